@@ -1,0 +1,151 @@
+//! Reading and writing Kubernetes YAML: `0644` is 420, `yes` is true, the last duplicate key wins.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use serde_saphyr::budget::BudgetBreach;
+use serde_saphyr::{DuplicateKeyPolicy, Options, Spanned, UserMessageFormatter};
+
+use crate::{Origin, Source};
+
+/// The largest text that is read.
+pub const MAX_BYTES: usize = 64 << 20;
+const MAX_DEPTH: usize = 64;
+const MAX_NODES: usize = 8_000_000;
+const MAX_ALIASED_NODES: usize = 500_000;
+
+/// One non-empty document of a stream.
+#[derive(Debug, Clone)]
+pub struct Document {
+    /// Its content.
+    pub value: Value,
+    /// Where it starts.
+    pub origin: Origin,
+}
+
+/// Text that is not YAML, or is past a limit.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}: {cause}")]
+pub struct Error {
+    /// The line within the text that was read, from 1.
+    pub line: u32,
+    /// What is wrong. It never quotes the text, which may hold secrets.
+    pub cause: String,
+}
+
+/// Reads every non-empty document of `source`.
+pub fn read(source: &Arc<Source>) -> Result<Vec<Document>, Error> {
+    let documents = documents(source.text())?.into_iter().map(|document| Document {
+        origin: Origin::document(source, line_number(document.referenced.line())),
+        value: document.value,
+    });
+    Ok(documents.collect())
+}
+
+/// Reads the first non-empty document of `text`; null when there is none.
+pub fn parse(text: &str) -> Result<Value, Error> {
+    Ok(documents(text)?.into_iter().next().map_or(Value::Null, |document| document.value))
+}
+
+/// Writes `value` so that kubectl reads the same value back.
+pub fn write(value: &Value) -> String {
+    serde_saphyr::to_string(value).expect("every JSON value can be written as YAML")
+}
+
+fn documents(text: &str) -> Result<Vec<Spanned<Value>>, Error> {
+    if text.len() > MAX_BYTES {
+        return Err(Error { line: 1, cause: format!("larger than the limit of {} MiB", MAX_BYTES >> 20) });
+    }
+    let mut documents: Vec<Spanned<Value>> =
+        serde_saphyr::from_multiple_with_options(text, options()).map_err(|error| explain(&error))?;
+    documents.retain(|document| !document.value.is_null());
+    Ok(documents)
+}
+
+fn options() -> Options {
+    serde_saphyr::options! {
+        legacy_octal_numbers: true,
+        duplicate_keys: DuplicateKeyPolicy::LastWins,
+        with_snippet: false,
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_ALIASED_NODES },
+        budget: serde_saphyr::budget! {
+            max_depth: MAX_DEPTH,
+            max_nodes: MAX_NODES,
+            max_events: 2 * MAX_NODES,
+            max_documents: MAX_NODES,
+            max_merge_keys: MAX_ALIASED_NODES,
+            enforce_alias_anchor_ratio: false,
+        },
+    }
+}
+
+fn explain(error: &serde_saphyr::Error) -> Error {
+    use serde_saphyr::Error as Raw;
+    let cause = match error {
+        Raw::AliasError { error, .. } => explain(error).cause,
+        Raw::Budget { breach: BudgetBreach::Depth { .. }, .. } => {
+            format!("nested deeper than the limit of {MAX_DEPTH} levels")
+        }
+        Raw::Budget { breach: BudgetBreach::Nodes { .. } | BudgetBreach::Events { .. }, .. } => {
+            format!("more values than the limit of {MAX_NODES}")
+        }
+        Raw::AliasReplayLimitExceeded { .. } => {
+            format!("aliases expand to more than the limit of {MAX_ALIASED_NODES} values")
+        }
+        other => serde_saphyr::MessageFormatter::format_message(&UserMessageFormatter, other).into_owned(),
+    };
+    Error { line: error.location().map_or(1, |location| line_number(location.line())), cause }
+}
+
+fn line_number(line: u64) -> u32 {
+    u32::try_from(line).unwrap_or(u32::MAX).max(1)
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+    use serde_json::json;
+
+    use super::*;
+
+    #[rstest]
+    #[case("a: yes", json!({"a": true}))]
+    #[case("a: Off", json!({"a": false}))]
+    #[case("a: 'on'", json!({"a": "on"}))]
+    #[case("a: 0644", json!({"a": 420}))]
+    #[case("a: 1_000", json!({"a": 1000}))]
+    #[case("a: 1.10", json!({"a": 1.1}))]
+    #[case("80: a", json!({"80": "a"}))]
+    #[case("a: 1\na: 2", json!({"a": 2}))]
+    #[case("a: &x {k: 1}\nb: {<<: *x, l: 2}", json!({"a": {"k": 1}, "b": {"k": 1, "l": 2}}))]
+    #[case("\u{feff}a: 1\r\nb: |\r\n  x\r\n", json!({"a": 1, "b": "x\n"}))]
+    #[case("---\n# nothing\n---\na: 1", json!({"a": 1}))]
+    #[case("{\n\t\"a\": [1]\n}", json!({"a": [1]}))]
+    #[case("", json!(null))]
+    fn reads_as_kubectl_does(#[case] text: &str, #[case] expected: Value) {
+        assert_eq!(parse(text).unwrap(), expected);
+    }
+
+    #[test]
+    fn written_text_reads_back_as_the_same_value() {
+        let value = json!({"a": ["yes", "on", "1_000", "0644", "1.10", "x\ny\n", null, 3]});
+        assert_eq!(parse(&write(&value)).unwrap(), value);
+    }
+
+    #[test]
+    fn a_syntax_error_names_its_line() {
+        assert_eq!(parse("a: 1\nb: 2\n c: 3\n").unwrap_err().line, 3);
+    }
+
+    #[test]
+    fn deep_nesting_is_refused() {
+        let error = parse(&format!("{}{}", "[".repeat(100), "]".repeat(100))).unwrap_err();
+        assert_eq!(error.cause, "nested deeper than the limit of 64 levels");
+    }
+
+    #[test]
+    fn an_alias_bomb_is_refused() {
+        let text = format!("a: &a [{}]\nb: [{}]", "1,".repeat(2000), "*a,".repeat(2000));
+        assert!(parse(&text).unwrap_err().cause.starts_with("aliases expand to more than"));
+    }
+}

@@ -1,0 +1,10 @@
+//! YAML as kubectl reads it, and the place in a user's file that each value came from.
+//!
+//! Internal to fleet-twin: nothing here is a stable interface.
+
+mod dialect;
+mod origin;
+mod outline;
+
+pub use dialect::{Document, Error, MAX_BYTES, parse, read, write};
+pub use origin::{Origin, Source};
