@@ -1,0 +1,126 @@
+//! The `json` module. Bad input gives `nil, message` and raises nothing.
+
+use std::collections::BTreeSet;
+use std::ffi::c_void;
+use std::io;
+
+use mlua::Value;
+use serde::Serialize;
+use serde_json::Value as Json;
+
+use crate::budget::deeper;
+use crate::lua::call::{Call, Native, Reply};
+use crate::lua::data::{self, Arrays};
+use crate::lua::order::{self, Key};
+use crate::lua::session::{Fault, Outcome, Vm};
+use crate::{Error, ErrorKind};
+
+pub(in crate::lua) fn library(name: &str) -> Option<Native> {
+    Some(match name {
+        "decode" => decode,
+        "encode" => |call| encode(call, 2, json_text),
+        "fromYAML" => from_yaml,
+        "toYAML" => |call| encode(call, 15, fleet_twin_yaml::write),
+        _ => return None,
+    })
+}
+
+fn decode(call: &Call) -> Reply {
+    let text = call.utf8(1)?;
+    call.vm.spend(4 * text.len())?;
+    match serde_json::from_str(&text).map_err(|error| error.to_string()) {
+        Ok(json) => call.give(data::to_lua(call.vm, &json, Arrays::Whole, 0)?),
+        Err(cause) if cause.contains("recursion limit") => {
+            Err(Error::limit("JSON is nested too deeply").into())
+        }
+        Err(cause) if cause.contains("surrogate") || cause.contains("hex escape") => {
+            Err(Fault::unsupported("JSON with half a surrogate pair"))
+        }
+        Err(cause) => call.give_failure(cause),
+    }
+}
+
+fn from_yaml(call: &Call) -> Reply {
+    let text = call.utf8(1)?;
+    call.vm.spend(2000 + 40 * text.len())?;
+    match fleet_twin_yaml::parse(&text) {
+        Ok(json) => call.give(data::to_lua(call.vm, &json, Arrays::Whole, 0)?),
+        Err(error) if error.cause.contains("limit") => Err(Error::limit(format!("YAML: {error}")).into()),
+        Err(error) => {
+            // Aliases may have expanded far before the flaw was met.
+            call.vm.spend(if text.contains('*') { 3_000_000 } else { 0 })?;
+            call.give_failure(format!("yaml: {error}"))
+        }
+    }
+}
+
+fn encode(call: &Call, steps_per_byte: usize, write: fn(&Json) -> String) -> Reply {
+    let value = call.any(1)?;
+    let mut encoder = Encoder { vm: call.vm, steps_per_byte, seen: BTreeSet::new() };
+    match encoder.convert(value, 0) {
+        Ok(json) => call.give_string(write(&json)),
+        Err(Fault::Own(error)) if error.kind == ErrorKind::Script => call.give_failure(error.message),
+        Err(fault) => Err(fault),
+    }
+}
+
+struct Encoder<'a> {
+    vm: Vm<'a>,
+    steps_per_byte: usize,
+    /// Sveltos refuses any table that it meets twice, even outside a cycle.
+    seen: BTreeSet<*const c_void>,
+}
+
+impl Encoder<'_> {
+    fn convert(&mut self, value: &Value, depth: usize) -> Outcome<Json> {
+        let bytes = value.as_string().map_or(0, |text| text.as_bytes().len());
+        self.vm.spend(self.steps_per_byte * (20 + bytes))?;
+        let Value::Table(table) = value else { return data::scalar(self.vm, value) };
+        if !self.seen.insert(table.to_pointer()) {
+            return Err(Fault::script("cannot encode recursively nested tables to JSON"));
+        }
+        let depth = deeper(depth)?;
+        let (mut items, mut fields) = (Vec::new(), serde_json::Map::new());
+        for key in order::keys(self.vm, table)? {
+            let item = self.convert(&table.raw_get(key.value(self.vm)?)?, depth)?;
+            match key {
+                Key::Position(position) if position as usize == items.len() + 1 => items.push(item),
+                Key::Position(_) | Key::Number(_) => return Err(Fault::script("cannot encode sparse array")),
+                Key::Text(name) if items.is_empty() => {
+                    self.vm.spend(self.steps_per_byte * name.len())?;
+                    fields.insert(String::from_utf8_lossy(&name).into_owned(), item);
+                }
+                _ => return Err(Fault::script("cannot encode mixed or invalid key types")),
+            }
+        }
+        // An empty table is a list.
+        Ok(if fields.is_empty() { Json::Array(items) } else { Json::Object(fields) })
+    }
+}
+
+fn json_text(json: &Json) -> String {
+    let mut text = Vec::new();
+    json.serialize(&mut serde_json::Serializer::with_formatter(&mut text, GoStyle))
+        .expect("a JSON value can be written to memory");
+    String::from_utf8_lossy(&text).into_owned()
+}
+
+/// Go's floats, and its escapes for text that may end up in HTML.
+struct GoStyle;
+
+impl serde_json::ser::Formatter for GoStyle {
+    fn write_f64<W: ?Sized + io::Write>(&mut self, writer: &mut W, value: f64) -> io::Result<()> {
+        match value.abs() {
+            ..1e-6 => write!(writer, "{value:e}"),
+            1e21.. => writer.write_all(crate::number::shortest(value).as_bytes()),
+            _ => write!(writer, "{value}"),
+        }
+    }
+
+    fn write_string_fragment<W: ?Sized + io::Write>(&mut self, writer: &mut W, text: &str) -> io::Result<()> {
+        text.chars().try_for_each(|letter| match letter {
+            '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => write!(writer, "\\u{:04x}", u32::from(letter)),
+            _ => writer.write_all(letter.encode_utf8(&mut [0; 4]).as_bytes()),
+        })
+    }
+}

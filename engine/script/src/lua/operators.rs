@@ -1,0 +1,38 @@
+//! The two operators whose work has no bound per instruction: `..` and `...`.
+//!
+//! `a .. b` is compiled as `a .. JOIN .. b`, which keeps its precedence. Lua applies the metamethod
+//! from the right: first to `JOIN` and `b`, then at once to `a` and `JOIN`. That lets the copy be
+//! counted, and numbers be written as gopher-lua writes them.
+
+use mlua::Value;
+
+use super::call::{Call, Reply, check_count, coerce, type_name};
+use super::session::{Fault, Outcome, Vm};
+
+pub(super) const JOIN: &str = "__fleet_twin_join";
+/// `...` is compiled as `SPREAD(...)`.
+pub(super) const SPREAD: &str = "__fleet_twin_spread";
+
+pub(super) fn join_marker(vm: Vm) -> Outcome<Value> {
+    let marker = vm.lua.create_table()?;
+    let own = marker.clone();
+    let join = vm.function("..", move |call| {
+        if call.get(1).as_table() == Some(&own) {
+            own.raw_set(1, call.get(2))?;
+            return call.give(&own);
+        }
+        let (left, right): (_, Value) = (call.get(1), own.raw_get(1)?);
+        let (Some(head), Some(tail)) = (coerce(left), coerce(&right)) else {
+            let (left, right) = (type_name(left), type_name(&right));
+            return Err(Fault::script(format!("cannot perform concat operation between {left} and {right}")));
+        };
+        call.give_string([&*head, &*tail].concat())
+    })?;
+    marker.set_metatable(Some(vm.lua.create_table_from([("__concat", join)])?))?;
+    Ok(Value::Table(marker))
+}
+
+pub(super) fn spread(call: &Call) -> Reply {
+    check_count(call.args.len())?;
+    Ok(call.args.iter().cloned().collect())
+}
