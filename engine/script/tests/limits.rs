@@ -24,10 +24,14 @@ fn cel(rule: &str) -> Result<bool, Error> {
 #[case::xpcall("local function f() while true do end end while true do xpcall(f, f) end")]
 #[case::caught_errors("while true do pcall(string.rep) end")]
 #[case::coroutines("while true do coroutine.resume(coroutine.create(function() while true do end end)) end")]
-#[case::coroutine_tree("local function f(n) if n > 0 then coroutine.wrap(f)(n - 1) coroutine.wrap(f)(n - 1) end end f(60)")]
+#[case::coroutine_tree(
+    "local function f(n) if n > 0 then coroutine.wrap(f)(n - 1) coroutine.wrap(f)(n - 1) end end f(60)"
+)]
 #[case::nested_coroutines("local function f() coroutine.wrap(f)() end pcall(f)")]
 #[case::recursion("local function f() return 1 + f() end pcall(f)")]
-#[case::recursion_that_overflows_in_sveltos("local function f(n) return n > 0 and 1 + f(n - 1) or 0 end f(260)")]
+#[case::recursion_that_overflows_in_sveltos(
+    "local function f(n) return n > 0 and 1 + f(n - 1) or 0 end f(260)"
+)]
 #[case::native_recursion("local function f() ('a'):gsub('a', f) end pcall(f)")]
 #[case::growing_arguments("local function f(...) return f(1, ...) end f()")]
 #[case::huge_string("pcall(string.rep, 'a', 1e12)")]
@@ -39,6 +43,7 @@ fn cel(rule: &str) -> Result<bool, Error> {
 #[case::similar_strings("local t, s = {}, ('z'):rep(900) for i = 1, 1e9 do t[i] = i .. s end")]
 #[case::many_tables("local t = {} while true do t = {t, {}, {}} end")]
 #[case::shifting("local t = {} while true do table.insert(t, 1, 0) end")]
+#[case::sliding_window("local t = {} for i = 1, 1e9 do t[i - 4095.5] = nil t[i + 0.5] = 1 end")]
 #[case::unpacking("unpack({}, 1, 1e9)")]
 #[case::find("(('a'):rep(99)):find(('a*'):rep(30) .. 'b')")]
 #[case::lazy_match("(('a'):rep(99)):match(('.-'):rep(30) .. 'b')")]

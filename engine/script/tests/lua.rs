@@ -26,6 +26,7 @@ fn health(body: &str, host: &Host) -> Result<Health, Error> {
 #[rstest]
 #[case::argument("argument == obj", "true")]
 #[case::metrics("next(metrics)", "nil")]
+#[case::removal("(function() obj['replicas'] = nil return obj.replicas end)()", "nil")]
 #[case::null("obj.nothing", "nil")]
 #[case::lossy_lists("require('json').encode(obj.mixed)", r#"[2.5,"a",{"n":1}]"#)]
 #[case::label("getLabel(obj, 'env')", "prod")]
@@ -36,13 +37,19 @@ fn health(body: &str, host: &Host) -> Result<Health, Error> {
 #[case::bad_base64("select(2, base64Decode('!'))", "deconding failed")]
 #[case::time("os.time() .. os.date(' %F')", "1709202030 2024-02-29")]
 #[case::key_order("next({z = 1, b = 1, a = 1, y = 1})", "a")]
-#[case::no_addresses("tostring(obj) .. tostring(print) .. tostring(obj)", "table: 0xc000000001function: 0xc000000002table: 0xc000000001")]
+#[case::no_addresses(
+    "tostring(obj) .. tostring(print) .. tostring(obj)",
+    "table: 0xc000000001function: 0xc000000002table: 0xc000000001"
+)]
 #[case::sprig("require('sprig').trunc('2', 345)", r#"trunc[2,"345"]"#)]
 #[case::sprig_list("require('sprig').quote({'a', 1})", r#"quote["a","1"]"#)]
 #[case::sprig_order("require('sprig').wrapWith(1, 'text', '|')", r#"wrapWith[1,"|","text"]"#)]
 #[case::sprig_regex("require('sprig').regexFind('a', 'b')", r#"mustRegexFind["a","b"]"#)]
 #[case::sprig_reported_failure("select(2, require('sprig').semverCompare('bad', '1'))", "refused")]
-#[case::sprig_raised_failure("select(2, pcall(function() require('sprig').urlParse('bad') end))", "<string>:2: refused")]
+#[case::sprig_raised_failure(
+    "select(2, pcall(function() require('sprig').urlParse('bad') end))",
+    "<string>:2: refused"
+)]
 fn a_script_sees_what_sveltos_offers(#[case] expression: &str, #[case] expected: &str) {
     let health = health(&format!("return {{message = tostring(({expression}))}}"), &HOST).unwrap();
     assert_eq!(health.message, expected);
@@ -98,13 +105,15 @@ fn what_is_not_modelled_cannot_be_caught(
     action: &str,
     #[values("pcall(f)", "xpcall(f, print)", "coroutine.resume(coroutine.create(f))")] catcher: &str,
 ) {
-    let error = health(&format!("local function f() {action} end\n{catcher} return {{healthy = true}}"), &HOST);
+    let error =
+        health(&format!("local function f() {action} end\n{catcher} return {{healthy = true}}"), &HOST);
     assert_eq!(error.map_err(|error| (error.kind, error.line)), Err((ErrorKind::Unsupported, Some(2))));
 }
 
 #[test]
 fn the_seed_decides_randomness() {
-    let draw = |seed| health("return {message = math.random(1e9) .. ''}", &Host { seed, ..HOST }).unwrap().message;
+    let draw =
+        |seed| health("return {message = math.random(1e9) .. ''}", &Host { seed, ..HOST }).unwrap().message;
     assert_eq!(draw(1), draw(1));
     assert_ne!(draw(1), draw(2));
 }

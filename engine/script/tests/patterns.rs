@@ -28,13 +28,15 @@ fn pattern() -> impl Strategy<Value = String> {
         1 => select(vec!["()", "%b()", "%baa"]).prop_map(String::from),
     ];
     let sequence = |item| prop::collection::vec(item, 1..4).prop_map(|items: Vec<String>| items.concat());
-    let nested = item.prop_recursive(2, 6, 3, move |inner| sequence(inner).prop_map(|body| format!("({body})")));
+    let nested =
+        item.prop_recursive(2, 6, 3, move |inner| sequence(inner).prop_map(|body| format!("({body})")));
     let ends = select(vec![("", ""), ("", ""), ("^", ""), ("", "$"), ("^", "$"), ("(.-)", "%1")]);
     (ends, sequence(nested.boxed())).prop_map(|((start, end), body)| format!("{start}{body}{end}"))
 }
 
 fn text() -> impl Strategy<Value = String> {
-    prop::collection::vec(select("aaabbcA1 _.()-]\t".chars().collect::<Vec<_>>()), 0..9).prop_map(String::from_iter)
+    prop::collection::vec(select("aaabbcA1 _.()-]\t".chars().collect::<Vec<_>>()), 0..9)
+        .prop_map(String::from_iter)
 }
 
 proptest! {

@@ -14,7 +14,9 @@ fn disagreements(recording: &str, answer: fn(&str) -> String) -> String {
     let cases = recording.lines().map(|line| line.split_once(" ==> ").expect("a recorded line"));
     let answers = cases.map(|(input, expected)| (input, expected, answer(input)));
     let wrong = answers.filter(|(_, expected, got)| expected != got);
-    wrong.map(|(input, expected, got)| format!("{input}\n  expected {expected}\n  got      {got}\n")).collect()
+    wrong
+        .map(|(input, expected, got)| format!("{input}\n  expected {expected}\n  got      {got}\n"))
+        .collect()
 }
 
 fn failure(error: &Error, word: &str) -> String {
@@ -23,7 +25,8 @@ fn failure(error: &Error, word: &str) -> String {
 
 fn lua_answer(input: &str) -> String {
     let body = if input.contains("return ") { input.into() } else { format!("return {input}") };
-    let script = format!("{SHOW} function evaluate() return {{message = show((function() {body} end)())}} end");
+    let script =
+        format!("{SHOW} function evaluate() return {{message = show((function() {body} end)())}} end");
     let host = Host { now_unix_seconds: 0, seed: 0, sprig: &|name, _| Err(Error::unsupported(name)) };
     lua_health(&script, None, &host)
         .map_or_else(|error| failure(&error, "error"), |health| health.message.replace('\n', "\\n"))

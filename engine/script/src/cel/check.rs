@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use ::cel::IdedExpr;
-use ::cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, MapExpr};
+use ::cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, MapExpr, operators};
 
 use super::pattern::Pattern;
 use super::signatures::{self, Style};
@@ -97,6 +97,12 @@ impl<'a> Checker<'a> {
             (name, call.args.last().map(|last| &last.expr))
         {
             self.patterns.insert(source.inner().into(), Pattern::compile(source.inner(), &self.budget));
+        }
+        if let (operators::INDEX, [_, key]) = (name, call.args.as_slice())
+            && (matches!(key.expr, Expr::Literal(LiteralValue::Null | LiteralValue::Bytes(_)))
+                || matches!((&key.expr, args.last()), (Expr::Ident(_), Some(Type::Meta))))
+        {
+            return Err(Error::script("invalid qualifier type"));
         }
         let style = if call.target.is_some() { Style::Member } else { Style::Global };
         signatures::result(name, style, &args).ok_or_else(|| {

@@ -72,11 +72,12 @@ fn exception(name: &str, args: &[Scalar]) -> Option<Result<Scalar, Error>> {
             "0" | "f" | "F" | "false" | "False" | "FALSE" => Scalar::Bool(false),
             _ => return refused(),
         },
-        ("double", [Scalar::String(text)]) if text.contains(['x', 'X']) && text.contains(['p', 'P']) => {
-            return Some(Err(Error::unsupported("a hexadecimal float")));
+        ("double", [Scalar::String(text)]) if text.contains('_') || text.to_lowercase().contains("0x") => {
+            return Some(Err(Error::unsupported("`double` of hexadecimal or grouped digits")));
         }
         ("double", [Scalar::String(text)])
-            if text.contains(|next: char| next.is_ascii_digit()) && text.parse().is_ok_and(f64::is_infinite) =>
+            if text.contains(|next: char| next.is_ascii_digit())
+                && text.parse().is_ok_and(f64::is_infinite) =>
         {
             return refused();
         }

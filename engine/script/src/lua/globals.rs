@@ -8,7 +8,7 @@ use mlua::{LuaString, Value};
 use super::call::{Call, Native, Reply};
 use super::library::{self, Library, UNSUPPORTED};
 use super::modules::{json, runes, sprig, strings, sveltos};
-use super::operators::{self, JOIN, SPREAD};
+use super::operators::{self, ERASE, JOIN, SPREAD};
 use super::session::{Fault, Outcome, Vm};
 use super::source::Source;
 use super::stdlib::{base, math, os, protected, string, table};
@@ -22,6 +22,7 @@ enum Global {
 }
 
 const GLOBALS: &[(&str, Global)] = &[
+    (ERASE, Global::Function(operators::erase)),
     (JOIN, Global::Built(operators::join_marker)),
     (SPREAD, Global::Function(operators::spread)),
     ("_printregs", Global::Function(UNSUPPORTED)),

@@ -86,7 +86,8 @@ fn run(
     globals::install(vm, source)?;
     for literal in &source.long_literals {
         // An escape may stand for a zero byte.
-        vm.session.admit(literal.trim_start_matches(['"', '\'', '[', '=']).replace("\\0", "\0").as_bytes())?;
+        vm.session
+            .admit(literal.trim_start_matches(['"', '\'', '[', '=']).replace("\\0", "\0").as_bytes())?;
     }
     if entry == Entry::Health && source.mentions("metrics") {
         environment.raw_set("metrics", vm.lua.create_table()?)?;

@@ -1,4 +1,4 @@
-//! The two operators whose work has no bound per instruction: `..` and `...`.
+//! The operations whose work has no bound per instruction: `..`, `...` and removing a key.
 //!
 //! `a .. b` is compiled as `a .. JOIN .. b`, which keeps its precedence. Lua applies the metamethod
 //! from the right: first to `JOIN` and `b`, then at once to `a` and `JOIN`. That lets the copy be
@@ -12,6 +12,8 @@ use super::session::{Fault, Outcome, Vm};
 pub(super) const JOIN: &str = "__fleet_twin_join";
 /// `...` is compiled as `SPREAD(...)`.
 pub(super) const SPREAD: &str = "__fleet_twin_spread";
+/// `t[k] = nil` is compiled as `t[k] = ERASE()`.
+pub(super) const ERASE: &str = "__fleet_twin_erase";
 
 pub(super) fn join_marker(vm: Vm) -> Outcome<Value> {
     let marker = vm.lua.create_table()?;
@@ -35,4 +37,11 @@ pub(super) fn join_marker(vm: Vm) -> Outcome<Value> {
 pub(super) fn spread(call: &Call) -> Reply {
     check_count(call.args.len())?;
     Ok(call.args.iter().cloned().collect())
+}
+
+/// After a removal, the next new key can make Lua rebuild a full table without growing it, again and
+/// again. The table's size is out of sight, so the price follows the size of the heap.
+pub(super) fn erase(call: &Call) -> Reply {
+    call.vm.spend(call.vm.lua.used_memory() / 64)?;
+    call.give(Value::Nil)
 }

@@ -1,9 +1,9 @@
 //! One pass over a script's text before it is compiled.
 //!
-//! It collects the names in use, so that only those globals are built, and it routes `..` and `...`
-//! through [`super::operators`]. Line numbers do not change.
+//! It collects the names in use, so that only those globals are built, and it routes `..`, `...`
+//! and `t[k] = nil` through [`super::operators`]. Line numbers do not change.
 
-use super::operators::{JOIN, SPREAD};
+use super::operators::{ERASE, JOIN, SPREAD};
 use crate::Error;
 
 const MAX_SCRIPT_BYTES: usize = 1 << 20;
@@ -24,8 +24,12 @@ impl<'a> Source<'a> {
         if script.len() > MAX_SCRIPT_BYTES {
             return Err(Error::limit(format!("the script is longer than {} MiB", MAX_SCRIPT_BYTES >> 20)));
         }
-        let mut source = Self { text: String::with_capacity(script.len() + 64), long_literals: Vec::new(), names: Vec::new() };
-        let (mut rest, mut previous, mut in_parameters) = (script, "", false);
+        let mut source = Self {
+            text: String::with_capacity(script.len() + 64),
+            long_literals: Vec::new(),
+            names: Vec::new(),
+        };
+        let (mut rest, mut previous, mut in_parameters) = (script, ["", ""], false);
         while !rest.is_empty() {
             let (token, after) = rest.split_at(token_length(rest));
             let word = token.trim_matches(['"', '\'']);
@@ -43,16 +47,24 @@ impl<'a> Source<'a> {
                     source.names.push(SPREAD);
                     source.text.extend([" ", SPREAD, "(...)"]);
                 }
+                "nil" if previous == ["]", "="] && !after.trim_start().starts_with('(') => {
+                    source.names.push(ERASE);
+                    source.text.extend([ERASE, "()"]);
+                }
                 _ => source.text.push_str(token),
             }
-            if token.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_') && previous != "."
+            if token.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
+                && previous[1] != "."
             {
                 source.names.push(token);
             }
             if token.len() > 1024 && token.starts_with(['"', '\'', '[']) {
                 source.long_literals.push(token);
             }
-            (rest, previous) = (after, token);
+            if !token.trim_start().is_empty() && !token.starts_with("--") {
+                previous = [previous[1], token];
+            }
+            rest = after;
         }
         source.names.sort_unstable();
         source.names.dedup();
@@ -96,7 +108,9 @@ fn token_length(text: &str) -> usize {
         [b'0'..=b'9', ..] => {
             let digits = run(|byte| byte.is_ascii_digit() || *byte == b'.');
             let sign = if let [b'e' | b'E', b'+' | b'-', ..] = bytes[digits..] { 2 } else { 0 };
-            let tail = bytes[digits + sign..].iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_');
+            let tail = bytes[digits + sign..]
+                .iter()
+                .take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_');
             digits + sign + tail.count()
         }
         [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => run(|byte| byte.is_ascii_alphanumeric() || *byte == b'_'),

@@ -72,7 +72,7 @@ impl<'a> Directive<'a> {
             |text: &[u8]| text.iter().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t' | b'\r'));
         let text = match (self.verb, as_number(value)) {
             ('s' | 'v', None) | ('s', _) => self.cut(describe(call.vm, value)?),
-            ('q', _) if printable(&call.text(position)?) => {
+            ('q', _) if printable(&describe(call.vm, value)?) => {
                 serde_json::Value::from(self.cut(describe(call.vm, value)?).to_str_lossy()).to_string().into()
             }
             ('d' | 'i', None) if matches!(value, Value::String(_)) && call.number(position).is_ok() => {

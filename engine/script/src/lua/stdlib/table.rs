@@ -31,6 +31,9 @@ fn last_position(call: &Call, table: &Table) -> Outcome<i64> {
 fn concat(call: &Call) -> Reply {
     let table = call.table(1)?;
     let length = table.raw_len() as i64;
+    if !matches!(call.get(2), Value::Nil | Value::String(_)) {
+        return Err(call.bad(2, "string"));
+    }
     let separator = if call.get(2).is_nil() { Vec::new() } else { call.text(2)?.to_vec() };
     let (first, last) = (call.integer_or(3, 1)?, call.integer_or(4, length)?.min(length));
     if call.args.len() == 3 && !(1..=length).contains(&first) {
