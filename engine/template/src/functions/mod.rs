@@ -1,0 +1,121 @@
+//! The functions that a template can call: Go's own, Sprig 3.3's and Sveltos's.
+//!
+//! Each module holds a table. A function's body runs only after its arguments have passed its signature.
+
+mod builtin;
+mod call;
+mod case;
+mod dates;
+mod dicts;
+mod documents;
+mod encoding;
+mod flow;
+mod lists;
+mod math;
+mod paths;
+mod random;
+mod regexes;
+mod resources;
+mod signature;
+mod strings;
+mod urls;
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+pub(crate) use call::Call;
+pub(crate) use regexes::Patterns;
+pub(crate) use signature::{Param, Signature};
+
+use crate::Functions;
+use crate::error::{Fault, Outcome};
+use crate::heap::Heap;
+use crate::value::Value;
+use Param::{Any, Int, Str};
+
+type Body = for<'a> fn(&Call<'a, '_>) -> Outcome<Value<'a>>;
+
+#[derive(Debug)]
+pub(crate) struct Function {
+    /// Sprig's `must` forms share a body with the plain form where both fail alike.
+    pub names: &'static [&'static str],
+    pub signature: Signature,
+    /// For `and` and `or`: the truth of the argument after which no more are evaluated.
+    pub stops_at: Option<bool>,
+    body: Body,
+}
+
+pub(crate) const fn fixed(names: &'static [&'static str], params: &'static [Param], body: Body) -> Function {
+    Function { names, signature: Signature { params, rest: None }, stops_at: None, body }
+}
+
+const fn variadic(
+    names: &'static [&'static str],
+    params: &'static [Param],
+    rest: Param,
+    body: Body,
+) -> Function {
+    Function { names, signature: Signature { params, rest: Some(rest) }, stops_at: None, body }
+}
+
+impl Function {
+    pub fn call<'a>(&self, name: &str, heap: &'a Heap<'a>, args: &[Value<'a>]) -> Outcome<Value<'a>> {
+        (self.body)(&Call { heap, args }).map_err(|fault| fault.calling(name))
+    }
+}
+
+fn absent<'a>(_: &Call<'a, '_>) -> Outcome<Value<'a>> {
+    Err(Fault::unsupported("this function"))
+}
+
+/// Functions that Sveltos has, but that need its host or real cryptography.
+const UNSUPPORTED: &[Function] = &[
+    fixed(&["env", "expandenv", "getHostByName", "bcrypt", "genPrivateKey"], &[Str], absent),
+    fixed(&["htpasswd", "buildCustomCert", "encryptAES", "decryptAES"], &[Str, Str], absent),
+    fixed(&["genCA"], &[Str, Int], absent),
+    variadic(
+        &[
+            "derivePassword",
+            "genCAWithKey",
+            "genSelfSignedCert",
+            "genSelfSignedCertWithKey",
+            "genSignedCert",
+            "genSignedCertWithKey",
+        ],
+        &[],
+        Any,
+        absent,
+    ),
+];
+
+const GENERAL: [&[Function]; 15] = [
+    builtin::TABLE,
+    case::TABLE,
+    dates::TABLE,
+    dicts::TABLE,
+    documents::TABLE,
+    encoding::TABLE,
+    flow::TABLE,
+    lists::TABLE,
+    math::TABLE,
+    paths::TABLE,
+    random::TABLE,
+    regexes::TABLE,
+    strings::TABLE,
+    urls::TABLE,
+    UNSUPPORTED,
+];
+
+type Index = BTreeMap<&'static str, &'static Function>;
+
+fn index(tables: &[&'static [Function]]) -> Index {
+    let functions = tables.iter().copied().flatten();
+    functions.flat_map(|function| function.names.iter().map(move |&name| (name, function))).collect()
+}
+
+pub(crate) fn find(name: &str, functions: Functions) -> Option<(&'static str, &'static Function)> {
+    static EVERYWHERE: LazyLock<Index> = LazyLock::new(|| index(&GENERAL));
+    static IN_CONTENT: LazyLock<Index> = LazyLock::new(|| index(&[resources::TABLE]));
+    let in_content = || IN_CONTENT.get_key_value(name).filter(|_| functions == Functions::Content);
+    EVERYWHERE.get_key_value(name).or_else(in_content).map(|(&name, &function)| (name, function))
+}

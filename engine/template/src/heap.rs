@@ -1,0 +1,161 @@
+//! The memory of one render, and the record of what it consulted.
+//!
+//! Values live in arenas that are freed together, so a cycle cannot leak and a deep value cannot
+//! overflow the stack when dropped. The caller's JSON is borrowed, and opened one map at a time.
+
+use std::cell::{Cell, RefCell, RefMut};
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value as Json;
+use typed_arena::Arena;
+
+use crate::error::Outcome;
+use crate::functions::Patterns;
+use crate::go::version::Version;
+use crate::limits::{Budget, Limit, NODE_BYTES};
+use crate::value::{List, ListType, Map, MapType, Value};
+
+/// How JSON numbers become Go numbers.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Numbers {
+    /// Whole numbers are `int64`, as in a Kubernetes object.
+    Kubernetes,
+    /// Every number is `float64`, as `encoding/json` reads it.
+    Floats,
+}
+
+pub(crate) struct Heap<'a> {
+    pub budget: Budget,
+    pub patterns: &'a Patterns,
+    /// The regular expressions that this render has paid to compile.
+    pub patterns_paid: RefCell<BTreeSet<&'a str>>,
+    /// `MgmtResources`, for the functions that take an identifier.
+    pub resources: Cell<Option<&'a Map<'a>>>,
+    pub resources_read: RefCell<BTreeSet<&'a str>>,
+    pub volatile: Cell<bool>,
+    now_unix_seconds: i64,
+    random: RefCell<fastrand::Rng>,
+    bytes: Arena<Vec<u8>>,
+    items: Arena<Vec<Value<'a>>>,
+    lists: Arena<List<'a>>,
+    maps: Arena<Map<'a>>,
+    documents: Arena<Json>,
+    versions: Arena<Version>,
+}
+
+impl<'a> Heap<'a> {
+    pub fn new(patterns: &'a Patterns, now_unix_seconds: i64, seed: u64) -> Self {
+        Self {
+            budget: Budget::default(),
+            patterns,
+            patterns_paid: RefCell::default(),
+            resources: Cell::default(),
+            resources_read: RefCell::default(),
+            volatile: Cell::default(),
+            now_unix_seconds,
+            random: RefCell::new(fastrand::Rng::with_seed(seed)),
+            bytes: Arena::new(),
+            items: Arena::new(),
+            lists: Arena::new(),
+            maps: Arena::new(),
+            documents: Arena::new(),
+            versions: Arena::new(),
+        }
+    }
+
+    pub fn now_unix_seconds(&self) -> i64 {
+        self.volatile.set(true);
+        self.now_unix_seconds
+    }
+
+    pub fn random(&self) -> RefMut<'_, fastrand::Rng> {
+        self.volatile.set(true);
+        self.random.borrow_mut()
+    }
+
+    /// A Go string, which need not be UTF-8.
+    pub fn string(&'a self, bytes: impl Into<Vec<u8>>) -> Outcome<Value<'a>> {
+        let bytes = bytes.into();
+        Limit::TextBytes.check(bytes.len())?;
+        self.budget.charge(bytes.capacity() + size_of::<Vec<u8>>())?;
+        Ok(Value::from_bytes(self.bytes.alloc(bytes)))
+    }
+
+    pub fn text(&'a self, text: String) -> Outcome<&'a str> {
+        self.string(text)?.text()
+    }
+
+    pub fn items(&'a self, items: impl IntoIterator<Item = Value<'a>>) -> Outcome<&'a [Value<'a>]> {
+        let mut items: Vec<_> = items.into_iter().take(Limit::Items.max() + 1).collect();
+        Limit::Items.check(items.len())?;
+        items.shrink_to_fit();
+        self.budget.charge(size_of_val(items.as_slice()) + NODE_BYTES)?;
+        Ok(self.items.alloc(items))
+    }
+
+    pub fn list(&'a self, of: ListType, items: impl IntoIterator<Item = Value<'a>>) -> Outcome<Value<'a>> {
+        Ok(Value::List(self.list_over(of, Some(self.items(items)?))))
+    }
+
+    /// A list that shares `items`; Go's nil slice without them.
+    pub fn list_over(&'a self, of: ListType, items: Option<&'a [Value<'a>]>) -> &'a List<'a> {
+        self.lists.alloc(List::new(self, of, items))
+    }
+
+    pub fn map(
+        &'a self,
+        of: MapType,
+        entries: impl IntoIterator<Item = (&'a str, Value<'a>)>,
+    ) -> Outcome<&'a Map<'a>> {
+        let entries: BTreeMap<_, _> = entries.into_iter().collect();
+        let key_bytes: usize = entries.keys().map(|key| key.len()).sum();
+        self.budget.charge((entries.len() + 4) * NODE_BYTES + key_bytes)?;
+        Ok(self.maps.alloc(Map::new(self, of, entries)))
+    }
+
+    pub fn nil_map(&'a self, of: MapType) -> &'a Map<'a> {
+        self.maps.alloc(Map::nil(self, of))
+    }
+
+    pub fn borrow_map(
+        &'a self,
+        of: MapType,
+        source: &'a serde_json::Map<String, Json>,
+        numbers: Numbers,
+    ) -> &'a Map<'a> {
+        self.maps.alloc(Map::borrowing(self, of, source, numbers))
+    }
+
+    pub fn version(&'a self, version: Version) -> Value<'a> {
+        Value::Version(self.versions.alloc(version))
+    }
+
+    /// Keeps a decoded document for the rest of the render.
+    pub fn adopt(&'a self, document: Json) -> Value<'a> {
+        self.borrow(self.documents.alloc(document), Numbers::Floats)
+    }
+
+    pub fn borrow(&'a self, json: &'a Json, numbers: Numbers) -> Value<'a> {
+        match json {
+            Json::Null => Value::Null,
+            Json::Bool(value) => Value::Bool(*value),
+            Json::String(text) => Value::Str(text),
+            Json::Number(number) => {
+                let float = number.as_f64().unwrap_or(f64::NAN);
+                match (numbers, number.as_i64()) {
+                    (Numbers::Kubernetes, Some(whole)) => Value::int64(whole),
+                    // The API server stores `1.0` as `1`.
+                    (Numbers::Kubernetes, None) if float.fract() == 0.0 && float.abs() < i64::MAX as f64 => {
+                        Value::int64(float as i64)
+                    }
+                    _ => Value::Float(float),
+                }
+            }
+            Json::Array(items) => {
+                let items = items.iter().map(|item| self.borrow(item, numbers)).collect();
+                Value::List(self.list_over(ListType::Any, Some(self.items.alloc(items))))
+            }
+            Json::Object(source) => Value::Map(self.borrow_map(MapType::Any, source, numbers)),
+        }
+    }
+}

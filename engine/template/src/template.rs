@@ -1,0 +1,137 @@
+//! The crate's entry points: parse once, render for each cluster.
+
+use serde_json::Value as Json;
+
+use crate::encode::json;
+use crate::error::{Error, Fault, Outcome};
+use crate::eval;
+use crate::functions::{self, Param, Patterns};
+use crate::heap::{Heap, Numbers};
+use crate::syntax::{self, Program};
+use crate::value::{IntType, MapType, Root, Value};
+
+const RESOURCES: &str = "MgmtResources";
+/// The fields of `currentClusterObjects` in Sveltos's `template_instantiation.go`, in order.
+const CONTENT_FIELDS: [&str; 4] = ["Cluster", "KubeadmControlPlane", "InfrastructureProvider", RESOURCES];
+
+/// Which of Sveltos's two template set-ups applies.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Functions {
+    /// Every function, as for resources and Helm values.
+    Content,
+    /// As for the name of a referenced resource: without `getResource` and its kin, and printing as
+    /// Go's `html/template` does.
+    ReferenceName,
+}
+
+/// What a render sees.
+#[derive(Debug, Clone, Copy)]
+pub struct Context<'a> {
+    /// The fields of the root. For [`Functions::Content`], any of `Cluster`, `KubeadmControlPlane`,
+    /// `InfrastructureProvider` and `MgmtResources` that is missing or null is an empty map.
+    pub data: &'a [(&'a str, &'a Json)],
+    /// The time that `now` gives.
+    pub now_unix_seconds: i64,
+    /// The source of every random value.
+    pub seed: u64,
+}
+
+/// The result of a render.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Rendered {
+    /// The output.
+    pub text: String,
+    /// The identifiers in `MgmtResources` that may have fed the text, sorted.
+    pub resources_read: Vec<String>,
+    /// Whether the time or randomness was used, including Go's random order of `keys` and `values`.
+    pub volatile: bool,
+}
+
+/// A parsed template.
+#[derive(Debug)]
+pub struct Template {
+    text: String,
+    functions: Functions,
+    program: Program,
+    patterns: Patterns,
+}
+
+impl Template {
+    /// Parses `text`.
+    pub fn parse(text: &str, functions: Functions) -> Result<Template, Error> {
+        let program = syntax::parse(text, functions).map_err(|fault| fault.into_error(text, Vec::new()))?;
+        Ok(Self { text: text.to_owned(), functions, program, patterns: Patterns::default() })
+    }
+
+    /// Renders the template. Changes that it makes to its data last for this call only.
+    pub fn render(&self, context: &Context<'_>) -> Result<Rendered, Error> {
+        let heap = Heap::new(&self.patterns, context.now_unix_seconds, context.seed);
+        let roots = typed_arena::Arena::with_capacity(1);
+        let root = roots.alloc(root(&heap, context, self.functions));
+        let outcome = eval::run(&self.program, self.functions, &heap, Value::Root(root));
+        let resources_read = heap.resources_read.take().into_iter().map(str::to_owned).collect();
+        match outcome {
+            Ok(text) => Ok(Rendered { text, resources_read, volatile: heap.volatile.get() }),
+            Err(fault) => Err(fault.into_error(&self.text, resources_read)),
+        }
+    }
+}
+
+fn root<'a>(heap: &'a Heap<'a>, context: &Context<'a>, functions: Functions) -> Root<'a> {
+    let (type_name, always): (_, &[&str]) = match functions {
+        Functions::Content => ("*controllers.currentClusterObjects", &CONTENT_FIELDS),
+        Functions::ReferenceName => {
+            ("struct { Cluster map[string]interface {}; ClusterNamespace string; ClusterName string }", &[])
+        }
+    };
+    let declared = always.iter().map(|&name| {
+        let of = if name == RESOURCES { MapType::Resources } else { MapType::Any };
+        let map = match context.data.iter().find(|(given, _)| *given == name) {
+            Some((_, Json::Object(source))) => heap.borrow_map(of, source, Numbers::Kubernetes),
+            _ => heap.nil_map(of),
+        };
+        if name == RESOURCES {
+            heap.resources.set(Some(map));
+        }
+        (name, Value::Map(map))
+    });
+    let others = context.data.iter().filter(|(name, _)| !always.contains(name));
+    let others = others.map(|&(name, json)| (name, heap.borrow(json, Numbers::Kubernetes)));
+    Root { type_name, fields: declared.chain(others).collect() }
+}
+
+/// Calls one template function, other than those that read `MgmtResources`.
+///
+/// A number is converted to the type that the function takes. Times and versions come back as
+/// strings, and a function that takes a time accepts RFC 3339 text. Errors are placed at 1:1.
+pub fn call_function(name: &str, args: &[Json], now_unix_seconds: i64, seed: u64) -> Result<Json, Error> {
+    let patterns = Patterns::default();
+    let heap = Heap::new(&patterns, now_unix_seconds, seed);
+    call_with_json(&heap, name, args).map_err(|fault| fault.into_error("", Vec::new()))
+}
+
+fn call_with_json<'a>(heap: &'a Heap<'a>, name: &str, args: &'a [Json]) -> Outcome<Json> {
+    let (name, function) = functions::find(name, Functions::ReferenceName)
+        .ok_or_else(|| Fault::parse(0, format!("function {name:?} not defined")))?;
+    function.signature.check_count(name, args.len())?;
+    let args = args.iter().enumerate().map(|(position, json)| {
+        let param = function.signature.param(position);
+        param.accept(
+            match (param, heap.borrow(json, Numbers::Kubernetes)) {
+                (Param::Int, Value::Int(whole, _)) => Value::Int(whole, IntType::Int),
+                (Param::Float, Value::Int(whole, _)) => Value::Float(whole as f64),
+                (Param::Time | Param::Moment, Value::Str(text)) => {
+                    crate::go::time::Time::from_rfc3339(text).map_or(Value::Str(text), Value::Time)
+                }
+                (_, value) => value,
+            },
+            heap,
+        )
+    });
+    let result = function.call(name, heap, &args.collect::<Outcome<Vec<_>>>()?)?;
+    if let Value::Binary(_) = result {
+        return Err(crate::value::not_utf8());
+    }
+    let text = json::write(result, json::Style::Raw, &heap.budget)?;
+    Ok(serde_json::from_str(&text).expect("the JSON writer's output is JSON of bounded depth"))
+}

@@ -1,0 +1,116 @@
+//! Go's maps: shared by reference, and copied from the caller's JSON on first use.
+//!
+//! Every value leaves a map through `get` or `entries`, which is where reads of `MgmtResources` are noted.
+
+use std::cell::{Cell, RefCell, RefMut};
+use std::collections::BTreeMap;
+
+use serde_json::Value as Json;
+
+use super::Value;
+use crate::error::{Fault, Outcome};
+use crate::heap::{Heap, Numbers};
+use crate::limits::NODE_BYTES;
+
+/// The type of a map's values.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum MapType {
+    Any,
+    Strings,
+    /// `MgmtResources` or a copy of it.
+    Resources,
+}
+
+impl MapType {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Any => "map[string]interface {}",
+            Self::Strings => "map[string]string",
+            Self::Resources => "map[string]map[string]interface {}",
+        }
+    }
+}
+
+type Entries<'a> = BTreeMap<&'a str, Value<'a>>;
+type Source<'a> = &'a serde_json::Map<String, Json>;
+
+pub(crate) struct Map<'a> {
+    pub of: MapType,
+    nil: bool,
+    heap: &'a Heap<'a>,
+    /// While this is set, `entries` is empty.
+    unopened: Cell<Option<(Source<'a>, Numbers)>>,
+    entries: RefCell<Entries<'a>>,
+}
+
+impl<'a> Map<'a> {
+    pub fn new(heap: &'a Heap<'a>, of: MapType, entries: Entries<'a>) -> Self {
+        Self { of, nil: false, heap, unopened: Cell::new(None), entries: RefCell::new(entries) }
+    }
+
+    pub fn nil(heap: &'a Heap<'a>, of: MapType) -> Self {
+        Self { nil: true, ..Self::new(heap, of, Entries::new()) }
+    }
+
+    pub fn borrowing(heap: &'a Heap<'a>, of: MapType, source: Source<'a>, numbers: Numbers) -> Self {
+        Self { unopened: Cell::new(Some((source, numbers))), ..Self::new(heap, of, Entries::new()) }
+    }
+
+    fn open(&self) -> RefMut<'_, Entries<'a>> {
+        let mut entries = self.entries.borrow_mut();
+        if let Some((source, numbers)) = self.unopened.take() {
+            entries.extend(source.iter().map(|(key, json)| (key.as_str(), self.heap.borrow(json, numbers))));
+        }
+        entries
+    }
+
+    fn note_read(&self, key: &'a str) {
+        if self.of == MapType::Resources {
+            self.heap.resources_read.borrow_mut().insert(key);
+        }
+    }
+
+    pub fn is_nil(&self) -> bool {
+        self.nil
+    }
+
+    pub fn len(&self) -> usize {
+        self.open().len()
+    }
+
+    pub fn get(&self, key: &str) -> Option<Value<'a>> {
+        self.heap.budget.record(key.len());
+        let (&key, &value) = self.open().get_key_value(key)?;
+        self.note_read(key);
+        Some(value)
+    }
+
+    /// A snapshot, sorted by key.
+    pub fn entries(&self) -> Vec<(&'a str, Value<'a>)> {
+        let entries: Vec<_> = self.open().iter().map(|(&key, &value)| (key, value)).collect();
+        self.heap.budget.record(size_of_val(entries.as_slice()));
+        entries.iter().for_each(|(key, _)| self.note_read(key));
+        entries
+    }
+
+    pub fn set(&self, key: &'a str, value: Value<'a>) -> Outcome<()> {
+        if self.nil {
+            return Err(Fault::exec("assignment to entry in nil map"));
+        }
+        self.open().insert(key, value);
+        self.heap.budget.charge(NODE_BYTES + key.len())
+    }
+
+    pub fn remove(&self, key: &str) {
+        self.open().remove(key);
+    }
+
+    /// What `index` gives for a key that is not there.
+    pub fn zero_value(&self) -> Value<'a> {
+        match self.of {
+            MapType::Any => Value::Null,
+            MapType::Strings => Value::Str(""),
+            MapType::Resources => Value::Map(self.heap.nil_map(MapType::Any)),
+        }
+    }
+}
