@@ -148,7 +148,7 @@ fn folds(text: &str, at: usize, style: Style) -> bool {
 }
 
 fn is_special(c: char) -> bool {
-    c != '\n' && (c < ' ' || c > '\u{ffff}')
+    c != '\n' && !(' '..='\u{ffff}').contains(&c)
 }
 
 fn escape(c: char) -> String {

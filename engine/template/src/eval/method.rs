@@ -5,6 +5,7 @@ use crate::functions::Param::{Int, Str, Time as When, Version as Other};
 use crate::functions::{Call, Function, fixed};
 use crate::go::layout;
 use crate::go::time::Time;
+use crate::limits::NODE_BYTES;
 use crate::value::{IntType, Value};
 
 /// A method's receiver is its argument 0, and is left out of its parameters.
@@ -26,7 +27,10 @@ const MISSING_FROM_VERSION: &str =
     "IncMajor IncMinor IncPatch MarshalJSON MarshalText Scan SetMetadata SetPrerelease Value";
 
 const TIME: &[Function] = &[
-    fixed(&["Format"], &[Str], |c| c.heap.string(layout::format(c.text(1)?, c.time(0)?)?)),
+    fixed(&["Format"], &[Str], |c| {
+        c.heap.budget.charge(c.bytes(1).len() * NODE_BYTES)?;
+        c.heap.string(layout::format(c.text(1)?, c.time(0)?)?)
+    }),
     fixed(&["String"], &[], |c| c.heap.string(c.time(0)?.display()?)),
     fixed(&["UTC", "Local"], &[], |c| Ok(Value::Time(c.time(0)?.in_utc()))),
     fixed(&["Unix"], &[], |c| since_epoch(c, 1_000_000_000)),

@@ -96,6 +96,8 @@ fn from_yaml<'a>(c: &Call<'a, '_>, when_empty: Json) -> Outcome<Value<'a>> {
 }
 
 fn from_toml<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
+    // Each of these marks can open a table, which takes far more memory than its text.
+    c.heap.budget.charge(c.text(0)?.matches(['{', '[', '.']).count() * 8 * NODE_BYTES)?;
     let table = source(c)?.parse().map_err(|error: toml::de::Error| {
         if error.message().contains("recurs") {
             return Limit::ValueDepth.exceeded();

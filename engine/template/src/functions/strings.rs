@@ -35,7 +35,7 @@ pub(super) const TABLE: &[Function] = &[
         Limit::TextBytes.check(c.count(0)?.saturating_mul(c.bytes(1).len()))?;
         c.heap.string(c.bytes(1).repeat(c.count(0)?))
     }),
-    fixed(&["replace"], &[Str, Str, Str], |c| c.heap.string(replace(c.text(2)?, c.text(0)?, c.text(1)?)?)),
+    fixed(&["replace"], &[Str, Str, Str], |c| c.heap.string(replace(c, c.text(2)?, c.text(0)?, c.text(1)?)?)),
     fixed(&["indent"], &[Int, Str], |c| indent(c, "")),
     fixed(&["nindent"], &[Int, Str], |c| indent(c, "\n")),
     fixed(&["wrap"], &[Int, Str], |c| wrap(c, "\n", LongWords::Keep)),
@@ -98,15 +98,17 @@ fn abbreviate(text: &[u8], offset: i64, width: i64) -> Vec<u8> {
     }
 }
 
-fn replace(text: &str, old: &str, new: &str) -> Outcome<String> {
-    Limit::TextBytes.check(text.matches(old).count().saturating_mul(new.len()))?;
+fn replace(c: &Call<'_, '_>, text: &str, old: &str, new: &str) -> Outcome<String> {
+    let count = text.matches(old).count();
+    Limit::TextBytes.check(count.saturating_mul(new.len()))?;
+    c.heap.budget.charge(count * 8)?;
     Ok(text.replace(old, new))
 }
 
 fn indent<'a>(c: &Call<'a, '_>, lead: &str) -> Outcome<Value<'a>> {
     Limit::TextBytes.check(c.count(0)?)?;
     let pad = " ".repeat(c.count(0)?);
-    c.heap.string([lead, &pad, &replace(c.text(1)?, "\n", &format!("\n{pad}"))?].concat())
+    c.heap.string([lead, &pad, &replace(c, c.text(1)?, "\n", &format!("\n{pad}"))?].concat())
 }
 
 #[derive(PartialEq, Eq)]

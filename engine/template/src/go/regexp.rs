@@ -11,6 +11,8 @@ use crate::error::{Fault, Outcome};
 use crate::limits::Limit;
 
 const MAX_REPEAT: u32 = 1000;
+/// The size of a class beyond ASCII when case is ignored: compiling it visits every character in it.
+const FOLDED_CLASS_SIZE: usize = 2000;
 
 #[derive(Debug)]
 pub(crate) struct Pattern {
@@ -27,10 +29,12 @@ fn invalid() -> Fault {
 
 pub(crate) fn compile(pattern: &str) -> Outcome<Pattern> {
     Limit::PatternSize.check(pattern.len())?;
-    let rewritten = rewrite(pattern).ok_or_else(invalid)?;
+    let Scan { out: rewritten, ignores_case, wide_classes, .. } = rewrite(pattern).ok_or_else(invalid)?;
+    let folding = if ignores_case { wide_classes * FOLDED_CLASS_SIZE } else { 0 };
+    Limit::PatternSize.check(folding)?;
     let tree =
         regex_syntax::ParserBuilder::new().nest_limit(50).build().parse(&rewritten).map_err(explain)?;
-    let size = size(&tree);
+    let size = size(&tree).saturating_add(folding);
     Limit::PatternSize.check(size)?;
     let regex = RegexBuilder::new(&rewritten)
         .dfa_size_limit(1 << 18)
@@ -71,8 +75,8 @@ fn size(tree: &Hir) -> usize {
     }
 }
 
-fn rewrite(pattern: &str) -> Option<String> {
-    let mut scan = Scan { rest: pattern, out: String::new() };
+fn rewrite(pattern: &str) -> Option<Scan<'_>> {
+    let mut scan = Scan { rest: pattern, out: String::new(), ignores_case: false, wide_classes: 0 };
     let mut after_repeat = false;
     while let Some(c) = scan.next() {
         let count = if c == '{' { count(scan.rest) } else { None };
@@ -90,7 +94,7 @@ fn rewrite(pattern: &str) -> Option<String> {
             _ => scan.out.push(c),
         }
     }
-    Some(scan.out)
+    Some(scan)
 }
 
 /// The `n`, `n,` or `n,m` after a brace, if that is what follows.
@@ -105,6 +109,8 @@ fn count(rest: &str) -> Option<&str> {
 struct Scan<'p> {
     rest: &'p str,
     out: String,
+    ignores_case: bool,
+    wide_classes: usize,
 }
 
 impl Scan<'_> {
@@ -142,6 +148,7 @@ impl Scan<'_> {
             let flags = after.bytes().take_while(|flag| b"imsU-".contains(flag)).count();
             let is_named = after.starts_with("P<") || after.starts_with('<');
             (is_named || after[flags..].starts_with([':', ')'])).then_some(())?;
+            self.ignores_case |= after[..flags].contains('i');
             self.copy(1 + flags);
         }
         Some(())
@@ -172,6 +179,7 @@ impl Scan<'_> {
             's' => self.out += r"[\t\n\f\r ]",
             'S' => self.out += r"[^\t\n\f\r ]",
             c @ ('p' | 'P' | 'x') => {
+                self.wide_classes += usize::from(c != 'x');
                 self.out.extend(['\\', c]);
                 if self.rest.starts_with('{') {
                     self.copy(self.rest.find('}')? + 1);
@@ -199,6 +207,9 @@ impl Scan<'_> {
                 .rest
                 .strip_prefix('\\')
                 .is_some_and(|after| after.starts_with(['d', 'D', 'w', 'W', 's', 'S', 'p', 'P']));
+            self.wide_classes += usize::from(
+                ["\\D", "\\S", "\\W", "[:^"].iter().any(|negated| self.rest.starts_with(negated)),
+            );
             match self.rest.strip_prefix("[:").and_then(|after| after.find(":]")) {
                 Some(name) => {
                     regex_syntax::ast::ClassAsciiKind::from_name(
@@ -210,6 +221,9 @@ impl Scan<'_> {
                     self.member()?;
                     if !is_set && self.rest.starts_with('-') && !self.rest.starts_with("-]") {
                         self.copy(1);
+                        self.wide_classes += usize::from(
+                            self.rest.starts_with(|c: char| !c.is_ascii()) || self.rest.starts_with("\\x{"),
+                        );
                         self.member()?;
                     }
                 }
