@@ -1,0 +1,35 @@
+//! A best-effort disk cache. An entry opens with a digest of its key and content, so a damaged one is a miss.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::{fs, io};
+
+use tempfile::NamedTempFile;
+
+use crate::digest::Digest;
+
+#[derive(Debug)]
+pub(crate) struct Cache(pub Option<PathBuf>);
+
+impl Cache {
+    pub fn get(&self, key: Digest) -> Option<Vec<u8>> {
+        let entry = fs::read(self.0.as_ref()?.join(key.to_string())).ok()?;
+        let (seal, content) = entry.split_at_checked(key.bytes().len())?;
+        (seal == Digest::of([key.bytes(), content]).bytes()).then(|| content.to_vec())
+    }
+
+    pub fn put(&self, key: Digest, content: &[u8]) {
+        // A cache that cannot be written only costs time.
+        let _ = self.write(key, content);
+    }
+
+    fn write(&self, key: Digest, content: &[u8]) -> io::Result<()> {
+        let Some(folder) = &self.0 else { return Ok(()) };
+        fs::create_dir_all(folder)?;
+        let mut file = NamedTempFile::new_in(folder)?;
+        file.write_all(Digest::of([key.bytes(), content]).bytes())?;
+        file.write_all(content)?;
+        file.persist(folder.join(key.to_string()))?;
+        Ok(())
+    }
+}

@@ -1,0 +1,23 @@
+//! The two ways a render ends without objects: the input is broken, or the twin cannot tell.
+
+/// Why there is no result.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// Sveltos would fail too: the chart or kustomization is broken. One paragraph.
+    #[error("{0}")]
+    Failed(String),
+    /// What Sveltos would do is unknown.
+    #[error("{cause}")]
+    Unavailable {
+        /// What stood in the way.
+        cause: String,
+        /// What the user can do about it.
+        help: String,
+    },
+}
+
+impl Error {
+    pub(crate) fn unavailable(cause: impl Into<String>, help: impl Into<String>) -> Self {
+        Self::Unavailable { cause: cause.into(), help: help.into() }
+    }
+}

@@ -1,0 +1,139 @@
+//! Renders Helm charts so that the same inputs always give the same objects.
+
+mod failure;
+mod mask;
+mod objects;
+mod package;
+mod pull;
+mod template;
+mod traits;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use serde_json::{Value, json};
+
+use self::package::Package;
+use self::pull::Coordinates;
+use crate::Error;
+use crate::cache::Cache;
+use crate::digest::Digest;
+use crate::process::{self, Outcome};
+use crate::scratch::Scratch;
+
+pub use mask::MASKED;
+
+/// Part of each cache key; it changes when the same inputs come to give other objects.
+const CACHE_FORMAT: &str = concat!("render 1 ", env!("CARGO_PKG_VERSION"));
+
+/// Where a chart comes from.
+#[derive(Debug, Clone, Copy)]
+pub enum Chart<'a> {
+    /// A folder or a `.tgz` file.
+    Path(&'a Path),
+    /// A chart to pull over the network, without credentials.
+    Repository {
+        /// An `http://`, `https://` or `oci://` address.
+        url: &'a str,
+        /// The name that `chart` may have as a prefix.
+        repository_name: &'a str,
+        /// The chart's name.
+        chart: &'a str,
+        /// A version or a range.
+        version: &'a str,
+    },
+}
+
+/// What a chart is rendered with. It has no `Debug`, because the values may be secret.
+#[derive(Clone, Copy)]
+pub struct Release<'a> {
+    /// The release's name.
+    pub name: &'a str,
+    /// The release's namespace.
+    pub namespace: &'a str,
+    /// Overrides of the chart's values: a map or null.
+    pub values: &'a Value,
+    /// Keeps the render off the disk and Helm's words out of errors.
+    pub values_hold_secrets: bool,
+    /// The cluster's Kubernetes version.
+    pub kube_version: &'a str,
+    /// Leaves out the chart's `crds` folder.
+    pub skip_crds: bool,
+    /// Ignores `values.schema.json`. Needs Helm 3.16 or later.
+    pub skip_schema_validation: bool,
+}
+
+/// A rendered chart.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Rendered {
+    /// The version in `Chart.yaml`.
+    pub version: String,
+    /// The chart's `values.yaml`; an empty map when it has none.
+    pub defaults: Value,
+    /// CRDs first, Lists expanded, without hooks and tests, namespaces as rendered.
+    ///
+    /// Each value of a Secret is `sha256:` and a digest. What differs between two renders is [`MASKED`],
+    /// except in names and pod templates, where it is a digest that follows the inputs.
+    pub objects: Vec<Value>,
+}
+
+/// The `helm` program, version 3 or 4.
+pub struct Helm {
+    cache: Cache,
+    version: OnceLock<Result<String, Error>>,
+    /// A range resolves once, so that every cluster of a run gets the same chart.
+    pulled: Mutex<BTreeMap<Digest, Result<Vec<u8>, Error>>>,
+}
+
+impl Helm {
+    /// Keeps renders and pulled charts in `cache_dir`, if there is one and it can be written.
+    pub fn new(cache_dir: Option<PathBuf>) -> Self {
+        Self { cache: Cache(cache_dir), version: OnceLock::new(), pulled: Mutex::default() }
+    }
+
+    /// Renders `chart` as a first install on a cluster in which `lookup` finds nothing.
+    pub fn render(&self, chart: Chart, release: &Release) -> Result<Rendered, Error> {
+        let helm_version = self.version.get_or_init(installed_version).clone()?;
+        let package = match chart {
+            Chart::Path(path) => Package::open(path)?,
+            Chart::Repository { url, repository_name, chart, version } => {
+                Package::unpack(&self.pull(&Coordinates::new(url, repository_name, chart, version)?)?)?
+            }
+        };
+        let inputs = Digest::of_json(json!([
+            package.tree.digest().to_string(),
+            [release.name, release.namespace, release.kube_version],
+            [release.skip_crds, release.skip_schema_validation],
+            release.values,
+        ]));
+        let key = Digest::of([CACHE_FORMAT.as_bytes(), helm_version.as_bytes(), inputs.bytes()]);
+        let cache = if release.values_hold_secrets { &Cache(None) } else { &self.cache };
+        let objects = match cache.get(key).and_then(|entry| serde_json::from_slice(&entry).ok()) {
+            Some(objects) => objects,
+            None => {
+                let objects = template::render(&package, release, inputs)?;
+                cache.put(key, &serde_json::to_vec(&objects).expect("JSON values can be written"));
+                objects
+            }
+        };
+        // Defaults can hold passwords, so they come from the chart and never from a cached render.
+        Ok(Rendered { version: package.version()?, defaults: package.defaults()?, objects })
+    }
+
+    fn pull(&self, chart: &Coordinates) -> Result<Vec<u8>, Error> {
+        let mut pulled = self.pulled.lock().unwrap_or_else(PoisonError::into_inner);
+        pulled.entry(chart.key()).or_insert_with(|| chart.fetch(&self.cache)).clone()
+    }
+}
+
+fn installed_version() -> Result<String, Error> {
+    let scratch = Scratch::new()?;
+    match process::run(scratch.command("helm").args(["version", "--short"]), b"")? {
+        Outcome::Succeeded(version) if version.starts_with("v3.") || version.starts_with("v4.") => {
+            Ok(version)
+        }
+        Outcome::Missing => Err(failure::missing()),
+        _ => Err(Error::unavailable("the helm on PATH is not a working Helm 3 or 4", "install Helm 3 or 4")),
+    }
+}

@@ -1,0 +1,105 @@
+//! Pulls a chart, naming it as Sveltos's `handlers_helm.go` does.
+
+use std::fs;
+
+use super::failure;
+use super::package::Package;
+use crate::Error;
+use crate::cache::Cache;
+use crate::digest::Digest;
+use crate::process::{self, Outcome};
+use crate::scratch::{Scratch, unwritable};
+use crate::tree::Budget;
+
+const HELP: &str = "check the network and the address, or download the chart and give its path";
+
+pub(super) struct Coordinates<'a> {
+    /// Absent for a registry, whose address is part of the name.
+    repository: Option<&'a str>,
+    name: String,
+    version: &'a str,
+}
+
+impl<'a> Coordinates<'a> {
+    pub fn new(url: &'a str, repository_name: &str, chart: &str, version: &'a str) -> Result<Self, Error> {
+        let chart = chart.strip_prefix(&format!("{repository_name}/")).unwrap_or(chart);
+        let (scheme, address) = url.split_once("://").unwrap_or_default();
+        if address.split('/').next().is_some_and(|host| host.contains('@')) {
+            return Err(Error::unavailable("the repository URL holds credentials, which are not used", HELP));
+        }
+        match scheme {
+            "http" | "https" => Ok(Self { repository: Some(url), name: chart.into(), version }),
+            "oci" => {
+                Ok(Self { repository: None, name: format!("{}/{chart}", url.trim_end_matches('/')), version })
+            }
+            _ => Err(Error::unavailable("the repository URL is not http://, https:// or oci://", HELP)),
+        }
+    }
+
+    pub fn key(&self) -> Digest {
+        Digest::of(["chart", self.repository.unwrap_or(""), &self.name, self.version].map(str::as_bytes))
+    }
+
+    /// The chart's archive. Only an exact version is kept on disk, since a range moves.
+    pub fn fetch(&self, cache: &Cache) -> Result<Vec<u8>, Error> {
+        let exact = semver::Version::parse(self.version.trim_start_matches('v')).is_ok();
+        let cache = if exact { cache } else { &Cache(None) };
+        if let Some(archive) = cache.get(self.key()) {
+            return Ok(archive);
+        }
+        let archive = self.download()?;
+        // A proxy's error page is neither kept nor blamed on the chart.
+        Package::unpack(&archive)
+            .map_err(|error| Error::unavailable(format!("cannot use the pulled chart: {error}"), HELP))?;
+        cache.put(self.key(), &archive);
+        Ok(archive)
+    }
+
+    fn download(&self) -> Result<Vec<u8>, Error> {
+        let scratch = Scratch::new()?;
+        fs::create_dir(scratch.files()).map_err(unwritable)?;
+        let mut command = scratch.command("helm");
+        command.args(["pull", "--destination"]).arg(scratch.files());
+        command.args(self.repository.map(|url| format!("--repo={url}")));
+        command.args([&format!("--version={}", self.version), "--", &self.name]);
+        match process::run(&mut command, b"")? {
+            Outcome::Succeeded(_) => {}
+            Outcome::Refused(stderr) => return Err(explain(scratch.paragraph(&stderr))),
+            Outcome::Missing => return Err(failure::missing()),
+        }
+        let file = fs::read_dir(scratch.files()).map_err(unwritable)?.flatten().next();
+        Budget::new().read_file(&file.ok_or_else(|| Error::unavailable("helm pulled nothing", HELP))?.path())
+    }
+}
+
+/// Only an index that was read and lacks the chart proves that Sveltos, with its credentials, fails too.
+fn explain(message: String) -> Error {
+    if message.starts_with("chart \"") && message.contains(" not found in ") {
+        return Error::Failed(message);
+    }
+    Error::unavailable(format!("cannot pull the chart: {message}"), HELP)
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case("oci://example.invalid/charts/", "repo/app", "oci://example.invalid/charts/app")]
+    #[case("oci://example.invalid", "team/app", "oci://example.invalid/team/app")]
+    #[case("https://example.invalid", "repo/app", "app")]
+    #[case("https://example.invalid", "repository", "repository")]
+    fn the_repository_name_is_only_a_prefix(#[case] url: &str, #[case] chart: &str, #[case] name: &str) {
+        assert_eq!(Coordinates::new(url, "repo", chart, "1.0.0").unwrap().name, name);
+    }
+
+    #[rstest]
+    #[case("https://user:hunter2@example.invalid")]
+    #[case("gitrepository://flux-system/charts")]
+    fn other_addresses_are_unavailable(#[case] url: &str) {
+        let error = Coordinates::new(url, "repo", "app", "1.0.0").err().unwrap();
+        assert!(matches!(error, Error::Unavailable { cause, .. } if !cause.contains("hunter2")));
+    }
+}

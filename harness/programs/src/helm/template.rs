@@ -1,0 +1,64 @@
+//! Runs `helm template` twice on a copy of the chart, to learn what changes by itself.
+
+use std::thread;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::package::Package;
+use super::{Release, failure, mask, objects, traits};
+use crate::Error;
+use crate::digest::Digest;
+use crate::process::{self, Outcome};
+use crate::scratch::Scratch;
+
+/// 26 hours apart, so that a local date differs between the two renders.
+const DISTANT_ZONES: [&str; 2] = ["Etc/GMT+12", "Etc/GMT-14"];
+
+pub(super) fn render(package: &Package, release: &Release, inputs: Digest) -> Result<Vec<Value>, Error> {
+    if !release.skip_schema_validation && traits::has_remote_schema(package) {
+        return Err(Error::unavailable(
+            "the chart's values.schema.json refers to a URL",
+            "copy the schema it refers to into the chart, or skip schema validation",
+        ));
+    }
+    let scratch = Scratch::new()?;
+    package.tree.write(&scratch)?;
+    let reads_clock = traits::reads_clock(package, release.values);
+    let zones = if reads_clock { DISTANT_ZONES } else { ["UTC"; 2] };
+    let first = once(&scratch, package, release, zones[0])?;
+    if reads_clock {
+        thread::sleep(Duration::from_secs(1));
+    }
+    let second = once(&scratch, package, release, zones[1])?;
+    mask::settle(first, &second, package, release.values, inputs)
+}
+
+fn once(scratch: &Scratch, package: &Package, release: &Release, zone: &str) -> Result<Vec<Value>, Error> {
+    let mut command = scratch.command("helm");
+    command.env("TZ", zone).args(["template", "--no-hooks", "--values=-"]);
+    command.arg(format!("--namespace={}", release.namespace));
+    command.arg(format!("--kube-version={}", release.kube_version));
+    command.args((!release.skip_crds).then_some("--include-crds"));
+    command.args(release.skip_schema_validation.then_some("--skip-schema-validation"));
+    command.args(["--", release.name]).arg(scratch.files());
+    match process::run(&mut command, values_file(release.values).as_bytes())? {
+        Outcome::Succeeded(manifest) => objects::read(&manifest),
+        Outcome::Refused(stderr) => Err(failure::explain(&scratch.paragraph(&stderr), package, release)),
+        Outcome::Missing => Err(failure::missing()),
+    }
+}
+
+/// JSON, with escapes for the characters that a YAML reader would refuse or take for line breaks.
+fn values_file(values: &Value) -> String {
+    let mut file = String::new();
+    for c in values.to_string().chars() {
+        match c {
+            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+                file.push_str(&format!("\\u{:04x}", u32::from(c)));
+            }
+            _ => file.push(c),
+        }
+    }
+    file
+}

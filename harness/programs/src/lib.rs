@@ -1,0 +1,26 @@
+//! Runs the `helm` and `kustomize` programs for a simulated run.
+//!
+//! Programs are found on `PATH` and work on private copies, without the user's kubeconfig or Helm
+//! configuration. Only [`Chart::Repository`] uses the network.
+//!
+//! | Limit | Value |
+//! | --- | --- |
+//! | One run of a program | 120 s |
+//! | Its output | 64 MiB |
+//! | A folder or an unpacked archive | 128 MiB and 50,000 entries |
+//! | A packed Kustomize archive | 20 MiB, as in Sveltos |
+//!
+//! Passing a limit gives [`Error::Unavailable`]. Internal to fleet-twin: nothing here is a stable interface.
+
+mod cache;
+mod digest;
+mod error;
+mod helm;
+mod kustomize;
+mod process;
+mod scratch;
+mod tree;
+
+pub use error::Error;
+pub use helm::{Chart, Helm, MASKED, Release, Rendered};
+pub use kustomize::{kustomize, kustomize_archive};
