@@ -14,6 +14,7 @@ use crate::scratch::Scratch;
 
 /// 26 hours apart, so that a local date differs between the two renders.
 const DISTANT_ZONES: [&str; 2] = ["Etc/GMT+12", "Etc/GMT-14"];
+const REVISION: &str = ".Release.Revision";
 
 pub(super) fn render(package: &Package, release: &Release, inputs: Digest) -> Result<Vec<Value>, Error> {
     if !release.skip_schema_validation && traits::has_remote_schema(package) {
@@ -29,6 +30,13 @@ pub(super) fn render(package: &Package, release: &Release, inputs: Digest) -> Re
     let first = once(&scratch, package, release, zones[0])?;
     if reads_clock {
         thread::sleep(Duration::from_secs(1));
+    }
+    for (name, text) in &package.texts {
+        let is_template =
+            name.iter().any(|part| part == "templates") && package.tree.files.contains_key(name);
+        if is_template && text.contains(REVISION) {
+            scratch.write(name, at_next_revision(text).as_bytes())?;
+        }
     }
     let second = once(&scratch, package, release, zones[1])?;
     mask::settle(first, &second, package, release.values, inputs)
@@ -47,6 +55,21 @@ fn once(scratch: &Scratch, package: &Package, release: &Release, zone: &str) -> 
         Outcome::Refused(stderr) => Err(failure::explain(&scratch.paragraph(&stderr), package, release)),
         Outcome::Missing => Err(failure::missing()),
     }
+}
+
+/// Every upgrade raises the revision, which `helm template` has no flag for.
+fn at_next_revision(template: &str) -> String {
+    let raise = |piece: &str| {
+        let before = piece.trim_end_matches(|c: char| c.is_alphanumeric() || "$._".contains(c));
+        let open = before.rfind("{{") > before.rfind("}}");
+        let operand = &piece[before.len()..];
+        if open && operand.ends_with(REVISION) && !before.ends_with(')') {
+            format!("{before}(add1 {operand})")
+        } else {
+            piece.to_owned()
+        }
+    };
+    template.split_inclusive(REVISION).map(raise).collect()
 }
 
 /// JSON, with escapes for the characters that a YAML reader would refuse or take for line breaks.

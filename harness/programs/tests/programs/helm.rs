@@ -42,6 +42,7 @@ fn crds_come_first_lists_expand_and_hooks_are_left_out(#[case] skip_crds: bool, 
 #[rstest]
 #[case::random("{{ randAlpha 16 }}", "", true)]
 #[case::clock("{{ now | unixEpoch | quote }}", "", true)]
+#[case::revision("{{ $.Release.Revision | quote }}", "", true)]
 #[case::regenerated_secret(CHECKSUM, "", true)]
 #[case::kept_secret(CHECKSUM, r#"(lookup "v1" "Secret" "apps" "s").data | default"#, false)]
 #[case::constant("a", "", false)]
