@@ -71,7 +71,9 @@ pub struct Rendered {
     pub version: String,
     /// The chart's `values.yaml`; an empty map when it has none.
     pub defaults: Value,
-    /// CRDs first, Lists expanded, without hooks and tests, namespaces as rendered.
+    /// The CRDs of the `crds` folder, which Helm installs once and never deletes.
+    pub definitions: Vec<Value>,
+    /// The rest: Lists expanded, without hooks and tests, namespaces as rendered.
     ///
     /// Each value of a Secret is `sha256:` and a digest. What differs between two renders is [`MASKED`],
     /// except in names and pod templates, where it is a digest that follows the inputs.
@@ -117,14 +119,29 @@ impl Helm {
                 objects
             }
         };
+        let (definitions, objects) =
+            Vec::into_iter(objects).partition(|object| is_from_crds_folder(object, &package));
         // Defaults can hold passwords, so they come from the chart and never from a cached render.
-        Ok(Rendered { version: package.version()?, defaults: package.defaults()?, objects })
+        Ok(Rendered { version: package.version()?, defaults: package.defaults()?, definitions, objects })
     }
 
     fn pull(&self, chart: &Coordinates) -> Result<Vec<u8>, Error> {
         let mut pulled = self.pulled.lock().unwrap_or_else(PoisonError::into_inner);
         pulled.entry(chart.key()).or_insert_with(|| chart.fetch(&self.cache)).clone()
     }
+}
+
+fn is_from_crds_folder(object: &Value, package: &Package) -> bool {
+    let name = object["metadata"]["name"].as_str().filter(|_| object["kind"] == "CustomResourceDefinition");
+    name.is_some_and(|name| {
+        package.texts.iter().any(|(path, text)| {
+            let within = |folder: &str| path.iter().any(|part| part == folder);
+            within("crds")
+                && !within("templates")
+                && path.extension().is_some_and(|end| end != "md")
+                && text.contains(name)
+        })
+    })
 }
 
 fn installed_version() -> Result<String, Error> {
