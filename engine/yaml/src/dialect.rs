@@ -33,6 +33,13 @@ pub struct Error {
     pub cause: String,
 }
 
+impl Error {
+    /// Whether the text may well be YAML, but is past a limit.
+    pub fn is_limit(&self) -> bool {
+        self.cause.contains("limit")
+    }
+}
+
 /// Reads every non-empty document of `source`.
 pub fn read(source: &Arc<Source>) -> Result<Vec<Document>, Error> {
     let documents = documents(source.text())?.into_iter().map(|document| Document {

@@ -12,6 +12,7 @@ pub struct Source {
     outline: OnceLock<Vec<Outline>>,
 }
 
+#[derive(Clone)]
 enum Place {
     File(Box<str>),
     Inside(Origin),
@@ -26,6 +27,11 @@ impl Source {
     /// The text of the string at `origin`, such as a manifest inside a ConfigMap.
     pub fn inside(origin: Origin, text: &str) -> Arc<Self> {
         Self::new(Place::Inside(origin), text)
+    }
+
+    /// What a template or script made of `source`. Its lines are taken for those of the original.
+    pub fn derived(source: &Self, text: &str) -> Arc<Self> {
+        Self::new(source.place.clone(), text)
     }
 
     fn new(place: Place, text: &str) -> Arc<Self> {
@@ -97,6 +103,11 @@ impl Origin {
         source.line_in_file(self.find().map_or(start, |(found, _)| found.line))
     }
 
+    /// Whether the file spells this value out.
+    pub fn is_written(&self) -> bool {
+        self.find().is_some_and(|(_, exact)| exact)
+    }
+
     /// The file's line for line `line` of the string at this origin.
     pub fn line_of_text(&self, line: u32) -> u32 {
         match self.find() {
@@ -130,6 +141,12 @@ impl Origin {
             _ => None,
         };
         Some(child.map_or((parent, false), |child| (child, true)))
+    }
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
     }
 }
 

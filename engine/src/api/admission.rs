@@ -1,0 +1,100 @@
+//! What an API server refuses: the mistakes that manifests commonly hold, not the whole schema.
+
+use serde_json::Value;
+
+use super::{Manifest, kinds};
+
+/// Why a write was refused, in the API server's words.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Refusal {
+    message: String,
+    /// Whether deleting the object and creating it again might get past the refusal.
+    pub recreatable: bool,
+}
+
+/// Fields that cannot change once an object of the kind exists.
+const IMMUTABLE: &[(&str, &[&str])] = &[
+    ("Deployment", &["/spec/selector"]),
+    ("DaemonSet", &["/spec/selector"]),
+    ("StatefulSet", &["/spec/selector", "/spec/serviceName", "/spec/volumeClaimTemplates"]),
+    ("Job", &["/spec/template"]),
+    ("RoleBinding", &["/roleRef"]),
+    ("ClusterRoleBinding", &["/roleRef"]),
+    ("StorageClass", &["/provisioner", "/parameters", "/reclaimPolicy"]),
+    ("PersistentVolumeClaim", &["/spec/storageClassName", "/spec/accessModes"]),
+];
+
+pub(super) fn admit(new: &Manifest, old: Option<&Manifest>) -> Result<(), Refusal> {
+    let key = new.key();
+    let served = kinds::is_built_in(&key.group, &key.kind);
+    if served == Some(false) {
+        let message = format!("no matches for kind \"{}\" in version \"{}\"", key.kind, new.api_version());
+        return Err(Refusal { message, recreatable: false });
+    }
+    let changed = old.filter(|_| served.is_some()).and_then(|old| changed_immutable_field(old, new));
+    match invalid_field(new).or(changed) {
+        Some(field) => Err(Refusal {
+            message: format!("{} \"{}\" is invalid: {field}", key.kind, key.name),
+            recreatable: old.is_some(),
+        }),
+        None => Ok(()),
+    }
+}
+
+fn invalid_field(manifest: &Manifest) -> Option<String> {
+    let (key, body) = (manifest.key(), manifest.body());
+    let mut text_maps = vec!["/metadata/labels", "/metadata/annotations"];
+    if key.group.is_empty() && (key.kind == "ConfigMap" || key.kind == "Secret") {
+        text_maps.push("/data");
+    }
+    for pointer in text_maps {
+        let field = dotted(pointer);
+        match body.pointer(pointer) {
+            None | Some(Value::Null) => {}
+            Some(Value::Object(entries)) => {
+                if let Some((name, _)) =
+                    entries.iter().find(|(_, value)| !value.is_string() && !value.is_null())
+                {
+                    return Some(format!("{field}.{name}: expected a string"));
+                }
+            }
+            Some(_) => return Some(format!("{field}: expected a mapping")),
+        }
+    }
+    let is_dns_name = key.name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.'));
+    if key.name.len() > 253 || (!is_dns_name && key.group != kinds::RBAC_GROUP) {
+        return Some(
+            "metadata.name: must be a lowercase RFC 1123 subdomain of at most 253 characters".into(),
+        );
+    }
+    (key.group == "apps" && kinds::is_workload(&key.kind)).then(|| invalid_workload(&body["spec"])).flatten()
+}
+
+fn invalid_workload(spec: &Value) -> Option<String> {
+    let labels = &spec["template"]["metadata"]["labels"];
+    let mut selected = spec["selector"]["matchLabels"].as_object().into_iter().flatten();
+    let problem = if !spec["replicas"].is_null() && spec["replicas"].as_u64().is_none() {
+        "spec.replicas: must be a number greater than or equal to 0"
+    } else if spec["selector"].is_null() {
+        "spec.selector: Required value"
+    } else if selected.any(|(key, value)| labels[key] != *value) {
+        "spec.template.metadata.labels: `selector` does not match template `labels`"
+    } else if spec["template"]["spec"]["containers"].as_array().is_none_or(Vec::is_empty) {
+        "spec.template.spec.containers: Required value"
+    } else {
+        return None;
+    };
+    Some(problem.into())
+}
+
+fn changed_immutable_field(old: &Manifest, new: &Manifest) -> Option<String> {
+    let frozen: &[&str] = if old.body()["immutable"] == true { &["/data", "/immutable"] } else { &[] };
+    let fixed = IMMUTABLE.iter().filter(|(kind, _)| new.key().kind == *kind).flat_map(|(_, fields)| *fields);
+    let changed = fixed.chain(frozen).find(|field| old.body().pointer(field) != new.body().pointer(field))?;
+    Some(format!("{}: field is immutable", dotted(changed)))
+}
+
+fn dotted(pointer: &str) -> String {
+    pointer[1..].replace('/', ".")
+}

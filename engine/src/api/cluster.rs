@@ -1,0 +1,164 @@
+//! Managed clusters as the management cluster lists them, and sets of them.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::reference::ObjectRef;
+use super::{Labels, Manifest, ObjectKey, Selector, kinds, parse_at};
+use crate::{Name, Problem};
+
+/// How a cluster is registered.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ClusterType {
+    /// By a Cluster API Cluster.
+    Capi,
+    /// By a SveltosCluster.
+    Sveltos,
+}
+
+impl ClusterType {
+    /// The type of the cluster that `key` names, if it names one.
+    pub fn of(key: &ObjectKey) -> Option<Self> {
+        match (&*key.group, &*key.kind) {
+            (kinds::LIB_GROUP, "SveltosCluster") => Some(Self::Sveltos),
+            (kinds::CAPI_GROUP, "Cluster") => Some(Self::Capi),
+            _ => None,
+        }
+    }
+
+    /// The key of such a cluster's object.
+    pub fn key(self, namespace: &str, name: &str) -> ObjectKey {
+        match self {
+            Self::Capi => ObjectKey::new(kinds::CAPI_GROUP, "Cluster", namespace, name),
+            Self::Sveltos => ObjectKey::new(kinds::LIB_GROUP, "SveltosCluster", namespace, name),
+        }
+    }
+
+    /// The word for it in generated names.
+    pub(crate) fn infix(self) -> &'static str {
+        match self {
+            Self::Capi => "capi",
+            Self::Sveltos => "sveltos",
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Cluster {
+    pub manifest: Arc<Manifest>,
+    pub labels: Arc<Labels>,
+    pub ready: bool,
+    pub paused: bool,
+    pub connected: bool,
+    pub pull_mode: bool,
+}
+
+impl Cluster {
+    pub fn parse(manifest: &Arc<Manifest>, cluster_type: ClusterType) -> Result<Self, Problem> {
+        let (body, status) = (manifest.body(), &manifest.body()["status"]);
+        let initialized = |condition: &Value| {
+            condition["type"] == "ControlPlaneInitialized" && condition["status"] == "True"
+        };
+        // A cluster in Git has no status; it is taken to be one that works.
+        let ready = status.as_object().is_none_or(serde_json::Map::is_empty)
+            || match cluster_type {
+                ClusterType::Sveltos => status["ready"] == true,
+                ClusterType::Capi => {
+                    status["controlPlaneReady"] == true
+                        || status["initialization"]["controlPlaneInitialized"] == true
+                        || status["conditions"].as_array().is_some_and(|all| all.iter().any(initialized))
+                }
+            };
+        Ok(Self {
+            manifest: manifest.clone(),
+            labels: Arc::new(metadata_map(manifest, "labels")?),
+            ready,
+            paused: body["spec"]["paused"] == true,
+            connected: status["connectionStatus"] != "Down",
+            pull_mode: body["spec"]["pullMode"] == true,
+        })
+    }
+}
+
+/// The labels or the annotations of an object.
+pub(super) fn metadata_map(manifest: &Manifest, field: &str) -> Result<Labels, Problem> {
+    let origin = manifest.origin().key("metadata").key(field);
+    parse_at(&manifest.body()["metadata"][field], &origin, &format!("metadata.{field}"), &mut Vec::new())
+}
+
+/// The clusters that a profile or a set asks for by itself.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct ClusterChoice {
+    pub selector: Selector,
+    /// The only namespace that the selector sees; empty for all.
+    pub namespace: Name,
+    pub named: Vec<ObjectKey>,
+}
+
+impl ClusterChoice {
+    pub fn new(selector: &Selector, refs: &[ObjectRef], namespace: &Name) -> Self {
+        let key = |reference: &ObjectRef| {
+            let cluster_type =
+                if reference.kind == "SveltosCluster" { ClusterType::Sveltos } else { ClusterType::Capi };
+            cluster_type
+                .key(if namespace.is_empty() { &reference.namespace } else { namespace }, &reference.name)
+        };
+        let mut named: Vec<ObjectKey> = refs.iter().map(key).collect();
+        named.sort();
+        Self { selector: selector.clone(), namespace: namespace.clone(), named }
+    }
+
+    pub fn names(&self, key: &ObjectKey) -> bool {
+        self.named.binary_search(key).is_ok()
+    }
+
+    pub fn sees(&self, key: &ObjectKey) -> bool {
+        self.namespace.is_empty() || self.namespace == key.namespace
+    }
+}
+
+/// A ClusterSet or a Set.
+#[derive(Debug)]
+pub(crate) struct Set {
+    pub choice: ClusterChoice,
+    pub max_replicas: usize,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct SetSpec {
+    cluster_selector: Selector,
+    cluster_refs: Vec<ObjectRef>,
+    max_replicas: usize,
+}
+
+impl Set {
+    pub fn parse(manifest: &Manifest, warnings: &mut Vec<Problem>) -> Result<Self, Problem> {
+        let spec = structured_selector(manifest, warnings)?;
+        let spec: SetSpec = parse_at(&spec, &manifest.origin().key("spec"), "spec", warnings)?;
+        let choice =
+            ClusterChoice::new(&spec.cluster_selector, &spec.cluster_refs, &manifest.key().namespace);
+        Ok(Self { choice, max_replicas: spec.max_replicas })
+    }
+}
+
+/// The object's spec, with a `clusterSelector` in the old string form turned into today's.
+pub(super) fn structured_selector(
+    manifest: &Manifest,
+    warnings: &mut Vec<Problem>,
+) -> Result<Value, Problem> {
+    let mut spec = manifest.body()["spec"].clone();
+    if let Some(text) = spec["clusterSelector"].as_str() {
+        let origin = manifest.origin().key("spec").key("clusterSelector");
+        let selector: Selector = text.parse().map_err(|cause| Problem::at(&origin, cause))?;
+        let selector = json!(selector);
+        if !manifest.api_version().ends_with("/v1alpha1") {
+            let problem = Problem::at(&origin, "today's Sveltos refuses a clusterSelector that is a string");
+            warnings.push(problem.help(format!("write it as {}", super::without_empty(selector.clone()))));
+        }
+        spec["clusterSelector"] = selector;
+    }
+    Ok(spec)
+}

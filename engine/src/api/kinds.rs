@@ -1,0 +1,110 @@
+//! The kinds that every Kubernetes cluster serves, and those that Sveltos adds.
+
+/// The group of profiles and summaries.
+pub const CONFIG_GROUP: &str = "config.projectsveltos.io";
+/// The group of SveltosCluster, the sets, and most other Sveltos kinds.
+pub const LIB_GROUP: &str = "lib.projectsveltos.io";
+/// The group of Cluster API's Cluster.
+pub const CAPI_GROUP: &str = "cluster.x-k8s.io";
+/// The group of Flux's sources.
+pub const FLUX_GROUP: &str = "source.toolkit.fluxcd.io";
+/// The group of roles and their bindings.
+pub const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
+
+/// Group, namespaced kinds, cluster-scoped kinds.
+type Group = (&'static str, &'static str, &'static str);
+
+const BUILT_IN: &[Group] = &[
+    (
+        "",
+        "Binding ConfigMap Endpoints Event LimitRange PersistentVolumeClaim Pod PodTemplate \
+         ReplicationController ResourceQuota Secret Service ServiceAccount",
+        "ComponentStatus Namespace Node PersistentVolume",
+    ),
+    ("apps", "ControllerRevision DaemonSet Deployment ReplicaSet StatefulSet", ""),
+    ("batch", "CronJob Job", ""),
+    ("autoscaling", "HorizontalPodAutoscaler", ""),
+    ("policy", "PodDisruptionBudget", ""),
+    ("extensions", "", ""),
+    ("networking.k8s.io", "Ingress NetworkPolicy", "IPAddress IngressClass ServiceCIDR"),
+    (RBAC_GROUP, "Role RoleBinding", "ClusterRole ClusterRoleBinding"),
+    (
+        "storage.k8s.io",
+        "CSIStorageCapacity",
+        "CSIDriver CSINode StorageClass VolumeAttachment VolumeAttributesClass",
+    ),
+    ("apiextensions.k8s.io", "", "CustomResourceDefinition"),
+    ("apiregistration.k8s.io", "", "APIService"),
+    (
+        "admissionregistration.k8s.io",
+        "",
+        "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding MutatingWebhookConfiguration \
+         ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration",
+    ),
+    ("scheduling.k8s.io", "", "PriorityClass"),
+    ("node.k8s.io", "", "RuntimeClass"),
+    ("coordination.k8s.io", "Lease", ""),
+    ("discovery.k8s.io", "EndpointSlice", ""),
+    ("flowcontrol.apiserver.k8s.io", "", "FlowSchema PriorityLevelConfiguration"),
+];
+
+const SVELTOS: &[Group] = &[
+    (
+        CONFIG_GROUP,
+        "ClusterConfiguration ClusterReport ClusterSummary Profile",
+        "ClusterProfile ClusterPromotion",
+    ),
+    (
+        LIB_GROUP,
+        "AccessRequest ClassifierReport ConfigurationBundle ConfigurationGroup EventReport HealthCheckReport \
+         ManagementClusterClassifierReport ReloaderReport ResourceSummary Set SveltosCluster",
+        "Classifier ClusterHealthCheck ClusterSet DebuggingConfiguration EventSource EventTrigger HealthCheck \
+         ManagementClusterClassifier Reloader RoleRequest SveltosLicense Techsupport",
+    ),
+    (CAPI_GROUP, "Cluster ClusterClass", ""),
+];
+
+/// Whether every cluster serves this kind. `None` for a group that a CRD would add.
+pub fn is_built_in(group: &str, kind: &str) -> Option<bool> {
+    BUILT_IN.iter().find(|entry| entry.0 == group).map(|entry| lists(entry.1, kind) || lists(entry.2, kind))
+}
+
+/// Whether objects of this kind have no namespace. Unknown kinds go by the `Cluster...` convention.
+pub fn is_cluster_scoped(group: &str, kind: &str, names_a_namespace: bool) -> bool {
+    match BUILT_IN.iter().chain(SVELTOS).find(|entry| entry.0 == group) {
+        Some(entry) if lists(entry.1, kind) => false,
+        Some(entry) if lists(entry.2, kind) => true,
+        _ => !names_a_namespace && kind.starts_with("Cluster") && kind != "Cluster",
+    }
+}
+
+/// Whether this kind runs pods in the twin.
+pub fn is_workload(kind: &str) -> bool {
+    matches!(kind, "Deployment" | "DaemonSet" | "StatefulSet")
+}
+
+/// Whether a namespace of this name exists in every cluster.
+pub fn is_built_in_namespace(name: &str) -> bool {
+    matches!(name, "" | "default" | "kube-system" | "kube-public" | "kube-node-lease")
+}
+
+/// The kinds of today's Sveltos in `group`.
+pub fn sveltos_kinds(group: &str) -> impl Iterator<Item = &'static str> {
+    let entries = SVELTOS.iter().filter(move |entry| entry.0 == group);
+    entries.flat_map(|entry| entry.1.split_whitespace().chain(entry.2.split_whitespace()))
+}
+
+/// The lower-case plural by which roles and kubectl name a kind.
+pub fn plural(kind: &str) -> String {
+    let kind = kind.to_lowercase();
+    match kind.strip_suffix('y') {
+        Some(stem) if !stem.ends_with(['a', 'e']) => format!("{stem}ies"),
+        _ if kind == "endpoints" => kind,
+        _ if kind.ends_with('s') => format!("{kind}es"),
+        _ => format!("{kind}s"),
+    }
+}
+
+fn lists(kinds: &str, kind: &str) -> bool {
+    kinds.split_whitespace().any(|listed| listed == kind)
+}

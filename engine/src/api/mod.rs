@@ -1,0 +1,44 @@
+//! Kubernetes and Sveltos objects: their shapes, and what an API server does with them.
+
+mod admission;
+mod chart;
+mod check;
+mod cluster;
+pub mod kinds;
+mod live;
+mod object;
+mod parse;
+mod profile;
+mod reference;
+mod resource;
+mod secrecy;
+mod selector;
+mod stamp;
+mod values;
+
+pub use admission::Refusal;
+pub(crate) use chart::{ChartAction, HelmChart};
+pub use chart::{HelmOptions, ReleaseKey, parse_chart_version};
+pub(crate) use check::Check;
+pub use cluster::ClusterType;
+pub(crate) use cluster::{Cluster, ClusterChoice, Set};
+pub use live::{Applied, LiveObject};
+pub use object::{Labels, Manifest, ObjectKey};
+pub use profile::Feature;
+pub(crate) use profile::{Profile, StopMatching, SyncMode};
+pub(crate) use reference::{ContentRef, DeploymentType, PatchEntry, RefKind, TemplateResourceRef, ValueFrom};
+pub use reference::{DriftExclusion, SourceRef};
+pub(crate) use resource::Resource;
+pub use resource::validate;
+pub use secrecy::{Hidden, MASK};
+pub use selector::Selector;
+pub(crate) use stamp::Claim;
+pub use stamp::Stamp;
+pub use values::Values;
+
+pub(crate) use parse::{parse_at, without_empty};
+
+/// The items of a JSON list; none if the value is anything else.
+pub fn items(list: &serde_json::Value) -> impl Iterator<Item = &serde_json::Value> {
+    list.as_array().into_iter().flatten()
+}

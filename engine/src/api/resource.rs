@@ -1,0 +1,107 @@
+//! What an object of the management cluster is to the controllers.
+
+use std::sync::Arc;
+
+use super::admission::admit;
+use super::{Cluster, ClusterType, Manifest, Profile, Set, kinds};
+use crate::{Problem, SveltosVersion};
+
+/// Kinds that Sveltos once had, and what took their place.
+const RETIRED: &[(&str, &str)] = &[
+    ("EventBasedAddOn", "it is now called EventTrigger"),
+    ("AddonCompliance", "it has no successor"),
+    ("AddonConstraint", "it has no successor"),
+    ("ClusterFeature", "it is now called ClusterProfile"),
+    ("Snapshot", "it has no successor"),
+];
+
+/// Kinds that act on a fleet, and that the engine does not run.
+const UNMODELLED: &[&str] =
+    &["Classifier", "ClusterPromotion", "EventTrigger", "ManagementClusterClassifier"];
+
+#[derive(Debug, Clone)]
+pub(crate) enum Resource {
+    Cluster(Arc<Cluster>),
+    Profile(Arc<Profile>),
+    Set(Arc<Set>),
+    /// It can create profiles or relabel clusters, and the engine cannot say how.
+    Unmodelled,
+    /// Something that profiles may refer to.
+    Content,
+}
+
+impl Resource {
+    pub fn parse(
+        manifest: &Arc<Manifest>,
+        version: SveltosVersion,
+        warnings: &mut Vec<Problem>,
+    ) -> Result<Self, Problem> {
+        let key = manifest.key();
+        if key.group.ends_with("projectsveltos.io") {
+            warnings.extend(outdated(manifest));
+        }
+        Ok(match (&*key.group, &*key.kind, ClusterType::of(key)) {
+            (_, _, Some(cluster_type)) => Self::Cluster(Arc::new(Cluster::parse(manifest, cluster_type)?)),
+            (kinds::CONFIG_GROUP, "ClusterProfile" | "Profile", _) => {
+                Self::Profile(Arc::new(Profile::parse(manifest, version, warnings)?))
+            }
+            (kinds::LIB_GROUP, "ClusterSet" | "Set", _) => {
+                Self::Set(Arc::new(Set::parse(manifest, warnings)?))
+            }
+            (kinds::CONFIG_GROUP | kinds::LIB_GROUP, kind, _) if UNMODELLED.contains(&kind) => {
+                Self::Unmodelled
+            }
+            (group, "ClusterProfile" | "SveltosCluster", _)
+                if group.is_empty() || group.contains("sveltos") =>
+            {
+                let right = if key.kind == "ClusterProfile" { kinds::CONFIG_GROUP } else { kinds::LIB_GROUP };
+                let cause = format!("there is no {} in {}", key.kind, manifest.api_version());
+                return Err(Problem::at(&manifest.origin().key("apiVersion"), cause)
+                    .help(format!("use {right}/v1beta1")));
+            }
+            _ => Self::Content,
+        })
+    }
+}
+
+/// Checks an object for the management cluster, and returns the warnings about it.
+pub fn validate(manifest: &Arc<Manifest>, version: SveltosVersion) -> Result<Vec<Problem>, Problem> {
+    let mut warnings = Vec::new();
+    Resource::parse(manifest, version, &mut warnings)?;
+    admit(manifest, None)
+        .map_err(|refusal| Problem::at(manifest.origin(), refusal.to_string()).reworded_refusal())?;
+    Ok(warnings)
+}
+
+impl Problem {
+    fn reworded_refusal(self) -> Self {
+        let quoting = self.cause.ends_with("expected a string");
+        self.help(if quoting {
+            "put the value in quotes"
+        } else {
+            "an API server refuses this object; correct it"
+        })
+    }
+}
+
+fn outdated(manifest: &Manifest) -> Option<Problem> {
+    let (key, origin) = (manifest.key(), manifest.origin());
+    if let Some((kind, advice)) = RETIRED.iter().find(|(kind, _)| key.kind == *kind) {
+        return Some(
+            Problem::at(&origin.key("kind"), format!("Sveltos has retired {kind}; it is ignored"))
+                .help(*advice),
+        );
+    }
+    let known: Vec<&str> = kinds::sveltos_kinds(&key.group).collect();
+    if !known.is_empty() && !known.contains(&&*key.kind) {
+        let problem = Problem::at(
+            &origin.key("kind"),
+            format!("{} has no kind {}; it is ignored", key.group, key.kind),
+        );
+        return Some(problem.suggest(&key.kind, known));
+    }
+    (!known.is_empty() && !manifest.api_version().ends_with("/v1beta1")).then(|| {
+        let cause = format!("today's Sveltos does not serve {}", manifest.api_version());
+        Problem::at(&origin.key("apiVersion"), cause).help(format!("use {}/v1beta1", key.group))
+    })
+}

@@ -1,0 +1,80 @@
+//! The labels and annotations by which Sveltos marks the raw objects it deploys.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{DeploymentType, Feature};
+use crate::{Digest, Name};
+
+/// Who deployed an object, from what, and for which cluster.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Stamp {
+    pub(crate) feature: Feature,
+    pub(crate) deployment_type: DeploymentType,
+    /// `<capi|sveltos>-<namespace>-<cluster>`: tells apart the Local objects of different clusters.
+    pub(crate) summary: Name,
+    /// Gone once the owner has left under LeavePolicies.
+    pub(crate) claim: Option<Claim>,
+}
+
+/// The part of a stamp that decides conflicts.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Claim {
+    pub owner_kind: Name,
+    pub owner_name: Name,
+    pub owner_tier: i32,
+    pub reference_kind: Name,
+    pub reference_namespace: Name,
+    pub reference_name: Name,
+    pub reference_tier: i32,
+}
+
+impl Claim {
+    pub fn same_owner(&self, other: &Self) -> bool {
+        (&self.owner_kind, &self.owner_name) == (&other.owner_kind, &other.owner_name)
+    }
+
+    pub fn same_reference(&self, other: &Self) -> bool {
+        (&self.reference_kind, &self.reference_namespace, &self.reference_name)
+            == (&other.reference_kind, &other.reference_namespace, &other.reference_name)
+    }
+}
+
+impl Stamp {
+    /// The name of the owning profile, without a namespace.
+    pub fn owner(&self) -> Option<&Name> {
+        self.claim.as_ref().map(|claim| &claim.owner_name)
+    }
+
+    /// The feature that deployed the object.
+    pub fn feature(&self) -> Feature {
+        self.feature
+    }
+
+    pub(super) fn metadata(&self, content: Digest) -> Value {
+        let hash: String = content.sha256().iter().map(|byte| format!("{byte:02x}")).collect();
+        let mut annotations = vec![
+            ("hash", format!("sha256:{hash}")),
+            ("deploymenttype", format!("{:?}", self.deployment_type)),
+            ("clustersummary", self.summary.to_string()),
+        ];
+        if let Some(claim) = &self.claim {
+            annotations.extend([
+                ("owner-kind", claim.owner_kind.to_string()),
+                ("owner-name", claim.owner_name.to_string()),
+                ("owner-tier", claim.owner_tier.to_string()),
+                ("reference-kind", claim.reference_kind.to_string()),
+                ("reference-name", claim.reference_name.to_string()),
+                ("reference-namespace", claim.reference_namespace.to_string()),
+                ("reference-tier", claim.reference_tier.to_string()),
+            ]);
+        }
+        let annotations: Value = annotations
+            .into_iter()
+            .map(|(name, value)| (format!("projectsveltos.io/{name}"), value))
+            .collect();
+        json!({"labels": {"projectsveltos.io/reason": self.feature}, "annotations": annotations})
+    }
+}

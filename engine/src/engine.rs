@@ -1,0 +1,212 @@
+//! The engine's inputs and outputs.
+
+use std::cell::RefCell;
+use std::pin::Pin;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+
+use serde_json::Value;
+
+use crate::api::{Manifest, ObjectKey};
+use crate::event::{ClusterId, ClusterRef, Event};
+use crate::failure::Failure;
+use crate::job::{Job, JobId, JobResult, Operation};
+use crate::pass::Pass;
+use crate::state::State;
+use crate::store::Writer;
+use crate::timers::{Schedule, Timer};
+use crate::{Counters, Problem, Settings, Time};
+
+type RunningPass = Pin<Box<dyn Future<Output = Result<(), Failure>>>>;
+
+/// The Sveltos controllers and the management cluster that they run in.
+///
+/// A driver repeats these steps, with a time that never goes back:
+///
+/// 1. Move to the earlier of [`next_deadline`](Self::next_deadline) and the backend's next news,
+///    with [`set_time`](Self::set_time).
+/// 2. Pass on what the backend has: [`observe`](Self::observe) and [`finish`](Self::finish).
+/// 3. Call [`run_timers`](Self::run_timers).
+/// 4. Take the events and the jobs, and give the jobs to the backend.
+///
+/// Objects may be written between rounds.
+pub struct Engine {
+    state: Rc<RefCell<State>>,
+    /// Each worker's pass, suspended at an operation.
+    passes: Vec<Option<RunningPass>>,
+}
+
+impl Engine {
+    /// An engine with an empty management cluster, at time 0.
+    pub fn new(settings: Settings) -> Self {
+        let passes = (0..settings.workers.get()).map(|_| None).collect();
+        Self { state: Rc::new(RefCell::new(State::new(settings))), passes }
+    }
+
+    /// Creates or updates an object, as `kubectl apply` does.
+    pub fn apply(&mut self, manifest: &Arc<Manifest>) -> Result<(), Problem> {
+        self.state.borrow_mut().apply(manifest)
+    }
+
+    /// Replaces the content of a stored object, as `kubectl edit` does.
+    pub fn replace(&mut self, content: Arc<Manifest>) -> Result<(), Problem> {
+        self.state.borrow_mut().replace(content, Writer::User)
+    }
+
+    /// Deletes an object, without waiting for its finalizers.
+    pub fn delete(&mut self, key: &Arc<ObjectKey>) {
+        self.state.borrow_mut().delete(key, Writer::User);
+    }
+
+    /// The object of a cluster.
+    pub fn cluster(&self, id: ClusterId) -> Option<Arc<Manifest>> {
+        let state = self.state.borrow();
+        state.store.get(&state.clusters[id].key).map(|stored| stored.object.manifest.clone())
+    }
+
+    /// Starts the controllers on the objects written so far, which they see all at once.
+    ///
+    /// `summaries` are ClusterSummaries from an export. The result is what they say that the
+    /// clusters already hold, as operations for the backend to take as done.
+    pub fn start(&mut self, summaries: &[Arc<Manifest>]) -> Result<Vec<(ClusterId, Operation)>, Problem> {
+        let mut state = self.state.borrow_mut();
+        state.deliver_all();
+        state.import(summaries)
+    }
+
+    /// Makes the controllers lose their memory. Results of earlier jobs are dropped from now on.
+    pub fn restart(&mut self) {
+        self.passes.fill_with(|| None);
+        self.state.borrow_mut().restart();
+    }
+
+    /// Moves the clock.
+    pub fn set_time(&mut self, now: Time) {
+        self.state.borrow_mut().now = now;
+    }
+
+    /// Says that time will pass up to `until` even if the fleet is settled.
+    pub fn expect_time(&mut self, until: Time) {
+        let mut state = self.state.borrow_mut();
+        state.memory.news.horizon = until.max(state.now);
+    }
+
+    /// Takes note of something that the backend saw in a cluster.
+    pub fn observe(&mut self, event: &Event) {
+        if let Some(cluster) = &event.cluster {
+            self.state.borrow_mut().observe(cluster.id, &event.change);
+        }
+    }
+
+    /// Resumes the pass that waits for this job.
+    pub fn finish(&mut self, job: JobId, result: JobResult) {
+        if self.state.borrow().workers.awaits(job) {
+            self.state.borrow_mut().result = Some(result);
+            self.resume(job.worker);
+        }
+    }
+
+    /// Fires every timer that is due.
+    pub fn run_timers(&mut self) {
+        loop {
+            let Some(started) = self.state.borrow_mut().fire_next_timer() else { return };
+            for worker in started {
+                self.passes[usize::from(worker)] = Some(Box::pin(Pass::run(self.state.clone(), worker)));
+                self.resume(worker);
+            }
+        }
+    }
+
+    fn resume(&mut self, worker: u16) {
+        let pass = &mut self.passes[usize::from(worker)];
+        let poll = pass.as_mut().map(|pass| pass.as_mut().poll(&mut Context::from_waker(Waker::noop())));
+        if let Some(Poll::Ready(outcome)) = poll {
+            *pass = None;
+            self.state.borrow_mut().finish_job(worker, outcome);
+        }
+    }
+
+    /// When the engine next has something to do by itself. None when only parked work is left.
+    pub fn next_deadline(&mut self) -> Option<Time> {
+        let mut state = self.state.borrow_mut();
+        while state.timers.peek().is_some_and(|(at, timer)| state.is_superseded(at, timer)) {
+            state.timers.discard();
+        }
+        let background = state.next_background_retry().map(|due| due.max(state.now));
+        state.timers.peek().map(|(at, _)| at).into_iter().chain(background).min()
+    }
+
+    /// Whether any pass waits for the backend.
+    pub fn awaits_jobs(&self) -> bool {
+        self.state.borrow().workers.any_busy()
+    }
+
+    /// Moves the new events to the end of `events`.
+    pub fn take_events(&mut self, events: &mut Vec<Event>) {
+        events.append(&mut self.state.borrow_mut().events);
+    }
+
+    /// Moves the new jobs to the end of `jobs`.
+    pub fn take_jobs(&mut self, jobs: &mut Vec<Job>) {
+        jobs.append(&mut self.state.borrow_mut().jobs);
+    }
+
+    /// A cluster that has run far more jobs than its profiles explain, since the budget was renewed.
+    pub fn flapping(&self) -> Option<ClusterRef> {
+        let state = self.state.borrow();
+        state.memory.news.flapping.map(|cluster| state.clusters[cluster].handle.clone())
+    }
+
+    /// Starts counting jobs anew for [`flapping`](Self::flapping).
+    pub fn renew_budget(&mut self) {
+        self.state.borrow_mut().renew_budget();
+    }
+
+    /// How much work has been done.
+    pub fn counters(&self) -> Counters {
+        self.state.borrow().counters
+    }
+
+    /// Calls `visit` with each object of the management cluster, shaped as Sveltos stores it.
+    pub fn export(&self, show_secrets: bool, visit: &mut dyn FnMut(Value)) {
+        self.state.borrow().export(show_secrets, visit);
+    }
+}
+
+impl State {
+    /// Fires the earliest due timer, and returns the workers that it gave a job. None if none is due.
+    fn fire_next_timer(&mut self) -> Option<Vec<u16>> {
+        self.resume_background_retries();
+        let (at, timer) = self.timers.pop(self.now)?;
+        if self.is_superseded(at, timer) {
+            return Some(Vec::new());
+        }
+        self.wrote = false;
+        self.counters.reconciles +=
+            u64::from(matches!(timer, Timer::Set(_) | Timer::Profile(_) | Timer::Summary(_)));
+        match timer {
+            Timer::Dispatch => return Some(self.dispatch()),
+            Timer::Deliver => self.deliver(self.now),
+            Timer::Notify(id, spec_changed) => self.trigger_summary(id, spec_changed),
+            Timer::Prerequisites => self.trigger_prerequisites(),
+            Timer::Drift => self.collect_drift(),
+            Timer::Set(id) => self.reconcile_set(id),
+            Timer::Profile(id) => self.reconcile_profile(id),
+            Timer::Summary(id) => self.reconcile_summary(id),
+        }
+        Some(Vec::new())
+    }
+
+    /// Whether the timer's object has since been given another time, or is gone.
+    fn is_superseded(&self, at: Time, timer: Timer) -> bool {
+        let schedule = match timer {
+            Timer::Set(id) => Some(self.sets[id].schedule),
+            Timer::Profile(id) => Some(self.profiles[id].memory.schedule),
+            Timer::Summary(id) => self.summaries.get(id).map(|summary| summary.memory.schedule),
+            Timer::Deliver => return !self.deliveries.is_next_at(at),
+            _ => return false,
+        };
+        schedule != Some(Schedule::Due(at))
+    }
+}

@@ -1,0 +1,199 @@
+//! Starting from an export: its ClusterSummaries say who owns what, at which version.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use crate::api::{
+    ChartAction, ClusterType, DeploymentType, Feature, LiveObject, Manifest, Profile, SyncMode, items, kinds,
+};
+use crate::event::{ClusterId, FeatureStatus, Unknown};
+use crate::failure::Failure;
+use crate::job::{ApplyRequest, Operation, ReleaseRequest};
+use crate::render::{Inputs, Location, Texts};
+use crate::state::{State, SummaryId};
+use crate::store::Writer;
+use crate::summary::ReleaseEntry;
+use crate::{Digest, Problem};
+
+type Preload = Vec<(ClusterId, Operation)>;
+
+impl State {
+    pub fn import(&mut self, summaries: &[Arc<Manifest>]) -> Result<Preload, Problem> {
+        let mut preload = Vec::new();
+        for manifest in summaries {
+            let Some(id) = self.recreate_summary(manifest)? else { continue };
+            let (inputs, status) = (self.inputs(id), &manifest.body()["status"]);
+            self.import_releases(id, &inputs, status, &mut preload);
+            for entry in items(&status["featureSummaries"]) {
+                let Ok(feature) = serde_json::from_value::<Feature>(entry["featureID"].clone()) else {
+                    continue;
+                };
+                // Any other status comes back when the feature is tried again.
+                if entry["status"] != "Provisioned" {
+                    continue;
+                }
+                let complete =
+                    self.import_objects(id, feature, &inputs, &mut preload).unwrap_or_else(|failure| {
+                        let cause =
+                            format!("what {} deployed is not known: {}", manifest.key(), failure.message());
+                        self.doubt(
+                            id,
+                            None,
+                            &Unknown::new(cause, "add the ConfigMaps and Secrets that it refers to"),
+                        );
+                        true
+                    });
+                // Without a hash the feature deploys once more, which fetches sources and starts drift detection.
+                let watched =
+                    self.summaries[id].spec.spec.sync_mode == SyncMode::ContinuousWithDriftDetection;
+                let (hash, now) = (inputs.hash(feature).ok().filter(|_| complete && !watched), self.now);
+                self.update_status(id, |status| {
+                    status.succeed(feature, FeatureStatus::Provisioned, hash, now)
+                });
+            }
+            if !manifest.body()["metadata"]["deletionTimestamp"].is_null() {
+                self.mark_deleted(id);
+            }
+        }
+        if !summaries.is_empty() {
+            self.rebuild_claims();
+            self.profiles.ids().for_each(|profile| self.assume_matching_summaries(profile));
+        }
+        Ok(preload)
+    }
+
+    fn recreate_summary(&mut self, manifest: &Manifest) -> Result<Option<SummaryId>, Problem> {
+        let (metadata, spec) = (&manifest.body()["metadata"], &manifest.body()["spec"]);
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let refuse = |what: String| {
+            let problem = Problem::at(manifest.origin(), format!("{} belongs to {what}", manifest.key()));
+            problem.help("export the profiles and the clusters along with the summaries")
+        };
+        let cluster_type =
+            if spec["clusterType"] == "Capi" { ClusterType::Capi } else { ClusterType::Sveltos };
+        let cluster_key = cluster_type.key(&text(&spec["clusterNamespace"]), &text(&spec["clusterName"]));
+        let cluster =
+            self.clusters.find(&cluster_key).filter(|cluster| self.clusters[*cluster].cached.is_some());
+        let Some(cluster) = cluster else {
+            self.note(format!(
+                "the summaries of {cluster_key} are left out, because that cluster is not in the input"
+            ));
+            return Ok(None);
+        };
+        let labelled = [("ClusterProfile", "cluster-profile-name"), ("Profile", "profile-name")].into_iter();
+        let mut owners = items(&metadata["ownerReferences"])
+            .map(|owner| (text(&owner["kind"]), text(&owner["name"])))
+            .chain(labelled.map(|(kind, label)| {
+                (kind.into(), text(&metadata["labels"][format!("projectsveltos.io/{label}")]))
+            }));
+        let (kind, name) =
+            owners.find(|(_, name)| !name.is_empty()).ok_or_else(|| refuse("no profile".into()))?;
+        let body = json!({
+            "apiVersion": format!("{}/v1beta1", kinds::CONFIG_GROUP),
+            "kind": kind,
+            "metadata": {"name": name, "namespace": cluster_key.namespace, "annotations": metadata["annotations"]},
+            "spec": spec["clusterProfileSpec"],
+        });
+        let copy = Manifest::new(body, manifest.origin().clone(), manifest.hidden().clone())?;
+        let profile = self.profile_id(copy.key());
+        let current = self.profiles[profile].cached.clone();
+        let current = current.ok_or_else(|| refuse(format!("{}, which is not in the input", copy.key())))?;
+        if self.profiles[profile].summaries.contains_key(&cluster) {
+            return Err(refuse("a profile and a cluster that have another summary".into()));
+        }
+        let parsed = Profile::parse(&copy, self.settings.version, &mut Vec::new())?;
+        let origin = manifest.origin().key("spec").key("clusterProfileSpec");
+        let is_current = spec["clusterProfileSpec"].is_null() || parsed.digest == current.digest;
+        let spec = if is_current {
+            current
+        } else {
+            Arc::new(Profile { labels: current.labels.clone(), origin, ..parsed })
+        };
+        Ok(Some(self.create_summary(profile, &spec, cluster)))
+    }
+
+    fn import_releases(&mut self, id: SummaryId, inputs: &Inputs, status: &Value, preload: &mut Preload) {
+        let is_provisioned = |entry: &Value| entry["featureID"] == "Helm" && entry["status"] == "Provisioned";
+        let provisioned = items(&status["featureSummaries"]).any(is_provisioned);
+        for chart in inputs.charts.iter().flatten() {
+            let names = |entry: &&Value| {
+                entry["releaseNamespace"] == chart.release.namespace()
+                    && entry["releaseName"] == chart.release.name()
+            };
+            let exported = items(&status["helmReleaseSummaries"]).find(names).unwrap_or(&Value::Null);
+            if exported.is_null() && !provisioned {
+                continue;
+            }
+            let conflict = exported["conflictMessage"].as_str().and_then(|message| message.split(' ').nth(1));
+            let conflict = (exported["status"] == "Conflict").then(|| conflict.unwrap_or_default().into());
+            let mut entry = ReleaseEntry::new(chart.release.clone(), conflict);
+            // Sveltos records a version only after a success; older versions of it record none.
+            let version = exported["chartVersion"].as_str().or(provisioned.then_some(&*chart.version));
+            match (
+                version.filter(|_| entry.conflict.is_none() && chart.action == ChartAction::Install),
+                &chart.request,
+            ) {
+                (Some(version), Ok(request)) => {
+                    let digest = Digest::of(&(request.digest, version));
+                    let installed =
+                        ReleaseRequest { version: version.into(), digest, ..ReleaseRequest::clone(request) };
+                    preload.push((self.summaries[id].cluster, Operation::Install(Arc::new(installed))));
+                    (entry.settled, entry.listed) = (Some(request.clone()), Some((version.into(), self.now)));
+                }
+                (Some(_), Err(failure)) => {
+                    let cause = format!(
+                        "the values of release {} are not known: {}",
+                        chart.release,
+                        failure.message()
+                    );
+                    self.doubt(
+                        id,
+                        None,
+                        &Unknown::new(cause, "add the ConfigMaps and Secrets that it refers to"),
+                    );
+                }
+                (None, _) => {}
+            }
+            self.summaries[id].status.releases.push(entry);
+        }
+    }
+
+    /// False if some of the content is in a source, which only a backend can read.
+    fn import_objects(
+        &mut self,
+        id: SummaryId,
+        feature: Feature,
+        inputs: &Inputs,
+        preload: &mut Preload,
+    ) -> Result<bool, Failure> {
+        let (profile, cluster) = (self.summaries[id].spec.clone(), self.summaries[id].cluster);
+        inputs.charts.as_ref().map_err(Clone::clone)?;
+        let (mut applied, mut complete) = (Vec::new(), true);
+        for (entry, content) in profile.spec.refs(feature).iter().zip(inputs.contents(feature)) {
+            let Some(content) = content.as_ref().map_err(Clone::clone)? else { continue };
+            let Location::Data(object) = &content.location else {
+                complete = false;
+                continue;
+            };
+            let patches = inputs.patches.as_ref().map_err(Clone::clone)?;
+            let groups =
+                self.scope(id, inputs.resources.clone()).objects(content, &Texts::Data(object), patches)?;
+            let stamp = self.stamp(id, feature, entry, &content.reference);
+            for manifest in groups.iter().flat_map(|objects| objects.iter()) {
+                let object =
+                    LiveObject { stamp: Some(stamp.clone()), ..LiveObject::existing(manifest.clone()) };
+                match entry.deployment_type {
+                    DeploymentType::Local => {
+                        self.put(object.clone(), Writer::Controller).map_err(Failure::retriable)?
+                    }
+                    DeploymentType::Remote => preload
+                        .push((cluster, Operation::Apply(Box::new(ApplyRequest::plain(manifest, &stamp))))),
+                }
+                applied.push((entry.deployment_type, object));
+            }
+        }
+        self.record_deployed(id, feature, &applied);
+        Ok(complete)
+    }
+}

@@ -1,0 +1,199 @@
+//! The engine's requests to a backend, one operation each, and their results.
+
+use std::sync::Arc;
+
+use fleet_twin_yaml::Origin;
+use serde_json::Value;
+
+use crate::api::{
+    DriftExclusion, HelmOptions, LiveObject, Manifest, ObjectKey, ReleaseKey, SourceRef, Stamp, Values,
+};
+use crate::event::{ClusterId, Revision, Unknown};
+use crate::{Digest, Name, Patches};
+
+/// Identifies a job. A result whose job the engine no longer waits for is dropped.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct JobId {
+    pub(crate) worker: u16,
+    pub(crate) serial: u64,
+}
+
+/// One operation on one cluster.
+#[derive(Debug)]
+#[allow(missing_docs)]
+pub struct Job {
+    pub id: JobId,
+    pub cluster: ClusterId,
+    pub operation: Operation,
+}
+
+/// What a backend can be asked. Each names the [`Reply`] that it gets.
+#[derive(Debug)]
+pub enum Operation {
+    /// Read a release's newest revision: `Release`.
+    ReadRelease(ReleaseKey),
+    /// `helm install`: `Release`.
+    Install(Arc<ReleaseRequest>),
+    /// `helm upgrade`: `Release`.
+    Upgrade(Arc<ReleaseRequest>),
+    /// `helm uninstall`: `Done`.
+    Uninstall {
+        /// Which.
+        release: ReleaseKey,
+        /// Whether its revisions stay.
+        keep_history: bool,
+    },
+    /// `helm test`: `Done`.
+    Test(ReleaseKey),
+    /// Delete the record of a release's newest revision: `Done`.
+    DropRevision(ReleaseKey),
+    /// List the objects of a release: `Objects`.
+    ListRelease(ReleaseKey),
+    /// Read one object: `Objects`, with it or empty.
+    Get(Arc<ObjectKey>),
+    /// Apply one object: `Objects`, with it as stored.
+    Apply(Box<ApplyRequest>),
+    /// List the objects of these kinds that carry a stamp: `Objects`.
+    ListStamped(Vec<Name>),
+    /// Delete one object: `Done`.
+    Delete(Arc<ObjectKey>),
+    /// Replace an object's stamp and leave its content: `Done`.
+    Restamp(Arc<ObjectKey>, Arc<Stamp>),
+    /// List objects with their status: `Listed`.
+    List(ListRequest),
+    /// Read the manifest files under a path of a source: `Files`.
+    ReadSource(SourceRef, Name),
+    /// Run Kustomize: `Files`, with one.
+    Kustomize(Box<KustomizeRequest>),
+}
+
+/// What to install or upgrade to.
+#[derive(Debug, Clone)]
+#[allow(missing_docs)]
+pub struct ReleaseRequest {
+    pub release: ReleaseKey,
+    pub repository_url: Name,
+    pub repository_name: Name,
+    pub chart: Name,
+    /// An exact version, or a range.
+    pub version: Name,
+    pub values: Arc<Values>,
+    pub options: HelmOptions,
+    /// To apply to the chart's output.
+    pub patches: Arc<Patches>,
+    pub drift_exclusions: Vec<DriftExclusion>,
+    /// Equal for requests that render alike.
+    pub digest: Digest,
+}
+
+/// An object to apply server-side.
+#[derive(Debug)]
+#[allow(missing_docs)]
+pub struct ApplyRequest {
+    pub manifest: Arc<Manifest>,
+    pub stamp: Arc<Stamp>,
+    pub create_namespace: bool,
+    /// Delete and create the object if the update is refused.
+    pub force: bool,
+    /// JSON pointers whose live values stay.
+    pub keep: Vec<String>,
+    /// Report the result without storing it.
+    pub dry_run: bool,
+}
+
+impl ApplyRequest {
+    /// An apply with no option set.
+    pub(crate) fn plain(manifest: &Arc<Manifest>, stamp: &Arc<Stamp>) -> Self {
+        let (manifest, stamp) = (manifest.clone(), stamp.clone());
+        Self { manifest, stamp, create_namespace: true, force: false, keep: Vec::new(), dry_run: false }
+    }
+}
+
+/// Which objects to list. An empty namespace means all.
+#[derive(Debug)]
+#[allow(missing_docs)]
+pub struct ListRequest {
+    pub group: Name,
+    pub kind: Name,
+    pub namespace: Name,
+}
+
+/// What to build.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[allow(missing_docs)]
+pub struct KustomizeRequest {
+    pub input: KustomizeInput,
+    pub path: Name,
+    pub components: Vec<Name>,
+}
+
+/// Where a kustomization's files are.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum KustomizeInput {
+    /// In a source.
+    Source(SourceRef),
+    /// In a gzipped tar archive.
+    Archive(Arc<[u8]>),
+}
+
+/// What an operation returns.
+#[derive(Debug)]
+pub enum Reply {
+    /// Nothing to tell.
+    Done,
+    /// A release's newest revision.
+    Release(Option<Arc<Revision>>),
+    /// Stored objects.
+    Objects(Vec<LiveObject>),
+    /// Objects as kubectl would print them; none when the cluster does not serve the kind.
+    Listed(Option<Vec<Value>>),
+    /// Texts, each with its place.
+    Files(Arc<[SourceText]>),
+}
+
+/// The text of one file or data key.
+#[derive(Debug, Clone)]
+pub struct SourceText {
+    /// The text, which knows its place.
+    pub source: Arc<fleet_twin_yaml::Source>,
+    /// Equal for equal texts.
+    pub digest: Digest,
+}
+
+impl SourceText {
+    /// The text of a file.
+    pub fn file(name: &str, text: &str) -> Self {
+        Self { source: fleet_twin_yaml::Source::file(name, text), digest: Digest::of(text) }
+    }
+
+    /// The text of the string at `origin`.
+    pub(crate) fn inside(origin: Origin, text: &str) -> Self {
+        Self { source: fleet_twin_yaml::Source::inside(origin, text), digest: Digest::of(text) }
+    }
+}
+
+/// Why an operation has no reply.
+#[derive(Debug, Clone)]
+pub enum JobError {
+    /// It failed, as it would under Sveltos.
+    Failed(Name),
+    /// The backend cannot tell what would happen.
+    Unknown(Unknown),
+}
+
+impl JobError {
+    /// A failure with this message.
+    pub fn failed(message: impl ToString) -> Self {
+        Self::Failed(message.to_string().into())
+    }
+}
+
+/// How a job ended.
+pub type JobResult = Result<Reply, JobError>;
+
+impl Operation {
+    /// Whether it installs or applies something.
+    pub(crate) fn writes(&self) -> bool {
+        matches!(self, Self::Install(_) | Self::Upgrade(_) | Self::Apply(_))
+    }
+}

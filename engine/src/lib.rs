@@ -1,0 +1,42 @@
+//! What Sveltos decides, as a state machine: no I/O, no clock, no randomness of its own.
+//!
+//! [`Engine`] is the way in. This crate is internal to fleet-twin: nothing here is a stable interface.
+
+pub mod api;
+mod claims;
+mod delivery;
+mod drift;
+mod engine;
+pub mod event;
+mod export;
+mod failure;
+mod import;
+pub mod job;
+mod management;
+mod name;
+mod news;
+mod pass;
+pub mod pod;
+mod problem;
+mod profile;
+mod random;
+mod rbac;
+mod render;
+mod restart;
+mod set;
+mod settings;
+mod state;
+mod store;
+mod summary;
+mod time;
+mod timers;
+mod workers;
+
+pub use engine::Engine;
+pub use name::{Digest, Name, deserialize_parsed};
+pub use problem::Problem;
+pub use random::{Purpose, Seed};
+pub use render::Patches;
+pub use settings::{Settings, Strategy, SveltosVersion, World};
+pub use state::Counters;
+pub use time::{Span, Time};

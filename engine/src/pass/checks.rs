@@ -1,0 +1,180 @@
+//! `validateHealths` and the pre- and post- checks, in Lua and CEL.
+//!
+//! Mirrors addon-controller v1.14, `lib/clusterops/validate_health.go`.
+
+use std::sync::Arc;
+
+use fleet_twin_script::{Cel, ErrorKind};
+use fleet_twin_yaml::Origin;
+use serde_json::Value;
+
+use super::Pass;
+use crate::api::Check;
+use crate::failure::Failure;
+use crate::job::{ListRequest, Operation, Reply};
+use crate::render::{script_failure, with_host};
+use crate::state::State;
+use crate::{Digest, Name, Purpose};
+
+/// Whether a check that selects no object passes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Nothing {
+    Fails,
+    Passes,
+}
+
+impl Pass {
+    pub(super) async fn run_pre_deploy_checks(&self) -> Result<(), Failure> {
+        let outcome =
+            self.run_checks("preDeployChecks", &self.profile.spec.pre_deploy_checks, Nothing::Fails).await;
+        outcome.map_err(|failure| failure.prefixed("failed to validate preDeployChecks "))
+    }
+
+    pub(super) async fn run_health_checks(&self) -> Result<(), Failure> {
+        self.run_checks("validateHealths", &self.profile.spec.validate_healths, Nothing::Fails).await
+    }
+
+    pub(super) async fn run_pre_delete_checks(&self) -> Result<(), Failure> {
+        self.run_checks("preDeleteChecks", &self.profile.spec.pre_delete_checks, Nothing::Passes).await
+    }
+
+    /// Sveltos runs the pre-delete list here, whenever the post-delete list is not empty.
+    pub(super) async fn run_post_delete_checks(&self) -> Result<(), Failure> {
+        if self.profile.spec.post_delete_checks.is_empty() {
+            return Ok(());
+        }
+        let profile = &self.profile.key;
+        self.with(|state| {
+            state.note(format!(
+                "Sveltos never runs the postDeleteChecks of {profile}; it runs preDeleteChecks again"
+            ))
+        });
+        self.run_pre_delete_checks().await
+    }
+
+    async fn run_checks(&self, list: &str, checks: &[Check], nothing: Nothing) -> Result<(), Failure> {
+        for (index, check) in checks.iter().enumerate().filter(|(_, check)| check.feature == self.feature) {
+            match self.run_check(check, &self.profile.origin.key(list).index(index), nothing).await {
+                Err(Failure::Retriable(cause)) => {
+                    let message =
+                        format!("health check '{}' for feature {} failed: {cause}", check.name, self.feature);
+                    return Err(Failure::Check(message.into()));
+                }
+                other => other?,
+            }
+        }
+        Ok(())
+    }
+
+    async fn run_check(&self, check: &Check, origin: &Origin, nothing: Nothing) -> Result<(), Failure> {
+        if check.metric_source.is_some() || check.job_check.is_some() {
+            let cause =
+                format!("check '{}' ({origin}) needs metrics or a Job, which are not modelled", check.name);
+            return Err(Failure::unknown(cause, "leave the check out to rehearse the rest"));
+        }
+        if check.kind.is_empty() {
+            let (healthy, message) = self.with(|state| self.lua_verdict(state, check, origin, None))?;
+            return if healthy { Ok(()) } else { Err(Failure::Retriable(message)) };
+        }
+        let request = ListRequest {
+            group: check.group.clone(),
+            kind: check.kind.clone(),
+            namespace: check.namespace.clone(),
+        };
+        let Reply::Listed(Some(mut objects)) = self.call(Operation::List(request)).await? else {
+            let note = format!(
+                "check '{}' ({origin}) passes unseen: no cluster serves the kind {}",
+                check.name, check.kind
+            );
+            self.with(|state| state.note(note));
+            return Ok(());
+        };
+        objects.retain(|object| check.selects(object));
+        if objects.is_empty() && nothing == Nothing::Fails {
+            return Err(Failure::retriable(format!(
+                "validateHealth: {} did not fetch any resource",
+                check.name
+            )));
+        }
+        self.with(|state| objects.iter().try_for_each(|object| self.judge(state, check, origin, object)))
+    }
+
+    fn judge(
+        &self,
+        state: &mut State,
+        check: &Check,
+        origin: &Origin,
+        object: &Value,
+    ) -> Result<(), Failure> {
+        let text = |field: &str| object["metadata"][field].as_str().unwrap_or_default();
+        let path = || format!("{}/{}", text("namespace"), text("name"));
+        let unhealthy = || format!("resource {} {} is not healthy", check.kind, path());
+        let (healthy, message) = self.lua_verdict(state, check, origin, Some(object))?;
+        if !healthy {
+            return Err(Failure::retriable(format!(
+                "{} {:?}",
+                unhealthy(),
+                format!("resource {} is not healthy: {message}", path())
+            )));
+        }
+        // Rules are alternatives, and one that cannot be evaluated is false.
+        for (index, rule) in check.evaluate_cel.iter().enumerate() {
+            let compiled = state
+                .renders
+                .rules
+                .get_or(Digest::of(&rule.rule), || Arc::new(Cel::compile(&rule.rule, &["resource"])));
+            match compiled
+                .as_ref()
+                .as_ref()
+                .map_err(Clone::clone)
+                .and_then(|rule| rule.holds(&[("resource", object)]))
+            {
+                Ok(true) => return Ok(()),
+                Err(error) if error.kind != ErrorKind::Script => {
+                    return Err(script_failure(
+                        &error,
+                        |_| origin.key("evaluateCEL").index(index).to_string(),
+                        false,
+                    ));
+                }
+                _ => {}
+            }
+        }
+        if check.evaluate_cel.is_empty() { Ok(()) } else { Err(Failure::retriable(unhealthy())) }
+    }
+
+    fn lua_verdict(
+        &self,
+        state: &mut State,
+        check: &Check,
+        origin: &Origin,
+        object: Option<&Value>,
+    ) -> Result<(bool, Name), Failure> {
+        if check.script.is_empty() {
+            return Ok((true, Name::default()));
+        }
+        let key = Digest::of(&(&check.script, object));
+        if let Some(verdict) = state.renders.verdicts.get(key) {
+            return Ok(verdict);
+        }
+        let seed = state.settings.seed.draw(
+            Purpose::Script,
+            state.summaries[self.summary].salt,
+            state.now.as_millis(),
+        );
+        let secret = check.kind == "Secret";
+        let position = |line| format!("{}:{}", origin.file(), origin.key("script").line_of_text(line));
+        let health =
+            with_host(state.now, seed, |host| fleet_twin_script::lua_health(&check.script, object, host))
+                .map_err(|error| script_failure(&error, position, secret))?;
+        let verdict = (health.healthy, if secret { crate::api::MASK.into() } else { health.message.into() });
+        if !health.volatile {
+            return Ok(state.renders.verdicts.get_or(key, || verdict));
+        }
+        if !verdict.0 {
+            // It may pass later with nothing changed but the time, so its retry must not be parked.
+            state.time_may_be_news(self.summary, self.feature);
+        }
+        Ok(verdict)
+    }
+}

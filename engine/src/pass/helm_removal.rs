@@ -1,0 +1,91 @@
+//! Uninstalling releases, or handing them to the summaries that wait for them.
+
+use super::Pass;
+use crate::api::{ReleaseKey, StopMatching};
+use crate::event::ReleaseStatus;
+use crate::failure::Failure;
+use crate::job::Operation;
+use crate::render::Chart;
+
+impl Pass {
+    /// The teardown, in list order like the deployment.
+    pub(super) async fn remove_charts(&self) -> Result<(), Failure> {
+        self.run_pre_delete_checks().await?;
+        if self.owned_releases().is_empty() {
+            self.with(|state| state.drop_claims(self.summary, |_| false));
+            return self.run_post_delete_checks().await;
+        }
+        let charts = self.inputs.charts.as_ref().map_err(Clone::clone)?;
+        for chart in charts {
+            if self.may_uninstall(&chart.release)?
+                && self.profile.spec.stop_matching_behavior == StopMatching::WithdrawPolicies
+                && !self.cluster_is_going()
+                && self
+                    .read_release(&chart.release)
+                    .await?
+                    .is_some_and(|newest| newest.status != ReleaseStatus::Uninstalled)
+            {
+                self.uninstall(&chart.release, chart.keep_history).await?;
+            }
+        }
+        self.run_post_delete_checks().await?;
+        self.remove_unlisted(charts).await?;
+        self.with_status(|status| status.releases.iter_mut().for_each(|entry| entry.listed = None));
+        Ok(())
+    }
+
+    /// True if the summary owns the release and nobody else wants it. If another does, it gets it.
+    fn may_uninstall(&self, release: &ReleaseKey) -> Result<bool, Failure> {
+        self.with(|state| {
+            if state.owner(self.cluster, release).is_none() || !state.win_release(self.summary, release)? {
+                return Ok(false);
+            }
+            if state.claimants(self.cluster, release).len() > 1 {
+                return state.hand_over(self.summary, release).map(|()| false);
+            }
+            if state.all_charts_claimed(self.summary) { Ok(true) } else { Err(Failure::AwaitingClaims) }
+        })
+    }
+
+    pub(super) fn owned_releases(&self) -> Vec<ReleaseKey> {
+        self.with(|state| {
+            state
+                .claims_of(self.summary)
+                .filter(|(_, owned)| *owned)
+                .map(|(release, _)| release.clone())
+                .collect()
+        })
+    }
+
+    /// Deals with the releases that the summary owns and no longer lists. LeavePolicies does not protect them.
+    pub(super) async fn remove_unlisted(&self, charts: &[Chart]) -> Result<(), Failure> {
+        let listed = |release: &ReleaseKey| charts.iter().any(|chart| chart.release == *release);
+        // A newer spec may have claimed more while this pass ran; those are for the next pass.
+        let newer = self.with(|state| state.summaries[self.summary].memory.inputs.clone());
+        let upcoming = newer.iter().flat_map(|inputs| inputs.charts.iter().flatten());
+        let kept =
+            |release: &ReleaseKey| listed(release) || upcoming.clone().any(|chart| chart.release == *release);
+        for release in self.owned_releases().iter().filter(|release| !kept(release)) {
+            if self.read_release(release).await?.is_none() {
+                continue;
+            }
+            let claimants = self.with(|state| state.claimants(self.cluster, release).to_vec());
+            if claimants == [self.summary] {
+                self.uninstall(release, false).await?;
+            } else if claimants.first() == Some(&self.summary) {
+                self.with(|state| state.hand_over(self.summary, release))?;
+            }
+        }
+        self.with(|state| state.drop_claims(self.summary, kept));
+        Ok(())
+    }
+
+    pub(super) async fn uninstall(&self, release: &ReleaseKey, keep_history: bool) -> Result<(), Failure> {
+        if self.cluster_is_going() {
+            return Ok(());
+        }
+        self.run_pre_delete_checks().await?;
+        self.call(Operation::Uninstall { release: release.clone(), keep_history }).await?;
+        self.run_post_delete_checks().await
+    }
+}

@@ -1,0 +1,90 @@
+//! Who may write what in the management cluster.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::api::{ObjectKey, Profile, items, kinds};
+use crate::failure::Failure;
+use crate::state::State;
+
+/// The role through which administrators widen the controller's rights.
+const EXTRA_ROLE: &str = "addon-controller-role-extra";
+/// The kinds that the controller's own role lets it write.
+const OWN_KINDS: &[&str] = &["ClusterProfile", "ClusterPromotion", "ClusterSet", "Set"];
+
+impl State {
+    /// Whether `profile` may use `verbs` on the Local object `key`. A tenant needs a binding. The
+    /// controller needs the extra role, which grants everything unless the input defines it.
+    pub fn authorize(&self, profile: &Profile, verbs: &[&str], key: &ObjectKey) -> Result<(), Failure> {
+        let (account, roles) = match (profile.tenant(), self.role("ClusterRole", "", EXTRA_ROLE)) {
+            (Some(tenant), _) => (tenant, self.roles_of(tenant, &key.namespace)),
+            (None, Some(extra)) if !OWN_KINDS.contains(&&*key.kind) => {
+                (("projectsveltos", "addon-controller"), vec![extra])
+            }
+            (None, _) => return Ok(()),
+        };
+        let rules = || roles.iter().flat_map(|role| items(&role["rules"]));
+        let Some(verb) = verbs.iter().find(|verb| !rules().any(|rule| grants(rule, verb, key))) else {
+            return Ok(());
+        };
+        let resource = kinds::plural(&key.kind);
+        let message = format!(
+            "{resource} \"{}\" is forbidden: User \"system:serviceaccount:{}:{}\" cannot {verb} resource \
+             \"{resource}\" in API group \"{}\" in the namespace \"{}\"",
+            key.name, account.0, account.1, key.group, key.namespace
+        );
+        Err(match self.settings.world {
+            crate::World::Open if roles.is_empty() => Failure::unknown(
+                format!("the rights of ServiceAccount {}/{} are not in the input", account.0, account.1),
+                "add its roles and bindings",
+            ),
+            _ => Failure::retriable(message),
+        })
+    }
+
+    fn role(&self, kind: &str, namespace: &str, name: &str) -> Option<&Value> {
+        let stored = self.store.get(&ObjectKey::new(kinds::RBAC_GROUP, kind, namespace, name))?;
+        Some(stored.object.manifest.body())
+    }
+
+    /// The roles that are bound to a ServiceAccount in `namespace`.
+    fn roles_of(&self, (account_namespace, account): (&str, &str), namespace: &str) -> Vec<&Value> {
+        static ADMIN: std::sync::LazyLock<Value> = std::sync::LazyLock::new(
+            || serde_json::json!({"rules": [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]}),
+        );
+        let bindings = ["ClusterRoleBinding", "RoleBinding"].into_iter().flat_map(|kind| {
+            self.store
+                .range(Arc::new(ObjectKey::first_of(kind))..)
+                .take_while(move |(key, _)| key.kind == kind)
+        });
+        let in_reach = bindings.filter(|(key, _)| key.namespace.is_empty() || key.namespace == namespace);
+        in_reach
+            .filter_map(|(key, stored)| {
+                let binding = stored.object.manifest.body();
+                items(&binding["subjects"]).find(|subject| match subject["kind"].as_str() {
+                    Some("ServiceAccount") => {
+                        subject["name"] == account
+                            && subject["namespace"].as_str().unwrap_or(&key.namespace) == account_namespace
+                    }
+                    Some("User") => {
+                        subject["name"] == format!("system:serviceaccount:{account_namespace}:{account}")
+                    }
+                    _ => subject["name"] == format!("system:serviceaccounts:{account_namespace}"),
+                })?;
+                let (kind, name) =
+                    (binding["roleRef"]["kind"].as_str()?, binding["roleRef"]["name"].as_str()?);
+                let built_in = kind == "ClusterRole" && matches!(name, "cluster-admin" | "admin" | "edit");
+                self.role(kind, &key.namespace, name).or(built_in.then(|| &*ADMIN))
+            })
+            .collect()
+    }
+}
+
+fn grants(rule: &Value, verb: &str, key: &ObjectKey) -> bool {
+    let lists = |field: &str, wanted: &str| items(&rule[field]).any(|item| item == wanted || item == "*");
+    lists("verbs", verb)
+        && lists("apiGroups", &key.group)
+        && lists("resources", &kinds::plural(&key.kind))
+        && (items(&rule["resourceNames"]).next().is_none() || lists("resourceNames", &key.name))
+}

@@ -1,0 +1,236 @@
+//! The entries of `policyRefs` and `kustomizationRefs`, and the objects that come out of them.
+
+use std::sync::Arc;
+
+use fleet_twin_patch::Mode;
+use fleet_twin_template::Functions;
+use fleet_twin_yaml::Origin;
+use serde_json::Value;
+
+use super::Patches;
+use super::resources::{TEMPLATE, decode, reference_digest};
+use super::scope::{Scope, Text};
+use crate::api::{ContentRef, Feature, Hidden, Manifest, ObjectKey, RefKind, SourceRef};
+use crate::failure::Failure;
+use crate::job::{KustomizeInput, KustomizeRequest, SourceText};
+use crate::{Digest, Name};
+
+const LUA: &str = "projectsveltos.io/lua";
+const ARCHIVE: &str = "kustomize.tar.gz";
+
+/// One entry, resolved for a cluster.
+pub(crate) struct Content {
+    /// What its objects are stamped with as their source.
+    pub reference: ObjectKey,
+    pub location: Location,
+    /// What the feature's hash covers of it.
+    pub(super) hash: Digest,
+    treatment: Treatment,
+    /// Whether a Secret holds the files.
+    secret: bool,
+}
+
+/// Where an entry's text is.
+pub(crate) enum Location {
+    /// In the data of a ConfigMap or Secret.
+    Data(Arc<Manifest>),
+    /// In files under a path of a source.
+    Source(SourceRef, Name),
+    /// In Kustomize's output.
+    Build(KustomizeRequest),
+}
+
+/// An entry's text: in its ConfigMap or Secret, or as a backend returned it.
+pub(crate) enum Texts<'a> {
+    Data(&'a Manifest),
+    Files(&'a [SourceText]),
+}
+
+enum Treatment {
+    Plain,
+    Template,
+    Lua,
+    /// Templated with these values, if there are any, and then moved to the namespace.
+    Kustomize {
+        values: Vec<(Name, Value)>,
+        hidden: Hidden,
+        namespace: Name,
+    },
+}
+
+impl Scope<'_> {
+    /// None for an optional reference to something that is not there.
+    pub(super) fn content(
+        &mut self,
+        feature: Feature,
+        entry: &ContentRef,
+        origin: &Origin,
+    ) -> Result<Option<Content>, Failure> {
+        let (namespace, name) =
+            self.expand_reference(&entry.namespace, &entry.name, origin).map_err(for_good)?;
+        let path: Name =
+            self.expand_field(&entry.path, || origin.key("path")).map_err(for_good)?.as_str().into();
+        let (reference, object, source) = match (entry.kind, &entry.remote_url) {
+            (Some(kind @ (RefKind::ConfigMap | RefKind::Secret)), _) => {
+                let key = kind.key(&namespace, &name);
+                let Some(object) = self.data_object(key.clone(), entry.optional)? else { return Ok(None) };
+                (key, Some(object), None)
+            }
+            (Some(kind), _) => {
+                let key = kind.key(&namespace, &name);
+                (
+                    key.clone(),
+                    self.find(key.clone()).map(|found| found.manifest.clone()),
+                    Some(SourceRef::Flux(key)),
+                )
+            }
+            (None, url) => {
+                let url = url.as_ref().map(|remote| remote.url.clone()).unwrap_or_default();
+                let url = self.expand_name(&url, || origin.key("remoteURL").key("url"))?;
+                (
+                    ObjectKey { name: url.clone(), ..ObjectKey::first_of("URL") },
+                    None,
+                    Some(SourceRef::Url(url)),
+                )
+            }
+        };
+        let annotated = |name| object.as_ref().is_some_and(|object| object.annotation(name).is_some());
+        let treatment = match feature {
+            Feature::Kustomize => self.kustomize_treatment(entry, origin)?,
+            _ if annotated(TEMPLATE) || entry.remote_url.as_ref().is_some_and(|remote| remote.template) => {
+                Treatment::Template
+            }
+            _ if annotated(LUA) => Treatment::Lua,
+            _ => Treatment::Plain,
+        };
+        let values = if let Treatment::Kustomize { values, .. } = &treatment { &values[..] } else { &[] };
+        let hash = Digest::of(&(object.as_deref().map(reference_digest), values));
+        let location = match (feature, source, object) {
+            (Feature::Kustomize, source, object) => {
+                Location::Build(self.build(entry, origin, path, source, object)?)
+            }
+            (_, Some(source), _) => Location::Source(source, path),
+            (_, None, object) => Location::Data(object.expect("a ConfigMap or Secret was found")),
+        };
+        Ok(Some(Content { secret: reference.is_secret(), reference, location, hash, treatment }))
+    }
+
+    fn build(
+        &mut self,
+        entry: &ContentRef,
+        origin: &Origin,
+        path: Name,
+        source: Option<SourceRef>,
+        object: Option<Arc<Manifest>>,
+    ) -> Result<KustomizeRequest, Failure> {
+        let input = match (source, object) {
+            (Some(source), _) => KustomizeInput::Source(source),
+            (None, object) => {
+                let object = object.expect("a ConfigMap or Secret was found");
+                let field = if object.key().is_secret() { "data" } else { "binaryData" };
+                let missing =
+                    || Failure::retriable(format!("{} has no {ARCHIVE} in its {field}", object.key()));
+                KustomizeInput::Archive(
+                    decode(&object, object.body()[field][ARCHIVE].as_str().ok_or_else(missing)?)?.into(),
+                )
+            }
+        };
+        let expand =
+            |component| Ok(self.expand_field(component, || origin.key("components"))?.as_str().into());
+        Ok(KustomizeRequest {
+            input,
+            path,
+            components: entry.components.iter().map(expand).collect::<Result<_, Failure>>()?,
+        })
+    }
+
+    fn kustomize_treatment(&mut self, entry: &ContentRef, origin: &Origin) -> Result<Treatment, Failure> {
+        let mut texts = Vec::new();
+        for (key, value) in &entry.values {
+            texts.push((key.clone(), self.expand_field(value, || origin.key("values").key(key))?));
+        }
+        let [plain, templated] = self.texts_from(&entry.values_from, &origin.key("valuesFrom"))?;
+        let texts: std::collections::BTreeMap<_, _> =
+            texts.into_iter().chain(templated).chain(plain).collect();
+        let values: Vec<(Name, Value)> =
+            texts.iter().map(|(key, text)| (key.clone(), text.as_str().into())).collect();
+        let hidden = texts
+            .values()
+            .fold(Hidden::default(), |all, text| all.union(&text.hidden(&text.as_str().into())));
+        Ok(Treatment::Kustomize { values, hidden, namespace: entry.target_namespace.clone() })
+    }
+
+    /// The objects of each text of an entry, ready to apply.
+    pub fn objects(
+        &mut self,
+        content: &Content,
+        texts: &Texts<'_>,
+        patches: &Patches,
+    ) -> Result<Vec<Arc<[Arc<Manifest>]>>, Failure> {
+        let texts = match texts {
+            Texts::Data(object) => self.texts(object)?,
+            Texts::Files(files) => files
+                .iter()
+                .map(|file| Text { text: file.clone(), public: content.secret.then(Name::default) })
+                .collect(),
+        };
+        let objects_of = |text: Text| {
+            let (text, hidden, namespace) = match &content.treatment {
+                Treatment::Plain => (text, None, ""),
+                Treatment::Template => (self.expand(&text)?, None, ""),
+                Treatment::Lua => (self.run_lua(&text)?, None, ""),
+                Treatment::Kustomize { values, namespace, .. } if values.is_empty() => {
+                    (text, None, &**namespace)
+                }
+                Treatment::Kustomize { values, hidden, namespace } => {
+                    let data: Vec<(&str, &Value)> =
+                        values.iter().map(|(key, value)| (&**key, value)).collect();
+                    let mut rendered = self.run(&text, Functions::Content, &data)?;
+                    if !hidden.is_empty() {
+                        rendered.public.get_or_insert_with(|| text.as_str().into());
+                    }
+                    (rendered, Some(hidden), &**namespace)
+                }
+            };
+            let key = Digest::of(&(text.digest(), &content.reference, patches.digest, namespace));
+            self.renders.objects.get_or(key, || {
+                let objects = read_objects(&text, hidden.unwrap_or(&Hidden::default()), namespace)?;
+                patches.apply(&objects, Mode::Resources).map(Arc::from).map_err(Failure::retriable)
+            })
+        };
+        texts.into_iter().map(objects_of).collect()
+    }
+}
+
+/// An error in a reference's own fields is not retried.
+fn for_good(failure: Failure) -> Failure {
+    match failure {
+        Failure::Retriable(message) => {
+            Failure::NonRetriable(format!("failed to instantiate a reference: {message}").into())
+        }
+        other => other,
+    }
+}
+
+fn read_objects(text: &Text, hidden: &Hidden, namespace: &str) -> Result<Vec<Arc<Manifest>>, Failure> {
+    let refuse = |cause: String| Failure::retriable(format!("failed to get policy from data: {cause}"));
+    let documents = fleet_twin_yaml::read(&text.text.source).map_err(|error| {
+        let cause = format!("{}: {}", text.position(error.line), error.cause);
+        if error.is_limit() {
+            Failure::unknown(cause, "split the content, or simplify it")
+        } else {
+            refuse(cause)
+        }
+    })?;
+    let read = |mut document: fleet_twin_yaml::Document| {
+        if !namespace.is_empty() && document.value.is_object() {
+            json_patch::merge(
+                &mut document.value,
+                &serde_json::json!({"metadata": {"namespace": namespace}}),
+            );
+        }
+        let hidden = text.hidden(&document.value).union(hidden);
+        Manifest::new(document.value, document.origin, hidden).map_err(|problem| refuse(problem.to_string()))
+    };
+    documents.into_iter().flat_map(Manifest::split).map(read).collect()
+}

@@ -1,0 +1,65 @@
+//! From a profile's spec to what one cluster receives: references resolved, templates and patches applied.
+//!
+//! Everything here is a function of stored objects, so results are cached by what went into them.
+
+mod charts;
+mod content;
+mod inputs;
+mod patches;
+mod resources;
+mod scope;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub(crate) use charts::Chart;
+pub(crate) use content::{Content, Location, Texts};
+pub(crate) use inputs::Inputs;
+pub use patches::Patches;
+pub(crate) use scope::{Scope, script_failure, with_host};
+
+use crate::api::{Manifest, Values};
+use crate::failure::Failure;
+use crate::job::{ReleaseRequest, SourceText};
+use crate::{Digest, Name};
+
+/// Results by the digest of what they were made from.
+pub(crate) struct Memo<T>(BTreeMap<Digest, T>);
+
+impl<T> Default for Memo<T> {
+    fn default() -> Self {
+        Self(BTreeMap::new())
+    }
+}
+
+impl<T: Clone> Memo<T> {
+    pub fn get_or(&mut self, key: Digest, make: impl FnOnce() -> T) -> T {
+        self.0.entry(key).or_insert_with(make).clone()
+    }
+
+    pub fn get(&self, key: Digest) -> Option<T> {
+        self.0.get(&key).cloned()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct RenderCache {
+    /// Inputs that hold for every cluster of a namespace, by profile version and namespace.
+    inputs: BTreeMap<(Digest, Digest, Name), Arc<Inputs>>,
+    templates: Memo<Arc<Result<fleet_twin_template::Template, fleet_twin_template::Error>>>,
+    data: Memo<Result<Arc<[SourceText]>, Failure>>,
+    values: Memo<Result<Arc<Values>, Failure>>,
+    patches: Memo<Result<Arc<Patches>, Failure>>,
+    requests: Memo<Arc<ReleaseRequest>>,
+    objects: Memo<Result<Arc<[Arc<Manifest>]>, Failure>>,
+    pub rules: Memo<Arc<Result<fleet_twin_script::Cel, fleet_twin_script::Error>>>,
+    /// What a Lua check said about an object.
+    pub verdicts: Memo<(bool, Name)>,
+}
+
+impl RenderCache {
+    /// An object that some inputs were made from has changed.
+    pub fn forget_inputs(&mut self) {
+        self.inputs.clear();
+    }
+}

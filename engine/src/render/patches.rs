@@ -1,0 +1,122 @@
+//! What Sveltos does to every object before it deploys it: patches, then extra labels and annotations.
+
+use std::sync::Arc;
+
+use fleet_twin_patch::{Mode, Patch, Target};
+use serde_json::json;
+
+use super::scope::{Scope, Text};
+use crate::Digest;
+use crate::api::{Hidden, Labels, Manifest, PatchEntry, Profile};
+use crate::failure::Failure;
+use crate::job::SourceText;
+
+/// A profile's patches, rendered for one cluster, with its extra labels and annotations.
+#[derive(Debug, Default)]
+pub struct Patches {
+    list: Vec<Patch>,
+    /// Why a patch cannot be read. Sveltos finds out only when it applies it.
+    broken: Option<String>,
+    positions: Vec<String>,
+    hidden: Hidden,
+    labels: Labels,
+    annotations: Labels,
+    /// Covers the patches alone, as Sveltos's hashes do. The default when there are none.
+    pub(crate) hash: Digest,
+    pub(crate) digest: Digest,
+}
+
+impl Patches {
+    /// The objects of a chart after patching, or the message of the failure.
+    pub fn post_render(&self, objects: &[Arc<Manifest>]) -> Result<Vec<Arc<Manifest>>, String> {
+        self.apply(objects, Mode::Helm)
+    }
+
+    pub(super) fn apply(&self, objects: &[Arc<Manifest>], mode: Mode) -> Result<Vec<Arc<Manifest>>, String> {
+        if let Some(broken) = &self.broken {
+            return Err(broken.clone());
+        }
+        if self.list.is_empty() && self.labels.is_empty() && self.annotations.is_empty() {
+            return Ok(objects.to_vec());
+        }
+        let bodies = objects.iter().map(|object| object.body().clone()).collect();
+        let patched = fleet_twin_patch::apply(&self.list, bodies, mode)
+            .map_err(|(index, error)| format!("patch at {}: {}", self.positions[index], error.message))?;
+        let kept = patched.into_iter().zip(objects).filter_map(|(body, object)| Some((body?, object)));
+        kept.map(|(mut body, object)| {
+            for (field, extra) in [("labels", &self.labels), ("annotations", &self.annotations)] {
+                if !extra.is_empty() {
+                    json_patch::merge(&mut body, &json!({"metadata": {field: extra}}));
+                }
+            }
+            Manifest::new(body, object.origin().clone(), object.hidden().union(&self.hidden))
+                .map_err(|e| e.to_string())
+        })
+        .collect()
+    }
+}
+
+impl Scope<'_> {
+    /// Inline patches first, then those of templated `patchesFrom`, then those of plain ones.
+    pub(super) fn patches(&mut self, profile: &Profile) -> Result<Arc<Patches>, Failure> {
+        let mut entries: Vec<(Text, Option<Target>)> = Vec::new();
+        for (index, entry) in profile.spec.patches.iter().enumerate() {
+            let text =
+                self.expand_field(&entry.patch, || profile.origin.key("patches").index(index).key("patch"))?;
+            entries.push((text, entry.target.clone()));
+        }
+        let [plain, templated] =
+            self.texts_from(&profile.spec.patches_from, &profile.origin.key("patchesFrom"))?;
+        for (_, text) in templated.into_iter().chain(plain) {
+            entries.push(read_entry(&text)?);
+        }
+        let digests = entries.iter().map(|(text, target)| (text.digest(), json!(target))).collect::<Vec<_>>();
+        let hash = Digest::of_set(digests.iter().map(Digest::of));
+        let (labels, annotations) = (&profile.spec.extra_labels, &profile.spec.extra_annotations);
+        let digest = Digest::of(&(&digests, labels, annotations));
+        self.renders.patches.get_or(digest, || {
+            let mut patches = Patches {
+                hash,
+                digest,
+                labels: labels.clone(),
+                annotations: annotations.clone(),
+                ..Patches::default()
+            };
+            for (text, target) in &entries {
+                patches.hidden = patches
+                    .hidden
+                    .union(&text.hidden(&fleet_twin_yaml::parse(text.as_str()).unwrap_or_default()));
+                patches.positions.push(text.position(1));
+                match Patch::parse(text.as_str(), target.as_ref()) {
+                    Ok(patch) => patches.list.push(patch),
+                    Err(error) => {
+                        let position = text.position(error.line.unwrap_or(1));
+                        patches.broken.get_or_insert(format!("patch at {position}: {}", error.message));
+                    }
+                }
+            }
+            Ok(Arc::new(patches))
+        })
+    }
+}
+
+/// Reads a value of a `patchesFrom` object: one document with `patch` and `target`.
+fn read_entry(text: &Text) -> Result<(Text, Option<Target>), Failure> {
+    let refuse = |line| {
+        Failure::retriable(format!(
+            "failed to unmarshal patch at {}: it needs `patch` and `target`",
+            text.position(line)
+        ))
+    };
+    let document =
+        fleet_twin_yaml::read(&text.text.source).map_err(|error| refuse(error.line))?.into_iter().next();
+    let document = document.ok_or_else(|| refuse(1))?;
+    let entry: PatchEntry = serde_json::from_value(document.value).map_err(|_| refuse(1))?;
+    Ok((
+        Text {
+            text: SourceText::inside(document.origin.key("patch"), &entry.patch),
+            public: text.public.clone(),
+        },
+        entry.target,
+    ))
+}

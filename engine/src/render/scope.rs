@@ -1,0 +1,246 @@
+//! What templates and scripts see of one cluster, and running them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use fleet_twin_template::{Context, ErrorKind, Functions, Template};
+use fleet_twin_yaml::{Origin, Source};
+use serde_json::Value;
+
+use super::RenderCache;
+use super::resources::Resources;
+use crate::api::{Hidden, LiveObject, Manifest, ObjectKey};
+use crate::failure::Failure;
+use crate::job::SourceText;
+use crate::state::{State, SummaryId};
+use crate::{Digest, Name, Purpose, Time, World};
+
+/// The fields of a template's root that stand for objects which a CAPI cluster refers to.
+const CAPI_OBJECTS: [(&str, &str); 2] =
+    [("InfrastructureProvider", "infrastructureRef"), ("KubeadmControlPlane", "controlPlaneRef")];
+
+pub(crate) struct Scope<'a> {
+    pub(super) cache: &'a BTreeMap<Arc<ObjectKey>, LiveObject>,
+    pub(super) renders: &'a mut RenderCache,
+    pub(super) world: World,
+    pub(super) cluster: &'a ObjectKey,
+    cluster_object: &'a Value,
+    now: Time,
+    seed: u64,
+    pub(super) resources: Arc<Resources>,
+    /// The stored objects that were looked for.
+    pub(super) reads: BTreeSet<ObjectKey>,
+    /// Whether anything depended on more of the cluster than its namespace.
+    pub(super) per_cluster: bool,
+    /// Whether anything depended on the time or on randomness.
+    pub(super) volatile: bool,
+}
+
+/// Text after templating.
+#[derive(Clone)]
+pub(super) struct Text {
+    pub text: SourceText,
+    /// If a Secret fed the text: the part of it that is not secret, such as the template.
+    pub public: Option<Name>,
+}
+
+impl Text {
+    /// What to hide of `value`, which was read from this text.
+    pub fn hidden(&self, value: &Value) -> Hidden {
+        self.public.as_ref().map(|public| Hidden::scalars(value, public)).unwrap_or_default()
+    }
+
+    pub fn digest(&self) -> Digest {
+        Digest::of(&(self.text.digest, &self.public))
+    }
+
+    pub fn as_str(&self) -> &str {
+        self.text.source.text()
+    }
+
+    /// The position of one of its lines, as `file:line`.
+    pub fn position(&self, line: u32) -> String {
+        format!("{}:{}", self.text.source.name(), self.text.source.line_in_file(line))
+    }
+
+    fn derived(&self, output: &str, secret: bool) -> Self {
+        let source = Source::derived(&self.text.source, output);
+        let public = self.public.clone().or_else(|| secret.then(|| self.as_str().into()));
+        Self { text: SourceText { source, digest: Digest::of(output) }, public }
+    }
+}
+
+impl State {
+    pub fn scope(&mut self, id: SummaryId, resources: Arc<Resources>) -> Scope<'_> {
+        let summary = &self.summaries[id];
+        let slot = &self.clusters[summary.cluster];
+        Scope {
+            cache: &self.cache,
+            renders: &mut self.renders,
+            world: self.settings.world,
+            cluster: &slot.key,
+            cluster_object: slot.cached.as_ref().map_or(&Value::Null, |cluster| cluster.manifest.body()),
+            now: self.now,
+            seed: self.settings.seed.draw(Purpose::Script, summary.salt, self.now.as_millis()),
+            resources,
+            reads: BTreeSet::new(),
+            per_cluster: false,
+            volatile: false,
+        }
+    }
+}
+
+impl<'a> Scope<'a> {
+    /// The stored object with this key. The summary is reconciled again when it changes.
+    pub(super) fn find(&mut self, key: ObjectKey) -> Option<&'a LiveObject> {
+        let found = self.cache.get(&key);
+        self.reads.insert(key);
+        found
+    }
+
+    /// The failure for an object that is not there: Sveltos's own, unless the input is partial.
+    pub(super) fn absent(&self, key: &ObjectKey, in_sveltos: Failure) -> Failure {
+        match self.world {
+            World::Closed => in_sveltos,
+            World::Open => {
+                Failure::unknown(format!("{key} is not in the input"), "add the file that defines it")
+            }
+        }
+    }
+
+    /// Renders a string of the profile's spec.
+    pub(super) fn expand_field(
+        &mut self,
+        text: &Name,
+        origin: impl FnOnce() -> Origin,
+    ) -> Result<Text, Failure> {
+        self.expand(&Text { text: SourceText::inside(origin(), text), public: None })
+    }
+
+    /// Renders the name or namespace of a reference, which sees only the cluster.
+    pub(super) fn expand_name(
+        &mut self,
+        text: &Name,
+        origin: impl FnOnce() -> Origin,
+    ) -> Result<Name, Failure> {
+        if !text.contains("{{") {
+            return Ok(text.clone());
+        }
+        let (name, namespace) = (Value::from(&*self.cluster.name), Value::from(&*self.cluster.namespace));
+        let data =
+            [("Cluster", self.cluster_object), ("ClusterName", &name), ("ClusterNamespace", &namespace)];
+        let template = Text { text: SourceText::inside(origin(), text), public: None };
+        Ok(self.run(&template, Functions::ReferenceName, &data)?.as_str().into())
+    }
+
+    pub(super) fn expand(&mut self, template: &Text) -> Result<Text, Failure> {
+        if !template.as_str().contains("{{") {
+            return Ok(template.clone());
+        }
+        let resources = self.resources.clone();
+        let mut data = vec![("Cluster", self.cluster_object), ("MgmtResources", &resources.json)];
+        for (field, reference) in CAPI_OBJECTS {
+            let object = if template.as_str().contains(field) { self.capi_object(reference)? } else { None };
+            data.push((field, object.map_or(&Value::Null, |object| object.body())));
+        }
+        self.run(template, Functions::Content, &data)
+    }
+
+    /// Renders `template` with `data` as its root.
+    pub(super) fn run(
+        &mut self,
+        template: &Text,
+        functions: Functions,
+        data: &[(&str, &Value)],
+    ) -> Result<Text, Failure> {
+        self.per_cluster = true;
+        let key = Digest::of(&(template.text.digest, functions == Functions::Content));
+        let parsed =
+            self.renders.templates.get_or(key, || Arc::new(Template::parse(template.as_str(), functions)));
+        let context = Context { data, now_unix_seconds: self.now.unix_seconds(), seed: self.seed };
+        match parsed.as_ref().as_ref().map_err(Clone::clone).and_then(|parsed| parsed.render(&context)) {
+            Ok(rendered) => {
+                self.volatile |= rendered.volatile;
+                self.resources.require_known(&rendered.resources_read)?;
+                Ok(template.derived(&rendered.text, self.resources.any_secret(&rendered.resources_read)))
+            }
+            Err(error) => {
+                self.resources.require_known(&error.resources_read)?;
+                // Text in a Secret is not quoted, and neither is what a template read from one.
+                let cause = if template.public.is_some() && error.kind != ErrorKind::Unsupported {
+                    "it fails; the details are withheld because it holds Secret data".to_owned()
+                } else {
+                    self.resources.hidden.mask_text(&error.message)
+                };
+                let message = format!("template at {}: {cause}", template.position(error.line));
+                Err(match error.kind {
+                    ErrorKind::Parse | ErrorKind::Exec => Failure::retriable(message),
+                    ErrorKind::Unsupported | ErrorKind::Limit => {
+                        Failure::unknown(message, "see docs/templates.md")
+                    }
+                })
+            }
+        }
+    }
+
+    /// Runs a script that returns manifests.
+    pub(super) fn run_lua(&mut self, script: &Text) -> Result<Text, Failure> {
+        let all: Vec<String> =
+            self.resources.json.as_object().into_iter().flat_map(|all| all.keys().cloned()).collect();
+        self.resources.require_known(&all)?;
+        let secret = self.resources.any_secret(&all);
+        match with_host(self.now, self.seed, |host| {
+            fleet_twin_script::lua_resources(script.as_str(), &self.resources.json, host)
+        }) {
+            Ok(output) => Ok(script.derived(&output, secret)),
+            Err(error) => {
+                Err(script_failure(&error, |line| script.position(line), secret || script.public.is_some()))
+            }
+        }
+    }
+
+    fn capi_object(&mut self, field: &str) -> Result<Option<&'a Manifest>, Failure> {
+        let reference = &self.cluster_object["spec"][field];
+        let (Some(kind), Some(name)) = (reference["kind"].as_str(), reference["name"].as_str()) else {
+            return Ok(None);
+        };
+        let api = reference["apiGroup"].as_str().or(reference["apiVersion"].as_str()).unwrap_or_default();
+        let namespace = reference["namespace"].as_str().unwrap_or(&self.cluster.namespace);
+        let key = ObjectKey::new(api.split('/').next().unwrap_or_default(), kind, namespace, name);
+        match self.find(key.clone()) {
+            Some(object) => Ok(Some(&object.manifest)),
+            None => Err(self.absent(&key, Failure::retriable(format!("{key} not found")))),
+        }
+    }
+}
+
+/// What scripts get from outside: the virtual time, a seed and Sprig.
+pub(crate) fn with_host<R>(now: Time, seed: u64, run: impl FnOnce(&fleet_twin_script::Host<'_>) -> R) -> R {
+    use fleet_twin_script::Error;
+    let sprig = |name: &str, arguments: &[Value]| {
+        fleet_twin_template::call_function(name, arguments, now.unix_seconds(), seed).map_err(|error| {
+            match error.kind {
+                ErrorKind::Exec => Error::script(error.message),
+                ErrorKind::Parse | ErrorKind::Unsupported => Error::unsupported(format_args!("sprig.{name}")),
+                ErrorKind::Limit => Error::limit(error.message),
+            }
+        })
+    };
+    run(&fleet_twin_script::Host { now_unix_seconds: now.unix_seconds(), seed, sprig: &sprig })
+}
+
+/// A script's error as a failure. `position` places a line of the script in its file.
+pub(crate) fn script_failure(
+    error: &fleet_twin_script::Error,
+    position: impl Fn(u32) -> String,
+    secret: bool,
+) -> Failure {
+    let own_fault = error.kind == fleet_twin_script::ErrorKind::Script;
+    let cause = if secret && own_fault {
+        "it fails; the details are withheld because it reads Secret data"
+    } else {
+        &error.message
+    };
+    let message = format!("script at {}: {cause}", position(error.line.unwrap_or(1)));
+    if own_fault { Failure::retriable(message) } else { Failure::unknown(message, "see docs/scripts.md") }
+}

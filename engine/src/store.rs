@@ -1,0 +1,182 @@
+//! The management cluster's API server: writes land here first, and reach controllers later.
+
+use std::sync::Arc;
+
+use crate::api::{Applied, LiveObject, Manifest, ObjectKey, Profile, ReleaseKey, Resource};
+use crate::event::{Change, ClusterId, ProfileOutline, Unknown, UnknownScope};
+use crate::state::State;
+use crate::{Problem, Time};
+
+#[derive(Debug, Clone)]
+pub(crate) struct Stored {
+    pub object: LiveObject,
+    pub resource: Resource,
+    pub created: Time,
+    /// Set while a finalizer holds the object.
+    pub deleted: Option<Time>,
+    /// Applied while the object was being deleted; created once it is gone, as a GitOps tool would.
+    pub successor: Option<Arc<Manifest>>,
+}
+
+/// Who writes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Writer {
+    User,
+    Controller,
+}
+
+impl State {
+    /// `kubectl apply`.
+    pub fn apply(&mut self, manifest: &Arc<Manifest>) -> Result<(), Problem> {
+        let stored = self.store.get_mut(manifest.key());
+        if let Some(stored) = stored.filter(|stored| stored.deleted.is_some()) {
+            stored.successor = Some(manifest.clone());
+            return Ok(());
+        }
+        let current = self.store.get(manifest.key()).map(|stored| &stored.object);
+        match LiveObject::apply(current, manifest, &[]) {
+            Ok((_, Applied::Unchanged))
+                if current.is_some_and(|live| live.applied.digest() == manifest.digest()) =>
+            {
+                Ok(())
+            }
+            Ok((object, _)) => self.put(object, Writer::User),
+            Err(refusal) => Err(Problem::at(manifest.origin(), refusal.to_string())),
+        }
+    }
+
+    /// Replaces the content of a stored object, as `kubectl edit` does.
+    pub fn replace(&mut self, content: Arc<Manifest>, writer: Writer) -> Result<(), Problem> {
+        let origin = content.origin().clone();
+        match self.store.get(content.key()).map(|stored| stored.object.replaced(content)) {
+            None | Some(Ok((_, Applied::Unchanged))) => Ok(()),
+            Some(Ok((object, _))) => self.put(object, writer),
+            Some(Err(refusal)) => Err(Problem::at(&origin, refusal.to_string())),
+        }
+    }
+
+    pub fn put(&mut self, object: LiveObject, writer: Writer) -> Result<(), Problem> {
+        let key = object.manifest.key().clone();
+        let resource = Resource::parse(&object.manifest, self.settings.version, &mut Vec::new())?;
+        self.announce(&object.manifest, &resource);
+        let fresh =
+            Stored { object: object.clone(), resource, created: self.now, deleted: None, successor: None };
+        let stored = match self.store.remove(&key) {
+            Some(old) => Stored { object: fresh.object, resource: fresh.resource, ..old },
+            None => fresh,
+        };
+        let finalized = stored.deleted.is_some() && !self.is_held(&stored);
+        self.store.insert(key.clone(), stored);
+        self.written(&key, Some(object), writer);
+        if finalized {
+            self.remove(&key, writer);
+        }
+        Ok(())
+    }
+
+    /// `kubectl delete --wait=false`.
+    pub fn delete(&mut self, key: &Arc<ObjectKey>, writer: Writer) {
+        if !self.store.get(key).is_some_and(|stored| self.is_held(stored)) {
+            self.remove(key, writer);
+        } else if let Some(stored) = self.store.get_mut(key) {
+            stored.deleted.get_or_insert(self.now);
+            stored.successor = None;
+            self.queue_delivery(key);
+        }
+        if key.kind == "Namespace" {
+            let inside: Vec<_> =
+                self.store.keys().filter(|other| other.namespace == key.name).cloned().collect();
+            inside.iter().for_each(|other| self.delete(other, writer));
+        }
+    }
+
+    /// Whether a finalizer keeps the object. Only Sveltos's own, and those of clusters, are modelled.
+    fn is_held(&self, stored: &Stored) -> bool {
+        let manifest = &stored.object.manifest;
+        match stored.resource {
+            Resource::Profile(_) => self.cache.contains_key(manifest.key()),
+            Resource::Cluster(_) => {
+                let finalizers = manifest.body()["metadata"]["finalizers"].as_array();
+                finalizers
+                    .is_some_and(|all| all.iter().any(|name| !name.to_string().contains("projectsveltos")))
+            }
+            _ => false,
+        }
+    }
+
+    pub fn remove(&mut self, key: &Arc<ObjectKey>, writer: Writer) {
+        let Some(stored) = self.store.remove(key) else { return };
+        match stored.resource {
+            Resource::Cluster(_) => {
+                let id = self.cluster_id(key);
+                self.emit(id, Change::ClusterDeleted);
+            }
+            Resource::Profile(_) => {
+                self.emit_for_fleet(Change::ProfileDeleted { profile: key.path().into() })
+            }
+            _ => {}
+        }
+        self.written(key, None, writer);
+        if let Some(Err(problem)) = stored.successor.map(|successor| self.apply(&successor)) {
+            self.note(problem.to_string());
+        }
+    }
+
+    fn written(&mut self, key: &Arc<ObjectKey>, object: Option<LiveObject>, writer: Writer) {
+        let by_hand = writer == Writer::User;
+        self.detect_drift(ClusterId::MANAGEMENT, key, object.as_ref(), by_hand);
+        self.emit(ClusterId::MANAGEMENT, Change::Resource { key: key.clone(), object, by_hand });
+        self.management_changed();
+        self.queue_delivery(key);
+    }
+
+    fn announce(&mut self, manifest: &Manifest, resource: &Resource) {
+        let key = manifest.key();
+        match resource {
+            Resource::Cluster(cluster) => {
+                let id = self.cluster_id(key);
+                self.emit(
+                    id,
+                    Change::Cluster {
+                        labels: cluster.labels.clone(),
+                        ready: cluster.ready,
+                        paused: cluster.paused,
+                    },
+                );
+            }
+            Resource::Profile(profile) => {
+                self.emit_for_fleet(Change::Profile {
+                    profile: key.path().into(),
+                    outline: outline(profile),
+                });
+                if profile.is_paused() {
+                    self.note(format!("{key} is paused: its edits and its deletion reach no cluster"));
+                }
+            }
+            Resource::Unmodelled => {
+                let unknown = Unknown::new(
+                    format!(
+                        "{key} ({}) can change labels or profiles, and is not modelled",
+                        manifest.origin()
+                    ),
+                    "leave it out, and write what it does as steps",
+                );
+                self.emit_for_fleet(Change::Unknown { scope: UnknownScope::Fleet, unknown });
+            }
+            Resource::Set(_) | Resource::Content => {}
+        }
+    }
+}
+
+fn outline(profile: &Profile) -> Arc<ProfileOutline> {
+    let names = |list: &[crate::Name]| list.iter().map(|name| profile.sibling(name).path().into()).collect();
+    let charts = profile.spec.helm_charts.iter();
+    Arc::new(ProfileOutline {
+        depends_on: names(&profile.spec.depends_on),
+        transition_from: names(&profile.spec.transition_from),
+        releases: charts
+            .map(|chart| ReleaseKey::new(&chart.release_namespace, &chart.release_name))
+            .collect(),
+        limited: profile.spec.slots(1).is_some(),
+    })
+}

@@ -1,0 +1,110 @@
+//! What a summary waits for before it deploys or tears down: pauses, prerequisites, dependents and
+//! successors. Each gate is asked again on every poll.
+
+use super::Dependencies;
+use crate::api::{Feature, ObjectKey};
+use crate::event::FeatureStatus;
+use crate::state::{State, SummaryId};
+
+impl State {
+    /// Records whether the summary is suspended, and returns it.
+    pub(super) fn is_suspended(&mut self, id: SummaryId) -> bool {
+        let summary = &self.summaries[id];
+        let paused = self.clusters[summary.cluster].is_paused() || summary.spec.pauses_summaries();
+        if paused != summary.status.progress.suspended {
+            self.update_status(id, |status| status.suspended = paused);
+        }
+        paused
+    }
+
+    /// Records the gate's verdict, and returns whether the summary may go on.
+    pub(super) fn passes(&mut self, id: SummaryId, verdict: Dependencies) -> bool {
+        let summary = &self.summaries[id];
+        let open = !matches!(verdict, Dependencies::Unmet(_));
+        if open && summary.status.progress.dependencies == verdict {
+            return true;
+        }
+        let blocks = |feature: &Feature| {
+            let removed =
+                summary.status.feature(*feature).is_some_and(|state| state.status == FeatureStatus::Removed);
+            !open && !removed && self.behaviours.blocked_status
+        };
+        let blocked: Vec<Feature> = summary.spec.spec.features().filter(blocks).collect();
+        self.update_status(id, |status| {
+            status.dependencies = verdict;
+            for feature in blocked {
+                status.set(feature, FeatureStatus::Blocked, None);
+            }
+        });
+        open
+    }
+
+    /// The summary that the profile with this key has on the same cluster as `id`.
+    fn neighbour(&self, id: SummaryId, profile: &ObjectKey) -> Option<SummaryId> {
+        self.profiles[self.profiles.find(profile)?].summaries.get(&self.summaries[id].cluster).copied()
+    }
+
+    pub(super) fn prerequisites_verdict(&self, id: SummaryId) -> Dependencies {
+        let profile = &self.summaries[id].spec;
+        for name in &profile.spec.depends_on {
+            let why = match self.neighbour(id, &profile.sibling(name)) {
+                None => ". The ClusterSummary instance for this profile/cluster was not found",
+                Some(other) if !self.summaries[other].is_provisioned() => " and it is not fully deployed yet",
+                Some(_) => continue,
+            };
+            return Dependencies::Unmet(format!("{} {name} is a dependency{why}", profile.key.kind).into());
+        }
+        Dependencies::Met(if profile.spec.depends_on.is_empty() {
+            "no dependencies"
+        } else {
+            "All dependencies deployed"
+        })
+    }
+
+    pub(super) fn teardown_verdict(&self, id: SummaryId) -> Dependencies {
+        let summary = &self.summaries[id];
+        // Only the name is compared, so a Profile also holds up the ClusterProfile of that name.
+        let depends = |other: &&SummaryId| {
+            **other != id && self.summaries[**other].spec.spec.depends_on.contains(&summary.spec.key.name)
+        };
+        match self.clusters[summary.cluster].summaries.iter().find(depends) {
+            Some(other) => Dependencies::Unmet(
+                format!(
+                    "{} still depends on this profile and has not been removed yet",
+                    self.summary_name(*other)
+                )
+                .into(),
+            ),
+            None if self.behaviours.transition_from => self.successors_verdict(id),
+            None => Dependencies::Unset,
+        }
+    }
+
+    /// Successors are found by their selector and the cluster's labels, so they need no summary yet.
+    fn successors_verdict(&self, id: SummaryId) -> Dependencies {
+        let (own, slot) = (&self.summaries[id].spec.key, &self.clusters[self.summaries[id].cluster]);
+        let Some(cluster) = slot.cached.as_ref().filter(|_| !slot.deleting) else {
+            return Dependencies::Met("cluster not found");
+        };
+        let successors = self.profiles.rows().filter_map(|slot| slot.cached.as_ref()).filter(|profile| {
+            profile.succeeds(own)
+                && (profile.choice.selector.matches(&cluster.labels) || profile.choice.names(&slot.key))
+        });
+        let mut verdict = Dependencies::Met("no transitions pending");
+        for successor in successors {
+            let why = match self.neighbour(id, &successor.key) {
+                None => "has not deployed yet",
+                Some(other) if !self.summaries[other].is_provisioned() => "is not fully deployed yet",
+                Some(_) => {
+                    verdict = Dependencies::Met("all transitioning successors are provisioned");
+                    continue;
+                }
+            };
+            let ObjectKey { kind, name, .. } = &*successor.key;
+            return Dependencies::Unmet(
+                format!("{kind} {name} is replacing this profile on this cluster but {why}").into(),
+            );
+        }
+        verdict
+    }
+}
