@@ -1,0 +1,63 @@
+//! The scenarios that are built into the program, and finding a scenario by name or by path.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use fleet_twin_engine::Problem;
+use fleet_twin_harness::{Disk, Embedded, Files, Overrides, Scenario, Verdict, find_scenarios, printable};
+use include_dir::{Dir, include_dir};
+
+use crate::output;
+
+static SCENARIOS: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
+const STARTER: &str = include_str!("starter.yaml");
+
+fn built_in() -> impl Iterator<Item = (&'static str, &'static Path)> {
+    SCENARIOS.files().filter_map(|file| Some((file.path().to_str()?.strip_suffix(".yaml")?, file.path())))
+}
+
+/// The scenario files that an argument stands for. A path wins over a built-in name.
+pub fn resolve(argument: &Path) -> Result<(Arc<dyn Files>, Vec<PathBuf>), Problem> {
+    let is_name = argument.extension().is_none() && argument.components().count() == 1 && argument != "-";
+    let on_disk = argument.exists().then(|| find_scenarios(&Disk, argument));
+    match (on_disk, built_in().find(|(name, _)| argument == *name)) {
+        (Some(Ok(paths)), _) => Ok((Arc::new(Disk), paths)),
+        (_, Some((_, path))) => Ok((Arc::new(Embedded::new(&SCENARIOS)), vec![path.into()])),
+        (Some(Err(problem)), None) => Err(problem),
+        (None, None) if is_name => {
+            let name = argument.to_string_lossy();
+            let problem =
+                Problem::new(format!("there is no file, folder or built-in scenario called {name}"));
+            let suggested = problem.clone().suggest(&name, built_in().map(|(name, _)| name));
+            let is_near = suggested.help.as_ref().is_some_and(|help| help.starts_with("did you mean"));
+            Err(if is_near { suggested } else { problem.help("`fleet-twin list` names the built-in ones") })
+        }
+        (None, None) => Ok((Arc::new(Disk), vec![argument.into()])),
+    }
+}
+
+pub fn list() -> Result<Verdict, Problem> {
+    let files: Arc<dyn Files> = Arc::new(Embedded::new(&SCENARIOS));
+    let width = built_in().map(|(name, _)| name.len()).max().unwrap_or(0);
+    let mut lines = Vec::new();
+    for (name, path) in built_in() {
+        let scenario = Scenario::load(files.clone(), path, &Overrides::default())?;
+        lines.push(format!("{name:width$}  {}\n", scenario.description()));
+    }
+    lines.sort();
+    output::print(&lines.concat()).map(|()| Verdict::Passed)
+}
+
+pub fn init(path: &Path) -> Result<Verdict, Problem> {
+    let path = if path.is_dir() { path.join("scenario.yaml") } else { path.to_owned() };
+    let name = path.to_string_lossy();
+    std::fs::File::create_new(&path).and_then(|mut file| file.write_all(STARTER.as_bytes())).map_err(
+        |error| {
+            Problem::in_file(&name, format!("cannot be created: {error}"))
+                .help("give the path of a new file in a folder that exists")
+        },
+    )?;
+    let name = printable(&name);
+    output::print(&format!("Wrote {name}. Play it with: fleet-twin run {name}\n")).map(|()| Verdict::Passed)
+}

@@ -1,0 +1,32 @@
+//! The `fleet-twin` command: argument parsing and wiring.
+
+mod args;
+mod library;
+mod output;
+mod run;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use fleet_twin_harness::{Scenario, Verdict};
+
+use crate::args::{Arguments, Command};
+
+fn main() -> ExitCode {
+    let outcome = match Arguments::parse().command {
+        Command::Run(arguments) => run::run(&arguments),
+        Command::List => library::list(),
+        Command::Init { path } => library::init(&path),
+        Command::Schema => output::print(&format!("{:#}\n", Scenario::schema())).map(|()| Verdict::Passed),
+    };
+    let verdict = outcome.unwrap_or_else(|problem| {
+        output::diagnose("error", &problem);
+        Verdict::Error
+    });
+    ExitCode::from(match verdict {
+        Verdict::Passed => 0,
+        Verdict::Failed => 1,
+        Verdict::Error => 2,
+        Verdict::Unknown => 3,
+    })
+}

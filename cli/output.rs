@@ -1,0 +1,32 @@
+//! Results go to standard output, and diagnostics to standard error.
+
+use std::io::{ErrorKind, Write, stderr, stdout};
+
+use fleet_twin_engine::Problem;
+use fleet_twin_harness::printable;
+
+/// The most warnings that are shown for one input.
+const MOST_WARNINGS: usize = 50;
+
+/// A reader that has gone away, as `head` does, is no error.
+pub fn print(text: &str) -> Result<(), Problem> {
+    match stdout().write_all(text.as_bytes()).and_then(|()| stdout().flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Problem::new(format!("cannot write the output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn diagnose(severity: &str, problem: &Problem) {
+    let help = problem.help.as_ref().map(|help| format!("  help: {}\n", printable(help))).unwrap_or_default();
+    // There is nowhere left to tell of a failure to write a diagnostic.
+    write!(stderr(), "{severity}: {}\n{help}", printable(&problem.to_string())).ok();
+}
+
+pub fn warn(warnings: &[Problem]) {
+    warnings.iter().take(MOST_WARNINGS).for_each(|warning| diagnose("warning", warning));
+    if warnings.len() > MOST_WARNINGS {
+        diagnose("warning", &Problem::new(format!("and {} more", warnings.len() - MOST_WARNINGS)));
+    }
+}

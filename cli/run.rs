@@ -1,0 +1,72 @@
+//! `fleet-twin run`.
+
+use std::fs::File;
+use std::path::Path;
+use std::sync::Arc;
+
+use fleet_twin_engine::Problem;
+use fleet_twin_harness::{Files, Format, Report, Run, Scenario, Verdict, render_reports};
+
+use crate::args::{Backend, ReportFormat, RunArguments};
+use crate::{library, output};
+
+pub fn run(arguments: &RunArguments) -> Result<Verdict, Problem> {
+    let mut scenarios = Vec::new();
+    for argument in &arguments.scenarios {
+        let (files, paths) = library::resolve(argument)?;
+        scenarios.extend(paths.into_iter().map(|path| (files.clone(), path)));
+    }
+    if scenarios.len() > 1 && (arguments.trace.is_some() || arguments.state.is_some()) {
+        return Err(
+            Problem::new("--trace and --state are for one scenario").help("run the scenarios one at a time")
+        );
+    }
+    let mut reports = Vec::new();
+    for (files, path) in scenarios {
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        let report =
+            play(files, &path, arguments).unwrap_or_else(|problem| Report::unreadable(&name, problem));
+        report.problems().for_each(|problem| output::diagnose("error", problem));
+        reports.push(report);
+    }
+    let format = match arguments.format {
+        ReportFormat::Text => Format::Text { verbose: arguments.verbose },
+        ReportFormat::Json => Format::Json,
+        ReportFormat::Junit => Format::Junit,
+        ReportFormat::Markdown => Format::Markdown,
+    };
+    output::print(&render_reports(&reports, format))?;
+    Ok(reports.iter().map(Report::verdict).max().unwrap_or(Verdict::Passed))
+}
+
+fn play(files: Arc<dyn Files>, path: &Path, arguments: &RunArguments) -> Result<Report, Problem> {
+    let scenario = Scenario::load(files, path, &arguments.settings.overrides())?;
+    output::warn(scenario.warnings());
+    let mut run = match arguments.backend {
+        Backend::Sim => Run::new(&scenario),
+    };
+    // Both are created first, so that a wrong path shows before a long run rather than after it.
+    let state = arguments
+        .state
+        .as_deref()
+        .map(|path| File::create(path).map(|file| (path, file)).map_err(unwritable(path)))
+        .transpose()?;
+    if let Some(path) = &arguments.trace {
+        run.trace_to(File::create(path).map_err(unwritable(path))?);
+    }
+    run.play();
+    if let Some(path) = &arguments.trace {
+        run.close_trace().map_err(unwritable(path))?;
+    }
+    if let Some((path, file)) = state {
+        run.write_state(file, arguments.show_secrets).map_err(unwritable(path))?;
+    }
+    Ok(run.report())
+}
+
+fn unwritable(path: &Path) -> impl Fn(std::io::Error) -> Problem {
+    move |error| {
+        Problem::in_file(&path.to_string_lossy(), format!("cannot be written: {error}"))
+            .help("check that its folder exists")
+    }
+}

@@ -1,0 +1,185 @@
+//! A short account of a run: like events on many clusters become one line.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use fleet_twin_engine::api::{Feature, ObjectKey, ReleaseKey};
+use fleet_twin_engine::event::{
+    Change, ClusterId, Event, FeatureStatus, HelmAction, ObjectAction, Settlement, Unknown,
+};
+use fleet_twin_engine::pod::{Network, PodStatus, WorkloadName};
+use fleet_twin_engine::{Name, Time};
+
+use crate::view::{Blocker, Fleet};
+
+/// The most different things that are told of one step. Any more are only counted.
+const MOST_TOPICS: usize = 500;
+
+#[derive(Default)]
+pub(crate) struct Account {
+    pub steps: Vec<StepAccount>,
+    pub helm: BTreeMap<HelmOperation, Tally>,
+    pub churn: BTreeMap<Arc<WorkloadName>, Churn>,
+    pub unknowns: BTreeMap<Unknown, Tally>,
+    pub notes: Vec<Name>,
+}
+
+pub(crate) struct StepAccount {
+    pub began: Time,
+    pub topics: BTreeMap<Topic, Tally>,
+    pub untold: usize,
+    pub settled: Option<(Time, Settlement, Vec<Blocker>)>,
+    /// How many events the step has had, which orders the topics of one instant.
+    events: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct HelmOperation {
+    pub release: ReleaseKey,
+    pub action: HelmAction,
+    pub version: Name,
+    pub ok: bool,
+}
+
+/// What one line of the account is about.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Topic {
+    Helm(HelmOperation),
+    Object(ObjectAction, Arc<ObjectKey>),
+    Status(Name, Feature, FeatureStatus, Name),
+    Waiting(Name, Name),
+    Gone(Name),
+    Network(Network),
+    PodsCrash(Arc<WorkloadName>),
+}
+
+/// How often something happened, when, and on which clusters.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Tally {
+    pub first: Time,
+    pub last: Time,
+    pub order: u64,
+    pub times: u64,
+    /// One bit for each cluster.
+    clusters: Vec<u64>,
+}
+
+#[derive(Default)]
+pub(crate) struct Churn {
+    pub started: u64,
+    pub stopped: u64,
+    pub tally: Tally,
+}
+
+impl Tally {
+    fn add(&mut self, event: &Event) {
+        if self.times == 0 {
+            self.first = event.t;
+        }
+        (self.last, self.times) = (event.t, self.times + 1);
+        if let Some(index) = event.cluster.as_ref().map(|cluster| cluster.id.index()) {
+            self.clusters.resize(self.clusters.len().max(index / 64 + 1), 0);
+            self.clusters[index / 64] |= 1 << (index % 64);
+        }
+    }
+
+    pub fn clusters(&self) -> impl Iterator<Item = ClusterId> {
+        let bits = |(word, base): (&u64, u32)| {
+            let word = *word;
+            (0..64).filter(move |bit| word >> bit & 1 == 1).map(move |bit| ClusterId(base * 64 + bit))
+        };
+        self.clusters.iter().zip(0..).filter(|(word, _)| **word != 0).flat_map(bits)
+    }
+}
+
+/// Adds to the entry for `key`, and clones the key only when the entry is new.
+fn edit<K: Ord + Clone, V: Default>(map: &mut BTreeMap<K, V>, key: &K, edit: impl FnOnce(&mut V)) {
+    match map.get_mut(key) {
+        Some(entry) => edit(entry),
+        None => edit(map.entry(key.clone()).or_default()),
+    }
+}
+
+impl Account {
+    pub fn record(&mut self, event: &Event, fleet: &Fleet) {
+        let general = |message: &Name| match &event.cluster {
+            Some(cluster) if !message.is_empty() => fleet[cluster.id].generalize(message).into(),
+            _ => message.clone(),
+        };
+        let topic = match &event.change {
+            Change::StepStarted { .. } => {
+                return self.steps.push(StepAccount {
+                    began: event.t,
+                    topics: BTreeMap::new(),
+                    untold: 0,
+                    settled: None,
+                    events: 0,
+                });
+            }
+            Change::Note { text } if !self.notes.contains(text) => return self.notes.push(text.clone()),
+            Change::Unknown { unknown, .. } => {
+                return edit(&mut self.unknowns, unknown, |tally| tally.add(event));
+            }
+            // What is there before the first step is not the scenario's doing.
+            _ if self.steps.is_empty() => return,
+            Change::Settled { outcome } => {
+                let blockers = if *outcome == Settlement::Blocked { fleet.blockers() } else { Vec::new() };
+                return self
+                    .steps
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|step| step.settled = Some((event.t, *outcome, blockers.clone())));
+            }
+            Change::Helm { release, action, version, ok } => {
+                let operation = HelmOperation {
+                    release: release.clone(),
+                    action: *action,
+                    version: version.clone(),
+                    ok: *ok,
+                };
+                edit(&mut self.helm, &operation, |tally| tally.add(event));
+                Topic::Helm(operation)
+            }
+            Change::Pod(pod) if pod.status == PodStatus::CrashLoopBackOff => Topic::PodsCrash(pod.of.clone()),
+            Change::Pod(pod) if matches!(pod.status, PodStatus::Pending | PodStatus::Terminating) => {
+                return edit(&mut self.churn, &pod.of, |churn| {
+                    *(if pod.status == PodStatus::Pending {
+                        &mut churn.started
+                    } else {
+                        &mut churn.stopped
+                    }) += 1;
+                    churn.tally.add(event);
+                });
+            }
+            Change::Object { action, key } => Topic::Object(*action, key.clone()),
+            Change::Summary {
+                status: FeatureStatus::Provisioning | FeatureStatus::Removing | FeatureStatus::Removed,
+                ..
+            } => return,
+            Change::Summary { profile, feature, status, message } => {
+                Topic::Status(profile.clone(), *feature, *status, general(message))
+            }
+            Change::Waiting { profile, reason } if !reason.is_empty() => {
+                Topic::Waiting(profile.clone(), general(reason))
+            }
+            Change::SummaryDeleted { profile } => Topic::Gone(profile.clone()),
+            Change::Network { state, .. } if *state != Network::Absent => Topic::Network(*state),
+            _ => return,
+        };
+        self.steps.last_mut().into_iter().for_each(|step| step.add(topic.clone(), event));
+    }
+}
+
+impl StepAccount {
+    fn add(&mut self, topic: Topic, event: &Event) {
+        self.events += 1;
+        if self.topics.len() < MOST_TOPICS || self.topics.contains_key(&topic) {
+            self.topics
+                .entry(topic)
+                .or_insert_with(|| Tally { order: self.events, ..Tally::default() })
+                .add(event);
+        } else {
+            self.untold += 1;
+        }
+    }
+}

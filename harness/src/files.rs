@@ -1,0 +1,143 @@
+//! Where input comes from. Every loader reads through [`Files`], so none cares whether that is a disk.
+
+use std::io::{self, Read};
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use fleet_twin_engine::Problem;
+use fleet_twin_yaml::{MAX_BYTES, Source};
+use include_dir::Dir;
+use tempfile::TempDir;
+
+/// The path that stands for standard input.
+const STDIN: &str = "-";
+
+/// A tree of files.
+pub trait Files: Send + Sync {
+    /// The text of a file.
+    fn read(&self, path: &Path) -> io::Result<String>;
+
+    /// The entries of a folder; none if `path` is not a folder.
+    fn list(&self, path: &Path) -> Option<io::Result<Vec<PathBuf>>>;
+
+    /// Where a program can read `path`.
+    fn on_disk(&self, path: &Path) -> io::Result<PathBuf>;
+
+    /// Equal for two paths that links lead to one place.
+    fn identity(&self, path: &Path) -> PathBuf {
+        path.to_owned()
+    }
+}
+
+impl dyn Files + '_ {
+    /// A file's text, under the name that messages use for it.
+    pub(crate) fn source(&self, path: &Path) -> Result<Arc<Source>, Problem> {
+        let name = if path == STDIN { "standard input".into() } else { path.to_string_lossy() };
+        let text = self.read(path).map_err(|error| {
+            let problem = Problem::in_file(&name, format!("cannot be read: {error}"));
+            match error.kind() {
+                io::ErrorKind::InvalidData => problem.help("save it as UTF-8"),
+                io::ErrorKind::FileTooLarge => problem.help("split the file"),
+                _ => self.suggest_sibling(path, problem.help("check the path")),
+            }
+        })?;
+        Ok(Source::file(&name, &text))
+    }
+
+    fn suggest_sibling(&self, path: &Path, problem: Problem) -> Problem {
+        let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let folder = path.parent().filter(|parent| *parent != "").unwrap_or(Path::new("."));
+        let siblings: Vec<String> =
+            self.list(folder).into_iter().flatten().flatten().map(|path| name(&path)).collect();
+        problem
+            .suggest(&name(path), siblings.iter().map(String::as_str).filter(|name| !name.starts_with('.')))
+    }
+
+    /// A folder's entries in natural order, without hidden ones; none if `path` is not a folder.
+    pub(crate) fn entries(&self, path: &Path) -> Option<Result<Vec<PathBuf>, Problem>> {
+        let listed = self.list(path)?;
+        let refuse = |error| Problem::in_file(&path.to_string_lossy(), format!("cannot be listed: {error}"));
+        Some(listed.map_err(refuse).map(|mut entries| {
+            entries.retain(|entry| {
+                entry.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."))
+            });
+            entries.sort_by(|a, b| natord::compare(&a.to_string_lossy(), &b.to_string_lossy()));
+            entries
+        }))
+    }
+}
+
+/// Whether the name says that the file is YAML or JSON.
+pub(crate) fn is_manifest_file(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| {
+        ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+    })
+}
+
+/// The machine's files, and standard input as `-`.
+#[derive(Debug)]
+pub struct Disk;
+
+impl Files for Disk {
+    fn read(&self, path: &Path) -> io::Result<String> {
+        let reader: Box<dyn Read> =
+            if path == STDIN { Box::new(io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
+        let mut limited = reader.take(MAX_BYTES as u64 + 1);
+        let text = io::read_to_string(&mut limited);
+        if limited.limit() == 0 {
+            let message = format!("it is larger than the limit of {} MiB", MAX_BYTES >> 20);
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
+        }
+        text
+    }
+
+    fn list(&self, path: &Path) -> Option<io::Result<Vec<PathBuf>>> {
+        path.is_dir().then(|| path.read_dir()?.map(|entry| Ok(entry?.path())).collect())
+    }
+
+    fn on_disk(&self, path: &Path) -> io::Result<PathBuf> {
+        path.canonicalize()
+    }
+
+    fn identity(&self, path: &Path) -> PathBuf {
+        path.canonicalize().unwrap_or_else(|_| path.to_owned())
+    }
+}
+
+/// A folder that is built into the program.
+#[derive(Debug)]
+pub struct Embedded {
+    root: &'static Dir<'static>,
+    unpacked: OnceLock<io::Result<TempDir>>,
+}
+
+impl Embedded {
+    /// The files of `root`.
+    pub fn new(root: &'static Dir<'static>) -> Self {
+        Self { root, unpacked: OnceLock::new() }
+    }
+}
+
+impl Files for Embedded {
+    fn read(&self, path: &Path) -> io::Result<String> {
+        io::read_to_string(self.root.get_file(without_dots(path)).ok_or(io::ErrorKind::NotFound)?.contents())
+    }
+
+    fn list(&self, path: &Path) -> Option<io::Result<Vec<PathBuf>>> {
+        let path = without_dots(path);
+        let folder = if path == Path::new("") { self.root } else { self.root.get_dir(path)? };
+        Some(Ok(folder.entries().iter().map(|entry| entry.path().to_owned()).collect()))
+    }
+
+    fn on_disk(&self, path: &Path) -> io::Result<PathBuf> {
+        let unpack = || TempDir::new().and_then(|folder| self.root.extract(&folder).map(|()| folder));
+        match self.unpacked.get_or_init(unpack) {
+            Ok(folder) => folder.path().join(path).canonicalize(),
+            Err(error) => Err(io::Error::new(error.kind(), error.to_string())),
+        }
+    }
+}
+
+fn without_dots(path: &Path) -> PathBuf {
+    path.components().filter(|component| *component != Component::CurDir).collect()
+}

@@ -1,0 +1,263 @@
+//! What each check finds on one cluster.
+
+use fleet_twin_engine::Name;
+use fleet_twin_engine::api::{Feature, LiveObject, MASK, ReleaseKey, kinds, parse_chart_version};
+use fleet_twin_engine::event::{Change, Unknown};
+use serde_json::Value;
+
+use super::doubt::Doubts;
+use super::{Finding, partial};
+use crate::scenario::{CelCheck, Check, LabelsCheck, ObjectCheck, PodsCheck, ReleaseCheck, SummaryCheck};
+use crate::sim::is_same_version;
+use crate::view::{ClusterView, Fleet, SummaryView, is_selected, shapes};
+use crate::words::count;
+
+pub(super) fn evaluate(check: &Check, fleet: &Fleet, cluster: &ClusterView) -> Finding {
+    match (doubt(check, Doubts { fleet, cluster }), check) {
+        (Some(unknown), _) => Finding::Unknown(unknown.clone()),
+        (_, Check::Summary(check)) => summary(check, cluster),
+        (_, Check::Release(check)) => release(check, cluster),
+        (_, Check::Object(check)) => object(check, cluster, find_object(check, cluster)),
+        (_, Check::Pods(check)) => pods(check, cluster),
+        (_, Check::Nodes(check)) => nodes(check.ready, cluster),
+        (_, Check::Labels(check)) => labels(check, cluster),
+        (_, Check::Cel(check)) => cel(check, cluster),
+    }
+}
+
+pub(super) fn doubt<'a>(check: &Check, doubts: Doubts<'a>) -> Option<&'a Unknown> {
+    match check {
+        Check::Summary(check) => doubts.profile(&check.profile, check.feature),
+        Check::Release(check) => doubts.release(&check.name),
+        Check::Object(check) => doubts.object(&check.kind, find_object(check, doubts.cluster)),
+        Check::Pods(check) => doubts.pods(&check.namespace, &check.workload),
+        Check::Nodes(_) => doubts.network(),
+        Check::Labels(_) => doubts.fleet.unknown.as_ref(),
+        Check::Cel(CelCheck { kind, namespace, name, .. }) => doubts.object(
+            kind,
+            name.as_ref().and_then(|name| doubts.cluster.find_object(kind, namespace.as_deref(), name)),
+        ),
+    }
+}
+
+fn find_object<'a>(check: &ObjectCheck, cluster: &'a ClusterView) -> Option<&'a LiveObject> {
+    cluster.find_object(&check.kind, check.namespace.as_deref(), &check.name)
+}
+
+/// Whether an event of a cluster can change what the check finds there.
+pub(super) fn may_change(check: &Check, change: &Change) -> bool {
+    match (check, change) {
+        (_, Change::Unknown { .. } | Change::Cluster { .. }) => true,
+        (Check::Object(_) | Check::Cel(_), Change::Resource { .. } | Change::Node { .. }) => true,
+        (check, Change::Pod(_) | Change::Workload { .. }) => {
+            is_about_pods(check) && !matches!(check, Check::Nodes(_))
+        }
+        (Check::Nodes(_), Change::Node { .. })
+        | (Check::Release(_), Change::Release { .. } | Change::Owner { .. }) => true,
+        (Check::Summary(_), change) => matches!(
+            change,
+            Change::Summary { .. }
+                | Change::SummaryCreated { .. }
+                | Change::SummaryDeleted { .. }
+                | Change::Spec { .. }
+                | Change::Waiting { .. }
+        ),
+        _ => false,
+    }
+}
+
+pub(super) fn is_about_pods(check: &Check) -> bool {
+    match check {
+        Check::Pods(_) | Check::Nodes(_) => true,
+        Check::Object(ObjectCheck { kind, .. }) | Check::Cel(CelCheck { kind, .. }) => {
+            kinds::is_workload(kind) || *kind == "Pod"
+        }
+        _ => false,
+    }
+}
+
+/// Whether a user means this release by `name`, with or without its namespace.
+pub(super) fn names_release(name: &str, release: &ReleaseKey) -> bool {
+    release.as_str() == name || release.name() == name
+}
+
+fn unless(holds: bool, actual: impl FnOnce() -> String) -> Finding {
+    if holds { Finding::Holds } else { Finding::Fails(actual()) }
+}
+
+fn summary(check: &SummaryCheck, cluster: &ClusterView) -> Finding {
+    let Some(summary) = cluster.summary(&check.profile) else {
+        return unless(check.absent, || "there is no summary".into());
+    };
+    let mut features: Vec<Feature> =
+        check.feature.map_or_else(|| summary.features.iter().collect(), |feature| vec![feature]);
+    if features.is_empty() {
+        features.extend(Feature::ALL.into_iter().filter(|feature| summary.status(*feature).is_some()));
+    }
+    let says = |text: &str| check.message.as_ref().is_none_or(|part| text.contains(&**part));
+    let waits_so = summary.waiting.as_deref().is_some_and(says);
+    let meets = |feature: &Feature| match summary.status(*feature) {
+        Some((status, message)) => {
+            check.status.is_none_or(|wanted| wanted == status) && (says(message) || waits_so)
+        }
+        None => {
+            check.status.is_none() && if check.message.is_some() { waits_so } else { check.feature.is_none() }
+        }
+    };
+    let holds = match (check.absent, check.feature) {
+        (true, Some(feature)) => summary.status(feature).is_none(),
+        (true, None) => false,
+        // A profile with no content is provisioned at once.
+        _ if features.is_empty() => {
+            check.status.is_none_or(|status| status == fleet_twin_engine::event::FeatureStatus::Provisioned)
+                && (says("") || waits_so)
+        }
+        _ => features.iter().all(meets),
+    };
+    unless(holds, || describe_summary(summary, &features))
+}
+
+fn describe_summary(summary: &SummaryView, features: &[Feature]) -> String {
+    let describe = |feature: &Feature| match summary.status(*feature) {
+        None => format!("{feature} has no status"),
+        Some((status, message)) if message.is_empty() => format!("{feature} is {status}"),
+        Some((status, message)) => format!("{feature} is {status}: {}", message.trim_end()),
+    };
+    let mut parts: Vec<String> = features.iter().map(describe).collect();
+    parts.extend(
+        summary
+            .waiting
+            .iter()
+            .filter(|reason| !parts.concat().contains(&***reason))
+            .map(Name::to_string)
+            .collect::<Vec<_>>(),
+    );
+    if parts.is_empty() { "it exists, with no feature".into() } else { parts.join("; ") }
+}
+
+fn release(check: &ReleaseCheck, cluster: &ClusterView) -> Finding {
+    let named =
+        cluster.releases.iter().filter(|(key, _)| names_release(&check.name, key)).map(|(_, view)| view);
+    let view = named.max_by_key(|view| view.installed().is_some());
+    let newest =
+        view.and_then(|view| if check.status.is_some() { view.newest.as_deref() } else { view.installed() });
+    let (Some(view), Some(newest)) = (view, newest) else {
+        return unless(check.absent, || "there is no such release".into());
+    };
+    let version_holds =
+        check.version.as_ref().is_none_or(|version| is_same_version(version, &newest.version));
+    if !version_holds && parse_chart_version(&newest.version).is_none() {
+        let cause = format!("the version that `{}` resolves to is not known", newest.version);
+        return Finding::Unknown(Unknown::new(cause, "list the chart's `versions` under `charts`"));
+    }
+    let holds = !check.absent
+        && version_holds
+        && check.status.is_none_or(|status| status == newest.status)
+        && check.owner.as_ref().is_none_or(|owner| view.owner.as_ref() == Some(owner));
+    match &check.values {
+        _ if !holds => {
+            let owner = view.owner.as_ref().map_or("no owner".into(), |owner| format!("owned by {owner}"));
+            Finding::Fails(format!("{}, {}, {owner}", newest.version, newest.status))
+        }
+        Some(values) if values.is_empty() => unless(newest.values.is_empty(), || "it has values".into()),
+        Some(values) => partial::compare(values, newest.values.json(), || newest.values.masked()),
+        None => Finding::Holds,
+    }
+}
+
+fn object(check: &ObjectCheck, cluster: &ClusterView, found: Option<&LiveObject>) -> Finding {
+    let shaped = |show_secrets| match found {
+        Some(found) => Some(shapes::object(found, cluster.workload_of(found.manifest.key()), show_secrets)),
+        None => shaped_objects(cluster, &check.kind, &check.namespace)
+            .into_iter()
+            .find(|json| json["metadata"]["name"] == *check.name),
+    };
+    let may_exist = found.is_some() || check.kind == "Pod" || check.kind == "Node";
+    match (may_exist.then(|| shaped(true)).flatten(), &check.fields) {
+        (None, _) => unless(check.absent, || "there is no such object".into()),
+        (Some(_), None) => unless(!check.absent, || "it exists".into()),
+        (Some(actual), Some(fields)) => {
+            partial::compare(fields, &actual, || shaped(false).unwrap_or_default())
+        }
+    }
+}
+
+/// The objects of a kind, pods and nodes included, with their status.
+fn shaped_objects(cluster: &ClusterView, kind: &str, namespace: &Option<Name>) -> Vec<Value> {
+    let in_namespace = |object: &&LiveObject| {
+        namespace.as_ref().is_none_or(|namespace| object.manifest.key().namespace == *namespace)
+    };
+    let stored = cluster
+        .objects_of(kind)
+        .filter(in_namespace)
+        .map(|object| shapes::object(object, cluster.workload_of(object.manifest.key()), true));
+    let owners = cluster.objects.values().filter(|_| kind == "Pod").filter(in_namespace);
+    let pods = owners.flat_map(|owner| {
+        cluster
+            .workload_of(owner.manifest.key())
+            .into_iter()
+            .flat_map(|workload| &workload.pods)
+            .map(|pod| shapes::pod(owner, pod))
+    });
+    let nodes =
+        cluster.nodes.iter().filter(|_| kind == "Node").map(|node| shapes::node(&node.name, node.ready));
+    stored.chain(pods).chain(nodes).collect()
+}
+
+fn pods(check: &PodsCheck, cluster: &ClusterView) -> Finding {
+    let selected =
+        cluster.workloads.iter().filter(|(name, _)| is_selected(name, &check.namespace, &check.workload));
+    let pods: Vec<_> = selected.flat_map(|(_, workload)| &workload.pods).collect();
+    let ready = pods.iter().filter(|pod| pod.ready).count();
+    unless(ready == check.ready, || {
+        let others: std::collections::BTreeSet<String> =
+            pods.iter().filter(|pod| !pod.ready).map(|pod| pod.status.to_string()).collect();
+        let others = if others.is_empty() {
+            String::new()
+        } else {
+            format!(" (others: {})", Vec::from_iter(others).join(", "))
+        };
+        format!("{ready} of {} ready{others}", count(pods.len(), "pod"))
+    })
+}
+
+fn nodes(all_ready: bool, cluster: &ClusterView) -> Finding {
+    let (ready, total) = (cluster.nodes.iter().filter(|node| node.ready).count(), cluster.nodes.len());
+    unless((ready == total) == all_ready, || format!("{ready} of {} Ready", count(total, "node")))
+}
+
+fn labels(check: &LabelsCheck, cluster: &ClusterView) -> Finding {
+    match check.labels.iter().find(|(key, value)| cluster.labels.get(*key) != value.as_ref()) {
+        None => Finding::Holds,
+        Some((key, _)) => Finding::Fails(
+            cluster.labels.get(key).map_or(format!("{key} is not set"), |value| format!("{key}={value}")),
+        ),
+    }
+}
+
+fn cel(check: &CelCheck, cluster: &ClusterView) -> Finding {
+    let mut objects = shaped_objects(cluster, &check.kind, &check.namespace);
+    objects.retain(|json| check.name.as_ref().is_none_or(|name| json["metadata"]["name"] == **name));
+    let rule = check.compiled.as_ref().expect("rules are compiled when the scenario is read");
+    let judge = |json: &Value| {
+        let name = json["metadata"]["name"].as_str().unwrap_or_default();
+        match rule.holds(&[("resource", json)]) {
+            Ok(true) => None,
+            _ if json.to_string().contains(MASK) => Some(Finding::Unknown(partial::masked())),
+            Ok(false) => Some(Finding::Fails(format!("it is false for {name}"))),
+            Err(error) if error.kind != fleet_twin_script::ErrorKind::Script => {
+                Some(Finding::Unknown(Unknown::new(error.message, "simplify the rule")))
+            }
+            Err(_) if check.kind == "Secret" => {
+                Some(Finding::Fails(format!("it cannot be evaluated for {name}")))
+            }
+            Err(error) => {
+                Some(Finding::Fails(format!("it cannot be evaluated for {name}: {}", error.message)))
+            }
+        }
+    };
+    objects
+        .iter()
+        .find_map(judge)
+        .unwrap_or_else(|| unless(!objects.is_empty(), || "there is no such object".into()))
+}

@@ -1,0 +1,65 @@
+//! The last few events of each cluster, kept to show what led to a failure.
+
+use std::collections::VecDeque;
+
+use fleet_twin_engine::event::{Change, ClusterId, Event};
+use fleet_twin_engine::pod::PodStatus;
+
+/// Of each sort, so that a burst of pod events cannot push out the decision that caused it.
+const KEPT: usize = 8;
+
+pub(super) struct Evidence {
+    enabled: bool,
+    /// By cluster: what Sveltos and users did, and what pods and nodes did. Each has its place in the timeline.
+    recent: Vec<[VecDeque<(u64, Event)>; 2]>,
+    recorded: u64,
+}
+
+impl Evidence {
+    pub fn new(enabled: bool) -> Self {
+        Self { enabled, recent: Vec::new(), recorded: 0 }
+    }
+
+    pub fn record(&mut self, event: &Event) {
+        let Some(cluster) = event.cluster.as_ref().filter(|_| self.enabled) else { return };
+        let sort = match &event.change {
+            Change::Pod(pod)
+                if pod.ready
+                    || matches!(
+                        pod.status,
+                        PodStatus::Pending | PodStatus::Terminating | PodStatus::CrashLoopBackOff
+                    ) =>
+            {
+                1
+            }
+            Change::Node { .. } | Change::Network { .. } => 1,
+            Change::Resource { by_hand: true, .. } if cluster.id != ClusterId::MANAGEMENT => 0,
+            Change::Pod(_)
+            | Change::Resource { .. }
+            | Change::Release { .. }
+            | Change::Workload { .. }
+            | Change::Slot { .. } => return,
+            Change::Owner { .. } | Change::Settled { .. } | Change::Note { .. } => return,
+            Change::Waiting { reason, .. } if reason.is_empty() => return,
+            _ => 0,
+        };
+        if self.recent.len() <= cluster.id.index() {
+            self.recent.resize_with(cluster.id.index() + 1, Default::default);
+        }
+        let recent = &mut self.recent[cluster.id.index()][sort];
+        if recent.len() == KEPT {
+            recent.pop_front();
+        }
+        self.recorded += 1;
+        recent.push_back((self.recorded, event.clone()));
+    }
+
+    /// Oldest first.
+    pub fn about(&self, cluster: ClusterId, with_pods: bool) -> Vec<Event> {
+        let sorts =
+            self.recent.get(cluster.index()).into_iter().flatten().take(if with_pods { 2 } else { 1 });
+        let mut events: Vec<_> = sorts.flatten().collect();
+        events.sort_by_key(|(place, _)| *place);
+        events.into_iter().map(|(_, event)| event.clone()).collect()
+    }
+}

@@ -1,0 +1,27 @@
+//! Everything that drives the engine: loading, scenarios, simulated clusters, checks and reports.
+//!
+//! This crate is internal to fleet-twin: nothing here is a stable interface.
+
+mod account;
+mod backend;
+mod files;
+mod judge;
+mod load;
+mod report;
+mod run;
+mod scenario;
+mod sim;
+mod state_file;
+mod trace;
+mod view;
+mod words;
+
+#[cfg(test)]
+mod properties;
+
+pub use files::{Disk, Embedded, Files};
+pub use judge::Verdict;
+pub use report::{Format, Report, render_reports};
+pub use run::Run;
+pub use scenario::{ChartAccess, Overrides, Scenario, find_scenarios};
+pub use words::printable;

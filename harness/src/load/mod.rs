@@ -1,0 +1,165 @@
+//! Reading Kubernetes objects out of files, folders and text.
+//!
+//! A Git folder holds much that is not for Sveltos, and none of that may stop a load. What is for
+//! Sveltos, and what the user named, must be right.
+
+mod folder;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use fleet_twin_engine::api::{Hidden, Manifest, ObjectKey, kinds, validate};
+use fleet_twin_engine::{Problem, SveltosVersion};
+use fleet_twin_yaml::{Document, Origin, Source};
+
+use crate::files::Files;
+
+/// Kinds that Sveltos writes, and that say nothing which the summaries do not.
+const DERIVED: &[&str] = &["ClusterConfiguration", "ClusterReport", "ResourceSummary"];
+/// What an API server adds to the metadata, and nobody reads.
+const BOOKKEEPING: &[&str] = &["managedFields", "resourceVersion", "selfLink"];
+
+/// Which cluster the objects are for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Destination {
+    Management,
+    Managed,
+}
+
+/// Whether the user pointed at the text itself, or only at a folder around it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Reach {
+    Named,
+    Found,
+}
+
+pub(crate) struct Loader<'a> {
+    files: &'a dyn Files,
+    version: SveltosVersion,
+    destination: Destination,
+    warnings: &'a mut Vec<Problem>,
+    defined: BTreeMap<Arc<ObjectKey>, Origin>,
+    visited: Vec<std::path::PathBuf>,
+    objects: Vec<Arc<Manifest>>,
+}
+
+impl<'a> Loader<'a> {
+    pub fn new(
+        files: &'a dyn Files,
+        version: SveltosVersion,
+        destination: Destination,
+        warnings: &'a mut Vec<Problem>,
+    ) -> Self {
+        Self {
+            files,
+            version,
+            destination,
+            warnings,
+            defined: BTreeMap::new(),
+            visited: Vec::new(),
+            objects: Vec::new(),
+        }
+    }
+
+    /// The objects, in the order in which they were found.
+    pub fn finish(self) -> Vec<Arc<Manifest>> {
+        self.objects
+    }
+
+    /// Reads a file or a folder.
+    pub fn path(&mut self, path: &Path) -> Result<(), Problem> {
+        match self.files.entries(path) {
+            Some(entries) => self.folder(path, &entries?, Reach::Named),
+            None => self.text(&self.files.source(path)?),
+        }
+    }
+
+    pub fn text(&mut self, source: &Arc<Source>) -> Result<(), Problem> {
+        self.source(source, Reach::Named)
+    }
+
+    fn source(&mut self, source: &Arc<Source>, reach: Reach) -> Result<(), Problem> {
+        match fleet_twin_yaml::read(source) {
+            Ok(documents) => documents
+                .into_iter()
+                .flat_map(Manifest::split)
+                .try_for_each(|document| self.document(document, reach)),
+            Err(error) if reach == Reach::Named || concerns_sveltos(source.text()) => {
+                Err(Problem::syntax(source, &error))
+            }
+            Err(error) => {
+                if source.text().contains("apiVersion") {
+                    self.skip(Problem::syntax(source, &error));
+                }
+                Ok(())
+            }
+        }
+    }
+
+    fn document(&mut self, Document { mut value, origin }: Document, reach: Reach) -> Result<(), Problem> {
+        let (api_version, kind) =
+            (value["apiVersion"].as_str().unwrap_or_default(), value["kind"].as_str().unwrap_or_default());
+        let is_sveltos = concerns_sveltos(api_version) || matches!(kind, "ClusterProfile" | "SveltosCluster");
+        let referable = matches!(kind, "ConfigMap" | "Secret");
+        let must_be_right =
+            is_sveltos || (reach == Reach::Named && (referable || self.destination == Destination::Managed));
+        let is_object = !api_version.is_empty()
+            && !kind.is_empty()
+            && !api_version.starts_with("kustomize.config.k8s.io");
+        if (is_sveltos && DERIVED.contains(&kind)) || (!is_object && !is_sveltos && reach == Reach::Found) {
+            return Ok(());
+        }
+        if let Some(metadata) = value.get_mut("metadata").and_then(|metadata| metadata.as_object_mut()) {
+            metadata.retain(|field, _| !BOOKKEEPING.contains(&field.as_str()));
+        }
+        match Manifest::new(value, origin, Hidden::default()).and_then(|manifest| self.checked(manifest)) {
+            Ok(manifest) => self.add(manifest),
+            Err(problem) if must_be_right => return Err(problem),
+            Err(problem) if referable || reach == Reach::Named => self.skip(problem),
+            Err(_) => {}
+        }
+        Ok(())
+    }
+
+    fn checked(&mut self, manifest: Arc<Manifest>) -> Result<Arc<Manifest>, Problem> {
+        if self.destination == Destination::Management && !is_summary(manifest.key()) {
+            self.warnings.extend(validate(&manifest, self.version)?);
+        }
+        Ok(manifest)
+    }
+
+    fn add(&mut self, manifest: Arc<Manifest>) {
+        let key = manifest.key();
+        let earlier = self.defined.insert(key.clone(), manifest.origin().clone());
+        let matters = key.is_secret() || key.kind == "ConfigMap" || concerns_sveltos(manifest.api_version());
+        if let Some(earlier) = earlier {
+            self.objects.retain(|other| other.key() != key);
+            if matters {
+                let problem = Problem::at(
+                    manifest.origin(),
+                    format!("{key} is also defined at {earlier}; this one is used"),
+                );
+                self.warnings.push(problem.help("remove one of the two"));
+            }
+        }
+        self.objects.push(manifest);
+    }
+
+    fn skip(&mut self, problem: Problem) {
+        self.warnings.push(Problem { cause: format!("{}; it is left out", problem.cause), ..problem });
+    }
+}
+
+pub(crate) fn is_summary(key: &ObjectKey) -> bool {
+    key.kind == "ClusterSummary" && key.group == kinds::CONFIG_GROUP
+}
+
+/// Whether the text names an API of Sveltos, or that of the clusters it manages.
+fn concerns_sveltos(text: &str) -> bool {
+    let mentions = |api: &str| text.match_indices(api).any(|(at, _)| !text[..at].ends_with('.'));
+    [kinds::CONFIG_GROUP, kinds::LIB_GROUP, kinds::CAPI_GROUP]
+        .iter()
+        .any(|group| mentions(&format!("{group}/v")))
+        || text.starts_with("projectsveltos.io/v")
+}

@@ -1,0 +1,221 @@
+//! The steps that change something, and the state that a run starts from.
+
+use std::sync::Arc;
+
+use fleet_twin_engine::api::{Manifest, ObjectKey, SourceRef, kinds};
+use fleet_twin_engine::event::{Change, ClusterId, Unknown, UnknownScope};
+use fleet_twin_engine::job::JobError;
+use fleet_twin_engine::{Name, Problem};
+use fleet_twin_yaml::Origin;
+use serde_json::{Value, json};
+
+use super::Run;
+use crate::backend::Edit;
+use crate::load::is_summary;
+use crate::scenario::{Action, Clusters, Label, Shape, Step, path};
+
+impl Run<'_> {
+    /// Everything is in place at time 0, before the controllers first look.
+    pub(super) fn start(&mut self) -> Result<(), Problem> {
+        self.register(&self.scenario.fleet)?;
+        let (summaries, objects): (Vec<_>, Vec<_>) =
+            self.scenario.manifests.iter().cloned().partition(|object| is_summary(object.key()));
+        self.apply_to_management(&objects)?;
+        let existing = self.engine.start(&summaries)?;
+        self.exchange();
+        for (cluster, operation) in existing {
+            let unknown = match self.backend.preload(self.now, cluster, operation) {
+                Ok(_) => continue,
+                Err(JobError::Unknown(unknown)) => unknown,
+                Err(JobError::Failed(cause)) => Unknown::new(
+                    format!("the export's state cannot be reproduced: {cause}"),
+                    "check the chart",
+                ),
+            };
+            self.emit(None, Change::Unknown { scope: UnknownScope::Fleet, unknown });
+        }
+        for leaving in
+            objects.iter().filter(|object| !object.body()["metadata"]["deletionTimestamp"].is_null())
+        {
+            self.engine.delete(leaving.key());
+        }
+        self.exchange();
+        Ok(())
+    }
+
+    pub(super) fn act(&mut self, step: &Step) -> Result<(), Problem> {
+        let outcome = self.perform(step);
+        self.exchange();
+        outcome
+    }
+
+    fn perform(&mut self, step: &Step) -> Result<(), Problem> {
+        let at = |key: &str| step.origin.key(key);
+        match &step.action {
+            Action::Apply(_) => {
+                self.targets(&step.action, &at("apply"))?.into_iter().try_for_each(|cluster| match cluster {
+                    ClusterId::MANAGEMENT => self.apply_to_management(&step.manifests),
+                    _ => step.manifests.iter().try_for_each(|manifest| {
+                        self.edit(cluster, Edit::Apply(manifest), manifest.origin())
+                    }),
+                })
+            }
+            Action::Patch(patch) => {
+                self.targets(&step.action, &at("patch"))?.into_iter().try_for_each(|cluster| {
+                    let (found, origin) = (
+                        self.find(cluster, &patch.kind, &patch.namespace, &patch.name, &at("patch"))?,
+                        at("patch").key("merge"),
+                    );
+                    let patched = found.merge_patched(&Value::Object(patch.merge.clone()), &origin)?;
+                    match cluster {
+                        ClusterId::MANAGEMENT => self.engine.replace(patched),
+                        _ => self.edit(cluster, Edit::Replace(patched), &origin),
+                    }
+                })
+            }
+            Action::Delete(target) => {
+                self.targets(&step.action, &at("delete"))?.into_iter().try_for_each(|cluster| {
+                    let found =
+                        self.find(cluster, &target.kind, &target.namespace, &target.name, &at("delete"))?;
+                    match cluster {
+                        ClusterId::MANAGEMENT => self.engine.delete(found.key()),
+                        _ => self.edit(cluster, Edit::Delete(found.key()), &step.origin)?,
+                    }
+                    Ok(())
+                })
+            }
+            Action::Label(label) => self.label(label, &at("label")),
+            Action::Register(_) => self.register(&step.clusters),
+            Action::Source(_) => {
+                step.source.iter().try_for_each(|(source, path)| self.push_source(source, path, &step.origin))
+            }
+            Action::Fault(fault) => {
+                let clusters = self.managed(&fault.clusters, &at("fault"))?;
+                clusters
+                    .into_iter()
+                    .try_for_each(|cluster| self.edit(cluster, Edit::Inject(fault), &step.origin))
+            }
+            Action::Heal(heal) => {
+                let clusters = self.managed(&heal.clusters, &at("heal"))?;
+                clusters
+                    .into_iter()
+                    .try_for_each(|cluster| self.edit(cluster, Edit::Heal(heal.kind), &step.origin))
+            }
+            Action::Restart(_) => {
+                self.engine.restart();
+                self.backend.abandon_jobs();
+                Ok(())
+            }
+            Action::Wait(_) | Action::Settle(_) | Action::Expect(_) | Action::Eventually(_) => Ok(()),
+        }
+    }
+
+    /// Where an `apply`, `patch` or `delete` acts.
+    fn targets(&self, action: &Action, origin: &Origin) -> Result<Vec<ClusterId>, Problem> {
+        action.inside().map_or(Ok(vec![ClusterId::MANAGEMENT]), |clusters| {
+            self.timeline.fleet.select(clusters, &origin.key("clusters"))
+        })
+    }
+
+    fn managed(&self, clusters: &Clusters, origin: &Origin) -> Result<Vec<ClusterId>, Problem> {
+        let selected = self.timeline.fleet.select(clusters, &origin.key("clusters"))?;
+        if selected.contains(&ClusterId::MANAGEMENT) {
+            return Err(Problem::at(&origin.key("clusters"), "this step is for managed clusters")
+                .help("name one of them"));
+        }
+        Ok(selected)
+    }
+
+    fn find(
+        &self,
+        cluster: ClusterId,
+        kind: &Name,
+        namespace: &Option<Name>,
+        name: &Name,
+        origin: &Origin,
+    ) -> Result<Arc<Manifest>, Problem> {
+        let view = self.timeline.fleet.cluster(cluster);
+        let same_name = || {
+            view.into_iter()
+                .flat_map(|view| view.objects_of(kind))
+                .filter(|object| object.manifest.key().name == *name)
+        };
+        let only = || same_name().next().filter(|_| namespace.is_none() && same_name().count() == 1);
+        if let Some(found) =
+            view.and_then(|view| view.find_object(kind, namespace.as_deref(), name)).or_else(only)
+        {
+            return Ok(found.manifest.clone());
+        }
+        let wanted = format!("{kind} {}", path(namespace, name));
+        let place = view
+            .filter(|_| cluster != ClusterId::MANAGEMENT)
+            .map_or("the management cluster", |view| &view.handle.name);
+        let problem = Problem::at(origin, format!("there is no {wanted} in {place}"))
+            .help("apply it first, and let the fleet settle");
+        if *kind == "ClusterSummary" || *kind == "Pod" {
+            return Err(problem.help(format!("a {kind} belongs to its controller, and steps cannot edit it")));
+        }
+        let known: Vec<String> =
+            view.into_iter().flat_map(|view| view.objects.keys()).map(|key| key.to_string()).collect();
+        Err(problem.suggest(&wanted, known.iter().map(String::as_str)))
+    }
+
+    fn edit(&mut self, cluster: ClusterId, edit: Edit<'_>, origin: &Origin) -> Result<(), Problem> {
+        let refused = |cause| Problem::at(origin, cause).help("an API server refuses this; correct it");
+        self.backend.edit(self.now, cluster, edit).map_err(refused)
+    }
+
+    fn apply_to_management(&mut self, manifests: &[Arc<Manifest>]) -> Result<(), Problem> {
+        let outcome = manifests.iter().try_for_each(|manifest| self.engine.apply(manifest));
+        self.exchange();
+        outcome
+    }
+
+    fn register(&mut self, clusters: &[(Arc<Manifest>, Shape)]) -> Result<(), Problem> {
+        let outcome = clusters.iter().try_for_each(|(manifest, shape)| {
+            self.shape = *shape;
+            self.apply_to_management(std::slice::from_ref(manifest))
+        });
+        self.shape = Shape::default();
+        outcome
+    }
+
+    fn label(&mut self, label: &Label, origin: &Origin) -> Result<(), Problem> {
+        let edits = label.remove.iter().map(|key| (key.to_string(), Value::Null));
+        let edits: Value =
+            edits.chain(label.set.iter().map(|(key, value)| (key.to_string(), json!(value)))).collect();
+        let patch = json!({"metadata": {"labels": edits}});
+        for id in self.managed(&label.clusters, origin)? {
+            let gone = || {
+                Problem::at(origin, format!("cluster {} is deleted", self.timeline.fleet[id].handle.name))
+                    .help("register it again")
+            };
+            let cluster = self.engine.cluster(id).ok_or_else(gone)?;
+            self.engine.replace(cluster.merge_patched(&patch, cluster.origin())?)?;
+        }
+        Ok(())
+    }
+
+    /// Maps the source anew, and gives its Flux object a new revision, which is what Sveltos watches.
+    fn push_source(
+        &mut self,
+        source: &SourceRef,
+        folder: &std::path::Path,
+        origin: &Origin,
+    ) -> Result<(), Problem> {
+        let SourceRef::Flux(ObjectKey { kind, namespace, name, .. }) = source else {
+            return Err(Problem::at(origin, "a step can change only a Flux source")
+                .help("for a URL, point the profile at another"));
+        };
+        self.backend.map_source(source.clone(), folder.to_owned());
+        let revision = json!({"status": {"artifact": {"revision": folder.file_name().map(|name| name.to_string_lossy()), "digest": fleet_twin_engine::Digest::of(folder).0.to_string()}}});
+        match self.find(ClusterId::MANAGEMENT, kind, &Some(namespace.clone()), name, origin) {
+            Ok(existing) => self.engine.replace(existing.merge_patched(&revision, existing.origin())?),
+            Err(_) => {
+                let mut body = json!({"apiVersion": format!("{}/v1", kinds::FLUX_GROUP), "kind": kind, "metadata": {"namespace": namespace, "name": name}});
+                json_patch::merge(&mut body, &revision);
+                self.engine.apply(&Manifest::new(body, origin.clone(), Default::default())?)
+            }
+        }
+    }
+}

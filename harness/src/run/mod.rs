@@ -1,0 +1,244 @@
+//! Playing a scenario: the loop between the engine and a backend, and the timeline that comes of it.
+
+mod actions;
+mod timeline;
+
+use std::io::{self, Write};
+
+use fleet_twin_engine::event::{Change, ClusterId, ClusterRef, Event, Settlement};
+use fleet_twin_engine::job::Job;
+use fleet_twin_engine::{Counters, Engine, Problem, Time};
+
+use self::timeline::Timeline;
+use crate::backend::{Backend, Report as BackendReport};
+use crate::report::Report;
+use crate::scenario::{Action, Scenario, Settle, Shape};
+use crate::sim::Sim;
+use crate::trace::TraceWriter;
+
+/// One run of a scenario.
+pub struct Run<'a> {
+    scenario: &'a Scenario,
+    pub(crate) engine: Engine,
+    backend: Box<dyn Backend>,
+    pub(crate) timeline: Timeline<'a>,
+    now: Time,
+    phase: Phase,
+    /// What the clusters that are being registered are made of.
+    shape: Shape,
+    /// Why the run stopped early.
+    problem: Option<Problem>,
+    buffers: (Vec<Event>, Vec<Job>, Vec<BackendReport>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    Unstarted,
+    /// The step with this index is next.
+    Before(usize),
+    /// The step with this index lets time pass, at most until then.
+    During(usize, Option<Time>),
+    Ended,
+}
+
+impl<'a> Run<'a> {
+    /// A run against simulated clusters.
+    pub fn new(scenario: &'a Scenario) -> Self {
+        Self::on(scenario, Box::new(Sim::new(scenario)))
+    }
+
+    pub(crate) fn on(scenario: &'a Scenario, backend: Box<dyn Backend>) -> Self {
+        Self {
+            scenario,
+            engine: Engine::new(scenario.settings),
+            backend,
+            timeline: Timeline::new(scenario),
+            now: Time::ZERO,
+            phase: Phase::Unstarted,
+            shape: Shape::default(),
+            problem: None,
+            buffers: Default::default(),
+        }
+    }
+
+    /// Writes the timeline to `out` as it happens. Call it before the first step.
+    pub fn trace_to(&mut self, out: impl Write + 'a) {
+        self.timeline.trace = Some(TraceWriter::new(Box::new(out), self.scenario));
+    }
+
+    /// Moves the run on by one step of the scenario, or by one instant within a step that takes time.
+    /// False once the run has ended.
+    pub fn step(&mut self) -> bool {
+        let next = match self.phase {
+            Phase::Unstarted => self.start().map(|()| Phase::Before(0)),
+            Phase::Before(index) => self.begin_step(index),
+            Phase::During(index, deadline) => Ok(self.pass_time(index, deadline)),
+            Phase::Ended => Ok(Phase::Ended),
+        };
+        self.phase = next.unwrap_or_else(|problem| {
+            self.problem = Some(problem);
+            Phase::Ended
+        });
+        self.phase != Phase::Ended
+    }
+
+    /// Runs to the end.
+    pub fn play(&mut self) {
+        while self.step() {}
+    }
+
+    /// Does a step that the scenario does not hold, now, even in the middle of another. It is written
+    /// as in a scenario file, and must be one that takes no time.
+    pub fn inject(&mut self, step: &str) -> Result<(), Problem> {
+        let step = self.scenario.read_step(step)?;
+        if matches!(
+            step.action,
+            Action::Wait(_) | Action::Settle(_) | Action::Expect(_) | Action::Eventually(_)
+        ) {
+            return Err(Problem::at(&step.origin, "only a step that changes something can be injected"));
+        }
+        if self.phase == Phase::Unstarted {
+            self.step();
+        }
+        self.act(&step)
+    }
+
+    /// What has happened so far, and the verdicts.
+    pub fn report(&self) -> Report {
+        self.timeline.report(self.problem.clone())
+    }
+
+    /// How much work the engine has done.
+    pub fn counters(&self) -> Counters {
+        self.engine.counters()
+    }
+
+    /// Finishes the trace, and says whether all of it was written.
+    pub fn close_trace(&mut self) -> io::Result<()> {
+        self.timeline.trace.take().map_or(Ok(()), TraceWriter::close)
+    }
+
+    /// Writes the management cluster's objects and each cluster's content as one JSON object.
+    pub fn write_state(&self, out: impl Write, show_secrets: bool) -> io::Result<()> {
+        crate::state_file::write(out, &self.engine, &self.timeline.fleet, show_secrets)
+    }
+
+    fn begin_step(&mut self, index: usize) -> Result<Phase, Problem> {
+        let Some(step) = self.scenario.steps.get(index) else {
+            self.note_unfinished_work();
+            return Ok(Phase::Ended);
+        };
+        self.emit(None, Change::StepStarted { index });
+        let (deadline, runs_its_time) = match &step.action {
+            Action::Wait(span) => (Some(self.now + *span), true),
+            Action::Eventually(eventually) => (Some(self.now + eventually.within), true),
+            Action::Settle(settle) => {
+                (settle.and_then(|Settle { within }| within).map(|within| self.now + within), false)
+            }
+            _ => {
+                self.act(step)?;
+                return Ok(self.end_step(index));
+            }
+        };
+        self.engine.expect_time(deadline.filter(|_| runs_its_time).unwrap_or(self.now));
+        self.engine.renew_budget();
+        Ok(Phase::During(index, deadline))
+    }
+
+    fn end_step(&mut self, index: usize) -> Phase {
+        self.emit(None, Change::Step { index });
+        Phase::Before(index + 1)
+    }
+
+    fn pass_time(&mut self, index: usize, deadline: Option<Time>) -> Phase {
+        let settles = matches!(self.scenario.steps[index].action, Action::Settle(_));
+        let next = self.next_deadline();
+        if let Some(flapping) = self.engine.flapping().filter(|_| settles) {
+            self.emit(Some(flapping), Change::Settled { outcome: Settlement::Flapping });
+        } else if settles && next.is_none() {
+            let blocked = !self.timeline.fleet.blockers().is_empty();
+            self.emit(
+                None,
+                Change::Settled {
+                    outcome: if blocked { Settlement::Blocked } else { Settlement::Converged },
+                },
+            );
+        } else if self.timeline.judge.is_decided() {
+        } else if let Some(next) = next.filter(|next| deadline.is_none_or(|deadline| *next <= deadline)) {
+            self.advance(next);
+            return self.phase;
+        } else {
+            self.advance(deadline.unwrap_or(self.now));
+            if settles {
+                self.emit(None, Change::Settled { outcome: Settlement::TimedOut });
+            }
+        }
+        self.end_step(index)
+    }
+
+    fn next_deadline(&mut self) -> Option<Time> {
+        self.engine.next_deadline().into_iter().chain(self.backend.next_deadline()).min()
+    }
+
+    /// Within one instant the clusters go first, and then the controllers.
+    fn advance(&mut self, to: Time) {
+        self.now = to;
+        self.engine.set_time(to);
+        self.backend.advance(to);
+        self.exchange();
+        self.engine.run_timers();
+        self.exchange();
+    }
+
+    /// Passes on whatever the engine and the backend have for each other and for the timeline.
+    fn exchange(&mut self) {
+        let (mut events, mut jobs, mut reports) = std::mem::take(&mut self.buffers);
+        loop {
+            self.drain_engine(&mut events, &mut jobs);
+            self.backend.take_reports(&mut reports);
+            if reports.is_empty() {
+                break;
+            }
+            for report in reports.drain(..) {
+                match report {
+                    BackendReport::Saw(event) => {
+                        self.engine.observe(&event);
+                        self.timeline.record(&event);
+                    }
+                    BackendReport::Finished(job, result) => {
+                        self.engine.finish(job, result);
+                        self.drain_engine(&mut events, &mut jobs);
+                    }
+                }
+            }
+        }
+        self.buffers = (events, jobs, reports);
+    }
+
+    fn drain_engine(&mut self, events: &mut Vec<Event>, jobs: &mut Vec<Job>) {
+        self.engine.take_events(events);
+        for event in events.drain(..) {
+            if let Some(new) = event.cluster.as_ref().filter(|cluster| {
+                cluster.id != ClusterId::MANAGEMENT && self.timeline.fleet.cluster(cluster.id).is_none()
+            }) {
+                self.backend.provision(self.now, new, self.shape);
+            }
+            self.timeline.record(&event);
+        }
+        self.engine.take_jobs(jobs);
+        jobs.drain(..).for_each(|job| self.backend.start(self.now, job));
+    }
+
+    fn emit(&mut self, cluster: Option<ClusterRef>, change: Change) {
+        self.timeline.record(&Event { t: self.now, cluster, change });
+    }
+
+    /// Invariants say nothing about what would have happened after the last step.
+    fn note_unfinished_work(&mut self) {
+        self.engine.expect_time(self.now);
+        if !self.scenario.invariants.is_empty() && self.next_deadline().is_some() {
+            let text = "the run ends while the fleet is still changing; end with `settle` to hold the invariants to the rest";
+            self.emit(None, Change::Note { text: text.into() });
+        }
+    }
+}

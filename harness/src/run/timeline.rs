@@ -1,0 +1,58 @@
+//! Everything that reads the timeline. Events stream through; none is kept for its own sake.
+
+use fleet_twin_engine::Problem;
+use fleet_twin_engine::event::Event;
+
+use crate::account::Account;
+use crate::judge::Judge;
+use crate::report::Report;
+use crate::scenario::Scenario;
+use crate::trace::TraceWriter;
+use crate::view::Fleet;
+
+pub(crate) struct Timeline<'a> {
+    scenario: &'a Scenario,
+    pub fleet: Fleet,
+    pub judge: Judge<'a>,
+    account: Account,
+    pub trace: Option<TraceWriter<'a>>,
+}
+
+impl<'a> Timeline<'a> {
+    pub fn new(scenario: &'a Scenario) -> Self {
+        Self {
+            scenario,
+            fleet: Fleet::default(),
+            judge: Judge::new(scenario),
+            account: Account::default(),
+            trace: None,
+        }
+    }
+
+    pub fn record(&mut self, event: &Event) {
+        self.fleet.fold(event);
+        self.judge.observe(event, &self.fleet);
+        self.account.record(event, &self.fleet);
+        if let Some(trace) = &mut self.trace {
+            trace.write(event);
+        }
+    }
+
+    /// `stopped_by` is why the run ended before its last step.
+    pub fn report(&self, stopped_by: Option<Problem>) -> Report {
+        Report::new(self.scenario, &self.fleet, &self.account, self.judge.outcomes(&self.fleet), stopped_by)
+    }
+}
+
+impl Report {
+    /// The report of a run of `scenario`, from its trace alone.
+    pub fn from_trace(
+        scenario: &Scenario,
+        name: &str,
+        trace: impl std::io::BufRead,
+    ) -> Result<Self, Problem> {
+        let mut timeline = Timeline::new(scenario);
+        crate::trace::read(name, trace, |event| timeline.record(&event))?;
+        Ok(timeline.report(None))
+    }
+}

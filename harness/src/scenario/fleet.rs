@@ -1,0 +1,87 @@
+//! From a `fleet` entry to SveltosCluster objects.
+
+use std::sync::Arc;
+
+use fleet_twin_engine::Problem;
+use fleet_twin_engine::api::{Hidden, Manifest, kinds};
+use fleet_twin_yaml::Origin;
+use serde_json::json;
+
+use super::{Cni, Distro, FleetEntry};
+
+/// The most clusters of one entry.
+const MOST_CLUSTERS: u32 = 200_000;
+/// The most nodes of one cluster, as in Kubernetes.
+const MOST_NODES: u16 = 5000;
+/// The most nodes of one entry.
+const MOST_NODES_IN_ALL: u64 = 2_000_000;
+
+/// What a simulated cluster is made of.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Shape {
+    pub distro: Distro,
+    pub cni: Cni,
+    pub nodes: u16,
+}
+
+/// That of a cluster that comes from manifests.
+impl Default for Shape {
+    fn default() -> Self {
+        Self { distro: Distro::Generic, cni: Cni::Default, nodes: 3 }
+    }
+}
+
+impl Distro {
+    /// The version that the API server reports.
+    pub fn kubernetes_version(self) -> &'static str {
+        match self {
+            Self::Generic | Self::Kind => "v1.36.5",
+            Self::Rke2 => "v1.36.5+rke2r1",
+            Self::Eks => "v1.36.5-eks-1",
+        }
+    }
+}
+
+impl FleetEntry {
+    pub(super) fn clusters(&self, origin: &Origin) -> Result<Vec<(Arc<Manifest>, Shape)>, Problem> {
+        let count = self.count.map_or(1, |count| count.get());
+        let shape = Shape {
+            distro: self.distro,
+            cni: self.cni,
+            nodes: self.nodes.map_or(Shape::default().nodes, |n| n.get()),
+        };
+        let limits = [
+            ("count", u64::from(count), u64::from(MOST_CLUSTERS), "clusters"),
+            ("nodes", u64::from(shape.nodes), u64::from(MOST_NODES), "nodes in a cluster"),
+            ("nodes", u64::from(shape.nodes) * u64::from(count), MOST_NODES_IN_ALL, "nodes in all"),
+        ];
+        if let Some((key, asked, limit, what)) = limits.into_iter().find(|(_, asked, limit, _)| asked > limit)
+        {
+            let problem =
+                Problem::at(&origin.key(key), format!("{asked} {what} is over the limit of {limit}"));
+            return Err(problem.help("use a smaller fleet"));
+        }
+        let mut labels = json!(self.labels);
+        if self.distro == Distro::Rke2 {
+            let added = [
+                ("projectsveltos.io/k8s-version", Distro::Generic.kubernetes_version()),
+                ("sveltos-agent", "present"),
+            ];
+            for (key, value) in added.into_iter().filter(|(key, _)| !self.labels.contains_key(*key)) {
+                labels[key] = value.into();
+            }
+        }
+        let cluster = |number: u32| {
+            let name =
+                if self.count.is_some() { format!("{}-{number}", self.name) } else { self.name.to_string() };
+            let body = json!({
+                "apiVersion": format!("{}/v1beta1", kinds::LIB_GROUP),
+                "kind": "SveltosCluster",
+                "metadata": {"name": name, "namespace": self.namespace, "labels": labels},
+                "status": {"ready": true, "version": self.distro.kubernetes_version()},
+            });
+            Ok((Manifest::new(body, origin.clone(), Hidden::default())?, shape))
+        };
+        (1..=count).map(cluster).collect()
+    }
+}

@@ -1,0 +1,135 @@
+//! The top of a scenario file: what the world is like before the first step.
+//!
+//! Doc comments on these types are the descriptions in the JSON Schema.
+
+use std::num::{NonZeroU16, NonZeroU32};
+
+use fleet_twin_engine::api::Labels;
+use fleet_twin_engine::{Name, Seed, Span, SveltosVersion};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::shapes::{Keyed, or_default};
+use super::{Action, ChartModel, Invariant};
+
+/// A fleet-twin scenario.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Scenario")]
+pub(super) struct File {
+    /// The version of this format.
+    #[schemars(range(min = 1, max = 1))]
+    #[expect(dead_code, reason = "it is checked before the rest is read")]
+    pub version: Option<u32>,
+    /// By default, the file's name.
+    pub name: Option<Name>,
+    pub description: Option<Name>,
+    /// The version of Sveltos whose behaviour to follow. By default, the newest.
+    #[schemars(with = "Option<Name>")]
+    pub sveltos: Option<SveltosVersion>,
+    /// Decides every race. By default, 1.
+    pub seed: Option<Seed>,
+    /// How many jobs Sveltos runs at once. By default, 20.
+    pub workers: Option<NonZeroU16>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub timings: Timings,
+    /// Generated clusters. Those found in manifests join them.
+    #[serde(default, deserialize_with = "or_default")]
+    pub fleet: Vec<FleetEntry>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub charts: Vec<ChartModel>,
+    /// Flux sources and remote URLs, as local folders.
+    #[serde(default, deserialize_with = "or_default")]
+    pub sources: Vec<SourceEntry>,
+    /// Files or folders, relative to this file, that are applied at time 0.
+    #[serde(default, deserialize_with = "or_default")]
+    pub manifests: Vec<String>,
+    /// Judged on every event.
+    #[serde(default, deserialize_with = "or_default")]
+    pub invariants: Vec<Keyed<Invariant>>,
+    pub steps: Vec<Keyed<Action>>,
+}
+
+/// How long things take in simulated clusters. Each use varies by up to a quarter.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default, rename_all = "camelCase")]
+pub(crate) struct Timings {
+    /// One call to a cluster's API server.
+    pub api_call: Span,
+    /// One Helm operation, without waiting for pods.
+    pub helm: Span,
+    /// From scheduling a pod to its containers running, init containers aside.
+    pub pod_start: Span,
+    /// Each init container.
+    pub init_container: Span,
+    /// From running to ready.
+    pub pod_ready: Span,
+    /// From Terminating to gone, unless the grace period is shorter.
+    pub pod_stop: Span,
+}
+
+impl Default for Timings {
+    fn default() -> Self {
+        Self {
+            api_call: Span::millis(20),
+            helm: Span::seconds(2),
+            pod_start: Span::seconds(1),
+            init_container: Span::seconds(1),
+            pod_ready: Span::seconds(2),
+            pod_stop: Span::seconds(2),
+        }
+    }
+}
+
+/// One generated cluster, or `count` alike.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct FleetEntry {
+    /// With `count`, the clusters are name-1, name-2 and so on.
+    pub name: Name,
+    pub count: Option<NonZeroU32>,
+    /// By default, `default`.
+    pub namespace: Option<Name>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub labels: Labels,
+    #[serde(default)]
+    pub distro: Distro,
+    #[serde(default)]
+    pub cni: Cni,
+    /// By default, 3.
+    pub nodes: Option<NonZeroU16>,
+}
+
+/// The Kubernetes distribution, which decides the version string and the bundled CNI.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Distro {
+    #[default]
+    Generic,
+    Kind,
+    Rke2,
+    Eks,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Cni {
+    /// The distribution's own.
+    #[default]
+    Default,
+    /// Nodes stay NotReady until a CNI runs on them.
+    None,
+}
+
+/// A Flux source (`kind`, `namespace`, `name`) or a remote `url`, and the local `path` that stands for it.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct SourceEntry {
+    /// GitRepository, OCIRepository or Bucket.
+    pub kind: Option<Name>,
+    pub namespace: Option<Name>,
+    pub name: Option<Name>,
+    pub url: Option<Name>,
+    /// Relative to this file.
+    pub path: String,
+}

@@ -1,0 +1,144 @@
+//! Scenario files: their format, and loading one with everything that it refers to.
+
+mod chart_model;
+mod checks;
+mod clusters;
+mod fleet;
+mod format;
+mod invariants;
+mod read;
+mod rules;
+mod shapes;
+mod steps;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use fleet_twin_engine::api::{Manifest, SourceRef};
+use fleet_twin_engine::{Name, Problem, Seed, Settings, SveltosVersion};
+use fleet_twin_yaml::Origin;
+
+pub(crate) use chart_model::{ChartModel, WorkloadKind, WorkloadModel};
+pub(crate) use checks::{
+    CelCheck, Check, LabelsCheck, ObjectCheck, PodsCheck, ReleaseCheck, SummaryCheck, path,
+};
+pub(crate) use clusters::Clusters;
+pub(crate) use fleet::Shape;
+pub(crate) use format::{Cni, Distro, FleetEntry, SourceEntry, Timings};
+pub(crate) use invariants::{Invariant, MaxDegraded, MaxDowntime, MaxPodChurn, NoDelete};
+pub use read::find_scenarios;
+pub(crate) use shapes::Keyed;
+pub(crate) use steps::{Action, Fault, Label, Settle};
+
+use crate::files::Files;
+
+/// A scenario, read and checked, with its manifests.
+#[derive(Clone)]
+pub struct Scenario {
+    pub(crate) name: Name,
+    pub(crate) description: Name,
+    pub(crate) origin: Origin,
+    pub(crate) settings: Settings,
+    pub(crate) timings: Timings,
+    /// The objects of the generated clusters.
+    pub(crate) fleet: Vec<(Arc<Manifest>, Shape)>,
+    /// With paths that `files` can find.
+    pub(crate) charts: Vec<ChartModel>,
+    pub(crate) sources: Sources,
+    pub(crate) manifests: Vec<Arc<Manifest>>,
+    pub(crate) invariants: Vec<Keyed<Invariant>>,
+    pub(crate) steps: Vec<Step>,
+    pub(crate) files: Arc<dyn Files>,
+    pub(crate) charts_access: ChartAccess,
+    warnings: Vec<Problem>,
+}
+
+/// Where each source's content is.
+pub(crate) type Sources = BTreeMap<SourceRef, (Arc<dyn Files>, PathBuf)>;
+
+/// A step with what it needs from files.
+#[derive(Clone)]
+pub(crate) struct Step {
+    pub action: Action,
+    pub origin: Origin,
+    /// What an `apply` applies.
+    pub manifests: Vec<Arc<Manifest>>,
+    /// What a `register` registers.
+    pub clusters: Vec<(Arc<Manifest>, Shape)>,
+    /// What a `source` maps.
+    pub source: Option<(SourceRef, PathBuf)>,
+}
+
+/// What the command line says, which wins over the file.
+#[derive(Debug, Clone, Default)]
+pub struct Overrides {
+    /// Decides the races.
+    pub seed: Option<Seed>,
+    /// Whose behaviour to follow.
+    pub sveltos: Option<SveltosVersion>,
+    /// How many jobs run at once.
+    pub workers: Option<std::num::NonZeroU16>,
+    /// Sources, and the folders on disk that stand for them.
+    pub sources: Vec<(SourceRef, PathBuf)>,
+    /// How real charts may be had.
+    pub charts: ChartAccess,
+}
+
+/// How real charts may be had.
+#[derive(Debug, Clone, Default)]
+pub struct ChartAccess {
+    /// Whether to download the charts that the scenario says nothing about.
+    pub pull: bool,
+    /// Where renders are kept between runs.
+    pub cache: Option<PathBuf>,
+}
+
+impl Scenario {
+    /// The JSON Schema of scenario files.
+    pub fn schema() -> serde_json::Value {
+        schemars::schema_for!(format::File).to_value()
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its description; empty if it has none.
+    pub fn description(&self) -> &str {
+        self.description.trim()
+    }
+
+    /// What is doubtful in its files, though they can be used.
+    pub fn warnings(&self) -> &[Problem] {
+        &self.warnings
+    }
+}
+
+impl Step {
+    fn new(action: Action, origin: Origin) -> Self {
+        Self { action, origin, manifests: Vec::new(), clusters: Vec::new(), source: None }
+    }
+
+    /// Where the checks of an `expect` or an `eventually` stand.
+    pub fn checks_origin(&self) -> Origin {
+        match self.action {
+            Action::Eventually(_) => self.origin.key("eventually").key("checks"),
+            _ => self.origin.key("expect"),
+        }
+    }
+
+    /// The step in a few words.
+    pub fn title(&self) -> String {
+        match &self.action {
+            Action::Apply(shapes::Short::Full(steps::Apply { file: None, clusters, .. })) => {
+                let names: Vec<String> =
+                    self.manifests.iter().map(|m| format!("{} {}", m.key().kind, m.key().name)).collect();
+                let inside = clusters.as_ref().map(|clusters| format!(" in {clusters}")).unwrap_or_default();
+                format!("apply {}{inside}", crate::words::some_of(&names))
+            }
+            action => action.to_string(),
+        }
+    }
+}

@@ -1,0 +1,324 @@
+//! Reading a scenario file, and the files that it names.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use fleet_twin_engine::api::{Manifest, SourceRef, validate};
+use fleet_twin_engine::{Problem, Settings, World};
+use fleet_twin_yaml::{Origin, Source};
+use serde::Deserialize;
+
+use super::format::File;
+use super::shapes::Short;
+use super::steps::Apply;
+use super::{Action, Keyed, Overrides, Scenario, SourceEntry, Step, rules};
+use crate::files::{Disk, Files, is_manifest_file};
+use crate::load::{Destination, Loader, is_summary};
+
+/// The newest version of the format.
+const FORMAT_VERSION: u32 = 1;
+
+/// The scenario files that `path` stands for: itself, or those in the folder and below it.
+pub fn find_scenarios(files: &dyn Files, path: &Path) -> Result<Vec<PathBuf>, Problem> {
+    fn walk(
+        files: &dyn Files,
+        entries: Vec<PathBuf>,
+        seen: &mut BTreeSet<PathBuf>,
+        found: &mut Vec<PathBuf>,
+    ) -> Result<(), Problem> {
+        for entry in entries {
+            match files.entries(&entry) {
+                Some(inner) if seen.insert(files.identity(&entry)) => walk(files, inner?, seen, found)?,
+                None if is_manifest_file(&entry) && is_scenario(files.source(&entry)?.text()) => {
+                    found.push(entry)
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+    let Some(entries) = files.entries(path) else { return Ok(vec![path.to_owned()]) };
+    let mut found = Vec::new();
+    walk(files, entries?, &mut BTreeSet::from([files.identity(path)]), &mut found)?;
+    if found.is_empty() {
+        let problem = Problem::in_file(&path.to_string_lossy(), "this folder holds no scenario");
+        return Err(problem.help("a scenario has `steps`; `fleet-twin init` writes one"));
+    }
+    Ok(found)
+}
+
+/// Goes by the top-level keys, and by the text when it is broken, so that no slip hides a scenario.
+fn is_scenario(text: &str) -> bool {
+    const KEYS: [&str; 3] = ["steps", "fleet", "invariants"];
+    match fleet_twin_yaml::parse(text) {
+        Ok(value) => value["apiVersion"].is_null() && KEYS.iter().any(|key| value[key].is_array()),
+        Err(_) => text.lines().any(|line| line.split_once(':').is_some_and(|(key, _)| KEYS.contains(&key))),
+    }
+}
+
+impl Scenario {
+    /// Reads the scenario at `path`.
+    pub fn load(files: Arc<dyn Files>, path: &Path, overrides: &Overrides) -> Result<Self, Problem> {
+        let source = files.source(path)?;
+        Self::read(files, path, &source, overrides)
+    }
+
+    /// Reads a scenario from text. Paths in it are relative to the current folder.
+    pub fn from_text(text: &str, overrides: &Overrides) -> Result<Self, Problem> {
+        let name = "scenario.yaml";
+        Self::read(Arc::new(Disk), Path::new(name), &Source::file(name, text), overrides)
+    }
+
+    /// The scenario that applies these files and folders and lets the fleet settle. They are taken
+    /// for a part of what there is, so a reference to anything else is unknown rather than broken.
+    pub fn from_manifests(paths: &[PathBuf], overrides: &Overrides) -> Result<Self, Problem> {
+        let mut scenario = Self::from_text("name: manifests\nsteps: [settle]", overrides)?;
+        scenario.settings.world = World::Open;
+        let mut loader =
+            Loader::new(&Disk, scenario.settings.version, Destination::Management, &mut scenario.warnings);
+        paths.iter().try_for_each(|path| loader.path(path))?;
+        scenario.manifests = loader.finish();
+        Ok(scenario)
+    }
+
+    /// Reads one more step, as if it stood in this scenario's file.
+    pub(crate) fn read_step(&self, text: &str) -> Result<Step, Problem> {
+        let path = Path::new(self.origin.file());
+        let source =
+            Source::file("the injected step", &format!("steps:\n- {}", text.trim().replace('\n', "\n  ")));
+        let overrides = Overrides { sveltos: Some(self.settings.version), ..Overrides::default() };
+        Ok(Self::read(self.files.clone(), path, &source, &overrides)?.steps.swap_remove(0))
+    }
+
+    fn read(
+        files: Arc<dyn Files>,
+        path: &Path,
+        source: &Arc<Source>,
+        overrides: &Overrides,
+    ) -> Result<Self, Problem> {
+        let (mut file, origin) = parse(source)?;
+        rules::check(&mut file, &origin)?;
+        let defaults = Settings::default();
+        let settings = Settings {
+            version: overrides.sveltos.or(file.sveltos).unwrap_or(defaults.version),
+            seed: overrides.seed.or(file.seed).unwrap_or(defaults.seed),
+            workers: overrides.workers.or(file.workers).unwrap_or(defaults.workers),
+            ..defaults
+        };
+        let mut reader = Reader {
+            files: &*files,
+            folder: path.parent().unwrap_or(Path::new("")),
+            settings,
+            warnings: Vec::new(),
+        };
+        let mut fleet = Vec::new();
+        for (index, entry) in file.fleet.iter().enumerate() {
+            fleet.extend(reader.clusters(entry, &origin.key("fleet").index(index))?);
+        }
+        let mut sources = super::Sources::new();
+        for (index, entry) in file.sources.iter().enumerate() {
+            let (source, path) = reader.source(entry, &origin.key("sources").index(index))?;
+            sources.insert(source, (files.clone(), path));
+        }
+        sources.extend(
+            overrides
+                .sources
+                .iter()
+                .map(|(source, path)| (source.clone(), (Arc::new(Disk) as _, path.clone()))),
+        );
+        for chart in &mut file.charts {
+            chart.path =
+                chart.path.take().map(|path| reader.folder.join(path).to_string_lossy().into_owned());
+        }
+        let manifests = reader.manifests(&file.manifests, Destination::Management, |index| {
+            origin.key("manifests").index(index)
+        })?;
+        let steps = file
+            .steps
+            .into_iter()
+            .enumerate()
+            .map(|(index, step)| reader.step(step, origin.key("steps").index(index)));
+        let steps = steps.collect::<Result<Vec<_>, _>>()?;
+        rules::check_cluster_names(
+            fleet.iter().chain(steps.iter().flat_map(|step| &step.clusters)).map(|(cluster, _)| cluster),
+        )?;
+        Ok(Self {
+            name: file
+                .name
+                .unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().as_ref().into()),
+            description: file.description.unwrap_or_default(),
+            warnings: reader.warnings,
+            timings: file.timings,
+            charts: file.charts,
+            invariants: file.invariants,
+            charts_access: overrides.charts.clone(),
+            origin,
+            settings,
+            fleet,
+            sources,
+            manifests,
+            steps,
+            files,
+        })
+    }
+}
+
+/// The first reading bounds the size and gives positions. The second is in the scenario's own
+/// dialect, where `no` and `1.10` stay text.
+fn parse(source: &Arc<Source>) -> Result<(File, Origin), Problem> {
+    let documents = fleet_twin_yaml::read(source).map_err(|error| Problem::syntax(source, &error))?;
+    let Some(document) = documents.first() else {
+        return Err(Problem::at(&Origin::document(source, 1), "the file is empty")
+            .help("`fleet-twin init` writes a scenario"));
+    };
+    if !document.value["apiVersion"].is_null() {
+        let problem = Problem::at(&document.origin, "this is a Kubernetes manifest, not a scenario");
+        return Err(problem.help("list it under `manifests` in a scenario; `fleet-twin init` writes one"));
+    }
+    if let Some(second) = documents.get(1) {
+        return Err(Problem::at(&second.origin, "a scenario file holds one document")
+            .help("put this one in a file of its own"));
+    }
+    if let Some(version) =
+        document.value["version"].as_u64().filter(|version| *version != u64::from(FORMAT_VERSION))
+    {
+        let problem =
+            Problem::at(&document.origin.key("version"), format!("there is no scenario version {version}"));
+        return Err(problem.help(format!("this fleet-twin reads version {FORMAT_VERSION}")));
+    }
+    let mut parsed = serde_yaml::Deserializer::from_str(source.text()).map(Option::<File>::deserialize);
+    match parsed.find_map(Result::transpose) {
+        Some(Ok(file)) => Ok((file, document.origin.clone())),
+        Some(Err(error)) => Err(explain(source, &error)),
+        None => {
+            Err(Problem::at(&document.origin, "this is not a scenario").help("`fleet-twin init` writes one"))
+        }
+    }
+}
+
+fn explain(source: &Source, error: &serde_yaml::Error) -> Problem {
+    let message = error.to_string();
+    let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+    let line = error.location().map_or(1, |location| location.line() as u32);
+    let problem = Problem { line: Some(line), ..Problem::in_file(source.name(), cause) };
+    problem.help("docs/scenarios.md and `fleet-twin schema` give the format").reworded()
+}
+
+struct Reader<'a> {
+    files: &'a dyn Files,
+    folder: &'a Path,
+    settings: Settings,
+    warnings: Vec<Problem>,
+}
+
+impl Reader<'_> {
+    fn step(&mut self, step: Keyed<Action>, origin: Origin) -> Result<Step, Problem> {
+        let mut step = Step::new(step.item, origin);
+        match &step.action {
+            Action::Register(entry) => step.clusters = self.clusters(entry, &step.origin.key("register"))?,
+            Action::Source(entry) => step.source = Some(self.source(entry, &step.origin.key("source"))?),
+            Action::Apply(apply) => {
+                let destination = if step.action.inside().is_some() {
+                    Destination::Managed
+                } else {
+                    Destination::Management
+                };
+                step.manifests = self.applied(apply, destination, &step.origin.key("apply"))?;
+            }
+            _ => {}
+        }
+        Ok(step)
+    }
+
+    fn applied(
+        &mut self,
+        apply: &Short<Apply>,
+        destination: Destination,
+        origin: &Origin,
+    ) -> Result<Vec<Arc<Manifest>>, Problem> {
+        let mut manifests = match apply {
+            Short::List(paths) => self.manifests(paths, destination, |index| origin.index(index))?,
+            Short::Text(path) | Short::Full(Apply { file: Some(path), manifest: None, .. }) => {
+                self.manifests(std::slice::from_ref(path), destination, |_| origin.clone())?
+            }
+            Short::Full(Apply { file: None, manifest: Some(text), .. }) => {
+                let mut loader =
+                    Loader::new(self.files, self.settings.version, destination, &mut self.warnings);
+                loader.text(&Source::inside(origin.key("manifest"), text))?;
+                loader.finish()
+            }
+            Short::Full(_) => {
+                return Err(
+                    Problem::at(origin, "apply needs exactly one of `file` and `manifest`").help("give one")
+                );
+            }
+        };
+        for summary in manifests.extract_if(.., |manifest| is_summary(manifest.key())) {
+            let problem =
+                Problem::at(summary.origin(), "a step cannot apply a ClusterSummary; it is left out");
+            self.warnings.push(problem.help("list the export under `manifests`"));
+        }
+        if manifests.is_empty() {
+            let skipped = self.warnings.pop_if(|warning| warning.cause.ends_with("left out"));
+            let skipped = skipped
+                .map(|warning| Problem { cause: warning.cause.replace("; it is left out", ""), ..warning });
+            return Err(skipped.unwrap_or_else(|| {
+                Problem::at(origin, "there is no object to apply").help("check the path or the text")
+            }));
+        }
+        Ok(manifests)
+    }
+
+    fn manifests(
+        &mut self,
+        paths: &[impl std::ops::Deref<Target = str>],
+        destination: Destination,
+        origin: impl Fn(usize) -> Origin,
+    ) -> Result<Vec<Arc<Manifest>>, Problem> {
+        let mut loader = Loader::new(self.files, self.settings.version, destination, &mut self.warnings);
+        for (index, path) in paths.iter().enumerate() {
+            let path = if &**path == "-" { PathBuf::from("-") } else { self.folder.join(&**path) };
+            loader.path(&path).map_err(|problem| match problem {
+                Problem { file: Some(file), line: None, cause, help } => {
+                    Problem { help, ..Problem::at(&origin(index), format!("{file} {cause}")) }
+                }
+                placed => placed,
+            })?;
+        }
+        Ok(loader.finish())
+    }
+
+    fn clusters(
+        &mut self,
+        entry: &super::FleetEntry,
+        origin: &Origin,
+    ) -> Result<Vec<(Arc<Manifest>, super::Shape)>, Problem> {
+        let clusters = entry.clusters(origin)?;
+        // The last has the longest name, and they differ in nothing else.
+        clusters.last().map(|(last, _)| validate(last, self.settings.version)).transpose()?;
+        Ok(clusters)
+    }
+
+    fn source(&self, entry: &SourceEntry, origin: &Origin) -> Result<(SourceRef, PathBuf), Problem> {
+        let source = match entry {
+            SourceEntry { url: Some(url), kind: None, name: None, .. } => Some(SourceRef::Url(url.clone())),
+            SourceEntry { url: None, kind: Some(kind), name: Some(name), namespace, .. } => {
+                SourceRef::flux(kind, namespace.as_deref().unwrap_or_default(), name)
+            }
+            _ => None,
+        };
+        let source = source.ok_or_else(|| {
+            Problem::at(origin, "a source needs a `url`, or a `kind` and a `name`")
+                .help("the kinds are GitRepository, OCIRepository and Bucket")
+        })?;
+        let path = self.folder.join(&entry.path);
+        if self.files.list(&path).is_none() {
+            self.files.source(&path).map_err(|problem| Problem {
+                help: problem.help.clone(),
+                ..Problem::at(&origin.key("path"), format!("{} {}", path.display(), problem.cause))
+            })?;
+        }
+        Ok((source, path))
+    }
+}

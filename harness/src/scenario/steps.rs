@@ -1,0 +1,193 @@
+//! The steps of a scenario.
+
+use std::fmt;
+use std::num::NonZeroU16;
+
+use fleet_twin_engine::api::Labels;
+use fleet_twin_engine::event::FaultKind;
+use fleet_twin_engine::{Name, Span};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::shapes::{Keyed, Short, or_default};
+use super::{Check, Clusters, FleetEntry, SourceEntry};
+use crate::words::count;
+
+/// One step. Only `wait`, `settle` and `eventually` take virtual time.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(rename = "Step")]
+pub(crate) enum Action {
+    /// Apply manifests: a path, or `{file}`, or `{manifest}`.
+    Apply(Short<Apply>),
+    /// Edit one object with a JSON merge patch.
+    Patch(Patch),
+    /// Delete one object.
+    Delete(Target),
+    /// Edit the labels of clusters, one edit for each.
+    Label(Label),
+    /// Add clusters.
+    Register(FleetEntry),
+    /// Point a source at another folder, as a push to Git would.
+    Source(SourceEntry),
+    /// Let virtual time pass.
+    Wait(Span),
+    /// Run until the fleet is converged or blocked.
+    Settle(Option<Settle>),
+    /// Make something go wrong.
+    Fault(Fault),
+    /// End a fault; without `kind`, all of them.
+    Heal(Heal),
+    /// Make the controllers lose their memory.
+    Restart(#[expect(dead_code, reason = "it only gives the step its shape")] Option<Nothing>),
+    /// Checks that must hold now.
+    Expect(Vec<Keyed<Check>>),
+    /// Run until the checks hold together.
+    Eventually(Eventually),
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Nothing {}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Apply {
+    /// A file or folder, relative to the scenario.
+    pub file: Option<String>,
+    /// YAML text.
+    pub manifest: Option<String>,
+    /// Apply inside these managed clusters instead of the management cluster.
+    pub clusters: Option<Clusters>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Patch {
+    pub kind: Name,
+    pub name: Name,
+    pub namespace: Option<Name>,
+    pub merge: serde_json::Map<String, Value>,
+    /// Patch inside these managed clusters instead of the management cluster.
+    pub clusters: Option<Clusters>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Target {
+    pub kind: Name,
+    pub name: Name,
+    pub namespace: Option<Name>,
+    /// Delete inside these managed clusters instead of the management cluster.
+    pub clusters: Option<Clusters>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Label {
+    #[serde(default)]
+    pub clusters: Clusters,
+    #[serde(default, deserialize_with = "or_default")]
+    pub set: Labels,
+    #[serde(default, deserialize_with = "or_default")]
+    pub remove: Vec<Name>,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Settle {
+    /// Fail if the fleet still changes after this long.
+    pub within: Option<Span>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Fault {
+    #[serde(default)]
+    pub clusters: Clusters,
+    pub kind: FaultKind,
+    /// For `nodeDown`: how many nodes. By default, 1.
+    pub nodes: Option<NonZeroU16>,
+    /// For `slow`: how many times slower. By default, 10.
+    pub factor: Option<NonZeroU16>,
+    /// For `podsCrash`: only the pods in this namespace.
+    pub namespace: Option<Name>,
+    /// For `podsCrash`: only the pods of this workload.
+    pub workload: Option<Name>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Heal {
+    #[serde(default)]
+    pub clusters: Clusters,
+    pub kind: Option<FaultKind>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Eventually {
+    pub within: Span,
+    pub checks: Vec<Keyed<Check>>,
+}
+
+impl Action {
+    /// The checks of an `expect` or an `eventually`.
+    pub fn checks(&self) -> &[Keyed<Check>] {
+        match self {
+            Self::Expect(checks) | Self::Eventually(Eventually { checks, .. }) => checks,
+            _ => &[],
+        }
+    }
+
+    /// The managed clusters inside which an `apply`, `patch` or `delete` acts.
+    pub fn inside(&self) -> Option<&Clusters> {
+        match self {
+            Self::Apply(Short::Full(Apply { clusters, .. }))
+            | Self::Patch(Patch { clusters, .. })
+            | Self::Delete(Target { clusters, .. }) => clusters.as_ref(),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Apply(Short::Text(file) | Short::Full(Apply { file: Some(file), .. })) => {
+                write!(f, "apply {file}")
+            }
+            Self::Apply(Short::List(files)) => write!(f, "apply {}", files.join(", ")),
+            Self::Apply(Short::Full(_)) => f.write_str("apply"),
+            Self::Patch(Patch { kind, name, .. }) => write!(f, "patch {kind} {name}"),
+            Self::Delete(Target { kind, name, .. }) => write!(f, "delete {kind} {name}"),
+            Self::Label(Label { clusters, set, remove }) => {
+                let edits = set
+                    .iter()
+                    .map(|(key, value)| format!("{key}={value}"))
+                    .chain(remove.iter().map(|key| format!("{key}-")));
+                write!(f, "label {clusters}: {}", edits.collect::<Vec<_>>().join(" "))
+            }
+            Self::Register(entry) => match entry.count {
+                Some(many) => {
+                    write!(f, "register {} named {}-N", count(many.get() as usize, "cluster"), entry.name)
+                }
+                None => write!(f, "register {}", entry.name),
+            },
+            Self::Source(entry) => write!(f, "source now at {}", entry.path),
+            Self::Wait(span) => write!(f, "wait {span}"),
+            Self::Settle(Some(Settle { within: Some(within) })) => write!(f, "settle within {within}"),
+            Self::Settle(_) => f.write_str("settle"),
+            Self::Fault(Fault { kind, clusters, .. }) => write!(f, "fault {kind} on {clusters}"),
+            Self::Heal(Heal { kind: Some(kind), clusters }) => write!(f, "heal {kind} on {clusters}"),
+            Self::Heal(Heal { kind: None, clusters }) => write!(f, "heal {clusters}"),
+            Self::Restart(_) => f.write_str("restart the controllers"),
+            Self::Expect(checks) => write!(f, "expect {}", count(checks.len(), "check")),
+            Self::Eventually(Eventually { within, checks }) => {
+                write!(f, "wait up to {within} for {}", count(checks.len(), "check"))
+            }
+        }?;
+        self.inside().map_or(Ok(()), |clusters| write!(f, " in {clusters}"))
+    }
+}

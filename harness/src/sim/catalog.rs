@@ -1,0 +1,295 @@
+//! What a chart turns into: the real chart's objects, a model's, or pods that are not known.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+
+use fleet_twin_engine::api::{Manifest, ReleaseKey, SourceRef, Values, kinds, parse_chart_version};
+use fleet_twin_engine::event::Unknown;
+use fleet_twin_engine::job::{JobError, ReleaseRequest};
+use fleet_twin_engine::{Digest, Name};
+use fleet_twin_programs::{Chart, Helm, Release};
+use fleet_twin_yaml::Origin;
+use serde_json::{Value, json};
+
+use super::model::{self, Target};
+use super::sources::{SourceReader, job_error};
+use super::workload::READY_AFTER;
+use crate::files::Files;
+use crate::scenario::{ChartModel, Cni, Distro, Scenario, Shape, WorkloadModel};
+
+static BUILT_IN: LazyLock<Vec<ChartModel>> = LazyLock::new(|| {
+    serde_yaml::from_str(include_str!("../../data/charts.yaml")).expect("the built-in models are valid")
+});
+
+/// One chart, rendered for one release.
+#[derive(Default)]
+pub(super) struct Rendering {
+    pub chart: Name,
+    pub version: Name,
+    /// The CRDs of the chart's `crds` folder.
+    pub definitions: Vec<Arc<Manifest>>,
+    /// The chart's objects, and then those that its operator creates.
+    pub objects: Vec<Arc<Manifest>>,
+    by_operator: usize,
+    pub defaults: Option<Arc<Values>>,
+    /// Whether `objects` is all that the chart makes, rather than only its workloads.
+    pub is_complete: bool,
+    pub unknown_pods: Option<Unknown>,
+    pub fails: bool,
+    pub never_ready: bool,
+}
+
+impl Rendering {
+    /// The objects that Helm knows of.
+    pub fn waited_for(&self) -> impl Iterator<Item = &Arc<Manifest>> {
+        self.objects[..self.objects.len() - self.by_operator].iter()
+    }
+}
+
+/// The CNI that a distribution comes with.
+#[derive(Clone)]
+pub(super) struct BundledCni {
+    pub release: Option<ReleaseKey>,
+    pub rendering: Arc<Rendering>,
+}
+
+pub(super) struct Catalog {
+    models: Vec<ChartModel>,
+    files: Arc<dyn Files>,
+    helm: Helm,
+    pull: bool,
+    renderings: BTreeMap<Digest, Result<Arc<Rendering>, JobError>>,
+    bundled: BTreeMap<&'static str, BundledCni>,
+}
+
+impl Catalog {
+    pub fn new(scenario: &Scenario) -> Self {
+        Self {
+            models: scenario.charts.clone(),
+            files: scenario.files.clone(),
+            helm: Helm::new(scenario.charts_access.cache.clone()),
+            pull: scenario.charts_access.pull,
+            renderings: BTreeMap::new(),
+            bundled: BTreeMap::new(),
+        }
+    }
+
+    pub fn bundled_cni(&mut self, shape: Shape) -> Option<BundledCni> {
+        let (chart, version) = match (shape.cni, shape.distro) {
+            (Cni::None, _) | (_, Distro::Generic) => return None,
+            (_, Distro::Rke2) => ("rke2-canal", "v3.31.0"),
+            (_, Distro::Eks) => ("aws-vpc-cni", "1.22.4"),
+            (_, Distro::Kind) => ("kindnet", "1.0.0"),
+        };
+        let bundled = self.bundled.entry(chart).or_insert_with(|| {
+            let release = ReleaseKey::new("kube-system", chart);
+            let target =
+                Target { release: &release, chart, version, values: &Values::default(), nodes: shape.nodes };
+            let objects = built_in(chart)
+                .unwrap_or_default()
+                .iter()
+                .map(|workload| model::render(workload, &target))
+                .collect();
+            let rendering =
+                Rendering { chart: chart.into(), version: version.into(), objects, ..Rendering::default() };
+            BundledCni {
+                release: (shape.distro == Distro::Rke2).then_some(release),
+                rendering: Arc::new(rendering),
+            }
+        });
+        Some(bundled.clone())
+    }
+
+    pub fn render(
+        &mut self,
+        request: &ReleaseRequest,
+        values: &Values,
+        shape: Shape,
+        sources: &SourceReader,
+    ) -> Result<Arc<Rendering>, JobError> {
+        let key = Digest::of(&(request.digest, values.digest(), shape.nodes, shape.distro as u8));
+        if !self.renderings.contains_key(&key) {
+            let rendering = self.render_anew(request, values, shape, sources).map(Arc::new);
+            self.renderings.insert(key, rendering);
+        }
+        self.renderings[&key].clone()
+    }
+
+    fn render_anew(
+        &self,
+        request: &ReleaseRequest,
+        values: &Values,
+        shape: Shape,
+        sources: &SourceReader,
+    ) -> Result<Rendering, JobError> {
+        let name =
+            if request.chart.is_empty() { short_name(&request.repository_url) } else { &request.chart };
+        let model = self.models.iter().find(|model| model.name == *name);
+        let model = model.or_else(|| self.models.iter().find(|model| names_same_chart(&model.name, name)));
+        let own_workloads = model.and_then(|model| model.workloads.as_deref());
+        let version = resolve_version(name, &request.version, model.map_or(&[], |model| &model.versions))?;
+        let mut rendering = Rendering { chart: name.into(), version, ..Rendering::default() };
+        let path = self.chart_path(request, model, &rendering.version, sources)?;
+        let (url, repository_name, version) =
+            (&request.repository_url, &request.repository_name, &rendering.version.clone());
+        let pulls = self.pull && own_workloads.is_none() && SourceRef::from_chart_url(url).is_none();
+        let chart = path.as_deref().map(Chart::Path).or(pulls.then_some(Chart::Repository {
+            url,
+            repository_name,
+            chart: name,
+            version,
+        }));
+        let workloads = own_workloads.or(built_in(short_name(name)));
+        match chart {
+            Some(chart) => self.render_real(chart, request, values, shape, &mut rendering)?,
+            None if workloads.is_none() => {
+                let help =
+                    "list its workloads or its path under `charts` in a scenario, or pass --pull-charts";
+                rendering.unknown_pods =
+                    Some(Unknown::new(format!("chart {name} has no model, so its pods are not known"), help));
+            }
+            None => {}
+        }
+        let target = Target {
+            release: &request.release,
+            chart: short_name(name),
+            version: &rendering.version,
+            values,
+            nodes: shape.nodes,
+        };
+        let modelled = |by_operator: bool| {
+            let wanted = workloads
+                .unwrap_or_default()
+                .iter()
+                .filter(move |workload| workload.by_operator == by_operator);
+            wanted.map(|workload| model::render(workload, &target))
+        };
+        if !rendering.is_complete {
+            rendering.objects.extend(modelled(false));
+        }
+        rendering.objects = request.patches.post_render(&rendering.objects).map_err(JobError::failed)?;
+        rendering.by_operator = modelled(true).count();
+        rendering.objects.extend(modelled(true));
+        let lists =
+            |versions: &[Name]| versions.iter().any(|listed| is_same_version(listed, &rendering.version));
+        (rendering.fails, rendering.never_ready) =
+            model.map_or((false, false), |model| (lists(&model.fails_to_apply), lists(&model.never_ready)));
+        if rendering.never_ready {
+            rendering.objects = rendering.objects.iter().map(never_ready).collect();
+        }
+        Ok(rendering)
+    }
+
+    /// Where the real chart is, if the scenario or a mapped source has it.
+    fn chart_path(
+        &self,
+        request: &ReleaseRequest,
+        model: Option<&ChartModel>,
+        version: &str,
+        sources: &SourceReader,
+    ) -> Result<Option<PathBuf>, JobError> {
+        if let Some(pattern) = model.and_then(|model| model.path.as_ref()) {
+            let spellings = [version, version.trim_start_matches('v')]
+                .map(|version| pattern.replace("{version}", version));
+            let found = spellings.iter().find_map(|path| self.files.on_disk(Path::new(path)).ok());
+            let unknown = || {
+                Unknown::new(
+                    format!("there is no chart at {}", spellings[0]),
+                    "put that version of the chart there",
+                )
+            };
+            return found.map(Some).ok_or_else(|| JobError::Unknown(unknown()));
+        }
+        match SourceRef::from_chart_url(&request.repository_url) {
+            Some((source, path))
+                if sources.is_mapped(&source) && model.is_none_or(|model| model.workloads.is_none()) =>
+            {
+                sources.on_disk(&source, path).map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn render_real(
+        &self,
+        chart: Chart<'_>,
+        request: &ReleaseRequest,
+        values: &Values,
+        shape: Shape,
+        into: &mut Rendering,
+    ) -> Result<(), JobError> {
+        let release = Release {
+            name: request.release.name(),
+            namespace: request.release.namespace(),
+            values: values.json(),
+            values_hold_secrets: !values.hidden().is_empty(),
+            kube_version: shape.distro.kubernetes_version(),
+            skip_crds: request.options.skip_crds,
+            skip_schema_validation: request.options.skip_schema_validation,
+        };
+        let rendered =
+            self.helm.render(chart, &release).map_err(|error| job_error(error, values.hidden()))?;
+        if parse_chart_version(&into.version).is_none() {
+            into.version = rendered.version.into();
+        }
+        let origin = Origin::generated(&format!("chart {} {}", into.chart, into.version));
+        let manifest = |mut body: Value| {
+            let (api_version, kind) =
+                (body["apiVersion"].as_str().unwrap_or_default(), body["kind"].as_str().unwrap_or_default());
+            let group = api_version.split_once('/').map_or("", |(group, _)| group);
+            if body["metadata"]["namespace"].as_str().is_none_or(str::is_empty)
+                && !kinds::is_cluster_scoped(group, kind, false)
+            {
+                json_patch::merge(&mut body, &json!({"metadata": {"namespace": release.namespace}}));
+            }
+            Manifest::new(body, origin.clone(), values.hidden().clone())
+                .map_err(|problem| JobError::failed(problem.cause))
+        };
+        into.definitions = rendered.definitions.into_iter().map(manifest).collect::<Result<_, _>>()?;
+        into.objects = rendered.objects.into_iter().map(manifest).collect::<Result<_, _>>()?;
+        let defaults =
+            if let Value::Object(entries) = rendered.defaults { entries } else { Default::default() };
+        (into.defaults, into.is_complete) = (Some(Arc::new(Values::new(defaults, Default::default()))), true);
+        Ok(())
+    }
+}
+
+fn built_in(chart: &str) -> Option<&'static [WorkloadModel]> {
+    BUILT_IN.iter().find(|model| model.name == *chart)?.workloads.as_deref()
+}
+
+fn short_name(chart: &str) -> &str {
+    chart.trim_end_matches('/').rsplit('/').next().unwrap_or(chart)
+}
+
+/// Sveltos takes `repository/chart` and `chart` for the same.
+fn names_same_chart(a: &str, b: &str) -> bool {
+    short_name(a) == b || a == short_name(b)
+}
+
+pub(crate) fn is_same_version(a: &str, b: &str) -> bool {
+    a == b || parse_chart_version(a).is_some_and(|a| Some(a) == parse_chart_version(b))
+}
+
+/// The newest listed version in the range. With no list, a range stands for itself.
+fn resolve_version(chart: &str, wanted: &Name, listed: &[Name]) -> Result<Name, JobError> {
+    if listed.is_empty() || (parse_chart_version(wanted).is_some() && wanted.matches('.').count() >= 2) {
+        return Ok(listed.iter().find(|listed| is_same_version(listed, wanted)).unwrap_or(wanted).clone());
+    }
+    let range =
+        node_semver::Range::parse(if wanted.is_empty() { "*".into() } else { wanted.replace(',', " ") }).ok();
+    let versions = listed.iter().filter_map(|text| Some((parse_chart_version(text)?, text)));
+    let newest =
+        versions.filter(|(version, _)| range.as_ref().is_some_and(|range| range.satisfies(version))).max();
+    newest
+        .map(|(_, text)| text.clone())
+        .ok_or_else(|| JobError::failed(format!("chart \"{chart}\" matching {wanted} not found")))
+}
+
+fn never_ready(manifest: &Arc<Manifest>) -> Arc<Manifest> {
+    let patch = json!({"spec": {"template": {"metadata": {"annotations": {READY_AFTER: "never"}}}}});
+    let patched = kinds::is_workload(&manifest.key().kind)
+        .then(|| manifest.merge_patched(&patch, manifest.origin()).ok());
+    patched.flatten().unwrap_or_else(|| manifest.clone())
+}

@@ -1,0 +1,96 @@
+//! Listing objects with their status, for health checks.
+
+use fleet_twin_engine::api::{ObjectKey, kinds};
+use fleet_twin_engine::event::{ReleaseStatus, Unknown};
+use fleet_twin_engine::job::{JobError, JobResult, ListRequest, Reply};
+use fleet_twin_engine::pod::WorkloadTarget;
+use serde_json::Value;
+
+use super::World;
+use super::cluster::Cluster;
+use super::workload::WorkloadSpec;
+use crate::view::{WorkloadView, shapes};
+
+/// Kinds whose status comes from controllers that are not simulated.
+const STATUS_NOT_MODELLED: &[&str] = &[
+    "APIService",
+    "EndpointSlice",
+    "Endpoints",
+    "Job",
+    "PersistentVolume",
+    "PersistentVolumeClaim",
+    "ReplicaSet",
+];
+
+impl Cluster {
+    pub fn list(&self, world: &World, request: &ListRequest) -> JobResult {
+        let ListRequest { group, kind, namespace } = request;
+        let built_in = kinds::is_built_in(group, kind);
+        if built_in == Some(false) {
+            return Ok(Reply::Listed(None));
+        }
+        let in_namespace = |key: &ObjectKey| namespace.is_empty() || key.namespace == *namespace;
+        let mut listed: Vec<Value> = Vec::new();
+        for (key, object) in self.objects.iter().filter(|(key, _)| in_namespace(key)) {
+            let workload = WorkloadSpec::of(&object.manifest).and_then(|spec| self.workload_of(spec));
+            let view = || workload.map(|index| self.workload_view(world, index));
+            if (&key.kind, &key.group) == (kind, group) {
+                listed.push(shapes::object(object, view().as_ref(), true));
+            } else if *kind == "Pod" {
+                listed.extend(view().iter().flat_map(|view| &view.pods).map(|pod| shapes::pod(object, pod)));
+            }
+        }
+        if *kind == "Node" {
+            listed.extend(self.nodes.iter().map(|node| shapes::node(&node.name, node.is_ready())));
+        }
+        if let Some(unknown) = self.gap(request, &listed) {
+            return Err(JobError::Unknown(unknown));
+        }
+        let served = built_in.is_some() || !listed.is_empty() || self.defines(group, kind);
+        Ok(Reply::Listed(served.then_some(listed)))
+    }
+
+    fn workload_view(&self, world: &World, index: usize) -> WorkloadView {
+        let (workload, spec) = (&self.workloads[index], &self.workloads[index].spec);
+        let target = WorkloadTarget { pods: spec.wanted(self.nodes.len()), revision: spec.template.revision };
+        WorkloadView::new(target, workload.pods.iter().map(|pod| self.pod_view(world, index, pod)).collect())
+    }
+
+    /// Why a real cluster might list something else.
+    fn gap(&self, request: &ListRequest, listed: &[Value]) -> Option<Unknown> {
+        let ListRequest { kind, namespace, .. } = request;
+        let runs_pods = kinds::is_workload(kind) || *kind == "Pod";
+        let is_custom = kinds::is_built_in(&request.group, kind).is_none();
+        for (release, history) in &self.releases {
+            let Some((_, rendering)) =
+                history.last().filter(|(newest, _)| newest.status != ReleaseStatus::Uninstalled)
+            else {
+                continue;
+            };
+            let in_reach = namespace.is_empty() || *namespace == *release.namespace();
+            if runs_pods && in_reach && rendering.unknown_pods.is_some() {
+                return rendering.unknown_pods.clone();
+            }
+            if !runs_pods
+                && *kind != "Node"
+                && !rendering.is_complete
+                && listed.is_empty()
+                && (in_reach || is_custom)
+            {
+                let cause = format!(
+                    "a check reads {kind} objects, and only the workloads of chart {} are known",
+                    rendering.chart
+                );
+                return Some(Unknown::new(
+                    cause,
+                    "give the chart's `path` under `charts`, or pass --pull-charts",
+                ));
+            }
+        }
+        let lacks_status = listed.iter().any(|object| object["status"].is_null());
+        ((is_custom || STATUS_NOT_MODELLED.contains(&&**kind)) && lacks_status).then(|| {
+            let cause = format!("a check reads {kind} objects, whose status is not simulated");
+            Unknown::new(cause, "give them a status with a `patch` step inside the clusters")
+        })
+    }
+}

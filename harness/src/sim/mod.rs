@@ -1,0 +1,252 @@
+//! Simulated clusters: a discrete-event loop on virtual time.
+
+mod catalog;
+mod cluster;
+mod faults;
+mod helm;
+mod listing;
+mod model;
+mod network;
+mod objects;
+mod pods;
+mod rollout;
+mod sources;
+mod workload;
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
+use std::path::PathBuf;
+
+use fleet_twin_engine::api::SourceRef;
+use fleet_twin_engine::event::{ClusterId, ClusterRef};
+use fleet_twin_engine::job::{Job, JobError, JobId, JobResult, Operation, Reply};
+use fleet_twin_engine::{Seed, Span, Time};
+
+use self::catalog::Catalog;
+pub(crate) use self::catalog::is_same_version;
+use self::cluster::Cluster;
+use self::sources::SourceReader;
+use crate::backend::{Backend, Edit, Report};
+use crate::scenario::{Scenario, Shape, Timings};
+
+/// How long a call to an unreachable cluster takes to fail.
+const DIAL_TIMEOUT: Span = Span::seconds(5);
+
+pub(crate) struct Sim {
+    world: World,
+    clusters: Vec<Option<Cluster>>,
+    catalog: Catalog,
+    sources: SourceReader,
+    /// Jobs that are on their way to a cluster.
+    calls: BTreeMap<u64, Job>,
+}
+
+/// What every cluster shares: the clock, the queue and the outbox.
+struct World {
+    now: Time,
+    seed: Seed,
+    timings: Timings,
+    queue: BinaryHeap<Reverse<(Time, u64, ClusterId, Wake)>>,
+    sequence: u64,
+    reports: Vec<Report>,
+    namespaces: BTreeMap<fleet_twin_engine::Name, std::sync::Arc<fleet_twin_engine::api::Manifest>>,
+    /// Set while preloading: pods are ready as they are created, and operations go unreported.
+    instant: bool,
+}
+
+/// Why the simulation looks at a cluster again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Wake {
+    /// A job arrives. The number is its key in `calls`.
+    Call(u64),
+    /// A Helm operation's next phase, or its timeout.
+    Helm(u32),
+    Pod {
+        workload: u32,
+        pod: u32,
+    },
+    /// The pods of a node that is down are given up.
+    Evict(u16),
+}
+
+impl World {
+    fn wake(&mut self, at: Time, cluster: ClusterId, wake: Wake) {
+        self.sequence += 1;
+        self.queue.push(Reverse((at, self.sequence, cluster, wake)));
+    }
+
+    fn finish(&mut self, job: JobId, result: JobResult) {
+        self.reports.push(Report::Finished(job, result));
+    }
+}
+
+impl Sim {
+    pub fn new(scenario: &Scenario) -> Self {
+        let world = World {
+            now: Time::ZERO,
+            seed: scenario.settings.seed,
+            timings: scenario.timings,
+            queue: BinaryHeap::new(),
+            sequence: 0,
+            reports: Vec::new(),
+            namespaces: BTreeMap::new(),
+            instant: false,
+        };
+        Self {
+            world,
+            clusters: Vec::new(),
+            catalog: Catalog::new(scenario),
+            sources: SourceReader::new(scenario),
+            calls: BTreeMap::new(),
+        }
+    }
+
+    /// Runs an operation that has reached its cluster. None if it goes on, and reports its own end.
+    fn execute(&mut self, id: ClusterId, job: Option<JobId>, operation: Operation) -> Option<JobResult> {
+        let (cluster, world) = (cluster(&mut self.clusters, id), &mut self.world);
+        Some(match operation {
+            Operation::ReadSource(source, path) => self.sources.read(&source, &path).map(Reply::Files),
+            Operation::Kustomize(request) => self.sources.build(*request).map(Reply::Files),
+            _ if cluster.faults.unreachable => {
+                Err(JobError::failed("cluster unreachable: dial tcp: i/o timeout"))
+            }
+            Operation::Install(request) => {
+                return cluster.deploy(world, (&mut self.catalog, &self.sources), job, request, true);
+            }
+            Operation::Upgrade(request) => {
+                return cluster.deploy(world, (&mut self.catalog, &self.sources), job, request, false);
+            }
+            Operation::ReadRelease(release) => Ok(Reply::Release(cluster.newest(&release).cloned())),
+            Operation::Uninstall { release, keep_history } => {
+                cluster.uninstall(world, &release, keep_history)
+            }
+            Operation::Test(release) => cluster.test(&release),
+            Operation::DropRevision(release) => Ok(cluster.drop_revision(world, &release)),
+            Operation::ListRelease(release) => {
+                Ok(cluster.objects_where(|object| object.release.as_ref() == Some(&release)))
+            }
+            Operation::Get(key) => {
+                Ok(Reply::Objects(cluster.objects.get(&key).cloned().into_iter().collect()))
+            }
+            Operation::Apply(request) => cluster.apply(world, *request),
+            Operation::ListStamped(kinds) => Ok(cluster.objects_where(|object| {
+                object.stamp.is_some() && kinds.contains(&object.manifest.key().kind)
+            })),
+            Operation::Delete(key) => Ok(cluster.delete(world, &key)),
+            Operation::Restamp(key, stamp) => Ok(cluster.restamp(world, &key, stamp)),
+            Operation::List(request) => cluster.list(world, &request),
+        })
+    }
+
+    fn is_stale(&self, at: Time, id: ClusterId, wake: Wake) -> bool {
+        match (wake, &self.clusters[id.index()]) {
+            (Wake::Call(call), _) => !self.calls.contains_key(&call),
+            (Wake::Helm(operation), Some(cluster)) => !cluster.helm_is_due(operation, at),
+            (Wake::Pod { workload, pod }, Some(cluster)) => cluster.due_pod(workload, pod, at).is_none(),
+            (Wake::Evict(node), Some(cluster)) => !cluster.eviction_is_due(node, at),
+            (_, None) => true,
+        }
+    }
+}
+
+fn cluster(clusters: &mut [Option<Cluster>], id: ClusterId) -> &mut Cluster {
+    clusters[id.index()].as_mut().expect("a cluster is provisioned when it is registered")
+}
+
+impl Backend for Sim {
+    fn provision(&mut self, now: Time, handle: &ClusterRef, shape: Shape) {
+        if self.clusters.len() <= handle.id.index() {
+            self.clusters.resize_with(handle.id.index() + 1, || None);
+        }
+        (self.world.now, self.world.instant) = (now, true);
+        let cluster = Cluster::new(&mut self.world, handle, shape, self.catalog.bundled_cni(shape));
+        self.clusters[handle.id.index()] = Some(cluster);
+        self.world.instant = false;
+    }
+
+    fn preload(&mut self, now: Time, cluster: ClusterId, operation: Operation) -> JobResult {
+        (self.world.now, self.world.instant) = (now, true);
+        let result = self.execute(cluster, None, operation);
+        self.world.instant = false;
+        result.unwrap_or(Ok(Reply::Done))
+    }
+
+    fn start(&mut self, now: Time, job: Job) {
+        let (cluster, timings) = (cluster(&mut self.clusters, job.cluster), self.world.timings);
+        let duration = match job.operation {
+            Operation::ReadSource(..) | Operation::Kustomize(_) => timings.api_call,
+            _ if cluster.faults.unreachable => DIAL_TIMEOUT,
+            // The first half of an install or an upgrade is fetching and rendering the chart.
+            Operation::Install(_) | Operation::Upgrade(_) => Span::millis(timings.helm.as_millis() / 2),
+            Operation::Uninstall { .. } | Operation::Test(_) => timings.helm,
+            _ => timings.api_call,
+        };
+        self.world.now = now;
+        let call = self.world.sequence;
+        let at = cluster.after(&self.world, duration);
+        self.world.wake(at, job.cluster, Wake::Call(call));
+        self.calls.insert(call, job);
+    }
+
+    fn abandon_jobs(&mut self) {
+        self.calls.clear();
+        self.clusters.iter_mut().flatten().for_each(|cluster| cluster.operations.clear());
+    }
+
+    fn edit(&mut self, now: Time, id: ClusterId, edit: Edit<'_>) -> Result<(), String> {
+        self.world.now = now;
+        let (cluster, world) = (cluster(&mut self.clusters, id), &mut self.world);
+        match edit {
+            Edit::Apply(manifest) => cluster.apply_by_hand(world, manifest)?,
+            Edit::Replace(content) => cluster.replace_by_hand(world, content)?,
+            Edit::Delete(key) => cluster.remove(world, key, objects::Author::Hand),
+            Edit::Inject(fault) => cluster.inject(world, fault),
+            Edit::Heal(kind) => cluster.heal(world, kind),
+        }
+        cluster.review_waits(world);
+        Ok(())
+    }
+
+    fn map_source(&mut self, source: SourceRef, path: PathBuf) {
+        self.sources.map(source, path);
+    }
+
+    fn next_deadline(&mut self) -> Option<Time> {
+        while let Some(&Reverse((at, _, id, wake))) = self.world.queue.peek() {
+            if !self.is_stale(at, id, wake) {
+                return Some(at);
+            }
+            self.world.queue.pop();
+        }
+        None
+    }
+
+    fn advance(&mut self, now: Time) {
+        self.world.now = now;
+        while self.next_deadline().is_some_and(|at| at <= now)
+            && let Some(Reverse((at, _, id, wake))) = self.world.queue.pop()
+        {
+            match wake {
+                Wake::Call(call) => {
+                    if let Some(job) = self.calls.remove(&call)
+                        && let Some(result) = self.execute(id, Some(job.id), job.operation)
+                    {
+                        self.world.finish(job.id, result);
+                    }
+                }
+                Wake::Helm(operation) => {
+                    cluster(&mut self.clusters, id).continue_helm(&mut self.world, operation)
+                }
+                Wake::Pod { workload, pod } => {
+                    cluster(&mut self.clusters, id).advance_pod(&mut self.world, workload, pod, at)
+                }
+                Wake::Evict(node) => cluster(&mut self.clusters, id).evict(&mut self.world, node),
+            }
+            cluster(&mut self.clusters, id).review_waits(&mut self.world);
+        }
+    }
+
+    fn take_reports(&mut self, reports: &mut Vec<Report>) {
+        reports.append(&mut self.world.reports);
+    }
+}

@@ -1,0 +1,70 @@
+//! Nodes, and the pod network that a CNI gives each of them.
+
+use fleet_twin_engine::event::Change;
+use fleet_twin_engine::pod::Network;
+use fleet_twin_engine::{Name, Time};
+
+use super::World;
+use super::cluster::Cluster;
+use super::workload::PodTemplate;
+use crate::scenario::{Cni, Distro};
+
+pub(super) struct Node {
+    pub name: Name,
+    pub down_since: Option<Time>,
+    /// As last reported; none before the first report.
+    reported: Option<(Network, bool)>,
+    /// The CNI workload whose agent was last ready here.
+    agent: Option<usize>,
+}
+
+impl Node {
+    pub fn new(index: u16) -> Self {
+        Self { name: format!("node-{}", index + 1).into(), down_since: None, reported: None, agent: None }
+    }
+
+    fn network(&self) -> Network {
+        self.reported.map_or(Network::Absent, |(network, _)| network)
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.reported.is_some_and(|(_, ready)| ready)
+    }
+
+    pub fn can_start(&self, template: &PodTemplate) -> bool {
+        self.down_since.is_none() && (template.host_network || self.network() == Network::Up)
+    }
+}
+
+impl Cluster {
+    /// Works out a node's network and readiness anew, and starts the pods that waited for them.
+    pub fn refresh_node(&mut self, world: &mut World, index: u16) {
+        let serves = |workload: &super::pods::Workload| {
+            workload.spec.is_cni && workload.pods.iter().any(|pod| pod.ready && pod.node == Some(index))
+        };
+        let ready_agent = self.workloads.iter().position(serves);
+        let node = &mut self.nodes[usize::from(index)];
+        node.agent = ready_agent.or(node.agent.filter(|agent| self.workloads[*agent].exists));
+        // A generic cluster's own CNI has no pods here, and nothing can remove it.
+        let built_in = self.shape.distro == Distro::Generic && self.shape.cni == Cni::Default;
+        let network = match (ready_agent, node.agent, node.network()) {
+            (_, _, before) if node.down_since.is_some() => before,
+            (Some(_), ..) => Network::Up,
+            (None, Some(_), _) => Network::AgentDown,
+            (None, None, _) if built_in => Network::Up,
+            (None, None, Network::Absent) => Network::Absent,
+            (None, None, _) => Network::Down,
+        };
+        let ready = node.down_since.is_none() && matches!(network, Network::Up | Network::AgentDown);
+        let (before, name) = (node.reported.replace((network, ready)), node.name.clone());
+        if before.is_none_or(|(_, was_ready)| was_ready != ready) {
+            self.emit(world, Change::Node { name: name.clone(), ready });
+        }
+        if before.is_none_or(|(was, _)| was != network) {
+            self.emit(world, Change::Network { node: name, state: network });
+            for workload in (0..self.workloads.len()).filter(|_| network == Network::Up) {
+                self.start_pending(world, workload);
+            }
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Flux sources and remote URLs, read from the local folders that stand for them.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use fleet_twin_engine::Name;
+use fleet_twin_engine::api::{Hidden, SourceRef};
+use fleet_twin_engine::event::Unknown;
+use fleet_twin_engine::job::{JobError, KustomizeInput, KustomizeRequest, SourceText};
+use fleet_twin_programs::Error;
+
+use crate::files::{Files, is_manifest_file};
+use crate::scenario::{Scenario, Sources};
+
+type Texts = Result<Arc<[SourceText]>, JobError>;
+
+pub(super) struct SourceReader {
+    sources: Sources,
+    /// The scenario's own files, where a step's new path is.
+    files: Arc<dyn Files>,
+    read: BTreeMap<(SourceRef, Name), Texts>,
+    built: BTreeMap<KustomizeRequest, Texts>,
+}
+
+impl SourceReader {
+    pub fn new(scenario: &Scenario) -> Self {
+        Self {
+            sources: scenario.sources.clone(),
+            files: scenario.files.clone(),
+            read: BTreeMap::new(),
+            built: BTreeMap::new(),
+        }
+    }
+
+    pub fn map(&mut self, source: SourceRef, path: PathBuf) {
+        self.sources.insert(source, (self.files.clone(), path));
+        self.read.clear();
+        self.built.clear();
+    }
+
+    pub fn is_mapped(&self, source: &SourceRef) -> bool {
+        self.sources.contains_key(source)
+    }
+
+    /// The place of `path` within a source. It cannot lead out of the source.
+    fn locate(&self, source: &SourceRef, path: &str) -> Result<(&dyn Files, PathBuf), JobError> {
+        let Some((files, root)) = self.sources.get(source) else {
+            let help = "map it to a local folder with `sources` in a scenario, or with --source";
+            return Err(JobError::Unknown(Unknown::new(
+                format!("the content of {source} is not known"),
+                help,
+            )));
+        };
+        let parts = Path::new(path).components();
+        if parts.clone().any(|part| part == Component::ParentDir) {
+            return Err(JobError::failed(format!("path {path} leads out of {source}")));
+        }
+        Ok((
+            &**files,
+            parts
+                .filter(|part| matches!(part, Component::Normal(_)))
+                .fold(root.clone(), |path, part| path.join(part)),
+        ))
+    }
+
+    pub fn on_disk(&self, source: &SourceRef, path: &str) -> Result<PathBuf, JobError> {
+        let (files, located) = self.locate(source, path)?;
+        files.on_disk(&located).map_err(|_| JobError::failed(format!("path {path} not found in {source}")))
+    }
+
+    /// The manifest files at or below `path`.
+    pub fn read(&mut self, source: &SourceRef, path: &Name) -> Texts {
+        let key = (source.clone(), path.clone());
+        if !self.read.contains_key(&key) {
+            let mut texts = Vec::new();
+            let outcome =
+                self.locate(source, path).and_then(|(files, root)| collect(files, &root, 0, &mut texts));
+            self.read.insert(key.clone(), outcome.map(|()| texts.into()));
+        }
+        self.read[&key].clone()
+    }
+
+    pub fn build(&mut self, request: KustomizeRequest) -> Texts {
+        if let Some(built) = self.built.get(&request) {
+            return built.clone();
+        }
+        let components: Vec<&str> = request.components.iter().map(|component| &**component).collect();
+        let output = match &request.input {
+            KustomizeInput::Source(source) => {
+                fleet_twin_programs::kustomize(&self.on_disk(source, "")?, &request.path, &components)
+            }
+            KustomizeInput::Archive(archive) => {
+                fleet_twin_programs::kustomize_archive(archive, &request.path, &components)
+            }
+        };
+        let name =
+            format!("kustomization {} (as built)", if request.path.is_empty() { "." } else { &request.path });
+        let built = output
+            .map(|text| Arc::from([SourceText::file(&name, &text)]))
+            .map_err(|error| job_error(error, &Hidden::default()));
+        self.built.insert(request, built.clone());
+        built
+    }
+}
+
+fn collect(
+    files: &dyn Files,
+    path: &Path,
+    depth: usize,
+    texts: &mut Vec<SourceText>,
+) -> Result<(), JobError> {
+    const DEEPEST: usize = 32;
+    match files.entries(path) {
+        Some(_) if depth > DEEPEST => {
+            return Err(JobError::failed(format!("{} is nested too deeply", path.display())));
+        }
+        Some(entries) => entries
+            .map_err(JobError::failed)?
+            .iter()
+            .try_for_each(|entry| collect(files, entry, depth + 1, texts))?,
+        None if depth == 0 || is_manifest_file(path) => {
+            let source = files.source(path).map_err(JobError::failed)?;
+            texts.push(SourceText::file(source.name(), source.text()));
+        }
+        None => {}
+    }
+    Ok(())
+}
+
+pub(super) fn job_error(error: Error, hidden: &Hidden) -> JobError {
+    match error {
+        Error::Failed(message) => JobError::failed(hidden.mask_text(&message)),
+        Error::Unavailable { cause, help } => JobError::Unknown(Unknown::new(hidden.mask_text(&cause), help)),
+    }
+}

@@ -1,0 +1,61 @@
+//! State files: everything that there is at the end of a run, as one JSON object.
+
+use std::io::{self, BufWriter, Write};
+
+use fleet_twin_engine::Engine;
+use serde_json::{Value, json};
+
+use crate::view::{ClusterView, Fleet, shapes};
+
+const VERSION: u32 = 1;
+
+/// One object or cluster a line, written as it is built, since a large fleet does not fit in memory twice.
+pub(crate) fn write(out: impl Write, engine: &Engine, fleet: &Fleet, show_secrets: bool) -> io::Result<()> {
+    let mut list = List { out: BufWriter::new(out), is_empty: true, outcome: Ok(()) };
+    write!(list.out, "{{\"version\":{VERSION},\"management\":[")?;
+    engine.export(show_secrets, &mut |object| list.push(&object));
+    write!(list.out, "\n],\"clusters\":[")?;
+    list.is_empty = true;
+    let mut clusters: Vec<_> = fleet.managed().collect();
+    clusters.sort_by(|a, b| natord::compare(&a.handle.name, &b.handle.name));
+    clusters.into_iter().for_each(|cluster| list.push(&cluster_json(cluster, show_secrets)));
+    list.outcome?;
+    writeln!(list.out, "\n]}}")?;
+    list.out.flush()
+}
+
+struct List<W> {
+    out: W,
+    is_empty: bool,
+    outcome: io::Result<()>,
+}
+
+impl<W: Write> List<W> {
+    fn push(&mut self, item: &Value) {
+        if self.outcome.is_ok() {
+            let separator = if std::mem::take(&mut self.is_empty) { "" } else { "," };
+            self.outcome = write!(self.out, "{separator}\n{item}");
+        }
+    }
+}
+
+fn cluster_json(cluster: &ClusterView, show_secrets: bool) -> Value {
+    let releases = cluster.releases.iter().filter_map(|(key, release)| {
+        let newest = release.newest.as_ref()?;
+        Some(json!({
+            "namespace": key.namespace(),
+            "name": key.name(),
+            "chart": newest.chart,
+            "version": newest.version,
+            "revision": newest.revision,
+            "status": newest.status,
+            "values": if show_secrets { newest.values.json().clone() } else { newest.values.masked() },
+            "owner": release.owner,
+        }))
+    });
+    let objects = cluster
+        .objects
+        .iter()
+        .map(|(key, object)| shapes::object(object, cluster.workload_of(key), show_secrets));
+    json!({"name": cluster.handle.name, "releases": releases.collect::<Value>(), "objects": objects.collect::<Value>()})
+}

@@ -1,0 +1,156 @@
+//! Trace files: the timeline as JSON Lines.
+//!
+//! An object's content is written once, with the first `resource` event that has it; later events
+//! give only its number. Secret data is always masked.
+
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, Write};
+use std::sync::Arc;
+
+use fleet_twin_engine::api::{Hidden, LiveObject, Manifest, ReleaseKey, Stamp};
+use fleet_twin_engine::event::{Change, ClusterId, ClusterRef, Event};
+use fleet_twin_engine::{Digest, Name, Problem};
+use fleet_twin_yaml::Origin;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::scenario::Scenario;
+
+const VERSION: u64 = 1;
+
+/// An event, `E`, with the stored object of a `resource` event beside it.
+#[derive(Serialize, Deserialize)]
+struct Line<E> {
+    #[serde(flatten)]
+    event: E,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    stored: Option<Stored>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    content: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    body: Option<Value>,
+    generation: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    stamp: Option<Arc<Stamp>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    release: Option<ReleaseKey>,
+}
+
+pub(crate) struct TraceWriter<'a> {
+    out: io::BufWriter<Box<dyn Write + 'a>>,
+    contents: BTreeMap<(Digest, bool), usize>,
+    /// The first error. The run goes on, and nothing more is written.
+    outcome: io::Result<()>,
+}
+
+impl<'a> TraceWriter<'a> {
+    pub fn new(out: Box<dyn Write + 'a>, scenario: &Scenario) -> Self {
+        let mut writer = Self { out: io::BufWriter::new(out), contents: BTreeMap::new(), outcome: Ok(()) };
+        let steps: Vec<String> = scenario.steps.iter().map(|step| step.title()).collect();
+        let settings = &scenario.settings;
+        let rest = json!({"scenario": scenario.name, "sveltos": settings.version, "seed": settings.seed, "timings": scenario.timings, "steps": steps});
+        writer.write_line(&Header { kind: "header", version: VERSION, rest });
+        writer
+    }
+
+    pub fn write(&mut self, event: &Event) {
+        let stored = match &event.change {
+            Change::Resource { object: Some(object), .. } => {
+                let next = self.contents.len();
+                let content = *self
+                    .contents
+                    .entry((object.manifest.digest(), object.manifest.hidden().is_empty()))
+                    .or_insert(next);
+                let body = (content == next).then(|| object.manifest.masked());
+                Some(Stored {
+                    content,
+                    body,
+                    generation: object.generation,
+                    stamp: object.stamp.clone(),
+                    release: object.release.clone(),
+                })
+            }
+            _ => None,
+        };
+        self.write_line(&Line { event, stored });
+    }
+
+    fn write_line(&mut self, line: &impl Serialize) {
+        if self.outcome.is_ok() {
+            self.outcome = serde_json::to_writer(&mut self.out, line)
+                .map_err(io::Error::from)
+                .and_then(|()| self.out.write_all(b"\n"));
+        }
+    }
+
+    pub fn close(mut self) -> io::Result<()> {
+        self.outcome.and_then(|()| self.out.flush())
+    }
+}
+
+#[derive(Serialize)]
+struct Header {
+    #[serde(rename = "type")]
+    kind: &'static str,
+    version: u64,
+    #[serde(flatten)]
+    rest: Value,
+}
+
+/// Calls `visit` with each event of the trace called `name`.
+pub(crate) fn read(name: &str, trace: impl BufRead, mut visit: impl FnMut(Event)) -> Result<(), Problem> {
+    let mut reader =
+        Reader { origin: Origin::generated(name), clusters: BTreeMap::new(), contents: Vec::new() };
+    reader.clusters.insert(ClusterRef::management().name, ClusterId::MANAGEMENT);
+    for (line, number) in trace.lines().zip(1..) {
+        let refuse = |cause: String| {
+            Problem { line: Some(number), ..Problem::in_file(name, cause) }
+                .help("write the trace again with --trace")
+        };
+        let line = line.map_err(|error| refuse(error.to_string()))?;
+        if number == 1 {
+            let header: Value = serde_json::from_str(line.trim_start_matches('\u{feff}')).unwrap_or_default();
+            if header["type"] != "header" || header["version"] != VERSION {
+                return Err(refuse(format!("this is not a trace of version {VERSION}")));
+            }
+        } else if !line.trim().is_empty() {
+            visit(reader.event(&line).map_err(refuse)?);
+        }
+    }
+    Ok(())
+}
+
+struct Reader {
+    origin: Origin,
+    clusters: BTreeMap<Name, ClusterId>,
+    contents: Vec<Arc<Manifest>>,
+}
+
+impl Reader {
+    fn event(&mut self, line: &str) -> Result<Event, String> {
+        let Line::<Event> { mut event, stored } =
+            serde_json::from_str(line).map_err(|error| error.to_string())?;
+        if let Some(cluster) = &mut event.cluster {
+            let next = ClusterId(self.clusters.len() as u32);
+            cluster.id = *self.clusters.entry(cluster.name.clone()).or_insert(next);
+        }
+        if let (Change::Resource { object, .. }, Some(Stored { content, body, generation, stamp, release })) =
+            (&mut event.change, stored)
+        {
+            if let Some(body) = body {
+                self.contents.push(
+                    Manifest::new(body, self.origin.clone(), Hidden::default())
+                        .map_err(|problem| problem.cause)?,
+                );
+            }
+            let manifest =
+                self.contents.get(content).ok_or("it refers to content that no earlier line holds")?;
+            *object =
+                Some(LiveObject { generation, stamp, release, ..LiveObject::existing(manifest.clone()) });
+        }
+        Ok(event)
+    }
+}

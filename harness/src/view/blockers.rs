@@ -1,0 +1,76 @@
+//! What keeps a settled fleet from being converged, causes before consequences.
+
+use std::collections::BTreeMap;
+
+use fleet_twin_engine::Name;
+use fleet_twin_engine::api::Feature;
+use fleet_twin_engine::event::{FeatureStatus, UnknownScope};
+
+use super::{ClusterView, Fleet, SummaryView};
+use crate::words::count;
+
+/// One reason, and the clusters that it holds up.
+#[derive(Debug, Clone, serde::Serialize)]
+pub(crate) struct Blocker {
+    pub profile: Name,
+    pub reason: String,
+    pub clusters: Vec<Name>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    Cause,
+    Consequence,
+}
+
+impl Fleet {
+    pub fn blockers(&self) -> Vec<Blocker> {
+        let mut groups: BTreeMap<(Rank, Name, String), Vec<Name>> = BTreeMap::new();
+        for cluster in self.managed() {
+            for summary in &cluster.summaries {
+                for (rank, reason) in reasons(cluster, summary) {
+                    let key = (rank, summary.profile.clone(), cluster.generalize(&reason));
+                    groups.entry(key).or_default().push(cluster.handle.name.clone());
+                }
+            }
+        }
+        for (name, profile) in self.profiles.iter().filter(|(_, profile)| profile.held > 0) {
+            let reason = match profile.slots {
+                0 => format!("{} cannot be given a summary", count(profile.held, "cluster")),
+                slots => format!(
+                    "maxUpdate holds back {}, with {} taken",
+                    count(profile.held, "cluster"),
+                    count(slots, "slot")
+                ),
+            };
+            groups.insert((Rank::Consequence, name.clone(), reason), Vec::new());
+        }
+        let blocker = |((_, profile, reason), mut clusters): ((Rank, Name, String), Vec<Name>)| {
+            clusters.sort_by(|a, b| natord::compare(a, b));
+            Blocker { profile, reason, clusters }
+        };
+        groups.into_iter().map(blocker).collect()
+    }
+}
+
+fn reasons(cluster: &ClusterView, summary: &SummaryView) -> Vec<(Rank, String)> {
+    if let Some(waiting) = &summary.waiting {
+        let waits_on_other = waiting.contains(" profile") || waiting.contains("is a dependency and");
+        return vec![(if waits_on_other { Rank::Consequence } else { Rank::Cause }, waiting.to_string())];
+    }
+    let unknown = |feature: Feature| {
+        let is_about = |scope: &UnknownScope| {
+            *scope == UnknownScope::Profile { profile: summary.profile.clone(), feature: Some(feature) }
+        };
+        cluster.unknowns.iter().rev().find(|(scope, _)| is_about(scope)).map(|(_, unknown)| &unknown.cause)
+    };
+    let reason = |feature: Feature| match summary.status(feature)? {
+        (FeatureStatus::Provisioned | FeatureStatus::Removed, _) => None,
+        (FeatureStatus::Provisioning | FeatureStatus::Removing, _) if unknown(feature).is_some() => {
+            Some(format!("{feature} is unknown: {}", unknown(feature)?))
+        }
+        (status, message) if message.is_empty() => Some(format!("{feature} stays {status}")),
+        (status, message) => Some(format!("{feature} {status}: {message}")),
+    };
+    Feature::ALL.into_iter().filter_map(reason).map(|reason| (Rank::Cause, reason)).collect()
+}

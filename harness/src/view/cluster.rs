@@ -1,0 +1,318 @@
+//! One cluster as the timeline has told it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use fleet_twin_engine::api::{Feature, Labels, LiveObject, ObjectKey, ReleaseKey};
+use fleet_twin_engine::event::{
+    Change, ClusterRef, Event, FeatureStatus, Features, ReleaseStatus, Revision, Unknown, UnknownScope,
+};
+use fleet_twin_engine::pod::{Network, PodChange, PodName, PodStatus, WorkloadName, WorkloadTarget};
+use fleet_twin_engine::{Name, Span, Time};
+
+#[derive(Clone)]
+pub(crate) struct ClusterView {
+    pub handle: ClusterRef,
+    pub labels: Arc<Labels>,
+    /// Whether its object is gone from the management cluster.
+    pub deleted: bool,
+    pub summaries: Vec<SummaryView>,
+    /// Every release that it ever had or that was ever claimed.
+    pub releases: BTreeMap<ReleaseKey, ReleaseView>,
+    pub objects: BTreeMap<Arc<ObjectKey>, LiveObject>,
+    pub workloads: Vec<(Arc<WorkloadName>, WorkloadView)>,
+    pub nodes: Vec<NodeView>,
+    pub unknowns: Vec<(UnknownScope, Unknown)>,
+}
+
+#[derive(Clone)]
+pub(crate) struct SummaryView {
+    pub profile: Name,
+    /// What its spec configures.
+    pub features: Features,
+    statuses: [Option<(FeatureStatus, Name)>; 3],
+    /// Why it does not get on, when no status says so.
+    pub waiting: Option<Name>,
+    pub leaving: bool,
+    pub holds_slot: bool,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct ReleaseView {
+    pub newest: Option<Arc<Revision>>,
+    pub owner: Option<Name>,
+    /// Whether it has been deployed since it was last uninstalled.
+    was_deployed: bool,
+    /// Whether its last change took away a release that had been deployed.
+    pub just_lost: bool,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct WorkloadView {
+    /// None once its object is gone.
+    pub target: Option<WorkloadTarget>,
+    pub pods: Vec<PodView>,
+    /// The most pods that were ready at once, of those that it still wants.
+    peak: u32,
+}
+
+#[derive(Clone)]
+pub(crate) struct PodView {
+    pub name: PodName,
+    pub node: Option<Name>,
+    pub status: PodStatus,
+    pub ready: bool,
+    pub revision: u32,
+}
+
+#[derive(Clone)]
+pub(crate) struct NodeView {
+    pub name: Name,
+    pub ready: bool,
+    pub was_ready: bool,
+    pub network: Network,
+    since: Time,
+    past: Downtime,
+}
+
+/// For how long a node's pod network was out, in each of the two ways.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Downtime {
+    pub agent: Span,
+    pub network: Span,
+}
+
+impl ClusterView {
+    pub(super) fn new(handle: ClusterRef) -> Self {
+        let (summaries, workloads, nodes, unknowns) = Default::default();
+        let (labels, releases, objects) = Default::default();
+        Self { handle, labels, deleted: false, summaries, releases, objects, workloads, nodes, unknowns }
+    }
+
+    /// Its name without the namespace.
+    pub fn short_name(&self) -> &str {
+        self.handle.name.split_once('/').map_or(&self.handle.name, |(_, name)| name)
+    }
+
+    pub fn summary(&self, profile: &str) -> Option<&SummaryView> {
+        self.summaries.iter().find(|summary| summary.profile == *profile)
+    }
+
+    /// The workload that an object stands for.
+    pub fn workload_of(&self, key: &ObjectKey) -> Option<&WorkloadView> {
+        let is_it = |name: &WorkloadName| {
+            (&name.workload, &name.kind, &name.namespace) == (&key.name, &key.kind, &key.namespace)
+        };
+        self.workloads.iter().find(|(name, _)| is_it(name)).map(|(_, workload)| workload)
+    }
+
+    /// The objects of a kind, in any API group.
+    pub fn objects_of(&self, kind: &str) -> impl Iterator<Item = &LiveObject> {
+        let first = Arc::new(ObjectKey::first_of(kind));
+        self.objects.range(first..).take_while(move |(key, _)| key.kind == *kind).map(|(_, object)| object)
+    }
+
+    /// The object that a user means by these words.
+    pub fn find_object(&self, kind: &str, namespace: Option<&str>, name: &str) -> Option<&LiveObject> {
+        let in_namespace = |namespace: &str| {
+            let first = Arc::new(ObjectKey {
+                namespace: namespace.into(),
+                name: name.into(),
+                ..ObjectKey::first_of(kind)
+            });
+            self.objects
+                .range(first..)
+                .next()
+                .filter(|(key, _)| (&*key.kind, &*key.namespace, &*key.name) == (kind, namespace, name))
+        };
+        in_namespace(namespace.unwrap_or("default")).or_else(|| in_namespace("")).map(|(_, object)| object)
+    }
+
+    pub(super) fn fold(&mut self, event: &Event) {
+        match &event.change {
+            Change::Cluster { labels, .. } => (self.labels, self.deleted) = (labels.clone(), false),
+            Change::ClusterDeleted => self.deleted = true,
+            Change::SummaryCreated { profile, features } => {
+                self.summaries.push(SummaryView::new(profile, *features))
+            }
+            Change::SummaryDeleted { profile } => {
+                self.summaries.retain(|summary| summary.profile != *profile)
+            }
+            Change::Spec { profile, features } => {
+                self.edit_summary(profile, |summary| summary.features = *features)
+            }
+            Change::Summary { profile, feature, status, message } => {
+                self.edit_summary(profile, |summary| {
+                    summary.statuses[*feature as usize] = Some((*status, message.clone()))
+                });
+            }
+            Change::Waiting { profile, reason } => {
+                self.edit_summary(profile, |summary| {
+                    summary.waiting = (!reason.is_empty()).then(|| reason.clone())
+                });
+            }
+            Change::Leaving { profile } => self.edit_summary(profile, |summary| summary.leaving = true),
+            Change::Slot { profile, taken } => {
+                self.edit_summary(profile, |summary| summary.holds_slot = *taken)
+            }
+            Change::Owner { release, profile } => {
+                self.releases.entry(release.clone()).or_default().owner.clone_from(profile)
+            }
+            Change::Release { release, newest } => {
+                self.releases.entry(release.clone()).or_default().fold(newest)
+            }
+            Change::Resource { key, object: Some(object), .. } => {
+                _ = self.objects.insert(key.clone(), object.clone())
+            }
+            Change::Resource { key, object: None, .. } => _ = self.objects.remove(key),
+            Change::Workload { name, target } => self.workload(name).retarget(*target),
+            Change::Pod(change) => self.workload(&change.of).fold(change),
+            Change::Node { name, ready } => {
+                let node = self.node(name, event.t);
+                (node.ready, node.was_ready) = (*ready, node.was_ready || *ready);
+            }
+            Change::Network { node, state } => {
+                let node = self.node(node, event.t);
+                (node.past, node.network, node.since) = (node.downtime(event.t), *state, event.t);
+            }
+            Change::Unknown { scope, unknown }
+                if !self.unknowns.iter().any(|known| (&known.0, &known.1) == (scope, unknown)) =>
+            {
+                self.unknowns.push((scope.clone(), unknown.clone()));
+            }
+            _ => {}
+        }
+    }
+
+    fn edit_summary(&mut self, profile: &Name, edit: impl FnOnce(&mut SummaryView)) {
+        self.summaries.iter_mut().find(|summary| summary.profile == *profile).map(edit);
+    }
+
+    fn workload(&mut self, name: &Arc<WorkloadName>) -> &mut WorkloadView {
+        let same = self.workloads.iter().rposition(|(known, _)| Arc::ptr_eq(known, name));
+        let index = same
+            .or_else(|| self.workloads.iter().position(|(known, _)| known == name))
+            .unwrap_or_else(|| {
+                self.workloads.push((name.clone(), WorkloadView::default()));
+                self.workloads.len() - 1
+            });
+        let (known, workload) = &mut self.workloads[index];
+        if same.is_none() {
+            *known = name.clone();
+        }
+        workload
+    }
+
+    fn node(&mut self, name: &Name, now: Time) -> &mut NodeView {
+        let index = self.nodes.iter().rposition(|node| node.name == *name).unwrap_or_else(|| {
+            let (network, past) = (Network::Absent, Downtime::default());
+            self.nodes.push(NodeView {
+                name: name.clone(),
+                ready: false,
+                was_ready: false,
+                network,
+                since: now,
+                past,
+            });
+            self.nodes.len() - 1
+        });
+        &mut self.nodes[index]
+    }
+}
+
+impl SummaryView {
+    fn new(profile: &Name, features: Features) -> Self {
+        Self {
+            profile: profile.clone(),
+            features,
+            statuses: Default::default(),
+            waiting: None,
+            leaving: false,
+            holds_slot: false,
+        }
+    }
+
+    pub fn status(&self, feature: Feature) -> Option<(FeatureStatus, &Name)> {
+        self.statuses[feature as usize].as_ref().map(|(status, message)| (*status, message))
+    }
+
+    pub fn is_updating(&self) -> bool {
+        !self.leaving
+            && self
+                .statuses
+                .iter()
+                .flatten()
+                .any(|(status, _)| matches!(status, FeatureStatus::Provisioning | FeatureStatus::Failed))
+    }
+}
+
+impl ReleaseView {
+    /// Its newest revision, unless that only records an uninstall.
+    pub fn installed(&self) -> Option<&Revision> {
+        self.newest.as_deref().filter(|newest| newest.status != ReleaseStatus::Uninstalled)
+    }
+
+    fn fold(&mut self, newest: &Option<Arc<Revision>>) {
+        self.newest.clone_from(newest);
+        let status = self.installed().map(|newest| newest.status);
+        self.just_lost = self.was_deployed && status.is_none();
+        self.was_deployed =
+            status.is_some_and(|status| self.was_deployed || status == ReleaseStatus::Deployed);
+    }
+}
+
+impl WorkloadView {
+    pub fn new(target: WorkloadTarget, pods: Vec<PodView>) -> Self {
+        Self { target: Some(target), pods, peak: 0 }
+    }
+
+    pub fn ready_pods(&self) -> usize {
+        self.pods.iter().filter(|pod| pod.ready).count()
+    }
+
+    /// Whether it has fewer ready pods than it had and still wants.
+    pub fn is_degraded(&self) -> bool {
+        self.ready_pods() < self.peak as usize
+    }
+
+    fn retarget(&mut self, target: Option<WorkloadTarget>) {
+        let wanted = target.map_or(0, |target| target.pods);
+        self.pods.reserve_exact((wanted as usize).saturating_sub(self.pods.len()));
+        (self.target, self.peak) = (target, self.peak.min(wanted));
+    }
+
+    fn fold(&mut self, change: &PodChange) {
+        self.peak = self.peak.max(change.ready_pods).min(self.target.map_or(0, |target| target.pods));
+        match (self.pods.iter().rposition(|pod| pod.name == change.name), change.status) {
+            (Some(index), PodStatus::Deleted) => _ = self.pods.remove(index),
+            (Some(index), status) => {
+                let pod = &mut self.pods[index];
+                (pod.status, pod.ready) = (status, change.ready);
+                if pod.node.is_none() {
+                    pod.node.clone_from(&change.node);
+                }
+            }
+            (None, status) => {
+                let PodChange { name, node, ready, revision, .. } = change;
+                self.pods.push(PodView {
+                    name: name.clone(),
+                    node: node.clone(),
+                    status,
+                    ready: *ready,
+                    revision: *revision,
+                });
+            }
+        }
+    }
+}
+
+impl NodeView {
+    /// From time 0 until `now`.
+    pub fn downtime(&self, now: Time) -> Downtime {
+        let so_far = |state| if self.network == state { now - self.since } else { Span::ZERO };
+        Downtime {
+            agent: self.past.agent + so_far(Network::AgentDown),
+            network: self.past.network + so_far(Network::Down),
+        }
+    }
+}

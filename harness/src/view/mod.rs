@@ -1,0 +1,106 @@
+//! The fleet as the timeline has told it so far. A clone shares every cluster that has not changed.
+
+mod blockers;
+mod cluster;
+mod selection;
+pub(crate) mod shapes;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use fleet_twin_engine::api::ReleaseKey;
+use fleet_twin_engine::event::{Change, ClusterId, Event, ProfileOutline, Unknown, UnknownScope};
+use fleet_twin_engine::pod::WorkloadName;
+use fleet_twin_engine::{Name, Time};
+
+pub(crate) use blockers::Blocker;
+pub(crate) use cluster::{ClusterView, Downtime, PodView, SummaryView, WorkloadView};
+
+#[derive(Clone, Default)]
+pub(crate) struct Fleet {
+    pub now: Time,
+    clusters: Vec<Option<Arc<ClusterView>>>,
+    /// The clusters of each name, without its namespace.
+    by_name: Arc<BTreeMap<Name, Vec<ClusterId>>>,
+    /// Every profile that there ever was.
+    pub profiles: BTreeMap<Name, ProfileView>,
+    /// Every release that a profile listed or a cluster held.
+    pub releases_seen: BTreeSet<ReleaseKey>,
+    pub workloads_seen: BTreeSet<Arc<WorkloadName>>,
+    /// What puts the whole fleet in doubt.
+    pub unknown: Option<Unknown>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct ProfileView {
+    pub outline: Arc<ProfileOutline>,
+    /// How many clusters wait for a slot, or for their old summary to go.
+    pub held: usize,
+    pub slots: usize,
+    /// The first thing about it that was unknown, on any cluster.
+    pub unknown: Option<Unknown>,
+}
+
+impl Fleet {
+    pub fn fold(&mut self, event: &Event) {
+        self.now = event.t;
+        match &event.change {
+            Change::Profile { profile, outline } => {
+                self.profiles.entry(profile.clone()).or_default().outline = outline.clone();
+                self.releases_seen.extend(outline.releases.iter().cloned());
+            }
+            Change::Rollout { profile, slots, held, .. } => {
+                let view = self.profiles.entry(profile.clone()).or_default();
+                (view.slots, view.held) = (*slots, *held);
+            }
+            Change::Unknown { scope: UnknownScope::Fleet, unknown } => {
+                _ = self.unknown.get_or_insert(unknown.clone())
+            }
+            Change::Unknown { scope: UnknownScope::Profile { profile, .. }, unknown } => {
+                self.profiles.entry(profile.clone()).or_default().unknown.get_or_insert(unknown.clone());
+            }
+            Change::Owner { release, .. } | Change::Release { release, .. }
+                if !self.releases_seen.contains(release) =>
+            {
+                self.releases_seen.insert(release.clone());
+            }
+            Change::Workload { name, .. } if !self.workloads_seen.contains(name) => {
+                _ = self.workloads_seen.insert(name.clone())
+            }
+            _ => {}
+        }
+        let Some(cluster) = &event.cluster else { return };
+        if self.clusters.len() <= cluster.id.index() {
+            self.clusters.resize(cluster.id.index() + 1, None);
+        }
+        let view = self.clusters[cluster.id.index()].get_or_insert_with(|| {
+            let view = ClusterView::new(cluster.clone());
+            Arc::make_mut(&mut self.by_name).entry(view.short_name().into()).or_default().push(cluster.id);
+            Arc::new(view)
+        });
+        Arc::make_mut(view).fold(event);
+    }
+
+    pub fn cluster(&self, id: ClusterId) -> Option<&ClusterView> {
+        self.clusters.get(id.index())?.as_deref()
+    }
+
+    /// Every managed cluster, deleted ones included, in the order of their ids.
+    pub fn managed(&self) -> impl Iterator<Item = &ClusterView> {
+        self.clusters.iter().skip(1).filter_map(Option::as_deref)
+    }
+}
+
+impl std::ops::Index<ClusterId> for Fleet {
+    type Output = ClusterView;
+
+    fn index(&self, id: ClusterId) -> &ClusterView {
+        self.cluster(id).expect("ids come from events that have been folded")
+    }
+}
+
+/// Whether the workload is in this namespace and has this name. What is left out matches any.
+pub(crate) fn is_selected(name: &WorkloadName, namespace: &Option<Name>, workload: &Option<Name>) -> bool {
+    namespace.as_ref().is_none_or(|namespace| *namespace == name.namespace)
+        && workload.as_ref().is_none_or(|workload| *workload == name.workload)
+}
