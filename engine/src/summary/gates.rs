@@ -24,16 +24,24 @@ impl State {
         if open && summary.status.progress.dependencies == verdict {
             return true;
         }
-        let blocks = |feature: &Feature| {
-            let removed =
-                summary.status.feature(*feature).is_some_and(|state| state.status == FeatureStatus::Removed);
-            !open && !removed && self.behaviours.blocked_status
+        let status_of = |feature: &Feature| summary.status.feature(*feature).map(|state| state.status);
+        let (features, next): (Vec<Feature>, _) = if open {
+            let blocked =
+                Feature::ALL.into_iter().filter(|feature| status_of(feature) == Some(FeatureStatus::Blocked));
+            (
+                blocked.collect(),
+                if summary.deleted.is_some() { FeatureStatus::Removing } else { FeatureStatus::Provisioning },
+            )
+        } else {
+            let blocks = |feature: &Feature| {
+                self.behaviours.blocked_status && status_of(feature) != Some(FeatureStatus::Removed)
+            };
+            (summary.spec.spec.features().filter(blocks).collect(), FeatureStatus::Blocked)
         };
-        let blocked: Vec<Feature> = summary.spec.spec.features().filter(blocks).collect();
         self.update_status(id, |status| {
             status.dependencies = verdict;
-            for feature in blocked {
-                status.set(feature, FeatureStatus::Blocked, None);
+            for feature in features {
+                status.set(feature, next, None);
             }
         });
         open
