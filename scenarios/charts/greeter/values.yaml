@@ -1,0 +1,2 @@
+greeting: hello
+tag: "1.0"

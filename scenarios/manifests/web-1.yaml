@@ -1,0 +1,15 @@
+# One Helm release on every production cluster.
+apiVersion: config.projectsveltos.io/v1beta1
+kind: ClusterProfile
+metadata:
+  name: web
+spec:
+  clusterSelector:
+    matchLabels: {env: prod}
+  helmCharts:
+    - repositoryURL: https://charts.example.com
+      repositoryName: demo
+      chartName: demo/web
+      chartVersion: 1.0.0
+      releaseName: web
+      releaseNamespace: apps

@@ -1,0 +1,16 @@
+# The next version, rolled back if its pods are not ready in time.
+apiVersion: config.projectsveltos.io/v1beta1
+kind: ClusterProfile
+metadata:
+  name: web
+spec:
+  clusterSelector:
+    matchLabels: {env: prod}
+  helmCharts:
+    - repositoryURL: https://charts.example.com
+      repositoryName: demo
+      chartName: demo/web
+      chartVersion: 2.0.0
+      releaseName: web
+      releaseNamespace: apps
+      options: {atomic: true, timeout: 1m}

@@ -1,0 +1,15 @@
+# The profile of web-1.yaml, with the next version of the chart.
+apiVersion: config.projectsveltos.io/v1beta1
+kind: ClusterProfile
+metadata:
+  name: web
+spec:
+  clusterSelector:
+    matchLabels: {env: prod}
+  helmCharts:
+    - repositoryURL: https://charts.example.com
+      repositoryName: demo
+      chartName: demo/web
+      chartVersion: 2.0.0
+      releaseName: web
+      releaseNamespace: apps
