@@ -1,0 +1,68 @@
+description: With both Lua and CEL, both must pass on every object that the filters select.
+sveltos: '1.14'
+fleet: [{name: edge, labels: {env: prod}}]
+charts:
+- name: demo/app
+  workloads: [{kind: Deployment, replicas: 2}]
+  versions: [1.0.0, 1.1.0, 2.0.0, 3.0.0, 8.0.0, 9.0.0]
+  failsToApply: [9.0.0]
+  neverReady: [8.0.0]
+steps:
+- apply:
+    clusters: edge
+    manifest: |
+      apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: gate, namespace: gates}
+      data: {v: open}
+- apply:
+    clusters: edge
+    manifest: |
+      apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: other, namespace: gates, labels: {skip: 'yes'}}
+      data: {v: shut}
+- apply:
+    manifest: |
+      apiVersion: config.projectsveltos.io/v1beta1
+      kind: ClusterProfile
+      metadata: {name: web}
+      spec:
+        clusterSelector: {matchLabels: {env: prod}}
+        helmCharts:
+        - {repositoryURL: 'https://charts.example.test', repositoryName: demo, chartName: demo/app, chartVersion: 1.0.0,
+          releaseName: alpha, releaseNamespace: apps}
+        validateHealths:
+        - name: gate
+          featureID: Helm
+          group: ''
+          version: v1
+          kind: ConfigMap
+          namespace: gates
+          evaluateCEL: [{name: open, rule: resource.data.v == "open"}]
+          labelFilters: [{key: skip, operation: DoesNotHave}]
+          script: function evaluate() return {healthy = obj.data.lua == "ok", message = "not yet"} end
+- settle
+- expect:
+  - summary: {profile: web, status: Failed, message: not yet}
+  - release: {name: apps/alpha, status: deployed}
+- apply:
+    clusters: edge
+    manifest: |
+      apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: gate, namespace: gates}
+      data: {v: shut, lua: ok}
+- settle
+- expect:
+  - summary: {profile: web, status: Failed, message: health check 'gate' for feature Helm failed}
+- apply:
+    clusters: edge
+    manifest: |
+      apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: gate, namespace: gates}
+      data: {v: open}
+- settle
+- expect:
+  - summary: {profile: web, status: Provisioned}

@@ -1,0 +1,40 @@
+description: A deleted prerequisite stays until nothing depends on it.
+fleet: [{name: edge, labels: {env: prod}}]
+charts:
+- name: demo/app
+  workloads: [{kind: Deployment, replicas: 2}]
+  versions: [1.0.0, 1.1.0, 2.0.0, 3.0.0, 8.0.0, 9.0.0]
+  failsToApply: [9.0.0]
+  neverReady: [8.0.0]
+steps:
+- apply:
+    manifest: |
+      apiVersion: config.projectsveltos.io/v1beta1
+      kind: ClusterProfile
+      metadata: {name: base}
+      spec:
+        clusterSelector: {matchLabels: {env: prod}}
+        helmCharts:
+        - {repositoryURL: 'https://charts.example.test', repositoryName: demo, chartName: demo/app, chartVersion: 1.0.0,
+          releaseName: alpha, releaseNamespace: apps}
+      ---
+      apiVersion: config.projectsveltos.io/v1beta1
+      kind: ClusterProfile
+      metadata: {name: web}
+      spec:
+        clusterSelector: {matchLabels: {env: prod}}
+        helmCharts:
+        - {repositoryURL: 'https://charts.example.test', repositoryName: demo, chartName: demo/app, chartVersion: 1.0.0,
+          releaseName: beta, releaseNamespace: apps}
+        dependsOn: [base]
+- settle
+- delete: {kind: ClusterProfile, name: base}
+- settle
+- expect:
+  - release: {name: apps/alpha}
+  - summary: {profile: base, status: Blocked, message: still depends on this profile}
+- patch: {kind: ClusterProfile, name: web, merge: {spec: {dependsOn: null}}}
+- settle
+- expect:
+  - release: {name: apps/alpha, absent: true}
+  - release: {name: apps/beta}

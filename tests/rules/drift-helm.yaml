@@ -1,0 +1,32 @@
+description: A deleted workload of a release is restored, but not while the cluster is paused.
+sveltos: '1.14'
+fleet: [{name: edge, labels: {env: prod}}]
+charts:
+- name: demo/app
+  workloads: [{kind: Deployment, replicas: 2}]
+  versions: [1.0.0, 1.1.0, 2.0.0, 3.0.0, 8.0.0, 9.0.0]
+  failsToApply: [9.0.0]
+  neverReady: [8.0.0]
+steps:
+- apply:
+    manifest: |
+      apiVersion: config.projectsveltos.io/v1beta1
+      kind: ClusterProfile
+      metadata: {name: web}
+      spec:
+        clusterSelector: {matchLabels: {env: prod}}
+        helmCharts:
+        - {repositoryURL: 'https://charts.example.test', repositoryName: demo, chartName: demo/app, chartVersion: 1.0.0,
+          releaseName: alpha, releaseNamespace: apps}
+        syncMode: ContinuousWithDriftDetection
+- settle
+- patch: {kind: SveltosCluster, name: edge, merge: {spec: {paused: true}}}
+- settle
+- delete: {kind: Deployment, name: alpha, clusters: edge, namespace: apps}
+- settle
+- expect:
+  - object: {kind: Deployment, namespace: apps, name: alpha, absent: true}
+- patch: {kind: SveltosCluster, name: edge, merge: {spec: {paused: false}}}
+- settle
+- expect:
+  - pods: {workload: alpha, ready: 2}

@@ -1,0 +1,56 @@
+description: The Uninstall action removes a release, and still claims it.
+sveltos: '1.14'
+fleet: [{name: edge, labels: {env: prod}}]
+charts:
+- name: demo/app
+  workloads: [{kind: Deployment, replicas: 2}]
+  versions: [1.0.0, 1.1.0, 2.0.0, 3.0.0, 8.0.0, 9.0.0]
+  failsToApply: [9.0.0]
+  neverReady: [8.0.0]
+steps:
+- apply:
+    manifest: |
+      apiVersion: config.projectsveltos.io/v1beta1
+      kind: ClusterProfile
+      metadata: {name: web}
+      spec:
+        clusterSelector: {matchLabels: {env: prod}}
+        helmCharts:
+        - {repositoryURL: 'https://charts.example.test', repositoryName: demo, chartName: demo/app, chartVersion: 1.0.0,
+          releaseName: alpha, releaseNamespace: apps}
+- settle
+- patch:
+    kind: ClusterProfile
+    name: web
+    merge:
+      spec:
+        helmCharts:
+        - repositoryURL: https://charts.example.test
+          repositoryName: demo
+          chartName: demo/app
+          chartVersion: 1.0.0
+          releaseName: alpha
+          releaseNamespace: apps
+          helmChartAction: Uninstall
+- settle
+- expect:
+  - release: {name: apps/alpha, absent: true}
+  - summary: {profile: web, status: Provisioned}
+- apply:
+    manifest: |
+      apiVersion: config.projectsveltos.io/v1beta1
+      kind: ClusterProfile
+      metadata: {name: other}
+      spec:
+        clusterSelector: {matchLabels: {env: prod}}
+        helmCharts:
+        - {repositoryURL: 'https://charts.example.test', repositoryName: demo, chartName: demo/app, chartVersion: 1.0.0,
+          releaseName: alpha, releaseNamespace: apps}
+- settle
+- expect:
+  - release: {name: apps/alpha, absent: true}
+  - summary: {profile: other, status: FailedNonRetriable, message: cannot manage chart apps/alpha}
+- delete: {kind: ClusterProfile, name: web}
+- settle
+- expect:
+  - release: {name: apps/alpha, owner: other}

@@ -1,0 +1,48 @@
+description: An adopted release is upgraded if it lacks a wanted value.
+sveltos: '1.14'
+fleet: [{name: edge, labels: {env: prod}}]
+charts:
+- name: demo/app
+  workloads: [{kind: Deployment, replicas: 2}]
+  versions: [1.0.0, 1.1.0, 2.0.0, 3.0.0, 8.0.0, 9.0.0]
+  failsToApply: [9.0.0]
+  neverReady: [8.0.0]
+invariants: [{noUninstall: {}}]
+steps:
+- apply:
+    manifest: |
+      apiVersion: config.projectsveltos.io/v1beta1
+      kind: ClusterProfile
+      metadata: {name: old}
+      spec:
+        clusterSelector: {matchLabels: {env: prod}}
+        helmCharts:
+        - repositoryURL: https://charts.example.test
+          repositoryName: demo
+          chartName: demo/app
+          chartVersion: 1.0.0
+          releaseName: alpha
+          releaseNamespace: apps
+          values: '{a: 1, b: 2}'
+        stopMatchingBehavior: LeavePolicies
+- settle
+- delete: {kind: ClusterProfile, name: old}
+- settle
+- apply:
+    manifest: |
+      apiVersion: config.projectsveltos.io/v1beta1
+      kind: ClusterProfile
+      metadata: {name: new}
+      spec:
+        clusterSelector: {matchLabels: {env: prod}}
+        helmCharts:
+        - repositoryURL: https://charts.example.test
+          repositoryName: demo
+          chartName: demo/app
+          chartVersion: 1.0.0
+          releaseName: alpha
+          releaseNamespace: apps
+          values: 'c: 3'
+- settle
+- expect:
+  - release: {name: apps/alpha, owner: new, values: {c: 3, a: null}}

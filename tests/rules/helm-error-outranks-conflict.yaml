@@ -1,0 +1,41 @@
+description: With both continue flags, an error outranks a conflict.
+sveltos: '1.14'
+fleet: [{name: edge, labels: {env: prod}}]
+charts:
+- name: demo/app
+  workloads: [{kind: Deployment, replicas: 2}]
+  versions: [1.0.0, 1.1.0, 2.0.0, 3.0.0, 8.0.0, 9.0.0]
+  failsToApply: [9.0.0]
+  neverReady: [8.0.0]
+steps:
+- apply:
+    manifest: |
+      apiVersion: config.projectsveltos.io/v1beta1
+      kind: ClusterProfile
+      metadata: {name: first}
+      spec:
+        clusterSelector: {matchLabels: {env: prod}}
+        helmCharts:
+        - {repositoryURL: 'https://charts.example.test', repositoryName: demo, chartName: demo/app, chartVersion: 1.0.0,
+          releaseName: alpha, releaseNamespace: apps}
+- settle
+- apply:
+    manifest: |
+      apiVersion: config.projectsveltos.io/v1beta1
+      kind: ClusterProfile
+      metadata: {name: web}
+      spec:
+        clusterSelector: {matchLabels: {env: prod}}
+        helmCharts:
+        - {repositoryURL: 'https://charts.example.test', repositoryName: demo, chartName: demo/app, chartVersion: 1.0.0,
+          releaseName: alpha, releaseNamespace: apps}
+        - {repositoryURL: 'https://charts.example.test', repositoryName: demo, chartName: demo/app, chartVersion: 9.0.0,
+          releaseName: beta, releaseNamespace: apps}
+        - {repositoryURL: 'https://charts.example.test', repositoryName: demo, chartName: demo/app, chartVersion: 1.0.0,
+          releaseName: gamma, releaseNamespace: apps}
+        continueOnError: true
+        continueOnConflict: true
+- settle
+- expect:
+  - summary: {profile: web, status: Failed, message: releaseName=beta}
+  - release: {name: apps/gamma, status: deployed}

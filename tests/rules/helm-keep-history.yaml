@@ -1,0 +1,36 @@
+description: keepHistory leaves an uninstalled record, and the release can be installed again.
+sveltos: '1.14'
+fleet: [{name: edge, labels: {env: prod}}]
+charts:
+- name: demo/app
+  workloads: [{kind: Deployment, replicas: 2}]
+  versions: [1.0.0, 1.1.0, 2.0.0, 3.0.0, 8.0.0, 9.0.0]
+  failsToApply: [9.0.0]
+  neverReady: [8.0.0]
+steps:
+- apply:
+    manifest: |
+      apiVersion: config.projectsveltos.io/v1beta1
+      kind: ClusterProfile
+      metadata: {name: web}
+      spec:
+        clusterSelector: {matchLabels: {env: prod}}
+        helmCharts:
+        - repositoryURL: https://charts.example.test
+          repositoryName: demo
+          chartName: demo/app
+          chartVersion: 1.0.0
+          releaseName: alpha
+          releaseNamespace: apps
+          options: {uninstallOptions: {keepHistory: true}}
+- settle
+- label: {clusters: edge, set: {env: dev}}
+- settle
+- expect:
+  - release: {name: apps/alpha, status: uninstalled}
+  - pods: {workload: alpha, ready: 0}
+- label: {clusters: edge, set: {env: prod}}
+- settle
+- expect:
+  - release: {name: apps/alpha, status: deployed}
+  - pods: {ready: 2}

@@ -1,0 +1,69 @@
+description: Dropping one value removes it; dropping all of them makes Helm reuse the old ones.
+sveltos: '1.14'
+fleet: [{name: edge, labels: {env: prod}}]
+charts:
+- name: demo/app
+  workloads: [{kind: Deployment, replicas: 2}]
+  versions: [1.0.0, 1.1.0, 2.0.0, 3.0.0, 8.0.0, 9.0.0]
+  failsToApply: [9.0.0]
+  neverReady: [8.0.0]
+steps:
+- apply:
+    manifest: |
+      apiVersion: config.projectsveltos.io/v1beta1
+      kind: ClusterProfile
+      metadata: {name: web}
+      spec:
+        clusterSelector: {matchLabels: {env: prod}}
+        helmCharts:
+        - repositoryURL: https://charts.example.test
+          repositoryName: demo
+          chartName: demo/app
+          chartVersion: 1.0.0
+          releaseName: alpha
+          releaseNamespace: apps
+          values: '{a: 1, b: 2}'
+- settle
+- patch:
+    kind: ClusterProfile
+    name: web
+    merge:
+      spec:
+        helmCharts:
+        - repositoryURL: https://charts.example.test
+          repositoryName: demo
+          chartName: demo/app
+          chartVersion: 1.0.0
+          releaseName: alpha
+          releaseNamespace: apps
+          values: 'a: 1'
+- settle
+- expect:
+  - release: {name: apps/alpha, values: {a: 1, b: null}}
+- patch:
+    kind: ClusterProfile
+    name: web
+    merge:
+      spec:
+        helmCharts:
+        - {repositoryURL: 'https://charts.example.test', repositoryName: demo, chartName: demo/app, chartVersion: 1.0.0,
+          releaseName: alpha, releaseNamespace: apps}
+- settle
+- expect:
+  - release: {name: apps/alpha, values: {a: 1}}
+- patch:
+    kind: ClusterProfile
+    name: web
+    merge:
+      spec:
+        helmCharts:
+        - repositoryURL: https://charts.example.test
+          repositoryName: demo
+          chartName: demo/app
+          chartVersion: 2.0.0
+          releaseName: alpha
+          releaseNamespace: apps
+          options: {upgradeOptions: {resetValues: true}}
+- settle
+- expect:
+  - release: {name: apps/alpha, values: {}}

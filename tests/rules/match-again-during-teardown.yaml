@@ -1,0 +1,29 @@
+description: Undoing a label slip still uninstalls, and then installs again.
+sveltos: '1.14'
+fleet: [{name: edge, labels: {env: prod}}]
+charts:
+- name: demo/app
+  workloads: [{kind: Deployment, replicas: 2}]
+  versions: [1.0.0, 1.1.0, 2.0.0, 3.0.0, 8.0.0, 9.0.0]
+  failsToApply: [9.0.0]
+  neverReady: [8.0.0]
+steps:
+- apply:
+    manifest: |
+      apiVersion: config.projectsveltos.io/v1beta1
+      kind: ClusterProfile
+      metadata: {name: web}
+      spec:
+        clusterSelector: {matchLabels: {env: prod}}
+        helmCharts:
+        - {repositoryURL: 'https://charts.example.test', repositoryName: demo, chartName: demo/app, chartVersion: 1.0.0,
+          releaseName: alpha, releaseNamespace: apps}
+- settle
+- label: {clusters: edge, set: {env: dev}}
+- wait: 500ms
+- label: {clusters: edge, set: {env: prod}}
+- eventually: {within: 2m, checks: [{release: {name: apps/alpha, absent: true}}]}
+- settle
+- expect:
+  - release: {name: apps/alpha, status: deployed}
+  - summary: {profile: web, status: Provisioned}

@@ -1,0 +1,34 @@
+description: A profile whose name is too long for a label deploys nothing.
+sveltos: '1.14'
+fleet: [{name: edge, labels: {env: prod}}]
+charts:
+- name: demo/app
+  workloads: [{kind: Deployment, replicas: 2}]
+  versions: [1.0.0, 1.1.0, 2.0.0, 3.0.0, 8.0.0, 9.0.0]
+  failsToApply: [9.0.0]
+  neverReady: [8.0.0]
+steps:
+- apply:
+    manifest: |
+      apiVersion: config.projectsveltos.io/v1beta1
+      kind: ClusterProfile
+      metadata: {name: wwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwww}
+      spec:
+        clusterSelector: {matchLabels: {env: prod}}
+        helmCharts:
+        - {repositoryURL: 'https://charts.example.test', repositoryName: demo, chartName: demo/app, chartVersion: 1.0.0,
+          releaseName: alpha, releaseNamespace: apps}
+      ---
+      apiVersion: config.projectsveltos.io/v1beta1
+      kind: ClusterProfile
+      metadata: {name: wwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwww}
+      spec:
+        clusterSelector: {matchLabels: {env: prod}}
+        helmCharts:
+        - {repositoryURL: 'https://charts.example.test', repositoryName: demo, chartName: demo/app, chartVersion: 1.0.0,
+          releaseName: beta, releaseNamespace: apps}
+- settle
+- expect:
+  - summary: {profile: wwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwww, absent: true}
+  - release: {name: apps/beta}
+  - object: {kind: Deployment, namespace: apps, name: alpha, absent: true}

@@ -1,0 +1,32 @@
+description: A deleted profile waits for an unready cluster, and then cleans it.
+sveltos: '1.14'
+fleet: [{name: edge, labels: {env: prod}}]
+charts:
+- name: demo/app
+  workloads: [{kind: Deployment, replicas: 2}]
+  versions: [1.0.0, 1.1.0, 2.0.0, 3.0.0, 8.0.0, 9.0.0]
+  failsToApply: [9.0.0]
+  neverReady: [8.0.0]
+steps:
+- apply:
+    manifest: |
+      apiVersion: config.projectsveltos.io/v1beta1
+      kind: ClusterProfile
+      metadata: {name: web}
+      spec:
+        clusterSelector: {matchLabels: {env: prod}}
+        helmCharts:
+        - {repositoryURL: 'https://charts.example.test', repositoryName: demo, chartName: demo/app, chartVersion: 1.0.0,
+          releaseName: alpha, releaseNamespace: apps}
+- settle
+- patch: {kind: SveltosCluster, name: edge, merge: {status: {ready: false}}}
+- delete: {kind: ClusterProfile, name: web}
+- settle
+- expect:
+  - release: {name: apps/alpha}
+  - object: {kind: ClusterProfile, name: web, clusters: management}
+- patch: {kind: SveltosCluster, name: edge, merge: {status: {ready: true}}}
+- settle
+- expect:
+  - release: {name: apps/alpha, absent: true}
+  - summary: {profile: web, absent: true}

@@ -1,0 +1,74 @@
+description: A paused profile ignores edits, departures and deletion, but not its ConfigMaps.
+sveltos: '1.14'
+fleet: [{name: edge, labels: {env: prod}}]
+charts:
+- name: demo/app
+  workloads: [{kind: Deployment, replicas: 2}]
+  versions: [1.0.0, 1.1.0, 2.0.0, 3.0.0, 8.0.0, 9.0.0]
+  failsToApply: [9.0.0]
+  neverReady: [8.0.0]
+steps:
+- apply:
+    manifest: |
+      apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: raw, namespace: default}
+      data:
+        content: |
+          apiVersion: v1
+          kind: ConfigMap
+          metadata: {name: a, namespace: apps}
+          data: {v: one}
+      ---
+      apiVersion: config.projectsveltos.io/v1beta1
+      kind: ClusterProfile
+      metadata: {name: web}
+      spec:
+        clusterSelector: {matchLabels: {env: prod}}
+        helmCharts:
+        - {repositoryURL: 'https://charts.example.test', repositoryName: demo, chartName: demo/app, chartVersion: 1.0.0,
+          releaseName: alpha, releaseNamespace: apps}
+        policyRefs: [{kind: ConfigMap, namespace: default, name: raw}]
+- settle
+- patch:
+    kind: ClusterProfile
+    name: web
+    merge: {metadata: {annotations: {profile.projectsveltos.io/paused: 'false'}}}
+- patch:
+    kind: ClusterProfile
+    name: web
+    merge:
+      spec:
+        helmCharts:
+        - {repositoryURL: 'https://charts.example.test', repositoryName: demo, chartName: demo/app, chartVersion: 2.0.0,
+          releaseName: alpha, releaseNamespace: apps}
+- apply:
+    manifest: |
+      apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: raw, namespace: default}
+      data:
+        content: |
+          apiVersion: v1
+          kind: ConfigMap
+          metadata: {name: a, namespace: apps}
+          data: {v: two}
+- settle
+- expect:
+  - release: {name: apps/alpha, version: 1.0.0}
+  - object: {kind: ConfigMap, namespace: apps, name: a, match: {data: {v: two}}}
+- label: {clusters: edge, set: {env: dev}}
+- delete: {kind: ClusterProfile, name: web}
+- settle
+- expect:
+  - release: {name: apps/alpha, version: 1.0.0}
+  - object: {kind: ConfigMap, namespace: apps, name: a}
+- patch:
+    kind: ClusterProfile
+    name: web
+    merge: {metadata: {annotations: {profile.projectsveltos.io/paused: null}}}
+- settle
+- expect:
+  - release: {name: apps/alpha, absent: true}
+  - object: {kind: ConfigMap, namespace: apps, name: a, absent: true}
+  - summary: {profile: web, absent: true}

@@ -1,0 +1,49 @@
+description: An edit reaches a teardown that is stuck.
+sveltos: '1.14'
+fleet: [{name: edge, labels: {env: prod}}]
+charts:
+- name: demo/app
+  workloads: [{kind: Deployment, replicas: 2}]
+  versions: [1.0.0, 1.1.0, 2.0.0, 3.0.0, 8.0.0, 9.0.0]
+  failsToApply: [9.0.0]
+  neverReady: [8.0.0]
+steps:
+- apply:
+    clusters: edge
+    manifest: |
+      apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: gate, namespace: gates}
+      data: {v: shut}
+- apply:
+    manifest: |
+      apiVersion: config.projectsveltos.io/v1beta1
+      kind: ClusterProfile
+      metadata: {name: web}
+      spec:
+        clusterSelector: {matchLabels: {env: prod}}
+        helmCharts:
+        - {repositoryURL: 'https://charts.example.test', repositoryName: demo, chartName: demo/app, chartVersion: 1.0.0,
+          releaseName: alpha, releaseNamespace: apps}
+        preDeleteChecks:
+        - name: gate
+          featureID: Helm
+          group: ''
+          version: v1
+          kind: ConfigMap
+          namespace: gates
+          evaluateCEL: [{name: open, rule: resource.data.v == "open"}]
+- settle
+- delete: {kind: ClusterProfile, name: web}
+- settle
+- expect:
+  - release: {name: apps/alpha}
+  - summary: {profile: web, status: Failed, feature: Helm}
+- patch:
+    kind: ClusterProfile
+    name: web
+    merge: {spec: {preDeleteChecks: null, stopMatchingBehavior: LeavePolicies}}
+- settle
+- expect:
+  - release: {name: apps/alpha}
+  - summary: {profile: web, absent: true}
