@@ -9,6 +9,10 @@ use serde_json::{Value, json};
 
 use crate::workloads::{profile, scenario};
 
+/// As in the program.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn run(clusters: usize, steps: &[Value]) {
     let scenario = scenario(clusters, steps.iter().cloned());
     let mut run = Run::new(&scenario);

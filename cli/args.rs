@@ -13,6 +13,7 @@ Examples:
   fleet-twin run cilium-transition
   fleet-twin init && fleet-twin run scenario.yaml
   fleet-twin run scenarios/ --format junit > report.xml
+  fleet-twin render -f manifests/ --cluster edge-1
 
 Exit status: 0 all held, 1 a check failed, 2 bad input or usage, 3 no verdict.";
 
@@ -36,6 +37,8 @@ pub enum Command {
         #[arg(default_value = "scenario.yaml")]
         path: PathBuf,
     },
+    #[command(flatten)]
+    Question(crate::inspect::Question),
     /// Print the JSON Schema of scenario files
     Schema,
 }

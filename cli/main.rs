@@ -1,6 +1,7 @@
 //! The `fleet-twin` command: argument parsing and wiring.
 
 mod args;
+mod inspect;
 mod library;
 mod output;
 mod run;
@@ -12,9 +13,14 @@ use fleet_twin_harness::{Scenario, Verdict};
 
 use crate::args::{Arguments, Command};
 
+/// A run makes millions of small allocations.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Run(arguments) => run::run(&arguments),
+        Command::Question(question) => inspect::answer(question),
         Command::List => library::list(),
         Command::Init { path } => library::init(&path),
         Command::Schema => output::print(&format!("{:#}\n", Scenario::schema())).map(|()| Verdict::Passed),

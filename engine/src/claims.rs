@@ -2,6 +2,7 @@
 //!
 //! Mirrors addon-controller v1.14, `controllers/chartmanager` and `controllers/conflicts.go`.
 
+use crate::Digest;
 use crate::api::{Feature, Profile, ReleaseKey};
 use crate::event::{Change, ClusterId, FeatureStatus};
 use crate::failure::Failure;
@@ -42,7 +43,7 @@ impl State {
         let queue = claims.entry(release.clone()).or_default();
         let before = queue.first().copied();
         edit(queue);
-        let after = queue.first().copied();
+        let (after, fingerprint) = (queue.first().copied(), Digest::of(&(release, &queue)));
         if after.is_none() {
             claims.remove(release);
         }
@@ -51,7 +52,7 @@ impl State {
         }
         self.wrote = true;
         self.wake_summary(id);
-        self.news(cluster);
+        self.news_once(cluster, fingerprint);
     }
 
     pub fn announce_owner(&mut self, cluster: ClusterId, release: &ReleaseKey) {

@@ -116,7 +116,7 @@ impl State {
     fn import_releases(&mut self, id: SummaryId, inputs: &Inputs, status: &Value, preload: &mut Preload) {
         let is_provisioned = |entry: &Value| entry["featureID"] == "Helm" && entry["status"] == "Provisioned";
         let provisioned = items(&status["featureSummaries"]).any(is_provisioned);
-        for chart in inputs.charts.iter().flatten() {
+        for chart in inputs.charts_for_teardown().unwrap_or_default() {
             let names = |entry: &&Value| {
                 entry["releaseNamespace"] == chart.release.namespace()
                     && entry["releaseName"] == chart.release.name()
@@ -168,7 +168,7 @@ impl State {
         preload: &mut Preload,
     ) -> Result<bool, Failure> {
         let (profile, cluster) = (self.summaries[id].spec.clone(), self.summaries[id].cluster);
-        inputs.charts.as_ref().map_err(Clone::clone)?;
+        inputs.charts()?;
         let (mut applied, mut complete) = (Vec::new(), true);
         for (entry, content) in profile.spec.refs(feature).iter().zip(inputs.contents(feature)) {
             let Some(content) = content.as_ref().map_err(Clone::clone)? else { continue };

@@ -53,9 +53,7 @@ impl State {
         let key = request.manifest.key();
         let current = self.store.get(key).map(|stored| &stored.object);
         let restamped = current.is_none_or(|live| live.stamp.as_ref() != Some(&request.stamp));
-        let (object, applied) =
-            LiveObject::apply(current, &request.manifest, &request.keep).map_err(JobError::failed)?;
-        let object = LiveObject { stamp: Some(request.stamp), ..object };
+        let (object, applied) = LiveObject::apply_stamped(current, &request).map_err(JobError::failed)?;
         if !request.dry_run && (restamped || applied != Applied::Unchanged) {
             self.put(object.clone(), Writer::Controller).map_err(JobError::failed)?;
             if let Some(action) = applied.action() {

@@ -14,6 +14,8 @@ use crate::{Digest, Span, Time};
 
 /// A cluster is flapping once each of its summaries could have run this many fruitful jobs.
 const JOBS_PER_SUMMARY: usize = 40;
+/// So many repeats of a failure, each with news, count as one fruitful job.
+pub(crate) const REPEATS_PER_JOB: usize = 20;
 
 /// How long a check that reads the clock is retried before the fleet counts as blocked on it.
 const PATIENCE: Span = Span::seconds(3600);
@@ -21,14 +23,14 @@ const PATIENCE: Span = Span::seconds(3600);
 #[derive(Default)]
 pub(crate) struct ClusterNews {
     pub count: u64,
-    pub pod_changes: u64,
+    pub workload_writes: u64,
     /// Whether any job has failed here. Until one has, observations do not matter.
     pub has_failures: bool,
     /// Parked summaries whose polls read other summaries or the news.
     pub listeners: Vec<SummaryId>,
     seen: BTreeSet<Digest>,
-    /// Jobs that did not merely repeat a failure, and the budget period that they count in.
-    fruitful: (u64, usize),
+    /// The budget period, and what has been spent in it.
+    spent: (u64, usize),
 }
 
 #[derive(Default)]
@@ -50,6 +52,14 @@ impl State {
     pub fn news(&mut self, cluster: ClusterId) {
         self.clusters[cluster].memory.news.seen.clear();
         self.count_news(cluster);
+    }
+
+    /// Records a change that a retry may make again and again.
+    pub fn news_once(&mut self, cluster: ClusterId, fingerprint: Digest) {
+        let news = &mut self.clusters[cluster].memory.news;
+        if !news.has_failures || news.seen.insert(fingerprint) {
+            self.count_news(cluster);
+        }
     }
 
     fn count_news(&mut self, cluster: ClusterId) {
@@ -90,15 +100,11 @@ impl State {
                 release,
                 newest.as_ref().map(|new| (&new.version, new.status, new.values.digest())),
             )),
-            Change::Pod(pod) => {
-                news.pod_changes += 1;
-                Digest::of(&(&pod.of, pod.revision, pod.status, pod.ready, pod.ready_pods))
-            }
+            Change::Pod(pod) => Digest::of(&(&pod.of, pod.status, pod.census)),
+            Change::Workload { .. } => return news.workload_writes += 1,
             _ => return,
         };
-        if news.seen.insert(fingerprint) {
-            self.count_news(cluster);
-        }
+        self.news_once(cluster, fingerprint);
     }
 
     /// A job of this feature failed in a way that the mere passing of time may cure. For an hour from
@@ -114,13 +120,13 @@ impl State {
         }
     }
 
-    /// Counts a job that succeeded, or failed in a new way, against the cluster's budget.
-    pub fn count_fruitful_job(&mut self, cluster: ClusterId) {
+    /// Counts a job against the cluster's budget, as so many repeats.
+    pub fn spend_budget(&mut self, cluster: ClusterId, repeats: usize) {
         let slot = &mut self.clusters[cluster];
-        let (period, count) = &mut slot.memory.news.fruitful;
-        *count = if *period == self.memory.news.budget_period { *count + 1 } else { 1 };
+        let (period, count) = &mut slot.memory.news.spent;
+        *count = if *period == self.memory.news.budget_period { *count + repeats } else { repeats };
         *period = self.memory.news.budget_period;
-        if *count > JOBS_PER_SUMMARY * (slot.summaries.len() + 1) {
+        if *count > REPEATS_PER_JOB * JOBS_PER_SUMMARY * (slot.summaries.len() + 1) {
             self.memory.news.flapping.get_or_insert(cluster);
         }
     }

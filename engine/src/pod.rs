@@ -27,6 +27,9 @@ pub struct PodChange {
     pub revision: u32,
     /// How many pods of the workload are ready after this change.
     pub ready_pods: u32,
+    /// Equal whenever the workload has as many ready, unready and terminating pods of each revision.
+    #[serde(skip)]
+    pub census: u64,
 }
 
 /// What identifies a workload in a cluster.

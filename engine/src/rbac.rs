@@ -9,9 +9,22 @@ use crate::failure::Failure;
 use crate::state::State;
 
 /// The role through which administrators widen the controller's rights.
-const EXTRA_ROLE: &str = "addon-controller-role-extra";
+pub(crate) const EXTRA_ROLE: &str = "addon-controller-role-extra";
+/// The role that Sveltos installs for its controller.
+pub(crate) const OWN_ROLE: &str = "addon-controller-role";
 /// The kinds that the controller's own role lets it write.
 const OWN_KINDS: &[&str] = &["ClusterProfile", "ClusterPromotion", "ClusterSet", "Set"];
+
+/// The API groups that the controller's own role has always let it read.
+const READABLE_GROUPS: &[&str] = &["projectsveltos.io", "cluster.x-k8s.io", "toolkit.fluxcd.io"];
+
+/// Whether the controller may read `key`, given the rules of its roles that the input defines.
+pub(crate) fn may_read<'a>(key: &ObjectKey, mut roles: impl Iterator<Item = &'a Value>) -> bool {
+    key.is_secret()
+        || key.kind == "ConfigMap"
+        || READABLE_GROUPS.iter().any(|group| key.group.ends_with(group))
+        || roles.any(|role| items(&role["rules"]).any(|rule| grants(rule, "get", key)))
+}
 
 impl State {
     /// Whether `profile` may use `verbs` on the Local object `key`. A tenant needs a binding. The

@@ -30,7 +30,7 @@ pub(crate) struct ProfileId(u32);
 pub(crate) struct SetId(u32);
 
 /// Never reused, so a stale id finds nothing rather than another summary.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct SummaryId(u32);
 
 /// How much work the engine has done. Tests use these to show how work grows with the fleet.

@@ -8,6 +8,7 @@ use crate::api::Feature;
 use crate::event::ClusterId;
 use crate::failure::Failure;
 use crate::job::JobId;
+use crate::news::REPEATS_PER_JOB;
 use crate::state::{State, SummaryId};
 use crate::timers::Timer;
 use crate::{Digest, Purpose, Settings, Span};
@@ -33,11 +34,11 @@ pub(crate) struct Attempt {
     pub started: Mark,
 }
 
-/// A cluster's counts of news and of pod changes at some moment.
+/// A cluster's counts of news and of writes to workloads at some moment.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Mark {
     pub news: u64,
-    pub pod_changes: u64,
+    pub workload_writes: u64,
 }
 
 /// The last failure, and whether trying again is pointless for now.
@@ -188,7 +189,7 @@ impl State {
 
     pub fn mark(&self, cluster: ClusterId) -> Mark {
         let news = &self.clusters[cluster].memory.news;
-        Mark { news: news.count, pod_changes: news.pod_changes }
+        Mark { news: news.count, workload_writes: news.workload_writes }
     }
 
     /// Keeps a job's outcome for the summary's next poll, unless a newer job is already wanted.
@@ -204,9 +205,8 @@ impl State {
             Some(ticket) => self.workers.queue.push_back((ticket, id, feature)),
             None => work.result = Some(Box::new(Attempt { outcome, started })),
         }
-        if !repeated {
-            self.count_fruitful_job(cluster);
-        }
+        let had_news = self.mark(cluster).news != started.news;
+        self.spend_budget(cluster, if repeated { usize::from(had_news) } else { REPEATS_PER_JOB });
         if succeeded {
             self.news(cluster);
         } else {

@@ -22,6 +22,8 @@ pub(crate) struct Account {
     pub churn: BTreeMap<Arc<WorkloadName>, Churn>,
     pub unknowns: BTreeMap<Unknown, Tally>,
     pub notes: Vec<Name>,
+    /// The cluster whose object the present step wrote last, and when.
+    edited: Option<(ClusterId, Time)>,
 }
 
 pub(crate) struct StepAccount {
@@ -50,6 +52,7 @@ pub(crate) enum Topic {
     Waiting(Name, Name),
     Gone(Name),
     Network(Network),
+    NodeNotReady,
     PodsCrash(Arc<WorkloadName>),
 }
 
@@ -108,6 +111,7 @@ impl Account {
         };
         let topic = match &event.change {
             Change::StepStarted { .. } => {
+                self.edited = None;
                 return self.steps.push(StepAccount {
                     began: event.t,
                     topics: BTreeMap::new(),
@@ -163,6 +167,19 @@ impl Account {
                 Topic::Waiting(profile.clone(), general(reason))
             }
             Change::SummaryDeleted { profile } => Topic::Gone(profile.clone()),
+            Change::Cluster { .. } => {
+                return self.edited = event.cluster.as_ref().map(|cluster| (cluster.id, event.t));
+            }
+            // What a cluster is registered with has not happened to it.
+            Change::Network { .. } | Change::Node { .. }
+                if event
+                    .cluster
+                    .as_ref()
+                    .is_some_and(|cluster| self.edited == Some((cluster.id, event.t))) =>
+            {
+                return;
+            }
+            Change::Node { ready: false, .. } => Topic::NodeNotReady,
             Change::Network { state, .. } if *state != Network::Absent => Topic::Network(*state),
             _ => return,
         };

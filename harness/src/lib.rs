@@ -5,6 +5,7 @@
 mod account;
 mod backend;
 mod files;
+mod inspect;
 mod judge;
 mod load;
 mod report;
@@ -20,6 +21,7 @@ mod words;
 mod properties;
 
 pub use files::{Disk, Embedded, Files};
+pub use inspect::{Filter, Listing, Query, Settled, Table};
 pub use judge::Verdict;
 pub use report::{Format, Report, render_reports};
 pub use run::Run;

@@ -36,6 +36,11 @@ pub fn printable(text: &str) -> String {
     line
 }
 
+/// As [`printable`], but lines stay lines and keep their spaces.
+pub(crate) fn printable_block(text: &str) -> String {
+    text.lines().map(|line| printable(line) + &line[line.trim_end_matches(' ').len()..] + "\n").collect()
+}
+
 /// Rows as columns two spaces apart, each line after `indent`.
 pub(crate) fn columns(indent: &str, rows: &[Vec<String>]) -> String {
     let rows: Vec<Vec<String>> =

@@ -94,6 +94,14 @@ pub fn sveltos_kinds(group: &str) -> impl Iterator<Item = &'static str> {
     entries.flat_map(|entry| entry.1.split_whitespace().chain(entry.2.split_whitespace()))
 }
 
+/// Every kind of Kubernetes, Sveltos and Cluster API that is known here.
+pub fn known_kinds() -> impl Iterator<Item = &'static str> {
+    SVELTOS
+        .iter()
+        .chain(BUILT_IN)
+        .flat_map(|entry| entry.1.split_whitespace().chain(entry.2.split_whitespace()))
+}
+
 /// The lower-case plural by which roles and kubectl name a kind.
 pub fn plural(kind: &str) -> String {
     let kind = kind.to_lowercase();

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::admission::{Refusal, admit};
 use super::{Manifest, ReleaseKey, Stamp};
 use crate::event::ObjectAction;
+use crate::job::ApplyRequest;
 
 /// A stored object.
 #[derive(Debug, Clone)]
@@ -70,6 +71,18 @@ impl LiveObject {
         };
         let (object, applied) = current.replaced(content)?;
         Ok((Self { applied: desired.clone(), ..object }, applied))
+    }
+
+    /// As [`apply`](Self::apply), by Sveltos. Of an object that it adopts, it has applied no field yet.
+    pub fn apply_stamped(current: Option<&Self>, request: &ApplyRequest) -> Result<(Self, Applied), Refusal> {
+        let adopted = current.filter(|current| current.stamp.is_none()).map(|current| {
+            let key = current.manifest.key();
+            let metadata = serde_json::json!({"name": key.name, "namespace": key.namespace});
+            let bare = serde_json::json!({"apiVersion": current.manifest.api_version(), "kind": key.kind, "metadata": metadata});
+            Self { applied: Manifest::generated(bare, current.manifest.origin().clone()), ..current.clone() }
+        });
+        let (object, applied) = Self::apply(adopted.as_ref().or(current), &request.manifest, &request.keep)?;
+        Ok((Self { stamp: Some(request.stamp.clone()), ..object }, applied))
     }
 
     /// The object after an edit by hand, which leaves the record of what was applied alone.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{DeploymentType, Feature};
+use super::{DeploymentType, Feature, ObjectKey};
 use crate::{Digest, Name};
 
 /// Who deployed an object, from what, and for which cluster.
@@ -46,6 +46,28 @@ impl Stamp {
     /// The name of the owning profile, without a namespace.
     pub fn owner(&self) -> Option<&Name> {
         self.claim.as_ref().map(|claim| &claim.owner_name)
+    }
+
+    /// The owning profile as the timeline names it, for an object deployed for `cluster` (`namespace/name`).
+    pub fn profile(&self, cluster: &str) -> Option<Name> {
+        let claim = self.claim.as_ref()?;
+        let namespace = cluster.split_once('/').filter(|_| claim.owner_kind == "Profile");
+        Some(namespace.map_or(claim.owner_name.clone(), |(namespace, _)| {
+            format!("{namespace}/{}", claim.owner_name).into()
+        }))
+    }
+
+    /// Whether the object was deployed for `cluster` (`namespace/name`).
+    pub fn is_for(&self, cluster: &str) -> bool {
+        self.summary.split_once('-').is_some_and(|(_, rest)| rest == cluster.replace('/', "-"))
+    }
+
+    /// Whether the object's content came from this ConfigMap, Secret or source.
+    pub fn is_from(&self, reference: &ObjectKey) -> bool {
+        self.claim.as_ref().is_some_and(|claim| {
+            (&claim.reference_kind, &claim.reference_namespace, &claim.reference_name)
+                == (&reference.kind, &reference.namespace, &reference.name)
+        })
     }
 
     /// The feature that deployed the object.

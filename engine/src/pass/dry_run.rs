@@ -81,15 +81,25 @@ impl Pass {
     }
 }
 
+/// Sveltos compares what it applied last with what it would apply, so an edit by hand does not show.
 pub(super) fn object_report(current: Option<&LiveObject>, applied: &LiveObject) -> ObjectReport {
     let (action, message) = match current {
         None => (ReportAction::Create, String::new()),
-        Some(current) if current.manifest.digest() == applied.manifest.digest() => {
+        Some(current) if current.applied.digest() == applied.applied.digest() && has_same_source(current, applied) => {
             (ReportAction::None, "Object already deployed. And policy referenced by ClusterProfile has not changed since last deployment.".into())
         }
         Some(current) => (ReportAction::Update, diff(&current.manifest.masked(), &applied.manifest.masked())),
     };
     ObjectReport { manifest: applied.applied.clone(), action, message }
+}
+
+fn has_same_source(a: &LiveObject, b: &LiveObject) -> bool {
+    let claims = a
+        .stamp
+        .as_ref()
+        .and_then(|stamp| stamp.claim.as_ref())
+        .zip(b.stamp.as_ref().and_then(|stamp| stamp.claim.as_ref()));
+    claims.is_some_and(|(a, b)| a.same_owner(b) && a.same_reference(b))
 }
 
 fn diff(deployed: &Value, proposed: &Value) -> String {

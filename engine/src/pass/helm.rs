@@ -14,7 +14,7 @@ use crate::summary::ReleaseEntry;
 
 impl Pass {
     pub(super) async fn deploy_charts(&self) -> Result<(), Failure> {
-        let charts = self.inputs.charts.as_ref().map_err(Clone::clone)?;
+        let charts = self.inputs.charts()?;
         self.run_pre_deploy_checks().await?;
         if self.is_dry_run() {
             return self.report_charts(charts).await;

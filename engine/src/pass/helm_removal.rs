@@ -15,7 +15,7 @@ impl Pass {
             self.with(|state| state.drop_claims(self.summary, |_| false));
             return self.run_post_delete_checks().await;
         }
-        let charts = self.inputs.charts.as_ref().map_err(Clone::clone)?;
+        let charts = self.inputs.charts_for_teardown()?;
         for chart in charts {
             if self.may_uninstall(&chart.release)?
                 && self.profile.spec.stop_matching_behavior == StopMatching::WithdrawPolicies
@@ -62,7 +62,7 @@ impl Pass {
         let listed = |release: &ReleaseKey| charts.iter().any(|chart| chart.release == *release);
         // A newer spec may have claimed more while this pass ran; those are for the next pass.
         let newer = self.with(|state| state.summaries[self.summary].memory.inputs.clone());
-        let upcoming = newer.iter().flat_map(|inputs| inputs.charts.iter().flatten());
+        let upcoming = newer.iter().flat_map(|inputs| inputs.charts().unwrap_or_default());
         let kept =
             |release: &ReleaseKey| listed(release) || upcoming.clone().any(|chart| chart.release == *release);
         for release in self.owned_releases().iter().filter(|release| !kept(release)) {

@@ -69,8 +69,14 @@ impl Pass {
             entries.sort_by_key(|(entry, _)| entry.deployment_type);
         }
         for (entry, content) in entries {
-            if let Some(content) = content.as_ref().map_err(Clone::clone)? {
-                self.apply_reference(entry, content, tally).await?;
+            match content {
+                Ok(Some(content)) => self.apply_reference(entry, content, tally).await?,
+                Ok(None) => {}
+                Err(failure) => {
+                    // Sveltos forgets what the earlier references applied, so it may never remove that.
+                    tally.applied.retain(|(target, _)| *target != entry.deployment_type);
+                    return Err(failure.clone());
+                }
             }
         }
         Ok(())
@@ -186,7 +192,7 @@ impl Pass {
             applied => applied?,
         };
         for object in applied {
-            if self.is_dry_run() {
+            if self.is_dry_run() && target == DeploymentType::Remote {
                 tally.reports.push(super::dry_run::object_report(current.as_ref(), &object));
             }
             tally.applied.push((target, object));
@@ -219,7 +225,8 @@ impl Pass {
                 )));
             }
             let loser = state.profiles.find(&owner).and_then(|owner| state.profiles[owner].summaries.get(&self.cluster).copied());
-            match loser.filter(|loser| *loser != self.summary && !self.is_dry_run()) {
+            // A summary that outranks its own old stamp asks itself to deploy again, and so fails for ever.
+            match loser.filter(|_| !self.is_dry_run()) {
                 Some(loser) if state.summaries[loser].status.feature(self.feature).is_some() => Ok(state.redeploy(loser, self.feature)?),
                 _ => Ok(()),
             }

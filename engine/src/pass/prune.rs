@@ -24,14 +24,14 @@ impl Pass {
                 .into_iter()
                 .filter(|object| !wanted.contains(object.manifest.key()))
             {
-                if self.is_dry_run() {
+                if !self.is_dry_run() {
+                    self.withdraw(target, &object).await?;
+                } else if target == DeploymentType::Remote {
                     tally.reports.push(ObjectReport {
                         manifest: object.manifest,
                         action: ReportAction::Delete,
                         message: String::new(),
                     });
-                } else {
-                    self.withdraw(target, &object).await?;
                 }
             }
         }

@@ -16,8 +16,9 @@ use crate::state::{State, SummaryId};
 
 pub(crate) struct Inputs {
     pub resources: Arc<Resources>,
-    /// An error here stops all three features.
-    pub charts: Result<Vec<Chart>, Failure>,
+    /// Whether every required `templateResourceRefs` entry was there.
+    fetched: Result<(), Failure>,
+    charts: Result<Vec<Chart>, Failure>,
     pub patches: Result<Arc<Patches>, Failure>,
     /// For each feature, one for each of its references.
     contents: [Vec<Result<Option<Content>, Failure>>; 3],
@@ -26,6 +27,23 @@ pub(crate) struct Inputs {
 }
 
 impl Inputs {
+    /// An error here stops all three features.
+    pub fn charts(&self) -> Result<&[Chart], Failure> {
+        self.fetched.clone()?;
+        self.charts.as_deref().map_err(Clone::clone)
+    }
+
+    /// A teardown does without the template resources that are missing, unless a template needs them.
+    pub fn charts_for_teardown(&self) -> Result<&[Chart], Failure> {
+        match (&self.charts, &self.fetched) {
+            (Ok(charts), _) => Ok(charts),
+            (_, Err(unknown @ Failure::Unknown(_))) | (Err(unknown @ Failure::Unknown(_)), _) => {
+                Err(unknown.clone())
+            }
+            (Err(failure), _) => Err(Failure::NonRetriable(failure.message().into())),
+        }
+    }
+
     pub fn contents(&self, feature: Feature) -> &[Result<Option<Content>, Failure>] {
         &self.contents[feature as usize]
     }
@@ -35,7 +53,9 @@ impl Inputs {
         let charts = self.charts.iter().flatten().filter(|_| feature == Feature::Helm);
         let mut errors =
             self.patches.as_ref().err().into_iter().chain(charts.filter_map(|c| c.request.as_ref().err()));
-        match errors.find(|failure| matches!(failure, Failure::Retriable(_))) {
+        match errors.find(|failure| !matches!(failure, Failure::Unknown(_))) {
+            // While `valuesFrom` or `patchesFrom` lacks an object there is no hash, so no other edit shows in it.
+            Some(Failure::NonRetriable(_)) => Ok(Digest::default()),
             Some(failure) => Err(failure.message()),
             None => Ok(self.hashes[feature as usize]),
         }
@@ -79,7 +99,7 @@ impl Scope<'_> {
     fn inputs(&mut self, profile: &Profile) -> Inputs {
         let fetched = self.fetch_resources(profile).map(|resources| self.resources = Arc::new(resources));
         let patches = self.patches(profile);
-        let charts = fetched.and_then(|()| self.charts(profile, &patches));
+        let charts = self.charts(profile, &patches);
         let contents = Feature::ALL.map(|feature| {
             let list = profile.origin.key(if feature == Feature::Kustomize {
                 "kustomizationRefs"
@@ -99,8 +119,8 @@ impl Scope<'_> {
             ),
         ));
         let hashes = Feature::ALL.map(|feature| {
-            let checks =
-                spec.validate_healths.iter().filter(|check| check.feature == feature).map(Digest::of);
+            let checks: Vec<_> =
+                spec.validate_healths.iter().filter(|check| check.feature == feature).collect();
             let charts = charts.iter().flatten().filter(|_| feature == Feature::Helm).map(|chart| chart.hash);
             let references =
                 spec.refs(feature).iter().zip(&contents[feature as usize]).map(|(entry, content)| {
@@ -112,9 +132,9 @@ impl Scope<'_> {
                             .map_err(Failure::message),
                     ))
                 });
-            Digest::of(&(common, Digest::of_set(checks.chain(charts).chain(references))))
+            Digest::of(&(common, checks, Digest::of_set(charts.chain(references))))
         });
         let reads = std::mem::take(&mut self.reads).into_iter().collect();
-        Inputs { resources: self.resources.clone(), charts, patches, contents, hashes, reads }
+        Inputs { resources: self.resources.clone(), fetched, charts, patches, contents, hashes, reads }
     }
 }

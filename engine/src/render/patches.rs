@@ -71,7 +71,7 @@ impl Scope<'_> {
             entries.push(read_entry(&text)?);
         }
         let digests = entries.iter().map(|(text, target)| (text.digest(), json!(target))).collect::<Vec<_>>();
-        let hash = Digest::of_set(digests.iter().map(Digest::of));
+        let hash = if digests.is_empty() { Digest::default() } else { Digest::of(&digests) };
         let (labels, annotations) = (&profile.spec.extra_labels, &profile.spec.extra_annotations);
         let digest = Digest::of(&(&digests, labels, annotations));
         self.renders.patches.get_or(digest, || {

@@ -7,11 +7,13 @@ use fleet_twin_yaml::Origin;
 use serde_json::{Map, Value, json};
 
 use super::scope::{Scope, Text};
-use crate::api::{Hidden, MASK, Manifest, ObjectKey, Profile, RefKind, TemplateResourceRef, ValueFrom};
+use crate::api::{
+    Hidden, MASK, Manifest, ObjectKey, Profile, RefKind, TemplateResourceRef, ValueFrom, kinds,
+};
 use crate::event::Unknown;
 use crate::failure::Failure;
 use crate::job::SourceText;
-use crate::{Digest, Name, World};
+use crate::{Digest, Name, World, rbac};
 
 /// The only type of Secret that the controller's cache holds.
 const SECRET_TYPE: &str = "addons.projectsveltos.io/cluster-profile";
@@ -53,11 +55,12 @@ impl Scope<'_> {
             let (namespace, name) =
                 self.expand_reference(&entry.resource.namespace, &entry.resource.name, &origin)?;
             let key = ObjectKey::new(entry.resource.group(), &entry.resource.kind, &namespace, &name);
+            self.authorize_read(&key)?;
             let Some(object) = self.find(key.clone()) else {
                 let message = format!(
                     "referenced resource: {} {namespace}/{name} does not exist: {} \"{name}\" not found",
                     key.kind,
-                    crate::api::kinds::plural(&key.kind)
+                    kinds::plural(&key.kind)
                 );
                 match self.absent(&key, Failure::NonRetriable(message.into())) {
                     Failure::Unknown(unknown) if entry.optional => {
@@ -87,6 +90,21 @@ impl Scope<'_> {
             resources.json[&*entry.identifier] = watched_part(object.to_json(true), entry);
         }
         Ok(resources)
+    }
+
+    /// An input that defines the extra role is taken to define the controller's rights in full.
+    fn authorize_read(&mut self, key: &ObjectKey) -> Result<(), Failure> {
+        let roles = [rbac::EXTRA_ROLE, rbac::OWN_ROLE]
+            .map(|name| self.find(ObjectKey::new(kinds::RBAC_GROUP, "ClusterRole", "", name)));
+        if roles[0].is_none() || rbac::may_read(key, roles.iter().flatten().map(|role| role.manifest.body()))
+        {
+            return Ok(());
+        }
+        let (resource, extra, own) = (kinds::plural(&key.kind), rbac::EXTRA_ROLE, rbac::OWN_ROLE);
+        Err(Failure::retriable(format!(
+            "{resource} \"{}\" is forbidden: neither {extra} nor {own}, as the input defines them, may get it",
+            key.name
+        )))
     }
 
     /// A reference's namespace and name. An empty namespace means the cluster's.

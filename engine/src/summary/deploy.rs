@@ -72,7 +72,8 @@ impl State {
     /// Joins the queue of each release. False if the chart entries cannot be rendered, which stops all features.
     fn claim_charts(&mut self, id: SummaryId, inputs: &Inputs) -> bool {
         let mut stall = None;
-        match &inputs.charts {
+        let charts = inputs.charts();
+        match &charts {
             _ if self.summaries[id].spec.spec.is_dry_run() => {}
             Ok(charts) => charts.iter().for_each(|chart| self.claim(id, &chart.release)),
             Err(Failure::NonRetriable(message)) => self.fail_features(id, FailedNonRetriable, message),
@@ -86,7 +87,7 @@ impl State {
         if stall != self.summaries[id].status.progress.silent_stall {
             self.update_status(id, |status| status.silent_stall = stall);
         }
-        inputs.charts.is_ok() || self.summaries[id].spec.spec.is_dry_run()
+        charts.is_ok() || self.summaries[id].spec.spec.is_dry_run()
     }
 
     fn deploy_feature(&mut self, id: SummaryId, feature: Feature, hash: Result<Digest, &str>) -> Need {

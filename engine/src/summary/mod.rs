@@ -17,7 +17,7 @@ pub(crate) use status::{
     Dependencies, Deployed, ObjectReport, PAUSED, ReleaseEntry, ReleaseReport, ReportAction, Status,
 };
 
-use crate::api::{Feature, Labels, Profile};
+use crate::api::{Feature, Labels, Profile, SyncMode};
 use crate::delivery::WATCH_LATENCY;
 use crate::event::{Change, ClusterId, FeatureStatus, Unknown};
 use crate::render::Inputs;
@@ -228,9 +228,18 @@ impl State {
     pub fn inputs_changed(&mut self, id: SummaryId) {
         if let Some(summary) = self.summaries.get_mut(id) {
             summary.memory.inputs = None;
-            let cluster = summary.cluster;
+            let (cluster, is_one_time) = (summary.cluster, summary.spec.spec.sync_mode == SyncMode::OneTime);
+            let is_stuck = summary.memory.schedule == Schedule::Idle
+                && (!summary.is_provisioned() || summary.deleted.is_some());
             self.news(cluster);
-            self.trigger_summary(id, false);
+            if !is_one_time {
+                return self.trigger_summary(id, false);
+            }
+            self.wake_summary(id);
+            if is_stuck {
+                let profile = self.profile_name(id);
+                self.note(format!("{profile} is OneTime, so no change of a cluster or a reference wakes it; a restart of Sveltos does"));
+            }
         }
     }
 

@@ -44,7 +44,7 @@ impl State {
         {
             self.memory.news.local_retries.insert(cluster);
         }
-        if idle && now.pod_changes != started.pod_changes {
+        if idle && now.workload_writes != started.workload_writes {
             self.memory.news.background.push(Reverse((self.now + period, id, feature)));
             let profile = self.profile_name(id);
             self.note(format!("{profile} retries for ever, and replaces pods on every attempt"));

@@ -25,6 +25,20 @@ pub(super) fn evaluate(check: &Check, fleet: &Fleet, cluster: &ClusterView) -> F
     }
 }
 
+/// For a check that must not hold: one feature of a summary that meets it is one too many.
+pub(super) fn evaluate_forbidden(check: &Check, fleet: &Fleet, cluster: &ClusterView) -> Finding {
+    let whole = evaluate(check, fleet, cluster);
+    match check {
+        Check::Summary(check @ SummaryCheck { feature: None, absent: false, .. })
+            if matches!(whole, Finding::Fails(_)) =>
+        {
+            let of = |feature| summary(&SummaryCheck { feature: Some(feature), ..check.clone() }, cluster);
+            Feature::ALL.into_iter().map(of).find(|finding| *finding == Finding::Holds).unwrap_or(whole)
+        }
+        _ => whole,
+    }
+}
+
 pub(super) fn doubt<'a>(check: &Check, doubts: Doubts<'a>) -> Option<&'a Unknown> {
     match check {
         Check::Summary(check) => doubts.profile(&check.profile, check.feature),
@@ -168,7 +182,8 @@ fn release(check: &ReleaseCheck, cluster: &ClusterView) -> Finding {
 fn object(check: &ObjectCheck, cluster: &ClusterView, found: Option<&LiveObject>) -> Finding {
     let shaped = |show_secrets| match found {
         Some(found) => Some(shapes::object(found, cluster.workload_of(found.manifest.key()), show_secrets)),
-        None => shaped_objects(cluster, &check.kind, &check.namespace)
+        None => cluster
+            .shaped_objects(&check.kind, &check.namespace, show_secrets)
             .into_iter()
             .find(|json| json["metadata"]["name"] == *check.name),
     };
@@ -180,28 +195,6 @@ fn object(check: &ObjectCheck, cluster: &ClusterView, found: Option<&LiveObject>
             partial::compare(fields, &actual, || shaped(false).unwrap_or_default())
         }
     }
-}
-
-/// The objects of a kind, pods and nodes included, with their status.
-fn shaped_objects(cluster: &ClusterView, kind: &str, namespace: &Option<Name>) -> Vec<Value> {
-    let in_namespace = |object: &&LiveObject| {
-        namespace.as_ref().is_none_or(|namespace| object.manifest.key().namespace == *namespace)
-    };
-    let stored = cluster
-        .objects_of(kind)
-        .filter(in_namespace)
-        .map(|object| shapes::object(object, cluster.workload_of(object.manifest.key()), true));
-    let owners = cluster.objects.values().filter(|_| kind == "Pod").filter(in_namespace);
-    let pods = owners.flat_map(|owner| {
-        cluster
-            .workload_of(owner.manifest.key())
-            .into_iter()
-            .flat_map(|workload| &workload.pods)
-            .map(|pod| shapes::pod(owner, pod))
-    });
-    let nodes =
-        cluster.nodes.iter().filter(|_| kind == "Node").map(|node| shapes::node(&node.name, node.ready));
-    stored.chain(pods).chain(nodes).collect()
 }
 
 fn pods(check: &PodsCheck, cluster: &ClusterView) -> Finding {
@@ -236,7 +229,7 @@ fn labels(check: &LabelsCheck, cluster: &ClusterView) -> Finding {
 }
 
 fn cel(check: &CelCheck, cluster: &ClusterView) -> Finding {
-    let mut objects = shaped_objects(cluster, &check.kind, &check.namespace);
+    let mut objects = cluster.shaped_objects(&check.kind, &check.namespace, true);
     objects.retain(|json| check.name.as_ref().is_none_or(|name| json["metadata"]["name"] == **name));
     let rule = check.compiled.as_ref().expect("rules are compiled when the scenario is read");
     let judge = |json: &Value| {

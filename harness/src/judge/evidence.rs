@@ -5,23 +5,30 @@ use std::collections::VecDeque;
 use fleet_twin_engine::event::{Change, ClusterId, Event};
 use fleet_twin_engine::pod::PodStatus;
 
+use super::{checks, limits};
+use crate::scenario::Scenario;
+
 /// Of each sort, so that a burst of pod events cannot push out the decision that caused it.
 const KEPT: usize = 8;
 
 pub(super) struct Evidence {
-    enabled: bool,
+    /// How many of the two sorts any check could show.
+    sorts: usize,
     /// By cluster: what Sveltos and users did, and what pods and nodes did. Each has its place in the timeline.
     recent: Vec<[VecDeque<(u64, Event)>; 2]>,
     recorded: u64,
 }
 
 impl Evidence {
-    pub fn new(enabled: bool) -> Self {
-        Self { enabled, recent: Vec::new(), recorded: 0 }
+    pub fn new(scenario: &Scenario) -> Self {
+        let checks = || scenario.steps.iter().flat_map(|step| step.action.checks());
+        let about_pods = checks().any(|check| checks::is_about_pods(&check.item))
+            || scenario.invariants.iter().any(|invariant| limits::is_about_pods(&invariant.item));
+        Self { sorts: if about_pods { 2 } else { 1 }, recent: Vec::new(), recorded: 0 }
     }
 
     pub fn record(&mut self, event: &Event) {
-        let Some(cluster) = event.cluster.as_ref().filter(|_| self.enabled) else { return };
+        let Some(cluster) = &event.cluster else { return };
         let sort = match &event.change {
             Change::Pod(pod)
                 if pod.ready
@@ -43,6 +50,9 @@ impl Evidence {
             Change::Waiting { reason, .. } if reason.is_empty() => return,
             _ => 0,
         };
+        if sort >= self.sorts {
+            return;
+        }
         if self.recent.len() <= cluster.id.index() {
             self.recent.resize_with(cluster.id.index() + 1, Default::default);
         }

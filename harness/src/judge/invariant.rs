@@ -21,23 +21,12 @@ pub(super) struct Watch<'a> {
     tally: Tally,
     findings: BTreeMap<ClusterId, Finding>,
     first_violation: Option<(Time, Vec<Event>)>,
-    /// Whether the object of a `noDelete` has ever existed.
-    saw_object: bool,
 }
 
 impl<'a> Watch<'a> {
     pub fn new(spec: &'a Keyed<Invariant>, origin: Origin) -> Self {
         let (members, tally, findings) = Default::default();
-        Self {
-            spec,
-            origin,
-            active: false,
-            members,
-            tally,
-            findings,
-            first_violation: None,
-            saw_object: false,
-        }
+        Self { spec, origin, active: false, members, tally, findings, first_violation: None }
     }
 
     fn clusters(&self) -> &'a Clusters {
@@ -45,10 +34,6 @@ impl<'a> Watch<'a> {
     }
 
     pub fn observe(&mut self, event: &Event, fleet: &Fleet, evidence: &Evidence) {
-        if let (Invariant::NoDelete(target), Change::Resource { key, .. }) = (&self.spec.item, &event.change)
-        {
-            self.saw_object |= limits::is_target(target, key);
-        }
         let starts = match (self.spec.scope().1, &event.change) {
             (None, Change::StepStarted { index: 0 }) => true,
             (Some(from), Change::Step { index }) => from == *index,
@@ -166,7 +151,10 @@ impl<'a> Watch<'a> {
             Invariant::MaxDegraded(spec) => names::workload(&spec.namespace, &spec.workload, &origin, fleet),
             Invariant::MaxPodChurn(spec) => names::workload(&spec.namespace, &spec.workload, &origin, fleet),
             Invariant::NoDelete(spec)
-                if !self.saw_object
+                if !fleet
+                    .objects_seen
+                    .iter()
+                    .any(|key| names::is_target(&spec.kind, &spec.namespace, &spec.name, key))
                     && self
                         .members
                         .iter()

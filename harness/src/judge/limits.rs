@@ -2,14 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fleet_twin_engine::api::ObjectKey;
 use fleet_twin_engine::event::{Change, ClusterId, Unknown};
 use fleet_twin_engine::pod::{Network, PodStatus};
 use fleet_twin_engine::{Span, Time};
 
 use super::doubt::Doubts;
-use super::{Finding, checks};
-use crate::scenario::{Check, Invariant, MaxDegraded, MaxDowntime, MaxPodChurn, NoDelete};
+use super::{Finding, checks, names};
+use crate::scenario::{Check, Invariant, MaxDegraded, MaxDowntime, MaxPodChurn};
 use crate::view::{ClusterView, Downtime, Fleet, is_selected};
 use crate::words::count;
 
@@ -41,10 +40,9 @@ impl Tally {
         change: Option<&Change>,
     ) -> Option<Finding> {
         let id = cluster.handle.id;
-        let look = |check: &Check| {
-            let relevant = change.is_none_or(|change| checks::may_change(check, change)) && !cluster.deleted;
-            relevant.then(|| checks::evaluate(check, fleet, cluster))
-        };
+        let is_relevant =
+            |check: &Check| change.is_none_or(|change| checks::may_change(check, change)) && !cluster.deleted;
+        let look = |check: &Check| is_relevant(check).then(|| checks::evaluate(check, fleet, cluster));
         let finding = match (invariant, change) {
             (Invariant::NoUninstall(spec), Some(Change::Release { release, .. })) => {
                 let lost = cluster.releases[release].just_lost
@@ -52,7 +50,8 @@ impl Tally {
                 lost.then(|| Finding::Fails(format!("{release} was uninstalled")))
             }
             (Invariant::NoDelete(spec), Some(Change::Resource { key, object: None, .. })) => {
-                is_target(spec, key).then(|| Finding::Fails("it was deleted".into()))
+                names::is_target(&spec.kind, &spec.namespace, &spec.name, key)
+                    .then(|| Finding::Fails("it was deleted".into()))
             }
             (
                 Invariant::MaxUpdating(spec),
@@ -80,7 +79,10 @@ impl Tally {
                 _ => negated(look(&order.then.item), "the second held before the first"),
             },
             (Invariant::Always(check), _) => look(&check.item),
-            (Invariant::Never(check), _) => negated(look(&check.item), "it held"),
+            (Invariant::Never(check), _) => negated(
+                is_relevant(&check.item).then(|| checks::evaluate_forbidden(&check.item, fleet, cluster)),
+                "it held",
+            ),
             _ => None,
         };
         finding.filter(|finding| *finding != Finding::Holds)
@@ -165,12 +167,6 @@ fn is_degraded(spec: &MaxDegraded, cluster: &ClusterView) -> bool {
         .iter()
         .any(|(name, workload)| is_selected(name, &spec.namespace, &spec.workload) && workload.is_degraded())
         || (counts_nodes && cluster.nodes.iter().any(|node| node.was_ready && !node.ready))
-}
-
-pub(super) fn is_target(spec: &NoDelete, key: &ObjectKey) -> bool {
-    (&key.name, &key.kind) == (&spec.name, &spec.kind)
-        && (key.namespace.is_empty()
-            || spec.namespace.as_ref().is_none_or(|namespace| *namespace == key.namespace))
 }
 
 pub(super) fn is_about_pods(invariant: &Invariant) -> bool {

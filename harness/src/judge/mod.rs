@@ -136,8 +136,6 @@ impl<'a> Judge<'a> {
         let watches: Vec<_> = invariants
             .map(|(index, spec)| Watch::new(spec, scenario.origin.key("invariants").index(index)))
             .collect();
-        let has_checks =
-            !watches.is_empty() || scenario.steps.iter().any(|step| !step.action.checks().is_empty());
         Self {
             scenario,
             watches,
@@ -145,7 +143,7 @@ impl<'a> Judge<'a> {
             met: None,
             step: 0,
             outcomes: Vec::new(),
-            evidence: Evidence::new(has_checks),
+            evidence: Evidence::new(scenario),
         }
     }
 
@@ -224,6 +222,24 @@ impl<'a> Judge<'a> {
             }
         }
         self.outcomes.push((outcome, None));
+    }
+
+    /// What the reader should know about checks that passed.
+    pub fn caveats(&self, fleet: &Fleet) -> Vec<Name> {
+        let of_steps = self
+            .outcomes
+            .iter()
+            .filter(|(outcome, _)| outcome.verdict == Verdict::Passed)
+            .filter_map(|(_, check)| *check);
+        let wrapped = self
+            .scenario
+            .invariants
+            .iter()
+            .flat_map(|invariant| invariant.item.checks())
+            .map(|check| &check.item);
+        let caveats: std::collections::BTreeSet<Name> =
+            of_steps.chain(wrapped).filter_map(|check| names::caveat(check, fleet)).collect();
+        caveats.into_iter().collect()
     }
 
     /// Every verdict so far, invariants first. Names are vetted now, when the run has seen all it will.

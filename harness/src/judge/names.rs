@@ -1,5 +1,6 @@
 //! A check about something that the run never saw would pass by a slip of the pen. It is an error.
 
+use fleet_twin_engine::api::ObjectKey;
 use fleet_twin_engine::{Name, Problem};
 use fleet_twin_yaml::Origin;
 
@@ -9,6 +10,9 @@ use crate::view::{Fleet, is_selected};
 
 /// Kinds that only the controllers hold, and that the timeline does not carry as objects.
 const NOT_ON_THE_TIMELINE: &[&str] = &["ClusterSummary", "ClusterConfiguration"];
+
+/// Kinds whose status only the controllers hold.
+const WITHOUT_STATUS: &[&str] = &["ClusterProfile", "Profile", "ClusterSet", "Set"];
 
 /// `origin` is that of the list item that holds the check.
 pub(super) fn vet(check: &Check, origin: &Origin, fleet: &Fleet) -> Result<(), Problem> {
@@ -27,6 +31,18 @@ pub(super) fn vet(check: &Check, origin: &Origin, fleet: &Fleet) -> Result<(), P
                 return Err(Problem::at(&origin.key("kind"), format!("this check cannot read a {kind}"))
                     .help("use a `summary` check"));
             }
+            let reads_status = match check {
+                Check::Object(check) => {
+                    check.fields.as_ref().is_some_and(|fields| fields.contains_key("status"))
+                }
+                other => matches!(other, Check::Cel(check) if check.rule.contains("status")),
+            };
+            if reads_status && WITHOUT_STATUS.contains(&&**kind) {
+                let problem = Problem::at(&origin, format!("this check cannot read the status of a {kind}"));
+                return Err(
+                    problem.help("use `summary` checks; --state and `fleet-twin get` show that status")
+                );
+            }
             if !kind.starts_with(char::is_uppercase) {
                 return Err(Problem::at(&origin.key("kind"), format!("there is no kind {kind}"))
                     .help("write it as manifests do, like ConfigMap"));
@@ -35,6 +51,26 @@ pub(super) fn vet(check: &Check, origin: &Origin, fleet: &Fleet) -> Result<(), P
         }
         _ => Ok(()),
     }
+}
+
+/// An object may rightly never exist, so that a check on one is no error. But it may be a slip, or part
+/// of a chart whose model has only workloads, and the report says so.
+pub(super) fn caveat(check: &Check, fleet: &Fleet) -> Option<Name> {
+    let Check::Object(crate::scenario::ObjectCheck { kind, namespace, name, .. }) = check else {
+        return None;
+    };
+    let seen = *kind == "Pod"
+        || *kind == "Node"
+        || fleet.objects_seen.iter().any(|key| is_target(kind, namespace, name, key));
+    let path = crate::scenario::path(namespace, name);
+    (!seen).then(|| format!("the run never saw a {kind} {path}: check the name, and mind that a chart's model has only workloads").into())
+}
+
+/// Whether a user means this object by these words.
+pub(super) fn is_target(kind: &Name, namespace: &Option<Name>, name: &Name, key: &ObjectKey) -> bool {
+    (&key.name, &key.kind) == (name, kind)
+        && (key.namespace.is_empty()
+            || namespace.as_ref().is_none_or(|namespace| *namespace == key.namespace))
 }
 
 pub(super) fn profile(name: &Name, origin: &Origin, fleet: &Fleet) -> Result<(), Problem> {

@@ -58,7 +58,7 @@ fn play(scenario: &Scenario, lags: bool, traced: bool) -> Played {
     if traced {
         run.trace_to(&mut trace);
     }
-    run.play();
+    assert!((0..1_000_000).any(|_| !run.step()), "the run does not end");
     run.close_trace().unwrap();
     run.write_state(&mut state, false).unwrap();
     let report = run.report();

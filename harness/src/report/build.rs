@@ -7,7 +7,7 @@ use super::{
     UnknownRow, phrases,
 };
 use crate::account::{Account, StepAccount, Tally, Topic};
-use crate::judge::{Outcome, Verdict};
+use crate::judge::{Judge, Outcome, Verdict};
 use crate::scenario::{Scenario, Step};
 use crate::view::{Downtime, Fleet};
 
@@ -45,9 +45,10 @@ impl Report {
         scenario: &Scenario,
         fleet: &Fleet,
         account: &Account,
-        outcomes: Vec<Outcome>,
+        judge: &Judge<'_>,
         error: Option<Problem>,
     ) -> Self {
+        let outcomes = judge.outcomes(fleet);
         let verdicts =
             outcomes.iter().map(|outcome| outcome.verdict).chain(error.as_ref().map(|_| Verdict::Error));
         let verdict = verdicts.max().unwrap_or(Verdict::Passed);
@@ -94,7 +95,7 @@ impl Report {
                 network: outage(fleet, |down| down.network),
             },
             unknown: unknown.collect(),
-            notes: account.notes.clone(),
+            notes: [account.notes.clone(), judge.caveats(fleet)].concat(),
             error,
             ..Self::empty(scenario.name.clone(), verdict)
         }

@@ -27,6 +27,7 @@ pub(super) fn topic(topic: &Topic) -> String {
         Topic::Waiting(profile, reason) => format!("{profile} waits: {reason}"),
         Topic::Gone(profile) => format!("{profile}: summary deleted"),
         Topic::Network(state) => network(*state).into(),
+        Topic::NodeNotReady => "a node turns NotReady".into(),
         Topic::PodsCrash(name) => format!("pods of {}/{} in CrashLoopBackOff", name.namespace, name.workload),
     }
 }
@@ -105,8 +106,15 @@ pub(super) fn capped<T>(rows: impl IntoIterator<Item = T>, more: impl FnOnce(Str
     rows
 }
 
+/// A message that was made general to group clusters, as it was if there is only one.
+fn named(text: &str, clusters: &str) -> String {
+    let only = clusters.split_once('/').filter(|_| !clusters.contains(' '));
+    only.map_or_else(|| text.to_owned(), |(_, name)| text.replace("<cluster>", name))
+}
+
 /// `text`, followed by the clusters in brackets unless the fleet has only one.
 pub(super) fn with_clusters(text: &str, clusters: &str, report: &Report) -> String {
+    let text = &named(text, clusters);
     if clusters.is_empty() || (report.clusters == 1 && clusters != "management") {
         text.into()
     } else {
@@ -134,7 +142,7 @@ impl StepReport {
                 total => first_of(&line.some_clusters, total),
             };
             let until = if (line.until - line.t).as_millis() >= 5000 {
-                format!(", until {}", line.until)
+                format!(" (last at {})", line.until)
             } else {
                 String::new()
             };
@@ -176,7 +184,7 @@ impl CheckReport {
         let label = if self.verdict == Verdict::Unknown { "unknown: " } else { "actual:  " };
         let found = self.actual.iter().map(|group| match group.clusters.len() {
             0 => format!("{label} {}", group.found),
-            1 => format!("{label} {}  [{}]", group.found, some_of(&group.clusters)),
+            1 => format!("{label} {}  [{}]", named(&group.found, &group.clusters[0]), group.clusters[0]),
             many => format!("{label} {}  [{many} clusters: {}]", group.found, some_of(&group.clusters)),
         });
         let mut lines = vec![
@@ -211,6 +219,11 @@ impl Report {
             "Sveltos {sveltos}, seed {seed}, {}. Times are modelled.",
             count(self.clusters, "cluster")
         ))
+    }
+
+    /// What happened during the last step, without the times.
+    pub(crate) fn last_step_lines(&self) -> Vec<String> {
+        self.steps.last().into_iter().flat_map(|step| step.lines(self)).map(|(_, text)| text).collect()
     }
 
     pub(super) fn helm_rows(&self) -> Vec<Vec<String>> {

@@ -140,10 +140,11 @@ impl Run<'_> {
                 .flat_map(|view| view.objects_of(kind))
                 .filter(|object| object.manifest.key().name == *name)
         };
-        let only = || same_name().next().filter(|_| namespace.is_none() && same_name().count() == 1);
-        if let Some(found) =
-            view.and_then(|view| view.find_object(kind, namespace.as_deref(), name)).or_else(only)
-        {
+        if let Some(found) = view.and_then(|view| view.find_object(kind, namespace.as_deref(), name)) {
+            if namespace.is_none() && found.manifest.key().namespace != "default" && same_name().count() > 1 {
+                return Err(Problem::at(origin, format!("several namespaces have a {kind} {name}"))
+                    .help("add `namespace`"));
+            }
             return Ok(found.manifest.clone());
         }
         let wanted = format!("{kind} {}", path(namespace, name));

@@ -108,6 +108,11 @@ impl<'a> Run<'a> {
         self.timeline.report(self.problem.clone())
     }
 
+    /// Why the run stopped before its last step, if it did.
+    pub(crate) fn stopped_by(&self) -> Result<(), Problem> {
+        self.problem.clone().map_or(Ok(()), Err)
+    }
+
     /// How much work the engine has done.
     pub fn counters(&self) -> Counters {
         self.engine.counters()

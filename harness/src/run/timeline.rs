@@ -14,7 +14,7 @@ pub(crate) struct Timeline<'a> {
     scenario: &'a Scenario,
     pub fleet: Fleet,
     pub judge: Judge<'a>,
-    account: Account,
+    pub account: Account,
     pub trace: Option<TraceWriter<'a>>,
 }
 
@@ -40,7 +40,7 @@ impl<'a> Timeline<'a> {
 
     /// `stopped_by` is why the run ended before its last step.
     pub fn report(&self, stopped_by: Option<Problem>) -> Report {
-        Report::new(self.scenario, &self.fleet, &self.account, self.judge.outcomes(&self.fleet), stopped_by)
+        Report::new(self.scenario, &self.fleet, &self.account, &self.judge, stopped_by)
     }
 }
 

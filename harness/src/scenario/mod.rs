@@ -26,7 +26,7 @@ pub(crate) use checks::{
 pub(crate) use clusters::Clusters;
 pub(crate) use fleet::Shape;
 pub(crate) use format::{Cni, Distro, FleetEntry, SourceEntry, Timings};
-pub(crate) use invariants::{Invariant, MaxDegraded, MaxDowntime, MaxPodChurn, NoDelete};
+pub(crate) use invariants::{Invariant, MaxDegraded, MaxDowntime, MaxPodChurn};
 pub use read::find_scenarios;
 pub(crate) use shapes::Keyed;
 pub(crate) use steps::{Action, Fault, Label, Settle};

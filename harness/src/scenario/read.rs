@@ -73,6 +73,12 @@ impl Scenario {
     /// The scenario that applies these files and folders and lets the fleet settle. They are taken
     /// for a part of what there is, so a reference to anything else is unknown rather than broken.
     pub fn from_manifests(paths: &[PathBuf], overrides: &Overrides) -> Result<Self, Problem> {
+        if let [only] = paths
+            && only.is_file()
+            && Disk.read(only).is_ok_and(|text| text.contains("steps") && is_scenario(&text))
+        {
+            return Self::load(Arc::new(Disk), only, overrides);
+        }
         let mut scenario = Self::from_text("name: manifests\nsteps: [settle]", overrides)?;
         scenario.settings.world = World::Open;
         let mut loader =
@@ -80,6 +86,20 @@ impl Scenario {
         paths.iter().try_for_each(|path| loader.path(path))?;
         scenario.manifests = loader.finish();
         Ok(scenario)
+    }
+
+    /// Adds a generated cluster, named `name` or `namespace/name`, with these labels.
+    pub fn add_cluster(&mut self, name: &str, labels: &[(String, String)]) -> Result<(), Problem> {
+        let (namespace, name) = name.split_once('/').unwrap_or(("default", name));
+        let labels: serde_json::Value = labels.iter().cloned().collect();
+        let step = serde_json::json!({"register": {"name": name, "namespace": namespace, "labels": labels}});
+        let step = self.read_step(&step.to_string()).map_err(|problem| Problem {
+            file: None,
+            line: None,
+            ..problem
+        })?;
+        self.fleet.extend(step.clusters);
+        Ok(())
     }
 
     /// Reads one more step, as if it stood in this scenario's file.

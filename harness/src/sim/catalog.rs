@@ -36,6 +36,8 @@ pub(super) struct Rendering {
     /// Whether `objects` is all that the chart makes, rather than only its workloads.
     pub is_complete: bool,
     pub unknown_pods: Option<Unknown>,
+    /// Something for the report to point out.
+    pub note: Option<Name>,
     pub fails: bool,
     pub never_ready: bool,
 }
@@ -175,6 +177,15 @@ impl Catalog {
             |versions: &[Name]| versions.iter().any(|listed| is_same_version(listed, &rendering.version));
         (rendering.fails, rendering.never_ready) =
             model.map_or((false, false), |model| (lists(&model.fails_to_apply), lists(&model.never_ready)));
+        if model.is_some_and(|model| !model.versions.is_empty() && !lists(&model.versions)) {
+            rendering.note = Some(
+                format!(
+                    "{name} {} is not among the chart's `versions`, and is assumed to exist",
+                    rendering.version
+                )
+                .into(),
+            );
+        }
         if rendering.never_ready {
             rendering.objects = rendering.objects.iter().map(never_ready).collect();
         }

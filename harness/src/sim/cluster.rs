@@ -43,7 +43,7 @@ impl Cluster {
             releases: BTreeMap::new(),
             operations: Vec::new(),
             workloads: Vec::new(),
-            nodes: (0..shape.nodes).map(Node::new).collect(),
+            nodes: (0..shape.nodes).map(|index| Node::new(index, world)).collect(),
             faults: Faults::default(),
             counter: 0,
         };

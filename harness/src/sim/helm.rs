@@ -80,6 +80,7 @@ impl Cluster {
                 },
             );
         }
+        rendering.note.iter().for_each(|text| self.emit(world, Change::Note { text: text.clone() }));
         let (action, pending) = if is_install {
             (HelmAction::Install, ReleaseStatus::PendingInstall)
         } else {
@@ -238,11 +239,13 @@ impl Cluster {
             return;
         };
         let operation = &mut self.operations[index];
-        if world.now >= operation.deadline {
+        // Its own work is held to the timeout without the random variation, so that attempts end alike.
+        let work = Span::millis(world.timings.helm.as_millis() / 2) * self.faults.slowdown();
+        if operation.waits || work > operation.request.options.timeout() {
             operation.error.get_or_insert_with(|| "context deadline exceeded".into());
         }
         if operation.error.is_none() && (operation.request.options.wait || operation.request.options.atomic) {
-            (operation.waits, operation.due) = (true, operation.deadline);
+            (operation.waits, operation.due) = (true, operation.deadline.max(world.now + Span::millis(1)));
             return world.wake(operation.due, self.handle.id, Wake::Helm(number));
         }
         self.end_operation(world, index);

@@ -37,7 +37,9 @@ impl Cluster {
             if (&key.kind, &key.group) == (kind, group) {
                 listed.push(shapes::object(object, view().as_ref(), true));
             } else if *kind == "Pod" {
-                listed.extend(view().iter().flat_map(|view| &view.pods).map(|pod| shapes::pod(object, pod)));
+                listed.extend(
+                    view().iter().flat_map(|view| &view.pods).map(|pod| shapes::pod(object, pod, true)),
+                );
             }
         }
         if *kind == "Node" {

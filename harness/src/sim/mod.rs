@@ -16,11 +16,12 @@ mod workload;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use fleet_twin_engine::api::SourceRef;
+use fleet_twin_engine::api::{Manifest, SourceRef};
 use fleet_twin_engine::event::{ClusterId, ClusterRef};
 use fleet_twin_engine::job::{Job, JobError, JobId, JobResult, Operation, Reply};
-use fleet_twin_engine::{Seed, Span, Time};
+use fleet_twin_engine::{Name, Seed, Span, Time};
 
 use self::catalog::Catalog;
 pub(crate) use self::catalog::is_same_version;
@@ -49,7 +50,8 @@ struct World {
     queue: BinaryHeap<Reverse<(Time, u64, ClusterId, Wake)>>,
     sequence: u64,
     reports: Vec<Report>,
-    namespaces: BTreeMap<fleet_twin_engine::Name, std::sync::Arc<fleet_twin_engine::api::Manifest>>,
+    namespaces: BTreeMap<Name, Arc<Manifest>>,
+    node_names: Vec<Name>,
     /// Set while preloading: pods are ready as they are created, and operations go unreported.
     instant: bool,
 }
@@ -90,6 +92,7 @@ impl Sim {
             sequence: 0,
             reports: Vec::new(),
             namespaces: BTreeMap::new(),
+            node_names: Vec::new(),
             instant: false,
         };
         Self {

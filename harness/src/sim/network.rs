@@ -19,8 +19,17 @@ pub(super) struct Node {
 }
 
 impl Node {
-    pub fn new(index: u16) -> Self {
-        Self { name: format!("node-{}", index + 1).into(), down_since: None, reported: None, agent: None }
+    /// Clusters share the names of their nodes.
+    pub fn new(index: u16, world: &mut World) -> Self {
+        if world.node_names.len() == usize::from(index) {
+            world.node_names.push(format!("node-{}", index + 1).into());
+        }
+        Self {
+            name: world.node_names[usize::from(index)].clone(),
+            down_since: None,
+            reported: None,
+            agent: None,
+        }
     }
 
     fn network(&self) -> Network {

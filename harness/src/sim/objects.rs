@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fleet_twin_engine::api::{Applied, Hidden, LiveObject, Manifest, ObjectKey, Stamp, kinds};
+use fleet_twin_engine::api::{Applied, LiveObject, Manifest, ObjectKey, Stamp, kinds};
 use fleet_twin_engine::event::{Change, ObjectAction};
 use fleet_twin_engine::job::{ApplyRequest, JobError, JobResult, Reply};
 use fleet_twin_yaml::Origin;
@@ -83,16 +83,15 @@ impl Cluster {
     /// A server-side apply by Sveltos.
     pub fn apply(&mut self, world: &mut World, request: ApplyRequest) -> JobResult {
         let key = request.manifest.key().clone();
-        let mut outcome = LiveObject::apply(self.objects.get(&key), &request.manifest, &request.keep);
+        let mut outcome = LiveObject::apply_stamped(self.objects.get(&key), &request);
         if request.force && outcome.as_ref().is_err_and(|refusal| refusal.recreatable) {
             if !request.dry_run {
                 self.delete(world, &key);
             }
-            outcome = LiveObject::apply(None, &request.manifest, &[]);
+            outcome = LiveObject::apply_stamped(None, &request);
         }
         let (object, applied) = outcome.map_err(JobError::failed)?;
-        let restamped = object.stamp.as_ref() != Some(&request.stamp);
-        let object = LiveObject { stamp: Some(request.stamp), ..object };
+        let restamped = self.objects.get(&key).is_none_or(|current| current.stamp != object.stamp);
         if !request.dry_run {
             self.ensure_namespace(world, &key.namespace, request.create_namespace)
                 .map_err(JobError::failed)?;
@@ -132,13 +131,7 @@ impl Cluster {
         }
         let (object, _) = LiveObject::apply(None, manifest, &[]).map_err(|refusal| refusal.to_string())?;
         self.ensure_namespace(world, &manifest.key().namespace, true)?;
-        // Sveltos applied none of its fields, so an apply by Sveltos removes none.
-        let (key, body) = (manifest.key(), manifest.body());
-        let metadata = json!({"name": key.name, "namespace": key.namespace});
-        let bare = json!({"apiVersion": body["apiVersion"], "kind": key.kind, "metadata": metadata});
-        let applied = Manifest::new(bare, manifest.origin().clone(), Hidden::default())
-            .map_err(|problem| problem.cause)?;
-        self.store(world, LiveObject { applied, ..object }, Author::Hand);
+        self.store(world, object, Author::Hand);
         Ok(())
     }
 

@@ -7,6 +7,8 @@ use fleet_twin_engine::event::{Change, Unknown, UnknownScope};
 use fleet_twin_engine::pod::{PodChange, PodName, PodStatus, WorkloadTarget};
 use fleet_twin_engine::{Purpose, Span, Time};
 
+use smallvec::{SmallVec, smallvec};
+
 use super::cluster::Cluster;
 use super::rollout::{Move, next_moves};
 use super::workload::{Controller, PodTemplate, Readiness, WorkloadSpec};
@@ -134,7 +136,7 @@ impl Cluster {
         if !self.workloads[index].pods.iter().any(waits) {
             return;
         }
-        let mut load = vec![0_u32; self.nodes.len()];
+        let mut load: SmallVec<[u32; 16]> = smallvec![0; self.nodes.len()];
         self.workloads[index]
             .pods
             .iter()
@@ -256,17 +258,15 @@ impl Cluster {
         let PodView { name, node, status, ready, revision } =
             self.pod_view(world, index, &workload.pods[position]);
         let ready_pods = workload.pods.iter().filter(|pod| pod.ready).count() as u32;
+        let weight = |pod: &Pod| {
+            u64::from(pod.template.revision | 1)
+                << (12 * (2 * u8::from(pod.is_terminating()) + u8::from(pod.ready)))
+        };
+        let census = workload.pods.iter().map(weight).fold(0, u64::wrapping_add);
+        let of = workload.spec.name.clone();
         self.emit(
             world,
-            Change::Pod(PodChange {
-                of: workload.spec.name.clone(),
-                name,
-                node,
-                status,
-                ready,
-                revision,
-                ready_pods,
-            }),
+            Change::Pod(PodChange { of, name, node, status, ready, revision, ready_pods, census }),
         );
     }
 
@@ -283,7 +283,7 @@ impl Cluster {
             Controller::DaemonSet { .. } => PodName::Generated { workload, revision: None, suffix },
             Controller::StatefulSet { .. } => PodName::Ordinal(workload, pod.place),
         };
-        let node = pod.node.map(|node| self.nodes[usize::from(node)].name.clone());
+        let node = pod.node.map(|node| world.node_names[usize::from(node)].clone());
         PodView { name, node, status: pod.status, ready: pod.ready, revision }
     }
 }

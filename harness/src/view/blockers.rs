@@ -15,11 +15,17 @@ pub(crate) struct Blocker {
     pub profile: Name,
     pub reason: String,
     pub clusters: Vec<Name>,
+    /// False if it only follows from another blocker.
+    #[serde(rename = "root")]
+    pub is_cause: bool,
+    #[serde(rename = "unknown")]
+    pub is_unknown: bool,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
     Cause,
+    Unknown,
     Consequence,
 }
 
@@ -45,9 +51,15 @@ impl Fleet {
             };
             groups.insert((Rank::Consequence, name.clone(), reason), Vec::new());
         }
-        let blocker = |((_, profile, reason), mut clusters): ((Rank, Name, String), Vec<Name>)| {
+        let blocker = |((rank, profile, reason), mut clusters): ((Rank, Name, String), Vec<Name>)| {
             clusters.sort_by(|a, b| natord::compare(a, b));
-            Blocker { profile, reason, clusters }
+            Blocker {
+                profile,
+                reason,
+                clusters,
+                is_cause: rank != Rank::Consequence,
+                is_unknown: rank == Rank::Unknown,
+            }
         };
         groups.into_iter().map(blocker).collect()
     }
@@ -67,10 +79,10 @@ fn reasons(cluster: &ClusterView, summary: &SummaryView) -> Vec<(Rank, String)> 
     let reason = |feature: Feature| match summary.status(feature)? {
         (FeatureStatus::Provisioned | FeatureStatus::Removed, _) => None,
         (FeatureStatus::Provisioning | FeatureStatus::Removing, _) if unknown(feature).is_some() => {
-            Some(format!("{feature} is unknown: {}", unknown(feature)?))
+            Some((Rank::Unknown, format!("{feature} is unknown: {}", unknown(feature)?)))
         }
-        (status, message) if message.is_empty() => Some(format!("{feature} stays {status}")),
-        (status, message) => Some(format!("{feature} {status}: {message}")),
+        (status, message) if message.is_empty() => Some((Rank::Cause, format!("{feature} stays {status}"))),
+        (status, message) => Some((Rank::Cause, format!("{feature} {status}: {message}"))),
     };
-    Feature::ALL.into_iter().filter_map(reason).map(|reason| (Rank::Cause, reason)).collect()
+    Feature::ALL.into_iter().filter_map(reason).collect()
 }

@@ -52,7 +52,7 @@ pub(crate) struct WorkloadView {
     /// None once its object is gone.
     pub target: Option<WorkloadTarget>,
     pub pods: Vec<PodView>,
-    /// The most pods that were ready at once, of those that it still wants.
+    /// The most pods that were ready at once, of those that it still wants. It outlasts a deletion.
     peak: u32,
 }
 
@@ -112,7 +112,7 @@ impl ClusterView {
         self.objects.range(first..).take_while(move |(key, _)| key.kind == *kind).map(|(_, object)| object)
     }
 
-    /// The object that a user means by these words.
+    /// The object that a user means by these words. Without a namespace, `default` is tried before the others.
     pub fn find_object(&self, kind: &str, namespace: Option<&str>, name: &str) -> Option<&LiveObject> {
         let in_namespace = |namespace: &str| {
             let first = Arc::new(ObjectKey {
@@ -125,7 +125,12 @@ impl ClusterView {
                 .next()
                 .filter(|(key, _)| (&*key.kind, &*key.namespace, &*key.name) == (kind, namespace, name))
         };
-        in_namespace(namespace.unwrap_or("default")).or_else(|| in_namespace("")).map(|(_, object)| object)
+        let found = in_namespace(namespace.unwrap_or("default"))
+            .or_else(|| in_namespace(""))
+            .map(|(_, object)| object);
+        found.or_else(|| {
+            self.objects_of(kind).find(|object| namespace.is_none() && object.manifest.key().name == *name)
+        })
     }
 
     pub(super) fn fold(&mut self, event: &Event) {
@@ -272,17 +277,17 @@ impl WorkloadView {
 
     /// Whether it has fewer ready pods than it had and still wants.
     pub fn is_degraded(&self) -> bool {
-        self.ready_pods() < self.peak as usize
+        self.target.is_some_and(|target| self.ready_pods() < self.peak.min(target.pods) as usize)
     }
 
     fn retarget(&mut self, target: Option<WorkloadTarget>) {
         let wanted = target.map_or(0, |target| target.pods);
         self.pods.reserve_exact((wanted as usize).saturating_sub(self.pods.len()));
-        (self.target, self.peak) = (target, self.peak.min(wanted));
+        (self.target, self.peak) = (target, target.map_or(self.peak, |_| self.peak.min(wanted)));
     }
 
     fn fold(&mut self, change: &PodChange) {
-        self.peak = self.peak.max(change.ready_pods).min(self.target.map_or(0, |target| target.pods));
+        self.peak = self.peak.max(change.ready_pods.min(self.target.map_or(0, |target| target.pods)));
         match (self.pods.iter().rposition(|pod| pod.name == change.name), change.status) {
             (Some(index), PodStatus::Deleted) => _ = self.pods.remove(index),
             (Some(index), status) => {

@@ -8,13 +8,13 @@ pub(crate) mod shapes;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use fleet_twin_engine::api::ReleaseKey;
+use fleet_twin_engine::api::{ObjectKey, ReleaseKey};
 use fleet_twin_engine::event::{Change, ClusterId, Event, ProfileOutline, Unknown, UnknownScope};
 use fleet_twin_engine::pod::WorkloadName;
 use fleet_twin_engine::{Name, Time};
 
 pub(crate) use blockers::Blocker;
-pub(crate) use cluster::{ClusterView, Downtime, PodView, SummaryView, WorkloadView};
+pub(crate) use cluster::{ClusterView, Downtime, PodView, ReleaseView, SummaryView, WorkloadView};
 
 #[derive(Clone, Default)]
 pub(crate) struct Fleet {
@@ -26,6 +26,7 @@ pub(crate) struct Fleet {
     pub profiles: BTreeMap<Name, ProfileView>,
     /// Every release that a profile listed or a cluster held.
     pub releases_seen: BTreeSet<ReleaseKey>,
+    pub objects_seen: Arc<BTreeSet<Arc<ObjectKey>>>,
     pub workloads_seen: BTreeSet<Arc<WorkloadName>>,
     /// What puts the whole fleet in doubt.
     pub unknown: Option<Unknown>,
@@ -63,6 +64,9 @@ impl Fleet {
                 if !self.releases_seen.contains(release) =>
             {
                 self.releases_seen.insert(release.clone());
+            }
+            Change::Resource { key, .. } if !self.objects_seen.contains(key) => {
+                _ = Arc::make_mut(&mut self.objects_seen).insert(key.clone())
             }
             Change::Workload { name, .. } if !self.workloads_seen.contains(name) => {
                 _ = self.workloads_seen.insert(name.clone())

@@ -1,10 +1,34 @@
 //! Kubernetes-shaped objects with a status that follows the pods, built when somebody looks.
 
+use fleet_twin_engine::Name;
 use fleet_twin_engine::api::{LiveObject, items};
 use fleet_twin_engine::pod::PodStatus;
 use serde_json::{Value, json};
 
-use super::{PodView, WorkloadView};
+use super::{ClusterView, PodView, WorkloadView};
+
+impl ClusterView {
+    /// The objects of a kind, pods and nodes included, with their status.
+    pub fn shaped_objects(&self, kind: &str, namespace: &Option<Name>, show_secrets: bool) -> Vec<Value> {
+        let in_namespace = |object: &&LiveObject| {
+            namespace.as_ref().is_none_or(|namespace| object.manifest.key().namespace == *namespace)
+        };
+        let workload = |object: &LiveObject| self.workload_of(object.manifest.key());
+        let stored = self
+            .objects_of(kind)
+            .filter(in_namespace)
+            .map(|stored| object(stored, workload(stored), show_secrets));
+        let owners = self.objects.values().filter(|_| kind == "Pod").filter(in_namespace);
+        let pods = owners.flat_map(|owner| {
+            workload(owner)
+                .into_iter()
+                .flat_map(|view| &view.pods)
+                .map(move |view| pod(owner, view, show_secrets))
+        });
+        let nodes = self.nodes.iter().filter(|_| kind == "Node").map(|view| node(&view.name, view.ready));
+        stored.chain(pods).chain(nodes).collect()
+    }
+}
 
 /// A stored object, with the status that its controller would give it.
 pub(crate) fn object(object: &LiveObject, workload: Option<&WorkloadView>, show_secrets: bool) -> Value {
@@ -75,8 +99,9 @@ fn workload_status(kind: &str, generation: u32, workload: &WorkloadView) -> Valu
 }
 
 /// A pod of the workload `owner`. Its spec is the workload's present template.
-pub(crate) fn pod(owner: &LiveObject, pod: &PodView) -> Value {
-    let template = &owner.manifest.body()["spec"]["template"];
+pub(crate) fn pod(owner: &LiveObject, pod: &PodView, show_secrets: bool) -> Value {
+    let masked = (!show_secrets).then(|| owner.manifest.masked());
+    let template = &masked.as_ref().unwrap_or(owner.manifest.body())["spec"]["template"];
     let state = match pod.status {
         PodStatus::Running | PodStatus::Terminating => json!({"running": {}}),
         PodStatus::CrashLoopBackOff | PodStatus::ContainerCreating => {
@@ -94,6 +119,7 @@ pub(crate) fn pod(owner: &LiveObject, pod: &PodView) -> Value {
         "spec": {"nodeName": pod.node},
         "status": {
             "phase": if started { "Running" } else { "Pending" },
+            "reason": pod.status,
             "conditions": [condition("Ready", pod.ready), condition("ContainersReady", pod.ready), condition("PodScheduled", pod.node.is_some())],
             "containerStatuses": containers.collect::<Value>(),
         },

@@ -1,0 +1,103 @@
+//! `render`: what one cluster receives, after templates and patches.
+
+use fleet_twin_engine::Problem;
+use fleet_twin_engine::api::{LiveObject, ReleaseKey};
+use serde_json::{Value, json};
+
+use super::Settled;
+use crate::Verdict;
+use crate::view::{ClusterView, ReleaseView};
+use crate::words::{printable, printable_block};
+
+/// Parts of the messages of blockers that are a fleet's normal life, and no fault of its content.
+const NO_FAULT: [&str; 6] = [
+    "cannot manage chart",
+    "A conflict was detected",
+    "health check '",
+    "mode is DryRun",
+    "stays Provisioning",
+    "Cluster is paused",
+];
+
+impl Settled {
+    /// The cluster's releases and objects as YAML documents, and what keeps anything else from it.
+    pub fn render(&self, cluster: &str) -> Result<(String, Vec<Problem>, Verdict), Problem> {
+        let cluster = self.cluster(cluster)?;
+        let mut out = String::new();
+        let mut add = |comment: String, document: &Value| {
+            out += &format!(
+                "---\n# {}\n{}",
+                printable(&comment),
+                printable_block(&fleet_twin_yaml::write(document))
+            );
+        };
+        let shown = |object: &LiveObject| {
+            if self.show_secrets { object.applied.body().clone() } else { object.applied.masked() }
+        };
+        for (place, object) in self.raw_objects(cluster) {
+            let owner = object.stamp.as_ref().and_then(|stamp| stamp.owner()).map_or("nobody", |owner| owner);
+            add(format!("From {}, by {owner}{place}", object.applied.origin()), &shown(object));
+        }
+        for (key, release) in &cluster.releases {
+            let (Some(owner), Some(json)) = (&release.owner, release_json(key, release, self.show_secrets))
+            else {
+                continue;
+            };
+            add(
+                format!("A Helm release, by {owner}"),
+                &json!({"apiVersion": json["apiVersion"], "kind": json["kind"], "metadata": json["metadata"], "spec": json["spec"]}),
+            );
+            // A model's objects are the twin's own invention, so only a real chart's are shown.
+            let is_real = release.newest.as_ref().is_some_and(|newest| newest.defaults.is_some());
+            for object in
+                cluster.objects.values().filter(|object| is_real && object.release.as_ref() == Some(key))
+            {
+                add(format!("From {}, in release {key}", object.applied.origin()), &shown(object));
+            }
+        }
+        let mut caveats = self.caveats_of([cluster].into_iter());
+        let mut verdict = if caveats.is_empty() { Verdict::Passed } else { Verdict::Unknown };
+        let blockers = self.fleet.blockers().into_iter();
+        for blocker in blockers
+            .filter(|blocker| blocker.clusters.is_empty() || blocker.clusters.contains(&cluster.handle.name))
+        {
+            if !blocker.is_unknown && !caveats.iter().any(|caveat| caveat.cause.ends_with(&blocker.reason)) {
+                let is_fault = blocker.is_cause && !NO_FAULT.iter().any(|part| blocker.reason.contains(part));
+                verdict = verdict.max(if is_fault { Verdict::Failed } else { Verdict::Passed });
+                caveats.push(Problem::new(format!("{}: {}", blocker.profile, blocker.reason)));
+            }
+        }
+        if cluster.summaries.is_empty() && caveats.is_empty() {
+            caveats.push(
+                Problem::new(format!("no profile matches {}", cluster.handle.name))
+                    .help("compare its labels with the selectors"),
+            );
+        }
+        Ok((out, caveats, verdict))
+    }
+
+    /// The objects of policyRefs and kustomizationRefs that were deployed for the cluster, Local ones first.
+    pub(super) fn raw_objects<'a>(
+        &'a self,
+        cluster: &'a ClusterView,
+    ) -> impl Iterator<Item = (&'static str, &'a LiveObject)> {
+        let local = self.management_view().into_iter().flat_map(|management| management.objects.values());
+        let local = local
+            .filter(|object| object.stamp.as_ref().is_some_and(|stamp| stamp.is_for(&cluster.handle.name)));
+        let remote = cluster.objects.values().filter(|object| object.stamp.is_some());
+        local.map(|object| (", in the management cluster", object)).chain(remote.map(|object| ("", object)))
+    }
+}
+
+/// A release in the shape of an object.
+pub(super) fn release_json(key: &ReleaseKey, release: &ReleaseView, show_secrets: bool) -> Option<Value> {
+    let newest = release.installed()?;
+    let values = if show_secrets { newest.values.json().clone() } else { newest.values.masked() };
+    Some(json!({
+        "apiVersion": "fleet-twin.io/v1",
+        "kind": "HelmRelease",
+        "metadata": {"name": key.name(), "namespace": key.namespace()},
+        "spec": {"chart": newest.chart, "version": newest.version, "values": values},
+        "status": {"revision": newest.revision, "status": newest.status, "owner": release.owner},
+    }))
+}
