@@ -1,0 +1,214 @@
+//! Every check and invariant, once where it holds and once where it does not.
+
+use rstest::rstest;
+
+use crate::program::{FLEET, profile, run_text, web};
+
+/// All three clusters upgrade in place, and then edge-1 loses everything.
+const STEPS: &str = "\
+steps:
+  - settle
+  - label: {set: {track: new}}
+  - settle
+  - label: {clusters: edge-1, remove: [track, env]}
+  - settle
+";
+
+fn profiles() -> String {
+    let settings = "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: raw}, data: {a: '{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {k: v}}'}}\n";
+    profile("old", "track: old", &web("1.0.0", ""))
+        + &profile("new", "track: new", &web("2.0.0", "values: 'size: 3'"))
+        + &profile("raw", "env: prod", "policyRefs: [{kind: ConfigMap, name: raw}]")
+        + settings
+}
+
+fn verdict(scenario: &str, status: i32) -> serde_json::Value {
+    run_text(&format!("{FLEET}manifests: [profiles.yaml]\n{scenario}"), &profiles(), &["--format", "json"])
+        .exits(status)
+        .json()["scenarios"][0]["checks"][0]
+        .take()
+}
+
+#[rstest]
+#[case(
+    "noUninstall: {release: apps/web, clusters: edge-2}",
+    "noUninstall: {release: apps/web}",
+    "apps/web was uninstalled"
+)]
+#[case(
+    "noUninstall: {from: 4}",
+    "noUninstall: {clusters: {selector: track=old}}",
+    "apps/web was uninstalled"
+)]
+#[case(
+    "{noDelete: {kind: ConfigMap, name: settings}, clusters: edge-3}",
+    "noDelete: {kind: ConfigMap, name: settings}",
+    "it was deleted"
+)]
+#[case(
+    "maxUpdating: {profile: new, clusters: 3}",
+    "maxUpdating: {profile: new, clusters: 2}",
+    "3 clusters updating at once"
+)]
+#[case("maxPodChurn: {pods: 4}", "maxPodChurn: {pods: 3, workload: web}", "4 pods stopped")]
+#[case(
+    "always: {pods: {ready: 0, clusters: edge-1}, from: 4}",
+    "{always: {release: {name: web}}, from: 0}",
+    "there is no such release"
+)]
+#[case(
+    "never: {summary: {profile: new, status: Failed, message: chart=}}",
+    "never: {release: {name: apps/web, version: 2.0.0}}",
+    "it held"
+)]
+#[case(
+    "order: {first: {release: {name: web, version: 1.0.0}}, then: {release: {name: web, version: 2.0.0}}}",
+    "order: {first: {release: {name: web, version: 2.0.0}}, then: {release: {name: web, version: 1.0.0}}}",
+    "the second held before the first"
+)]
+fn invariants_hold_or_fail(#[case] holding: &str, #[case] failing: &str, #[case] found: &str) {
+    assert_eq!(verdict(&format!("invariants:\n- {holding}\n{STEPS}"), 0)["passed"], true);
+    assert_eq!(verdict(&format!("invariants:\n- {failing}\n{STEPS}"), 1)["actual"][0]["found"], found);
+}
+
+#[rstest]
+#[case(
+    "summary: {profile: old, absent: true}",
+    "summary: {profile: new, status: Provisioned}",
+    "there is no summary"
+)]
+#[case(
+    "release: {name: web, clusters: edge-2, owner: new}",
+    "release: {name: web, clusters: edge-2, owner: old}",
+    "2.0.0, deployed, owned by new"
+)]
+#[case(
+    "release: {name: web, clusters: edge-2, values: {size: 3}}",
+    "release: {name: web, clusters: edge-2, values: {size: 4}}",
+    "size is 3, not 4"
+)]
+#[case(
+    "object: {kind: ConfigMap, name: settings, clusters: edge-1, absent: true}",
+    "object: {kind: ConfigMap, name: settings, absent: true}",
+    "it exists"
+)]
+#[case(
+    "object: {kind: ConfigMap, name: raw, clusters: management}",
+    "object: {kind: ConfigMap, name: settings, clusters: edge-2, match: {data: {k: w}}}",
+    "data.k is \"v\", not \"w\""
+)]
+#[case(
+    "pods: {clusters: [edge-2, edge-3], workload: web, ready: 2}",
+    "pods: {workload: web, ready: 2}",
+    "0 of 0 pods ready"
+)]
+#[case("nodes: {ready: true}", "nodes: {ready: false}", "3 of 3 nodes Ready")]
+#[case(
+    "labels: {clusters: {first: 1}, match: {track: null}}",
+    "labels: {match: {track: new}}",
+    "track is not set"
+)]
+#[case(
+    "cel: {clusters: edge-2, kind: Deployment, rule: 'resource.status.readyReplicas == resource.spec.replicas'}",
+    "cel: {clusters: edge-2, kind: Deployment, rule: 'resource.spec.replicas > 2'}",
+    "it is false for web"
+)]
+fn checks_hold_or_fail(#[case] holding: &str, #[case] failing: &str, #[case] found: &str) {
+    assert_eq!(verdict(&format!("{STEPS}  - expect:\n    - {holding}"), 0)["passed"], true);
+    assert_eq!(verdict(&format!("{STEPS}  - expect:\n    - {failing}"), 1)["actual"][0]["found"], found);
+}
+
+#[test]
+fn one_failing_feature_of_several_breaks_a_never() {
+    let profiles = profile(
+        "web",
+        "env: prod",
+        &format!("policyRefs: [{{kind: ConfigMap, name: a, optional: true}}]\n{}", web("9.0.0", "")),
+    );
+    let scenario = "manifests: [profiles.yaml]\ninvariants: [never: {summary: {profile: web, status: Failed}}]\nsteps: [settle]";
+    run_text(&format!("{FLEET}{scenario}"), &profiles, &[]).exits(1);
+}
+
+#[test]
+fn a_workload_that_is_deleted_and_recreated_is_degraded() {
+    let steps = "steps: [settle, label: {remove: [track]}, settle, label: {clusters: edge-1, set: {track: old}}, settle]";
+    assert_eq!(
+        verdict(&format!("invariants: [maxDegraded: {{clusters: 0}}]\n{steps}"), 1)["actual"][0]["found"],
+        "1 cluster degraded at once"
+    );
+}
+
+#[test]
+fn an_object_that_was_never_seen_gets_a_note() {
+    let steps = "steps: [expect: [object: {kind: ConfigMap, name: setings, absent: true}]]";
+    assert!(
+        run_text(&format!("{FLEET}{steps}"), "", &[])
+            .exits(0)
+            .stdout
+            .contains("the run never saw a ConfigMap setings")
+    );
+}
+
+#[rstest]
+fn a_retry_that_waits_for_slow_pods_is_not_given_up(#[values("1", "6", "18")] seed: &str) {
+    crate::program::Folder::with(&[]).run(&["run", "fault-slow", "--seed", seed]).exits(0);
+}
+
+#[test]
+fn degraded_clusters_are_those_that_lost_ready_pods() {
+    let steps = "steps: [settle, fault: {kind: podsCrash, clusters: {first: 2}}, settle]";
+    assert_eq!(verdict(&format!("invariants: [maxDegraded: {{clusters: 2}}]\n{steps}"), 0)["passed"], true);
+    assert_eq!(
+        verdict(&format!("invariants: [maxDegraded: {{clusters: 1}}]\n{steps}"), 1)["actual"][0]["found"],
+        "2 clusters degraded at once"
+    );
+}
+
+#[rstest]
+#[case("network: 61s", 0)]
+#[case("agent: 0s", 0)]
+#[case("network: 59s", 1)]
+fn an_outage_counts_while_it_lasts(#[case] limit: &str, #[case] status: i32) {
+    let steps = "steps: [delete: {clusters: edge, kind: DaemonSet, namespace: kube-system, name: kindnet}, wait: 60s]";
+    let report = run_text(
+        &format!("fleet: [{{name: edge, distro: kind}}]\ninvariants: [maxDowntime: {{{limit}}}]\n{steps}"),
+        "",
+        &["--format", "json"],
+    );
+    assert_eq!(report.exits(status).json()["scenarios"][0]["downtime"]["network"]["worstSeconds"], 60.0);
+}
+
+#[test]
+fn a_settle_that_runs_out_of_time_fails_and_the_run_goes_on() {
+    let steps = "steps: [settle: {within: 5s}, settle, expect: [pods: {ready: 2}]]";
+    let report =
+        run_text(&format!("{FLEET}manifests: [profiles.yaml]\n{steps}"), &profiles(), &["--format", "json"])
+            .exits(1)
+            .json();
+    let checks = &report["scenarios"][0]["checks"];
+    assert_eq!(
+        (&checks[0]["kind"], &checks[0]["passed"], &checks[1]["passed"]),
+        (&"settle".into(), &false.into(), &true.into())
+    );
+}
+
+#[rstest]
+#[case::mutual_successors(profile("a", "env: prod", &format!("transitionFrom: [b]\n{}", web("1.0.0", ""))) + &profile("b", "env: prod", &format!("transitionFrom: [a]\n{}", web("2.0.0", ""))))]
+#[case::random_values(profile("a", "env: prod", &web("1.0.0", "values: 'token: x{{ randAlpha 8 }}'")))]
+fn a_fleet_that_flaps_does_not_settle(#[case] profiles: String) {
+    let output =
+        run_text(&format!("{FLEET}manifests: [profiles.yaml]\nsteps: [settle]"), &profiles, &[]).exits(1);
+    assert!(output.stdout.contains("it flaps"), "{}", output.stdout);
+}
+
+#[test]
+fn a_retry_that_replaces_pods_goes_on_while_time_passes() {
+    let profiles = profile("web", "env: prod", &web("8.0.0", "options: {atomic: true, timeout: 1m}"));
+    let scenario = |wait| {
+        format!(
+            "{FLEET}manifests: [profiles.yaml]\ninvariants: [maxPodChurn: {{pods: 40}}]\nsteps: [settle, wait: {wait}]"
+        )
+    };
+    run_text(&scenario("1m"), &profiles, &[]).exits(0);
+    run_text(&scenario("2h"), &profiles, &[]).exits(1);
+}

@@ -1,0 +1,100 @@
+//! Secret data, and what is made of it, reaches no output unless it is asked for.
+
+use rstest::rstest;
+
+use crate::program::{FLEET, Folder, profile, web};
+
+const SECRET: &str = "hunter2-s3cret";
+const ENCODED: &str = "aHVudGVyMi1zM2NyZXQ";
+
+fn folder() -> Folder {
+    let secret = |name: &str, text: &str| {
+        format!(
+            "---\n{{apiVersion: v1, kind: Secret, type: addons.projectsveltos.io/cluster-profile, metadata: {{name: {name}}}, stringData: {{k: \"{text}\"}}}}\n"
+        )
+    };
+    let read = "(getResource \\\"s\\\").data.k";
+    let template = |name: &str, body: &str| {
+        format!(
+            "---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}, annotations: {{projectsveltos.io/template: ok}}}}, data: {{k: \"{body}\"}}}}\n"
+        )
+    };
+    let fed = "templateResourceRefs: [{identifier: s, resource: {kind: Secret, name: plain}}]";
+    let values = format!(
+        "valuesFrom: [{{kind: Secret, name: values}}], values: \"zone: east\\ntoken: {{{{ {read} | b64dec }}}}\""
+    );
+    let manifests = [
+        secret("plain", SECRET),
+        secret("values", &format!("password: {SECRET}")),
+        secret(
+            "objects",
+            &format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: inner}}, data: {{k: {SECRET}}}}}"),
+        ),
+        secret("broken", &format!("a: [{SECRET}")),
+        template(
+            "copy",
+            &format!(
+                "{{apiVersion: v1, kind: ConfigMap, metadata: {{name: copy}}, data: {{k: {{{{ {read} }}}} }}}}"
+            ),
+        ),
+        template("fails", &format!("{{{{ fail ({read} | b64dec) }}}}")),
+        profile(
+            "web",
+            "env: prod",
+            &format!(
+                "{fed}\npolicyRefs: [{{kind: Secret, name: objects}}, {{kind: ConfigMap, name: copy}}]\n{}",
+                web("1.0.0", &values)
+            ),
+        ),
+        profile("fails", "env: prod", &format!("{fed}\npolicyRefs: [{{kind: ConfigMap, name: fails}}]")),
+        profile("broken", "env: prod", "policyRefs: [{kind: Secret, name: broken}]"),
+        profile(
+            "dry",
+            "env: prod",
+            &format!("syncMode: DryRun\ntier: 1\n{}", web("1.0.0", "values: 'password: other'")),
+        ),
+    ];
+    let checks = format!(
+        "[release: {{name: web, values: {{password: {SECRET}}}}}, release: {{name: web, values: {{token: wrong}}}}, \
+         object: {{kind: ConfigMap, name: inner, match: {{data: {{k: wrong}}}}}}]"
+    );
+    Folder::with(&[
+        ("m.yaml", &manifests.concat()),
+        ("s.yaml", &format!("{FLEET}manifests: [m.yaml]\nsteps: [settle, expect: {checks}]")),
+    ])
+}
+
+fn assert_clean(text: &str) {
+    assert!(!text.is_empty() && !text.contains(SECRET) && !text.contains(ENCODED), "{text}");
+}
+
+#[rstest]
+fn no_report_trace_or_state_holds_a_secret(#[values("text", "json", "junit", "markdown")] format: &str) {
+    let folder = folder();
+    let played = folder.play("s.yaml", &["--format", format]);
+    assert_clean(
+        &[played.output.stdout, played.output.stderr, folder.read("trace.jsonl"), folder.read("state.json")]
+            .concat(),
+    );
+    let values = serde_json::json!({"zone": "east", "token": "<masked>", "password": "<masked>"});
+    assert_eq!(played.state["clusters"][0]["releases"][0]["values"], values);
+}
+
+#[rstest]
+#[case(&["render", "--cluster", "edge-1"])]
+#[case(&["get", "secrets", "-o", "yaml"])]
+#[case(&["get", "configmaps", "--cluster", "edge-1", "-o", "json"])]
+#[case(&["get", "releases", "-o", "json"])]
+#[case(&["show", "dryrun", "--raw-diff"])]
+fn no_answer_holds_a_secret(#[case] question: &[&str]) {
+    let output = folder().run(&[question, &["s.yaml"]].concat());
+    assert_clean(&output.stdout);
+    assert_clean(&(output.stderr + "."));
+}
+
+#[test]
+fn checks_see_the_real_values_and_the_state_shows_them_on_request() {
+    let played = folder().play("s.yaml", &["--show-secrets", "--format", "json"]);
+    assert_eq!(played.output.json()["scenarios"][0]["checks"][0]["passed"], true);
+    assert_eq!(played.state["clusters"][0]["releases"][0]["values"]["token"], SECRET);
+}

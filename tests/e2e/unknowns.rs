@@ -1,0 +1,71 @@
+//! What the twin cannot evaluate gives no verdict, and spoils no check that does not depend on it.
+
+use rstest::rstest;
+
+use crate::program::{FLEET, Folder, profile, run_text, web};
+
+fn status(profiles: &str, check: &str) -> i32 {
+    run_text(
+        &format!("{FLEET}manifests: [profiles.yaml]\nsteps:\n- settle\n- expect:\n  - {check}"),
+        profiles,
+        &[],
+    )
+    .status
+}
+
+#[rstest]
+#[case("release: {name: apps/web, version: 1.0.0, owner: web}", 0)]
+#[case("pods: {namespace: apps, workload: web, ready: 0}", 3)]
+#[case("object: {kind: Deployment, namespace: apps, name: web, absent: true}", 3)]
+#[case("release: {name: apps/web, version: 2.0.0}", 1)]
+fn of_a_chart_without_a_model_only_the_pods_are_unknown(#[case] check: &str, #[case] expected: i32) {
+    assert_eq!(
+        status(&profile("web", "env: prod", &web("1.0.0", "").replace("demo/web", "demo/other")), check),
+        expected
+    );
+}
+
+const REDACTED: &str = "---\n{apiVersion: v1, kind: Secret, type: addons.projectsveltos.io/cluster-profile, metadata: {name: s}, data: {v: REDACTED}}\n";
+
+#[rstest]
+#[case::remote_url("policyRefs: [remoteURL: {url: 'https://example.test/a.yaml'}]".into())]
+#[case::flux_source("policyRefs: [{kind: GitRepository, namespace: flux-system, name: platform}]".into())]
+#[case::redacted_secret("policyRefs: [{kind: Secret, name: s}]".into())]
+#[case::missing_function(web("1.0.0", "values: 'ca: {{ genCA \"x\" 1 }}'").replace("Name: web", "Name: vague"))]
+#[case::metrics(web("1.0.0", "").replace("Name: web", "Name: vague") + "\nvalidateHealths: [{name: m, featureID: Helm, metricSource: {url: u}}]")]
+fn unknown_content_puts_its_profile_and_its_dependents_in_doubt(#[case] spec: String) {
+    let profiles = profile("vague", "env: prod", &spec)
+        + &profile("after", "env: prod", "dependsOn: [vague]")
+        + &profile("web", "env: prod", &web("1.0.0", ""))
+        + REDACTED;
+    assert_eq!(status(&profiles, "summary: {profile: vague, status: Provisioned}"), 3);
+    assert_eq!(status(&profiles, "summary: {profile: after, message: dependency}"), 3);
+    assert_eq!(status(&profiles, "object: {kind: ConfigMap, name: anything, absent: true}"), 3);
+    assert_eq!(status(&profiles, "release: {name: apps/web, version: 1.0.0}"), 0);
+}
+
+#[test]
+fn a_kind_that_is_not_modelled_puts_everything_in_doubt() {
+    let classifier =
+        "---\n{apiVersion: lib.projectsveltos.io/v1beta1, kind: Classifier, metadata: {name: c}}";
+    assert_eq!(
+        status(&(profile("web", "env: prod", &web("1.0.0", "")) + classifier), "release: {name: apps/web}"),
+        3
+    );
+}
+
+#[test]
+fn bad_input_outranks_a_failure_which_outranks_an_unknown() {
+    let scenario = |check| format!("{FLEET}manifests: [p.yaml]\nsteps: [settle, expect: [{check}]]");
+    let profiles = profile("web", "env: prod", &web("1.0.0", "").replace("demo/web", "demo/other"));
+    let (unknown, failed) = (scenario("pods: {ready: 1}"), scenario("nodes: {ready: false}"));
+    let folder = Folder::with(&[
+        ("p.yaml", &profiles),
+        ("unknown.yaml", &unknown),
+        ("failed.yaml", &failed),
+        ("bad.yaml", "steps: [setle]"),
+    ]);
+    folder.run(&["run", "unknown.yaml"]).exits(3);
+    folder.run(&["run", "unknown.yaml", "failed.yaml"]).exits(1);
+    folder.run(&["run", "."]).exits(2);
+}
