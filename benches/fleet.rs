@@ -1,5 +1,4 @@
 //! Whole runs at fleet scale. Each is timed from the scenario's text to its report.
-#![expect(missing_docs, reason = "criterion's macros define public functions")]
 
 mod workloads;
 

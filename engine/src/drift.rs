@@ -9,12 +9,14 @@ use crate::state::{State, SummaryId};
 use crate::timers::{POLL, Timer};
 use crate::{Digest, Span, Time};
 
+type Watchers = BTreeSet<(SummaryId, Feature)>;
+
 /// What the agents in the clusters hold. It outlives a restart of the controllers.
 #[derive(Default)]
 pub(crate) struct Drift {
     /// The ResourceSummaries.
     tracked: BTreeMap<SummaryId, [Vec<Tracked>; 3]>,
-    watchers: BTreeMap<(ClusterId, Arc<ObjectKey>), BTreeSet<(SummaryId, Feature)>>,
+    watchers: BTreeMap<(ClusterId, Arc<ObjectKey>), Watchers>,
     flags: BTreeSet<(SummaryId, Feature, Option<ReleaseKey>)>,
     collection_due: bool,
 }

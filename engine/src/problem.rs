@@ -92,6 +92,10 @@ impl Problem {
             Some(field) if cause.contains("missing field") => self.help(format!("add `{field}`")),
             Some(_) if cause.contains("duplicate field") => self.help("remove one of the two"),
             Some(_) if cause.ends_with("expected a string") => self.help("put the value in quotes"),
+            None if cause.ends_with("map, expected a string") => {
+                self.help("write `|` after the key, to make it text")
+            }
+            _ if self.help.is_none() => self.help("give it the kind of value that is expected"),
             _ => self,
         }
     }

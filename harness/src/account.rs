@@ -26,6 +26,7 @@ pub(crate) struct Account {
     edited: Option<(ClusterId, Time)>,
 }
 
+#[derive(Default)]
 pub(crate) struct StepAccount {
     pub began: Time,
     pub topics: BTreeMap<Topic, Tally>,
@@ -74,6 +75,13 @@ pub(crate) struct Churn {
     pub tally: Tally,
 }
 
+impl Churn {
+    fn add(&mut self, started: bool, event: &Event) {
+        *(if started { &mut self.started } else { &mut self.stopped }) += 1;
+        self.tally.add(event);
+    }
+}
+
 impl Tally {
     fn add(&mut self, event: &Event) {
         if self.times == 0 {
@@ -112,13 +120,7 @@ impl Account {
         let topic = match &event.change {
             Change::StepStarted { .. } => {
                 self.edited = None;
-                return self.steps.push(StepAccount {
-                    began: event.t,
-                    topics: BTreeMap::new(),
-                    untold: 0,
-                    settled: None,
-                    events: 0,
-                });
+                return self.steps.push(StepAccount { began: event.t, ..StepAccount::default() });
             }
             Change::Note { text } if !self.notes.contains(text) => return self.notes.push(text.clone()),
             Change::Unknown { unknown, .. } => {
@@ -147,12 +149,7 @@ impl Account {
             Change::Pod(pod) if pod.status == PodStatus::CrashLoopBackOff => Topic::PodsCrash(pod.of.clone()),
             Change::Pod(pod) if matches!(pod.status, PodStatus::Pending | PodStatus::Terminating) => {
                 return edit(&mut self.churn, &pod.of, |churn| {
-                    *(if pod.status == PodStatus::Pending {
-                        &mut churn.started
-                    } else {
-                        &mut churn.stopped
-                    }) += 1;
-                    churn.tally.add(event);
+                    churn.add(pod.status == PodStatus::Pending, event)
                 });
             }
             Change::Object { action, key } => Topic::Object(*action, key.clone()),

@@ -14,8 +14,16 @@ const STDIN: &str = "-";
 
 /// A tree of files.
 pub trait Files: Send + Sync {
-    /// The text of a file.
-    fn read(&self, path: &Path) -> io::Result<String>;
+    /// The content of a file.
+    fn bytes(&self, path: &Path) -> io::Result<Vec<u8>>;
+
+    /// The text of a file: UTF-8, or UTF-16 with a byte order mark, as kubectl reads it.
+    fn read(&self, path: &Path) -> io::Result<String> {
+        match encoding_rs::UTF_8.decode(&self.bytes(path)?) {
+            (text, _, false) => Ok(text.into_owned()),
+            _ => Err(io::Error::new(io::ErrorKind::InvalidData, "it is not valid UTF-8")),
+        }
+    }
 
     /// The entries of a folder; none if `path` is not a folder.
     fn list(&self, path: &Path) -> Option<io::Result<Vec<PathBuf>>>;
@@ -79,16 +87,17 @@ pub(crate) fn is_manifest_file(path: &Path) -> bool {
 pub struct Disk;
 
 impl Files for Disk {
-    fn read(&self, path: &Path) -> io::Result<String> {
+    fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
         let reader: Box<dyn Read> =
             if path == STDIN { Box::new(io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
         let mut limited = reader.take(MAX_BYTES as u64 + 1);
-        let text = io::read_to_string(&mut limited);
+        let mut bytes = Vec::new();
+        limited.read_to_end(&mut bytes)?;
         if limited.limit() == 0 {
             let message = format!("it is larger than the limit of {} MiB", MAX_BYTES >> 20);
             return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
         }
-        text
+        Ok(bytes)
     }
 
     fn list(&self, path: &Path) -> Option<io::Result<Vec<PathBuf>>> {
@@ -119,8 +128,8 @@ impl Embedded {
 }
 
 impl Files for Embedded {
-    fn read(&self, path: &Path) -> io::Result<String> {
-        io::read_to_string(self.root.get_file(without_dots(path)).ok_or(io::ErrorKind::NotFound)?.contents())
+    fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
+        Ok(self.root.get_file(without_dots(path)).ok_or(io::ErrorKind::NotFound)?.contents().to_vec())
     }
 
     fn list(&self, path: &Path) -> Option<io::Result<Vec<PathBuf>>> {

@@ -77,6 +77,54 @@ fn a_broken_file_of_sveltos_objects_stops_the_load() {
     assert!(releases(&folder, "repo").exits(2).stderr.starts_with("error: repo/b.yaml:7: invalid YAML"));
 }
 
+#[test]
+fn a_file_from_windows_powershell_is_read() {
+    let folder = Folder::with(&[("m.yaml", &fleet())]);
+    let expected = releases(&folder, ".").exits(0).stdout;
+    let utf16: Vec<u8> = format!("\u{feff}{}", fleet()).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    std::fs::write(folder.path("m.yaml"), utf16).unwrap();
+    assert_eq!(releases(&folder, ".").exits(0).stdout, expected);
+}
+
+const BROKEN_CONFIG_MAP: &[u8] =
+    b"apiVersion: v1\nkind: ConfigMap\nmetadata: {name: edge-1-settings}\ndata: [";
+
+/// The edit under test may be in the file, so a run without it proves nothing.
+#[rstest]
+#[case::latin_1("other", b"# caf\xe9\napiVersion: config.projectsveltos.io/v1beta1", 2)]
+#[case::unrelated_latin_1("other", b"# caf\xe9\napiVersion: v1", 0)]
+#[case::referenced("edge-1-settings", BROKEN_CONFIG_MAP, 2)]
+#[case::referenced_by_template("{{ .Cluster.metadata.name }}-settings", BROKEN_CONFIG_MAP, 2)]
+#[case::not_referenced("other", BROKEN_CONFIG_MAP, 0)]
+#[case::refused("s", b"{apiVersion: v1, kind: ConfigMap, metadata: {name: s}, data: {a: 1}}", 2)]
+#[case::no_api_version("s", b"{kind: ConfigMap, metadata: {name: s}}", 2)]
+fn a_broken_file_is_left_out_only_if_no_profile_needs_it(
+    #[case] name: &str,
+    #[case] file: &[u8],
+    #[case] status: i32,
+) {
+    let reference = format!("policyRefs: [{{kind: ConfigMap, name: '{name}', optional: true}}]");
+    let folder = Folder::with(&[
+        ("s.yaml", &format!("{FLEET}manifests: [m.yaml]\nsteps: [settle, apply: new, settle]")),
+        ("m.yaml", &profile("web", "env: prod", &reference)),
+        ("new/a.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: a}}"),
+    ]);
+    std::fs::write(folder.path("new/b.yaml"), file).unwrap();
+    let output = folder.run(&["run", "s.yaml"]).exits(status);
+    assert!(format!("{}{}", output.stdout, output.stderr).contains("new/b.yaml"), "{}", output.stderr);
+}
+
+#[test]
+fn an_overlay_of_sveltos_objects_that_cannot_be_built_stops_the_load() {
+    let folder = Folder::with(&[
+        ("base/kustomization.yaml", "resources: [m.yaml]"),
+        ("base/m.yaml", &fleet()),
+        ("overlays/prod/kustomization.yaml", "resources: [../../base, absent.yaml]"),
+    ]);
+    let stderr = releases(&folder, "overlays").exits(2).stderr;
+    assert!(stderr.starts_with("error: overlays/prod/kustomization.yaml: cannot be built"), "{stderr}");
+}
+
 #[rstest]
 #[case(
     profile("b", "a: b", "maxUpdates: 1"),
@@ -114,7 +162,7 @@ fn input_past_a_limit_is_refused(#[case] text: String, #[case] cause: &str) {
 #[test]
 #[ignore = "needs kustomize"]
 fn a_folder_with_a_kustomization_means_what_it_builds() {
-    let patch = "[{op: replace, path: /spec/helmCharts/0/chartVersion, value: 2.0.0}]";
+    let patch = "- {op: replace, path: /spec/helmCharts/0/chartVersion, value: 2.0.0}";
     let kustomization =
         format!("resources: [../base]\npatches: [{{target: {{kind: ClusterProfile}}, patch: '{patch}'}}]");
     let folder = Folder::with(&[

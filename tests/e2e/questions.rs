@@ -42,7 +42,7 @@ spec:
 
 fn repository(more: &str) -> Folder {
     let patch =
-        "patches: [{target: {kind: ConfigMap}, patch: '[{op: add, path: /data/patched, value: ok}]'}]";
+        "patches: [{target: {kind: ConfigMap}, patch: '- {op: add, path: /data/patched, value: ok}'}]";
     let base = format!(
         "policyRefs: [{{kind: ConfigMap, name: settings}}]\n{patch}\n{}",
         web("1.0.0", "values: 'cluster: {{ .Cluster.metadata.name }}'")

@@ -32,6 +32,7 @@ const REDACTED: &str = "---\n{apiVersion: v1, kind: Secret, type: addons.project
 #[case::flux_source("policyRefs: [{kind: GitRepository, namespace: flux-system, name: platform}]".into())]
 #[case::redacted_secret("policyRefs: [{kind: Secret, name: s}]".into())]
 #[case::missing_function(web("1.0.0", "values: 'ca: {{ genCA \"x\" 1 }}'").replace("Name: web", "Name: vague"))]
+#[case::deep_values(web("1.0.0", &format!("values: 'a: {}'", "[".repeat(70) + &"]".repeat(70))).replace("Name: web", "Name: vague"))]
 #[case::metrics(web("1.0.0", "").replace("Name: web", "Name: vague") + "\nvalidateHealths: [{name: m, featureID: Helm, metricSource: {url: u}}]")]
 fn unknown_content_puts_its_profile_and_its_dependents_in_doubt(#[case] spec: String) {
     let profiles = profile("vague", "env: prod", &spec)

@@ -164,9 +164,14 @@ impl Pass {
         );
         let secret = check.kind == "Secret";
         let position = |line| format!("{}:{}", origin.file(), origin.key("script").line_of_text(line));
+        let code = Digest::of(&check.script);
+        state.renders.runaways.admit(code)?;
         let health =
             with_host(state.now, seed, |host| fleet_twin_script::lua_health(&check.script, object, host))
-                .map_err(|error| script_failure(&error, position, secret))?;
+                .map_err(|error| {
+                    let failure = script_failure(&error, position, secret);
+                    state.renders.runaways.count(code, error.kind == ErrorKind::Limit, failure)
+                })?;
         let verdict = (health.healthy, if secret { crate::api::MASK.into() } else { health.message.into() });
         if !health.volatile {
             return Ok(state.renders.verdicts.get_or(key, || verdict));

@@ -130,7 +130,8 @@ fn read_values(text: &Text) -> Result<Values, Failure> {
     let refuse = |line, cause: &str| {
         Failure::retriable(format!("failed to unmarshal chart values at {}: {cause}", text.position(line)))
     };
-    let value = fleet_twin_yaml::parse(text.as_str()).map_err(|error| refuse(error.line, &error.cause))?;
+    let documents = text.yaml()?.map_err(|error| refuse(error.line, &error.cause))?;
+    let value = documents.into_iter().next().map_or(Value::Null, |document| document.value);
     let hidden = text.hidden(&value);
     match value {
         Value::Null => Ok(Values::default()),

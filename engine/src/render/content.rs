@@ -214,14 +214,8 @@ fn for_good(failure: Failure) -> Failure {
 
 fn read_objects(text: &Text, hidden: &Hidden, namespace: &str) -> Result<Vec<Arc<Manifest>>, Failure> {
     let refuse = |cause: String| Failure::retriable(format!("failed to get policy from data: {cause}"));
-    let documents = fleet_twin_yaml::read(&text.text.source).map_err(|error| {
-        let cause = format!("{}: {}", text.position(error.line), error.cause);
-        if error.is_limit() {
-            Failure::unknown(cause, "split the content, or simplify it")
-        } else {
-            refuse(cause)
-        }
-    })?;
+    let documents =
+        text.yaml()?.map_err(|error| refuse(format!("{}: {}", text.position(error.line), error.cause)))?;
     let read = |mut document: fleet_twin_yaml::Document| {
         if !namespace.is_empty() && document.value.is_object() {
             json_patch::merge(

@@ -7,6 +7,7 @@ mod content;
 mod inputs;
 mod patches;
 mod resources;
+mod runaways;
 mod scope;
 
 use std::collections::BTreeMap;
@@ -53,6 +54,7 @@ pub(crate) struct RenderCache {
     requests: Memo<Arc<ReleaseRequest>>,
     objects: Memo<Result<Arc<[Arc<Manifest>]>, Failure>>,
     pub rules: Memo<Arc<Result<fleet_twin_script::Cel, fleet_twin_script::Error>>>,
+    pub runaways: runaways::Runaways,
     /// What a Lua check said about an object.
     pub verdicts: Memo<(bool, Name)>,
 }

@@ -83,9 +83,9 @@ impl Scope<'_> {
                 ..Patches::default()
             };
             for (text, target) in &entries {
-                patches.hidden = patches
-                    .hidden
-                    .union(&text.hidden(&fleet_twin_yaml::parse(text.as_str()).unwrap_or_default()));
+                for document in text.yaml()?.unwrap_or_default() {
+                    patches.hidden = patches.hidden.union(&text.hidden(&document.value));
+                }
                 patches.positions.push(text.position(1));
                 match Patch::parse(text.as_str(), target.as_ref()) {
                     Ok(patch) => patches.list.push(patch),
@@ -108,8 +108,7 @@ fn read_entry(text: &Text) -> Result<(Text, Option<Target>), Failure> {
             text.position(line)
         ))
     };
-    let document =
-        fleet_twin_yaml::read(&text.text.source).map_err(|error| refuse(error.line))?.into_iter().next();
+    let document = text.yaml()?.map_err(|error| refuse(error.line))?.into_iter().next();
     let document = document.ok_or_else(|| refuse(1))?;
     let entry: PatchEntry = serde_json::from_value(document.value).map_err(|_| refuse(1))?;
     Ok((

@@ -45,6 +45,17 @@ pub(super) struct Text {
 }
 
 impl Text {
+    /// Its documents, or its syntax error. Text past a limit of the twin is unknown, as Sveltos may read it.
+    pub fn yaml(&self) -> Result<Result<Vec<fleet_twin_yaml::Document>, fleet_twin_yaml::Error>, Failure> {
+        match fleet_twin_yaml::read(&self.text.source) {
+            Err(error) if error.is_limit() => {
+                let cause = format!("{}: {}", self.position(error.line), error.cause);
+                Err(Failure::unknown(cause, "split the content, or simplify it"))
+            }
+            read => Ok(read),
+        }
+    }
+
     /// What to hide of `value`, which was read from this text.
     pub fn hidden(&self, value: &Value) -> Hidden {
         self.public.as_ref().map(|public| Hidden::scalars(value, public)).unwrap_or_default()
@@ -155,6 +166,7 @@ impl<'a> Scope<'a> {
     ) -> Result<Text, Failure> {
         self.per_cluster = true;
         let key = Digest::of(&(template.text.digest, functions == Functions::Content));
+        self.renders.runaways.admit(key)?;
         let parsed =
             self.renders.templates.get_or(key, || Arc::new(Template::parse(template.as_str(), functions)));
         let context = Context { data, now_unix_seconds: self.now.unix_seconds(), seed: self.seed };
@@ -173,12 +185,13 @@ impl<'a> Scope<'a> {
                     self.resources.hidden.mask_text(&error.message)
                 };
                 let message = format!("template at {}: {cause}", template.position(error.line));
-                Err(match error.kind {
+                let failure = match error.kind {
                     ErrorKind::Parse | ErrorKind::Exec => Failure::retriable(message),
                     ErrorKind::Unsupported | ErrorKind::Limit => {
                         Failure::unknown(message, "see docs/templates.md")
                     }
-                })
+                };
+                Err(self.renders.runaways.count(key, error.kind == ErrorKind::Limit, failure))
             }
         }
     }
@@ -189,12 +202,16 @@ impl<'a> Scope<'a> {
             self.resources.json.as_object().into_iter().flat_map(|all| all.keys().cloned()).collect();
         self.resources.require_known(&all)?;
         let secret = self.resources.any_secret(&all);
+        self.renders.runaways.admit(script.digest())?;
         match with_host(self.now, self.seed, |host| {
             fleet_twin_script::lua_resources(script.as_str(), &self.resources.json, host)
         }) {
             Ok(output) => Ok(script.derived(&output, secret)),
             Err(error) => {
-                Err(script_failure(&error, |line| script.position(line), secret || script.public.is_some()))
+                let failure =
+                    script_failure(&error, |line| script.position(line), secret || script.public.is_some());
+                let is_limit = error.kind == fleet_twin_script::ErrorKind::Limit;
+                Err(self.renders.runaways.count(script.digest(), is_limit, failure))
             }
         }
     }

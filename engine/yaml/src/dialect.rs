@@ -11,8 +11,12 @@ use crate::{Origin, Source};
 /// The largest text that is read.
 pub const MAX_BYTES: usize = 64 << 20;
 const MAX_DEPTH: usize = 64;
-const MAX_NODES: usize = 8_000_000;
-const MAX_ALIASED_NODES: usize = 500_000;
+/// Values are bounded by counting these, which is quick, rather than by parsing up to the limit.
+const SEPARATORS: [&str; 7] = ["\n", ",", ":", "[", "{", "- ", "? "];
+const MAX_SEPARATORS: usize = 5_000_000;
+/// Without aliases, no separator brings more values than this.
+const NODES_PER_SEPARATOR: usize = 3;
+const MAX_ALIASED_NODES: usize = 100_000;
 
 /// One non-empty document of a stream.
 #[derive(Debug, Clone)]
@@ -63,13 +67,21 @@ fn documents(text: &str) -> Result<Vec<Spanned<Value>>, Error> {
     if text.len() > MAX_BYTES {
         return Err(Error { line: 1, cause: format!("larger than the limit of {} MiB", MAX_BYTES >> 20) });
     }
+    let separators = SEPARATORS.iter().map(|separator| text.matches(separator).count()).sum();
+    if separators > MAX_SEPARATORS {
+        let cause = format!("more lines, keys and items than the limit of {MAX_SEPARATORS}");
+        return Err(Error { line: 1, cause });
+    }
     let mut documents: Vec<Spanned<Value>> =
-        serde_saphyr::from_multiple_with_options(text, options()).map_err(|error| explain(&error))?;
+        serde_saphyr::from_multiple_with_options(text, options(separators))
+            .map_err(|error| explain(&error))?;
     documents.retain(|document| !document.value.is_null());
     Ok(documents)
 }
 
-fn options() -> Options {
+fn options(separators: usize) -> Options {
+    // The parser's own limit on aliases starts afresh in each document.
+    let nodes = NODES_PER_SEPARATOR * separators + MAX_ALIASED_NODES;
     serde_saphyr::options! {
         legacy_octal_numbers: true,
         duplicate_keys: DuplicateKeyPolicy::LastWins,
@@ -77,9 +89,10 @@ fn options() -> Options {
         alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_ALIASED_NODES },
         budget: serde_saphyr::budget! {
             max_depth: MAX_DEPTH,
-            max_nodes: MAX_NODES,
-            max_events: 2 * MAX_NODES,
-            max_documents: MAX_NODES,
+            max_nodes: nodes,
+            max_events: 2 * nodes,
+            max_documents: nodes,
+            max_recorded_anchor_events: 2 * MAX_ALIASED_NODES,
             max_merge_keys: MAX_ALIASED_NODES,
             enforce_alias_anchor_ratio: false,
         },
@@ -93,10 +106,16 @@ fn explain(error: &serde_saphyr::Error) -> Error {
         Raw::Budget { breach: BudgetBreach::Depth { .. }, .. } => {
             format!("nested deeper than the limit of {MAX_DEPTH} levels")
         }
-        Raw::Budget { breach: BudgetBreach::Nodes { .. } | BudgetBreach::Events { .. }, .. } => {
-            format!("more values than the limit of {MAX_NODES}")
+        Raw::Budget {
+            breach: BudgetBreach::ScalarBytes { .. } | BudgetBreach::RecordedAnchorBytes { .. },
+            ..
+        } => {
+            format!("aliases expand to more than the limit of {} MiB", MAX_BYTES >> 20)
         }
-        Raw::AliasReplayLimitExceeded { .. } => {
+        Raw::Budget { breach: BudgetBreach::Aliases { .. } | BudgetBreach::Anchors { .. }, .. } => {
+            "more anchors or aliases than the limit of 50000".to_owned()
+        }
+        Raw::Budget { .. } | Raw::AliasReplayLimitExceeded { .. } => {
             format!("aliases expand to more than the limit of {MAX_ALIASED_NODES} values")
         }
         other => serde_saphyr::MessageFormatter::format_message(&UserMessageFormatter, other).into_owned(),
@@ -150,9 +169,19 @@ mod tests {
         assert_eq!(error.cause, "nested deeper than the limit of 64 levels");
     }
 
-    #[test]
-    fn an_alias_bomb_is_refused() {
-        let text = format!("a: &a [{}]\nb: [{}]", "1,".repeat(2000), "*a,".repeat(2000));
-        assert!(parse(&text).unwrap_err().cause.starts_with("aliases expand to more than"));
+    #[rstest]
+    #[case::aliases(format!("a: &a [{}]\nb: [{}]", "1,".repeat(2000), "*a,".repeat(2000)), "aliases expand")]
+    #[case::aliases_across_documents(
+        format!("---\na: &a [{}]\nb: [{}]\n", "1,".repeat(200), "*a,".repeat(200)).repeat(9),
+        "aliases expand"
+    )]
+    #[case::merges(
+        (1..40).fold("k0: &a0 {a: 1}".to_owned(), |text, n| format!("{text}\nk{n}: &a{n} {{<<: [*a{0}, *a{0}]}}", n - 1)),
+        "aliases expand"
+    )]
+    #[case::items(format!("[{}]", "1,".repeat(MAX_SEPARATORS)), "more lines, keys and items")]
+    fn text_past_a_limit_is_refused(#[case] text: String, #[case] cause: &str) {
+        let error = parse(&text).unwrap_err();
+        assert!(error.is_limit() && error.cause.starts_with(cause), "{error}");
     }
 }

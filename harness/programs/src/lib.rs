@@ -23,4 +23,4 @@ mod tree;
 
 pub use error::Error;
 pub use helm::{Chart, Helm, MASKED, Release, Rendered};
-pub use kustomize::{kustomize, kustomize_archive};
+pub use kustomize::{LocalKustomization, kustomize, kustomize_archive};

@@ -14,7 +14,7 @@ use crate::digest::Digest;
 use crate::scratch::Scratch;
 
 const MAX_BYTES: u64 = 128 << 20;
-const MAX_ENTRIES: usize = 50_000;
+pub(crate) const MAX_ENTRIES: usize = 50_000;
 
 #[derive(Debug, Default)]
 pub(crate) struct Tree {
@@ -54,7 +54,7 @@ impl Budget {
         Ok(content)
     }
 
-    fn count_entry(&mut self) -> Result<(), Error> {
+    pub fn count_entry(&mut self) -> Result<(), Error> {
         self.entries = self.entries.checked_sub(1).ok_or_else(too_large)?;
         Ok(())
     }

@@ -80,7 +80,9 @@ fn mismatch<'a>(expected: &'a Value, actual: &Value) -> Option<Mismatch<'a>> {
             a == b || (a.is_f64() != b.is_f64() && a.as_f64() == b.as_f64())
         }
         // Labels and ConfigMap data are always text, so `80` may stand for "80".
-        (Value::Number(_) | Value::Bool(_), Value::String(text)) => expected.to_string() == *text,
+        (Value::Number(_) | Value::Bool(_), Value::String(text)) => {
+            text.parse::<Value>().is_ok_and(|read| read == *expected)
+        }
         _ => expected == actual,
     };
     (!holds).then(|| Mismatch { path: String::new(), pointer: String::new(), expected })

@@ -1,13 +1,14 @@
 //! Walking a folder of manifests. One with a kustomization file means what that file builds.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use fleet_twin_engine::Problem;
-use fleet_twin_programs::Error;
+use fleet_twin_engine::{Problem, World};
+use fleet_twin_programs::{Error, LocalKustomization};
 use fleet_twin_yaml::Source;
 
 use super::{Loader, Reach, concerns_sveltos};
-use crate::files::is_manifest_file;
+use crate::files::{Disk, Files, is_manifest_file};
 
 const KUSTOMIZATION: &[&str] = &["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
@@ -25,45 +26,62 @@ impl Loader<'_> {
             return self.kustomization(path, file, reach);
         }
         if let Some(chart) = named(&["Chart.yaml"]) {
-            if self.holds_sveltos_objects(path, 0) {
-                let problem =
-                    Problem::in_file(&chart.to_string_lossy(), "this Helm chart holds Sveltos objects");
-                self.skip(problem.help("render it with `helm template`, and load the output"));
-            }
-            return Ok(());
+            return self.chart(path, chart);
         }
         for entry in entries {
             match self.files.entries(entry) {
-                Some(Ok(inner)) => self.folder(entry, &inner, Reach::Found)?,
-                Some(Err(problem)) => self.skip(problem),
-                None if is_manifest_file(entry) => match self.files.source(entry) {
-                    Ok(source) => self.source(&source, Reach::Found)?,
-                    Err(problem) => self.skip(problem),
-                },
+                Some(inner) => self.folder(entry, &inner?, Reach::Found)?,
+                None if is_manifest_file(entry) => self.file(entry)?,
                 None => {}
             }
         }
         Ok(())
     }
 
+    fn file(&mut self, path: &Path) -> Result<(), Problem> {
+        let problem = match self.files.source(path) {
+            Ok(source) => return self.source(&source, Reach::Found),
+            Err(problem) => problem,
+        };
+        match self.files.bytes(path) {
+            Ok(bytes) => self.broken(problem, &legible(&bytes)),
+            Err(error) if error.kind() == ErrorKind::NotFound => self.broken(problem, ""),
+            // Nothing shows that it is unrelated.
+            Err(_) => Err(problem),
+        }
+    }
+
+    fn chart(&mut self, folder: &Path, file: &Path) -> Result<(), Problem> {
+        if !self.holds_sveltos_objects(folder, 0) {
+            return Ok(());
+        }
+        let problem = Problem::in_file(&file.to_string_lossy(), "this Helm chart holds Sveltos objects")
+            .help("render it with `helm template`, and load the output instead");
+        match self.settings.world {
+            World::Closed => return Err(problem),
+            World::Open => self.skip(problem),
+        }
+        Ok(())
+    }
+
     fn kustomization(&mut self, folder: &Path, file: &Path, reach: Reach) -> Result<(), Problem> {
         let name = file.to_string_lossy();
-        let root = self.files.on_disk(folder).map_err(|error| Error::Failed(error.to_string()));
-        let problem = match root.and_then(|root| fleet_twin_programs::kustomize(&root, ".", &[])) {
+        let refuse = |cause: String| Problem::in_file(&name, format!("cannot be built: {cause}"));
+        let folder = self.files.on_disk(folder).map_err(|error| refuse(error.to_string()))?;
+        let kustomization = LocalKustomization::find(&folder);
+        let problem = match kustomization.build() {
             Ok(text) => {
                 return self.source(&Source::file(&format!("{name} (as built)"), &text), Reach::Found);
             }
-            Err(Error::Failed(cause)) => Problem::in_file(&name, format!("cannot be built: {cause}"))
-                .help("try `kustomize build` on it"),
-            Err(Error::Unavailable { cause, help }) => {
-                Problem::in_file(&name, format!("cannot be built: {cause}")).help(help)
-            }
+            Err(Error::Failed(cause)) => refuse(cause).help("try `kustomize build` on it"),
+            Err(Error::Unavailable { cause, help }) => refuse(cause).help(help),
         };
-        if reach == Reach::Named || self.holds_sveltos_objects(folder, 0) {
+        let texts: Vec<String> =
+            kustomization.files().map(|file| legible(&Disk.bytes(file).unwrap_or_default())).collect();
+        if reach == Reach::Named || self.holds_sveltos_objects(&folder, 0) {
             return Err(problem);
         }
-        self.skip(problem);
-        Ok(())
+        self.broken(problem, &texts.join("\n"))
     }
 
     fn holds_sveltos_objects(&self, path: &Path, depth: usize) -> bool {
@@ -73,7 +91,15 @@ impl Loader<'_> {
                 depth < DEEPEST
                     && entries.iter().flatten().any(|entry| self.holds_sveltos_objects(entry, depth + 1))
             }
-            None => is_manifest_file(path) && self.files.read(path).is_ok_and(|text| concerns_sveltos(&text)),
+            None => {
+                is_manifest_file(path)
+                    && self.files.bytes(path).is_ok_and(|bytes| concerns_sveltos(&legible(&bytes)))
+            }
         }
     }
+}
+
+/// The ASCII in `bytes`, which is enough to see which APIs and names a file mentions.
+fn legible(bytes: &[u8]) -> String {
+    bytes.iter().filter(|byte| (1..128).contains(*byte)).map(|byte| char::from(*byte)).collect()
 }

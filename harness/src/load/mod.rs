@@ -4,15 +4,17 @@
 //! Sveltos, and what the user named, must be right.
 
 mod folder;
+mod omissions;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use fleet_twin_engine::api::{Hidden, Manifest, ObjectKey, kinds, validate};
-use fleet_twin_engine::{Problem, SveltosVersion};
+use fleet_twin_engine::{Problem, Settings};
 use fleet_twin_yaml::{Document, Origin, Source};
 
+pub(crate) use self::omissions::Omissions;
 use crate::files::Files;
 
 /// Kinds that Sveltos writes, and that say nothing which the summaries do not.
@@ -36,9 +38,10 @@ enum Reach {
 
 pub(crate) struct Loader<'a> {
     files: &'a dyn Files,
-    version: SveltosVersion,
+    settings: Settings,
     destination: Destination,
     warnings: &'a mut Vec<Problem>,
+    omissions: &'a mut Omissions,
     defined: BTreeMap<Arc<ObjectKey>, Origin>,
     visited: Vec<std::path::PathBuf>,
     objects: Vec<Arc<Manifest>>,
@@ -47,15 +50,17 @@ pub(crate) struct Loader<'a> {
 impl<'a> Loader<'a> {
     pub fn new(
         files: &'a dyn Files,
-        version: SveltosVersion,
+        settings: Settings,
         destination: Destination,
         warnings: &'a mut Vec<Problem>,
+        omissions: &'a mut Omissions,
     ) -> Self {
         Self {
             files,
-            version,
+            settings,
             destination,
             warnings,
+            omissions,
             defined: BTreeMap::new(),
             visited: Vec::new(),
             objects: Vec::new(),
@@ -63,8 +68,9 @@ impl<'a> Loader<'a> {
     }
 
     /// The objects, in the order in which they were found.
-    pub fn finish(self) -> Vec<Arc<Manifest>> {
-        self.objects
+    pub fn finish(self) -> Result<Vec<Arc<Manifest>>, Problem> {
+        self.omissions.check()?;
+        Ok(self.objects)
     }
 
     /// Reads a file or a folder.
@@ -85,16 +91,22 @@ impl<'a> Loader<'a> {
                 .into_iter()
                 .flat_map(Manifest::split)
                 .try_for_each(|document| self.document(document, reach)),
-            Err(error) if reach == Reach::Named || concerns_sveltos(source.text()) => {
-                Err(Problem::syntax(source, &error))
+            Err(error) if reach == Reach::Named => Err(Problem::syntax(source, &error)),
+            Err(error) if source.text().contains("apiVersion") || concerns_sveltos(source.text()) => {
+                self.broken(Problem::syntax(source, &error), source.text())
             }
-            Err(error) => {
-                if source.text().contains("apiVersion") {
-                    self.skip(Problem::syntax(source, &error));
-                }
-                Ok(())
-            }
+            Err(_) => Ok(()),
         }
+    }
+
+    /// Leaves out text that cannot be loaded, unless it is for Sveltos.
+    fn broken(&mut self, problem: Problem, text: &str) -> Result<(), Problem> {
+        if concerns_sveltos(text) || text.contains("kind: ClusterProfile") {
+            return Err(problem);
+        }
+        self.omissions.leave_out(&problem, text);
+        self.skip(problem);
+        Ok(())
     }
 
     fn document(&mut self, Document { mut value, origin }: Document, reach: Reach) -> Result<(), Problem> {
@@ -107,8 +119,15 @@ impl<'a> Loader<'a> {
         let is_object = !api_version.is_empty()
             && !kind.is_empty()
             && !api_version.starts_with("kustomize.config.k8s.io");
-        if (is_sveltos && DERIVED.contains(&kind)) || (!is_object && !is_sveltos && reach == Reach::Found) {
+        let is_other = !is_object && !is_sveltos && reach == Reach::Found;
+        if (is_sveltos && DERIVED.contains(&kind))
+            || (is_other && !(referable && value["metadata"].is_object()))
+        {
             return Ok(());
+        }
+        let referable = referable.then(|| format!("{kind} {}", value["metadata"]));
+        if kind.ends_with("Profile") {
+            self.omissions.refer(&value["spec"]);
         }
         if let Some(metadata) = value.get_mut("metadata").and_then(|metadata| metadata.as_object_mut()) {
             metadata.retain(|field, _| !BOOKKEEPING.contains(&field.as_str()));
@@ -116,7 +135,10 @@ impl<'a> Loader<'a> {
         match Manifest::new(value, origin, Hidden::default()).and_then(|manifest| self.checked(manifest)) {
             Ok(manifest) => self.add(manifest),
             Err(problem) if must_be_right => return Err(problem),
-            Err(problem) if referable || reach == Reach::Named => self.skip(problem),
+            Err(problem) if referable.is_some() || reach == Reach::Named => {
+                self.omissions.leave_out(&problem, &referable.unwrap_or_default());
+                self.skip(problem);
+            }
             Err(_) => {}
         }
         Ok(())
@@ -124,7 +146,7 @@ impl<'a> Loader<'a> {
 
     fn checked(&mut self, manifest: Arc<Manifest>) -> Result<Arc<Manifest>, Problem> {
         if self.destination == Destination::Management && !is_summary(manifest.key()) {
-            self.warnings.extend(validate(&manifest, self.version)?);
+            self.warnings.extend(validate(&manifest, self.settings.version)?);
         }
         Ok(manifest)
     }

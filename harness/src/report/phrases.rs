@@ -43,7 +43,7 @@ fn status(profile: &str, feature: Feature, status: FeatureStatus, message: &str)
 fn network(state: Network) -> &'static str {
     match state {
         Network::Absent => "no pod network yet",
-        Network::Up => "pod network up",
+        Network::Up => "CNI agent up",
         Network::AgentDown => "CNI agent down",
         Network::Down => "pod network down: the CNI is gone",
     }

@@ -14,7 +14,7 @@ use super::shapes::Short;
 use super::steps::Apply;
 use super::{Action, Keyed, Overrides, Scenario, SourceEntry, Step, rules};
 use crate::files::{Disk, Files, is_manifest_file};
-use crate::load::{Destination, Loader, is_summary};
+use crate::load::{Destination, Loader, Omissions, is_summary};
 
 /// The newest version of the format.
 const FORMAT_VERSION: u32 = 1;
@@ -81,10 +81,10 @@ impl Scenario {
         }
         let mut scenario = Self::from_text("name: manifests\nsteps: [settle]", overrides)?;
         scenario.settings.world = World::Open;
-        let mut loader =
-            Loader::new(&Disk, scenario.settings.version, Destination::Management, &mut scenario.warnings);
+        let (warnings, omissions) = (&mut scenario.warnings, &mut Omissions::default());
+        let mut loader = Loader::new(&Disk, scenario.settings, Destination::Management, warnings, omissions);
         paths.iter().try_for_each(|path| loader.path(path))?;
-        scenario.manifests = loader.finish();
+        scenario.manifests = loader.finish()?;
         Ok(scenario)
     }
 
@@ -131,6 +131,7 @@ impl Scenario {
             folder: path.parent().unwrap_or(Path::new("")),
             settings,
             warnings: Vec::new(),
+            omissions: Omissions::default(),
         };
         let mut fleet = Vec::new();
         for (index, entry) in file.fleet.iter().enumerate() {
@@ -230,6 +231,7 @@ struct Reader<'a> {
     folder: &'a Path,
     settings: Settings,
     warnings: Vec<Problem>,
+    omissions: Omissions,
 }
 
 impl Reader<'_> {
@@ -263,10 +265,15 @@ impl Reader<'_> {
                 self.manifests(std::slice::from_ref(path), destination, |_| origin.clone())?
             }
             Short::Full(Apply { file: None, manifest: Some(text), .. }) => {
-                let mut loader =
-                    Loader::new(self.files, self.settings.version, destination, &mut self.warnings);
+                let mut loader = Loader::new(
+                    self.files,
+                    self.settings,
+                    destination,
+                    &mut self.warnings,
+                    &mut self.omissions,
+                );
                 loader.text(&Source::inside(origin.key("manifest"), text))?;
-                loader.finish()
+                loader.finish()?
             }
             Short::Full(_) => {
                 return Err(
@@ -296,7 +303,8 @@ impl Reader<'_> {
         destination: Destination,
         origin: impl Fn(usize) -> Origin,
     ) -> Result<Vec<Arc<Manifest>>, Problem> {
-        let mut loader = Loader::new(self.files, self.settings.version, destination, &mut self.warnings);
+        let mut loader =
+            Loader::new(self.files, self.settings, destination, &mut self.warnings, &mut self.omissions);
         for (index, path) in paths.iter().enumerate() {
             let path = if &**path == "-" { PathBuf::from("-") } else { self.folder.join(&**path) };
             loader.path(&path).map_err(|problem| match problem {
@@ -306,7 +314,7 @@ impl Reader<'_> {
                 placed => placed,
             })?;
         }
-        Ok(loader.finish())
+        loader.finish()
     }
 
     fn clusters(

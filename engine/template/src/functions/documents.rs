@@ -87,7 +87,7 @@ fn from_json<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
 
 fn from_yaml<'a>(c: &Call<'a, '_>, when_empty: Json) -> Outcome<Value<'a>> {
     let document = fleet_twin_yaml::parse(source(c)?).map_err(|error| {
-        if error.cause.contains("limit") || error.cause.contains("budget") {
+        if error.is_limit() {
             return Fault::limit(format!("the YAML is too large or deep to read: {}", error.cause));
         }
         Fault::exec(format!("error converting YAML to JSON: yaml: {error}"))

@@ -1,12 +1,14 @@
 //! Builds a kustomization as Sveltos's `handlers_kustomize.go` does: on a copy, with components appended,
 //! plugins off, no load restrictions and objects in the order they were listed.
 
+mod local;
 mod references;
 
 use std::path::Path;
 
 use serde_json::Value;
 
+pub use self::local::LocalKustomization;
 use crate::Error;
 use crate::process::{self, Outcome};
 use crate::scratch::Scratch;
@@ -51,13 +53,17 @@ fn build(mut tree: Tree, path: &str, components: &[&str]) -> Result<String, Erro
         .ok_or_else(|| Error::Failed(format!("kustomization path {path:?} is outside its source")))?;
     references::refuse_links(&tree, &folder)?;
     append_components(&mut tree, &folder, components)?;
-    let visited = references::check(&tree, &folder)?;
+    run(&tree, &folder)
+}
+
+fn run(tree: &Tree, folder: &Path) -> Result<String, Error> {
+    let visited = references::check(tree, folder)?;
     let scratch = Scratch::new()?;
     tree.write(&scratch)?;
     for (program, verb) in PROGRAMS {
         let mut command = scratch.command(program);
         command.args([verb, "--load-restrictor=LoadRestrictionsNone", "--reorder=none"]);
-        match process::run(command.arg(scratch.files().join(&folder)), b"")? {
+        match process::run(command.arg(scratch.files().join(folder)), b"")? {
             Outcome::Succeeded(yaml) => return Ok(yaml),
             Outcome::Refused(stderr) => {
                 let mut texts = visited.iter().filter_map(|name| tree.text(name));

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::Error;
 use crate::tree::{Tree, confine};
 
-const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+pub(super) const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 const RESOURCE_FIELDS: [&str; 3] = ["resources", "bases", "components"];
 const PLUGIN_FIELDS: [&str; 3] = ["generators", "transformers", "validators"];
 /// Fields of a kustomization or a built-in plugin's configuration that name plain files.
@@ -143,8 +143,10 @@ pub(super) fn refuse_links(tree: &Tree, name: &Path) -> Result<(), Error> {
 
 pub(super) fn documents(name: &Path, text: &str) -> Result<Vec<Value>, Error> {
     let name = name.display().to_string();
-    let documents = fleet_twin_yaml::read(&Source::file(&name, text))
-        .map_err(|error| Error::Failed(format!("{name}: {error}")))?;
+    let documents = fleet_twin_yaml::read(&Source::file(&name, text)).map_err(|error| {
+        let cause = format!("{name}: {error}");
+        if error.is_limit() { Error::unavailable(cause, "simplify the file") } else { Error::Failed(cause) }
+    })?;
     Ok(documents.into_iter().map(|document| document.value).collect())
 }
 

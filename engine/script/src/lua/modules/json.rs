@@ -45,7 +45,7 @@ fn from_yaml(call: &Call) -> Reply {
     call.vm.spend(2000 + 40 * text.len())?;
     match fleet_twin_yaml::parse(&text) {
         Ok(json) => call.give(data::to_lua(call.vm, &json, Arrays::Whole, 0)?),
-        Err(error) if error.cause.contains("limit") => Err(Error::limit(format!("YAML: {error}")).into()),
+        Err(error) if error.is_limit() => Err(Error::limit(format!("YAML: {error}")).into()),
         Err(error) => {
             // Aliases may have expanded far before the flaw was met.
             call.vm.spend(if text.contains('*') { 3_000_000 } else { 0 })?;

@@ -1,0 +1,63 @@
+//! Broken files that a load left out, and the proof that no profile needed them.
+//!
+//! A run without the edit under test would pass every check. So a broken ConfigMap or Secret is
+//! forgiven only while no profile refers to its name.
+
+use std::collections::BTreeSet;
+
+use fleet_twin_engine::Problem;
+use serde_json::Value;
+
+#[derive(Debug, Default)]
+pub(crate) struct Omissions {
+    /// Why each was left out, and the words in it.
+    broken: Vec<(Problem, BTreeSet<String>)>,
+    /// The names that profiles refer to, as written.
+    referenced: BTreeSet<String>,
+}
+
+impl Omissions {
+    /// Records that `text` was left out.
+    pub fn leave_out(&mut self, problem: &Problem, text: &str) {
+        if ["ConfigMap", "Secret", "configMapGenerator", "secretGenerator"].iter().any(|it| text.contains(it))
+        {
+            let words = text.split(|c: char| !c.is_alphanumeric() && !"-.".contains(c));
+            self.broken.push((problem.clone(), words.map(str::to_owned).collect()));
+        }
+    }
+
+    /// Records the ConfigMaps and Secrets that a part of a profile refers to.
+    pub fn refer(&mut self, part: &Value) {
+        match part {
+            Value::Array(items) => items.iter().for_each(|item| self.refer(item)),
+            Value::Object(fields) => {
+                if matches!(part["kind"].as_str(), Some("ConfigMap" | "Secret")) {
+                    self.referenced.extend(part["name"].as_str().map(str::to_owned));
+                }
+                fields.values().for_each(|field| self.refer(field));
+            }
+            _ => {}
+        }
+    }
+
+    /// The problem of the first text left out that may define something referred to.
+    pub fn check(&self) -> Result<(), Problem> {
+        for (problem, words) in &self.broken {
+            if let Some(name) = self.referenced.iter().find(|name| may_be_among(name, words)) {
+                let cause = format!("{}; a profile refers to {name}, which it may define", problem.cause);
+                return Err(Problem { cause, ..problem.clone() });
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A templated name stands for every name with its literal start and end.
+fn may_be_among(name: &str, words: &BTreeSet<String>) -> bool {
+    match name.split_once("{{").zip(name.rsplit_once("}}")) {
+        Some(((start, _), (_, end))) => {
+            words.iter().any(|word| word.starts_with(start) && word.ends_with(end))
+        }
+        None => words.contains(name),
+    }
+}

@@ -1,0 +1,27 @@
+description: A OneTime profile does not notice that its cluster was resumed.
+sveltos: '1.14'
+fleet: [{name: edge, labels: {env: prod}}]
+charts:
+- name: demo/app
+  workloads: [{kind: Deployment, replicas: 2}]
+  versions: [1.0.0, 1.1.0, 2.0.0, 3.0.0, 8.0.0, 9.0.0]
+  failsToApply: [9.0.0]
+  neverReady: [8.0.0]
+steps:
+- patch: {kind: SveltosCluster, name: edge, merge: {spec: {paused: true}}}
+- apply:
+    manifest: |
+      apiVersion: config.projectsveltos.io/v1beta1
+      kind: ClusterProfile
+      metadata: {name: web}
+      spec:
+        clusterSelector: {matchLabels: {env: prod}}
+        helmCharts:
+        - {repositoryURL: 'https://charts.example.test', repositoryName: demo, chartName: demo/app, chartVersion: 1.0.0,
+          releaseName: alpha, releaseNamespace: apps}
+        syncMode: OneTime
+- settle
+- patch: {kind: SveltosCluster, name: edge, merge: {spec: {paused: false}}}
+- settle
+- expect:
+  - object: {kind: Deployment, namespace: apps, name: alpha, absent: true}
