@@ -4,6 +4,11 @@ use rstest::rstest;
 
 use crate::program::{FLEET, Folder, profile, run_text, web};
 
+fn assert_explains(stderr: &str, error: &str, help: &str) {
+    let advice = stderr.contains("  help: ") && stderr.contains(help);
+    assert!(stderr.starts_with(&format!("error: {error}")) && advice, "{stderr}");
+}
+
 #[rstest]
 #[case("stepz: []", "s.yaml:6: unknown key `stepz`", "did you mean `steps`?")]
 #[case("steps:\n- settle\n- setle", "s.yaml:8: steps[1]: unknown name `setle`", "did you mean `settle`?")]
@@ -88,13 +93,7 @@ fn a_mistake_in_a_scenario_is_placed_and_explained(
         &[],
     )
     .exits(2);
-    assert!(
-        output.stderr.starts_with(&format!("error: {error}"))
-            && output.stderr.contains(help)
-            && output.stderr.contains("  help: "),
-        "{}",
-        output.stderr
-    );
+    assert_explains(&output.stderr, error, help);
 }
 
 #[rstest]
@@ -111,13 +110,7 @@ fn a_mistake_in_a_profile_is_placed_and_explained(
     let output =
         run_text("manifests: [profiles.yaml]\nsteps: [settle]", &profile("web", "env: prod", &spec), &[])
             .exits(2);
-    assert!(
-        output.stderr.starts_with(&format!("error: {error}"))
-            && output.stderr.contains(help)
-            && output.stderr.contains("  help: "),
-        "{}",
-        output.stderr
-    );
+    assert_explains(&output.stderr, error, help);
 }
 
 #[rstest]

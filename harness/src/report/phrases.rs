@@ -10,6 +10,8 @@ use crate::account::{HelmOperation, Topic};
 use crate::judge::Verdict;
 use crate::words::{count, first_of, some_of};
 
+const BLOCKED: &str = "blocked:";
+
 /// The most lines of one kind that a report for people shows.
 const MOST_LINES: usize = 20;
 
@@ -157,15 +159,12 @@ impl StepReport {
         if let Some(settled) = &self.settled {
             let outcome = match settled.outcome {
                 Settlement::Converged => "converged",
-                Settlement::Blocked => "blocked:",
+                Settlement::Blocked => BLOCKED,
                 Settlement::Flapping => "flapping",
                 Settlement::TimedOut => "still changing",
             };
             lines.push((settled.t.to_string(), outcome.into()));
-            let blockers = settled.blockers.iter().map(|b| {
-                with_clusters(&format!("- {}: {}", b.profile, b.reason), &some_of(&b.clusters), report)
-            });
-            lines.extend(capped(blockers, |more| more).into_iter().map(|line| (String::new(), line)));
+            lines.extend(report.blocker_lines(settled).into_iter().map(|line| (String::new(), line)));
         }
         lines
     }
@@ -223,7 +222,23 @@ impl Report {
 
     /// What happened during the last step, without the times.
     pub(crate) fn last_step_lines(&self) -> Vec<String> {
-        self.steps.last().into_iter().flat_map(|step| step.lines(self)).map(|(_, text)| text).collect()
+        let Some((last, earlier)) = self.steps.split_last() else { return Vec::new() };
+        let before = earlier.iter().rev().find_map(|step| step.settled.as_ref());
+        let known = before.map(|settled| self.blocker_lines(settled)).unwrap_or_default();
+        let mut lines: Vec<String> = last.lines(self).into_iter().map(|(_, text)| text).collect();
+        lines.retain(|line| !known.contains(line));
+        if lines.last().is_some_and(|line| line == BLOCKED) {
+            lines.pop();
+        }
+        lines
+    }
+
+    fn blocker_lines(&self, settled: &super::Settled) -> Vec<String> {
+        let blockers = settled
+            .blockers
+            .iter()
+            .map(|b| with_clusters(&format!("- {}: {}", b.profile, b.reason), &some_of(&b.clusters), self));
+        capped(blockers, |more| more)
     }
 
     pub(super) fn helm_rows(&self) -> Vec<Vec<String>> {
