@@ -78,6 +78,24 @@ fn a_broken_file_of_sveltos_objects_stops_the_load() {
 }
 
 #[test]
+fn a_repository_that_only_flux_leads_through_gets_a_warning() {
+    let flux = "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: a}}";
+    let stderr = releases(&Folder::with(&[("m.yaml", flux)]), ".").exits(0).stderr;
+    assert!(
+        stderr.contains("m.yaml:1: there is no profile, and Flux Kustomizations are not followed"),
+        "{stderr}"
+    );
+}
+
+#[rstest]
+fn a_namespace_that_cannot_exist_is_refused(#[values(" default ", "default.", "Default")] namespace: &str) {
+    let manifest =
+        format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: a, namespace: '{namespace}'}}}}");
+    let stderr = releases(&Folder::with(&[("m.yaml", &manifest)]), "m.yaml").exits(2).stderr;
+    assert!(stderr.contains("metadata.namespace: must be a lowercase RFC 1123 label"), "{stderr}");
+}
+
+#[test]
 fn a_file_from_windows_powershell_is_read() {
     let folder = Folder::with(&[("m.yaml", &fleet())]);
     let expected = releases(&folder, ".").exits(0).stdout;

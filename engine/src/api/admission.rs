@@ -62,10 +62,16 @@ fn invalid_field(manifest: &Manifest) -> Option<String> {
             Some(_) => return Some(format!("{field}: expected a mapping")),
         }
     }
-    let is_dns_name = key.name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.'));
+    let is_label_byte = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-');
+    let is_dns_name = key.name.bytes().all(|byte| is_label_byte(byte) || byte == b'.');
     if key.name.len() > 253 || (!is_dns_name && key.group != kinds::RBAC_GROUP) {
         return Some(
             "metadata.name: must be a lowercase RFC 1123 subdomain of at most 253 characters".into(),
+        );
+    }
+    if key.namespace.len() > 63 || !key.namespace.bytes().all(is_label_byte) {
+        return Some(
+            "metadata.namespace: must be a lowercase RFC 1123 label of at most 63 characters".into(),
         );
     }
     (key.group == "apps" && kinds::is_workload(&key.kind)).then(|| invalid_workload(&body["spec"])).flatten()

@@ -70,6 +70,14 @@ impl<'a> Loader<'a> {
     /// The objects, in the order in which they were found.
     pub fn finish(self) -> Result<Vec<Arc<Manifest>>, Problem> {
         self.omissions.check()?;
+        let flux = self.objects.iter().find(|object| object.key().group == "kustomize.toolkit.fluxcd.io");
+        if let Some(flux) = flux
+            && !self.objects.iter().any(|object| object.key().group == kinds::CONFIG_GROUP)
+        {
+            let problem =
+                Problem::at(flux.origin(), "there is no profile, and Flux Kustomizations are not followed");
+            self.warnings.push(problem.help("load the folder that its spec.path names"));
+        }
         Ok(self.objects)
     }
 

@@ -85,7 +85,7 @@ fn matches<'a>(c: &Call<'a, '_>, most: usize) -> Outcome<Vec<Match<'a>>> {
     let (pattern, text) = (pattern(c)?, c.text(1)?);
     let charged = pattern.regex.find_iter(text).take(most).map(|found| {
         let read_ahead = if pattern.unbounded { text.len() - found.end() } else { 0 };
-        c.heap.budget.charge(2 * NODE_BYTES + read_ahead / 4).map(|()| found)
+        c.heap.budget.charge(2 * NODE_BYTES + read_ahead / 2).map(|()| found)
     });
     charged.collect()
 }
