@@ -29,6 +29,14 @@ pub struct Arguments {
 pub enum Command {
     /// Play scenarios against a simulated fleet, and judge their checks
     Run(RunArguments),
+    /// Watch a saved run in the terminal
+    Replay {
+        /// A file that `run --trace` wrote
+        trace: PathBuf,
+        /// Start with the clock stopped
+        #[arg(long)]
+        paused: bool,
+    },
     /// List the built-in scenarios
     List,
     /// Write a starter scenario
@@ -60,6 +68,12 @@ pub struct RunArguments {
     /// Write the final state to this file, as JSON
     #[arg(long, value_name = "FILE")]
     pub state: Option<PathBuf>,
+    /// Watch and steer the run in the terminal, and then print the report
+    #[arg(long)]
+    pub tui: bool,
+    /// With --tui, start with the clock stopped
+    #[arg(long, requires = "tui")]
+    pub paused: bool,
     /// Leave Secret data unmasked in the state file
     #[arg(long)]
     pub show_secrets: bool,

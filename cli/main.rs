@@ -5,6 +5,7 @@ mod inspect;
 mod library;
 mod output;
 mod run;
+mod tui;
 
 use std::process::ExitCode;
 
@@ -21,6 +22,7 @@ fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Run(arguments) => run::run(&arguments),
         Command::Question(question) => inspect::answer(question),
+        Command::Replay { trace, paused } => tui::replay(&trace, paused),
         Command::List => library::list(),
         Command::Init { path } => library::init(&path),
         Command::Schema => output::print(&format!("{:#}\n", Scenario::schema())).map(|()| Verdict::Passed),

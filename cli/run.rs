@@ -8,7 +8,7 @@ use fleet_twin_engine::Problem;
 use fleet_twin_harness::{Files, Format, Report, Run, Scenario, Verdict, render_reports};
 
 use crate::args::{Backend, ReportFormat, RunArguments};
-use crate::{library, output};
+use crate::{library, output, tui};
 
 pub fn run(arguments: &RunArguments) -> Result<Verdict, Problem> {
     let mut scenarios = Vec::new();
@@ -20,6 +20,9 @@ pub fn run(arguments: &RunArguments) -> Result<Verdict, Problem> {
         return Err(
             Problem::new("--trace and --state are for one scenario").help("run the scenarios one at a time")
         );
+    }
+    if arguments.tui {
+        tui::check(scenarios.len())?;
     }
     let mut reports = Vec::new();
     for (files, path) in scenarios {
@@ -53,6 +56,9 @@ fn play(files: Arc<dyn Files>, path: &Path, arguments: &RunArguments) -> Result<
         .transpose()?;
     if let Some(path) = &arguments.trace {
         run.trace_to(File::create(path).map_err(unwritable(path))?);
+    }
+    if arguments.tui {
+        tui::watch(&mut run, arguments.paused)?;
     }
     run.play();
     if let Some(path) = &arguments.trace {

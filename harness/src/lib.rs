@@ -8,12 +8,14 @@ mod files;
 mod inspect;
 mod judge;
 mod load;
+pub mod playback;
 mod report;
 mod run;
 mod scenario;
 mod sim;
 mod state_file;
 mod trace;
+#[allow(missing_docs, reason = "fields named as in the events that they fold")]
 mod view;
 mod words;
 

@@ -1,7 +1,7 @@
 //! Trace files: the timeline as JSON Lines.
 //!
 //! An object's content is written once, with the first `resource` event that has it; later events
-//! give only its number. Secret data is always masked.
+//! give only its number. Secret data is always masked. The last lines give the verdicts.
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, Write};
@@ -9,11 +9,12 @@ use std::sync::Arc;
 
 use fleet_twin_engine::api::{Hidden, LiveObject, Manifest, ReleaseKey, Stamp};
 use fleet_twin_engine::event::{Change, ClusterId, ClusterRef, Event};
-use fleet_twin_engine::{Digest, Name, Problem};
+use fleet_twin_engine::{Digest, Name, Problem, Time};
 use fleet_twin_yaml::Origin;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::playback::Standing;
 use crate::scenario::Scenario;
 
 const VERSION: u64 = 1;
@@ -37,6 +38,17 @@ struct Stored {
     stamp: Option<Arc<Stamp>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     release: Option<ReleaseKey>,
+}
+
+/// A line after the last event.
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "camelCase")]
+enum Closing {
+    Check {
+        t: Time,
+        #[serde(flatten)]
+        standing: Standing,
+    },
 }
 
 pub(crate) struct TraceWriter<'a> {
@@ -86,7 +98,10 @@ impl<'a> TraceWriter<'a> {
         }
     }
 
-    pub fn close(mut self) -> io::Result<()> {
+    pub fn close(mut self, t: Time, standings: &[Standing]) -> io::Result<()> {
+        for standing in standings {
+            self.write_line(&Closing::Check { t, standing: standing.clone() });
+        }
         self.outcome.and_then(|()| self.out.flush())
     }
 }
@@ -102,34 +117,52 @@ struct Header {
 
 /// Calls `visit` with each event of the trace called `name`.
 pub(crate) fn read(name: &str, trace: impl BufRead, mut visit: impl FnMut(Event)) -> Result<(), Problem> {
-    let mut reader =
-        Reader { origin: Origin::generated(name), clusters: BTreeMap::new(), contents: Vec::new() };
-    reader.clusters.insert(ClusterRef::management().name, ClusterId::MANAGEMENT);
-    for (line, number) in trace.lines().zip(1..) {
-        let refuse = |cause: String| {
-            Problem { line: Some(number), ..Problem::in_file(name, cause) }
-                .help("write the trace again with --trace")
-        };
-        let line = line.map_err(|error| refuse(error.to_string()))?;
-        if number == 1 {
-            let header: Value = serde_json::from_str(line.trim_start_matches('\u{feff}')).unwrap_or_default();
-            if header["type"] != "header" || header["version"] != VERSION {
-                return Err(refuse(format!("this is not a trace of version {VERSION}")));
-            }
-        } else if !line.trim().is_empty() {
-            visit(reader.event(&line).map_err(refuse)?);
-        }
-    }
-    Ok(())
+    let mut reader = Reader::new(name);
+    trace.lines().try_for_each(|line| reader.line(line).map(|event| event.into_iter().for_each(&mut visit)))
 }
 
-struct Reader {
+/// Reads a trace a line at a time.
+pub(crate) struct Reader {
     origin: Origin,
     clusters: BTreeMap<Name, ClusterId>,
     contents: Vec<Arc<Manifest>>,
+    lines: u32,
+    pub header: Value,
+    pub standings: Vec<Standing>,
 }
 
 impl Reader {
+    pub fn new(name: &str) -> Self {
+        let clusters = BTreeMap::from([(ClusterRef::management().name, ClusterId::MANAGEMENT)]);
+        let (contents, lines, header, standings) = Default::default();
+        Self { origin: Origin::generated(name), clusters, contents, lines, header, standings }
+    }
+
+    /// The event on the next line, if it holds one.
+    pub fn line(&mut self, line: io::Result<String>) -> Result<Option<Event>, Problem> {
+        self.lines += 1;
+        line.map_err(|error| error.to_string()).and_then(|line| self.parse(&line)).map_err(|cause| {
+            Problem { line: Some(self.lines), ..Problem::in_file(self.origin.file(), cause) }
+                .help("write the trace again with --trace")
+        })
+    }
+
+    fn parse(&mut self, line: &str) -> Result<Option<Event>, String> {
+        if self.lines == 1 {
+            self.header = serde_json::from_str(line.trim_start_matches('\u{feff}')).unwrap_or_default();
+            if self.header["type"] != "header" || self.header["version"] != VERSION {
+                return Err(format!("this is not a trace of version {VERSION}"));
+            }
+        } else if !line.trim().is_empty() {
+            return self.event(line).map(Some).or_else(|cause| {
+                let Closing::Check { standing, .. } = serde_json::from_str(line).map_err(|_| cause)?;
+                self.standings.push(standing);
+                Ok(None)
+            });
+        }
+        Ok(None)
+    }
+
     fn event(&mut self, line: &str) -> Result<Event, String> {
         let Line::<Event> { mut event, stored } =
             serde_json::from_str(line).map_err(|error| error.to_string())?;

@@ -181,7 +181,7 @@ impl<'a> Judge<'a> {
         self.met.is_some() || self.expectations.iter().any(Expectation::is_broken)
     }
 
-    fn begin_step(&mut self, index: usize, fleet: &Fleet) {
+    pub fn begin_step(&mut self, index: usize, fleet: &Fleet) {
         let Some(step) = self.scenario.steps.get(index) else { return };
         let within =
             if let Action::Eventually(eventually) = &step.action { Some(eventually.within) } else { None };

@@ -3,7 +3,7 @@
 mod build;
 mod junit;
 mod markdown;
-mod phrases;
+pub(crate) mod phrases;
 mod text;
 
 use fleet_twin_engine::event::{HelmAction, Settlement};

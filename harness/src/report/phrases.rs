@@ -51,7 +51,7 @@ fn network(state: Network) -> &'static str {
     }
 }
 
-pub(super) fn event(change: &Change) -> Option<String> {
+pub(crate) fn event(change: &Change) -> Option<String> {
     Some(match change {
         Change::Helm { release, action, version, ok } => topic(&Topic::Helm(HelmOperation {
             release: release.clone(),

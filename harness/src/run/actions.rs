@@ -106,7 +106,11 @@ impl Run<'_> {
                 self.backend.abandon_jobs();
                 Ok(())
             }
-            Action::Wait(_) | Action::Settle(_) | Action::Expect(_) | Action::Eventually(_) => Ok(()),
+            Action::Wait(_)
+            | Action::Settle(_)
+            | Action::SettleFor(_)
+            | Action::Expect(_)
+            | Action::Eventually(_) => Ok(()),
         }
     }
 

@@ -1,6 +1,7 @@
 //! Playing a scenario: the loop between the engine and a backend, and the timeline that comes of it.
 
 mod actions;
+mod steering;
 mod timeline;
 
 use std::io::{self, Write};
@@ -87,22 +88,6 @@ impl<'a> Run<'a> {
         while self.step() {}
     }
 
-    /// Does a step that the scenario does not hold, now, even in the middle of another. It is written
-    /// as in a scenario file, and must be one that takes no time.
-    pub fn inject(&mut self, step: &str) -> Result<(), Problem> {
-        let step = self.scenario.read_step(step)?;
-        if matches!(
-            step.action,
-            Action::Wait(_) | Action::Settle(_) | Action::Expect(_) | Action::Eventually(_)
-        ) {
-            return Err(Problem::at(&step.origin, "only a step that changes something can be injected"));
-        }
-        if self.phase == Phase::Unstarted {
-            self.step();
-        }
-        self.act(&step)
-    }
-
     /// What has happened so far, and the verdicts.
     pub fn report(&self) -> Report {
         self.timeline.report(self.problem.clone())
@@ -120,7 +105,7 @@ impl<'a> Run<'a> {
 
     /// Finishes the trace, and says whether all of it was written.
     pub fn close_trace(&mut self) -> io::Result<()> {
-        self.timeline.trace.take().map_or(Ok(()), TraceWriter::close)
+        self.timeline.trace.take().map_or(Ok(()), |trace| trace.close(self.now, &self.standings()))
     }
 
     /// Writes the management cluster's objects and each cluster's content as one JSON object.
@@ -135,6 +120,7 @@ impl<'a> Run<'a> {
         };
         self.emit(None, Change::StepStarted { index });
         let (deadline, runs_its_time) = match &step.action {
+            Action::SettleFor(span) => (Some(self.now + *span), false),
             Action::Wait(span) => (Some(self.now + *span), true),
             Action::Eventually(eventually) => (Some(self.now + eventually.within), true),
             Action::Settle(settle) => {
@@ -156,7 +142,7 @@ impl<'a> Run<'a> {
     }
 
     fn pass_time(&mut self, index: usize, deadline: Option<Time>) -> Phase {
-        let settles = matches!(self.scenario.steps[index].action, Action::Settle(_));
+        let settles = self.settles(index);
         let next = self.next_deadline();
         if let Some(flapping) = self.engine.flapping().filter(|_| settles) {
             self.emit(Some(flapping), Change::Settled { outcome: Settlement::Flapping });
@@ -168,7 +154,7 @@ impl<'a> Run<'a> {
                     outcome: if blocked { Settlement::Blocked } else { Settlement::Converged },
                 },
             );
-        } else if self.timeline.judge.is_decided() {
+        } else if !settles && self.timeline.judge.is_decided() {
         } else if let Some(next) = next.filter(|next| deadline.is_none_or(|deadline| *next <= deadline)) {
             self.advance(next);
             return self.phase;

@@ -16,6 +16,8 @@ pub(crate) struct Timeline<'a> {
     pub judge: Judge<'a>,
     pub account: Account,
     pub trace: Option<TraceWriter<'a>>,
+    /// While somebody watches: the events that they have not taken yet.
+    pub tap: Option<Vec<Event>>,
 }
 
 impl<'a> Timeline<'a> {
@@ -26,6 +28,7 @@ impl<'a> Timeline<'a> {
             judge: Judge::new(scenario),
             account: Account::default(),
             trace: None,
+            tap: None,
         }
     }
 
@@ -35,6 +38,9 @@ impl<'a> Timeline<'a> {
         self.account.record(event, &self.fleet);
         if let Some(trace) = &mut self.trace {
             trace.write(event);
+        }
+        if let Some(tap) = &mut self.tap {
+            tap.push(event.clone());
         }
     }
 

@@ -8,7 +8,9 @@ mod format;
 mod invariants;
 mod read;
 mod rules;
+mod save;
 mod shapes;
+mod spelling;
 mod steps;
 
 use std::collections::BTreeMap;
@@ -27,7 +29,8 @@ pub(crate) use clusters::Clusters;
 pub(crate) use fleet::Shape;
 pub(crate) use format::{Cni, Distro, FleetEntry, SourceEntry, Timings};
 pub(crate) use invariants::{Invariant, MaxDegraded, MaxDowntime, MaxPodChurn};
-pub use read::find_scenarios;
+pub use read::{INJECTED_STEP, find_scenarios};
+pub(crate) use save::{Injection, Place};
 pub(crate) use shapes::Keyed;
 pub(crate) use steps::{Action, Fault, Label, Settle};
 
@@ -52,6 +55,8 @@ pub struct Scenario {
     pub(crate) files: Arc<dyn Files>,
     pub(crate) charts_access: ChartAccess,
     warnings: Vec<Problem>,
+    /// The file as it was read.
+    source: Arc<fleet_twin_yaml::Source>,
 }
 
 /// Where each source's content is.

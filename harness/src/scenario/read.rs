@@ -19,6 +19,9 @@ use crate::load::{Destination, Loader, Omissions, is_summary};
 /// The newest version of the format.
 const FORMAT_VERSION: u32 = 1;
 
+/// The file that a problem with an injected step is said to be in.
+pub const INJECTED_STEP: &str = "the injected step";
+
 /// The scenario files that `path` stands for: itself, or those in the folder and below it.
 pub fn find_scenarios(files: &dyn Files, path: &Path) -> Result<Vec<PathBuf>, Problem> {
     fn walk(
@@ -102,13 +105,11 @@ impl Scenario {
         Ok(())
     }
 
-    /// Reads one more step, as if it stood in this scenario's file.
+    /// Reads one more step. Paths in it are relative to the current folder.
     pub(crate) fn read_step(&self, text: &str) -> Result<Step, Problem> {
-        let path = Path::new(self.origin.file());
-        let source =
-            Source::file("the injected step", &format!("steps:\n- {}", text.trim().replace('\n', "\n  ")));
+        let source = Source::file(INJECTED_STEP, &format!("steps:\n- {}", text.trim().replace('\n', "\n  ")));
         let overrides = Overrides { sveltos: Some(self.settings.version), ..Overrides::default() };
-        Ok(Self::read(self.files.clone(), path, &source, &overrides)?.steps.swap_remove(0))
+        Ok(Self::read(Arc::new(Disk), Path::new(INJECTED_STEP), &source, &overrides)?.steps.swap_remove(0))
     }
 
     fn read(
@@ -173,6 +174,7 @@ impl Scenario {
             timings: file.timings,
             charts: file.charts,
             invariants: file.invariants,
+            source: source.clone(),
             charts_access: overrides.charts.clone(),
             origin,
             settings,

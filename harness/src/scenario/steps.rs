@@ -14,7 +14,7 @@ use super::shapes::{Keyed, Short, or_default};
 use super::{Check, Clusters, FleetEntry, SourceEntry};
 use crate::words::count;
 
-/// One step. Only `wait`, `settle` and `eventually` take virtual time.
+/// One step. Only `wait`, `settle`, `settleFor` and `eventually` take virtual time.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(rename = "Step")]
@@ -35,6 +35,8 @@ pub(crate) enum Action {
     Wait(Span),
     /// Run until the fleet is converged or blocked.
     Settle(Option<Settle>),
+    /// The first part of a `settle`, with no verdict. Unlike in a `wait`, idle retries stay parked.
+    SettleFor(Span),
     /// Make something go wrong.
     Fault(Fault),
     /// End a fault; without `kind`, all of them.
@@ -133,6 +135,12 @@ pub(crate) struct Eventually {
 }
 
 impl Action {
+    /// Whether it changes something, as opposed to letting time pass or checking.
+    pub fn is_edit(&self) -> bool {
+        use Action::{Eventually, Expect, Settle, SettleFor, Wait};
+        !matches!(self, Wait(_) | Settle(_) | SettleFor(_) | Expect(_) | Eventually(_))
+    }
+
     /// The checks of an `expect` or an `eventually`.
     pub fn checks(&self) -> &[Keyed<Check>] {
         match self {
@@ -178,6 +186,7 @@ impl fmt::Display for Action {
             Self::Source(entry) => write!(f, "source now at {}", entry.path),
             Self::Wait(span) => write!(f, "wait {span}"),
             Self::Settle(Some(Settle { within: Some(within) })) => write!(f, "settle within {within}"),
+            Self::SettleFor(span) => write!(f, "settle for {span}"),
             Self::Settle(_) => f.write_str("settle"),
             Self::Fault(Fault { kind, clusters, .. }) => write!(f, "fault {kind} on {clusters}"),
             Self::Heal(Heal { kind: Some(kind), clusters }) => write!(f, "heal {kind} on {clusters}"),

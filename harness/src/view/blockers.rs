@@ -30,7 +30,7 @@ enum Rank {
 }
 
 impl Fleet {
-    pub fn blockers(&self) -> Vec<Blocker> {
+    pub(crate) fn blockers(&self) -> Vec<Blocker> {
         let mut groups: BTreeMap<(Rank, Name, String), Vec<Name>> = BTreeMap::new();
         for cluster in self.managed() {
             for summary in &cluster.summaries {

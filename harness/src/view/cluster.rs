@@ -11,7 +11,7 @@ use fleet_twin_engine::pod::{Network, PodChange, PodName, PodStatus, WorkloadNam
 use fleet_twin_engine::{Name, Span, Time};
 
 #[derive(Clone)]
-pub(crate) struct ClusterView {
+pub struct ClusterView {
     pub handle: ClusterRef,
     pub labels: Arc<Labels>,
     /// Whether its object is gone from the management cluster.
@@ -26,7 +26,7 @@ pub(crate) struct ClusterView {
 }
 
 #[derive(Clone)]
-pub(crate) struct SummaryView {
+pub struct SummaryView {
     pub profile: Name,
     /// What its spec configures.
     pub features: Features,
@@ -38,7 +38,7 @@ pub(crate) struct SummaryView {
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct ReleaseView {
+pub struct ReleaseView {
     pub newest: Option<Arc<Revision>>,
     pub owner: Option<Name>,
     /// Whether it has been deployed since it was last uninstalled.
@@ -48,7 +48,7 @@ pub(crate) struct ReleaseView {
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct WorkloadView {
+pub struct WorkloadView {
     /// None once its object is gone.
     pub target: Option<WorkloadTarget>,
     pub pods: Vec<PodView>,
@@ -57,7 +57,7 @@ pub(crate) struct WorkloadView {
 }
 
 #[derive(Clone)]
-pub(crate) struct PodView {
+pub struct PodView {
     pub name: PodName,
     pub node: Option<Name>,
     pub status: PodStatus,
@@ -66,7 +66,7 @@ pub(crate) struct PodView {
 }
 
 #[derive(Clone)]
-pub(crate) struct NodeView {
+pub struct NodeView {
     pub name: Name,
     pub ready: bool,
     pub was_ready: bool,
@@ -77,7 +77,7 @@ pub(crate) struct NodeView {
 
 /// For how long a node's pod network was out, in each of the two ways.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Downtime {
+pub struct Downtime {
     pub agent: Span,
     pub network: Span,
 }

@@ -14,10 +14,10 @@ use fleet_twin_engine::pod::WorkloadName;
 use fleet_twin_engine::{Name, Time};
 
 pub(crate) use blockers::Blocker;
-pub(crate) use cluster::{ClusterView, Downtime, PodView, ReleaseView, SummaryView, WorkloadView};
+pub use cluster::{ClusterView, Downtime, PodView, ReleaseView, SummaryView, WorkloadView};
 
 #[derive(Clone, Default)]
-pub(crate) struct Fleet {
+pub struct Fleet {
     pub now: Time,
     clusters: Vec<Option<Arc<ClusterView>>>,
     /// The clusters of each name, without its namespace.
@@ -33,7 +33,7 @@ pub(crate) struct Fleet {
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct ProfileView {
+pub struct ProfileView {
     pub outline: Arc<ProfileOutline>,
     /// How many clusters wait for a slot, or for their old summary to go.
     pub held: usize,

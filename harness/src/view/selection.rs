@@ -10,7 +10,7 @@ use crate::words::some_of;
 
 impl Fleet {
     /// The selected clusters. That there are none is an error, which is placed at `origin`.
-    pub fn select(&self, clusters: &Clusters, origin: &Origin) -> Result<Vec<ClusterId>, Problem> {
+    pub(crate) fn select(&self, clusters: &Clusters, origin: &Origin) -> Result<Vec<ClusterId>, Problem> {
         let selected = match clusters {
             Clusters::Named(names) => {
                 names.iter().map(|name| self.named(name, origin)).collect::<Result<_, _>>()?
@@ -23,7 +23,7 @@ impl Fleet {
         Ok(selected)
     }
 
-    pub fn selects_nothing(&self, clusters: &Clusters, origin: &Origin) -> Problem {
+    pub(crate) fn selects_nothing(&self, clusters: &Clusters, origin: &Origin) -> Problem {
         match (clusters, self.managed().next()) {
             (Clusters::Named(_), _) => {
                 Problem::at(origin, "the list of clusters is empty").help("leave it out to mean all")
@@ -39,7 +39,7 @@ impl Fleet {
     }
 
     /// The clusters that a selector picks, in natural order. Deleted ones count only when no other is left.
-    pub fn matching(&self, clusters: &Clusters) -> Vec<ClusterId> {
+    pub(crate) fn matching(&self, clusters: &Clusters) -> Vec<ClusterId> {
         let any_left = self.managed().any(|cluster| !cluster.deleted);
         let mut found: Vec<_> = self
             .managed()
@@ -86,7 +86,7 @@ impl ClusterView {
     }
 
     /// Whether `clusters` covers it, `first` aside.
-    pub fn is_among(&self, clusters: &Clusters) -> bool {
+    pub(crate) fn is_among(&self, clusters: &Clusters) -> bool {
         match clusters {
             Clusters::All => true,
             Clusters::Named(names) => names.iter().any(|name| self.is_called(name)),

@@ -1,0 +1,115 @@
+//! How long the TUI takes for a frame, with 10,000 clusters and 10 profiles in the middle of a rollout.
+
+use std::time::Duration;
+
+use criterion::Criterion;
+use fleet_twin_harness::playback::Session;
+use fleet_twin_harness::{Overrides, Run, Scenario};
+use fleet_twin_tui::{App, Options};
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+use ratatui::crossterm::event::KeyCode;
+use serde_json::{Value, json};
+
+/// As in the program.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+const CLUSTERS: usize = 10_000;
+const PROFILES: usize = 10;
+/// In columns and rows: a maximized window, on which more than half of the clusters are visible.
+const SCREEN: (u16, u16) = (200, 50);
+
+fn charts(profile: usize, version: &str) -> Value {
+    json!([{
+        "repositoryURL": "https://charts.example", "repositoryName": "demo", "chartName": "demo/app",
+        "chartVersion": version, "releaseName": format!("app-{profile}"), "releaseNamespace": "apps",
+    }])
+}
+
+/// Everything is installed, and then one profile's upgrade runs for two minutes.
+fn scenario() -> Scenario {
+    let profiles = (0..PROFILES).map(|profile| {
+        let manifest = json!({
+            "apiVersion": "config.projectsveltos.io/v1beta1", "kind": "ClusterProfile",
+            "metadata": {"name": format!("app-{profile}")},
+            "spec": {"clusterSelector": {"matchLabels": {"env": "prod"}}, "helmCharts": charts(profile, "1.0.0")},
+        });
+        json!({"apply": {"manifest": manifest.to_string()}})
+    });
+    let upgrade = json!({"spec": {"maxUpdate": 500, "helmCharts": charts(0, "2.0.0")}});
+    let rest = [
+        json!("settle"),
+        json!({"patch": {"kind": "ClusterProfile", "name": "app-0", "merge": upgrade}}),
+        json!({"wait": "2m"}),
+    ];
+    let file = json!({
+        "workers": 200,
+        "fleet": [{"name": "edge", "count": CLUSTERS, "labels": {"env": "prod"}}],
+        "charts": [{"name": "demo/app", "workloads": [{"kind": "Deployment"}]}],
+        "invariants": [{"noUninstall": {}}],
+        "steps": profiles.chain(rest).collect::<Value>(),
+    });
+    Scenario::from_text(&file.to_string(), &Overrides::default()).expect("the scenario is valid")
+}
+
+fn press(app: &mut App<'_>, keys: &str) {
+    for key in keys.chars() {
+        app.press(if key == '\n' { KeyCode::Enter } else { KeyCode::Char(key) }.into());
+        while app.patience() == Some(Duration::ZERO) {
+            app.tick(Duration::ZERO);
+            draw(app, &mut terminal());
+        }
+    }
+}
+
+fn terminal() -> Terminal<TestBackend> {
+    let Ok(terminal) = Terminal::new(TestBackend::new(SCREEN.0, SCREEN.1));
+    terminal
+}
+
+fn draw(app: &mut App<'_>, terminal: &mut Terminal<TestBackend>) {
+    let Ok(_) = terminal.draw(|frame| app.draw(frame));
+}
+
+fn frames(criterion: &mut Criterion) {
+    let scenario = scenario();
+    let mut run = Run::new(&scenario);
+    let mut session = Session::new(&mut run);
+    let options = Options { paused: true, ..Options::default() };
+    let mut app = App::new(&mut session, options).expect("there is a temporary folder");
+    let mut terminal = terminal();
+    press(&mut app, ">2");
+    draw(&mut app, &mut terminal);
+    let rows = format!("ClusterSummaries [{}]", CLUSTERS * PROFILES);
+    assert!(terminal.backend().to_string().contains(&rows), "{}", terminal.backend());
+
+    let mut group = criterion.benchmark_group("frame");
+    group.warm_up_time(Duration::from_millis(500)).measurement_time(Duration::from_secs(2)).sample_size(20);
+    for (view, keys) in [("fleet", "1"), ("summaries", "2"), ("cluster", "3"), ("events", "4")] {
+        press(&mut app, keys);
+        group.bench_function(view, |bencher| bencher.iter(|| draw(&mut app, &mut terminal)));
+    }
+    press(&mut app, "2");
+    group.bench_function("summaries sorted anew", |bencher| {
+        bencher.iter(|| {
+            press(&mut app, "S");
+            draw(&mut app, &mut terminal);
+        })
+    });
+    press(&mut app, "1");
+    group.sample_size(10).measurement_time(Duration::from_secs(6));
+    group.bench_function("fleet after scrubbing back and forth", |bencher| {
+        bencher.iter(|| {
+            press(&mut app, "[]");
+            draw(&mut app, &mut terminal);
+        })
+    });
+    group.finish();
+}
+
+fn main() {
+    let mut criterion = Criterion::default().configure_from_args();
+    frames(&mut criterion);
+    criterion.final_summary();
+}

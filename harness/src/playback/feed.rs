@@ -1,0 +1,159 @@
+//! Where a watched timeline comes from, and the simplest such source: a trace file.
+
+use std::io::{BufRead, Lines};
+use std::path::Path;
+
+use fleet_twin_engine::event::Event;
+use fleet_twin_engine::{Name, Problem, Time};
+use serde::{Deserialize, Serialize};
+
+use crate::judge::{Outcome, Verdict};
+use crate::trace::Reader;
+use crate::words::some_of;
+
+/// A source of events, in the order of their times.
+pub trait Feed {
+    /// What is known before the first event.
+    fn programme(&self) -> Programme;
+
+    /// The time that the watcher's clock must reach before the next [`pull`](Self::pull).
+    /// None when nothing more will come.
+    fn due(&mut self) -> Option<Time>;
+
+    /// Moves the next events, which may be none, to the end of `events`.
+    fn pull(&mut self, events: &mut Vec<Event>) -> Result<(), Problem>;
+
+    /// The verdicts so far. This may walk the fleet.
+    fn standings(&self) -> Vec<Standing>;
+
+    /// The controls, if the fleet can be acted on.
+    fn steering(&mut self) -> Option<&mut dyn Steering> {
+        None
+    }
+}
+
+/// The controls of a simulation.
+pub trait Steering {
+    /// Does a step, written as in a scenario file, at `time`, and gives its title.
+    /// Whatever happens, also before a failure, is moved to the end of `events`.
+    fn inject(&mut self, step: &str, time: Time, events: &mut Vec<Event>) -> Result<String, Problem>;
+
+    /// Writes a scenario that does what the run has done, injected steps included.
+    fn save(&self, path: &Path) -> Result<(), Problem>;
+}
+
+/// What a feed is of.
+#[derive(Debug, Clone, Default)]
+pub struct Programme {
+    /// The scenario's name.
+    pub name: String,
+    /// The title of each step.
+    pub steps: Vec<String>,
+    /// Whether all its events exist already, so that they can be read ahead of the clock.
+    pub is_recorded: bool,
+}
+
+/// A check or an invariant and its verdict. It serializes as a `check` line of a trace.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Standing {
+    /// What is expected, in words.
+    pub name: String,
+    /// Whether it is judged on every event.
+    pub invariant: bool,
+    /// What became of it.
+    #[serde(with = "VerdictWord")]
+    pub verdict: Verdict,
+    /// When it was judged, or first violated.
+    pub at: Time,
+    /// What was found instead.
+    pub found: Vec<String>,
+    /// One of the clusters on which that was found.
+    pub example: Option<Name>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Verdict", rename_all = "lowercase")]
+enum VerdictWord {
+    Passed,
+    Unknown,
+    Failed,
+    Error,
+}
+
+impl Standing {
+    pub(crate) fn new(outcome: Outcome, invariant: bool) -> Self {
+        const MOST_FINDINGS: usize = 20;
+        let groups = outcome.actual.iter().take(MOST_FINDINGS).map(|group| match &group.clusters[..] {
+            [] => group.found.clone(),
+            clusters => format!("{} [{}]", group.found, some_of(clusters)),
+        });
+        Self {
+            found: groups.chain(outcome.problem.map(|problem| problem.cause)).collect(),
+            example: outcome.actual.iter().find_map(|group| group.clusters.first()).cloned(),
+            name: outcome.expected,
+            invariant,
+            verdict: outcome.verdict,
+            at: outcome.at,
+        }
+    }
+
+    /// As it stood at `time`; none for a check that had not been judged yet.
+    pub fn as_of(&self, time: Time) -> Option<Self> {
+        match (self.at <= time, self.invariant) {
+            (true, _) => Some(self.clone()),
+            (false, true) if self.verdict == Verdict::Failed => Some(self.clone().unbroken()),
+            (false, true) => Some(self.clone()),
+            (false, false) => None,
+        }
+    }
+
+    pub(crate) fn unbroken(self) -> Self {
+        Self { verdict: Verdict::Passed, found: Vec::new(), example: None, ..self }
+    }
+}
+
+/// A saved run.
+pub struct TraceFile<R> {
+    /// None once they are used up, or one is broken.
+    lines: Option<Lines<R>>,
+    reader: Reader,
+}
+
+impl<R: BufRead> TraceFile<R> {
+    /// Reads the header of the trace called `name`.
+    pub fn open(name: &str, trace: R) -> Result<Self, Problem> {
+        let (mut lines, mut reader) = (trace.lines(), Reader::new(name));
+        reader.line(lines.next().unwrap_or(Ok(String::new())))?;
+        Ok(Self { lines: Some(lines), reader })
+    }
+}
+
+impl<R: BufRead> Feed for TraceFile<R> {
+    fn programme(&self) -> Programme {
+        let header = &self.reader.header;
+        Programme {
+            name: header["scenario"].as_str().unwrap_or_default().into(),
+            steps: Vec::deserialize(&header["steps"]).unwrap_or_default(),
+            is_recorded: true,
+        }
+    }
+
+    fn due(&mut self) -> Option<Time> {
+        self.lines.as_ref().map(|_| Time::ZERO)
+    }
+
+    fn pull(&mut self, events: &mut Vec<Event>) -> Result<(), Problem> {
+        const LINES_A_PULL: usize = 256;
+        let Some(mut lines) = self.lines.take() else { return Ok(()) };
+        for _ in 0..LINES_A_PULL {
+            let Some(line) = lines.next() else { return Ok(()) };
+            events.extend(self.reader.line(line)?);
+        }
+        self.lines = Some(lines);
+        Ok(())
+    }
+
+    fn standings(&self) -> Vec<Standing> {
+        self.reader.standings.clone()
+    }
+}

@@ -1,0 +1,107 @@
+//! One word for how a summary is doing, and one for a whole cluster.
+
+use fleet_twin_engine::api::Feature;
+use fleet_twin_engine::event::{FeatureStatus, UnknownScope};
+use fleet_twin_engine::pod::{Network, PodStatus};
+
+use crate::view::{ClusterView, SummaryView};
+
+/// The worst that is true of a cluster, from best to worst.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Health {
+    /// No profile matches it, or it is deleted.
+    #[default]
+    Idle,
+    /// Everything is provisioned, and its pods are ready.
+    Ready,
+    /// `maxUpdate` keeps a newer spec from it.
+    Held,
+    /// A summary waits for another, or for the cluster.
+    Blocked,
+    /// A summary is at work, or pods are not ready yet.
+    Updating,
+    /// A fault is injected, and nothing has failed of it yet.
+    Faulted,
+    /// The twin cannot tell what a summary does.
+    Unknown,
+    /// A feature fails, pods crash, or a node or its network is lost.
+    Failed,
+}
+
+/// How far a summary, or one of its features, has come.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[allow(missing_docs)]
+pub enum Stage {
+    Done,
+    Blocked,
+    Working,
+    Failed,
+}
+
+impl Health {
+    /// Each of them, from best to worst.
+    pub const ALL: [Self; 8] = {
+        use Health::*;
+        [Idle, Ready, Held, Blocked, Updating, Faulted, Unknown, Failed]
+    };
+
+    /// As far as summaries, pods and nodes tell.
+    pub(super) fn of(cluster: &ClusterView) -> Self {
+        let summaries = cluster.summaries.iter().map(|summary| match summary.stage() {
+            Stage::Done => Self::Ready,
+            Stage::Failed => Self::Failed,
+            _ if cluster.doubts(summary).next().is_some() => Self::Unknown,
+            Stage::Blocked => Self::Blocked,
+            Stage::Working => Self::Updating,
+        });
+        let pods = cluster.workloads.iter().flat_map(|(_, workload)| &workload.pods);
+        let pods = pods.filter(|pod| !pod.ready).map(|pod| match pod.status {
+            PodStatus::CrashLoopBackOff => Self::Failed,
+            _ => Self::Updating,
+        });
+        let is_cut_off =
+            cluster.nodes.iter().any(|node| (node.was_ready && !node.ready) || node.network == Network::Down);
+        summaries.chain(pods).chain(is_cut_off.then_some(Self::Failed)).max().unwrap_or_default()
+    }
+}
+
+impl SummaryView {
+    /// The stage of one feature. A retry keeps the last failure's message, and still counts as failed.
+    pub fn stage_of(&self, feature: Feature) -> Stage {
+        match self.status(feature) {
+            Some((FeatureStatus::Failed | FeatureStatus::FailedNonRetriable, _)) => Stage::Failed,
+            _ if self.waiting.is_some() => Stage::Blocked,
+            Some((FeatureStatus::Blocked, _)) => Stage::Blocked,
+            Some((FeatureStatus::Provisioning | FeatureStatus::Removing, message)) if !message.is_empty() => {
+                Stage::Failed
+            }
+            Some((FeatureStatus::Provisioned | FeatureStatus::Removed, _)) if !self.leaving => Stage::Done,
+            _ => Stage::Working,
+        }
+    }
+
+    /// The features that it configures, and any other that is not through with its removal.
+    pub fn shown_features(&self) -> impl Iterator<Item = Feature> {
+        Feature::ALL.into_iter().filter(|feature| {
+            self.features.iter().any(|configured| configured == *feature)
+                || self.status(*feature).is_some_and(|(_, message)| !message.is_empty())
+        })
+    }
+
+    /// The worst stage of its features.
+    pub fn stage(&self) -> Stage {
+        let without_features = if self.waiting.is_some() { Stage::Blocked } else { Stage::Done };
+        self.shown_features().map(|feature| self.stage_of(feature)).max().unwrap_or(without_features)
+    }
+}
+
+impl ClusterView {
+    /// What is not known about what `summary` does.
+    pub(super) fn doubts(
+        &self,
+        summary: &SummaryView,
+    ) -> impl Iterator<Item = &fleet_twin_engine::event::Unknown> {
+        let is_about = |scope: &UnknownScope| matches!(scope, UnknownScope::Profile { profile, .. } if *profile == summary.profile);
+        self.unknowns.iter().filter(move |(scope, _)| is_about(scope)).map(|(_, unknown)| unknown)
+    }
+}

@@ -1,0 +1,102 @@
+//! A simulated run that somebody watches and steers.
+
+use std::path::Path;
+
+use fleet_twin_engine::event::{Change, Event};
+use fleet_twin_engine::{Problem, Time};
+
+use super::{Feed, Programme, Standing, Steering};
+use crate::run::Run;
+use crate::scenario::{Injection, Place};
+
+/// A run as a [`Feed`]. It remembers the steps that are injected, so that it can be saved.
+pub struct Session<'r, 'a> {
+    run: &'r mut Run<'a>,
+    injections: Vec<Injection>,
+    /// When the step under way began, or was last interrupted.
+    resumed: Time,
+    /// Whether the run has not moved since the last injection.
+    is_fresh: bool,
+    /// A step that failed halfway. No scenario can do that and go on.
+    half_done: Option<String>,
+}
+
+impl<'r, 'a> Session<'r, 'a> {
+    /// Watches `run`, which has not begun.
+    pub fn new(run: &'r mut Run<'a>) -> Self {
+        run.timeline.tap = Some(Vec::new());
+        Self { run, injections: Vec::new(), resumed: Time::ZERO, is_fresh: false, half_done: None }
+    }
+
+    fn drain(&mut self, events: &mut Vec<Event>) {
+        for event in self.run.timeline.tap.iter_mut().flat_map(|tap| tap.drain(..)) {
+            if matches!(event.change, Change::StepStarted { .. }) {
+                self.resumed = event.t;
+            }
+            events.push(event);
+        }
+    }
+}
+
+impl Drop for Session<'_, '_> {
+    fn drop(&mut self) {
+        self.run.timeline.tap = None;
+    }
+}
+
+impl Feed for Session<'_, '_> {
+    fn programme(&self) -> Programme {
+        let scenario = self.run.scenario();
+        let steps = scenario.steps.iter().map(|step| step.title()).collect();
+        Programme { name: scenario.name().into(), steps, is_recorded: false }
+    }
+
+    fn due(&mut self) -> Option<Time> {
+        self.run.due()
+    }
+
+    fn pull(&mut self, events: &mut Vec<Event>) -> Result<(), Problem> {
+        self.run.step();
+        self.is_fresh = false;
+        self.drain(events);
+        self.run.problem().cloned().map_or(Ok(()), Err)
+    }
+
+    fn standings(&self) -> Vec<Standing> {
+        self.run.standings()
+    }
+
+    fn steering(&mut self) -> Option<&mut dyn Steering> {
+        Some(self)
+    }
+}
+
+impl Steering for Session<'_, '_> {
+    fn inject(&mut self, text: &str, time: Time, events: &mut Vec<Event>) -> Result<String, Problem> {
+        let step = self.run.read_edit(text)?;
+        self.is_fresh &= time <= self.run.now();
+        if !self.is_fresh {
+            self.run.catch_up(time);
+        }
+        self.drain(events);
+        let (at, title, before) = (self.run.now(), step.title(), events.len());
+        let spent = at - self.resumed;
+        let outcome = self.run.interrupt(&step);
+        self.drain(events);
+        if outcome.is_err() && events.len() > before {
+            self.half_done.get_or_insert(format!("`{title}` failed halfway at {at}"));
+        }
+        let place = outcome?;
+        let after = (matches!(place, Place::During(_)) && !self.is_fresh).then_some(spent);
+        self.injections.push(Injection { text: text.into(), step, place, after, at });
+        (self.resumed, self.is_fresh) = (at, true);
+        Ok(title)
+    }
+
+    fn save(&self, path: &Path) -> Result<(), Problem> {
+        match &self.half_done {
+            Some(cause) => Err(Problem::new(format!("no scenario can replay this session: {cause}"))),
+            None => self.run.scenario().save(&self.injections, path),
+        }
+    }
+}

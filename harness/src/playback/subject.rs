@@ -1,0 +1,129 @@
+//! The things of a cluster that a watcher can point at, and each as an object. Secret data is masked.
+
+use std::sync::Arc;
+
+use fleet_twin_engine::Name;
+use fleet_twin_engine::api::{Feature, LiveObject, ObjectKey, ReleaseKey, items};
+use fleet_twin_engine::event::ClusterId;
+use fleet_twin_engine::pod::{PodName, WorkloadName};
+use serde_json::{Value, json};
+
+use super::Scene;
+use crate::view::{ClusterView, PodView, SummaryView, shapes};
+
+/// Something in or about one cluster.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Subject {
+    Cluster,
+    /// The summary that this profile has, or is yet to get.
+    Summary(Name),
+    Release(ReleaseKey),
+    Node(Name),
+    Pod(Arc<WorkloadName>, PodName),
+    Object(Arc<ObjectKey>),
+}
+
+impl Scene {
+    /// The subject as a Kubernetes-shaped object; none if it does not exist at this point.
+    pub fn object(&self, id: ClusterId, subject: &Subject) -> Option<Value> {
+        let cluster = self.fleet.cluster(id)?;
+        match subject {
+            Subject::Cluster => {
+                let object = self.stored(["SveltosCluster", "Cluster"], &cluster.handle.name)?;
+                Some(object.to_json(false))
+            }
+            Subject::Summary(profile) => match cluster.summary(profile) {
+                Some(summary) => Some(self.summary_object(cluster, summary)),
+                None => Some(self.profile_object(profile)?.to_json(false)),
+            },
+            Subject::Release(key) => {
+                let release = cluster.releases.get(key)?;
+                let mut object =
+                    json!({"namespace": key.namespace(), "name": key.name(), "owner": release.owner});
+                json_patch::merge(&mut object, &json!(release.newest.as_ref()?));
+                Some(object)
+            }
+            Subject::Node(name) => cluster
+                .nodes
+                .iter()
+                .find(|node| node.name == *name)
+                .map(|node| shapes::node(name, node.ready)),
+            Subject::Pod(of, name) => Some(pod_object(cluster, of, cluster.pod(of, name)?)),
+            Subject::Object(key) => {
+                Some(shapes::object(cluster.objects.get(key)?, cluster.workload_of(key), false))
+            }
+        }
+    }
+
+    /// The chart versions that a profile asks for, as its spec writes them.
+    pub fn wanted_versions(&self, profile: &str) -> Vec<&str> {
+        let charts = self.profile_object(profile).map(|object| &object.manifest.body()["spec"]["helmCharts"]);
+        charts.into_iter().flat_map(items).filter_map(|chart| chart["chartVersion"].as_str()).collect()
+    }
+
+    pub(super) fn profile_object(&self, profile: &str) -> Option<&LiveObject> {
+        self.stored([if profile.contains('/') { "Profile" } else { "ClusterProfile" }], profile)
+    }
+
+    fn stored<const N: usize>(&self, kinds: [&str; N], path: &str) -> Option<&LiveObject> {
+        let management = self.fleet.cluster(ClusterId::MANAGEMENT)?;
+        let (namespace, name) = path.split_once('/').unwrap_or(("", path));
+        kinds.into_iter().find_map(|kind| management.find_object(kind, Some(namespace), name))
+    }
+
+    /// The timeline carries a summary's status, and of its spec only the profile's newest.
+    fn summary_object(&self, cluster: &ClusterView, summary: &SummaryView) -> Value {
+        let (namespace, name) = cluster.handle.name.split_once('/').unwrap_or_default();
+        let infix = if self.stored(["Cluster"], &cluster.handle.name).is_some() { "capi" } else { "sveltos" };
+        let profile = summary.profile.split_once('/').map(|(_, name)| format!("p--{name}"));
+        let features = Feature::ALL.into_iter().filter_map(|feature| {
+            let (status, message) = summary.status(feature)?;
+            let mut entry = json!({"featureID": feature, "status": status});
+            if !message.is_empty() && summary.waiting.as_ref() != Some(message) {
+                entry["failureMessage"] = json!(message);
+            }
+            Some(entry)
+        });
+        let current = self.profile_object(&summary.profile).filter(|_| !self.is_held(cluster, summary));
+        let fields = json!({
+            "apiVersion": "config.projectsveltos.io/v1beta1",
+            "kind": "ClusterSummary",
+            "metadata": {
+                "name": format!("{}-{infix}-{name}", profile.as_deref().unwrap_or(&summary.profile)),
+                "namespace": namespace,
+                "creationTimestamp": self.times(cluster, summary).created.timestamp(),
+            },
+            "spec": {
+                "clusterNamespace": namespace,
+                "clusterName": name,
+                "clusterProfileSpec": current.map(|profile| profile.manifest.masked()["spec"].take()),
+            },
+            "status": {"dependencies": summary.waiting, "featureSummaries": features.collect::<Value>()},
+        });
+        // Merging leaves the nulls out.
+        let mut object = json!({});
+        json_patch::merge(&mut object, &fields);
+        object
+    }
+}
+
+impl ClusterView {
+    pub(super) fn pod(&self, of: &WorkloadName, name: &PodName) -> Option<&PodView> {
+        let (_, workload) = self.workloads.iter().find(|(known, _)| **known == *of)?;
+        workload.pods.iter().find(|pod| pod.name == *name)
+    }
+
+    /// The object that a workload stands for.
+    pub(super) fn owner_of(&self, workload: &WorkloadName) -> Option<&LiveObject> {
+        self.find_object(&workload.kind, Some(&workload.namespace), &workload.workload)
+    }
+}
+
+fn pod_object(cluster: &ClusterView, of: &WorkloadName, pod: &PodView) -> Value {
+    let Some(owner) = cluster.owner_of(of) else {
+        let metadata = json!({"name": pod.name, "namespace": of.namespace});
+        return json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"nodeName": pod.node}});
+    };
+    shapes::pod(owner, pod, false)
+}

@@ -1,0 +1,120 @@
+//! Steering a run by hand: looking ahead to its next instant, and doing steps that its scenario lacks.
+//!
+//! An injected step cuts the step under way in two. The run then does exactly what it would do for a
+//! scenario that spelled out the two parts, which is what lets a session be saved.
+
+use fleet_twin_engine::event::Change;
+use fleet_twin_engine::{Problem, Time};
+
+use super::{Phase, Run};
+use crate::judge::Verdict;
+use crate::playback::Standing;
+use crate::scenario::{Action, Place, Scenario, Step};
+
+impl<'a> Run<'a> {
+    /// Does a step that the scenario does not hold, now, even in the middle of another. It is written
+    /// as in a scenario file, with paths from the current folder, and must be one that takes no time.
+    /// A run that has ended goes on until the fleet has settled again.
+    pub fn inject(&mut self, step: &str) -> Result<(), Problem> {
+        let step = self.read_edit(step)?;
+        self.catch_up(self.now);
+        self.interrupt(&step).map(drop)
+    }
+
+    pub(crate) fn scenario(&self) -> &'a Scenario {
+        self.scenario
+    }
+
+    pub(crate) fn now(&self) -> Time {
+        self.now
+    }
+
+    /// Why the run stopped before its last step.
+    pub(crate) fn problem(&self) -> Option<&Problem> {
+        self.problem.as_ref()
+    }
+
+    /// The time that the next [`step`](Self::step) moves to; none once the run has ended.
+    pub(crate) fn due(&mut self) -> Option<Time> {
+        let Phase::During(index, deadline) = self.phase else {
+            return (self.phase != Phase::Ended).then_some(self.now);
+        };
+        let next = self.next_deadline();
+        let is_over = if self.settles(index) {
+            next.is_none() || self.engine.flapping().is_some()
+        } else {
+            self.timeline.judge.is_decided()
+        };
+        Some(next.into_iter().chain(deadline).min().filter(|_| !is_over).unwrap_or(self.now))
+    }
+
+    /// The verdicts so far, invariants first.
+    pub(crate) fn standings(&self) -> Vec<Standing> {
+        let invariants = &self.scenario.invariants;
+        let outcomes = self.timeline.judge.outcomes(&self.timeline.fleet).into_iter();
+        let standings = outcomes.map(|outcome| {
+            let invariant = invariants.iter().any(|spec| spec.item.key() == outcome.kind);
+            // What an invariant names may be yet to come.
+            let is_early = invariant && outcome.verdict == Verdict::Error && self.phase != Phase::Ended;
+            let standing = Standing::new(outcome, invariant);
+            if is_early { standing.unbroken() } else { standing }
+        });
+        standings.collect()
+    }
+
+    pub(crate) fn read_edit(&self, step: &str) -> Result<Step, Problem> {
+        let step = self.scenario.read_step(step)?;
+        if !step.action.is_edit() {
+            return Err(Problem::at(&step.origin, "only a step that changes something can be injected"));
+        }
+        Ok(step)
+    }
+
+    /// Does all that is due by `time`. Invariants begin with the first step, so that one begins too.
+    pub(crate) fn catch_up(&mut self, time: Time) {
+        while match self.phase {
+            Phase::Unstarted | Phase::Before(0) => true,
+            Phase::Before(_) => self.now < time,
+            Phase::During(..) => self.due().is_some_and(|due| due <= time),
+            Phase::Ended => false,
+        } {
+            self.step();
+        }
+        if matches!(self.phase, Phase::During(..)) {
+            self.advance(time.max(self.now));
+        }
+    }
+
+    /// Does `step` in a run that has caught up, and says where in the scenario that was.
+    pub(crate) fn interrupt(&mut self, step: &Step) -> Result<Place, Problem> {
+        if let Some(problem) = &self.problem {
+            return Err(Problem::new(format!("the run has stopped: {problem}")));
+        }
+        self.act(step)?;
+        let last = self.scenario.steps.len();
+        let place = match self.phase {
+            Phase::Unstarted => Place::Before(0),
+            Phase::Before(index) if index < last => Place::Before(index),
+            Phase::During(index, _) => Place::During(index),
+            Phase::Before(_) | Phase::Ended => {
+                self.emit(None, Change::StepStarted { index: last });
+                self.phase = Phase::During(last, None);
+                Place::Before(last)
+            }
+        };
+        if let Phase::During(index, deadline) = self.phase {
+            let action = self.scenario.steps.get(index).map(|step| &step.action);
+            let runs_its_time = matches!(action, Some(Action::Wait(_) | Action::Eventually(_)));
+            self.engine.expect_time(deadline.filter(|_| runs_its_time).unwrap_or(self.now));
+            self.engine.renew_budget();
+            self.timeline.judge.begin_step(index, &self.timeline.fleet);
+        }
+        self.emit(None, Change::Note { text: format!("by hand at {}: {}", self.now, step.title()).into() });
+        Ok(place)
+    }
+
+    /// Whether the step is a `settle`, as the one after the scenario's last always is.
+    pub(super) fn settles(&self, index: usize) -> bool {
+        self.scenario.steps.get(index).is_none_or(|step| matches!(step.action, Action::Settle(_)))
+    }
+}

@@ -1,0 +1,95 @@
+//! The real terminal: taking it over, the event loop, and giving it back on exit, panic and signals.
+
+use std::io::{self, IsTerminal, stdout};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use crossterm::event::{self, Event, KeyEventKind};
+use fleet_twin_engine::Problem;
+use fleet_twin_harness::playback::Feed;
+use ratatui::DefaultTerminal;
+
+use crate::app::{App, Options};
+
+/// After a stall, such as a suspended process, the clock does not leap further than this.
+const LONGEST_TICK: Duration = Duration::from_millis(500);
+
+static IS_TAKEN_OVER: AtomicBool = AtomicBool::new(false);
+
+/// Fails unless standard output is a terminal that can be drawn on.
+pub fn require_terminal() -> Result<(), Problem> {
+    let cause = if !stdout().is_terminal() {
+        "the TUI needs a terminal, and standard output is not one"
+    } else if std::env::var_os("TERM").is_some_and(|term| term == "dumb") {
+        "the TUI needs a terminal that can move its cursor, and TERM is dumb"
+    } else {
+        return Ok(());
+    };
+    Err(Problem::new(cause).help("use a terminal, or `fleet-twin run` without --tui for a report"))
+}
+
+/// Shows `feed` until the user quits.
+pub fn watch(feed: &mut dyn Feed, options: Options) -> Result<(), Problem> {
+    require_terminal()?;
+    let mut app = App::new(feed, options)?;
+    let outcome = restore_on_signals().and_then(|()| {
+        IS_TAKEN_OVER.store(true, Ordering::SeqCst);
+        // This also installs the panic hook that restores the terminal.
+        ratatui::try_init().and_then(|mut terminal| event_loop(&mut terminal, &mut app))
+    });
+    give_back();
+    outcome.map_err(|error| Problem::new(format!("the terminal cannot be used: {error}")))?;
+    app.finish()
+}
+
+fn event_loop(terminal: &mut DefaultTerminal, app: &mut App<'_>) -> io::Result<()> {
+    let mut ticked = Instant::now();
+    while !app.has_quit() {
+        terminal.draw(|frame| app.draw(frame))?;
+        let mut has_input = match app.patience() {
+            Some(patience) => event::poll(patience)?,
+            None => true,
+        };
+        let was_at_rest = app.patience().is_none();
+        while has_input && !app.has_quit() {
+            if let Event::Key(key) = event::read()?
+                && key.kind != KeyEventKind::Release
+            {
+                app.press(key);
+            }
+            has_input = event::poll(Duration::ZERO)?;
+        }
+        let elapsed = std::mem::replace(&mut ticked, Instant::now()).elapsed();
+        app.tick(if was_at_rest { Duration::ZERO } else { elapsed.min(LONGEST_TICK) });
+    }
+    Ok(())
+}
+
+fn give_back() {
+    if IS_TAKEN_OVER.swap(false, Ordering::SeqCst) {
+        // A terminal that has hung up cannot be restored, nor told so.
+        ratatui::try_restore().and_then(|()| crossterm::execute!(stdout(), crossterm::cursor::Show)).ok();
+    }
+}
+
+/// The thread lives as long as the process, so that these signals end it after the TUI too.
+#[cfg(unix)]
+fn restore_on_signals() -> io::Result<()> {
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+
+    let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
+    let wait = move || {
+        for signal in &mut signals {
+            // The lock keeps a frame from being drawn on the restored screen.
+            let _lock = IS_TAKEN_OVER.load(Ordering::SeqCst).then(|| stdout().lock());
+            give_back();
+            signal_hook::low_level::emulate_default_handler(signal).ok();
+        }
+    };
+    std::thread::Builder::new().name("signals".into()).spawn(wait).map(drop)
+}
+
+#[cfg(not(unix))]
+fn restore_on_signals() -> io::Result<()> {
+    Ok(())
+}

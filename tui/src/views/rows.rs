@@ -1,0 +1,233 @@
+//! Which rows the ClusterSummary table has, and in what order. What they say is read when they are drawn.
+//!
+//! A predecessor and its successor are one group, which is filtered and sorted as a whole.
+
+use std::collections::BTreeMap;
+
+use fleet_twin_engine::Name;
+use fleet_twin_engine::api::Feature;
+use fleet_twin_engine::event::{ClusterId, FeatureStatus};
+use fleet_twin_harness::playback::{ClusterView, Scene, Stage, SummaryView};
+
+use crate::filter::Filter;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Column {
+    Profile,
+    #[default]
+    Cluster,
+    Feature,
+    Status,
+    Version,
+    Age,
+    Message,
+}
+
+impl Column {
+    pub const ALL: [Self; 7] =
+        [Self::Profile, Self::Cluster, Self::Feature, Self::Status, Self::Version, Self::Age, Self::Message];
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Order {
+    pub(super) column: Column,
+    pub is_reversed: bool,
+}
+
+impl Order {
+    pub fn next_column(&mut self) {
+        *self =
+            Self { column: Column::ALL[(self.column as usize + 1) % Column::ALL.len()], is_reversed: false };
+    }
+}
+
+/// A row's part in a transition.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Link {
+    None,
+    /// The predecessor's first row.
+    Opens,
+    Continues,
+    /// The successor's last row.
+    Closes,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct Row {
+    pub cluster: ClusterId,
+    pub profile: Name,
+    /// None for a summary without features, and for a successor that has no summary yet.
+    pub feature: Option<Feature>,
+    pub link: Link,
+}
+
+/// A row with the view that it is read from.
+#[derive(Clone, Copy)]
+pub(super) struct Entry<'a> {
+    pub cluster: &'a ClusterView,
+    pub profile: &'a Name,
+    pub summary: Option<&'a SummaryView>,
+    pub feature: Option<Feature>,
+}
+
+impl<'a> Entry<'a> {
+    /// One for each feature of a summary, and at least one.
+    pub fn each(
+        cluster: &'a ClusterView,
+        profile: &'a Name,
+        summary: Option<&'a SummaryView>,
+        into: &mut Vec<Self>,
+    ) {
+        let (bare, before) = (Self { cluster, profile, summary, feature: None }, into.len());
+        let features = summary.into_iter().flat_map(SummaryView::shown_features);
+        into.extend(features.map(|feature| Self { feature: Some(feature), ..bare }));
+        if into.len() == before {
+            into.push(bare);
+        }
+    }
+
+    pub fn stage(&self) -> Stage {
+        match (self.summary, self.feature) {
+            (Some(summary), Some(feature)) => summary.stage_of(feature),
+            (Some(summary), None) => summary.stage(),
+            (None, _) => Stage::Blocked,
+        }
+    }
+
+    pub fn feature_name(&self) -> &'static str {
+        match self.feature {
+            Some(Feature::Helm) => "Helm",
+            Some(Feature::Resources) => "Resources",
+            Some(Feature::Kustomize) => "Kustomize",
+            None => "-",
+        }
+    }
+
+    pub fn status(&self) -> &'static str {
+        match self.reported().map(|(status, _)| status) {
+            Some(FeatureStatus::Provisioning) => "Provisioning",
+            Some(FeatureStatus::Provisioned) => "Provisioned",
+            Some(FeatureStatus::Failed) => "Failed",
+            Some(FeatureStatus::FailedNonRetriable) => "FailedNonRetriable",
+            Some(FeatureStatus::Removing) => "Removing",
+            Some(FeatureStatus::Removed) => "Removed",
+            Some(FeatureStatus::Blocked) => "Blocked",
+            None if self.summary.is_none() => "no summary",
+            None => "-",
+        }
+    }
+
+    pub fn message(&self) -> &'a str {
+        let own = self.reported().map(|(_, message)| message).filter(|message| !message.is_empty());
+        own.or(self.summary.and_then(|summary| summary.waiting.as_ref())).map_or("", |message| message)
+    }
+
+    /// The chart versions of the releases that the profile manages on the cluster.
+    pub fn versions(self) -> impl Iterator<Item = &'a str> {
+        let releases = (self.feature == Some(Feature::Helm)).then(|| self.cluster.releases.values());
+        let owned = releases
+            .into_iter()
+            .flatten()
+            .filter(move |release| release.owner.as_ref() == Some(self.profile));
+        owned.filter_map(|release| Some(&*release.installed()?.version))
+    }
+
+    fn reported(&self) -> Option<(FeatureStatus, &'a Name)> {
+        self.summary?.status(self.feature?)
+    }
+
+    fn passes(&self, filter: &Filter, buffer: &mut String) -> bool {
+        let write = |text: &mut String| {
+            let cells = [
+                self.profile,
+                &*self.cluster.handle.name,
+                self.feature_name(),
+                self.status(),
+                self.message(),
+            ];
+            cells.into_iter().chain(self.versions()).for_each(|cell| text.extend([cell, " "]));
+        };
+        (!filter.is_failing_only || self.stage() == Stage::Failed) && filter.admits_text(buffer, write)
+    }
+
+    /// The worst status and the newest change come first, and rows without a message last.
+    fn key(&self, scene: &Scene, column: Column) -> (u64, &'a str) {
+        match column {
+            Column::Cluster => (0, ""),
+            Column::Profile => (0, self.profile),
+            Column::Feature => (0, self.feature_name()),
+            Column::Status => (Stage::Failed as u64 - self.stage() as u64, self.status()),
+            Column::Version => (0, self.versions().next().unwrap_or_default()),
+            Column::Age => {
+                (!self.summary.map_or(0, |summary| scene.staged(self.cluster, summary).as_millis()), "")
+            }
+            Column::Message => (self.message().is_empty().into(), self.message()),
+        }
+    }
+}
+
+/// The rows of `clusters`, which are in natural order.
+pub(super) fn build(scene: &Scene, clusters: &[ClusterId], filter: &Filter, order: Order) -> Vec<Row> {
+    let mut buffer = String::new();
+    let mut clusters: Vec<&ClusterView> = clusters.iter().map(|id| &scene.fleet[*id]).collect();
+    clusters.retain(|cluster| filter.admits_labels(&cluster.labels));
+    let mut in_order = Vec::new();
+    if order.column == Column::Cluster {
+        in_order.reserve(clusters.iter().map(|cluster| cluster.summaries.len()).sum());
+        if order.is_reversed {
+            clusters.reverse();
+        }
+    }
+    // Keys are few, so buckets beat a sort, and they keep the clusters in order.
+    let mut buckets: BTreeMap<(u64, &str), Vec<Row>> = BTreeMap::new();
+    for cluster in clusters {
+        groups(scene, cluster, |group| {
+            if !group.iter().any(|entry| entry.passes(filter, &mut buffer)) {
+                return;
+            }
+            let keys = group.iter().map(|entry| entry.key(scene, order.column));
+            let rows = match order.column {
+                Column::Cluster => &mut in_order,
+                Column::Version => buckets.entry(keys.max().unwrap_or_default()).or_default(),
+                _ => buckets.entry(keys.min().unwrap_or_default()).or_default(),
+            };
+            for (index, Entry { profile, feature, .. }) in group.iter().copied().enumerate() {
+                let link = link(index, group.len());
+                rows.push(Row { cluster: cluster.handle.id, profile: profile.clone(), feature, link });
+            }
+        });
+    }
+    let mut buckets: Vec<_> = buckets.into_iter().collect();
+    buckets.sort_by(|(a, _), (b, _)| a.0.cmp(&b.0).then_with(|| natord::compare(a.1, b.1)));
+    if order.is_reversed {
+        buckets.reverse();
+    }
+    buckets.into_iter().for_each(|(_, rows)| in_order.extend(rows));
+    in_order
+}
+
+pub(super) fn link(index: usize, group_len: usize) -> Link {
+    match index {
+        _ if group_len == 1 => Link::None,
+        0 => Link::Opens,
+        _ if index + 1 == group_len => Link::Closes,
+        _ => Link::Continues,
+    }
+}
+
+/// Calls `visit` with each transition of a cluster, predecessors first, and then with each other row alone.
+pub(super) fn groups<'a>(scene: &'a Scene, cluster: &'a ClusterView, mut visit: impl FnMut(&[Entry<'a>])) {
+    let mut transitions: BTreeMap<&Name, Vec<Entry<'a>>> = BTreeMap::new();
+    let mut others = Vec::with_capacity(cluster.summaries.len());
+    for summary in &cluster.summaries {
+        let successor = scene.successor(cluster, summary);
+        let group = successor.map_or(&mut others, |successor| transitions.entry(successor).or_default());
+        Entry::each(cluster, &summary.profile, Some(summary), group);
+    }
+    for (successor, mut group) in transitions {
+        others.retain(|entry| entry.profile != successor);
+        Entry::each(cluster, successor, cluster.summary(successor), &mut group);
+        visit(&group);
+    }
+    others.chunks(1).for_each(visit);
+}
