@@ -34,7 +34,6 @@ pub struct SummaryView {
     /// Why it does not get on, when no status says so.
     pub waiting: Option<Name>,
     pub leaving: bool,
-    pub holds_slot: bool,
 }
 
 #[derive(Clone, Default)]
@@ -157,9 +156,6 @@ impl ClusterView {
                 });
             }
             Change::Leaving { profile } => self.edit_summary(profile, |summary| summary.leaving = true),
-            Change::Slot { profile, taken } => {
-                self.edit_summary(profile, |summary| summary.holds_slot = *taken)
-            }
             Change::Owner { release, profile } => {
                 self.releases.entry(release.clone()).or_default().owner.clone_from(profile)
             }
@@ -233,7 +229,6 @@ impl SummaryView {
             statuses: Default::default(),
             waiting: None,
             leaving: false,
-            holds_slot: false,
         }
     }
 
