@@ -10,8 +10,6 @@ use fleet_twin_yaml::Source;
 use super::{Loader, Reach, concerns_sveltos};
 use crate::files::{Disk, Files, is_manifest_file};
 
-const KUSTOMIZATION: &[&str] = &["kustomization.yaml", "kustomization.yml", "Kustomization"];
-
 impl Loader<'_> {
     pub(super) fn folder(&mut self, path: &Path, entries: &[PathBuf], reach: Reach) -> Result<(), Problem> {
         // Links may lead back to a folder that has been read.
@@ -22,7 +20,7 @@ impl Loader<'_> {
         self.visited.push(identity);
         let named =
             |names: &[&str]| entries.iter().find(|entry| names.iter().any(|name| entry.ends_with(name)));
-        if let Some(file) = named(KUSTOMIZATION) {
+        if let Some(file) = named(&LocalKustomization::FILE_NAMES) {
             return self.kustomization(path, file, reach);
         }
         if let Some(chart) = named(&["Chart.yaml"]) {
@@ -76,11 +74,11 @@ impl Loader<'_> {
             Err(Error::Failed(cause)) => refuse(cause).help("try `kustomize build` on it"),
             Err(Error::Unavailable { cause, help }) => refuse(cause).help(help),
         };
-        let texts: Vec<String> =
-            kustomization.files().map(|file| legible(&Disk.bytes(file).unwrap_or_default())).collect();
         if reach == Reach::Named || self.holds_sveltos_objects(&folder, 0) {
             return Err(problem);
         }
+        let texts: Vec<String> =
+            kustomization.files().map(|file| legible(&Disk.bytes(file).unwrap_or_default())).collect();
         self.broken(problem, &texts.join("\n"))
     }
 

@@ -17,6 +17,9 @@ pub struct LocalKustomization {
 }
 
 impl LocalKustomization {
+    /// The names that kustomize accepts for a kustomization file.
+    pub const FILE_NAMES: [&str; 3] = FILE_NAMES;
+
     /// Follows the references of the kustomization in `folder`, which must be a canonical path.
     pub fn find(folder: &Path) -> Self {
         let mut files = BTreeSet::new();
