@@ -47,6 +47,12 @@ pub enum Command {
     },
     #[command(flatten)]
     Question(crate::inspect::Question),
+    #[command(flatten)]
+    Advice(crate::advice::Advice),
+    #[command(flatten)]
+    Foresight(crate::foresight::Foresight),
+    #[command(flatten)]
+    Live(crate::live::Live),
     /// Print the JSON Schema of scenario files
     Schema,
 }

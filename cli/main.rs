@@ -1,8 +1,11 @@
 //! The `fleet-twin` command: argument parsing and wiring.
 
+mod advice;
 mod args;
+mod foresight;
 mod inspect;
 mod library;
+mod live;
 mod output;
 mod run;
 mod tui;
@@ -22,6 +25,9 @@ fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Run(arguments) => run::run(&arguments),
         Command::Question(question) => inspect::answer(question),
+        Command::Advice(command) => advice::answer(command),
+        Command::Foresight(command) => foresight::answer(command),
+        Command::Live(command) => live::answer(command),
         Command::Replay { trace, paused } => tui::replay(&trace, paused),
         Command::List => library::list(),
         Command::Init { path } => library::init(&path),

@@ -4,10 +4,14 @@
 
 mod account;
 mod backend;
+pub mod compare;
+pub mod explore;
 mod files;
 mod inspect;
 mod judge;
+pub mod lint;
 mod load;
+pub mod plan;
 pub mod playback;
 mod report;
 mod run;
@@ -17,6 +21,7 @@ mod state_file;
 mod trace;
 #[allow(missing_docs, reason = "fields named as in the events that they fold")]
 mod view;
+pub mod why;
 mod words;
 
 #[cfg(test)]

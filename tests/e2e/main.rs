@@ -2,11 +2,17 @@
 #![expect(clippy::unwrap_used, reason = "test helpers fail by panicking")]
 
 mod bad_input;
+mod blueprints;
+mod compare;
+mod controllers;
+mod explore;
 mod facts;
 mod growth;
 mod invariants;
 mod library;
+mod lint;
 mod loading;
+mod plan;
 mod program;
 mod questions;
 mod races;
@@ -14,3 +20,4 @@ mod recordings;
 mod reports;
 mod secrets;
 mod unknowns;
+mod why;

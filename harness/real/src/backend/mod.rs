@@ -1,0 +1,1 @@
+//! Running the engine's jobs on real clusters.

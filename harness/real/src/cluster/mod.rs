@@ -1,0 +1,1 @@
+//! Reaching a real cluster, and watching it.

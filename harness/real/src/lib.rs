@@ -1,0 +1,7 @@
+//! Real clusters, and a live Sveltos.
+//!
+//! This crate is internal to fleet-twin: nothing here is a stable interface.
+
+pub mod backend;
+pub mod cluster;
+pub mod sveltos;

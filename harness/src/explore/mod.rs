@@ -1,0 +1,1 @@
+//! One scenario on many seeds.

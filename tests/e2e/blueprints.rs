@@ -1,0 +1,1 @@
+//! EKS clusters and Rafay blueprints.

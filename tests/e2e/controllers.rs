@@ -1,0 +1,1 @@
+//! The controllers beside the add-on controller.

@@ -1,0 +1,1 @@
+//! Control planes made of plain processes.

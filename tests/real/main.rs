@@ -1,0 +1,5 @@
+//! The `fleet-twin` program against real API servers.
+
+mod backend;
+mod control_plane;
+mod sveltos;
