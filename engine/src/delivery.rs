@@ -84,6 +84,7 @@ impl State {
             self.renders.forget_inputs();
             watchers.into_iter().for_each(|summary| self.inputs_changed(summary));
         }
+        self.controllers_delivered(key, stored.as_ref());
         let resource = stored.as_ref().map(|stored| stored.resource.clone());
         match (&*key.group, &*key.kind, resource) {
             (_, _, Some(Resource::Cluster(cluster))) => {
@@ -119,6 +120,7 @@ impl State {
         self.news(id);
         self.cluster_changed_for_sets(id);
         self.cluster_changed_for_profiles(id, triggers);
+        self.controllers_cluster_changed(id);
         self.schedule_drift_collection();
     }
 }

@@ -9,6 +9,7 @@ use std::task::{Context, Poll, Waker};
 use serde_json::Value;
 
 use crate::api::{Manifest, ObjectKey};
+use crate::controllers::Tasks;
 use crate::event::{ClusterId, ClusterRef, Event};
 use crate::failure::Failure;
 use crate::job::{Job, JobId, JobResult, Operation};
@@ -35,13 +36,14 @@ pub struct Engine {
     state: Rc<RefCell<State>>,
     /// Each worker's pass, suspended at an operation.
     passes: Vec<Option<RunningPass>>,
+    tasks: Tasks,
 }
 
 impl Engine {
     /// An engine with an empty management cluster, at time 0.
     pub fn new(settings: Settings) -> Self {
         let passes = (0..settings.workers.get()).map(|_| None).collect();
-        Self { state: Rc::new(RefCell::new(State::new(settings))), passes }
+        Self { state: Rc::new(RefCell::new(State::new(settings))), passes, tasks: Tasks::default() }
     }
 
     /// Creates or updates an object, as `kubectl apply` does.
@@ -78,6 +80,7 @@ impl Engine {
     /// Makes the controllers lose their memory. Results of earlier jobs are dropped from now on.
     pub fn restart(&mut self) {
         self.passes.fill_with(|| None);
+        self.tasks.clear();
         self.state.borrow_mut().restart();
     }
 
@@ -99,12 +102,17 @@ impl Engine {
         }
     }
 
-    /// Resumes the pass that waits for this job.
+    /// Resumes the pass or the task that waits for this job.
     pub fn finish(&mut self, job: JobId, result: JobResult) {
-        if self.state.borrow().workers.awaits(job) {
-            self.state.borrow_mut().result = Some(result);
-            self.resume(job.worker);
+        match job.worker {
+            None => self.tasks.finish(&self.state, job.serial, result),
+            Some(worker) if self.state.borrow().workers.awaits(worker, job.serial) => {
+                self.state.borrow_mut().result = Some(result);
+                self.resume(worker);
+            }
+            Some(_) => {}
         }
+        self.tasks.start_spawned(&self.state);
     }
 
     /// Fires every timer that is due.
@@ -115,6 +123,7 @@ impl Engine {
                 self.passes[usize::from(worker)] = Some(Box::pin(Pass::run(self.state.clone(), worker)));
                 self.resume(worker);
             }
+            self.tasks.start_spawned(&self.state);
         }
     }
 
@@ -137,9 +146,9 @@ impl Engine {
         state.timers.peek().map(|(at, _)| at).into_iter().chain(background).min()
     }
 
-    /// Whether any pass waits for the backend.
+    /// Whether any pass or task waits for the backend.
     pub fn awaits_jobs(&self) -> bool {
-        self.state.borrow().workers.any_busy()
+        self.state.borrow().workers.any_busy() || !self.tasks.is_empty()
     }
 
     /// Moves the new events to the end of `events`.
@@ -194,6 +203,7 @@ impl State {
             Timer::Set(id) => self.reconcile_set(id),
             Timer::Profile(id) => self.reconcile_profile(id),
             Timer::Summary(id) => self.reconcile_summary(id),
+            Timer::Controller(wake) => self.wake_controller(wake),
         }
         Some(Vec::new())
     }
@@ -205,6 +215,7 @@ impl State {
             Timer::Profile(id) => Some(self.profiles[id].memory.schedule),
             Timer::Summary(id) => self.summaries.get(id).map(|summary| summary.memory.schedule),
             Timer::Deliver => return !self.deliveries.is_next_at(at),
+            Timer::Controller(wake) => return !self.controllers.is_due(wake, at),
             _ => return false,
         };
         schedule != Some(Schedule::Due(at))

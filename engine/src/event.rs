@@ -186,6 +186,22 @@ pub enum Change {
         kind: FaultKind,
         active: bool,
     },
+    /// The controller of an object other than a profile did something. `by` is `Kind name`.
+    Controller {
+        by: Name,
+        action: Name,
+    },
+    /// Why such an object does not get on with a cluster; empty when it does get on.
+    Stalled {
+        by: Name,
+        reason: Name,
+    },
+    /// A ClusterHealthCheck notified someone, or tried to. Nothing is really sent.
+    Notification(Arc<Notification>),
+    /// Controllers keep causing each other's work, in this order.
+    Cycle {
+        links: Vec<Name>,
+    },
     /// The twin cannot tell what happens here.
     Unknown {
         #[serde(flatten)]
@@ -197,6 +213,40 @@ pub enum Change {
     Note {
         text: Name,
     },
+}
+
+/// One message of a ClusterHealthCheck about one cluster.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Notification {
+    /// Whose it is.
+    pub cluster_health_check: Name,
+    /// The name of its entry in `notifications`.
+    pub name: Name,
+    /// That entry's `type`.
+    pub channel: Channel,
+    /// Whether every liveness check passes.
+    pub passing: bool,
+    /// The text.
+    pub message: Name,
+    /// Why it could not be delivered.
+    pub failure: Option<Name>,
+}
+
+/// Where a notification goes.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema,
+)]
+#[allow(missing_docs)]
+pub enum Channel {
+    KubernetesEvent,
+    Slack,
+    Discord,
+    Teams,
+    Webex,
+    Telegram,
+    #[serde(rename = "SMTP")]
+    Smtp,
 }
 
 /// How a profile relates to others, and what it may own.
@@ -372,6 +422,10 @@ pub enum UnknownScope {
     Pods { namespace: Name },
     /// What a profile does on the event's cluster: with one feature, or with all.
     Profile { profile: Name, feature: Option<Feature> },
+    /// The health reports and notifications about the event's cluster.
+    Health,
+    /// Anything on the event's cluster, and what follows from that elsewhere.
+    Cluster,
     /// Anything, anywhere.
     Fleet,
 }
@@ -387,4 +441,4 @@ macro_rules! display_as_serialized {
     )*};
 }
 
-display_as_serialized!(FeatureStatus, HelmAction, ObjectAction, ReleaseStatus, FaultKind, Network);
+display_as_serialized!(FeatureStatus, HelmAction, ObjectAction, ReleaseStatus, FaultKind, Network, Channel);

@@ -12,9 +12,10 @@ use crate::event::{ClusterId, Revision, Unknown};
 use crate::{Digest, Name, Patches};
 
 /// Identifies a job. A result whose job the engine no longer waits for is dropped.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct JobId {
-    pub(crate) worker: u16,
+    /// None for a job of a task.
+    pub(crate) worker: Option<u16>,
     pub(crate) serial: u64,
 }
 
@@ -59,7 +60,9 @@ pub enum Operation {
     Delete(Arc<ObjectKey>),
     /// Replace an object's stamp and leave its content: `Done`.
     Restamp(Arc<ObjectKey>, Arc<Stamp>),
-    /// List objects with their status: `Listed`.
+    /// Replace an object's content as `kubectl edit` does, and leave its marks of ownership: `Done`.
+    Replace(Arc<Manifest>),
+    /// List objects with their status: `Listed`, or from a simulated cluster `Partial`.
     List(ListRequest),
     /// Read the manifest files under a path of a source: `Files`.
     ReadSource(SourceRef, Name),
@@ -147,8 +150,21 @@ pub enum Reply {
     Objects(Vec<LiveObject>),
     /// Objects as kubectl would print them; none when the cluster does not serve the kind.
     Listed(Option<Vec<Value>>),
+    /// The objects that a simulation knows, and the ways in which a real cluster might list others.
+    Partial(Option<Vec<Value>>, Vec<(Gap, Unknown)>),
     /// Texts, each with its place.
     Files(Arc<[SourceText]>),
+}
+
+/// What a simulated listing lacks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Gap {
+    /// The workloads and pods of a chart that has no model.
+    Workloads,
+    /// The objects other than workloads of a chart that has only a model.
+    ChartObjects,
+    /// The status of the objects listed.
+    Status,
 }
 
 /// The text of one file or data key.

@@ -4,6 +4,7 @@
 
 pub mod api;
 mod claims;
+mod controllers;
 mod delivery;
 mod drift;
 mod engine;

@@ -82,6 +82,7 @@ impl State {
 
     /// Takes note of something that a backend saw in a cluster.
     pub fn observe(&mut self, cluster: ClusterId, change: &Change) {
+        self.controllers_observe(cluster, change);
         if let Change::Resource { key, object, by_hand } = change {
             self.detect_drift(cluster, key, object.as_ref(), *by_hand);
         }

@@ -32,6 +32,7 @@ impl State {
             self.trigger_set(id);
         }
         self.resume_drift_collection();
+        self.restart_controllers();
     }
 
     /// Queues those that show `Managing` first, then those that show `Conflict`.

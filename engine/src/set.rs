@@ -84,6 +84,7 @@ impl State {
         let changed: Vec<_> = selected.symmetric_difference(&slot.selected).copied().collect();
         let key = slot.key.clone();
         (self.sets[id].selected, self.sets[id].schedule) = (selected, Schedule::Idle);
+        changed.iter().for_each(|cluster| self.controllers_cluster_changed(*cluster));
         for profile in self.profiles.ids().filter(|_| !changed.is_empty()) {
             let refers =
                 |cached: &Arc<Profile>| cached.spec.set_refs.iter().any(|name| set_key(cached, name) == key);

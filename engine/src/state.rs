@@ -8,6 +8,7 @@ use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use crate::api::{Cluster, ClusterType, LiveObject, ObjectKey, ReleaseKey};
+use crate::controllers::Controllers;
 use crate::delivery::Deliveries;
 use crate::drift::Drift;
 use crate::event::{Change, ClusterId, ClusterRef, Event};
@@ -36,7 +37,7 @@ pub(crate) struct SummaryId(u32);
 /// How much work the engine has done. Tests use these to show how work grows with the fleet.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Counters {
-    /// Reconciles of profiles, sets and summaries.
+    /// Reconciles, by every controller.
     pub reconciles: u64,
     /// Clusters that those reconciles looked at.
     pub clusters_visited: u64,
@@ -68,6 +69,7 @@ pub(crate) struct State {
     /// The summaries that are marked for deletion.
     pub leaving: BTreeSet<SummaryId>,
     pub drift: Drift,
+    pub controllers: Controllers,
     pub workers: Workers,
     pub memory: Memory,
     pub renders: RenderCache,
@@ -154,6 +156,7 @@ impl State {
             summaries: Summaries::default(),
             leaving: BTreeSet::new(),
             drift: Drift::default(),
+            controllers: Controllers::default(),
             workers: Workers::new(&settings),
             memory: Memory::default(),
             renders: RenderCache::default(),
@@ -186,6 +189,7 @@ impl State {
     }
 
     pub fn emit(&mut self, cluster: ClusterId, change: Change) {
+        self.controllers_follow(cluster, &change);
         let cluster = Some(self.clusters[cluster].handle.clone());
         self.events.push(Event { t: self.now, cluster, change });
     }

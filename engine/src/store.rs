@@ -163,7 +163,7 @@ impl State {
                 );
                 self.emit_for_fleet(Change::Unknown { scope: UnknownScope::Fleet, unknown });
             }
-            Resource::Set(_) | Resource::Content => {}
+            _ => {}
         }
     }
 }

@@ -7,6 +7,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use crate::controllers::Wake;
 use crate::state::{ProfileId, SetId, SummaryId};
 use crate::{Digest, Purpose, Seed, Span, Time};
 
@@ -30,6 +31,8 @@ pub(crate) enum Timer {
     Set(SetId),
     Profile(ProfileId),
     Summary(SummaryId),
+    /// A controller other than the add-on controller.
+    Controller(Wake),
 }
 
 /// When an object is next reconciled.

@@ -129,11 +129,11 @@ impl Workers {
         if let Some(assignment) = &mut self.busy[usize::from(worker)] {
             assignment.awaited = self.serial;
         }
-        JobId { worker, serial: self.serial }
+        JobId { worker: Some(worker), serial: self.serial }
     }
 
-    pub fn awaits(&self, job: JobId) -> bool {
-        self.assignment(job.worker).is_some_and(|assignment| assignment.awaited == job.serial)
+    pub fn awaits(&self, worker: u16, serial: u64) -> bool {
+        self.assignment(worker).is_some_and(|assignment| assignment.awaited == serial)
     }
 }
 

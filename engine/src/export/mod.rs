@@ -28,6 +28,7 @@ impl State {
                 }
             }
         }
+        self.export_controlled(show_secrets, visit);
     }
 
     fn export_stored(&self, stored: &Stored, show_secrets: bool) -> Value {
@@ -53,6 +54,7 @@ impl State {
             }
             _ => {}
         }
+        self.export_status(stored, &mut object);
         object
     }
 
@@ -78,7 +80,7 @@ impl State {
         }))
     }
 
-    fn cluster_refs(&self, clusters: impl IntoIterator<Item = ClusterId>) -> Value {
+    pub fn cluster_refs(&self, clusters: impl IntoIterator<Item = ClusterId>) -> Value {
         let reference = |cluster| {
             let ObjectKey { kind, namespace, name, group } = &self.clusters[cluster].key;
             json!({"apiVersion": format!("{group}/v1beta1"), "kind": kind, "namespace": namespace, "name": name})

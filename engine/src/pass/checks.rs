@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::Pass;
 use crate::api::Check;
 use crate::failure::Failure;
-use crate::job::{ListRequest, Operation, Reply};
+use crate::job::{Gap, ListRequest, Operation, Reply};
 use crate::render::{script_failure, with_host};
 use crate::state::State;
 use crate::{Digest, Name, Purpose};
@@ -81,7 +81,7 @@ impl Pass {
             kind: check.kind.clone(),
             namespace: check.namespace.clone(),
         };
-        let Reply::Listed(Some(mut objects)) = self.call(Operation::List(request)).await? else {
+        let Some(mut objects) = self.list(request).await? else {
             let note = format!(
                 "check '{}' ({origin}) passes unseen: no cluster serves the kind {}",
                 check.name, check.kind
@@ -97,6 +97,21 @@ impl Pass {
             )));
         }
         self.with(|state| objects.iter().try_for_each(|object| self.judge(state, check, origin, object)))
+    }
+
+    /// None if the cluster does not serve the kind. A check that finds objects is taken to mean those.
+    async fn list(&self, request: ListRequest) -> Result<Option<Vec<Value>>, Failure> {
+        match self.call(Operation::List(request)).await? {
+            Reply::Listed(objects) => Ok(objects),
+            Reply::Partial(objects, gaps) => {
+                let found_some = objects.as_ref().is_some_and(|objects| !objects.is_empty());
+                match gaps.into_iter().find(|(gap, _)| *gap != Gap::ChartObjects || !found_some) {
+                    Some((_, unknown)) => Err(Failure::Unknown(unknown)),
+                    None => Ok(objects),
+                }
+            }
+            other => unreachable!("a backend answers this operation with a listing, not {other:?}"),
+        }
     }
 
     fn judge(

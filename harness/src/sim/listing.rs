@@ -2,7 +2,7 @@
 
 use fleet_twin_engine::api::{ObjectKey, kinds};
 use fleet_twin_engine::event::{ReleaseStatus, Unknown};
-use fleet_twin_engine::job::{JobError, JobResult, ListRequest, Reply};
+use fleet_twin_engine::job::{Gap, JobResult, ListRequest, Reply};
 use fleet_twin_engine::pod::WorkloadTarget;
 use serde_json::Value;
 
@@ -45,11 +45,10 @@ impl Cluster {
         if *kind == "Node" {
             listed.extend(self.nodes.iter().map(|node| shapes::node(&node.name, node.is_ready())));
         }
-        if let Some(unknown) = self.gap(request, &listed) {
-            return Err(JobError::Unknown(unknown));
-        }
+        let gaps = self.gaps(request, &listed);
         let served = built_in.is_some() || !listed.is_empty() || self.defines(group, kind);
-        Ok(Reply::Listed(served.then_some(listed)))
+        let listed = served.then_some(listed);
+        Ok(if gaps.is_empty() { Reply::Listed(listed) } else { Reply::Partial(listed, gaps) })
     }
 
     fn workload_view(&self, world: &World, index: usize) -> WorkloadView {
@@ -59,40 +58,31 @@ impl Cluster {
     }
 
     /// Why a real cluster might list something else.
-    fn gap(&self, request: &ListRequest, listed: &[Value]) -> Option<Unknown> {
+    fn gaps(&self, request: &ListRequest, listed: &[Value]) -> Vec<(Gap, Unknown)> {
         let ListRequest { kind, namespace, .. } = request;
         let runs_pods = kinds::is_workload(kind) || *kind == "Pod";
         let is_custom = kinds::is_built_in(&request.group, kind).is_none();
-        for (release, history) in &self.releases {
-            let Some((_, rendering)) =
-                history.last().filter(|(newest, _)| newest.status != ReleaseStatus::Uninstalled)
-            else {
-                continue;
-            };
+        let of_charts = self.releases.iter().find_map(|(release, history)| {
+            let (_, rendering) =
+                history.last().filter(|(newest, _)| newest.status != ReleaseStatus::Uninstalled)?;
             let in_reach = namespace.is_empty() || *namespace == *release.namespace();
-            if runs_pods && in_reach && rendering.unknown_pods.is_some() {
-                return rendering.unknown_pods.clone();
+            if runs_pods {
+                return Some((Gap::Workloads, rendering.unknown_pods.clone().filter(|_| in_reach)?));
             }
-            if !runs_pods
-                && *kind != "Node"
-                && !rendering.is_complete
-                && listed.is_empty()
-                && (in_reach || is_custom)
-            {
+            (*kind != "Node" && !rendering.is_complete && (in_reach || is_custom)).then(|| {
                 let cause = format!(
                     "a check reads {kind} objects, and only the workloads of chart {} are known",
                     rendering.chart
                 );
-                return Some(Unknown::new(
-                    cause,
-                    "give the chart's `path` under `charts`, or pass --pull-charts",
-                ));
-            }
-        }
+                let help = "give the chart's `path` under `charts`, or pass --pull-charts";
+                (Gap::ChartObjects, Unknown::new(cause, help))
+            })
+        });
         let lacks_status = listed.iter().any(|object| object["status"].is_null());
-        ((is_custom || STATUS_NOT_MODELLED.contains(&&**kind)) && lacks_status).then(|| {
+        let of_status = ((is_custom || STATUS_NOT_MODELLED.contains(&&**kind)) && lacks_status).then(|| {
             let cause = format!("a check reads {kind} objects, whose status is not simulated");
-            Unknown::new(cause, "give them a status with a `patch` step inside the clusters")
-        })
+            (Gap::Status, Unknown::new(cause, "give them a status with a `patch` step inside the clusters"))
+        });
+        of_charts.into_iter().chain(of_status).collect()
     }
 }

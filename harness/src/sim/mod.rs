@@ -137,6 +137,10 @@ impl Sim {
             })),
             Operation::Delete(key) => Ok(cluster.delete(world, &key)),
             Operation::Restamp(key, stamp) => Ok(cluster.restamp(world, &key, stamp)),
+            Operation::Replace(content) => cluster
+                .replace(world, content, objects::Author::Controller)
+                .map(|()| Reply::Done)
+                .map_err(JobError::failed),
             Operation::List(request) => cluster.list(world, &request),
         })
     }
@@ -201,7 +205,7 @@ impl Backend for Sim {
         let (cluster, world) = (cluster(&mut self.clusters, id), &mut self.world);
         match edit {
             Edit::Apply(manifest) => cluster.apply_by_hand(world, manifest)?,
-            Edit::Replace(content) => cluster.replace_by_hand(world, content)?,
+            Edit::Replace(content) => cluster.replace(world, content, objects::Author::Hand)?,
             Edit::Delete(key) => cluster.remove(world, key, objects::Author::Hand),
             Edit::Inject(fault) => cluster.inject(world, fault),
             Edit::Heal(kind) => cluster.heal(world, kind),

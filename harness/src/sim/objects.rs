@@ -127,7 +127,7 @@ impl Cluster {
     pub fn apply_by_hand(&mut self, world: &mut World, manifest: &Arc<Manifest>) -> Result<(), String> {
         if let Some(current) = self.objects.get(manifest.key()) {
             let merged = current.manifest.merge_patched(manifest.body(), manifest.origin());
-            return self.replace_by_hand(world, merged.map_err(|problem| problem.cause)?);
+            return self.replace(world, merged.map_err(|problem| problem.cause)?, Author::Hand);
         }
         let (object, _) = LiveObject::apply(None, manifest, &[]).map_err(|refusal| refusal.to_string())?;
         self.ensure_namespace(world, &manifest.key().namespace, true)?;
@@ -135,12 +135,17 @@ impl Cluster {
         Ok(())
     }
 
-    pub fn replace_by_hand(&mut self, world: &mut World, content: Arc<Manifest>) -> Result<(), String> {
+    pub fn replace(
+        &mut self,
+        world: &mut World,
+        content: Arc<Manifest>,
+        author: Author,
+    ) -> Result<(), String> {
         let current =
             self.objects.get(content.key()).ok_or_else(|| format!("{} cannot be edited", content.key()))?;
         let (object, applied) = current.replaced(content).map_err(|refusal| refusal.to_string())?;
         if applied != Applied::Unchanged {
-            self.store(world, object, Author::Hand);
+            self.store(world, object, author);
         }
         Ok(())
     }
