@@ -27,7 +27,7 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Play scenarios against a simulated fleet, and judge their checks
+    /// Play scenarios against a simulated or a real fleet, and judge their checks
     Run(RunArguments),
     /// Watch a saved run in the terminal
     Replay {
@@ -88,12 +88,18 @@ pub struct RunArguments {
     pub verbose: bool,
     #[command(flatten)]
     pub settings: Settings,
+    #[command(flatten)]
+    pub real: crate::real::RealArguments,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Backend {
     /// In memory, on virtual time
     Sim,
+    /// Created with kind, and removed afterwards
+    Kind,
+    /// Existing ones, each named with --cluster
+    Kubeconfig,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -7,6 +7,7 @@ mod inspect;
 mod library;
 mod live;
 mod output;
+mod real;
 mod run;
 mod tui;
 

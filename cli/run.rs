@@ -8,9 +8,10 @@ use fleet_twin_engine::Problem;
 use fleet_twin_harness::{Files, Format, Report, Run, Scenario, Verdict, render_reports};
 
 use crate::args::{Backend, ReportFormat, RunArguments};
-use crate::{library, output, tui};
+use crate::{library, output, real, tui};
 
 pub fn run(arguments: &RunArguments) -> Result<Verdict, Problem> {
+    arguments.real.check(arguments.backend)?;
     let mut scenarios = Vec::new();
     for argument in &arguments.scenarios {
         let (files, paths) = library::resolve(argument)?;
@@ -43,22 +44,31 @@ pub fn run(arguments: &RunArguments) -> Result<Verdict, Problem> {
 }
 
 fn play(files: Arc<dyn Files>, path: &Path, arguments: &RunArguments) -> Result<Report, Problem> {
-    let scenario = Scenario::load(files, path, &arguments.settings.overrides())?;
+    let mut scenario = Scenario::load(files, path, &arguments.settings.overrides())?;
     output::warn(scenario.warnings());
-    let mut run = match arguments.backend {
-        Backend::Sim => Run::new(&scenario),
-    };
     // Both are created first, so that a wrong path shows before a long run rather than after it.
     let state = arguments
         .state
         .as_deref()
         .map(|path| File::create(path).map(|file| (path, file)).map_err(unwritable(path)))
         .transpose()?;
-    if let Some(path) = &arguments.trace {
-        run.trace_to(File::create(path).map_err(unwritable(path))?);
+    let trace =
+        arguments.trace.as_deref().map(|path| File::create(path).map_err(unwritable(path))).transpose()?;
+    let mut run = match arguments.backend {
+        Backend::Sim => Run::new(&scenario),
+        Backend::Kind | Backend::Kubeconfig => match real::prepare(&mut scenario, arguments)? {
+            Ok(backend) => Run::on(&scenario, backend),
+            Err(failure) => return Ok(Report::unstarted(scenario.name(), failure)),
+        },
+    };
+    if let Some(trace) = trace {
+        run.trace_to(trace);
     }
     if arguments.tui {
         tui::watch(&mut run, arguments.paused)?;
+        if run.is_real() {
+            run.halt(Problem::new("the run was stopped before its end"));
+        }
     }
     run.play();
     if let Some(path) = &arguments.trace {

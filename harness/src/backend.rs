@@ -3,38 +3,44 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use fleet_twin_engine::Time;
 use fleet_twin_engine::api::{Manifest, ObjectKey, SourceRef};
 use fleet_twin_engine::event::{ClusterId, ClusterRef, Event, FaultKind};
 use fleet_twin_engine::job::{Job, JobId, JobResult, Operation};
+use fleet_twin_engine::{Problem, Time};
 
-use crate::scenario::{Fault, Shape};
+pub use crate::scenario::{Cni, Distro, Fault, Shape};
 
 /// Something that a backend has to tell.
-pub(crate) enum Report {
+pub enum Report {
+    /// Something happened in a cluster.
     Saw(Event),
+    /// A job has ended.
     Finished(JobId, JobResult),
 }
 
 /// What a step does to a cluster, behind Sveltos's back.
-pub(crate) enum Edit<'a> {
+pub enum Edit<'a> {
     /// Create the object, or merge this into it.
     Apply(&'a Arc<Manifest>),
     /// Replace the object's content.
     Replace(Arc<Manifest>),
+    /// Delete the object.
     Delete(&'a Arc<ObjectKey>),
+    /// Make something go wrong.
     Inject(&'a Fault),
+    /// End one kind of fault, or all.
     Heal(Option<FaultKind>),
 }
 
 /// Reports are in the order in which things happened. A job ends later than it starts.
-pub(crate) trait Backend {
+pub trait Backend {
     /// Makes a cluster exist.
     fn provision(&mut self, now: Time, cluster: &ClusterRef, shape: Shape);
 
     /// Takes an operation as done long ago: its pods are ready, and nothing reports the operation itself.
     fn preload(&mut self, now: Time, cluster: ClusterId, operation: Operation) -> JobResult;
 
+    /// Begins a job, whose end is a later report.
     fn start(&mut self, now: Time, job: Job);
 
     /// The controller has died. Whatever its jobs had begun stays half done.
@@ -43,9 +49,11 @@ pub(crate) trait Backend {
     /// Fails with the API server's message if the edit is refused.
     fn edit(&mut self, now: Time, cluster: ClusterId, edit: Edit<'_>) -> Result<(), String>;
 
+    /// From now on the source's content is at `path`.
     fn map_source(&mut self, source: SourceRef, path: PathBuf);
 
     /// When there is next something to report; none when the clusters are at rest.
+    /// Real clusters that are not at rest give a time in the near future.
     fn next_deadline(&mut self) -> Option<Time>;
 
     /// Does everything that is due by `now`.
@@ -53,4 +61,20 @@ pub(crate) trait Backend {
 
     /// Moves the new reports to the end of `reports`.
     fn take_reports(&mut self, reports: &mut Vec<Report>);
+
+    /// The time on the wall, for a backend whose clusters do not wait for the run.
+    fn wall_clock(&self) -> Option<Time> {
+        None
+    }
+
+    /// Lets time pass, and says how far it got: to `until`, unless there is something to report sooner.
+    /// It returns within a moment, so that a long wait takes many calls.
+    fn wait(&mut self, until: Time) -> Time {
+        until
+    }
+
+    /// Why the backend cannot go on. The run then ends without a verdict.
+    fn failure(&mut self) -> Option<Problem> {
+        None
+    }
 }

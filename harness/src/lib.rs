@@ -3,7 +3,7 @@
 //! This crate is internal to fleet-twin: nothing here is a stable interface.
 
 mod account;
-mod backend;
+pub mod backend;
 pub mod compare;
 pub mod explore;
 mod files;

@@ -29,6 +29,7 @@ impl Report {
             sveltos,
             seed,
             clusters,
+            measured: false,
             ended,
             checks,
             steps,

@@ -1,6 +1,7 @@
 //! What a run has to say, and the formats that say it.
 
 mod build;
+mod cut_short;
 mod junit;
 mod markdown;
 pub(crate) mod phrases;
@@ -40,7 +41,9 @@ pub struct Report {
     sveltos: Option<SveltosVersion>,
     seed: Option<Seed>,
     clusters: usize,
-    /// In modelled time.
+    /// Whether its times are those of real clusters, and not modelled.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    measured: bool,
     #[serde(rename = "seconds")]
     ended: Time,
     checks: Vec<CheckReport>,

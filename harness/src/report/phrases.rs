@@ -214,8 +214,9 @@ impl Outage {
 impl Report {
     pub(super) fn setting(&self) -> Option<String> {
         let (sveltos, seed) = (self.sveltos?, self.seed?.0);
+        let times = if self.measured { "measured" } else { "modelled" };
         Some(format!(
-            "Sveltos {sveltos}, seed {seed}, {}. Times are modelled.",
+            "Sveltos {sveltos}, seed {seed}, {}. Times are {times}.",
             count(self.clusters, "cluster")
         ))
     }
@@ -295,7 +296,8 @@ impl Report {
         let with = |verdict| self.checks.iter().filter(|check| check.verdict == verdict).count();
         let all = count(self.checks.len(), "check");
         match (self.verdict, &self.error) {
-            (_, Some(error)) => format!("ERROR: {error}"),
+            (Verdict::Unknown, Some(error)) => format!("NO VERDICT: {error}"),
+            (Verdict::Error, Some(error)) => format!("ERROR: {error}"),
             (Verdict::Passed, _) if self.checks.is_empty() => "PASSED: there was nothing to check".into(),
             (Verdict::Passed, _) => format!("PASSED: {all} held"),
             (Verdict::Unknown, _) => {

@@ -29,6 +29,8 @@ pub struct Run<'a> {
     shape: Shape,
     /// Why the run stopped early.
     problem: Option<Problem>,
+    /// Whether that was no fault of the scenario's.
+    is_halted: bool,
     buffers: (Vec<Event>, Vec<Job>, Vec<BackendReport>),
 }
 
@@ -48,7 +50,8 @@ impl<'a> Run<'a> {
         Self::on(scenario, Box::new(Sim::new(scenario)))
     }
 
-    pub(crate) fn on(scenario: &'a Scenario, backend: Box<dyn Backend>) -> Self {
+    /// A run against the clusters of `backend`.
+    pub fn on(scenario: &'a Scenario, backend: Box<dyn Backend>) -> Self {
         Self {
             scenario,
             engine: Engine::new(scenario.settings),
@@ -58,6 +61,7 @@ impl<'a> Run<'a> {
             phase: Phase::Unstarted,
             shape: Shape::default(),
             problem: None,
+            is_halted: false,
             buffers: Default::default(),
         }
     }
@@ -70,6 +74,7 @@ impl<'a> Run<'a> {
     /// Moves the run on by one step of the scenario, or by one instant within a step that takes time.
     /// False once the run has ended.
     pub fn step(&mut self) -> bool {
+        let had_ended = self.phase == Phase::Ended;
         let next = match self.phase {
             Phase::Unstarted => self.start().map(|()| Phase::Before(0)),
             Phase::Before(index) => self.begin_step(index),
@@ -80,7 +85,26 @@ impl<'a> Run<'a> {
             self.problem = Some(problem);
             Phase::Ended
         });
+        if let Some(failure) = self.backend.failure().filter(|_| !had_ended) {
+            self.stop_without_verdict(failure);
+        }
         self.phase != Phase::Ended
+    }
+
+    /// Ends a run that has not ended yet. What has not failed by now has no verdict.
+    pub fn halt(&mut self, cause: Problem) {
+        if self.phase != Phase::Ended {
+            self.stop_without_verdict(cause);
+        }
+    }
+
+    fn stop_without_verdict(&mut self, cause: Problem) {
+        (self.phase, self.problem, self.is_halted) = (Phase::Ended, Some(cause), true);
+    }
+
+    /// Whether its clusters are real, so that its times are those on the wall.
+    pub fn is_real(&self) -> bool {
+        self.backend.wall_clock().is_some()
     }
 
     /// Runs to the end.
@@ -90,7 +114,11 @@ impl<'a> Run<'a> {
 
     /// What has happened so far, and the verdicts.
     pub fn report(&self) -> Report {
-        self.timeline.report(self.problem.clone())
+        let report = match self.problem.clone() {
+            Some(cause) if self.is_halted => self.timeline.report(None).cut_short(cause, self.scenario),
+            problem => self.timeline.report(problem),
+        };
+        if self.is_real() { report.measured() } else { report }
     }
 
     /// Why the run stopped before its last step, if it did.
@@ -155,11 +183,14 @@ impl<'a> Run<'a> {
                 },
             );
         } else if !settles && self.timeline.judge.is_decided() {
-        } else if let Some(next) = next.filter(|next| deadline.is_none_or(|deadline| *next <= deadline)) {
-            self.advance(next);
-            return self.phase;
         } else {
-            self.advance(deadline.unwrap_or(self.now));
+            let due = next.filter(|next| deadline.is_none_or(|deadline| *next <= deadline));
+            let until = due.or(deadline).unwrap_or(self.now);
+            let reached = self.backend.wait(until);
+            self.advance(reached);
+            if due.is_some() || reached < until {
+                return self.phase;
+            }
             if settles {
                 self.emit(None, Change::Settled { outcome: Settlement::TimedOut });
             }

@@ -45,7 +45,8 @@ impl<'a> Run<'a> {
         } else {
             self.timeline.judge.is_decided()
         };
-        Some(next.into_iter().chain(deadline).min().filter(|_| !is_over).unwrap_or(self.now))
+        let due = next.into_iter().chain(deadline).chain(self.backend.wall_clock()).min();
+        Some(due.filter(|_| !is_over).unwrap_or(self.now))
     }
 
     /// The verdicts so far, invariants first.
@@ -56,7 +57,10 @@ impl<'a> Run<'a> {
             let invariant = invariants.iter().any(|spec| spec.item.key() == outcome.kind);
             // What an invariant names may be yet to come.
             let is_early = invariant && outcome.verdict == Verdict::Error && self.phase != Phase::Ended;
-            let standing = Standing::new(outcome, invariant);
+            let mut standing = Standing::new(outcome, invariant);
+            if self.is_halted {
+                standing.verdict = standing.verdict.cut_short(invariant);
+            }
             if is_early { standing.unbroken() } else { standing }
         });
         standings.collect()

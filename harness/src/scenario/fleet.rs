@@ -16,9 +16,10 @@ const MOST_NODES: u16 = 5000;
 /// The most nodes of one entry.
 const MOST_NODES_IN_ALL: u64 = 2_000_000;
 
-/// What a simulated cluster is made of.
+/// What a cluster is made of.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Shape {
+#[allow(missing_docs)]
+pub struct Shape {
     pub distro: Distro,
     pub cni: Cni,
     pub nodes: u16,

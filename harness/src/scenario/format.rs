@@ -103,7 +103,8 @@ pub(crate) struct FleetEntry {
 /// The Kubernetes distribution, which decides the version string and the bundled CNI.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Distro {
+#[allow(missing_docs)]
+pub enum Distro {
     #[default]
     Generic,
     Kind,
@@ -113,7 +114,8 @@ pub(crate) enum Distro {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Cni {
+#[allow(missing_docs)]
+pub enum Cni {
     /// The distribution's own.
     #[default]
     Default,

@@ -26,13 +26,15 @@ pub(crate) use checks::{
     CelCheck, Check, LabelsCheck, ObjectCheck, PodsCheck, ReleaseCheck, SummaryCheck, path,
 };
 pub(crate) use clusters::Clusters;
-pub(crate) use fleet::Shape;
-pub(crate) use format::{Cni, Distro, FleetEntry, SourceEntry, Timings};
+pub use fleet::Shape;
+pub use format::{Cni, Distro};
+pub(crate) use format::{FleetEntry, SourceEntry, Timings};
 pub(crate) use invariants::{Invariant, MaxDegraded, MaxDowntime, MaxPodChurn};
 pub use read::{INJECTED_STEP, find_scenarios};
 pub(crate) use save::{Injection, Place};
 pub(crate) use shapes::Keyed;
-pub(crate) use steps::{Action, Fault, Label, Settle};
+pub use steps::Fault;
+pub(crate) use steps::{Action, Label, Settle};
 
 use crate::files::Files;
 

@@ -105,9 +105,10 @@ pub(crate) struct Settle {
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Fault {
+#[allow(missing_docs)]
+pub struct Fault {
     #[serde(default)]
-    pub clusters: Clusters,
+    pub(crate) clusters: Clusters,
     pub kind: FaultKind,
     /// For `nodeDown`: how many nodes. By default, 1.
     pub nodes: Option<NonZeroU16>,

@@ -1,0 +1,90 @@
+//! The options of `fleet-twin run` for real clusters.
+
+use std::num::NonZeroU16;
+use std::path::PathBuf;
+
+use clap::Args;
+use fleet_twin_engine::{Problem, Span};
+use fleet_twin_harness::Scenario;
+
+use crate::args::{Backend, RunArguments};
+
+#[derive(Args)]
+#[command(next_help_heading = "Real clusters")]
+pub struct RealArguments {
+    /// Bind one of the scenario's clusters to an existing one
+    #[arg(long = "cluster", value_name = "NAME=KUBECONFIG[#CONTEXT]", value_parser = binding)]
+    pub clusters: Vec<(String, String)>,
+    /// Change existing clusters without asking
+    #[arg(long, short)]
+    pub yes: bool,
+    /// Install a chart generated from its model in place of the real one
+    #[arg(long)]
+    stand_in: bool,
+    /// Run a client and a server pod, and count their failed seconds as network downtime
+    #[arg(long)]
+    probe: bool,
+    /// The BusyBox image that stand-ins and the probe run [default: busybox:1.37]
+    #[arg(long, value_name = "IMAGE")]
+    pod_image: Option<String>,
+    /// The most helm programs that run at once [default: 4]
+    #[arg(long, value_name = "N")]
+    parallel: Option<NonZeroU16>,
+    /// How long to wait for pods or a cluster that show no sign of life [default: 1m]
+    #[arg(long, value_name = "DURATION")]
+    patience: Option<Span>,
+    /// With kind: leave the clusters running
+    #[arg(long)]
+    keep: bool,
+    /// With kind: the image of the nodes
+    #[arg(long, value_name = "IMAGE")]
+    node_image: Option<String>,
+    /// With kind: a configuration to build each cluster's on
+    #[arg(long, value_name = "FILE")]
+    kind_config: Option<PathBuf>,
+    /// With kind: an image archive to load into every node
+    #[arg(long = "load-image", value_name = "FILE")]
+    images: Vec<PathBuf>,
+}
+
+impl RealArguments {
+    /// Refuses an option that the backend would ignore.
+    pub fn check(&self, backend: Backend) -> Result<(), Problem> {
+        let is_kind = backend == Backend::Kind;
+        let kind = (is_kind, "--backend kind");
+        let real = (is_kind || backend == Backend::Kubeconfig, "--backend kind or kubeconfig");
+        let existing = (!is_kind && backend != Backend::Sim, "--backend kubeconfig");
+        let options = [
+            ("--cluster", !self.clusters.is_empty(), existing),
+            ("--stand-in", self.stand_in, real),
+            ("--probe", self.probe, real),
+            ("--pod-image", self.pod_image.is_some(), real),
+            ("--parallel", self.parallel.is_some(), real),
+            ("--patience", self.patience.is_some(), real),
+            ("--keep", self.keep, kind),
+            ("--node-image", self.node_image.is_some(), kind),
+            ("--kind-config", self.kind_config.is_some(), kind),
+            ("--load-image", !self.images.is_empty(), kind),
+        ];
+        match options.into_iter().find(|(_, is_given, (applies, _))| *is_given && !applies) {
+            Some((option, _, (_, needed))) => {
+                Err(Problem::new(format!("{option} means nothing to this backend"))
+                    .help(format!("use {needed}")))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+fn binding(text: &str) -> Result<(String, String), String> {
+    let parts = text.split_once('=').filter(|(name, target)| !name.is_empty() && !target.is_empty());
+    let (name, target) = parts.ok_or("write it like edge-1=edge.yaml, or edge-1=clusters.yaml#edge")?;
+    Ok((name.into(), target.into()))
+}
+
+/// The backend, or why it could not be set up. The outer error is the user's to correct.
+type Prepared = Result<Result<Box<dyn fleet_twin_harness::backend::Backend>, Problem>, Problem>;
+
+pub fn prepare(_: &mut Scenario, _: &RunArguments) -> Prepared {
+    Err(Problem::new("this build has no backend for real clusters"))
+}

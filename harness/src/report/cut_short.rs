@@ -1,0 +1,44 @@
+//! The report of a run that ended early through no fault of its scenario.
+
+use fleet_twin_engine::Problem;
+
+use super::Report;
+use crate::judge::{Group, Verdict};
+use crate::scenario::Scenario;
+
+impl Verdict {
+    /// An invariant that has held so far might yet have broken, and a name that is missing might yet have come.
+    pub(crate) fn cut_short(self, is_invariant: bool) -> Self {
+        match self {
+            Self::Passed if is_invariant => Self::Unknown,
+            Self::Error => Self::Unknown,
+            other => other,
+        }
+    }
+}
+
+impl Report {
+    /// The report of a scenario whose backend could not be set up.
+    pub fn unstarted(name: &str, cause: Problem) -> Self {
+        Self { verdict: Verdict::Unknown, ..Self::unreadable(name, cause) }
+    }
+
+    pub(crate) fn cut_short(mut self, cause: Problem, scenario: &Scenario) -> Self {
+        for check in &mut self.checks {
+            let is_invariant = scenario.invariants.iter().any(|spec| spec.item.key() == check.kind);
+            let verdict = check.verdict.cut_short(is_invariant);
+            if verdict != check.verdict {
+                (check.verdict, check.passed, check.error) = (verdict, false, None);
+                check.actual = vec![Group { found: "the run ended early".into(), clusters: Vec::new() }];
+            }
+        }
+        let verdict = self.checks.iter().map(|check| check.verdict).fold(Verdict::Unknown, Verdict::max);
+        Self { verdict, passed: false, error: Some(cause), ..self }
+    }
+
+    /// The same report, saying that its times are those of real clusters.
+    #[must_use]
+    pub fn measured(self) -> Self {
+        Self { measured: true, ..self }
+    }
+}
