@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -118,12 +118,51 @@ pub enum PodStatus {
     Terminating,
     /// The pod is gone.
     Deleted,
+    /// What only real pods show, such as `ImagePullBackOff`, `Init:Error` or `ExitCode:2`.
+    Other(Reason),
+}
+
+/// A status's text, as an index into a table of those seen. Kubelets and runtimes may make up their own, and
+/// a fleet holds too many pods for each to carry a text.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Reason(u16);
+
+static REASONS: Mutex<Vec<Name>> = Mutex::new(Vec::new());
+
+impl Reason {
+    /// Past this many different texts, the rest read as `Unknown`.
+    const MOST: usize = 1024;
+
+    fn of(text: &str) -> Self {
+        let mut seen = REASONS.lock().unwrap_or_else(PoisonError::into_inner);
+        let index = seen.iter().position(|known| known == text).unwrap_or(seen.len());
+        if index == seen.len() && index < Self::MOST {
+            seen.push(text.into());
+        }
+        Self(index as u16)
+    }
+
+    fn text(self) -> Name {
+        let seen = REASONS.lock().unwrap_or_else(PoisonError::into_inner);
+        seen.get(usize::from(self.0)).cloned().unwrap_or_else(|| "Unknown".into())
+    }
+}
+
+impl PodStatus {
+    /// Whether the pod is in trouble, rather than on its way up or out.
+    pub fn is_failing(self) -> bool {
+        match self {
+            Self::Other(reason) => !matches!(&*reason.text(), "Completed" | "Succeeded" | "SchedulingGated"),
+            status => status == Self::CrashLoopBackOff,
+        }
+    }
 }
 
 impl fmt::Display for PodStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Init { done, of } => f.pad(&format!("Init:{done}/{of}")),
+            Self::Other(reason) => f.pad(&reason.text()),
             other => f.pad(&format!("{other:?}")),
         }
     }
@@ -141,6 +180,8 @@ impl FromStr for PodStatus {
         let plain =
             [Pending, ContainerCreating, PodInitializing, Running, CrashLoopBackOff, Terminating, Deleted];
         let found = plain.into_iter().find(|status| status.to_string() == text).or_else(init);
+        let is_word = (1..=128).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_graphic());
+        let found = found.or_else(|| is_word.then(|| Other(Reason::of(text))));
         found.ok_or_else(|| format!("`{text}` is not a pod status"))
     }
 }

@@ -1,1 +1,24 @@
 //! Reaching a real cluster, and watching it.
+//!
+//! A [`Target`] names a cluster, and a [`Cluster`] makes calls to it. Every call has a deadline, and no error
+//! holds a credential.
+
+mod client;
+mod confirm;
+mod discovery;
+mod error;
+mod follow;
+mod pod_status;
+mod target;
+mod workloads;
+mod write;
+
+pub use client::{Cluster, Scope};
+pub use confirm::confirm;
+pub use discovery::Kind;
+pub use error::Error;
+pub use follow::{Sighting, metadata};
+pub use pod_status::pod_status;
+pub use target::Target;
+pub use workloads::Observed;
+pub use write::ApplyOptions;

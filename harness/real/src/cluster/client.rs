@@ -1,0 +1,123 @@
+//! A connection to one cluster, and reading from it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use kube::api::{GetParams, ListParams};
+use serde_json::Value;
+
+use super::discovery::Catalog;
+use super::{Error, Kind};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+pub(super) const CALL_TIMEOUT: Duration = Duration::from_secs(30);
+/// As many as kubectl asks for at once.
+const PAGE: u32 = 500;
+
+/// A client of one cluster. Clones share their connections and what they have discovered.
+#[derive(Clone)]
+pub struct Cluster {
+    client: kube::Client,
+    server: Arc<str>,
+    context: Arc<str>,
+    pub(super) catalog: Arc<Catalog>,
+}
+
+/// Which objects of a kind. The default is all; an empty part selects everything.
+#[derive(Debug, Clone, Default)]
+pub struct Scope {
+    /// The namespace.
+    pub namespace: String,
+    /// A label selector, as kubectl takes it.
+    pub labels: String,
+    /// A field selector, as kubectl takes it.
+    pub fields: String,
+}
+
+impl Cluster {
+    pub(super) async fn new(mut config: kube::Config, context: String) -> Result<Self, Error> {
+        config.connect_timeout = Some(CONNECT_TIMEOUT);
+        let url = &config.cluster_url;
+        let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+        let (scheme, host) = (url.scheme_str().unwrap_or("https"), url.host().unwrap_or_default());
+        let server = format!("{scheme}://{host}{port}{}", url.path().trim_end_matches('/'));
+        // This runs the kubeconfig's credential plugin, and waits for it.
+        let making = tokio::task::spawn_blocking(|| kube::Client::try_from(config));
+        let client = within(async { making.await.expect("making a client does not panic") }).await?;
+        Ok(Self { client, server: server.into(), context: context.into(), catalog: Arc::default() })
+    }
+
+    /// For calls that have no method here. Give each a deadline with [`Cluster::call`].
+    pub fn client(&self) -> &kube::Client {
+        &self.client
+    }
+
+    /// Awaits one call of kube's, for no longer than any other call.
+    pub async fn call<T>(&self, call: impl Future<Output = kube::Result<T>>) -> Result<T, Error> {
+        within(call).await
+    }
+
+    /// The API server's address.
+    pub fn server(&self) -> &str {
+        &self.server
+    }
+
+    /// The kubeconfig's context that is in use.
+    pub fn context(&self) -> &str {
+        &self.context
+    }
+
+    /// The server's version, such as `v1.34.3+rke2r1`.
+    pub async fn version(&self) -> Result<String, Error> {
+        Ok(within(self.client.apiserver_version()).await?.git_version)
+    }
+
+    /// One object, if it exists. The namespace is ignored for a kind that has none.
+    pub async fn get(&self, kind: &Kind, namespace: &str, name: &str) -> Result<Option<Value>, Error> {
+        let request = kind.object_request(namespace, name)?.get(name, &GetParams::default())?;
+        found(within(self.client.request(request)).await)
+    }
+
+    /// Every object in scope, a page at a time.
+    pub async fn list(&self, kind: &Kind, scope: &Scope) -> Result<Vec<Value>, Error> {
+        Ok(self.list_at(kind, scope).await?.0)
+    }
+
+    /// As [`list`](Self::list), with the resourceVersion at which it was so.
+    pub(super) async fn list_at(&self, kind: &Kind, scope: &Scope) -> Result<(Vec<Value>, String), Error> {
+        let mut parameters = ListParams {
+            label_selector: given(&scope.labels),
+            field_selector: given(&scope.fields),
+            ..ListParams::default().limit(PAGE)
+        };
+        let mut objects = Vec::new();
+        loop {
+            let request = kind.request(&scope.namespace)?.list(&parameters)?;
+            let mut page: Value = within(self.client.request(request)).await?;
+            if let Some(Value::Array(items)) = page.get_mut("items").map(Value::take) {
+                objects.extend(items.into_iter().map(|item| kind.complete(item)));
+            }
+            let field = |name: &str| page["metadata"][name].as_str().unwrap_or_default();
+            parameters.continue_token = given(field("continue"));
+            if parameters.continue_token.is_none() {
+                return Ok((objects, field("resourceVersion").to_owned()));
+            }
+        }
+    }
+}
+
+pub(super) async fn within<T>(call: impl Future<Output = kube::Result<T>>) -> Result<T, Error> {
+    Ok(tokio::time::timeout(CALL_TIMEOUT, call).await.map_err(|_| Error::TimedOut(CALL_TIMEOUT))??)
+}
+
+/// None in place of "not found".
+pub(super) fn found<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
+    match result {
+        Err(error) if error.code() == Some(404) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+pub(super) fn given(text: &str) -> Option<String> {
+    (!text.is_empty()).then(|| text.to_owned())
+}

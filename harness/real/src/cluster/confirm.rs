@@ -1,0 +1,54 @@
+//! Showing what a run will touch, and asking before it does.
+
+use std::io::{BufRead, IsTerminal, Write};
+
+use fleet_twin_engine::Problem;
+use fleet_twin_harness::printable;
+
+/// Shows `touched`, a line each, on stderr. Unless `yes` is given, only the answer `yes` on a terminal goes on.
+pub fn confirm(touched: &[String], yes: bool) -> Result<(), Problem> {
+    let stdin = std::io::stdin();
+    let answers = stdin.is_terminal().then(|| stdin.lock());
+    ask(touched, yes, answers, std::io::stderr())
+}
+
+fn ask(
+    touched: &[String],
+    yes: bool,
+    answers: Option<impl BufRead>,
+    mut out: impl Write,
+) -> Result<(), Problem> {
+    let unasked = |error: std::io::Error| Problem::new(format!("cannot ask for confirmation: {error}"));
+    let lines: String = touched.iter().map(|line| format!("  {}\n", printable(line))).collect();
+    write!(out, "This run changes real clusters:\n{lines}").map_err(unasked)?;
+    if yes {
+        return Ok(());
+    }
+    let Some(mut answers) = answers else {
+        return Err(Problem::new("nothing was changed: there is no terminal to ask on").help("pass --yes"));
+    };
+    write!(out, "Type yes to go on: ").and_then(|()| out.flush()).map_err(unasked)?;
+    let mut answer = String::new();
+    answers.read_line(&mut answer).map_err(unasked)?;
+    if answer.trim().eq_ignore_ascii_case("yes") { Ok(()) } else { Err(Problem::new("nothing was changed")) }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case(false, Some("yes\r\n"), true)]
+    #[case(false, Some("\n"), false)]
+    #[case(false, Some(""), false)]
+    #[case(false, None, false)]
+    #[case(true, None, true)]
+    fn only_a_yes_goes_on(#[case] yes: bool, #[case] answer: Option<&str>, #[case] goes_on: bool) {
+        let mut shown = Vec::new();
+        let result = ask(&["edge\u{1b}[2J".into()], yes, answer.map(str::as_bytes), &mut shown);
+        assert_eq!(result.is_ok(), goes_on);
+        assert!(String::from_utf8(shown).unwrap().contains("  edge\\u{1b}[2J\n"));
+    }
+}

@@ -1,0 +1,148 @@
+//! A cluster as the user names it: `KUBECONFIG[#CONTEXT]`.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use fleet_twin_engine::Problem;
+use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+
+use super::Cluster;
+
+/// A kubeconfig file, and one of its contexts. Neither `$KUBECONFIG` nor `current-context` is ever consulted.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Target {
+    /// The file.
+    pub kubeconfig: PathBuf,
+    /// May be left out when the file has only one.
+    pub context: Option<String>,
+}
+
+impl FromStr for Target {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (file, context) =
+            text.split_once('#').map_or((text, None), |(file, context)| (file, Some(context)));
+        if file.is_empty() || context == Some("") {
+            return Err("expected a kubeconfig file, or FILE#CONTEXT".into());
+        }
+        Ok(Self { kubeconfig: file.into(), context: context.map(str::to_owned) })
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.kubeconfig.display())?;
+        self.context.iter().try_for_each(|context| write!(f, "#{context}"))
+    }
+}
+
+impl Target {
+    /// Reads the file and makes a client. Nothing is sent yet: [`Cluster::version`] tells whether it answers.
+    pub async fn connect(&self) -> Result<Cluster, Problem> {
+        let file = self.kubeconfig.display().to_string();
+        let kubeconfig = Kubeconfig::read_from(&self.kubeconfig).map_err(|error| unreadable(&file, error))?;
+        let context = self.choose_context(&file, &kubeconfig)?;
+        connect(&file, kubeconfig, context).await
+    }
+
+    fn choose_context(&self, file: &str, kubeconfig: &Kubeconfig) -> Result<String, Problem> {
+        let names: Vec<&str> = kubeconfig.contexts.iter().map(|context| context.name.as_str()).collect();
+        match (self.context.as_deref(), &names[..]) {
+            (_, []) => Err(Problem::in_file(file, "the file has no context").help("name a kubeconfig file")),
+            (None, [only]) => Ok((*only).to_owned()),
+            (None, _) => Err(Problem::in_file(file, "the file has several contexts, and none is named")
+                .help(format!("write {file}#CONTEXT, with one of: {}", names.join(", ")))),
+            (Some(given), _) if names.contains(&given) => Ok(given.to_owned()),
+            (Some(given), _) => {
+                Err(Problem::in_file(file, format!("there is no context `{given}`")).suggest(given, names))
+            }
+        }
+    }
+}
+
+impl Cluster {
+    /// Makes a client from a kubeconfig that a management cluster holds; `source` says where.
+    ///
+    /// Whoever wrote that text is not the user, so it may not run a program or read a file of this machine.
+    pub async fn from_stored_kubeconfig(source: &str, text: &str) -> Result<Self, Problem> {
+        let kubeconfig = Kubeconfig::from_yaml(text).map_err(|error| unreadable(source, error))?;
+        let mut users = kubeconfig.auth_infos.iter().filter_map(|named| named.auth_info.as_ref());
+        let mut clusters = kubeconfig.clusters.iter().filter_map(|named| named.cluster.as_ref());
+        let reaches_out = users.any(|user| {
+            let files = [&user.token_file, &user.client_certificate, &user.client_key];
+            user.exec.is_some() || user.auth_provider.is_some() || files.iter().any(|file| file.is_some())
+        }) || clusters.any(|cluster| cluster.certificate_authority.is_some());
+        if reaches_out {
+            return Err(Problem::in_file(source, "the kubeconfig runs a program or reads a local file"));
+        }
+        let first = kubeconfig.contexts.first().map(|context| context.name.clone());
+        let context = kubeconfig.current_context.clone().filter(|name| !name.is_empty()).or(first);
+        let context = context.ok_or_else(|| Problem::in_file(source, "the kubeconfig has no context"))?;
+        connect(source, kubeconfig, context).await
+    }
+}
+
+async fn connect(source: &str, kubeconfig: Kubeconfig, context: String) -> Result<Cluster, Problem> {
+    let options = KubeConfigOptions { context: Some(context.clone()), ..KubeConfigOptions::default() };
+    let config = kube::Config::from_custom_kubeconfig(kubeconfig, &options).await;
+    Cluster::new(config.map_err(|error| unreadable(source, error))?, context).await.map_err(|error| {
+        Problem::in_file(source, error.to_string()).help("check that kubectl works with this kubeconfig")
+    })
+}
+
+fn unreadable(source: &str, error: KubeconfigError) -> Problem {
+    match error {
+        KubeconfigError::ReadConfig(cause, _) => Problem::in_file(source, format!("cannot read it: {cause}")),
+        // The parser's message quotes the lines around the fault, which may hold a key.
+        KubeconfigError::Parse(cause) => Problem {
+            line: cause.location().and_then(|location| location.line().try_into().ok()),
+            ..Problem::in_file(source, "this is not a valid kubeconfig")
+        },
+        other => Problem::in_file(source, other.to_string()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    const TWO: &str = "current-context: b\n\
+        contexts: [{name: a, context: {cluster: a, user: u}}, {name: b, context: {cluster: a, user: u}}]\n";
+
+    async fn refusal(text: &str, context: Option<&str>) -> Problem {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, text).unwrap();
+        let target = Target { kubeconfig: file.path().into(), context: context.map(str::to_owned) };
+        target.connect().await.err().unwrap()
+    }
+
+    #[rstest]
+    #[case(TWO, None, "the file has several contexts, and none is named")]
+    #[case(TWO, Some("c"), "there is no context `c`")]
+    #[case("", None, "the file has no context")]
+    #[case("users: [{name: u, user: {token: hunter2}\n", None, "this is not a valid kubeconfig")]
+    #[tokio::test]
+    async fn no_context_is_guessed(#[case] text: &str, #[case] context: Option<&str>, #[case] cause: &str) {
+        assert_eq!(refusal(text, context).await.cause, cause);
+    }
+
+    #[rstest]
+    #[case("users: [{name: u, user: {exec: {command: login}}}]")]
+    #[case("users: [{name: u, user: {tokenFile: token.txt}}]")]
+    #[tokio::test]
+    async fn a_stored_kubeconfig_stays_off_this_machine(#[case] text: &str) {
+        let problem = Cluster::from_stored_kubeconfig("Secret a/b", text).await.err().unwrap();
+        assert_eq!(problem.cause, "the kubeconfig runs a program or reads a local file");
+    }
+
+    #[test]
+    fn a_context_may_hold_any_character() {
+        let target: Target = "k.yaml#arn:aws:eks:cluster/a#b".parse().unwrap();
+        assert_eq!(target.context.as_deref(), Some("arn:aws:eks:cluster/a#b"));
+        assert!("#context".parse::<Target>().is_err());
+    }
+}
