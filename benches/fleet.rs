@@ -1,44 +1,112 @@
-//! Whole runs at fleet scale. Each is timed from the scenario's text to its report.
+//! Whole runs at fleet scale, the loading of a large export, and the program from start to exit.
 
-mod workloads;
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
 
 use criterion::{Criterion, SamplingMode, criterion_group, criterion_main};
-use fleet_twin_harness::{Run, Verdict};
+use fleet_twin_harness::bench::{Memory, Workload, app, measure};
+use fleet_twin_harness::{Overrides, Scenario, Verdict};
 use serde_json::{Value, json};
-
-use crate::workloads::{profile, scenario};
 
 /// As in the program.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-fn run(clusters: usize, steps: &[Value]) {
-    let scenario = scenario(clusters, steps.iter().cloned());
-    let mut run = Run::new(&scenario);
-    run.play();
-    assert_eq!(run.report().verdict(), Verdict::Passed);
-}
+const EXPORT_BYTES: usize = 50_000_000;
 
-fn fleet(criterion: &mut Criterion) {
-    let reaches = |status| json!({"expect": [{"summary": {"profile": "app-0", "status": status}}]});
-    let (settle, unlimited) = (json!("settle"), Value::Null);
-    let ten_profiles = (0..10).map(|index| profile(index, "1.0.0", &unlimited));
-    let workloads = [
-        ("converge_10000x10", 10_000, ten_profiles.chain([settle.clone(), reaches("Provisioned")]).collect()),
-        ("max_update_1_10000", 10_000, vec![profile(0, "1.0.0", &json!(1)), settle, reaches("Provisioned")]),
-        (
-            "blocked_72h_1000",
-            1000,
-            vec![profile(0, "9.0.0", &unlimited), json!({"wait": "72h"}), reaches("Failed")],
-        ),
-    ];
+fn runs(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("fleet");
-    group.sampling_mode(SamplingMode::Flat).sample_size(10);
-    for (name, clusters, steps) in workloads {
-        group.bench_function(name, |bencher| bencher.iter(|| run(clusters, &steps)));
+    group.sampling_mode(SamplingMode::Flat).sample_size(10).warm_up_time(Duration::from_millis(100));
+    for (workload, clusters, profiles) in [
+        (Workload::Converge, 10_000, 10),
+        (Workload::Upgrade, 10_000, 10),
+        (Workload::OneAtATime, 10_000, 1),
+        (Workload::Transition, 10_000, 2),
+        (Workload::Templated, 10_000, 1),
+        (Workload::Blocked, 1000, 1),
+    ] {
+        let once = |_| {
+            let figures =
+                measure(workload, clusters, profiles, Memory::Freed).expect("it is within the limits");
+            assert_eq!(figures.verdict, Verdict::Passed);
+            Duration::from_secs_f64(figures.seconds)
+        };
+        group.bench_function(format!("{workload} {clusters}x{profiles}"), |bencher| {
+            bencher.iter_custom(|times| (0..times).map(once).sum())
+        });
     }
     group.finish();
 }
 
-criterion_group!(benches, fleet);
+/// What `kubectl get -o yaml` prints for ten profiles and for as many clusters as fill the size.
+fn export() -> String {
+    let mut text = "apiVersion: v1\nkind: List\nitems:\n".to_owned();
+    let add = |text: &mut String, api: &str, kind: &str, mut object: Value| {
+        (object["apiVersion"], object["kind"]) =
+            (format!("{api}.projectsveltos.io/v1beta1").into(), kind.into());
+        object["metadata"]["creationTimestamp"] = "2026-01-05T10:00:00Z".into();
+        object["metadata"]["uid"] = format!("00000000-0000-4000-8000-{:012}", text.len()).into();
+        *text += &serde_yaml::to_string(&[object]).expect("JSON is YAML");
+    };
+    for index in 0..10 {
+        let profile = json!({"metadata": {"name": format!("app-{index}")}, "spec": app(index, "1.0.0")});
+        add(&mut text, "config", "ClusterProfile", profile);
+    }
+    for cluster in (1..).map(|number| format!("edge-{number}")) {
+        let metadata = json!({"name": cluster, "namespace": "default", "labels": {"env": "prod"}});
+        add(&mut text, "lib", "SveltosCluster", json!({"metadata": metadata, "status": {"ready": true}}));
+        for index in 0..10 {
+            let (name, labels) = (format!("app-{index}"), "projectsveltos.io/cluster-profile-name");
+            let summary = json!({
+                "metadata": {"name": format!("{name}-sveltos-{cluster}"), "namespace": "default", "labels": {labels: name}},
+                "spec": {
+                    "clusterNamespace": "default", "clusterName": cluster, "clusterType": "Sveltos",
+                    "clusterProfileSpec": app(index, "1.0.0"),
+                },
+                "status": {
+                    "featureSummaries": [{"featureID": "Helm", "status": "Provisioned"}],
+                    "helmReleaseSummaries": [{"releaseName": name, "releaseNamespace": "apps", "status": "Managing"}],
+                },
+            });
+            add(&mut text, "config", "ClusterSummary", summary);
+        }
+        if text.len() >= EXPORT_BYTES {
+            break;
+        }
+    }
+    text
+}
+
+fn loading(criterion: &mut Criterion) {
+    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("export.yaml");
+    let mut group = criterion.benchmark_group("load");
+    group.sampling_mode(SamplingMode::Flat).sample_size(10).warm_up_time(Duration::from_millis(100));
+    let written = std::sync::Once::new();
+    group.bench_function("50 MB export", |bencher| {
+        written.call_once(|| std::fs::write(&path, export()).expect("the target folder is writable"));
+        bencher.iter(|| {
+            Scenario::from_manifests(std::slice::from_ref(&path), &Overrides::default()).expect("it is valid")
+        })
+    });
+    group.finish();
+}
+
+fn process(criterion: &mut Criterion) {
+    let built_in = Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios");
+    let text = std::fs::read_to_string(built_in.join("cilium-transition.yaml")).expect("it is there");
+    let mut scenario: Value = serde_yaml::from_str(&text).expect("it is YAML");
+    scenario["fleet"][0]["count"] = 20.into();
+    scenario["manifests"] = json!([built_in.join("manifests/cilium-transition.yaml")]);
+    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cilium-20.yaml");
+    std::fs::write(&path, scenario.to_string()).expect("the target folder is writable");
+    criterion.bench_function("process/cilium-transition on 20 clusters", |bencher| {
+        bencher.iter(|| {
+            let output = Command::new(env!("CARGO_BIN_EXE_fleet-twin")).arg("run").arg(&path).output();
+            assert!(output.expect("the program starts").status.success());
+        })
+    });
+}
+
+criterion_group!(benches, runs, loading, process);
 criterion_main!(benches);

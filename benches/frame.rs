@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use criterion::Criterion;
+use fleet_twin_harness::bench::{app, apply};
 use fleet_twin_harness::playback::Session;
 use fleet_twin_harness::{Overrides, Run, Scenario};
 use fleet_twin_tui::{App, Options};
@@ -16,33 +17,16 @@ use serde_json::{Value, json};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const CLUSTERS: usize = 10_000;
-const PROFILES: usize = 10;
+const PROFILES: u16 = 10;
 /// In columns and rows: a maximized window, on which more than half of the clusters are visible.
 const SCREEN: (u16, u16) = (200, 50);
 
-fn charts(profile: usize, version: &str) -> Value {
-    json!([{
-        "repositoryURL": "https://charts.example", "repositoryName": "demo", "chartName": "demo/app",
-        "chartVersion": version, "releaseName": format!("app-{profile}"), "releaseNamespace": "apps",
-    }])
-}
-
 /// Everything is installed, and then one profile's upgrade runs for two minutes.
 fn scenario() -> Scenario {
-    let profiles = (0..PROFILES).map(|profile| {
-        let manifest = json!({
-            "apiVersion": "config.projectsveltos.io/v1beta1", "kind": "ClusterProfile",
-            "metadata": {"name": format!("app-{profile}")},
-            "spec": {"clusterSelector": {"matchLabels": {"env": "prod"}}, "helmCharts": charts(profile, "1.0.0")},
-        });
-        json!({"apply": {"manifest": manifest.to_string()}})
-    });
-    let upgrade = json!({"spec": {"maxUpdate": 500, "helmCharts": charts(0, "2.0.0")}});
-    let rest = [
-        json!("settle"),
-        json!({"patch": {"kind": "ClusterProfile", "name": "app-0", "merge": upgrade}}),
-        json!({"wait": "2m"}),
-    ];
+    let profiles = (0..PROFILES).map(|index| apply(&format!("app-{index}"), &app(index, "1.0.0")));
+    let mut upgrade = app(0, "2.0.0");
+    upgrade["maxUpdate"] = 500.into();
+    let rest = [json!("settle"), apply("app-0", &upgrade), json!({"wait": "2m"})];
     let file = json!({
         "workers": 200,
         "fleet": [{"name": "edge", "count": CLUSTERS, "labels": {"env": "prod"}}],
@@ -81,7 +65,7 @@ fn frames(criterion: &mut Criterion) {
     let mut terminal = terminal();
     press(&mut app, ">2");
     draw(&mut app, &mut terminal);
-    let rows = format!("ClusterSummaries [{}]", CLUSTERS * PROFILES);
+    let rows = format!("ClusterSummaries [{}]", CLUSTERS * usize::from(PROFILES));
     assert!(terminal.backend().to_string().contains(&rows), "{}", terminal.backend());
 
     let mut group = criterion.benchmark_group("frame");

@@ -53,6 +53,8 @@ pub enum Command {
     Foresight(crate::foresight::Foresight),
     #[command(flatten)]
     Live(crate::live::Live),
+    /// Measure how fast a generated fleet is simulated
+    Bench(crate::bench::BenchArguments),
     /// Print the JSON Schema of scenario files
     Schema,
 }

@@ -2,6 +2,7 @@
 
 mod advice;
 mod args;
+mod bench;
 mod foresight;
 mod inspect;
 mod library;
@@ -30,6 +31,7 @@ fn main() -> ExitCode {
         Command::Foresight(command) => foresight::answer(command),
         Command::Live(command) => live::answer(command),
         Command::Replay { trace, paused } => tui::replay(&trace, paused),
+        Command::Bench(arguments) => bench::bench(&arguments),
         Command::List => library::list(),
         Command::Init { path } => library::init(&path),
         Command::Schema => output::print(&format!("{:#}\n", Scenario::schema())).map(|()| Verdict::Passed),

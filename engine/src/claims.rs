@@ -107,9 +107,10 @@ impl State {
     pub fn yield_to_lower_tiers(&mut self, id: SummaryId, release: &ReleaseKey) -> bool {
         let (cluster, owner) = (self.summaries[id].cluster, self.summaries[id].spec.clone());
         let mut yielded = false;
-        for other in self.claimants(cluster, release).to_vec() {
+        let others = self.claimants(cluster, release).iter().copied().filter(|other| *other != id);
+        for other in others.collect::<Vec<_>>() {
             let challenger = &self.summaries[other].spec;
-            if other != id && challenger.spec.tier() < owner.spec.tier() && !owner.succeeds(&challenger.key) {
+            if challenger.spec.tier() < owner.spec.tier() && !owner.succeeds(&challenger.key) {
                 yielded |= self.redeploy(other, Feature::Helm).is_ok();
             }
         }

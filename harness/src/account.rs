@@ -10,7 +10,7 @@ use fleet_twin_engine::event::{
 use fleet_twin_engine::pod::{Network, PodStatus, WorkloadName};
 use fleet_twin_engine::{Name, Time};
 
-use crate::view::{Blocker, Fleet};
+use crate::view::{Blocker, ClusterSet, Fleet};
 
 /// The most different things that are told of one step. Any more are only counted.
 const MOST_TOPICS: usize = 500;
@@ -64,8 +64,7 @@ pub(crate) struct Tally {
     pub last: Time,
     pub order: u64,
     pub times: u64,
-    /// One bit for each cluster.
-    clusters: Vec<u64>,
+    clusters: ClusterSet,
 }
 
 #[derive(Default)]
@@ -88,18 +87,13 @@ impl Tally {
             self.first = event.t;
         }
         (self.last, self.times) = (event.t, self.times + 1);
-        if let Some(index) = event.cluster.as_ref().map(|cluster| cluster.id.index()) {
-            self.clusters.resize(self.clusters.len().max(index / 64 + 1), 0);
-            self.clusters[index / 64] |= 1 << (index % 64);
+        if let Some(cluster) = &event.cluster {
+            self.clusters.insert(cluster.id);
         }
     }
 
     pub fn clusters(&self) -> impl Iterator<Item = ClusterId> {
-        let bits = |(word, base): (&u64, u32)| {
-            let word = *word;
-            (0..64).filter(move |bit| word >> bit & 1 == 1).map(move |bit| ClusterId(base * 64 + bit))
-        };
-        self.clusters.iter().zip(0..).filter(|(word, _)| **word != 0).flat_map(bits)
+        self.clusters.iter()
     }
 }
 
@@ -180,7 +174,9 @@ impl Account {
             Change::Network { state, .. } if *state != Network::Absent => Topic::Network(*state),
             _ => return,
         };
-        self.steps.last_mut().into_iter().for_each(|step| step.add(topic.clone(), event));
+        if let Some(step) = self.steps.last_mut() {
+            step.add(topic, event);
+        }
     }
 }
 

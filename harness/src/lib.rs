@@ -4,6 +4,7 @@
 
 mod account;
 pub mod backend;
+pub mod bench;
 pub mod compare;
 pub mod explore;
 mod files;

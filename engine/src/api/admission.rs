@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{Manifest, kinds};
+use crate::Name;
 
 /// Why a write was refused, in the API server's words.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -25,15 +26,28 @@ const IMMUTABLE: &[(&str, &[&str])] = &[
     ("PersistentVolumeClaim", &["/spec/storageClassName", "/spec/accessModes"]),
 ];
 
+/// What can be told of an object whatever it replaces.
+pub(super) struct Soundness {
+    /// Whether its API group serves its kind; none unless the group is Kubernetes's own.
+    served: Option<bool>,
+    invalid_field: Option<Name>,
+}
+
+impl Soundness {
+    pub fn of(manifest: &Manifest) -> Self {
+        let served = kinds::is_built_in(&manifest.key().group, &manifest.key().kind);
+        Self { served, invalid_field: invalid_field(manifest).map(Name::from) }
+    }
+}
+
 pub(super) fn admit(new: &Manifest, old: Option<&Manifest>) -> Result<(), Refusal> {
-    let key = new.key();
-    let served = kinds::is_built_in(&key.group, &key.kind);
-    if served == Some(false) {
+    let (key, Soundness { served, invalid_field }) = (new.key(), new.soundness());
+    if *served == Some(false) {
         let message = format!("no matches for kind \"{}\" in version \"{}\"", key.kind, new.api_version());
         return Err(Refusal { message, recreatable: false });
     }
     let changed = old.filter(|_| served.is_some()).and_then(|old| changed_immutable_field(old, new));
-    match invalid_field(new).or(changed) {
+    match invalid_field.as_deref().or(changed.as_deref()) {
         Some(field) => Err(Refusal {
             message: format!("{} \"{}\" is invalid: {field}", key.kind, key.name),
             recreatable: old.is_some(),
@@ -49,17 +63,17 @@ fn invalid_field(manifest: &Manifest) -> Option<String> {
         text_maps.push("/data");
     }
     for pointer in text_maps {
-        let field = dotted(pointer);
-        match body.pointer(pointer) {
+        let field = || dotted(pointer);
+        match at(body, pointer) {
             None | Some(Value::Null) => {}
             Some(Value::Object(entries)) => {
                 if let Some((name, _)) =
                     entries.iter().find(|(_, value)| !value.is_string() && !value.is_null())
                 {
-                    return Some(format!("{field}.{name}: expected a string"));
+                    return Some(format!("{}.{name}: expected a string", field()));
                 }
             }
-            Some(_) => return Some(format!("{field}: expected a mapping")),
+            Some(_) => return Some(format!("{}: expected a mapping", field())),
         }
     }
     let is_label_byte = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-');
@@ -97,8 +111,13 @@ fn invalid_workload(spec: &Value) -> Option<String> {
 fn changed_immutable_field(old: &Manifest, new: &Manifest) -> Option<String> {
     let frozen: &[&str] = if old.body()["immutable"] == true { &["/data", "/immutable"] } else { &[] };
     let fixed = IMMUTABLE.iter().filter(|(kind, _)| new.key().kind == *kind).flat_map(|(_, fields)| *fields);
-    let changed = fixed.chain(frozen).find(|field| old.body().pointer(field) != new.body().pointer(field))?;
+    let changed = fixed.chain(frozen).find(|field| at(old.body(), field) != at(new.body(), field))?;
     Some(format!("{}: field is immutable", dotted(changed)))
+}
+
+/// As `Value::pointer`, which allocates for escapes that these pointers do not have.
+fn at<'a>(body: &'a Value, pointer: &str) -> Option<&'a Value> {
+    pointer[1..].split('/').try_fold(body, |value, key| value.get(key))
 }
 
 fn dotted(pointer: &str) -> String {

@@ -10,6 +10,7 @@ use fleet_twin_yaml::{Document, Origin};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::admission::Soundness;
 use super::{Hidden, MASK, kinds};
 use crate::{Digest, Name, Problem};
 
@@ -75,6 +76,7 @@ pub struct Manifest {
     digest: Digest,
     origin: Origin,
     hidden: Hidden,
+    soundness: OnceLock<Soundness>,
     reading: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
@@ -92,7 +94,8 @@ impl Manifest {
             encode_string_data(&mut body, &origin)?;
         }
         let digest = Digest::of(&body);
-        Ok(Arc::new(Self { key: Arc::new(key), body, digest, origin, hidden, reading: OnceLock::new() }))
+        let (soundness, reading) = Default::default();
+        Ok(Arc::new(Self { key: Arc::new(key), body, digest, origin, hidden, soundness, reading }))
     }
 
     /// An object that the twin itself describes.
@@ -168,6 +171,11 @@ impl Manifest {
     /// The value of one annotation.
     pub fn annotation(&self, name: &str) -> Option<&str> {
         self.body["metadata"]["annotations"][name].as_str()
+    }
+
+    /// What an API server finds in the content, worked out once however many clusters get the object.
+    pub(super) fn soundness(&self) -> &Soundness {
+        self.soundness.get_or_init(|| Soundness::of(self))
     }
 
     /// What `read` makes of the content, worked out once however many clusters hold the object.

@@ -36,6 +36,8 @@ impl Pass {
     /// Settles who owns each release, and writes `helmReleaseSummaries` before anything is installed.
     fn record_ownership(&self, charts: &[Chart]) -> Result<(), Failure> {
         self.with(|state| {
+            let listed = &mut state.summaries[self.summary].status.releases;
+            listed.reserve_exact(charts.len().saturating_sub(listed.len()));
             for chart in charts {
                 let won = state.win_release(self.summary, &chart.release)?;
                 let owner = state.owner(self.cluster, &chart.release).filter(|_| !won);

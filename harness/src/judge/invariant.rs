@@ -1,6 +1,6 @@
 //! Watching one invariant through a run: when it starts, which clusters it covers, and its verdict.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use fleet_twin_engine::event::{Change, ClusterId, Event};
 use fleet_twin_engine::{Problem, Time};
@@ -10,14 +10,14 @@ use super::evidence::Evidence;
 use super::limits::{self, Tally};
 use super::{Finding, Outcome, names};
 use crate::scenario::{Clusters, Invariant, Keyed};
-use crate::view::Fleet;
+use crate::view::{ClusterSet, Fleet};
 
 pub(super) struct Watch<'a> {
     spec: &'a Keyed<Invariant>,
     origin: Origin,
     active: bool,
     /// A cluster that was ever selected stays so: a label swap must not take it out of sight.
-    members: BTreeSet<ClusterId>,
+    members: ClusterSet,
     tally: Tally,
     findings: BTreeMap<ClusterId, Finding>,
     first_violation: Option<(Time, Vec<Event>)>,
@@ -47,7 +47,7 @@ impl<'a> Watch<'a> {
         }
         match (&event.cluster, &event.change) {
             _ if !self.active => {}
-            (Some(cluster), change) if self.members.contains(&cluster.id) => {
+            (Some(cluster), change) if self.members.contains(cluster.id) => {
                 self.judge(cluster.id, Some(change), fleet, evidence)
             }
             (Some(cluster), Change::Cluster { .. }) if self.admits(cluster.id, fleet) => {
@@ -123,10 +123,10 @@ impl<'a> Watch<'a> {
         }
         let mut findings = self.findings.clone();
         findings.extend(self.tally.worst_moment(invariant));
-        for id in &self.members {
-            let violated = matches!(findings.get(id), Some(Finding::Fails(_)));
-            if let Some(unknown) = limits::doubt(invariant, fleet, &fleet[*id], violated) {
-                findings.insert(*id, Finding::Unknown(unknown.clone()));
+        for id in self.members.iter() {
+            let violated = matches!(findings.get(&id), Some(Finding::Fails(_)));
+            if let Some(unknown) = limits::doubt(invariant, fleet, &fleet[id], violated) {
+                findings.insert(id, Finding::Unknown(unknown.clone()));
             }
         }
         Some(outcome.with_findings(&findings, fleet))
@@ -137,7 +137,7 @@ impl<'a> Watch<'a> {
         if let Clusters::Named(_) = self.clusters() {
             fleet.select(self.clusters(), &origin.key("clusters"))?;
         }
-        if self.members.iter().all(|id| *id == ClusterId::MANAGEMENT)
+        if self.members.iter().all(|id| id == ClusterId::MANAGEMENT)
             && !matches!(self.clusters(), Clusters::Named(_))
         {
             return Err(fleet.selects_nothing(self.clusters(), &origin));
@@ -158,7 +158,7 @@ impl<'a> Watch<'a> {
                     && self
                         .members
                         .iter()
-                        .all(|id| limits::doubt(&self.spec.item, fleet, &fleet[*id], false).is_none()) =>
+                        .all(|id| limits::doubt(&self.spec.item, fleet, &fleet[id], false).is_none()) =>
             {
                 let path = crate::scenario::path(&spec.namespace, &spec.name);
                 Err(Problem::at(&origin, format!("the run never saw a {} {path}", spec.kind))

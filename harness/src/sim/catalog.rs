@@ -111,11 +111,11 @@ impl Catalog {
         sources: &SourceReader,
     ) -> Result<Arc<Rendering>, JobError> {
         let key = Digest::of(&(request.digest, values.digest(), shape.nodes, shape.distro as u8));
-        if !self.renderings.contains_key(&key) {
+        self.renderings.get(&key).cloned().unwrap_or_else(|| {
             let rendering = self.render_anew(request, values, shape, sources).map(Arc::new);
-            self.renderings.insert(key, rendering);
-        }
-        self.renderings[&key].clone()
+            self.renderings.insert(key, rendering.clone());
+            rendering
+        })
     }
 
     fn render_anew(

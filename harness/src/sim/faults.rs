@@ -97,7 +97,7 @@ impl Cluster {
         for (workload, pod) in self.pods_where(|pod| pod.node == Some(node)) {
             self.set_pod(world, workload, pod, self.workloads[workload].pods[pod].status, false, None);
         }
-        world.wake(world.now + EVICTION_DELAY, self.handle.id, Wake::Evict(node));
+        world.queue.push(world.now + EVICTION_DELAY, Wake::Evict(self.handle.id, node));
     }
 
     /// False if the node was not down.

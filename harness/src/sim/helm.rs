@@ -101,7 +101,7 @@ impl Cluster {
         if world.instant {
             return Some(self.conclude(world, operation));
         }
-        world.wake(due, self.handle.id, Wake::Helm(number));
+        world.queue.push(due, Wake::Helm(self.handle.id, number));
         self.operations.push(operation);
         None
     }
@@ -246,7 +246,7 @@ impl Cluster {
         }
         if operation.error.is_none() && (operation.request.options.wait || operation.request.options.atomic) {
             (operation.waits, operation.due) = (true, operation.deadline.max(world.now + Span::millis(1)));
-            return world.wake(operation.due, self.handle.id, Wake::Helm(number));
+            return world.queue.push(operation.due, Wake::Helm(self.handle.id, number));
         }
         self.end_operation(world, index);
     }

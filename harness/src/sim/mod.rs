@@ -9,12 +9,12 @@ mod model;
 mod network;
 mod objects;
 mod pods;
+mod queue;
 mod rollout;
 mod sources;
 mod workload;
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -26,6 +26,7 @@ use fleet_twin_engine::{Name, Seed, Span, Time};
 use self::catalog::Catalog;
 pub(crate) use self::catalog::is_same_version;
 use self::cluster::Cluster;
+use self::queue::{Queue, Wake};
 use self::sources::SourceReader;
 use crate::backend::{Backend, Edit, Report};
 use crate::scenario::{Scenario, Shape, Timings};
@@ -38,8 +39,6 @@ pub(crate) struct Sim {
     clusters: Vec<Option<Cluster>>,
     catalog: Catalog,
     sources: SourceReader,
-    /// Jobs that are on their way to a cluster.
-    calls: BTreeMap<u64, Job>,
 }
 
 /// What every cluster shares: the clock, the queue and the outbox.
@@ -47,8 +46,7 @@ struct World {
     now: Time,
     seed: Seed,
     timings: Timings,
-    queue: BinaryHeap<Reverse<(Time, u64, ClusterId, Wake)>>,
-    sequence: u64,
+    queue: Queue,
     reports: Vec<Report>,
     namespaces: BTreeMap<Name, Arc<Manifest>>,
     node_names: Vec<Name>,
@@ -56,27 +54,7 @@ struct World {
     instant: bool,
 }
 
-/// Why the simulation looks at a cluster again.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Wake {
-    /// A job arrives. The number is its key in `calls`.
-    Call(u64),
-    /// A Helm operation's next phase, or its timeout.
-    Helm(u32),
-    Pod {
-        workload: u32,
-        pod: u32,
-    },
-    /// The pods of a node that is down are given up.
-    Evict(u16),
-}
-
 impl World {
-    fn wake(&mut self, at: Time, cluster: ClusterId, wake: Wake) {
-        self.sequence += 1;
-        self.queue.push(Reverse((at, self.sequence, cluster, wake)));
-    }
-
     fn finish(&mut self, job: JobId, result: JobResult) {
         self.reports.push(Report::Finished(job, result));
     }
@@ -88,8 +66,7 @@ impl Sim {
             now: Time::ZERO,
             seed: scenario.settings.seed,
             timings: scenario.timings,
-            queue: BinaryHeap::new(),
-            sequence: 0,
+            queue: Queue::default(),
             reports: Vec::new(),
             namespaces: BTreeMap::new(),
             node_names: Vec::new(),
@@ -100,7 +77,6 @@ impl Sim {
             clusters: Vec::new(),
             catalog: Catalog::new(scenario),
             sources: SourceReader::new(scenario),
-            calls: BTreeMap::new(),
         }
     }
 
@@ -145,13 +121,14 @@ impl Sim {
         })
     }
 
-    fn is_stale(&self, at: Time, id: ClusterId, wake: Wake) -> bool {
-        match (wake, &self.clusters[id.index()]) {
-            (Wake::Call(call), _) => !self.calls.contains_key(&call),
-            (Wake::Helm(operation), Some(cluster)) => !cluster.helm_is_due(operation, at),
-            (Wake::Pod { workload, pod }, Some(cluster)) => cluster.due_pod(workload, pod, at).is_none(),
-            (Wake::Evict(node), Some(cluster)) => !cluster.eviction_is_due(node, at),
-            (_, None) => true,
+    /// Whether what the wake was for has since been given another time, or is gone.
+    fn is_stale(&self, at: Time, wake: &Wake) -> bool {
+        let Some(cluster) = &self.clusters[wake.cluster().index()] else { return true };
+        match *wake {
+            Wake::Call(_) => false,
+            Wake::Helm(_, operation) => !cluster.helm_is_due(operation, at),
+            Wake::Pod { workload, pod, .. } => cluster.due_pod(workload, pod, at).is_none(),
+            Wake::Evict(_, node) => !cluster.eviction_is_due(node, at),
         }
     }
 }
@@ -189,14 +166,12 @@ impl Backend for Sim {
             _ => timings.api_call,
         };
         self.world.now = now;
-        let call = self.world.sequence;
         let at = cluster.after(&self.world, duration);
-        self.world.wake(at, job.cluster, Wake::Call(call));
-        self.calls.insert(call, job);
+        self.world.queue.push(at, Wake::Call(Box::new(job)));
     }
 
     fn abandon_jobs(&mut self) {
-        self.calls.clear();
+        self.world.queue.drop_calls();
         self.clusters.iter_mut().flatten().for_each(|cluster| cluster.operations.clear());
     }
 
@@ -219,41 +194,42 @@ impl Backend for Sim {
     }
 
     fn next_deadline(&mut self) -> Option<Time> {
-        while let Some(&Reverse((at, _, id, wake))) = self.world.queue.peek() {
-            if !self.is_stale(at, id, wake) {
+        loop {
+            let (at, wake) = self.world.queue.peek()?;
+            if !self.is_stale(at, wake) {
                 return Some(at);
             }
-            self.world.queue.pop();
+            self.world.queue.pop(at);
         }
-        None
     }
 
     fn advance(&mut self, now: Time) {
         self.world.now = now;
-        while self.next_deadline().is_some_and(|at| at <= now)
-            && let Some(Reverse((at, _, id, wake))) = self.world.queue.pop()
-        {
+        while let Some((at, wake)) = self.world.queue.pop(now) {
+            if self.is_stale(at, &wake) {
+                continue;
+            }
+            let id = wake.cluster();
+            let (here, world) = (cluster(&mut self.clusters, id), &mut self.world);
             match wake {
-                Wake::Call(call) => {
-                    if let Some(job) = self.calls.remove(&call)
-                        && let Some(result) = self.execute(id, Some(job.id), job.operation)
-                    {
+                Wake::Call(job) => {
+                    if let Some(result) = self.execute(id, Some(job.id), job.operation) {
                         self.world.finish(job.id, result);
                     }
                 }
-                Wake::Helm(operation) => {
-                    cluster(&mut self.clusters, id).continue_helm(&mut self.world, operation)
-                }
-                Wake::Pod { workload, pod } => {
-                    cluster(&mut self.clusters, id).advance_pod(&mut self.world, workload, pod, at)
-                }
-                Wake::Evict(node) => cluster(&mut self.clusters, id).evict(&mut self.world, node),
+                Wake::Helm(_, operation) => here.continue_helm(world, operation),
+                Wake::Pod { workload, pod, .. } => here.advance_pod(world, workload, pod, at),
+                Wake::Evict(_, node) => here.evict(world, node),
             }
             cluster(&mut self.clusters, id).review_waits(&mut self.world);
         }
     }
 
     fn take_reports(&mut self, reports: &mut Vec<Report>) {
-        reports.append(&mut self.world.reports);
+        if reports.is_empty() {
+            std::mem::swap(reports, &mut self.world.reports);
+        } else {
+            reports.append(&mut self.world.reports);
+        }
     }
 }

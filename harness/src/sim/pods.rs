@@ -27,6 +27,8 @@ pub(super) struct Workload {
     pub exists: bool,
     pub pods: Vec<Pod>,
     created: u32,
+    /// What the suffixes of its pods' names count from.
+    first_suffix: u32,
 }
 
 pub(super) struct Pod {
@@ -74,6 +76,7 @@ impl Cluster {
                 exists: true,
                 pods: Vec::with_capacity(target.pods as usize),
                 created: 0,
+                first_suffix: world.seed.draw(Purpose::Pod, self.salt, self.workloads.len() as u64) as u32,
             });
             self.workloads.len() - 1
         });
@@ -249,7 +252,9 @@ impl Cluster {
         let pod = &mut self.workloads[index].pods[position];
         pod.due = due;
         if let Some(due) = due {
-            world.wake(due, self.handle.id, Wake::Pod { workload: index as u32, pod: pod.serial });
+            world
+                .queue
+                .push(due, Wake::Pod { cluster: self.handle.id, workload: index as u32, pod: pod.serial });
         }
     }
 
@@ -257,12 +262,13 @@ impl Cluster {
         let workload = &self.workloads[index];
         let PodView { name, node, status, ready, revision } =
             self.pod_view(world, index, &workload.pods[position]);
-        let ready_pods = workload.pods.iter().filter(|pod| pod.ready).count() as u32;
         let weight = |pod: &Pod| {
             u64::from(pod.template.revision | 1)
                 << (12 * (2 * u8::from(pod.is_terminating()) + u8::from(pod.ready)))
         };
-        let census = workload.pods.iter().map(weight).fold(0, u64::wrapping_add);
+        let (ready_pods, census) = workload.pods.iter().fold((0, 0_u64), |(ready, census), pod| {
+            (ready + u32::from(pod.ready), census.wrapping_add(weight(pod)))
+        });
         let of = workload.spec.name.clone();
         self.emit(
             world,
@@ -274,8 +280,7 @@ impl Cluster {
         let spec = &self.workloads[index].spec;
         let (workload, revision) = (spec.name.workload.clone(), pod.template.revision);
         // An odd multiplier keeps the suffixes of a workload's pods distinct.
-        let suffix = (world.seed.draw(Purpose::Pod, self.salt, index as u64) as u32)
-            .wrapping_add(pod.serial.wrapping_mul(0x9e37_79b1));
+        let suffix = self.workloads[index].first_suffix.wrapping_add(pod.serial.wrapping_mul(0x9e37_79b1));
         let name = match spec.controller {
             Controller::Deployment { .. } => {
                 PodName::Generated { workload, revision: Some(revision), suffix }

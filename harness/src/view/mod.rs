@@ -2,6 +2,7 @@
 
 mod blockers;
 mod cluster;
+mod cluster_set;
 mod selection;
 pub(crate) mod shapes;
 
@@ -15,10 +16,14 @@ use fleet_twin_engine::{Name, Time};
 
 pub(crate) use blockers::Blocker;
 pub use cluster::{ClusterView, Downtime, PodView, ReleaseView, SummaryView, WorkloadView};
+pub(crate) use cluster_set::ClusterSet;
 
 #[derive(Clone, Default)]
 pub struct Fleet {
     pub now: Time,
+    /// How many events have been folded.
+    pub events: u64,
+    pub summaries_created: u64,
     clusters: Vec<Option<Arc<ClusterView>>>,
     /// The clusters of each name, without its namespace.
     by_name: Arc<BTreeMap<Name, Vec<ClusterId>>>,
@@ -44,12 +49,13 @@ pub struct ProfileView {
 
 impl Fleet {
     pub fn fold(&mut self, event: &Event) {
-        self.now = event.t;
+        (self.now, self.events) = (event.t, self.events + 1);
         match &event.change {
             Change::Profile { profile, outline } => {
                 self.profiles.entry(profile.clone()).or_default().outline = outline.clone();
                 self.releases_seen.extend(outline.releases.iter().cloned());
             }
+            Change::SummaryCreated { .. } => self.summaries_created += 1,
             Change::Rollout { profile, slots, held, .. } => {
                 let view = self.profiles.entry(profile.clone()).or_default();
                 (view.slots, view.held) = (*slots, *held);
