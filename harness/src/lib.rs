@@ -14,6 +14,8 @@ pub mod lint;
 mod load;
 pub mod plan;
 pub mod playback;
+#[allow(dead_code)]
+mod rafay;
 mod report;
 mod run;
 mod scenario;

@@ -165,7 +165,12 @@ impl Run<'_> {
         Err(problem.suggest(&wanted, known.iter().map(String::as_str)))
     }
 
-    fn edit(&mut self, cluster: ClusterId, edit: Edit<'_>, origin: &Origin) -> Result<(), Problem> {
+    pub(super) fn edit(
+        &mut self,
+        cluster: ClusterId,
+        edit: Edit<'_>,
+        origin: &Origin,
+    ) -> Result<(), Problem> {
         let refused = |cause| Problem::at(origin, cause).help("an API server refuses this; correct it");
         self.backend.edit(self.now, cluster, edit).map_err(refused)
     }
@@ -176,7 +181,7 @@ impl Run<'_> {
         outcome
     }
 
-    fn register(&mut self, clusters: &[(Arc<Manifest>, Shape)]) -> Result<(), Problem> {
+    pub(super) fn register(&mut self, clusters: &[(Arc<Manifest>, Shape)]) -> Result<(), Problem> {
         let outcome = clusters.iter().try_for_each(|(manifest, shape)| {
             self.shape = *shape;
             self.apply_to_management(std::slice::from_ref(manifest))

@@ -1,6 +1,7 @@
 //! Playing a scenario: the loop between the engine and a backend, and the timeline that comes of it.
 
 mod actions;
+mod blueprints;
 mod steering;
 mod timeline;
 
@@ -10,6 +11,7 @@ use fleet_twin_engine::event::{Change, ClusterId, ClusterRef, Event, Settlement}
 use fleet_twin_engine::job::Job;
 use fleet_twin_engine::{Counters, Engine, Problem, Time};
 
+use self::blueprints::Blueprints;
 use self::timeline::Timeline;
 use crate::backend::{Backend, Report as BackendReport};
 use crate::report::Report;
@@ -23,6 +25,7 @@ pub struct Run<'a> {
     pub(crate) engine: Engine,
     backend: Box<dyn Backend>,
     pub(crate) timeline: Timeline<'a>,
+    blueprints: Blueprints,
     now: Time,
     phase: Phase,
     /// What the clusters that are being registered are made of.
@@ -57,6 +60,7 @@ impl<'a> Run<'a> {
             engine: Engine::new(scenario.settings),
             backend,
             timeline: Timeline::new(scenario),
+            blueprints: Blueprints::default(),
             now: Time::ZERO,
             phase: Phase::Unstarted,
             shape: Shape::default(),
@@ -81,6 +85,7 @@ impl<'a> Run<'a> {
             Phase::During(index, deadline) => Ok(self.pass_time(index, deadline)),
             Phase::Ended => Ok(Phase::Ended),
         };
+        let next = next.and_then(|phase| self.sync_blueprints().map(|()| phase));
         self.phase = next.unwrap_or_else(|problem| {
             self.problem = Some(problem);
             Phase::Ended
@@ -225,6 +230,7 @@ impl<'a> Run<'a> {
                 match report {
                     BackendReport::Saw(event) => {
                         self.engine.observe(&event);
+                        self.blueprints.observe(&event);
                         self.timeline.record(&event);
                     }
                     BackendReport::Finished(job, result) => {
@@ -245,6 +251,7 @@ impl<'a> Run<'a> {
             }) {
                 self.backend.provision(self.now, new, self.shape);
             }
+            self.blueprints.observe(&event);
             self.timeline.record(&event);
         }
         self.engine.take_jobs(jobs);
