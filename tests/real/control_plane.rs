@@ -109,7 +109,7 @@ impl ControlPlane {
             "--etcd-servers={etcd} --etcd-prefix=/{name} --bind-address=127.0.0.1 --secure-port={port} \
              --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --tls-cert-file=cert.pem \
              --tls-private-key-file=key.pem --token-auth-file=tokens.csv --authorization-mode=RBAC \
-             --service-account-issuer=test --service-account-key-file=key.pem \
+             --service-account-issuer=test --service-account-key-file=cert.pem \
              --service-account-signing-key-file=key.pem --service-cluster-ip-range=10.96.0.0/24 \
              --feature-gates=WatchList=false --disable-admission-plugins=TaintNodesByCondition"
         );
