@@ -91,32 +91,80 @@ impl Requirement {
         Ok(Self { key: key.to_owned(), test })
     }
 
-    fn parse(text: &str) -> Result<Self, Error> {
-        let Some(parts) = SET.captures(text).or_else(|| COMPARISON.captures(text)) else {
-            let (key, test) = match text.strip_prefix('!') {
-                Some(key) => (key.trim_start(), Test::DoesNotExist),
-                None => (text, Test::Exists),
-            };
-            if key.is_empty() || key.contains(char::is_whitespace) {
-                return Err(Error::Syntax(text.to_owned()));
-            }
-            return Self::new(key, test);
-        };
-        let (_, [key, operator, operand]) = parts.extract();
-        let values = || operand.split(',').map(|value| value.trim().to_owned()).collect();
+    fn from_term(term: SelectorTerm<'_>) -> Result<Self, Error> {
+        let SelectorTerm { text, key, operator, values } = term;
+        let owned = || values.iter().map(|value| (*value).to_owned()).collect();
         let bound = || {
-            let bound = operand.parse().ok().filter(|_| VALUE.is_match(operand));
+            let bound =
+                values.first().filter(|value| VALUE.is_match(value)).and_then(|value| value.parse().ok());
             bound.ok_or_else(|| Error::Number(key.to_owned()))
         };
         let test = match operator {
-            "in" => Test::In(values()),
-            "notin" => Test::NotIn(values()),
-            "!=" => Test::NotIn(vec![operand.to_owned()]),
-            ">" => Test::Above(bound()?),
-            "<" => Test::Below(bound()?),
-            _ => Test::In(vec![operand.to_owned()]),
+            _ if key.is_empty() || key.contains(char::is_whitespace) => {
+                return Err(Error::Syntax(text.to_owned()));
+            }
+            SelectorOperator::In => Test::In(owned()),
+            SelectorOperator::NotIn => Test::NotIn(owned()),
+            SelectorOperator::Exists => Test::Exists,
+            SelectorOperator::DoesNotExist => Test::DoesNotExist,
+            SelectorOperator::Above => Test::Above(bound()?),
+            SelectorOperator::Below => Test::Below(bound()?),
         };
         Self::new(key, test)
+    }
+}
+
+/// One requirement of a selector in kubectl's string form. Its key and values have yet to be checked.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub struct SelectorTerm<'a> {
+    pub text: &'a str,
+    pub key: &'a str,
+    pub operator: SelectorOperator,
+    pub values: Vec<&'a str>,
+}
+
+/// How a [`SelectorTerm`] tests its label. `=` is `In` with one value, and `!=` is `NotIn`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum SelectorOperator {
+    In,
+    NotIn,
+    Exists,
+    DoesNotExist,
+    Above,
+    Below,
+}
+
+impl<'a> SelectorTerm<'a> {
+    /// The terms of a selector such as `env=prod,zone in (a,b)`. Text that fits no form is a bare key.
+    pub fn split(selector: &'a str) -> impl Iterator<Item = Self> {
+        let mut in_set = false;
+        let terms = selector.split(move |character| {
+            in_set = character == '(' || (in_set && character != ')');
+            character == ',' && !in_set
+        });
+        terms.filter(|_| !selector.trim().is_empty()).map(|text| Self::parse(text.trim()))
+    }
+
+    fn parse(text: &'a str) -> Self {
+        use SelectorOperator::{Above, Below, DoesNotExist, Exists, In, NotIn};
+        let Some(parts) = SET.captures(text).or_else(|| COMPARISON.captures(text)) else {
+            let (key, operator) =
+                text.strip_prefix('!').map_or((text, Exists), |key| (key.trim_start(), DoesNotExist));
+            return Self { text, key, operator, values: Vec::new() };
+        };
+        let (_, [key, operator, operand]) = parts.extract();
+        let list = || operand.split(',').map(str::trim).collect();
+        let (operator, values) = match operator {
+            "in" => (In, list()),
+            "notin" => (NotIn, list()),
+            "!=" => (NotIn, vec![operand]),
+            ">" => (Above, vec![operand]),
+            "<" => (Below, vec![operand]),
+            _ => (In, vec![operand]),
+        };
+        Self { text, key, operator, values }
     }
 }
 
@@ -124,15 +172,7 @@ impl FromStr for Selector {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        if text.trim().is_empty() {
-            return Ok(Self::default());
-        }
-        let mut in_set = false;
-        let requirements = text.split(|character| {
-            in_set = character == '(' || (in_set && character != ')');
-            character == ',' && !in_set
-        });
-        requirements.map(|text| Requirement::parse(text.trim())).collect::<Result<_, _>>().map(Self)
+        SelectorTerm::split(text).map(Requirement::from_term).collect::<Result<_, _>>().map(Self)
     }
 }
 

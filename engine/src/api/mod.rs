@@ -4,6 +4,7 @@ mod admission;
 mod chart;
 mod check;
 mod cluster;
+mod declared;
 pub mod kinds;
 mod live;
 mod object;
@@ -22,6 +23,7 @@ pub use chart::{HelmOptions, ReleaseKey, parse_chart_version};
 pub(crate) use check::Check;
 pub use cluster::ClusterType;
 pub(crate) use cluster::{Cluster, ClusterChoice, Set};
+pub use declared::Declared;
 pub use live::{Applied, LiveObject};
 pub use object::{Labels, Manifest, ObjectKey};
 pub use profile::Feature;
@@ -36,6 +38,7 @@ pub(crate) use stamp::Claim;
 pub use stamp::Stamp;
 pub use values::Values;
 
+pub use crate::render::preview;
 pub(crate) use parse::{parse_at, without_empty};
 
 /// The items of a JSON list; none if the value is anything else.

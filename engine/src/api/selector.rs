@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use fleet_twin_patch::{SelectorOperator, SelectorTerm};
 use serde::{Deserialize, Serialize};
 
 use super::Labels;
@@ -55,27 +56,48 @@ impl Selector {
             && self.match_expressions.iter().all(holds)
     }
 
-    fn add(&mut self, term: &str) -> Option<()> {
+    /// Each requirement as a selector of its own, with the label that it is about.
+    pub fn requirements(&self) -> impl Iterator<Item = (&Name, Self)> {
+        let equal = self.match_labels.iter().map(|(key, value)| {
+            (key, Self { match_labels: [(key.clone(), value.clone())].into(), ..Self::default() })
+        });
+        let other = self.match_expressions.iter().map(|expression| {
+            (&expression.key, Self { match_expressions: vec![expression.clone()], ..Self::default() })
+        });
+        equal.chain(other)
+    }
+
+    /// The fewest labels that it matches; none if there are none that it does.
+    pub fn witness(&self) -> Option<Labels> {
+        let mut labels = self.match_labels.clone();
+        for key in self.match_expressions.iter().map(|expression| &expression.key) {
+            let listed = self.match_expressions.iter().filter(|it| it.key == *key).flat_map(|it| &it.values);
+            let mut candidates = [None].into_iter().chain(listed.cloned().chain(["any".into()]).map(Some));
+            let fits = |value: &Option<Name>| {
+                let alone: Labels = value.iter().map(|value| (key.clone(), value.clone())).collect();
+                self.requirements().all(|(other, requirement)| other != key || requirement.matches(&alone))
+            };
+            if !labels.contains_key(key) {
+                labels.extend(candidates.find(fits)?.map(|value| (key.clone(), value)));
+            }
+        }
+        self.matches(&labels).then_some(labels)
+    }
+
+    fn add(&mut self, term: &SelectorTerm<'_>) -> Option<()> {
         let word = |text: &str| {
-            let text = text.trim();
             text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c)).then(|| Name::from(text))
         };
-        let (key, operator, values) =
-            if let Some((head, list)) = term.strip_suffix(')').and_then(|t| t.split_once('(')) {
-                let (key, operator) = head.trim().rsplit_once(char::is_whitespace)?;
-                let operator =
-                    [("in", Operator::In), ("notin", Operator::NotIn)].iter().find(|o| o.0 == operator)?.1;
-                (key, operator, list.split(',').map(word).collect::<Option<_>>()?)
-            } else if let Some((key, value)) = term.split_once("!=") {
-                (key, Operator::NotIn, vec![word(value)?])
-            } else if let Some((key, value)) = term.split_once("==").or_else(|| term.split_once('=')) {
-                (key, Operator::In, vec![word(value)?])
-            } else if let Some(key) = term.strip_prefix('!') {
-                (key, Operator::DoesNotExist, Vec::new())
-            } else {
-                (term, Operator::Exists, Vec::new())
-            };
-        let key = word(key).filter(|key| !key.is_empty())?;
+        let operator = match term.operator {
+            SelectorOperator::In => Operator::In,
+            SelectorOperator::NotIn => Operator::NotIn,
+            SelectorOperator::Exists => Operator::Exists,
+            SelectorOperator::DoesNotExist => Operator::DoesNotExist,
+            // The structured form, which a profile's selector becomes, cannot compare numbers.
+            SelectorOperator::Above | SelectorOperator::Below => return None,
+        };
+        let key = word(term.key).filter(|key| !key.is_empty())?;
+        let values: Vec<Name> = term.values.iter().copied().map(word).collect::<Option<_>>()?;
         match (operator, &values[..]) {
             (Operator::In, [value]) if !self.match_labels.contains_key(&key) => {
                 self.match_labels.insert(key, value.clone());
@@ -91,14 +113,9 @@ impl FromStr for Selector {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let mut selector = Self::default();
-        let mut in_list = false;
-        let terms = text.split(|c| {
-            in_list = (in_list || c == '(') && c != ')';
-            c == ',' && !in_list
-        });
-        for term in terms.map(str::trim).filter(|_| !text.trim().is_empty()) {
-            selector.add(term).ok_or_else(|| {
-                format!("`{term}` is not a label requirement; write it like env=prod or zone in (a,b)")
+        for term in SelectorTerm::split(text) {
+            selector.add(&term).ok_or_else(|| {
+                format!("`{}` is not a label requirement; write it like env=prod or zone in (a,b)", term.text)
             })?;
         }
         Ok(selector)
@@ -139,8 +156,19 @@ mod tests {
     }
 
     #[rstest]
+    #[case("env=prod,!old,zone!=a", Some("env=prod"))]
+    #[case("zone in (a,b),zone notin (a),gpu", Some("gpu=any,zone=b"))]
+    #[case("env=prod,env=dev", None)]
+    #[case("a,!a", None)]
+    #[case("", None)]
+    fn a_witness_has_the_fewest_labels_that_match(#[case] text: &str, #[case] labels: Option<&str>) {
+        let expected = labels.map(|labels| labels.parse::<Selector>().unwrap().match_labels);
+        assert_eq!(text.parse::<Selector>().unwrap().witness(), expected);
+    }
+
+    #[rstest]
     fn malformed_strings_are_refused(
-        #[values("env: prod", "=a", "a in b", "a near (b)", "a=b,", "a in (b")] text: &str,
+        #[values("env: prod", "=a", "a in b", "a near (b)", "a=b,", "a in (b", "a>1", "!a=b")] text: &str,
     ) {
         assert!(text.parse::<Selector>().is_err());
     }

@@ -130,11 +130,7 @@ impl Pass {
             }
             Location::Build(request) => self.call(Operation::Kustomize(Box::new(request.clone()))).await?,
         };
-        let texts = match (&content.location, &reply) {
-            (Location::Data(object), _) => Texts::Data(object),
-            (_, Reply::Files(files)) => Texts::Files(files),
-            (_, other) => unreachable!("a backend answers this operation with files, not {other:?}"),
-        };
+        let texts = Texts::of(&content.location, &reply);
         self.with(|state| {
             let mut groups =
                 state.scope(self.summary, self.inputs.resources.clone()).objects(content, &texts, patches)?;

@@ -91,7 +91,11 @@ impl Scope<'_> {
     }
 
     /// Renders every string of the entry but its values.
-    fn expand_entry(&mut self, written: &HelmChart, origin: &Origin) -> Result<HelmChart, Failure> {
+    pub(super) fn expand_entry(
+        &mut self,
+        written: &HelmChart,
+        origin: &Origin,
+    ) -> Result<HelmChart, Failure> {
         let mut entry = HelmChart { values: Name::default(), ..written.clone() };
         let mut fields = vec![
             ("repositoryURL", &mut entry.repository_url),
@@ -126,7 +130,7 @@ impl Scope<'_> {
     }
 }
 
-fn read_values(text: &Text) -> Result<Values, Failure> {
+pub(super) fn read_values(text: &Text) -> Result<Values, Failure> {
     let refuse = |line, cause: &str| {
         Failure::retriable(format!("failed to unmarshal chart values at {}: {cause}", text.position(line)))
     };

@@ -12,7 +12,7 @@ use super::resources::{TEMPLATE, decode, reference_digest};
 use super::scope::{Scope, Text};
 use crate::api::{ContentRef, Feature, Hidden, Manifest, ObjectKey, RefKind, SourceRef};
 use crate::failure::Failure;
-use crate::job::{KustomizeInput, KustomizeRequest, SourceText};
+use crate::job::{KustomizeInput, KustomizeRequest, Reply, SourceText};
 use crate::{Digest, Name};
 
 const LUA: &str = "projectsveltos.io/lua";
@@ -44,6 +44,17 @@ pub(crate) enum Location {
 pub(crate) enum Texts<'a> {
     Data(&'a Manifest),
     Files(&'a [SourceText]),
+}
+
+impl<'a> Texts<'a> {
+    /// The text at `location`, given the reply to the operation that reads it, if it needs one.
+    pub fn of(location: &'a Location, reply: &'a Reply) -> Self {
+        match (location, reply) {
+            (Location::Data(object), _) => Self::Data(object),
+            (_, Reply::Files(files)) => Self::Files(files),
+            (_, other) => unreachable!("a backend answers this operation with files, not {other:?}"),
+        }
+    }
 }
 
 enum Treatment {

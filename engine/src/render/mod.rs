@@ -6,6 +6,7 @@ mod charts;
 mod content;
 mod inputs;
 mod patches;
+pub mod preview;
 mod resources;
 mod runaways;
 mod scope;

@@ -34,6 +34,8 @@ pub(crate) struct Scope<'a> {
     pub(super) per_cluster: bool,
     /// Whether anything depended on the time or on randomness.
     pub(super) volatile: bool,
+    /// How the template that failed last did.
+    pub(super) template_error: Option<ErrorKind>,
 }
 
 /// Text after templating.
@@ -97,11 +99,34 @@ impl State {
             reads: BTreeSet::new(),
             per_cluster: false,
             volatile: false,
+            template_error: None,
         }
     }
 }
 
 impl<'a> Scope<'a> {
+    /// The scope of a cluster that no controller has seen, in a management cluster that holds `cache` and more.
+    pub(super) fn apart(
+        cache: &'a BTreeMap<Arc<ObjectKey>, LiveObject>,
+        renders: &'a mut RenderCache,
+        cluster: &'a Manifest,
+    ) -> Self {
+        Self {
+            cache,
+            renders,
+            world: World::Open,
+            cluster: cluster.key(),
+            cluster_object: cluster.body(),
+            now: Time::ZERO,
+            seed: 0,
+            resources: Arc::default(),
+            reads: BTreeSet::new(),
+            per_cluster: false,
+            volatile: false,
+            template_error: None,
+        }
+    }
+
     /// The stored object with this key. The summary is reconciled again when it changes.
     pub(super) fn find(&mut self, key: ObjectKey) -> Option<&'a LiveObject> {
         let found = self.cache.get(&key);
@@ -177,6 +202,7 @@ impl<'a> Scope<'a> {
                 Ok(template.derived(&rendered.text, self.resources.any_secret(&rendered.resources_read)))
             }
             Err(error) => {
+                self.template_error = Some(error.kind);
                 self.resources.require_known(&error.resources_read)?;
                 // Text in a Secret is not quoted, and neither is what a template read from one.
                 let cause = if template.public.is_some() && error.kind != ErrorKind::Unsupported {

@@ -7,4 +7,4 @@ mod origin;
 mod outline;
 
 pub use dialect::{Document, Error, MAX_BYTES, parse, read, write};
-pub use origin::{Origin, Source};
+pub use origin::{Origin, RepeatedKey, Source};

@@ -61,6 +61,17 @@ impl Source {
     }
 }
 
+/// A key that a mapping has twice. The lines are the file's.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RepeatedKey {
+    /// The key itself.
+    pub key: String,
+    /// The line of the entry that is lost.
+    pub earlier: u32,
+    /// The line of the entry that wins.
+    pub line: u32,
+}
+
 /// The place of one value in a user's file. Displays as `file:line`.
 #[derive(Clone)]
 pub struct Origin(Arc<Step>);
@@ -106,6 +117,27 @@ impl Origin {
     /// Whether the file spells this value out.
     pub fn is_written(&self) -> bool {
         self.find().is_some_and(|(_, exact)| exact)
+    }
+
+    /// The whole text of the file.
+    pub fn file_text(&self) -> &str {
+        let source = self.root().0;
+        match &source.place {
+            Place::File(_) => &source.text,
+            Place::Inside(origin) => origin.file_text(),
+        }
+    }
+
+    /// The keys that are repeated anywhere within the value.
+    pub fn repeated_keys(&self) -> Vec<RepeatedKey> {
+        let (source, mut repeated) = (self.root().0, Vec::new());
+        if let Some((outline, true)) = self.find() {
+            outline.repeats(&mut |key, earlier, line| {
+                let [earlier, line] = [earlier, line].map(|line| source.line_in_file(line));
+                repeated.push(RepeatedKey { key: key.into(), earlier, line });
+            });
+        }
+        repeated
     }
 
     /// The file's line for line `line` of the string at this origin.
@@ -179,6 +211,15 @@ mod tests {
         assert_eq!(documents[0].origin.to_string(), "f.yaml:1");
         assert_eq!(spec.key("list").index(1).key("y").line(), 8);
         assert_eq!(spec.key("list").key("absent").index(0).line(), 6);
+    }
+
+    #[test]
+    fn a_repeated_key_is_found_at_any_depth() {
+        let documents = read(&Source::file("f.yaml", "a:\n- b: 1\n  c: 2\n  b: 3\nb: 4\n")).unwrap();
+        assert_eq!(
+            documents[0].origin.repeated_keys(),
+            [RepeatedKey { key: "b".into(), earlier: 2, line: 4 }]
+        );
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! The line of every key and list item in a text. Built only when a message needs a position.
 
+use std::collections::BTreeMap;
+
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
 
 /// A value's position, and those of its parts.
@@ -21,6 +23,19 @@ impl Outline {
 
     pub fn index(&self, index: usize) -> Option<&Self> {
         self.children.get(index)
+    }
+
+    /// Calls `found` with each key that a mapping repeats, its earlier line and its later one.
+    pub fn repeats(&self, found: &mut impl FnMut(&str, u32, u32)) {
+        let mut lines = BTreeMap::new();
+        for child in &self.children {
+            if let Some(key) = child.key.as_deref().filter(|key| *key != "<<")
+                && let Some(earlier) = lines.insert(key, child.line)
+            {
+                found(key, earlier, child.line);
+            }
+            child.repeats(found);
+        }
     }
 }
 

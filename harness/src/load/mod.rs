@@ -36,6 +36,13 @@ enum Reach {
     Found,
 }
 
+/// An object that cannot be loaded, and that the load cannot do without.
+pub(crate) struct Refused {
+    pub problem: Problem,
+    /// None if it does not even have a kind and a name.
+    pub manifest: Option<Arc<Manifest>>,
+}
+
 pub(crate) struct Loader<'a> {
     files: &'a dyn Files,
     settings: Settings,
@@ -45,6 +52,7 @@ pub(crate) struct Loader<'a> {
     defined: BTreeMap<Arc<ObjectKey>, Origin>,
     visited: Vec<std::path::PathBuf>,
     objects: Vec<Arc<Manifest>>,
+    refused: Option<&'a mut Vec<Refused>>,
 }
 
 impl<'a> Loader<'a> {
@@ -64,7 +72,13 @@ impl<'a> Loader<'a> {
             defined: BTreeMap::new(),
             visited: Vec::new(),
             objects: Vec::new(),
+            refused: None,
         }
+    }
+
+    /// Goes on after an object that is refused, and adds it to `refused`.
+    pub fn tolerating(self, refused: &'a mut Vec<Refused>) -> Self {
+        Self { refused: Some(refused), ..self }
     }
 
     /// The objects, in the order in which they were found.
@@ -140,9 +154,13 @@ impl<'a> Loader<'a> {
         if let Some(metadata) = value.get_mut("metadata").and_then(|metadata| metadata.as_object_mut()) {
             metadata.retain(|field, _| !BOOKKEEPING.contains(&field.as_str()));
         }
-        match Manifest::new(value, origin, Hidden::default()).and_then(|manifest| self.checked(manifest)) {
+        let manifest = Manifest::new(value, origin, Hidden::default());
+        match manifest.clone().and_then(|manifest| self.checked(manifest)) {
             Ok(manifest) => self.add(manifest),
-            Err(problem) if must_be_right => return Err(problem),
+            Err(problem) if must_be_right => match &mut self.refused {
+                Some(refused) => refused.push(Refused { problem, manifest: manifest.ok() }),
+                None => return Err(problem),
+            },
             Err(problem) if referable.is_some() || reach == Reach::Named => {
                 self.omissions.leave_out(&problem, &referable.unwrap_or_default());
                 self.skip(problem);
