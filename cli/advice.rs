@@ -1,12 +1,126 @@
-//! `fleet-twin why` and `fleet-twin lint`.
+//! `fleet-twin why` and `fleet-twin lint`. Doc comments here are help text.
 
-use clap::Subcommand;
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand, ValueEnum};
 use fleet_twin_engine::Problem;
-use fleet_twin_harness::Verdict;
+use fleet_twin_harness::lint::{self, Lint, Rule};
+use fleet_twin_harness::why::{Question, why};
+use fleet_twin_harness::{Scenario, Verdict};
+
+use crate::args::Settings;
+use crate::inspect::{Input, label};
+use crate::{library, output};
 
 #[derive(Subcommand)]
-pub enum Advice {}
+pub enum Advice {
+    /// Explain a cluster: which profiles match, who owns each release, and what blocks it
+    Why(WhyArguments),
+    /// Find mistakes in Sveltos manifests
+    Lint(LintArguments),
+}
+
+#[derive(Args)]
+pub struct WhyArguments {
+    /// The cluster: NAME or NAMESPACE/NAME
+    cluster: String,
+    /// Make up a cluster of that name with these labels: KEY=VALUE,...
+    #[arg(long, value_delimiter = ',', value_parser = label)]
+    labels: Vec<(String, String)>,
+    /// Only what concerns this profile
+    #[arg(long, value_name = "NAME")]
+    profile: Option<String>,
+    /// Only what concerns this release: NAME or NAMESPACE/NAME
+    #[arg(long, value_name = "NAME", conflicts_with = "profile")]
+    release: Option<String>,
+    /// Look when this step of the scenario has ended, counting from 0
+    #[arg(long, value_name = "N")]
+    step: Option<usize>,
+    /// How to print the answer
+    #[arg(long, value_enum, default_value_t = WhyFormat::Text)]
+    format: WhyFormat,
+    #[command(flatten)]
+    input: Input,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum WhyFormat {
+    Text,
+    Json,
+}
+
+#[derive(Args)]
+pub struct LintArguments {
+    /// Files and folders of manifests, - for standard input, or scenarios
+    #[arg(required_unless_present = "rules", value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// How to print the findings
+    #[arg(long, value_enum, default_value_t = LintFormat::Text)]
+    format: LintFormat,
+    /// Switch these rules off
+    #[arg(long, value_name = "RULE", value_delimiter = ',')]
+    ignore: Vec<Rule>,
+    /// Exit with 1 on warnings too, and with 3 if anything could not be checked
+    #[arg(long)]
+    strict: bool,
+    /// List the rules instead
+    #[arg(long, exclusive = true)]
+    rules: bool,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum LintFormat {
+    Text,
+    Json,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+}
 
 pub fn answer(command: Advice) -> Result<Verdict, Problem> {
-    match command {}
+    match command {
+        Advice::Why(arguments) => explain(arguments),
+        Advice::Lint(arguments) if arguments.rules => output::print(&Rule::table()).map(|()| Verdict::Passed),
+        Advice::Lint(arguments) => check(&arguments),
+    }
+}
+
+fn explain(arguments: WhyArguments) -> Result<Verdict, Problem> {
+    let WhyArguments { cluster, labels, profile, release, step, format, input } = arguments;
+    let mut scenario = input.scenario()?;
+    if !labels.is_empty() {
+        scenario.add_cluster(&cluster, &labels)?;
+    }
+    let answer = why(scenario, &Question { cluster, profile, release, step })?;
+    let text = match format {
+        WhyFormat::Text => answer.text(),
+        WhyFormat::Json => format!("{:#}\n", serde_json::json!(answer)),
+    };
+    output::print(&text).map(|()| answer.verdict())
+}
+
+/// The manifests are for one management cluster. Each scenario is for another.
+fn check(arguments: &LintArguments) -> Result<Verdict, Problem> {
+    let overrides = arguments.settings.overrides();
+    let is_scenario =
+        |path: &PathBuf| lint::Input::is_scenario(path) || (!path.exists() && library::is_built_in(path));
+    let (scenarios, manifests): (Vec<_>, Vec<_>) = arguments.paths.iter().cloned().partition(is_scenario);
+    let mut inputs = Vec::new();
+    for argument in scenarios {
+        let (files, paths) = library::resolve(&argument)?;
+        for path in paths {
+            inputs.push(lint::Input::scenario(Scenario::load(files.clone(), &path, &overrides)?));
+        }
+    }
+    if !manifests.is_empty() {
+        inputs.push(lint::Input::manifests(&manifests, &overrides)?);
+    }
+    let lint = Lint::new(&inputs, &arguments.ignore);
+    let format = match arguments.format {
+        LintFormat::Text => lint::Format::Text,
+        LintFormat::Json => lint::Format::Json,
+        LintFormat::Sarif => lint::Format::Sarif,
+    };
+    output::print(&lint.render(format)).map(|()| lint.verdict(arguments.strict))
 }

@@ -112,14 +112,14 @@ pub enum TableName {
     AdminRbac,
 }
 
-fn label(text: &str) -> Result<(String, String), &'static str> {
+pub fn label(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=')
         .map(|(key, value)| (key.trim().into(), value.trim().into()))
         .ok_or("write it like env=prod")
 }
 
 impl Input {
-    fn scenario(&self) -> Result<Scenario, Problem> {
+    pub fn scenario(&self) -> Result<Scenario, Problem> {
         let overrides = self.settings.overrides();
         let scenario = match (&self.scenario, &self.files[..]) {
             (None, []) => {

@@ -17,6 +17,10 @@ fn built_in() -> impl Iterator<Item = (&'static str, &'static Path)> {
     SCENARIOS.files().filter_map(|file| Some((file.path().to_str()?.strip_suffix(".yaml")?, file.path())))
 }
 
+pub fn is_built_in(argument: &Path) -> bool {
+    built_in().any(|(name, _)| argument == name)
+}
+
 /// The scenario files that an argument stands for. A path wins over a built-in name.
 pub fn resolve(argument: &Path) -> Result<(Arc<dyn Files>, Vec<PathBuf>), Problem> {
     let is_name = argument.extension().is_none() && argument.components().count() == 1 && argument != "-";

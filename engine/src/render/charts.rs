@@ -115,7 +115,12 @@ impl Scope<'_> {
     }
 
     /// Inline values, then plain `valuesFrom`, then templated; later ones win. Inline values are rendered twice.
-    fn values(&mut self, inline: &Text, entry: &HelmChart, origin: &Origin) -> Result<Arc<Values>, Failure> {
+    pub(super) fn values(
+        &mut self,
+        inline: &Text,
+        entry: &HelmChart,
+        origin: &Origin,
+    ) -> Result<Arc<Values>, Failure> {
         let inline = self.expand(inline)?;
         let [plain, templated] = self.texts_from(&entry.values_from, &origin.key("valuesFrom"))?;
         let texts: Vec<&Text> =

@@ -15,7 +15,7 @@ use super::{Location, Patches, RenderCache, Texts};
 use crate::Name;
 use crate::api::{
     ChartAction, ContentRef, Declared, DeploymentType, Feature, HelmChart, LiveObject, Manifest, ObjectKey,
-    Profile, ReleaseKey, ValueFrom,
+    Profile, ReleaseKey, ValueFrom, Values,
 };
 use crate::failure::Failure;
 use crate::job::{JobResult, Operation, Reply, SourceText};
@@ -47,6 +47,8 @@ pub struct PreviewRelease {
     pub release: ReleaseKey,
     pub chart: Name,
     pub version: Name,
+    /// All its values, merged; none if some cannot be had.
+    pub values: Option<Arc<Values>>,
     /// False if its action is Uninstall.
     pub installs: bool,
 }
@@ -193,7 +195,7 @@ impl Walk<'_> {
         let once = self.attempt(&values, |walk| walk.scope.expand_field(&written.values, || values.clone()));
         let entry = self.attempt(origin, |walk| walk.scope.expand_entry(written, origin));
         self.rendering.flaws[first..].iter_mut().for_each(|flaw| flaw.is_silent = true);
-        let inline = once.and_then(|once| self.attempt(&values, |walk| walk.scope.expand(&once)));
+        let inline = once.as_ref().and_then(|once| self.attempt(&values, |walk| walk.scope.expand(once)));
         self.values(inline, &values);
         let Some(entry) = entry else { return };
         for (index, source) in entry.values_from.iter().enumerate() {
@@ -204,6 +206,7 @@ impl Walk<'_> {
         self.rendering.releases.push(PreviewRelease {
             entry: origin.clone(),
             release: ReleaseKey::new(&entry.release_namespace, &entry.release_name),
+            values: once.and_then(|once| self.scope.values(&once, &entry, origin).ok()),
             chart: entry.chart_name,
             version: entry.chart_version,
             installs: entry.helm_chart_action == ChartAction::Install,

@@ -155,7 +155,7 @@ impl Scene {
         self.details(cluster).summaries[index]
     }
 
-    pub(super) fn fold(&mut self, event: &Event) {
+    pub(crate) fn fold(&mut self, event: &Event) {
         self.position += 1;
         let Some(id) = event.cluster.as_ref().map(|cluster| cluster.id) else {
             self.fleet.fold(event);

@@ -1,10 +1,11 @@
 //! Everything that reads the timeline. Events stream through; none is kept for its own sake.
 
 use fleet_twin_engine::Problem;
-use fleet_twin_engine::event::Event;
+use fleet_twin_engine::event::{Change, Event};
 
 use crate::account::Account;
 use crate::judge::Judge;
+use crate::lint::Surprises;
 use crate::report::Report;
 use crate::scenario::Scenario;
 use crate::trace::TraceWriter;
@@ -15,6 +16,7 @@ pub(crate) struct Timeline<'a> {
     pub fleet: Fleet,
     pub judge: Judge<'a>,
     pub account: Account,
+    surprises: Surprises,
     pub trace: Option<TraceWriter<'a>>,
     /// While somebody watches: the events that they have not taken yet.
     pub tap: Option<Vec<Event>>,
@@ -27,12 +29,22 @@ impl<'a> Timeline<'a> {
             fleet: Fleet::default(),
             judge: Judge::new(scenario),
             account: Account::default(),
+            surprises: Surprises::default(),
             trace: None,
             tap: None,
         }
     }
 
+    /// Records the event, and then the notes that it gives rise to.
     pub fn record(&mut self, event: &Event) {
+        self.surprises.observe(event, &self.fleet);
+        self.replay(event);
+        for text in self.surprises.take() {
+            self.replay(&Event { t: event.t, cluster: None, change: Change::Note { text } });
+        }
+    }
+
+    fn replay(&mut self, event: &Event) {
         self.fleet.fold(event);
         self.judge.observe(event, &self.fleet);
         self.account.record(event, &self.fleet);
@@ -58,7 +70,7 @@ impl Report {
         trace: impl std::io::BufRead,
     ) -> Result<Self, Problem> {
         let mut timeline = Timeline::new(scenario);
-        crate::trace::read(name, trace, |event| timeline.record(&event))?;
+        crate::trace::read(name, trace, |event| timeline.replay(&event))?;
         Ok(timeline.report(None))
     }
 }

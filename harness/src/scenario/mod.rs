@@ -30,6 +30,7 @@ pub use fleet::Shape;
 pub use format::{Cni, Distro};
 pub(crate) use format::{FleetEntry, SourceEntry, Timings};
 pub(crate) use invariants::{Invariant, MaxDegraded, MaxDowntime, MaxPodChurn};
+pub(crate) use read::is_scenario;
 pub use read::{INJECTED_STEP, find_scenarios};
 pub(crate) use save::{Injection, Place};
 pub(crate) use shapes::Keyed;

@@ -52,7 +52,7 @@ pub fn find_scenarios(files: &dyn Files, path: &Path) -> Result<Vec<PathBuf>, Pr
 }
 
 /// Goes by the top-level keys, and by the text when it is broken, so that no slip hides a scenario.
-fn is_scenario(text: &str) -> bool {
+pub(crate) fn is_scenario(text: &str) -> bool {
     const KEYS: [&str; 3] = ["steps", "fleet", "invariants"];
     match fleet_twin_yaml::parse(text) {
         Ok(value) => value["apiVersion"].is_null() && KEYS.iter().any(|key| value[key].is_array()),

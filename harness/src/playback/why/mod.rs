@@ -1,18 +1,22 @@
 //! Why something is in its state: a chain of causes, across profiles and clusters, down to the roots.
 
-use std::collections::BTreeSet;
+mod place;
+mod profiles;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use fleet_twin_engine::Name;
-use fleet_twin_engine::api::{LiveObject, ReleaseKey, Stamp};
+use fleet_twin_engine::api::{LiveObject, ReleaseKey};
 use fleet_twin_engine::event::{ClusterId, FaultKind};
 use fleet_twin_engine::pod::{Network, PodName, WorkloadName};
 
-use super::{Health, Scene, Stage, Subject};
+pub use self::place::Place;
+use super::{Progress, Scene, Stage, Subject};
 use crate::view::{ClusterView, SummaryView};
+use crate::why::Reason;
+use crate::why::spec::Matching;
 use crate::words::count;
-
-/// How many slot holders a chain follows.
-const MOST_HOLDERS: usize = 3;
 
 /// One link of a chain. It explains the nearest link before it that is less deep.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -25,13 +29,29 @@ pub struct Cause {
     pub text: String,
     /// Whether it stands in the way, and nothing further explains it.
     pub is_root: bool,
+    /// What kind of thing it is.
+    pub reason: Reason,
+    /// Where that is written.
+    pub place: Option<Place>,
+}
+
+impl Cause {
+    fn at(&mut self, place: Option<impl Into<Place>>) {
+        self.place = place.map(Into::into);
+    }
 }
 
 impl Scene {
     /// Why the subject is as it is.
     pub fn why(&self, id: ClusterId, subject: &Subject) -> Vec<Cause> {
         let Some(cluster) = self.fleet.cluster(id) else { return Vec::new() };
-        let mut chain = Chain { scene: self, causes: Vec::new(), seen: BTreeSet::new() };
+        let mut chain = Chain {
+            scene: self,
+            causes: Vec::new(),
+            seen: BTreeSet::new(),
+            path: Vec::new(),
+            matchings: BTreeMap::new(),
+        };
         match subject {
             Subject::Cluster => chain.cluster(cluster),
             Subject::Summary(profile) => chain.summary(cluster, profile, 0),
@@ -45,6 +65,11 @@ impl Scene {
             causes[index - 1].is_root &= causes[index].depth <= causes[index - 1].depth;
         }
         causes
+    }
+
+    /// How each profile stands to the cluster.
+    pub(crate) fn matchings(&self, cluster: &ClusterView) -> BTreeMap<Name, Matching> {
+        self.fleet.matchings(cluster, !self.details(cluster).unready)
     }
 }
 
@@ -62,90 +87,50 @@ pub(super) fn mentions(message: &str, profile: &str) -> bool {
 struct Chain<'a> {
     scene: &'a Scene,
     causes: Vec<Cause>,
-    /// The summaries that have been told of. Profiles can wait for each other in a circle.
+    /// The summaries that have been told of, and those that lead to the present link.
     seen: BTreeSet<(ClusterId, Name)>,
+    path: Vec<(ClusterId, Name)>,
+    matchings: BTreeMap<ClusterId, Rc<BTreeMap<Name, Matching>>>,
 }
 
 impl Chain<'_> {
-    fn fact(&mut self, cluster: &ClusterView, depth: usize, text: String) {
-        self.causes.push(Cause { depth, cluster: cluster.handle.id, text, is_root: false });
+    fn fact(&mut self, cluster: &ClusterView, depth: usize, text: String) -> &mut Cause {
+        self.obstacle(cluster, depth, Reason::Fact, text)
     }
 
-    fn obstacle(&mut self, cluster: &ClusterView, depth: usize, text: String) {
-        self.causes.push(Cause { depth, cluster: cluster.handle.id, text, is_root: true });
+    fn obstacle(&mut self, cluster: &ClusterView, depth: usize, reason: Reason, text: String) -> &mut Cause {
+        let is_root = reason != Reason::Fact;
+        self.causes.push_mut(Cause { depth, cluster: cluster.handle.id, text, is_root, reason, place: None })
+    }
+
+    fn matchings(&mut self, cluster: &ClusterView) -> Rc<BTreeMap<Name, Matching>> {
+        self.matchings
+            .entry(cluster.handle.id)
+            .or_insert_with(|| Rc::new(self.scene.matchings(cluster)))
+            .clone()
     }
 
     fn cluster(&mut self, cluster: &ClusterView) {
         let mut summaries: Vec<&SummaryView> = cluster.summaries.iter().collect();
-        summaries.sort_by_key(|summary| (summary.waiting.is_none(), std::cmp::Reverse(summary.stage())));
-        for summary in summaries {
-            if !self.seen.contains(&(cluster.handle.id, summary.profile.clone())) {
-                self.summary(cluster, &summary.profile, 0);
+        summaries.sort_by_key(|it| (it.waiting.is_none(), std::cmp::Reverse(it.stage()), &it.profile));
+        let matchings = self.matchings(cluster);
+        // The timeline does not mark a profile that is being deleted, but all its summaries are leaving.
+        let is_going =
+            |it: Progress| it.leaving > 0 && it == Progress { leaving: it.leaving, ..Progress::default() };
+        let expected =
+            matchings.iter().filter(|(name, it)| it.verdict.is_ok() && !is_going(self.scene.progress(name)));
+        let names: Vec<&Name> =
+            summaries.iter().map(|it| &it.profile).chain(expected.map(|it| it.0)).collect();
+        for name in &names {
+            if !self.seen.contains(&(cluster.handle.id, (*name).clone())) {
+                self.summary(cluster, name, 0);
             }
         }
-        if cluster.summaries.is_empty() {
+        if names.is_empty() {
             self.fact(cluster, 0, format!("no profile has a summary on {}", cluster.short_name()));
         }
-        if cluster.summaries.iter().all(|summary| summary.stage() == Stage::Done) {
+        if summaries.iter().all(|summary| summary.stage() == Stage::Done) {
             self.surroundings(cluster, None, 0);
-        }
-    }
-
-    fn summary(&mut self, cluster: &ClusterView, profile: &Name, depth: usize) {
-        let place = format!("{profile} on {}", cluster.short_name());
-        if !self.seen.insert((cluster.handle.id, profile.clone())) {
-            return self.obstacle(cluster, depth, format!("{place}: see above"));
-        }
-        let Some(summary) = cluster.summary(profile) else {
-            if self.scene.profile_object(profile).is_none() {
-                return self.obstacle(cluster, depth, format!("there is no profile {profile}"));
-            }
-            self.obstacle(cluster, depth, format!("{place} has no summary yet"));
-            return self.slots(cluster, profile, depth + 1);
-        };
-        if let Some(reason) = &summary.waiting {
-            self.obstacle(cluster, depth, format!("{place} waits: {reason}"));
-            let depends_on = self.scene.fleet.profiles.get(profile).map(|view| &view.outline.depends_on);
-            let mut known = depends_on.into_iter().flatten().chain(self.scene.fleet.profiles.keys());
-            let namespace = |name: &Name| name.split_once('/').map(|(namespace, _)| namespace.to_owned());
-            let is_awaited =
-                |other: &&Name| mentions(reason, other) && namespace(other) == namespace(profile);
-            return known
-                .find(is_awaited)
-                .into_iter()
-                .for_each(|other| self.summary(cluster, other, depth + 1));
-        }
-        let leaving = if summary.leaving { " is being removed" } else { "" };
-        let text = format!("{place}{leaving}: {}", statuses(summary));
-        if self.scene.is_held(cluster, summary) {
-            self.obstacle(cluster, depth, format!("{text}, with an earlier spec"));
-            self.slots(cluster, profile, depth + 1);
-        } else if summary.stage() == Stage::Done {
-            self.fact(cluster, depth, text);
-        } else {
-            self.obstacle(cluster, depth, text);
-            for unknown in cluster.doubts(summary) {
-                self.obstacle(cluster, depth + 1, format!("unknown: {}; {}", unknown.cause, unknown.help));
-            }
-            self.surroundings(cluster, Some(profile), depth + 1);
-        }
-    }
-
-    fn slots(&mut self, cluster: &ClusterView, profile: &Name, depth: usize) {
-        let scene = self.scene;
-        let mut holders: Vec<ClusterId> = scene.slot_holders(profile).collect();
-        let held = scene.progress(profile).held;
-        if held == 0 || holders.is_empty() || holders.contains(&cluster.handle.id) {
-            return self.conditions(cluster, depth, |_| true);
-        }
-        let (held, taken) = (count(held, "cluster"), count(holders.len(), "slot"));
-        self.obstacle(cluster, depth, format!("maxUpdate holds back {held}, with {taken} taken"));
-        holders.sort_by_key(|id| scene.health(*id) != Health::Failed);
-        for holder in holders.iter().take(MOST_HOLDERS) {
-            self.summary(&scene.fleet[*holder], profile, depth + 1);
-        }
-        if holders.len() > MOST_HOLDERS {
-            self.fact(cluster, depth + 1, format!("and {} more", holders.len() - MOST_HOLDERS));
         }
     }
 
@@ -153,7 +138,7 @@ impl Chain<'_> {
     fn surroundings(&mut self, cluster: &ClusterView, profile: Option<&Name>, depth: usize) {
         self.conditions(cluster, depth, |_| true);
         for node in cluster.nodes.iter().filter(|node| !node.ready && node.network != Network::Absent) {
-            self.obstacle(cluster, depth, format!("node {} is NotReady", node.name));
+            self.obstacle(cluster, depth, Reason::Cluster, format!("node {} is NotReady", node.name));
         }
         for (name, workload) in &cluster.workloads {
             let release =
@@ -167,6 +152,7 @@ impl Chain<'_> {
                 self.obstacle(
                     cluster,
                     depth,
+                    Reason::Cluster,
                     format!("{kind} {namespace}/{name} has {ready} of {all} ready: {example}"),
                 );
             }
@@ -175,13 +161,22 @@ impl Chain<'_> {
 
     fn conditions(&mut self, cluster: &ClusterView, depth: usize, matters: impl Fn(FaultKind) -> bool) {
         let (details, name) = (self.scene.details(cluster), cluster.short_name());
-        for (_, state) in
-            [(details.unready, "not ready"), (details.paused, "paused")].iter().filter(|flag| flag.0)
-        {
-            self.obstacle(cluster, depth, format!("cluster {name} is {state}"));
+        let origin = |path: [&str; 2]| {
+            Some(self.scene.fleet.registration(cluster)?.origin().key(path[0]).key(path[1]))
+        };
+        // A set heeds this, and a profile does not. So it explains a failure, and is none by itself.
+        let registration = self.scene.fleet.registration(cluster).filter(|_| depth > 0);
+        let is_down = registration.is_some_and(|it| it.body()["status"]["connectionStatus"] == "Down");
+        let states = [
+            (is_down, Reason::Cluster, "reported as Down", origin(["status", "connectionStatus"])),
+            (details.unready, Reason::Cluster, "not ready", origin(["status", "ready"])),
+            (details.paused, Reason::Pause, "paused", origin(["spec", "paused"])),
+        ];
+        for (_, reason, state, origin) in states.into_iter().filter(|(holds, ..)| *holds) {
+            self.obstacle(cluster, depth, reason, format!("cluster {name} is {state}")).at(origin);
         }
         for kind in details.faults.iter().filter(|kind| matters(**kind)) {
-            self.obstacle(cluster, depth, format!("the fault {kind} is injected on {name}"));
+            self.obstacle(cluster, depth, Reason::Cluster, format!("the fault {kind} is injected on {name}"));
         }
     }
 
@@ -194,7 +189,15 @@ impl Chain<'_> {
         let owner = release.and_then(|release| release.owner.as_ref());
         let manager = owner.map_or("no profile", |owner| owner);
         self.fact(cluster, depth, format!("release {key} is {state}; {manager} manages it"));
-        owner.into_iter().for_each(|owner| self.summary(cluster, owner, depth + 1));
+        let matchings = self.matchings(cluster);
+        let wants = |name: &&Name| self.scene.fleet.profiles[*name].outline.releases.contains(key);
+        let matching = matchings.iter().filter(|(_, it)| it.verdict.is_ok()).map(|(name, _)| name);
+        let others: Vec<&Name> = matching.filter(wants).filter(|name| Some(*name) != owner).collect();
+        for name in owner.into_iter().chain(others) {
+            if !self.seen.contains(&(cluster.handle.id, name.clone())) {
+                self.summary(cluster, name, depth + 1);
+            }
+        }
     }
 
     fn node(&mut self, cluster: &ClusterView, name: &Name, depth: usize) {
@@ -207,9 +210,10 @@ impl Chain<'_> {
         };
         let text = format!("node {name} is {}, and {network}", if node.ready { "Ready" } else { "NotReady" });
         if node.ready && node.network == Network::Up {
-            return self.fact(cluster, depth, text);
+            self.fact(cluster, depth, text);
+            return;
         }
-        self.obstacle(cluster, depth, text);
+        self.obstacle(cluster, depth, Reason::Cluster, text);
         self.conditions(cluster, depth + 1, |kind| {
             matches!(kind, FaultKind::NodeDown | FaultKind::PodsCrash)
         });
@@ -220,7 +224,7 @@ impl Chain<'_> {
         if pod.ready {
             self.fact(cluster, 0, format!("pod {name} is {} and ready", pod.status));
         } else {
-            self.obstacle(cluster, 0, format!("pod {name} is {} and not ready", pod.status));
+            self.obstacle(cluster, 0, Reason::Cluster, format!("pod {name} is {} and not ready", pod.status));
             self.conditions(cluster, 1, |kind| matches!(kind, FaultKind::PodsCrash | FaultKind::Slow));
             let troubled = cluster.nodes.iter().filter(|node| !node.ready || node.network != Network::Up);
             for node in troubled.filter(|node| pod.node.as_ref().is_none_or(|own| *own == node.name)) {
@@ -237,29 +241,13 @@ impl Chain<'_> {
         if let Some(release) = &object.release {
             self.fact(cluster, depth, format!("{key} is part of a release"));
             self.release(cluster, release, depth + 1);
-        } else if let Some(owner) = object.stamp.as_ref().and_then(|stamp| owner(stamp, cluster)) {
+        } else if let Some(owner) =
+            object.stamp.as_ref().and_then(|stamp| stamp.profile(&cluster.handle.name))
+        {
             self.fact(cluster, depth, format!("{key} is deployed by a profile"));
             self.summary(cluster, &owner, depth + 1);
         } else {
             self.fact(cluster, depth, format!("{key} is not managed by Sveltos"));
         }
     }
-}
-
-/// The profile that a stamp names. A Profile is in the namespace of its clusters.
-fn owner(stamp: &Stamp, cluster: &ClusterView) -> Option<Name> {
-    let claim = &serde_json::json!(stamp)["claim"];
-    let name = claim["ownerName"].as_str()?.rsplit('/').next()?;
-    let (namespace, _) = cluster.handle.name.split_once('/')?;
-    Some(if claim["ownerKind"] == "Profile" { format!("{namespace}/{name}").into() } else { name.into() })
-}
-
-fn statuses(summary: &SummaryView) -> String {
-    let features = summary.shown_features().map(|feature| match summary.status(feature) {
-        None => format!("{feature} has not begun"),
-        Some((status, message)) if message.is_empty() => format!("{feature} {status}"),
-        Some((status, message)) => format!("{feature} {status}: {}", message.trim_end()),
-    });
-    let features: Vec<String> = features.collect();
-    if features.is_empty() { "nothing to deploy".into() } else { features.join("; ") }
 }

@@ -1,0 +1,122 @@
+//! What cannot be rendered: whose fault that is, and where it stands.
+
+use fleet_twin_engine::Problem;
+use fleet_twin_engine::api::preview::{Flaw, FlawKind};
+
+use crate::lint::findings::Findings;
+use crate::lint::repository::{Cluster, Profile, STAND_IN};
+use crate::lint::{Repository, Rule};
+use crate::why::spec::locate;
+
+/// Fields that controllers fill in, and that a cluster's manifest in Git therefore lacks.
+const FILLED_IN: [&str; 6] =
+    ["status", "uid", "creationTimestamp", "controlPlaneEndpoint", "kubeconfigName", "kubeconfigKeyName"];
+const OBJECT_FIELDS: &str = "apiVersion kind metadata spec status";
+const METADATA_FIELDS: &str = "annotations creationTimestamp deletionTimestamp finalizers generateName generation \
+                               labels managedFields name namespace ownerReferences resourceVersion uid";
+
+pub(super) fn check(repository: &Repository<'_>, profile: &Profile, findings: &mut Findings) {
+    for (rendering, clusters) in profile.renderings() {
+        let cluster = &repository.clusters[clusters[0]];
+        for flaw in &rendering.flaws {
+            let problem = placed(flaw);
+            match &flaw.kind {
+                // The rule for Secrets tells of it, optional or not.
+                FlawKind::Unseen => {}
+                FlawKind::Unknown(_) if flaw.message.contains(STAND_IN) => findings.doubt(untried(profile)),
+                FlawKind::Unknown(help) => findings.doubt(problem.help(&**help)),
+                FlawKind::Syntax => {
+                    let problem = Problem {
+                        cause: format!("the template does not parse: {}", problem.cause),
+                        ..problem
+                    };
+                    findings.add_for(
+                        profile,
+                        Vec::new(),
+                        Rule::TemplateError,
+                        problem.help(consequence(profile, flaw)),
+                    );
+                }
+                FlawKind::Evaluation if !is_certain(repository, cluster, &problem) => {
+                    findings.doubt(untried(profile))
+                }
+                FlawKind::Evaluation => {
+                    let problem =
+                        Problem { cause: format!("the template fails: {}", problem.cause), ..problem };
+                    let problem = problem.help(consequence(profile, flaw));
+                    findings.add_for(profile, repository.names(clusters), Rule::TemplateError, problem);
+                }
+                // A template may have made it of what a stand-in lacks.
+                FlawKind::Content
+                    if !cluster.is_real
+                        && rendering.is_templated
+                        && line_of(repository, &problem).contains("{{") =>
+                {
+                    findings.doubt(untried(profile));
+                }
+                FlawKind::Content => {
+                    let problem = problem
+                        .help(format!("correct it; {} cannot deploy until then", profile.key().path()));
+                    findings.add_for(profile, repository.names(clusters), Rule::InvalidContent, problem);
+                }
+            }
+        }
+    }
+}
+
+fn placed(flaw: &Flaw) -> Problem {
+    let mut problem = locate(&flaw.message).unwrap_or_else(|| Problem::at(&flaw.entry, &*flaw.message));
+    if flaw.kind == FlawKind::Content && flaw.message.starts_with("failed to unmarshal chart values") {
+        problem.cause = format!("the Helm values cannot be read: {}", problem.cause);
+    }
+    problem
+}
+
+fn untried(profile: &Profile) -> Problem {
+    let cause =
+        format!("the templates of {} need more of a cluster than the input has", profile.key().path());
+    Problem::at(&profile.at("clusterSelector"), cause)
+        .help("lint them with the clusters, as `fleet-twin snapshot` exports them")
+}
+
+fn consequence(profile: &Profile, flaw: &Flaw) -> String {
+    let advice = if flaw.message.contains("no entry for key") {
+        "correct the key; `index MAP \"key\"` reads one that may be absent"
+    } else {
+        "correct the template"
+    };
+    let name = profile.key().path();
+    if flaw.is_silent {
+        format!("{advice}. Sveltos stops all of {name} here, and no status says so")
+    } else {
+        advice.into()
+    }
+}
+
+/// Whether the failure is the template's, rather than that of a cluster which is only partly known.
+fn is_certain(repository: &Repository<'_>, cluster: &Cluster, problem: &Problem) -> bool {
+    let key = problem.cause.split_once("no entry for key \"").and_then(|(_, rest)| rest.split('"').next());
+    if cluster.is_real {
+        let is_live = !cluster.manifest.body()["metadata"]["uid"].is_null();
+        return is_live || !key.is_some_and(|key| FILLED_IN.contains(&key));
+    }
+    let Some(key) = key else { return false };
+    let line = line_of(repository, problem);
+    let is_outside = |parent: &str, fields: &str| {
+        line.contains(&format!("{parent}.{key}")) && !fields.split_whitespace().any(|field| field == key)
+    };
+    is_outside(".Cluster", OBJECT_FIELDS)
+        || is_outside(".Cluster.metadata", METADATA_FIELDS)
+        || is_outside(".MgmtResources", "")
+        || (key.starts_with(char::is_uppercase)
+            && (is_outside(" ", "") || is_outside("{{", "") || is_outside("(", "")))
+}
+
+/// The text of the line that a problem is on.
+fn line_of<'a>(repository: &'a Repository<'_>, problem: &Problem) -> &'a str {
+    let mut origins = repository.objects.values().map(|object| object.origin());
+    let origin = origins.find(|origin| Some(origin.file()) == problem.file.as_deref());
+    let line =
+        origin.zip(problem.line).and_then(|(origin, line)| origin.file_text().lines().nth(line as usize - 1));
+    line.unwrap_or_default()
+}

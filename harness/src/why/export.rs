@@ -1,0 +1,120 @@
+//! An export as the real Sveltos left it.
+//!
+//! The engine takes only finished work from an export, and tries the rest again. But a failure in a
+//! real cluster may have a cause that the twin cannot know, so its statuses are laid over the scene.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use fleet_twin_engine::api::{Declared, Manifest, items};
+use fleet_twin_engine::event::{Change, ClusterRef, Event};
+use fleet_twin_engine::{Name, SveltosVersion};
+use serde_json::Value;
+
+use super::Reason;
+use crate::playback::Scene;
+use crate::view::{ClusterView, SummaryView};
+
+/// Gives the summaries and the rollouts of `scene` the statuses that the export records.
+pub(super) fn overlay(scene: &mut Scene, summaries: &[&Arc<Manifest>]) {
+    let fleet = scene.fleet.clone();
+    let profiles: BTreeMap<&Name, Declared> =
+        fleet.profiles.keys().filter_map(|name| Some((name, fleet.declared(name)?))).collect();
+    let clusters: BTreeMap<&str, &ClusterView> = fleet.managed().map(|it| (&*it.handle.name, it)).collect();
+    let mut fold = |cluster: Option<&ClusterRef>, change| {
+        scene.fold(&Event { t: fleet.now, cluster: cluster.cloned(), change });
+    };
+    for name in profiles.keys() {
+        // From here on a summary is behind, unless it is given the spec again.
+        fold(
+            None,
+            Change::Profile { profile: (*name).clone(), outline: fleet.profiles[*name].outline.clone() },
+        );
+    }
+    for manifest in summaries {
+        let spec = &manifest.body()["spec"];
+        let Some(cluster) = clusters.get(&*path(&spec["clusterNamespace"], &spec["clusterName"])) else {
+            continue;
+        };
+        let Some(summary) = cluster.summaries.iter().find(|it| is_exported_as(it, manifest)) else {
+            continue;
+        };
+        let profile = summary.profile.clone();
+        if profiles.get(&profile).is_some_and(|current| has_spec_of(manifest, current)) {
+            fold(Some(&cluster.handle), Change::Spec { profile, features: summary.features });
+        }
+        statuses(summary, &manifest.body()["status"])
+            .into_iter()
+            .for_each(|it| fold(Some(&cluster.handle), it));
+    }
+    for (name, profile) in &profiles {
+        let (holders, rollout) = rollout(name, profile);
+        for cluster in holders.iter().filter_map(|holder| clusters.get(&**holder)) {
+            fold(Some(&cluster.handle), Change::Slot { profile: (*name).clone(), taken: true });
+        }
+        fold(None, rollout);
+    }
+}
+
+fn path(namespace: &Value, name: &Value) -> String {
+    format!("{}/{}", namespace.as_str().unwrap_or_default(), name.as_str().unwrap_or_default())
+}
+
+fn is_exported_as(summary: &SummaryView, manifest: &Manifest) -> bool {
+    let metadata = &manifest.body()["metadata"];
+    let (kind, label, name) = match summary.profile.split_once('/') {
+        Some((_, name)) => ("Profile", "projectsveltos.io/profile-name", name),
+        None => ("ClusterProfile", "projectsveltos.io/cluster-profile-name", &*summary.profile),
+    };
+    metadata["labels"][label] == name
+        || items(&metadata["ownerReferences"]).any(|owner| owner["kind"] == kind && owner["name"] == name)
+}
+
+fn has_spec_of(summary: &Manifest, profile: &Declared) -> bool {
+    let copy = &summary.body()["spec"]["clusterProfileSpec"];
+    let parsed = || {
+        let manifest = profile.manifest().edited(|body| body["spec"] = copy.clone()).ok()?;
+        Declared::of(&manifest, SveltosVersion::NEWEST)
+    };
+    copy.is_null()
+        || *copy == profile.manifest().body()["spec"]
+        || parsed().is_some_and(|it| it.has_spec_of(profile))
+}
+
+fn statuses(summary: &SummaryView, status: &Value) -> Vec<Change> {
+    let conflicts =
+        items(&status["helmReleaseSummaries"]).filter(|it| it["status"] == "Conflict").map(|it| {
+            let release = path(&it["releaseNamespace"], &it["releaseName"]);
+            format!("cannot manage chart {release}. {}.", it["conflictMessage"].as_str().unwrap_or_default())
+        });
+    let conflicts = conflicts.collect::<Vec<_>>().join(" ");
+    let features = items(&status["featureSummaries"]).filter_map(|entry| {
+        let is_lost = entry["featureID"] == "Helm" && entry["status"] == "FailedNonRetriable";
+        Some(Change::Summary {
+            profile: summary.profile.clone(),
+            feature: serde_json::from_value(entry["featureID"].clone()).ok()?,
+            status: serde_json::from_value(entry["status"].clone()).ok()?,
+            message: entry["failureMessage"].as_str().unwrap_or(if is_lost { &conflicts } else { "" }).into(),
+        })
+    });
+    let is_unmet = |text: &&str| matches!(Reason::of(text), Reason::Dependency | Reason::Handover);
+    let reason = (status["suspensionReason"].as_str().filter(|_| status["reconciliationSuspended"] == true))
+        .or(status["dependencies"].as_str().filter(is_unmet))
+        .or(status["failureMessage"].as_str());
+    let waiting =
+        Change::Waiting { profile: summary.profile.clone(), reason: reason.unwrap_or_default().into() };
+    features.chain([waiting]).collect()
+}
+
+/// The clusters that hold a profile's slots, and the totals of its rollout.
+fn rollout(name: &Name, profile: &Declared) -> (BTreeSet<String>, Change) {
+    let status = &profile.manifest().body()["status"];
+    let set = |list: &Value| BTreeSet::from_iter(items(list).map(|it| path(&it["namespace"], &it["name"])));
+    let (matching, updated) = (set(&status["matchingClusters"]), set(&status["updatedClusters"]["clusters"]));
+    let holders = set(&status["updatingClusters"]["clusters"]);
+    let slots = profile.slots(matching.len()).filter(|_| !holders.is_empty());
+    let held =
+        matching.iter().filter(|it| slots.is_some() && !holders.contains(*it) && !updated.contains(*it));
+    let (slots, updating, held) = (slots.unwrap_or(0), holders.len(), held.count());
+    (holders, Change::Rollout { profile: name.clone(), slots, updating, held })
+}
