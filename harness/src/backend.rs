@@ -73,6 +73,9 @@ pub trait Backend {
         until
     }
 
+    /// The last step has ended. What is left to say is reported now.
+    fn conclude(&mut self) {}
+
     /// Why the backend cannot go on. The run then ends without a verdict.
     fn failure(&mut self) -> Option<Problem> {
         None

@@ -1,6 +1,7 @@
 //! The clock: what moves it, and keeping the recording's playhead and the feed in step with it.
 //!
 //! A simulation never runs ahead of the clock, so that a step is injected at the time on the screen.
+//! Real clusters go on whatever the clock does, so their feed is always pulled, and steps go to the present.
 //! Long work is done a slice at a time, so that keys are never kept waiting.
 
 use std::io;
@@ -44,6 +45,8 @@ pub(crate) struct Player<'f> {
     pub recording: Recording,
     pub programme: Programme,
     pub clock: Time,
+    /// How far a feed of real clusters has got.
+    present: Time,
     pub speed: f64,
     pub is_playing: bool,
     pub errand: Option<Errand>,
@@ -70,6 +73,7 @@ impl<'f> Player<'f> {
             programme: feed.programme(),
             feed,
             clock: Time::ZERO,
+            present: Time::ZERO,
             speed: FIRST_SPEED,
             is_playing,
             errand: Some(Errand::To(Time::ZERO)),
@@ -87,7 +91,12 @@ impl<'f> Player<'f> {
 
     /// The time of the newest event, or the clock's if that is later.
     pub fn newest(&self) -> Time {
-        self.recording.head().fleet.now.max(self.clock)
+        self.recording.head().fleet.now.max(self.clock).max(self.present)
+    }
+
+    /// Whether the feed is of real clusters, and goes on.
+    pub fn is_live(&self) -> bool {
+        self.feed.wall_clock().is_some() && !self.is_exhausted
     }
 
     pub fn is_in_the_past(&self) -> bool {
@@ -140,7 +149,7 @@ impl<'f> Player<'f> {
     /// Does a step at the clock's time, and gives its title. A run that had ended plays on.
     pub fn inject(&mut self, step: &str) -> Result<String, Problem> {
         self.steering()?;
-        if self.is_in_the_past() {
+        if self.is_in_the_past() && !self.is_live() {
             return Err(Problem::new("the past cannot be changed").help("press > to return to the present"));
         }
         let (clock, mut events) = (self.clock, Vec::new());
@@ -175,6 +184,9 @@ impl<'f> Player<'f> {
             self.pull()?;
         }
         let played = self.clock + Span::millis((elapsed.as_secs_f64() * self.speed * 1000.0).round() as u64);
+        if self.is_live() {
+            return self.follow(played, deadline);
+        }
         let Some(errand) = self.errand.or(self.is_playing.then_some(Errand::To(played))) else {
             return Ok(None);
         };
@@ -213,6 +225,27 @@ impl<'f> Player<'f> {
         self.recording.seek(self.clock)?;
         self.is_behind = !has_arrived;
         Ok(has_arrived.then(|| self.arrive(errand, target.is_some())).flatten())
+    }
+
+    /// Pulls a live feed up to the present. The clock stays there while it plays, and cannot pass it.
+    fn follow(&mut self, played: Time, deadline: Instant) -> io::Result<Option<Stop>> {
+        let (was_at_present, wall) = (!self.is_in_the_past(), self.feed.wall_clock().unwrap_or_default());
+        self.recording.hold();
+        while let Some(due) = self.feed.due().filter(|_| !self.is_exhausted) {
+            self.pull()?;
+            self.present = self.present.max(due.min(wall));
+            if due > wall || Instant::now() > deadline {
+                break;
+            }
+        }
+        let playing = if was_at_present { Errand::End } else { Errand::To(played) };
+        let mut stop = None;
+        if let Some(errand) = self.errand.or(self.is_playing.then_some(playing)) {
+            let target = self.target(errand)?;
+            self.clock = target.map_or(self.newest(), |target| target.min(self.newest()));
+            stop = self.arrive(errand, target.is_some());
+        }
+        self.recording.seek(self.clock).map(|()| stop)
     }
 
     /// Where an errand leads; none if that is beyond what is known so far.

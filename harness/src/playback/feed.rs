@@ -26,6 +26,11 @@ pub trait Feed {
     /// The verdicts so far. This may walk the fleet.
     fn standings(&self) -> Vec<Standing>;
 
+    /// The present, for a feed of real clusters. It must be pulled without pause, wherever the watcher's clock is.
+    fn wall_clock(&self) -> Option<Time> {
+        None
+    }
+
     /// The controls, if the fleet can be acted on.
     fn steering(&mut self) -> Option<&mut dyn Steering> {
         None

@@ -1,4 +1,4 @@
-//! A simulated run that somebody watches and steers.
+//! A run that somebody watches and steers.
 
 use std::path::Path;
 
@@ -66,6 +66,10 @@ impl Feed for Session<'_, '_> {
         self.run.standings()
     }
 
+    fn wall_clock(&self) -> Option<Time> {
+        self.run.wall_clock()
+    }
+
     fn steering(&mut self) -> Option<&mut dyn Steering> {
         Some(self)
     }
@@ -74,6 +78,7 @@ impl Feed for Session<'_, '_> {
 impl Steering for Session<'_, '_> {
     fn inject(&mut self, text: &str, time: Time, events: &mut Vec<Event>) -> Result<String, Problem> {
         let step = self.run.read_edit(text)?;
+        let time = self.run.wall_clock().unwrap_or(time);
         self.is_fresh &= time <= self.run.now();
         if !self.is_fresh {
             self.run.catch_up(time);

@@ -149,6 +149,8 @@ impl<'a> Run<'a> {
     fn begin_step(&mut self, index: usize) -> Result<Phase, Problem> {
         let Some(step) = self.scenario.steps.get(index) else {
             self.note_unfinished_work();
+            self.backend.conclude();
+            self.exchange();
             return Ok(Phase::Ended);
         };
         self.emit(None, Change::StepStarted { index });

@@ -29,6 +29,10 @@ impl<'a> Run<'a> {
         self.now
     }
 
+    pub(crate) fn wall_clock(&self) -> Option<Time> {
+        self.backend.wall_clock()
+    }
+
     /// Why the run stopped before its last step.
     pub(crate) fn problem(&self) -> Option<&Problem> {
         self.problem.as_ref()
@@ -78,13 +82,15 @@ impl<'a> Run<'a> {
     pub(crate) fn catch_up(&mut self, time: Time) {
         while match self.phase {
             Phase::Unstarted | Phase::Before(0) => true,
-            Phase::Before(_) => self.now < time,
+            Phase::Before(_) => self.now < time && !self.is_real(),
             Phase::During(..) => self.due().is_some_and(|due| due <= time),
             Phase::Ended => false,
         } {
             self.step();
         }
-        if matches!(self.phase, Phase::During(..)) {
+        if matches!(self.phase, Phase::During(..))
+            || (self.phase == Phase::Ended && self.is_real() && self.problem.is_none())
+        {
             self.advance(time.max(self.now));
         }
     }
