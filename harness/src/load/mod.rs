@@ -16,6 +16,7 @@ use fleet_twin_yaml::{Document, Origin, Source};
 
 pub(crate) use self::omissions::Omissions;
 use crate::files::Files;
+use crate::rafay;
 
 /// Kinds that Sveltos writes, and that say nothing which the summaries do not.
 const DERIVED: &[&str] = &["ClusterConfiguration", "ClusterReport", "ResourceSummary"];
@@ -114,7 +115,11 @@ impl<'a> Loader<'a> {
                 .flat_map(Manifest::split)
                 .try_for_each(|document| self.document(document, reach)),
             Err(error) if reach == Reach::Named => Err(Problem::syntax(source, &error)),
-            Err(error) if source.text().contains("apiVersion") || concerns_sveltos(source.text()) => {
+            Err(error)
+                if source.text().contains("apiVersion")
+                    || concerns_sveltos(source.text())
+                    || rafay::is_mentioned(source.text()) =>
+            {
                 self.broken(Problem::syntax(source, &error), source.text())
             }
             Err(_) => Ok(()),
@@ -123,7 +128,7 @@ impl<'a> Loader<'a> {
 
     /// Leaves out text that cannot be loaded, unless it is for Sveltos.
     fn broken(&mut self, problem: Problem, text: &str) -> Result<(), Problem> {
-        if concerns_sveltos(text) || text.contains("kind: ClusterProfile") {
+        if concerns_sveltos(text) || text.contains("kind: ClusterProfile") || rafay::is_mentioned(text) {
             return Err(problem);
         }
         self.omissions.leave_out(&problem, text);
@@ -132,6 +137,11 @@ impl<'a> Loader<'a> {
     }
 
     fn document(&mut self, Document { mut value, origin }: Document, reach: Reach) -> Result<(), Problem> {
+        if let Some(kind) =
+            rafay::Kind::of_document(&value).filter(|_| self.destination == Destination::Management)
+        {
+            return self.rafay_document(kind, &value, &origin);
+        }
         let (api_version, kind) =
             (value["apiVersion"].as_str().unwrap_or_default(), value["kind"].as_str().unwrap_or_default());
         let is_sveltos = concerns_sveltos(api_version) || matches!(kind, "ClusterProfile" | "SveltosCluster");
@@ -170,6 +180,24 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
+    fn rafay_document(
+        &mut self,
+        kind: rafay::Kind,
+        value: &serde_json::Value,
+        origin: &Origin,
+    ) -> Result<(), Problem> {
+        let read = rafay::read(kind, (value, origin), self.files, self.warnings);
+        match (
+            read.and_then(|read| read.map(|manifest| self.checked(manifest)).transpose()),
+            &mut self.refused,
+        ) {
+            (Ok(manifest), _) => manifest.into_iter().for_each(|manifest| self.add(manifest)),
+            (Err(problem), Some(refused)) => refused.push(Refused { problem, manifest: None }),
+            (Err(problem), None) => return Err(problem),
+        }
+        Ok(())
+    }
+
     fn checked(&mut self, manifest: Arc<Manifest>) -> Result<Arc<Manifest>, Problem> {
         if self.destination == Destination::Management && !is_summary(manifest.key()) {
             self.warnings.extend(validate(&manifest, self.settings.version)?);
@@ -180,7 +208,10 @@ impl<'a> Loader<'a> {
     fn add(&mut self, manifest: Arc<Manifest>) {
         let key = manifest.key();
         let earlier = self.defined.insert(key.clone(), manifest.origin().clone());
-        let matters = key.is_secret() || key.kind == "ConfigMap" || concerns_sveltos(manifest.api_version());
+        let matters = key.is_secret()
+            || rafay::Kind::of(key).is_some()
+            || key.kind == "ConfigMap"
+            || concerns_sveltos(manifest.api_version());
         if let Some(earlier) = earlier {
             self.objects.retain(|other| other.key() != key);
             if matters {

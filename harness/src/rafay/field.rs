@@ -27,7 +27,8 @@ impl<'a> Field<'a> {
 
     /// This field, or `other` if this one is not set.
     pub fn or(self, other: Self) -> Self {
-        if self.value.is_null() && self.misshapen.is_none() && !other.value.is_null() { other } else { self }
+        let is_unset = |field: &Self| field.value.is_null() && field.misshapen.is_none();
+        if is_unset(&self) && !is_unset(&other) { other } else { self }
     }
 
     pub fn problem(&self, what: &str) -> Problem {

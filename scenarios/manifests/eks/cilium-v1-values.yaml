@@ -1,0 +1,3 @@
+serviceAccounts:
+  ui: {automount: true}
+debug: {enabled: true}

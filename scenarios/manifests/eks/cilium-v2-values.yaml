@@ -1,0 +1,2 @@
+serviceAccounts:
+  ui: {automount: false}
