@@ -141,7 +141,7 @@ impl State {
         let Some(cluster) = slot.cached.as_ref().filter(|_| self.behaviours.handover_guard) else {
             return true;
         };
-        self.profiles.rows().all(|other| {
+        self.profiles_near(leaver.cluster).into_iter().map(|other| &self.profiles[other]).all(|other| {
             let Some(profile) = &other.cached else { return true };
             let own = &leaver.spec.key;
             // Namespaces play no part here, and a DryRun Profile is not exempt as a ClusterProfile is.

@@ -102,6 +102,11 @@ impl Engine {
         }
     }
 
+    /// Gives the agent of a cluster a CloudEvent that was published under `nats_subject`.
+    pub fn receive_cloud_event(&mut self, cluster: ClusterId, nats_subject: &str, event: &Value) {
+        self.state.borrow_mut().receive_cloud_event(cluster, nats_subject, event);
+    }
+
     /// Resumes the pass or the task that waits for this job.
     pub fn finish(&mut self, job: JobId, result: JobResult) {
         match job.worker {

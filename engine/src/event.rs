@@ -191,7 +191,14 @@ pub enum Change {
         by: Name,
         action: Name,
     },
-    /// Why such an object does not get on with a cluster; empty when it does get on.
+    /// An EventTrigger wrote an object of the management cluster, for events in the event's cluster.
+    Generated {
+        trigger: Name,
+        action: ObjectAction,
+        #[serde(flatten)]
+        key: Arc<ObjectKey>,
+    },
+    /// Why an object other than a profile does not get on with a cluster; empty when it does get on.
     Stalled {
         by: Name,
         reason: Name,
@@ -260,6 +267,9 @@ pub struct ProfileOutline {
     pub releases: Vec<ReleaseKey>,
     /// Whether it sets `maxUpdate`.
     pub limited: bool,
+    /// The EventTrigger that generated it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trigger: Option<Name>,
 }
 
 /// The features that a spec configures.

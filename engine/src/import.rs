@@ -44,9 +44,9 @@ impl State {
                         );
                         true
                     });
-                // Without a hash the feature deploys once more, which fetches sources and starts drift detection.
-                let watched =
-                    self.summaries[id].spec.spec.sync_mode == SyncMode::ContinuousWithDriftDetection;
+                // Without a hash the feature deploys once more, which fetches sources and sets the agents to watch.
+                let spec = &self.summaries[id].spec.spec;
+                let watched = spec.sync_mode == SyncMode::ContinuousWithDriftDetection || spec.reloader;
                 let (hash, now) = (inputs.hash(feature).ok().filter(|_| complete && !watched), self.now);
                 self.update_status(id, |status| {
                     status.succeed(feature, FeatureStatus::Provisioned, hash, now)

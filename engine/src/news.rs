@@ -128,13 +128,14 @@ impl State {
         *count = if *period == self.memory.news.budget_period { *count + repeats } else { repeats };
         *period = self.memory.news.budget_period;
         if *count > REPEATS_PER_JOB * JOBS_PER_SUMMARY * (slot.summaries.len() + 1) {
-            self.memory.news.flapping.get_or_insert(cluster);
+            self.declare_flapping(cluster);
         }
     }
 
     pub fn renew_budget(&mut self) {
         self.memory.news.budget_period += 1;
         self.memory.news.flapping = None;
+        self.forget_trails();
     }
 
     /// When the next background retry runs, if time gets that far.

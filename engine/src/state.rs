@@ -14,7 +14,7 @@ use crate::drift::Drift;
 use crate::event::{Change, ClusterId, ClusterRef, Event};
 use crate::job::{Job, JobResult};
 use crate::news::{ClusterNews, FleetNews};
-use crate::profile::ProfileSlot;
+use crate::profile::{ProfileSlot, Reach};
 use crate::render::RenderCache;
 use crate::set::SetSlot;
 use crate::settings::Behaviours;
@@ -64,6 +64,7 @@ pub(crate) struct State {
     pub deliveries: Deliveries,
     pub clusters: Table<ClusterId, ClusterSlot>,
     pub profiles: Table<ProfileId, ProfileSlot>,
+    pub reach: Reach,
     pub sets: Table<SetId, SetSlot>,
     pub summaries: Summaries,
     /// The summaries that are marked for deletion.
@@ -152,6 +153,7 @@ impl State {
             deliveries: Deliveries::default(),
             clusters,
             profiles: Table::default(),
+            reach: Reach::default(),
             sets: Table::default(),
             summaries: Summaries::default(),
             leaving: BTreeSet::new(),
@@ -270,10 +272,6 @@ impl<I: Id, T> Table<I, T> {
 
     pub fn ids(&self) -> impl Iterator<Item = I> + use<I, T> {
         (0..self.rows.len() as u32).map(I::new)
-    }
-
-    pub fn rows(&self) -> impl Iterator<Item = &T> {
-        self.rows.iter()
     }
 }
 

@@ -178,5 +178,6 @@ fn outline(profile: &Profile) -> Arc<ProfileOutline> {
             .map(|chart| ReleaseKey::new(&chart.release_namespace, &chart.release_name))
             .collect(),
         limited: profile.spec.slots(1).is_some(),
+        trigger: profile.trigger().cloned(),
     })
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use fleet_twin_engine::api::{Feature, ObjectKey, ReleaseKey};
 use fleet_twin_engine::event::{
-    Change, ClusterId, Event, FeatureStatus, HelmAction, ObjectAction, Settlement, Unknown,
+    Change, ClusterId, Event, FeatureStatus, HelmAction, Notification, ObjectAction, Settlement, Unknown,
 };
 use fleet_twin_engine::pod::{Network, PodStatus, WorkloadName};
 use fleet_twin_engine::{Name, Time};
@@ -55,6 +55,10 @@ pub(crate) enum Topic {
     Network(Network),
     NodeNotReady,
     PodsCrash(Arc<WorkloadName>),
+    Generated(Name, ObjectAction, ObjectKey),
+    Controller(Name, Name),
+    Stalled(Name, Name),
+    Notification(Notification),
 }
 
 /// How often something happened, when, and on which clusters.
@@ -111,6 +115,10 @@ impl Account {
             Some(cluster) if !message.is_empty() => fleet[cluster.id].generalize(message).into(),
             _ => message.clone(),
         };
+        let named = |profile: &Name| match &event.cluster {
+            Some(cluster) => fleet.general_profile(profile, &fleet[cluster.id]),
+            None => profile.clone(),
+        };
         let topic = match &event.change {
             Change::StepStarted { .. } => {
                 self.edited = None;
@@ -152,12 +160,12 @@ impl Account {
                 ..
             } => return,
             Change::Summary { profile, feature, status, message } => {
-                Topic::Status(profile.clone(), *feature, *status, general(message))
+                Topic::Status(named(profile), *feature, *status, general(message))
             }
             Change::Waiting { profile, reason } if !reason.is_empty() => {
-                Topic::Waiting(profile.clone(), general(reason))
+                Topic::Waiting(named(profile), general(reason))
             }
-            Change::SummaryDeleted { profile } => Topic::Gone(profile.clone()),
+            Change::SummaryDeleted { profile } => Topic::Gone(named(profile)),
             Change::Cluster { .. } => {
                 return self.edited = event.cluster.as_ref().map(|cluster| (cluster.id, event.t));
             }
@@ -172,12 +180,35 @@ impl Account {
             }
             Change::Node { ready: false, .. } => Topic::NodeNotReady,
             Change::Network { state, .. } if *state != Network::Absent => Topic::Network(*state),
-            _ => return,
+            _ => return self.tell(automation_topic(event, fleet), event),
         };
-        if let Some(step) = self.steps.last_mut() {
+        self.tell(Some(topic), event);
+    }
+
+    fn tell(&mut self, topic: Option<Topic>, event: &Event) {
+        if let (Some(topic), Some(step)) = (topic, self.steps.last_mut()) {
             step.add(topic, event);
         }
     }
+}
+
+/// What a controller other than the add-on controller did, in words that hold for any cluster.
+fn automation_topic(event: &Event, fleet: &Fleet) -> Option<Topic> {
+    Some(match &event.change {
+        Change::Generated { trigger, action, key } => {
+            let name = fleet[event.cluster.as_ref()?.id].general_name(&key.name).into();
+            Topic::Generated(trigger.clone(), *action, ObjectKey { name, ..ObjectKey::clone(key) })
+        }
+        Change::Controller { by, action } => Topic::Controller(by.clone(), action.clone()),
+        Change::Stalled { by, reason } if !reason.is_empty() => Topic::Stalled(by.clone(), reason.clone()),
+        Change::Notification(sent) => {
+            // The first line names the cluster, and later ones name pods.
+            let checks = sent.message.lines().filter(|line| line.starts_with("Liveness check"));
+            let message = [""].into_iter().chain(checks).collect::<Vec<_>>().join("\n").into();
+            Topic::Notification(Notification { message, ..Notification::clone(sent) })
+        }
+        _ => return None,
+    })
 }
 
 impl StepAccount {

@@ -13,4 +13,4 @@ mod number;
 
 pub use self::cel::Cel;
 pub use error::{Error, ErrorKind};
-pub use lua::{Health, Host, Sprig, lua_health, lua_resources};
+pub use lua::{Health, Host, Input, Output, Sprig, lua_evaluate, lua_health, lua_resources};

@@ -38,7 +38,7 @@ pub(crate) struct CelRule {
 }
 
 #[derive(Debug, Clone, Hash, Serialize, Deserialize)]
-struct LabelFilter {
+pub(super) struct LabelFilter {
     key: Name,
     operation: Operation,
     #[serde(default)]
@@ -55,14 +55,18 @@ enum Operation {
 
 impl Check {
     pub fn selects(&self, object: &Value) -> bool {
-        self.label_filters.iter().all(|filter| {
-            let value = object["metadata"]["labels"][&*filter.key].as_str();
-            match filter.operation {
-                Operation::Equal => value == Some(&filter.value),
-                Operation::Different => value != Some(&filter.value),
-                Operation::Has => value.is_some(),
-                Operation::DoesNotHave => value.is_none(),
-            }
-        })
+        self.label_filters.iter().all(|filter| filter.holds(object))
+    }
+}
+
+impl LabelFilter {
+    pub fn holds(&self, object: &Value) -> bool {
+        let value = object["metadata"]["labels"][&*self.key].as_str();
+        match self.operation {
+            Operation::Equal => value == Some(&self.value),
+            Operation::Different => value != Some(&self.value),
+            Operation::Has => value.is_some(),
+            Operation::DoesNotHave => value.is_none(),
+        }
     }
 }

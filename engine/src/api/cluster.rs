@@ -150,15 +150,26 @@ pub(super) fn structured_selector(
     warnings: &mut Vec<Problem>,
 ) -> Result<Value, Problem> {
     let mut spec = manifest.body()["spec"].clone();
-    if let Some(text) = spec["clusterSelector"].as_str() {
-        let origin = manifest.origin().key("spec").key("clusterSelector");
+    structure_selector(&mut spec, "clusterSelector", manifest, warnings)?;
+    Ok(spec)
+}
+
+/// Does so to the selector in any field of a spec.
+pub(super) fn structure_selector(
+    spec: &mut Value,
+    field: &str,
+    manifest: &Manifest,
+    warnings: &mut Vec<Problem>,
+) -> Result<(), Problem> {
+    if let Some(text) = spec[field].as_str() {
+        let origin = manifest.origin().key("spec").key(field);
         let selector: Selector = text.parse().map_err(|cause| Problem::at(&origin, cause))?;
         let selector = json!(selector);
         if !manifest.api_version().ends_with("/v1alpha1") {
-            let problem = Problem::at(&origin, "today's Sveltos refuses a clusterSelector that is a string");
+            let problem = Problem::at(&origin, format!("today's Sveltos refuses a {field} that is a string"));
             warnings.push(problem.help(format!("write it as {}", super::without_empty(selector.clone()))));
         }
-        spec["clusterSelector"] = selector;
+        spec[field] = selector;
     }
-    Ok(spec)
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! Kubernetes and Sveltos objects: their shapes, and what an API server does with them.
 
 mod admission;
+mod automation;
 mod chart;
 mod check;
 mod cluster;
@@ -18,15 +19,20 @@ mod stamp;
 mod values;
 
 pub use admission::Refusal;
+pub(crate) use automation::{
+    Automation, ClusterHealthCheck, Criterion, EventTrigger, Findings, Generator, HealthStatus, Liveness,
+    LivenessKind, Matched, Recipient, Reference, Report, ResourceHealth, ResourceSelector, Rule, Script,
+    Source, SourceKind, VersionConstraint,
+};
 pub(crate) use chart::{ChartAction, HelmChart};
 pub use chart::{HelmOptions, ReleaseKey, parse_chart_version};
-pub(crate) use check::Check;
+pub(crate) use check::{CelRule, Check};
 pub use cluster::ClusterType;
 pub(crate) use cluster::{Cluster, ClusterChoice, Set};
 pub use declared::Declared;
 pub use live::{Applied, LiveObject};
 pub use object::{Labels, Manifest, ObjectKey};
-pub use profile::Feature;
+pub use profile::{Feature, TRIGGER_LABEL};
 pub(crate) use profile::{Profile, StopMatching, SyncMode};
 pub(crate) use reference::{ContentRef, DeploymentType, PatchEntry, RefKind, TemplateResourceRef, ValueFrom};
 pub use reference::{DriftExclusion, SourceRef};

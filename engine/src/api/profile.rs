@@ -15,6 +15,9 @@ use super::{
 };
 use crate::{Digest, Name, Problem, SveltosVersion};
 
+/// Names the EventTrigger that generated an object.
+pub const TRIGGER_LABEL: &str = "eventtrigger.lib.projectsveltos.io/eventtriggername";
+
 /// One of the three kinds of content, which deploy and fail independently.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema,
@@ -249,6 +252,11 @@ impl Profile {
 
     pub fn pauses_summaries(&self) -> bool {
         self.annotations.contains_key("cluster.x-k8s.io/paused")
+    }
+
+    /// The EventTrigger that generated it.
+    pub fn trigger(&self) -> Option<&Name> {
+        self.labels.get(TRIGGER_LABEL)
     }
 
     /// The namespace and name of the ServiceAccount on whose behalf the profile deploys.

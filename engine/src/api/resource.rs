@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::admission::admit;
-use super::{Cluster, ClusterType, Manifest, Profile, Set, kinds};
+use super::{Automation, Cluster, ClusterType, Manifest, Profile, Set, kinds};
 use crate::{Problem, SveltosVersion};
 
 /// Kinds that Sveltos once had, and what took their place.
@@ -16,14 +16,14 @@ const RETIRED: &[(&str, &str)] = &[
 ];
 
 /// Kinds that act on a fleet, and that the engine does not run.
-const UNMODELLED: &[&str] =
-    &["Classifier", "ClusterPromotion", "EventTrigger", "ManagementClusterClassifier"];
+const UNMODELLED: &[&str] = &["ClusterPromotion", "ManagementClusterClassifier"];
 
 #[derive(Debug, Clone)]
 pub(crate) enum Resource {
     Cluster(Arc<Cluster>),
     Profile(Arc<Profile>),
     Set(Arc<Set>),
+    Automation(Automation),
     /// It can create profiles or relabel clusters, and the engine cannot say how.
     Unmodelled,
     /// Something that profiles may refer to.
@@ -58,6 +58,9 @@ impl Resource {
                 let cause = format!("there is no {} in {}", key.kind, manifest.api_version());
                 return Err(Problem::at(&manifest.origin().key("apiVersion"), cause)
                     .help(format!("use {right}/v1beta1")));
+            }
+            (kinds::LIB_GROUP, ..) => {
+                Automation::parse(manifest, version, warnings)?.map_or(Self::Content, Self::Automation)
             }
             _ => Self::Content,
         })

@@ -89,7 +89,8 @@ impl State {
         self.publish(cluster, object, tracked.is_some());
     }
 
-    fn publish(&mut self, cluster: ClusterId, body: Value, exists: bool) {
+    /// Puts on the timeline that an object which only a controller holds is there, or is gone.
+    pub fn publish(&mut self, cluster: ClusterId, body: Value, exists: bool) {
         let manifest = Manifest::generated(body, Origin::generated("Sveltos"));
         let key = Arc::clone(manifest.key());
         self.emit(

@@ -2,9 +2,7 @@
 //!
 //! Mirrors addon-controller v1.14, `lib/clusterops/validate_health.go`.
 
-use std::sync::Arc;
-
-use fleet_twin_script::{Cel, ErrorKind};
+use fleet_twin_script::ErrorKind;
 use fleet_twin_yaml::Origin;
 use serde_json::Value;
 
@@ -132,30 +130,9 @@ impl Pass {
                 format!("resource {} is not healthy: {message}", path())
             )));
         }
-        // Rules are alternatives, and one that cannot be evaluated is false.
-        for (index, rule) in check.evaluate_cel.iter().enumerate() {
-            let compiled = state
-                .renders
-                .rules
-                .get_or(Digest::of(&rule.rule), || Arc::new(Cel::compile(&rule.rule, &["resource"])));
-            match compiled
-                .as_ref()
-                .as_ref()
-                .map_err(Clone::clone)
-                .and_then(|rule| rule.holds(&[("resource", object)]))
-            {
-                Ok(true) => return Ok(()),
-                Err(error) if error.kind != ErrorKind::Script => {
-                    return Err(script_failure(
-                        &error,
-                        |_| origin.key("evaluateCEL").index(index).to_string(),
-                        false,
-                    ));
-                }
-                _ => {}
-            }
-        }
-        if check.evaluate_cel.is_empty() { Ok(()) } else { Err(Failure::retriable(unhealthy())) }
+        let holds =
+            check.evaluate_cel.is_empty() || state.any_rule_holds(&check.evaluate_cel, origin, object)?;
+        if holds { Ok(()) } else { Err(Failure::retriable(unhealthy())) }
     }
 
     fn lua_verdict(

@@ -9,6 +9,7 @@ mod helm;
 mod helm_removal;
 mod objects;
 mod prune;
+mod reloader;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -40,13 +41,19 @@ impl Pass {
     pub async fn run(state: Rc<RefCell<State>>, worker: u16) -> Result<(), Failure> {
         let pass = Self::new(state, worker);
         pass.check_preconditions()?;
-        match (pass.feature, pass.teardown) {
-            (Feature::Helm, false) => pass.deploy_charts().await?,
-            (Feature::Helm, true) => pass.remove_charts().await?,
-            (_, false) => pass.deploy_objects().await?,
-            (_, true) => pass.remove_objects().await?,
+        let outcome = match (pass.feature, pass.teardown) {
+            (Feature::Helm, false) => pass.deploy_charts().await,
+            (Feature::Helm, true) => pass.remove_charts().await,
+            (_, false) => pass.deploy_objects().await,
+            (_, true) => pass.remove_objects().await,
+        };
+        if pass.is_dry_run() {
+            return outcome.and(Err(Failure::DryRun));
         }
-        if pass.is_dry_run() { Err(Failure::DryRun) } else { Ok(()) }
+        if matches!(outcome, Ok(()) | Err(Failure::Check(_))) {
+            pass.update_reloader().await?;
+        }
+        outcome
     }
 
     fn new(state: Rc<RefCell<State>>, worker: u16) -> Self {
@@ -119,7 +126,7 @@ impl Pass {
 
     async fn call_on(&self, target: DeploymentType, operation: Operation) -> Result<Reply, Failure> {
         match target {
-            DeploymentType::Local => Ok(self.with(|state| state.run_locally(operation))?),
+            DeploymentType::Local => Ok(self.with(|state| state.run_locally_for(self.summary, operation))?),
             DeploymentType::Remote => self.call(operation).await,
         }
     }

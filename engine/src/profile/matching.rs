@@ -22,7 +22,7 @@ impl State {
 
     /// Tells the profiles that matched or now match the cluster that it changed.
     pub fn cluster_changed_for_profiles(&mut self, cluster: ClusterId, triggers: bool) {
-        for id in self.profiles.ids() {
+        for id in self.profiles_near(cluster) {
             let slot = &self.profiles[id];
             let Some(profile) = &slot.cached else { continue };
             let concerned = slot.status.matching.contains(&cluster) || self.matches(id, profile, cluster);
@@ -39,9 +39,8 @@ impl State {
     pub(super) fn update_matching(&mut self, id: ProfileId, profile: &Profile) {
         let memory = &mut self.profiles[id].memory;
         let unseen = std::mem::take(&mut memory.unseen);
-        let changed: Vec<ClusterId> =
-            if memory.indexed { unseen.into_iter().collect() } else { self.clusters.ids().skip(1).collect() };
-        memory.indexed = true;
+        let was_indexed = std::mem::replace(&mut memory.indexed, true);
+        let changed = if was_indexed { unseen.into_iter().collect() } else { self.clusters_near(id) };
         self.counters.clusters_visited += changed.len() as u64;
         for cluster in changed {
             let matches = self.matches(id, profile, cluster);

@@ -9,10 +9,13 @@
 mod departures;
 mod matching;
 mod prerequisites;
+mod reach;
 mod rollout;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+
+pub(crate) use reach::Reach;
 
 use crate::api::{ObjectKey, Profile, Resource};
 use crate::event::ClusterId;
@@ -29,6 +32,8 @@ pub(crate) struct ProfileSlot {
     pub cached: Option<Arc<Profile>>,
     pub created: Time,
     pub deleting: bool,
+    /// Whether an EventTrigger made it. There may be as many of those as there are clusters.
+    generated: bool,
     pub summaries: BTreeMap<ClusterId, SummaryId>,
     pub status: Status,
     pub memory: Memory,
@@ -87,6 +92,7 @@ impl ProfileSlot {
             cached: None,
             created: Time::ZERO,
             deleting: false,
+            generated: false,
             summaries: BTreeMap::new(),
             status: Status::default(),
             memory: Memory::default(),
@@ -100,7 +106,7 @@ impl State {
         let slot = &mut self.profiles[id];
         let Some(Stored { resource: Resource::Profile(profile), created, deleted, .. }) = stored else {
             slot.cached = None;
-            return self.profiles_changed();
+            return self.profiles_changed(id);
         };
         let triggers = slot.cached.as_ref().is_none_or(|old| {
             (old.digest, &old.labels, &old.annotations, slot.deleting)
@@ -109,17 +115,29 @@ impl State {
         if triggers {
             (slot.cached, slot.created, slot.deleting) = (Some(profile.clone()), created, deleted.is_some());
             slot.memory.indexed = false;
+            slot.generated = profile.trigger().is_some();
+            if !profile.choice.selector.is_empty() || !profile.spec.set_refs.is_empty() {
+                self.reach.roam(id);
+            }
             for named in &profile.choice.named {
-                self.cluster_id(named);
+                let cluster = self.cluster_id(named);
+                self.reach.add(id, cluster);
             }
             self.trigger_profile(id);
-            self.profiles_changed();
+            self.profiles_changed(id);
         }
     }
 
     /// A leaving summary waits on which other profiles match its cluster.
-    fn profiles_changed(&mut self) {
-        for id in self.leaving.clone() {
+    fn profiles_changed(&mut self, changed: ProfileId) {
+        let leaving = if self.profiles[changed].generated && !self.reach.roams(changed) {
+            let near =
+                self.clusters_near(changed).into_iter().flat_map(|cluster| &self.clusters[cluster].summaries);
+            near.copied().filter(|id| self.leaving.contains(id)).collect()
+        } else {
+            self.leaving.clone()
+        };
+        for id in leaving {
             self.news(self.summaries[id].cluster);
         }
     }

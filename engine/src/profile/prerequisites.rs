@@ -72,6 +72,7 @@ impl State {
                 required.remove(&cluster);
             }
             self.wrote = true;
+            self.reach.add(prerequisite, cluster);
             self.revisit(prerequisite, cluster);
             if self.memory.prerequisites.is_empty() {
                 self.timers.push_shared(

@@ -97,6 +97,7 @@ impl State {
 
 impl Scope<'_> {
     fn inputs(&mut self, profile: &Profile) -> Inputs {
+        self.spec_hidden = profile.hidden.clone();
         let fetched = self.fetch_resources(profile).map(|resources| self.resources = Arc::new(resources));
         let patches = self.patches(profile);
         let charts = self.charts(profile, &patches);

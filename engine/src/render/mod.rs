@@ -18,6 +18,7 @@ pub(crate) use charts::Chart;
 pub(crate) use content::{Content, Location, Texts};
 pub(crate) use inputs::Inputs;
 pub use patches::Patches;
+pub(crate) use resources::SECRET_TYPE;
 pub(crate) use scope::{Scope, script_failure, with_host};
 
 use crate::api::{Manifest, Values};

@@ -16,7 +16,7 @@ use crate::job::SourceText;
 use crate::{Digest, Name, World, rbac};
 
 /// The only type of Secret that the controller's cache holds.
-const SECRET_TYPE: &str = "addons.projectsveltos.io/cluster-profile";
+pub(crate) const SECRET_TYPE: &str = "addons.projectsveltos.io/cluster-profile";
 pub(super) const TEMPLATE: &str = "projectsveltos.io/template";
 
 /// A profile's `templateResourceRefs`, fetched.
@@ -120,11 +120,7 @@ impl Scope<'_> {
     }
 
     /// A referenced ConfigMap or Secret; none if it is optional and not there.
-    pub(super) fn data_object(
-        &mut self,
-        key: ObjectKey,
-        optional: bool,
-    ) -> Result<Option<Arc<Manifest>>, Failure> {
+    pub fn data_object(&mut self, key: ObjectKey, optional: bool) -> Result<Option<Arc<Manifest>>, Failure> {
         let missing = Failure::NonRetriable(format!("Referenced resource: {key} does not exist").into());
         match self.find(key.clone()).map(|object| &object.manifest) {
             Some(found) if !key.is_secret() || found.body()["type"] == SECRET_TYPE => Ok(Some(found.clone())),
@@ -169,7 +165,8 @@ impl Scope<'_> {
             .collect())
     }
 
-    fn data(&mut self, object: &Manifest) -> Result<Arc<[SourceText]>, Failure> {
+    /// The same, without regard to what is secret.
+    pub fn data(&mut self, object: &Manifest) -> Result<Arc<[SourceText]>, Failure> {
         self.renders.data.get_or(object.digest(), || {
             let text = |(key, value): (&String, &Value)| {
                 let (value, origin) =

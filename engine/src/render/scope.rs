@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::RenderCache;
 use super::resources::Resources;
 use crate::api::{Hidden, LiveObject, Manifest, ObjectKey};
+use crate::event::ClusterId;
 use crate::failure::Failure;
 use crate::job::SourceText;
 use crate::state::{State, SummaryId};
@@ -28,6 +29,8 @@ pub(crate) struct Scope<'a> {
     now: Time,
     seed: u64,
     pub(super) resources: Arc<Resources>,
+    /// What a Secret put into the spec, when something generated or deployed the profile.
+    pub(super) spec_hidden: Hidden,
     /// The stored objects that were looked for.
     pub(super) reads: BTreeSet<ObjectKey>,
     /// Whether anything depended on more of the cluster than its namespace.
@@ -85,8 +88,16 @@ impl Text {
 
 impl State {
     pub fn scope(&mut self, id: SummaryId, resources: Arc<Resources>) -> Scope<'_> {
-        let summary = &self.summaries[id];
-        let slot = &self.clusters[summary.cluster];
+        self.scope_of(self.summaries[id].cluster, self.summaries[id].salt, resources)
+    }
+
+    /// For the templates of an object that is no profile.
+    pub fn cluster_scope(&mut self, cluster: ClusterId) -> Scope<'_> {
+        self.scope_of(cluster, self.clusters[cluster].salt, Arc::default())
+    }
+
+    fn scope_of(&mut self, cluster: ClusterId, salt: Digest, resources: Arc<Resources>) -> Scope<'_> {
+        let slot = &self.clusters[cluster];
         Scope {
             cache: &self.cache,
             renders: &mut self.renders,
@@ -94,8 +105,9 @@ impl State {
             cluster: &slot.key,
             cluster_object: slot.cached.as_ref().map_or(&Value::Null, |cluster| cluster.manifest.body()),
             now: self.now,
-            seed: self.settings.seed.draw(Purpose::Script, summary.salt, self.now.as_millis()),
+            seed: self.settings.seed.draw(Purpose::Script, salt, self.now.as_millis()),
             resources,
+            spec_hidden: Hidden::default(),
             reads: BTreeSet::new(),
             per_cluster: false,
             volatile: false,
@@ -120,6 +132,7 @@ impl<'a> Scope<'a> {
             now: Time::ZERO,
             seed: 0,
             resources: Arc::default(),
+            spec_hidden: Hidden::default(),
             reads: BTreeSet::new(),
             per_cluster: false,
             volatile: false,
@@ -150,15 +163,12 @@ impl<'a> Scope<'a> {
         text: &Name,
         origin: impl FnOnce() -> Origin,
     ) -> Result<Text, Failure> {
-        self.expand(&Text { text: SourceText::inside(origin(), text), public: None })
+        let is_secret = !self.spec_hidden.is_empty() && self.spec_hidden.mask_text(text) != **text;
+        self.expand(&Text { text: SourceText::inside(origin(), text), public: is_secret.then(Name::default) })
     }
 
     /// Renders the name or namespace of a reference, which sees only the cluster.
-    pub(super) fn expand_name(
-        &mut self,
-        text: &Name,
-        origin: impl FnOnce() -> Origin,
-    ) -> Result<Name, Failure> {
+    pub fn expand_name(&mut self, text: &Name, origin: impl FnOnce() -> Origin) -> Result<Name, Failure> {
         if !text.contains("{{") {
             return Ok(text.clone());
         }
@@ -182,6 +192,27 @@ impl<'a> Scope<'a> {
         self.run(template, Functions::Content, &data)
     }
 
+    /// Renders a template of an EventTrigger, which sees the cluster and `event`.
+    pub fn expand_event(
+        &mut self,
+        text: SourceText,
+        event: &[(&str, Value)],
+        is_secret: bool,
+    ) -> Result<String, Failure> {
+        let event = event.iter().map(|(field, value)| (*field, value));
+        let data: Vec<_> = event.chain([("Cluster", self.cluster_object)]).collect();
+        let template = Text { text, public: is_secret.then(Name::default) };
+        Ok(self.run(&template, Functions::Event, &data)?.as_str().into())
+    }
+
+    pub fn cluster_key(&self) -> &'a ObjectKey {
+        self.cluster
+    }
+
+    pub fn into_reads(self) -> BTreeSet<ObjectKey> {
+        self.reads
+    }
+
     /// Renders `template` with `data` as its root.
     pub(super) fn run(
         &mut self,
@@ -190,7 +221,7 @@ impl<'a> Scope<'a> {
         data: &[(&str, &Value)],
     ) -> Result<Text, Failure> {
         self.per_cluster = true;
-        let key = Digest::of(&(template.text.digest, functions == Functions::Content));
+        let key = Digest::of(&(template.text.digest, functions as u8));
         self.renders.runaways.admit(key)?;
         let parsed =
             self.renders.templates.get_or(key, || Arc::new(Template::parse(template.as_str(), functions)));

@@ -94,7 +94,8 @@ impl State {
         let Some(cluster) = slot.cached.as_ref().filter(|_| !slot.deleting) else {
             return Dependencies::Met("cluster not found");
         };
-        let successors = self.profiles.rows().filter_map(|slot| slot.cached.as_ref()).filter(|profile| {
+        let near = self.profiles_near(self.summaries[id].cluster).into_iter();
+        let successors = near.filter_map(|other| self.profiles[other].cached.as_ref()).filter(|profile| {
             profile.succeeds(own)
                 && (profile.choice.selector.matches(&cluster.labels) || profile.choice.names(&slot.key))
         });

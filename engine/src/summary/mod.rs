@@ -62,6 +62,11 @@ impl Summary {
         &mut self.memory.work[feature as usize]
     }
 
+    /// Whether a worker runs one of its jobs.
+    pub fn is_working(&self) -> bool {
+        self.memory.work.iter().any(Work::is_running)
+    }
+
     /// Sveltos's test for "done". It compares no hashes, so an old success passes for a new one.
     pub fn is_provisioned(&self) -> bool {
         Feature::ALL.into_iter().all(|feature| match self.status.feature(feature) {
@@ -125,6 +130,7 @@ impl State {
             memory: Memory::default(),
         });
         self.profiles[profile].summaries.insert(cluster, id);
+        self.reach.add(profile, cluster);
         self.clusters[cluster].summaries.push(id);
         self.emit(
             cluster,

@@ -14,7 +14,7 @@ const RESOURCES: &str = "MgmtResources";
 /// The fields of `currentClusterObjects` in Sveltos's `template_instantiation.go`, in order.
 const CONTENT_FIELDS: [&str; 4] = ["Cluster", "KubeadmControlPlane", "InfrastructureProvider", RESOURCES];
 
-/// Which of Sveltos's two template set-ups applies.
+/// Which of Sveltos's template set-ups applies.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Functions {
     /// Every function, as for resources and Helm values.
@@ -22,6 +22,8 @@ pub enum Functions {
     /// As for the name of a referenced resource: without `getResource` and its kin, and printing as
     /// Go's `html/template` does.
     ReferenceName,
+    /// As in an EventTrigger: `getResource` and its kin take an object rather than an identifier.
+    Event,
 }
 
 /// What a render sees.
@@ -80,6 +82,7 @@ impl Template {
 fn root<'a>(heap: &'a Heap<'a>, context: &Context<'a>, functions: Functions) -> Root<'a> {
     let (type_name, always): (_, &[&str]) = match functions {
         Functions::Content => ("*controllers.currentClusterObjects", &CONTENT_FIELDS),
+        Functions::Event => ("*controllers.currentObject", &[]),
         Functions::ReferenceName => {
             ("struct { Cluster map[string]interface {}; ClusterNamespace string; ClusterName string }", &[])
         }

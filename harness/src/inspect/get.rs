@@ -37,8 +37,8 @@ impl Settled {
             &query.kind,
             self.management.iter().filter_map(|object| object["kind"].as_str()).chain(inside),
         )?;
-        let is_managed =
-            matches!(&*kind, "Release" | "Pod" | "Node" | "ResourceSummary") || kinds::is_workload(&kind);
+        let is_managed = matches!(&*kind, "Release" | "Pod" | "Node" | "ResourceSummary" | "Reloader")
+            || kinds::is_workload(&kind);
         let mut found: Vec<(&str, Value)> = match &query.cluster {
             Some(name) => self.objects_in(self.cluster(name)?, &kind).collect(),
             None if is_managed => {
@@ -167,7 +167,7 @@ impl Settled {
             "ClusterProfile" | "Profile" => {
                 vec![age, ("CLUSTERS", items(&status["matchingClusters"]).count().to_string())]
             }
-            _ => Vec::new(),
+            _ => super::automation::cells(kind, object),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Questions about a settled fleet: `render`, `get`, `show` and `tree`.
 
+mod automation;
 mod get;
 mod render;
 mod show;
@@ -45,7 +46,7 @@ impl Settled {
         Ok(Self { scenario, fleet, management, show_secrets, flaps })
     }
 
-    /// Why an answer may be incomplete: what is unknown, other than pods, and a fleet that flaps.
+    /// Why an answer may be incomplete: what is unknown, other than pods and health, and a fleet that flaps.
     pub fn caveats(&self) -> Vec<Problem> {
         self.caveats_of(self.fleet.managed())
     }
@@ -54,8 +55,10 @@ impl Settled {
         let mut unknowns: std::collections::BTreeMap<_, Vec<_>> =
             self.fleet.unknown.iter().map(|unknown| (unknown.clone(), Vec::new())).collect();
         for cluster in clusters {
-            for (_, unknown) in
-                cluster.unknowns.iter().filter(|(scope, _)| !matches!(scope, UnknownScope::Pods { .. }))
+            for (_, unknown) in cluster
+                .unknowns
+                .iter()
+                .filter(|(scope, _)| !matches!(scope, UnknownScope::Pods { .. } | UnknownScope::Health))
             {
                 let names = unknowns.entry(unknown.clone()).or_default();
                 names.extend(
@@ -67,8 +70,12 @@ impl Settled {
             let on = if clusters.is_empty() { String::new() } else { format!(" on {}", some_of(&clusters)) };
             Problem::new(format!("unknown{on}: {}", unknown.cause)).help(&*unknown.help)
         });
-        let flapping = Problem::new("the fleet flaps, so this is one moment of many")
-            .help("`fleet-twin run` shows what repeats");
+        let flapping = Problem::new("the fleet flaps, so this is one moment of many").help(
+            match &self.fleet.automation.cycle[..] {
+                [] => "`fleet-twin run` shows what repeats".into(),
+                links => format!("break the cycle: {}", crate::report::phrases::cycle(links)),
+            },
+        );
         problems.chain(self.flaps.then_some(flapping)).collect()
     }
 

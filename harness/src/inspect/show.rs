@@ -87,10 +87,9 @@ impl Settled {
             ));
         }
         rows.insert(0, header.split(',').map(String::from).collect());
-        let unrun = table == Table::Resources && self.of_kind("HealthCheck").next().is_some();
-        let caveat =
-            Problem::new("HealthChecks are not run, so only the HealthCheckReports in the input are shown");
-        Ok((columns("", &rows), unrun.then_some(caveat)))
+        let unknown = self.fleet.automation.unknown_health.as_ref().filter(|_| table == Table::Resources);
+        let caveat = unknown.map(|it| Problem::new(format!("unknown: {}", it.cause)).help(&*it.help));
+        Ok((columns("", &rows), caveat))
     }
 
     fn addons(&self, filter: &Filter) -> Rows {

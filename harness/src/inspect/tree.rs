@@ -28,6 +28,11 @@ impl Settled {
             .iter()
             .flat_map(|(holdings, clusters)| holdings.iter().map(move |holding| (holding, clusters)))
             .collect();
+        let offspring = self.offspring(&key);
+        for (index, child) in offspring.iter().enumerate() {
+            let is_last = branches.is_empty() && index + 1 == offspring.len();
+            lines.push(format!("{} {child}", if is_last { "└─" } else { "├─" }));
+        }
         for (index, ((profile, held), clusters)) in branches.iter().enumerate() {
             let (fork, stem) =
                 if index + 1 == branches.len() { ("└─", "  ") } else { ("├─", "│ ") };
@@ -40,7 +45,7 @@ impl Settled {
                 format!("{stem} {} {item}", if index + 1 == held.len() { "└─" } else { "├─" })
             }));
         }
-        lines.extend(branches.is_empty().then(|| "└─ nothing".into()));
+        lines.extend((branches.is_empty() && offspring.is_empty()).then(|| "└─ nothing".into()));
         lines.extend([String::new(), "Deleting it:".into()]);
         lines.extend(self.effects_of_deleting(&key)?.into_iter().map(|line| format!("  {line}")));
         Ok(lines.iter().map(|line| printable(line) + "\n").collect())
@@ -62,7 +67,7 @@ impl Settled {
             [key] => Ok(ObjectKey::clone(key)),
             [] => {
                 let problem = Problem::new(format!("there is no {kind} {name}"))
-                    .help("name a profile, a cluster, a set, a ConfigMap or a Secret");
+                    .help("name a profile, a cluster, a set, a trigger, a ConfigMap or a Secret");
                 Err(problem.suggest(name, paths(&of_kind).iter().map(String::as_str)))
             }
             [one, another, ..] => Err(Problem::new(format!("{target} is ambiguous")).help(format!(
@@ -77,7 +82,11 @@ impl Settled {
     fn holdings(&self, cluster: &ClusterView, key: &ObjectKey) -> Holdings {
         let is_whole = |profile: &Name| match ClusterType::of(key) {
             Some(_) => *cluster.handle.name == key.path(),
-            None => (key.kind.ends_with("Profile") && **profile == key.path()) || self.uses_set(profile, key),
+            None => {
+                (key.kind.ends_with("Profile") && **profile == key.path())
+                    || self.uses_set(profile, key)
+                    || self.generates(key, profile)
+            }
         };
         let mut holdings: Holdings = cluster
             .summaries
@@ -105,7 +114,11 @@ impl Settled {
                 holdings.entry(profile).or_default().push(format!("{}{place}", object.manifest.key()));
             }
         }
-        holdings
+        let mut general = Holdings::new();
+        for (profile, held) in holdings {
+            general.entry(self.fleet.general_profile(&profile, cluster)).or_default().extend(held);
+        }
+        general
     }
 
     fn uses_set(&self, profile: &Name, set: &ObjectKey) -> bool {

@@ -22,6 +22,7 @@ pub(super) fn evaluate(check: &Check, fleet: &Fleet, cluster: &ClusterView) -> F
         (_, Check::Nodes(check)) => nodes(check.ready, cluster),
         (_, Check::Labels(check)) => labels(check, cluster),
         (_, Check::Cel(check)) => cel(check, cluster),
+        (_, Check::Notification(_)) => super::notification::evaluate(check, cluster),
     }
 }
 
@@ -46,7 +47,8 @@ pub(super) fn doubt<'a>(check: &Check, doubts: Doubts<'a>) -> Option<&'a Unknown
         Check::Object(check) => doubts.object(&check.kind, find_object(check, doubts.cluster)),
         Check::Pods(check) => doubts.pods(&check.namespace, &check.workload),
         Check::Nodes(_) => doubts.network(),
-        Check::Labels(_) => doubts.fleet.unknown.as_ref(),
+        Check::Labels(_) => doubts.everything(),
+        Check::Notification(_) => doubts.health(),
         Check::Cel(CelCheck { kind, namespace, name, .. }) => doubts.object(
             kind,
             name.as_ref().and_then(|name| doubts.cluster.find_object(kind, namespace.as_deref(), name)),
@@ -67,6 +69,7 @@ pub(super) fn may_change(check: &Check, change: &Change) -> bool {
             is_about_pods(check) && !matches!(check, Check::Nodes(_))
         }
         (Check::Nodes(_), Change::Node { .. })
+        | (Check::Notification(_), Change::Notification(_))
         | (Check::Release(_), Change::Release { .. } | Change::Owner { .. }) => true,
         (Check::Summary(_), change) => matches!(
             change,

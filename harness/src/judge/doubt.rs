@@ -19,10 +19,26 @@ pub(super) struct Doubts<'a> {
 }
 
 impl<'a> Doubts<'a> {
+    /// About which profiles there are and which of them match here, and so about everything.
+    pub fn everything(self) -> Option<&'a Unknown> {
+        let automation = &self.fleet.automation;
+        let is_tied = automation.ties_clusters || self.cluster.handle.id == ClusterId::MANAGEMENT;
+        let by_cluster = automation
+            .unknown_cluster
+            .as_ref()
+            .and_then(|first| self.cluster.unknown(&UnknownScope::Cluster).or(is_tied.then_some(first)));
+        self.fleet.unknown.as_ref().or(by_cluster)
+    }
+
+    /// About the cluster's health checks, which may look at anything in it.
+    pub fn health(self) -> Option<&'a Unknown> {
+        self.cluster.unknown(&UnknownScope::Health).or_else(|| self.anything())
+    }
+
     /// About what a profile does here, with one feature or with any.
     pub fn profile(self, name: &Name, feature: Option<Feature>) -> Option<&'a Unknown> {
-        if self.fleet.profiles.values().all(|profile| profile.unknown.is_none()) {
-            return self.fleet.unknown.as_ref();
+        if !self.fleet.doubts_profiles {
+            return self.everything();
         }
         let tied = self.tied_to(name);
         let is_leaving =
@@ -34,40 +50,39 @@ impl<'a> Doubts<'a> {
         let profiles = || tied.iter().filter_map(|name| self.fleet.profiles.get(*name));
         let rationed = profiles().any(|profile| profile.outline.limited);
         let anywhere = profiles().filter(|_| rationed).find_map(|profile| profile.unknown.as_ref());
-        self.fleet.unknown.as_ref().or(here.map(|(_, _, unknown)| unknown)).or(anywhere)
+        self.everything().or(here.map(|(_, _, unknown)| unknown)).or(anywhere)
     }
 
     /// About a release, by the profiles that may list it.
     pub fn release(self, name: &str) -> Option<&'a Unknown> {
+        if !self.fleet.doubts_profiles {
+            return self.everything();
+        }
         let lists = |outline: &ProfileOutline| {
             outline.releases.iter().any(|key| names_release(name, key) || key.as_str().contains("{{"))
         };
         let mut listing = self.fleet.profiles.iter().filter(|(_, profile)| lists(&profile.outline));
-        self.fleet
-            .unknown
-            .as_ref()
+        self.everything()
             .or_else(|| listing.find_map(|(profile, _)| self.profile(profile, Some(Feature::Helm))))
     }
 
     /// About an object: by its owner if it is there, and by whatever might have created it if not.
     pub fn object(self, kind: &str, found: Option<&LiveObject>) -> Option<&'a Unknown> {
+        if let ("HealthCheckReport", Some(unknown)) = (kind, &self.fleet.automation.unknown_health) {
+            return Some(unknown);
+        }
         let Some(object) = found else {
             let runs_pods = kinds::is_workload(kind) || kind == "Pod";
             return self.anything().or_else(|| self.unknown_pods(&None).filter(|_| runs_pods));
         };
-        let by_stamp = object.stamp.as_ref().and_then(|stamp| {
+        let by_stamp = object.stamp.as_ref().filter(|_| self.fleet.doubts_profiles).and_then(|stamp| {
             let owner = stamp.owner()?;
             let owners = self.fleet.profiles.keys().filter(|name| name.rsplit('/').next() == Some(owner));
             owners.into_iter().find_map(|name| self.profile(name, Some(stamp.feature())))
         });
         let by_release = || self.release(object.release.as_ref()?.as_str());
         let unowned = object.stamp.is_none() && object.release.is_none();
-        self.fleet
-            .unknown
-            .as_ref()
-            .or(by_stamp)
-            .or_else(by_release)
-            .or_else(|| self.anything().filter(|_| unowned))
+        self.everything().or(by_stamp).or_else(by_release).or_else(|| self.anything().filter(|_| unowned))
     }
 
     /// About the pods of one workload, or of all in a namespace or in the cluster.
@@ -96,15 +111,14 @@ impl<'a> Doubts<'a> {
 
     /// About anything that any profile does here.
     pub fn anything(self) -> Option<&'a Unknown> {
+        if !self.fleet.doubts_profiles {
+            return self.everything();
+        }
         let is_management = self.cluster.handle.id == ClusterId::MANAGEMENT;
         let mut far_reaching =
             self.fleet.profiles.values().filter(|profile| profile.outline.limited || is_management);
         let here = self.of_profiles().next().map(|(_, _, unknown)| unknown);
-        self.fleet
-            .unknown
-            .as_ref()
-            .or(here)
-            .or_else(|| far_reaching.find_map(|profile| profile.unknown.as_ref()))
+        self.everything().or(here).or_else(|| far_reaching.find_map(|profile| profile.unknown.as_ref()))
     }
 
     fn is_clear(self) -> bool {

@@ -8,6 +8,7 @@ mod expectation;
 mod invariant;
 mod limits;
 mod names;
+mod notification;
 mod partial;
 
 use std::collections::BTreeMap;
@@ -209,7 +210,10 @@ impl<'a> Judge<'a> {
         match (settlement, &event.cluster) {
             (Settlement::Converged | Settlement::Blocked, _) => return,
             (Settlement::Flapping, Some(cluster)) => {
-                let found = "it flaps: the same work is done again and again".to_owned();
+                let found = match &fleet.automation.cycle[..] {
+                    [] => "it flaps: the same work is done again and again".to_owned(),
+                    links => format!("it flaps in a cycle: {}", crate::report::phrases::cycle(links)),
+                };
                 outcome.actual = vec![Group { found, clusters: vec![cluster.name.clone()] }];
                 outcome.events = self.evidence.about(cluster.id, false);
             }

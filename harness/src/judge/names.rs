@@ -12,7 +12,8 @@ use crate::view::{Fleet, is_selected};
 const NOT_ON_THE_TIMELINE: &[&str] = &["ClusterSummary", "ClusterConfiguration"];
 
 /// Kinds whose status only the controllers hold.
-const WITHOUT_STATUS: &[&str] = &["ClusterProfile", "Profile", "ClusterSet", "Set"];
+const WITHOUT_STATUS: &[&str] =
+    &["ClusterProfile", "Profile", "ClusterSet", "Set", "EventTrigger", "ClusterHealthCheck"];
 
 /// `origin` is that of the list item that holds the check.
 pub(super) fn vet(check: &Check, origin: &Origin, fleet: &Fleet) -> Result<(), Problem> {
@@ -23,6 +24,7 @@ pub(super) fn vet(check: &Check, origin: &Origin, fleet: &Fleet) -> Result<(), P
             release(&check.name, &origin.key("name"), fleet)?;
             check.owner.as_ref().map_or(Ok(()), |owner| profile(owner, &origin.key("owner"), fleet))
         }
+        Check::Notification(_) => super::notification::vet(check, &origin, fleet),
         // Any other number cannot hold by mistake.
         Check::Pods(check) if check.ready == 0 => workload(&check.namespace, &check.workload, &origin, fleet),
         Check::Object(crate::scenario::ObjectCheck { kind, .. })
@@ -39,9 +41,9 @@ pub(super) fn vet(check: &Check, origin: &Origin, fleet: &Fleet) -> Result<(), P
             };
             if reads_status && WITHOUT_STATUS.contains(&&**kind) {
                 let problem = Problem::at(&origin, format!("this check cannot read the status of a {kind}"));
-                return Err(
-                    problem.help("use `summary` checks; --state and `fleet-twin get` show that status")
-                );
+                return Err(problem.help(
+                    "use `summary` or `notification` checks; --state and `fleet-twin get` show that status",
+                ));
             }
             if !kind.starts_with(char::is_uppercase) {
                 return Err(Problem::at(&origin.key("kind"), format!("there is no kind {kind}"))
@@ -74,7 +76,7 @@ pub(super) fn is_target(kind: &Name, namespace: &Option<Name>, name: &Name, key:
 }
 
 pub(super) fn profile(name: &Name, origin: &Origin, fleet: &Fleet) -> Result<(), Problem> {
-    if fleet.profiles.contains_key(name) || fleet.unknown.is_some() {
+    if fleet.profiles.contains_key(name) || fleet.may_lack_profiles() {
         return Ok(());
     }
     let problem = Problem::at(origin, format!("the run never saw a profile {name}"))
@@ -90,7 +92,7 @@ pub(super) fn release(name: &Name, origin: &Origin, fleet: &Fleet) -> Result<(),
     match (named.next(), named.next()) {
         (Some(one), Some(another)) => Err(Problem::at(origin, format!("release name {name} is ambiguous"))
             .help(format!("write {one} or {another}"))),
-        (None, _) if fleet.unknown.is_none() && !fleet.profiles.values().any(unrendered) => {
+        (None, _) if !fleet.may_lack_profiles() && !fleet.profiles.values().any(unrendered) => {
             let problem = Problem::at(origin, format!("the run never saw a release {name}"))
                 .help("a release is named namespace/name");
             Err(problem.suggest(name, fleet.releases_seen.iter().map(|release| release.as_str())))
@@ -110,7 +112,7 @@ pub(super) fn workload(
         namespace.as_ref().is_none_or(|namespace| *namespace == release.namespace())
             && workload.as_ref().is_none_or(|name| *name == release.name())
     });
-    let in_doubt = fleet.unknown.is_some() || fleet.managed().any(|cluster| !cluster.unknowns.is_empty());
+    let in_doubt = fleet.may_lack_profiles() || fleet.managed().any(|cluster| !cluster.unknowns.is_empty());
     let asks_nothing = namespace.is_none() && workload.is_none();
     if asks_nothing
         || by_release

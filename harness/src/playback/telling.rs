@@ -1,5 +1,6 @@
 //! Events as lines of a log.
 
+use fleet_twin_engine::api::kinds;
 use fleet_twin_engine::event::{Change, FeatureStatus, Settlement};
 use fleet_twin_engine::pod::{Network, PodStatus};
 
@@ -26,6 +27,11 @@ pub fn tell(change: &Change, steps: &[String]) -> Option<String> {
         Change::Owner { release, profile: Some(profile) } => format!("{profile}: now manages {release}"),
         Change::Owner { release, profile: None } => format!("no profile manages {release}"),
         Change::Note { text } => format!("note: {text}"),
+        Change::Resource { key, object, by_hand: false }
+            if key.group == kinds::LIB_GROUP && key.kind.ends_with("Report") =>
+        {
+            format!("{key} {}", if object.is_some() { "collected" } else { "deleted" })
+        }
         Change::Resource { by_hand: false, .. } => return None,
         other => return phrases::event(other),
     })
@@ -40,6 +46,9 @@ pub fn is_bad_news(change: &Change) -> bool {
         Change::Helm { ok, .. } => !ok,
         Change::Pod(pod) => pod.status == PodStatus::CrashLoopBackOff,
         Change::Network { state, .. } => *state == Network::Down,
+        Change::Stalled { reason, .. } => !reason.is_empty(),
+        Change::Notification(sent) => !sent.passing || sent.failure.is_some(),
+        Change::Cycle { .. } => true,
         Change::Fault { active, .. } => *active,
         Change::Settled { outcome } => *outcome != Settlement::Converged,
         _ => false,

@@ -1,9 +1,9 @@
 //! The words that every format of a report shares. None is escaped yet.
 
-use fleet_twin_engine::Problem;
 use fleet_twin_engine::api::Feature;
-use fleet_twin_engine::event::{Change, FeatureStatus, Settlement};
+use fleet_twin_engine::event::{Change, FeatureStatus, Notification, Settlement};
 use fleet_twin_engine::pod::Network;
+use fleet_twin_engine::{Name, Problem};
 
 use super::{CheckReport, Outage, Report, StepReport};
 use crate::account::{HelmOperation, Topic};
@@ -31,7 +31,25 @@ pub(super) fn topic(topic: &Topic) -> String {
         Topic::Network(state) => network(*state).into(),
         Topic::NodeNotReady => "a node turns NotReady".into(),
         Topic::PodsCrash(name) => format!("pods of {}/{} in CrashLoopBackOff", name.namespace, name.workload),
+        Topic::Generated(trigger, action, key) => format!("EventTrigger {trigger} {action}s {key}"),
+        Topic::Controller(by, action) => format!("{by} {action}"),
+        Topic::Stalled(by, reason) => format!("{by} is stuck: {reason}"),
+        Topic::Notification(sent) => notification(sent),
     }
+}
+
+/// Without the message's first line, which names the cluster.
+pub(crate) fn notification(sent: &Notification) -> String {
+    let Notification { cluster_health_check, name, channel, .. } = sent;
+    let lines = sent.message.lines().skip(1).map(str::trim).filter(|line| !line.is_empty());
+    let text =
+        if sent.passing { "all liveness checks pass".into() } else { lines.collect::<Vec<_>>().join("; ") };
+    let verb = if sent.failure.is_some() { "fails to notify" } else { "notifies" };
+    format!("ClusterHealthCheck {cluster_health_check} {verb} {name} ({channel}): {text}")
+}
+
+pub(crate) fn cycle(links: &[Name]) -> String {
+    format!("{} -> and again", links.join(" -> "))
 }
 
 fn status(profile: &str, feature: Feature, status: FeatureStatus, message: &str) -> String {
@@ -93,6 +111,14 @@ pub(crate) fn event(change: &Change) -> Option<String> {
         Change::Fault { kind, active } => {
             format!("fault {kind} {}", if *active { "injected" } else { "healed" })
         }
+        Change::Generated { trigger, action, key } => {
+            topic(&Topic::Generated(trigger.clone(), *action, (**key).clone()))
+        }
+        Change::Controller { by, action } => topic(&Topic::Controller(by.clone(), action.clone())),
+        Change::Stalled { by, reason } if reason.is_empty() => format!("{by} is stuck no longer"),
+        Change::Stalled { by, reason } => topic(&Topic::Stalled(by.clone(), reason.clone())),
+        Change::Notification(sent) => notification(sent),
+        Change::Cycle { links } => format!("a cycle: {}", cycle(links)),
         Change::Unknown { unknown, .. } => format!("unknown: {}", unknown.cause),
         _ => return None,
     })

@@ -4,7 +4,7 @@ use std::fmt;
 
 use fleet_twin_engine::Name;
 use fleet_twin_engine::api::Feature;
-use fleet_twin_engine::event::{FeatureStatus, ReleaseStatus};
+use fleet_twin_engine::event::{Channel, FeatureStatus, ReleaseStatus};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -31,6 +31,8 @@ pub(crate) enum Check {
     Labels(LabelsCheck),
     /// A CEL rule over objects.
     Cel(CelCheck),
+    /// What ClusterHealthChecks have told about the cluster.
+    Notification(NotificationCheck),
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -120,6 +122,60 @@ pub(crate) struct CelCheck {
     pub compiled: Option<std::sync::Arc<fleet_twin_script::Cel>>,
 }
 
+/// It is about the newest notification of that sender, name and type, or with `count` or `absent` about all so far.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct NotificationCheck {
+    pub clusters: Option<Clusters>,
+    /// The sender.
+    pub cluster_health_check: Option<Name>,
+    /// That of an entry in the sender's `notifications`.
+    pub name: Option<Name>,
+    #[serde(rename = "type")]
+    pub channel: Option<Channel>,
+    /// Whether it says that every liveness check passes.
+    pub passing: Option<bool>,
+    /// Part of its text.
+    pub message: Option<Name>,
+    /// Whether Sveltos had what it needs to send it.
+    pub delivered: Option<bool>,
+    /// Exactly so many have met the other fields.
+    pub count: Option<usize>,
+    #[serde(default)]
+    pub absent: bool,
+}
+
+impl fmt::Display for NotificationCheck {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let either = |flag: Option<bool>, yes: &str, no: &str| {
+            flag.map(|flag| (if flag { yes } else { no }).to_owned())
+        };
+        let words = [
+            Some(match self.count.or(self.absent.then_some(0)) {
+                None => "the newest notification".into(),
+                Some(0) => "no notification".into(),
+                Some(exactly) => format!("exactly {}", count(exactly, "notification")),
+            }),
+            self.name.as_ref().map(Name::to_string),
+            self.channel.map(|channel| format!("to {channel}")),
+            self.cluster_health_check.as_ref().map(|sender| format!("from {sender}")),
+        ];
+        let claims = [
+            either(self.passing, "reports passing", "reports failing"),
+            self.message.as_ref().map(|message| format!("says \"{message}\"")),
+            either(self.delivered, "is delivered", "is not delivered"),
+        ];
+        let [words, claims] =
+            [&words[..], &claims].map(|parts| parts.iter().flatten().cloned().collect::<Vec<_>>());
+        write!(
+            f,
+            "{} {}",
+            words.join(" "),
+            if claims.is_empty() { "exists".into() } else { claims.join(", ") }
+        )
+    }
+}
+
 impl Check {
     /// The key under which it is written.
     pub fn key(&self) -> &'static str {
@@ -131,6 +187,7 @@ impl Check {
             Self::Nodes(_) => "nodes",
             Self::Labels(_) => "labels",
             Self::Cel(_) => "cel",
+            Self::Notification(_) => "notification",
         }
     }
 }
@@ -144,6 +201,7 @@ impl Keyed<Check> {
         | Check::Pods(PodsCheck { clusters, .. })
         | Check::Nodes(NodesCheck { clusters, .. })
         | Check::Labels(LabelsCheck { clusters, .. })
+        | Check::Notification(NotificationCheck { clusters, .. })
         | Check::Cel(CelCheck { clusters, .. })) = &self.item;
         clusters.as_ref().or(self.clusters.as_ref())
     }
@@ -193,6 +251,7 @@ impl fmt::Display for Check {
                     count(*ready, "ready pod")
                 );
             }
+            Self::Notification(check) => return check.fmt(f),
             Self::Nodes(check) => {
                 return f.write_str(if check.ready { "every node is Ready" } else { "a node is NotReady" });
             }

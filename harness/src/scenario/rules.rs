@@ -113,6 +113,11 @@ fn check_check(check: &mut Check, origin: &Origin) -> Result<(), Problem> {
             c.absent && (c.version.is_some() || c.status.is_some() || c.owner.is_some() || c.values.is_some())
         }
         Check::Object(c) => c.absent && c.fields.is_some(),
+        Check::Notification(c) if c.absent && c.count.is_some() => {
+            return Err(
+                Problem::at(origin, "`absent` means a count of 0").help("remove `absent`, or `count`")
+            );
+        }
         Check::Labels(c) if c.labels.is_empty() => {
             return Err(Problem::at(origin, "this checks no label").help("add one to `match`"));
         }

@@ -12,6 +12,7 @@ use crate::words::count;
 /// One reason, and the clusters that it holds up.
 #[derive(Debug, Clone, serde::Serialize)]
 pub(crate) struct Blocker {
+    /// Or `Kind name`, for an object that is no profile.
     pub profile: Name,
     pub reason: String,
     pub clusters: Vec<Name>,
@@ -35,9 +36,16 @@ impl Fleet {
         for cluster in self.managed() {
             for summary in &cluster.summaries {
                 for (rank, reason) in reasons(cluster, summary) {
-                    let key = (rank, summary.profile.clone(), cluster.generalize(&reason));
+                    let key =
+                        (rank, self.general_profile(&summary.profile, cluster), cluster.generalize(&reason));
                     groups.entry(key).or_default().push(cluster.handle.name.clone());
                 }
+            }
+            for (by, reason) in &cluster.stalls {
+                groups
+                    .entry((Rank::Cause, by.clone(), reason.to_string()))
+                    .or_default()
+                    .push(cluster.handle.name.clone());
             }
         }
         for (name, profile) in self.profiles.iter().filter(|(_, profile)| profile.held > 0) {
@@ -53,6 +61,7 @@ impl Fleet {
         }
         let blocker = |((rank, profile, reason), mut clusters): ((Rank, Name, String), Vec<Name>)| {
             clusters.sort_by(|a, b| natord::compare(a, b));
+            clusters.dedup();
             Blocker {
                 profile,
                 reason,

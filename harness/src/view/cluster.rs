@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use fleet_twin_engine::api::{Feature, Labels, LiveObject, ObjectKey, ReleaseKey};
 use fleet_twin_engine::event::{
-    Change, ClusterRef, Event, FeatureStatus, Features, ReleaseStatus, Revision, Unknown, UnknownScope,
+    Change, ClusterRef, Event, FeatureStatus, Features, Notification, ReleaseStatus, Revision, Unknown,
+    UnknownScope,
 };
 use fleet_twin_engine::pod::{Network, PodChange, PodName, PodStatus, WorkloadName, WorkloadTarget};
 use fleet_twin_engine::{Name, Span, Time};
@@ -23,6 +24,10 @@ pub struct ClusterView {
     pub workloads: Vec<(Arc<WorkloadName>, WorkloadView)>,
     pub nodes: Vec<NodeView>,
     pub unknowns: Vec<(UnknownScope, Unknown)>,
+    /// The objects other than profiles that do not get on here, each with the reason.
+    pub stalls: BTreeMap<Name, Name>,
+    /// Every one so far, oldest first.
+    pub notifications: Vec<Arc<Notification>>,
 }
 
 #[derive(Clone)]
@@ -84,8 +89,20 @@ pub struct Downtime {
 impl ClusterView {
     pub(super) fn new(handle: ClusterRef) -> Self {
         let (summaries, workloads, nodes, unknowns) = Default::default();
-        let (labels, releases, objects) = Default::default();
-        Self { handle, labels, deleted: false, summaries, releases, objects, workloads, nodes, unknowns }
+        let (labels, releases, objects, stalls, notifications) = Default::default();
+        Self {
+            handle,
+            labels,
+            deleted: false,
+            summaries,
+            releases,
+            objects,
+            workloads,
+            nodes,
+            unknowns,
+            stalls,
+            notifications,
+        }
     }
 
     /// Its name without the namespace.
@@ -176,6 +193,9 @@ impl ClusterView {
                 let node = self.node(node, event.t);
                 (node.past, node.network, node.since) = (node.downtime(event.t), *state, event.t);
             }
+            Change::Stalled { by, reason } if reason.is_empty() => _ = self.stalls.remove(by),
+            Change::Stalled { by, reason } => _ = self.stalls.insert(by.clone(), reason.clone()),
+            Change::Notification(notification) => self.notifications.push(notification.clone()),
             Change::Unknown { scope, unknown }
                 if !self.unknowns.iter().any(|known| (&known.0, &known.1) == (scope, unknown)) =>
             {

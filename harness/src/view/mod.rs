@@ -1,5 +1,6 @@
 //! The fleet as the timeline has told it so far. A clone shares every cluster that has not changed.
 
+mod automation;
 mod blockers;
 mod cluster;
 mod cluster_set;
@@ -35,6 +36,9 @@ pub struct Fleet {
     pub workloads_seen: BTreeSet<Arc<WorkloadName>>,
     /// What puts the whole fleet in doubt.
     pub unknown: Option<Unknown>,
+    /// Whether anything about any profile was ever unknown.
+    pub doubts_profiles: bool,
+    pub automation: automation::Automation,
 }
 
 #[derive(Clone, Default)]
@@ -50,6 +54,7 @@ pub struct ProfileView {
 impl Fleet {
     pub fn fold(&mut self, event: &Event) {
         (self.now, self.events) = (event.t, self.events + 1);
+        self.automation.fold(event);
         match &event.change {
             Change::Profile { profile, outline } => {
                 self.profiles.entry(profile.clone()).or_default().outline = outline.clone();
@@ -64,6 +69,7 @@ impl Fleet {
                 _ = self.unknown.get_or_insert(unknown.clone())
             }
             Change::Unknown { scope: UnknownScope::Profile { profile, .. }, unknown } => {
+                self.doubts_profiles = true;
                 self.profiles.entry(profile.clone()).or_default().unknown.get_or_insert(unknown.clone());
             }
             Change::Owner { release, .. } | Change::Release { release, .. }
@@ -89,6 +95,11 @@ impl Fleet {
             Arc::new(view)
         });
         Arc::make_mut(view).fold(event);
+    }
+
+    /// Whether there may be profiles that the run has not seen.
+    pub fn may_lack_profiles(&self) -> bool {
+        self.unknown.is_some() || self.automation.unknown_cluster.is_some()
     }
 
     pub fn cluster(&self, id: ClusterId) -> Option<&ClusterView> {

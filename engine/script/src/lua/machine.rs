@@ -20,8 +20,9 @@ pub(super) enum Entry {
 }
 
 /// The table that `evaluate` returned.
-pub(super) struct Output {
+pub struct Output {
     fields: serde_json::Map<String, Json>,
+    /// Whether the script read the time or randomness.
     pub volatile: bool,
 }
 
@@ -40,6 +41,26 @@ impl Output {
         })
     }
 
+    /// Reads a boolean field.
+    pub fn flag(&self, name: &str) -> Result<bool, Error> {
+        self.field(name, "boolean", Json::as_bool)
+    }
+
+    /// Reads a list. An empty table is no list to Sveltos.
+    pub fn list(&self, name: &str) -> Result<Vec<Json>, Error> {
+        self.field(name, "list; leave it out when it would be empty", |value| value.as_array().cloned())
+    }
+
+    /// Reads a list of tables.
+    pub fn tables(&self, name: &str) -> Result<Vec<Self>, Error> {
+        let table = |item| match item {
+            Json::Object(fields) => Ok(Self { fields, volatile: self.volatile }),
+            _ => Err(Error::script(format!("`{name}` in the script's result must hold tables"))),
+        };
+        self.list(name)?.into_iter().map(table).collect()
+    }
+
+    /// Reads a string field.
     pub fn text(&self, name: &str) -> Result<String, Error> {
         self.field(name, "string", |value| value.as_str().map(String::from))
     }

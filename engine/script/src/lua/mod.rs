@@ -20,6 +20,7 @@ use serde_json::Value as Json;
 
 use crate::Error;
 use machine::Entry;
+pub use machine::Output;
 
 /// A Sprig function call: its name and its arguments in template order.
 pub type Sprig<'a> = &'a dyn Fn(&str, &[Json]) -> Result<Json, Error>;
@@ -55,10 +56,29 @@ pub fn lua_health(script: &str, object: Option<&Json>, host: &Host) -> Result<He
     }
     let output = machine::evaluate(script, Entry::Health, object, host)?;
     Ok(Health {
-        healthy: output.field("healthy", "boolean", Json::as_bool)?,
+        healthy: output.flag("healthy")?,
         message: output.text("message")?,
         volatile: output.volatile,
     })
+}
+
+/// What the script of a resource selector, or one over all the selected objects, is run on.
+#[derive(Debug, Clone, Copy)]
+pub enum Input<'a> {
+    /// One object, which it sees as `obj`.
+    Object(&'a Json),
+    /// A list of objects, which it sees as `resources`.
+    Objects(&'a Json),
+}
+
+/// Runs a script of an EventSource, a Classifier or a HealthCheck.
+///
+/// Mirrors sveltos-agent's `pkg/evaluation`.
+pub fn lua_evaluate(script: &str, input: Input<'_>, host: &Host) -> Result<Output, Error> {
+    match input {
+        Input::Object(object) => machine::evaluate(script, Entry::Health, Some(object), host),
+        Input::Objects(objects) => machine::evaluate(script, Entry::Resources, Some(objects), host),
+    }
 }
 
 /// Runs `projectsveltos.io/lua` content and gives the YAML text that it returns. `resources` maps each

@@ -92,8 +92,12 @@ impl<'a> Machine<'a> {
             return Ok(());
         }
         match (self.functions, value) {
-            (Functions::Content, Value::Str(text)) => format::append(&mut self.output, text),
-            (Functions::Content, _) => format::append(&mut self.output, &format::display(value, self.heap)?),
+            (Functions::Content | Functions::Event, Value::Str(text)) => {
+                format::append(&mut self.output, text)
+            }
+            (Functions::Content | Functions::Event, _) => {
+                format::append(&mut self.output, &format::display(value, self.heap)?)
+            }
             (Functions::ReferenceName, Value::Absent) => Ok(()),
             (Functions::ReferenceName, _) => {
                 let escaped =

@@ -116,6 +116,11 @@ fn index(tables: &[&'static [Function]]) -> Index {
 pub(crate) fn find(name: &str, functions: Functions) -> Option<(&'static str, &'static Function)> {
     static EVERYWHERE: LazyLock<Index> = LazyLock::new(|| index(&GENERAL));
     static IN_CONTENT: LazyLock<Index> = LazyLock::new(|| index(&[resources::TABLE]));
-    let in_content = || IN_CONTENT.get_key_value(name).filter(|_| functions == Functions::Content);
-    EVERYWHERE.get_key_value(name).or_else(in_content).map(|(&name, &function)| (name, function))
+    static IN_EVENTS: LazyLock<Index> = LazyLock::new(|| index(&[resources::ON_OBJECTS]));
+    let own = || match functions {
+        Functions::Content => IN_CONTENT.get_key_value(name),
+        Functions::Event => IN_EVENTS.get_key_value(name),
+        Functions::ReferenceName => None,
+    };
+    EVERYWHERE.get_key_value(name).or_else(own).map(|(&name, &function)| (name, function))
 }

@@ -12,29 +12,58 @@ use crate::error::{Fault, Outcome};
 use crate::value::{IntType, ListType, Map, MapType, Value};
 
 pub(super) const TABLE: &[Function] = &[
-    fixed(&["getResource"], &[Str], |c| {
-        Ok(Value::Map(resource(c)?.map_or_else(|| c.heap.nil_map(MapType::Any), cleaned)))
-    }),
+    fixed(&["getResource"], &[Str], get_resource),
     fixed(&["copy"], &[Str], |c| as_yaml(c, resource(c)?)),
-    fixed(&["getField"], &[Str, Str], |c| {
-        let path = c.text(1)?;
-        resource(c)?.and_then(|map| get(map, path)).map_or(Ok(Value::Str("")), |found| copy_json(c, found))
-    }),
-    fixed(&["removeField"], &[Str, Str], |c| {
-        let path = c.text(1)?;
-        as_yaml(c, resource(c)?.inspect(|map| remove(map, path)))
-    }),
-    fixed(&["setField"], &[Str, Str, Any], |c| as_yaml(c, resource(c)?.map_or(Ok(None), |map| set(c, map))?)),
-    fixed(&["chainRemoveField"], &[Dict, Str], |c| {
-        remove(c.map(0)?, c.text(1)?);
-        Ok(c.args[0])
-    }),
-    fixed(&["chainSetField"], &[Dict, Str, Any], |c| {
-        Ok(Value::Map(set(c, c.map(0)?)?.unwrap_or_else(|| c.heap.nil_map(MapType::Any))))
-    }),
+    fixed(&["getField"], &[Str, Str], get_field),
+    fixed(&["removeField"], &[Str, Str], remove_field),
+    fixed(&["setField"], &[Str, Str, Any], set_field),
+    CHAIN_REMOVE,
+    CHAIN_SET,
 ];
 
+/// The same functions in an EventTrigger, from event-manager's `template_helper.go`.
+pub(super) const ON_OBJECTS: &[Function] = &[
+    fixed(&["getResource"], &[Dict], get_resource),
+    fixed(&["copy"], &[Dict], |c| as_yaml(c, resource(c)?)),
+    fixed(&["getField"], &[Dict, Str], get_field),
+    fixed(&["removeField"], &[Dict, Str], remove_field),
+    fixed(&["setField"], &[Dict, Str, Any], set_field),
+    CHAIN_REMOVE,
+    CHAIN_SET,
+];
+
+const CHAIN_REMOVE: Function = fixed(&["chainRemoveField"], &[Dict, Str], |c| {
+    remove(c.map(0)?, c.text(1)?);
+    Ok(c.args[0])
+});
+
+const CHAIN_SET: Function = fixed(&["chainSetField"], &[Dict, Str, Any], |c| {
+    Ok(Value::Map(set(c, c.map(0)?)?.unwrap_or_else(|| c.heap.nil_map(MapType::Any))))
+});
+
+fn get_resource<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
+    Ok(Value::Map(resource(c)?.map_or_else(|| c.heap.nil_map(MapType::Any), cleaned)))
+}
+
+fn get_field<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
+    let path = c.text(1)?;
+    resource(c)?.and_then(|map| get(map, path)).map_or(Ok(Value::Str("")), |found| copy_json(c, found))
+}
+
+fn remove_field<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
+    let path = c.text(1)?;
+    as_yaml(c, resource(c)?.inspect(|map| remove(map, path)))
+}
+
+fn set_field<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
+    as_yaml(c, resource(c)?.map_or(Ok(None), |map| set(c, map))?)
+}
+
+/// The first argument, or the resource that it identifies.
 fn resource<'a>(c: &Call<'a, '_>) -> Outcome<Option<&'a Map<'a>>> {
+    if let Value::Map(object) = c.args[0] {
+        return Ok(Some(object));
+    }
     let identifier = c.text(0)?;
     Ok(c.heap.resources.get().and_then(|all| as_map(all.get(identifier)?).ok()))
 }

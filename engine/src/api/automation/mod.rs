@@ -1,0 +1,50 @@
+//! The kinds that react to what runs in managed clusters: events, classifiers and health checks.
+
+mod health;
+mod report;
+mod selection;
+mod source;
+mod trigger;
+
+use std::sync::Arc;
+
+pub(crate) use health::{ClusterHealthCheck, Liveness, LivenessKind, Recipient};
+pub(crate) use report::{Findings, HealthStatus, Matched, Reference, Report, ResourceHealth};
+pub(crate) use selection::{ResourceSelector, Script};
+pub(crate) use source::{Criterion, Rule, Source, SourceKind, VersionConstraint};
+pub(crate) use trigger::{EventTrigger, Generator};
+
+use super::Manifest;
+use crate::{Problem, SveltosVersion};
+
+#[derive(Debug, Clone)]
+pub(crate) enum Automation {
+    /// What the agent evaluates.
+    Source(Arc<Source>),
+    /// What an agent reported before the run.
+    Report(Arc<Report>),
+    Trigger(Arc<EventTrigger>),
+    Health(Arc<ClusterHealthCheck>),
+}
+
+impl Automation {
+    /// None for another kind of Sveltos's `lib` group.
+    pub fn parse(
+        manifest: &Arc<Manifest>,
+        version: SveltosVersion,
+        warnings: &mut Vec<Problem>,
+    ) -> Result<Option<Self>, Problem> {
+        let kind = &*manifest.key().kind;
+        Ok(Some(match (kind, SourceKind::named(kind), SourceKind::reported_by(kind)) {
+            ("EventTrigger", ..) => {
+                Self::Trigger(Arc::new(EventTrigger::parse(manifest, version, warnings)?))
+            }
+            ("ClusterHealthCheck", ..) => {
+                Self::Health(Arc::new(ClusterHealthCheck::parse(manifest, warnings)?))
+            }
+            (_, Some(kind), _) => Self::Source(Arc::new(Source::parse(kind, manifest, warnings)?)),
+            (_, _, Some(kind)) => Self::Report(Arc::new(Report::parse(kind, manifest)?)),
+            _ => return Ok(None),
+        }))
+    }
+}

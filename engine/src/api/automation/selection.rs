@@ -1,0 +1,107 @@
+//! `resourceSelectors`: which objects of a managed cluster a controller looks at.
+
+use fleet_twin_yaml::Origin;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::api::check::{CelRule, LabelFilter};
+use crate::api::{Labels, Selector, parse_at};
+use crate::job::ListRequest;
+use crate::{Name, Problem};
+
+/// Lua text, and where it stands. It is empty when there is none.
+#[derive(Debug, Clone)]
+pub(crate) struct Script {
+    pub text: Name,
+    pub origin: Origin,
+}
+
+#[derive(Debug)]
+pub(crate) struct ResourceSelector {
+    pub group: Name,
+    pub kind: Name,
+    namespace: Name,
+    name: Name,
+    label_filters: Vec<LabelFilter>,
+    selector: Selector,
+    pub script: Script,
+    pub rules: Vec<CelRule>,
+    pub origin: Origin,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Spec {
+    #[serde(default)]
+    group: Name,
+    #[serde(default)]
+    version: Name,
+    kind: Name,
+    #[serde(default)]
+    namespace: Name,
+    #[serde(default)]
+    name: Name,
+    #[serde(default)]
+    label_filters: Vec<LabelFilter>,
+    #[serde(default)]
+    selector: Selector,
+    #[serde(default)]
+    evaluate: Name,
+    #[serde(default, rename = "evaluateCEL")]
+    evaluate_cel: Vec<CelRule>,
+}
+
+impl ResourceSelector {
+    /// Reads the entries of the list `field`, which stands at `origin`.
+    pub fn parse_list(
+        entries: &[Value],
+        origin: &Origin,
+        field: &str,
+        warnings: &mut Vec<Problem>,
+    ) -> Result<Vec<Self>, Problem> {
+        let parse =
+            |(index, entry)| Self::parse(entry, origin.index(index), &format!("{field}[{index}]"), warnings);
+        entries.iter().enumerate().map(parse).collect()
+    }
+
+    pub fn parse(
+        entry: &Value,
+        origin: Origin,
+        field: &str,
+        warnings: &mut Vec<Problem>,
+    ) -> Result<Self, Problem> {
+        let Spec { group, kind, namespace, name, label_filters, selector, evaluate, evaluate_cel, .. } =
+            parse_at(entry, &origin, field, warnings)?;
+        let script = Script { text: evaluate, origin: origin.key("evaluate") };
+        Ok(Self {
+            group,
+            kind,
+            namespace,
+            name,
+            label_filters,
+            selector,
+            script,
+            rules: evaluate_cel,
+            origin,
+        })
+    }
+
+    pub fn request(&self) -> ListRequest {
+        ListRequest { group: self.group.clone(), kind: self.kind.clone(), namespace: self.namespace.clone() }
+    }
+
+    /// Whether the name and the labels of a listed object fit. Its scripts have yet to be asked.
+    pub fn admits(&self, object: &Value) -> bool {
+        let metadata = &object["metadata"];
+        let labels = || Labels::deserialize(&metadata["labels"]).unwrap_or_default();
+        (self.name.is_empty() || metadata["name"] == *self.name)
+            && metadata["deletionTimestamp"].is_null()
+            && self.label_filters.iter().all(|filter| filter.holds(object))
+            && (self.selector.is_empty() || self.selector.matches(&labels()))
+    }
+
+    /// The text of its script and of its rules.
+    pub fn code(&self) -> impl Iterator<Item = &Name> {
+        self.rules.iter().map(|rule| &rule.rule).chain([&self.script.text])
+    }
+}

@@ -1,0 +1,216 @@
+//! What a source finds among the listed objects, and whether the twin can vouch for that.
+
+use fleet_twin_script::{Error, Input, Output};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::survey::Listings;
+use crate::World;
+use crate::api::{Findings, MASK, Matched, ResourceHealth, Rule, Source, VersionConstraint};
+use crate::event::{ClusterId, Unknown};
+use crate::failure::Failure;
+use crate::job::Gap;
+use crate::state::State;
+
+impl State {
+    pub(super) fn evaluate(
+        &mut self,
+        cluster: ClusterId,
+        source: &Source,
+        listings: &Listings,
+    ) -> Result<Findings, Failure> {
+        let labels = &source.manifest.body()["metadata"]["labels"];
+        if !labels["projectsveltos.io/serviceaccount-name"].is_null() {
+            let cause = format!("{} reads with a tenant's rights, which is not modelled", source.key());
+            return Err(Failure::unknown(cause, "remove its serviceaccount labels to read with full rights"));
+        }
+        let has_given =
+            self.controllers.agents.watch(cluster, source.key()).is_some_and(|watch| watch.has_given());
+        if let Rule::Classifier { versions, .. } = &source.rule {
+            match self.meets_versions(cluster, source, versions) {
+                Ok(true) => {}
+                Ok(false) => return Ok(Findings::Match(false)),
+                Err(Failure::Unknown(_)) if has_given => {
+                    return self.with_given(cluster, source, Findings::Match(false));
+                }
+                Err(failure) => return Err(failure),
+            }
+        }
+        if let Some(unknown) = missing_status(source, listings) {
+            return Err(Failure::Unknown(unknown));
+        }
+        let findings = self.find(cluster, source, listings)?;
+        // More objects cannot undo a match that only needs some to be there.
+        let is_certain = findings == Findings::Match(true) && source.aggregate.text.is_empty();
+        let missing = self.missing_objects(source, listings).filter(|_| !has_given);
+        match missing.or_else(|| self.unknown_writer(cluster, source)).filter(|_| !is_certain) {
+            Some(unknown) => Err(Failure::Unknown(unknown)),
+            None => self.with_given(cluster, source, findings),
+        }
+    }
+
+    fn unknown_writer(&self, cluster: ClusterId, source: &Source) -> Option<Unknown> {
+        let profile = self
+            .controllers
+            .agents
+            .unknown_profiles
+            .get(&cluster)
+            .filter(|_| !source.selectors.is_empty())?;
+        let cause = format!("{} may read what profile {profile} deploys, which is not known", source.key());
+        Some(Unknown::new(cause, "supply what that profile lacks"))
+    }
+
+    fn meets_versions(
+        &self,
+        cluster: ClusterId,
+        source: &Source,
+        versions: &[VersionConstraint],
+    ) -> Result<bool, Failure> {
+        let meets = |constraint: &VersionConstraint| {
+            let version = self.kubernetes_version(cluster).ok_or_else(|| {
+                let cause = format!(
+                    "{} reads the Kubernetes version, which the cluster's object does not give",
+                    source.key()
+                );
+                Failure::unknown(cause, "give the cluster a status with `ready: true` and its `version`")
+            })?;
+            let malformed =
+                || format!("{version} cannot be compared with the version `{}`", constraint.version);
+            constraint.admits(&version).ok_or_else(|| Failure::retriable(malformed()))
+        };
+        versions.iter().try_fold(true, |all, constraint| Ok(meets(constraint)? && all))
+    }
+
+    fn find(
+        &mut self,
+        cluster: ClusterId,
+        source: &Source,
+        listings: &Listings,
+    ) -> Result<Findings, Failure> {
+        let (mut selected, mut each_found_some) = (Vec::new(), true);
+        for selector in &source.selectors {
+            let found = self.select(selector, &listings.of(selector).objects)?;
+            each_found_some &= !found.is_empty();
+            selected.extend(found.into_iter().cloned());
+        }
+        let script = &source.aggregate;
+        Ok(match source.rule {
+            Rule::Classifier { .. } if script.text.is_empty() => Findings::Match(each_found_some),
+            Rule::Classifier { .. } => {
+                let read = |output: Output| output.flag("matching");
+                Findings::Match(self.run_script(script, Input::Objects(&selected.into()), read)?)
+            }
+            Rule::Events { .. } => {
+                if !script.text.is_empty() {
+                    let read =
+                        |output: Output| output.list("resources")?.into_iter().map(with_kind).collect();
+                    selected = self.run_script(script, Input::Objects(&selected.into()), read)?;
+                }
+                Findings::Events(
+                    selected.into_iter().map(|object| Matched::of(object, source.collects)).collect(),
+                )
+            }
+            Rule::Health { per_object } => {
+                Findings::Health(self.judge_health(cluster, source, selected, per_object)?)
+            }
+        })
+    }
+
+    fn judge_health(
+        &mut self,
+        cluster: ClusterId,
+        source: &Source,
+        selected: Vec<Value>,
+        per_object: bool,
+    ) -> Result<Vec<ResourceHealth>, Failure> {
+        let (mut judged, mut again) = (Vec::new(), false);
+        let mut note = |entry: Output, object: Value| {
+            again |= entry.volatile && entry.flag("reEvaluate")?;
+            if !entry.flag("ignore")? {
+                judged.push(resource_health(&entry, object, source.collects)?);
+            }
+            Ok(())
+        };
+        if per_object {
+            for object in &selected {
+                self.run_script(&source.aggregate, Input::Object(object), |entry| {
+                    note(entry, object.clone())
+                })?;
+            }
+        } else {
+            self.run_script(&source.aggregate, Input::Objects(&selected.into()), |output| {
+                output.tables("resources")?.into_iter().try_for_each(|entry| {
+                    let object =
+                        entry.field("resource", "table", |value| value.is_object().then(|| value.clone()))?;
+                    note(entry, with_kind(object)?)
+                })
+            })?;
+        }
+        if again {
+            self.evaluate_again(cluster, source)?;
+        }
+        Ok(judged)
+    }
+
+    /// Why a real cluster might hold objects that the listings lack.
+    fn missing_objects(&mut self, source: &Source, listings: &Listings) -> Option<Unknown> {
+        let (key, kind) = (source.key(), source.kind());
+        let mut gaps = source.selectors.iter().flat_map(|selector| &listings.of(selector).gaps);
+        if let Some((_, unknown)) = gaps.clone().find(|(gap, _)| *gap == Gap::Workloads) {
+            return Some(Unknown::new(
+                format!("{key} reads workloads, and {}", unknown.cause),
+                unknown.help.clone(),
+            ));
+        }
+        let is_open = self.settings.world == World::Open && !source.selectors.is_empty();
+        if is_open && !matches!(source.rule, Rule::Health { .. }) {
+            let cause = format!(
+                "{key} reads objects inside clusters, and the input shows only those that profiles deploy"
+            );
+            let help =
+                format!("add the output of `kubectl get {}s -A -o yaml`", kind.report_kind().to_lowercase());
+            return Some(Unknown::new(cause, help));
+        }
+        if gaps.any(|(gap, _)| *gap == Gap::ChartObjects) {
+            self.note(format!(
+                "{key} sees only the workloads of a chart's model; give the chart's `path` if its other objects may match"
+            ));
+        }
+        None
+    }
+}
+
+/// What a step applied is as the step wrote it. What Sveltos deployed would get a status from some controller.
+fn missing_status(source: &Source, listings: &Listings) -> Option<Unknown> {
+    let lacks_status = |object: &Value| {
+        let annotations = &object["metadata"]["annotations"];
+        let marks = ["projectsveltos.io/hash", "meta.helm.sh/release-name"];
+        object["status"].is_null() && marks.iter().any(|mark| !annotations[mark].is_null())
+    };
+    source.selectors.iter().filter(|selector| source.reads_status(selector)).find_map(|selector| {
+        let listing = listings.of(selector);
+        let (_, unknown) = listing.gaps.iter().find(|(gap, _)| *gap == Gap::Status)?;
+        listing.objects.iter().any(|object| selector.admits(object) && lacks_status(object)).then(|| {
+            let cause =
+                format!("{} reads {} objects, whose status is not simulated", source.key(), selector.kind);
+            Unknown::new(cause, format!("write a status into their manifests, or {}", unknown.help))
+        })
+    })
+}
+
+fn with_kind(object: Value) -> Result<Value, Error> {
+    if object["kind"].is_string() {
+        Ok(object)
+    } else {
+        Err(Error::script("a returned resource has no `kind`"))
+    }
+}
+
+fn resource_health(entry: &Output, object: Value, collected: bool) -> Result<ResourceHealth, Error> {
+    let status = Deserialize::deserialize(Value::from(entry.text("status")?))
+        .map_err(|_| Error::script("`status` must be Healthy, Progressing, Degraded or Suspended"))?;
+    let message = entry.text("message")?;
+    let quotes_secret = object["kind"] == "Secret" && !message.is_empty();
+    let message = if quotes_secret { MASK.into() } else { message.into() };
+    Ok(ResourceHealth { object: Matched::of(object, collected), status, message })
+}

@@ -1,0 +1,193 @@
+//! One round of an agent: list what the marked sources look at, and evaluate each.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{Outcome, Watch};
+use crate::api::{Findings, Hidden, ObjectKey, ResourceSelector, Source, SourceKind};
+use crate::controllers::{Task, Wake};
+use crate::event::{Change, ClusterId, Unknown, UnknownScope};
+use crate::failure::Failure;
+use crate::job::{Gap, JobError, Operation, Reply};
+use crate::state::State;
+use crate::timers::POLL;
+use crate::{Name, Span};
+
+/// For how long after a change a script that reads the clock may ask to be run again.
+const PATIENCE: Span = Span::seconds(3600);
+
+#[derive(Default)]
+pub(super) struct Listing {
+    pub objects: Vec<Value>,
+    pub gaps: Vec<(Gap, Unknown)>,
+}
+
+/// By group, kind and namespace.
+#[derive(Default)]
+pub(super) struct Listings(BTreeMap<(Name, Name, Name), Listing>);
+
+fn listing_key(selector: &ResourceSelector) -> (Name, Name, Name) {
+    let request = selector.request();
+    (request.group, request.kind, request.namespace)
+}
+
+impl Listings {
+    pub fn of(&self, selector: &ResourceSelector) -> &Listing {
+        &self.0[&listing_key(selector)]
+    }
+
+    async fn fetch(task: &Task, cluster: ClusterId, sources: &[Arc<Source>]) -> Result<Self, JobError> {
+        let mut listings = Self::default();
+        for selector in sources.iter().flat_map(|source| &source.selectors) {
+            if listings.0.contains_key(&listing_key(selector)) {
+                continue;
+            }
+            let (objects, gaps) = match task.call(cluster, Operation::List(selector.request())).await? {
+                Reply::Listed(objects) => (objects, Vec::new()),
+                Reply::Partial(objects, gaps) => (objects, gaps),
+                other => unreachable!("a backend answers this operation with a listing, not {other:?}"),
+            };
+            let mut objects = objects.unwrap_or_default();
+            // An API server gives these kinds a status from the start, and scripts rely on it.
+            let is_bare = |object: &&mut Value| object["status"].is_null();
+            for object in objects
+                .iter_mut()
+                .filter(is_bare)
+                .filter(|_| matches!(&*selector.kind, "Service" | "Ingress"))
+            {
+                object["status"] = json!({"loadBalancer": {}});
+            }
+            listings.0.insert(listing_key(selector), Listing { objects, gaps });
+        }
+        if listings.0.is_empty() {
+            // There is nothing to list, but a source cannot be deployed to a cluster that does not answer.
+            task.call(cluster, Operation::Get(Arc::new(ObjectKey::new("", "Namespace", "", "kube-system"))))
+                .await?;
+        }
+        Ok(listings)
+    }
+}
+
+impl State {
+    pub(in crate::controllers) fn start_survey(&mut self, cluster: ClusterId) {
+        let Some(agent) = self.controllers.agents.clusters.get_mut(&cluster).filter(|agent| !agent.surveying)
+        else {
+            return;
+        };
+        let take = |watch: &mut Watch| std::mem::take(&mut watch.marked).then(|| watch.source.clone());
+        let sources: Vec<_> = agent.watches.values_mut().filter_map(take).collect();
+        if sources.is_empty() {
+            return;
+        }
+        agent.surveying = true;
+        self.spawn(async move |task| {
+            let listings = Listings::fetch(&task, cluster, &sources).await;
+            task.with(|state| state.end_survey(cluster, &sources, &listings));
+        });
+    }
+
+    fn end_survey(
+        &mut self,
+        cluster: ClusterId,
+        sources: &[Arc<Source>],
+        listings: &Result<Listings, JobError>,
+    ) {
+        let unanswered = matches!(listings, Err(JobError::Failed(_)));
+        let Some(agent) = self.controllers.agents.clusters.get_mut(&cluster) else { return };
+        (agent.surveying, agent.failures) = (false, if unanswered { agent.failures + 1 } else { 0 });
+        for source in sources {
+            let watch = self.controllers.agents.watch_mut(cluster, source.key());
+            // The source may have been edited or withdrawn meanwhile.
+            let Some(watch) = watch.filter(|watch| Arc::ptr_eq(&watch.source, source)) else { continue };
+            watch.marked |= unanswered;
+            if !unanswered && !std::mem::replace(&mut watch.installed, true) {
+                self.show_source(cluster, source, true);
+            }
+            let findings = match listings {
+                Ok(listings) => self.evaluate(cluster, source, listings),
+                Err(error) => Err(error.clone().into()),
+            };
+            self.record_evaluation(cluster, source, findings);
+        }
+        self.schedule_agent(cluster);
+    }
+
+    /// A failure leaves the previous report as it is.
+    fn record_evaluation(
+        &mut self,
+        cluster: ClusterId,
+        source: &Source,
+        findings: Result<Findings, Failure>,
+    ) {
+        let agents = &mut self.controllers.agents;
+        let of_cluster = agents.hidden.get(&cluster).into_iter().flat_map(BTreeMap::values);
+        let hidden = of_cluster.fold(Hidden::default(), |all, hidden| all.union(hidden));
+        let Some(watch) = agents.watch_mut(cluster, source.key()) else { return };
+        let failure = match findings {
+            Ok(findings) => {
+                let is_news = watch.collected.as_ref().is_none_or(|known| known.findings != findings);
+                let hidden = hidden.union(&secret_data(&findings));
+                watch.pending = is_news.then(|| Arc::new(Outcome { findings, hidden }));
+                None
+            }
+            Err(Failure::Unknown(unknown)) => return self.doubt_source(cluster, source, unknown),
+            Err(failure) => Some(Name::from(hidden.mask_text(failure.message()))),
+        };
+        if watch.failure != failure {
+            watch.failure.clone_from(&failure);
+            self.set_stall(cluster, source.key(), failure);
+            self.attend(cluster);
+        }
+    }
+
+    fn doubt_source(&mut self, cluster: ClusterId, source: &Source, unknown: Unknown) {
+        let Some(watch) = self.controllers.agents.watch_mut(cluster, source.key()) else { return };
+        watch.failure = None;
+        if !std::mem::replace(&mut watch.doubted, true) {
+            let scope = match source.kind() {
+                SourceKind::Health => UnknownScope::Health,
+                SourceKind::Events if self.events_reach_far(cluster, source.key()) => UnknownScope::Fleet,
+                _ => UnknownScope::Cluster,
+            };
+            self.emit(cluster, Change::Unknown { scope, unknown });
+        }
+        self.set_stall(cluster, source.key(), None);
+    }
+
+    /// A script that reads the clock has asked to be run again.
+    pub(super) fn evaluate_again(&mut self, cluster: ClusterId, source: &Source) -> Result<(), Failure> {
+        let now = self.now;
+        let Some(watch) = self.controllers.agents.watch_mut(cluster, source.key()) else { return Ok(()) };
+        if now - watch.marked_at >= PATIENCE {
+            let cause =
+                format!("{} reads the clock, and still asks to be run again after an hour", source.key());
+            return Err(Failure::unknown(cause, "leave out `reEvaluate`, or let it end"));
+        }
+        self.wake_at(Wake::Reevaluate(cluster), now + POLL);
+        Ok(())
+    }
+
+    pub(in crate::controllers) fn reevaluate(&mut self, cluster: ClusterId) {
+        let agent = self.controllers.agents.clusters.get_mut(&cluster);
+        for watch in agent.into_iter().flat_map(|agent| agent.watches.values_mut()) {
+            watch.marked |= watch.source.aggregate.text.contains("reEvaluate");
+        }
+        self.schedule_agent(cluster);
+    }
+}
+
+/// The data of the collected Secrets, as it is stored and as it reads.
+fn secret_data(findings: &Findings) -> Hidden {
+    use base64::prelude::{BASE64_STANDARD, Engine as _};
+    let secrets = findings.objects().filter(|object| object.reference.kind == "Secret");
+    let values = secrets
+        .filter_map(|secret| secret.content.as_ref()?["data"].as_object())
+        .flat_map(|data| data.values());
+    let spellings = |stored: &Value| {
+        let bytes = BASE64_STANDARD.decode(stored.as_str().unwrap_or_default()).unwrap_or_default();
+        [stored.clone(), String::from_utf8_lossy(&bytes).into()]
+    };
+    Hidden::scalars(&values.flat_map(spellings).collect(), "")
+}

@@ -1,0 +1,48 @@
+description: The events of a paused cluster wait for it.
+fleet: [{name: edge, labels: {env: prod}}]
+steps:
+- apply:
+    manifest: |
+      apiVersion: lib.projectsveltos.io/v1beta1
+      kind: EventSource
+      metadata: {name: teams}
+      spec:
+        collectResources: true
+        resourceSelectors: [{group: '', version: v1, kind: ConfigMap, namespace: teams}]
+      ---
+      apiVersion: lib.projectsveltos.io/v1beta1
+      kind: EventTrigger
+      metadata: {name: accounts}
+      spec:
+        sourceClusterSelector: {matchLabels: {env: prod}}
+        eventSourceName: teams
+        oneForEvent: true
+        policyRefs: [{kind: ConfigMap, name: account}]
+      ---
+      apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: account, namespace: default, annotations: {projectsveltos.io/instantiate: ok}}
+      data:
+        content: |
+          {apiVersion: v1, kind: ServiceAccount, metadata: {name: '{{ .MatchingResource.Name }}', namespace: apps}}
+- apply:
+    clusters: edge
+    manifest: |
+      {apiVersion: v1, kind: ConfigMap, metadata: {name: red, namespace: teams, labels: {}}, data: {}}
+- settle
+- patch: {kind: SveltosCluster, name: edge, merge: {spec: {paused: true}}}
+- settle
+- apply:
+    clusters: edge
+    manifest: |
+      {apiVersion: v1, kind: ConfigMap, metadata: {name: blue, namespace: teams, labels: {}}, data: {}}
+- delete: {clusters: edge, kind: ConfigMap, namespace: teams, name: red}
+- settle
+- expect:
+  - object: {clusters: edge, kind: ServiceAccount, namespace: apps, name: red}
+  - object: {clusters: management, kind: EventReport, name: sveltos--teams--edge, match: {spec: {matchingResources: [{name: red}]}}}
+- patch: {kind: SveltosCluster, name: edge, merge: {spec: {paused: false}}}
+- settle
+- expect:
+  - object: {clusters: edge, kind: ServiceAccount, namespace: apps, name: blue}
+  - object: {clusters: edge, kind: ServiceAccount, namespace: apps, name: red, absent: true}
