@@ -64,7 +64,7 @@ pub struct LintArguments {
     #[arg(long)]
     strict: bool,
     /// List the rules instead
-    #[arg(long, exclusive = true)]
+    #[arg(long, conflicts_with = "paths")]
     rules: bool,
     #[command(flatten)]
     settings: Settings,

@@ -417,6 +417,11 @@ fn a_run_notes_that_relabelling_exceeds_max_update() {
     let steps = ["edge-1", "edge-2", "edge-3"].map(relabel).concat();
     let scenario = format!("{}manifests: [profiles.yaml]\nsteps:\n{steps}- settle", crate::program::FLEET);
     let profiles = profile("web", "track: new", &format!("maxUpdate: 1\n{}", web("9.0.0", "")));
-    let output = crate::program::run_text(&scenario, &profiles, &[]).exits(0).stdout;
-    assert!(output.contains("web updates more clusters at once than its maxUpdate"), "{output}");
+    let folder = Folder::with(&[("s.yaml", &scenario), ("profiles.yaml", &profiles)]);
+    let outcomes = (1..=8).map(|seed| {
+        let played = folder.play("s.yaml", &["--seed", &seed.to_string()]);
+        let is_noted = played.output.stdout.contains("web updates more clusters at once than its maxUpdate");
+        (played.events("summaryCreated").count() > 1, is_noted)
+    });
+    assert_eq!(outcomes.collect::<BTreeSet<_>>(), [(false, false), (true, true)].into());
 }

@@ -40,7 +40,7 @@ fn stalled() -> Folder {
             "track: new",
             &format!("transitionFrom: [web-1]\nmaxUpdate: 1\n{}", web("9.0.0", "")),
         )
-        + &profile("gpu", "env: prod, gpu: 'yes'", "");
+        + &profile("gpu", "env: prod, gpu: a100", "");
     Folder::with(&[("s.yaml", &scenario), ("profiles.yaml", &profiles)])
 }
 
@@ -52,7 +52,7 @@ fn waiter(folder: &Folder) -> &'static str {
 
 #[rstest]
 #[case::a_missing_prerequisite(prod("a", "dependsOn: [b]") + &prod("b", "dependsOn: [c]"), "dependency p.yaml:14")]
-#[case::a_cycle(prod("a", "dependsOn: [b]") + &prod("b", "dependsOn: [a]"), "cycle p.yaml:7")]
+#[case::a_cycle([("a", "b"), ("b", "a")].map(|(name, other)| prod(name, &format!("dependsOn: [{other}]\n{}", web("1.0.0", "")))).concat(), "cycle p.yaml:7")]
 #[case::one_root_for_two_dependents(prod("a", "dependsOn: [c]") + &prod("b", "dependsOn: [c]") + &prod("c", "dependsOn: [d]"), "dependency p.yaml:21")]
 #[case::a_prerequisite_in_dry_run(prod("a", "dependsOn: [b]") + &prod("b", &format!("syncMode: DryRun\n{}", web("1.0.0", ""))), "dependency p.yaml:14")]
 #[case::a_lower_tier(prod("a", &web("1.0.0", "")) + &prod("b", &format!("tier: 5\n{}", web("2.0.0", ""))), "conflict p.yaml:18")]

@@ -131,7 +131,7 @@ impl Manifest {
     pub fn merge_patched(&self, patch: &Value, origin: &Origin) -> Result<Arc<Self>, Problem> {
         let mut body = self.body.clone();
         json_patch::merge(&mut body, patch);
-        let patched = Self::new(body, origin.clone(), self.hidden.clone())?;
+        let patched = Self::new(body, origin.over(&self.origin), self.hidden.clone())?;
         if patched.key != self.key {
             return Err(Problem::at(origin, "a patch cannot change an object's kind, namespace or name"));
         }

@@ -77,9 +77,14 @@ pub struct RepeatedKey {
 pub struct Origin(Arc<Step>);
 
 enum Step {
-    Document { source: Arc<Source>, line: u32 },
+    Document {
+        source: Arc<Source>,
+        line: u32,
+    },
     Key(Origin, Box<str>),
     Index(Origin, usize),
+    /// A merge patch, and what it is laid over.
+    Over(Origin, Origin),
 }
 
 impl Origin {
@@ -93,14 +98,26 @@ impl Origin {
         Self::document(&Source::file(name, ""), 1)
     }
 
+    /// The origin of `base` after the merge patch that stands here: the patch, for what it spells out.
+    pub fn over(&self, base: &Self) -> Self {
+        if Arc::ptr_eq(&self.0, &base.0) {
+            self.clone()
+        } else {
+            Self(Arc::new(Step::Over(self.clone(), base.clone())))
+        }
+    }
+
     /// The entry `key` of this mapping.
     pub fn key(&self, key: &str) -> Self {
-        Self(Arc::new(Step::Key(self.clone(), key.into())))
+        Self(Arc::new(match &*self.0 {
+            Step::Over(patch, base) => Step::Over(patch.key(key), base.key(key)),
+            _ => Step::Key(self.clone(), key.into()),
+        }))
     }
 
     /// The item `index` of this list.
     pub fn index(&self, index: usize) -> Self {
-        Self(Arc::new(Step::Index(self.clone(), index)))
+        Self(Arc::new(Step::Index(self.decisive().clone(), index)))
     }
 
     /// The file's name.
@@ -150,8 +167,18 @@ impl Origin {
         }
     }
 
+    /// Of a patch and its base, the one that this value comes from.
+    fn decisive(&self) -> &Self {
+        match &*self.0 {
+            Step::Over(patch, _) if patch.is_written() => patch,
+            Step::Over(_, base) => base.decisive(),
+            _ => self,
+        }
+    }
+
     fn root(&self) -> (&Source, u32) {
         match &*self.0 {
+            Step::Over(..) => self.decisive().root(),
             Step::Document { source, line } => (source, *line),
             Step::Key(parent, _) | Step::Index(parent, _) => parent.root(),
         }
@@ -160,6 +187,7 @@ impl Origin {
     /// The deepest outline on this path, and whether that is the path's end.
     fn find(&self) -> Option<(&Outline, bool)> {
         let (parent, exact) = match &*self.0 {
+            Step::Over(..) => return self.decisive().find(),
             Step::Document { source, line } => {
                 let documents = source.outline.get_or_init(|| outline(&source.text));
                 let started = documents.partition_point(|document| document.line <= *line);
@@ -211,6 +239,17 @@ mod tests {
         assert_eq!(documents[0].origin.to_string(), "f.yaml:1");
         assert_eq!(spec.key("list").index(1).key("y").line(), 8);
         assert_eq!(spec.key("list").key("absent").index(0).line(), 6);
+    }
+
+    #[test]
+    fn a_patched_value_stands_in_the_patch_only_if_that_spells_it() {
+        let base = read(&Source::file("f.yaml", TEXT)).unwrap().remove(1).origin;
+        let patch = read(&Source::file("p.yaml", "spec:\n  text: x")).unwrap().remove(0).origin;
+        let spec = patch.over(&base).key("spec");
+        assert_eq!(
+            [spec.key("text"), spec.key("list").index(1)].map(|it| it.to_string()),
+            ["p.yaml:2", "f.yaml:8"]
+        );
     }
 
     #[test]

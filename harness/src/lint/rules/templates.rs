@@ -100,7 +100,8 @@ fn is_certain(repository: &Repository<'_>, cluster: &Cluster, problem: &Problem)
         let is_live = !cluster.manifest.body()["metadata"]["uid"].is_null();
         return is_live || !key.is_some_and(|key| FILLED_IN.contains(&key));
     }
-    let Some(key) = key else { return false };
+    // The fields of a template's root are the same for every cluster.
+    let Some(key) = key else { return problem.cause.starts_with("can't evaluate field") };
     let line = line_of(repository, problem);
     let is_outside = |parent: &str, fields: &str| {
         line.contains(&format!("{parent}.{key}")) && !fields.split_whitespace().any(|field| field == key)
@@ -108,8 +109,6 @@ fn is_certain(repository: &Repository<'_>, cluster: &Cluster, problem: &Problem)
     is_outside(".Cluster", OBJECT_FIELDS)
         || is_outside(".Cluster.metadata", METADATA_FIELDS)
         || is_outside(".MgmtResources", "")
-        || (key.starts_with(char::is_uppercase)
-            && (is_outside(" ", "") || is_outside("{{", "") || is_outside("(", "")))
 }
 
 /// The text of the line that a problem is on.

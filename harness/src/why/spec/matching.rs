@@ -157,7 +157,7 @@ impl fmt::Display for Miss {
             Self::Labels(unmet) => {
                 let told = unmet.iter().map(|(requirement, key, value)| match value {
                     Some(value) => format!("wants {requirement}, not {key}={value}"),
-                    None => format!("wants {requirement}, and there is no label {key}"),
+                    None => format!("wants {requirement}, but there is no label {key}"),
                 });
                 f.write_str(&told.collect::<Vec<_>>().join("; "))
             }
