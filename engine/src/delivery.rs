@@ -10,7 +10,7 @@ use crate::api::{Cluster, ClusterType, ObjectKey, Resource, kinds};
 use crate::state::State;
 use crate::store::Stored;
 use crate::timers::Timer;
-use crate::{Digest, Purpose, Span, Time};
+use crate::{Digest, Name, Purpose, Span, Time};
 
 /// From a write to its watch event.
 pub(crate) const WATCH_LATENCY: (Span, Span) = (Span::millis(2), Span::millis(12));
@@ -21,11 +21,20 @@ const EDIT_GAP: (Span, Span) = (Span::millis(20), Span::millis(200));
 pub(crate) struct Deliveries {
     queue: VecDeque<(Time, Arc<ObjectKey>)>,
     queued: BTreeSet<Arc<ObjectKey>>,
+    /// The watches that hang: of one kind or of all, and until when.
+    stale: Vec<(Option<Name>, Time)>,
+    /// What has arrived at a watch that hangs, in order.
+    held: Vec<Arc<ObjectKey>>,
 }
 
 impl Deliveries {
     pub fn is_next_at(&self, time: Time) -> bool {
         self.queue.front().is_some_and(|(at, _)| *at == time)
+            || self.stale.iter().any(|(_, end)| *end == time)
+    }
+
+    fn is_stale(&self, key: &ObjectKey) -> bool {
+        self.stale.iter().any(|(kind, _)| kind.as_ref().is_none_or(|kind| *kind == key.kind))
     }
 }
 
@@ -56,11 +65,18 @@ impl State {
         self.deliveries.queue.push_back((at, key.clone()));
     }
 
+    /// Keeps writes to objects of `kind`, or to all, from the controllers for so long.
+    pub fn hold_deliveries(&mut self, kind: Option<Name>, span: Span) {
+        self.deliveries.stale.push((kind, self.now + span));
+        self.timers.push_shared(self.now + span, Timer::Deliver);
+    }
+
     /// Delivers the writes that have arrived by `until`.
     pub fn deliver(&mut self, until: Time) {
+        self.deliveries.stale.retain(|(_, end)| *end > until);
+        std::mem::take(&mut self.deliveries.held).into_iter().for_each(|key| self.arrive(key));
         while let Some((_, key)) = self.deliveries.queue.pop_front_if(|(at, _)| *at <= until) {
-            self.deliveries.queued.remove(&key);
-            self.deliver_one(&key);
+            self.arrive(key);
         }
         if let Some((at, _)) = self.deliveries.queue.front() {
             self.timers.push_shared(*at, Timer::Deliver);
@@ -69,9 +85,20 @@ impl State {
 
     /// Brings the cache up to date at once, as a controller's first list does.
     pub fn deliver_all(&mut self) {
+        if !std::mem::take(&mut self.deliveries.stale).is_empty() {
+            self.deliver(self.now);
+        }
         while let Some((last, _)) = self.deliveries.queue.back() {
             self.deliver(*last);
         }
+    }
+
+    fn arrive(&mut self, key: Arc<ObjectKey>) {
+        if self.deliveries.is_stale(&key) {
+            return self.deliveries.held.push(key);
+        }
+        self.deliveries.queued.remove(&key);
+        self.deliver_one(&key);
     }
 
     fn deliver_one(&mut self, key: &Arc<ObjectKey>) {

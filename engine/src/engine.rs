@@ -17,7 +17,7 @@ use crate::pass::Pass;
 use crate::state::State;
 use crate::store::Writer;
 use crate::timers::{Schedule, Timer};
-use crate::{Counters, Problem, Settings, Time};
+use crate::{Counters, Name, Problem, Settings, Span, Time};
 
 type RunningPass = Pin<Box<dyn Future<Output = Result<(), Failure>>>>;
 
@@ -82,6 +82,11 @@ impl Engine {
         self.passes.fill_with(|| None);
         self.tasks.clear();
         self.state.borrow_mut().restart();
+    }
+
+    /// Keeps writes to objects of `kind`, or to all, from the controllers for `span`, or until a restart.
+    pub fn stale_reads(&mut self, kind: Option<Name>, span: Span) {
+        self.state.borrow_mut().hold_deliveries(kind, span);
     }
 
     /// Moves the clock.

@@ -106,6 +106,10 @@ impl Run<'_> {
                 self.backend.abandon_jobs();
                 Ok(())
             }
+            Action::StaleReads(stale) => {
+                self.engine.stale_reads(stale.kind.clone(), stale.span);
+                Ok(())
+            }
             Action::Wait(_)
             | Action::Settle(_)
             | Action::SettleFor(_)

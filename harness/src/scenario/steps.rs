@@ -43,6 +43,8 @@ pub(crate) enum Action {
     Heal(Heal),
     /// Make the controllers lose their memory.
     Restart(#[expect(dead_code, reason = "it only gives the step its shape")] Option<Nothing>),
+    /// Keep writes from the controllers for a while, as a watch that hangs does.
+    StaleReads(StaleReads),
     /// Checks that must hold now.
     Expect(Vec<Keyed<Check>>),
     /// Run until the checks hold together.
@@ -52,6 +54,16 @@ pub(crate) enum Action {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Nothing {}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct StaleReads {
+    /// Only writes to objects of this kind, such as ClusterProfile. By default, all.
+    pub kind: Option<Name>,
+    /// For how long from now. The step itself takes no time.
+    #[serde(rename = "for")]
+    pub span: Span,
+}
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -193,6 +205,9 @@ impl fmt::Display for Action {
             Self::Heal(Heal { kind: Some(kind), clusters }) => write!(f, "heal {kind} on {clusters}"),
             Self::Heal(Heal { kind: None, clusters }) => write!(f, "heal {clusters}"),
             Self::Restart(_) => f.write_str("restart the controllers"),
+            Self::StaleReads(StaleReads { kind, span }) => {
+                write!(f, "stale reads of {} objects for {span}", kind.as_deref().unwrap_or("all"))
+            }
             Self::Expect(checks) => write!(f, "expect {}", count(checks.len(), "check")),
             Self::Eventually(Eventually { within, checks }) => {
                 write!(f, "wait up to {within} for {}", count(checks.len(), "check"))
