@@ -24,6 +24,7 @@ pub enum Purpose {
     Script,
     Operation,
     Pod,
+    Fault,
 }
 
 impl Default for Seed {

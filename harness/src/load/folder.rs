@@ -57,8 +57,9 @@ impl Loader<'_> {
             .help("render it with `helm template`, and load the output instead");
         match self.settings.world {
             World::Closed => return Err(problem),
-            World::Open => self.skip(problem),
+            World::Open => self.omissions.charts.push(problem.clone()),
         }
+        self.skip(problem);
         Ok(())
     }
 

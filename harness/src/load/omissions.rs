@@ -4,8 +4,10 @@
 //! forgiven only while no profile refers to its name.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use fleet_twin_engine::Problem;
+use fleet_twin_engine::api::Manifest;
 use serde_json::Value;
 
 #[derive(Debug, Default)]
@@ -14,6 +16,10 @@ pub(crate) struct Omissions {
     broken: Vec<(Problem, BTreeSet<String>)>,
     /// The names that profiles refer to, as written.
     referenced: BTreeSet<String>,
+    /// The Helm charts that hold Sveltos objects.
+    pub charts: Vec<Problem>,
+    /// The definitions that a later one of the same object replaced.
+    pub shadowed: Vec<Arc<Manifest>>,
 }
 
 impl Omissions {

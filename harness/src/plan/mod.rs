@@ -1,1 +1,67 @@
-//! What a change does, with no scenario.
+//! What a change to the manifests does to a fleet, with no scenario.
+//!
+//! A [`Proposal`] is the old state and the edits that lead to the new one. Each *trial* lets the old
+//! state settle, makes the edits and settles again, under one seed. A [`Plan`] is what the trials saw.
+//!
+//! A plan says "no changes" only when that is known: `gaps` and `doubts` hold the reasons why it may
+//! not be.
+
+mod allow;
+mod build;
+mod cause;
+mod diff;
+mod doubts;
+mod edit;
+mod facts;
+mod findings;
+mod gaps;
+mod git;
+mod made_up;
+mod markdown;
+mod pattern;
+mod phrases;
+mod proposal;
+mod recorder;
+mod report;
+mod seeds;
+mod sides;
+mod states;
+mod tally;
+mod text;
+mod tree;
+mod trial;
+
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+pub use allow::Allowance;
+pub use proposal::Proposal;
+pub use report::{Format, Plan};
+
+use crate::Overrides;
+
+/// Where the two states and the clusters are.
+#[derive(Debug, Clone, Default)]
+pub struct Request {
+    /// The old manifests. With `base` they are paths in that commit, by default those of `after`.
+    pub before: Vec<PathBuf>,
+    /// The Git commit that holds the old manifests.
+    pub base: Option<String>,
+    /// The new manifests.
+    pub after: Vec<PathBuf>,
+    /// Clusters, an export of the management cluster, or one scenario.
+    pub fleet: Vec<PathBuf>,
+    /// The version of Sveltos, the first seed, sources and charts.
+    pub overrides: Overrides,
+}
+
+/// How hard to look, and what to accept.
+#[derive(Debug, Clone, Default)]
+pub struct Policy {
+    /// So many seeds on the whole fleet. By default the fleet's size decides.
+    pub seeds: Option<NonZeroU32>,
+    /// The uninstalls and deletions that are intended.
+    pub allow: Vec<Allowance>,
+    /// Whether a stall that the change brings about fails the plan.
+    pub strict: bool,
+}

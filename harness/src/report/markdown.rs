@@ -31,7 +31,7 @@ fn section(report: &Report) -> String {
             "\n**{}** {}\n\n{}",
             check.verdict.word(),
             escape(&check.name),
-            block(&text::lines("", check.details()))
+            fenced("text", &text::lines("", check.details()))
         );
     }
     out += &table(&["Helm operation", "Release", "Version", "On"], &report.helm_rows());
@@ -45,7 +45,7 @@ fn section(report: &Report) -> String {
     out.extend(remarks.map(|(label, remark)| format!("\n**{label}:** {}\n", escape(&remark))));
     out + &format!(
         "\n<details><summary>Timeline</summary>\n\n{}\n</details>\n",
-        block(&text::timeline(report))
+        fenced("text", &text::timeline(report))
     )
 }
 
@@ -58,14 +58,14 @@ fn table(header: &[&str], rows: &[Vec<String>]) -> String {
 }
 
 /// A fence longer than any run of backticks inside.
-fn block(lines: &str) -> String {
+pub(crate) fn fenced(language: &str, lines: &str) -> String {
     let longest = lines.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}text\n{lines}{fence}\n")
+    format!("{fence}{language}\n{lines}{fence}\n")
 }
 
 /// Text that stays text: no markup, no HTML, and no mention or link made of it.
-fn escape(text: &str) -> String {
+pub(crate) fn escape(text: &str) -> String {
     let text = printable(text.trim_start());
     let list_marker = text.find(|c: char| !c.is_ascii_digit());
     let escaped = text.char_indices().map(|(index, c)| match c {

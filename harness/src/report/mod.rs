@@ -3,9 +3,9 @@
 mod build;
 mod cut_short;
 mod junit;
-mod markdown;
+pub(crate) mod markdown;
 pub(crate) mod phrases;
-mod text;
+pub(crate) mod text;
 
 use fleet_twin_engine::event::{HelmAction, Settlement};
 use fleet_twin_engine::{Name, Problem, Seed, Span, SveltosVersion, Time};

@@ -19,7 +19,7 @@ pub(super) fn problem(problem: &Problem) -> String {
     problem.help.as_ref().map_or_else(|| problem.to_string(), |help| format!("{problem}; {help}"))
 }
 
-pub(super) fn topic(topic: &Topic) -> String {
+pub(crate) fn topic(topic: &Topic) -> String {
     match topic {
         Topic::Helm(HelmOperation { release, action, version, ok }) => {
             format!("helm {action} {release} {version}{}", if *ok { "" } else { " fails" })
@@ -125,7 +125,7 @@ pub(crate) fn event(change: &Change) -> Option<String> {
 }
 
 /// The first rows, and a last one that says how many more there are.
-pub(super) fn capped<T>(rows: impl IntoIterator<Item = T>, more: impl FnOnce(String) -> T) -> Vec<T> {
+pub(crate) fn capped<T>(rows: impl IntoIterator<Item = T>, more: impl FnOnce(String) -> T) -> Vec<T> {
     let mut rows: Vec<T> = rows.into_iter().collect();
     if rows.len() > MOST_LINES {
         let left_out = rows.split_off(MOST_LINES - 1).len();
@@ -151,7 +151,7 @@ pub(super) fn with_clusters(text: &str, clusters: &str, report: &Report) -> Stri
 }
 
 impl Verdict {
-    pub(super) fn word(self) -> &'static str {
+    pub(crate) fn word(self) -> &'static str {
         match self {
             Self::Passed => "pass",
             Self::Unknown => "UNKNOWN",

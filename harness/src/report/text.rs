@@ -59,6 +59,6 @@ fn checks(report: &Report) -> String {
     report.checks.iter().map(of_check).collect()
 }
 
-pub(super) fn lines(indent: &str, lines: impl IntoIterator<Item = String>) -> String {
+pub(crate) fn lines(indent: &str, lines: impl IntoIterator<Item = String>) -> String {
     lines.into_iter().map(|line| format!("{indent}{}\n", printable(&line))).collect()
 }

@@ -150,6 +150,21 @@ impl Keyed<Invariant> {
         };
         (clusters.or(self.clusters.as_ref()), from.or(self.from))
     }
+
+    /// Follows the steps to their new `positions`.
+    pub fn renumber(&mut self, positions: &[usize]) {
+        let own = match &mut self.item {
+            Invariant::NoUninstall(NoUninstall { from, .. })
+            | Invariant::NoDelete(NoDelete { from, .. })
+            | Invariant::MaxUpdating(MaxUpdating { from, .. })
+            | Invariant::MaxDegraded(MaxDegraded { from, .. })
+            | Invariant::MaxDowntime(MaxDowntime { from, .. })
+            | Invariant::MaxPodChurn(MaxPodChurn { from, .. }) => from,
+            Invariant::Order(order) => &mut order.from,
+            Invariant::Always(check) | Invariant::Never(check) => &mut check.from,
+        };
+        own.iter_mut().chain(&mut self.from).for_each(|from| *from = positions[*from]);
+    }
 }
 
 impl fmt::Display for Invariant {

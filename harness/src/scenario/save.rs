@@ -33,13 +33,38 @@ pub(crate) struct Injection {
 impl Scenario {
     /// Writes a scenario to `path` that does what a run with these injections did.
     pub(crate) fn save(&self, injections: &[Injection], path: &Path) -> Result<(), Problem> {
+        self.save_as(injections, path, "A session saved by fleet-twin.", None)
+    }
+
+    /// As [`save`](Self::save), under a comment. `manifests` is a file beside `path` to use instead of its own.
+    pub(crate) fn save_as(
+        &self,
+        injections: &[Injection],
+        path: &Path,
+        comment: &str,
+        manifests: Option<&str>,
+    ) -> Result<(), Problem> {
         let refuse = |error: io::Error| {
             Problem::in_file(&path.to_string_lossy(), format!("cannot be written: {error}"))
         };
-        let file = self.rewritten(injections, &Destination::new(path).map_err(refuse)?).map_err(refuse)?;
+        let mut file =
+            self.rewritten(injections, &Destination::new(path).map_err(refuse)?).map_err(refuse)?;
+        if let Some(manifests) = manifests {
+            file["manifests"] = yaml([manifests]);
+        }
         let text = serde_yaml::to_string(&file).map_err(io::Error::other).map_err(refuse)?;
         let flags = if self.charts_access.pull { " Run it with --pull-charts." } else { "" };
-        std::fs::write(path, format!("# A session saved by fleet-twin.{flags}\n{text}")).map_err(refuse)
+        std::fs::write(path, format!("# {comment}{flags}\n{text}")).map_err(refuse)
+    }
+
+    /// Its file, as plain YAML.
+    pub(crate) fn written(&self) -> Result<Value, Problem> {
+        spelling::read(self.source.text()).map_err(|error| Problem::at(&self.origin, error.to_string()))
+    }
+
+    /// In a scenario's file, makes each invariant follow its step to where that now `ends`.
+    pub(crate) fn renumber(file: &mut Value, ends: &[usize]) {
+        items(file, "invariants").for_each(|invariant| renumber(invariant, ends));
     }
 
     fn rewritten(&self, injections: &[Injection], to: &Destination) -> io::Result<Value> {
@@ -59,9 +84,7 @@ impl Scenario {
         written.iter_mut().filter_map(paths_of).try_for_each(relocate)?;
         let (steps, ends) = self.woven(written, injections, to)?;
         file["steps"] = steps.into();
-        for invariant in items(&mut file, "invariants") {
-            renumber(invariant, &ends);
-        }
+        Self::renumber(&mut file, &ends);
         Ok(file)
     }
 

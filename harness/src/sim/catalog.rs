@@ -13,6 +13,7 @@ use fleet_twin_yaml::Origin;
 use serde_json::{Value, json};
 
 use super::model::{self, Target};
+use super::renders::Renders;
 use super::sources::{SourceReader, job_error};
 use super::workload::READY_AFTER;
 use crate::files::Files;
@@ -61,18 +62,18 @@ pub(super) struct Catalog {
     files: Arc<dyn Files>,
     helm: Helm,
     pull: bool,
-    renderings: BTreeMap<Digest, Result<Arc<Rendering>, JobError>>,
+    renders: Renders,
     bundled: BTreeMap<&'static str, BundledCni>,
 }
 
 impl Catalog {
-    pub fn new(scenario: &Scenario) -> Self {
+    pub fn new(scenario: &Scenario, renders: &Renders) -> Self {
         Self {
             models: scenario.charts.clone(),
             files: scenario.files.clone(),
             helm: Helm::new(scenario.charts_access.cache.clone()),
             pull: scenario.charts_access.pull,
-            renderings: BTreeMap::new(),
+            renders: renders.clone(),
             bundled: BTreeMap::new(),
         }
     }
@@ -111,11 +112,7 @@ impl Catalog {
         sources: &SourceReader,
     ) -> Result<Arc<Rendering>, JobError> {
         let key = Digest::of(&(request.digest, values.digest(), shape.nodes, shape.distro as u8));
-        self.renderings.get(&key).cloned().unwrap_or_else(|| {
-            let rendering = self.render_anew(request, values, shape, sources).map(Arc::new);
-            self.renderings.insert(key, rendering.clone());
-            rendering
-        })
+        self.renders.charts.get_or(key, |_| self.render_anew(request, values, shape, sources).map(Arc::new))
     }
 
     fn render_anew(

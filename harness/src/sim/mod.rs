@@ -10,6 +10,7 @@ mod network;
 mod objects;
 mod pods;
 mod queue;
+mod renders;
 mod rollout;
 mod sources;
 mod workload;
@@ -27,6 +28,7 @@ use self::catalog::Catalog;
 pub(crate) use self::catalog::is_same_version;
 use self::cluster::Cluster;
 use self::queue::{Queue, Wake};
+pub(crate) use self::renders::Renders;
 use self::sources::SourceReader;
 use crate::backend::{Backend, Edit, Report};
 use crate::scenario::{Scenario, Shape, Timings};
@@ -62,6 +64,10 @@ impl World {
 
 impl Sim {
     pub fn new(scenario: &Scenario) -> Self {
+        Self::reusing(scenario, &Renders::default())
+    }
+
+    fn reusing(scenario: &Scenario, renders: &Renders) -> Self {
         let world = World {
             now: Time::ZERO,
             seed: scenario.settings.seed,
@@ -75,8 +81,8 @@ impl Sim {
         Self {
             world,
             clusters: Vec::new(),
-            catalog: Catalog::new(scenario),
-            sources: SourceReader::new(scenario),
+            catalog: Catalog::new(scenario, renders),
+            sources: SourceReader::new(scenario, renders),
         }
     }
 
@@ -131,6 +137,11 @@ impl Sim {
             Wake::Evict(_, node) => !cluster.eviction_is_due(node, at),
         }
     }
+}
+
+/// Whether the object is the DaemonSet that gives nodes their pod network.
+pub(crate) fn is_cni_agent(manifest: &Manifest) -> bool {
+    workload::WorkloadSpec::of(manifest).is_some_and(|spec| spec.is_cni)
 }
 
 fn cluster(clusters: &mut [Option<Cluster>], id: ClusterId) -> &mut Cluster {

@@ -10,33 +10,33 @@ use fleet_twin_engine::event::Unknown;
 use fleet_twin_engine::job::{JobError, KustomizeInput, KustomizeRequest, SourceText};
 use fleet_twin_programs::Error;
 
+use super::renders::Renders;
 use crate::files::{Files, is_manifest_file};
 use crate::scenario::{Scenario, Sources};
 
-type Texts = Result<Arc<[SourceText]>, JobError>;
+pub(super) type Texts = Result<Arc<[SourceText]>, JobError>;
 
 pub(super) struct SourceReader {
     sources: Sources,
     /// The scenario's own files, where a step's new path is.
     files: Arc<dyn Files>,
     read: BTreeMap<(SourceRef, Name), Texts>,
-    built: BTreeMap<KustomizeRequest, Texts>,
+    renders: Renders,
 }
 
 impl SourceReader {
-    pub fn new(scenario: &Scenario) -> Self {
+    pub fn new(scenario: &Scenario, renders: &Renders) -> Self {
         Self {
             sources: scenario.sources.clone(),
             files: scenario.files.clone(),
             read: BTreeMap::new(),
-            built: BTreeMap::new(),
+            renders: renders.clone(),
         }
     }
 
     pub fn map(&mut self, source: SourceRef, path: PathBuf) {
         self.sources.insert(source, (self.files.clone(), path));
         self.read.clear();
-        self.built.clear();
     }
 
     pub fn is_mapped(&self, source: &SourceRef) -> bool {
@@ -82,9 +82,14 @@ impl SourceReader {
     }
 
     pub fn build(&mut self, request: KustomizeRequest) -> Texts {
-        if let Some(built) = self.built.get(&request) {
-            return built.clone();
-        }
+        let folder = match &request.input {
+            KustomizeInput::Source(source) => Some(self.on_disk(source, "")?),
+            KustomizeInput::Archive(_) => None,
+        };
+        self.renders.builds.get_or((folder, request), |(_, request)| self.build_anew(request))
+    }
+
+    fn build_anew(&self, request: &KustomizeRequest) -> Texts {
         let components: Vec<&str> = request.components.iter().map(|component| &**component).collect();
         let output = match &request.input {
             KustomizeInput::Source(source) => {
@@ -96,11 +101,9 @@ impl SourceReader {
         };
         let name =
             format!("kustomization {} (as built)", if request.path.is_empty() { "." } else { &request.path });
-        let built = output
+        output
             .map(|text| Arc::from([SourceText::file(&name, &text)]))
-            .map_err(|error| job_error(error, &Hidden::default()));
-        self.built.insert(request, built.clone());
-        built
+            .map_err(|error| job_error(error, &Hidden::default()))
     }
 }
 

@@ -1,0 +1,75 @@
+//! `fleet-twin plan`. Doc comments here are help text.
+
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use fleet_twin_engine::Problem;
+use fleet_twin_harness::Verdict;
+use fleet_twin_harness::plan::{Allowance, Format, Policy, Proposal, Request};
+
+use crate::args::Settings;
+use crate::output;
+
+const AFTER_HELP: &str = "\
+Examples:
+  fleet-twin plan --base origin/main --after profiles/ --fleet clusters.yaml
+  fleet-twin plan --before old/ --after new/ --allow kube-system/metrics-server
+
+Exit status: 0 nothing is uninstalled or deleted but what --allow accepts, 1 something is,
+2 bad input or usage, 3 the change reaches something that is not known.";
+
+#[derive(Args)]
+#[command(after_help = AFTER_HELP, mut_arg("seed", |seed| seed.help("The first seed to play [default: 1]")))]
+pub struct Arguments {
+    /// The old manifests: a file or a folder; may be repeated. With --base, their place in that commit
+    #[arg(long, value_name = "PATH", required_unless_present = "base")]
+    before: Vec<PathBuf>,
+    /// The new manifests; may be repeated. With --base, by default the current folder
+    #[arg(long, value_name = "PATH", required_unless_present = "base")]
+    after: Vec<PathBuf>,
+    /// Take the old manifests from this Git commit, branch or tag
+    #[arg(long, value_name = "GIT_REF")]
+    base: Option<String>,
+    /// The clusters: manifests, an export of the management cluster, or a scenario; may be repeated
+    #[arg(long, value_name = "PATH")]
+    fleet: Vec<PathBuf>,
+    /// Accept uninstalls and deletions: [KIND/][NAMESPACE/]NAME, uninstall, delete or all. Alone, it means all
+    #[arg(long, value_name = "WHAT", value_delimiter = ',', num_args = 0.., default_missing_value = "all")]
+    allow: Vec<Allowance>,
+    /// Also fail if the change stalls
+    #[arg(long)]
+    strict: bool,
+    /// Play so many seeds on the whole fleet [default: up to 100, most on a sample if the fleet is large]
+    #[arg(long, value_name = "N")]
+    seeds: Option<NonZeroU32>,
+    /// How to print the plan
+    #[arg(long, value_enum, default_value_t = PlanFormat::Text)]
+    format: PlanFormat,
+    /// Leave nothing out of long lists and diffs
+    #[arg(long, short)]
+    verbose: bool,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum PlanFormat {
+    Text,
+    Json,
+    Markdown,
+}
+
+pub fn plan(arguments: Arguments) -> Result<Verdict, Problem> {
+    let Arguments { before, after, base, fleet, allow, strict, seeds, format, verbose, settings } = arguments;
+    let proposal = Proposal::read(&Request { before, base, after, fleet, overrides: settings.overrides() })?;
+    output::warn(proposal.warnings());
+    let plan = proposal.plan(&Policy { seeds, allow, strict })?;
+    output::warn(plan.warnings());
+    let format = match format {
+        PlanFormat::Text => Format::Text { verbose },
+        PlanFormat::Json => Format::Json,
+        PlanFormat::Markdown => Format::Markdown,
+    };
+    output::print(&plan.render(format)).map(|()| plan.verdict())
+}

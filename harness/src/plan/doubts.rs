@@ -1,0 +1,381 @@
+//! What stalls, what is unknown, and which of both has to do with the change.
+//!
+//! Most repositories have a profile that the twin cannot evaluate. It withholds the verdict only where
+//! the change *touches* that profile, or one that waits for it or competes with it.
+//!
+//! A stall hides things too. A profile that never deploys in the old state may have done so on the real
+//! fleet, and one that is held up in the new state has yet to remove what it no longer wants.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use fleet_twin_engine::Name;
+use fleet_twin_engine::api::{Feature, items};
+use fleet_twin_engine::event::{ClusterId, FeatureStatus, Unknown, UnknownScope};
+
+use super::facts::{Profile, Reference, is_for_sveltos, text};
+use super::findings::{Findings, Stall};
+use super::pattern::fits;
+use super::recorder::Motion;
+use super::trial::Trial;
+use crate::view::{Blocker, ClusterView};
+use crate::words::some_of;
+
+/// How the engine words an absent reference, after the object's name.
+const ABSENT: &str = " is not in the input";
+const EXPORT_HELP: &str = "pass an export with its ClusterSummaries as --fleet";
+
+/// The first thing that holds up each profile on each cluster.
+type Holdups<'a> = BTreeMap<(&'a Name, &'a Name), &'a Blocker>;
+
+struct Scales<'a> {
+    trial: &'a Trial<'a>,
+    /// Changed files and objects that no profile names, which may be the content of an unmapped source.
+    strays: Vec<String>,
+    /// The profiles that the change touches on all their clusters.
+    edited: BTreeSet<&'a Name>,
+    /// For each profile, those whose work its own depends on.
+    needs: BTreeMap<&'a Name, BTreeSet<&'a Name>>,
+    /// The profiles and clusters where what happens is not known.
+    doubtful: BTreeSet<(Name, Name)>,
+    findings: &'a mut Findings,
+}
+
+impl Trial<'_> {
+    /// Adds the stalls and the unknowns.
+    pub fn weigh(&self, findings: &mut Findings) {
+        let all = || self.old.profiles.iter().chain(&self.new.profiles);
+        let is_read = |key| is_for_sveltos(key) || all().any(|(_, profile)| profile.refers_to(key));
+        let strays = self
+            .proposal
+            .edits
+            .iter()
+            .filter(|edit| !is_read(&edit.key))
+            .map(|edit| edit.fields[0].place().0);
+        let strays: BTreeSet<&str> = strays.chain(self.proposal.unread.iter().map(String::as_str)).collect();
+        let is_edited = |(name, profile): &(&Name, &Profile)| {
+            self.causes.reach(name) || (!strays.is_empty() && self.reads_unmapped_source(profile))
+        };
+        let mut scales = Scales {
+            trial: self,
+            edited: all().filter(is_edited).map(|(name, _)| name).collect(),
+            strays: strays.iter().map(ToString::to_string).collect(),
+            needs: BTreeMap::new(),
+            doubtful: BTreeSet::new(),
+            findings,
+        };
+        let (before, after) = (self.old.fleet.blockers(), self.new.fleet.blockers());
+        let (was_held, is_held) = (holdups(&before), holdups(&after));
+        self.new.fleet.managed().for_each(|cluster| scales.weigh_unknowns(cluster));
+        scales.weigh_the_fleet(&before);
+        for cluster in self.old.fleet.managed() {
+            for summary in &cluster.summaries {
+                let pair = (&summary.profile, &cluster.handle.name);
+                scales.weigh_holdups(&summary.profile, cluster, was_held.get(&pair), is_held.get(&pair));
+            }
+        }
+        scales.list_stalls(&after, &before, &was_held);
+    }
+
+    fn reads_unmapped_source(&self, profile: &Profile) -> bool {
+        let mut sources = profile.references.iter().filter_map(|reference| reference.source());
+        sources.any(|source| !self.proposal.scenario.sources.contains_key(&source))
+    }
+
+    fn versions(&self, name: &Name) -> impl Iterator<Item = &Profile> {
+        self.old.profiles.get(name).into_iter().chain(self.new.profiles.get(name))
+    }
+
+    /// Whether the profile asked for the cluster, and no longer does.
+    fn lets_go(&self, name: &Name, cluster: &ClusterView) -> bool {
+        let (now, profiles) =
+            (&self.new.fleet[cluster.handle.id], (self.old.profiles.get(name), self.new.profiles.get(name)));
+        let is_deleted = || {
+            self.proposal.edits.iter().any(|edit| {
+                edit.is_deletion() && profiles.0.is_some_and(|old| *old.manifest.key() == edit.key)
+            })
+        };
+        let selects = |profile: Option<&Profile>, view: &ClusterView| {
+            profile.is_some_and(|it| it.selects(&view.handle.name, &view.labels))
+        };
+        self.motion(name, cluster.handle.id) == Some(Motion::Leaves)
+            || (selects(profiles.0, cluster) && (!selects(profiles.1, now) || is_deleted()))
+    }
+}
+
+fn holdups(blockers: &[Blocker]) -> Holdups<'_> {
+    let pairs = blockers
+        .iter()
+        .rev()
+        .flat_map(|it| it.clusters.iter().map(move |cluster| ((&it.profile, cluster), it)));
+    pairs.collect()
+}
+
+impl<'a> Scales<'a> {
+    fn doubt(&mut self, unknown: Unknown, bears: bool, cluster: Option<&Name>) {
+        self.findings.remarks.unknowns.entry((unknown, bears)).or_default().extend(cluster.cloned());
+    }
+
+    fn touches(&self, profile: &Name, cluster: ClusterId) -> bool {
+        self.edited.contains(profile) || self.trial.motion(profile, cluster).is_some()
+    }
+
+    fn weigh_unknowns(&mut self, cluster: &'a ClusterView) {
+        let (trial, id, name) = (self.trial, cluster.handle.id, &cluster.handle.name);
+        let recent = || trial.records.get(&id).into_iter().flat_map(|record| &record.unknowns);
+        for (_, unknown) in recent().filter(|(scope, _)| matches!(scope, UnknownScope::Pods { .. })) {
+            self.doubt(unknown.clone(), false, Some(name));
+        }
+        let earlier = trial.old.fleet.cluster(id).map_or(&[][..], |before| &before.unknowns);
+        for entry @ (scope, unknown) in &cluster.unknowns {
+            let UnknownScope::Profile { profile, feature } = scope else { continue };
+            let Some(unknown) = self.reworded(unknown, profile, cluster) else { continue };
+            let summaries =
+                trial.old.fleet.cluster(id).into_iter().chain([cluster]).flat_map(|view| &view.summaries);
+            let touched: BTreeSet<&Name> =
+                summaries.map(|it| &it.profile).filter(|it| self.touches(it, id)).collect();
+            // A teardown waits until every other profile on the cluster has claimed its charts.
+            let is_stuck =
+                |other: &Name| cluster.summary(other).is_some_and(|it| it.leaving && it.waiting.is_some());
+            let mut affected = Vec::from_iter(touched);
+            affected.retain(|other| is_stuck(other) || self.needs_of(other).contains(profile));
+            if !earlier.contains(entry)
+                || (trial.causes.edits_cluster(name) && self.may_read_cluster(profile, *feature))
+            {
+                affected.push(profile);
+            }
+            for other in &affected {
+                let causes = trial.causes_of(other, cluster, None);
+                self.findings.remarks.effective.extend(causes.iter().map(|cause| cause.edit));
+                self.doubtful.insert(((*other).clone(), name.clone()));
+            }
+            self.doubt(unknown, !affected.is_empty(), Some(name));
+        }
+    }
+
+    /// Says what the change has to do with it. None for a reference that dangles only for a moment.
+    fn reworded(&self, unknown: &Unknown, profile: &Name, cluster: &ClusterView) -> Option<Unknown> {
+        let absent = unknown.cause.strip_suffix(ABSENT);
+        let mut deletions = self.trial.proposal.edits.iter().filter(|edit| edit.is_deletion());
+        if let Some(key) =
+            absent.and_then(|absent| Some(&deletions.find(|it| it.key.to_string() == absent)?.key))
+        {
+            let still_refers = self.trial.new.profiles.get(profile).is_some_and(|it| it.refers_to(key));
+            let cause = format!("the change deletes {key}, and {profile} still refers to it");
+            return (still_refers && cluster.summary(profile).is_some()).then(|| {
+                Unknown::new(cause, "remove the reference too, or pass whatever else defines it as --fleet")
+            });
+        }
+        let source = self.trial.versions(profile).flat_map(|it| &it.references).filter_map(|it| it.source());
+        let is_source = source.into_iter().any(|source| unknown.cause.contains(&source.to_string()));
+        Some(match is_source && !self.strays.is_empty() {
+            true => Unknown::new(
+                format!("{}, and may include {}", unknown.cause, some_of(&self.strays)),
+                unknown.help.clone(),
+            ),
+            false => unknown.clone(),
+        })
+    }
+
+    /// The profile itself, its prerequisites, and those that it replaces, is replaced by or shares a release with.
+    fn needs_of(&mut self, name: &'a Name) -> &BTreeSet<&'a Name> {
+        let trial = self.trial;
+        self.needs.entry(name).or_insert_with(|| {
+            let lists = |profile: &Profile, field: &str, other: &Profile| {
+                items(&profile.spec()[field]).any(|listed| other.manifest.key().name == text(listed))
+            };
+            let (mut needs, mut pending) = (BTreeSet::from([name]), vec![name]);
+            while let Some(next) = pending.pop() {
+                for (ours, releases) in trial.versions(next).map(|ours| (ours, ours.releases())) {
+                    for (other, theirs) in trial.old.profiles.iter().chain(&trial.new.profiles) {
+                        let shares = || {
+                            theirs
+                                .releases()
+                                .iter()
+                                .any(|a| releases.iter().any(|b| fits(a, b) || fits(b, a)))
+                        };
+                        let replaces =
+                            lists(ours, "transitionFrom", theirs) || lists(theirs, "transitionFrom", ours);
+                        if (lists(ours, "dependsOn", theirs) || replaces || shares()) && needs.insert(other) {
+                            pending.push(other);
+                        }
+                    }
+                }
+            }
+            needs
+        })
+    }
+
+    /// Whether an edit of a cluster may change content that the twin cannot see. Only a template can make it so.
+    fn may_read_cluster(&self, name: &Name, feature: Option<Feature>) -> bool {
+        let (Some(profile), Some(store)) =
+            (self.trial.new.profiles.get(name), self.trial.new.fleet.cluster(ClusterId::MANAGEMENT))
+        else {
+            return false;
+        };
+        let may_be_template = |reference: &Reference| {
+            let mut found = store
+                .objects_of(&reference.kind)
+                .filter(|it| reference.may_mean(it.manifest.key()))
+                .peekable();
+            found.peek().is_none()
+                || found.any(|it| it.manifest.annotation("projectsveltos.io/template").is_some())
+        };
+        let mut data = profile.references.iter().filter(|it| matches!(&*it.kind, "ConfigMap" | "Secret"));
+        // New labels do not make Sveltos render policyRefs again.
+        profile.is_templated || (feature != Some(Feature::Resources) && data.any(may_be_template))
+    }
+
+    fn weigh_the_fleet(&mut self, before: &[Blocker]) {
+        let trial = self.trial;
+        let changes = !trial.proposal.edits.is_empty();
+        let flapping = Unknown::new(
+            "the fleet flaps: the controllers keep undoing their work",
+            "`fleet-twin run` shows what repeats",
+        );
+        for unknown in trial.new.fleet.unknown.iter().cloned().chain(trial.flaps.then_some(flapping)) {
+            self.doubt(unknown, changes, None);
+        }
+        for (name, profile) in &trial.old.profiles {
+            let is_exported = || trial.exported.managed().any(|cluster| cluster.summary(name).is_some());
+            let why = match before.iter().any(|it| it.profile == *name && it.clusters.is_empty()) {
+                true => "never reaches all its clusters",
+                false if profile.is_paused() && !is_exported() => "is paused",
+                false => continue,
+            };
+            for cluster in trial.old.fleet.managed().filter(|cluster| cluster.summary(name).is_none()) {
+                if profile.selects(&cluster.handle.name, &cluster.labels)
+                    && (self.edited.contains(name) || trial.lets_go(name, cluster))
+                {
+                    let cause =
+                        format!("{name} {why} in the old state, so what it has deployed is not known");
+                    self.doubt(Unknown::new(cause, EXPORT_HELP), true, Some(&cluster.handle.name));
+                }
+            }
+        }
+    }
+
+    /// For a summary of the old state, with what held it up then and what does now.
+    fn weigh_holdups(
+        &mut self,
+        name: &Name,
+        cluster: &ClusterView,
+        then: Option<&&Blocker>,
+        now: Option<&&Blocker>,
+    ) {
+        let (trial, end) = (self.trial, &self.trial.new.fleet[cluster.handle.id]);
+        let (Some(old), new) = (trial.old.profiles.get(name), trial.new.profiles.get(name)) else { return };
+        let is_frozen = new.is_some_and(Profile::is_paused)
+            || trial.new.fleet.profiles.get(name).is_some_and(|it| it.held > 0);
+        let is_held = end.summary(name).is_some()
+            && (now.is_some() || is_frozen)
+            && !new.is_some_and(Profile::is_dry_run);
+        let is_moot = || {
+            end.deleted
+                || old.is_dry_run()
+                || self.doubtful.contains(&(name.clone(), cluster.handle.name.clone()))
+        };
+        if (then.is_none() && !is_held) || is_moot() {
+            return;
+        }
+        let lets_go = trial.lets_go(name, cluster);
+        let removes_all = lets_go && !new.unwrap_or(old).leaves_policies();
+        let kept = new
+            .filter(|_| !removes_all)
+            .map(Profile::releases)
+            .unwrap_or_else(|| if removes_all { BTreeSet::new() } else { old.releases() });
+        let dropped: Vec<String> = old.releases().difference(&kept).cloned().collect();
+        let loses_content =
+            if lets_go { removes_all && old.loses_content(None) } else { old.loses_content(new) };
+        let installed = |view: &'_ ClusterView, pattern: &str, by: Option<&Name>| {
+            let mut releases = view.releases.iter().filter(|(_, it)| by.is_none() || it.owner.as_ref() == by);
+            releases.any(|(key, release)| fits(pattern, key.as_str()) && release.installed().is_some())
+        };
+        let is_exported =
+            trial.exported.cluster(cluster.handle.id).is_some_and(|it| it.summary(name).is_some());
+        let hides_releases = !is_exported && dropped.iter().any(|it| !installed(cluster, it, None));
+        let hides_objects = loses_content && has_undeployed_objects(cluster, name);
+        let stays_broken = self.touches(name, cluster.handle.id)
+            && then.zip(now).is_some_and(|(then, now)| is_broken(then) && is_broken(now));
+        let unknown = match then {
+            Some(then) if hides_releases || hides_objects || stays_broken => Unknown::new(
+                format!(
+                    "{name} is stalled in the old state, so what it has deployed and what the change does to that is not known: {}",
+                    then.reason
+                ),
+                if is_exported {
+                    "clear that stall first"
+                } else {
+                    "clear that stall first, or pass an export with its ClusterSummaries as --fleet"
+                },
+            ),
+            _ if is_held && (loses_content || dropped.iter().any(|it| installed(end, it, Some(name)))) => {
+                let what = if dropped.is_empty() { "objects".into() } else { some_of(&dropped) };
+                let cause = format!("{name} is held up, and may remove {what} once it goes on");
+                Unknown::new(cause, "clear the stall, and plan again")
+            }
+            _ => return,
+        };
+        self.findings
+            .remarks
+            .effective
+            .extend(trial.causes_of(name, end, None).iter().map(|cause| cause.edit));
+        self.doubt(unknown, true, Some(&cluster.handle.name));
+    }
+
+    /// Those that are new, and those that keep the change from a cluster.
+    fn list_stalls(&mut self, after: &[Blocker], before: &[Blocker], was_held: &Holdups<'_>) {
+        let trial = self.trial;
+        let by_name: BTreeMap<&Name, &ClusterView> =
+            trial.new.fleet.managed().map(|it| (&it.handle.name, it)).collect();
+        for blocker in after.iter().filter(|blocker| !blocker.is_unknown) {
+            let name = &blocker.profile;
+            if trial.versions(name).last().is_some_and(Profile::is_dry_run) {
+                continue;
+            }
+            let stall = |is_old| Stall {
+                is_old,
+                follows: !blocker.is_cause,
+                profile: name.clone(),
+                reason: blocker.reason.clone(),
+            };
+            if blocker.clusters.is_empty() && !self.doubtful.iter().any(|(profile, _)| profile == name) {
+                let is_old = before.iter().any(|it| it.profile == *name && it.clusters.is_empty());
+                if !is_old || self.edited.contains(name) {
+                    self.findings.stalls.entry(stall(is_old)).or_default();
+                }
+            }
+            for cluster in blocker.clusters.iter().map(|cluster| by_name[cluster]) {
+                let is_old = was_held.contains_key(&(name, &cluster.handle.name));
+                let is_doubtful = self.doubtful.contains(&(name.clone(), cluster.handle.name.clone()));
+                if !is_doubtful && (!is_old || self.touches(name, cluster.handle.id)) {
+                    let own = trial.causes_of(name, cluster, None);
+                    let causes = if own.is_empty() { trial.causes_around(cluster) } else { own };
+                    self.findings.remarks.effective.extend(causes.iter().map(|cause| cause.edit));
+                    let stalled = self.findings.stalls.entry(stall(is_old)).or_default();
+                    stalled.clusters.insert(cluster.handle.name.clone());
+                    stalled.causes.extend(causes);
+                }
+            }
+        }
+    }
+}
+
+/// A pause and a lost conflict are the fleet as it is meant to be. Anything else may hide what was deployed.
+fn is_broken(blocker: &Blocker) -> bool {
+    !is_conflict(&blocker.reason) && !blocker.reason.contains("is paused")
+}
+
+fn is_conflict(message: &str) -> bool {
+    message.contains("cannot manage chart") || message.contains("A conflict was detected")
+}
+
+fn has_undeployed_objects(cluster: &ClusterView, profile: &Name) -> bool {
+    cluster.summary(profile).is_some_and(|summary| {
+        let is_done = |feature| {
+            summary
+                .status(feature)
+                .is_some_and(|(status, message)| status == FeatureStatus::Provisioned || is_conflict(message))
+        };
+        summary.features.iter().any(|feature| feature != Feature::Helm && !is_done(feature))
+    })
+}

@@ -1,0 +1,117 @@
+//! Clusters for an input that has none: one for each distinct selector.
+//!
+//! A selector that is edited may lose clusters which its own made-up cluster does not stand for, as
+//! when `env in (a,b)` loses `b`. Such an edit gets one more cluster, which only one version selects.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use fleet_twin_engine::Name;
+use fleet_twin_engine::api::{ClusterType, Labels, Manifest, ObjectKey, Selector, items, kinds};
+use fleet_twin_yaml::Origin;
+use serde_json::{Value, json};
+
+use super::facts::{named_clusters, selector, text};
+
+/// The value of a label that must exist, and be none of those that selectors list.
+const OTHER: &str = "other";
+/// Leaves room for a number within the 63 characters of a label.
+const LONGEST_NAME: usize = 56;
+const SELECTOR_FIELDS: [&str; 2] = ["clusterSelector", "sourceClusterSelector"];
+
+/// For the objects of both states.
+pub(super) fn clusters<'a>(objects: impl Iterator<Item = &'a Arc<Manifest>>) -> Vec<Arc<Manifest>> {
+    let mut versions: BTreeMap<(&ObjectKey, &str), Vec<Selector>> = BTreeMap::new();
+    let mut made: BTreeMap<ObjectKey, Labels> = BTreeMap::new();
+    for object in objects.filter(|object| object.key().group.ends_with("projectsveltos.io")) {
+        for field in SELECTOR_FIELDS {
+            versions.entry((object.key(), field)).or_default().push(selector(&object.body()["spec"][field]));
+        }
+        made.extend(
+            named_clusters(object).filter(|key| !key.name.is_empty()).map(|key| (key, Labels::new())),
+        );
+    }
+    let mut wanted = BTreeSet::new();
+    for ((key, _), selectors) in &versions {
+        let namespace = if key.namespace.is_empty() { "default" } else { &key.namespace };
+        for (own, labels) in selectors.iter().filter_map(|own| Some((own, example(own)?))) {
+            let apart = selectors.iter().filter_map(|other| set_apart(&labels, own, other));
+            wanted.extend(apart.chain([labels.clone()]).map(|labels| (namespace, labels)));
+        }
+    }
+    for (namespace, labels) in wanted {
+        let name = name_for(&labels);
+        let names = (1..).map(|number| if number == 1 { name.clone() } else { format!("{name}-{number}") });
+        let free =
+            names.map(|name| ClusterType::Sveltos.key(namespace, &name)).find(|key| !made.contains_key(key));
+        made.extend(free.map(|key| (key, labels)));
+    }
+    let manifest = |(key, labels): (ObjectKey, Labels)| {
+        let metadata = json!({"name": key.name, "namespace": key.namespace, "labels": labels});
+        let mut body =
+            json!({"apiVersion": format!("{}/v1beta1", key.group), "kind": key.kind, "metadata": metadata});
+        if key.group == kinds::LIB_GROUP {
+            body["status"] =
+                json!({"ready": true, "version": crate::scenario::Distro::Generic.kubernetes_version()});
+        }
+        Manifest::generated(body, Origin::generated("a made-up cluster"))
+    };
+    made.into_iter().map(manifest).collect()
+}
+
+/// The requirements, by the label that they are about, each as an expression.
+fn requirements(selector: &Selector) -> BTreeMap<Name, Vec<Value>> {
+    let written = json!(selector);
+    let equal = written["matchLabels"].as_object().into_iter().flatten();
+    let equal = equal.map(|(key, value)| json!({"key": key, "operator": "In", "values": [value]}));
+    let mut by_key: BTreeMap<Name, Vec<Value>> = BTreeMap::new();
+    for expression in equal.chain(items(&written["matchExpressions"]).cloned()) {
+        by_key.entry(text(&expression["key"]).into()).or_default().push(expression);
+    }
+    by_key
+}
+
+/// The labels with `key` absent, with each value that the expressions list, and with one that they do not.
+fn variations<'a>(labels: &Labels, key: &Name, expressions: impl Iterator<Item = &'a Value>) -> Vec<Labels> {
+    let listed: Vec<&str> =
+        expressions.flat_map(|expression| items(&expression["values"])).map(text).collect();
+    let mut other = OTHER.to_owned();
+    while listed.contains(&&*other) {
+        other.push('x');
+    }
+    let with = |value: Option<&str>| {
+        let mut labels = labels.clone();
+        labels.remove(key);
+        labels.extend(value.map(|value| (key.clone(), value.into())));
+        labels
+    };
+    [None].into_iter().chain(listed.into_iter().chain([&*other]).map(Some)).map(with).collect()
+}
+
+/// The fewest labels that the selector matches; none if nothing does.
+fn example(own: &Selector) -> Option<Labels> {
+    let labels = requirements(own).iter().try_fold(Labels::new(), |labels, (key, expressions)| {
+        let part = selector(&json!({"matchExpressions": expressions}));
+        variations(&labels, key, expressions.iter()).into_iter().find(|labels| part.matches(labels))
+    });
+    labels.filter(|labels| own.matches(labels))
+}
+
+/// If `other` matches `labels` too: labels that only `own` matches.
+fn set_apart(labels: &Labels, own: &Selector, other: &Selector) -> Option<Labels> {
+    let ours = requirements(own);
+    requirements(other).iter().filter(|_| other.matches(labels)).find_map(|(key, theirs)| {
+        let candidates = variations(labels, key, ours.get(key).into_iter().flatten().chain(theirs));
+        candidates.into_iter().find(|labels| own.matches(labels) && !other.matches(labels))
+    })
+}
+
+fn name_for(labels: &Labels) -> String {
+    let words = labels.iter().flat_map(|(key, value)| [key.rsplit('/').next().unwrap_or_default(), value]);
+    let words = words.flat_map(|word| word.split(|c: char| !c.is_ascii_alphanumeric()));
+    let name = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-").to_ascii_lowercase();
+    match name[..name.len().min(LONGEST_NAME)].trim_end_matches('-') {
+        "" => "no-labels".into(),
+        name => name.into(),
+    }
+}

@@ -1,0 +1,36 @@
+//! Names in which `*` stands for any text.
+
+/// Whether `text` is one of the names that `pattern` stands for.
+pub(super) fn fits(pattern: &str, text: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let inside = text.strip_prefix(start).and_then(|text| text.strip_suffix(end));
+    inside
+        .and_then(|inside| middle.split('*').try_fold(inside, |left, part| Some(left.split_once(part)?.1)))
+        .is_some()
+}
+
+/// The pattern of all that a template may turn into.
+pub(super) fn of_template(template: &str) -> String {
+    match template.split_once("{{").zip(template.rsplit_once("}}")) {
+        Some(((start, _), (_, end))) => format!("{}*{}", start.trim_end(), end.trim_start()),
+        None => template.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    #[rstest]
+    #[case("web", "web", true)]
+    #[case("web", "web-1", false)]
+    #[case("web*", "web", true)]
+    #[case("*-db-*", "a-db-1", true)]
+    #[case("ab*ba", "aba", false)]
+    #[case("a*b*c*d", "acbd", false)]
+    #[case("cm-{{ .Cluster.metadata.name }}-v1", "cm-edge-v1", true)]
+    fn a_star_or_a_template_stands_for_any_text(#[case] name: &str, #[case] text: &str, #[case] fits: bool) {
+        assert_eq!(super::fits(&super::of_template(name), text), fits);
+    }
+}

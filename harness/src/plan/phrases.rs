@@ -1,0 +1,370 @@
+//! The words that the text and the Markdown of a plan share. None is escaped yet.
+
+use fleet_twin_engine::{Name, Span};
+
+use super::Plan;
+use super::edit::How;
+use super::facts::is_cluster;
+use super::findings::{Pods, Target, Verb};
+use super::report::{Cause, Change, Group, Handover, Race, Stall, Unknown, Variant};
+use crate::Verdict;
+use crate::words::{count, some_of};
+
+/// How many causes of one change are named.
+const MOST_CAUSES: usize = 3;
+/// How many removals a suggested `--allow` names.
+const MOST_NAMED: usize = 5;
+
+/// A statement, and lines that go below it.
+pub(super) struct Entry(pub String, pub Vec<String>);
+
+/// The first `most` items, and the words for the rest.
+pub(super) fn first<T>(items: &[T], most: usize) -> (&[T], Option<String>) {
+    let shown = &items[..items.len().min(most)];
+    (shown, (shown.len() < items.len()).then(|| format!("... and {} more", items.len() - shown.len())))
+}
+
+/// The plan in one sentence, led by the worst in it.
+pub(super) fn summary(plan: &Plan) -> String {
+    let doubt = plan.unknown.iter().find(|unknown| unknown.withholds_verdict);
+    let more =
+        |all: usize, noun| if all > 1 { format!(", with {}", count(all - 1, noun)) } else { String::new() };
+    let mut parts = Vec::new();
+    if let Some(worst) = plan.changes.first() {
+        let name = if let Target::Release(release) = &worst.target {
+            release.name().into()
+        } else {
+            worst.target.to_string()
+        };
+        let (verb, place) = (verb(worst), place(worst));
+        let back = if worst.destructive && worst.transient { " for a time" } else { "" };
+        parts.push(format!("{verb} {name}{back}{place}{}", more(plan.changes.len(), "more change")));
+    } else if let Some(handover) = plan.handovers.first() {
+        parts.push(handover_line(handover) + &more(plan.handovers.len(), "more handover"));
+    }
+    if let Some(stall) = plan.stalls.first() {
+        let on = if stall.clusters.is_empty() {
+            String::new()
+        } else {
+            format!(" on {}", reach(&stall.clusters, stall.race.as_ref()))
+        };
+        parts.push(format!("{} {}{on}", stall.profile, if stall.new { "stalls" } else { "stays stalled" }));
+    }
+    parts.extend(doubt.map(|_| {
+        if parts.is_empty() { "what this change does is not known" } else { "not all is known" }.into()
+    }));
+    if parts.is_empty() {
+        return format!("no changes on {}", count(plan.cluster_count, "cluster"));
+    }
+    let is_held = plan.stalls.iter().any(|stall| stall.clusters.is_empty());
+    parts.extend(
+        (plan.unchanged_count > 0).then(|| {
+            format!("{} {}", plan.unchanged_count, if is_held { "not reached" } else { "unchanged" })
+        }),
+    );
+    let causes = plan.changes.first().map(|it| &it.causes).or(plan.stalls.first().map(|it| &it.causes));
+    parts.extend(
+        causes.and_then(|causes| causes.first()).map(|cause| format!("caused by {}", position(cause))),
+    );
+    parts.join("; ")
+}
+
+pub(super) fn verb(change: &Change) -> String {
+    let word = if change.action == Verb::Rollback { "roll back" } else { change.action.word() };
+    match (change.ok, &change.race) {
+        (false, _) => format!("fails to {word}"),
+        (true, Some(race)) if race.is_partial => format!("may {word}"),
+        (true, _) if change.action == Verb::Rollback => "rolls back".into(),
+        (true, _) => format!("{word}s"),
+    }
+}
+
+fn is_deregistration(change: &Change) -> bool {
+    matches!(&change.target, Target::Object(key) if is_cluster(key) && change.profiles.is_empty())
+}
+
+/// ` on 12 clusters`; nothing for a cluster's own deletion.
+pub(super) fn place(change: &Change) -> String {
+    if is_deregistration(change) {
+        String::new()
+    } else {
+        format!(" on {}", reach(&change.clusters, change.race.as_ref()))
+    }
+}
+
+/// `12 clusters`, or `2 to 3 of 12 clusters` if the seed decides which.
+pub(super) fn reach(clusters: &[Name], race: Option<&Race>) -> String {
+    let all = count(clusters.len(), "cluster");
+    match (clusters, race.and_then(|race| race.clusters_per_seed)) {
+        ([only], _) if *only == "management" => "the management cluster".into(),
+        (_, Some((fewest, most))) if most < clusters.len() && fewest == most => format!("{most} of {all}"),
+        (_, Some((fewest, most))) if most < clusters.len() => format!("{fewest} to {most} of {all}"),
+        (_, Some((fewest, _))) if fewest < clusters.len() => format!("up to {all}"),
+        _ => all,
+    }
+}
+
+/// The target, with its versions if they are the same on all clusters.
+pub(super) fn subject(change: &Change) -> String {
+    let all: Vec<String> = change.variants.iter().map(versions).collect();
+    match all.first().filter(|first| !first.is_empty() && all.iter().all(|other| other == *first)) {
+        Some(versions) => format!("{} {versions}", change.target),
+        None => change.target.to_string(),
+    }
+}
+
+fn versions(variant: &Variant) -> String {
+    match (&variant.from, &variant.to) {
+        (Some(from), Some(to)) if from != to => format!("{from} -> {to}"),
+        (Some(version), _) | (_, Some(version)) => version.to_string(),
+        (None, None) => String::new(),
+    }
+}
+
+/// `on 3 clusters (a, b, c): 1.0.0 -> 2.0.0`, for a change that has several variants.
+pub(super) fn variant_line(variant: &Variant) -> String {
+    let details = [versions(variant), if variant.transient { "undone later".into() } else { String::new() }];
+    let details: Vec<String> = details.into_iter().filter(|detail| !detail.is_empty()).collect();
+    format!(
+        "on {}{}{}",
+        some_of(&variant.clusters),
+        if details.is_empty() { "" } else { ": " },
+        details.join(", ")
+    )
+}
+
+/// Whether the diffs of a change say more than that all of an object is new.
+pub(super) fn has_telling_diff(change: &Change, plan: &Plan) -> bool {
+    let is_recreated = || plan.changes.iter().any(|other| other.destructive && other.target == change.target);
+    change.action != Verb::Create || is_recreated()
+}
+
+/// What a reviewer should know about a change, its causes aside.
+pub(super) fn remarks(change: &Change, plan: &Plan) -> Vec<String> {
+    let some = if change.transient { "" } else { " on some clusters" };
+    let undone = change.variants.iter().any(|variant| variant.transient).then(|| match change.action {
+        Verb::Uninstall => format!("only on the way{some}: installed again after up to {}", change.gone_for),
+        Verb::Delete => format!("only on the way{some}: recreated after up to {}", change.gone_for),
+        Verb::Install | Verb::Create => format!("only on the way{some}: removed again by the end"),
+        _ => format!("only on the way{some}: undone by the end"),
+    });
+    let fate = is_deregistration(change).then(|| match change.target.kind() {
+        "Cluster" => "Cluster API destroys the cluster".to_owned(),
+        _ => "Sveltos stops managing the cluster, and leaves its add-ons in place".to_owned(),
+    });
+    let is_same = |variant: &Variant| variant.from == variant.to && variant.diff.is_empty();
+    let remarks = [
+        change.removes_cni.then(|| "this is a CNI: without it, nodes lose their pod network".to_owned()),
+        undone,
+        fate,
+        change.race.as_ref().map(|it| race(it, plan)),
+        (change.action == Verb::Upgrade && change.variants.iter().all(is_same))
+            .then(|| "with the same version and values, as for new patches or a retry".to_owned()),
+        change.allowed.then(|| "accepted by --allow".to_owned()),
+    ];
+    remarks.into_iter().flatten().collect()
+}
+
+fn race(race: &Race, plan: &Plan) -> String {
+    let replay = race.seed.map(|seed| format!(", such as {}", seed.0)).unwrap_or_default();
+    if race.is_partial {
+        format!("depends on a race: it happens on {} of {} seeds{replay}", race.seeds, plan.seeds.tried)
+    } else {
+        "depends on a race: which clusters it happens on differs from seed to seed".into()
+    }
+}
+
+pub(super) fn position(cause: &Cause) -> String {
+    let commit = cause.commit.as_ref().map(|commit| format!(" in {commit}")).unwrap_or_default();
+    format!("{}:{}{commit}", cause.file, cause.line)
+}
+
+/// `cni.yaml:14: spec.clusterSelector of ClusterProfile cni changes`.
+pub(super) fn cause(cause: &Cause) -> String {
+    let how = match cause.how {
+        How::Added => "is added",
+        How::Changed => "changes",
+        How::Removed => "is removed",
+    };
+    let field = match cause.field.strip_prefix("metadata.labels.") {
+        Some(label) => format!("label {label} of "),
+        None if cause.field.is_empty() => String::new(),
+        None => format!("{} of ", cause.field.trim_start_matches("spec.")),
+    };
+    format!("{}: {field}{} {how}", position(cause), cause.object)
+}
+
+/// The first few, each as `describe` words it.
+pub(super) fn causes(causes: &[Cause], describe: fn(&Cause) -> String) -> Vec<String> {
+    let (shown, more) = first(causes, MOST_CAUSES);
+    shown.iter().map(describe).chain(more).collect()
+}
+
+pub(super) fn caused_by(all: &[Cause]) -> Vec<String> {
+    causes(all, |it| format!("caused by {}", cause(it)))
+}
+
+fn handover_line(Handover { target, from, to, clusters }: &Handover) -> String {
+    let on = reach(clusters, None);
+    match (from, to) {
+        (Some(from), Some(to)) => format!("hands {target} over from {from} to {to} on {on}"),
+        (None, Some(to)) => format!("lets {to} adopt {target} on {on}"),
+        (_, None) => format!("leaves {target} in place, managed by no profile, on {on}"),
+    }
+}
+
+fn stall(stall: &Stall, plan: &Plan) -> Entry {
+    let on = match &stall.clusters[..] {
+        [] => String::new(),
+        clusters => format!(" on {} ({})", reach(clusters, stall.race.as_ref()), some_of(clusters)),
+    };
+    let since = if stall.new { "" } else { ", as before the change" };
+    let details = stall.race.iter().map(|it| race(it, plan)).chain(caused_by(&stall.causes));
+    Entry(format!("{}{on}{since}: {}", stall.profile, stall.reason), details.collect())
+}
+
+fn unknown(unknown: &Unknown) -> Entry {
+    let on = format!("on {} ({})", count(unknown.clusters.len(), "cluster"), some_of(&unknown.clusters));
+    Entry(unknown.cause.to_string(), vec![on, unknown.help.to_string()])
+}
+
+fn group(group: &Group, plan: &Plan) -> Entry {
+    let deeds: Vec<String> = group
+        .changes
+        .iter()
+        .map(|at| &plan.changes[*at])
+        .map(|it| format!("{} {}", it.action.word(), it.target))
+        .collect();
+    Entry(
+        format!("{} ({}): {}", reach(&group.clusters, None), some_of(&group.clusters), some_of(&deeds)),
+        Vec::new(),
+    )
+}
+
+fn pods(Pods { restarted, removed, added, .. }: Pods) -> String {
+    let counts = [(restarted, "restarted"), (removed, "removed"), (added, "added")];
+    counts
+        .iter()
+        .filter(|(many, _)| *many > 0)
+        .map(|(many, word)| format!("{many} {word}"))
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+fn on_the_way(plan: &Plan) -> Vec<Entry> {
+    if plan.changes.is_empty() {
+        return Vec::new();
+    }
+    let total = plan.pods.iter().fold(Pods::default(), |all, it| Pods {
+        restarted: all.restarted + it.pods.restarted,
+        removed: all.removed + it.pods.removed,
+        added: all.added + it.pods.added,
+        cluster_count: 0,
+    });
+    let workloads = plan.pods.iter().map(|it| {
+        format!(
+            "{} {}/{}: {} on {}",
+            it.kind,
+            it.namespace,
+            it.workload,
+            pods(it.pods),
+            count(it.pods.cluster_count, "cluster")
+        )
+    });
+    let known = if plan.unknown.iter().any(|it| it.cause.contains("pods")) {
+        ", of those that are known"
+    } else {
+        ""
+    };
+    let (shortest, longest) = (plan.duration.shortest.to_string(), plan.duration.longest.to_string());
+    let duration = if shortest == longest { longest } else { format!("{shortest} to {longest}") };
+    let outages = [("CNI agent down", plan.downtime.agent), ("pod network down", plan.downtime.network)];
+    let outages = outages
+        .into_iter()
+        .filter(|(_, span)| *span > Span::ZERO)
+        .map(|(what, span)| format!("{what}: up to {span} per node"));
+    let lines = [
+        format!("peak clusters degraded: {}{}", plan.peak_degraded, known.replace("those", "the pods")),
+        format!("modelled duration: {duration}"),
+    ];
+    let churn = if plan.pods.is_empty() { "none restarted".into() } else { pods(total) };
+    let plain = outages.chain(lines).map(|line| Entry(line, Vec::new()));
+    [Entry(format!("pods: {churn}{known}"), workloads.collect())].into_iter().chain(plain).collect()
+}
+
+/// Everything but the changes, under its heading. Empty sections are left out.
+pub(super) fn sections(plan: &Plan) -> Vec<(&'static str, Vec<Entry>)> {
+    let plain = |lines: &[String]| lines.iter().map(|line| Entry(line.clone(), Vec::new())).collect();
+    let unknowns =
+        |bears| plan.unknown.iter().filter(|it| it.withholds_verdict == bears).map(unknown).collect();
+    let made_up = plan.made_up_clusters.iter().map(|cluster| {
+        let labels: Vec<String> =
+            cluster.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        Entry(
+            format!(
+                "{}: {}",
+                cluster.name,
+                if labels.is_empty() { "no labels".into() } else { labels.join(",") }
+            ),
+            Vec::new(),
+        )
+    });
+    let sections: [(_, Vec<Entry>); 9] = [
+        ("Stalls", plan.stalls.iter().map(|it| stall(it, plan)).collect()),
+        ("Unknown", unknowns(true)),
+        ("Ownership", plan.handovers.iter().map(|it| Entry(handover_line(it), Vec::new())).collect()),
+        ("On the way", on_the_way(plan)),
+        (
+            "Clusters with the same changes",
+            plan.groups.iter().filter(|_| plan.groups.len() > 1).map(|it| group(it, plan)).collect(),
+        ),
+        ("Unknown, with no bearing on the verdict", unknowns(false)),
+        ("Edits that change no add-on", plain(&plan.without_effect)),
+        ("Notes", plain(&plan.notes)),
+        ("Made-up clusters", made_up.collect()),
+    ];
+    sections.into_iter().filter(|(_, entries)| !entries.is_empty()).collect()
+}
+
+/// What was played.
+pub(super) fn setting(plan: &Plan) -> Vec<String> {
+    let seeds = &plan.seeds;
+    let sample = match seeds.tried - seeds.on_whole_fleet {
+        0 => String::new(),
+        rest => format!(" ({rest} of them on a sample of {})", count(seeds.sample_size, "cluster")),
+    };
+    let race = match (plan.race, seeds.tried) {
+        (true, _) => " The result depends on a race.",
+        (false, 1) => "",
+        (false, _) => " All seeds agree.",
+    };
+    let (clusters, tried) = (count(plan.cluster_count, "cluster"), count(seeds.tried as usize, "seed"));
+    let made_up = "The input has no cluster, so one is made up for each distinct selector. \
+                   Real ones may match several profiles at once: pass them with --fleet.";
+    let played = format!("Sveltos {}, {clusters}, {tried}{sample}.{race} Times are modelled.", plan.sveltos);
+    [played].into_iter().chain((!plan.made_up_clusters.is_empty()).then(|| made_up.into())).collect()
+}
+
+/// The last word, and the flag that would accept the removals.
+pub(super) fn conclusion(plan: &Plan) -> (String, Option<String>) {
+    let refused: Vec<&Change> = plan.changes.iter().filter(|it| it.destructive && !it.allowed).collect();
+    let accepted = plan.changes.iter().filter(|it| it.allowed).count();
+    let stalls = if plan.stalls.iter().any(|stall| stall.new) { ", but the change stalls" } else { "" };
+    let words = match (plan.verdict, refused.len()) {
+        (Verdict::Passed, _) if accepted > 0 => {
+            format!("PASSED: every destructive action is accepted{stalls}")
+        }
+        (Verdict::Passed, _) => format!("PASSED: nothing is uninstalled or deleted{stalls}"),
+        (Verdict::Unknown, _) => "NO VERDICT: the change reaches something that is not known".into(),
+        (_, 0) => "FAILED: the change stalls".into(),
+        (_, 1) => "FAILED: 1 destructive action is not accepted".into(),
+        (_, many) => format!("FAILED: {many} destructive actions are not accepted"),
+    };
+    let names = refused.iter().map(|change| change.target.to_string().replacen(' ', "/", 1));
+    let quoted: Result<Vec<_>, _> = names.map(|name| shlex::try_quote(&name).map(String::from)).collect();
+    let flag = match quoted {
+        Ok(names) if names.len() <= MOST_NAMED => format!("--allow {}", names.join(",")),
+        _ => "--allow all".into(),
+    };
+    (words, (!refused.is_empty()).then_some(flag))
+}

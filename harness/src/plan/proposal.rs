@@ -1,0 +1,264 @@
+//! From a request to the old state, the edits, and what is known to be missing from both.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use fleet_twin_engine::api::{Manifest, SourceRef};
+use fleet_twin_engine::event::Unknown;
+use fleet_twin_engine::{Problem, World};
+use fleet_twin_programs::LocalKustomization;
+use fleet_twin_yaml::{Origin, Source};
+use serde_json::json;
+
+use super::edit::{Edit, Field, How, first_difference};
+use super::facts::{is_cluster, is_for_sveltos, is_profile, makes_cluster, references, text};
+use super::gaps::{AS_BUILT, Difference};
+use super::git::resolved;
+use super::sides::{Loaded, Sides};
+use super::states::{Side, States};
+use super::tree::{ChangedFile, Root, changed_files};
+use super::{Request, made_up};
+use crate::Scenario;
+use crate::files::{Disk, is_manifest_file};
+
+/// A change, read and ready to be played.
+pub struct Proposal {
+    /// Starts from the old state. Its steps are a `settle`, a push to each source that changes, and a `settle`.
+    pub(super) scenario: Scenario,
+    pub(super) edits: Vec<Edit>,
+    /// Files that changed, and that no object was read from.
+    pub(super) unread: BTreeSet<String>,
+    pub(super) gaps: BTreeSet<Unknown>,
+    pub(super) made_up: Vec<Arc<Manifest>>,
+    pub(super) notes: Vec<String>,
+    /// What the old state is called beside a line of it, when its files have the names of the new ones.
+    pub(super) base: Option<String>,
+    warnings: Vec<Problem>,
+}
+
+impl Proposal {
+    /// Reads both states and the fleet.
+    pub fn read(request: &Request) -> Result<Self, Problem> {
+        let mut sides = Sides::find(request)?;
+        let mut notes = Vec::new();
+        let mut scenario = read_fleet(request, &mut sides, &mut notes)?;
+        let in_base = |problem: Problem| match &request.base {
+            Some(base) => Problem { cause: format!("in {base}: {}", problem.cause), ..problem },
+            None => problem,
+        };
+        let old = sides.load(&sides.old, scenario.settings).map_err(in_base)?;
+        let new = sides.load(&sides.new, scenario.settings)?;
+        let files = changed_files(&sides.old, &sides.new, is_manifest_file);
+        let fleet: Vec<_> =
+            scenario.fleet.iter().map(|(cluster, _)| cluster).chain(&scenario.manifests).cloned().collect();
+        let written = written_places(&sides, &files, &old, &new);
+        let written = |object: &Manifest, side| {
+            let key = (side, object.key().kind.to_string(), object.key().name.to_string());
+            written.get(&key).filter(|_| object.origin().file().ends_with(AS_BUILT)).cloned()
+        };
+        let States { mut start, edits, notes: more } =
+            States::new(&fleet, (&old.objects, &new.objects), &written)?;
+        notes.extend(more);
+        let made_up = stand_ins(&start, &new)?;
+        let gaps = Difference { old: &old, new: &new, start: &start, edits: &edits, files: &files }.gaps();
+        start.extend(made_up.iter().cloned());
+        scenario.manifests = start;
+        let warnings = scenario.warnings().iter().chain(&new.warnings).cloned().collect();
+        let unread = unread_files(&sides, &files, &old, &new);
+        let mut proposal =
+            Self { scenario, edits, unread, gaps, made_up, notes, base: request.base.clone(), warnings };
+        proposal.follow_sources(&sides)?;
+        proposal.look_beyond(&sides);
+        Ok(proposal)
+    }
+
+    /// What is doubtful in the fleet and in the new state.
+    pub fn warnings(&self) -> &[Problem] {
+        &self.warnings
+    }
+
+    /// A source that is mapped into either state starts with its old content, and then gets the new.
+    fn follow_sources(&mut self, sides: &Sides) -> Result<(), Problem> {
+        let settle = self.scenario.read_step("settle")?;
+        self.scenario.steps = vec![settle.clone()];
+        for (source, (_, path)) in self.scenario.sources.clone() {
+            let Some((old, new)) = sides.places_of(&path) else {
+                if sides
+                    .old
+                    .iter()
+                    .chain(&sides.new)
+                    .any(|root| resolved(&root.path).starts_with(resolved(&path)))
+                {
+                    return Err(Problem::new(format!(
+                        "what {source} held before the change cannot be told from {}",
+                        path.display()
+                    ))
+                    .help(
+                        "use --base, or give --before and --after the same place in two copies of the source",
+                    ));
+                }
+                continue;
+            };
+            let changed = old.changes_to(&new, |_| true);
+            let fields: Vec<Field> = changed.iter().map(|file| file_field(file, &old, &new)).collect();
+            changed.iter().flat_map(ChangedFile::paths).for_each(|path| _ = self.unread.remove(&shown(path)));
+            self.scenario.sources.insert(source.clone(), (old.files, old.path));
+            match source {
+                _ if fields.is_empty() => {}
+                SourceRef::Url(url) => {
+                    let cause =
+                        format!("the content of {url} changes, and fetching it again is not modelled");
+                    self.gaps.insert(Unknown::new(cause, "give the new content a URL of its own"));
+                }
+                SourceRef::Flux(key) => {
+                    let entry = json!({"kind": key.kind, "namespace": key.namespace, "name": key.name, "path": new.path.to_string_lossy()});
+                    self.scenario.steps.push(self.scenario.read_step(&json!({"source": entry}).to_string())?);
+                    self.edits.push(Edit { key: Arc::new(key), old: None, new: None, fields });
+                }
+            }
+        }
+        self.scenario.steps.push(settle);
+        Ok(())
+    }
+
+    /// With Git, a path of an unmapped source may be in this very repository, beside the manifests.
+    fn look_beyond(&mut self, sides: &Sides) {
+        let Some(commit) = &sides.commit else { return };
+        let profiles = self.scenario.manifests.iter().filter(|object| is_profile(object.key()));
+        let unmapped = profiles
+            .flat_map(|profile| references(&profile.body()["spec"]))
+            .filter(|it| it.source().is_some_and(|source| !self.scenario.sources.contains_key(&source)));
+        let literal =
+            |path: &str| -> PathBuf { path.split('/').take_while(|part| !part.contains("{{")).collect() };
+        for inside in unmapped.map(|reference| literal(&reference.path)).collect::<BTreeSet<_>>() {
+            let path =
+                pathdiff::diff_paths(commit.root.join(inside), resolved(Path::new("."))).unwrap_or_default();
+            let path = Path::new(".").join(path);
+            let old = Root { files: commit.clone(), path: path.clone() };
+            let changed = old.changes_to(&Root { files: Arc::new(Disk), path }, is_manifest_file);
+            let paths = changed.iter().flat_map(ChangedFile::paths);
+            self.unread.extend(paths.filter(|path| commit.holds(path) && !sides.hold(path)).map(shown));
+        }
+    }
+}
+
+/// The scenario of the fleet alone. A fleet that lies among the manifests is read only once: as a part of
+/// the change if it changes, and else as the fleet.
+fn read_fleet(request: &Request, sides: &mut Sides, notes: &mut Vec<String>) -> Result<Scenario, Problem> {
+    let (mut paths, mut hidden) = (Vec::new(), Vec::new());
+    for path in &request.fleet {
+        let places = sides.places_of(path).filter(|_| path != "-");
+        let changes = places.as_ref().is_some_and(|(old, new)| {
+            old.exists() && new.exists() && !old.changes_to(new, is_manifest_file).is_empty()
+        });
+        match (changes, sides.hold(path)) {
+            (true, true) => continue,
+            (true, false) => {
+                notes.push(format!("{} has changed too; pass it as --after to plan that", shown(path)))
+            }
+            (false, true) => hidden.extend(places),
+            (false, false) => {}
+        }
+        paths.push(path.clone());
+    }
+    sides.hide(&hidden);
+    let mut scenario = Scenario::from_manifests(&paths, &request.overrides)?;
+    (scenario.settings.world, scenario.invariants) = (World::Open, Vec::new());
+    if let Some(skipped) = scenario.warnings().iter().find(|warning| warning.cause.ends_with("left out")) {
+        let problem = Problem { cause: skipped.cause.replace("; it is left out", ""), ..skipped.clone() };
+        return Err(problem.help("a plan needs the whole fleet; export it again"));
+    }
+    let has_clusters =
+        !scenario.fleet.is_empty() || scenario.manifests.iter().any(|it| makes_cluster(it.key()));
+    match paths.first() {
+        Some(first) if !has_clusters => {
+            let name = if first == "-" { "standard input".into() } else { first.to_string_lossy() };
+            Err(Problem::in_file(&name, "the fleet holds no SveltosCluster and no Cluster API Cluster")
+                .help("export it again, from all namespaces; without --fleet, clusters are made up from the selectors"))
+        }
+        _ => Ok(scenario),
+    }
+}
+
+/// The clusters to make up. An input with nothing to plan is an error.
+fn stand_ins(start: &[Arc<Manifest>], new: &Loaded) -> Result<Vec<Arc<Manifest>>, Problem> {
+    let objects = || start.iter().chain(&new.objects);
+    let deploys = |object: &Arc<Manifest>| is_for_sveltos(object.key()) && !is_cluster(object.key());
+    if !objects().any(deploys) {
+        let nothing =
+            Problem::new("neither state holds a ClusterProfile or a Profile").help("check the paths");
+        let flux = new.warnings.iter().find(|warning| warning.cause.starts_with("there is no profile"));
+        return Err(new.omissions.charts.first().or(flux).cloned().unwrap_or(nothing));
+    }
+    if objects().any(|object| makes_cluster(object.key())) {
+        return Ok(Vec::new());
+    }
+    Some(made_up::clusters(objects())).filter(|clusters| !clusters.is_empty()).ok_or_else(|| {
+        Problem::new("there is no cluster, and no selector to make one up from")
+            .help("pass the clusters with --fleet")
+    })
+}
+
+/// Where the changed files define or patch each object, by its kind and name.
+fn written_places(
+    sides: &Sides,
+    files: &[ChangedFile],
+    old: &Loaded,
+    new: &Loaded,
+) -> BTreeMap<(Side, String, String), Origin> {
+    let mut places = BTreeMap::new();
+    if !old.objects.iter().chain(&new.objects).any(|object| object.origin().file().ends_with(AS_BUILT)) {
+        return places;
+    }
+    for file in files {
+        for (side, roots, path) in [(Side::Old, &sides.old, &file.old), (Side::New, &sides.new, &file.new)] {
+            let source = path.as_ref().and_then(|path| roots[0].files.source(path).ok());
+            for document in source.and_then(|source| fleet_twin_yaml::read(&source).ok()).unwrap_or_default()
+            {
+                let (kind, name) = (text(&document.value["kind"]), text(&document.value["metadata"]["name"]));
+                places.insert((side, kind.to_owned(), name.to_owned()), document.origin);
+            }
+        }
+    }
+    places
+}
+
+/// The changed files that are neither the origin of an object for Sveltos, nor an input of a kustomization.
+fn unread_files(sides: &Sides, files: &[ChangedFile], old: &Loaded, new: &Loaded) -> BTreeSet<String> {
+    let read = |root: &Root, loaded: &Loaded| -> BTreeSet<PathBuf> {
+        let objects = loaded.objects.iter().chain(&loaded.omissions.shadowed);
+        let origins: BTreeSet<&str> = objects.map(|object| object.origin().file()).collect();
+        let inputs =
+            |origin: &str| match origin.strip_suffix(AS_BUILT).and_then(|file| Path::new(file).parent()) {
+                Some(folder) => {
+                    LocalKustomization::find(&root.files.identity(folder)).files().map(Into::into).collect()
+                }
+                None => vec![root.files.identity(Path::new(origin))],
+            };
+        origins.into_iter().flat_map(inputs).collect()
+    };
+    let sides = [(&sides.old[0], read(&sides.old[0], old)), (&sides.new[0], read(&sides.new[0], new))];
+    let is_unread = |file: &&ChangedFile| {
+        let mut paths = [&file.old, &file.new].into_iter().zip(&sides);
+        paths.any(|(path, (root, read))| {
+            path.as_ref().is_some_and(|path| !read.contains(&root.files.identity(path)))
+        })
+    };
+    files.iter().filter(is_unread).filter_map(|file| file.paths().next()).map(shown).collect()
+}
+
+fn file_field(file: &ChangedFile, old: &Root, new: &Root) -> Field {
+    let content = |root: &Root, path: &PathBuf| root.files.read(path).unwrap_or_default();
+    let (how, line) = match (&file.old, &file.new) {
+        (Some(was), Some(is)) => (How::Changed, first_difference(&content(old, was), &content(new, is))),
+        (None, _) => (How::Added, 1),
+        (_, None) => (How::Removed, 1),
+    };
+    let name = file.paths().next().map(shown).unwrap_or_default();
+    Field::whole(how, Origin::document(&Source::file(&name, ""), line))
+}
+
+fn shown(path: &Path) -> String {
+    path.strip_prefix(".").unwrap_or(path).to_string_lossy().into_owned()
+}
