@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Subcommand, ValueEnum};
+use clap::{Arg, Args, Subcommand, ValueEnum};
 use fleet_twin_engine::Problem;
 use fleet_twin_harness::lint::{self, Lint, Rule};
 use fleet_twin_harness::why::{Question, why};
@@ -21,6 +21,7 @@ pub enum Advice {
 }
 
 #[derive(Args)]
+#[command(mut_arg("show_secrets", hidden))]
 pub struct WhyArguments {
     /// The cluster: NAME or NAMESPACE/NAME
     cluster: String,
@@ -50,6 +51,12 @@ enum WhyFormat {
 }
 
 #[derive(Args)]
+#[command(
+    mut_arg("seed", hidden),
+    mut_arg("workers", hidden),
+    mut_arg("pull_charts", hidden),
+    mut_arg("cache_dir", hidden)
+)]
 pub struct LintArguments {
     /// Files and folders of manifests, - for standard input, or scenarios
     #[arg(required_unless_present = "rules", value_name = "PATH")]
@@ -76,6 +83,11 @@ enum LintFormat {
     Json,
     /// SARIF 2.1.0, for code scanning
     Sarif,
+}
+
+/// An option that comes with a shared group, and means nothing to this command.
+fn hidden(option: Arg) -> Arg {
+    option.hide(true)
 }
 
 pub fn answer(command: Advice) -> Result<Verdict, Problem> {

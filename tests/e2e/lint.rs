@@ -13,6 +13,10 @@ const CLUSTERS: &str = "\
 ---
 {apiVersion: lib.projectsveltos.io/v1beta1, kind: SveltosCluster, metadata: {name: west, labels: {env: prod}}}
 ";
+const CLASSIFIER: &str = "\
+---
+{apiVersion: lib.projectsveltos.io/v1beta1, kind: Classifier, metadata: {name: a}, spec: {classifierLabels: [{key: gpu, value: a}]}}
+";
 const WAIT: &str = "options: {wait: true}";
 const POLICY: &str = "policyRefs: [{kind: ConfigMap, namespace: default, name: content}]";
 const TEMPLATE: &str = "annotations: {projectsveltos.io/template: 'true'}";
@@ -245,6 +249,10 @@ fn correct_manifests_give_no_noise(#[case] text: String) {
 #[case::an_absent_reference(prod("a", POLICY), "ConfigMap default/content is not in the input")]
 #[case::no_cluster(prod("a", &values("a: {{ .Cluster.metadata.labels.zone }}")), "need more of a cluster")]
 #[case::no_status(prod("a", &values("a: {{ .Cluster.status.version }}")) + CLUSTERS, "need more of a cluster")]
+#[case::a_classified_label(
+    prod("a", &values("a: {{ .Cluster.metadata.labels.gpu }}")) + CLUSTERS + CLASSIFIER,
+    "need more of a cluster"
+)]
 #[case::a_source(prod("a", "policyRefs: [{kind: GitRepository, name: git}]"), "is not known")]
 fn what_cannot_be_checked_is_said_and_fails_only_if_strict(#[case] text: String, #[case] cause: &str) {
     let folder = Folder::with(&[("p.yaml", &text)]);

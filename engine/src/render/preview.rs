@@ -12,13 +12,13 @@ use fleet_twin_yaml::Origin;
 use super::charts::read_values;
 use super::scope::{Scope, Text};
 use super::{Location, Patches, RenderCache, Texts};
-use crate::Name;
 use crate::api::{
     ChartAction, ContentRef, Declared, DeploymentType, Feature, HelmChart, LiveObject, Manifest, ObjectKey,
     Profile, ReleaseKey, ValueFrom, Values,
 };
 use crate::failure::Failure;
 use crate::job::{JobResult, Operation, Reply, SourceText};
+use crate::{Digest, Name};
 
 /// The objects of a management cluster, to render profiles against.
 pub struct Preview(BTreeMap<Arc<ObjectKey>, LiveObject>);
@@ -216,7 +216,11 @@ impl Walk<'_> {
     fn values(&mut self, texts: impl IntoIterator<Item = Text>, origin: &Origin) {
         for text in texts.into_iter().filter(|text| !text.as_str().is_empty()) {
             self.attempt(origin, |walk| {
-                walk.scope.renders.values.get_or(text.digest(), || read_values(&text).map(Arc::new))
+                // The key of a list of one, so that merging a chart's values finds them read.
+                walk.scope
+                    .renders
+                    .values
+                    .get_or(Digest::of(&vec![text.digest()]), || read_values(&text).map(Arc::new))
             });
             self.rendering.values.push((text.text, text.public.is_some()));
         }

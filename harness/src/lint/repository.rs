@@ -8,7 +8,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use fleet_twin_engine::api::preview::{Preview, Rendering};
-use fleet_twin_engine::api::{ClusterType, Declared, Labels, Manifest, ObjectKey};
+use fleet_twin_engine::api::{ClusterType, Declared, Labels, Manifest, ObjectKey, items};
 use fleet_twin_engine::event::{ClusterId, ClusterRef};
 use fleet_twin_engine::{Name, Time};
 use serde_json::json;
@@ -28,6 +28,8 @@ pub(super) struct Repository<'a> {
     /// In the order of the input.
     pub profiles: Vec<Profile>,
     pub clusters: Vec<Cluster>,
+    /// The labels that Classifiers put on clusters.
+    pub classified: BTreeSet<Name>,
     indexes: BTreeMap<ObjectKey, usize>,
 }
 
@@ -75,8 +77,10 @@ impl<'a> Repository<'a> {
         let profiles: Vec<Profile> = declared
             .map(|declared| Profile { declared, reach: BTreeMap::new(), judged: Vec::new() })
             .collect();
+        let labels = manifests.iter().flat_map(|it| items(&it.body()["spec"]["classifierLabels"]));
         let mut repository = Self {
             input,
+            classified: labels.filter_map(|label| label["key"].as_str()).map(Name::from).collect(),
             objects: manifests.iter().map(|it| (it.key().clone(), it.clone())).collect(),
             indexes: profiles.iter().enumerate().map(|(index, it)| (it.key().clone(), index)).collect(),
             profiles,

@@ -58,7 +58,7 @@ impl Answer {
         let sentence = match forecast.state {
             State::Idle | State::Converged if self.state == forecast.state => return String::new(),
             State::Idle | State::Converged => {
-                "the twin finds nothing in its way: either it is on its way, or the cause is not in the manifests".into()
+                "the twin finds no obstacle: either work is still under way, or the cause is not in the manifests".into()
             }
             _ if roots(&forecast.causes) == roots(&self.causes) => "the twin expects it to stay so".into(),
             state => return lines("  ", [format!("the twin expects that it {}:", state.words())]) + &tree(&forecast.causes),

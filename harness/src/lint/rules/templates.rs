@@ -98,7 +98,8 @@ fn is_certain(repository: &Repository<'_>, cluster: &Cluster, problem: &Problem)
     let key = problem.cause.split_once("no entry for key \"").and_then(|(_, rest)| rest.split('"').next());
     if cluster.is_real {
         let is_live = !cluster.manifest.body()["metadata"]["uid"].is_null();
-        return is_live || !key.is_some_and(|key| FILLED_IN.contains(&key));
+        return is_live
+            || !key.is_some_and(|key| FILLED_IN.contains(&key) || repository.classified.contains(key));
     }
     // The fields of a template's root are the same for every cluster.
     let Some(key) = key else { return problem.cause.starts_with("can't evaluate field") };

@@ -289,11 +289,11 @@ impl Chain<'_> {
     }
 }
 
-/// The line that a message about a profile is about; failing that, the profile's first.
+/// The line that a message about a profile is about; failing that, its name's.
 fn place_of(profile: Option<&Declared>, message: &str) -> Option<Place> {
     let written = locate(message).and_then(|problem| Some(Place::line(&problem.file?, problem.line?)));
     written.or_else(|| {
-        profile.map(|it| blame(it, message).unwrap_or_else(|| it.manifest().origin().clone()).into())
+        profile.map(|it| blame(it, message).unwrap_or_else(|| it.manifest().origin().key("metadata")).into())
     })
 }
 
