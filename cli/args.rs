@@ -102,6 +102,9 @@ pub enum Backend {
     Kind,
     /// Existing ones, each named with --cluster
     Kubeconfig,
+    /// Managed by a real Sveltos, on the cluster named with --management
+    #[cfg(feature = "real")]
+    Sveltos,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

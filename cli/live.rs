@@ -1,12 +1,71 @@
-//! `fleet-twin snapshot`, `watch` and `compare`.
+//! `fleet-twin snapshot`, `watch` and `compare`, and `run --backend sveltos`.
 
-use clap::Subcommand;
+use std::fs::File;
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+
+use clap::{Subcommand, ValueEnum};
 use fleet_twin_engine::Problem;
 use fleet_twin_harness::Verdict;
+use fleet_twin_harness::compare::Comparison;
+
+use crate::output;
+
+#[cfg(feature = "real")]
+pub mod sveltos;
 
 #[derive(Subcommand)]
-pub enum Live {}
+pub enum Live {
+    /// Export a live management cluster to a file that the other commands load
+    #[cfg(feature = "real")]
+    Snapshot(sveltos::SnapshotArguments),
+    /// Watch a live management cluster in the terminal
+    #[cfg(feature = "real")]
+    Watch(sveltos::WatchArguments),
+    /// List where two saved runs differ, timing and the order of independent work aside
+    Compare {
+        /// A file that `run --trace` wrote
+        #[arg(value_name = "TRACE")]
+        first: PathBuf,
+        /// Another, of the same scenario
+        #[arg(value_name = "TRACE")]
+        second: PathBuf,
+        /// How to print the differences
+        #[arg(long, value_enum, default_value_t = Format::Text)]
+        format: Format,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
 
 pub fn answer(command: Live) -> Result<Verdict, Problem> {
-    match command {}
+    match command {
+        #[cfg(feature = "real")]
+        Live::Snapshot(arguments) => sveltos::conclude(sveltos::snapshot(arguments)),
+        #[cfg(feature = "real")]
+        Live::Watch(arguments) => sveltos::conclude(sveltos::watch(&arguments)),
+        Live::Compare { first, second, format } => {
+            let comparison = Comparison::new([open_trace(&first)?, open_trace(&second)?])?;
+            output::warn(comparison.warnings());
+            output::print(&match format {
+                Format::Text => comparison.text(),
+                Format::Json => format!("{:#}\n", serde_json::json!(comparison)),
+            })?;
+            Ok(if comparison.is_same() { Verdict::Passed } else { Verdict::Failed })
+        }
+    }
+}
+
+/// A trace, with its name.
+pub fn open_trace(path: &Path) -> Result<(String, BufReader<File>), Problem> {
+    let name = path.to_string_lossy().into_owned();
+    match File::open(path) {
+        Ok(file) => Ok((name, BufReader::new(file))),
+        Err(error) => Err(Problem::in_file(&name, format!("cannot be read: {error}"))
+            .help("`fleet-twin run --trace FILE` writes a trace")),
+    }
 }

@@ -15,6 +15,12 @@ pub struct RealArguments {
     /// Bind one of the scenario's clusters to an existing one
     #[arg(long = "cluster", value_name = "NAME=KUBECONFIG[#CONTEXT]", value_parser = binding)]
     pub clusters: Vec<(String, String)>,
+    /// With sveltos: the management cluster
+    #[arg(long, value_name = "KUBECONFIG[#CONTEXT]")]
+    pub management: Option<String>,
+    /// With sveltos: how long nothing new must happen for a `settle` to end [default: 45s]
+    #[arg(long, value_name = "DURATION")]
+    pub quiet_period: Option<Span>,
     /// Change existing clusters without asking
     #[arg(long, short)]
     pub yes: bool,
@@ -32,7 +38,7 @@ pub struct RealArguments {
     parallel: Option<NonZeroU16>,
     /// How long to wait for pods or a cluster that show no sign of life [default: 1m]
     #[arg(long, value_name = "DURATION")]
-    patience: Option<Span>,
+    pub patience: Option<Span>,
     /// With kind: leave the clusters running
     #[arg(long)]
     keep: bool,
@@ -53,14 +59,17 @@ impl RealArguments {
         let is_kind = backend == Backend::Kind;
         let kind = (is_kind, "--backend kind");
         let real = (is_kind || backend == Backend::Kubeconfig, "--backend kind or kubeconfig");
-        let existing = (!is_kind && backend != Backend::Sim, "--backend kubeconfig");
+        let existing = (!is_kind && backend != Backend::Sim, "--backend kubeconfig or sveltos");
+        let sveltos = (existing.0 && backend != Backend::Kubeconfig, "--backend sveltos");
         let options = [
             ("--cluster", !self.clusters.is_empty(), existing),
             ("--stand-in", self.stand_in, real),
             ("--probe", self.probe, real),
             ("--pod-image", self.pod_image.is_some(), real),
             ("--parallel", self.parallel.is_some(), real),
-            ("--patience", self.patience.is_some(), real),
+            ("--patience", self.patience.is_some(), (backend != Backend::Sim, "a real backend")),
+            ("--management", self.management.is_some(), sveltos),
+            ("--quiet-period", self.quiet_period.is_some(), sveltos),
             ("--keep", self.keep, kind),
             ("--node-image", self.node_image.is_some(), kind),
             ("--kind-config", self.kind_config.is_some(), kind),
@@ -76,7 +85,7 @@ impl RealArguments {
     }
 }
 
-fn binding(text: &str) -> Result<(String, String), String> {
+pub fn binding(text: &str) -> Result<(String, String), String> {
     let parts = text.split_once('=').filter(|(name, target)| !name.is_empty() && !target.is_empty());
     let (name, target) = parts.ok_or("write it like edge-1=edge.yaml, or edge-1=clusters.yaml#edge")?;
     Ok((name.into(), target.into()))

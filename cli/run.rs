@@ -56,6 +56,8 @@ fn play(files: Arc<dyn Files>, path: &Path, arguments: &RunArguments) -> Result<
         arguments.trace.as_deref().map(|path| File::create(path).map_err(unwritable(path))).transpose()?;
     let mut run = match arguments.backend {
         Backend::Sim => Run::new(&scenario),
+        #[cfg(feature = "real")]
+        Backend::Sveltos => return crate::live::sveltos::play(&scenario, arguments, trace, state),
         Backend::Kind | Backend::Kubeconfig => match real::prepare(&mut scenario, arguments)? {
             Ok(backend) => Run::on(&scenario, backend),
             Err(failure) => return Ok(Report::unstarted(scenario.name(), failure)),
@@ -80,7 +82,7 @@ fn play(files: Arc<dyn Files>, path: &Path, arguments: &RunArguments) -> Result<
     Ok(run.report())
 }
 
-fn unwritable(path: &Path) -> impl Fn(std::io::Error) -> Problem {
+pub fn unwritable(path: &Path) -> impl Fn(std::io::Error) -> Problem {
     move |error| {
         Problem::in_file(&path.to_string_lossy(), format!("cannot be written: {error}"))
             .help("check that its folder exists")

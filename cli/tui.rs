@@ -1,7 +1,5 @@
 //! `fleet-twin run --tui` and `fleet-twin replay`.
 
-use std::fs::File;
-use std::io::BufReader;
 use std::path::Path;
 
 use fleet_twin_engine::Problem;
@@ -23,15 +21,11 @@ pub fn watch(run: &mut Run<'_>, paused: bool) -> Result<(), Problem> {
 }
 
 pub fn replay(path: &Path, paused: bool) -> Result<Verdict, Problem> {
-    let name = path.to_string_lossy();
-    let file = File::open(path).map_err(|error| {
-        Problem::in_file(&name, format!("cannot be read: {error}"))
-            .help("`fleet-twin run --trace FILE` writes a trace")
-    })?;
-    let mut trace = TraceFile::open(&name, BufReader::new(file))?;
+    let (name, file) = crate::live::open_trace(path)?;
+    let mut trace = TraceFile::open(&name, file)?;
     fleet_twin_tui::watch(&mut trace, options(paused)).map(|()| Verdict::Passed)
 }
 
-fn options(paused: bool) -> Options {
+pub fn options(paused: bool) -> Options {
     Options { paused, monochrome: std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) }
 }

@@ -149,6 +149,14 @@ impl Reason {
 }
 
 impl PodStatus {
+    /// Whether the pod is through, and only kept as a record.
+    pub fn has_ended(self) -> bool {
+        let is_final = |text: &str| {
+            matches!(text, "Completed" | "Succeeded" | "Evicted" | "Terminated" | "ContainerStatusUnknown")
+        };
+        matches!(self, Self::Other(reason) if is_final(&reason.text()))
+    }
+
     /// Whether the pod is in trouble, rather than on its way up or out.
     pub fn is_failing(self) -> bool {
         match self {

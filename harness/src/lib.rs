@@ -12,6 +12,7 @@ mod inspect;
 mod judge;
 pub mod lint;
 mod load;
+pub mod observed;
 pub mod plan;
 pub mod playback;
 #[allow(dead_code)]
@@ -33,6 +34,7 @@ mod properties;
 pub use files::{Disk, Embedded, Files};
 pub use inspect::{Filter, Listing, Query, Settled, Table};
 pub use judge::Verdict;
+pub use load::SNAPSHOT_VERSION;
 pub use report::{Format, Report, render_reports};
 pub use run::Run;
 pub use scenario::{ChartAccess, Overrides, Scenario, find_scenarios};

@@ -11,9 +11,19 @@ const VERSION: u32 = 1;
 
 /// One object or cluster a line, written as it is built, since a large fleet does not fit in memory twice.
 pub(crate) fn write(out: impl Write, engine: &Engine, fleet: &Fleet, show_secrets: bool) -> io::Result<()> {
+    write_with(out, |mut push| engine.export(show_secrets, &mut push), fleet, show_secrets)
+}
+
+/// As [`write`], with the management cluster's objects from `export`.
+pub(crate) fn write_with(
+    out: impl Write,
+    export: impl FnOnce(&mut dyn FnMut(Value)),
+    fleet: &Fleet,
+    show_secrets: bool,
+) -> io::Result<()> {
     let mut list = List { out: BufWriter::new(out), is_empty: true, outcome: Ok(()) };
     write!(list.out, "{{\"version\":{VERSION},\"management\":[")?;
-    engine.export(show_secrets, &mut |object| list.push(&object));
+    export(&mut |object| list.push(&object));
     write!(list.out, "\n],\"clusters\":[")?;
     list.is_empty = true;
     let mut clusters: Vec<_> = fleet.managed().collect();

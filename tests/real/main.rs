@@ -4,4 +4,9 @@
 mod backend;
 mod cluster;
 mod control_plane;
+#[allow(dead_code, reason = "these tests use a part")]
+#[path = "../e2e/program.rs"]
+mod program;
 mod sveltos;
+#[path = "../terminal/mod.rs"]
+mod terminal;

@@ -31,14 +31,19 @@ pub(crate) fn tabs(frame: &mut Frame<'_>, area: Rect, shown: View, player: &Play
 pub(crate) fn clock(frame: &mut Frame<'_>, area: Rect, player: &Player<'_>) {
     let (state, style) = match player {
         Player { errand: Some(_), .. } => ("» seeking", BUSY),
+        _ if player.trouble().is_some() => ("✗ stale  ", BAD),
+        Player { is_playing: true, .. } if player.is_live() && !player.is_in_the_past() => {
+            ("● live   ", GOOD)
+        }
         Player { is_playing: true, .. } => ("▶ playing", GOOD),
         _ if player.is_loading() => ("» loading", BUSY),
         _ if player.is_at_the_end() => ("■ ended  ", STRONG),
         _ => ("‖ paused ", BUSY),
     };
+    let is_wall_clock = player.is_live() && !player.is_in_the_past();
     let mut line = Line::from(vec![
         span(format!(" {state} "), style.bold()),
-        span(format!("{}x ", player.speed), PLAIN),
+        span(format!("{}x ", if is_wall_clock { 1.0 } else { player.speed }), PLAIN),
         span(format!("{:>7} ", player.clock), STRONG),
     ]);
     line.extend(scrub_bar(player, usize::from(area.width) / 6));

@@ -7,7 +7,7 @@
 use std::io;
 use std::time::{Duration, Instant};
 
-use fleet_twin_engine::event::Event;
+use fleet_twin_engine::event::{ClusterId, Event};
 use fleet_twin_engine::{Problem, Span, Time};
 use fleet_twin_harness::Verdict;
 use fleet_twin_harness::playback::{
@@ -97,6 +97,15 @@ impl<'f> Player<'f> {
     /// Whether the feed is of real clusters, and goes on.
     pub fn is_live(&self) -> bool {
         self.feed.wall_clock().is_some() && !self.is_exhausted
+    }
+
+    /// Why the picture of real clusters is out of date.
+    pub fn trouble(&self) -> Option<&str> {
+        self.feed.trouble()
+    }
+
+    pub fn select(&mut self, cluster: Option<ClusterId>) {
+        self.feed.select(cluster);
     }
 
     pub fn is_in_the_past(&self) -> bool {

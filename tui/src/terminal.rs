@@ -15,6 +15,7 @@ use crate::app::{App, Options};
 const LONGEST_TICK: Duration = Duration::from_millis(500);
 
 static IS_TAKEN_OVER: AtomicBool = AtomicBool::new(false);
+static IS_SIGNALLED: AtomicBool = AtomicBool::new(false);
 
 /// Fails unless standard output is a terminal that can be drawn on.
 pub fn require_terminal() -> Result<(), Problem> {
@@ -31,8 +32,9 @@ pub fn require_terminal() -> Result<(), Problem> {
 /// Shows `feed` until the user quits.
 pub fn watch(feed: &mut dyn Feed, options: Options) -> Result<(), Problem> {
     require_terminal()?;
+    let is_live = feed.wall_clock().is_some();
     let mut app = App::new(feed, options)?;
-    let outcome = restore_on_signals().and_then(|()| {
+    let outcome = restore_on_signals(is_live).and_then(|()| {
         IS_TAKEN_OVER.store(true, Ordering::SeqCst);
         // This also installs the panic hook that restores the terminal.
         ratatui::try_init().and_then(|mut terminal| event_loop(&mut terminal, &mut app))
@@ -44,11 +46,11 @@ pub fn watch(feed: &mut dyn Feed, options: Options) -> Result<(), Problem> {
 
 fn event_loop(terminal: &mut DefaultTerminal, app: &mut App<'_>) -> io::Result<()> {
     let mut ticked = Instant::now();
-    while !app.has_quit() {
+    while !app.has_quit() && !IS_SIGNALLED.load(Ordering::SeqCst) {
         terminal.draw(|frame| app.draw(frame))?;
         let mut has_input = match app.patience() {
             Some(patience) => event::poll(patience)?,
-            None => true,
+            None => await_input()?,
         };
         let was_at_rest = app.patience().is_none();
         while has_input && !app.has_quit() {
@@ -65,6 +67,16 @@ fn event_loop(terminal: &mut DefaultTerminal, app: &mut App<'_>) -> io::Result<(
     Ok(())
 }
 
+/// False if a signal comes first.
+fn await_input() -> io::Result<bool> {
+    while !IS_SIGNALLED.load(Ordering::SeqCst) {
+        if event::poll(LONGEST_TICK)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 fn give_back() {
     if IS_TAKEN_OVER.swap(false, Ordering::SeqCst) {
         // A terminal that has hung up cannot be restored, nor told so.
@@ -73,13 +85,17 @@ fn give_back() {
 }
 
 /// The thread lives as long as the process, so that these signals end it after the TUI too.
+/// With real clusters the first one only closes the TUI, so that the run can clean up after itself.
 #[cfg(unix)]
-fn restore_on_signals() -> io::Result<()> {
+fn restore_on_signals(is_live: bool) -> io::Result<()> {
     use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
     let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
     let wait = move || {
         for signal in &mut signals {
+            if is_live && !IS_SIGNALLED.swap(true, Ordering::SeqCst) {
+                continue;
+            }
             // The lock keeps a frame from being drawn on the restored screen.
             let _lock = IS_TAKEN_OVER.load(Ordering::SeqCst).then(|| stdout().lock());
             give_back();
@@ -90,6 +106,6 @@ fn restore_on_signals() -> io::Result<()> {
 }
 
 #[cfg(not(unix))]
-fn restore_on_signals() -> io::Result<()> {
+fn restore_on_signals(_: bool) -> io::Result<()> {
     Ok(())
 }

@@ -5,6 +5,7 @@
 
 mod folder;
 mod omissions;
+mod snapshot;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -15,6 +16,7 @@ use fleet_twin_engine::{Problem, Settings};
 use fleet_twin_yaml::{Document, Origin, Source};
 
 pub(crate) use self::omissions::Omissions;
+pub use self::snapshot::SNAPSHOT_VERSION;
 use crate::files::Files;
 use crate::rafay;
 
@@ -110,10 +112,13 @@ impl<'a> Loader<'a> {
 
     fn source(&mut self, source: &Arc<Source>, reach: Reach) -> Result<(), Problem> {
         match fleet_twin_yaml::read(source) {
-            Ok(documents) => documents
-                .into_iter()
-                .flat_map(Manifest::split)
-                .try_for_each(|document| self.document(document, reach)),
+            Ok(documents) => {
+                documents.iter().try_for_each(snapshot::check_version)?;
+                documents
+                    .into_iter()
+                    .flat_map(Manifest::split)
+                    .try_for_each(|document| self.document(document, reach))
+            }
             Err(error) if reach == Reach::Named => Err(Problem::syntax(source, &error)),
             Err(error)
                 if source.text().contains("apiVersion")

@@ -3,11 +3,12 @@
 use std::io::{BufRead, Lines};
 use std::path::Path;
 
-use fleet_twin_engine::event::Event;
+use fleet_twin_engine::event::{ClusterId, Event};
 use fleet_twin_engine::{Name, Problem, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::judge::{Outcome, Verdict};
+use crate::scenario::Scenario;
 use crate::trace::Reader;
 use crate::words::some_of;
 
@@ -28,6 +29,14 @@ pub trait Feed {
 
     /// The present, for a feed of real clusters. It must be pulled without pause, wherever the watcher's clock is.
     fn wall_clock(&self) -> Option<Time> {
+        None
+    }
+
+    /// The cluster that the watcher has selected, for a feed that does not follow all alike.
+    fn select(&mut self, _cluster: Option<ClusterId>) {}
+
+    /// Why the events of real clusters are out of date at present.
+    fn trouble(&self) -> Option<&str> {
         None
     }
 
@@ -56,6 +65,14 @@ pub struct Programme {
     pub steps: Vec<String>,
     /// Whether all its events exist already, so that they can be read ahead of the clock.
     pub is_recorded: bool,
+}
+
+impl Programme {
+    /// That of a run of `scenario`.
+    pub(crate) fn of(scenario: &Scenario) -> Self {
+        let steps = scenario.steps.iter().map(|step| step.title()).collect();
+        Self { name: scenario.name().into(), steps, is_recorded: false }
+    }
 }
 
 /// A check or an invariant and its verdict. It serializes as a `check` line of a trace.

@@ -2,7 +2,7 @@
 
 use fleet_twin_engine::api::Feature;
 use fleet_twin_engine::event::{FeatureStatus, UnknownScope};
-use fleet_twin_engine::pod::{Network, PodStatus};
+use fleet_twin_engine::pod::Network;
 
 use crate::view::{ClusterView, SummaryView};
 
@@ -46,7 +46,7 @@ impl Health {
     };
 
     /// As far as summaries, pods and nodes tell.
-    pub(super) fn of(cluster: &ClusterView) -> Self {
+    pub(super) fn of(cluster: &ClusterView, is_watched: bool) -> Self {
         let summaries = cluster.summaries.iter().map(|summary| match summary.stage() {
             Stage::Done => Self::Ready,
             Stage::Failed => Self::Failed,
@@ -56,12 +56,18 @@ impl Health {
         });
         let pods = cluster.workloads.iter().flat_map(|(_, workload)| &workload.pods);
         let pods = pods.filter(|pod| !pod.ready).map(|pod| match pod.status {
-            PodStatus::CrashLoopBackOff => Self::Failed,
+            // A pod that a Job or a node has given up stays for the record, and is no state of the cluster's.
+            status if status.has_ended() => Self::Idle,
+            status if status.is_failing() => Self::Failed,
             _ => Self::Updating,
         });
         let is_cut_off =
             cluster.nodes.iter().any(|node| (node.was_ready && !node.ready) || node.network == Network::Down);
-        summaries.chain(pods).chain(is_cut_off.then_some(Self::Failed)).max().unwrap_or_default()
+        summaries
+            .chain(pods)
+            .chain((is_cut_off && is_watched).then_some(Self::Failed))
+            .max()
+            .unwrap_or_default()
     }
 }
 

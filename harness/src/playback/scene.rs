@@ -6,12 +6,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use fleet_twin_engine::event::{Change, ClusterId, Event, FaultKind, Settlement};
-use fleet_twin_engine::pod::{PodName, PodStatus};
+use fleet_twin_engine::event::{Change, ClusterId, Event, FaultKind, Settlement, UnknownScope};
+use fleet_twin_engine::pod::{PodChange, PodName, PodStatus};
 use fleet_twin_engine::{Name, Time};
 
 use super::{Health, Position, Stage};
-use crate::view::{ClusterView, Fleet, SummaryView};
+use crate::view::{ClusterView, Fleet, PodView, SummaryView};
 
 /// The fleet after some events. A clone shares every cluster that has not changed.
 #[derive(Clone, Default)]
@@ -37,6 +37,8 @@ pub struct Scene {
 pub(super) struct Details {
     pub unready: bool,
     pub paused: bool,
+    /// Why a live cluster's pods and nodes are not followed at present.
+    unwatched: Option<Name>,
     pub faults: BTreeSet<FaultKind>,
     /// In the order of the cluster's summaries.
     summaries: Vec<SummaryTimes>,
@@ -110,7 +112,13 @@ impl Scene {
         let flags =
             [(cluster.deleted, "deleted"), (details.unready, "not ready"), (details.paused, "paused")];
         let flags = flags.into_iter().filter(|(holds, _)| *holds).map(|(_, word)| word.to_owned());
-        flags.chain(details.faults.iter().map(|kind| format!("fault {kind}"))).collect()
+        let faults = details.faults.iter().map(|kind| format!("fault {kind}"));
+        flags.chain(faults).chain(details.unwatched.iter().map(Name::to_string)).collect()
+    }
+
+    /// Whether what has been told of a cluster's nodes is still kept up to date.
+    pub fn is_watched(&self, cluster: &ClusterView) -> bool {
+        self.details(cluster).unwatched.is_none()
     }
 
     /// Since when a summary has been at its [`Stage`].
@@ -172,6 +180,9 @@ impl Scene {
             | Change::Waiting { profile, .. }
             | Change::Leaving { profile }
             | Change::SummaryDeleted { profile } => self.fold_summary(id, profile, event),
+            Change::Unknown { scope: UnknownScope::Pods { namespace }, unknown } if namespace.is_empty() => {
+                self.forget_pods(id, event, &unknown.cause)
+            }
             _ => {
                 self.fleet.fold(event);
                 self.fold_for_cluster(id, event);
@@ -204,6 +215,9 @@ impl Scene {
 
     fn fold_for_cluster(&mut self, id: ClusterId, event: &Event) {
         let details = &mut self.details[id.index()];
+        if details.unwatched.is_some() && matches!(event.change, Change::Node { .. } | Change::Pod(_)) {
+            Arc::make_mut(details).unwatched = None;
+        }
         match &event.change {
             Change::Settled { outcome } => self.settled = Some((event.t, *outcome)),
             Change::Cluster { ready, paused, .. } => {
@@ -228,6 +242,31 @@ impl Scene {
             }
             _ => {}
         }
+    }
+
+    /// Pods that nobody follows any longer would stay as they were last seen.
+    fn forget_pods(&mut self, id: ClusterId, event: &Event, cause: &Name) {
+        let workloads = self.fleet.cluster(id).map(|cluster| cluster.workloads.clone()).unwrap_or_default();
+        for (of, workload) in workloads {
+            let gone = workload.pods.into_iter().map(|PodView { name, node, revision, .. }| {
+                let (of, status) = (of.clone(), PodStatus::Deleted);
+                Change::Pod(PodChange {
+                    of,
+                    name,
+                    node,
+                    status,
+                    ready: false,
+                    revision,
+                    ready_pods: 0,
+                    census: 0,
+                })
+            });
+            for change in gone.chain([Change::Workload { name: of.clone(), target: None }]) {
+                self.fleet.fold(&Event { change, ..event.clone() });
+            }
+        }
+        let details = Arc::make_mut(&mut self.details[id.index()]);
+        (details.pods, details.unwatched) = (BTreeMap::new(), Some(cause.clone()));
     }
 
     fn fold_summary(&mut self, id: ClusterId, profile: &Name, event: &Event) {
@@ -274,7 +313,7 @@ impl Scene {
 
     fn assess(&mut self, id: ClusterId) {
         let Some(cluster) = self.fleet.cluster(id) else { return };
-        self.health[id.index()] = match Health::of(cluster) {
+        self.health[id.index()] = match Health::of(cluster, self.is_watched(cluster)) {
             _ if cluster.deleted && cluster.summaries.is_empty() => Health::Idle,
             health if !self.details(cluster).faults.is_empty() => health.max(Health::Faulted),
             Health::Ready if cluster.summaries.iter().any(|summary| self.is_held(cluster, summary)) => {

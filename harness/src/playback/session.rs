@@ -46,9 +46,7 @@ impl Drop for Session<'_, '_> {
 
 impl Feed for Session<'_, '_> {
     fn programme(&self) -> Programme {
-        let scenario = self.run.scenario();
-        let steps = scenario.steps.iter().map(|step| step.title()).collect();
-        Programme { name: scenario.name().into(), steps, is_recorded: false }
+        Programme::of(self.run.scenario())
     }
 
     fn due(&mut self) -> Option<Time> {

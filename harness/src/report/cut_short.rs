@@ -36,6 +36,15 @@ impl Report {
         Self { verdict, passed: false, error: Some(cause), ..self }
     }
 
+    /// The same report, in which no check of this kind passes: the backend has not looked.
+    pub(crate) fn unjudged(mut self, kind: &str, why: &Group) -> Self {
+        for check in self.checks.iter_mut().filter(|check| check.kind == kind && check.passed) {
+            (check.verdict, check.passed, check.actual) = (Verdict::Unknown, false, vec![why.clone()]);
+            (self.verdict, self.passed) = (self.verdict.max(Verdict::Unknown), false);
+        }
+        self
+    }
+
     /// The same report, saying that its times are those of real clusters.
     #[must_use]
     pub fn measured(self) -> Self {

@@ -118,6 +118,11 @@ impl Scenario {
         self.description.trim()
     }
 
+    /// Its file, as it was read.
+    pub(crate) fn text(&self) -> &str {
+        self.source.text()
+    }
+
     /// What is doubtful in its files, though they can be used.
     pub fn warnings(&self) -> &[Problem] {
         &self.warnings

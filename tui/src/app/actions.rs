@@ -54,6 +54,7 @@ impl App<'_> {
                 player.errand = Some(Errand::To(Time::ZERO + Span::millis(millis)));
             }
             Action::Start => player.errand = Some(Errand::To(Time::ZERO)),
+            Action::Newest if player.is_live() => player.errand = Some(Errand::End),
             Action::Newest if player.is_in_the_past() && !player.is_loading() => {
                 player.errand = Some(Errand::To(player.newest()))
             }

@@ -62,7 +62,7 @@ impl<'f> App<'f> {
 
     /// How long to wait for a key before the next [`tick`](Self::tick). None when nothing happens without one.
     pub fn patience(&self) -> Option<Duration> {
-        let is_running = self.player.is_playing && !self.is_commanding();
+        let is_running = self.player.is_live() || (self.player.is_playing && !self.is_commanding());
         if self.player.errand.is_some() || self.player.is_loading() || (is_running && self.player.is_behind) {
             return Some(Duration::ZERO);
         }
@@ -76,9 +76,13 @@ impl<'f> App<'f> {
             *shown += elapsed;
             *shown > NOTICE_PERIOD && *style != BAD
         });
+        self.player.select(self.views.selection().map(|(cluster, _)| cluster));
         match self.player.tick(elapsed) {
             Some(Stop::End) if self.player.programme.is_recorded => {
                 self.tell("The trace ends here. < rewinds, q quits.")
+            }
+            Some(Stop::End) if self.player.steering().is_err() => {
+                self.tell("The run has ended. < rewinds, q quits with the report.")
             }
             Some(Stop::End) => {
                 self.tell("The run has ended. < rewinds, : carries on, q quits with the report.")
@@ -115,7 +119,10 @@ impl<'f> App<'f> {
         self.views.refresh(&mut self.player);
         let foot = match &self.notice {
             Some((text, style, _)) if self.prompt.is_none() => chrome::notice(text, *style, area.width),
-            _ => vec![chrome::hints(self.views.hints(), area.width)],
+            _ => match self.player.trouble().filter(|_| self.prompt.is_none()) {
+                Some(trouble) => chrome::notice(trouble, BAD, area.width),
+                None => vec![chrome::hints(self.views.hints(), area.width)],
+            },
         };
         let heights = [
             Constraint::Length(1),

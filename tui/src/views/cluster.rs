@@ -1,7 +1,7 @@
 //! One cluster: its nodes, releases, pods, summaries and objects, beside a watch on its pods.
 
 use fleet_twin_engine::event::{ClusterId, ReleaseStatus};
-use fleet_twin_engine::pod::{Network, PodStatus};
+use fleet_twin_engine::pod::Network;
 use fleet_twin_engine::{Span as Duration, Time};
 use fleet_twin_harness::playback::{ClusterView, Scene, Stage, Subject};
 use ratatui::Frame;
@@ -56,7 +56,7 @@ impl ClusterScreen {
         let Some(cluster) = id.and_then(|id| scene.fleet.cluster(id)) else { return };
         let mut buffer = String::new();
         self.sections = vec![
-            nodes(cluster, clock),
+            nodes(scene, cluster, clock),
             releases(cluster),
             pods(scene, cluster, clock),
             summaries(scene, cluster, clock),
@@ -158,14 +158,16 @@ fn downtime(cluster: &ClusterView, clock: Time) -> Line<'static> {
     span(format!(" downtime so far: network {network}, CNI agent {agent} "), style.not_dim()).into()
 }
 
-fn nodes(cluster: &ClusterView, clock: Time) -> Section {
-    let items = cluster.nodes.iter().map(|node| {
+fn nodes(scene: &Scene, cluster: &ClusterView, clock: Time) -> Section {
+    let items = cluster.nodes.iter().filter(|_| scene.is_watched(cluster)).map(|node| {
         let (down, is_lost) = (node.downtime(clock), node.was_ready && !node.ready);
         let cells = vec![
             span(&*node.name, PLAIN),
             if node.ready { span("Ready", GOOD) } else { span("NotReady", if is_lost { BAD } else { BUSY }) },
             match node.network {
                 Network::Up => span("up", GOOD),
+                // A real node is Ready only with a network, of which no more is seen.
+                Network::Absent if node.ready => span("-", FAINT),
                 Network::Absent => span("none yet", BUSY),
                 Network::AgentDown => span("agent down", BUSY),
                 Network::Down => span("DOWN", BAD),
@@ -191,10 +193,11 @@ fn releases(cluster: &ClusterView) -> Section {
     let items = present.map(|(key, release)| {
         let newest = release.newest.as_deref();
         let status = newest.map(|newest| newest.status);
+        let revision = newest.map(|newest| newest.revision).filter(|revision| *revision > 0);
         let cells = vec![
             span(key.as_str(), PLAIN),
             span(newest.map_or("-", |newest| &newest.version), PLAIN),
-            span(newest.map_or("-".into(), |newest| newest.revision.to_string()), PLAIN),
+            span(revision.map_or("-".into(), |revision| revision.to_string()), PLAIN),
             match status {
                 Some(ReleaseStatus::Deployed) => span("deployed", GOOD),
                 Some(ReleaseStatus::Failed) => span("failed", BAD),
@@ -216,7 +219,7 @@ fn pods(scene: &Scene, cluster: &ClusterView, clock: Time) -> Section {
         cluster.workloads.iter().flat_map(|(of, workload)| workload.pods.iter().map(move |pod| (of, pod)));
     let items = pods.map(|(of, pod)| {
         let (created, restarts) = scene.pod_life(cluster, &of.namespace, &pod.name);
-        let is_failing = pod.status == PodStatus::CrashLoopBackOff;
+        let is_failing = pod.status.is_failing();
         let style = match (is_failing, pod.ready) {
             (true, _) => BAD,
             (_, true) => GOOD,

@@ -139,6 +139,25 @@ impl Cluster {
         Ok(kinds)
     }
 
+    /// Every kind, each once. The groups of an extension server that is down are left out.
+    pub async fn kinds(&self) -> Result<Vec<Kind>, Error> {
+        let groups = within(self.client().list_api_groups()).await?.groups;
+        let versions =
+            groups.into_iter().flat_map(|group| group.versions).map(|version| version.group_version);
+        let mut kinds: Vec<Kind> = Vec::new();
+        for version in ["v1".to_owned()].into_iter().chain(versions) {
+            let mut more = match self.kinds_in(&version).await {
+                Err(error) if error.code() == Some(503) => continue,
+                more => more?,
+            };
+            more.retain(|kind| {
+                kinds.iter().all(|known| (known.group(), &known.kind) != (kind.group(), &kind.kind))
+            });
+            kinds.extend(more);
+        }
+        Ok(kinds)
+    }
+
     async fn kinds_in(&self, api_version: &str) -> Result<Vec<Kind>, Error> {
         let list = match api_version.split_once('/') {
             Some((group, version)) => {

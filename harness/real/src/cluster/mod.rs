@@ -10,6 +10,7 @@ mod error;
 mod follow;
 mod pod_status;
 mod target;
+mod together;
 mod workloads;
 mod write;
 

@@ -68,14 +68,10 @@ fn containers_reason(pod: &Value, otherwise: String) -> String {
         return reason;
     }
     let runs = containers().any(|c| c["ready"] == true && c["state"]["running"].is_object());
-    let failed = containers()
-        .map(|c| &c["state"]["terminated"])
-        .find(|ended| ended.is_object() && ended["exitCode"] != 0);
-    match failed {
-        _ if runs && holds(pod, "Ready") => "Running".into(),
-        Some(ended) => end_reason(ended),
-        None if runs => "NotReady".into(),
-        None => reason,
+    match (runs, holds(pod, "Ready")) {
+        (true, true) => "Running".into(),
+        (true, false) => "NotReady".into(),
+        (false, _) => reason,
     }
 }
 

@@ -4,8 +4,11 @@ use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use fleet_twin_engine::Problem;
+use fleet_twin_engine::api::items;
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+use serde_json::{Value, json};
 
 use super::Cluster;
 
@@ -45,6 +48,42 @@ impl Target {
         let kubeconfig = Kubeconfig::read_from(&self.kubeconfig).map_err(|error| unreadable(&file, error))?;
         let context = self.choose_context(&file, &kubeconfig)?;
         connect(&file, kubeconfig, context).await
+    }
+
+    /// A kubeconfig of this context alone, which needs no file of this machine. It holds the credentials.
+    pub fn portable_kubeconfig(&self) -> Result<String, Problem> {
+        let file = self.kubeconfig.display().to_string();
+        let kubeconfig = Kubeconfig::read_from(&self.kubeconfig).map_err(|error| unreadable(&file, error))?;
+        let (name, all) = (json!(self.choose_context(&file, &kubeconfig)?), json!(kubeconfig));
+        let entry = |list: &str, name: &Value| {
+            items(&all[list]).find(|it| it["name"] == *name).cloned().unwrap_or_default()
+        };
+        let context = entry("contexts", &name);
+        let (mut cluster, mut user) =
+            (entry("clusters", &context["context"]["cluster"]), entry("users", &context["context"]["user"]));
+        if ["exec", "auth-provider", "tokenFile"].iter().any(|field| !user["user"][field].is_null()) {
+            let problem = Problem::in_file(
+                &file,
+                "its credentials come from a program or a token file, so Sveltos cannot use them",
+            );
+            return Err(problem.help("register the cluster with sveltosctl first"));
+        }
+        for (part, fields) in [
+            (&mut cluster["cluster"], &["certificate-authority"][..]),
+            (&mut user["user"], &["client-certificate", "client-key"]),
+        ] {
+            for field in fields {
+                let Some(Value::String(path)) = part.as_object_mut().and_then(|part| part.remove(*field))
+                else {
+                    continue;
+                };
+                let bytes = std::fs::read(&path)
+                    .map_err(|error| Problem::in_file(&path, format!("cannot read it: {error}")))?;
+                part[format!("{field}-data")] = BASE64_STANDARD.encode(bytes).into();
+            }
+        }
+        let lists = json!({"apiVersion": "v1", "kind": "Config", "current-context": name, "contexts": [context], "clusters": [cluster], "users": [user]});
+        Ok(lists.to_string())
     }
 
     fn choose_context(&self, file: &str, kubeconfig: &Kubeconfig) -> Result<String, Problem> {

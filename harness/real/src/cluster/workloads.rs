@@ -3,7 +3,7 @@
 //! Churn is counted from `Pending` and `Terminating`. So each is told at most once for a pod, and is told even
 //! if the watch did not catch the pod in that state.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fleet_twin_engine::api::items;
@@ -15,7 +15,7 @@ use futures::stream::{self, BoxStream};
 use serde_json::Value;
 
 use super::pod_status::{has_ended, holds};
-use super::{Cluster, Error, Kind, Scope, Sighting, metadata, pod_status};
+use super::{Cluster, Error, Kind, Sighting, metadata, pod_status};
 
 /// In the order in which their first lists are told: a pod comes after its node and its workload.
 const WATCHED: [(&str, &str); 6] = [
@@ -41,24 +41,18 @@ pub enum Observed {
 impl Cluster {
     /// Every node, workload and pod, and then every change of them, for ever.
     pub fn watch_workloads(&self) -> BoxStream<'static, Observed> {
-        let watches = WATCHED.iter().enumerate().map(|(index, (api_version, kind))| {
-            self.follow(Kind::built_in(api_version, kind), Scope::default())
-                .map(move |sighting| (index, sighting))
-        });
-        let mut workloads = Workloads::new();
-        stream::select_all(watches)
-            .flat_map(move |(index, sighting)| stream::iter(workloads.take(index, sighting)))
+        let kinds = WATCHED.map(|(api_version, kind)| Kind::built_in(api_version, kind));
+        let mut workloads = Workloads::default();
+        self.follow_together(kinds.into())
+            .flat_map(move |sighting| stream::iter(workloads.take(sighting)))
             .boxed()
     }
 }
 
 #[derive(Default)]
 struct Workloads {
-    /// The watches that are not up to date.
-    behind: BTreeSet<usize>,
-    is_interrupted: bool,
-    /// What each watch has told while others were still listing; none once all have listed.
-    held: Option<[Vec<Sighting>; WATCHED.len()]>,
+    /// Whether the first lists have been told.
+    has_listed: bool,
     workloads: BTreeMap<Arc<WorkloadName>, Workload>,
     /// The workload of each pod, by its uid. A pod keeps it even when it is orphaned.
     owners: BTreeMap<String, Arc<WorkloadName>>,
@@ -76,37 +70,23 @@ struct Workload {
 }
 
 impl Workloads {
-    fn new() -> Self {
-        Self { behind: (0..WATCHED.len()).collect(), held: Some(Default::default()), ..Self::default() }
-    }
-
-    fn take(&mut self, watch: usize, sighting: Sighting) -> Vec<Observed> {
-        match (sighting, &mut self.held) {
-            (Sighting::Interrupted(error), _) => {
-                self.behind.insert(watch);
-                if !std::mem::replace(&mut self.is_interrupted, true) {
-                    self.told.push(Observed::Interrupted(error));
-                }
+    fn take(&mut self, sighting: Sighting) -> Vec<Observed> {
+        match sighting {
+            Sighting::Seen(object) => self.fold(&object, true),
+            Sighting::Gone(object) => self.fold(&object, false),
+            Sighting::Interrupted(error) => self.told.push(Observed::Interrupted(error)),
+            Sighting::Current => {
+                self.has_listed = true;
+                self.told.push(Observed::Current);
             }
-            (Sighting::Current, _) => {
-                if self.behind.remove(&watch) && self.behind.is_empty() {
-                    self.held.take().into_iter().flatten().flatten().for_each(|held| self.fold(&held, false));
-                    self.is_interrupted = false;
-                    self.told.push(Observed::Current);
-                }
-            }
-            (sighting, Some(held)) => held[watch].push(sighting),
-            (sighting, None) => self.fold(&sighting, true),
         }
         std::mem::take(&mut self.told)
     }
 
-    fn fold(&mut self, sighting: &Sighting, is_news: bool) {
-        let (Sighting::Seen(object) | Sighting::Gone(object)) = sighting else { return };
-        let exists = matches!(sighting, Sighting::Seen(_));
+    fn fold(&mut self, object: &Value, exists: bool) {
         match object["kind"].as_str().unwrap_or_default() {
             "Node" => self.node(metadata(object, "name").into(), exists && holds(object, "Ready")),
-            "Pod" => self.pod(object, exists, is_news),
+            "Pod" => self.pod(object, exists),
             "ReplicaSet" if exists => self.replica_set(object),
             "ReplicaSet" => {}
             kind => self.workload(kind, object, exists),
@@ -161,12 +141,12 @@ impl Workloads {
         }
     }
 
-    fn pod(&mut self, pod: &Value, exists: bool, is_news: bool) {
+    fn pod(&mut self, pod: &Value, exists: bool) {
         let uid = metadata(pod, "uid");
         let of = self.owners.entry(uid.to_owned()).or_insert_with(|| owner_of(pod)).clone();
         let before = self.workloads.entry(of.clone()).or_default().pods.get(uid).map(|known| known.0);
         let status = if exists { pod_status(pod) } else { PodStatus::Deleted };
-        if before.is_none() && is_news && exists && status != PodStatus::Pending {
+        if before.is_none() && self.has_listed && exists && status != PodStatus::Pending {
             self.tell_pod(&of, pod, PodStatus::Pending);
         }
         if !exists && before.is_some() && !has_ended(pod) {

@@ -1,0 +1,99 @@
+//! The objects of the management cluster that Sveltos's own objects refer to.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use fleet_twin_engine::api::{items, kinds};
+use serde_json::Value;
+
+use super::text;
+use crate::cluster::metadata;
+
+/// The namespaces and names, as written, for each API group and kind.
+#[derive(Default)]
+pub(super) struct References(BTreeMap<(String, String), Names>);
+
+#[derive(Default)]
+struct Names {
+    /// Each name, with its namespaces.
+    literal: BTreeMap<String, BTreeSet<String>>,
+    /// Name and namespace.
+    templated: BTreeSet<(String, String)>,
+}
+
+impl References {
+    /// Adds whatever a part of a spec names with a `kind` and a `name`.
+    pub fn add(&mut self, part: &Value) {
+        if let (Some(kind), Some(name)) = (part["kind"].as_str(), part["name"].as_str()) {
+            let group = match text(&part["apiVersion"]).split_once('/') {
+                Some((group, _)) => group,
+                None if ["GitRepository", "OCIRepository", "Bucket"].contains(&kind) => kinds::FLUX_GROUP,
+                None => "",
+            };
+            let (names, namespace) =
+                (self.0.entry((group.into(), kind.into())).or_default(), text(&part["namespace"]));
+            _ = match name.contains("{{") {
+                true => names.templated.insert((name.into(), namespace.into())),
+                false => names.literal.entry(name.into()).or_default().insert(namespace.into()),
+            };
+        }
+        let fields = part.as_object().into_iter().flatten();
+        // A patch's target and a drift exclusion's are in the managed cluster.
+        let inner = fields.filter(|(field, _)| *field != "target").map(|(_, value)| value);
+        inner.chain(items(part)).for_each(|inner| self.add(inner));
+    }
+
+    /// Each API group and kind.
+    pub fn kinds(&self) -> impl Iterator<Item = &(String, String)> {
+        self.0.keys()
+    }
+
+    /// Whether a reference may mean this object. No namespace means the cluster's, which can be any.
+    pub fn include(&self, object: &Value) -> bool {
+        let group = text(&object["apiVersion"]).split_once('/').map_or("", |(group, _)| group);
+        let Some(names) = self.0.get(&(group.into(), text(&object["kind"]).into())) else { return false };
+        let (namespace, name) = (metadata(object, "namespace"), metadata(object, "name"));
+        let is_there =
+            |written: &String| written.is_empty() || namespace.is_empty() || may_render(written, namespace);
+        names.literal.get(name).is_some_and(|namespaces| namespaces.iter().any(is_there))
+            || names
+                .templated
+                .iter()
+                .any(|(written, namespace)| may_render(written, name) && is_there(namespace))
+    }
+}
+
+/// A template stands for every text with its literal start and end.
+fn may_render(written: &str, actual: &str) -> bool {
+    match written.split_once("{{").zip(written.rsplit_once("}}")) {
+        Some(((start, _), (_, end))) => actual.starts_with(start.trim()) && actual.ends_with(end.trim()),
+        None => written == actual,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+    use serde_json::json;
+
+    use super::*;
+
+    #[rstest]
+    #[case("a", "values", true)]
+    #[case("b", "values", false)]
+    #[case("b", "edge-1-token", true)]
+    #[case("b", "edge-1-kubeconfig", false)]
+    fn a_templated_name_stands_for_all_that_it_may_render(
+        #[case] namespace: &str,
+        #[case] name: &str,
+        #[case] included: bool,
+    ) {
+        let mut references = References::default();
+        references.add(&json!({
+            "helmCharts": [{"valuesFrom": [{"kind": "Secret", "namespace": "a", "name": "values"}]}],
+            "templateResourceRefs": [{"resource": {"apiVersion": "v1", "kind": "Secret", "name": "{{ .Cluster.metadata.name }}-token"}}],
+        }));
+        let secret =
+            json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": namespace, "name": name}});
+        assert_eq!(references.include(&secret), included);
+    }
+}
