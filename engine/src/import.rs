@@ -98,6 +98,14 @@ impl State {
         let copy = Manifest::new(body, manifest.origin().clone(), manifest.hidden().clone())?;
         let profile = self.profile_id(copy.key());
         let current = self.profiles[profile].cached.clone();
+        if current.is_none() && manifest.body()["status"].is_null() {
+            self.note(format!(
+                "{} is left out: it has no status, and {} is not in the input",
+                manifest.key(),
+                copy.key()
+            ));
+            return Ok(None);
+        }
         let current = current.ok_or_else(|| refuse(format!("{}, which is not in the input", copy.key())))?;
         if self.profiles[profile].summaries.contains_key(&cluster) {
             return Err(refuse("a profile and a cluster that have another summary".into()));

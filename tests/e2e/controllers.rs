@@ -146,6 +146,18 @@ mod events {
     }
 
     #[test]
+    fn why_names_a_trigger_that_is_stuck() {
+        let manifests =
+            POLICIES.replace(".spec.ports", ".spec.prots") + &profile("web", "env: prod", &web("1.0.0", ""));
+        let folder = folder(&manifests, &(inside("[edge-1, edge-2]", SERVICES) + "- settle"));
+        says(
+            &folder.run(&["why", "edge-1", "s.yaml"]).stdout,
+            &["EventTrigger open-ports is stuck: template at m.yaml:43"],
+        );
+        says(&folder.run(&["why", "edge-1", "s.yaml", "--release", "apps/web"]).stdout, &["apps/web"]);
+    }
+
+    #[test]
     fn collected_secrets_reach_the_cluster_and_no_output() {
         let source = "{collectResources: true, resourceSelectors: [{group: '', version: v1, kind: Secret, namespace: vault}]}";
         let trigger = format!(
@@ -309,6 +321,40 @@ mod unknowns {
         play(&(POLICIES.to_owned() + &other + &flux), steps).output.exits(3);
     }
 
+    #[rstest]
+    #[case::script(
+        "      kind: Service\n",
+        "      kind: Service\n      evaluateCEL: [{name: old, rule: has(resource.metadata.creationTimestamp)}]\n",
+        3
+    )]
+    #[case::template(".port }}", ".nodePort }}", 3)]
+    #[case::a_default(".port }}", ".targetPort }}", 0)]
+    fn fields_that_a_server_would_add_are_not_taken_for_absent(
+        #[case] from: &str,
+        #[case] to: &str,
+        #[case] status: i32,
+    ) {
+        let steps = inside("edge-1", SERVICES)
+            + "- settle\n- expect: [object: {clusters: edge-1, kind: NetworkPolicy, name: open-shop}]";
+        play(&POLICIES.replace(from, to), &steps).output.exits(status);
+    }
+
+    #[test]
+    fn a_folder_without_the_notifications_secret_still_renders() {
+        let (without_secret, _) = HEALTH.split_once("---\napiVersion: v1").unwrap();
+        render(&(without_secret.to_owned() + &profile("web", "env: prod", &web("1.0.0", "")))).exits(0);
+    }
+
+    #[test]
+    fn a_plan_does_not_take_a_label_that_a_classifier_may_set_for_absent() {
+        let (before, after) = (CLASSIFIERS.to_owned() + EDGE, CLASSIFIERS.replace("1.0.0", "2.0.0") + EDGE);
+        let folder = Folder::with(&[("a/m.yaml", &before), ("b/m.yaml", &after)]);
+        says(
+            &folder.run(&["plan", "--before", "a", "--after", "b"]).exits(3).stdout,
+            &["Classifier runs-postgresql reads objects"],
+        );
+    }
+
     fn render(manifests: &str) -> Output {
         Folder::with(&[("m.yaml", &(manifests.to_owned() + EDGE))]).run(&[
             "render",
@@ -356,6 +402,29 @@ mod loading {
             &folder(&object(kind, "x", spec), "- settle").run(&["run", "s.yaml"]).exits(2).stderr,
             &[message],
         );
+    }
+
+    #[test]
+    fn a_summary_with_neither_a_status_nor_its_profile_is_left_out() {
+        let summary = json!({
+            "apiVersion": "config.projectsveltos.io/v1beta1",
+            "kind": "ClusterSummary",
+            "metadata": {"name": "s", "ownerReferences": [{"kind": "ClusterProfile", "name": "gone"}]},
+            "spec": {"clusterNamespace": "default", "clusterName": "edge-1"},
+        });
+        says(
+            &play(&summary.to_string(), "- settle").output.exits(0).stdout,
+            &["ClusterSummary default/s is left out"],
+        );
+    }
+
+    #[test]
+    fn a_list_under_todays_name_of_the_constraint_is_read_as_the_older_list() {
+        let spec = "{classifierLabels: [{key: db, value: ok}], deployedResourceConstraint: [{group: apps, version: v1, kind: StatefulSet}]}";
+        let checks = "- expect: [labels: {clusters: edge-1, match: {db: ok}}, labels: {clusters: edge-2, match: {db: null}}]";
+        let played =
+            play(&object("Classifier", "c", spec), &(inside("edge-1", DATABASE) + "- settle\n" + checks));
+        says(&played.output.exits(0).stderr, &["refuses a deployedResourceConstraint that is a list"]);
     }
 
     #[test]

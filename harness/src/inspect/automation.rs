@@ -90,7 +90,7 @@ impl Settled {
     /// The words for an object that is there because of `key`, and the cluster that it is for.
     fn describe_child(&self, key: &ObjectKey, object: &Value) -> Option<(String, String)> {
         let (kind, spec) = (object["kind"].as_str()?, &object["spec"]);
-        if is_generated_by(key, object) {
+        if kind != "ClusterSummary" && is_generated_by(key, object) {
             let label = |name| {
                 text(&object["metadata"]["labels"][format!("eventtrigger.lib.projectsveltos.io/{name}")])
             };

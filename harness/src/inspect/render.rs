@@ -57,7 +57,7 @@ impl Settled {
         }
         let mut caveats = self.caveats_of([cluster].into_iter());
         let mut verdict = if caveats.is_empty() { Verdict::Passed } else { Verdict::Unknown };
-        let blockers = self.fleet.blockers().into_iter();
+        let blockers = self.fleet.blockers().into_iter().filter(|blocker| !is_about_health(&blocker.profile));
         for blocker in blockers
             .filter(|blocker| blocker.clusters.is_empty() || blocker.clusters.contains(&cluster.handle.name))
         {
@@ -100,4 +100,11 @@ pub(super) fn release_json(key: &ReleaseKey, release: &ReleaseView, show_secrets
         "spec": {"chart": newest.chart, "version": newest.version, "values": values},
         "status": {"revision": newest.revision, "status": newest.status, "owner": release.owner},
     }))
+}
+
+/// Whether what is stuck is an object that has no say in what a cluster receives.
+fn is_about_health(stuck: &str) -> bool {
+    stuck
+        .split_once(' ')
+        .is_some_and(|(kind, _)| matches!(kind, "HealthCheck" | "ClusterHealthCheck" | "Reloader"))
 }

@@ -118,6 +118,8 @@ impl Settled {
         for (profile, held) in holdings {
             general.entry(self.fleet.general_profile(&profile, cluster)).or_default().extend(held);
         }
+        let generated = general.iter_mut().filter(|(name, _)| !self.fleet.profiles.contains_key(*name));
+        generated.for_each(|(_, held)| held.sort());
         general
     }
 

@@ -125,6 +125,10 @@ impl<'a> Scales<'a> {
         for (_, unknown) in recent().filter(|(scope, _)| matches!(scope, UnknownScope::Pods { .. })) {
             self.doubt(unknown.clone(), false, Some(name));
         }
+        // Which profiles there are for the cluster is not known, so any edit may reach it.
+        for (_, unknown) in cluster.unknowns.iter().filter(|(scope, _)| *scope == UnknownScope::Cluster) {
+            self.doubt(unknown.clone(), !trial.proposal.edits.is_empty(), Some(name));
+        }
         let earlier = trial.old.fleet.cluster(id).map_or(&[][..], |before| &before.unknowns);
         for entry @ (scope, unknown) in &cluster.unknowns {
             let UnknownScope::Profile { profile, feature } = scope else { continue };

@@ -110,7 +110,9 @@ impl Answer {
         let causes: Vec<CauseRow> = scene.why(id, subject).into_iter().map(row).collect();
         let is_asked = |name: &Name| match subject {
             Subject::Summary(profile) => profile == name,
-            Subject::Release(release) => fleet.profiles[name].outline.releases.contains(release),
+            Subject::Release(release) => {
+                fleet.profiles.get(name).is_some_and(|it| it.outline.releases.contains(release))
+            }
             _ => true,
         };
         let mut profiles: Vec<_> = matchings.iter().filter(|(name, _)| is_asked(name)).collect();

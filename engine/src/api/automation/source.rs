@@ -218,20 +218,30 @@ impl Source {
         const OLD: &str = "deployedResourceConstraints";
         const NEW: &str = "deployedResourceConstraint";
         let origin = self.manifest.origin().key("spec");
-        let spec: ClassifierSpec = parse_at(&self.manifest.body()["spec"], &origin, "spec", warnings)?;
+        let mut raw = self.manifest.body()["spec"].clone();
+        // For a while the list had today's name.
+        let old = if raw[NEW].is_array() { NEW } else { OLD };
+        if let Some(list) = raw.as_object_mut().and_then(|fields| fields.remove(old)) {
+            raw[OLD] = list;
+        }
+        let spec: ClassifierSpec = parse_at(&raw, &origin, "spec", warnings)?;
         let mut constraints: Vec<_> = spec
             .deployed_resource_constraint
             .map(|only| (only, origin.key(NEW), format!("spec.{NEW}")))
             .into_iter()
             .collect();
         if !spec.deployed_resource_constraints.is_empty() {
-            let cause =
-                format!("today's Sveltos has no {OLD}, and without it this Classifier matches every cluster");
+            let cause = match old {
+                NEW => format!("today's Sveltos refuses a {NEW} that is a list"),
+                _ => format!(
+                    "today's Sveltos has no {OLD}, and without it this Classifier matches every cluster"
+                ),
+            };
             let help = format!("write {NEW}, with one list of resourceSelectors");
-            warnings.push(Problem::at(&origin.key(OLD), cause).help(help));
+            warnings.push(Problem::at(&origin.key(old), cause).help(help));
         }
         for (index, entry) in spec.deployed_resource_constraints.iter().enumerate() {
-            let (at, field) = (origin.key(OLD).index(index), format!("spec.{OLD}[{index}]"));
+            let (at, field) = (origin.key(old).index(index), format!("spec.{old}[{index}]"));
             if entry["kind"].is_null() {
                 constraints.push((parse_at(entry, &at, &field, warnings)?, at, field));
             } else {

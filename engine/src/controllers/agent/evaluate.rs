@@ -4,6 +4,7 @@ use fleet_twin_script::{Error, Input, Output};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::missing_field;
 use super::survey::Listings;
 use crate::World;
 use crate::api::{Findings, MASK, Matched, ResourceHealth, Rule, Source, VersionConstraint};
@@ -36,7 +37,7 @@ impl State {
                 Err(failure) => return Err(failure),
             }
         }
-        if let Some(unknown) = missing_status(source, listings) {
+        if let Some(unknown) = missing_status(source, listings).or_else(|| missing_fields(source, listings)) {
             return Err(Failure::Unknown(unknown));
         }
         let findings = self.find(cluster, source, listings)?;
@@ -195,6 +196,20 @@ fn missing_status(source: &Source, listings: &Listings) -> Option<Unknown> {
                 format!("{} reads {} objects, whose status is not simulated", source.key(), selector.kind);
             Unknown::new(cause, format!("write a status into their manifests, or {}", unknown.help))
         })
+    })
+}
+
+fn missing_fields(source: &Source, listings: &Listings) -> Option<Unknown> {
+    source.selectors.iter().find_map(|selector| {
+        let code = selector.code().chain([&source.aggregate.text]).filter(|code| !code.is_empty());
+        let objects = listings.of(selector).objects.iter().filter(|object| selector.admits(object));
+        let field = code
+            .flat_map(|code| objects.clone().map(move |object| missing_field(code, object)))
+            .flatten()
+            .next()?;
+        let cause =
+            format!("{} reads the {field} of a {}, which is not simulated", source.key(), selector.kind);
+        Some(Unknown::new(cause, "apply an object that has the field, with a step inside the clusters"))
     })
 }
 

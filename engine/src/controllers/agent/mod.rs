@@ -9,6 +9,7 @@ mod cloud_events;
 mod evaluate;
 mod given;
 mod reports;
+mod server_fields;
 mod survey;
 
 use std::collections::BTreeMap;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use self::given::Given;
+pub(super) use self::server_fields::missing_field;
 use super::Wake;
 use crate::api::{Findings, Hidden, LiveObject, ObjectKey, Report, Source, SourceKind, kinds};
 use crate::event::{Change, ClusterId};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{Outcome, Watch};
 use crate::api::{Findings, Hidden, ObjectKey, ResourceSelector, Source, SourceKind};
@@ -50,15 +50,7 @@ impl Listings {
                 other => unreachable!("a backend answers this operation with a listing, not {other:?}"),
             };
             let mut objects = objects.unwrap_or_default();
-            // An API server gives these kinds a status from the start, and scripts rely on it.
-            let is_bare = |object: &&mut Value| object["status"].is_null();
-            for object in objects
-                .iter_mut()
-                .filter(is_bare)
-                .filter(|_| matches!(&*selector.kind, "Service" | "Ingress"))
-            {
-                object["status"] = json!({"loadBalancer": {}});
-            }
+            objects.iter_mut().for_each(super::server_fields::add_defaults);
             listings.0.insert(listing_key(selector), Listing { objects, gaps });
         }
         if listings.0.is_empty() {

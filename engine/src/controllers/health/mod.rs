@@ -112,7 +112,8 @@ impl State {
             let undelivered = entry.deliveries.iter().find_map(|(name, failure)| {
                 Some(format!("notification {name} is not delivered: {}", failure.as_ref()?).into())
             });
-            self.set_stall(cluster, key, entry.progress.message().cloned().or(undelivered));
+            let stall = entry.progress.message().cloned().or(undelivered);
+            self.set_stall(cluster, key, stall.filter(|_| !entry.doubted));
         }
         self.controllers.health.entries.insert(cluster, entries);
     }

@@ -15,6 +15,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use self::generated::Generated;
+use super::agent::missing_field;
 use super::{CANNOT_PROCEED, Progress, Wake};
 use crate::api::{EventTrigger, ObjectKey, SourceKind, kinds, without_empty};
 use crate::event::{Change, ClusterId, Unknown, UnknownScope};
@@ -171,7 +172,17 @@ impl State {
         }
         (binding.stale, binding.failure) = (false, None);
         if let Err(failure) = self.generate(cluster, binding, &source, &outcome) {
-            self.fail(cluster, binding, failure);
+            // A template that fails for want of such a field would not fail in a real cluster.
+            let mut contents = outcome.findings.objects().filter_map(|object| object.content.as_ref());
+            let unknown = contents.find_map(|object| missing_field(failure.message(), object)).map(|field| {
+                let cause =
+                    format!("a template reads the field {field} of a resource, which is not simulated");
+                Failure::unknown(
+                    cause,
+                    "give the resource that field with a `patch` step inside the clusters",
+                )
+            });
+            self.fail(cluster, binding, unknown.unwrap_or(failure));
         }
     }
 

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use fleet_twin_engine::Name;
 use fleet_twin_engine::api::{LiveObject, ReleaseKey};
-use fleet_twin_engine::event::{ClusterId, FaultKind};
+use fleet_twin_engine::event::{ClusterId, FaultKind, UnknownScope};
 use fleet_twin_engine::pod::{Network, PodName, WorkloadName};
 
 pub use self::place::Place;
@@ -128,6 +128,17 @@ impl Chain<'_> {
         }
         if names.is_empty() {
             self.fact(cluster, 0, format!("no profile has a summary on {}", cluster.short_name()));
+        }
+        for (by, reason) in &cluster.stalls {
+            self.obstacle(cluster, 0, Reason::of(reason), format!("{by} is stuck: {reason}"));
+        }
+        if let Some(unknown) = cluster.unknown(&UnknownScope::Cluster) {
+            self.obstacle(
+                cluster,
+                0,
+                Reason::Unknown,
+                format!("other profiles may match: {}", unknown.cause),
+            );
         }
         if summaries.iter().all(|summary| summary.stage() == Stage::Done) {
             self.surroundings(cluster, None, 0);
