@@ -158,6 +158,19 @@ mod events {
     }
 
     #[test]
+    fn a_cloud_event_that_nobody_asks_for_is_pointed_out() {
+        let output =
+            play(POLICIES, "- settle\n- cloudEvent: {source: auth, type: login}\n- settle").output.exits(0);
+        says(&output.stdout, &["is lost: no EventSource"]);
+    }
+
+    #[test]
+    fn one_for_event_cannot_be_edited() {
+        let edit = "- patch: {kind: EventTrigger, name: open-ports, merge: {spec: {oneForEvent: false}}}";
+        says(&play(POLICIES, edit).output.exits(2).stderr, &["spec.oneForEvent: Value is immutable"]);
+    }
+
+    #[test]
     fn collected_secrets_reach_the_cluster_and_no_output() {
         let source = "{collectResources: true, resourceSelectors: [{group: '', version: v1, kind: Secret, namespace: vault}]}";
         let trigger = format!(
@@ -470,6 +483,39 @@ fn questions_know_the_kinds() {
 }
 
 #[test]
+#[ignore = "needs helm"]
+fn a_reloader_rolls_the_workloads_of_a_chart_once_for_each_edit() {
+    let (_, deployment) = RELOADER.split_once("  deployment.yaml: |\n").unwrap();
+    let settings =
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {level: {{ .Values.level }} } }";
+    let with_level = |level| {
+        profile(
+            "web",
+            "env: prod",
+            &format!("reloader: true\n{}", web("1.0.0", &format!("values: 'level: {level}'"))),
+        )
+    };
+    let steps = "[apply: info.yaml, settle, apply: debug.yaml, settle, expect: [object: {kind: Reloader, name: web--helm}]]";
+    let scenario = format!(
+        "fleet: [{{name: edge, labels: {{env: prod}}}}]\ncharts: [{{name: demo/web, path: web}}]\nsteps: {steps}"
+    );
+    let files = [
+        ("web/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}"),
+        ("web/templates/settings.yaml", &format!("# The level of logging.\n{settings}")),
+        ("web/templates/deployment.yaml", &deployment.trim_start().replace("\n    ", "\n")),
+        ("info.yaml", &with_level("info")),
+        ("debug.yaml", &with_level("debug")),
+        ("s.yaml", &scenario),
+    ];
+    let played = Folder::with(&files).play("s.yaml", &[]);
+    assert_eq!(times(&played, "pod", |pod| pod["status"] == "Deleted").len(), 2, "{}", played.output.stdout);
+    says(
+        &played.output.exits(0).stdout,
+        &["Reloader of ConfigMap apps/settings rolls Deployment apps/proxy"],
+    );
+}
+
+#[test]
 fn the_report_tells_the_chain() {
     insta::assert_snapshot!(
         Folder::with(&[]).run(&["run", "chain-classify-transition-health"]).exits(0).stdout
@@ -478,7 +524,7 @@ fn the_report_tells_the_chain() {
 
 #[rstest]
 fn the_built_in_scenarios_hold_on_other_seeds(#[values("2", "3", "4", "5")] seed: &str) {
-    let names = "event-per-resource event-other-cluster classifier-labels health-notifications reloader \
+    let names = "event-per-resource event-other-cluster event-cloud-events classifier-labels health-notifications reloader \
                  profile-of-profiles chain-classify-transition-health";
     Folder::with(&[])
         .run(&["run", "--seed", seed].into_iter().chain(names.split(' ')).collect::<Vec<_>>())

@@ -47,6 +47,7 @@ pub(super) fn admit(new: &Manifest, old: Option<&Manifest>) -> Result<(), Refusa
         return Err(Refusal { message, recreatable: false });
     }
     let changed = old.filter(|_| served.is_some()).and_then(|old| changed_immutable_field(old, new));
+    let changed = changed.or_else(|| changed_trigger_mode(old?, new));
     match invalid_field.as_deref().or(changed.as_deref()) {
         Some(field) => Err(Refusal {
             message: format!("{} \"{}\" is invalid: {field}", key.kind, key.name),
@@ -118,6 +119,12 @@ fn changed_immutable_field(old: &Manifest, new: &Manifest) -> Option<String> {
 /// As `Value::pointer`, which allocates for escapes that these pointers do not have.
 fn at<'a>(body: &'a Value, pointer: &str) -> Option<&'a Value> {
     pointer[1..].split('/').try_fold(body, |value, key| value.get(key))
+}
+
+fn changed_trigger_mode(old: &Manifest, new: &Manifest) -> Option<String> {
+    let is_set = |trigger: &Manifest| trigger.body()["spec"]["oneForEvent"] == true;
+    (new.key().kind == "EventTrigger" && is_set(old) != is_set(new))
+        .then(|| "spec.oneForEvent: Value is immutable".into())
 }
 
 fn dotted(pointer: &str) -> String {

@@ -22,7 +22,7 @@ pub(super) fn evaluate(check: &Check, fleet: &Fleet, cluster: &ClusterView) -> F
         (_, Check::Nodes(check)) => nodes(check.ready, cluster),
         (_, Check::Labels(check)) => labels(check, cluster),
         (_, Check::Cel(check)) => cel(check, cluster),
-        (_, Check::Notification(_)) => super::notification::evaluate(check, cluster),
+        (_, Check::Notification(check)) => super::notification::evaluate(check, cluster),
     }
 }
 

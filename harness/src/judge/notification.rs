@@ -6,7 +6,7 @@ use fleet_twin_yaml::Origin;
 
 use super::Finding;
 use crate::report::phrases;
-use crate::scenario::Check;
+use crate::scenario::{Check, NotificationCheck};
 use crate::view::{ClusterView, Fleet};
 use crate::words::count;
 
@@ -15,8 +15,7 @@ fn allows<T: PartialEq>(wanted: Option<T>, actual: T) -> bool {
 }
 
 /// With `count` or `absent` it looks at all the notifications so far, and otherwise at the newest.
-pub(super) fn evaluate(check: &Check, cluster: &ClusterView) -> Finding {
-    let Check::Notification(check) = check else { return Finding::Holds };
+pub(super) fn evaluate(check: &NotificationCheck, cluster: &ClusterView) -> Finding {
     let is_meant = |sent: &&Notification| {
         allows(check.cluster_health_check.as_ref(), &sent.cluster_health_check)
             && allows(check.name.as_ref(), &sent.name)

@@ -16,7 +16,7 @@ pub enum Health {
     Ready,
     /// `maxUpdate` keeps a newer spec from it.
     Held,
-    /// A summary waits for another, or for the cluster.
+    /// A summary waits for another or for the cluster, or another controller is stuck.
     Blocked,
     /// A summary is at work, or pods are not ready yet.
     Updating,

@@ -89,6 +89,12 @@ impl Run<'_> {
             Action::Source(_) => {
                 step.source.iter().try_for_each(|(source, path)| self.push_source(source, path, &step.origin))
             }
+            Action::CloudEvent(event) => {
+                for cluster in self.managed(&event.clusters, &at("cloudEvent"))? {
+                    self.engine.receive_cloud_event(cluster, &event.nats_subject, &event.to_json());
+                }
+                Ok(())
+            }
             Action::Fault(fault) => {
                 let clusters = self.managed(&fault.clusters, &at("fault"))?;
                 clusters

@@ -2,6 +2,7 @@
 
 mod chart_model;
 mod checks;
+mod cloud_event;
 mod clusters;
 mod fleet;
 mod format;
@@ -23,7 +24,7 @@ use fleet_twin_yaml::Origin;
 
 pub(crate) use chart_model::{ChartModel, WorkloadKind, WorkloadModel};
 pub(crate) use checks::{
-    CelCheck, Check, LabelsCheck, ObjectCheck, PodsCheck, ReleaseCheck, SummaryCheck, path,
+    CelCheck, Check, LabelsCheck, NotificationCheck, ObjectCheck, PodsCheck, ReleaseCheck, SummaryCheck, path,
 };
 pub(crate) use clusters::Clusters;
 pub use fleet::Shape;

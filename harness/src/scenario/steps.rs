@@ -31,6 +31,8 @@ pub(crate) enum Action {
     Register(FleetEntry),
     /// Point a source at another folder, as a push to Git would.
     Source(SourceEntry),
+    /// Publish a CloudEvent to the agents of managed clusters.
+    CloudEvent(super::cloud_event::CloudEvent),
     /// Let virtual time pass.
     Wait(Span),
     /// Run until the fleet is converged or blocked.
@@ -197,6 +199,7 @@ impl fmt::Display for Action {
                 None => write!(f, "register {}", entry.name),
             },
             Self::Source(entry) => write!(f, "source now at {}", entry.path),
+            Self::CloudEvent(event) => write!(f, "CloudEvent {} to {}", event.kind, event.clusters),
             Self::Wait(span) => write!(f, "wait {span}"),
             Self::Settle(Some(Settle { within: Some(within) })) => write!(f, "settle within {within}"),
             Self::SettleFor(span) => write!(f, "settle for {span}"),
