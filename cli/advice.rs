@@ -18,6 +18,8 @@ pub enum Advice {
     Why(WhyArguments),
     /// Find mistakes in Sveltos manifests
     Lint(LintArguments),
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
@@ -92,6 +94,7 @@ fn hidden(option: Arg) -> Arg {
 
 pub fn answer(command: Advice) -> Result<Verdict, Problem> {
     match command {
+        Advice::Completions { shell } => crate::help::completions(shell),
         Advice::Why(arguments) => explain(arguments),
         Advice::Lint(arguments) if arguments.rules => output::print(&Rule::table()).map(|()| Verdict::Passed),
         Advice::Lint(arguments) => check(&arguments),

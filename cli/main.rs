@@ -4,6 +4,7 @@ mod advice;
 mod args;
 mod bench;
 mod foresight;
+mod help;
 mod inspect;
 mod library;
 mod live;
@@ -14,7 +15,7 @@ mod tui;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::FromArgMatches;
 use fleet_twin_harness::{Scenario, Verdict};
 
 use crate::args::{Arguments, Command};
@@ -24,7 +25,8 @@ use crate::args::{Arguments, Command};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let outcome = match Arguments::parse().command {
+    let arguments = Arguments::from_arg_matches(&help::command().get_matches());
+    let outcome = match arguments.unwrap_or_else(|error| error.exit()).command {
         Command::Run(arguments) => run::run(&arguments),
         Command::Question(question) => inspect::answer(question),
         Command::Advice(command) => advice::answer(command),

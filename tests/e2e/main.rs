@@ -3,15 +3,18 @@
 
 mod bad_input;
 mod blueprints;
+mod command_line;
 mod compare;
 mod controllers;
 mod explore;
 mod facts;
+mod fuzz;
 mod growth;
 mod invariants;
 mod library;
 mod lint;
 mod loading;
+mod manual;
 mod plan;
 mod program;
 mod questions;
