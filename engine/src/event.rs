@@ -176,6 +176,10 @@ pub enum Change {
         name: Name,
         ready: bool,
     },
+    /// A real cluster's node is gone. It has turned not ready before.
+    NodeDeleted {
+        name: Name,
+    },
     /// The state of a node's pod network.
     Network {
         node: Name,

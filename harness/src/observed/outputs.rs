@@ -30,7 +30,7 @@ impl ObservedRun<'_> {
             Some(Setback::Input(problem)) => report(Some(problem)),
             Some(Setback::Cluster(cause)) => report(None).cut_short(cause, self.scenario),
         };
-        report.unjudged(UNMEASURED, &unmeasured()).measured()
+        report.observed(UNMEASURED, &unmeasured())
     }
 
     /// Finishes the trace, and says whether all of it was written.

@@ -85,7 +85,9 @@ impl Recording {
         if let Change::Pod(pod) = &mut event.change {
             // The spool gives names back spelled out, and they must equal those in the keyframes.
             pod.name = PodName::Given(pod.name.to_string().into());
-            if matches!(pod.status, PodStatus::Pending | PodStatus::Terminating) && self.head.step.is_some() {
+            // What is there from the start is no churn. A watch has no steps.
+            let has_begun = self.head.step.is_some() || event.t > Time::ZERO;
+            if matches!(pod.status, PodStatus::Pending | PodStatus::Terminating) && has_begun {
                 self.count_churn(event.t);
             }
         }

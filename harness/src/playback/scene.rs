@@ -7,11 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use fleet_twin_engine::event::{Change, ClusterId, Event, FaultKind, Settlement, UnknownScope};
-use fleet_twin_engine::pod::{PodChange, PodName, PodStatus};
+use fleet_twin_engine::pod::{PodName, PodStatus};
 use fleet_twin_engine::{Name, Time};
 
 use super::{Health, Position, Stage};
-use crate::view::{ClusterView, Fleet, PodView, SummaryView};
+use crate::view::{ClusterView, Fleet, SummaryView};
 
 /// The fleet after some events. A clone shares every cluster that has not changed.
 #[derive(Clone, Default)]
@@ -181,7 +181,8 @@ impl Scene {
             | Change::Leaving { profile }
             | Change::SummaryDeleted { profile } => self.fold_summary(id, profile, event),
             Change::Unknown { scope: UnknownScope::Pods { namespace }, unknown } if namespace.is_empty() => {
-                self.forget_pods(id, event, &unknown.cause)
+                self.fleet.now = event.t;
+                self.forget_pods(id, &unknown.cause);
             }
             _ => {
                 self.fleet.fold(event);
@@ -224,6 +225,11 @@ impl Scene {
                 let details = Arc::make_mut(details);
                 (details.unready, details.paused, self.summaries_changed) = (!ready, *paused, self.position);
             }
+            Change::NodeDeleted { name } => self
+                .fleet
+                .cluster_mut(id)
+                .into_iter()
+                .for_each(|it| it.nodes.retain(|node| node.name != *name)),
             Change::Owner { .. } | Change::Release { .. } => self.summaries_changed = self.position,
             Change::Fault { kind, active: true } => _ = Arc::make_mut(details).faults.insert(*kind),
             Change::Fault { kind, active: false } => _ = Arc::make_mut(details).faults.remove(kind),
@@ -244,26 +250,10 @@ impl Scene {
         }
     }
 
-    /// Pods that nobody follows any longer would stay as they were last seen.
-    fn forget_pods(&mut self, id: ClusterId, event: &Event, cause: &Name) {
-        let workloads = self.fleet.cluster(id).map(|cluster| cluster.workloads.clone()).unwrap_or_default();
-        for (of, workload) in workloads {
-            let gone = workload.pods.into_iter().map(|PodView { name, node, revision, .. }| {
-                let (of, status) = (of.clone(), PodStatus::Deleted);
-                Change::Pod(PodChange {
-                    of,
-                    name,
-                    node,
-                    status,
-                    ready: false,
-                    revision,
-                    ready_pods: 0,
-                    census: 0,
-                })
-            });
-            for change in gone.chain([Change::Workload { name: of.clone(), target: None }]) {
-                self.fleet.fold(&Event { change, ..event.clone() });
-            }
+    /// Pods and nodes that nobody follows any longer would stay as they were last seen.
+    fn forget_pods(&mut self, id: ClusterId, cause: &Name) {
+        if let Some(cluster) = self.fleet.cluster_mut(id) {
+            (cluster.workloads, cluster.nodes) = Default::default();
         }
         let details = Arc::make_mut(&mut self.details[id.index()]);
         (details.pods, details.unwatched) = (BTreeMap::new(), Some(cause.clone()));

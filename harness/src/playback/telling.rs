@@ -2,7 +2,7 @@
 
 use fleet_twin_engine::api::kinds;
 use fleet_twin_engine::event::{Change, FeatureStatus, Settlement};
-use fleet_twin_engine::pod::{Network, PodStatus};
+use fleet_twin_engine::pod::Network;
 
 use crate::report::phrases;
 
@@ -26,6 +26,7 @@ pub fn tell(change: &Change, steps: &[String]) -> Option<String> {
         Change::Waiting { profile, reason } if reason.is_empty() => format!("{profile} waits no longer"),
         Change::Owner { release, profile: Some(profile) } => format!("{profile}: now manages {release}"),
         Change::Owner { release, profile: None } => format!("no profile manages {release}"),
+        Change::NodeDeleted { name } => format!("{name} deleted"),
         Change::Note { text } => format!("note: {text}"),
         Change::Resource { key, object, by_hand: false }
             if key.group == kinds::LIB_GROUP && key.kind.ends_with("Report") =>
@@ -44,7 +45,7 @@ pub fn is_bad_news(change: &Change) -> bool {
             matches!(status, FeatureStatus::Failed | FeatureStatus::FailedNonRetriable)
         }
         Change::Helm { ok, .. } => !ok,
-        Change::Pod(pod) => pod.status == PodStatus::CrashLoopBackOff,
+        Change::Pod(pod) => pod.status.is_failing(),
         Change::Network { state, .. } => *state == Network::Down,
         Change::Stalled { reason, .. } => !reason.is_empty(),
         Change::Notification(sent) => !sent.passing || sent.failure.is_some(),

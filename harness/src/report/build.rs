@@ -94,6 +94,7 @@ impl Report {
             downtime: DowntimeReport {
                 agent: outage(fleet, |down| down.agent),
                 network: outage(fleet, |down| down.network),
+                unmeasured: false,
             },
             unknown: unknown.collect(),
             notes: [account.notes.clone(), judge.caveats(fleet)].concat(),

@@ -36,8 +36,10 @@ impl Report {
         Self { verdict, passed: false, error: Some(cause), ..self }
     }
 
-    /// The same report, in which no check of this kind passes: the backend has not looked.
-    pub(crate) fn unjudged(mut self, kind: &str, why: &Group) -> Self {
+    /// The same report, of a real Sveltos. No version or seed was followed and no downtime measured, so no check
+    /// of that `kind` passes.
+    pub(crate) fn observed(mut self, kind: &str, why: &Group) -> Self {
+        (self.sveltos, self.seed, self.measured, self.downtime.unmeasured) = (None, None, true, true);
         for check in self.checks.iter_mut().filter(|check| check.kind == kind && check.passed) {
             (check.verdict, check.passed, check.actual) = (Verdict::Unknown, false, vec![why.clone()]);
             (self.verdict, self.passed) = (self.verdict.max(Verdict::Unknown), false);

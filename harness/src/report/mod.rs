@@ -138,6 +138,9 @@ struct DowntimeReport {
     agent: Outage,
     /// The CNI is gone.
     network: Outage,
+    /// Whether the backend has not looked, so that the figures say nothing.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    unmeasured: bool,
 }
 
 #[derive(Debug, Default, Serialize)]

@@ -239,6 +239,9 @@ impl Outage {
 
 impl Report {
     pub(super) fn setting(&self) -> Option<String> {
+        if self.measured && self.sveltos.is_none() && self.clusters > 0 {
+            return Some(format!("A real Sveltos, {}. Times are measured.", count(self.clusters, "cluster")));
+        }
         let (sveltos, seed) = (self.sveltos?, self.seed?.0);
         let times = if self.measured { "measured" } else { "modelled" };
         Some(format!(
@@ -302,9 +305,11 @@ impl Report {
     }
 
     pub(super) fn downtime_rows(&self) -> Vec<Vec<String>> {
+        let words =
+            |outage: &Outage| if self.downtime.unmeasured { "not measured".into() } else { outage.words() };
         vec![
-            vec!["agent down (the datapath survives, with caveats)".into(), self.downtime.agent.words()],
-            vec!["network down (the CNI is gone)".into(), self.downtime.network.words()],
+            vec!["agent down (the datapath survives, with caveats)".into(), words(&self.downtime.agent)],
+            vec!["network down (the CNI is gone)".into(), words(&self.downtime.network)],
         ]
     }
 

@@ -327,6 +327,11 @@ impl WorkloadView {
 }
 
 impl NodeView {
+    /// False for a real node of which no more is seen than whether it is Ready.
+    pub fn is_network_known(&self) -> bool {
+        !(self.was_ready && self.network == Network::Absent)
+    }
+
     /// From time 0 until `now`.
     pub fn downtime(&self, now: Time) -> Downtime {
         let so_far = |state| if self.network == state { now - self.since } else { Span::ZERO };

@@ -106,6 +106,11 @@ impl Fleet {
         self.clusters.get(id.index())?.as_deref()
     }
 
+    /// For a watcher, who lets go of what is no longer followed. Checks must not: they compare with the past.
+    pub(crate) fn cluster_mut(&mut self, id: ClusterId) -> Option<&mut ClusterView> {
+        self.clusters.get_mut(id.index())?.as_mut().map(Arc::make_mut)
+    }
+
     /// Every managed cluster, deleted ones included, in the order of their ids.
     pub fn managed(&self) -> impl Iterator<Item = &ClusterView> {
         self.clusters.iter().skip(1).filter_map(Option::as_deref)

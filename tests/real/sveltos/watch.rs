@@ -32,9 +32,14 @@ pub fn it_follows_summaries_and_pods_through_an_outage(planes: &mut [ControlPlan
     terminal.press(":cluster alone\r", "there is no kubeconfig in Secret default/alone-sveltos-kubeconfig");
     // The selected cluster is still the other one.
     put(&planes[0], &summary("shop", "edge", &spec, &managing("shop", "1.1.0", "Provisioning")));
+    terminal.press("4", "Running, ready");
     planes[1].kubectl(&["set", "image", "deployment/shop", "*=broken:2"]);
-    terminal.press("4", "ImagePullBackOff");
+    terminal.press("", "ImagePullBackOff");
+    terminal.press("1", "Pod churn [1]");
     terminal.press(":cluster edge\r", "node-2");
+    planes[1].kubectl(&["delete", "node", "node-2"]);
+    terminal.press("4", "node-2 deleted");
+    terminal.press(":cluster edge\r", "NODE");
     terminal.press(":fault slow\r", "only a simulation can be changed");
     terminal.press("j", "apps/shop");
 

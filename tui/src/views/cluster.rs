@@ -56,7 +56,7 @@ impl ClusterScreen {
         let Some(cluster) = id.and_then(|id| scene.fleet.cluster(id)) else { return };
         let mut buffer = String::new();
         self.sections = vec![
-            nodes(scene, cluster, clock),
+            nodes(cluster, clock),
             releases(cluster),
             pods(scene, cluster, clock),
             summaries(scene, cluster, clock),
@@ -151,6 +151,9 @@ impl ClusterScreen {
 
 /// That of the node that has been out for longest.
 fn downtime(cluster: &ClusterView, clock: Time) -> Line<'static> {
+    if cluster.nodes.is_empty() || !cluster.nodes.iter().all(|node| node.is_network_known()) {
+        return Line::default();
+    }
     let nodes = || cluster.nodes.iter().map(|node| node.downtime(clock));
     let agent = nodes().map(|down| down.agent).max().unwrap_or_default();
     let network = nodes().map(|down| down.network).max().unwrap_or_default();
@@ -158,22 +161,24 @@ fn downtime(cluster: &ClusterView, clock: Time) -> Line<'static> {
     span(format!(" downtime so far: network {network}, CNI agent {agent} "), style.not_dim()).into()
 }
 
-fn nodes(scene: &Scene, cluster: &ClusterView, clock: Time) -> Section {
-    let items = cluster.nodes.iter().filter(|_| scene.is_watched(cluster)).map(|node| {
+fn nodes(cluster: &ClusterView, clock: Time) -> Section {
+    let items = cluster.nodes.iter().map(|node| {
         let (down, is_lost) = (node.downtime(clock), node.was_ready && !node.ready);
+        let outage = |down: Duration| {
+            if node.is_network_known() { span(down.to_string(), PLAIN) } else { span("-", FAINT) }
+        };
         let cells = vec![
             span(&*node.name, PLAIN),
             if node.ready { span("Ready", GOOD) } else { span("NotReady", if is_lost { BAD } else { BUSY }) },
             match node.network {
                 Network::Up => span("up", GOOD),
-                // A real node is Ready only with a network, of which no more is seen.
-                Network::Absent if node.ready => span("-", FAINT),
+                Network::Absent if !node.is_network_known() => span("-", FAINT),
                 Network::Absent => span("none yet", BUSY),
                 Network::AgentDown => span("agent down", BUSY),
                 Network::Down => span("DOWN", BAD),
             },
-            span(down.network.to_string(), PLAIN),
-            span(down.agent.to_string(), PLAIN),
+            outage(down.network),
+            outage(down.agent),
         ];
         Item {
             subject: Subject::Node(node.name.clone()),

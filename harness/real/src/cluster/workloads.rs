@@ -30,7 +30,7 @@ const WATCHED: [(&str, &str); 6] = [
 /// What a watch of a cluster's workloads tells.
 #[derive(Debug, Clone)]
 pub enum Observed {
-    /// A `Pod`, `Workload` or `Node` change.
+    /// A `Pod`, `Workload` or node change.
     Change(Change),
     /// What has been told is up to date: at first, and after each interruption.
     Current,
@@ -85,7 +85,7 @@ impl Workloads {
 
     fn fold(&mut self, object: &Value, exists: bool) {
         match object["kind"].as_str().unwrap_or_default() {
-            "Node" => self.node(metadata(object, "name").into(), exists && holds(object, "Ready")),
+            "Node" => self.node(object, exists),
             "Pod" => self.pod(object, exists),
             "ReplicaSet" if exists => self.replica_set(object),
             "ReplicaSet" => {}
@@ -93,9 +93,14 @@ impl Workloads {
         }
     }
 
-    fn node(&mut self, name: Name, ready: bool) {
+    fn node(&mut self, node: &Value, exists: bool) {
+        let (name, ready): (Name, _) = (metadata(node, "name").into(), exists && holds(node, "Ready"));
         if self.nodes.insert(name.clone(), ready) != Some(ready) {
-            self.told.push(Observed::Change(Change::Node { name, ready }));
+            self.told.push(Observed::Change(Change::Node { name: name.clone(), ready }));
+        }
+        if !exists {
+            self.nodes.remove(&name);
+            self.told.push(Observed::Change(Change::NodeDeleted { name }));
         }
     }
 

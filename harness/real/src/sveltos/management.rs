@@ -231,3 +231,6 @@ impl Profile {
         Self { spec: Some(Digest::of(spec)), outline: Arc::new(outline), updating, updated, rollout }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -9,11 +9,11 @@ use fleet_twin_engine::api::{MASK, kinds};
 use fleet_twin_harness::SNAPSHOT_VERSION;
 use fleet_twin_harness::observed::Setback;
 use fleet_twin_yaml::Source;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::references::References;
 use super::summary::profile_of;
-use super::{Management, path, text, tidy};
+use super::{Management, is_cluster, path, text, tidy};
 use crate::cluster::{Kind, Scope, metadata};
 
 /// What users write, beside clusters and profiles. Sveltos's reports and bundles are left out: they can hold
@@ -140,6 +140,10 @@ impl Snapshot {
         let listed = management.runtime.block_on(management.cluster.list(kind, &scope));
         for mut object in listed.map_err(|error| management.failure(&error))?.into_iter().filter(is_wanted) {
             tidy(&mut object);
+            // Without a status it would load as a cluster from Git does: as one that works.
+            if is_cluster(&object) && object["status"].as_object().is_none_or(Map::is_empty) {
+                object["status"] = json!({"ready": false});
+            }
             if is_secret(kind) && !self.shows_secrets {
                 mask(&mut object);
             }

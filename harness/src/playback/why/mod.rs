@@ -148,7 +148,11 @@ impl Chain<'_> {
     /// What is wrong in the cluster itself. Workloads of the releases of other profiles are left out.
     fn surroundings(&mut self, cluster: &ClusterView, profile: Option<&Name>, depth: usize) {
         self.conditions(cluster, depth, |_| true);
-        for node in cluster.nodes.iter().filter(|node| !node.ready && node.network != Network::Absent) {
+        for node in cluster
+            .nodes
+            .iter()
+            .filter(|node| !node.ready && (node.was_ready || node.network != Network::Absent))
+        {
             self.obstacle(cluster, depth, Reason::Cluster, format!("node {} is NotReady", node.name));
         }
         for (name, workload) in &cluster.workloads {
@@ -214,13 +218,14 @@ impl Chain<'_> {
     fn node(&mut self, cluster: &ClusterView, name: &Name, depth: usize) {
         let Some(node) = cluster.nodes.iter().find(|node| node.name == *name) else { return };
         let network = match node.network {
+            _ if !node.is_network_known() => "its pod network is not observed",
             Network::Up => "its pod network is up",
             Network::Absent => "no CNI has run on it yet",
             Network::AgentDown => "its CNI agent is down, so new pods cannot start",
             Network::Down => "its CNI is gone",
         };
         let text = format!("node {name} is {}, and {network}", if node.ready { "Ready" } else { "NotReady" });
-        if node.ready && node.network == Network::Up {
+        if node.ready && (node.network == Network::Up || !node.is_network_known()) {
             self.fact(cluster, depth, text);
             return;
         }
@@ -237,7 +242,10 @@ impl Chain<'_> {
         } else {
             self.obstacle(cluster, 0, Reason::Cluster, format!("pod {name} is {} and not ready", pod.status));
             self.conditions(cluster, 1, |kind| matches!(kind, FaultKind::PodsCrash | FaultKind::Slow));
-            let troubled = cluster.nodes.iter().filter(|node| !node.ready || node.network != Network::Up);
+            let troubled = cluster
+                .nodes
+                .iter()
+                .filter(|node| !node.ready || (node.network != Network::Up && node.is_network_known()));
             for node in troubled.filter(|node| pod.node.as_ref().is_none_or(|own| *own == node.name)) {
                 self.node(cluster, &node.name, 1);
             }

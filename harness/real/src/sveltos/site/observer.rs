@@ -15,9 +15,9 @@ use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 
 use super::objects::{self, Objects, Telling};
-use super::releases::Releases;
+use super::releases::{self, Releases};
 use crate::cluster::{Cluster, Error, Kind, Observed, Scope, Sighting, metadata};
-use crate::sveltos::text;
+use crate::sveltos::{path, text};
 
 const ALWAYS: [&str; 7] = [
     "ConfigMap",
@@ -173,11 +173,12 @@ impl Observer {
         let changes = self
             .objects
             .fold(object, &Telling { exists, is_news, is_wanted: is_wanted && !is_record, hidden });
-        if is_record && is_managed {
-            self.releases.fold(object, exists, is_news, hidden)
-        } else {
-            Ok(changes)
+        if !(is_record && is_managed) {
+            return Ok(changes);
         }
+        let unreadable = || format!("{}: Helm's record {} cannot be read", self.handle.name, path(object));
+        let stored = exists.then(|| releases::decode(object).ok_or_else(unreadable)).transpose()?;
+        Ok(self.releases.fold(object, stored.as_ref(), is_news, hidden))
     }
 
     fn define(&mut self, definition: &Value) {

@@ -33,23 +33,22 @@ struct Record {
 }
 
 impl Releases {
-    /// Takes a record that is new, has changed or is gone. Unless it `is_news`, no operation is told.
+    /// Takes a Secret that is new or has changed, with the record in it, or that is gone. Unless it `is_news`,
+    /// no operation is told.
     pub fn fold(
         &mut self,
         secret: &Value,
-        exists: bool,
+        stored: Option<&Value>,
         is_news: bool,
         hidden: &Hidden,
-    ) -> Result<Vec<Change>, String> {
+    ) -> Vec<Change> {
         let labels = &secret["metadata"]["labels"];
         let key = ReleaseKey::new(metadata(secret, "namespace"), text(&labels["name"]));
-        let Ok(number) = text(&labels["version"]).parse() else { return Ok(Vec::new()) };
+        let Ok(number) = text(&labels["version"]).parse() else { return Vec::new() };
         let release = self.0.entry(key.clone()).or_default();
-        let ended = if exists {
-            let stored = decode(secret).ok_or_else(|| format!("Helm's record of {key} cannot be read"))?;
-            release.write(number, &stored, hidden)
-        } else {
-            release.erase(number)
+        let ended = match stored {
+            Some(stored) => release.write(number, stored, hidden),
+            None => release.erase(number),
         };
         let newest = release.revisions.values().next_back().map(|record| record.revision.clone());
         let outline = |it: &Option<Arc<Revision>>| it.as_ref().map(|it| (it.revision, it.status));
@@ -62,7 +61,7 @@ impl Releases {
             let ok = action == HelmAction::Uninstall || revision.status != ReleaseStatus::Failed;
             Change::Helm { release: key, action, version: revision.version.clone(), ok }
         }));
-        Ok(changes)
+        changes
     }
 }
 
@@ -120,11 +119,63 @@ impl Release {
     }
 }
 
-fn decode(secret: &Value) -> Option<Value> {
+pub(super) fn decode(secret: &Value) -> Option<Value> {
     let packed =
         BASE64_STANDARD.decode(BASE64_STANDARD.decode(text(&secret["data"]["release"])).ok()?).ok()?;
     let file = tempfile::NamedTempFile::new().ok()?;
     std::fs::write(&file, packed).ok()?;
     let json = std::process::Command::new("gzip").arg("-dc").stdin(file.reopen().ok()?).output().ok()?.stdout;
     serde_json::from_slice(&json).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+    use serde_json::json;
+
+    use super::*;
+
+    /// Each write is `revision:status`, or `revision:gone`.
+    #[rstest]
+    #[case::upgrade(
+        "1:pending-install 1:deployed 2:pending-upgrade 1:superseded 2:deployed",
+        "install, upgrade",
+        Some(2)
+    )]
+    #[case::atomic(
+        "1:deployed 2:pending-upgrade 2:failed 3:pending-rollback 3:deployed",
+        "install, upgrade fails, rollback",
+        Some(3)
+    )]
+    #[case::uninstall(
+        "1:deployed 2:deployed 2:uninstalling 2:gone 1:gone",
+        "install, upgrade, uninstall",
+        None
+    )]
+    #[case::history_kept("1:deployed 1:uninstalling 1:uninstalled 1:gone", "install, uninstall", None)]
+    #[case::uninstall_missed("1:deployed 1:gone 1:deployed", "install, uninstall, install", Some(1))]
+    #[case::history_pruned("1:deployed 2:deployed 1:gone", "install, upgrade", Some(2))]
+    #[case::stuck_install_dropped("1:pending-install 1:gone", "", None)]
+    fn each_operation_is_told_once(
+        #[case] writes: &str,
+        #[case] expected: &str,
+        #[case] newest: Option<u32>,
+    ) {
+        let (mut releases, mut told, mut last) = (Releases::default(), Vec::new(), None);
+        for (revision, status) in writes.split(' ').filter_map(|write| write.split_once(':')) {
+            let secret =
+                json!({"metadata": {"namespace": "a", "labels": {"name": "b", "version": revision}}});
+            let stored = (status != "gone").then(|| json!({"info": {"status": status}}));
+            for change in releases.fold(&secret, stored.as_ref(), true, &Hidden::default()) {
+                match change {
+                    Change::Helm { action, ok, .. } => {
+                        told.push(format!("{action}{}", if ok { "" } else { " fails" }))
+                    }
+                    Change::Release { newest, .. } => last = newest.map(|newest| newest.revision),
+                    other => panic!("{other:?}"),
+                }
+            }
+        }
+        assert_eq!((&*told.join(", "), last), (expected, newest));
+    }
 }
