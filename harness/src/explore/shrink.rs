@@ -20,8 +20,10 @@ use crate::{Overrides, Run, Scenario, Verdict};
 const EFFORT: usize = 100_000;
 const EFFORT_OF_ONE: usize = 2_000;
 const SEEDS_OF_ONE: (usize, usize) = (4, 400);
+/// A smaller scenario gets the seeds on which the original would fail about so many times.
+const EXPECTED_FAILURES: u64 = 12;
 /// How many seeds are played before looking whether one has failed.
-const BATCH: usize = 32;
+const BATCH: usize = 16;
 /// How often a smaller scenario is rid of steps and checks that are about clusters which it lacks.
 const MOST_REPAIRS: usize = 32;
 
@@ -39,6 +41,7 @@ struct Shrinker<'a> {
     lead: &'a Lead,
     all: Vec<Name>,
     effort: usize,
+    patience: usize,
     /// The smallest so far.
     clusters: Vec<Name>,
     faults: Vec<Fault>,
@@ -53,6 +56,9 @@ impl Exploration {
         let Some(lead) = self.outcomes.iter().find_map(|outcome| outcome.lead.as_ref()) else {
             return Ok(());
         };
+        let fails_alike =
+            |other: &Option<Lead>| other.as_ref().is_some_and(|other| other.check == lead.check);
+        let failures: u64 = self.outcomes.iter().filter(|it| fails_alike(&it.lead)).map(|it| it.seeds).sum();
         let (source, all) = ((scenario, overrides), removable(scenario));
         let mut shrinker = Shrinker {
             variant: Variant::new(source, &BTreeSet::new(), &lead.faults, lead.check)?,
@@ -60,6 +66,7 @@ impl Exploration {
             faults: lead.faults.clone(),
             seed: lead.seed,
             effort: EFFORT,
+            patience: (EXPECTED_FAILURES * (self.seeds + 1) / failures) as usize,
             source,
             lead,
             all,
@@ -161,7 +168,7 @@ impl<'a> Shrinker<'a> {
     }
 
     fn failing_seed(&mut self, scenario: &Scenario, target: CheckId) -> Option<Seed> {
-        let tries = (EFFORT_OF_ONE / size(scenario)).clamp(SEEDS_OF_ONE.0, SEEDS_OF_ONE.1);
+        let tries = (EFFORT_OF_ONE / size(scenario)).min(self.patience).clamp(SEEDS_OF_ONE.0, SEEDS_OF_ONE.1);
         let others: Vec<Seed> = (1..tries as u64).map(Seed).collect();
         let (known, expected) = ([self.seed], manner(&self.lead.outcome));
         let fails_alike = |run: &Run<'_>| {

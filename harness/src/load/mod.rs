@@ -3,6 +3,7 @@
 //! A Git folder holds much that is not for Sveltos, and none of that may stop a load. What is for
 //! Sveltos, and what the user named, must be right.
 
+mod cut_off;
 mod folder;
 mod omissions;
 mod snapshot;
@@ -114,6 +115,7 @@ impl<'a> Loader<'a> {
         match fleet_twin_yaml::read(source) {
             Ok(documents) => {
                 documents.iter().try_for_each(snapshot::check_version)?;
+                cut_off::check(source, &documents)?;
                 documents
                     .into_iter()
                     .flat_map(Manifest::split)
@@ -218,7 +220,7 @@ impl<'a> Loader<'a> {
             || key.kind == "ConfigMap"
             || concerns_sveltos(manifest.api_version());
         if let Some(earlier) = earlier {
-            self.objects.retain(|other| other.key() != key);
+            self.omissions.shadowed.extend(self.objects.extract_if(.., |other| other.key() == key));
             if matters {
                 let problem = Problem::at(
                     manifest.origin(),

@@ -205,7 +205,7 @@ fn unknowns(proposal: &Proposal, tally: &Tally) -> Vec<report::Unknown> {
     let all = proposal.gaps.iter().map(|gap| (gap, true, everywhere)).chain(found);
     let rows = all.map(|(unknown, bears, clusters)| report::Unknown {
         cause: unknown.cause.clone(),
-        help: unknown.help.replace("in a scenario", "in a scenario given as --fleet").into(),
+        help: unknown.help.replace("` in a scenario", "` in a scenario given as --fleet").into(),
         clusters: in_order(if clusters.is_empty() { everywhere } else { clusters }),
         withholds_verdict: bears,
     });
@@ -242,7 +242,7 @@ fn without_effect(proposal: &Proposal, tally: &Tally) -> Vec<String> {
         };
         phrases::cause(&described(edit, 0, proposal)) + why
     });
-    edits.chain(proposal.unread.iter().map(|file| format!("{file}: no object was read from it"))).collect()
+    edits.chain(proposal.unread.keys().map(|file| format!("{file}: no object was read from it"))).collect()
 }
 
 fn unused_allowances(policy: &Policy, tally: &Tally) -> Vec<Problem> {

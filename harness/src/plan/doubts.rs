@@ -51,7 +51,7 @@ impl Trial<'_> {
             .iter()
             .filter(|edit| !is_read(&edit.key))
             .map(|edit| edit.fields[0].place().0);
-        let strays: BTreeSet<&str> = strays.chain(self.proposal.unread.iter().map(String::as_str)).collect();
+        let strays: BTreeSet<&str> = strays.chain(self.proposal.unread.keys().map(String::as_str)).collect();
         let is_edited = |(name, profile): &(&Name, &Profile)| {
             self.causes.reach(name) || (!strays.is_empty() && self.reads_unmapped_source(profile))
         };

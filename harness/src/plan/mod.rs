@@ -7,8 +7,10 @@
 //! not be.
 
 mod allow;
+mod blind_spots;
 mod build;
 mod cause;
+mod changed;
 mod diff;
 mod doubts;
 mod edit;

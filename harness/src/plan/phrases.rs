@@ -271,11 +271,8 @@ fn on_the_way(plan: &Plan) -> Vec<Entry> {
             count(it.pods.cluster_count, "cluster")
         )
     });
-    let known = if plan.unknown.iter().any(|it| it.cause.contains("pods")) {
-        ", of those that are known"
-    } else {
-        ""
-    };
+    let is_partial = plan.unknown.iter().any(|it| it.cause.contains("pods"));
+    let known = if is_partial { ", not counting unknown pods" } else { "" };
     let (shortest, longest) = (plan.duration.shortest.to_string(), plan.duration.longest.to_string());
     let duration = if shortest == longest { longest } else { format!("{shortest} to {longest}") };
     let outages = [("CNI agent down", plan.downtime.agent), ("pod network down", plan.downtime.network)];
@@ -284,12 +281,16 @@ fn on_the_way(plan: &Plan) -> Vec<Entry> {
         .filter(|(_, span)| *span > Span::ZERO)
         .map(|(what, span)| format!("{what}: up to {span} per node"));
     let lines = [
-        format!("peak clusters degraded: {}{}", plan.peak_degraded, known.replace("those", "the pods")),
+        format!("peak clusters degraded: {}{known}", plan.peak_degraded),
         format!("modelled duration: {duration}"),
     ];
-    let churn = if plan.pods.is_empty() { "none restarted".into() } else { pods(total) };
+    let churn = match (plan.pods.is_empty(), is_partial) {
+        (true, true) => "not known".into(),
+        (true, false) => "none restarted".into(),
+        (false, _) => pods(total) + known,
+    };
     let plain = outages.chain(lines).map(|line| Entry(line, Vec::new()));
-    [Entry(format!("pods: {churn}{known}"), workloads.collect())].into_iter().chain(plain).collect()
+    [Entry(format!("pods: {churn}"), workloads.collect())].into_iter().chain(plain).collect()
 }
 
 /// Everything but the changes, under its heading. Empty sections are left out.
@@ -335,7 +336,7 @@ pub(super) fn setting(plan: &Plan) -> Vec<String> {
     };
     let race = match (plan.race, seeds.tried) {
         (true, _) => " The result depends on a race.",
-        (false, 1) => "",
+        (false, tried) if tried == 1 || plan.verdict == Verdict::Unknown => "",
         (false, _) => " All seeds agree.",
     };
     let (clusters, tried) = (count(plan.cluster_count, "cluster"), count(seeds.tried as usize, "seed"));

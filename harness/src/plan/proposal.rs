@@ -1,23 +1,23 @@
 //! From a request to the old state, the edits, and what is known to be missing from both.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fleet_twin_engine::api::{Manifest, SourceRef};
 use fleet_twin_engine::event::Unknown;
 use fleet_twin_engine::{Problem, World};
-use fleet_twin_programs::LocalKustomization;
 use fleet_twin_yaml::{Origin, Source};
 use serde_json::json;
 
+use super::changed::{self, Unread, written_places};
 use super::edit::{Edit, Field, How, first_difference};
-use super::facts::{is_cluster, is_for_sveltos, is_profile, makes_cluster, references, text};
+use super::facts::{is_cluster, is_for_sveltos, is_profile, makes_cluster, references};
 use super::gaps::{AS_BUILT, Difference};
 use super::git::resolved;
 use super::sides::{Loaded, Sides};
-use super::states::{Side, States};
-use super::tree::{ChangedFile, Root, changed_files};
+use super::states::States;
+use super::tree::{ChangedFile, Root, changed_files, shown};
 use super::{Request, made_up};
 use crate::Scenario;
 use crate::files::{Disk, is_manifest_file};
@@ -27,8 +27,7 @@ pub struct Proposal {
     /// Starts from the old state. Its steps are a `settle`, a push to each source that changes, and a `settle`.
     pub(super) scenario: Scenario,
     pub(super) edits: Vec<Edit>,
-    /// Files that changed, and that no object was read from.
-    pub(super) unread: BTreeSet<String>,
+    pub(super) unread: Unread,
     pub(super) gaps: BTreeSet<Unknown>,
     pub(super) made_up: Vec<Arc<Manifest>>,
     pub(super) notes: Vec<String>,
@@ -65,11 +64,13 @@ impl Proposal {
         start.extend(made_up.iter().cloned());
         scenario.manifests = start;
         let warnings = scenario.warnings().iter().chain(&new.warnings).cloned().collect();
-        let unread = unread_files(&sides, &files, &old, &new);
+        let unread = changed::unread(&sides, &files, &old, &new);
         let mut proposal =
             Self { scenario, edits, unread, gaps, made_up, notes, base: request.base.clone(), warnings };
         proposal.follow_sources(&sides)?;
         proposal.look_beyond(&sides);
+        let applied = proposal.unread.iter().filter(|(_, may_be_applied)| **may_be_applied);
+        proposal.gaps.extend(applied.map(|(file, _)| changed::as_unknown(file)));
         Ok(proposal)
     }
 
@@ -138,7 +139,9 @@ impl Proposal {
             let old = Root { files: commit.clone(), path: path.clone() };
             let changed = old.changes_to(&Root { files: Arc::new(Disk), path }, is_manifest_file);
             let paths = changed.iter().flat_map(ChangedFile::paths);
-            self.unread.extend(paths.filter(|path| commit.holds(path) && !sides.hold(path)).map(shown));
+            self.unread.extend(
+                paths.filter(|path| commit.holds(path) && !sides.hold(path)).map(|path| (shown(path), false)),
+            );
         }
     }
 }
@@ -200,54 +203,6 @@ fn stand_ins(start: &[Arc<Manifest>], new: &Loaded) -> Result<Vec<Arc<Manifest>>
     })
 }
 
-/// Where the changed files define or patch each object, by its kind and name.
-fn written_places(
-    sides: &Sides,
-    files: &[ChangedFile],
-    old: &Loaded,
-    new: &Loaded,
-) -> BTreeMap<(Side, String, String), Origin> {
-    let mut places = BTreeMap::new();
-    if !old.objects.iter().chain(&new.objects).any(|object| object.origin().file().ends_with(AS_BUILT)) {
-        return places;
-    }
-    for file in files {
-        for (side, roots, path) in [(Side::Old, &sides.old, &file.old), (Side::New, &sides.new, &file.new)] {
-            let source = path.as_ref().and_then(|path| roots[0].files.source(path).ok());
-            for document in source.and_then(|source| fleet_twin_yaml::read(&source).ok()).unwrap_or_default()
-            {
-                let (kind, name) = (text(&document.value["kind"]), text(&document.value["metadata"]["name"]));
-                places.insert((side, kind.to_owned(), name.to_owned()), document.origin);
-            }
-        }
-    }
-    places
-}
-
-/// The changed files that are neither the origin of an object for Sveltos, nor an input of a kustomization.
-fn unread_files(sides: &Sides, files: &[ChangedFile], old: &Loaded, new: &Loaded) -> BTreeSet<String> {
-    let read = |root: &Root, loaded: &Loaded| -> BTreeSet<PathBuf> {
-        let objects = loaded.objects.iter().chain(&loaded.omissions.shadowed);
-        let origins: BTreeSet<&str> = objects.map(|object| object.origin().file()).collect();
-        let inputs =
-            |origin: &str| match origin.strip_suffix(AS_BUILT).and_then(|file| Path::new(file).parent()) {
-                Some(folder) => {
-                    LocalKustomization::find(&root.files.identity(folder)).files().map(Into::into).collect()
-                }
-                None => vec![root.files.identity(Path::new(origin))],
-            };
-        origins.into_iter().flat_map(inputs).collect()
-    };
-    let sides = [(&sides.old[0], read(&sides.old[0], old)), (&sides.new[0], read(&sides.new[0], new))];
-    let is_unread = |file: &&ChangedFile| {
-        let mut paths = [&file.old, &file.new].into_iter().zip(&sides);
-        paths.any(|(path, (root, read))| {
-            path.as_ref().is_some_and(|path| !read.contains(&root.files.identity(path)))
-        })
-    };
-    files.iter().filter(is_unread).filter_map(|file| file.paths().next()).map(shown).collect()
-}
-
 fn file_field(file: &ChangedFile, old: &Root, new: &Root) -> Field {
     let content = |root: &Root, path: &PathBuf| root.files.read(path).unwrap_or_default();
     let (how, line) = match (&file.old, &file.new) {
@@ -257,8 +212,4 @@ fn file_field(file: &ChangedFile, old: &Root, new: &Root) -> Field {
     };
     let name = file.paths().next().map(shown).unwrap_or_default();
     Field::whole(how, Origin::document(&Source::file(&name, ""), line))
-}
-
-fn shown(path: &Path) -> String {
-    path.strip_prefix(".").unwrap_or(path).to_string_lossy().into_owned()
 }

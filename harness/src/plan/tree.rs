@@ -100,3 +100,8 @@ impl Files for Without {
         self.files.identity(path)
     }
 }
+
+/// As reports name a file.
+pub(super) fn shown(path: &Path) -> String {
+    path.strip_prefix(".").unwrap_or(path).to_string_lossy().into_owned()
+}

@@ -159,6 +159,7 @@ impl Trial<'_> {
         findings.remarks.in_use.extend(summaries.map(|summary| summary.profile.clone()));
         self.note_involvement(&mut findings);
         self.weigh(&mut findings);
+        self.add_blind_spots(&mut findings);
         findings.remarks.notes.extend(self.catching_up());
         findings
     }
