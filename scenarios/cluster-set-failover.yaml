@@ -1,4 +1,5 @@
-# A set keeps the cluster that it selected for as long as that one matches and is connected.
+# A set keeps the cluster that it selected for as long as that one matches and is connected. Three probes
+# must fail first, and the set then notices only at its next resync.
 version: 1
 name: cluster-set-failover
 description: A ClusterSet moves a profile to a standby when its cluster goes down.
@@ -15,9 +16,18 @@ steps:
   - expect:
       - release: {clusters: primary, name: apps/web, owner: web}
       - release: {clusters: standby, name: apps/web, absent: true}
-  # The fault cuts the connection. The patch is what Sveltos's own probe would then record.
   - fault: {clusters: primary, kind: unreachable}
-  - patch: {kind: SveltosCluster, name: primary, merge: {status: {connectionStatus: Down}}}
   - settle
   - expect:
+      - object: {clusters: management, kind: SveltosCluster, name: primary, match: {status: {connectionStatus: Down}}}
       - release: {clusters: standby, name: apps/web, owner: web}
+  # The primary does not get its place back, and is cleaned up once it answers.
+  - heal: {clusters: primary}
+  - settle
+  - expect:
+      - release: {clusters: primary, name: apps/web, absent: true}
+      - release: {clusters: standby, name: apps/web, owner: web}
+  - delete: {kind: ClusterSet, name: active}
+  - settle
+  - expect:
+      - release: {name: apps/web, absent: true}

@@ -145,7 +145,7 @@ impl State {
             self.inputs_changed(summary);
         }
         self.news(id);
-        self.cluster_changed_for_sets(id);
+        self.cluster_changed_for_sets(id, triggers);
         self.cluster_changed_for_profiles(id, triggers);
         self.controllers_cluster_changed(id);
         self.schedule_drift_collection();

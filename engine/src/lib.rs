@@ -33,6 +33,7 @@ mod time;
 mod timers;
 mod workers;
 
+pub use controllers::{ASSUMED_VERSION, VERSION_LABEL};
 pub use engine::Engine;
 pub use name::{Digest, Name, deserialize_parsed};
 pub use problem::Problem;

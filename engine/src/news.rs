@@ -138,14 +138,21 @@ impl State {
         self.forget_trails();
     }
 
-    /// When the next background retry runs, if time gets that far.
+    /// When the next background retry or recurring probe runs, if time gets that far.
     pub fn next_background_retry(&self) -> Option<Time> {
+        let next_timer = self.timers.peek().map_or(self.now, |(at, _)| at);
+        let probe = self.next_recurring_probe(self.memory.news.horizon.max(next_timer));
+        self.next_idle_retry().into_iter().chain(probe).min()
+    }
+
+    fn next_idle_retry(&self) -> Option<Time> {
         let Reverse((due, ..)) = self.memory.news.background.peek()?;
         (*due <= self.memory.news.horizon).then_some(*due)
     }
 
     pub fn resume_background_retries(&mut self) {
-        while self.next_background_retry().is_some_and(|due| due <= self.now) {
+        self.resume_recurring_probes();
+        while self.next_idle_retry().is_some_and(|due| due <= self.now) {
             let Some(Reverse((_, id, feature))) = self.memory.news.background.pop() else { break };
             if let Some(summary) = self.summaries.get_mut(id) {
                 summary.work_mut(feature).expire_parking();

@@ -1,6 +1,6 @@
-//! Who may write what in the management cluster.
+//! Roles and bindings, and who may write what in the management cluster.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
 
@@ -23,7 +23,7 @@ pub(crate) fn may_read<'a>(key: &ObjectKey, mut roles: impl Iterator<Item = &'a 
     key.is_secret()
         || key.kind == "ConfigMap"
         || READABLE_GROUPS.iter().any(|group| key.group.ends_with(group))
-        || roles.any(|role| items(&role["rules"]).any(|rule| grants(rule, "get", key)))
+        || roles.any(|role| allows(role, "get", key))
 }
 
 impl State {
@@ -37,22 +37,15 @@ impl State {
             }
             (None, _) => return Ok(()),
         };
-        let rules = || roles.iter().flat_map(|role| items(&role["rules"]));
-        let Some(verb) = verbs.iter().find(|verb| !rules().any(|rule| grants(rule, verb, key))) else {
+        let Some(verb) = verbs.iter().find(|verb| !roles.iter().any(|role| allows(role, verb, key))) else {
             return Ok(());
         };
-        let resource = kinds::plural(&key.kind);
-        let message = format!(
-            "{resource} \"{}\" is forbidden: User \"system:serviceaccount:{}:{}\" cannot {verb} resource \
-             \"{resource}\" in API group \"{}\" in the namespace \"{}\"",
-            key.name, account.0, account.1, key.group, key.namespace
-        );
         Err(match self.settings.world {
             crate::World::Open if roles.is_empty() => Failure::unknown(
                 format!("the rights of ServiceAccount {}/{} are not in the input", account.0, account.1),
                 "add its roles and bindings",
             ),
-            _ => Failure::retriable(message),
+            _ => Failure::retriable(forbidden(account, verb, key)),
         })
     }
 
@@ -62,10 +55,7 @@ impl State {
     }
 
     /// The roles that are bound to a ServiceAccount in `namespace`.
-    fn roles_of(&self, (account_namespace, account): (&str, &str), namespace: &str) -> Vec<&Value> {
-        static ADMIN: std::sync::LazyLock<Value> = std::sync::LazyLock::new(
-            || serde_json::json!({"rules": [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]}),
-        );
+    fn roles_of(&self, account: (&str, &str), namespace: &str) -> Vec<&Value> {
         let bindings = ["ClusterRoleBinding", "RoleBinding"].into_iter().flat_map(|kind| {
             self.store
                 .range(Arc::new(ObjectKey::first_of(kind))..)
@@ -74,24 +64,56 @@ impl State {
         let in_reach = bindings.filter(|(key, _)| key.namespace.is_empty() || key.namespace == namespace);
         in_reach
             .filter_map(|(key, stored)| {
-                let binding = stored.object.manifest.body();
-                items(&binding["subjects"]).find(|subject| match subject["kind"].as_str() {
-                    Some("ServiceAccount") => {
-                        subject["name"] == account
-                            && subject["namespace"].as_str().unwrap_or(&key.namespace) == account_namespace
-                    }
-                    Some("User") => {
-                        subject["name"] == format!("system:serviceaccount:{account_namespace}:{account}")
-                    }
-                    _ => subject["name"] == format!("system:serviceaccounts:{account_namespace}"),
-                })?;
-                let (kind, name) =
-                    (binding["roleRef"]["kind"].as_str()?, binding["roleRef"]["name"].as_str()?);
-                let built_in = kind == "ClusterRole" && matches!(name, "cluster-admin" | "admin" | "edit");
-                self.role(kind, &key.namespace, name).or(built_in.then(|| &*ADMIN))
+                let (kind, name) = bound_role(stored.object.manifest.body(), &key.namespace, account)?;
+                self.role(kind, &key.namespace, name).or(is_built_in_role(kind, name).then(|| &*ADMIN))
             })
             .collect()
     }
+}
+
+/// What the built-in roles that can write are taken to be.
+pub(crate) static ADMIN: LazyLock<Value> = LazyLock::new(
+    || serde_json::json!({"rules": [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]}),
+);
+
+pub(crate) fn is_built_in_role(kind: &str, name: &str) -> bool {
+    kind == "ClusterRole" && matches!(name, "cluster-admin" | "admin" | "edit")
+}
+
+/// The kind and name of the role that a binding in `namespace` gives a ServiceAccount, if it names that.
+pub(crate) fn bound_role<'a>(
+    binding: &'a Value,
+    namespace: &str,
+    (account_namespace, account): (&str, &str),
+) -> Option<(&'a str, &'a str)> {
+    items(&binding["subjects"]).find(|subject| match subject["kind"].as_str() {
+        Some("ServiceAccount") => {
+            subject["name"] == account
+                && subject["namespace"].as_str().unwrap_or(namespace) == account_namespace
+        }
+        Some("User") => subject["name"] == format!("system:serviceaccount:{account_namespace}:{account}"),
+        _ => subject["name"] == format!("system:serviceaccounts:{account_namespace}"),
+    })?;
+    Some((binding["roleRef"]["kind"].as_str()?, binding["roleRef"]["name"].as_str()?))
+}
+
+/// The API server's refusal. A key without a name stands for all objects of its kind.
+pub(crate) fn forbidden((namespace, account): (&str, &str), verb: &str, key: &ObjectKey) -> String {
+    let resource = kinds::plural(&key.kind);
+    let name = if key.name.is_empty() { String::new() } else { format!(" \"{}\"", key.name) };
+    let place = match &*key.namespace {
+        "" => "at the cluster scope".to_owned(),
+        namespace => format!("in the namespace \"{namespace}\""),
+    };
+    format!(
+        "{resource}{name} is forbidden: User \"system:serviceaccount:{namespace}:{account}\" cannot {verb} \
+         resource \"{resource}\" in API group \"{}\" {place}",
+        key.group
+    )
+}
+
+pub(crate) fn allows(role: &Value, verb: &str, key: &ObjectKey) -> bool {
+    items(&role["rules"]).any(|rule| grants(rule, verb, key))
 }
 
 fn grants(rule: &Value, verb: &str, key: &ObjectKey) -> bool {

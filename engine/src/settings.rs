@@ -117,6 +117,8 @@ pub struct Settings {
     pub world: World,
     /// How the controllers find their work.
     pub strategy: Strategy,
+    /// Whether something outside the management cluster, such as a check, reads the clusters' version label.
+    pub reads_version_label: bool,
 }
 
 impl Default for Settings {
@@ -127,6 +129,7 @@ impl Default for Settings {
             workers: const { NonZeroU16::new(20).expect("20 is not zero") },
             world: World::default(),
             strategy: Strategy::default(),
+            reads_version_label: false,
         }
     }
 }

@@ -28,6 +28,10 @@ pub(crate) enum Writer {
 impl State {
     /// `kubectl apply`.
     pub fn apply(&mut self, manifest: &Arc<Manifest>) -> Result<(), Problem> {
+        self.apply_as(manifest, Writer::User)
+    }
+
+    pub fn apply_as(&mut self, manifest: &Arc<Manifest>, writer: Writer) -> Result<(), Problem> {
         let stored = self.store.get_mut(manifest.key());
         if let Some(stored) = stored.filter(|stored| stored.deleted.is_some()) {
             stored.successor = Some(manifest.clone());
@@ -40,7 +44,7 @@ impl State {
             {
                 Ok(())
             }
-            Ok((object, _)) => self.put(object, Writer::User),
+            Ok((object, _)) => self.put(object, writer),
             Err(refusal) => Err(Problem::at(manifest.origin(), refusal.to_string())),
         }
     }
@@ -52,6 +56,14 @@ impl State {
             None | Some(Ok((_, Applied::Unchanged))) => Ok(()),
             Some(Ok((object, _))) => self.put(object, writer),
             Some(Err(refusal)) => Err(Problem::at(&origin, refusal.to_string())),
+        }
+    }
+
+    /// An edit by a controller. Nothing happens if the object is gone.
+    pub fn edit_stored(&mut self, key: &ObjectKey, edit: impl FnOnce(&mut serde_json::Value)) {
+        let edited = self.store.get(key).map(|stored| stored.object.manifest.edited(edit));
+        if let Some(Err(problem)) = edited.map(|edited| self.replace(edited?, Writer::Controller)) {
+            self.note(problem.to_string());
         }
     }
 

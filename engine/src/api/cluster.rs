@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::reference::ObjectRef;
-use super::{Labels, Manifest, ObjectKey, Selector, kinds, parse_at};
+use super::{Labels, Manifest, ObjectKey, Probing, Selector, kinds, parse_at};
 use crate::{Name, Problem};
 
 /// How a cluster is registered.
@@ -53,16 +53,26 @@ pub(crate) struct Cluster {
     pub paused: bool,
     pub connected: bool,
     pub pull_mode: bool,
+    pub probing: Option<Arc<Probing>>,
 }
 
 impl Cluster {
-    pub fn parse(manifest: &Arc<Manifest>, cluster_type: ClusterType) -> Result<Self, Problem> {
+    pub fn parse(
+        manifest: &Arc<Manifest>,
+        cluster_type: ClusterType,
+        warnings: &mut Vec<Problem>,
+    ) -> Result<Self, Problem> {
         let (body, status) = (manifest.body(), &manifest.body()["status"]);
         let initialized = |condition: &Value| {
             condition["type"] == "ControlPlaneInitialized" && condition["status"] == "True"
         };
-        // A cluster in Git has no status; it is taken to be one that works.
-        let ready = status.as_object().is_none_or(serde_json::Map::is_empty)
+        let probing = match cluster_type {
+            ClusterType::Sveltos => Probing::parse(manifest, warnings)?,
+            ClusterType::Capi => None,
+        };
+        // A cluster in Git has no status; it is taken to be one that works, unless checks are to tell.
+        let is_unchecked = probing.as_ref().is_none_or(|probing| probing.readiness.is_empty());
+        let ready = (is_unchecked && status.as_object().is_none_or(serde_json::Map::is_empty))
             || match cluster_type {
                 ClusterType::Sveltos => status["ready"] == true,
                 ClusterType::Capi => {
@@ -78,6 +88,7 @@ impl Cluster {
             paused: body["spec"]["paused"] == true,
             connected: status["connectionStatus"] != "Down",
             pull_mode: body["spec"]["pullMode"] == true,
+            probing,
         })
     }
 }
@@ -99,13 +110,7 @@ pub(crate) struct ClusterChoice {
 
 impl ClusterChoice {
     pub fn new(selector: &Selector, refs: &[ObjectRef], namespace: &Name) -> Self {
-        let key = |reference: &ObjectRef| {
-            let cluster_type =
-                if reference.kind == "SveltosCluster" { ClusterType::Sveltos } else { ClusterType::Capi };
-            cluster_type
-                .key(if namespace.is_empty() { &reference.namespace } else { namespace }, &reference.name)
-        };
-        let mut named: Vec<ObjectKey> = refs.iter().map(key).collect();
+        let mut named = cluster_keys(refs, namespace);
         named.sort();
         Self { selector: selector.clone(), namespace: namespace.clone(), named }
     }
@@ -119,11 +124,25 @@ impl ClusterChoice {
     }
 }
 
+/// The clusters that `refs` name. A `namespace` that is not empty is forced onto them.
+fn cluster_keys(refs: &[ObjectRef], namespace: &Name) -> Vec<ObjectKey> {
+    let key = |reference: &ObjectRef| {
+        let cluster_type =
+            if reference.kind == "SveltosCluster" { ClusterType::Sveltos } else { ClusterType::Capi };
+        cluster_type.key(if namespace.is_empty() { &reference.namespace } else { namespace }, &reference.name)
+    };
+    refs.iter().map(key).collect()
+}
+
 /// A ClusterSet or a Set.
 #[derive(Debug)]
 pub(crate) struct Set {
     pub choice: ClusterChoice,
     pub max_replicas: usize,
+    /// Its `clusterRefs`, in order.
+    pub refs: Vec<ObjectKey>,
+    /// The clusters that its status says are selected.
+    pub exported: Vec<ObjectKey>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -138,9 +157,15 @@ impl Set {
     pub fn parse(manifest: &Manifest, warnings: &mut Vec<Problem>) -> Result<Self, Problem> {
         let spec = structured_selector(manifest, warnings)?;
         let spec: SetSpec = parse_at(&spec, &manifest.origin().key("spec"), "spec", warnings)?;
-        let choice =
-            ClusterChoice::new(&spec.cluster_selector, &spec.cluster_refs, &manifest.key().namespace);
-        Ok(Self { choice, max_replicas: spec.max_replicas })
+        let namespace = &manifest.key().namespace;
+        let exported =
+            Vec::deserialize(&manifest.body()["status"]["selectedClusterRefs"]).unwrap_or_default();
+        Ok(Self {
+            choice: ClusterChoice::new(&spec.cluster_selector, &spec.cluster_refs, namespace),
+            max_replicas: spec.max_replicas,
+            refs: cluster_keys(&spec.cluster_refs, namespace),
+            exported: cluster_keys(&exported, namespace),
+        })
     }
 }
 

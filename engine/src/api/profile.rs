@@ -213,6 +213,7 @@ impl Profile {
             // That version had no `optional`, and went on without an object that was not there yet.
             spec.template_resource_refs.iter_mut().for_each(|reference| reference.optional = true);
         }
+        move_sets(&mut spec, &origin, warnings);
         confine(&mut spec, &key.namespace);
         let profile = Self {
             choice: ClusterChoice::new(&spec.cluster_selector, &spec.cluster_refs, &key.namespace),
@@ -266,6 +267,17 @@ impl Profile {
     }
 }
 
+/// A page of Sveltos's documentation lists sets among the clusters.
+fn move_sets(spec: &mut Spec, origin: &Origin, warnings: &mut Vec<Problem>) {
+    for set in spec.cluster_refs.extract_if(.., |entry| matches!(&*entry.kind, "ClusterSet" | "Set")) {
+        let cause = format!("today's Sveltos does not follow a {} in clusterRefs", set.kind);
+        warnings.push(
+            Problem::at(&origin.key("clusterRefs"), cause).help(format!("write `setRefs: [{}]`", set.name)),
+        );
+        spec.set_refs.push(set.name);
+    }
+}
+
 /// A Profile reaches only content in its own namespace, whatever its references say.
 fn confine(spec: &mut Spec, namespace: &Name) {
     for reference in
@@ -277,7 +289,7 @@ fn confine(spec: &mut Spec, namespace: &Name) {
 }
 
 /// The rules of Sveltos's CRD that the types do not express.
-fn check_rules(spec: &Spec, origin: &Origin) -> Result<(), Problem> {
+pub(super) fn check_rules(spec: &Spec, origin: &Origin) -> Result<(), Problem> {
     if spec.tier() < 1 {
         return Err(Problem::at(&origin.key("tier"), "spec.tier is below 1")
             .help("the lowest tier, which wins, is 1"));

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::admission::admit;
-use super::{Automation, Cluster, ClusterType, Manifest, Profile, Set, kinds};
+use super::{
+    Automation, Cluster, ClusterType, LogLevels, Manifest, Profile, Promotion, RoleRequest, Set, kinds,
+};
 use crate::{Problem, SveltosVersion};
 
 /// Kinds that Sveltos once had, and what took their place.
@@ -16,7 +18,7 @@ const RETIRED: &[(&str, &str)] = &[
 ];
 
 /// Kinds that act on a fleet, and that the engine does not run.
-const UNMODELLED: &[&str] = &["ClusterPromotion", "ManagementClusterClassifier"];
+const UNMODELLED: &[&str] = &["ManagementClusterClassifier"];
 
 #[derive(Debug, Clone)]
 pub(crate) enum Resource {
@@ -24,6 +26,9 @@ pub(crate) enum Resource {
     Profile(Arc<Profile>),
     Set(Arc<Set>),
     Automation(Automation),
+    RoleRequest(Arc<RoleRequest>),
+    Promotion(Arc<Promotion>),
+    Debugging(LogLevels),
     /// It can create profiles or relabel clusters, and the engine cannot say how.
     Unmodelled,
     /// Something that profiles may refer to.
@@ -41,12 +46,23 @@ impl Resource {
             warnings.extend(outdated(manifest));
         }
         Ok(match (&*key.group, &*key.kind, ClusterType::of(key)) {
-            (_, _, Some(cluster_type)) => Self::Cluster(Arc::new(Cluster::parse(manifest, cluster_type)?)),
+            (_, _, Some(cluster_type)) => {
+                Self::Cluster(Arc::new(Cluster::parse(manifest, cluster_type, warnings)?))
+            }
             (kinds::CONFIG_GROUP, "ClusterProfile" | "Profile", _) => {
                 Self::Profile(Arc::new(Profile::parse(manifest, version, warnings)?))
             }
             (kinds::LIB_GROUP, "ClusterSet" | "Set", _) => {
                 Self::Set(Arc::new(Set::parse(manifest, warnings)?))
+            }
+            (kinds::LIB_GROUP, "RoleRequest", _) => {
+                Self::RoleRequest(Arc::new(RoleRequest::parse(manifest, warnings)?))
+            }
+            (kinds::CONFIG_GROUP, "ClusterPromotion", _) => {
+                Self::Promotion(Arc::new(Promotion::parse(manifest, warnings)?))
+            }
+            (kinds::LIB_GROUP, "DebuggingConfiguration", _) => {
+                Self::Debugging(LogLevels::parse(manifest, warnings)?)
             }
             (kinds::CONFIG_GROUP | kinds::LIB_GROUP, kind, _) if UNMODELLED.contains(&kind) => {
                 Self::Unmodelled

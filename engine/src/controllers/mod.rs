@@ -5,10 +5,14 @@
 //!
 //! Work is per cluster: one cluster's change never makes a controller look at another.
 
+mod access;
 mod agent;
 mod classifier;
 mod feedback;
 mod health;
+mod logging;
+mod probe;
+mod promotion;
 mod reloader;
 mod scripts;
 mod task;
@@ -17,10 +21,11 @@ mod trigger;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use probe::{ASSUMED_VERSION, VERSION_LABEL};
 use serde_json::{Value, json};
 pub(crate) use task::{Task, Tasks};
 
-use crate::api::{Automation, Feature, Manifest, ObjectKey, Resource};
+use crate::api::{Automation, Feature, LogLevels, Manifest, ObjectKey, Resource};
 use crate::event::{Change, ClusterId, UnknownScope};
 use crate::state::State;
 use crate::store::Stored;
@@ -45,6 +50,12 @@ pub(crate) enum Wake {
     Collect(ClusterId),
     /// The workloads whose mounted data has changed are rolled.
     Reload(ClusterId),
+    /// A SveltosCluster is probed.
+    Probe(ClusterId),
+    /// What RoleRequests want of a cluster may have changed.
+    Access(ClusterId),
+    /// A ClusterPromotion may be able to go on.
+    Promotion(promotion::PromotionId),
 }
 
 #[derive(Default)]
@@ -61,6 +72,10 @@ pub(crate) struct Controllers {
     health: health::Health,
     reloaders: reloader::Reloaders,
     trails: feedback::Trails,
+    probes: probe::Probes,
+    access: access::Access,
+    promotions: promotion::Promotions,
+    log_levels: LogLevels,
 }
 
 /// How far an object has got with one cluster.
@@ -100,18 +115,29 @@ impl State {
     pub fn wake_controller(&mut self, wake: Wake) {
         self.controllers.due.remove(&wake);
         self.counters.reconciles += 1;
+        self.log_wake(wake);
         match wake {
             Wake::Attend(cluster) => self.reconcile_cluster(cluster),
             Wake::Survey(cluster) => self.start_survey(cluster),
             Wake::Reevaluate(cluster) => self.reevaluate(cluster),
             Wake::Collect(cluster) => self.collect_reports(cluster),
             Wake::Reload(cluster) => self.start_reload(cluster),
+            Wake::Probe(cluster) => self.probe(cluster),
+            Wake::Access(cluster) => self.reconcile_access(cluster),
+            Wake::Promotion(id) => self.reconcile_promotion(id),
         }
     }
 
     /// A write to the management cluster has reached the controllers. Every kind comes by here.
     pub fn controllers_delivered(&mut self, key: &Arc<ObjectKey>, stored: Option<&Stored>) {
         self.automation_delivered(key, stored);
+        self.access_delivered(key, stored);
+        match &*key.kind {
+            "ClusterPromotion" => self.promotion_delivered(key, stored),
+            "DebuggingConfiguration" => self.debugging_delivered(stored),
+            _ => {}
+        }
+        stored.into_iter().for_each(|stored| self.look_for_version_label(&stored.object.manifest));
     }
 
     /// A cluster's object has changed, or a set has taken or dropped the cluster.
@@ -119,6 +145,9 @@ impl State {
         self.retry_triggers(cluster);
         self.attend(cluster);
         self.schedule_reload(cluster);
+        self.cluster_changed_for_probes(cluster);
+        self.cluster_changed_for_access(cluster);
+        self.wake_promotions(None, None);
     }
 
     /// A backend has seen something in a cluster.
@@ -129,10 +158,14 @@ impl State {
             self.link_write(cluster, key, object.as_ref());
         }
         self.reloader_observe(cluster, change);
+        self.observe_for_probes(cluster, change);
+        self.observe_for_access(cluster, change);
     }
 
     /// The engine itself has put something about a cluster on the timeline.
     pub fn controllers_follow(&mut self, cluster: ClusterId, change: &Change) {
+        self.log_event(cluster, change);
+        self.follow_for_promotions(change);
         match change {
             Change::Summary { .. } | Change::Leaving { .. } if self.controllers.health.covers(cluster) => {
                 self.attend(cluster)
@@ -155,6 +188,8 @@ impl State {
         }
         self.resume_agents();
         self.resume_reloaders();
+        self.resume_probes();
+        self.resume_access();
     }
 
     /// Adds the status that a controller keeps for a stored object.
@@ -162,6 +197,7 @@ impl State {
         object["status"] = match &stored.resource {
             Resource::Automation(Automation::Trigger(trigger)) => self.trigger_status(trigger),
             Resource::Automation(Automation::Health(check)) => self.health_status(check.key()),
+            Resource::RoleRequest(request) => self.role_request_status(request),
             _ => return,
         };
     }

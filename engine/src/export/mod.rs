@@ -44,13 +44,9 @@ impl State {
                 object["spec"] = spec_json(profile, show_secrets);
                 object["status"] = self.profile_status(profile);
             }
-            Resource::Set(_) => {
-                let selected =
-                    self.sets.find(key).map(|id| self.cluster_refs(self.sets[id].selected.iter().copied()));
-                object["status"] = json!({"selectedClusterRefs": selected});
-            }
+            Resource::Set(_) => object["status"] = self.set_status(key),
             Resource::Cluster(cluster) if ClusterType::of(key) == Some(ClusterType::Sveltos) => {
-                json_patch::merge(&mut object, &json!({"status": {"ready": cluster.ready}}));
+                self.export_probe(cluster, &mut object);
             }
             _ => {}
         }
@@ -111,7 +107,7 @@ fn hash(digest: Digest) -> String {
     BASE64_STANDARD.encode(digest.sha256())
 }
 
-fn uid(key: &ObjectKey) -> String {
+pub(crate) fn uid(key: &ObjectKey) -> String {
     let hex: String = Digest::of(key).sha256().iter().map(|byte| format!("{byte:02x}")).collect();
     format!("{}-{}-{}-{}-{}", &hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..32])
 }

@@ -10,8 +10,9 @@ mod helm_removal;
 mod objects;
 mod prune;
 mod reloader;
+mod tenant;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::task::Poll;
@@ -34,6 +35,8 @@ pub(crate) struct Pass {
     profile: Arc<Profile>,
     inputs: Arc<Inputs>,
     teardown: bool,
+    /// What the profile's tenant may do in the cluster, once that has been read.
+    rights: OnceCell<tenant::Rights>,
 }
 
 impl Pass {
@@ -66,7 +69,17 @@ impl Pass {
         let (cluster, profile, teardown) =
             (summary.cluster, summary.spec.clone(), summary.work(feature).teardown);
         drop(borrowed);
-        Self { state, worker, summary: id, cluster, feature, profile, inputs, teardown }
+        Self {
+            state,
+            worker,
+            summary: id,
+            cluster,
+            feature,
+            profile,
+            inputs,
+            teardown,
+            rights: OnceCell::new(),
+        }
     }
 
     fn check_preconditions(&self) -> Result<(), Failure> {
@@ -105,17 +118,17 @@ impl Pass {
 
     /// Has the backend run `operation` on the managed cluster.
     async fn call(&self, operation: Operation) -> Result<Reply, Failure> {
-        if let Some((namespace, name)) = self.profile.tenant().filter(|_| operation.writes()) {
-            let cause =
-                format!("the rights of tenant {namespace}/{name} in managed clusters are not modelled");
-            return Err(Failure::unknown(
-                cause,
-                "remove the profile's serviceaccount labels to deploy with full rights",
-            ));
+        match self.profile.tenant() {
+            Some(tenant) => Box::pin(self.call_as(tenant, operation)).await,
+            None => self.call_with_full_rights(operation).await,
         }
+    }
+
+    async fn call_with_full_rights(&self, operation: Operation) -> Result<Reply, Failure> {
         self.with(|state| {
             let id = state.workers.next_job(self.worker);
             state.counters.jobs += 1;
+            state.log_call(self.cluster, &operation);
             state.jobs.push(Job { id, cluster: self.cluster, operation });
         });
         let result = std::future::poll_fn(|_| {

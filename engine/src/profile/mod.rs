@@ -156,6 +156,7 @@ impl State {
     }
 
     pub fn reconcile_profile(&mut self, id: ProfileId) {
+        self.log_reconcile(|| format!("profile {}", self.profiles[id].name));
         self.profiles[id].memory.schedule = Schedule::Idle;
         let next = match self.profiles[id].cached.clone() {
             Some(profile) if !profile.is_paused() => self.profile_pass(id, &profile),

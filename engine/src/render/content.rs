@@ -171,6 +171,17 @@ impl Scope<'_> {
         Ok(Treatment::Kustomize { values, hidden, namespace: entry.target_namespace.clone() })
     }
 
+    /// The objects in the data of a ConfigMap or Secret, as they are written.
+    pub fn plain_objects(&mut self, holder: &Manifest) -> Result<Vec<Arc<Manifest>>, Failure> {
+        let mut objects = Vec::new();
+        for text in self.texts(holder)? {
+            let key = Digest::of(&("plain", text.digest(), holder.key()));
+            let read = || read_objects(&text, &Hidden::default(), "").map(Arc::from);
+            objects.extend_from_slice(&self.renders.objects.get_or(key, read)?);
+        }
+        Ok(objects)
+    }
+
     /// The objects of each text of an entry, ready to apply.
     pub fn objects(
         &mut self,

@@ -108,7 +108,7 @@ impl Scope<'_> {
     }
 
     /// A reference's namespace and name. An empty namespace means the cluster's.
-    pub(super) fn expand_reference(
+    pub fn expand_reference(
         &mut self,
         namespace: &Name,
         name: &Name,

@@ -250,6 +250,7 @@ impl State {
     }
 
     pub fn reconcile_summary(&mut self, id: SummaryId) {
+        self.log_reconcile(|| format!("ClusterSummary {}", self.summary_name(id)));
         self.summaries[id].memory.schedule = Schedule::Idle;
         let next =
             if self.summaries[id].deleted.is_some() { self.teardown_pass(id) } else { self.deploy_pass(id) };

@@ -13,7 +13,7 @@ const NOT_ON_THE_TIMELINE: &[&str] = &["ClusterSummary", "ClusterConfiguration"]
 
 /// Kinds whose status only the controllers hold.
 const WITHOUT_STATUS: &[&str] =
-    &["ClusterProfile", "Profile", "ClusterSet", "Set", "EventTrigger", "ClusterHealthCheck"];
+    &["ClusterProfile", "Profile", "ClusterSet", "Set", "EventTrigger", "ClusterHealthCheck", "RoleRequest"];
 
 /// `origin` is that of the list item that holds the check.
 pub(super) fn vet(check: &Check, origin: &Origin, fleet: &Fleet) -> Result<(), Problem> {

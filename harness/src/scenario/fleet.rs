@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use fleet_twin_engine::Problem;
 use fleet_twin_engine::api::{Hidden, Manifest, kinds};
+use fleet_twin_engine::{ASSUMED_VERSION, Problem, VERSION_LABEL};
 use fleet_twin_yaml::Origin;
 use serde_json::json;
 
@@ -36,7 +36,7 @@ impl Distro {
     /// The version that the API server reports.
     pub fn kubernetes_version(self) -> &'static str {
         match self {
-            Self::Generic | Self::Kind => "v1.36.5",
+            Self::Generic | Self::Kind => ASSUMED_VERSION,
             Self::Rke2 => "v1.36.5+rke2r1",
             Self::Eks => "v1.36.5-eks-1",
         }
@@ -64,10 +64,7 @@ impl FleetEntry {
         }
         let mut labels = json!(self.labels);
         if self.distro == Distro::Rke2 {
-            let added = [
-                ("projectsveltos.io/k8s-version", Distro::Generic.kubernetes_version()),
-                ("sveltos-agent", "present"),
-            ];
+            let added = [(VERSION_LABEL, Distro::Generic.kubernetes_version()), ("sveltos-agent", "present")];
             for (key, value) in added.into_iter().filter(|(key, _)| !self.labels.contains_key(*key)) {
                 labels[key] = value.into();
             }

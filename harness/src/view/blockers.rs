@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fleet_twin_engine::Name;
 use fleet_twin_engine::api::Feature;
-use fleet_twin_engine::event::{FeatureStatus, UnknownScope};
+use fleet_twin_engine::event::{ClusterId, FeatureStatus, UnknownScope};
 
 use super::{ClusterView, Fleet, SummaryView};
 use crate::words::count;
@@ -47,6 +47,9 @@ impl Fleet {
                     .or_default()
                     .push(cluster.handle.name.clone());
             }
+        }
+        for (by, reason) in self.cluster(ClusterId::MANAGEMENT).into_iter().flat_map(|view| &view.stalls) {
+            groups.insert((Rank::Cause, by.clone(), reason.to_string()), Vec::new());
         }
         for (name, profile) in self.profiles.iter().filter(|(_, profile)| profile.held > 0) {
             let reason = match profile.slots {

@@ -1,0 +1,313 @@
+//! RoleRequests: a tenant's account, roles and bindings in each matching cluster, and its kubeconfig.
+//!
+//! Requests share accounts and roles, so the work is by cluster: all that its grants come to is held against
+//! what was last written there.
+//!
+//! Mirrors access-manager's `controllers/rolerequest_deployer.go`.
+
+mod objects;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use self::objects::{Grant, Wanted, kubeconfig_key};
+use super::{Progress, Task, Wake};
+use crate::api::{
+    DeploymentType, Feature, Manifest, ObjectKey, Resource, RoleRequest, Stamp, Tenant, without_empty,
+};
+use crate::event::{Change, ClusterId, Unknown, UnknownScope};
+use crate::failure::Failure;
+use crate::job::{ApplyRequest, Operation};
+use crate::state::State;
+use crate::store::{Stored, Writer};
+use crate::{Digest, Name, Span, World};
+
+const RETRY: Span = Span::seconds(20);
+
+type Key = Arc<ObjectKey>;
+
+#[derive(Default)]
+pub(super) struct Access {
+    requests: BTreeMap<Key, Arc<RoleRequest>>,
+    clusters: BTreeMap<ClusterId, Standing>,
+    /// The clusters whose grants were read from each object.
+    readers: BTreeMap<ObjectKey, BTreeSet<ClusterId>>,
+}
+
+/// What the requests have in one cluster.
+#[derive(Default)]
+struct Standing {
+    grants: BTreeMap<Key, Grant>,
+    /// The content of each object that was written, and a request that it was written for.
+    written: BTreeMap<Key, (Digest, Key)>,
+    kubeconfigs: BTreeSet<Tenant>,
+    /// Why each request's last attempt failed.
+    failures: BTreeMap<Key, Name>,
+    doubts: BTreeSet<Unknown>,
+    is_running: bool,
+    is_stale: bool,
+}
+
+/// One write to a cluster. No manifest means a deletion.
+struct Write {
+    request: Key,
+    key: Key,
+    manifest: Option<Arc<Manifest>>,
+}
+
+impl State {
+    fn standing(&mut self, cluster: ClusterId) -> &mut Standing {
+        self.controllers.access.clusters.entry(cluster).or_default()
+    }
+
+    pub(super) fn access_delivered(&mut self, key: &Key, stored: Option<&Stored>) {
+        let access = &mut self.controllers.access;
+        let is_request = match stored.map(|stored| &stored.resource) {
+            Some(Resource::RoleRequest(request)) => {
+                access.requests.insert(key.clone(), request.clone());
+                true
+            }
+            _ => access.requests.remove(key).is_some(),
+        };
+        let readers = access.readers.remove(key).unwrap_or_default();
+        let all = self.clusters.ids().skip(1).take_while(|_| is_request);
+        all.chain(readers).for_each(|cluster| self.cluster_changed_for_access(cluster));
+    }
+
+    pub(super) fn cluster_changed_for_access(&mut self, cluster: ClusterId) {
+        let access = &self.controllers.access;
+        if access.clusters.contains_key(&cluster)
+            || access.requests.values().any(|it| self.is_chosen(&it.choice, cluster))
+        {
+            self.wake_at(Wake::Access(cluster), self.now + Span::millis(1));
+        }
+    }
+
+    /// A retry that failed as before is parked until the cluster is healed or edited.
+    pub(super) fn observe_for_access(&mut self, cluster: ClusterId, change: &Change) {
+        if matches!(change, Change::Fault { .. } | Change::Resource { by_hand: true, .. })
+            && self
+                .controllers
+                .access
+                .clusters
+                .get(&cluster)
+                .is_some_and(|it| !it.failures.is_empty() || it.is_running)
+        {
+            self.wake_at(Wake::Access(cluster), self.now + RETRY);
+        }
+    }
+
+    /// The writes under way were dropped.
+    pub(super) fn resume_access(&mut self) {
+        let clusters = self.controllers.access.clusters.iter_mut();
+        let dropped: Vec<_> =
+            clusters.filter_map(|(id, it)| std::mem::take(&mut it.is_running).then_some(*id)).collect();
+        dropped.into_iter().for_each(|cluster| self.cluster_changed_for_access(cluster));
+    }
+
+    pub(super) fn reconcile_access(&mut self, cluster: ClusterId) {
+        let slot = &self.clusters[cluster];
+        let (is_gone, is_ready, is_paused) =
+            (slot.cached.is_none() || slot.deleting, slot.is_ready(), slot.is_paused());
+        let standing = self.standing(cluster);
+        standing.is_stale = standing.is_running;
+        if standing.is_running {
+            return;
+        }
+        if is_gone {
+            (standing.grants, standing.written) = Default::default();
+            self.conclude_access(cluster, BTreeMap::new());
+            self.controllers.access.clusters.remove(&cluster);
+        } else if is_paused {
+            self.abandon_deleted(cluster);
+        } else if is_ready {
+            let mut failures = self.update_grants(cluster);
+            let writes = self.plan_writes(cluster, &mut failures);
+            self.standing(cluster).is_running = true;
+            self.spawn(async move |task| {
+                write(&task, cluster, writes, &mut failures).await;
+                task.with(|state| state.conclude_access(cluster, failures));
+            });
+        }
+    }
+
+    /// A request that is deleted while the cluster is paused leaves everything behind.
+    fn abandon_deleted(&mut self, cluster: ClusterId) {
+        let Access { requests, clusters, .. } = &mut self.controllers.access;
+        let standing = clusters.entry(cluster).or_default();
+        let deleted: Vec<_> = standing.grants.extract_if(.., |key, _| !requests.contains_key(key)).collect();
+        standing.written.retain(|_, (_, request)| deleted.iter().all(|(key, _)| key != request));
+        standing.failures.retain(|request, _| requests.contains_key(request));
+        standing
+            .kubeconfigs
+            .retain(|tenant| standing.grants.values().any(|grant| grant.request.tenant == *tenant));
+        for (key, _) in deleted {
+            self.set_stall(cluster, &key, None);
+            self.note(format!(
+                "{key} was deleted while a cluster was paused, so its tenant keeps the roles there"
+            ));
+        }
+    }
+
+    /// Reads the roles of the requests that match, and returns why some could not be read.
+    fn update_grants(&mut self, cluster: ClusterId) -> BTreeMap<Key, Name> {
+        let mut failures = BTreeMap::new();
+        let mut before = std::mem::take(&mut self.standing(cluster).grants);
+        for (key, request) in self.controllers.access.requests.clone() {
+            let (held, matches) = (before.remove(&key), self.is_chosen(&request.choice, cluster));
+            let grant = match (matches, request.is_paused()) {
+                (_, true) => held,
+                (false, _) if request.follows_selector => None,
+                (false, _) => held.inspect(|_| {
+                    self.note(format!(
+                        "a cluster that stops matching {key} keeps its roles until the request is deleted"
+                    ));
+                }),
+                (true, _) => self.read_grant(cluster, &request).map(Some).unwrap_or_else(|failure| {
+                    failures.insert(key.clone(), self.access_failure(cluster, failure));
+                    held
+                }),
+            };
+            self.standing(cluster).grants.extend(grant.map(|grant| (key, grant)));
+        }
+        failures
+    }
+
+    fn access_failure(&mut self, cluster: ClusterId, failure: Failure) -> Name {
+        if let Failure::Unknown(unknown) = &failure
+            && self.standing(cluster).doubts.insert(unknown.clone())
+        {
+            self.emit(cluster, Change::Unknown { scope: UnknownScope::Cluster, unknown: unknown.clone() });
+        }
+        failure.message().into()
+    }
+
+    fn plan_writes(&mut self, cluster: ClusterId, failures: &mut BTreeMap<Key, Name>) -> Vec<Write> {
+        let standing = self.standing(cluster);
+        let Wanted { objects, conflicts, notes } = Wanted::of(&standing.grants);
+        failures.extend(conflicts);
+        let stale =
+            standing.written.iter().filter(|(key, _)| objects.iter().all(|(_, object)| object.key() != *key));
+        let deletions: Vec<_> = stale
+            .map(|(key, (_, request))| Write { request: request.clone(), key: key.clone(), manifest: None })
+            .collect();
+        let is_new = |object: &Manifest| {
+            standing.written.get(object.key()).is_none_or(|(digest, _)| *digest != object.digest())
+        };
+        let applies = objects.into_iter().filter(|(_, object)| is_new(object));
+        let applies = applies.map(|(request, object)| Write {
+            request,
+            key: object.key().clone(),
+            manifest: Some(object),
+        });
+        let writes = applies.chain(deletions).collect();
+        notes.into_iter().for_each(|text| self.note(text));
+        writes
+    }
+
+    fn conclude_access(&mut self, cluster: ClusterId, failures: BTreeMap<Key, Name>) {
+        let standing = self.standing(cluster);
+        let before = std::mem::replace(&mut standing.failures, failures.clone());
+        standing.is_running = false;
+        let served = standing.grants.iter().filter(|(key, grant)| {
+            !failures.contains_key(*key) || standing.kubeconfigs.contains(&grant.request.tenant)
+        });
+        let served: BTreeMap<_, _> =
+            served.map(|(_, grant)| (grant.request.tenant.clone(), grant.request.clone())).collect();
+        let had = std::mem::replace(&mut standing.kubeconfigs, served.keys().cloned().collect());
+        let wait = match standing.is_stale {
+            true => Some(Span::millis(1)),
+            false => (!failures.is_empty() && failures != before).then_some(RETRY),
+        };
+        for tenant in had.iter().filter(|tenant| !served.contains_key(*tenant)) {
+            self.delete(&Arc::new(kubeconfig_key(&self.clusters[cluster].key, tenant)), Writer::Controller);
+            self.news(cluster);
+        }
+        for (_, request) in served.iter().filter(|(tenant, _)| !had.contains(*tenant)) {
+            self.issue_kubeconfig(cluster, request);
+            self.news(cluster);
+        }
+        for key in before.keys().chain(failures.keys()) {
+            self.set_stall(cluster, key, failures.get(key).cloned());
+        }
+        wait.into_iter().for_each(|wait| self.wake_at(Wake::Access(cluster), self.now + wait));
+    }
+
+    /// Fails as a tenant's profile does on a cluster that no request has given it a kubeconfig for.
+    pub fn require_kubeconfig(&self, cluster: ClusterId, tenant: &Tenant) -> Result<(), Failure> {
+        let is_requested = self.controllers.access.requests.values().any(|request| request.tenant == *tenant);
+        let Tenant { namespace, name } = tenant;
+        if self.settings.world == World::Open && !is_requested {
+            let cause =
+                format!("the rights of tenant {namespace}/{name} in managed clusters are not in the input");
+            return Err(Failure::unknown(
+                cause,
+                "add its RoleRequest, and the ConfigMaps that hold its roles",
+            ));
+        }
+        if self.store.contains_key(&kubeconfig_key(&self.clusters[cluster].key, tenant)) {
+            return Ok(());
+        }
+        Err(Failure::retriable(format!(
+            "invalid configuration: no RoleRequest has given tenant {namespace}/{name} a kubeconfig for the cluster"
+        )))
+    }
+
+    pub(super) fn role_request_status(&self, request: &RoleRequest) -> Value {
+        let key = request.manifest.key();
+        let matching = || self.clusters.ids().filter(|cluster| self.is_chosen(&request.choice, *cluster));
+        let standing = |cluster: ClusterId| self.controllers.access.clusters.get(&cluster);
+        let is_held = |cluster| standing(cluster).is_some_and(|standing| standing.grants.contains_key(key));
+        let concerned = self
+            .clusters
+            .ids()
+            .filter(|cluster| is_held(*cluster) || self.is_chosen(&request.choice, *cluster));
+        let info = concerned.map(|cluster| {
+            let progress = match standing(cluster).and_then(|standing| standing.failures.get(key)) {
+                Some(failure) => Progress::Failed(failure.clone()),
+                None if is_held(cluster) && standing(cluster).is_some_and(|it| !it.is_running) => {
+                    Progress::Provisioned
+                }
+                None => Progress::Provisioning(None),
+            };
+            self.cluster_info(cluster, &progress)
+        });
+        without_empty(
+            json!({"matchingClusters": self.cluster_refs(matching()), "clusterInfo": info.collect::<Value>()}),
+        )
+    }
+}
+
+/// A write that fails stops the later ones of its request.
+async fn write(task: &Task, cluster: ClusterId, writes: Vec<Write>, failures: &mut BTreeMap<Key, Name>) {
+    // With no claim in it, no profile takes the object for its own.
+    let stamp = Stamp {
+        feature: Feature::Resources,
+        deployment_type: DeploymentType::Remote,
+        summary: Name::default(),
+        claim: None,
+    };
+    let (stamp, mut stopped) = (Arc::new(stamp), BTreeSet::new());
+    for Write { request, key, manifest } in writes {
+        if stopped.contains(&request) {
+            continue;
+        }
+        let operation = match &manifest {
+            Some(manifest) => Operation::Apply(Box::new(ApplyRequest::plain(manifest, &stamp))),
+            None => Operation::Delete(key.clone()),
+        };
+        let result = task.call(cluster, operation).await;
+        task.with(|state| match (result, manifest) {
+            (Ok(_), Some(manifest)) => {
+                _ = state.standing(cluster).written.insert(key, (manifest.digest(), request))
+            }
+            (Ok(_), None) => _ = state.standing(cluster).written.remove(&key),
+            (Err(error), _) => {
+                failures.insert(request.clone(), state.access_failure(cluster, error.into()));
+                stopped.insert(request);
+            }
+        });
+    }
+}

@@ -1,0 +1,72 @@
+//! One probe: a call to the cluster, and then its readiness or its liveness checks.
+//!
+//! Mirrors sveltoscluster-manager's `controllers/cluster_checks.go`.
+
+use std::sync::Arc;
+
+use fleet_twin_script::{Input, Output};
+use serde_json::Value;
+
+use crate::World;
+use crate::api::{Cluster, ClusterCheck, MASK, ObjectKey};
+use crate::controllers::Task;
+use crate::event::ClusterId;
+use crate::failure::Failure;
+use crate::job::{Gap, Operation, Reply};
+
+pub(super) async fn run(task: &Task, id: ClusterId, cluster: &Cluster) -> Result<(), Failure> {
+    task.call(id, Operation::Get(Arc::new(ObjectKey::new("", "Namespace", "", "kube-system")))).await?;
+    let checks = cluster
+        .probing
+        .iter()
+        .flat_map(|probing| if cluster.ready { &probing.liveness } else { &probing.readiness });
+    for check in checks {
+        run_check(task, id, check).await?;
+    }
+    Ok(())
+}
+
+async fn run_check(task: &Task, cluster: ClusterId, check: &ClusterCheck) -> Result<(), Failure> {
+    let (mut selected, mut lacking) = (Vec::new(), None);
+    for selector in &check.selectors {
+        let (listed, gaps) = match task.call(cluster, Operation::List(selector.request())).await? {
+            Reply::Listed(listed) => (listed.unwrap_or_default(), Vec::new()),
+            Reply::Partial(listed, gaps) => (listed.unwrap_or_default(), gaps),
+            other => unreachable!("a backend answers this operation with a listing, not {other:?}"),
+        };
+        let lacks_status = listed.iter().any(|object| selector.admits(object) && object["status"].is_null());
+        let reads_status =
+            || selector.code().any(|code| code.contains("status")) || check.condition.text.contains("status");
+        for (gap, unknown) in gaps {
+            match gap {
+                Gap::ChartObjects => lacking = Some(unknown),
+                Gap::Status if !(lacks_status && reads_status()) => {}
+                Gap::Status | Gap::Workloads => return Err(Failure::Unknown(unknown)),
+            }
+        }
+        selected.extend(task.with(|state| state.select(selector, &listed))?.into_iter().cloned());
+    }
+    let (is_secret, is_empty) =
+        (selected.iter().any(|object| object["kind"] == "Secret"), selected.is_empty());
+    task.with(|state| {
+        let read = |output: Output| Ok((output.flag("pass")?, output.text("message")?, output.volatile));
+        let (passes, message, volatile) =
+            state.run_script(&check.condition, Input::Objects(&Value::from(selected)), read)?;
+        state.probe_of(cluster).is_stale |= volatile;
+        let message = if is_secret { MASK } else { &message };
+        match lacking.filter(|_| is_empty) {
+            _ if passes => Ok(()),
+            Some(unknown) => Err(Failure::Unknown(unknown)),
+            None if state.settings.world == World::Open => Err(Failure::unknown(
+                format!(
+                    "cluster check {} fails on the objects that the input shows, which are not all",
+                    check.name
+                ),
+                "rehearse it in a scenario that applies the objects which it reads",
+            )),
+            None => {
+                Err(Failure::retriable(format!("cluster check {} failed (message: {message})", check.name)))
+            }
+        }
+    })
+}

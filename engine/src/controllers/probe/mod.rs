@@ -1,0 +1,223 @@
+//! The SveltosCluster controller: it probes each cluster every minute, and keeps its status.
+//!
+//! A probe that would find what the last one found is not run. So a cluster is probed only if it has checks or
+//! its connection was cut, and then only on the first tick after something happened in it.
+//!
+//! Mirrors sveltoscluster-manager's `controllers/sveltoscluster_controller.go`.
+
+mod checks;
+mod version;
+mod window;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+pub use self::version::{ASSUMED_VERSION, VERSION_LABEL};
+use super::Wake;
+use crate::api::{Cluster, ClusterType, Resource, Upcoming, Window};
+use crate::event::{Change, ClusterId, FaultKind, Unknown, UnknownScope};
+use crate::failure::Failure;
+use crate::state::State;
+use crate::{Digest, Name, Span, Time, World};
+
+const PERIOD: Span = Span::seconds(60);
+const DEFAULT_THRESHOLD: u64 = 3;
+
+#[derive(Default)]
+pub(super) struct Probes {
+    clusters: BTreeMap<ClusterId, Probe>,
+    /// Probes that recur for ever. They would keep a fleet from settling, so they run only as time passes anyway.
+    recurring: BTreeSet<(Time, ClusterId)>,
+    /// Whether an object of the management cluster has named the version label.
+    is_label_named: bool,
+    /// The version that each labelled cluster was last seen with.
+    versions: BTreeMap<ClusterId, Name>,
+}
+
+#[derive(Default)]
+struct Probe {
+    /// Its ticks are counted from here.
+    since: Time,
+    /// Of the checks that it was last started for.
+    checks: Option<Digest>,
+    is_running: bool,
+    /// Whether the next tick may find something new.
+    is_stale: bool,
+    window: Option<(Window, Upcoming)>,
+    doubts: BTreeSet<Unknown>,
+}
+
+impl State {
+    /// None for a cluster that has no probes: one of Cluster API, or one that is gone.
+    fn probed(&self, cluster: ClusterId) -> Option<Arc<Cluster>> {
+        let slot = &self.clusters[cluster];
+        slot.cached.clone().filter(|_| !slot.deleting && slot.cluster_type() == ClusterType::Sveltos)
+    }
+
+    fn probe_of(&mut self, cluster: ClusterId) -> &mut Probe {
+        self.controllers.probes.clusters.entry(cluster).or_default()
+    }
+
+    pub(super) fn cluster_changed_for_probes(&mut self, cluster: ClusterId) {
+        let (probes, cached) = (&self.controllers.probes, &self.clusters[cluster].cached);
+        let is_known = probes.clusters.contains_key(&cluster);
+        if !is_known
+            && !self.is_version_label_read()
+            && cached.as_ref().is_none_or(|cached| cached.probing.is_none())
+        {
+            return;
+        }
+        let Some(cached) = self.probed(cluster) else {
+            if self.controllers.probes.clusters.remove(&cluster).is_some() {
+                self.set_stall(cluster, &self.clusters[cluster].key.clone(), None);
+            }
+            return;
+        };
+        if cached.probing.is_some() || is_known {
+            let checks =
+                cached.probing.as_ref().filter(|probing| probing.has_checks()).map(|probing| probing.digest);
+            let (now, probe) = (self.now, self.probe_of(cluster));
+            if std::mem::replace(&mut probe.checks, checks) != checks {
+                (probe.since, probe.is_stale) = (now, true);
+                self.wake_at(Wake::Probe(cluster), now + Span::millis(1));
+                // A partial input describes clusters that are there already, and have passed their readiness checks.
+                if self.settings.world == World::Open
+                    && !is_known
+                    && cached.manifest.body()["status"].is_null()
+                {
+                    self.write_status(cluster, json!({"ready": true}));
+                }
+            }
+            self.turn_window(cluster, &cached);
+        }
+        self.label_version(cluster, &cached);
+    }
+
+    pub(super) fn observe_for_probes(&mut self, cluster: ClusterId, change: &Change) {
+        let matters = match change {
+            Change::Fault { kind, .. } => *kind == FaultKind::Unreachable,
+            Change::Resource { .. } | Change::Pod(_) | Change::Node { .. } | Change::Workload { .. } => {
+                self.controllers.probes.clusters.get(&cluster).is_some_and(|probe| probe.checks.is_some())
+            }
+            _ => false,
+        };
+        if matters {
+            self.probe_on_next_tick(cluster);
+        }
+    }
+
+    fn next_probe_tick(&mut self, cluster: ClusterId, after: Time) -> Time {
+        self.probe_of(cluster).since.next_tick(PERIOD, after + Span::millis(1))
+    }
+
+    fn probe_on_next_tick(&mut self, cluster: ClusterId) {
+        self.probe_of(cluster).is_stale = true;
+        let tick = self.next_probe_tick(cluster, self.now);
+        self.wake_at(Wake::Probe(cluster), tick);
+    }
+
+    /// When the next recurring probe runs, if time gets to `until` for another reason.
+    pub fn next_recurring_probe(&self, until: Time) -> Option<Time> {
+        let (due, _) = self.controllers.probes.recurring.first()?;
+        (*due <= until).then_some(*due)
+    }
+
+    pub fn resume_recurring_probes(&mut self) {
+        while self.next_recurring_probe(self.now).is_some()
+            && let Some((_, cluster)) = self.controllers.probes.recurring.pop_first()
+        {
+            self.wake_at(Wake::Probe(cluster), self.now);
+        }
+    }
+
+    /// The probes under way were dropped.
+    pub(super) fn resume_probes(&mut self) {
+        let probes = self.controllers.probes.clusters.iter_mut();
+        let dropped: Vec<_> =
+            probes.filter_map(|(id, probe)| std::mem::take(&mut probe.is_running).then_some(*id)).collect();
+        dropped.into_iter().for_each(|cluster| self.probe_on_next_tick(cluster));
+    }
+
+    pub(super) fn probe(&mut self, cluster: ClusterId) {
+        let Some(cached) = self.probed(cluster) else { return };
+        self.turn_window(cluster, &cached);
+        let probe = self.probe_of(cluster);
+        if probe.is_running || !probe.is_stale || cached.pull_mode {
+            return;
+        }
+        (probe.is_running, probe.is_stale) = (true, false);
+        self.spawn(async move |task| {
+            let outcome = checks::run(&task, cluster, &cached).await;
+            task.with(|state| state.conclude_probe(cluster, outcome));
+        });
+    }
+
+    fn conclude_probe(&mut self, cluster: ClusterId, outcome: Result<(), Failure>) {
+        let Some(cached) = self.probed(cluster) else { return };
+        let (key, body) = (cached.manifest.key(), cached.manifest.body());
+        let was_down = !cached.connected;
+        let goes_on = match outcome {
+            Ok(()) => {
+                let status = json!({"ready": true, "connectionStatus": "Healthy", "connectionFailures": 0, "failureMessage": null});
+                self.write_status(cluster, status);
+                self.set_stall(cluster, key, None);
+                if was_down || !cached.ready {
+                    self.tell(cluster, key, if cached.ready { "is Healthy again" } else { "is ready" });
+                }
+                // The liveness checks have yet to run.
+                !cached.ready
+            }
+            Err(Failure::Unknown(unknown)) => {
+                self.doubt_cluster(cluster, unknown);
+                false
+            }
+            Err(failure) => {
+                let threshold =
+                    body["spec"]["consecutiveFailureThreshold"].as_u64().unwrap_or(DEFAULT_THRESHOLD);
+                let before = body["status"]["connectionFailures"].as_u64().unwrap_or(0);
+                let failures = (before + 1).min(threshold.max(1)).max(before);
+                let mut status = json!({"connectionFailures": failures, "failureMessage": failure.message()});
+                if failures >= threshold {
+                    status["connectionStatus"] = "Down".into();
+                    self.set_stall(
+                        cluster,
+                        key,
+                        Some(format!("connectionStatus is Down: {}", failure.message()).into()),
+                    );
+                    (!was_down).then(|| self.tell(cluster, key, "is Down"));
+                }
+                self.write_status(cluster, status);
+                failures < threshold
+            }
+        };
+        let probe = self.probe_of(cluster);
+        probe.is_running = false;
+        if goes_on {
+            self.probe_on_next_tick(cluster);
+        } else if probe.is_stale {
+            let tick = self.next_probe_tick(cluster, self.now);
+            self.controllers.probes.recurring.insert((tick, cluster));
+        }
+    }
+
+    fn doubt_cluster(&mut self, cluster: ClusterId, unknown: Unknown) {
+        if self.probe_of(cluster).doubts.insert(unknown.clone()) {
+            self.emit(cluster, Change::Unknown { scope: UnknownScope::Cluster, unknown });
+        }
+    }
+
+    /// Merges into the status. A cluster without one counts as ready, which must outlast getting one.
+    fn write_status(&mut self, cluster: ClusterId, status: Value) {
+        let key = self.clusters[cluster].key.clone();
+        let Some(Resource::Cluster(stored)) = self.store.get(&key).map(|stored| &stored.resource) else {
+            return;
+        };
+        let ready = json!({"status": {"ready": stored.ready}});
+        self.edit_stored(&key, |object| {
+            json_patch::merge(object, &ready);
+            json_patch::merge(&mut object["status"], &status);
+        });
+    }
+}

@@ -1,0 +1,57 @@
+//! A cluster's `activeWindow`, which overwrites its `spec.paused`.
+
+use serde_json::json;
+
+use crate::World;
+use crate::api::{Cluster, Upcoming};
+use crate::event::ClusterId;
+use crate::state::State;
+
+impl State {
+    /// Pauses or unpauses the cluster as its window says, and asks to be called again at the next turn.
+    pub(super) fn turn_window(&mut self, id: ClusterId, cluster: &Cluster) {
+        let (key, now, known) = (cluster.manifest.key(), self.now, self.probe_of(id).window.take());
+        let Some(window) = cluster.probing.as_ref().and_then(|probing| probing.window.as_ref()) else {
+            if known.is_some() {
+                self.write_status(id, json!({"nextUnpause": null, "nextPause": null}));
+            }
+            return;
+        };
+        let is_first = known.is_none();
+        let current = known.filter(|(known, next)| known == window && now <= next.opens.max(next.closes));
+        let mut next = match current.map_or_else(|| window.after(now), |(_, next)| Ok(next)) {
+            Ok(next) => next,
+            Err(unknown) => {
+                self.edit_stored(key, |object| object["spec"]["paused"] = true.into());
+                return self.doubt_cluster(id, unknown);
+            }
+        };
+        // A cluster that is there already has had its window for long.
+        let is_established =
+            self.settings.world == World::Open || !cluster.manifest.body()["status"]["nextPause"].is_null();
+        if next.is_open() && is_first && is_established && now == crate::Time::ZERO {
+            next = Upcoming { opens: now, ..next };
+        } else if next.is_open() {
+            self.note(format!(
+                "the activeWindow of {key} was set while it was open, so Sveltos never unpauses the cluster"
+            ));
+        }
+        let is_open = next.opens <= now && now <= next.closes;
+        self.probe_of(id).window = Some((window.clone(), next));
+        let tick = self.next_probe_tick(id, if is_open { next.closes } else { next.opens });
+        self.controllers.probes.recurring.insert((tick, id));
+        let stored = self.store.get(key).map(|stored| &stored.object.manifest.body()["spec"]["paused"]);
+        if stored.is_some_and(|paused| (*paused == true) == is_open) {
+            self.edit_stored(key, |object| object["spec"]["paused"] = (!is_open).into());
+            self.tell(
+                id,
+                key,
+                if is_open { "is unpaused by its activeWindow" } else { "is paused by its activeWindow" },
+            );
+        }
+        self.write_status(
+            id,
+            json!({"nextUnpause": next.opens.timestamp(), "nextPause": next.closes.timestamp()}),
+        );
+    }
+}
