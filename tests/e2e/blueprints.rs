@@ -1,10 +1,9 @@
 //! EKS clusters and Rafay blueprints.
 
-use fleet_twin_engine::Counters;
-use fleet_twin_harness::{Overrides, Run, Scenario, Verdict};
 use rstest::rstest;
 use serde_json::{Value, json};
 
+use crate::growth::work_of;
 use crate::program::{Folder, Output, Played};
 
 const CHARTS: &str = "charts: [{name: web, workloads: [{kind: Deployment}]}]\n";
@@ -272,13 +271,7 @@ fn blueprints_cost_the_same_for_each_cluster() {
             .map(|number| cluster(&format!("c{number}"), "blueprint: base, cniprovider: Calico"));
         let documents: String = fleet.chain([web("v1", ""), blueprint("v1", WITH_WEB)]).collect();
         let steps: Value = json!([{"apply": {"manifest": documents}}, "settle", {"expect": [{"release": {"name": "apps/web"}}]}]);
-        let scenario =
-            Scenario::from_text(&format!("{CHARTS}steps: {steps}"), &Overrides::default()).unwrap();
-        let mut run = Run::new(&scenario);
-        run.play();
-        assert_eq!(run.report().verdict(), Verdict::Passed);
-        let Counters { reconciles, clusters_visited, jobs, .. } = run.counters();
-        reconciles + clusters_visited + jobs
+        work_of(&format!("{CHARTS}steps: {steps}"))
     };
     let (small, large) = (work(30), work(300));
     assert!(large <= small * 13, "{small} operations for 30 clusters, {large} for 300");

@@ -12,7 +12,12 @@ fn work(clusters: usize, spec: &str, steps: &str) -> u64 {
         "{}steps:\n- apply: {manifest}\n{steps}",
         FLEET.replace("count: 3", &format!("count: {clusters}"))
     );
-    let scenario = Scenario::from_text(&text, &Overrides::default()).unwrap();
+    work_of(&text)
+}
+
+/// The operations that a scenario takes. It must pass.
+pub fn work_of(text: &str) -> u64 {
+    let scenario = Scenario::from_text(text, &Overrides::default()).unwrap();
     let mut run = Run::new(&scenario);
     run.play();
     assert_eq!(run.report().verdict(), Verdict::Passed);
