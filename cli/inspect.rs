@@ -60,6 +60,12 @@ pub enum Question {
         /// Only this profile: NAME, ClusterProfile/NAME or Profile/NAME
         #[arg(long)]
         profile: Option<String>,
+        /// With admin-rbac: only tenants whose ServiceAccount is in this namespace
+        #[arg(long = "serviceAccountNamespace", value_name = "NAMESPACE")]
+        account_namespace: Option<String>,
+        /// With admin-rbac: only tenants whose ServiceAccount has this name
+        #[arg(long = "serviceAccountName", value_name = "NAME")]
+        account_name: Option<String>,
         /// With dryrun: print the diffs instead of the table
         #[arg(long)]
         raw_diff: bool,
@@ -178,7 +184,16 @@ pub fn answer(question: Question) -> Result<Verdict, Problem> {
             output::warn(text.is_empty().then(|| Problem::new("no such object was found")).as_slice());
             text
         }
-        Question::Show { table, namespace, cluster, profile, raw_diff, input } => {
+        Question::Show {
+            table,
+            namespace,
+            cluster,
+            profile,
+            account_namespace,
+            account_name,
+            raw_diff,
+            input,
+        } => {
             let table = match table {
                 TableName::Addons => Table::Addons,
                 TableName::Usage => Table::Usage,
@@ -186,7 +201,8 @@ pub fn answer(question: Question) -> Result<Verdict, Problem> {
                 TableName::Resources => Table::Resources,
                 TableName::AdminRbac => Table::AdminRbac,
             };
-            let (text, caveat) = input.settled()?.show(table, &Filter { namespace, cluster, profile })?;
+            let filter = Filter { namespace, cluster, profile, account_namespace, account_name };
+            let (text, caveat) = input.settled()?.show(table, &filter)?;
             output::warn(caveat.as_slice());
             text
         }

@@ -4,6 +4,7 @@ use std::io::{ErrorKind, Write, stderr, stdout};
 
 use fleet_twin_engine::Problem;
 use fleet_twin_harness::printable;
+use tracing_subscriber::prelude::*;
 
 /// The most warnings that are shown for one input.
 const MOST_WARNINGS: usize = 50;
@@ -29,4 +30,13 @@ pub fn warn(warnings: &[Problem]) {
     if warnings.len() > MOST_WARNINGS {
         diagnose("warning", &Problem::new(format!("and {} more", warnings.len() - MOST_WARNINGS)));
     }
+}
+
+/// Sends the controllers' log to standard error. They write none unless a DebuggingConfiguration asks.
+pub fn start_log() {
+    let only_ours =
+        tracing_subscriber::filter::Targets::new().with_target("fleet_twin_engine", tracing::Level::TRACE);
+    let lines =
+        tracing_subscriber::fmt::layer().without_time().with_target(false).with_writer(std::io::stderr);
+    tracing_subscriber::registry().with(only_ours).with(lines).init();
 }

@@ -24,6 +24,8 @@ pub fn run(arguments: &RunArguments) -> Result<Verdict, Problem> {
     }
     if arguments.tui {
         tui::check(scenarios.len())?;
+    } else {
+        output::start_log();
     }
     let mut reports = Vec::new();
     for (files, path) in scenarios {

@@ -15,7 +15,6 @@ mod load;
 pub mod observed;
 pub mod plan;
 pub mod playback;
-#[allow(dead_code)]
 mod rafay;
 mod report;
 mod run;

@@ -276,3 +276,40 @@ fn blueprints_cost_the_same_for_each_cluster() {
     let (small, large) = (work(30), work(300));
     assert!(large <= small * 13, "{small} operations for 30 clusters, {large} for 300");
 }
+
+#[test]
+fn lint_fails_on_a_flawed_cni_add_on() {
+    let flawed = concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios/manifests/eks/calico-no-values.yaml");
+    assert!(Folder::with(&[]).run(&["lint", flawed]).exits(1).stdout.contains("invalid-content"));
+}
+
+#[test]
+fn the_questions_know_add_ons_and_blueprints() {
+    let folder = folder(&[on_base(), web("v1", ""), blueprint("v1", WITH_WEB)], "", &[]);
+    let ask = |question: &[&str]| folder.run(&[question, &["-f", "s.yaml"]].concat()).exits(0).stdout;
+    let trees = ["Addon/web.v1", "Blueprint/base.v1", "Cluster/shop"].map(|target| ask(&["tree", target]));
+    insta::assert_snapshot!(
+        [ask(&["get", "addons"]), ask(&["get", "blueprints"]), trees.join("\n")].join("\n")
+    );
+}
+
+#[test]
+fn plan_shows_what_another_blueprint_version_does() {
+    let cilium = concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios/manifests/eks");
+    let side = |blueprint: &str| {
+        let addon = std::fs::read_to_string(format!("{cilium}/cilium-v1.yaml")).unwrap();
+        addon.replace("file://cilium-v1", &format!("file://{cilium}/cilium-v1"))
+            + &cluster("shop", &format!("blueprint: {blueprint}")).replace("team", "retail")
+    };
+    let folder = Folder::with(&[("before.yaml", &side("minimal")), ("after.yaml", &side("cilium"))]);
+    let plan =
+        folder.run(&["plan", "--before", "before.yaml", "--after", "after.yaml", "--format", "json"]).json();
+    let mut changes: Vec<_> = plan["changes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|change| format!("{} {}", change["action"], change["name"]))
+        .collect();
+    changes.sort();
+    assert_eq!(changes, [r#""delete" "aws-node""#, r#""install" "cilium""#]);
+}

@@ -6,13 +6,18 @@ use serde_json::json;
 use crate::program::{FLEET, Folder, profile, run_text, web};
 
 fn configuration(name: &str, levels: &[(&str, &str)]) -> String {
-    let entries: Vec<_> = levels.iter().map(|(component, level)| json!({"component": component, "logLevel": format!("LogLevel{level}")})).collect();
+    let entries: Vec<_> = levels
+        .iter()
+        .map(|(component, level)| json!({"component": component, "logLevel": format!("LogLevel{level}")}))
+        .collect();
     let object = json!({"apiVersion": "lib.projectsveltos.io/v1beta1", "kind": "DebuggingConfiguration", "metadata": {"name": name}, "spec": {"configuration": entries}});
     format!("---\n{object}\n")
 }
 
 fn scenario() -> String {
-    format!("{FLEET}manifests: [profiles.yaml]\nsteps: [settle, fault: {{clusters: edge-1, kind: unreachable}}, settle]")
+    format!(
+        "{FLEET}manifests: [profiles.yaml]\nsteps: [settle, fault: {{clusters: edge-1, kind: unreachable}}, settle]"
+    )
 }
 
 #[rstest]
@@ -24,7 +29,8 @@ fn scenario() -> String {
 #[case(configuration("a", &[("AddonManager", "Debug"), ("AddonManager", "Info")]), &[])]
 #[case(configuration("b", &[("AddonManager", "Debug")]) + &configuration("a", &[]), &[])]
 fn each_component_logs_at_its_level(#[case] manifests: String, #[case] expected: &[&str]) {
-    let output = run_text(&scenario(), &(manifests + &profile("web", "env: prod", &web("1.0.0", ""))), &[]).exits(0);
+    let output =
+        run_text(&scenario(), &(manifests + &profile("web", "env: prod", &web("1.0.0", ""))), &[]).exits(0);
     let source = |line: &str| {
         let component = line.split(" component=").nth(1).unwrap().split(' ').next().unwrap();
         format!("{} {component}", line.split_whitespace().next().unwrap())
@@ -38,7 +44,12 @@ fn the_log_ends_with_the_deletion_and_changes_nothing_else() {
     let output = Folder::with(&[]).run(&["run", "debugging"]).exits(0);
     assert_eq!(output.stderr.matches("\"status\":\"Provisioned\"").count(), 1, "{}", output.stderr);
     let report = |levels: &[(&str, &str)]| {
-        run_text(&scenario(), &(configuration("a", levels) + &profile("web", "env: prod", &web("1.0.0", ""))), &[]).stdout
+        run_text(
+            &scenario(),
+            &(configuration("a", levels) + &profile("web", "env: prod", &web("1.0.0", ""))),
+            &[],
+        )
+        .stdout
     };
     assert_eq!(report(&[("AddonManager", "Verbose")]), report(&[]));
 }

@@ -16,11 +16,14 @@ fn cluster(rest: &str) -> String {
 }
 
 fn set(spec: &str) -> String {
-    format!("---\napiVersion: lib.projectsveltos.io/v1beta1\nkind: ClusterSet\nmetadata: {{name: pool}}\n{spec}\n")
+    format!(
+        "---\napiVersion: lib.projectsveltos.io/v1beta1\nkind: ClusterSet\nmetadata: {{name: pool}}\n{spec}\n"
+    )
 }
 
 fn pooled() -> String {
-    profile("web", "no: cluster", &format!("setRefs: [pool]\n{}", web("1.0.0", ""))).replace("no: cluster", "")
+    profile("web", "no: cluster", &format!("setRefs: [pool]\n{}", web("1.0.0", "")))
+        .replace("no: cluster", "")
 }
 
 fn scenario(steps: &str) -> String {
@@ -28,7 +31,9 @@ fn scenario(steps: &str) -> String {
 }
 
 fn expect_cluster(name: &str, fields: &str) -> String {
-    format!("- expect: [object: {{clusters: management, kind: SveltosCluster, name: {name}, match: {fields}}}]\n")
+    format!(
+        "- expect: [object: {{clusters: management, kind: SveltosCluster, name: {name}, match: {fields}}}]\n"
+    )
 }
 
 fn check(kind: &str, body: &str) -> String {
@@ -41,7 +46,11 @@ fn check(kind: &str, body: &str) -> String {
 #[case("{}", "2m10s", "{connectionFailures: 2, connectionStatus: null}")]
 #[case("{}", "3m10s", "{connectionFailures: 3, connectionStatus: Down, ready: true}")]
 #[case("{consecutiveFailureThreshold: 1}", "1m10s", "{connectionStatus: Down}")]
-fn a_cluster_is_down_after_so_many_failed_probes(#[case] spec: &str, #[case] wait: &str, #[case] status: &str) {
+fn a_cluster_is_down_after_so_many_failed_probes(
+    #[case] spec: &str,
+    #[case] wait: &str,
+    #[case] status: &str,
+) {
     let steps = format!(
         "- fault: {{clusters: own, kind: unreachable}}\n- wait: {wait}\n{}- heal: {{}}\n- wait: 61s\n{}",
         expect_cluster("own", &format!("{{status: {status}}}")),
@@ -52,7 +61,8 @@ fn a_cluster_is_down_after_so_many_failed_probes(#[case] spec: &str, #[case] wai
 
 #[test]
 fn a_profile_can_select_by_version_and_follows_an_upgrade() {
-    let manifests = cluster("status: {ready: true, version: v1.30.2+k3s1}") + &profile("web", &format!("{LABEL}: v1.31.0"), &web("1.0.0", ""));
+    let manifests = cluster("status: {ready: true, version: v1.30.2+k3s1}")
+        + &profile("web", &format!("{LABEL}: v1.31.0"), &web("1.0.0", ""));
     let steps = "- settle\n- expect: [release: {name: apps/web, absent: true}]\n\
                  - patch: {kind: SveltosCluster, name: own, merge: {status: {version: v1.31.0+k3s1}}}\n\
                  - settle\n- expect: [release: {clusters: own, name: apps/web}]";
@@ -66,7 +76,10 @@ fn the_version_label_is_there_for_checks_and_in_the_state() {
     let listed = Folder::with(&[("c.yaml", &cluster("status: {ready: true, version: v1.30.2-eks-1}"))])
         .run(&["get", "sveltoscluster", "own", "-f", "c.yaml", "-o", "json"])
         .json();
-    assert_eq!((&listed["metadata"]["labels"][LABEL], &listed["status"]["connectionStatus"]), (&json!("v1.30.2"), &json!("Healthy")));
+    assert_eq!(
+        (&listed["metadata"]["labels"][LABEL], &listed["status"]["connectionStatus"]),
+        (&json!("v1.30.2"), &json!("Healthy"))
+    );
 }
 
 #[rstest]
@@ -79,15 +92,21 @@ fn a_question_does_not_guess_what_a_probe_would_find(#[case] manifests: String, 
 
 #[test]
 fn a_check_that_reads_the_clock_is_run_again_as_time_passes() {
-    let spec = format!("spec: {{readinessChecks: {}}}", check("Node", "return {pass = os.time() > 1767229200}"));
-    let steps = format!("- settle\n{}- wait: 1h\n{}", expect_cluster("own", "{status: {ready: false}}"), expect_cluster("own", "{status: {ready: true}}"));
+    let spec =
+        format!("spec: {{readinessChecks: {}}}", check("Node", "return {pass = os.time() > 1767229200}"));
+    let steps = format!(
+        "- settle\n{}- wait: 1h\n{}",
+        expect_cluster("own", "{status: {ready: false}}"),
+        expect_cluster("own", "{status: {ready: true}}")
+    );
     run_text(&scenario(&steps), &cluster(&spec), &[]).exits(0);
 }
 
 #[test]
 fn a_probe_outlives_a_restart() {
     let spec = format!("spec: {{readinessChecks: {}}}", check("Node", "return {pass = true}"));
-    let steps = format!("- wait: 5ms\n- restart\n- settle\n{}", expect_cluster("own", "{status: {ready: true}}"));
+    let steps =
+        format!("- wait: 5ms\n- restart\n- settle\n{}", expect_cluster("own", "{status: {ready: true}}"));
     run_text(&scenario(&steps), &cluster(&spec), &[]).exits(0);
 }
 
@@ -95,9 +114,13 @@ fn a_probe_outlives_a_restart() {
 #[case::set_while_open("", true)]
 #[case::exported_while_open("status: {ready: true, nextPause: '2025-01-01T06:00:00Z'}", false)]
 fn a_window_that_is_set_while_it_is_open_never_unpauses(#[case] status: &str, #[case] paused: bool) {
-    let manifest = cluster(&format!("spec: {{paused: true, activeWindow: {{from: '0 22 * * *', to: '0 6 * * *'}}}}\n{status}"));
+    let manifest = cluster(&format!(
+        "spec: {{paused: true, activeWindow: {{from: '0 22 * * *', to: '0 6 * * *'}}}}\n{status}"
+    ));
     let expectation = expect_cluster("own", &format!("{{spec: {{paused: {paused}}}}}"));
-    let output = run_text(&scenario(&format!("- wait: 1h\n{expectation}- wait: 48h\n{expectation}")), &manifest, &[]).exits(0);
+    let output =
+        run_text(&scenario(&format!("- wait: 1h\n{expectation}- wait: 48h\n{expectation}")), &manifest, &[])
+            .exits(0);
     assert_eq!(output.stdout.contains("never unpauses"), paused);
 }
 
@@ -107,11 +130,15 @@ fn a_window_overrules_an_unpause_by_hand() {
         "- settle\n- patch: {{kind: SveltosCluster, name: own, merge: {{spec: {{paused: false}}}}}}\n- settle\n{}",
         expect_cluster("own", "{spec: {paused: true}}")
     );
-    run_text(&scenario(&steps), &cluster("spec: {activeWindow: {from: '0 1 * * *', to: '0 2 * * *'}}"), &[]).exits(0);
+    run_text(&scenario(&steps), &cluster("spec: {activeWindow: {from: '0 1 * * *', to: '0 2 * * *'}}"), &[])
+        .exits(0);
 }
 
 #[rstest]
-#[case(cluster("spec: {kubeconfigSecretRef: {name: key, namespace: default}}"), "write `kubeconfigName: key`")]
+#[case(
+    cluster("spec: {kubeconfigSecretRef: {name: key, namespace: default}}"),
+    "write `kubeconfigName: key`"
+)]
 #[case(cluster("spec: {activeWindow: {from: soon, to: '0 2 * * *'}}"), "`soon` is not a cron schedule")]
 #[case(cluster("spec: {livenesChecks: []}"), "did you mean `livenessChecks`?")]
 fn a_doubtful_spec_gets_a_warning(#[case] manifest: String, #[case] warning: &str) {
@@ -123,7 +150,8 @@ fn a_doubtful_spec_gets_a_warning(#[case] manifest: String, #[case] warning: &st
 fn probes_are_linear_in_the_fleet_and_free_while_nothing_happens() {
     let work = |clusters: usize, wait: &str| {
         let spec = format!("spec: {{livenessChecks: {}}}", check("Node", "return {pass = true}"));
-        let fleet: String = (0..clusters).map(|number| cluster(&spec).replace("own", &format!("c{number}"))).collect();
+        let fleet: String =
+            (0..clusters).map(|number| cluster(&spec).replace("own", &format!("c{number}"))).collect();
         work_of(&format!("steps: [apply: {}, wait: {wait}]", json!({"manifest": fleet})))
     };
     assert_eq!(work(10, "72h"), work(10, "5m"));
@@ -131,9 +159,16 @@ fn probes_are_linear_in_the_fleet_and_free_while_nothing_happens() {
 }
 
 fn set_status(manifests: &str, steps: &str) -> Value {
-    let played = Folder::with(&[("s.yaml", &scenario(steps)), ("profiles.yaml", manifests)]).play("s.yaml", &[]);
+    let played =
+        Folder::with(&[("s.yaml", &scenario(steps)), ("profiles.yaml", manifests)]).play("s.yaml", &[]);
     played.output.exits(0);
-    played.state["management"].as_array().unwrap().iter().find(|object| object["kind"] == "ClusterSet").unwrap()["status"].clone()
+    played.state["management"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|object| object["kind"] == "ClusterSet")
+        .unwrap()["status"]
+        .clone()
 }
 
 fn names(references: &Value) -> Vec<&str> {
@@ -146,8 +181,14 @@ fn references(names: &[&str]) -> Value {
 
 #[test]
 fn a_set_fills_up_from_its_selector_and_then_from_its_references_in_order() {
-    let spec = format!("spec: {{maxReplicas: 2, clusterSelector: {{matchLabels: {{first: 'yes'}}}}, clusterRefs: {}}}", references(&["edge-2", "edge-1"]));
-    let status = set_status(&set(&spec), "- label: {clusters: edge-3, set: {first: 'yes'}}\n- settle\n- delete: {kind: ClusterSet, name: pool}\n- settle\n- apply: profiles.yaml\n- settle");
+    let spec = format!(
+        "spec: {{maxReplicas: 2, clusterSelector: {{matchLabels: {{first: 'yes'}}}}, clusterRefs: {}}}",
+        references(&["edge-2", "edge-1"])
+    );
+    let status = set_status(
+        &set(&spec),
+        "- label: {clusters: edge-3, set: {first: 'yes'}}\n- settle\n- delete: {kind: ClusterSet, name: pool}\n- settle\n- apply: profiles.yaml\n- settle",
+    );
     assert_eq!(names(&status["matchingClusterRefs"]), ["edge-3", "edge-2", "edge-1"]);
     assert_eq!(names(&status["selectedClusterRefs"]), ["edge-3", "edge-2"]);
 }
@@ -164,15 +205,20 @@ fn an_exported_set_keeps_its_clusters(#[values("edge-1", "edge-2", "edge-3")] se
 #[test]
 fn a_lower_max_replicas_drops_one_too_many_for_a_moment() {
     let manifests = set("spec: {maxReplicas: 3, clusterSelector: {matchLabels: {env: prod}}}");
-    let steps = "- settle\n- patch: {kind: ClusterSet, name: pool, merge: {spec: {maxReplicas: 2}}}\n- settle";
-    let played = Folder::with(&[("s.yaml", &scenario(steps)), ("profiles.yaml", &manifests)]).play("s.yaml", &[]);
-    let actions: Vec<_> = played.events("controller").skip(3).map(|event| event["action"].as_str().unwrap()).collect();
+    let steps =
+        "- settle\n- patch: {kind: ClusterSet, name: pool, merge: {spec: {maxReplicas: 2}}}\n- settle";
+    let played =
+        Folder::with(&[("s.yaml", &scenario(steps)), ("profiles.yaml", &manifests)]).play("s.yaml", &[]);
+    let actions: Vec<_> =
+        played.events("controller").skip(3).map(|event| event["action"].as_str().unwrap()).collect();
     assert_eq!(actions, ["drops the cluster", "drops the cluster", "selects the cluster"]);
 }
 
 #[test]
 fn a_failover_waits_for_the_resync() {
-    let manifests = set(&format!("spec: {{maxReplicas: 1, clusterRefs: {}}}", references(&["edge-1", "edge-2"]))) + &pooled();
+    let manifests =
+        set(&format!("spec: {{maxReplicas: 1, clusterRefs: {}}}", references(&["edge-1", "edge-2"])))
+            + &pooled();
     let steps = "- settle\n- fault: {clusters: edge-1, kind: unreachable}\n- wait: 9m\n\
                  - expect: [release: {clusters: edge-2, name: apps/web, absent: true}]\n- wait: 2m\n\
                  - expect: [release: {clusters: edge-2, name: apps/web}]";
@@ -183,6 +229,10 @@ fn a_failover_waits_for_the_resync() {
 fn a_set_among_the_cluster_refs_is_followed_with_a_warning() {
     let manifests = set(&format!("spec: {{maxReplicas: 1, clusterRefs: {}}}", references(&["edge-2"])))
         + &pooled().replace("setRefs: [pool]", "clusterRefs: [{kind: ClusterSet, name: pool}]");
-    let output = run_text(&scenario("- settle\n- expect: [release: {clusters: edge-2, name: apps/web}]"), &manifests, &[]);
+    let output = run_text(
+        &scenario("- settle\n- expect: [release: {clusters: edge-2, name: apps/web}]"),
+        &manifests,
+        &[],
+    );
     assert!(output.exits(0).stderr.contains("setRefs: [pool]"));
 }

@@ -35,8 +35,15 @@ fn run(manifests: &str, steps: &str) -> Output {
 #[case("{auto: {delay: 18h, promotionWindow: {from: '0 9 * * *', to: '0 17 * * *'}}}", "32h59m", "2m")]
 #[case("{auto: {delay: 10h, promotionWindow: {from: '0 9 * * *', to: '0 17 * * *'}}}", "10h", "2m")]
 #[case("{manual: {approved: true, delay: 1h}}", "1h", "2m")]
-fn the_next_stage_waits_for_the_delay_and_the_window(#[case] trigger: &str, #[case] held: &str, #[case] then: &str) {
-    let output = run(&promotion(&web("1.0.0", ""), trigger, ""), &format!("- wait: {held}\n{HELD}- wait: {then}\n{PROMOTED}"));
+fn the_next_stage_waits_for_the_delay_and_the_window(
+    #[case] trigger: &str,
+    #[case] held: &str,
+    #[case] then: &str,
+) {
+    let output = run(
+        &promotion(&web("1.0.0", ""), trigger, ""),
+        &format!("- wait: {held}\n{HELD}- wait: {then}\n{PROMOTED}"),
+    );
     assert!(output.exits(0).stdout.contains("Sveltos Enterprise"));
 }
 
@@ -66,7 +73,9 @@ fn an_approval_is_used_up_unless_it_is_to_stay(#[case] reset: &str, #[case] vers
         "- settle\n{PROMOTED}- patch: {{kind: ClusterPromotion, name: web, merge: {{spec: {{profileSpec: {chart}}}}}}}\n- settle\n\
          - expect: [release: {{clusters: edge-2, name: apps/web, version: {version}}}]"
     );
-    let output = run(&promotion(&web("1.0.0", ""), &format!("{{manual: {{approved: true, {reset}}}}}"), ""), &steps).exits(0);
+    let output =
+        run(&promotion(&web("1.0.0", ""), &format!("{{manual: {{approved: true, {reset}}}}}"), ""), &steps)
+            .exits(0);
     assert_eq!(output.stdout.contains("stage canary waits for approval"), reset.is_empty());
 }
 
@@ -85,14 +94,22 @@ fn what_is_deployed_for_the_checks_goes_once_they_pass() {
 
 #[rstest]
 fn deleting_a_promotion_takes_its_profiles_unless_they_are_preserved(#[values(false, true)] preserve: bool) {
-    let manifests = promotion(&web("1.0.0", ""), "null", &format!("  preserveClusterProfilesOnDelete: {preserve}"));
-    let steps = format!("- settle\n- delete: {{kind: ClusterPromotion, name: web}}\n- settle\n- expect: [release: {{name: apps/web, absent: {}}}]", !preserve);
+    let manifests =
+        promotion(&web("1.0.0", ""), "null", &format!("  preserveClusterProfilesOnDelete: {preserve}"));
+    let steps = format!(
+        "- settle\n- delete: {{kind: ClusterPromotion, name: web}}\n- settle\n- expect: [release: {{name: apps/web, absent: {}}}]",
+        !preserve
+    );
     run(&manifests, &steps).exits(0);
 }
 
 #[test]
 fn an_exported_promotion_goes_on_where_it_was() {
-    run(&promotion(&web("1.0.0", ""), "{manual: {}}", "status: {currentStageName: rest}"), &format!("- settle\n{PROMOTED}")).exits(0);
+    run(
+        &promotion(&web("1.0.0", ""), "{manual: {}}", "status: {currentStageName: rest}"),
+        &format!("- settle\n{PROMOTED}"),
+    )
+    .exits(0);
 }
 
 #[test]
@@ -112,15 +129,21 @@ fn a_wrong_promotion_stops_the_load(#[case] manifest: String, #[case] message: &
 
 #[test]
 fn the_questions_know_a_promotion() {
-    let folder = Folder::with(&[("s.yaml", &scenario("")), ("profiles.yaml", &promotion(&web("1.0.0", ""), "null", ""))]);
+    let folder = Folder::with(&[
+        ("s.yaml", &scenario("")),
+        ("profiles.yaml", &promotion(&web("1.0.0", ""), "null", "")),
+    ]);
     let ask = |question: &[&str]| folder.run(&[question, &["-f", "s.yaml"]].concat()).exits(0).stdout;
-    insta::assert_snapshot!([ask(&["get", "clusterpromotions"]), ask(&["tree", "ClusterPromotion/web"])].join("\n"));
+    insta::assert_snapshot!(
+        [ask(&["get", "clusterpromotions"]), ask(&["tree", "ClusterPromotion/web"])].join("\n")
+    );
 }
 
 #[test]
 fn a_stage_of_one_cluster_at_a_time_is_linear_in_the_fleet() {
     let work = |clusters: usize| {
-        let manifest = json!({"manifest": promotion(&format!("maxUpdate: 1\n{}", web("1.0.0", "")), "null", "")});
+        let manifest =
+            json!({"manifest": promotion(&format!("maxUpdate: 1\n{}", web("1.0.0", "")), "null", "")});
         let fleet = FLEET.replace("count: 3", &format!("count: {clusters}"));
         work_of(&format!("{fleet}steps:\n{FIRST}- apply: {manifest}\n- settle\n{PROMOTED}"))
     };

@@ -24,7 +24,7 @@ apiVersion: v1
 kind: ConfigMap
 metadata: {name: roles}
 data:
-  role.yaml: '{kind: Role, metadata: {namespace: apps}, rules: [{apiGroups: [apps], resources: [deployments], verbs: [get, list]}]}'
+  role.yaml: '{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: reader, namespace: apps}, rules: [{apiGroups: [apps], resources: [deployments], verbs: [get, list]}]}'
 ---
 apiVersion: lib.projectsveltos.io/v1beta1
 kind: RoleRequest

@@ -10,12 +10,15 @@ const ALL: &str = "{apiGroups: ['*'], resources: ['*'], verbs: ['*']}";
 const RAW: &str = "policyRefs: [{kind: ConfigMap, namespace: default, name: content}]";
 
 fn holder(name: &str, content: &str) -> String {
-    let holder = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"a": content}});
+    let holder =
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"a": content}});
     format!("---\n{holder}\n")
 }
 
 fn role(kind: &str, rules: &str) -> String {
-    format!("{{apiVersion: rbac.authorization.k8s.io/v1, kind: {kind}, metadata: {{name: own, namespace: apps}}, rules: [{rules}]}}")
+    format!(
+        "{{apiVersion: rbac.authorization.k8s.io/v1, kind: {kind}, metadata: {{name: own, namespace: apps}}, rules: [{rules}]}}"
+    )
 }
 
 fn request(name: &str, spec: &str) -> String {
@@ -26,12 +29,19 @@ fn request(name: &str, spec: &str) -> String {
 }
 
 fn granted(name: &str, source: &str) -> String {
-    request(name, &format!("serviceAccountNamespace: team, serviceAccountName: admin, roleRefs: [{{kind: ConfigMap, name: {source}}}]"))
+    request(
+        name,
+        &format!(
+            "serviceAccountNamespace: team, serviceAccountName: admin, roleRefs: [{{kind: ConfigMap, name: {source}}}]"
+        ),
+    )
 }
 
 fn tenant(spec: &str) -> String {
-    let labels = "projectsveltos.io/serviceaccount-namespace: team, projectsveltos.io/serviceaccount-name: admin";
-    profile("web", "env: prod", spec).replace("name: web}\nspec", &format!("name: web, labels: {{{labels}}}}}\nspec"))
+    let labels =
+        "projectsveltos.io/serviceaccount-namespace: team, projectsveltos.io/serviceaccount-name: admin";
+    profile("web", "env: prod", spec)
+        .replace("name: web}\nspec", &format!("name: web, labels: {{{labels}}}}}\nspec"))
         + &holder("content", "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: apps}}")
 }
 
@@ -40,7 +50,10 @@ fn run(manifests: &str, steps: &str) -> Output {
 }
 
 fn has_role(clusters: &str, present: bool) -> String {
-    format!("- expect: [object: {{clusters: {clusters}, kind: Role, namespace: apps, name: own, absent: {}}}]\n", !present)
+    format!(
+        "- expect: [object: {{clusters: {clusters}, kind: Role, namespace: apps, name: own, absent: {}}}]\n",
+        !present
+    )
 }
 
 fn with_all_rights() -> String {
@@ -50,17 +63,41 @@ fn with_all_rights() -> String {
 #[rstest]
 #[case("Role", ALL, RAW, "")]
 #[case("ClusterRole", ALL, RAW, "")]
-#[case("Role", "{apiGroups: [''], resources: [configmaps, namespaces], verbs: [get, create, patch]}", RAW, "")]
-#[case("Role", "{apiGroups: [''], resources: [configmaps, namespaces], verbs: [get, patch]}", RAW, "cannot create resource \"configmaps\"")]
-#[case("Role", "{apiGroups: [''], resources: [configmaps], verbs: ['*']}", RAW, "cannot get resource \"namespaces\"")]
+#[case(
+    "Role",
+    "{apiGroups: [''], resources: [configmaps, namespaces], verbs: [get, create, patch]}",
+    RAW,
+    ""
+)]
+#[case(
+    "Role",
+    "{apiGroups: [''], resources: [configmaps, namespaces], verbs: [get, patch]}",
+    RAW,
+    "cannot create resource \"configmaps\""
+)]
+#[case(
+    "Role",
+    "{apiGroups: [''], resources: [configmaps], verbs: ['*']}",
+    RAW,
+    "cannot get resource \"namespaces\""
+)]
 #[case("Role", "{apiGroups: [''], resources: [configmaps], verbs: ['*']}", &RAW.replace("}]", ", skipNamespaceCreation: true}]"), "")]
 #[case("Role", "{apiGroups: [apps], resources: ['*'], verbs: ['*']}", &web("1.0.0", ""), "cannot list resource \"secrets\"")]
 #[case("Role", ALL, &web("1.0.0", "").replace("Namespace: apps", "Namespace: other"), "in the namespace \"other\"")]
-#[case("Role", ALL, &format!("{RAW}\nvalidateHealths: [{{name: n, featureID: Resources, kind: Node}}]"), "cannot list resource \"nodes\"")]
-fn a_tenant_deploys_as_far_as_its_roles_go(#[case] kind: &str, #[case] rules: &str, #[case] spec: &str, #[case] refusal: &str) {
+#[case("Role", ALL, &format!("{RAW}\nvalidateHealths: [{{name: nodes, featureID: Resources, kind: Node}}]"), "cannot list resource \"nodes\"")]
+fn a_tenant_deploys_as_far_as_its_roles_go(
+    #[case] kind: &str,
+    #[case] rules: &str,
+    #[case] spec: &str,
+    #[case] refusal: &str,
+) {
     let manifests = granted("team", "roles") + &holder("roles", &role(kind, rules)) + &tenant(spec);
     let status = if refusal.is_empty() { "Provisioned" } else { "Failed" };
-    run(&manifests, &format!("- expect: [summary: {}]", json!({"profile": "web", "status": status, "message": refusal}))).exits(0);
+    run(
+        &manifests,
+        &format!("- expect: [summary: {}]", json!({"profile": "web", "status": status, "message": refusal})),
+    )
+    .exits(0);
 }
 
 #[test]
@@ -78,14 +115,25 @@ fn a_tenant_fails_until_it_has_a_request_and_follows_an_edit_of_its_roles() {
 #[test]
 fn a_chart_that_outruns_the_rights_gives_no_verdict() {
     let rules = "{apiGroups: [''], resources: [secrets], verbs: ['*']}";
-    let manifests = granted("team", "roles") + &holder("roles", &role("Role", rules)) + &tenant(&web("1.0.0", ""));
-    assert!(run(&manifests, "- expect: [release: {name: apps/web}]").exits(3).stdout.contains("cannot get resource \"deployments\""));
+    let manifests =
+        granted("team", "roles") + &holder("roles", &role("Role", rules)) + &tenant(&web("1.0.0", ""));
+    assert!(
+        run(&manifests, "- expect: [release: {name: apps/web}]")
+            .exits(3)
+            .stdout
+            .contains("cannot get resource \"deployments\"")
+    );
 }
 
 #[test]
 fn a_question_without_the_request_does_not_know_the_rights() {
     let cluster = "---\n{apiVersion: lib.projectsveltos.io/v1beta1, kind: SveltosCluster, metadata: {name: a, labels: {env: prod}}}";
-    let output = Folder::with(&[("m.yaml", &(tenant(RAW) + cluster))]).run(&["get", "clustersummaries", "-f", "m.yaml"]);
+    let output = Folder::with(&[("m.yaml", &(tenant(RAW) + cluster))]).run(&[
+        "get",
+        "clustersummaries",
+        "-f",
+        "m.yaml",
+    ]);
     assert!(output.stderr.contains("the rights of tenant team/admin"), "{}", output.stderr);
 }
 
@@ -99,12 +147,21 @@ fn what_two_requests_share_goes_with_the_last() {
 #[test]
 fn one_role_from_two_sources_is_a_conflict() {
     let manifests = with_all_rights() + &granted("other", "more") + &holder("more", &role("Role", ""));
-    assert!(run(&manifests, "").exits(0).stdout.contains("conflict: Role apps/own is deployed because of ConfigMap default/more"));
+    assert!(
+        run(&manifests, "")
+            .exits(0)
+            .stdout
+            .contains("conflict: Role apps/own is deployed because of ConfigMap default/more")
+    );
 }
 
 #[test]
 fn a_paused_cluster_gets_nothing_and_loses_nothing() {
-    let pause = |cluster: &str, paused: bool| format!("- patch: {{kind: SveltosCluster, name: {cluster}, merge: {{spec: {{paused: {paused}}}}}}}\n- settle\n");
+    let pause = |cluster: &str, paused: bool| {
+        format!(
+            "- patch: {{kind: SveltosCluster, name: {cluster}, merge: {{spec: {{paused: {paused}}}}}}}\n- settle\n"
+        )
+    };
     let steps = [
         pause("edge-1", true),
         format!("- apply: {}\n- settle\n", json!({"manifest": with_all_rights()})),
@@ -124,27 +181,46 @@ fn a_paused_cluster_gets_nothing_and_loses_nothing() {
 #[case("- fault: {kind: unreachable}\n", "- wait: 1h\n- heal: {}\n")]
 #[case("", "- wait: 30ms\n- restart\n")]
 fn the_roles_arrive_after_an_outage_or_a_restart(#[case] before: &str, #[case] after: &str) {
-    let steps = format!("{before}- apply: {}\n{after}- settle\n{}", json!({"manifest": with_all_rights()}), has_role("[edge-1, edge-3]", true));
+    let steps = format!(
+        "{before}- apply: {}\n{after}- settle\n{}",
+        json!({"manifest": with_all_rights()}),
+        has_role("[edge-1, edge-3]", true)
+    );
     run(&holder("unrelated", ""), &steps).exits(0);
 }
 
 #[test]
 fn a_reference_may_be_a_template_over_the_cluster() {
-    let manifests = granted("team", "'roles-{{ .Cluster.metadata.name }}'") + &holder("roles-edge-2", &role("Role", ALL));
+    let manifests =
+        granted("team", "'roles-{{ .Cluster.metadata.name }}'") + &holder("roles-edge-2", &role("Role", ALL));
     run(&manifests, &(has_role("edge-1", false) + &has_role("edge-2", true))).exits(0);
 }
 
 #[test]
 fn the_old_spelling_does_what_its_page_says_with_warnings() {
-    let manifests = request("team", "admin: lead, roleRefs: [{kind: Role, namespace: apps, name: own}]") + "---\n" + &role("Role", ALL);
-    let steps = [has_role("edge-1", true), "- label: {clusters: edge-1, remove: [env]}\n- settle\n".into(), has_role("edge-1", false)];
+    let manifests = request("team", "admin: lead, roleRefs: [{kind: Role, namespace: apps, name: own}]")
+        + "---\n"
+        + &role("Role", ALL);
+    let steps = [
+        has_role("edge-1", true),
+        "- label: {clusters: edge-1, remove: [env]}\n- settle\n".into(),
+        has_role("edge-1", false),
+    ];
     let warnings = run(&manifests, &steps.concat()).exits(0).stderr;
-    assert!(warnings.contains("serviceAccountName: lead") && warnings.contains("write `kind: ConfigMap`"), "{warnings}");
+    assert!(
+        warnings.contains("serviceAccountName: lead") && warnings.contains("write `kind: ConfigMap`"),
+        "{warnings}"
+    );
 }
 
 #[test]
 fn a_request_needs_its_account() {
-    assert!(run(&request("team", "serviceAccountName: a"), "").exits(2).stderr.contains("spec.serviceAccountNamespace is missing"));
+    assert!(
+        run(&request("team", "serviceAccountName: a"), "")
+            .exits(2)
+            .stderr
+            .contains("spec.serviceAccountNamespace is missing")
+    );
 }
 
 #[test]
@@ -166,7 +242,10 @@ fn the_questions_know_a_request() {
 fn requests_are_linear_in_the_fleet() {
     let work = |clusters: usize| {
         let fleet = FLEET.replace("count: 3", &format!("count: {clusters}"));
-        work_of(&format!("{fleet}steps: [apply: {}, settle, wait: 72h]", json!({"manifest": with_all_rights()})))
+        work_of(&format!(
+            "{fleet}steps: [apply: {}, settle, wait: 72h]",
+            json!({"manifest": with_all_rights()})
+        ))
     };
     let (small, large) = (work(30), work(300));
     assert!(large <= small * 11, "{small} operations for 30 clusters, {large} for 300");

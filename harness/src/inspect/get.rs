@@ -167,7 +167,8 @@ impl Settled {
             "ClusterProfile" | "Profile" => {
                 vec![age, ("CLUSTERS", items(&status["matchingClusters"]).count().to_string())]
             }
-            _ => super::automation::cells(kind, object),
+            _ => super::governance::cells(kind, object)
+                .unwrap_or_else(|| super::automation::cells(kind, object)),
         }
     }
 

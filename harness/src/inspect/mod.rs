@@ -2,6 +2,7 @@
 
 mod automation;
 mod get;
+mod governance;
 mod render;
 mod show;
 mod tree;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fleet_twin_engine::Problem;
-use fleet_twin_engine::api::{ObjectKey, Selector, items};
+use fleet_twin_engine::api::items;
 use serde_json::Value;
 
 use super::{Settled, path, text};
@@ -29,12 +29,22 @@ pub struct Filter {
     pub cluster: Option<String>,
     /// Its name, with or without the kind.
     pub profile: Option<String>,
+    /// Of a tenant's ServiceAccount.
+    pub account_namespace: Option<String>,
+    /// Of a tenant's ServiceAccount.
+    pub account_name: Option<String>,
 }
 
 type Rows = Vec<Vec<String>>;
 
 impl Filter {
-    fn has_cluster(&self, cluster: &str) -> bool {
+    pub(super) fn has_admin(&self, admin: &str) -> bool {
+        let (namespace, name) = admin.split_once('/').unwrap_or(("default", admin));
+        self.account_namespace.as_ref().is_none_or(|wanted| wanted == namespace)
+            && self.account_name.as_ref().is_none_or(|wanted| wanted == name)
+    }
+
+    pub(super) fn has_cluster(&self, cluster: &str) -> bool {
         let (namespace, name) = cluster.split_once('/').unwrap_or_default();
         self.namespace.as_ref().is_none_or(|wanted| wanted == namespace)
             && self.cluster.as_ref().is_none_or(|wanted| wanted == name || wanted == cluster)
@@ -235,72 +245,6 @@ impl Settled {
             rows.collect::<Rows>()
         };
         self.of_kind("HealthCheckReport").flat_map(of_report).collect()
-    }
-
-    /// A row for each rule of the roles that a RoleRequest grants on each cluster that it selects.
-    fn admin_rbac(&self, filter: &Filter) -> Rows {
-        let mut rows = Rows::new();
-        for spec in self.of_kind("RoleRequest").map(|request| &request["spec"]) {
-            let written = &spec["clusterSelector"];
-            let selector = written.as_str().map_or_else(
-                || serde_json::from_value(written.clone()).ok(),
-                |text| text.parse::<Selector>().ok(),
-            );
-            let admin = spec["admin"].as_str().map_or(
-                format!("{}/{}", text(&spec["serviceAccountNamespace"]), text(&spec["serviceAccountName"])),
-                String::from,
-            );
-            for cluster in self.of_kind("SveltosCluster").chain(self.of_kind("Cluster")) {
-                let (name, labels) = (
-                    path(&cluster["metadata"]),
-                    serde_json::from_value(cluster["metadata"]["labels"].clone()).unwrap_or_default(),
-                );
-                if !filter.has_cluster(&name)
-                    || !selector.as_ref().is_some_and(|selector| selector.matches(&labels))
-                {
-                    continue;
-                }
-                for role in items(&spec["roleRefs"])
-                    .flat_map(|reference| self.roles_in(reference, &cluster["metadata"]["namespace"]))
-                {
-                    let namespace = if role["kind"] == "ClusterRole" {
-                        "*".into()
-                    } else {
-                        text(&role["metadata"]["namespace"])
-                    };
-                    rows.extend(items(&role["rules"]).map(|rule| {
-                        let lists = ["apiGroups", "resources", "resourceNames", "verbs"]
-                            .map(|field| items(&rule[field]).map(text).collect::<Vec<_>>().join(","));
-                        [format!("{}:{name}", text(&cluster["kind"])), admin.clone(), namespace.clone()]
-                            .into_iter()
-                            .chain(lists)
-                            .collect()
-                    }));
-                }
-            }
-        }
-        rows
-    }
-
-    /// The roles in a ConfigMap. Those in a Secret are Secret data, and stay out.
-    fn roles_in(&self, reference: &Value, cluster_namespace: &Value) -> Vec<Value> {
-        let namespace = text(reference.get("namespace").unwrap_or(cluster_namespace));
-        let key = ObjectKey::new("", "ConfigMap", &namespace, &text(&reference["name"]));
-        let holder = self
-            .management_view()
-            .and_then(|view| view.objects.get(&key))
-            .filter(|_| reference["kind"] == "ConfigMap");
-        let texts = holder
-            .and_then(|holder| holder.manifest.body()["data"].as_object())
-            .into_iter()
-            .flat_map(|data| data.values());
-        let documents = texts.flat_map(|value| {
-            fleet_twin_yaml::read(&fleet_twin_yaml::Source::file("", &text(value))).unwrap_or_default()
-        });
-        documents
-            .map(|document| document.value)
-            .filter(|role| role["kind"] == "Role" || role["kind"] == "ClusterRole")
-            .collect()
     }
 }
 

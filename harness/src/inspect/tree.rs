@@ -28,7 +28,7 @@ impl Settled {
             .iter()
             .flat_map(|(holdings, clusters)| holdings.iter().map(move |holding| (holding, clusters)))
             .collect();
-        let offspring = self.offspring(&key);
+        let offspring = [self.offspring(&key), self.grants(&key)].concat();
         for (index, child) in offspring.iter().enumerate() {
             let is_last = branches.is_empty() && index + 1 == offspring.len();
             lines.push(format!("{} {child}", if is_last { "└─" } else { "├─" }));
@@ -86,6 +86,7 @@ impl Settled {
                 (key.kind.ends_with("Profile") && **profile == key.path())
                     || self.uses_set(profile, key)
                     || self.generates(key, profile)
+                    || self.brings(key, profile, cluster)
             }
         };
         let mut holdings: Holdings = cluster

@@ -24,7 +24,7 @@ pub(crate) use self::cluster::{Cluster, NodeGroups};
 use self::field::Field;
 use crate::files::Files;
 
-const GROUP: &str = "infra.k8smgmt.io";
+pub(crate) const GROUP: &str = "infra.k8smgmt.io";
 const CLUSTER_CONFIG_GROUP: &str = "rafay.io";
 const DEFAULT_PROJECT: &str = "defaultproject";
 
@@ -174,6 +174,11 @@ pub(crate) fn read(
         json!({"name": name, "namespace": slug(&project), "labels": metadata.key("labels").labels()?});
     let body = json!({"apiVersion": format!("{GROUP}/v3"), "kind": format!("{kind:?}"), "metadata": metadata, "spec": spec});
     Manifest::new(body, origin.clone(), hidden).map(Some)
+}
+
+/// The key of the label and of the annotation by which a cluster gets an add-on's profile.
+pub(crate) fn mark(profile: &str) -> String {
+    format!("addons.fleet-twin.io/{profile}")
 }
 
 /// The text as it may stand in a Kubernetes name.

@@ -14,7 +14,7 @@ pub(in crate::lint) const LONGEST_OBJECT_NAME: usize = 253;
 const LONGEST_LABEL: usize = 63;
 
 /// The rule for each warning of the loader, by a part of its cause. Any other tells of something unread.
-const WARNINGS: [(&str, Rule); 8] = [
+const WARNINGS: [(&str, Rule); 10] = [
     ("unknown field ", Rule::UnknownField),
     ("reads a quoted maxUpdate", Rule::MaxUpdateQuoted),
     (" is also defined at ", Rule::DuplicateObject),
@@ -23,6 +23,8 @@ const WARNINGS: [(&str, Rule); 8] = [
     (" has no transitionFrom ", Rule::OutdatedApi),
     (" has no kind ", Rule::InvalidObject),
     ("Sveltos ignores", Rule::UnknownField),
+    (" is not labelled as a CNI", Rule::InvalidContent),
+    (" lacks values that Calico needs", Rule::InvalidContent),
 ];
 
 pub(super) fn check(repository: &Repository<'_>, findings: &mut Findings) {

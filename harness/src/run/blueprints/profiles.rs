@@ -14,7 +14,7 @@ use fleet_twin_yaml::Origin;
 use serde_json::{Value, json};
 
 use super::catalog::{Catalog, Part};
-use crate::rafay::{Addon, Chart, Content, Version, slug};
+use crate::rafay::{Addon, Chart, Content, Version, mark, slug};
 
 /// A profile, and the content that a cluster gets from it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -39,11 +39,6 @@ pub(super) struct Profiles {
     written: BTreeMap<[Name; 3], Option<Arc<Addon>>>,
     /// Objects that the management cluster has yet to get.
     pub unapplied: Vec<Arc<Manifest>>,
-}
-
-/// The key of a profile's label and annotation.
-pub(super) fn mark(profile: &str) -> String {
-    format!("addons.fleet-twin.io/{profile}")
 }
 
 impl Target {

@@ -12,8 +12,8 @@ use fleet_twin_yaml::Origin;
 use serde_json::{Value, json};
 
 use super::catalog::{Catalog, Obstacle, Part};
-use super::profiles::{Assignment, Profiles, Target, mark};
-use crate::rafay::{Addon, Cluster, Cni, Content, NodeGroups, Version};
+use super::profiles::{Assignment, Profiles, Target};
+use crate::rafay::{Addon, Cluster, Cni, Content, NodeGroups, Version, mark};
 use crate::view::ClusterView;
 
 /// The DaemonSet of the AWS VPC CNI, in `kube-system`.
