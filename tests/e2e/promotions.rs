@@ -53,6 +53,13 @@ fn a_stage_that_fails_holds_the_next_back() {
 }
 
 #[test]
+fn a_stage_whose_profile_is_refused_leaves_the_fleet_blocked() {
+    let manifest = promotion(&web("1.0.0", ""), "null", "").replace("rest", "Rest");
+    let report = run(&manifest, "- settle").exits(0).stdout;
+    assert!(report.contains("- ClusterPromotion web: ") && report.contains("RFC 1123"), "{report}");
+}
+
+#[test]
 fn a_paused_cluster_holds_a_new_version_back() {
     let steps = format!(
         "- settle\n- patch: {{kind: SveltosCluster, name: edge-1, merge: {{spec: {{paused: true}}}}}}\n- apply: {}\n- settle\n\

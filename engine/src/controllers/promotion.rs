@@ -52,6 +52,8 @@ enum Phase {
     Verifying(Wait),
     /// Only the approval or the window is lacking.
     Gated,
+    /// A profile could not be written, for this reason.
+    Refused(Name),
     Done,
 }
 
@@ -164,7 +166,11 @@ impl State {
                 .for_each(|key| self.delete(key, Writer::Controller));
             return self.set_stall(ClusterId::MANAGEMENT, &key, None);
         }
-        let stall = self.promote(id, &promotion).unwrap_or_else(|problem| Some(problem.to_string().into()));
+        let stall = self.promote(id, &promotion).unwrap_or_else(|problem| {
+            let reason = Name::from(problem.to_string());
+            self.pipeline(id).phase = Phase::Refused(reason.clone());
+            Some(reason)
+        });
         self.set_stall(ClusterId::MANAGEMENT, &key, stall);
         let pipeline = self.pipeline(id);
         let stage = promotion.stages.get(pipeline.stage).map(|stage| &stage.name);
@@ -231,6 +237,7 @@ impl State {
                     self.pipeline(id).reached[index]["currentStatusDescription"] = "is promoted".into();
                     self.start_stage(id, index + 1)?;
                 }
+                Phase::Refused(reason) => return Ok(Some(reason)),
                 Phase::Done => return Ok(None),
             }
         }

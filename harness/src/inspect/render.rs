@@ -35,7 +35,11 @@ impl Settled {
             if self.show_secrets { object.applied.body().clone() } else { object.applied.masked() }
         };
         for (place, object) in self.raw_objects(cluster) {
-            let owner = object.stamp.as_ref().and_then(|stamp| stamp.owner()).map_or("nobody", |owner| owner);
+            let is_granted =
+                !object.applied.body()["metadata"]["labels"]["projectsveltos.io/role-request"].is_null();
+            let otherwise = if is_granted { "a RoleRequest" } else { "nobody" };
+            let owner =
+                object.stamp.as_ref().and_then(|stamp| stamp.owner()).map_or(otherwise, |owner| owner);
             add(format!("From {}, by {owner}{place}", object.applied.origin()), &shown(object));
         }
         for (key, release) in &cluster.releases {
