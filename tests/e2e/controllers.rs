@@ -171,6 +171,25 @@ mod events {
     }
 
     #[test]
+    fn a_secret_elsewhere_in_the_cluster_masks_nothing_that_is_generated() {
+        let secret = json!({
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "type": "addons.projectsveltos.io/cluster-profile",
+            "metadata": {"name": "s"},
+            "stringData": {"content": "{apiVersion: v1, kind: Service, metadata: {name: vault, namespace: apps}}"},
+        });
+        let manifests = format!(
+            "{POLICIES}---\n{secret}\n{}",
+            profile("vault", "env: prod", "policyRefs: [{kind: Secret, name: s}]")
+        );
+        let played = play(&manifests, &("- settle\n".to_owned() + &inside("edge-1", SERVICES) + "- settle"));
+        let objects = played.state["clusters"][0]["objects"].as_array().unwrap();
+        let policy = objects.iter().find(|object| object["metadata"]["name"] == "open-shop").unwrap();
+        assert_eq!(policy["spec"]["podSelector"]["matchLabels"], json!({"app": "shop"}));
+    }
+
+    #[test]
     fn collected_secrets_reach_the_cluster_and_no_output() {
         let source = "{collectResources: true, resourceSelectors: [{group: '', version: v1, kind: Secret, namespace: vault}]}";
         let trigger = format!(
@@ -280,6 +299,24 @@ mod loops {
             &(inside("edge-1", SERVICES) + "- settle"),
             &links,
         );
+    }
+
+    #[test]
+    fn a_trigger_that_follows_a_long_rollout_does_not_flap() {
+        let source = "{resourceSelectors: [{group: '', version: v1, kind: Pod, namespace: data}]}";
+        let trigger = "{sourceClusterSelector: {matchLabels: {env: prod}}, eventSourceName: s, oneForEvent: true, policyRefs: [{kind: ConfigMap, name: c}]}";
+        let exporter = DATABASE.replace(
+            "name: db, namespace: data",
+            "name: 'of-{{ .MatchingResource.Name }}', namespace: metrics",
+        );
+        let manifests = object("EventSource", "s", source)
+            + &object("EventTrigger", "t", trigger)
+            + &content("c", &exporter);
+        let steps = inside("edge-1", &DATABASE.replace("  serviceName", "  replicas: 40\n  serviceName"))
+            + "- settle\n- expect: [pods: {clusters: edge-1, namespace: metrics, ready: 40}]";
+        let played = play(&manifests, &steps);
+        assert!(times(&played, "generated", |_| true).last().unwrap() > &100.0);
+        played.output.exits(0);
     }
 
     #[test]

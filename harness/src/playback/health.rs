@@ -66,6 +66,8 @@ impl Health {
         summaries
             .chain(pods)
             .chain((is_cut_off && is_watched).then_some(Self::Failed))
+            .chain((!cluster.stalls.is_empty()).then_some(Self::Blocked))
+            .chain(cluster.unknown(&UnknownScope::Cluster).map(|_| Self::Unknown))
             .max()
             .unwrap_or_default()
     }

@@ -9,11 +9,13 @@ use crate::api::cluster::structured_selector;
 use crate::api::reference::ObjectRef;
 use crate::api::{ClusterChoice, Manifest, ObjectKey, Selector, kinds, parse_at};
 use crate::event::Channel;
-use crate::{Name, Problem};
+use crate::{Digest, Name, Problem};
 
 #[derive(Debug)]
 pub(crate) struct ClusterHealthCheck {
     pub manifest: Arc<Manifest>,
+    /// Equal for equal specs.
+    pub digest: Digest,
     pub choice: ClusterChoice,
     pub liveness: Vec<Liveness>,
     pub recipients: Vec<Recipient>,
@@ -70,6 +72,7 @@ impl ClusterHealthCheck {
         }
         Ok(Self {
             manifest: manifest.clone(),
+            digest: Digest::of(&manifest.body()["spec"]),
             choice: ClusterChoice::new(&spec.cluster_selector, &[], &Name::default()),
             liveness: spec.liveness_checks,
             recipients: spec.notifications,

@@ -59,14 +59,17 @@ impl fmt::Display for HealthStatus {
 
 impl Matched {
     pub fn of(object: Value, collected: bool) -> Self {
+        Self { reference: Self::reference_to(&object), content: collected.then_some(object) }
+    }
+
+    pub fn reference_to(object: &Value) -> Reference {
         let text = |value: &Value| Name::from(value.as_str().unwrap_or_default());
-        let reference = Reference {
+        Reference {
             kind: text(&object["kind"]),
             namespace: text(&object["metadata"]["namespace"]),
             name: text(&object["metadata"]["name"]),
             api_version: text(&object["apiVersion"]),
-        };
-        Self { reference, content: collected.then_some(object) }
+        }
     }
 }
 

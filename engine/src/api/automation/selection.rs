@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::api::check::{CelRule, LabelFilter};
-use crate::api::{Labels, Selector, parse_at};
+use crate::api::{Labels, ObjectKey, Selector, kinds, parse_at};
 use crate::job::ListRequest;
 use crate::{Name, Problem};
 
@@ -98,6 +98,21 @@ impl ResourceSelector {
             && metadata["deletionTimestamp"].is_null()
             && self.label_filters.iter().all(|filter| filter.holds(object))
             && (self.selector.is_empty() || self.selector.matches(&labels()))
+    }
+
+    /// Whether it may admit the stored object with this key, or that workload's pods. A deleted one has no content.
+    pub fn may_admit(&self, key: &ObjectKey, content: Option<&Value>) -> bool {
+        let fits = match self.kind == "Pod" && kinds::is_workload(&key.kind) {
+            true => {
+                !self.name.is_empty()
+                    || content.is_none_or(|workload| self.admits(&workload["spec"]["template"]))
+            }
+            false => {
+                key.kind == self.kind
+                    && content.map_or(self.name.is_empty() || self.name == key.name, |it| self.admits(it))
+            }
+        };
+        fits && (self.namespace.is_empty() || self.namespace == key.namespace)
     }
 
     /// The text of its script and of its rules.

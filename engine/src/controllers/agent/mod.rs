@@ -9,6 +9,7 @@ mod cloud_events;
 mod evaluate;
 mod given;
 mod reports;
+mod secrecy;
 mod server_fields;
 mod survey;
 
@@ -39,8 +40,7 @@ pub(super) struct Agents {
     /// The reports in the input: by their own key, and by what they are about.
     given_keys: BTreeMap<Arc<ObjectKey>, (ClusterId, ObjectKey)>,
     given: BTreeMap<(ClusterId, ObjectKey), Arc<Report>>,
-    /// What Secrets put into the objects of each cluster. A listing does not say.
-    hidden: BTreeMap<ClusterId, BTreeMap<Arc<ObjectKey>, Hidden>>,
+    secrecy: secrecy::Secrecy,
     /// For each cluster, the first profile whose work there is unknown.
     unknown_profiles: BTreeMap<ClusterId, Name>,
 }
@@ -174,24 +174,26 @@ impl State {
         self.schedule_agent(cluster);
     }
 
-    /// Returns whether the change is to an object that some source looks at.
+    /// Returns whether the change is to an object that some source may select.
     pub(super) fn agent_observe(&mut self, cluster: ClusterId, change: &Change) -> bool {
         let agents = &mut self.controllers.agents;
-        if let Change::Resource { key, object: Some(object), .. } = change
-            && !object.manifest.hidden().is_empty()
-        {
-            agents.hidden.entry(cluster).or_default().insert(key.clone(), object.manifest.hidden().clone());
+        if let Change::Resource { object: Some(object), .. } = change {
+            agents.secrecy.observe(cluster, object);
         }
         let Some(agent) = agents.clusters.get_mut(&cluster) else { return false };
-        let mut touched = false;
+        let (mut touched, mut selected) = (false, false);
         for watch in agent.watches.values_mut().filter(|watch| watch.is_touched_by(change)) {
             (watch.marked, watch.marked_at, touched) = (true, self.now, true);
+            if let Change::Resource { key, object, .. } = change {
+                let content = object.as_ref().map(|object| object.manifest.body());
+                selected |= watch.source.selectors.iter().any(|selector| selector.may_admit(key, content));
+            }
         }
         if touched || agent.failures > 0 {
             agent.failures = 0;
             self.schedule_agent(cluster);
         }
-        touched
+        selected
     }
 
     /// What a profile does in the cluster is unknown, and so is what the agent would find there.

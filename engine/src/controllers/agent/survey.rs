@@ -97,11 +97,16 @@ impl State {
             if !unanswered && !std::mem::replace(&mut watch.installed, true) {
                 self.show_source(cluster, source, true);
             }
-            let findings = match listings {
-                Ok(listings) => self.evaluate(cluster, source, listings),
-                Err(error) => Err(error.clone().into()),
+            let (findings, hidden) = match listings {
+                Ok(listings) => {
+                    let findings = self.evaluate(cluster, source, listings);
+                    let hidden =
+                        self.controllers.agents.secrecy.of(cluster, source, listings, findings.as_ref().ok());
+                    (findings, hidden)
+                }
+                Err(error) => (Err(error.clone().into()), Hidden::default()),
             };
-            self.record_evaluation(cluster, source, findings);
+            self.record_evaluation(cluster, source, findings, hidden);
         }
         self.schedule_agent(cluster);
     }
@@ -112,15 +117,12 @@ impl State {
         cluster: ClusterId,
         source: &Source,
         findings: Result<Findings, Failure>,
+        hidden: Hidden,
     ) {
-        let agents = &mut self.controllers.agents;
-        let of_cluster = agents.hidden.get(&cluster).into_iter().flat_map(BTreeMap::values);
-        let hidden = of_cluster.fold(Hidden::default(), |all, hidden| all.union(hidden));
-        let Some(watch) = agents.watch_mut(cluster, source.key()) else { return };
+        let Some(watch) = self.controllers.agents.watch_mut(cluster, source.key()) else { return };
         let failure = match findings {
             Ok(findings) => {
                 let is_news = watch.collected.as_ref().is_none_or(|known| known.findings != findings);
-                let hidden = hidden.union(&secret_data(&findings));
                 watch.pending = is_news.then(|| Arc::new(Outcome { findings, hidden }));
                 None
             }
@@ -168,18 +170,4 @@ impl State {
         }
         self.schedule_agent(cluster);
     }
-}
-
-/// The data of the collected Secrets, as it is stored and as it reads.
-fn secret_data(findings: &Findings) -> Hidden {
-    use base64::prelude::{BASE64_STANDARD, Engine as _};
-    let secrets = findings.objects().filter(|object| object.reference.kind == "Secret");
-    let values = secrets
-        .filter_map(|secret| secret.content.as_ref()?["data"].as_object())
-        .flat_map(|data| data.values());
-    let spellings = |stored: &Value| {
-        let bytes = BASE64_STANDARD.decode(stored.as_str().unwrap_or_default()).unwrap_or_default();
-        [stored.clone(), String::from_utf8_lossy(&bytes).into()]
-    };
-    Hidden::scalars(&values.flat_map(spellings).collect(), "")
 }

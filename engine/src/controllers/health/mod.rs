@@ -11,11 +11,12 @@ use serde_json::{Value, json};
 
 use super::{CANNOT_PROCEED, Progress, Wake};
 use crate::api::{
-    ClusterHealthCheck, Feature, Findings, HealthStatus, Liveness, LivenessKind, ObjectKey, without_empty,
+    ClusterHealthCheck, Feature, Findings, HealthStatus, Hidden, Liveness, LivenessKind, ObjectKey,
+    without_empty,
 };
 use crate::event::{Change, ClusterId, FeatureStatus, Unknown, UnknownScope};
 use crate::state::State;
-use crate::{Name, Span, Time, World};
+use crate::{Digest, Name, Span, Time, World};
 
 /// When the controller looks at a deployment of its own again, unless something wakes it sooner.
 const RETRY: Span = Span::seconds(20);
@@ -33,6 +34,8 @@ pub(super) struct Health {
 
 /// One ClusterHealthCheck on one cluster.
 struct Entry {
+    /// The spec that is being deployed, and since when.
+    spec: Digest,
     since: Time,
     progress: Progress,
     /// None until the first evaluation.
@@ -78,6 +81,7 @@ impl State {
             if self.is_chosen(&check.choice, cluster) {
                 let (now, progress, deliveries) = (self.now, Progress::Provisioning(None), BTreeMap::new());
                 let fresh = Entry {
+                    spec: check.digest,
                     since: now,
                     progress,
                     conditions: None,
@@ -100,6 +104,9 @@ impl State {
         let Some(mut entries) = self.controllers.health.entries.remove(&cluster) else { return };
         for (key, entry) in &mut entries {
             let check = self.controllers.health.checks[key].clone();
+            if std::mem::replace(&mut entry.spec, check.digest) != check.digest {
+                (entry.since, entry.progress) = (self.now, Progress::Provisioning(None));
+            }
             entry.progress = self.health_progress(cluster, &check, entry);
             let is_known = check
                 .sources()
@@ -178,7 +185,7 @@ impl State {
                 let watch =
                     liveness.source().and_then(|source| self.controllers.agents.watch(cluster, &source));
                 match watch.and_then(|watch| watch.collected.as_deref()) {
-                    Some(outcome) => unhealthy(&outcome.findings).map(|text| outcome.hidden.mask_text(&text)),
+                    Some(outcome) => unhealthy(&outcome.findings, &outcome.hidden),
                     None => Some(String::new()),
                 }
             }
@@ -231,7 +238,7 @@ impl State {
 }
 
 /// None if every entry is healthy.
-fn unhealthy(findings: &Findings) -> Option<String> {
+fn unhealthy(findings: &Findings, hidden: &Hidden) -> Option<String> {
     let Findings::Health(entries) = findings else { return None };
     let mut text = String::new();
     for entry in entries.iter().filter(|entry| entry.status != HealthStatus::Healthy) {
@@ -241,7 +248,7 @@ fn unhealthy(findings: &Findings) -> Option<String> {
             object.kind, object.namespace, object.name, entry.status
         );
         if !entry.message.is_empty() {
-            text += &format!("Message: {}{BREAK}", entry.message);
+            text += &format!("Message: {}{BREAK}", hidden.mask_text(&entry.message));
         }
     }
     (!text.is_empty()).then_some(text)

@@ -173,7 +173,10 @@ impl<'a> Instance<'a> {
             Some(original) if original.annotation(INSTANTIATE).is_some() => {
                 self.copy(&original, self.occasion.labels.clone(), None)?
             }
-            None if missing == Missing::IsLeftOut => return Ok(*entry = Value::Null),
+            None if missing == Missing::IsLeftOut => {
+                *entry = Value::Null;
+                return Ok(());
+            }
             _ => key,
         };
         json_patch::merge(entry, &json!({"namespace": target.namespace, "name": target.name}));
