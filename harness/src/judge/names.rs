@@ -24,7 +24,7 @@ pub(super) fn vet(check: &Check, origin: &Origin, fleet: &Fleet) -> Result<(), P
             release(&check.name, &origin.key("name"), fleet)?;
             check.owner.as_ref().map_or(Ok(()), |owner| profile(owner, &origin.key("owner"), fleet))
         }
-        Check::Notification(_) => super::notification::vet(check, &origin, fleet),
+        Check::Notification(check) => super::notification::vet(check, &origin, fleet),
         // Any other number cannot hold by mistake.
         Check::Pods(check) if check.ready == 0 => workload(&check.namespace, &check.workload, &origin, fleet),
         Check::Object(crate::scenario::ObjectCheck { kind, .. })

@@ -6,7 +6,7 @@ use fleet_twin_yaml::Origin;
 
 use super::Finding;
 use crate::report::phrases;
-use crate::scenario::{Check, NotificationCheck};
+use crate::scenario::NotificationCheck;
 use crate::view::{ClusterView, Fleet};
 use crate::words::count;
 
@@ -43,8 +43,7 @@ pub(super) fn evaluate(check: &NotificationCheck, cluster: &ClusterView) -> Find
 }
 
 /// That nothing was sent by a sender that never was would hold by mistake.
-pub(super) fn vet(check: &Check, origin: &Origin, fleet: &Fleet) -> Result<(), Problem> {
-    let Check::Notification(check) = check else { return Ok(()) };
+pub(super) fn vet(check: &NotificationCheck, origin: &Origin, fleet: &Fleet) -> Result<(), Problem> {
     let all = fleet.automation.recipients.iter();
     let of_sender: Vec<_> =
         all.clone().filter(|(sender, _)| allows(check.cluster_health_check.as_ref(), sender)).collect();
