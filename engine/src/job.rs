@@ -43,6 +43,8 @@ pub enum Operation {
         release: ReleaseKey,
         /// Whether its revisions stay.
         keep_history: bool,
+        /// The profile's entry for it, whose options apply; none for a release that has left the list.
+        entry: Option<Arc<ReleaseRequest>>,
     },
     /// `helm test`: `Done`.
     Test(ReleaseKey),
@@ -82,11 +84,20 @@ pub struct ReleaseRequest {
     pub version: Name,
     pub values: Arc<Values>,
     pub options: HelmOptions,
+    pub registry: Registry,
     /// To apply to the chart's output.
     pub patches: Arc<Patches>,
     pub drift_exclusions: Vec<DriftExclusion>,
     /// Equal for requests that render alike.
     pub digest: Digest,
+}
+
+/// The switches of a chart's `registryCredentialsConfig`.
+#[derive(Debug, Clone, Copy, Default, Hash)]
+#[allow(missing_docs)]
+pub struct Registry {
+    pub plain_http: bool,
+    pub insecure_skip_tls_verify: bool,
 }
 
 /// An object to apply server-side.

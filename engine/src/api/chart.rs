@@ -2,11 +2,12 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Labels, ValueFrom};
+use super::{Labels, ValueFrom, Values};
 use crate::{Name, Span};
 
 /// What identifies a Helm release in a cluster: `namespace/name`.
@@ -98,16 +99,16 @@ pub struct HelmOptions {
     pub uninstall_options: UninstallOptions,
     pub skip_schema_validation: bool,
     timeout: Option<Span>,
-    wait_for_jobs: bool,
-    disable_hooks: bool,
+    pub wait_for_jobs: bool,
+    pub disable_hooks: bool,
     #[serde(rename = "disableOpenAPIValidation")]
-    disable_open_api_validation: bool,
-    dependency_update: bool,
-    labels: Labels,
-    enable_client_cache: bool,
-    description: Name,
-    pass_credentials_all: bool,
-    post_render_strategy: Name,
+    pub disable_open_api_validation: bool,
+    pub dependency_update: bool,
+    pub labels: Labels,
+    pub enable_client_cache: bool,
+    pub description: Name,
+    pub pass_credentials_all: bool,
+    pub post_render_strategy: Name,
 }
 
 /// A chart's `options.installOptions`.
@@ -119,7 +120,7 @@ pub struct InstallOptions {
     pub replace: Option<bool>,
     pub take_ownership: bool,
     pub(crate) recover_after_consecutive_failures: Option<u32>,
-    disable_hooks: bool,
+    pub disable_hooks: bool,
 }
 
 /// A chart's `options.upgradeOptions`.
@@ -134,11 +135,11 @@ pub struct UpgradeOptions {
     #[serde(rename = "upgradeCRDs")]
     pub upgrade_crds: bool,
     max_history: Option<i32>,
-    force: bool,
-    recreate: bool,
-    cleanup_on_fail: bool,
-    sub_notes: bool,
-    disable_hooks: bool,
+    pub force: bool,
+    pub recreate: bool,
+    pub cleanup_on_fail: bool,
+    pub sub_notes: bool,
+    pub disable_hooks: bool,
 }
 
 /// A chart's `options.uninstallOptions`.
@@ -147,14 +148,27 @@ pub struct UpgradeOptions {
 #[allow(missing_docs)]
 pub struct UninstallOptions {
     pub keep_history: bool,
-    deletion_propagation: Name,
-    disable_hooks: bool,
+    pub deletion_propagation: Name,
+    pub disable_hooks: bool,
 }
 
 impl HelmOptions {
     /// How long one operation may take.
     pub fn timeout(&self) -> Span {
         self.timeout.unwrap_or(Span::seconds(300))
+    }
+
+    /// The values of a release that had `old` and is upgraded with `new`. An upgrade that supplies no values at
+    /// all keeps the old ones, unless it resets them.
+    pub fn upgraded_values(&self, old: Option<&Arc<Values>>, new: &Arc<Values>) -> Arc<Values> {
+        let options = &self.upgrade_options;
+        match old.filter(|_| !options.reset_values) {
+            Some(old) if options.reuse_values || options.reset_then_reuse_values => {
+                Arc::new(old.overlaid(new))
+            }
+            Some(old) if new.is_empty() => old.clone(),
+            _ => new.clone(),
+        }
     }
 
     /// How many revisions Helm keeps.

@@ -85,6 +85,11 @@ impl LiveObject {
         Ok((Self { stamp: Some(request.stamp.clone()), ..object }, applied))
     }
 
+    /// `desired`, with this object's values at the JSON pointers in `keep`.
+    pub fn kept_in(&self, desired: &Arc<Manifest>, keep: &[String]) -> Arc<Manifest> {
+        desired.edited(|body| restore(body, self.manifest.body(), keep)).unwrap_or_else(|_| desired.clone())
+    }
+
     /// The object after an edit by hand, which leaves the record of what was applied alone.
     pub fn replaced(&self, content: Arc<Manifest>) -> Result<(Self, Applied), Refusal> {
         if content.digest() == self.manifest.digest() {

@@ -6,6 +6,9 @@ use serde_json::{Value, json};
 use super::{DeploymentType, Feature, ObjectKey};
 use crate::{Digest, Name};
 
+/// That of an object which an older Sveltos stamped without one.
+const DEFAULT_TIER: i32 = 100;
+
 /// Who deployed an object, from what, and for which cluster.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -73,6 +76,32 @@ impl Stamp {
     /// The feature that deployed the object.
     pub fn feature(&self) -> Feature {
         self.feature
+    }
+
+    /// Takes the stamp out of a real object's `metadata`, if it has one.
+    pub fn take_from(metadata: &mut Value) -> Option<Self> {
+        let feature = Feature::deserialize(&metadata["labels"]["projectsveltos.io/reason"]).ok()?;
+        let text = |name: &str| metadata["annotations"][format!("projectsveltos.io/{name}")].as_str();
+        let name = |name: &str| text(name).map(Name::from);
+        let tier = |name: &str| text(name).and_then(|tier| tier.parse().ok()).unwrap_or(DEFAULT_TIER);
+        let claim = name("owner-kind").zip(name("owner-name")).map(|(owner_kind, owner_name)| Claim {
+            owner_kind,
+            owner_name,
+            owner_tier: tier("owner-tier"),
+            reference_kind: name("reference-kind").unwrap_or_default(),
+            reference_namespace: name("reference-namespace").unwrap_or_default(),
+            reference_name: name("reference-name").unwrap_or_default(),
+            reference_tier: tier("reference-tier"),
+        });
+        let is_local = text("deploymenttype") == Some("Local");
+        let deployment_type = if is_local { DeploymentType::Local } else { DeploymentType::Remote };
+        // A Service hands its labels, but not its annotations, on to its endpoints.
+        let summary = name("clustersummary").or_else(|| claim.as_ref().map(|_| Name::default()))?;
+        let stamp = Self { feature, deployment_type, summary, claim };
+        for (field, marks) in stamp.metadata(Digest::default()).as_object()? {
+            metadata[field].as_object_mut()?.retain(|key, _| marks[key].is_null());
+        }
+        Some(stamp)
     }
 
     pub(super) fn metadata(&self, content: Digest) -> Value {

@@ -85,7 +85,12 @@ impl Pass {
             return Ok(());
         }
         self.run_pre_delete_checks().await?;
-        self.call(Operation::Uninstall { release: release.clone(), keep_history }).await?;
+        let listed = self.inputs.charts_for_teardown().unwrap_or_default();
+        let entry = listed
+            .iter()
+            .find(|chart| chart.release == *release)
+            .and_then(|chart| chart.request.clone().ok());
+        self.call(Operation::Uninstall { release: release.clone(), keep_history, entry }).await?;
         self.run_post_delete_checks().await
     }
 }

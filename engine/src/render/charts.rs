@@ -10,7 +10,7 @@ use super::resources::reference_digest;
 use super::scope::{Scope, Text};
 use crate::api::{ChartAction, HelmChart, Profile, ReleaseKey, SourceRef, Values};
 use crate::failure::Failure;
-use crate::job::ReleaseRequest;
+use crate::job::{Registry, ReleaseRequest};
 use crate::{Digest, Name};
 
 pub(crate) struct Chart {
@@ -69,7 +69,14 @@ impl Scope<'_> {
                 revision,
             );
             let content = (values.digest(), values.hidden().is_empty(), patches.digest, json!(exclusions));
-            let digest = Digest::of(&(&release, source, content, &entry.options));
+            let is_on = |switch| {
+                entry.registry_credentials_config.as_ref().is_some_and(|config| config[switch] == true)
+            };
+            let registry = Registry {
+                plain_http: is_on("plainHTTP"),
+                insecure_skip_tls_verify: is_on("insecureSkipTLSVerify"),
+            };
+            let digest = Digest::of(&(&release, source, content, &entry.options, registry));
             Ok(self.renders.requests.get_or(digest, || {
                 Arc::new(ReleaseRequest {
                     release: release.clone(),
@@ -79,6 +86,7 @@ impl Scope<'_> {
                     version: entry.chart_version.clone(),
                     values,
                     options: entry.options.clone().unwrap_or_default(),
+                    registry,
                     patches,
                     drift_exclusions: exclusions.clone(),
                     digest,

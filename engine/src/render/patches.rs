@@ -27,6 +27,16 @@ pub struct Patches {
 }
 
 impl Patches {
+    /// Whether they leave every object as it is.
+    pub fn is_empty(&self) -> bool {
+        self.broken.is_none() && self.list.is_empty() && self.labels.is_empty() && self.annotations.is_empty()
+    }
+
+    /// What Secrets put into them.
+    pub fn hidden(&self) -> &Hidden {
+        &self.hidden
+    }
+
     /// The objects of a chart after patching, or the message of the failure.
     pub fn post_render(&self, objects: &[Arc<Manifest>]) -> Result<Vec<Arc<Manifest>>, String> {
         self.apply(objects, Mode::Helm)
@@ -36,7 +46,7 @@ impl Patches {
         if let Some(broken) = &self.broken {
             return Err(broken.clone());
         }
-        if self.list.is_empty() && self.labels.is_empty() && self.annotations.is_empty() {
+        if self.is_empty() {
             return Ok(objects.to_vec());
         }
         let bodies = objects.iter().map(|object| object.body().clone()).collect();

@@ -37,7 +37,19 @@ pub(crate) struct Budget {
     entries: usize,
 }
 
+/// The content of a file that may be gzipped; none if it is broken, or over the limit.
+pub fn gunzip(bytes: &[u8]) -> Option<Vec<u8>> {
+    Budget::new().unpack(bytes, |error| Error::Failed(error.to_string())).ok()
+}
+
 impl Budget {
+    fn unpack(&mut self, bytes: &[u8], broken: impl Fn(io::Error) -> Error) -> Result<Vec<u8>, Error> {
+        match bytes {
+            [0x1f, 0x8b, ..] => self.read(MultiGzDecoder::new(bytes), broken),
+            _ => self.read(bytes, broken),
+        }
+    }
+
     pub fn new() -> Self {
         Self { bytes: MAX_BYTES, entries: MAX_ENTRIES }
     }
@@ -82,10 +94,7 @@ impl Tree {
     pub fn of_archive(bytes: &[u8], budget: &mut Budget) -> Result<Self, Error> {
         // The reader's own message can quote the archive, which may come from a Secret.
         let broken = |_| Error::Failed("the archive is not a valid tar or tar.gz file".into());
-        let tar = match bytes {
-            [0x1f, 0x8b, ..] => budget.read(MultiGzDecoder::new(bytes), broken)?,
-            _ => budget.read(bytes, broken)?,
-        };
+        let tar = budget.unpack(bytes, broken)?;
         let mut tree = Self::default();
         let mut folders = BTreeSet::from([PathBuf::new()]);
         for entry in tar::Archive::new(tar.as_slice()).entries().map_err(broken)? {

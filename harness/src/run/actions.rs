@@ -55,7 +55,7 @@ impl Run<'_> {
             Action::Apply(_) => {
                 self.targets(&step.action, &at("apply"))?.into_iter().try_for_each(|cluster| match cluster {
                     ClusterId::MANAGEMENT => self.apply_to_management(&step.manifests),
-                    _ => step.manifests.iter().try_for_each(|manifest| {
+                    _ => definitions_first(&step.manifests).try_for_each(|manifest| {
                         self.edit(cluster, Edit::Apply(manifest), manifest.origin())
                     }),
                 })
@@ -238,4 +238,13 @@ impl Run<'_> {
             }
         }
     }
+}
+
+/// An API server takes an object only after the CRD of its kind.
+fn definitions_first(manifests: &[Arc<Manifest>]) -> impl Iterator<Item = &Arc<Manifest>> {
+    let is_definition = |manifest: &&Arc<Manifest>| manifest.key().kind == "CustomResourceDefinition";
+    manifests
+        .iter()
+        .filter(is_definition)
+        .chain(manifests.iter().filter(move |manifest| !is_definition(manifest)))
 }

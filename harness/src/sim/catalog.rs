@@ -1,5 +1,7 @@
 //! What a chart turns into: the real chart's objects, a model's, or pods that are not known.
 
+pub(super) mod supplies;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
@@ -122,12 +124,8 @@ impl Catalog {
         shape: Shape,
         sources: &SourceReader,
     ) -> Result<Rendering, JobError> {
-        let name =
-            if request.chart.is_empty() { short_name(&request.repository_url) } else { &request.chart };
-        let model = self.models.iter().find(|model| model.name == *name);
-        let model = model.or_else(|| self.models.iter().find(|model| names_same_chart(&model.name, name)));
+        let (name, model, version) = self.look_up(request)?;
         let own_workloads = model.and_then(|model| model.workloads.as_deref());
-        let version = resolve_version(name, &request.version, model.map_or(&[], |model| &model.versions))?;
         let mut rendering = Rendering { chart: name.into(), version, ..Rendering::default() };
         let path = self.chart_path(request, model, &rendering.version, sources)?;
         let (url, repository_name, version) =
@@ -187,6 +185,22 @@ impl Catalog {
             rendering.objects = rendering.objects.iter().map(never_ready).collect();
         }
         Ok(rendering)
+    }
+
+    /// The chart's name, what the scenario says about it, and the version that is meant.
+    fn look_up<'a>(
+        &'a self,
+        request: &'a ReleaseRequest,
+    ) -> Result<(&'a str, Option<&'a ChartModel>, Name), JobError> {
+        let name =
+            if request.chart.is_empty() { short_name(&request.repository_url) } else { &request.chart };
+        let model = self.models.iter().find(|model| model.name == *name);
+        let model = model.or_else(|| self.models.iter().find(|model| names_same_chart(&model.name, name)));
+        Ok((
+            name,
+            model,
+            resolve_version(name, &request.version, model.map_or(&[], |model| &model.versions))?,
+        ))
     }
 
     /// Where the real chart is, if the scenario or a mapped source has it.

@@ -121,20 +121,12 @@ impl Cluster {
         }
     }
 
-    /// An upgrade that supplies no values at all keeps the old ones, unless it resets them.
     fn upgrade_values(&self, request: &ReleaseRequest) -> Arc<Values> {
-        let options = &request.options.upgrade_options;
         let current = self
             .last_deployed(&request.release)
             .map(|(revision, _)| revision)
             .or(self.newest(&request.release));
-        match current.map(|revision| &revision.values).filter(|_| !options.reset_values) {
-            Some(old) if options.reuse_values || options.reset_then_reuse_values => {
-                Arc::new(old.overlaid(&request.values))
-            }
-            Some(old) if request.values.is_empty() => old.clone(),
-            _ => request.values.clone(),
-        }
+        request.options.upgraded_values(current.map(|revision| &revision.values), &request.values)
     }
 
     /// Helm does not write over an object that is not the release's own.

@@ -26,10 +26,12 @@ use fleet_twin_engine::{Name, Seed, Span, Time};
 
 use self::catalog::Catalog;
 pub(crate) use self::catalog::is_same_version;
+pub use self::catalog::supplies::{ChartSource, Model, Supplies, is_cni};
 use self::cluster::Cluster;
 use self::queue::{Queue, Wake};
 pub(crate) use self::renders::Renders;
 use self::sources::SourceReader;
+pub use self::workload::READY_AFTER;
 use crate::backend::{Backend, Edit, Report};
 use crate::scenario::{Scenario, Shape, Timings};
 
@@ -102,7 +104,7 @@ impl Sim {
                 return cluster.deploy(world, (&mut self.catalog, &self.sources), job, request, false);
             }
             Operation::ReadRelease(release) => Ok(Reply::Release(cluster.newest(&release).cloned())),
-            Operation::Uninstall { release, keep_history } => {
+            Operation::Uninstall { release, keep_history, .. } => {
                 cluster.uninstall(world, &release, keep_history)
             }
             Operation::Test(release) => cluster.test(&release),

@@ -8,7 +8,7 @@ use fleet_twin_engine::{Digest, Span};
 use serde_json::Value;
 
 /// On a pod template: how long its pods take from running to ready, or `never`.
-pub(super) const READY_AFTER: &str = "fleet-twin.io/ready-after";
+pub const READY_AFTER: &str = "fleet-twin.io/ready-after";
 /// Where a CNI's agent writes the node's network configuration.
 pub(super) const CNI_CONFIG: &str = "/etc/cni/net.d";
 /// Plugins that write there too, but only add to another CNI.

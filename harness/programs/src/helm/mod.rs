@@ -23,6 +23,7 @@ use crate::process::{self, Outcome};
 use crate::scratch::Scratch;
 
 pub use mask::MASKED;
+pub use template::json_as_yaml;
 
 /// Part of each cache key; it changes when the same inputs come to give other objects.
 const CACHE_FORMAT: &str = concat!("render 1 ", env!("CARGO_PKG_VERSION"));

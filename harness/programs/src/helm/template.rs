@@ -50,7 +50,7 @@ fn once(scratch: &Scratch, package: &Package, release: &Release, zone: &str) -> 
     command.args((!release.skip_crds).then_some("--include-crds"));
     command.args(release.skip_schema_validation.then_some("--skip-schema-validation"));
     command.args(["--", release.name]).arg(scratch.files());
-    match process::run(&mut command, values_file(release.values).as_bytes())? {
+    match process::run(&mut command, json_as_yaml(release.values).as_bytes())? {
         Outcome::Succeeded(manifest) => objects::read(&manifest),
         Outcome::Refused(stderr) => Err(failure::explain(&scratch.paragraph(&stderr), package, release)),
         Outcome::Missing => Err(failure::missing()),
@@ -73,7 +73,7 @@ fn at_next_revision(template: &str) -> String {
 }
 
 /// JSON, with escapes for the characters that a YAML reader would refuse or take for line breaks.
-fn values_file(values: &Value) -> String {
+pub fn json_as_yaml(values: &Value) -> String {
     let mut file = String::new();
     for c in values.to_string().chars() {
         match c {
