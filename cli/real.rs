@@ -94,6 +94,39 @@ pub fn binding(text: &str) -> Result<(String, String), String> {
 /// The backend, or why it could not be set up. The outer error is the user's to correct.
 type Prepared = Result<Result<Box<dyn fleet_twin_harness::backend::Backend>, Problem>, Problem>;
 
+#[cfg(feature = "real")]
+pub fn prepare(scenario: &mut Scenario, arguments: &RunArguments) -> Prepared {
+    use fleet_twin_real::backend::{Fleet, KindOptions, Options, Setback, set_up};
+
+    let given = &arguments.real;
+    let target = |(name, target): &(String, String)| {
+        Ok((
+            name.clone(),
+            target.parse().map_err(|cause| Problem::new(format!("--cluster {name}: {cause}")))?,
+        ))
+    };
+    let fleet = if arguments.backend == Backend::Kind {
+        let (node_image, config) = (given.node_image.clone(), given.kind_config.clone());
+        Fleet::Kind(KindOptions { keep: given.keep, node_image, config, images: given.images.clone() })
+    } else {
+        Fleet::Existing {
+            bindings: given.clusters.iter().map(target).collect::<Result<_, Problem>>()?,
+            yes: given.yes,
+        }
+    };
+    let mut options = Options { stand_in: given.stand_in, probe: given.probe, ..Options::new(fleet) };
+    options.pod_image = given.pod_image.clone().unwrap_or(options.pod_image);
+    options.parallel = given.parallel.unwrap_or(options.parallel);
+    options.patience =
+        given.patience.map_or(options.patience, |span| std::time::Duration::from_millis(span.as_millis()));
+    match set_up(scenario, options) {
+        Ok(backend) => Ok(Ok(Box::new(backend))),
+        Err(Setback::Failed(failure)) => Ok(Err(failure)),
+        Err(Setback::Refused(problem)) => Err(problem),
+    }
+}
+
+#[cfg(not(feature = "real"))]
 pub fn prepare(_: &mut Scenario, _: &RunArguments) -> Prepared {
     Err(Problem::new("this build has no backend for real clusters"))
 }

@@ -1,1 +1,180 @@
-//! The engine on real clusters.
+//! `fleet-twin run` with `--backend kubeconfig` and `--backend kind`.
+
+mod contract;
+mod faults;
+mod kind;
+mod library;
+mod refusals;
+mod repository;
+mod tui;
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
+use std::process::{Child, Command, Stdio};
+
+use serde_json::Value;
+
+use crate::control_plane::{ControlPlane, eventually};
+use crate::program::{Folder, Output, Played};
+
+/// One cluster with one modelled chart.
+const EDGE: &str = "\
+fleet: [{name: edge, nodes: 2, labels: {env: prod}}]
+charts: [{name: demo/web, workloads: [{kind: Deployment, replicas: 2}], neverReady: [8.0.0]}]
+manifests: [profiles.yaml]
+";
+
+const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/real/backend/contract/files/chart");
+
+/// The program that stands for `helm`.
+#[derive(Debug, Clone, Copy)]
+enum Helm {
+    /// `helm3` on PATH.
+    Three,
+    /// `helm` on PATH.
+    Four,
+}
+
+/// A run under way. It is killed when this is dropped.
+struct Running<'f>(Child, &'f Folder);
+
+impl Folder {
+    /// A shell script that the runs in this folder find on PATH. It finds other programs as the tests do.
+    fn program(&self, name: &str, script: &str) {
+        let path = self.path(&format!("bin/{name}"));
+        std::fs::create_dir_all(self.path("bin")).unwrap();
+        std::fs::write(&path, format!("#!/bin/sh\nPATH=${{PATH#*:}}\n{script}\n")).unwrap();
+        std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    /// Each call's process id and arguments go to `helm.log`.
+    fn use_helm(&self, helm: Helm) {
+        let (program, major) = if matches!(helm, Helm::Three) { ("helm3", "v3.") } else { ("helm", "v4.") };
+        let version = crate::control_plane::succeed(Command::new(program).args(["version", "--short"]), "");
+        assert!(version.starts_with(major), "{program} is {version}");
+        self.program(
+            "helm",
+            &format!("echo \"$$ $*\" >>'{}'\nexec {program} \"$@\"", self.path("helm.log").display()),
+        );
+    }
+
+    fn environment(&self) -> [(&'static str, std::ffi::OsString); 5] {
+        std::fs::create_dir_all(self.path("tmp")).unwrap();
+        let path = format!("{}:{}", self.path("bin").display(), std::env::var("PATH").unwrap());
+        let own = |name| self.path(name).into_os_string();
+        [
+            ("PATH", path.into()),
+            ("TMPDIR", own("tmp")),
+            ("HOME", own("home")),
+            ("KUBECONFIG", own("none")),
+            ("TERM", "xterm".into()),
+        ]
+    }
+
+    fn start(&self, scenario: &str, arguments: &[impl AsRef<std::ffi::OsStr>]) -> Running<'_> {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_fleet-twin"));
+        command.args(["run", scenario, "--trace=trace.jsonl", "--state=state.json"]).args(arguments);
+        let file = |name| std::fs::File::create(self.path(name)).unwrap();
+        command.current_dir(self.path("")).envs(self.environment());
+        Running(
+            command.stdin(Stdio::null()).stdout(file("stdout")).stderr(file("stderr")).spawn().unwrap(),
+            self,
+        )
+    }
+
+    /// Whether the runs have removed their temporary files.
+    fn is_tidy(&self) -> bool {
+        self.path("tmp").read_dir().unwrap().next().is_none()
+    }
+}
+
+impl Running<'_> {
+    fn signal(&self, signal: nix::sys::signal::Signal) {
+        nix::sys::signal::kill(nix::unistd::Pid::from_raw(self.0.id() as i32), signal).unwrap();
+    }
+
+    /// Waits for something that the run is to bring about.
+    #[track_caller]
+    fn until(&mut self, what: &str, mut holds: impl FnMut() -> bool) {
+        eventually(what, || {
+            let has_ended = self.0.try_wait().unwrap().is_some();
+            holds().then_some(()).or_else(|| {
+                assert!(
+                    !has_ended,
+                    "it ended before {what}:\n{}\n{}",
+                    self.1.read("stdout"),
+                    self.1.read("stderr")
+                );
+                None
+            })
+        });
+    }
+
+    fn end(mut self) -> Output {
+        let status = self.0.wait().unwrap().code().unwrap();
+        Output { status, stdout: self.1.read("stdout"), stderr: self.1.read("stderr") }
+    }
+
+    #[track_caller]
+    fn exits(self, status: i32) -> Played {
+        let folder = self.1;
+        let output = self.end().exits(status);
+        let trace =
+            folder.read("trace.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        Played { output, trace, state: serde_json::from_str(&folder.read("state.json")).unwrap() }
+    }
+}
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        _ = self.0.kill();
+        _ = self.0.wait();
+    }
+}
+
+impl Played {
+    /// What Helm did, and what Sveltos did to objects, in order, on each cluster.
+    fn operations(&self) -> BTreeMap<String, Vec<String>> {
+        let mut operations = BTreeMap::<_, Vec<_>>::new();
+        for event in self.events("helm").chain(self.events("object")) {
+            let fields = ["action", "release", "version", "ok", "kind", "namespace", "name"]
+                .map(|field| &event[field]);
+            let words: Vec<String> =
+                fields.into_iter().filter(|field| !field.is_null()).map(Value::to_string).collect();
+            operations
+                .entry(event["cluster"].as_str().unwrap().into())
+                .or_default()
+                .push(words.join(" ").replace('"', ""));
+        }
+        operations
+    }
+
+    /// Each cluster's releases in the end.
+    fn releases(&self) -> Vec<&Value> {
+        self.state["clusters"].as_array().unwrap().iter().map(|cluster| &cluster["releases"]).collect()
+    }
+}
+
+/// The arguments that bind the scenario's clusters, in order, with `more`.
+fn bound(names: &[&str], planes: &[ControlPlane], more: &[&str]) -> Vec<String> {
+    let bindings =
+        names.iter().zip(planes).map(|(name, plane)| format!("--cluster={name}={}", plane.target()));
+    ["--backend=kubeconfig", "--yes", "--stand-in"]
+        .iter()
+        .chain(more)
+        .map(ToString::to_string)
+        .chain(bindings)
+        .collect()
+}
+
+/// Runs the scenario on both backends. It must pass on both, by the same operations, and leave the same releases.
+#[track_caller]
+fn passes_as_simulated(folder: &Folder, scenario: &str, arguments: &[String]) -> Played {
+    let simulated = folder.start(scenario, &["--backend=sim"]).exits(0);
+    let real = folder.start(scenario, arguments).exits(0);
+    assert!(!simulated.operations().is_empty());
+    assert_eq!(real.operations(), simulated.operations(), "{}", real.output.stdout);
+    assert_eq!(real.releases(), simulated.releases());
+    assert!(real.output.stdout.contains("Times are measured.") && folder.is_tidy());
+    real
+}

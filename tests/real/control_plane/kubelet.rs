@@ -1,7 +1,7 @@
 //! Plays the kubelet of the nodes `node-1`, `node-2`, ...
 //!
 //! A pod is ready at once, unless an image's name holds `broken` (ImagePullBackOff), `crash` (CrashLoopBackOff)
-//! or `unready` (Running, but never ready). A pod that may not be restarted succeeds at once.
+//! or `unready` (Running, but never ready, as also with a readiness check of `false`). A pod that may not be restarted succeeds at once.
 
 use fleet_twin_engine::api::items;
 use fleet_twin_real::cluster::{ApplyOptions, Cluster, Kind, Scope, Sighting, metadata};
@@ -60,6 +60,8 @@ async fn tend(cluster: &Cluster, pod: &Value) -> Result<(), fleet_twin_real::clu
 fn status(pod: &Value) -> Value {
     let (containers, since) = (&pod["spec"]["containers"], metadata(pod, "creationTimestamp"));
     let has = |word| items(containers).any(|container| container["image"].as_str().unwrap().contains(word));
+    let refuses =
+        items(containers).any(|container| container["readinessProbe"]["exec"]["command"][0] == "false");
     let (phase, state, ready) = if has("broken") {
         ("Pending", json!({"waiting": {"reason": "ImagePullBackOff"}}), false)
     } else if has("crash") {
@@ -67,13 +69,14 @@ fn status(pod: &Value) -> Value {
     } else if pod["spec"]["restartPolicy"] != "Always" {
         ("Succeeded", json!({"terminated": {"reason": "Completed", "exitCode": 0}}), false)
     } else {
-        ("Running", json!({"running": {"startedAt": since}}), !has("unready"))
+        ("Running", json!({"running": {"startedAt": since}}), !has("unready") && !refuses)
     };
     let condition = |name, holds| json!({"type": name, "status": if holds { "True" } else { "False" }, "lastTransitionTime": since});
     let container = |spec: &Value| json!({"name": spec["name"], "image": spec["image"], "imageID": "", "ready": ready, "restartCount": 0, "state": state});
     json!({
         "phase": phase,
         "startTime": since,
+        "podIP": "127.0.0.2",
         "conditions": [condition("PodScheduled", true), condition("ContainersReady", ready), condition("Ready", ready)],
         "containerStatuses": items(containers).map(container).collect::<Value>(),
     })

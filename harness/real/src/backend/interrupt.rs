@@ -1,0 +1,51 @@
+//! Ctrl-C and its kin end a run in good order. A second one ends the process at once.
+
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use fleet_twin_engine::Problem;
+use tokio::runtime::{Builder, Runtime};
+use tokio::signal::unix::{SignalKind, signal};
+
+/// As a shell reports the end by Ctrl-C.
+const STATUS_AT_ONCE: i32 = 130;
+
+static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
+/// It outlives each run, since a signal's handler cannot be taken back.
+static LISTENER: LazyLock<Runtime> = LazyLock::new(|| {
+    let runtime =
+        Builder::new_multi_thread().worker_threads(1).enable_io().build().expect("a run could start one too");
+    let _inside = runtime.enter();
+    for kind in [SignalKind::hangup(), SignalKind::interrupt(), SignalKind::terminate()] {
+        let mut signals = signal(kind).expect("these signals can be handled");
+        runtime.spawn(async move {
+            while signals.recv().await.is_some() {
+                if IS_INTERRUPTED.swap(true, Ordering::SeqCst) {
+                    std::process::exit(STATUS_AT_ONCE);
+                }
+            }
+        });
+    }
+    runtime
+});
+
+/// From now on, for as long as the process lives.
+pub(super) fn listen() {
+    LazyLock::force(&LISTENER);
+}
+
+pub(super) fn check() -> Result<(), Problem> {
+    if IS_INTERRUPTED.load(Ordering::SeqCst) { Err(Problem::new("the run was interrupted")) } else { Ok(()) }
+}
+
+/// The result of `work`, unless the user gives up first.
+pub(super) async fn unless_interrupted<T>(work: impl Future<Output = T>) -> Result<T, Problem> {
+    let mut work = std::pin::pin!(work);
+    loop {
+        check()?;
+        if let Ok(result) = tokio::time::timeout(Duration::from_millis(50), &mut work).await {
+            return Ok(result);
+        }
+    }
+}

@@ -1,0 +1,93 @@
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use fleet_twin_engine::Time;
+use fleet_twin_engine::pod::{PodChange, PodName, PodStatus, WorkloadTarget};
+use fleet_twin_harness::backend::Cni;
+use rstest::rstest;
+use serde_json::{Value, json};
+
+use super::*;
+use crate::cluster::Kind;
+
+fn started(cni: Cni) -> Seen {
+    let (releases, uninstalled, objects, deleted, listed) = Default::default();
+    let shape = Shape { cni, ..Shape::default() };
+    let cluster = ClusterNeeds { name: "a/b".into(), shape, releases, uninstalled, objects, deleted, listed };
+    let (clusters, subjects, workloads) = Default::default();
+    let mut seen =
+        Seen::new(&Needs { clusters, subjects, workloads, ended: Time::ZERO, is_complete: true }, &cluster);
+    seen.caught_up(&Watch::Pods);
+    seen
+}
+
+/// One field of each event of a type that has been told.
+fn told(seen: &Seen, kind: &str, fields: &[&str]) -> Vec<String> {
+    let events = seen.told.iter().map(|change| json!(change)).filter(|event| event["type"] == kind);
+    let words = |event: Value| {
+        fields.iter().map(|field| event[field].to_string().replace('"', "")).collect::<Vec<_>>().join(" ")
+    };
+    events.map(words).collect()
+}
+
+fn record(revision: &str, status: &str) -> Record {
+    let revision: u32 = revision.parse().unwrap();
+    let chart = json!({"metadata": {"name": "web", "version": format!("{revision}.0.0")}});
+    let body = json!({"name": "web", "version": revision, "info": {"status": status}, "chart": chart});
+    let data = BASE64_STANDARD.encode(BASE64_STANDARD.encode(body.to_string()));
+    Record::decode(&json!({"metadata": {"namespace": "apps"}, "data": {"release": data}})).unwrap()
+}
+
+#[rstest]
+#[case::atomic_install("1:pending-install 1:uninstalling 1:gone", &["install 1.0.0 false", "uninstall 1.0.0 true"])]
+#[case::kept_history("1:deployed 1:uninstalling 1:uninstalled 1:gone", &["install 1.0.0 true", "uninstall 1.0.0 true"])]
+#[case::dropped_revision("1:deployed 2:pending-upgrade 2:gone", &["install 1.0.0 true"])]
+#[case::missed_in_an_outage("1:superseded 2:failed", &["install 1.0.0 true", "upgrade 2.0.0 false"])]
+fn records_tell_of_operations(#[case] sightings: &str, #[case] expected: &[&str]) {
+    let mut seen = started(Cni::Default);
+    for (revision, status) in sightings.split(' ').filter_map(|sighting| sighting.split_once(':')) {
+        match status {
+            "gone" => seen.lost_record(record(revision, "deployed")),
+            _ => seen.saw_record(record(revision, status)),
+        }
+    }
+    assert_eq!(told(&seen, "helm", &["action", "version", "ok"]), expected);
+}
+
+#[test]
+fn a_node_loses_its_network_with_the_agents_workload_and_not_with_its_pod() {
+    let mut seen = started(Cni::None);
+    let pod = json!({"hostNetwork": true, "volumes": [{"hostPath": {"path": "/etc/cni/net.d"}}]});
+    let marks = json!({"name": "agent", "namespace": "kube-system"});
+    let agent = json!({"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": marks, "spec": {"template": {"spec": pod}}});
+    let name = Arc::new(WorkloadName {
+        namespace: "kube-system".into(),
+        workload: "agent".into(),
+        kind: "DaemonSet".into(),
+    });
+    seen.saw(Change::Node { name: "one".into(), ready: false });
+    seen.saw_object(&Kind::built_in("apps/v1", "DaemonSet"), Arc::new(agent), true);
+    seen.saw(Change::Workload { name: name.clone(), target: Some(WorkloadTarget { pods: 1, revision: 0 }) });
+    for ready in [true, false, true] {
+        let (of, name, node) = (name.clone(), PodName::Given("agent-1".into()), Some("one".into()));
+        seen.saw(Change::Pod(PodChange {
+            of,
+            name,
+            node,
+            status: PodStatus::Running,
+            ready,
+            revision: 0,
+            ready_pods: 0,
+            census: 0,
+        }));
+    }
+    seen.saw(Change::Workload { name, target: None });
+    assert_eq!(told(&seen, "network", &["state"]), ["absent", "up", "agentDown", "up", "down"]);
+}
+
+#[test]
+fn a_probe_that_never_ran_is_an_unknown() {
+    let mut seen = started(Cni::Default);
+    seen.probe = Probe::wanted();
+    seen.saw(Change::Node { name: "one".into(), ready: true });
+    seen.conclude();
+    assert_eq!(told(&seen, "unknown", &["cause"]), ["the probe's client never reached its server"]);
+}

@@ -1,0 +1,172 @@
+//! A chart generated from a model. Its pods run BusyBox, and start, turn ready and roll as the model says.
+
+use std::path::{Path, PathBuf};
+
+use fleet_twin_engine::Span;
+use fleet_twin_engine::api::{Manifest, items, parse_chart_version};
+use fleet_twin_engine::job::JobError;
+use fleet_twin_harness::backend::{Model, READY_AFTER, is_cni};
+use fleet_twin_programs::json_as_yaml;
+use serde_json::{Value, json};
+
+use super::seen::Record;
+use super::site::{unknown, unwritable};
+use crate::cluster::metadata;
+
+/// An annotation of the chart, and of its pods.
+pub(super) const MARK: &str = "fleet-twin.io/stand-in";
+const KEEPER_SUFFIX: &str = "-fleet-twin-keeper";
+const IDLE: &str = "trap 'exit 0' TERM; sleep 2147483647 & wait";
+const CNI: &str = include_str!("cni.sh");
+
+/// What a stand-in is made for.
+pub(super) struct Setting<'a> {
+    pub image: &'a str,
+    pub nodes: &'a [Value],
+    pub runs_hooks: bool,
+}
+
+/// Whether this is the DaemonSet that removes a stand-in CNI's configuration. It is no part of the model.
+pub(super) fn is_keeper(name: &str) -> bool {
+    name.ends_with(KEEPER_SUFFIX)
+}
+
+/// Fails unless every revision of the release is a stand-in.
+pub(super) fn may_replace(history: &[Record]) -> Result<(), JobError> {
+    let Some(real) = history.iter().rfind(|record| !record.is_stand_in) else { return Ok(()) };
+    let cause = format!(
+        "release {} is of the real chart {} {}, which a stand-in never replaces",
+        real.release, real.chart, real.version
+    );
+    Err(unknown(cause, "leave out --stand-in, or use a cluster without that release"))
+}
+
+/// Writes the chart below `folder`, and says where.
+pub(super) fn write(model: &Model, setting: &Setting<'_>, folder: &Path) -> Result<PathBuf, JobError> {
+    if parse_chart_version(&model.version).is_none() {
+        let cause =
+            format!("the version that `{}` of chart {} resolves to is not known", model.version, model.name);
+        return Err(unknown(cause, "list the chart's `versions` under `charts`"));
+    }
+    let about = json!({"apiVersion": "v2", "name": model.name, "version": model.version, "annotations": {MARK: "true"}});
+    let objects: String =
+        objects(model, setting).iter().map(|object| format!("---\n{}\n", json_as_yaml(object))).collect();
+    // Read as a file, the user's labels cannot be taken for template actions.
+    let template = r#"{{ .Files.Get "objects" }}"#.to_owned();
+    let chart = folder.join("chart");
+    std::fs::create_dir_all(chart.join("templates")).map_err(unwritable)?;
+    for (name, text) in
+        [("Chart.yaml", json_as_yaml(&about)), ("objects", objects), ("templates/objects.yaml", template)]
+    {
+        std::fs::write(chart.join(name), text).map_err(unwritable)?;
+    }
+    Ok(chart)
+}
+
+fn objects(model: &Model, setting: &Setting<'_>) -> Vec<Value> {
+    let mut objects: Vec<Value> =
+        model.workloads.iter().map(|workload| runnable(workload, model, setting)).collect();
+    objects.extend(
+        model.workloads.iter().filter(|workload| is_cni(workload)).map(|agent| keeper(agent, setting)),
+    );
+    if model.fails {
+        // The API server refuses this key. As a hook, it fails the revision before any pod has changed.
+        let mut refused =
+            json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "fails-to-apply"}});
+        refused["data"] = json!({format!("version {} of the chart fails to apply", model.version): ""});
+        if setting.runs_hooks {
+            refused["metadata"]["annotations"] = json!({"helm.sh/hook": "pre-install,pre-upgrade"});
+        }
+        objects.push(refused);
+    }
+    objects
+}
+
+/// The model's workload with containers that run.
+fn runnable(workload: &Manifest, model: &Model, setting: &Setting<'_>) -> Value {
+    let mut body = workload.body().clone();
+    let template = &mut body["spec"]["template"];
+    template["metadata"]["annotations"][MARK] = format!("{}:{}", model.name, model.version).into();
+    let ready_after = template["metadata"]["annotations"][READY_AFTER].as_str().map(str::to_owned);
+    let (pod, is_agent) = (&mut template["spec"], is_cni(workload));
+    if pod["initContainers"].is_array() {
+        let step = |init: &Value| container(init["name"].as_str().unwrap_or_default(), setting.image, "true");
+        pod["initContainers"] = items(&pod["initContainers"]).map(step).collect();
+    }
+    let mut main = container("main", setting.image, IDLE);
+    if is_agent {
+        main = cni_container("agent", workload, setting);
+        pod["volumes"] = cni_volumes();
+    }
+    let check = |command: &str, delay: u64| json!({"exec": {"command": [command]}, "initialDelaySeconds": delay, "timeoutSeconds": 10});
+    match ready_after.as_deref().map(str::parse::<Span>) {
+        Some(Ok(delay)) => {
+            main["startupProbe"] = check("true", delay.as_millis() / 1000);
+            main["startupProbe"]["periodSeconds"] = 1.into();
+        }
+        Some(Err(_never)) => main["readinessProbe"] = check("false", 0),
+        None => {}
+    }
+    pod["containers"] = json!([main]);
+    // What needs no pod network runs on nodes that are not Ready, and a simulated cluster has no other taint.
+    pod["tolerations"] = match pod["hostNetwork"] == true {
+        true => json!([{"operator": "Exists"}]),
+        false => json!([{"key": "node-role.kubernetes.io/control-plane", "operator": "Exists"}]),
+    };
+    body
+}
+
+/// A container that the strictest Pod Security level admits.
+pub(super) fn container(name: &str, image: &str, script: &str) -> Value {
+    let security = json!({
+        "runAsNonRoot": true, "runAsUser": 65534, "allowPrivilegeEscalation": false,
+        "capabilities": {"drop": ["ALL"]}, "seccompProfile": {"type": "RuntimeDefault"},
+    });
+    json!({"name": name, "image": image, "imagePullPolicy": "IfNotPresent", "command": ["sh", "-c", script], "securityContext": security})
+}
+
+/// An agent cannot tell an upgrade from an uninstall. The keeper's pods are the same in every version, so they end
+/// only with the release.
+fn keeper(agent: &Manifest, setting: &Setting<'_>) -> Value {
+    let name = format!("{}{KEEPER_SUFFIX}", agent.key().name);
+    let labels = json!({"fleet-twin.io/keeper-of": agent.key().name});
+    let pod = json!({
+        "hostNetwork": true, "tolerations": [{"operator": "Exists"}], "terminationGracePeriodSeconds": 10,
+        "containers": [cni_container("keeper", agent, setting)], "volumes": cni_volumes(),
+    });
+    json!({
+        "apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": {"name": name, "namespace": agent.key().namespace},
+        "spec": {
+            "selector": {"matchLabels": labels}, "updateStrategy": {"type": "OnDelete"},
+            "template": {"metadata": {"labels": labels}, "spec": pod},
+        },
+    })
+}
+
+fn cni_container(role: &str, agent: &Manifest, setting: &Setting<'_>) -> Value {
+    let line = |node: &Value| {
+        let address = items(&node["status"]["addresses"]).find(|address| address["type"] == "InternalIP")?;
+        Some(format!(
+            "{} {} {}\n",
+            metadata(node, "name"),
+            node["spec"]["podCIDR"].as_str()?,
+            address["address"].as_str()?
+        ))
+    };
+    // Kubernetes reads `$(NAME)` and `$$` in a command.
+    let mut container = container("main", setting.image, &CNI.replace('$', "$$"));
+    container["env"] = json!([
+        {"name": "ROLE", "value": role},
+        {"name": "NAME", "value": agent.key().name},
+        {"name": "NODES", "value": setting.nodes.iter().filter_map(line).collect::<String>()},
+        {"name": "NODE", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}},
+    ]);
+    container["volumeMounts"] = json!([{"name": "config", "mountPath": "/config"}, {"name": "plugins", "mountPath": "/plugins", "readOnly": true}]);
+    container["securityContext"] = json!({"runAsUser": 0, "capabilities": {"add": ["NET_ADMIN"]}});
+    container
+}
+
+fn cni_volumes() -> Value {
+    let volume = |name, path| json!({"name": name, "hostPath": {"path": path, "type": "DirectoryOrCreate"}});
+    json!([volume("config", "/etc/cni/net.d"), volume("plugins", "/opt/cni/bin")])
+}

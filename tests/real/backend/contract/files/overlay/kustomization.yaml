@@ -1,0 +1,4 @@
+namespace: apps
+namePrefix: built-
+generatorOptions: {disableNameSuffixHash: true}
+configMapGenerator: [{name: settings, literals: [mode=strict]}]
