@@ -197,3 +197,20 @@ fn the_same_search_gives_the_same_bytes() {
     let once = || (explore(&folder, &["--seeds", "50", "--faults"]).stdout, folder.read("s.failure.yaml"));
     assert_eq!(once(), once());
 }
+
+#[test]
+fn a_profile_that_is_seen_late_cannot_take_over_in_time() {
+    let successor = profile("new", "track: new", &format!("{}\ntransitionFrom: [old]", web("2.0.0", "")));
+    let head = FLEET.replace("count: 3", "count: 1") + NEVER_UNINSTALLED;
+    let scenario = head
+        + "manifests: [old.yaml]\nsteps:\n- settle\n- apply: new.yaml\n- label: {set: {track: new}}\n- settle";
+    let old = profile("old", "track: old", &web("1.0.0", ""));
+    let folder = Folder::with(&[("s.yaml", &scenario), ("old.yaml", &old), ("new.yaml", &successor)]);
+    let faults = &explore(&folder, &["--seeds", "40", "--faults"]).exits(1).json()["smallest"]["faults"];
+    assert!(
+        faults[1].is_null()
+            && faults[0].as_str().unwrap().starts_with("reads of ClusterProfile objects are stale"),
+        "{faults}"
+    );
+    folder.run(&["run", "s.failure.yaml"]).exits(1);
+}

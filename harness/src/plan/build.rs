@@ -7,7 +7,7 @@ use fleet_twin_engine::{Name, Problem};
 
 use super::cause::Cause;
 use super::edit::{Edit, How};
-use super::facts::is_profile;
+use super::facts::{Profile, is_profile};
 use super::findings::{Content, Deed, Occurrence};
 use super::report::{self, Change, Group, Race, Variant};
 use super::tally::{Seen, Tally};
@@ -233,11 +233,14 @@ fn without_effect(proposal: &Proposal, tally: &Tally) -> Vec<String> {
     let idle = proposal.edits.iter().enumerate().filter(|(at, _)| !tally.remarks.effective.contains(at));
     let edits = idle.map(|(_, edit)| {
         let profile = edit.new.as_ref().filter(|_| is_profile(&edit.key));
-        let why = match profile.map(|profile| super::facts::Profile::new(profile)) {
+        let why = match profile.map(Profile::new) {
             Some(profile) if profile.is_dry_run() => "; it is in DryRun",
             Some(profile) if profile.is_paused() => "; it is paused",
             Some(profile) if profile.spec()["syncMode"] == "OneTime" => "; it is OneTime",
-            Some(_) if !tally.remarks.in_use.contains(&*edit.key.path()) => "; it matches no ready cluster",
+            Some(_) if !tally.remarks.in_use.contains(&*edit.key.path()) => match proposal.has_fleet {
+                true => "; it matches no ready cluster",
+                false => "; it matches no cluster of the manifests, so pass your fleet with --fleet",
+            },
             _ => "",
         };
         phrases::cause(&described(edit, 0, proposal)) + why

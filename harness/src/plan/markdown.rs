@@ -1,8 +1,9 @@
 //! A plan for a pull-request comment: the verdict and the removals first, and the diffs folded away.
 
 use super::Plan;
-use super::phrases::{self, Entry, first};
+use super::phrases::{self, first};
 use super::report::Change;
+use super::sections::{Entry, sections};
 use crate::report::markdown::{escape, fenced};
 use crate::words::{printable, printable_block, some_of};
 
@@ -30,8 +31,7 @@ pub(super) fn render(plan: &Plan) -> String {
     let accept = flag.map(|flag| {
         format!("\nIf that is intended, accept it with:\n\n{}", fenced("text", &(printable(&flag) + "\n")))
     });
-    let (open, folded): (Vec<_>, Vec<_>) =
-        phrases::sections(plan).into_iter().partition(|it| OPEN.contains(&it.0));
+    let (open, folded): (Vec<_>, Vec<_>) = sections(plan).into_iter().partition(|it| OPEN.contains(&it.0));
     let parts =
         [table("Destructive", destructive, plan), accept.unwrap_or_default(), table("Changes", others, plan)]
             .into_iter()

@@ -3,8 +3,8 @@
 //! A [`Proposal`] is the old state and the edits that lead to the new one. Each *trial* lets the old
 //! state settle, makes the edits and settles again, under one seed. A [`Plan`] is what the trials saw.
 //!
-//! A plan says "no changes" only when that is known: `gaps` and `doubts` hold the reasons why it may
-//! not be.
+//! A plan says "no changes" only when that is known: `gaps`, `doubts`, `holdups` and `blind_spots` hold
+//! the reasons why it may not be.
 
 mod allow;
 mod blind_spots;
@@ -18,6 +18,7 @@ mod facts;
 mod findings;
 mod gaps;
 mod git;
+mod holdups;
 mod made_up;
 mod markdown;
 mod pattern;
@@ -25,6 +26,7 @@ mod phrases;
 mod proposal;
 mod recorder;
 mod report;
+mod sections;
 mod seeds;
 mod sides;
 mod states;

@@ -1,12 +1,12 @@
 //! The words that the text and the Markdown of a plan share. None is escaped yet.
 
-use fleet_twin_engine::{Name, Span};
+use fleet_twin_engine::Name;
 
 use super::Plan;
 use super::edit::How;
 use super::facts::is_cluster;
-use super::findings::{Pods, Target, Verb};
-use super::report::{Cause, Change, Group, Handover, Race, Stall, Unknown, Variant};
+use super::findings::{Target, Verb};
+use super::report::{Cause, Change, Handover, Race, Variant};
 use crate::Verdict;
 use crate::words::{count, some_of};
 
@@ -14,9 +14,6 @@ use crate::words::{count, some_of};
 const MOST_CAUSES: usize = 3;
 /// How many removals a suggested `--allow` names.
 const MOST_NAMED: usize = 5;
-
-/// A statement, and lines that go below it.
-pub(super) struct Entry(pub String, pub Vec<String>);
 
 /// The first `most` items, and the words for the rest.
 pub(super) fn first<T>(items: &[T], most: usize) -> (&[T], Option<String>) {
@@ -54,7 +51,11 @@ pub(super) fn summary(plan: &Plan) -> String {
         if parts.is_empty() { "what this change does is not known" } else { "not all is known" }.into()
     }));
     if parts.is_empty() {
-        return format!("no changes on {}", count(plan.cluster_count, "cluster"));
+        let idle = match plan.without_effect.len() {
+            0 => String::new(),
+            many => format!(", despite {}", count(many, "edit")),
+        };
+        return format!("no changes on {}{idle}", count(plan.cluster_count, "cluster"));
     }
     let is_held = plan.stalls.iter().any(|stall| stall.clusters.is_empty());
     parts.extend(
@@ -165,7 +166,7 @@ pub(super) fn remarks(change: &Change, plan: &Plan) -> Vec<String> {
     remarks.into_iter().flatten().collect()
 }
 
-fn race(race: &Race, plan: &Plan) -> String {
+pub(super) fn race(race: &Race, plan: &Plan) -> String {
     let replay = race.seed.map(|seed| format!(", such as {}", seed.0)).unwrap_or_default();
     if race.is_partial {
         format!("depends on a race: it happens on {} of {} seeds{replay}", race.seeds, plan.seeds.tried)
@@ -204,127 +205,13 @@ pub(super) fn caused_by(all: &[Cause]) -> Vec<String> {
     causes(all, |it| format!("caused by {}", cause(it)))
 }
 
-fn handover_line(Handover { target, from, to, clusters }: &Handover) -> String {
+pub(super) fn handover_line(Handover { target, from, to, clusters }: &Handover) -> String {
     let on = reach(clusters, None);
     match (from, to) {
         (Some(from), Some(to)) => format!("hands {target} over from {from} to {to} on {on}"),
         (None, Some(to)) => format!("lets {to} adopt {target} on {on}"),
         (_, None) => format!("leaves {target} in place, managed by no profile, on {on}"),
     }
-}
-
-fn stall(stall: &Stall, plan: &Plan) -> Entry {
-    let on = match &stall.clusters[..] {
-        [] => String::new(),
-        clusters => format!(" on {} ({})", reach(clusters, stall.race.as_ref()), some_of(clusters)),
-    };
-    let since = if stall.new { "" } else { ", as before the change" };
-    let details = stall.race.iter().map(|it| race(it, plan)).chain(caused_by(&stall.causes));
-    Entry(format!("{}{on}{since}: {}", stall.profile, stall.reason), details.collect())
-}
-
-fn unknown(unknown: &Unknown) -> Entry {
-    let on = format!("on {} ({})", count(unknown.clusters.len(), "cluster"), some_of(&unknown.clusters));
-    Entry(unknown.cause.to_string(), vec![on, unknown.help.to_string()])
-}
-
-fn group(group: &Group, plan: &Plan) -> Entry {
-    let deeds: Vec<String> = group
-        .changes
-        .iter()
-        .map(|at| &plan.changes[*at])
-        .map(|it| format!("{} {}", it.action.word(), it.target))
-        .collect();
-    Entry(
-        format!("{} ({}): {}", reach(&group.clusters, None), some_of(&group.clusters), some_of(&deeds)),
-        Vec::new(),
-    )
-}
-
-fn pods(Pods { restarted, removed, added, .. }: Pods) -> String {
-    let counts = [(restarted, "restarted"), (removed, "removed"), (added, "added")];
-    counts
-        .iter()
-        .filter(|(many, _)| *many > 0)
-        .map(|(many, word)| format!("{many} {word}"))
-        .collect::<Vec<_>>()
-        .join(", ")
-}
-
-fn on_the_way(plan: &Plan) -> Vec<Entry> {
-    if plan.changes.is_empty() {
-        return Vec::new();
-    }
-    let total = plan.pods.iter().fold(Pods::default(), |all, it| Pods {
-        restarted: all.restarted + it.pods.restarted,
-        removed: all.removed + it.pods.removed,
-        added: all.added + it.pods.added,
-        cluster_count: 0,
-    });
-    let workloads = plan.pods.iter().map(|it| {
-        format!(
-            "{} {}/{}: {} on {}",
-            it.kind,
-            it.namespace,
-            it.workload,
-            pods(it.pods),
-            count(it.pods.cluster_count, "cluster")
-        )
-    });
-    let is_partial = plan.unknown.iter().any(|it| it.cause.contains("pods"));
-    let known = if is_partial { ", not counting unknown pods" } else { "" };
-    let (shortest, longest) = (plan.duration.shortest.to_string(), plan.duration.longest.to_string());
-    let duration = if shortest == longest { longest } else { format!("{shortest} to {longest}") };
-    let outages = [("CNI agent down", plan.downtime.agent), ("pod network down", plan.downtime.network)];
-    let outages = outages
-        .into_iter()
-        .filter(|(_, span)| *span > Span::ZERO)
-        .map(|(what, span)| format!("{what}: up to {span} per node"));
-    let lines = [
-        format!("peak clusters degraded: {}{known}", plan.peak_degraded),
-        format!("modelled duration: {duration}"),
-    ];
-    let churn = match (plan.pods.is_empty(), is_partial) {
-        (true, true) => "not known".into(),
-        (true, false) => "none restarted".into(),
-        (false, _) => pods(total) + known,
-    };
-    let plain = outages.chain(lines).map(|line| Entry(line, Vec::new()));
-    [Entry(format!("pods: {churn}"), workloads.collect())].into_iter().chain(plain).collect()
-}
-
-/// Everything but the changes, under its heading. Empty sections are left out.
-pub(super) fn sections(plan: &Plan) -> Vec<(&'static str, Vec<Entry>)> {
-    let plain = |lines: &[String]| lines.iter().map(|line| Entry(line.clone(), Vec::new())).collect();
-    let unknowns =
-        |bears| plan.unknown.iter().filter(|it| it.withholds_verdict == bears).map(unknown).collect();
-    let made_up = plan.made_up_clusters.iter().map(|cluster| {
-        let labels: Vec<String> =
-            cluster.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
-        Entry(
-            format!(
-                "{}: {}",
-                cluster.name,
-                if labels.is_empty() { "no labels".into() } else { labels.join(",") }
-            ),
-            Vec::new(),
-        )
-    });
-    let sections: [(_, Vec<Entry>); 9] = [
-        ("Stalls", plan.stalls.iter().map(|it| stall(it, plan)).collect()),
-        ("Unknown", unknowns(true)),
-        ("Ownership", plan.handovers.iter().map(|it| Entry(handover_line(it), Vec::new())).collect()),
-        ("On the way", on_the_way(plan)),
-        (
-            "Clusters with the same changes",
-            plan.groups.iter().filter(|_| plan.groups.len() > 1).map(|it| group(it, plan)).collect(),
-        ),
-        ("Unknown, with no bearing on the verdict", unknowns(false)),
-        ("Edits that change no add-on", plain(&plan.without_effect)),
-        ("Notes", plain(&plan.notes)),
-        ("Made-up clusters", made_up.collect()),
-    ];
-    sections.into_iter().filter(|(_, entries)| !entries.is_empty()).collect()
 }
 
 /// What was played.

@@ -30,6 +30,7 @@ pub struct Proposal {
     pub(super) unread: Unread,
     pub(super) gaps: BTreeSet<Unknown>,
     pub(super) made_up: Vec<Arc<Manifest>>,
+    pub(super) has_fleet: bool,
     pub(super) notes: Vec<String>,
     /// What the old state is called beside a line of it, when its files have the names of the new ones.
     pub(super) base: Option<String>,
@@ -65,8 +66,17 @@ impl Proposal {
         scenario.manifests = start;
         let warnings = scenario.warnings().iter().chain(&new.warnings).cloned().collect();
         let unread = changed::unread(&sides, &files, &old, &new);
-        let mut proposal =
-            Self { scenario, edits, unread, gaps, made_up, notes, base: request.base.clone(), warnings };
+        let mut proposal = Self {
+            scenario,
+            edits,
+            unread,
+            gaps,
+            made_up,
+            has_fleet: !request.fleet.is_empty(),
+            notes,
+            base: request.base.clone(),
+            warnings,
+        };
         proposal.follow_sources(&sides)?;
         proposal.look_beyond(&sides);
         let applied = proposal.unread.iter().filter(|(_, may_be_applied)| **may_be_applied);

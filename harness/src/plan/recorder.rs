@@ -141,7 +141,14 @@ impl Record {
             }
             Change::Resource { key, object: None, .. } => {
                 let was = before.and_then(|before| before.objects.get(key));
-                if was.is_some_and(|object| object.stamp.is_some() || ClusterType::of(key).is_some()) {
+                // What an upgrade drops from a chart is a deletion of its own. What an uninstall removes is not.
+                let is_dropped =
+                    |release| now.releases.get(release).is_some_and(|it| it.installed().is_some());
+                if was.is_some_and(|it| {
+                    it.stamp.is_some()
+                        || it.release.as_ref().is_some_and(is_dropped)
+                        || ClusterType::of(key).is_some()
+                }) {
                     act(Verb::Delete, Target::Object(key.clone()), false);
                 }
             }
@@ -226,7 +233,10 @@ pub(super) fn content(cluster: &ClusterView, target: &Target) -> Option<Content>
 pub(super) fn owner(cluster: &ClusterView, target: &Target) -> Option<Name> {
     match target {
         Target::Release(release) => cluster.releases.get(release)?.owner.clone(),
-        Target::Object(key) => cluster.objects.get(key)?.stamp.as_ref()?.profile(&cluster.handle.name),
+        Target::Object(key) => match cluster.objects.get(key)? {
+            LiveObject { stamp: Some(stamp), .. } => stamp.profile(&cluster.handle.name),
+            object => cluster.releases.get(object.release.as_ref()?)?.owner.clone(),
+        },
     }
 }
 

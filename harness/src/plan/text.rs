@@ -1,8 +1,9 @@
 //! A plan for a terminal.
 
 use super::Plan;
-use super::phrases::{self, Entry, first};
+use super::phrases::{self, first};
 use super::report::Change;
+use super::sections::{Entry, sections};
 use crate::words::{printable, printable_block, some_of};
 
 /// How much of each list is shown.
@@ -30,7 +31,7 @@ pub(super) fn render(plan: &Plan, verbose: bool) -> String {
         out.extend(shown.iter().map(|it| change(it, plan, verbose, limits)));
         out += &lines(2, more.map(|more| format!("{more}; --verbose lists them")));
     }
-    for (heading, entries) in phrases::sections(plan) {
+    for (heading, entries) in sections(plan) {
         let (shown, more) = first(&entries, limits.entries);
         out += &format!("\n{heading}\n");
         for Entry(statement, details) in shown {

@@ -56,6 +56,7 @@ fn an_edit_with_no_effect_is_named() {
         plan(&prod_web("1.0.0"), &(prod_web("1.0.0") + &profile("typo", "env: prd", &web("2.0.0", ""))))
             .exits(0)
             .json();
+    assert_eq!(plan["summary"], "no changes on 3 clusters, despite 1 edit");
     assert_eq!(
         plan["withoutEffect"],
         json!(["new/p.yaml:11: ClusterProfile typo is added; it matches no ready cluster"])

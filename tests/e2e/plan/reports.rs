@@ -272,3 +272,32 @@ fn the_same_input_gives_the_same_bytes() {
     let once = || plan_in(&folder, &["--format", "json", "--seeds", "6"]).stdout;
     assert_eq!(once(), once());
 }
+
+#[test]
+#[ignore = "needs helm"]
+fn what_an_upgrade_drops_from_a_real_chart_is_a_deletion() {
+    let (chart, claim) = (
+        "apiVersion: v2\nname: web\nversion: 1.0.0\n",
+        "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: data}\n",
+    );
+    let settings =
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\ndata: {chart: '{{ .Chart.Version }}'}\n";
+    let fleet = "fleet: [{name: edge, labels: {env: prod}}]\ncharts: [{name: demo/web, path: 'web-{version}'}]\nsteps: [settle]";
+    let folder = Folder::with(&[
+        ("fleet.yaml", fleet),
+        ("old/p.yaml", &prod_web("1.0.0")),
+        ("new/p.yaml", &prod_web("2.0.0")),
+        ("web-1.0.0/Chart.yaml", chart),
+        ("web-1.0.0/templates/all.yaml", &format!("{claim}---\n{settings}")),
+        ("web-2.0.0/Chart.yaml", &chart.replace("1.0.0", "2.0.0")),
+        ("web-2.0.0/templates/all.yaml", settings),
+    ]);
+    let output = plan_in(&folder, JSON).exits(1);
+    assert_eq!(changes(&output), ["delete data on edge", "upgrade web on edge"]);
+    assert!(
+        output.json()["changes"][1]["variants"][0]["diff"]
+            .as_str()
+            .unwrap()
+            .contains("-  chart: 1.0.0\n+  chart: 2.0.0")
+    );
+}

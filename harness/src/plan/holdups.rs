@@ -1,0 +1,157 @@
+//! The stalls that have to do with the change.
+//!
+//! A stall hides things too. A profile that never deploys in the old state may have done so on the real
+//! fleet, and one that is held up in the new state has yet to remove what it no longer wants.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use fleet_twin_engine::Name;
+use fleet_twin_engine::api::Feature;
+use fleet_twin_engine::event::{FeatureStatus, Unknown};
+
+use super::doubts::Scales;
+use super::facts::Profile;
+use super::findings::Stall;
+use super::pattern::fits;
+use crate::view::{Blocker, ClusterView};
+use crate::words::some_of;
+
+/// The first thing that holds up each profile on each cluster.
+type Holdups<'a> = BTreeMap<(&'a Name, &'a Name), &'a Blocker>;
+
+pub(super) fn holdups(blockers: &[Blocker]) -> Holdups<'_> {
+    let pairs = blockers
+        .iter()
+        .rev()
+        .flat_map(|it| it.clusters.iter().map(move |cluster| ((&it.profile, cluster), it)));
+    pairs.collect()
+}
+
+impl Scales<'_> {
+    /// For a summary of the old state, with what held it up then and what does now.
+    pub fn weigh_holdups(
+        &mut self,
+        name: &Name,
+        cluster: &ClusterView,
+        then: Option<&&Blocker>,
+        now: Option<&&Blocker>,
+    ) {
+        let (trial, end) = (self.trial, &self.trial.new.fleet[cluster.handle.id]);
+        let (Some(old), new) = (trial.old.profiles.get(name), trial.new.profiles.get(name)) else { return };
+        let is_frozen = new.is_some_and(Profile::is_paused)
+            || trial.new.fleet.profiles.get(name).is_some_and(|it| it.held > 0);
+        let is_held = end.summary(name).is_some()
+            && (now.is_some() || is_frozen)
+            && !new.is_some_and(Profile::is_dry_run);
+        let is_moot = || {
+            end.deleted
+                || old.is_dry_run()
+                || self.doubtful.contains(&(name.clone(), cluster.handle.name.clone()))
+        };
+        if (then.is_none() && !is_held) || is_moot() {
+            return;
+        }
+        let lets_go = trial.lets_go(name, cluster);
+        let removes_all = lets_go && !new.unwrap_or(old).leaves_policies();
+        let kept = new
+            .filter(|_| !removes_all)
+            .map(Profile::releases)
+            .unwrap_or_else(|| if removes_all { BTreeSet::new() } else { old.releases() });
+        let dropped: Vec<String> = old.releases().difference(&kept).cloned().collect();
+        let loses_content =
+            if lets_go { removes_all && old.loses_content(None) } else { old.loses_content(new) };
+        let installed = |view: &'_ ClusterView, pattern: &str, by: Option<&Name>| {
+            let mut releases = view.releases.iter().filter(|(_, it)| by.is_none() || it.owner.as_ref() == by);
+            releases.any(|(key, release)| fits(pattern, key.as_str()) && release.installed().is_some())
+        };
+        let is_exported =
+            trial.exported.cluster(cluster.handle.id).is_some_and(|it| it.summary(name).is_some());
+        let hides_releases = !is_exported && dropped.iter().any(|it| !installed(cluster, it, None));
+        let hides_objects = loses_content && has_undeployed_objects(cluster, name);
+        let stays_broken = self.touches(name, cluster.handle.id)
+            && then.zip(now).is_some_and(|(then, now)| is_broken(then) && is_broken(now));
+        let unknown = match then {
+            Some(then) if hides_releases || hides_objects || stays_broken => Unknown::new(
+                format!(
+                    "{name} is stalled in the old state, so what it has deployed and what the change does to that is not known: {}",
+                    then.reason
+                ),
+                if is_exported {
+                    "clear that stall first"
+                } else {
+                    "clear that stall first, or pass an export with its ClusterSummaries as --fleet"
+                },
+            ),
+            _ if is_held && (loses_content || dropped.iter().any(|it| installed(end, it, Some(name)))) => {
+                let what = if dropped.is_empty() { "objects".into() } else { some_of(&dropped) };
+                let cause = format!("{name} is held up, and may remove {what} once it goes on");
+                Unknown::new(cause, "clear the stall, and plan again")
+            }
+            _ => return,
+        };
+        self.findings
+            .remarks
+            .effective
+            .extend(trial.causes_of(name, end, None).iter().map(|cause| cause.edit));
+        self.doubt(unknown, true, Some(&cluster.handle.name));
+    }
+
+    /// Those that are new, and those that keep the change from a cluster.
+    pub fn list_stalls(&mut self, after: &[Blocker], before: &[Blocker], was_held: &Holdups<'_>) {
+        let trial = self.trial;
+        let by_name: BTreeMap<&Name, &ClusterView> =
+            trial.new.fleet.managed().map(|it| (&it.handle.name, it)).collect();
+        for blocker in after.iter().filter(|blocker| !blocker.is_unknown) {
+            let name = &blocker.profile;
+            if trial.versions(name).last().is_some_and(Profile::is_dry_run) {
+                continue;
+            }
+            let stall = |is_old| Stall {
+                is_old,
+                follows: !blocker.is_cause,
+                profile: name.clone(),
+                reason: blocker.reason.clone(),
+            };
+            if blocker.clusters.is_empty() && !self.doubtful.iter().any(|(profile, _)| profile == name) {
+                let is_old = before.iter().any(|it| it.profile == *name && it.clusters.is_empty());
+                if !is_old || self.edited.contains(name) {
+                    self.findings.stalls.entry(stall(is_old)).or_default();
+                }
+            }
+            for cluster in blocker.clusters.iter().map(|cluster| by_name[cluster]) {
+                let is_old = was_held.contains_key(&(name, &cluster.handle.name));
+                let is_doubtful = self.doubtful.contains(&(name.clone(), cluster.handle.name.clone()));
+                if !is_doubtful && (!is_old || self.touches(name, cluster.handle.id)) {
+                    let own = trial.causes_of(name, cluster, None);
+                    let causes = if own.is_empty() { trial.causes_around(cluster) } else { own };
+                    self.findings.remarks.effective.extend(causes.iter().map(|cause| cause.edit));
+                    let stalled = self.findings.stalls.entry(stall(is_old)).or_default();
+                    stalled.clusters.insert(cluster.handle.name.clone());
+                    stalled.causes.extend(causes);
+                }
+            }
+        }
+    }
+}
+
+/// A pause, a lost conflict and a cluster that is down are simply how the fleet is. Anything else may hide what
+/// was deployed.
+fn is_broken(blocker: &Blocker) -> bool {
+    !is_conflict(&blocker.reason)
+        && !["is paused", "is not ready", "to be ready"].iter().any(|it| blocker.reason.contains(it))
+}
+
+fn is_conflict(message: &str) -> bool {
+    message.contains("cannot manage chart") || message.contains("A conflict was detected")
+}
+
+fn has_undeployed_objects(cluster: &ClusterView, profile: &Name) -> bool {
+    cluster.summary(profile).is_some_and(|summary| {
+        let is_done = |feature| {
+            summary
+                .status(feature)
+                .is_some_and(|(status, message)| status == FeatureStatus::Provisioned || is_conflict(message))
+        };
+        summary.features.iter().any(|feature| feature != Feature::Helm && !is_done(feature))
+    })
+}

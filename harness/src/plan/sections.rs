@@ -1,0 +1,126 @@
+//! The parts of a plan that follow its changes, as lists that both text and Markdown lay out.
+
+use fleet_twin_engine::Span;
+
+use super::Plan;
+use super::findings::Pods;
+use super::phrases::{caused_by, handover_line, race, reach};
+use super::report::{Group, Stall, Unknown};
+use crate::words::{count, some_of};
+
+/// A statement, and lines that go below it.
+pub(super) struct Entry(pub String, pub Vec<String>);
+
+fn stall(stall: &Stall, plan: &Plan) -> Entry {
+    let on = match &stall.clusters[..] {
+        [] => String::new(),
+        clusters => format!(" on {} ({})", reach(clusters, stall.race.as_ref()), some_of(clusters)),
+    };
+    let since = if stall.new { "" } else { ", as before the change" };
+    let details = stall.race.iter().map(|it| race(it, plan)).chain(caused_by(&stall.causes));
+    Entry(format!("{}{on}{since}: {}", stall.profile, stall.reason), details.collect())
+}
+
+fn unknown(unknown: &Unknown) -> Entry {
+    let on = format!("on {} ({})", count(unknown.clusters.len(), "cluster"), some_of(&unknown.clusters));
+    Entry(unknown.cause.to_string(), vec![on, unknown.help.to_string()])
+}
+
+fn group(group: &Group, plan: &Plan) -> Entry {
+    let deeds: Vec<String> = group
+        .changes
+        .iter()
+        .map(|at| &plan.changes[*at])
+        .map(|it| format!("{} {}", it.action.word(), it.target))
+        .collect();
+    Entry(
+        format!("{} ({}): {}", reach(&group.clusters, None), some_of(&group.clusters), some_of(&deeds)),
+        Vec::new(),
+    )
+}
+
+fn pods(Pods { restarted, removed, added, .. }: Pods) -> String {
+    let counts = [(restarted, "restarted"), (removed, "removed"), (added, "added")];
+    counts
+        .iter()
+        .filter(|(many, _)| *many > 0)
+        .map(|(many, word)| format!("{many} {word}"))
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+fn on_the_way(plan: &Plan) -> Vec<Entry> {
+    if plan.changes.is_empty() {
+        return Vec::new();
+    }
+    let total = plan.pods.iter().fold(Pods::default(), |all, it| Pods {
+        restarted: all.restarted + it.pods.restarted,
+        removed: all.removed + it.pods.removed,
+        added: all.added + it.pods.added,
+        cluster_count: 0,
+    });
+    let workloads = plan.pods.iter().map(|it| {
+        format!(
+            "{} {}/{}: {} on {}",
+            it.kind,
+            it.namespace,
+            it.workload,
+            pods(it.pods),
+            count(it.pods.cluster_count, "cluster")
+        )
+    });
+    let is_partial = plan.unknown.iter().any(|it| it.cause.contains("pods"));
+    let known = if is_partial { ", not counting unknown pods" } else { "" };
+    let (shortest, longest) = (plan.duration.shortest.to_string(), plan.duration.longest.to_string());
+    let duration = if shortest == longest { longest } else { format!("{shortest} to {longest}") };
+    let outages = [("CNI agent down", plan.downtime.agent), ("pod network down", plan.downtime.network)];
+    let outages = outages
+        .into_iter()
+        .filter(|(_, span)| *span > Span::ZERO)
+        .map(|(what, span)| format!("{what}: up to {span} per node"));
+    let lines = [
+        format!("peak clusters degraded: {}{known}", plan.peak_degraded),
+        format!("modelled duration: {duration}"),
+    ];
+    let churn = match (plan.pods.is_empty(), is_partial) {
+        (true, true) => "not known".into(),
+        (true, false) => "none restarted".into(),
+        (false, _) => pods(total) + known,
+    };
+    let plain = outages.chain(lines).map(|line| Entry(line, Vec::new()));
+    [Entry(format!("pods: {churn}"), workloads.collect())].into_iter().chain(plain).collect()
+}
+
+/// Everything but the changes, under its heading. Empty sections are left out.
+pub(super) fn sections(plan: &Plan) -> Vec<(&'static str, Vec<Entry>)> {
+    let plain = |lines: &[String]| lines.iter().map(|line| Entry(line.clone(), Vec::new())).collect();
+    let unknowns =
+        |bears| plan.unknown.iter().filter(|it| it.withholds_verdict == bears).map(unknown).collect();
+    let made_up = plan.made_up_clusters.iter().map(|cluster| {
+        let labels: Vec<String> =
+            cluster.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        Entry(
+            format!(
+                "{}: {}",
+                cluster.name,
+                if labels.is_empty() { "no labels".into() } else { labels.join(",") }
+            ),
+            Vec::new(),
+        )
+    });
+    let sections: [(_, Vec<Entry>); 9] = [
+        ("Stalls", plan.stalls.iter().map(|it| stall(it, plan)).collect()),
+        ("Unknown", unknowns(true)),
+        ("Ownership", plan.handovers.iter().map(|it| Entry(handover_line(it), Vec::new())).collect()),
+        ("On the way", on_the_way(plan)),
+        (
+            "Clusters with the same changes",
+            plan.groups.iter().filter(|_| plan.groups.len() > 1).map(|it| group(it, plan)).collect(),
+        ),
+        ("Unknown, with no bearing on the verdict", unknowns(false)),
+        ("Edits that change no add-on", plain(&plan.without_effect)),
+        ("Notes", plain(&plan.notes)),
+        ("Made-up clusters", made_up.collect()),
+    ];
+    sections.into_iter().filter(|(_, entries)| !entries.is_empty()).collect()
+}
