@@ -95,18 +95,14 @@ impl Run<'_> {
                 }
                 Ok(())
             }
-            Action::Fault(fault) => {
-                let clusters = self.managed(&fault.clusters, &at("fault"))?;
-                clusters
-                    .into_iter()
-                    .try_for_each(|cluster| self.edit(cluster, Edit::Inject(fault), &step.origin))
-            }
-            Action::Heal(heal) => {
-                let clusters = self.managed(&heal.clusters, &at("heal"))?;
-                clusters
-                    .into_iter()
-                    .try_for_each(|cluster| self.edit(cluster, Edit::Heal(heal.kind), &step.origin))
-            }
+            Action::Fault(fault) => self
+                .managed(&fault.clusters, &at("fault"))?
+                .into_iter()
+                .try_for_each(|cluster| self.edit(cluster, Edit::Inject(fault), &step.origin)),
+            Action::Heal(heal) => self
+                .managed(&heal.clusters, &at("heal"))?
+                .into_iter()
+                .try_for_each(|cluster| self.edit(cluster, Edit::Heal(heal.kind), &step.origin)),
             Action::Restart(_) => {
                 self.engine.restart();
                 self.backend.abandon_jobs();
