@@ -42,3 +42,13 @@ fn a_fleet_out_of_bounds_is_refused(#[case] size: &[&str], #[case] cause: &str) 
     assert_eq!(output.status, 2);
     assert!(output.stderr.contains(cause), "{}", output.stderr);
 }
+
+/// A real controller took 57 s for 10 clusters and 670 s for 100, with ten small charts each.
+#[rstest]
+#[case("10", 57.0)]
+#[case("100", 670.0)]
+fn the_modelled_pace_is_near_that_of_a_real_sveltos(#[case] clusters: &str, #[case] measured: f64) {
+    let output = Folder::with(&[]).run(&["bench", "--workload", "converge", "--clusters", clusters, "--format", "json"]);
+    let modelled = serde_json::from_str::<Value>(&output.stdout).unwrap()["modelledSeconds"].as_f64().unwrap();
+    assert!((measured / 2.0..measured * 2.0).contains(&modelled), "{modelled} s");
+}
