@@ -142,7 +142,7 @@ impl Engine {
         let poll = pass.as_mut().map(|pass| pass.as_mut().poll(&mut Context::from_waker(Waker::noop())));
         if let Some(Poll::Ready(outcome)) = poll {
             *pass = None;
-            self.state.borrow_mut().finish_job(worker, outcome);
+            self.state.borrow_mut().end_pass(worker, outcome);
         }
     }
 
@@ -159,6 +159,13 @@ impl Engine {
     /// Whether any pass or task waits for the backend.
     pub fn awaits_jobs(&self) -> bool {
         self.state.borrow().workers.any_busy() || !self.tasks.is_empty()
+    }
+
+    /// Whether there are new events or jobs.
+    #[inline]
+    pub fn has_output(&self) -> bool {
+        let state = self.state.borrow();
+        !(state.events.is_empty() && state.jobs.is_empty())
     }
 
     /// Moves the new events to the end of `events`.
@@ -206,6 +213,7 @@ impl State {
             u64::from(matches!(timer, Timer::Set(_) | Timer::Profile(_) | Timer::Summary(_)));
         match timer {
             Timer::Dispatch => return Some(self.dispatch()),
+            Timer::Written(worker) => self.job_written(worker),
             Timer::Deliver => self.deliver(self.now),
             Timer::Notify(id, spec_changed) => self.trigger_summary(id, spec_changed),
             Timer::Prerequisites => self.trigger_prerequisites(),
@@ -224,6 +232,7 @@ impl State {
             Timer::Set(id) => Some(self.sets[id].schedule),
             Timer::Profile(id) => Some(self.profiles[id].memory.schedule),
             Timer::Summary(id) => self.summaries.get(id).map(|summary| summary.memory.schedule),
+            Timer::Written(worker) => return !self.workers.ends_at(worker, at),
             Timer::Deliver => return !self.deliveries.is_next_at(at),
             Timer::Controller(wake) => return !self.controllers.is_due(wake, at),
             _ => return false,

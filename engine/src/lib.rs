@@ -29,6 +29,7 @@ mod settings;
 mod state;
 mod store;
 mod summary;
+mod throttle;
 mod time;
 mod timers;
 mod workers;

@@ -113,6 +113,8 @@ pub struct Settings {
     pub seed: Seed,
     /// How many deploy and teardown jobs run at once.
     pub workers: NonZeroU16,
+    /// How many calls a second the add-on controller makes to the management cluster, for each kind.
+    pub kube_api_qps: NonZeroU16,
     /// What an absent reference means.
     pub world: World,
     /// How the controllers find their work.
@@ -127,6 +129,7 @@ impl Default for Settings {
             version: SveltosVersion::default(),
             seed: Seed::default(),
             workers: const { NonZeroU16::new(20).expect("20 is not zero") },
+            kube_api_qps: const { NonZeroU16::new(20).expect("20 is not zero") },
             world: World::default(),
             strategy: Strategy::default(),
             reads_version_label: false,

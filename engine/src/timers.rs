@@ -24,6 +24,8 @@ pub(crate) enum Timer {
     Notify(SummaryId, bool),
     /// Idle workers look at the queue.
     Dispatch,
+    /// The writes of this worker's job have passed the rate limit.
+    Written(u16),
     /// Prerequisites hear which clusters need them.
     Prerequisites,
     /// Drift flags are collected.

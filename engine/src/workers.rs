@@ -10,8 +10,9 @@ use crate::failure::Failure;
 use crate::job::JobId;
 use crate::news::REPEATS_PER_JOB;
 use crate::state::{State, SummaryId};
+use crate::throttle::Throttle;
 use crate::timers::Timer;
-use crate::{Digest, Purpose, Settings, Span};
+use crate::{Digest, Purpose, Settings, Span, Time};
 
 const IDLE_MILLIS: u64 = 1000;
 
@@ -97,6 +98,9 @@ pub(crate) struct Workers {
     /// By the millisecond of each second at which they look.
     idle: BTreeSet<(u64, u16)>,
     busy: Vec<Option<Assignment>>,
+    /// The outcomes of jobs that wait for the rate limit, by worker, and until when.
+    ending: Vec<Option<(Time, Result<(), Failure>)>>,
+    throttle: Throttle,
     dispatch_due: bool,
     /// Numbers tickets and jobs. It survives a restart, so that no old result matches a new job.
     serial: u64,
@@ -109,7 +113,15 @@ impl Workers {
             settings.seed.draw(Purpose::WorkerPhase, Digest::default(), u64::from(worker)) % IDLE_MILLIS
         };
         let idle = (0..count).map(|worker| (phase(worker), worker)).collect();
-        Self { queue: VecDeque::new(), idle, busy: vec![None; count.into()], dispatch_due: false, serial: 0 }
+        Self {
+            queue: VecDeque::new(),
+            idle,
+            busy: vec![None; count.into()],
+            ending: vec![None; count.into()],
+            throttle: Throttle::new(settings.kube_api_qps),
+            dispatch_due: false,
+            serial: 0,
+        }
     }
 
     pub fn restart(&mut self, settings: &Settings) {
@@ -118,6 +130,10 @@ impl Workers {
 
     pub fn assignment(&self, worker: u16) -> Option<Assignment> {
         self.busy[usize::from(worker)]
+    }
+
+    pub fn ends_at(&self, worker: u16, at: Time) -> bool {
+        self.ending[usize::from(worker)].as_ref().is_some_and(|(end, _)| *end == at)
     }
 
     pub fn any_busy(&self) -> bool {
@@ -192,8 +208,24 @@ impl State {
         Mark { news: news.count, workload_writes: news.workload_writes }
     }
 
+    /// A pass is over. Its job ends once the rate limit lets its writes through.
+    pub fn end_pass(&mut self, worker: u16, outcome: Result<(), Failure>) {
+        let wait = self.workers.throttle.charge(self.now);
+        if wait == Span::ZERO {
+            return self.finish_job(worker, outcome);
+        }
+        self.workers.ending[usize::from(worker)] = Some((self.now + wait, outcome));
+        self.timers.push_shared(self.now + wait, Timer::Written(worker));
+    }
+
+    pub fn job_written(&mut self, worker: u16) {
+        if let Some((_, outcome)) = self.workers.ending[usize::from(worker)].take() {
+            self.finish_job(worker, outcome);
+        }
+    }
+
     /// Keeps a job's outcome for the summary's next poll, unless a newer job is already wanted.
-    pub fn finish_job(&mut self, worker: u16, outcome: Result<(), Failure>) {
+    fn finish_job(&mut self, worker: u16, outcome: Result<(), Failure>) {
         let Some(Assignment { summary: id, feature, started, .. }) = self.free_worker(worker) else { return };
         let cluster = self.summaries[id].cluster;
         let work = self.summaries[id].work_mut(feature);
@@ -228,6 +260,7 @@ impl State {
 
     fn free_worker(&mut self, worker: u16) -> Option<Assignment> {
         let assignment = self.workers.busy[usize::from(worker)].take()?;
+        self.workers.ending[usize::from(worker)] = None;
         self.workers.idle.insert((self.now.as_millis() % IDLE_MILLIS, worker));
         Some(assignment)
     }

@@ -7,7 +7,8 @@ use crate::program::Folder;
 
 fn figures(workload: &str, clusters: u32) -> Value {
     let clusters = clusters.to_string();
-    let arguments = ["bench", "--workload", workload, "--clusters", &clusters, "--profiles", "2", "--format", "json"];
+    let arguments =
+        ["bench", "--workload", workload, "--clusters", &clusters, "--profiles", "2", "--format", "json"];
     let output = Folder::with(&[]).run(&arguments);
     assert_eq!(output.status, 0, "{}", output.stderr);
     serde_json::from_str(&output.stdout).unwrap()
@@ -48,7 +49,16 @@ fn a_fleet_out_of_bounds_is_refused(#[case] size: &[&str], #[case] cause: &str) 
 #[case("10", 57.0)]
 #[case("100", 670.0)]
 fn the_modelled_pace_is_near_that_of_a_real_sveltos(#[case] clusters: &str, #[case] measured: f64) {
-    let output = Folder::with(&[]).run(&["bench", "--workload", "converge", "--clusters", clusters, "--format", "json"]);
-    let modelled = serde_json::from_str::<Value>(&output.stdout).unwrap()["modelledSeconds"].as_f64().unwrap();
+    let output = Folder::with(&[]).run(&[
+        "bench",
+        "--workload",
+        "converge",
+        "--clusters",
+        clusters,
+        "--format",
+        "json",
+    ]);
+    let modelled =
+        serde_json::from_str::<Value>(&output.stdout).unwrap()["modelledSeconds"].as_f64().unwrap();
     assert!((measured / 2.0..measured * 2.0).contains(&modelled), "{modelled} s");
 }

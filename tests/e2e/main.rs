@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "test helpers fail by panicking")]
 
 mod bad_input;
+mod bench;
 mod blueprints;
 mod command_line;
 mod compare;

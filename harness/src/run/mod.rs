@@ -34,7 +34,15 @@ pub struct Run<'a> {
     problem: Option<Problem>,
     /// Whether that was no fault of the scenario's.
     is_halted: bool,
-    buffers: (Vec<Event>, Vec<Job>, Vec<BackendReport>),
+    buffers: Buffers,
+}
+
+/// Empty between exchanges, and kept for their capacity.
+#[derive(Default)]
+struct Buffers {
+    events: Vec<Event>,
+    jobs: Vec<Job>,
+    reports: Vec<BackendReport>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -216,14 +224,16 @@ impl<'a> Run<'a> {
         self.backend.advance(to);
         self.exchange();
         self.engine.run_timers();
-        self.exchange();
+        if self.engine.has_output() {
+            self.exchange();
+        }
     }
 
     /// Passes on whatever the engine and the backend have for each other and for the timeline.
     fn exchange(&mut self) {
-        let (mut events, mut jobs, mut reports) = std::mem::take(&mut self.buffers);
+        let mut reports = std::mem::take(&mut self.buffers.reports);
         loop {
-            self.drain_engine(&mut events, &mut jobs);
+            self.drain_engine();
             self.backend.take_reports(&mut reports);
             if reports.is_empty() {
                 break;
@@ -237,15 +247,23 @@ impl<'a> Run<'a> {
                     }
                     BackendReport::Finished(job, result) => {
                         self.engine.finish(job, result);
-                        self.drain_engine(&mut events, &mut jobs);
+                        self.drain_engine();
                     }
                 }
             }
         }
-        self.buffers = (events, jobs, reports);
+        self.buffers.reports = reports;
     }
 
-    fn drain_engine(&mut self, events: &mut Vec<Event>, jobs: &mut Vec<Job>) {
+    #[inline]
+    fn drain_engine(&mut self) {
+        if self.engine.has_output() {
+            self.take_output();
+        }
+    }
+
+    fn take_output(&mut self) {
+        let Buffers { events, jobs, .. } = &mut self.buffers;
         self.engine.take_events(events);
         for event in events.drain(..) {
             if let Some(new) = event.cluster.as_ref().filter(|cluster| {

@@ -31,6 +31,9 @@ pub(super) struct File {
     pub seed: Option<Seed>,
     /// How many jobs Sveltos runs at once. By default, 20.
     pub workers: Option<NonZeroU16>,
+    /// Sveltos's limit on calls a second to the management cluster. By default, 20.
+    #[serde(rename = "kubeApiQps")]
+    pub kube_api_qps: Option<NonZeroU16>,
     #[serde(default, deserialize_with = "or_default")]
     pub timings: Timings,
     /// Generated clusters. Those found in manifests join them.

@@ -75,6 +75,7 @@ impl Scenario {
         file["sveltos"] = yaml(self.settings.version);
         file["seed"] = yaml(self.settings.seed);
         file["workers"] = yaml(self.settings.workers);
+        file["kubeApiQps"] = yaml(self.settings.kube_api_qps);
         file.get_mut("manifests").map(relocate).transpose()?;
         items(&mut file, "charts").filter_map(|chart| chart.get_mut("path")).try_for_each(relocate)?;
         if !self.sources.is_empty() {

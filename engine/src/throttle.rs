@@ -1,0 +1,36 @@
+//! The client-side limit on calls to the management cluster, which sets the pace of a large fleet.
+//!
+//! The add-on controller gives each kind a bucket of calls. The one that runs dry is that of
+//! ClusterSummaries, whose status is written several times in every job. All writes on behalf of a job are
+//! charged as it ends, and its worker stays busy until they are through.
+//!
+//! Mirrors `--kube-api-qps` and `--kube-api-burst` of addon-controller v1.14.
+
+use std::num::NonZeroU16;
+
+use crate::{Span, Time};
+
+/// Three to create the summary, about seven by the job itself, and one by each of three reconciles.
+const WRITES_PER_JOB: u64 = 13;
+/// How many calls go through at once after a quiet time.
+const BURST: u64 = 60;
+
+pub(crate) struct Throttle {
+    job: Span,
+    burst: Span,
+    /// When the bucket will be full again.
+    full_at: Time,
+}
+
+impl Throttle {
+    pub fn new(calls_per_second: NonZeroU16) -> Self {
+        let time_for = |calls: u64| Span::millis(calls * 1000 / u64::from(calls_per_second.get()));
+        Self { job: time_for(WRITES_PER_JOB), burst: time_for(BURST), full_at: Time::ZERO }
+    }
+
+    /// Charges one job, and says how long it has to wait.
+    pub fn charge(&mut self, now: Time) -> Span {
+        self.full_at = self.full_at.max(now) + self.job;
+        Span::millis((self.full_at - now).as_millis().saturating_sub(self.burst.as_millis()))
+    }
+}
