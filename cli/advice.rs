@@ -18,12 +18,10 @@ pub enum Advice {
     Why(WhyArguments),
     /// Find mistakes in Sveltos manifests
     Lint(LintArguments),
-    /// Print the completion script for a shell
-    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
-#[command(mut_arg("show_secrets", hidden))]
+#[command(mut_arg("show_secrets", |option| option.hide(true)))]
 pub struct WhyArguments {
     /// The cluster: NAME or NAMESPACE/NAME
     cluster: String,
@@ -53,12 +51,7 @@ enum WhyFormat {
 }
 
 #[derive(Args)]
-#[command(
-    mut_arg("seed", hidden),
-    mut_arg("workers", hidden),
-    mut_arg("pull_charts", hidden),
-    mut_arg("cache_dir", hidden)
-)]
+#[command(mut_args(hide_idle))]
 pub struct LintArguments {
     /// Files and folders of manifests, - for standard input, or scenarios
     #[arg(required_unless_present = "rules", value_name = "PATH")]
@@ -87,14 +80,14 @@ enum LintFormat {
     Sarif,
 }
 
-/// An option that comes with a shared group, and means nothing to this command.
-fn hidden(option: Arg) -> Arg {
-    option.hide(true)
+/// Hides the shared options that concern only a run.
+fn hide_idle(option: Arg) -> Arg {
+    let is_idle = ["seed", "workers", "pull_charts", "cache_dir"].contains(&option.get_id().as_str());
+    if is_idle { option.hide(true) } else { option }
 }
 
 pub fn answer(command: Advice) -> Result<Verdict, Problem> {
     match command {
-        Advice::Completions { shell } => crate::help::completions(shell),
         Advice::Why(arguments) => explain(arguments),
         Advice::Lint(arguments) if arguments.rules => output::print(&Rule::table()).map(|()| Verdict::Passed),
         Advice::Lint(arguments) => check(&arguments),

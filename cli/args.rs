@@ -11,6 +11,8 @@ use fleet_twin_harness::{ChartAccess, Overrides};
 const AFTER_HELP: &str = "\
 Examples:
   fleet-twin run cilium-transition
+  fleet-twin plan --before main/ --after branch/ --fleet clusters.yaml
+  fleet-twin lint manifests/
   fleet-twin init && fleet-twin run scenario.yaml
   fleet-twin run scenarios/ --format junit > report.xml
   fleet-twin render -f manifests/ --cluster edge-1
@@ -57,6 +59,8 @@ pub enum Command {
     Bench(crate::bench::BenchArguments),
     /// Print the JSON Schema of scenario files
     Schema,
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]

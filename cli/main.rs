@@ -36,6 +36,7 @@ fn main() -> ExitCode {
         Command::Bench(arguments) => bench::bench(&arguments),
         Command::List => library::list(),
         Command::Init { path } => library::init(&path),
+        Command::Completions { shell } => help::completions(shell),
         Command::Schema => output::print(&format!("{:#}\n", Scenario::schema())).map(|()| Verdict::Passed),
     };
     let verdict = outcome.unwrap_or_else(|problem| {

@@ -68,10 +68,9 @@ fn found(report: &Value) -> String {
         .join(" ")
 }
 
-/// Mistakes in one profile, with the findings that each gives.
+/// Mistakes in one profile's spec, with the findings that each gives.
 fn mistakes() -> Vec<(String, &'static str)> {
     let limited = |rest: &str| prod("a", &format!("maxUpdate: 1\n{rest}"));
-    let deployment = "featureID: Helm, group: apps, kind: Deployment";
     vec![
         (prod("a", "tier: 0\n") + &prod("b", "dependsOn: [a]"), "invalid-object:7"),
         (prod("a", "dependOn: [b]"), "unknown-field:7"),
@@ -128,6 +127,13 @@ fn mistakes() -> Vec<(String, &'static str)> {
         ),
         (prod("a", &web("1.x", "")), "chart-version-range:9"),
         (prod("a", &web("*", "")), "chart-version-range:9"),
+    ]
+}
+
+/// Mistakes in what it deploys, and in its checks.
+fn flaws() -> Vec<(String, &'static str)> {
+    let deployment = "featureID: Helm, group: apps, kind: Deployment";
+    vec![
         (prod("a", &values("a: 1\nb: {{ if }}")), "template-error:12"),
         (prod("a", &values("a: {{ .Cluster.metadata.nmae }}")), "template-error:11"),
         (prod("a", &values("a: {{ .Clustr.metadata.name }}")), "template-error:11"),
@@ -219,7 +225,7 @@ fn disagreements() -> Vec<(String, &'static str)> {
 
 #[rstest]
 fn each_mistake_gives_its_finding_and_no_other(
-    #[values(mistakes(), disagreements())] cases: Vec<(String, &str)>,
+    #[values(mistakes(), flaws(), disagreements())] cases: Vec<(String, &str)>,
 ) {
     let results = cases.iter().map(|(text, expected)| (text, expected, found(&lint(text))));
     let wrong: Vec<_> = results.filter(|(_, expected, found)| found != *expected).collect();
@@ -367,7 +373,7 @@ fn every_rule_has_a_test_and_a_row_in_the_manual() {
         .map(|(name, rest)| (name, rest.split(' ').next().unwrap()))
         .collect();
     assert_eq!(rows, rules);
-    let cases = mistakes().into_iter().chain(disagreements());
+    let cases = mistakes().into_iter().chain(flaws()).chain(disagreements());
     let tested: BTreeSet<&str> = cases.map(|(_, finding)| finding.split(':').next().unwrap()).collect();
     assert_eq!(tested, rules.iter().map(|(name, _)| *name).collect());
 }

@@ -6,7 +6,7 @@
 //! - Every `fleet-twin` command of an `sh` block must parse. It is also run, unless it needs a terminal, a real
 //!   cluster, the network or minutes. It may fail for want of a file that the page only imagines.
 //! - A `text` block straight after an `sh` block is the output of that block's last command, in which a line
-//!   `...` stands for any lines.
+//!   `...` stands for any lines. If the page only imagines the files, it must be a snapshot of these tests.
 
 use std::path::Path;
 
@@ -14,6 +14,7 @@ use regex::Regex;
 
 use crate::program::Folder;
 
+const TESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e");
 const NEVER_RUN: [&str; 8] =
     ["--tui", "--backend", "--pull-charts", "--base", "replay", "watch", "snapshot", "bench"];
 /// Run only where the page shows its output.
@@ -73,6 +74,15 @@ fn shows(sample: &str, output: &str) -> bool {
     Regex::new(&format!("^{}$", sample.lines().map(line).collect::<String>())).unwrap().is_match(output)
 }
 
+fn is_a_snapshot(sample: &str, path: &Path) -> bool {
+    if path.is_dir() {
+        return path.read_dir().unwrap().any(|entry| is_a_snapshot(sample, &entry.unwrap().path()));
+    }
+    let text =
+        path.extension().is_some_and(|end| end == "snap").then(|| std::fs::read_to_string(path).unwrap());
+    text.is_some_and(|text| text.split_once("\n---\n").is_some_and(|(_, output)| shows(sample, output)))
+}
+
 /// How many samples the page has.
 fn follow(path: &Path) -> usize {
     let (page, folder, mut samples) = (std::fs::read_to_string(path).unwrap(), Folder::with(&[]), 0);
@@ -104,7 +114,8 @@ fn follow(path: &Path) -> usize {
             let lacks_a_file = NO_SUCH_FILE.iter().any(|words| output.stderr.contains(words));
             assert!([0, 1, 3].contains(&output.status) || lacks_a_file, "{context}");
             assert!(
-                sample.is_none_or(|sample| shows(sample.text, &output.stdout)),
+                sample.is_none_or(|it| shows(it.text, &output.stdout)
+                    || (lacks_a_file && is_a_snapshot(it.text, Path::new(TESTS)))),
                 "other output is shown in {context}"
             );
             samples += usize::from(sample.is_some());
