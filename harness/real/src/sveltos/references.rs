@@ -23,6 +23,10 @@ struct Names {
 impl References {
     /// Adds whatever a part of a spec names with a `kind` and a `name`.
     pub fn add(&mut self, part: &Value) {
+        // Checks and selectors have these, and look into managed clusters.
+        if ["group", "version", "featureID"].iter().any(|field| part.get(field).is_some()) {
+            return;
+        }
         if let (Some(kind), Some(name)) = (part["kind"].as_str(), part["name"].as_str()) {
             let group = match text(&part["apiVersion"]).split_once('/') {
                 Some((group, _)) => group,
@@ -76,6 +80,17 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn what_is_in_a_managed_cluster_is_no_reference() {
+        let mut references = References::default();
+        references.add(&json!({
+            "validateHealths": [{"name": "up", "featureID": "Helm", "version": "v1", "kind": "Pod"}],
+            "patches": [{"target": {"kind": "Service", "name": "web"}}],
+            "policyRefs": [{"kind": "GitRepository", "name": "platform"}],
+        }));
+        assert_eq!(Vec::from_iter(references.kinds()), [&(kinds::FLUX_GROUP.into(), "GitRepository".into())]);
+    }
 
     #[rstest]
     #[case("a", "values", true)]
