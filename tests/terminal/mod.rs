@@ -74,7 +74,12 @@ impl Terminal {
         while !self.parser.screen().contents().contains(until) {
             // A live screen is never still.
             assert!(began.elapsed() < PATIENCE, "no `{until}` on:\n{}", self.parser.screen().contents());
-            assert!(self.read(), "it ended without `{until}`:\n{}", self.parser.screen().contents());
+            assert!(
+                self.read(),
+                "it ended with {:?}, without `{until}`:\n{}",
+                self.child.wait(),
+                self.parser.screen().contents()
+            );
         }
     }
 
