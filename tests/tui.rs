@@ -3,11 +3,13 @@
 
 mod terminal;
 
+use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::Command;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+use portable_pty::{CommandBuilder, PtySize, native_pty_system};
 use rstest::rstest;
 
 use crate::terminal::{BINARY, Terminal};
@@ -63,6 +65,21 @@ fn a_signal_gives_the_terminal_back(
     terminal.press("", "Clusters [8]");
     kill(Pid::from_raw(terminal.child.process_id().unwrap().cast_signed()), signal).unwrap();
     assert!(terminal.finish().signal().is_some());
+}
+
+#[test]
+fn it_ends_when_its_terminal_goes_even_without_a_signal() {
+    let pty = native_pty_system().openpty(PtySize::default()).unwrap();
+    let mut command = CommandBuilder::new(BINARY);
+    command.args(["run", STALL, "--tui", "--paused"]);
+    command.env("TERM", "xterm-256color");
+    command.set_controlling_tty(false);
+    let mut child = pty.slave.spawn_command(command).unwrap();
+    let screen = BufReader::new(pty.master.try_clone_reader().unwrap());
+    // The cursor is hidden with the first frame, and the read ends with that sequence.
+    assert!(screen.split(b'l').any(|part| part.unwrap().ends_with(b"[?25")));
+    drop(pty);
+    assert!(!child.wait().unwrap().success());
 }
 
 #[test]

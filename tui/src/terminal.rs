@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal, stdout};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use crossterm::event::{self, Event, KeyEventKind};
@@ -49,7 +50,7 @@ fn event_loop(terminal: &mut DefaultTerminal, app: &mut App<'_>) -> io::Result<(
     while !app.has_quit() && !IS_SIGNALLED.load(Ordering::SeqCst) {
         terminal.draw(|frame| app.draw(frame))?;
         let mut has_input = match app.patience() {
-            Some(patience) => event::poll(patience)?,
+            Some(patience) => poll(patience)?,
             None => await_input()?,
         };
         let was_at_rest = app.patience().is_none();
@@ -59,7 +60,7 @@ fn event_loop(terminal: &mut DefaultTerminal, app: &mut App<'_>) -> io::Result<(
             {
                 app.press(key);
             }
-            has_input = event::poll(Duration::ZERO)?;
+            has_input = poll(Duration::ZERO)?;
         }
         let elapsed = std::mem::replace(&mut ticked, Instant::now()).elapsed();
         app.tick(if was_at_rest { Duration::ZERO } else { elapsed.min(LONGEST_TICK) });
@@ -67,10 +68,23 @@ fn event_loop(terminal: &mut DefaultTerminal, app: &mut App<'_>) -> io::Result<(
     Ok(())
 }
 
+/// Whether there is input. On a terminal that has hung up crossterm's poll never returns, so it gets a thread.
+fn poll(patience: Duration) -> io::Result<bool> {
+    let (sender, answer) = mpsc::channel();
+    std::thread::Builder::new().spawn(move || sender.send(event::poll(patience)))?;
+    loop {
+        match answer.recv_timeout(LONGEST_TICK) {
+            Ok(result) => return result,
+            Err(RecvTimeoutError::Timeout) if stdout().is_terminal() => {}
+            Err(_) => return Err(io::Error::other("it has hung up")),
+        }
+    }
+}
+
 /// False if a signal comes first.
 fn await_input() -> io::Result<bool> {
     while !IS_SIGNALLED.load(Ordering::SeqCst) {
-        if event::poll(LONGEST_TICK)? {
+        if poll(LONGEST_TICK)? {
             return Ok(true);
         }
     }

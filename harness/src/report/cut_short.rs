@@ -47,6 +47,11 @@ impl Report {
         self
     }
 
+    /// Whether there is a run to tell of, and not only a reason why there is none.
+    pub(super) fn has_begun(&self) -> bool {
+        self.sveltos.is_some() || self.measured
+    }
+
     /// The same report, saying that its times are those of real clusters.
     #[must_use]
     pub fn measured(self) -> Self {

@@ -16,7 +16,7 @@ fn section(report: &Report) -> String {
         .chain(report.setting())
         .filter(|text| !text.is_empty())
         .collect();
-    if report.sveltos.is_none() {
+    if !report.has_begun() {
         return out;
     }
     out += &format!("\n{}\n", escape(&about.join(" ")));

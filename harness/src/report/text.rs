@@ -6,11 +6,10 @@ use crate::words::{columns, printable};
 
 pub(super) fn render(reports: &[Report], verbose: bool) -> String {
     if let [only] = reports {
-        return if only.sveltos.is_some() { full(only) } else { String::new() };
+        return if only.has_begun() { full(only) } else { String::new() };
     }
-    let told = reports
-        .iter()
-        .filter(|report| report.sveltos.is_some() && (verbose || report.verdict != Verdict::Passed));
+    let told =
+        reports.iter().filter(|report| report.has_begun() && (verbose || report.verdict != Verdict::Passed));
     let rows: Vec<Vec<String>> =
         reports.iter().map(|report| vec![report.name.to_string(), report.conclusion()]).collect();
     told.map(|report| full(report) + "\n").collect::<String>()
