@@ -298,6 +298,6 @@ fn what_an_upgrade_drops_from_a_real_chart_is_a_deletion() {
         output.json()["changes"][1]["variants"][0]["diff"]
             .as_str()
             .unwrap()
-            .contains("-  chart: 1.0.0\n+  chart: 2.0.0")
+            .contains("-  chart: \"1.0.0\"\n+  chart: \"2.0.0\"")
     );
 }
