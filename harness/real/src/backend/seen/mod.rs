@@ -43,6 +43,7 @@ pub(super) struct Seen {
     /// Whether the first lists are done, so that what is seen now has just happened.
     is_started: bool,
     last_news: Instant,
+    has_given_up: bool,
     /// For the timeline.
     pub told: Vec<Change>,
 }
@@ -81,6 +82,7 @@ impl Seen {
             behind,
             is_started: false,
             last_news: Instant::now(),
+            has_given_up: false,
             told,
         };
         cluster.releases.values().flatten().for_each(|request| seen.supply(request));
@@ -137,13 +139,19 @@ impl Seen {
         first.map(|(error, since)| (error.clone(), since.elapsed()))
     }
 
-    /// Whether nothing is under way. What has not moved for `patience` is taken to be stuck.
-    pub fn is_at_rest(&self, patience: Duration) -> bool {
+    /// Whether nothing is under way. What has not moved for `patience` is taken to be stuck, and a note says so.
+    pub fn is_at_rest(&mut self, patience: Duration) -> bool {
         let awaited =
-            self.unfinished_pods().chain(self.unfinished_objects()).chain(self.unfinished_networks());
-        self.behind.is_empty()
+            self.unfinished_pods().chain(self.unfinished_objects()).chain(self.unfinished_networks()).max();
+        let is_at_rest = self.behind.is_empty()
             && self.last_news.elapsed() > QUIET
-            && awaited.max().is_none_or(|since| since.elapsed() > patience)
+            && awaited.is_none_or(|since| since.elapsed() > patience);
+        if is_at_rest && awaited.is_some() && !std::mem::replace(&mut self.has_given_up, true) {
+            let text = "pods or nodes that had not moved for --patience were taken to be stuck; \
+                        on slow clusters, raise it";
+            self.told.push(Change::Note { text: text.into() });
+        }
+        is_at_rest
     }
 
     /// Says what the timeline cannot show.

@@ -91,9 +91,12 @@ impl Seen {
     }
 
     fn store(&mut self, key: Arc<ObjectKey>, object: Arc<Value>, is_news: bool) {
+        let is_new_workload = is_news && kinds::is_workload(&key.kind) && !self.objects.contains_key(&key);
         let (before, awaited) =
             self.objects.remove(&key).map_or((None, None), |entry| (entry.shown, entry.awaited));
-        let shown = self.read(&key, &object).filter(|read| before.is_some() || self.concerns_the_run(read));
+        let shown = self
+            .read(&key, &object)
+            .filter(|read| before.is_some() || self.concerns_the_run(read, is_new_workload));
         let is_unnoticed = kinds::is_workload(&key.kind)
             && object["metadata"]["generation"].as_u64() > object["status"]["observedGeneration"].as_u64();
         let waits = shown.is_some() && (is_unnoticed || stored::is_terminating(&object));
@@ -114,12 +117,13 @@ impl Seen {
         }
     }
 
-    fn concerns_the_run(&self, object: &LiveObject) -> bool {
+    fn concerns_the_run(&self, object: &LiveObject, is_new_workload: bool) -> bool {
         let key = object.manifest.key();
         let is_subject = |name| self.subjects.contains(&Subject { kind: key.kind.clone(), name });
         let is_named = (is_subject(None) || is_subject(Some(key.name.clone()))) && !is_derived(&key.kind);
         !stand_in::is_keeper(&key.name)
             && (is_named
+                || is_new_workload
                 || self.is_own(object)
                 || (kinds::is_workload(&key.kind) && !is_system(&key.namespace)))
     }
@@ -133,8 +137,7 @@ impl Seen {
         object.stamp.is_some()
             || self.touched.contains_key(key)
             || object.release.as_ref().is_some_and(|release| self.supplied.contains_key(release))
-            || (kinds::is_workload(&key.kind)
-                && (is_bundled_cni || self.is_started || self.named_workloads.contains(&key.name)))
+            || (kinds::is_workload(&key.kind) && (is_bundled_cni || self.named_workloads.contains(&key.name)))
     }
 
     /// Whatever no job is writing, somebody else has.
