@@ -79,7 +79,7 @@ fn it_ends_when_its_terminal_goes_even_without_a_signal() {
     // The cursor is hidden with the first frame, and the read ends with that sequence.
     assert!(screen.split(b'l').any(|part| part.unwrap().ends_with(b"[?25")));
     drop(pty);
-    assert!(!child.wait().unwrap().success());
+    assert_eq!(child.wait().unwrap().exit_code(), 2);
 }
 
 #[test]

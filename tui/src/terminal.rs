@@ -1,6 +1,7 @@
 //! The real terminal: taking it over, the event loop, and giving it back on exit, panic and signals.
 
 use std::io::{self, IsTerminal, stdout};
+use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
@@ -38,7 +39,9 @@ pub fn watch(feed: &mut dyn Feed, options: Options) -> Result<(), Problem> {
     let outcome = restore_on_signals(is_live).and_then(|()| {
         IS_TAKEN_OVER.store(true, Ordering::SeqCst);
         // This also installs the panic hook that restores the terminal.
-        ratatui::try_init().and_then(|mut terminal| event_loop(&mut terminal, &mut app))
+        let terminal = ratatui::try_init()?;
+        // Dropping it would print to a terminal that may have gone, which aborts the process.
+        event_loop(&mut ManuallyDrop::new(terminal), &mut app)
     });
     give_back();
     outcome.map_err(|error| Problem::new(format!("the terminal cannot be used: {error}")))?;

@@ -7,10 +7,10 @@ use fleet_twin_engine::Digest;
 use fleet_twin_engine::api::{Hidden, LiveObject, Manifest, ReleaseKey, Stamp};
 use fleet_twin_engine::event::{Change, ObjectAction};
 use fleet_twin_yaml::Origin;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::cluster::metadata;
-use crate::sveltos::{text, tidy};
+use crate::sveltos::tidy;
 
 /// By uid.
 #[derive(Default)]
@@ -125,24 +125,5 @@ fn live_object(object: &Value, stamp: Option<Arc<Stamp>>, hidden: &Hidden) -> Op
 
 /// Sveltos's mark on an object of policyRefs or kustomizationRefs.
 fn stamp(object: &Value) -> Option<Arc<Stamp>> {
-    let feature = object["metadata"]["labels"].get("projectsveltos.io/reason")?;
-    let mark = |name: &str| text(&object["metadata"]["annotations"][format!("projectsveltos.io/{name}")]);
-    let tier = |name: &str| mark(name).parse().unwrap_or(100);
-    let claim = (!mark("owner-name").is_empty()).then(|| {
-        json!({
-            "ownerKind": mark("owner-kind"),
-            "ownerName": mark("owner-name"),
-            "ownerTier": tier("owner-tier"),
-            "referenceKind": mark("reference-kind"),
-            "referenceNamespace": mark("reference-namespace"),
-            "referenceName": mark("reference-name"),
-            "referenceTier": tier("reference-tier"),
-        })
-    });
-    if claim.is_none() && mark("clustersummary").is_empty() {
-        return None;
-    }
-    let deployment_type = if mark("deploymenttype") == "Local" { "Local" } else { "Remote" };
-    let stamp = json!({"feature": feature, "deploymentType": deployment_type, "summary": mark("clustersummary"), "claim": claim});
-    serde_json::from_value(stamp).ok()
+    Stamp::take_from(&mut object["metadata"].clone()).map(Arc::new)
 }

@@ -122,10 +122,7 @@ impl Release {
 pub(super) fn decode(secret: &Value) -> Option<Value> {
     let packed =
         BASE64_STANDARD.decode(BASE64_STANDARD.decode(text(&secret["data"]["release"])).ok()?).ok()?;
-    let file = tempfile::NamedTempFile::new().ok()?;
-    std::fs::write(&file, packed).ok()?;
-    let json = std::process::Command::new("gzip").arg("-dc").stdin(file.reopen().ok()?).output().ok()?.stdout;
-    serde_json::from_slice(&json).ok()
+    serde_json::from_slice(&fleet_twin_programs::gunzip(&packed)?).ok()
 }
 
 #[cfg(test)]
