@@ -107,7 +107,6 @@ pub enum Backend {
     /// Existing ones, each named with --cluster
     Kubeconfig,
     /// Managed by a real Sveltos, on the cluster named with --management
-    #[cfg(feature = "real")]
     Sveltos,
 }
 
@@ -131,6 +130,9 @@ pub struct Settings {
     /// How many jobs Sveltos runs at once
     #[arg(long, value_name = "N")]
     workers: Option<NonZeroU16>,
+    /// Sveltos's limit on calls a second to the management cluster
+    #[arg(long, value_name = "N")]
+    kube_api_qps: Option<NonZeroU16>,
     /// A local folder for a Flux source or a remote URL: KIND/NAMESPACE/NAME=PATH or URL=PATH
     #[arg(long = "source", value_name = "SOURCE=PATH", value_parser = source)]
     sources: Vec<(SourceRef, PathBuf)>,
@@ -150,6 +152,7 @@ impl Settings {
             seed: self.seed.map(Seed),
             sveltos: self.sveltos,
             workers: self.workers,
+            kube_api_qps: self.kube_api_qps,
             sources: self.sources.clone(),
             charts: ChartAccess { pull: self.pull_charts, cache },
         }

@@ -11,16 +11,13 @@ use fleet_twin_harness::compare::Comparison;
 
 use crate::output;
 
-#[cfg(feature = "real")]
 pub mod sveltos;
 
 #[derive(Subcommand)]
 pub enum Live {
     /// Export a live management cluster to a file that the other commands load
-    #[cfg(feature = "real")]
     Snapshot(sveltos::SnapshotArguments),
     /// Watch a live management cluster in the terminal
-    #[cfg(feature = "real")]
     Watch(sveltos::WatchArguments),
     /// List where two saved runs differ, timing and the order of independent work aside
     Compare {
@@ -44,9 +41,7 @@ pub enum Format {
 
 pub fn answer(command: Live) -> Result<Verdict, Problem> {
     match command {
-        #[cfg(feature = "real")]
         Live::Snapshot(arguments) => sveltos::conclude(sveltos::snapshot(arguments)),
-        #[cfg(feature = "real")]
         Live::Watch(arguments) => sveltos::conclude(sveltos::watch(&arguments)),
         Live::Compare { first, second, format } => {
             let comparison = Comparison::new([open_trace(&first)?, open_trace(&second)?])?;

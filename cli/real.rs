@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 use fleet_twin_engine::{Problem, Span};
 use fleet_twin_harness::Scenario;
+use fleet_twin_real::backend::{Fleet, KindOptions, Options, Setback, set_up};
 
 use crate::args::{Backend, RunArguments};
 
@@ -94,10 +95,7 @@ pub fn binding(text: &str) -> Result<(String, String), String> {
 /// The backend, or why it could not be set up. The outer error is the user's to correct.
 type Prepared = Result<Result<Box<dyn fleet_twin_harness::backend::Backend>, Problem>, Problem>;
 
-#[cfg(feature = "real")]
 pub fn prepare(scenario: &mut Scenario, arguments: &RunArguments) -> Prepared {
-    use fleet_twin_real::backend::{Fleet, KindOptions, Options, Setback, set_up};
-
     let given = &arguments.real;
     let target = |(name, target): &(String, String)| {
         Ok((
@@ -124,9 +122,4 @@ pub fn prepare(scenario: &mut Scenario, arguments: &RunArguments) -> Prepared {
         Err(Setback::Failed(failure)) => Ok(Err(failure)),
         Err(Setback::Refused(problem)) => Err(problem),
     }
-}
-
-#[cfg(not(feature = "real"))]
-pub fn prepare(_: &mut Scenario, _: &RunArguments) -> Prepared {
-    Err(Problem::new("this build has no backend for real clusters"))
 }

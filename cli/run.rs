@@ -28,10 +28,10 @@ pub fn run(arguments: &RunArguments) -> Result<Verdict, Problem> {
         output::start_log();
     }
     let mut reports = Vec::new();
-    for (files, path) in scenarios {
+    for (files, path) in &scenarios {
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        let report =
-            play(files, &path, arguments).unwrap_or_else(|problem| Report::unreadable(&name, problem));
+        let report = play(files.clone(), path, arguments, reports.len() + 1 == scenarios.len())
+            .unwrap_or_else(|problem| Report::unreadable(&name, problem));
         report.problems().for_each(|problem| output::diagnose("error", problem));
         reports.push(report);
     }
@@ -45,7 +45,12 @@ pub fn run(arguments: &RunArguments) -> Result<Verdict, Problem> {
     Ok(reports.iter().map(Report::verdict).max().unwrap_or(Verdict::Passed))
 }
 
-fn play(files: Arc<dyn Files>, path: &Path, arguments: &RunArguments) -> Result<Report, Problem> {
+fn play(
+    files: Arc<dyn Files>,
+    path: &Path,
+    arguments: &RunArguments,
+    is_last: bool,
+) -> Result<Report, Problem> {
     let mut scenario = Scenario::load(files, path, &arguments.settings.overrides())?;
     output::warn(scenario.warnings());
     // Both are created first, so that a wrong path shows before a long run rather than after it.
@@ -58,7 +63,6 @@ fn play(files: Arc<dyn Files>, path: &Path, arguments: &RunArguments) -> Result<
         arguments.trace.as_deref().map(|path| File::create(path).map_err(unwritable(path))).transpose()?;
     let mut run = match arguments.backend {
         Backend::Sim => Run::new(&scenario),
-        #[cfg(feature = "real")]
         Backend::Sveltos => return crate::live::sveltos::play(&scenario, arguments, trace, state),
         Backend::Kind | Backend::Kubeconfig => match real::prepare(&mut scenario, arguments)? {
             Ok(backend) => Run::on(&scenario, backend),
@@ -81,7 +85,12 @@ fn play(files: Arc<dyn Files>, path: &Path, arguments: &RunArguments) -> Result<
     if let Some((path, file)) = state {
         run.write_state(file, arguments.show_secrets).map_err(unwritable(path))?;
     }
-    Ok(run.report())
+    let report = run.report();
+    // The end of the process frees a large fleet far sooner than dropping it would.
+    if is_last && !run.is_real() {
+        std::mem::forget(run);
+    }
+    Ok(report)
 }
 
 pub fn unwritable(path: &Path) -> impl Fn(std::io::Error) -> Problem {

@@ -43,9 +43,6 @@ pub fn invocations(script: &str) -> Vec<Vec<String>> {
 
 /// Options are read in order, so a last `--help` answers only if those before it are known.
 pub fn assert_parses(folder: &Folder, arguments: &[String]) {
-    if !cfg!(feature = "real") && arguments.iter().any(|word| word == "--management") {
-        return;
-    }
     let output = folder.run(&arguments.iter().map(String::as_str).chain(["--help"]).collect::<Vec<_>>());
     let lacks_a_file = NO_SUCH_FILE.iter().any(|words| output.stderr.contains(words));
     assert!(output.status == 0 || lacks_a_file, "fleet-twin {}\n{}", arguments.join(" "), output.stderr);

@@ -72,7 +72,9 @@ impl Selector {
         let mut labels = self.match_labels.clone();
         for key in self.match_expressions.iter().map(|expression| &expression.key) {
             let listed = self.match_expressions.iter().filter(|it| it.key == *key).flat_map(|it| &it.values);
-            let mut candidates = [None].into_iter().chain(listed.cloned().chain(["any".into()]).map(Some));
+            let spellings = (0..).map(|more| Name::from(format!("other{}", "x".repeat(more))));
+            let unlisted = spellings.filter(|value| listed.clone().all(|listed| listed != value)).take(1);
+            let mut candidates = [None].into_iter().chain(listed.clone().cloned().chain(unlisted).map(Some));
             let fits = |value: &Option<Name>| {
                 let alone: Labels = value.iter().map(|value| (key.clone(), value.clone())).collect();
                 self.requirements().all(|(other, requirement)| other != key || requirement.matches(&alone))

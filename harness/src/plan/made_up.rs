@@ -34,7 +34,7 @@ pub(super) fn clusters<'a>(objects: impl Iterator<Item = &'a Arc<Manifest>>) -> 
     let mut wanted = BTreeSet::new();
     for ((key, _), selectors) in &versions {
         let namespace = if key.namespace.is_empty() { "default" } else { &key.namespace };
-        for (own, labels) in selectors.iter().filter_map(|own| Some((own, example(own)?))) {
+        for (own, labels) in selectors.iter().filter_map(|own| Some((own, own.witness()?))) {
             let apart = selectors.iter().filter_map(|other| set_apart(&labels, own, other));
             wanted.extend(apart.chain([labels.clone()]).map(|labels| (namespace, labels)));
         }
@@ -86,15 +86,6 @@ fn variations<'a>(labels: &Labels, key: &Name, expressions: impl Iterator<Item =
         labels
     };
     [None].into_iter().chain(listed.into_iter().chain([&*other]).map(Some)).map(with).collect()
-}
-
-/// The fewest labels that the selector matches; none if nothing does.
-fn example(own: &Selector) -> Option<Labels> {
-    let labels = requirements(own).iter().try_fold(Labels::new(), |labels, (key, expressions)| {
-        let part = selector(&json!({"matchExpressions": expressions}));
-        variations(&labels, key, expressions.iter()).into_iter().find(|labels| part.matches(labels))
-    });
-    labels.filter(|labels| own.matches(labels))
 }
 
 /// If `other` matches `labels` too: labels that only `own` matches.

@@ -88,6 +88,8 @@ pub struct Overrides {
     pub sveltos: Option<SveltosVersion>,
     /// How many jobs run at once.
     pub workers: Option<std::num::NonZeroU16>,
+    /// How many calls a second go to the management cluster.
+    pub kube_api_qps: Option<std::num::NonZeroU16>,
     /// Sources, and the folders on disk that stand for them.
     pub sources: Vec<(SourceRef, PathBuf)>,
     /// How real charts may be had.

@@ -125,7 +125,7 @@ impl Scenario {
             version: overrides.sveltos.or(file.sveltos).unwrap_or(defaults.version),
             seed: overrides.seed.or(file.seed).unwrap_or(defaults.seed),
             workers: overrides.workers.or(file.workers).unwrap_or(defaults.workers),
-            kube_api_qps: file.kube_api_qps.unwrap_or(defaults.kube_api_qps),
+            kube_api_qps: overrides.kube_api_qps.or(file.kube_api_qps).unwrap_or(defaults.kube_api_qps),
             reads_version_label: source.text().contains(fleet_twin_engine::VERSION_LABEL),
             ..defaults
         };
