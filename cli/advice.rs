@@ -82,7 +82,8 @@ enum LintFormat {
 
 /// Hides the shared options that concern only a run.
 fn hide_idle(option: Arg) -> Arg {
-    let is_idle = ["seed", "workers", "pull_charts", "cache_dir"].contains(&option.get_id().as_str());
+    let is_idle =
+        ["seed", "workers", "kube_api_qps", "pull_charts", "cache_dir"].contains(&option.get_id().as_str());
     if is_idle { option.hide(true) } else { option }
 }
 

@@ -18,6 +18,10 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
+/// The arguments with which openssl writes `key.pem` and `cert.pem`.
+pub const SELF_SIGNED: &str = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key.pem \
+    -out cert.pem -subj /CN=test -days 2 -addext subjectAltName=IP:127.0.0.1";
+
 /// Only what workloads need. Without the node controller, fake nodes need no heartbeat.
 const CONTROLLERS: &str =
     "deployment,replicaset,daemonset,statefulset,job,garbagecollector,namespace,serviceaccount";
@@ -55,9 +59,9 @@ impl ControlPlanes {
     pub fn start(nodes: &[usize]) -> Self {
         let folder = TempDir::new().unwrap();
         let path = folder.path();
-        let certificate = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key.pem \
-            -out cert.pem -subj /CN=test -days 2 -addext subjectAltName=IP:127.0.0.1 \
-            -addext basicConstraints=critical,CA:FALSE";
+        // The client takes another path for a certificate that is an authority, so the tests have both sorts.
+        let authority = if nodes.len() == 1 { "TRUE" } else { "FALSE" };
+        let certificate = format!("{SELF_SIGNED} -addext basicConstraints=critical,CA:{authority}");
         succeed(Command::new("openssl").args(certificate.split_whitespace()).current_dir(path), "");
         let token = succeed(Command::new("openssl").args(["rand", "-hex", "16"]), "");
         let users = format!("{0},admin,admin,system:masters\nguest-{0},guest,guest\n", token.trim());

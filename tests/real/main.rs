@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "test helpers fail by panicking")]
 
 mod backend;
+mod certificates;
 mod cluster;
 mod control_plane;
 #[allow(dead_code, reason = "these tests use a part")]

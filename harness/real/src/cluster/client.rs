@@ -42,7 +42,7 @@ impl Cluster {
         let (scheme, host) = (url.scheme_str().unwrap_or("https"), url.host().unwrap_or_default());
         let server = format!("{scheme}://{host}{port}{}", url.path().trim_end_matches('/'));
         // This runs the kubeconfig's credential plugin, and waits for it.
-        let making = tokio::task::spawn_blocking(|| kube::Client::try_from(config));
+        let making = tokio::task::spawn_blocking(|| super::self_signed::client(config));
         let client = within(async { making.await.expect("making a client does not panic") }).await?;
         Ok(Self { client, server: server.into(), context: context.into(), catalog: Arc::default() })
     }

@@ -9,6 +9,7 @@ mod discovery;
 mod error;
 mod follow;
 mod pod_status;
+mod self_signed;
 mod target;
 mod together;
 mod workloads;

@@ -1,0 +1,114 @@
+//! API servers whose certificate is its own authority.
+//!
+//! `openssl req -x509` marks a certificate as an authority. kubectl lets a server present it if the kubeconfig
+//! holds that very certificate, and rustls does not.
+
+use std::sync::Arc;
+
+use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder};
+use hyper_util::client::legacy::{Client as Http, connect::HttpConnector};
+use hyper_util::rt::TokioExecutor;
+use kube::client::ConfigExt;
+use kube::client::retry::RetryPolicy;
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{WebPkiServerVerifier, verify_server_name};
+use rustls::crypto::ring;
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::{CertificateError, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use tower::{BoxError, ServiceBuilder};
+
+/// kube's own client, unless an authority of the kubeconfig is a certificate for the server itself.
+pub(super) fn client(config: kube::Config) -> kube::Result<kube::Client> {
+    let Some((name, verifier)) = Pinned::of(&config) else { return kube::Client::try_from(config) };
+    let mut tls = config.rustls_client_config()?;
+    tls.dangerous().set_certificate_verifier(Arc::new(verifier));
+    let mut tcp = HttpConnector::new();
+    tcp.enforce_http(false);
+    tcp.set_connect_timeout(config.connect_timeout);
+    let https = HttpsConnectorBuilder::new()
+        .with_tls_config(tls)
+        .https_or_http()
+        .with_server_name_resolver(FixedServerNameResolver::new(name))
+        .enable_http1()
+        .wrap_connector(tcp);
+    let service = ServiceBuilder::new()
+        .layer(config.base_uri_layer())
+        .retry(RetryPolicy::server_retry())
+        .option_layer(config.auth_layer()?)
+        .layer(config.extra_headers_layer()?)
+        .map_err(BoxError::from)
+        .service(Http::builder(TokioExecutor::new()).build(https));
+    Ok(kube::Client::new(service, config.default_namespace))
+}
+
+#[derive(Debug)]
+struct Pinned {
+    /// The authorities that are valid for the server's name.
+    certificates: Vec<CertificateDer<'static>>,
+    usual: Arc<WebPkiServerVerifier>,
+}
+
+impl Pinned {
+    fn of(config: &kube::Config) -> Option<(ServerName<'static>, Self)> {
+        let host = config.tls_server_name.as_deref().or(config.cluster_url.host())?;
+        let name = ServerName::try_from(host.trim_matches(['[', ']']).to_owned()).ok()?;
+        let mut certificates: Vec<_> =
+            config.root_cert.clone()?.into_iter().map(CertificateDer::from).collect();
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(certificates.clone());
+        certificates.retain(|certificate| {
+            ParsedCertificate::try_from(certificate)
+                .is_ok_and(|parsed| verify_server_name(&parsed, &name).is_ok())
+        });
+        if certificates.is_empty() || config.accept_invalid_certs || config.proxy_url.is_some() {
+            return None;
+        }
+        let usual =
+            WebPkiServerVerifier::builder_with_provider(roots.into(), ring::default_provider().into());
+        Some((name, Self { certificates, usual: usual.build().ok()? }))
+    }
+}
+
+impl ServerCertVerifier for Pinned {
+    fn verify_server_cert(
+        &self,
+        presented: &CertificateDer<'_>,
+        intermediates: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        match self.usual.verify_server_cert(presented, intermediates, name, ocsp, now) {
+            // That it is an authority is an `Other`. The dates are checked before that, and have errors of their own.
+            Err(rustls::Error::InvalidCertificate(CertificateError::Other(_)))
+                if self.certificates.iter().any(|pinned| pinned.as_ref() == presented.as_ref()) =>
+            {
+                Ok(ServerCertVerified::assertion())
+            }
+            verdict => verdict,
+        }
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        self.usual.verify_tls12_signature(message, certificate, signature)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        self.usual.verify_tls13_signature(message, certificate, signature)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.usual.supported_verify_schemes()
+    }
+}
