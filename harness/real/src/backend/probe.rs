@@ -42,9 +42,9 @@ impl Site {
                 break std::net::SocketAddr::new(address, 8080);
             }
         };
-        let mut client = stand_in::container(CLIENT, image, "exec sleep 2147483647");
-        let call =
-            json!({"command": ["wget", "-q", "-T", "1", "-O", "/dev/null", format!("http://{address}/")]});
+        // Not every BusyBox has `wget -T`. The shell stays, to reap what `timeout` leaves behind.
+        let mut client = stand_in::container(CLIENT, image, "sleep 2147483647 & wait");
+        let call = json!({"command": ["timeout", "1", "wget", "-q", "-O", "/dev/null", format!("http://{address}/")]});
         client["readinessProbe"] =
             json!({"exec": call, "periodSeconds": 1, "timeoutSeconds": 10, "failureThreshold": 1});
         self.seen(|seen| (seen.probe.is_armed, seen.probe.obstacle) = (true, None));
