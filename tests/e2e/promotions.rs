@@ -157,3 +157,33 @@ fn a_stage_of_one_cluster_at_a_time_is_linear_in_the_fleet() {
     let (small, large) = (work(50), work(500));
     assert!(large <= small * 11, "{small} operations for 50 clusters, {large} for 500");
 }
+
+#[rstest]
+#[case::a_new_version_stops_at_the_gate("2.0.0", "false", r#"upgrade ["default/canary"]"#, 0)]
+#[case::a_removal_reaches_every_stage("", "false", r#"uninstall ["default/canary","default/rest"]"#, 0)]
+#[case::an_approval_alone_is_unknown("1.0.0", "true", "", 1)]
+fn a_plan_takes_a_promotion_as_complete(
+    #[case] version: &str,
+    #[case] approved: &str,
+    #[case] changes: &str,
+    #[case] unknowns: usize,
+) {
+    let cluster = |name: &str, track: &str| {
+        let metadata = json!({"name": name, "labels": {"track": track}});
+        format!(
+            "---\n{}\n",
+            json!({"apiVersion": "lib.projectsveltos.io/v1beta1", "kind": "SveltosCluster", "metadata": metadata})
+        )
+    };
+    let side = |version: &str, approved: &str| {
+        let promotion = promotion(&web(version, ""), &format!("{{manual: {{approved: {approved}}}}}"), "");
+        cluster("canary", "new") + &cluster("rest", "old") + if version.is_empty() { "" } else { &promotion }
+    };
+    let folder = Folder::with(&[("a.yaml", &side("1.0.0", "false")), ("b.yaml", &side(version, approved))]);
+    let plan = folder.run(&["plan", "--before", "a.yaml", "--after", "b.yaml", "--format", "json"]).json();
+    let list = |key: &str| plan[key].as_array().unwrap().iter();
+    let found: String =
+        list("changes").map(|it| format!("{} {}", it["action"].as_str().unwrap(), it["clusters"])).collect();
+    let about_it = list("unknown").filter(|it| it["cause"].as_str().unwrap().contains("ClusterPromotion"));
+    assert_eq!((&*found, about_it.count()), (changes, unknowns), "{plan:#}");
+}

@@ -41,7 +41,7 @@ pub use object::{Labels, Manifest, ObjectKey};
 pub(crate) use probing::{ClusterCheck, Probing};
 pub use profile::{Feature, TRIGGER_LABEL};
 pub(crate) use profile::{Profile, StopMatching, SyncMode};
-pub(crate) use promotion::{Gate, Promotion};
+pub(crate) use promotion::{Gate, Promotion, Stage};
 pub(crate) use reference::{ContentRef, DeploymentType, PatchEntry, RefKind, TemplateResourceRef, ValueFrom};
 pub use reference::{DriftExclusion, SourceRef};
 pub(crate) use resource::Resource;

@@ -9,12 +9,14 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::Wake;
-use crate::api::{Feature, Gate, Manifest, ObjectKey, Promotion, Resource, SyncMode, kinds, without_empty};
-use crate::event::{Change, ClusterId, UnknownScope};
+use crate::api::{
+    Feature, Gate, Manifest, ObjectKey, Promotion, Resource, Stage, SyncMode, kinds, without_empty,
+};
+use crate::event::{Change, ClusterId, Unknown, UnknownScope};
 use crate::state::State;
 use crate::store::{Stored, Writer};
 use crate::timers::POLL;
-use crate::{Digest, Name, Problem, Span, Time};
+use crate::{Digest, Name, Problem, Span, Time, World};
 
 const NAME_LABEL: &str = "config.projectsveltos.io/promotionname";
 const VERIFICATION_LABEL: &str = "config.projectsveltos.io/promotion-verification";
@@ -33,6 +35,8 @@ struct Pipeline {
     /// As last seen, even if it is deleted.
     promotion: Arc<Promotion>,
     is_deleted: bool,
+    /// Whether it is only taken to be complete: it was in a partial input at the start, with no status.
+    is_presumed: bool,
     /// Of the spec that is being promoted.
     digest: Option<Digest>,
     stage: usize,
@@ -92,6 +96,8 @@ impl Pipeline {
 
 impl State {
     pub(super) fn promotion_delivered(&mut self, key: &Arc<ObjectKey>, stored: Option<&Stored>) {
+        self.doubt_approval(stored);
+        let is_old = self.settings.world == World::Open && self.now == Time::ZERO;
         let pipelines = &mut self.controllers.promotions.0;
         let known = pipelines.iter().position(|pipeline| pipeline.key == *key);
         match (known, stored.map(|stored| &stored.resource)) {
@@ -103,6 +109,7 @@ impl State {
                 key: key.clone(),
                 promotion: promotion.clone(),
                 is_deleted: false,
+                is_presumed: is_old && promotion.manifest.body()["status"].is_null(),
                 digest: None,
                 stage: 0,
                 phase: Phase::Done,
@@ -113,6 +120,22 @@ impl State {
         }
         let id = PromotionId(known.unwrap_or(pipelines.len() - 1));
         self.wake_at(Wake::Promotion(id), self.now + Span::millis(1));
+    }
+
+    /// An approval alone does something only to a promotion that waits for it.
+    fn doubt_approval(&mut self, stored: Option<&Stored>) {
+        let Some(Resource::Promotion(new)) = stored.map(|stored| &stored.resource) else { return };
+        let key = new.manifest.key();
+        let approves = |stage: &Stage| stage.gate().is_some_and(|gate| gate.approved);
+        let mut presumed = self.controllers.promotions.0.iter().filter(|it| it.key == *key && it.is_presumed);
+        if presumed.any(|Pipeline { promotion: old, .. }| {
+            old.digest == new.digest
+                && old.stages.iter().zip(&new.stages).any(|(old, new)| !approves(old) && approves(new))
+        }) {
+            let cause = format!("{key} is approved, and the input does not say how far it has got");
+            let unknown = Unknown::new(cause, "add an export of the management cluster");
+            self.emit_for_fleet(Change::Unknown { scope: UnknownScope::Fleet, unknown });
+        }
     }
 
     /// Wakes the promotions that wait for `profile`, or for any profile.
@@ -251,7 +274,13 @@ impl State {
         let pipeline = self.pipeline(id);
         let exported = &promotion.manifest.body()["status"]["currentStageName"];
         let is_new = pipeline.digest.replace(promotion.digest).is_none();
-        let first = promotion.stages.iter().position(|stage| is_new && *exported == *stage.name).unwrap_or(0);
+        pipeline.is_presumed &= is_new;
+        let first = match pipeline.is_presumed {
+            true => promotion.stages.len() - 1,
+            false => {
+                promotion.stages.iter().position(|stage| is_new && *exported == *stage.name).unwrap_or(0)
+            }
+        };
         let names: Vec<String> =
             (0..promotion.stages.len()).map(|stage| pipeline.profile_name(stage)).collect();
         (pipeline.stage, pipeline.phase) = (0, Phase::Done);
