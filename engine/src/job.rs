@@ -217,10 +217,3 @@ impl JobError {
 
 /// How a job ended.
 pub type JobResult = Result<Reply, JobError>;
-
-impl Operation {
-    /// Whether it installs or applies something.
-    pub(crate) fn writes(&self) -> bool {
-        matches!(self, Self::Install(_) | Self::Upgrade(_) | Self::Apply(_))
-    }
-}
