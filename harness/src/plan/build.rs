@@ -75,6 +75,7 @@ impl Plan {
                 .iter()
                 .cloned()
                 .chain(remarks.notes.iter().map(ToString::to_string))
+                .chain(order_notes(proposal, &tally))
                 .collect(),
             warnings: unused_allowances(policy, &tally),
             verdict,
@@ -232,7 +233,7 @@ fn groups(changes: &[Change]) -> Vec<Group> {
 fn without_effect(proposal: &Proposal, tally: &Tally) -> Vec<String> {
     let idle = proposal.edits.iter().enumerate().filter(|(at, _)| !tally.remarks.effective.contains(at));
     let edits = idle.map(|(_, edit)| {
-        let profile = edit.new.as_ref().filter(|_| is_profile(&edit.key));
+        let profile = edit.new.as_ref().or(edit.old.as_ref()).filter(|_| is_profile(&edit.key));
         let why = match profile.map(Profile::new) {
             Some(profile) if profile.is_dry_run() => "; it is in DryRun",
             Some(profile) if profile.is_paused() => "; it is paused",
@@ -241,11 +242,29 @@ fn without_effect(proposal: &Proposal, tally: &Tally) -> Vec<String> {
                 true => "; it matches no ready cluster",
                 false => "; it matches no cluster of the manifests, so pass your fleet with --fleet",
             },
+            Some(_) if edit.fields.iter().any(|field| names_a_chart(&field.path)) => {
+                "; Sveltos upgrades only for a new version, values or patches, and takes the new chart then"
+            }
             _ => "",
         };
         phrases::cause(&described(edit, 0, proposal)) + why
     });
     edits.chain(proposal.unread.keys().map(|file| format!("{file}: no object was read from it"))).collect()
+}
+
+fn names_a_chart(field: &str) -> bool {
+    [".chartName", ".repositoryURL", ".repositoryName"].iter().any(|key| field.ends_with(key))
+}
+
+/// A release is handed over only to a profile that is there when its owner goes.
+fn order_notes(proposal: &Proposal, tally: &Tally) -> BTreeSet<String> {
+    let edit_of =
+        |name: &Name| proposal.edits.iter().find(|edit| is_profile(&edit.key) && *name == *edit.key.path());
+    let pairs = tally.remarks.handovers.keys().filter_map(|it| it.from.as_ref().zip(it.to.as_ref()));
+    pairs
+        .filter(|(from, to)| edit_of(from).is_some_and(Edit::is_deletion) && edit_of(to).is_some())
+        .map(|(from, to)| format!("the handover holds only if {to} is applied before {from} is deleted"))
+        .collect()
 }
 
 fn unused_allowances(policy: &Policy, tally: &Tally) -> Vec<Problem> {

@@ -239,3 +239,29 @@ fn a_profile_below_a_kustomization_that_does_not_list_it_is_not_passed_over() {
         "old/more/web.yaml changes, and no kustomization that was loaded lists it",
     );
 }
+
+#[rstest]
+#[case::a_cluster("env: dev", &web("1.0.0", ""))]
+#[case::a_chart("env: prod", "")]
+fn what_a_profile_drops_as_it_enters_dry_run_is_yet_to_go(#[case] selector: &str, #[case] spec: &str) {
+    let new = profile("web", selector, &format!("syncMode: DryRun\n{spec}"));
+    assert_unknown(
+        plan(&prod_web("1.0.0"), &new),
+        "web may remove what it has deployed once it leaves DryRun",
+    );
+}
+
+#[rstest]
+#[case::another_chart(&prod_web("1.0.0").replace("demo/web", "demo/other"), "takes the new chart then")]
+#[case::a_rename(&profile("site", "env: prod", &web("1.0.0", "")), "only if site is applied before web is deleted")]
+fn a_pass_says_what_it_rests_on(#[case] new: &str, #[case] words: &str) {
+    let text = plan_on(&fleet(), &prod_web("1.0.0"), new, &[]).exits(0).stdout;
+    assert!(text.contains(words), "{text}");
+}
+
+#[test]
+fn deleting_a_profile_that_matches_none_of_the_manifests_clusters_asks_for_the_fleet() {
+    let own = clusters(&["role: management"]);
+    let folder = Folder::with(&[("old/p.yaml", &(own.clone() + &prod_web("1.0.0"))), ("new/p.yaml", &own)]);
+    assert!(plan_in(&folder, &[]).exits(0).stdout.contains("pass your fleet with --fleet"));
+}
