@@ -12,7 +12,6 @@ use kube::client::ConfigExt;
 use kube::client::retry::RetryPolicy;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{WebPkiServerVerifier, verify_server_name};
-use rustls::crypto::ring;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, RootCertStore, SignatureScheme};
@@ -20,9 +19,14 @@ use tower::{BoxError, ServiceBuilder};
 
 /// kube's own client, unless an authority of the kubeconfig is a certificate for the server itself.
 pub(super) fn client(config: kube::Config) -> kube::Result<kube::Client> {
-    let Some((name, verifier)) = Pinned::of(&config) else { return kube::Client::try_from(config) };
+    let Some((name, certificates)) = own_certificates(&config) else { return kube::Client::try_from(config) };
     let mut tls = config.rustls_client_config()?;
-    tls.dangerous().set_certificate_verifier(Arc::new(verifier));
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(authorities(&config));
+    let usual =
+        WebPkiServerVerifier::builder_with_provider(roots.into(), tls.crypto_provider().clone()).build();
+    let usual = usual.map_err(|error| kube::Error::Service(error.into()))?;
+    tls.dangerous().set_certificate_verifier(Arc::new(Pinned { certificates, usual }));
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_connect_timeout(config.connect_timeout);
@@ -49,25 +53,21 @@ struct Pinned {
     usual: Arc<WebPkiServerVerifier>,
 }
 
-impl Pinned {
-    fn of(config: &kube::Config) -> Option<(ServerName<'static>, Self)> {
-        let host = config.tls_server_name.as_deref().or(config.cluster_url.host())?;
-        let name = ServerName::try_from(host.trim_matches(['[', ']']).to_owned()).ok()?;
-        let mut certificates: Vec<_> =
-            config.root_cert.clone()?.into_iter().map(CertificateDer::from).collect();
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(certificates.clone());
-        certificates.retain(|certificate| {
-            ParsedCertificate::try_from(certificate)
-                .is_ok_and(|parsed| verify_server_name(&parsed, &name).is_ok())
-        });
-        if certificates.is_empty() || config.accept_invalid_certs || config.proxy_url.is_some() {
-            return None;
-        }
-        let usual =
-            WebPkiServerVerifier::builder_with_provider(roots.into(), ring::default_provider().into());
-        Some((name, Self { certificates, usual: usual.build().ok()? }))
-    }
+/// The server's name, and the authorities that are valid for it, if there are any.
+fn own_certificates(config: &kube::Config) -> Option<(ServerName<'static>, Vec<CertificateDer<'static>>)> {
+    let host = config.tls_server_name.as_deref().or(config.cluster_url.host())?;
+    let name = ServerName::try_from(host.trim_matches(['[', ']']).to_owned()).ok()?;
+    let is_for_the_server = |certificate: &CertificateDer<'_>| {
+        ParsedCertificate::try_from(certificate)
+            .is_ok_and(|parsed| verify_server_name(&parsed, &name).is_ok())
+    };
+    let certificates: Vec<_> = authorities(config).filter(is_for_the_server).collect();
+    (!certificates.is_empty() && !config.accept_invalid_certs && config.proxy_url.is_none())
+        .then_some((name, certificates))
+}
+
+fn authorities(config: &kube::Config) -> impl Iterator<Item = CertificateDer<'static>> {
+    config.root_cert.iter().flatten().cloned().map(CertificateDer::from)
 }
 
 impl ServerCertVerifier for Pinned {
