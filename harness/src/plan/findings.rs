@@ -31,7 +31,7 @@ pub(super) struct Remarks {
     /// Each with whether it bears on the change.
     pub unknowns: BTreeMap<(Unknown, bool), Clusters>,
     pub notes: BTreeSet<Name>,
-    /// The profiles that have a summary in the new state.
+    /// The profiles that have a summary in either state.
     pub in_use: BTreeSet<Name>,
     /// The positions of the edits that something here follows from.
     pub effective: BTreeSet<usize>,

@@ -155,7 +155,8 @@ impl Trial<'_> {
                 findings.remarks.handovers.entry(handover).or_default().insert(is.handle.name.clone());
             }
         }
-        let summaries = self.new.fleet.managed().flat_map(|cluster| &cluster.summaries);
+        let clusters = self.old.fleet.managed().chain(self.new.fleet.managed());
+        let summaries = clusters.flat_map(|cluster| &cluster.summaries);
         findings.remarks.in_use.extend(summaries.map(|summary| summary.profile.clone()));
         self.note_involvement(&mut findings);
         self.weigh(&mut findings);
