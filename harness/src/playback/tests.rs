@@ -193,9 +193,18 @@ fn why_follows_a_dependency_and_a_slot_to_the_fault_on_another_cluster() {
     let chain: Vec<_> = causes.iter().map(|cause| (cause.depth, cause.cluster, cause.is_root)).collect();
     assert_eq!(
         chain,
-        [(0, waiter, false), (1, waiter, false), (2, waiter, false), (3, holder, false), (4, holder, true)]
+        [
+            (0, waiter, false),
+            (1, waiter, false),
+            (2, waiter, false),
+            (3, holder, false),
+            (4, holder, true),
+            (4, holder, true)
+        ]
     );
-    assert!(causes[4].text.starts_with("the fault unreachable is injected"));
+    for root in ["the fault unreachable is injected", "is reported as Down"] {
+        assert!(causes[4..].iter().any(|cause| cause.text.contains(root)), "{root}");
+    }
     assert_eq!(scene.progress("base"), Progress { failed: 1, held: 2, ..Progress::default() });
 }
 

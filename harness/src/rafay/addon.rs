@@ -276,7 +276,8 @@ fn chart_in_file(path: &str) -> (Name, Name) {
     let file = path.trim_end_matches('/').rsplit('/').next().unwrap_or(path);
     let stem = file.trim_end_matches(".tgz").trim_end_matches(".tar.gz");
     let mut splits = stem.match_indices('-').map(|(at, _)| (&stem[..at], &stem[at + 1..]));
-    let found = splits.find(|(_, version)| version.contains('.') && parse_chart_version(version).is_some());
+    let is_dotted = |version: &str| version.split('-').next().is_some_and(|numbers| numbers.contains('.'));
+    let found = splits.find(|(_, version)| is_dotted(version) && parse_chart_version(version).is_some());
     found.map_or((stem.into(), Name::default()), |(name, version)| (name.into(), version.into()))
 }
 
