@@ -80,6 +80,9 @@ steps:
     run.until("the first step", || has_begun(&planes[0]));
     planes[0].kubectl(&["delete", "configmap", "begun"]);
     planes[0].stop_api_server();
+    // A new server listens at once, so the outage shows only if it lasts until the run has called in vain.
+    let address = planes[0].cluster.server().trim_start_matches("https://");
+    drop(std::net::TcpListener::bind(address).unwrap().accept().unwrap());
     planes[0].start_api_server();
     planes[0].kubectl(&["create", "configmap", "awaited"]);
     let played = run.exits(0);
