@@ -159,7 +159,7 @@ mod tests {
 
     #[rstest]
     #[case("env=prod,!old,zone!=a", Some("env=prod"))]
-    #[case("zone in (a,b),zone notin (a),gpu", Some("gpu=any,zone=b"))]
+    #[case("zone in (a,b),zone notin (a),gpu", Some("gpu=other,zone=b"))]
     #[case("env=prod,env=dev", None)]
     #[case("a,!a", None)]
     #[case("", None)]

@@ -1,6 +1,7 @@
 name: stalled-upgrade
 description: One cluster fails to upgrade, keeps the only slot, and holds up the rest.
 seed: 6
+kubeApiQps: 20000  # so that the rollout, and not the rate limit, sets the pace
 fleet:
   - {name: edge, count: 8, labels: {env: prod, cni: cilium1197}, cni: none, nodes: 2}
 manifests: [cilium.yaml]
