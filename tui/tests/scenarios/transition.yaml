@@ -1,6 +1,7 @@
 name: cni-upgrade
 description: Upgrade the CNI of 300 clusters, a tenth at a time, while two of them cannot be reached.
 kubeApiQps: 20000  # so that the rollout, and not the rate limit, sets the pace
+seed: 2  # on which an unreachable cluster takes a slot early
 fleet:
   - {name: edge, count: 300, labels: {env: prod, cni: cilium1197}, cni: none, nodes: 2}
 manifests: [cilium.yaml]
