@@ -4,10 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+pub use fleet_twin_yaml::MASK;
 use serde_json::Value;
-
-/// What output shows in place of secret text. Read back, it means "not known".
-pub const MASK: &str = "<masked>";
 
 /// Secret text shorter than this is hidden where it is a whole value, but not inside other text.
 const SHORTEST_INSIDE_TEXT: usize = 4;

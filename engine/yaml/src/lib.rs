@@ -8,3 +8,6 @@ mod outline;
 
 pub use dialect::{Document, Error, MAX_BYTES, parse, read, write};
 pub use origin::{Origin, RepeatedKey, Source};
+
+/// What output shows in place of text that is secret, or that a chart makes up anew. Read back, it means "not known".
+pub const MASK: &str = "<masked>";

@@ -4,6 +4,7 @@
 //! digest of the inputs. The exception is the checksum of a Secret that `lookup` keeps, which follows only
 //! what that Secret is made from.
 
+use fleet_twin_yaml::MASK;
 use serde_json::{Value, json};
 
 use super::package::Package;
@@ -11,8 +12,6 @@ use super::{objects, traits};
 use crate::Error;
 use crate::digest::Digest;
 
-/// Stands for data that a chart generates anew on every render.
-pub const MASKED: &str = "<masked>";
 /// Fields under which workloads and operators' resources describe pods.
 const POD_FIELDS: [&str; 5] = ["template", "jobTemplate", "podTemplate", "podMetadata", "podAnnotations"];
 
@@ -38,7 +37,7 @@ pub(super) fn settle(
     let mut secrets = Vec::new();
     for (secret, other) in objects.iter().zip(again).filter(|(object, _)| objects::is_secret(object)) {
         let mut secret = secret.clone();
-        replace(&mut secret, other, "", Place::Elsewhere, &|_| MASKED.into());
+        replace(&mut secret, other, "", Place::Elsewhere, &|_| MASK.into());
         secrets.push(secret);
     }
     let in_pod = |key: &str| match traits::kept_secret(package, key) {
@@ -62,7 +61,7 @@ pub(super) fn settle(
 
 fn replace(value: &mut Value, other: &Value, key: &str, place: Place, in_pod: &dyn Fn(&str) -> String) {
     let place = if POD_FIELDS.contains(&key) { Place::Pod } else { place };
-    let stand_in = || Value::from(if place == Place::Pod { in_pod(key) } else { MASKED.into() });
+    let stand_in = || Value::from(if place == Place::Pod { in_pod(key) } else { MASK.into() });
     match (value, other) {
         (Value::Object(fields), Value::Object(others)) => {
             let same_keys = fields.len() == others.len() && fields.keys().all(|key| others.contains_key(key));
@@ -71,7 +70,7 @@ fn replace(value: &mut Value, other: &Value, key: &str, place: Place, in_pod: &d
                 replace(field, &others[key], key, place, in_pod);
             }
             if !same_keys {
-                fields.insert(MASKED.into(), stand_in());
+                fields.insert(MASK.into(), stand_in());
             }
         }
         (Value::Array(items), Value::Array(others)) if items.len() == others.len() => {

@@ -22,7 +22,6 @@ use crate::digest::Digest;
 use crate::process::{self, Outcome};
 use crate::scratch::Scratch;
 
-pub use mask::MASKED;
 pub use template::json_as_yaml;
 
 /// Part of each cache key; it changes when the same inputs come to give other objects.
@@ -76,7 +75,7 @@ pub struct Rendered {
     pub definitions: Vec<Value>,
     /// The rest: Lists expanded, without hooks and tests, namespaces as rendered.
     ///
-    /// Each value of a Secret is `sha256:` and a digest. What differs between two renders is [`MASKED`],
+    /// Each value of a Secret is `sha256:` and a digest. What differs between two renders is [`fleet_twin_yaml::MASK`],
     /// except in names and pod templates, where it is a digest that follows the inputs.
     pub objects: Vec<Value>,
 }

@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use fleet_twin_programs::{Chart, Error, Helm, MASKED, Release, Rendered};
+use fleet_twin_programs::{Chart, Error, Helm, Release, Rendered};
+use fleet_twin_yaml::MASK;
 use rstest::rstest;
 use serde_json::{Value, json};
 
@@ -54,7 +55,7 @@ fn pods_restart_when_an_upgrade_would(#[case] annotation: &str, #[case] keep: &s
     let objects = |values| render(chart.path(), &release(&values)).unwrap().objects;
     let before = objects(json!({}));
     assert_eq!(before, objects(json!({})));
-    assert_eq!(before[0]["stringData"]["key"], MASKED);
+    assert_eq!(before[0]["stringData"]["key"], MASK);
     assert_eq!(before[1] != objects(json!({"unrelated": 1}))[1], restarts);
     assert_eq!(before[1] != objects(json!({"user": "b"}))[1], annotation != "a");
 }
