@@ -9,6 +9,7 @@ use crate::api::{
     DriftExclusion, HelmOptions, LiveObject, Manifest, ObjectKey, ReleaseKey, SourceRef, Stamp, Values,
 };
 use crate::event::{ClusterId, Revision, Unknown};
+pub use crate::render::{Login, Registry, RegistrySecrets, Signature};
 use crate::{Digest, Name, Patches};
 
 /// Identifies a job. A result whose job the engine no longer waits for is dropped.
@@ -90,14 +91,6 @@ pub struct ReleaseRequest {
     pub drift_exclusions: Vec<DriftExclusion>,
     /// Equal for requests that render alike.
     pub digest: Digest,
-}
-
-/// The switches of a chart's `registryCredentialsConfig`.
-#[derive(Debug, Clone, Copy, Default, Hash)]
-#[allow(missing_docs)]
-pub struct Registry {
-    pub plain_http: bool,
-    pub insecure_skip_tls_verify: bool,
 }
 
 /// An object to apply server-side.

@@ -51,6 +51,7 @@ impl Pass {
                 format!("Cannot manage it. Currently managed by {} {}", owner.kind, owner.name),
             ));
         }
+        chart.registry.allows_deploy()?;
         let current = self
             .read_release(&chart.release)
             .await?

@@ -120,6 +120,7 @@ impl Pass {
     }
 
     async fn deploy_chart(&self, chart: &Chart) -> Result<(), Failure> {
+        chart.registry.allows_deploy()?;
         let found = self.read_release(&chart.release).await?;
         let current = found.clone().filter(|current| current.status != ReleaseStatus::Uninstalled);
         if chart.action == ChartAction::Uninstall {

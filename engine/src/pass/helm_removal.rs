@@ -20,12 +20,12 @@ impl Pass {
             if self.may_uninstall(&chart.release)?
                 && self.profile.spec.stop_matching_behavior == StopMatching::WithdrawPolicies
                 && !self.cluster_is_going()
-                && self
-                    .read_release(&chart.release)
-                    .await?
-                    .is_some_and(|newest| newest.status != ReleaseStatus::Uninstalled)
             {
-                self.uninstall(&chart.release, chart.keep_history).await?;
+                chart.registry.allows_teardown()?;
+                let newest = self.read_release(&chart.release).await?;
+                if newest.is_some_and(|newest| newest.status != ReleaseStatus::Uninstalled) {
+                    self.uninstall(&chart.release, chart.keep_history).await?;
+                }
             }
         }
         self.run_post_delete_checks().await?;

@@ -19,6 +19,7 @@ pub(crate) struct Chart {
     pub version: Name,
     pub action: ChartAction,
     pub keep_history: bool,
+    pub registry: Registry,
     /// What to ask Helm for, unless the values or the patches cannot be had.
     pub request: Result<Arc<ReleaseRequest>, Failure>,
     /// The entry as written, its values as rendered, and its source's revision.
@@ -58,6 +59,7 @@ impl Scope<'_> {
             _ => None,
         };
         let hash = Digest::of(&(written, values.as_ref().ok().map(|values| values.digest()), revision));
+        let registry = self.registry(profile, &entry, origin);
         let request = values.and_then(|values| {
             let patches = patches.clone()?;
             let exclusions = &profile.spec.drift_exclusions;
@@ -69,14 +71,7 @@ impl Scope<'_> {
                 revision,
             );
             let content = (values.digest(), values.hidden().is_empty(), patches.digest, json!(exclusions));
-            let is_on = |switch| {
-                entry.registry_credentials_config.as_ref().is_some_and(|config| config[switch] == true)
-            };
-            let registry = Registry {
-                plain_http: is_on("plainHTTP"),
-                insecure_skip_tls_verify: is_on("insecureSkipTLSVerify"),
-            };
-            let digest = Digest::of(&(&release, source, content, &entry.options, registry));
+            let digest = Digest::of(&(&release, source, content, &entry.options, &registry));
             Ok(self.renders.requests.get_or(digest, || {
                 Arc::new(ReleaseRequest {
                     release: release.clone(),
@@ -86,7 +81,7 @@ impl Scope<'_> {
                     version: entry.chart_version.clone(),
                     values,
                     options: entry.options.clone().unwrap_or_default(),
-                    registry,
+                    registry: registry.clone(),
                     patches,
                     drift_exclusions: exclusions.clone(),
                     digest,
@@ -95,7 +90,7 @@ impl Scope<'_> {
         });
         let keep_history = entry.options.is_some_and(|options| options.uninstall_options.keep_history);
         let (name, version, action) = (entry.chart_name, entry.chart_version, entry.helm_chart_action);
-        Ok(Chart { release, name, version, action, keep_history, request, hash })
+        Ok(Chart { release, name, version, action, keep_history, registry, request, hash })
     }
 
     /// Renders every string of the entry but its values.

@@ -7,6 +7,7 @@ mod content;
 mod inputs;
 mod patches;
 pub mod preview;
+mod registry;
 mod resources;
 mod runaways;
 mod scope;
@@ -18,6 +19,7 @@ pub(crate) use charts::Chart;
 pub(crate) use content::{Content, Location, Texts};
 pub(crate) use inputs::Inputs;
 pub use patches::Patches;
+pub use registry::{Login, Registry, RegistrySecrets, Signature};
 pub(crate) use resources::SECRET_TYPE;
 pub(crate) use scope::{Scope, script_failure, with_host};
 

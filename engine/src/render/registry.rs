@@ -1,0 +1,296 @@
+//! How a chart's repository is reached, and what the chart must prove: `registryCredentialsConfig` and signatures.
+//!
+//! Mirrors addon-controller v1.14, `controllers/handlers_helm.go` and `source_integrity.go`. These Secrets may be of
+//! any type, and no hash covers them.
+
+use std::fmt;
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use fleet_twin_yaml::Origin;
+use serde_json::Value;
+
+use super::resources::{decode, reference_digest};
+use super::scope::Scope;
+use crate::api::{HelmChart, Manifest, Profile, RefKind, SourceRef};
+use crate::failure::Failure;
+use crate::job::JobError;
+use crate::{Digest, Name};
+
+const DOCKER_TYPE: &str = "kubernetes.io/dockerconfigjson";
+
+/// What a chart entry says of its repository, beside the address.
+#[derive(Debug, Clone, Default, Hash)]
+#[allow(missing_docs)]
+pub struct Registry {
+    pub plain_http: bool,
+    pub insecure_skip_tls_verify: bool,
+    /// Whether the entry has `credentials` or `ca`.
+    pub names_secrets: bool,
+    /// What Sveltos verifies before each install and upgrade.
+    pub signature: Option<Signature>,
+    /// None unless the entry names one, and the settings ask for them.
+    pub secrets: Option<Arc<RegistrySecrets>>,
+}
+
+/// How a chart is signed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Signature {
+    /// `signatureVerification`, of a chart in an OCI registry.
+    Cosign,
+    /// `provenanceVerification`, of a chart in an HTTP repository.
+    Provenance,
+}
+
+/// What the entry's Secrets hold, each with why it cannot be had.
+pub struct RegistrySecrets {
+    /// From `credentials`.
+    pub login: Result<Option<Login>, JobError>,
+    /// The certificates of `ca`.
+    pub authority: Result<Option<Vec<u8>>, JobError>,
+    /// The public keys of `provenanceVerification`.
+    pub keyring: Result<Option<Vec<u8>>, JobError>,
+    /// Whether the Secrets of `credentials` and `ca` are there, with their keys.
+    found: Result<(), JobError>,
+    digest: Digest,
+}
+
+/// Both are set, or both are empty.
+#[allow(missing_docs)]
+pub struct Login {
+    pub username: String,
+    pub password: String,
+}
+
+impl fmt::Debug for RegistrySecrets {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RegistrySecrets").finish_non_exhaustive()
+    }
+}
+
+impl std::hash::Hash for RegistrySecrets {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.digest.hash(state);
+    }
+}
+
+impl Registry {
+    /// Sveltos reads the Secrets on every pass, also when the release needs no change.
+    pub(crate) fn allows_deploy(&self) -> Result<(), Failure> {
+        self.allows_teardown()?;
+        self.secrets.as_ref().map_or(Ok(()), |secrets| unless_failed(&secrets.login))
+    }
+
+    /// An uninstall pulls nothing, and yet fails without them.
+    pub(crate) fn allows_teardown(&self) -> Result<(), Failure> {
+        self.secrets.as_ref().map_or(Ok(()), |secrets| unless_failed(&secrets.found))
+    }
+}
+
+/// Data that is redacted matters only to a backend that pulls the chart.
+fn unless_failed<T>(result: &Result<T, JobError>) -> Result<(), Failure> {
+    match result {
+        Err(JobError::Failed(cause)) => Err(Failure::Retriable(cause.clone())),
+        _ => Ok(()),
+    }
+}
+
+/// A Secret that the entry may name.
+type Named = Result<Option<Arc<Manifest>>, JobError>;
+
+impl Scope<'_> {
+    pub(super) fn registry(&mut self, profile: &Profile, entry: &HelmChart, origin: &Origin) -> Registry {
+        let config = entry.registry_credentials_config.as_ref().unwrap_or(&Value::Null);
+        let signature = match &entry.repository_url {
+            url if SourceRef::from_chart_url(url).is_some() => None,
+            url if url.starts_with("oci://") => {
+                entry.signature_verification.as_ref().map(|_| Signature::Cosign)
+            }
+            _ => entry.provenance_verification.as_ref().map(|_| Signature::Provenance),
+        };
+        let names_secrets = !(config["credentials"].is_null() && config["ca"].is_null());
+        let provenance =
+            entry.provenance_verification.as_ref().filter(|_| signature == Some(Signature::Provenance));
+        let secrets = (self.reads_registry_secrets && (names_secrets || provenance.is_some())).then(|| {
+            // A Profile is confined to its namespace, but for its keyring.
+            let (own, at) = (&profile.key.namespace, origin.key("registryCredentialsConfig"));
+            let [credentials, authority] =
+                ["credentials", "ca"].map(|field| self.secret(&config[field], own, &at.key(field)));
+            let keyring = provenance.map_or(Ok(None), |provenance| {
+                let at = origin.key("provenanceVerification").key("keyringSecretRef");
+                let named = self.secret(&provenance["keyringSecretRef"], &Name::default(), &at)?;
+                named
+                    .map(Some)
+                    .ok_or_else(|| JobError::failed("provenanceVerification has no keyringSecretRef"))
+            });
+            let key = config["key"].as_str().unwrap_or_default();
+            Arc::new(RegistrySecrets::read(
+                [credentials, authority, keyring],
+                key,
+                host(&entry.repository_url),
+            ))
+        });
+        Registry {
+            plain_http: config["plainHTTP"] == true,
+            insecure_skip_tls_verify: config["insecureSkipTLSVerify"] == true,
+            names_secrets,
+            signature,
+            secrets,
+        }
+    }
+
+    /// A `confinement` that is not empty replaces the reference's namespace.
+    fn secret(&mut self, reference: &Value, confinement: &Name, origin: &Origin) -> Named {
+        if reference.is_null() {
+            return Ok(None);
+        }
+        let mut field = |field: &str| {
+            let written = Name::from(reference[field].as_str().unwrap_or_default());
+            self.expand_field(&written, || origin.key(field))
+                .map(|text| Name::from(text.as_str()))
+                .map_err(as_error)
+        };
+        let namespace = if confinement.is_empty() { field("namespace")? } else { confinement.clone() };
+        let name = field("name")?;
+        let key = RefKind::Secret
+            .key(if namespace.is_empty() { &self.cluster.namespace } else { &namespace }, &name);
+        match self.find(key.clone()) {
+            Some(found) => Ok(Some(found.manifest.clone())),
+            None => {
+                let cause = format!("secrets \"{name}\" not found in namespace {}", key.namespace);
+                Err(as_error(self.absent(&key, Failure::retriable(cause))))
+            }
+        }
+    }
+}
+
+impl RegistrySecrets {
+    fn read(named: [Named; 3], key: &str, host: &str) -> Self {
+        let outline = |secret: &Arc<Manifest>| (reference_digest(secret), secret.body()["type"].clone());
+        let outlines = named.each_ref().map(|it| match it {
+            Ok(secret) => Ok(secret.as_ref().map(outline)),
+            Err(error) => Err(format!("{error:?}")),
+        });
+        let [credentials, authority, keyring] = named;
+        let required = |named: Named, key: &str| {
+            let entry = |secret: Arc<Manifest>| {
+                let path = secret.key().path();
+                entry(&secret, key)?
+                    .ok_or_else(|| JobError::failed(format!("secret {path} has no key {key}")))
+            };
+            named?.map(entry).transpose()
+        };
+        // `key` must exist, and yet the login is never taken from it.
+        let keyed = credentials.clone().map(|secret| secret.filter(|it| is_docker(it) && !key.is_empty()));
+        let authority = required(authority, "ca.crt");
+        let faults = [required(keyed, key).err(), authority.as_ref().err().cloned()];
+        Self {
+            found: faults
+                .into_iter()
+                .flatten()
+                .find(|fault| matches!(fault, JobError::Failed(_)))
+                .map_or(Ok(()), Err),
+            login: credentials.and_then(|secret| secret.map(|secret| login(&secret, host)).transpose()),
+            authority,
+            keyring: required(keyring, "keyring.gpg"),
+            digest: Digest::of(&(outlines, key)),
+        }
+    }
+}
+
+fn as_error(failure: Failure) -> JobError {
+    match failure {
+        Failure::Unknown(unknown) => JobError::Unknown(unknown),
+        other => JobError::failed(other.message()),
+    }
+}
+
+fn is_docker(secret: &Manifest) -> bool {
+    secret.body()["type"] == DOCKER_TYPE
+}
+
+fn entry(secret: &Manifest, key: &str) -> Result<Option<Vec<u8>>, JobError> {
+    secret.body()["data"][key].as_str().map(|encoded| decode(secret, encoded).map_err(as_error)).transpose()
+}
+
+/// With its port.
+fn host(address: &str) -> &str {
+    let rest = address.split_once("://").map_or(address, |(_, rest)| rest);
+    let authority = rest.split('/').next().unwrap_or_default();
+    authority.rsplit('@').next().unwrap_or_default()
+}
+
+fn login(secret: &Manifest, registry: &str) -> Result<Login, JobError> {
+    let name = &secret.key().name;
+    let text = |key| Ok(String::from_utf8_lossy(&entry(secret, key)?.unwrap_or_default()).into_owned());
+    let (username, password) = if is_docker(secret) {
+        let config: Value = serde_json::from_str(&text(".dockerconfigjson")?)
+            .map_err(|_| JobError::failed(format!("unable to load Docker config from Secret '{name}'")))?;
+        let mut entries = config["auths"].as_object().into_iter().flatten();
+        let like = || entries.find(|(address, _)| host(address) == registry).map(|(_, entry)| entry);
+        let entry = config["auths"].get(registry).or_else(like).ok_or_else(|| {
+            JobError::failed(format!(
+                "no auth config for '{registry}' in the docker-registry Secret '{name}'"
+            ))
+        })?;
+        docker_login(entry)
+            .ok_or_else(|| JobError::failed(format!("unable to load Docker config from Secret '{name}'")))?
+    } else {
+        (text("username")?, text("password")?)
+    };
+    if username.is_empty() != password.is_empty() {
+        let cause = format!("invalid '{name}' secret data: required fields 'username' and 'password'");
+        return Err(JobError::failed(cause));
+    }
+    Ok(Login { username, password })
+}
+
+/// `auth` wins over the two fields.
+fn docker_login(entry: &Value) -> Option<(String, String)> {
+    let field = |name: &str| entry[name].as_str().unwrap_or_default();
+    if field("auth").is_empty() {
+        return Some((field("username").into(), field("password").into()));
+    }
+    let pair = String::from_utf8(BASE64_STANDARD.decode(field("auth")).ok()?).ok()?;
+    pair.split_once(':').map(|(username, password)| (username.into(), password.into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+    use serde_json::json;
+
+    use super::*;
+    use crate::api::Hidden;
+
+    fn read(body: Value, key: &str) -> String {
+        let mut secret =
+            json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s", "namespace": "a"}});
+        json_patch::merge(&mut secret, &body);
+        let secret = Manifest::new(secret, Origin::generated("a test"), Hidden::default()).unwrap();
+        let secrets = RegistrySecrets::read([Ok(Some(secret)), Ok(None), Ok(None)], key, "r.test:5000");
+        match secrets.found.and(secrets.login) {
+            Ok(login) => login.map(|login| format!("{}/{}", login.username, login.password)).unwrap(),
+            Err(JobError::Failed(cause)) => cause.to_string(),
+            Err(JobError::Unknown(_)) => "unknown".into(),
+        }
+    }
+
+    fn docker(auths: &Value) -> Value {
+        json!({"type": DOCKER_TYPE, "stringData": {".dockerconfigjson": json!({"auths": auths}).to_string()}})
+    }
+
+    #[rstest]
+    #[case(json!({"stringData": {"username": "me", "password": "pw"}}), "ignored", "me/pw")]
+    #[case(json!({"stringData": {"token": "pw"}}), "token", "/")]
+    #[case(json!({"stringData": {"password": "pw"}}), "", "invalid 's' secret data: required fields 'username' and 'password'")]
+    #[case(json!({"data": {"username": "<masked>", "password": "<masked>"}}), "", "unknown")]
+    #[case(docker(&json!({"https://r.test:5000/v1/": {"username": "me", "password": "pw"}})), ".dockerconfigjson", "me/pw")]
+    #[case(docker(&json!({"r.test:5000": {"auth": "bWU6YTpi", "username": "other"}})), "", "me/a:b")]
+    #[case(docker(&json!({"r.test:5000": {"auth": "?"}})), "", "unable to load Docker config from Secret 's'")]
+    #[case(docker(&json!({"r.test": {"auth": "bWU6YTpi"}})), "", "no auth config for 'r.test:5000' in the docker-registry Secret 's'")]
+    #[case(docker(&json!({"r.test:5000": {"auth": "bWU6YTpi"}})), "config.json", "secret a/s has no key config.json")]
+    fn a_login_is_read_as_sveltos_reads_it(#[case] body: Value, #[case] key: &str, #[case] expected: &str) {
+        assert_eq!(read(body, key), expected);
+    }
+}
