@@ -108,8 +108,4 @@ impl RoleRequest {
         let choice = ClusterChoice::new(&spec.cluster_selector, &[], &Name::default());
         Ok(Self { manifest: manifest.clone(), choice, tenant, roles: spec.role_refs, follows_selector })
     }
-
-    pub fn is_paused(&self) -> bool {
-        self.manifest.annotation("cluster.x-k8s.io/paused").is_some()
-    }
 }

@@ -7,11 +7,15 @@
 
 mod access;
 mod agent;
+mod attend;
 mod classifier;
 mod feedback;
 mod health;
+mod listing;
 mod logging;
+mod names;
 mod probe;
+mod progress;
 mod promotion;
 mod reloader;
 mod scripts;
@@ -22,20 +26,17 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use probe::{ASSUMED_VERSION, VERSION_LABEL};
-use serde_json::{Value, json};
-pub(crate) use task::{Task, Tasks};
+use serde_json::Value;
+pub(crate) use task::Tasks;
 
-use crate::api::{Automation, Feature, LogLevels, Manifest, ObjectKey, Resource};
+use self::task::Task;
+
+use crate::api::{Automation, Feature, LogLevels, ObjectKey, Resource};
 use crate::event::{Change, ClusterId, UnknownScope};
 use crate::state::State;
 use crate::store::Stored;
 use crate::timers::{Alarm, Timer};
-use crate::{Digest, Name, Purpose, Span, Time};
-
-/// From a change to the end of the reconcile that it causes.
-const LATENCY: (Span, Span) = (Span::millis(5), Span::millis(70));
-
-const CANNOT_PROCEED: &str = "cannot proceed deploying. Either cluster is paused or not ready.";
+use crate::{Digest, Name, Time};
 
 /// Why a controller runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -78,25 +79,6 @@ pub(crate) struct Controllers {
     log_levels: LogLevels,
 }
 
-/// How far an object has got with one cluster.
-#[derive(Debug, Clone, PartialEq, Eq)]
-enum Progress {
-    Provisioning(Option<Name>),
-    Provisioned,
-    Failed(Name),
-    Removing,
-}
-
-impl Progress {
-    fn message(&self) -> Option<&Name> {
-        match self {
-            Self::Provisioning(message) => message.as_ref(),
-            Self::Failed(message) => Some(message),
-            Self::Provisioned | Self::Removing => None,
-        }
-    }
-}
-
 impl Controllers {
     pub fn is_due(&self, wake: Wake, at: Time) -> bool {
         self.due.get(&wake) == Some(&at)
@@ -105,7 +87,7 @@ impl Controllers {
 
 impl State {
     /// Sets a timer, unless it is set for an earlier time already. It outlasts a restart.
-    pub fn wake_at(&mut self, wake: Wake, at: Time) {
+    fn wake_at(&mut self, wake: Wake, at: Time) {
         if self.controllers.due.get(&wake).is_none_or(|due| *due > at) {
             self.controllers.due.insert(wake, at);
             self.timers.push(at, Alarm { timer: Timer::Controller(wake), salt: Digest::of(&wake) });
@@ -206,98 +188,4 @@ impl State {
     pub fn export_controlled(&self, show_secrets: bool, visit: &mut dyn FnMut(Value)) {
         self.export_agent_reports(show_secrets, visit);
     }
-
-    /// Puts on the timeline what the controller of `by` did about a cluster.
-    pub fn tell(&mut self, cluster: ClusterId, by: &ObjectKey, action: impl Into<Name>) {
-        self.emit(cluster, Change::Controller { by: by.to_string().into(), action: action.into() });
-    }
-
-    /// Says why `by` does not get on with a cluster, or that it does. While it does not, the fleet is blocked.
-    pub fn set_stall(&mut self, cluster: ClusterId, by: &ObjectKey, reason: Option<Name>) {
-        let (by, stalls) = (Name::from(by.to_string()), &mut self.controllers.stalls);
-        let before = match &reason {
-            Some(reason) => stalls.insert((cluster, by.clone()), reason.clone()),
-            None => stalls.remove(&(cluster, by.clone())),
-        };
-        if before != reason {
-            self.emit(cluster, Change::Stalled { by, reason: reason.unwrap_or_default() });
-        }
-    }
-}
-
-/// Events, classifiers and health checks share the agent, and so are reconciled together.
-impl State {
-    fn automation_delivered(&mut self, key: &Arc<ObjectKey>, stored: Option<&Stored>) {
-        self.index_generated(key, stored.map(|stored| &*stored.object.manifest));
-        self.content_delivered(key);
-        let Controllers { agents, triggers, health, .. } = &mut self.controllers;
-        let concerns_all = match stored.map(|stored| &stored.resource) {
-            Some(Resource::Automation(Automation::Report(report))) => {
-                return self.report_delivered(key, Some(report));
-            }
-            Some(Resource::Automation(automation)) => {
-                match automation.clone() {
-                    Automation::Source(source) => _ = agents.sources.insert(key.clone(), source),
-                    Automation::Trigger(trigger) => _ = triggers.all.insert(key.clone(), trigger),
-                    Automation::Health(check) => _ = health.checks.insert(key.clone(), check),
-                    Automation::Report(_) => {}
-                }
-                true
-            }
-            Some(_) => health.reads(key),
-            None => {
-                let was_one = agents.sources.remove(key).is_some()
-                    || triggers.all.remove(key).is_some()
-                    || health.checks.remove(key).is_some();
-                let concerns_all = was_one || health.reads(key);
-                self.report_delivered(key, None);
-                concerns_all
-            }
-        };
-        if concerns_all {
-            self.controllers.attends = true;
-            self.clusters.ids().skip(1).for_each(|cluster| self.attend(cluster));
-        }
-    }
-
-    fn attend(&mut self, cluster: ClusterId) {
-        if self.controllers.attends {
-            let (seed, salt) = (self.settings.seed, self.clusters[cluster].salt);
-            let latency = seed.between(Purpose::Reconcile, salt, self.now.as_millis(), LATENCY);
-            self.wake_at(Wake::Attend(cluster), self.now + latency);
-        }
-    }
-
-    fn reconcile_cluster(&mut self, cluster: ClusterId) {
-        self.counters.clusters_visited += 1;
-        let sources = [self.match_triggers(cluster), self.match_health_checks(cluster)].concat();
-        self.deploy_sources(cluster, &sources);
-        self.classify(cluster);
-        self.run_triggers(cluster);
-        self.check_health(cluster);
-        self.publish_reports(cluster);
-    }
-
-    /// Whether a pause, or a cluster that is not ready, keeps the controller of `object` from the cluster.
-    fn holds_back(&self, cluster: ClusterId, object: &Manifest) -> bool {
-        let slot = &self.clusters[cluster];
-        let is_paused = slot.is_paused() || object.annotation("cluster.x-k8s.io/paused").is_some();
-        slot.cached.is_some() && !slot.deleting && (is_paused || !slot.is_ready())
-    }
-
-    /// An entry of `status.clusterInfo`.
-    fn cluster_info(&self, cluster: ClusterId, progress: &Progress) -> Value {
-        let status = match progress {
-            Progress::Provisioning(_) => "Provisioning",
-            Progress::Provisioned => "Provisioned",
-            Progress::Failed(_) => "Failed",
-            Progress::Removing => "Removing",
-        };
-        json!({"cluster": self.cluster_refs([cluster])[0], "status": status, "failureMessage": progress.message()})
-    }
-}
-
-/// Up to 32 characters of `[0-9a-z]`, as in the names that Sveltos draws.
-fn random_text(draw: Digest, length: usize) -> String {
-    draw.sha256().iter().take(length).filter_map(|byte| char::from_digit(u32::from(byte % 36), 36)).collect()
 }

@@ -14,7 +14,7 @@ use crate::{Digest, Name, Purpose};
 
 impl State {
     /// The listed objects that `selector` selects. Lua and CEL are alternatives.
-    pub fn select<'a>(
+    pub(super) fn select<'a>(
         &mut self,
         selector: &ResourceSelector,
         listed: &'a [Value],
@@ -76,7 +76,7 @@ impl State {
     }
 
     /// Runs the script's `evaluate`, and has `read` take the result apart.
-    pub fn run_script<T>(
+    pub(super) fn run_script<T>(
         &mut self,
         script: &Script,
         input: Input<'_>,

@@ -15,10 +15,10 @@ use crate::state::State;
 type Running = Pin<Box<dyn Future<Output = ()>>>;
 
 /// A task that has yet to start.
-pub(crate) type Spawned = Box<dyn FnOnce(Task) -> Running>;
+pub(super) type Spawned = Box<dyn FnOnce(Task) -> Running>;
 
 /// What a task has of the engine.
-pub(crate) struct Task {
+pub(super) struct Task {
     state: Rc<RefCell<State>>,
     serial: u64,
 }
@@ -41,7 +41,7 @@ impl Task {
 
 impl State {
     /// Starts `work` as soon as the present timer has been handled.
-    pub fn spawn(&mut self, work: impl AsyncFnOnce(Task) + 'static) {
+    pub(super) fn spawn(&mut self, work: impl AsyncFnOnce(Task) + 'static) {
         self.controllers.spawned.push(Box::new(|task| Box::pin(async move { work(task).await })));
     }
 }

@@ -5,24 +5,26 @@
 //!
 //! Mirrors access-manager's `controllers/rolerequest_deployer.go`.
 
+mod kubeconfig;
 mod objects;
+mod writes;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use self::objects::{Grant, Wanted, kubeconfig_key};
-use super::{Progress, Task, Wake};
-use crate::api::{
-    DeploymentType, Feature, Manifest, ObjectKey, Resource, RoleRequest, Stamp, Tenant, without_empty,
-};
+use self::kubeconfig::kubeconfig_key;
+use self::objects::Grant;
+use self::writes::write;
+use super::Wake;
+use super::progress::{Progress, is_paused};
+use crate::api::{ObjectKey, Resource, RoleRequest, Tenant, without_empty};
 use crate::event::{Change, ClusterId, Unknown, UnknownScope};
 use crate::failure::Failure;
-use crate::job::{ApplyRequest, Operation};
 use crate::state::State;
 use crate::store::{Stored, Writer};
-use crate::{Digest, Name, Span, World};
+use crate::{Digest, Name, Span};
 
 const RETRY: Span = Span::seconds(20);
 
@@ -48,13 +50,6 @@ struct Standing {
     doubts: BTreeSet<Unknown>,
     is_running: bool,
     is_stale: bool,
-}
-
-/// One write to a cluster. No manifest means a deletion.
-struct Write {
-    request: Key,
-    key: Key,
-    manifest: Option<Arc<Manifest>>,
 }
 
 impl State {
@@ -157,7 +152,7 @@ impl State {
         let mut before = std::mem::take(&mut self.standing(cluster).grants);
         for (key, request) in self.controllers.access.requests.clone() {
             let (held, matches) = (before.remove(&key), self.is_chosen(&request.choice, cluster));
-            let grant = match (matches, request.is_paused()) {
+            let grant = match (matches, is_paused(&request.manifest)) {
                 (_, true) => held,
                 (false, _) if request.follows_selector => None,
                 (false, _) => held.inspect(|_| {
@@ -182,29 +177,6 @@ impl State {
             self.emit(cluster, Change::Unknown { scope: UnknownScope::Cluster, unknown: unknown.clone() });
         }
         failure.message().into()
-    }
-
-    fn plan_writes(&mut self, cluster: ClusterId, failures: &mut BTreeMap<Key, Name>) -> Vec<Write> {
-        let standing = self.standing(cluster);
-        let Wanted { objects, conflicts, notes } = Wanted::of(&standing.grants);
-        failures.extend(conflicts);
-        let stale =
-            standing.written.iter().filter(|(key, _)| objects.iter().all(|(_, object)| object.key() != *key));
-        let deletions: Vec<_> = stale
-            .map(|(key, (_, request))| Write { request: request.clone(), key: key.clone(), manifest: None })
-            .collect();
-        let is_new = |object: &Manifest| {
-            standing.written.get(object.key()).is_none_or(|(digest, _)| *digest != object.digest())
-        };
-        let applies = objects.into_iter().filter(|(_, object)| is_new(object));
-        let applies = applies.map(|(request, object)| Write {
-            request,
-            key: object.key().clone(),
-            manifest: Some(object),
-        });
-        let writes = applies.chain(deletions).collect();
-        notes.into_iter().for_each(|text| self.note(text));
-        writes
     }
 
     fn conclude_access(&mut self, cluster: ClusterId, failures: BTreeMap<Key, Name>) {
@@ -235,26 +207,6 @@ impl State {
         wait.into_iter().for_each(|wait| self.wake_at(Wake::Access(cluster), self.now + wait));
     }
 
-    /// Fails as a tenant's profile does on a cluster that no request has given it a kubeconfig for.
-    pub fn require_kubeconfig(&self, cluster: ClusterId, tenant: &Tenant) -> Result<(), Failure> {
-        let is_requested = self.controllers.access.requests.values().any(|request| request.tenant == *tenant);
-        let Tenant { namespace, name } = tenant;
-        if self.settings.world == World::Open && !is_requested {
-            let cause =
-                format!("the rights of tenant {namespace}/{name} in managed clusters are not in the input");
-            return Err(Failure::unknown(
-                cause,
-                "add its RoleRequest, and the ConfigMaps that hold its roles",
-            ));
-        }
-        if self.store.contains_key(&kubeconfig_key(&self.clusters[cluster].key, tenant)) {
-            return Ok(());
-        }
-        Err(Failure::retriable(format!(
-            "invalid configuration: no RoleRequest has given tenant {namespace}/{name} a kubeconfig for the cluster"
-        )))
-    }
-
     pub(super) fn role_request_status(&self, request: &RoleRequest) -> Value {
         let key = request.manifest.key();
         let matching = || self.clusters.ids().filter(|cluster| self.is_chosen(&request.choice, *cluster));
@@ -277,37 +229,5 @@ impl State {
         without_empty(
             json!({"matchingClusters": self.cluster_refs(matching()), "clusterInfo": info.collect::<Value>()}),
         )
-    }
-}
-
-/// A write that fails stops the later ones of its request.
-async fn write(task: &Task, cluster: ClusterId, writes: Vec<Write>, failures: &mut BTreeMap<Key, Name>) {
-    // With no claim in it, no profile takes the object for its own.
-    let stamp = Stamp {
-        feature: Feature::Resources,
-        deployment_type: DeploymentType::Remote,
-        summary: Name::default(),
-        claim: None,
-    };
-    let (stamp, mut stopped) = (Arc::new(stamp), BTreeSet::new());
-    for Write { request, key, manifest } in writes {
-        if stopped.contains(&request) {
-            continue;
-        }
-        let operation = match &manifest {
-            Some(manifest) => Operation::Apply(Box::new(ApplyRequest::plain(manifest, &stamp))),
-            None => Operation::Delete(key.clone()),
-        };
-        let result = task.call(cluster, operation).await;
-        task.with(|state| match (result, manifest) {
-            (Ok(_), Some(manifest)) => {
-                _ = state.standing(cluster).written.insert(key, (manifest.digest(), request))
-            }
-            (Ok(_), None) => _ = state.standing(cluster).written.remove(&key),
-            (Err(error), _) => {
-                failures.insert(request.clone(), state.access_failure(cluster, error.into()));
-                stopped.insert(request);
-            }
-        });
     }
 }

@@ -5,19 +5,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
-use sha2::Digest as _;
+use serde_json::json;
 
 use super::Key;
-use crate::api::{Hidden, Manifest, ObjectKey, RoleRequest, Tenant, kinds};
+use crate::api::{Hidden, Manifest, ObjectKey, RoleRequest, kinds};
 use crate::event::ClusterId;
 use crate::failure::Failure;
 use crate::render::Scope;
 use crate::state::State;
-use crate::store::Writer;
-use crate::{Name, Problem, Span};
-
-const DEFAULT_LIFETIME: u64 = 365 * 24 * 3600;
+use crate::{Name, Problem};
 
 /// What one request gives its tenant in one cluster.
 pub(super) struct Grant {
@@ -114,13 +110,6 @@ fn objects(
     Ok(vec![role, Manifest::new(binding, origin.clone(), Hidden::default())?])
 }
 
-/// The Secret of the management cluster that holds a tenant's kubeconfig for a cluster.
-pub(super) fn kubeconfig_key(cluster: &ObjectKey, tenant: &Tenant) -> ObjectKey {
-    let hash = sha2::Sha256::digest(format!("{}{}{}", cluster.name, tenant.namespace, tenant.name));
-    let hex: String = hash.iter().map(|byte| format!("{byte:02x}")).collect();
-    ObjectKey::new("", "Secret", &cluster.namespace, &format!("sveltos-{hex}"))
-}
-
 /// A reference to something that is not there is skipped, and so is whatever is no role.
 fn read_roles(scope: &mut Scope<'_>, request: &RoleRequest) -> Result<Vec<(Arc<Manifest>, Key)>, Failure> {
     let mut roles = Vec::new();
@@ -154,28 +143,5 @@ impl State {
             self.controllers.access.readers.entry(key).or_default().insert(cluster);
         }
         Ok(Grant { request: request.clone(), roles: roles? })
-    }
-
-    /// No token is requested, so the kubeconfig is a stand-in.
-    pub(super) fn issue_kubeconfig(&mut self, cluster: ClusterId, request: &RoleRequest) {
-        let (cluster, tenant) = (&self.clusters[cluster].key, &request.tenant);
-        let key = kubeconfig_key(cluster, tenant);
-        let lifetime =
-            request.manifest.body()["spec"]["expirationSeconds"].as_u64().unwrap_or(DEFAULT_LIFETIME);
-        let labels = json!({
-            "projectsveltos.io/role-cluster": cluster.name,
-            "projectsveltos.io/role-service-account-name": tenant.name,
-            "projectsveltos.io/role-service-account-namespace": tenant.namespace,
-        });
-        let secret: Value = json!({
-            "apiVersion": "v1",
-            "kind": "Secret",
-            "metadata": {"name": key.name, "namespace": key.namespace, "labels": labels},
-            "stringData": {"kubeconfig": "simulated", "expirationTime": (self.now + Span::seconds(lifetime)).timestamp()},
-        });
-        let secret = Manifest::generated(secret, request.manifest.origin().clone());
-        if let Err(problem) = self.apply_as(&secret, Writer::Controller) {
-            self.note(problem.to_string());
-        }
     }
 }

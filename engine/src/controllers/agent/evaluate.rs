@@ -1,16 +1,14 @@
-//! What a source finds among the listed objects, and whether the twin can vouch for that.
+//! What a source finds among the listed objects.
 
 use fleet_twin_script::{Error, Input, Output};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::missing_field;
-use super::survey::Listings;
-use crate::World;
+use super::blind_spots::{missing_fields, missing_status};
 use crate::api::{Findings, MASK, Matched, ResourceHealth, Rule, Source, VersionConstraint};
-use crate::event::{ClusterId, Unknown};
+use crate::controllers::listing::Listings;
+use crate::event::ClusterId;
 use crate::failure::Failure;
-use crate::job::Gap;
 use crate::state::State;
 
 impl State {
@@ -48,17 +46,6 @@ impl State {
             Some(unknown) => Err(Failure::Unknown(unknown)),
             None => self.with_given(cluster, source, findings),
         }
-    }
-
-    fn unknown_writer(&self, cluster: ClusterId, source: &Source) -> Option<Unknown> {
-        let profile = self
-            .controllers
-            .agents
-            .unknown_profiles
-            .get(&cluster)
-            .filter(|_| !source.selectors.is_empty())?;
-        let cause = format!("{} may read what profile {profile} deploys, which is not known", source.key());
-        Some(Unknown::new(cause, "supply what that profile lacks"))
     }
 
     fn meets_versions(
@@ -152,65 +139,6 @@ impl State {
         }
         Ok(judged)
     }
-
-    /// Why a real cluster might hold objects that the listings lack.
-    fn missing_objects(&mut self, source: &Source, listings: &Listings) -> Option<Unknown> {
-        let (key, kind) = (source.key(), source.kind());
-        let mut gaps = source.selectors.iter().flat_map(|selector| &listings.of(selector).gaps);
-        if let Some((_, unknown)) = gaps.clone().find(|(gap, _)| *gap == Gap::Workloads) {
-            return Some(Unknown::new(
-                format!("{key} reads workloads, and {}", unknown.cause),
-                unknown.help.clone(),
-            ));
-        }
-        let is_open = self.settings.world == World::Open && !source.selectors.is_empty();
-        if is_open && !matches!(source.rule, Rule::Health { .. }) {
-            let cause = format!(
-                "{key} reads objects inside clusters, and the input shows only those that profiles deploy"
-            );
-            let help =
-                format!("add the output of `kubectl get {}s -A -o yaml`", kind.report_kind().to_lowercase());
-            return Some(Unknown::new(cause, help));
-        }
-        if gaps.any(|(gap, _)| *gap == Gap::ChartObjects) {
-            self.note(format!(
-                "{key} sees only the workloads of a chart's model; give the chart's `path` if its other objects may match"
-            ));
-        }
-        None
-    }
-}
-
-/// What a step applied is as the step wrote it. What Sveltos deployed would get a status from some controller.
-fn missing_status(source: &Source, listings: &Listings) -> Option<Unknown> {
-    let lacks_status = |object: &Value| {
-        let annotations = &object["metadata"]["annotations"];
-        let marks = ["projectsveltos.io/hash", "meta.helm.sh/release-name"];
-        object["status"].is_null() && marks.iter().any(|mark| !annotations[mark].is_null())
-    };
-    source.selectors.iter().filter(|selector| source.reads_status(selector)).find_map(|selector| {
-        let listing = listings.of(selector);
-        let (_, unknown) = listing.gaps.iter().find(|(gap, _)| *gap == Gap::Status)?;
-        listing.objects.iter().any(|object| selector.admits(object) && lacks_status(object)).then(|| {
-            let cause =
-                format!("{} reads {} objects, whose status is not simulated", source.key(), selector.kind);
-            Unknown::new(cause, format!("write a status into their manifests, or {}", unknown.help))
-        })
-    })
-}
-
-fn missing_fields(source: &Source, listings: &Listings) -> Option<Unknown> {
-    source.selectors.iter().find_map(|selector| {
-        let code = selector.code().chain([&source.aggregate.text]).filter(|code| !code.is_empty());
-        let objects = listings.of(selector).objects.iter().filter(|object| selector.admits(object));
-        let field = code
-            .flat_map(|code| objects.clone().map(move |object| missing_field(code, object)))
-            .flatten()
-            .next()?;
-        let cause =
-            format!("{} reads the {field} of a {}, which is not simulated", source.key(), selector.kind);
-        Some(Unknown::new(cause, "apply an object that has the field, with a step inside the clusters"))
-    })
 }
 
 fn with_kind(object: Value) -> Result<Value, Error> {

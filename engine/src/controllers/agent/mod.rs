@@ -5,12 +5,12 @@
 //!
 //! Mirrors sveltos-agent's `pkg/evaluation`, and the `*_collection.go` of the three managers.
 
+mod blind_spots;
 mod cloud_events;
 mod evaluate;
 mod given;
 mod reports;
 mod secrecy;
-mod server_fields;
 mod survey;
 
 use std::collections::BTreeMap;
@@ -19,7 +19,6 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use self::given::Given;
-pub(super) use self::server_fields::missing_field;
 use super::Wake;
 use crate::api::{Findings, Hidden, LiveObject, ObjectKey, Report, Source, SourceKind, kinds};
 use crate::event::{Change, ClusterId};

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::Value;
 
-use super::survey::Listings;
 use crate::api::{Findings, Hidden, LiveObject, Matched, ObjectKey, Reference, Source, kinds};
+use crate::controllers::listing::Listings;
 use crate::event::ClusterId;
 
 #[derive(Default)]
@@ -39,9 +39,8 @@ impl Secrecy {
             }
             // A script can carry anything that it sees into its result.
             _ => {
-                let seen = source.selectors.iter().flat_map(|selector| {
-                    listings.of(selector).objects.iter().filter(|object| selector.admits(object))
-                });
+                let seen =
+                    source.selectors.iter().flat_map(|selector| listings.of(selector).admitted(selector));
                 self.of_objects(cluster, seen)
             }
         }

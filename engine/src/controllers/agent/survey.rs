@@ -1,66 +1,20 @@
 //! One round of an agent: list what the marked sources look at, and evaluate each.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use super::{Outcome, Watch};
-use crate::api::{Findings, Hidden, ObjectKey, ResourceSelector, Source, SourceKind};
-use crate::controllers::{Task, Wake};
+use crate::api::{Findings, Hidden, Source, SourceKind};
+use crate::controllers::Wake;
+use crate::controllers::listing::Listings;
 use crate::event::{Change, ClusterId, Unknown, UnknownScope};
 use crate::failure::Failure;
-use crate::job::{Gap, JobError, Operation, Reply};
+use crate::job::JobError;
 use crate::state::State;
 use crate::timers::POLL;
 use crate::{Name, Span};
 
 /// For how long after a change a script that reads the clock may ask to be run again.
 const PATIENCE: Span = Span::seconds(3600);
-
-#[derive(Default)]
-pub(super) struct Listing {
-    pub objects: Vec<Value>,
-    pub gaps: Vec<(Gap, Unknown)>,
-}
-
-/// By group, kind and namespace.
-#[derive(Default)]
-pub(super) struct Listings(BTreeMap<(Name, Name, Name), Listing>);
-
-fn listing_key(selector: &ResourceSelector) -> (Name, Name, Name) {
-    let request = selector.request();
-    (request.group, request.kind, request.namespace)
-}
-
-impl Listings {
-    pub fn of(&self, selector: &ResourceSelector) -> &Listing {
-        &self.0[&listing_key(selector)]
-    }
-
-    async fn fetch(task: &Task, cluster: ClusterId, sources: &[Arc<Source>]) -> Result<Self, JobError> {
-        let mut listings = Self::default();
-        for selector in sources.iter().flat_map(|source| &source.selectors) {
-            if listings.0.contains_key(&listing_key(selector)) {
-                continue;
-            }
-            let (objects, gaps) = match task.call(cluster, Operation::List(selector.request())).await? {
-                Reply::Listed(objects) => (objects, Vec::new()),
-                Reply::Partial(objects, gaps) => (objects, gaps),
-                other => unreachable!("a backend answers this operation with a listing, not {other:?}"),
-            };
-            let mut objects = objects.unwrap_or_default();
-            objects.iter_mut().for_each(super::server_fields::add_defaults);
-            listings.0.insert(listing_key(selector), Listing { objects, gaps });
-        }
-        if listings.0.is_empty() {
-            // There is nothing to list, but a source cannot be deployed to a cluster that does not answer.
-            task.call(cluster, Operation::Get(Arc::new(ObjectKey::new("", "Namespace", "", "kube-system"))))
-                .await?;
-        }
-        Ok(listings)
-    }
-}
 
 impl State {
     pub(in crate::controllers) fn start_survey(&mut self, cluster: ClusterId) {
@@ -75,7 +29,7 @@ impl State {
         }
         agent.surveying = true;
         self.spawn(async move |task| {
-            let listings = Listings::fetch(&task, cluster, &sources).await;
+            let listings = task.list_all(cluster, sources.iter().flat_map(|source| &source.selectors)).await;
             task.with(|state| state.end_survey(cluster, &sources, &listings));
         });
     }

@@ -9,7 +9,8 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{CANNOT_PROCEED, Progress, Wake};
+use super::Wake;
+use super::progress::{CANNOT_PROCEED, Progress};
 use crate::api::{
     ClusterHealthCheck, Feature, Findings, HealthStatus, Hidden, Liveness, LivenessKind, ObjectKey,
     without_empty,

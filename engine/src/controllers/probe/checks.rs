@@ -2,20 +2,18 @@
 //!
 //! Mirrors sveltoscluster-manager's `controllers/cluster_checks.go`.
 
-use std::sync::Arc;
-
 use fleet_twin_script::{Input, Output};
 use serde_json::Value;
 
 use crate::World;
-use crate::api::{Cluster, ClusterCheck, MASK, ObjectKey};
+use crate::api::{Cluster, ClusterCheck, MASK};
 use crate::controllers::Task;
 use crate::event::ClusterId;
 use crate::failure::Failure;
-use crate::job::{Gap, Operation, Reply};
+use crate::job::Gap;
 
 pub(super) async fn run(task: &Task, id: ClusterId, cluster: &Cluster) -> Result<(), Failure> {
-    task.call(id, Operation::Get(Arc::new(ObjectKey::new("", "Namespace", "", "kube-system")))).await?;
+    task.ping(id).await?;
     let checks = cluster
         .probing
         .iter()
@@ -29,22 +27,18 @@ pub(super) async fn run(task: &Task, id: ClusterId, cluster: &Cluster) -> Result
 async fn run_check(task: &Task, cluster: ClusterId, check: &ClusterCheck) -> Result<(), Failure> {
     let (mut selected, mut lacking) = (Vec::new(), None);
     for selector in &check.selectors {
-        let (listed, gaps) = match task.call(cluster, Operation::List(selector.request())).await? {
-            Reply::Listed(listed) => (listed.unwrap_or_default(), Vec::new()),
-            Reply::Partial(listed, gaps) => (listed.unwrap_or_default(), gaps),
-            other => unreachable!("a backend answers this operation with a listing, not {other:?}"),
-        };
-        let lacks_status = listed.iter().any(|object| selector.admits(object) && object["status"].is_null());
+        let listing = task.list(cluster, selector).await?;
+        let lacks_status = listing.admitted(selector).any(|object| object["status"].is_null());
         let reads_status =
             || selector.code().any(|code| code.contains("status")) || check.condition.text.contains("status");
-        for (gap, unknown) in gaps {
+        for (gap, unknown) in listing.gaps {
             match gap {
                 Gap::ChartObjects => lacking = Some(unknown),
                 Gap::Status if !(lacks_status && reads_status()) => {}
                 Gap::Status | Gap::Workloads => return Err(Failure::Unknown(unknown)),
             }
         }
-        selected.extend(task.with(|state| state.select(selector, &listed))?.into_iter().cloned());
+        selected.extend(task.with(|state| state.select(selector, &listing.objects))?.into_iter().cloned());
     }
     let (is_secret, is_empty) =
         (selected.iter().any(|object| object["kind"] == "Secret"), selected.is_empty());

@@ -15,8 +15,9 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use self::generated::Generated;
-use super::agent::missing_field;
-use super::{CANNOT_PROCEED, Progress, Wake};
+use super::Wake;
+use super::listing::missing_field;
+use super::progress::{CANNOT_PROCEED, Progress};
 use crate::api::{EventTrigger, ObjectKey, SourceKind, kinds, without_empty};
 use crate::event::{Change, ClusterId, Unknown, UnknownScope};
 use crate::failure::Failure;

@@ -1,22 +1,20 @@
 //! Reloaders: a change to the data of a mounted ConfigMap or Secret rolls the workloads that mount it.
 //!
-//! Mirrors addon-controller's `lib/clusterops/reloader.go`, the agent's `reloader_evaluation.go`, and
-//! healthcheck-manager's `reloaderreport_controller.go`.
+//! Mirrors addon-controller's `lib/clusterops/reloader.go`, and the agent's `reloader_evaluation.go`.
+
+mod roll;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::Wake;
 use super::agent::{MOST_TRIES, next_collection};
-use super::{Task, Wake};
 use crate::api::{Feature, LiveObject, Manifest, ObjectKey, items, kinds};
 use crate::event::{Change, ClusterId};
-use crate::job::{JobError, Operation, Reply};
 use crate::state::State;
-use crate::{Digest, Name, Purpose};
-
-const VARIABLE: &str = "PROJECTSVELTOS";
+use crate::{Digest, Name};
 
 #[derive(Default)]
 pub(super) struct Reloaders(BTreeMap<ClusterId, Watched>);
@@ -149,87 +147,6 @@ impl State {
             self.schedule_reload(cluster);
         }
     }
-
-    pub(super) fn start_reload(&mut self, cluster: ClusterId) {
-        let is_open = self.clusters[cluster].is_ready() && !self.clusters[cluster].is_paused();
-        let Some(watched) = self.controllers.reloaders.0.get_mut(&cluster).filter(|_| is_open) else {
-            return;
-        };
-        watched.reloading = true;
-        let reports: Vec<_> =
-            watched.changed.iter().map(|key| (key.clone(), watched.mounting(key))).collect();
-        self.spawn(async move |task| {
-            let mut failed = false;
-            for (changed, workloads) in reports {
-                let report = task.with(|state| state.reloader_report(cluster, &changed, &workloads));
-                task.with(|state| state.publish(ClusterId::MANAGEMENT, report.clone(), true));
-                let outcome = roll(&task, cluster, &changed, &workloads).await;
-                failed |= outcome.is_err();
-                task.with(|state| state.end_reload(cluster, &changed, report, outcome));
-            }
-            task.with(|state| {
-                let watched = state.controllers.reloaders.0.entry(cluster).or_default();
-                (watched.reloading, watched.failures) =
-                    (false, if failed { watched.failures + 1 } else { 0 });
-                state.schedule_reload(cluster);
-            });
-        });
-    }
-
-    fn end_reload(
-        &mut self,
-        cluster: ClusterId,
-        changed: &ObjectKey,
-        report: Value,
-        outcome: Result<(), JobError>,
-    ) {
-        let failure = outcome.err().map(|error| crate::failure::Failure::from(error).message().into());
-        if failure.is_none() {
-            self.controllers.reloaders.0.entry(cluster).or_default().changed.remove(changed);
-            self.publish(ClusterId::MANAGEMENT, report, false);
-        }
-        self.set_stall(cluster, &reloader_of(changed), failure);
-    }
-
-    fn reloader_report(
-        &self,
-        cluster: ClusterId,
-        changed: &ObjectKey,
-        workloads: &[Arc<ObjectKey>],
-    ) -> Value {
-        const PREFIX: &str = "reloaderreport.projectsveltos.io";
-        let (slot, ObjectKey { kind, namespace, name, .. }) = (&self.clusters[cluster], changed);
-        let identity = format!("{kind}--{namespace}--{name}--{}--{:?}", slot.key.name, slot.cluster_type());
-        let hash = <sha2::Sha256 as sha2::Digest>::digest(identity);
-        json!({
-            "apiVersion": format!("{}/v1beta1", kinds::LIB_GROUP),
-            "kind": "ReloaderReport",
-            "metadata": {
-                "name": hash.iter().map(|byte| format!("{byte:02x}")).collect::<String>(),
-                "namespace": slot.key.namespace,
-                "labels": {
-                    format!("{PREFIX}/cluster-name"): slot.key.name,
-                    format!("{PREFIX}/cluster-type"): slot.cluster_type().infix(),
-                },
-                "annotations": {
-                    format!("{PREFIX}/resource-kind"): kind.to_lowercase(),
-                    format!("{PREFIX}/resource-namespace"): namespace,
-                    format!("{PREFIX}/resource-name"): name,
-                },
-            },
-            "spec": {
-                "clusterNamespace": slot.key.namespace,
-                "clusterName": slot.key.name,
-                "clusterType": slot.cluster_type(),
-                "resourcesToReload": references(workloads),
-            },
-        })
-    }
-}
-
-/// How the timeline names the work that a changed object causes.
-fn reloader_of(changed: &ObjectKey) -> ObjectKey {
-    ObjectKey { name: format!("of {changed}").into(), ..ObjectKey::first_of("Reloader") }
 }
 
 fn references(workloads: &[Arc<ObjectKey>]) -> Value {
@@ -237,30 +154,4 @@ fn references(workloads: &[Arc<ObjectKey>]) -> Value {
         .iter()
         .map(|key| json!({"kind": key.kind, "namespace": key.namespace, "name": key.name}))
         .collect()
-}
-
-/// A new value of one variable in every container starts the rollout. A workload that is gone counts as done.
-async fn roll(
-    task: &Task,
-    cluster: ClusterId,
-    changed: &ObjectKey,
-    workloads: &[Arc<ObjectKey>],
-) -> Result<(), JobError> {
-    for key in workloads {
-        let Reply::Objects(found) = task.call(cluster, Operation::Get(key.clone())).await? else { continue };
-        let Some(workload) = found.first() else { continue };
-        let draw = task
-            .with(|state| state.settings.seed.draw(Purpose::Script, Digest::of(key), state.now.as_millis()));
-        let variable = json!({"name": VARIABLE, "value": super::random_text(Digest(draw), 10)});
-        let edited = workload.manifest.edited(|body| {
-            let containers = body.pointer_mut("/spec/template/spec/containers").and_then(Value::as_array_mut);
-            for container in containers.into_iter().flatten().filter(|container| container.is_object()) {
-                let others = items(&container["env"]).filter(|other| other["name"] != VARIABLE);
-                container["env"] = others.chain([&variable]).cloned().collect();
-            }
-        });
-        task.call(cluster, Operation::Replace(edited.map_err(JobError::failed)?)).await?;
-        task.with(|state| state.tell(cluster, &reloader_of(changed), format!("rolls {key}")));
-    }
-    Ok(())
 }

@@ -1,22 +1,23 @@
 //! A trigger rendered for one occasion: its generators' copies, the copies of its content, and the profile.
 
+mod content;
+
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use base64::prelude::{BASE64_STANDARD, Engine as _};
 use fleet_twin_yaml::Origin;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
+use self::content::Missing;
 use super::generate::Names;
-use super::generated::{identity, label};
-use crate::api::{EventTrigger, Generator, Hidden, Labels, Manifest, ObjectKey, kinds, without_empty};
+use super::generated::identity;
+use crate::api::{EventTrigger, Hidden, Labels, Manifest, ObjectKey, kinds, without_empty};
+use crate::controllers::names::random_text;
 use crate::failure::Failure;
 use crate::job::SourceText;
-use crate::render::{SECRET_TYPE, Scope};
+use crate::render::Scope;
 use crate::{Digest, Name};
 
-const NAMESPACE: &str = "projectsveltos";
-const INSTANTIATE: &str = "projectsveltos.io/instantiate";
 const CHART_FIELDS: [&str; 7] = [
     "repositoryURL",
     "repositoryName",
@@ -43,14 +44,6 @@ pub(super) struct Instance<'a> {
     /// What Secrets may have put into the collected resources.
     of_resources: &'a Hidden,
     copies: Vec<Arc<Manifest>>,
-}
-
-/// What becomes of a reference to a ConfigMap or Secret that is not there.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Missing {
-    Fails,
-    IsLeftOut,
-    IsPassedOn,
 }
 
 impl<'a> Instance<'a> {
@@ -161,107 +154,10 @@ impl<'a> Instance<'a> {
             .try_for_each(|(entry, origin)| self.resolve(entry, &origin, Missing::IsPassedOn))
     }
 
-    /// Renders a reference, and points it at a rendered copy if the object asks for that.
-    fn resolve(&mut self, entry: &mut Value, origin: &Origin, missing: Missing) -> Result<(), Failure> {
-        self.render_fields(entry, &["namespace", "name"], origin)?;
-        let text = |field: &str| entry[field].as_str().unwrap_or_default();
-        if !matches!(text("kind"), "ConfigMap" | "Secret") {
-            return Ok(());
-        }
-        let key = self.key_of(text("kind"), text("namespace"), text("name"));
-        let target = match self.content(&key, missing == Missing::Fails)? {
-            Some(original) if original.annotation(INSTANTIATE).is_some() => {
-                self.copy(&original, self.occasion.labels.clone(), None)?
-            }
-            None if missing == Missing::IsLeftOut => {
-                *entry = Value::Null;
-                return Ok(());
-            }
-            _ => key,
-        };
-        json_patch::merge(entry, &json!({"namespace": target.namespace, "name": target.name}));
-        Ok(())
-    }
-
-    /// Sveltos fails on a missing source even if the generator says `optional`.
-    fn run_generator(&mut self, kind: &str, generator: &Generator, origin: &Origin) -> Result<(), Failure> {
-        let namespace = self.render(&generator.namespace, origin.key("namespace"))?;
-        let name = self.render(&generator.name, origin.key("name"))?;
-        let quirk = if generator.optional { "Sveltos ignores `optional` on a generator: " } else { "" };
-        let key = self.key_of(kind, &namespace, &name);
-        let Some(original) = self.content(&key, true).map_err(|failure| failure.prefixed(quirk))? else {
-            return Ok(());
-        };
-        let name = self.render(&generator.name_format, origin.key("nameFormat"))?;
-        let mut labels = self.occasion.labels.clone();
-        labels.retain(|name, _| ![label("resourcename"), label("resourcenamespace")].contains(name));
-        labels.insert(label("fromgenerator"), "ok".into());
-        self.copy(&original, labels, Some(name.into())).map(drop)
-    }
-
-    fn key_of(&self, kind: &str, namespace: &str, name: &str) -> ObjectKey {
-        ObjectKey::new(
-            "",
-            kind,
-            if namespace.is_empty() { &self.scope.cluster_key().namespace } else { namespace },
-            name,
-        )
-    }
-
-    /// A ConfigMap or Secret: one that a generator has just made, or a stored one.
-    fn content(&mut self, key: &ObjectKey, required: bool) -> Result<Option<Arc<Manifest>>, Failure> {
-        if let Some(copy) = self.copies.iter().find(|copy| **copy.key() == *key) {
-            return Ok(Some(copy.clone()));
-        }
-        match self.scope.data_object(key.clone(), true)? {
-            None if required => Err(Failure::retriable(format!("referenced {key} does not exist"))),
-            found => Ok(found),
-        }
-    }
-
-    fn copy(
-        &mut self,
-        original: &Manifest,
-        mut labels: Labels,
-        name: Option<Name>,
-    ) -> Result<ObjectKey, Failure> {
-        let from = original.key();
-        labels
-            .extend([(label("refnamespace"), from.namespace.clone()), (label("refname"), from.name.clone())]);
-        let (mut data, mut hidden) = (Map::new(), Hidden::default());
-        let keys = original.body()["data"].as_object().into_iter().flat_map(Map::keys);
-        for (key, template) in keys.zip(self.scope.data(original)?.iter()) {
-            let is_secret =
-                from.is_secret() || !original.hidden().is_empty() || self.is_secret(template.source.text());
-            let text = self.expand(template.clone(), is_secret)?;
-            if is_secret && !from.is_secret() {
-                hidden = hidden.union(&Hidden::scalars(&text.as_str().into(), ""));
-            }
-            data.insert(
-                key.clone(),
-                if from.is_secret() { BASE64_STANDARD.encode(text) } else { text }.into(),
-            );
-        }
-        let name = name.unwrap_or_else(|| self.name_for(&from.kind, &labels));
-        let mut body = json!({"apiVersion": "v1", "kind": from.kind, "data": data});
-        let annotations = &original.body()["metadata"]["annotations"];
-        let metadata =
-            json!({"name": name, "namespace": NAMESPACE, "labels": labels, "annotations": annotations});
-        json_patch::merge(
-            &mut body,
-            &json!({"metadata": metadata, "type": from.is_secret().then_some(SECRET_TYPE)}),
-        );
-        let copy = Manifest::new(body, original.origin().clone(), hidden).map_err(Failure::retriable)?;
-        self.copies.push(copy.clone());
-        Ok(ObjectKey::clone(copy.key()))
-    }
-
     /// Sveltos draws the name at random. Here it follows from the labels, and so is the same on every seed.
     fn name_for(&self, kind: &str, labels: &Labels) -> Name {
         let known = self.names.get(&(kind.into(), identity(labels))).cloned();
-        known.unwrap_or_else(|| {
-            format!("sveltos-{}", crate::controllers::random_text(Digest::of(&(kind, labels)), 20)).into()
-        })
+        known.unwrap_or_else(|| format!("sveltos-{}", random_text(Digest::of(&(kind, labels)), 20)).into())
     }
 
     fn render_fields(&mut self, parent: &mut Value, fields: &[&str], origin: &Origin) -> Result<(), Failure> {

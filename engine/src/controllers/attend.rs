@@ -1,0 +1,69 @@
+//! Events, classifiers and health checks share the agent, and so are reconciled together, a cluster at a time.
+
+use std::sync::Arc;
+
+use super::{Controllers, Wake};
+use crate::api::{Automation, ObjectKey, Resource};
+use crate::event::ClusterId;
+use crate::state::State;
+use crate::store::Stored;
+use crate::{Digest, Purpose, Span, Time};
+
+/// From a change to the end of the reconcile that it causes.
+const LATENCY: (Span, Span) = (Span::millis(5), Span::millis(70));
+
+impl State {
+    pub(super) fn automation_delivered(&mut self, key: &Arc<ObjectKey>, stored: Option<&Stored>) {
+        self.index_generated(key, stored.map(|stored| &*stored.object.manifest));
+        self.content_delivered(key);
+        let Controllers { agents, triggers, health, .. } = &mut self.controllers;
+        let concerns_all = match stored.map(|stored| &stored.resource) {
+            Some(Resource::Automation(Automation::Report(report))) => {
+                return self.report_delivered(key, Some(report));
+            }
+            Some(Resource::Automation(automation)) => {
+                match automation.clone() {
+                    Automation::Source(source) => _ = agents.sources.insert(key.clone(), source),
+                    Automation::Trigger(trigger) => _ = triggers.all.insert(key.clone(), trigger),
+                    Automation::Health(check) => _ = health.checks.insert(key.clone(), check),
+                    Automation::Report(_) => {}
+                }
+                true
+            }
+            Some(_) => health.reads(key),
+            None => {
+                let was_one = agents.sources.remove(key).is_some()
+                    || triggers.all.remove(key).is_some()
+                    || health.checks.remove(key).is_some();
+                let concerns_all = was_one || health.reads(key);
+                self.report_delivered(key, None);
+                concerns_all
+            }
+        };
+        if concerns_all {
+            self.controllers.attends = true;
+            self.clusters.ids().skip(1).for_each(|cluster| self.attend(cluster));
+        }
+    }
+
+    pub(super) fn attend(&mut self, cluster: ClusterId) {
+        if self.controllers.attends {
+            self.wake_at(Wake::Attend(cluster), self.soon(self.clusters[cluster].salt));
+        }
+    }
+
+    pub(super) fn reconcile_cluster(&mut self, cluster: ClusterId) {
+        self.counters.clusters_visited += 1;
+        let sources = [self.match_triggers(cluster), self.match_health_checks(cluster)].concat();
+        self.deploy_sources(cluster, &sources);
+        self.classify(cluster);
+        self.run_triggers(cluster);
+        self.check_health(cluster);
+        self.publish_reports(cluster);
+    }
+
+    /// When a reconcile that is caused now ends.
+    pub(super) fn soon(&self, salt: Digest) -> Time {
+        self.now + self.settings.seed.between(Purpose::Reconcile, salt, self.now.as_millis(), LATENCY)
+    }
+}

@@ -1,0 +1,85 @@
+//! What a cluster holds of the kinds that resource selectors name.
+
+mod server_fields;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+pub(super) use self::server_fields::missing_field;
+use super::Task;
+use crate::Name;
+use crate::api::{ObjectKey, ResourceSelector};
+use crate::event::{ClusterId, Unknown};
+use crate::job::{Gap, JobError, Operation, Reply};
+
+#[derive(Clone)]
+pub(super) struct Listing {
+    pub objects: Vec<Value>,
+    pub gaps: Vec<(Gap, Unknown)>,
+}
+
+/// By group, kind and namespace.
+#[derive(Clone, Default)]
+pub(super) struct Listings(BTreeMap<(Name, Name, Name), Listing>);
+
+fn listing_key(selector: &ResourceSelector) -> (Name, Name, Name) {
+    let request = selector.request();
+    (request.group, request.kind, request.namespace)
+}
+
+impl Listing {
+    pub fn gap(&self, wanted: Gap) -> Option<&Unknown> {
+        self.gaps.iter().find(|(gap, _)| *gap == wanted).map(|(_, unknown)| unknown)
+    }
+
+    /// The objects whose names and labels fit.
+    pub fn admitted<'a>(&'a self, selector: &'a ResourceSelector) -> impl Iterator<Item = &'a Value> + Clone {
+        self.objects.iter().filter(|object| selector.admits(object))
+    }
+}
+
+impl Listings {
+    pub fn of(&self, selector: &ResourceSelector) -> &Listing {
+        &self.0[&listing_key(selector)]
+    }
+}
+
+impl Task {
+    /// Fails if the cluster does not answer.
+    pub async fn ping(&self, cluster: ClusterId) -> Result<(), JobError> {
+        let key = Arc::new(ObjectKey::new("", "Namespace", "", "kube-system"));
+        self.call(cluster, Operation::Get(key)).await.map(drop)
+    }
+
+    pub async fn list(&self, cluster: ClusterId, selector: &ResourceSelector) -> Result<Listing, JobError> {
+        let (objects, gaps) = match self.call(cluster, Operation::List(selector.request())).await? {
+            Reply::Listed(objects) => (objects, Vec::new()),
+            Reply::Partial(objects, gaps) => (objects, gaps),
+            other => unreachable!("a backend answers this operation with a listing, not {other:?}"),
+        };
+        let mut objects = objects.unwrap_or_default();
+        objects.iter_mut().for_each(server_fields::add_defaults);
+        Ok(Listing { objects, gaps })
+    }
+
+    /// Selectors of one kind and namespace share a call. With no selector, the cluster must still answer.
+    pub async fn list_all(
+        &self,
+        cluster: ClusterId,
+        selectors: impl Iterator<Item = &ResourceSelector>,
+    ) -> Result<Listings, JobError> {
+        let mut listings = Listings::default();
+        for selector in selectors {
+            if let std::collections::btree_map::Entry::Vacant(slot) = listings.0.entry(listing_key(selector))
+            {
+                slot.insert(self.list(cluster, selector).await?);
+            }
+        }
+        if listings.0.is_empty() {
+            self.ping(cluster).await?;
+        }
+        Ok(listings)
+    }
+}

@@ -1,0 +1,71 @@
+//! How far the controller of an object has got with a cluster, for its status and for the timeline.
+
+use serde_json::{Value, json};
+
+use crate::Name;
+use crate::api::{Manifest, ObjectKey};
+use crate::event::{Change, ClusterId};
+use crate::state::State;
+
+pub(super) const CANNOT_PROCEED: &str = "cannot proceed deploying. Either cluster is paused or not ready.";
+
+/// How far an object has got with one cluster.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) enum Progress {
+    Provisioning(Option<Name>),
+    Provisioned,
+    Failed(Name),
+    Removing,
+}
+
+impl Progress {
+    pub fn message(&self) -> Option<&Name> {
+        match self {
+            Self::Provisioning(message) => message.as_ref(),
+            Self::Failed(message) => Some(message),
+            Self::Provisioned | Self::Removing => None,
+        }
+    }
+}
+
+/// Whether the object itself tells its controller to deploy nothing.
+pub(super) fn is_paused(object: &Manifest) -> bool {
+    object.annotation("cluster.x-k8s.io/paused").is_some()
+}
+
+impl State {
+    /// Puts on the timeline what the controller of `by` did about a cluster.
+    pub fn tell(&mut self, cluster: ClusterId, by: &ObjectKey, action: impl Into<Name>) {
+        self.emit(cluster, Change::Controller { by: by.to_string().into(), action: action.into() });
+    }
+
+    /// Says why `by` does not get on with a cluster, or that it does. While it does not, the fleet is blocked.
+    pub(super) fn set_stall(&mut self, cluster: ClusterId, by: &ObjectKey, reason: Option<Name>) {
+        let (by, stalls) = (Name::from(by.to_string()), &mut self.controllers.stalls);
+        let before = match &reason {
+            Some(reason) => stalls.insert((cluster, by.clone()), reason.clone()),
+            None => stalls.remove(&(cluster, by.clone())),
+        };
+        if before != reason {
+            self.emit(cluster, Change::Stalled { by, reason: reason.unwrap_or_default() });
+        }
+    }
+
+    /// Whether a pause, or a cluster that is not ready, keeps the controller of `object` from the cluster.
+    pub(super) fn holds_back(&self, cluster: ClusterId, object: &Manifest) -> bool {
+        let slot = &self.clusters[cluster];
+        let is_paused = slot.is_paused() || is_paused(object);
+        slot.cached.is_some() && !slot.deleting && (is_paused || !slot.is_ready())
+    }
+
+    /// An entry of `status.clusterInfo`.
+    pub(super) fn cluster_info(&self, cluster: ClusterId, progress: &Progress) -> Value {
+        let status = match progress {
+            Progress::Provisioning(_) => "Provisioning",
+            Progress::Provisioned => "Provisioned",
+            Progress::Failed(_) => "Failed",
+            Progress::Removing => "Removing",
+        };
+        json!({"cluster": self.cluster_refs([cluster])[0], "status": status, "failureMessage": progress.message()})
+    }
+}
