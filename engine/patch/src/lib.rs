@@ -33,5 +33,5 @@ pub use error::Error;
 pub use operation::{MAX_COPIED_BYTES, MAX_DEPTH};
 pub use patch::Patch;
 pub use pointer::remove_paths;
-pub use selector::{SelectorOperator, SelectorTerm};
+pub use selector::{Requirement, SelectorError, Test};
 pub use target::Target;

@@ -1,11 +1,9 @@
-//! Label selectors, from kubectl's string form or from `matchLabels` and `matchExpressions`.
+//! Label selectors in kubectl's string form.
 
-use std::collections::BTreeMap;
 use std::str::FromStr;
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
-use serde::Deserialize;
 
 const NAME: &str = "[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?";
 const DNS_LABEL: &str = "[a-z0-9](?:[-a-z0-9]*[a-z0-9])?";
@@ -21,13 +19,13 @@ fn whole(pattern: &str) -> Regex {
 }
 
 /// Requirements that must all hold. With none, everything matches.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
-#[serde(try_from = "Structured")]
-pub struct Selector(Vec<Requirement>);
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Selector(Vec<Requirement>);
 
-/// A selector that Kubernetes would refuse.
+/// A requirement that Kubernetes would refuse.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Error {
+#[allow(missing_docs)]
+pub enum SelectorError {
     #[error("`{0}` is not one of `key`, `!key`, `key=value`, `key!=value`, `key in (..)`, `key notin (..)`")]
     Syntax(String),
     #[error("`{0}` is not a valid label key")]
@@ -36,18 +34,21 @@ pub enum Error {
     Value(String),
     #[error("`{0}` is compared with something other than a whole number")]
     Number(String),
-    #[error("`{0}`: In and NotIn need values; Exists and DoesNotExist take none")]
-    Operands(String),
 }
 
+/// One term of a selector, such as `zone in (a,b)`.
 #[derive(Debug, Clone, PartialEq)]
-struct Requirement {
-    key: String,
-    test: Test,
+pub struct Requirement {
+    /// The label that it is about.
+    pub key: String,
+    /// What it asks of that label.
+    pub test: Test,
 }
 
+/// What a [`Requirement`] asks. `=` is `In` with one value, and `!=` is `NotIn`.
 #[derive(Debug, Clone, PartialEq)]
-enum Test {
+#[allow(missing_docs)]
+pub enum Test {
     In(Vec<String>),
     NotIn(Vec<String>),
     Exists,
@@ -60,6 +61,14 @@ impl Selector {
     /// Whether the labels that `label` looks up meet every requirement.
     pub fn matches<S: AsRef<str>>(&self, label: impl Fn(&str) -> Option<S>) -> bool {
         self.0.iter().all(|Requirement { key, test }| test.passes(label(key).as_ref().map(S::as_ref)))
+    }
+}
+
+impl FromStr for Selector {
+    type Err = SelectorError;
+
+    fn from_str(text: &str) -> Result<Self, SelectorError> {
+        Requirement::terms(text).map(str::parse).collect::<Result<_, _>>().map(Self)
     }
 }
 
@@ -76,152 +85,65 @@ impl Test {
             Self::Below(bound) => number().is_some_and(|number| number < *bound),
         }
     }
+
+    fn parse(key: &str, operator: &str, operand: &str) -> Result<Self, SelectorError> {
+        let value = |text: &str| match VALUE.is_match(text) {
+            true => Ok(text.to_owned()),
+            false => Err(SelectorError::Value(text.to_owned())),
+        };
+        let list = || operand.split(',').map(str::trim).map(value).collect::<Result<_, _>>();
+        let bound = || {
+            let bound = value(operand).ok().and_then(|number| number.parse().ok());
+            bound.ok_or_else(|| SelectorError::Number(key.to_owned()))
+        };
+        Ok(match operator {
+            "in" => Self::In(list()?),
+            "notin" => Self::NotIn(list()?),
+            "!=" => Self::NotIn(vec![value(operand)?]),
+            ">" => Self::Above(bound()?),
+            "<" => Self::Below(bound()?),
+            _ => Self::In(vec![value(operand)?]),
+        })
+    }
 }
 
 impl Requirement {
-    fn new(key: &str, test: Test) -> Result<Self, Error> {
-        if !KEY.is_match(key) || key.find('/').is_some_and(|prefix| prefix > MAX_PREFIX_BYTES) {
-            return Err(Error::Key(key.to_owned()));
-        }
-        if let Test::In(values) | Test::NotIn(values) = &test
-            && let Some(value) = values.iter().find(|value| !VALUE.is_match(value))
-        {
-            return Err(Error::Value(value.clone()));
-        }
-        Ok(Self { key: key.to_owned(), test })
-    }
-
-    fn from_term(term: SelectorTerm<'_>) -> Result<Self, Error> {
-        let SelectorTerm { text, key, operator, values } = term;
-        let owned = || values.iter().map(|value| (*value).to_owned()).collect();
-        let bound = || {
-            let bound =
-                values.first().filter(|value| VALUE.is_match(value)).and_then(|value| value.parse().ok());
-            bound.ok_or_else(|| Error::Number(key.to_owned()))
-        };
-        let test = match operator {
-            _ if key.is_empty() || key.contains(char::is_whitespace) => {
-                return Err(Error::Syntax(text.to_owned()));
-            }
-            SelectorOperator::In => Test::In(owned()),
-            SelectorOperator::NotIn => Test::NotIn(owned()),
-            SelectorOperator::Exists => Test::Exists,
-            SelectorOperator::DoesNotExist => Test::DoesNotExist,
-            SelectorOperator::Above => Test::Above(bound()?),
-            SelectorOperator::Below => Test::Below(bound()?),
-        };
-        Self::new(key, test)
-    }
-}
-
-/// One requirement of a selector in kubectl's string form. Its key and values have yet to be checked.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub struct SelectorTerm<'a> {
-    pub text: &'a str,
-    pub key: &'a str,
-    pub operator: SelectorOperator,
-    pub values: Vec<&'a str>,
-}
-
-/// How a [`SelectorTerm`] tests its label. `=` is `In` with one value, and `!=` is `NotIn`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum SelectorOperator {
-    In,
-    NotIn,
-    Exists,
-    DoesNotExist,
-    Above,
-    Below,
-}
-
-impl<'a> SelectorTerm<'a> {
-    /// The terms of a selector such as `env=prod,zone in (a,b)`. Text that fits no form is a bare key.
-    pub fn split(selector: &'a str) -> impl Iterator<Item = Self> {
+    /// The text of each requirement in a selector such as `env=prod,zone in (a,b)`.
+    pub fn terms(selector: &str) -> impl Iterator<Item = &str> {
         let mut in_set = false;
         let terms = selector.split(move |character| {
             in_set = character == '(' || (in_set && character != ')');
             character == ',' && !in_set
         });
-        terms.filter(|_| !selector.trim().is_empty()).map(|text| Self::parse(text.trim()))
+        terms.filter(|_| !selector.trim().is_empty()).map(str::trim)
     }
+}
 
-    fn parse(text: &'a str) -> Self {
-        use SelectorOperator::{Above, Below, DoesNotExist, Exists, In, NotIn};
-        let Some(parts) = SET.captures(text).or_else(|| COMPARISON.captures(text)) else {
-            let (key, operator) =
-                text.strip_prefix('!').map_or((text, Exists), |key| (key.trim_start(), DoesNotExist));
-            return Self { text, key, operator, values: Vec::new() };
+impl FromStr for Requirement {
+    type Err = SelectorError;
+
+    fn from_str(text: &str) -> Result<Self, SelectorError> {
+        let parts = SET.captures(text).or_else(|| COMPARISON.captures(text)).map(|parts| parts.extract().1);
+        let (key, test) = match (parts, text.strip_prefix('!')) {
+            (Some([key, operator, operand]), _) => (key, Test::parse(key, operator, operand)),
+            (None, Some(key)) => (key.trim_start(), Ok(Test::DoesNotExist)),
+            (None, None) => (text, Ok(Test::Exists)),
         };
-        let (_, [key, operator, operand]) = parts.extract();
-        let list = || operand.split(',').map(str::trim).collect();
-        let (operator, values) = match operator {
-            "in" => (In, list()),
-            "notin" => (NotIn, list()),
-            "!=" => (NotIn, vec![operand]),
-            ">" => (Above, vec![operand]),
-            "<" => (Below, vec![operand]),
-            _ => (In, vec![operand]),
-        };
-        Self { text, key, operator, values }
-    }
-}
-
-impl FromStr for Selector {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        SelectorTerm::split(text).map(Requirement::from_term).collect::<Result<_, _>>().map(Self)
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Structured {
-    match_labels: Option<BTreeMap<String, String>>,
-    match_expressions: Option<Vec<Expression>>,
-}
-
-#[derive(Deserialize)]
-struct Expression {
-    key: String,
-    operator: Operator,
-    values: Option<Vec<String>>,
-}
-
-#[derive(Deserialize)]
-enum Operator {
-    In,
-    NotIn,
-    Exists,
-    DoesNotExist,
-}
-
-impl TryFrom<Structured> for Selector {
-    type Error = Error;
-
-    fn try_from(selector: Structured) -> Result<Self, Error> {
-        let labels = selector.match_labels.into_iter().flatten();
-        let labels = labels.map(|(key, value)| Requirement::new(&key, Test::In(vec![value])));
-        let expressions = selector.match_expressions.into_iter().flatten().map(|expression| {
-            let test = match (expression.operator, expression.values.filter(|values| !values.is_empty())) {
-                (Operator::In, Some(values)) => Test::In(values),
-                (Operator::NotIn, Some(values)) => Test::NotIn(values),
-                (Operator::Exists, None) => Test::Exists,
-                (Operator::DoesNotExist, None) => Test::DoesNotExist,
-                _ => return Err(Error::Operands(expression.key)),
-            };
-            Requirement::new(&expression.key, test)
-        });
-        labels.chain(expressions).collect::<Result<_, _>>().map(Self)
+        if key.is_empty() || key.contains(char::is_whitespace) {
+            return Err(SelectorError::Syntax(text.to_owned()));
+        }
+        if !KEY.is_match(key) || key.find('/').is_some_and(|prefix| prefix > MAX_PREFIX_BYTES) {
+            return Err(SelectorError::Key(key.to_owned()));
+        }
+        Ok(Self { key: key.to_owned(), test: test? })
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeMap;
+
     use rstest::rstest;
-    use serde_json::{Value, json};
 
     use super::*;
 
@@ -246,24 +168,13 @@ mod tests {
     }
 
     #[rstest]
-    #[case("a=b,", Error::Syntax("".into()))]
-    #[case("a in (b", Error::Syntax("a in (b".into()))]
-    #[case("!a=b", Error::Key("a=b".into()))]
-    #[case("X.io/a", Error::Key("X.io/a".into()))]
-    #[case("a=b c", Error::Value("b c".into()))]
-    #[case("a>b", Error::Number("a".into()))]
-    fn bad_strings_are_explained(#[case] text: &str, #[case] expected: Error) {
+    #[case("a=b,", SelectorError::Syntax("".into()))]
+    #[case("a in (b", SelectorError::Syntax("a in (b".into()))]
+    #[case("!a=b", SelectorError::Key("a=b".into()))]
+    #[case("X.io/a", SelectorError::Key("X.io/a".into()))]
+    #[case("a=b c", SelectorError::Value("b c".into()))]
+    #[case("a>b", SelectorError::Number("a".into()))]
+    fn bad_strings_are_explained(#[case] text: &str, #[case] expected: SelectorError) {
         assert_eq!(text.parse::<Selector>(), Err(expected));
-    }
-
-    #[rstest]
-    #[case(json!({}), Some(true))]
-    #[case(json!({"matchLabels": {"a": "c"}}), Some(false))]
-    #[case(json!({"matchExpressions": [{"key": "k", "operator": "NotIn", "values": ["b"]}]}), Some(true))]
-    #[case(json!({"matchExpressions": [{"key": "a", "operator": "DoesNotExist"}]}), Some(false))]
-    #[case(json!({"matchExpressions": [{"key": "a", "operator": "In", "values": []}]}), None)]
-    #[case(json!({"matchExpressions": [{"key": "a", "operator": "Exists", "values": ["b"]}]}), None)]
-    fn the_structured_form_matches_or_is_refused(#[case] selector: Value, #[case] expected: Option<bool>) {
-        assert_eq!(serde_json::from_value(selector).ok().as_ref().map(matches), expected);
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use fleet_twin_patch::{SelectorOperator, SelectorTerm};
+use fleet_twin_patch::{Requirement, Test};
 use serde::{Deserialize, Serialize};
 
 use super::Labels;
@@ -86,20 +86,24 @@ impl Selector {
         self.matches(&labels).then_some(labels)
     }
 
-    fn add(&mut self, term: &SelectorTerm<'_>) -> Option<()> {
-        let word = |text: &str| {
-            text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c)).then(|| Name::from(text))
-        };
-        let operator = match term.operator {
-            SelectorOperator::In => Operator::In,
-            SelectorOperator::NotIn => Operator::NotIn,
-            SelectorOperator::Exists => Operator::Exists,
-            SelectorOperator::DoesNotExist => Operator::DoesNotExist,
+    /// The selector in a field of a spec, in either of its forms. A malformed one matches nothing.
+    pub fn written(field: &serde_json::Value) -> Self {
+        field
+            .as_str()
+            .map_or_else(|| Self::deserialize(field).ok(), |text| text.parse().ok())
+            .unwrap_or_default()
+    }
+
+    fn add(&mut self, Requirement { key, test }: Requirement) -> Option<()> {
+        let (operator, values) = match test {
+            Test::In(values) => (Operator::In, values),
+            Test::NotIn(values) => (Operator::NotIn, values),
+            Test::Exists => (Operator::Exists, Vec::new()),
+            Test::DoesNotExist => (Operator::DoesNotExist, Vec::new()),
             // The structured form, which a profile's selector becomes, cannot compare numbers.
-            SelectorOperator::Above | SelectorOperator::Below => return None,
+            Test::Above(_) | Test::Below(_) => return None,
         };
-        let key = word(term.key).filter(|key| !key.is_empty())?;
-        let values: Vec<Name> = term.values.iter().copied().map(word).collect::<Option<_>>()?;
+        let (key, values): (Name, Vec<Name>) = (key.into(), values.into_iter().map(Name::from).collect());
         match (operator, &values[..]) {
             (Operator::In, [value]) if !self.match_labels.contains_key(&key) => {
                 self.match_labels.insert(key, value.clone());
@@ -115,9 +119,9 @@ impl FromStr for Selector {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let mut selector = Self::default();
-        for term in SelectorTerm::split(text) {
-            selector.add(&term).ok_or_else(|| {
-                format!("`{}` is not a label requirement; write it like env=prod or zone in (a,b)", term.text)
+        for term in Requirement::terms(text) {
+            term.parse().ok().and_then(|requirement| selector.add(requirement)).ok_or_else(|| {
+                format!("`{term}` is not a label requirement; write it like env=prod or zone in (a,b)")
             })?;
         }
         Ok(selector)
@@ -170,7 +174,7 @@ mod tests {
 
     #[rstest]
     fn malformed_strings_are_refused(
-        #[values("env: prod", "=a", "a in b", "a near (b)", "a=b,", "a in (b", "a>1", "!a=b")] text: &str,
+        #[values("env: prod", "=a", "a in b", "a near (b)", "a=b,", "a in (b", "a>1", "!a=b", "a=b/c")] text: &str,
     ) {
         assert!(text.parse::<Selector>().is_err());
     }
