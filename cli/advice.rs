@@ -97,10 +97,7 @@ pub fn answer(command: Advice) -> Result<Verdict, Problem> {
 
 fn explain(arguments: WhyArguments) -> Result<Verdict, Problem> {
     let WhyArguments { cluster, labels, profile, release, step, format, input } = arguments;
-    let mut scenario = input.scenario()?;
-    if !labels.is_empty() {
-        scenario.add_cluster(&cluster, &labels)?;
-    }
+    let scenario = input.scenario(&cluster, &labels)?;
     let answer = why(scenario, &Question { cluster, profile, release, step })?;
     let text = match format {
         WhyFormat::Text => answer.text(),

@@ -125,26 +125,28 @@ pub fn label(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl Input {
-    pub fn scenario(&self) -> Result<Scenario, Problem> {
+    /// With `labels`, the cluster is made up.
+    pub fn scenario(&self, cluster: &str, labels: &[(String, String)]) -> Result<Scenario, Problem> {
         let overrides = self.settings.overrides();
-        let scenario = match (&self.scenario, &self.files[..]) {
+        let mut scenario = match (&self.scenario, &self.files[..]) {
             (None, []) => {
                 return Err(
                     Problem::new("there is no input").help("give manifests with -f PATH, or name a scenario")
                 );
             }
             (None, files) => Scenario::from_manifests(files, &overrides)?,
-            (Some(argument), _) => match library::resolve(argument)? {
-                (files, paths) if paths.len() == 1 => Scenario::load(files, &paths[0], &overrides)?,
-                _ => return Err(Problem::new("that folder holds several scenarios").help("name one of them")),
-            },
+            (Some(argument), _) => library::load_one(argument, &overrides)?,
         };
+        if !labels.is_empty() {
+            scenario.add_cluster(cluster, labels)?;
+        }
+        scenario.check_fleet()?;
         output::warn(scenario.warnings());
         Ok(scenario)
     }
 
     fn settled(&self) -> Result<Settled, Problem> {
-        let settled = Settled::new(self.scenario()?, self.show_secrets)?;
+        let settled = Settled::new(self.scenario("", &[])?, self.show_secrets)?;
         output::warn(&settled.caveats());
         Ok(settled)
     }
@@ -153,10 +155,7 @@ impl Input {
 pub fn answer(question: Question) -> Result<Verdict, Problem> {
     let text = match question {
         Question::Render { cluster, labels, input } => {
-            let mut scenario = input.scenario()?;
-            if !labels.is_empty() {
-                scenario.add_cluster(&cluster, &labels)?;
-            }
+            let scenario = input.scenario(&cluster, &labels)?;
             let (text, caveats, verdict) = Settled::new(scenario, input.show_secrets)?.render(&cluster)?;
             output::warn(&caveats);
             return output::print(&text).map(|()| verdict);

@@ -41,6 +41,14 @@ pub fn resolve(argument: &Path) -> Result<(Arc<dyn Files>, Vec<PathBuf>), Proble
     }
 }
 
+/// The scenario of an argument that must stand for only one.
+pub fn load_one(argument: &Path, overrides: &Overrides) -> Result<Scenario, Problem> {
+    match resolve(argument)? {
+        (files, paths) if paths.len() == 1 => Scenario::load(files, &paths[0], overrides),
+        _ => Err(Problem::new("that folder holds several scenarios").help("name one of them")),
+    }
+}
+
 pub fn list() -> Result<Verdict, Problem> {
     let files: Arc<dyn Files> = Arc::new(Embedded::new(&SCENARIOS));
     let width = built_in().map(|(name, _)| name.len()).max().unwrap_or(0);

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum, value_parser};
 use fleet_twin_engine::Problem;
+use fleet_twin_harness::Verdict;
 use fleet_twin_harness::explore::{self, Format, Search, Shard};
-use fleet_twin_harness::{Scenario, Verdict};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::args::Settings;
@@ -55,10 +55,7 @@ enum OutcomeFormat {
 
 pub fn explore(arguments: &Arguments) -> Result<Verdict, Problem> {
     let overrides = arguments.settings.overrides();
-    let scenario = match library::resolve(&arguments.scenario)? {
-        (files, paths) if paths.len() == 1 => Scenario::load(files, &paths[0], &overrides)?,
-        _ => return Err(Problem::new("that folder holds several scenarios").help("name one of them")),
-    };
+    let scenario = library::load_one(&arguments.scenario, &overrides)?;
     output::warn(scenario.warnings());
     let search = Search {
         first: overrides.seed.unwrap_or_default(),

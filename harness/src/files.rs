@@ -1,5 +1,6 @@
 //! Where input comes from. Every loader reads through [`Files`], so none cares whether that is a disk.
 
+use std::borrow::Cow;
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -40,7 +41,7 @@ pub trait Files: Send + Sync {
 impl dyn Files + '_ {
     /// A file's text, under the name that messages use for it.
     pub(crate) fn source(&self, path: &Path) -> Result<Arc<Source>, Problem> {
-        let name = if path == STDIN { "standard input".into() } else { path.to_string_lossy() };
+        let name = name_of(path);
         let text = self.read(path).map_err(|error| {
             let problem = Problem::in_file(&name, format!("cannot be read: {error}"));
             match error.kind() {
@@ -73,6 +74,11 @@ impl dyn Files + '_ {
             entries
         }))
     }
+}
+
+/// What messages call the file.
+pub(crate) fn name_of(path: &Path) -> Cow<'_, str> {
+    if path == STDIN { "standard input".into() } else { path.to_string_lossy() }
 }
 
 /// Whether the name says that the file is YAML or JSON.

@@ -1,5 +1,7 @@
 //! `lint`: each rule fires on its mistake, at its line, and is silent on the correct form.
 
+mod generated;
+
 use std::collections::BTreeSet;
 
 use rstest::rstest;

@@ -211,3 +211,40 @@ fn a_state_file_is_an_export_from_which_a_run_starts_at_rest() {
     assert_eq!((again.events("helm").count(), again.output.stderr.as_str()), (0, ""));
     assert_eq!(again.state["clusters"], first.state["clusters"]);
 }
+
+#[rstest]
+#[case("get sveltosclusters -f export.json")]
+#[case("show addons -f export.json -f profiles.yaml")]
+#[case("tree ClusterProfile/web -f export.json -f profiles.yaml")]
+#[case("get sveltosclusters -f -")]
+#[case("run s.yaml")]
+#[case("explore s.yaml")]
+#[case("lint export.json")]
+#[case("plan --before profiles.yaml --after profiles.yaml --fleet export.json --fleet cluster.yaml")]
+fn an_empty_export_is_no_empty_fleet(#[case] command: &str, #[values("", "\u{feff}\r\n")] export: &str) {
+    let folder = Folder::with(&[
+        ("export.json", export),
+        ("profiles.yaml", &profile("web", "env: prod", "")),
+        ("cluster.yaml", CLUSTER),
+        ("s.yaml", "manifests: [export.json, profiles.yaml]\ninvariants: [noUninstall: {}]\nsteps: [settle]"),
+    ]);
+    let stderr = folder.pipe(export, &command.split(' ').collect::<Vec<_>>()).exits(2).stderr;
+    assert!(stderr.contains(":1: the file is empty"), "{stderr}");
+}
+
+#[rstest]
+#[case::a_list("{apiVersion: v1, kind: List, items: []}", "m.yaml")]
+#[case::an_error_message("error: You must be logged in to the server", "m.yaml")]
+#[case::in_a_folder("", ".")]
+fn input_with_no_object_is_an_error(#[case] text: &str, #[case] path: &str) {
+    assert_eq!(releases(&Folder::with(&[("m.yaml", text)]), path).exits(2).stdout, "");
+}
+
+#[test]
+fn an_empty_file_beside_a_fleet_is_told_of() {
+    let folder = Folder::with(&[("m.yaml", &fleet()), ("more.yaml", "")]);
+    let stderr = folder.run(&["get", "releases", "-f", "m.yaml", "-f", "more.yaml"]).exits(0).stderr;
+    assert!(stderr.starts_with("warning: more.yaml:1: the file is empty"), "{stderr}");
+    folder.run(&["lint", "m.yaml", "more.yaml", "--strict"]).exits(3);
+    assert_eq!(releases(&folder, ".").exits(0).stderr, "");
+}

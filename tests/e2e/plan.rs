@@ -3,6 +3,7 @@
 mod inputs;
 mod reports;
 mod unknowns;
+mod what_if;
 
 use serde_json::Value;
 

@@ -24,6 +24,7 @@ mod values;
 mod window;
 
 pub use admission::Refusal;
+pub use automation::TRIGGER_PROFILE_FIELDS;
 pub(crate) use automation::{
     Automation, ClusterHealthCheck, Criterion, EventTrigger, Findings, Generator, HealthStatus, Liveness,
     LivenessKind, Matched, Recipient, Reference, Report, ResourceHealth, ResourceSelector, Rule, Script,
@@ -42,6 +43,7 @@ pub(crate) use probing::{ClusterCheck, Probing};
 pub use profile::{Feature, TRIGGER_LABEL};
 pub(crate) use profile::{Profile, StopMatching, SyncMode};
 pub(crate) use promotion::{Gate, Promotion, Stage};
+pub use promotion::{PROMOTION_LABEL, promoted_by};
 pub(crate) use reference::{ContentRef, DeploymentType, PatchEntry, RefKind, TemplateResourceRef, ValueFrom};
 pub use reference::{DriftExclusion, SourceRef};
 pub(crate) use resource::Resource;

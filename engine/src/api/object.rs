@@ -168,6 +168,11 @@ impl Manifest {
         self.body["apiVersion"].as_str().unwrap_or_default()
     }
 
+    /// Its labels; none if they are malformed.
+    pub fn labels(&self) -> Labels {
+        Labels::deserialize(&self.body["metadata"]["labels"]).unwrap_or_default()
+    }
+
     /// The value of one annotation.
     pub fn annotation(&self, name: &str) -> Option<&str> {
         self.body["metadata"]["annotations"][name].as_str()

@@ -59,7 +59,7 @@ impl Resource {
                 Self::RoleRequest(Arc::new(RoleRequest::parse(manifest, warnings)?))
             }
             (kinds::CONFIG_GROUP, "ClusterPromotion", _) => {
-                Self::Promotion(Arc::new(Promotion::parse(manifest, warnings)?))
+                Self::Promotion(Arc::new(Promotion::parse(manifest, version, warnings)?))
             }
             (kinds::LIB_GROUP, "DebuggingConfiguration", _) => {
                 Self::Debugging(LogLevels::parse(manifest, warnings)?)

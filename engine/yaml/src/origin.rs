@@ -85,6 +85,8 @@ enum Step {
     Index(Origin, usize),
     /// A merge patch, and what it is laid over.
     Over(Origin, Origin),
+    /// A mapping, one of its keys, and where that entry stands instead.
+    With(Origin, Box<str>, Origin),
 }
 
 impl Origin {
@@ -107,9 +109,16 @@ impl Origin {
         }
     }
 
+    /// This mapping, with its entry `key` taken from another place.
+    pub fn with(&self, key: &str, entry: Self) -> Self {
+        Self(Arc::new(Step::With(self.clone(), key.into(), entry)))
+    }
+
     /// The entry `key` of this mapping.
     pub fn key(&self, key: &str) -> Self {
         Self(Arc::new(match &*self.0 {
+            Step::With(_, taken, entry) if **taken == *key => return entry.clone(),
+            Step::With(mapping, ..) => return mapping.key(key),
             Step::Over(patch, base) => Step::Over(patch.key(key), base.key(key)),
             _ => Step::Key(self.clone(), key.into()),
         }))
@@ -180,7 +189,7 @@ impl Origin {
         match &*self.0 {
             Step::Over(..) => self.decisive().root(),
             Step::Document { source, line } => (source, *line),
-            Step::Key(parent, _) | Step::Index(parent, _) => parent.root(),
+            Step::Key(parent, _) | Step::Index(parent, _) | Step::With(parent, ..) => parent.root(),
         }
     }
 
@@ -188,6 +197,7 @@ impl Origin {
     fn find(&self) -> Option<(&Outline, bool)> {
         let (parent, exact) = match &*self.0 {
             Step::Over(..) => return self.decisive().find(),
+            Step::With(mapping, ..) => return mapping.find(),
             Step::Document { source, line } => {
                 let documents = source.outline.get_or_init(|| outline(&source.text));
                 let started = documents.partition_point(|document| document.line <= *line);
@@ -249,6 +259,16 @@ mod tests {
         assert_eq!(
             [spec.key("text"), spec.key("list").index(1)].map(|it| it.to_string()),
             ["p.yaml:2", "f.yaml:8"]
+        );
+    }
+
+    #[test]
+    fn an_entry_that_is_taken_from_elsewhere_stands_there() {
+        let base = read(&Source::file("f.yaml", TEXT)).unwrap().remove(1).origin;
+        let moved = base.with("items", base.key("spec").key("list"));
+        assert_eq!(
+            [moved.key("items").index(1), moved.key("spec").key("text"), moved].map(|it| it.line()),
+            [8, 9, 5]
         );
     }
 

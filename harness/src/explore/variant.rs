@@ -14,7 +14,7 @@ use serde_yaml::Value;
 use super::faults::{Fault, Piece, positions, weave};
 use super::outcome::CheckId;
 use crate::files::Files;
-use crate::load::is_summary;
+use crate::load::ExportedSummary;
 use crate::scenario::Action;
 use crate::{Overrides, Scenario};
 
@@ -67,11 +67,8 @@ impl<'a> Variant<'a> {
         file["steps"] = steps.collect();
         Scenario::renumber(&mut file, &positions(&pieces));
         let belongs_to_the_gone = |object: &&Arc<Manifest>| {
-            let (key, text) =
-                (object.key(), |field| object.body()["spec"][field].as_str().unwrap_or_default());
-            (ClusterType::of(key).is_some() && gone.contains(&*key.path()))
-                || (is_summary(key)
-                    && gone.contains(&*format!("{}/{}", text("clusterNamespace"), text("clusterName"))))
+            (ClusterType::of(object.key()).is_some() && gone.contains(&*object.key().path()))
+                || ExportedSummary::of(object).is_some_and(|summary| gone.contains(&*summary.cluster()))
         };
         let manifests =
             original.manifests.iter().filter(|object| !belongs_to_the_gone(object)).cloned().collect();

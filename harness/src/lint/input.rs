@@ -8,7 +8,7 @@ use fleet_twin_engine::{Problem, Settings, World};
 use serde_json::Value;
 
 use super::Rule;
-use crate::load::{Destination, Loader, Omissions, Refused};
+use crate::load::{Destination, Loader, Omissions, Refused, no_objects};
 use crate::{Disk, Files, Overrides, Scenario};
 
 /// Objects that are meant for one management cluster.
@@ -33,8 +33,7 @@ impl Input {
         paths.iter().try_for_each(|path| loader.path(path))?;
         input.scenario.manifests = loader.finish()?;
         if input.scenario.manifests.is_empty() && refused.is_empty() {
-            let problem = Problem::new("there is no Kubernetes object in the input").help("check the path");
-            return Err(input.warnings.into_iter().next().unwrap_or(problem));
+            return Err(no_objects(&input.warnings));
         }
         refused.into_iter().for_each(|refused| input.salvage(refused));
         Ok(input)

@@ -1,12 +1,13 @@
 //! `lint`: mistakes in Sveltos manifests, found without running the controllers.
 //!
 //! ```text
-//! paths ─► input ─► repository (who matches whom, rendered) ─► rules ─► findings ─► text, JSON, SARIF
+//! paths ─► input ─► generated profiles ─► repository (who matches whom, rendered) ─► rules ─► findings ─► text, JSON, SARIF
 //! ```
 //!
 //! What bites only while a fleet changes cannot be seen in its files. `surprises` watches runs for that.
 
 mod findings;
+mod generated;
 mod input;
 mod output;
 mod repository;
@@ -21,7 +22,7 @@ use std::collections::BTreeSet;
 use fleet_twin_engine::Problem;
 use fleet_twin_engine::api::ObjectKey;
 
-use self::findings::Finding;
+use self::findings::{Finding, Findings};
 pub use self::input::Input;
 pub use self::output::Format;
 use self::repository::Repository;
@@ -45,8 +46,12 @@ impl Lint {
         let mut lint = Self::default();
         for input in inputs {
             for manifests in input.states() {
+                let mut findings = Findings::default();
+                let manifests =
+                    generated::added_to(manifests, input.scenario.settings.version, &mut findings);
                 let repository = Repository::new(input, manifests);
-                rules::check(&repository).report(&mut lint, &repository, ignored);
+                rules::check(&repository, &mut findings);
+                findings.report(&mut lint, &repository, ignored);
                 lint.profiles.extend(repository.profiles.iter().map(|profile| profile.key().clone()));
                 let real = repository.clusters.iter().filter(|cluster| cluster.is_real);
                 lint.clusters.extend(real.map(|cluster| cluster.key().clone()));

@@ -122,8 +122,7 @@ impl<'a> Repository<'a> {
     }
 
     fn add_cluster(&mut self, manifest: Arc<Manifest>, stands_in_for: Option<usize>) {
-        let labels: Labels =
-            serde_json::from_value(manifest.body()["metadata"]["labels"].clone()).unwrap_or_default();
+        let labels = manifest.labels();
         let chooses = |index: &usize| self.profiles[*index].chooses(manifest.key(), &labels);
         // The stand-in of a profile that chooses nothing says nothing of whom that profile meets.
         let is_telling = stands_in_for.as_ref().is_none_or(chooses);

@@ -6,11 +6,10 @@ use fleet_twin_engine::Problem;
 use serde_json::{Value, json};
 
 use super::{Lint, Rule};
+use crate::load::AS_BUILT;
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
-/// What follows the name of a kustomization file, in the name of its output.
-const BUILT: &str = " (as built)";
 
 pub(super) fn log(lint: &Lint) -> Value {
     let rules = Rule::ALL.iter().map(|rule| {
@@ -55,7 +54,7 @@ fn message(cause: &str, problem: &Problem) -> Value {
 fn locations(problem: &Problem) -> Value {
     let location = problem.file.iter().map(|file| {
         // The lines of a kustomization's output are in no file.
-        let (file, line) = file.strip_suffix(BUILT).map_or((&**file, problem.line), |file| (file, None));
+        let (file, line) = file.strip_suffix(AS_BUILT).map_or((&**file, problem.line), |file| (file, None));
         let region = json!({"startLine": line.unwrap_or(1)});
         json!({"physicalLocation": {"artifactLocation": {"uri": uri(file)}, "region": region}})
     });

@@ -8,7 +8,7 @@ use fleet_twin_engine::api::Manifest;
 
 use super::Rule;
 
-const ANNOTATION: &str = "fleet-twin.io/lint-ignore";
+pub(super) const ANNOTATION: &str = "fleet-twin.io/lint-ignore";
 const COMMENT: &str = "fleet-twin:";
 
 pub(super) struct Suppressions<'a> {

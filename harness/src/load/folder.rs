@@ -10,14 +10,15 @@ use fleet_twin_yaml::Source;
 use super::{Loader, Reach, concerns_sveltos};
 use crate::files::{Disk, Files, is_manifest_file};
 
+/// What follows the name of a kustomization file in the origin of an object that was built from it.
+pub(crate) const AS_BUILT: &str = " (as built)";
+
 impl Loader<'_> {
     pub(super) fn folder(&mut self, path: &Path, entries: &[PathBuf], reach: Reach) -> Result<(), Problem> {
         // Links may lead back to a folder that has been read.
-        let identity = self.files.identity(path);
-        if self.visited.contains(&identity) {
+        if !self.visited.insert(self.files.identity(path)) {
             return Ok(());
         }
-        self.visited.push(identity);
         let named =
             |names: &[&str]| entries.iter().find(|entry| names.iter().any(|name| entry.ends_with(name)));
         if let Some(file) = named(&LocalKustomization::FILE_NAMES) {
@@ -70,7 +71,7 @@ impl Loader<'_> {
         let kustomization = LocalKustomization::find(&folder);
         let problem = match kustomization.build() {
             Ok(text) => {
-                return self.source(&Source::file(&format!("{name} (as built)"), &text), Reach::Found);
+                return self.source(&Source::file(&format!("{name}{AS_BUILT}"), &text), Reach::Found);
             }
             Err(Error::Failed(cause)) => refuse(cause).help("try `kustomize build` on it"),
             Err(Error::Unavailable { cause, help }) => refuse(cause).help(help),

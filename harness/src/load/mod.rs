@@ -5,24 +5,27 @@
 
 mod cut_off;
 mod folder;
+mod importance;
+mod objects;
 mod omissions;
 mod snapshot;
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fleet_twin_engine::api::{Hidden, Manifest, ObjectKey, kinds, validate};
 use fleet_twin_engine::{Problem, Settings};
 use fleet_twin_yaml::{Document, Origin, Source};
 
-pub(crate) use self::omissions::Omissions;
+pub(crate) use self::folder::AS_BUILT;
+use self::importance::{Importance, concerns_sveltos};
+pub(crate) use self::objects::{ExportedSummary, is_flux_kustomization, is_summary, makes_cluster};
+pub(crate) use self::omissions::{Omissions, left_out, no_objects, why_left_out};
 pub use self::snapshot::SNAPSHOT_VERSION;
 use crate::files::Files;
 use crate::rafay;
 
-/// Kinds that Sveltos writes, and that say nothing which the summaries do not.
-const DERIVED: &[&str] = &["ClusterConfiguration", "ClusterReport", "ResourceSummary"];
 /// What an API server adds to the metadata, and nobody reads.
 const BOOKKEEPING: &[&str] = &["managedFields", "resourceVersion", "selfLink"];
 
@@ -54,7 +57,7 @@ pub(crate) struct Loader<'a> {
     warnings: &'a mut Vec<Problem>,
     omissions: &'a mut Omissions,
     defined: BTreeMap<Arc<ObjectKey>, Origin>,
-    visited: Vec<std::path::PathBuf>,
+    visited: BTreeSet<PathBuf>,
     objects: Vec<Arc<Manifest>>,
     refused: Option<&'a mut Vec<Refused>>,
 }
@@ -74,7 +77,7 @@ impl<'a> Loader<'a> {
             warnings,
             omissions,
             defined: BTreeMap::new(),
-            visited: Vec::new(),
+            visited: BTreeSet::new(),
             objects: Vec::new(),
             refused: None,
         }
@@ -88,7 +91,7 @@ impl<'a> Loader<'a> {
     /// The objects, in the order in which they were found.
     pub fn finish(self) -> Result<Vec<Arc<Manifest>>, Problem> {
         self.omissions.check()?;
-        let flux = self.objects.iter().find(|object| object.key().group == "kustomize.toolkit.fluxcd.io");
+        let flux = self.objects.iter().find(|object| is_flux_kustomization(object.key()));
         if let Some(flux) = flux
             && !self.objects.iter().any(|object| object.key().group == kinds::CONFIG_GROUP)
         {
@@ -103,8 +106,18 @@ impl<'a> Loader<'a> {
     pub fn path(&mut self, path: &Path) -> Result<(), Problem> {
         match self.files.entries(path) {
             Some(entries) => self.folder(path, &entries?, Reach::Named),
-            None => self.text(&self.files.source(path)?),
+            None => self.named_file(&self.files.source(path)?),
         }
+    }
+
+    fn named_file(&mut self, source: &Arc<Source>) -> Result<(), Problem> {
+        if source.text().trim().is_empty() {
+            let problem = Problem::at(&Origin::document(source, 1), "the file is empty")
+                .help("check what wrote it; a command that fails leaves an empty file behind");
+            self.omissions.blank.get_or_insert_with(|| problem.clone());
+            self.skip(problem);
+        }
+        self.text(source)
     }
 
     pub fn text(&mut self, source: &Arc<Source>) -> Result<(), Problem> {
@@ -149,40 +162,29 @@ impl<'a> Loader<'a> {
         {
             return self.rafay_document(kind, &value, &origin);
         }
-        let (api_version, kind) =
-            (value["apiVersion"].as_str().unwrap_or_default(), value["kind"].as_str().unwrap_or_default());
-        let is_sveltos = concerns_sveltos(api_version) || matches!(kind, "ClusterProfile" | "SveltosCluster");
-        let referable = matches!(kind, "ConfigMap" | "Secret");
-        let must_be_right =
-            is_sveltos || (reach == Reach::Named && (referable || self.destination == Destination::Managed));
-        let is_object = !api_version.is_empty()
-            && !kind.is_empty()
-            && !api_version.starts_with("kustomize.config.k8s.io");
-        let is_other = !is_object && !is_sveltos && reach == Reach::Found;
-        if (is_sveltos && DERIVED.contains(&kind))
-            || (is_other && !(referable && value["metadata"].is_object()))
-        {
-            return Ok(());
-        }
-        let referable = referable.then(|| format!("{kind} {}", value["metadata"]));
-        if kind.ends_with("Profile") {
+        let importance = Importance::of(&value, reach, self.destination);
+        let identity = match importance {
+            Importance::Irrelevant => return Ok(()),
+            Importance::Referable => format!("{} {}", value["kind"], value["metadata"]),
+            _ => String::new(),
+        };
+        if value["kind"].as_str().is_some_and(|kind| kind.ends_with("Profile")) {
             self.omissions.refer(&value["spec"]);
         }
         if let Some(metadata) = value.get_mut("metadata").and_then(|metadata| metadata.as_object_mut()) {
             metadata.retain(|field, _| !BOOKKEEPING.contains(&field.as_str()));
         }
         let manifest = Manifest::new(value, origin, Hidden::default());
-        match manifest.clone().and_then(|manifest| self.checked(manifest)) {
-            Ok(manifest) => self.add(manifest),
-            Err(problem) if must_be_right => match &mut self.refused {
-                Some(refused) => refused.push(Refused { problem, manifest: manifest.ok() }),
-                None => return Err(problem),
-            },
-            Err(problem) if referable.is_some() || reach == Reach::Named => {
-                self.omissions.leave_out(&problem, &referable.unwrap_or_default());
+        match (manifest.clone().and_then(|manifest| self.checked(manifest)), importance) {
+            (Ok(manifest), _) => self.add(manifest),
+            (Err(problem), Importance::Essential) => {
+                self.refuse(Refused { problem, manifest: manifest.ok() })?
+            }
+            (Err(problem), Importance::Referable | Importance::Named) => {
+                self.omissions.leave_out(&problem, &identity);
                 self.skip(problem);
             }
-            Err(_) => {}
+            (Err(_), Importance::Incidental | Importance::Irrelevant) => {}
         }
         Ok(())
     }
@@ -194,13 +196,17 @@ impl<'a> Loader<'a> {
         origin: &Origin,
     ) -> Result<(), Problem> {
         let read = rafay::read(kind, (value, origin), self.files, self.warnings);
-        match (
-            read.and_then(|read| read.map(|manifest| self.checked(manifest)).transpose()),
-            &mut self.refused,
-        ) {
-            (Ok(manifest), _) => manifest.into_iter().for_each(|manifest| self.add(manifest)),
-            (Err(problem), Some(refused)) => refused.push(Refused { problem, manifest: None }),
-            (Err(problem), None) => return Err(problem),
+        match read.and_then(|read| read.map(|manifest| self.checked(manifest)).transpose()) {
+            Ok(manifest) => manifest.into_iter().for_each(|manifest| self.add(manifest)),
+            Err(problem) => self.refuse(Refused { problem, manifest: None })?,
+        }
+        Ok(())
+    }
+
+    fn refuse(&mut self, refused: Refused) -> Result<(), Problem> {
+        match &mut self.refused {
+            Some(all) => all.push(refused),
+            None => return Err(refused.problem),
         }
         Ok(())
     }
@@ -233,19 +239,6 @@ impl<'a> Loader<'a> {
     }
 
     fn skip(&mut self, problem: Problem) {
-        self.warnings.push(Problem { cause: format!("{}; it is left out", problem.cause), ..problem });
+        self.warnings.push(left_out(problem));
     }
-}
-
-pub(crate) fn is_summary(key: &ObjectKey) -> bool {
-    key.kind == "ClusterSummary" && key.group == kinds::CONFIG_GROUP
-}
-
-/// Whether the text names an API of Sveltos, or that of the clusters it manages.
-fn concerns_sveltos(text: &str) -> bool {
-    let mentions = |api: &str| text.match_indices(api).any(|(at, _)| !text[..at].ends_with('.'));
-    [kinds::CONFIG_GROUP, kinds::LIB_GROUP, kinds::CAPI_GROUP]
-        .iter()
-        .any(|group| mentions(&format!("{group}/v")))
-        || text.starts_with("projectsveltos.io/v")
 }

@@ -10,12 +10,33 @@ use fleet_twin_engine::Problem;
 use fleet_twin_engine::api::Manifest;
 use serde_json::Value;
 
+/// How the warning about something that is left out ends.
+const LEFT_OUT: &str = "; it is left out";
+
+/// The warning that what has this problem is left out.
+pub(crate) fn left_out(problem: Problem) -> Problem {
+    Problem { cause: problem.cause + LEFT_OUT, ..problem }
+}
+
+/// The problem behind such a warning; none for any other.
+pub(crate) fn why_left_out(warning: &Problem) -> Option<Problem> {
+    warning.cause.strip_suffix(LEFT_OUT).map(|cause| Problem { cause: cause.into(), ..warning.clone() })
+}
+
+/// Why a load that gave these warnings found nothing.
+pub(crate) fn no_objects(warnings: &[Problem]) -> Problem {
+    let nothing = || Problem::new("there is no Kubernetes object in the input").help("check the path");
+    warnings.iter().find_map(why_left_out).unwrap_or_else(nothing)
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Omissions {
     /// Why each was left out, and the words in it.
     broken: Vec<(Problem, BTreeSet<String>)>,
     /// The names that profiles refer to, as written.
     referenced: BTreeSet<String>,
+    /// The first file that was named and is empty.
+    pub blank: Option<Problem>,
     /// The Helm charts that hold Sveltos objects.
     pub charts: Vec<Problem>,
     /// The definitions that a later one of the same object replaced.

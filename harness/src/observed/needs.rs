@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use fleet_twin_engine::api::{ClusterType, Labels, Manifest, ObjectKey, Selector, items};
 use fleet_twin_engine::{Name, Problem};
-use serde::Deserialize;
+
 use serde_json::Value;
 
 use crate::load::is_summary;
@@ -79,12 +79,7 @@ impl Needs {
             self.objects.iter().any(|object| object.key().kind.ends_with("Set") && *set == *object.key().name)
         };
         let by_field = |(field, value): (&String, &Value)| match field.as_str() {
-            selector if selector.ends_with("lusterSelector") => {
-                let selector = value
-                    .as_str()
-                    .map_or_else(|| Selector::deserialize(value).ok(), |text| text.parse().ok());
-                selector.is_some_and(|selector| selector.matches(labels))
-            }
+            selector if selector.ends_with("lusterSelector") => Selector::written(value).matches(labels),
             "clusterRefs" => items(value).any(|named| named["name"] == *cluster.name),
             "setRefs" | "clusterSetRefs" => !items(value).all(is_ours),
             _ => self.selects(value, cluster, labels),

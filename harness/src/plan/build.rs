@@ -42,10 +42,10 @@ impl Plan {
             kind: name.kind.clone(),
             pods: *pods,
         });
-        let made_up = proposal.made_up.iter().map(|cluster| report::MadeUp {
-            name: cluster.key().path(),
-            labels: serde_json::from_value(cluster.body()["metadata"]["labels"].clone()).unwrap_or_default(),
-        });
+        let made_up = proposal
+            .made_up
+            .iter()
+            .map(|cluster| report::MadeUp { name: cluster.key().path(), labels: cluster.labels() });
         let mut plan = Self {
             passed: verdict == Verdict::Passed,
             summary: String::new(),
@@ -137,7 +137,7 @@ fn change(
         target: deed.target.clone(),
         clusters: in_order(seen.what.keys()),
         ok: !deed.fails,
-        allowed: destructive && policy.allow.iter().any(|allowance| allowance.accepts(deed)),
+        allowed: destructive && policy.accepts(deed),
         transient: occurrences().all(|it| it.is_transient),
         gone_for: occurrences().map(|it| it.gone_for).max().unwrap_or_default(),
         removes_cni: occurrences().any(|it| it.removes_cni),
@@ -238,7 +238,7 @@ fn without_effect(proposal: &Proposal, tally: &Tally) -> Vec<String> {
             Some(profile) if profile.is_dry_run() => "; it is in DryRun",
             Some(profile) if profile.is_paused() => "; it is paused",
             Some(profile) if profile.spec()["syncMode"] == "OneTime" => "; it is OneTime",
-            Some(_) if !tally.remarks.in_use.contains(&*edit.key.path()) => match proposal.has_fleet {
+            Some(_) if !tally.remarks.in_use.contains(&*edit.key.path()) => match proposal.knows_fleet {
                 true => "; it matches no ready cluster",
                 false => "; it matches no cluster of the manifests, so pass your fleet with --fleet",
             },
@@ -269,7 +269,7 @@ fn order_notes(proposal: &Proposal, tally: &Tally) -> BTreeSet<String> {
 
 fn unused_allowances(policy: &Policy, tally: &Tally) -> Vec<Problem> {
     let removals = || tally.deeds.keys().filter(|deed| deed.verb.removes());
-    let unaccepted = removals().any(|deed| !policy.allow.iter().any(|allowance| allowance.accepts(deed)));
+    let unaccepted = removals().any(|deed| !policy.accepts(deed));
     let unused =
         policy.allow.iter().filter(|allowance| unaccepted && !removals().any(|deed| allowance.accepts(deed)));
     unused

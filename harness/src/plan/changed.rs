@@ -8,10 +8,11 @@ use fleet_twin_programs::LocalKustomization;
 use fleet_twin_yaml::Origin;
 
 use super::facts::text;
-use super::gaps::AS_BUILT;
+
 use super::sides::{Loaded, Sides};
 use super::states::Side;
 use super::tree::{ChangedFile, Root, shown};
+use crate::load::{AS_BUILT, is_flux_kustomization};
 
 /// The changed files that no object was read from, each with whether it may still reach the management cluster.
 pub(super) type Unread = BTreeMap<String, bool>;
@@ -43,8 +44,7 @@ pub(super) fn written_places(
 /// Those that are neither the origin of an object nor an input of a kustomization. Below a kustomization
 /// only what it lists is read, and Flux or Argo CD may be pointed at the rest.
 pub(super) fn unread(sides: &Sides, files: &[ChangedFile], old: &Loaded, new: &Loaded) -> Unread {
-    let has_flux =
-        old.objects.iter().chain(&new.objects).any(|it| it.key().group == "kustomize.toolkit.fluxcd.io");
+    let has_flux = old.objects.iter().chain(&new.objects).any(|it| is_flux_kustomization(it.key()));
     let mut unread = Unread::new();
     for (root, loaded, side) in [(&sides.old[0], old, Side::Old), (&sides.new[0], new, Side::New)] {
         let read = inputs(root, loaded);

@@ -217,35 +217,6 @@ impl<'a> Scales<'a> {
         profile.is_templated || (feature != Some(Feature::Resources) && data.any(may_be_template))
     }
 
-    /// DryRun puts removals off until it ends, and by then the old manifests no longer show what is to go.
-    fn weigh_dry_runs(&mut self) {
-        let trial = self.trial;
-        for (name, old) in &trial.old.profiles {
-            let Some(new) = trial.new.profiles.get(name).filter(|new| new.is_dry_run() != old.is_dry_run())
-            else {
-                continue;
-            };
-            if old.is_dry_run() {
-                let note = format!(
-                    "{name} leaves DryRun: if it was ever live, it now removes what it has dropped since"
-                );
-                self.findings.remarks.notes.insert(note.into());
-                continue;
-            }
-            let drops = !old.releases().is_subset(&new.releases())
-                || ["policyRefs", "kustomizationRefs"].iter().any(|list| {
-                    items(&old.spec()[list]).any(|entry| !items(&new.spec()[list]).any(|kept| kept == entry))
-                });
-            for cluster in trial.old.fleet.managed().filter(|cluster| cluster.summary(name).is_some()) {
-                if drops || trial.lets_go(name, cluster) {
-                    let cause = format!("{name} may remove what it has deployed once it leaves DryRun");
-                    let unknown = Unknown::new(cause, "plan the same edit without DryRun");
-                    self.doubt(unknown, true, Some(&cluster.handle.name));
-                }
-            }
-        }
-    }
-
     fn weigh_the_fleet(&mut self, before: &[Blocker]) {
         let trial = self.trial;
         let changes = !trial.proposal.edits.is_empty();

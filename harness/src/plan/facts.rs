@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use fleet_twin_engine::Name;
-use fleet_twin_engine::api::{ClusterType, Labels, Manifest, ObjectKey, Selector, SourceRef, items, kinds};
+use fleet_twin_engine::api::{
+    ClusterType, Declared, Labels, Manifest, ObjectKey, Selector, SourceRef, items, kinds,
+};
 use fleet_twin_engine::event::ClusterId;
-use serde::Deserialize;
+
 use serde_json::Value;
 
 use super::pattern::{fits, of_template};
@@ -37,7 +39,7 @@ pub(super) struct Profile {
 pub(super) type Profiles = BTreeMap<Name, Profile>;
 
 pub(super) fn is_profile(key: &ObjectKey) -> bool {
-    key.group == kinds::CONFIG_GROUP && matches!(&*key.kind, "ClusterProfile" | "Profile")
+    Declared::is_profile(key)
 }
 
 pub(super) fn is_set(key: &ObjectKey) -> bool {
@@ -48,11 +50,6 @@ pub(super) fn is_cluster(key: &ObjectKey) -> bool {
     ClusterType::of(key).is_some()
 }
 
-/// Whether the object stands for a cluster, as such or as one of Rafay's.
-pub(super) fn makes_cluster(key: &ObjectKey) -> bool {
-    is_cluster(key) || rafay::Kind::of(key) == Some(rafay::Kind::Cluster)
-}
-
 /// Whether a controller acts on the object itself, whoever refers to it.
 pub(super) fn is_for_sveltos(key: &ObjectKey) -> bool {
     key.group.ends_with("projectsveltos.io") || is_cluster(key) || rafay::Kind::of(key).is_some()
@@ -60,14 +57,6 @@ pub(super) fn is_for_sveltos(key: &ObjectKey) -> bool {
 
 pub(super) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
-}
-
-/// In either of its forms. Loading has refused one that is malformed.
-pub(super) fn selector(written: &Value) -> Selector {
-    written
-        .as_str()
-        .map_or_else(|| Selector::deserialize(written).ok(), |text| text.parse().ok())
-        .unwrap_or_default()
 }
 
 /// The clusters of `clusterRefs`.
@@ -141,7 +130,7 @@ impl Profile {
             manifest: manifest.clone(),
             references,
             is_templated: spec.to_string().contains("{{"),
-            selector: selector(&spec["clusterSelector"]),
+            selector: Selector::written(&spec["clusterSelector"]),
             named: named_clusters(manifest).collect(),
         }
     }

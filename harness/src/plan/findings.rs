@@ -33,6 +33,8 @@ pub(super) struct Remarks {
     pub notes: BTreeSet<Name>,
     /// The profiles that have a summary in either state.
     pub in_use: BTreeSet<Name>,
+    /// Both versions of the profiles that the old state has on no cluster, if the change touches any of them.
+    pub unmatched: Vec<Arc<Manifest>>,
     /// The positions of the edits that something here follows from.
     pub effective: BTreeSet<usize>,
     /// For each cluster that the change reaches, a fingerprint of the profiles through which it does.

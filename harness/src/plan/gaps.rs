@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use fleet_twin_engine::api::{Manifest, ObjectKey, kinds};
+use fleet_twin_engine::api::{Manifest, ObjectKey, Selector, kinds};
 use fleet_twin_engine::event::Unknown;
 use fleet_twin_engine::{Digest, Problem};
 
@@ -14,9 +14,7 @@ use super::facts::{is_cluster, is_for_sveltos, is_profile, references, text};
 use super::pattern::fits;
 use super::sides::Loaded;
 use super::tree::ChangedFile;
-
-/// What follows the name of a kustomization file in the origin of an object that was built from it.
-pub(super) const AS_BUILT: &str = " (as built)";
+use crate::load::{is_flux_kustomization, why_left_out};
 
 /// Kinds whose effect depends on what runs inside the managed clusters, which no manifest tells.
 const REACTIVE: [&str; 3] = ["Classifier", "EventSource", "EventTrigger"];
@@ -47,17 +45,13 @@ impl Difference<'_> {
         let charts = sides.into_iter().map(|side| &side.omissions.charts).find(|charts| !charts.is_empty());
         let charts =
             charts.into_iter().flatten().filter(move |chart| !self.edits.is_empty() || changed(chart, true));
-        let broken = self.new.warnings.iter().filter(move |warning| {
-            warning.cause.ends_with("left out")
-                && changed(warning, warning.cause.starts_with("cannot be built"))
-        });
         let is_chart =
-            |problem: &&Problem| self.new.omissions.charts.iter().any(|chart| chart.file == problem.file);
-        charts.chain(broken.filter(move |problem| !is_chart(problem))).map(|problem| {
-            let cause = format!(
-                "{}, so the plan leaves it out",
-                problem.to_string().trim_end_matches("; it is left out")
-            );
+            |problem: &Problem| self.new.omissions.charts.iter().any(|chart| chart.file == problem.file);
+        let broken = self.new.warnings.iter().filter_map(why_left_out).filter(move |problem| {
+            !is_chart(problem) && changed(problem, problem.cause.starts_with("cannot be built"))
+        });
+        charts.cloned().chain(broken).map(|problem| {
+            let cause = format!("{problem}, so the plan leaves it out");
             Unknown::new(cause, problem.help.as_deref().unwrap_or("correct the file"))
         })
     }
@@ -144,17 +138,12 @@ impl Difference<'_> {
 }
 
 fn is_opaque(key: &ObjectKey) -> bool {
-    (key.group == kinds::LIB_GROUP && REACTIVE.contains(&&*key.kind))
-        || key.group == "kustomize.toolkit.fluxcd.io"
+    (key.group == kinds::LIB_GROUP && REACTIVE.contains(&&*key.kind)) || is_flux_kustomization(key)
 }
 
 /// Whether the edit of a cluster takes it into the trigger's sight, or out of it.
 fn flips(trigger: &Manifest, edit: &Edit) -> bool {
-    let selector = super::facts::selector(&trigger.body()["spec"]["sourceClusterSelector"]);
-    let matches = |cluster: &Arc<Manifest>| {
-        selector.matches(
-            &serde_json::from_value(cluster.body()["metadata"]["labels"].clone()).unwrap_or_default(),
-        )
-    };
+    let selector = Selector::written(&trigger.body()["spec"]["sourceClusterSelector"]);
+    let matches = |cluster: &Arc<Manifest>| selector.matches(&cluster.labels());
     edit.old.as_ref().zip(edit.new.as_ref()).is_some_and(|(old, new)| matches(old) != matches(new))
 }

@@ -1,4 +1,4 @@
-//! Clusters for an input that has none: one for each distinct selector.
+//! Clusters for an input that lacks them: one for each distinct selector.
 //!
 //! A selector that is edited may lose clusters which its own made-up cluster does not stand for, as
 //! when `env in (a,b)` loses `b`. Such an edit gets one more cluster, which only one version selects.
@@ -11,25 +11,29 @@ use fleet_twin_engine::api::{ClusterType, Labels, Manifest, ObjectKey, Selector,
 use fleet_twin_yaml::Origin;
 use serde_json::{Value, json};
 
-use super::facts::{named_clusters, selector, text};
+use super::facts::{named_clusters, text};
 
 /// The value of a label that must exist, and be none of those that selectors list.
 const OTHER: &str = "other";
 /// Leaves room for a number within the 63 characters of a label.
 const LONGEST_NAME: usize = 56;
-const SELECTOR_FIELDS: [&str; 2] = ["clusterSelector", "sourceClusterSelector"];
+const SELECTOR_FIELDS: [&str; 3] = ["clusterSelector", "sourceClusterSelector", "destinationClusterSelector"];
 
-/// For the objects of both states.
-pub(super) fn clusters<'a>(objects: impl Iterator<Item = &'a Arc<Manifest>>) -> Vec<Arc<Manifest>> {
+/// For the objects of both states. None has a key that `is_taken`.
+pub(super) fn clusters<'a>(
+    objects: impl Iterator<Item = &'a Arc<Manifest>>,
+    is_taken: impl Fn(&ObjectKey) -> bool,
+) -> Vec<Arc<Manifest>> {
     let mut versions: BTreeMap<(&ObjectKey, &str), Vec<Selector>> = BTreeMap::new();
     let mut made: BTreeMap<ObjectKey, Labels> = BTreeMap::new();
     for object in objects.filter(|object| object.key().group.ends_with("projectsveltos.io")) {
-        for field in SELECTOR_FIELDS {
-            versions.entry((object.key(), field)).or_default().push(selector(&object.body()["spec"][field]));
+        let spec = &object.body()["spec"];
+        let stages = items(&spec["stages"]).map(|stage| (text(&stage["name"]), &stage["clusterSelector"]));
+        for (place, written) in SELECTOR_FIELDS.map(|field| (field, &spec[field])).into_iter().chain(stages) {
+            versions.entry((object.key(), place)).or_default().push(Selector::written(written));
         }
-        made.extend(
-            named_clusters(object).filter(|key| !key.name.is_empty()).map(|key| (key, Labels::new())),
-        );
+        let named = named_clusters(object).filter(|key| !key.name.is_empty() && !is_taken(key));
+        made.extend(named.map(|key| (key, Labels::new())));
     }
     let mut wanted = BTreeSet::new();
     for ((key, _), selectors) in &versions {
@@ -42,8 +46,9 @@ pub(super) fn clusters<'a>(objects: impl Iterator<Item = &'a Arc<Manifest>>) -> 
     for (namespace, labels) in wanted {
         let name = name_for(&labels);
         let names = (1..).map(|number| if number == 1 { name.clone() } else { format!("{name}-{number}") });
-        let free =
-            names.map(|name| ClusterType::Sveltos.key(namespace, &name)).find(|key| !made.contains_key(key));
+        let free = names
+            .map(|name| ClusterType::Sveltos.key(namespace, &name))
+            .find(|key| !made.contains_key(key) && !is_taken(key));
         made.extend(free.map(|key| (key, labels)));
     }
     let manifest = |(key, labels): (ObjectKey, Labels)| {

@@ -3,8 +3,8 @@
 //! A [`Proposal`] is the old state and the edits that lead to the new one. Each *trial* lets the old
 //! state settle, makes the edits and settles again, under one seed. A [`Plan`] is what the trials saw.
 //!
-//! A plan says "no changes" only when that is known: `gaps`, `doubts`, `holdups` and `blind_spots` hold
-//! the reasons why it may not be.
+//! A plan says "no changes" only when that is known: `gaps`, `doubts`, `holdups`, `dry_runs`,
+//! `blind_spots` and `what_if` hold the reasons why it may not be.
 
 mod allow;
 mod blind_spots;
@@ -13,6 +13,7 @@ mod cause;
 mod changed;
 mod diff;
 mod doubts;
+mod dry_runs;
 mod edit;
 mod facts;
 mod findings;
@@ -34,6 +35,7 @@ mod tally;
 mod text;
 mod tree;
 mod trial;
+mod what_if;
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;
@@ -68,4 +70,10 @@ pub struct Policy {
     pub allow: Vec<Allowance>,
     /// Whether a stall that the change brings about fails the plan.
     pub strict: bool,
+}
+
+impl Policy {
+    fn accepts(&self, deed: &findings::Deed) -> bool {
+        self.allow.iter().any(|allowance| allowance.accepts(deed))
+    }
 }

@@ -12,17 +12,19 @@ use serde_json::json;
 
 use super::changed::{self, Unread, written_places};
 use super::edit::{Edit, Field, How, first_difference};
-use super::facts::{is_cluster, is_for_sveltos, is_profile, makes_cluster, references};
-use super::gaps::{AS_BUILT, Difference};
+use super::facts::{is_cluster, is_for_sveltos, is_profile, references};
+use super::gaps::Difference;
 use super::git::resolved;
 use super::sides::{Loaded, Sides};
 use super::states::States;
 use super::tree::{ChangedFile, Root, changed_files, shown};
 use super::{Request, made_up};
 use crate::Scenario;
-use crate::files::{Disk, is_manifest_file};
+use crate::files::{Disk, is_manifest_file, name_of};
+use crate::load::{AS_BUILT, is_summary, makes_cluster, why_left_out};
 
 /// A change, read and ready to be played.
+#[derive(Clone)]
 pub struct Proposal {
     /// Starts from the old state. Its steps are a `settle`, a push to each source that changes, and a `settle`.
     pub(super) scenario: Scenario,
@@ -30,7 +32,8 @@ pub struct Proposal {
     pub(super) unread: Unread,
     pub(super) gaps: BTreeSet<Unknown>,
     pub(super) made_up: Vec<Arc<Manifest>>,
-    pub(super) has_fleet: bool,
+    /// Whether the clusters are given as a fleet, or come from an export. Otherwise there may be more.
+    pub(super) knows_fleet: bool,
     pub(super) notes: Vec<String>,
     /// What the old state is called beside a line of it, when its files have the names of the new ones.
     pub(super) base: Option<String>,
@@ -62,6 +65,7 @@ impl Proposal {
         notes.extend(more);
         let made_up = stand_ins(&start, &new)?;
         let gaps = Difference { old: &old, new: &new, start: &start, edits: &edits, files: &files }.gaps();
+        let knows_fleet = !request.fleet.is_empty() || start.iter().any(|object| is_summary(object.key()));
         start.extend(made_up.iter().cloned());
         scenario.manifests = start;
         let warnings = scenario.warnings().iter().chain(&new.warnings).cloned().collect();
@@ -72,7 +76,7 @@ impl Proposal {
             unread,
             gaps,
             made_up,
-            has_fleet: !request.fleet.is_empty(),
+            knows_fleet,
             notes,
             base: request.base.clone(),
             warnings,
@@ -178,18 +182,19 @@ fn read_fleet(request: &Request, sides: &mut Sides, notes: &mut Vec<String>) -> 
     sides.hide(&hidden);
     let mut scenario = Scenario::from_manifests(&paths, &request.overrides)?;
     (scenario.settings.world, scenario.invariants) = (World::Open, Vec::new());
-    if let Some(skipped) = scenario.warnings().iter().find(|warning| warning.cause.ends_with("left out")) {
-        let problem = Problem { cause: skipped.cause.replace("; it is left out", ""), ..skipped.clone() };
+    if let Some(problem) = scenario.warnings().iter().find_map(why_left_out) {
         return Err(problem.help("a plan needs the whole fleet; export it again"));
     }
     let has_clusters =
         !scenario.fleet.is_empty() || scenario.manifests.iter().any(|it| makes_cluster(it.key()));
     match paths.first() {
-        Some(first) if !has_clusters => {
-            let name = if first == "-" { "standard input".into() } else { first.to_string_lossy() };
-            Err(Problem::in_file(&name, "the fleet holds no SveltosCluster and no Cluster API Cluster")
-                .help("export it again, from all namespaces; without --fleet, clusters are made up from the selectors"))
-        }
+        Some(first) if !has_clusters => Err(Problem::in_file(
+            &name_of(first),
+            "the fleet holds no SveltosCluster and no Cluster API Cluster",
+        )
+        .help(
+            "export it again, from all namespaces; without --fleet, clusters are made up from the selectors",
+        )),
         _ => Ok(scenario),
     }
 }
@@ -207,7 +212,7 @@ fn stand_ins(start: &[Arc<Manifest>], new: &Loaded) -> Result<Vec<Arc<Manifest>>
     if objects().any(|object| makes_cluster(object.key())) {
         return Ok(Vec::new());
     }
-    Some(made_up::clusters(objects())).filter(|clusters| !clusters.is_empty()).ok_or_else(|| {
+    Some(made_up::clusters(objects(), |_| false)).filter(|clusters| !clusters.is_empty()).ok_or_else(|| {
         Problem::new("there is no cluster, and no selector to make one up from")
             .help("pass the clusters with --fleet")
     })

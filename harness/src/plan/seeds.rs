@@ -10,13 +10,13 @@ use std::ops::Range;
 use fleet_twin_engine::api::{Manifest, ObjectKey};
 use fleet_twin_engine::{Problem, Seed};
 
-use super::facts::{is_cluster, is_for_sveltos, makes_cluster, text};
+use super::facts::{is_cluster, is_for_sveltos};
 use super::findings::Findings;
 use super::tally::Tally;
 use super::{Plan, Policy, Proposal, trial};
 use crate::Scenario;
 use crate::explore::cores;
-use crate::load::is_summary;
+use crate::load::{ExportedSummary, is_summary, makes_cluster};
 use crate::sim::Renders;
 
 const SEEDS: u32 = 100;
@@ -31,19 +31,16 @@ const BATCH: u32 = 128;
 impl Proposal {
     /// Plays the change, and says what it does.
     pub fn plan(&self, policy: &Policy) -> Result<Plan, Problem> {
-        let mut tally = Tally::default();
         let wanted = policy.seeds.map_or(if self.edits.is_empty() { 1 } else { SEEDS }, |seeds| seeds.get());
         let whole = if policy.seeds.is_some() { wanted } else { wanted.min(self.affordable(&self.scenario)) };
-        self.play(&self.scenario, 0..whole, |_| false, |seed, findings| tally.add(seed, findings))?;
+        let mut tally = self.tally(whole)?;
         let classes = if whole < wanted { tally.classes() } else { Vec::new() };
         if !classes.is_empty() {
             let chosen: BTreeSet<&str> =
                 classes.iter().flat_map(|class| class.iter().take(STAND_INS)).map(|it| &**it).collect();
             let is_left_out = |key: &ObjectKey| is_cluster(key) && !chosen.contains(&*key.path());
             let summary_is_left_out = |object: &Manifest| {
-                let spec = &object.body()["spec"];
-                let cluster = format!("{}/{}", text(&spec["clusterNamespace"]), text(&spec["clusterName"]));
-                is_summary(object.key()) && !chosen.contains(&*cluster)
+                ExportedSummary::of(object).is_some_and(|summary| !chosen.contains(&*summary.cluster()))
             };
             let mut sample = self.scenario.clone();
             sample.fleet.retain(|(cluster, _)| !is_left_out(cluster.key()));
@@ -52,7 +49,15 @@ impl Proposal {
             let seeds = whole..wanted.min(whole + self.affordable(&sample));
             self.play(&sample, seeds, is_left_out, |_, findings| tally.add_sampled(findings, &classes))?;
         }
+        self.add_what_ifs(&mut tally, policy)?;
         Ok(Plan::new(self, tally, policy))
+    }
+
+    /// Of the first so many seeds, on the whole fleet.
+    pub(super) fn tally(&self, seeds: u32) -> Result<Tally, Problem> {
+        let mut tally = Tally::default();
+        self.play(&self.scenario, 0..seeds, |_| false, |seed, findings| tally.add(seed, findings))?;
+        Ok(tally)
     }
 
     fn affordable(&self, scenario: &Scenario) -> u32 {

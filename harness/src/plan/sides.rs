@@ -9,7 +9,7 @@ use fleet_twin_engine::{Problem, Settings};
 use super::Request;
 use super::git::{Commit, resolved};
 use super::tree::{Root, Without};
-use crate::files::{Disk, Files, is_manifest_file};
+use crate::files::{Disk, Files, is_manifest_file, name_of};
 use crate::load::{Destination, Loader, Omissions};
 
 pub(super) struct Sides {
@@ -131,18 +131,16 @@ impl Sides {
         let Some(Root { files, .. }) = roots.first() else { return Ok(loaded) };
         let (warnings, omissions) = (&mut loaded.warnings, &mut loaded.omissions);
         let mut loader = Loader::new(&**files, settings, Destination::Management, warnings, omissions);
+        // Git vouches for an empty file. Elsewhere it is what a failed command leaves behind.
+        let is_absent =
+            |root: &Root| !root.exists() || files.read(&root.path).is_ok_and(|text| text.trim().is_empty());
         let present: Vec<&Root> =
-            roots.iter().filter(|root| self.commit.is_none() || root.exists()).collect();
+            roots.iter().filter(|root| self.commit.is_none() || !is_absent(root)).collect();
         present.iter().try_for_each(|root| loader.path(&root.path))?;
         loaded.objects = loader.finish()?;
         let held = || loaded.objects.iter().chain(&loaded.omissions.shadowed);
         for file in present.iter().filter(|root| files.list(&root.path).is_none()) {
-            let name = if file.path == Path::new("-") {
-                "standard input".into()
-            } else {
-                file.path.to_string_lossy()
-            };
-            // Git vouches for an empty file. Elsewhere it is what a failed command leaves behind.
+            let name = name_of(&file.path);
             if self.commit.is_none() && !held().any(|object| object.origin().file() == name) {
                 return Err(Problem::in_file(&name, "holds no Kubernetes object")
                     .help("check what wrote it; to plan from or to nothing at all, name an empty folder"));

@@ -121,6 +121,9 @@ impl Remarks {
         self.notes.extend(other.notes);
         self.in_use.extend(other.in_use);
         self.effective.extend(other.effective);
+        if self.unmatched.is_empty() {
+            self.unmatched = other.unmatched;
+        }
         join(&mut self.handovers, other.handovers);
         join(&mut self.unknowns, other.unknowns);
         join(&mut self.involvement, other.involvement);

@@ -161,6 +161,7 @@ impl Trial<'_> {
         self.note_involvement(&mut findings);
         self.weigh(&mut findings);
         self.add_blind_spots(&mut findings);
+        findings.remarks.unmatched = self.unmatched();
         findings.remarks.notes.extend(self.catching_up());
         findings
     }

@@ -59,6 +59,8 @@ pub struct Scenario {
     pub(crate) files: Arc<dyn Files>,
     pub(crate) charts_access: ChartAccess,
     warnings: Vec<Problem>,
+    /// The first file of manifests that was named and is empty.
+    blank: Option<Problem>,
     /// The file as it was read.
     source: Arc<fleet_twin_yaml::Source>,
 }

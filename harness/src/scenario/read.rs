@@ -14,7 +14,9 @@ use super::shapes::Short;
 use super::steps::Apply;
 use super::{Action, Keyed, Overrides, Scenario, SourceEntry, Step, rules};
 use crate::files::{Disk, Files, is_manifest_file};
-use crate::load::{Destination, Loader, Omissions, is_summary};
+use crate::load::{
+    Destination, Loader, Omissions, is_summary, left_out, makes_cluster, no_objects, why_left_out,
+};
 
 /// The newest version of the format.
 const FORMAT_VERSION: u32 = 1;
@@ -64,7 +66,8 @@ impl Scenario {
     /// Reads the scenario at `path`.
     pub fn load(files: Arc<dyn Files>, path: &Path, overrides: &Overrides) -> Result<Self, Problem> {
         let source = files.source(path)?;
-        Self::read(files, path, &source, overrides)
+        let scenario = Self::read(files, path, &source, overrides)?;
+        scenario.check_fleet().map(|()| scenario)
     }
 
     /// Reads a scenario from text. Paths in it are relative to the current folder.
@@ -88,7 +91,24 @@ impl Scenario {
         let mut loader = Loader::new(&Disk, scenario.settings, Destination::Management, warnings, omissions);
         paths.iter().try_for_each(|path| loader.path(path))?;
         scenario.manifests = loader.finish()?;
+        scenario.blank = omissions.blank.take();
+        if scenario.manifests.is_empty() && !paths.is_empty() {
+            return Err(no_objects(&scenario.warnings));
+        }
         Ok(scenario)
+    }
+
+    /// Fails if there is no cluster while a named file is empty, as it is when an export has failed.
+    pub fn check_fleet(&self) -> Result<(), Problem> {
+        let generates = !self.fleet.is_empty() || self.steps.iter().any(|step| !step.clusters.is_empty());
+        let mut objects = self.manifests.iter().chain(self.steps.iter().flat_map(|step| &step.manifests));
+        match &self.blank {
+            Some(blank) if !generates && !objects.any(|object| makes_cluster(object.key())) => Err(Problem {
+                cause: format!("{}, and the input has no cluster", blank.cause),
+                ..blank.clone()
+            }),
+            _ => Ok(()),
+        }
     }
 
     /// Adds a generated cluster, named `name` or `namespace/name`, with these labels.
@@ -120,15 +140,7 @@ impl Scenario {
     ) -> Result<Self, Problem> {
         let (mut file, origin) = parse(source)?;
         rules::check(&mut file, &origin)?;
-        let defaults = Settings::default();
-        let settings = Settings {
-            version: overrides.sveltos.or(file.sveltos).unwrap_or(defaults.version),
-            seed: overrides.seed.or(file.seed).unwrap_or(defaults.seed),
-            workers: overrides.workers.or(file.workers).unwrap_or(defaults.workers),
-            kube_api_qps: overrides.kube_api_qps.or(file.kube_api_qps).unwrap_or(defaults.kube_api_qps),
-            reads_version_label: source.text().contains(fleet_twin_engine::VERSION_LABEL),
-            ..defaults
-        };
+        let settings = settings(&file, source, overrides);
         let mut reader = Reader {
             files: &*files,
             folder: path.parent().unwrap_or(Path::new("")),
@@ -173,6 +185,7 @@ impl Scenario {
                 .unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().as_ref().into()),
             description: file.description.unwrap_or_default(),
             warnings: reader.warnings,
+            blank: reader.omissions.blank,
             timings: file.timings,
             charts: file.charts,
             invariants: file.invariants,
@@ -186,6 +199,18 @@ impl Scenario {
             steps,
             files,
         })
+    }
+}
+
+fn settings(file: &File, source: &Source, overrides: &Overrides) -> Settings {
+    let defaults = Settings::default();
+    Settings {
+        version: overrides.sveltos.or(file.sveltos).unwrap_or(defaults.version),
+        seed: overrides.seed.or(file.seed).unwrap_or(defaults.seed),
+        workers: overrides.workers.or(file.workers).unwrap_or(defaults.workers),
+        kube_api_qps: overrides.kube_api_qps.or(file.kube_api_qps).unwrap_or(defaults.kube_api_qps),
+        reads_version_label: source.text().contains(fleet_twin_engine::VERSION_LABEL),
+        ..defaults
     }
 }
 
@@ -286,14 +311,11 @@ impl Reader<'_> {
             }
         };
         for summary in manifests.extract_if(.., |manifest| is_summary(manifest.key())) {
-            let problem =
-                Problem::at(summary.origin(), "a step cannot apply a ClusterSummary; it is left out");
-            self.warnings.push(problem.help("list the export under `manifests`"));
+            let problem = Problem::at(summary.origin(), "a step cannot apply a ClusterSummary");
+            self.warnings.push(left_out(problem.help("list the export under `manifests`")));
         }
         if manifests.is_empty() {
-            let skipped = self.warnings.pop_if(|warning| warning.cause.ends_with("left out"));
-            let skipped = skipped
-                .map(|warning| Problem { cause: warning.cause.replace("; it is left out", ""), ..warning });
+            let skipped = self.warnings.last().and_then(why_left_out);
             return Err(skipped.unwrap_or_else(|| {
                 Problem::at(origin, "there is no object to apply").help("check the path or the text")
             }));

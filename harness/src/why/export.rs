@@ -4,19 +4,19 @@
 //! real cluster may have a cause that the twin cannot know, so its statuses are laid over the scene.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
-use fleet_twin_engine::api::{Declared, Manifest, items};
+use fleet_twin_engine::api::{Declared, items};
 use fleet_twin_engine::event::{Change, ClusterRef, Event};
 use fleet_twin_engine::{Name, SveltosVersion};
 use serde_json::Value;
 
 use super::Reason;
+use crate::load::ExportedSummary;
 use crate::playback::Scene;
 use crate::view::{ClusterView, SummaryView};
 
 /// Gives the summaries and the rollouts of `scene` the statuses that the export records.
-pub(super) fn overlay(scene: &mut Scene, summaries: &[&Arc<Manifest>]) {
+pub(super) fn overlay(scene: &mut Scene, summaries: &[ExportedSummary<'_>]) {
     let fleet = scene.fleet.clone();
     let profiles: BTreeMap<&Name, Declared> =
         fleet.profiles.keys().filter_map(|name| Some((name, fleet.declared(name)?))).collect();
@@ -31,21 +31,14 @@ pub(super) fn overlay(scene: &mut Scene, summaries: &[&Arc<Manifest>]) {
             Change::Profile { profile: (*name).clone(), outline: fleet.profiles[*name].outline.clone() },
         );
     }
-    for manifest in summaries {
-        let spec = &manifest.body()["spec"];
-        let Some(cluster) = clusters.get(&*path(&spec["clusterNamespace"], &spec["clusterName"])) else {
-            continue;
-        };
-        let Some(summary) = cluster.summaries.iter().find(|it| is_exported_as(it, manifest)) else {
-            continue;
-        };
+    for exported in summaries {
+        let Some(cluster) = clusters.get(&*exported.cluster()) else { continue };
+        let Some(summary) = cluster.summaries.iter().find(|it| exported.is_of(&it.profile)) else { continue };
         let profile = summary.profile.clone();
-        if profiles.get(&profile).is_some_and(|current| has_spec_of(manifest, current)) {
+        if profiles.get(&profile).is_some_and(|current| has_spec_of(exported.profile_spec(), current)) {
             fold(Some(&cluster.handle), Change::Spec { profile, features: summary.features });
         }
-        statuses(summary, &manifest.body()["status"])
-            .into_iter()
-            .for_each(|it| fold(Some(&cluster.handle), it));
+        statuses(summary, exported.status()).into_iter().for_each(|it| fold(Some(&cluster.handle), it));
     }
     for (name, profile) in &profiles {
         let (holders, rollout) = rollout(name, profile);
@@ -60,18 +53,7 @@ fn path(namespace: &Value, name: &Value) -> String {
     format!("{}/{}", namespace.as_str().unwrap_or_default(), name.as_str().unwrap_or_default())
 }
 
-fn is_exported_as(summary: &SummaryView, manifest: &Manifest) -> bool {
-    let metadata = &manifest.body()["metadata"];
-    let (kind, label, name) = match summary.profile.split_once('/') {
-        Some((_, name)) => ("Profile", "projectsveltos.io/profile-name", name),
-        None => ("ClusterProfile", "projectsveltos.io/cluster-profile-name", &*summary.profile),
-    };
-    metadata["labels"][label] == name
-        || items(&metadata["ownerReferences"]).any(|owner| owner["kind"] == kind && owner["name"] == name)
-}
-
-fn has_spec_of(summary: &Manifest, profile: &Declared) -> bool {
-    let copy = &summary.body()["spec"]["clusterProfileSpec"];
+fn has_spec_of(copy: &Value, profile: &Declared) -> bool {
     let parsed = || {
         let manifest = profile.manifest().edited(|body| body["spec"] = copy.clone()).ok()?;
         Declared::of(&manifest, SveltosVersion::NEWEST)

@@ -16,7 +16,7 @@ use fleet_twin_yaml::Origin;
 
 pub use self::answer::Answer;
 pub use self::reason::Reason;
-use crate::load::is_summary;
+use crate::load::ExportedSummary;
 use crate::playback::{Scene, Subject};
 use crate::view::{ClusterView, Fleet};
 use crate::{Run, Scenario};
@@ -46,7 +46,8 @@ pub fn why(mut scenario: Scenario, question: &Question) -> Result<Answer, Proble
         None => scenario.steps.push(scenario.read_step("settle")?),
     }
     scenario.invariants.clear();
-    let summaries: Vec<_> = scenario.manifests.iter().filter(|object| is_summary(object.key())).collect();
+    let summaries: Vec<_> =
+        scenario.manifests.iter().filter_map(|object| ExportedSummary::of(object)).collect();
     let (mut run, mut scene, mut exported) = (Run::new(&scenario), Scene::default(), None);
     run.timeline.tap = Some(Vec::new());
     while run.step() {

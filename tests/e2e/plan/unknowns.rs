@@ -258,10 +258,3 @@ fn a_pass_says_what_it_rests_on(#[case] new: &str, #[case] words: &str) {
     let text = plan_on(&fleet(), &prod_web("1.0.0"), new, &[]).exits(0).stdout;
     assert!(text.contains(words), "{text}");
 }
-
-#[test]
-fn deleting_a_profile_that_matches_none_of_the_manifests_clusters_asks_for_the_fleet() {
-    let own = clusters(&["role: management"]);
-    let folder = Folder::with(&[("old/p.yaml", &(own.clone() + &prod_web("1.0.0"))), ("new/p.yaml", &own)]);
-    assert!(plan_in(&folder, &[]).exits(0).stdout.contains("pass your fleet with --fleet"));
-}

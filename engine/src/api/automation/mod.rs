@@ -12,6 +12,7 @@ pub(crate) use health::{ClusterHealthCheck, Liveness, LivenessKind, Recipient};
 pub(crate) use report::{Findings, HealthStatus, Matched, Reference, Report, ResourceHealth};
 pub(crate) use selection::{ResourceSelector, Script};
 pub(crate) use source::{Criterion, Rule, Source, SourceKind, VersionConstraint};
+pub use trigger::TRIGGER_PROFILE_FIELDS;
 pub(crate) use trigger::{EventTrigger, Generator};
 
 use super::Manifest;

@@ -10,8 +10,8 @@ use crate::api::reference::ObjectRef;
 use crate::api::{ClusterChoice, Manifest, ObjectKey, Profile, Selector, parse_at};
 use crate::{Name, Problem, SveltosVersion};
 
-/// The fields that reach the generated profile. `patchesFrom` is not among them, in Sveltos either.
-const PASSED_ON: [&str; 19] = [
+/// The fields of an EventTrigger that reach its profiles. `patchesFrom` is not among them, in Sveltos either.
+pub const TRIGGER_PROFILE_FIELDS: [&str; 19] = [
     "continueOnConflict",
     "dependsOn",
     "driftExclusions",
@@ -80,7 +80,8 @@ impl EventTrigger {
             structure_selector(&mut raw, field, manifest, warnings)?;
         }
         let take = |field| raw.as_object_mut()?.remove_entry(field);
-        let profile = Value::Object(PASSED_ON.into_iter().filter_map(take).collect::<Map<_, _>>());
+        let profile =
+            Value::Object(TRIGGER_PROFILE_FIELDS.into_iter().filter_map(take).collect::<Map<_, _>>());
         let spec: Spec = parse_at(&raw, &origin, "spec", warnings)?;
         if spec.event_source_name.is_empty() {
             return Err(Problem::at(&origin, "spec: missing field `eventSourceName`").reworded());

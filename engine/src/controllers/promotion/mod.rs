@@ -160,7 +160,7 @@ impl State {
                     self.wake_at(Wake::Promotion(id), until);
                     return Ok(None);
                 }
-                Phase::Soaking { .. } => self.start_verification(id, gate)?,
+                Phase::Soaking { .. } => self.start_verification(id)?,
                 Phase::Verifying(wait) => {
                     self.disown(id, |key| key.name == wait.profile.name);
                     self.enter(id, Phase::Gated, "has passed its checks");

@@ -2,33 +2,14 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::wait::Wait;
-use super::{Phase, Pipeline, PromotionId};
+use super::{Phase, PromotionId};
 use crate::Problem;
-use crate::api::{Feature, Gate, Manifest, ObjectKey, Promotion, kinds, without_empty};
+use crate::api::{Manifest, ObjectKey, Promotion};
 use crate::state::State;
 use crate::store::Writer;
-
-const NAME_LABEL: &str = "config.projectsveltos.io/promotionname";
-const VERIFICATION_LABEL: &str = "config.projectsveltos.io/promotion-verification";
-
-impl Pipeline {
-    fn profile_name(&self, stage: usize) -> String {
-        format!("{}-{}", self.key.name, self.promotion.stages[stage].name)
-    }
-
-    fn profile(&self, name: &str, stage: usize, mut spec: Value) -> Value {
-        spec["clusterSelector"] = without_empty(json!(self.promotion.stages[stage].cluster_selector));
-        json!({
-            "apiVersion": format!("{}/v1beta1", kinds::CONFIG_GROUP),
-            "kind": "ClusterProfile",
-            "metadata": {"name": name, "labels": {NAME_LABEL: self.key.name}},
-            "spec": spec,
-        })
-    }
-}
 
 impl State {
     /// A new spec starts at the first stage. An exported promotion goes on at the stage that its status names.
@@ -47,7 +28,7 @@ impl State {
             }
         };
         let names: Vec<String> =
-            (0..promotion.stages.len()).map(|stage| pipeline.profile_name(stage)).collect();
+            (0..promotion.stages.len()).map(|stage| promotion.profile_name(stage)).collect();
         (pipeline.stage, pipeline.phase) = (0, Phase::Done);
         pipeline.reached.clear();
         self.disown(id, |key| names.iter().all(|name| key.name != **name));
@@ -55,10 +36,8 @@ impl State {
     }
 
     pub(super) fn start_stage(&mut self, id: PromotionId, stage: usize) -> Result<(), Problem> {
-        let (now, pipeline) = (self.now, self.pipeline(id));
-        let profile =
-            pipeline.profile(&pipeline.profile_name(stage), stage, pipeline.promotion.profile_spec().clone());
-        let wait = self.write_and_wait(id, profile)?;
+        let (now, profile) = (self.now, self.pipeline(id).promotion.stage_profile(stage)?);
+        let wait = self.write_and_wait(id, &profile)?;
         let pipeline = self.pipeline(id);
         pipeline.stage = stage;
         let name = &pipeline.promotion.stages[stage].name;
@@ -67,43 +46,26 @@ impl State {
         Ok(())
     }
 
-    /// The checks become the `validateHealths` of the profile that deploys what they need.
-    pub(super) fn start_verification(&mut self, id: PromotionId, gate: &Gate) -> Result<(), Problem> {
+    pub(super) fn start_verification(&mut self, id: PromotionId) -> Result<(), Problem> {
         let pipeline = self.pipeline(id);
-        let (mut content, mut checks) =
-            (json!(gate.pre_health_check_deployment), gate.post_delay_health_checks.clone());
-        if gate.pre_health_check_deployment.is_empty() && checks.is_empty() {
+        let objects = pipeline.promotion.verification(pipeline.stage)?;
+        let Some((profile, content)) = objects.split_last() else {
             pipeline.phase = Phase::Gated;
             return Ok(());
-        }
-        let (stage, name) =
-            (pipeline.stage, format!("{}-verification", pipeline.profile_name(pipeline.stage)));
-        if gate.pre_health_check_deployment.is_empty() {
-            // Checks run only for a feature that has some content.
-            let metadata = json!({"name": name, "namespace": "projectsveltos"});
-            self.write_owned(id, json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}))?;
-            content = json!([{"kind": "ConfigMap", "namespace": "projectsveltos", "name": name}]);
-        }
-        checks.iter_mut().for_each(|check| check.feature = Feature::Resources);
-        let spec = without_empty(json!({"policyRefs": content, "validateHealths": checks}));
-        let mut profile = self.pipeline(id).profile(&name, stage, spec);
-        profile["metadata"]["labels"][VERIFICATION_LABEL] = "true".into();
+        };
+        content.iter().try_for_each(|object| self.write_owned(id, object))?;
         let wait = self.write_and_wait(id, profile)?;
         self.enter(id, Phase::Verifying(wait), "is being checked");
         Ok(())
     }
 
-    fn write_owned(&mut self, id: PromotionId, body: Value) -> Result<Arc<ObjectKey>, Problem> {
-        let pipeline = self.pipeline(id);
-        let source = &pipeline.promotion.manifest;
-        let manifest = Manifest::new(body, source.origin().clone(), source.hidden().clone())?;
-        pipeline.owned.insert(manifest.key().clone());
-        self.apply_as(&manifest, Writer::Controller).map(|()| manifest.key().clone())
+    fn write_owned(&mut self, id: PromotionId, object: &Arc<Manifest>) -> Result<(), Problem> {
+        self.pipeline(id).owned.insert(object.key().clone());
+        self.apply_as(object, Writer::Controller)
     }
 
-    fn write_and_wait(&mut self, id: PromotionId, profile: Value) -> Result<Wait, Problem> {
-        let profile = self.write_owned(id, profile)?;
-        Ok(Wait::new(profile, self.now))
+    fn write_and_wait(&mut self, id: PromotionId, profile: &Arc<Manifest>) -> Result<Wait, Problem> {
+        self.write_owned(id, profile).map(|()| Wait::new(profile.key().clone(), self.now))
     }
 
     pub(super) fn disown(&mut self, id: PromotionId, goes: impl Fn(&ObjectKey) -> bool) {

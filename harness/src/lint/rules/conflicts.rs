@@ -9,6 +9,7 @@ use fleet_twin_engine::api::{Declared, ObjectKey, ReleaseKey};
 use fleet_twin_yaml::Origin;
 
 use crate::lint::findings::Findings;
+use crate::lint::generated::may_never_meet;
 use crate::lint::{Repository, Rule};
 use crate::words::some_of;
 
@@ -81,7 +82,9 @@ fn contest<'a>(
     let mut found = Vec::new();
     for (index, claim) in claims.iter().enumerate() {
         let are_rivals = |other: &&Claim<'_>| {
-            !claim.profile.succeeds(other.profile) && !other.profile.succeeds(claim.profile)
+            !claim.profile.succeeds(other.profile)
+                && !other.profile.succeeds(claim.profile)
+                && !may_never_meet(claim.profile, other.profile)
         };
         let winner =
             claims.iter().filter(are_rivals).filter(|other| other.profile.tier() < claim.profile.tier());

@@ -13,17 +13,15 @@ pub(super) use self::objects::LONGEST_OBJECT_NAME;
 use super::Repository;
 use super::findings::Findings;
 
-pub(super) fn check(repository: &Repository<'_>) -> Findings {
-    let mut findings = Findings::default();
-    objects::check(repository, &mut findings);
-    relations::check(repository, &mut findings);
-    conflicts::check(repository, &mut findings);
+pub(super) fn check(repository: &Repository<'_>, findings: &mut Findings) {
+    objects::check(repository, findings);
+    relations::check(repository, findings);
+    conflicts::check(repository, findings);
     for profile in &repository.profiles {
-        charts::check(repository, profile, &mut findings);
-        checks::check(profile, &mut findings);
-        content::check(repository, profile, &mut findings);
-        rollout::check(repository, profile, &mut findings);
-        templates::check(repository, profile, &mut findings);
+        charts::check(repository, profile, findings);
+        checks::check(profile, findings);
+        content::check(repository, profile, findings);
+        rollout::check(repository, profile, findings);
+        templates::check(repository, profile, findings);
     }
-    findings
 }

@@ -5,8 +5,9 @@ use fleet_twin_engine::api::{ClusterType, Declared};
 use fleet_twin_yaml::{Origin, RepeatedKey};
 
 use crate::lint::findings::Findings;
+use crate::lint::generated::is_outline;
 use crate::lint::{Repository, Rule};
-use crate::load::is_summary;
+use crate::load::{is_summary, why_left_out};
 
 /// The longest name that an API server stores.
 pub(in crate::lint) const LONGEST_OBJECT_NAME: usize = 253;
@@ -32,7 +33,7 @@ pub(super) fn check(repository: &Repository<'_>, findings: &mut Findings) {
         findings.add(*rule, problem.clone());
     }
     for warning in &repository.input.warnings {
-        let is_skipped = warning.cause.ends_with("it is left out");
+        let is_skipped = why_left_out(warning).is_some();
         match WARNINGS.iter().find(|(part, _)| !is_skipped && warning.cause.contains(part)) {
             Some((_, rule)) => findings.add(*rule, warning.clone()),
             None => findings.doubt(warning.clone()),
@@ -40,7 +41,7 @@ pub(super) fn check(repository: &Repository<'_>, findings: &mut Findings) {
     }
     for (key, object) in repository.objects.iter().filter(|(key, _)| !is_summary(key)) {
         let is_labelled = Declared::is_profile(key) || ClusterType::of(key).is_some();
-        if is_labelled && key.name.len() > LONGEST_LABEL {
+        if is_labelled && key.name.len() > LONGEST_LABEL && !is_outline(object) {
             let (kind, length) = (&key.kind, key.name.len());
             let cause = format!(
                 "this {kind}'s name has {length} characters, so Sveltos cannot create its ClusterSummaries"

@@ -4,6 +4,7 @@ use fleet_twin_engine::Problem;
 use fleet_twin_engine::api::preview::{Flaw, FlawKind};
 
 use crate::lint::findings::Findings;
+use crate::lint::generated::AWAITED;
 use crate::lint::repository::{Cluster, Profile, STAND_IN};
 use crate::lint::{Repository, Rule};
 use crate::why::spec::locate;
@@ -23,6 +24,8 @@ pub(super) fn check(repository: &Repository<'_>, profile: &Profile, findings: &m
             match &flaw.kind {
                 // The rule for Secrets tells of it, optional or not.
                 FlawKind::Unseen => {}
+                // The trigger's own unknown tells of it.
+                FlawKind::Unknown(_) if flaw.message.contains(AWAITED) => {}
                 FlawKind::Unknown(_) if flaw.message.contains(STAND_IN) => findings.doubt(untried(profile)),
                 FlawKind::Unknown(help) => findings.doubt(problem.help(&**help)),
                 FlawKind::Syntax => {
