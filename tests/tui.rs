@@ -14,7 +14,7 @@ use rstest::rstest;
 
 use crate::terminal::{BINARY, Terminal};
 
-const STALL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tui/tests/scenarios/stall.yaml");
+const STALL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/terminal/scenarios/stall.yaml");
 
 #[test]
 fn a_stall_is_found_explained_healed_saved_and_replayed() {

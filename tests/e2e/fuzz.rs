@@ -112,7 +112,7 @@ fn load(files: &Memory, path: &str, text: &str) -> Option<Scenario> {
 
 #[test]
 fn templates() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/engine/template/tests/sveltos_cases.json");
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/templates.json");
     let recorded: Value = serde_json::from_str(&std::fs::read_to_string(path).unwrap()).unwrap();
     let seeds = recorded["cases"].as_array().unwrap().iter().map(|case| case["template"].as_str().unwrap());
     // Single actions too, since a template ends at its first failure.

@@ -10,6 +10,11 @@
 
 use std::path::Path;
 
+use fleet_twin_harness::playback::TraceFile;
+use fleet_twin_tui::{App, Options};
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+use ratatui::crossterm::event::KeyCode;
 use regex::Regex;
 
 use crate::program::Folder;
@@ -134,4 +139,25 @@ fn every_page_can_be_followed() {
 fn a_sample_must_be_the_whole_output_but_for_its_dots() {
     assert!(shows("a\n...\nd", "a\nb\nc\nd\n"));
     assert!(!shows("a\nb", "a\nb\nc\n") && !shows("a.", "ab\n"));
+}
+
+#[test]
+fn the_page_of_the_tui_lists_every_key_of_its_help() {
+    let mut trace = TraceFile::open("trace", &br#"{"type":"header","version":1}"#[..]).unwrap();
+    let mut app = App::new(&mut trace, Options::default()).unwrap();
+    app.press(KeyCode::Char('?').into());
+    // So narrow that the keys are in one column, each row's in its first nine cells.
+    let mut terminal = Terminal::new(TestBackend::new(60, 80)).unwrap();
+    let screen = terminal.draw(|frame| app.draw(frame)).unwrap().buffer;
+    let rows = screen
+        .content
+        .chunks(60)
+        .skip(3)
+        .map(|row| row[2..11].iter().map(|it| it.symbol()).collect::<String>());
+    let rows: Vec<String> = rows.take_while(|row| !row.trim().is_empty()).collect();
+    let is_heading = |word: &str| word.len() > 1 && word.bytes().all(|letter| letter.is_ascii_uppercase());
+    let keys: Vec<&str> =
+        rows.iter().flat_map(|row| row.split_whitespace()).filter(|it| !is_heading(it)).collect();
+    let missing = keys.iter().filter(|key| !include_str!("../../docs/tui.md").contains(&format!("`{key}`")));
+    assert_eq!((missing.collect::<Vec<_>>(), keys.first(), keys.last()), (vec![], Some(&"1"), Some(&"end")));
 }

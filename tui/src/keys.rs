@@ -151,12 +151,4 @@ mod tests {
         let names: Vec<String> = bindings().flat_map(|binding| binding.keys).map(|key| key.name()).collect();
         assert_eq!(names.iter().collect::<std::collections::BTreeSet<_>>().len(), names.len());
     }
-
-    #[test]
-    fn the_manual_lists_every_key() {
-        let manual = include_str!("../../docs/tui.md");
-        for key in bindings().flat_map(|binding| binding.keys) {
-            assert!(manual.contains(&format!("`{}`", key.name())), "{key:?}");
-        }
-    }
 }

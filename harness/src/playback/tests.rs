@@ -10,41 +10,8 @@ use rstest::rstest;
 use super::*;
 use crate::{Disk, Embedded, Overrides, Run, Scenario, Verdict};
 
-const PROFILES: &str = "
-apiVersion: config.projectsveltos.io/v1beta1
-kind: ClusterProfile
-metadata: {name: app}
-spec:
-  clusterSelector: {matchLabels: {app: '1.10'}}
-  dependsOn: [base]
-  helmCharts:
-    - {repositoryURL: 'https://x.example', repositoryName: demo, chartName: demo/app, chartVersion: 1.0.0,
-       releaseName: app, releaseNamespace: apps}
----
-apiVersion: config.projectsveltos.io/v1beta1
-kind: ClusterProfile
-metadata: {name: base}
-spec:
-  clusterSelector: {matchLabels: {app: '1.10'}}
-  maxUpdate: 1
-  helmCharts:
-    - {repositoryURL: 'https://x.example', repositoryName: demo, chartName: demo/app, chartVersion: 1.0.0,
-       releaseName: base, releaseNamespace: apps, options: {wait: true, atomic: true, timeout: 20s}}
-";
-
-const SCENARIO: &str = "
-fleet: [{name: edge, count: 3, labels: {app: 1.10}}]
-charts: [{name: demo/app, workloads: [{kind: Deployment}]}]
-manifests: [profiles.yaml]
-invariants:
-  - never: {summary: {profile: base, status: Failed}}
-    from: 1
-steps:
-  - settle: {within: 1h}
-  - wait: 5m
-  - eventually: {within: 1m, checks: [labels: {clusters: edge-1, match: {done: yes}}]}
-";
-
+const PROFILES: &str = include_str!("library/profiles.yaml");
+const SCENARIO: &str = include_str!("library/scenario.yaml");
 const FAULT: &str = "fault: {clusters: edge-2, kind: helmFails}";
 const CRASH: &str = "fault: {kind: podsCrash}";
 const HEAL: &str = "heal: {}";
@@ -134,9 +101,10 @@ fn a_file_that_was_edited_after_it_was_applied_is_saved_as_it_was() {
 
 #[test]
 fn a_built_in_scenario_is_saved_with_its_files() {
-    static LIBRARY: include_dir::Dir<'_> = include_dir::include_dir!("$CARGO_MANIFEST_DIR/../scenarios");
+    static LIBRARY: include_dir::Dir<'_> =
+        include_dir::include_dir!("$CARGO_MANIFEST_DIR/src/playback/library");
     let files = Arc::new(Embedded::new(&LIBRARY));
-    let scenario = Scenario::load(files, Path::new("cilium-transition.yaml"), &Overrides::default()).unwrap();
+    let scenario = Scenario::load(files, Path::new("scenario.yaml"), &Overrides::default()).unwrap();
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("session.yaml");
     let (events, _) = steer(&scenario, &[(4.0, "restart")], Some(&path));
