@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fleet_twin_engine::Problem;
-use fleet_twin_harness::{Disk, Embedded, Files, Overrides, Scenario, Verdict, find_scenarios, printable};
+use fleet_twin_harness::{
+    Disk, Embedded, Files, Overrides, Scenario, Verdict, find_scenarios, printable, shell_word,
+};
 use include_dir::{Dir, include_dir};
 
 use crate::output;
@@ -70,6 +72,6 @@ pub fn init(path: &Path) -> Result<Verdict, Problem> {
                 .help("give the path of a new file in a folder that exists")
         },
     )?;
-    let name = printable(&name);
-    output::print(&format!("Wrote {name}. Play it with: fleet-twin run {name}\n")).map(|()| Verdict::Passed)
+    let line = format!("Wrote {name}. Play it with: fleet-twin run {}", shell_word(&name));
+    output::print(&(printable(&line) + "\n")).map(|()| Verdict::Passed)
 }

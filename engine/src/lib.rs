@@ -39,7 +39,7 @@ pub use engine::Engine;
 pub use name::{Digest, Name, deserialize_parsed};
 pub use problem::Problem;
 pub use random::{Purpose, Seed};
-pub use render::Patches;
+pub use render::{Patches, preview};
 pub use settings::{Settings, Strategy, SveltosVersion, World};
 pub use state::Counters;
 pub use time::{Span, Time};

@@ -117,38 +117,56 @@ struct Header {
 
 /// Calls `visit` with each event of the trace called `name`.
 pub(crate) fn read(name: &str, trace: impl BufRead, mut visit: impl FnMut(Event)) -> Result<(), Problem> {
-    let mut reader = Reader::new(name);
-    trace.lines().try_for_each(|line| reader.line(line).map(|event| event.into_iter().for_each(&mut visit)))
+    let mut reader = Reader::open(name, trace)?;
+    while let Some(event) = reader.next_event()? {
+        visit(event);
+    }
+    Ok(())
 }
 
-/// Reads a trace a line at a time.
-pub(crate) struct Reader {
+/// Reads a trace an event at a time.
+pub(crate) struct Reader<R> {
+    lines: io::Lines<R>,
     origin: Origin,
     clusters: BTreeMap<Name, ClusterId>,
     contents: Vec<Arc<Manifest>>,
-    lines: u32,
+    /// The number of the line that was read last.
+    line: u32,
     pub header: Value,
     pub standings: Vec<Standing>,
 }
 
-impl Reader {
-    pub fn new(name: &str) -> Self {
+impl<R: BufRead> Reader<R> {
+    /// Reads the header of the trace called `name`.
+    pub fn open(name: &str, trace: R) -> Result<Self, Problem> {
         let clusters = BTreeMap::from([(ClusterRef::management().name, ClusterId::MANAGEMENT)]);
-        let (contents, lines, header, standings) = Default::default();
-        Self { origin: Origin::generated(name), clusters, contents, lines, header, standings }
+        let (mut lines, origin) = (trace.lines(), Origin::generated(name));
+        let first = lines.next().unwrap_or(Ok(String::new()));
+        let (contents, line, header, standings) = Default::default();
+        let mut reader = Self { lines, origin, clusters, contents, line, header, standings };
+        reader.take(first).map(|_| reader)
     }
 
-    /// The event on the next line, if it holds one.
-    pub fn line(&mut self, line: io::Result<String>) -> Result<Option<Event>, Problem> {
-        self.lines += 1;
+    /// None at the end of the trace.
+    pub fn next_event(&mut self) -> Result<Option<Event>, Problem> {
+        while let Some(line) = self.lines.next() {
+            if let Some(event) = self.take(line)? {
+                return Ok(Some(event));
+            }
+        }
+        Ok(None)
+    }
+
+    fn take(&mut self, line: io::Result<String>) -> Result<Option<Event>, Problem> {
+        self.line += 1;
         line.map_err(|error| error.to_string()).and_then(|line| self.parse(&line)).map_err(|cause| {
-            Problem { line: Some(self.lines), ..Problem::in_file(self.origin.file(), cause) }
+            Problem { line: Some(self.line), ..Problem::in_file(self.origin.file(), cause) }
                 .help("write the trace again with --trace")
         })
     }
 
     fn parse(&mut self, line: &str) -> Result<Option<Event>, String> {
-        if self.lines == 1 {
+        if self.line == 1 {
             self.header = serde_json::from_str(line.trim_start_matches('\u{feff}')).unwrap_or_default();
             if self.header["type"] != "header" || self.header["version"] != VERSION {
                 return Err(format!("this is not a trace of version {VERSION}"));

@@ -2,6 +2,8 @@
 
 use std::ops::Deref;
 
+use fleet_twin_engine::api::Labels;
+
 /// `1 cluster`, `2 clusters`.
 pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
@@ -22,6 +24,16 @@ pub(crate) fn first_of(names: &[impl Deref<Target = str>], total: usize) -> Stri
     }
 }
 
+/// `env=prod,zone=east`.
+pub fn label_list(labels: &Labels) -> String {
+    labels.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(",")
+}
+
+/// Text as one argument of a command that the user may copy.
+pub fn shell_word(text: &str) -> String {
+    shlex::try_quote(text).map_or_else(|_| text.into(), String::from)
+}
+
 /// Text as one line that cannot steer a terminal: line breaks become spaces, and other controls escapes.
 pub fn printable(text: &str) -> String {
     let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}' | '\u{fffe}' | '\u{ffff}');
@@ -39,6 +51,11 @@ pub fn printable(text: &str) -> String {
 /// As [`printable`], but lines stay lines and keep their spaces.
 pub(crate) fn printable_block(text: &str) -> String {
     text.lines().map(|line| printable(line) + &line[line.trim_end_matches(' ').len()..] + "\n").collect()
+}
+
+/// Each text as one [`printable`] line after `indent`.
+pub(crate) fn lines(indent: &str, lines: impl IntoIterator<Item = String>) -> String {
+    lines.into_iter().map(|line| format!("{indent}{}\n", printable(&line))).collect()
 }
 
 /// Rows as columns two spaces apart, each line after `indent`.

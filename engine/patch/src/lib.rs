@@ -11,7 +11,7 @@
 //!   not turn a number patched over them into a string.
 //! - Nothing checks that the result is valid for its kind. Kustomize refuses a few such objects, for
 //!   example a Pod whose containers are not maps.
-//! - Copying and nesting are bounded by [`MAX_COPIED_BYTES`] and [`MAX_DEPTH`].
+//! - Copying and nesting are bounded, by the limits in `operation.rs`.
 //!
 //! Internal to fleet-twin: nothing here is a stable interface.
 
@@ -30,7 +30,7 @@ mod target;
 
 pub use apply::{Mode, apply};
 pub use error::Error;
-pub use operation::{MAX_COPIED_BYTES, MAX_DEPTH};
+
 pub use patch::Patch;
 pub use pointer::remove_paths;
 pub use selector::{Requirement, SelectorError, Test};

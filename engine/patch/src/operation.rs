@@ -12,9 +12,9 @@ use crate::pointer::{self, Intent};
 /// The most that `copy` operations may create in one call to [`apply`](crate::apply).
 ///
 /// Each value counts as 64 bytes plus its text.
-pub const MAX_COPIED_BYTES: usize = 16 << 20;
+const MAX_COPIED_BYTES: usize = 16 << 20;
 /// The deepest that an operation may nest a value within an object.
-pub const MAX_DEPTH: usize = 128;
+const MAX_DEPTH: usize = 128;
 const VALUE_BYTES: usize = 64;
 
 #[derive(Debug, Clone)]

@@ -56,7 +56,6 @@ pub use stamp::Stamp;
 pub use values::Values;
 pub(crate) use window::{Upcoming, Window};
 
-pub use crate::render::preview;
 pub(crate) use parse::{parse_at, without_empty};
 
 /// The items of a JSON list; none if the value is anything else.

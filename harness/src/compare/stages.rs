@@ -1,7 +1,7 @@
 //! A trace, a stage at a time.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::{BufRead, Lines};
+use std::io::BufRead;
 use std::sync::Arc;
 
 use fleet_twin_engine::api::{Labels, kinds};
@@ -44,8 +44,7 @@ struct Rollout {
 
 pub(super) struct Stages<R> {
     name: String,
-    lines: Lines<R>,
-    reader: Reader,
+    reader: Reader<R>,
     fleet: Fleet,
     operations: BTreeMap<ClusterId, Operations>,
     dry_runs: BTreeSet<Name>,
@@ -63,14 +62,12 @@ pub(super) struct Stages<R> {
 
 impl<R: BufRead> Stages<R> {
     pub fn open(name: &str, trace: R) -> Result<Self, Problem> {
-        let (mut lines, mut reader) = (trace.lines(), Reader::new(name));
-        reader.line(lines.next().unwrap_or(Ok(String::new())))?;
+        let reader = Reader::open(name, trace)?;
         let (fleet, operations, dry_runs, is_rationed, rollouts, step, ended, has_moved, unknown) =
             Default::default();
         let (name, outcome) = (name.to_owned(), Settlement::Converged);
         Ok(Self {
             name,
-            lines,
             reader,
             fleet,
             operations,
@@ -91,8 +88,7 @@ impl<R: BufRead> Stages<R> {
     }
 
     pub fn next(&mut self) -> Result<Stage, Problem> {
-        while let Some(line) = self.lines.next() {
-            let Some(event) = self.reader.line(line)? else { continue };
+        while let Some(event) = self.reader.next_event()? {
             self.record(&event);
             if let Change::Settled { outcome } = event.change {
                 (self.outcome, self.has_moved) = (outcome, false);

@@ -82,8 +82,7 @@ pub(super) fn weave_into(copy: &mut Scenario, original: &Scenario, pieces: &[Pie
         Piece::Added(written) => {
             let action =
                 Keyed::<Action>::deserialize(written).expect("faults are written as valid steps").item;
-            let (manifests, clusters, source) = Default::default();
-            Step { action, origin: original.origin.key("steps"), manifests, clusters, source }
+            Step::new(action, original.origin.key("steps"))
         }
     };
     copy.steps = pieces.iter().map(step).collect();

@@ -3,7 +3,6 @@
 //! A seed decides the order and the latency of everything, and with faults also which are injected.
 //! Faults become ordinary steps, so a seed's run is always that of some scenario.
 
-pub(crate) mod cores;
 mod faults;
 mod openings;
 mod outcome;
@@ -23,7 +22,7 @@ use self::openings::Openings;
 use self::outcome::Signature;
 pub use self::report::{Exploration, Format};
 use crate::sim::Renders;
-use crate::{Run, Scenario, Verdict};
+use crate::{Run, Scenario, Verdict, cores};
 
 /// Which seeds to play, and how.
 #[derive(Debug, Clone, Copy)]

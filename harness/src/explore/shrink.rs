@@ -8,13 +8,13 @@ use std::path::Path;
 
 use fleet_twin_engine::{Name, Problem, Seed};
 
+use super::Player;
 use super::faults::Fault;
 use super::outcome::{CheckId, unmet};
 use super::report::{Exploration, Smallest};
 use super::variant::{Variant, removable};
-use super::{Player, cores};
 use crate::judge::Outcome;
-use crate::{Overrides, Run, Scenario, Verdict};
+use crate::{Overrides, Run, Scenario, Verdict, cores};
 
 /// Runs times clusters, for the whole search and for one smaller scenario.
 const EFFORT: usize = 100_000;

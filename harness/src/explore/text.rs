@@ -3,8 +3,8 @@
 use super::report::{Check, Exploration, Outcome, Smallest};
 use crate::Verdict;
 use crate::report::phrases::capped;
-use crate::report::text::lines;
-use crate::words::{count, some_of};
+
+use crate::words::{count, lines, shell_word, some_of};
 
 pub(super) fn render(found: &Exploration) -> String {
     let shard = if found.shard.of > 1 {
@@ -92,8 +92,9 @@ fn smallest(smallest: &Smallest) -> Vec<String> {
         count(smallest.cluster_count, "cluster"),
         smallest.seed.0
     );
-    let quoted = |file: &String| shlex::try_quote(file).map_or_else(|_| file.clone(), String::from);
-    let replay = smallest.file.iter().map(|file| format!("replay it with: fleet-twin run {}", quoted(file)));
+
+    let replay =
+        smallest.file.iter().map(|file| format!("replay it with: fleet-twin run {}", shell_word(file)));
     let faults = smallest.faults.iter().map(|fault| format!("fault: {fault}"));
     [size, format!("did not hold: {}", smallest.check)].into_iter().chain(faults).chain(replay).collect()
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use fleet_twin_engine::Name;
-use fleet_twin_engine::api::{ObjectKey, items};
+use fleet_twin_engine::api::{ObjectKey, PROMOTION_LABEL, items};
 use serde_json::Value;
 
 use super::{Filter, Settled, path, text};
@@ -130,8 +130,7 @@ impl Settled {
             _ => {
                 let labels = stored("ClusterProfile", "", profile).map(|it| &it.body()["metadata"]["labels"]);
                 key.kind == "ClusterPromotion"
-                    && labels
-                        .is_some_and(|labels| labels["config.projectsveltos.io/promotionname"] == *key.name)
+                    && labels.is_some_and(|labels| labels[PROMOTION_LABEL] == *key.name)
             }
         }
     }

@@ -10,7 +10,7 @@ mod tree;
 use fleet_twin_engine::Problem;
 use fleet_twin_engine::api::kinds;
 use fleet_twin_engine::event::{ClusterId, Settlement, UnknownScope};
-use fleet_twin_yaml::Origin;
+
 use serde_json::Value;
 
 pub use get::{Listing, Query};
@@ -81,16 +81,7 @@ impl Settled {
     }
 
     fn cluster(&self, name: &str) -> Result<&ClusterView, Problem> {
-        let found = self.fleet.named(&name.into(), &Origin::generated("")).map_err(|problem| {
-            let help = self
-                .fleet
-                .managed()
-                .next()
-                .is_none()
-                .then(|| "add a SveltosCluster to the input, or make one up with --labels".into());
-            Problem { file: None, line: None, help: help.or(problem.help), ..problem }
-        })?;
-        Ok(&self.fleet[found])
+        self.fleet.asked_for(name).map(|id| &self.fleet[id])
     }
 
     fn of_kind<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Value> {

@@ -7,9 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 use std::sync::Arc;
 
-use fleet_twin_engine::api::preview::{Preview, Rendering};
 use fleet_twin_engine::api::{ClusterType, Declared, Labels, Manifest, ObjectKey, items};
 use fleet_twin_engine::event::{ClusterId, ClusterRef};
+use fleet_twin_engine::preview::{Preview, Rendering};
 use fleet_twin_engine::{Name, Time};
 use serde_json::json;
 
@@ -17,7 +17,7 @@ use super::Input;
 use crate::backend::Backend;
 use crate::scenario::Shape;
 use crate::sim::Sim;
-use crate::why::spec::references;
+use crate::spec::references;
 
 /// The name of every stand-in that no `clusterRefs` entry names.
 pub(super) const STAND_IN: &str = "stand-in-cluster";

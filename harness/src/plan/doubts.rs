@@ -15,6 +15,7 @@ use super::holdups::holdups;
 use super::pattern::fits;
 use super::recorder::Motion;
 use super::trial::Trial;
+use crate::spec::is_template;
 use crate::view::{Blocker, ClusterView};
 use crate::words::some_of;
 
@@ -209,8 +210,7 @@ impl<'a> Scales<'a> {
                 .objects_of(&reference.kind)
                 .filter(|it| reference.may_mean(it.manifest.key()))
                 .peekable();
-            found.peek().is_none()
-                || found.any(|it| it.manifest.annotation("projectsveltos.io/template").is_some())
+            found.peek().is_none() || found.any(|it| is_template(&it.manifest))
         };
         let mut data = profile.references.iter().filter(|it| matches!(&*it.kind, "ConfigMap" | "Secret"));
         // New labels do not make Sveltos render policyRefs again.

@@ -13,6 +13,7 @@ use super::doubts::Scales;
 use super::facts::Profile;
 use super::findings::Stall;
 use super::pattern::fits;
+use crate::playback::Reason;
 use crate::view::{Blocker, ClusterView};
 use crate::words::some_of;
 
@@ -142,7 +143,7 @@ fn is_broken(blocker: &Blocker) -> bool {
 }
 
 fn is_conflict(message: &str) -> bool {
-    message.contains("cannot manage chart") || message.contains("A conflict was detected")
+    Reason::of(message) == Reason::Conflict
 }
 
 fn has_undeployed_objects(cluster: &ClusterView, profile: &Name) -> bool {

@@ -8,7 +8,7 @@ use super::facts::is_cluster;
 use super::findings::{Target, Verb};
 use super::report::{Cause, Change, Handover, Race, Variant};
 use crate::Verdict;
-use crate::words::{count, some_of};
+use crate::words::{count, shell_word, some_of};
 
 /// How many causes of one change are named.
 const MOST_CAUSES: usize = 3;
@@ -248,11 +248,8 @@ pub(super) fn conclusion(plan: &Plan) -> (String, Option<String>) {
         (_, 1) => "FAILED: 1 destructive action is not accepted".into(),
         (_, many) => format!("FAILED: {many} destructive actions are not accepted"),
     };
-    let names = refused.iter().map(|change| change.target.to_string().replacen(' ', "/", 1));
-    let quoted: Result<Vec<_>, _> = names.map(|name| shlex::try_quote(&name).map(String::from)).collect();
-    let flag = match quoted {
-        Ok(names) if names.len() <= MOST_NAMED => format!("--allow {}", names.join(",")),
-        _ => "--allow all".into(),
-    };
-    (words, (!refused.is_empty()).then_some(flag))
+    let names = refused.iter().map(|change| shell_word(&change.target.to_string().replacen(' ', "/", 1)));
+    let accepted =
+        if refused.len() <= MOST_NAMED { names.collect::<Vec<_>>().join(",") } else { "all".into() };
+    (words, (!refused.is_empty()).then(|| format!("--allow {accepted}")))
 }

@@ -8,6 +8,7 @@ use super::edit::How;
 use super::findings::{Pods, Target, Verb};
 use super::{markdown, text};
 use crate::Verdict;
+use crate::report::seconds;
 
 /// The ways to print a plan.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -193,10 +194,6 @@ pub(super) struct Downtime {
     pub agent: Span,
     #[serde(rename = "networkSeconds", serialize_with = "seconds")]
     pub network: Span,
-}
-
-fn seconds<S: Serializer>(span: &Span, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_f64(span.as_seconds())
 }
 
 fn target<S: Serializer>(target: &Target, serializer: S) -> Result<S::Ok, S::Error> {

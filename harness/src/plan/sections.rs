@@ -6,7 +6,7 @@ use super::Plan;
 use super::findings::Pods;
 use super::phrases::{caused_by, handover_line, race, reach};
 use super::report::{Group, Stall, Unknown};
-use crate::words::{count, some_of};
+use crate::words::{count, label_list, some_of};
 
 /// A statement, and lines that go below it.
 pub(super) struct Entry(pub String, pub Vec<String>);
@@ -97,16 +97,8 @@ pub(super) fn sections(plan: &Plan) -> Vec<(&'static str, Vec<Entry>)> {
     let unknowns =
         |bears| plan.unknown.iter().filter(|it| it.withholds_verdict == bears).map(unknown).collect();
     let made_up = plan.made_up_clusters.iter().map(|cluster| {
-        let labels: Vec<String> =
-            cluster.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
-        Entry(
-            format!(
-                "{}: {}",
-                cluster.name,
-                if labels.is_empty() { "no labels".into() } else { labels.join(",") }
-            ),
-            Vec::new(),
-        )
+        let labels = if cluster.labels.is_empty() { "no labels".into() } else { label_list(&cluster.labels) };
+        Entry(format!("{}: {labels}", cluster.name), Vec::new())
     });
     let sections: [(_, Vec<Entry>); 9] = [
         ("Stalls", plan.stalls.iter().map(|it| stall(it, plan)).collect()),

@@ -14,10 +14,9 @@ use super::facts::{is_cluster, is_for_sveltos};
 use super::findings::Findings;
 use super::tally::Tally;
 use super::{Plan, Policy, Proposal, trial};
-use crate::Scenario;
-use crate::explore::cores;
 use crate::load::{ExportedSummary, is_summary, makes_cluster};
 use crate::sim::Renders;
+use crate::{Scenario, cores};
 
 const SEEDS: u32 = 100;
 const FEWEST_SEEDS: u32 = 2;

@@ -4,7 +4,7 @@ use super::Plan;
 use super::phrases::{self, first};
 use super::report::Change;
 use super::sections::{Entry, sections};
-use crate::words::{printable, printable_block, some_of};
+use crate::words::{lines, printable_block, some_of};
 
 /// How much of each list is shown.
 #[derive(Clone, Copy)]
@@ -21,7 +21,7 @@ const NONE: Limits =
 
 pub(super) fn render(plan: &Plan, verbose: bool) -> String {
     let limits = if verbose { NONE } else { USUAL };
-    let mut out = lines(0, [format!("Plan: {}", plan.summary)].into_iter().chain(phrases::setting(plan)));
+    let mut out = lines("", [format!("Plan: {}", plan.summary)].into_iter().chain(phrases::setting(plan)));
     let (destructive, others) = plan.changes.split_at(plan.changes.partition_point(|it| it.destructive));
     for (heading, changes) in
         [("Destructive", destructive), ("Changes", others)].iter().filter(|it| !it.1.is_empty())
@@ -29,21 +29,21 @@ pub(super) fn render(plan: &Plan, verbose: bool) -> String {
         let (shown, more) = first(changes, limits.changes);
         out += &format!("\n{heading}\n");
         out.extend(shown.iter().map(|it| change(it, plan, verbose, limits)));
-        out += &lines(2, more.map(|more| format!("{more}; --verbose lists them")));
+        out += &lines("  ", more.map(|more| format!("{more}; --verbose lists them")));
     }
     for (heading, entries) in sections(plan) {
         let (shown, more) = first(&entries, limits.entries);
         out += &format!("\n{heading}\n");
         for Entry(statement, details) in shown {
             let (details, more) = first(details, limits.entries);
-            out += &(lines(2, [statement.clone()]) + &lines(4, details.iter().cloned().chain(more)));
+            out += &(lines("  ", [statement.clone()]) + &lines("    ", details.iter().cloned().chain(more)));
         }
-        out += &lines(2, more);
+        out += &lines("  ", more);
     }
     let (conclusion, flag) = phrases::conclusion(plan);
     out + "\n"
         + &lines(
-            0,
+            "",
             [conclusion + &flag.map(|flag| format!("; if intended, pass {flag}")).unwrap_or_default()],
         )
 }
@@ -55,23 +55,20 @@ fn change(change: &Change, plan: &Plan, verbose: bool, limits: Limits) -> String
         all if verbose => format!(": {}", all.join(", ")),
         all => format!(": {}", some_of(all)),
     };
-    let mut out = lines(2, [format!("{verb} {subject}{place}{clusters}")]);
-    out += &lines(4, phrases::remarks(change, plan).into_iter().chain(phrases::caused_by(&change.causes)));
+    let mut out = lines("  ", [format!("{verb} {subject}{place}{clusters}")]);
+    out +=
+        &lines("    ", phrases::remarks(change, plan).into_iter().chain(phrases::caused_by(&change.causes)));
     if !verbose && !phrases::has_telling_diff(change, plan) {
         return out;
     }
     let (variants, more) = first(&change.variants, limits.variants);
     for variant in variants {
-        out += &lines(4, (change.variants.len() > 1).then(|| phrases::variant_line(variant)));
+        out += &lines("    ", (change.variants.len() > 1).then(|| phrases::variant_line(variant)));
         let diff = printable_block(&variant.diff);
         let diff: Vec<&str> = diff.lines().collect();
         let (shown, more) = first(&diff, limits.diff_lines);
         out.extend(shown.iter().map(|line| format!("      {line}\n")));
-        out += &lines(6, more.map(|more| format!("{more} lines; --verbose shows them")));
+        out += &lines("      ", more.map(|more| format!("{more} lines; --verbose shows them")));
     }
-    out + &lines(4, more.map(|more| format!("{more} variants; --verbose shows them")))
-}
-
-fn lines(indent: usize, lines: impl IntoIterator<Item = String>) -> String {
-    lines.into_iter().map(|line| format!("{:indent$}{}\n", "", printable(&line))).collect()
+    out + &lines("    ", more.map(|more| format!("{more} variants; --verbose shows them")))
 }

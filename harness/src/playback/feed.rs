@@ -1,6 +1,6 @@
 //! Where a watched timeline comes from, and the simplest such source: a trace file.
 
-use std::io::{BufRead, Lines};
+use std::io::BufRead;
 use std::path::Path;
 
 use fleet_twin_engine::event::{ClusterId, Event};
@@ -136,17 +136,15 @@ impl Standing {
 
 /// A saved run.
 pub struct TraceFile<R> {
-    /// None once they are used up, or one is broken.
-    lines: Option<Lines<R>>,
-    reader: Reader,
+    reader: Reader<R>,
+    /// Whether its events are used up, or one is broken.
+    has_ended: bool,
 }
 
 impl<R: BufRead> TraceFile<R> {
     /// Reads the header of the trace called `name`.
     pub fn open(name: &str, trace: R) -> Result<Self, Problem> {
-        let (mut lines, mut reader) = (trace.lines(), Reader::new(name));
-        reader.line(lines.next().unwrap_or(Ok(String::new())))?;
-        Ok(Self { lines: Some(lines), reader })
+        Ok(Self { reader: Reader::open(name, trace)?, has_ended: false })
     }
 }
 
@@ -161,17 +159,17 @@ impl<R: BufRead> Feed for TraceFile<R> {
     }
 
     fn due(&mut self) -> Option<Time> {
-        self.lines.as_ref().map(|_| Time::ZERO)
+        (!self.has_ended).then_some(Time::ZERO)
     }
 
     fn pull(&mut self, events: &mut Vec<Event>) -> Result<(), Problem> {
-        const LINES_A_PULL: usize = 256;
-        let Some(mut lines) = self.lines.take() else { return Ok(()) };
-        for _ in 0..LINES_A_PULL {
-            let Some(line) = lines.next() else { return Ok(()) };
-            events.extend(self.reader.line(line)?);
+        const EVENTS_A_PULL: usize = 256;
+        let wanted = events.len() + EVENTS_A_PULL;
+        while !self.has_ended && events.len() < wanted {
+            let next = self.reader.next_event();
+            self.has_ended = !matches!(next, Ok(Some(_)));
+            events.extend(next?);
         }
-        self.lines = Some(lines);
         Ok(())
     }
 

@@ -24,7 +24,7 @@ pub use scene::{Progress, Scene};
 pub use session::Session;
 pub use subject::Subject;
 pub use telling::{is_bad_news, tell};
-pub use why::{Cause, Place};
+pub use why::{Cause, Place, Reason};
 
 pub use crate::scenario::INJECTED_STEP;
 pub use crate::view::{ClusterView, Fleet, SummaryView};

@@ -29,13 +29,10 @@ impl Scene {
     pub fn object(&self, id: ClusterId, subject: &Subject) -> Option<Value> {
         let cluster = self.fleet.cluster(id)?;
         match subject {
-            Subject::Cluster => {
-                let object = self.stored(["SveltosCluster", "Cluster"], &cluster.handle.name)?;
-                Some(object.to_json(false))
-            }
+            Subject::Cluster => Some(self.fleet.stored_cluster(cluster)?.to_json(false)),
             Subject::Summary(profile) => match cluster.summary(profile) {
                 Some(summary) => Some(self.summary_object(cluster, summary)),
-                None => Some(self.profile_object(profile)?.to_json(false)),
+                None => Some(self.fleet.stored_profile(profile)?.to_json(false)),
             },
             Subject::Release(key) => {
                 let release = cluster.releases.get(key)?;
@@ -58,24 +55,16 @@ impl Scene {
 
     /// The chart versions that a profile asks for, as its spec writes them.
     pub fn wanted_versions(&self, profile: &str) -> Vec<&str> {
-        let charts = self.profile_object(profile).map(|object| &object.manifest.body()["spec"]["helmCharts"]);
+        let charts =
+            self.fleet.stored_profile(profile).map(|object| &object.manifest.body()["spec"]["helmCharts"]);
         charts.into_iter().flat_map(items).filter_map(|chart| chart["chartVersion"].as_str()).collect()
-    }
-
-    pub(super) fn profile_object(&self, profile: &str) -> Option<&LiveObject> {
-        self.stored([if profile.contains('/') { "Profile" } else { "ClusterProfile" }], profile)
-    }
-
-    fn stored<const N: usize>(&self, kinds: [&str; N], path: &str) -> Option<&LiveObject> {
-        let management = self.fleet.cluster(ClusterId::MANAGEMENT)?;
-        let (namespace, name) = path.split_once('/').unwrap_or(("", path));
-        kinds.into_iter().find_map(|kind| management.find_object(kind, Some(namespace), name))
     }
 
     /// The timeline carries a summary's status, and of its spec only the profile's newest.
     fn summary_object(&self, cluster: &ClusterView, summary: &SummaryView) -> Value {
         let (namespace, name) = cluster.handle.name.split_once('/').unwrap_or_default();
-        let infix = if self.stored(["Cluster"], &cluster.handle.name).is_some() { "capi" } else { "sveltos" };
+        let is_capi = self.fleet.registration(cluster).is_some_and(|object| object.key().kind == "Cluster");
+        let infix = if is_capi { "capi" } else { "sveltos" };
         let profile = summary.profile.split_once('/').map(|(_, name)| format!("p--{name}"));
         let features = Feature::ALL.into_iter().filter_map(|feature| {
             let (status, message) = summary.status(feature)?;
@@ -85,7 +74,7 @@ impl Scene {
             }
             Some(entry)
         });
-        let current = self.profile_object(&summary.profile).filter(|_| !self.is_held(cluster, summary));
+        let current = self.fleet.stored_profile(&summary.profile).filter(|_| !self.is_held(cluster, summary));
         let fields = json!({
             "apiVersion": "config.projectsveltos.io/v1beta1",
             "kind": "ClusterSummary",

@@ -4,7 +4,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::{CheckReport, Report, phrases, text};
 use crate::judge::Verdict;
-use crate::words::printable;
+use crate::words::{lines, printable};
 
 pub(super) fn render(reports: &[Report]) -> String {
     let mut document = quick_junit::Report::new("fleet-twin");
@@ -39,6 +39,6 @@ fn case(check: &CheckReport) -> TestCase {
     let found =
         check.actual.first().map(|group| group.found.clone()).or(check.error.as_ref().map(phrases::problem));
     status.set_message(printable(&found.unwrap_or_default())).set_type(check.verdict.word().to_lowercase());
-    status.set_description(text::lines("", check.details()));
+    status.set_description(lines("", check.details()));
     TestCase::new(printable(&format!("{} (line {})", check.name, check.line)), status)
 }

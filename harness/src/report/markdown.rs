@@ -1,7 +1,7 @@
 //! Reports for a pull-request comment.
 
 use super::{Report, phrases, text};
-use crate::words::printable;
+use crate::words::{self, printable};
 
 pub(super) fn render(reports: &[Report]) -> String {
     let totals =
@@ -31,7 +31,7 @@ fn section(report: &Report) -> String {
             "\n**{}** {}\n\n{}",
             check.verdict.word(),
             escape(&check.name),
-            fenced("text", &text::lines("", check.details()))
+            fenced("text", &words::lines("", check.details()))
         );
     }
     out += &table(&["Helm operation", "Release", "Version", "On"], &report.helm_rows());

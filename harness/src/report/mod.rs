@@ -5,7 +5,7 @@ mod cut_short;
 mod junit;
 pub(crate) mod markdown;
 pub(crate) mod phrases;
-pub(crate) mod text;
+mod text;
 
 use fleet_twin_engine::event::{HelmAction, Settlement};
 use fleet_twin_engine::{Name, Problem, Seed, Span, SveltosVersion, Time};
@@ -162,7 +162,7 @@ struct UnknownRow {
     clusters: Vec<Name>,
 }
 
-fn seconds<S: Serializer>(span: &Span, serializer: S) -> Result<S::Ok, S::Error> {
+pub(crate) fn seconds<S: Serializer>(span: &Span, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_f64(span.as_seconds())
 }
 

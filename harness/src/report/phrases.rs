@@ -8,7 +8,7 @@ use fleet_twin_engine::{Name, Problem};
 use super::{CheckReport, Outage, Report, StepReport};
 use crate::account::{HelmOperation, Topic};
 use crate::judge::Verdict;
-use crate::words::{count, first_of, some_of};
+use crate::words::{count, first_of, label_list, some_of};
 
 const BLOCKED: &str = "blocked:";
 
@@ -87,10 +87,9 @@ pub(crate) fn event(change: &Change) -> Option<String> {
         Change::Spec { profile, .. } => format!("{profile}: summary gets a new spec"),
         Change::Leaving { profile } => format!("{profile}: summary marked for deletion"),
         Change::Cluster { labels, ready, paused } => {
-            let labels: Vec<String> = labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
             format!(
                 "labels {}{}{}",
-                labels.join(","),
+                label_list(labels),
                 if *ready { "" } else { ", not ready" },
                 if *paused { ", paused" } else { "" }
             )

@@ -2,7 +2,7 @@
 
 use super::{Report, phrases};
 use crate::judge::Verdict;
-use crate::words::{columns, printable};
+use crate::words::{columns, lines};
 
 pub(super) fn render(reports: &[Report], verbose: bool) -> String {
     if let [only] = reports {
@@ -56,8 +56,4 @@ fn checks(report: &Report) -> String {
             + &lines(&" ".repeat(width + 6), details)
     };
     report.checks.iter().map(of_check).collect()
-}
-
-pub(crate) fn lines(indent: &str, lines: impl IntoIterator<Item = String>) -> String {
-    lines.into_iter().map(|line| format!("{indent}{}\n", printable(&line))).collect()
 }

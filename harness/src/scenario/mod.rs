@@ -4,10 +4,12 @@ mod chart_model;
 mod checks;
 mod cloud_event;
 mod clusters;
+mod find;
 mod fleet;
 mod format;
 mod invariants;
 mod read;
+mod reader;
 mod rules;
 mod save;
 mod shapes;
@@ -27,12 +29,13 @@ pub(crate) use checks::{
     CelCheck, Check, LabelsCheck, NotificationCheck, ObjectCheck, PodsCheck, ReleaseCheck, SummaryCheck, path,
 };
 pub(crate) use clusters::Clusters;
+pub use find::find_scenarios;
+pub(crate) use find::is_scenario;
 pub use fleet::Shape;
 pub use format::{Cni, Distro};
 pub(crate) use format::{FleetEntry, SourceEntry, Timings};
 pub(crate) use invariants::{Invariant, MaxDegraded, MaxDowntime, MaxPodChurn};
-pub(crate) use read::is_scenario;
-pub use read::{INJECTED_STEP, find_scenarios};
+pub use read::INJECTED_STEP;
 pub(crate) use save::{Injection, Place};
 pub(crate) use shapes::Keyed;
 pub use steps::Fault;
@@ -135,7 +138,7 @@ impl Scenario {
 }
 
 impl Step {
-    fn new(action: Action, origin: Origin) -> Self {
+    pub fn new(action: Action, origin: Origin) -> Self {
         Self { action, origin, manifests: Vec::new(), clusters: Vec::new(), source: None }
     }
 

@@ -1,66 +1,23 @@
-//! Reading a scenario file, and the files that it names.
+//! Reading a scenario file.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fleet_twin_engine::api::{Manifest, SourceRef, validate};
 use fleet_twin_engine::{Problem, Settings, World};
 use fleet_twin_yaml::{Origin, Source};
 use serde::Deserialize;
 
 use super::format::File;
-use super::shapes::Short;
-use super::steps::Apply;
-use super::{Action, Keyed, Overrides, Scenario, SourceEntry, Step, rules};
-use crate::files::{Disk, Files, is_manifest_file};
-use crate::load::{
-    Destination, Loader, Omissions, is_summary, left_out, makes_cluster, no_objects, why_left_out,
-};
+use super::reader::Reader;
+use super::{Overrides, Scenario, Step, is_scenario, rules};
+use crate::files::{Disk, Files};
+use crate::load::{Destination, Loader, Omissions, makes_cluster, no_objects};
 
 /// The newest version of the format.
 const FORMAT_VERSION: u32 = 1;
 
 /// The file that a problem with an injected step is said to be in.
 pub const INJECTED_STEP: &str = "the injected step";
-
-/// The scenario files that `path` stands for: itself, or those in the folder and below it.
-pub fn find_scenarios(files: &dyn Files, path: &Path) -> Result<Vec<PathBuf>, Problem> {
-    fn walk(
-        files: &dyn Files,
-        entries: Vec<PathBuf>,
-        seen: &mut BTreeSet<PathBuf>,
-        found: &mut Vec<PathBuf>,
-    ) -> Result<(), Problem> {
-        for entry in entries {
-            match files.entries(&entry) {
-                Some(inner) if seen.insert(files.identity(&entry)) => walk(files, inner?, seen, found)?,
-                None if is_manifest_file(&entry) && is_scenario(files.source(&entry)?.text()) => {
-                    found.push(entry)
-                }
-                _ => {}
-            }
-        }
-        Ok(())
-    }
-    let Some(entries) = files.entries(path) else { return Ok(vec![path.to_owned()]) };
-    let mut found = Vec::new();
-    walk(files, entries?, &mut BTreeSet::from([files.identity(path)]), &mut found)?;
-    if found.is_empty() {
-        let problem = Problem::in_file(&path.to_string_lossy(), "this folder holds no scenario");
-        return Err(problem.help("a scenario has `steps`; `fleet-twin init` writes one"));
-    }
-    Ok(found)
-}
-
-/// Goes by the top-level keys, and by the text when it is broken, so that no slip hides a scenario.
-pub(crate) fn is_scenario(text: &str) -> bool {
-    const KEYS: [&str; 3] = ["steps", "fleet", "invariants"];
-    match fleet_twin_yaml::parse(text) {
-        Ok(value) => value["apiVersion"].is_null() && KEYS.iter().any(|key| value[key].is_array()),
-        Err(_) => text.lines().any(|line| line.split_once(':').is_some_and(|(key, _)| KEYS.contains(&key))),
-    }
-}
 
 impl Scenario {
     /// Reads the scenario at `path`.
@@ -141,13 +98,7 @@ impl Scenario {
         let (mut file, origin) = parse(source)?;
         rules::check(&mut file, &origin)?;
         let settings = settings(&file, source, overrides);
-        let mut reader = Reader {
-            files: &*files,
-            folder: path.parent().unwrap_or(Path::new("")),
-            settings,
-            warnings: Vec::new(),
-            omissions: Omissions::default(),
-        };
+        let mut reader = Reader::new(&*files, path, settings);
         let mut fleet = Vec::new();
         for (index, entry) in file.fleet.iter().enumerate() {
             fleet.extend(reader.clusters(entry, &origin.key("fleet").index(index))?);
@@ -253,126 +204,4 @@ fn explain(source: &Source, error: &serde_yaml::Error) -> Problem {
     let line = error.location().map_or(1, |location| location.line() as u32);
     let problem = Problem { line: Some(line), ..Problem::in_file(source.name(), cause) };
     problem.help("docs/scenarios.md and `fleet-twin schema` give the format").reworded()
-}
-
-struct Reader<'a> {
-    files: &'a dyn Files,
-    folder: &'a Path,
-    settings: Settings,
-    warnings: Vec<Problem>,
-    omissions: Omissions,
-}
-
-impl Reader<'_> {
-    fn step(&mut self, step: Keyed<Action>, origin: Origin) -> Result<Step, Problem> {
-        let mut step = Step::new(step.item, origin);
-        match &step.action {
-            Action::Register(entry) => step.clusters = self.clusters(entry, &step.origin.key("register"))?,
-            Action::Source(entry) => step.source = Some(self.source(entry, &step.origin.key("source"))?),
-            Action::Apply(apply) => {
-                let destination = if step.action.inside().is_some() {
-                    Destination::Managed
-                } else {
-                    Destination::Management
-                };
-                step.manifests = self.applied(apply, destination, &step.origin.key("apply"))?;
-            }
-            _ => {}
-        }
-        Ok(step)
-    }
-
-    fn applied(
-        &mut self,
-        apply: &Short<Apply>,
-        destination: Destination,
-        origin: &Origin,
-    ) -> Result<Vec<Arc<Manifest>>, Problem> {
-        let mut manifests = match apply {
-            Short::List(paths) => self.manifests(paths, destination, |index| origin.index(index))?,
-            Short::Text(path) | Short::Full(Apply { file: Some(path), manifest: None, .. }) => {
-                self.manifests(std::slice::from_ref(path), destination, |_| origin.clone())?
-            }
-            Short::Full(Apply { file: None, manifest: Some(text), .. }) => {
-                let mut loader = Loader::new(
-                    self.files,
-                    self.settings,
-                    destination,
-                    &mut self.warnings,
-                    &mut self.omissions,
-                );
-                loader.text(&Source::inside(origin.key("manifest"), text))?;
-                loader.finish()?
-            }
-            Short::Full(_) => {
-                return Err(
-                    Problem::at(origin, "apply needs exactly one of `file` and `manifest`").help("give one")
-                );
-            }
-        };
-        for summary in manifests.extract_if(.., |manifest| is_summary(manifest.key())) {
-            let problem = Problem::at(summary.origin(), "a step cannot apply a ClusterSummary");
-            self.warnings.push(left_out(problem.help("list the export under `manifests`")));
-        }
-        if manifests.is_empty() {
-            let skipped = self.warnings.last().and_then(why_left_out);
-            return Err(skipped.unwrap_or_else(|| {
-                Problem::at(origin, "there is no object to apply").help("check the path or the text")
-            }));
-        }
-        Ok(manifests)
-    }
-
-    fn manifests(
-        &mut self,
-        paths: &[impl std::ops::Deref<Target = str>],
-        destination: Destination,
-        origin: impl Fn(usize) -> Origin,
-    ) -> Result<Vec<Arc<Manifest>>, Problem> {
-        let mut loader =
-            Loader::new(self.files, self.settings, destination, &mut self.warnings, &mut self.omissions);
-        for (index, path) in paths.iter().enumerate() {
-            let path = if &**path == "-" { PathBuf::from("-") } else { self.folder.join(&**path) };
-            loader.path(&path).map_err(|problem| match problem {
-                Problem { file: Some(file), line: None, cause, help } => {
-                    Problem { help, ..Problem::at(&origin(index), format!("{file} {cause}")) }
-                }
-                placed => placed,
-            })?;
-        }
-        loader.finish()
-    }
-
-    fn clusters(
-        &mut self,
-        entry: &super::FleetEntry,
-        origin: &Origin,
-    ) -> Result<Vec<(Arc<Manifest>, super::Shape)>, Problem> {
-        let clusters = entry.clusters(origin)?;
-        // The last has the longest name, and they differ in nothing else.
-        clusters.last().map(|(last, _)| validate(last, self.settings.version)).transpose()?;
-        Ok(clusters)
-    }
-
-    fn source(&self, entry: &SourceEntry, origin: &Origin) -> Result<(SourceRef, PathBuf), Problem> {
-        let source = match entry {
-            SourceEntry { url: Some(url), kind: None, name: None, .. } => Some(SourceRef::Url(url.clone())),
-            SourceEntry { url: None, kind: Some(kind), name: Some(name), namespace, .. } => {
-                SourceRef::flux(kind, namespace.as_deref().unwrap_or_default(), name)
-            }
-            _ => None,
-        };
-        let source = source.ok_or_else(|| {
-            Problem::at(origin, "a source needs a `url`, or a `kind` and a `name`")
-                .help("the kinds are GitRepository, OCIRepository and Bucket")
-        })?;
-        let path = self.folder.join(&entry.path);
-        if self.files.list(&path).is_none() {
-            self.files.source(&path).map_err(|problem| Problem {
-                help: problem.help.clone(),
-                ..Problem::at(&origin.key("path"), format!("{} {}", path.display(), problem.cause))
-            })?;
-        }
-        Ok((source, path))
-    }
 }

@@ -8,11 +8,10 @@ use fleet_twin_engine::api::{Labels, ReleaseKey};
 use fleet_twin_engine::event::{ClusterId, ReleaseStatus, Settlement, Unknown, UnknownScope};
 use serde::Serialize;
 
-use super::Reason;
 use crate::Verdict;
-use crate::playback::{Cause, Place, Scene, Subject};
+use crate::playback::{Cause, Place, Reason, Scene, Subject};
+use crate::spec::{Matching, Miss, chart_entry};
 use crate::view::{Blocker, ClusterView};
-use crate::why::spec::{Matching, Miss, chart_entry};
 
 /// Why one cluster is in its state.
 #[derive(Serialize)]

@@ -10,9 +10,8 @@ use fleet_twin_engine::event::{Change, ClusterRef, Event};
 use fleet_twin_engine::{Name, SveltosVersion};
 use serde_json::Value;
 
-use super::Reason;
 use crate::load::ExportedSummary;
-use crate::playback::Scene;
+use crate::playback::{Reason, Scene};
 use crate::view::{ClusterView, SummaryView};
 
 /// Gives the summaries and the rollouts of `scene` the statuses that the export records.

@@ -4,18 +4,15 @@
 
 mod answer;
 mod export;
-mod reason;
-pub(crate) mod spec;
 mod text;
 
 use std::collections::BTreeSet;
 
 use fleet_twin_engine::event::{ClusterId, Settlement};
 use fleet_twin_engine::{Name, Problem, World};
-use fleet_twin_yaml::Origin;
 
 pub use self::answer::Answer;
-pub use self::reason::Reason;
+
 use crate::load::ExportedSummary;
 use crate::playback::{Scene, Subject};
 use crate::view::{ClusterView, Fleet};
@@ -57,7 +54,10 @@ pub fn why(mut scenario: Scenario, question: &Question) -> Result<Answer, Proble
         }
     }
     run.stopped_by()?;
-    let id = find_cluster(&scene.fleet, &question.cluster)?;
+    let id = scene.fleet.asked_for(&question.cluster)?;
+    if id == ClusterId::MANAGEMENT {
+        return Err(Problem::new("management is not a managed cluster").help("name one that is"));
+    }
     let shown = exported.as_ref().filter(|exported| exported.fleet.cluster(id).is_some());
     let subject = subject(&shown.unwrap_or(&scene).fleet, id, question)?;
     let ends_settled = run.timeline.account.steps.last().and_then(|step| step.settled.as_ref());
@@ -66,21 +66,6 @@ pub fn why(mut scenario: Scenario, question: &Question) -> Result<Answer, Proble
     Ok(match shown {
         Some(exported) => Answer::new(exported, id, &subject, None).exported(simulated),
         None => simulated,
-    })
-}
-
-fn find_cluster(fleet: &Fleet, name: &str) -> Result<ClusterId, Problem> {
-    let found = fleet.named(&name.into(), &Origin::generated(""));
-    let problem = match found {
-        Ok(ClusterId::MANAGEMENT) => {
-            Problem::new("management is not a managed cluster").help("name one that is")
-        }
-        Ok(id) => return Ok(id),
-        Err(problem) => Problem { file: None, line: None, ..problem },
-    };
-    Err(match fleet.managed().next() {
-        None => problem.help("add a SveltosCluster to the input, or make one up with --labels"),
-        Some(_) => problem,
     })
 }
 

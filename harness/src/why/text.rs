@@ -2,7 +2,7 @@
 
 use super::answer::{Answer, CauseRow, Claimant, Forecast, ProfileRow, ReleaseRow, State};
 use crate::playback::Place;
-use crate::words::{columns, count, printable};
+use crate::words::{columns, count, label_list, lines};
 
 /// The most profiles that are told of though they have nothing to do with the cluster.
 const MOST_STRANGERS: usize = 10;
@@ -10,7 +10,7 @@ const MOST_STRANGERS: usize = 10;
 impl Answer {
     /// The whole answer, in sections.
     pub fn text(&self) -> String {
-        let labels: Vec<String> = self.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        let labels = label_list(&self.labels);
         let head = [
             format!(
                 "{} {}{}{}",
@@ -19,7 +19,7 @@ impl Answer {
                 if self.exported { ", as exported" } else { "" },
                 at(self.place.as_ref())
             ),
-            format!("Labels: {}", if labels.is_empty() { "none".into() } else { labels.join(",") }),
+            format!("Labels: {}", if labels.is_empty() { "none".into() } else { labels }),
         ];
         let shared = self.shared.iter().map(|it| {
             format!("{} on {}: {}", it.profile, count(it.clusters.len() - 1, "other cluster"), it.reason)
@@ -78,10 +78,6 @@ impl State {
             Self::Unknown => "is in an unknown state",
         }
     }
-}
-
-fn lines(indent: &str, lines: impl IntoIterator<Item = String>) -> String {
-    lines.into_iter().map(|line| format!("{indent}{}\n", printable(&line))).collect()
 }
 
 fn at(place: Option<&Place>) -> String {

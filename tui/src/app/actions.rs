@@ -1,8 +1,9 @@
 //! What each key and each command does.
 
 use fleet_twin_engine::{Problem, Span, Time};
-use fleet_twin_harness::Verdict;
+
 use fleet_twin_harness::playback::{Failure, Subject};
+use fleet_twin_harness::{Verdict, shell_word};
 
 use super::App;
 use crate::command::{self, Command};
@@ -85,7 +86,7 @@ impl App<'_> {
                     return Err(Problem::new(format!("{name} exists")).help("`:save!` overwrites it"));
                 }
                 steering.save(&path)?;
-                self.tell(format!("Saved. Play it with: fleet-twin run {name}"));
+                self.tell(format!("Saved. Play it with: fleet-twin run {}", shell_word(&name.to_string())));
             }
             Command::Goto(time) => self.player.errand = Some(Errand::To(time)),
             Command::Speed(speed) => self.player.speed = speed,

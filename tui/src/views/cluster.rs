@@ -3,6 +3,7 @@
 use fleet_twin_engine::event::{ClusterId, ReleaseStatus};
 use fleet_twin_engine::pod::Network;
 use fleet_twin_engine::{Span as Duration, Time};
+use fleet_twin_harness::label_list;
 use fleet_twin_harness::playback::{ClusterView, Scene, Stage, Subject};
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
@@ -40,10 +41,6 @@ struct Item {
     subject: Subject,
     cells: Vec<Span<'static>>,
     is_failing: bool,
-}
-
-pub(super) fn labels(cluster: &ClusterView) -> String {
-    cluster.labels.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(",")
 }
 
 impl ClusterScreen {
@@ -112,7 +109,10 @@ impl ClusterScreen {
         let (glyph, word, style) = look::health(scene.health(cluster.handle.id));
         let states: Vec<String> =
             [format!("{glyph} {word}")].into_iter().chain(scene.conditions(cluster)).collect();
-        frame.render_widget(span(states.join(", ") + "  ", style) + span(labels(cluster), FAINT), head);
+        frame.render_widget(
+            span(states.join(", ") + "  ", style) + span(label_list(&cluster.labels), FAINT),
+            head,
+        );
         self.draw_sections(frame, body, gap);
         let id = cluster.handle.id;
         self.watch.refresh(player, Scope::Pods(id));

@@ -1,6 +1,7 @@
 //! One cell for each cluster, showing the worst that is true of it. Cells are as large as there is room for.
 
 use fleet_twin_engine::event::ClusterId;
+use fleet_twin_harness::label_list;
 use fleet_twin_harness::playback::{Health, Scene};
 use ratatui::Frame;
 use ratatui::layout::Rect;
@@ -145,7 +146,7 @@ impl HeatMap {
         Line::from(vec![
             span(format!("› {} ", cluster.handle.name), STRONG),
             span(format!("{}  ", states.join(", ")), style),
-            span(super::cluster::labels(cluster), FAINT),
+            span(label_list(&cluster.labels), FAINT),
         ])
     }
 }

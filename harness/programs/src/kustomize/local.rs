@@ -1,4 +1,7 @@
 //! A kustomization among the user's own files, which may refer to folders beside and above its own.
+//!
+//! Its files are gathered generously, since one that is missed would fail a sound build. What kustomize
+//! really loads of them is then held to the exact rules of `references`.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use crate::lint::Rule;
 use crate::lint::findings::Findings;
-use crate::why::spec::data;
+use crate::spec::data;
 
 /// How the name of everything begins that only an event can name.
 pub(in crate::lint) const AWAITED: &str = "named-by-an-event";

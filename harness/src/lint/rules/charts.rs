@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use fleet_twin_engine::Problem;
-use fleet_twin_engine::api::preview::{PreviewRelease, Rendering};
 use fleet_twin_engine::api::{Feature, items, parse_chart_version};
+use fleet_twin_engine::preview::{PreviewRelease, Rendering};
 use fleet_twin_yaml::Origin;
 
 use super::objects::repeated_keys;

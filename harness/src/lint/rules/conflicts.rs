@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fleet_twin_engine::Problem;
-use fleet_twin_engine::api::preview::{PreviewObject, Rendering};
 use fleet_twin_engine::api::{Declared, ObjectKey, ReleaseKey};
+use fleet_twin_engine::preview::{PreviewObject, Rendering};
 use fleet_twin_yaml::Origin;
 
 use crate::lint::findings::Findings;

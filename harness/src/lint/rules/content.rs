@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 
 use fleet_twin_engine::Problem;
-use fleet_twin_engine::api::preview::{PreviewObject, Rendering};
 use fleet_twin_engine::api::{Feature, Manifest, kinds, validate};
+use fleet_twin_engine::preview::{PreviewObject, Rendering};
 
 use super::charts::short_name;
 use super::objects::repeated_keys;
 use crate::lint::findings::Findings;
 use crate::lint::repository::Profile;
 use crate::lint::{Repository, Rule};
-use crate::why::spec::{data, is_template};
+use crate::spec::{data, is_template};
 
 const SECRET_TYPE: &str = "addons.projectsveltos.io/cluster-profile";
 /// What only a template for Sveltos holds. Other tools' templates are deployed as they are, on purpose.

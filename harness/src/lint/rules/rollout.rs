@@ -8,7 +8,7 @@ use super::checks::runs;
 use crate::lint::findings::Findings;
 use crate::lint::repository::Profile;
 use crate::lint::{Repository, Rule};
-use crate::why::spec::{Reference, data, is_template, reads_labels, references};
+use crate::spec::{Reference, data, is_template, reads_labels, references};
 use crate::words::some_of;
 
 /// How the names of labels end that say where a cluster is, rather than what it runs.

@@ -1,13 +1,13 @@
 //! What cannot be rendered: whose fault that is, and where it stands.
 
 use fleet_twin_engine::Problem;
-use fleet_twin_engine::api::preview::{Flaw, FlawKind};
+use fleet_twin_engine::preview::{Flaw, FlawKind};
 
 use crate::lint::findings::Findings;
 use crate::lint::generated::AWAITED;
 use crate::lint::repository::{Cluster, Profile, STAND_IN};
 use crate::lint::{Repository, Rule};
-use crate::why::spec::locate;
+use crate::spec::locate;
 
 /// Fields that controllers fill in, and that a cluster's manifest in Git therefore lacks.
 const FILLED_IN: [&str; 6] =

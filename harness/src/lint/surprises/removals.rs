@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use fleet_twin_engine::Name;
-use fleet_twin_engine::api::preview::Preview;
 use fleet_twin_engine::api::{Feature, LiveObject, ObjectKey, ReleaseKey, Values};
 use fleet_twin_engine::event::{Change, ClusterId, Event, FeatureStatus, HelmAction};
 use fleet_twin_engine::job::JobError;
+use fleet_twin_engine::preview::Preview;
 
 use super::{Habit, Notes};
 use crate::view::{ClusterView, Fleet};

@@ -8,8 +8,8 @@ use fleet_twin_engine::event::{Change, ClusterId, Event, FeatureStatus, Settleme
 
 use super::{Habit, Notes};
 use crate::playback::Stage;
+use crate::spec::references;
 use crate::view::{ClusterView, Fleet};
-use crate::why::spec::references;
 
 #[derive(Default)]
 pub(super) struct Rollouts {

@@ -2,6 +2,7 @@
 
 mod place;
 mod profiles;
+mod reason;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -12,10 +13,11 @@ use fleet_twin_engine::event::{ClusterId, FaultKind, UnknownScope};
 use fleet_twin_engine::pod::{Network, PodName, WorkloadName};
 
 pub use self::place::Place;
+pub use self::reason::Reason;
 use super::{Progress, Scene, Stage, Subject};
 use crate::view::{ClusterView, SummaryView};
-use crate::why::Reason;
-use crate::why::spec::Matching;
+
+use crate::spec::Matching;
 use crate::words::count;
 
 /// One link of a chain. It explains the nearest link before it that is less deep.

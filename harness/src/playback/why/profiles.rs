@@ -4,11 +4,11 @@ use fleet_twin_engine::Name;
 use fleet_twin_engine::api::Declared;
 use fleet_twin_engine::event::ClusterId;
 
-use super::{Chain, Place, mentions};
+use super::{Chain, Place, Reason, mentions};
 use crate::playback::{Health, Stage};
 use crate::view::{ClusterView, SummaryView};
-use crate::why::Reason;
-use crate::why::spec::{blame, chart_entry, locate};
+
+use crate::spec::{blame, chart_entry, locate};
 use crate::words::count;
 
 /// How many slot holders a chain follows.

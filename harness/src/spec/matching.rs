@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use fleet_twin_engine::api::{Declared, Manifest, ObjectKey, Selector};
+use fleet_twin_engine::api::{Declared, LiveObject, Manifest, ObjectKey, Selector};
 use fleet_twin_engine::event::ClusterId;
-use fleet_twin_engine::{Name, SveltosVersion};
+use fleet_twin_engine::{Name, Problem, SveltosVersion};
+use fleet_twin_yaml::Origin;
 
 use crate::view::{ClusterView, Fleet};
 
@@ -39,21 +40,39 @@ pub(crate) enum Miss {
 impl Fleet {
     /// The profile that the timeline calls `name`, as it is stored now.
     pub(crate) fn declared(&self, name: &str) -> Option<Declared> {
-        let kind = if name.contains('/') { "Profile" } else { "ClusterProfile" };
-        Declared::of(self.stored(kind, name)?, SveltosVersion::NEWEST)
+        Declared::of(&self.stored_profile(name)?.manifest, SveltosVersion::NEWEST)
+    }
+
+    pub(crate) fn stored_profile(&self, name: &str) -> Option<&LiveObject> {
+        self.stored(if name.contains('/') { "Profile" } else { "ClusterProfile" }, name)
     }
 
     /// The SveltosCluster or the Cluster.
     pub(crate) fn registration(&self, cluster: &ClusterView) -> Option<&Arc<Manifest>> {
+        self.stored_cluster(cluster).map(|object| &object.manifest)
+    }
+
+    pub(crate) fn stored_cluster(&self, cluster: &ClusterView) -> Option<&LiveObject> {
         let name = &cluster.handle.name;
         let find =
             |kind, suffix| self.stored(kind, name).or_else(|| self.stored(kind, name.strip_suffix(suffix)?));
         find("SveltosCluster", ".sveltos").or_else(|| find("Cluster", ".capi"))
     }
 
-    fn stored(&self, kind: &str, path: &str) -> Option<&Arc<Manifest>> {
+    fn stored(&self, kind: &str, path: &str) -> Option<&LiveObject> {
         let (namespace, name) = path.split_once('/').unwrap_or(("", path));
-        Some(&self.cluster(ClusterId::MANAGEMENT)?.find_object(kind, Some(namespace), name)?.manifest)
+        self.cluster(ClusterId::MANAGEMENT)?.find_object(kind, Some(namespace), name)
+    }
+
+    /// The cluster that a command line names.
+    pub(crate) fn asked_for(&self, name: &str) -> Result<ClusterId, Problem> {
+        self.named(&name.into(), &Origin::generated("")).map_err(|problem| {
+            let problem = Problem { file: None, line: None, ..problem };
+            match self.managed().next() {
+                None => problem.help("add a SveltosCluster to the input, or make one up with --labels"),
+                Some(_) => problem,
+            }
+        })
     }
 
     /// Every profile that there is, and how it stands to the cluster.

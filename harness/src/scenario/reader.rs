@@ -1,0 +1,142 @@
+//! Reading what a scenario names: its manifests, its sources and its clusters.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use fleet_twin_engine::api::{Manifest, SourceRef, validate};
+use fleet_twin_engine::{Problem, Settings};
+use fleet_twin_yaml::{Origin, Source};
+
+use super::shapes::Short;
+use super::steps::Apply;
+use super::{Action, Keyed, SourceEntry, Step};
+use crate::files::Files;
+use crate::load::{Destination, Loader, Omissions, is_summary, left_out, why_left_out};
+
+pub(super) struct Reader<'a> {
+    files: &'a dyn Files,
+    pub folder: &'a Path,
+    settings: Settings,
+    pub warnings: Vec<Problem>,
+    pub omissions: Omissions,
+}
+
+impl<'a> Reader<'a> {
+    /// For the scenario at `path`.
+    pub fn new(files: &'a dyn Files, path: &'a Path, settings: Settings) -> Self {
+        let folder = path.parent().unwrap_or(Path::new(""));
+        Self { files, folder, settings, warnings: Vec::new(), omissions: Omissions::default() }
+    }
+
+    pub fn step(&mut self, step: Keyed<Action>, origin: Origin) -> Result<Step, Problem> {
+        let mut step = Step::new(step.item, origin);
+        match &step.action {
+            Action::Register(entry) => step.clusters = self.clusters(entry, &step.origin.key("register"))?,
+            Action::Source(entry) => step.source = Some(self.source(entry, &step.origin.key("source"))?),
+            Action::Apply(apply) => {
+                let destination = if step.action.inside().is_some() {
+                    Destination::Managed
+                } else {
+                    Destination::Management
+                };
+                step.manifests = self.applied(apply, destination, &step.origin.key("apply"))?;
+            }
+            _ => {}
+        }
+        Ok(step)
+    }
+
+    fn applied(
+        &mut self,
+        apply: &Short<Apply>,
+        destination: Destination,
+        origin: &Origin,
+    ) -> Result<Vec<Arc<Manifest>>, Problem> {
+        let mut manifests = match apply {
+            Short::List(paths) => self.manifests(paths, destination, |index| origin.index(index))?,
+            Short::Text(path) | Short::Full(Apply { file: Some(path), manifest: None, .. }) => {
+                self.manifests(std::slice::from_ref(path), destination, |_| origin.clone())?
+            }
+            Short::Full(Apply { file: None, manifest: Some(text), .. }) => {
+                let mut loader = Loader::new(
+                    self.files,
+                    self.settings,
+                    destination,
+                    &mut self.warnings,
+                    &mut self.omissions,
+                );
+                loader.text(&Source::inside(origin.key("manifest"), text))?;
+                loader.finish()?
+            }
+            Short::Full(_) => {
+                return Err(
+                    Problem::at(origin, "apply needs exactly one of `file` and `manifest`").help("give one")
+                );
+            }
+        };
+        for summary in manifests.extract_if(.., |manifest| is_summary(manifest.key())) {
+            let problem = Problem::at(summary.origin(), "a step cannot apply a ClusterSummary");
+            self.warnings.push(left_out(problem.help("list the export under `manifests`")));
+        }
+        if manifests.is_empty() {
+            let skipped = self.warnings.last().and_then(why_left_out);
+            return Err(skipped.unwrap_or_else(|| {
+                Problem::at(origin, "there is no object to apply").help("check the path or the text")
+            }));
+        }
+        Ok(manifests)
+    }
+
+    pub fn manifests(
+        &mut self,
+        paths: &[impl std::ops::Deref<Target = str>],
+        destination: Destination,
+        origin: impl Fn(usize) -> Origin,
+    ) -> Result<Vec<Arc<Manifest>>, Problem> {
+        let mut loader =
+            Loader::new(self.files, self.settings, destination, &mut self.warnings, &mut self.omissions);
+        for (index, path) in paths.iter().enumerate() {
+            let path = if &**path == "-" { PathBuf::from("-") } else { self.folder.join(&**path) };
+            loader.path(&path).map_err(|problem| match problem {
+                Problem { file: Some(file), line: None, cause, help } => {
+                    Problem { help, ..Problem::at(&origin(index), format!("{file} {cause}")) }
+                }
+                placed => placed,
+            })?;
+        }
+        loader.finish()
+    }
+
+    pub fn clusters(
+        &mut self,
+        entry: &super::FleetEntry,
+        origin: &Origin,
+    ) -> Result<Vec<(Arc<Manifest>, super::Shape)>, Problem> {
+        let clusters = entry.clusters(origin)?;
+        // The last has the longest name, and they differ in nothing else.
+        clusters.last().map(|(last, _)| validate(last, self.settings.version)).transpose()?;
+        Ok(clusters)
+    }
+
+    pub fn source(&self, entry: &SourceEntry, origin: &Origin) -> Result<(SourceRef, PathBuf), Problem> {
+        let source = match entry {
+            SourceEntry { url: Some(url), kind: None, name: None, .. } => Some(SourceRef::Url(url.clone())),
+            SourceEntry { url: None, kind: Some(kind), name: Some(name), namespace, .. } => {
+                SourceRef::flux(kind, namespace.as_deref().unwrap_or_default(), name)
+            }
+            _ => None,
+        };
+        let source = source.ok_or_else(|| {
+            Problem::at(origin, "a source needs a `url`, or a `kind` and a `name`")
+                .help("the kinds are GitRepository, OCIRepository and Bucket")
+        })?;
+        let path = self.folder.join(&entry.path);
+        if self.files.list(&path).is_none() {
+            self.files.source(&path).map_err(|problem| Problem {
+                help: problem.help.clone(),
+                ..Problem::at(&origin.key("path"), format!("{} {}", path.display(), problem.cause))
+            })?;
+        }
+        Ok((source, path))
+    }
+}
