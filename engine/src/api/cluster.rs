@@ -19,6 +19,11 @@ pub enum ClusterType {
 }
 
 impl ClusterType {
+    /// The fields of a template's root that stand for objects which a Cluster API Cluster refers to, each with the
+    /// field of its spec.
+    pub const CAPI_OBJECTS: [(&str, &str); 2] =
+        [("InfrastructureProvider", "infrastructureRef"), ("KubeadmControlPlane", "controlPlaneRef")];
+
     /// The type of the cluster that `key` names, if it names one.
     pub fn of(key: &ObjectKey) -> Option<Self> {
         match (&*key.group, &*key.kind) {

@@ -9,16 +9,12 @@ use serde_json::Value;
 
 use super::RenderCache;
 use super::resources::Resources;
-use crate::api::{Hidden, LiveObject, Manifest, ObjectKey};
+use crate::api::{ClusterType, Hidden, LiveObject, Manifest, ObjectKey};
 use crate::event::ClusterId;
 use crate::failure::Failure;
 use crate::job::SourceText;
 use crate::state::{State, SummaryId};
 use crate::{Digest, Name, Purpose, Time, World};
-
-/// The fields of a template's root that stand for objects which a CAPI cluster refers to.
-const CAPI_OBJECTS: [(&str, &str); 2] =
-    [("InfrastructureProvider", "infrastructureRef"), ("KubeadmControlPlane", "controlPlaneRef")];
 
 pub(crate) struct Scope<'a> {
     pub(super) cache: &'a BTreeMap<Arc<ObjectKey>, LiveObject>,
@@ -188,7 +184,7 @@ impl<'a> Scope<'a> {
         }
         let resources = self.resources.clone();
         let mut data = vec![("Cluster", self.cluster_object), ("MgmtResources", &resources.json)];
-        for (field, reference) in CAPI_OBJECTS {
+        for (field, reference) in ClusterType::CAPI_OBJECTS {
             let object = if template.as_str().contains(field) { self.capi_object(reference)? } else { None };
             data.push((field, object.map_or(&Value::Null, |object| object.body())));
         }
