@@ -136,6 +136,8 @@ impl Catalog {
             repository_name,
             chart: name,
             version,
+            plain_http: request.registry.plain_http,
+            insecure: request.registry.insecure_skip_tls_verify,
         }));
         let workloads = own_workloads.or(built_in(short_name(name)));
         match chart {

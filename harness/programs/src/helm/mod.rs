@@ -42,6 +42,10 @@ pub enum Chart<'a> {
         chart: &'a str,
         /// A version or a range.
         version: &'a str,
+        /// Whether a registry is reached without TLS.
+        plain_http: bool,
+        /// Whether any certificate will do.
+        insecure: bool,
     },
 }
 
@@ -99,8 +103,9 @@ impl Helm {
         let helm_version = self.version.get_or_init(installed_version).clone()?;
         let package = match chart {
             Chart::Path(path) => Package::open(path)?,
-            Chart::Repository { url, repository_name, chart, version } => {
-                Package::unpack(&self.pull(&Coordinates::new(url, repository_name, chart, version)?)?)?
+            Chart::Repository { url, repository_name, chart, version, plain_http, insecure } => {
+                let chart = Coordinates::new(url, repository_name, chart, version)?;
+                Package::unpack(&self.pull(&chart.reached(plain_http, insecure))?)?
             }
         };
         let inputs = Digest::of_json(json!([

@@ -18,6 +18,7 @@ pub(super) struct Coordinates<'a> {
     repository: Option<&'a str>,
     name: String,
     version: &'a str,
+    flags: Vec<&'static str>,
 }
 
 impl<'a> Coordinates<'a> {
@@ -28,16 +29,28 @@ impl<'a> Coordinates<'a> {
             return Err(Error::unavailable("the repository URL holds credentials, which are not used", HELP));
         }
         match scheme {
-            "http" | "https" => Ok(Self { repository: Some(url), name: chart.into(), version }),
-            "oci" => {
-                Ok(Self { repository: None, name: format!("{}/{chart}", url.trim_end_matches('/')), version })
+            "http" | "https" => {
+                Ok(Self { repository: Some(url), name: chart.into(), version, flags: Vec::new() })
             }
+            "oci" => Ok(Self {
+                repository: None,
+                name: format!("{}/{chart}", url.trim_end_matches('/')),
+                version,
+                flags: Vec::new(),
+            }),
             _ => Err(Error::unavailable("the repository URL is not http://, https:// or oci://", HELP)),
         }
     }
 
+    pub fn reached(self, plain_http: bool, insecure: bool) -> Self {
+        let flags = [plain_http.then_some("--plain-http"), insecure.then_some("--insecure-skip-tls-verify")];
+        Self { flags: flags.into_iter().flatten().collect(), ..self }
+    }
+
+    /// What came over a connection that proves nothing is kept apart.
     pub fn key(&self) -> Digest {
-        Digest::of(["chart", self.repository.unwrap_or(""), &self.name, self.version].map(str::as_bytes))
+        let parts = ["chart", self.repository.unwrap_or(""), &self.name, self.version];
+        Digest::of(parts.iter().chain(&self.flags).map(|part| part.as_bytes()))
     }
 
     /// The chart's archive. Only an exact version is kept on disk, since a range moves.
@@ -59,7 +72,7 @@ impl<'a> Coordinates<'a> {
         let scratch = Scratch::new()?;
         fs::create_dir(scratch.files()).map_err(unwritable)?;
         let mut command = scratch.command("helm");
-        command.args(["pull", "--destination"]).arg(scratch.files());
+        command.args(["pull", "--destination"]).arg(scratch.files()).args(&self.flags);
         command.args(self.repository.map(|url| format!("--repo={url}")));
         command.args([&format!("--version={}", self.version), "--", &self.name]);
         match process::run(&mut command, b"")? {

@@ -28,7 +28,14 @@ fn only_an_exact_version_outlives_its_repository() {
     });
     let cache = folder(&[]);
     let pull = |version| {
-        let chart = Chart::Repository { url: &url, repository_name: "repo", chart: "repo/app", version };
+        let chart = Chart::Repository {
+            url: &url,
+            repository_name: "repo",
+            chart: "repo/app",
+            version,
+            plain_http: false,
+            insecure: false,
+        };
         Helm::new(Some(cache.path().into())).render(chart, &release(&json!({}))).map(|chart| chart.version)
     };
     assert_eq!(pull("1.2.3").unwrap(), "1.2.3");
