@@ -38,7 +38,7 @@ pub use controllers::{ASSUMED_VERSION, VERSION_LABEL};
 pub use engine::Engine;
 pub use name::{Digest, Name, deserialize_parsed};
 pub use problem::Problem;
-pub use random::{Purpose, Seed};
+pub use random::{Dice, Purpose, Seed};
 pub use render::{Patches, preview};
 pub use settings::{Settings, Strategy, SveltosVersion, World};
 pub use state::Counters;

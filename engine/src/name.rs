@@ -1,26 +1,76 @@
 //! Shared text and content digests: cheap to copy and to compare.
 
-use std::borrow::Borrow;
+use std::borrow::{Borrow, Cow};
+use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 use std::ops::Deref;
 use std::str::FromStr;
+use std::sync::Arc;
 
-use arcstr::ArcStr;
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use crate::random::scramble;
+
+/// How many bytes of a name are compared as numbers.
+const HEAD: usize = 16;
+/// Up to this length a name is looked for among the recent ones.
+const SHORT: usize = 32;
+const RECENT_BITS: u32 = 10;
 
 /// Immutable text that is shared rather than copied. It is one word wide, as events and tables are full of it.
-#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Name(ArcStr);
+/// It compares and hashes as its text does.
+#[derive(Clone, Deserialize)]
+#[serde(from = "String")]
+pub struct Name(Arc<Text>);
 
-/// In the order of the text. Most equal names are one allocation, which need not be read.
+struct Text {
+    /// The first bytes, padded with zeros, as big-endian words. They settle most comparisons.
+    head: (u64, u64),
+    whole: Box<str>,
+}
+
+thread_local! {
+    /// The short names that were made lately. Kinds, namespaces and labels are then one allocation each.
+    static RECENT: RefCell<Vec<Option<Name>>> = RefCell::new(vec![None; 1 << RECENT_BITS]);
+}
+
+impl Name {
+    fn new(text: Cow<'_, str>) -> Self {
+        let (mut head, length) = ([0; HEAD], text.len().min(HEAD));
+        head[..length].copy_from_slice(&text.as_bytes()[..length]);
+        let head = u128::from_be_bytes(head);
+        let head = ((head >> 64) as u64, head as u64);
+        let allocate = |text: Cow<'_, str>| Self(Arc::new(Text { head, whole: text.into() }));
+        if text.len() > SHORT {
+            return allocate(text);
+        }
+        let slot = scramble(scramble(head.0) ^ head.1) >> (64 - RECENT_BITS);
+        RECENT.with_borrow_mut(|recent| match &mut recent[slot as usize] {
+            Some(name) if **name == *text => name.clone(),
+            other => other.insert(allocate(text)).clone(),
+        })
+    }
+}
+
+impl Default for Name {
+    fn default() -> Self {
+        "".into()
+    }
+}
+
 impl Ord for Name {
     #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
-        if ArcStr::ptr_eq(&self.0, &other.0) { Ordering::Equal } else { self.0.cmp(&other.0) }
+        if Arc::ptr_eq(&self.0, &other.0) {
+            return Ordering::Equal;
+        }
+        self.0.head.cmp(&other.0.head).then_with(|| match self.len().min(other.len()) {
+            ..=HEAD => self.len().cmp(&other.len()),
+            _ => self.as_bytes()[HEAD..].cmp(&other.as_bytes()[HEAD..]),
+        })
     }
 }
 
@@ -31,58 +81,85 @@ impl PartialOrd for Name {
     }
 }
 
+impl PartialEq for Name {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+            || (self.0.head == other.0.head
+                && self.len() == other.len()
+                && (self.len() <= HEAD || **self == **other))
+    }
+}
+
+impl Eq for Name {}
+
+impl Hash for Name {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        (**self).hash(hasher);
+    }
+}
+
 impl Deref for Name {
     type Target = str;
     #[inline]
     fn deref(&self) -> &str {
-        &self.0
+        &self.0.whole
     }
 }
 
 impl Borrow<str> for Name {
+    #[inline]
     fn borrow(&self) -> &str {
-        &self.0
+        self
     }
 }
 
 impl From<&str> for Name {
     fn from(text: &str) -> Self {
-        Self(text.into())
+        Self::new(text.into())
     }
 }
 
 impl From<String> for Name {
     fn from(text: String) -> Self {
-        Self(text.into())
+        Self::new(text.into())
     }
 }
 
 impl PartialEq<str> for Name {
+    #[inline]
     fn eq(&self, other: &str) -> bool {
-        self.0.as_str() == other
+        **self == *other
     }
 }
 
 impl PartialEq<&str> for Name {
+    #[inline]
     fn eq(&self, other: &&str) -> bool {
-        self.0.as_str() == *other
+        **self == **other
+    }
+}
+
+impl Serialize for Name {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self)
     }
 }
 
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
+        f.pad(self)
     }
 }
 
 impl fmt::Debug for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(self.0.as_str(), f)
+        fmt::Debug::fmt(&**self, f)
     }
 }
 
 impl schemars::JsonSchema for Name {
-    fn schema_name() -> std::borrow::Cow<'static, str> {
+    fn schema_name() -> Cow<'static, str> {
         "Text".into()
     }
 
@@ -136,4 +213,26 @@ where
     }
 
     deserializer.deserialize_str(Visitor(expecting, PhantomData))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_compare_and_hash_as_their_texts() {
+        let stems =
+            ["", "a", "abcdefg", "abcdefgh", "abcdefghijklmno", "abcdefghijklmnop", "abcdefghijklmnopq"];
+        let ends = ["", "\0", "\0\0", "\0a", "a", "b", "é"];
+        let texts: Vec<String> =
+            stems.iter().flat_map(|stem| ends.map(|end| format!("{stem}{end}"))).collect();
+        for one in &texts {
+            assert_eq!(Digest::of(&Name::from(&**one)), Digest::of(one));
+            for other in &texts {
+                let names = (Name::from(&**one), Name::from(other.clone()));
+                let compared = (names.0.cmp(&names.1), names.0 == names.1);
+                assert_eq!(compared, (one.cmp(other), one == other), "{names:?}");
+            }
+        }
+    }
 }

@@ -35,21 +35,45 @@ impl Default for Seed {
 
 impl Seed {
     /// The `counter`th draw for `purpose` about `entity`.
+    #[inline]
     pub fn draw(self, purpose: Purpose, entity: Digest, counter: u64) -> u64 {
-        [purpose as u64, entity.0, counter]
-            .into_iter()
-            .fold(scramble(self.0), |state, word| scramble(state ^ word))
+        self.dice(purpose, entity).draw(counter)
     }
 
     /// A draw from `low..=high`.
-    pub fn between(self, purpose: Purpose, entity: Digest, counter: u64, (low, high): (Span, Span)) -> Span {
+    #[inline]
+    pub fn between(self, purpose: Purpose, entity: Digest, counter: u64, range: (Span, Span)) -> Span {
+        self.dice(purpose, entity).between(counter, range)
+    }
+
+    /// All the draws for `purpose` about `entity`.
+    #[inline]
+    pub fn dice(self, purpose: Purpose, entity: Digest) -> Dice {
+        Dice(scramble(scramble(scramble(self.0) ^ purpose as u64) ^ entity.0))
+    }
+}
+
+/// The draws of one seed, for one purpose, about one entity.
+#[derive(Debug, Clone, Copy)]
+pub struct Dice(u64);
+
+impl Dice {
+    #[inline]
+    fn draw(self, counter: u64) -> u64 {
+        scramble(self.0 ^ counter)
+    }
+
+    /// The `counter`th draw, from `low..=high`.
+    #[inline]
+    pub fn between(self, counter: u64, (low, high): (Span, Span)) -> Span {
         let width = high.as_millis().saturating_sub(low.as_millis()).saturating_add(1);
-        low + Span::millis(self.draw(purpose, entity, counter) % width)
+        low + Span::millis(self.draw(counter) % width)
     }
 }
 
 /// The SplitMix64 output function.
-fn scramble(word: u64) -> u64 {
+#[inline]
+pub(crate) fn scramble(word: u64) -> u64 {
     let mut word = word.wrapping_add(0x9e37_79b9_7f4a_7c15);
     word = (word ^ (word >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     word = (word ^ (word >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);

@@ -22,12 +22,16 @@ impl ReleaseKey {
 
     /// The release's namespace.
     pub fn namespace(&self) -> &str {
-        self.0.split_once('/').map_or("", |(namespace, _)| namespace)
+        self.slash().map_or("", |slash| &self.0[..slash])
     }
 
     /// The release's name.
     pub fn name(&self) -> &str {
-        self.0.split_once('/').map_or(&self.0, |(_, name)| name)
+        self.slash().map_or(&self.0, |slash| &self.0[slash + 1..])
+    }
+
+    fn slash(&self) -> Option<usize> {
+        self.0.bytes().position(|byte| byte == b'/')
     }
 
     /// `namespace/name`.

@@ -1,5 +1,8 @@
 //! The kinds that every Kubernetes cluster serves, and those that Sveltos adds.
 
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
 /// The group of profiles and summaries.
 pub const CONFIG_GROUP: &str = "config.projectsveltos.io";
 /// The group of SveltosCluster, the sets, and most other Sveltos kinds.
@@ -64,18 +67,24 @@ const SVELTOS: &[Group] = &[
     (CAPI_GROUP, "Cluster ClusterClass", ""),
 ];
 
+/// For each known kind and its group, whether it has no namespace.
+static CLUSTER_SCOPED: LazyLock<BTreeMap<(&str, &str), bool>> = LazyLock::new(|| {
+    let lists = |&(group, namespaced, scoped): &Group| [(group, namespaced, false), (group, scoped, true)];
+    let lists = BUILT_IN.iter().chain(SVELTOS).flat_map(lists);
+    lists
+        .flat_map(|(group, kinds, scoped)| kinds.split_whitespace().map(move |kind| ((kind, group), scoped)))
+        .collect()
+});
+
 /// Whether every cluster serves this kind. `None` for a group that a CRD would add.
 pub fn is_built_in(group: &str, kind: &str) -> Option<bool> {
-    BUILT_IN.iter().find(|entry| entry.0 == group).map(|entry| lists(entry.1, kind) || lists(entry.2, kind))
+    BUILT_IN.iter().any(|entry| entry.0 == group).then(|| CLUSTER_SCOPED.contains_key(&(kind, group)))
 }
 
 /// Whether objects of this kind have no namespace. Unknown kinds go by the `Cluster...` convention.
 pub fn is_cluster_scoped(group: &str, kind: &str, names_a_namespace: bool) -> bool {
-    match BUILT_IN.iter().chain(SVELTOS).find(|entry| entry.0 == group) {
-        Some(entry) if lists(entry.1, kind) => false,
-        Some(entry) if lists(entry.2, kind) => true,
-        _ => !names_a_namespace && kind.starts_with("Cluster") && kind != "Cluster",
-    }
+    let by_convention = || !names_a_namespace && kind.starts_with("Cluster") && kind != "Cluster";
+    CLUSTER_SCOPED.get(&(kind, group)).copied().unwrap_or_else(by_convention)
 }
 
 /// Whether this kind runs pods in the twin.
@@ -90,16 +99,18 @@ pub fn is_built_in_namespace(name: &str) -> bool {
 
 /// The kinds of today's Sveltos in `group`.
 pub fn sveltos_kinds(group: &str) -> impl Iterator<Item = &'static str> {
-    let entries = SVELTOS.iter().filter(move |entry| entry.0 == group);
-    entries.flat_map(|entry| entry.1.split_whitespace().chain(entry.2.split_whitespace()))
+    static KINDS: LazyLock<BTreeMap<&str, Vec<&str>>> =
+        LazyLock::new(|| SVELTOS.iter().map(|entry| (entry.0, kinds_in(entry).collect())).collect());
+    KINDS.get(group).into_iter().flatten().copied()
 }
 
 /// Every kind of Kubernetes, Sveltos and Cluster API that is known here.
 pub fn known_kinds() -> impl Iterator<Item = &'static str> {
-    SVELTOS
-        .iter()
-        .chain(BUILT_IN)
-        .flat_map(|entry| entry.1.split_whitespace().chain(entry.2.split_whitespace()))
+    SVELTOS.iter().chain(BUILT_IN).flat_map(kinds_in)
+}
+
+fn kinds_in(entry: &Group) -> impl Iterator<Item = &'static str> + use<> {
+    entry.1.split_whitespace().chain(entry.2.split_whitespace())
 }
 
 /// The lower-case plural by which roles and kubectl name a kind.
@@ -111,8 +122,4 @@ pub fn plural(kind: &str) -> String {
         _ if kind.ends_with('s') => format!("{kind}es"),
         _ => format!("{kind}s"),
     }
-}
-
-fn lists(kinds: &str, kind: &str) -> bool {
-    kinds.split_whitespace().any(|listed| listed == kind)
 }
