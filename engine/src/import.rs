@@ -1,28 +1,32 @@
 //! Starting from an export: its ClusterSummaries say who owns what, at which version.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use crate::api::{
-    ChartAction, ClusterType, DeploymentType, Feature, LiveObject, Manifest, Profile, SyncMode, items, kinds,
+    ChartAction, ClusterType, DeploymentType, Feature, LiveObject, Manifest, ObjectKey, Profile, SyncMode,
+    items, kinds,
 };
 use crate::event::{ClusterId, FeatureStatus, Unknown};
 use crate::failure::Failure;
 use crate::job::{ApplyRequest, Operation, ReleaseRequest};
 use crate::render::{Inputs, Location, Texts};
-use crate::state::{State, SummaryId};
+use crate::state::{ProfileId, State, SummaryId};
 use crate::store::Writer;
 use crate::summary::ReleaseEntry;
 use crate::{Digest, Problem};
 
 type Preload = Vec<(ClusterId, Operation)>;
+/// For each profile, a spec and annotations that have been found to mean its present version.
+type UpToDate<'a> = BTreeMap<ProfileId, (&'a Value, &'a Value)>;
 
 impl State {
     pub fn import(&mut self, summaries: &[Arc<Manifest>]) -> Result<Preload, Problem> {
-        let mut preload = Vec::new();
+        let (mut preload, mut up_to_date) = (Vec::new(), UpToDate::new());
         for manifest in summaries {
-            let Some(id) = self.recreate_summary(manifest)? else { continue };
+            let Some(id) = self.recreate_summary(manifest, &mut up_to_date)? else { continue };
             let (inputs, status) = (self.inputs(id), &manifest.body()["status"]);
             self.import_releases(id, &inputs, status, &mut preload);
             for entry in items(&status["featureSummaries"]) {
@@ -63,7 +67,11 @@ impl State {
         Ok(preload)
     }
 
-    fn recreate_summary(&mut self, manifest: &Manifest) -> Result<Option<SummaryId>, Problem> {
+    fn recreate_summary<'a>(
+        &mut self,
+        manifest: &'a Manifest,
+        up_to_date: &mut UpToDate<'a>,
+    ) -> Result<Option<SummaryId>, Problem> {
         let (metadata, spec) = (&manifest.body()["metadata"], &manifest.body()["spec"]);
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let refuse = |what: String| {
@@ -89,36 +97,46 @@ impl State {
             }));
         let (kind, name) =
             owners.find(|(_, name)| !name.is_empty()).ok_or_else(|| refuse("no profile".into()))?;
-        let body = json!({
-            "apiVersion": format!("{}/v1beta1", kinds::CONFIG_GROUP),
-            "kind": kind,
-            "metadata": {"name": name, "namespace": cluster_key.namespace, "annotations": metadata["annotations"]},
-            "spec": spec["clusterProfileSpec"],
-        });
-        let copy = Manifest::new(body, manifest.origin().clone(), manifest.hidden().clone())?;
-        let profile = self.profile_id(copy.key());
+        let key = ObjectKey::new(kinds::CONFIG_GROUP, &kind, &cluster_key.namespace, &name);
+        let profile = self.profile_id(&key);
         let current = self.profiles[profile].cached.clone();
         if current.is_none() && manifest.body()["status"].is_null() {
             self.note(format!(
-                "{} is left out: it has no status, and {} is not in the input",
-                manifest.key(),
-                copy.key()
+                "{} is left out: it has no status, and {key} is not in the input",
+                manifest.key()
             ));
             return Ok(None);
         }
-        let current = current.ok_or_else(|| refuse(format!("{}, which is not in the input", copy.key())))?;
+        let current = current.ok_or_else(|| refuse(format!("{key}, which is not in the input")))?;
         if self.profiles[profile].summaries.contains_key(&cluster) {
             return Err(refuse("a profile and a cluster that have another summary".into()));
         }
-        let parsed = Profile::parse(&copy, self.settings.version, &mut Vec::new())?;
-        let origin = manifest.origin().key("spec").key("clusterProfileSpec");
-        let is_current = spec["clusterProfileSpec"].is_null() || parsed.digest == current.digest;
-        let spec = if is_current {
-            current
-        } else {
-            Arc::new(Profile { labels: current.labels.clone(), origin, ..parsed })
-        };
+        let written = (&spec["clusterProfileSpec"], &metadata["annotations"]);
+        let is_known = up_to_date.get(&profile) == Some(&written);
+        let spec = if is_known { current.clone() } else { self.exported_spec(manifest, &current)? };
+        if Arc::ptr_eq(&spec, &current) {
+            up_to_date.insert(profile, written);
+        }
         Ok(Some(self.create_summary(profile, &spec, cluster)))
+    }
+
+    /// The version of the profile that the summary was last given.
+    fn exported_spec(&self, summary: &Manifest, current: &Arc<Profile>) -> Result<Arc<Profile>, Problem> {
+        let (key, spec) = (&current.key, &summary.body()["spec"]["clusterProfileSpec"]);
+        let annotations = &summary.body()["metadata"]["annotations"];
+        let body = json!({
+            "apiVersion": format!("{}/v1beta1", kinds::CONFIG_GROUP),
+            "kind": key.kind,
+            "metadata": {"name": key.name, "namespace": key.namespace, "annotations": annotations},
+            "spec": spec,
+        });
+        let copy = Manifest::new(body, summary.origin().clone(), summary.hidden().clone())?;
+        let parsed = Profile::parse(&copy, self.settings.version, &mut Vec::new())?;
+        if spec.is_null() || parsed.digest == current.digest {
+            return Ok(current.clone());
+        }
+        let origin = summary.origin().key("spec").key("clusterProfileSpec");
+        Ok(Arc::new(Profile { labels: current.labels.clone(), origin, ..parsed }))
     }
 
     fn import_releases(&mut self, id: SummaryId, inputs: &Inputs, status: &Value, preload: &mut Preload) {
