@@ -2,15 +2,19 @@
 //!
 //! Mirrors addon-controller v1.14, `controllers/chartmanager` and `controllers/conflicts.go`.
 
+use smallvec::SmallVec;
+
 use crate::Digest;
 use crate::api::{Feature, Profile, ReleaseKey};
 use crate::event::{Change, ClusterId, FeatureStatus};
 use crate::failure::Failure;
 use crate::state::{State, SummaryId};
 
+pub(crate) type Claimants = SmallVec<[SummaryId; 4]>;
+
 impl State {
     pub fn claimants(&self, cluster: ClusterId, release: &ReleaseKey) -> &[SummaryId] {
-        self.clusters[cluster].memory.claims.get(release).map_or(&[], Vec::as_slice)
+        self.clusters[cluster].memory.claims.get(release).map_or(&[], Claimants::as_slice)
     }
 
     pub fn owner(&self, cluster: ClusterId, release: &ReleaseKey) -> Option<SummaryId> {
@@ -37,13 +41,13 @@ impl State {
         self.edit_queue(id, release, |queue| leave(queue, id));
     }
 
-    fn edit_queue(&mut self, id: SummaryId, release: &ReleaseKey, edit: impl FnOnce(&mut Vec<SummaryId>)) {
+    fn edit_queue(&mut self, id: SummaryId, release: &ReleaseKey, edit: impl FnOnce(&mut Claimants)) {
         let cluster = self.summaries[id].cluster;
         let claims = &mut self.clusters[cluster].memory.claims;
         let queue = claims.entry(release.clone()).or_default();
         let before = queue.first().copied();
         edit(queue);
-        let (after, fingerprint) = (queue.first().copied(), Digest::of(&(release, &queue)));
+        let after = queue.first().copied();
         if after.is_none() {
             claims.remove(release);
         }
@@ -52,7 +56,7 @@ impl State {
         }
         self.wrote = true;
         self.wake_summary(id);
-        self.news_once(cluster, fingerprint);
+        self.news_once(cluster, |state| Digest::of(&(release, state.claimants(cluster, release))));
     }
 
     pub fn announce_owner(&mut self, cluster: ClusterId, release: &ReleaseKey) {
@@ -163,7 +167,7 @@ impl State {
     }
 }
 
-fn leave(queue: &mut Vec<SummaryId>, id: SummaryId) {
+fn leave(queue: &mut Claimants, id: SummaryId) {
     if let Some(position) = queue.iter().position(|queued| *queued == id) {
         queue.swap_remove(position);
     }

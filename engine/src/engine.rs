@@ -90,6 +90,7 @@ impl Engine {
     }
 
     /// Moves the clock.
+    #[inline]
     pub fn set_time(&mut self, now: Time) {
         self.state.borrow_mut().now = now;
     }
@@ -101,6 +102,7 @@ impl Engine {
     }
 
     /// Takes note of something that the backend saw in a cluster.
+    #[inline]
     pub fn observe(&mut self, event: &Event) {
         if let Some(cluster) = &event.cluster {
             self.state.borrow_mut().observe(cluster.id, &event.change);
@@ -128,13 +130,19 @@ impl Engine {
     /// Fires every timer that is due.
     pub fn run_timers(&mut self) {
         loop {
-            let Some(started) = self.state.borrow_mut().fire_next_timer() else { return };
-            for worker in started {
-                self.passes[usize::from(worker)] = Some(Box::pin(Pass::run(self.state.clone(), worker)));
-                self.resume(worker);
-            }
-            self.tasks.start_spawned(&self.state);
+            let Some((at, timer)) = self.state.borrow_mut().next_due_timer() else { return };
+            self.fire(at, timer);
         }
+    }
+
+    #[inline(never)]
+    fn fire(&mut self, at: Time, timer: Timer) {
+        let started = self.state.borrow_mut().fire(at, timer);
+        for worker in started {
+            self.passes[usize::from(worker)] = Some(Box::pin(Pass::run(self.state.clone(), worker)));
+            self.resume(worker);
+        }
+        self.tasks.start_spawned(&self.state);
     }
 
     fn resume(&mut self, worker: u16) {
@@ -152,8 +160,11 @@ impl Engine {
         while state.timers.peek().is_some_and(|(at, timer)| state.is_superseded(at, timer)) {
             state.timers.discard();
         }
-        let background = state.next_background_retry().map(|due| due.max(state.now));
-        state.timers.peek().map(|(at, _)| at).into_iter().chain(background).min()
+        let timer = state.timers.peek().map(|(at, _)| at);
+        if !state.has_background_retries() {
+            return timer;
+        }
+        Time::earlier(timer, state.next_background_retry().map(|due| due.max(state.now)))
     }
 
     /// Whether any pass or task waits for the backend.
@@ -169,16 +180,19 @@ impl Engine {
     }
 
     /// Moves the new events to the end of `events`.
+    #[inline]
     pub fn take_events(&mut self, events: &mut Vec<Event>) {
         events.append(&mut self.state.borrow_mut().events);
     }
 
     /// Moves the new jobs to the end of `jobs`.
+    #[inline]
     pub fn take_jobs(&mut self, jobs: &mut Vec<Job>) {
         jobs.append(&mut self.state.borrow_mut().jobs);
     }
 
     /// A cluster that has run far more jobs than its profiles explain, since the budget was renewed.
+    #[inline]
     pub fn flapping(&self) -> Option<ClusterRef> {
         let state = self.state.borrow();
         state.memory.news.flapping.map(|cluster| state.clusters[cluster].handle.clone())
@@ -201,18 +215,24 @@ impl Engine {
 }
 
 impl State {
-    /// Fires the earliest due timer, and returns the workers that it gave a job. None if none is due.
-    fn fire_next_timer(&mut self) -> Option<Vec<u16>> {
-        self.resume_background_retries();
-        let (at, timer) = self.timers.pop(self.now)?;
+    #[inline]
+    fn next_due_timer(&mut self) -> Option<(Time, Timer)> {
+        if self.has_background_retries() {
+            self.resume_background_retries();
+        }
+        self.timers.pop(self.now)
+    }
+
+    /// Returns the workers that the timer gave a job.
+    fn fire(&mut self, at: Time, timer: Timer) -> Vec<u16> {
         if self.is_superseded(at, timer) {
-            return Some(Vec::new());
+            return Vec::new();
         }
         self.wrote = false;
         self.counters.reconciles +=
             u64::from(matches!(timer, Timer::Set(_) | Timer::Profile(_) | Timer::Summary(_)));
         match timer {
-            Timer::Dispatch => return Some(self.dispatch()),
+            Timer::Dispatch => return self.dispatch(),
             Timer::Written(worker) => self.job_written(worker),
             Timer::Deliver => self.deliver(self.now),
             Timer::Notify(id, spec_changed) => self.trigger_summary(id, spec_changed),
@@ -223,10 +243,11 @@ impl State {
             Timer::Summary(id) => self.reconcile_summary(id),
             Timer::Controller(wake) => self.wake_controller(wake),
         }
-        Some(Vec::new())
+        Vec::new()
     }
 
     /// Whether the timer's object has since been given another time, or is gone.
+    #[inline]
     fn is_superseded(&self, at: Time, timer: Timer) -> bool {
         let schedule = match timer {
             Timer::Set(id) => Some(self.sets[id].schedule),

@@ -55,9 +55,9 @@ impl State {
     }
 
     /// Records a change that a retry may make again and again.
-    pub fn news_once(&mut self, cluster: ClusterId, fingerprint: Digest) {
-        let news = &mut self.clusters[cluster].memory.news;
-        if !news.has_failures || news.seen.insert(fingerprint) {
+    pub fn news_once(&mut self, cluster: ClusterId, fingerprint: impl FnOnce(&Self) -> Digest) {
+        let fingerprint = self.clusters[cluster].memory.news.has_failures.then(|| fingerprint(self));
+        if fingerprint.is_none_or(|it| self.clusters[cluster].memory.news.seen.insert(it)) {
             self.count_news(cluster);
         }
     }
@@ -86,10 +86,14 @@ impl State {
         if let Change::Resource { key, object, by_hand } = change {
             self.detect_drift(cluster, key, object.as_ref(), *by_hand);
         }
-        let news = &mut self.clusters[cluster].memory.news;
-        if !news.has_failures {
-            return;
+        if self.clusters[cluster].memory.news.has_failures {
+            self.look_for_news(cluster, change);
         }
+    }
+
+    #[inline(never)]
+    fn look_for_news(&mut self, cluster: ClusterId, change: &Change) {
+        let news = &mut self.clusters[cluster].memory.news;
         let fingerprint = match change {
             Change::Fault { .. } | Change::Node { .. } | Change::Resource { by_hand: true, .. } => {
                 return self.news(cluster);
@@ -105,7 +109,7 @@ impl State {
             Change::Workload { .. } => return news.workload_writes += 1,
             _ => return,
         };
-        self.news_once(cluster, fingerprint);
+        self.news_once(cluster, |_| fingerprint);
     }
 
     /// A job of this feature failed in a way that the mere passing of time may cure. For an hour from
@@ -138,11 +142,16 @@ impl State {
         self.forget_trails();
     }
 
+    #[inline]
+    pub fn has_background_retries(&self) -> bool {
+        !self.memory.news.background.is_empty() || self.next_recurring_probe(Time::NEVER).is_some()
+    }
+
     /// When the next background retry or recurring probe runs, if time gets that far.
     pub fn next_background_retry(&self) -> Option<Time> {
         let next_timer = self.timers.peek().map_or(self.now, |(at, _)| at);
         let probe = self.next_recurring_probe(self.memory.news.horizon.max(next_timer));
-        self.next_idle_retry().into_iter().chain(probe).min()
+        Time::earlier(self.next_idle_retry(), probe)
     }
 
     fn next_idle_retry(&self) -> Option<Time> {

@@ -55,12 +55,12 @@ pub struct WorkloadTarget {
 pub enum PodName {
     /// `<workload>-<revision>-<suffix>` for a Deployment, `<workload>-<suffix>` for a DaemonSet.
     Generated {
-        /// The workload's name.
-        workload: Name,
-        /// The ReplicaSet's hash.
-        revision: Option<u32>,
         /// Unique within the workload; only the low 23 bits are shown.
         suffix: u32,
+        /// The ReplicaSet's hash.
+        revision: Option<u32>,
+        /// The workload's name.
+        workload: Name,
     },
     /// `<workload>-<ordinal>`, for a StatefulSet.
     Ordinal(Name, u32),

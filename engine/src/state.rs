@@ -8,6 +8,7 @@ use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use crate::api::{Cluster, ClusterType, LiveObject, ObjectKey, ReleaseKey};
+use crate::claims::Claimants;
 use crate::controllers::Controllers;
 use crate::delivery::Deliveries;
 use crate::drift::Drift;
@@ -107,7 +108,7 @@ pub(crate) struct ClusterSlot {
 #[derive(Default)]
 pub(crate) struct ClusterMemory {
     /// Who wants each release. The first owns it.
-    pub claims: BTreeMap<ReleaseKey, Vec<SummaryId>>,
+    pub claims: BTreeMap<ReleaseKey, Claimants>,
     pub news: ClusterNews,
 }
 

@@ -25,9 +25,21 @@ impl Time {
     /// The start of the run.
     pub const ZERO: Self = Self(0);
 
+    /// After every other moment.
+    pub(crate) const NEVER: Self = Self(u64::MAX);
+
     /// Milliseconds since the start.
     pub const fn as_millis(self) -> u64 {
         self.0
+    }
+
+    /// The earlier of two deadlines, either of which may be absent.
+    #[inline]
+    pub fn earlier(one: Option<Self>, other: Option<Self>) -> Option<Self> {
+        match (one, other) {
+            (Some(one), Some(other)) => Some(one.min(other)),
+            _ => one.or(other),
+        }
     }
 
     /// Whole seconds since 1970, the precision of Kubernetes timestamps.

@@ -4,8 +4,8 @@
 //! *parks*. When something that the poll reads changes, the owner is *woken* and runs on the very
 //! tick on which a literal poller would have noticed.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::cmp::Ordering;
+use std::collections::{BTreeMap, BinaryHeap};
 
 use crate::controllers::Wake;
 use crate::state::{ProfileId, SetId, SummaryId};
@@ -13,6 +13,8 @@ use crate::{Digest, Purpose, Seed, Span, Time};
 
 /// How often Sveltos polls for unfinished work.
 pub(crate) const POLL: Span = Span::seconds(10);
+/// With this many timers in the heap, later ones wait outside it.
+const CROWD: usize = 128;
 /// From a watch event to the end of the reconcile that it triggers.
 const RECONCILE_LATENCY: (Span, Span) = (Span::millis(5), Span::millis(70));
 
@@ -62,18 +64,60 @@ pub(crate) struct Alarm {
 #[derive(Debug)]
 pub(crate) struct Timers {
     seed: Seed,
-    heap: BinaryHeap<Reverse<(Time, u64, Timer)>>,
+    /// It has the earliest timer, and all others of that time.
+    heap: BinaryHeap<Entry>,
+    /// A change of a profile sets a timer for every cluster, and a heap of them all would not fit a cache.
+    later: BTreeMap<Time, Vec<Entry>>,
     /// Everything up to this position has fired.
     cursor: (Time, u64),
 }
 
+/// The earliest is the greatest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+struct Entry {
+    at: Time,
+    tie_break: u64,
+    timer: Timer,
+}
+
+impl Ord for Entry {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        other.rank().cmp(&self.rank()).then_with(|| other.timer.cmp(&self.timer))
+    }
+}
+
+impl Entry {
+    fn rank(&self) -> u128 {
+        u128::from(self.at.as_millis()) << 64 | u128::from(self.tie_break)
+    }
+}
+
+impl PartialOrd for Entry {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+
+    /// What the heap asks.
+    #[inline(always)]
+    fn le(&self, other: &Self) -> bool {
+        if self.rank() == other.rank() { self.cmp(other).is_le() } else { self.rank() > other.rank() }
+    }
+}
+
 impl Timers {
     pub fn new(seed: Seed) -> Self {
-        Self { seed, heap: BinaryHeap::new(), cursor: (Time::ZERO, u64::MAX) }
+        Self { seed, heap: BinaryHeap::new(), later: BTreeMap::new(), cursor: (Time::ZERO, u64::MAX) }
     }
 
     pub fn push(&mut self, at: Time, alarm: Alarm) {
-        self.heap.push(Reverse((at, self.tie_break(at, alarm), alarm.timer)));
+        let entry = Entry { at, tie_break: self.tie_break(at, alarm), timer: alarm.timer };
+        if self.heap.len() >= CROWD && self.peek().is_some_and(|(first, _)| first < at) {
+            self.later.entry(at).or_default().push(entry);
+        } else {
+            self.heap.push(entry);
+        }
     }
 
     /// Sets a timer that belongs to no object.
@@ -81,28 +125,41 @@ impl Timers {
         self.push(at, Alarm { timer, salt: Digest::default() });
     }
 
+    #[inline]
     pub fn peek(&self) -> Option<(Time, Timer)> {
-        self.heap.peek().map(|Reverse((at, _, timer))| (*at, *timer))
+        self.heap.peek().map(|entry| (entry.at, entry.timer))
     }
 
     /// Drops the earliest timer without firing it.
     pub fn discard(&mut self) {
-        self.heap.pop();
+        self.take_first();
+    }
+
+    fn take_first(&mut self) -> Option<Entry> {
+        let first = self.heap.pop();
+        if let Some(next) = self.later.first_entry()
+            && self.heap.peek().is_none_or(|top| *next.key() <= top.at)
+        {
+            self.heap.extend(next.remove());
+        }
+        first
     }
 
     /// The earliest timer that is due by `now`.
+    #[inline]
     pub fn pop(&mut self, now: Time) -> Option<(Time, Timer)> {
         if self.peek().is_none_or(|(at, _)| at > now) {
             self.cursor = (now, u64::MAX);
             return None;
         }
-        let Reverse((at, tie_break, timer)) = self.heap.pop()?;
+        let Entry { at, tie_break, timer } = self.take_first()?;
         self.cursor = (at, tie_break);
         Some((at, timer))
     }
 
     pub fn clear(&mut self) {
         self.heap.clear();
+        self.later.clear();
     }
 
     /// Makes a parked poller run on its next tick.
@@ -131,5 +188,27 @@ impl Timers {
 
     fn tie_break(&self, at: Time, alarm: Alarm) -> u64 {
         self.seed.draw(Purpose::TieBreak, alarm.salt, at.as_millis())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_crowd_of_timers_fires_in_order_while_more_are_set() {
+        let (mut timers, mut fired) = (Timers::new(Seed(3)), Vec::new());
+        let set = |timers: &mut Timers, now: Time, number: u16| {
+            let delay = Seed(4).between(Purpose::Delivery, Digest(0), number.into(), RECONCILE_LATENCY);
+            timers.push(now + delay, Alarm { timer: Timer::Written(number), salt: Digest(number.into()) });
+        };
+        (0..2000).for_each(|number| set(&mut timers, Time::ZERO, number));
+        let mut more = 2000..6000;
+        while let Some(entry) = timers.take_first() {
+            more.next().into_iter().for_each(|number| set(&mut timers, entry.at, number));
+            fired.push((entry.at, entry.tie_break));
+        }
+        assert_eq!(fired.len(), 6000);
+        assert!(fired.is_sorted());
     }
 }

@@ -3,6 +3,7 @@
 //! An idle worker looks at the queue once a second, counted from when it last finished.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::num::NonZeroU64;
 
 use crate::api::Feature;
 use crate::event::ClusterId;
@@ -16,13 +17,16 @@ use crate::{Digest, Purpose, Settings, Span, Time};
 
 const IDLE_MILLIS: u64 = 1000;
 
+/// Tells a place in the queue from an earlier one of the same job, which was given up.
+type Ticket = NonZeroU64;
+
 /// The state of one feature of one summary in the pool. Its jobs never overlap.
 #[derive(Debug, Default)]
 pub(crate) struct Work {
     /// Whether its jobs tear down rather than deploy.
     pub teardown: bool,
     /// A job is wanted. It is in the queue under this ticket, or will be when the running one ends.
-    queued: Option<u64>,
+    queued: Option<Ticket>,
     running: Option<u16>,
     pub result: Option<Box<Attempt>>,
     pub retry: Option<Box<Retry>>,
@@ -84,22 +88,22 @@ impl Work {
     }
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub(crate) struct Assignment {
     pub summary: SummaryId,
     pub feature: Feature,
     started: Mark,
     /// The job whose result the pass waits for.
     awaited: u64,
+    /// Once the pass is over: until when its writes wait for the rate limit, and its outcome.
+    ending: Option<(Time, Result<(), Failure>)>,
 }
 
 pub(crate) struct Workers {
-    queue: VecDeque<(u64, SummaryId, Feature)>,
+    queue: VecDeque<(Ticket, SummaryId, Feature)>,
     /// By the millisecond of each second at which they look.
     idle: BTreeSet<(u64, u16)>,
     busy: Vec<Option<Assignment>>,
-    /// The outcomes of jobs that wait for the rate limit, by worker, and until when.
-    ending: Vec<Option<(Time, Result<(), Failure>)>>,
     throttle: Throttle,
     dispatch_due: bool,
     /// Numbers tickets and jobs. It survives a restart, so that no old result matches a new job.
@@ -117,7 +121,6 @@ impl Workers {
             queue: VecDeque::new(),
             idle,
             busy: vec![None; count.into()],
-            ending: vec![None; count.into()],
             throttle: Throttle::new(settings.kube_api_qps),
             dispatch_due: false,
             serial: 0,
@@ -128,12 +131,12 @@ impl Workers {
         *self = Self { serial: self.serial, ..Self::new(settings) };
     }
 
-    pub fn assignment(&self, worker: u16) -> Option<Assignment> {
-        self.busy[usize::from(worker)]
+    pub fn assignment(&self, worker: u16) -> Option<&Assignment> {
+        self.busy[usize::from(worker)].as_ref()
     }
 
     pub fn ends_at(&self, worker: u16, at: Time) -> bool {
-        self.ending[usize::from(worker)].as_ref().is_some_and(|(end, _)| *end == at)
+        self.assignment(worker).and_then(|it| it.ending.as_ref()).is_some_and(|(end, _)| *end == at)
     }
 
     pub fn any_busy(&self) -> bool {
@@ -160,10 +163,11 @@ impl State {
             return;
         }
         self.wrote = true;
+        let ticket = Ticket::MIN.saturating_add(self.workers.serial);
         self.workers.serial += 1;
-        (work.queued, work.result) = (Some(self.workers.serial), None);
+        (work.queued, work.result) = (Some(ticket), None);
         if work.running.is_none() {
-            self.workers.queue.push_back((self.workers.serial, id, feature));
+            self.workers.queue.push_back((ticket, id, feature));
             self.schedule_dispatch();
         }
     }
@@ -195,7 +199,8 @@ impl State {
             (work.queued, work.running) = (None, Some(worker));
             let cluster = summary.cluster;
             self.workers.idle.remove(&(phase, worker));
-            let assignment = Assignment { summary: id, feature, started: self.mark(cluster), awaited: 0 };
+            let assignment =
+                Assignment { summary: id, feature, started: self.mark(cluster), awaited: 0, ending: None };
             self.workers.busy[usize::from(worker)] = Some(assignment);
             started.push(worker);
         }
@@ -214,12 +219,16 @@ impl State {
         if wait == Span::ZERO {
             return self.finish_job(worker, outcome);
         }
-        self.workers.ending[usize::from(worker)] = Some((self.now + wait, outcome));
+        if let Some(assignment) = &mut self.workers.busy[usize::from(worker)] {
+            assignment.ending = Some((self.now + wait, outcome));
+        }
         self.timers.push_shared(self.now + wait, Timer::Written(worker));
     }
 
     pub fn job_written(&mut self, worker: u16) {
-        if let Some((_, outcome)) = self.workers.ending[usize::from(worker)].take() {
+        if let Some((_, outcome)) =
+            self.workers.busy[usize::from(worker)].as_mut().and_then(|it| it.ending.take())
+        {
             self.finish_job(worker, outcome);
         }
     }
@@ -260,7 +269,6 @@ impl State {
 
     fn free_worker(&mut self, worker: u16) -> Option<Assignment> {
         let assignment = self.workers.busy[usize::from(worker)].take()?;
-        self.workers.ending[usize::from(worker)] = None;
         self.workers.idle.insert((self.now.as_millis() % IDLE_MILLIS, worker));
         Some(assignment)
     }

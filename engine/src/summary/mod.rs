@@ -50,7 +50,7 @@ pub(crate) struct Memory {
     pub inputs: Option<Arc<Inputs>>,
     work: [Work; 3],
     /// The unknowns that are on the timeline already.
-    unknowns: Vec<(Option<Feature>, Unknown)>,
+    unknowns: Box<[(Option<Feature>, Unknown)]>,
 }
 
 impl Summary {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::Serialize;
+use smallvec::SmallVec;
 
 use crate::api::{DeploymentType, Feature, Manifest, ReleaseKey};
 use crate::event::{Change, FeatureStatus, Unknown, UnknownScope};
@@ -16,7 +17,7 @@ pub(crate) const PAUSED: &str = "Cluster is paused";
 #[derive(Debug, Default)]
 pub(crate) struct Status {
     pub progress: Progress,
-    pub releases: Vec<ReleaseEntry>,
+    pub releases: SmallVec<[ReleaseEntry; 1]>,
     /// Few summaries have any.
     records: Option<Box<Records>>,
 }
@@ -222,7 +223,7 @@ impl State {
         let summary = &mut self.summaries[id];
         let entry = (feature, unknown.clone());
         if !summary.memory.unknowns.contains(&entry) {
-            summary.memory.unknowns.push(entry);
+            summary.memory.unknowns = summary.memory.unknowns.iter().cloned().chain([entry]).collect();
             let (cluster, scope) =
                 (summary.cluster, UnknownScope::Profile { profile: self.profile_name(id), feature });
             self.emit(cluster, Change::Unknown { scope, unknown: unknown.clone() });
