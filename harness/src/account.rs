@@ -7,7 +7,7 @@ use fleet_twin_engine::api::{Feature, ObjectKey, ReleaseKey};
 use fleet_twin_engine::event::{
     Change, ClusterId, Event, FeatureStatus, HelmAction, Notification, ObjectAction, Settlement, Unknown,
 };
-use fleet_twin_engine::pod::{Network, PodStatus, WorkloadName};
+use fleet_twin_engine::pod::{Network, PodChange, PodStatus, WorkloadName};
 use fleet_twin_engine::{Name, Time};
 
 use crate::view::{Blocker, ClusterSet, Fleet};
@@ -102,6 +102,7 @@ impl Tally {
 }
 
 /// Adds to the entry for `key`, and clones the key only when the entry is new.
+#[inline(never)]
 fn edit<K: Ord + Clone, V: Default>(map: &mut BTreeMap<K, V>, key: &K, edit: impl FnOnce(&mut V)) {
     match map.get_mut(key) {
         Some(entry) => edit(entry),
@@ -148,12 +149,7 @@ impl Account {
                 edit(&mut self.helm, &operation, |tally| tally.add(event));
                 Topic::Helm(operation)
             }
-            Change::Pod(pod) if pod.status == PodStatus::CrashLoopBackOff => Topic::PodsCrash(pod.of.clone()),
-            Change::Pod(pod) if matches!(pod.status, PodStatus::Pending | PodStatus::Terminating) => {
-                return edit(&mut self.churn, &pod.of, |churn| {
-                    churn.add(pod.status == PodStatus::Pending, event)
-                });
-            }
+            Change::Pod(pod) => return self.record_pod(event, pod),
             Change::Object { action, key } => Topic::Object(*action, key.clone()),
             Change::Summary {
                 status: FeatureStatus::Provisioning | FeatureStatus::Removing | FeatureStatus::Removed,
@@ -180,13 +176,27 @@ impl Account {
             }
             Change::Node { ready: false, .. } => Topic::NodeNotReady,
             Change::Network { state, .. } if *state != Network::Absent => Topic::Network(*state),
-            _ => return self.tell(automation_topic(event, fleet), event),
+            _ if let Some(topic) = automation_topic(event, fleet) => topic,
+            _ => return,
         };
-        self.tell(Some(topic), event);
+        self.tell(topic, event);
     }
 
-    fn tell(&mut self, topic: Option<Topic>, event: &Event) {
-        if let (Some(topic), Some(step)) = (topic, self.steps.last_mut()) {
+    /// What [`record`](Self::record) does with a change of a pod.
+    #[inline]
+    pub fn record_pod(&mut self, event: &Event, pod: &PodChange) {
+        match pod.status {
+            _ if self.steps.is_empty() => {}
+            PodStatus::CrashLoopBackOff => self.tell(Topic::PodsCrash(pod.of.clone()), event),
+            PodStatus::Pending | PodStatus::Terminating => {
+                edit(&mut self.churn, &pod.of, |churn| churn.add(pod.status == PodStatus::Pending, event))
+            }
+            _ => {}
+        }
+    }
+
+    fn tell(&mut self, topic: Topic, event: &Event) {
+        if let Some(step) = self.steps.last_mut() {
             step.add(topic, event);
         }
     }

@@ -13,6 +13,7 @@ mod inspect;
 mod judge;
 pub mod lint;
 mod load;
+mod object_store;
 pub mod observed;
 pub mod plan;
 pub mod playback;

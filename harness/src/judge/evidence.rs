@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use fleet_twin_engine::event::{Change, ClusterId, Event};
-use fleet_twin_engine::pod::PodStatus;
+use fleet_twin_engine::pod::{PodChange, PodStatus};
 
 use super::{checks, limits};
 use crate::scenario::Scenario;
@@ -27,32 +27,33 @@ impl Evidence {
         Self { sorts: if about_pods { 2 } else { 1 }, recent: Vec::new(), recorded: 0 }
     }
 
+    #[inline]
     pub fn record(&mut self, event: &Event) {
-        let Some(cluster) = &event.cluster else { return };
-        let sort = match &event.change {
-            Change::Pod(pod)
-                if pod.ready
-                    || matches!(
-                        pod.status,
-                        PodStatus::Pending | PodStatus::Terminating | PodStatus::CrashLoopBackOff
-                    ) =>
-            {
-                1
-            }
-            Change::Node { .. } | Change::Network { .. } => 1,
-            Change::Resource { by_hand: true, .. } if cluster.id != ClusterId::MANAGEMENT => 0,
-            Change::Pod(_)
-            | Change::Resource { .. }
+        let is_managed = || event.cluster.as_ref().is_some_and(|it| it.id != ClusterId::MANAGEMENT);
+        match &event.change {
+            Change::Pod(pod) => self.record_pod(event, pod),
+            Change::Node { .. } | Change::Network { .. } => self.keep(1, event),
+            Change::Resource { by_hand: true, .. } if is_managed() => self.keep(0, event),
+            Change::Resource { .. }
             | Change::Release { .. }
             | Change::Workload { .. }
-            | Change::Slot { .. } => return,
-            Change::Owner { .. } | Change::Settled { .. } | Change::Note { .. } => return,
-            Change::Waiting { reason, .. } if reason.is_empty() => return,
-            _ => 0,
-        };
-        if sort >= self.sorts {
-            return;
+            | Change::Slot { .. } => {}
+            Change::Owner { .. } | Change::Settled { .. } | Change::Note { .. } => {}
+            Change::Waiting { reason, .. } if reason.is_empty() => {}
+            _ => self.keep(0, event),
         }
+    }
+
+    #[inline]
+    pub fn record_pod(&mut self, event: &Event, pod: &PodChange) {
+        use PodStatus::{CrashLoopBackOff, Pending, Terminating};
+        if self.sorts > 1 && (pod.ready || matches!(pod.status, Pending | Terminating | CrashLoopBackOff)) {
+            self.keep(1, event);
+        }
+    }
+
+    fn keep(&mut self, sort: usize, event: &Event) {
+        let Some(cluster) = event.cluster.as_ref().filter(|_| sort < self.sorts) else { return };
         if self.recent.len() <= cluster.id.index() {
             self.recent.resize_with(cluster.id.index() + 1, Default::default);
         }

@@ -169,6 +169,12 @@ fn is_degraded(spec: &MaxDegraded, cluster: &ClusterView) -> bool {
         || (counts_nodes && cluster.nodes.iter().any(|node| node.was_ready && !node.ready))
 }
 
+/// Whether [`Tally::judge`] has any use for a change of a pod.
+pub(super) fn follows_pods(invariant: &Invariant) -> bool {
+    use Invariant::{MaxDowntime, MaxUpdating, NoDelete, NoUninstall};
+    !matches!(invariant, NoUninstall(_) | NoDelete(_) | MaxUpdating(_) | MaxDowntime(_))
+}
+
 pub(super) fn is_about_pods(invariant: &Invariant) -> bool {
     matches!(invariant, Invariant::MaxDegraded(_) | Invariant::MaxDowntime(_) | Invariant::MaxPodChurn(_))
         || invariant.checks().iter().any(|check| checks::is_about_pods(&check.item))

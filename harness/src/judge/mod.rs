@@ -14,6 +14,7 @@ mod partial;
 use std::collections::BTreeMap;
 
 use fleet_twin_engine::event::{Change, ClusterId, Event, Settlement, Unknown};
+use fleet_twin_engine::pod::PodChange;
 use fleet_twin_engine::{Name, Problem, Time};
 use fleet_twin_yaml::Origin;
 use serde::Serialize;
@@ -121,6 +122,8 @@ impl Outcome {
 pub(crate) struct Judge<'a> {
     scenario: &'a Scenario,
     watches: Vec<Watch<'a>>,
+    /// Whether a change of a pod can bear on any of them.
+    watches_pods: bool,
     /// The checks of the step that is under way.
     expectations: Vec<Expectation<'a>>,
     /// When they first held together.
@@ -140,6 +143,7 @@ impl<'a> Judge<'a> {
         Self {
             scenario,
             watches,
+            watches_pods: scenario.invariants.iter().any(|invariant| limits::follows_pods(&invariant.item)),
             expectations: Vec::new(),
             met: None,
             step: 0,
@@ -151,6 +155,19 @@ impl<'a> Judge<'a> {
     /// Takes an event that `fleet` has just folded.
     pub fn observe(&mut self, event: &Event, fleet: &Fleet) {
         self.evidence.record(event);
+        self.judge(event, fleet);
+    }
+
+    /// What [`observe`](Self::observe) does with a change of a pod.
+    #[inline]
+    pub fn observe_pod(&mut self, event: &Event, pod: &PodChange, fleet: &Fleet) {
+        self.evidence.record_pod(event, pod);
+        if self.watches_pods || !self.expectations.is_empty() {
+            self.judge(event, fleet);
+        }
+    }
+
+    fn judge(&mut self, event: &Event, fleet: &Fleet) {
         for watch in &mut self.watches {
             watch.observe(event, fleet, &self.evidence);
         }
@@ -182,6 +199,7 @@ impl<'a> Judge<'a> {
         self.met.is_some() || self.expectations.iter().any(Expectation::is_broken)
     }
 
+    #[inline(never)]
     pub fn begin_step(&mut self, index: usize, fleet: &Fleet) {
         let Some(step) = self.scenario.steps.get(index) else { return };
         let within =
@@ -195,6 +213,7 @@ impl<'a> Judge<'a> {
         (self.step, self.met) = (index, None);
     }
 
+    #[inline(never)]
     fn judge_settling(&mut self, settlement: Settlement, event: &Event, fleet: &Fleet) {
         let Some(step) = self.scenario.steps.get(self.step) else { return };
         let expected = match step.action {

@@ -8,7 +8,7 @@ mod timeline;
 use std::io::{self, Write};
 
 use fleet_twin_engine::event::{Change, ClusterId, ClusterRef, Event, Settlement};
-use fleet_twin_engine::job::Job;
+use fleet_twin_engine::job::{Job, Reply};
 use fleet_twin_engine::{Counters, Engine, Problem, Time};
 
 use self::blueprints::Blueprints;
@@ -87,21 +87,24 @@ impl<'a> Run<'a> {
     /// False once the run has ended.
     pub fn step(&mut self) -> bool {
         let had_ended = self.phase == Phase::Ended;
-        let next = match self.phase {
-            Phase::Unstarted => self.start().map(|()| Phase::Before(0)),
-            Phase::Before(index) => self.begin_step(index),
-            Phase::During(index, deadline) => Ok(self.pass_time(index, deadline)),
-            Phase::Ended => Ok(Phase::Ended),
-        };
-        let next = next.and_then(|phase| self.sync_blueprints().map(|()| phase));
-        self.phase = next.unwrap_or_else(|problem| {
-            self.problem = Some(problem);
-            Phase::Ended
-        });
-        if let Some(failure) = self.backend.failure().filter(|_| !had_ended) {
+        if let Err(problem) = self.move_on() {
+            (self.phase, self.problem) = (Phase::Ended, Some(problem));
+        }
+        if !had_ended && let Some(failure) = self.backend.failure() {
             self.stop_without_verdict(failure);
         }
         self.phase != Phase::Ended
+    }
+
+    #[inline]
+    fn move_on(&mut self) -> Result<(), Problem> {
+        self.phase = match self.phase {
+            Phase::Unstarted => self.start().map(|()| Phase::Before(0))?,
+            Phase::Before(index) => self.begin_step(index)?,
+            Phase::During(index, deadline) => self.pass_time(index, deadline),
+            Phase::Ended => Phase::Ended,
+        };
+        self.sync_blueprints()
     }
 
     /// Ends a run that has not ended yet. What has not failed by now has no verdict.
@@ -154,6 +157,7 @@ impl<'a> Run<'a> {
         crate::state_file::write(out, &self.engine, &self.timeline.fleet, show_secrets)
     }
 
+    #[inline(never)]
     fn begin_step(&mut self, index: usize) -> Result<Phase, Problem> {
         let Some(step) = self.scenario.steps.get(index) else {
             self.note_unfinished_work();
@@ -214,7 +218,7 @@ impl<'a> Run<'a> {
     }
 
     fn next_deadline(&mut self) -> Option<Time> {
-        self.engine.next_deadline().into_iter().chain(self.backend.next_deadline()).min()
+        Time::earlier(self.engine.next_deadline(), self.backend.next_deadline())
     }
 
     /// Within one instant the clusters go first, and then the controllers.
@@ -231,51 +235,58 @@ impl<'a> Run<'a> {
 
     /// Passes on whatever the engine and the backend have for each other and for the timeline.
     fn exchange(&mut self) {
+        self.drain_engine();
         let mut reports = std::mem::take(&mut self.buffers.reports);
-        loop {
-            self.drain_engine();
+        // A backend has more to say only after the engine has given it something.
+        let mut has_more = true;
+        while std::mem::take(&mut has_more) {
             self.backend.take_reports(&mut reports);
-            if reports.is_empty() {
-                break;
-            }
-            for report in reports.drain(..) {
+            for report in &mut reports {
                 match report {
                     BackendReport::Saw(event) => {
-                        self.engine.observe(&event);
-                        self.blueprints.observe(&event);
-                        self.timeline.record(&event);
+                        self.engine.observe(event);
+                        self.record(event);
                     }
                     BackendReport::Finished(job, result) => {
-                        self.engine.finish(job, result);
-                        self.drain_engine();
+                        self.engine.finish(*job, std::mem::replace(result, Ok(Reply::Done)));
+                        has_more |= self.drain_engine();
                     }
                 }
             }
+            reports.clear();
+            has_more |= self.drain_engine();
         }
         self.buffers.reports = reports;
     }
 
     #[inline]
-    fn drain_engine(&mut self) {
-        if self.engine.has_output() {
-            self.take_output();
-        }
+    fn record(&mut self, event: &Event) {
+        self.blueprints.observe(event);
+        self.timeline.record(event);
     }
 
+    /// True if the engine had anything.
+    #[inline]
+    fn drain_engine(&mut self) -> bool {
+        self.engine.has_output().then(|| self.take_output()).is_some()
+    }
+
+    #[inline(never)]
     fn take_output(&mut self) {
-        let Buffers { events, jobs, .. } = &mut self.buffers;
-        self.engine.take_events(events);
-        for event in events.drain(..) {
+        let mut events = std::mem::take(&mut self.buffers.events);
+        self.engine.take_events(&mut events);
+        for event in &events {
             if let Some(new) = event.cluster.as_ref().filter(|cluster| {
                 cluster.id != ClusterId::MANAGEMENT && self.timeline.fleet.cluster(cluster.id).is_none()
             }) {
                 self.backend.provision(self.now, new, self.shape);
             }
-            self.blueprints.observe(&event);
-            self.timeline.record(&event);
+            self.record(event);
         }
-        self.engine.take_jobs(jobs);
-        jobs.drain(..).for_each(|job| self.backend.start(self.now, job));
+        events.clear();
+        self.buffers.events = events;
+        self.engine.take_jobs(&mut self.buffers.jobs);
+        self.buffers.jobs.drain(..).for_each(|job| self.backend.start(self.now, job));
     }
 
     fn emit(&mut self, cluster: Option<ClusterRef>, change: Change) {

@@ -37,9 +37,16 @@ impl<'a> Timeline<'a> {
 
     /// Records the event, and then the notes that it gives rise to.
     pub fn record(&mut self, event: &Event) {
+        // Most events are about pods, and few readers care for those.
+        if let (Change::Pod(pod), Some(cluster)) = (&event.change, &event.cluster) {
+            self.fleet.fold_pod(event.t, cluster, pod);
+            self.judge.observe_pod(event, pod, &self.fleet);
+            self.account.record_pod(event, pod);
+            return self.pass_on(event);
+        }
         self.surprises.observe(event, &self.fleet);
         self.replay(event);
-        for text in self.surprises.take() {
+        while let Some(text) = self.surprises.next_note() {
             self.replay(&Event { t: event.t, cluster: None, change: Change::Note { text } });
         }
     }
@@ -48,6 +55,11 @@ impl<'a> Timeline<'a> {
         self.fleet.fold(event);
         self.judge.observe(event, &self.fleet);
         self.account.record(event, &self.fleet);
+        self.pass_on(event);
+    }
+
+    #[inline]
+    fn pass_on(&mut self, event: &Event) {
         if let Some(trace) = &mut self.trace {
             trace.write(event);
         }

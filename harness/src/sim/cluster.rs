@@ -1,11 +1,11 @@
 //! One simulated cluster. Its parts are the methods in the sibling modules.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use fleet_twin_engine::api::{LiveObject, ObjectKey, ReleaseKey};
+use fleet_twin_engine::api::{LiveObject, ReleaseKey};
 use fleet_twin_engine::event::{Change, ClusterRef, Event};
-use fleet_twin_engine::{Digest, Purpose, Span, Time};
+use fleet_twin_engine::{Dice, Digest, Name, Purpose, Span, Time};
+use smallvec::SmallVec;
 
 use super::World;
 use super::catalog::BundledCni;
@@ -15,13 +15,17 @@ use super::network::Node;
 use super::objects::Author;
 use super::pods::Workload;
 use crate::backend::Report;
+use crate::object_store::ObjectStore;
 use crate::scenario::Shape;
 
 pub(super) struct Cluster {
     pub handle: ClusterRef,
     pub salt: Digest,
+    durations: Dice,
     pub shape: Shape,
-    pub objects: BTreeMap<Arc<ObjectKey>, LiveObject>,
+    pub objects: ObjectStore,
+    /// The names of the Namespaces among the objects, in order.
+    pub namespaces: SmallVec<[Name; 2]>,
     pub releases: BTreeMap<ReleaseKey, Release>,
     /// The installs and upgrades under way.
     pub operations: Vec<HelmOperation>,
@@ -35,11 +39,14 @@ pub(super) struct Cluster {
 
 impl Cluster {
     pub fn new(world: &mut World, handle: &ClusterRef, shape: Shape, cni: Option<BundledCni>) -> Self {
+        let salt = Digest::of(&handle.name);
         let mut cluster = Self {
             handle: handle.clone(),
-            salt: Digest::of(&handle.name),
+            salt,
+            durations: world.seed.dice(Purpose::Operation, salt),
             shape,
-            objects: BTreeMap::new(),
+            objects: ObjectStore::default(),
+            namespaces: SmallVec::new(),
             releases: BTreeMap::new(),
             operations: Vec::new(),
             workloads: Vec::new(),
@@ -62,15 +69,17 @@ impl Cluster {
         cluster
     }
 
+    #[inline]
     pub fn emit(&self, world: &mut World, change: Change) {
         world.reports.push(Report::Saw(Event { t: world.now, cluster: Some(self.handle.clone()), change }));
     }
 
     /// When something that usually takes `usual` ends here, if it starts now. Always later than now.
+    #[inline]
     pub fn after(&mut self, world: &World, usual: Span) -> Time {
         self.counter = self.counter.wrapping_add(1);
         let millis = (usual * self.faults.slowdown()).as_millis();
         let range = (Span::millis((millis - millis / 4).max(1)), Span::millis((millis + millis / 4).max(1)));
-        world.now + world.seed.between(Purpose::Operation, self.salt, u64::from(self.counter), range)
+        world.now + self.durations.between(u64::from(self.counter), range)
     }
 }

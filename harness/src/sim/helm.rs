@@ -10,6 +10,7 @@ use fleet_twin_engine::api::{Applied, DriftExclusion, LiveObject, ReleaseKey, Va
 use fleet_twin_engine::event::{Change, HelmAction, ReleaseStatus, Revision, UnknownScope};
 use fleet_twin_engine::job::{JobError, JobId, JobResult, ReleaseRequest, Reply};
 use fleet_twin_engine::{Span, Time};
+use smallvec::SmallVec;
 
 use super::catalog::{Catalog, Rendering};
 use super::cluster::Cluster;
@@ -22,7 +23,7 @@ use super::{Wake, World};
 const INJECTED_FAILURE: &str = "the helmFails fault is active";
 
 /// A release's revisions, oldest first. Never empty.
-pub(super) type Release = Vec<(Arc<Revision>, Arc<Rendering>)>;
+pub(super) type Release = SmallVec<[(Arc<Revision>, Arc<Rendering>); 1]>;
 
 /// An install or upgrade whose objects are applied, and that has yet to end.
 pub(super) struct HelmOperation {
@@ -102,6 +103,7 @@ impl Cluster {
             return Some(self.conclude(world, operation));
         }
         world.queue.push(due, Wake::Helm(self.handle.id, number));
+        self.operations.reserve_exact(1);
         self.operations.push(operation);
         None
     }
@@ -265,6 +267,7 @@ impl Cluster {
 
     fn end_operation(&mut self, world: &mut World, index: usize) {
         let operation = self.operations.remove(index);
+        self.operations.shrink_to_fit();
         let (job, result) = (operation.job, self.conclude(world, operation));
         job.into_iter().zip([result]).for_each(|(job, result)| world.finish(job, result));
     }
@@ -333,7 +336,7 @@ impl Cluster {
         rendering: &Arc<Rendering>,
         keep: usize,
     ) {
-        let history = self.releases.entry(release.clone()).or_insert_with(|| Vec::with_capacity(1));
+        let history = self.releases.entry(release.clone()).or_default();
         let number = history.last().map_or(1, |(last, _)| last.revision + 1);
         while history.len() >= keep
             && let Some(oldest) = history.iter().position(|(old, _)| old.status != ReleaseStatus::Deployed)

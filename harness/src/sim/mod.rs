@@ -33,6 +33,7 @@ pub(crate) use self::renders::Renders;
 use self::sources::SourceReader;
 pub use self::workload::READY_AFTER;
 use crate::backend::{Backend, Edit, Report};
+use crate::object_store::Pool;
 use crate::scenario::{Scenario, Shape, Timings};
 
 /// How long a call to an unreachable cluster takes to fail.
@@ -54,6 +55,7 @@ struct World {
     reports: Vec<Report>,
     namespaces: BTreeMap<Name, Arc<Manifest>>,
     node_names: Vec<Name>,
+    pool: Pool,
     /// Set while preloading: pods are ready as they are created, and operations go unreported.
     instant: bool,
 }
@@ -78,6 +80,7 @@ impl Sim {
             reports: Vec::new(),
             namespaces: BTreeMap::new(),
             node_names: Vec::new(),
+            pool: Pool::default(),
             instant: false,
         };
         Self {
@@ -130,6 +133,7 @@ impl Sim {
     }
 
     /// Whether what the wake was for has since been given another time, or is gone.
+    #[inline]
     fn is_stale(&self, at: Time, wake: &Wake) -> bool {
         let Some(cluster) = &self.clusters[wake.cluster().index()] else { return true };
         match *wake {
@@ -219,9 +223,6 @@ impl Backend for Sim {
     fn advance(&mut self, now: Time) {
         self.world.now = now;
         while let Some((at, wake)) = self.world.queue.pop(now) {
-            if self.is_stale(at, &wake) {
-                continue;
-            }
             let id = wake.cluster();
             let (here, world) = (cluster(&mut self.clusters, id), &mut self.world);
             match wake {
@@ -230,11 +231,19 @@ impl Backend for Sim {
                         self.world.finish(job.id, result);
                     }
                 }
-                Wake::Helm(_, operation) => here.continue_helm(world, operation),
-                Wake::Pod { workload, pod, .. } => here.advance_pod(world, workload, pod, at),
-                Wake::Evict(_, node) => here.evict(world, node),
+                Wake::Helm(_, operation) if here.helm_is_due(operation, at) => {
+                    here.continue_helm(world, operation)
+                }
+                Wake::Pod { workload, pod, .. } if let Some(position) = here.due_pod(workload, pod, at) => {
+                    here.advance_pod(world, workload as usize, position)
+                }
+                Wake::Evict(_, node) if here.eviction_is_due(node, at) => here.evict(world, node),
+                _ => continue,
             }
-            cluster(&mut self.clusters, id).review_waits(&mut self.world);
+            let here = cluster(&mut self.clusters, id);
+            if !here.operations.is_empty() {
+                here.review_waits(&mut self.world);
+            }
         }
     }
 

@@ -21,7 +21,12 @@ pub(super) enum Author {
 impl Cluster {
     pub fn store(&mut self, world: &mut World, object: LiveObject, author: Author) {
         let (key, manifest) = (object.manifest.key().clone(), object.manifest.clone());
-        self.objects.insert(key.clone(), object.clone());
+        self.objects.insert(&key, world.pool.find(&object).unwrap_or_else(|| world.pool.add(&object)));
+        if key.kind == "Namespace"
+            && let Err(place) = self.namespaces.binary_search(&key.name)
+        {
+            self.namespaces.insert(place, key.name.clone());
+        }
         self.emit(world, Change::Resource { key, object: Some(object), by_hand: author == Author::Hand });
         self.workload_stored(world, &manifest);
     }
@@ -29,6 +34,9 @@ impl Cluster {
     /// Deletes an object, and what goes with it: a namespace's content, a CRD's instances.
     pub fn remove(&mut self, world: &mut World, key: &Arc<ObjectKey>, author: Author) {
         let Some(object) = self.objects.remove(key) else { return };
+        if key.kind == "Namespace" {
+            self.namespaces.retain(|name| *name != key.name);
+        }
         self.emit(
             world,
             Change::Resource { key: key.clone(), object: None, by_hand: author == Author::Hand },
@@ -56,9 +64,8 @@ impl Cluster {
     }
 
     pub fn has_namespace(&self, name: &str) -> bool {
-        let mut namespaces =
-            self.objects.range(Arc::clone(&FIRST_NAMESPACE)..).take_while(|(key, _)| key.kind == "Namespace");
-        kinds::is_built_in_namespace(name) || namespaces.any(|(key, _)| key.name == *name)
+        kinds::is_built_in_namespace(name)
+            || self.namespaces.binary_search_by(|known| (**known).cmp(name)).is_ok()
     }
 
     pub fn ensure_namespace(
@@ -110,7 +117,7 @@ impl Cluster {
 
     /// A delete by Sveltos.
     pub fn delete(&mut self, world: &mut World, key: &Arc<ObjectKey>) -> Reply {
-        if self.objects.contains_key(key) {
+        if self.objects.get(key).is_some() {
             self.emit(world, Change::Object { action: ObjectAction::Delete, key: key.clone() });
             self.remove(world, key, Author::Controller);
         }
@@ -152,11 +159,9 @@ impl Cluster {
 
     /// Whether a CRD in the cluster defines the kind.
     pub fn defines(&self, group: &str, kind: &str) -> bool {
-        let first = Arc::new(ObjectKey::first_of("CustomResourceDefinition"));
-        let definitions =
-            self.objects.range(first..).take_while(|(key, _)| key.kind == "CustomResourceDefinition");
-        definitions
-            .map(|(_, object)| &object.manifest.body()["spec"])
+        self.objects
+            .of_kind("CustomResourceDefinition")
+            .map(|object| &object.manifest.body()["spec"])
             .any(|spec| spec["group"] == group && spec["names"]["kind"] == kind)
     }
 
@@ -170,9 +175,6 @@ impl Cluster {
         }
     }
 }
-
-static FIRST_NAMESPACE: std::sync::LazyLock<Arc<ObjectKey>> =
-    std::sync::LazyLock::new(|| Arc::new(ObjectKey::first_of("Namespace")));
 
 impl World {
     /// The Namespace object that is created on demand. Clusters share it.

@@ -13,7 +13,7 @@ use super::cluster::Cluster;
 use super::rollout::{Move, next_moves};
 use super::workload::{Controller, PodTemplate, Readiness, WorkloadSpec};
 use super::{Wake, World};
-use crate::view::PodView;
+use crate::view::{PodView, frugal_growth};
 
 /// The most pods of one workload that are simulated.
 const MOST_PODS: u32 = 5000;
@@ -71,6 +71,7 @@ impl Cluster {
             return self.workload_removed(world, manifest);
         }
         let index = self.workload_of(spec).unwrap_or_else(|| {
+            self.workloads.reserve_exact(frugal_growth(&self.workloads));
             self.workloads.push(Workload {
                 spec: spec.clone(),
                 exists: true,
@@ -185,23 +186,23 @@ impl Cluster {
     }
 
     /// The position of a pod, if it still has a change due at this time.
+    #[inline]
     pub fn due_pod(&self, workload: u32, serial: u32, at: Time) -> Option<usize> {
-        let pods = &self.workloads[workload as usize].pods;
-        pods.binary_search_by_key(&serial, |pod| pod.serial)
-            .ok()
-            .filter(|position| pods[*position].due == Some(at))
+        let Workload { pods, created, .. } = &self.workloads[workload as usize];
+        // Pods are in the order of their serials, so it is no further from the end than its serial is.
+        let earliest = pods.len().saturating_sub((created - serial) as usize + 1);
+        let offset = pods[earliest..].iter().position(|pod| pod.serial >= serial)?;
+        Some(earliest + offset).filter(|at_it| (pods[*at_it].serial, pods[*at_it].due) == (serial, Some(at)))
     }
 
-    pub fn advance_pod(&mut self, world: &mut World, workload: u32, serial: u32, at: Time) {
-        let (index, Some(position)) = (workload as usize, self.due_pod(workload, serial, at)) else { return };
-        let (pod, timings) = (&self.workloads[index].pods[position], world.timings);
+    pub fn advance_pod(&mut self, world: &mut World, index: usize, position: usize) {
+        let (pod, timings) = (&self.workloads[index].pods[position], &world.timings);
         let of = pod.template.init_containers;
         let until_ready = match pod.template.readiness {
             Readiness::Usual { at_least } => Some(timings.pod_ready.max(at_least)),
             Readiness::After(span) => Some(span),
             Readiness::Never => None,
         };
-        let crashes = self.faults.crashes(&self.workloads[index].spec.name);
         let (status, ready, next) = match pod.status {
             PodStatus::Pending if of > 0 => {
                 (PodStatus::Init { done: 0, of }, false, Some(timings.init_container))
@@ -212,7 +213,9 @@ impl Cluster {
             }
             PodStatus::Init { .. } => (PodStatus::PodInitializing, false, Some(timings.pod_start)),
             PodStatus::Terminating | PodStatus::Deleted => (PodStatus::Deleted, false, None),
-            _ if crashes => (PodStatus::CrashLoopBackOff, false, None),
+            _ if self.faults.crashes(&self.workloads[index].spec.name) => {
+                (PodStatus::CrashLoopBackOff, false, None)
+            }
             PodStatus::Running => (PodStatus::Running, until_ready.is_some(), None),
             _ => (PodStatus::Running, false, until_ready),
         };
@@ -247,6 +250,7 @@ impl Cluster {
         }
     }
 
+    #[inline]
     pub fn set_due(&mut self, world: &mut World, index: usize, position: usize, next: Option<Span>) {
         let due = next.map(|span| self.after(world, span));
         let pod = &mut self.workloads[index].pods[position];
@@ -276,6 +280,7 @@ impl Cluster {
         );
     }
 
+    #[inline]
     pub fn pod_view(&self, world: &World, index: usize, pod: &Pod) -> PodView {
         let spec = &self.workloads[index].spec;
         let (workload, revision) = (spec.name.workload.clone(), pod.template.revision);

@@ -44,6 +44,7 @@ impl Wake {
 }
 
 impl Queue {
+    #[inline]
     pub fn push(&mut self, at: Time, wake: Wake) {
         self.pushed += 1;
         self.heap.push(Entry { at, sequence: self.pushed, wake });
@@ -54,6 +55,7 @@ impl Queue {
     }
 
     /// The earliest, if it is due by `now`.
+    #[inline]
     pub fn pop(&mut self, now: Time) -> Option<(Time, Wake)> {
         self.heap.peek().filter(|entry| entry.at <= now)?;
         self.heap.pop().map(|entry| (entry.at, entry.wake))

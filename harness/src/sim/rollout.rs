@@ -60,6 +60,7 @@ fn deployment_limits(update: Update, wanted: u32) -> (u32, u32) {
     }
 }
 
+#[inline(never)]
 fn deployment(pods: &[Pod], revision: u32, wanted: u32, update: Update) -> Vec<Move> {
     let live = || pods.iter().enumerate().filter(|(_, pod)| !pod.is_terminating());
     // Those that are not ready are the first to go.
@@ -89,6 +90,7 @@ fn deployment(pods: &[Pod], revision: u32, wanted: u32, update: Update) -> Vec<M
     stop(&old[..total.saturating_sub(least_available + unready_new).min(old.len())])
 }
 
+#[inline(never)]
 fn daemon_set(pods: &[Pod], revision: u32, wanted: u32, update: Update) -> Vec<Move> {
     #[derive(Clone, Copy, Default)]
     struct OnNode {
@@ -139,6 +141,7 @@ fn unavailable_limit(amount: Amount, wanted: u32) -> usize {
 }
 
 /// An ordered set does nothing while any pod is unready, so a broken pod outlasts the fix for it.
+#[inline(never)]
 fn stateful_set(pods: &[Pod], revision: u32, wanted: u32, ordered: bool, partition: u32) -> Vec<Move> {
     let mut by_ordinal = vec![None; wanted as usize];
     let mut surplus = Vec::new();

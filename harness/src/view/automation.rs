@@ -24,6 +24,7 @@ pub struct Automation {
 }
 
 impl Automation {
+    #[inline]
     pub(super) fn fold(&mut self, event: &Event) {
         match &event.change {
             Change::StepStarted { .. } => self.cycle.clear(),
@@ -44,6 +45,7 @@ impl Automation {
         }
     }
 
+    #[inline(never)]
     fn fold_stored(&mut self, object: &Manifest) {
         let spec = || &object.body()["spec"];
         match &*object.key().kind {

@@ -11,6 +11,9 @@ use fleet_twin_engine::event::{
 use fleet_twin_engine::pod::{Network, PodChange, PodName, PodStatus, WorkloadName, WorkloadTarget};
 use fleet_twin_engine::{Name, Span, Time};
 
+use super::frugal_growth;
+use crate::object_store::ObjectStore;
+
 #[derive(Clone)]
 pub struct ClusterView {
     pub handle: ClusterRef,
@@ -20,7 +23,7 @@ pub struct ClusterView {
     pub summaries: Vec<SummaryView>,
     /// Every release that it ever had or that was ever claimed.
     pub releases: BTreeMap<ReleaseKey, ReleaseView>,
-    pub objects: BTreeMap<Arc<ObjectKey>, LiveObject>,
+    pub objects: ObjectStore,
     pub workloads: Vec<(Arc<WorkloadName>, WorkloadView)>,
     pub nodes: Vec<NodeView>,
     pub unknowns: Vec<(UnknownScope, Unknown)>,
@@ -124,26 +127,20 @@ impl ClusterView {
 
     /// The objects of a kind, in any API group.
     pub fn objects_of(&self, kind: &str) -> impl Iterator<Item = &LiveObject> {
-        let first = Arc::new(ObjectKey::first_of(kind));
-        self.objects.range(first..).take_while(move |(key, _)| key.kind == *kind).map(|(_, object)| object)
+        self.objects.of_kind(kind)
     }
 
     /// The object that a user means by these words. Without a namespace, `default` is tried before the others.
     pub fn find_object(&self, kind: &str, namespace: Option<&str>, name: &str) -> Option<&LiveObject> {
         let in_namespace = |namespace: &str| {
-            let first = Arc::new(ObjectKey {
-                namespace: namespace.into(),
-                name: name.into(),
-                ..ObjectKey::first_of(kind)
-            });
-            self.objects
-                .range(first..)
-                .next()
-                .filter(|(key, _)| (&*key.kind, &*key.namespace, &*key.name) == (kind, namespace, name))
+            let first =
+                ObjectKey { namespace: namespace.into(), name: name.into(), ..ObjectKey::first_of(kind) };
+            self.objects.starting_at(&first).next().filter(|object| {
+                let key = object.manifest.key();
+                (&*key.kind, &*key.namespace, &*key.name) == (kind, namespace, name)
+            })
         };
-        let found = in_namespace(namespace.unwrap_or("default"))
-            .or_else(|| in_namespace(""))
-            .map(|(_, object)| object);
+        let found = in_namespace(namespace.unwrap_or("default")).or_else(|| in_namespace(""));
         found.or_else(|| {
             self.objects_of(kind).find(|object| namespace.is_none() && object.manifest.key().name == *name)
         })
@@ -154,6 +151,7 @@ impl ClusterView {
             Change::Cluster { labels, .. } => (self.labels, self.deleted) = (labels.clone(), false),
             Change::ClusterDeleted => self.deleted = true,
             Change::SummaryCreated { profile, features } => {
+                self.summaries.reserve_exact(frugal_growth(&self.summaries));
                 self.summaries.push(SummaryView::new(profile, *features))
             }
             Change::SummaryDeleted { profile } => {
@@ -179,12 +177,9 @@ impl ClusterView {
             Change::Release { release, newest } => {
                 self.releases.entry(release.clone()).or_default().fold(newest)
             }
-            Change::Resource { key, object: Some(object), .. } => {
-                _ = self.objects.insert(key.clone(), object.clone())
-            }
             Change::Resource { key, object: None, .. } => _ = self.objects.remove(key),
             Change::Workload { name, target } => self.workload(name).retarget(*target),
-            Change::Pod(change) => self.workload(&change.of).fold(change),
+            Change::Pod(change) => self.fold_pod(change),
             Change::Node { name, ready } => {
                 let node = self.node(name, event.t);
                 (node.ready, node.was_ready) = (*ready, node.was_ready || *ready);
@@ -205,23 +200,33 @@ impl ClusterView {
         }
     }
 
+    pub(super) fn fold_pod(&mut self, change: &PodChange) {
+        self.workload(&change.of).fold(change);
+    }
+
     fn edit_summary(&mut self, profile: &Name, edit: impl FnOnce(&mut SummaryView)) {
         self.summaries.iter_mut().find(|summary| summary.profile == *profile).map(edit);
     }
 
+    #[inline]
     fn workload(&mut self, name: &Arc<WorkloadName>) -> &mut WorkloadView {
         let same = self.workloads.iter().rposition(|(known, _)| Arc::ptr_eq(known, name));
-        let index = same
-            .or_else(|| self.workloads.iter().position(|(known, _)| known == name))
-            .unwrap_or_else(|| {
-                self.workloads.push((name.clone(), WorkloadView::default()));
-                self.workloads.len() - 1
-            });
-        let (known, workload) = &mut self.workloads[index];
-        if same.is_none() {
-            *known = name.clone();
+        let index = same.unwrap_or_else(|| self.file_workload(name));
+        &mut self.workloads[index].1
+    }
+
+    /// Where the workload is, under this very allocation of its name from now on.
+    #[inline(never)]
+    fn file_workload(&mut self, name: &Arc<WorkloadName>) -> usize {
+        let found = self.workloads.iter().position(|(known, _)| known == name);
+        match found {
+            Some(index) => self.workloads[index].0 = name.clone(),
+            None => {
+                self.workloads.reserve_exact(frugal_growth(&self.workloads));
+                self.workloads.push((name.clone(), WorkloadView::default()))
+            }
         }
-        workload
+        found.unwrap_or(self.workloads.len() - 1)
     }
 
     fn node(&mut self, name: &Name, now: Time) -> &mut NodeView {

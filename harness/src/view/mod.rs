@@ -11,13 +11,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use fleet_twin_engine::api::{ObjectKey, ReleaseKey};
-use fleet_twin_engine::event::{Change, ClusterId, Event, ProfileOutline, Unknown, UnknownScope};
-use fleet_twin_engine::pod::WorkloadName;
+use fleet_twin_engine::event::{Change, ClusterId, ClusterRef, Event, ProfileOutline, Unknown, UnknownScope};
+use fleet_twin_engine::pod::{PodChange, WorkloadName};
 use fleet_twin_engine::{Name, Time};
 
 pub(crate) use blockers::Blocker;
 pub use cluster::{ClusterView, Downtime, PodView, ReleaseView, SummaryView, WorkloadView};
 pub(crate) use cluster_set::ClusterSet;
+
+use crate::object_store::Pool;
 
 #[derive(Clone, Default)]
 pub struct Fleet {
@@ -39,6 +41,7 @@ pub struct Fleet {
     /// Whether anything about any profile was ever unknown.
     pub doubts_profiles: bool,
     pub automation: automation::Automation,
+    pool: Pool,
 }
 
 #[derive(Clone, Default)]
@@ -77,24 +80,53 @@ impl Fleet {
             {
                 self.releases_seen.insert(release.clone());
             }
-            Change::Resource { key, .. } if !self.objects_seen.contains(key) => {
-                _ = Arc::make_mut(&mut self.objects_seen).insert(key.clone())
+            Change::Resource { key, object: Some(object), .. } => {
+                let shared = self.pool.find(object).unwrap_or_else(|| {
+                    self.see_object(key);
+                    self.pool.add(object)
+                });
+                if let Some(cluster) = &event.cluster {
+                    return self.enter(cluster).objects.insert(key, shared);
+                }
             }
+            Change::Resource { key, .. } => self.see_object(key),
             Change::Workload { name, .. } if !self.workloads_seen.contains(name) => {
                 _ = self.workloads_seen.insert(name.clone())
             }
             _ => {}
         }
-        let Some(cluster) = &event.cluster else { return };
-        if self.clusters.len() <= cluster.id.index() {
-            self.clusters.resize(cluster.id.index() + 1, None);
+        if let Some(cluster) = &event.cluster {
+            self.enter(cluster).fold(event);
         }
-        let view = self.clusters[cluster.id.index()].get_or_insert_with(|| {
-            let view = ClusterView::new(cluster.clone());
-            Arc::make_mut(&mut self.by_name).entry(view.short_name().into()).or_default().push(cluster.id);
-            Arc::new(view)
-        });
-        Arc::make_mut(view).fold(event);
+    }
+
+    fn see_object(&mut self, key: &Arc<ObjectKey>) {
+        if !self.objects_seen.contains(key) {
+            Arc::make_mut(&mut self.objects_seen).insert(key.clone());
+        }
+    }
+
+    /// What [`fold`](Self::fold) does with a change of a pod.
+    #[inline]
+    pub(crate) fn fold_pod(&mut self, now: Time, cluster: &ClusterRef, pod: &PodChange) {
+        (self.now, self.events) = (now, self.events + 1);
+        self.enter(cluster).fold_pod(pod);
+    }
+
+    #[inline]
+    fn enter(&mut self, cluster: &ClusterRef) -> &mut ClusterView {
+        if self.cluster(cluster.id).is_none() {
+            self.add(cluster);
+        }
+        self.cluster_mut(cluster.id).expect("the cluster has been added")
+    }
+
+    #[cold]
+    fn add(&mut self, cluster: &ClusterRef) {
+        self.clusters.resize(self.clusters.len().max(cluster.id.index() + 1), None);
+        let view = ClusterView::new(cluster.clone());
+        Arc::make_mut(&mut self.by_name).entry(view.short_name().into()).or_default().push(cluster.id);
+        self.clusters[cluster.id.index()] = Some(Arc::new(view));
     }
 
     /// Whether there may be profiles that the run has not seen.
@@ -107,6 +139,7 @@ impl Fleet {
     }
 
     /// For a watcher, who lets go of what is no longer followed. Checks must not: they compare with the past.
+    #[inline]
     pub(crate) fn cluster_mut(&mut self, id: ClusterId) -> Option<&mut ClusterView> {
         self.clusters.get_mut(id.index())?.as_mut().map(Arc::make_mut)
     }
@@ -123,6 +156,11 @@ impl std::ops::Index<ClusterId> for Fleet {
     fn index(&self, id: ClusterId) -> &ClusterView {
         self.cluster(id).expect("ids come from events that have been folded")
     }
+}
+
+/// How much room to add before a push to a list that every cluster has. Doubling would leave a third unused.
+pub(crate) fn frugal_growth<T>(list: &Vec<T>) -> usize {
+    if list.len() == list.capacity() { 2 + list.len() / 8 * 2 } else { 0 }
 }
 
 /// Whether the workload is in this namespace and has this name. What is left out matches any.

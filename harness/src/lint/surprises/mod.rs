@@ -6,7 +6,7 @@ mod removals;
 mod rollouts;
 mod stalls;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use fleet_twin_engine::Name;
 use fleet_twin_engine::api::Declared;
@@ -56,7 +56,7 @@ enum Habit {
 #[derive(Default)]
 struct Notes {
     told: BTreeMap<Habit, BTreeSet<Name>>,
-    new: Vec<Name>,
+    new: VecDeque<Name>,
     /// The profiles that have been looked up since they were last edited.
     profiles: BTreeMap<Name, Option<Declared>>,
 }
@@ -69,7 +69,7 @@ impl Notes {
     fn tell(&mut self, habit: Habit, profile: &Name, words: impl FnOnce() -> String) {
         if self.is_news(habit, profile) {
             self.told.entry(habit).or_default().insert(profile.clone());
-            self.new.push(words().into());
+            self.new.push_back(words().into());
         }
     }
 
@@ -96,8 +96,8 @@ impl Surprises {
         }
     }
 
-    /// The notes that have not been taken yet.
-    pub fn take(&mut self) -> Vec<Name> {
-        std::mem::take(&mut self.notes.new)
+    /// The oldest note that has not been taken yet.
+    pub fn next_note(&mut self) -> Option<Name> {
+        self.notes.new.pop_front()
     }
 }

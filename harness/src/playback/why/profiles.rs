@@ -226,7 +226,7 @@ impl Chain<'_> {
         let is_named = |key: &fleet_twin_engine::api::ObjectKey| {
             message.contains(&format!("resource {}:{}/{}. ", key.kind, key.namespace, key.name))
         };
-        let management = fleet.cluster(ClusterId::MANAGEMENT).into_iter().flat_map(|it| &it.objects);
+        let management = fleet.cluster(ClusterId::MANAGEMENT).into_iter().flat_map(|it| it.objects.iter());
         let objects = cluster.objects.iter().chain(management).filter(|(key, _)| is_named(key));
         let objects = objects.filter_map(|(key, object)| {
             let name = object.stamp.as_ref()?.profile(&cluster.handle.name)?;
