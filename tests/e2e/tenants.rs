@@ -250,3 +250,37 @@ fn requests_are_linear_in_the_fleet() {
     let (small, large) = (work(30), work(300));
     assert!(large <= small * 11, "{small} operations for 30 clusters, {large} for 300");
 }
+
+fn binding(kind: &str, name: &str) -> String {
+    let role = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": kind, "name": name});
+    let metadata = json!({"name": "more", "namespace": "apps"});
+    json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "RoleBinding", "metadata": metadata, "roleRef": role}).to_string()
+}
+
+fn reader_of(resource: &str) -> String {
+    role("Role", &format!("{{apiGroups: [''], resources: [{resource}], verbs: [get]}}"))
+        .replace("own", "more")
+}
+
+#[rstest]
+#[case("", reader_of("namespaces"), true)]
+#[case("", reader_of("namespaces, secrets"), false)]
+#[case("escalate", reader_of("secrets"), true)]
+#[case("", binding("Role", "own"), true)]
+#[case("", binding("ClusterRole", "cluster-admin"), false)]
+#[case("bind", binding("ClusterRole", "cluster-admin"), true)]
+fn a_tenant_cannot_grant_what_it_lacks(
+    #[case] verb: &str,
+    #[case] content: String,
+    #[case] is_allowed: bool,
+) {
+    let rules = format!(
+        "{{apiGroups: [''], resources: [namespaces], verbs: [get]}}, \
+         {{apiGroups: [rbac.authorization.k8s.io], resources: ['*'], verbs: [get, create, patch, {verb}]}}"
+    );
+    let profile = tenant(&RAW.replace("content", "grant")) + &holder("grant", &content);
+    let wanted =
+        if is_allowed { "status: Provisioned" } else { "status: Failed, message: not currently held" };
+    let manifests = granted("team", "roles") + &holder("roles", &role("Role", &rules)) + &profile;
+    run(&manifests, &format!("- expect: [summary: {{profile: web, {wanted}}}]")).exits(0);
+}

@@ -3,6 +3,8 @@
 //! Sveltos uses the tenant's kubeconfig there, and leaves the refusing to the API server. Backends have full
 //! rights, so a pass reads the cluster's roles and bindings once, and refuses in the API server's words.
 
+mod escalation;
+
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -100,7 +102,8 @@ impl Pass {
             self.authorize_namespace(rights, &key.namespace).await?;
         }
         rights.require(&["patch"], key)?;
-        self.authorize_creation(rights, key.clone()).await
+        self.authorize_creation(rights, key.clone()).await?;
+        self.authorize_grant(rights, &request.manifest).await
     }
 
     async fn authorize_namespace(&self, rights: &Rights, namespace: &str) -> Result<(), Failure> {
