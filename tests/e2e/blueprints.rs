@@ -313,3 +313,15 @@ fn plan_shows_what_another_blueprint_version_does() {
     changes.sort();
     assert_eq!(changes, [r#""delete" "aws-node""#, r#""install" "cilium""#]);
 }
+
+#[test]
+fn the_aws_cni_outlasts_a_yaml_cni_that_never_runs_in_a_namespace_of_its_own() {
+    let calico = addon("calico", "v1", "{type: Yaml, artifact: {paths: [{name: 'file://../calico.yaml'}]}}")
+        .replace("project: team", "project: team, labels: {rafay.type: cni, rafay.cni.name: calico}");
+    let agent = include_str!("../real/backend/controllers/files/aws-node.yaml")
+        .replace("aws-node", "calico-node")
+        .replace("metadata: {labels", "metadata: {annotations: {fleet-twin.io/ready-after: never}, labels");
+    let documents = [on_base(), calico, blueprint("v1", "customAddons: [{name: calico, version: v1}]")];
+    let steps = "- expect: [summary: {profile: team/calico, status: Provisioned}, pods: {workload: aws-node, ready: 3}]";
+    folder(&documents, steps, &[("calico.yaml", &agent)]).run(&["run", "s.yaml"]).exits(0);
+}

@@ -66,10 +66,13 @@ pub(crate) struct Chart {
 
 impl Cni {
     pub(super) fn named(name: &str) -> Option<Self> {
-        match name {
-            "calico" => Some(Self::Calico),
-            "cilium" => Some(Self::Cilium),
-            _ => None,
+        [Self::Calico, Self::Cilium].into_iter().find(|cni| cni.name() == name)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Calico => "calico",
+            Self::Cilium => "cilium",
         }
     }
 }

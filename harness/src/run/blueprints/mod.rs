@@ -179,11 +179,11 @@ impl Run<'_> {
     }
 
     fn sync_cluster(&mut self, name: &Name) -> Result<(), Problem> {
+        let (world, is_real) = (self.scenario.settings.world, self.is_real());
         let Blueprints { clusters, catalog, profiles, configs, .. } = &mut self.blueprints;
         let Some(sync) = clusters.get_mut(name) else { return Ok(()) };
         let view = &self.timeline.fleet[self.timeline.fleet.named(name, &sync.origin)?];
-        let mut outcome =
-            sync.advance(&mut Context { catalog, profiles, view, world: self.scenario.settings.world })?;
+        let mut outcome = sync.advance(&mut Context { catalog, profiles, view, world, is_real })?;
         if sync.spec.groups.as_ref().or(configs.get(view.short_name())).is_some_and(|now| *now != sync.groups)
         {
             let cause =

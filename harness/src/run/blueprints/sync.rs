@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use fleet_twin_engine::event::Unknown;
+use fleet_twin_engine::pod::WorkloadName;
 use fleet_twin_engine::{Name, Problem, Time, World};
 use fleet_twin_yaml::Origin;
 use serde_json::{Value, json};
@@ -57,6 +58,8 @@ pub(super) struct Context<'a> {
     pub profiles: &'a mut Profiles,
     pub view: &'a ClusterView,
     pub world: World,
+    /// Whether the cluster is real, so that the view lacks none of its workloads.
+    pub is_real: bool,
 }
 
 /// What is to be done to the cluster.
@@ -118,9 +121,7 @@ impl Sync {
             let target = Target::of(&provider.addon);
             let assignment = context.profiles.deploy(context.catalog, &self.project, &provider, &target)?;
             (self.provided, self.kept) = (Some(provider.addon.clone()), Some(assignment.profile.clone()));
-            if !(self.assign(&assignment, &mut outcome)
-                && self.runs_everywhere(&provider.addon, context.view))
-            {
+            if !(self.assign(&assignment, &mut outcome) && self.runs_everywhere(&provider.addon, context)) {
                 self.provider = Some(provider);
                 return Ok(outcome);
             }
@@ -133,7 +134,7 @@ impl Sync {
             wanted.extend(self.obstruct(obstacle, &blueprint, context, &mut outcome)?);
         }
         if let Some(cni) = cni.filter(|_| complete) {
-            complete = self.runs_everywhere(&cni.addon, context.view);
+            complete = self.runs_everywhere(&cni.addon, context);
             outcome.removes_aws_cni |= complete && self.spec.is_eks;
             self.kept.take_if(|_| complete);
         }
@@ -251,15 +252,20 @@ impl Sync {
     }
 
     /// Helm is content with some of a DaemonSet's pods, and does not wait for those that an operator creates.
-    fn runs_everywhere(&mut self, cni: &Addon, view: &ClusterView) -> bool {
-        let agents = view.workloads.iter().filter(|(name, _)| {
-            name.kind == "DaemonSet"
-                && name.workload != AWS_CNI
-                && (name.namespace == cni.namespace || name.namespace == CALICO_NAMESPACE)
-        });
-        self.awaits_pods = agents
-            .filter_map(|(_, workload)| Some((workload.ready_pods(), workload.target?.pods as usize)))
-            .any(|(ready, wanted)| ready < wanted);
+    fn runs_everywhere(&mut self, addon: &Addon, context: &Context<'_>) -> bool {
+        let is_agent = |name: &WorkloadName| addon.cni.is_some_and(|cni| name.workload.contains(cni.name()));
+        let is_beside =
+            |name: &WorkloadName| name.namespace == addon.namespace || name.namespace == CALICO_NAMESPACE;
+        let (mut has_agent, mut lacks_pods) = (false, false);
+        for (name, workload) in context.view.workloads.iter() {
+            let is_own =
+                name.kind == "DaemonSet" && name.workload != AWS_CNI && (is_agent(name) || is_beside(name));
+            if let Some(target) = workload.target.filter(|_| is_own) {
+                has_agent |= is_agent(name) && target.pods > 0;
+                lacks_pods |= workload.ready_pods() < target.pods as usize;
+            }
+        }
+        self.awaits_pods = lacks_pods || (context.is_real && !has_agent);
         !self.awaits_pods
     }
 }
