@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::api::{Applied, LiveObject, Manifest, ObjectKey, Profile, ReleaseKey, Resource};
-use crate::event::{Change, ClusterId, ProfileOutline, Unknown, UnknownScope};
+use crate::event::{Change, ClusterId, ProfileOutline};
 use crate::state::State;
 use crate::{Problem, Time};
 
@@ -164,16 +164,6 @@ impl State {
                 if profile.is_paused() {
                     self.note(format!("{key} is paused: its edits and its deletion reach no cluster"));
                 }
-            }
-            Resource::Unmodelled => {
-                let unknown = Unknown::new(
-                    format!(
-                        "{key} ({}) can change labels or profiles, and is not modelled",
-                        manifest.origin()
-                    ),
-                    "leave it out, and write what it does as steps",
-                );
-                self.emit_for_fleet(Change::Unknown { scope: UnknownScope::Fleet, unknown });
             }
             _ => {}
         }

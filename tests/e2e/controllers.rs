@@ -4,6 +4,7 @@ mod cost;
 mod events;
 mod loading;
 mod loops;
+mod management;
 mod notifications;
 mod unknowns;
 
@@ -16,6 +17,7 @@ const POLICIES: &str = include_str!("../../scenarios/manifests/service-policies.
 const SERVICES: &str = include_str!("../../scenarios/manifests/services.yaml");
 const CLASSIFIERS: &str = include_str!("../../scenarios/manifests/classifiers.yaml");
 const DATABASE: &str = include_str!("../../scenarios/manifests/database.yaml");
+const REGISTRY: &str = include_str!("../../scenarios/manifests/cluster-registry.yaml");
 const HEALTH: &str = include_str!("../../scenarios/manifests/health.yaml");
 const RELOADER: &str = include_str!("../../scenarios/manifests/reloader.yaml");
 
@@ -139,7 +141,7 @@ fn the_report_tells_the_chain() {
 #[rstest]
 fn the_built_in_scenarios_hold_on_other_seeds(#[values("2", "3", "4", "5")] seed: &str) {
     let names = "event-per-resource event-other-cluster event-cloud-events classifier-labels health-notifications reloader \
-                 profile-of-profiles chain-classify-transition-health";
+                 profile-of-profiles chain-classify-transition-health classifier-management cluster-token-renewal";
     Folder::with(&[])
         .run(&["run", "--seed", seed].into_iter().chain(names.split(' ')).collect::<Vec<_>>())
         .exits(0);

@@ -1,5 +1,7 @@
 //! SveltosCluster probes and windows, and the sets that follow them.
 
+mod kubeconfigs;
+
 use rstest::rstest;
 use serde_json::{Value, json};
 
@@ -235,4 +237,25 @@ fn a_set_among_the_cluster_refs_is_followed_with_a_warning() {
         &[],
     );
     assert!(output.exits(0).stderr.contains("setRefs: [pool]"));
+}
+
+#[rstest]
+#[case("2025-12-01", false)]
+#[case("2025-06-01", true)]
+fn a_new_window_never_opens_on_a_cluster_that_is_older_than_100_of_its_firings(
+    #[case] created: &str,
+    #[case] paused: bool,
+) {
+    let manifest = cluster("spec: {activeWindow: {from: '0 1 * * *', to: '0 3 * * *'}}")
+        .replace("name: own,", &format!("name: own, creationTimestamp: '{created}T00:00:00Z',"));
+    let steps =
+        "- wait: 2h\n".to_owned() + &expect_cluster("own", &format!("{{spec: {{paused: {paused}}}}}"));
+    run_text(&scenario(&steps), &manifest, &[]).exits(0);
+}
+
+#[test]
+fn a_check_that_reads_what_only_a_real_node_has_gives_no_verdict() {
+    let checks = check("Node", "return {pass = resources[1].status.nodeInfo == nil}");
+    let steps = "- settle\n".to_owned() + &expect_cluster("own", "{status: {ready: true}}");
+    run_text(&scenario(&steps), &cluster(&format!("spec: {{readinessChecks: {checks}}}")), &[]).exits(3);
 }

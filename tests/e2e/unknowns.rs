@@ -46,15 +46,6 @@ fn unknown_content_puts_its_profile_and_its_dependents_in_doubt(#[case] spec: St
 }
 
 #[test]
-fn a_kind_that_is_not_modelled_puts_everything_in_doubt() {
-    let classifier = "---\n{apiVersion: lib.projectsveltos.io/v1beta1, kind: ManagementClusterClassifier, metadata: {name: c}}";
-    assert_eq!(
-        status(&(profile("web", "env: prod", &web("1.0.0", "")) + classifier), "release: {name: apps/web}"),
-        3
-    );
-}
-
-#[test]
 fn bad_input_outranks_a_failure_which_outranks_an_unknown() {
     let scenario = |check| format!("{FLEET}manifests: [p.yaml]\nsteps: [settle, expect: [{check}]]");
     let profiles = profile("web", "env: prod", &web("1.0.0", "").replace("demo/web", "demo/other"));

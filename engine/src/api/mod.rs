@@ -27,8 +27,8 @@ pub use admission::Refusal;
 pub use automation::TRIGGER_PROFILE_FIELDS;
 pub(crate) use automation::{
     Automation, ClusterHealthCheck, Criterion, EventTrigger, Findings, Generator, HealthStatus, Liveness,
-    LivenessKind, Matched, Recipient, Reference, Report, ResourceHealth, ResourceSelector, Rule, Script,
-    Source, SourceKind, VersionConstraint,
+    LivenessKind, ManagementClassifier, Matched, Recipient, Reference, Report, ResourceHealth,
+    ResourceSelector, Rule, Script, Source, SourceKind, VersionConstraint,
 };
 pub(crate) use chart::{ChartAction, HelmChart};
 pub use chart::{HelmOptions, ReleaseKey, parse_chart_version};

@@ -7,11 +7,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Labels, Manifest, ResourceSelector, Script, Window, parse_at};
-use crate::{Digest, Name, Problem};
+use crate::{Digest, Name, Problem, Span};
+
+/// An API server issues no token for less.
+const SHORTEST_TOKEN: Span = Span::seconds(600);
 
 #[derive(Debug)]
 pub(crate) struct Probing {
     pub window: Option<Window>,
+    pub renewal: Option<Renewal>,
     pub readiness: Vec<ClusterCheck>,
     pub liveness: Vec<ClusterCheck>,
     /// Equal for equal checks.
@@ -23,6 +27,22 @@ pub(crate) struct ClusterCheck {
     pub name: Name,
     pub selectors: Vec<ResourceSelector>,
     pub condition: Script,
+}
+
+/// A `tokenRequestRenewalOption`.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Renewal {
+    #[serde(rename = "renewTokenRequestInterval")]
+    interval: Span,
+    #[serde(default)]
+    token_duration: Span,
+    #[serde(default)]
+    kubeconfig_key_name: Name,
+    #[serde(default)]
+    sa_namespace: Name,
+    #[serde(default)]
+    sa_name: Name,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -38,7 +58,7 @@ struct ClusterSpec {
     kubeconfig_name: Name,
     kubeconfig_key_name: Name,
     kubeconfig_secret_ref: Value,
-    token_request_renewal_option: Value,
+    token_request_renewal_option: Option<Renewal>,
     workload_identity: Value,
 }
 
@@ -51,7 +71,7 @@ struct CheckSpec {
 }
 
 impl Probing {
-    /// None if the spec has neither a window nor checks.
+    /// None if the spec has no window, no checks and no token to renew.
     pub fn parse(manifest: &Manifest, warnings: &mut Vec<Problem>) -> Result<Option<Arc<Self>>, Problem> {
         if manifest.body()["spec"].is_null() {
             return Ok(None);
@@ -71,17 +91,63 @@ impl Probing {
         warnings.extend(
             spec.active_window.as_ref().and_then(|window| window.warning(&origin.key("activeWindow"))),
         );
+        if spec.token_request_renewal_option.as_ref().is_some_and(Renewal::is_refused) {
+            let at = origin.key("tokenRequestRenewalOption").key("tokenDuration");
+            let cause =
+                "an API server issues no token for less than 10 minutes, so Sveltos never renews this one";
+            warnings.push(
+                Problem::at(&at, cause)
+                    .help("make it longer than renewTokenRequestInterval, or leave it out"),
+            );
+        }
         let probing = Self {
+            renewal: spec.token_request_renewal_option.filter(|renewal| !renewal.is_refused()),
             readiness: checks(&spec.readiness_checks, &origin, "readinessChecks", warnings)?,
             liveness: checks(&spec.liveness_checks, &origin, "livenessChecks", warnings)?,
             digest: Digest::of(&json!([spec.readiness_checks, spec.liveness_checks])),
             window: spec.active_window,
         };
-        Ok((probing.window.is_some() || probing.has_checks()).then(|| Arc::new(probing)))
+        Ok((probing.window.is_some() || probing.renewal.is_some() || probing.has_checks())
+            .then(|| Arc::new(probing)))
     }
 
     pub fn has_checks(&self) -> bool {
         !self.readiness.is_empty() || !self.liveness.is_empty()
+    }
+}
+
+impl Renewal {
+    /// From one renewal to the next.
+    pub fn period(&self) -> Span {
+        const EARLY: Span = Span::seconds(600);
+        if self.interval > EARLY {
+            Span::millis(self.interval.as_millis() - EARLY.as_millis())
+        } else {
+            self.interval
+        }
+    }
+
+    /// For how long a new token is valid.
+    pub fn lifetime(&self) -> Span {
+        if self.token_duration == Span::ZERO {
+            self.interval + Span::seconds(1800)
+        } else {
+            self.token_duration
+        }
+    }
+
+    /// Whether a token would expire before its interval is over.
+    pub fn is_too_slow(&self) -> bool {
+        self.lifetime() < self.interval
+    }
+
+    /// The key of the Secret that gets the new kubeconfig.
+    pub fn key(&self) -> &str {
+        if self.kubeconfig_key_name.is_empty() { "re-kubeconfig" } else { &self.kubeconfig_key_name }
+    }
+
+    fn is_refused(&self) -> bool {
+        self.lifetime() < SHORTEST_TOKEN
     }
 }
 

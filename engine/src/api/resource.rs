@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::admission::admit;
 use super::{
-    Automation, Cluster, ClusterType, LogLevels, Manifest, Profile, Promotion, RoleRequest, Set, kinds,
+    Automation, Cluster, ClusterType, LogLevels, ManagementClassifier, Manifest, Profile, Promotion,
+    RoleRequest, Set, kinds,
 };
 use crate::{Problem, SveltosVersion};
 
@@ -17,9 +18,6 @@ const RETIRED: &[(&str, &str)] = &[
     ("Snapshot", "it has no successor"),
 ];
 
-/// Kinds that act on a fleet, and that the engine does not run.
-const UNMODELLED: &[&str] = &["ManagementClusterClassifier"];
-
 #[derive(Debug, Clone)]
 pub(crate) enum Resource {
     Cluster(Arc<Cluster>),
@@ -29,8 +27,7 @@ pub(crate) enum Resource {
     RoleRequest(Arc<RoleRequest>),
     Promotion(Arc<Promotion>),
     Debugging(LogLevels),
-    /// It can create profiles or relabel clusters, and the engine cannot say how.
-    Unmodelled,
+    ManagementClassifier(Arc<ManagementClassifier>),
     /// Something that profiles may refer to.
     Content,
 }
@@ -64,8 +61,8 @@ impl Resource {
             (kinds::LIB_GROUP, "DebuggingConfiguration", _) => {
                 Self::Debugging(LogLevels::parse(manifest, warnings)?)
             }
-            (kinds::CONFIG_GROUP | kinds::LIB_GROUP, kind, _) if UNMODELLED.contains(&kind) => {
-                Self::Unmodelled
+            (kinds::LIB_GROUP, "ManagementClusterClassifier", _) => {
+                Self::ManagementClassifier(Arc::new(ManagementClassifier::parse(manifest, warnings)?))
             }
             (group, "ClusterProfile" | "SveltosCluster", _)
                 if group.is_empty() || group.contains("sveltos") =>

@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 use crate::event::Unknown;
 use crate::{Name, Problem, Span, Time};
 
+/// Sveltos gives up on a schedule that it has missed more often.
+const MOST_MISSED: usize = 100;
+
 /// An `activeWindow` or a `promotionWindow`.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Window {
@@ -29,6 +32,15 @@ impl Window {
         Ok(Upcoming { opens: next(&self.from, now)?, closes: next(&self.to, now)? })
     }
 
+    /// Whether either schedule has fired too often between these seconds since 1970 for Sveltos to catch up.
+    pub fn is_overdue(&self, since: i64, now: i64) -> bool {
+        [&self.from, &self.to].into_iter().filter_map(|schedule| parse(schedule)).any(|cron| {
+            let mut firings =
+                std::iter::successors(firing_after(&cron, since), |last| firing_after(&cron, *last));
+            firings.nth(MOST_MISSED).is_some_and(|firing| firing < now)
+        })
+    }
+
     /// The warning about a schedule that cannot be followed.
     pub fn warning(&self, origin: &Origin) -> Option<Problem> {
         self.after(Time::ZERO).err().map(|unknown| Problem::at(origin, &*unknown.cause).help(&*unknown.help))
@@ -41,19 +53,26 @@ impl Upcoming {
     }
 }
 
+fn parse(schedule: &str) -> Option<Cron> {
+    CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).build().parse(schedule).ok()
+}
+
+/// In seconds since 1970.
+fn firing_after(cron: &Cron, second: i64) -> Option<i64> {
+    let civil = Offset::UTC.to_datetime(Timestamp::from_second(second).ok()?);
+    Some(Offset::UTC.to_timestamp(cron.find_next_occurrence(&civil, false).ok()?).ok()?.as_second())
+}
+
 fn next(schedule: &str, now: Time) -> Result<Time, Unknown> {
-    let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).build();
-    let find = |cron: Cron| {
-        let civil = Offset::UTC.to_datetime(Timestamp::from_second(now.unix_seconds()).ok()?);
-        let next = Offset::UTC.to_timestamp(cron.find_next_occurrence(&civil, false).ok()?).ok()?;
-        Some(Time::ZERO + Span::seconds(next.as_second().abs_diff(Time::ZERO.unix_seconds())))
-    };
-    parser.parse(schedule).ok().and_then(find).ok_or_else(|| {
-        Unknown::new(
-            format!("`{schedule}` is not a cron schedule that the twin can follow"),
-            "write five fields in UTC, such as `0 22 * * 5`",
-        )
-    })
+    let firing = parse(schedule).and_then(|cron| firing_after(&cron, now.unix_seconds()));
+    firing.map(|second| Time::ZERO + Span::seconds(second.abs_diff(Time::ZERO.unix_seconds()))).ok_or_else(
+        || {
+            Unknown::new(
+                format!("`{schedule}` is not a cron schedule that the twin can follow"),
+                "write five fields in UTC, such as `0 22 * * 5`",
+            )
+        },
+    )
 }
 
 #[cfg(test)]

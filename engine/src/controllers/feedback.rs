@@ -4,11 +4,9 @@
 //! two equal links is a cycle, if it has both sorts. A cycle that keeps coming back is flapping.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::sync::Arc;
 
-use crate::api::{ClusterType, LiveObject, ObjectKey};
+use crate::api::{LiveObject, ObjectKey};
 use crate::event::{Change, ClusterId};
-use crate::job::{JobResult, Operation};
 use crate::state::{State, SummaryId};
 use crate::{Digest, Name};
 
@@ -108,30 +106,8 @@ impl State {
         }
     }
 
-    /// Runs an operation of a pass on Local objects. A change to a cluster or to one of Sveltos's own is a link.
-    pub fn run_locally_for(&mut self, writer: SummaryId, operation: Operation) -> JobResult {
-        let key = match &operation {
-            Operation::Apply(request) => Some(request.manifest.key()),
-            Operation::Delete(key) => Some(key),
-            _ => None,
-        };
-        let steers = |key: &&Arc<ObjectKey>| {
-            key.group.ends_with("projectsveltos.io") || ClusterType::of(key).is_some()
-        };
-        let Some(key) = key.filter(steers).cloned() else { return self.run_locally(operation) };
-        let content = |state: &Self| {
-            state.store.get(&key).filter(|it| it.deleted.is_none()).map(|it| it.object.manifest.digest())
-        };
-        let (before, result) = (content(self), self.run_locally(operation));
-        if content(self) != before {
-            let link = Link::Local(self.describe_write(writer, &key, content(self).is_some()));
-            self.add_link(self.summaries[writer].cluster, link);
-        }
-        result
-    }
-
     /// Generated profiles go by their trigger, so that a loop which makes ever new ones repeats itself.
-    fn describe_write(&self, writer: SummaryId, key: &ObjectKey, exists: bool) -> Name {
+    pub(super) fn describe_write(&self, writer: SummaryId, key: &ObjectKey, exists: bool) -> Name {
         let (profile, verb) = (&self.summaries[writer].spec, if exists { "writes" } else { "deletes" });
         match profile.trigger() {
             Some(trigger) => format!("a profile of EventTrigger {trigger} {verb} a {}", key.kind).into(),

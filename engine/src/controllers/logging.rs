@@ -56,6 +56,9 @@ impl State {
             Wake::Reload(cluster) => (&[HealthCheckManager], cluster),
             Wake::Probe(cluster) => (&[Component::SveltosClusterManager], cluster),
             Wake::Access(cluster) => (&[AccessManager], cluster),
+            Wake::ManagementClassifiers => {
+                return self.log_verbose(Classifier, || "reconciling ManagementClusterClassifiers");
+            }
             Wake::Promotion(_) => return self.log_reconcile(|| "a ClusterPromotion"),
         };
         for component in components {

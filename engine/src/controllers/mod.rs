@@ -3,7 +3,8 @@
 //! Each keeps its state in [`Controllers`], is woken by a [`Wake`], and reaches clusters through a
 //! [`Task`]. In a fleet that has none of its objects, each returns at once from every hook.
 //!
-//! Work is per cluster: one cluster's change never makes a controller look at another.
+//! Work is per cluster: one cluster's change makes no controller look at another, but for a
+//! ManagementClusterClassifier that reads the clusters' objects.
 
 mod access;
 mod agent;
@@ -12,6 +13,7 @@ mod classifier;
 mod feedback;
 mod health;
 mod listing;
+mod local;
 mod logging;
 mod names;
 mod probe;
@@ -57,6 +59,8 @@ pub(crate) enum Wake {
     Access(ClusterId),
     /// A ClusterPromotion may be able to go on.
     Promotion(promotion::PromotionId),
+    /// Some ManagementClusterClassifier is due.
+    ManagementClassifiers,
 }
 
 #[derive(Default)]
@@ -65,11 +69,11 @@ pub(crate) struct Controllers {
     spawned: Vec<task::Spawned>,
     /// What the timeline last said to be holding up each object on each cluster.
     stalls: BTreeMap<(ClusterId, Name), Name>,
-    /// Whether there has ever been a source, a trigger or a ClusterHealthCheck.
+    /// Whether there has ever been a source, a trigger, a ClusterHealthCheck or a classifier.
     attends: bool,
     agents: agent::Agents,
     triggers: trigger::Triggers,
-    label_owners: classifier::LabelOwners,
+    classifiers: classifier::Classifiers,
     health: health::Health,
     reloaders: reloader::Reloaders,
     trails: feedback::Trails,
@@ -107,6 +111,7 @@ impl State {
             Wake::Probe(cluster) => self.probe(cluster),
             Wake::Access(cluster) => self.reconcile_access(cluster),
             Wake::Promotion(id) => self.reconcile_promotion(id),
+            Wake::ManagementClassifiers => self.run_management_classifiers(),
         }
     }
 
@@ -114,6 +119,8 @@ impl State {
     pub fn controllers_delivered(&mut self, key: &Arc<ObjectKey>, stored: Option<&Stored>) {
         self.automation_delivered(key, stored);
         self.access_delivered(key, stored);
+        self.kubeconfig_delivered(key);
+        self.management_classifier_delivered(key, stored);
         match &*key.kind {
             "ClusterPromotion" => self.promotion_delivered(key, stored),
             "DebuggingConfiguration" => self.debugging_delivered(stored),
@@ -152,8 +159,9 @@ impl State {
             Change::Summary { .. } | Change::Leaving { .. } if self.controllers.health.covers(cluster) => {
                 self.attend(cluster)
             }
-            Change::Unknown { scope: UnknownScope::Profile { profile, .. }, .. } => {
-                self.doubt_agent(cluster, profile)
+            Change::Unknown { scope: UnknownScope::Profile { profile, feature }, unknown } => {
+                self.doubt_agent(cluster, profile);
+                self.doubt_local_content(cluster, (profile, *feature), unknown);
             }
             Change::SummaryDeleted { profile } => Feature::ALL
                 .into_iter()

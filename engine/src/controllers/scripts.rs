@@ -1,4 +1,4 @@
-//! Users' Lua and CEL over the objects of a managed cluster.
+//! Users' Lua and CEL over the objects of a cluster.
 
 use std::sync::Arc;
 
@@ -19,17 +19,26 @@ impl State {
         selector: &ResourceSelector,
         listed: &'a [Value],
     ) -> Result<Vec<&'a Value>, Failure> {
-        let unconditional = selector.code().all(|code| code.is_empty());
         let mut selected = Vec::new();
-        for object in listed.iter().filter(|object| selector.admits(object)) {
-            if unconditional
-                || self.any_rule_holds(&selector.rules, &selector.origin, object)?
-                || self.script_matches(&selector.script, object)?
-            {
+        for object in listed {
+            if self.selects(selector, object, Input::Object)? {
                 selected.push(object);
             }
         }
         Ok(selected)
+    }
+
+    /// `input` says how the selector's script gets the object.
+    pub(super) fn selects<'a>(
+        &mut self,
+        selector: &ResourceSelector,
+        object: &'a Value,
+        input: fn(&'a Value) -> Input<'a>,
+    ) -> Result<bool, Failure> {
+        Ok(selector.admits(object)
+            && (selector.code().all(|code| code.is_empty())
+                || self.any_rule_holds(&selector.rules, &selector.origin, object)?
+                || self.script_matches(&selector.script, object, input(object))?))
     }
 
     /// A rule that cannot be evaluated is false. `parent` is where the owner of `evaluateCEL` stands.
@@ -59,16 +68,16 @@ impl State {
         Ok(false)
     }
 
-    fn script_matches(&mut self, script: &Script, object: &Value) -> Result<bool, Failure> {
+    fn script_matches(&mut self, script: &Script, object: &Value, input: Input<'_>) -> Result<bool, Failure> {
         if script.text.is_empty() {
             return Ok(false);
         }
-        let key = Digest::of(&("matching", &script.text, object));
+        let key = Digest::of(&("matching", &script.text, object, matches!(input, Input::Object(_))));
         if let Some((matching, _)) = self.renders.verdicts.get(key) {
             return Ok(matching);
         }
         let read = |output: Output| Ok((output.flag("matching")?, output.volatile));
-        let (matching, volatile) = self.run_script(script, Input::Object(object), read)?;
+        let (matching, volatile) = self.run_script(script, input, read)?;
         if !volatile {
             self.renders.verdicts.get_or(key, || (matching, Name::default()));
         }
@@ -89,8 +98,8 @@ impl State {
             with_host(self.now, seed, |host| fleet_twin_script::lua_evaluate(&script.text, input, host));
         output.and_then(read).map_err(|error| {
             let secret = match input {
-                Input::Object(object) => object["kind"] == "Secret",
-                Input::Objects(objects) => {
+                Input::Object(object) | Input::Argument(object) => object["kind"] == "Secret",
+                Input::Objects(objects) | Input::ObjectsToList(objects) => {
                     crate::api::items(objects).any(|object| object["kind"] == "Secret")
                 }
             };

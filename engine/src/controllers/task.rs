@@ -30,6 +30,7 @@ impl Task {
 
     /// Has the backend run `operation` on a managed cluster. A task makes one call at a time.
     pub async fn call(&self, cluster: ClusterId, operation: Operation) -> JobResult {
+        self.with(|state| state.lockout(cluster)).map_or(Ok(()), Err)?;
         self.with(|state| {
             state.counters.jobs += 1;
             state.jobs.push(Job { id: JobId { worker: None, serial: self.serial }, cluster, operation });

@@ -94,7 +94,7 @@ impl Pass {
                 "remove spec.pullMode to rehearse in push mode",
             ));
         }
-        Ok(())
+        state.lockout(self.cluster).map_or(Ok(()), |error| Err(error.into()))
     }
 
     fn with<R>(&self, action: impl FnOnce(&mut State) -> R) -> R {

@@ -26,16 +26,14 @@ pub(super) fn cells(kind: &str, object: &Value) -> Vec<(&'static str, String)> {
                 ("FAILURE", text(&status["failureMessage"])),
             ]
         }
-        "Classifier" => vec![("LABELS", labels_of(object))],
+        "Classifier" | "ManagementClusterClassifier" => vec![("LABELS", labels_of(object))],
         "ClassifierReport" => {
-            let managed: Vec<_> = items(&status["managedLabels"]).map(text).collect();
-            let unmanaged: Vec<_> =
-                items(&status["unmanagedLabels"]).map(|entry| text(&entry["key"])).collect();
-            vec![
-                ("MATCH", text(&spec["match"])),
-                ("MANAGED", managed.join(",")),
-                ("UNMANAGED", unmanaged.join(",")),
-            ]
+            [("MATCH", text(&spec["match"]))].into_iter().chain(label_cells(status)).collect()
+        }
+        "ManagementClusterClassifierReport" => {
+            let subject =
+                [("CLASSIFIER", text(&spec["classifierName"])), ("CLUSTER", text(&spec["clusterName"]))];
+            [subject, label_cells(status)].concat()
         }
         "ClusterHealthCheck" => {
             let fails =
@@ -49,6 +47,12 @@ pub(super) fn cells(kind: &str, object: &Value) -> Vec<(&'static str, String)> {
         "Reloader" => vec![("WORKLOADS", length(&spec["reloaderInfo"]))],
         _ => Vec::new(),
     }
+}
+
+fn label_cells(status: &Value) -> [(&'static str, String); 2] {
+    let managed: Vec<_> = items(&status["managedLabels"]).map(text).collect();
+    let unmanaged: Vec<_> = items(&status["unmanagedLabels"]).map(|entry| text(&entry["key"])).collect();
+    [("MANAGED", managed.join(",")), ("UNMANAGED", unmanaged.join(","))]
 }
 
 fn labels_of(classifier: &Value) -> String {
@@ -102,9 +106,12 @@ impl Settled {
             ("EventSource", "EventReport") if spec["eventSourceName"] == *key.name => {
                 format!("with {}", count(items(&spec["matchingResources"]).count(), "matching resource"))
             }
-            ("Classifier", "ClassifierReport") if spec["classifierName"] == *key.name => {
+            ("Classifier", "ClassifierReport")
+            | ("ManagementClusterClassifier", "ManagementClusterClassifierReport")
+                if spec["classifierName"] == *key.name =>
+            {
                 let managed: Vec<_> = items(&object["status"]["managedLabels"]).map(text).collect();
-                match (spec["match"] == true, managed.is_empty()) {
+                match (spec["match"] != false, managed.is_empty()) {
                     (false, _) => "with no match".into(),
                     (true, true) => "with a match and no label of its own".into(),
                     (true, false) => format!("with a match that sets {}", managed.join(",")),

@@ -22,6 +22,15 @@ const STATUS_NOT_MODELLED: &[&str] = &[
     "ReplicaSet",
 ];
 
+/// Kinds that Kubernetes makes of others and a simulated cluster does not, each with one that it is made of.
+const NOT_MADE: &[(&str, &str)] = &[
+    ("ReplicaSet", "Deployment"),
+    ("ControllerRevision", "DaemonSet"),
+    ("ControllerRevision", "StatefulSet"),
+    ("Endpoints", "Service"),
+    ("EndpointSlice", "Service"),
+];
+
 impl Cluster {
     pub fn list(&self, world: &World, request: &ListRequest) -> JobResult {
         let ListRequest { group, kind, namespace } = request;
@@ -83,6 +92,21 @@ impl Cluster {
             let cause = format!("a check reads {kind} objects, whose status is not simulated");
             (Gap::Status, Unknown::new(cause, "give them a status with a `patch` step inside the clusters"))
         });
-        of_charts.into_iter().chain(of_status).collect()
+        let of_owners = listed.is_empty().then(|| self.not_made(request)).flatten();
+        of_charts.into_iter().chain(of_owners).chain(of_status).collect()
+    }
+
+    fn not_made(&self, ListRequest { kind, namespace, .. }: &ListRequest) -> Option<(Gap, Unknown)> {
+        let is_there = |owner: &str| {
+            self.objects
+                .keys()
+                .any(|key| key.kind == owner && (namespace.is_empty() || key.namespace == *namespace))
+        };
+        let (_, owner) = NOT_MADE.iter().find(|(made, owner)| *kind == *made && is_there(owner))?;
+        let cause = format!("the {kind} objects of a {owner} are not simulated");
+        Some((
+            Gap::Workloads,
+            Unknown::new(cause, "apply some with a step inside the clusters, or read its pods"),
+        ))
     }
 }

@@ -60,7 +60,9 @@ impl Automation {
                     .iter()
                     .any(|field| !spec()[field].is_null())
             }
-            "ClusterSet" | "Set" | "ClusterPromotion" => self.ties_clusters = true,
+            "ClusterSet" | "Set" | "ClusterPromotion" | "ManagementClusterClassifier" => {
+                self.ties_clusters = true
+            }
             _ => {}
         }
     }

@@ -5,7 +5,7 @@ use fleet_twin_harness::{Overrides, Run, Scenario, Verdict};
 
 use super::*;
 
-fn work(clusters: usize, manifests: &str, steps: &str) -> u64 {
+pub fn work(clusters: usize, manifests: &str, steps: &str) -> u64 {
     let fleet = FLEET.replace("count: 3", &format!("count: {clusters}"));
     let text = format!(
         "{fleet}  - {{name: demo/backup, workloads: [{{kind: Deployment}}]}}\nsteps:\n- apply: {}\n{steps}",

@@ -138,3 +138,15 @@ fn collected_secrets_reach_the_cluster_and_no_output() {
         assert!(["hunter2", "HUNTER2", "aHVudGVyMg"].iter().all(|secret| !text.contains(secret)), "{text}");
     }
 }
+
+#[rstest]
+#[case("ada@example.test", "must consist of alphanumeric")]
+#[case(&"a".repeat(64), "no more than 63 characters")]
+fn an_event_whose_subject_is_no_label_generates_nothing(#[case] subject: &str, #[case] refusal: &str) {
+    let event =
+        format!("{{natsSubject: users, source: auth, type: login, subject: {subject}, data: {{team: red}}}}");
+    let manifests = include_str!("../../../scenarios/manifests/workspaces.yaml");
+    let played = play(manifests, &format!("- settle\n- cloudEvent: {event}\n- settle"));
+    assert_eq!(played.events("generated").count(), 0);
+    says(&played.output.stdout, &["blocked:", refusal]);
+}

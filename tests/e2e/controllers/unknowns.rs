@@ -85,3 +85,55 @@ fn a_folder_does_not_say_what_runs_in_a_cluster_unless_it_has_the_report() {
     let rendered = render(&(CLASSIFIERS.to_owned() + &object("ClassifierReport", "r", spec)));
     says(&rendered.stdout, &["demo/backup"]);
 }
+
+/// A Classifier that sets `found`, beside a profile with a modelled chart.
+fn finder(selector: &str) -> String {
+    let spec = format!(
+        "{{classifierLabels: [{{key: found, value: ok}}], deployedResourceConstraint: {{resourceSelectors: [{{{selector}}}]}}}}"
+    );
+    object("Classifier", "c", &spec) + &profile("web", "env: prod", &web("1.0.0", ""))
+}
+
+fn pods_whose_container(rule: &str) -> String {
+    format!(
+        "version: v1, kind: Pod, evaluateCEL: [{{name: r, rule: 'resource.status.containerStatuses[0].{rule}'}}]"
+    )
+}
+
+#[rstest]
+#[case("group: apps, version: v1, kind: Deployment".into(), 0)]
+#[case("group: apps, version: v1beta1, kind: Deployment".into(), 3)]
+#[case("group: apps, version: v1, kind: ReplicaSet".into(), 3)]
+#[case(pods_whose_container("restartCount > 0"), 0)]
+#[case(pods_whose_container("restartCount > 3"), 3)]
+#[case(pods_whose_container("lastState.terminated.exitCode != 0"), 0)]
+#[case(r#"version: v1, kind: Namespace, labelFilters: [{key: kubernetes.io/metadata.name, operation: Equal, value: apps}]"#.into(), 0)]
+fn what_kubernetes_would_make_is_there_or_is_unknown(#[case] selector: String, #[case] status: i32) {
+    play(&finder(&selector), &format!("{CRASH}\n- expect: [labels: {{match: {{found: ok}}}}]"))
+        .output
+        .exits(status);
+}
+
+#[rstest]
+#[case("kind: Namespace", true)]
+#[case("kind: Service", true)]
+#[case("kind: Service, namespace: apps", false)]
+#[case("kind: Namespace, name: apps", false)]
+fn a_selector_that_would_find_kubernetes_own_objects_is_pointed_out(
+    #[case] selector: &str,
+    #[case] is_noted: bool,
+) {
+    let output = play(&finder(&format!("version: v1, {selector}")), "- settle").output.exits(0);
+    assert_eq!(output.stdout.contains("of a real cluster"), is_noted, "{}", output.stdout);
+}
+
+#[rstest]
+#[case("Remote", 0)]
+#[case("Local", 3)]
+fn an_unknown_source_that_is_deployed_locally_may_hold_profiles(#[case] target: &str, #[case] status: i32) {
+    let reference = format!("policyRefs: [{{kind: GitRepository, name: repo, deploymentType: {target}}}]");
+    let manifests =
+        profile("factory", "role: hub", &reference) + &profile("web", "env: prod", &web("1.0.0", ""));
+    let steps = "- register: {name: hub, labels: {role: hub}}\n- settle\n- expect: [release: {clusters: edge-1, name: web}]";
+    play(&manifests, steps).output.exits(status);
+}

@@ -17,7 +17,14 @@ use crate::{Error, ErrorKind};
 pub(super) enum Entry {
     Health,
     Resources,
+    /// Its input is only the argument of `evaluate`.
+    Filter,
+    /// As `Resources`, with a list for a result.
+    List,
 }
+
+/// The field under which a result that is a list is kept.
+const ITEMS: &str = "items";
 
 /// The table that `evaluate` returned.
 pub struct Output {
@@ -58,6 +65,15 @@ impl Output {
             _ => Err(Error::script(format!("`{name}` in the script's result must hold tables"))),
         };
         self.list(name)?.into_iter().map(table).collect()
+    }
+
+    /// Reads the tables of a result that is a list, and leaves out its other items.
+    pub fn items(&self) -> Vec<Self> {
+        let items = self.fields.get(ITEMS).and_then(Json::as_array).into_iter().flatten();
+        items
+            .filter_map(Json::as_object)
+            .map(|fields| Self { fields: fields.clone(), volatile: self.volatile })
+            .collect()
     }
 
     /// Reads a string field.
@@ -126,7 +142,11 @@ fn run(
         false => Err(stdlib::protected::thrown(&value)),
     };
     call(pcall.call(chunk)?)?;
-    environment.set(if entry == Entry::Health { "obj" } else { "resources" }, &input)?;
+    match entry {
+        Entry::Health => environment.set("obj", &input)?,
+        Entry::Resources | Entry::List => environment.set("resources", &input)?,
+        Entry::Filter => {}
+    }
     let evaluate: Value = environment.get("evaluate")?;
     if evaluate.is_nil() {
         return Err(Fault::script("the script defines no function `evaluate`"));
@@ -135,6 +155,8 @@ fn run(
         return Err(Fault::script("lua script output is not a lua table"));
     };
     match data::from_result(vm, &Value::Table(result), 0)? {
+        Json::Object(_) if entry == Entry::List => Ok(serde_json::Map::new()),
+        list if entry == Entry::List => Ok([(ITEMS.into(), list)].into_iter().collect()),
         Json::Object(fields) => Ok(fields),
         _ => Err(Fault::script("the script's result is a list, not a table of named fields")),
     }

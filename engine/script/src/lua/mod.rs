@@ -69,15 +69,21 @@ pub enum Input<'a> {
     Object(&'a Json),
     /// A list of objects, which it sees as `resources`.
     Objects(&'a Json),
+    /// One object, which it sees only as the argument of `evaluate`.
+    Argument(&'a Json),
+    /// As `Objects`, for a script that returns a list: see [`Output::items`].
+    ObjectsToList(&'a Json),
 }
 
-/// Runs a script of an EventSource, a Classifier or a HealthCheck.
+/// Runs a script of an EventSource, a HealthCheck or a classifier of either kind.
 ///
 /// Mirrors sveltos-agent's `pkg/evaluation`.
 pub fn lua_evaluate(script: &str, input: Input<'_>, host: &Host) -> Result<Output, Error> {
     match input {
         Input::Object(object) => machine::evaluate(script, Entry::Health, Some(object), host),
         Input::Objects(objects) => machine::evaluate(script, Entry::Resources, Some(objects), host),
+        Input::Argument(object) => machine::evaluate(script, Entry::Filter, Some(object), host),
+        Input::ObjectsToList(objects) => machine::evaluate(script, Entry::List, Some(objects), host),
     }
 }
 

@@ -1,6 +1,7 @@
 //! The kinds that react to what runs in managed clusters: events, classifiers and health checks.
 
 mod health;
+mod management;
 mod report;
 mod selection;
 mod source;
@@ -9,6 +10,7 @@ mod trigger;
 use std::sync::Arc;
 
 pub(crate) use health::{ClusterHealthCheck, Liveness, LivenessKind, Recipient};
+pub(crate) use management::ManagementClassifier;
 pub(crate) use report::{Findings, HealthStatus, Matched, Reference, Report, ResourceHealth};
 pub(crate) use selection::{ResourceSelector, Script};
 pub(crate) use source::{Criterion, Rule, Source, SourceKind, VersionConstraint};

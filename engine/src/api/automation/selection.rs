@@ -19,9 +19,10 @@ pub(crate) struct Script {
 #[derive(Debug)]
 pub(crate) struct ResourceSelector {
     pub group: Name,
+    pub version: Name,
     pub kind: Name,
-    namespace: Name,
-    name: Name,
+    pub namespace: Name,
+    pub name: Name,
     label_filters: Vec<LabelFilter>,
     selector: Selector,
     pub script: Script,
@@ -70,11 +71,12 @@ impl ResourceSelector {
         field: &str,
         warnings: &mut Vec<Problem>,
     ) -> Result<Self, Problem> {
-        let Spec { group, kind, namespace, name, label_filters, selector, evaluate, evaluate_cel, .. } =
+        let Spec { group, version, kind, namespace, name, label_filters, selector, evaluate, evaluate_cel } =
             parse_at(entry, &origin, field, warnings)?;
         let script = Script { text: evaluate, origin: origin.key("evaluate") };
         Ok(Self {
             group,
+            version,
             kind,
             namespace,
             name,

@@ -130,9 +130,9 @@ struct ClassifierSpec {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Label {
-    key: Name,
-    value: Name,
+pub(super) struct Label {
+    pub key: Name,
+    pub value: Name,
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -1,10 +1,10 @@
 //! Why a source might find something else in a real cluster than it does among the listed objects.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::World;
-use crate::api::{Rule, Source};
-use crate::controllers::listing::{Listings, missing_field};
+use crate::api::{Findings, HealthStatus, Matched, Reference, ResourceSelector, Rule, Source};
+use crate::controllers::listing::Listings;
 use crate::event::{ClusterId, Unknown};
 use crate::job::Gap;
 use crate::state::State;
@@ -45,7 +45,50 @@ impl State {
                 "{key} sees only the workloads of a chart's model; give the chart's `path` if its other objects may match"
             ));
         }
+        source.selectors.iter().for_each(|selector| self.note_kubernetes_own(source, selector, listings));
         None
+    }
+
+    fn note_kubernetes_own(&mut self, source: &Source, selector: &ResourceSelector, listings: &Listings) {
+        let listed = || listings.of(selector).objects.iter().map(Matched::reference_to);
+        let mut lacking = kubernetes_own(&selector.kind);
+        lacking.retain(|object| {
+            let own = Matched::reference_to(object);
+            selector.group.is_empty()
+                && (selector.namespace.is_empty() || own.namespace == selector.namespace)
+                && listed().all(|other| other != own)
+        });
+        if let Some(object) =
+            self.select(selector, &lacking).ok().and_then(|selected| selected.first().copied())
+        {
+            let Reference { kind, name, .. } = Matched::reference_to(object);
+            self.note(format!(
+                "{} also selects the {kind} {name} of a real cluster; apply that with a step to see what follows",
+                source.key()
+            ));
+        }
+    }
+
+    /// Unknown if the findings would change as the pods that crash go on restarting.
+    pub(super) fn restarts_matter(
+        &mut self,
+        cluster: ClusterId,
+        (source, listings): (&Source, &Listings),
+        findings: &Findings,
+    ) -> Option<Unknown> {
+        let mut code =
+            source.selectors.iter().flat_map(ResourceSelector::code).chain([&source.aggregate.text]);
+        let later =
+            code.any(|code| code.contains("restartCount")).then(|| listings.after_many_restarts())??;
+        self.find(cluster, source, &later).ok().is_none_or(|later| gist(&later) != gist(findings)).then(
+            || {
+                let cause = format!(
+                    "{} counts the restarts of a pod that crashes, which are not simulated",
+                    source.key()
+                );
+                Unknown::new(cause, "look for the waiting reason CrashLoopBackOff")
+            },
+        )
     }
 }
 
@@ -68,15 +111,41 @@ pub(super) fn missing_status(source: &Source, listings: &Listings) -> Option<Unk
 }
 
 pub(super) fn missing_fields(source: &Source, listings: &Listings) -> Option<Unknown> {
-    source.selectors.iter().find_map(|selector| {
-        let code = selector.code().chain([&source.aggregate.text]).filter(|code| !code.is_empty());
-        let objects = listings.of(selector).admitted(selector);
-        let field = code
-            .flat_map(|code| objects.clone().map(move |object| missing_field(code, object)))
-            .flatten()
-            .next()?;
-        let cause =
-            format!("{} reads the {field} of a {}, which is not simulated", source.key(), selector.kind);
-        Some(Unknown::new(cause, "apply an object that has the field, with a step inside the clusters"))
-    })
+    let reader = source.key().to_string();
+    source
+        .selectors
+        .iter()
+        .find_map(|selector| listings.of(selector).blind_spot(&reader, selector, &source.aggregate))
+}
+
+/// The objects of this kind that every real cluster has, as far as a selector can tell them apart.
+fn kubernetes_own(kind: &str) -> Vec<Value> {
+    let namespace = |name| {
+        let metadata = json!({"name": name, "labels": {"kubernetes.io/metadata.name": name}});
+        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
+    };
+    let labels = json!({"component": "apiserver", "provider": "kubernetes"});
+    match kind {
+        "Namespace" => ["kube-system", "default", "kube-public", "kube-node-lease"].map(namespace).into(),
+        "Service" => vec![json!({
+            "apiVersion": "v1",
+            "kind": "Service",
+            "metadata": {"name": "kubernetes", "namespace": "default", "labels": labels},
+            "spec": {"type": "ClusterIP", "ports": [{"name": "https", "port": 443}]},
+        })],
+        _ => Vec::new(),
+    }
+}
+
+/// What of the findings decides anything: not the messages, nor the content of the objects.
+fn gist(findings: &Findings) -> (Vec<&Reference>, Vec<HealthStatus>, bool) {
+    let statuses = match findings {
+        Findings::Health(entries) => entries.iter().map(|entry| entry.status).collect(),
+        _ => Vec::new(),
+    };
+    (
+        findings.objects().map(|object| &object.reference).collect(),
+        statuses,
+        *findings == Findings::Match(true),
+    )
 }

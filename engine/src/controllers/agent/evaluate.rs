@@ -42,6 +42,7 @@ impl State {
         // More objects cannot undo a match that only needs some to be there.
         let is_certain = findings == Findings::Match(true) && source.aggregate.text.is_empty();
         let missing = self.missing_objects(source, listings).filter(|_| !has_given);
+        let missing = missing.or_else(|| self.restarts_matter(cluster, (source, listings), &findings));
         match missing.or_else(|| self.unknown_writer(cluster, source)).filter(|_| !is_certain) {
             Some(unknown) => Err(Failure::Unknown(unknown)),
             None => self.with_given(cluster, source, findings),
@@ -69,7 +70,7 @@ impl State {
         versions.iter().try_fold(true, |all, constraint| Ok(meets(constraint)? && all))
     }
 
-    fn find(
+    pub(super) fn find(
         &mut self,
         cluster: ClusterId,
         source: &Source,

@@ -20,6 +20,7 @@ use serde_json::Value;
 
 use self::given::Given;
 use super::Wake;
+use super::progress::is_paused;
 use crate::api::{Findings, Hidden, LiveObject, ObjectKey, Report, Source, SourceKind, kinds};
 use crate::event::{Change, ClusterId};
 use crate::state::State;
@@ -153,7 +154,9 @@ impl State {
         };
         let withdrawn: Vec<_> = agent.watches.extract_if(.., is_over).collect();
         let upgraded = std::mem::replace(&mut agent.version, version) != agent.version;
-        for source in sources.values().filter(|source| is_open && !is_gone && is_wanted(source)) {
+        let is_held =
+            |source: &Source| source.kind() == SourceKind::Classifier && is_paused(&source.manifest);
+        for source in sources.values().filter(|it| is_open && !is_gone && is_wanted(it) && !is_held(it)) {
             let watch =
                 agent.watches.entry(source.key().clone()).or_insert_with(|| Watch::new(source.clone(), now));
             if !Arc::ptr_eq(&watch.source, source) {

@@ -10,7 +10,7 @@ use serde_json::Value;
 pub(super) use self::server_fields::missing_field;
 use super::Task;
 use crate::Name;
-use crate::api::{ObjectKey, ResourceSelector};
+use crate::api::{ObjectKey, ResourceSelector, Script, kinds};
 use crate::event::{ClusterId, Unknown};
 use crate::job::{Gap, JobError, Operation, Reply};
 
@@ -38,11 +38,47 @@ impl Listing {
     pub fn admitted<'a>(&'a self, selector: &'a ResourceSelector) -> impl Iterator<Item = &'a Value> + Clone {
         self.objects.iter().filter(|object| selector.admits(object))
     }
+
+    /// Why `reader`, which runs `script` over what `selector` selects, might see something else under Sveltos.
+    pub fn blind_spot(&self, reader: &str, selector: &ResourceSelector, script: &Script) -> Option<Unknown> {
+        let (kind, objects) = (&selector.kind, self.admitted(selector));
+        let is_built_in =
+            kinds::is_built_in(&selector.group, kind) == Some(true) && !selector.version.is_empty();
+        let mut versions =
+            objects.clone().filter_map(|object| object["apiVersion"].as_str()?.rsplit('/').next());
+        if let Some(version) = versions.find(|version| is_built_in && *version != &*selector.version) {
+            let cause = format!(
+                "{reader} reads {kind} objects as {}, which a cluster may not serve",
+                selector.version
+            );
+            return Some(Unknown::new(cause, format!("write `version: {version}`")));
+        }
+        let mut code = selector.code().chain([&script.text]).filter(|code| !code.is_empty());
+        code.find_map(|code| {
+            objects.clone().find_map(|object| {
+                if let Some(field) = missing_field(code, object) {
+                    let cause = format!("{reader} reads the {field} of a {kind}, which is not simulated");
+                    return Some(Unknown::new(cause, "apply an object that has the field, with a step inside the clusters"));
+                }
+                let field = server_fields::time_held_against_clock(code, object)?;
+                let cause = format!("{reader} reads the clock and the {field} of a real {kind}, and a run has a clock of its own");
+                Some(Unknown::new(cause, "have a real Sveltos run it, with --backend sveltos"))
+            })
+        })
+    }
 }
 
 impl Listings {
     pub fn of(&self, selector: &ResourceSelector) -> &Listing {
         &self.0[&listing_key(selector)]
+    }
+
+    /// As they will be once the simulated pods that crash have done so for long. None if no such pod does.
+    pub fn after_many_restarts(&self) -> Option<Self> {
+        let mut later = self.clone();
+        let objects = later.0.values_mut().flat_map(|listing| &mut listing.objects);
+        (objects.map(server_fields::add_restarts).filter(|has_crashed| *has_crashed).count() > 0)
+            .then_some(later)
     }
 }
 

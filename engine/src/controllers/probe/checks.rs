@@ -14,6 +14,7 @@ use crate::job::Gap;
 
 pub(super) async fn run(task: &Task, id: ClusterId, cluster: &Cluster) -> Result<(), Failure> {
     task.ping(id).await?;
+    task.with(|state| state.renew_token(id, cluster));
     let checks = cluster
         .probing
         .iter()
@@ -28,6 +29,11 @@ async fn run_check(task: &Task, cluster: ClusterId, check: &ClusterCheck) -> Res
     let (mut selected, mut lacking) = (Vec::new(), None);
     for selector in &check.selectors {
         let listing = task.list(cluster, selector).await?;
+        if let Some(unknown) =
+            listing.blind_spot(&format!("cluster check {}", check.name), selector, &check.condition)
+        {
+            return Err(Failure::Unknown(unknown));
+        }
         let lacks_status = listing.admitted(selector).any(|object| object["status"].is_null());
         let reads_status =
             || selector.code().any(|code| code.contains("status")) || check.condition.text.contains("status");

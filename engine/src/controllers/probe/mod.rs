@@ -1,29 +1,31 @@
 //! The SveltosCluster controller: it probes each cluster every minute, and keeps its status.
 //!
 //! A probe that would find what the last one found is not run. So a cluster is probed only if it has checks or
-//! its connection was cut, and then only on the first tick after something happened in it.
+//! its connection was cut, and then only on the first tick after something happened in it; or if its token is due.
 //!
 //! Mirrors sveltoscluster-manager's `controllers/sveltoscluster_controller.go`.
 
 mod checks;
+mod kubeconfig;
+mod renewal;
+mod status;
 mod version;
 mod window;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 pub use self::version::{ASSUMED_VERSION, VERSION_LABEL};
 use super::Wake;
-use crate::api::{Cluster, ClusterType, Resource, Upcoming, Window};
+use crate::api::{Cluster, ClusterType, Upcoming, Window};
 use crate::event::{Change, ClusterId, FaultKind, Unknown, UnknownScope};
 use crate::failure::Failure;
 use crate::state::State;
 use crate::{Digest, Name, Span, Time, World};
 
 const PERIOD: Span = Span::seconds(60);
-const DEFAULT_THRESHOLD: u64 = 3;
 
 #[derive(Default)]
 pub(super) struct Probes {
@@ -34,6 +36,7 @@ pub(super) struct Probes {
     is_label_named: bool,
     /// The version that each labelled cluster was last seen with.
     versions: BTreeMap<ClusterId, Name>,
+    kubeconfigs: kubeconfig::Kubeconfigs,
 }
 
 #[derive(Default)]
@@ -61,6 +64,7 @@ impl State {
     }
 
     pub(super) fn cluster_changed_for_probes(&mut self, cluster: ClusterId) {
+        self.review_kubeconfig(cluster);
         let (probes, cached) = (&self.controllers.probes, &self.clusters[cluster].cached);
         let is_known = probes.clusters.contains_key(&cluster);
         if !is_known
@@ -91,6 +95,7 @@ impl State {
                 }
             }
             self.turn_window(cluster, &cached);
+            self.schedule_renewal(cluster, &cached);
         }
         self.label_version(cluster, &cached);
     }
@@ -143,8 +148,9 @@ impl State {
     pub(super) fn probe(&mut self, cluster: ClusterId) {
         let Some(cached) = self.probed(cluster) else { return };
         self.turn_window(cluster, &cached);
-        let probe = self.probe_of(cluster);
-        if probe.is_running || !probe.is_stale || cached.pull_mode {
+        self.review_kubeconfig(cluster);
+        let (renews, probe) = (self.is_renewal_due(&cached), self.probe_of(cluster));
+        if probe.is_running || !(probe.is_stale || renews) || cached.pull_mode {
             return;
         }
         (probe.is_running, probe.is_stale) = (true, false);
@@ -156,41 +162,13 @@ impl State {
 
     fn conclude_probe(&mut self, cluster: ClusterId, outcome: Result<(), Failure>) {
         let Some(cached) = self.probed(cluster) else { return };
-        let (key, body) = (cached.manifest.key(), cached.manifest.body());
-        let was_down = !cached.connected;
         let goes_on = match outcome {
-            Ok(()) => {
-                let status = json!({"ready": true, "connectionStatus": "Healthy", "connectionFailures": 0, "failureMessage": null});
-                self.write_status(cluster, status);
-                self.set_stall(cluster, key, None);
-                if was_down || !cached.ready {
-                    self.tell(cluster, key, if cached.ready { "is Healthy again" } else { "is ready" });
-                }
-                // The liveness checks have yet to run.
-                !cached.ready
-            }
+            Ok(()) => self.record_success(cluster, &cached),
             Err(Failure::Unknown(unknown)) => {
                 self.doubt_cluster(cluster, unknown);
                 false
             }
-            Err(failure) => {
-                let threshold =
-                    body["spec"]["consecutiveFailureThreshold"].as_u64().unwrap_or(DEFAULT_THRESHOLD);
-                let before = body["status"]["connectionFailures"].as_u64().unwrap_or(0);
-                let failures = (before + 1).min(threshold.max(1)).max(before);
-                let mut status = json!({"connectionFailures": failures, "failureMessage": failure.message()});
-                if failures >= threshold {
-                    status["connectionStatus"] = "Down".into();
-                    self.set_stall(
-                        cluster,
-                        key,
-                        Some(format!("connectionStatus is Down: {}", failure.message()).into()),
-                    );
-                    (!was_down).then(|| self.tell(cluster, key, "is Down"));
-                }
-                self.write_status(cluster, status);
-                failures < threshold
-            }
+            Err(failure) => self.record_failure(cluster, &cached, failure.message()),
         };
         let probe = self.probe_of(cluster);
         probe.is_running = false;
@@ -206,18 +184,5 @@ impl State {
         if self.probe_of(cluster).doubts.insert(unknown.clone()) {
             self.emit(cluster, Change::Unknown { scope: UnknownScope::Cluster, unknown });
         }
-    }
-
-    /// Merges into the status. A cluster without one counts as ready, which must outlast getting one.
-    fn write_status(&mut self, cluster: ClusterId, status: Value) {
-        let key = self.clusters[cluster].key.clone();
-        let Some(Resource::Cluster(stored)) = self.store.get(&key).map(|stored| &stored.resource) else {
-            return;
-        };
-        let ready = json!({"status": {"ready": stored.ready}});
-        self.edit_stored(&key, |object| {
-            json_patch::merge(object, &ready);
-            json_patch::merge(&mut object["status"], &status);
-        });
     }
 }

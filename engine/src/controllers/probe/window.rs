@@ -2,10 +2,10 @@
 
 use serde_json::json;
 
-use crate::World;
 use crate::api::{Cluster, Upcoming};
 use crate::event::ClusterId;
 use crate::state::State;
+use crate::{Time, World};
 
 impl State {
     /// Pauses or unpauses the cluster as its window says, and asks to be called again at the next turn.
@@ -17,7 +17,14 @@ impl State {
             }
             return;
         };
-        let is_first = known.is_none();
+        // A cluster that is there already has had its window for long.
+        let is_old =
+            self.settings.world == World::Open || !cluster.manifest.body()["status"]["nextPause"].is_null();
+        let is_established = is_old && known.is_none() && now == Time::ZERO;
+        let is_new = !is_established && known.as_ref().is_none_or(|(known, _)| known != window);
+        if is_new && window.is_overdue(self.creation_time(cluster), now.unix_seconds()) {
+            return self.pause_for_good(id, cluster);
+        }
         let current = known.filter(|(known, next)| known == window && now <= next.opens.max(next.closes));
         let mut next = match current.map_or_else(|| window.after(now), |(_, next)| Ok(next)) {
             Ok(next) => next,
@@ -26,10 +33,7 @@ impl State {
                 return self.doubt_cluster(id, unknown);
             }
         };
-        // A cluster that is there already has had its window for long.
-        let is_established =
-            self.settings.world == World::Open || !cluster.manifest.body()["status"]["nextPause"].is_null();
-        if next.is_open() && is_first && is_established && now == crate::Time::ZERO {
+        if next.is_open() && is_established {
             next = Upcoming { opens: now, ..next };
         } else if next.is_open() {
             self.note(format!(
@@ -53,5 +57,18 @@ impl State {
             id,
             json!({"nextUnpause": next.opens.timestamp(), "nextPause": next.closes.timestamp()}),
         );
+    }
+
+    /// Sveltos counts a new window's firings from the cluster's creation, and never gets past that.
+    fn pause_for_good(&mut self, id: ClusterId, cluster: &Cluster) {
+        let key = cluster.manifest.key();
+        self.note(format!(
+            "the activeWindow of {key} would have fired over 100 times since the cluster was created, so Sveltos never unpauses it"
+        ));
+        if !cluster.paused {
+            self.edit_stored(key, |object| object["spec"]["paused"] = true.into());
+            self.tell(id, key, "is paused by its activeWindow");
+        }
+        self.write_status(id, json!({"nextUnpause": null, "nextPause": null}));
     }
 }

@@ -11,6 +11,7 @@ use super::instance::{Instance, Occasion};
 use crate::Name;
 use crate::api::{EventTrigger, Labels, LiveObject, Manifest, Matched, ObjectKey};
 use crate::controllers::agent::Outcome;
+use crate::controllers::names::label_refusal;
 use crate::event::ClusterId;
 use crate::failure::Failure;
 use crate::state::State;
@@ -103,6 +104,13 @@ impl State {
         trigger: &EventTrigger,
         object: &Arc<Manifest>,
     ) -> Result<bool, Failure> {
+        let mut labels = object.body()["metadata"]["labels"].as_object().into_iter().flatten();
+        if let Some(refusal) = labels.find_map(|(key, value)| label_refusal(key, value.as_str()?)) {
+            return Err(Failure::retriable(format!(
+                "the generated {} is invalid: {refusal}",
+                object.key().kind
+            )));
+        }
         let stored = self.store.get(object.key());
         if stored.is_some_and(|stored| stored.deleted.is_some()) {
             return Ok(false);
