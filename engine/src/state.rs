@@ -51,6 +51,8 @@ pub struct Counters {
 pub(crate) enum Next {
     Done,
     Poll(Span),
+    /// A poll that is known to change nothing until a job has ended or something else has changed.
+    Await(Span),
 }
 
 pub(crate) struct State {
@@ -174,6 +176,9 @@ impl State {
 
     /// The id of the cluster with this key, whether or not there is one yet.
     pub fn cluster_id(&mut self, key: &ObjectKey) -> ClusterId {
+        if let Some(known) = self.clusters.find(key) {
+            return known;
+        }
         // A cluster that is registered in both ways needs two names.
         let is_other = |other: ObjectKey| other != *key && self.store.contains_key(&other);
         let taken =
@@ -214,10 +219,13 @@ impl State {
         let mut schedule = Schedule::Idle;
         match next {
             Next::Done => {}
-            Next::Poll(period) if self.wrote || self.settings.strategy == Strategy::Literal => {
+            Next::Poll(period) if self.wrote => self.timers.set(&mut schedule, alarm, self.now + period),
+            Next::Poll(period) | Next::Await(period) if self.settings.strategy == Strategy::Literal => {
                 self.timers.set(&mut schedule, alarm, self.now + period);
             }
-            Next::Poll(period) => schedule = Schedule::Parked { since: self.now, period },
+            Next::Poll(period) | Next::Await(period) => {
+                schedule = Schedule::Parked { since: self.now, period }
+            }
         }
         schedule
     }

@@ -18,6 +18,8 @@ const CHECK_RETRY: Span = Span::seconds(60);
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Need {
     Nothing,
+    /// Only the result of the job that it has just asked for.
+    Job,
     Poll,
     CheckRetry,
 }
@@ -54,7 +56,9 @@ impl State {
         }
         match need {
             Need::Nothing => Next::Done,
-            Need::Poll => Next::Poll(self.poll_period(id)),
+            // Inputs that are not kept are rendered anew by every poll, and may then differ.
+            Need::Job if self.summaries[id].memory.inputs.is_some() => Next::Await(self.poll_period(id)),
+            Need::Job | Need::Poll => Next::Poll(self.poll_period(id)),
             Need::CheckRetry => Next::Poll(CHECK_RETRY),
         }
     }
@@ -106,7 +110,7 @@ impl State {
             self.summaries[id].work_mut(feature).retry = None;
             self.update_status(id, |status| status.set(feature, Provisioning, hash).failures = 0);
             self.queue_job(id, feature);
-            return Need::Poll;
+            return Need::Job;
         };
         if matches!(status, Provisioned | FailedNonRetriable) {
             return Need::Nothing;
