@@ -52,8 +52,11 @@ pub fn parse_chart_version(text: &str) -> Option<node_semver::Version> {
     let (numbers, rest) = text.split_at(text.find(['-', '+']).unwrap_or(text.len()));
     let numbers: Vec<u64> = numbers.split('.').map(u64::from_str).collect::<Result<_, _>>().ok()?;
     let part = |index: usize| numbers.get(index).copied().unwrap_or(0);
-    let full = format!("{}.{}.{}{rest}", part(0), part(1), part(2));
-    node_semver::Version::parse(full).ok().filter(|_| numbers.len() <= 3)
+    let version = match rest {
+        "" => Some((part(0), part(1), part(2)).into()),
+        _ => node_semver::Version::parse(format!("{}.{}.{}{rest}", part(0), part(1), part(2))).ok(),
+    };
+    version.filter(|_| numbers.len() <= 3 && numbers.iter().all(|it| *it <= node_semver::MAX_SAFE_INTEGER))
 }
 
 #[derive(Debug, Clone, Hash, Serialize, Deserialize)]

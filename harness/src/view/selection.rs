@@ -99,7 +99,8 @@ impl ClusterView {
     /// A message with this cluster's name taken out of summary names, so that like messages group.
     pub fn generalize(&self, message: &str) -> String {
         let name = self.short_name();
-        ["-sveltos-", "-capi-"].iter().fold(message.trim_end().to_owned(), |message, infix| {
+        let infixes = ["-sveltos-", "-capi-"].into_iter().filter(|infix| message.contains(infix));
+        infixes.fold(message.trim_end().to_owned(), |message, infix| {
             message.replace(&format!("{infix}{name} "), &format!("{infix}<cluster> "))
         })
     }
