@@ -26,7 +26,8 @@ PATIENCE_SECONDS = 120
 # Keys, and what the screen shows once they have done their work.
 TOUR = [
     ("", "paused"),
-    ("n", "edge-42 fails"),
+    ("n", "does not hold"),
+    ("n", " fails"),
     (":goto 3:00\r", "paused  5x  3:00.0"),
 ]
 
