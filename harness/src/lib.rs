@@ -24,6 +24,7 @@ mod scenario;
 mod sim;
 mod spec;
 mod state_file;
+mod surprises;
 mod trace;
 #[allow(missing_docs, reason = "fields named as in the events that they fold")]
 mod view;

@@ -12,7 +12,7 @@ pub const CAPI_GROUP: &str = "cluster.x-k8s.io";
 /// The group of Flux's sources.
 pub const FLUX_GROUP: &str = "source.toolkit.fluxcd.io";
 /// The group of roles and their bindings.
-pub const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
+pub(crate) const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
 
 /// Group, namespaced kinds, cluster-scoped kinds.
 type Group = (&'static str, &'static str, &'static str);
@@ -98,7 +98,7 @@ pub fn is_built_in_namespace(name: &str) -> bool {
 }
 
 /// The kinds of today's Sveltos in `group`.
-pub fn sveltos_kinds(group: &str) -> impl Iterator<Item = &'static str> {
+pub(crate) fn sveltos_kinds(group: &str) -> impl Iterator<Item = &'static str> {
     static KINDS: LazyLock<BTreeMap<&str, Vec<&str>>> =
         LazyLock::new(|| SVELTOS.iter().map(|entry| (entry.0, kinds_in(entry).collect())).collect());
     KINDS.get(group).into_iter().flatten().copied()

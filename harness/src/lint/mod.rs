@@ -4,7 +4,7 @@
 //! paths ─► input ─► generated profiles ─► repository (who matches whom, rendered) ─► rules ─► findings ─► text, JSON, SARIF
 //! ```
 //!
-//! What bites only while a fleet changes cannot be seen in its files. `surprises` watches runs for that.
+//! What bites only while a fleet changes cannot be seen in its files. `crate::surprises` watches runs for that.
 
 mod findings;
 mod generated;
@@ -15,7 +15,6 @@ mod rule;
 mod rules;
 mod sarif;
 mod suppress;
-mod surprises;
 
 use std::collections::BTreeSet;
 
@@ -27,7 +26,6 @@ pub use self::input::Input;
 pub use self::output::Format;
 use self::repository::Repository;
 pub use self::rule::{Level, Rule};
-pub(crate) use self::surprises::Surprises;
 use crate::Verdict;
 
 /// What is wrong with some manifests, and what could not be checked.

@@ -5,9 +5,9 @@ use fleet_twin_engine::event::{Change, Event};
 
 use crate::account::Account;
 use crate::judge::Judge;
-use crate::lint::Surprises;
 use crate::report::Report;
 use crate::scenario::Scenario;
+use crate::surprises::Surprises;
 use crate::trace::TraceWriter;
 use crate::view::Fleet;
 
