@@ -31,6 +31,7 @@ fn renewing(more: &str) -> String {
 #[rstest]
 #[case("{}", SECRET, format!("- delete: {{kind: Secret, name: {SECRET}}}\n"), "Failed to get secret default/own-")]
 #[case("{kubeconfigName: mine}", "mine", "- delete: {kind: Secret, name: mine}\n".into(), "secret default/mine")]
+#[case("{kubeconfigSecretRef: {name: mine}}", "mine", "- delete: {kind: Secret, name: mine}\n".into(), "secret default/mine")]
 #[case("{}", SECRET, patch("{kubeconfigName: other}"), "secret default/other")]
 #[case("{}", SECRET, patch("{kubeconfigKeyName: other}"), "does not contain key: other")]
 fn a_cluster_whose_kubeconfig_is_taken_away_gets_nothing_until_it_is_back(

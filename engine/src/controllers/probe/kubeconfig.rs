@@ -9,13 +9,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use crate::api::{ClusterType, ObjectKey, Resource};
+use crate::api::{ClusterType, Manifest, ObjectKey, Resource};
 use crate::event::{Change, ClusterId, FaultKind, Unknown};
 use crate::job::JobError;
 use crate::state::State;
 use crate::{Digest, Name, Time, World};
 
-/// What follows a cluster's name in the name of its Secret, unless it has `kubeconfigName`.
+/// What follows a cluster's name in the name of its Secret, unless it names one.
 const SUFFIXES: [(ClusterType, &str); 2] =
     [(ClusterType::Sveltos, "-sveltos-kubeconfig"), (ClusterType::Capi, "-kubeconfig")];
 
@@ -23,7 +23,7 @@ const SUFFIXES: [(ClusterType, &str); 2] =
 pub(super) struct Kubeconfigs {
     /// Only those that the run has seen or renewed.
     known: BTreeMap<ClusterId, Kubeconfig>,
-    /// The clusters that have named each Secret in `kubeconfigName`.
+    /// The clusters that have named each Secret.
     named: BTreeMap<ObjectKey, BTreeSet<ClusterId>>,
     /// Whether any Secret has had a default name.
     has_default_names: bool,
@@ -86,12 +86,11 @@ impl State {
         let (cluster, cluster_type) = (&self.clusters[id].key, self.clusters[id].cluster_type());
         let stored = self.store.get(cluster).filter(|stored| stored.deleted.is_none())?;
         let Resource::Cluster(object) = &stored.resource else { return None };
-        let text =
-            |field: &str| object.manifest.body()["spec"][field].as_str().filter(|text| !text.is_empty());
         let (_, suffix) = SUFFIXES.into_iter().find(|(own, _)| *own == cluster_type && !object.pull_mode)?;
-        let name = text("kubeconfigName").map_or_else(|| format!("{}{suffix}", cluster.name), String::from);
-        let (secret, key) =
-            (ObjectKey::new("", "Secret", &cluster.namespace, &name), text("kubeconfigKeyName"));
+        let default =
+            || ObjectKey::new("", "Secret", &cluster.namespace, &format!("{}{suffix}", cluster.name));
+        let secret = named_secret(&object.manifest).unwrap_or_else(default);
+        let key = text(&object.manifest.body()["spec"]["kubeconfigKeyName"]);
         let data = self.store.get(&secret).and_then(|it| it.object.manifest.body()["data"].as_object());
         let content: Option<&Value> =
             data.and_then(|data| key.map_or(data.values().next(), |key| data.get(key)));
@@ -101,8 +100,7 @@ impl State {
     /// Finds out whether the kubeconfig works. To the controllers a change of that is an outage, or its end.
     pub(super) fn review_kubeconfig(&mut self, cluster: ClusterId) {
         let (kubeconfigs, slot) = (&self.controllers.probes.kubeconfigs, &self.clusters[cluster]);
-        let names_one =
-            slot.cached.as_ref().is_some_and(|it| it.manifest.body()["spec"]["kubeconfigName"].is_string());
+        let names_one = slot.cached.as_ref().is_some_and(|it| named_secret(&it.manifest).is_some());
         if !(names_one || kubeconfigs.has_default_names || kubeconfigs.known.contains_key(&cluster)) {
             return;
         }
@@ -156,4 +154,19 @@ impl Kubeconfig {
         };
         Some(defect.into())
     }
+}
+
+fn text(value: &Value) -> Option<&str> {
+    value.as_str().filter(|text| !text.is_empty())
+}
+
+/// The Secret in `kubeconfigName`, or in the older `kubeconfigSecretRef`.
+fn named_secret(cluster: &Manifest) -> Option<ObjectKey> {
+    let (spec, own) = (&cluster.body()["spec"], &*cluster.key().namespace);
+    let older = &spec["kubeconfigSecretRef"];
+    let (namespace, name) = match text(&spec["kubeconfigName"]) {
+        Some(name) => (own, name),
+        None => (text(&older["namespace"]).unwrap_or(own), text(&older["name"])?),
+    };
+    Some(ObjectKey::new("", "Secret", namespace, name))
 }
