@@ -16,6 +16,9 @@ impl State {
     pub(super) fn automation_delivered(&mut self, key: &Arc<ObjectKey>, stored: Option<&Stored>) {
         self.index_generated(key, stored.map(|stored| &*stored.object.manifest));
         self.content_delivered(key);
+        if stored.is_none() && self.controllers.triggers.all.contains_key(key) {
+            self.collect_dependents(key);
+        }
         let Controllers { agents, triggers, health, .. } = &mut self.controllers;
         let concerns_all = match stored.map(|stored| &stored.resource) {
             Some(Resource::Automation(Automation::Report(report))) => {

@@ -61,3 +61,12 @@ fn older_shapes_get_todays_spelling() {
     ];
     says(&warnings, &spellings);
 }
+
+#[test]
+fn a_profile_with_an_owner_reference_goes_with_its_trigger() {
+    let owned = profile("earlier", "env: prod", &web("1.0.0", ""))
+        .replace("name: earlier", "name: earlier, ownerReferences: [{kind: EventTrigger, name: open-ports}]");
+    let steps = "- settle\n- expect: [release: {name: web}]\n- delete: {kind: EventTrigger, name: open-ports}\n\
+                 - settle\n- expect: [release: {name: web, absent: true}]";
+    play(&(POLICIES.to_owned() + &owned), steps).output.exits(0);
+}

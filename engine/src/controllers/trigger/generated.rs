@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::Binding;
 use crate::Name;
-use crate::api::{ClusterType, EventTrigger, Labels, Manifest, ObjectKey, TRIGGER_LABEL};
+use crate::api::{ClusterType, EventTrigger, Labels, Manifest, ObjectKey, TRIGGER_LABEL, items};
 use crate::controllers::feedback::Link;
 use crate::event::{Change, ClusterId, ObjectAction};
 use crate::state::State;
@@ -113,6 +113,20 @@ impl State {
         for key in &going {
             self.delete(key, Writer::Controller);
             self.announce_generated(cluster, &binding.trigger, ObjectAction::Delete, key);
+        }
+    }
+
+    /// Sveltos writes no owner reference to a trigger. Where an input has one, Kubernetes's garbage collector follows it.
+    pub(in crate::controllers) fn collect_dependents(&mut self, trigger: &ObjectKey) {
+        let is_dependent = |object: &Manifest| {
+            let mut owners = items(&object.body()["metadata"]["ownerReferences"]).peekable();
+            owners.peek().is_some()
+                && owners.all(|it| it["kind"] == *trigger.kind && it["name"] == *trigger.name)
+        };
+        let dependents = self.store.iter().filter(|(_, stored)| is_dependent(&stored.object.manifest));
+        for key in dependents.map(|(key, _)| key.clone()).collect::<Vec<_>>() {
+            self.delete(&key, Writer::Controller);
+            self.tell(ClusterId::MANAGEMENT, trigger, format!("takes {key} with it"));
         }
     }
 
