@@ -28,6 +28,9 @@ pub struct RealArguments {
     /// Install a chart generated from its model in place of the real one
     #[arg(long)]
     stand_in: bool,
+    /// Deploy charts without checking the signatures that their profiles ask for
+    #[arg(long)]
+    skip_signatures: bool,
     /// Run a client and a server pod, and count their failed seconds as network downtime
     #[arg(long)]
     probe: bool,
@@ -65,6 +68,7 @@ impl RealArguments {
         let options = [
             ("--cluster", !self.clusters.is_empty(), existing),
             ("--stand-in", self.stand_in, real),
+            ("--skip-signatures", self.skip_signatures, real),
             ("--probe", self.probe, real),
             ("--pod-image", self.pod_image.is_some(), real),
             ("--parallel", self.parallel.is_some(), real),
@@ -76,6 +80,12 @@ impl RealArguments {
             ("--kind-config", self.kind_config.is_some(), kind),
             ("--load-image", !self.images.is_empty(), kind),
         ];
+        if self.stand_in && sveltos.0 {
+            let problem = Problem::new("--backend sveltos has no stand-ins: Sveltos pulls each chart itself");
+            return Err(
+                problem.help("name a repository that it can reach, or use --backend kind or kubeconfig")
+            );
+        }
         match options.into_iter().find(|(_, is_given, (applies, _))| *is_given && !applies) {
             Some((option, _, (_, needed))) => {
                 Err(Problem::new(format!("{option} means nothing to this backend"))
@@ -113,6 +123,7 @@ pub fn prepare(scenario: &mut Scenario, arguments: &RunArguments) -> Prepared {
         }
     };
     let mut options = Options { stand_in: given.stand_in, probe: given.probe, ..Options::new(fleet) };
+    options.skip_signatures = given.skip_signatures;
     options.pod_image = given.pod_image.clone().unwrap_or(options.pod_image);
     options.parallel = given.parallel.unwrap_or(options.parallel);
     options.patience =

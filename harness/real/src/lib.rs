@@ -4,4 +4,6 @@
 
 pub mod backend;
 pub mod cluster;
+mod interrupt;
+mod records;
 pub mod sveltos;

@@ -14,6 +14,7 @@ pub(super) fn bind(clusters: &[ClusterNeeds], bindings: &[(String, Target)]) -> 
     };
     let mut targets: Vec<Option<&Target>> = vec![None; clusters.len()];
     for (name, target) in bindings {
+        target.require_file()?;
         let is_meant = |index: &usize| clusters[*index].name == **name || short(&clusters[*index]) == *name;
         match (0..clusters.len()).filter(is_meant).collect::<Vec<_>>()[..] {
             [only] if targets[only].replace(target).is_none() => {}

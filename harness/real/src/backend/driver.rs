@@ -18,7 +18,8 @@ use tokio::runtime::Runtime;
 use tokio::task::JoinSet;
 
 use super::site::{Message, News, POLL, Shared, Site};
-use super::{Fleet, interrupt, lock, say};
+use super::{Fleet, lock, say};
+use crate::interrupt;
 
 /// How long one call of `wait` may take.
 const MOMENT: Duration = Duration::from_millis(10);
@@ -162,17 +163,9 @@ impl Backend for Real {
         self.reports.extend(events.map(Report::Saw));
     }
 
-    /// What an export says is there is installed first. A release that is there already stays as it is.
     fn preload(&mut self, _: Time, cluster: ClusterId, operation: Operation) -> JobResult {
         let site = self.site(cluster)?;
-        let result = self.block_on(async {
-            if let Operation::Install(request) = &operation
-                && !site.history(&request.release).await?.is_empty()
-            {
-                return site.read_release(&request.release).await;
-            }
-            site.run(operation).await
-        });
+        let result = self.block_on(site.preload(operation));
         self.is_preloaded = true;
         self.reports.retain(|report| {
             !matches!(report, Report::Saw(Event { change: Change::Helm { .. } | Change::Object { .. }, .. }))

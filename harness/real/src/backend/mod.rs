@@ -13,7 +13,6 @@ mod binding;
 mod driver;
 mod edits;
 mod helm;
-mod interrupt;
 mod kind;
 mod objects;
 mod overview;
@@ -45,6 +44,8 @@ pub struct Options {
     pub fleet: Fleet,
     /// Whether a chart that is not on disk is generated from its model.
     pub stand_in: bool,
+    /// Whether charts are deployed without a look at their signatures.
+    pub skip_signatures: bool,
     /// Whether a client and a server pod test the pod network.
     pub probe: bool,
     /// The BusyBox image of stand-ins and the probe.
@@ -97,6 +98,7 @@ impl Options {
         Self {
             fleet,
             stand_in: false,
+            skip_signatures: false,
             probe: false,
             pod_image: "busybox:1.37".into(),
             parallel: const { NonZeroU16::new(4).expect("4 is not zero") },

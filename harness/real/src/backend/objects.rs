@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::seen::Write;
 use super::site::{POLL, Site};
 use super::{lock, stored};
-use crate::cluster::{ApplyOptions, Error, Kind, Scope};
+use crate::cluster::{ApplyOptions, Error, Kind, Scope, is_terminating};
 
 /// The field manager under which Sveltos applies.
 pub(super) const SVELTOS: &str = "application/apply-patch";
@@ -151,7 +151,7 @@ impl Site {
             (Scope { labels: "projectsveltos.io/reason".into(), ..Scope::default() }, Vec::new());
         for kind in &watched {
             let listed = self.listed(kind, &scope).await?.unwrap_or_default();
-            let present = listed.iter().filter(|object| !stored::is_terminating(object));
+            let present = listed.iter().filter(|object| !is_terminating(object));
             objects.extend(
                 present.filter_map(|object| self.read(kind, object)).filter(|object| object.stamp.is_some()),
             );

@@ -7,9 +7,9 @@ use fleet_twin_engine::api::ReleaseKey;
 use fleet_twin_engine::job::{JobError, ReleaseRequest};
 use fleet_twin_harness::backend::{ChartSource, ClusterNeeds, Cni, Distro};
 
-use super::seen::Record;
 use super::site::Site;
 use super::{Setback, lock, probe, rke2, stand_in};
+use crate::records::Record;
 
 const MOST_OBJECTS: usize = 20;
 

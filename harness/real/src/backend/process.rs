@@ -48,7 +48,17 @@ pub(super) fn command(program: impl AsRef<OsStr>) -> Command {
 }
 
 /// Gives a [`command`] one line of input, and returns what it prints.
-pub(super) async fn run(mut command: Command, input: &str, timeout: Duration) -> Result<String, Error> {
+pub(super) async fn run(command: Command, input: &str, timeout: Duration) -> Result<String, Error> {
+    let (stdout, refusal) = attempt(command, input, timeout).await?;
+    refusal.map_or(Ok(stdout), |cause| Err(Error::Refused(cause)))
+}
+
+/// As [`run`], for a program whose output explains its error. The error, if it reports one, comes second.
+pub(super) async fn attempt(
+    mut command: Command,
+    input: &str,
+    timeout: Duration,
+) -> Result<(String, Option<String>), Error> {
     let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = Reaped(piped.spawn().map_err(broken)?);
     let (stdout, stderr) = tokio::time::timeout(timeout, converse(&mut child.0, input))
@@ -57,8 +67,8 @@ pub(super) async fn run(mut command: Command, input: &str, timeout: Duration) ->
         .map_err(broken)?;
     let status = child.0.wait().map_err(broken)?;
     match status.code() {
-        Some(0) => Ok(stdout),
-        Some(1) => Err(Error::Refused(paragraph(&stderr))),
+        Some(0) => Ok((stdout, None)),
+        Some(1) => Ok((stdout, Some(paragraph(&stderr)))),
         Some(NOT_FOUND) => Err(Error::Missing),
         _ => Err(Error::Broken(format!("it ended abnormally ({status})"))),
     }
@@ -86,7 +96,7 @@ fn broken(error: io::Error) -> Error {
 }
 
 /// The error that helm or kind printed, without the warnings before it.
-fn paragraph(stderr: &str) -> String {
+pub(super) fn paragraph(stderr: &str) -> String {
     let marked = ["Error: ", "ERROR: "].iter().filter_map(|mark| {
         let at = if stderr.starts_with(mark) { 0 } else { stderr.find(&format!("\n{mark}"))? + 1 };
         Some(&stderr[at + mark.len()..])

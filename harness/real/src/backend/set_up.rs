@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use fleet_twin_engine::event::Change;
-use fleet_twin_engine::job::JobError;
+use fleet_twin_engine::job::{JobError, ReleaseRequest};
 use fleet_twin_engine::{Problem, Time};
 use fleet_twin_harness::Scenario;
 use fleet_twin_harness::backend::{ChartSource, Cni, Needs, Supplies};
@@ -18,8 +18,9 @@ use super::helm::Helm;
 use super::scratch::Scratch;
 use super::seen::{Probe, Seen};
 use super::site::{MOST_CALLS, Message, POLL, Shared, Site};
-use super::{Fleet, Options, Real, Setback, binding, interrupt, kind, lock};
+use super::{Fleet, Options, Real, Setback, binding, kind, lock};
 use crate::cluster::{Kind, Target, confirm, metadata};
+use crate::interrupt;
 
 const CLUSTERS_AT_ONCE: usize = 8;
 /// From kind's return until its nodes have joined and are Ready.
@@ -28,6 +29,9 @@ const TIME_TO_JOIN: Duration = Duration::from_secs(300);
 /// Makes the scenario's clusters ready for a run. The scenario learns their versions.
 pub fn set_up(scenario: &mut Scenario, options: Options) -> Result<Real, Setback> {
     interrupt::check().map_err(Setback::Failed)?;
+    if !options.stand_in {
+        scenario.read_registry_secrets();
+    }
     let needs = scenario.rehearse().map_err(Setback::Refused)?;
     let (bound, kind_config) = match &options.fleet {
         Fleet::Kind(kind) => (Vec::new(), kind::check(&needs.clusters, kind).map_err(Setback::Refused)?),
@@ -40,16 +44,18 @@ pub fn set_up(scenario: &mut Scenario, options: Options) -> Result<Real, Setback
     let needs_helm = needs.clusters.iter().any(|cluster| !cluster.releases.is_empty());
     let shared = Arc::new(Shared {
         helm: runtime.block_on(Helm::find(&options, needs_helm)).map_err(Setback::Failed)?,
+        archives: Default::default(),
         supplies: Mutex::new(Arc::new(Supplies::new(scenario))),
         calls: Semaphore::new(MOST_CALLS),
         scratch: Scratch::new().map_err(broken)?,
         options,
     });
+    let wanted = charts_to_pull(&needs, &shared).map_err(Setback::Refused)?;
     let (sites, inbox) = match &shared.options.fleet {
         Fleet::Kind(options) => {
             interrupt::listen();
             block_on(&runtime, async {
-                fetch_charts(&needs, &shared).await?;
+                fetch_charts(&wanted, &shared).await?;
                 let targets = kind::create(&needs.clusters, &kind_config, options, &shared)
                     .await
                     .map_err(Setback::Failed)?;
@@ -62,7 +68,7 @@ pub fn set_up(scenario: &mut Scenario, options: Options) -> Result<Real, Setback
             let (sites, inbox) = block_on(&runtime, connect(&needs, bound, &shared))?;
             let versions = block_on(&runtime, look(&sites, scenario))?;
             let lines = block_on(&runtime, overview(&sites, &needs, &versions))?;
-            block_on(&runtime, fetch_charts(&needs, &shared))?;
+            block_on(&runtime, fetch_charts(&wanted, &shared))?;
             confirm(&lines, *yes).map_err(Setback::Refused)?;
             interrupt::listen();
             (sites, inbox)
@@ -76,14 +82,25 @@ fn block_on<T>(runtime: &Runtime, work: impl Future<Output = Result<T, Setback>>
     runtime.block_on(interrupt::unless_interrupted(work)).map_err(Setback::Failed)?
 }
 
-/// A chart that cannot be had stops the run now, rather than halfway. One that does not exist fails its profile later.
-async fn fetch_charts(needs: &Needs, shared: &Shared) -> Result<(), Setback> {
+/// Refuses a chart whose signature Sveltos checks and this run cannot.
+fn charts_to_pull<'n>(needs: &'n Needs, shared: &Shared) -> Result<Vec<&'n ReleaseRequest>, Problem> {
+    let mut wanted = Vec::new();
     for request in needs.clusters.iter().flat_map(|cluster| cluster.releases.values().flatten()) {
-        let source = lock(&shared.supplies).chart(request, shared.options.stand_in);
-        if matches!(source, Ok(ChartSource::Repository))
-            && !shared.options.stand_in
-            && let Err(JobError::Unknown(unknown)) = shared.helm.pull(request, &shared.scratch).await
-        {
+        let Ok(source) = lock(&shared.supplies).chart(request, shared.options.stand_in) else { continue };
+        if let Err(JobError::Unknown(unknown)) = shared.unchecked(request, &source) {
+            return Err(Problem::new(&*unknown.cause).help(&*unknown.help));
+        }
+        if matches!(source, ChartSource::Repository) && !shared.options.stand_in {
+            wanted.push(&**request);
+        }
+    }
+    Ok(wanted)
+}
+
+/// A chart that cannot be had stops the run now, rather than halfway. One that does not exist fails its profile later.
+async fn fetch_charts(wanted: &[&ReleaseRequest], shared: &Shared) -> Result<(), Setback> {
+    for request in wanted {
+        if let Err(JobError::Unknown(unknown)) = shared.pull(request).await {
             return Err(Setback::Failed(Problem::new(&*unknown.cause).help(&*unknown.help)));
         }
     }

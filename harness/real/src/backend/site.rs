@@ -6,17 +6,18 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use fleet_twin_engine::Name;
-use fleet_twin_engine::api::{HelmOptions, ReleaseKey};
+use fleet_twin_engine::api::{HelmOptions, ReleaseKey, parse_chart_version};
 use fleet_twin_engine::event::{Change, Unknown};
 use fleet_twin_engine::job::{JobError, JobId, JobResult, Operation, Reply};
 use fleet_twin_harness::backend::{Shape, Supplies};
 use tokio::sync::Semaphore;
 
-use super::helm::Helm;
+use super::helm::{Archives, Helm};
 use super::scratch::Scratch;
 use super::seen::{Seen, Watch, Write};
 use super::{Options, lock};
 use crate::cluster::{Cluster, Error, Kind, Target};
+use crate::records::Status;
 
 /// The most jobs that call API servers at once.
 pub(super) const MOST_CALLS: usize = 32;
@@ -27,6 +28,7 @@ pub(super) struct Shared {
     pub options: Options,
     pub supplies: Mutex<Arc<Supplies>>,
     pub helm: Helm,
+    pub archives: Archives,
     pub calls: Semaphore,
     pub scratch: Scratch,
 }
@@ -112,6 +114,28 @@ impl Site {
             Operation::Replace(content) => self.replace(&content, Write::Object(content.key().clone())).await,
             Operation::List(request) => self.list(&request).await,
         }
+    }
+
+    /// Installs what an export says is there. A release that is there already is never changed to fit.
+    pub async fn preload(self: &Arc<Self>, operation: Operation) -> JobResult {
+        let Operation::Install(request) = &operation else { return self.run(operation).await };
+        let history = self.history(&request.release).await?;
+        let Some(found) = history.last().filter(|newest| newest.status != Status::Uninstalled) else {
+            return self.run(operation).await;
+        };
+        let reply = self.read_release(&request.release).await?;
+        let exported = parse_chart_version(&request.version);
+        let difference = match () {
+            () if found.status != Status::Deployed => "is not deployed".into(),
+            () if exported.is_some() && exported != parse_chart_version(&found.version) => {
+                format!("is at {}, not {}", found.version, request.version)
+            }
+            () if request.values.json().as_object() != Some(&found.values) => "has other values".into(),
+            () => return Ok(reply),
+        };
+        let cause =
+            format!("cluster {} is not as the export has it: {} {difference}", self.name, found.release);
+        Err(unknown(cause, "uninstall that release, or export again"))
     }
 
     /// The scenario's files are read, and kustomize is run, off the threads that watch.

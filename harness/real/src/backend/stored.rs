@@ -2,11 +2,12 @@
 
 use std::sync::{Arc, LazyLock};
 
-use fleet_twin_engine::api::{Hidden, LiveObject, Manifest, ObjectKey, ReleaseKey, Stamp, kinds};
+use fleet_twin_engine::api::{Hidden, LiveObject, Manifest, ObjectKey, Stamp, kinds};
 use fleet_twin_yaml::{Document, Origin, Source};
 use serde_json::{Map, Value};
 
 use crate::cluster::{Kind, metadata};
+use crate::records::{MANAGED_BY, release_of};
 
 static ORIGIN: LazyLock<Origin> = LazyLock::new(|| Origin::generated("an object in a real cluster"));
 
@@ -19,7 +20,6 @@ const BOOKKEEPING_ANNOTATIONS: [&str; 5] = [
     "meta.helm.sh/release-name",
     "meta.helm.sh/release-namespace",
 ];
-const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 
 pub(super) fn key_in(kind: &Kind, namespace: &str, name: &str) -> ObjectKey {
     ObjectKey::new(kind.group(), &kind.kind, if kind.namespaced { namespace } else { "" }, name)
@@ -27,17 +27,6 @@ pub(super) fn key_in(kind: &Kind, namespace: &str, name: &str) -> ObjectKey {
 
 pub(super) fn key_of(kind: &Kind, object: &Value) -> ObjectKey {
     key_in(kind, metadata(object, "namespace"), metadata(object, "name"))
-}
-
-pub(super) fn release_of(object: &Value) -> Option<ReleaseKey> {
-    let marks = &object["metadata"];
-    let annotation = |name: &str| marks["annotations"][format!("meta.helm.sh/release-{name}")].as_str();
-    let release = ReleaseKey::new(annotation("namespace")?, annotation("name")?);
-    (marks["labels"][MANAGED_BY] == "Helm").then_some(release)
-}
-
-pub(super) fn is_terminating(object: &Value) -> bool {
-    !metadata(object, "deletionTimestamp").is_empty()
 }
 
 /// Sveltos's and Helm's marks become fields. A workload's status is left out: the timeline has its pods.

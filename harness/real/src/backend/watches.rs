@@ -9,9 +9,10 @@ use futures::StreamExt;
 use serde_json::Value;
 
 use super::lock;
-use super::seen::{Record, Watch};
+use super::seen::Watch;
 use super::site::{POLL, Site};
 use crate::cluster::{Error, Kind, Observed, Scope, Sighting};
+use crate::records::Record;
 
 const ALWAYS: [(&str, &str); 5] = [
     ("v1", "Namespace"),
@@ -153,10 +154,10 @@ impl Site {
         while let Some(sighting) = sightings.next().await {
             match sighting {
                 Sighting::Seen(secret) => {
-                    _ = Record::decode(&secret).map(|record| self.seen(|seen| seen.saw_record(record)))
+                    _ = Record::decode(&secret).map(|record| self.seen(|seen| seen.saw_record(&record)))
                 }
                 Sighting::Gone(secret) => {
-                    _ = Record::decode(&secret).map(|record| self.seen(|seen| seen.lost_record(record)))
+                    _ = Record::decode(&secret).map(|record| self.seen(|seen| seen.lost_record(&record)))
                 }
                 Sighting::Current => self.seen(|seen| seen.caught_up(&Watch::Releases)),
                 Sighting::Interrupted(error) => self.seen(|seen| seen.interrupted(&Watch::Releases, error)),

@@ -147,6 +147,11 @@ pub fn metadata<'a>(object: &'a Value, field: &str) -> &'a str {
     object["metadata"][field].as_str().unwrap_or_default()
 }
 
+/// Whether the object's deletion has begun.
+pub(crate) fn is_terminating(object: &Value) -> bool {
+    !metadata(object, "deletionTimestamp").is_empty()
+}
+
 fn key(object: &Value) -> (String, String) {
     (metadata(object, "namespace").to_owned(), metadata(object, "name").to_owned())
 }

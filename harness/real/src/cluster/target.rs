@@ -7,10 +7,11 @@ use std::str::FromStr;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use fleet_twin_engine::Problem;
 use fleet_twin_engine::api::items;
-use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde_json::{Value, json};
 
 use super::Cluster;
+use super::kubeconfig::{self, unreadable};
 
 /// A kubeconfig file, and one of its contexts. Neither `$KUBECONFIG` nor `current-context` is ever consulted.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -45,15 +46,25 @@ impl Target {
     /// Reads the file and makes a client. Nothing is sent yet: [`Cluster::version`] tells whether it answers.
     pub async fn connect(&self) -> Result<Cluster, Problem> {
         let file = self.kubeconfig.display().to_string();
-        let kubeconfig = Kubeconfig::read_from(&self.kubeconfig).map_err(|error| unreadable(&file, error))?;
+        let kubeconfig = kubeconfig::read(&self.kubeconfig)?;
         let context = self.choose_context(&file, &kubeconfig)?;
         connect(&file, kubeconfig, context).await
+    }
+
+    /// Refuses a pipe, such as a shell's `<(...)`, where the kubeconfig is read more than once.
+    pub fn require_file(&self) -> Result<(), Problem> {
+        if self.kubeconfig.metadata().is_ok_and(|found| !found.is_file()) {
+            let problem = Problem::in_file(&self.kubeconfig.to_string_lossy(), "this is no regular file");
+            return Err(problem.help("save the kubeconfig in one: it is read more than once"));
+        }
+        Ok(())
     }
 
     /// A kubeconfig of this context alone, which needs no file of this machine. It holds the credentials.
     pub fn portable_kubeconfig(&self) -> Result<String, Problem> {
         let file = self.kubeconfig.display().to_string();
-        let kubeconfig = Kubeconfig::read_from(&self.kubeconfig).map_err(|error| unreadable(&file, error))?;
+        self.require_file()?;
+        let kubeconfig = kubeconfig::read(&self.kubeconfig)?;
         let (name, all) = (json!(self.choose_context(&file, &kubeconfig)?), json!(kubeconfig));
         let entry = |list: &str, name: &Value| {
             items(&all[list]).find(|it| it["name"] == *name).cloned().unwrap_or_default()
@@ -106,7 +117,7 @@ impl Cluster {
     ///
     /// Whoever wrote that text is not the user, so it may not run a program or read a file of this machine.
     pub async fn from_stored_kubeconfig(source: &str, text: &str) -> Result<Self, Problem> {
-        let kubeconfig = Kubeconfig::from_yaml(text).map_err(|error| unreadable(source, error))?;
+        let kubeconfig = kubeconfig::parse(source, text)?;
         let mut users = kubeconfig.auth_infos.iter().filter_map(|named| named.auth_info.as_ref());
         let mut clusters = kubeconfig.clusters.iter().filter_map(|named| named.cluster.as_ref());
         let reaches_out = users.any(|user| {
@@ -124,23 +135,12 @@ impl Cluster {
 }
 
 async fn connect(source: &str, kubeconfig: Kubeconfig, context: String) -> Result<Cluster, Problem> {
+    kubeconfig::check_user(source, &kubeconfig, &context)?;
     let options = KubeConfigOptions { context: Some(context.clone()), ..KubeConfigOptions::default() };
     let config = kube::Config::from_custom_kubeconfig(kubeconfig, &options).await;
     Cluster::new(config.map_err(|error| unreadable(source, error))?, context).await.map_err(|error| {
         Problem::in_file(source, error.to_string()).help("check that kubectl works with this kubeconfig")
     })
-}
-
-fn unreadable(source: &str, error: KubeconfigError) -> Problem {
-    match error {
-        KubeconfigError::ReadConfig(cause, _) => Problem::in_file(source, format!("cannot read it: {cause}")),
-        // The parser's message quotes the lines around the fault, which may hold a key.
-        KubeconfigError::Parse(cause) => Problem {
-            line: cause.location().and_then(|location| location.line().try_into().ok()),
-            ..Problem::in_file(source, "this is not a valid kubeconfig")
-        },
-        other => Problem::in_file(source, other.to_string()),
-    }
 }
 
 #[cfg(test)]

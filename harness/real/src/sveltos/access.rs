@@ -53,7 +53,7 @@ fn means(name: &str, cluster: &str) -> bool {
 pub(super) fn kubeconfig_secret(cluster: &Value) -> (String, &str) {
     let (name, spec) = (metadata(cluster, "name"), &cluster["spec"]);
     match text(&spec["kubeconfigName"]) {
-        _ if cluster["kind"] == "Cluster" => (format!("{name}-kubeconfig"), ""),
+        _ if cluster["kind"] == "Cluster" => (format!("{name}-kubeconfig"), "value"),
         "" => (format!("{name}-sveltos-kubeconfig"), text(&spec["kubeconfigKeyName"])),
         secret => (secret.into(), text(&spec["kubeconfigKeyName"])),
     }

@@ -108,7 +108,10 @@ impl Mirror {
             &status["controlPlaneReady"],
             &status["initialization"]["controlPlaneInitialized"],
         ];
-        let ready = flags.iter().any(|flag| **flag == true) && status["connectionStatus"] != "Down";
+        let is_initialized = items(&status["conditions"])
+            .any(|condition| condition["type"] == "ControlPlaneInitialized" && condition["status"] == "True");
+        let ready = (is_initialized || flags.iter().any(|flag| **flag == true))
+            && status["connectionStatus"] != "Down";
         let now = (labels.clone(), ready, object["spec"]["paused"] == true);
         if self.clusters.insert(name.clone(), now.clone()).as_ref() != Some(&now) {
             self.tell(&name, Change::Cluster { labels, ready, paused: now.2 });

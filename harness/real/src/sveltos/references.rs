@@ -8,6 +8,14 @@ use serde_json::Value;
 use super::text;
 use crate::cluster::metadata;
 
+/// Where a chart entry names a Secret without saying that it is one.
+const SECRETS: [&str; 4] = [
+    "/registryCredentialsConfig/credentials",
+    "/registryCredentialsConfig/ca",
+    "/provenanceVerification/keyringSecretRef",
+    "/signatureVerification/secretRef",
+];
+
 /// The namespaces and names, as written, for each API group and kind.
 #[derive(Default)]
 pub(super) struct References(BTreeMap<(String, String), Names>);
@@ -31,19 +39,25 @@ impl References {
             let group = match text(&part["apiVersion"]).split_once('/') {
                 Some((group, _)) => group,
                 None if ["GitRepository", "OCIRepository", "Bucket"].contains(&kind) => kinds::FLUX_GROUP,
-                None => "",
+                None => text(&part["apiGroup"]),
             };
-            let (names, namespace) =
-                (self.0.entry((group.into(), kind.into())).or_default(), text(&part["namespace"]));
-            _ = match name.contains("{{") {
-                true => names.templated.insert((name.into(), namespace.into())),
-                false => names.literal.entry(name.into()).or_default().insert(namespace.into()),
-            };
+            self.add_one((group, kind), text(&part["namespace"]), name);
+        }
+        for secret in SECRETS.iter().filter_map(|pointer| part.pointer(pointer)) {
+            self.add_one(("", "Secret"), text(&secret["namespace"]), text(&secret["name"]));
         }
         let fields = part.as_object().into_iter().flatten();
         // A patch's target and a drift exclusion's are in the managed cluster.
         let inner = fields.filter(|(field, _)| *field != "target").map(|(_, value)| value);
         inner.chain(items(part)).for_each(|inner| self.add(inner));
+    }
+
+    fn add_one(&mut self, (group, kind): (&str, &str), namespace: &str, name: &str) {
+        let names = self.0.entry((group.into(), kind.into())).or_default();
+        _ = match name.contains("{{") {
+            true => names.templated.insert((name.into(), namespace.into())),
+            false => names.literal.entry(name.into()).or_default().insert(namespace.into()),
+        };
     }
 
     /// Each API group and kind.
@@ -95,6 +109,7 @@ mod tests {
     #[rstest]
     #[case("a", "values", true)]
     #[case("b", "values", false)]
+    #[case("b", "login", true)]
     #[case("b", "edge-1-token", true)]
     #[case("b", "edge-1-kubeconfig", false)]
     fn a_templated_name_stands_for_all_that_it_may_render(
@@ -104,7 +119,7 @@ mod tests {
     ) {
         let mut references = References::default();
         references.add(&json!({
-            "helmCharts": [{"valuesFrom": [{"kind": "Secret", "namespace": "a", "name": "values"}]}],
+            "helmCharts": [{"valuesFrom": [{"kind": "Secret", "namespace": "a", "name": "values"}], "registryCredentialsConfig": {"credentials": {"name": "login"}}}],
             "templateResourceRefs": [{"resource": {"apiVersion": "v1", "kind": "Secret", "name": "{{ .Cluster.metadata.name }}-token"}}],
         }));
         let secret =

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use fleet_twin_engine::Problem;
-use fleet_twin_engine::api::{MASK, kinds};
+use fleet_twin_engine::api::{ClusterType, MASK, kinds};
 use fleet_twin_harness::SNAPSHOT_VERSION;
 use fleet_twin_harness::observed::Setback;
 use fleet_twin_yaml::Source;
@@ -73,14 +73,8 @@ impl Snapshot {
         let of_sveltos =
             snapshot.objects.iter().filter(|((kind, _), _)| kind.group().ends_with("projectsveltos.io"));
         of_sveltos.for_each(|(_, object)| references.add(&object["spec"]));
-        for (group, kind) in references.kinds() {
-            let Some(kind) = management.kind(group, kind)?.filter(|kind| !whole.contains(kind)) else {
-                continue;
-            };
-            // Helm's records are large, and nothing refers to them.
-            let fields = if is_secret(&kind) { "type!=helm.sh/release.v1" } else { "" };
-            snapshot.add(management, &kind, fields, |object| references.include(object))?;
-        }
+        snapshot.add_named(management, &references, &whole)?;
+        snapshot.add_named(management, &snapshot.provider_objects(), &whole)?;
         let roles = Kind::built_in("rbac.authorization.k8s.io/v1", "ClusterRole");
         for name in ROLES {
             snapshot.add(management, &roles, &format!("metadata.name={name}"), |_| true)?;
@@ -152,6 +146,36 @@ impl Snapshot {
         Ok(())
     }
 
+    fn add_named(
+        &mut self,
+        management: &Management,
+        references: &References,
+        whole: &[Kind],
+    ) -> Result<(), Setback> {
+        for (group, kind) in references.kinds() {
+            let Some(kind) = management.kind(group, kind)?.filter(|kind| !whole.contains(kind)) else {
+                continue;
+            };
+            // Helm's records are large, and nothing refers to them.
+            let fields = if is_secret(&kind) { "type!=helm.sh/release.v1" } else { "" };
+            self.add(management, &kind, fields, |object| references.include(object))?;
+        }
+        Ok(())
+    }
+
+    /// What Cluster API's clusters refer to, as far as a template may read it.
+    fn provider_objects(&self) -> References {
+        let (clusters, others): (Vec<_>, Vec<_>) =
+            self.objects.values().partition(|object| is_cluster(object));
+        let mut references = References::default();
+        for (word, field) in ClusterType::CAPI_OBJECTS {
+            if others.iter().any(|object| mentions(object, word)) {
+                clusters.iter().for_each(|cluster| references.add(&cluster["spec"][field]));
+            }
+        }
+        references
+    }
+
     /// The lists are not read in one instant, so a profile can go between them.
     fn drop_orphans(&mut self) {
         let is_profile = |kind: &Kind| kind.group() == kinds::CONFIG_GROUP && kind.kind.ends_with("Profile");
@@ -170,6 +194,13 @@ impl Snapshot {
 
 fn is_secret(kind: &Kind) -> bool {
     kind.kind == "Secret" && kind.group().is_empty()
+}
+
+/// Whether a text in the object may be a template that uses `word`. That of a Secret or a source cannot be read here.
+fn mentions(object: &Value, word: &str) -> bool {
+    let is_template = !object["metadata"]["annotations"]["projectsveltos.io/template"].is_null();
+    let is_opaque = object["kind"] == "Secret" || text(&object["apiVersion"]).starts_with(kinds::FLUX_GROUP);
+    (is_template && is_opaque) || ["spec", "data"].iter().any(|part| object[part].to_string().contains(word))
 }
 
 /// The keys stay, so that what reads the Secret is unknown rather than empty. Of the annotations only Sveltos's

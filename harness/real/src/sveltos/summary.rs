@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::text;
-use crate::cluster::metadata;
+use crate::cluster::{is_terminating, metadata};
 
 /// Parts of the `dependencies` messages that mean "not yet".
 const UNMET: [&str; 3] = ["is a dependency", "still depends on this profile", "is replacing this profile"];
@@ -89,7 +89,7 @@ impl Summary {
             spec: Digest::of(spec),
             statuses: statuses.collect(),
             waiting: waiting.into(),
-            is_leaving: !metadata(object, "deletionTimestamp").is_empty(),
+            is_leaving: is_terminating(object),
             releases: BTreeMap::new(),
         };
         let managed = items(&status["helmReleaseSummaries"]).filter(|entry| entry["status"] == "Managing");

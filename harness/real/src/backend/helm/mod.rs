@@ -3,6 +3,8 @@
 mod flags;
 mod post_render;
 mod program;
+mod pull;
+mod repository;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,11 +18,13 @@ use serde_json::Value;
 
 use self::post_render::PostRenderer;
 pub(super) use self::program::Helm;
+pub(super) use self::pull::Archives;
 use super::objects::SVELTOS;
-use super::seen::{Record, Status, Write};
+use super::seen::Write;
 use super::site::{Site, unknown, unwritable};
 use super::{lock, stand_in, stored, watches};
 use crate::cluster::{ApplyOptions, Error, Kind, Scope, metadata};
+use crate::records::{Record, Status};
 
 /// How many of a release's objects are read at once.
 const READS_AT_ONCE: usize = 8;
@@ -90,11 +94,13 @@ impl Site {
         folder: &Path,
     ) -> Result<PathBuf, JobError> {
         let (asked, stands_in, shape) = (request.clone(), self.shared.options.stand_in, self.shape);
-        match self.supply(move |supplies| supplies.chart(&asked, stands_in)).await? {
+        let source = self.supply(move |supplies| supplies.chart(&asked, stands_in)).await?;
+        for text in self.shared.unchecked(request, &source)? {
+            self.seen(|seen| seen.note_once(text));
+        }
+        match source {
             ChartSource::Path(path) => return std::path::absolute(path).map_err(unwritable),
-            ChartSource::Repository if !stands_in => {
-                return self.shared.helm.pull(request, &self.shared.scratch).await;
-            }
+            ChartSource::Repository if !stands_in => return self.shared.pull(request).await,
             ChartSource::Repository => stand_in::may_replace(history)?,
         }
         let current = history.iter().rfind(|record| record.status == Status::Deployed).or(history.last());

@@ -105,16 +105,25 @@ impl<'a> PostRenderer<'a> {
         let request = self.request;
         let hidden = request.values.hidden().union(request.patches.hidden());
         let refuse = |cause: String| JobError::failed(hidden.mask_text(&cause));
-        let (mut objects, mut bodies) = (Vec::new(), Vec::new());
+        // Helm's command line always sends the hooks along, so the other strategies are played here.
+        let strategy = &*request.options.post_render_strategy;
+        let (mut groups, mut bodies) = ([Vec::new(), Vec::new()], Vec::new());
         for document in stored::rendered(rendered, request.release.namespace()).map_err(refuse)? {
+            let is_hook = document.value["metadata"]["annotations"]["helm.sh/hook"].is_string();
             match Manifest::new(document.value.clone(), document.origin, hidden.clone()) {
-                Ok(object) if !stand_in::is_keeper(&object.key().name) => objects.push(object),
-                // Such as a hook that has only a generateName.
+                Ok(object)
+                    if !(stand_in::is_keeper(&object.key().name) || (is_hook && strategy == "nohooks")) =>
+                {
+                    groups[usize::from(is_hook && strategy == "separate")].push(object);
+                }
+                // Also a hook that has only a generateName.
                 _ => bodies.push(document.value),
             }
         }
-        for object in request.patches.post_render(&objects).map_err(refuse)? {
-            bodies.push(self.with_excluded_fields_kept(object).await?.body().clone());
+        for objects in groups.iter().filter(|objects| !objects.is_empty()) {
+            for object in request.patches.post_render(objects).map_err(refuse)? {
+                bodies.push(self.with_excluded_fields_kept(object).await?.body().clone());
+            }
         }
         Ok(bodies.iter().map(|body| format!("---\n{}\n", json_as_yaml(body))).collect())
     }

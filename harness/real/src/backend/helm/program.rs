@@ -1,23 +1,21 @@
 //! The `helm` program: which it is, what it is told of the cluster, and how its failures read.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
+use fleet_twin_engine::Problem;
 use fleet_twin_engine::api::{HelmOptions, Hidden, ReleaseKey};
-use fleet_twin_engine::job::{JobError, ReleaseRequest};
-use fleet_twin_engine::{Name, Problem};
+use fleet_twin_engine::job::JobError;
 use tokio::sync::Semaphore;
 
 use super::flags::Major;
-use crate::backend::scratch::Scratch;
-use crate::backend::site::{Site, unknown, unwritable};
+use crate::backend::site::{Site, unknown};
 use crate::backend::{Options, process};
 
 /// For what does not wait for a cluster, and on top of what does.
-const TIME_TO_WORK: Duration = Duration::from_secs(120);
+pub(super) const TIME_TO_WORK: Duration = Duration::from_secs(120);
 /// Helm gives its timeout to each wait anew: for hooks before and after, for pods, and for those of a rollback.
 const WAITS: u32 = 6;
 /// What a message may still say when the rest is withheld.
@@ -32,8 +30,6 @@ const HARMLESS: [&str; 5] = [
 pub(in crate::backend) struct Helm {
     pub(super) major: Major,
     running: Semaphore,
-    /// Every cluster of a run gets the same archive, also of a range of versions.
-    pulled: tokio::sync::Mutex<BTreeMap<[Name; 3], PathBuf>>,
 }
 
 impl Helm {
@@ -51,7 +47,7 @@ impl Helm {
                 return Err(Problem::new(format!("helm cannot be used: {cause}")).help("install Helm 3 or 4"));
             }
         };
-        Ok(Self { major, running: Semaphore::new(options.parallel.get().into()), pulled: Default::default() })
+        Ok(Self { major, running: Semaphore::new(options.parallel.get().into()) })
     }
 
     pub(super) fn command_on(&self, site: &Site, release: &ReleaseKey, verb: &str) -> Command {
@@ -82,38 +78,10 @@ impl Helm {
         command.args(["crds", "--"]).arg(chart);
         self.run(command, "", &HelmOptions::default(), &Hidden::default()).await
     }
-
-    /// The archive of the chart that the profile names, fetched with the user's own logins.
-    pub async fn pull(&self, request: &ReleaseRequest, scratch: &Scratch) -> Result<PathBuf, JobError> {
-        const HELP: &str = "check the network, give the chart's `path` under `charts`, or pass --stand-in";
-        let key = [&request.repository_url, &request.chart, &request.version].map(Name::clone);
-        let mut pulled = self.pulled.lock().await;
-        if let Some(archive) = pulled.get(&key) {
-            return Ok(archive.clone());
-        }
-        let folder = scratch.folder().map_err(unwritable)?;
-        let mut command = command("pull");
-        command.arg("--destination").arg(folder.path());
-        command.args(pull_arguments(request).map_err(|cause| unknown(cause, HELP))?);
-        match process::run(command, "", TIME_TO_WORK).await {
-            Ok(_) => {}
-            // Only an index that lacks the chart proves that Sveltos, from where it runs, fails too.
-            Err(process::Error::Refused(cause))
-                if cause.starts_with("chart \"") && cause.contains(" not found in ") =>
-            {
-                return Err(JobError::failed(cause));
-            }
-            Err(error) => return Err(unknown(format!("cannot pull chart {}: {error}", request.chart), HELP)),
-        }
-        let archive = std::fs::read_dir(folder.keep()).map_err(unwritable)?.flatten().next();
-        let archive = archive.ok_or_else(|| unknown("helm pulled nothing", HELP))?.path();
-        pulled.insert(key, archive.clone());
-        Ok(archive)
-    }
 }
 
-/// The user's repositories and logins apply, but nothing of theirs that chooses a cluster or a storage.
-fn command(verb: &str) -> Command {
+/// Nothing of the user's applies that chooses a cluster or a storage.
+pub(super) fn command(verb: &str) -> Command {
     let mut command = process::command("helm");
     for (name, _) in std::env::vars_os() {
         let chooses = ["HELM_KUBE", "HELM_DRIVER", "HELM_NAMESPACE", "HELM_DEBUG", "KUBECONFIG"];
@@ -123,29 +91,6 @@ fn command(verb: &str) -> Command {
     }
     command.arg(verb);
     command
-}
-
-fn pull_arguments(request: &ReleaseRequest) -> Result<Vec<String>, &'static str> {
-    let url = &request.repository_url;
-    let chart =
-        request.chart.strip_prefix(&format!("{}/", request.repository_name)).unwrap_or(&request.chart);
-    let (scheme, address) = url.split_once("://").unwrap_or_default();
-    let mut arguments = vec![format!("--version={}", request.version)];
-    let switches = [
-        (request.options.pass_credentials_all, "--pass-credentials"),
-        (request.registry.plain_http, "--plain-http"),
-        (request.registry.insecure_skip_tls_verify, "--insecure-skip-tls-verify"),
-    ];
-    arguments.extend(switches.into_iter().filter(|(is_on, _)| *is_on).map(|(_, flag)| flag.to_owned()));
-    match scheme {
-        _ if address.split('/').next().is_some_and(|host| host.contains('@')) => {
-            return Err("a repository URL holds credentials, which would show among helm's arguments");
-        }
-        "http" | "https" => arguments.extend([format!("--repo={url}"), "--".into(), chart.into()]),
-        "oci" => arguments.extend(["--".into(), format!("{}/{chart}", url.trim_end_matches('/'))]),
-        _ => return Err("a repository URL is not http://, https:// or oci://"),
-    }
-    Ok(arguments)
 }
 
 /// A template can encode a value before it fails with it, so no search could find every secret in a message.

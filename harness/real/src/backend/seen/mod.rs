@@ -16,8 +16,8 @@ use fleet_twin_engine::pod::WorkloadName;
 use fleet_twin_harness::backend::{ClusterNeeds, Needs, Shape, Subject};
 
 pub(super) use self::network::Probe;
-pub(super) use self::releases::{Record, Status};
 use crate::cluster::Error;
+use crate::records::History;
 
 /// How long a cluster must have been without news to be at rest. Its controllers react well within this.
 const QUIET: Duration = Duration::from_secs(2);
@@ -31,7 +31,7 @@ pub(super) struct Seen {
     supplied: BTreeMap<ReleaseKey, releases::Supplied>,
 
     objects: BTreeMap<Arc<ObjectKey>, objects::Entry>,
-    releases: BTreeMap<ReleaseKey, releases::History>,
+    releases: BTreeMap<ReleaseKey, History>,
     workloads: BTreeMap<Arc<WorkloadName>, pods::Workload>,
     nodes: BTreeMap<Name, network::Node>,
     pub probe: Probe,
@@ -43,7 +43,7 @@ pub(super) struct Seen {
     /// Whether the first lists are done, so that what is seen now has just happened.
     is_started: bool,
     last_news: Instant,
-    has_given_up: bool,
+    noted: BTreeSet<String>,
     /// For the timeline.
     pub told: Vec<Change>,
 }
@@ -82,7 +82,7 @@ impl Seen {
             behind,
             is_started: false,
             last_news: Instant::now(),
-            has_given_up: false,
+            noted: BTreeSet::new(),
             told,
         };
         cluster.releases.values().flatten().for_each(|request| seen.supply(request));
@@ -92,6 +92,13 @@ impl Seen {
     pub fn tell(&mut self, change: Change) {
         self.last_news = Instant::now();
         self.told.push(change);
+    }
+
+    /// A note is no news.
+    pub fn note_once(&mut self, text: String) {
+        if self.noted.insert(text.clone()) {
+            self.told.push(Change::Note { text: text.into() });
+        }
     }
 
     /// The kinds to watch from the start, or as soon as the cluster serves them.
@@ -146,10 +153,10 @@ impl Seen {
         let is_at_rest = self.behind.is_empty()
             && self.last_news.elapsed() > QUIET
             && awaited.is_none_or(|since| since.elapsed() > patience);
-        if is_at_rest && awaited.is_some() && !std::mem::replace(&mut self.has_given_up, true) {
+        if is_at_rest && awaited.is_some() {
             let text = "pods or nodes that had not moved for --patience were taken to be stuck; \
                         on slow clusters, raise it";
-            self.told.push(Change::Note { text: text.into() });
+            self.note_once(text.into());
         }
         is_at_rest
     }

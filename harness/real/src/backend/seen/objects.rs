@@ -11,7 +11,8 @@ use serde_json::Value;
 
 use super::{Seen, Write};
 use crate::backend::{stand_in, stored};
-use crate::cluster::{Kind, metadata};
+use crate::cluster::{Kind, is_terminating, metadata};
+use crate::records::release_of;
 
 /// Where distributions keep their own workloads, which a simulated cluster does not have.
 const SYSTEM_NAMESPACES: [&str; 2] = ["kube-system", "local-path-storage"];
@@ -47,8 +48,7 @@ impl Seen {
 
     /// The object, with what is known to be secret in it.
     pub fn read(&self, key: &ObjectKey, object: &Value) -> Option<LiveObject> {
-        let by_release =
-            stored::release_of(object).map(|release| self.hidden_in(&release)).unwrap_or_default();
+        let by_release = release_of(object).map(|release| self.hidden_in(&release)).unwrap_or_default();
         stored::read(object, self.touched.get(key).map_or(by_release.clone(), |own| own.union(&by_release)))
     }
 
@@ -65,7 +65,7 @@ impl Seen {
 
     pub fn objects_of(&self, release: &ReleaseKey) -> Vec<Arc<Value>> {
         let all = self.objects.values().map(|entry| &entry.stored);
-        all.filter(|object| stored::release_of(object).as_ref() == Some(release)).cloned().collect()
+        all.filter(|object| release_of(object).as_ref() == Some(release)).cloned().collect()
     }
 
     pub fn saw_object(&mut self, kind: &Kind, object: Arc<Value>, is_news: bool) {
@@ -99,7 +99,7 @@ impl Seen {
             .filter(|read| before.is_some() || self.concerns_the_run(read, is_new_workload));
         let is_unnoticed = kinds::is_workload(&key.kind)
             && object["metadata"]["generation"].as_u64() > object["status"]["observedGeneration"].as_u64();
-        let waits = shown.is_some() && (is_unnoticed || stored::is_terminating(&object));
+        let waits = shown.is_some() && (is_unnoticed || is_terminating(&object));
         let awaited = awaited.or(is_news.then(Instant::now)).filter(|_| waits);
         self.objects.insert(key.clone(), Entry { stored: object, shown: shown.clone(), awaited });
         let Some(now) = shown else { return };
@@ -156,10 +156,8 @@ impl Seen {
 
     /// An object that is being deleted is neither there nor gone.
     pub(super) fn conclude_objects(&mut self) {
-        let mut held = self
-            .objects
-            .iter()
-            .filter(|(_, entry)| entry.awaited.is_some() && stored::is_terminating(&entry.stored));
+        let mut held =
+            self.objects.iter().filter(|(_, entry)| entry.awaited.is_some() && is_terminating(&entry.stored));
         if let Some((key, _)) = held.next() {
             let cause = format!("{key} is still being deleted when the run ends");
             let unknown = Unknown::new(cause, "end with `settle`, or see which finalizer holds it");

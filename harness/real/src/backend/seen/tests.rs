@@ -1,8 +1,6 @@
-use base64::prelude::{BASE64_STANDARD, Engine as _};
 use fleet_twin_engine::Time;
 use fleet_twin_engine::pod::{PodChange, PodName, PodStatus, WorkloadTarget};
 use fleet_twin_harness::backend::Cni;
-use rstest::rstest;
 use serde_json::{Value, json};
 
 use super::*;
@@ -26,30 +24,6 @@ fn told(seen: &Seen, kind: &str, fields: &[&str]) -> Vec<String> {
         fields.iter().map(|field| event[field].to_string().replace('"', "")).collect::<Vec<_>>().join(" ")
     };
     events.map(words).collect()
-}
-
-fn record(revision: &str, status: &str) -> Record {
-    let revision: u32 = revision.parse().unwrap();
-    let chart = json!({"metadata": {"name": "web", "version": format!("{revision}.0.0")}});
-    let body = json!({"name": "web", "version": revision, "info": {"status": status}, "chart": chart});
-    let data = BASE64_STANDARD.encode(BASE64_STANDARD.encode(body.to_string()));
-    Record::decode(&json!({"metadata": {"namespace": "apps"}, "data": {"release": data}})).unwrap()
-}
-
-#[rstest]
-#[case::atomic_install("1:pending-install 1:uninstalling 1:gone", &["install 1.0.0 false", "uninstall 1.0.0 true"])]
-#[case::kept_history("1:deployed 1:uninstalling 1:uninstalled 1:gone", &["install 1.0.0 true", "uninstall 1.0.0 true"])]
-#[case::dropped_revision("1:deployed 2:pending-upgrade 2:gone", &["install 1.0.0 true"])]
-#[case::missed_in_an_outage("1:superseded 2:failed", &["install 1.0.0 true", "upgrade 2.0.0 false"])]
-fn records_tell_of_operations(#[case] sightings: &str, #[case] expected: &[&str]) {
-    let mut seen = started(Cni::Default);
-    for (revision, status) in sightings.split(' ').filter_map(|sighting| sighting.split_once(':')) {
-        match status {
-            "gone" => seen.lost_record(record(revision, "deployed")),
-            _ => seen.saw_record(record(revision, status)),
-        }
-    }
-    assert_eq!(told(&seen, "helm", &["action", "version", "ok"]), expected);
 }
 
 #[test]

@@ -9,9 +9,9 @@ use fleet_twin_harness::backend::{Model, READY_AFTER, is_cni};
 use fleet_twin_programs::json_as_yaml;
 use serde_json::{Value, json};
 
-use super::seen::Record;
 use super::site::{unknown, unwritable};
 use crate::cluster::metadata;
+use crate::records::Record;
 
 /// An annotation of the chart, and of its pods.
 pub(super) const MARK: &str = "fleet-twin.io/stand-in";
@@ -33,7 +33,9 @@ pub(super) fn is_keeper(name: &str) -> bool {
 
 /// Fails unless every revision of the release is a stand-in.
 pub(super) fn may_replace(history: &[Record]) -> Result<(), JobError> {
-    let Some(real) = history.iter().rfind(|record| !record.is_stand_in) else { return Ok(()) };
+    let Some(real) = history.iter().rfind(|record| !record.annotations[MARK].is_string()) else {
+        return Ok(());
+    };
     let cause = format!(
         "release {} is of the real chart {} {}, which a stand-in never replaces",
         real.release, real.chart, real.version

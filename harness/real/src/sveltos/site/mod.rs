@@ -5,7 +5,6 @@
 mod objects;
 mod observer;
 mod prepare;
-mod releases;
 mod secrecy;
 mod write;
 
@@ -27,6 +26,7 @@ use super::management::Mirror;
 use super::summary::cluster_of;
 use super::{Management, failure, is_cluster, path, text};
 use crate::cluster::{Error, Kind, Observed, Sighting, metadata};
+use crate::interrupt;
 
 /// How long to wait for news before giving the run its turn.
 const MOMENT: Duration = Duration::from_millis(20);
@@ -68,6 +68,7 @@ impl Site for RealSite {
     }
 
     fn write(&mut self, cluster: ClusterId, object: &Arc<Manifest>, write: Write<'_>) -> Result<(), Setback> {
+        interrupt::check().map_err(Setback::Cluster)?;
         self.current_at = self.now();
         match write {
             Write::Apply if cluster == ClusterId::MANAGEMENT && is_cluster(object.body()) => {
@@ -85,6 +86,7 @@ impl Site for RealSite {
 impl RealSite {
     /// Folds whatever has come, after waiting a moment for it.
     fn listen(&mut self) -> Result<(), Problem> {
+        interrupt::check()?;
         let first = self.inbox.recv_timeout(MOMENT).ok();
         let messages: Vec<Message> = first.into_iter().chain(self.inbox.try_iter()).collect();
         messages.into_iter().try_for_each(|message| self.take(message))?;
@@ -114,7 +116,6 @@ impl RealSite {
 
     fn take(&mut self, message: Message) -> Result<(), Problem> {
         let (id, topic, trouble) = match message {
-            Message::Stop => return Err(Problem::new("the run was interrupted")),
             Message::Objects(id, kind, Sighting::Seen(object)) => return self.see(id, kind, object, true),
             Message::Objects(id, kind, Sighting::Gone(object)) => return self.see(id, kind, object, false),
             Message::Objects(id, kind, Sighting::Current) => (id, Topic::Objects(kind), None),

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use fleet_twin_engine::Digest;
-use fleet_twin_engine::api::{Hidden, LiveObject, Manifest, ReleaseKey, Stamp};
+use fleet_twin_engine::api::{Hidden, LiveObject, Manifest, Stamp};
 use fleet_twin_engine::event::{Change, ObjectAction};
 use fleet_twin_yaml::Origin;
 use serde_json::Value;
 
-use crate::cluster::metadata;
+use crate::cluster::{is_terminating, metadata};
+use crate::records::release_of;
 use crate::sveltos::tidy;
 
 /// By uid.
@@ -61,7 +62,7 @@ impl Objects {
         let (uid, stamp) = (metadata(object, "uid").to_owned(), stamp(object));
         let before = self.seen.get(&uid).copied();
         let is_told = telling.is_wanted || stamp.is_some() || before.is_some_and(|before| before.is_told);
-        let is_leaving = !metadata(object, "deletionTimestamp").is_empty();
+        let is_leaving = is_terminating(object);
         let now = Seen { version: version(object), content: content(object), is_leaving, is_told };
         let by_hand = if telling.exists {
             self.seen.insert(uid.clone(), now);
@@ -84,13 +85,6 @@ impl Objects {
         let stored = Change::Resource { key: key.clone(), object: telling.exists.then_some(live), by_hand };
         [stored].into_iter().chain(action.map(|action| Change::Object { action, key })).collect()
     }
-}
-
-/// The release that an object is part of.
-pub(super) fn release(object: &Value) -> Option<ReleaseKey> {
-    let annotation =
-        |name: &str| object["metadata"]["annotations"][format!("meta.helm.sh/release-{name}")].as_str();
-    Some(ReleaseKey::new(annotation("namespace")?, annotation("name")?))
 }
 
 fn version(object: &Value) -> u64 {
@@ -120,7 +114,7 @@ fn live_object(object: &Value, stamp: Option<Arc<Stamp>>, hidden: &Hidden) -> Op
     tidy(&mut body);
     let manifest = Manifest::new(body, Origin::generated("the cluster"), hidden.clone()).ok()?;
     let generation = object["metadata"]["generation"].as_u64().unwrap_or(1) as u32;
-    Some(LiveObject { stamp, release: release(object), generation, ..LiveObject::existing(manifest) })
+    Some(LiveObject { stamp, release: release_of(object), generation, ..LiveObject::existing(manifest) })
 }
 
 /// Sveltos's mark on an object of policyRefs or kustomizationRefs.

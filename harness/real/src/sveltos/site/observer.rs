@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
-use fleet_twin_engine::api::{Hidden, items, kinds};
+use fleet_twin_engine::api::{Hidden, ReleaseKey, items, kinds};
 use fleet_twin_engine::event::{Change, ClusterId, ClusterRef};
 use fleet_twin_harness::observed::Needs;
 use futures::{Stream, StreamExt};
@@ -14,9 +14,9 @@ use serde_json::Value;
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 
-use super::objects::{self, Objects, Telling};
-use super::releases::{self, Releases};
+use super::objects::{Objects, Telling};
 use crate::cluster::{Cluster, Error, Kind, Observed, Scope, Sighting, metadata};
+use crate::records::{History, Record, release_of};
 use crate::sveltos::{path, text};
 
 const ALWAYS: [&str; 7] = [
@@ -51,8 +51,6 @@ pub(super) enum Topic {
 pub(super) enum Message {
     Workloads(ClusterId, Observed),
     Objects(ClusterId, Kind, Sighting),
-    /// The user has pressed Ctrl-C.
-    Stop,
 }
 
 pub(super) struct Observer {
@@ -62,7 +60,7 @@ pub(super) struct Observer {
     /// Why a watch failed last.
     pub trouble: Option<Error>,
     needs: Arc<Needs>,
-    releases: Releases,
+    releases: BTreeMap<ReleaseKey, History>,
     served: BTreeSet<Kind>,
     /// The kinds that summaries say are deployed.
     deployed: BTreeSet<String>,
@@ -167,7 +165,7 @@ impl Observer {
         let is_wanted = is_sveltos || {
             let is_named = self.needs.text.contains(metadata(object, "name"))
                 || self.needs.whole_kinds.contains(&*kind.kind);
-            is_named || (is_managed && (kinds::is_workload(&kind.kind) || objects::release(object).is_some()))
+            is_named || (is_managed && (kinds::is_workload(&kind.kind) || release_of(object).is_some()))
         };
         let is_news = !self.unlisted.contains(&Topic::Objects(kind));
         let changes = self
@@ -177,8 +175,11 @@ impl Observer {
             return Ok(changes);
         }
         let unreadable = || format!("{}: Helm's record {} cannot be read", self.handle.name, path(object));
-        let stored = exists.then(|| releases::decode(object).ok_or_else(unreadable)).transpose()?;
-        Ok(self.releases.fold(object, stored.as_ref(), is_news, hidden))
+        let record = Record::decode(object).ok_or_else(unreadable)?;
+        let history = self.releases.entry(record.release.clone()).or_default();
+        let ended = if exists { history.saw(&record) } else { history.lost(record.revision) };
+        let newest = history.announce(&record.release, |record| record.to_revision(hidden.clone()));
+        Ok(newest.into_iter().chain(ended.filter(|_| is_news)).collect())
     }
 
     fn define(&mut self, definition: &Value) {

@@ -12,10 +12,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::RealSite;
-use super::observer::{Message, Observer};
+use super::observer::Observer;
 use super::secrecy::Secrecy;
 use super::write::{applicable, setback};
 use crate::cluster::{ApplyOptions, Cluster, Error, Kind, Scope, confirm, metadata};
+use crate::interrupt;
 use crate::sveltos::access::{kubeconfig_secret, reach};
 use crate::sveltos::{Bindings, Management, failure, is_cluster, path};
 
@@ -40,6 +41,7 @@ impl RealSite {
         patience: Span,
         yes: bool,
     ) -> Result<Self, Setback> {
+        interrupt::check().map_err(Setback::Cluster)?;
         if needs.clusters.len() > MOST_CLUSTERS {
             let cause =
                 format!("{} clusters is over this backend's limit of {MOST_CLUSTERS}", needs.clusters.len());
@@ -64,11 +66,9 @@ impl RealSite {
         }
         touched.push("nothing is undone afterwards".into());
         confirm(&touched, yes).map_err(Setback::Input)?;
+        interrupt::listen();
         management.began = Instant::now();
         let ((outbox, inbox), runtime) = (mpsc::channel(), management.runtime.handle().clone());
-        let stop = outbox.clone();
-        runtime
-            .spawn(async move { tokio::signal::ctrl_c().await.map(|()| stop.send(Message::Stop).is_ok()) });
         let observer = Observer::start(
             ClusterRef::management(),
             management.cluster.clone(),
@@ -114,9 +114,22 @@ impl Management {
                 let key = cluster_type.key(metadata(&object, "namespace"), metadata(&object, "name"));
                 if !is_cluster(&object) {
                     profiles.push(path(&object));
-                } else if needs.clusters.get(&*key.path()).is_none_or(|ours| **ours.key() != key) {
-                    let labels = Labels::deserialize(&object["metadata"]["labels"]).unwrap_or_default();
-                    needs.spares(&key, &labels).map_err(Setback::Input)?;
+                    continue;
+                }
+                match needs.clusters.get(&*key.path()) {
+                    Some(ours) if **ours.key() == key => {}
+                    // The timeline knows a cluster by its namespace and name alone.
+                    Some(ours) => {
+                        let cause =
+                            format!("the scenario has {}, and the management cluster has {key}", ours.key());
+                        let help =
+                            format!("rename it, or put that {} under `manifests` in its place", key.kind);
+                        return Err(Setback::Input(Problem::at(ours.origin(), cause).help(help)));
+                    }
+                    None => {
+                        let labels = Labels::deserialize(&object["metadata"]["labels"]).unwrap_or_default();
+                        needs.spares(&key, &labels).map_err(Setback::Input)?;
+                    }
                 }
             }
         }

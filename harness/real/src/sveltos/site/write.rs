@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use super::RealSite;
 use super::observer::Observer;
 use crate::cluster::{ApplyOptions, Error};
+use crate::interrupt;
 use crate::sveltos::access::kubeconfig_secret;
 use crate::sveltos::{failure, tidy};
 
@@ -90,20 +91,22 @@ impl RealSite {
         let answered = self.management.runtime.block_on(async {
             let kind = cluster.kind_in_group(kinds::CONFIG_GROUP, "ClusterProfile").await?;
             let canary = json!({"apiVersion": kind.api_version, "kind": kind.kind, "metadata": {"name": self.canary}, "spec": {}});
-            let until = async |is_so: fn(Option<Value>) -> bool| {
+            let look = async |is_so: fn(Option<Value>) -> bool| {
                 while !is_so(cluster.get(&kind, "", &self.canary).await?) {
                     tokio::time::sleep(Duration::from_millis(100)).await;
                 }
-                Ok::<(), Error>(())
+                Ok::<bool, Error>(true)
+            };
+            let until = async |is_so| {
+                let looked = tokio::time::timeout(patience, interrupt::unless_interrupted(look(is_so))).await;
+                looked.ok().and_then(Result::ok).unwrap_or(Ok(false))
             };
             cluster.apply(&canary, ApplyOptions::default()).await?;
-            let is_taken = |canary: Option<Value>| canary.is_some_and(|it| items(&it["metadata"]["finalizers"]).count() > 0);
-            let taken = tokio::time::timeout(patience, until(is_taken)).await;
+            let taken = until(|canary| canary.is_some_and(|it| items(&it["metadata"]["finalizers"]).count() > 0)).await;
             cluster.delete(&kind, "", &self.canary).await?;
-            let Ok(taken) = taken else { return Ok(false) };
-            taken?;
-            tokio::time::timeout(patience, until(|canary| canary.is_none())).await.map_or(Ok(false), |gone| gone.map(|()| true))
+            Ok(taken? && until(|canary| canary.is_none()).await?)
         });
+        interrupt::check()?;
         if answered.map_err(|error| failure("management", &error))? {
             return Ok(());
         }

@@ -31,16 +31,16 @@ static LISTENER: LazyLock<Runtime> = LazyLock::new(|| {
 });
 
 /// From now on, for as long as the process lives.
-pub(super) fn listen() {
+pub(crate) fn listen() {
     LazyLock::force(&LISTENER);
 }
 
-pub(super) fn check() -> Result<(), Problem> {
+pub(crate) fn check() -> Result<(), Problem> {
     if IS_INTERRUPTED.load(Ordering::SeqCst) { Err(Problem::new("the run was interrupted")) } else { Ok(()) }
 }
 
 /// The result of `work`, unless the user gives up first.
-pub(super) async fn unless_interrupted<T>(work: impl Future<Output = T>) -> Result<T, Problem> {
+pub(crate) async fn unless_interrupted<T>(work: impl Future<Output = T>) -> Result<T, Problem> {
     let mut work = std::pin::pin!(work);
     loop {
         check()?;

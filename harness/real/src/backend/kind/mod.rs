@@ -1,14 +1,12 @@
 //! Creating the scenario's clusters with the `kind` program, which finds Docker or podman by itself.
 
+mod config;
+
 use std::ffi::OsStr;
-use std::path::Path;
 use std::time::Duration;
 
-use fleet_twin_engine::api::items;
 use fleet_twin_engine::{Digest, Problem};
-use fleet_twin_harness::backend::{ClusterNeeds, Cni, Shape};
-use fleet_twin_harness::{Disk, Files};
-use fleet_twin_yaml::Source;
+use fleet_twin_harness::backend::ClusterNeeds;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 
@@ -35,7 +33,7 @@ pub(super) fn check(clusters: &[ClusterNeeds], options: &KindOptions) -> Result<
         return Err(Problem::in_file(&missing.to_string_lossy(), "there is no such file")
             .help("`docker save` writes an image archive"));
     }
-    options.config.as_deref().map_or(Ok(json!({})), read_config)
+    options.config.as_deref().map_or(Ok(json!({})), |path| config::read(path, clusters))
 }
 
 fn cores() -> usize {
@@ -65,54 +63,6 @@ fn fits(clusters: u64, nodes: u64, available_mib: Option<u64>, cores: u64) -> Re
     Err(Problem::new(cause).help("lower `count` or `nodes`, or use --backend sim"))
 }
 
-fn read_config(path: &Path) -> Result<Value, Problem> {
-    let name = path.to_string_lossy();
-    let text =
-        Disk.read(path).map_err(|error| Problem::in_file(&name, format!("cannot be read: {error}")))?;
-    let source = Source::file(&name, &text);
-    let mut documents = fleet_twin_yaml::read(&source).map_err(|error| Problem::syntax(&source, &error))?;
-    documents.retain(|document| !document.value.is_null());
-    match &documents[..] {
-        [only] if is_config(&only.value) => Ok(only.value.clone()),
-        _ => Err(Problem::in_file(&name, "this is not one kind configuration")
-            .help("it starts with `kind: Cluster`")),
-    }
-}
-
-/// As far as [`config`] builds on it. kind checks the rest.
-fn is_config(config: &Value) -> bool {
-    let lists = [&config["nodes"], &config["kubeadmConfigPatches"]];
-    let mut mappings = items(&config["nodes"]).chain([&config["networking"]]);
-    config["kind"] == "Cluster"
-        && lists.iter().all(|list| list.is_null() || list.is_array())
-        && mappings.all(|mapping| mapping.is_null() || mapping.is_object())
-}
-
-/// The user's configuration with the scenario's nodes. The first node of each role there is the pattern for that role.
-fn config(base: &Value, shape: Shape) -> Value {
-    let node = |role: &str| {
-        let mut given =
-            items(&base["nodes"]).filter(|node| node["role"].as_str().unwrap_or("control-plane") == role);
-        let mut node = given.next().cloned().unwrap_or_default();
-        node["role"] = role.into();
-        node
-    };
-    let mut config = base.clone();
-    (config["kind"], config["apiVersion"]) = ("Cluster".into(), "kind.x-k8s.io/v1alpha4".into());
-    config["nodes"] =
-        (0..shape.nodes).map(|index| node(if index == 0 { "control-plane" } else { "worker" })).collect();
-    if shape.cni == Cni::None {
-        config["networking"]["disableDefaultCNI"] = true.into();
-    }
-    // Every node takes pods, as in a simulation. kind sees to that itself only when there is one.
-    if shape.nodes > 1 {
-        let untainted = json!("kind: InitConfiguration\nnodeRegistration: {taints: []}\n");
-        config["kubeadmConfigPatches"] =
-            [&untainted].into_iter().chain(items(&base["kubeadmConfigPatches"])).cloned().collect();
-    }
-    config
-}
-
 /// Unique to this run and this cluster, and a valid host name.
 fn name_of(index: usize, cluster: &str, scratch: &Scratch) -> String {
     let run = Digest::of(&(scratch.path(), std::process::id())).0 as u32;
@@ -138,7 +88,7 @@ pub(super) async fn create(
             return Err(Problem::new(format!("a kind cluster {name} exists already")).help("run again"));
         }
         say(&format!("creating kind cluster {name} for {}", cluster.name));
-        create_one(&name, &config(base, cluster.shape), options, &shared.scratch).await
+        create_one(&name, &config::with_shape(base, cluster.shape), options, &shared.scratch).await
     });
     stream::iter(creations)
         .buffered(usize::from(shared.options.parallel.get()).min(cores()))
@@ -212,14 +162,5 @@ mod tests {
     ) {
         let cause = fits(clusters, nodes, free, 2).err().map(|problem| problem.cause);
         assert_eq!(cause.as_deref().and_then(|cause| cause.rsplit("; ").next()), lack);
-    }
-
-    #[test]
-    fn the_users_nodes_are_patterns() {
-        let base = json!({"nodes": [{"role": "worker", "labels": {"a": "b"}}], "networking": {"podSubnet": "10.1.0.0/16"}});
-        let config = config(&base, Shape { cni: Cni::None, ..Shape::default() });
-        let worker = json!({"role": "worker", "labels": {"a": "b"}});
-        assert_eq!(config["nodes"], json!([{"role": "control-plane"}, worker, worker]));
-        assert_eq!(config["networking"], json!({"podSubnet": "10.1.0.0/16", "disableDefaultCNI": true}));
     }
 }
