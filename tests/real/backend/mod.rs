@@ -1,6 +1,7 @@
 //! `fleet-twin run` with `--backend kubeconfig` and `--backend kind`.
 
 mod contract;
+mod export;
 mod faults;
 mod kind;
 mod library;
@@ -36,7 +37,7 @@ enum Helm {
 }
 
 /// A run under way. It is killed when this is dropped.
-struct Running<'f>(Child, &'f Folder);
+pub struct Running<'f>(Child, &'f Folder);
 
 impl Folder {
     /// A shell script that the runs in this folder find on PATH. It finds other programs as the tests do.
@@ -71,7 +72,7 @@ impl Folder {
         ]
     }
 
-    fn start(&self, scenario: &str, arguments: &[impl AsRef<std::ffi::OsStr>]) -> Running<'_> {
+    pub fn start(&self, scenario: &str, arguments: &[impl AsRef<std::ffi::OsStr>]) -> Running<'_> {
         let mut command = Command::new(env!("CARGO_BIN_EXE_fleet-twin"));
         command.args(["run", scenario, "--trace=trace.jsonl", "--state=state.json"]).args(arguments);
         let file = |name| std::fs::File::create(self.path(name)).unwrap();
@@ -89,13 +90,13 @@ impl Folder {
 }
 
 impl Running<'_> {
-    fn signal(&self, signal: nix::sys::signal::Signal) {
+    pub fn signal(&self, signal: nix::sys::signal::Signal) {
         nix::sys::signal::kill(nix::unistd::Pid::from_raw(self.0.id() as i32), signal).unwrap();
     }
 
     /// Waits for something that the run is to bring about.
     #[track_caller]
-    fn until(&mut self, what: &str, mut holds: impl FnMut() -> bool) {
+    pub fn until(&mut self, what: &str, mut holds: impl FnMut() -> bool) {
         eventually(what, || {
             let has_ended = self.0.try_wait().unwrap().is_some();
             holds().then_some(()).or_else(|| {
@@ -116,7 +117,7 @@ impl Running<'_> {
     }
 
     #[track_caller]
-    fn exits(self, status: i32) -> Played {
+    pub fn exits(self, status: i32) -> Played {
         let folder = self.1;
         let output = self.end().exits(status);
         let trace =

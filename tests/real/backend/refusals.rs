@@ -37,6 +37,8 @@ fn folder(scenario: &str) -> Folder {
 #[case("[settle]", "--backend=kind --load-image=absent.tar", "absent.tar: there is no such file")]
 #[case("[settle]", "--backend=kind --cluster=edge=k", "--cluster means nothing to this backend")]
 #[case("[settle]", "--stand-in", "--stand-in means nothing to this backend")]
+#[case("[settle]", "--backend=sveltos --stand-in", "--backend sveltos has no stand-ins")]
+#[case("[settle]", "--backend=kubeconfig --cluster=edge=/dev/null", "this is no regular file")]
 fn bad_input_starts_nothing(#[case] steps: &str, #[case] arguments: &str, #[case] cause: &str) {
     let folder = folder(&format!("{EDGE}steps: {steps}"));
     folder.program("kind", "touch started");
@@ -44,6 +46,34 @@ fn bad_input_starts_nothing(#[case] steps: &str, #[case] arguments: &str, #[case
     let output = folder.start("s.yaml", &arguments.split(' ').collect::<Vec<_>>()).end().exits(2);
     assert!(output.stderr.contains(cause), "{}", output.stderr);
     assert!(!folder.path("started").exists() && folder.is_tidy());
+}
+
+#[rstest]
+#[case(
+    "oci://r.example.test",
+    "signatureVerification: {provider: Keyless}",
+    "--yes",
+    "Cosign signature of chart demo/web"
+)]
+#[case(
+    "https://r.example.test",
+    "provenanceVerification: {keyringSecretRef: {name: k}}",
+    "--stand-in",
+    "provenance of chart demo/web"
+)]
+fn a_signature_that_cannot_be_checked_starts_nothing(
+    #[case] url: &str,
+    #[case] field: &str,
+    #[case] option: &str,
+    #[case] cause: &str,
+) {
+    let folder = folder(&format!("{EDGE}steps: [settle]"));
+    let entry = web("1.0.0", field).replace("https://charts.example.test", url);
+    std::fs::write(folder.path("profiles.yaml"), profile("web", "env: prod", &entry)).unwrap();
+    folder.program("helm", "echo v4.0.0");
+    let stderr =
+        folder.start("s.yaml", &["--backend=kubeconfig", "--cluster=edge=k", option]).end().exits(2).stderr;
+    assert!(stderr.contains(cause) && stderr.contains("--skip-signatures"), "{stderr}");
 }
 
 #[test]

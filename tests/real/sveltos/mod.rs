@@ -1,6 +1,6 @@
 //! Observing a management cluster.
 
-mod charts;
+mod capi;
 mod real_sveltos;
 mod run;
 mod snapshot;
@@ -20,27 +20,36 @@ fn a_management_cluster_is_played_to_exported_and_watched() {
     snapshot::a_cluster_without_sveltos_is_refused(&planes[0]);
     define_kinds(&planes[0]);
     run::nothing_is_written_without_consent_or_a_controller(&planes);
+    run::a_signal_ends_it_in_good_order(&planes);
     run::the_trace_equals_the_simulations(&planes);
     snapshot::it_loads_and_holds_no_secret(&planes[0]);
     watch::it_follows_summaries_and_pods_through_an_outage(&mut planes);
+    capi::create(&planes[0], &planes[1]);
+    capi::it_is_exported_and_watched(&planes);
+    capi::a_run_sets_its_labels_and_no_more(&planes[0]);
 }
 
 /// Sveltos's kinds, with no schema. The tests play its controller.
 fn define_kinds(plane: &ControlPlane) {
     let config = ["ClusterProfile", "Profile", "ClusterSummary"].map(|kind| (CONFIG_GROUP, kind));
     for (group, kind) in config.into_iter().chain([(LIB_GROUP, "SveltosCluster")]) {
-        let schema =
-            json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-        let version = json!({"name": "v1beta1", "served": true, "storage": true, "subresources": {"status": {}}, "schema": schema});
-        let scope = if is_cluster_scoped(group, kind, true) { "Cluster" } else { "Namespaced" };
-        let definition = json!({
-            "apiVersion": "apiextensions.k8s.io/v1",
-            "kind": "CustomResourceDefinition",
-            "metadata": {"name": format!("{}.{group}", plural(kind))},
-            "spec": {"group": group, "scope": scope, "names": {"kind": kind, "plural": plural(kind)}, "versions": [version]},
-        });
-        put(plane, &definition);
+        define_kind(plane, group, "v1beta1", kind);
     }
+}
+
+fn define_kind(plane: &ControlPlane, group: &str, version: &str, kind: &str) {
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    // Cluster API finds a provider's version by this label.
+    let labels = json!({"cluster.x-k8s.io/v1beta2": version});
+    let version = json!({"name": version, "served": true, "storage": true, "subresources": {"status": {}}, "schema": schema});
+    let scope = if is_cluster_scoped(group, kind, true) { "Cluster" } else { "Namespaced" };
+    let definition = json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("{}.{group}", plural(kind)), "labels": labels},
+        "spec": {"group": group, "scope": scope, "names": {"kind": kind, "plural": plural(kind)}, "versions": [version]},
+    });
+    put(plane, &definition);
 }
 
 /// Applies an object as somebody other than the program, and then its status.
@@ -55,16 +64,16 @@ fn put(plane: &ControlPlane, object: &Value) {
     .unwrap();
 }
 
-fn cluster(name: &str, labels: &Value) -> Value {
+pub fn cluster(name: &str, labels: &Value) -> Value {
     let metadata = json!({"name": name, "namespace": "default", "labels": labels});
     json!({"apiVersion": format!("{LIB_GROUP}/v1beta1"), "kind": "SveltosCluster", "metadata": metadata, "status": {"ready": true}})
 }
 
-fn profile(name: &str, spec: &Value) -> Value {
+pub fn profile(name: &str, spec: &Value) -> Value {
     json!({"apiVersion": format!("{CONFIG_GROUP}/v1beta1"), "kind": "ClusterProfile", "metadata": {"name": name}, "spec": spec})
 }
 
-fn summary(profile: &str, cluster: &str, spec: &Value, status: &Value) -> Value {
+pub fn summary(profile: &str, cluster: &str, spec: &Value, status: &Value) -> Value {
     let labels = json!({"projectsveltos.io/cluster-profile-name": profile});
     json!({
         "apiVersion": format!("{CONFIG_GROUP}/v1beta1"),
@@ -76,7 +85,7 @@ fn summary(profile: &str, cluster: &str, spec: &Value, status: &Value) -> Value 
 }
 
 /// The `helmCharts` of release apps/`name`.
-fn charts(name: &str, version: &str) -> Value {
+pub fn charts(name: &str, version: &str) -> Value {
     json!([{
         "repositoryURL": "https://charts.example.test",
         "repositoryName": "demo",
@@ -88,7 +97,7 @@ fn charts(name: &str, version: &str) -> Value {
 }
 
 /// The status of a summary that manages release apps/`name`.
-fn managing(name: &str, version: &str, status: &str) -> Value {
+pub fn managing(name: &str, version: &str, status: &str) -> Value {
     let release = json!({"releaseName": name, "releaseNamespace": "apps", "status": "Managing", "chartVersion": version});
     json!({"featureSummaries": [{"featureID": "Helm", "status": status}], "helmReleaseSummaries": [release]})
 }

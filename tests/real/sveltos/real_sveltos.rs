@@ -3,28 +3,99 @@
 //! | Variable | Value |
 //! |---|---|
 //! | `SVELTOS_CONTROLLER` | The controller's program |
-//! | `SVELTOS_CRDS` | The folders of its CRDs and of libsveltos's, joined like PATH |
-//! | `SVELTOS_RECORDINGS` | Optional: names under tests/recordings, such as `core/helm-atomic`, joined by commas |
+//! | `SVELTOS_CRDS` | The folders of its CRDs and of libsveltos's, joined like PATH; Cluster API's may be among them |
+//! | `SVELTOS_RECORDINGS` | Optional: names under tests/recordings, such as `core/helm-atomic`, or `registries` or `cluster-api`, joined by commas |
 
 use std::path::Path;
 use std::process::Command;
 
 use fleet_twin_engine::api::items;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::charts;
-use crate::control_plane::{ControlPlanes, Process, free_port};
+use super::{capi, charts, profile};
+use crate::chart_server::{Guard, publish, serve};
+use crate::control_plane::{ControlPlane, ControlPlanes, Process, free_port};
 use crate::program::Folder;
+use crate::registries::Registries;
 
-const RECORDINGS: &str =
-    "core/tier-takeover,core/swap-raw-objects,core/depends-order,core/helm-atomic,core/rollout-stalls";
+const RECORDINGS: &str = "core/tier-takeover,core/swap-raw-objects,core/depends-order,core/helm-atomic,core/rollout-stalls,registries,cluster-api";
 
 #[test]
 #[ignore = "needs Sveltos's add-on controller, named by SVELTOS_CONTROLLER"]
 fn a_real_sveltos_does_what_the_twin_does() {
     let names = std::env::var("SVELTOS_RECORDINGS").unwrap_or(RECORDINGS.into());
-    let differing: Vec<&str> = names.split(',').filter(|name| !agrees(name)).collect();
+    let mut differing = Vec::new();
+    for name in names.split(',') {
+        match name {
+            "registries" => it_reaches_registries_as_the_real_backend_does(),
+            "cluster-api" => it_treats_a_cluster_of_cluster_api_as_the_twin_does(),
+            recording => differing.extend((!agrees(recording)).then_some(recording)),
+        }
+    }
     assert_eq!(differing, [""; 0]);
+}
+
+fn it_reaches_registries_as_the_real_backend_does() {
+    let (planes, registries) = (ControlPlanes::start(&[0, 0]), Registries::start());
+    let cases: Vec<_> =
+        [registries.working(), registries.failing(), registries.doubtful()].into_iter().flatten().collect();
+    registries.write_scenario(&cases);
+    define_kinds(&planes[0]);
+    let _controller = start_controller(&planes[0], &registries.folder);
+    let arguments = [
+        "--backend=sveltos",
+        "--yes",
+        "--management",
+        planes[0].target(),
+        &format!("--cluster=edge={}", planes[1].target()),
+    ];
+    println!("{}", registries.folder.start("s.yaml", &arguments).exits(0).output.stdout);
+}
+
+fn it_treats_a_cluster_of_cluster_api_as_the_twin_does() {
+    let (planes, repository) = (ControlPlanes::start(&[0, 1]), tempfile::tempdir().unwrap());
+    let mut spec =
+        json!({"clusterSelector": {"matchLabels": {"site": "made"}}, "helmCharts": charts("web", "1.0.0")});
+    spec["helmCharts"][0]["repositoryURL"] = repository_of(repository.path(), [("web", "1.0.0")]).into();
+    spec["helmCharts"][0]["values"] = "site: {{ .Cluster.metadata.name }}".into();
+    let model = "charts: [{name: demo/web, workloads: [{kind: Deployment, replicas: 2}]}]";
+    let check = "{expect: [{release: {name: web, owner: web, values: {site: made}}}, {pods: {workload: web, ready: 2}}]}";
+    let folder = Folder::with(&[
+        (
+            "s.yaml",
+            &format!(
+                "{model}\nmanifests: [all.yaml]\nsteps: [settle, {{label: {{set: {{site: other}}}}}}, settle, {{label: {{set: {{site: made}}}}}}, settle, {check}]"
+            ),
+        ),
+        ("all.yaml", &format!("{}\n---\n{}", capi::manifest(), profile("web", &spec))),
+        ("exported.yaml", &format!("{model}\nmanifests: [fleet.json]\nsteps: [{check}]")),
+    ]);
+    define_kinds(&planes[0]);
+    capi::create(&planes[0], &planes[1]);
+    let _controller = start_controller(&planes[0], &folder);
+    let management = format!("--management={}", planes[0].target());
+    folder
+        .run(&[
+            "run",
+            "s.yaml",
+            "--backend=sveltos",
+            &management,
+            "--yes",
+            "--quiet-period=25s",
+            "--trace=real.jsonl",
+        ])
+        .exits(0);
+    folder.run(&["run", "s.yaml", "--trace=sim.jsonl"]).exits(0);
+    folder.run(&["compare", "sim.jsonl", "real.jsonl"]).exits(0);
+    folder.run(&["snapshot", &management, "-o", "fleet.json"]).exits(0);
+    folder.run(&["run", "exported.yaml"]).exits(0);
+}
+
+/// The address of a repository of these names and versions.
+fn repository_of<'a>(folder: &Path, charts: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
+    let write = |(name, version)| crate::charts::write(folder, name, version);
+    publish(folder, &charts.into_iter().map(write).collect::<Vec<_>>());
+    format!("http://{}", serve(folder, Guard::default()))
 }
 
 fn agrees(name: &str) -> bool {
@@ -36,11 +107,12 @@ fn agrees(name: &str) -> bool {
         let name = chart["name"].as_str().unwrap().trim_start_matches("demo/");
         items(&chart["versions"]).map(move |version| (name, version.as_str().unwrap()))
     });
-    let address = charts::serve(repository.path(), &versions.collect::<Vec<_>>());
+    let address = repository_of(repository.path(), versions);
     let folder = Folder::with(&[("s.yaml", &text.replace("https://charts.example.test/demo", &address))]);
     let clusters: Vec<String> = items(&scenario["fleet"]).flat_map(cluster_names).collect();
     let planes = ControlPlanes::start(&[vec![0], vec![1; clusters.len()]].concat());
-    let _controller = start_controller(&planes, &folder);
+    define_kinds(&planes[0]);
+    let _controller = start_controller(&planes[0], &folder);
     let bindings: Vec<String> = clusters
         .iter()
         .zip(&planes[1..])
@@ -71,19 +143,25 @@ fn cluster_names(entry: &Value) -> Vec<String> {
         .map_or(vec![name.clone()], |count| (1..=count).map(|number| format!("{name}-{number}")).collect())
 }
 
-fn start_controller(planes: &ControlPlanes, folder: &Folder) -> Process {
-    let variable = |name| std::env::var_os(name).unwrap_or_else(|| panic!("{name} is not set"));
+fn variable(name: &str) -> std::ffi::OsString {
+    std::env::var_os(name).unwrap_or_else(|| panic!("{name} is not set"))
+}
+
+fn define_kinds(management: &ControlPlane) {
     for definitions in std::env::split_paths(&variable("SVELTOS_CRDS")) {
-        planes[0].kubectl(&["apply", "--server-side", "-f", definitions.to_str().unwrap()]);
+        management.kubectl(&["apply", "--server-side", "-f", definitions.to_str().unwrap()]);
     }
-    planes[0].kubectl(&["wait", "--for=condition=Established", "crd", "--all", "--timeout=2m"]);
-    planes[0].kubectl(&["create", "namespace", "projectsveltos"]);
+    management.kubectl(&["wait", "--for=condition=Established", "crd", "--all", "--timeout=2m"]);
+}
+
+fn start_controller(management: &ControlPlane, folder: &Folder) -> Process {
+    management.kubectl(&["create", "namespace", "projectsveltos"]);
     let mut command = Command::new(variable("SVELTOS_CONTROLLER"));
     command.args(["--disable-telemetry", "--helm-chart-update-check-interval=0", "--insecure-diagnostics"]);
     command.args(
         ["--diagnostics-address", "--health-addr"].map(|flag| format!("{flag}=127.0.0.1:{}", free_port())),
     );
-    command.env("NAMESPACE", "projectsveltos").env("KUBECONFIG", &planes[0].kubeconfig);
+    command.env("NAMESPACE", "projectsveltos").env("KUBECONFIG", &management.kubeconfig);
     command.env("HOME", folder.path("")).env("TMPDIR", folder.path(""));
     Process::start(&mut command, &folder.path("controller.log"))
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use fleet_twin_engine::api::kinds::{CONFIG_GROUP, LIB_GROUP};
 use fleet_twin_real::cluster::{Scope, metadata};
+use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
 use super::{charts, cluster, managing, profile, put, summary};
@@ -76,21 +77,43 @@ pub fn nothing_is_written_without_consent_or_a_controller(planes: &[ControlPlane
     assert_eq!(left, "sveltoscluster.lib.projectsveltos.io/shop\n");
 }
 
+pub fn a_signal_ends_it_in_good_order(planes: &[ControlPlane]) {
+    let scenario = "fleet: [{name: edge}]\nsteps: [{label: {set: {step: one}}}, {wait: 1h}, {label: {set: {step: two}}}]";
+    let (folder, management) = (Folder::with(&[("s.yaml", scenario)]), &planes[0]);
+    let arguments = arguments(planes, "--yes --patience 1h");
+    let stop = |signal, what: &str, has_come: &dyn Fn() -> bool| {
+        let mut run = folder.start("s.yaml", &arguments.split_whitespace().skip(2).collect::<Vec<_>>());
+        run.until(what, has_come);
+        run.signal(signal);
+        let played = run.exits(3);
+        assert!(played.output.stderr.contains("the run was interrupted"), "{}", played.output.stderr);
+        played.events("step").count()
+    };
+    let profiles = || management.kubectl(&["get", "clusterprofiles", "-o=name"]);
+    assert_eq!(stop(Signal::SIGINT, "the canary", &|| profiles().contains("canary")), 0);
+    assert_eq!(profiles(), "");
+    let label =
+        || management.kubectl(&["get", "sveltosclusters", "-o=jsonpath={.items[*].metadata.labels.step}"]);
+    assert!(with_canaries(management, || stop(Signal::SIGTERM, "the label", &|| label() == "one")) <= 1);
+    assert_eq!(label(), "one");
+    management.kubectl(&["delete", "sveltoscluster/edge"]);
+}
+
 pub fn the_trace_equals_the_simulations(planes: &[ControlPlane]) {
-    let (folder, has_ended) = (scenario(), AtomicBool::new(false));
+    let folder = scenario();
     let arguments = arguments(planes, "--quiet-period 2s --tui --trace real.jsonl --state real.json");
-    std::thread::scope(|threads| {
-        let _ends = Ends(&has_ended);
-        threads.spawn(|| finalize_canaries(&planes[0], &has_ended));
-        let mut terminal =
-            Terminal::start(&folder.path(""), &arguments.split_whitespace().collect::<Vec<_>>(), "");
-        terminal.press("", "Type yes");
-        terminal.press("yes\r", "● live");
-        // The terminal is read meanwhile, or the program would wait for it.
-        threads.spawn(|| play_controller(planes, &folder));
-        terminal.press("", "The run has ended");
-        terminal.press("q", "FAILED: 1 of 7 checks did not hold");
-        assert_eq!(terminal.finish().exit_code(), 1);
+    with_canaries(&planes[0], || {
+        std::thread::scope(|threads| {
+            let mut terminal =
+                Terminal::start(&folder.path(""), &arguments.split_whitespace().collect::<Vec<_>>(), "");
+            terminal.press("", "Type yes");
+            terminal.press("yes\r", "● live");
+            // The terminal is read meanwhile, or the program would wait for it.
+            threads.spawn(|| play_controller(planes, &folder));
+            terminal.press("", "The run has ended");
+            terminal.press("q", "FAILED: 1 of 7 checks did not hold");
+            assert_eq!(terminal.finish().exit_code(), 1);
+        })
     });
     folder.run(&["run", "s.yaml", "--trace", "sim.jsonl"]).exits(1);
     assert_eq!(
@@ -115,6 +138,16 @@ pub fn the_trace_equals_the_simulations(planes: &[ControlPlane]) {
         planes[0].get(&format!("{LIB_GROUP}/v1beta1"), "SveltosCluster", "default", "shop").unwrap();
     assert_eq!(bystander["metadata"]["labels"], json!({"env": "prod"}));
     planes[0].kubectl(&["delete", "clusterprofile/web", "sveltoscluster/shop"]);
+}
+
+/// While `work` runs, a controller seems to be alive.
+pub fn with_canaries<T>(management: &ControlPlane, work: impl FnOnce() -> T) -> T {
+    let has_ended = AtomicBool::new(false);
+    std::thread::scope(|threads| {
+        let _ends = Ends(&has_ended);
+        threads.spawn(|| finalize_canaries(management, &has_ended));
+        work()
+    })
 }
 
 /// Sets the flag also when the test fails.
@@ -167,7 +200,7 @@ fn play_controller(planes: &[ControlPlane], folder: &Folder) {
         )
     };
     put(management, &summary("web", "edge", &spec(), &managing("web", "1.0.0", "Provisioning")));
-    let chart = super::charts::write(&folder.path("charts"), "web", "1.0.0");
+    let chart = crate::charts::write(&folder.path("charts"), "web", "1.0.0");
     helm(&[
         "install",
         "web",
