@@ -11,8 +11,6 @@ use crate::{Origin, Source};
 /// The largest text that is read.
 pub const MAX_BYTES: usize = 64 << 20;
 const MAX_DEPTH: usize = 64;
-/// Values are bounded by counting these, which is quick, rather than by parsing up to the limit.
-const SEPARATORS: [&str; 7] = ["\n", ",", ":", "[", "{", "- ", "? "];
 const MAX_SEPARATORS: usize = 5_000_000;
 /// Without aliases, no separator brings more values than this.
 const NODES_PER_SEPARATOR: usize = 3;
@@ -67,7 +65,7 @@ fn documents(text: &str) -> Result<Vec<Spanned<Value>>, Error> {
     if text.len() > MAX_BYTES {
         return Err(Error { line: 1, cause: format!("larger than the limit of {} MiB", MAX_BYTES >> 20) });
     }
-    let separators = SEPARATORS.iter().map(|separator| text.matches(separator).count()).sum();
+    let separators = count_separators(text.as_bytes());
     if separators > MAX_SEPARATORS {
         let cause = format!("more lines, keys and items than the limit of {MAX_SEPARATORS}");
         return Err(Error { line: 1, cause });
@@ -79,6 +77,12 @@ fn documents(text: &str) -> Result<Vec<Spanned<Value>>, Error> {
     Ok(documents)
 }
 
+/// Values are bounded by counting these, which is quick, rather than by parsing up to the limit.
+fn count_separators(text: &[u8]) -> usize {
+    let marks = text.iter().filter(|byte| matches!(byte, b'\n' | b',' | b':' | b'[' | b'{'));
+    marks.count() + text.array_windows().filter(|pair| matches!(pair, [b'-' | b'?', b' '])).count()
+}
+
 fn options(separators: usize) -> Options {
     // The parser's own limit on aliases starts afresh in each document.
     let nodes = NODES_PER_SEPARATOR * separators + MAX_ALIASED_NODES;
@@ -86,6 +90,7 @@ fn options(separators: usize) -> Options {
         legacy_octal_numbers: true,
         duplicate_keys: DuplicateKeyPolicy::LastWins,
         with_snippet: false,
+        emit_comments: false,
         alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_ALIASED_NODES },
         budget: serde_saphyr::budget! {
             max_depth: MAX_DEPTH,
