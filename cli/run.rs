@@ -89,6 +89,7 @@ fn play(
     // The end of the process frees a large fleet far sooner than dropping it would.
     if is_last && !run.is_real() {
         std::mem::forget(run);
+        std::mem::forget(scenario);
     }
     Ok(report)
 }

@@ -38,6 +38,15 @@ thread_local! {
 }
 
 impl Name {
+    /// Out of line, so that the rest of a comparison is small enough to be inlined.
+    #[inline(never)]
+    fn cmp_past_head(&self, other: &Self) -> Ordering {
+        match self.len().min(other.len()) {
+            ..=HEAD => self.len().cmp(&other.len()),
+            _ => self.as_bytes()[HEAD..].cmp(&other.as_bytes()[HEAD..]),
+        }
+    }
+
     fn new(text: Cow<'_, str>) -> Self {
         let (mut head, length) = ([0; HEAD], text.len().min(HEAD));
         head[..length].copy_from_slice(&text.as_bytes()[..length]);
@@ -67,10 +76,7 @@ impl Ord for Name {
         if Arc::ptr_eq(&self.0, &other.0) {
             return Ordering::Equal;
         }
-        self.0.head.cmp(&other.0.head).then_with(|| match self.len().min(other.len()) {
-            ..=HEAD => self.len().cmp(&other.len()),
-            _ => self.as_bytes()[HEAD..].cmp(&other.as_bytes()[HEAD..]),
-        })
+        self.0.head.cmp(&other.0.head).then_with(|| self.cmp_past_head(other))
     }
 }
 
@@ -84,10 +90,7 @@ impl PartialOrd for Name {
 impl PartialEq for Name {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
-            || (self.0.head == other.0.head
-                && self.len() == other.len()
-                && (self.len() <= HEAD || **self == **other))
+        Arc::ptr_eq(&self.0, &other.0) || (self.0.head == other.0.head && self.cmp_past_head(other).is_eq())
     }
 }
 

@@ -42,7 +42,14 @@ pub(super) struct Blueprints {
 }
 
 impl Blueprints {
+    #[inline]
     pub fn observe(&mut self, event: &Event) {
+        if !self.clusters.is_empty() || matches!(event.change, Change::Resource { .. }) {
+            self.follow(event);
+        }
+    }
+
+    fn follow(&mut self, event: &Event) {
         let Some(cluster) = &event.cluster else { return };
         if cluster.id == ClusterId::MANAGEMENT {
             if let Change::Resource { key, object, .. } = &event.change
@@ -98,7 +105,13 @@ impl Blueprints {
 }
 
 impl Run<'_> {
+    #[inline]
     pub(super) fn sync_blueprints(&mut self) -> Result<(), Problem> {
+        let Blueprints { inbox, dirty, has_started, .. } = &self.blueprints;
+        if *has_started && inbox.is_empty() && dirty.is_empty() { Ok(()) } else { self.catch_up() }
+    }
+
+    fn catch_up(&mut self) -> Result<(), Problem> {
         while !self.blueprints.inbox.is_empty() || !self.blueprints.dirty.is_empty() {
             for (key, manifest) in self.blueprints.read_inbox()? {
                 match manifest {
