@@ -100,6 +100,7 @@ fn a_mistake_in_a_scenario_is_placed_and_explained(
 #[case(web("1.10", "").replace("'1.10'", "1.10"), "profiles.yaml:9: spec.helmCharts[0].chartVersion: invalid type", "put the value in quotes")]
 #[case("syncMode: Dryrun".into(), "profiles.yaml:7: spec.syncMode: unknown name `Dryrun`", "did you mean `DryRun`?")]
 #[case("maxUpdate: 200%".into(), "profiles.yaml:7: spec.maxUpdate: expected a number of clusters", "")]
+#[case("helmCharts:\n- {repositoryURL: x, releaseName: a, releaseNamespace: a, options: []}".into(), "profiles.yaml:8: spec.helmCharts[0].options: a list is given", "remove the dash")]
 #[case("tier: 0".into(), "profiles.yaml:7: spec.tier is below 1", "the lowest tier")]
 #[case("policyRefs:\n- name: a".into(), "profiles.yaml:8: spec.policyRefs[0] needs exactly one of kind and remoteURL", "kind: ConfigMap")]
 fn a_mistake_in_a_profile_is_placed_and_explained(

@@ -129,6 +129,7 @@ fn a_stage_that_is_unknown_leaves_the_later_ones_unknown() {
 #[case(promotion("{}", "{auto: {}, manual: {}}", ""), "needs exactly one of auto and manual")]
 #[case(promotion("{}", "{auto: {delay: soon}}", ""), "is not a duration")]
 #[case(promotion("tier: 0", "null", ""), "tier is below 1")]
+#[case(promotion("[]", "null", ""), "spec.profileSpec: a list is given")]
 #[case(promotion("{}", "null", "").replace("rest", "canary"), "two stages are called canary")]
 fn a_wrong_promotion_stops_the_load(#[case] manifest: String, #[case] message: &str) {
     assert!(run(&manifest, "- settle").exits(2).stderr.contains(message));

@@ -2,7 +2,7 @@
 
 use fleet_twin_yaml::Origin;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use serde_path_to_error::Segment;
 
 use crate::Problem;
@@ -15,7 +15,7 @@ pub(crate) fn parse_at<T: DeserializeOwned + serde::Serialize>(
     field: &str,
     warnings: &mut Vec<Problem>,
 ) -> Result<T, Problem> {
-    let mut value = if value.is_null() { Value::Object(serde_json::Map::new()) } else { value.clone() };
+    let mut value = if value.is_null() { Value::Object(Map::new()) } else { value.clone() };
     retain(&mut value, &|entry| !entry.is_null());
     let mut unknown = Vec::new();
     let mut note = |path: serde_ignored::Path<'_>| unknown.push(steps(&path));
@@ -30,8 +30,13 @@ pub(crate) fn parse_at<T: DeserializeOwned + serde::Serialize>(
             let path = if path == "." { field.to_owned() } else { format!("{field}.{path}") };
             Problem::at(&origin, format!("{path}: {}", error.inner())).reworded()
         })?;
-    if !unknown.is_empty() {
+    if !unknown.is_empty() || holds_a_list(&value) {
         let known = serde_json::to_value(&parsed).unwrap_or_default();
+        if let Some(path) = list_for_mapping(&value, &known) {
+            let (origin, name) = follow(&path, origin, field);
+            let problem = Problem::at(&origin, format!("{name}: a list is given, and a mapping is expected"));
+            return Err(problem.help("remove the dash or the square brackets"));
+        }
         warnings.extend(unknown.iter().map(|path| unknown_field(path, origin, field, &known)));
     }
     Ok(parsed)
@@ -79,20 +84,40 @@ fn steps(path: &serde_ignored::Path<'_>) -> Vec<Step> {
     steps(parent).into_iter().chain(step).collect()
 }
 
+fn holds_a_list(value: &Value) -> bool {
+    value.is_array() || value.as_object().is_some_and(|entries| entries.values().any(holds_a_list))
+}
+
+/// Where a list was taken for a mapping. serde fills a struct from a list too, which an API server refuses.
+fn list_for_mapping(given: &Value, known: &Value) -> Option<Vec<Step>> {
+    let (step, rest) = match given {
+        Value::Array(_) if known.is_object() => return Some(Vec::new()),
+        Value::Array(items) => items.iter().enumerate().find_map(|(index, item)| {
+            list_for_mapping(item, &known[index]).map(|rest| (Step::Index(index), rest))
+        })?,
+        Value::Object(entries) => entries.iter().find_map(|(key, entry)| {
+            list_for_mapping(entry, &known[key]).map(|rest| (Step::Key(key.clone()), rest))
+        })?,
+        _ => return None,
+    };
+    Some([step].into_iter().chain(rest).collect())
+}
+
+/// The place and the name of what lies at `path` below `field`.
+fn follow(path: &[Step], origin: &Origin, field: &str) -> (Origin, String) {
+    path.iter().fold((origin.clone(), field.to_owned()), |(origin, name), step| match step {
+        Step::Key(key) => (origin.key(key), format!("{name}.{key}")),
+        Step::Index(index) => (origin.index(*index), format!("{name}[{index}]")),
+    })
+}
+
 fn unknown_field(path: &[Step], origin: &Origin, field: &str, known: &Value) -> Problem {
-    let (mut origin, mut name, mut given) = (origin.clone(), field.to_owned(), "");
-    let (mut siblings, mut here) = (known, known);
-    for step in path {
-        siblings = here;
-        match step {
-            Step::Key(key) => {
-                (origin, name, here, given) = (origin.key(key), format!("{name}.{key}"), &here[key], key)
-            }
-            Step::Index(index) => {
-                (origin, name, here) = (origin.index(*index), format!("{name}[{index}]"), &here[index])
-            }
-        }
-    }
-    let candidates = siblings.as_object().into_iter().flat_map(|entries| entries.keys().map(String::as_str));
-    Problem::at(&origin, format!("unknown field {name}, which Sveltos ignores")).suggest(given, candidates)
+    let (origin, name) = follow(path, origin, field);
+    let problem = Problem::at(&origin, format!("unknown field {name}, which Sveltos ignores"));
+    let Some((Step::Key(given), parents)) = path.split_last() else { return problem };
+    let siblings = parents.iter().fold(known, |here, step| match step {
+        Step::Key(key) => &here[key],
+        Step::Index(index) => &here[index],
+    });
+    problem.suggest(given, siblings.as_object().into_iter().flat_map(Map::keys).map(String::as_str))
 }
