@@ -108,10 +108,10 @@ impl Run<'_> {
     #[inline]
     pub(super) fn sync_blueprints(&mut self) -> Result<(), Problem> {
         let Blueprints { inbox, dirty, has_started, .. } = &self.blueprints;
-        if *has_started && inbox.is_empty() && dirty.is_empty() { Ok(()) } else { self.catch_up() }
+        if *has_started && inbox.is_empty() && dirty.is_empty() { Ok(()) } else { self.sync_all() }
     }
 
-    fn catch_up(&mut self) -> Result<(), Problem> {
+    fn sync_all(&mut self) -> Result<(), Problem> {
         while !self.blueprints.inbox.is_empty() || !self.blueprints.dirty.is_empty() {
             for (key, manifest) in self.blueprints.read_inbox()? {
                 match manifest {
