@@ -1,6 +1,7 @@
 //! `fleet-twin run` with `--backend kubeconfig` and `--backend kind`.
 
 mod contract;
+mod controllers;
 mod export;
 mod faults;
 mod kind;
