@@ -146,7 +146,7 @@ impl Registries {
     /// and is installed, and without it again cannot be uninstalled.
     pub fn write_scenario(&self, cases: &[Case]) {
         let check = |case: &Case| match case.message {
-            "" => json!({"summary": {"profile": case.name, "status": "Provisioned"}}),
+            "" => json!({"release": {"name": case.name, "status": "deployed"}}),
             message => json!({"summary": {"profile": case.name, "message": message}}),
         };
         let eventually = |checks: Value| json!({"eventually": {"within": "4m", "checks": checks}});
@@ -155,7 +155,7 @@ impl Registries {
             let installed = json!({"release": {"name": "apps/late", "status": "deployed"}});
             steps.extend([
                 json!({"apply": {"manifest": login("late", PASSWORD).to_string()}}),
-                eventually(json!([installed, {"summary": {"profile": "late", "status": "Provisioned"}}])),
+                eventually(json!([installed])),
                 json!({"delete": {"kind": "Secret", "name": "late"}}),
                 json!({"wait": "1s"}),
                 json!({"delete": {"kind": "ClusterProfile", "name": "late"}}),

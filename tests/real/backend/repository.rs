@@ -47,8 +47,7 @@ fn hooks_are_patched_unless_the_strategy_says_no(plane: &ControlPlane) {
             &format!("{patch}\n{}", entry.replace("releaseName: web", &format!("releaseName: {name}"))),
         )
     });
-    let checks =
-        strategies.map(|name| format!("{{summary: {{profile: {name}, status: Provisioned}}}}")).join(", ");
+    let checks = strategies.map(|name| format!("{{release: {{name: {name}, status: deployed}}}}")).join(", ");
     let map = |suffix, annotations| {
         format!(
             "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: '{{{{ .Release.Name }}}}{suffix}', annotations: {{{annotations}}}}}\ndata: {{a: b}}\n"
