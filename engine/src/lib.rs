@@ -24,6 +24,7 @@ mod random;
 mod rbac;
 mod render;
 mod restart;
+mod server_fields;
 mod set;
 mod settings;
 mod state;

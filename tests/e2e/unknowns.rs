@@ -34,6 +34,10 @@ const REDACTED: &str = "---\n{apiVersion: v1, kind: Secret, type: addons.project
 #[case::missing_function(web("1.0.0", "values: 'ca: {{ genCA \"x\" 1 }}'").replace("Name: web", "Name: vague"))]
 #[case::deep_values(web("1.0.0", &format!("values: 'a: {}'", "[".repeat(70) + &"]".repeat(70))).replace("Name: web", "Name: vague"))]
 #[case::metrics(web("1.0.0", "").replace("Name: web", "Name: vague") + "\nvalidateHealths: [{name: m, featureID: Helm, metricSource: {url: u}}]")]
+#[case::server_field_in_lua(checked(
+    "script: 'function evaluate() return {healthy = obj.metadata.creationTimestamp == nil} end'"
+))]
+#[case::server_field_in_cel(checked("evaluateCEL: [{name: r, rule: '!has(resource.metadata.uid)'}]"))]
 fn unknown_content_puts_its_profile_and_its_dependents_in_doubt(#[case] spec: String) {
     let profiles = profile("vague", "env: prod", &spec)
         + &profile("after", "env: prod", "dependsOn: [vague]")
@@ -59,4 +63,11 @@ fn bad_input_outranks_a_failure_which_outranks_an_unknown() {
     folder.run(&["run", "unknown.yaml"]).exits(3);
     folder.run(&["run", "unknown.yaml", "failed.yaml"]).exits(1);
     folder.run(&["run", "."]).exits(2);
+}
+
+/// A chart of its own, whose Deployment is checked in this way.
+fn checked(how: &str) -> String {
+    let selects = "name: c, featureID: Helm, group: apps, version: v1, kind: Deployment";
+    web("1.0.0", "").replace("Name: web", "Name: vague")
+        + &format!("\nvalidateHealths: [{{{selects}, {how}}}]")
 }

@@ -8,11 +8,12 @@ use serde_json::Value;
 
 use super::Pass;
 use crate::api::Check;
+use crate::event::Unknown;
 use crate::failure::Failure;
 use crate::job::{Gap, ListRequest, Operation, Reply};
 use crate::render::{script_failure, with_host};
 use crate::state::State;
-use crate::{Digest, Name, Purpose};
+use crate::{Digest, Name, Purpose, server_fields};
 
 /// Whether a check that selects no object passes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -94,6 +95,10 @@ impl Pass {
                 check.name
             )));
         }
+        objects.iter_mut().for_each(server_fields::add_defaults);
+        if let Some(unknown) = objects.iter().find_map(|object| blind_spot(check, origin, object)) {
+            return Err(Failure::Unknown(unknown));
+        }
         self.with(|state| objects.iter().try_for_each(|object| self.judge(state, check, origin, object)))
     }
 
@@ -174,4 +179,10 @@ impl Pass {
         }
         Ok(verdict)
     }
+}
+
+fn blind_spot(check: &Check, origin: &Origin, object: &Value) -> Option<Unknown> {
+    let mut code = [&check.script].into_iter().chain(check.evaluate_cel.iter().map(|rule| &rule.rule));
+    let reader = format_args!("check '{}' ({origin})", check.name);
+    code.find_map(|code| server_fields::blind_spot(reader, &check.kind, code, object))
 }

@@ -16,11 +16,11 @@ use serde_json::{Value, json};
 
 use self::generated::Generated;
 use super::Wake;
-use super::listing::missing_field;
 use super::progress::{CANNOT_PROCEED, Progress};
 use crate::api::{EventTrigger, ObjectKey, SourceKind, kinds, without_empty};
 use crate::event::{Change, ClusterId, Unknown, UnknownScope};
 use crate::failure::Failure;
+use crate::server_fields::missing_field;
 use crate::state::State;
 use crate::{Name, Span, Time, World};
 

@@ -1,18 +1,16 @@
 //! What a cluster holds of the kinds that resource selectors name.
 
-mod server_fields;
-
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-pub(super) use self::server_fields::missing_field;
 use super::Task;
 use crate::Name;
 use crate::api::{ObjectKey, ResourceSelector, Script, kinds};
 use crate::event::{ClusterId, Unknown};
 use crate::job::{Gap, JobError, Operation, Reply};
+use crate::server_fields;
 
 #[derive(Clone)]
 pub(super) struct Listing {
@@ -54,17 +52,7 @@ impl Listing {
             return Some(Unknown::new(cause, format!("write `version: {version}`")));
         }
         let mut code = selector.code().chain([&script.text]).filter(|code| !code.is_empty());
-        code.find_map(|code| {
-            objects.clone().find_map(|object| {
-                if let Some(field) = missing_field(code, object) {
-                    let cause = format!("{reader} reads the {field} of a {kind}, which is not simulated");
-                    return Some(Unknown::new(cause, "apply an object that has the field, with a step inside the clusters"));
-                }
-                let field = server_fields::time_held_against_clock(code, object)?;
-                let cause = format!("{reader} reads the clock and the {field} of a real {kind}, and a run has a clock of its own");
-                Some(Unknown::new(cause, "have a real Sveltos run it, with --backend sveltos"))
-            })
-        })
+        code.find_map(|code| objects.clone().find_map(|it| server_fields::blind_spot(reader, kind, code, it)))
     }
 }
 

@@ -1,6 +1,10 @@
 //! The fields that an API server, a kubelet or a cloud adds to an object, and that a simulated one lacks.
 
+use std::fmt::Display;
+
 use serde_json::{Value, json};
+
+use crate::event::Unknown;
 
 /// By kind; an empty one stands for all. Every real object of that kind has, or soon gets, these fields.
 const ADDED: [(&str, &[&str]); 5] = [
@@ -23,11 +27,28 @@ fn is_real(object: &Value) -> bool {
 }
 
 fn names(code: &str, field: &str) -> bool {
-    code.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').any(|word| word == field)
+    code.contains(field)
+        && code.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').any(|word| word == field)
+}
+
+/// Why `reader`, which runs `code` on an object of `kind`, might find something else in it under Sveltos.
+pub(crate) fn blind_spot(reader: impl Display, kind: &str, code: &str, object: &Value) -> Option<Unknown> {
+    if let Some(field) = missing_field(code, object) {
+        let cause = format!("{reader} reads the {field} of a {kind}, which is not simulated");
+        return Some(Unknown::new(
+            cause,
+            "apply an object that has the field, with a step inside the clusters",
+        ));
+    }
+    let field = time_held_against_clock(code, object)?;
+    let cause = format!(
+        "{reader} reads the clock and the {field} of a real {kind}, and a run has a clock of its own"
+    );
+    Some(Unknown::new(cause, "have a real Sveltos run it, with --backend sveltos"))
 }
 
 /// A field that `code` names, and that `object` would have in a real cluster but does not have here.
-pub(in crate::controllers) fn missing_field(code: &str, object: &Value) -> Option<&'static str> {
+pub(crate) fn missing_field(code: &str, object: &Value) -> Option<&'static str> {
     let is_simulated = !is_real(object);
     let of_kind =
         ADDED.iter().filter(|(kind, _)| is_simulated && (kind.is_empty() || object["kind"] == *kind));
@@ -38,7 +59,7 @@ pub(in crate::controllers) fn missing_field(code: &str, object: &Value) -> Optio
 }
 
 /// A time that a real cluster wrote into `object`, if `code` names it and reads the clock.
-pub(super) fn time_held_against_clock(code: &str, object: &Value) -> Option<&'static str> {
+fn time_held_against_clock(code: &str, object: &Value) -> Option<&'static str> {
     let reads_clock = is_real(object) && CLOCKS.iter().any(|clock| code.contains(clock));
     TIMES.into_iter().find(|field| reads_clock && names(code, field) && has_field(object, field))
 }
@@ -54,7 +75,7 @@ fn crashes(container: &Value) -> bool {
 }
 
 /// A simulated container that crashes counts one restart for ever. Returns whether the object has one.
-pub(super) fn add_restarts(object: &mut Value) -> bool {
+pub(crate) fn add_restarts(object: &mut Value) -> bool {
     let crashing = container_statuses(object).filter(|container| crashes(container));
     crashing.map(|container| container["restartCount"] = MANY_RESTARTS.into()).count() > 0
 }
@@ -68,7 +89,7 @@ fn has_field(value: &Value, field: &str) -> bool {
 }
 
 /// Adds the defaults that scripts and templates commonly rely on.
-pub(super) fn add_defaults(object: &mut Value) {
+pub(crate) fn add_defaults(object: &mut Value) {
     let default = |parent: &mut Value, field: &str, value: Value| {
         if let Some(fields) = parent.as_object_mut() {
             fields.entry(field).or_insert(value);
@@ -98,5 +119,23 @@ pub(super) fn add_defaults(object: &mut Value) {
             default(port, "protocol", "TCP".into());
             default(port, "targetPort", number);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case::age("return os.time() - parse(obj.metadata.creationTimestamp) > 60", true)]
+    #[case::only_the_clock("return os.time() > 0", false)]
+    #[case::only_the_timestamp("return obj.metadata.creationTimestamp ~= nil", false)]
+    fn the_age_of_a_real_object_is_unknown(#[case] code: &str, #[case] is_unknown: bool) {
+        let metadata =
+            json!({"uid": "u", "resourceVersion": "7", "creationTimestamp": "2026-06-01T00:00:00Z"});
+        let object = json!({"kind": "Pod", "metadata": metadata});
+        assert_eq!(blind_spot("a script", "Pod", code, &object).is_some(), is_unknown);
     }
 }
