@@ -118,15 +118,29 @@ fn checks_hold_or_fail(#[case] holding: &str, #[case] failing: &str, #[case] fou
     assert_eq!(verdict(&format!("{STEPS}  - expect:\n    - {failing}"), 1)["actual"][0]["found"], found);
 }
 
-#[test]
-fn one_failing_feature_of_several_breaks_a_never() {
+#[rstest]
+#[case("never: {summary: {profile: web, status: Failed}}")]
+#[case("order: {first: {labels: {match: {no: such}}}, then: {summary: {profile: web, status: Failed}}}")]
+fn one_failing_feature_of_several_is_one_too_many(#[case] invariant: &str) {
     let profiles = profile(
         "web",
         "env: prod",
         &format!("policyRefs: [{{kind: ConfigMap, name: a, optional: true}}]\n{}", web("9.0.0", "")),
     );
-    let scenario = "manifests: [profiles.yaml]\ninvariants: [never: {summary: {profile: web, status: Failed}}]\nsteps: [settle]";
-    run_text(&format!("{FLEET}{scenario}"), &profiles, &[]).exits(1);
+    let scenario = format!("{FLEET}manifests: [profiles.yaml]\ninvariants: [{invariant}]\nsteps: [settle]");
+    run_text(&scenario, &profiles, &[]).exits(1);
+}
+
+#[rstest]
+#[case::one_of_several(r#"cel: {kind: Node, rule: "resource.metadata.name == 'node-2'"}"#, 1, "it held")]
+#[case::none_of_several(r#"cel: {kind: Node, rule: "resource.metadata.name == 'node-9'"}"#, 0, "PASSED")]
+#[case::misspelt_field("cel: {kind: Deployment, rule: resource.spec.replicaz > 0}", 3, "with has()")]
+#[case::misspelt_kind("cel: {kind: Deploymnt, rule: 'true'}", 0, "never saw a Deploymnt *")]
+#[case::misspelt_namespace("pods: {namespace: appz, ready: 2}", 2, "never saw a workload appz/*")]
+fn a_never_does_not_pass_by_mistake(#[case] check: &str, #[case] status: i32, #[case] says: &str) {
+    let scenario = format!("{FLEET}manifests: [profiles.yaml]\ninvariants: [never: {{{check}}}]\n{STEPS}");
+    let output = run_text(&scenario, &profiles(), &[]).exits(status);
+    assert!((output.stdout + &output.stderr).contains(says));
 }
 
 #[test]

@@ -46,6 +46,11 @@ impl fmt::Display for ReleaseKey {
     }
 }
 
+/// Whether two texts are equal, or spell one exact version.
+pub fn is_same_version(a: &str, b: &str) -> bool {
+    a == b || parse_chart_version(a).is_some_and(|a| Some(a) == parse_chart_version(b))
+}
+
 /// Reads one exact version as Helm does: `v1.2` is 1.2.0, and a range such as `1.x` is none.
 pub fn parse_chart_version(text: &str) -> Option<node_semver::Version> {
     let text = text.strip_prefix('v').unwrap_or(text);

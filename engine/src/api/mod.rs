@@ -31,7 +31,7 @@ pub(crate) use automation::{
     ResourceSelector, Rule, Script, Source, SourceKind, VersionConstraint,
 };
 pub(crate) use chart::{ChartAction, HelmChart};
-pub use chart::{HelmOptions, ReleaseKey, parse_chart_version};
+pub use chart::{HelmOptions, ReleaseKey, is_same_version, parse_chart_version};
 pub(crate) use check::{CelRule, Check};
 pub use cluster::ClusterType;
 pub(crate) use cluster::{Cluster, ClusterChoice, Set};

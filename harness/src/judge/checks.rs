@@ -1,14 +1,12 @@
 //! What each check finds on one cluster.
 
 use fleet_twin_engine::Name;
-use fleet_twin_engine::api::{Feature, LiveObject, MASK, ReleaseKey, kinds, parse_chart_version};
+use fleet_twin_engine::api::{Feature, LiveObject, ReleaseKey, is_same_version, kinds, parse_chart_version};
 use fleet_twin_engine::event::{Change, Unknown};
-use serde_json::Value;
 
 use super::doubt::Doubts;
-use super::{Finding, partial};
+use super::{Finding, cel, partial};
 use crate::scenario::{CelCheck, Check, LabelsCheck, ObjectCheck, PodsCheck, ReleaseCheck, SummaryCheck};
-use crate::sim::is_same_version;
 use crate::view::{ClusterView, Fleet, SummaryView, is_selected, shapes};
 use crate::words::count;
 
@@ -21,13 +19,16 @@ pub(super) fn evaluate(check: &Check, fleet: &Fleet, cluster: &ClusterView) -> F
         (_, Check::Pods(check)) => pods(check, cluster),
         (_, Check::Nodes(check)) => nodes(check.ready, cluster),
         (_, Check::Labels(check)) => labels(check, cluster),
-        (_, Check::Cel(check)) => cel(check, cluster),
+        (_, Check::Cel(check)) => cel::for_each(check, cluster),
         (_, Check::Notification(check)) => super::notification::evaluate(check, cluster),
     }
 }
 
-/// For a check that must not hold: one feature of a summary that meets it is one too many.
+/// For a check that must not hold: one feature of a summary, or one object, that meets it is one too many.
 pub(super) fn evaluate_forbidden(check: &Check, fleet: &Fleet, cluster: &ClusterView) -> Finding {
+    if let (Check::Cel(rule), None) = (check, doubt(check, Doubts { fleet, cluster })) {
+        return cel::for_any(rule, cluster);
+    }
     let whole = evaluate(check, fleet, cluster);
     match check {
         Check::Summary(check @ SummaryCheck { feature: None, absent: false, .. })
@@ -229,31 +230,4 @@ fn labels(check: &LabelsCheck, cluster: &ClusterView) -> Finding {
             cluster.labels.get(key).map_or(format!("{key} is not set"), |value| format!("{key}={value}")),
         ),
     }
-}
-
-fn cel(check: &CelCheck, cluster: &ClusterView) -> Finding {
-    let mut objects = cluster.shaped_objects(&check.kind, &check.namespace, true);
-    objects.retain(|json| check.name.as_ref().is_none_or(|name| json["metadata"]["name"] == **name));
-    let rule = check.compiled.as_ref().expect("rules are compiled when the scenario is read");
-    let judge = |json: &Value| {
-        let name = json["metadata"]["name"].as_str().unwrap_or_default();
-        match rule.holds(&[("resource", json)]) {
-            Ok(true) => None,
-            _ if json.to_string().contains(MASK) => Some(Finding::Unknown(partial::masked())),
-            Ok(false) => Some(Finding::Fails(format!("it is false for {name}"))),
-            Err(error) if error.kind != fleet_twin_script::ErrorKind::Script => {
-                Some(Finding::Unknown(Unknown::new(error.message, "simplify the rule")))
-            }
-            Err(_) if check.kind == "Secret" => {
-                Some(Finding::Fails(format!("it cannot be evaluated for {name}")))
-            }
-            Err(error) => {
-                Some(Finding::Fails(format!("it cannot be evaluated for {name}: {}", error.message)))
-            }
-        }
-    };
-    objects
-        .iter()
-        .find_map(judge)
-        .unwrap_or_else(|| unless(!objects.is_empty(), || "there is no such object".into()))
 }

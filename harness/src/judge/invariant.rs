@@ -165,8 +165,9 @@ impl<'a> Watch<'a> {
                     .help("check its kind, namespace and name"))
             }
             Invariant::Order(order) => names::vet(&order.first.item, &origin.key("first"), fleet)
-                .and(names::vet(&order.then.item, &origin.key("then"), fleet)),
-            Invariant::Always(check) | Invariant::Never(check) => names::vet(&check.item, &origin, fleet),
+                .and(names::vet_forbidden(&order.then.item, &origin.key("then"), fleet)),
+            Invariant::Always(check) => names::vet(&check.item, &origin, fleet),
+            Invariant::Never(check) => names::vet_forbidden(&check.item, &origin, fleet),
             Invariant::NoDelete(_) | Invariant::MaxDowntime(_) => Ok(()),
         }
     }

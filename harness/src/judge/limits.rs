@@ -43,6 +43,9 @@ impl Tally {
         let is_relevant =
             |check: &Check| change.is_none_or(|change| checks::may_change(check, change)) && !cluster.deleted;
         let look = |check: &Check| is_relevant(check).then(|| checks::evaluate(check, fleet, cluster));
+        let forbid = |check: &Check, actual| {
+            negated(is_relevant(check).then(|| checks::evaluate_forbidden(check, fleet, cluster)), actual)
+        };
         let finding = match (invariant, change) {
             (Invariant::NoUninstall(spec), Some(Change::Release { release, .. })) => {
                 let lost = cluster.releases[release].just_lost
@@ -76,13 +79,10 @@ impl Tally {
             (Invariant::Order(order), _) if !self.counted.contains(&id) => match look(&order.first.item) {
                 Some(Finding::Holds) => self.counted.insert(id).then_some(Finding::Holds),
                 Some(unknown @ Finding::Unknown(_)) => Some(unknown),
-                _ => negated(look(&order.then.item), "the second held before the first"),
+                _ => forbid(&order.then.item, "the second held before the first"),
             },
             (Invariant::Always(check), _) => look(&check.item),
-            (Invariant::Never(check), _) => negated(
-                is_relevant(&check.item).then(|| checks::evaluate_forbidden(&check.item, fleet, cluster)),
-                "it held",
-            ),
+            (Invariant::Never(check), _) => forbid(&check.item, "it held"),
             _ => None,
         };
         finding.filter(|finding| *finding != Finding::Holds)

@@ -1,6 +1,7 @@
 //! Judging a run. The verdicts are a function of the scenario and the timeline, and of nothing else,
 //! so they are the same for any backend and for a saved trace.
 
+mod cel;
 mod checks;
 mod doubt;
 mod evidence;

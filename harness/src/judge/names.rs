@@ -55,16 +55,26 @@ pub(super) fn vet(check: &Check, origin: &Origin, fleet: &Fleet) -> Result<(), P
     }
 }
 
+/// For a check that must not hold, where any number of pods passes by a slip in a name.
+pub(super) fn vet_forbidden(check: &Check, origin: &Origin, fleet: &Fleet) -> Result<(), Problem> {
+    match check {
+        Check::Pods(pods) => workload(&pods.namespace, &pods.workload, &origin.key(check.key()), fleet),
+        _ => vet(check, origin, fleet),
+    }
+}
+
 /// An object may rightly never exist, so that a check on one is no error. But it may be a slip, or part
 /// of a chart whose model has only workloads, and the report says so.
 pub(super) fn caveat(check: &Check, fleet: &Fleet) -> Option<Name> {
-    let Check::Object(crate::scenario::ObjectCheck { kind, namespace, name, .. }) = check else {
-        return None;
+    let (kind, namespace, name) = match check {
+        Check::Object(check) => (&check.kind, &check.namespace, Some(&check.name)),
+        Check::Cel(check) => (&check.kind, &check.namespace, check.name.as_ref()),
+        _ => return None,
     };
     let seen = *kind == "Pod"
         || *kind == "Node"
-        || fleet.objects_seen.iter().any(|key| is_target(kind, namespace, name, key));
-    let path = crate::scenario::path(namespace, name);
+        || fleet.objects_seen.iter().any(|key| is_target(kind, namespace, name.unwrap_or(&key.name), key));
+    let path = crate::scenario::path(namespace, name.map_or("*", |name| name));
     (!seen).then(|| format!("the run never saw a {kind} {path}: check the name, and mind that a chart's model has only workloads").into())
 }
 

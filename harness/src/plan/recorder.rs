@@ -250,5 +250,5 @@ pub(super) fn is_cni(cluster: &ClusterView, target: &Target) -> bool {
 }
 
 fn is_cni_agent(object: &LiveObject) -> bool {
-    crate::sim::is_cni_agent(&object.manifest)
+    crate::sim::is_cni(&object.manifest)
 }

@@ -6,7 +6,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use fleet_twin_engine::api::{Manifest, ReleaseKey, SourceRef, Values, kinds, parse_chart_version};
+use fleet_twin_engine::api::{
+    Manifest, ReleaseKey, SourceRef, Values, is_same_version, kinds, parse_chart_version,
+};
 use fleet_twin_engine::event::Unknown;
 use fleet_twin_engine::job::{JobError, ReleaseRequest};
 use fleet_twin_engine::{Digest, Name};
@@ -290,10 +292,6 @@ fn short_name(chart: &str) -> &str {
 /// Sveltos takes `repository/chart` and `chart` for the same.
 fn names_same_chart(a: &str, b: &str) -> bool {
     short_name(a) == b || a == short_name(b)
-}
-
-pub(crate) fn is_same_version(a: &str, b: &str) -> bool {
-    a == b || parse_chart_version(a).is_some_and(|a| Some(a) == parse_chart_version(b))
 }
 
 /// The newest listed version in the range. With no list, a range stands for itself.

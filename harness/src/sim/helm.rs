@@ -1,4 +1,4 @@
-//! Helm in a simulated cluster: releases, their history, and the operations on them.
+//! Helm's operations in a simulated cluster.
 //!
 //! An install or upgrade records a pending revision and applies the chart's objects, and some time
 //! later marks the revision deployed or failed. One that fails before it records a revision, such as
@@ -7,10 +7,9 @@
 use std::sync::Arc;
 
 use fleet_twin_engine::api::{Applied, DriftExclusion, LiveObject, ReleaseKey, Values};
-use fleet_twin_engine::event::{Change, HelmAction, ReleaseStatus, Revision, UnknownScope};
+use fleet_twin_engine::event::{Change, HelmAction, ReleaseStatus, UnknownScope};
 use fleet_twin_engine::job::{JobError, JobId, JobResult, ReleaseRequest, Reply};
 use fleet_twin_engine::{Span, Time};
-use smallvec::SmallVec;
 
 use super::catalog::{Catalog, Rendering};
 use super::cluster::Cluster;
@@ -21,9 +20,6 @@ use super::workload::WorkloadSpec;
 use super::{Wake, World};
 
 const INJECTED_FAILURE: &str = "the helmFails fault is active";
-
-/// A release's revisions, oldest first. Never empty.
-pub(super) type Release = SmallVec<[(Arc<Revision>, Arc<Rendering>); 1]>;
 
 /// An install or upgrade whose objects are applied, and that has yet to end.
 pub(super) struct HelmOperation {
@@ -40,18 +36,6 @@ pub(super) struct HelmOperation {
 }
 
 impl Cluster {
-    pub fn newest(&self, release: &ReleaseKey) -> Option<&Arc<Revision>> {
-        self.releases.get(release)?.last().map(|(revision, _)| revision)
-    }
-
-    fn last_deployed(&self, release: &ReleaseKey) -> Option<&(Arc<Revision>, Arc<Rendering>)> {
-        self.releases
-            .get(release)?
-            .iter()
-            .rev()
-            .find(|(revision, _)| revision.status == ReleaseStatus::Deployed)
-    }
-
     /// Starts an install or an upgrade. None while it goes on.
     pub fn deploy(
         &mut self,
@@ -88,12 +72,12 @@ impl Cluster {
             (HelmAction::Upgrade, ReleaseStatus::PendingUpgrade)
         };
         self.record(world, release, pending, values, &rendering, request.options.max_history());
-        let error = match () {
-            () if self.faults.helm_fails => Some(INJECTED_FAILURE.to_owned()),
-            () if rendering.fails && !world.instant => {
-                Some(format!("version {} of the chart fails to apply", rendering.version))
-            }
-            () => self.apply_rendering(world, &request, &rendering, is_install).err(),
+        let error = if self.faults.helm_fails {
+            Some(INJECTED_FAILURE.to_owned())
+        } else if rendering.fails && !world.instant {
+            Some(format!("version {} of the chart fails to apply", rendering.version))
+        } else {
+            self.apply_rendering(world, &request, &rendering, is_install).err()
         };
         let due = self.after(world, Span::millis(world.timings.helm.as_millis() / 2));
         let (number, deadline) = (self.counter, world.now + request.options.timeout());
@@ -268,8 +252,9 @@ impl Cluster {
     fn end_operation(&mut self, world: &mut World, index: usize) {
         let operation = self.operations.remove(index);
         self.operations.shrink_to_fit();
-        let (job, result) = (operation.job, self.conclude(world, operation));
-        job.into_iter().zip([result]).for_each(|(job, result)| world.finish(job, result));
+        if let (Some(job), result) = (operation.job, self.conclude(world, operation)) {
+            world.finish(job, result);
+        }
     }
 
     fn conclude(&mut self, world: &mut World, operation: HelmOperation) -> JobResult {
@@ -326,51 +311,6 @@ impl Cluster {
         }
     }
 
-    /// Adds a revision, and forgets the oldest beyond `keep` other than the deployed one.
-    fn record(
-        &mut self,
-        world: &mut World,
-        release: &ReleaseKey,
-        status: ReleaseStatus,
-        values: Arc<Values>,
-        rendering: &Arc<Rendering>,
-        keep: usize,
-    ) {
-        let history = self.releases.entry(release.clone()).or_default();
-        let number = history.last().map_or(1, |(last, _)| last.revision + 1);
-        while history.len() >= keep
-            && let Some(oldest) = history.iter().position(|(old, _)| old.status != ReleaseStatus::Deployed)
-        {
-            history.remove(oldest);
-        }
-        let (chart, version, defaults) =
-            (rendering.chart.clone(), rendering.version.clone(), rendering.defaults.clone());
-        history.push((
-            Arc::new(Revision { chart, version, revision: number, status, values, defaults }),
-            rendering.clone(),
-        ));
-        self.set_status(world, release, status);
-    }
-
-    /// Sets the status of the newest revision. Once that is deployed or uninstalled, no other is deployed.
-    fn set_status(&mut self, world: &mut World, release: &ReleaseKey, status: ReleaseStatus) {
-        let Some(((newest, _), older)) =
-            self.releases.get_mut(release).and_then(|history| history.split_last_mut())
-        else {
-            return;
-        };
-        Arc::make_mut(newest).status = status;
-        if matches!(status, ReleaseStatus::Deployed | ReleaseStatus::Uninstalled) {
-            let deployed = older.iter_mut().filter(|(old, _)| old.status == ReleaseStatus::Deployed);
-            deployed.for_each(|(old, _)| Arc::make_mut(old).status = ReleaseStatus::Superseded);
-        }
-        self.announce(world, release);
-    }
-
-    fn announce(&self, world: &mut World, release: &ReleaseKey) {
-        self.emit(world, Change::Release { release: release.clone(), newest: self.newest(release).cloned() });
-    }
-
     pub fn uninstall(&mut self, world: &mut World, release: &ReleaseKey, keep_history: bool) -> JobResult {
         if let Some((_, rendering)) =
             self.releases.get(release).and_then(|history| history.last()).filter(|_| self.faults.helm_fails)
@@ -398,24 +338,6 @@ impl Cluster {
             self.announce(world, release);
         }
         self.remove_objects(world, release, None);
-    }
-
-    /// Helm keeps a release's records in its namespace, so they go with it.
-    pub fn lose_releases_in(&mut self, world: &mut World, namespace: &str) {
-        for (release, _) in
-            self.releases.extract_if(.., |release, _| release.namespace() == namespace).collect::<Vec<_>>()
-        {
-            self.announce(world, &release);
-        }
-    }
-
-    pub fn drop_revision(&mut self, world: &mut World, release: &ReleaseKey) -> Reply {
-        if self.releases.get_mut(release).is_some_and(|history| history.pop().is_some() && history.is_empty())
-        {
-            self.releases.remove(release);
-        }
-        self.announce(world, release);
-        Reply::Done
     }
 
     /// A chart's tests pass unless its pods never turn ready.

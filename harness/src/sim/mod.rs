@@ -10,6 +10,7 @@ mod network;
 mod objects;
 mod pods;
 mod queue;
+mod releases;
 mod renders;
 mod rollout;
 mod sources;
@@ -25,7 +26,6 @@ use fleet_twin_engine::job::{Job, JobError, JobId, JobResult, Operation, Reply};
 use fleet_twin_engine::{Name, Seed, Span, Time};
 
 use self::catalog::Catalog;
-pub(crate) use self::catalog::is_same_version;
 pub use self::catalog::supplies::{ChartSource, Model, Supplies, is_cni};
 use self::cluster::Cluster;
 use self::queue::{Queue, Wake};
@@ -143,11 +143,6 @@ impl Sim {
             Wake::Evict(_, node) => !cluster.eviction_is_due(node, at),
         }
     }
-}
-
-/// Whether the object is the DaemonSet that gives nodes their pod network.
-pub(crate) fn is_cni_agent(manifest: &Manifest) -> bool {
-    workload::WorkloadSpec::of(manifest).is_some_and(|spec| spec.is_cni)
 }
 
 fn cluster(clusters: &mut [Option<Cluster>], id: ClusterId) -> &mut Cluster {
