@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::api::{ObjectKey, Profile, items, kinds};
 use crate::failure::Failure;
@@ -22,7 +22,9 @@ const READABLE_GROUPS: &[&str] = &["projectsveltos.io", "cluster.x-k8s.io", "too
 pub(crate) fn may_read<'a>(key: &ObjectKey, mut roles: impl Iterator<Item = &'a Value>) -> bool {
     key.is_secret()
         || key.kind == "ConfigMap"
-        || READABLE_GROUPS.iter().any(|group| key.group.ends_with(group))
+        || READABLE_GROUPS.iter().any(|group| {
+            key.group.strip_suffix(group).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+        })
         || roles.any(|role| allows(role, "get", key))
 }
 
@@ -65,19 +67,40 @@ impl State {
         in_reach
             .filter_map(|(key, stored)| {
                 let (kind, name) = bound_role(stored.object.manifest.body(), &key.namespace, account)?;
-                self.role(kind, &key.namespace, name).or(is_built_in_role(kind, name).then(|| &*ADMIN))
+                self.role(kind, &key.namespace, name).or(built_in_role(kind, name))
             })
             .collect()
     }
 }
 
-/// What the built-in roles that can write are taken to be.
-pub(crate) static ADMIN: LazyLock<Value> = LazyLock::new(
-    || serde_json::json!({"rules": [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]}),
-);
+/// What `edit` may write, by API group. It has no right to roles, quotas or anything without a namespace.
+const EDITABLE: &[(&str, &str)] = &[
+    (
+        "",
+        "configmaps events persistentvolumeclaims pods replicationcontrollers secrets serviceaccounts services",
+    ),
+    ("apps", "daemonsets deployments replicasets statefulsets"),
+    ("autoscaling", "horizontalpodautoscalers"),
+    ("batch", "cronjobs jobs"),
+    ("coordination.k8s.io", "leases"),
+    ("networking.k8s.io", "ingresses networkpolicies"),
+    ("policy", "poddisruptionbudgets"),
+];
 
-pub(crate) fn is_built_in_role(kind: &str, name: &str) -> bool {
-    kind == "ClusterRole" && matches!(name, "cluster-admin" | "admin" | "edit")
+/// A role that can write and that every cluster has, without what CRDs aggregate into it.
+pub(crate) fn built_in_role(kind: &str, name: &str) -> Option<&'static Value> {
+    static ROLES: LazyLock<Value> = LazyLock::new(|| {
+        let rule = |verbs: &str, (group, resources): (&str, &str)| {
+            let [verbs, resources] = [verbs, resources].map(|list| list.split(' ').collect::<Value>());
+            json!({"verbs": verbs, "apiGroups": [group], "resources": resources})
+        };
+        let write = |what| rule("get list watch create update patch delete deletecollection", what);
+        let read = rule("get list watch", ("", "endpoints limitranges namespaces resourcequotas"));
+        let edit: Vec<Value> = EDITABLE.iter().copied().map(write).chain([read]).collect();
+        let admin = [&edit[..], &[write((kinds::RBAC_GROUP, "rolebindings roles"))]].concat();
+        json!({"cluster-admin": {"rules": [rule("*", ("*", "*"))]}, "admin": {"rules": admin}, "edit": {"rules": edit}})
+    });
+    ROLES.get(name).filter(|_| kind == "ClusterRole")
 }
 
 /// The kind and name of the role that a binding in `namespace` gives a ServiceAccount, if it names that.
@@ -122,4 +145,29 @@ fn grants(rule: &Value, verb: &str, key: &ObjectKey) -> bool {
         && lists("apiGroups", &key.group)
         && lists("resources", &kinds::plural(&key.kind))
         && (items(&rule["resourceNames"]).next().is_none() || lists("resourceNames", &key.name))
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case("apps", "Deployment", [true, true, true])]
+    #[case(kinds::RBAC_GROUP, "RoleBinding", [false, true, true])]
+    #[case(kinds::RBAC_GROUP, "ClusterRole", [false, false, true])]
+    #[case("", "Namespace", [false, false, true])]
+    #[case("", "ResourceQuota", [false, false, true])]
+    #[case(kinds::CONFIG_GROUP, "Profile", [false, false, true])]
+    fn the_built_in_roles_differ_in_what_they_create(
+        #[case] group: &str,
+        #[case] kind: &str,
+        #[case] may: [bool; 3],
+    ) {
+        let key = ObjectKey::new(group, kind, "team", "it");
+        let roles =
+            ["edit", "admin", "cluster-admin"].map(|name| built_in_role("ClusterRole", name).unwrap());
+        assert_eq!(roles.map(|role| allows(role, "create", &key)), may);
+    }
 }

@@ -14,7 +14,7 @@ use crate::World;
 use crate::api::{ObjectKey, ReleaseKey, Tenant, kinds};
 use crate::failure::Failure;
 use crate::job::{ApplyRequest, Gap, ListRequest, Operation, Reply};
-use crate::rbac::{ADMIN, allows, bound_role, forbidden, is_built_in_role};
+use crate::rbac::{allows, bound_role, built_in_role, forbidden};
 
 /// The tenant name that stands for Sveltos's own rights.
 const NO_TENANT: &str = "kubernetes-admin";
@@ -181,7 +181,7 @@ impl Pass {
             let role = candidates
                 .iter()
                 .find(|role| role["metadata"]["name"] == name && namespace_of(role) == place);
-            let role = role.or(is_built_in_role(kind, name).then(|| &*ADMIN))?.clone();
+            let role = role.or(built_in_role(kind, name))?.clone();
             Some((scope, role))
         });
         let roles = roles.collect();

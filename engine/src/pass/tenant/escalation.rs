@@ -8,7 +8,7 @@ use super::{Pass, Rights};
 use crate::api::{Manifest, ObjectKey, items, kinds};
 use crate::failure::Failure;
 use crate::job::{Operation, Reply};
-use crate::rbac::{ADMIN, is_built_in_role};
+use crate::rbac::built_in_role;
 
 impl Pass {
     /// The verb `escalate` lifts the rule for a role, and `bind` for a binding.
@@ -46,7 +46,7 @@ impl Pass {
         let key = Arc::new(key);
         match self.call_with_full_rights(Operation::Get(key.clone())).await? {
             Reply::Objects(found) if !found.is_empty() => Ok(found[0].manifest.body().clone()),
-            _ if is_built_in_role(&key.kind, &key.name) => Ok(ADMIN.clone()),
+            _ if let Some(role) = built_in_role(&key.kind, &key.name) => Ok(role.clone()),
             _ if key.kind == "Role" => {
                 Err(Failure::retriable(format!("the {key} of a binding is not found")))
             }
