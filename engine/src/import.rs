@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::api::{
-    ChartAction, ClusterType, DeploymentType, Feature, LiveObject, Manifest, ObjectKey, Profile, SyncMode,
-    items, kinds,
+    ChartAction, ClusterType, DeploymentType, Feature, LiveObject, Manifest, ObjectKey, Profile, ReleaseKey,
+    SyncMode, items, kinds,
 };
 use crate::event::{ClusterId, FeatureStatus, Unknown};
 use crate::failure::Failure;
@@ -29,6 +29,7 @@ impl State {
             let Some(id) = self.recreate_summary(manifest, &mut up_to_date)? else { continue };
             let (inputs, status) = (self.inputs(id), &manifest.body()["status"]);
             self.import_releases(id, &inputs, status, &mut preload);
+            self.doubt_unlisted(id, &inputs, manifest);
             for entry in items(&status["featureSummaries"]) {
                 let Ok(feature) = serde_json::from_value::<Feature>(entry["featureID"].clone()) else {
                     continue;
@@ -182,6 +183,23 @@ impl State {
                 (None, _) => {}
             }
             self.summaries[id].status.releases.push(entry);
+        }
+    }
+
+    /// The summary's next Helm job uninstalls such a release, and nothing in the export says what it holds.
+    fn doubt_unlisted(&mut self, id: SummaryId, inputs: &Inputs, summary: &Manifest) {
+        let Ok(charts) = inputs.charts_for_teardown() else { return };
+        let exported = items(&summary.body()["status"]["helmReleaseSummaries"]);
+        let managed = exported.filter(|entry| entry["status"] == "Managing").filter_map(|entry| {
+            Some(ReleaseKey::new(entry["releaseNamespace"].as_str()?, entry["releaseName"].as_str()?))
+        });
+        for release in managed.filter(|release| charts.iter().all(|chart| chart.release != *release)) {
+            let cause = format!(
+                "{} still manages release {release}, which it no longer lists",
+                self.profile_name(id)
+            );
+            let help = "Sveltos uninstalls it, except in DryRun; list it again, or export once it is gone";
+            self.doubt(id, None, &Unknown::new(cause, help));
         }
     }
 
