@@ -121,8 +121,6 @@ pub struct Settings {
     pub strategy: Strategy,
     /// Whether something outside the management cluster, such as a check, reads the clusters' version label.
     pub reads_version_label: bool,
-    /// Whether the Secrets of charts' repositories are read, as a backend that deploys real charts needs.
-    pub reads_registry_secrets: bool,
 }
 
 impl Default for Settings {
@@ -135,7 +133,6 @@ impl Default for Settings {
             world: World::default(),
             strategy: Strategy::default(),
             reads_version_label: false,
-            reads_registry_secrets: false,
         }
     }
 }

@@ -71,3 +71,41 @@ fn checked(how: &str) -> String {
     web("1.0.0", "").replace("Name: web", "Name: vague")
         + &format!("\nvalidateHealths: [{{{selects}, {how}}}]")
 }
+
+#[rstest]
+#[case::absent("", "Failed, message: not found", (3, "login is not in the input"))]
+#[case::half_a_login("stringData: {password: pw}", "Failed, message: username", (0, "web stalls"))]
+#[case::redacted("data: {username: <masked>, password: <masked>}", "Provisioned", (0, "upgrades"))]
+fn a_chart_needs_the_secret_of_its_registry(
+    #[case] data: &str,
+    #[case] ends: &str,
+    #[case] planned: (i32, &str),
+) {
+    let spec = web("1.0.0", "registryCredentialsConfig: {credentials: {name: login}}");
+    let secret = format!("---\n{{apiVersion: v1, kind: Secret, metadata: {{name: login}}, {data}}}\n");
+    let manifests = profile("web", "env: prod", &spec) + if data.is_empty() { "" } else { &secret };
+    assert_eq!(status(&manifests, &format!("summary: {{profile: web, status: {ends}}}")), 0);
+    let before = profile("web", "env: prod", &web("0.9.0", ""));
+    let folder = Folder::with(&[("before.yaml", &before), ("after.yaml", &manifests)]);
+    let plan = folder.run(&["plan", "--before", "before.yaml", "--after", "after.yaml"]).exits(planned.0);
+    assert!(plan.stdout.contains(planned.1), "{}", plan.stdout);
+}
+
+#[rstest]
+#[case("Managing", 3)]
+#[case("Conflict", 0)]
+fn an_exported_release_that_has_left_its_profile_is_unknown(#[case] role: &str, #[case] expected: i32) {
+    let summary = format!(
+        "---
+apiVersion: config.projectsveltos.io/v1beta1
+kind: ClusterSummary
+metadata: {{name: web-sveltos-edge-1, labels: {{projectsveltos.io/cluster-profile-name: web}}}}
+spec: {{clusterNamespace: default, clusterName: edge-1}}
+status: {{helmReleaseSummaries: [{{releaseNamespace: apps, releaseName: gone, status: {role}}}]}}
+"
+    );
+    let export = profile("web", "env: prod", &web("1.0.0", "")) + &summary;
+    let scenario =
+        format!("{FLEET}manifests: [profiles.yaml]\ninvariants: [noUninstall: {{}}]\nsteps: [settle]");
+    run_text(&scenario, &export, &[]).exits(expected);
+}

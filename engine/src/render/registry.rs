@@ -29,7 +29,7 @@ pub struct Registry {
     pub names_secrets: bool,
     /// What Sveltos verifies before each install and upgrade.
     pub signature: Option<Signature>,
-    /// None unless the entry names one, and the settings ask for them.
+    /// None unless the entry names one.
     pub secrets: Option<Arc<RegistrySecrets>>,
 }
 
@@ -83,7 +83,7 @@ impl Registry {
 
     /// An uninstall pulls nothing, and yet fails without them.
     pub(crate) fn allows_teardown(&self) -> Result<(), Failure> {
-        self.secrets.as_ref().map_or(Ok(()), |secrets| unless_failed(&secrets.found))
+        self.secrets.as_ref().map_or(Ok(()), |secrets| Ok(secrets.found.clone()?))
     }
 }
 
@@ -111,7 +111,7 @@ impl Scope<'_> {
         let names_secrets = !(config["credentials"].is_null() && config["ca"].is_null());
         let provenance =
             entry.provenance_verification.as_ref().filter(|_| signature == Some(Signature::Provenance));
-        let secrets = (self.reads_registry_secrets && (names_secrets || provenance.is_some())).then(|| {
+        let secrets = (names_secrets || provenance.is_some()).then(|| {
             // A Profile is confined to its namespace, but for its keyring.
             let (own, at) = (&profile.key.namespace, origin.key("registryCredentialsConfig"));
             let [credentials, authority] =
@@ -172,6 +172,7 @@ impl RegistrySecrets {
             Err(error) => Err(format!("{error:?}")),
         });
         let [credentials, authority, keyring] = named;
+        let absence = credentials.as_ref().and(authority.as_ref()).err().cloned();
         let required = |named: Named, key: &str| {
             let entry = |secret: Arc<Manifest>| {
                 let path = secret.key().path();
@@ -185,10 +186,8 @@ impl RegistrySecrets {
         let authority = required(authority, "ca.crt");
         let faults = [required(keyed, key).err(), authority.as_ref().err().cloned()];
         Self {
-            found: faults
-                .into_iter()
-                .flatten()
-                .find(|fault| matches!(fault, JobError::Failed(_)))
+            found: absence
+                .or(faults.into_iter().flatten().find(|fault| matches!(fault, JobError::Failed(_))))
                 .map_or(Ok(()), Err),
             login: credentials.and_then(|secret| secret.map(|secret| login(&secret, host)).transpose()),
             authority,

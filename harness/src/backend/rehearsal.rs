@@ -127,11 +127,6 @@ impl Scenario {
         })
     }
 
-    /// From now on a chart's `credentials` and `ca` must be there, as in Sveltos, and its requests carry them.
-    pub fn read_registry_secrets(&mut self) {
-        self.settings.reads_registry_secrets = true;
-    }
-
     /// Gives a generated cluster the version of the real one, for templates and selectors to read.
     pub fn set_version(&mut self, cluster: &str, version: &str) -> Result<(), Problem> {
         const LABEL: &str = "projectsveltos.io/k8s-version";

@@ -29,9 +29,6 @@ const TIME_TO_JOIN: Duration = Duration::from_secs(300);
 /// Makes the scenario's clusters ready for a run. The scenario learns their versions.
 pub fn set_up(scenario: &mut Scenario, options: Options) -> Result<Real, Setback> {
     interrupt::check().map_err(Setback::Failed)?;
-    if !options.stand_in {
-        scenario.read_registry_secrets();
-    }
     let needs = scenario.rehearse().map_err(Setback::Refused)?;
     let (bound, kind_config) = match &options.fleet {
         Fleet::Kind(kind) => (Vec::new(), kind::check(&needs.clusters, kind).map_err(Setback::Refused)?),
