@@ -167,11 +167,6 @@ impl Engine {
         Time::earlier(timer, state.next_background_retry().map(|due| due.max(state.now)))
     }
 
-    /// Whether any pass or task waits for the backend.
-    pub fn awaits_jobs(&self) -> bool {
-        self.state.borrow().workers.any_busy() || !self.tasks.is_empty()
-    }
-
     /// Whether there are new events or jobs.
     #[inline]
     pub fn has_output(&self) -> bool {

@@ -8,7 +8,7 @@ use crate::{Digest, Span};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Seed(pub u64);
 
-/// What a draw decides.
+/// What a draw decides. A new one goes last, since its position is part of every draw.
 #[derive(Debug, Clone, Copy)]
 #[allow(missing_docs)]
 pub enum Purpose {
@@ -78,4 +78,16 @@ pub(crate) fn scramble(word: u64) -> u64 {
     word = (word ^ (word >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     word = (word ^ (word >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
     word ^ (word >> 31)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Users replay a failure by its seed, also with a program that another compiler has built.
+    #[test]
+    fn a_draw_is_the_same_in_every_build() {
+        let entity = Digest::of(&("default/edge-1", vec![Some(7_u32)]));
+        assert_eq!(Seed(1).draw(Purpose::Fault, entity, 2), 13_940_657_825_235_382_959);
+    }
 }

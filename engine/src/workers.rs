@@ -139,10 +139,6 @@ impl Workers {
         self.assignment(worker).and_then(|it| it.ending.as_ref()).is_some_and(|(end, _)| *end == at)
     }
 
-    pub fn any_busy(&self) -> bool {
-        self.idle.len() < self.busy.len()
-    }
-
     pub fn next_job(&mut self, worker: u16) -> JobId {
         self.serial += 1;
         if let Some(assignment) = &mut self.busy[usize::from(worker)] {

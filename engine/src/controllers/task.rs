@@ -56,10 +56,6 @@ pub(crate) struct Tasks {
 }
 
 impl Tasks {
-    pub fn is_empty(&self) -> bool {
-        self.running.is_empty()
-    }
-
     pub fn clear(&mut self) {
         self.running.clear();
     }

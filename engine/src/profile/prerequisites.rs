@@ -38,8 +38,9 @@ impl State {
             std::mem::take(&mut published.changed).into_iter().filter(|_| !published.prerequisites.is_empty())
         {
             let matches = self.profiles[id].status.matching.contains(&cluster);
-            if if matches { published.clusters.insert(cluster) } else { published.clusters.remove(&cluster) }
-            {
+            let clusters = &mut published.clusters;
+            let changed = if matches { clusters.insert(cluster) } else { clusters.remove(&cluster) };
+            if changed {
                 self.require(&published.prerequisites, cluster, matches);
             }
         }

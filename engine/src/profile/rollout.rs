@@ -141,7 +141,8 @@ impl State {
     fn set_slot(&mut self, id: ProfileId, cluster: ClusterId, taken: bool) {
         let slot = &mut self.profiles[id];
         let holders = &mut slot.status.updating.clusters;
-        if if taken { holders.insert(cluster) } else { holders.remove(&cluster) } {
+        let changed = if taken { holders.insert(cluster) } else { holders.remove(&cluster) };
+        if changed {
             self.wrote = true;
             let profile = slot.name.clone();
             self.emit(cluster, Change::Slot { profile, taken });

@@ -201,8 +201,7 @@ impl<'a> Run<'a> {
                     outcome: if blocked { Settlement::Blocked } else { Settlement::Converged },
                 },
             );
-        } else if !settles && self.timeline.judge.is_decided() {
-        } else {
+        } else if settles || !self.timeline.judge.is_decided() {
             let due = next.filter(|next| deadline.is_none_or(|deadline| *next <= deadline));
             let until = due.or(deadline).unwrap_or(self.now);
             let reached = self.backend.wait(until);
