@@ -1,7 +1,5 @@
 //! What runs the engine's jobs. A backend executes and reports; it decides nothing.
 
-mod rehearsal;
-
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -10,9 +8,7 @@ use fleet_twin_engine::event::{ClusterId, ClusterRef, Event, FaultKind};
 use fleet_twin_engine::job::{Job, JobId, JobResult, Operation};
 use fleet_twin_engine::{Problem, Time};
 
-pub use self::rehearsal::{ClusterNeeds, Needs, Subject};
 pub use crate::scenario::{Cni, Distro, Fault, Shape};
-pub use crate::sim::{ChartSource, Model, READY_AFTER, Supplies, is_cni};
 
 /// Something that a backend has to tell.
 pub enum Report {

@@ -14,7 +14,7 @@ use fleet_twin_yaml::Origin;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::playback::Standing;
+use crate::judge::Standing;
 use crate::scenario::Scenario;
 
 const VERSION: u64 = 1;

@@ -2,7 +2,9 @@
 
 use std::ops::Deref;
 
+use fleet_twin_engine::Name;
 use fleet_twin_engine::api::Labels;
+use fleet_twin_engine::event::Notification;
 
 /// `1 cluster`, `2 clusters`.
 pub(crate) fn count(number: usize, noun: &str) -> String {
@@ -27,6 +29,21 @@ pub(crate) fn first_of(names: &[impl Deref<Target = str>], total: usize) -> Stri
 /// `env=prod,zone=east`.
 pub fn label_list(labels: &Labels) -> String {
     labels.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(",")
+}
+
+/// Without the message's first line, which names the cluster.
+pub(crate) fn notification(sent: &Notification) -> String {
+    let Notification { cluster_health_check, name, channel, .. } = sent;
+    let lines = sent.message.lines().skip(1).map(str::trim).filter(|line| !line.is_empty());
+    let text =
+        if sent.passing { "all liveness checks pass".into() } else { lines.collect::<Vec<_>>().join("; ") };
+    let verb = if sent.failure.is_some() { "fails to notify" } else { "notifies" };
+    format!("ClusterHealthCheck {cluster_health_check} {verb} {name} ({channel}): {text}")
+}
+
+/// `a -> b -> and again`.
+pub(crate) fn cycle(links: &[Name]) -> String {
+    format!("{} -> and again", links.join(" -> "))
 }
 
 /// Text as one argument of a command that the user may copy.

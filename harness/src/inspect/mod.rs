@@ -74,7 +74,7 @@ impl Settled {
         let flapping = Problem::new("the fleet flaps, so this is one moment of many").help(
             match &self.fleet.automation.cycle[..] {
                 [] => "`fleet-twin run` shows what repeats".into(),
-                links => format!("break the cycle: {}", crate::report::phrases::cycle(links)),
+                links => format!("break the cycle: {}", crate::words::cycle(links)),
             },
         );
         problems.chain(self.flaps.then_some(flapping)).collect()

@@ -11,6 +11,7 @@ mod limits;
 mod names;
 mod notification;
 mod partial;
+mod standing;
 
 use std::collections::BTreeMap;
 
@@ -23,8 +24,10 @@ use serde::Serialize;
 use self::evidence::Evidence;
 use self::expectation::Expectation;
 use self::invariant::Watch;
+pub use self::standing::Standing;
 use crate::scenario::{Action, Check, Scenario, Settle};
 use crate::view::Fleet;
+use crate::words::cycle;
 
 /// What became of a check, from best to worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -232,7 +235,7 @@ impl<'a> Judge<'a> {
             (Settlement::Flapping, Some(cluster)) => {
                 let found = match &fleet.automation.cycle[..] {
                     [] => "it flaps: the same work is done again and again".to_owned(),
-                    links => format!("it flaps in a cycle: {}", crate::report::phrases::cycle(links)),
+                    links => format!("it flaps in a cycle: {}", cycle(links)),
                 };
                 outcome.actual = vec![Group { found, clusters: vec![cluster.name.clone()] }];
                 outcome.events = self.evidence.about(cluster.id, false);

@@ -5,10 +5,9 @@ use fleet_twin_engine::{Name, Problem};
 use fleet_twin_yaml::Origin;
 
 use super::Finding;
-use crate::report::phrases;
 use crate::scenario::NotificationCheck;
 use crate::view::{ClusterView, Fleet};
-use crate::words::count;
+use crate::words::{count, notification};
 
 fn allows<T: PartialEq>(wanted: Option<T>, actual: T) -> bool {
     wanted.is_none_or(|wanted| wanted == actual)
@@ -37,7 +36,7 @@ pub(super) fn evaluate(check: &NotificationCheck, cluster: &ClusterView) -> Find
     }
     match meant.next_back() {
         Some(newest) if meets(newest) => Finding::Holds,
-        Some(newest) => Finding::Fails(format!("the newest is: {}", phrases::notification(newest))),
+        Some(newest) => Finding::Fails(format!("the newest is: {}", notification(newest))),
         None => Finding::Fails("there has been no notification".into()),
     }
 }

@@ -7,8 +7,8 @@ use fleet_twin_engine::{Problem, Time};
 use serde_json::Value;
 
 use super::{ObservedRun, Phase, Setback};
-use crate::judge::{Group, Verdict};
-use crate::playback::{Feed, Programme, Standing};
+use crate::judge::{Group, Standing, Verdict};
+use crate::playback::{Feed, Programme};
 use crate::report::Report;
 
 /// The invariant that nothing here measures.

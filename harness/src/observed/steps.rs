@@ -5,10 +5,10 @@ use std::sync::Arc;
 use fleet_twin_engine::Problem;
 use fleet_twin_engine::api::{ClusterType, Manifest, kinds};
 use fleet_twin_engine::event::{Change, ClusterId, Event};
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 
 use super::{ObservedRun, Phase, Setback, Write};
-use crate::scenario::{Action, Label, Step};
+use crate::scenario::{Action, Label, Step, label_patch};
 
 impl ObservedRun<'_> {
     /// Sveltos answers the manifests at once. Its answer is held back until the first step, from which
@@ -91,10 +91,8 @@ impl ObservedRun<'_> {
     }
 
     fn label(&mut self, label: &Label, step: &Step) -> Result<(), Setback> {
-        let mut labels: Map<_, _> = label.remove.iter().map(|key| (key.to_string(), Value::Null)).collect();
-        labels.extend(label.set.iter().map(|(key, value)| (key.to_string(), json!(value))));
-        let (patch, origin) =
-            (json!({"metadata": {"labels": labels}}), step.origin.key("label").key("clusters"));
+        let patch = label_patch(&label.remove, &label.set);
+        let origin = step.origin.key("label").key("clusters");
         for id in self.fleet.select(&label.clusters, &origin).map_err(Setback::Input)? {
             let cluster = self.needs.clusters.get(&self.fleet[id].handle.name).cloned();
             let cluster = cluster

@@ -17,8 +17,8 @@ mod why;
 #[cfg(test)]
 mod tests;
 
-pub use feed::{Feed, Programme, Standing, Steering, TraceFile};
-pub use health::{Health, Stage};
+pub use feed::{Feed, Programme, Steering, TraceFile};
+pub use health::Health;
 pub use recording::{Failure, Position, Recording};
 pub use scene::{Progress, Scene};
 pub use session::Session;
@@ -26,5 +26,7 @@ pub use subject::Subject;
 pub use telling::{is_bad_news, tell};
 pub use why::{Cause, Place, Reason};
 
+pub use crate::judge::Standing;
 pub use crate::scenario::INJECTED_STEP;
+pub use crate::stage::Stage;
 pub use crate::view::{ClusterView, Fleet, SummaryView};

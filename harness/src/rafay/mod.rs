@@ -1,4 +1,4 @@
-//! Rafay's documents: clusters, add-ons, blueprints and repositories.
+//! Rafay's documents (clusters, add-ons, blueprints and repositories), and the controller that acts on them.
 //!
 //! `rctl` reads more than Kubernetes objects: a document may lack `apiVersion`, name files beside it, and
 //! share its name with its other versions. Each is turned into an object that the management cluster can
@@ -8,6 +8,7 @@
 mod addon;
 mod blueprint;
 mod cluster;
+mod controller;
 mod field;
 
 use std::sync::Arc;
@@ -18,9 +19,10 @@ use fleet_twin_yaml::Origin;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-pub(crate) use self::addon::{Addon, Chart, Cni, Content};
-pub(crate) use self::blueprint::{Blueprint, Member};
+use self::addon::{Addon, Chart, Cni, Content};
+use self::blueprint::{Blueprint, Member};
 pub(crate) use self::cluster::{Cluster, NodeGroups};
+pub(crate) use self::controller::{Blueprints, Coverage, Situation};
 use self::field::Field;
 use crate::files::Files;
 
@@ -182,7 +184,7 @@ pub(crate) fn mark(profile: &str) -> String {
 }
 
 /// The text as it may stand in a Kubernetes name.
-pub(crate) fn slug(text: &str) -> String {
+fn slug(text: &str) -> String {
     text.chars()
         .map(|c| if c.is_ascii_alphanumeric() || c == '.' { c.to_ascii_lowercase() } else { '-' })
         .collect()

@@ -1,14 +1,14 @@
 //! The words that every format of a report shares. None is escaped yet.
 
+use fleet_twin_engine::Problem;
 use fleet_twin_engine::api::Feature;
-use fleet_twin_engine::event::{Change, FeatureStatus, Notification, Settlement};
+use fleet_twin_engine::event::{Change, FeatureStatus, Settlement};
 use fleet_twin_engine::pod::Network;
-use fleet_twin_engine::{Name, Problem};
 
 use super::{CheckReport, Outage, Report, StepReport};
 use crate::account::{HelmOperation, Topic};
 use crate::judge::Verdict;
-use crate::words::{count, first_of, label_list, some_of};
+use crate::words::{count, cycle, first_of, label_list, notification, some_of};
 
 const BLOCKED: &str = "blocked:";
 
@@ -36,20 +36,6 @@ pub(crate) fn topic(topic: &Topic) -> String {
         Topic::Stalled(by, reason) => format!("{by} is stuck: {reason}"),
         Topic::Notification(sent) => notification(sent),
     }
-}
-
-/// Without the message's first line, which names the cluster.
-pub(crate) fn notification(sent: &Notification) -> String {
-    let Notification { cluster_health_check, name, channel, .. } = sent;
-    let lines = sent.message.lines().skip(1).map(str::trim).filter(|line| !line.is_empty());
-    let text =
-        if sent.passing { "all liveness checks pass".into() } else { lines.collect::<Vec<_>>().join("; ") };
-    let verb = if sent.failure.is_some() { "fails to notify" } else { "notifies" };
-    format!("ClusterHealthCheck {cluster_health_check} {verb} {name} ({channel}): {text}")
-}
-
-pub(crate) fn cycle(links: &[Name]) -> String {
-    format!("{} -> and again", links.join(" -> "))
 }
 
 fn status(profile: &str, feature: Feature, status: FeatureStatus, message: &str) -> String {

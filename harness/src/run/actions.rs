@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::Run;
 use crate::backend::Edit;
 use crate::load::is_summary;
-use crate::scenario::{Action, Clusters, Label, Shape, Step, path};
+use crate::scenario::{Action, Clusters, Label, Shape, Step, label_patch, path};
 
 impl Run<'_> {
     /// Everything is in place at time 0, before the controllers first look.
@@ -197,10 +197,7 @@ impl Run<'_> {
     }
 
     fn label(&mut self, label: &Label, origin: &Origin) -> Result<(), Problem> {
-        let edits = label.remove.iter().map(|key| (key.to_string(), Value::Null));
-        let edits: Value =
-            edits.chain(label.set.iter().map(|(key, value)| (key.to_string(), json!(value)))).collect();
-        let patch = json!({"metadata": {"labels": edits}});
+        let patch = label_patch(&label.remove, &label.set);
         for id in self.managed(&label.clusters, origin)? {
             let gone = || {
                 Problem::at(origin, format!("cluster {} is deleted", self.timeline.fleet[id].handle.name))

@@ -11,12 +11,12 @@ use fleet_twin_engine::event::{Change, ClusterId, ClusterRef, Event, Settlement}
 use fleet_twin_engine::job::{Job, Reply};
 use fleet_twin_engine::{Counters, Engine, Problem, Time};
 
-use self::blueprints::Blueprints;
 use self::timeline::Timeline;
 use crate::backend::{Backend, Report as BackendReport};
+use crate::rafay::Blueprints;
 use crate::report::Report;
 use crate::scenario::{Action, Scenario, Settle, Shape};
-use crate::sim::Sim;
+use crate::sim::{Renders, Sim};
 use crate::trace::TraceWriter;
 
 /// One run of a scenario.
@@ -59,6 +59,11 @@ impl<'a> Run<'a> {
     /// A run against simulated clusters.
     pub fn new(scenario: &'a Scenario) -> Self {
         Self::on(scenario, Box::new(Sim::new(scenario)))
+    }
+
+    /// A simulated run that shares what charts and kustomizations render with other runs.
+    pub(crate) fn reusing(scenario: &'a Scenario, renders: &Renders) -> Self {
+        Self::on(scenario, Box::new(renders.simulate(scenario)))
     }
 
     /// A run against the clusters of `backend`.

@@ -7,8 +7,7 @@ use fleet_twin_engine::event::Change;
 use fleet_twin_engine::{Problem, Time};
 
 use super::{Phase, Run};
-use crate::judge::Verdict;
-use crate::playback::Standing;
+use crate::judge::{Standing, Verdict};
 use crate::scenario::{Action, Place, Scenario, Step};
 
 impl<'a> Run<'a> {

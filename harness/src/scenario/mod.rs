@@ -39,7 +39,7 @@ pub use read::INJECTED_STEP;
 pub(crate) use save::{Injection, Place};
 pub(crate) use shapes::Keyed;
 pub use steps::Fault;
-pub(crate) use steps::{Action, Label, Settle};
+pub(crate) use steps::{Action, Label, Settle, label_patch};
 
 use crate::files::Files;
 

@@ -8,7 +8,7 @@ use fleet_twin_engine::event::FaultKind;
 use fleet_twin_engine::{Name, Span};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::shapes::{Keyed, Short, or_default};
 use super::{Check, Clusters, FleetEntry, SourceEntry};
@@ -108,6 +108,14 @@ pub(crate) struct Label {
     pub set: Labels,
     #[serde(default, deserialize_with = "or_default")]
     pub remove: Vec<Name>,
+}
+
+/// The merge patch that removes some of an object's labels and sets others. Setting wins.
+pub(crate) fn label_patch<'a>(remove: impl IntoIterator<Item = &'a Name>, set: &Labels) -> Value {
+    let removed = remove.into_iter().map(|key| (key.to_string(), Value::Null));
+    let labels: Value =
+        removed.chain(set.iter().map(|(key, value)| (key.to_string(), json!(value)))).collect();
+    json!({"metadata": {"labels": labels}})
 }
 
 #[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]

@@ -12,7 +12,7 @@ use fleet_twin_engine::job::{JobError, KustomizeRequest};
 use super::Sim;
 use super::catalog::Rendering;
 use super::sources::Texts;
-use crate::{Run, Scenario};
+use crate::scenario::Scenario;
 
 /// A clone shares its content with the original.
 #[derive(Clone, Default)]
@@ -37,9 +37,9 @@ impl<K: Ord, V: Clone> Memo<K, V> {
     }
 }
 
-impl<'a> Run<'a> {
-    /// A simulated run that renders nothing which an earlier one with the same charts and sources has.
-    pub(crate) fn reusing(scenario: &'a Scenario, renders: &Renders) -> Self {
-        Self::on(scenario, Box::new(Sim::reusing(scenario, renders)))
+impl Renders {
+    /// Clusters that render nothing which earlier ones with the same charts and sources have.
+    pub fn simulate(&self, scenario: &Scenario) -> Sim {
+        Sim::reusing(scenario, self)
     }
 }

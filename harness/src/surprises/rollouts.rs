@@ -7,8 +7,8 @@ use fleet_twin_engine::api::{LiveObject, ObjectKey};
 use fleet_twin_engine::event::{Change, ClusterId, Event, FeatureStatus, Settlement};
 
 use super::{Habit, Notes};
-use crate::playback::Stage;
 use crate::spec::references;
+use crate::stage::Stage;
 use crate::view::{ClusterView, Fleet};
 
 #[derive(Default)]

@@ -7,10 +7,10 @@ use fleet_twin_engine::api::{Declared, Feature, Labels, items};
 use fleet_twin_engine::event::{Change, ClusterId, Event, FeatureStatus, Settlement};
 
 use super::{Habit, Notes};
-use crate::playback::{Reason, Stage};
-use crate::view::{ClusterView, Fleet, SummaryView};
-
+use crate::playback::Reason;
 use crate::spec::{data, is_template, reads_labels, references};
+use crate::stage::Stage;
+use crate::view::{ClusterView, Fleet, SummaryView};
 
 #[derive(Default)]
 pub(super) struct Stalls {

@@ -1,7 +1,7 @@
 //! Which existing cluster stands for each of the scenario's.
 
 use fleet_twin_engine::Problem;
-use fleet_twin_harness::backend::ClusterNeeds;
+use fleet_twin_harness::rehearsal::ClusterNeeds;
 
 use crate::cluster::Target;
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use fleet_twin_engine::Problem;
 use fleet_twin_engine::api::ReleaseKey;
 use fleet_twin_engine::job::{JobError, ReleaseRequest};
-use fleet_twin_harness::backend::{ChartSource, ClusterNeeds, Cni, Distro};
+use fleet_twin_harness::backend::{Cni, Distro};
+use fleet_twin_harness::rehearsal::{ChartSource, ClusterNeeds};
 
 use super::site::Site;
 use super::{Setback, lock, probe, rke2, stand_in};

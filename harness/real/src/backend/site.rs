@@ -9,7 +9,8 @@ use fleet_twin_engine::Name;
 use fleet_twin_engine::api::{HelmOptions, ReleaseKey, parse_chart_version};
 use fleet_twin_engine::event::{Change, Unknown};
 use fleet_twin_engine::job::{JobError, JobId, JobResult, Operation, Reply};
-use fleet_twin_harness::backend::{Shape, Supplies};
+use fleet_twin_harness::backend::Shape;
+use fleet_twin_harness::rehearsal::Supplies;
 use tokio::sync::Semaphore;
 
 use super::helm::{Archives, Helm};

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use fleet_twin_engine::api::{Hidden, LiveObject, ReleaseKey, Values};
 use fleet_twin_engine::event::{Change, HelmAction, UnknownScope};
 use fleet_twin_engine::job::{JobError, JobResult, ReleaseRequest, Reply};
-use fleet_twin_harness::backend::ChartSource;
+use fleet_twin_harness::rehearsal::ChartSource;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 

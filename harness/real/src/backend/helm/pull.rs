@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use fleet_twin_engine::Digest;
 use fleet_twin_engine::job::{JobError, ReleaseRequest, Signature};
-use fleet_twin_harness::backend::ChartSource;
+use fleet_twin_harness::rehearsal::ChartSource;
 
 use super::repository::Repository;
 use crate::backend::site::{Shared, unknown, unwritable};

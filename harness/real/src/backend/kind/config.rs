@@ -5,7 +5,8 @@ use std::path::Path;
 
 use fleet_twin_engine::Problem;
 use fleet_twin_engine::api::items;
-use fleet_twin_harness::backend::{ClusterNeeds, Cni, Shape};
+use fleet_twin_harness::backend::{Cni, Shape};
+use fleet_twin_harness::rehearsal::ClusterNeeds;
 use fleet_twin_harness::{Disk, Files};
 use fleet_twin_yaml::{Document, Source};
 use serde::Deserialize;

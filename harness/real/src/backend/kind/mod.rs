@@ -6,7 +6,7 @@ use std::ffi::OsStr;
 use std::time::Duration;
 
 use fleet_twin_engine::{Digest, Problem};
-use fleet_twin_harness::backend::ClusterNeeds;
+use fleet_twin_harness::rehearsal::ClusterNeeds;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 

@@ -13,7 +13,8 @@ use fleet_twin_engine::Name;
 use fleet_twin_engine::api::{Hidden, ObjectKey, ReleaseKey};
 use fleet_twin_engine::event::{Change, FaultKind};
 use fleet_twin_engine::pod::WorkloadName;
-use fleet_twin_harness::backend::{ClusterNeeds, Needs, Shape, Subject};
+use fleet_twin_harness::backend::Shape;
+use fleet_twin_harness::rehearsal::{ClusterNeeds, Needs, Subject};
 
 pub(super) use self::network::Probe;
 use crate::cluster::Error;

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use fleet_twin_engine::event::{Change, Unknown, UnknownScope};
 use fleet_twin_engine::pod::{Network, PodChange, WorkloadName};
 use fleet_twin_engine::{Name, Span};
-use fleet_twin_harness::backend::{Cni, is_cni};
+use fleet_twin_harness::backend::Cni;
+use fleet_twin_harness::rehearsal::is_cni;
 
 use super::Seen;
 use crate::backend::probe;

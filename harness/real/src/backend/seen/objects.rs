@@ -6,7 +6,8 @@ use std::time::Instant;
 use fleet_twin_engine::Name;
 use fleet_twin_engine::api::{Hidden, LiveObject, ObjectKey, ReleaseKey, kinds};
 use fleet_twin_engine::event::{Change, Unknown, UnknownScope};
-use fleet_twin_harness::backend::{Cni, Distro, Subject, is_cni};
+use fleet_twin_harness::backend::{Cni, Distro};
+use fleet_twin_harness::rehearsal::{Subject, is_cni};
 use serde_json::Value;
 
 use super::{Seen, Write};

@@ -8,7 +8,7 @@ use fleet_twin_engine::Name;
 use fleet_twin_engine::api::{LiveObject, ObjectKey, kinds};
 use fleet_twin_engine::event::Change;
 use fleet_twin_engine::pod::{PodChange, PodStatus, WorkloadName, WorkloadTarget};
-use fleet_twin_harness::backend::READY_AFTER;
+use fleet_twin_harness::rehearsal::READY_AFTER;
 
 use super::Seen;
 use super::objects::is_system;

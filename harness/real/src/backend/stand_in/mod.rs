@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use fleet_twin_engine::Span;
 use fleet_twin_engine::api::{Manifest, items, parse_chart_version};
 use fleet_twin_engine::job::JobError;
-use fleet_twin_harness::backend::{Model, READY_AFTER, is_cni};
+use fleet_twin_harness::rehearsal::{Model, READY_AFTER, is_cni};
 use fleet_twin_programs::json_as_yaml;
 use serde_json::{Value, json};
 

@@ -12,10 +12,11 @@ use fleet_twin_engine::job::{Job, JobResult, Operation, ReleaseRequest};
 use fleet_twin_engine::{Name, Problem, Time};
 use serde_json::json;
 
-use super::{Backend, Distro, Edit, Report, Shape};
+use crate::backend::{Backend, Distro, Edit, Report, Shape};
 use crate::run::Run;
 use crate::scenario::{Action, Check, Invariant, Scenario};
 use crate::sim::Sim;
+pub use crate::sim::{ChartSource, Model, READY_AFTER, Supplies, is_cni};
 
 /// What a run will look at and touch, as far as a simulation foresees it.
 pub struct Needs {

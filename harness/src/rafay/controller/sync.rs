@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use fleet_twin_engine::api::Manifest;
 use fleet_twin_engine::event::Unknown;
 use fleet_twin_engine::pod::WorkloadName;
 use fleet_twin_engine::{Name, Problem, Time, World};
@@ -14,11 +15,11 @@ use serde_json::{Value, json};
 
 use super::catalog::{Catalog, Obstacle, Part};
 use super::profiles::{Assignment, Profiles, Target};
+use super::{Coverage, Situation};
 use crate::rafay::{Addon, Cluster, Cni, Content, NodeGroups, Version, mark};
-use crate::view::ClusterView;
 
 /// The DaemonSet of the AWS VPC CNI, in `kube-system`.
-pub(super) const AWS_CNI: &str = "aws-node";
+const AWS_CNI: &str = "aws-node";
 /// Where Calico's operator puts its agent.
 const CALICO_NAMESPACE: &str = "calico-system";
 
@@ -56,19 +57,25 @@ struct Slot {
 pub(super) struct Context<'a> {
     pub catalog: &'a Catalog,
     pub profiles: &'a mut Profiles,
-    pub view: &'a ClusterView,
-    pub world: World,
-    /// Whether the cluster is real, so that the view lacks none of its workloads.
-    pub is_real: bool,
+    pub situation: &'a Situation<'a>,
 }
 
 /// What is to be done to the cluster.
 #[derive(Default)]
-pub(super) struct Outcome {
+pub(crate) struct Outcome {
+    /// The objects to write to the management cluster first.
+    pub objects: Vec<Arc<Manifest>>,
     /// A merge patch for its object's metadata; null for none.
     pub metadata: Value,
-    pub removes_aws_cni: bool,
+    removes_aws_cni: bool,
     pub unknown: Option<Unknown>,
+}
+
+impl Outcome {
+    /// The namespace and the name of a DaemonSet that is to go.
+    pub fn doomed_daemon_set(&self) -> Option<(&'static str, &'static str)> {
+        self.removes_aws_cni.then_some(("kube-system", AWS_CNI))
+    }
 }
 
 impl Sync {
@@ -206,7 +213,7 @@ impl Sync {
         context: &mut Context<'_>,
         outcome: &mut Outcome,
     ) -> Result<Option<Name>, Problem> {
-        let reason = match (obstacle, context.world) {
+        let reason = match (obstacle, context.situation.world) {
             (Obstacle::Absent(what), World::Open) => {
                 let cause = format!("{what} is not in the input");
                 outcome.unknown = Some(Unknown::new(cause, "add the file that defines it"));
@@ -257,15 +264,13 @@ impl Sync {
         let is_beside =
             |name: &WorkloadName| name.namespace == addon.namespace || name.namespace == CALICO_NAMESPACE;
         let (mut has_agent, mut lacks_pods) = (false, false);
-        for (name, workload) in context.view.workloads.iter() {
-            let is_own =
-                name.kind == "DaemonSet" && name.workload != AWS_CNI && (is_agent(name) || is_beside(name));
-            if let Some(target) = workload.target.filter(|_| is_own) {
-                has_agent |= is_agent(name) && target.pods > 0;
-                lacks_pods |= workload.ready_pods() < target.pods as usize;
+        for Coverage { name, wanted, ready } in &context.situation.daemon_sets {
+            if name.workload != AWS_CNI && (is_agent(name) || is_beside(name)) {
+                has_agent |= is_agent(name) && *wanted > 0;
+                lacks_pods |= ready < wanted;
             }
         }
-        self.awaits_pods = lacks_pods || (context.is_real && !has_agent);
+        self.awaits_pods = lacks_pods || (context.situation.is_real && !has_agent);
         !self.awaits_pods
     }
 }
