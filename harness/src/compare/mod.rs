@@ -100,9 +100,7 @@ impl Comparison {
         let [first, second] = &self.traces;
         let mut text = String::new();
         for stage in self.differences.chunk_by(|a, b| a.step == b.step) {
-            text += &stage[0]
-                .step
-                .map_or("At the end\n".into(), |step| format!("By step {} (settle)\n", step + 1));
+            text += &stage[0].step.map_or("At the end\n".into(), |step| format!("By step {step} (settle)\n"));
             for difference in stage {
                 let clusters = Some(some_of(&difference.clusters)).filter(|names| !names.is_empty());
                 let on = clusters.map(|names| format!(" on {names}")).unwrap_or_default();
