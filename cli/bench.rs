@@ -4,7 +4,8 @@ use std::num::{NonZeroU16, NonZeroU32};
 
 use clap::{Args, ValueEnum};
 use fleet_twin_engine::Problem;
-use fleet_twin_harness::{Verdict, bench};
+use fleet_twin_harness::Verdict;
+use fleet_twin_harness::bench::{self, Workload};
 
 use crate::output;
 
@@ -31,38 +32,18 @@ pub struct BenchArguments {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Workload {
-    /// Every profile reaches every cluster
-    Converge,
-    /// The same, and then one profile is upgraded with maxUpdate: 5%
-    Upgrade,
-    /// Every profile reaches every cluster with maxUpdate: 1
-    OneAtATime,
-    /// A label swap upgrades Cilium, with invariants on; it has its own two profiles
-    Transition,
-    /// Values that differ by cluster, and a Lua health check
-    Templated,
-    /// Charts that fail are retried for 72 hours
-    Blocked,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
 enum Format {
     Text,
     Json,
 }
 
 pub fn bench(arguments: &BenchArguments) -> Result<Verdict, Problem> {
-    let workload = match arguments.workload {
-        Workload::Converge => bench::Workload::Converge,
-        Workload::Upgrade => bench::Workload::Upgrade,
-        Workload::OneAtATime => bench::Workload::OneAtATime,
-        Workload::Transition => bench::Workload::Transition,
-        Workload::Templated => bench::Workload::Templated,
-        Workload::Blocked => bench::Workload::Blocked,
-    };
-    let mut figures =
-        bench::measure(workload, arguments.clusters.get(), arguments.profiles.get(), bench::Memory::Left)?;
+    let mut figures = bench::measure(
+        arguments.workload,
+        arguments.clusters.get(),
+        arguments.profiles.get(),
+        bench::Memory::Left,
+    )?;
     figures.peak_memory_bytes = peak_memory_bytes();
     output::print(&match arguments.format {
         Format::Text => figures.to_string(),

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use clap::ValueEnum;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -10,21 +11,21 @@ function evaluate()
   return {healthy = obj.status.availableReplicas == obj.spec.replicas, message = "pods are not ready"}
 end"#;
 
-/// What a measured fleet goes through.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+/// What a measured fleet goes through. `--help` shows what is said of each.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Workload {
-    /// Every profile reaches every cluster.
+    /// Every profile reaches every cluster
     Converge,
-    /// The same, and then one profile is upgraded with `maxUpdate: 5%`.
+    /// The same, and then one profile is upgraded with maxUpdate: 5%
     Upgrade,
-    /// Every profile reaches every cluster with `maxUpdate: 1`.
+    /// Every profile reaches every cluster with maxUpdate: 1
     OneAtATime,
-    /// Cilium is installed, and a label swap upgrades it, with invariants on. It has its own two profiles.
+    /// A label swap upgrades Cilium, with invariants on; it has its own two profiles
     Transition,
-    /// Every profile has values that differ by cluster, and a Lua health check.
+    /// Values that differ by cluster, and a Lua health check
     Templated,
-    /// Every profile's chart fails, and is retried for 72 hours.
+    /// Charts that fail are retried for 72 hours
     Blocked,
 }
 
