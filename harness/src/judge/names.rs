@@ -37,7 +37,8 @@ pub(super) fn vet(check: &Check, origin: &Origin, fleet: &Fleet) -> Result<(), P
                 Check::Object(check) => {
                     check.fields.as_ref().is_some_and(|fields| fields.contains_key("status"))
                 }
-                other => matches!(other, Check::Cel(check) if check.rule.contains("status")),
+                Check::Cel(check) => check.compiled.as_ref().is_some_and(|rule| rule.may_read("status")),
+                _ => false,
             };
             if reads_status && WITHOUT_STATUS.contains(&&**kind) {
                 let problem = Problem::at(&origin, format!("this check cannot read the status of a {kind}"));

@@ -1,7 +1,7 @@
 //! The checking pass. Sveltos never runs a rule that cel-go's checker refuses, even where evaluation
 //! would skip the faulty part.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ::cel::IdedExpr;
 use ::cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, MapExpr, operators};
@@ -16,23 +16,29 @@ use crate::budget::Budget;
 /// Nested macros can double a type at every level.
 const MAX_TYPE_SIZE: usize = 64;
 
+/// What a rule spells out.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Spelled {
+    /// Its regular expressions, compiled once.
+    pub patterns: BTreeMap<String, Result<Pattern, Error>>,
+    /// The fields that it selects and its strings, each of which may be a key.
+    pub keys: BTreeSet<String>,
+}
+
 struct Checker<'a> {
     /// The innermost binding is last.
     scope: Vec<(&'a str, Type)>,
-    patterns: BTreeMap<String, Result<Pattern, Error>>,
+    spelled: Spelled,
     budget: Budget,
     depth: u16,
 }
 
-/// Checks `expression`, and compiles the regular expressions that it spells out.
-pub(super) fn check(
-    expression: &IdedExpr,
-    variables: &[&str],
-) -> Result<BTreeMap<String, Result<Pattern, Error>>, Error> {
+/// Checks `expression`, and gathers what it spells out.
+pub(super) fn check(expression: &IdedExpr, variables: &[&str]) -> Result<Spelled, Error> {
     let scope = variables.iter().map(|name| (*name, Type::Dyn)).collect();
-    let mut checker = Checker { scope, patterns: BTreeMap::new(), budget: Budget::new(), depth: 0 };
+    let mut checker = Checker { scope, spelled: Spelled::default(), budget: Budget::new(), depth: 0 };
     checker.infer(expression)?;
-    Ok(checker.patterns)
+    Ok(checker.spelled)
 }
 
 impl<'a> Checker<'a> {
@@ -41,6 +47,11 @@ impl<'a> Checker<'a> {
             return Err(Error::limit(too_deep_message()));
         }
         self.depth += 1;
+        self.spelled.keys.extend(match &expression.expr {
+            Expr::Select(select) => Some(select.field.clone()),
+            Expr::Literal(LiteralValue::String(text)) => Some(text.inner().into()),
+            _ => None,
+        });
         let inferred = match &expression.expr {
             Expr::Literal(literal) => literal_type(literal),
             Expr::Ident(name) => self.name(name)?,
@@ -96,7 +107,9 @@ impl<'a> Checker<'a> {
         if let ("matches", Some(Expr::Literal(LiteralValue::String(source)))) =
             (name, call.args.last().map(|last| &last.expr))
         {
-            self.patterns.insert(source.inner().into(), Pattern::compile(source.inner(), &self.budget));
+            self.spelled
+                .patterns
+                .insert(source.inner().into(), Pattern::compile(source.inner(), &self.budget));
         }
         if let (operators::INDEX, [_, key]) = (name, call.args.as_slice())
             && (matches!(key.expr, Expr::Literal(LiteralValue::Null | LiteralValue::Bytes(_)))

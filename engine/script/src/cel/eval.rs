@@ -180,7 +180,7 @@ impl<'a> Evaluator<'a> {
             ("type", [value]) => Ok(Value::Type(value.type_name())),
             ("matches", [text, source]) => {
                 let (text, source) = text.as_str().zip(source.as_str()).ok_or_else(no_overload)?;
-                let pattern = self.rule.patterns.get(source);
+                let pattern = self.rule.spelled.patterns.get(source);
                 Ok(match pattern {
                     Some(pattern) => pattern.as_ref().map_err(Error::clone)?.is_match(text, budget)?,
                     None => Pattern::compile(source, budget)?.is_match(text, budget)?,

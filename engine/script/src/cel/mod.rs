@@ -11,14 +11,12 @@ mod signatures;
 mod types;
 mod value;
 
-use std::collections::BTreeMap;
-
 use ::cel::IdedExpr;
 use ::cel::parser::{ParseErrors, Parser};
 use serde_json::Value as Json;
 
 use crate::{Error, ErrorKind};
-use pattern::Pattern;
+use check::Spelled;
 
 const MAX_RULE_BYTES: usize = 16 << 10;
 /// The deepest expression. Checking and evaluation recurse this far.
@@ -30,8 +28,7 @@ const PARSER_STACK_BYTES: usize = 128 << 20;
 #[derive(Debug, Clone)]
 pub struct Cel {
     expression: IdedExpr,
-    /// The regular expressions that the rule spells out, compiled once.
-    patterns: BTreeMap<String, Result<Pattern, Error>>,
+    spelled: Spelled,
 }
 
 impl Cel {
@@ -52,8 +49,8 @@ impl Cel {
             if rule.contains("existsOne") {
                 check::check(&parse(&rule.replace("existsOne", "exists_One"))?, variables)?;
             }
-            let patterns = check::check(&expression, variables)?;
-            Ok(Self { expression, patterns })
+            let spelled = check::check(&expression, variables)?;
+            Ok(Self { expression, spelled })
         };
         std::thread::scope(|scope| {
             let thread =
@@ -61,6 +58,11 @@ impl Cel {
             let thread = thread.map_err(|cause| Error::limit(format!("the parser cannot start: {cause}")))?;
             thread.join().unwrap_or_else(|_| Err(Error::unsupported("the syntax of this rule")))
         })
+    }
+
+    /// Whether the rule spells out `field`, after a dot or as a string, and so may read a field of that name.
+    pub fn may_read(&self, field: &str) -> bool {
+        self.spelled.keys.contains(field)
     }
 
     /// Evaluates the rule. A result that is not a boolean is an error.
@@ -90,4 +92,23 @@ fn refusal(errors: ParseErrors) -> Error {
 
 fn too_deep_message() -> String {
     format!("the rule is nested more than {MAX_DEPTH} levels deep")
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::Cel;
+
+    #[rstest]
+    #[case("resource.status.ready", true)]
+    #[case("has(resource.status)", true)]
+    #[case("resource['status'].ready", true)]
+    #[case("'status' in resource", true)]
+    #[case("[resource].all(it, it.status.ready)", true)]
+    #[case("resource.metadata.name == 'status-page'", false)]
+    #[case("resource.spec.statusCode == 200", false)]
+    fn a_field_is_read_only_under_its_whole_name(#[case] rule: &str, #[case] reads: bool) {
+        assert_eq!(Cel::compile(rule, &["resource"]).unwrap().may_read("status"), reads);
+    }
 }
