@@ -35,9 +35,8 @@ pub fn resolve(argument: &Path) -> Result<(Arc<dyn Files>, Vec<PathBuf>), Proble
             let name = argument.to_string_lossy();
             let problem =
                 Problem::new(format!("there is no file, folder or built-in scenario called {name}"));
-            let suggested = problem.clone().suggest(&name, built_in().map(|(name, _)| name));
-            let is_near = suggested.help.as_ref().is_some_and(|help| help.starts_with("did you mean"));
-            Err(if is_near { suggested } else { problem.help("`fleet-twin list` names the built-in ones") })
+            let names = built_in().map(|(name, _)| name);
+            Err(problem.suggest_or(&name, names, "`fleet-twin list` names the built-in ones"))
         }
         (None, None) => Ok((Arc::new(Disk), vec![argument.into()])),
     }

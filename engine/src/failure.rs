@@ -1,8 +1,8 @@
 //! Why a deploy or teardown did not succeed, which decides what Sveltos does next.
 
-use crate::Name;
 use crate::event::Unknown;
 use crate::job::JobError;
+use crate::{Name, sentence};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Failure {
@@ -32,10 +32,8 @@ impl Failure {
     pub fn message(&self) -> &str {
         match self {
             Self::Retriable(message) | Self::NonRetriable(message) | Self::Check(message) => message,
-            Self::AwaitingClaims => {
-                "waiting for the other profiles that match the cluster to claim their charts"
-            }
-            Self::DryRun => "mode is DryRun. Nothing is reconciled",
+            Self::AwaitingClaims => sentence::AWAITING_CLAIMS,
+            Self::DryRun => sentence::DRY_RUN,
             Self::Unknown(unknown) => &unknown.cause,
         }
     }

@@ -6,13 +6,14 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::api::{
-    ChartAction, ClusterType, DeploymentType, Feature, LiveObject, Manifest, ObjectKey, Profile, ReleaseKey,
-    SyncMode, items, kinds,
+    ChartAction, ClusterType, DeploymentType, ExportedSummary, Feature, LiveObject, Manifest, ObjectKey,
+    Profile, SyncMode, kinds,
 };
 use crate::event::{ClusterId, FeatureStatus, Unknown};
 use crate::failure::Failure;
 use crate::job::{ApplyRequest, Operation, ReleaseRequest};
 use crate::render::{Inputs, Location, Texts};
+use crate::sentence::keeper_in;
 use crate::state::{ProfileId, State, SummaryId};
 use crate::store::Writer;
 use crate::summary::ReleaseEntry;
@@ -27,17 +28,11 @@ impl State {
         let (mut preload, mut up_to_date) = (Vec::new(), UpToDate::new());
         for manifest in summaries {
             let Some(id) = self.recreate_summary(manifest, &mut up_to_date)? else { continue };
-            let (inputs, status) = (self.inputs(id), &manifest.body()["status"]);
-            self.import_releases(id, &inputs, status, &mut preload);
-            self.doubt_unlisted(id, &inputs, manifest);
-            for entry in items(&status["featureSummaries"]) {
-                let Ok(feature) = serde_json::from_value::<Feature>(entry["featureID"].clone()) else {
-                    continue;
-                };
-                // Any other status comes back when the feature is tried again.
-                if entry["status"] != "Provisioned" {
-                    continue;
-                }
+            let (inputs, exported) = (self.inputs(id), ExportedSummary::new(manifest.body()));
+            self.import_releases(id, &inputs, exported, &mut preload);
+            self.doubt_unlisted(id, &inputs, exported);
+            // Any other status comes back when the feature is tried again.
+            for feature in exported.provisioned() {
                 let complete =
                     self.import_objects(id, feature, &inputs, &mut preload).unwrap_or_else(|failure| {
                         let cause =
@@ -90,15 +85,9 @@ impl State {
             ));
             return Ok(None);
         };
-        let labelled = [("ClusterProfile", "cluster-profile-name"), ("Profile", "profile-name")].into_iter();
-        let mut owners = items(&metadata["ownerReferences"])
-            .map(|owner| (text(&owner["kind"]), text(&owner["name"])))
-            .chain(labelled.map(|(kind, label)| {
-                (kind.into(), text(&metadata["labels"][format!("projectsveltos.io/{label}")]))
-            }));
-        let (kind, name) =
-            owners.find(|(_, name)| !name.is_empty()).ok_or_else(|| refuse("no profile".into()))?;
-        let key = ObjectKey::new(kinds::CONFIG_GROUP, &kind, &cluster_key.namespace, &name);
+        let owner = ExportedSummary::new(manifest.body()).owners().next();
+        let (kind, name) = owner.ok_or_else(|| refuse("no profile".into()))?;
+        let key = ObjectKey::new(kinds::CONFIG_GROUP, kind, &cluster_key.namespace, name);
         let profile = self.profile_id(&key);
         let current = self.profiles[profile].cached.clone();
         if current.is_none() && manifest.body()["status"].is_null() {
@@ -140,23 +129,25 @@ impl State {
         Ok(Arc::new(Profile { labels: current.labels.clone(), origin, ..parsed }))
     }
 
-    fn import_releases(&mut self, id: SummaryId, inputs: &Inputs, status: &Value, preload: &mut Preload) {
-        let is_provisioned = |entry: &Value| entry["featureID"] == "Helm" && entry["status"] == "Provisioned";
-        let provisioned = items(&status["featureSummaries"]).any(is_provisioned);
+    fn import_releases(
+        &mut self,
+        id: SummaryId,
+        inputs: &Inputs,
+        summary: ExportedSummary<'_>,
+        preload: &mut Preload,
+    ) {
+        let provisioned = summary.provisioned().any(|feature| feature == Feature::Helm);
+        let releases: Vec<_> = summary.releases().collect();
         for chart in inputs.charts_for_teardown().unwrap_or_default() {
-            let names = |entry: &&Value| {
-                entry["releaseNamespace"] == chart.release.namespace()
-                    && entry["releaseName"] == chart.release.name()
-            };
-            let exported = items(&status["helmReleaseSummaries"]).find(names).unwrap_or(&Value::Null);
-            if exported.is_null() && !provisioned {
+            let exported = releases.iter().find(|release| release.key == chart.release);
+            if exported.is_none() && !provisioned {
                 continue;
             }
-            let conflict = exported["conflictMessage"].as_str().and_then(|message| message.split(' ').nth(1));
-            let conflict = (exported["status"] == "Conflict").then(|| conflict.unwrap_or_default().into());
-            let mut entry = ReleaseEntry::new(chart.release.clone(), conflict);
-            // Sveltos records a version only after a success; older versions of it record none.
-            let version = exported["chartVersion"].as_str().or(provisioned.then_some(&*chart.version));
+            let keeper =
+                exported.and_then(|it| it.conflict).map(|it| keeper_in(it).unwrap_or_default().into());
+            let mut entry = ReleaseEntry::new(chart.release.clone(), keeper);
+            let recorded = exported.and_then(|it| it.chart).map(|(_, version)| version);
+            let version = recorded.or(provisioned.then_some(&*chart.version));
             match (
                 version.filter(|_| entry.conflict.is_none() && chart.action == ChartAction::Install),
                 &chart.request,
@@ -187,12 +178,9 @@ impl State {
     }
 
     /// The summary's next Helm job uninstalls such a release, and nothing in the export says what it holds.
-    fn doubt_unlisted(&mut self, id: SummaryId, inputs: &Inputs, summary: &Manifest) {
+    fn doubt_unlisted(&mut self, id: SummaryId, inputs: &Inputs, summary: ExportedSummary<'_>) {
         let Ok(charts) = inputs.charts_for_teardown() else { return };
-        let exported = items(&summary.body()["status"]["helmReleaseSummaries"]);
-        let managed = exported.filter(|entry| entry["status"] == "Managing").filter_map(|entry| {
-            Some(ReleaseKey::new(entry["releaseNamespace"].as_str()?, entry["releaseName"].as_str()?))
-        });
+        let managed = summary.releases().filter(|release| release.is_managed).map(|release| release.key);
         for release in managed.filter(|release| charts.iter().all(|chart| chart.release != *release)) {
             let cause = format!(
                 "{} still manages release {release}, which it no longer lists",

@@ -15,12 +15,39 @@ pub struct Problem {
     pub cause: String,
     /// What to do.
     pub help: Option<String>,
+    /// What kind of problem it is. It is never shown.
+    pub concern: Concern,
+}
+
+/// The kinds of problem that some reader tells apart.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Concern {
+    /// A field that Sveltos does not know.
+    UnknownField,
+    /// A kind that its API group lacks.
+    UnknownKind,
+    /// A field that an API server requires is absent.
+    RequiredField,
+    /// A `maxUpdate` in quotes, which Sveltos reads as a percentage.
+    QuotedMaxUpdate,
+    /// Something that is written for another version of Sveltos.
+    OtherVersion,
+    /// A second definition of an object.
+    Duplicate,
+    /// An add-on of Rafay's that will not work as the CNI that it seems to be.
+    UnfitCni,
+    /// A kustomization that cannot be built. Any file of its folder may be at fault.
+    Unbuildable,
+    /// A Flux Kustomization that may lead to the profiles that the input lacks.
+    FluxNotFollowed,
+    /// Anything else.
+    Other,
 }
 
 impl Problem {
     /// A problem that belongs to no file.
     pub fn new(cause: impl Into<String>) -> Self {
-        Self { file: None, line: None, cause: cause.into(), help: None }
+        Self { file: None, line: None, cause: cause.into(), help: None, concern: Concern::Other }
     }
 
     /// A problem with a file as a whole.
@@ -50,27 +77,43 @@ impl Problem {
         Self { help: Some(help.into()), ..self }
     }
 
+    /// Says what kind of problem it is.
+    #[must_use]
+    pub fn about(self, concern: Concern) -> Self {
+        Self { concern, ..self }
+    }
+
     /// Suggests the candidate that `given` is probably a slip for, or else lists a few.
     #[must_use]
     pub fn suggest<'a>(self, given: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
         const LISTED: usize = 16;
         let candidates: Vec<&str> = candidates.into_iter().collect();
+        if candidates.is_empty() {
+            return self;
+        }
+        let more = if candidates.len() > LISTED { ", ..." } else { "" };
+        let list = format!("use one of: {}{more}", candidates[..candidates.len().min(LISTED)].join(", "));
+        self.suggest_or(given, candidates, list)
+    }
+
+    /// Suggests the candidate that `given` is probably a slip for, or else gives the help `otherwise`.
+    #[must_use]
+    pub fn suggest_or<'a>(
+        self,
+        given: &str,
+        candidates: impl IntoIterator<Item = &'a str>,
+        otherwise: impl Into<String>,
+    ) -> Self {
         let likeness = |candidate: &str| {
             let (given, candidate) = (given.to_lowercase(), candidate.to_lowercase());
             let contained = given.len() > 2 && candidate.contains(&given);
             strsim::normalized_damerau_levenshtein(&given, &candidate) + if contained { 0.5 } else { 0.0 }
         };
-        let nearest = candidates.iter().rev().map(|c| (likeness(c), c)).max_by(|a, b| a.0.total_cmp(&b.0));
-        match nearest {
+        let rated = candidates.into_iter().map(|candidate| (likeness(candidate), candidate));
+        // Of equally near ones the first wins.
+        match rated.min_by(|a, b| b.0.total_cmp(&a.0)) {
             Some((likeness, nearest)) if likeness >= 0.6 => self.help(format!("did you mean `{nearest}`?")),
-            Some(_) => {
-                let more = if candidates.len() > LISTED { ", ..." } else { "" };
-                self.help(format!(
-                    "use one of: {}{more}",
-                    candidates[..candidates.len().min(LISTED)].join(", ")
-                ))
-            }
-            None => self,
+            _ => self.help(otherwise),
         }
     }
 

@@ -1,9 +1,10 @@
 //! What an API server refuses: the mistakes that manifests commonly hold, not the whole schema.
 
+use fleet_twin_yaml::Origin;
 use serde_json::Value;
 
 use super::{Manifest, kinds};
-use crate::Name;
+use crate::{Concern, Name, Problem};
 
 /// Why a write was refused, in the API server's words.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -12,6 +13,27 @@ pub struct Refusal {
     message: String,
     /// Whether deleting the object and creating it again might get past the refusal.
     pub recreatable: bool,
+    defect: Defect,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Defect {
+    /// A label, an annotation or an entry of data is no string.
+    Unquoted,
+    Absent,
+    Other,
+}
+
+impl Refusal {
+    /// As a problem with the object at `origin`.
+    pub(super) fn at(self, origin: &Origin) -> Problem {
+        let problem = Problem::at(origin, self.message).help("an API server refuses this object; correct it");
+        match self.defect {
+            Defect::Unquoted => problem.help("put the value in quotes"),
+            Defect::Absent => problem.about(Concern::RequiredField),
+            Defect::Other => problem,
+        }
+    }
 }
 
 /// Fields that cannot change once an object of the kind exists.
@@ -30,13 +52,13 @@ const IMMUTABLE: &[(&str, &[&str])] = &[
 pub(super) struct Soundness {
     /// Whether its API group serves its kind; none unless the group is Kubernetes's own.
     served: Option<bool>,
-    invalid_field: Option<Name>,
+    invalid_field: Option<(Defect, Name)>,
 }
 
 impl Soundness {
     pub fn of(manifest: &Manifest) -> Self {
         let served = kinds::is_built_in(&manifest.key().group, &manifest.key().kind);
-        Self { served, invalid_field: invalid_field(manifest).map(Name::from) }
+        Self { served, invalid_field: invalid_field(manifest) }
     }
 }
 
@@ -44,20 +66,21 @@ pub(super) fn admit(new: &Manifest, old: Option<&Manifest>) -> Result<(), Refusa
     let (key, Soundness { served, invalid_field }) = (new.key(), new.soundness());
     if *served == Some(false) {
         let message = format!("no matches for kind \"{}\" in version \"{}\"", key.kind, new.api_version());
-        return Err(Refusal { message, recreatable: false });
+        return Err(Refusal { message, recreatable: false, defect: Defect::Other });
     }
     let changed = old.filter(|_| served.is_some()).and_then(|old| changed_immutable_field(old, new));
     let changed = changed.or_else(|| changed_trigger_mode(old?, new));
-    match invalid_field.as_deref().or(changed.as_deref()) {
-        Some(field) => Err(Refusal {
+    match invalid_field.clone().or(changed.map(|field| (Defect::Other, field.into()))) {
+        Some((defect, field)) => Err(Refusal {
             message: format!("{} \"{}\" is invalid: {field}", key.kind, key.name),
             recreatable: old.is_some(),
+            defect,
         }),
         None => Ok(()),
     }
 }
 
-fn invalid_field(manifest: &Manifest) -> Option<String> {
+fn invalid_field(manifest: &Manifest) -> Option<(Defect, Name)> {
     let (key, body) = (manifest.key(), manifest.body());
     let mut text_maps = vec!["/metadata/labels", "/metadata/annotations"];
     if key.group.is_empty() && (key.kind == "ConfigMap" || key.kind == "Secret") {
@@ -71,42 +94,44 @@ fn invalid_field(manifest: &Manifest) -> Option<String> {
                 if let Some((name, _)) =
                     entries.iter().find(|(_, value)| !value.is_string() && !value.is_null())
                 {
-                    return Some(format!("{}.{name}: expected a string", field()));
+                    return Some((Defect::Unquoted, format!("{}.{name}: expected a string", field()).into()));
                 }
             }
-            Some(_) => return Some(format!("{}: expected a mapping", field())),
+            Some(_) => return Some((Defect::Other, format!("{}: expected a mapping", field()).into())),
         }
     }
     let is_label_byte = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-');
     let is_dns_name = key.name.bytes().all(|byte| is_label_byte(byte) || byte == b'.');
     if key.name.len() > 253 || (!is_dns_name && key.group != kinds::RBAC_GROUP) {
-        return Some(
+        return Some((
+            Defect::Other,
             "metadata.name: must be a lowercase RFC 1123 subdomain of at most 253 characters".into(),
-        );
+        ));
     }
     if key.namespace.len() > 63 || !key.namespace.bytes().all(is_label_byte) {
-        return Some(
+        return Some((
+            Defect::Other,
             "metadata.namespace: must be a lowercase RFC 1123 label of at most 63 characters".into(),
-        );
+        ));
     }
     (key.group == "apps" && kinds::is_workload(&key.kind)).then(|| invalid_workload(&body["spec"])).flatten()
 }
 
-fn invalid_workload(spec: &Value) -> Option<String> {
+fn invalid_workload(spec: &Value) -> Option<(Defect, Name)> {
     let labels = &spec["template"]["metadata"]["labels"];
     let mut selected = spec["selector"]["matchLabels"].as_object().into_iter().flatten();
-    let problem = if !spec["replicas"].is_null() && spec["replicas"].as_u64().is_none() {
-        "spec.replicas: must be a number greater than or equal to 0"
+    let (defect, problem) = if !spec["replicas"].is_null() && spec["replicas"].as_u64().is_none() {
+        (Defect::Other, "spec.replicas: must be a number greater than or equal to 0")
     } else if spec["selector"].is_null() {
-        "spec.selector: Required value"
+        (Defect::Absent, "spec.selector: Required value")
     } else if selected.any(|(key, value)| labels[key] != *value) {
-        "spec.template.metadata.labels: `selector` does not match template `labels`"
+        (Defect::Other, "spec.template.metadata.labels: `selector` does not match template `labels`")
     } else if spec["template"]["spec"]["containers"].as_array().is_none_or(Vec::is_empty) {
-        "spec.template.spec.containers: Required value"
+        (Defect::Absent, "spec.template.spec.containers: Required value")
     } else {
         return None;
     };
-    Some(problem.into())
+    Some((defect, problem.into()))
 }
 
 fn changed_immutable_field(old: &Manifest, new: &Manifest) -> Option<String> {

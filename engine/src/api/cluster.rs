@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::reference::ObjectRef;
 use super::{Labels, Manifest, ObjectKey, Probing, Selector, kinds, parse_at};
-use crate::{Name, Problem};
+use crate::{Concern, Name, Problem};
 
 /// How a cluster is registered.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -200,7 +200,8 @@ pub(super) fn structure_selector(
         let selector: Selector = text.parse().map_err(|cause| Problem::at(&origin, cause))?;
         let selector = json!(selector);
         if !manifest.api_version().ends_with("/v1alpha1") {
-            let problem = Problem::at(&origin, format!("today's Sveltos refuses a {field} that is a string"));
+            let problem = Problem::at(&origin, format!("today's Sveltos refuses a {field} that is a string"))
+                .about(Concern::OtherVersion);
             warnings.push(problem.help(format!("write it as {}", super::without_empty(selector.clone()))));
         }
         spec[field] = selector;

@@ -78,7 +78,16 @@ static CLUSTER_SCOPED: LazyLock<BTreeMap<(&str, &str), bool>> = LazyLock::new(||
 
 /// Whether every cluster serves this kind. `None` for a group that a CRD would add.
 pub fn is_built_in(group: &str, kind: &str) -> Option<bool> {
-    BUILT_IN.iter().any(|entry| entry.0 == group).then(|| CLUSTER_SCOPED.contains_key(&(kind, group)))
+    is_among(BUILT_IN, group, kind)
+}
+
+/// Whether today's Sveltos has this kind. `None` for a group that is not its own or Cluster API's.
+pub(crate) fn is_of_sveltos(group: &str, kind: &str) -> Option<bool> {
+    is_among(SVELTOS, group, kind)
+}
+
+fn is_among(groups: &[Group], group: &str, kind: &str) -> Option<bool> {
+    groups.iter().any(|entry| entry.0 == group).then(|| CLUSTER_SCOPED.contains_key(&(kind, group)))
 }
 
 /// Whether objects of this kind have no namespace. Unknown kinds go by the `Cluster...` convention.
@@ -99,9 +108,7 @@ pub fn is_built_in_namespace(name: &str) -> bool {
 
 /// The kinds of today's Sveltos in `group`.
 pub(crate) fn sveltos_kinds(group: &str) -> impl Iterator<Item = &'static str> {
-    static KINDS: LazyLock<BTreeMap<&str, Vec<&str>>> =
-        LazyLock::new(|| SVELTOS.iter().map(|entry| (entry.0, kinds_in(entry).collect())).collect());
-    KINDS.get(group).into_iter().flatten().copied()
+    SVELTOS.iter().filter(move |entry| entry.0 == group).flat_map(kinds_in)
 }
 
 /// Every kind of Kubernetes, Sveltos and Cluster API that is known here.

@@ -7,6 +7,7 @@ mod check;
 mod cluster;
 mod debugging;
 mod declared;
+mod exported;
 pub mod kinds;
 mod live;
 mod object;
@@ -23,6 +24,9 @@ mod stamp;
 mod values;
 mod window;
 
+use fleet_twin_yaml::Origin;
+use serde_json::Value;
+
 pub use admission::Refusal;
 pub use automation::TRIGGER_PROFILE_FIELDS;
 pub(crate) use automation::{
@@ -37,6 +41,7 @@ pub use cluster::ClusterType;
 pub(crate) use cluster::{Cluster, ClusterChoice, Set};
 pub(crate) use debugging::{Component, LogLevel, LogLevels};
 pub use declared::Declared;
+pub use exported::{ExportedFeature, ExportedRelease, ExportedSummary, is_summary};
 pub use live::{Applied, LiveObject};
 pub use object::{Labels, Manifest, ObjectKey};
 pub(crate) use probing::{ClusterCheck, Probing};
@@ -51,14 +56,23 @@ pub use resource::validate;
 pub(crate) use role_request::{RoleRequest, Tenant};
 pub use secrecy::{Hidden, MASK};
 pub use selector::Selector;
-pub(crate) use stamp::Claim;
-pub use stamp::Stamp;
+pub use stamp::{Claim, Stamp};
 pub use values::Values;
 pub(crate) use window::{Upcoming, Window};
 
 pub(crate) use parse::{parse_at, without_empty};
 
 /// The items of a JSON list; none if the value is anything else.
-pub fn items(list: &serde_json::Value) -> impl Iterator<Item = &serde_json::Value> {
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
+}
+
+/// The entries of a list in `parent`, each with where it stands. `origin` is that of `parent`.
+pub fn entries<'v>(
+    parent: &'v mut Value,
+    list: &str,
+    origin: &Origin,
+) -> impl Iterator<Item = (&'v mut Value, Origin)> + use<'v> {
+    let (entries, origin) = (parent.get_mut(list).and_then(Value::as_array_mut), origin.key(list));
+    entries.into_iter().flatten().enumerate().map(move |(index, entry)| (entry, origin.index(index)))
 }

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use serde_path_to_error::Segment;
 
-use crate::Problem;
+use crate::{Concern, Problem};
 
 /// Reads `value`, which stands at `origin` and is called `field`. A null means "not set", as in
 /// Kubernetes. Fields that `T` lacks are added to `warnings`.
@@ -113,7 +113,8 @@ fn follow(path: &[Step], origin: &Origin, field: &str) -> (Origin, String) {
 
 fn unknown_field(path: &[Step], origin: &Origin, field: &str, known: &Value) -> Problem {
     let (origin, name) = follow(path, origin, field);
-    let problem = Problem::at(&origin, format!("unknown field {name}, which Sveltos ignores"));
+    let problem = Problem::at(&origin, format!("unknown field {name}, which Sveltos ignores"))
+        .about(Concern::UnknownField);
     let Some((Step::Key(given), parents)) = path.split_last() else { return problem };
     let siblings = parents.iter().fold(known, |here, step| match step {
         Step::Key(key) => &here[key],

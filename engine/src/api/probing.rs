@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Labels, Manifest, ResourceSelector, Script, Window, parse_at};
-use crate::{Digest, Name, Problem, Span};
+use crate::{Concern, Digest, Name, Problem, Span};
 
 /// An API server issues no token for less.
 const SHORTEST_TOKEN: Span = Span::seconds(600);
@@ -83,7 +83,8 @@ impl Probing {
             let problem = Problem::at(
                 &origin.key("kubeconfigSecretRef"),
                 "today's Sveltos ignores kubeconfigSecretRef",
-            );
+            )
+            .about(Concern::OtherVersion);
             warnings.push(problem.help(format!(
                 "write `kubeconfigName: {name}`; the Secret must be in the cluster's namespace"
             )));

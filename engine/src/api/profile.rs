@@ -13,7 +13,7 @@ use super::{
     Check, ClusterChoice, ContentRef, DriftExclusion, HelmChart, Hidden, Labels, Manifest, ObjectKey,
     PatchEntry, Selector, SourceRef, TemplateResourceRef, ValueFrom, parse_at,
 };
-use crate::{Digest, Name, Problem, SveltosVersion};
+use crate::{Concern, Digest, Name, Problem, SveltosVersion};
 
 /// Names the EventTrigger that generated an object.
 pub const TRIGGER_LABEL: &str = "eventtrigger.lib.projectsveltos.io/eventtriggername";
@@ -199,13 +199,16 @@ impl Profile {
         check_rules(&spec, &origin)?;
         if raw["maxUpdate"].as_str().is_some_and(|text| !text.ends_with('%')) {
             let problem =
-                Problem::at(&origin.key("maxUpdate"), "Sveltos reads a quoted maxUpdate as a percentage");
+                Problem::at(&origin.key("maxUpdate"), "Sveltos reads a quoted maxUpdate as a percentage")
+                    .about(Concern::QuotedMaxUpdate);
             warnings.push(problem.help("remove the quotes for a number of clusters"));
         }
         if !spec.transition_from.is_empty() && !version.behaviours().transition_from {
             let cause = format!("Sveltos {version} has no transitionFrom and ignores it");
             warnings.push(
-                Problem::at(&origin.key("transitionFrom"), cause).help("it needs Sveltos 1.15 or later"),
+                Problem::at(&origin.key("transitionFrom"), cause)
+                    .about(Concern::OtherVersion)
+                    .help("it needs Sveltos 1.15 or later"),
             );
             spec.transition_from.clear();
         }
@@ -272,7 +275,9 @@ fn move_sets(spec: &mut Spec, origin: &Origin, warnings: &mut Vec<Problem>) {
     for set in spec.cluster_refs.extract_if(.., |entry| matches!(&*entry.kind, "ClusterSet" | "Set")) {
         let cause = format!("today's Sveltos does not follow a {} in clusterRefs", set.kind);
         warnings.push(
-            Problem::at(&origin.key("clusterRefs"), cause).help(format!("write `setRefs: [{}]`", set.name)),
+            Problem::at(&origin.key("clusterRefs"), cause)
+                .about(Concern::OtherVersion)
+                .help(format!("write `setRefs: [{}]`", set.name)),
         );
         spec.set_refs.push(set.name);
     }

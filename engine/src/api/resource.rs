@@ -7,7 +7,7 @@ use super::{
     Automation, Cluster, ClusterType, LogLevels, ManagementClassifier, Manifest, Profile, Promotion,
     RoleRequest, Set, kinds,
 };
-use crate::{Problem, SveltosVersion};
+use crate::{Concern, Problem, SveltosVersion};
 
 /// Kinds that Sveltos once had, and what took their place.
 const RETIRED: &[(&str, &str)] = &[
@@ -84,20 +84,8 @@ impl Resource {
 pub fn validate(manifest: &Arc<Manifest>, version: SveltosVersion) -> Result<Vec<Problem>, Problem> {
     let mut warnings = Vec::new();
     Resource::parse(manifest, version, &mut warnings)?;
-    admit(manifest, None)
-        .map_err(|refusal| Problem::at(manifest.origin(), refusal.to_string()).reworded_refusal())?;
+    admit(manifest, None).map_err(|refusal| refusal.at(manifest.origin()))?;
     Ok(warnings)
-}
-
-impl Problem {
-    fn reworded_refusal(self) -> Self {
-        let quoting = self.cause.ends_with("expected a string");
-        self.help(if quoting {
-            "put the value in quotes"
-        } else {
-            "an API server refuses this object; correct it"
-        })
-    }
 }
 
 fn outdated(manifest: &Manifest) -> Option<Problem> {
@@ -105,19 +93,22 @@ fn outdated(manifest: &Manifest) -> Option<Problem> {
     if let Some((kind, advice)) = RETIRED.iter().find(|(kind, _)| key.kind == *kind) {
         return Some(
             Problem::at(&origin.key("kind"), format!("Sveltos has retired {kind}; it is ignored"))
+                .about(Concern::OtherVersion)
                 .help(*advice),
         );
     }
-    let known: Vec<&str> = kinds::sveltos_kinds(&key.group).collect();
-    if !known.is_empty() && !known.contains(&&*key.kind) {
+    if !kinds::is_of_sveltos(&key.group, &key.kind)? {
         let problem = Problem::at(
             &origin.key("kind"),
             format!("{} has no kind {}; it is ignored", key.group, key.kind),
-        );
-        return Some(problem.suggest(&key.kind, known));
+        )
+        .about(Concern::UnknownKind);
+        return Some(problem.suggest(&key.kind, kinds::sveltos_kinds(&key.group)));
     }
-    (!known.is_empty() && !manifest.api_version().ends_with("/v1beta1")).then(|| {
+    (!manifest.api_version().ends_with("/v1beta1")).then(|| {
         let cause = format!("today's Sveltos does not serve {}", manifest.api_version());
-        Problem::at(&origin.key("apiVersion"), cause).help(format!("use {}/v1beta1", key.group))
+        Problem::at(&origin.key("apiVersion"), cause)
+            .about(Concern::OtherVersion)
+            .help(format!("use {}/v1beta1", key.group))
     })
 }

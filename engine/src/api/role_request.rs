@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cluster::structured_selector;
 use super::{ClusterChoice, Manifest, ObjectKey, Selector, kinds, parse_at};
-use crate::{Name, Problem};
+use crate::{Concern, Name, Problem};
 
 /// A ServiceAccount of the management cluster, on whose behalf profiles deploy.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -89,7 +89,11 @@ impl RoleRequest {
                 "write `serviceAccountName: {}` and `serviceAccountNamespace: {}`",
                 tenant.name, tenant.namespace
             );
-            warnings.push(Problem::at(&origin.key("admin"), "today's Sveltos refuses spec.admin").help(help));
+            warnings.push(
+                Problem::at(&origin.key("admin"), "today's Sveltos refuses spec.admin")
+                    .about(Concern::OtherVersion)
+                    .help(help),
+            );
         }
         for (field, value) in
             [("serviceAccountName", &tenant.name), ("serviceAccountNamespace", &tenant.namespace)]
@@ -102,7 +106,8 @@ impl RoleRequest {
         }
         for (index, role) in spec.role_refs.iter().enumerate().filter(|(_, role)| role.kind.is_role()) {
             let cause = format!("today's Sveltos refuses a roleRef of kind {:?}", role.kind);
-            let problem = Problem::at(&origin.key("roleRefs").index(index), cause);
+            let problem =
+                Problem::at(&origin.key("roleRefs").index(index), cause).about(Concern::OtherVersion);
             warnings.push(problem.help("put the role's YAML in a ConfigMap, and write `kind: ConfigMap`"));
         }
         let choice = ClusterChoice::new(&spec.cluster_selector, &[], &Name::default());

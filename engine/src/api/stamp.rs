@@ -24,22 +24,22 @@ pub struct Stamp {
 /// The part of a stamp that decides conflicts.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Claim {
-    pub owner_kind: Name,
-    pub owner_name: Name,
-    pub owner_tier: i32,
-    pub reference_kind: Name,
-    pub reference_namespace: Name,
-    pub reference_name: Name,
-    pub reference_tier: i32,
+pub struct Claim {
+    pub(crate) owner_kind: Name,
+    pub(crate) owner_name: Name,
+    pub(crate) owner_tier: i32,
+    pub(crate) reference_kind: Name,
+    pub(crate) reference_namespace: Name,
+    pub(crate) reference_name: Name,
+    pub(crate) reference_tier: i32,
 }
 
 impl Claim {
-    pub fn same_owner(&self, other: &Self) -> bool {
+    pub(crate) fn same_owner(&self, other: &Self) -> bool {
         (&self.owner_kind, &self.owner_name) == (&other.owner_kind, &other.owner_name)
     }
 
-    pub fn same_reference(&self, other: &Self) -> bool {
+    pub(crate) fn same_reference(&self, other: &Self) -> bool {
         (&self.reference_kind, &self.reference_namespace, &self.reference_name)
             == (&other.reference_kind, &other.reference_namespace, &other.reference_name)
     }

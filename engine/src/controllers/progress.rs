@@ -7,8 +7,6 @@ use crate::api::{Manifest, ObjectKey};
 use crate::event::{Change, ClusterId};
 use crate::state::State;
 
-pub(super) const CANNOT_PROCEED: &str = "cannot proceed deploying. Either cluster is paused or not ready.";
-
 /// How far an object has got with one cluster.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) enum Progress {

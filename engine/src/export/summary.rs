@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use super::{config_version, hash, owner_reference, spec_json};
 use crate::api::{Feature, without_empty};
+use crate::sentence::{CLUSTER_PAUSED, Sentence};
 use crate::state::{State, SummaryId};
-use crate::summary::{Dependencies, PAUSED, ReleaseEntry, Summary};
+use crate::summary::{Dependencies, ReleaseEntry, Summary};
 use crate::timers::Schedule;
 
 impl State {
@@ -90,7 +91,7 @@ impl State {
             "helmReleaseSummaries": status.releases.iter().map(release_json).collect::<Value>(),
             "nextReconcileTime": next_poll.map(|at| at.timestamp()),
             "reconciliationSuspended": status.progress.suspended,
-            "suspensionReason": status.progress.suspended.then_some(PAUSED),
+            "suspensionReason": status.progress.suspended.then_some(CLUSTER_PAUSED),
         }));
         if let features @ [_, ..] = &features.collect::<Vec<_>>()[..] {
             exported["featureSummaries"] = features.into();
@@ -105,7 +106,7 @@ fn release_json(entry: &ReleaseEntry) -> Value {
         "releaseName": entry.release.name(),
         "releaseNamespace": entry.release.namespace(),
         "status": if entry.conflict.is_some() { "Conflict" } else { "Managing" },
-        "conflictMessage": entry.conflict.as_ref().map(|owner| format!("ClusterSummary {owner} managing it")),
+        "conflictMessage": entry.conflict.as_ref().map(|summary| Sentence::Keeper { summary }.to_string()),
         "failureMessage": entry.failure,
         "needsRedeploy": entry.needs_redeploy,
         "valuesHash": settled.map(|request| hash(request.values.digest())),

@@ -12,6 +12,7 @@ use crate::event::Unknown;
 use crate::failure::Failure;
 use crate::job::{Gap, ListRequest, Operation, Reply};
 use crate::render::{script_failure, with_host};
+use crate::sentence::{PRE_DEPLOY_FAILS, Sentence};
 use crate::state::State;
 use crate::{Digest, Name, Purpose, server_fields};
 
@@ -26,7 +27,7 @@ impl Pass {
     pub(super) async fn run_pre_deploy_checks(&self) -> Result<(), Failure> {
         let outcome =
             self.run_checks("preDeployChecks", &self.profile.spec.pre_deploy_checks, Nothing::Fails).await;
-        outcome.map_err(|failure| failure.prefixed("failed to validate preDeployChecks "))
+        outcome.map_err(|failure| failure.prefixed(PRE_DEPLOY_FAILS))
     }
 
     pub(super) async fn run_health_checks(&self) -> Result<(), Failure> {
@@ -56,7 +57,7 @@ impl Pass {
             match self.run_check(check, &self.profile.origin.key(list).index(index), nothing).await {
                 Err(Failure::Retriable(cause)) => {
                     let message =
-                        format!("health check '{}' for feature {} failed: {cause}", check.name, self.feature);
+                        Sentence::CheckFails { name: &check.name, feature: self.feature, cause: &cause };
                     return Err(Failure::Check(message.into()));
                 }
                 other => other?,

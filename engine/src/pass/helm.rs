@@ -10,6 +10,7 @@ use crate::event::{ReleaseStatus, Revision};
 use crate::failure::Failure;
 use crate::job::{Operation, ReleaseRequest};
 use crate::render::Chart;
+use crate::sentence::{INEXACT_VERSION, Sentence};
 use crate::summary::ReleaseEntry;
 
 impl Pass {
@@ -74,11 +75,8 @@ impl Pass {
                 entry.failure = outcome.as_ref().err().map(|failure| failure.message().into())
             });
             let Err(failure) = outcome else { continue };
-            let (namespace, name) = (chart.release.namespace(), chart.release.name());
-            let failure = failure.prefixed(format_args!(
-                "chart={}, releaseNamespace={namespace}, releaseName={name}: ",
-                chart.name
-            ));
+            let failure =
+                failure.prefixed(Sentence::ChartFails { chart: &chart.name, release: &chart.release });
             if !self.profile.spec.continue_on_error || matches!(failure, Failure::Unknown(_)) {
                 return Err(failure);
             }
@@ -101,9 +99,8 @@ impl Pass {
                     .owner(self.cluster, release)
                     .map(|owner| state.summary_name(owner))
                     .unwrap_or_default();
-                return Ok(Some(format!(
-                    "cannot manage chart {release}. ClusterSummary {owner} managing it.\n"
-                )));
+                let keeper = &Sentence::Keeper { summary: &owner }.to_string();
+                return Ok(Some(format!("{}\n", Sentence::ReleaseConflict { release, keeper })));
             }
             if state.yield_to_lower_tiers(self.summary, release) {
                 let message = format!(
@@ -195,7 +192,7 @@ impl Pass {
         match self.release_from(Operation::Upgrade(request.clone())).await {
             // Sveltos parses both versions only after the upgrade, so a range upgrades and then fails.
             Ok(_) if is_inexact(&current.version) || is_inexact(&request.version) => {
-                Err(Failure::retriable("invalid semantic version"))
+                Err(Failure::retriable(INEXACT_VERSION))
             }
             Err(Failure::Retriable(_)) if current.status.is_pending() => {
                 self.call(Operation::DropRevision(request.release.clone())).await?;

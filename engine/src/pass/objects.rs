@@ -13,6 +13,7 @@ use crate::api::{
 use crate::failure::Failure;
 use crate::job::{ApplyRequest, Operation, Reply};
 use crate::render::{Content, Location, Texts};
+use crate::sentence::Sentence;
 use crate::state::{State, SummaryId};
 use crate::summary::{Deployed, ObjectReport, ReportAction};
 use crate::{Digest, Name, Purpose};
@@ -205,25 +206,20 @@ impl Pass {
         }
         self.with(|state| {
             let namespace = &state.clusters[self.cluster].key.namespace;
-            let owner = ObjectKey::new(&self.profile.key.group, &theirs.owner_kind, namespace, &theirs.owner_name);
+            let owner =
+                ObjectKey::new(&self.profile.key.group, &theirs.owner_kind, namespace, &theirs.owner_name);
             if ours.owner_tier >= theirs.owner_tier && !self.profile.succeeds(&owner) {
-                return Err(Setback::Conflict(format!(
-                    "A conflict was detected while deploying resource {}:{}/{}. The Sveltos profile currently deploying \
-                     this resource is {} {};\nThis resource is currently deployed because of {} {}/{}.\n",
-                    key.kind,
-                    key.namespace,
-                    key.name,
-                    theirs.owner_kind,
-                    theirs.owner_name,
-                    theirs.reference_kind,
-                    theirs.reference_namespace,
-                    theirs.reference_name
-                )));
+                return Err(Setback::Conflict(Sentence::ObjectConflict { object: key, theirs }.to_string()));
             }
-            let loser = state.profiles.find(&owner).and_then(|owner| state.profiles[owner].summaries.get(&self.cluster).copied());
+            let loser = state
+                .profiles
+                .find(&owner)
+                .and_then(|owner| state.profiles[owner].summaries.get(&self.cluster).copied());
             // A summary that outranks its own old stamp asks itself to deploy again, and so fails for ever.
             match loser.filter(|_| !self.is_dry_run()) {
-                Some(loser) if state.summaries[loser].status.feature(self.feature).is_some() => Ok(state.redeploy(loser, self.feature)?),
+                Some(loser) if state.summaries[loser].status.feature(self.feature).is_some() => {
+                    Ok(state.redeploy(loser, self.feature)?)
+                }
                 _ => Ok(()),
             }
         })

@@ -11,6 +11,7 @@ use super::scope::{Scope, Text};
 use crate::api::{ChartAction, HelmChart, Profile, ReleaseKey, SourceRef, Values};
 use crate::failure::Failure;
 use crate::job::{Registry, ReleaseRequest};
+use crate::sentence::Sentence;
 use crate::{Digest, Name};
 
 pub(crate) struct Chart {
@@ -140,7 +141,7 @@ impl Scope<'_> {
 
 pub(super) fn read_values(text: &Text) -> Result<Values, Failure> {
     let refuse = |line, cause: &str| {
-        Failure::retriable(format!("failed to unmarshal chart values at {}: {cause}", text.position(line)))
+        Failure::retriable(Sentence::UnreadableValues { at: &text.position(line), cause })
     };
     let documents = text.yaml()?.map_err(|error| refuse(error.line, &error.cause))?;
     let value = documents.into_iter().next().map_or(Value::Null, |document| document.value);

@@ -13,6 +13,7 @@ use super::scope::{Scope, Text};
 use crate::api::{ContentRef, Feature, Hidden, Manifest, ObjectKey, RefKind, SourceRef};
 use crate::failure::Failure;
 use crate::job::{KustomizeInput, KustomizeRequest, Reply, SourceText};
+use crate::sentence::Sentence;
 use crate::{Digest, Name};
 
 const LUA: &str = "projectsveltos.io/lua";
@@ -235,7 +236,7 @@ fn for_good(failure: Failure) -> Failure {
 }
 
 fn read_objects(text: &Text, hidden: &Hidden, namespace: &str) -> Result<Vec<Arc<Manifest>>, Failure> {
-    let refuse = |cause: String| Failure::retriable(format!("failed to get policy from data: {cause}"));
+    let refuse = |cause: String| Failure::retriable(Sentence::UnreadableContent { cause: &cause });
     let documents =
         text.yaml()?.map_err(|error| refuse(format!("{}: {}", text.position(error.line), error.cause)))?;
     let read = |mut document: fleet_twin_yaml::Document| {

@@ -10,6 +10,7 @@ use crate::Digest;
 use crate::api::{Hidden, Labels, Manifest, PatchEntry, Profile};
 use crate::failure::Failure;
 use crate::job::SourceText;
+use crate::sentence::Sentence;
 
 /// A profile's patches, rendered for one cluster, with its extra labels and annotations.
 #[derive(Debug, Default)]
@@ -50,8 +51,9 @@ impl Patches {
             return Ok(objects.to_vec());
         }
         let bodies = objects.iter().map(|object| object.body().clone()).collect();
-        let patched = fleet_twin_patch::apply(&self.list, bodies, mode)
-            .map_err(|(index, error)| format!("patch at {}: {}", self.positions[index], error.message))?;
+        let patched = fleet_twin_patch::apply(&self.list, bodies, mode).map_err(|(index, error)| {
+            Sentence::PatchFails { at: &self.positions[index], cause: &error.message }.to_string()
+        })?;
         let kept = patched.into_iter().zip(objects).filter_map(|(body, object)| Some((body?, object)));
         kept.map(|(mut body, object)| {
             for (field, extra) in [("labels", &self.labels), ("annotations", &self.annotations)] {
@@ -100,8 +102,10 @@ impl Scope<'_> {
                 match Patch::parse(text.as_str(), target.as_ref()) {
                     Ok(patch) => patches.list.push(patch),
                     Err(error) => {
-                        let position = text.position(error.line.unwrap_or(1));
-                        patches.broken.get_or_insert(format!("patch at {position}: {}", error.message));
+                        let at = &text.position(error.line.unwrap_or(1));
+                        patches
+                            .broken
+                            .get_or_insert(Sentence::PatchFails { at, cause: &error.message }.to_string());
                     }
                 }
             }
@@ -113,10 +117,8 @@ impl Scope<'_> {
 /// Reads a value of a `patchesFrom` object: one document with `patch` and `target`.
 fn read_entry(text: &Text) -> Result<(Text, Option<Target>), Failure> {
     let refuse = |line| {
-        Failure::retriable(format!(
-            "failed to unmarshal patch at {}: it needs `patch` and `target`",
-            text.position(line)
-        ))
+        let patch = Sentence::PatchFails { at: &text.position(line), cause: "it needs `patch` and `target`" };
+        Failure::retriable(format!("failed to unmarshal {patch}"))
     };
     let document = text.yaml()?.map_err(|error| refuse(error.line))?.into_iter().next();
     let document = document.ok_or_else(|| refuse(1))?;

@@ -13,6 +13,7 @@ use crate::api::{
 use crate::event::Unknown;
 use crate::failure::Failure;
 use crate::job::SourceText;
+use crate::sentence::Sentence;
 use crate::{Digest, Name, World, rbac};
 
 /// The only type of Secret that the controller's cache holds.
@@ -57,11 +58,8 @@ impl Scope<'_> {
             let key = ObjectKey::new(entry.resource.group(), &entry.resource.kind, &namespace, &name);
             self.authorize_read(&key)?;
             let Some(object) = self.find(key.clone()) else {
-                let message = format!(
-                    "referenced resource: {} {namespace}/{name} does not exist: {} \"{name}\" not found",
-                    key.kind,
-                    kinds::plural(&key.kind)
-                );
+                let message =
+                    Sentence::AbsentResource { kind: &key.kind, namespace: &namespace, name: &name };
                 match self.absent(&key, Failure::NonRetriable(message.into())) {
                     Failure::Unknown(unknown) if entry.optional => {
                         // The profile may be about to create it, so it counts only if a template reads it.
@@ -121,7 +119,7 @@ impl Scope<'_> {
 
     /// A referenced ConfigMap or Secret; none if it is optional and not there.
     pub fn data_object(&mut self, key: ObjectKey, optional: bool) -> Result<Option<Arc<Manifest>>, Failure> {
-        let missing = Failure::NonRetriable(format!("Referenced resource: {key} does not exist").into());
+        let missing = Failure::NonRetriable(Sentence::AbsentData(&key).into());
         match self.find(key.clone()).map(|object| &object.manifest) {
             Some(found) if !key.is_secret() || found.body()["type"] == SECRET_TYPE => Ok(Some(found.clone())),
             None if self.world == World::Open => Err(self.absent(&key, missing)),

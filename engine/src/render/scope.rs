@@ -10,9 +10,10 @@ use serde_json::Value;
 use super::RenderCache;
 use super::resources::Resources;
 use crate::api::{ClusterType, Hidden, LiveObject, Manifest, ObjectKey};
-use crate::event::ClusterId;
+use crate::event::{ClusterId, Unknown};
 use crate::failure::Failure;
 use crate::job::SourceText;
+use crate::sentence::Sentence;
 use crate::state::{State, SummaryId};
 use crate::{Digest, Name, Purpose, Time, World};
 
@@ -147,9 +148,7 @@ impl<'a> Scope<'a> {
     pub(super) fn absent(&self, key: &ObjectKey, in_sveltos: Failure) -> Failure {
         match self.world {
             World::Closed => in_sveltos,
-            World::Open => {
-                Failure::unknown(format!("{key} is not in the input"), "add the file that defines it")
-            }
+            World::Open => Failure::Unknown(Unknown::absent(key)),
         }
     }
 
@@ -237,7 +236,8 @@ impl<'a> Scope<'a> {
                 } else {
                     self.resources.hidden.mask_text(&error.message)
                 };
-                let message = format!("template at {}: {cause}", template.position(error.line));
+                let message =
+                    Sentence::TemplateFails { at: &template.position(error.line), cause: &cause }.to_string();
                 let failure = match error.kind {
                     ErrorKind::Parse | ErrorKind::Exec => Failure::retriable(message),
                     ErrorKind::Unsupported | ErrorKind::Limit => {
@@ -311,6 +311,6 @@ pub(crate) fn script_failure(
     } else {
         &error.message
     };
-    let message = format!("script at {}: {cause}", position(error.line.unwrap_or(1)));
+    let message = Sentence::ScriptFails { at: &position(error.line.unwrap_or(1)), cause }.to_string();
     if own_fault { Failure::retriable(message) } else { Failure::unknown(message, "see docs/scripts.md") }
 }

@@ -7,6 +7,7 @@ use crate::api::{Feature, SyncMode};
 use crate::event::FeatureStatus::{self, Failed, FailedNonRetriable, Provisioned, Provisioning};
 use crate::failure::Failure;
 use crate::render::Inputs;
+use crate::sentence::{CLUSTER_NOT_READY, TOO_MANY_ERRORS};
 use crate::state::{Next, State, SummaryId};
 use crate::timers::POLL;
 use crate::workers::Attempt;
@@ -29,7 +30,7 @@ impl State {
         let summary = &self.summaries[id];
         let profile = summary.spec.clone();
         if !self.clusters[summary.cluster].is_ready() {
-            self.fail_features(id, Failed, "cluster is not ready");
+            self.fail_features(id, Failed, CLUSTER_NOT_READY);
             return Next::Done;
         }
         let done = |feature| summary.status.feature(feature).is_some_and(|state| state.status == Provisioned);
@@ -160,12 +161,7 @@ impl State {
                 return Need::Nothing;
             }
             Failure::Retriable(_) if limit.is_some_and(|limit| failures >= limit) => {
-                fail(
-                    self,
-                    FailedNonRetriable,
-                    "the maximum number of consecutive errors has been reached",
-                    2,
-                );
+                fail(self, FailedNonRetriable, TOO_MANY_ERRORS, 2);
                 return Need::Nothing;
             }
             Failure::Check(message) => {

@@ -4,6 +4,7 @@
 use super::Dependencies;
 use crate::api::{Feature, ObjectKey};
 use crate::event::FeatureStatus;
+use crate::sentence::Sentence;
 use crate::state::{State, SummaryId};
 
 impl State {
@@ -54,13 +55,16 @@ impl State {
 
     pub(super) fn prerequisites_verdict(&self, id: SummaryId) -> Dependencies {
         let profile = &self.summaries[id].spec;
+        let kind = &profile.key.kind;
         for name in &profile.spec.depends_on {
             let why = match self.neighbour(id, &profile.sibling(name)) {
-                None => ". The ClusterSummary instance for this profile/cluster was not found",
-                Some(other) if !self.summaries[other].is_provisioned() => " and it is not fully deployed yet",
+                None => Sentence::AbsentPrerequisite { kind, name },
+                Some(other) if !self.summaries[other].is_provisioned() => {
+                    Sentence::PendingPrerequisite { kind, name }
+                }
                 Some(_) => continue,
             };
-            return Dependencies::Unmet(format!("{} {name} is a dependency{why}", profile.key.kind).into());
+            return Dependencies::Unmet(why.into());
         }
         Dependencies::Met(if profile.spec.depends_on.is_empty() {
             "no dependencies"
@@ -76,13 +80,9 @@ impl State {
             **other != id && self.summaries[**other].spec.spec.depends_on.contains(&summary.spec.key.name)
         };
         match self.clusters[summary.cluster].summaries.iter().find(depends) {
-            Some(other) => Dependencies::Unmet(
-                format!(
-                    "{} still depends on this profile and has not been removed yet",
-                    self.summary_name(*other)
-                )
-                .into(),
-            ),
+            Some(other) => {
+                Dependencies::Unmet(Sentence::Dependent { summary: &self.summary_name(*other) }.into())
+            }
             None if self.behaviours.transition_from => self.successors_verdict(id),
             None => Dependencies::Unset,
         }
@@ -102,17 +102,16 @@ impl State {
         let mut verdict = Dependencies::Met("no transitions pending");
         for successor in successors {
             let why = match self.neighbour(id, &successor.key) {
-                None => "has not deployed yet",
-                Some(other) if !self.summaries[other].is_provisioned() => "is not fully deployed yet",
+                None => Sentence::AbsentSuccessor(&successor.key),
+                Some(other) if !self.summaries[other].is_provisioned() => {
+                    Sentence::PendingSuccessor(&successor.key)
+                }
                 Some(_) => {
                     verdict = Dependencies::Met("all transitioning successors are provisioned");
                     continue;
                 }
             };
-            let ObjectKey { kind, name, .. } = &*successor.key;
-            return Dependencies::Unmet(
-                format!("{kind} {name} is replacing this profile on this cluster but {why}").into(),
-            );
+            return Dependencies::Unmet(why.into());
         }
         verdict
     }

@@ -14,7 +14,7 @@ mod teardown;
 use std::sync::Arc;
 
 pub(crate) use status::{
-    Dependencies, Deployed, ObjectReport, PAUSED, ReleaseEntry, ReleaseReport, ReportAction, Status,
+    Dependencies, Deployed, ObjectReport, ReleaseEntry, ReleaseReport, ReportAction, Status,
 };
 
 use crate::api::{Feature, Labels, Profile, SyncMode};

@@ -9,10 +9,9 @@ use smallvec::SmallVec;
 use crate::api::{DeploymentType, Feature, Manifest, ReleaseKey};
 use crate::event::{Change, FeatureStatus, Unknown, UnknownScope};
 use crate::job::ReleaseRequest;
+use crate::sentence::CLUSTER_PAUSED;
 use crate::state::{State, SummaryId};
 use crate::{Digest, Name, Time};
-
-pub(crate) const PAUSED: &str = "Cluster is paused";
 
 #[derive(Debug, Default)]
 pub(crate) struct Status {
@@ -167,7 +166,7 @@ impl Progress {
 
     fn waiting_reason(&self) -> &str {
         match &self.dependencies {
-            _ if self.suspended => PAUSED,
+            _ if self.suspended => CLUSTER_PAUSED,
             Dependencies::Unmet(message) => message,
             _ => self.silent_stall.as_deref().unwrap_or_default(),
         }

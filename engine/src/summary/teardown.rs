@@ -4,6 +4,7 @@ use super::retry::Parking;
 use crate::api::Feature;
 use crate::event::FeatureStatus::{Failed, Removed, Removing};
 use crate::failure::Failure;
+use crate::sentence::TEARDOWN_AWAITS_CLUSTER;
 use crate::state::{Next, State, SummaryId};
 use crate::timers::POLL;
 use crate::workers::Attempt;
@@ -28,9 +29,7 @@ impl State {
                 return Next::Poll(POLL);
             }
         } else if cluster.cached.is_some() && !cluster.deleting {
-            self.update_status(id, |status| {
-                status.silent_stall = Some("teardown waits for the cluster to be ready".into())
-            });
+            self.update_status(id, |status| status.silent_stall = Some(TEARDOWN_AWAITS_CLUSTER.into()));
             return Next::Poll(POLL);
         }
         self.remove_summary(id);

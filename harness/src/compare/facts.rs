@@ -8,19 +8,21 @@ use fleet_twin_engine::Name;
 use fleet_twin_engine::api::{Feature, Manifest, ObjectKey, ReleaseKey, Values};
 use fleet_twin_engine::event::{FeatureStatus, ReleaseStatus};
 use fleet_twin_engine::pod::WorkloadName;
+use fleet_twin_engine::sentence::Gist;
 
 use super::content;
 use crate::view::{ClusterView, SummaryView};
 
-/// How Sveltos words the causes of a failure. What Helm, Go or an API server adds is not compared.
-const CAUSES: [(&str, &str); 7] = [
-    ("maximum number of consecutive errors", "too many failures"),
-    ("cannot manage chart", "another profile manages the release"),
-    ("A conflict was detected", "another profile manages an object"),
-    ("eferenced resource: ", "a reference does not exist"),
-    ("failed to validate preDeployChecks", "a check before deployment fails"),
-    ("health check '", "a health check fails"),
-    ("releaseNamespace=", "a chart fails"),
+/// The kinds of failure. The first that a message tells of counts.
+/// What Helm, Go or an API server adds is not compared.
+const CAUSES: [(Gist, &str); 7] = [
+    (Gist::TooManyErrors, "too many failures"),
+    (Gist::ReleaseConflict, "another profile manages the release"),
+    (Gist::ObjectConflict, "another profile manages an object"),
+    (Gist::AbsentReference, "a reference does not exist"),
+    (Gist::PreDeployCheck, "a check before deployment fails"),
+    (Gist::Check, "a health check fails"),
+    (Gist::Chart, "a chart fails"),
 ];
 
 pub(super) type Facts = BTreeMap<Subject, Fact>;
@@ -145,7 +147,7 @@ pub(super) fn state(cluster: &ClusterView, dry_runs: &BTreeSet<Name>, facts: &mu
 fn statuses(summary: &SummaryView) -> String {
     let of_feature = |feature: Feature| {
         let (status, message) = summary.status(feature)?;
-        let cause = CAUSES.iter().find(|(words, _)| message.contains(words));
+        let cause = CAUSES.iter().find(|(gist, _)| gist.is_in(message));
         let cause = cause.map(|(_, cause)| format!(" ({cause})")).unwrap_or_default();
         Some(match status {
             FeatureStatus::Provisioning | FeatureStatus::Removing if !message.is_empty() => {

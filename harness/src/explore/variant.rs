@@ -7,14 +7,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fleet_twin_engine::api::{ClusterType, Manifest};
+use fleet_twin_engine::api::{ClusterType, ExportedSummary, Manifest};
 use fleet_twin_engine::{Name, Problem, Seed, Span};
 use serde_yaml::Value;
 
 use super::faults::{Fault, Piece, positions, weave};
 use super::outcome::CheckId;
 use crate::files::Files;
-use crate::load::ExportedSummary;
 use crate::scenario::Action;
 use crate::{Overrides, Scenario};
 

@@ -2,6 +2,7 @@
 
 use fleet_twin_engine::Problem;
 use fleet_twin_engine::api::{LiveObject, ReleaseKey};
+use fleet_twin_engine::sentence::Gist;
 use serde_json::{Value, json};
 
 use super::Settled;
@@ -9,15 +10,9 @@ use crate::Verdict;
 use crate::view::{ClusterView, ReleaseView};
 use crate::words::{printable, printable_block};
 
-/// Parts of the messages of blockers that are a fleet's normal life, and no fault of its content.
-const NO_FAULT: [&str; 6] = [
-    "cannot manage chart",
-    "A conflict was detected",
-    "health check '",
-    "mode is DryRun",
-    "stays Provisioning",
-    "Cluster is paused",
-];
+/// What is a fleet's normal life, and no fault of its content.
+const NO_FAULT: [Gist; 5] =
+    [Gist::ReleaseConflict, Gist::ObjectConflict, Gist::Check, Gist::DryRun, Gist::ClusterPaused];
 
 impl Settled {
     /// The cluster's releases and objects as YAML documents, and what keeps anything else from it.
@@ -66,7 +61,9 @@ impl Settled {
             .filter(|blocker| blocker.clusters.is_empty() || blocker.clusters.contains(&cluster.handle.name))
         {
             if !blocker.is_unknown && !caveats.iter().any(|caveat| caveat.cause.ends_with(&blocker.reason)) {
-                let is_fault = blocker.is_cause && !NO_FAULT.iter().any(|part| blocker.reason.contains(part));
+                let is_fault = blocker.is_cause
+                    && !blocker.is_unfinished()
+                    && !NO_FAULT.iter().any(|gist| gist.is_in(&blocker.reason));
                 verdict = verdict.max(if is_fault { Verdict::Failed } else { Verdict::Passed });
                 caveats.push(Problem::new(format!("{}: {}", blocker.profile, blocker.reason)));
             }

@@ -68,7 +68,7 @@ impl Lint {
                 "clusters": clusters,
             })
         });
-        let unknown = self.unknown.iter().map(|Problem { file, line, cause, help }| {
+        let unknown = self.unknown.iter().map(|Problem { file, line, cause, help, .. }| {
             json!({"cause": cause, "help": help, "file": file, "line": line})
         });
         json!({

@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use fleet_twin_engine::{Problem, World};
+use fleet_twin_engine::{Concern, Problem, World};
 use fleet_twin_programs::{Error, LocalKustomization};
 use fleet_twin_yaml::Source;
 
@@ -66,7 +66,9 @@ impl Loader<'_> {
 
     fn kustomization(&mut self, folder: &Path, file: &Path, reach: Reach) -> Result<(), Problem> {
         let name = file.to_string_lossy();
-        let refuse = |cause: String| Problem::in_file(&name, format!("cannot be built: {cause}"));
+        let refuse = |cause: String| {
+            Problem::in_file(&name, format!("cannot be built: {cause}")).about(Concern::Unbuildable)
+        };
         let folder = self.files.on_disk(folder).map_err(|error| refuse(error.to_string()))?;
         let kustomization = LocalKustomization::find(&folder);
         let problem = match kustomization.build() {

@@ -14,13 +14,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fleet_twin_engine::api::{Hidden, Manifest, ObjectKey, kinds, validate};
-use fleet_twin_engine::{Problem, Settings};
+use fleet_twin_engine::api::{Hidden, Manifest, ObjectKey, is_summary, kinds, validate};
+use fleet_twin_engine::{Concern, Problem, Settings};
 use fleet_twin_yaml::{Document, Origin, Source};
 
 pub(crate) use self::folder::AS_BUILT;
 use self::importance::{Importance, concerns_sveltos};
-pub(crate) use self::objects::{ExportedSummary, is_flux_kustomization, is_summary, makes_cluster};
+pub(crate) use self::objects::{is_flux_kustomization, makes_cluster};
 pub(crate) use self::omissions::{Omissions, left_out, no_objects, why_left_out};
 pub use self::snapshot::SNAPSHOT_VERSION;
 use crate::files::Files;
@@ -96,7 +96,8 @@ impl<'a> Loader<'a> {
             && !self.objects.iter().any(|object| object.key().group == kinds::CONFIG_GROUP)
         {
             let problem =
-                Problem::at(flux.origin(), "there is no profile, and Flux Kustomizations are not followed");
+                Problem::at(flux.origin(), "there is no profile, and Flux Kustomizations are not followed")
+                    .about(Concern::FluxNotFollowed);
             self.warnings.push(problem.help("load the folder that its spec.path names"));
         }
         Ok(self.objects)
@@ -231,7 +232,8 @@ impl<'a> Loader<'a> {
                 let problem = Problem::at(
                     manifest.origin(),
                     format!("{key} is also defined at {earlier}; this one is used"),
-                );
+                )
+                .about(Concern::Duplicate);
                 self.warnings.push(problem.help("remove one of the two"));
             }
         }

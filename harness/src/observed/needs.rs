@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use fleet_twin_engine::api::{ClusterType, Labels, Manifest, ObjectKey, Selector, items};
+use fleet_twin_engine::api::{ClusterType, Labels, Manifest, ObjectKey, Selector, is_summary, items};
 use fleet_twin_engine::{Name, Problem};
 
 use serde_json::Value;
 
-use crate::load::is_summary;
 use crate::scenario::{Action, Check, Clusters, Scenario, Step};
 
 /// Everything that a scenario writes or looks at.

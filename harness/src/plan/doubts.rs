@@ -19,8 +19,6 @@ use crate::spec::is_template;
 use crate::view::{Blocker, ClusterView};
 use crate::words::some_of;
 
-/// How the engine words an absent reference, after the object's name.
-const ABSENT: &str = " is not in the input";
 const EXPORT_HELP: &str = "pass an export with its ClusterSummaries as --fleet";
 
 pub(super) struct Scales<'a> {
@@ -147,7 +145,7 @@ impl<'a> Scales<'a> {
 
     /// Says what the change has to do with it. None for a reference that dangles only for a moment.
     fn reworded(&self, unknown: &Unknown, profile: &Name, cluster: &ClusterView) -> Option<Unknown> {
-        let absent = unknown.cause.strip_suffix(ABSENT);
+        let absent = unknown.absentee();
         let mut deletions = self.trial.proposal.edits.iter().filter(|edit| edit.is_deletion());
         if let Some(key) =
             absent.and_then(|absent| Some(&deletions.find(|it| it.key.to_string() == absent)?.key))

@@ -4,14 +4,13 @@
 use std::collections::BTreeSet;
 
 use fleet_twin_engine::Name;
-use fleet_twin_engine::api::items;
+use fleet_twin_engine::api::{ExportedSummary, items};
 use fleet_twin_engine::event::Unknown;
 
 use super::Proposal;
 use super::doubts::Scales;
-use super::facts::{Profile, text};
+use super::facts::Profile;
 use super::pattern::fits;
-use crate::load::ExportedSummary;
 use crate::words::some_of;
 
 impl Proposal {
@@ -92,15 +91,11 @@ impl Scales<'_> {
     }
 }
 
-/// DryRun leaves this list as it was (addon-controller's `updateStatusForReferencedHelmReleases`).
 fn releases(summary: ExportedSummary<'_>) -> Vec<String> {
-    let managed = items(&summary.status()["helmReleaseSummaries"]).filter(|it| it["status"] != "Conflict");
-    managed.map(|it| format!("{}/{}", text(&it["releaseNamespace"]), text(&it["releaseName"]))).collect()
+    summary.releases().filter(|it| it.conflict.is_none()).map(|it| it.key.to_string()).collect()
 }
 
 /// DryRun adds to these kinds too, so they prove nothing.
 fn may_have_objects(summary: ExportedSummary<'_>) -> bool {
-    let features =
-        items(&summary.status()["deployedGVKs"]).chain(items(&summary.status()["featureSummaries"]));
-    features.into_iter().any(|feature| items(&feature["deployedGroupVersionKind"]).next().is_some())
+    summary.deployed_kinds().next().is_some()
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use fleet_twin_engine::api::{Manifest, ObjectKey, Selector, kinds};
 use fleet_twin_engine::event::Unknown;
-use fleet_twin_engine::{Digest, Problem};
+use fleet_twin_engine::{Concern, Digest, Problem};
 
 use super::edit::Edit;
 use super::facts::{is_cluster, is_for_sveltos, is_profile, references, text};
@@ -48,7 +48,7 @@ impl Difference<'_> {
         let is_chart =
             |problem: &Problem| self.new.omissions.charts.iter().any(|chart| chart.file == problem.file);
         let broken = self.new.warnings.iter().filter_map(why_left_out).filter(move |problem| {
-            !is_chart(problem) && changed(problem, problem.cause.starts_with("cannot be built"))
+            !is_chart(problem) && changed(problem, problem.concern == Concern::Unbuildable)
         });
         charts.cloned().chain(broken).map(|problem| {
             let cause = format!("{problem}, so the plan leaves it out");

@@ -8,12 +8,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use fleet_twin_engine::Name;
 use fleet_twin_engine::api::Feature;
 use fleet_twin_engine::event::{FeatureStatus, Unknown};
+use fleet_twin_engine::sentence::Gist;
 
 use super::doubts::Scales;
 use super::facts::Profile;
 use super::findings::Stall;
 use super::pattern::fits;
-use crate::playback::Reason;
 use crate::view::{Blocker, ClusterView};
 use crate::words::some_of;
 
@@ -138,12 +138,14 @@ impl Scales<'_> {
 /// A pause, a lost conflict and a cluster that is down are simply how the fleet is. Anything else may hide what
 /// was deployed.
 fn is_broken(blocker: &Blocker) -> bool {
-    !is_conflict(&blocker.reason)
-        && !["is paused", "is not ready", "to be ready"].iter().any(|it| blocker.reason.contains(it))
+    use Gist::{ClusterNotReady, ClusterPaused, Paused, TeardownAwaitsCluster};
+    !Gist::of(&blocker.reason).is_some_and(|gist| {
+        gist.is_conflict() || matches!(gist, ClusterPaused | Paused | ClusterNotReady | TeardownAwaitsCluster)
+    })
 }
 
 fn is_conflict(message: &str) -> bool {
-    Reason::of(message) == Reason::Conflict
+    Gist::of(message).is_some_and(Gist::is_conflict)
 }
 
 fn has_undeployed_objects(cluster: &ClusterView, profile: &Name) -> bool {
@@ -155,4 +157,25 @@ fn has_undeployed_objects(cluster: &ClusterView, profile: &Name) -> bool {
         };
         summary.features.iter().any(|feature| feature != Feature::Helm && !is_done(feature))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case("Helm Failed: cluster is not ready", false)]
+    #[case("Cluster is paused", false)]
+    #[case("teardown waits for the cluster to be ready", false)]
+    #[case("Helm Failed: health check 'web' for feature Helm failed: web is not ready", true)]
+    #[case("template at a.yaml:3: the rollout is paused", true)]
+    fn the_words_of_a_check_or_a_template_excuse_no_stall(#[case] reason: &str, #[case] expected: bool) {
+        let (profile, reason, clusters) = ("web".into(), reason.into(), Vec::new());
+        assert_eq!(
+            is_broken(&Blocker { profile, reason, clusters, is_cause: true, is_unknown: false }),
+            expected
+        );
+    }
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fleet_twin_engine::api::{Manifest, SourceRef};
+use fleet_twin_engine::api::{Manifest, SourceRef, is_summary};
 use fleet_twin_engine::event::Unknown;
-use fleet_twin_engine::{Problem, World};
+use fleet_twin_engine::{Concern, Problem, World};
 use fleet_twin_yaml::{Origin, Source};
 use serde_json::json;
 
@@ -21,7 +21,7 @@ use super::tree::{ChangedFile, Root, changed_files, shown};
 use super::{Request, made_up};
 use crate::Scenario;
 use crate::files::{Disk, is_manifest_file, name_of};
-use crate::load::{AS_BUILT, is_summary, makes_cluster, why_left_out};
+use crate::load::{AS_BUILT, makes_cluster, why_left_out};
 
 /// A change, read and ready to be played.
 #[derive(Clone)]
@@ -206,7 +206,7 @@ fn stand_ins(start: &[Arc<Manifest>], new: &Loaded) -> Result<Vec<Arc<Manifest>>
     if !objects().any(deploys) {
         let nothing =
             Problem::new("neither state holds a ClusterProfile or a Profile").help("check the paths");
-        let flux = new.warnings.iter().find(|warning| warning.cause.starts_with("there is no profile"));
+        let flux = new.warnings.iter().find(|warning| warning.concern == Concern::FluxNotFollowed);
         return Err(new.omissions.charts.first().or(flux).cloned().unwrap_or(nothing));
     }
     if objects().any(|object| makes_cluster(object.key())) {

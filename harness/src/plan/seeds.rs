@@ -7,14 +7,14 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use fleet_twin_engine::api::{Manifest, ObjectKey};
+use fleet_twin_engine::api::{ExportedSummary, Manifest, ObjectKey, is_summary};
 use fleet_twin_engine::{Problem, Seed};
 
 use super::facts::{is_cluster, is_for_sveltos};
 use super::findings::Findings;
 use super::tally::Tally;
 use super::{Plan, Policy, Proposal, trial};
-use crate::load::{ExportedSummary, is_summary, makes_cluster};
+use crate::load::makes_cluster;
 use crate::sim::Renders;
 use crate::{Scenario, cores};
 

@@ -7,13 +7,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fleet_twin_engine::Problem;
-use fleet_twin_engine::api::{Manifest, ObjectKey};
+use fleet_twin_engine::api::{Manifest, ObjectKey, is_summary};
 use fleet_twin_yaml::Origin;
 use serde_json::{Map, Value};
 
 use super::edit::{Edit, Placed, fields};
 use super::facts::is_cluster;
-use crate::load::is_summary;
 use crate::words::{count, some_of};
 
 type Objects<'a> = BTreeMap<&'a Arc<ObjectKey>, &'a Arc<Manifest>>;

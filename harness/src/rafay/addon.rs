@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use fleet_twin_engine::api::{HelmOptions, Hidden, Manifest, Values, parse_chart_version};
-use fleet_twin_engine::{Name, Problem};
+use fleet_twin_engine::{Concern, Name, Problem};
 use fleet_twin_yaml::Document;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -134,10 +134,12 @@ impl Addon {
                 addon.id
             );
             let help = format!("label it `{TYPE_LABEL}: cni`, and `{NAME_LABEL}: calico` or `cilium`");
-            warnings.push(Problem::at(&labels.origin, cause).help(help));
+            warnings.push(Problem::at(&labels.origin, cause).about(Concern::UnfitCni).help(help));
         }
         if let Some(cause) = addon.unfit_for_eks() {
-            warnings.push(Problem::at(&spec.origin, cause).help("add them to its values file"));
+            warnings.push(
+                Problem::at(&spec.origin, cause).about(Concern::UnfitCni).help("add them to its values file"),
+            );
         }
         Ok(Some(addon))
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fleet_twin_engine::api::{Manifest, ObjectKey, SourceRef, kinds};
+use fleet_twin_engine::api::{Manifest, ObjectKey, SourceRef, is_summary, kinds};
 use fleet_twin_engine::event::{Change, ClusterId, Unknown, UnknownScope};
 use fleet_twin_engine::job::JobError;
 use fleet_twin_engine::{Name, Problem};
@@ -11,7 +11,6 @@ use serde_json::{Value, json};
 
 use super::Run;
 use crate::backend::Edit;
-use crate::load::is_summary;
 use crate::scenario::{Action, Clusters, Label, Shape, Step, label_patch, path};
 
 impl Run<'_> {

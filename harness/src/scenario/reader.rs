@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fleet_twin_engine::api::{Manifest, SourceRef, validate};
+use fleet_twin_engine::api::{Manifest, SourceRef, is_summary, validate};
 use fleet_twin_engine::{Problem, Settings};
 use fleet_twin_yaml::{Origin, Source};
 
@@ -11,7 +11,7 @@ use super::shapes::Short;
 use super::steps::Apply;
 use super::{Action, Keyed, SourceEntry, Step};
 use crate::files::Files;
-use crate::load::{Destination, Loader, Omissions, is_summary, left_out, why_left_out};
+use crate::load::{Destination, Loader, Omissions, left_out, why_left_out};
 
 pub(super) struct Reader<'a> {
     files: &'a dyn Files,
@@ -98,8 +98,8 @@ impl<'a> Reader<'a> {
         for (index, path) in paths.iter().enumerate() {
             let path = if &**path == "-" { PathBuf::from("-") } else { self.folder.join(&**path) };
             loader.path(&path).map_err(|problem| match problem {
-                Problem { file: Some(file), line: None, cause, help } => {
-                    Problem { help, ..Problem::at(&origin(index), format!("{file} {cause}")) }
+                Problem { file: Some(file), line: None, cause, help, concern } => {
+                    Problem { help, concern, ..Problem::at(&origin(index), format!("{file} {cause}")) }
                 }
                 placed => placed,
             })?;

@@ -5,5 +5,5 @@ mod place;
 mod references;
 
 pub(crate) use matching::{Matching, Miss};
-pub(crate) use place::{blame, chart_entry, locate};
+pub(crate) use place::{blame, chart_entry};
 pub(crate) use references::{Reference, data, is_template, reads_labels, references};

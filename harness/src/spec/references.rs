@@ -1,6 +1,7 @@
 //! The objects that a profile's spec refers to, as it writes them.
 
 use fleet_twin_engine::api::{Declared, Manifest, ObjectKey, items};
+use fleet_twin_engine::sentence::Mention;
 use fleet_twin_yaml::Origin;
 use serde_json::Value;
 
@@ -45,8 +46,8 @@ impl Reference<'_> {
 
     /// Whether a message of Sveltos's says that its object does not exist.
     pub fn is_missed_in(&self, message: &str) -> bool {
-        message.contains(&format!("resource: {} ", self.text("kind")))
-            && (self.is_templated() || message.contains(&format!("/{} does not exist", self.text("name"))))
+        Mention::AbsentKind(self.text("kind")).is_in(message)
+            && (self.is_templated() || Mention::AbsentName(self.text("name")).is_in(message))
     }
 
     /// Whether a template picks the object.

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use fleet_twin_engine::Name;
 use fleet_twin_engine::api::{Declared, Feature, Labels, items};
 use fleet_twin_engine::event::{Change, ClusterId, Event, FeatureStatus, Settlement};
+use fleet_twin_engine::sentence::{Gist, rival_in};
 
 use super::{Habit, Notes};
-use crate::playback::Reason;
 use crate::spec::{data, is_template, reads_labels, references};
 use crate::stage::Stage;
 use crate::view::{ClusterView, Fleet, SummaryView};
@@ -26,7 +26,7 @@ impl Stalls {
         match &event.change {
             Change::StepStarted { .. } => self.stale_lines.clear(),
             Change::Profile { .. } => self.prerequisites = None,
-            Change::Waiting { profile, reason } if reason.starts_with("template at ") => {
+            Change::Waiting { profile, reason } if Gist::Template.opens(reason) => {
                 let is_unknown =
                     |cluster: &ClusterView| cluster.unknowns.iter().any(|(_, it)| it.cause == *reason);
                 if !cluster().is_some_and(is_unknown) {
@@ -121,15 +121,13 @@ fn stale_lines(fleet: &Fleet, profile: &Declared) -> String {
 }
 
 fn failed(profile: &Name, message: &str, notes: &mut Notes) {
-    if message.contains("invalid semantic version") {
+    if Gist::InexactVersion.is_in(message) {
         notes.tell(Habit::VersionRangeLoops, profile, || format!(
             "{profile} upgrades and fails in a loop: Sveltos installs a chartVersion that is a range, but cannot upgrade one"
         ));
     }
-    let rival =
-        message.split_once("currently deploying this resource is ").and_then(|(_, it)| it.split_once(';'));
     let own = profile.split_once('/').map_or(("ClusterProfile", &**profile), |(_, name)| ("Profile", name));
-    if rival.and_then(|(rival, _)| rival.split_once(' ')) == Some(own) {
+    if rival_in(message) == Some(own) {
         notes.tell(Habit::ConflictsWithItself, profile, || format!(
             "{profile} conflicts with itself for ever: an object is stamped with the ConfigMap or Secret that it came \
              from, so a renamed or second source needs a lower tier on its entry"
@@ -139,12 +137,13 @@ fn failed(profile: &Name, message: &str, notes: &mut Notes) {
 
 fn blocked(fleet: &Fleet, cluster: &ClusterView, summary: &SummaryView, notes: &mut Notes) {
     let name = &summary.profile;
-    if summary.waiting.as_ref().is_some_and(|reason| reason.ends_with(" to claim their charts")) {
+    if summary.waiting.as_ref().is_some_and(|reason| Gist::Unclaimed.is_in(reason)) {
         notes.tell(Habit::AwaitsStrangers, name, || format!(
             "{name} cannot uninstall while any other Helm profile that selects the cluster is stuck, however unrelated"
         ));
     }
-    let lost = summary.status(Feature::Helm).filter(|(_, message)| Reason::of(message) == Reason::Conflict);
+    let lost =
+        summary.status(Feature::Helm).filter(|(_, message)| Gist::of(message).is_some_and(Gist::is_conflict));
     let is_kept_back = || {
         let is_idle = |release: &crate::view::ReleaseView| {
             release.owner.as_ref() == Some(name) && release.newest.is_none()

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use fleet_twin_engine::Name;
 use fleet_twin_engine::api::Feature;
 use fleet_twin_engine::event::{ClusterId, FeatureStatus, UnknownScope};
+use fleet_twin_engine::sentence::Gist;
 
 use super::{ClusterView, Fleet, SummaryView};
 use crate::words::count;
@@ -21,6 +22,13 @@ pub(crate) struct Blocker {
     pub is_cause: bool,
     #[serde(rename = "unknown")]
     pub is_unknown: bool,
+}
+
+impl Blocker {
+    /// Whether a feature is still at work, with no failure to show.
+    pub fn is_unfinished(&self) -> bool {
+        Feature::ALL.into_iter().any(|feature| self.reason == stays(feature, FeatureStatus::Provisioning))
+    }
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -77,9 +85,13 @@ impl Fleet {
     }
 }
 
+fn stays(feature: Feature, status: FeatureStatus) -> String {
+    format!("{feature} stays {status}")
+}
+
 fn reasons(cluster: &ClusterView, summary: &SummaryView) -> Vec<(Rank, String)> {
     if let Some(waiting) = &summary.waiting {
-        let waits_on_other = waiting.contains(" profile") || waiting.contains("is a dependency and");
+        let waits_on_other = Gist::of(waiting).is_some_and(Gist::awaits_other);
         return vec![(if waits_on_other { Rank::Consequence } else { Rank::Cause }, waiting.to_string())];
     }
     let unknown = |feature: Feature| {
@@ -93,8 +105,32 @@ fn reasons(cluster: &ClusterView, summary: &SummaryView) -> Vec<(Rank, String)> 
         (FeatureStatus::Provisioning | FeatureStatus::Removing, _) if unknown(feature).is_some() => {
             Some((Rank::Unknown, format!("{feature} is unknown: {}", unknown(feature)?)))
         }
-        (status, message) if message.is_empty() => Some((Rank::Cause, format!("{feature} stays {status}"))),
+        (status, message) if message.is_empty() => Some((Rank::Cause, stays(feature, status))),
         (status, message) => Some((Rank::Cause, format!("{feature} {status}: {message}"))),
     };
     Feature::ALL.into_iter().filter_map(reason).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::bench::{app, apply};
+    use crate::{Overrides, Run, Scenario};
+
+    #[test]
+    fn a_template_error_is_a_cause_whatever_it_says() {
+        let mut spec = app(0, "1.0.0");
+        spec["helmCharts"][0]["chartVersion"] = r#"{{ fail "this profile needs a version" }}"#.into();
+        let fleet = json!([{"name": "edge", "labels": {"env": "prod"}}]);
+        let text = json!({"fleet": fleet, "steps": [apply("app", &spec), "settle"]}).to_string();
+        let scenario = Scenario::from_text(&text, &Overrides::default()).unwrap();
+        let mut run = Run::new(&scenario);
+        run.play();
+        let blockers = run.timeline.fleet.blockers();
+        assert!(
+            matches!(&blockers[..], [it] if it.is_cause && it.reason.contains("needs a version")),
+            "{blockers:?}"
+        );
+    }
 }

@@ -5,13 +5,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fleet_twin_engine::api::{Declared, items};
-use fleet_twin_engine::event::{Change, ClusterRef, Event};
+use fleet_twin_engine::api::{Declared, ExportedSummary, Feature, items};
+use fleet_twin_engine::event::{Change, ClusterRef, Event, FeatureStatus};
+use fleet_twin_engine::sentence::{Gist, Sentence};
 use fleet_twin_engine::{Name, SveltosVersion};
 use serde_json::Value;
 
-use crate::load::ExportedSummary;
-use crate::playback::{Reason, Scene};
+use crate::playback::Scene;
 use crate::view::{ClusterView, SummaryView};
 
 /// Gives the summaries and the rollouts of `scene` the statuses that the export records.
@@ -37,7 +37,7 @@ pub(super) fn overlay(scene: &mut Scene, summaries: &[ExportedSummary<'_>]) {
         if profiles.get(&profile).is_some_and(|current| has_spec_of(exported.profile_spec(), current)) {
             fold(Some(&cluster.handle), Change::Spec { profile, features: summary.features });
         }
-        statuses(summary, exported.status()).into_iter().for_each(|it| fold(Some(&cluster.handle), it));
+        statuses(summary, *exported).into_iter().for_each(|it| fold(Some(&cluster.handle), it));
     }
     for (name, profile) in &profiles {
         let (holders, rollout) = rollout(name, profile);
@@ -62,23 +62,19 @@ fn has_spec_of(copy: &Value, profile: &Declared) -> bool {
         || parsed().is_some_and(|it| it.has_spec_of(profile))
 }
 
-fn statuses(summary: &SummaryView, status: &Value) -> Vec<Change> {
-    let conflicts =
-        items(&status["helmReleaseSummaries"]).filter(|it| it["status"] == "Conflict").map(|it| {
-            let release = path(&it["releaseNamespace"], &it["releaseName"]);
-            format!("cannot manage chart {release}. {}.", it["conflictMessage"].as_str().unwrap_or_default())
-        });
-    let conflicts = conflicts.collect::<Vec<_>>().join(" ");
-    let features = items(&status["featureSummaries"]).filter_map(|entry| {
-        let is_lost = entry["featureID"] == "Helm" && entry["status"] == "FailedNonRetriable";
-        Some(Change::Summary {
-            profile: summary.profile.clone(),
-            feature: serde_json::from_value(entry["featureID"].clone()).ok()?,
-            status: serde_json::from_value(entry["status"].clone()).ok()?,
-            message: entry["failureMessage"].as_str().unwrap_or(if is_lost { &conflicts } else { "" }).into(),
-        })
+fn statuses(summary: &SummaryView, exported: ExportedSummary<'_>) -> Vec<Change> {
+    let conflicts = exported.releases().filter_map(|it| {
+        Some(Sentence::ReleaseConflict { release: &it.key, keeper: it.conflict? }.to_string())
     });
-    let is_unmet = |text: &&str| matches!(Reason::of(text), Reason::Dependency | Reason::Handover);
+    let conflicts = conflicts.collect::<Vec<_>>().join(" ");
+    let features = exported.features().filter_map(|entry| {
+        let (feature, status) = (entry.feature, entry.status.ok()?);
+        let is_lost = feature == Feature::Helm && status == FeatureStatus::FailedNonRetriable;
+        let message = entry.failure.unwrap_or(if is_lost { &conflicts } else { "" }).into();
+        Some(Change::Summary { profile: summary.profile.clone(), feature, status, message })
+    });
+    let status = exported.status();
+    let is_unmet = |text: &&str| Gist::of(text).is_some_and(Gist::awaits_other);
     let reason = (status["suspensionReason"].as_str().filter(|_| status["reconciliationSuspended"] == true))
         .or(status["dependencies"].as_str().filter(is_unmet))
         .or(status["failureMessage"].as_str());

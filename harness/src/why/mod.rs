@@ -8,12 +8,12 @@ mod text;
 
 use std::collections::BTreeSet;
 
+use fleet_twin_engine::api::ExportedSummary;
 use fleet_twin_engine::event::{ClusterId, Settlement};
 use fleet_twin_engine::{Name, Problem, World};
 
 pub use self::answer::Answer;
 
-use crate::load::ExportedSummary;
 use crate::playback::{Scene, Subject};
 use crate::view::{ClusterView, Fleet};
 use crate::{Run, Scenario};

@@ -9,7 +9,7 @@ use crate::api::cluster::structured_selector;
 use crate::api::reference::ObjectRef;
 use crate::api::{ClusterChoice, Manifest, ObjectKey, Selector, kinds, parse_at};
 use crate::event::Channel;
-use crate::{Digest, Name, Problem};
+use crate::{Concern, Digest, Name, Problem};
 
 #[derive(Debug)]
 pub(crate) struct ClusterHealthCheck {
@@ -67,7 +67,8 @@ impl ClusterHealthCheck {
             {
                 let at = origin.key("livenessChecks").index(index).key("livenessSourceRef").key("apiVersion");
                 let cause = format!("today's Sveltos fails a livenessSourceRef to {}", reference.api_version);
-                warnings.push(Problem::at(&at, cause).help(format!("use {today}")));
+                warnings
+                    .push(Problem::at(&at, cause).about(Concern::OtherVersion).help(format!("use {today}")));
             }
         }
         Ok(Self {

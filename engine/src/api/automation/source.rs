@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{ResourceSelector, Script};
 use crate::api::{Labels, Manifest, ObjectKey, kinds, parse_at};
-use crate::{Digest, Name, Problem};
+use crate::{Concern, Digest, Name, Problem};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum SourceKind {
@@ -238,7 +238,7 @@ impl Source {
                 ),
             };
             let help = format!("write {NEW}, with one list of resourceSelectors");
-            warnings.push(Problem::at(&origin.key(old), cause).help(help));
+            warnings.push(Problem::at(&origin.key(old), cause).about(Concern::OtherVersion).help(help));
         }
         for (index, entry) in spec.deployed_resource_constraints.iter().enumerate() {
             let (at, field) = (origin.key(old).index(index), format!("spec.{old}[{index}]"));
@@ -285,7 +285,7 @@ impl Source {
         let cause = format!("today's Sveltos has no spec.kind in a {}", self.key().kind);
         let help =
             format!("put group, version and kind into resourceSelectors, and script into {script_is_now}");
-        warnings.push(Problem::at(&origin.key("kind"), cause).help(help));
+        warnings.push(Problem::at(&origin.key("kind"), cause).about(Concern::OtherVersion).help(help));
         let selector = ["group", "version", "kind", "namespace", "labelFilters"];
         let selector = selector.into_iter().filter_map(|field| fields.remove_entry(field)).collect();
         self.selectors.push(ResourceSelector::parse(

@@ -10,12 +10,13 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::Wake;
-use super::progress::{CANNOT_PROCEED, Progress};
+use super::progress::Progress;
 use crate::api::{
     ClusterHealthCheck, Feature, Findings, HealthStatus, Hidden, Liveness, LivenessKind, ObjectKey,
     without_empty,
 };
 use crate::event::{Change, ClusterId, FeatureStatus, Unknown, UnknownScope};
+use crate::sentence::CANNOT_PROCEED;
 use crate::state::State;
 use crate::{Digest, Name, Span, Time, World};
 
@@ -173,7 +174,7 @@ impl State {
     /// An object that a partial input lacks may well exist.
     fn doubt_absence(&mut self, cluster: ClusterId, entry: &mut Entry, key: &ObjectKey) {
         if self.settings.world == World::Open && !std::mem::replace(&mut entry.doubted, true) {
-            let unknown = Unknown::new(format!("{key} is not in the input"), "add the file that defines it");
+            let unknown = Unknown::absent(key);
             self.emit(cluster, Change::Unknown { scope: UnknownScope::Health, unknown });
         }
     }

@@ -16,10 +16,11 @@ use serde_json::{Value, json};
 
 use self::generated::Generated;
 use super::Wake;
-use super::progress::{CANNOT_PROCEED, Progress};
+use super::progress::Progress;
 use crate::api::{EventTrigger, ObjectKey, SourceKind, kinds, without_empty};
 use crate::event::{Change, ClusterId, Unknown, UnknownScope};
 use crate::failure::Failure;
+use crate::sentence::CANNOT_PROCEED;
 use crate::server_fields::missing_field;
 use crate::state::State;
 use crate::{Name, Span, Time, World};
@@ -155,8 +156,7 @@ impl State {
         let Some(source) = binding.source.clone() else { return };
         let Some(watch) = self.controllers.agents.watch(cluster, &source) else {
             if self.settings.world == World::Open {
-                let cause = format!("{source} is not in the input");
-                self.fail(cluster, binding, Failure::unknown(cause, "add the file that defines it"));
+                self.fail(cluster, binding, Failure::Unknown(Unknown::absent(&source)));
             }
             return;
         };

@@ -2,17 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use fleet_twin_engine::api::{Feature, ReleaseKey, items};
+use fleet_twin_engine::api::{ExportedRelease, ExportedSummary, Feature, ReleaseKey, items};
 use fleet_twin_engine::event::{Change, FeatureStatus, Features, ReleaseStatus, Unknown, UnknownScope};
+use fleet_twin_engine::sentence::Gist;
 use fleet_twin_engine::{Digest, Name};
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::text;
 use crate::cluster::{is_terminating, metadata};
-
-/// Parts of the `dependencies` messages that mean "not yet".
-const UNMET: [&str; 3] = ["is a dependency", "still depends on this profile", "is replacing this profile"];
 
 pub(super) struct Summary {
     pub cluster: Name,
@@ -36,47 +33,41 @@ pub(super) fn cluster_of(object: &Value) -> Option<Name> {
 
 /// The profile that a summary belongs to, as the timeline names it.
 pub(super) fn profile_of(summary: &Value) -> Option<Name> {
-    let owners =
-        items(&summary["metadata"]["ownerReferences"]).map(|owner| (text(&owner["kind"]), &owner["name"]));
-    let labels = &summary["metadata"]["labels"];
-    let labelled = [
-        ("ClusterProfile", &labels["projectsveltos.io/cluster-profile-name"]),
-        ("Profile", &labels["projectsveltos.io/profile-name"]),
-    ];
-    owners.chain(labelled).find_map(|(kind, name)| match kind {
-        "ClusterProfile" => Some(name.as_str()?.into()),
-        "Profile" => Some(format!("{}/{}", metadata(summary, "namespace"), name.as_str()?).into()),
+    ExportedSummary::new(summary).owners().find_map(|(kind, name)| match kind {
+        "ClusterProfile" => Some(name.into()),
+        "Profile" => Some(format!("{}/{name}", metadata(summary, "namespace")).into()),
         _ => None,
     })
 }
 
-/// The release of an entry of `helmCharts` or of `helmReleaseSummaries`.
+/// The release of an entry of `helmCharts`.
 pub(super) fn release_of(entry: &Value) -> ReleaseKey {
     ReleaseKey::new(text(&entry["releaseNamespace"]), text(&entry["releaseName"]))
 }
 
 impl Summary {
     pub fn read(object: &Value) -> Option<Self> {
-        let (spec, status) = (&object["spec"]["clusterProfileSpec"], &object["status"]);
+        let exported = ExportedSummary::new(object);
+        let (spec, status) = (exported.profile_spec(), exported.status());
         let fields = Feature::ALL.into_iter().zip(["policyRefs", "helmCharts", "kustomizationRefs"]);
         let dependencies = text(&status["dependencies"]);
-        let statuses = items(&status["featureSummaries"]).filter_map(|entry| {
-            let state = match entry["status"].as_str()? {
-                "AgentRemoving" => Ok(FeatureStatus::Removing),
-                other => FeatureStatus::deserialize(&entry["status"]).map_err(|_| other.into()),
+        let statuses = exported.features().map(|entry| {
+            let state = match entry.status {
+                Err("AgentRemoving") => Ok(FeatureStatus::Removing),
+                other => other.map_err(Name::from),
             };
             let message = if state == Ok(FeatureStatus::Blocked) {
                 dependencies
             } else {
-                text(&entry["failureMessage"])
+                entry.failure.unwrap_or_default()
             };
-            Some((Feature::deserialize(&entry["featureID"]).ok()?, (state, message.into())))
+            (entry.feature, (state, message.into()))
         });
         let waiting = match text(&status["failureMessage"]) {
             _ if status["reconciliationSuspended"] == true => {
                 status["suspensionReason"].as_str().unwrap_or("it is suspended")
             }
-            _ if UNMET.iter().any(|words| dependencies.contains(words)) => dependencies,
+            _ if Gist::of(dependencies).is_some_and(Gist::awaits_other) => dependencies,
             failure => failure,
         };
         let mut summary = Self {
@@ -92,22 +83,22 @@ impl Summary {
             is_leaving: is_terminating(object),
             releases: BTreeMap::new(),
         };
-        let managed = items(&status["helmReleaseSummaries"]).filter(|entry| entry["status"] == "Managing");
-        summary.releases = managed.map(|entry| (release_of(entry), summary.installed(entry, spec))).collect();
+        let managed = exported.releases().filter(|release| release.is_managed);
+        summary.releases = managed.map(|it| (it.key.clone(), summary.installed(&it, spec))).collect();
         Some(summary)
     }
 
-    /// Sveltos records a version after a success. Older versions of it record none, and the spec's stands in.
-    fn installed(&self, entry: &Value, spec: &Value) -> Option<(Name, Name, ReleaseStatus)> {
+    /// Where Sveltos has recorded no version, the spec's stands in.
+    fn installed(&self, release: &ExportedRelease<'_>, spec: &Value) -> Option<(Name, Name, ReleaseStatus)> {
         let is_provisioned =
             self.statuses.get(&Feature::Helm).is_some_and(|it| it.0 == Ok(FeatureStatus::Provisioned));
         let asked =
-            items(&spec["helmCharts"]).find(|chart| is_provisioned && release_of(chart) == release_of(entry));
+            items(&spec["helmCharts"]).find(|chart| is_provisioned && release_of(chart) == release.key);
         let asked = asked.filter(|chart| chart["helmChartAction"] != "Uninstall");
-        let chart = Some(entry).filter(|entry| entry["chartVersion"].is_string()).or(asked)?;
-        let status =
-            if entry["failureMessage"].is_string() { ReleaseStatus::Failed } else { ReleaseStatus::Deployed };
-        Some((text(&chart["chartName"]).into(), text(&chart["chartVersion"]).into(), status))
+        let asked = asked.map(|chart| (text(&chart["chartName"]), text(&chart["chartVersion"])));
+        let (chart, version) = release.chart.or(asked)?;
+        let status = if release.has_failed { ReleaseStatus::Failed } else { ReleaseStatus::Deployed };
+        Some((chart.into(), version.into(), status))
     }
 
     /// Whether Sveltos is changing the cluster for it, or trying to.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use fleet_twin_engine::Problem;
 use fleet_twin_engine::api::{
-    Declared, Manifest, Selector, TRIGGER_LABEL, TRIGGER_PROFILE_FIELDS, items, kinds,
+    Declared, Manifest, Selector, TRIGGER_LABEL, TRIGGER_PROFILE_FIELDS, entries, items, kinds,
 };
 use fleet_twin_template::{Context, ErrorKind, Functions, Template};
 use fleet_twin_yaml::Origin;
@@ -210,14 +210,4 @@ fn named<'a>(
         let key = object.key();
         key.kind == kind && reference["name"] == *key.name && namespace.is_none_or(|it| key.namespace == it)
     })
-}
-
-/// The entries of a list in `parent`, each with where it stands.
-fn entries<'v>(
-    parent: &'v mut Value,
-    list: &str,
-    origin: &Origin,
-) -> impl Iterator<Item = (&'v mut Value, Origin)> + use<'v> {
-    let (entries, origin) = (parent.get_mut(list).and_then(Value::as_array_mut), origin.key(list));
-    entries.into_iter().flatten().enumerate().map(move |(index, entry)| (entry, origin.index(index)))
 }

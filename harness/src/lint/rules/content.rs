@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use fleet_twin_engine::Problem;
 use fleet_twin_engine::api::{Feature, Manifest, kinds, validate};
 use fleet_twin_engine::preview::{PreviewObject, Rendering};
+use fleet_twin_engine::{Concern, Problem};
 
 use super::charts::short_name;
 use super::objects::repeated_keys;
@@ -60,7 +60,7 @@ fn unrendered(object: &Manifest) -> Option<Problem> {
 fn refusal(repository: &Repository<'_>, object: &PreviewObject) -> Option<Problem> {
     let problem = validate(&object.manifest, repository.input.scenario.settings.version).err()?;
     // A partial object is a patch for one that is there already.
-    if problem.cause.ends_with("Required value") {
+    if problem.concern == Concern::RequiredField {
         return None;
     }
     if object.manifest.hidden().is_empty() {

@@ -1,41 +1,40 @@
 //! What is wrong with an object by itself. The loader has seen most of it already.
 
-use fleet_twin_engine::Problem;
-use fleet_twin_engine::api::{ClusterType, Declared};
+use fleet_twin_engine::api::{ClusterType, Declared, is_summary};
+use fleet_twin_engine::{Concern, Problem};
 use fleet_twin_yaml::{Origin, RepeatedKey};
 
 use crate::lint::findings::Findings;
 use crate::lint::generated::is_outline;
 use crate::lint::{Repository, Rule};
-use crate::load::{is_summary, why_left_out};
+use crate::load::why_left_out;
 
 /// The longest name that an API server stores.
 pub(in crate::lint) const LONGEST_OBJECT_NAME: usize = 253;
 /// The names of a profile and of a cluster become label values of their summary.
 const LONGEST_LABEL: usize = 63;
 
-/// The rule for each warning of the loader, by a part of its cause. Any other tells of something unread.
-const WARNINGS: [(&str, Rule); 10] = [
-    ("unknown field ", Rule::UnknownField),
-    ("reads a quoted maxUpdate", Rule::MaxUpdateQuoted),
-    (" is also defined at ", Rule::DuplicateObject),
-    ("today's Sveltos ", Rule::OutdatedApi),
-    ("Sveltos has retired ", Rule::OutdatedApi),
-    (" has no transitionFrom ", Rule::OutdatedApi),
-    (" has no kind ", Rule::InvalidObject),
-    ("Sveltos ignores", Rule::UnknownField),
-    (" is not labelled as a CNI", Rule::InvalidContent),
-    (" lacks values that Calico needs", Rule::InvalidContent),
-];
+/// The rule for a warning of the loader; none for one that tells of something unread.
+fn rule_for(warning: &Problem) -> Option<Rule> {
+    match warning.concern {
+        _ if why_left_out(warning).is_some() => None,
+        Concern::UnknownField => Some(Rule::UnknownField),
+        Concern::QuotedMaxUpdate => Some(Rule::MaxUpdateQuoted),
+        Concern::Duplicate => Some(Rule::DuplicateObject),
+        Concern::OtherVersion => Some(Rule::OutdatedApi),
+        Concern::UnknownKind | Concern::RequiredField => Some(Rule::InvalidObject),
+        Concern::UnfitCni => Some(Rule::InvalidContent),
+        Concern::Unbuildable | Concern::FluxNotFollowed | Concern::Other => None,
+    }
+}
 
 pub(super) fn check(repository: &Repository<'_>, findings: &mut Findings) {
     for (rule, problem) in &repository.input.errors {
         findings.add(*rule, problem.clone());
     }
     for warning in &repository.input.warnings {
-        let is_skipped = why_left_out(warning).is_some();
-        match WARNINGS.iter().find(|(part, _)| !is_skipped && warning.cause.contains(part)) {
-            Some((_, rule)) => findings.add(*rule, warning.clone()),
+        match rule_for(warning) {
+            Some(rule) => findings.add(rule, warning.clone()),
             None => findings.doubt(warning.clone()),
         }
     }

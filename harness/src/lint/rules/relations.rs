@@ -75,11 +75,8 @@ fn missing(
             .help(format!("{other} does not count: both must be of one kind, and in one namespace"));
     }
     let siblings = others.filter(|key| (&key.kind, &key.namespace) == (&wanted.kind, &wanted.namespace));
-    let suggested = problem.clone().suggest(&wanted.name, siblings.map(|key| &*key.name));
-    if suggested.help.as_ref().is_some_and(|help| help.starts_with("did you mean")) {
-        return suggested;
-    }
-    problem.help("correct the name, or lint the file that defines it as well")
+    let otherwise = "correct the name, or lint the file that defines it as well";
+    problem.suggest_or(&wanted.name, siblings.map(|key| &*key.name), otherwise)
 }
 
 /// Tells of the shortest cycle through a profile, unless an earlier profile is in it and so has told.

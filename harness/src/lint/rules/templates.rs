@@ -2,12 +2,12 @@
 
 use fleet_twin_engine::Problem;
 use fleet_twin_engine::preview::{Flaw, FlawKind};
+use fleet_twin_engine::sentence::{Gist, place_in};
 
 use crate::lint::findings::Findings;
 use crate::lint::generated::AWAITED;
 use crate::lint::repository::{Cluster, Profile, STAND_IN};
 use crate::lint::{Repository, Rule};
-use crate::spec::locate;
 
 /// Fields that controllers fill in, and that a cluster's manifest in Git therefore lacks.
 const FILLED_IN: [&str; 6] =
@@ -68,8 +68,8 @@ pub(super) fn check(repository: &Repository<'_>, profile: &Profile, findings: &m
 }
 
 fn placed(flaw: &Flaw) -> Problem {
-    let mut problem = locate(&flaw.message).unwrap_or_else(|| Problem::at(&flaw.entry, &*flaw.message));
-    if flaw.kind == FlawKind::Content && flaw.message.starts_with("failed to unmarshal chart values") {
+    let mut problem = place_in(&flaw.message).unwrap_or_else(|| Problem::at(&flaw.entry, &*flaw.message));
+    if flaw.kind == FlawKind::Content && Gist::Values.opens(&flaw.message) {
         problem.cause = format!("the Helm values cannot be read: {}", problem.cause);
     }
     problem

@@ -3,12 +3,13 @@
 use fleet_twin_engine::Name;
 use fleet_twin_engine::api::Declared;
 use fleet_twin_engine::event::ClusterId;
+use fleet_twin_engine::sentence::{Mention, place_in};
 
 use super::{Chain, Place, Reason, mentions};
 use crate::playback::{Health, Stage};
 use crate::view::{ClusterView, SummaryView};
 
-use crate::spec::{blame, chart_entry, locate};
+use crate::spec::{blame, chart_entry};
 use crate::words::count;
 
 /// How many slot holders a chain follows.
@@ -217,17 +218,18 @@ impl Chain<'_> {
         depth: usize,
     ) {
         let fleet = &self.scene.fleet;
-        let releases = cluster.releases.iter().filter(|(key, _)| message.contains(&format!("chart {key}. ")));
+        let releases = cluster.releases.iter().filter(|(key, _)| Mention::LostRelease(key).is_in(message));
         let releases = releases.filter_map(|(key, release)| {
             let (name, owner) =
                 release.owner.as_ref().and_then(|name| Some((name.clone(), fleet.declared(name)?)))?;
             Some((format!("release {key}"), name, chart_entry(&owner, key), owner))
         });
-        let is_named = |key: &fleet_twin_engine::api::ObjectKey| {
-            message.contains(&format!("resource {}:{}/{}. ", key.kind, key.namespace, key.name))
-        };
         let management = fleet.cluster(ClusterId::MANAGEMENT).into_iter().flat_map(|it| it.objects.iter());
-        let objects = cluster.objects.iter().chain(management).filter(|(key, _)| is_named(key));
+        let objects = cluster
+            .objects
+            .iter()
+            .chain(management)
+            .filter(|(key, _)| Mention::LostObject(key).is_in(message));
         let objects = objects.filter_map(|(key, object)| {
             let name = object.stamp.as_ref()?.profile(&cluster.handle.name)?;
             let owner = fleet.declared(&name)?;
@@ -291,7 +293,7 @@ impl Chain<'_> {
 
 /// The line that a message about a profile is about; failing that, its name's.
 fn place_of(profile: Option<&Declared>, message: &str) -> Option<Place> {
-    let written = locate(message).and_then(|problem| Some(Place::line(&problem.file?, problem.line?)));
+    let written = place_in(message).and_then(|problem| Some(Place::line(&problem.file?, problem.line?)));
     written.or_else(|| {
         profile.map(|it| blame(it, message).unwrap_or_else(|| it.manifest().origin().key("metadata")).into())
     })

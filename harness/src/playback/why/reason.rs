@@ -1,5 +1,6 @@
 //! The kinds of cause, and which of them a message of Sveltos's tells of.
 
+use fleet_twin_engine::sentence::Gist;
 use serde::Serialize;
 
 /// What a link of a chain is about.
@@ -34,28 +35,18 @@ pub enum Reason {
     Unknown,
 }
 
-/// The first entry whose words are in a message decides.
-const WORDS: [(&str, Reason); 13] = [
-    ("template at ", Reason::Template),
-    ("script at ", Reason::Template),
-    (" is a dependency", Reason::Dependency),
-    (" still depends on this profile", Reason::Dependency),
-    (" is replacing this profile", Reason::Handover),
-    (" to claim their charts", Reason::Handover),
-    ("cannot manage chart", Reason::Conflict),
-    ("A conflict was detected", Reason::Conflict),
-    (" is paused", Reason::Pause),
-    ("eferenced resource: ", Reason::Reference),
-    ("health check '", Reason::Check),
-    ("cluster is not ready", Reason::Cluster),
-    ("for the cluster to be ready", Reason::Cluster),
-];
-
 impl Reason {
-    pub(crate) fn of(message: &str) -> Self {
-        WORDS
-            .iter()
-            .find(|(words, _)| message.contains(words))
-            .map_or(Self::Deployment, |(_, reason)| *reason)
+    pub(super) fn of(message: &str) -> Self {
+        match Gist::of(message) {
+            Some(Gist::Template | Gist::Script) => Self::Template,
+            Some(Gist::Prerequisite | Gist::Dependent) => Self::Dependency,
+            Some(Gist::Successor | Gist::Unclaimed) => Self::Handover,
+            Some(Gist::ReleaseConflict | Gist::ObjectConflict) => Self::Conflict,
+            Some(Gist::ClusterPaused | Gist::Paused) => Self::Pause,
+            Some(Gist::AbsentReference) => Self::Reference,
+            Some(Gist::Check) => Self::Check,
+            Some(Gist::ClusterNotReady | Gist::TeardownAwaitsCluster) => Self::Cluster,
+            _ => Self::Deployment,
+        }
     }
 }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use self::content::Missing;
 use super::generate::Names;
 use super::generated::identity;
-use crate::api::{EventTrigger, Hidden, Labels, Manifest, ObjectKey, kinds, without_empty};
+use crate::api::{EventTrigger, Hidden, Labels, Manifest, ObjectKey, entries, kinds, without_empty};
 use crate::controllers::names::random_text;
 use crate::failure::Failure;
 use crate::job::SourceText;
@@ -197,14 +197,4 @@ impl<'a> Instance<'a> {
     fn expand(&mut self, template: SourceText, is_secret: bool) -> Result<String, Failure> {
         self.scope.expand_event(template, &self.occasion.data, is_secret)
     }
-}
-
-/// The entries of a list in `parent`, each with where it stands.
-fn entries<'v>(
-    parent: &'v mut Value,
-    field: &str,
-    origin: &Origin,
-) -> impl Iterator<Item = (&'v mut Value, Origin)> + use<'v> {
-    let (list, origin) = (parent.get_mut(field).and_then(Value::as_array_mut), origin.key(field));
-    list.into_iter().flatten().enumerate().map(move |(index, entry)| (entry, origin.index(index)))
 }

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
+use fleet_twin_engine::api::ExportedSummary;
 use fleet_twin_engine::api::{Hidden, ReleaseKey, items, kinds};
 use fleet_twin_engine::event::{Change, ClusterId, ClusterRef};
 use fleet_twin_harness::observed::Needs;
@@ -120,11 +121,9 @@ impl Observer {
 
     /// Takes the kinds that a summary lists, as `Kind.version.group`.
     pub fn learn(&mut self, summary: &Value) {
-        let status = &summary["status"];
-        let entries = items(&status["deployedGVKs"]).chain(items(&status["featureSummaries"]));
-        let names = entries.flat_map(|entry| items(&entry["deployedGroupVersionKind"]));
+        let names = ExportedSummary::new(summary).deployed_kinds();
         let before = self.deployed.len();
-        self.deployed.extend(names.filter_map(|name| text(name).split('.').next()).map(str::to_owned));
+        self.deployed.extend(names.filter_map(|name| name.split('.').next()).map(str::to_owned));
         if self.deployed.len() > before {
             self.watch_what_is_wanted();
         }
