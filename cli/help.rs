@@ -34,7 +34,7 @@ const EXAMPLES: &[(&str, &[&str])] = &[
         "why",
         &[
             "why edge-1 rollout-stalls --step 3",
-            "why prod/edge-1 -f snapshot.yaml --release cilium",
+            "why prod/edge-1 -f fleet.json --release cilium",
             "why test --labels env=prod -f manifests/",
         ],
     ),
@@ -46,7 +46,7 @@ const EXAMPLES: &[(&str, &[&str])] = &[
             "lint manifests/ --format sarif > lint.sarif",
         ],
     ),
-    ("snapshot", &["snapshot --management management.yaml --output snapshot.yaml"]),
+    ("snapshot", &["snapshot --management management.yaml --output fleet.json"]),
     ("watch", &["watch --management management.yaml"]),
     ("schema", &["schema > scenario.schema.json"]),
     (

@@ -37,7 +37,7 @@ pub struct RealArguments {
     /// The BusyBox image that stand-ins and the probe run [default: busybox:1.37]
     #[arg(long, value_name = "IMAGE")]
     pod_image: Option<String>,
-    /// The most helm programs that run at once [default: 4]
+    /// The most helm or kind programs that run at once [default: 4]
     #[arg(long, value_name = "N")]
     parallel: Option<NonZeroU16>,
     /// How long to wait for pods or a cluster that show no sign of life [default: 1m]

@@ -28,7 +28,8 @@ pub fn require_terminal() -> Result<(), Problem> {
     } else {
         return Ok(());
     };
-    Err(Problem::new(cause).help("use a terminal, or `fleet-twin run` without --tui for a report"))
+    Err(Problem::new(cause)
+        .help("run it in a terminal; `run` without --tui, `why` and `get` answer in plain text"))
 }
 
 /// Shows `feed` until the user quits.

@@ -66,6 +66,7 @@ impl Settled {
             .filter(|_| filter.namespace.is_none())
             .map(|name| self.cluster(name))
             .transpose()?;
+        let slip = self.unmatched_profile(filter);
         let (header, mut rows) = match table {
             Table::Addons => (
                 "CLUSTER,RESOURCE TYPE,NAMESPACE,NAME,VERSION,TIME,DEPLOYMENT TYPE,PROFILES",
@@ -93,13 +94,24 @@ impl Settled {
                         ))
                     })
                     .collect(),
-                None,
+                slip,
             ));
         }
         rows.insert(0, header.split(',').map(String::from).collect());
         let unknown = self.fleet.automation.unknown_health.as_ref().filter(|_| table == Table::Resources);
         let caveat = unknown.map(|it| Problem::new(format!("unknown: {}", it.cause)).help(&*it.help));
-        Ok((columns("", &rows), caveat))
+        Ok((columns("", &rows), caveat.or(slip)))
+    }
+
+    /// An empty table for a misspelt profile would read as "nothing is deployed", or "nothing would change".
+    fn unmatched_profile(&self, filter: &Filter) -> Option<Problem> {
+        let given = filter.profile.as_ref()?;
+        let profiles = || self.of_kind("ClusterProfile").chain(self.of_kind("Profile"));
+        let is_there = profiles().any(|profile| {
+            filter.has_profile(&format!("{}/{}", text(&profile["kind"]), text(&profile["metadata"]["name"])))
+        });
+        let names = profiles().filter_map(|profile| profile["metadata"]["name"].as_str());
+        (!is_there).then(|| Problem::new(format!("there is no profile {given}")).suggest(given, names))
     }
 
     fn addons(&self, filter: &Filter) -> Rows {

@@ -33,7 +33,7 @@ impl Input {
         paths.iter().try_for_each(|path| loader.path(path))?;
         input.scenario.manifests = loader.finish()?;
         if input.scenario.manifests.is_empty() && refused.is_empty() {
-            return Err(no_objects(&input.warnings));
+            return Err(no_objects(paths, &input.warnings));
         }
         refused.into_iter().for_each(|refused| input.salvage(refused));
         Ok(input)

@@ -4,11 +4,14 @@
 //! forgiven only while no profile refers to its name.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use fleet_twin_engine::Problem;
 use fleet_twin_engine::api::Manifest;
 use serde_json::Value;
+
+use crate::files::name_of;
 
 /// How the warning about something that is left out ends.
 const LEFT_OUT: &str = "; it is left out";
@@ -23,9 +26,10 @@ pub(crate) fn why_left_out(warning: &Problem) -> Option<Problem> {
     warning.cause.strip_suffix(LEFT_OUT).map(|cause| Problem { cause: cause.into(), ..warning.clone() })
 }
 
-/// Why a load that gave these warnings found nothing.
-pub(crate) fn no_objects(warnings: &[Problem]) -> Problem {
-    let nothing = || Problem::new("there is no Kubernetes object in the input").help("check the path");
+/// Why a load of these paths, which gave these warnings, found nothing.
+pub(crate) fn no_objects(paths: &[PathBuf], warnings: &[Problem]) -> Problem {
+    let names = paths.iter().map(|path| name_of(path)).collect::<Vec<_>>().join(", ");
+    let nothing = || Problem::new(format!("there is no Kubernetes object in {names}")).help("check the path");
     warnings.iter().find_map(why_left_out).unwrap_or_else(nothing)
 }
 

@@ -50,7 +50,7 @@ impl Scenario {
         scenario.manifests = loader.finish()?;
         scenario.blank = omissions.blank.take();
         if scenario.manifests.is_empty() && !paths.is_empty() {
-            return Err(no_objects(&scenario.warnings));
+            return Err(no_objects(paths, &scenario.warnings));
         }
         Ok(scenario)
     }

@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use crate::Verdict;
 use crate::playback::{Cause, Place, Reason, Scene, Subject};
+use crate::scenario::INJECTED_STEP;
 use crate::spec::{Matching, Miss, chart_entry};
 use crate::view::{Blocker, ClusterView};
 
@@ -134,9 +135,12 @@ impl Answer {
             fleet.unknown.iter().chain(doubts.map(|(_, it)| it)).cloned().collect();
         unknown.sort();
         unknown.dedup();
+        // A cluster that `--labels` makes up is in no file.
+        let written =
+            fleet.registration(cluster).map(|it| it.origin()).filter(|it| it.file() != INJECTED_STEP);
         Self {
             cluster: cluster.handle.name.clone(),
-            place: fleet.registration(cluster).map(|object| object.origin().clone().into()),
+            place: written.map(|origin| origin.clone().into()),
             state: state(&causes, cluster, settled),
             exported: false,
             labels: cluster.labels.clone(),

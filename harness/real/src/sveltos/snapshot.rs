@@ -62,9 +62,9 @@ impl Snapshot {
         }
         for given in &options.whole_kinds {
             let (kind, group) = given.split_once('.').unwrap_or((given, ""));
-            let unserved = Problem::new(format!("the cluster has no kind {given}"));
-            let unserved =
-                unserved.help("write it like ConfigMap, or AWSCluster.infrastructure.cluster.x-k8s.io");
+            let place = if group.is_empty() { "the core API group" } else { group };
+            let unserved = Problem::new(format!("the cluster has no kind {kind} in {place}"))
+                .help("give the kind with its group, as in Deployment.apps or ClassifierReport.lib.projectsveltos.io");
             whole.push(management.kind(group, kind)?.ok_or(Setback::Input(unserved))?);
         }
         whole.iter().try_for_each(|kind| snapshot.add(management, kind, "", |_| true))?;
