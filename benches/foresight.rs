@@ -72,7 +72,7 @@ fn explore(faults: bool) -> String {
         Scenario::load(Arc::new(Disk), &path, &Overrides::default()).expect("the scenario is valid");
     let search = Search { first: Seed(1), seeds: SEEDS, shard: Shard::default(), faults };
     let found = explore::explore(&scenario, search, || {}).expect("the scenario can be played");
-    assert!(faults || found.verdict() == Verdict::Passed);
+    assert_eq!(found.verdict(), Verdict::Passed);
     found.render(explore::Format::Text)
 }
 

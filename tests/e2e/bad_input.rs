@@ -2,7 +2,8 @@
 
 use rstest::rstest;
 
-use crate::program::{FLEET, Folder, profile, run_text, web};
+use crate::fixtures::{FLEET, profile, web};
+use crate::program::{Folder, run_text};
 
 fn assert_explains(stderr: &str, error: &str, help: &str) {
     let advice = stderr.contains("  help: ") && stderr.contains(help);

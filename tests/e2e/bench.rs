@@ -9,9 +9,7 @@ fn figures(workload: &str, clusters: u32) -> Value {
     let clusters = clusters.to_string();
     let arguments =
         ["bench", "--workload", workload, "--clusters", &clusters, "--profiles", "2", "--format", "json"];
-    let output = Folder::with(&[]).run(&arguments);
-    assert_eq!(output.status, 0, "{}", output.stderr);
-    serde_json::from_str(&output.stdout).unwrap()
+    Folder::with(&[]).run(&arguments).exits(0).json()
 }
 
 #[rstest]
@@ -39,8 +37,7 @@ fn the_text_gives_every_figure() {
 #[case(&["--clusters", "200001", "--profiles", "1"], "over the limit of 200000")]
 #[case(&["--clusters", "100000", "--profiles", "1000"], "over the limit of 2000000")]
 fn a_fleet_out_of_bounds_is_refused(#[case] size: &[&str], #[case] cause: &str) {
-    let output = Folder::with(&[]).run(&[&["bench"], size].concat());
-    assert_eq!(output.status, 2);
+    let output = Folder::with(&[]).run(&[&["bench"], size].concat()).exits(2);
     assert!(output.stderr.contains(cause), "{}", output.stderr);
 }
 
@@ -49,16 +46,7 @@ fn a_fleet_out_of_bounds_is_refused(#[case] size: &[&str], #[case] cause: &str) 
 #[case("10", 57.0)]
 #[case("100", 670.0)]
 fn the_modelled_pace_is_near_that_of_a_real_sveltos(#[case] clusters: &str, #[case] measured: f64) {
-    let output = Folder::with(&[]).run(&[
-        "bench",
-        "--workload",
-        "converge",
-        "--clusters",
-        clusters,
-        "--format",
-        "json",
-    ]);
-    let modelled =
-        serde_json::from_str::<Value>(&output.stdout).unwrap()["modelledSeconds"].as_f64().unwrap();
+    let arguments = ["bench", "--workload", "converge", "--clusters", clusters, "--format", "json"];
+    let modelled = Folder::with(&[]).run(&arguments).exits(0).json()["modelledSeconds"].as_f64().unwrap();
     assert!((measured / 2.0..measured * 2.0).contains(&modelled), "{modelled} s");
 }

@@ -4,8 +4,9 @@ use std::process::{Command, Stdio};
 
 use rstest::rstest;
 
+use crate::fixtures::{profile, sveltos_cluster, web};
 use crate::manual::{assert_parses, invocations};
-use crate::program::{Folder, profile, web};
+use crate::program::Folder;
 
 /// A way to run each command that prints something, and needs no terminal and no real cluster.
 const PRINTING: &[&str] = &[
@@ -32,7 +33,7 @@ const PRINTING: &[&str] = &[
 /// These need a terminal or a real cluster.
 const OTHERS: &[&str] = &["replay", "watch", "snapshot"];
 
-fn commands() -> Vec<String> {
+pub fn commands() -> Vec<String> {
     let help = Folder::with(&[]).run(&["--help"]).exits(0).stdout;
     let listed =
         help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
@@ -74,18 +75,15 @@ fn completions_know_every_command(#[values("bash", "zsh", "fish", "powershell", 
 
 #[test]
 fn every_command_is_quiet_on_a_closed_pipe() {
-    let cluster = "{apiVersion: lib.projectsveltos.io/v1beta1, kind: SveltosCluster, metadata: {name: a, labels: {env: prod}}}";
+    let cluster = sveltos_cluster("a", "env: prod");
     let [old, new] = ["1.0.0", "2.0.0"]
         .map(|it| profile("web", "env: prod", &web(it, "").replace("demo/web", "demo/kyverno")));
-    let folder = Folder::with(&[("old.yaml", &old), ("new.yaml", &new), ("cluster.yaml", cluster)]);
+    let folder = Folder::with(&[("old.yaml", &old), ("new.yaml", &new), ("cluster.yaml", &cluster)]);
     folder.play("cilium-transition", &[]);
-    let commands = commands();
-    for name in commands.iter().filter(|name| !OTHERS.contains(&name.as_str())) {
+    for name in commands().iter().filter(|name| !OTHERS.contains(&name.as_str())) {
         assert!(PRINTING.iter().any(|line| line.split(' ').next() == Some(name)), "{name} is not tried");
     }
-    let is_built =
-        |line: &&&str| line.starts_with('-') || commands.iter().any(|it| line.split(' ').next() == Some(it));
-    for line in PRINTING.iter().filter(is_built) {
+    for line in PRINTING {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let mut command = Command::new(env!("CARGO_BIN_EXE_fleet-twin"));

@@ -2,25 +2,22 @@
 
 use rstest::rstest;
 
-use crate::program::{FLEET, Folder, Output, files_in, profile, web};
+use crate::fixtures::{FLEET, files_in, prod, profile, web};
+use crate::program::{Folder, Output};
 
 /// Runs a scenario on two sets of profiles, with two seeds, and compares the traces.
 fn compare(steps: &str, profiles: [&str; 2], more: &[&str]) -> Output {
     let folder = Folder::with(&[("s.yaml", &format!("{FLEET}manifests: [p.yaml]\nsteps: {steps}"))]);
     for (profiles, (trace, seed)) in profiles.into_iter().zip([("a.jsonl", "1"), ("b.jsonl", "2")]) {
-        std::fs::write(folder.path("p.yaml"), profiles).unwrap();
+        folder.write("p.yaml", profiles);
         folder.run(&["run", "s.yaml", "--trace", trace, "--seed", seed]);
     }
     folder.run(&[&["compare", "a.jsonl", "b.jsonl"], more].concat())
 }
 
-fn everywhere(spec: &str) -> String {
-    profile("web", "env: prod", spec)
-}
-
 fn config_map(value: &str) -> String {
     let content = format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: c}}, data: {{a: {value}}}}}");
-    everywhere("policyRefs: [{kind: ConfigMap, name: p}]")
+    prod("web", "policyRefs: [{kind: ConfigMap, name: p}]")
         + &format!(
             "---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: p}}, data: {{c: '{content}'}}}}"
         )
@@ -42,15 +39,15 @@ fn timing_and_independent_order_are_no_difference(#[values("core", "content")] s
 #[test]
 fn differences_are_grouped_and_a_lasting_one_is_told_once() {
     let steps = "[settle, {label: {clusters: edge-1, set: {env: none}}}, settle, {expect: [release: {clusters: edge-2, name: web, version: 1.0.0}]}]";
-    let (good, bad) = (everywhere(&web("1.0.0", "")), everywhere(&web("9.0.0", "")));
+    let (good, bad) = (prod("web", &web("1.0.0", "")), prod("web", &web("9.0.0", "")));
     insta::assert_snapshot!(compare(steps, [&good, &bad], &[]).exits(1).stdout);
 }
 
 #[rstest]
-#[case::values([everywhere(&web("1.0.0", "values: 'a: 1'")), everywhere(&web("1.0.0", "values: 'a: 2'"))], "values of apps/web", "a is 2")]
+#[case::values([prod("web", &web("1.0.0", "values: 'a: 1'")), prod("web", &web("1.0.0", "values: 'a: 2'"))], "values of apps/web", "a is 2")]
 #[case::content([config_map("x"), config_map("z")], "content of ConfigMap default/c", "data.a is \"z\"")]
-#[case::owner([everywhere(&web("1.0.0", "")), profile("new", "env: prod", &web("1.0.0", ""))], "release apps/web", "1.0.0 deployed, managed by new")]
-#[case::nothing([everywhere(&web("1.0.0", "")), profile("web", "env: none", &web("1.0.0", ""))], "Helm operations of apps/web", "nothing")]
+#[case::owner([prod("web", &web("1.0.0", "")), profile("new", "env: prod", &web("1.0.0", ""))], "release apps/web", "1.0.0 deployed, managed by new")]
+#[case::nothing([prod("web", &web("1.0.0", "")), profile("web", "env: none", &web("1.0.0", ""))], "Helm operations of apps/web", "nothing")]
 fn each_kind_of_difference_is_found(
     #[case] profiles: [String; 2],
     #[case] subject: &str,
@@ -65,7 +62,7 @@ fn each_kind_of_difference_is_found(
 fn the_order_of_one_profiles_charts_counts() {
     let (first, second) =
         (web("1.0.0", ""), web("1.0.0", "").replace("releaseName: web", "releaseName: api"));
-    let both = |a: &str, b: &str| everywhere(&format!("{a}{}", b.trim_start_matches("helmCharts:")));
+    let both = |a: &str, b: &str| prod("web", &format!("{a}{}", b.trim_start_matches("helmCharts:")));
     let output = compare("[settle]", [&both(&first, &second), &both(&second, &first)], &[]).exits(1);
     assert!(
         output.stdout.contains("order of apps/api and apps/web")
@@ -75,7 +72,7 @@ fn the_order_of_one_profiles_charts_counts() {
 
 #[test]
 fn a_rollout_may_pick_any_cluster_but_not_more_of_them() {
-    let limited = |most: u8| everywhere(&format!("maxUpdate: {most}\n{}", web("9.0.0", "")));
+    let limited = |most: u8| prod("web", &format!("maxUpdate: {most}\n{}", web("9.0.0", "")));
     compare("[settle]", [&limited(1), &limited(1)], &[]).exits(0);
     let json = compare("[settle]", [&limited(1), &limited(2)], &["--format", "json"]).exits(1).json();
     assert_eq!(json["differences"][0]["clusters"].as_array().unwrap().len(), 1);
@@ -88,7 +85,7 @@ fn a_trace_is_read_as_editors_save_it_or_refused_with_its_line() {
     let whole = folder.read("whole");
     let lines: Vec<&str> = whole.lines().collect();
     let against = |text: String| {
-        std::fs::write(folder.path("other"), text).unwrap();
+        folder.write("other", text);
         folder.run(&["compare", "whole", "other"])
     };
     against(format!("\u{feff}{}\r\n\r\n", lines.join("\r\n"))).exits(0);

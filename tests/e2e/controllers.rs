@@ -11,7 +11,8 @@ mod unknowns;
 use rstest::rstest;
 use serde_json::{Value, json};
 
-use crate::program::{FLEET, Folder, Output, Played, profile, web};
+use crate::fixtures::{FLEET, fleet_of, profile, web};
+use crate::program::{Folder, Output, Played};
 
 const POLICIES: &str = include_str!("../../scenarios/manifests/service-policies.yaml");
 const SERVICES: &str = include_str!("../../scenarios/manifests/services.yaml");
@@ -55,10 +56,6 @@ fn folder(manifests: &str, steps: &str) -> Folder {
 
 fn play(manifests: &str, steps: &str) -> Played {
     folder(manifests, steps).play("s.yaml", &[])
-}
-
-fn stored<'a>(played: &'a Played, kind: &'a str) -> impl Iterator<Item = &'a Value> {
-    played.state["management"].as_array().unwrap().iter().filter(move |object| object["kind"] == kind)
 }
 
 fn times(played: &Played, kind: &str, wanted: impl Fn(&Value) -> bool) -> Vec<f64> {

@@ -3,7 +3,8 @@
 use rstest::rstest;
 use serde_json::json;
 
-use crate::program::{FLEET, Folder, profile, run_text, web};
+use crate::fixtures::{FLEET, profile, web};
+use crate::program::{Folder, run_text};
 
 fn configuration(name: &str, levels: &[(&str, &str)]) -> String {
     let entries: Vec<_> = levels
@@ -49,6 +50,7 @@ fn the_log_ends_with_the_deletion_and_changes_nothing_else() {
             &(configuration("a", levels) + &profile("web", "env: prod", &web("1.0.0", ""))),
             &[],
         )
+        .exits(0)
         .stdout
     };
     assert_eq!(report(&[("AddonManager", "Verbose")]), report(&[]));

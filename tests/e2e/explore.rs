@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use rstest::rstest;
 use serde_json::{Value, json};
 
-use crate::program::{FLEET, Folder, Output, profile, web};
+use crate::fixtures::{FLEET, fleet_of, profile, sveltos_cluster, web};
+use crate::program::{Folder, Output};
 
 const NEVER_UNINSTALLED: &str = "invariants:\n- noUninstall: {release: apps/web}\n";
 
@@ -78,8 +79,7 @@ fn a_failure_is_shrunk_to_one_cluster_and_replays() {
 
 #[test]
 fn a_failure_that_takes_several_clusters_keeps_just_those() {
-    let head = FLEET.replace("count: 3", "count: 20")
-        + "invariants:\n- maxUpdating: {profile: new, clusters: 2, from: 1}\n";
+    let head = fleet_of(20) + "invariants:\n- maxUpdating: {profile: new, clusters: 2, from: 1}\n";
     let folder = swap(&head, "", "");
     assert_eq!(explore(&folder, &["--seeds", "2"]).exits(1).json()["smallest"]["clusterCount"], 3);
     insta::assert_snapshot!(folder.read("s.failure.yaml"));
@@ -89,18 +89,8 @@ fn a_failure_that_takes_several_clusters_keeps_just_those() {
 #[test]
 fn clusters_from_manifests_are_shrunk_too() {
     let folder = swap(&format!("sveltos: '1.9'\n{NEVER_UNINSTALLED}"), "", "");
-    let cluster = |number| {
-        let metadata = json!({"name": format!("edge-{number}"), "labels": {"track": "old"}});
-        format!(
-            "---\n{}\n",
-            json!({"apiVersion": "lib.projectsveltos.io/v1beta1", "kind": "SveltosCluster", "metadata": metadata})
-        )
-    };
-    std::fs::write(
-        folder.path("profiles.yaml"),
-        folder.read("profiles.yaml") + &(1..5).map(cluster).collect::<String>(),
-    )
-    .unwrap();
+    let clusters: String = (1..5).map(|it| sveltos_cluster(&format!("edge-{it}"), "track: old")).collect();
+    folder.write("profiles.yaml", folder.read("profiles.yaml") + &clusters);
     explore(&folder, &["--seeds", "40"]).exits(1);
     assert_eq!(
         folder.run(&["run", "s.failure.yaml", "--format", "json"]).exits(1).json()["scenarios"][0]["clusters"],
@@ -123,7 +113,7 @@ fn a_failure_that_takes_a_fault_keeps_just_that() {
 
 #[test]
 fn every_sort_of_fault_is_injected() {
-    let folder = swap(&FLEET.replace("count: 3", "count: 1"), "", "");
+    let folder = swap(&fleet_of(1), "", "");
     let of_seed = |seed: u32| {
         explore(&folder, &["--faults", "--seed", &seed.to_string()]).json()["outcomes"][0]["faults"]
             .to_string()
@@ -201,7 +191,7 @@ fn the_same_search_gives_the_same_bytes() {
 #[test]
 fn a_profile_that_is_seen_late_cannot_take_over_in_time() {
     let successor = profile("new", "track: new", &format!("{}\ntransitionFrom: [old]", web("2.0.0", "")));
-    let head = FLEET.replace("count: 3", "count: 1") + NEVER_UNINSTALLED;
+    let head = fleet_of(1) + NEVER_UNINSTALLED;
     let scenario = head
         + "manifests: [old.yaml]\nsteps:\n- settle\n- apply: new.yaml\n- label: {set: {track: new}}\n- settle";
     let old = profile("old", "track: old", &web("1.0.0", ""));

@@ -15,7 +15,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::{RngSeed, TestRunner};
 use serde_json::{Value, json};
 
-use crate::program::files_in;
+use crate::fixtures::files_in;
 
 #[rustfmt::skip]
 const VALUES: &[&str] = &[

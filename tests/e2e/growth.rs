@@ -4,14 +4,11 @@ use fleet_twin_engine::Counters;
 use fleet_twin_harness::{Overrides, Run, Scenario, Verdict};
 use serde_json::json;
 
-use crate::program::{FLEET, profile, web};
+use crate::fixtures::{fleet_of, profile, web};
 
 fn work(clusters: usize, spec: &str, steps: &str) -> u64 {
     let manifest = json!({"manifest": profile("web", "env: prod", spec)});
-    let text = format!(
-        "{}steps:\n- apply: {manifest}\n{steps}",
-        FLEET.replace("count: 3", &format!("count: {clusters}"))
-    );
+    let text = format!("{}steps:\n- apply: {manifest}\n{steps}", fleet_of(clusters));
     work_of(&text)
 }
 

@@ -2,7 +2,8 @@
 
 use rstest::rstest;
 
-use crate::program::{FLEET, profile, run_text, web};
+use crate::fixtures::{FLEET, holding, profile, web};
+use crate::program::run_text;
 
 /// All three clusters upgrade in place, and then edge-1 loses everything.
 const STEPS: &str = "\
@@ -15,11 +16,11 @@ steps:
 ";
 
 fn profiles() -> String {
-    let settings = "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: raw}, data: {a: '{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {k: v}}'}}\n";
+    let settings = "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {k: v}}";
     profile("old", "track: old", &web("1.0.0", ""))
         + &profile("new", "track: new", &web("2.0.0", "values: 'size: 3'"))
         + &profile("raw", "env: prod", "policyRefs: [{kind: ConfigMap, name: raw}]")
-        + settings
+        + &holding("raw", settings)
 }
 
 fn verdict(scenario: &str, status: i32) -> serde_json::Value {
@@ -163,11 +164,6 @@ fn an_object_that_was_never_seen_gets_a_note() {
     );
 }
 
-#[rstest]
-fn a_retry_that_waits_for_slow_pods_is_not_given_up(#[values("1", "6", "18")] seed: &str) {
-    crate::program::Folder::with(&[]).run(&["run", "fault-slow", "--seed", seed]).exits(0);
-}
-
 #[test]
 fn degraded_clusters_are_those_that_lost_ready_pods() {
     let steps = "steps: [settle, fault: {kind: podsCrash, clusters: {first: 2}}, settle]";
@@ -190,39 +186,4 @@ fn an_outage_counts_while_it_lasts(#[case] limit: &str, #[case] status: i32) {
         &["--format", "json"],
     );
     assert_eq!(report.exits(status).json()["scenarios"][0]["downtime"]["network"]["worstSeconds"], 60.0);
-}
-
-#[test]
-fn a_settle_that_runs_out_of_time_fails_and_the_run_goes_on() {
-    let steps = "steps: [settle: {within: 5s}, settle, expect: [pods: {ready: 2}]]";
-    let report =
-        run_text(&format!("{FLEET}manifests: [profiles.yaml]\n{steps}"), &profiles(), &["--format", "json"])
-            .exits(1)
-            .json();
-    let checks = &report["scenarios"][0]["checks"];
-    assert_eq!(
-        (&checks[0]["kind"], &checks[0]["passed"], &checks[1]["passed"]),
-        (&"settle".into(), &false.into(), &true.into())
-    );
-}
-
-#[rstest]
-#[case::mutual_successors(profile("a", "env: prod", &format!("transitionFrom: [b]\n{}", web("1.0.0", ""))) + &profile("b", "env: prod", &format!("transitionFrom: [a]\n{}", web("2.0.0", ""))))]
-#[case::random_values(profile("a", "env: prod", &web("1.0.0", "values: 'token: x{{ randAlpha 8 }}'")))]
-fn a_fleet_that_flaps_does_not_settle(#[case] profiles: String) {
-    let output =
-        run_text(&format!("{FLEET}manifests: [profiles.yaml]\nsteps: [settle]"), &profiles, &[]).exits(1);
-    assert!(output.stdout.contains("it flaps"), "{}", output.stdout);
-}
-
-#[test]
-fn a_retry_that_replaces_pods_goes_on_while_time_passes() {
-    let profiles = profile("web", "env: prod", &web("8.0.0", "options: {atomic: true, timeout: 1m}"));
-    let scenario = |wait| {
-        format!(
-            "{FLEET}manifests: [profiles.yaml]\ninvariants: [maxPodChurn: {{pods: 40}}]\nsteps: [settle, wait: {wait}]"
-        )
-    };
-    run_text(&scenario("1m"), &profiles, &[]).exits(0);
-    run_text(&scenario("2h"), &profiles, &[]).exits(1);
 }

@@ -2,11 +2,12 @@
 
 use rstest::rstest;
 
-use crate::program::{Folder, files_in};
+use crate::fixtures::files_in;
+use crate::program::Folder;
 
 const NEED_PROGRAMS: [&str; 2] = ["kustomize-overlay", "real-chart"];
 
-fn built_in_names() -> Vec<String> {
+pub fn built_in_names() -> Vec<String> {
     files_in("scenarios")
         .iter()
         .map(|path| path.file_stem().unwrap().to_string_lossy().into_owned())
@@ -19,16 +20,18 @@ fn every_built_in_scenario_passes_from_any_folder() {
     let names: Vec<&str> =
         names.iter().map(String::as_str).filter(|name| !NEED_PROGRAMS.contains(name)).collect();
     let report = Folder::with(&[]).run(&[&["run", "--format", "json"], &names[..]].concat()).exits(0).json();
-    for (scenario, name) in report["scenarios"].as_array().unwrap().iter().zip(&names) {
+    let scenarios = report["scenarios"].as_array().unwrap();
+    assert_eq!(scenarios.len(), names.len());
+    for (scenario, name) in scenarios.iter().zip(&names) {
         assert_eq!(scenario["name"], *name);
         assert_ne!(scenario["checks"], serde_json::json!([]), "{name} checks nothing");
     }
 }
 
-#[rstest]
+#[test]
 #[ignore = "needs helm and kustomize"]
-fn the_scenarios_that_run_programs_pass(#[values(0, 1)] index: usize) {
-    Folder::with(&[]).run(&["run", NEED_PROGRAMS[index]]).exits(0);
+fn the_scenarios_that_run_programs_pass() {
+    Folder::with(&[]).run(&[&["run"], &NEED_PROGRAMS[..]].concat()).exits(0);
 }
 
 #[rstest]
@@ -78,10 +81,4 @@ fn the_cilium_transition_rolls_three_workloads_without_an_uninstall() {
         ["cilium", "cilium", "cilium-envoy", "cilium-envoy", "cilium-operator", "cilium-operator"]
     );
     assert!(played.events("pod").any(|pod| pod["status"] == "Init:2/6"));
-    let readme = include_str!("../../README.md");
-    assert!(
-        played.output.stdout.lines().all(|line| readme.contains(line)),
-        "the README shows other output:\n{}",
-        played.output.stdout
-    );
 }

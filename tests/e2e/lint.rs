@@ -7,7 +7,8 @@ use std::collections::BTreeSet;
 use rstest::rstest;
 use serde_json::{Value, json};
 
-use crate::program::{Folder, profile, web};
+use crate::fixtures::{prod, profile, web};
+use crate::program::Folder;
 
 const CLUSTERS: &str = "\
 ---
@@ -24,11 +25,6 @@ const POLICY: &str = "policyRefs: [{kind: ConfigMap, namespace: default, name: c
 const TEMPLATE: &str = "annotations: {projectsveltos.io/template: 'true'}";
 const NAMESPACE: &str = "{apiVersion: v1, kind: Namespace, metadata: {name: apps}}";
 const OTHER_CHART: &str = "- {repositoryURL: 'oci://example.test', repositoryName: demo, chartName: db, chartVersion: 1.0.0, releaseName: db, releaseNamespace: apps}";
-
-/// A profile for production. The first line of `spec` is line 7.
-fn prod(name: &str, spec: &str) -> String {
-    profile(name, "env: prod", spec)
-}
 
 /// The ConfigMap or Secret default/content. Its text begins on its seventh line.
 fn content(kind: &str, metadata: &str, text: &str) -> String {
@@ -356,8 +352,10 @@ fn no_finding_quotes_a_secret(
     spec: String,
 ) {
     let secret = content("Secret", TEMPLATE, text) + "type: addons.projectsveltos.io/cluster-profile\n";
-    let report = lint(&(secret + &prod("a", &spec))).to_string();
-    assert!(!report.to_lowercase().contains("hunter2"), "{report}");
+    let report = lint(&(secret + &prod("a", &spec)));
+    assert!(!report.to_string().to_lowercase().contains("hunter2"), "{report}");
+    // As values, a manifest is no mistake.
+    assert_eq!(found(&report).is_empty(), text.contains("Pod") && spec.contains("valuesFrom"), "{report}");
 }
 
 #[test]
@@ -378,66 +376,4 @@ fn every_rule_has_a_test_and_a_row_in_the_manual() {
     let cases = mistakes().into_iter().chain(flaws()).chain(disagreements());
     let tested: BTreeSet<&str> = cases.map(|(_, finding)| finding.split(':').next().unwrap()).collect();
     assert_eq!(tested, rules.iter().map(|(name, _)| *name).collect());
-}
-
-fn notes(scenario: &str, seed: &str) -> String {
-    let path = format!("{}/{scenario}.yaml", env!("CARGO_MANIFEST_DIR"));
-    Folder::with(&[]).run(&["run", &path, "--format", "json", "--seed", seed]).json()["scenarios"][0]["notes"]
-        .to_string()
-}
-
-#[rstest]
-#[case("scenarios/swap-raw-objects", "are deleted before proxy-next creates them again")]
-#[case("scenarios/cluster-turns-unready", "is removed in full and then deployed again")]
-#[case("tests/rules/match-again-during-teardown", "is removed in full and then deployed again")]
-#[case("scenarios/rollout-passes-one-failure", "goes on to more clusters after it has failed on one")]
-#[case("scenarios/rollout-passes-one-failure", "looks finished though it fails")]
-#[case("scenarios/rollout-stalls", "first is chance")]
-#[case("scenarios/values-from", "reaches every cluster of web at once")]
-#[case("scenarios/order-depends-on", "is deployed outside its own selector")]
-#[case("tests/rules/raw-adoption", "which was there before it")]
-#[case("tests/recordings/core/swap-blocked-by-unrelated", "however unrelated")]
-#[case("tests/recordings/core/rollout-freezes-departures", "stays on clusters that no longer match")]
-#[case("tests/recordings/core/helm-wait", "is Provisioned though pods of apps/beta are not ready")]
-#[case("tests/recordings/core/conflict-stops-walk", "also stops its later charts")]
-#[case("tests/recordings/core/helm-adoption", "values that it merely omits stay in force")]
-#[case("tests/recordings/core/helm-adoption", "removes release apps/alpha, which was there before it")]
-#[case("tests/recordings/core/helm-rename-fails", "uninstalls apps/alpha although")]
-#[case("tests/recordings/core/raw-moved-between-sources", "conflicts with itself for ever")]
-#[case("tests/recordings/core/helm-wildcard-version", "upgrades and fails in a loop")]
-#[case("tests/recordings/content/template-error-in-values", "shows it in no status")]
-#[case("tests/recordings/content/template-label-change", "the old value of label zone")]
-fn a_run_notes_the_surprise_that_bites(#[case] scenario: &str, #[case] note: &str) {
-    let notes = notes(scenario, "1");
-    assert!(notes.contains(note), "{notes}");
-}
-
-#[rstest]
-fn a_run_without_surprises_has_no_notes(
-    #[values(
-        "cilium-transition",
-        "transition-raw-objects",
-        "swap-helm-handover",
-        "rollout-finishes",
-        "conflict-tiers"
-    )]
-    name: &str,
-    #[values("1", "2")] seed: &str,
-) {
-    assert_eq!(notes(&format!("scenarios/{name}"), seed), "[]");
-}
-
-#[test]
-fn a_run_notes_that_relabelling_exceeds_max_update() {
-    let relabel = |name| format!("- label: {{clusters: {name}, set: {{track: new}}}}\n- wait: 2s\n");
-    let steps = ["edge-1", "edge-2", "edge-3"].map(relabel).concat();
-    let scenario = format!("{}manifests: [profiles.yaml]\nsteps:\n{steps}- settle", crate::program::FLEET);
-    let profiles = profile("web", "track: new", &format!("maxUpdate: 1\n{}", web("9.0.0", "")));
-    let folder = Folder::with(&[("s.yaml", &scenario), ("profiles.yaml", &profiles)]);
-    let outcomes = (1..=8).map(|seed| {
-        let played = folder.play("s.yaml", &["--seed", &seed.to_string()]);
-        let is_noted = played.output.stdout.contains("web updates more clusters at once than its maxUpdate");
-        (played.events("summaryCreated").count() > 1, is_noted)
-    });
-    assert_eq!(outcomes.collect::<BTreeSet<_>>(), [(false, false), (true, true)].into());
 }

@@ -2,7 +2,8 @@
 
 use rstest::rstest;
 
-use crate::program::{FLEET, Folder, profile, web};
+use crate::fixtures::{FLEET, profile, web};
+use crate::program::{Folder, Output};
 
 const CLUSTER: &str = "---\napiVersion: lib.projectsveltos.io/v1beta1\nkind: SveltosCluster\nmetadata: {name: edge, labels: {env: prod}}\n";
 
@@ -10,7 +11,7 @@ fn fleet() -> String {
     profile("web", "env: prod", &web("1.0.0", "")) + CLUSTER
 }
 
-fn releases(folder: &Folder, path: &str) -> crate::program::Output {
+fn releases(folder: &Folder, path: &str) -> Output {
     folder.run(&["get", "releases", "-f", path])
 }
 
@@ -100,7 +101,7 @@ fn a_file_from_windows_powershell_is_read() {
     let folder = Folder::with(&[("m.yaml", &fleet())]);
     let expected = releases(&folder, ".").exits(0).stdout;
     let utf16: Vec<u8> = format!("\u{feff}{}", fleet()).encode_utf16().flat_map(u16::to_le_bytes).collect();
-    std::fs::write(folder.path("m.yaml"), utf16).unwrap();
+    folder.write("m.yaml", utf16);
     assert_eq!(releases(&folder, ".").exits(0).stdout, expected);
 }
 
@@ -127,7 +128,7 @@ fn a_broken_file_is_left_out_only_if_no_profile_needs_it(
         ("m.yaml", &profile("web", "env: prod", &reference)),
         ("new/a.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: a}}"),
     ]);
-    std::fs::write(folder.path("new/b.yaml"), file).unwrap();
+    folder.write("new/b.yaml", file);
     let output = folder.run(&["run", "s.yaml"]).exits(status);
     assert!(format!("{}{}", output.stdout, output.stderr).contains("new/b.yaml"), "{}", output.stderr);
 }
@@ -201,12 +202,7 @@ fn a_state_file_is_an_export_from_which_a_run_starts_at_rest() {
         ("again.yaml", "manifests: [export.json]\nsteps: [settle]"),
     ]);
     let first = folder.play("first.yaml", &[]);
-    std::fs::write(
-        folder.path("export.json"),
-        serde_json::json!({"apiVersion": "v1", "kind": "List", "items": first.state["management"]})
-            .to_string(),
-    )
-    .unwrap();
+    folder.write("export.json", first.export().to_string());
     let again = folder.play("again.yaml", &[]);
     assert_eq!((again.events("helm").count(), again.output.stderr.as_str()), (0, ""));
     assert_eq!(again.state["clusters"], first.state["clusters"]);

@@ -7,7 +7,9 @@ mod what_if;
 
 use serde_json::Value;
 
-use crate::program::{Folder, Output, profile, web};
+pub use self::reports::eventful;
+use crate::fixtures::{holding, profile, web};
+use crate::program::{Folder, Output};
 
 /// SveltosClusters `edge-1` and so on, one for each set of labels.
 fn clusters(labels: &[&str]) -> String {

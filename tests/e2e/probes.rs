@@ -1,12 +1,14 @@
-//! SveltosCluster probes and windows, and the sets that follow them.
+//! SveltosCluster probes and windows.
 
 mod kubeconfigs;
+mod sets;
 
 use rstest::rstest;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use crate::fixtures::{FLEET, profile, web};
 use crate::growth::work_of;
-use crate::program::{FLEET, Folder, profile, run_text, web};
+use crate::program::{Folder, run_text};
 
 const LABEL: &str = "projectsveltos.io/k8s-version";
 
@@ -15,17 +17,6 @@ fn cluster(rest: &str) -> String {
         "---\napiVersion: lib.projectsveltos.io/v1beta1\nkind: SveltosCluster\n\
          metadata: {{name: own, labels: {{env: prod}}}}\n{rest}\n"
     )
-}
-
-fn set(spec: &str) -> String {
-    format!(
-        "---\napiVersion: lib.projectsveltos.io/v1beta1\nkind: ClusterSet\nmetadata: {{name: pool}}\n{spec}\n"
-    )
-}
-
-fn pooled() -> String {
-    profile("web", "no: cluster", &format!("setRefs: [pool]\n{}", web("1.0.0", "")))
-        .replace("no: cluster", "")
 }
 
 fn scenario(steps: &str) -> String {
@@ -144,8 +135,8 @@ fn a_window_overrules_an_unpause_by_hand() {
 #[case(cluster("spec: {activeWindow: {from: soon, to: '0 2 * * *'}}"), "`soon` is not a cron schedule")]
 #[case(cluster("spec: {livenesChecks: []}"), "did you mean `livenessChecks`?")]
 fn a_doubtful_spec_gets_a_warning(#[case] manifest: String, #[case] warning: &str) {
-    let output = run_text(&scenario("- settle"), &manifest, &[]);
-    assert!(output.status != 2 && output.stderr.contains(warning), "{}", output.stderr);
+    let output = run_text(&scenario("- settle"), &manifest, &[]).exits(0);
+    assert!(output.stderr.contains(warning), "{}", output.stderr);
 }
 
 #[test]
@@ -158,85 +149,6 @@ fn probes_are_linear_in_the_fleet_and_free_while_nothing_happens() {
     };
     assert_eq!(work(10, "72h"), work(10, "5m"));
     assert_eq!(work(100, "5m"), 10 * work(10, "5m"));
-}
-
-fn set_status(manifests: &str, steps: &str) -> Value {
-    let played =
-        Folder::with(&[("s.yaml", &scenario(steps)), ("profiles.yaml", manifests)]).play("s.yaml", &[]);
-    played.output.exits(0);
-    played.state["management"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .find(|object| object["kind"] == "ClusterSet")
-        .unwrap()["status"]
-        .clone()
-}
-
-fn names(references: &Value) -> Vec<&str> {
-    references.as_array().unwrap().iter().map(|reference| reference["name"].as_str().unwrap()).collect()
-}
-
-fn references(names: &[&str]) -> Value {
-    names.iter().map(|name| json!({"kind": "SveltosCluster", "namespace": "default", "name": name})).collect()
-}
-
-#[test]
-fn a_set_fills_up_from_its_selector_and_then_from_its_references_in_order() {
-    let spec = format!(
-        "spec: {{maxReplicas: 2, clusterSelector: {{matchLabels: {{first: 'yes'}}}}, clusterRefs: {}}}",
-        references(&["edge-2", "edge-1"])
-    );
-    let status = set_status(
-        &set(&spec),
-        "- label: {clusters: edge-3, set: {first: 'yes'}}\n- settle\n- delete: {kind: ClusterSet, name: pool}\n- settle\n- apply: profiles.yaml\n- settle",
-    );
-    assert_eq!(names(&status["matchingClusterRefs"]), ["edge-3", "edge-2", "edge-1"]);
-    assert_eq!(names(&status["selectedClusterRefs"]), ["edge-3", "edge-2"]);
-}
-
-#[rstest]
-fn an_exported_set_keeps_its_clusters(#[values("edge-1", "edge-2", "edge-3")] selected: &str) {
-    let spec = format!(
-        "spec: {{maxReplicas: 1, clusterSelector: {{matchLabels: {{env: prod}}}}}}\nstatus: {{selectedClusterRefs: {}}}",
-        references(&[selected])
-    );
-    assert_eq!(names(&set_status(&set(&spec), "- settle")["selectedClusterRefs"]), [selected]);
-}
-
-#[test]
-fn a_lower_max_replicas_drops_one_too_many_for_a_moment() {
-    let manifests = set("spec: {maxReplicas: 3, clusterSelector: {matchLabels: {env: prod}}}");
-    let steps =
-        "- settle\n- patch: {kind: ClusterSet, name: pool, merge: {spec: {maxReplicas: 2}}}\n- settle";
-    let played =
-        Folder::with(&[("s.yaml", &scenario(steps)), ("profiles.yaml", &manifests)]).play("s.yaml", &[]);
-    let actions: Vec<_> =
-        played.events("controller").skip(3).map(|event| event["action"].as_str().unwrap()).collect();
-    assert_eq!(actions, ["drops the cluster", "drops the cluster", "selects the cluster"]);
-}
-
-#[test]
-fn a_failover_waits_for_the_resync() {
-    let manifests =
-        set(&format!("spec: {{maxReplicas: 1, clusterRefs: {}}}", references(&["edge-1", "edge-2"])))
-            + &pooled();
-    let steps = "- settle\n- fault: {clusters: edge-1, kind: unreachable}\n- wait: 9m\n\
-                 - expect: [release: {clusters: edge-2, name: apps/web, absent: true}]\n- wait: 2m\n\
-                 - expect: [release: {clusters: edge-2, name: apps/web}]";
-    assert!(run_text(&scenario(steps), &manifests, &[]).exits(0).stdout.contains("next resync"));
-}
-
-#[test]
-fn a_set_among_the_cluster_refs_is_followed_with_a_warning() {
-    let manifests = set(&format!("spec: {{maxReplicas: 1, clusterRefs: {}}}", references(&["edge-2"])))
-        + &pooled().replace("setRefs: [pool]", "clusterRefs: [{kind: ClusterSet, name: pool}]");
-    let output = run_text(
-        &scenario("- settle\n- expect: [release: {clusters: edge-2, name: apps/web}]"),
-        &manifests,
-        &[],
-    );
-    assert!(output.exits(0).stderr.contains("setRefs: [pool]"));
 }
 
 #[rstest]

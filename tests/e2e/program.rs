@@ -1,19 +1,11 @@
-//! Running the program in a folder of its own, and building scenarios for it.
+//! Running the program in a folder of its own.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
-
-/// A scenario's head: three clusters, and one modelled chart.
-pub const FLEET: &str = "\
-fleet:
-  - {name: edge, count: 3, labels: {env: prod, track: old}}
-charts:
-  - {name: demo/web, workloads: [{kind: Deployment, replicas: 2}], failsToApply: [9.0.0], neverReady: [8.0.0]}
-";
 
 pub struct Folder(TempDir);
 
@@ -33,10 +25,7 @@ pub struct Played {
 impl Folder {
     pub fn with(files: &[(&str, &str)]) -> Self {
         let folder = Self(TempDir::new().unwrap());
-        for (name, text) in files {
-            std::fs::create_dir_all(folder.path(name).parent().unwrap()).unwrap();
-            std::fs::write(folder.path(name), text).unwrap();
-        }
+        files.iter().for_each(|(name, text)| folder.write(name, text));
         folder
     }
 
@@ -46,6 +35,11 @@ impl Folder {
 
     pub fn read(&self, name: &str) -> String {
         std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), content).unwrap();
     }
 
     pub fn run(&self, arguments: &[&str]) -> Output {
@@ -70,6 +64,11 @@ impl Folder {
     pub fn play(&self, scenario: &str, more: &[&str]) -> Played {
         let output =
             self.run(&[&["run", scenario, "--trace", "trace.jsonl", "--state", "state.json"], more].concat());
+        self.played(output)
+    }
+
+    /// The run that has written `trace.jsonl` and `state.json`.
+    pub fn played(&self, output: Output) -> Played {
         assert!(self.path("trace.jsonl").exists(), "{}", output.stderr);
         let trace =
             self.read("trace.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
@@ -93,39 +92,20 @@ impl Played {
     pub fn events<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Value> {
         self.trace.iter().filter(move |event| event["type"] == kind)
     }
+
+    /// The objects of one kind that the management cluster holds in the end.
+    pub fn stored<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Value> {
+        self.state["management"].as_array().unwrap().iter().filter(move |object| object["kind"] == kind)
+    }
+
+    /// The management cluster in the end, as kubectl lists it.
+    pub fn export(&self) -> Value {
+        json!({"apiVersion": "v1", "kind": "List", "items": self.state["management"]})
+    }
 }
 
 /// Runs scenario text, with `profiles.yaml` beside it.
 pub fn run_text(scenario: &str, profiles: &str, more: &[&str]) -> Output {
     Folder::with(&[("s.yaml", scenario), ("profiles.yaml", profiles)])
         .run(&[&["run", "s.yaml"], more].concat())
-}
-
-/// A ClusterProfile for the clusters with `selector`, with `spec` as further lines of its spec.
-pub fn profile(name: &str, selector: &str, spec: &str) -> String {
-    format!(
-        "---\napiVersion: config.projectsveltos.io/v1beta1\nkind: ClusterProfile\nmetadata: {{name: {name}}}\nspec:\n  \
-         clusterSelector: {{matchLabels: {{{selector}}}}}\n  {}\n",
-        spec.replace('\n', "\n  ")
-    )
-}
-
-/// A `helmCharts` list of release apps/web, with `more` as further fields of its entry.
-pub fn web(version: &str, more: &str) -> String {
-    format!(
-        "helmCharts:\n- {{repositoryURL: 'https://charts.example.test', repositoryName: demo, chartName: demo/web,\n   \
-         chartVersion: '{version}', releaseName: web, releaseNamespace: apps, {more}}}"
-    )
-}
-
-/// The YAML files in a folder of the repository, by name.
-pub fn files_in(folder: &str) -> Vec<PathBuf> {
-    let entries = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).read_dir().unwrap();
-    let mut files: Vec<_> = entries
-        .map(|entry| entry.unwrap().path())
-        .filter(|path| path.extension().is_some_and(|end| end == "yaml"))
-        .collect();
-    files.sort();
-    assert!(!files.is_empty());
-    files
 }

@@ -3,8 +3,9 @@
 use rstest::rstest;
 use serde_json::json;
 
+use crate::fixtures::{FLEET, fleet_of, holding, sveltos_cluster, web};
 use crate::growth::work_of;
-use crate::program::{FLEET, Folder, Output, run_text, web};
+use crate::program::{Folder, Output, run_text};
 
 /// From edge-1, which `FIRST` labels, to the other clusters.
 fn promotion(profile: &str, trigger: &str, more: &str) -> String {
@@ -90,13 +91,13 @@ fn an_approval_is_used_up_unless_it_is_to_stay(#[case] reset: &str, #[case] vers
 fn what_is_deployed_for_the_checks_goes_once_they_pass() {
     let trigger = "{auto: {preHealthCheckDeployment: [{kind: ConfigMap, name: probe}], postDelayHealthChecks: [\
                    {name: done, featureID: Resources, kind: ConfigMap, namespace: apps, evaluateCEL: [{name: a, rule: has(resource.data.ok)}]}]}}";
-    let holder = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "probe"},
-        "data": {"a": "{apiVersion: v1, kind: ConfigMap, metadata: {name: result, namespace: apps}}"}});
+    let holder =
+        holding("probe", "{apiVersion: v1, kind: ConfigMap, metadata: {name: result, namespace: apps}}");
     let steps = format!(
         "- settle\n{HELD}- patch: {{clusters: edge-1, kind: ConfigMap, name: result, merge: {{data: {{ok: 'yes'}}}}}}\n- settle\n\
          {PROMOTED}- expect: [object: {{kind: ConfigMap, name: result, absent: true}}]"
     );
-    run(&promotion(&web("1.0.0", ""), trigger, &format!("---\n{holder}")), &steps).exits(0);
+    run(&promotion(&web("1.0.0", ""), trigger, &holder), &steps).exits(0);
 }
 
 #[rstest]
@@ -152,7 +153,7 @@ fn a_stage_of_one_cluster_at_a_time_is_linear_in_the_fleet() {
     let work = |clusters: usize| {
         let manifest =
             json!({"manifest": promotion(&format!("maxUpdate: 1\n{}", web("1.0.0", "")), "null", "")});
-        let fleet = FLEET.replace("count: 3", &format!("count: {clusters}"));
+        let fleet = fleet_of(clusters);
         work_of(&format!("{fleet}steps:\n{FIRST}- apply: {manifest}\n- settle\n{PROMOTED}"))
     };
     let (small, large) = (work(50), work(500));
@@ -169,16 +170,11 @@ fn a_plan_takes_a_promotion_as_complete(
     #[case] changes: &str,
     #[case] unknowns: usize,
 ) {
-    let cluster = |name: &str, track: &str| {
-        let metadata = json!({"name": name, "labels": {"track": track}});
-        format!(
-            "---\n{}\n",
-            json!({"apiVersion": "lib.projectsveltos.io/v1beta1", "kind": "SveltosCluster", "metadata": metadata})
-        )
-    };
     let side = |version: &str, approved: &str| {
         let promotion = promotion(&web(version, ""), &format!("{{manual: {{approved: {approved}}}}}"), "");
-        cluster("canary", "new") + &cluster("rest", "old") + if version.is_empty() { "" } else { &promotion }
+        sveltos_cluster("canary", "track: new")
+            + &sveltos_cluster("rest", "track: old")
+            + if version.is_empty() { "" } else { &promotion }
     };
     let folder = Folder::with(&[("a.yaml", &side("1.0.0", "false")), ("b.yaml", &side(version, approved))]);
     let plan = folder.run(&["plan", "--before", "a.yaml", "--after", "b.yaml", "--format", "json"]).json();

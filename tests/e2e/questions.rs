@@ -2,7 +2,8 @@
 
 use rstest::rstest;
 
-use crate::program::{Folder, profile, web};
+use crate::fixtures::{profile, web};
+use crate::program::Folder;
 
 const OBJECTS: &str = r#"---
 {apiVersion: lib.projectsveltos.io/v1beta1, kind: SveltosCluster, metadata: {name: east, labels: {env: prod, zone: east}}}
@@ -116,13 +117,23 @@ fn a_source_can_be_mapped_on_the_command_line() {
         "policyRefs: [{kind: GitRepository, namespace: flux, name: apps, path: ./prod}]",
     ));
     std::fs::create_dir_all(folder.path("git/prod")).unwrap();
-    std::fs::write(
-        folder.path("git/prod/a.yaml"),
-        "{apiVersion: v1, kind: Namespace, metadata: {name: from-git}}",
-    )
-    .unwrap();
+    folder.write("git/prod/a.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: from-git}}");
     let output = folder
         .run(&["render", "--cluster", "west", "-f", "repo", "--source", "GitRepository/flux/apps=git"])
         .exits(0);
     assert!(output.stdout.contains("# From git/prod/a.yaml:1, by git"), "{}", output.stdout);
+}
+
+#[rstest]
+#[case("next", "")]
+#[case("ClusterProfile/next", "")]
+#[case("nex", "warning: there is no profile nex\n  help: did you mean `next`?\n")]
+fn a_table_that_is_empty_for_a_misspelt_profile_says_so(
+    #[case] name: &str,
+    #[case] warning: &str,
+    #[values(&[][..], &["--raw-diff"][..])] flags: &[&str],
+) {
+    let output =
+        repository("").run(&[&["show", "dryrun", "-f", "repo", "--profile", name], flags].concat()).exits(0);
+    assert_eq!(output.stderr, warning);
 }

@@ -7,7 +7,7 @@ use fleet_twin_harness::{Overrides, Run, Scenario};
 use rstest::rstest;
 use serde_json::{Value, json};
 
-use crate::program::{FLEET, profile, web};
+use crate::fixtures::{FLEET, holding, profile, web};
 
 /// The events of one kind, for each of 100 seeds.
 fn across_seeds(version: &str, profiles: &str, steps: &str, kind: &str) -> Vec<Vec<Value>> {
@@ -74,9 +74,8 @@ fn relabelling_into_a_profile_can_exceed_its_max_update(#[case] steps: String) {
 fn a_swapped_raw_object_is_gone_for_a_moment_or_for_one_poll() {
     let side = |name: &str| {
         let shared = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "shared"}});
-        let holder = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"shared": shared.to_string()}});
         profile(name, &format!("track: {name}"), &format!("policyRefs: [{{kind: ConfigMap, name: {name}}}]"))
-            + &format!("---\n{holder}\n")
+            + &holding(name, &shared.to_string())
     };
     let gap = |events: &Vec<Value>| {
         let [.., deleted, created] = &events[..] else { panic!("{events:?}") };

@@ -8,7 +8,8 @@ use rstest::rstest;
 use serde_json::Value;
 
 use crate::facts::facts;
-use crate::program::{Folder, files_in};
+use crate::fixtures::files_in;
+use crate::program::Folder;
 
 /// Every order of the numbers from 1 to `count`.
 fn orders(count: usize) -> Vec<Vec<usize>> {

@@ -2,7 +2,8 @@
 
 use rstest::rstest;
 
-use crate::program::{FLEET, Folder, profile, run_text, web};
+use crate::fixtures::{FLEET, fleet_of, profile, web};
+use crate::program::{Folder, run_text};
 
 fn stalled(format: &str) -> String {
     let steps = "\
@@ -13,10 +14,7 @@ steps:
   - expect:
       - release: {name: apps/web, version: 9.0.0, status: deployed}
 ";
-    let scenario = format!(
-        "name: stalled\n{}manifests: [profiles.yaml]\n{steps}",
-        FLEET.replace("count: 3", "count: 300")
-    );
+    let scenario = format!("name: stalled\n{}manifests: [profiles.yaml]\n{steps}", fleet_of(300));
     run_text(
         &scenario,
         &profile("web", "env: prod", &format!("maxUpdate: 2\n{}", web("9.0.0", ""))),

@@ -2,7 +2,8 @@
 
 use rstest::rstest;
 
-use crate::program::{FLEET, Folder, profile, web};
+use crate::fixtures::{FLEET, profile, web};
+use crate::program::Folder;
 
 const SECRET: &str = "hunter2-s3cret";
 const ENCODED: &str = "aHVudGVyMi1zM2NyZXQ";
@@ -88,8 +89,8 @@ fn no_report_trace_or_state_holds_a_secret(#[values("text", "json", "junit", "ma
 #[case(&["show", "dryrun", "--raw-diff"])]
 fn no_answer_holds_a_secret(#[case] question: &[&str]) {
     let output = folder().run(&[question, &["s.yaml"]].concat());
-    assert_clean(&output.stdout);
-    assert_clean(&(output.stderr + "."));
+    assert!(!output.stdout.is_empty(), "{}", output.stderr);
+    assert_clean(&(output.stdout + &output.stderr));
 }
 
 #[test]

@@ -3,17 +3,12 @@
 use rstest::rstest;
 use serde_json::json;
 
+use crate::fixtures::{FLEET, fleet_of, holding, profile, sveltos_cluster, web};
 use crate::growth::work_of;
-use crate::program::{FLEET, Folder, Output, profile, run_text, web};
+use crate::program::{Folder, Output, run_text};
 
 const ALL: &str = "{apiGroups: ['*'], resources: ['*'], verbs: ['*']}";
 const RAW: &str = "policyRefs: [{kind: ConfigMap, namespace: default, name: content}]";
-
-fn holder(name: &str, content: &str) -> String {
-    let holder =
-        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"a": content}});
-    format!("---\n{holder}\n")
-}
 
 fn role(kind: &str, rules: &str) -> String {
     format!(
@@ -42,7 +37,10 @@ fn tenant(spec: &str) -> String {
         "projectsveltos.io/serviceaccount-namespace: team, projectsveltos.io/serviceaccount-name: admin";
     profile("web", "env: prod", spec)
         .replace("name: web}\nspec", &format!("name: web, labels: {{{labels}}}}}\nspec"))
-        + &holder("content", "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: apps}}")
+        + &holding(
+            "content",
+            "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: apps}}",
+        )
 }
 
 fn run(manifests: &str, steps: &str) -> Output {
@@ -57,7 +55,7 @@ fn has_role(clusters: &str, present: bool) -> String {
 }
 
 fn with_all_rights() -> String {
-    granted("team", "roles") + &holder("roles", &role("Role", ALL))
+    granted("team", "roles") + &holding("roles", &role("Role", ALL))
 }
 
 #[rstest]
@@ -91,7 +89,7 @@ fn a_tenant_deploys_as_far_as_its_roles_go(
     #[case] spec: &str,
     #[case] refusal: &str,
 ) {
-    let manifests = granted("team", "roles") + &holder("roles", &role(kind, rules)) + &tenant(spec);
+    let manifests = granted("team", "roles") + &holding("roles", &role(kind, rules)) + &tenant(spec);
     let status = if refusal.is_empty() { "Provisioned" } else { "Failed" };
     run(
         &manifests,
@@ -107,7 +105,7 @@ fn a_tenant_fails_until_it_has_a_request_and_follows_an_edit_of_its_roles() {
          - expect: [summary: {{profile: web, status: Failed, message: forbidden}}]\n- apply: {}\n- settle\n\
          - expect: [summary: {{profile: web, status: Provisioned}}]",
         json!({"manifest": granted("team", "roles")}),
-        json!({"manifest": holder("roles", &role("Role", ALL))}),
+        json!({"manifest": holding("roles", &role("Role", ALL))}),
     );
     run(&tenant(RAW), &steps).exits(0);
 }
@@ -116,7 +114,7 @@ fn a_tenant_fails_until_it_has_a_request_and_follows_an_edit_of_its_roles() {
 fn a_chart_that_outruns_the_rights_gives_no_verdict() {
     let rules = "{apiGroups: [''], resources: [secrets], verbs: ['*']}";
     let manifests =
-        granted("team", "roles") + &holder("roles", &role("Role", rules)) + &tenant(&web("1.0.0", ""));
+        granted("team", "roles") + &holding("roles", &role("Role", rules)) + &tenant(&web("1.0.0", ""));
     assert!(
         run(&manifests, "- expect: [release: {name: apps/web}]")
             .exits(3)
@@ -127,8 +125,8 @@ fn a_chart_that_outruns_the_rights_gives_no_verdict() {
 
 #[test]
 fn a_question_without_the_request_does_not_know_the_rights() {
-    let cluster = "---\n{apiVersion: lib.projectsveltos.io/v1beta1, kind: SveltosCluster, metadata: {name: a, labels: {env: prod}}}";
-    let output = Folder::with(&[("m.yaml", &(tenant(RAW) + cluster))]).run(&[
+    let cluster = sveltos_cluster("a", "env: prod");
+    let output = Folder::with(&[("m.yaml", &(tenant(RAW) + &cluster))]).run(&[
         "get",
         "clustersummaries",
         "-f",
@@ -146,7 +144,7 @@ fn what_two_requests_share_goes_with_the_last() {
 
 #[test]
 fn one_role_from_two_sources_is_a_conflict() {
-    let manifests = with_all_rights() + &granted("other", "more") + &holder("more", &role("Role", ""));
+    let manifests = with_all_rights() + &granted("other", "more") + &holding("more", &role("Role", ""));
     assert!(
         run(&manifests, "")
             .exits(0)
@@ -174,7 +172,7 @@ fn a_paused_cluster_gets_nothing_and_loses_nothing() {
         has_role("edge-1", false),
         has_role("edge-2", true),
     ];
-    run(&holder("unrelated", ""), &steps.concat()).exits(0);
+    run(&holding("unrelated", ""), &steps.concat()).exits(0);
 }
 
 #[rstest]
@@ -186,13 +184,13 @@ fn the_roles_arrive_after_an_outage_or_a_restart(#[case] before: &str, #[case] a
         json!({"manifest": with_all_rights()}),
         has_role("[edge-1, edge-3]", true)
     );
-    run(&holder("unrelated", ""), &steps).exits(0);
+    run(&holding("unrelated", ""), &steps).exits(0);
 }
 
 #[test]
 fn a_reference_may_be_a_template_over_the_cluster() {
-    let manifests =
-        granted("team", "'roles-{{ .Cluster.metadata.name }}'") + &holder("roles-edge-2", &role("Role", ALL));
+    let manifests = granted("team", "'roles-{{ .Cluster.metadata.name }}'")
+        + &holding("roles-edge-2", &role("Role", ALL));
     run(&manifests, &(has_role("edge-1", false) + &has_role("edge-2", true))).exits(0);
 }
 
@@ -241,7 +239,7 @@ fn the_questions_know_a_request() {
 #[test]
 fn requests_are_linear_in_the_fleet() {
     let work = |clusters: usize| {
-        let fleet = FLEET.replace("count: 3", &format!("count: {clusters}"));
+        let fleet = fleet_of(clusters);
         work_of(&format!(
             "{fleet}steps: [apply: {}, settle, wait: 72h]",
             json!({"manifest": with_all_rights()})
@@ -278,9 +276,9 @@ fn a_tenant_cannot_grant_what_it_lacks(
         "{{apiGroups: [''], resources: [namespaces], verbs: [get]}}, \
          {{apiGroups: [rbac.authorization.k8s.io], resources: ['*'], verbs: [get, create, patch, {verb}]}}"
     );
-    let profile = tenant(&RAW.replace("content", "grant")) + &holder("grant", &content);
+    let profile = tenant(&RAW.replace("content", "grant")) + &holding("grant", &content);
     let wanted =
         if is_allowed { "status: Provisioned" } else { "status: Failed, message: not currently held" };
-    let manifests = granted("team", "roles") + &holder("roles", &role("Role", &rules)) + &profile;
+    let manifests = granted("team", "roles") + &holding("roles", &role("Role", &rules)) + &profile;
     run(&manifests, &format!("- expect: [summary: {{profile: web, {wanted}}}]")).exits(0);
 }

@@ -2,7 +2,8 @@
 
 use rstest::rstest;
 
-use crate::program::{FLEET, Folder, profile, run_text, web};
+use crate::fixtures::{FLEET, profile, web};
+use crate::program::{Folder, run_text};
 
 fn status(profiles: &str, check: &str) -> i32 {
     run_text(

@@ -3,7 +3,8 @@
 use rstest::rstest;
 use serde_json::{Value, json};
 
-use crate::program::{FLEET, Folder, profile, web};
+use crate::fixtures::{FLEET, prod, profile, web};
+use crate::program::{Folder, Output};
 
 const EDGE: &str = "\
 apiVersion: lib.projectsveltos.io/v1beta1
@@ -11,11 +12,6 @@ kind: SveltosCluster
 metadata: {name: edge, labels: {env: prod, track: old}}
 ";
 const PAUSED: &str = "annotations: {profile.projectsveltos.io/paused: 'true'}";
-
-/// A profile for production. The first line of `spec` is line 7.
-fn prod(name: &str, spec: &str) -> String {
-    profile(name, "env: prod", spec)
-}
 
 /// Each root as `kind file:line`.
 fn roots(answer: &Value) -> String {
@@ -25,7 +21,7 @@ fn roots(answer: &Value) -> String {
     words.collect::<Vec<_>>().join(", ")
 }
 
-fn ask(fleet: &str, profiles: &str, more: &[&str]) -> crate::program::Output {
+fn ask(fleet: &str, profiles: &str, more: &[&str]) -> Output {
     let folder = Folder::with(&[("c.yaml", fleet), ("p.yaml", profiles)]);
     folder.run(&[&["why", "edge", "-f", "c.yaml", "-f", "p.yaml", "--format", "json"], more].concat())
 }
@@ -136,9 +132,8 @@ fn an_earlier_step_and_one_release_can_be_asked_about() {
 #[test]
 fn an_export_is_explained_by_its_own_statuses() {
     let folder = stalled();
-    let export =
-        json!({"apiVersion": "v1", "kind": "List", "items": folder.play("s.yaml", &[]).state["management"]});
-    std::fs::write(folder.path("export.yaml"), serde_yaml::to_string(&export).unwrap()).unwrap();
+    let export = folder.play("s.yaml", &[]).export();
+    folder.write("export.yaml", serde_yaml::to_string(&export).unwrap());
     // The export does not say that 9.0.0 is broken, so the twin alone would let the rollout finish.
     let text = folder.run(&["why", waiter(&folder), "-f", "export.yaml"]).exits(0).stdout;
     let lines = regex::Regex::new(r"export\.yaml:\d+").unwrap();
@@ -156,6 +151,7 @@ fn what_is_not_in_the_input_leaves_no_verdict() {
 fn a_cluster_can_be_made_up() {
     let answer = ask("", &prod("a", &web("1.0.0", "")), &["--labels", "env=prod"]).exits(0).json();
     assert_eq!(answer["releases"][0]["owner"]["profile"], "a");
+    assert_eq!((answer.get("file"), answer.get("line")), (None, None));
 }
 
 #[rstest]

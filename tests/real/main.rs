@@ -8,6 +8,9 @@ mod charts;
 mod cluster;
 mod control_plane;
 #[allow(dead_code, reason = "these tests use a part")]
+#[path = "../e2e/fixtures.rs"]
+mod fixtures;
+#[allow(dead_code, reason = "these tests use a part")]
 #[path = "../e2e/program.rs"]
 mod program;
 mod registries;

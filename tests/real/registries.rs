@@ -78,7 +78,7 @@ impl Registries {
             docker,
             keyring,
         ];
-        std::fs::write(self.folder.path("secrets.yaml"), documents(secrets)).unwrap();
+        self.folder.write("secrets.yaml", documents(secrets));
     }
 
     /// Sveltos installs these.
@@ -167,9 +167,8 @@ impl Registries {
         let fleet = json!([{"name": "edge", "labels": {"env": "test"}}]);
         let scenario =
             json!({"fleet": fleet, "manifests": ["secrets.yaml", "profiles.yaml"], "steps": steps});
-        std::fs::write(self.folder.path("s.yaml"), scenario.to_string()).unwrap();
-        std::fs::write(self.folder.path("profiles.yaml"), documents(cases.iter().map(Case::profile)))
-            .unwrap();
+        self.folder.write("s.yaml", scenario.to_string());
+        self.folder.write("profiles.yaml", documents(cases.iter().map(Case::profile)));
     }
 }
 

@@ -1,22 +1,14 @@
 //! How the work of the agent and its controllers grows.
 
-use fleet_twin_engine::Counters;
-use fleet_twin_harness::{Overrides, Run, Scenario, Verdict};
-
 use super::*;
+use crate::growth::work_of;
 
 pub fn work(clusters: usize, manifests: &str, steps: &str) -> u64 {
-    let fleet = FLEET.replace("count: 3", &format!("count: {clusters}"));
-    let text = format!(
+    let fleet = fleet_of(clusters);
+    work_of(&format!(
         "{fleet}  - {{name: demo/backup, workloads: [{{kind: Deployment}}]}}\nsteps:\n- apply: {}\n{steps}",
         json!({"manifest": manifests})
-    );
-    let scenario = Scenario::from_text(&text, &Overrides::default()).unwrap();
-    let mut run = Run::new(&scenario);
-    run.play();
-    assert_eq!(run.report().verdict(), Verdict::Passed);
-    let Counters { reconciles, clusters_visited, jobs, .. } = run.counters();
-    reconciles + clusters_visited + jobs
+    ))
 }
 
 fn everywhere(manifest: &str) -> String {

@@ -9,8 +9,8 @@ fn a_generated_profile_has_labels_and_a_reference_to_its_cluster_but_no_owner() 
         object["metadata"]["labels"]["eventtrigger.lib.projectsveltos.io/resourcename"] == "shop"
     };
     let (profile, copy) = (
-        stored(&played, "ClusterProfile").find(of_shop).unwrap(),
-        stored(&played, "ConfigMap").find(of_shop).unwrap(),
+        played.stored("ClusterProfile").find(of_shop).unwrap(),
+        played.stored("ConfigMap").find(of_shop).unwrap(),
     );
     assert!(
         regex::Regex::new("^sveltos-[0-9a-z]{20}$")
@@ -22,8 +22,8 @@ fn a_generated_profile_has_labels_and_a_reference_to_its_cluster_but_no_owner() 
     assert_eq!(profile["spec"]["clusterRefs"][0]["name"], "edge-1");
     assert_eq!(profile["spec"]["policyRefs"][0]["name"], copy["metadata"]["name"]);
     assert_eq!(copy["metadata"]["namespace"], "projectsveltos");
-    assert_eq!((stored(&played, "ClusterProfile").count(), stored(&played, "EventReport").count()), (2, 3));
-    let status = &stored(&played, "EventTrigger").next().unwrap()["status"];
+    assert_eq!((played.stored("ClusterProfile").count(), played.stored("EventReport").count()), (2, 3));
+    let status = &played.stored("EventTrigger").next().unwrap()["status"];
     assert_eq!(
         (status["matchingClusters"].as_array().unwrap().len(), &status["clusterInfo"][0]["status"]),
         (3, &json!("Provisioned"))
@@ -48,14 +48,14 @@ fn the_objects_in_an_export_are_adopted() {
     let first = play(POLICIES, &(inside("edge-1", SERVICES) + "- settle"));
     let kinds = ["ClusterProfile", "ConfigMap", "EventReport", "EventSource", "EventTrigger"];
     let export: String =
-        kinds.iter().flat_map(|kind| stored(&first, kind)).map(|object| format!("---\n{object}\n")).collect();
+        kinds.iter().flat_map(|kind| first.stored(kind)).map(|object| format!("---\n{object}\n")).collect();
     let renamed = regex::Regex::new("sveltos-([0-9a-z]{20})").unwrap().replace_all(&export, "earlier-$1");
     let second = play(
         &renamed,
         "- settle\n- expect: [object: {clusters: edge-1, kind: NetworkPolicy, name: open-shop}]",
     );
     assert!(second.events("generated").all(|event| event["action"] == "update"));
-    assert_eq!(stored(&second, "ClusterProfile").count(), 2);
+    assert_eq!(second.stored("ClusterProfile").count(), 2);
     second.output.exits(0);
 }
 
@@ -66,7 +66,7 @@ fn a_template_error_blocks_the_fleet_and_names_its_line() {
         &(inside("edge-1", SERVICES) + "- settle"),
     );
     says(&played.output.stdout, &["blocked:", "EventTrigger open-ports: template at m.yaml:43", "prots"]);
-    assert!(stored(&played, "EventReport").any(|report| report["status"]["failureMessage"].is_string()));
+    assert!(played.stored("EventReport").any(|report| report["status"]["failureMessage"].is_string()));
 }
 
 #[test]
@@ -75,10 +75,11 @@ fn why_names_a_trigger_that_is_stuck() {
         POLICIES.replace(".spec.ports", ".spec.prots") + &profile("web", "env: prod", &web("1.0.0", ""));
     let folder = folder(&manifests, &(inside("[edge-1, edge-2]", SERVICES) + "- settle"));
     says(
-        &folder.run(&["why", "edge-1", "s.yaml"]).stdout,
+        &folder.run(&["why", "edge-1", "s.yaml"]).exits(0).stdout,
         &["EventTrigger open-ports is stuck: template at m.yaml:43"],
     );
-    says(&folder.run(&["why", "edge-1", "s.yaml", "--release", "apps/web"]).stdout, &["apps/web"]);
+    let narrowed = folder.run(&["why", "edge-1", "s.yaml", "--release", "apps/web"]).exits(0).stdout;
+    assert!(narrowed.contains("apps/web  1.0.0 deployed") && !narrowed.contains("is stuck"), "{narrowed}");
 }
 
 #[test]
@@ -132,7 +133,7 @@ fn collected_secrets_reach_the_cluster_and_no_output() {
     );
     let played = folder.play("s.yaml", &[]);
     let report =
-        stored(&played, "EventReport").find(|report| report["spec"]["clusterName"] == "edge-1").unwrap();
+        played.stored("EventReport").find(|report| report["spec"]["clusterName"] == "edge-1").unwrap();
     assert_eq!(report["spec"]["resources"], "<masked>");
     for text in [folder.read("trace.jsonl"), folder.read("state.json"), played.output.exits(0).stdout] {
         assert!(["hunter2", "HUNTER2", "aHVudGVyMg"].iter().all(|secret| !text.contains(secret)), "{text}");

@@ -45,9 +45,7 @@ fn it_shares_its_keys_with_classifiers() {
     ];
     let played = play(&(registry() + &rival), &steps.concat());
     let conflicts = |kind| {
-        stored(&played, kind)
-            .map(|report| report["status"]["unmanagedLabels"].to_string())
-            .collect::<String>()
+        played.stored(kind).map(|report| report["status"]["unmanagedLabels"].to_string()).collect::<String>()
     };
     says(&conflicts("ClassifierReport"), &["classifier mgmt:gold currently manage this"]);
     says(&conflicts("ManagementClusterClassifierReport"), &["classifier all currently manages this label"]);
@@ -73,7 +71,7 @@ fn the_questions_know_it_and_its_reports_go_with_it() {
     );
     let played =
         play(&registry(), "- settle\n- delete: {kind: ManagementClusterClassifier, name: gold}\n- settle");
-    assert_eq!(stored(&played, "ManagementClusterClassifierReport").count(), 0);
+    assert_eq!(played.stored("ManagementClusterClassifierReport").count(), 0);
 }
 
 #[rstest]
@@ -89,7 +87,7 @@ fn a_script_that_goes_wrong_blocks_the_fleet(
     let scenario = format!("{FLEET}manifests: [good.yaml]\nsteps:\n{steps}");
     let files = [("s.yaml", &*scenario), ("good.yaml", &registry()), ("m.yaml", &REGISTRY.replace(from, to))];
     let played = Folder::with(&files).play("s.yaml", &[]);
-    says(&stored(&played, "ManagementClusterClassifier").next().unwrap()["status"].to_string(), &[why]);
+    says(&played.stored("ManagementClusterClassifier").next().unwrap()["status"].to_string(), &[why]);
     says(&played.output.exits(0).stdout, &["blocked:", why]);
 }
 

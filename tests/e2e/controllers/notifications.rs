@@ -11,7 +11,7 @@ fn the_text_is_that_of_sveltos() {
                    (Pod: apps/web-\\S+ status is Degraded  \nMessage: main crashes  \n){2}  \n$";
     assert!(regex::Regex::new(pattern).unwrap().is_match(last["message"].as_str().unwrap()), "{last}");
     assert_eq!((&last["channel"], &last["clusterHealthCheck"]), (&json!("Slack"), &json!("production")));
-    let status = &stored(&played, "ClusterHealthCheck").next().unwrap()["status"]["clusterCondition"][0];
+    let status = &played.stored("ClusterHealthCheck").next().unwrap()["status"]["clusterCondition"][0];
     assert_eq!(
         (&status["conditions"][0]["status"], &status["notificationSummaries"][0]["status"]),
         (&json!("False"), &json!("Delivered"))

@@ -32,10 +32,6 @@ fn repository(files: &[(&str, &str)]) -> Folder {
     folder
 }
 
-fn write(folder: &Folder, name: &str, text: &str) {
-    std::fs::write(folder.path(name), text).unwrap();
-}
-
 fn since_main(folder: &Folder, more: &[&str]) -> Output {
     folder.run(&[&["plan", "--base", "main", "--seeds", "2"], JSON, more].concat())
 }
@@ -101,20 +97,14 @@ fn a_narrowed_selector_gets_a_cluster_that_it_loses(
 #[case::within_a_key(fleet() + "---\napiVer")]
 fn an_empty_or_cut_off_export_is_an_error(
     #[case] export: String,
-    #[values("fleet.yaml", "in/fleet.yaml")] file: &str,
+    #[values("fleet.yaml", "fleet/all.yaml")] file: &str,
 ) {
     let folder =
         Folder::with(&[(file, &export), ("old.yaml", &prod_web("1.0.0")), ("new.yaml", &prod_web("2.0.0"))]);
-    let output = folder.run(&[
-        "plan",
-        "--before",
-        "old.yaml",
-        "--after",
-        "new.yaml",
-        "--fleet",
-        file.split('/').next().unwrap(),
-    ]);
-    assert_eq!(output.exits(2).stdout, "");
+    let named = file.split('/').next().unwrap();
+    let output =
+        folder.run(&["plan", "--before", "old.yaml", "--after", "new.yaml", "--fleet", named]).exits(2);
+    assert!(output.stdout.is_empty() && output.stderr.contains(named), "{}", output.stderr);
 }
 
 #[rstest]
@@ -252,14 +242,14 @@ fn the_base_is_read_from_git_and_the_repository_is_left_alone() {
 #[ignore = "needs git"]
 fn a_fleet_among_the_manifests_hides_no_edit() {
     let folder = repository(&[("web.yaml", &prod_web("1.0.0")), ("clusters.yaml", &fleet())]);
-    write(&folder, "clusters.yaml", &clusters(&["env: prod", "env: dev", "env: dev"]));
+    folder.write("clusters.yaml", clusters(&["env: prod", "env: dev", "env: dev"]));
     assert_eq!(
         changes(&since_main(&folder, &["--fleet", "clusters.yaml"]).exits(1)),
         ["uninstall web on edge-2"]
     );
     let folder = repository(&[("web.yaml", &prod_web("1.0.0"))]);
-    write(&folder, "web.yaml", "");
-    write(&folder, "x-export.yaml", &(fleet() + &prod_web("1.0.0")));
+    folder.write("web.yaml", "");
+    folder.write("x-export.yaml", fleet() + &prod_web("1.0.0"));
     assert_eq!(
         changes(&since_main(&folder, &["--fleet", "x-export.yaml"]).exits(1)),
         ["uninstall web on edge-1 edge-2"]
@@ -271,7 +261,7 @@ fn a_fleet_among_the_manifests_hides_no_edit() {
 fn a_folder_that_moved_needs_its_old_place() {
     let folder = repository(&[("a/web.yaml", &prod_web("1.0.0"))]);
     git(&folder, "mv a b");
-    write(&folder, "b/web.yaml", &profile("p", "env: prod", ""));
+    folder.write("b/web.yaml", profile("p", "env: prod", ""));
     assert!(since_main(&folder, &["--after", "b"]).exits(2).stderr.contains("which has a/web.yaml instead"));
     since_main(&folder, &["--after", "b", "--before", "a"]).exits(1);
     assert!(folder.run(&["plan", "--base", "absent"]).exits(2).stderr.contains("has no commit absent"));
@@ -287,7 +277,7 @@ fn a_source_beside_the_manifests_is_not_overlooked() {
     );
     let service = "apiVersion: v1\nkind: Service\nmetadata: {name: web}\n";
     let folder = repository(&[("sveltos/p.yaml", &profile), ("apps/web.yaml", service)]);
-    write(&folder, "apps/web.yaml", &service.replace("web", "db"));
+    folder.write("apps/web.yaml", service.replace("web", "db"));
     assert_unknown(since_main(&folder, &["--after", "sveltos"]), "may include apps/web.yaml");
     let mapped =
         since_main(&folder, &["--after", "sveltos", "--source", "GitRepository/flux/repo=."]).exits(1);

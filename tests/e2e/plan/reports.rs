@@ -13,7 +13,7 @@ fn chart(name: &str, namespace: &str, version: &str, values: &str) -> String {
 }
 
 /// A selector slip that costs the CNI, an upgrade, a renamed profile of objects, and a template with a typo.
-fn eventful() -> Folder {
+pub fn eventful() -> Folder {
     let cilium = chart("cilium", "kube-system", "1.19.7", "kubeProxyReplacement: true");
     let certs =
         |version, values| profile("certs", "env: prod", &chart("cert-manager", "certs", version, values));
@@ -161,7 +161,7 @@ fn a_new_stall_leads_the_plan_and_fails_it_on_request() {
 
 #[test]
 fn a_scenario_as_the_fleet_lends_its_chart_models() {
-    let fleet = format!("{}steps: [settle]", crate::program::FLEET);
+    let fleet = format!("{}steps: [settle]", crate::fixtures::FLEET);
     let limited = |version| profile("web", "env: prod", &format!("maxUpdate: 1\n{}", web(version, "")));
     let plan = plan_on(&fleet, &limited("1.0.0"), &limited("9.0.0"), JSON).exits(0).json();
     assert_eq!(
@@ -269,7 +269,7 @@ fn markdown_fits_a_comment_and_keeps_text_as_text() {
 #[test]
 fn the_same_input_gives_the_same_bytes() {
     let folder = eventful();
-    let once = || plan_in(&folder, &["--format", "json", "--seeds", "6"]).stdout;
+    let once = || plan_in(&folder, &["--format", "json", "--seeds", "6"]).exits(1).stdout;
     assert_eq!(once(), once());
 }
 

@@ -208,7 +208,10 @@ fn a_label_that_a_classifier_keeps_up_does_not_hide_an_uninstall() {
     let spec = "spec:\n  classifierLabels: [{key: env, value: prod}]\n  deployedResourceConstraint:\n    \
                 resourceSelectors: [{group: apps, version: v1, kind: Deployment, name: shop}]";
     let fleet = fleet() + &object("lib.projectsveltos.io/v1beta1\nkind: Classifier", "shop", spec);
-    assert_ne!(plan_on(&fleet, &prod_web("1.0.0"), "", JSON).status, 0);
+    assert_eq!(
+        changes(&plan_on(&fleet, &prod_web("1.0.0"), "", JSON).exits(1)),
+        ["uninstall web on edge-1 edge-2"]
+    );
 }
 
 #[test]

@@ -31,10 +31,7 @@ fn through_a_set(selector: &str) -> String {
 
 /// The hub deploys the profile to the management cluster.
 fn nested(inner: &str) -> String {
-    let holder =
-        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "inner"}, "data": {"p": inner}});
-    profile("hub", "role: management", &refers_to("inner, deploymentType: Local"))
-        + &format!("---\n{holder}\n")
+    profile("hub", "role: management", &refers_to("inner, deploymentType: Local")) + &holding("inner", inner)
 }
 
 fn settings(name: &str) -> String {
@@ -123,7 +120,7 @@ fn export_after(versions: &[&str]) -> String {
         json!({"manifests": ["fleet.yaml"], "steps": versions.iter().flat_map(step).collect::<Value>()});
     let played =
         Folder::with(&[("s.yaml", &scenario.to_string()), ("fleet.yaml", &fleet())]).play("s.yaml", &[]);
-    json!({"apiVersion": "v1", "kind": "List", "items": played.state["management"]}).to_string()
+    played.export().to_string()
 }
 
 #[rstest]

@@ -6,7 +6,8 @@ use rstest::rstest;
 
 use super::{Helm, bound, passes_as_simulated};
 use crate::control_plane::ControlPlanes;
-use crate::program::{Folder, files_in};
+use crate::fixtures::files_in;
+use crate::program::Folder;
 
 /// From a Secret in `contract/releases.yaml`.
 const PASSWORD: &str = "correct-horse-battery";

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Helm, bound};
+use super::{Helm, bound, in_words};
 use crate::control_plane::{ControlPlane, ControlPlanes};
 use crate::program::{Folder, Played};
 
@@ -50,12 +50,7 @@ fn deeds(played: &Played) -> Vec<String> {
         .filter(is_own)
         .chain(played.events("object"))
         .chain(played.events("controller"));
-    let fields = ["cluster", "by", "action", "release", "version", "ok", "kind", "namespace", "name"];
-    let words = |event: &Value| {
-        let set = fields.iter().map(|field| &event[field]).filter(|value| !value.is_null());
-        set.map(Value::to_string).collect::<Vec<_>>().join(" ").replace('"', "")
-    };
-    let mut deeds: Vec<String> = events.map(words).collect();
+    let mut deeds: Vec<_> = events.map(|event| format!("{} {}", event["cluster"], in_words(event))).collect();
     deeds.sort();
     assert!(!deeds.is_empty());
     deeds

@@ -68,9 +68,9 @@ fn what_it_says_is_deployed_is_there_before_the_first_step() {
     assert_eq!((real.len(), &real), (2, &simulated));
 
     let unchanged = "manifests: [export.json]\nsteps: [{expect: [{release: {name: web, version: 2.0.0}}]}]";
-    std::fs::write(folder.path("s.yaml"), unchanged).unwrap();
+    folder.write("s.yaml", unchanged);
     let stale = folder.start("s.yaml", &arguments).exits(3).output.stdout;
     assert!(stale.contains("apps/web is at 2.0.0, not 1.0.0"), "{stale}");
-    std::fs::write(folder.path("export.json"), folder.read("export.json").replace("1.0.0", "2.0.0")).unwrap();
+    folder.write("export.json", folder.read("export.json").replace("1.0.0", "2.0.0"));
     assert_eq!(folder.start("s.yaml", &arguments).exits(0).releases()[0][0]["revision"], 2);
 }

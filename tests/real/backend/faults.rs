@@ -5,7 +5,8 @@ use serde_json::json;
 
 use super::{EDGE, Helm, bound};
 use crate::control_plane::{ControlPlane, ControlPlanes, block_on, eventually};
-use crate::program::{Folder, profile, web};
+use crate::fixtures::{profile, web};
+use crate::program::Folder;
 
 fn statuses(plane: &ControlPlane) -> String {
     plane.kubectl(&[
@@ -51,7 +52,7 @@ fn a_run_that_is_killed_mid_upgrade_leaves_no_helm_and_the_next_recovers() {
     let identity =
         || planes[0].get("apps/v1", "Deployment", "apps", "web").unwrap()["metadata"]["uid"].clone();
     let before = identity();
-    std::fs::write(folder.path("next.yaml"), version("2.0.0")).unwrap();
+    folder.write("next.yaml", version("2.0.0"));
     let played = folder.start("s.yaml", &[&arguments[..], &["--patience=10s".into()]].concat()).exits(0);
     assert_eq!(played.operations()["default/edge"], ["upgrade apps/web 2.0.0 true"]);
     assert!(played.output.stderr.contains("an operation on apps/web has not ended"));

@@ -6,7 +6,8 @@ use fleet_twin_harness::{Disk, Overrides, Run, Scenario};
 
 use super::{Helm, bound, passes_as_simulated};
 use crate::control_plane::ControlPlanes;
-use crate::program::{Folder, profile, web};
+use crate::fixtures::{profile, web};
+use crate::program::Folder;
 
 #[test]
 #[ignore = "needs a control plane and helm"]
@@ -25,8 +26,7 @@ fn a_transition_upgrades_the_cni_in_place() {
     let asked =
         "release kube-system/cilium (not there now): deploy a stand-in for cilium/cilium 1.19.7, 1.19.8";
     assert!(played.output.stderr.contains(asked), "{}", played.output.stderr);
-    let objects = played.state["management"].as_array().unwrap();
-    let cluster = objects.iter().find(|object| object["kind"] == "SveltosCluster").unwrap();
+    let cluster = played.stored("SveltosCluster").next().unwrap();
     let version = crate::control_plane::block_on(planes[0].cluster.version()).unwrap();
     assert_eq!(cluster["status"]["version"], version);
 }

@@ -43,10 +43,9 @@ pub struct Running<'f>(Child, &'f Folder);
 impl Folder {
     /// A shell script that the runs in this folder find on PATH. It finds other programs as the tests do.
     fn program(&self, name: &str, script: &str) {
-        let path = self.path(&format!("bin/{name}"));
-        std::fs::create_dir_all(self.path("bin")).unwrap();
-        std::fs::write(&path, format!("#!/bin/sh\nPATH=${{PATH#*:}}\n{script}\n")).unwrap();
-        std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o755)).unwrap();
+        let path = format!("bin/{name}");
+        self.write(&path, format!("#!/bin/sh\nPATH=${{PATH#*:}}\n{script}\n"));
+        std::fs::set_permissions(self.path(&path), std::fs::Permissions::from_mode(0o755)).unwrap();
     }
 
     /// Each call's process id and arguments go to `helm.log`.
@@ -120,10 +119,7 @@ impl Running<'_> {
     #[track_caller]
     pub fn exits(self, status: i32) -> Played {
         let folder = self.1;
-        let output = self.end().exits(status);
-        let trace =
-            folder.read("trace.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-        Played { output, trace, state: serde_json::from_str(&folder.read("state.json")).unwrap() }
+        folder.played(self.end().exits(status))
     }
 }
 
@@ -139,14 +135,7 @@ impl Played {
     fn operations(&self) -> BTreeMap<String, Vec<String>> {
         let mut operations = BTreeMap::<_, Vec<_>>::new();
         for event in self.events("helm").chain(self.events("object")) {
-            let fields = ["action", "release", "version", "ok", "kind", "namespace", "name"]
-                .map(|field| &event[field]);
-            let words: Vec<String> =
-                fields.into_iter().filter(|field| !field.is_null()).map(Value::to_string).collect();
-            operations
-                .entry(event["cluster"].as_str().unwrap().into())
-                .or_default()
-                .push(words.join(" ").replace('"', ""));
+            operations.entry(event["cluster"].as_str().unwrap().into()).or_default().push(in_words(event));
         }
         operations
     }
@@ -155,6 +144,13 @@ impl Played {
     fn releases(&self) -> Vec<&Value> {
         self.state["clusters"].as_array().unwrap().iter().map(|cluster| &cluster["releases"]).collect()
     }
+}
+
+/// What an event says was done.
+fn in_words(event: &Value) -> String {
+    let fields = ["by", "action", "release", "version", "ok", "kind", "namespace", "name"];
+    let set = fields.iter().map(|field| &event[field]).filter(|value| !value.is_null());
+    set.map(Value::to_string).collect::<Vec<_>>().join(" ").replace('"', "")
 }
 
 /// The arguments that bind the scenario's clusters, in order, with `more`.

@@ -4,7 +4,8 @@ use rstest::rstest;
 
 use super::{CHART, EDGE, Helm, bound};
 use crate::control_plane::{ControlPlanes, free_port};
-use crate::program::{Folder, profile, web};
+use crate::fixtures::{profile, web};
+use crate::program::Folder;
 
 fn folder(scenario: &str) -> Folder {
     let profiles = profile("web", "env: prod", &web("1.0.0", ""));
@@ -69,7 +70,7 @@ fn a_signature_that_cannot_be_checked_starts_nothing(
 ) {
     let folder = folder(&format!("{EDGE}steps: [settle]"));
     let entry = web("1.0.0", field).replace("https://charts.example.test", url);
-    std::fs::write(folder.path("profiles.yaml"), profile("web", "env: prod", &entry)).unwrap();
+    folder.write("profiles.yaml", profile("web", "env: prod", &entry));
     folder.program("helm", "echo v4.0.0");
     let stderr =
         folder.start("s.yaml", &["--backend=kubeconfig", "--cluster=edge=k", option]).end().exits(2).stderr;
@@ -85,7 +86,7 @@ fn a_cluster_that_does_not_answer_gives_no_verdict() {
          users: [{{name: u, user: {{token: hunter2}}}}]\ncontexts: [{{name: c, context: {{cluster: c, user: u}}}}]",
         free_port()
     );
-    std::fs::write(folder.path("k"), kubeconfig).unwrap();
+    folder.write("k", kubeconfig);
     let output =
         folder.start("s.yaml", &["--backend=kubeconfig", "--cluster=edge=k", "--format=json"]).end().exits(3);
     assert!(output.stderr.contains("cluster default/edge (http://127.0.0.1:"), "{}", output.stderr);
@@ -119,7 +120,7 @@ fn what_is_in_a_cluster_is_safe() {
     install_bundled(&folder, &planes[0]);
     let binding = format!("--cluster=edge={}", planes[0].target());
     let fails = |scenario: &str, arguments: &[&str], status, cause: &str| {
-        std::fs::write(folder.path("s.yaml"), scenario).unwrap();
+        folder.write("s.yaml", scenario);
         let output =
             folder.start("s.yaml", &[&["--backend=kubeconfig"], arguments].concat()).end().exits(status);
         assert!(output.stderr.contains(cause), "{}", output.stderr);
@@ -144,7 +145,7 @@ fn what_is_in_a_cluster_is_safe() {
     fails(&on_disk, &[&guest, "--yes"], 3, "is forbidden");
 
     let bystander = "fleet: [{name: edge}]\nsteps: [{expect: [{release: {name: web}}, {object: {kind: ConfigMap, name: web}}]}]";
-    std::fs::write(folder.path("s.yaml"), bystander).unwrap();
+    folder.write("s.yaml", bystander);
     let played = folder.start("s.yaml", &bound(&["edge"], &planes, &[])).exits(0);
     assert_eq!(played.releases()[0][0]["revision"], 1);
     assert!(!(folder.read("trace.jsonl") + &folder.read("state.json")).contains("hunter2"));

@@ -5,7 +5,8 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use super::{CHART, Helm};
 use crate::chart_server::{Guard, publish, serve};
 use crate::control_plane::{ControlPlane, ControlPlanes, free_port};
-use crate::program::{Folder, profile, web};
+use crate::fixtures::{profile, web};
+use crate::program::Folder;
 use crate::registries::{PASSWORD, Registries, USERNAME};
 
 #[test]
@@ -140,7 +141,7 @@ steps:
     let run = |url: &str| {
         let entry =
             web("1.x", "").replace("https://charts.example.test", url).replace("demo/web", "demo/app");
-        std::fs::write(folder.path("profiles.yaml"), profile("web", "env: prod", &entry)).unwrap();
+        folder.write("profiles.yaml", profile("web", "env: prod", &entry));
         folder.start("s.yaml", &arguments(&planes[0]))
     };
 

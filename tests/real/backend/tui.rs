@@ -2,7 +2,8 @@
 
 use super::{EDGE, Helm, bound};
 use crate::control_plane::{ControlPlanes, eventually};
-use crate::program::{Folder, profile, web};
+use crate::fixtures::{profile, web};
+use crate::program::Folder;
 use crate::terminal::Terminal;
 
 #[test]

@@ -78,7 +78,7 @@ pub fn it_is_exported_and_watched(planes: &[ControlPlane]) {
 pub fn a_run_sets_its_labels_and_no_more(management: &ControlPlane) {
     let folder = Folder::with(&[("made.json", &manifest().to_string())]);
     let run = |scenario: &str| {
-        std::fs::write(folder.path("s.yaml"), scenario).unwrap();
+        folder.write("s.yaml", scenario);
         let arguments = ["run", "s.yaml", "--backend=sveltos", "--yes", "--management", management.target()];
         folder.run(&[&arguments[..], &["--trace=trace.jsonl"]].concat())
     };

@@ -120,7 +120,7 @@ pub fn the_trace_equals_the_simulations(planes: &[ControlPlane]) {
         folder.run(&["compare", "sim.jsonl", "real.jsonl"]).exits(0).stdout,
         "The runs do not differ.\n"
     );
-    std::fs::write(folder.path("web.yaml"), folder.read("web.yaml").replace("1.0.0", "1.1.0")).unwrap();
+    folder.write("web.yaml", folder.read("web.yaml").replace("1.0.0", "1.1.0"));
     folder.run(&["run", "s.yaml", "--trace", "other.jsonl"]).exits(1);
     assert!(
         folder
@@ -192,7 +192,7 @@ fn play_controller(planes: &[ControlPlane], folder: &Folder) {
         "secret/edge-sveltos-kubeconfig",
         "-o=go-template={{.data.kubeconfig|base64decode}}",
     ]);
-    std::fs::write(folder.path("stored.yaml"), stored).unwrap();
+    folder.write("stored.yaml", stored);
     let helm = |arguments: &[&str]| {
         succeed(
             Command::new("helm").args(arguments).arg("-n=apps").env("KUBECONFIG", folder.path("stored.yaml")),

@@ -37,10 +37,16 @@ pub fn it_loads_and_holds_no_secret(plane: &ControlPlane) {
     }
     let crowded = snapshot(&["--all", "ConfigMap"]).exits(0).stdout;
     assert_eq!(crowded.matches("\"name\":\"crowd-").count(), CROWD);
+    assert!(
+        snapshot(&["--all", "Deployment"])
+            .exits(2)
+            .stderr
+            .contains("no kind Deployment in the core API group")
+    );
 
     let scenario = |check: &str| format!("manifests: [fleet.json]\nsteps: [settle, {{expect: [{check}]}}]");
     let run = |check: &str| {
-        std::fs::write(folder.path("s.yaml"), scenario(check)).unwrap();
+        folder.write("s.yaml", scenario(check));
         folder.run(&["run", "s.yaml"])
     };
     run("release: {clusters: open, name: apps/shop, version: 1.2.0, values: {motto: \"a\\u2028b\\x7f\"}}")
@@ -53,7 +59,7 @@ pub fn it_loads_and_holds_no_secret(plane: &ControlPlane) {
     );
     snapshot(&["-o", "fleet.json", "--show-secrets"]).exits(0);
     run(&secret_values).exits(0);
-    std::fs::write(folder.path("fleet.json"), text.replace("\"version\":1}", "\"version\":2}")).unwrap();
+    folder.write("fleet.json", text.replace("\"version\":1}", "\"version\":2}"));
     assert!(run(&secret_values).exits(2).stderr.contains("snapshot of version 2"));
     plane.kubectl(&["delete", "clustersummaries,clusterprofiles", "--all"]);
     plane.kubectl(&["delete", "sveltosclusters", "open", "closed"]);
