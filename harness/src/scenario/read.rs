@@ -130,6 +130,7 @@ impl Scenario {
         rules::check_cluster_names(
             fleet.iter().chain(steps.iter().flat_map(|step| &step.clusters)).map(|(cluster, _)| cluster),
         )?;
+        reader.warnings.extend(rules::idle_stale_reads(&manifests, &steps));
         Ok(Self {
             name: file
                 .name

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use fleet_twin_engine::Problem;
-use fleet_twin_engine::api::Manifest;
+use fleet_twin_engine::api::{Manifest, kinds};
 use fleet_twin_script::Cel;
 use fleet_twin_yaml::Origin;
 
 use super::format::File;
 use super::steps::Eventually;
-use super::{Action, ChartModel, Check, Invariant, Keyed, WorkloadKind};
+use super::{Action, ChartModel, Check, Invariant, Keyed, Step, WorkloadKind};
 
 pub(super) fn check(file: &mut File, origin: &Origin) -> Result<(), Problem> {
     if file.steps.is_empty() {
@@ -46,6 +46,21 @@ pub(super) fn check_cluster_names<'a>(
         }
         None => Ok(()),
     }
+}
+
+/// Warns of each `staleReads` of a kind that nothing has, since a misspelt one would hold nothing back.
+pub(super) fn idle_stale_reads(manifests: &[Arc<Manifest>], steps: &[Step]) -> Vec<Problem> {
+    let objects = || manifests.iter().chain(steps.iter().flat_map(|step| &step.manifests));
+    let known = || {
+        objects().map(|object| &*object.key().kind).chain(kinds::known_kinds().map(|kind| -> &str { kind }))
+    };
+    let of_step = |step: &Step| {
+        let Action::StaleReads(stale) = &step.action else { return None };
+        let kind = stale.kind.as_deref().filter(|kind| known().all(|known| known != *kind))?;
+        let cause = format!("the scenario has no object of kind {kind}, so this step may hold nothing back");
+        Some(Problem::at(&step.origin, cause).suggest(kind, known()))
+    };
+    steps.iter().filter_map(of_step).collect()
 }
 
 fn check_chart(chart: &ChartModel, origin: &Origin) -> Result<(), Problem> {
