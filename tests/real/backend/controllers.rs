@@ -6,28 +6,29 @@ use super::{Helm, bound, in_words};
 use crate::control_plane::{ControlPlane, ControlPlanes};
 use crate::program::{Folder, Played};
 
-/// The scenarios in `controllers/`, each with its clusters.
-const SCENARIOS: [(&str, &[&str]); 4] = [
-    ("agent", &["edge"]),
-    ("clusters", &["primary", "standby"]),
-    ("eks", &["retail/shop"]),
-    ("management", &["dev", "edge"]),
+/// The scenarios in `controllers/`, each with its clusters and the control plane of the first.
+const SCENARIOS: [(&str, &[&str], usize); 4] = [
+    // It deletes a namespace, and another run that ended meanwhile on that cluster would have no verdict.
+    ("agent", &["edge"], 2),
+    ("clusters", &["primary", "standby"], 0),
+    ("eks", &["retail/shop"], 0),
+    ("management", &["dev", "edge"], 0),
 ];
 
-/// They mostly wait, and write different objects. So they run side by side on the same two clusters, and none uses
+/// They mostly wait, and write different objects. So they run side by side and share clusters, and none uses
 /// `settle`, which would wait for the others' pods.
 #[test]
 #[ignore = "needs a control plane and helm"]
 fn every_kind_works_as_simulated() {
-    let planes = ControlPlanes::start(&[1, 0]);
+    let planes = ControlPlanes::start(&[1, 0, 1]);
     planes[0].apply(include_str!("controllers/files/aws-node.yaml"));
     std::thread::scope(|scope| {
-        for (name, clusters) in SCENARIOS {
-            let arguments = bound(clusters, &planes, &[]);
+        for (name, clusters, first) in SCENARIOS {
+            let arguments = bound(clusters, &planes[first..], &[]);
             scope.spawn(move || play(name, &arguments));
         }
     });
-    is_left_clean(&planes[0], &planes[1]);
+    is_left_clean(&planes);
 }
 
 fn play(name: &str, arguments: &[String]) {
@@ -57,8 +58,8 @@ fn deeds(played: &Played) -> Vec<String> {
 }
 
 /// Asks the API servers themselves, and not the runs' timelines.
-fn is_left_clean(first: &ControlPlane, second: &ControlPlane) {
-    for plane in [first, second] {
+fn is_left_clean(planes: &[ControlPlane]) {
+    for plane in planes {
         let kinds = "configmaps,deployments,networkpolicies,roles,rolebindings,serviceaccounts,secrets";
         for label in ["projectsveltos.io/reason", "projectsveltos.io/role-request", "owner=helm"] {
             assert_eq!(
@@ -67,5 +68,5 @@ fn is_left_clean(first: &ControlPlane, second: &ControlPlane) {
             );
         }
     }
-    assert_eq!(first.get("apps/v1", "DaemonSet", "kube-system", "aws-node"), None);
+    assert_eq!(planes[0].get("apps/v1", "DaemonSet", "kube-system", "aws-node"), None);
 }
