@@ -8,8 +8,8 @@ use fleet_twin_harness::lint::{self, Lint, Rule};
 use fleet_twin_harness::why::{Question, why};
 use fleet_twin_harness::{Scenario, Verdict};
 
-use crate::args::Settings;
 use crate::inspect::{Input, label};
+use crate::settings::Settings;
 use crate::{library, output};
 
 #[derive(Subcommand)]

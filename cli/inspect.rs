@@ -7,7 +7,7 @@ use fleet_twin_engine::Problem;
 use fleet_twin_engine::api::Selector;
 use fleet_twin_harness::{Filter, Listing, Query, Scenario, Settled, Table, Verdict};
 
-use crate::args::Settings;
+use crate::settings::Settings;
 use crate::{library, output};
 
 #[derive(Subcommand)]

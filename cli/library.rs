@@ -1,5 +1,7 @@
-//! The scenarios that are built into the program, and finding a scenario by name or by path.
+//! The scenarios that are built into the program, and finding a scenario or a trace that an argument names.
 
+use std::fs::File;
+use std::io::BufReader;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -73,4 +75,14 @@ pub fn init(path: &Path) -> Result<Verdict, Problem> {
     )?;
     let line = format!("Wrote {name}. Play it with: fleet-twin run {}", shell_word(&name));
     output::print(&(printable(&line) + "\n")).map(|()| Verdict::Passed)
+}
+
+/// A trace, with its name.
+pub fn open_trace(path: &Path) -> Result<(String, BufReader<File>), Problem> {
+    let name = path.to_string_lossy().into_owned();
+    match File::open(path) {
+        Ok(file) => Ok((name, BufReader::new(file))),
+        Err(error) => Err(Problem::in_file(&name, format!("cannot be read: {error}"))
+            .help("`fleet-twin run --trace FILE` writes a trace")),
+    }
 }

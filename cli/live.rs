@@ -1,14 +1,13 @@
 //! `fleet-twin snapshot`, `watch` and `compare`, and `run --backend sveltos`.
 
-use std::fs::File;
-use std::io::BufReader;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{Subcommand, ValueEnum};
 use fleet_twin_engine::Problem;
 use fleet_twin_harness::Verdict;
 use fleet_twin_harness::compare::Comparison;
 
+use crate::library::open_trace;
 use crate::output;
 
 pub mod sveltos;
@@ -52,15 +51,5 @@ pub fn answer(command: Live) -> Result<Verdict, Problem> {
             })?;
             Ok(if comparison.is_same() { Verdict::Passed } else { Verdict::Failed })
         }
-    }
-}
-
-/// A trace, with its name.
-pub fn open_trace(path: &Path) -> Result<(String, BufReader<File>), Problem> {
-    let name = path.to_string_lossy().into_owned();
-    match File::open(path) {
-        Ok(file) => Ok((name, BufReader::new(file))),
-        Err(error) => Err(Problem::in_file(&name, format!("cannot be read: {error}"))
-            .help("`fleet-twin run --trace FILE` writes a trace")),
     }
 }

@@ -11,6 +11,8 @@ mod live;
 mod output;
 mod real;
 mod run;
+mod run_arguments;
+mod settings;
 mod tui;
 
 use std::process::ExitCode;

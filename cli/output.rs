@@ -1,6 +1,7 @@
 //! Results go to standard output, and diagnostics to standard error.
 
 use std::io::{ErrorKind, Write, stderr, stdout};
+use std::path::Path;
 
 use fleet_twin_engine::Problem;
 use fleet_twin_harness::printable;
@@ -39,4 +40,12 @@ pub fn start_log() {
     let lines =
         tracing_subscriber::fmt::layer().without_time().with_target(false).with_writer(std::io::stderr);
     tracing_subscriber::registry().with(only_ours).with(lines).init();
+}
+
+/// For an error in writing the file at `path`.
+pub fn unwritable(path: &Path) -> impl Fn(std::io::Error) -> Problem {
+    move |error| {
+        Problem::in_file(&path.to_string_lossy(), format!("cannot be written: {error}"))
+            .help("check that its folder exists")
+    }
 }

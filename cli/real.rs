@@ -3,12 +3,22 @@
 use std::num::NonZeroU16;
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use fleet_twin_engine::{Problem, Span};
 use fleet_twin_harness::Scenario;
 use fleet_twin_real::backend::{Fleet, KindOptions, Options, Setback, set_up};
 
-use crate::args::{Backend, RunArguments};
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Backend {
+    /// In memory, on virtual time
+    Sim,
+    /// Created with kind, and removed afterwards
+    Kind,
+    /// Existing ones, each named with --cluster
+    Kubeconfig,
+    /// Managed by a real Sveltos, on the cluster named with --management
+    Sveltos,
+}
 
 #[derive(Args)]
 #[command(next_help_heading = "Real clusters")]
@@ -105,15 +115,14 @@ pub fn binding(text: &str) -> Result<(String, String), String> {
 /// The backend, or why it could not be set up. The outer error is the user's to correct.
 type Prepared = Result<Result<Box<dyn fleet_twin_harness::backend::Backend>, Problem>, Problem>;
 
-pub fn prepare(scenario: &mut Scenario, arguments: &RunArguments) -> Prepared {
-    let given = &arguments.real;
+pub fn prepare(scenario: &mut Scenario, backend: Backend, given: &RealArguments) -> Prepared {
     let target = |(name, target): &(String, String)| {
         Ok((
             name.clone(),
             target.parse().map_err(|cause| Problem::new(format!("--cluster {name}: {cause}")))?,
         ))
     };
-    let fleet = if arguments.backend == Backend::Kind {
+    let fleet = if backend == Backend::Kind {
         let (node_image, config) = (given.node_image.clone(), given.kind_config.clone());
         Fleet::Kind(KindOptions { keep: given.keep, node_image, config, images: given.images.clone() })
     } else {

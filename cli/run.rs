@@ -7,7 +7,9 @@ use std::sync::Arc;
 use fleet_twin_engine::Problem;
 use fleet_twin_harness::{Files, Format, Report, Run, Scenario, Verdict, render_reports};
 
-use crate::args::{Backend, ReportFormat, RunArguments};
+use crate::output::unwritable;
+use crate::real::Backend;
+use crate::run_arguments::{ReportFormat, RunArguments};
 use crate::{library, output, real, tui};
 
 pub fn run(arguments: &RunArguments) -> Result<Verdict, Problem> {
@@ -64,10 +66,12 @@ fn play(
     let mut run = match arguments.backend {
         Backend::Sim => Run::new(&scenario),
         Backend::Sveltos => return crate::live::sveltos::play(&scenario, arguments, trace, state),
-        Backend::Kind | Backend::Kubeconfig => match real::prepare(&mut scenario, arguments)? {
-            Ok(backend) => Run::on(&scenario, backend),
-            Err(failure) => return Ok(Report::unstarted(scenario.name(), failure)),
-        },
+        Backend::Kind | Backend::Kubeconfig => {
+            match real::prepare(&mut scenario, arguments.backend, &arguments.real)? {
+                Ok(backend) => Run::on(&scenario, backend),
+                Err(failure) => return Ok(Report::unstarted(scenario.name(), failure)),
+            }
+        }
     };
     if let Some(trace) = trace {
         run.trace_to(trace);
@@ -92,11 +96,4 @@ fn play(
         std::mem::forget(scenario);
     }
     Ok(report)
-}
-
-pub fn unwritable(path: &Path) -> impl Fn(std::io::Error) -> Problem {
-    move |error| {
-        Problem::in_file(&path.to_string_lossy(), format!("cannot be written: {error}"))
-            .help("check that its folder exists")
-    }
 }

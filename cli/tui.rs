@@ -7,6 +7,8 @@ use fleet_twin_harness::playback::{Session, TraceFile};
 use fleet_twin_harness::{Run, Verdict};
 use fleet_twin_tui::Options;
 
+use crate::library::open_trace;
+
 /// Fails, before any file is touched, if these scenarios cannot be watched.
 pub fn check(scenarios: usize) -> Result<(), Problem> {
     if scenarios > 1 {
@@ -17,15 +19,16 @@ pub fn check(scenarios: usize) -> Result<(), Problem> {
 
 /// Shows the run until the user quits, which may be before its end.
 pub fn watch(run: &mut Run<'_>, paused: bool) -> Result<(), Problem> {
-    fleet_twin_tui::watch(&mut Session::new(run), options(paused))
+    fleet_twin_tui::watch(&mut Session::new(run), Options { paused, ..options() })
 }
 
 pub fn replay(path: &Path, paused: bool) -> Result<Verdict, Problem> {
-    let (name, file) = crate::live::open_trace(path)?;
+    let (name, file) = open_trace(path)?;
     let mut trace = TraceFile::open(&name, file)?;
-    fleet_twin_tui::watch(&mut trace, options(paused)).map(|()| Verdict::Passed)
+    fleet_twin_tui::watch(&mut trace, Options { paused, ..options() }).map(|()| Verdict::Passed)
 }
 
-pub fn options(paused: bool) -> Options {
-    Options { paused, monochrome: std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) }
+/// With the clock running, and in colour unless `NO_COLOR` is set.
+pub fn options() -> Options {
+    Options { paused: false, monochrome: std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) }
 }

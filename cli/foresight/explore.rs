@@ -8,7 +8,7 @@ use fleet_twin_harness::Verdict;
 use fleet_twin_harness::explore::{self, Format, Search, Shard};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::args::Settings;
+use crate::settings::Settings;
 use crate::{library, output};
 
 const USUAL_SEEDS: u64 = 1000;

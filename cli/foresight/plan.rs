@@ -8,8 +8,8 @@ use fleet_twin_engine::Problem;
 use fleet_twin_harness::Verdict;
 use fleet_twin_harness::plan::{Allowance, Format, Policy, Proposal, Request};
 
-use crate::args::Settings;
 use crate::output;
+use crate::settings::Settings;
 
 const AFTER_HELP: &str = "\
 Examples:

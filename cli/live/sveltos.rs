@@ -10,9 +10,10 @@ use fleet_twin_harness::observed::{Needs, ObservedRun, Setback};
 use fleet_twin_harness::{Report, Scenario, Verdict};
 use fleet_twin_real::cluster::Target;
 use fleet_twin_real::sveltos::{Bindings, Management, RealSite, Snapshot, SnapshotOptions, Watch};
+use fleet_twin_tui::Options;
 
-use crate::args::RunArguments;
-use crate::run::unwritable;
+use crate::output::unwritable;
+use crate::run_arguments::RunArguments;
 use crate::{output, tui};
 
 const QUIET_PERIOD: Span = Span::seconds(45);
@@ -80,7 +81,7 @@ pub fn watch(arguments: &WatchArguments) -> Result<(), Setback> {
     let (bindings, management) =
         (bindings.map_err(Setback::Input)?, Management::connect(&arguments.management)?);
     let mut watch = Watch::begin(management, bindings, arguments.max_clusters)?;
-    fleet_twin_tui::watch(&mut watch, tui::options(false)).map_err(Setback::Input)
+    fleet_twin_tui::watch(&mut watch, tui::options()).map_err(Setback::Input)
 }
 
 /// Plays a scenario to a real Sveltos. `trace` and `state` are open already.
@@ -113,7 +114,7 @@ pub fn play(
     };
     trace.into_iter().for_each(|trace| run.trace_to(trace));
     if arguments.tui {
-        fleet_twin_tui::watch(&mut run, tui::options(arguments.paused))?;
+        fleet_twin_tui::watch(&mut run, Options { paused: arguments.paused, ..tui::options() })?;
         run.halt(Problem::new("the run was stopped before its end"));
     }
     run.play();

@@ -8,11 +8,10 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use crate::keys::{self, Action};
+use crate::keys::{self, Action, View};
 use crate::look::{self, ACCENT, BAD, BUSY, FAINT, GOOD, PLAIN, SELECTED, STRONG, span};
 use crate::player::Player;
 use crate::prompt::{Prompt, Purpose};
-use crate::views::View;
 
 pub(crate) fn tabs(frame: &mut Frame<'_>, area: Rect, shown: View, player: &Player<'_>) {
     let worst = player.standings().iter().map(|standing| standing.verdict).max();

@@ -3,7 +3,21 @@
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use crate::cursor::Move;
-use crate::views::View;
+
+/// What the number keys choose between.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum View {
+    #[default]
+    Fleet,
+    Summaries,
+    Cluster,
+    Events,
+    Checks,
+}
+
+impl View {
+    pub const ALL: [Self; 5] = [Self::Fleet, Self::Summaries, Self::Cluster, Self::Events, Self::Checks];
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Action {

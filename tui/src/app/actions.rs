@@ -7,10 +7,10 @@ use fleet_twin_harness::{Verdict, shell_word};
 
 use super::App;
 use crate::command::{self, Command};
-use crate::keys::Action;
+use crate::keys::{Action, View};
 use crate::player::{Errand, spool_problem};
 use crate::prompt::{Prompt, Purpose};
-use crate::views::{Topic, View};
+use crate::views::Topic;
 
 impl App<'_> {
     pub(super) fn act(&mut self, action: Action) {

@@ -23,22 +23,8 @@ use self::page::{Content, Page};
 use self::summaries::Summaries;
 use crate::cursor::Move;
 use crate::filter::Filter;
-use crate::keys::Action;
+use crate::keys::{Action, View};
 use crate::player::Player;
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum View {
-    #[default]
-    Fleet,
-    Summaries,
-    Cluster,
-    Events,
-    Checks,
-}
-
-impl View {
-    pub const ALL: [Self; 5] = [Self::Fleet, Self::Summaries, Self::Cluster, Self::Events, Self::Checks];
-}
 
 #[derive(Default)]
 pub(crate) struct Views {
