@@ -4,16 +4,20 @@ use fleet_twin_engine::Name;
 use fleet_twin_engine::event::{ClusterId, Unknown, UnknownScope};
 
 use super::facts::is_for_sveltos;
-use super::findings::{Findings, Target, Verb};
+use super::findings::{Bearing, Findings, Target, Verb};
 use super::trial::Trial;
 use crate::view::ClusterView;
 
 impl Trial<'_> {
     pub fn add_blind_spots(&self, findings: &mut Findings) {
         for cluster in self.old.fleet.managed() {
-            let pods = self.pods_of_uninstalled(cluster).map(|unknown| (unknown, false));
-            let decisive =
-                self.lost_labels(cluster).chain(self.nested_sveltos(cluster)).map(|unknown| (unknown, true));
+            let mut pods =
+                self.pods_of_uninstalled(cluster).map(|unknown| (unknown, Bearing::Nothing)).peekable();
+            findings.remarks.hides_pods |= pods.peek().is_some();
+            let decisive = self
+                .lost_labels(cluster)
+                .chain(self.nested_sveltos(cluster))
+                .map(|unknown| (unknown, Bearing::Verdict));
             for unknown in pods.chain(decisive) {
                 findings.remarks.unknowns.entry(unknown).or_default().insert(cluster.handle.name.clone());
             }

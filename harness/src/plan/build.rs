@@ -8,7 +8,7 @@ use fleet_twin_engine::{Name, Problem};
 use super::cause::Cause;
 use super::edit::{Edit, How};
 use super::facts::{Profile, is_profile};
-use super::findings::{Content, Deed, Occurrence};
+use super::findings::{Bearing, Content, Deed, Occurrence};
 use super::report::{self, Change, Group, Race, Variant};
 use super::tally::{Seen, Tally};
 use super::{Plan, Policy, Proposal, diff, phrases};
@@ -62,6 +62,7 @@ impl Plan {
             groups: groups(&changes),
             handovers: handovers.collect(),
             pods: pods.collect(),
+            hides_pods: remarks.hides_pods,
             peak_degraded: measures.peak_degraded,
             duration: report::Duration { shortest: tally.shortest, longest: measures.duration },
             downtime: report::Downtime { agent: measures.downtime.agent, network: measures.downtime.network },
@@ -70,13 +71,7 @@ impl Plan {
             } else {
                 without_effect(proposal, &tally)
             },
-            notes: proposal
-                .notes
-                .iter()
-                .cloned()
-                .chain(remarks.notes.iter().map(ToString::to_string))
-                .chain(order_notes(proposal, &tally))
-                .collect(),
+            notes: notes(proposal, &tally),
             warnings: unused_allowances(policy, &tally),
             verdict,
             changes,
@@ -199,16 +194,22 @@ fn stalls(proposal: &Proposal, tally: &Tally) -> Vec<report::Stall> {
     stalls.collect()
 }
 
+fn notes(proposal: &Proposal, tally: &Tally) -> Vec<String> {
+    let remarked = tally.remarks.notes.iter().map(ToString::to_string);
+    proposal.notes.iter().cloned().chain(remarked).chain(order_notes(proposal, tally)).collect()
+}
+
 /// Those that bear on the change come first.
 fn unknowns(proposal: &Proposal, tally: &Tally) -> Vec<report::Unknown> {
     let everywhere = &tally.remarks.clusters;
-    let found = tally.remarks.unknowns.iter().map(|((unknown, bears), clusters)| (unknown, *bears, clusters));
-    let all = proposal.gaps.iter().map(|gap| (gap, true, everywhere)).chain(found);
-    let rows = all.map(|(unknown, bears, clusters)| report::Unknown {
+    let found =
+        tally.remarks.unknowns.iter().map(|((unknown, bearing), clusters)| (unknown, *bearing, clusters));
+    let all = proposal.gaps.iter().map(|gap| (gap, Bearing::Verdict, everywhere)).chain(found);
+    let rows = all.map(|(unknown, bearing, clusters)| report::Unknown {
         cause: unknown.cause.clone(),
         help: unknown.help.replace("` in a scenario", "` in a scenario given as --fleet").into(),
         clusters: in_order(if clusters.is_empty() { everywhere } else { clusters }),
-        withholds_verdict: bears,
+        withholds_verdict: bearing == Bearing::Verdict,
     });
     let mut rows: Vec<_> = rows.collect();
     rows.sort_by_key(|row| !row.withholds_verdict);

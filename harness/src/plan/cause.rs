@@ -66,10 +66,11 @@ impl<'a> Causes<'a> {
     /// `release` narrows the edits of the profile's charts to that release's entry.
     pub fn of(&self, profile: &Name, motion: Motion, cluster: &str, release: Option<&str>) -> Vec<Cause> {
         let Some((own, read)) = self.of_profiles.get(profile) else { return Vec::new() };
-        let read = |sets: bool| read.iter().copied().filter(move |at| is_set(&self.edits[*at].key) == sets);
+        let sets = read.iter().copied().filter(|at| is_set(&self.edits[*at].key));
+        let contents = read.iter().copied().filter(|at| !is_set(&self.edits[*at].key));
         if motion != Motion::Stays {
             let chooses = |field: &Field| field.path.is_empty() || field.is_under(&CHOICE);
-            let of_profile = [self.fields(*own, chooses), self.fields(read(true), |_| true)].concat();
+            let of_profile = [self.fields(*own, chooses), self.fields(sets, |_| true)].concat();
             let is_whole = of_profile.first().is_some_and(|cause| self.field(*cause).path.is_empty());
             return if is_whole { of_profile } else { [of_profile, self.of_cluster(cluster)].concat() };
         }
@@ -79,7 +80,7 @@ impl<'a> Causes<'a> {
         };
         let exact = self.fields(*own, |field| field.release.is_some() && concerns(field));
         let of_spec = if exact.is_empty() { self.fields(*own, concerns) } else { exact };
-        let causes = [self.fields(read(false), |_| true), of_spec].concat();
+        let causes = [self.fields(contents, |_| true), of_spec].concat();
         if causes.is_empty() {
             [self.fields(*own, |_| true), self.of_cluster(cluster)].concat()
         } else {

@@ -10,7 +10,7 @@ use fleet_twin_engine::api::{Feature, items};
 use fleet_twin_engine::event::{ClusterId, Unknown, UnknownScope};
 
 use super::facts::{Profile, Reference, is_for_sveltos, text};
-use super::findings::Findings;
+use super::findings::{Bearing, Findings};
 use super::holdups::holdups;
 use super::pattern::fits;
 use super::recorder::Motion;
@@ -98,8 +98,8 @@ impl Trial<'_> {
 }
 
 impl<'a> Scales<'a> {
-    pub fn doubt(&mut self, unknown: Unknown, bears: bool, cluster: Option<&Name>) {
-        self.findings.remarks.unknowns.entry((unknown, bears)).or_default().extend(cluster.cloned());
+    pub fn doubt(&mut self, unknown: Unknown, bearing: Bearing, cluster: Option<&Name>) {
+        self.findings.remarks.unknowns.entry((unknown, bearing)).or_default().extend(cluster.cloned());
     }
 
     pub fn touches(&self, profile: &Name, cluster: ClusterId) -> bool {
@@ -110,11 +110,16 @@ impl<'a> Scales<'a> {
         let (trial, id, name) = (self.trial, cluster.handle.id, &cluster.handle.name);
         let recent = || trial.records.get(&id).into_iter().flat_map(|record| &record.unknowns);
         for (_, unknown) in recent().filter(|(scope, _)| matches!(scope, UnknownScope::Pods { .. })) {
-            self.doubt(unknown.clone(), false, Some(name));
+            self.findings.remarks.hides_pods = true;
+            self.doubt(unknown.clone(), Bearing::Nothing, Some(name));
         }
         // Which profiles there are for the cluster is not known, so any edit may reach it.
         for (_, unknown) in cluster.unknowns.iter().filter(|(scope, _)| *scope == UnknownScope::Cluster) {
-            self.doubt(unknown.clone(), !trial.proposal.edits.is_empty(), Some(name));
+            self.doubt(
+                unknown.clone(),
+                if trial.proposal.edits.is_empty() { Bearing::Nothing } else { Bearing::Verdict },
+                Some(name),
+            );
         }
         let earlier = trial.old.fleet.cluster(id).map_or(&[][..], |before| &before.unknowns);
         for entry @ (scope, unknown) in &cluster.unknowns {
@@ -139,7 +144,8 @@ impl<'a> Scales<'a> {
                 self.findings.remarks.effective.extend(causes.iter().map(|cause| cause.edit));
                 self.doubtful.insert(((*other).clone(), name.clone()));
             }
-            self.doubt(unknown, !affected.is_empty(), Some(name));
+            let bearing = if affected.is_empty() { Bearing::Nothing } else { Bearing::Verdict };
+            self.doubt(unknown, bearing, Some(name));
         }
     }
 
@@ -223,7 +229,7 @@ impl<'a> Scales<'a> {
             "`fleet-twin run` shows what repeats",
         );
         for unknown in trial.new.fleet.unknown.iter().cloned().chain(trial.flaps.then_some(flapping)) {
-            self.doubt(unknown, changes, None);
+            self.doubt(unknown, if changes { Bearing::Verdict } else { Bearing::Nothing }, None);
         }
         for (name, profile) in &trial.old.profiles {
             let is_exported = || trial.exported.managed().any(|cluster| cluster.summary(name).is_some());
@@ -238,7 +244,11 @@ impl<'a> Scales<'a> {
                 {
                     let cause =
                         format!("{name} {why} in the old state, so what it has deployed is not known");
-                    self.doubt(Unknown::new(cause, EXPORT_HELP), true, Some(&cluster.handle.name));
+                    self.doubt(
+                        Unknown::new(cause, EXPORT_HELP),
+                        Bearing::Verdict,
+                        Some(&cluster.handle.name),
+                    );
                 }
             }
         }

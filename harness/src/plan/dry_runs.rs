@@ -10,6 +10,7 @@ use fleet_twin_engine::event::Unknown;
 use super::Proposal;
 use super::doubts::Scales;
 use super::facts::Profile;
+use super::findings::Bearing;
 use super::pattern::fits;
 use crate::words::some_of;
 
@@ -49,7 +50,7 @@ impl Scales<'_> {
                 let cause = format!("{name} may remove what it has deployed once it leaves DryRun");
                 self.doubt(
                     Unknown::new(cause, "plan the same edit without DryRun"),
-                    true,
+                    Bearing::Verdict,
                     Some(&cluster.handle.name),
                 );
             }
@@ -85,7 +86,7 @@ impl Scales<'_> {
                     some_of(&going)
                 );
                 let help = "see what goes with `sveltosctl show dryrun`";
-                self.doubt(Unknown::new(cause, help), true, Some(&cluster.into()));
+                self.doubt(Unknown::new(cause, help), Bearing::Verdict, Some(&cluster.into()));
             }
         }
     }

@@ -28,8 +28,9 @@ pub(super) struct Remarks {
     /// Those of the old state and of the new.
     pub clusters: Clusters,
     pub handovers: BTreeMap<Handover, Clusters>,
-    /// Each with whether it bears on the change.
-    pub unknowns: BTreeMap<(Unknown, bool), Clusters>,
+    pub unknowns: BTreeMap<(Unknown, Bearing), Clusters>,
+    /// Whether any of them is about pods, whose counts are then short.
+    pub hides_pods: bool,
     pub notes: BTreeSet<Name>,
     /// The profiles that have a summary in either state.
     pub in_use: BTreeSet<Name>,
@@ -39,6 +40,14 @@ pub(super) struct Remarks {
     pub effective: BTreeSet<usize>,
     /// For each cluster that the change reaches, a fingerprint of the profiles through which it does.
     pub involvement: BTreeMap<Name, BTreeSet<Digest>>,
+}
+
+/// What an unknown has to do with the change.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Bearing {
+    Nothing,
+    /// It withholds the verdict.
+    Verdict,
 }
 
 #[derive(Default)]

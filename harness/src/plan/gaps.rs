@@ -36,19 +36,20 @@ impl Difference<'_> {
 
     /// A broken file matters if it changed. A chart of Sveltos objects may react to any edit.
     fn left_out(&self) -> impl Iterator<Item = Unknown> {
-        let changed = |problem: &Problem, whole_folder: bool| {
-            let file = Path::new(problem.file.as_deref().unwrap_or_default());
-            let place = file.parent().filter(|_| whole_folder).unwrap_or(file);
-            self.files.iter().flat_map(ChangedFile::paths).any(|path| path.starts_with(place))
-        };
+        let changed =
+            |place: &Path| self.files.iter().flat_map(ChangedFile::paths).any(|path| path.starts_with(place));
         let sides = [self.new, self.old];
         let charts = sides.into_iter().map(|side| &side.omissions.charts).find(|charts| !charts.is_empty());
-        let charts =
-            charts.into_iter().flatten().filter(move |chart| !self.edits.is_empty() || changed(chart, true));
+        let charts = charts
+            .into_iter()
+            .flatten()
+            .filter(move |chart| !self.edits.is_empty() || changed(folder_of(chart)));
         let is_chart =
             |problem: &Problem| self.new.omissions.charts.iter().any(|chart| chart.file == problem.file);
         let broken = self.new.warnings.iter().filter_map(why_left_out).filter(move |problem| {
-            !is_chart(problem) && changed(problem, problem.concern == Concern::Unbuildable)
+            let place =
+                if problem.concern == Concern::Unbuildable { folder_of(problem) } else { file_of(problem) };
+            !is_chart(problem) && changed(place)
         });
         charts.cloned().chain(broken).map(|problem| {
             let cause = format!("{problem}, so the plan leaves it out");
@@ -135,6 +136,14 @@ impl Difference<'_> {
         })
         .map(ToString::to_string)
     }
+}
+
+fn file_of(problem: &Problem) -> &Path {
+    Path::new(problem.file.as_deref().unwrap_or_default())
+}
+
+fn folder_of(problem: &Problem) -> &Path {
+    file_of(problem).parent().unwrap_or(file_of(problem))
 }
 
 fn is_opaque(key: &ObjectKey) -> bool {

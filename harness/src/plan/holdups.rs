@@ -12,7 +12,7 @@ use fleet_twin_engine::sentence::Gist;
 
 use super::doubts::Scales;
 use super::facts::Profile;
-use super::findings::Stall;
+use super::findings::{Bearing, Stall};
 use super::pattern::fits;
 use crate::view::{Blocker, ClusterView};
 use crate::words::some_of;
@@ -94,7 +94,7 @@ impl Scales<'_> {
             .remarks
             .effective
             .extend(trial.causes_of(name, end, None).iter().map(|cause| cause.edit));
-        self.doubt(unknown, true, Some(&cluster.handle.name));
+        self.doubt(unknown, Bearing::Verdict, Some(&cluster.handle.name));
     }
 
     /// Those that are new, and those that keep the change from a cluster.

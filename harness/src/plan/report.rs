@@ -45,6 +45,9 @@ pub struct Plan {
     pub(super) race: bool,
     pub(super) groups: Vec<Group>,
     pub(super) pods: Vec<Workload>,
+    /// Whether there are pods that the twin does not know.
+    #[serde(skip)]
+    pub(super) hides_pods: bool,
     pub(super) peak_degraded: usize,
     pub(super) duration: Duration,
     pub(super) downtime: Downtime,

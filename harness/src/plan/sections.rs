@@ -69,8 +69,7 @@ fn on_the_way(plan: &Plan) -> Vec<Entry> {
             count(it.pods.cluster_count, "cluster")
         )
     });
-    let is_partial = plan.unknown.iter().any(|it| it.cause.contains("pods"));
-    let known = if is_partial { ", not counting unknown pods" } else { "" };
+    let known = if plan.hides_pods { ", not counting unknown pods" } else { "" };
     let (shortest, longest) = (plan.duration.shortest.to_string(), plan.duration.longest.to_string());
     let duration = if shortest == longest { longest } else { format!("{shortest} to {longest}") };
     let outages = [("CNI agent down", plan.downtime.agent), ("pod network down", plan.downtime.network)];
@@ -82,7 +81,7 @@ fn on_the_way(plan: &Plan) -> Vec<Entry> {
         format!("peak clusters degraded: {}{known}", plan.peak_degraded),
         format!("modelled duration: {duration}"),
     ];
-    let churn = match (plan.pods.is_empty(), is_partial) {
+    let churn = match (plan.pods.is_empty(), plan.hides_pods) {
         (true, true) => "not known".into(),
         (true, false) => "none restarted".into(),
         (false, _) => pods(total) + known,

@@ -118,6 +118,7 @@ impl Remarks {
             theirs.into_iter().for_each(|(key, more)| ours.entry(key).or_default().extend(more));
         }
         self.clusters.extend(other.clusters);
+        self.hides_pods |= other.hides_pods;
         self.notes.extend(other.notes);
         self.in_use.extend(other.in_use);
         self.effective.extend(other.effective);

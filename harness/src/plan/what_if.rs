@@ -9,7 +9,7 @@ use fleet_twin_engine::event::Unknown;
 use fleet_twin_engine::{Name, Problem};
 
 use super::facts::{Profile, is_cluster, is_profile, is_set};
-use super::findings::Clusters;
+use super::findings::{Bearing, Clusters};
 use super::tally::Tally;
 use super::trial::Trial;
 use super::{Policy, Proposal, made_up};
@@ -46,10 +46,15 @@ impl Trial<'_> {
 
 impl Proposal {
     pub(super) fn add_what_ifs(&self, tally: &mut Tally, policy: &Policy) -> Result<(), Problem> {
-        if self.gaps.is_empty() && tally.remarks.unknowns.keys().all(|(_, bears)| !bears) {
+        if self.gaps.is_empty()
+            && tally.remarks.unknowns.keys().all(|(_, bearing)| *bearing != Bearing::Verdict)
+        {
             let doubts =
                 [self.with_more_clusters(tally, policy)?, self.without_dry_run(tally, policy)?].concat();
-            tally.remarks.unknowns.extend(doubts.into_iter().map(|(unknown, on)| ((unknown, true), on)));
+            tally
+                .remarks
+                .unknowns
+                .extend(doubts.into_iter().map(|(unknown, on)| ((unknown, Bearing::Verdict), on)));
         }
         Ok(())
     }
@@ -77,7 +82,7 @@ impl Proposal {
             let targets = some_of(&targets);
             format!("{profile} may be on clusters that the manifests lack, and the change removes {targets} there")
         });
-        let unknowns = supposed.remarks.unknowns.keys().filter(|(_, bears)| *bears);
+        let unknowns = supposed.remarks.unknowns.keys().filter(|(_, bearing)| *bearing == Bearing::Verdict);
         let unknowns =
             unknowns.map(|(it, _)| format!("on clusters that the manifests may lack: {}", it.cause));
         Ok(removals.chain(unknowns).map(|cause| (Unknown::new(cause, HELP), Clusters::new())).collect())
