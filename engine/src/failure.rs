@@ -1,8 +1,10 @@
 //! Why a deploy or teardown did not succeed, which decides what Sveltos does next.
 
+use crate::Name;
+use crate::api::ObjectKey;
 use crate::event::Unknown;
 use crate::job::JobError;
-use crate::{Name, sentence};
+use crate::sentence::{self, Sentence};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Failure {
@@ -27,6 +29,10 @@ impl Failure {
 
     pub fn unknown(cause: impl Into<Name>, help: impl Into<Name>) -> Self {
         Self::Unknown(Unknown::new(cause, help))
+    }
+
+    pub fn absent_data(key: &ObjectKey) -> Self {
+        Self::NonRetriable(Sentence::AbsentData(key).into())
     }
 
     pub fn message(&self) -> &str {

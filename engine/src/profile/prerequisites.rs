@@ -22,6 +22,13 @@ pub(super) struct Published {
     pub changed: BTreeSet<ClusterId>,
 }
 
+/// Of one dependent, on one cluster.
+#[derive(Clone, Copy)]
+enum Need {
+    Begins,
+    Ends,
+}
+
 impl State {
     pub(super) fn publish_prerequisites(&mut self, id: ProfileId, profile: &Profile) {
         let wanted: BTreeSet<_> =
@@ -29,7 +36,7 @@ impl State {
         let mut published = std::mem::take(&mut self.profiles[id].memory.published);
         if published.prerequisites != wanted {
             for cluster in std::mem::take(&mut published.clusters) {
-                self.require(&published.prerequisites, cluster, false);
+                self.require(&published.prerequisites, cluster, Need::Ends);
             }
             published.prerequisites = wanted;
             published.changed.clone_from(&self.profiles[id].status.matching);
@@ -41,7 +48,11 @@ impl State {
             let clusters = &mut published.clusters;
             let changed = if matches { clusters.insert(cluster) } else { clusters.remove(&cluster) };
             if changed {
-                self.require(&published.prerequisites, cluster, matches);
+                self.require(
+                    &published.prerequisites,
+                    cluster,
+                    if matches { Need::Begins } else { Need::Ends },
+                );
             }
         }
         self.profiles[id].memory.published = published;
@@ -64,11 +75,14 @@ impl State {
         self.rebuild_prerequisites(id);
     }
 
-    fn require(&mut self, prerequisites: &BTreeSet<ProfileId>, cluster: ClusterId, needed: bool) {
+    fn require(&mut self, prerequisites: &BTreeSet<ProfileId>, cluster: ClusterId, need: Need) {
         for &prerequisite in prerequisites {
             let required = &mut self.profiles[prerequisite].memory.required;
             let count = required.entry(cluster).or_default();
-            *count = if needed { *count + 1 } else { count.saturating_sub(1) };
+            *count = match need {
+                Need::Begins => *count + 1,
+                Need::Ends => count.saturating_sub(1),
+            };
             if *count == 0 {
                 required.remove(&cluster);
             }

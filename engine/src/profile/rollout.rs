@@ -101,11 +101,11 @@ impl State {
             return false;
         }
         let Some(&summary) = slot.summaries.get(&cluster) else {
-            self.set_slot(id, cluster, false);
+            self.vacate_slot(id, cluster);
             return false;
         };
         if is_current && self.summaries[summary].is_provisioned() {
-            self.set_slot(id, cluster, false);
+            self.vacate_slot(id, cluster);
             self.profiles[id].status.updated.clusters.insert(cluster);
             return true;
         }
@@ -120,7 +120,7 @@ impl State {
 
     fn admit(&mut self, id: ProfileId, profile: &Arc<Profile>, place: (u64, ClusterId)) {
         if self.profiles[id].memory.held.remove(&place) {
-            self.set_slot(id, place.1, true);
+            self.occupy_slot(id, place.1);
             self.profiles[id].memory.stale.insert(place.1);
             if self.is_writable(place.1) {
                 self.write_summary(id, profile, place.1);
@@ -138,21 +138,24 @@ impl State {
         (self.settings.seed.draw(Purpose::RolloutOrder, slot.alarm.salt, counter), cluster)
     }
 
-    fn set_slot(&mut self, id: ProfileId, cluster: ClusterId, taken: bool) {
-        let slot = &mut self.profiles[id];
-        let holders = &mut slot.status.updating.clusters;
-        let changed = if taken { holders.insert(cluster) } else { holders.remove(&cluster) };
-        if changed {
+    fn occupy_slot(&mut self, id: ProfileId, cluster: ClusterId) {
+        if self.profiles[id].status.updating.clusters.insert(cluster) {
             self.wrote = true;
-            let profile = slot.name.clone();
-            self.emit(cluster, Change::Slot { profile, taken });
+            self.emit(cluster, Change::Slot { profile: self.profiles[id].name.clone(), taken: true });
+        }
+    }
+
+    fn vacate_slot(&mut self, id: ProfileId, cluster: ClusterId) {
+        if self.profiles[id].status.updating.clusters.remove(&cluster) {
+            self.wrote = true;
+            self.emit(cluster, Change::Slot { profile: self.profiles[id].name.clone(), taken: false });
         }
     }
 
     /// Takes a cluster that no longer matches off every list.
     pub(super) fn leave_rollout(&mut self, id: ProfileId, cluster: ClusterId) {
         let place = self.place_in_round(id, cluster);
-        self.set_slot(id, cluster, false);
+        self.vacate_slot(id, cluster);
         let slot = &mut self.profiles[id];
         slot.status.updated.clusters.remove(&cluster);
         slot.status.failed.remove(&cluster);
@@ -162,7 +165,7 @@ impl State {
 
     pub(super) fn end_round(&mut self, id: ProfileId) {
         for cluster in self.profiles[id].status.updating.clusters.clone() {
-            self.set_slot(id, cluster, false);
+            self.vacate_slot(id, cluster);
         }
         let slot = &mut self.profiles[id];
         (slot.status.updating, slot.status.updated) = Default::default();

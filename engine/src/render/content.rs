@@ -85,7 +85,9 @@ impl Scope<'_> {
         let (reference, object, source) = match (entry.kind, &entry.remote_url) {
             (Some(kind @ (RefKind::ConfigMap | RefKind::Secret)), _) => {
                 let key = kind.key(&namespace, &name);
-                let Some(object) = self.data_object(key.clone(), entry.optional)? else { return Ok(None) };
+                let Some(object) = self.data_object(&key)? else {
+                    return if entry.optional { Ok(None) } else { Err(Failure::absent_data(&key)) };
+                };
                 (key, Some(object), None)
             }
             (Some(kind), _) => {

@@ -117,14 +117,12 @@ impl Scope<'_> {
         Ok((if namespace.is_empty() { self.cluster.namespace.clone() } else { namespace }, name))
     }
 
-    /// A referenced ConfigMap or Secret; none if it is optional and not there.
-    pub fn data_object(&mut self, key: ObjectKey, optional: bool) -> Result<Option<Arc<Manifest>>, Failure> {
-        let missing = Failure::NonRetriable(Sentence::AbsentData(&key).into());
+    /// A referenced ConfigMap or Secret; none if it is not there, or is a Secret of another type.
+    pub fn data_object(&mut self, key: &ObjectKey) -> Result<Option<Arc<Manifest>>, Failure> {
         match self.find(key.clone()).map(|object| &object.manifest) {
             Some(found) if !key.is_secret() || found.body()["type"] == SECRET_TYPE => Ok(Some(found.clone())),
-            None if self.world == World::Open => Err(self.absent(&key, missing)),
-            _ if optional => Ok(None),
-            _ => Err(missing),
+            None if self.world == World::Open => Err(Failure::Unknown(Unknown::absent(key))),
+            _ => Ok(None),
         }
     }
 
@@ -140,8 +138,11 @@ impl Scope<'_> {
         {
             let (namespace, name) =
                 self.expand_reference(&source.namespace, &source.name, &origin.index(index))?;
-            let Some(object) = self.data_object(source.kind.key(&namespace, &name), source.optional)? else {
-                continue;
+            let key = source.kind.key(&namespace, &name);
+            let object = match self.data_object(&key)? {
+                Some(object) => object,
+                None if source.optional => continue,
+                None => return Err(Failure::absent_data(&key)),
             };
             for (key, text) in data_entries(&object).map(|(key, _)| key).zip(self.texts(&object)?) {
                 match object.annotation(TEMPLATE) {

@@ -125,7 +125,9 @@ pub fn explore(
         search.count(),
         || (player(), BTreeMap::new()),
         |(player, groups), position| {
-            let signature = player.play(search.seed(position), |run, _| Signature::of(run, search.faults));
+            let signature = player.play(search.seed(position), |run, _| {
+                if search.faults { Signature::despite_faults(run) } else { Signature::of(run) }
+            });
             groups.entry(signature).or_insert((0, position)).0 += 1;
             played();
         },

@@ -135,7 +135,7 @@ fn survey(scenario: &Scenario, renders: &Renders) -> (Vec<Activity>, Signature) 
             }
         }
     }
-    (activities, Signature::of(&run, false))
+    (activities, Signature::of(&run))
 }
 
 /// Whether the verdicts stay the same if the fleet settles before this step. If not, the scenario is about
@@ -147,5 +147,5 @@ fn can_wait(scenario: &Scenario, index: usize, reference: &Signature, renders: &
     weave_into(&mut patient, scenario, &pieces);
     let mut run = Run::reusing(&patient, renders);
     run.play();
-    Signature::of(&run, false).has_verdicts_of(reference)
+    Signature::of(&run).has_verdicts_of(reference)
 }

@@ -42,10 +42,15 @@ pub(super) struct Signature {
 
 impl Signature {
     /// With injected faults, the Helm operations that fail say nothing new.
-    pub fn of(run: &Run<'_>, has_faults: bool) -> Self {
+    pub fn despite_faults(run: &Run<'_>) -> Self {
+        let mut signature = Self::of(run);
+        signature.happenings.retain(|it| !matches!(it, Happening::Helm(operation) if !operation.ok));
+        signature
+    }
+
+    pub fn of(run: &Run<'_>) -> Self {
         let (account, fleet) = (&run.timeline.account, &run.timeline.fleet);
-        let helm =
-            account.helm.keys().filter(|operation| operation.ok || !has_faults).cloned().map(Happening::Helm);
+        let helm = account.helm.keys().cloned().map(Happening::Helm);
         let objects =
             account.steps.iter().flat_map(|step| step.topics.keys()).filter_map(|topic| match topic {
                 Topic::Object(action, key) => Some(Happening::Object(*action, key.clone())),

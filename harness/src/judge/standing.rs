@@ -4,6 +4,7 @@ use fleet_twin_engine::{Name, Time};
 use serde::{Deserialize, Serialize};
 
 use super::{Outcome, Verdict};
+use crate::scenario::Scenario;
 use crate::words::some_of;
 
 /// A check or an invariant and its verdict. It serializes as a `check` line of a trace.
@@ -34,7 +35,7 @@ enum VerdictWord {
 }
 
 impl Standing {
-    pub(crate) fn new(outcome: Outcome, invariant: bool) -> Self {
+    pub(crate) fn new(outcome: Outcome, scenario: &Scenario) -> Self {
         const MOST_FINDINGS: usize = 20;
         let groups = outcome.actual.iter().take(MOST_FINDINGS).map(|group| match &group.clusters[..] {
             [] => group.found.clone(),
@@ -44,7 +45,7 @@ impl Standing {
             found: groups.chain(outcome.problem.map(|problem| problem.cause)).collect(),
             example: outcome.actual.iter().find_map(|group| group.clusters.first()).cloned(),
             name: outcome.expected,
-            invariant,
+            invariant: scenario.is_invariant(outcome.kind),
             verdict: outcome.verdict,
             at: outcome.at,
         }

@@ -68,18 +68,17 @@ impl Feed for ObservedRun<'_> {
     fn standings(&self) -> Vec<Standing> {
         let is_halted = matches!(self.setback, Some(Setback::Cluster(_)));
         let standings = self.judge.outcomes(&self.fleet).into_iter().map(|mut outcome| {
-            let is_invariant = self.scenario.invariants.iter().any(|spec| spec.item.key() == outcome.kind);
             match outcome.verdict {
                 Verdict::Passed if outcome.kind == UNMEASURED => {
                     (outcome.verdict, outcome.actual) = (Verdict::Unknown, vec![unmeasured()]);
                 }
-                Verdict::Error if is_invariant && self.phase != Phase::Ended => {
-                    return Standing::new(outcome, true).unbroken();
+                Verdict::Error if self.scenario.is_invariant(outcome.kind) && self.phase != Phase::Ended => {
+                    return Standing::new(outcome, self.scenario).unbroken();
                 }
-                verdict if is_halted => outcome.verdict = verdict.cut_short(is_invariant),
+                verdict if is_halted => outcome.verdict = verdict.cut_short(outcome.kind, self.scenario),
                 _ => {}
             }
-            Standing::new(outcome, is_invariant)
+            Standing::new(outcome, self.scenario)
         });
         standings.collect()
     }

@@ -117,7 +117,7 @@ impl Scene {
     }
 
     /// Whether what has been told of a cluster's nodes is still kept up to date.
-    pub fn is_watched(&self, cluster: &ClusterView) -> bool {
+    pub(crate) fn is_watched(&self, cluster: &ClusterView) -> bool {
         self.details(cluster).unwatched.is_none()
     }
 

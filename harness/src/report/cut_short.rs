@@ -8,9 +8,10 @@ use crate::scenario::Scenario;
 
 impl Verdict {
     /// An invariant that has held so far might yet have broken, and a name that is missing might yet have come.
-    pub(crate) fn cut_short(self, is_invariant: bool) -> Self {
+    /// `kind` is the key under which `scenario` has what was judged.
+    pub(crate) fn cut_short(self, kind: &str, scenario: &Scenario) -> Self {
         match self {
-            Self::Passed if is_invariant => Self::Unknown,
+            Self::Passed if scenario.is_invariant(kind) => Self::Unknown,
             Self::Error => Self::Unknown,
             other => other,
         }
@@ -25,8 +26,7 @@ impl Report {
 
     pub(crate) fn cut_short(mut self, cause: Problem, scenario: &Scenario) -> Self {
         for check in &mut self.checks {
-            let is_invariant = scenario.invariants.iter().any(|spec| spec.item.key() == check.kind);
-            let verdict = check.verdict.cut_short(is_invariant);
+            let verdict = check.verdict.cut_short(check.kind, scenario);
             if verdict != check.verdict {
                 (check.verdict, check.passed, check.error) = (verdict, false, None);
                 check.actual = vec![Group { found: "the run ended early".into(), clusters: Vec::new() }];

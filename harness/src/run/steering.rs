@@ -54,15 +54,15 @@ impl<'a> Run<'a> {
 
     /// The verdicts so far, invariants first.
     pub(crate) fn standings(&self) -> Vec<Standing> {
-        let invariants = &self.scenario.invariants;
         let outcomes = self.timeline.judge.outcomes(&self.timeline.fleet).into_iter();
         let standings = outcomes.map(|outcome| {
-            let invariant = invariants.iter().any(|spec| spec.item.key() == outcome.kind);
+            let kind = outcome.kind;
+            let mut standing = Standing::new(outcome, self.scenario);
             // What an invariant names may be yet to come.
-            let is_early = invariant && outcome.verdict == Verdict::Error && self.phase != Phase::Ended;
-            let mut standing = Standing::new(outcome, invariant);
+            let is_early =
+                standing.invariant && standing.verdict == Verdict::Error && self.phase != Phase::Ended;
             if self.is_halted {
-                standing.verdict = standing.verdict.cut_short(invariant);
+                standing.verdict = standing.verdict.cut_short(kind, self.scenario);
             }
             if is_early { standing.unbroken() } else { standing }
         });

@@ -34,7 +34,7 @@ impl Default for Shape {
 
 impl Distro {
     /// The version that the API server reports.
-    pub fn kubernetes_version(self) -> &'static str {
+    pub(crate) fn kubernetes_version(self) -> &'static str {
         match self {
             Self::Generic | Self::Kind => ASSUMED_VERSION,
             Self::Rke2 => "v1.36.5+rke2r1",

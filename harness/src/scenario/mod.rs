@@ -111,6 +111,11 @@ pub struct ChartAccess {
 }
 
 impl Scenario {
+    /// Whether what it has under this key is an invariant, and no check.
+    pub(crate) fn is_invariant(&self, key: &str) -> bool {
+        self.invariants.iter().any(|spec| spec.item.key() == key)
+    }
+
     /// The JSON Schema of scenario files.
     pub fn schema() -> serde_json::Value {
         schemars::schema_for!(format::File).to_value()

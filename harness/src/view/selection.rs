@@ -54,7 +54,7 @@ impl Fleet {
             .collect()
     }
 
-    pub fn named(&self, name: &Name, origin: &Origin) -> Result<ClusterId, Problem> {
+    pub(crate) fn named(&self, name: &Name, origin: &Origin) -> Result<ClusterId, Problem> {
         let short = name.split_once('/').map_or(&**name, |(_, short)| short);
         let candidates = self.by_name.get(short).into_iter().flatten().map(|id| &self[*id]);
         let mut found: Vec<_> = candidates.filter(|cluster| cluster.is_called(name)).collect();
@@ -97,7 +97,7 @@ impl ClusterView {
     }
 
     /// A message with this cluster's name taken out of summary names, so that like messages group.
-    pub fn generalize(&self, message: &str) -> String {
+    pub(crate) fn generalize(&self, message: &str) -> String {
         let name = self.short_name();
         let infixes = ["-sveltos-", "-capi-"].into_iter().filter(|infix| message.contains(infix));
         infixes.fold(message.trim_end().to_owned(), |message, infix| {

@@ -9,7 +9,12 @@ use super::{ClusterView, PodView, WorkloadView};
 
 impl ClusterView {
     /// The objects of a kind, pods and nodes included, with their status.
-    pub fn shaped_objects(&self, kind: &str, namespace: &Option<Name>, show_secrets: bool) -> Vec<Value> {
+    pub(crate) fn shaped_objects(
+        &self,
+        kind: &str,
+        namespace: &Option<Name>,
+        show_secrets: bool,
+    ) -> Vec<Value> {
         let in_namespace = |object: &&LiveObject| {
             namespace.as_ref().is_none_or(|namespace| object.manifest.key().namespace == *namespace)
         };

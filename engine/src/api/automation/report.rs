@@ -58,8 +58,13 @@ impl fmt::Display for HealthStatus {
 }
 
 impl Matched {
-    pub fn of(object: Value, collected: bool) -> Self {
-        Self { reference: Self::reference_to(&object), content: collected.then_some(object) }
+    /// With its content, as `collectResources` asks.
+    pub fn whole(object: Value) -> Self {
+        Self { reference: Self::reference_to(&object), content: Some(object) }
+    }
+
+    pub fn named(object: &Value) -> Self {
+        Self { reference: Self::reference_to(object), content: None }
     }
 
     pub fn reference_to(object: &Value) -> Reference {
@@ -180,7 +185,7 @@ fn collected(encoded: &str) -> Vec<Matched> {
     loop {
         let mut stream = serde_json::Deserializer::from_slice(rest).into_iter();
         let Some(Ok(object)) = stream.next() else { return objects };
-        objects.push(Matched::of(object, true));
+        objects.push(Matched::whole(object));
         rest = rest[stream.byte_offset()..].trim_ascii_start();
         rest = rest.strip_prefix(SEPARATOR.as_bytes()).unwrap_or(rest);
     }
@@ -194,7 +199,7 @@ mod tests {
     fn collected_objects_survive_a_separator_in_their_text() {
         let object = |name| {
             let body = json!({"kind": "ConfigMap", "metadata": {"name": name}, "data": {"a": "1\n---\n2"}});
-            Matched::of(body, true)
+            Matched::whole(body)
         };
         let objects = vec![object("one"), object("two")];
         let spec = Findings::Events(objects.clone()).to_spec();

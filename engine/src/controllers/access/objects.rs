@@ -116,7 +116,7 @@ fn read_roles(scope: &mut Scope<'_>, request: &RoleRequest) -> Result<Vec<(Arc<M
     for (index, reference) in request.roles.iter().enumerate() {
         let origin = request.manifest.origin().key("spec").key("roleRefs").index(index);
         let (namespace, name) = scope.expand_reference(&reference.namespace, &reference.name, &origin)?;
-        let Some(source) = scope.data_object(reference.kind.key(&namespace, &name), true)? else { continue };
+        let Some(source) = scope.data_object(&reference.kind.key(&namespace, &name))? else { continue };
         let objects =
             if reference.kind.is_role() { vec![source.clone()] } else { scope.plain_objects(&source)? };
         let is_role =

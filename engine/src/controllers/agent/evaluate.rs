@@ -95,9 +95,7 @@ impl State {
                         |output: Output| output.list("resources")?.into_iter().map(with_kind).collect();
                     selected = self.run_script(script, Input::Objects(&selected.into()), read)?;
                 }
-                Findings::Events(
-                    selected.into_iter().map(|object| Matched::of(object, source.collects)).collect(),
-                )
+                Findings::Events(selected.into_iter().map(|object| matched(source, object)).collect())
             }
             Rule::Health { per_object } => {
                 Findings::Health(self.judge_health(cluster, source, selected, per_object)?)
@@ -116,7 +114,7 @@ impl State {
         let mut note = |entry: Output, object: Value| {
             again |= entry.volatile && entry.flag("reEvaluate")?;
             if !entry.flag("ignore")? {
-                judged.push(resource_health(&entry, object, source.collects)?);
+                judged.push(resource_health(&entry, object, source)?);
             }
             Ok(())
         };
@@ -150,11 +148,15 @@ fn with_kind(object: Value) -> Result<Value, Error> {
     }
 }
 
-fn resource_health(entry: &Output, object: Value, collected: bool) -> Result<ResourceHealth, Error> {
+fn matched(source: &Source, object: Value) -> Matched {
+    if source.collects { Matched::whole(object) } else { Matched::named(&object) }
+}
+
+fn resource_health(entry: &Output, object: Value, source: &Source) -> Result<ResourceHealth, Error> {
     let status = Deserialize::deserialize(Value::from(entry.text("status")?))
         .map_err(|_| Error::script("`status` must be Healthy, Progressing, Degraded or Suspended"))?;
     let message = entry.text("message")?;
     let quotes_secret = object["kind"] == "Secret" && !message.is_empty();
     let message = if quotes_secret { MASK.into() } else { message.into() };
-    Ok(ResourceHealth { object: Matched::of(object, collected), status, message })
+    Ok(ResourceHealth { object: matched(source, object), status, message })
 }

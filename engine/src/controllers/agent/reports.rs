@@ -95,7 +95,7 @@ impl State {
     pub(super) fn withdraw_source(&mut self, cluster: ClusterId, watch: Watch) {
         self.set_stall(cluster, watch.source.key(), None);
         if watch.installed || watch.collected.is_some() {
-            self.show_source(cluster, &watch.source, false);
+            self.show(cluster, watch.source.key().clone(), None);
         }
         self.withdraw_agent_report(watch.published);
     }
@@ -109,10 +109,9 @@ impl State {
     }
 
     /// The copy of a source inside a cluster.
-    pub(super) fn show_source(&mut self, cluster: ClusterId, source: &Source, exists: bool) {
+    pub(super) fn show_source(&mut self, cluster: ClusterId, source: &Source) {
         let mark = json!({"metadata": {"annotations": {"projectsveltos.io/deployed-by-sveltos": "true"}}});
-        let copy =
-            exists.then(|| source.manifest.merge_patched(&mark, source.manifest.origin()).ok()).flatten();
+        let copy = source.manifest.merge_patched(&mark, source.manifest.origin()).ok();
         self.show(cluster, source.key().clone(), copy.map(LiveObject::existing));
     }
 

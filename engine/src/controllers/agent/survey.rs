@@ -49,7 +49,7 @@ impl State {
             let Some(watch) = watch.filter(|watch| Arc::ptr_eq(&watch.source, source)) else { continue };
             watch.marked |= unanswered;
             if !unanswered && !std::mem::replace(&mut watch.installed, true) {
-                self.show_source(cluster, source, true);
+                self.show_source(cluster, source);
             }
             let (findings, hidden) = match listings {
                 Ok(listings) => {

@@ -217,7 +217,7 @@ fn occasions(
     let of_events = cloud_events.iter().map(|event| {
         let attribute = |name: &str| event[name].as_str().unwrap_or_default().replace('/', "-").into();
         let own = vec![("cesource", attribute("source")), ("cesubject", attribute("subject"))];
-        one(own, &Matched::of(Value::Null, false), Some(event))
+        one(own, &Matched::named(&Value::Null), Some(event))
     });
     of_resources.chain(of_events).collect()
 }

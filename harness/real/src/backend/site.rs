@@ -13,6 +13,7 @@ use fleet_twin_harness::backend::Shape;
 use fleet_twin_harness::rehearsal::Supplies;
 use tokio::sync::Semaphore;
 
+use super::helm::Verb;
 use super::helm::{Archives, Helm};
 use super::scratch::Scratch;
 use super::seen::{Seen, Watch, Write};
@@ -99,8 +100,8 @@ impl Site {
             }
             Operation::Kustomize(request) => self.supply(|supplies| supplies.build(*request)).await,
             Operation::ReadRelease(release) => self.read_release(&release).await,
-            Operation::Install(request) => self.deploy(&request, true).await,
-            Operation::Upgrade(request) => self.deploy(&request, false).await,
+            Operation::Install(request) => self.deploy(&request, Verb::Install).await,
+            Operation::Upgrade(request) => self.deploy(&request, Verb::Upgrade).await,
             Operation::Uninstall { release, keep_history, entry } => {
                 self.uninstall(&release, keep_history, entry.as_deref()).await
             }

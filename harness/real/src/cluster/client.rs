@@ -63,7 +63,7 @@ impl Cluster {
     }
 
     /// The kubeconfig's context that is in use.
-    pub fn context(&self) -> &str {
+    pub(crate) fn context(&self) -> &str {
         &self.context
     }
 

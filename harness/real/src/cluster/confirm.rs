@@ -6,7 +6,7 @@ use fleet_twin_engine::Problem;
 use fleet_twin_harness::printable;
 
 /// Shows `touched`, a line each, on stderr. Unless `yes` is given, only the answer `yes` on a terminal goes on.
-pub fn confirm(touched: &[String], yes: bool) -> Result<(), Problem> {
+pub(crate) fn confirm(touched: &[String], yes: bool) -> Result<(), Problem> {
     let stdin = std::io::stdin();
     let answers = stdin.is_terminal().then(|| stdin.lock());
     ask(touched, yes, answers, std::io::stderr())

@@ -56,7 +56,7 @@ impl Kind {
     }
 
     /// The API group; empty for the core group.
-    pub fn group(&self) -> &str {
+    pub(crate) fn group(&self) -> &str {
         self.api_version.split_once('/').map_or("", |(group, _)| group)
     }
 
@@ -119,7 +119,7 @@ impl Cluster {
     }
 
     /// Every kind of a group, each once, in the version that the server prefers. Empty for an unknown group.
-    pub async fn kinds_of_group(&self, group: &str) -> Result<Vec<Kind>, Error> {
+    pub(crate) async fn kinds_of_group(&self, group: &str) -> Result<Vec<Kind>, Error> {
         if group.is_empty() {
             let kinds = self.kinds_in("v1").await?;
             self.catalog.lock().insert(Asked::Group(String::new()), kinds.clone());

@@ -33,6 +33,19 @@ pub enum Sighting {
     Interrupted(Error),
 }
 
+/// Whether an object that a watch tells of is still there.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Presence {
+    There,
+    Gone,
+}
+
+impl Presence {
+    pub fn exists(self) -> bool {
+        self == Self::There
+    }
+}
+
 struct Follower {
     cluster: Cluster,
     kind: Kind,

@@ -17,10 +17,10 @@ mod workloads;
 mod write;
 
 pub use client::{Cluster, Scope};
-pub use confirm::confirm;
+pub(crate) use confirm::confirm;
 pub use discovery::Kind;
 pub use error::Error;
-pub(crate) use follow::is_terminating;
+pub(crate) use follow::{Presence, is_terminating};
 pub use follow::{Sighting, metadata};
 pub use pod_status::pod_status;
 pub use target::Target;

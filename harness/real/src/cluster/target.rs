@@ -52,7 +52,7 @@ impl Target {
     }
 
     /// Refuses a pipe, such as a shell's `<(...)`, where the kubeconfig is read more than once.
-    pub fn require_file(&self) -> Result<(), Problem> {
+    pub(crate) fn require_file(&self) -> Result<(), Problem> {
         if self.kubeconfig.metadata().is_ok_and(|found| !found.is_file()) {
             let problem = Problem::in_file(&self.kubeconfig.to_string_lossy(), "this is no regular file");
             return Err(problem.help("save the kubeconfig in one: it is read more than once"));
@@ -61,7 +61,7 @@ impl Target {
     }
 
     /// A kubeconfig of this context alone, which needs no file of this machine. It holds the credentials.
-    pub fn portable_kubeconfig(&self) -> Result<String, Problem> {
+    pub(crate) fn portable_kubeconfig(&self) -> Result<String, Problem> {
         let file = self.kubeconfig.display().to_string();
         self.require_file()?;
         let kubeconfig = kubeconfig::read(&self.kubeconfig)?;
@@ -116,7 +116,7 @@ impl Cluster {
     /// Makes a client from a kubeconfig that a management cluster holds; `source` says where.
     ///
     /// Whoever wrote that text is not the user, so it may not run a program or read a file of this machine.
-    pub async fn from_stored_kubeconfig(source: &str, text: &str) -> Result<Self, Problem> {
+    pub(crate) async fn from_stored_kubeconfig(source: &str, text: &str) -> Result<Self, Problem> {
         let kubeconfig = kubeconfig::parse(source, text)?;
         let mut users = kubeconfig.auth_infos.iter().filter_map(|named| named.auth_info.as_ref());
         let mut clusters = kubeconfig.clusters.iter().filter_map(|named| named.cluster.as_ref());

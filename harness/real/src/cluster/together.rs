@@ -18,7 +18,7 @@ struct Together {
 impl Cluster {
     /// As [`follow`](Self::follow), for all objects of some kinds. Their first lists are told in the order of
     /// `kinds`. `Current` is told when every watch is, and `Interrupted` once for each interruption.
-    pub fn follow_together(&self, kinds: Vec<Kind>) -> BoxStream<'static, Sighting> {
+    pub(crate) fn follow_together(&self, kinds: Vec<Kind>) -> BoxStream<'static, Sighting> {
         let held = Some(vec![Vec::new(); kinds.len()]);
         let mut together = Together { behind: (0..kinds.len()).collect(), is_interrupted: false, held };
         let watches = kinds.into_iter().enumerate();

@@ -15,7 +15,7 @@ use futures::stream::{self, BoxStream};
 use serde_json::Value;
 
 use super::pod_status::{has_ended, holds};
-use super::{Cluster, Error, Kind, Sighting, metadata, pod_status};
+use super::{Cluster, Error, Kind, Presence, Sighting, metadata, pod_status};
 
 /// In the order in which their first lists are told: a pod comes after its node and its workload.
 const WATCHED: [(&str, &str); 6] = [
@@ -72,8 +72,8 @@ struct Workload {
 impl Workloads {
     fn take(&mut self, sighting: Sighting) -> Vec<Observed> {
         match sighting {
-            Sighting::Seen(object) => self.fold(&object, true),
-            Sighting::Gone(object) => self.fold(&object, false),
+            Sighting::Seen(object) => self.fold(&object, Presence::There),
+            Sighting::Gone(object) => self.fold(&object, Presence::Gone),
             Sighting::Interrupted(error) => self.told.push(Observed::Interrupted(error)),
             Sighting::Current => {
                 self.has_listed = true;
@@ -83,22 +83,23 @@ impl Workloads {
         std::mem::take(&mut self.told)
     }
 
-    fn fold(&mut self, object: &Value, exists: bool) {
+    fn fold(&mut self, object: &Value, presence: Presence) {
         match object["kind"].as_str().unwrap_or_default() {
-            "Node" => self.node(object, exists),
-            "Pod" => self.pod(object, exists),
-            "ReplicaSet" if exists => self.replica_set(object),
+            "Node" => self.node(object, presence),
+            "Pod" => self.pod(object, presence),
+            "ReplicaSet" if presence.exists() => self.replica_set(object),
             "ReplicaSet" => {}
-            kind => self.workload(kind, object, exists),
+            kind => self.workload(kind, object, presence),
         }
     }
 
-    fn node(&mut self, node: &Value, exists: bool) {
-        let (name, ready): (Name, _) = (metadata(node, "name").into(), exists && holds(node, "Ready"));
+    fn node(&mut self, node: &Value, presence: Presence) {
+        let (name, ready): (Name, _) =
+            (metadata(node, "name").into(), presence.exists() && holds(node, "Ready"));
         if self.nodes.insert(name.clone(), ready) != Some(ready) {
             self.told.push(Observed::Change(Change::Node { name: name.clone(), ready }));
         }
-        if !exists {
+        if !presence.exists() {
             self.nodes.remove(&name);
             self.told.push(Observed::Change(Change::NodeDeleted { name }));
         }
@@ -118,7 +119,7 @@ impl Workloads {
         }
     }
 
-    fn workload(&mut self, kind: &str, object: &Value, exists: bool) {
+    fn workload(&mut self, kind: &str, object: &Value, presence: Presence) {
         let name = workload_name(object, kind, metadata(object, "name"));
         let workload = self.workloads.entry(name.clone()).or_default();
         let (replicas, status) = (&object["spec"]["replicas"], &object["status"]);
@@ -131,12 +132,12 @@ impl Workloads {
             "StatefulSet" => (replicas, revision(&status["updateRevision"])),
             _ => (replicas, workload.newest.1),
         };
-        if !exists {
+        if !presence.exists() {
             workload.newest = (0, 0);
         }
         self.retarget(
             name,
-            exists.then(|| WorkloadTarget { pods: pods.as_u64().unwrap_or(0) as u32, revision }),
+            presence.exists().then(|| WorkloadTarget { pods: pods.as_u64().unwrap_or(0) as u32, revision }),
         );
     }
 
@@ -146,22 +147,22 @@ impl Workloads {
         }
     }
 
-    fn pod(&mut self, pod: &Value, exists: bool) {
+    fn pod(&mut self, pod: &Value, presence: Presence) {
         let uid = metadata(pod, "uid");
         let of = self.owners.entry(uid.to_owned()).or_insert_with(|| owner_of(pod)).clone();
         let before = self.workloads.entry(of.clone()).or_default().pods.get(uid).map(|known| known.0);
-        let status = if exists { pod_status(pod) } else { PodStatus::Deleted };
-        if before.is_none() && self.has_listed && exists && status != PodStatus::Pending {
+        let status = if presence.exists() { pod_status(pod) } else { PodStatus::Deleted };
+        if before.is_none() && self.has_listed && presence.exists() && status != PodStatus::Pending {
             self.tell_pod(&of, pod, PodStatus::Pending);
         }
-        if !exists && before.is_some() && !has_ended(pod) {
+        if !presence.exists() && before.is_some() && !has_ended(pod) {
             self.tell_pod(&of, pod, PodStatus::Terminating);
         }
         // A pod's containers end, often with an error, just before it goes.
-        if !exists || before != Some(PodStatus::Terminating) {
+        if !presence.exists() || before != Some(PodStatus::Terminating) {
             self.tell_pod(&of, pod, status);
         }
-        if !exists {
+        if !presence.exists() {
             self.owners.remove(uid);
             if self.workloads.get(&of).is_some_and(|left| left.pods.is_empty() && left.target.is_none()) {
                 self.workloads.remove(&of);

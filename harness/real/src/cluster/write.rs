@@ -47,7 +47,7 @@ impl Cluster {
     }
 
     /// Creates a namespace, unless it exists.
-    pub async fn ensure_namespace(&self, name: &str) -> Result<(), Error> {
+    pub(crate) async fn ensure_namespace(&self, name: &str) -> Result<(), Error> {
         let kind = Kind::built_in("v1", "Namespace");
         if self.get(&kind, "", name).await?.is_none() {
             let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::summary::{Summary, release_of};
 use super::{is_cluster, path, text};
-use crate::cluster::metadata;
+use crate::cluster::{Presence, metadata};
 
 const TRIGGER: &str = "eventtrigger.lib.projectsveltos.io/eventtriggername";
 
@@ -45,12 +45,12 @@ struct Profile {
 
 impl Mirror {
     /// Takes an object that is new, has changed or is gone. One of any other kind is ignored.
-    pub fn fold(&mut self, object: &Value, exists: bool) {
+    pub fn fold(&mut self, object: &Value, presence: Presence) {
         match text(&object["kind"]) {
-            _ if is_cluster(object) => self.cluster(object, exists),
+            _ if is_cluster(object) => self.cluster(object, presence),
             _ if !text(&object["apiVersion"]).starts_with(fleet_twin_engine::api::kinds::CONFIG_GROUP) => {}
-            "ClusterProfile" | "Profile" => self.profile(object, exists),
-            "ClusterSummary" => self.summary(object, exists),
+            "ClusterProfile" | "Profile" => self.profile(object, presence),
+            "ClusterSummary" => self.summary(object, presence),
             _ => {}
         }
     }
@@ -96,9 +96,9 @@ impl Mirror {
         self.told.push((Some(cluster), change));
     }
 
-    fn cluster(&mut self, object: &Value, exists: bool) {
+    fn cluster(&mut self, object: &Value, presence: Presence) {
         let (name, status): (Name, _) = (path(object).into(), &object["status"]);
-        if !exists {
+        if !presence.exists() {
             self.clusters.remove(&name);
             return self.tell(&name, Change::ClusterDeleted);
         }
@@ -118,11 +118,11 @@ impl Mirror {
         }
     }
 
-    fn profile(&mut self, object: &Value, exists: bool) {
+    fn profile(&mut self, object: &Value, presence: Presence) {
         let name: Name = path(object).into();
         let before = self.profiles.remove(&name).unwrap_or_default();
-        let now = if exists { Profile::read(object) } else { Profile::default() };
-        if exists && now.spec != before.spec {
+        let now = if presence.exists() { Profile::read(object) } else { Profile::default() };
+        if presence.exists() && now.spec != before.spec {
             self.told.push((None, Change::Profile { profile: name.clone(), outline: now.outline.clone() }));
         }
         let freed = before.updating.difference(&now.updating).map(|cluster| (cluster, false));
@@ -137,16 +137,16 @@ impl Mirror {
             let (slots, updating, held) = now.rollout;
             self.told.push((None, Change::Rollout { profile: name.clone(), slots, updating, held }));
         }
-        if exists {
+        if presence.exists() {
             self.profiles.insert(name, now);
         } else {
             self.told.push((None, Change::ProfileDeleted { profile: name }));
         }
     }
 
-    fn summary(&mut self, object: &Value, exists: bool) {
+    fn summary(&mut self, object: &Value, presence: Presence) {
         let before = self.summaries.remove(&path(object));
-        let now = Summary::read(object).filter(|_| exists);
+        let now = Summary::read(object).filter(|_| presence.exists());
         let Some((cluster, profile)) =
             now.iter().chain(&before).map(|it| (it.cluster.clone(), it.profile.clone())).next()
         else {

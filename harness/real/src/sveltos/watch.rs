@@ -20,7 +20,7 @@ use tokio::task::JoinHandle;
 use super::access::{Bindings, reach};
 use super::management::Mirror;
 use super::{Management, failure, is_cluster, path, tidy};
-use crate::cluster::{Cluster, Observed, Sighting};
+use crate::cluster::{Cluster, Observed, Presence, Sighting};
 
 /// Pods roll on after Sveltos is done. They are followed until they have been still for this long,
 const LINGER: Span = Span::seconds(60);
@@ -109,9 +109,8 @@ impl Watch {
 
     fn take(&mut self, sighting: Sighting, t: Time) {
         let note = match &sighting {
-            Sighting::Seen(object) | Sighting::Gone(object) => {
-                return self.see(object, matches!(sighting, Sighting::Seen(_)), t);
-            }
+            Sighting::Seen(object) => return self.see(object, Presence::There, t),
+            Sighting::Gone(object) => return self.see(object, Presence::Gone, t),
             Sighting::Interrupted(error) => {
                 self.trouble.insert(format!("the management cluster is lost: {error}")).clone()
             }
@@ -123,12 +122,12 @@ impl Watch {
         self.events.push(Event { t, cluster: None, change: Change::Note { text: note.into() } });
     }
 
-    fn see(&mut self, object: &Arc<Value>, exists: bool, t: Time) {
-        self.mirror.fold(object, exists);
+    fn see(&mut self, object: &Arc<Value>, presence: Presence, t: Time) {
+        self.mirror.fold(object, presence);
         self.events.extend(self.mirror.events(t));
         if is_cluster(object) {
             let cluster = self.mirror.handle(&path(object).into());
-            _ = if exists {
+            _ = if presence.exists() {
                 self.clusters.insert(cluster.id, (cluster, object.clone()))
             } else {
                 self.clusters.remove(&cluster.id)
@@ -147,12 +146,15 @@ impl Watch {
             return;
         };
         let (key, digest) = (manifest.key().clone(), manifest.digest());
-        let before =
-            if exists { self.contents.insert(key.clone(), digest) } else { self.contents.remove(&key) };
-        if !exists || before != Some(digest) {
+        let before = if presence.exists() {
+            self.contents.insert(key.clone(), digest)
+        } else {
+            self.contents.remove(&key)
+        };
+        if !presence.exists() || before != Some(digest) {
             let change = Change::Resource {
                 key,
-                object: exists.then(|| LiveObject::existing(manifest)),
+                object: presence.exists().then(|| LiveObject::existing(manifest)),
                 by_hand: false,
             };
             self.events.push(Event { t, cluster: Some(ClusterRef::management()), change });

@@ -38,7 +38,7 @@ impl Instance<'_> {
             return Ok(());
         }
         let key = self.key_of(text("kind"), text("namespace"), text("name"));
-        let target = match self.content(&key, missing == Missing::Fails)? {
+        let target = match self.content(&key, missing)? {
             Some(original) if original.annotation(INSTANTIATE).is_some() => {
                 self.copy(&original, self.occasion.labels.clone(), None)?
             }
@@ -63,7 +63,8 @@ impl Instance<'_> {
         let name = self.render(&generator.name, origin.key("name"))?;
         let quirk = if generator.optional { "Sveltos ignores `optional` on a generator: " } else { "" };
         let key = self.key_of(kind, &namespace, &name);
-        let Some(original) = self.content(&key, true).map_err(|failure| failure.prefixed(quirk))? else {
+        let Some(original) = self.content(&key, Missing::Fails).map_err(|failure| failure.prefixed(quirk))?
+        else {
             return Ok(());
         };
         let name = self.render(&generator.name_format, origin.key("nameFormat"))?;
@@ -83,12 +84,14 @@ impl Instance<'_> {
     }
 
     /// A ConfigMap or Secret: one that a generator has just made, or a stored one.
-    fn content(&mut self, key: &ObjectKey, required: bool) -> Result<Option<Arc<Manifest>>, Failure> {
+    fn content(&mut self, key: &ObjectKey, missing: Missing) -> Result<Option<Arc<Manifest>>, Failure> {
         if let Some(copy) = self.copies.iter().find(|copy| **copy.key() == *key) {
             return Ok(Some(copy.clone()));
         }
-        match self.scope.data_object(key.clone(), true)? {
-            None if required => Err(Failure::retriable(format!("referenced {key} does not exist"))),
+        match self.scope.data_object(key)? {
+            None if missing == Missing::Fails => {
+                Err(Failure::retriable(format!("referenced {key} does not exist")))
+            }
             found => Ok(found),
         }
     }

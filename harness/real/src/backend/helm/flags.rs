@@ -10,15 +10,22 @@ pub(in crate::backend) enum Major {
     Four,
 }
 
+/// The two commands that deploy a chart.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(in crate::backend) enum Verb {
+    Install,
+    Upgrade,
+}
+
 impl Major {
     fn pick(self, three: &'static str, four: &'static str) -> &'static str {
         if self == Self::Three { three } else { four }
     }
 }
 
-pub(super) fn disables_hooks(options: &HelmOptions, is_install: bool) -> bool {
+pub(super) fn disables_hooks(options: &HelmOptions, verb: Verb) -> bool {
     options.disable_hooks
-        || if is_install {
+        || if verb == Verb::Install {
             options.install_options.disable_hooks
         } else {
             options.upgrade_options.disable_hooks
@@ -29,9 +36,10 @@ pub(super) fn timeout(options: &HelmOptions) -> String {
     format!("--timeout={}ms", options.timeout().as_millis())
 }
 
-pub(super) fn deploy(major: Major, options: &HelmOptions, is_install: bool) -> Vec<String> {
+pub(super) fn deploy(major: Major, options: &HelmOptions, verb: Verb) -> Vec<String> {
     let (install, upgrade) = (&options.install_options, &options.upgrade_options);
-    let (is_upgrade, is_four) = (!is_install, major == Major::Four);
+    let (is_install, is_upgrade) = (verb == Verb::Install, verb == Verb::Upgrade);
+    let is_four = major == Major::Four;
     // Helm 4 cannot replace objects while it applies server-side.
     let replaces = is_upgrade && upgrade.force;
     let mut flags = common(
@@ -44,7 +52,7 @@ pub(super) fn deploy(major: Major, options: &HelmOptions, is_install: bool) -> V
             (options.skip_schema_validation, "--skip-schema-validation"),
             (options.disable_open_api_validation, "--disable-openapi-validation"),
             (options.dependency_update, "--dependency-update"),
-            (disables_hooks(options, is_install), "--no-hooks"),
+            (disables_hooks(options, verb), "--no-hooks"),
             (if is_install { install.take_ownership } else { upgrade.take_ownership }, "--take-ownership"),
             (is_install && install.create_namespace != Some(false), "--create-namespace"),
             (is_install && install.replace != Some(false), "--replace"),
@@ -95,32 +103,32 @@ mod tests {
     }
 
     #[rstest]
-    #[case(Major::Three, true, "{}", "--create-namespace --replace --timeout=300000ms")]
+    #[case(Major::Three, Verb::Install, "{}", "--create-namespace --replace --timeout=300000ms")]
     #[case(
         Major::Four,
-        false,
+        Verb::Upgrade,
         "{}",
         "--server-side=true --force-conflicts --timeout=300000ms --history-max=2"
     )]
     #[case(
         Major::Three,
-        true,
+        Verb::Install,
         "{wait: true, atomic: true, timeout: 2s, installOptions: {createNamespace: false, replace: false, disableHooks: true}}",
         "--wait --atomic --no-hooks --timeout=2000ms"
     )]
     #[case(
         Major::Four,
-        false,
+        Verb::Upgrade,
         "{wait: true, atomic: true, labels: {a: b}, description: -x, upgradeOptions: {force: true, maxHistory: 5}}",
         "--wait=legacy --rollback-on-failure --force-replace --server-side=false --timeout=300000ms --description=-x --history-max=5 --labels=a=b"
     )]
     fn options_become_the_flags_of_each_helm(
         #[case] major: Major,
-        #[case] is_install: bool,
+        #[case] verb: Verb,
         #[case] yaml: &str,
         #[case] expected: &str,
     ) {
-        assert_eq!(deploy(major, &options(yaml), is_install).join(" "), expected);
+        assert_eq!(deploy(major, &options(yaml), verb).join(" "), expected);
     }
 
     #[test]

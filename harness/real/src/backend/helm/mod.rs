@@ -16,6 +16,7 @@ use fleet_twin_harness::rehearsal::ChartSource;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 
+pub(super) use self::flags::Verb;
 use self::post_render::PostRenderer;
 pub(super) use self::program::Helm;
 pub(super) use self::pull::Archives;
@@ -53,24 +54,24 @@ impl Site {
         Ok(Reply::Release(history.last().map(|newest| Arc::new(self.seen(|seen| seen.revision(newest))))))
     }
 
-    pub async fn deploy(self: &Arc<Self>, request: &Arc<ReleaseRequest>, is_install: bool) -> JobResult {
+    pub async fn deploy(self: &Arc<Self>, request: &Arc<ReleaseRequest>, verb: Verb) -> JobResult {
         let (release, helm) = (&request.release, &self.shared.helm);
         self.seen(|seen| seen.supply(request));
         let folder = self.shared.scratch.folder().map_err(unwritable)?;
         let history = self.history(release).await?;
-        let chart = self.chart(request, &history, is_install, folder.path()).await?;
+        let chart = self.chart(request, &history, verb, folder.path()).await?;
         let _writing = self.writing(Write::Release(release.clone()));
-        if !is_install && request.options.upgrade_options.upgrade_crds {
+        if verb == Verb::Upgrade && request.options.upgrade_options.upgrade_crds {
             self.upgrade_definitions(&chart).await?;
         }
-        if is_install && request.options.install_options.create_namespace != Some(false) {
+        if verb == Verb::Install && request.options.install_options.create_namespace != Some(false) {
             let namespace = stored::key_in(&Kind::built_in("v1", "Namespace"), "", release.namespace());
             self.seen(|seen| seen.touch(&Arc::new(namespace), &Hidden::default()));
         }
-        let mut command = helm.command_on(self, release, if is_install { "install" } else { "upgrade" });
-        command.args(flags::deploy(helm.major, &request.options, is_install)).arg("--values=-");
-        let renderer =
-            PostRenderer::if_needed(self, request, is_install, folder.path(), &mut command).await?;
+        let mut command =
+            helm.command_on(self, release, if verb == Verb::Install { "install" } else { "upgrade" });
+        command.args(flags::deploy(helm.major, &request.options, verb)).arg("--values=-");
+        let renderer = PostRenderer::if_needed(self, request, verb, folder.path(), &mut command).await?;
         command.args(["--", release.name()]).arg(chart);
         lock(&self.deployed).insert(release.clone(), request.options.clone());
         let values = fleet_twin_programs::json_as_yaml(request.values.json());
@@ -90,7 +91,7 @@ impl Site {
         self: &Arc<Self>,
         request: &Arc<ReleaseRequest>,
         history: &[Record],
-        is_install: bool,
+        verb: Verb,
         folder: &Path,
     ) -> Result<PathBuf, JobError> {
         let (asked, stands_in, shape) = (request.clone(), self.shared.options.stand_in, self.shape);
@@ -106,7 +107,7 @@ impl Site {
         let current = history.iter().rfind(|record| record.status == Status::Deployed).or(history.last());
         let old = current.map(|record| self.seen(|seen| seen.revision(record).values));
         let values: Arc<Values> =
-            request.options.upgraded_values(old.as_ref().filter(|_| !is_install), &request.values);
+            request.options.upgraded_values(old.as_ref().filter(|_| verb == Verb::Upgrade), &request.values);
         let asked = request.clone();
         let model = self.supply(move |supplies| supplies.model(&asked, &values, shape)).await?;
         if let Some(unknown) = model.unknown_pods.clone() {
@@ -119,7 +120,7 @@ impl Site {
             }
         }
         let nodes = self.cluster.list(&Kind::built_in("v1", "Node"), &Scope::default()).await?;
-        let runs_hooks = !flags::disables_hooks(&request.options, is_install);
+        let runs_hooks = !flags::disables_hooks(&request.options, verb);
         let setting = stand_in::Setting { image: &self.shared.options.pod_image, nodes: &nodes, runs_hooks };
         stand_in::write(&model, &setting, folder)
     }

@@ -16,6 +16,7 @@ use fleet_twin_programs::json_as_yaml;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe;
 
+use super::Verb;
 use super::flags::Major;
 use crate::backend::site::{POLL, Site, unwritable};
 use crate::backend::{process, stand_in, stored};
@@ -39,7 +40,7 @@ runtimeConfig:
 pub(super) struct PostRenderer<'a> {
     site: &'a Site,
     request: &'a ReleaseRequest,
-    is_install: bool,
+    verb: Verb,
     folder: std::path::PathBuf,
 }
 
@@ -48,11 +49,11 @@ impl<'a> PostRenderer<'a> {
     pub async fn if_needed(
         site: &'a Site,
         request: &'a ReleaseRequest,
-        is_install: bool,
+        verb: Verb,
         folder: &Path,
         command: &mut Command,
     ) -> Result<Option<Self>, JobError> {
-        if request.patches.is_empty() && (is_install || request.drift_exclusions.is_empty()) {
+        if request.patches.is_empty() && (verb == Verb::Install || request.drift_exclusions.is_empty()) {
             return Ok(None);
         }
         let plugins = folder.join("plugins");
@@ -62,7 +63,7 @@ impl<'a> PostRenderer<'a> {
             Major::Three => command.arg("--post-renderer").arg(folder.join("render")),
             Major::Four => command.env("HELM_PLUGINS", plugins).arg("--post-renderer=fleet-twin"),
         };
-        Ok(Some(Self { site, request, is_install, folder }))
+        Ok(Some(Self { site, request, verb, folder }))
     }
 
     /// A patch that fails ends helm, which by then has written nothing.
@@ -130,7 +131,7 @@ impl<'a> PostRenderer<'a> {
 
     async fn with_excluded_fields_kept(&self, object: Arc<Manifest>) -> Result<Arc<Manifest>, JobError> {
         let keep = DriftExclusion::paths_for(&self.request.drift_exclusions, &object);
-        if self.is_install || keep.is_empty() {
+        if self.verb == Verb::Install || keep.is_empty() {
             return Ok(object);
         }
         Ok(self.site.get(object.key()).await?.map_or(object.clone(), |live| live.kept_in(&object, &keep)))

@@ -2,6 +2,7 @@ use fleet_twin_harness::playback::{Recording, tell};
 use serde_json::json;
 
 use super::*;
+use crate::cluster::Presence::{Gone, There};
 
 const CONFIG: &str = "config.projectsveltos.io/v1beta1";
 
@@ -26,8 +27,8 @@ fn the_later_of_two_managers_owns_a_release_until_it_goes() {
     let status = json!({"helmReleaseSummaries": [{"releaseNamespace": "n", "releaseName": "r", "status": "Managing"}]});
     let (mut mirror, old, new) =
         (Mirror::default(), summary("old", "x", &status), summary("new", "x", &status));
-    for (object, exists) in [(&old, true), (&new, true), (&old, true), (&new, false), (&old, false)] {
-        mirror.fold(object, exists);
+    for (object, presence) in [(&old, There), (&new, There), (&old, There), (&new, Gone), (&old, Gone)] {
+        mirror.fold(object, presence);
     }
     let owners: Vec<String> = told(&mut mirror).into_iter().filter(|line| line.contains("manages")).collect();
     assert_eq!(
@@ -40,9 +41,9 @@ fn the_later_of_two_managers_owns_a_release_until_it_goes() {
 fn a_blocked_summary_gives_its_dependencies_and_an_unheard_of_status_is_unknown() {
     let (mut mirror, mut status) = (Mirror::default(), helm("Blocked"));
     status["dependencies"] = "ClusterProfile q is a dependency".into();
-    mirror.fold(&summary("p", "x", &status), true);
+    mirror.fold(&summary("p", "x", &status), There);
     assert_eq!(told(&mut mirror)[1], "p: Helm Blocked: ClusterProfile q is a dependency");
-    mirror.fold(&summary("p", "x", &helm("Pondering")), true);
+    mirror.fold(&summary("p", "x", &helm("Pondering")), There);
     assert_eq!(told(&mut mirror), ["unknown: Sveltos reports the status Pondering", "p waits no longer"]);
 }
 
@@ -58,11 +59,11 @@ fn a_rollout_that_is_joined_halfway_shows_its_progress() {
     });
     let profile = json!({"apiVersion": CONFIG, "kind": "ClusterProfile", "metadata": {"name": "p"}, "spec": {"maxUpdate": "25%"}, "status": status});
     let (mut mirror, mut recording) = (Mirror::default(), Recording::new().unwrap());
-    mirror.fold(&profile, true);
+    mirror.fold(&profile, There);
     for (cluster, status) in
         [("w", "Provisioned"), ("x", "Provisioning"), ("y", "Provisioned"), ("z", "Provisioned")]
     {
-        mirror.fold(&summary("p", cluster, &helm(status)), true);
+        mirror.fold(&summary("p", cluster, &helm(status)), There);
     }
     mirror.join_rollouts();
     mirror.events(Time::ZERO).for_each(|event| recording.push(event).unwrap());

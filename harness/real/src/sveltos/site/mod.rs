@@ -25,7 +25,7 @@ use self::secrecy::Secrecy;
 use super::management::Mirror;
 use super::summary::cluster_of;
 use super::{Management, failure, is_cluster, path, text};
-use crate::cluster::{Error, Kind, Observed, Sighting, metadata};
+use crate::cluster::{Error, Kind, Observed, Presence, Sighting, metadata};
 use crate::interrupt;
 
 /// How long to wait for news before giving the run its turn.
@@ -38,7 +38,7 @@ pub struct RealSite {
     /// How long a cluster, or Sveltos, may show no sign of life.
     patience: Span,
     /// The scenario's clusters that it has not registered yet, with the sightings that wait for that.
-    unregistered: BTreeMap<Name, Vec<(Kind, Arc<Value>, bool)>>,
+    unregistered: BTreeMap<Name, Vec<(Kind, Arc<Value>, Presence)>>,
     members: BTreeMap<Name, Member>,
     observers: BTreeMap<ClusterId, Observer>,
     mirror: Mirror,
@@ -116,8 +116,12 @@ impl RealSite {
 
     fn take(&mut self, message: Message) -> Result<(), Problem> {
         let (id, topic, trouble) = match message {
-            Message::Objects(id, kind, Sighting::Seen(object)) => return self.see(id, kind, object, true),
-            Message::Objects(id, kind, Sighting::Gone(object)) => return self.see(id, kind, object, false),
+            Message::Objects(id, kind, Sighting::Seen(object)) => {
+                return self.see(id, kind, object, Presence::There);
+            }
+            Message::Objects(id, kind, Sighting::Gone(object)) => {
+                return self.see(id, kind, object, Presence::Gone);
+            }
             Message::Objects(id, kind, Sighting::Current) => (id, Topic::Objects(kind), None),
             Message::Objects(id, kind, Sighting::Interrupted(error)) => {
                 (id, Topic::Objects(kind), Some(error))
@@ -133,13 +137,19 @@ impl RealSite {
         Ok(())
     }
 
-    fn see(&mut self, id: ClusterId, kind: Kind, object: Arc<Value>, exists: bool) -> Result<(), Problem> {
+    fn see(
+        &mut self,
+        id: ClusterId,
+        kind: Kind,
+        object: Arc<Value>,
+        presence: Presence,
+    ) -> Result<(), Problem> {
         let is_sveltos = id == ClusterId::MANAGEMENT
             && (is_cluster(&object) || kind.group().ends_with("projectsveltos.io"));
         let about = if is_cluster(&object) { Some(path(&object).into()) } else { cluster_of(&object) }
             .filter(|_| is_sveltos);
         if let Some(withheld) = about.as_ref().and_then(|cluster| self.unregistered.get_mut(cluster)) {
-            withheld.push((kind, object, exists));
+            withheld.push((kind, object, presence));
             return Ok(());
         }
         if about.as_ref().is_some_and(|cluster| !self.members.contains_key(cluster))
@@ -151,10 +161,10 @@ impl RealSite {
             self.secrecy.see(&object);
         }
         let hidden = self.secrecy.hidden.clone();
-        let changes = self.observer(id).fold(kind, &object, exists, is_sveltos, &hidden);
+        let changes = self.observer(id).fold(kind, &object, presence, is_sveltos, &hidden);
         self.tell(id, changes.map_err(Problem::new)?);
         if is_sveltos {
-            self.mirror.fold(&object, exists);
+            self.mirror.fold(&object, presence);
             let now = self.now();
             self.events.extend(self.mirror.events(now).map(|mut event| {
                 if let Change::Summary { message: words, .. } | Change::Waiting { reason: words, .. } =

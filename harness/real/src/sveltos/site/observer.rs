@@ -16,7 +16,7 @@ use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 
 use super::objects::{Objects, Telling};
-use crate::cluster::{Cluster, Error, Kind, Observed, Scope, Sighting, metadata};
+use crate::cluster::{Cluster, Error, Kind, Observed, Presence, Scope, Sighting, metadata};
 use crate::records::{History, Record, release_of};
 use crate::sveltos::{path, text};
 
@@ -152,13 +152,13 @@ impl Observer {
         &mut self,
         kind: Kind,
         object: &Value,
-        exists: bool,
+        presence: Presence,
         is_sveltos: bool,
         hidden: &Hidden,
     ) -> Result<Vec<Change>, String> {
         let is_managed = self.handle.id != ClusterId::MANAGEMENT;
         let is_record = kind.kind == "Secret" && object["type"] == "helm.sh/release.v1";
-        if kind.kind == "CustomResourceDefinition" && exists {
+        if kind.kind == "CustomResourceDefinition" && presence.exists() {
             self.define(object);
         }
         let is_wanted = is_sveltos || {
@@ -167,16 +167,17 @@ impl Observer {
             is_named || (is_managed && (kinds::is_workload(&kind.kind) || release_of(object).is_some()))
         };
         let is_news = !self.unlisted.contains(&Topic::Objects(kind));
-        let changes = self
-            .objects
-            .fold(object, &Telling { exists, is_news, is_wanted: is_wanted && !is_record, hidden });
+        let changes = self.objects.fold(
+            object,
+            &Telling { exists: presence.exists(), is_news, is_wanted: is_wanted && !is_record, hidden },
+        );
         if !(is_record && is_managed) {
             return Ok(changes);
         }
         let unreadable = || format!("{}: Helm's record {} cannot be read", self.handle.name, path(object));
         let record = Record::decode(object).ok_or_else(unreadable)?;
         let history = self.releases.entry(record.release.clone()).or_default();
-        let ended = if exists { history.saw(&record) } else { history.lost(record.revision) };
+        let ended = if presence.exists() { history.saw(&record) } else { history.lost(record.revision) };
         let newest = history.announce(&record.release, |record| record.to_revision(hidden.clone()));
         Ok(newest.into_iter().chain(ended.filter(|_| is_news)).collect())
     }

@@ -50,8 +50,8 @@ impl RealSite {
                 Observer::start(handle, member.cluster, self.needs.clone(), runtime, self.outbox.clone());
             let observer = observer.map_err(|error| Setback::Cluster(failure(&name, &error)))?;
             self.observers.insert(observer.handle.id, observer);
-            for (kind, seen, exists) in self.unregistered.remove(&name).unwrap_or_default() {
-                self.see(ClusterId::MANAGEMENT, kind, seen, exists).map_err(Setback::Cluster)?;
+            for (kind, seen, presence) in self.unregistered.remove(&name).unwrap_or_default() {
+                self.see(ClusterId::MANAGEMENT, kind, seen, presence).map_err(Setback::Cluster)?;
             }
             self.catch_up().map_err(Setback::Cluster)?;
         }
