@@ -146,7 +146,7 @@ impl Input {
     }
 
     fn settled(&self) -> Result<Settled, Problem> {
-        let settled = Settled::new(self.scenario("", &[])?, self.show_secrets)?;
+        let settled = Settled::new(self.scenario("", &[])?, self.show_secrets.into())?;
         output::warn(&settled.caveats());
         Ok(settled)
     }
@@ -156,7 +156,8 @@ pub fn answer(question: Question) -> Result<Verdict, Problem> {
     let text = match question {
         Question::Render { cluster, labels, input } => {
             let scenario = input.scenario(&cluster, &labels)?;
-            let (text, caveats, verdict) = Settled::new(scenario, input.show_secrets)?.render(&cluster)?;
+            let (text, caveats, verdict) =
+                Settled::new(scenario, input.show_secrets.into())?.render(&cluster)?;
             output::warn(&caveats);
             return output::print(&text).map(|()| verdict);
         }

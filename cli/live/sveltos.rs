@@ -120,7 +120,7 @@ pub fn play(
     run.play();
     arguments.trace.iter().try_for_each(|path| run.close_trace().map_err(unwritable(path)))?;
     state.into_iter().try_for_each(|(path, file)| {
-        run.write_state(file, arguments.show_secrets).map_err(unwritable(path))
+        run.write_state(file, arguments.show_secrets.into()).map_err(unwritable(path))
     })?;
     Ok(run.report())
 }

@@ -3,6 +3,7 @@
 use std::io::{self, BufWriter, Write};
 
 use fleet_twin_engine::Engine;
+use fleet_twin_engine::api::Secrets;
 use serde_json::{Value, json};
 
 use crate::view::{ClusterView, Fleet, shapes};
@@ -11,7 +12,7 @@ const VERSION: u32 = 1;
 
 /// One object or cluster a line, written as it is built, since a large fleet does not fit in memory twice.
 pub(crate) fn write(out: impl Write, engine: &Engine, fleet: &Fleet, show_secrets: bool) -> io::Result<()> {
-    write_with(out, |mut push| engine.export(show_secrets, &mut push), fleet, show_secrets)
+    write_with(out, |mut push| engine.export(show_secrets, &mut push), fleet, show_secrets.into())
 }
 
 /// As [`write`], with the management cluster's objects from `export`.
@@ -19,7 +20,7 @@ pub(crate) fn write_with(
     out: impl Write,
     export: impl FnOnce(&mut dyn FnMut(Value)),
     fleet: &Fleet,
-    show_secrets: bool,
+    secrets: Secrets,
 ) -> io::Result<()> {
     let mut list = List { out: BufWriter::new(out), is_empty: true, outcome: Ok(()) };
     write!(list.out, "{{\"version\":{VERSION},\"management\":[")?;
@@ -28,7 +29,7 @@ pub(crate) fn write_with(
     list.is_empty = true;
     let mut clusters: Vec<_> = fleet.managed().collect();
     clusters.sort_by(|a, b| natord::compare(&a.handle.name, &b.handle.name));
-    clusters.into_iter().for_each(|cluster| list.push(&cluster_json(cluster, show_secrets)));
+    clusters.into_iter().for_each(|cluster| list.push(&cluster_json(cluster, secrets)));
     list.outcome?;
     writeln!(list.out, "\n]}}")?;
     list.out.flush()
@@ -49,7 +50,7 @@ impl<W: Write> List<W> {
     }
 }
 
-fn cluster_json(cluster: &ClusterView, show_secrets: bool) -> Value {
+fn cluster_json(cluster: &ClusterView, secrets: Secrets) -> Value {
     let releases = cluster.releases.iter().filter_map(|(key, release)| {
         let newest = release.newest.as_ref()?;
         Some(json!({
@@ -59,13 +60,11 @@ fn cluster_json(cluster: &ClusterView, show_secrets: bool) -> Value {
             "version": newest.version,
             "revision": newest.revision,
             "status": newest.status,
-            "values": if show_secrets { newest.values.json().clone() } else { newest.values.masked() },
+            "values": if secrets == Secrets::Shown { newest.values.json().clone() } else { newest.values.masked() },
             "owner": release.owner,
         }))
     });
-    let objects = cluster
-        .objects
-        .iter()
-        .map(|(key, object)| shapes::object(object, cluster.workload_of(key), show_secrets));
+    let objects =
+        cluster.objects.iter().map(|(key, object)| shapes::object(object, cluster.workload_of(key), secrets));
     json!({"name": cluster.handle.name, "releases": releases.collect::<Value>(), "objects": objects.collect::<Value>()})
 }

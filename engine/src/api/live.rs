@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::Secrets;
 use super::admission::{Refusal, admit};
 use super::{Manifest, ReleaseKey, Stamp};
 use crate::event::ObjectAction;
@@ -99,9 +100,10 @@ impl LiveObject {
         Ok((Self { manifest: content, generation: self.generation + 1, ..self.clone() }, Applied::Updated))
     }
 
-    /// The object as kubectl would print it, with Secret data masked unless `show_secrets`.
-    pub fn to_json(&self, show_secrets: bool) -> Value {
-        let mut body = if show_secrets { self.manifest.body().clone() } else { self.manifest.masked() };
+    /// The object as kubectl would print it.
+    pub fn to_json(&self, secrets: Secrets) -> Value {
+        let mut body =
+            if secrets == Secrets::Shown { self.manifest.body().clone() } else { self.manifest.masked() };
         let mut metadata = serde_json::json!({"generation": self.generation});
         if let Some(stamp) = &self.stamp {
             json_patch::merge(&mut metadata, &stamp.metadata(crate::Digest::of(&self.applied.masked())));

@@ -54,7 +54,7 @@ pub use reference::{DriftExclusion, SourceRef};
 pub(crate) use resource::Resource;
 pub use resource::validate;
 pub(crate) use role_request::{RoleRequest, Tenant};
-pub use secrecy::{Hidden, MASK};
+pub use secrecy::{Hidden, MASK, Secrets};
 pub use selector::Selector;
 pub use stamp::{Claim, Stamp};
 pub use values::Values;

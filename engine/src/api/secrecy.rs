@@ -10,6 +10,22 @@ use serde_json::Value;
 /// Secret text shorter than this is hidden where it is a whole value, but not inside other text.
 const SHORTEST_INSIDE_TEXT: usize = 4;
 
+/// Whether a value is given with its Secret data.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Secrets {
+    /// Each piece is replaced by [`MASK`].
+    Masked,
+    /// In the clear.
+    Shown,
+}
+
+/// From `--show-secrets`.
+impl From<bool> for Secrets {
+    fn from(are_shown: bool) -> Self {
+        if are_shown { Self::Shown } else { Self::Masked }
+    }
+}
+
 /// The texts to hide in a value. Going by text rather than by path survives merges and patches.
 #[derive(Debug, Clone, Default)]
 pub struct Hidden(Option<Arc<BTreeSet<String>>>);

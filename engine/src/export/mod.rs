@@ -8,7 +8,7 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::{Value, json};
 
 use crate::Digest;
-use crate::api::{ClusterType, ObjectKey, Profile, Resource, kinds, without_empty};
+use crate::api::{ClusterType, ObjectKey, Profile, Resource, Secrets, kinds, without_empty};
 use crate::event::ClusterId;
 use crate::profile::ClusterList;
 use crate::state::State;
@@ -16,13 +16,14 @@ use crate::store::Stored;
 
 impl State {
     pub fn export(&self, show_secrets: bool, visit: &mut dyn FnMut(Value)) {
-        self.store.values().for_each(|stored| visit(self.export_stored(stored, show_secrets)));
+        let secrets = Secrets::from(show_secrets);
+        self.store.values().for_each(|stored| visit(self.export_stored(stored, secrets)));
         for (cluster, owners) in self.configuration_owners() {
             visit(self.export_configuration(cluster, &owners));
             let mut summaries = self.clusters[cluster].summaries.clone();
             summaries.sort_by_cached_key(|id| self.summary_name(*id));
             for id in summaries {
-                visit(self.export_summary(id, show_secrets));
+                visit(self.export_summary(id, secrets));
                 if self.summaries[id].spec.spec.is_dry_run() {
                     visit(self.export_report(id));
                 }
@@ -31,8 +32,8 @@ impl State {
         self.export_controlled(show_secrets, visit);
     }
 
-    fn export_stored(&self, stored: &Stored, show_secrets: bool) -> Value {
-        let (mut object, key) = (stored.object.to_json(show_secrets), stored.object.manifest.key());
+    fn export_stored(&self, stored: &Stored, secrets: Secrets) -> Value {
+        let (mut object, key) = (stored.object.to_json(secrets), stored.object.manifest.key());
         let times = json!({"creationTimestamp": stored.created.timestamp(), "deletionTimestamp": stored.deleted.map(|at| at.timestamp())});
         json_patch::merge(&mut object["metadata"], &times);
         match &stored.resource {
@@ -41,7 +42,7 @@ impl State {
                 object["metadata"]["uid"] = uid(key).into();
                 object["metadata"]["finalizers"] =
                     json!([format!("{}finalizer.projectsveltos.io", key.kind.to_lowercase())]);
-                object["spec"] = spec_json(profile, show_secrets);
+                object["spec"] = spec_json(profile, secrets);
                 object["status"] = self.profile_status(profile);
             }
             Resource::Set(_) => object["status"] = self.set_status(key),
@@ -91,9 +92,9 @@ impl State {
     }
 }
 
-fn spec_json(profile: &Profile, show_secrets: bool) -> Value {
+fn spec_json(profile: &Profile, secrets: Secrets) -> Value {
     let mut spec = without_empty(json!(profile.spec));
-    if !show_secrets {
+    if secrets == Secrets::Masked {
         profile.hidden.mask(&mut spec);
     }
     spec

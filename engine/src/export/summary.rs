@@ -3,14 +3,14 @@
 use serde_json::{Value, json};
 
 use super::{config_version, hash, owner_reference, spec_json};
-use crate::api::{Feature, without_empty};
+use crate::api::{Feature, Secrets, without_empty};
 use crate::sentence::{CLUSTER_PAUSED, Sentence};
 use crate::state::{State, SummaryId};
 use crate::summary::{Dependencies, ReleaseEntry, Summary};
 use crate::timers::Schedule;
 
 impl State {
-    pub(super) fn export_summary(&self, id: SummaryId, show_secrets: bool) -> Value {
+    pub(super) fn export_summary(&self, id: SummaryId, secrets: Secrets) -> Value {
         let summary = &self.summaries[id];
         let (cluster, profile) = (&self.clusters[summary.cluster], &summary.spec);
         let mut labels = json!(summary.labels);
@@ -36,7 +36,7 @@ impl State {
                 "clusterNamespace": cluster.key.namespace,
                 "clusterName": cluster.key.name,
                 "clusterType": cluster.cluster_type(),
-                "clusterProfileSpec": spec_json(profile, show_secrets),
+                "clusterProfileSpec": spec_json(profile, secrets),
             },
             "status": self.summary_status(id, summary),
         })

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::scope::{Scope, Text};
 use crate::api::{
-    Hidden, MASK, Manifest, ObjectKey, Profile, RefKind, TemplateResourceRef, ValueFrom, kinds,
+    Hidden, MASK, Manifest, ObjectKey, Profile, RefKind, Secrets, TemplateResourceRef, ValueFrom, kinds,
 };
 use crate::event::Unknown;
 use crate::failure::Failure;
@@ -85,7 +85,7 @@ impl Scope<'_> {
                     _ => {}
                 }
             }
-            resources.json[&*entry.identifier] = watched_part(object.to_json(true), entry);
+            resources.json[&*entry.identifier] = watched_part(object.to_json(Secrets::Shown), entry);
         }
         Ok(resources)
     }

@@ -79,9 +79,9 @@ impl Settled {
             "Release" => cluster
                 .releases
                 .iter()
-                .filter_map(|(key, release)| super::render::release_json(key, release, self.show_secrets))
+                .filter_map(|(key, release)| super::render::release_json(key, release, self.secrets))
                 .collect(),
-            _ => cluster.shaped_objects(kind, &None, self.show_secrets),
+            _ => cluster.shaped_objects(kind, &None, self.secrets),
         };
         objects.into_iter().map(|object| (&*cluster.handle.name, object))
     }

@@ -83,7 +83,7 @@ impl Settled {
                 {
                     let namespace =
                         Some(&*role.manifest.key().namespace).filter(|it| !it.is_empty()).unwrap_or("*");
-                    rows.extend(items(&role.to_json(self.show_secrets)["rules"]).map(|rule| {
+                    rows.extend(items(&role.to_json(self.secrets)["rules"]).map(|rule| {
                         let lists = ["apiGroups", "resources", "resourceNames", "verbs"]
                             .map(|field| items(&rule[field]).map(text).collect::<Vec<_>>().join(","));
                         [place.clone(), admin.clone(), namespace.into()].into_iter().chain(lists).collect()

@@ -8,7 +8,7 @@ mod show;
 mod tree;
 
 use fleet_twin_engine::Problem;
-use fleet_twin_engine::api::kinds;
+use fleet_twin_engine::api::{Secrets, kinds};
 use fleet_twin_engine::event::{ClusterId, Settlement, UnknownScope};
 
 use serde_json::Value;
@@ -25,26 +25,26 @@ pub struct Settled {
     scenario: Scenario,
     fleet: Fleet,
     management: Vec<Value>,
-    show_secrets: bool,
+    secrets: Secrets,
     flaps: bool,
 }
 
 impl Settled {
     /// Plays the scenario, without regard to its checks.
-    pub fn new(mut scenario: Scenario, show_secrets: bool) -> Result<Self, Problem> {
+    pub fn new(mut scenario: Scenario, secrets: Secrets) -> Result<Self, Problem> {
         scenario.steps.push(scenario.read_step("settle")?);
         let mut run = Run::new(&scenario);
         run.play();
         run.stopped_by()?;
         let mut management = Vec::new();
-        run.engine.export(show_secrets, &mut |object| management.push(object));
+        run.engine.export(secrets == Secrets::Shown, &mut |object| management.push(object));
         let settled = run.timeline.account.steps.last().and_then(|step| step.settled.as_ref());
         let (flaps, fleet) = (
             settled.is_some_and(|(_, outcome, _)| *outcome == Settlement::Flapping),
             run.timeline.fleet.clone(),
         );
         drop(run);
-        Ok(Self { scenario, fleet, management, show_secrets, flaps })
+        Ok(Self { scenario, fleet, management, secrets, flaps })
     }
 
     /// Why an answer may be incomplete: what is unknown, other than pods and health, and a fleet that flaps.

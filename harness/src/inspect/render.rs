@@ -1,7 +1,7 @@
 //! `render`: what one cluster receives, after templates and patches.
 
 use fleet_twin_engine::Problem;
-use fleet_twin_engine::api::{LiveObject, ReleaseKey};
+use fleet_twin_engine::api::{LiveObject, ReleaseKey, Secrets};
 use fleet_twin_engine::sentence::Gist;
 use serde_json::{Value, json};
 
@@ -27,7 +27,11 @@ impl Settled {
             );
         };
         let shown = |object: &LiveObject| {
-            if self.show_secrets { object.applied.body().clone() } else { object.applied.masked() }
+            if self.secrets == Secrets::Shown {
+                object.applied.body().clone()
+            } else {
+                object.applied.masked()
+            }
         };
         for (place, object) in self.raw_objects(cluster) {
             let is_granted =
@@ -38,8 +42,7 @@ impl Settled {
             add(format!("From {}, by {owner}{place}", object.applied.origin()), &shown(object));
         }
         for (key, release) in &cluster.releases {
-            let (Some(owner), Some(json)) = (&release.owner, release_json(key, release, self.show_secrets))
-            else {
+            let (Some(owner), Some(json)) = (&release.owner, release_json(key, release, self.secrets)) else {
                 continue;
             };
             add(
@@ -91,9 +94,10 @@ impl Settled {
 }
 
 /// A release in the shape of an object.
-pub(super) fn release_json(key: &ReleaseKey, release: &ReleaseView, show_secrets: bool) -> Option<Value> {
+pub(super) fn release_json(key: &ReleaseKey, release: &ReleaseView, secrets: Secrets) -> Option<Value> {
     let newest = release.installed()?;
-    let values = if show_secrets { newest.values.json().clone() } else { newest.values.masked() };
+    let values =
+        if secrets == Secrets::Shown { newest.values.json().clone() } else { newest.values.masked() };
     Some(json!({
         "apiVersion": "fleet-twin.io/v1",
         "kind": "HelmRelease",

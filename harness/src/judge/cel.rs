@@ -1,6 +1,6 @@
 //! The `cel` check: a rule over a cluster's objects of one kind.
 
-use fleet_twin_engine::api::MASK;
+use fleet_twin_engine::api::{MASK, Secrets};
 use fleet_twin_engine::event::Unknown;
 use fleet_twin_script::ErrorKind;
 use serde_json::Value;
@@ -53,7 +53,7 @@ fn nothing() -> Finding {
 
 fn answers(check: &CelCheck, cluster: &ClusterView) -> impl Iterator<Item = Answer> {
     let is_named = |json: &Value| check.name.as_ref().is_none_or(|name| json["metadata"]["name"] == **name);
-    let objects = cluster.shaped_objects(&check.kind, &check.namespace, true);
+    let objects = cluster.shaped_objects(&check.kind, &check.namespace, Secrets::Shown);
     objects.into_iter().filter(is_named).map(|json| answer(check, &json))
 }
 

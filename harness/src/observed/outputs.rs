@@ -2,6 +2,7 @@
 
 use std::io;
 
+use fleet_twin_engine::api::Secrets;
 use fleet_twin_engine::event::{ClusterId, Event};
 use fleet_twin_engine::{Problem, Time};
 use serde_json::Value;
@@ -39,12 +40,11 @@ impl ObservedRun<'_> {
     }
 
     /// Writes what was seen of the management cluster and of each cluster as one JSON object.
-    pub fn write_state(&self, out: impl io::Write, show_secrets: bool) -> io::Result<()> {
+    pub fn write_state(&self, out: impl io::Write, secrets: Secrets) -> io::Result<()> {
         let objects =
             self.fleet.cluster(ClusterId::MANAGEMENT).into_iter().flat_map(|view| view.objects.values());
-        let export =
-            |push: &mut dyn FnMut(Value)| objects.for_each(|object| push(object.to_json(show_secrets)));
-        crate::state_file::write_with(out, export, &self.fleet, show_secrets)
+        let export = |push: &mut dyn FnMut(Value)| objects.for_each(|object| push(object.to_json(secrets)));
+        crate::state_file::write_with(out, export, &self.fleet, secrets)
     }
 }
 

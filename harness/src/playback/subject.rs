@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fleet_twin_engine::Name;
-use fleet_twin_engine::api::{Feature, LiveObject, ObjectKey, ReleaseKey, items};
+use fleet_twin_engine::api::{Feature, LiveObject, ObjectKey, ReleaseKey, Secrets, items};
 use fleet_twin_engine::event::ClusterId;
 use fleet_twin_engine::pod::{PodName, WorkloadName};
 use serde_json::{Value, json};
@@ -29,10 +29,10 @@ impl Scene {
     pub fn object(&self, id: ClusterId, subject: &Subject) -> Option<Value> {
         let cluster = self.fleet.cluster(id)?;
         match subject {
-            Subject::Cluster => Some(self.fleet.stored_cluster(cluster)?.to_json(false)),
+            Subject::Cluster => Some(self.fleet.stored_cluster(cluster)?.to_json(Secrets::Masked)),
             Subject::Summary(profile) => match cluster.summary(profile) {
                 Some(summary) => Some(self.summary_object(cluster, summary)),
-                None => Some(self.fleet.stored_profile(profile)?.to_json(false)),
+                None => Some(self.fleet.stored_profile(profile)?.to_json(Secrets::Masked)),
             },
             Subject::Release(key) => {
                 let release = cluster.releases.get(key)?;
@@ -48,7 +48,7 @@ impl Scene {
                 .map(|node| shapes::node(name, node.ready)),
             Subject::Pod(of, name) => Some(pod_object(cluster, of, cluster.pod(of, name)?)),
             Subject::Object(key) => {
-                Some(shapes::object(cluster.objects.get(key)?, cluster.workload_of(key), false))
+                Some(shapes::object(cluster.objects.get(key)?, cluster.workload_of(key), Secrets::Masked))
             }
         }
     }
@@ -114,5 +114,5 @@ fn pod_object(cluster: &ClusterView, of: &WorkloadName, pod: &PodView) -> Value 
         let metadata = json!({"name": pod.name, "namespace": of.namespace});
         return json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"nodeName": pod.node}});
     };
-    shapes::pod(owner, pod, false)
+    shapes::pod(owner, pod, Secrets::Masked)
 }

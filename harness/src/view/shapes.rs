@@ -1,7 +1,7 @@
 //! Kubernetes-shaped objects with a status that follows the pods, built when somebody looks.
 
 use fleet_twin_engine::Name;
-use fleet_twin_engine::api::{LiveObject, items};
+use fleet_twin_engine::api::{LiveObject, Secrets, items};
 use fleet_twin_engine::pod::PodStatus;
 use serde_json::{Value, json};
 
@@ -13,8 +13,9 @@ impl ClusterView {
         &self,
         kind: &str,
         namespace: &Option<Name>,
-        show_secrets: bool,
+        secrets: impl Into<Secrets>,
     ) -> Vec<Value> {
+        let secrets = secrets.into();
         let in_namespace = |object: &&LiveObject| {
             namespace.as_ref().is_none_or(|namespace| object.manifest.key().namespace == *namespace)
         };
@@ -22,13 +23,10 @@ impl ClusterView {
         let stored = self
             .objects_of(kind)
             .filter(in_namespace)
-            .map(|stored| object(stored, workload(stored), show_secrets));
+            .map(|stored| object(stored, workload(stored), secrets));
         let owners = self.objects.values().filter(|_| kind == "Pod").filter(in_namespace);
         let pods = owners.flat_map(|owner| {
-            workload(owner)
-                .into_iter()
-                .flat_map(|view| &view.pods)
-                .map(move |view| pod(owner, view, show_secrets))
+            workload(owner).into_iter().flat_map(|view| &view.pods).map(move |view| pod(owner, view, secrets))
         });
         let nodes = self.nodes.iter().filter(|_| kind == "Node").map(|view| node(&view.name, view.ready));
         stored.chain(pods).chain(nodes).collect()
@@ -36,8 +34,12 @@ impl ClusterView {
 }
 
 /// A stored object, with the status that its controller would give it.
-pub(crate) fn object(object: &LiveObject, workload: Option<&WorkloadView>, show_secrets: bool) -> Value {
-    let mut json = object.to_json(show_secrets);
+pub(crate) fn object(
+    object: &LiveObject,
+    workload: Option<&WorkloadView>,
+    secrets: impl Into<Secrets>,
+) -> Value {
+    let mut json = object.to_json(secrets.into());
     let status = match (workload, &*object.manifest.key().kind) {
         (Some(workload), kind) => workload_status(kind, object.generation, workload),
         (None, "Namespace") => json!({"phase": "Active"}),
@@ -104,8 +106,8 @@ fn workload_status(kind: &str, generation: u32, workload: &WorkloadView) -> Valu
 }
 
 /// A pod of the workload `owner`. Its spec is the workload's present template.
-pub(crate) fn pod(owner: &LiveObject, pod: &PodView, show_secrets: bool) -> Value {
-    let masked = (!show_secrets).then(|| owner.manifest.masked());
+pub(crate) fn pod(owner: &LiveObject, pod: &PodView, secrets: impl Into<Secrets>) -> Value {
+    let masked = (secrets.into() == Secrets::Masked).then(|| owner.manifest.masked());
     let template = &masked.as_ref().unwrap_or(owner.manifest.body())["spec"]["template"];
     let state = match pod.status {
         PodStatus::Running | PodStatus::Terminating => json!({"running": {}}),

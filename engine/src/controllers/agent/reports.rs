@@ -6,7 +6,9 @@ use fleet_twin_yaml::Origin;
 use serde_json::{Value, json};
 
 use super::Watch;
-use crate::api::{Hidden, LiveObject, Manifest, ObjectKey, Source, SourceKind, kinds, without_empty};
+use crate::api::{
+    Hidden, LiveObject, Manifest, ObjectKey, Secrets, Source, SourceKind, kinds, without_empty,
+};
 use crate::event::{Change, ClusterId};
 use crate::state::State;
 
@@ -127,6 +129,6 @@ impl State {
         let watches = self.controllers.agents.clusters.values().flat_map(|agent| agent.watches.values());
         watches
             .filter_map(|watch| watch.published.as_ref())
-            .for_each(|report| visit(report.to_json(show_secrets)));
+            .for_each(|report| visit(report.to_json(Secrets::from(show_secrets))));
     }
 }

@@ -8,7 +8,9 @@ use std::sync::Arc;
 use fleet_twin_script::{Input, Output};
 
 use crate::Name;
-use crate::api::{ClusterType, MASK, ManagementClassifier, ObjectKey, Resource, ResourceSelector, kinds};
+use crate::api::{
+    ClusterType, MASK, ManagementClassifier, ObjectKey, Resource, ResourceSelector, Secrets, kinds,
+};
 use crate::controllers::listing::Listing;
 use crate::failure::Failure;
 use crate::rbac::{allows, forbidden};
@@ -96,7 +98,7 @@ impl State {
             key.group == selector.group && selector.may_admit(key, None) && it.deleted.is_none()
         });
         let objects = in_reach.map(|(key, stored)| {
-            let mut object = stored.object.to_json(true);
+            let mut object = stored.object.to_json(Secrets::Shown);
             if let (Resource::Cluster(cluster), Some(ClusterType::Sveltos)) =
                 (&stored.resource, ClusterType::of(key))
             {

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use fleet_twin_engine::api::{Hidden, LiveObject, Manifest, ObjectKey, Stamp, kinds};
+use fleet_twin_engine::api::{Hidden, LiveObject, Manifest, ObjectKey, Secrets, Stamp, kinds};
 use fleet_twin_yaml::{Document, Origin, Source};
 use serde_json::{Map, Value};
 
@@ -51,8 +51,8 @@ pub(super) fn read(object: &Value, hidden: Hidden) -> Option<LiveObject> {
 
 /// What to apply so that the object is there with its stamp.
 pub(super) fn stamped(manifest: &Arc<Manifest>, stamp: Option<&Arc<Stamp>>) -> Value {
-    let mut body =
-        LiveObject { stamp: stamp.cloned(), ..LiveObject::existing(manifest.clone()) }.to_json(true);
+    let mut body = LiveObject { stamp: stamp.cloned(), ..LiveObject::existing(manifest.clone()) }
+        .to_json(Secrets::Shown);
     if let Some(marks) = body["metadata"].as_object_mut() {
         marks.retain(|field, _| !BOOKKEEPING.contains(&&**field));
     }
