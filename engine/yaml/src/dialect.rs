@@ -3,18 +3,9 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use serde_saphyr::budget::BudgetBreach;
-use serde_saphyr::{DuplicateKeyPolicy, Options, Spanned, UserMessageFormatter};
 
-use crate::{Origin, Source};
-
-/// The largest text that is read.
-pub const MAX_BYTES: usize = 64 << 20;
-const MAX_DEPTH: usize = 64;
-const MAX_SEPARATORS: usize = 5_000_000;
-/// Without aliases, no separator brings more values than this.
-const NODES_PER_SEPARATOR: usize = 3;
-const MAX_ALIASED_NODES: usize = 100_000;
+use crate::limits::Allowance;
+use crate::{Error, Origin, Source, direct, general};
 
 /// One non-empty document of a stream.
 #[derive(Debug, Clone)]
@@ -25,35 +16,15 @@ pub struct Document {
     pub origin: Origin,
 }
 
-/// Text that is not YAML, or is past a limit.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("line {line}: {cause}")]
-pub struct Error {
-    /// The line within the text that was read, from 1.
-    pub line: u32,
-    /// What is wrong. It never quotes the text, which may hold secrets.
-    pub cause: String,
-}
-
-impl Error {
-    /// Whether the text may well be YAML, but is past a limit.
-    pub fn is_limit(&self) -> bool {
-        self.cause.contains("limit")
-    }
-}
-
 /// Reads every non-empty document of `source`.
 pub fn read(source: &Arc<Source>) -> Result<Vec<Document>, Error> {
-    let documents = documents(source.text())?.into_iter().map(|document| Document {
-        origin: Origin::document(source, line_number(document.referenced.line())),
-        value: document.value,
-    });
-    Ok(documents.collect())
+    let documents = documents(source.text())?.into_iter();
+    Ok(documents.map(|(line, value)| Document { value, origin: Origin::document(source, line) }).collect())
 }
 
 /// Reads the first non-empty document of `text`; null when there is none.
 pub fn parse(text: &str) -> Result<Value, Error> {
-    Ok(documents(text)?.into_iter().next().map_or(Value::Null, |document| document.value))
+    Ok(documents(text)?.into_iter().next().map_or(Value::Null, |(_, value)| value))
 }
 
 /// Writes `value` so that kubectl reads the same value back.
@@ -61,75 +32,10 @@ pub fn write(value: &Value) -> String {
     serde_saphyr::to_string(value).expect("every JSON value can be written as YAML")
 }
 
-fn documents(text: &str) -> Result<Vec<Spanned<Value>>, Error> {
-    if text.len() > MAX_BYTES {
-        return Err(Error { line: 1, cause: format!("larger than the limit of {} MiB", MAX_BYTES >> 20) });
-    }
-    let separators = count_separators(text.as_bytes());
-    if separators > MAX_SEPARATORS {
-        let cause = format!("more lines, keys and items than the limit of {MAX_SEPARATORS}");
-        return Err(Error { line: 1, cause });
-    }
-    let mut documents: Vec<Spanned<Value>> =
-        serde_saphyr::from_multiple_with_options(text, options(separators))
-            .map_err(|error| explain(&error))?;
-    documents.retain(|document| !document.value.is_null());
-    Ok(documents)
-}
-
-/// Values are bounded by counting these, which is quick, rather than by parsing up to the limit.
-fn count_separators(text: &[u8]) -> usize {
-    let marks = text.iter().filter(|byte| matches!(byte, b'\n' | b',' | b':' | b'[' | b'{'));
-    marks.count() + text.array_windows().filter(|pair| matches!(pair, [b'-' | b'?', b' '])).count()
-}
-
-fn options(separators: usize) -> Options {
-    // The parser's own limit on aliases starts afresh in each document.
-    let nodes = NODES_PER_SEPARATOR * separators + MAX_ALIASED_NODES;
-    serde_saphyr::options! {
-        legacy_octal_numbers: true,
-        duplicate_keys: DuplicateKeyPolicy::LastWins,
-        with_snippet: false,
-        emit_comments: false,
-        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_ALIASED_NODES },
-        budget: serde_saphyr::budget! {
-            max_depth: MAX_DEPTH,
-            max_nodes: nodes,
-            max_events: 2 * nodes,
-            max_documents: nodes,
-            max_recorded_anchor_events: 2 * MAX_ALIASED_NODES,
-            max_merge_keys: MAX_ALIASED_NODES,
-            enforce_alias_anchor_ratio: false,
-        },
-    }
-}
-
-fn explain(error: &serde_saphyr::Error) -> Error {
-    use serde_saphyr::Error as Raw;
-    let cause = match error {
-        Raw::AliasError { error, .. } => explain(error).cause,
-        Raw::Budget { breach: BudgetBreach::Depth { .. }, .. } => {
-            format!("nested deeper than the limit of {MAX_DEPTH} levels")
-        }
-        Raw::Budget {
-            breach: BudgetBreach::ScalarBytes { .. } | BudgetBreach::RecordedAnchorBytes { .. },
-            ..
-        } => {
-            format!("aliases expand to more than the limit of {} MiB", MAX_BYTES >> 20)
-        }
-        Raw::Budget { breach: BudgetBreach::Aliases { .. } | BudgetBreach::Anchors { .. }, .. } => {
-            "more anchors or aliases than the limit of 50000".to_owned()
-        }
-        Raw::Budget { .. } | Raw::AliasReplayLimitExceeded { .. } => {
-            format!("aliases expand to more than the limit of {MAX_ALIASED_NODES} values")
-        }
-        other => serde_saphyr::MessageFormatter::format_message(&UserMessageFormatter, other).into_owned(),
-    };
-    Error { line: error.location().map_or(1, |location| line_number(location.line())), cause }
-}
-
-fn line_number(line: u64) -> u32 {
-    u32::try_from(line).unwrap_or(u32::MAX).max(1)
+/// Each document with its first line.
+fn documents(text: &str) -> Result<Vec<(u32, Value)>, Error> {
+    let allowance = Allowance::of(text)?;
+    direct::documents(text, allowance).map_or_else(|| general::documents(text, allowance), Ok)
 }
 
 #[cfg(test)]
@@ -138,6 +44,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::limits::MAX_SEPARATORS;
 
     #[rstest]
     #[case("a: yes", json!({"a": true}))]
@@ -184,6 +91,7 @@ mod tests {
         (1..40).fold("k0: &a0 {a: 1}".to_owned(), |text, n| format!("{text}\nk{n}: &a{n} {{<<: [*a{0}, *a{0}]}}", n - 1)),
         "aliases expand"
     )]
+    #[case::brackets("[".repeat(1000), "recursion limit")]
     #[case::items(format!("[{}]", "1,".repeat(MAX_SEPARATORS)), "more lines, keys and items")]
     fn text_past_a_limit_is_refused(#[case] text: String, #[case] cause: &str) {
         let error = parse(&text).unwrap_err();

@@ -3,10 +3,16 @@
 //! Internal to fleet-twin: nothing here is a stable interface.
 
 mod dialect;
+mod direct;
+mod error;
+mod general;
+mod limits;
 mod origin;
 mod outline;
 
-pub use dialect::{Document, Error, MAX_BYTES, parse, read, write};
+pub use dialect::{Document, parse, read, write};
+pub use error::Error;
+pub use limits::MAX_BYTES;
 pub use origin::{Origin, RepeatedKey, Source};
 
 /// What output shows in place of text that is secret, or that a chart makes up anew. Read back, it means "not known".
