@@ -5,8 +5,9 @@
 //! a tag, a merge key, a key that is not text, and a number in a notation of YAML's own.
 
 use serde_json::{Map, Number, Value};
-use serde_saphyr::granit_parser::{self, Event, Parser, ScalarStyle};
+use serde_saphyr::granit_parser::{Event, ScalarStyle};
 
+use crate::events::{events, line_number};
 use crate::limits::{Allowance, MAX_BYTES, MAX_DEPTH};
 
 /// The id that the parser gives to a value without an anchor.
@@ -24,14 +25,13 @@ enum Open {
 
 /// Each non-empty document with its first line; none if the text needs the general reader.
 pub(crate) fn documents(text: &str, allowance: Allowance) -> Option<Vec<(u32, Value)>> {
-    let parser = Parser::new_from_str_with_options(text, granit_parser::options! { emit_comments: false });
     let (mut documents, mut open) = (Vec::new(), Vec::new());
     let (mut line, mut events_left, mut bytes_left) = (1, allowance.nodes, MAX_BYTES);
-    for next in parser {
+    for next in events(text) {
         let (event, span) = next.ok()?;
         events_left = events_left.checked_sub(1)?;
         if open.is_empty() {
-            line = u32::try_from(span.start.line()).ok()?;
+            line = line_number(span.start.line());
         }
         let value = match event {
             Event::Scalar(text, style, NO_ANCHOR, None) => {

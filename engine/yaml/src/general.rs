@@ -8,6 +8,7 @@ use serde_saphyr::{
 };
 
 use crate::Error;
+use crate::events::line_number;
 use crate::limits::{Allowance, MAX_ALIASED_NODES, MAX_BYTES, MAX_DEPTH};
 
 /// Each non-empty document with its first line.
@@ -69,8 +70,4 @@ fn is_limit_of_parser(source: &ExternalMessageSource) -> bool {
         error.kind(),
         RecursionLimitExceeded | DirectiveByteLimitExceeded { .. } | TooManyReservedDirectiveParams { .. }
     ))
-}
-
-fn line_number(line: u64) -> u32 {
-    u32::try_from(line).unwrap_or(u32::MAX).max(1)
 }

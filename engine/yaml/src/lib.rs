@@ -5,6 +5,7 @@
 mod dialect;
 mod direct;
 mod error;
+mod events;
 mod general;
 mod limits;
 mod origin;

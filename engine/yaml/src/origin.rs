@@ -273,6 +273,13 @@ mod tests {
     }
 
     #[test]
+    fn a_long_comment_hides_no_position() {
+        let text = format!("a:\n{}  b: 1\nc: 2\n", "# note\n".repeat(200));
+        let origin = read(&Source::file("f.yaml", &text)).unwrap().remove(0).origin;
+        assert_eq!([origin.key("a").key("b").line(), origin.key("c").line()], [202, 203]);
+    }
+
+    #[test]
     fn a_repeated_key_is_found_at_any_depth() {
         let documents = read(&Source::file("f.yaml", "a:\n- b: 1\n  c: 2\n  b: 3\nb: 4\n")).unwrap();
         assert_eq!(

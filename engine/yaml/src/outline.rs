@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
+use serde_saphyr::granit_parser::{Event, ScalarStyle};
+
+use crate::events::{events, line_number};
 
 /// A value's position, and those of its parts.
 #[derive(Debug, Default)]
@@ -50,8 +52,8 @@ struct Open {
 pub(crate) fn outline(text: &str) -> Vec<Outline> {
     let mut documents = Vec::new();
     let mut open: Vec<Open> = Vec::new();
-    for (event, span) in Parser::new_from_str(text).map_while(Result::ok) {
-        let line = u32::try_from(span.start.line()).unwrap_or(u32::MAX);
+    for (event, span) in events(text).map_while(Result::ok) {
+        let line = line_number(span.start.line());
         let mut node = Outline { line, ..Outline::default() };
         match event {
             Event::MappingStart(..) | Event::SequenceStart(..) => {
