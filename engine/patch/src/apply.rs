@@ -32,11 +32,7 @@ type Failure = (usize, Error);
 ///
 /// An error comes with the index of the patch at fault. Objects that kustomize cannot load are
 /// charged to the first patch that would have run.
-pub fn apply(
-    patches: &[Patch],
-    objects: Vec<Value>,
-    mode: Mode,
-) -> Result<Vec<Option<Value>>, (usize, Error)> {
+pub fn apply(patches: &[Patch], objects: Vec<Value>, mode: Mode) -> Result<Vec<Option<Value>>, Failure> {
     let mut copied = Copied::default();
     match mode {
         Mode::Helm => {

@@ -15,8 +15,8 @@ impl Error {
         Self { line: None, message: message.into() }
     }
 
-    pub(crate) fn at(self, line: Option<u32>) -> Self {
-        Self { line, ..self }
+    pub(crate) fn at(self, line: u32) -> Self {
+        Self { line: Some(line), ..self }
     }
 
     pub(crate) fn about(self, subject: impl std::fmt::Display) -> Self {

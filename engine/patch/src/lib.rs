@@ -30,7 +30,6 @@ mod target;
 
 pub use apply::{Mode, apply};
 pub use error::Error;
-
 pub use patch::Patch;
 pub use pointer::remove_paths;
 pub use selector::{Requirement, SelectorError, Test};

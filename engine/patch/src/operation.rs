@@ -21,7 +21,7 @@ const VALUE_BYTES: usize = 64;
 pub struct Operation {
     action: Action,
     path: String,
-    line: Option<u32>,
+    line: u32,
 }
 
 #[derive(Debug, Clone)]
@@ -41,7 +41,7 @@ pub struct Copied {
 }
 
 impl Operation {
-    pub fn parse(entry: &Value, line: Option<u32>) -> Result<Self, Error> {
+    pub fn parse(entry: &Value, line: u32) -> Result<Self, Error> {
         let string = |field: &str| {
             let text = entry[field].as_str().map(str::to_owned);
             text.ok_or_else(|| Error::new(format!("an operation needs `{field}`, as a string")).at(line))

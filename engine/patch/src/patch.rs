@@ -1,16 +1,15 @@
 //! Reading the text of a patch: a list of JSON 6902 operations, or strategic merge documents.
 
+use std::sync::Arc;
+
+use fleet_twin_yaml::{Dialect, Document, Origin, Source};
 use serde::de::IgnoredAny;
 use serde_json::Value;
-use serde_saphyr::{DuplicateKeyPolicy, Options, Spanned};
 
 use crate::operation::Operation;
 use crate::strategic::Strategic;
 use crate::target::Matcher;
 use crate::{Error, Target};
-
-/// A private-use character that stands for the end of the text.
-const END: char = '\u{e000}';
 
 /// One entry of a profile's `patches`, ready to apply.
 #[derive(Debug, Clone)]
@@ -45,52 +44,47 @@ impl Patch {
         // Kustomize trims the text, which unindents its first line. Blank lines keep the numbering.
         let margin = &text[..text.len() - text.trim_start().len()];
         let text = "\n".repeat(margin.matches('\n').count()) + trimmed;
-        // This reading comes before any other, because it enforces the limits on size and depth.
-        read(&text)?;
-        let text = mark_final_block(text);
-        let body = match (read(&text)?, matcher) {
-            (Value::Null, _) => Body::Named(Vec::new()),
+        let source = Source::file("patch", &text);
+        let Some(Document { value, origin }) = read(&source, Dialect::Go)?.into_iter().next() else {
+            return Ok(Patch(Body::Named(Vec::new())));
+        };
+        let body = match (value, matcher) {
             (Value::Array(_), None) => return Err(Error::new("a JSON patch needs a target")),
-            (Value::Array(entries), Some(matcher)) => Body::Targeted(matcher, operations(&text, entries)?),
-            (Value::Object(_), matcher) => strategic(&text, matcher)?,
+            (Value::Array(entries), Some(matcher)) => {
+                Body::Targeted(matcher, operations(&text, &entries, &origin)?)
+            }
+            (Value::Object(_), matcher) => strategic(read(&source, Dialect::Kustomize)?, matcher)?,
             _ => return Err(Error::new("the patch is neither a list of operations nor an object")),
         };
         Ok(Patch(body))
     }
 }
 
-fn read(text: &str) -> Result<Value, Error> {
-    fleet_twin_yaml::parse(text).map_err(|error| Error::new(error.cause).at(Some(error.line)))
+fn read(source: &Arc<Source>, dialect: Dialect) -> Result<Vec<Document>, Error> {
+    let mut documents = dialect.read(source).map_err(|error| Error::new(error.cause).at(error.line))?;
+    documents.iter_mut().for_each(|document| normalize(&mut document.value));
+    Ok(documents)
 }
 
-fn operations(text: &str, mut entries: Vec<Value>) -> Result<Edit, Error> {
+fn operations(text: &str, entries: &[Value], origin: &Origin) -> Result<Edit, Error> {
     let bracketed = text.trim_start().starts_with('[');
     if bracketed && let Err(cause) = serde_json::from_str::<IgnoredAny>(text) {
         let error = Error::new("a patch that starts with `[` must be strict JSON");
-        return Err(error.at(cause.line().try_into().ok()));
+        return Err(error.at(cause.line().try_into().unwrap_or(u32::MAX)));
     }
-    entries.iter_mut().for_each(normalize);
-    let spans: Vec<Spanned<IgnoredAny>> = serde_saphyr::from_str(text).unwrap_or_default();
     let numbered = entries.iter().enumerate();
-    let operations = numbered.map(|(index, entry)| Operation::parse(entry, spans.get(index).and_then(line)));
+    let operations = numbered.map(|(index, entry)| Operation::parse(entry, origin.index(index).line()));
     Ok(Edit::Operations {
         operations: operations.collect::<Result<_, _>>()?,
         recognized: bracketed || text.trim_start().starts_with("- "),
     })
 }
 
-fn strategic(text: &str, matcher: Option<Box<Matcher>>) -> Result<Body, Error> {
-    let documents: Vec<Spanned<Value>> = serde_saphyr::from_multiple_with_options(text, options())
-        .map_err(|_| Error::new("the patch is too large or too complex to read"))?;
-    let mut parsed = Vec::new();
-    for mut document in documents {
-        if document.value.is_null() || document.value.as_object().is_some_and(|fields| fields.is_empty()) {
-            continue;
-        }
-        normalize(&mut document.value);
-        let line = line(&document);
-        parsed.push(Strategic::parse(document.value, line)?);
-    }
+fn strategic(mut documents: Vec<Document>, matcher: Option<Box<Matcher>>) -> Result<Body, Error> {
+    documents.retain(|document| !document.value.as_object().is_some_and(|fields| fields.is_empty()));
+    let parsed =
+        documents.into_iter().map(|Document { value, origin }| Strategic::parse(value, origin.line()));
+    let parsed: Vec<_> = parsed.collect::<Result<_, _>>()?;
     match (matcher, parsed.as_slice()) {
         (Some(_), [_, second, ..]) => {
             Err(Error::new("a patch with a target holds one document").at(second.line))
@@ -100,39 +94,12 @@ fn strategic(text: &str, matcher: Option<Box<Matcher>>) -> Result<Body, Error> {
     }
 }
 
-fn line<T>(spanned: &Spanned<T>) -> Option<u32> {
-    spanned.referenced.line().try_into().ok()
-}
-
-/// A block scalar that ends the trimmed text has no final newline in kustomize, but our reader gives
-/// it one. This marks such a scalar for [`normalize`].
-fn mark_final_block(text: String) -> String {
-    let marked = format!("{text}{END}");
-    let documents = serde_saphyr::from_multiple_with_options::<Value>(&marked, options()).unwrap_or_default();
-    let in_block = documents.last().is_some_and(|last| last.to_string().contains(&format!("{END}\\n")));
-    if in_block { marked } else { text }
-}
-
-/// Unlike kubectl, kustomize reads `yes` and `on` in a strategic merge patch as strings.
-fn options() -> Options {
-    serde_saphyr::options! {
-        strict_booleans: true,
-        legacy_octal_numbers: true,
-        duplicate_keys: DuplicateKeyPolicy::LastWins,
-    }
-}
-
-/// Ends a marked block scalar at its mark, and makes `2.0` into `2` as JSON in Go does.
+/// Makes `2.0` into `2` as JSON in Go does.
 fn normalize(value: &mut Value) {
     const LARGEST_EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
     match value {
         Value::Array(items) => items.iter_mut().for_each(normalize),
         Value::Object(fields) => fields.values_mut().for_each(normalize),
-        Value::String(text) => {
-            if let Some(kept) = text.strip_suffix('\n').and_then(|text| text.strip_suffix(END)) {
-                text.truncate(kept.len());
-            }
-        }
         _ => {
             if let Some(whole) =
                 value.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < LARGEST_EXACT)

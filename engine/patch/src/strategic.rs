@@ -10,12 +10,12 @@ use crate::object::{self, Identity};
 pub struct Strategic {
     /// The object that the document names, which matters only when there is no target.
     pub identity: Identity,
-    pub line: Option<u32>,
+    pub line: u32,
     body: Value,
 }
 
 impl Strategic {
-    pub fn parse(mut body: Value, line: Option<u32>) -> Result<Self, Error> {
+    pub fn parse(mut body: Value, line: u32) -> Result<Self, Error> {
         let identity = Identity::of(&body).complete();
         let identity = identity.map_err(|error| error.about("strategic merge patch").at(line))?;
         if let Some(fields) = body.as_object_mut() {

@@ -153,3 +153,9 @@ fn a_function_can_be_called_with_json(
 ) {
     assert_eq!(call_function(name, args.as_array().unwrap(), NOW, 0).map_err(|error| error.kind), expected);
 }
+
+#[test]
+fn a_block_that_ends_the_yaml_within_a_line_gets_no_line_break() {
+    let text = render(r#"{{ dict "a" "x\n" | toYaml | fromYaml | toJson }}"#).unwrap().text;
+    assert_eq!(text, r#"{"a":"x"}"#);
+}

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use crate::general::{self, Booleans};
 use crate::limits::Allowance;
-use crate::{Error, Origin, Source, direct, general};
+use crate::{Error, Origin, Source, direct, final_block};
 
 /// One non-empty document of a stream.
 #[derive(Debug, Clone)]
@@ -16,26 +17,67 @@ pub struct Document {
     pub origin: Origin,
 }
 
-/// Reads every non-empty document of `source`.
-pub fn read(source: &Arc<Source>) -> Result<Vec<Document>, Error> {
-    let documents = documents(source.text())?.into_iter();
-    Ok(documents.map(|(line, value)| Document { value, origin: Origin::document(source, line) }).collect())
+/// Whose reading of YAML is followed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    /// kubectl's, which ends a file with a line break if it has none.
+    Kubectl,
+    /// That of a Go program that is given the text. A `|` block that ends it within a line has no final line break.
+    Go,
+    /// As `Go`, but `yes`, `off` and the like are text, as in a strategic merge patch.
+    Kustomize,
 }
 
-/// Reads the first non-empty document of `text`; null when there is none.
+impl Dialect {
+    /// Reads every non-empty document of `source`.
+    pub fn read(self, source: &Arc<Source>) -> Result<Vec<Document>, Error> {
+        let documents = self.documents(source.text())?.into_iter();
+        Ok(documents
+            .map(|(line, value)| Document { value, origin: Origin::document(source, line) })
+            .collect())
+    }
+
+    /// Reads the first non-empty document of `text`; null when there is none.
+    pub fn parse(self, text: &str) -> Result<Value, Error> {
+        Ok(self.documents(text)?.into_iter().next().map_or(Value::Null, |(_, value)| value))
+    }
+
+    /// Each document with its first line.
+    fn documents(self, text: &str) -> Result<Vec<(u32, Value)>, Error> {
+        let documents = self.as_parsed(text)?;
+        if self != Self::Kubectl
+            && let Some(marked) = final_block::marked(text)
+            && let Ok(mut marked) = self.as_parsed(&marked)
+            && marked.last_mut().is_some_and(|(_, value)| final_block::end_at_mark(value))
+        {
+            return Ok(marked);
+        }
+        Ok(documents)
+    }
+
+    fn as_parsed(self, text: &str) -> Result<Vec<(u32, Value)>, Error> {
+        let allowance = Allowance::of(text)?;
+        match self {
+            Self::Kubectl | Self::Go => direct::documents(text, allowance)
+                .map_or_else(|| general::documents(text, allowance, Booleans::Many), Ok),
+            Self::Kustomize => general::documents(text, allowance, Booleans::TrueAndFalse),
+        }
+    }
+}
+
+/// Reads every non-empty document of `source`, as kubectl does.
+pub fn read(source: &Arc<Source>) -> Result<Vec<Document>, Error> {
+    Dialect::Kubectl.read(source)
+}
+
+/// Reads the first non-empty document of `text`, as kubectl does; null when there is none.
 pub fn parse(text: &str) -> Result<Value, Error> {
-    Ok(documents(text)?.into_iter().next().map_or(Value::Null, |(_, value)| value))
+    Dialect::Kubectl.parse(text)
 }
 
 /// Writes `value` so that kubectl reads the same value back.
 pub fn write(value: &Value) -> String {
     serde_saphyr::to_string(value).expect("every JSON value can be written as YAML")
-}
-
-/// Each document with its first line.
-fn documents(text: &str) -> Result<Vec<(u32, Value)>, Error> {
-    let allowance = Allowance::of(text)?;
-    direct::documents(text, allowance).map_or_else(|| general::documents(text, allowance), Ok)
 }
 
 #[cfg(test)]
@@ -53,6 +95,9 @@ mod tests {
     #[case("a: 0644", json!({"a": 420}))]
     #[case("a: 1_000", json!({"a": 1000}))]
     #[case("a: 1.10", json!({"a": 1.1}))]
+    #[case("a: 123e4567", json!({"a": "123e4567"}))]
+    #[case("\u{feff}é: &x -1e999\nb: [*x, .5e999]", json!({"é": "-1e999", "b": ["-1e999", ".5e999"]}))]
+    #[case("a: |\n  x", json!({"a": "x\n"}))]
     #[case("80: a", json!({"80": "a"}))]
     #[case("a: 1\na: 2", json!({"a": 2}))]
     #[case("a: &x {k: 1}\nb: {<<: *x, l: 2}", json!({"a": {"k": 1}, "b": {"k": 1, "l": 2}}))]
@@ -64,9 +109,22 @@ mod tests {
         assert_eq!(parse(text).unwrap(), expected);
     }
 
+    #[rstest]
+    #[case(Dialect::Go, "b: yes\na: |\n  x", json!({"a": "x", "b": true}))]
+    #[case(Dialect::Go, "a: |\n  x\n\n  ", json!({"a": "x\n"}))]
+    #[case(Dialect::Go, "a: |\n  x\nb: c", json!({"a": "x\n", "b": "c"}))]
+    #[case(Dialect::Kustomize, "- yes\n- True\n- >\n  x", json!(["yes", true, "x"]))]
+    fn other_programs_read_a_few_things_otherwise(
+        #[case] dialect: Dialect,
+        #[case] text: &str,
+        #[case] expected: Value,
+    ) {
+        assert_eq!(dialect.parse(text).unwrap(), expected);
+    }
+
     #[test]
     fn written_text_reads_back_as_the_same_value() {
-        let value = json!({"a": ["yes", "on", "1_000", "0644", "1.10", "x\ny\n", null, 3]});
+        let value = json!({"a": ["yes", "on", "1_000", "0644", "1.10", "123e4567", "x\ny\n", null, 3]});
         assert_eq!(parse(&write(&value)).unwrap(), value);
     }
 

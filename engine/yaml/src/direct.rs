@@ -110,7 +110,7 @@ fn number_or_text(text: &str) -> Option<Value> {
     if [".inf", ".nan"].iter().any(|word| unsigned(text).eq_ignore_ascii_case(word)) {
         return None;
     }
-    text.parse().map_or_else(|_| Some(text.into()), |float| Number::from_f64(float).map(Value::Number))
+    Some(text.parse().ok().and_then(Number::from_f64).map_or_else(|| text.into(), Value::Number))
 }
 
 #[cfg(test)]
@@ -121,19 +121,20 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::general;
+    use crate::general::{self, Booleans};
 
     /// Whether the text was read, after checking that the general reader reads it alike.
     fn is_read(text: &str) -> bool {
         let allowance = Allowance::of(text).unwrap();
         let read = documents(text, allowance);
-        read.map(|read| assert_eq!(Ok(read), general::documents(text, allowance), "{text:?}")).is_some()
+        read.map(|read| assert_eq!(Ok(read), general::documents(text, allowance, Booleans::Many), "{text:?}"))
+            .is_some()
     }
 
     #[rstest]
     #[case::kubectl(
         "items:\n- uid: 0b1c2d3e-0000-4000-8000-000000000001\n  at: 2026-01-05T10:00:00Z\n  ip: 10.0.0.1\n  \
-         \"80\": [-1, 0, 0.5, 1e+06, 100m, 1.2.3, 0bad1dea, --flag, null, true]\n  10-a.conf: |\n    x\n  .: {}\n"
+         \"80\": [-1, 0, 0.5, 1e+06, 100m, 1.2.3, 0bad1dea, 123e4567, --flag, null, true]\n  10-a.conf: |\n    x\n  .: {}\n"
     )]
     #[case::json("{\n\t\"a\": [1, \"\\u00e9\", null]\n}")]
     #[case::stream("# note\n---\n---\n\na: 1\na: Off\n...\n- b\n")]

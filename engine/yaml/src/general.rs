@@ -4,23 +4,43 @@ use serde_json::Value;
 use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::granit_parser::ErrorKind;
 use serde_saphyr::{
-    DuplicateKeyPolicy, ExternalMessageSource, MessageFormatter, Options, Spanned, UserMessageFormatter,
+    DuplicateKeyPolicy, Error as Raw, ExternalMessageSource, MessageFormatter, Options, Spanned,
+    UserMessageFormatter,
 };
 
-use crate::Error;
 use crate::events::line_number;
 use crate::limits::{Allowance, MAX_ALIASED_NODES, MAX_BYTES, MAX_DEPTH};
+use crate::{Error, overflow};
+
+/// Which unquoted words are booleans.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Booleans {
+    /// Also `yes`, `off` and the like, as in YAML 1.1.
+    Many,
+    TrueAndFalse,
+}
 
 /// Each non-empty document with its first line.
-pub(crate) fn documents(text: &str, allowance: Allowance) -> Result<Vec<(u32, Value)>, Error> {
-    let documents: Vec<Spanned<Value>> = serde_saphyr::from_multiple_with_options(text, options(allowance))
-        .map_err(|error| explain(&error))?;
+pub(crate) fn documents(
+    text: &str,
+    allowance: Allowance,
+    booleans: Booleans,
+) -> Result<Vec<(u32, Value)>, Error> {
+    let options = || options(allowance, booleans);
+    let documents: Vec<Spanned<Value>> = match serde_saphyr::from_multiple_with_options(text, options()) {
+        Err(error) if matches!(cause_of(&error), Raw::NonFiniteFloat { .. }) => {
+            serde_saphyr::from_multiple_with_options(&overflow::quoted(text), options())
+        }
+        read => read,
+    }
+    .map_err(|error| explain(&error))?;
     let documents = documents.into_iter().filter(|document| !document.value.is_null());
     Ok(documents.map(|document| (line_number(document.referenced.line()), document.value)).collect())
 }
 
-fn options(Allowance { nodes }: Allowance) -> Options {
+fn options(Allowance { nodes }: Allowance, booleans: Booleans) -> Options {
     serde_saphyr::options! {
+        strict_booleans: booleans == Booleans::TrueAndFalse,
         legacy_octal_numbers: true,
         duplicate_keys: DuplicateKeyPolicy::LastWins,
         with_snippet: false,
@@ -40,11 +60,15 @@ fn options(Allowance { nodes }: Allowance) -> Options {
     }
 }
 
-fn explain(error: &serde_saphyr::Error) -> Error {
-    use serde_saphyr::Error as Raw;
-    let own_words = || UserMessageFormatter.format_message(error);
-    let explained = match error {
-        Raw::AliasError { error, .. } => explain(error),
+/// What went wrong, however many aliases led there.
+fn cause_of(error: &Raw) -> &Raw {
+    if let Raw::AliasError { error, .. } = error { cause_of(error) } else { error }
+}
+
+fn explain(error: &Raw) -> Error {
+    let cause = cause_of(error);
+    let own_words = || UserMessageFormatter.format_message(cause);
+    let explained = match cause {
         Raw::Budget { breach: BudgetBreach::Depth { .. }, .. } => {
             Error::limit(format!("nested deeper than the limit of {MAX_DEPTH} levels"))
         }

@@ -6,12 +6,14 @@ mod dialect;
 mod direct;
 mod error;
 mod events;
+mod final_block;
 mod general;
 mod limits;
 mod origin;
 mod outline;
+mod overflow;
 
-pub use dialect::{Document, parse, read, write};
+pub use dialect::{Dialect, Document, parse, read, write};
 pub use error::Error;
 pub use limits::MAX_BYTES;
 pub use origin::{Origin, RepeatedKey, Source};

@@ -1,5 +1,6 @@
 //! To and from JSON, YAML and TOML. Sveltos's forms swallow errors; Sprig's `must` forms do not.
 
+use fleet_twin_yaml::Dialect;
 use serde_json::Value as Json;
 
 use super::Param::{Any, Str};
@@ -86,7 +87,7 @@ fn from_json<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
 }
 
 fn from_yaml<'a>(c: &Call<'a, '_>, when_empty: Json) -> Outcome<Value<'a>> {
-    let document = fleet_twin_yaml::parse(source(c)?).map_err(|error| {
+    let document = Dialect::Go.parse(source(c)?).map_err(|error| {
         if error.is_limit() {
             return Fault::limit(format!("the YAML is too large or deep to read: {}", error.cause));
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::c_void;
 use std::io;
 
+use fleet_twin_yaml::Dialect;
 use mlua::Value;
 use serde::Serialize;
 use serde_json::Value as Json;
@@ -43,7 +44,7 @@ fn decode(call: &Call) -> Reply {
 fn from_yaml(call: &Call) -> Reply {
     let text = call.utf8(1)?;
     call.vm.spend(2000 + 40 * text.len())?;
-    match fleet_twin_yaml::parse(&text) {
+    match Dialect::Go.parse(&text) {
         Ok(json) => call.give(data::to_lua(call.vm, &json, Arrays::Whole, 0)?),
         Err(error) if error.is_limit() => Err(Error::limit(format!("YAML: {error}")).into()),
         Err(error) => {
