@@ -9,7 +9,6 @@ mod budget;
 mod cel;
 mod error;
 mod lua;
-mod number;
 
 pub use self::cel::Cel;
 pub use error::{Error, ErrorKind};

@@ -6,11 +6,12 @@
 use std::cell::{Cell, RefCell, RefMut};
 use std::collections::{BTreeMap, BTreeSet};
 
+use fleet_twin_go::number::decoded_integer;
 use serde_json::Value as Json;
 use typed_arena::Arena;
 
 use crate::error::Outcome;
-use crate::functions::Patterns;
+use crate::go::regexp::Patterns;
 use crate::go::version::Version;
 use crate::limits::{Budget, Limit, NODE_BYTES};
 use crate::value::{List, ListType, Map, MapType, Value};
@@ -140,17 +141,10 @@ impl<'a> Heap<'a> {
             Json::Null => Value::Null,
             Json::Bool(value) => Value::Bool(*value),
             Json::String(text) => Value::Str(text),
-            Json::Number(number) => {
-                let float = number.as_f64().unwrap_or(f64::NAN);
-                match (numbers, number.as_i64()) {
-                    (Numbers::Kubernetes, Some(whole)) => Value::int64(whole),
-                    // The API server stores `1.0` as `1`.
-                    (Numbers::Kubernetes, None) if float.fract() == 0.0 && float.abs() < i64::MAX as f64 => {
-                        Value::int64(float as i64)
-                    }
-                    _ => Value::Float(float),
-                }
-            }
+            Json::Number(number) => match (numbers, decoded_integer(number)) {
+                (Numbers::Kubernetes, Some(whole)) => Value::int64(whole),
+                _ => Value::Float(number.as_f64().unwrap_or(f64::NAN)),
+            },
             Json::Array(items) => {
                 let items = items.iter().map(|item| self.borrow(item, numbers)).collect();
                 Value::List(self.list_over(ListType::Any, Some(self.items.alloc(items))))

@@ -38,7 +38,7 @@ impl Limit {
             Self::TextBytes => (8 << 20, "bytes in a string or the output"),
             Self::Items => (500_000, "items in a list"),
             Self::DocumentBytes => (1 << 20, "bytes in a document to decode"),
-            Self::PatternSize => (10_000, "parts in a regular expression"),
+            Self::PatternSize => (fleet_twin_go::regexp::MAX_SIZE, "parts in a regular expression"),
             Self::WorkBytes => (128 << 20, "bytes processed"),
         }
     }

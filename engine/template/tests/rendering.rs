@@ -159,3 +159,8 @@ fn a_block_that_ends_the_yaml_within_a_line_gets_no_line_break() {
     let text = render(r#"{{ dict "a" "x\n" | toYaml | fromYaml | toJson }}"#).unwrap().text;
     assert_eq!(text, r#"{"a":"x"}"#);
 }
+
+#[test]
+fn letters_change_case_one_for_one() {
+    assert_eq!(render(r#"{{ upper "ᾳᾀß" }} {{ title "ǆa ა" }}"#).unwrap().text, "ᾼᾈß ǅa ა");
+}

@@ -6,10 +6,11 @@ use std::sync::{Arc, LazyLock};
 
 use ::cel::common::ast::{CallExpr, Expr, operators as op};
 use ::cel::{Context, Env, IdedExpr, Value as Scalar};
+use fleet_twin_go::number;
 use regex::Regex;
 
+use crate::Error;
 use crate::budget::{Budget, check_length};
-use crate::{Error, number};
 
 static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| Arc::new(Env::stdlib()));
 /// The forms that Go reads. The `cel` crate accepts more.
@@ -61,7 +62,7 @@ fn exception(name: &str, args: &[Scalar]) -> Option<Result<Scalar, Error>> {
     let is_nan = |arg: &Scalar| matches!(arg, Scalar::Float(float) if float.is_nan());
     Some(Ok(match (name, args) {
         ("size", [Scalar::String(text)]) => Scalar::Int(text.chars().count() as i64),
-        ("string", [Scalar::Float(float)]) => number::shortest(*float).into(),
+        ("string", [Scalar::Float(float)]) => number::general(*float, None).into(),
         ("string", [Scalar::Timestamp(moment)]) => {
             let local = moment.format("%Y-%m-%dT%H:%M:%S%.9f").to_string();
             let zone = moment.format("%:z").to_string().replace("+00:00", "Z");

@@ -4,10 +4,11 @@
 use std::rc::Rc;
 
 use ::cel::Value as Scalar;
+use fleet_twin_go::number;
 use serde_json::Value as Json;
 
+use crate::Error;
 use crate::budget::{Budget, deeper};
-use crate::{Error, number};
 
 const ITEM_STEPS: usize = 8;
 

@@ -2,10 +2,11 @@
 
 use std::ops::Deref;
 
+use fleet_twin_go::number;
 use mlua::{BorrowedBytes, Function, IntoLuaMulti, MultiValue, Table, Value};
 
 use super::session::{Fault, Outcome, Vm};
-use crate::{Error, number};
+use crate::Error;
 
 const CALL_STEPS: usize = 40;
 const ARGUMENT_STEPS: usize = 10;
@@ -90,10 +91,15 @@ pub(super) fn as_number(value: &Value) -> Option<f64> {
     }
 }
 
+/// A number as gopher-lua's `tostring` gives it.
+pub(super) fn number_text(float: f64) -> String {
+    number::whole(float).map_or_else(|| number::general(float, None), |integer| integer.to_string())
+}
+
 pub(super) fn coerce(value: &Value) -> Option<Text> {
     match value {
         Value::String(string) => Some(Text::Shared(string.as_bytes())),
-        _ => as_number(value).map(|number| Text::Written(number::lua_text(number))),
+        _ => as_number(value).map(|number| Text::Written(number_text(number))),
     }
 }
 
@@ -143,7 +149,7 @@ impl Call<'_> {
         let number = as_number(self.get(position)).ok_or_else(|| self.bad(position, "number"))?;
         // Go leaves this conversion to the processor when the number does not fit.
         let fitting = number::whole(number.trunc()).filter(|integer| integer.unsigned_abs() < 1 << 62);
-        fitting.ok_or_else(|| Fault::unsupported(format!("{} as an integer", number::lua_text(number))))
+        fitting.ok_or_else(|| Fault::unsupported(format!("{} as an integer", number_text(number))))
     }
 
     pub fn integer_or(&self, position: usize, default: i64) -> Outcome<i64> {

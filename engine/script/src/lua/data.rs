@@ -2,6 +2,7 @@
 //!
 //! Mirrors `MapToTable` and `ToGoValue` in libsveltos's `lib/lua/methods.go`.
 
+use fleet_twin_go::number;
 use mlua::Value;
 use serde_json::Value as Json;
 
@@ -9,7 +10,6 @@ use super::call::{as_number, type_name};
 use super::order::{self, Key};
 use super::session::{Fault, Outcome, Vm};
 use crate::budget::deeper;
-use crate::number;
 
 /// What becomes of a list's items. Nulls vanish either way.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,7 +56,7 @@ pub(super) fn scalar(vm: Vm, value: &Value) -> Outcome<Json> {
         }
         (_, Some(float)) if float.is_finite() => Ok(number::whole(float).map_or(float.into(), Json::from)),
         (_, Some(float)) => {
-            Err(Fault::script(format!("json: unsupported value: {}", number::shortest(float))))
+            Err(Fault::script(format!("json: unsupported value: {}", number::general(float, None))))
         }
         _ => Err(Fault::script(format!("cannot encode {} to JSON", type_name(value)))),
     }

@@ -1,8 +1,11 @@
 //! JSON as Go's `encoding/json` writes it.
 
+use fleet_twin_go::json::{Html, escape};
+use fleet_twin_go::number;
+
 use crate::error::{Fault, Outcome};
 use crate::go::format::append;
-use crate::go::{layout, number, time};
+use crate::go::{layout, time};
 use crate::limits::Budget;
 use crate::value::Value;
 
@@ -91,11 +94,8 @@ impl Writer<'_> {
     }
 
     fn string(&mut self, text: &str) -> Outcome<()> {
-        let mut quoted = serde_json::to_string(text).expect("a string can be written as JSON");
-        let escaped = if self.style == Style::Raw { "\u{2028}\u{2029}" } else { "\u{2028}\u{2029}<>&" };
-        for c in escaped.chars().filter(|&c| text.contains(c)) {
-            quoted = quoted.replace(c, &format!("\\u{:04x}", u32::from(c)));
-        }
-        append(&mut self.out, &quoted)
+        let quoted = serde_json::to_string(text).expect("a string can be written as JSON");
+        let html = if self.style == Style::Raw { Html::Kept } else { Html::Escaped };
+        append(&mut self.out, &escape(quoted, html))
     }
 }

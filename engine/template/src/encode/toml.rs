@@ -1,8 +1,9 @@
 //! TOML as BurntSushi/toml 1.6 writes it: plain keys, then indented tables, without nulls.
 
+use fleet_twin_go::number;
+
 use crate::error::{Fault, Outcome};
 use crate::go::format::append;
-use crate::go::number;
 use crate::limits::Budget;
 use crate::value::{Map, Value};
 

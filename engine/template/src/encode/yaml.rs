@@ -1,10 +1,11 @@
 //! YAML as sigs.k8s.io/yaml 1.6 writes it: the value goes through JSON, and keys are in natural order.
 
+use fleet_twin_go::number;
+use fleet_twin_go::unicode::is_letter;
+
 use super::json::Shape;
 use super::yaml_scalar::{Place, Scalars};
 use crate::error::{Fault, Outcome, Swallow};
-use crate::go::number;
-use crate::go::unicode::is_letter;
 use crate::limits::{Budget, Limit};
 use crate::value::Value;
 

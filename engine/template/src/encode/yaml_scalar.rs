@@ -1,7 +1,9 @@
 //! How go-yaml v2 quotes a string and folds it at 80 columns.
 
+use fleet_twin_go::number;
+
 use crate::error::{Fault, Outcome};
-use crate::go::{layout, number};
+use crate::go::layout;
 use crate::limits::Limit;
 
 const FOLD_AFTER_COLUMN: usize = 80;

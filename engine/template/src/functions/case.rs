@@ -1,23 +1,22 @@
 //! Sprig's changes of case.
 
+use fleet_twin_go::strings::title;
+use fleet_twin_go::unicode::{is_letter, is_punctuation, to_lower, to_upper};
+
 use super::Param::Str;
 use super::{Call, Function, fixed};
 use crate::error::Outcome;
-use crate::go::unicode::{is_letter, is_punctuation, to_lower, to_upper};
 use crate::value::Value;
 
 pub(super) const TABLE: &[Function] = &[
-    fixed(&["upper"], &[Str], |c| each(c, |_, letter| Some(to_upper(letter)))),
-    fixed(&["lower"], &[Str], |c| each(c, |_, letter| Some(to_lower(letter)))),
-    fixed(&["title"], &[Str], |c| {
-        let ends_word = |c: char| c.is_whitespace() || c.is_ascii() && c != '_' && !c.is_ascii_alphanumeric();
-        each(c, |before, letter| Some(if ends_word(before) { to_upper(letter) } else { letter }))
-    }),
+    fixed(&["upper"], &[Str], |c| each(c, |_, letter| to_upper(letter))),
+    fixed(&["lower"], &[Str], |c| each(c, |_, letter| to_lower(letter))),
+    fixed(&["title"], &[Str], |c| c.heap.string(title(c.text(0)?))),
     fixed(&["untitle"], &[Str], |c| {
-        each(c, |before, letter| Some(if before.is_whitespace() { to_lower(letter) } else { letter }))
+        each(c, |before, letter| if before.is_whitespace() { to_lower(letter) } else { letter })
     }),
     fixed(&["swapcase"], &[Str], |c| {
-        each(c, |_, letter| Some(if letter.is_lowercase() { to_upper(letter) } else { to_lower(letter) }))
+        each(c, |_, letter| if letter.is_lowercase() { to_upper(letter) } else { to_lower(letter) })
     }),
     fixed(&["initials"], &[Str], |c| {
         let bytes: String = c.bytes(0).iter().copied().map(char::from).collect();
@@ -29,10 +28,10 @@ pub(super) const TABLE: &[Function] = &[
 ];
 
 /// Maps each character, given the one before it; a space comes before the first.
-fn each<'a>(c: &Call<'a, '_>, change: impl Fn(char, char) -> Option<char>) -> Outcome<Value<'a>> {
+fn each<'a>(c: &Call<'a, '_>, change: impl Fn(char, char) -> char) -> Outcome<Value<'a>> {
     let text = c.text(0)?;
     let pairs = " ".chars().chain(text.chars()).zip(text.chars());
-    c.heap.string(pairs.filter_map(|(before, letter)| change(before, letter)).collect::<String>())
+    c.heap.string(pairs.map(|(before, letter)| change(before, letter)).collect::<String>())
 }
 
 fn is_connector(c: char) -> bool {

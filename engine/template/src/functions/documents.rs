@@ -1,5 +1,6 @@
 //! To and from JSON, YAML and TOML. Sveltos's forms swallow errors; Sprig's `must` forms do not.
 
+use fleet_twin_go::json::{Error as JsonError, parse as parse_json};
 use fleet_twin_yaml::Dialect;
 use serde_json::Value as Json;
 
@@ -68,20 +69,15 @@ fn charge_for(json: &Json, budget: &Budget, depth: usize) -> Outcome<()> {
 }
 
 fn from_json<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
-    let document = serde_json::from_str(source(c)?).map_err(|error| {
-        let cause = error.to_string();
-        match () {
-            () if error.is_eof() => Fault::exec("unexpected end of JSON input"),
-            () if cause.contains("recursion limit") => Limit::ValueDepth.exceeded(),
-            () if cause.contains("surrogate") || cause.contains("end of hex escape") => {
-                Fault::unsupported("half a surrogate pair in JSON")
-            }
-            () => Fault::exec(format!(
-                "invalid character in JSON at line {} column {}",
-                error.line(),
-                error.column()
-            )),
-        }
+    let document = parse_json(source(c)?).map_err(|error| match error {
+        JsonError::Invalid(cause) if cause.is_eof() => Fault::exec("unexpected end of JSON input"),
+        JsonError::Invalid(cause) => Fault::exec(format!(
+            "invalid character in JSON at line {} column {}",
+            cause.line(),
+            cause.column()
+        )),
+        JsonError::TooDeep => Limit::ValueDepth.exceeded(),
+        JsonError::HalfSurrogate => Fault::unsupported("half a surrogate pair in JSON"),
     })?;
     adopt(c, document)
 }

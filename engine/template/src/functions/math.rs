@@ -3,11 +3,12 @@
 use std::str::FromStr;
 
 use bigdecimal::{BigDecimal, RoundingMode, Zero};
+use fleet_twin_go::number;
 
 use super::Param::{Any, Float, Int, Str};
 use super::{Call, Function, fixed, variadic};
 use crate::error::{Fault, Outcome};
-use crate::go::{format, number};
+use crate::go::format;
 use crate::limits::{Limit, NODE_BYTES};
 use crate::value::{ListType, Value};
 

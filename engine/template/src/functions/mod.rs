@@ -24,7 +24,6 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 pub(crate) use call::Call;
-pub(crate) use regexes::Patterns;
 pub(crate) use signature::{Param, Signature};
 
 use crate::Functions;

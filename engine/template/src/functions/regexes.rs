@@ -1,7 +1,6 @@
 //! Sprig's regular expression functions.
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use regex::{Captures, Match};
 
@@ -9,11 +8,10 @@ use super::Param::{Int, Str};
 use super::{Call, Function, fixed};
 use crate::error::{Outcome, Swallow};
 use crate::go::format::append;
-use crate::go::regexp::{self, Pattern};
+use crate::go::regexp::{MAX_CACHED, Pattern};
 use crate::limits::{Limit, NODE_BYTES};
 use crate::value::{ListType, Value};
 
-const MAX_CACHED: usize = 64;
 /// The work charged for each part of a pattern, the first time that a render uses it.
 const COMPILE_WORK_PER_PART: usize = 2048;
 
@@ -41,35 +39,15 @@ pub(super) const TABLE: &[Function] = &[
     }),
 ];
 
-/// Compiled patterns, kept between the renders of a template. They change its speed, never its result.
-#[derive(Debug, Default)]
-pub(crate) struct Patterns(Mutex<BTreeMap<String, Arc<Pattern>>>);
-
-impl Patterns {
-    fn get(&self, text: &str) -> Outcome<Arc<Pattern>> {
-        let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(pattern) = lock().get(text) {
-            return Ok(Arc::clone(pattern));
-        }
-        let pattern = Arc::new(regexp::compile(text)?);
-        let mut cache = lock();
-        if cache.len() == MAX_CACHED {
-            cache.clear();
-        }
-        cache.insert(text.to_owned(), Arc::clone(&pattern));
-        Ok(pattern)
-    }
-}
-
 fn pattern(c: &Call<'_, '_>) -> Outcome<Arc<Pattern>> {
     let (text, budget) = (c.text(0)?, &c.heap.budget);
     let pattern = c.heap.patterns.get(text).inspect_err(|_| budget.record((text.len() + 32) * NODE_BYTES))?;
     let mut paid = c.heap.patterns_paid.borrow_mut();
     // Past the size of the cache, any use may compile again.
     if paid.insert(text) || paid.len() > MAX_CACHED {
-        budget.charge((pattern.size + 32) * COMPILE_WORK_PER_PART)?;
+        budget.charge((pattern.translation.size + 32) * COMPILE_WORK_PER_PART)?;
     }
-    budget.charge(c.bytes(1).len().saturating_mul(pattern.size) / 2)?;
+    budget.charge(c.bytes(1).len().saturating_mul(pattern.translation.size) / 2)?;
     Ok(pattern)
 }
 
@@ -84,7 +62,7 @@ fn most(c: &Call<'_, '_>) -> usize {
 fn matches<'a>(c: &Call<'a, '_>, most: usize) -> Outcome<Vec<Match<'a>>> {
     let (pattern, text) = (pattern(c)?, c.text(1)?);
     let charged = pattern.regex.find_iter(text).take(most).map(|found| {
-        let read_ahead = if pattern.unbounded { text.len() - found.end() } else { 0 };
+        let read_ahead = if pattern.translation.unbounded { text.len() - found.end() } else { 0 };
         c.heap.budget.charge(2 * NODE_BYTES + read_ahead / 2).map(|()| found)
     });
     charged.collect()

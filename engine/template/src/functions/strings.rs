@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 
+use fleet_twin_go::format::quoted;
+use fleet_twin_go::strings::split;
+
 use super::Param::{Any, Int, Str};
 use super::{Call, Function, fixed, variadic};
 use crate::error::{Fault, Outcome};
-use crate::go::escape::{self, Alphabet};
 use crate::go::format;
 use crate::limits::{Limit, NODE_BYTES};
 use crate::value::{ListType, MapType, Value};
@@ -47,9 +49,7 @@ pub(super) const TABLE: &[Function] = &[
         words(c, |value| Ok(format!("'{}'", format::plain(value, c.heap)?).into()))
     }),
     variadic(&["quote"], &[], Any, |c| {
-        words(c, |value| {
-            Ok(escape::quote(c.stringify(value)?.bytes().unwrap_or_default(), '"', Alphabet::Unicode).into())
-        })
+        words(c, |value| Ok(quoted(c.stringify(value)?.bytes().unwrap_or_default()).into()))
     }),
     fixed(&["splitList"], &[Str, Str], |c| {
         c.heap.list(ListType::Strings, split(c.text(1)?, c.text(0)?, -1).map(Value::Str))
@@ -140,17 +140,6 @@ fn wrap<'a>(c: &Call<'a, '_>, newline: &str, long_words: LongWords) -> Outcome<V
         rest = &rest[end + skipped..];
     }
     c.heap.string([&out, rest].concat())
-}
-
-/// Into at most `most` pieces, or all when it is negative. An empty separator splits into characters.
-fn split<'a>(text: &'a str, separator: &'a str, most: i64) -> Box<dyn Iterator<Item = &'a str> + 'a> {
-    let most = usize::try_from(most).unwrap_or(usize::MAX);
-    if !separator.is_empty() {
-        return Box::new(text.splitn(most, separator));
-    }
-    Box::new(text.char_indices().take(most).enumerate().map(move |(index, (at, c))| {
-        if index + 1 == most { &text[at..] } else { &text[at..at + c.len_utf8()] }
-    }))
 }
 
 fn numbered<'a>(c: &Call<'a, '_>, pieces: impl Iterator<Item = &'a str>) -> Outcome<Value<'a>> {

@@ -1,13 +1,11 @@
-//! Behaviour of Go's libraries that shows in a template's output.
+//! Behaviour of Go's libraries that shows in a template's output. What scripts see too is in `fleet_twin_go`.
 
 pub(crate) mod constraint;
 pub(crate) mod duration;
 pub(crate) mod escape;
 pub(crate) mod format;
 pub(crate) mod layout;
-pub(crate) mod number;
 pub(crate) mod printf;
 pub(crate) mod regexp;
 pub(crate) mod time;
-pub(crate) mod unicode;
 pub(crate) mod version;

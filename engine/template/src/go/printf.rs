@@ -1,6 +1,8 @@
 //! Go's format strings. A mistake in one is not an error: it prints a marker such as `%!d(MISSING)`.
 
-use super::format::{self, Spec, append};
+use fleet_twin_go::format::Spec;
+
+use super::format::{self, append};
 use crate::error::Outcome;
 use crate::heap::Heap;
 use crate::value::Value;
@@ -70,12 +72,13 @@ impl<'a> Printer<'_, 'a> {
         let (flags, rest) =
             self.rest.split_at(self.rest.find(|c| !"-+ 0#".contains(c)).unwrap_or(self.rest.len()));
         self.rest = rest;
-        let [left, plus, space, zero, sharp] = ['-', '+', ' ', '0', '#'].map(|flag| flags.contains(flag));
-        let mut spec = Spec { left, plus, space, zero, sharp, ..Spec::default() };
+        let mut spec = Spec::flagged(flags);
         let mut after_index = self.index();
         if self.eat('*') {
             match self.starred() {
-                Some(width) => (spec.width, spec.left) = (width.unsigned_abs() as usize, left || width < 0),
+                Some(width) => {
+                    (spec.width, spec.left) = (width.unsigned_abs() as usize, spec.left || width < 0)
+                }
                 None => self.out += "%!(BADWIDTH)",
             }
             after_index = false;

@@ -1,7 +1,8 @@
 //! Splits template text into tokens, dropping comments and trimmed space.
 
+use fleet_twin_go::unicode::{is_digit, is_letter};
+
 use crate::error::{Fault, Outcome};
-use crate::go::unicode::{is_digit, is_letter};
 
 const SPACE: [char; 4] = [' ', '\t', '\r', '\n'];
 

@@ -1,7 +1,8 @@
 //! The values of number, character and string constants.
 
+use fleet_twin_go::number::{parse_float, parse_integer};
+
 use super::Literal;
-use crate::go::number::{parse_float, parse_integer};
 
 pub(super) fn number(text: &str) -> Option<Literal> {
     if let Some(whole) = parse_integer(text) {

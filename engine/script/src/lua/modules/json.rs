@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::ffi::c_void;
 use std::io;
 
+use fleet_twin_go::json::{self, Html};
+use fleet_twin_go::number;
 use fleet_twin_yaml::Dialect;
 use mlua::Value;
 use serde::Serialize;
@@ -29,15 +31,11 @@ pub(in crate::lua) fn library(name: &str) -> Option<Native> {
 fn decode(call: &Call) -> Reply {
     let text = call.utf8(1)?;
     call.vm.spend(4 * text.len())?;
-    match serde_json::from_str(&text).map_err(|error| error.to_string()) {
+    match json::parse(&text) {
         Ok(json) => call.give(data::to_lua(call.vm, &json, Arrays::Whole, 0)?),
-        Err(cause) if cause.contains("recursion limit") => {
-            Err(Error::limit("JSON is nested too deeply").into())
-        }
-        Err(cause) if cause.contains("surrogate") || cause.contains("hex escape") => {
-            Err(Fault::unsupported("JSON with half a surrogate pair"))
-        }
-        Err(cause) => call.give_failure(cause),
+        Err(json::Error::Invalid(cause)) => call.give_failure(cause.to_string()),
+        Err(json::Error::TooDeep) => Err(Error::limit("JSON is nested too deeply").into()),
+        Err(json::Error::HalfSurrogate) => Err(Fault::unsupported("JSON with half a surrogate pair")),
     }
 }
 
@@ -101,27 +99,15 @@ impl Encoder<'_> {
 
 fn json_text(json: &Json) -> String {
     let mut text = Vec::new();
-    json.serialize(&mut serde_json::Serializer::with_formatter(&mut text, GoStyle))
+    json.serialize(&mut serde_json::Serializer::with_formatter(&mut text, GoFloats))
         .expect("a JSON value can be written to memory");
-    String::from_utf8_lossy(&text).into_owned()
+    json::escape(String::from_utf8_lossy(&text).into_owned(), Html::Escaped)
 }
 
-/// Go's floats, and its escapes for text that may end up in HTML.
-struct GoStyle;
+struct GoFloats;
 
-impl serde_json::ser::Formatter for GoStyle {
+impl serde_json::ser::Formatter for GoFloats {
     fn write_f64<W: ?Sized + io::Write>(&mut self, writer: &mut W, value: f64) -> io::Result<()> {
-        match value.abs() {
-            ..1e-6 => write!(writer, "{value:e}"),
-            1e21.. => writer.write_all(crate::number::shortest(value).as_bytes()),
-            _ => write!(writer, "{value}"),
-        }
-    }
-
-    fn write_string_fragment<W: ?Sized + io::Write>(&mut self, writer: &mut W, text: &str) -> io::Result<()> {
-        text.chars().try_for_each(|letter| match letter {
-            '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => write!(writer, "\\u{:04x}", u32::from(letter)),
-            _ => writer.write_all(letter.encode_utf8(&mut [0; 4]).as_bytes()),
-        })
+        writer.write_all(number::json(value).as_bytes())
     }
 }

@@ -1,8 +1,9 @@
 //! The `runes` module. A rune is a character's code, and positions count from 1.
 
+use fleet_twin_go::unicode::{in_category, is_printable, to_lower, to_title, to_upper};
 use mlua::Value;
 
-use super::unicode::{self, character, in_category, valid};
+use super::unicode::{character, valid};
 use crate::lua::call::{Call, Native, Reply, as_number};
 use crate::lua::order;
 use crate::lua::session::{Fault, Outcome};
@@ -23,9 +24,7 @@ pub(in crate::lua) fn library(name: &str) -> Option<Native> {
         "islower" => |call| is(call, &["Ll"]),
         "ismark" => |call| is(call, &["M"]),
         "isnumber" => |call| is(call, &["N"]),
-        "isprint" => {
-            |call| if call.integer(1)? == 32 { call.give(true) } else { is(call, &["L", "M", "N", "P", "S"]) }
-        }
+        "isprint" => |call| call.give(valid(call.integer(1)?).is_some_and(is_printable)),
         "ispunct" => |call| is(call, &["P"]),
         "isspace" => |call| call.give(valid(call.integer(1)?).is_some_and(char::is_whitespace)),
         "issymbol" => |call| is(call, &["S"]),
@@ -54,9 +53,9 @@ pub(in crate::lua) fn library(name: &str) -> Option<Native> {
         },
         "runewidth" => |call| call.give(valid(call.integer(1)?).map(char::len_utf8)),
         "stringtobytes" => |call| numbers(call, call.text(1)?.iter().map(|byte| i64::from(*byte))),
-        "tolower" => |call| map(call, unicode::lower),
-        "totitle" => |call| map(call, unicode::title),
-        "toupper" => |call| map(call, unicode::upper),
+        "tolower" => |call| map(call, to_lower),
+        "totitle" => |call| map(call, to_title),
+        "toupper" => |call| map(call, to_upper),
         "validrune" => |call| call.give(valid(call.integer(1)?).is_some()),
         _ => return None,
     })

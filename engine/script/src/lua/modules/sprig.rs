@@ -91,10 +91,6 @@ fn run(call: &Call, sprig: Sprig) -> Reply {
     let regex = name.strip_prefix("regex").map(|rest| format!("mustRegex{rest}"));
     let reports = regex.is_some() || matches!(name, "b32dec" | "decryptAES" | "encryptAES" | "semverCompare");
     match sprig(regex.as_deref().unwrap_or(name), &args) {
-        // Sprig returns this failure as its result.
-        Ok(Json::String(text)) if name == "b32dec" && text.starts_with("illegal base32 data") => {
-            call.give_failure(format!("b32dec: {text}"))
-        }
         Ok(Json::Null) if regex.is_some() => call.give((vm.lua.create_table()?, Value::Nil)),
         Ok(result) if reports => call.give((data::to_lua(vm, &result, Arrays::Whole, 0)?, Value::Nil)),
         Ok(result) => call.give(data::to_lua(vm, &result, Arrays::Whole, 0)?),

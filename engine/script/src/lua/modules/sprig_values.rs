@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use fleet_twin_go::encoding::{from_base64, to_base64};
 use mlua::Value;
 
-use super::sveltos;
 use crate::lua::call::{Call, Native, Reply, as_number};
 use crate::lua::order;
 use crate::lua::session::Outcome;
@@ -14,11 +14,11 @@ pub(super) fn library(name: &str) -> Option<Native> {
     Some(match name {
         "all" => |call| call.give(!emptiness(call)?.contains(&true)),
         "any" => |call| call.give(emptiness(call)?.contains(&false)),
-        "b64dec" => |call| match sveltos::decode(&call.text(1)?) {
-            Some(bytes) => call.give((call.vm.string(bytes)?, Value::Nil)),
-            None => call.give_failure("b64dec: illegal base64 data"),
+        "b64dec" => |call| match from_base64(&call.text(1)?) {
+            Ok(bytes) => call.give((call.vm.string(bytes)?, Value::Nil)),
+            Err(_) => call.give_failure("b64dec: illegal base64 data"),
         },
-        "b64enc" => |call| call.give_string(sveltos::encode(&call.text(1)?)),
+        "b64enc" => |call| call.give_string(to_base64(&call.text(1)?)),
         "coalesce" => |call| {
             call.any(1)?;
             call.give(call.args.iter().find(|value| !is_empty(value)))

@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
+use fleet_twin_go::strings;
+use fleet_twin_go::unicode::{to_lower, to_title, to_upper};
 use mlua::Value;
 
 use super::unicode::{self, valid};
 use crate::budget::check_length;
-use crate::lua::call::{Call, Native, Reply};
+use crate::lua::call::{Call, Native, Reply, as_number};
 use crate::lua::order;
 use crate::lua::session::{Fault, Outcome};
 use crate::lua::stdlib::string::repeat;
@@ -21,7 +23,7 @@ pub(in crate::lua) fn library(name: &str) -> Option<Native> {
         "Cut" | "CutPrefix" | "CutSuffix" => cut,
         "EqualFold" => |call| {
             let fold = |letter| {
-                if "İı".contains(letter) { letter } else { unicode::lower(unicode::upper(letter)) }
+                if "İı".contains(letter) { letter } else { to_lower(to_upper(letter)) }
             };
             let (left, right) = (call.utf8(1)?, call.utf8(2)?);
             call.vm.spend(20 * left.len().min(right.len()))?;
@@ -47,10 +49,10 @@ pub(in crate::lua) fn library(name: &str) -> Option<Native> {
         "ReplaceAll" => |call| replace(call, -1),
         "Split" | "SplitAfter" => |call| split(call, -1),
         "SplitN" | "SplitAfterN" => |call| split(call, call.integer(3)?),
-        "Title" => title,
-        "ToLower" => |call| unicode::convert(call, unicode::lower),
-        "ToTitle" => |call| unicode::convert(call, unicode::title),
-        "ToUpper" => |call| unicode::convert(call, unicode::upper),
+        "Title" => |call| unicode::rewrite(call, strings::title),
+        "ToLower" => |call| unicode::convert(call, to_lower),
+        "ToTitle" => |call| unicode::convert(call, to_title),
+        "ToUpper" => |call| unicode::convert(call, to_upper),
         "Trim" | "TrimFunc" | "TrimLeft" | "TrimLeftFunc" | "TrimRight" | "TrimRightFunc" => trim,
         "TrimPrefix" => |call| {
             let text = call.text(1)?;
@@ -172,7 +174,7 @@ fn map(call: &Call) -> Reply {
     let function = call.callback(1)?;
     let mut text = String::new();
     for letter in call.utf8(2)?.chars() {
-        let code = crate::lua::call::as_number(&call.invoke(function, u32::from(letter))?);
+        let code = as_number(&call.invoke(function, u32::from(letter))?);
         let code = code.ok_or_else(|| Fault::script("the function must return a number"))? as i64;
         text.extend((code >= 0).then(|| unicode::character(code)));
     }
@@ -193,29 +195,9 @@ fn split(call: &Call, limit: i64) -> Reply {
     if limit == 0 {
         return call.give(Value::Nil);
     }
-    if text.is_empty() && separator.is_empty() {
-        return call.give(call.vm.lua.create_table()?);
-    }
-    let kept = if call.name.contains("After") { separator.len() } else { 0 };
-    let cuts = text.match_indices(&separator).map(|(offset, _)| offset);
-    let cuts = cuts.filter(|offset| !separator.is_empty() || (1..text.len()).contains(offset));
-    let cuts = cuts.take(usize::try_from(limit - 1).unwrap_or(usize::MAX)).map(Some).chain([None]);
-    let mut start = 0;
-    call.give(call.vm.strings(cuts.map(|cut| {
-        let piece = &text[start..cut.map_or(text.len(), |cut| cut + kept)];
-        start = cut.unwrap_or(0) + separator.len();
-        piece
+    let kept = if call.name.contains("After") { &*separator } else { "" };
+    let mut pieces = strings::split(&text, &separator, limit).peekable();
+    call.give(call.vm.strings(std::iter::from_fn(|| {
+        Some([pieces.next()?, pieces.peek().map_or("", |_| kept)].concat())
     }))?)
-}
-
-fn title(call: &Call) -> Reply {
-    let mut at_boundary = true;
-    unicode::convert(call, |letter| {
-        let mapped = if at_boundary { unicode::title(letter) } else { letter };
-        at_boundary = match letter.is_ascii() {
-            true => !letter.is_ascii_alphanumeric() && letter != '_',
-            false => letter.is_whitespace(),
-        };
-        mapped
-    })
 }

@@ -1,38 +1,24 @@
 //! The global functions of libsveltos's `lib/lua/methods.go`.
 
-use base64::Engine;
-use base64::alphabet::STANDARD;
-use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
-use bstr::ByteSlice;
+use fleet_twin_go::encoding::{from_base64, to_base64};
 use mlua::Value;
 
 use crate::lua::call::{Call, Reply};
 
-const BASE64: GeneralPurpose =
-    GeneralPurpose::new(&STANDARD, GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true));
 const EMPTY: &str = "provided string is empty";
-
-pub(super) fn encode(bytes: &[u8]) -> String {
-    BASE64.encode(bytes)
-}
-
-/// Go skips line breaks.
-pub(super) fn decode(text: &[u8]) -> Option<Vec<u8>> {
-    BASE64.decode(text.replace("\n", "").replace("\r", "")).ok()
-}
 
 pub(in crate::lua) fn base64_encode(call: &Call) -> Reply {
     let bytes = call.text(1)?;
-    if bytes.is_empty() { call.give_failure(EMPTY) } else { call.give_string(encode(&bytes)) }
+    if bytes.is_empty() { call.give_failure(EMPTY) } else { call.give_string(to_base64(&bytes)) }
 }
 
 pub(in crate::lua) fn base64_decode(call: &Call) -> Reply {
     let text = call.text(1)?;
-    match decode(&text) {
+    match from_base64(&text) {
         _ if text.is_empty() => call.give_failure(EMPTY),
-        Some(bytes) => call.give_string(bytes),
+        Ok(bytes) => call.give_string(bytes),
         // Sveltos's spelling.
-        None => call.give_failure("deconding failed"),
+        Err(_) => call.give_failure("deconding failed"),
     }
 }
 

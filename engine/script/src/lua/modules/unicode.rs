@@ -1,6 +1,4 @@
-//! Characters as Go's `unicode` package sees them: each case mapping gives exactly one character.
-
-use unicode_general_category::get_general_category;
+//! A script's numbers as Go's runes, and its strings as runs of them.
 
 use crate::lua::call::{Call, Reply};
 
@@ -14,41 +12,14 @@ pub(in crate::lua) fn character(code: i64) -> char {
     valid(code).unwrap_or(char::REPLACEMENT_CHARACTER)
 }
 
-/// Whether the general category of `letter` starts with one of `prefixes`.
-pub(super) fn in_category(letter: char, prefixes: &[&str]) -> bool {
-    let category = get_general_category(letter).abbreviation();
-    prefixes.iter().any(|prefix| category.starts_with(prefix))
-}
-
-pub(in crate::lua) fn lower(letter: char) -> char {
-    letter.to_lowercase().next().unwrap_or(letter)
-}
-
-pub(in crate::lua) fn upper(letter: char) -> char {
-    let mut mapped = letter.to_uppercase();
-    match letter {
-        // Greek with a subscript iota, whose full mapping is two characters.
-        'ᾀ'..='ᾇ' | 'ᾐ'..='ᾗ' | 'ᾠ'..='ᾧ' => character(letter as i64 + 8),
-        'ᾳ' | 'ῃ' | 'ῳ' => character(letter as i64 + 9),
-        _ if mapped.len() == 1 => mapped.next().unwrap_or(letter),
-        _ => letter,
-    }
-}
-
-pub(super) fn title(letter: char) -> char {
-    match letter {
-        'Ǆ'..='ǆ' => 'ǅ',
-        'Ǉ'..='ǉ' => 'ǈ',
-        'Ǌ'..='ǌ' => 'ǋ',
-        'Ǳ'..='ǳ' => 'ǲ',
-        'ა'..='ჿ' => letter,
-        _ => upper(letter),
-    }
-}
-
 /// The first argument with every character mapped.
-pub(in crate::lua) fn convert(call: &Call, map: impl FnMut(char) -> char) -> Reply {
+pub(in crate::lua) fn convert(call: &Call, map: fn(char) -> char) -> Reply {
+    rewrite(call, |text| text.chars().map(map).collect())
+}
+
+/// The first argument after a change that visits each character once.
+pub(super) fn rewrite(call: &Call, change: impl FnOnce(&str) -> String) -> Reply {
     let text = call.utf8(1)?;
     call.vm.spend(4 * text.len())?;
-    call.give_string(text.chars().map(map).collect::<String>())
+    call.give_string(change(&text))
 }

@@ -4,21 +4,14 @@
 //! cases are unsupported here.
 
 use bstr::ByteSlice;
+use fleet_twin_go::format::{self, Spec};
 use mlua::Value;
 
 use super::base::describe;
 use crate::budget::check_length;
-use crate::lua::call::{Call, Reply, as_number, type_name};
+use crate::lua::call::{Call, Reply, as_number, number_text, type_name};
+use crate::lua::modules::unicode::character;
 use crate::lua::session::{Fault, Outcome};
-use crate::number;
-
-/// One `%...` of a layout.
-struct Directive<'a> {
-    flags: &'a str,
-    width: usize,
-    precision: Option<usize>,
-    verb: char,
-}
 
 pub(super) fn format(call: &Call) -> Reply {
     let layout = call.utf8(1)?;
@@ -26,20 +19,19 @@ pub(super) fn format(call: &Call) -> Reply {
     while let Some((literal, after)) = rest.split_once('%') {
         call.vm.spend(60)?;
         text.extend(literal.as_bytes());
-        let (directive, after) =
-            Directive::parse(after).ok_or_else(|| Fault::unsupported("this format string"))?;
+        let (spec, after) = directive(after).ok_or_else(|| Fault::unsupported("this format string"))?;
         rest = after;
-        if directive.verb == '%' {
+        if spec.verb == '%' {
             text.push(b'%');
             continue;
         }
         position += 1;
         if position > call.args.len() {
-            text.extend(format!("%!{}(MISSING)", directive.verb).as_bytes());
+            text.extend(format!("%!{}(MISSING)", spec.verb).as_bytes());
             continue;
         }
-        call.vm.spend(directive.width + 10 * directive.precision.unwrap_or(0))?;
-        text.extend(directive.render(call, position)?);
+        call.vm.spend(spec.width + 10 * spec.precision.unwrap_or(0))?;
+        text.extend(render(spec, call, position)?);
         check_length(text.len())?;
     }
     if position < call.args.len() && layout.contains("%%") {
@@ -49,99 +41,58 @@ pub(super) fn format(call: &Call) -> Reply {
     call.give_string(text)
 }
 
-impl<'a> Directive<'a> {
-    fn parse(text: &'a str) -> Option<(Self, &'a str)> {
-        let count = |text: &'a str| {
-            let (digits, rest) = text.split_at(text.find(|next: char| !next.is_ascii_digit())?);
-            let count = if digits.is_empty() { 0 } else { digits.parse().ok()? };
-            (count <= 10_000).then_some((count, rest))
-        };
-        let (flags, rest) = text.split_at(text.find(|next| !"-+ 0".contains(next))?);
-        let (width, rest) = count(rest)?;
-        let (precision, rest) = match rest.strip_prefix('.') {
-            Some(rest) => count(rest).map(|(precision, rest)| (Some(precision), rest))?,
-            None => (None, rest),
-        };
-        let verb = rest.chars().next().filter(char::is_ascii)?;
-        Some((Self { flags, width, precision, verb }, &rest[1..]))
-    }
+/// Reads what follows a `%`, and gives the rest.
+fn directive(text: &str) -> Option<(Spec, &str)> {
+    let (flags, rest) = text.split_at(text.find(|next| !"-+ 0".contains(next))?);
+    let (width, rest) = count(rest)?;
+    let (precision, rest) = match rest.strip_prefix('.') {
+        Some(rest) => count(rest).map(|(precision, rest)| (Some(precision), rest))?,
+        None => (None, rest),
+    };
+    let verb = rest.chars().next().filter(char::is_ascii)?;
+    Some((Spec { width, precision, verb, ..Spec::flagged(flags) }, &rest[1..]))
+}
 
-    fn render(&self, call: &Call, position: usize) -> Outcome<Vec<u8>> {
-        let value = call.get(position);
-        let printable =
-            |text: &[u8]| text.iter().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t' | b'\r'));
-        let text = match (self.verb, as_number(value)) {
-            ('s' | 'v', None) | ('s', _) => self.cut(describe(call.vm, value)?),
-            ('q', _) if printable(&describe(call.vm, value)?) => {
-                serde_json::Value::from(self.cut(describe(call.vm, value)?).to_str_lossy()).to_string().into()
-            }
-            ('d' | 'i', None) if matches!(value, Value::String(_)) && call.number(position).is_ok() => {
-                self.cut(describe(call.vm, value)?)
-            }
-            ('c', Some(_)) => {
-                crate::lua::modules::unicode::character(call.integer(position)?).to_string().into()
-            }
-            ('d' | 'i' | 'x' | 'X' | 'o' | 'b', Some(_)) => return Ok(self.integer(call.integer(position)?)),
-            (_, Some(number)) => return self.float(number).ok_or_else(|| self.unsuited(value)),
-            _ => return Err(self.unsuited(value)),
-        };
-        Ok(self.pad("", &text, true))
-    }
+fn count(text: &str) -> Option<(usize, &str)> {
+    let (digits, rest) = text.split_at(text.find(|next: char| !next.is_ascii_digit())?);
+    let count = if digits.is_empty() { 0 } else { digits.parse().ok()? };
+    (count <= 10_000).then_some((count, rest))
+}
 
-    fn unsuited(&self, value: &Value) -> Fault {
-        Fault::unsupported(format!("formatting this {} with `%{}`", type_name(value), self.verb))
-    }
-
-    fn cut(&self, mut text: Vec<u8>) -> Vec<u8> {
-        if let Some((end, ..)) = self.precision.and_then(|precision| text.char_indices().nth(precision)) {
-            text.truncate(end);
+fn render(spec: Spec, call: &Call, position: usize) -> Outcome<Vec<u8>> {
+    let value = call.get(position);
+    let unsuited =
+        || Fault::unsupported(format!("formatting this {} with `%{}`", type_name(value), spec.verb));
+    let printable = |text: &[u8]| text.iter().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t' | b'\r'));
+    let shown = || describe(call.vm, value).map(|text| cut(text, spec.precision));
+    let text = match (spec.verb, as_number(value)) {
+        ('s' | 'v', None) | ('s', _) => shown()?,
+        ('q', _) if printable(&describe(call.vm, value)?) => format::quoted(&shown()?).into(),
+        ('d' | 'i', None) if matches!(value, Value::String(_)) && call.number(position).is_ok() => shown()?,
+        ('c', Some(_)) => character(call.integer(position)?).to_string().into(),
+        ('d' | 'i' | 'x' | 'X' | 'o' | 'b', Some(_)) => {
+            let spec = Spec { verb: if spec.verb == 'i' { 'd' } else { spec.verb }, ..spec };
+            return format::integer(call.integer(position)?, spec).map(Vec::from).ok_or_else(unsuited);
         }
-        text
-    }
+        (_, Some(number)) => return float(number, spec).map(Vec::from).ok_or_else(unsuited),
+        _ => return Err(unsuited()),
+    };
+    let [before, after] = spec.padding(text.chars().take(spec.width).count());
+    Ok([before.as_bytes(), &text, after.as_bytes()].concat())
+}
 
-    fn integer(&self, integer: i64) -> Vec<u8> {
-        let (size, least) = (integer.unsigned_abs(), self.precision.unwrap_or(1));
-        let digits = match self.verb {
-            _ if size == 0 && least == 0 => return self.pad("", b"", false),
-            'x' => format!("{size:0least$x}"),
-            'X' => format!("{size:0least$X}"),
-            'o' => format!("{size:0least$o}"),
-            'b' => format!("{size:0least$b}"),
-            _ => format!("{size:0least$}"),
-        };
-        self.pad(self.sign(integer < 0), digits.as_bytes(), self.precision.is_none())
+fn cut(mut text: Vec<u8>, characters: Option<usize>) -> Vec<u8> {
+    if let Some((end, ..)) = characters.and_then(|count| text.char_indices().nth(count)) {
+        text.truncate(end);
     }
+    text
+}
 
-    fn float(&self, number: f64) -> Option<Vec<u8>> {
-        let (size, places) = (number.abs(), self.precision.unwrap_or(6));
-        let digits = match (self.verb, self.precision) {
-            _ if !number.is_finite() => return None,
-            ('f' | 'F', _) => format!("{size:.places$}"),
-            ('e', _) => number::widen_exponent(&format!("{size:.places$e}")),
-            ('g', None) => number::shortest(size),
-            ('v', None) if !self.flags.contains('+') => number::lua_text(size),
-            _ => return None,
-        };
-        Some(self.pad(self.sign(number.is_sign_negative()), digits.as_bytes(), true))
-    }
-
-    fn sign(&self, negative: bool) -> &'static str {
-        if negative {
-            "-"
-        } else {
-            ["+", " "].into_iter().find(|flag| self.flags.contains(flag)).unwrap_or("")
-        }
-    }
-
-    fn pad(&self, sign: &str, body: &[u8], zeros_allowed: bool) -> Vec<u8> {
-        let (sign, gap) =
-            (sign.as_bytes(), self.width.saturating_sub(sign.len() + body.chars().take(self.width).count()));
-        if self.flags.contains('-') {
-            [sign, body, &b" ".repeat(gap)].concat()
-        } else if self.flags.contains('0') && zeros_allowed {
-            [sign, &b"0".repeat(gap), body].concat()
-        } else {
-            [&b" ".repeat(gap), sign, body].concat()
-        }
+fn float(number: f64, spec: Spec) -> Option<String> {
+    match (spec.verb, spec.precision) {
+        _ if !number.is_finite() => None,
+        ('f' | 'F' | 'e', _) | ('g', None) => format::float(number, spec).ok()?,
+        ('v', None) if !spec.plus => Some(spec.signed(number.is_sign_negative(), number_text(number.abs()))),
+        _ => None,
     }
 }

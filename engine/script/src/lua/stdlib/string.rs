@@ -1,5 +1,6 @@
 //! The `string` library, apart from searching and formatting.
 
+use fleet_twin_go::unicode::{to_lower, to_upper};
 use mlua::Value;
 
 use super::{format, search};
@@ -21,7 +22,7 @@ pub(in crate::lua) fn library(name: &str) -> Option<Native> {
         "gfind" | "gmatch" => search::gmatch,
         "gsub" => search::gsub,
         "len" => |call| call.give(call.unread_text(1)?.len()),
-        "lower" => |call| unicode::convert(call, unicode::lower),
+        "lower" => |call| unicode::convert(call, to_lower),
         "match" => search::first_match,
         "rep" => |call| repeat(call, call.integer(2)?.max(0) as usize),
         "reverse" => |call| call.give_string(call.text(1)?.iter().rev().copied().collect::<Vec<_>>()),
@@ -31,7 +32,7 @@ pub(in crate::lua) fn library(name: &str) -> Option<Native> {
                 (start_offset(call.integer(2)?, text.len()), end_offset(call.integer_or(3, -1)?, text.len()));
             call.give_string(text.get(start..end).unwrap_or_default())
         },
-        "upper" => |call| unicode::convert(call, unicode::upper),
+        "upper" => |call| unicode::convert(call, to_upper),
         _ => return None,
     })
 }

@@ -4,7 +4,7 @@ use mlua::{Table, Value};
 
 use super::base::metafield;
 use crate::budget::check_length;
-use crate::lua::call::{Call, Native, Reply, as_number, coerce, truthy, type_name};
+use crate::lua::call::{Call, Native, Reply, as_number, check_count, coerce, truthy, type_name};
 use crate::lua::order::{self, Key};
 use crate::lua::session::{Fault, Outcome};
 
@@ -41,7 +41,7 @@ fn concat(call: &Call) -> Reply {
     }
     let first = first.min(length).max(1);
     // gopher-lua puts every item and separator on its stack of 5120 slots.
-    crate::lua::call::check_count((last - first).max(0) as usize)?;
+    check_count((last - first).max(0) as usize)?;
     let mut text = Vec::new();
     for position in first..=last {
         call.vm.spend(ITEM_STEPS)?;

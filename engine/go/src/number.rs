@@ -1,7 +1,7 @@
 //! Numbers as Go's `strconv` reads and writes them.
 
 /// Reads a whole number with Go's prefixes: `0x`, `0o`, `0b`, and a leading zero for octal.
-pub(crate) fn parse_integer(text: &str) -> Option<i128> {
+pub fn parse_integer(text: &str) -> Option<i128> {
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     let (radix, digits) = match unsigned.as_bytes() {
         [b'0', b'x' | b'X', ..] => (16, &unsigned[2..]),
@@ -19,7 +19,7 @@ pub(crate) fn parse_integer(text: &str) -> Option<i128> {
 }
 
 /// Reads a decimal or hexadecimal float; nothing when it is out of range.
-pub(crate) fn parse_float(text: &str) -> Option<f64> {
+pub fn parse_float(text: &str) -> Option<f64> {
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     if let Some(hex) = unsigned.strip_prefix("0x").or_else(|| unsigned.strip_prefix("0X")) {
         let hex = hex.replace('_', "");
@@ -37,6 +37,16 @@ pub(crate) fn parse_float(text: &str) -> Option<f64> {
         .then_some(value)
 }
 
+/// `number` as a 64-bit integer, when it is one exactly.
+pub fn whole(number: f64) -> Option<i64> {
+    (number.fract() == 0.0 && (i64::MIN as f64..i64::MAX as f64).contains(&number)).then_some(number as i64)
+}
+
+/// The integer that a Kubernetes client decodes `number` to. The API server writes `1.0` as `1`.
+pub fn decoded_integer(number: &serde_json::Number) -> Option<i64> {
+    number.as_i64().or_else(|| number.as_f64().and_then(whole))
+}
+
 /// Splits Rust's scientific notation into mantissa and exponent.
 fn scientific(value: f64, decimals: Option<usize>) -> (String, i32) {
     let text = decimals.map_or_else(|| format!("{value:e}"), |decimals| format!("{value:.decimals$e}"));
@@ -51,7 +61,7 @@ pub(crate) fn exponential(value: f64, decimals: usize) -> String {
 }
 
 /// `%g`, and `%v` when there is no precision.
-pub(crate) fn general(value: f64, precision: Option<usize>) -> String {
+pub fn general(value: f64, precision: Option<usize>) -> String {
     if !value.is_finite() {
         return if value.is_nan() {
             "NaN"
@@ -77,7 +87,7 @@ pub(crate) fn general(value: f64, precision: Option<usize>) -> String {
 }
 
 /// A finite value as `encoding/json` writes it.
-pub(crate) fn json(value: f64) -> String {
+pub fn json(value: f64) -> String {
     if value == 0.0 || (1e-6..1e21).contains(&value.abs()) {
         return value.to_string();
     }
