@@ -79,6 +79,7 @@ fn the_verdict_says_whether_it_may_change(#[case] body: &str, #[case] healthy: b
 #[case("return ('a'):rep()", Some(2))]
 #[case("return ('a'):gsub('a', function()\nerror('x') end)", Some(3))]
 #[case("if then", Some(2))]
+#[case("if obj overflow = 1 end", Some(2))]
 fn a_faulty_script_fails_with_its_line(#[case] body: &str, #[case] line: Option<u32>) {
     let error = health(body, &HOST).unwrap_err();
     assert_eq!((error.kind, error.line), (ErrorKind::Script, line), "{error}");

@@ -10,9 +10,12 @@ mod functions;
 mod go;
 mod heap;
 mod limits;
+mod single_call;
 mod syntax;
 mod template;
 mod value;
 
 pub use error::{Error, ErrorKind};
-pub use template::{Context, Functions, Rendered, Template, call_function};
+pub use functions::Functions;
+pub use single_call::call_function;
+pub use template::{Context, Rendered, Template};

@@ -1,31 +1,18 @@
-//! The crate's entry points: parse once, render for each cluster.
+//! A template: parsed once, rendered for each cluster.
 
 use serde_json::Value as Json;
 
-use crate::encode::json;
-use crate::error::{Error, Fault, Outcome};
+use crate::error::Error;
 use crate::eval;
-use crate::functions::{self, Param};
+use crate::functions::Functions;
 use crate::go::regexp::Patterns;
 use crate::heap::{Heap, Numbers};
 use crate::syntax::{self, Program};
-use crate::value::{IntType, MapType, Root, Value};
+use crate::value::{MapType, Root, Value};
 
 const RESOURCES: &str = "MgmtResources";
 /// The fields of `currentClusterObjects` in Sveltos's `template_instantiation.go`, in order.
 const CONTENT_FIELDS: [&str; 4] = ["Cluster", "KubeadmControlPlane", "InfrastructureProvider", RESOURCES];
-
-/// Which of Sveltos's template set-ups applies.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Functions {
-    /// Every function, as for resources and Helm values.
-    Content,
-    /// As for the name of a referenced resource: without `getResource` and its kin, and printing as
-    /// Go's `html/template` does.
-    ReferenceName,
-    /// As in an EventTrigger: `getResource` and its kin take an object rather than an identifier.
-    Event,
-}
 
 /// What a render sees.
 #[derive(Debug, Clone, Copy)]
@@ -102,40 +89,4 @@ fn root<'a>(heap: &'a Heap<'a>, context: &Context<'a>, functions: Functions) -> 
     let others = context.data.iter().filter(|(name, _)| !always.contains(name));
     let others = others.map(|&(name, json)| (name, heap.borrow(json, Numbers::Kubernetes)));
     Root { type_name, fields: declared.chain(others).collect() }
-}
-
-/// Calls one template function, other than those that read `MgmtResources`.
-///
-/// A number is converted to the type that the function takes. Times and versions come back as
-/// strings, and a function that takes a time accepts RFC 3339 text. Errors are placed at 1:1.
-pub fn call_function(name: &str, args: &[Json], now_unix_seconds: i64, seed: u64) -> Result<Json, Error> {
-    let patterns = Patterns::default();
-    let heap = Heap::new(&patterns, now_unix_seconds, seed);
-    call_with_json(&heap, name, args).map_err(|fault| fault.into_error("", Vec::new()))
-}
-
-fn call_with_json<'a>(heap: &'a Heap<'a>, name: &str, args: &'a [Json]) -> Outcome<Json> {
-    let (name, function) = functions::find(name, Functions::ReferenceName)
-        .ok_or_else(|| Fault::parse(0, format!("function {name:?} not defined")))?;
-    function.signature.check_count(name, args.len())?;
-    let args = args.iter().enumerate().map(|(position, json)| {
-        let param = function.signature.param(position);
-        param.accept(
-            match (param, heap.borrow(json, Numbers::Kubernetes)) {
-                (Param::Int, Value::Int(whole, _)) => Value::Int(whole, IntType::Int),
-                (Param::Float, Value::Int(whole, _)) => Value::Float(whole as f64),
-                (Param::Time | Param::Moment, Value::Str(text)) => {
-                    crate::go::time::Time::from_rfc3339(text).map_or(Value::Str(text), Value::Time)
-                }
-                (_, value) => value,
-            },
-            heap,
-        )
-    });
-    let result = function.call(name, heap, &args.collect::<Outcome<Vec<_>>>()?)?;
-    if let Value::Binary(_) = result {
-        return Err(crate::value::not_utf8());
-    }
-    let text = json::write(result, json::Style::Raw, &heap.budget)?;
-    Ok(serde_json::from_str(&text).expect("the JSON writer's output is JSON of bounded depth"))
 }

@@ -6,9 +6,10 @@ use fleet_twin_go::number;
 use mlua::Value;
 use serde_json::Value as Json;
 
-use super::call::{as_number, type_name};
+use super::fault::{Fault, Outcome};
 use super::order::{self, Key};
-use super::session::{Fault, Outcome, Vm};
+use super::value::{as_number, type_name};
+use super::vm::Vm;
 use crate::budget::deeper;
 
 /// What becomes of a list's items. Nulls vanish either way.

@@ -6,12 +6,13 @@
 use mlua::{LuaString, Value};
 
 use super::call::{Call, Native, Reply};
+use super::fault::{Fault, Outcome};
 use super::library::{self, Library, UNSUPPORTED};
 use super::modules::{json, runes, sprig, strings, sveltos};
 use super::operators::{self, ERASE, JOIN, SPREAD};
-use super::session::{Fault, Outcome, Vm};
 use super::source::Source;
 use super::stdlib::{base, math, os, protected, string, table};
+use super::vm::Vm;
 
 enum Global {
     Function(Native),

@@ -4,7 +4,8 @@
 use mlua::{Table, Value};
 
 use super::call::Native;
-use super::session::{Fault, Outcome, Vm};
+use super::fault::{Fault, Outcome};
+use super::vm::Vm;
 
 /// Finds a library's function by name.
 pub(super) type Library = fn(&str) -> Option<Native>;

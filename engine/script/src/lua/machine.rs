@@ -7,8 +7,11 @@ use mlua::{Function, HookTriggers, Lua, LuaOptions, StdLib, Value, VmState};
 use serde_json::Value as Json;
 
 use super::data::{self, Arrays};
-use super::session::{CHUNK, Fault, HOOK_INSTRUCTIONS, Outcome, Session, Vm, locate};
+use super::fault::{CHUNK, Fault, Outcome, locate};
+use super::output::{ITEMS, Output};
+use super::session::{HOOK_INSTRUCTIONS, Session};
 use super::source::Source;
+use super::vm::Vm;
 use super::{Host, globals, modules, stdlib};
 use crate::{Error, ErrorKind};
 
@@ -21,65 +24,6 @@ pub(super) enum Entry {
     Filter,
     /// As `Resources`, with a list for a result.
     List,
-}
-
-/// The field under which a result that is a list is kept.
-const ITEMS: &str = "items";
-
-/// The table that `evaluate` returned.
-pub struct Output {
-    fields: serde_json::Map<String, Json>,
-    /// Whether the script read the time or randomness.
-    pub volatile: bool,
-}
-
-impl Output {
-    /// Reads a field as Go's JSON decoder does: in any letter case, and zero when absent.
-    pub fn field<T: Default>(
-        &self,
-        name: &str,
-        kind: &str,
-        read: fn(&Json) -> Option<T>,
-    ) -> Result<T, Error> {
-        let mut matching = self.fields.iter().filter(|(key, _)| key.eq_ignore_ascii_case(name));
-        matching.try_fold(T::default(), |_, (key, value)| {
-            read(value)
-                .ok_or_else(|| Error::script(format!("`{key}` in the script's result must be a {kind}")))
-        })
-    }
-
-    /// Reads a boolean field.
-    pub fn flag(&self, name: &str) -> Result<bool, Error> {
-        self.field(name, "boolean", Json::as_bool)
-    }
-
-    /// Reads a list. An empty table is no list to Sveltos.
-    pub fn list(&self, name: &str) -> Result<Vec<Json>, Error> {
-        self.field(name, "list; leave it out when it would be empty", |value| value.as_array().cloned())
-    }
-
-    /// Reads a list of tables.
-    pub fn tables(&self, name: &str) -> Result<Vec<Self>, Error> {
-        let table = |item| match item {
-            Json::Object(fields) => Ok(Self { fields, volatile: self.volatile }),
-            _ => Err(Error::script(format!("`{name}` in the script's result must hold tables"))),
-        };
-        self.list(name)?.into_iter().map(table).collect()
-    }
-
-    /// Reads the tables of a result that is a list, and leaves out its other items.
-    pub fn items(&self) -> Vec<Self> {
-        let items = self.fields.get(ITEMS).and_then(Json::as_array).into_iter().flatten();
-        items
-            .filter_map(Json::as_object)
-            .map(|fields| Self { fields: fields.clone(), volatile: self.volatile })
-            .collect()
-    }
-
-    /// Reads a string field.
-    pub fn text(&self, name: &str) -> Result<String, Error> {
-        self.field(name, "string", |value| value.as_str().map(String::from))
-    }
 }
 
 pub(super) fn evaluate(
@@ -171,7 +115,9 @@ fn refusal(error: mlua::Error) -> Error {
         return Fault::from(error).into_error();
     };
     let mut error = locate(&Source::restore(&message));
-    if LIMITS.iter().any(|words| message.contains(words)) {
+    // What follows "near" is the script's own text.
+    let complaint = message.split(" near '").next().unwrap_or_default();
+    if LIMITS.iter().any(|words| complaint.contains(words)) {
         error.kind = ErrorKind::Limit;
     } else if DIALECT.iter().any(|words| message.contains(words)) {
         error.kind = ErrorKind::Unsupported;

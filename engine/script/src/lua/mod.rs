@@ -5,22 +5,26 @@
 
 mod call;
 mod data;
+mod fault;
 mod globals;
 mod library;
 mod machine;
 mod modules;
 mod operators;
 mod order;
+mod output;
 mod pattern;
 mod session;
 mod source;
 mod stdlib;
+mod value;
+mod vm;
 
 use serde_json::Value as Json;
 
 use crate::Error;
 use machine::Entry;
-pub use machine::Output;
+pub use output::Output;
 
 /// A Sprig function call: its name and its arguments in template order.
 pub type Sprig<'a> = &'a dyn Fn(&str, &[Json]) -> Result<Json, Error>;

@@ -6,8 +6,10 @@
 
 use mlua::Value;
 
-use super::call::{Call, Reply, check_count, coerce, type_name};
-use super::session::{Fault, Outcome, Vm};
+use super::call::{Call, Reply, check_count};
+use super::fault::{Fault, Outcome};
+use super::value::{coerce, type_name};
+use super::vm::Vm;
 
 pub(super) const JOIN: &str = "__fleet_twin_join";
 /// `...` is compiled as `SPREAD(...)`.

@@ -6,9 +6,10 @@ use std::cmp::Ordering;
 
 use mlua::{Table, Value};
 
-use super::call::as_number;
+use super::fault::{Fault, Outcome};
 use super::library;
-use super::session::{Fault, Outcome, Vm};
+use super::value::as_number;
+use super::vm::Vm;
 
 const KEY_STEPS: usize = 60;
 

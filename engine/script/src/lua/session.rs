@@ -8,78 +8,13 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use bstr::ByteSlice;
-use mlua::{Lua, Value};
 
 use super::Host;
-use crate::budget::{Budget, check_length};
-use crate::{Error, ErrorKind};
+use crate::Error;
+use crate::budget::Budget;
 
-/// The script's name in error messages, as in gopher-lua.
-pub(super) const CHUNK: &str = "<string>";
 /// Instructions between two checks of the budgets.
 pub(super) const HOOK_INSTRUCTIONS: u32 = 100;
-const MAX_MEMORY_BYTES: usize = 64 << 20;
-/// gopher-lua overflows at 256 calls. The margin covers the calls made between two checks.
-const MAX_CALL_DEPTH: usize = 200;
-const STRING_STEPS: usize = 15;
-const ERROR_STEPS: usize = 500;
-
-/// A failure inside native code.
-pub(super) enum Fault {
-    /// Found by the native code itself.
-    Own(Error),
-    /// Passing through from the interpreter.
-    Lua(mlua::Error),
-}
-
-pub(super) type Outcome<T> = Result<T, Fault>;
-
-impl From<Error> for Fault {
-    fn from(error: Error) -> Self {
-        Self::Own(error)
-    }
-}
-
-impl From<mlua::Error> for Fault {
-    fn from(error: mlua::Error) -> Self {
-        Self::Lua(error)
-    }
-}
-
-impl Fault {
-    pub fn script(message: impl Into<String>) -> Self {
-        Error::script(message).into()
-    }
-
-    pub fn unsupported(feature: impl std::fmt::Display) -> Self {
-        Error::unsupported(feature).into()
-    }
-
-    pub fn into_error(self) -> Error {
-        match self {
-            Self::Own(error) => error,
-            Self::Lua(mlua::Error::CallbackError { cause, .. }) => Self::Lua((*cause).clone()).into_error(),
-            Self::Lua(mlua::Error::RuntimeError(text)) => {
-                locate(text.split("\nstack traceback:").next().unwrap_or_default())
-            }
-            Self::Lua(other) => Error::limit(format!("the interpreter gave up: {other}")),
-        }
-    }
-}
-
-/// Reads the text of a Lua error, which may start with a position.
-pub(super) fn locate(text: &str) -> Error {
-    let position = text.strip_prefix(CHUNK).and_then(|rest| rest.strip_prefix(':')?.split_once(": "));
-    let (line, message) = position.map_or((None, text), |(line, message)| (line.parse().ok(), message));
-    let error = if message.ends_with("stack overflow") || message == "not enough memory" {
-        Error::limit(message)
-    } else if message.starts_with("attempt to yield across") {
-        Error::unsupported("yielding across pcall or a library function")
-    } else {
-        Error::script(message)
-    };
-    error.at(line)
-}
 
 pub(super) struct Session {
     pub budget: Budget,
@@ -114,6 +49,15 @@ impl Session {
         self.verdict.get().cloned().map_or(Ok(()), Err)
     }
 
+    /// Makes `error` the verdict, unless there is one.
+    pub fn conclude(&self, error: &Error) {
+        self.verdict.get_or_init(|| error.clone());
+    }
+
+    pub fn instruction_steps(&self) -> usize {
+        self.instruction_steps.get()
+    }
+
     pub fn now(&self) -> i64 {
         self.volatile.set(true);
         self.now_unix_seconds
@@ -145,83 +89,4 @@ impl Session {
         *count += 1;
         self.budget.spend(60 + *count * (1 + bytes.len() / 1024))
     }
-}
-
-/// An interpreter with its session.
-#[derive(Clone, Copy)]
-pub(super) struct Vm<'a> {
-    pub lua: &'a Lua,
-    pub session: &'a Rc<Session>,
-}
-
-impl Vm<'_> {
-    pub fn spend(self, steps: usize) -> Result<(), Error> {
-        self.session.budget.spend(steps)
-    }
-
-    /// Checks every budget, after a run of instructions.
-    pub fn tick(self) -> Result<(), Error> {
-        self.session.verdict()?;
-        self.spend(HOOK_INSTRUCTIONS as usize * self.session.instruction_steps.get())?;
-        if self.lua.inspect_stack(MAX_CALL_DEPTH, |_| ()).is_some() {
-            return Err(Error::limit(format!("calls are nested more than {MAX_CALL_DEPTH} deep")));
-        }
-        self.check_memory()
-    }
-
-    fn check_memory(self) -> Result<(), Error> {
-        if self.lua.used_memory() > MAX_MEMORY_BYTES {
-            return Err(Error::limit(format!("the script holds more than {} MiB", MAX_MEMORY_BYTES >> 20)));
-        }
-        Ok(())
-    }
-
-    /// Makes a string. All but the script's literals come from here.
-    pub fn string(self, bytes: impl AsRef<[u8]>) -> Outcome<Value> {
-        let bytes = bytes.as_ref();
-        check_length(bytes.len())?;
-        self.spend(STRING_STEPS + bytes.len() / 128)?;
-        if bytes.len() < 32 {
-            return Ok(Value::String(self.lua.create_string(bytes)?));
-        }
-        let before = self.lua.used_memory();
-        let string = self.lua.create_string(bytes)?;
-        if self.lua.used_memory() != before {
-            self.session.admit(bytes)?;
-            self.check_memory()?;
-        }
-        Ok(Value::String(string))
-    }
-
-    /// Makes a list of strings.
-    pub fn strings<T: AsRef<[u8]>>(self, items: impl IntoIterator<Item = T>) -> Outcome<Value> {
-        self.list(items.into_iter().map(|item| self.string(item)))
-    }
-
-    /// Makes a list, leaving out nil.
-    pub fn list(self, items: impl Iterator<Item = Outcome<Value>>) -> Outcome<Value> {
-        let list = self.lua.create_table()?;
-        for item in items {
-            self.spend(20)?;
-            list.raw_push(item?)?;
-        }
-        Ok(Value::Table(list))
-    }
-
-    /// Turns a fault into the error that unwinds the script, keeping it if it is final.
-    pub fn raise(self, fault: Fault) -> mlua::Error {
-        let line = (0..4).find_map(|level| self.lua.inspect_stack(level, |frame| frame.current_line())?);
-        let line = line.and_then(|line| u32::try_from(line).ok());
-        let error = self.spend(ERROR_STEPS).err().filter(|_| !matches!(fault, Fault::Own(_)));
-        let error = error.unwrap_or_else(|| fault.into_error()).at(line);
-        if error.kind != ErrorKind::Script {
-            self.session.verdict.get_or_init(|| error.clone());
-        }
-        mlua::Error::RuntimeError(positioned(&error))
-    }
-}
-
-/// The text that a script sees when it catches `error`.
-pub(super) fn positioned(error: &Error) -> String {
-    error.line.map_or_else(|| error.message.clone(), |line| format!("{CHUNK}:{line}: {}", error.message))
 }

@@ -33,8 +33,7 @@ impl<'a> Shape<'a> {
         budget.charge(value.bytes().map_or(0, <[u8]>::len))?;
         Ok(match value {
             Value::Absent | Value::Null => Self::Null,
-            Value::List(list) if list.is_nil() => Self::Null,
-            Value::Map(map) if map.is_nil() => Self::Null,
+            _ if value.is_any_nil() => Self::Null,
             Value::Bool(value) => Self::Bool(value),
             Value::Int(value, _) => Self::Number(value.to_string()),
             Value::Float(value) if value.is_finite() => Self::Number(number::json(value)),

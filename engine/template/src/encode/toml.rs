@@ -29,19 +29,11 @@ fn is_table(value: Value<'_>) -> bool {
     }
 }
 
-fn is_nil(value: Value<'_>) -> bool {
-    match value {
-        Value::Map(map) => map.is_nil(),
-        Value::List(list) => list.is_nil(),
-        other => other.is_nil(),
-    }
-}
-
 impl Writer<'_> {
     fn entries<'a>(&self, map: &Map<'a>, depth: usize) -> Outcome<Vec<(&'a str, Value<'a>)>> {
         self.budget.visit(depth)?;
         let mut entries = map.entries();
-        entries.retain(|&(_, value)| !is_nil(value));
+        entries.retain(|&(_, value)| !value.is_any_nil());
         entries.sort_by_cached_key(|&(_, value)| is_table(value));
         Ok(entries)
     }
@@ -81,8 +73,8 @@ impl Writer<'_> {
     fn inline(&mut self, value: Value<'_>, depth: usize) -> Outcome<()> {
         self.budget.visit(depth)?;
         let (brackets, entries): (_, Vec<_>) = match value {
-            _ if is_nil(value) => return Err(Fault::exec("toml: cannot encode array with nil element")),
-            Value::Map(map) if map.entries().iter().any(|&(_, item)| is_nil(item)) => {
+            _ if value.is_any_nil() => return Err(Fault::exec("toml: cannot encode array with nil element")),
+            Value::Map(map) if map.entries().iter().any(|&(_, item)| item.is_any_nil()) => {
                 return Err(Fault::unsupported("null in an inline TOML table"));
             }
             Value::List(list) => (["[", "]"], list.items().iter().map(|&item| (None, item)).collect()),

@@ -24,15 +24,13 @@ pub(super) const TABLE: &[Function] = &[
     variadic(&["call"], &[Any], Any, |c| {
         Err(Fault::exec(format!("non-function of type {}", c.args[0].type_name())))
     }),
-    variadic(&["print"], &[], Any, |c| c.heap.string(print(c, "<nil>")?)),
+    variadic(&["print"], &[], Any, |c| c.heap.string(print(c, c.args)?)),
     variadic(&["println"], &[], Any, println),
     variadic(&["printf"], &[Str], Any, |c| c.heap.string(printf::printf(c.text(0)?, &c.args[1..], c.heap)?)),
-    variadic(&["html"], &[], Any, |c| c.heap.string(escape::html(&print(c, NO_VALUE)?))),
-    variadic(&["js"], &[], Any, |c| c.heap.string(escape::javascript(&print(c, NO_VALUE)?))),
-    variadic(&["urlquery"], &[], Any, |c| c.heap.string(escape::query(&print(c, NO_VALUE)?))),
+    variadic(&["html"], &[], Any, |c| c.heap.string(escape::html(&for_escaper(c)?))),
+    variadic(&["js"], &[], Any, |c| c.heap.string(escape::javascript(&for_escaper(c)?))),
+    variadic(&["urlquery"], &[], Any, |c| c.heap.string(escape::query(&for_escaper(c)?))),
 ];
-
-const NO_VALUE: &str = "<no value>";
 
 fn first_or_last<'a>(c: &Call<'a, '_>, decisive: bool) -> Value<'a> {
     *c.args.iter().find(|value| value.is_true() == decisive).or(c.args.last()).unwrap_or(&Value::Null)
@@ -59,17 +57,12 @@ fn equals_any(c: &Call<'_, '_>) -> Outcome<bool> {
 }
 
 fn equals<'a>(c: &Call<'a, '_>, left: Value<'a>, right: Value<'a>) -> Outcome<bool> {
-    let is_nil = |value: Value<'_>| match value {
-        Value::Map(map) => map.is_nil(),
-        Value::List(list) => list.is_nil(),
-        other => other.is_nil(),
-    };
     match (left, right) {
-        _ if left.is_nil() || right.is_nil() => Ok(is_nil(left) == is_nil(right)),
+        _ if left.is_nil() || right.is_nil() => Ok(left.is_any_nil() == right.is_any_nil()),
         (Value::Bool(a), Value::Bool(b)) => Ok(a == b),
         _ if is_basic(left) || is_basic(right) => Ok(compare(c, left, right)? == Some(Ordering::Equal)),
         _ if left.kind_name() != right.kind_name() => Err(Fault::exec("non-comparable types")),
-        _ if is_nil(left) || is_nil(right) => Ok(is_nil(left) == is_nil(right)),
+        _ if left.is_any_nil() || right.is_any_nil() => Ok(left.is_any_nil() == right.is_any_nil()),
         (Value::Map(_) | Value::List(_), _) => {
             Err(Fault::exec(format!("non-comparable type {}", right.type_name())))
         }
@@ -134,17 +127,23 @@ fn position(key: Value<'_>, length: usize) -> Outcome<usize> {
     }
 }
 
-/// A space goes between two values when neither is a string. The escapers see nil as a string.
-fn print(c: &Call<'_, '_>, nil: &str) -> Outcome<String> {
-    let is_string = |value: Value<'_>| value.bytes().is_some() || value.is_nil() && nil == NO_VALUE;
+/// A space goes between two values when neither is a string.
+fn print<'a>(c: &Call<'a, '_>, values: &[Value<'a>]) -> Outcome<String> {
     let mut out = String::new();
-    for (index, &value) in c.args.iter().enumerate() {
-        if index > 0 && !is_string(value) && !is_string(c.args[index - 1]) {
+    for (index, &value) in values.iter().enumerate() {
+        if index > 0 && value.bytes().is_none() && values[index - 1].bytes().is_none() {
             out.push(' ');
         }
-        append(&mut out, &if value.is_nil() { nil.into() } else { format::plain(value, c.heap)? })?;
+        append(&mut out, &format::plain(value, c.heap)?)?;
     }
     Ok(out)
+}
+
+/// The escapers see nil as a string.
+fn for_escaper(c: &Call<'_, '_>) -> Outcome<String> {
+    let values =
+        c.args.iter().map(|&value| if value.is_nil() { Value::Str(format::NO_VALUE) } else { value });
+    print(c, &values.collect::<Vec<_>>())
 }
 
 fn println<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {

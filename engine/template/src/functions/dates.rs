@@ -32,7 +32,7 @@ pub(super) const TABLE: &[Function] = &[
         let nanoseconds = i128::from(since(c, moment(c, c.args[0])?)?);
         let seconds = (nanoseconds + nanoseconds.signum() * i128::from(SECOND / 2)) / i128::from(SECOND);
         if seconds.abs() > i128::from(i64::MAX / SECOND) {
-            return Err(Fault::unsupported("durations of more than 292 years"));
+            return Err(too_long());
         }
         c.heap.string(duration::format_seconds(seconds as i64))
     }),
@@ -42,11 +42,15 @@ pub(super) const TABLE: &[Function] = &[
             Value::Int(seconds, IntType::Int64) => seconds,
             _ => 0,
         };
-        seconds.checked_mul(SECOND).ok_or_else(|| Fault::unsupported("durations of more than 292 years"))?;
+        seconds.checked_mul(SECOND).ok_or_else(too_long)?;
         c.heap.string(duration::format_seconds(seconds))
     }),
     fixed(&["durationRound"], &[Moment], rounded),
 ];
+
+fn too_long() -> Fault {
+    Fault::unsupported("durations of more than 292 years")
+}
 
 fn now(c: &Call<'_, '_>) -> Outcome<Time> {
     Time::from_unix(c.heap.now_unix_seconds())

@@ -69,12 +69,9 @@ fn select<'a>(c: &Call<'a, '_>, keep_named: bool) -> Outcome<Value<'a>> {
 }
 
 fn dig<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
-    let [keys @ .., default, start] = c.args else {
+    let Some((keys @ [_, ..], [default, start])) = c.args.split_last_chunk() else {
         return Err(Fault::exec("dig needs at least three arguments"));
     };
-    if keys.is_empty() {
-        return Err(Fault::exec("dig needs at least three arguments"));
-    }
     let mut found = *start;
     for key in keys.iter().map(|key| key.text()).collect::<Outcome<Vec<_>>>()? {
         let Some(next) = as_map(found)?.get(key) else { return Ok(*default) };

@@ -26,11 +26,22 @@ use std::sync::LazyLock;
 pub(crate) use call::Call;
 pub(crate) use signature::{Param, Signature};
 
-use crate::Functions;
 use crate::error::{Fault, Outcome};
 use crate::heap::Heap;
 use crate::value::Value;
 use Param::{Any, Int, Str};
+
+/// Which of Sveltos's template set-ups applies.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Functions {
+    /// Every function, as for resources and Helm values.
+    Content,
+    /// As for the name of a referenced resource: without `getResource` and its kin, and printing as
+    /// Go's `html/template` does.
+    ReferenceName,
+    /// As in an EventTrigger: `getResource` and its kin take an object rather than an identifier.
+    Event,
+}
 
 type Body = for<'a> fn(&Call<'a, '_>) -> Outcome<Value<'a>>;
 

@@ -9,6 +9,9 @@ use crate::heap::Heap;
 use crate::limits::Limit;
 use crate::value::{Value, not_utf8};
 
+/// What a template prints for nil.
+pub(crate) const NO_VALUE: &str = "<no value>";
+
 pub(crate) fn append(out: &mut String, text: &str) -> Outcome<()> {
     Limit::TextBytes.check(out.len() + text.len())?;
     out.push_str(text);
@@ -29,7 +32,7 @@ pub(crate) fn plain<'a>(value: Value<'a>, heap: &Heap<'a>) -> Outcome<Cow<'a, st
 /// What an action prints.
 pub(crate) fn display<'a>(value: Value<'a>, heap: &Heap<'a>) -> Outcome<Cow<'a, str>> {
     match value {
-        Value::Absent | Value::Null => Ok("<no value>".into()),
+        Value::Absent | Value::Null => Ok(NO_VALUE.into()),
         Value::Root(_) => Ok(plain(value, heap)?.trim_start_matches('&').to_owned().into()),
         _ => plain(value, heap),
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use super::lexer::{Kind, Lexer, Token};
+use super::pipeline::Clause;
 use super::{Arm, Control, Node, NodeKind, Program, literal};
 use crate::Functions;
 use crate::error::{Fault, Outcome};
@@ -140,7 +141,7 @@ impl<'t> Parser<'t> {
             "continue" => self.jump(NodeKind::Continue),
             "template" => self.template(),
             "block" => self.block(offset),
-            _ => self.pipeline("command", Kind::Close).map(NodeKind::Action),
+            _ => self.pipeline(Clause::Action).map(NodeKind::Action),
         }
     }
 
@@ -160,7 +161,7 @@ impl<'t> Parser<'t> {
         let mut arms = Vec::new();
         let otherwise = loop {
             self.advance()?;
-            let pipeline = self.pipeline(control.keyword(), Kind::Close)?;
+            let pipeline = self.pipeline(Clause::Control(control))?;
             self.scope.open_ranges += ranges;
             let (body, stop, _) = self.nested(Self::nodes)?;
             self.scope.open_ranges -= ranges;
@@ -201,18 +202,17 @@ impl<'t> Parser<'t> {
     }
 
     fn template(&mut self) -> Outcome<NodeKind> {
-        const CONTEXT: &str = "template clause";
-        let name = self.name(CONTEXT)?;
+        let name = self.name(Clause::Template.name())?;
         let argument = match self.ahead.kind {
             Kind::Close => self.advance().map(|_| None)?,
-            _ => Some(self.pipeline(CONTEXT, Kind::Close)?),
+            _ => Some(self.pipeline(Clause::Template)?),
         };
         Ok(NodeKind::Template { name, argument })
     }
 
     fn block(&mut self, offset: usize) -> Outcome<NodeKind> {
-        let name = self.name("block clause")?;
-        let argument = Some(self.pipeline("block clause", Kind::Close)?);
+        let name = self.name(Clause::Block.name())?;
+        let argument = Some(self.pipeline(Clause::Block)?);
         self.definition(name.clone(), offset)?;
         Ok(NodeKind::Template { name, argument })
     }

@@ -9,13 +9,38 @@ use crate::functions;
 const KEYWORDS: [&str; 10] =
     ["block", "break", "continue", "define", "else", "end", "if", "range", "template", "with"];
 
+/// What a pipeline is part of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Clause {
+    Action,
+    Control(Control),
+    Template,
+    Block,
+    Group,
+}
+
+impl Clause {
+    /// What Go's messages call it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Action => "command",
+            Self::Control(control) => control.keyword(),
+            Self::Template => "template clause",
+            Self::Block => "block clause",
+            Self::Group => "parenthesized pipeline",
+        }
+    }
+}
+
 impl<'t> Parser<'t> {
-    /// Reads a pipeline and the `end` token that closes it.
-    pub(super) fn pipeline(&mut self, context: &str, end: Kind) -> Outcome<Pipeline> {
+    /// Reads a pipeline and the token that closes it.
+    pub(super) fn pipeline(&mut self, clause: Clause) -> Outcome<Pipeline> {
+        let (context, end) =
+            (clause.name(), if clause == Clause::Group { Kind::RightParen } else { Kind::Close });
         let offset = self.ahead.offset;
         let mut pipeline =
             Pipeline { offset, variables: Vec::new(), binding: Binding::Declare, commands: Vec::new() };
-        let mut first = self.variables(&mut pipeline, context)?;
+        let mut first = self.variables(&mut pipeline, clause)?;
         while first.is_some() || self.ahead.kind != end {
             match self.ahead.kind {
                 Kind::Close if first.is_none() => return Err(Fault::parse(offset, "unclosed left paren")),
@@ -47,7 +72,7 @@ impl<'t> Parser<'t> {
     }
 
     /// Reads `$a :=`, `$a =` or `$a, $b :=`. Returns a variable that turned out to be an operand.
-    fn variables(&mut self, pipeline: &mut Pipeline, context: &str) -> Outcome<Option<Token<'t>>> {
+    fn variables(&mut self, pipeline: &mut Pipeline, clause: Clause) -> Outcome<Option<Token<'t>>> {
         while self.ahead.kind == Kind::Variable {
             let variable = self.advance()?;
             if !matches!(self.ahead.kind, Kind::Declare | Kind::Assign | Kind::Comma) {
@@ -60,8 +85,8 @@ impl<'t> Parser<'t> {
                 pipeline.binding = if sign.kind == Kind::Assign { Binding::Assign } else { Binding::Declare };
                 break;
             }
-            if context != Control::Range.keyword() || pipeline.variables.len() > 1 {
-                return Err(Fault::parse(sign.offset, format!("too many declarations in {context}")));
+            if clause != Clause::Control(Control::Range) || pipeline.variables.len() > 1 {
+                return Err(Fault::parse(sign.offset, format!("too many declarations in {}", clause.name())));
             }
             if self.ahead.kind != Kind::Variable {
                 return Err(Fault::parse(sign.offset, "range can only initialize variables"));
@@ -98,8 +123,7 @@ impl<'t> Parser<'t> {
     fn operand(&mut self, token: Token<'t>) -> Outcome<Operand> {
         let term = match token.kind {
             Kind::LeftParen => {
-                let group =
-                    self.nested(|parser| parser.pipeline("parenthesized pipeline", Kind::RightParen))?;
+                let group = self.nested(|parser| parser.pipeline(Clause::Group))?;
                 Term::Group(Box::new(group))
             }
             _ => self.term(token).map_err(|why| Fault::parse(token.offset, why))?,

@@ -82,6 +82,15 @@ impl<'a> Value<'a> {
         matches!(self, Self::Absent | Self::Null)
     }
 
+    /// Nil itself, or a nil map or list.
+    pub fn is_any_nil(self) -> bool {
+        match self {
+            Self::Map(map) => map.is_nil(),
+            Self::List(list) => list.is_nil(),
+            other => other.is_nil(),
+        }
+    }
+
     /// What `if` sees, and the opposite of Sprig's `empty`.
     pub fn is_true(self) -> bool {
         match self {

@@ -14,8 +14,9 @@ use serde_json::Value as Json;
 use crate::budget::deeper;
 use crate::lua::call::{Call, Native, Reply};
 use crate::lua::data::{self, Arrays};
+use crate::lua::fault::{Fault, Outcome};
 use crate::lua::order::{self, Key};
-use crate::lua::session::{Fault, Outcome, Vm};
+use crate::lua::vm::Vm;
 use crate::{Error, ErrorKind};
 
 pub(in crate::lua) fn library(name: &str) -> Option<Native> {

@@ -4,9 +4,10 @@ use fleet_twin_go::unicode::{in_category, is_printable, to_lower, to_title, to_u
 use mlua::Value;
 
 use super::unicode::{character, valid};
-use crate::lua::call::{Call, Native, Reply, as_number};
+use crate::lua::call::{Call, Native, Reply};
+use crate::lua::fault::{Fault, Outcome};
 use crate::lua::order;
-use crate::lua::session::{Fault, Outcome};
+use crate::lua::value::as_number;
 
 pub(in crate::lua) fn library(name: &str) -> Option<Native> {
     Some(match name {

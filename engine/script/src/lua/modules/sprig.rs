@@ -10,11 +10,13 @@ use super::{runes, sprig_values};
 use crate::ErrorKind;
 use crate::budget::check_length;
 use crate::lua::Sprig;
-use crate::lua::call::{Call, Native, Reply, as_number};
+use crate::lua::call::{Call, Native, Reply};
 use crate::lua::data::{self, Arrays};
+use crate::lua::fault::{Fault, Outcome};
 use crate::lua::order::{self, Key};
-use crate::lua::session::{Fault, Outcome, Vm};
 use crate::lua::stdlib::base::describe;
+use crate::lua::value::as_number;
+use crate::lua::vm::Vm;
 
 /// The registry entry of the function that leads to [`serve`]. Only that one may borrow the host.
 pub(in crate::lua) const BRIDGE: &str = "sprig bridge";

@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use fleet_twin_go::encoding::{from_base64, to_base64};
 use mlua::Value;
 
-use crate::lua::call::{Call, Native, Reply, as_number};
+use crate::lua::call::{Call, Native, Reply};
+use crate::lua::fault::Outcome;
 use crate::lua::order;
-use crate::lua::session::Outcome;
 use crate::lua::stdlib::base::describe;
+use crate::lua::value::as_number;
 
 pub(super) fn library(name: &str) -> Option<Native> {
     Some(match name {

@@ -9,10 +9,11 @@ use mlua::Value;
 
 use super::unicode::{self, valid};
 use crate::budget::check_length;
-use crate::lua::call::{Call, Native, Reply, as_number};
+use crate::lua::call::{Call, Native, Reply};
+use crate::lua::fault::{Fault, Outcome};
 use crate::lua::order;
-use crate::lua::session::{Fault, Outcome};
 use crate::lua::stdlib::string::repeat;
+use crate::lua::value::as_number;
 
 pub(in crate::lua) fn library(name: &str) -> Option<Native> {
     Some(match name {

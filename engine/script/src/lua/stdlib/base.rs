@@ -3,9 +3,11 @@
 use bstr::ByteSlice;
 use mlua::{Table, Value};
 
-use crate::lua::call::{Call, Reply, as_number, check_count, coerce, truthy};
+use crate::lua::call::{Call, Reply, check_count};
+use crate::lua::fault::{Fault, Outcome};
 use crate::lua::order::{self, Key};
-use crate::lua::session::{Fault, Outcome, Vm};
+use crate::lua::value::{as_number, coerce, truthy};
+use crate::lua::vm::Vm;
 
 pub(in crate::lua) fn assert(call: &Call) -> Reply {
     match call.get(2) {

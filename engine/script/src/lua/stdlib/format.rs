@@ -9,9 +9,10 @@ use mlua::Value;
 
 use super::base::describe;
 use crate::budget::check_length;
-use crate::lua::call::{Call, Reply, as_number, number_text, type_name};
+use crate::lua::call::{Call, Reply};
+use crate::lua::fault::{Fault, Outcome};
 use crate::lua::modules::unicode::character;
-use crate::lua::session::{Fault, Outcome};
+use crate::lua::value::{as_number, number_text, type_name};
 
 pub(super) fn format(call: &Call) -> Reply {
     let layout = call.utf8(1)?;

@@ -3,7 +3,8 @@
 use mlua::{StdLib, Table, Value};
 
 use crate::lua::call::{Call, Reply};
-use crate::lua::session::{Fault, Outcome, Vm};
+use crate::lua::fault::{Fault, Outcome};
+use crate::lua::vm::Vm;
 
 pub(in crate::lua) fn open(vm: Vm) -> Outcome<Value> {
     vm.lua.load_std_libs(StdLib::MATH)?;

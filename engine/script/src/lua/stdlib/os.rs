@@ -6,9 +6,10 @@ use jiff::civil::{Date, DateTime};
 use jiff::tz::Offset;
 use mlua::Value;
 
-use crate::lua::call::{Call, Native, Reply, as_number};
+use crate::lua::call::{Call, Native, Reply};
+use crate::lua::fault::{Fault, Outcome};
 use crate::lua::library::UNSUPPORTED;
-use crate::lua::session::{Fault, Outcome};
+use crate::lua::value::as_number;
 
 pub(in crate::lua) fn library(name: &str) -> Option<Native> {
     Some(match name {

@@ -4,8 +4,11 @@
 
 use mlua::{Function, IntoLuaMulti, MultiValue, Table, Value};
 
-use crate::lua::call::{Call, Reply, coerce, type_name};
-use crate::lua::session::{Fault, HOOK_INSTRUCTIONS, Outcome, Vm, locate, positioned};
+use crate::lua::call::{Call, Reply};
+use crate::lua::fault::{Fault, Outcome, locate, positioned};
+use crate::lua::session::HOOK_INSTRUCTIONS;
+use crate::lua::value::{coerce, type_name};
+use crate::lua::vm::Vm;
 use crate::{Error, ErrorKind};
 
 const PCALL: &str = "pcall";

@@ -6,9 +6,11 @@ use mlua::{MultiValue, Table, Value};
 use super::base::shared;
 use super::string::start_offset;
 use crate::budget::check_length;
-use crate::lua::call::{Call, Reply, coerce, truthy};
+use crate::lua::call::{Call, Reply};
+use crate::lua::fault::{Fault, Outcome};
 use crate::lua::pattern::{Capture, Match, Pattern};
-use crate::lua::session::{Fault, Outcome, Vm};
+use crate::lua::value::{coerce, truthy};
+use crate::lua::vm::Vm;
 
 fn compile(call: &Call) -> Outcome<Pattern> {
     let source = call.unread_text(2)?;

@@ -6,8 +6,8 @@ use mlua::Value;
 use super::{format, search};
 use crate::budget::check_length;
 use crate::lua::call::{Call, Native, Reply, check_count};
+use crate::lua::fault::Fault;
 use crate::lua::modules::unicode;
-use crate::lua::session::Fault;
 
 pub(in crate::lua) fn library(name: &str) -> Option<Native> {
     Some(match name {

@@ -4,9 +4,10 @@ use mlua::{Table, Value};
 
 use super::base::metafield;
 use crate::budget::check_length;
-use crate::lua::call::{Call, Native, Reply, as_number, check_count, coerce, truthy, type_name};
+use crate::lua::call::{Call, Native, Reply, check_count};
+use crate::lua::fault::{Fault, Outcome};
 use crate::lua::order::{self, Key};
-use crate::lua::session::{Fault, Outcome};
+use crate::lua::value::{as_number, coerce, truthy, type_name};
 
 const ITEM_STEPS: usize = 30;
 
