@@ -39,6 +39,11 @@ pub fn find_scenarios(files: &dyn Files, path: &Path) -> Result<Vec<PathBuf>, Pr
 /// Goes by the top-level keys, and by the text when it is broken, so that no slip hides a scenario.
 pub(crate) fn is_scenario(text: &str) -> bool {
     const KEYS: [&str; 3] = ["steps", "fleet", "invariants"];
+    // An export is seldom parsed for this, which would double the time that it takes to load.
+    let ends_a_key = |rest: &str| rest.trim_start_matches(['"', '\'']).trim_start().starts_with(':');
+    if !KEYS.iter().any(|key| text.split(key).skip(1).any(ends_a_key)) {
+        return false;
+    }
     match fleet_twin_yaml::parse(text) {
         Ok(value) => value["apiVersion"].is_null() && KEYS.iter().any(|key| value[key].is_array()),
         Err(_) => text.lines().any(|line| line.split_once(':').is_some_and(|(key, _)| KEYS.contains(&key))),
