@@ -101,9 +101,6 @@ impl Cluster {
 /// The labels or the annotations of an object.
 pub(super) fn metadata_map(manifest: &Manifest, field: &str) -> Result<Labels, Problem> {
     let value = &manifest.body()["metadata"][field];
-    if let Ok(plain) = Option::<Labels>::deserialize(value) {
-        return Ok(plain.unwrap_or_default());
-    }
     let origin = manifest.origin().key("metadata").key(field);
     parse_at(value, &origin, &format!("metadata.{field}"), &mut Vec::new())
 }

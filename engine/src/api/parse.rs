@@ -1,5 +1,7 @@
 //! From an untyped object to a typed one, with errors and warnings that name the line.
 
+use std::borrow::Cow;
+
 use fleet_twin_yaml::Origin;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -15,21 +17,12 @@ pub(crate) fn parse_at<T: DeserializeOwned + serde::Serialize>(
     field: &str,
     warnings: &mut Vec<Problem>,
 ) -> Result<T, Problem> {
-    let mut value = if value.is_null() { Value::Object(Map::new()) } else { value.clone() };
-    retain(&mut value, &|entry| !entry.is_null());
+    let value = without_nulls(value);
     let mut unknown = Vec::new();
-    let mut note = |path: serde_ignored::Path<'_>| unknown.push(steps(&path));
-    let parsed: T = serde_path_to_error::deserialize(serde_ignored::Deserializer::new(&value, &mut note))
-        .map_err(|error| {
-            let origin = error.path().iter().fold(origin.clone(), |origin, segment| match segment {
-                Segment::Seq { index } => origin.index(*index),
-                Segment::Map { key } => origin.key(key),
-                Segment::Enum { .. } | Segment::Unknown => origin,
-            });
-            let path = error.path().to_string();
-            let path = if path == "." { field.to_owned() } else { format!("{field}.{path}") };
-            Problem::at(&origin, format!("{path}: {}", error.inner())).reworded()
-        })?;
+    let parsed: T = serde_ignored::deserialize(&*value, |path| unknown.push(steps(&path)))
+        // Keeping track of the path costs more than reading again after a mistake.
+        .or_else(|_| serde_path_to_error::deserialize(&*value))
+        .map_err(|error| mistake(&error, origin, field))?;
     if !unknown.is_empty() || holds_a_list(&value) {
         let known = serde_json::to_value(&parsed).unwrap_or_default();
         if let Some(path) = list_for_mapping(&value, &known) {
@@ -40,6 +33,38 @@ pub(crate) fn parse_at<T: DeserializeOwned + serde::Serialize>(
         warnings.extend(unknown.iter().map(|path| unknown_field(path, origin, field, &known)));
     }
     Ok(parsed)
+}
+
+fn mistake(error: &serde_path_to_error::Error<serde_json::Error>, origin: &Origin, field: &str) -> Problem {
+    let origin = error.path().iter().fold(origin.clone(), |origin, segment| match segment {
+        Segment::Seq { index } => origin.index(*index),
+        Segment::Map { key } => origin.key(key),
+        Segment::Enum { .. } | Segment::Unknown => origin,
+    });
+    let path = error.path().to_string();
+    let path = if path == "." { field.to_owned() } else { format!("{field}.{path}") };
+    Problem::at(&origin, format!("{path}: {}", error.inner())).reworded()
+}
+
+/// `value` without its null entries; an empty mapping for null itself. It is copied only if it has any.
+fn without_nulls(value: &Value) -> Cow<'_, Value> {
+    match value {
+        Value::Null => Cow::Owned(Map::new().into()),
+        _ if holds_a_null(value) => {
+            let mut value = value.clone();
+            retain(&mut value, &|entry| !entry.is_null());
+            Cow::Owned(value)
+        }
+        _ => Cow::Borrowed(value),
+    }
+}
+
+fn holds_a_null(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(holds_a_null),
+        Value::Object(entries) => entries.values().any(holds_a_null),
+        _ => value.is_null(),
+    }
 }
 
 /// `value` without the nulls, empty lists, empty strings and falses that Go leaves out.
