@@ -41,10 +41,10 @@ pub fn translate(pattern: &str) -> Result<Translation, Error> {
     let Scan { out: source, ignores_case, wide_classes, foreign, .. } =
         rewrite(pattern).ok_or(Error::Invalid)?;
     let folding = bounded(if ignores_case { wide_classes * FOLDED_CLASS_SIZE } else { 0 })?;
-    let tree = regex_syntax::ParserBuilder::new().nest_limit(50).build().parse(&source).map_err(explain)?;
     if foreign {
         return Err(Error::Unsupported);
     }
+    let tree = regex_syntax::ParserBuilder::new().nest_limit(50).build().parse(&source).map_err(explain)?;
     let size = bounded(size(&tree).saturating_add(folding))?;
     if repeats(&tree) > MAX_REPEAT {
         return Err(Error::Invalid);
@@ -143,7 +143,7 @@ struct Scan<'p> {
     out: String,
     ignores_case: bool,
     wide_classes: usize,
-    /// Whether it has a part that Rust accepts and Go may not.
+    /// Whether it has a part that only one of Go and Rust accepts.
     foreign: bool,
 }
 
@@ -184,6 +184,7 @@ impl Scan<'_> {
             let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
             let is_named = name.is_some_and(|name| name.trim_start_matches(is_word).starts_with('>'));
             (is_named || after[flags..].starts_with([':', ')'])).then_some(())?;
+            self.foreign |= after.starts_with(')');
             self.ignores_case |= after[..flags].contains('i');
             self.copy(1 + flags);
         }
@@ -298,6 +299,7 @@ mod tests {
     #[case(r"a**", "a", Err(Error::Invalid))]
     #[case(r"\p{Alphabetic}", "a", Err(Error::Unsupported))]
     #[case(r"\p{sc=Greek}", "α", Err(Error::Unsupported))]
+    #[case(r"a(?)", "a", Err(Error::Unsupported))]
     #[case(r"\pL{1000}", "a", Err(Error::TooLarge))]
     fn a_pattern_means_what_it_does_in_go(
         #[case] pattern: &str,
