@@ -9,6 +9,7 @@ use crate::api::{Feature, Profile, ReleaseKey};
 use crate::event::{Change, ClusterId, FeatureStatus};
 use crate::failure::Failure;
 use crate::state::{State, SummaryId};
+use crate::timers::Urgency;
 
 pub(crate) type Claimants = SmallVec<[SummaryId; 4]>;
 
@@ -132,7 +133,7 @@ impl State {
             self.update_status(id, |status| {
                 status.set(feature, FeatureStatus::Provisioning, None);
             });
-            self.notify_summary(id, false);
+            self.notify_summary(id, Urgency::NextPoll);
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::api::{DeploymentType, DriftExclusion, Feature, LiveObject, Manifest, ObjectKey, ReleaseKey};
 use crate::event::{ClusterId, FeatureStatus};
 use crate::state::{State, SummaryId};
-use crate::timers::{POLL, Timer};
+use crate::timers::{POLL, Timer, Urgency};
 use crate::{Digest, Span, Time};
 
 type Watchers = BTreeSet<(SummaryId, Feature)>;
@@ -146,7 +146,7 @@ impl State {
                 entry.needs_redeploy = true;
             }
             self.update_status(id, |status| _ = status.set(feature, FeatureStatus::Provisioning, None));
-            self.notify_summary(id, false);
+            self.notify_summary(id, Urgency::NextPoll);
         }
     }
 }

@@ -14,9 +14,11 @@ use crate::event::{ClusterId, ClusterRef, Event};
 use crate::failure::Failure;
 use crate::job::{Job, JobId, JobResult, Operation};
 use crate::pass::Pass;
+use crate::prefetch::Upcoming;
 use crate::state::State;
 use crate::store::Writer;
 use crate::timers::{Schedule, Timer};
+use crate::workers::Started;
 use crate::{Counters, Name, Problem, Settings, Span, Time};
 
 type RunningPass = Pin<Box<dyn Future<Output = Result<(), Failure>>>>;
@@ -104,9 +106,25 @@ impl Engine {
     /// Takes note of something that the backend saw in a cluster.
     #[inline]
     pub fn observe(&mut self, event: &Event) {
-        if let Some(cluster) = &event.cluster {
+        if let Some(cluster) = &event.cluster
+            && (!event.change.is_churn() || self.follows_churn())
+        {
             self.state.borrow_mut().observe(cluster.id, &event.change);
         }
+    }
+
+    /// Whether it has any use for [churn](crate::event::Change::is_churn). While it has none, a driver may pass
+    /// over the instants that hold nothing else, up to the next deadline.
+    #[inline]
+    pub fn follows_churn(&self) -> bool {
+        let state = self.state.borrow();
+        state.memory.news.has_failures || state.controllers.follow_churn() || state.has_background_retries()
+    }
+
+    /// Whose jobs come next, if that has changed since the last call.
+    #[inline]
+    pub fn take_upcoming(&mut self) -> Option<Upcoming> {
+        self.state.borrow_mut().workers.upcoming.take()
     }
 
     /// Gives the agent of a cluster a CloudEvent that was published under `nats_subject`.
@@ -218,10 +236,11 @@ impl State {
         self.timers.pop(self.now)
     }
 
-    /// Returns the workers that the timer gave a job.
-    fn fire(&mut self, at: Time, timer: Timer) -> Vec<u16> {
+    fn fire(&mut self, at: Time, timer: Timer) -> Started {
+        // A reconcile is over sooner than memory arrives, so each pointer is given the time of two.
+        self.prefetch_summaries(|places| self.timers.summary_ahead(2 * places + 1));
         if self.is_superseded(at, timer) {
-            return Vec::new();
+            return Started::new();
         }
         self.wrote = false;
         self.counters.reconciles +=
@@ -230,7 +249,7 @@ impl State {
             Timer::Dispatch => return self.dispatch(),
             Timer::Written(worker) => self.job_written(worker),
             Timer::Deliver => self.deliver(self.now),
-            Timer::Notify(id, spec_changed) => self.trigger_summary(id, spec_changed),
+            Timer::Notify(id, urgency) => self.trigger_summary(id, urgency),
             Timer::Prerequisites => self.trigger_prerequisites(),
             Timer::Drift => self.collect_drift(),
             Timer::Set(id) => self.reconcile_set(id),
@@ -238,7 +257,7 @@ impl State {
             Timer::Summary(id) => self.reconcile_summary(id),
             Timer::Controller(wake) => self.wake_controller(wake),
         }
-        Vec::new()
+        Started::new()
     }
 
     /// Whether the timer's object has since been given another time, or is gone.

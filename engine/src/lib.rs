@@ -18,6 +18,7 @@ mod name;
 mod news;
 mod pass;
 pub mod pod;
+pub mod prefetch;
 mod problem;
 mod profile;
 mod random;

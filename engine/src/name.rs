@@ -12,13 +12,14 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+use crate::prefetch::prefetch;
 use crate::random::scramble;
 
 /// How many bytes of a name are compared as numbers.
 const HEAD: usize = 16;
 /// Up to this length a name is looked for among the recent ones.
 const SHORT: usize = 32;
-const RECENT_BITS: u32 = 10;
+const RECENT_BITS: u32 = 9;
 
 /// Immutable text that is shared rather than copied. It is one word wide, as events and tables are full of it.
 /// It compares and hashes as its text does.
@@ -27,14 +28,15 @@ const RECENT_BITS: u32 = 10;
 pub struct Name(Arc<Text>);
 
 struct Text {
-    /// The first bytes, padded with zeros, as big-endian words. They settle most comparisons.
-    head: (u64, u64),
+    /// The first bytes, padded with zeros, as a big-endian number. They settle most comparisons.
+    head: u128,
     whole: Box<str>,
 }
 
 thread_local! {
     /// The short names that were made lately. Kinds, namespaces and labels are then one allocation each.
-    static RECENT: RefCell<Vec<Option<Name>>> = RefCell::new(vec![None; 1 << RECENT_BITS]);
+    /// Of two in one place the less shared makes way, so the names of a fleet's clusters do not push those out.
+    static RECENT: RefCell<Vec<[Option<Name>; 2]>> = RefCell::new(vec![[None, None]; 1 << RECENT_BITS]);
 }
 
 impl Name {
@@ -51,16 +53,26 @@ impl Name {
         let (mut head, length) = ([0; HEAD], text.len().min(HEAD));
         head[..length].copy_from_slice(&text.as_bytes()[..length]);
         let head = u128::from_be_bytes(head);
-        let head = ((head >> 64) as u64, head as u64);
         let allocate = |text: Cow<'_, str>| Self(Arc::new(Text { head, whole: text.into() }));
         if text.len() > SHORT {
             return allocate(text);
         }
-        let slot = scramble(scramble(head.0) ^ head.1) >> (64 - RECENT_BITS);
-        RECENT.with_borrow_mut(|recent| match &mut recent[slot as usize] {
-            Some(name) if **name == *text => name.clone(),
-            other => other.insert(allocate(text)).clone(),
+        let slot = scramble(scramble((head >> 64) as u64) ^ head as u64) >> (64 - RECENT_BITS);
+        RECENT.with_borrow_mut(|recent| {
+            let pair = &mut recent[slot as usize];
+            let is_it = |name: &&Self| name.0.head == head && name.len() == text.len();
+            if let Some(name) = pair.iter().flatten().filter(is_it).find(|name| ***name == *text) {
+                return name.clone();
+            }
+            let [one, other] = pair.each_ref().map(|name| name.as_ref().map(|it| Arc::strong_count(&it.0)));
+            pair[usize::from(other < one)].insert(allocate(text)).clone()
         })
+    }
+
+    /// Starts loading what a clone or a comparison reads.
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch(&*self.0);
     }
 }
 
@@ -73,10 +85,11 @@ impl Default for Name {
 impl Ord for Name {
     #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
-        if Arc::ptr_eq(&self.0, &other.0) {
-            return Ordering::Equal;
+        // In this form the usual outcomes take no branch, which a search would mispredict half of the time.
+        if (self.0.head == other.0.head) & !Arc::ptr_eq(&self.0, &other.0) {
+            return self.cmp_past_head(other);
         }
-        self.0.head.cmp(&other.0.head).then_with(|| self.cmp_past_head(other))
+        self.0.head.cmp(&other.0.head)
     }
 }
 
@@ -221,6 +234,13 @@ where
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_much_used_name_stays_one_allocation_among_many_others() {
+        let uses = vec![Name::from("SveltosCluster"); 3];
+        (0..10_000).for_each(|number| drop(Name::from(format!("edge-{number}"))));
+        assert!(Arc::ptr_eq(&uses[0].0, &Name::from("SveltosCluster").0));
+    }
 
     #[test]
     fn names_compare_and_hash_as_their_texts() {

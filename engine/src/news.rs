@@ -43,6 +43,8 @@ pub(crate) struct FleetNews {
     /// Up to when time passes anyway.
     pub horizon: Time,
     pub flapping: Option<ClusterId>,
+    /// Whether a job has failed on any cluster.
+    pub has_failures: bool,
     budget_period: u64,
     waiting_for_time: BTreeMap<(SummaryId, Feature), Time>,
 }

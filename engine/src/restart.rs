@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::event::Change;
 use crate::state::{ClusterMemory, Memory, State};
-use crate::timers::Schedule;
+use crate::timers::{Schedule, Urgency};
 
 impl State {
     pub fn restart(&mut self) {
@@ -17,7 +17,7 @@ impl State {
         self.renders.forget_inputs();
         for id in self.summaries.ids() {
             self.summaries[id].memory = Default::default();
-            self.trigger_summary(id, true);
+            self.trigger_summary(id, Urgency::Now);
         }
         self.rebuild_claims();
         for id in self.profiles.ids() {

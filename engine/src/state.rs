@@ -7,6 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
+use litemap::LiteMap;
+
 use crate::api::{Cluster, ClusterType, LiveObject, ObjectKey, ReleaseKey};
 use crate::claims::Claimants;
 use crate::controllers::Controllers;
@@ -15,6 +17,7 @@ use crate::drift::Drift;
 use crate::event::{Change, ClusterId, ClusterRef, Event};
 use crate::job::{Job, JobResult};
 use crate::news::{ClusterNews, FleetNews};
+use crate::prefetch::prefetch;
 use crate::profile::{ProfileSlot, Reach};
 use crate::render::RenderCache;
 use crate::set::SetSlot;
@@ -110,7 +113,7 @@ pub(crate) struct ClusterSlot {
 #[derive(Default)]
 pub(crate) struct ClusterMemory {
     /// Who wants each release. The first owns it.
-    pub claims: BTreeMap<ReleaseKey, Claimants>,
+    pub claims: LiteMap<ReleaseKey, Claimants>,
     pub news: ClusterNews,
 }
 
@@ -313,6 +316,10 @@ impl Summaries {
 
     pub fn get(&self, id: SummaryId) -> Option<&Summary> {
         self.0[id.0 as usize].as_deref()
+    }
+
+    pub fn prefetch_address(&self, id: SummaryId) {
+        prefetch(&self.0[id.0 as usize]);
     }
 
     pub fn get_mut(&mut self, id: SummaryId) -> Option<&mut Summary> {

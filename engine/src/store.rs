@@ -1,5 +1,6 @@
 //! The management cluster's API server: writes land here first, and reach controllers later.
 
+use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
 use crate::api::{Applied, LiveObject, Manifest, ObjectKey, Profile, ReleaseKey, Resource};
@@ -32,12 +33,13 @@ impl State {
     }
 
     pub fn apply_as(&mut self, manifest: &Arc<Manifest>, writer: Writer) -> Result<(), Problem> {
-        let stored = self.store.get_mut(manifest.key());
-        if let Some(stored) = stored.filter(|stored| stored.deleted.is_some()) {
-            stored.successor = Some(manifest.clone());
-            return Ok(());
-        }
-        let current = self.store.get(manifest.key()).map(|stored| &stored.object);
+        let current = match self.store.get_mut(manifest.key()) {
+            Some(stored) if stored.deleted.is_some() => {
+                stored.successor = Some(manifest.clone());
+                return Ok(());
+            }
+            stored => stored.map(|stored| &stored.object),
+        };
         match LiveObject::apply(current, manifest, &[]) {
             Ok((_, Applied::Unchanged))
                 if current.is_some_and(|live| live.applied.digest() == manifest.digest()) =>
@@ -73,12 +75,15 @@ impl State {
         self.announce(&object.manifest, &resource);
         let fresh =
             Stored { object: object.clone(), resource, created: self.now, deleted: None, successor: None };
-        let stored = match self.store.remove(&key) {
-            Some(old) => Stored { object: fresh.object, resource: fresh.resource, ..old },
-            None => fresh,
+        let stored = match self.store.entry(key.clone()) {
+            Entry::Occupied(old) => {
+                let stored = old.into_mut();
+                (stored.object, stored.resource) = (fresh.object, fresh.resource);
+                stored
+            }
+            Entry::Vacant(place) => place.insert(fresh),
         };
-        let finalized = stored.deleted.is_some() && !self.is_held(&stored);
-        self.store.insert(key.clone(), stored);
+        let finalized = stored.deleted.is_some() && !self.is_held(&self.store[&key]);
         self.written(&key, Some(object), writer);
         if finalized {
             self.remove(&key, writer);

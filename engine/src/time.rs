@@ -26,7 +26,7 @@ impl Time {
     pub const ZERO: Self = Self(0);
 
     /// After every other moment.
-    pub(crate) const NEVER: Self = Self(u64::MAX);
+    pub const NEVER: Self = Self(u64::MAX);
 
     /// Milliseconds since the start.
     pub const fn as_millis(self) -> u64 {

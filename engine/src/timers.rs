@@ -22,8 +22,8 @@ const RECONCILE_LATENCY: (Span, Span) = (Span::millis(5), Span::millis(70));
 pub(crate) enum Timer {
     /// Writes to the store reach the controllers' cache.
     Deliver,
-    /// A write to a summary reaches its controller. True if the spec changed.
-    Notify(SummaryId, bool),
+    /// A write to a summary reaches its controller.
+    Notify(SummaryId, Urgency),
     /// Idle workers look at the queue.
     Dispatch,
     /// The writes of this worker's job have passed the rate limit.
@@ -37,6 +37,15 @@ pub(crate) enum Timer {
     Summary(SummaryId),
     /// A controller other than the add-on controller.
     Controller(Wake),
+}
+
+/// How soon a change has a summary reconciled.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Urgency {
+    /// By the poll that is pending, or at once if none is.
+    NextPoll,
+    /// At once, as a new spec does.
+    Now,
 }
 
 /// When an object is next reconciled.
@@ -64,8 +73,10 @@ pub(crate) struct Alarm {
 #[derive(Debug)]
 pub(crate) struct Timers {
     seed: Seed,
-    /// It has the earliest timer, and all others of that time.
+    /// It has the earliest timer.
     heap: BinaryHeap<Entry>,
+    /// The timers of one instant that have come from `later`, the earliest last.
+    sorted: Vec<Entry>,
     /// A change of a profile sets a timer for every cluster, and a heap of them all would not fit a cache.
     later: BTreeMap<Time, Vec<Entry>>,
     /// Everything up to this position has fired.
@@ -108,12 +119,14 @@ impl PartialOrd for Entry {
 
 impl Timers {
     pub fn new(seed: Seed) -> Self {
-        Self { seed, heap: BinaryHeap::new(), later: BTreeMap::new(), cursor: (Time::ZERO, u64::MAX) }
+        let (heap, sorted, later) = Default::default();
+        Self { seed, heap, sorted, later, cursor: (Time::ZERO, u64::MAX) }
     }
 
     pub fn push(&mut self, at: Time, alarm: Alarm) {
         let entry = Entry { at, tie_break: self.tie_break(at, alarm), timer: alarm.timer };
-        if self.heap.len() >= CROWD && self.peek().is_some_and(|(first, _)| first < at) {
+        let is_crowded = self.heap.len() >= CROWD || !self.sorted.is_empty();
+        if is_crowded && self.peek().is_some_and(|(first, _)| first < at) {
             self.later.entry(at).or_default().push(entry);
         } else {
             self.heap.push(entry);
@@ -138,11 +151,24 @@ impl Timers {
     fn take_first(&mut self) -> Option<Entry> {
         let first = self.heap.pop();
         if let Some(next) = self.later.first_entry()
-            && self.heap.peek().is_none_or(|top| *next.key() <= top.at)
+            && self.heap.peek().into_iter().chain(self.sorted.last()).all(|other| *next.key() <= other.at)
         {
-            self.heap.extend(next.remove());
+            self.heap.extend(std::mem::replace(&mut self.sorted, next.remove()));
+            self.sorted.sort_unstable();
+        }
+        if let Some(next) = self.sorted.pop_if(|next| self.heap.peek().is_none_or(|top| *next > *top)) {
+            self.heap.push(next);
         }
         first
+    }
+
+    /// In a crowd, the summary whose timer fires about so many places after the next.
+    #[inline]
+    pub fn summary_ahead(&self, places: usize) -> Option<SummaryId> {
+        match self.sorted.iter().nth_back(places)?.timer {
+            Timer::Notify(id, _) | Timer::Summary(id) => Some(id),
+            _ => None,
+        }
     }
 
     /// The earliest timer that is due by `now`.
@@ -159,6 +185,7 @@ impl Timers {
 
     pub fn clear(&mut self) {
         self.heap.clear();
+        self.sorted.clear();
         self.later.clear();
     }
 

@@ -5,11 +5,14 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::num::NonZeroU64;
 
+use smallvec::SmallVec;
+
 use crate::api::Feature;
 use crate::event::ClusterId;
 use crate::failure::Failure;
 use crate::job::JobId;
 use crate::news::REPEATS_PER_JOB;
+use crate::prefetch::Upcoming;
 use crate::state::{State, SummaryId};
 use crate::throttle::Throttle;
 use crate::timers::Timer;
@@ -19,6 +22,9 @@ const IDLE_MILLIS: u64 = 1000;
 
 /// Tells a place in the queue from an earlier one of the same job, which was given up.
 type Ticket = NonZeroU64;
+
+/// The workers that have just been given a job.
+pub(crate) type Started = SmallVec<[u16; 8]>;
 
 /// The state of one feature of one summary in the pool. Its jobs never overlap.
 #[derive(Debug, Default)]
@@ -50,8 +56,16 @@ pub(crate) struct Mark {
 #[derive(Debug)]
 pub(crate) struct Retry {
     pub failure: Failure,
-    /// The count of news at which the retry was parked.
-    pub parked: Option<u64>,
+    pub parked: Option<Parked>,
+}
+
+/// How long a retry waits.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Parked {
+    /// While the cluster's count of news is this.
+    WhileNewsIs(u64),
+    /// Until the next poll, news or not.
+    UntilNextPoll,
 }
 
 impl Work {
@@ -71,10 +85,9 @@ impl Work {
         self.retry.as_ref().is_some_and(|retry| retry.parked.is_some())
     }
 
-    /// Makes a parked retry run at the next poll, news or not.
     pub fn expire_parking(&mut self) {
         if let Some(parked) = self.retry.as_mut().and_then(|retry| retry.parked.as_mut()) {
-            *parked = u64::MAX;
+            *parked = Parked::UntilNextPoll;
         }
     }
 
@@ -106,6 +119,7 @@ pub(crate) struct Workers {
     busy: Vec<Option<Assignment>>,
     throttle: Throttle,
     dispatch_due: bool,
+    pub upcoming: Option<Upcoming>,
     /// Numbers tickets and jobs. It survives a restart, so that no old result matches a new job.
     serial: u64,
 }
@@ -123,6 +137,7 @@ impl Workers {
             busy: vec![None; count.into()],
             throttle: Throttle::new(settings.kube_api_qps),
             dispatch_due: false,
+            upcoming: None,
             serial: 0,
         }
     }
@@ -180,10 +195,10 @@ impl State {
     }
 
     /// Gives a job to each idle worker that looks at this moment, and returns those workers.
-    pub fn dispatch(&mut self) -> Vec<u16> {
+    pub fn dispatch(&mut self) -> Started {
         self.workers.dispatch_due = false;
         let phase = self.now.as_millis() % IDLE_MILLIS;
-        let mut started = Vec::new();
+        let mut started = Started::new();
         while let Some(&(_, worker)) = self.workers.idle.range((phase, 0)..(phase + 1, 0)).next()
             && let Some((ticket, id, feature)) = self.workers.queue.pop_front()
         {
@@ -200,6 +215,7 @@ impl State {
             self.workers.busy[usize::from(worker)] = Some(assignment);
             started.push(worker);
         }
+        self.workers.upcoming = self.prefetch_summaries(|places| Some(self.workers.queue.get(places)?.1));
         self.schedule_dispatch();
         started
     }
@@ -248,6 +264,7 @@ impl State {
             self.news(cluster);
         } else {
             self.clusters[cluster].memory.news.has_failures = true;
+            self.memory.news.has_failures = true;
         }
         self.wake_summary(id);
         self.schedule_dispatch();

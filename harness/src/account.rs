@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use fixedbitset::FixedBitSet;
 use fleet_twin_engine::api::{Feature, ObjectKey, ReleaseKey};
 use fleet_twin_engine::event::{
     Change, ClusterId, Event, FeatureStatus, HelmAction, Notification, ObjectAction, Settlement, Unknown,
@@ -10,7 +11,7 @@ use fleet_twin_engine::event::{
 use fleet_twin_engine::pod::{Network, PodChange, PodStatus, WorkloadName};
 use fleet_twin_engine::{Name, Time};
 
-use crate::view::{Blocker, ClusterSet, Fleet};
+use crate::view::{Blocker, Fleet};
 
 /// The most different things that are told of one step. Any more are only counted.
 const MOST_TOPICS: usize = 500;
@@ -68,7 +69,7 @@ pub(crate) struct Tally {
     pub last: Time,
     pub order: u64,
     pub times: u64,
-    clusters: ClusterSet,
+    clusters: FixedBitSet,
 }
 
 #[derive(Default)]
@@ -78,13 +79,6 @@ pub(crate) struct Churn {
     pub tally: Tally,
 }
 
-impl Churn {
-    fn add(&mut self, started: bool, event: &Event) {
-        *(if started { &mut self.started } else { &mut self.stopped }) += 1;
-        self.tally.add(event);
-    }
-}
-
 impl Tally {
     fn add(&mut self, event: &Event) {
         if self.times == 0 {
@@ -92,12 +86,12 @@ impl Tally {
         }
         (self.last, self.times) = (event.t, self.times + 1);
         if let Some(cluster) = &event.cluster {
-            self.clusters.insert(cluster.id);
+            self.clusters.grow_and_insert(cluster.id.index());
         }
     }
 
     pub fn clusters(&self) -> impl Iterator<Item = ClusterId> {
-        self.clusters.iter()
+        self.clusters.ones().map(|index| ClusterId(index as u32))
     }
 }
 
@@ -188,9 +182,11 @@ impl Account {
         match pod.status {
             _ if self.steps.is_empty() => {}
             PodStatus::CrashLoopBackOff => self.tell(Topic::PodsCrash(pod.of.clone()), event),
-            PodStatus::Pending | PodStatus::Terminating => {
-                edit(&mut self.churn, &pod.of, |churn| churn.add(pod.status == PodStatus::Pending, event))
-            }
+            PodStatus::Pending | PodStatus::Terminating => edit(&mut self.churn, &pod.of, |churn| {
+                *(if pod.status == PodStatus::Pending { &mut churn.started } else { &mut churn.stopped }) +=
+                    1;
+                churn.tally.add(event);
+            }),
             _ => {}
         }
     }

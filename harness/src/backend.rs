@@ -6,6 +6,7 @@ use std::sync::Arc;
 use fleet_twin_engine::api::{Manifest, ObjectKey, SourceRef};
 use fleet_twin_engine::event::{ClusterId, ClusterRef, Event, FaultKind};
 use fleet_twin_engine::job::{Job, JobId, JobResult, Operation};
+use fleet_twin_engine::prefetch::Upcoming;
 use fleet_twin_engine::{Problem, Time};
 
 pub use crate::scenario::{Cni, Distro, Fault, Shape};
@@ -58,6 +59,16 @@ pub trait Backend {
 
     /// Does everything that is due by `now`.
     fn advance(&mut self, now: Time);
+
+    /// As [`advance`](Self::advance), but it may go on from each instant that brings only
+    /// [churn](fleet_twin_engine::event::Change::is_churn), as far as `limit`. Returns how far it got.
+    fn coast(&mut self, now: Time, _limit: Time) -> Time {
+        self.advance(now);
+        now
+    }
+
+    /// A hint at the clusters that the next jobs are for.
+    fn prefetch(&self, _: Upcoming) {}
 
     /// Moves the new reports to the end of `reports`.
     fn take_reports(&mut self, reports: &mut Vec<Report>);

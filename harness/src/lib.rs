@@ -9,6 +9,7 @@ pub mod compare;
 mod cores;
 pub mod explore;
 mod files;
+mod frugal;
 mod inspect;
 mod judge;
 pub mod lint;

@@ -1,41 +1,50 @@
 //! The objects of one cluster. Most clusters of a fleet hold the very same ones, so they share them.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fleet_twin_engine::api::{LiveObject, ObjectKey};
+use fleet_twin_engine::prefetch::prefetch;
+use smallvec::SmallVec;
+
+use crate::frugal::Frugal;
 
 /// How many objects a [`Pool`] remembers.
 const SLOTS: usize = 256;
+/// A longer run is cut in two, so that an insertion moves little even in the management cluster.
+const LONGEST_RUN: usize = 256;
 
-/// In the order of their keys.
+type Run = Vec<(Arc<ObjectKey>, Arc<LiveObject>)>;
+
+/// In the order of their keys, in runs that are not empty. For most clusters that is one piece of memory.
 #[derive(Clone, Default)]
-pub struct ObjectStore(BTreeMap<Arc<ObjectKey>, Arc<LiveObject>>);
+pub struct ObjectStore(SmallVec<[Run; 1]>);
 
 impl ObjectStore {
     /// The object with this key.
     pub fn get(&self, key: &ObjectKey) -> Option<&LiveObject> {
-        self.0.get(key).map(|object| &**object)
+        let (run, place) = self.search(key);
+        place.ok().map(|place| &*self.0[run][place].1)
     }
 
     /// Every object, with its key.
     pub fn iter(&self) -> impl Iterator<Item = (&Arc<ObjectKey>, &LiveObject)> + Clone {
-        self.0.iter().map(|(key, object)| (key, &**object))
+        self.0.iter().flatten().map(|(key, object)| (key, &**object))
     }
 
     /// Every key.
     pub fn keys(&self) -> impl Iterator<Item = &Arc<ObjectKey>> + Clone {
-        self.0.keys()
+        self.iter().map(|(key, _)| key)
     }
 
     /// Every object.
     pub fn values(&self) -> impl Iterator<Item = &LiveObject> + Clone {
-        self.0.values().map(|object| &**object)
+        self.iter().map(|(_, object)| object)
     }
 
     /// The objects from `first` on.
     pub(crate) fn starting_at(&self, first: &ObjectKey) -> impl Iterator<Item = &LiveObject> + use<'_> {
-        self.0.range::<ObjectKey, _>(first..).map(|(_, object)| &**object)
+        let (run, Ok(place) | Err(place)) = self.search(first);
+        self.0[run..].iter().flatten().skip(place).map(|(_, object)| &**object)
     }
 
     /// The objects of a kind, in any API group.
@@ -45,11 +54,43 @@ impl ObjectStore {
     }
 
     pub(crate) fn insert(&mut self, key: &Arc<ObjectKey>, object: Arc<LiveObject>) {
-        self.0.insert(key.clone(), object);
+        if self.0.is_empty() {
+            self.0.push(Run::new());
+        }
+        let (index, place) = self.search(key);
+        let run = &mut self.0[index];
+        match place {
+            Ok(place) => run[place].1 = object,
+            Err(place) => {
+                run.make_room();
+                run.insert(place, (key.clone(), object));
+            }
+        }
+        if run.len() > LONGEST_RUN {
+            let upper = run.split_off(LONGEST_RUN / 2);
+            self.0.insert(index + 1, upper);
+        }
     }
 
     pub(crate) fn remove(&mut self, key: &ObjectKey) -> Option<Arc<LiveObject>> {
-        self.0.remove(key)
+        let (run, place) = self.search(key);
+        let (_, object) = place.ok().map(|place| self.0[run].remove(place))?;
+        if self.0[run].is_empty() {
+            self.0.remove(run);
+        }
+        Some(object)
+    }
+
+    pub(crate) fn prefetch(&self) {
+        self.0.first().map(|run| prefetch(&**run));
+    }
+
+    /// The run in which the key belongs, and its place there.
+    fn search(&self, key: &ObjectKey) -> (usize, Result<usize, usize>) {
+        let Some((first, later)) = self.0.split_first() else { return (0, Err(0)) };
+        let index = later.partition_point(|run| *run[0].0 <= *key);
+        let run = if index == 0 { first } else { &later[index - 1] };
+        (index, run.binary_search_by(|(other, _)| ObjectKey::cmp(other, key)))
     }
 }
 
@@ -86,4 +127,39 @@ fn is_same(one: &LiveObject, other: &LiveObject) -> bool {
         && Arc::ptr_eq(applied, &other.applied)
         && stamp.as_ref().map(Arc::as_ptr) == other.stamp.as_ref().map(Arc::as_ptr)
         && (release, generation) == (&other.release, &other.generation)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use fleet_twin_engine::Digest;
+    use fleet_twin_engine::api::Manifest;
+    use fleet_twin_yaml::Origin;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_store_of_many_runs_is_an_ordered_map_as_it_fills_and_empties() {
+        let objects = (0..4 * LONGEST_RUN).map(|number| {
+            let body = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": Digest::of(&number).0.to_string()}});
+            Arc::new(LiveObject::existing(Manifest::generated(body, Origin::generated("test"))))
+        });
+        let objects: Vec<_> = objects.collect();
+        let (mut store, mut model) = (ObjectStore::default(), BTreeSet::new());
+        for object in objects.iter().chain(&objects) {
+            let key = object.manifest.key();
+            let found = store.starting_at(key).take(2).map(|it| it.manifest.key());
+            assert!(found.eq(model.range(key.clone()..).take(2)));
+            assert_eq!(store.get(key).is_some(), model.contains(key));
+            if model.remove(key) {
+                assert!(store.remove(key).is_some_and(|it| Arc::ptr_eq(&it, object)));
+            } else {
+                store.insert(key, object.clone());
+                model.insert(key.clone());
+            }
+            assert!(store.keys().eq(&model));
+        }
+    }
 }

@@ -87,6 +87,12 @@ impl Controllers {
     pub fn is_due(&self, wake: Wake, at: Time) -> bool {
         self.due.get(&wake) == Some(&at)
     }
+
+    /// Whether [`State::controllers_observe`] has any use for a change of a pod or a node.
+    #[inline]
+    pub fn follow_churn(&self) -> bool {
+        !(self.agents.is_empty() && self.reloaders.is_empty() && self.probes.is_empty())
+    }
 }
 
 impl State {

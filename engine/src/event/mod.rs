@@ -215,6 +215,14 @@ pub enum ObjectAction {
     Delete,
 }
 
+impl Change {
+    /// Whether it is a change of a pod or a node. Most are.
+    #[inline]
+    pub fn is_churn(&self) -> bool {
+        matches!(self, Self::Pod(_) | Self::Node { .. } | Self::Network { .. })
+    }
+}
+
 /// What can be made to go wrong in a cluster.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema,

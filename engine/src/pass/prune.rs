@@ -63,6 +63,9 @@ impl Pass {
         });
         let mut objects =
             self.objects_from(target, Operation::ListStamped(kinds.into_iter().collect())).await?;
+        if objects.is_empty() {
+            return Ok(objects);
+        }
         let (tag, own) = (self.with(|state| state.cluster_tag(self.summary)), &self.profile.key);
         objects.retain(|object| {
             object.stamp.as_ref().is_some_and(|stamp| {

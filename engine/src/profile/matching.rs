@@ -52,7 +52,7 @@ impl State {
             };
             let memory = &mut slot.memory;
             if flipped {
-                memory.published.changed.insert(cluster);
+                memory.published.note_change(cluster);
                 self.wrote = true;
             }
             memory.blocked.remove(&cluster);

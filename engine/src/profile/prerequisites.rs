@@ -19,7 +19,16 @@ pub(super) struct Published {
     prerequisites: BTreeSet<ProfileId>,
     clusters: BTreeSet<ClusterId>,
     /// Clusters that began or ceased to match since.
-    pub changed: BTreeSet<ClusterId>,
+    changed: BTreeSet<ClusterId>,
+}
+
+impl Published {
+    /// The cluster began or ceased to match.
+    pub fn note_change(&mut self, cluster: ClusterId) {
+        if !self.prerequisites.is_empty() {
+            self.changed.insert(cluster);
+        }
+    }
 }
 
 /// Of one dependent, on one cluster.

@@ -22,7 +22,7 @@ use crate::delivery::WATCH_LATENCY;
 use crate::event::{Change, ClusterId, FeatureStatus, Unknown};
 use crate::render::Inputs;
 use crate::state::{ProfileId, State, SummaryId};
-use crate::timers::{Alarm, Schedule, Timer};
+use crate::timers::{Alarm, Schedule, Timer, Urgency};
 use crate::workers::Work;
 use crate::{Digest, Name, Purpose, Span, Time};
 
@@ -141,7 +141,7 @@ impl State {
         );
         self.wrote = true;
         self.news(cluster);
-        self.notify_after(id, true, CREATION_LATENCY);
+        self.notify_after(id, Urgency::Now, CREATION_LATENCY);
         id
     }
 
@@ -164,7 +164,7 @@ impl State {
         }
         self.wrote = true;
         self.news(cluster);
-        self.notify_summary(id, spec_changed && !leaving);
+        self.notify_summary(id, if spec_changed && !leaving { Urgency::Now } else { Urgency::NextPoll });
     }
 
     /// Starts the summary's deletion, which nothing can take back. False if it had begun already.
@@ -175,7 +175,7 @@ impl State {
         self.summaries[id].deleted = Some(self.now);
         self.emit(self.summaries[id].cluster, Change::Leaving { profile: self.profile_name(id) });
         self.wrote = true;
-        self.notify_summary(id, true);
+        self.notify_summary(id, Urgency::Now);
         true
     }
 
@@ -197,26 +197,26 @@ impl State {
     }
 
     /// Sends the watch event for a write to the summary.
-    pub fn notify_summary(&mut self, id: SummaryId, spec_changed: bool) {
-        self.notify_after(id, spec_changed, Span::ZERO);
+    pub fn notify_summary(&mut self, id: SummaryId, urgency: Urgency) {
+        self.notify_after(id, urgency, Span::ZERO);
     }
 
-    fn notify_after(&mut self, id: SummaryId, spec_changed: bool, delay: Span) {
+    fn notify_after(&mut self, id: SummaryId, urgency: Urgency, delay: Span) {
         self.wake_summary(id);
         let salt = self.summaries[id].salt;
         let latency =
             self.settings.seed.between(Purpose::Delivery, salt, self.now.as_millis(), WATCH_LATENCY);
         self.timers.push(
             self.now + delay + latency,
-            Alarm { timer: Timer::Notify(id, spec_changed), salt: Digest(!salt.0) },
+            Alarm { timer: Timer::Notify(id, urgency), salt: Digest(!salt.0) },
         );
     }
 
-    pub fn trigger_summary(&mut self, id: SummaryId, spec_changed: bool) {
+    pub fn trigger_summary(&mut self, id: SummaryId, urgency: Urgency) {
         let Some(summary) = self.summaries.get_mut(id) else { return };
         let alarm = summary.alarm(id);
         let schedule = &mut summary.memory.schedule;
-        if spec_changed || *schedule == Schedule::Idle {
+        if urgency == Urgency::Now || *schedule == Schedule::Idle {
             self.timers.trigger(schedule, alarm, self.now);
         } else {
             self.timers.wake(schedule, alarm, self.now);
@@ -239,7 +239,7 @@ impl State {
                 && (!summary.is_provisioned() || summary.deleted.is_some());
             self.news(cluster);
             if !is_one_time {
-                return self.trigger_summary(id, false);
+                return self.trigger_summary(id, Urgency::NextPoll);
             }
             self.wake_summary(id);
             if is_stuck {

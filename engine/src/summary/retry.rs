@@ -6,7 +6,7 @@ use crate::api::{DeploymentType, Feature};
 use crate::failure::Failure;
 use crate::state::{State, SummaryId};
 use crate::timers::POLL;
-use crate::workers::{Mark, Retry};
+use crate::workers::{Mark, Parked, Retry};
 use crate::{Purpose, Span};
 
 /// A `maxConsecutiveFailures` above this is not played out attempt by attempt.
@@ -38,8 +38,10 @@ impl State {
         let counts_down =
             limit.is_some() && summary.deleted.is_none() && matches!(failure, Failure::Retriable(_));
         let idle = repeated && now.news == started.news && !counts_down;
-        summary.work_mut(feature).retry =
-            Some(Box::new(Retry { failure: failure.clone(), parked: idle.then_some(now.news) }));
+        summary.work_mut(feature).retry = Some(Box::new(Retry {
+            failure: failure.clone(),
+            parked: idle.then_some(Parked::WhileNewsIs(now.news)),
+        }));
         if summary.spec.spec.refs(feature).iter().any(|entry| entry.deployment_type == DeploymentType::Local)
         {
             self.memory.news.local_retries.insert(cluster);
@@ -55,7 +57,7 @@ impl State {
     pub(super) fn review_parking(&mut self, id: SummaryId, feature: Feature) -> Parking {
         let news = self.mark(self.summaries[id].cluster).news;
         match self.summaries[id].work_mut(feature).retry.as_deref_mut() {
-            Some(Retry { parked: Some(parked), .. }) if *parked == news => Parking::Stays,
+            Some(retry) if retry.parked == Some(Parked::WhileNewsIs(news)) => Parking::Stays,
             Some(Retry { parked: parked @ Some(_), .. }) => {
                 *parked = None;
                 Parking::Ended

@@ -5,7 +5,7 @@ use fleet_twin_engine::api::{Feature, LiveObject, ReleaseKey, is_same_version, k
 use fleet_twin_engine::event::{Change, Unknown};
 
 use super::doubt::Doubts;
-use super::{Finding, cel, partial};
+use super::{Finding, Sort, cel, partial};
 use crate::scenario::{CelCheck, Check, LabelsCheck, ObjectCheck, PodsCheck, ReleaseCheck, SummaryCheck};
 use crate::view::{ClusterView, Fleet, SummaryView, is_selected, shapes};
 use crate::words::count;
@@ -84,7 +84,12 @@ pub(super) fn may_change(check: &Check, change: &Change) -> bool {
     }
 }
 
-pub(super) fn is_about_pods(check: &Check) -> bool {
+/// The last sort of events that a failure shows.
+pub(super) fn shows(check: &Check) -> Sort {
+    if is_about_pods(check) { Sort::Churn } else { Sort::Decisions }
+}
+
+fn is_about_pods(check: &Check) -> bool {
     match check {
         Check::Pods(_) | Check::Nodes(_) => true,
         Check::Object(ObjectCheck { kind, .. }) | Check::Cel(CelCheck { kind, .. }) => {

@@ -75,7 +75,7 @@ impl<'a> Expectation<'a> {
         if let Some((first, _)) =
             self.findings.iter().find(|(_, finding)| matches!(finding, Finding::Fails(_)))
         {
-            outcome.events = evidence.about(*first, checks::is_about_pods(check));
+            outcome.events = evidence.about(&fleet[*first].handle, checks::shows(check));
         }
         (outcome, check)
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use fixedbitset::FixedBitSet;
 use fleet_twin_engine::event::{Change, ClusterId, Event};
 use fleet_twin_engine::{Problem, Time};
 use fleet_twin_yaml::Origin;
@@ -10,14 +11,14 @@ use super::evidence::Evidence;
 use super::limits::{self, Tally};
 use super::{Finding, Outcome, names};
 use crate::scenario::{Clusters, Invariant, Keyed};
-use crate::view::{ClusterSet, Fleet};
+use crate::view::Fleet;
 
 pub(super) struct Watch<'a> {
     spec: &'a Keyed<Invariant>,
     origin: Origin,
     active: bool,
     /// A cluster that was ever selected stays so: a label swap must not take it out of sight.
-    members: ClusterSet,
+    members: FixedBitSet,
     tally: Tally,
     findings: BTreeMap<ClusterId, Finding>,
     first_violation: Option<(Time, Vec<Event>)>,
@@ -31,6 +32,10 @@ impl<'a> Watch<'a> {
 
     fn clusters(&self) -> &'a Clusters {
         self.spec.scope().0.unwrap_or(&Clusters::All)
+    }
+
+    fn members(&self) -> impl Iterator<Item = ClusterId> {
+        self.members.ones().map(|index| ClusterId(index as u32))
     }
 
     pub fn observe(&mut self, event: &Event, fleet: &Fleet, evidence: &Evidence) {
@@ -47,7 +52,7 @@ impl<'a> Watch<'a> {
         }
         match (&event.cluster, &event.change) {
             _ if !self.active => {}
-            (Some(cluster), change) if self.members.contains(cluster.id) => {
+            (Some(cluster), change) if self.members.contains(cluster.id.index()) => {
                 self.judge(cluster.id, Some(change), fleet, evidence)
             }
             (Some(cluster), Change::Cluster { .. }) if self.admits(cluster.id, fleet) => {
@@ -82,12 +87,12 @@ impl<'a> Watch<'a> {
     }
 
     fn admits(&self, id: ClusterId, fleet: &Fleet) -> bool {
-        let is_full = matches!(self.clusters(), Clusters::Picked(picked) if picked.first.is_some_and(|first| self.members.len() >= first.get()));
+        let is_full = matches!(self.clusters(), Clusters::Picked(picked) if picked.first.is_some_and(|first| self.members.count_ones(..) >= first.get()));
         !is_full && fleet[id].is_among(self.clusters())
     }
 
     fn enrol(&mut self, id: ClusterId, fleet: &Fleet, evidence: &Evidence) {
-        self.members.insert(id);
+        self.members.grow_and_insert(id.index());
         self.tally.begin(&self.spec.item, &fleet[id], fleet.now);
         self.judge(id, None, fleet, evidence);
     }
@@ -97,7 +102,7 @@ impl<'a> Watch<'a> {
             let fails = matches!(finding, Finding::Fails(_));
             if fails && self.first_violation.is_none() {
                 self.first_violation =
-                    Some((fleet.now, evidence.about(id, limits::is_about_pods(&self.spec.item))));
+                    Some((fleet.now, evidence.about(&fleet[id].handle, limits::shows(&self.spec.item))));
             }
             // A total keeps growing, so its last value counts. Of anything else the first does.
             let is_total = matches!(self.spec.item, Invariant::MaxDowntime(_) | Invariant::MaxPodChurn(_));
@@ -123,7 +128,7 @@ impl<'a> Watch<'a> {
         }
         let mut findings = self.findings.clone();
         findings.extend(self.tally.worst_moment(invariant));
-        for id in self.members.iter() {
+        for id in self.members() {
             let violated = matches!(findings.get(&id), Some(Finding::Fails(_)));
             if let Some(unknown) = limits::doubt(invariant, fleet, &fleet[id], violated) {
                 findings.insert(id, Finding::Unknown(unknown.clone()));
@@ -137,7 +142,7 @@ impl<'a> Watch<'a> {
         if let Clusters::Named(_) = self.clusters() {
             fleet.select(self.clusters(), &origin.key("clusters"))?;
         }
-        if self.members.iter().all(|id| id == ClusterId::MANAGEMENT)
+        if self.members().all(|id| id == ClusterId::MANAGEMENT)
             && !matches!(self.clusters(), Clusters::Named(_))
         {
             return Err(fleet.selects_nothing(self.clusters(), &origin));
@@ -156,8 +161,7 @@ impl<'a> Watch<'a> {
                     .iter()
                     .any(|key| names::is_target(&spec.kind, &spec.namespace, &spec.name, key))
                     && self
-                        .members
-                        .iter()
+                        .members()
                         .all(|id| limits::doubt(&self.spec.item, fleet, &fleet[id], false).is_none()) =>
             {
                 let path = crate::scenario::path(&spec.namespace, &spec.name);

@@ -7,7 +7,7 @@ use fleet_twin_engine::pod::{Network, PodStatus};
 use fleet_twin_engine::{Span, Time};
 
 use super::doubt::Doubts;
-use super::{Finding, checks, names};
+use super::{Finding, Sort, checks, names};
 use crate::scenario::{Check, Invariant, MaxDegraded, MaxDowntime, MaxPodChurn};
 use crate::view::{ClusterView, Downtime, Fleet, is_selected};
 use crate::words::count;
@@ -175,9 +175,14 @@ pub(super) fn follows_pods(invariant: &Invariant) -> bool {
     !matches!(invariant, NoUninstall(_) | NoDelete(_) | MaxUpdating(_) | MaxDowntime(_))
 }
 
-pub(super) fn is_about_pods(invariant: &Invariant) -> bool {
-    matches!(invariant, Invariant::MaxDegraded(_) | Invariant::MaxDowntime(_) | Invariant::MaxPodChurn(_))
-        || invariant.checks().iter().any(|check| checks::is_about_pods(&check.item))
+/// The last sort of events that a violation shows.
+pub(super) fn shows(invariant: &Invariant) -> Sort {
+    match invariant {
+        Invariant::MaxDegraded(_) | Invariant::MaxDowntime(_) | Invariant::MaxPodChurn(_) => Sort::Churn,
+        _ => {
+            invariant.checks().iter().map(|check| checks::shows(&check.item)).max().unwrap_or(Sort::Decisions)
+        }
+    }
 }
 
 /// What keeps the invariant from a verdict on the cluster. A violation stands, unless the unknown may have caused it.

@@ -21,7 +21,7 @@ use fleet_twin_engine::{Name, Problem, Time};
 use fleet_twin_yaml::Origin;
 use serde::Serialize;
 
-use self::evidence::Evidence;
+use self::evidence::{Evidence, Sort};
 use self::expectation::Expectation;
 use self::invariant::Watch;
 pub use self::standing::Standing;
@@ -198,6 +198,11 @@ impl<'a> Judge<'a> {
         }
     }
 
+    /// Whether the step has checks, which any event may fulfil.
+    pub fn is_waiting(&self) -> bool {
+        !self.expectations.is_empty()
+    }
+
     /// Whether there is no point in waiting longer for the step's checks.
     pub fn is_decided(&self) -> bool {
         self.met.is_some() || self.expectations.iter().any(Expectation::is_broken)
@@ -238,7 +243,7 @@ impl<'a> Judge<'a> {
                     links => format!("it flaps in a cycle: {}", cycle(links)),
                 };
                 outcome.actual = vec![Group { found, clusters: vec![cluster.name.clone()] }];
-                outcome.events = self.evidence.about(cluster.id, false);
+                outcome.events = self.evidence.about(cluster, Sort::Decisions);
             }
             _ => {
                 let blockers = fleet.blockers().into_iter();

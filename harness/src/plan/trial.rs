@@ -48,7 +48,7 @@ pub(super) fn play(
     let (exported, mut notes) = (run.timeline.fleet.clone(), run.timeline.account.notes.clone());
     let settled =
         |run: &Run<'_>| run.timeline.account.steps.first()?.settled.as_ref().map(|(_, outcome, _)| *outcome);
-    while settled(&run).is_none() && run.step() {}
+    while settled(&run).is_none() && run.stride() {}
     let (old, flapped) = (Moment::of(&run), settled(&run) == Some(Settlement::Flapping));
     let earlier_notes = run.timeline.account.notes.clone();
     let mut recorder = Recorder::new(&old.fleet);

@@ -145,6 +145,18 @@ proptest! {
     }
 
     #[test]
+    fn passing_over_instants_of_mere_churn_changes_nothing(case in case()) {
+        let (scenario, mut trace) = (settling(&case), Vec::new());
+        let mut run = Run::new(&scenario);
+        run.trace_to(&mut trace);
+        run.play();
+        run.close_trace().unwrap();
+        drop(run);
+        let (stepped, trace) = (play(&scenario, false, true), String::from_utf8(trace).unwrap());
+        prop_assert_eq!(difference(&stepped.trace, &trace), None);
+    }
+
+    #[test]
     fn tracing_changes_no_outcome(case in case(), lags: bool) {
         let (traced, untraced) = (play(&settling(&case), lags, true), play(&settling(&case), lags, false));
         prop_assert_eq!(difference(&traced.report, &untraced.report), None);

@@ -55,6 +55,15 @@ enum Phase {
     Ended,
 }
 
+/// How far one move takes a step that lets time pass.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Pace {
+    /// To the next instant.
+    Instant,
+    /// To the next instant at which anything may be decided. The timeline is the same.
+    Decision,
+}
+
 impl<'a> Run<'a> {
     /// A run against simulated clusters.
     pub fn new(scenario: &'a Scenario) -> Self {
@@ -91,8 +100,17 @@ impl<'a> Run<'a> {
     /// Moves the run on by one step of the scenario, or by one instant within a step that takes time.
     /// False once the run has ended.
     pub fn step(&mut self) -> bool {
+        self.go(Pace::Instant)
+    }
+
+    /// As [`step`](Self::step), for a caller that need not look at every instant.
+    pub(crate) fn stride(&mut self) -> bool {
+        self.go(Pace::Decision)
+    }
+
+    fn go(&mut self, pace: Pace) -> bool {
         let had_ended = self.phase == Phase::Ended;
-        if let Err(problem) = self.move_on() {
+        if let Err(problem) = self.move_on(pace) {
             (self.phase, self.problem) = (Phase::Ended, Some(problem));
         }
         if !had_ended && let Some(failure) = self.backend.failure() {
@@ -102,11 +120,11 @@ impl<'a> Run<'a> {
     }
 
     #[inline]
-    fn move_on(&mut self) -> Result<(), Problem> {
+    fn move_on(&mut self, pace: Pace) -> Result<(), Problem> {
         self.phase = match self.phase {
             Phase::Unstarted => self.start().map(|()| Phase::Before(0))?,
             Phase::Before(index) => self.begin_step(index)?,
-            Phase::During(index, deadline) => self.pass_time(index, deadline),
+            Phase::During(index, deadline) => self.pass_time(index, deadline, pace),
             Phase::Ended => Phase::Ended,
         };
         self.sync_blueprints()
@@ -130,7 +148,7 @@ impl<'a> Run<'a> {
 
     /// Runs to the end.
     pub fn play(&mut self) {
-        while self.step() {}
+        while self.stride() {}
     }
 
     /// What has happened so far, and the verdicts.
@@ -193,9 +211,10 @@ impl<'a> Run<'a> {
         Phase::Before(index + 1)
     }
 
-    fn pass_time(&mut self, index: usize, deadline: Option<Time>) -> Phase {
+    fn pass_time(&mut self, index: usize, deadline: Option<Time>, pace: Pace) -> Phase {
         let settles = self.settles(index);
-        let next = self.next_deadline();
+        let timer = self.engine.next_deadline();
+        let next = Time::earlier(timer, self.backend.next_deadline());
         if let Some(flapping) = self.engine.flapping().filter(|_| settles) {
             self.emit(Some(flapping), Change::Settled { outcome: Settlement::Flapping });
         } else if settles && next.is_none() {
@@ -210,7 +229,12 @@ impl<'a> Run<'a> {
             let due = next.filter(|next| deadline.is_none_or(|deadline| *next <= deadline));
             let until = due.or(deadline).unwrap_or(self.now);
             let reached = self.backend.wait(until);
-            self.advance(reached);
+            if pace == Pace::Decision && !self.reacts_to_churn() {
+                let to = self.backend.coast(reached, Time::earlier(timer, deadline).unwrap_or(Time::NEVER));
+                self.arrive(to);
+            } else {
+                self.advance(reached);
+            }
             if due.is_some() || reached < until {
                 return self.phase;
             }
@@ -225,11 +249,21 @@ impl<'a> Run<'a> {
         Time::earlier(self.engine.next_deadline(), self.backend.next_deadline())
     }
 
+    /// Whether a change of a pod or a node can make anything else happen, or end the step.
+    fn reacts_to_churn(&self) -> bool {
+        self.engine.follows_churn() || self.blueprints.has_clusters() || self.timeline.judge.is_waiting()
+    }
+
     /// Within one instant the clusters go first, and then the controllers.
     fn advance(&mut self, to: Time) {
+        self.backend.advance(to);
+        self.arrive(to);
+    }
+
+    /// Brings the rest of the run to the time that the backend has reached.
+    fn arrive(&mut self, to: Time) {
         self.now = to;
         self.engine.set_time(to);
-        self.backend.advance(to);
         self.exchange();
         self.engine.run_timers();
         if self.engine.has_output() {
@@ -279,7 +313,8 @@ impl<'a> Run<'a> {
     fn take_output(&mut self) {
         let mut events = std::mem::take(&mut self.buffers.events);
         self.engine.take_events(&mut events);
-        for event in &events {
+        for (index, event) in events.iter().enumerate() {
+            self.timeline.fleet.prefetch_for_events(&events[index..]);
             if let Some(new) = event.cluster.as_ref().filter(|cluster| {
                 cluster.id != ClusterId::MANAGEMENT && self.timeline.fleet.cluster(cluster.id).is_none()
             }) {
@@ -291,6 +326,10 @@ impl<'a> Run<'a> {
         self.buffers.events = events;
         self.engine.take_jobs(&mut self.buffers.jobs);
         self.buffers.jobs.drain(..).for_each(|job| self.backend.start(self.now, job));
+        if let Some(upcoming) = self.engine.take_upcoming() {
+            self.backend.prefetch(upcoming);
+            self.timeline.fleet.prefetch_for_jobs(upcoming);
+        }
     }
 
     fn emit(&mut self, cluster: Option<ClusterRef>, change: Change) {

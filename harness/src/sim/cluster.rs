@@ -1,10 +1,10 @@
 //! One simulated cluster. Its parts are the methods in the sibling modules.
 
-use std::collections::BTreeMap;
-
 use fleet_twin_engine::api::{LiveObject, ReleaseKey};
 use fleet_twin_engine::event::{Change, ClusterRef, Event};
+use fleet_twin_engine::prefetch::prefetch;
 use fleet_twin_engine::{Dice, Digest, Name, Purpose, Span, Time};
+use litemap::LiteMap;
 use smallvec::SmallVec;
 
 use super::World;
@@ -27,7 +27,7 @@ pub(super) struct Cluster {
     pub objects: ObjectStore,
     /// The names of the Namespaces among the objects, in order.
     pub namespaces: SmallVec<[Name; 2]>,
-    pub releases: BTreeMap<ReleaseKey, Release>,
+    pub releases: LiteMap<ReleaseKey, Release>,
     /// The installs and upgrades under way.
     pub operations: Vec<HelmOperation>,
     /// Never shortened, so that an index stays valid.
@@ -48,7 +48,7 @@ impl Cluster {
             shape,
             objects: ObjectStore::default(),
             namespaces: SmallVec::new(),
-            releases: BTreeMap::new(),
+            releases: LiteMap::new(),
             operations: Vec::new(),
             workloads: Vec::new(),
             nodes: (0..shape.nodes).map(|index| Node::new(index, world)).collect(),
@@ -68,6 +68,14 @@ impl Cluster {
         }
         (0..shape.nodes).for_each(|node| cluster.refresh_node(world, node));
         cluster
+    }
+
+    /// Starts loading what a Helm operation reads.
+    pub fn prefetch(&self) {
+        prefetch(self.releases.as_slice());
+        prefetch(&*self.workloads);
+        prefetch(&*self.nodes);
+        self.objects.prefetch();
     }
 
     #[inline]

@@ -21,6 +21,13 @@ use super::{Wake, World};
 
 const INJECTED_FAILURE: &str = "the helmFails fault is active";
 
+/// How a chart's objects get into a cluster. A rollback does it as an upgrade does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Deployment {
+    Install,
+    Upgrade,
+}
+
 /// An install or upgrade whose objects are applied, and that has yet to end.
 pub(super) struct HelmOperation {
     number: u32,
@@ -43,15 +50,22 @@ impl Cluster {
         (catalog, sources): (&mut Catalog, &SourceReader),
         job: Option<JobId>,
         request: Arc<ReleaseRequest>,
-        is_install: bool,
+        deployment: Deployment,
     ) -> Option<JobResult> {
         let release = &request.release;
-        let values = if is_install { request.values.clone() } else { self.upgrade_values(&request) };
+        let (action, pending, values) = match deployment {
+            Deployment::Install => {
+                (HelmAction::Install, ReleaseStatus::PendingInstall, request.values.clone())
+            }
+            Deployment::Upgrade => {
+                (HelmAction::Upgrade, ReleaseStatus::PendingUpgrade, self.upgrade_values(&request))
+            }
+        };
         let rendering = self
-            .admit(&request, is_install)
+            .admit(&request, deployment)
             .and_then(|()| catalog.render(&request, &values, self.shape, sources));
         let rendering = match rendering
-            .and_then(|rendering| self.claim_objects(world, &request, is_install, rendering))
+            .and_then(|rendering| self.claim_objects(world, &request, deployment, rendering))
         {
             Ok(rendering) => rendering,
             Err(error) => return Some(Err(error)),
@@ -66,18 +80,13 @@ impl Cluster {
             );
         }
         rendering.note.iter().for_each(|text| self.emit(world, Change::Note { text: text.clone() }));
-        let (action, pending) = if is_install {
-            (HelmAction::Install, ReleaseStatus::PendingInstall)
-        } else {
-            (HelmAction::Upgrade, ReleaseStatus::PendingUpgrade)
-        };
         self.record(world, release, pending, values, &rendering, request.options.max_history());
         let error = if self.faults.helm_fails {
             Some(INJECTED_FAILURE.to_owned())
         } else if rendering.fails && !world.instant {
             Some(format!("version {} of the chart fails to apply", rendering.version))
         } else {
-            self.apply_rendering(world, &request, &rendering, is_install).err()
+            self.apply_rendering(world, &request, &rendering, deployment).err()
         };
         let due = self.after(world, Span::millis(world.timings.helm.as_millis() / 2));
         let (number, deadline) = (self.counter, world.now + request.options.timeout());
@@ -92,7 +101,8 @@ impl Cluster {
         None
     }
 
-    fn admit(&self, request: &ReleaseRequest, is_install: bool) -> Result<(), JobError> {
+    fn admit(&self, request: &ReleaseRequest, deployment: Deployment) -> Result<(), JobError> {
+        let is_install = deployment == Deployment::Install;
         let may_replace = request.options.install_options.replace.unwrap_or(true);
         match self.newest(&request.release).map(|newest| newest.status) {
             Some(ReleaseStatus::Uninstalled | ReleaseStatus::Failed) if is_install && may_replace => Ok(()),
@@ -120,15 +130,14 @@ impl Cluster {
         &mut self,
         world: &mut World,
         request: &ReleaseRequest,
-        is_install: bool,
+        deployment: Deployment,
         rendering: Arc<Rendering>,
     ) -> Result<Arc<Rendering>, JobError> {
         let options = &request.options;
         let takes = world.instant
-            || if is_install {
-                options.install_options.take_ownership
-            } else {
-                options.upgrade_options.take_ownership
+            || match deployment {
+                Deployment::Install => options.install_options.take_ownership,
+                Deployment::Upgrade => options.upgrade_options.take_ownership,
             };
         let is_foreign = |object: &&LiveObject| object.release.as_ref() != Some(&request.release);
         if let Some(foreign) = rendering
@@ -150,7 +159,12 @@ impl Cluster {
             .any(|manifest| manifest.key().kind == "Namespace" && manifest.key().name == *namespace)
         {
             let may_create = world.instant || options.install_options.create_namespace.unwrap_or(true);
-            self.ensure_namespace(world, namespace, may_create).map_err(JobError::failed)?;
+            let found = if may_create {
+                self.ensure_namespace(world, namespace)
+            } else {
+                self.require_namespace(namespace)
+            };
+            found.map_err(JobError::failed)?;
         }
         Ok(rendering)
     }
@@ -160,8 +174,9 @@ impl Cluster {
         world: &mut World,
         request: &ReleaseRequest,
         rendering: &Rendering,
-        is_install: bool,
+        deployment: Deployment,
     ) -> Result<(), String> {
+        let is_install = deployment == Deployment::Install;
         // CRDs from a chart's `crds` folder belong to no release, and are upgraded only on request.
         for definition in &rendering.definitions {
             let current = self.objects.get(definition.key());
@@ -177,7 +192,7 @@ impl Cluster {
                 .map_err(|refusal| refusal.to_string())?;
             if applied != Applied::Unchanged || object.release.as_ref() != Some(&request.release) {
                 if manifest.key().namespace != *request.release.namespace() {
-                    self.ensure_namespace(world, &manifest.key().namespace, true)?;
+                    self.ensure_namespace(world, &manifest.key().namespace)?;
                 }
                 self.store(
                     world,
@@ -276,7 +291,7 @@ impl Cluster {
                 )
             }
             (true, _, Some((previous, rendering))) => {
-                let restored = self.apply_rendering(world, &request, &rendering, false).is_ok();
+                let restored = self.apply_rendering(world, &request, &rendering, Deployment::Upgrade).is_ok();
                 self.report(world, release, HelmAction::Rollback, &rendering, restored);
                 let status = if restored { ReleaseStatus::Deployed } else { ReleaseStatus::Failed };
                 self.record(

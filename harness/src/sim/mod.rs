@@ -23,11 +23,13 @@ use std::sync::Arc;
 use fleet_twin_engine::api::{Manifest, SourceRef};
 use fleet_twin_engine::event::{ClusterId, ClusterRef};
 use fleet_twin_engine::job::{Job, JobError, JobId, JobResult, Operation, Reply};
+use fleet_twin_engine::prefetch::{Upcoming, prefetch};
 use fleet_twin_engine::{Name, Seed, Span, Time};
 
 use self::catalog::Catalog;
 pub use self::catalog::supplies::{ChartSource, Model, Supplies, is_cni};
 use self::cluster::Cluster;
+use self::helm::Deployment;
 use self::queue::{Queue, Wake};
 pub(crate) use self::renders::Renders;
 use self::sources::SourceReader;
@@ -38,6 +40,8 @@ use crate::scenario::{Scenario, Shape, Timings};
 
 /// How long a call to an unreachable cluster takes to fail.
 const DIAL_TIMEOUT: Span = Span::seconds(5);
+/// How many reports may pile up while the simulation coasts. They should fit a cache.
+const MOST_COASTED: usize = 128;
 
 pub(crate) struct Sim {
     world: World,
@@ -101,10 +105,22 @@ impl Sim {
                 Err(JobError::failed("cluster unreachable: dial tcp: i/o timeout"))
             }
             Operation::Install(request) => {
-                return cluster.deploy(world, (&mut self.catalog, &self.sources), job, request, true);
+                return cluster.deploy(
+                    world,
+                    (&mut self.catalog, &self.sources),
+                    job,
+                    request,
+                    Deployment::Install,
+                );
             }
             Operation::Upgrade(request) => {
-                return cluster.deploy(world, (&mut self.catalog, &self.sources), job, request, false);
+                return cluster.deploy(
+                    world,
+                    (&mut self.catalog, &self.sources),
+                    job,
+                    request,
+                    Deployment::Upgrade,
+                );
             }
             Operation::ReadRelease(release) => Ok(Reply::Release(cluster.newest(&release).cloned())),
             Operation::Uninstall { release, keep_history, .. } => {
@@ -211,7 +227,7 @@ impl Backend for Sim {
             if !self.is_stale(at, wake) {
                 return Some(at);
             }
-            self.world.queue.pop(at);
+            self.world.queue.take_first();
         }
     }
 
@@ -240,6 +256,26 @@ impl Backend for Sim {
                 here.review_waits(&mut self.world);
             }
         }
+    }
+
+    fn coast(&mut self, mut now: Time, limit: Time) -> Time {
+        let is_churn = |report: &Report| matches!(report, Report::Saw(event) if event.change.is_churn());
+        loop {
+            let earlier = self.world.reports.len();
+            self.advance(now);
+            if earlier > MOST_COASTED || !self.world.reports[earlier..].iter().all(is_churn) {
+                return now;
+            }
+            match self.next_deadline() {
+                Some(next) if next <= limit => now = next,
+                _ => return now,
+            }
+        }
+    }
+
+    fn prefetch(&self, Upcoming { next, then }: Upcoming) {
+        self.clusters.get(then.index()).map(prefetch);
+        self.clusters.get(next.index()).and_then(Option::as_ref).map(Cluster::prefetch);
     }
 
     fn take_reports(&mut self, reports: &mut Vec<Report>) {

@@ -63,28 +63,23 @@ impl Cluster {
         Reply::Objects(self.objects.values().filter(|object| wanted(object)).cloned().collect())
     }
 
-    pub fn has_namespace(&self, name: &str) -> bool {
+    fn has_namespace(&self, name: &str) -> bool {
         kinds::is_built_in_namespace(name)
             || self.namespaces.binary_search_by(|known| (**known).cmp(name)).is_ok()
     }
 
-    pub fn ensure_namespace(
-        &mut self,
-        world: &mut World,
-        name: &str,
-        may_create: bool,
-    ) -> Result<(), String> {
-        match (self.has_namespace(name), may_create) {
-            (true, _) => Ok(()),
-            (false, false) => Err(format!("namespaces \"{name}\" not found")),
-            (false, true) => {
-                let manifest = world.namespace(name);
-                let (object, _) =
-                    LiveObject::apply(None, &manifest, &[]).map_err(|refusal| refusal.to_string())?;
-                self.store(world, object, Author::Controller);
-                Ok(())
-            }
+    pub fn require_namespace(&self, name: &str) -> Result<(), String> {
+        if self.has_namespace(name) { Ok(()) } else { Err(format!("namespaces \"{name}\" not found")) }
+    }
+
+    /// Creates the namespace if it is missing.
+    pub fn ensure_namespace(&mut self, world: &mut World, name: &str) -> Result<(), String> {
+        if !self.has_namespace(name) {
+            let (object, _) = LiveObject::apply(None, &world.namespace(name), &[])
+                .map_err(|refusal| refusal.to_string())?;
+            self.store(world, object, Author::Controller);
         }
+        Ok(())
     }
 
     /// A server-side apply by Sveltos.
@@ -100,8 +95,12 @@ impl Cluster {
         let (object, applied) = outcome.map_err(JobError::failed)?;
         let restamped = self.objects.get(&key).is_none_or(|current| current.stamp != object.stamp);
         if !request.dry_run {
-            self.ensure_namespace(world, &key.namespace, request.create_namespace)
-                .map_err(JobError::failed)?;
+            let found = if request.create_namespace {
+                self.ensure_namespace(world, &key.namespace)
+            } else {
+                self.require_namespace(&key.namespace)
+            };
+            found.map_err(JobError::failed)?;
             if let Some(action) = applied.action().filter(|_| !world.instant) {
                 self.emit(world, Change::Object { action, key: key.clone() });
             }
@@ -137,7 +136,7 @@ impl Cluster {
             return self.replace(world, merged.map_err(|problem| problem.cause)?, Author::Hand);
         }
         let (object, _) = LiveObject::apply(None, manifest, &[]).map_err(|refusal| refusal.to_string())?;
-        self.ensure_namespace(world, &manifest.key().namespace, true)?;
+        self.ensure_namespace(world, &manifest.key().namespace)?;
         self.store(world, object, Author::Hand);
         Ok(())
     }

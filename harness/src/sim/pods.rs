@@ -13,7 +13,8 @@ use super::cluster::Cluster;
 use super::rollout::{Move, next_moves};
 use super::workload::{Controller, PodTemplate, Readiness, WorkloadSpec};
 use super::{Wake, World};
-use crate::view::{PodView, frugal_growth};
+use crate::frugal::Frugal;
+use crate::view::PodView;
 
 /// The most pods of one workload that are simulated.
 const MOST_PODS: u32 = 5000;
@@ -26,7 +27,10 @@ pub(super) struct Workload {
     /// False once its object is gone.
     pub exists: bool,
     pub pods: Vec<Pod>,
+    /// That of `spec`, so that a search need not follow each pointer.
+    digest: u32,
     created: u32,
+    census: Census,
     /// What the suffixes of its pods' names count from.
     first_suffix: u32,
 }
@@ -43,7 +47,35 @@ pub(super) struct Pod {
     pub due: Option<Time>,
 }
 
+/// What [`PodChange`] says of all the pods of a workload.
+#[derive(Clone, Copy, Default)]
+struct Census {
+    ready: u32,
+    weights: u64,
+}
+
+impl Census {
+    fn add(&mut self, pod: &Pod) {
+        *self = Self {
+            ready: self.ready + u32::from(pod.ready),
+            weights: self.weights.wrapping_add(pod.weight()),
+        };
+    }
+
+    fn remove(&mut self, pod: &Pod) {
+        *self = Self {
+            ready: self.ready - u32::from(pod.ready),
+            weights: self.weights.wrapping_sub(pod.weight()),
+        };
+    }
+}
+
 impl Pod {
+    fn weight(&self) -> u64 {
+        u64::from(self.template.revision | 1)
+            << (12 * (2 * u8::from(self.is_terminating()) + u8::from(self.ready)))
+    }
+
     pub fn is_terminating(&self) -> bool {
         self.status == PodStatus::Terminating
     }
@@ -55,7 +87,9 @@ impl Pod {
 
 impl Cluster {
     pub fn workload_of(&self, spec: &WorkloadSpec) -> Option<usize> {
-        self.workloads.iter().position(|workload| workload.spec.name == spec.name)
+        self.workloads
+            .iter()
+            .position(|workload| workload.digest == spec.digest && workload.spec.name == spec.name)
     }
 
     pub fn workload_stored(&mut self, world: &mut World, manifest: &Manifest) {
@@ -71,12 +105,14 @@ impl Cluster {
             return self.workload_removed(world, manifest);
         }
         let index = self.workload_of(spec).unwrap_or_else(|| {
-            self.workloads.reserve_exact(frugal_growth(&self.workloads));
+            self.workloads.make_room();
             self.workloads.push(Workload {
                 spec: spec.clone(),
                 exists: true,
                 pods: Vec::with_capacity(target.pods as usize),
+                digest: spec.digest,
                 created: 0,
+                census: Census::default(),
                 first_suffix: world.seed.draw(Purpose::Pod, self.salt, self.workloads.len() as u64) as u32,
             });
             self.workloads.len() - 1
@@ -131,6 +167,7 @@ impl Cluster {
             due: None,
         });
         let pod = workload.pods.len() - 1;
+        workload.census.add(&workload.pods[pod]);
         self.report_pod(world, index, pod);
     }
 
@@ -221,7 +258,8 @@ impl Cluster {
         };
         self.set_pod(world, index, position, status, ready, next);
         if status == PodStatus::Deleted {
-            self.workloads[index].pods.remove(position);
+            let workload = &mut self.workloads[index];
+            workload.census.remove(&workload.pods.remove(position));
         }
         if ready || status == PodStatus::Deleted {
             self.sync(world, index);
@@ -239,10 +277,13 @@ impl Cluster {
         next: Option<Span>,
     ) {
         self.set_due(world, index, position, next);
-        let pod = &mut self.workloads[index].pods[position];
+        let Workload { pods, census, .. } = &mut self.workloads[index];
+        let pod = &mut pods[position];
         let (flipped, node) = (pod.ready != ready, pod.node);
         if flipped || pod.status != status {
+            census.remove(pod);
             (pod.status, pod.ready) = (status, ready);
+            census.add(pod);
             self.report_pod(world, index, position);
         }
         if let Some(node) = node.filter(|_| flipped && self.workloads[index].spec.is_cni) {
@@ -266,13 +307,7 @@ impl Cluster {
         let workload = &self.workloads[index];
         let PodView { name, node, status, ready, revision } =
             self.pod_view(world, index, &workload.pods[position]);
-        let weight = |pod: &Pod| {
-            u64::from(pod.template.revision | 1)
-                << (12 * (2 * u8::from(pod.is_terminating()) + u8::from(pod.ready)))
-        };
-        let (ready_pods, census) = workload.pods.iter().fold((0, 0_u64), |(ready, census), pod| {
-            (ready + u32::from(pod.ready), census.wrapping_add(weight(pod)))
-        });
+        let Census { ready: ready_pods, weights: census } = workload.census;
         let of = workload.spec.name.clone();
         self.emit(
             world,

@@ -65,7 +65,8 @@ impl Cluster {
             let deployed = older.iter_mut().filter(|(old, _)| old.status == ReleaseStatus::Deployed);
             deployed.for_each(|(old, _)| Arc::make_mut(old).status = ReleaseStatus::Superseded);
         }
-        self.announce(world, release);
+        let newest = Some(newest.clone());
+        self.emit(world, Change::Release { release: release.clone(), newest });
     }
 
     pub fn announce(&self, world: &mut World, release: &ReleaseKey) {
@@ -74,9 +75,9 @@ impl Cluster {
 
     /// Helm keeps a release's records in its namespace, so they go with it.
     pub fn lose_releases_in(&mut self, world: &mut World, namespace: &str) {
-        for (release, _) in
-            self.releases.extract_if(.., |release, _| release.namespace() == namespace).collect::<Vec<_>>()
-        {
+        let lost = self.releases.keys().filter(|release| release.namespace() == namespace);
+        for release in lost.cloned().collect::<Vec<_>>() {
+            self.releases.remove(&release);
             self.announce(world, &release);
         }
     }

@@ -1,5 +1,7 @@
 //! What Kubernetes's workload controllers do next, given the pods that there are, and when Helm stops waiting.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::pods::Pod;
 use super::workload::{Amount, Controller, Update, WorkloadSpec};
 
@@ -11,14 +13,16 @@ pub(super) enum Move {
     Stop(usize),
 }
 
-pub(super) fn next_moves(spec: &WorkloadSpec, pods: &[Pod], nodes: usize) -> Vec<Move> {
+type Moves = SmallVec<[Move; 4]>;
+
+pub(super) fn next_moves(spec: &WorkloadSpec, pods: &[Pod], nodes: usize) -> Moves {
     let (revision, wanted) = (spec.template.revision, spec.wanted(nodes));
     let at_rest = |pod: &Pod| {
         pod.is_current(revision)
             && (pod.place < wanted || matches!(spec.controller, Controller::Deployment { .. }))
     };
     if pods.len() == wanted as usize && pods.iter().all(at_rest) {
-        return Vec::new();
+        return Moves::new();
     }
     match spec.controller {
         Controller::Deployment { update, .. } => deployment(pods, revision, wanted, update),
@@ -61,11 +65,11 @@ fn deployment_limits(update: Update, wanted: u32) -> (u32, u32) {
 }
 
 #[inline(never)]
-fn deployment(pods: &[Pod], revision: u32, wanted: u32, update: Update) -> Vec<Move> {
+fn deployment(pods: &[Pod], revision: u32, wanted: u32, update: Update) -> Moves {
     let live = || pods.iter().enumerate().filter(|(_, pod)| !pod.is_terminating());
     // Those that are not ready are the first to go.
     let ranked = |current: bool| {
-        let mut indices: Vec<usize> =
+        let mut indices: SmallVec<[usize; 8]> =
             live().filter(|(_, pod)| pod.is_current(revision) == current).map(|(index, _)| index).collect();
         indices.sort_by_key(|index| pods[*index].ready);
         indices
@@ -77,13 +81,13 @@ fn deployment(pods: &[Pod], revision: u32, wanted: u32, update: Update) -> Vec<M
     }
     if !matches!(update, Update::Rolling { .. }) {
         let any_old = pods.iter().any(|pod| pod.template.revision != revision);
-        return if any_old { stop(&old) } else { vec![Move::Create(0); wanted_pods - new.len()] };
+        return if any_old { stop(&old) } else { smallvec![Move::Create(0); wanted_pods - new.len()] };
     }
     let (unavailable, surge) = deployment_limits(update, wanted);
     let total = new.len() + old.len();
     let room = (wanted_pods + surge as usize).saturating_sub(total).min(wanted_pods - new.len());
     if room > 0 {
-        return vec![Move::Create(0); room];
+        return smallvec![Move::Create(0); room];
     }
     let least_available = wanted_pods.saturating_sub(unavailable as usize);
     let unready_new = new.iter().filter(|index| !pods[**index].ready).count();
@@ -91,15 +95,15 @@ fn deployment(pods: &[Pod], revision: u32, wanted: u32, update: Update) -> Vec<M
 }
 
 #[inline(never)]
-fn daemon_set(pods: &[Pod], revision: u32, wanted: u32, update: Update) -> Vec<Move> {
+fn daemon_set(pods: &[Pod], revision: u32, wanted: u32, update: Update) -> Moves {
     #[derive(Clone, Copy, Default)]
     struct OnNode {
         any: bool,
         old: Option<usize>,
         new: Option<usize>,
     }
-    let mut moves = Vec::new();
-    let mut nodes = vec![OnNode::default(); wanted as usize];
+    let mut moves = Moves::new();
+    let mut nodes: SmallVec<[OnNode; 4]> = smallvec![OnNode::default(); wanted as usize];
     for (index, pod) in pods.iter().enumerate() {
         match (nodes.get_mut(pod.place as usize), pod.is_terminating()) {
             (Some(node), true) => node.any = true,
@@ -142,7 +146,7 @@ fn unavailable_limit(amount: Amount, wanted: u32) -> usize {
 
 /// An ordered set does nothing while any pod is unready, so a broken pod outlasts the fix for it.
 #[inline(never)]
-fn stateful_set(pods: &[Pod], revision: u32, wanted: u32, ordered: bool, partition: u32) -> Vec<Move> {
+fn stateful_set(pods: &[Pod], revision: u32, wanted: u32, ordered: bool, partition: u32) -> Moves {
     let mut by_ordinal = vec![None; wanted as usize];
     let mut surplus = Vec::new();
     for (index, pod) in pods.iter().enumerate() {
@@ -151,7 +155,7 @@ fn stateful_set(pods: &[Pod], revision: u32, wanted: u32, ordered: bool, partiti
             None => surplus.push(index),
         }
     }
-    let mut moves = Vec::new();
+    let mut moves = Moves::new();
     for (slot, ordinal) in by_ordinal.iter().zip(0..) {
         moves.extend(slot.is_none().then_some(Move::Create(ordinal)));
         if ordered && !slot.is_some_and(|index| pods[index].ready) {

@@ -17,6 +17,8 @@ const CHAINED_PLUGINS: &[&str] = &["multus", "istio", "linkerd", "whereabouts", 
 #[derive(Debug)]
 pub(super) struct WorkloadSpec {
     pub name: Arc<WorkloadName>,
+    /// Of the name.
+    pub digest: u32,
     pub controller: Controller,
     pub template: Arc<PodTemplate>,
     pub is_cni: bool,
@@ -124,7 +126,13 @@ impl WorkloadSpec {
             workload: key.name.clone(),
             kind: key.kind.clone(),
         };
-        Self { name: Arc::new(name), controller, template: Arc::new(template), is_cni }
+        Self {
+            digest: Digest::of(&name).0 as u32,
+            name: Arc::new(name),
+            controller,
+            template: Arc::new(template),
+            is_cni,
+        }
     }
 
     /// How many pods it wants in a cluster of so many nodes.

@@ -9,9 +9,11 @@ use fleet_twin_engine::event::{
     UnknownScope,
 };
 use fleet_twin_engine::pod::{Network, PodChange, PodName, PodStatus, WorkloadName, WorkloadTarget};
+use fleet_twin_engine::prefetch::prefetch;
 use fleet_twin_engine::{Name, Span, Time};
+use litemap::LiteMap;
 
-use super::frugal_growth;
+use crate::frugal::Frugal;
 use crate::object_store::ObjectStore;
 
 #[derive(Clone)]
@@ -22,7 +24,7 @@ pub struct ClusterView {
     pub deleted: bool,
     pub summaries: Vec<SummaryView>,
     /// Every release that it ever had or that was ever claimed.
-    pub releases: BTreeMap<ReleaseKey, ReleaseView>,
+    pub releases: LiteMap<ReleaseKey, ReleaseView>,
     pub objects: ObjectStore,
     pub workloads: Vec<(Arc<WorkloadName>, WorkloadView)>,
     pub nodes: Vec<NodeView>,
@@ -59,6 +61,8 @@ pub struct WorkloadView {
     /// None once its object is gone.
     pub target: Option<WorkloadTarget>,
     pub pods: Vec<PodView>,
+    /// How many of those are ready.
+    ready: u32,
     /// The most pods that were ready at once, of those that it still wants. It outlasts a deletion.
     peak: u32,
 }
@@ -146,12 +150,25 @@ impl ClusterView {
         })
     }
 
+    /// Starts loading what a reconcile changes.
+    pub(super) fn prefetch_status(&self) {
+        prefetch(&*self.summaries);
+        prefetch(self.releases.as_slice());
+    }
+
+    /// Starts loading what a job changes besides.
+    pub(super) fn prefetch_content(&self) {
+        prefetch(&*self.workloads);
+        prefetch(&*self.nodes);
+        self.objects.prefetch();
+    }
+
     pub(super) fn fold(&mut self, event: &Event) {
         match &event.change {
             Change::Cluster { labels, .. } => (self.labels, self.deleted) = (labels.clone(), false),
             Change::ClusterDeleted => self.deleted = true,
             Change::SummaryCreated { profile, features } => {
-                self.summaries.reserve_exact(frugal_growth(&self.summaries));
+                self.summaries.make_room();
                 self.summaries.push(SummaryView::new(profile, *features))
             }
             Change::SummaryDeleted { profile } => {
@@ -222,7 +239,7 @@ impl ClusterView {
         match found {
             Some(index) => self.workloads[index].0 = name.clone(),
             None => {
-                self.workloads.reserve_exact(frugal_growth(&self.workloads));
+                self.workloads.make_room();
                 self.workloads.push((name.clone(), WorkloadView::default()))
             }
         }
@@ -288,11 +305,12 @@ impl ReleaseView {
 
 impl WorkloadView {
     pub fn new(target: WorkloadTarget, pods: Vec<PodView>) -> Self {
-        Self { target: Some(target), pods, peak: 0 }
+        let ready = pods.iter().filter(|pod| pod.ready).count() as u32;
+        Self { target: Some(target), pods, ready, peak: 0 }
     }
 
     pub fn ready_pods(&self) -> usize {
-        self.pods.iter().filter(|pod| pod.ready).count()
+        self.ready as usize
     }
 
     /// Whether it has fewer ready pods than it had and still wants.
@@ -309,9 +327,10 @@ impl WorkloadView {
     fn fold(&mut self, change: &PodChange) {
         self.peak = self.peak.max(change.ready_pods.min(self.target.map_or(0, |target| target.pods)));
         match (self.pods.iter().rposition(|pod| pod.name == change.name), change.status) {
-            (Some(index), PodStatus::Deleted) => _ = self.pods.remove(index),
+            (Some(index), PodStatus::Deleted) => self.ready -= u32::from(self.pods.remove(index).ready),
             (Some(index), status) => {
                 let pod = &mut self.pods[index];
+                self.ready = self.ready + u32::from(change.ready) - u32::from(pod.ready);
                 (pod.status, pod.ready) = (status, change.ready);
                 if pod.node.is_none() {
                     pod.node.clone_from(&change.node);
@@ -319,6 +338,7 @@ impl WorkloadView {
             }
             (None, status) => {
                 let PodChange { name, node, ready, revision, .. } = change;
+                self.ready += u32::from(*ready);
                 self.pods.push(PodView {
                     name: name.clone(),
                     node: node.clone(),

@@ -3,21 +3,21 @@
 mod automation;
 mod blockers;
 mod cluster;
-mod cluster_set;
 mod selection;
 pub(crate) mod shapes;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use fleet_twin_engine::api::{ObjectKey, ReleaseKey};
 use fleet_twin_engine::event::{Change, ClusterId, ClusterRef, Event, ProfileOutline, Unknown, UnknownScope};
 use fleet_twin_engine::pod::{PodChange, WorkloadName};
+use fleet_twin_engine::prefetch::{Upcoming, prefetch};
 use fleet_twin_engine::{Name, Time};
 
 pub(crate) use blockers::Blocker;
 pub use cluster::{ClusterView, Downtime, PodView, ReleaseView, SummaryView, WorkloadView};
-pub(crate) use cluster_set::ClusterSet;
 
 use crate::object_store::Pool;
 
@@ -27,7 +27,7 @@ pub struct Fleet {
     /// How many events have been folded.
     pub events: u64,
     pub summaries_created: u64,
-    clusters: Vec<Option<Arc<ClusterView>>>,
+    clusters: Vec<Option<Rc<ClusterView>>>,
     /// The clusters of each name, without its namespace.
     by_name: Arc<BTreeMap<Name, Vec<ClusterId>>>,
     /// Every profile that there ever was.
@@ -126,7 +126,26 @@ impl Fleet {
         self.clusters.resize(self.clusters.len().max(cluster.id.index() + 1), None);
         let view = ClusterView::new(cluster.clone());
         Arc::make_mut(&mut self.by_name).entry(view.short_name().into()).or_default().push(cluster.id);
-        self.clusters[cluster.id.index()] = Some(Arc::new(view));
+        self.clusters[cluster.id.index()] = Some(Rc::new(view));
+    }
+
+    /// Starts loading what the events of the upcoming jobs will change.
+    pub(crate) fn prefetch_for_jobs(&self, Upcoming { next, then }: Upcoming) {
+        self.cluster(then).map(prefetch);
+        if let Some(cluster) = self.cluster(next) {
+            cluster.prefetch_status();
+            cluster.prefetch_content();
+        }
+    }
+
+    /// Starts loading what some of these events will change, a few places from the first.
+    #[inline]
+    pub(crate) fn prefetch_for_events(&self, events: &[Event]) {
+        let ahead = |places: usize| self.cluster(events.get(places)?.cluster.as_ref()?.id);
+        if let (Some(next), Some(then)) = (ahead(4), ahead(8)) {
+            prefetch(then);
+            next.prefetch_status();
+        }
     }
 
     /// Whether there may be profiles that the run has not seen.
@@ -141,7 +160,7 @@ impl Fleet {
     /// For a watcher, who lets go of what is no longer followed. Checks must not: they compare with the past.
     #[inline]
     pub(crate) fn cluster_mut(&mut self, id: ClusterId) -> Option<&mut ClusterView> {
-        self.clusters.get_mut(id.index())?.as_mut().map(Arc::make_mut)
+        self.clusters.get_mut(id.index())?.as_mut().map(Rc::make_mut)
     }
 
     /// Every managed cluster, deleted ones included, in the order of their ids.
@@ -156,11 +175,6 @@ impl std::ops::Index<ClusterId> for Fleet {
     fn index(&self, id: ClusterId) -> &ClusterView {
         self.cluster(id).expect("ids come from events that have been folded")
     }
-}
-
-/// How much room to add before a push to a list that every cluster has. Doubling would leave a third unused.
-pub(crate) fn frugal_growth<T>(list: &Vec<T>) -> usize {
-    if list.len() == list.capacity() { 2 + list.len() / 8 * 2 } else { 0 }
 }
 
 /// Whether the workload is in this namespace and has this name. What is left out matches any.

@@ -85,6 +85,10 @@ pub(super) struct Outcome {
 }
 
 impl Agents {
+    pub fn is_empty(&self) -> bool {
+        self.clusters.is_empty()
+    }
+
     pub fn watch(&self, cluster: ClusterId, source: &ObjectKey) -> Option<&Watch> {
         self.clusters.get(&cluster)?.watches.get(source)
     }

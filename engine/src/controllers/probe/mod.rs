@@ -52,6 +52,12 @@ struct Probe {
     doubts: BTreeSet<Unknown>,
 }
 
+impl Probes {
+    pub fn is_empty(&self) -> bool {
+        self.clusters.is_empty()
+    }
+}
+
 impl State {
     /// None for a cluster that has no probes: one of Cluster API, or one that is gone.
     fn probed(&self, cluster: ClusterId) -> Option<Arc<Cluster>> {

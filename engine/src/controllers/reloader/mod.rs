@@ -34,6 +34,12 @@ struct Watched {
     failures: u8,
 }
 
+impl Reloaders {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
 impl Watched {
     fn mounting(&self, changed: &ObjectKey) -> Vec<Arc<ObjectKey>> {
         self.mounts

@@ -60,9 +60,14 @@ pub(crate) struct Blueprints {
 impl Blueprints {
     #[inline]
     pub fn observe(&mut self, event: &Event) {
-        if !self.clusters.is_empty() || matches!(event.change, Change::Resource { .. }) {
+        if self.has_clusters() || matches!(event.change, Change::Resource { .. }) {
             self.follow(event);
         }
+    }
+
+    #[inline]
+    pub fn has_clusters(&self) -> bool {
+        !self.clusters.is_empty()
     }
 
     fn follow(&mut self, event: &Event) {
