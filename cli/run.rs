@@ -87,7 +87,7 @@ fn play(
         run.close_trace().map_err(unwritable(path))?;
     }
     if let Some((path, file)) = state {
-        run.write_state(file, arguments.show_secrets).map_err(unwritable(path))?;
+        run.write_state(file, arguments.show_secrets.into()).map_err(unwritable(path))?;
     }
     let report = run.report();
     // The end of the process frees a large fleet far sooner than dropping it would.

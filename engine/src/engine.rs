@@ -8,7 +8,7 @@ use std::task::{Context, Poll, Waker};
 
 use serde_json::Value;
 
-use crate::api::{Manifest, ObjectKey};
+use crate::api::{Manifest, ObjectKey, Secrets};
 use crate::controllers::Tasks;
 use crate::event::{ClusterId, ClusterRef, Event};
 use crate::failure::Failure;
@@ -222,8 +222,8 @@ impl Engine {
     }
 
     /// Calls `visit` with each object of the management cluster, shaped as Sveltos stores it.
-    pub fn export(&self, show_secrets: bool, visit: &mut dyn FnMut(Value)) {
-        self.state.borrow().export(show_secrets, visit);
+    pub fn export(&self, secrets: Secrets, visit: &mut dyn FnMut(Value)) {
+        self.state.borrow().export(secrets, visit);
     }
 }
 

@@ -11,8 +11,8 @@ use crate::view::{ClusterView, Fleet, shapes};
 const VERSION: u32 = 1;
 
 /// One object or cluster a line, written as it is built, since a large fleet does not fit in memory twice.
-pub(crate) fn write(out: impl Write, engine: &Engine, fleet: &Fleet, show_secrets: bool) -> io::Result<()> {
-    write_with(out, |mut push| engine.export(show_secrets, &mut push), fleet, show_secrets.into())
+pub(crate) fn write(out: impl Write, engine: &Engine, fleet: &Fleet, secrets: Secrets) -> io::Result<()> {
+    write_with(out, |mut push| engine.export(secrets, &mut push), fleet, secrets)
 }
 
 /// As [`write`], with the management cluster's objects from `export`.

@@ -7,6 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use fleet_twin_engine::api::Secrets;
 use fleet_twin_harness::lint::{Format, Input, Lint};
 use fleet_twin_harness::{Files, Overrides, Run, Scenario};
 use fleet_twin_template::{Context, Functions, Template};
@@ -144,7 +145,7 @@ fn manifests() {
         let Some(scenario) = load(&files, "mutant.yaml", text) else { return };
         let mut run = Run::new(&scenario);
         run.play();
-        run.write_state(io::sink(), false).unwrap();
+        run.write_state(io::sink(), Secrets::Masked).unwrap();
         drop(run);
         let report = Lint::new(&[Input::scenario(scenario)], &[]).render(Format::Sarif);
         assert_eq!(serde_json::from_str::<Value>(&report).unwrap()["version"], json!("2.1.0"));

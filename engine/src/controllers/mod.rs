@@ -33,7 +33,7 @@ pub(crate) use task::Tasks;
 
 use self::task::Task;
 
-use crate::api::{Automation, Feature, LogLevels, ObjectKey, Resource};
+use crate::api::{Automation, Feature, LogLevels, ObjectKey, Resource, Secrets};
 use crate::event::{Change, ClusterId, UnknownScope};
 use crate::state::State;
 use crate::store::Stored;
@@ -199,7 +199,7 @@ impl State {
     }
 
     /// Visits the objects that only the controllers hold.
-    pub fn export_controlled(&self, show_secrets: bool, visit: &mut dyn FnMut(Value)) {
-        self.export_agent_reports(show_secrets, visit);
+    pub fn export_controlled(&self, secrets: Secrets, visit: &mut dyn FnMut(Value)) {
+        self.export_agent_reports(secrets, visit);
     }
 }

@@ -15,8 +15,7 @@ use crate::state::State;
 use crate::store::Stored;
 
 impl State {
-    pub fn export(&self, show_secrets: bool, visit: &mut dyn FnMut(Value)) {
-        let secrets = Secrets::from(show_secrets);
+    pub fn export(&self, secrets: Secrets, visit: &mut dyn FnMut(Value)) {
         self.store.values().for_each(|stored| visit(self.export_stored(stored, secrets)));
         for (cluster, owners) in self.configuration_owners() {
             visit(self.export_configuration(cluster, &owners));
@@ -29,7 +28,7 @@ impl State {
                 }
             }
         }
-        self.export_controlled(show_secrets, visit);
+        self.export_controlled(secrets, visit);
     }
 
     fn export_stored(&self, stored: &Stored, secrets: Secrets) -> Value {

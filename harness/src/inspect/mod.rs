@@ -37,7 +37,7 @@ impl Settled {
         run.play();
         run.stopped_by()?;
         let mut management = Vec::new();
-        run.engine.export(secrets == Secrets::Shown, &mut |object| management.push(object));
+        run.engine.export(secrets, &mut |object| management.push(object));
         let settled = run.timeline.account.steps.last().and_then(|step| step.settled.as_ref());
         let (flaps, fleet) = (
             settled.is_some_and(|(_, outcome, _)| *outcome == Settlement::Flapping),

@@ -1,7 +1,9 @@
 //! What each check finds on one cluster.
 
 use fleet_twin_engine::Name;
-use fleet_twin_engine::api::{Feature, LiveObject, ReleaseKey, is_same_version, kinds, parse_chart_version};
+use fleet_twin_engine::api::{
+    Feature, LiveObject, ReleaseKey, Secrets, is_same_version, kinds, parse_chart_version,
+};
 use fleet_twin_engine::event::{Change, Unknown};
 
 use super::doubt::Doubts;
@@ -189,19 +191,19 @@ fn release(check: &ReleaseCheck, cluster: &ClusterView) -> Finding {
 }
 
 fn object(check: &ObjectCheck, cluster: &ClusterView, found: Option<&LiveObject>) -> Finding {
-    let shaped = |show_secrets| match found {
-        Some(found) => Some(shapes::object(found, cluster.workload_of(found.manifest.key()), show_secrets)),
+    let shaped = |secrets| match found {
+        Some(found) => Some(shapes::object(found, cluster.workload_of(found.manifest.key()), secrets)),
         None => cluster
-            .shaped_objects(&check.kind, &check.namespace, show_secrets)
+            .shaped_objects(&check.kind, &check.namespace, secrets)
             .into_iter()
             .find(|json| json["metadata"]["name"] == *check.name),
     };
     let may_exist = found.is_some() || check.kind == "Pod" || check.kind == "Node";
-    match (may_exist.then(|| shaped(true)).flatten(), &check.fields) {
+    match (may_exist.then(|| shaped(Secrets::Shown)).flatten(), &check.fields) {
         (None, _) => unless(check.absent, || "there is no such object".into()),
         (Some(_), None) => unless(!check.absent, || "it exists".into()),
         (Some(actual), Some(fields)) => {
-            partial::compare(fields, &actual, || shaped(false).unwrap_or_default())
+            partial::compare(fields, &actual, || shaped(Secrets::Masked).unwrap_or_default())
         }
     }
 }

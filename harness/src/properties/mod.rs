@@ -6,7 +6,7 @@ mod laggard;
 use std::collections::BTreeMap;
 
 use fleet_twin_engine::Strategy as EngineStrategy;
-use fleet_twin_engine::api::items;
+use fleet_twin_engine::api::{Secrets, items};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
@@ -60,7 +60,7 @@ fn play(scenario: &Scenario, lags: bool, traced: bool) -> Played {
     }
     assert!((0..1_000_000).any(|_| !run.step()), "the run does not end");
     run.close_trace().unwrap();
-    run.write_state(&mut state, false).unwrap();
+    run.write_state(&mut state, Secrets::Masked).unwrap();
     let report = run.report();
     assert_eq!(report.problems().next(), None);
     drop(run);

@@ -7,6 +7,7 @@ mod timeline;
 
 use std::io::{self, Write};
 
+use fleet_twin_engine::api::Secrets;
 use fleet_twin_engine::event::{Change, ClusterId, ClusterRef, Event, Settlement};
 use fleet_twin_engine::job::{Job, Reply};
 use fleet_twin_engine::{Counters, Engine, Problem, Time};
@@ -176,8 +177,8 @@ impl<'a> Run<'a> {
     }
 
     /// Writes the management cluster's objects and each cluster's content as one JSON object.
-    pub fn write_state(&self, out: impl Write, show_secrets: bool) -> io::Result<()> {
-        crate::state_file::write(out, &self.engine, &self.timeline.fleet, show_secrets)
+    pub fn write_state(&self, out: impl Write, secrets: Secrets) -> io::Result<()> {
+        crate::state_file::write(out, &self.engine, &self.timeline.fleet, secrets)
     }
 
     #[inline(never)]

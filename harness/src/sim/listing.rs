@@ -1,6 +1,6 @@
 //! Listing objects with their status, for health checks.
 
-use fleet_twin_engine::api::{ObjectKey, kinds};
+use fleet_twin_engine::api::{ObjectKey, Secrets, kinds};
 use fleet_twin_engine::event::{ReleaseStatus, Unknown};
 use fleet_twin_engine::job::{Gap, JobResult, ListRequest, Reply};
 use fleet_twin_engine::pod::WorkloadTarget;
@@ -44,10 +44,13 @@ impl Cluster {
             let workload = WorkloadSpec::of(&object.manifest).and_then(|spec| self.workload_of(spec));
             let view = || workload.map(|index| self.workload_view(world, index));
             if (&key.kind, &key.group) == (kind, group) {
-                listed.push(shapes::object(object, view().as_ref(), true));
+                listed.push(shapes::object(object, view().as_ref(), Secrets::Shown));
             } else if *kind == "Pod" {
                 listed.extend(
-                    view().iter().flat_map(|view| &view.pods).map(|pod| shapes::pod(object, pod, true)),
+                    view()
+                        .iter()
+                        .flat_map(|view| &view.pods)
+                        .map(|pod| shapes::pod(object, pod, Secrets::Shown)),
                 );
             }
         }

@@ -13,9 +13,8 @@ impl ClusterView {
         &self,
         kind: &str,
         namespace: &Option<Name>,
-        secrets: impl Into<Secrets>,
+        secrets: Secrets,
     ) -> Vec<Value> {
-        let secrets = secrets.into();
         let in_namespace = |object: &&LiveObject| {
             namespace.as_ref().is_none_or(|namespace| object.manifest.key().namespace == *namespace)
         };
@@ -34,12 +33,8 @@ impl ClusterView {
 }
 
 /// A stored object, with the status that its controller would give it.
-pub(crate) fn object(
-    object: &LiveObject,
-    workload: Option<&WorkloadView>,
-    secrets: impl Into<Secrets>,
-) -> Value {
-    let mut json = object.to_json(secrets.into());
+pub(crate) fn object(object: &LiveObject, workload: Option<&WorkloadView>, secrets: Secrets) -> Value {
+    let mut json = object.to_json(secrets);
     let status = match (workload, &*object.manifest.key().kind) {
         (Some(workload), kind) => workload_status(kind, object.generation, workload),
         (None, "Namespace") => json!({"phase": "Active"}),
@@ -106,8 +101,8 @@ fn workload_status(kind: &str, generation: u32, workload: &WorkloadView) -> Valu
 }
 
 /// A pod of the workload `owner`. Its spec is the workload's present template.
-pub(crate) fn pod(owner: &LiveObject, pod: &PodView, secrets: impl Into<Secrets>) -> Value {
-    let masked = (secrets.into() == Secrets::Masked).then(|| owner.manifest.masked());
+pub(crate) fn pod(owner: &LiveObject, pod: &PodView, secrets: Secrets) -> Value {
+    let masked = (secrets == Secrets::Masked).then(|| owner.manifest.masked());
     let template = &masked.as_ref().unwrap_or(owner.manifest.body())["spec"]["template"];
     let state = match pod.status {
         PodStatus::Running | PodStatus::Terminating => json!({"running": {}}),

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use fleet_twin_engine::api::Secrets;
 use fleet_twin_harness::{Disk, Overrides, Run, Scenario};
 
 use super::{Helm, bound, passes_as_simulated};
@@ -77,7 +78,7 @@ fn an_rke2_version_reaches_the_cluster_object() {
     scenario.set_version("default/edge", "v1.33.4+rke2r2").unwrap();
     let (mut run, mut state) = (Run::new(&scenario), Vec::new());
     run.play();
-    run.write_state(&mut state, false).unwrap();
+    run.write_state(&mut state, Secrets::Masked).unwrap();
     let state = String::from_utf8(state).unwrap();
     assert!(
         state.contains(r#""version":"v1.33.4+rke2r2""#) && state.contains(r#"k8s-version":"v1.33.4""#),

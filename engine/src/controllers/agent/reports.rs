@@ -123,12 +123,12 @@ impl State {
 
     pub(in crate::controllers) fn export_agent_reports(
         &self,
-        show_secrets: bool,
+        secrets: Secrets,
         visit: &mut dyn FnMut(Value),
     ) {
         let watches = self.controllers.agents.clusters.values().flat_map(|agent| agent.watches.values());
         watches
             .filter_map(|watch| watch.published.as_ref())
-            .for_each(|report| visit(report.to_json(Secrets::from(show_secrets))));
+            .for_each(|report| visit(report.to_json(secrets)));
     }
 }
