@@ -119,6 +119,11 @@ fn what_kubernetes_would_make_is_there_or_is_unknown(#[case] selector: String, #
 #[case("kind: Service", true)]
 #[case("kind: Service, namespace: apps", false)]
 #[case("kind: Namespace, name: apps", false)]
+#[case("group: apps, kind: Deployment, namespace: kube-system, name: coredns", true)]
+#[case("group: apps, kind: Deployment, namespace: apps, name: coredns", false)]
+#[case("group: example.com, kind: Widget, namespace: kube-system", false)]
+#[case("kind: Event, namespace: apps", true)]
+#[case("group: coordination.k8s.io, kind: Lease", true)]
 fn a_selector_that_would_find_kubernetes_own_objects_is_pointed_out(
     #[case] selector: &str,
     #[case] is_noted: bool,

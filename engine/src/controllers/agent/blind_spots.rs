@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::World;
-use crate::api::{Findings, HealthStatus, Matched, Reference, ResourceSelector, Rule, Source};
+use crate::api::{Findings, HealthStatus, Matched, Reference, ResourceSelector, Rule, Source, kinds};
 use crate::controllers::listing::Listings;
 use crate::event::{ClusterId, Unknown};
 use crate::job::Gap;
@@ -65,6 +65,14 @@ impl State {
             self.note(format!(
                 "{} also selects the {kind} {name} of a real cluster; apply that with a step to see what follows",
                 source.key()
+            ));
+        } else if let Some(own) = unlisted_own(selector)
+            && listings.of(selector).admitted(selector).next().is_none()
+        {
+            self.note(format!(
+                "{} finds no {}, but would also see the {own} of a real cluster; apply those that may match with a step",
+                source.key(),
+                selector.kind
             ));
         }
     }
@@ -134,6 +142,18 @@ fn kubernetes_own(kind: &str) -> Vec<Value> {
             "spec": {"type": "ClusterIP", "ports": [{"name": "https", "port": 443}]},
         })],
         _ => Vec::new(),
+    }
+}
+
+/// What a real cluster has within the selector's reach, where that differs from one to the next.
+fn unlisted_own(selector: &ResourceSelector) -> Option<&'static str> {
+    match (&*selector.group, &*selector.kind, &*selector.namespace) {
+        ("" | "events.k8s.io", "Event", _) => Some("Events"),
+        ("coordination.k8s.io", "Lease", _) => Some("Leases"),
+        (group, kind, "kube-system") if kinds::is_built_in(group, kind) == Some(true) => {
+            Some("system add-ons")
+        }
+        _ => None,
     }
 }
 
