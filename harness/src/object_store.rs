@@ -82,7 +82,7 @@ impl ObjectStore {
     }
 
     pub(crate) fn prefetch(&self) {
-        self.0.first().map(|run| prefetch(&**run));
+        self.0.iter().take(1).for_each(|run| prefetch(&**run));
     }
 
     /// The run in which the key belongs, and its place there.

@@ -346,3 +346,23 @@ impl<'a> Run<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Overrides;
+    use crate::bench::Workload;
+
+    #[test]
+    fn strides_pass_over_the_instants_in_which_pods_start() {
+        let text = Workload::Converge.scenario(1, 1).to_string();
+        let scenario = Scenario::from_text(&text, &Overrides::default()).unwrap();
+        let moves = |pace| {
+            let mut run = Run::new(&scenario);
+            (std::iter::repeat_with(|| run.go(pace)).take_while(|goes_on| *goes_on).count(), run.now())
+        };
+        let ((steps, end), (strides, same_end)) = (moves(Pace::Instant), moves(Pace::Decision));
+        assert!(strides + 10 <= steps, "{strides} strides, {steps} steps");
+        assert_eq!(end, same_end);
+    }
+}
