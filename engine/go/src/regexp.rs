@@ -11,6 +11,8 @@ pub const MAX_SIZE: usize = 10_000;
 const MAX_REPEAT: u32 = 1000;
 /// The size of a class beyond ASCII when case is ignored: compiling it visits every character in it.
 const FOLDED_CLASS_SIZE: usize = 2000;
+/// Beside the general categories.
+const SHARED_PROPERTIES: &str = "Any Arabic Armenian Bengali Common Cyrillic Devanagari Georgian Greek Han Hangul Hebrew Hiragana Katakana Latin Tamil Thai";
 
 /// A pattern in the syntax of the `regex` crate.
 #[derive(Debug)]
@@ -101,9 +103,11 @@ fn repeats(tree: &Hir) -> u32 {
     }
 }
 
-/// Go knows general categories and scripts, but none of Unicode's other properties.
+/// Rust knows more properties than Go, and more spellings of each.
 fn is_shared_property(name: &str) -> bool {
-    ["gc", "sc"].iter().any(|kind| regex_syntax::parse(&format!("\\p{{{kind}={name}}}")).is_ok())
+    let is_category = matches!(name.as_bytes(), [b'A'..=b'Z'] | [b'A'..=b'Z', b'a'..=b'z'])
+        && regex_syntax::parse(&format!("\\p{{gc={name}}}")).is_ok();
+    is_category || SHARED_PROPERTIES.split(' ').any(|shared| shared == name)
 }
 
 fn rewrite(pattern: &str) -> Option<Scan<'_>> {
@@ -242,22 +246,21 @@ impl Scan<'_> {
         self.out.push('[');
         self.copy(usize::from(self.rest.starts_with('^')));
         loop {
-            let is_set = self
-                .rest
-                .strip_prefix('\\')
-                .is_some_and(|after| after.starts_with(['d', 'D', 'w', 'W', 's', 'S', 'p', 'P']));
+            let is_set = self.is_at_set();
             self.wide_classes += usize::from(
                 ["\\D", "\\S", "\\W", "[:^"].iter().any(|negated| self.rest.starts_with(negated)),
             );
             match self.rest.strip_prefix("[:").and_then(|after| after.find(":]")) {
                 Some(name) => {
-                    ast::ClassAsciiKind::from_name(self.rest[2..name + 2].trim_start_matches('^'))?;
+                    let inside = &self.rest[2..name + 2];
+                    ast::ClassAsciiKind::from_name(inside.strip_prefix('^').unwrap_or(inside))?;
                     self.copy(name + 4);
                 }
                 None => {
                     self.member()?;
                     if !is_set && self.rest.starts_with('-') && !self.rest.starts_with("-]") {
                         self.copy(1);
+                        (!self.is_at_set()).then_some(())?;
                         self.wide_classes += usize::from(
                             self.rest.starts_with(|c: char| !c.is_ascii()) || self.rest.starts_with("\\x{"),
                         );
@@ -270,6 +273,13 @@ impl Scan<'_> {
                 return Some(());
             }
         }
+    }
+
+    /// Whether an escape for several characters follows. No range can end in one.
+    fn is_at_set(&self) -> bool {
+        self.rest
+            .strip_prefix('\\')
+            .is_some_and(|after| after.starts_with(['d', 'D', 'w', 'W', 's', 'S', 'p', 'P']))
     }
 
     fn member(&mut self) -> Option<()> {
@@ -299,6 +309,11 @@ mod tests {
     #[case(r"a**", "a", Err(Error::Invalid))]
     #[case(r"\p{Alphabetic}", "a", Err(Error::Unsupported))]
     #[case(r"\p{sc=Greek}", "α", Err(Error::Unsupported))]
+    #[case(r"\p{IsLatin}", "a", Err(Error::Unsupported))]
+    #[case(r"\p{Latn}", "a", Err(Error::Unsupported))]
+    #[case(r"[a-z.-\d]", "a", Err(Error::Invalid))]
+    #[case(r"[\d-a]", "-", Ok(true))]
+    #[case(r"[[:^^alpha:]]", "1", Err(Error::Invalid))]
     #[case(r"a(?)", "a", Err(Error::Unsupported))]
     #[case(r"\pL{1000}", "a", Err(Error::TooLarge))]
     fn a_pattern_means_what_it_does_in_go(
