@@ -35,14 +35,16 @@ mod summary;
 mod throttle;
 mod time;
 mod timers;
+mod unknown;
 mod workers;
 
-pub use controllers::{ASSUMED_VERSION, VERSION_LABEL};
+pub use controllers::ASSUMED_VERSION;
 pub use engine::Engine;
+pub use job::Patches;
 pub use name::{Digest, Name, deserialize_parsed};
 pub use problem::{Concern, Problem};
 pub use random::{Dice, Purpose, Seed};
-pub use render::{Patches, preview};
+pub use render::preview;
 pub use settings::{Settings, Strategy, SveltosVersion, World};
 pub use state::Counters;
 pub use time::{Span, Time};

@@ -13,7 +13,6 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::prefetch::prefetch;
-use crate::random::scramble;
 
 /// How many bytes of a name are compared as numbers.
 const HEAD: usize = 16;
@@ -229,6 +228,15 @@ where
     }
 
     deserializer.deserialize_str(Visitor(expecting, PhantomData))
+}
+
+/// The SplitMix64 output function.
+#[inline]
+pub(crate) fn scramble(word: u64) -> u64 {
+    let mut word = word.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    word = (word ^ (word >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    word = (word ^ (word >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    word ^ (word >> 31)
 }
 
 #[cfg(test)]

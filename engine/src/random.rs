@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::name::scramble;
 use crate::{Digest, Span};
 
 /// The number that fixes every race of a run.
@@ -69,15 +70,6 @@ impl Dice {
         let width = high.as_millis().saturating_sub(low.as_millis()).saturating_add(1);
         low + Span::millis(self.draw(counter) % width)
     }
-}
-
-/// The SplitMix64 output function.
-#[inline]
-pub(crate) fn scramble(word: u64) -> u64 {
-    let mut word = word.wrapping_add(0x9e37_79b9_7f4a_7c15);
-    word = (word ^ (word >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    word = (word ^ (word >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    word ^ (word >> 31)
 }
 
 #[cfg(test)]

@@ -10,9 +10,9 @@ use smallvec::SmallVec;
 use crate::api::Feature;
 use crate::event::ClusterId;
 use crate::failure::Failure;
-use crate::job::JobId;
+use crate::job::{JobId, Upcoming};
 use crate::news::REPEATS_PER_JOB;
-use crate::prefetch::Upcoming;
+use crate::prefetch::prefetch;
 use crate::state::{State, SummaryId};
 use crate::throttle::Throttle;
 use crate::timers::Timer;
@@ -284,5 +284,22 @@ impl State {
         let assignment = self.workers.busy[usize::from(worker)].take()?;
         self.workers.idle.insert((self.now.as_millis() % IDLE_MILLIS, worker));
         Some(assignment)
+    }
+}
+
+impl State {
+    /// Prefetches for a line of summaries. `ahead` gives the one that stands so many places from its head.
+    #[inline]
+    pub fn prefetch_summaries(&self, ahead: impl Fn(usize) -> Option<SummaryId>) -> Option<Upcoming> {
+        self.summaries.prefetch_address(ahead(3)?);
+        prefetch(self.summaries.get(ahead(2)?)?);
+        let then = self.summaries.get(ahead(1)?)?.cluster;
+        prefetch(&self.clusters[then]);
+        let next = self.summaries.get(ahead(0)?)?.cluster;
+        let slot = &self.clusters[next];
+        slot.handle.name.prefetch();
+        slot.cached.as_deref().map(prefetch);
+        prefetch(slot.memory.claims.as_slice());
+        Some(Upcoming { next, then })
     }
 }

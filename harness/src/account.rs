@@ -9,6 +9,7 @@ use fleet_twin_engine::event::{
     Change, ClusterId, Event, FeatureStatus, HelmAction, Notification, ObjectAction, Settlement, Unknown,
 };
 use fleet_twin_engine::pod::{Network, PodChange, PodStatus, WorkloadName};
+use fleet_twin_engine::sentence::is_about_liveness;
 use fleet_twin_engine::{Name, Time};
 
 use crate::view::{Blocker, Fleet};
@@ -209,7 +210,7 @@ fn automation_topic(event: &Event, fleet: &Fleet) -> Option<Topic> {
         Change::Stalled { by, reason } if !reason.is_empty() => Topic::Stalled(by.clone(), reason.clone()),
         Change::Notification(sent) => {
             // The first line names the cluster, and later ones name pods.
-            let checks = sent.message.lines().filter(|line| line.starts_with("Liveness check"));
+            let checks = sent.message.lines().filter(|line| is_about_liveness(line));
             let message = [""].into_iter().chain(checks).collect::<Vec<_>>().join("\n").into();
             Topic::Notification(Notification { message, ..Notification::clone(sent) })
         }

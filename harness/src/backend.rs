@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use fleet_twin_engine::api::{Manifest, ObjectKey, SourceRef};
 use fleet_twin_engine::event::{ClusterId, ClusterRef, Event, FaultKind};
-use fleet_twin_engine::job::{Job, JobId, JobResult, Operation};
-use fleet_twin_engine::prefetch::Upcoming;
+use fleet_twin_engine::job::{Job, JobId, JobResult, Operation, Upcoming};
 use fleet_twin_engine::{Problem, Time};
 
 pub use crate::scenario::{Cni, Distro, Fault, Shape};

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use fleet_twin_engine::api::keys::VERSION_LABEL;
 use fleet_twin_engine::api::{Hidden, Manifest, ObjectKey, ReleaseKey, SourceRef};
 use fleet_twin_engine::event::{ClusterId, ClusterRef};
 use fleet_twin_engine::job::{Job, JobResult, Operation, ReleaseRequest};
@@ -130,14 +131,15 @@ impl Scenario {
 
     /// Gives a generated cluster the version of the real one, for templates and selectors to read.
     pub fn set_version(&mut self, cluster: &str, version: &str) -> Result<(), Problem> {
-        const LABEL: &str = "projectsveltos.io/k8s-version";
         let registered = self.steps.iter_mut().flat_map(|step| &mut step.clusters);
         for (manifest, _) in self.fleet.iter_mut().chain(registered) {
             if manifest.key().path() == cluster {
                 let mut patch = json!({"status": {"version": version}});
-                if manifest.body()["metadata"]["labels"][LABEL] == Distro::Generic.kubernetes_version() {
+                if manifest.body()["metadata"]["labels"][VERSION_LABEL]
+                    == Distro::Generic.kubernetes_version()
+                {
                     // A label cannot hold the `+` of v1.36.5+rke2r1.
-                    patch["metadata"] = json!({"labels": {LABEL: version.split('+').next()}});
+                    patch["metadata"] = json!({"labels": {VERSION_LABEL: version.split('+').next()}});
                 }
                 *manifest = manifest.merge_patched(&patch, manifest.origin())?;
             }

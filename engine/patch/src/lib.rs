@@ -18,7 +18,6 @@
 mod apply;
 mod error;
 mod merge;
-mod merge_list;
 mod object;
 mod operation;
 mod patch;

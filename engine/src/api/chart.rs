@@ -46,6 +46,11 @@ impl fmt::Display for ReleaseKey {
     }
 }
 
+/// The last part of a chart's name or address.
+pub fn short_chart_name(chart: &str) -> &str {
+    chart.trim_end_matches('/').rsplit('/').next().unwrap_or(chart)
+}
+
 /// Whether two texts are equal, or spell one exact version.
 pub fn is_same_version(a: &str, b: &str) -> bool {
     a == b || parse_chart_version(a).is_some_and(|a| Some(a) == parse_chart_version(b))

@@ -9,6 +9,9 @@ use super::reference::ObjectRef;
 use super::{Labels, Manifest, ObjectKey, Probing, Selector, kinds, parse_at};
 use crate::{Concern, Name, Problem};
 
+/// The most nodes of one cluster, as in Kubernetes.
+pub const MOST_NODES: u16 = 5000;
+
 /// How a cluster is registered.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ClusterType {

@@ -3,8 +3,8 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::text;
 use super::{Feature, Manifest, ObjectKey, ReleaseKey, items, kinds};
-use crate::event::FeatureStatus;
 
 /// A ClusterSummary of an export, or of a live management cluster.
 #[derive(Clone, Copy)]
@@ -38,10 +38,6 @@ pub struct ExportedFeature<'a> {
 /// Whether the key is a ClusterSummary's.
 pub fn is_summary(key: &ObjectKey) -> bool {
     key.kind == "ClusterSummary" && key.group == kinds::CONFIG_GROUP
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 impl<'a> ExportedSummary<'a> {
@@ -124,4 +120,29 @@ impl<'a> ExportedSummary<'a> {
         let entries = items(&self.status()["deployedGVKs"]).chain(items(&self.status()["featureSummaries"]));
         entries.flat_map(|entry| items(&entry["deployedGroupVersionKind"])).map(text)
     }
+}
+
+/// A feature's status, in Sveltos's words.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    serde::Serialize,
+    serde::Deserialize,
+    schemars::JsonSchema,
+)]
+#[allow(missing_docs)]
+pub enum FeatureStatus {
+    Provisioning,
+    Provisioned,
+    Failed,
+    FailedNonRetriable,
+    Removing,
+    Removed,
+    Blocked,
 }

@@ -7,8 +7,6 @@ use serde_json::Value;
 use super::Secrets;
 use super::admission::{Refusal, admit};
 use super::{Manifest, ReleaseKey, Stamp};
-use crate::event::ObjectAction;
-use crate::job::ApplyRequest;
 
 /// A stored object.
 #[derive(Debug, Clone)]
@@ -168,6 +166,39 @@ fn restore(body: &mut Value, live: &Value, pointers: &[String]) {
             (Some(_), None) => fleet_twin_patch::remove_paths(body, std::slice::from_ref(pointer)),
             (None, _) => {}
         }
+    }
+}
+
+/// What was done to an object.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[allow(missing_docs)]
+pub enum ObjectAction {
+    Create,
+    Update,
+    Delete,
+}
+
+/// An object to apply server-side.
+#[derive(Debug)]
+#[allow(missing_docs)]
+pub struct ApplyRequest {
+    pub manifest: Arc<Manifest>,
+    pub stamp: Arc<Stamp>,
+    pub create_namespace: bool,
+    /// Delete and create the object if the update is refused.
+    pub force: bool,
+    /// JSON pointers whose live values stay.
+    pub keep: Vec<String>,
+    /// Report the result without storing it.
+    pub dry_run: bool,
+}
+
+impl ApplyRequest {
+    /// An apply with no option set.
+    pub(crate) fn plain(manifest: &Arc<Manifest>, stamp: &Arc<Stamp>) -> Self {
+        let (manifest, stamp) = (manifest.clone(), stamp.clone());
+        Self { manifest, stamp, create_namespace: true, force: false, keep: Vec::new(), dry_run: false }
     }
 }
 

@@ -8,6 +8,7 @@ mod cluster;
 mod debugging;
 mod declared;
 mod exported;
+pub mod keys;
 pub mod kinds;
 mod live;
 mod object;
@@ -28,24 +29,24 @@ use fleet_twin_yaml::Origin;
 use serde_json::Value;
 
 pub use admission::Refusal;
-pub use automation::TRIGGER_PROFILE_FIELDS;
 pub(crate) use automation::{
     Automation, ClusterHealthCheck, Criterion, EventTrigger, Findings, Generator, HealthStatus, Liveness,
     LivenessKind, ManagementClassifier, Matched, Recipient, Reference, Report, ResourceHealth,
     ResourceSelector, Rule, Script, Source, SourceKind, VersionConstraint,
 };
+pub use automation::{Channel, ListRequest, TRIGGER_PROFILE_FIELDS};
 pub(crate) use chart::{ChartAction, HelmChart};
-pub use chart::{HelmOptions, ReleaseKey, is_same_version, parse_chart_version};
+pub use chart::{HelmOptions, ReleaseKey, is_same_version, parse_chart_version, short_chart_name};
 pub(crate) use check::{CelRule, Check};
-pub use cluster::ClusterType;
 pub(crate) use cluster::{Cluster, ClusterChoice, Set};
+pub use cluster::{ClusterType, MOST_NODES};
 pub(crate) use debugging::{Component, LogLevel, LogLevels};
 pub use declared::Declared;
-pub use exported::{ExportedFeature, ExportedRelease, ExportedSummary, is_summary};
-pub use live::{Applied, LiveObject};
+pub use exported::{ExportedFeature, ExportedRelease, ExportedSummary, FeatureStatus, is_summary};
+pub use live::{Applied, ApplyRequest, LiveObject, ObjectAction};
 pub use object::{Labels, Manifest, ObjectKey};
 pub(crate) use probing::{ClusterCheck, Probing};
-pub use profile::{Feature, TRIGGER_LABEL};
+pub use profile::Feature;
 pub(crate) use profile::{Profile, StopMatching, SyncMode};
 pub(crate) use promotion::{Gate, Promotion, Stage};
 pub use promotion::{PROMOTION_LABEL, promoted_by};
@@ -65,6 +66,11 @@ pub(crate) use parse::{parse_at, without_empty};
 /// The items of a JSON list; none if the value is anything else.
 pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
+}
+
+/// The text of a JSON string; empty if the value is anything else.
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
 }
 
 /// The entries of a list in `parent`, each with where it stands. `origin` is that of `parent`.

@@ -11,13 +11,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::admission::Soundness;
+use super::keys::LAST_APPLIED;
 use super::{Hidden, MASK, kinds};
 use crate::{Digest, Name, Problem};
 
 /// Labels or annotations.
 pub type Labels = BTreeMap<Name, Name>;
-
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// What identifies an object in a cluster. Displays as `Kind namespace/name`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -8,15 +8,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::cluster::{metadata_map, structured_selector};
+use super::keys::{PAUSED, PROFILE_PAUSED, TENANT_NAME, TENANT_NAMESPACE, TRIGGER_LABEL};
 use super::reference::ObjectRef;
 use super::{
     Check, ClusterChoice, ContentRef, DriftExclusion, HelmChart, Hidden, Labels, Manifest, ObjectKey,
     PatchEntry, Selector, SourceRef, TemplateResourceRef, ValueFrom, parse_at,
 };
 use crate::{Concern, Digest, Name, Problem, SveltosVersion};
-
-/// Names the EventTrigger that generated an object.
-pub const TRIGGER_LABEL: &str = "eventtrigger.lib.projectsveltos.io/eventtriggername";
 
 /// One of the three kinds of content, which deploy and fail independently.
 #[derive(
@@ -251,11 +249,11 @@ impl Profile {
     }
 
     pub fn is_paused(&self) -> bool {
-        self.annotations.contains_key("profile.projectsveltos.io/paused")
+        self.annotations.contains_key(PROFILE_PAUSED)
     }
 
     pub fn pauses_summaries(&self) -> bool {
-        self.annotations.contains_key("cluster.x-k8s.io/paused")
+        self.annotations.contains_key(PAUSED)
     }
 
     /// The EventTrigger that generated it.
@@ -265,8 +263,8 @@ impl Profile {
 
     /// The namespace and name of the ServiceAccount on whose behalf the profile deploys.
     pub fn tenant(&self) -> Option<(&str, &str)> {
-        let namespace = self.labels.get("projectsveltos.io/serviceaccount-namespace").map_or("", |name| name);
-        Some((namespace, self.labels.get("projectsveltos.io/serviceaccount-name")?))
+        let namespace = self.labels.get(TENANT_NAMESPACE).map_or("", |name| name);
+        Some((namespace, self.labels.get(TENANT_NAME)?))
     }
 }
 

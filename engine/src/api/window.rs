@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
 
-use crate::event::Unknown;
+use crate::unknown::Unknown;
 use crate::{Name, Problem, Span, Time};
 
 /// Sveltos gives up on a schedule that it has missed more often.

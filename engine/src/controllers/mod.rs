@@ -27,7 +27,7 @@ mod trigger;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use probe::{ASSUMED_VERSION, VERSION_LABEL};
+pub use probe::ASSUMED_VERSION;
 use serde_json::Value;
 pub(crate) use task::Tasks;
 

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::Name;
+use crate::api::keys::PAUSED;
 use crate::api::{Manifest, ObjectKey};
 use crate::event::{Change, ClusterId};
 use crate::state::State;
@@ -28,7 +29,7 @@ impl Progress {
 
 /// Whether the object itself tells its controller to deploy nothing.
 pub(super) fn is_paused(object: &Manifest) -> bool {
-    object.annotation("cluster.x-k8s.io/paused").is_some()
+    object.annotation(PAUSED).is_some()
 }
 
 impl State {

@@ -7,7 +7,7 @@ mod cluster;
 mod notification;
 mod profile;
 mod release;
-mod unknown;
+mod scope;
 
 use std::fmt;
 use std::sync::Arc;
@@ -15,12 +15,14 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use self::cluster::{ClusterId, ClusterRef};
-pub use self::notification::{Channel, Notification};
-pub use self::profile::{FeatureStatus, Features, ProfileOutline};
+pub use self::notification::Notification;
+pub use self::profile::{Features, ProfileOutline};
 pub use self::release::{HelmAction, ReleaseStatus, Revision};
-pub use self::unknown::{Unknown, UnknownScope};
+pub use self::scope::UnknownScope;
+pub use crate::api::{Channel, FeatureStatus, ObjectAction};
 use crate::api::{Feature, Labels, LiveObject, ObjectKey, ReleaseKey};
 use crate::pod::{Network, PodChange, WorkloadName, WorkloadTarget};
+pub use crate::unknown::Unknown;
 use crate::{Name, Time};
 
 /// Something that happened.
@@ -203,16 +205,6 @@ pub enum Change {
     Note {
         text: Name,
     },
-}
-
-/// What was done to an object.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-#[allow(missing_docs)]
-pub enum ObjectAction {
-    Create,
-    Update,
-    Delete,
 }
 
 impl Change {

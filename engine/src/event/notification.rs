@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Name;
+use crate::api::Channel;
 
 /// One message of a ClusterHealthCheck about one cluster.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -20,20 +21,4 @@ pub struct Notification {
     pub message: Name,
     /// Why it could not be delivered.
     pub failure: Option<Name>,
-}
-
-/// Where a notification goes.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema,
-)]
-#[allow(missing_docs)]
-pub enum Channel {
-    KubernetesEvent,
-    Slack,
-    Discord,
-    Teams,
-    Webex,
-    Telegram,
-    #[serde(rename = "SMTP")]
-    Smtp,
 }

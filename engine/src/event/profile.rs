@@ -52,18 +52,3 @@ impl From<Features> for Vec<Feature> {
         features.iter().collect()
     }
 }
-
-/// A feature's status, in Sveltos's words.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema,
-)]
-#[allow(missing_docs)]
-pub enum FeatureStatus {
-    Provisioning,
-    Provisioned,
-    Failed,
-    FailedNonRetriable,
-    Removing,
-    Removed,
-    Blocked,
-}

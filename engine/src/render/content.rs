@@ -8,8 +8,9 @@ use fleet_twin_yaml::Origin;
 use serde_json::Value;
 
 use super::Patches;
-use super::resources::{TEMPLATE, decode, reference_digest};
+use super::resources::{decode, reference_digest};
 use super::scope::{Scope, Text};
+use crate::api::keys::TEMPLATE;
 use crate::api::{ContentRef, Feature, Hidden, Manifest, ObjectKey, RefKind, SourceRef};
 use crate::failure::Failure;
 use crate::job::{KustomizeInput, KustomizeRequest, Reply, SourceText};

@@ -18,14 +18,11 @@ use std::sync::Arc;
 pub(crate) use charts::Chart;
 pub(crate) use content::{Content, Location, Texts};
 pub(crate) use inputs::Inputs;
-pub use patches::Patches;
-pub use registry::{Login, Registry, RegistrySecrets, Signature};
-pub(crate) use resources::SECRET_TYPE;
 pub(crate) use scope::{Scope, script_failure, with_host};
 
 use crate::api::{Manifest, Values};
 use crate::failure::Failure;
-use crate::job::{ReleaseRequest, SourceText};
+use crate::job::{Patches, ReleaseRequest, SourceText};
 use crate::{Digest, Name};
 
 /// Results by the digest of what they were made from.

@@ -1,72 +1,16 @@
-//! What Sveltos does to every object before it deploys it: patches, then extra labels and annotations.
+//! Gathering a profile's patches for one cluster.
 
 use std::sync::Arc;
 
-use fleet_twin_patch::{Mode, Patch, Target};
+use fleet_twin_patch::{Patch, Target};
 use serde_json::json;
 
 use super::scope::{Scope, Text};
 use crate::Digest;
-use crate::api::{Hidden, Labels, Manifest, PatchEntry, Profile};
+use crate::api::{PatchEntry, Profile};
 use crate::failure::Failure;
-use crate::job::SourceText;
+use crate::job::{Patches, SourceText};
 use crate::sentence::Sentence;
-
-/// A profile's patches, rendered for one cluster, with its extra labels and annotations.
-#[derive(Debug, Default)]
-pub struct Patches {
-    list: Vec<Patch>,
-    /// Why a patch cannot be read. Sveltos finds out only when it applies it.
-    broken: Option<String>,
-    positions: Vec<String>,
-    hidden: Hidden,
-    labels: Labels,
-    annotations: Labels,
-    /// Covers the patches alone, as Sveltos's hashes do. The default when there are none.
-    pub(crate) hash: Digest,
-    pub(crate) digest: Digest,
-}
-
-impl Patches {
-    /// Whether they leave every object as it is.
-    pub fn is_empty(&self) -> bool {
-        self.broken.is_none() && self.list.is_empty() && self.labels.is_empty() && self.annotations.is_empty()
-    }
-
-    /// What Secrets put into them.
-    pub fn hidden(&self) -> &Hidden {
-        &self.hidden
-    }
-
-    /// The objects of a chart after patching, or the message of the failure.
-    pub fn post_render(&self, objects: &[Arc<Manifest>]) -> Result<Vec<Arc<Manifest>>, String> {
-        self.apply(objects, Mode::Helm)
-    }
-
-    pub(super) fn apply(&self, objects: &[Arc<Manifest>], mode: Mode) -> Result<Vec<Arc<Manifest>>, String> {
-        if let Some(broken) = &self.broken {
-            return Err(broken.clone());
-        }
-        if self.is_empty() {
-            return Ok(objects.to_vec());
-        }
-        let bodies = objects.iter().map(|object| object.body().clone()).collect();
-        let patched = fleet_twin_patch::apply(&self.list, bodies, mode).map_err(|(index, error)| {
-            Sentence::PatchFails { at: &self.positions[index], cause: &error.message }.to_string()
-        })?;
-        let kept = patched.into_iter().zip(objects).filter_map(|(body, object)| Some((body?, object)));
-        kept.map(|(mut body, object)| {
-            for (field, extra) in [("labels", &self.labels), ("annotations", &self.annotations)] {
-                if !extra.is_empty() {
-                    json_patch::merge(&mut body, &json!({"metadata": {field: extra}}));
-                }
-            }
-            Manifest::new(body, object.origin().clone(), object.hidden().union(&self.hidden))
-                .map_err(|e| e.to_string())
-        })
-        .collect()
-    }
-}
 
 impl Scope<'_> {
     /// Inline patches first, then those of templated `patchesFrom`, then those of plain ones.

@@ -1,9 +1,8 @@
-//! How a chart's repository is reached, and what the chart must prove: `registryCredentialsConfig` and signatures.
+//! Reading a chart entry's `registryCredentialsConfig` and signatures, with the Secrets that they name.
 //!
 //! Mirrors addon-controller v1.14, `controllers/handlers_helm.go` and `source_integrity.go`. These Secrets may be of
 //! any type, and no hash covers them.
 
-use std::fmt;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
@@ -14,65 +13,10 @@ use super::resources::{decode, reference_digest};
 use super::scope::Scope;
 use crate::api::{HelmChart, Manifest, Profile, RefKind, SourceRef};
 use crate::failure::Failure;
-use crate::job::JobError;
+use crate::job::{JobError, Login, Registry, RegistrySecrets, Signature};
 use crate::{Digest, Name};
 
 const DOCKER_TYPE: &str = "kubernetes.io/dockerconfigjson";
-
-/// What a chart entry says of its repository, beside the address.
-#[derive(Debug, Clone, Default, Hash)]
-#[allow(missing_docs)]
-pub struct Registry {
-    pub plain_http: bool,
-    pub insecure_skip_tls_verify: bool,
-    /// Whether the entry has `credentials` or `ca`.
-    pub names_secrets: bool,
-    /// What Sveltos verifies before each install and upgrade.
-    pub signature: Option<Signature>,
-    /// None unless the entry names one.
-    pub secrets: Option<Arc<RegistrySecrets>>,
-}
-
-/// How a chart is signed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Signature {
-    /// `signatureVerification`, of a chart in an OCI registry.
-    Cosign,
-    /// `provenanceVerification`, of a chart in an HTTP repository.
-    Provenance,
-}
-
-/// What the entry's Secrets hold, each with why it cannot be had.
-pub struct RegistrySecrets {
-    /// From `credentials`.
-    pub login: Result<Option<Login>, JobError>,
-    /// The certificates of `ca`.
-    pub authority: Result<Option<Vec<u8>>, JobError>,
-    /// The public keys of `provenanceVerification`.
-    pub keyring: Result<Option<Vec<u8>>, JobError>,
-    /// Whether the Secrets of `credentials` and `ca` are there, with their keys.
-    found: Result<(), JobError>,
-    digest: Digest,
-}
-
-/// Both are set, or both are empty.
-#[allow(missing_docs)]
-pub struct Login {
-    pub username: String,
-    pub password: String,
-}
-
-impl fmt::Debug for RegistrySecrets {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("RegistrySecrets").finish_non_exhaustive()
-    }
-}
-
-impl std::hash::Hash for RegistrySecrets {
-    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        self.digest.hash(state);
-    }
-}
 
 impl Registry {
     /// Sveltos reads the Secrets on every pass, also when the release needs no change.

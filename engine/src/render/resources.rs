@@ -7,6 +7,7 @@ use fleet_twin_yaml::Origin;
 use serde_json::{Map, Value, json};
 
 use super::scope::{Scope, Text};
+use crate::api::keys::{SECRET_TYPE, TEMPLATE};
 use crate::api::{
     Hidden, MASK, Manifest, ObjectKey, Profile, RefKind, Secrets, TemplateResourceRef, ValueFrom, kinds,
 };
@@ -15,10 +16,6 @@ use crate::failure::Failure;
 use crate::job::SourceText;
 use crate::sentence::Sentence;
 use crate::{Digest, Name, World, rbac};
-
-/// The only type of Secret that the controller's cache holds.
-pub(crate) const SECRET_TYPE: &str = "addons.projectsveltos.io/cluster-profile";
-pub(super) const TEMPLATE: &str = "projectsveltos.io/template";
 
 /// A profile's `templateResourceRefs`, fetched.
 #[derive(Debug)]

@@ -1,6 +1,6 @@
 //! Whom and what a message names.
 
-use super::Gist;
+use super::{Gist, LIVENESS_CHECK};
 use crate::Problem;
 use crate::api::{ObjectKey, ReleaseKey};
 
@@ -47,6 +47,16 @@ pub fn keeper_in(message: &str) -> Option<&str> {
 pub fn rival_in(message: &str) -> Option<(&str, &str)> {
     let (_, rest) = message.split_once("currently deploying this resource is ")?;
     rest.split_once(';')?.0.split_once(' ')
+}
+
+/// Whether a line of a notification names a check that fails.
+pub fn is_about_liveness(line: &str) -> bool {
+    line.starts_with(LIVENESS_CHECK)
+}
+
+/// The key that a template read and a map lacks, as Go's message quotes it.
+pub fn missing_key_in(message: &str) -> Option<&str> {
+    message.split_once("no entry for key \"")?.1.split('"').next()
 }
 
 /// The file, the line and the cause that a message holds, if it does.

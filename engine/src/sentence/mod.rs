@@ -10,7 +10,8 @@ mod mention;
 use std::fmt;
 
 pub use self::gist::Gist;
-pub use self::mention::{Mention, keeper_in, place_in, rival_in};
+pub(crate) use self::mention::keeper_in;
+pub use self::mention::{Mention, is_about_liveness, missing_key_in, place_in, rival_in};
 use crate::api::{Claim, Feature, ObjectKey, ReleaseKey, kinds};
 
 pub(crate) const AWAITING_CLAIMS: &str =
@@ -19,6 +20,8 @@ pub(crate) const CANNOT_PROCEED: &str = "cannot proceed deploying. Either cluste
 pub(crate) const CLUSTER_NOT_READY: &str = "cluster is not ready";
 pub(crate) const CLUSTER_PAUSED: &str = "Cluster is paused";
 pub(crate) const DRY_RUN: &str = "mode is DryRun. Nothing is reconciled";
+/// It leads each line about a check in a notification.
+pub(crate) const LIVENESS_CHECK: &str = "Liveness check";
 pub(crate) const INEXACT_VERSION: &str = "invalid semantic version";
 /// It leads the message of the check.
 pub(crate) const PRE_DEPLOY_FAILS: &str = "failed to validate preDeployChecks ";

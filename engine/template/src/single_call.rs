@@ -7,7 +7,7 @@ use crate::error::{Error, Fault, Outcome};
 use crate::functions::{self, Functions, Param};
 use crate::go::regexp::Patterns;
 use crate::go::time::Time;
-use crate::heap::{Heap, Numbers};
+use crate::value::heap::{Heap, Numbers};
 use crate::value::{IntType, Value, not_utf8};
 
 /// Calls one template function, other than those that read `MgmtResources`.

@@ -6,8 +6,8 @@ use crate::error::Error;
 use crate::eval;
 use crate::functions::Functions;
 use crate::go::regexp::Patterns;
-use crate::heap::{Heap, Numbers};
 use crate::syntax::{self, Program};
+use crate::value::heap::{Heap, Numbers};
 use crate::value::{MapType, Root, Value};
 
 const RESOURCES: &str = "MgmtResources";

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use fleet_twin_engine::Name;
-use fleet_twin_engine::api::{ObjectKey, TRIGGER_LABEL, items};
+use fleet_twin_engine::api::keys::TRIGGER_LABEL;
+use fleet_twin_engine::api::{ObjectKey, items};
 use serde_json::Value;
 
 use super::{Settled, text};

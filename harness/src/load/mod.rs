@@ -14,6 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use fleet_twin_engine::api::keys::UNREAD_METADATA;
 use fleet_twin_engine::api::{Hidden, Manifest, ObjectKey, is_summary, kinds, validate};
 use fleet_twin_engine::{Concern, Problem, Settings};
 use fleet_twin_yaml::{Document, Origin, Source};
@@ -25,9 +26,6 @@ pub(crate) use self::omissions::{Omissions, left_out, no_objects, why_left_out};
 pub use self::snapshot::SNAPSHOT_VERSION;
 use crate::files::Files;
 use crate::rafay;
-
-/// What an API server adds to the metadata, and nobody reads.
-const BOOKKEEPING: &[&str] = &["managedFields", "resourceVersion", "selfLink"];
 
 /// Which cluster the objects are for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -173,7 +171,7 @@ impl<'a> Loader<'a> {
             self.omissions.refer(&value["spec"]);
         }
         if let Some(metadata) = value.get_mut("metadata").and_then(|metadata| metadata.as_object_mut()) {
-            metadata.retain(|field, _| !BOOKKEEPING.contains(&field.as_str()));
+            metadata.retain(|field, _| !UNREAD_METADATA.contains(&field.as_str()));
         }
         let manifest = Manifest::new(value, origin, Hidden::default());
         match (manifest.clone().and_then(|manifest| self.checked(manifest)), importance) {

@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use fleet_twin_engine::api::text;
 use fleet_twin_engine::event::Unknown;
 use fleet_twin_programs::LocalKustomization;
 use fleet_twin_yaml::Origin;
-
-use super::facts::text;
 
 use super::sides::{Loaded, Sides};
 use super::states::Side;

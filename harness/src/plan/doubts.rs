@@ -6,10 +6,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fleet_twin_engine::Name;
-use fleet_twin_engine::api::{Feature, items};
+use fleet_twin_engine::api::{Feature, items, text};
 use fleet_twin_engine::event::{ClusterId, Unknown, UnknownScope};
 
-use super::facts::{Profile, Reference, is_for_sveltos, text};
+use super::facts::{Profile, Reference, is_for_sveltos};
 use super::findings::{Bearing, Findings};
 use super::holdups::holdups;
 use super::pattern::fits;

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use fleet_twin_engine::Name;
+use fleet_twin_engine::api::keys::PROFILE_PAUSED;
 use fleet_twin_engine::api::{
-    ClusterType, Declared, Labels, Manifest, ObjectKey, Selector, SourceRef, items, kinds,
+    ClusterType, Declared, Labels, Manifest, ObjectKey, Selector, SourceRef, items, kinds, text,
 };
 use fleet_twin_engine::event::ClusterId;
 
@@ -53,10 +54,6 @@ pub(super) fn is_cluster(key: &ObjectKey) -> bool {
 /// Whether a controller acts on the object itself, whoever refers to it.
 pub(super) fn is_for_sveltos(key: &ObjectKey) -> bool {
     key.group.ends_with("projectsveltos.io") || is_cluster(key) || rafay::Kind::of(key).is_some()
-}
-
-pub(super) fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 /// The clusters of `clusterRefs`.
@@ -155,7 +152,7 @@ impl Profile {
     }
 
     pub fn is_paused(&self) -> bool {
-        self.manifest.annotation("profile.projectsveltos.io/paused").is_some()
+        self.manifest.annotation(PROFILE_PAUSED).is_some()
     }
 
     pub fn leaves_policies(&self) -> bool {

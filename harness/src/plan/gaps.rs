@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use fleet_twin_engine::api::{Manifest, ObjectKey, Selector, kinds};
+use fleet_twin_engine::api::{Manifest, ObjectKey, Selector, kinds, text};
 use fleet_twin_engine::event::Unknown;
 use fleet_twin_engine::{Concern, Digest, Problem};
 
 use super::edit::Edit;
-use super::facts::{is_cluster, is_for_sveltos, is_profile, references, text};
+use super::facts::{is_cluster, is_for_sveltos, is_profile, references};
 use super::pattern::fits;
 use super::sides::Loaded;
 use super::tree::ChangedFile;

@@ -7,11 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use fleet_twin_engine::Name;
-use fleet_twin_engine::api::{ClusterType, Labels, Manifest, ObjectKey, Selector, items, kinds};
+use fleet_twin_engine::api::{ClusterType, Labels, Manifest, ObjectKey, Selector, items, kinds, text};
 use fleet_twin_yaml::Origin;
 use serde_json::{Value, json};
 
-use super::facts::{named_clusters, text};
+use super::facts::named_clusters;
 
 /// The value of a label that must exist, and be none of those that selectors list.
 const OTHER: &str = "other";

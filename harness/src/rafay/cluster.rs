@@ -1,6 +1,6 @@
 //! A Rafay Cluster, and the ClusterConfig that gives its nodes.
 
-use fleet_twin_engine::api::{Labels, parse_chart_version};
+use fleet_twin_engine::api::{Labels, MOST_NODES, parse_chart_version};
 use fleet_twin_engine::{Name, Problem};
 use fleet_twin_yaml::Origin;
 use serde_json::Value;
@@ -10,8 +10,6 @@ use super::{Addon, Cni, Version};
 
 /// The size of a node group that gives none, as in eksctl.
 const DEFAULT_GROUP_SIZE: u64 = 2;
-/// The most nodes of one cluster, as in Kubernetes.
-const MOST_NODES: u16 = 5000;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Cluster {

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use fleet_twin_engine::api::{Hidden, Manifest, kinds};
-use fleet_twin_engine::{ASSUMED_VERSION, Problem, VERSION_LABEL};
+use fleet_twin_engine::api::keys::VERSION_LABEL;
+use fleet_twin_engine::api::{Hidden, MOST_NODES, Manifest, kinds};
+use fleet_twin_engine::{ASSUMED_VERSION, Problem};
 use fleet_twin_yaml::Origin;
 use serde_json::json;
 
@@ -11,8 +12,6 @@ use super::{Cni, Distro, FleetEntry};
 
 /// The most clusters of one entry.
 const MOST_CLUSTERS: u32 = 200_000;
-/// The most nodes of one cluster, as in Kubernetes.
-const MOST_NODES: u16 = 5000;
 /// The most nodes of one entry.
 const MOST_NODES_IN_ALL: u64 = 2_000_000;
 

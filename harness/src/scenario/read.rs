@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use fleet_twin_engine::api::keys::VERSION_LABEL;
 use fleet_twin_engine::{Problem, Settings, World};
 use fleet_twin_yaml::{Origin, Source};
 use serde::Deserialize;
@@ -161,7 +162,7 @@ fn settings(file: &File, source: &Source, overrides: &Overrides) -> Settings {
         seed: overrides.seed.or(file.seed).unwrap_or(defaults.seed),
         workers: overrides.workers.or(file.workers).unwrap_or(defaults.workers),
         kube_api_qps: overrides.kube_api_qps.or(file.kube_api_qps).unwrap_or(defaults.kube_api_qps),
-        reads_version_label: source.text().contains(fleet_twin_engine::VERSION_LABEL),
+        reads_version_label: source.text().contains(VERSION_LABEL),
         ..defaults
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use fleet_twin_engine::api::{
-    Manifest, ReleaseKey, SourceRef, Values, is_same_version, kinds, parse_chart_version,
+    Manifest, ReleaseKey, SourceRef, Values, is_same_version, kinds, parse_chart_version, short_chart_name,
 };
 use fleet_twin_engine::event::Unknown;
 use fleet_twin_engine::job::{JobError, ReleaseRequest};
@@ -141,7 +141,7 @@ impl Catalog {
             plain_http: request.registry.plain_http,
             insecure: request.registry.insecure_skip_tls_verify,
         }));
-        let workloads = own_workloads.or(built_in(short_name(name)));
+        let workloads = own_workloads.or(built_in(short_chart_name(name)));
         match chart {
             Some(chart) => self.render_real(chart, request, values, shape, &mut rendering)?,
             None if workloads.is_none() => {
@@ -154,7 +154,7 @@ impl Catalog {
         }
         let target = Target {
             release: &request.release,
-            chart: short_name(name),
+            chart: short_chart_name(name),
             version: &rendering.version,
             values,
             nodes: shape.nodes,
@@ -197,7 +197,7 @@ impl Catalog {
         request: &'a ReleaseRequest,
     ) -> Result<(&'a str, Option<&'a ChartModel>, Name), JobError> {
         let name =
-            if request.chart.is_empty() { short_name(&request.repository_url) } else { &request.chart };
+            if request.chart.is_empty() { short_chart_name(&request.repository_url) } else { &request.chart };
         let model = self.models.iter().find(|model| model.name == *name);
         let model = model.or_else(|| self.models.iter().find(|model| names_same_chart(&model.name, name)));
         Ok((
@@ -285,13 +285,9 @@ fn built_in(chart: &str) -> Option<&'static [WorkloadModel]> {
     BUILT_IN.iter().find(|model| model.name == *chart)?.workloads.as_deref()
 }
 
-fn short_name(chart: &str) -> &str {
-    chart.trim_end_matches('/').rsplit('/').next().unwrap_or(chart)
-}
-
 /// Sveltos takes `repository/chart` and `chart` for the same.
 fn names_same_chart(a: &str, b: &str) -> bool {
-    short_name(a) == b || a == short_name(b)
+    short_chart_name(a) == b || a == short_chart_name(b)
 }
 
 /// The newest listed version in the range. With no list, a range stands for itself.

@@ -22,8 +22,8 @@ use std::sync::Arc;
 
 use fleet_twin_engine::api::{Manifest, SourceRef};
 use fleet_twin_engine::event::{ClusterId, ClusterRef};
-use fleet_twin_engine::job::{Job, JobError, JobId, JobResult, Operation, Reply};
-use fleet_twin_engine::prefetch::{Upcoming, prefetch};
+use fleet_twin_engine::job::{Job, JobError, JobId, JobResult, Operation, Reply, Upcoming};
+use fleet_twin_engine::prefetch::prefetch;
 use fleet_twin_engine::{Name, Seed, Span, Time};
 
 use self::catalog::Catalog;

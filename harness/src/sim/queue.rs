@@ -208,7 +208,7 @@ mod tests {
             match number % 7 {
                 0 => assert_eq!(queue.take_first().map(number_of), model.pop_first().map(|((_, it), ())| it)),
                 1 if number % 1000 == 1 => queue.drop_calls(),
-                2 => now += draw(number, 0, most / 4),
+                2 => now = now + draw(number, 0, most / 4),
                 _ => {}
             }
             let due: Vec<_> = model.extract_if(..=(now, u32::MAX), |_, ()| true).map(|(it, ())| it).collect();

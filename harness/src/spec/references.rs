@@ -1,5 +1,6 @@
 //! The objects that a profile's spec refers to, as it writes them.
 
+use fleet_twin_engine::api::keys::TEMPLATE;
 use fleet_twin_engine::api::{Declared, Manifest, ObjectKey, items};
 use fleet_twin_engine::sentence::Mention;
 use fleet_twin_yaml::Origin;
@@ -79,7 +80,7 @@ pub(crate) fn data(manifest: &Manifest) -> impl Iterator<Item = (&String, &str)>
 
 /// Whether Sveltos renders the object's data as templates.
 pub(crate) fn is_template(manifest: &Manifest) -> bool {
-    manifest.annotation("projectsveltos.io/template").is_some()
+    manifest.annotation(TEMPLATE).is_some()
 }
 
 /// Whether a template reads its cluster's labels.

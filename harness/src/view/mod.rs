@@ -12,8 +12,9 @@ use std::sync::Arc;
 
 use fleet_twin_engine::api::{ObjectKey, ReleaseKey};
 use fleet_twin_engine::event::{Change, ClusterId, ClusterRef, Event, ProfileOutline, Unknown, UnknownScope};
+use fleet_twin_engine::job::Upcoming;
 use fleet_twin_engine::pod::{PodChange, WorkloadName};
-use fleet_twin_engine::prefetch::{Upcoming, prefetch};
+use fleet_twin_engine::prefetch::prefetch;
 use fleet_twin_engine::{Name, Time};
 
 pub(crate) use blockers::Blocker;

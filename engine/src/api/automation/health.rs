@@ -8,7 +8,6 @@ use super::SourceKind;
 use crate::api::cluster::structured_selector;
 use crate::api::reference::ObjectRef;
 use crate::api::{ClusterChoice, Manifest, ObjectKey, Selector, kinds, parse_at};
-use crate::event::Channel;
 use crate::{Concern, Digest, Name, Problem};
 
 #[derive(Debug)]
@@ -107,4 +106,20 @@ impl Recipient {
             self.notification_ref.as_ref().filter(|it| it.kind == "Secret" && it.api_version == "v1")?;
         Some(ObjectKey::new("", "Secret", &reference.namespace, &reference.name))
     }
+}
+
+/// Where a notification goes.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, Deserialize, schemars::JsonSchema,
+)]
+#[allow(missing_docs)]
+pub enum Channel {
+    KubernetesEvent,
+    Slack,
+    Discord,
+    Teams,
+    Webex,
+    Telegram,
+    #[serde(rename = "SMTP")]
+    Smtp,
 }

@@ -9,9 +9,11 @@ mod trigger;
 
 use std::sync::Arc;
 
+pub use health::Channel;
 pub(crate) use health::{ClusterHealthCheck, Liveness, LivenessKind, Recipient};
 pub(crate) use management::ManagementClassifier;
 pub(crate) use report::{Findings, HealthStatus, Matched, Reference, Report, ResourceHealth};
+pub use selection::ListRequest;
 pub(crate) use selection::{ResourceSelector, Script};
 pub(crate) use source::{Criterion, Rule, Source, SourceKind, VersionConstraint};
 pub use trigger::TRIGGER_PROFILE_FIELDS;

@@ -6,7 +6,6 @@ use serde_json::Value;
 
 use crate::api::check::{CelRule, LabelFilter};
 use crate::api::{Labels, ObjectKey, Selector, kinds, parse_at};
-use crate::job::ListRequest;
 use crate::{Name, Problem};
 
 /// Lua text, and where it stands. It is empty when there is none.
@@ -121,4 +120,13 @@ impl ResourceSelector {
     pub fn code(&self) -> impl Iterator<Item = &Name> {
         self.rules.iter().map(|rule| &rule.rule).chain([&self.script.text])
     }
+}
+
+/// Which objects to list. An empty namespace means all.
+#[derive(Debug)]
+#[allow(missing_docs)]
+pub struct ListRequest {
+    pub group: Name,
+    pub kind: Name,
+    pub namespace: Name,
 }

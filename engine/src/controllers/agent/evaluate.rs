@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::blind_spots::{missing_fields, missing_status};
+use crate::api::keys::TENANT_NAME;
 use crate::api::{Findings, MASK, Matched, ResourceHealth, Rule, Source, VersionConstraint};
 use crate::controllers::listing::Listings;
 use crate::event::ClusterId;
@@ -19,7 +20,7 @@ impl State {
         listings: &Listings,
     ) -> Result<Findings, Failure> {
         let labels = &source.manifest.body()["metadata"]["labels"];
-        if !labels["projectsveltos.io/serviceaccount-name"].is_null() {
+        if !labels[TENANT_NAME].is_null() {
             let cause = format!("{} reads with a tenant's rights, which is not modelled", source.key());
             return Err(Failure::unknown(cause, "remove its serviceaccount labels to read with full rights"));
         }

@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use super::{BREAK, Condition, Entry};
 use crate::Name;
+use crate::api::keys::SECRET_TYPE;
 use crate::api::{ClusterHealthCheck, Recipient};
 use crate::event::{Change, Channel, ClusterId, Notification};
-use crate::render::SECRET_TYPE;
+use crate::sentence::LIVENESS_CHECK;
 use crate::state::State;
 
 /// The most that the note of a Kubernetes Event holds.
@@ -65,7 +66,7 @@ impl State {
         const CUT: &str = "...(truncated)";
         let failing = |condition: &Condition| {
             let message = condition.failure.as_ref()?;
-            Some(format!("Liveness check \"{}\" failing{BREAK}{message}{BREAK}", condition.type_name()))
+            Some(format!("{LIVENESS_CHECK} \"{}\" failing{BREAK}{message}{BREAK}", condition.type_name()))
         };
         let failures: String = conditions.iter().filter_map(failing).collect();
         let (slot, body) = (

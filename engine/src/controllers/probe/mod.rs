@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-pub use self::version::{ASSUMED_VERSION, VERSION_LABEL};
+pub use self::version::ASSUMED_VERSION;
 use super::Wake;
 use crate::api::{Cluster, ClusterType, Upcoming, Window};
 use crate::event::{Change, ClusterId, FaultKind, Unknown, UnknownScope};

@@ -5,13 +5,12 @@
 
 use serde_json::{Value, json};
 
+use crate::api::keys::VERSION_LABEL;
 use crate::api::{Cluster, ClusterType, Manifest, parse_chart_version};
 use crate::event::{ClusterId, Unknown};
 use crate::state::State;
 use crate::{Name, World};
 
-/// The label that Sveltos gives each SveltosCluster that it can reach.
-pub const VERSION_LABEL: &str = "projectsveltos.io/k8s-version";
 /// The Kubernetes version of a simulated cluster that is given none.
 pub const ASSUMED_VERSION: &str = "v1.36.5";
 

@@ -9,6 +9,7 @@ use super::Binding;
 use super::generated::{Identity, identity, is_for_event, label, outlives_events};
 use super::instance::{Instance, Occasion};
 use crate::Name;
+use crate::api::keys::{TENANT_NAME, TENANT_NAMESPACE};
 use crate::api::{EventTrigger, Labels, LiveObject, Manifest, Matched, ObjectKey};
 use crate::controllers::agent::Outcome;
 use crate::controllers::names::label_refusal;
@@ -147,7 +148,7 @@ impl State {
             ("eventreportname", source.name.clone()),
             ("eventsourcename", source.name.clone()),
         ];
-        let tenant = ["projectsveltos.io/serviceaccount-name", "projectsveltos.io/serviceaccount-namespace"];
+        let tenant = [TENANT_NAME, TENANT_NAMESPACE];
         let inherited = |name: &str| {
             Some((name.into(), trigger.manifest.body()["metadata"]["labels"][name].as_str()?.into()))
         };

@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use super::Binding;
 use crate::Name;
-use crate::api::{ClusterType, EventTrigger, Labels, Manifest, ObjectKey, TRIGGER_LABEL, items};
+use crate::api::keys::TRIGGER_LABEL;
+use crate::api::{ClusterType, EventTrigger, Labels, Manifest, ObjectKey, items};
 use crate::controllers::feedback::Link;
 use crate::event::{Change, ClusterId, ObjectAction};
 use crate::state::State;

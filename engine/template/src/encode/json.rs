@@ -4,9 +4,9 @@ use fleet_twin_go::json::{Html, escape};
 use fleet_twin_go::number;
 
 use crate::error::{Fault, Outcome};
-use crate::go::format::append;
 use crate::go::{layout, time};
 use crate::limits::Budget;
+use crate::print::format::append;
 use crate::value::Value;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

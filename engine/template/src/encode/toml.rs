@@ -3,8 +3,8 @@
 use fleet_twin_go::number;
 
 use crate::error::{Fault, Outcome};
-use crate::go::format::append;
 use crate::limits::Budget;
+use crate::print::format::append;
 use crate::value::{Map, Value};
 
 pub(crate) fn write(value: Value<'_>, budget: &Budget) -> Outcome<String> {

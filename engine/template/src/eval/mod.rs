@@ -5,11 +5,11 @@ mod method;
 
 use crate::Functions;
 use crate::error::{Fault, Outcome};
-use crate::go::format;
-use crate::heap::Heap;
 use crate::limits::Limit;
+use crate::print::format;
 use crate::syntax::{Arm, Binding, Control, Node, NodeKind, Pipeline, Program};
 use crate::value::Value;
+use crate::value::heap::Heap;
 
 pub(crate) fn run<'a>(
     program: &'a Program,

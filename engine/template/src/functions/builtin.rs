@@ -5,8 +5,9 @@ use std::cmp::Ordering;
 use super::Param::{Any, Str};
 use super::{Call, Function, fixed, variadic};
 use crate::error::{Fault, Outcome};
-use crate::go::format::{self, append};
-use crate::go::{escape, printf};
+use crate::go::escape;
+use crate::print::format::{self, append};
+use crate::print::printf;
 use crate::value::{IntType, Value};
 
 pub(super) const TABLE: &[Function] = &[

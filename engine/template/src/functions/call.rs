@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 
 use crate::error::{Fault, Outcome};
-use crate::go::format::{self, append};
 use crate::go::time::Time;
 use crate::go::version::Version;
-use crate::heap::Heap;
+use crate::print::format::{self, append};
+use crate::value::heap::Heap;
 use crate::value::{List, Map, MapType, Value};
 
 pub(crate) struct Call<'a, 'c> {

@@ -6,7 +6,7 @@ use super::Param::{Any, Map as Dict, Str};
 use super::call::as_map;
 use super::{Call, Function, fixed, variadic};
 use crate::error::{Fault, Outcome};
-use crate::heap::Heap;
+use crate::value::heap::Heap;
 use crate::value::{ListType, Map, MapType, Value};
 
 pub(super) const TABLE: &[Function] = &[

@@ -8,8 +8,8 @@ use fleet_twin_go::number;
 use super::Param::{Any, Float, Int, Str};
 use super::{Call, Function, fixed, variadic};
 use crate::error::{Fault, Outcome};
-use crate::go::format;
 use crate::limits::{Limit, NODE_BYTES};
+use crate::print::format;
 use crate::value::{ListType, Value};
 
 /// The decimal places that `divf` keeps.

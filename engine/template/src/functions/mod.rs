@@ -27,8 +27,8 @@ pub(crate) use call::Call;
 pub(crate) use signature::{Param, Signature};
 
 use crate::error::{Fault, Outcome};
-use crate::heap::Heap;
 use crate::value::Value;
+use crate::value::heap::Heap;
 use Param::{Any, Int, Str};
 
 /// Which of Sveltos's template set-ups applies.

@@ -7,9 +7,9 @@ use regex::{Captures, Match};
 use super::Param::{Int, Str};
 use super::{Call, Function, fixed};
 use crate::error::{Outcome, Swallow};
-use crate::go::format::append;
 use crate::go::regexp::{MAX_CACHED, Pattern};
 use crate::limits::{Limit, NODE_BYTES};
+use crate::print::format::append;
 use crate::value::{ListType, Value};
 
 /// The work charged for each part of a pattern, the first time that a render uses it.

@@ -1,7 +1,7 @@
 //! Go's checks on a call. No value is converted: an `int64` from the data is not an `int`.
 
 use crate::error::{Fault, Outcome};
-use crate::heap::Heap;
+use crate::value::heap::Heap;
 use crate::value::{IntType, MapType, Value};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -8,8 +8,8 @@ use fleet_twin_go::strings::split;
 use super::Param::{Any, Int, Str};
 use super::{Call, Function, fixed, variadic};
 use crate::error::{Fault, Outcome};
-use crate::go::format;
 use crate::limits::{Limit, NODE_BYTES};
+use crate::print::format;
 use crate::value::{ListType, MapType, Value};
 
 pub(super) const TABLE: &[Function] = &[

@@ -3,9 +3,7 @@
 pub(crate) mod constraint;
 pub(crate) mod duration;
 pub(crate) mod escape;
-pub(crate) mod format;
 pub(crate) mod layout;
-pub(crate) mod printf;
 pub(crate) mod regexp;
 pub(crate) mod time;
 pub(crate) mod version;

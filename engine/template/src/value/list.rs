@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::Value;
-use crate::heap::Heap;
+use crate::value::heap::Heap;
 
 /// The type of a list's items.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -9,8 +9,8 @@ use serde_json::Value as Json;
 
 use super::Value;
 use crate::error::{Fault, Outcome};
-use crate::heap::{Heap, Numbers};
 use crate::limits::NODE_BYTES;
+use crate::value::heap::{Heap, Numbers};
 
 /// The type of a map's values.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

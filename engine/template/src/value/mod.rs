@@ -1,5 +1,6 @@
 //! Go's values, with as much of their types as a template can observe.
 
+pub(crate) mod heap;
 mod list;
 mod map;
 

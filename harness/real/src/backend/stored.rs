@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
+use fleet_twin_engine::api::keys::LAST_APPLIED;
 use fleet_twin_engine::api::{Hidden, LiveObject, Manifest, ObjectKey, Secrets, Stamp, kinds};
 use fleet_twin_yaml::{Document, Origin, Source};
 use serde_json::{Map, Value};
@@ -16,7 +17,7 @@ const BOOKKEEPING: [&str; 5] = ["creationTimestamp", "generation", "managedField
 const BOOKKEEPING_ANNOTATIONS: [&str; 5] = [
     "deployment.kubernetes.io/revision",
     "deprecated.daemonset.template.generation",
-    "kubectl.kubernetes.io/last-applied-configuration",
+    LAST_APPLIED,
     "meta.helm.sh/release-name",
     "meta.helm.sh/release-namespace",
 ];

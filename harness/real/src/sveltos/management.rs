@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use fleet_twin_engine::api::keys::TRIGGER_LABEL;
 use fleet_twin_engine::api::{Labels, ReleaseKey, items};
 use fleet_twin_engine::event::{Change, ClusterId, ClusterRef, Event, ProfileOutline, Revision};
 use fleet_twin_engine::{Digest, Name, Time};
@@ -12,8 +13,6 @@ use serde_json::Value;
 use super::summary::{Summary, release_of};
 use super::{is_cluster, path, text};
 use crate::cluster::{Presence, metadata};
-
-const TRIGGER: &str = "eventtrigger.lib.projectsveltos.io/eventtriggername";
 
 /// What has been told of the management cluster, so that only changes are.
 #[derive(Default)]
@@ -229,7 +228,7 @@ impl Profile {
             transition_from: items(&spec["transitionFrom"]).map(sibling).collect(),
             releases: items(&spec["helmCharts"]).map(release_of).collect(),
             limited: slots(1) > 0,
-            trigger: object["metadata"]["labels"][TRIGGER].as_str().map(Name::from),
+            trigger: object["metadata"]["labels"][TRIGGER_LABEL].as_str().map(Name::from),
         };
         Self { spec: Some(Digest::of(spec)), outline: Arc::new(outline), updating, updated, rollout }
     }

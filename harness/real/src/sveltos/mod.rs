@@ -10,7 +10,8 @@ mod watch;
 
 use std::time::Instant;
 
-use fleet_twin_engine::api::kinds;
+use fleet_twin_engine::api::keys::{LAST_APPLIED, UNREAD_METADATA};
+use fleet_twin_engine::api::{kinds, text};
 use fleet_twin_engine::{Problem, Span, Time};
 use fleet_twin_harness::observed::Setback;
 use serde_json::Value;
@@ -75,10 +76,6 @@ fn failure(place: &str, error: &Error) -> Problem {
     })
 }
 
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
 /// An object's `namespace/name`, or its name alone.
 fn path(object: &Value) -> String {
     match (metadata(object, "namespace"), metadata(object, "name")) {
@@ -98,9 +95,9 @@ fn is_cluster(object: &Value) -> bool {
 /// Removes what changes with every write, and kubectl's copy of the object.
 fn tidy(object: &mut Value) {
     if let Some(fields) = object["metadata"].as_object_mut() {
-        fields.retain(|field, _| !["managedFields", "resourceVersion", "selfLink"].contains(&field.as_str()));
+        fields.retain(|field, _| !UNREAD_METADATA.contains(&field.as_str()));
         if let Some(Value::Object(annotations)) = fields.get_mut("annotations") {
-            annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+            annotations.remove(LAST_APPLIED);
         }
     }
 }

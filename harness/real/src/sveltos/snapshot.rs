@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use fleet_twin_engine::Problem;
+use fleet_twin_engine::api::keys::TEMPLATE;
 use fleet_twin_engine::api::{ClusterType, MASK, kinds};
 use fleet_twin_harness::SNAPSHOT_VERSION;
 use fleet_twin_harness::observed::Setback;
@@ -198,7 +199,7 @@ fn is_secret(kind: &Kind) -> bool {
 
 /// Whether a text in the object may be a template that uses `word`. That of a Secret or a source cannot be read here.
 fn mentions(object: &Value, word: &str) -> bool {
-    let is_template = !object["metadata"]["annotations"]["projectsveltos.io/template"].is_null();
+    let is_template = !object["metadata"]["annotations"][TEMPLATE].is_null();
     let is_opaque = object["kind"] == "Secret" || text(&object["apiVersion"]).starts_with(kinds::FLUX_GROUP);
     (is_template && is_opaque) || ["spec", "data"].iter().any(|part| object[part].to_string().contains(word))
 }

@@ -6,9 +6,8 @@
 use std::sync::Arc;
 
 use fleet_twin_engine::Problem;
-use fleet_twin_engine::api::{
-    Declared, Manifest, Selector, TRIGGER_LABEL, TRIGGER_PROFILE_FIELDS, entries, items, kinds,
-};
+use fleet_twin_engine::api::keys::{INSTANTIATE, TRIGGER_LABEL};
+use fleet_twin_engine::api::{Declared, Manifest, Selector, TRIGGER_PROFILE_FIELDS, entries, items, kinds};
 use fleet_twin_template::{Context, ErrorKind, Functions, Template};
 use fleet_twin_yaml::Origin;
 use serde_json::{Value, json};
@@ -141,8 +140,7 @@ impl Reader<'_> {
             return false;
         };
         let originals = named(self.objects, kind, reference);
-        let originals =
-            originals.filter(|object| object.annotation("projectsveltos.io/instantiate").is_some());
+        let originals = originals.filter(|object| object.annotation(INSTANTIATE).is_some());
         originals.filter(|object| object.key().is_secret() || self.check_data(object)).count() > 0
             || items(&self.spec[generators]).any(|generator| generator["nameFormat"] == reference["name"])
     }

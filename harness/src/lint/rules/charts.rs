@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use fleet_twin_engine::Problem;
-use fleet_twin_engine::api::{Feature, items, parse_chart_version};
+use fleet_twin_engine::api::{Feature, items, parse_chart_version, short_chart_name};
 use fleet_twin_engine::preview::{PreviewRelease, Rendering};
 use fleet_twin_yaml::Origin;
 
@@ -41,11 +41,6 @@ pub(super) fn check(repository: &Repository<'_>, profile: &Profile, findings: &m
     }
 }
 
-/// The last part of a chart's name.
-pub(super) fn short_name(release: &PreviewRelease) -> &str {
-    release.chart.trim_end_matches('/').rsplit('/').next().unwrap_or_default()
-}
-
 fn version_range(release: &PreviewRelease) -> Option<Problem> {
     let version = &release.version;
     (release.installs && !version.is_empty() && parse_chart_version(version).is_none()).then(|| {
@@ -70,7 +65,8 @@ fn cni(repository: &Repository<'_>, profile: &Profile, rendering: &Rendering) ->
         models.flat_map(|model| model.workloads.iter().flatten()).any(|workload| workload.cni)
     };
     let charts = rendering.releases.iter().filter(|release| release.installs).filter(|release| {
-        let name = if release.chart.is_empty() { release.release.name() } else { short_name(release) };
+        let name =
+            if release.chart.is_empty() { release.release.name() } else { short_chart_name(&release.chart) };
         is_among(CNI_CHARTS, name) || is_modelled(release)
     });
     let agents = rendering.objects.iter().filter(|object| {

@@ -2,18 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use fleet_twin_engine::api::{Feature, Manifest, kinds, validate};
+use fleet_twin_engine::api::keys::{INSTANTIATE, SECRET_TYPE};
+use fleet_twin_engine::api::{Feature, Manifest, kinds, short_chart_name, validate};
 use fleet_twin_engine::preview::{PreviewObject, Rendering};
 use fleet_twin_engine::{Concern, Problem};
 
-use super::charts::short_name;
 use super::objects::repeated_keys;
 use crate::lint::findings::Findings;
 use crate::lint::repository::Profile;
 use crate::lint::{Repository, Rule};
 use crate::spec::{data, is_template};
 
-const SECRET_TYPE: &str = "addons.projectsveltos.io/cluster-profile";
 /// What only a template for Sveltos holds. Other tools' templates are deployed as they are, on purpose.
 const SVELTOS_VARIABLES: [&str; 4] = [" .Cluster.", "{{.Cluster.", ".MgmtResources", "getResource \""];
 
@@ -48,7 +47,7 @@ fn unrendered(object: &Manifest) -> Option<Problem> {
         let line = text.lines().position(is_action).filter(|_| !text.contains("projectsveltos.io/"))?;
         Some((key, line as u32 + 1))
     })?;
-    let is_plain = !is_template(object) && object.annotation("projectsveltos.io/instantiate").is_none();
+    let is_plain = !is_template(object) && object.annotation(INSTANTIATE).is_none();
     is_plain.then(|| {
         let origin = object.origin().key("data").key(key);
         let cause = format!("{} holds a template, which Sveltos uses unrendered", object.key());
@@ -81,7 +80,7 @@ fn unordered(rendering: &Rendering) -> Option<Problem> {
     custom.find_map(|object| {
         let key = object.manifest.key();
         let mut charts = rendering.releases.iter().filter(|release| release.installs);
-        let chart = charts.find(|release| key.group.split('.').any(|part| part == short_name(release)))?;
+        let chart = charts.find(|release| key.group.split('.').any(|part| part == short_chart_name(&release.chart)))?;
         let list = if object.feature == Feature::Kustomize { "kustomizationRefs" } else { "policyRefs" };
         let cause = format!(
             "{list} and helmCharts deploy at the same time, so a {} fails until a chart, such as {}, has defined the kind",

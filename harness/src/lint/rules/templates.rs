@@ -2,6 +2,7 @@
 
 use fleet_twin_engine::Problem;
 use fleet_twin_engine::preview::{Flaw, FlawKind};
+use fleet_twin_engine::sentence::missing_key_in;
 use fleet_twin_engine::sentence::{Gist, place_in};
 
 use crate::lint::findings::Findings;
@@ -83,7 +84,7 @@ fn untried(profile: &Profile) -> Problem {
 }
 
 fn consequence(profile: &Profile, flaw: &Flaw) -> String {
-    let advice = if flaw.message.contains("no entry for key") {
+    let advice = if missing_key_in(&flaw.message).is_some() {
         "correct the key; `index MAP \"key\"` reads one that may be absent"
     } else {
         "correct the template"
@@ -98,7 +99,7 @@ fn consequence(profile: &Profile, flaw: &Flaw) -> String {
 
 /// Whether the failure is the template's, rather than that of a cluster which is only partly known.
 fn is_certain(repository: &Repository<'_>, cluster: &Cluster, problem: &Problem) -> bool {
-    let key = problem.cause.split_once("no entry for key \"").and_then(|(_, rest)| rest.split('"').next());
+    let key = missing_key_in(&problem.cause);
     if cluster.is_real {
         let is_live = !cluster.manifest.body()["metadata"]["uid"].is_null();
         return is_live

@@ -2,6 +2,7 @@
 
 use fleet_twin_engine::Name;
 use fleet_twin_engine::api::Declared;
+use fleet_twin_engine::api::keys::{PAUSED, PROFILE_PAUSED};
 use fleet_twin_engine::event::ClusterId;
 use fleet_twin_engine::sentence::{Mention, place_in};
 
@@ -256,8 +257,8 @@ impl Chain<'_> {
 
     fn pause(&mut self, cluster: &ClusterView, profile: &Declared, depth: usize) {
         let pauses = [
-            (profile.is_paused(), "profile.projectsveltos.io/paused", "its edits reach no cluster"),
-            (profile.pauses_summaries(), "cluster.x-k8s.io/paused", "its summaries are suspended"),
+            (profile.is_paused(), PROFILE_PAUSED, "its edits reach no cluster"),
+            (profile.pauses_summaries(), PAUSED, "its summaries are suspended"),
         ];
         for (_, annotation, effect) in pauses.into_iter().filter(|(holds, ..)| *holds) {
             let text = format!("{} is paused by the annotation {annotation}: {effect}", profile.key());

@@ -8,6 +8,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use fleet_twin_engine::api::keys::TEMPLATE;
 use fleet_twin_engine::api::{Hidden, Manifest, ReleaseKey, kinds};
 use fleet_twin_engine::{Name, Problem};
 use fleet_twin_yaml::Origin;
@@ -167,7 +168,7 @@ fn raw_objects(Assignment { profile: name, content }: &Assignment, objects: &[Va
     };
     let secrets = "{{ (getResource \"Secret\").data.objects | b64dec }}";
     let mut template = config_map(name, json!({"objects": field("objects"), "secrets": secrets}));
-    template["metadata"]["annotations"] = json!({"projectsveltos.io/template": "ok"});
+    template["metadata"]["annotations"] = json!({TEMPLATE: "ok"});
     let spec = json!({
         "templateResourceRefs": [chosen("ConfigMap", name), chosen("Secret", name)],
         "policyRefs": [{"kind": "ConfigMap", "name": name}],

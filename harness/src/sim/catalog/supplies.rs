@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use fleet_twin_engine::Name;
-use fleet_twin_engine::api::{Manifest, SourceRef, Values};
+use fleet_twin_engine::api::{Manifest, SourceRef, Values, short_chart_name};
 use fleet_twin_engine::event::Unknown;
 use fleet_twin_engine::job::{JobError, JobResult, KustomizeRequest, ReleaseRequest, Reply};
 
-use super::{Catalog, short_name};
+use super::Catalog;
 use crate::scenario::{Scenario, Shape};
 use crate::sim::Renders;
 use crate::sim::sources::SourceReader;
@@ -88,7 +88,7 @@ impl Supplies {
         let unpatched = ReleaseRequest { patches: Arc::default(), ..request.clone() };
         let rendering = self.catalog().render_anew(&unpatched, values, shape, &self.sources())?;
         Ok(Model {
-            name: short_name(&rendering.chart).into(),
+            name: short_chart_name(&rendering.chart).into(),
             version: rendering.version,
             workloads: rendering.objects,
             fails: rendering.fails,

@@ -8,13 +8,12 @@ use serde_json::{Map, Value, json};
 
 use super::Instance;
 use crate::Name;
+use crate::api::keys::{INSTANTIATE, SECRET_TYPE};
 use crate::api::{Generator, Hidden, Labels, Manifest, ObjectKey};
 use crate::controllers::trigger::generated::label;
 use crate::failure::Failure;
-use crate::render::SECRET_TYPE;
 
 const NAMESPACE: &str = "projectsveltos";
-const INSTANTIATE: &str = "projectsveltos.io/instantiate";
 
 /// What becomes of a reference to a ConfigMap or Secret that is not there.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,16 +1,21 @@
 //! The engine's requests to a backend, one operation each, and their results.
 
+mod patches;
+mod registry;
+
 use std::sync::Arc;
 
 use fleet_twin_yaml::Origin;
 use serde_json::Value;
 
+pub use self::patches::Patches;
+pub use self::registry::{Login, Registry, RegistrySecrets, Signature};
+pub use crate::api::{ApplyRequest, ListRequest};
 use crate::api::{
     DriftExclusion, HelmOptions, LiveObject, Manifest, ObjectKey, ReleaseKey, SourceRef, Stamp, Values,
 };
 use crate::event::{ClusterId, Revision, Unknown};
-pub use crate::render::{Login, Registry, RegistrySecrets, Signature};
-use crate::{Digest, Name, Patches};
+use crate::{Digest, Name};
 
 /// Identifies a job. A result whose job the engine no longer waits for is dropped.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,6 +32,15 @@ pub struct Job {
     pub id: JobId,
     pub cluster: ClusterId,
     pub operation: Operation,
+}
+
+/// The clusters of the jobs that wait at the head of the workers' queue.
+#[derive(Debug, Clone, Copy)]
+pub struct Upcoming {
+    /// Of the first. It was `then` the time before, so its record has arrived.
+    pub next: ClusterId,
+    /// Of the second.
+    pub then: ClusterId,
 }
 
 /// What a backend can be asked. Each names the [`Reply`] that it gets.
@@ -91,38 +105,6 @@ pub struct ReleaseRequest {
     pub drift_exclusions: Vec<DriftExclusion>,
     /// Equal for requests that render alike.
     pub digest: Digest,
-}
-
-/// An object to apply server-side.
-#[derive(Debug)]
-#[allow(missing_docs)]
-pub struct ApplyRequest {
-    pub manifest: Arc<Manifest>,
-    pub stamp: Arc<Stamp>,
-    pub create_namespace: bool,
-    /// Delete and create the object if the update is refused.
-    pub force: bool,
-    /// JSON pointers whose live values stay.
-    pub keep: Vec<String>,
-    /// Report the result without storing it.
-    pub dry_run: bool,
-}
-
-impl ApplyRequest {
-    /// An apply with no option set.
-    pub(crate) fn plain(manifest: &Arc<Manifest>, stamp: &Arc<Stamp>) -> Self {
-        let (manifest, stamp) = (manifest.clone(), stamp.clone());
-        Self { manifest, stamp, create_namespace: true, force: false, keep: Vec::new(), dry_run: false }
-    }
-}
-
-/// Which objects to list. An empty namespace means all.
-#[derive(Debug)]
-#[allow(missing_docs)]
-pub struct ListRequest {
-    pub group: Name,
-    pub kind: Name,
-    pub namespace: Name,
 }
 
 /// What to build.

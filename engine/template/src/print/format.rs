@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use fleet_twin_go::format::{self, MAX_FLOAT_PRECISION, Spec, integer, string};
 
 use crate::error::{Fault, Outcome};
-use crate::heap::Heap;
 use crate::limits::Limit;
+use crate::value::heap::Heap;
 use crate::value::{Value, not_utf8};
 
 /// What a template prints for nil.

@@ -4,8 +4,8 @@ use fleet_twin_go::format::Spec;
 
 use super::format::{self, append};
 use crate::error::Outcome;
-use crate::heap::Heap;
 use crate::value::Value;
+use crate::value::heap::Heap;
 
 /// Go refuses larger widths and precisions.
 const MAX_WIDTH: usize = 1_000_000;

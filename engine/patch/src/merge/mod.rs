@@ -3,10 +3,11 @@
 //! The whole object is visited, not only what the patch mentions, because kustomize drops repeated
 //! items from every merged list that it passes.
 
+mod list;
+
 use serde_json::{Map, Value};
 
 use crate::Error;
-use crate::merge_list;
 use crate::object::spelling;
 use crate::schema::{Field, Kind, Shape};
 
@@ -59,8 +60,8 @@ pub fn merge(current: Option<Value>, patch: Option<&Value>, place: Place) -> Res
         }
         (Some(Value::Object(fields)), _) => merge_map(fields, patch, place),
         (None, Some(Value::Object(_))) => merge_map(Map::new(), patch, place),
-        (Some(Value::Array(items)), _) if merges_items => merge_list::merge(Some(items), patch, place),
-        (None, Some(Value::Array(_))) if merges_items => merge_list::merge(None, patch, place),
+        (Some(Value::Array(items)), _) if merges_items => list::merge(Some(items), patch, place),
+        (None, Some(Value::Array(_))) if merges_items => list::merge(None, patch, place),
         // Kustomize keeps the quotes of the scalar that it overwrites.
         (Some(Value::String(old)), Some(new)) if !new.is_string() && needs_quotes(&old) => {
             Ok(Some(spelling(new).into()))
