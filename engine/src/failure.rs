@@ -2,18 +2,18 @@
 
 use crate::Name;
 use crate::api::ObjectKey;
-use crate::event::Unknown;
+use crate::event::{Stall, StallKind, Unknown, UnknownKind};
 use crate::job::JobError;
 use crate::sentence::{self, Sentence};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Failure {
     /// Tried again at once.
-    Retriable(Name),
+    Retriable(Stall),
     /// Not tried again until the feature's hash changes.
-    NonRetriable(Name),
+    NonRetriable(Stall),
     /// A health or pre-deploy check did not pass; tried again after a minute.
-    Check(Name),
+    Check(Stall),
     /// Other profiles have yet to claim their charts, so nothing may be uninstalled.
     AwaitingClaims,
     /// All went well, but DryRun never counts as done.
@@ -23,12 +23,18 @@ pub(crate) enum Failure {
 }
 
 impl Failure {
+    /// A failure that has no kind of its own.
     pub fn retriable(message: impl ToString) -> Self {
-        Self::Retriable(message.to_string().into())
+        Self::of_kind(StallKind::Failed, message)
     }
 
-    pub fn unknown(cause: impl Into<Name>, help: impl Into<Name>) -> Self {
-        Self::Unknown(Unknown::new(cause, help))
+    /// A retriable failure of this kind.
+    pub fn of_kind(kind: StallKind, message: impl ToString) -> Self {
+        Self::Retriable(Stall::new(kind, message.to_string()))
+    }
+
+    pub fn unknown(kind: UnknownKind, cause: impl Into<Name>, help: impl Into<Name>) -> Self {
+        Self::Unknown(Unknown::new(kind, cause, help))
     }
 
     pub fn absent_data(key: &ObjectKey) -> Self {
@@ -37,20 +43,39 @@ impl Failure {
 
     pub fn message(&self) -> &str {
         match self {
-            Self::Retriable(message) | Self::NonRetriable(message) | Self::Check(message) => message,
+            Self::Retriable(stall) | Self::NonRetriable(stall) | Self::Check(stall) => &stall.message,
             Self::AwaitingClaims => sentence::AWAITING_CLAIMS,
             Self::DryRun => sentence::DRY_RUN,
             Self::Unknown(unknown) => &unknown.cause,
         }
     }
 
-    /// The same kind of failure, with `prefix` before its message.
-    pub fn prefixed(self, prefix: impl std::fmt::Display) -> Self {
-        let join = |message: Name| format!("{prefix}{message}").into();
+    /// What a summary's status shows for it.
+    pub fn stall(&self) -> Stall {
         match self {
-            Self::Retriable(message) => Self::Retriable(join(message)),
-            Self::NonRetriable(message) => Self::NonRetriable(join(message)),
-            Self::Check(message) => Self::Check(join(message)),
+            Self::Retriable(stall) | Self::NonRetriable(stall) | Self::Check(stall) => stall.clone(),
+            Self::AwaitingClaims => Stall::new(StallKind::AwaitingClaims, self.message()),
+            Self::DryRun => Stall::new(StallKind::DryRun, self.message()),
+            Self::Unknown(unknown) => Stall::new(StallKind::Unknown, unknown.cause.clone()),
+        }
+    }
+
+    /// The same failure, with `prefix` before its message.
+    pub fn prefixed(self, prefix: impl std::fmt::Display) -> Self {
+        match self {
+            Self::Retriable(stall) => Self::Retriable(stall.prefixed(prefix)),
+            Self::NonRetriable(stall) => Self::NonRetriable(stall.prefixed(prefix)),
+            Self::Check(stall) => Self::Check(stall.prefixed(prefix)),
+            other => other,
+        }
+    }
+
+    /// Gives this kind to a failure that has none of its own.
+    pub fn or_kind(self, kind: StallKind) -> Self {
+        match self {
+            Self::Retriable(Stall { kind: StallKind::Failed, message }) => {
+                Self::Retriable(Stall { kind, message })
+            }
             other => other,
         }
     }
@@ -59,7 +84,7 @@ impl Failure {
 impl From<JobError> for Failure {
     fn from(error: JobError) -> Self {
         match error {
-            JobError::Failed(message) => Self::Retriable(message),
+            JobError::Failed(message) => Self::Retriable(Stall::new(StallKind::Failed, message)),
             JobError::Unknown(unknown) => Self::Unknown(unknown),
         }
     }

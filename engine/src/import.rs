@@ -9,7 +9,7 @@ use crate::api::{
     ChartAction, ClusterType, DeploymentType, ExportedSummary, Feature, LiveObject, Manifest, ObjectKey,
     Profile, SyncMode, kinds,
 };
-use crate::event::{ClusterId, FeatureStatus, Unknown};
+use crate::event::{ClusterId, FeatureStatus, Unknown, UnknownKind};
 use crate::failure::Failure;
 use crate::job::{ApplyRequest, Operation, ReleaseRequest};
 use crate::render::{Inputs, Location, Texts};
@@ -40,7 +40,11 @@ impl State {
                         self.doubt(
                             id,
                             None,
-                            &Unknown::new(cause, "add the ConfigMaps and Secrets that it refers to"),
+                            &Unknown::new(
+                                UnknownKind::ExportIncomplete,
+                                cause,
+                                "add the ConfigMaps and Secrets that it refers to",
+                            ),
                         );
                         true
                     });
@@ -168,7 +172,11 @@ impl State {
                     self.doubt(
                         id,
                         None,
-                        &Unknown::new(cause, "add the ConfigMaps and Secrets that it refers to"),
+                        &Unknown::new(
+                            UnknownKind::ExportIncomplete,
+                            cause,
+                            "add the ConfigMaps and Secrets that it refers to",
+                        ),
                     );
                 }
                 (None, _) => {}
@@ -187,7 +195,7 @@ impl State {
                 self.profile_name(id)
             );
             let help = "Sveltos uninstalls it, except in DryRun; list it again, or export once it is gone";
-            self.doubt(id, None, &Unknown::new(cause, help));
+            self.doubt(id, None, &Unknown::new(UnknownKind::ExportIncomplete, cause, help));
         }
     }
 

@@ -29,6 +29,7 @@ pub mod sentence;
 mod server_fields;
 mod set;
 mod settings;
+mod stall;
 mod state;
 mod store;
 mod summary;

@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 use serde_json::{Value, json};
 
 use crate::api::{ObjectKey, Profile, items, kinds};
+use crate::event::UnknownKind;
 use crate::failure::Failure;
 use crate::state::State;
 
@@ -44,6 +45,7 @@ impl State {
         };
         Err(match self.settings.world {
             crate::World::Open if roles.is_empty() => Failure::unknown(
+                UnknownKind::InputMissing,
                 format!("the rights of ServiceAccount {}/{} are not in the input", account.0, account.1),
                 "add its roles and bindings",
             ),

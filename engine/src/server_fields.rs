@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use serde_json::{Value, json};
 
-use crate::event::Unknown;
+use crate::event::{Unknown, UnknownKind};
 
 /// By kind; an empty one stands for all. Every real object of that kind has, or soon gets, these fields.
 const ADDED: [(&str, &[&str]); 5] = [
@@ -36,6 +36,7 @@ pub(crate) fn blind_spot(reader: impl Display, kind: &str, code: &str, object: &
     if let Some(field) = missing_field(code, object) {
         let cause = format!("{reader} reads the {field} of a {kind}, which is not simulated");
         return Some(Unknown::new(
+            UnknownKind::ClusterState,
             cause,
             "apply an object that has the field, with a step inside the clusters",
         ));
@@ -44,7 +45,7 @@ pub(crate) fn blind_spot(reader: impl Display, kind: &str, code: &str, object: &
     let cause = format!(
         "{reader} reads the clock and the {field} of a real {kind}, and a run has a clock of its own"
     );
-    Some(Unknown::new(cause, "have a real Sveltos run it, with --backend sveltos"))
+    Some(Unknown::new(UnknownKind::ClusterState, cause, "have a real Sveltos run it, with --backend sveltos"))
 }
 
 /// A field that `code` names, and that `object` would have in a real cluster but does not have here.

@@ -150,10 +150,10 @@ impl Account {
                 status: FeatureStatus::Provisioning | FeatureStatus::Removing | FeatureStatus::Removed,
                 ..
             } => return,
-            Change::Summary { profile, feature, status, message } => {
+            Change::Summary { profile, feature, status, message, .. } => {
                 Topic::Status(named(profile), *feature, *status, general(message))
             }
-            Change::Waiting { profile, reason } if !reason.is_empty() => {
+            Change::Waiting { profile, reason, .. } if !reason.is_empty() => {
                 Topic::Waiting(named(profile), general(reason))
             }
             Change::SummaryDeleted { profile } => Topic::Gone(named(profile)),
@@ -207,7 +207,9 @@ fn automation_topic(event: &Event, fleet: &Fleet) -> Option<Topic> {
             Topic::Generated(trigger.clone(), *action, ObjectKey { name, ..ObjectKey::clone(key) })
         }
         Change::Controller { by, action } => Topic::Controller(by.clone(), action.clone()),
-        Change::Stalled { by, reason } if !reason.is_empty() => Topic::Stalled(by.clone(), reason.clone()),
+        Change::Stalled { by, reason, .. } if !reason.is_empty() => {
+            Topic::Stalled(by.clone(), reason.clone())
+        }
         Change::Notification(sent) => {
             // The first line names the cluster, and later ones name pods.
             let checks = sent.message.lines().filter(|line| is_about_liveness(line));

@@ -49,6 +49,7 @@ impl Folder {
     pub fn pipe(&self, input: &str, arguments: &[&str]) -> Output {
         let mut command = Command::new(env!("CARGO_BIN_EXE_fleet-twin"));
         command.args(arguments).current_dir(&self.0).env("FLEET_TWIN_CACHE", self.path(".cache"));
+        command.env("FLEET_TWIN_PULL_CHARTS", "false");
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::text;
 use super::{Feature, Manifest, ObjectKey, ReleaseKey, items, kinds};
+use crate::event::{Stall, StallKind};
 
 /// A ClusterSummary of an export, or of a live management cluster.
 #[derive(Clone, Copy)]
@@ -97,6 +98,17 @@ impl<'a> ExportedSummary<'a> {
                 failure: entry["failureMessage"].as_str(),
             })
         })
+    }
+
+    /// Why it does not get on, apart from what its features say.
+    pub fn waiting(self) -> Option<Stall> {
+        let status = self.status();
+        if status["reconciliationSuspended"] == true {
+            let reason = status["suspensionReason"].as_str().unwrap_or("it is suspended");
+            return Some(Stall::new(StallKind::Paused, reason));
+        }
+        let unmet = Stall::recognize(text(&status["dependencies"])).filter(|stall| stall.kind.awaits_other());
+        unmet.or_else(|| Stall::recognize(text(&status["failureMessage"])))
     }
 
     /// The features that are Provisioned.

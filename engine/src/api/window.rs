@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
 
+use crate::event::UnknownKind;
 use crate::unknown::Unknown;
 use crate::{Name, Problem, Span, Time};
 
@@ -68,6 +69,7 @@ fn next(schedule: &str, now: Time) -> Result<Time, Unknown> {
     firing.map(|second| Time::ZERO + Span::seconds(second.abs_diff(Time::ZERO.unix_seconds()))).ok_or_else(
         || {
             Unknown::new(
+                UnknownKind::Unsupported,
                 format!("`{schedule}` is not a cron schedule that the twin can follow"),
                 "write five fields in UTC, such as `0 22 * * 5`",
             )

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Task;
 use crate::Name;
 use crate::api::{ObjectKey, ResourceSelector, Script, kinds};
-use crate::event::{ClusterId, Unknown};
+use crate::event::{ClusterId, Unknown, UnknownKind};
 use crate::job::{Gap, JobError, Operation, Reply};
 use crate::server_fields;
 
@@ -49,7 +49,11 @@ impl Listing {
                 "{reader} reads {kind} objects as {}, which a cluster may not serve",
                 selector.version
             );
-            return Some(Unknown::new(cause, format!("write `version: {version}`")));
+            return Some(Unknown::new(
+                UnknownKind::Unsupported,
+                cause,
+                format!("write `version: {version}`"),
+            ));
         }
         let mut code = selector.code().chain([&script.text]).filter(|code| !code.is_empty());
         code.find_map(|code| objects.clone().find_map(|it| server_fields::blind_spot(reader, kind, code, it)))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::feedback::Link;
 use crate::api::{ClusterType, ContentRef, DeploymentType, Feature, ObjectKey, RefKind};
-use crate::event::{Change, ClusterId, Unknown, UnknownScope};
+use crate::event::{Change, ClusterId, Unknown, UnknownKind, UnknownScope};
 use crate::job::{JobResult, Operation};
 use crate::state::{State, SummaryId};
 use crate::{Name, World};
@@ -53,7 +53,7 @@ impl State {
         });
         if has_one && self.settings.world == World::Closed {
             let cause = format!("profile {profile} may deploy other profiles, and {}", unknown.cause);
-            let unknown = Unknown::new(cause, unknown.help.clone());
+            let unknown = Unknown::new(UnknownKind::ClusterState, cause, unknown.help.clone());
             self.emit_for_fleet(Change::Unknown { scope: UnknownScope::Fleet, unknown });
         }
     }

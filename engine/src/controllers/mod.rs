@@ -34,6 +34,7 @@ pub(crate) use task::Tasks;
 use self::task::Task;
 
 use crate::api::{Automation, Feature, LogLevels, ObjectKey, Resource, Secrets};
+use crate::event::Stall;
 use crate::event::{Change, ClusterId, UnknownScope};
 use crate::state::State;
 use crate::store::Stored;
@@ -68,7 +69,7 @@ pub(crate) struct Controllers {
     due: BTreeMap<Wake, Time>,
     spawned: Vec<task::Spawned>,
     /// What the timeline last said to be holding up each object on each cluster.
-    stalls: BTreeMap<(ClusterId, Name), Name>,
+    stalls: BTreeMap<(ClusterId, Name), Stall>,
     /// Whether there has ever been a source, a trigger, a ClusterHealthCheck or a classifier.
     attends: bool,
     agents: agent::Agents,

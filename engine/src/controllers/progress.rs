@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::Name;
 use crate::api::keys::PAUSED;
 use crate::api::{Manifest, ObjectKey};
-use crate::event::{Change, ClusterId};
+use crate::event::{Change, ClusterId, Stall, StallKind};
 use crate::state::State;
 
 /// How far an object has got with one cluster.
@@ -38,15 +38,20 @@ impl State {
         self.emit(cluster, Change::Controller { by: by.to_string().into(), action: action.into() });
     }
 
+    /// Says that the controller of `by` fails on a cluster with this message, or no longer does.
+    pub(super) fn set_failure(&mut self, cluster: ClusterId, by: &ObjectKey, message: Option<Name>) {
+        self.set_stall(cluster, by, message.map(|message| Stall::new(StallKind::Failed, message)));
+    }
+
     /// Says why `by` does not get on with a cluster, or that it does. While it does not, the fleet is blocked.
-    pub(super) fn set_stall(&mut self, cluster: ClusterId, by: &ObjectKey, reason: Option<Name>) {
+    pub(super) fn set_stall(&mut self, cluster: ClusterId, by: &ObjectKey, reason: Option<Stall>) {
         let (by, stalls) = (Name::from(by.to_string()), &mut self.controllers.stalls);
         let before = match &reason {
             Some(reason) => stalls.insert((cluster, by.clone()), reason.clone()),
             None => stalls.remove(&(cluster, by.clone())),
         };
         if before != reason {
-            self.emit(cluster, Change::Stalled { by, reason: reason.unwrap_or_default() });
+            self.emit(cluster, Change::stalled(by, reason.as_ref()));
         }
     }
 

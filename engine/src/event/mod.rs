@@ -22,7 +22,8 @@ pub use self::scope::UnknownScope;
 pub use crate::api::{Channel, FeatureStatus, ObjectAction};
 use crate::api::{Feature, Labels, LiveObject, ObjectKey, ReleaseKey};
 use crate::pod::{Network, PodChange, WorkloadName, WorkloadTarget};
-pub use crate::unknown::Unknown;
+pub use crate::stall::{Stall, StallKind};
+pub use crate::unknown::{Unknown, UnknownKind};
 use crate::{Name, Time};
 
 /// Something that happened.
@@ -102,11 +103,17 @@ pub enum Change {
         feature: Feature,
         status: FeatureStatus,
         message: Name,
+        /// Set when there is a message.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        kind: Option<StallKind>,
     },
     /// Why a summary does not get on, when no feature's status says so; empty when it does get on.
     Waiting {
         profile: Name,
         reason: Name,
+        /// Set when there is a reason.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        kind: Option<StallKind>,
     },
     /// A summary was marked for deletion.
     Leaving {
@@ -187,6 +194,9 @@ pub enum Change {
     Stalled {
         by: Name,
         reason: Name,
+        /// Set when there is a reason.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        kind: Option<StallKind>,
     },
     /// A ClusterHealthCheck notified someone, or tried to. Nothing is really sent.
     Notification(Arc<Notification>),
@@ -208,10 +218,49 @@ pub enum Change {
 }
 
 impl Change {
+    /// A feature has this status, and fails or waits in this way.
+    pub fn summary(profile: Name, feature: Feature, status: FeatureStatus, stall: Option<&Stall>) -> Self {
+        let (kind, message) = parts_of(stall);
+        Self::Summary { profile, feature, status, message, kind }
+    }
+
+    /// A summary waits in this way, or no longer does.
+    pub fn waiting(profile: Name, stall: Option<&Stall>) -> Self {
+        let (kind, reason) = parts_of(stall);
+        Self::Waiting { profile, reason, kind }
+    }
+
+    /// An object other than a profile is stalled in this way, or no longer is.
+    pub fn stalled(by: Name, stall: Option<&Stall>) -> Self {
+        let (kind, reason) = parts_of(stall);
+        Self::Stalled { by, reason, kind }
+    }
+
+    /// The failure or the wait that the event reports. A trace may hold its message without a kind.
+    pub fn stall(&self) -> Option<Stall> {
+        let (Self::Summary { message, kind, .. }
+        | Self::Waiting { reason: message, kind, .. }
+        | Self::Stalled { reason: message, kind, .. }) = self
+        else {
+            return None;
+        };
+        match kind {
+            Some(kind) => Some(Stall::new(*kind, message.clone())),
+            None => Stall::recognize(message),
+        }
+    }
+
     /// Whether it is a change of a pod or a node. Most are.
     #[inline]
     pub fn is_churn(&self) -> bool {
         matches!(self, Self::Pod(_) | Self::Node { .. } | Self::Network { .. })
+    }
+}
+
+fn parts_of(stall: Option<&Stall>) -> (Option<StallKind>, Name) {
+    match stall {
+        Some(stall) => (Some(stall.kind), stall.message.clone()),
+        None => (None, Name::default()),
     }
 }
 

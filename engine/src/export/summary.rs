@@ -60,7 +60,7 @@ impl State {
                 "status": state.status,
                 "hash": state.hash.map(hash),
                 "consecutiveFailures": (state.failures > 0).then_some(state.failures),
-                "failureMessage": state.message,
+                "failureMessage": state.failure.as_ref().map(|stall| &stall.message),
                 "lastAppliedTime": state.applied.map(|at| at.timestamp()),
             }));
             entry["resourceSummaryDeployed"] = self.drift.tracked(id).is_some().into();
@@ -85,7 +85,7 @@ impl State {
             "dependencies": match &status.progress.dependencies {
                 Dependencies::Unset => "",
                 Dependencies::Met(message) => message,
-                Dependencies::Unmet(message) => &**message,
+                Dependencies::Unmet(stall) => &*stall.message,
             },
             "deployedGVKs": kinds.collect::<Value>(),
             "helmReleaseSummaries": status.releases.iter().map(release_json).collect::<Value>(),

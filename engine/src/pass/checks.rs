@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::Pass;
 use crate::api::Check;
 use crate::event::Unknown;
+use crate::event::{StallKind, UnknownKind};
 use crate::failure::Failure;
 use crate::job::{Gap, ListRequest, Operation, Reply};
 use crate::render::{script_failure, with_host};
@@ -27,7 +28,12 @@ impl Pass {
     pub(super) async fn run_pre_deploy_checks(&self) -> Result<(), Failure> {
         let outcome =
             self.run_checks("preDeployChecks", &self.profile.spec.pre_deploy_checks, Nothing::Fails).await;
-        outcome.map_err(|failure| failure.prefixed(PRE_DEPLOY_FAILS))
+        outcome.map_err(|mut failure| {
+            if let Failure::Check(stall) = &mut failure {
+                stall.kind = StallKind::PreDeployCheckFailed;
+            }
+            failure.prefixed(PRE_DEPLOY_FAILS)
+        })
     }
 
     pub(super) async fn run_health_checks(&self) -> Result<(), Failure> {
@@ -56,8 +62,11 @@ impl Pass {
         for (index, check) in checks.iter().enumerate().filter(|(_, check)| check.feature == self.feature) {
             match self.run_check(check, &self.profile.origin.key(list).index(index), nothing).await {
                 Err(Failure::Retriable(cause)) => {
-                    let message =
-                        Sentence::CheckFails { name: &check.name, feature: self.feature, cause: &cause };
+                    let message = Sentence::CheckFails {
+                        name: &check.name,
+                        feature: self.feature,
+                        cause: &cause.message,
+                    };
                     return Err(Failure::Check(message.into()));
                 }
                 other => other?,
@@ -70,11 +79,15 @@ impl Pass {
         if check.metric_source.is_some() || check.job_check.is_some() {
             let cause =
                 format!("check '{}' ({origin}) needs metrics or a Job, which are not modelled", check.name);
-            return Err(Failure::unknown(cause, "leave the check out to rehearse the rest"));
+            return Err(Failure::unknown(
+                UnknownKind::Unsupported,
+                cause,
+                "leave the check out to rehearse the rest",
+            ));
         }
         if check.kind.is_empty() {
             let (healthy, message) = self.with(|state| self.lua_verdict(state, check, origin, None))?;
-            return if healthy { Ok(()) } else { Err(Failure::Retriable(message)) };
+            return if healthy { Ok(()) } else { Err(Failure::retriable(message)) };
         }
         let request = ListRequest {
             group: check.group.clone(),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::Pass;
 use crate::api::{ChartAction, DeploymentType, Feature, SyncMode, parse_chart_version};
-use crate::event::{ReleaseStatus, Revision};
+use crate::event::{ReleaseStatus, Revision, Stall, StallKind};
 use crate::failure::Failure;
 use crate::job::{Operation, ReleaseRequest};
 use crate::render::Chart;
@@ -65,7 +65,7 @@ impl Pass {
         for chart in charts {
             if let Some(conflict) = self.conflict_over(chart)? {
                 if !self.profile.spec.continue_on_conflict {
-                    return Err(Failure::NonRetriable(conflict.into()));
+                    return Err(Failure::NonRetriable(Stall::new(StallKind::ReleaseConflict, conflict)));
                 }
                 conflicts += &conflict;
                 continue;
@@ -75,8 +75,9 @@ impl Pass {
                 entry.failure = outcome.as_ref().err().map(|failure| failure.message().into())
             });
             let Err(failure) = outcome else { continue };
-            let failure =
-                failure.prefixed(Sentence::ChartFails { chart: &chart.name, release: &chart.release });
+            let failure = failure
+                .or_kind(StallKind::HelmFailed)
+                .prefixed(Sentence::ChartFails { chart: &chart.name, release: &chart.release });
             if !self.profile.spec.continue_on_error || matches!(failure, Failure::Unknown(_)) {
                 return Err(failure);
             }
@@ -84,8 +85,8 @@ impl Pass {
             errors.push('\n');
         }
         match (errors.is_empty(), conflicts.is_empty()) {
-            (false, _) => Err(Failure::retriable(errors)),
-            (true, false) => Err(Failure::NonRetriable(conflicts.into())),
+            (false, _) => Err(Failure::of_kind(StallKind::HelmFailed, errors)),
+            (true, false) => Err(Failure::NonRetriable(Stall::new(StallKind::ReleaseConflict, conflicts))),
             (true, true) => Ok(()),
         }
     }
@@ -174,7 +175,7 @@ impl Pass {
     ) -> Result<Option<Arc<Revision>>, Failure> {
         let every = request.options.install_options.recover_after_consecutive_failures.unwrap_or(5).max(1);
         let failures = self.with_status(|status| {
-            status.feature(Feature::Helm).filter(|s| s.message.is_some()).map(|s| s.failures)
+            status.feature(Feature::Helm).filter(|s| s.failure.is_some()).map(|s| s.failures)
         });
         if has_history && failures.is_some_and(|failures| failures.is_multiple_of(every)) {
             self.uninstall(&request.release, false).await?;
@@ -192,7 +193,7 @@ impl Pass {
         match self.release_from(Operation::Upgrade(request.clone())).await {
             // Sveltos parses both versions only after the upgrade, so a range upgrades and then fails.
             Ok(_) if is_inexact(&current.version) || is_inexact(&request.version) => {
-                Err(Failure::retriable(INEXACT_VERSION))
+                Err(Failure::of_kind(StallKind::InexactVersion, INEXACT_VERSION))
             }
             Err(Failure::Retriable(_)) if current.status.is_pending() => {
                 self.call(Operation::DropRevision(request.release.clone())).await?;

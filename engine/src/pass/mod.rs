@@ -18,7 +18,7 @@ use std::sync::Arc;
 use std::task::Poll;
 
 use crate::api::{DeploymentType, Feature, LiveObject, Profile, ReleaseKey};
-use crate::event::{ClusterId, Revision};
+use crate::event::{ClusterId, Revision, UnknownKind};
 use crate::failure::Failure;
 use crate::job::{Job, Operation, Reply};
 use crate::render::Inputs;
@@ -90,6 +90,7 @@ impl Pass {
         }
         if slot.cached.as_ref().is_some_and(|cluster| cluster.pull_mode) {
             return Err(Failure::unknown(
+                UnknownKind::Unsupported,
                 "pull mode is not modelled",
                 "remove spec.pullMode to rehearse in push mode",
             ));

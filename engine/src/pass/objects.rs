@@ -10,6 +10,7 @@ use crate::api::{
     Claim, ContentRef, DeploymentType, DriftExclusion, Feature, LiveObject, Manifest, ObjectKey, Stamp,
     SyncMode,
 };
+use crate::event::StallKind;
 use crate::failure::Failure;
 use crate::job::{ApplyRequest, Operation, Reply};
 use crate::render::{Content, Location, Texts};
@@ -109,16 +110,21 @@ impl Pass {
             };
             if self.is_dry_run() {
                 tally.reports.push(ObjectReport { manifest: manifest.clone(), action, message });
+            } else if !goes_on && action == ReportAction::Conflict {
+                return Err(Failure::of_kind(StallKind::ObjectConflict, message));
             } else if !goes_on {
-                return Err(Failure::retriable(message));
+                return Err(Failure::of_kind(StallKind::WriteRefused, message));
             } else {
                 *(if action == ReportAction::Conflict { &mut conflicts } else { &mut errors }) += &message;
             }
         }
-        [conflicts, errors]
-            .into_iter()
-            .find(|message| !message.is_empty())
-            .map_or(Ok(()), |message| Err(Failure::retriable(message)))
+        match (conflicts.is_empty(), errors.is_empty()) {
+            (true, true) => Ok(()),
+            (true, false) => Err(Failure::of_kind(StallKind::WriteRefused, errors)),
+            (false, true) => Err(Failure::of_kind(StallKind::ObjectConflict, conflicts)),
+            // Sveltos reports only the conflicts, but the refusal is the worse fault.
+            (false, false) => Err(Failure::of_kind(StallKind::WriteRefused, conflicts)),
+        }
     }
 
     /// The objects of each text of a reference. Sveltos visits the texts in random order.

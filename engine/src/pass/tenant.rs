@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::Pass;
 use crate::World;
 use crate::api::{ObjectKey, ReleaseKey, Tenant, kinds};
+use crate::event::UnknownKind;
 use crate::failure::Failure;
 use crate::job::{ApplyRequest, Gap, ListRequest, Operation, Reply};
 use crate::rbac::{allows, bound_role, built_in_role, forbidden};
@@ -136,7 +137,11 @@ impl Pass {
         for key in self.objects_of(release).await? {
             if let Err(refusal) = rights.require(&["get", "create", "patch"], &key) {
                 let cause = format!("release {release} would fail part of the way: {}", refusal.message());
-                return Err(Failure::unknown(cause, "grant the tenant that right in its RoleRequest"));
+                return Err(Failure::unknown(
+                    UnknownKind::ClusterState,
+                    cause,
+                    "grant the tenant that right in its RoleRequest",
+                ));
             }
         }
         let request =
@@ -149,7 +154,7 @@ impl Pass {
         };
         let cause = format!("only the workloads of release {release} are held against its tenant's rights");
         self.with(|state| match state.settings.world {
-            World::Open => Err(Failure::unknown(cause, gap.help)),
+            World::Open => Err(Failure::unknown(UnknownKind::InputMissing, cause, gap.help)),
             World::Closed => {
                 state.note(format!("{cause}; {}", gap.help));
                 Ok(())

@@ -141,7 +141,7 @@ impl Scope<'_> {
 
 pub(super) fn read_values(text: &Text) -> Result<Values, Failure> {
     let refuse = |line, cause: &str| {
-        Failure::retriable(Sentence::UnreadableValues { at: &text.position(line), cause })
+        Failure::Retriable(Sentence::UnreadableValues { at: &text.position(line), cause }.into())
     };
     let documents = text.yaml()?.map_err(|error| refuse(error.line, &error.cause))?;
     let value = documents.into_iter().next().map_or(Value::Null, |document| document.value);

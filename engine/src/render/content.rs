@@ -12,6 +12,7 @@ use super::resources::{decode, reference_digest};
 use super::scope::{Scope, Text};
 use crate::api::keys::TEMPLATE;
 use crate::api::{ContentRef, Feature, Hidden, Manifest, ObjectKey, RefKind, SourceRef};
+use crate::event::StallKind;
 use crate::failure::Failure;
 use crate::job::{KustomizeInput, KustomizeRequest, Reply, SourceText};
 use crate::sentence::Sentence;
@@ -221,7 +222,10 @@ impl Scope<'_> {
             let key = Digest::of(&(text.digest(), &content.reference, patches.digest, namespace));
             self.renders.objects.get_or(key, || {
                 let objects = read_objects(&text, hidden.unwrap_or(&Hidden::default()), namespace)?;
-                patches.apply(&objects, Mode::Resources).map(Arc::from).map_err(Failure::retriable)
+                patches
+                    .apply(&objects, Mode::Resources)
+                    .map(Arc::from)
+                    .map_err(|message| Failure::of_kind(StallKind::InvalidPatch, message))
             })
         };
         texts.into_iter().map(objects_of).collect()
@@ -231,15 +235,15 @@ impl Scope<'_> {
 /// An error in a reference's own fields is not retried.
 fn for_good(failure: Failure) -> Failure {
     match failure {
-        Failure::Retriable(message) => {
-            Failure::NonRetriable(format!("failed to instantiate a reference: {message}").into())
+        Failure::Retriable(stall) => {
+            Failure::NonRetriable(stall.prefixed("failed to instantiate a reference: "))
         }
         other => other,
     }
 }
 
 fn read_objects(text: &Text, hidden: &Hidden, namespace: &str) -> Result<Vec<Arc<Manifest>>, Failure> {
-    let refuse = |cause: String| Failure::retriable(Sentence::UnreadableContent { cause: &cause });
+    let refuse = |cause: String| Failure::Retriable(Sentence::UnreadableContent { cause: &cause }.into());
     let documents =
         text.yaml()?.map_err(|error| refuse(format!("{}: {}", text.position(error.line), error.cause)))?;
     let read = |mut document: fleet_twin_yaml::Document| {

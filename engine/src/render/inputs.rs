@@ -11,6 +11,7 @@ use super::resources::Resources;
 use super::{Chart, Content, Patches, Scope};
 use crate::Digest;
 use crate::api::{Feature, ObjectKey, Profile};
+use crate::event::Stall;
 use crate::failure::Failure;
 use crate::state::{State, SummaryId};
 
@@ -40,7 +41,7 @@ impl Inputs {
             (_, Err(unknown @ Failure::Unknown(_))) | (Err(unknown @ Failure::Unknown(_)), _) => {
                 Err(unknown.clone())
             }
-            (Err(failure), _) => Err(Failure::NonRetriable(failure.message().into())),
+            (Err(failure), _) => Err(Failure::NonRetriable(failure.stall())),
         }
     }
 
@@ -49,14 +50,14 @@ impl Inputs {
     }
 
     /// The feature's hash, or why Sveltos cannot compute one and so starts no job.
-    pub fn hash(&self, feature: Feature) -> Result<Digest, &str> {
+    pub fn hash(&self, feature: Feature) -> Result<Digest, Stall> {
         let charts = self.charts.iter().flatten().filter(|_| feature == Feature::Helm);
         let mut errors =
             self.patches.as_ref().err().into_iter().chain(charts.filter_map(|c| c.request.as_ref().err()));
         match errors.find(|failure| !matches!(failure, Failure::Unknown(_))) {
             // While `valuesFrom` or `patchesFrom` lacks an object there is no hash, so no other edit shows in it.
             Some(Failure::NonRetriable(_)) => Ok(Digest::default()),
-            Some(failure) => Err(failure.message()),
+            Some(failure) => Err(failure.stall()),
             None => Ok(self.hashes[feature as usize]),
         }
     }

@@ -62,7 +62,7 @@ impl Scope<'_> {
 fn read_entry(text: &Text) -> Result<(Text, Option<Target>), Failure> {
     let refuse = |line| {
         let patch = Sentence::PatchFails { at: &text.position(line), cause: "it needs `patch` and `target`" };
-        Failure::retriable(format!("failed to unmarshal {patch}"))
+        Failure::Retriable(patch.into()).prefixed("failed to unmarshal ")
     };
     let document = text.yaml()?.map_err(|error| refuse(error.line))?.into_iter().next();
     let document = document.ok_or_else(|| refuse(1))?;

@@ -16,6 +16,7 @@ use crate::api::{
     ChartAction, ContentRef, Declared, DeploymentType, Feature, HelmChart, LiveObject, Manifest, ObjectKey,
     Profile, ReleaseKey, ValueFrom, Values,
 };
+use crate::event::Stall;
 use crate::failure::Failure;
 use crate::job::{JobResult, Operation, Reply, SourceText};
 use crate::{Digest, Name};
@@ -72,7 +73,7 @@ pub struct Flaw {
     pub kind: FlawKind,
     pub entry: Origin,
     /// Free of Secret data.
-    pub message: String,
+    pub stall: Stall,
     /// Whether it stops all three features, with no status that says so.
     pub is_silent: bool,
 }
@@ -153,8 +154,8 @@ impl Walk<'_> {
             (Failure::NonRetriable(_), None) => FlawKind::Unseen,
             (_, None) => FlawKind::Content,
         };
-        let message = failure.message().into();
-        self.rendering.flaws.push(Flaw { kind, entry: entry.clone(), message, is_silent: false });
+        let stall = failure.stall();
+        self.rendering.flaws.push(Flaw { kind, entry: entry.clone(), stall, is_silent: false });
         None
     }
 

@@ -34,7 +34,7 @@ impl Registry {
 /// Data that is redacted matters only to a backend that pulls the chart.
 fn unless_failed<T>(result: &Result<T, JobError>) -> Result<(), Failure> {
     match result {
-        Err(JobError::Failed(cause)) => Err(Failure::Retriable(cause.clone())),
+        Err(JobError::Failed(cause)) => Err(Failure::retriable(cause)),
         _ => Ok(()),
     }
 }

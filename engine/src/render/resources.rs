@@ -11,7 +11,7 @@ use crate::api::keys::{SECRET_TYPE, TEMPLATE};
 use crate::api::{
     Hidden, MASK, Manifest, ObjectKey, Profile, RefKind, Secrets, TemplateResourceRef, ValueFrom, kinds,
 };
-use crate::event::Unknown;
+use crate::event::{Unknown, UnknownKind};
 use crate::failure::Failure;
 use crate::job::SourceText;
 use crate::sentence::Sentence;
@@ -198,7 +198,11 @@ pub(super) fn decode(object: &Manifest, encoded: &str) -> Result<Vec<u8>, Failur
 
 fn redacted(object: &Manifest) -> Failure {
     let cause = format!("the data of {} ({}) is redacted or encrypted", object.key(), object.origin());
-    Failure::unknown(cause, "supply a copy with its data, or with stand-in data of the same shape")
+    Failure::unknown(
+        UnknownKind::SecretMasked,
+        cause,
+        "supply a copy with its data, or with stand-in data of the same shape",
+    )
 }
 
 /// What Sveltos watches of an object, which is also all that templates see of it.

@@ -34,13 +34,18 @@ impl Runaways {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::event::UnknownKind;
 
     #[test]
     fn only_code_that_keeps_reaching_a_limit_is_given_up_on() {
         let (mut runaways, looping, failing) = (Runaways::default(), Digest::of(&1), Digest::of(&2));
         for _ in 0..MOST_TRIES {
             assert!(runaways.admit(looping).is_ok());
-            runaways.count(looping, true, Failure::unknown("too many steps", "simplify it"));
+            runaways.count(
+                looping,
+                true,
+                Failure::unknown(UnknownKind::Limit, "too many steps", "simplify it"),
+            );
             runaways.count(failing, false, Failure::retriable("no such key"));
         }
         assert!(runaways.admit(looping).is_err() && runaways.admit(failing).is_ok());

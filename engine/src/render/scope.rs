@@ -11,6 +11,7 @@ use super::RenderCache;
 use super::resources::Resources;
 use crate::api::{ClusterType, Hidden, LiveObject, Manifest, ObjectKey};
 use crate::event::{ClusterId, Unknown};
+use crate::event::{StallKind, UnknownKind};
 use crate::failure::Failure;
 use crate::job::SourceText;
 use crate::sentence::Sentence;
@@ -52,7 +53,7 @@ impl Text {
         match fleet_twin_yaml::read(&self.text.source) {
             Err(error) if error.is_limit() => {
                 let cause = format!("{}: {}", self.position(error.line), error.cause);
-                Err(Failure::unknown(cause, "split the content, or simplify it"))
+                Err(Failure::unknown(UnknownKind::Limit, cause, "split the content, or simplify it"))
             }
             read => Ok(read),
         }
@@ -239,9 +240,9 @@ impl<'a> Scope<'a> {
                 let message =
                     Sentence::TemplateFails { at: &template.position(error.line), cause: &cause }.to_string();
                 let failure = match error.kind {
-                    ErrorKind::Parse | ErrorKind::Exec => Failure::retriable(message),
+                    ErrorKind::Parse | ErrorKind::Exec => Failure::of_kind(StallKind::TemplateError, message),
                     ErrorKind::Unsupported | ErrorKind::Limit => {
-                        Failure::unknown(message, "see docs/templates.md")
+                        Failure::unknown(UnknownKind::Unsupported, message, "see docs/templates.md")
                     }
                 };
                 Err(self.renders.runaways.count(key, error.kind == ErrorKind::Limit, failure))
@@ -279,7 +280,10 @@ impl<'a> Scope<'a> {
         let key = ObjectKey::new(api.split('/').next().unwrap_or_default(), kind, namespace, name);
         match self.find(key.clone()) {
             Some(object) => Ok(Some(&object.manifest)),
-            None => Err(self.absent(&key, Failure::retriable(format!("{key} not found")))),
+            None => {
+                Err(self
+                    .absent(&key, Failure::of_kind(StallKind::ReferenceMissing, format!("{key} not found"))))
+            }
         }
     }
 }
@@ -312,5 +316,9 @@ pub(crate) fn script_failure(
         &error.message
     };
     let message = Sentence::ScriptFails { at: &position(error.line.unwrap_or(1)), cause }.to_string();
-    if own_fault { Failure::retriable(message) } else { Failure::unknown(message, "see docs/scripts.md") }
+    if own_fault {
+        Failure::of_kind(StallKind::ScriptError, message)
+    } else {
+        Failure::unknown(UnknownKind::Unsupported, message, "see docs/scripts.md")
+    }
 }

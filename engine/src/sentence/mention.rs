@@ -1,6 +1,6 @@
 //! Whom and what a message names.
 
-use super::{Gist, LIVENESS_CHECK};
+use super::LIVENESS_CHECK;
 use crate::Problem;
 use crate::api::{ObjectKey, ReleaseKey};
 
@@ -61,7 +61,7 @@ pub fn missing_key_in(message: &str) -> Option<&str> {
 
 /// The file, the line and the cause that a message holds, if it does.
 pub fn place_in(message: &str) -> Option<Problem> {
-    let leads = [Gist::Template, Gist::Script, Gist::Values, Gist::Patch, Gist::Content].map(Gist::words);
+    let leads = ["template at ", "script at ", "chart values at ", "patch at ", "policy from data: "];
     let start = leads.iter().filter_map(|lead| Some(message.find(lead)? + lead.len())).min()?;
     let rest = &message[start..];
     rest.match_indices(": ").find_map(|(end, _)| {

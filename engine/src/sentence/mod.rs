@@ -1,18 +1,14 @@
-//! The messages that someone reads meaning from: how each is written, and how it is recognized.
-//!
-//! Traces and the statuses of a real Sveltos hold only text, so no typed value can travel beside it. Most of
-//! these are Sveltos's own words, and released traces hold all of them. To reword one, keep recognizing the
-//! old words too.
+//! The messages that a ClusterSummary's status shows. Most are Sveltos's own words.
 
-mod gist;
 mod mention;
+mod recognize;
 
 use std::fmt;
 
-pub use self::gist::Gist;
 pub(crate) use self::mention::keeper_in;
 pub use self::mention::{Mention, is_about_liveness, missing_key_in, place_in, rival_in};
 use crate::api::{Claim, Feature, ObjectKey, ReleaseKey, kinds};
+use crate::event::{Stall, StallKind};
 
 pub(crate) const AWAITING_CLAIMS: &str =
     "waiting for the other profiles that match the cluster to claim their charts";
@@ -161,9 +157,25 @@ impl fmt::Display for Sentence<'_> {
     }
 }
 
-impl From<Sentence<'_>> for crate::Name {
+impl From<Sentence<'_>> for Stall {
     fn from(sentence: Sentence<'_>) -> Self {
-        sentence.to_string().into()
+        let kind = match sentence {
+            Sentence::TemplateFails { .. } => StallKind::TemplateError,
+            Sentence::ScriptFails { .. } => StallKind::ScriptError,
+            Sentence::PatchFails { .. } => StallKind::InvalidPatch,
+            Sentence::UnreadableValues { .. } => StallKind::InvalidValues,
+            Sentence::UnreadableContent { .. } => StallKind::InvalidContent,
+            Sentence::AbsentPrerequisite { .. } => StallKind::PrerequisiteMissing,
+            Sentence::PendingPrerequisite { .. } => StallKind::PrerequisitePending,
+            Sentence::Dependent { .. } => StallKind::DependentRemains,
+            Sentence::AbsentSuccessor(_) | Sentence::PendingSuccessor(_) => StallKind::SuccessorPending,
+            Sentence::Keeper { .. } | Sentence::ReleaseConflict { .. } => StallKind::ReleaseConflict,
+            Sentence::ObjectConflict { .. } => StallKind::ObjectConflict,
+            Sentence::AbsentData(_) | Sentence::AbsentResource { .. } => StallKind::ReferenceMissing,
+            Sentence::CheckFails { .. } => StallKind::CheckFailed,
+            Sentence::ChartFails { .. } => StallKind::HelmFailed,
+        };
+        Self::new(kind, sentence.to_string())
     }
 }
 

@@ -28,70 +28,66 @@ fn release_conflict() -> String {
     Sentence::ReleaseConflict { release: &release(), keeper: &keeper }.to_string()
 }
 
-/// Everything that the engine writes with this gist.
-fn written(gist: Gist) -> Vec<String> {
-    let (at, cause, kind, name, key) = ("a.yaml:3", "no", "ConfigMap", "settings", &key());
-    let all = |sentences: &[Sentence<'_>]| sentences.iter().map(Sentence::to_string).collect();
-    match gist {
-        Gist::Template => all(&[Sentence::TemplateFails { at, cause }]),
-        Gist::Script => all(&[Sentence::ScriptFails { at, cause }]),
-        Gist::Values => all(&[Sentence::UnreadableValues { at, cause }]),
-        Gist::Patch => all(&[Sentence::PatchFails { at, cause }]),
-        Gist::Content => all(&[Sentence::UnreadableContent { cause: "a.yaml:3: no" }]),
-        Gist::Prerequisite => {
-            all(&[Sentence::AbsentPrerequisite { kind, name }, Sentence::PendingPrerequisite { kind, name }])
-        }
-        Gist::Dependent => all(&[Sentence::Dependent { summary: name }]),
-        Gist::Successor => all(&[Sentence::AbsentSuccessor(key), Sentence::PendingSuccessor(key)]),
-        Gist::AbsentReference => {
-            all(&[Sentence::AbsentData(key), Sentence::AbsentResource { kind, namespace: "apps", name }])
-        }
-        Gist::Check => all(&[Sentence::CheckFails { name: "up", feature: Feature::Helm, cause }]),
-        Gist::Chart => all(&[Sentence::ChartFails { chart: "repo/web", release: &release() }]),
-        Gist::ReleaseConflict => vec![release_conflict()],
-        Gist::ObjectConflict => vec![object_conflict()],
-        Gist::Unclaimed => vec![AWAITING_CLAIMS.into()],
-        Gist::ClusterPaused => vec![CLUSTER_PAUSED.into()],
-        Gist::Paused => vec![CANNOT_PROCEED.into()],
-        Gist::ClusterNotReady => vec![CLUSTER_NOT_READY.into()],
-        Gist::TeardownAwaitsCluster => vec![TEARDOWN_AWAITS_CLUSTER.into()],
-        Gist::InexactVersion => vec![INEXACT_VERSION.into()],
-        Gist::DryRun => vec![DRY_RUN.into()],
-        Gist::TooManyErrors => vec![TOO_MANY_ERRORS.into()],
-        Gist::PreDeployCheck => vec![PRE_DEPLOY_FAILS.into()],
-    }
-}
+const AT: &str = "a.yaml:3";
 
-#[test]
-fn whatever_is_written_is_recognized() {
-    for gist in Gist::ALL {
-        for message in written(gist) {
-            assert_eq!(Gist::of(&message), Some(gist), "{message}");
-        }
-    }
-}
-
-#[test]
-fn a_cause_counts_for_more_than_what_wraps_it_or_what_it_quotes() {
-    let chart = Sentence::ChartFails { chart: "repo/web", release: &release() }.to_string();
-    let template = Sentence::TemplateFails { at: "a.yaml:3", cause: "db is a dependency" };
-    assert_eq!(Gist::of(&format!("{chart}{template}")), Some(Gist::Template));
+#[rstest]
+#[case(Sentence::TemplateFails { at: AT, cause: "db is a dependency and Cluster is paused" })]
+#[case(Sentence::ScriptFails { at: AT, cause: "cannot manage chart" })]
+#[case(Sentence::UnreadableValues { at: AT, cause: "no" })]
+#[case(Sentence::PatchFails { at: AT, cause: "no" })]
+#[case(Sentence::UnreadableContent { cause: "a.yaml:3: no" })]
+#[case(Sentence::AbsentPrerequisite { kind: "ClusterProfile", name: "db" })]
+#[case(Sentence::PendingPrerequisite { kind: "ClusterProfile", name: "db" })]
+#[case(Sentence::Dependent { summary: "web" })]
+#[case(Sentence::AbsentSuccessor(&key()))]
+#[case(Sentence::PendingSuccessor(&key()))]
+#[case(Sentence::AbsentData(&key()))]
+#[case(Sentence::AbsentResource { kind: "ConfigMap", namespace: "apps", name: "settings" })]
+#[case(Sentence::CheckFails { name: "up", feature: Feature::Helm, cause: "Cluster is paused" })]
+#[case(Sentence::ChartFails { chart: "repo/web", release: &release() })]
+#[case(Sentence::ReleaseConflict { release: &release(), keeper: "ClusterSummary a managing it" })]
+fn a_sentence_is_recognized_whatever_it_quotes(#[case] sentence: Sentence<'_>) {
+    let stall = Stall::from(sentence);
+    assert_eq!(Stall::recognize(&stall.message), Some(stall));
 }
 
 #[rstest]
-#[case(Gist::Check, Mention::Check("up"), Mention::Check("u"))]
-#[case(Gist::Chart, Mention::FailedRelease("web"), Mention::FailedRelease("we"))]
-#[case(Gist::ReleaseConflict, Mention::LostReleaseNamed("web"), Mention::LostReleaseNamed("eb"))]
-#[case(Gist::AbsentReference, Mention::AbsentKind("ConfigMap"), Mention::AbsentKind("Config"))]
-#[case(Gist::AbsentReference, Mention::AbsentName("settings"), Mention::AbsentName("set"))]
+#[case(AWAITING_CLAIMS, StallKind::AwaitingClaims)]
+#[case(CLUSTER_PAUSED, StallKind::Paused)]
+#[case(CANNOT_PROCEED, StallKind::Paused)]
+#[case(CLUSTER_NOT_READY, StallKind::ClusterNotReady)]
+#[case(TEARDOWN_AWAITS_CLUSTER, StallKind::ClusterNotReady)]
+#[case(DRY_RUN, StallKind::DryRun)]
+#[case(TOO_MANY_ERRORS, StallKind::TooManyFailures)]
+#[case(PRE_DEPLOY_FAILS, StallKind::PreDeployCheckFailed)]
+#[case(&object_conflict(), StallKind::ObjectConflict)]
+#[case("chart=a, releaseNamespace=b, releaseName=c: invalid semantic version", StallKind::InexactVersion)]
+#[case("chart=a, releaseNamespace=b, releaseName=c: Cluster is paused", StallKind::HelmFailed)]
+#[case("the rollout is paused", StallKind::Unrecognized)]
+fn a_status_from_outside_gets_its_kind(#[case] message: &str, #[case] kind: StallKind) {
+    assert_eq!(Stall::recognize(message).unwrap().kind, kind);
+}
+
+#[rstest]
+#[case(
+    Sentence::CheckFails { name: "up", feature: Feature::Helm, cause: "no" }.to_string(),
+    Mention::Check("up"),
+    Mention::Check("u")
+)]
+#[case(
+    Sentence::ChartFails { chart: "repo/web", release: &release() }.to_string(),
+    Mention::FailedRelease("web"),
+    Mention::FailedRelease("we")
+)]
+#[case(release_conflict(), Mention::LostReleaseNamed("web"), Mention::LostReleaseNamed("eb"))]
+#[case(Sentence::AbsentData(&key()).to_string(), Mention::AbsentKind("ConfigMap"), Mention::AbsentKind("Config"))]
+#[case(Sentence::AbsentData(&key()).to_string(), Mention::AbsentName("settings"), Mention::AbsentName("set"))]
 fn a_message_names_its_subject_and_no_other(
-    #[case] gist: Gist,
+    #[case] message: String,
     #[case] subject: Mention<'_>,
     #[case] other: Mention<'_>,
 ) {
-    for message in written(gist) {
-        assert_eq!((subject.is_in(&message), other.is_in(&message)), (true, false), "{message}");
-    }
+    assert_eq!((subject.is_in(&message), other.is_in(&message)), (true, false), "{message}");
 }
 
 #[test]
@@ -103,17 +99,16 @@ fn a_conflict_names_the_prize_and_who_has_it() {
 }
 
 #[rstest]
-fn a_mistake_in_a_file_opens_its_message_and_gives_its_place(
-    #[values(Gist::Template, Gist::Script, Gist::Values, Gist::Patch)] gist: Gist,
-) {
-    for message in written(gist) {
-        assert!(gist.opens(&message));
-        assert_eq!(place_in(&message).unwrap().to_string(), "a.yaml:3: no");
-    }
+#[case(Sentence::TemplateFails { at: AT, cause: "no" })]
+#[case(Sentence::ScriptFails { at: AT, cause: "no" })]
+#[case(Sentence::UnreadableValues { at: AT, cause: "no" })]
+#[case(Sentence::PatchFails { at: AT, cause: "no" })]
+#[case(Sentence::UnreadableContent { cause: "a.yaml:3: no" })]
+fn a_mistake_in_a_file_gives_its_place(#[case] sentence: Sentence<'_>) {
+    assert_eq!(place_in(&sentence.to_string()).unwrap().to_string(), "a.yaml:3: no");
 }
 
 #[rstest]
-#[case(&written(Gist::Content)[0], Some("a.yaml"), Some(3), Some("no"))]
 #[case(
     "chart=a: template at my: dir/a.yaml:14: at 3: no",
     Some("my: dir/a.yaml"),

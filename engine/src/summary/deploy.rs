@@ -5,6 +5,7 @@
 use super::retry::Parking;
 use crate::api::{Feature, SyncMode};
 use crate::event::FeatureStatus::{self, Failed, FailedNonRetriable, Provisioned, Provisioning};
+use crate::event::{Stall, StallKind};
 use crate::failure::Failure;
 use crate::render::Inputs;
 use crate::sentence::{CLUSTER_NOT_READY, TOO_MANY_ERRORS};
@@ -30,7 +31,7 @@ impl State {
         let summary = &self.summaries[id];
         let profile = summary.spec.clone();
         if !self.clusters[summary.cluster].is_ready() {
-            self.fail_features(id, Failed, CLUSTER_NOT_READY);
+            self.fail_features(id, Failed, &Stall::new(StallKind::ClusterNotReady, CLUSTER_NOT_READY));
             return Next::Done;
         }
         let done = |feature| summary.status.feature(feature).is_some_and(|state| state.status == Provisioned);
@@ -64,13 +65,13 @@ impl State {
         }
     }
 
-    fn fail_features(&mut self, id: SummaryId, failed: FeatureStatus, message: &str) {
+    fn fail_features(&mut self, id: SummaryId, failed: FeatureStatus, stall: &Stall) {
         let profile = self.summaries[id].spec.clone();
         self.update_status(id, |status| {
             profile
                 .spec
                 .features()
-                .for_each(|feature| status.set(feature, failed, None).message = Some(message.into()));
+                .for_each(|feature| status.set(feature, failed, None).failure = Some(stall.clone()));
         });
     }
 
@@ -81,12 +82,12 @@ impl State {
         match &charts {
             _ if self.summaries[id].spec.spec.is_dry_run() => {}
             Ok(charts) => charts.iter().for_each(|chart| self.claim(id, &chart.release)),
-            Err(Failure::NonRetriable(message)) => self.fail_features(id, FailedNonRetriable, message),
+            Err(Failure::NonRetriable(stall)) => self.fail_features(id, FailedNonRetriable, stall),
             Err(failure) => {
                 if let Failure::Unknown(unknown) = failure {
                     self.doubt(id, None, unknown);
                 }
-                stall = Some(failure.message().into());
+                stall = Some(failure.stall());
             }
         }
         if stall != self.summaries[id].status.progress.silent_stall {
@@ -95,13 +96,11 @@ impl State {
         charts.is_ok() || self.summaries[id].spec.spec.is_dry_run()
     }
 
-    fn deploy_feature(&mut self, id: SummaryId, feature: Feature, hash: Result<Digest, &str>) -> Need {
+    fn deploy_feature(&mut self, id: SummaryId, feature: Feature, hash: Result<Digest, Stall>) -> Need {
         let hash = match hash {
             Ok(hash) => Some(hash),
-            Err(message) => {
-                self.update_status(id, |status| {
-                    status.set(feature, Failed, None).message = Some(message.into())
-                });
+            Err(stall) => {
+                self.update_status(id, |status| status.set(feature, Failed, None).failure = Some(stall));
                 return Need::Poll;
             }
         };
@@ -147,32 +146,31 @@ impl State {
         let summary = &self.summaries[id];
         let failures = summary.status.feature(feature).map_or(0, |state| state.failures).saturating_add(1);
         let limit = summary.spec.spec.max_consecutive_failures;
-        let fail = |state: &mut State, status, message: &str, weight| {
-            state
-                .update_status(id, |progress| progress.set(feature, status, hash).fail(message, weight, now));
+        let fail = |state: &mut State, status, stall: Stall, weight| {
+            state.update_status(id, |progress| progress.set(feature, status, hash).fail(stall, weight, now));
         };
         match &failure {
-            Failure::NonRetriable(message) if feature == Feature::Helm && self.conflicts_are_resolved(id) => {
-                fail(self, Provisioning, message, 1);
+            Failure::NonRetriable(_) if feature == Feature::Helm && self.conflicts_are_resolved(id) => {
+                fail(self, Provisioning, failure.stall(), 1);
                 return Need::Poll;
             }
-            Failure::NonRetriable(message) => {
-                fail(self, FailedNonRetriable, message, 2);
+            Failure::NonRetriable(_) => {
+                fail(self, FailedNonRetriable, failure.stall(), 2);
                 return Need::Nothing;
             }
             Failure::Retriable(_) if limit.is_some_and(|limit| failures >= limit) => {
-                fail(self, FailedNonRetriable, TOO_MANY_ERRORS, 2);
+                fail(self, FailedNonRetriable, Stall::new(StallKind::TooManyFailures, TOO_MANY_ERRORS), 2);
                 return Need::Nothing;
             }
-            Failure::Check(message) => {
-                fail(self, Failed, message, 2);
+            Failure::Check(_) => {
+                fail(self, Failed, failure.stall(), 2);
                 self.park_if_idle(id, feature, &failure, attempt.started);
                 return Need::CheckRetry;
             }
             Failure::Unknown(unknown) => self.doubt(id, Some(feature), unknown),
             Failure::DryRun if feature != Feature::Helm => {}
-            Failure::DryRun => fail(self, Failed, failure.message(), 0),
-            Failure::Retriable(_) | Failure::AwaitingClaims => fail(self, Failed, failure.message(), 1),
+            Failure::DryRun => fail(self, Failed, failure.stall(), 0),
+            Failure::Retriable(_) | Failure::AwaitingClaims => fail(self, Failed, failure.stall(), 1),
         }
         if !self.park_if_idle(id, feature, &failure, attempt.started) {
             self.queue_job(id, feature);

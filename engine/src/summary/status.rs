@@ -7,7 +7,7 @@ use serde::Serialize;
 use smallvec::SmallVec;
 
 use crate::api::{DeploymentType, Feature, Manifest, ReleaseKey};
-use crate::event::{Change, FeatureStatus, Unknown, UnknownScope};
+use crate::event::{Change, FeatureStatus, Stall, StallKind, Unknown, UnknownScope};
 use crate::job::ReleaseRequest;
 use crate::sentence::CLUSTER_PAUSED;
 use crate::state::{State, SummaryId};
@@ -28,7 +28,7 @@ pub(crate) struct Progress {
     pub dependencies: Dependencies,
     pub suspended: bool,
     /// Why the summary is stuck where Sveltos says nothing. It is not part of the stored object.
-    pub silent_stall: Option<Name>,
+    pub silent_stall: Option<Stall>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -36,7 +36,8 @@ pub(crate) struct FeatureState {
     pub status: FeatureStatus,
     pub hash: Option<Digest>,
     pub failures: u32,
-    pub message: Option<Name>,
+    /// Its `failureMessage`.
+    pub failure: Option<Stall>,
     pub applied: Option<Time>,
 }
 
@@ -46,7 +47,7 @@ pub(crate) enum Dependencies {
     #[default]
     Unset,
     Met(&'static str),
-    Unmet(Name),
+    Unmet(Stall),
 }
 
 /// An entry of `helmReleaseSummaries`.
@@ -144,7 +145,7 @@ impl Progress {
         status: FeatureStatus,
         hash: Option<Digest>,
     ) -> &mut FeatureState {
-        let fresh = FeatureState { status, hash, failures: 0, message: None, applied: None };
+        let fresh = FeatureState { status, hash, failures: 0, failure: None, applied: None };
         let state = self.features[feature as usize].get_or_insert(fresh);
         (state.status, state.hash) = (status, hash);
         state
@@ -152,31 +153,32 @@ impl Progress {
 
     pub fn succeed(&mut self, feature: Feature, status: FeatureStatus, hash: Option<Digest>, now: Time) {
         self.features[feature as usize] =
-            Some(FeatureState { status, hash, failures: 0, message: None, applied: Some(now) });
+            Some(FeatureState { status, hash, failures: 0, failure: None, applied: Some(now) });
     }
 
     /// A feature's status and message as the timeline gives them.
-    fn shown(&self, feature: Feature) -> Option<(FeatureStatus, Option<&Name>)> {
+    fn shown(&self, feature: Feature) -> Option<(FeatureStatus, Option<&Stall>)> {
         let state = self.features[feature as usize].as_ref()?;
         Some(match (&self.dependencies, state.status) {
-            (Dependencies::Unmet(message), FeatureStatus::Blocked) => (state.status, Some(message)),
-            _ => (state.status, state.message.as_ref()),
+            (Dependencies::Unmet(stall), FeatureStatus::Blocked) => (state.status, Some(stall)),
+            _ => (state.status, state.failure.as_ref()),
         })
     }
 
-    fn waiting_reason(&self) -> &str {
+    fn waiting_reason(&self) -> Option<Stall> {
         match &self.dependencies {
-            _ if self.suspended => CLUSTER_PAUSED,
-            Dependencies::Unmet(message) => message,
-            _ => self.silent_stall.as_deref().unwrap_or_default(),
+            _ if self.suspended => Some(Stall::new(StallKind::Paused, CLUSTER_PAUSED)),
+            Dependencies::Unmet(stall) => Some(stall.clone()),
+            _ => self.silent_stall.clone(),
         }
     }
 }
 
 impl FeatureState {
-    pub fn fail(&mut self, message: &str, weight: u32, now: Time) {
+    pub fn fail(&mut self, stall: Stall, weight: u32, now: Time) {
         self.failures = self.failures.saturating_add(weight);
-        (self.message, self.applied) = (Some(message.into()), Some(now));
+        self.failure = Some(stall);
+        self.applied = Some(now);
     }
 }
 
@@ -199,21 +201,15 @@ impl State {
             }
         }
         for feature in Feature::ALL {
-            if let Some((status, message)) =
+            if let Some((status, stall)) =
                 after.shown(feature).filter(|shown| Some(*shown) != before.shown(feature))
             {
-                let message = message.cloned().unwrap_or_default();
-                self.emit(
-                    cluster,
-                    Change::Summary { profile: self.profile_name(id), feature, status, message },
-                );
+                self.emit(cluster, Change::summary(self.profile_name(id), feature, status, stall));
             }
         }
-        if after.waiting_reason() != before.waiting_reason() {
-            self.emit(
-                cluster,
-                Change::Waiting { profile: self.profile_name(id), reason: after.waiting_reason().into() },
-            );
+        let waiting = after.waiting_reason();
+        if waiting != before.waiting_reason() {
+            self.emit(cluster, Change::waiting(self.profile_name(id), waiting.as_ref()));
         }
     }
 

@@ -3,6 +3,7 @@
 use super::retry::Parking;
 use crate::api::Feature;
 use crate::event::FeatureStatus::{Failed, Removed, Removing};
+use crate::event::{Stall, StallKind};
 use crate::failure::Failure;
 use crate::sentence::TEARDOWN_AWAITS_CLUSTER;
 use crate::state::{Next, State, SummaryId};
@@ -23,13 +24,13 @@ impl State {
             }
             if ORDER.map(|feature| self.remove_feature(id, feature)).contains(&false) {
                 let waits = self.summaries[id].work(Feature::Helm).retry.as_ref().map(|retry| &retry.failure);
-                let stall =
-                    waits.filter(|failure| **failure == Failure::AwaitingClaims).map(|f| f.message().into());
+                let stall = waits.filter(|failure| **failure == Failure::AwaitingClaims).map(Failure::stall);
                 self.update_status(id, |status| status.silent_stall = stall);
                 return Next::Poll(POLL);
             }
         } else if cluster.cached.is_some() && !cluster.deleting {
-            self.update_status(id, |status| status.silent_stall = Some(TEARDOWN_AWAITS_CLUSTER.into()));
+            let stall = Stall::new(StallKind::ClusterNotReady, TEARDOWN_AWAITS_CLUSTER);
+            self.update_status(id, |status| status.silent_stall = Some(stall));
             return Next::Poll(POLL);
         }
         self.remove_summary(id);
@@ -68,15 +69,17 @@ impl State {
         };
         let parked = self.park_if_idle(id, feature, &failure, attempt.started);
         match &failure {
-            Failure::Retriable(message) | Failure::Check(message) => {
-                self.update_status(id, |status| status.set(feature, Failed, None).fail(message, 1, now));
+            Failure::Retriable(stall) | Failure::Check(stall) => {
+                self.update_status(id, |status| {
+                    status.set(feature, Failed, None).fail(stall.clone(), 1, now)
+                });
                 if !parked {
                     self.queue_job(id, feature);
                 }
             }
-            Failure::NonRetriable(message) => {
+            Failure::NonRetriable(stall) => {
                 self.update_status(id, |status| {
-                    status.set(feature, Removing, None).message = Some(message.clone())
+                    status.set(feature, Removing, None).failure = Some(stall.clone())
                 });
             }
             Failure::Unknown(unknown) => self.doubt(id, Some(feature), unknown),

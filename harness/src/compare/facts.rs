@@ -7,22 +7,22 @@ use std::sync::Arc;
 use fleet_twin_engine::Name;
 use fleet_twin_engine::api::{Feature, Manifest, ObjectKey, ReleaseKey, Values};
 use fleet_twin_engine::event::{FeatureStatus, ReleaseStatus};
+use fleet_twin_engine::event::{Stall, StallKind};
 use fleet_twin_engine::pod::WorkloadName;
-use fleet_twin_engine::sentence::Gist;
 
 use super::content;
 use crate::view::{ClusterView, SummaryView};
 
-/// The kinds of failure. The first that a message tells of counts.
-/// What Helm, Go or an API server adds is not compared.
-const CAUSES: [(Gist, &str); 7] = [
-    (Gist::TooManyErrors, "too many failures"),
-    (Gist::ReleaseConflict, "another profile manages the release"),
-    (Gist::ObjectConflict, "another profile manages an object"),
-    (Gist::AbsentReference, "a reference does not exist"),
-    (Gist::PreDeployCheck, "a check before deployment fails"),
-    (Gist::Check, "a health check fails"),
-    (Gist::Chart, "a chart fails"),
+/// The kinds of failure that are told apart. What Helm, Go or an API server adds is not compared.
+const CAUSES: [(StallKind, &str); 8] = [
+    (StallKind::TooManyFailures, "too many failures"),
+    (StallKind::ReleaseConflict, "another profile manages the release"),
+    (StallKind::ObjectConflict, "another profile manages an object"),
+    (StallKind::ReferenceMissing, "a reference does not exist"),
+    (StallKind::PreDeployCheckFailed, "a check before deployment fails"),
+    (StallKind::CheckFailed, "a health check fails"),
+    (StallKind::HelmFailed, "a chart fails"),
+    (StallKind::InexactVersion, "a chart fails"),
 ];
 
 pub(super) type Facts = BTreeMap<Subject, Fact>;
@@ -147,7 +147,9 @@ pub(super) fn state(cluster: &ClusterView, dry_runs: &BTreeSet<Name>, facts: &mu
 fn statuses(summary: &SummaryView) -> String {
     let of_feature = |feature: Feature| {
         let (status, message) = summary.status(feature)?;
-        let cause = CAUSES.iter().find(|(gist, _)| gist.is_in(message));
+        // A real Sveltos gives only words, so the twin's status is read in the same way.
+        let kind = Stall::recognize(message).map(|stall| stall.kind);
+        let cause = CAUSES.iter().find(|(known, _)| Some(*known) == kind);
         let cause = cause.map(|(_, cause)| format!(" ({cause})")).unwrap_or_default();
         Some(match status {
             FeatureStatus::Provisioning | FeatureStatus::Removing if !message.is_empty() => {

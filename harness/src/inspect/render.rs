@@ -2,7 +2,7 @@
 
 use fleet_twin_engine::Problem;
 use fleet_twin_engine::api::{LiveObject, ReleaseKey, Secrets};
-use fleet_twin_engine::sentence::Gist;
+use fleet_twin_engine::event::StallKind;
 use serde_json::{Value, json};
 
 use super::Settled;
@@ -11,8 +11,15 @@ use crate::view::{ClusterView, ReleaseView};
 use crate::words::{printable, printable_block};
 
 /// What is a fleet's normal life, and no fault of its content.
-const NO_FAULT: [Gist; 5] =
-    [Gist::ReleaseConflict, Gist::ObjectConflict, Gist::Check, Gist::DryRun, Gist::ClusterPaused];
+const NO_FAULT: [StallKind; 7] = [
+    StallKind::ReleaseConflict,
+    StallKind::ObjectConflict,
+    StallKind::PreDeployCheckFailed,
+    StallKind::CheckFailed,
+    StallKind::DryRun,
+    StallKind::Paused,
+    StallKind::Unfinished,
+];
 
 impl Settled {
     /// The cluster's releases and objects as YAML documents, and what keeps anything else from it.
@@ -64,9 +71,7 @@ impl Settled {
             .filter(|blocker| blocker.clusters.is_empty() || blocker.clusters.contains(&cluster.handle.name))
         {
             if !blocker.is_unknown && !caveats.iter().any(|caveat| caveat.cause.ends_with(&blocker.reason)) {
-                let is_fault = blocker.is_cause
-                    && !blocker.is_unfinished()
-                    && !NO_FAULT.iter().any(|gist| gist.is_in(&blocker.reason));
+                let is_fault = blocker.is_cause && !NO_FAULT.contains(&blocker.kind);
                 verdict = verdict.max(if is_fault { Verdict::Failed } else { Verdict::Passed });
                 caveats.push(Problem::new(format!("{}: {}", blocker.profile, blocker.reason)));
             }

@@ -1,7 +1,7 @@
 //! The `cel` check: a rule over a cluster's objects of one kind.
 
 use fleet_twin_engine::api::{MASK, Secrets};
-use fleet_twin_engine::event::Unknown;
+use fleet_twin_engine::event::{Unknown, UnknownKind};
 use fleet_twin_script::ErrorKind;
 use serde_json::Value;
 
@@ -39,7 +39,7 @@ pub(super) fn for_any(check: &CelCheck, cluster: &ClusterView) -> Finding {
             Answer::False(_) => {}
             Answer::Error(cause) => {
                 let help = "correct the rule, or guard a field that may be absent with has()";
-                finding = Finding::Unknown(Unknown::new(cause, help));
+                finding = Finding::Unknown(Unknown::new(UnknownKind::ClusterState, cause, help));
             }
             Answer::Unknown(unknown) => finding = Finding::Unknown(unknown),
         }
@@ -65,7 +65,7 @@ fn answer(check: &CelCheck, json: &Value) -> Answer {
         _ if json.to_string().contains(MASK) => Answer::Unknown(partial::masked()),
         Ok(false) => Answer::False(format!("it is false for {name}")),
         Err(error) if error.kind != ErrorKind::Script => {
-            Answer::Unknown(Unknown::new(error.message, "simplify the rule"))
+            Answer::Unknown(Unknown::new(UnknownKind::Limit, error.message, "simplify the rule"))
         }
         Err(_) if check.kind == "Secret" => Answer::Error(format!("it cannot be evaluated for {name}")),
         Err(error) => Answer::Error(format!("it cannot be evaluated for {name}: {}", error.message)),

@@ -1,10 +1,9 @@
 //! What each check finds on one cluster.
 
-use fleet_twin_engine::Name;
 use fleet_twin_engine::api::{
     Feature, LiveObject, ReleaseKey, Secrets, is_same_version, kinds, parse_chart_version,
 };
-use fleet_twin_engine::event::{Change, Unknown};
+use fleet_twin_engine::event::{Change, Unknown, UnknownKind};
 
 use super::doubt::Doubts;
 use super::{Finding, Sort, cel, partial};
@@ -120,7 +119,7 @@ fn summary(check: &SummaryCheck, cluster: &ClusterView) -> Finding {
         features.extend(Feature::ALL.into_iter().filter(|feature| summary.status(*feature).is_some()));
     }
     let says = |text: &str| check.message.as_ref().is_none_or(|part| text.contains(&**part));
-    let waits_so = summary.waiting.as_deref().is_some_and(says);
+    let waits_so = summary.waiting.as_ref().is_some_and(|stall| says(&stall.message));
     let meets = |feature: &Feature| match summary.status(*feature) {
         Some((status, message)) => {
             check.status.is_none_or(|wanted| wanted == status) && (says(message) || waits_so)
@@ -153,8 +152,8 @@ fn describe_summary(summary: &SummaryView, features: &[Feature]) -> String {
         summary
             .waiting
             .iter()
-            .filter(|reason| !parts.concat().contains(&***reason))
-            .map(Name::to_string)
+            .map(ToString::to_string)
+            .filter(|reason| !parts.concat().contains(reason))
             .collect::<Vec<_>>(),
     );
     if parts.is_empty() { "it exists, with no feature".into() } else { parts.join("; ") }
@@ -173,7 +172,11 @@ fn release(check: &ReleaseCheck, cluster: &ClusterView) -> Finding {
         check.version.as_ref().is_none_or(|version| is_same_version(version, &newest.version));
     if !version_holds && parse_chart_version(&newest.version).is_none() {
         let cause = format!("the version that `{}` resolves to is not known", newest.version);
-        return Finding::Unknown(Unknown::new(cause, "list the chart's `versions` under `charts`"));
+        return Finding::Unknown(Unknown::new(
+            UnknownKind::ChartUnmodelled,
+            cause,
+            "list the chart's `versions` under `charts`",
+        ));
     }
     let holds = !check.absent
         && version_holds

@@ -96,7 +96,7 @@ impl Outcome {
         for (id, finding) in findings {
             let found = match finding {
                 Finding::Fails(actual) => fleet[*id].generalize(actual),
-                Finding::Unknown(Unknown { cause, help }) if !any_failure => format!("{cause}; {help}"),
+                Finding::Unknown(Unknown { cause, help, .. }) if !any_failure => format!("{cause}; {help}"),
                 _ => continue,
             };
             groups.entry(found).or_default().push(fleet[*id].handle.name.clone());

@@ -1,7 +1,7 @@
 //! Whether a value has at least the fields that a check gives.
 
 use fleet_twin_engine::api::MASK;
-use fleet_twin_engine::event::Unknown;
+use fleet_twin_engine::event::{Unknown, UnknownKind};
 use serde_json::{Map, Value};
 
 use super::Finding;
@@ -36,7 +36,11 @@ pub(super) fn compare(
 }
 
 pub(super) fn masked() -> Unknown {
-    Unknown::new("the value is secret, and a trace does not hold it", "run the scenario itself")
+    Unknown::new(
+        UnknownKind::SecretMasked,
+        "the value is secret, and a trace does not hold it",
+        "run the scenario itself",
+    )
 }
 
 fn in_mapping<'a>(expected: &'a Map<String, Value>, actual: &Value) -> Option<Mismatch<'a>> {

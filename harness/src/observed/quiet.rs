@@ -87,7 +87,7 @@ impl Quiet {
 /// Equal for a change and its repeat by a retry. None for a change that says nothing of Sveltos's work.
 fn fingerprint(change: &Change) -> Option<Digest> {
     let what = match change {
-        Change::Summary { profile, feature, status, message } => {
+        Change::Summary { profile, feature, status, message, .. } => {
             Digest::of(&(profile, feature, status, message.is_empty()))
         }
         Change::Profile { profile, .. }
@@ -97,7 +97,7 @@ fn fingerprint(change: &Change) -> Option<Digest> {
         | Change::Spec { profile, .. }
         | Change::Leaving { profile }
         | Change::SummaryDeleted { profile } => Digest::of(profile),
-        Change::Waiting { profile, reason } => Digest::of(&(profile, reason)),
+        Change::Waiting { profile, reason, .. } => Digest::of(&(profile, reason)),
         Change::Cluster { labels, ready, paused } => Digest::of(&(labels, ready, paused)),
         Change::Helm { release, action, version, ok } => Digest::of(&(release, action, version, ok)),
         Change::Release { release, newest } => {

@@ -1,7 +1,7 @@
 //! What a trial cannot show, though the engine met nothing unknown in it.
 
 use fleet_twin_engine::Name;
-use fleet_twin_engine::event::{ClusterId, Unknown, UnknownScope};
+use fleet_twin_engine::event::{ClusterId, Unknown, UnknownKind, UnknownScope};
 
 use super::facts::is_for_sveltos;
 use super::findings::{Bearing, Findings, Target, Verb};
@@ -61,14 +61,18 @@ impl Trial<'_> {
             let cause = format!(
                 "{profile} matches by a label that a controller changes as soon as the old state is played"
             );
-            Unknown::new(cause, "leave the Classifier that sets it out of the input")
+            Unknown::new(
+                UnknownKind::ClusterState,
+                cause,
+                "leave the Classifier that sets it out of the input",
+            )
         })
     }
 
     /// A management cluster is often registered with itself, and then deploys its own profiles.
     fn nested_sveltos(&self, cluster: &ClusterView) -> impl Iterator<Item = Unknown> {
         self.targets(cluster.handle.id).filter_map(|(_, target)| match target {
-            Target::Object(key) if is_for_sveltos(key) => Some(Unknown::new(
+            Target::Object(key) if is_for_sveltos(key) => Some(Unknown::new(UnknownKind::Unsupported,
                 format!("{key} changes inside a managed cluster, and what a Sveltos there makes of it is not played"),
                 "if that is the management cluster itself, plan that object as a manifest, or deploy it as Local",
             )),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use fleet_twin_engine::api::text;
-use fleet_twin_engine::event::Unknown;
+use fleet_twin_engine::event::{Unknown, UnknownKind};
 use fleet_twin_programs::LocalKustomization;
 use fleet_twin_yaml::Origin;
 
@@ -61,7 +61,7 @@ pub(super) fn unread(sides: &Sides, files: &[ChangedFile], old: &Loaded, new: &L
 
 pub(super) fn as_unknown(file: &str) -> Unknown {
     let cause = format!("{file} changes, and no kustomization that was loaded lists it");
-    Unknown::new(cause, "if Flux or another tool applies it, name its folder too")
+    Unknown::new(UnknownKind::FileNotRead, cause, "if Flux or another tool applies it, name its folder too")
 }
 
 fn inputs(root: &Root, loaded: &Loaded) -> BTreeSet<PathBuf> {

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fleet_twin_engine::Name;
 use fleet_twin_engine::api::{Feature, items, text};
-use fleet_twin_engine::event::{ClusterId, Unknown, UnknownScope};
+use fleet_twin_engine::event::{ClusterId, Unknown, UnknownKind, UnknownScope};
 
 use super::facts::{Profile, Reference, is_for_sveltos};
 use super::findings::{Bearing, Findings};
@@ -151,21 +151,23 @@ impl<'a> Scales<'a> {
 
     /// Says what the change has to do with it. None for a reference that dangles only for a moment.
     fn reworded(&self, unknown: &Unknown, profile: &Name, cluster: &ClusterView) -> Option<Unknown> {
-        let absent = unknown.absentee();
+        let absent = unknown.missing.as_ref();
         let mut deletions = self.trial.proposal.edits.iter().filter(|edit| edit.is_deletion());
-        if let Some(key) =
-            absent.and_then(|absent| Some(&deletions.find(|it| it.key.to_string() == absent)?.key))
-        {
+        if let Some(key) = absent.and_then(|absent| Some(&deletions.find(|it| it.key == *absent)?.key)) {
             let still_refers = self.trial.new.profiles.get(profile).is_some_and(|it| it.refers_to(key));
             let cause = format!("the change deletes {key}, and {profile} still refers to it");
             return (still_refers && cluster.summary(profile).is_some()).then(|| {
-                Unknown::new(cause, "remove the reference too, or pass whatever else defines it as --fleet")
+                Unknown::new(
+                    UnknownKind::InputMissing,
+                    cause,
+                    "remove the reference too, or pass whatever else defines it as --fleet",
+                )
             });
         }
-        let source = self.trial.versions(profile).flat_map(|it| &it.references).filter_map(|it| it.source());
-        let is_source = source.into_iter().any(|source| unknown.cause.contains(&source.to_string()));
+        let is_source = unknown.kind == UnknownKind::SourceUnmapped;
         Some(match is_source && !self.strays.is_empty() {
             true => Unknown::new(
+                UnknownKind::SourceUnmapped,
                 format!("{}, and may include {}", unknown.cause, some_of(&self.strays)),
                 unknown.help.clone(),
             ),
@@ -225,6 +227,7 @@ impl<'a> Scales<'a> {
         let trial = self.trial;
         let changes = !trial.proposal.edits.is_empty();
         let flapping = Unknown::new(
+            UnknownKind::HeldUp,
             "the fleet flaps: the controllers keep undoing their work",
             "`fleet-twin run` shows what repeats",
         );
@@ -245,7 +248,7 @@ impl<'a> Scales<'a> {
                     let cause =
                         format!("{name} {why} in the old state, so what it has deployed is not known");
                     self.doubt(
-                        Unknown::new(cause, EXPORT_HELP),
+                        Unknown::new(UnknownKind::HeldUp, cause, EXPORT_HELP),
                         Bearing::Verdict,
                         Some(&cluster.handle.name),
                     );

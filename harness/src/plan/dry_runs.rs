@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use fleet_twin_engine::Name;
 use fleet_twin_engine::api::{ExportedSummary, items};
-use fleet_twin_engine::event::Unknown;
+use fleet_twin_engine::event::{Unknown, UnknownKind};
 
 use super::Proposal;
 use super::doubts::Scales;
@@ -49,7 +49,7 @@ impl Scales<'_> {
             if drops || trial.lets_go(name, cluster) {
                 let cause = format!("{name} may remove what it has deployed once it leaves DryRun");
                 self.doubt(
-                    Unknown::new(cause, "plan the same edit without DryRun"),
+                    Unknown::new(UnknownKind::DryRun, cause, "plan the same edit without DryRun"),
                     Bearing::Verdict,
                     Some(&cluster.handle.name),
                 );
@@ -86,7 +86,11 @@ impl Scales<'_> {
                     some_of(&going)
                 );
                 let help = "see what goes with `sveltosctl show dryrun`";
-                self.doubt(Unknown::new(cause, help), Bearing::Verdict, Some(&cluster.into()));
+                self.doubt(
+                    Unknown::new(UnknownKind::DryRun, cause, help),
+                    Bearing::Verdict,
+                    Some(&cluster.into()),
+                );
             }
         }
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use fleet_twin_engine::api::{Manifest, ObjectKey, Selector, kinds, text};
-use fleet_twin_engine::event::Unknown;
+use fleet_twin_engine::event::{Unknown, UnknownKind};
 use fleet_twin_engine::{Concern, Digest, Problem};
 
 use super::edit::Edit;
@@ -53,7 +53,11 @@ impl Difference<'_> {
         });
         charts.cloned().chain(broken).map(|problem| {
             let cause = format!("{problem}, so the plan leaves it out");
-            Unknown::new(cause, problem.help.as_deref().unwrap_or("correct the file"))
+            Unknown::new(
+                UnknownKind::FileNotRead,
+                cause,
+                problem.help.as_deref().unwrap_or("correct the file"),
+            )
         })
     }
 
@@ -76,7 +80,7 @@ impl Difference<'_> {
         }
         changed.into_iter().map(|(key, place)| {
             let cause = format!("{key} is defined more than once, and the change is to a definition that is not played, at {place}");
-            Unknown::new(cause, "remove one, or plan each overlay by itself")
+            Unknown::new(UnknownKind::FileNotRead, cause, "remove one, or plan each overlay by itself")
         })
     }
 
@@ -106,10 +110,12 @@ impl Difference<'_> {
         };
         match through {
             Some(opaque) if is_for_sveltos(opaque) => Some(Unknown::new(
+                UnknownKind::ClusterState,
                 format!("the change reaches {opaque}, whose effect depends on what runs in the clusters"),
                 "rehearse it in a scenario that puts those objects there",
             )),
             Some(opaque) => Some(Unknown::new(
+                UnknownKind::Unsupported,
                 format!("the change reaches Flux's {opaque}, which is not followed"),
                 "plan what `flux build kustomization` prints for the two states",
             )),
@@ -117,7 +123,11 @@ impl Difference<'_> {
                 let cause = format!(
                     "{key} changes at {file}:{line}, and may define Secret {secret}, which a profile reads"
                 );
-                Unknown::new(cause, "plan with that Secret, or a stand-in for it, in both states")
+                Unknown::new(
+                    UnknownKind::SecretMasked,
+                    cause,
+                    "plan with that Secret, or a stand-in for it, in both states",
+                )
             }),
         }
     }

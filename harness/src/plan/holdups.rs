@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fleet_twin_engine::Name;
 use fleet_twin_engine::api::Feature;
-use fleet_twin_engine::event::{FeatureStatus, Unknown};
-use fleet_twin_engine::sentence::Gist;
+use fleet_twin_engine::event::StallKind;
+use fleet_twin_engine::event::{FeatureStatus, Unknown, UnknownKind};
 
 use super::doubts::Scales;
 use super::facts::Profile;
@@ -73,6 +73,7 @@ impl Scales<'_> {
             && then.zip(now).is_some_and(|(then, now)| is_broken(then) && is_broken(now));
         let unknown = match then {
             Some(then) if hides_releases || hides_objects || stays_broken => Unknown::new(
+                UnknownKind::HeldUp,
                 format!(
                     "{name} is stalled in the old state, so what it has deployed and what the change does to that is not known: {}",
                     then.reason
@@ -86,7 +87,7 @@ impl Scales<'_> {
             _ if is_held && (loses_content || dropped.iter().any(|it| installed(end, it, Some(name)))) => {
                 let what = if dropped.is_empty() { "objects".into() } else { some_of(&dropped) };
                 let cause = format!("{name} is held up, and may remove {what} once it goes on");
-                Unknown::new(cause, "clear the stall, and plan again")
+                Unknown::new(UnknownKind::HeldUp, cause, "clear the stall, and plan again")
             }
             _ => return,
         };
@@ -138,44 +139,15 @@ impl Scales<'_> {
 /// A pause, a lost conflict and a cluster that is down are simply how the fleet is. Anything else may hide what
 /// was deployed.
 fn is_broken(blocker: &Blocker) -> bool {
-    use Gist::{ClusterNotReady, ClusterPaused, Paused, TeardownAwaitsCluster};
-    !Gist::of(&blocker.reason).is_some_and(|gist| {
-        gist.is_conflict() || matches!(gist, ClusterPaused | Paused | ClusterNotReady | TeardownAwaitsCluster)
-    })
-}
-
-fn is_conflict(message: &str) -> bool {
-    Gist::of(message).is_some_and(Gist::is_conflict)
+    !blocker.kind.is_conflict() && !matches!(blocker.kind, StallKind::Paused | StallKind::ClusterNotReady)
 }
 
 fn has_undeployed_objects(cluster: &ClusterView, profile: &Name) -> bool {
     cluster.summary(profile).is_some_and(|summary| {
         let is_done = |feature| {
-            summary
-                .status(feature)
-                .is_some_and(|(status, message)| status == FeatureStatus::Provisioned || is_conflict(message))
+            summary.status(feature).is_some_and(|(status, _)| status == FeatureStatus::Provisioned)
+                || summary.stall_kind(feature).is_some_and(StallKind::is_conflict)
         };
         summary.features.iter().any(|feature| feature != Feature::Helm && !is_done(feature))
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use rstest::rstest;
-
-    use super::*;
-
-    #[rstest]
-    #[case("Helm Failed: cluster is not ready", false)]
-    #[case("Cluster is paused", false)]
-    #[case("teardown waits for the cluster to be ready", false)]
-    #[case("Helm Failed: health check 'web' for feature Helm failed: web is not ready", true)]
-    #[case("template at a.yaml:3: the rollout is paused", true)]
-    fn the_words_of_a_check_or_a_template_excuse_no_stall(#[case] reason: &str, #[case] expected: bool) {
-        let (profile, reason, clusters) = ("web".into(), reason.into(), Vec::new());
-        assert_eq!(
-            is_broken(&Blocker { profile, reason, clusters, is_cause: true, is_unknown: false }),
-            expected
-        );
-    }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fleet_twin_engine::api::{Manifest, SourceRef, is_summary};
-use fleet_twin_engine::event::Unknown;
+use fleet_twin_engine::event::{Unknown, UnknownKind};
 use fleet_twin_engine::{Concern, Problem, World};
 use fleet_twin_yaml::{Origin, Source};
 use serde_json::json;
@@ -124,7 +124,11 @@ impl Proposal {
                 SourceRef::Url(url) => {
                     let cause =
                         format!("the content of {url} changes, and fetching it again is not modelled");
-                    self.gaps.insert(Unknown::new(cause, "give the new content a URL of its own"));
+                    self.gaps.insert(Unknown::new(
+                        UnknownKind::Unsupported,
+                        cause,
+                        "give the new content a URL of its own",
+                    ));
                 }
                 SourceRef::Flux(key) => {
                     let entry = json!({"kind": key.kind, "namespace": key.namespace, "name": key.name, "path": new.path.to_string_lossy()});

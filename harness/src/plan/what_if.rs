@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use fleet_twin_engine::api::{Manifest, ObjectKey};
-use fleet_twin_engine::event::Unknown;
+use fleet_twin_engine::event::{Unknown, UnknownKind};
 use fleet_twin_engine::{Name, Problem};
 
 use super::facts::{Profile, is_cluster, is_profile, is_set};
@@ -85,7 +85,10 @@ impl Proposal {
         let unknowns = supposed.remarks.unknowns.keys().filter(|(_, bearing)| *bearing == Bearing::Verdict);
         let unknowns =
             unknowns.map(|(it, _)| format!("on clusters that the manifests may lack: {}", it.cause));
-        Ok(removals.chain(unknowns).map(|cause| (Unknown::new(cause, HELP), Clusters::new())).collect())
+        Ok(removals
+            .chain(unknowns)
+            .map(|cause| (Unknown::new(UnknownKind::MadeUpCluster, cause, HELP), Clusters::new()))
+            .collect())
     }
 
     /// A profile in DryRun may have been live before, and then removes what it loses once it is live again.
@@ -124,7 +127,7 @@ impl Proposal {
                 "if {profile} was live before DryRun, it removes {} when DryRun ends",
                 some_of(&targets)
             );
-            (Unknown::new(cause, HELP), clusters)
+            (Unknown::new(UnknownKind::DryRun, cause, HELP), clusters)
         };
         Ok(removals.into_iter().map(doubt).collect())
     }

@@ -150,7 +150,7 @@ impl Scene {
             .filter(|(_, view)| view.outline.transition_from.contains(&summary.profile));
         successors.map(|(name, _)| name).find(|name| {
             cluster.summary(name).is_some_and(|successor| !successor.leaving)
-                || summary.waiting.as_ref().is_some_and(|reason| super::why::mentions(reason, name))
+                || summary.waiting.as_ref().is_some_and(|reason| super::why::mentions(&reason.message, name))
         })
     }
 

@@ -69,7 +69,7 @@ impl Scene {
         let features = Feature::ALL.into_iter().filter_map(|feature| {
             let (status, message) = summary.status(feature)?;
             let mut entry = json!({"featureID": feature, "status": status});
-            if !message.is_empty() && summary.waiting.as_ref() != Some(message) {
+            if !message.is_empty() && summary.waiting.as_ref().map(|stall| &stall.message) != Some(message) {
                 entry["failureMessage"] = json!(message);
             }
             Some(entry)
@@ -88,7 +88,7 @@ impl Scene {
                 "clusterName": name,
                 "clusterProfileSpec": current.map(|profile| profile.manifest.masked()["spec"].take()),
             },
-            "status": {"dependencies": summary.waiting, "featureSummaries": features.collect::<Value>()},
+            "status": {"dependencies": summary.waiting.as_ref().map(|stall| &stall.message), "featureSummaries": features.collect::<Value>()},
         });
         // Merging leaves the nulls out.
         let mut object = json!({});

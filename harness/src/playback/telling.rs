@@ -23,7 +23,7 @@ pub fn tell(change: &Change, steps: &[String]) -> Option<String> {
         Change::ProfileDeleted { profile } => format!("{profile}: profile deleted"),
         Change::Slot { profile, taken: true } => format!("{profile}: takes a maxUpdate slot"),
         Change::Slot { profile, taken: false } => format!("{profile}: frees its maxUpdate slot"),
-        Change::Waiting { profile, reason } if reason.is_empty() => format!("{profile} waits no longer"),
+        Change::Waiting { profile, reason, .. } if reason.is_empty() => format!("{profile} waits no longer"),
         Change::Owner { release, profile: Some(profile) } => format!("{profile}: now manages {release}"),
         Change::Owner { release, profile: None } => format!("no profile manages {release}"),
         Change::NodeDeleted { name } => format!("{name} deleted"),

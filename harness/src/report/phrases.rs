@@ -64,10 +64,10 @@ pub(crate) fn event(change: &Change) -> Option<String> {
             ok: *ok,
         })),
         Change::Object { action, key } => topic(&Topic::Object(*action, key.clone())),
-        Change::Summary { profile, feature, status: state, message } => {
+        Change::Summary { profile, feature, status: state, message, .. } => {
             status(profile, *feature, *state, message)
         }
-        Change::Waiting { profile, reason } => topic(&Topic::Waiting(profile.clone(), reason.clone())),
+        Change::Waiting { profile, reason, .. } => topic(&Topic::Waiting(profile.clone(), reason.clone())),
         Change::SummaryDeleted { profile } => topic(&Topic::Gone(profile.clone())),
         Change::SummaryCreated { profile, .. } => format!("{profile}: summary created"),
         Change::Spec { profile, .. } => format!("{profile}: summary gets a new spec"),
@@ -100,8 +100,8 @@ pub(crate) fn event(change: &Change) -> Option<String> {
             topic(&Topic::Generated(trigger.clone(), *action, (**key).clone()))
         }
         Change::Controller { by, action } => topic(&Topic::Controller(by.clone(), action.clone())),
-        Change::Stalled { by, reason } if reason.is_empty() => format!("{by} is stuck no longer"),
-        Change::Stalled { by, reason } => topic(&Topic::Stalled(by.clone(), reason.clone())),
+        Change::Stalled { by, reason, .. } if reason.is_empty() => format!("{by} is stuck no longer"),
+        Change::Stalled { by, reason, .. } => topic(&Topic::Stalled(by.clone(), reason.clone())),
         Change::Notification(sent) => notification(sent),
         Change::Cycle { links } => format!("a cycle: {}", cycle(links)),
         Change::Unknown { unknown, .. } => format!("unknown: {}", unknown.cause),

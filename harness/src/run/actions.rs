@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fleet_twin_engine::api::{Manifest, ObjectKey, SourceRef, is_summary, kinds};
-use fleet_twin_engine::event::{Change, ClusterId, Unknown, UnknownScope};
+use fleet_twin_engine::event::{Change, ClusterId, Unknown, UnknownKind, UnknownScope};
 use fleet_twin_engine::job::JobError;
 use fleet_twin_engine::{Name, Problem};
 use fleet_twin_yaml::Origin;
@@ -27,6 +27,7 @@ impl Run<'_> {
                 Ok(_) => continue,
                 Err(JobError::Unknown(unknown)) => unknown,
                 Err(JobError::Failed(cause)) => Unknown::new(
+                    UnknownKind::ExportIncomplete,
                     format!("the export's state cannot be reproduced: {cause}"),
                     "check the chart",
                 ),

@@ -9,7 +9,7 @@ use std::sync::{Arc, LazyLock};
 use fleet_twin_engine::api::{
     Manifest, ReleaseKey, SourceRef, Values, is_same_version, kinds, parse_chart_version, short_chart_name,
 };
-use fleet_twin_engine::event::Unknown;
+use fleet_twin_engine::event::{Unknown, UnknownKind};
 use fleet_twin_engine::job::{JobError, ReleaseRequest};
 use fleet_twin_engine::{Digest, Name};
 use fleet_twin_programs::{Chart, Helm, Release};
@@ -147,8 +147,11 @@ impl Catalog {
             None if workloads.is_none() => {
                 let help =
                     "list its workloads or its path under `charts` in a scenario, or pass --pull-charts";
-                rendering.unknown_pods =
-                    Some(Unknown::new(format!("chart {name} has no model, so its pods are not known"), help));
+                rendering.unknown_pods = Some(Unknown::new(
+                    UnknownKind::ChartUnmodelled,
+                    format!("chart {name} has no model, so its pods are not known"),
+                    help,
+                ));
             }
             None => {}
         }
@@ -221,6 +224,7 @@ impl Catalog {
             let found = spellings.iter().find_map(|path| self.files.on_disk(Path::new(path)).ok());
             let unknown = || {
                 Unknown::new(
+                    UnknownKind::ChartUnavailable,
                     format!("there is no chart at {}", spellings[0]),
                     "put that version of the chart there",
                 )

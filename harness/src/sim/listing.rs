@@ -1,7 +1,7 @@
 //! Listing objects with their status, for health checks.
 
 use fleet_twin_engine::api::{ObjectKey, Secrets, kinds};
-use fleet_twin_engine::event::{ReleaseStatus, Unknown};
+use fleet_twin_engine::event::{ReleaseStatus, Unknown, UnknownKind};
 use fleet_twin_engine::job::{Gap, JobResult, ListRequest, Reply};
 use fleet_twin_engine::pod::WorkloadTarget;
 use serde_json::Value;
@@ -87,13 +87,20 @@ impl Cluster {
                     rendering.chart
                 );
                 let help = "give the chart's `path` under `charts`, or pass --pull-charts";
-                (Gap::ChartObjects, Unknown::new(cause, help))
+                (Gap::ChartObjects, Unknown::new(UnknownKind::ChartUnmodelled, cause, help))
             })
         });
         let lacks_status = listed.iter().any(|object| object["status"].is_null());
         let of_status = ((is_custom || STATUS_NOT_MODELLED.contains(&&**kind)) && lacks_status).then(|| {
             let cause = format!("a check reads {kind} objects, whose status is not simulated");
-            (Gap::Status, Unknown::new(cause, "give them a status with a `patch` step inside the clusters"))
+            (
+                Gap::Status,
+                Unknown::new(
+                    UnknownKind::ClusterState,
+                    cause,
+                    "give them a status with a `patch` step inside the clusters",
+                ),
+            )
         });
         let of_owners = listed.is_empty().then(|| self.not_made(request)).flatten();
         of_charts.into_iter().chain(of_owners).chain(of_status).collect()
@@ -109,7 +116,11 @@ impl Cluster {
         let cause = format!("the {kind} objects of a {owner} are not simulated");
         Some((
             Gap::Workloads,
-            Unknown::new(cause, "apply some with a step inside the clusters, or read its pods"),
+            Unknown::new(
+                UnknownKind::ClusterState,
+                cause,
+                "apply some with a step inside the clusters, or read its pods",
+            ),
         ))
     }
 }

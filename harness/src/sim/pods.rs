@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fleet_twin_engine::api::Manifest;
-use fleet_twin_engine::event::{Change, Unknown, UnknownScope};
+use fleet_twin_engine::event::{Change, Unknown, UnknownKind, UnknownScope};
 use fleet_twin_engine::pod::{PodChange, PodName, PodStatus, WorkloadTarget};
 use fleet_twin_engine::{Purpose, Span, Time};
 
@@ -100,7 +100,10 @@ impl Cluster {
             let scope = UnknownScope::Pods { namespace: spec.name.namespace.clone() };
             self.emit(
                 world,
-                Change::Unknown { scope, unknown: Unknown::new(cause, "give it fewer replicas") },
+                Change::Unknown {
+                    scope,
+                    unknown: Unknown::new(UnknownKind::Limit, cause, "give it fewer replicas"),
+                },
             );
             return self.workload_removed(world, manifest);
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use fleet_twin_engine::Name;
 use fleet_twin_engine::api::{Hidden, SourceRef};
-use fleet_twin_engine::event::Unknown;
+use fleet_twin_engine::event::{Unknown, UnknownKind};
 use fleet_twin_engine::job::{JobError, KustomizeInput, KustomizeRequest, SourceText};
 use fleet_twin_programs::Error;
 
@@ -48,6 +48,7 @@ impl SourceReader {
         let Some((files, root)) = self.sources.get(source) else {
             let help = "map it to a local folder with `sources` in a scenario, or with --source";
             return Err(JobError::Unknown(Unknown::new(
+                UnknownKind::SourceUnmapped,
                 format!("the content of {source} is not known"),
                 help,
             )));
@@ -134,6 +135,8 @@ fn collect(
 pub(super) fn job_error(error: Error, hidden: &Hidden) -> JobError {
     match error {
         Error::Failed(message) => JobError::failed(hidden.mask_text(&message)),
-        Error::Unavailable { cause, help } => JobError::Unknown(Unknown::new(hidden.mask_text(&cause), help)),
+        Error::Unavailable { cause, help } => {
+            JobError::Unknown(Unknown::new(UnknownKind::Unsupported, hidden.mask_text(&cause), help))
+        }
     }
 }

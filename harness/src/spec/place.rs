@@ -1,13 +1,15 @@
 //! From a message about a profile to the line that it is about.
 
 use fleet_twin_engine::api::{Declared, ReleaseKey, items};
-use fleet_twin_engine::sentence::{Gist, Mention};
+use fleet_twin_engine::event::{Stall, StallKind};
+use fleet_twin_engine::sentence::Mention;
 use fleet_twin_yaml::Origin;
 
 use super::references;
 
 /// The entry of the spec that a feature's failure names.
-pub(crate) fn blame(profile: &Declared, message: &str) -> Option<Origin> {
+pub(crate) fn blame(profile: &Declared, stall: &Stall) -> Option<Origin> {
+    let message = &*stall.message;
     let find = |list: &str, field: &str, mention: fn(&str) -> Mention<'_>| {
         let names = |text: &str| mention(text).is_in(message);
         let index = items(profile.field(list)).position(|entry| entry[field].as_str().is_some_and(names))?;
@@ -15,7 +17,7 @@ pub(crate) fn blame(profile: &Declared, message: &str) -> Option<Origin> {
     };
     let checks = ["preDeployChecks", "validateHealths", "preDeleteChecks"].into_iter();
     let mut checks =
-        checks.filter(|list| Gist::PreDeployCheck.is_in(message) == (*list == "preDeployChecks"));
+        checks.filter(|list| (stall.kind == StallKind::PreDeployCheckFailed) == (*list == "preDeployChecks"));
     let absent = || references(profile).into_iter().find(|reference| reference.is_missed_in(message));
     checks
         .find_map(|list| find(list, "name", |name| Mention::Check(name)))

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fleet_twin_engine::Name;
 use fleet_twin_engine::api::{Declared, Feature, Labels, items};
+use fleet_twin_engine::event::StallKind;
 use fleet_twin_engine::event::{Change, ClusterId, Event, FeatureStatus, Settlement};
-use fleet_twin_engine::sentence::{Gist, rival_in};
+use fleet_twin_engine::sentence::rival_in;
 
 use super::{Habit, Notes};
 use crate::spec::{data, is_template, reads_labels, references};
@@ -26,18 +27,14 @@ impl Stalls {
         match &event.change {
             Change::StepStarted { .. } => self.stale_lines.clear(),
             Change::Profile { .. } => self.prerequisites = None,
-            Change::Waiting { profile, reason } if Gist::Template.opens(reason) => {
-                let is_unknown =
-                    |cluster: &ClusterView| cluster.unknowns.iter().any(|(_, it)| it.cause == *reason);
-                if !cluster().is_some_and(is_unknown) {
-                    notes.tell(Habit::SilentTemplate, profile, || format!(
-                        "a template error in the helmCharts of {profile} stops all its features, and Sveltos shows \
-                         it in no status: an earlier Provisioned stays"
-                    ));
-                }
+            Change::Waiting { profile, kind: Some(StallKind::TemplateError), .. } => {
+                notes.tell(Habit::SilentTemplate, profile, || format!(
+                    "a template error in the helmCharts of {profile} stops all its features, and Sveltos shows \
+                     it in no status: an earlier Provisioned stays"
+                ));
             }
-            Change::Summary { profile, status: FeatureStatus::Failed, message, .. } => {
-                failed(profile, message, notes)
+            Change::Summary { profile, status: FeatureStatus::Failed, message, kind: Some(kind), .. } => {
+                failed(profile, *kind, message, notes)
             }
             Change::SummaryCreated { profile, .. } => {
                 cluster().into_iter().for_each(|cluster| self.created(fleet, cluster, profile, notes));
@@ -120,14 +117,14 @@ fn stale_lines(fleet: &Fleet, profile: &Declared) -> String {
     texts.flat_map(str::lines).filter(|line| reads_labels(line)).collect()
 }
 
-fn failed(profile: &Name, message: &str, notes: &mut Notes) {
-    if Gist::InexactVersion.is_in(message) {
+fn failed(profile: &Name, kind: StallKind, message: &str, notes: &mut Notes) {
+    if kind == StallKind::InexactVersion {
         notes.tell(Habit::VersionRangeLoops, profile, || format!(
             "{profile} upgrades and fails in a loop: Sveltos installs a chartVersion that is a range, but cannot upgrade one"
         ));
     }
     let own = profile.split_once('/').map_or(("ClusterProfile", &**profile), |(_, name)| ("Profile", name));
-    if rival_in(message) == Some(own) {
+    if kind == StallKind::ObjectConflict && rival_in(message) == Some(own) {
         notes.tell(Habit::ConflictsWithItself, profile, || format!(
             "{profile} conflicts with itself for ever: an object is stamped with the ConfigMap or Secret that it came \
              from, so a renamed or second source needs a lower tier on its entry"
@@ -137,13 +134,12 @@ fn failed(profile: &Name, message: &str, notes: &mut Notes) {
 
 fn blocked(fleet: &Fleet, cluster: &ClusterView, summary: &SummaryView, notes: &mut Notes) {
     let name = &summary.profile;
-    if summary.waiting.as_ref().is_some_and(|reason| Gist::Unclaimed.is_in(reason)) {
+    if summary.waiting.as_ref().is_some_and(|stall| stall.kind == StallKind::AwaitingClaims) {
         notes.tell(Habit::AwaitsStrangers, name, || format!(
             "{name} cannot uninstall while any other Helm profile that selects the cluster is stuck, however unrelated"
         ));
     }
-    let lost =
-        summary.status(Feature::Helm).filter(|(_, message)| Gist::of(message).is_some_and(Gist::is_conflict));
+    let lost = summary.stall_kind(Feature::Helm).filter(|kind| kind.is_conflict());
     let is_kept_back = || {
         let is_idle = |release: &crate::view::ReleaseView| {
             release.owner.as_ref() == Some(name) && release.newest.is_none()

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use fleet_twin_engine::Name;
 use fleet_twin_engine::api::Feature;
-use fleet_twin_engine::event::{ClusterId, FeatureStatus, UnknownScope};
-use fleet_twin_engine::sentence::Gist;
+use fleet_twin_engine::event::{ClusterId, FeatureStatus, StallKind, UnknownScope};
 
 use super::{ClusterView, Fleet, SummaryView};
 use crate::words::count;
@@ -15,6 +14,7 @@ use crate::words::count;
 pub(crate) struct Blocker {
     /// Or `Kind name`, for an object that is no profile.
     pub profile: Name,
+    pub kind: StallKind,
     pub reason: String,
     pub clusters: Vec<Name>,
     /// False if it only follows from another blocker.
@@ -24,75 +24,76 @@ pub(crate) struct Blocker {
     pub is_unknown: bool,
 }
 
-impl Blocker {
-    /// Whether a feature is still at work, with no failure to show.
-    pub fn is_unfinished(&self) -> bool {
-        Feature::ALL.into_iter().any(|feature| self.reason == stays(feature, FeatureStatus::Provisioning))
-    }
-}
-
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+/// The order in which blockers are listed.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
     Cause,
     Unknown,
     Consequence,
 }
 
-impl Fleet {
-    pub(crate) fn blockers(&self) -> Vec<Blocker> {
-        let mut groups: BTreeMap<(Rank, Name, String), Vec<Name>> = BTreeMap::new();
-        for cluster in self.managed() {
-            for summary in &cluster.summaries {
-                for (rank, reason) in reasons(cluster, summary) {
-                    let key =
-                        (rank, self.general_profile(&summary.profile, cluster), cluster.generalize(&reason));
-                    groups.entry(key).or_default().push(cluster.handle.name.clone());
-                }
-            }
-            for (by, reason) in &cluster.stalls {
-                groups
-                    .entry((Rank::Cause, by.clone(), reason.to_string()))
-                    .or_default()
-                    .push(cluster.handle.name.clone());
-            }
+impl Rank {
+    fn of(kind: StallKind) -> Self {
+        if kind == StallKind::Unknown {
+            Self::Unknown
+        } else if kind.awaits_other() || kind == StallKind::RolloutHeld {
+            Self::Consequence
+        } else {
+            Self::Cause
         }
-        for (by, reason) in self.cluster(ClusterId::MANAGEMENT).into_iter().flat_map(|view| &view.stalls) {
-            groups.insert((Rank::Cause, by.clone(), reason.to_string()), Vec::new());
-        }
-        for (name, profile) in self.profiles.iter().filter(|(_, profile)| profile.held > 0) {
-            let reason = match profile.slots {
-                0 => format!("{} cannot be given a summary", count(profile.held, "cluster")),
-                slots => format!(
-                    "maxUpdate holds back {}, with {} taken",
-                    count(profile.held, "cluster"),
-                    count(slots, "slot")
-                ),
-            };
-            groups.insert((Rank::Consequence, name.clone(), reason), Vec::new());
-        }
-        let blocker = |((rank, profile, reason), mut clusters): ((Rank, Name, String), Vec<Name>)| {
-            clusters.sort_by(|a, b| natord::compare(a, b));
-            clusters.dedup();
-            Blocker {
-                profile,
-                reason,
-                clusters,
-                is_cause: rank != Rank::Consequence,
-                is_unknown: rank == Rank::Unknown,
-            }
-        };
-        groups.into_iter().map(blocker).collect()
     }
 }
 
-fn stays(feature: Feature, status: FeatureStatus) -> String {
-    format!("{feature} stays {status}")
+impl Fleet {
+    pub(crate) fn blockers(&self) -> Vec<Blocker> {
+        let mut groups: BTreeMap<(Rank, Name, String, StallKind), Vec<Name>> = BTreeMap::new();
+        let mut add = |profile: Name, kind, reason: String, cluster: Option<&ClusterView>| {
+            let clusters = groups.entry((Rank::of(kind), profile, reason, kind)).or_default();
+            clusters.extend(cluster.map(|cluster| cluster.handle.name.clone()));
+        };
+        for cluster in self.managed() {
+            for summary in &cluster.summaries {
+                for (kind, reason) in reasons(cluster, summary) {
+                    let profile = self.general_profile(&summary.profile, cluster);
+                    add(profile, kind, cluster.generalize(&reason), Some(cluster));
+                }
+            }
+            for (by, stall) in &cluster.stalls {
+                add(by.clone(), stall.kind, stall.to_string(), Some(cluster));
+            }
+        }
+        for (by, stall) in self.cluster(ClusterId::MANAGEMENT).into_iter().flat_map(|view| &view.stalls) {
+            add(by.clone(), stall.kind, stall.to_string(), None);
+        }
+        for (name, profile) in self.profiles.iter().filter(|(_, profile)| profile.held > 0) {
+            let held = count(profile.held, "cluster");
+            let reason = match profile.slots {
+                0 => format!("{held} cannot be given a summary"),
+                slots => format!("maxUpdate holds back {held}, with {} taken", count(slots, "slot")),
+            };
+            add(name.clone(), StallKind::RolloutHeld, reason, None);
+        }
+        let mut blockers = Vec::new();
+        for ((rank, profile, reason, kind), mut clusters) in groups {
+            clusters.sort_by(|a, b| natord::compare(a, b));
+            clusters.dedup();
+            let is_cause = rank != Rank::Consequence;
+            blockers.push(Blocker {
+                profile,
+                kind,
+                reason,
+                clusters,
+                is_cause,
+                is_unknown: rank == Rank::Unknown,
+            });
+        }
+        blockers
+    }
 }
 
-fn reasons(cluster: &ClusterView, summary: &SummaryView) -> Vec<(Rank, String)> {
+fn reasons(cluster: &ClusterView, summary: &SummaryView) -> Vec<(StallKind, String)> {
     if let Some(waiting) = &summary.waiting {
-        let waits_on_other = Gist::of(waiting).is_some_and(Gist::awaits_other);
-        return vec![(if waits_on_other { Rank::Consequence } else { Rank::Cause }, waiting.to_string())];
+        return vec![(waiting.kind, waiting.to_string())];
     }
     let unknown = |feature: Feature| {
         let is_about = |scope: &UnknownScope| {
@@ -100,13 +101,13 @@ fn reasons(cluster: &ClusterView, summary: &SummaryView) -> Vec<(Rank, String)> 
         };
         cluster.unknowns.iter().rev().find(|(scope, _)| is_about(scope)).map(|(_, unknown)| &unknown.cause)
     };
-    let reason = |feature: Feature| match summary.status(feature)? {
-        (FeatureStatus::Provisioned | FeatureStatus::Removed, _) => None,
-        (FeatureStatus::Provisioning | FeatureStatus::Removing, _) if unknown(feature).is_some() => {
-            Some((Rank::Unknown, format!("{feature} is unknown: {}", unknown(feature)?)))
+    let reason = |feature: Feature| match (summary.status(feature)?, summary.stall_kind(feature)) {
+        ((FeatureStatus::Provisioned | FeatureStatus::Removed, _), _) => None,
+        ((FeatureStatus::Provisioning | FeatureStatus::Removing, _), _) if unknown(feature).is_some() => {
+            Some((StallKind::Unknown, format!("{feature} is unknown: {}", unknown(feature)?)))
         }
-        (status, message) if message.is_empty() => Some((Rank::Cause, stays(feature, status))),
-        (status, message) => Some((Rank::Cause, format!("{feature} {status}: {message}"))),
+        ((status, _), None) => Some((StallKind::Unfinished, format!("{feature} stays {status}"))),
+        ((status, message), Some(kind)) => Some((kind, format!("{feature} {status}: {message}"))),
     };
     Feature::ALL.into_iter().filter_map(reason).collect()
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use fleet_twin_engine::api::{Feature, Labels, LiveObject, ObjectKey, ReleaseKey};
 use fleet_twin_engine::event::{
-    Change, ClusterRef, Event, FeatureStatus, Features, Notification, ReleaseStatus, Revision, Unknown,
-    UnknownScope,
+    Change, ClusterRef, Event, FeatureStatus, Features, Notification, ReleaseStatus, Revision, Stall,
+    StallKind, Unknown, UnknownScope,
 };
 use fleet_twin_engine::pod::{Network, PodChange, PodName, PodStatus, WorkloadName, WorkloadTarget};
 use fleet_twin_engine::prefetch::prefetch;
@@ -30,7 +30,7 @@ pub struct ClusterView {
     pub nodes: Vec<NodeView>,
     pub unknowns: Vec<(UnknownScope, Unknown)>,
     /// The objects other than profiles that do not get on here, each with the reason.
-    pub stalls: BTreeMap<Name, Name>,
+    pub stalls: BTreeMap<Name, Stall>,
     /// Every one so far, oldest first.
     pub notifications: Vec<Arc<Notification>>,
 }
@@ -41,8 +41,10 @@ pub struct SummaryView {
     /// What its spec configures.
     pub features: Features,
     statuses: [Option<(FeatureStatus, Name)>; 3],
+    /// For each feature whose status has a message, the kind of failure that it tells of.
+    kinds: [Option<StallKind>; 3],
     /// Why it does not get on, when no status says so.
-    pub waiting: Option<Name>,
+    pub waiting: Option<Stall>,
     pub leaving: bool,
 }
 
@@ -177,15 +179,14 @@ impl ClusterView {
             Change::Spec { profile, features } => {
                 self.edit_summary(profile, |summary| summary.features = *features)
             }
-            Change::Summary { profile, feature, status, message } => {
+            Change::Summary { profile, feature, status, message, .. } => {
                 self.edit_summary(profile, |summary| {
-                    summary.statuses[*feature as usize] = Some((*status, message.clone()))
+                    summary.statuses[*feature as usize] = Some((*status, message.clone()));
+                    summary.kinds[*feature as usize] = event.change.stall().map(|stall| stall.kind);
                 });
             }
-            Change::Waiting { profile, reason } => {
-                self.edit_summary(profile, |summary| {
-                    summary.waiting = (!reason.is_empty()).then(|| reason.clone())
-                });
+            Change::Waiting { profile, .. } => {
+                self.edit_summary(profile, |summary| summary.waiting = event.change.stall());
             }
             Change::Leaving { profile } => self.edit_summary(profile, |summary| summary.leaving = true),
             Change::Owner { release, profile } => {
@@ -205,8 +206,10 @@ impl ClusterView {
                 let node = self.node(node, event.t);
                 (node.past, node.network, node.since) = (node.downtime(event.t), *state, event.t);
             }
-            Change::Stalled { by, reason } if reason.is_empty() => _ = self.stalls.remove(by),
-            Change::Stalled { by, reason } => _ = self.stalls.insert(by.clone(), reason.clone()),
+            Change::Stalled { by, .. } => match event.change.stall() {
+                Some(stall) => _ = self.stalls.insert(by.clone(), stall),
+                None => _ = self.stalls.remove(by),
+            },
             Change::Notification(notification) => self.notifications.push(notification.clone()),
             Change::Unknown { scope, unknown }
                 if !self.unknowns.iter().any(|known| (&known.0, &known.1) == (scope, unknown)) =>
@@ -269,6 +272,7 @@ impl SummaryView {
             profile: profile.clone(),
             features,
             statuses: Default::default(),
+            kinds: Default::default(),
             waiting: None,
             leaving: false,
         }
@@ -276,6 +280,11 @@ impl SummaryView {
 
     pub fn status(&self, feature: Feature) -> Option<(FeatureStatus, &Name)> {
         self.statuses[feature as usize].as_ref().map(|(status, message)| (*status, message))
+    }
+
+    /// The kind of failure or wait that the feature's message tells of.
+    pub fn stall_kind(&self, feature: Feature) -> Option<StallKind> {
+        self.kinds[feature as usize]
     }
 
     pub fn is_updating(&self) -> bool {

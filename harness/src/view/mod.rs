@@ -5,6 +5,7 @@ mod blockers;
 mod cluster;
 mod selection;
 pub(crate) mod shapes;
+mod workloads;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;

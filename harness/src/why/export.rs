@@ -6,8 +6,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fleet_twin_engine::api::{Declared, ExportedSummary, Feature, items};
+use fleet_twin_engine::event::Stall;
 use fleet_twin_engine::event::{Change, ClusterRef, Event, FeatureStatus};
-use fleet_twin_engine::sentence::{Gist, Sentence};
+use fleet_twin_engine::sentence::Sentence;
 use fleet_twin_engine::{Name, SveltosVersion};
 use serde_json::Value;
 
@@ -70,16 +71,10 @@ fn statuses(summary: &SummaryView, exported: ExportedSummary<'_>) -> Vec<Change>
     let features = exported.features().filter_map(|entry| {
         let (feature, status) = (entry.feature, entry.status.ok()?);
         let is_lost = feature == Feature::Helm && status == FeatureStatus::FailedNonRetriable;
-        let message = entry.failure.unwrap_or(if is_lost { &conflicts } else { "" }).into();
-        Some(Change::Summary { profile: summary.profile.clone(), feature, status, message })
+        let stall = Stall::recognize(entry.failure.unwrap_or(if is_lost { &conflicts } else { "" }));
+        Some(Change::summary(summary.profile.clone(), feature, status, stall.as_ref()))
     });
-    let status = exported.status();
-    let is_unmet = |text: &&str| Gist::of(text).is_some_and(Gist::awaits_other);
-    let reason = (status["suspensionReason"].as_str().filter(|_| status["reconciliationSuspended"] == true))
-        .or(status["dependencies"].as_str().filter(is_unmet))
-        .or(status["failureMessage"].as_str());
-    let waiting =
-        Change::Waiting { profile: summary.profile.clone(), reason: reason.unwrap_or_default().into() };
+    let waiting = Change::waiting(summary.profile.clone(), exported.waiting().as_ref());
     features.chain([waiting]).collect()
 }
 

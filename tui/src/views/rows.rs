@@ -119,7 +119,8 @@ impl<'a> Entry<'a> {
 
     pub fn message(&self) -> &'a str {
         let own = self.reported().map(|(_, message)| message).filter(|message| !message.is_empty());
-        own.or(self.summary.and_then(|summary| summary.waiting.as_ref())).map_or("", |message| message)
+        own.or(self.summary.and_then(|summary| Some(&summary.waiting.as_ref()?.message)))
+            .map_or("", |message| message)
     }
 
     /// The chart versions of the releases that the profile manages on the cluster.

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::api::{Manifest, ObjectKey, RoleRequest, Tenant};
 use crate::controllers::names::hashed;
-use crate::event::ClusterId;
+use crate::event::{ClusterId, UnknownKind};
 use crate::failure::Failure;
 use crate::state::State;
 use crate::store::Writer;
@@ -50,6 +50,7 @@ impl State {
             let cause =
                 format!("the rights of tenant {namespace}/{name} in managed clusters are not in the input");
             return Err(Failure::unknown(
+                UnknownKind::InputMissing,
                 cause,
                 "add its RoleRequest, and the ConfigMaps that hold its roles",
             ));

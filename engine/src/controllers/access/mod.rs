@@ -202,7 +202,7 @@ impl State {
             self.news(cluster);
         }
         for key in before.keys().chain(failures.keys()) {
-            self.set_stall(cluster, key, failures.get(key).cloned());
+            self.set_failure(cluster, key, failures.get(key).cloned());
         }
         wait.into_iter().for_each(|wait| self.wake_at(Wake::Access(cluster), self.now + wait));
     }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::World;
 use crate::api::{Findings, HealthStatus, Matched, Reference, ResourceSelector, Rule, Source, kinds};
 use crate::controllers::listing::Listings;
-use crate::event::{ClusterId, Unknown};
+use crate::event::{ClusterId, Unknown, UnknownKind};
 use crate::job::Gap;
 use crate::state::State;
 
@@ -18,7 +18,7 @@ impl State {
             .get(&cluster)
             .filter(|_| !source.selectors.is_empty())?;
         let cause = format!("{} may read what profile {profile} deploys, which is not known", source.key());
-        Some(Unknown::new(cause, "supply what that profile lacks"))
+        Some(Unknown::new(UnknownKind::ClusterState, cause, "supply what that profile lacks"))
     }
 
     /// Why a real cluster might hold objects that the listings lack.
@@ -27,6 +27,7 @@ impl State {
         let gap = |gap| source.selectors.iter().find_map(|selector| listings.of(selector).gap(gap));
         if let Some(unknown) = gap(Gap::Workloads) {
             return Some(Unknown::new(
+                UnknownKind::ClusterState,
                 format!("{key} reads workloads, and {}", unknown.cause),
                 unknown.help.clone(),
             ));
@@ -38,7 +39,7 @@ impl State {
             );
             let help =
                 format!("add the output of `kubectl get {}s -A -o yaml`", kind.report_kind().to_lowercase());
-            return Some(Unknown::new(cause, help));
+            return Some(Unknown::new(UnknownKind::ClusterState, cause, help));
         }
         if gap(Gap::ChartObjects).is_some() {
             self.note(format!(
@@ -94,7 +95,7 @@ impl State {
                     "{} counts the restarts of a pod that crashes, which are not simulated",
                     source.key()
                 );
-                Unknown::new(cause, "look for the waiting reason CrashLoopBackOff")
+                Unknown::new(UnknownKind::ClusterState, cause, "look for the waiting reason CrashLoopBackOff")
             },
         )
     }
@@ -113,7 +114,11 @@ pub(super) fn missing_status(source: &Source, listings: &Listings) -> Option<Unk
         listing.admitted(selector).any(lacks_status).then(|| {
             let cause =
                 format!("{} reads {} objects, whose status is not simulated", source.key(), selector.kind);
-            Unknown::new(cause, format!("write a status into their manifests, or {}", unknown.help))
+            Unknown::new(
+                UnknownKind::ClusterState,
+                cause,
+                format!("write a status into their manifests, or {}", unknown.help),
+            )
         })
     })
 }

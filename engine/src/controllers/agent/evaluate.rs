@@ -8,7 +8,7 @@ use super::blind_spots::{missing_fields, missing_status};
 use crate::api::keys::TENANT_NAME;
 use crate::api::{Findings, MASK, Matched, ResourceHealth, Rule, Source, VersionConstraint};
 use crate::controllers::listing::Listings;
-use crate::event::ClusterId;
+use crate::event::{ClusterId, UnknownKind};
 use crate::failure::Failure;
 use crate::state::State;
 
@@ -22,7 +22,11 @@ impl State {
         let labels = &source.manifest.body()["metadata"]["labels"];
         if !labels[TENANT_NAME].is_null() {
             let cause = format!("{} reads with a tenant's rights, which is not modelled", source.key());
-            return Err(Failure::unknown(cause, "remove its serviceaccount labels to read with full rights"));
+            return Err(Failure::unknown(
+                UnknownKind::Unsupported,
+                cause,
+                "remove its serviceaccount labels to read with full rights",
+            ));
         }
         let has_given =
             self.controllers.agents.watch(cluster, source.key()).is_some_and(|watch| watch.has_given());
@@ -62,7 +66,11 @@ impl State {
                     "{} reads the Kubernetes version, which the cluster's object does not give",
                     source.key()
                 );
-                Failure::unknown(cause, "give the cluster a status with `ready: true` and its `version`")
+                Failure::unknown(
+                    UnknownKind::ClusterState,
+                    cause,
+                    "give the cluster a status with `ready: true` and its `version`",
+                )
             })?;
             let malformed =
                 || format!("{version} cannot be compared with the version `{}`", constraint.version);

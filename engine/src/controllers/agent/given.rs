@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::Watch;
 use crate::api::{Findings, Matched, ObjectKey, Reference, Report, Source};
-use crate::event::ClusterId;
+use crate::event::{ClusterId, UnknownKind};
 use crate::failure::Failure;
 use crate::state::State;
 
@@ -103,6 +103,7 @@ impl State {
                 source.key()
             );
             Failure::unknown(
+                UnknownKind::ClusterState,
                 cause,
                 "apply those objects inside the cluster with a step, and leave the report out",
             )

@@ -6,7 +6,7 @@ use super::{Outcome, Watch};
 use crate::api::{Findings, Hidden, Source, SourceKind};
 use crate::controllers::Wake;
 use crate::controllers::listing::Listings;
-use crate::event::{Change, ClusterId, Unknown, UnknownScope};
+use crate::event::{Change, ClusterId, Unknown, UnknownKind, UnknownScope};
 use crate::failure::Failure;
 use crate::job::JobError;
 use crate::state::State;
@@ -85,7 +85,7 @@ impl State {
         };
         if watch.failure != failure {
             watch.failure.clone_from(&failure);
-            self.set_stall(cluster, source.key(), failure);
+            self.set_failure(cluster, source.key(), failure);
             self.attend(cluster);
         }
     }
@@ -111,7 +111,7 @@ impl State {
         if now - watch.marked_at >= PATIENCE {
             let cause =
                 format!("{} reads the clock, and still asks to be run again after an hour", source.key());
-            return Err(Failure::unknown(cause, "leave out `reEvaluate`, or let it end"));
+            return Err(Failure::unknown(UnknownKind::Limit, cause, "leave out `reEvaluate`, or let it end"));
         }
         self.wake_at(Wake::Reevaluate(cluster), now + POLL);
         Ok(())

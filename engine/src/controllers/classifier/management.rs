@@ -13,7 +13,7 @@ use serde_json::json;
 use super::{Edit, Queues};
 use crate::api::{Labels, ManagementClassifier, ObjectKey, Resource};
 use crate::controllers::Wake;
-use crate::event::{Change, ClusterId, Unknown, UnknownScope};
+use crate::event::{Change, ClusterId, Unknown, UnknownKind, UnknownScope};
 use crate::failure::Failure;
 use crate::state::State;
 use crate::store::Stored;
@@ -144,7 +144,7 @@ impl State {
         };
         let status = failure.as_ref().map(|message| json!({"failureMessage": message}));
         self.edit_stored(key, |object| json_patch::merge(object, &json!({"status": status})));
-        self.set_stall(ClusterId::MANAGEMENT, key, failure);
+        self.set_failure(ClusterId::MANAGEMENT, key, failure);
     }
 
     fn name_clusters(&mut self, classifier: &ManagementClassifier, named: BTreeSet<ObjectKey>) {
@@ -184,7 +184,7 @@ impl State {
             let cause =
                 format!("{key} reads objects of the management cluster, and the input may not hold them all");
             let help = "add an export of the clusters and of those objects, or rehearse it in a scenario";
-            self.doubt_classifier(key, Unknown::new(cause, help));
+            self.doubt_classifier(key, Unknown::new(UnknownKind::ClusterState, cause, help));
         }
     }
 

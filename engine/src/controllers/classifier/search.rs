@@ -12,6 +12,7 @@ use crate::api::{
     ClusterType, MASK, ManagementClassifier, ObjectKey, Resource, ResourceSelector, Secrets, kinds,
 };
 use crate::controllers::listing::Listing;
+use crate::event::UnknownKind;
 use crate::failure::Failure;
 use crate::rbac::{allows, forbidden};
 use crate::state::State;
@@ -63,7 +64,11 @@ impl State {
             self.run_script(&classifier.script, Input::ObjectsToList(&selected.into()), read)?;
         if volatile {
             let cause = format!("{} reads the clock or draws a random number", classifier.key());
-            return Err(Failure::unknown(cause, "have it decide by the objects alone"));
+            return Err(Failure::unknown(
+                UnknownKind::Unsupported,
+                cause,
+                "have it decide by the objects alone",
+            ));
         }
         let mut found = Found { clusters: BTreeSet::new(), complaint: None, is_complete };
         entries.iter().for_each(|entry| found.add(entry, has_secret));
@@ -91,7 +96,11 @@ impl State {
                 "{reader} reads what controllers write of {} objects, which it cannot here",
                 first.kind
             );
-            return Err(Failure::unknown(cause, "leave it out, and write what it does as steps"));
+            return Err(Failure::unknown(
+                UnknownKind::Unsupported,
+                cause,
+                "leave it out, and write what it does as steps",
+            ));
         }
         let of_kind = self.store.range(Arc::new(first)..).take_while(|(key, _)| key.kind == selector.kind);
         let in_reach = of_kind.filter(|(key, it)| {

@@ -16,6 +16,7 @@ use crate::api::{
     without_empty,
 };
 use crate::event::{Change, ClusterId, FeatureStatus, Unknown, UnknownScope};
+use crate::event::{Stall, StallKind};
 use crate::sentence::CANNOT_PROCEED;
 use crate::state::State;
 use crate::{Digest, Name, Span, Time, World};
@@ -121,7 +122,10 @@ impl State {
             let undelivered = entry.deliveries.iter().find_map(|(name, failure)| {
                 Some(format!("notification {name} is not delivered: {}", failure.as_ref()?).into())
             });
-            let stall = entry.progress.message().cloned().or(undelivered);
+            let is_held = self.holds_back(cluster, &check.manifest);
+            let kind = if is_held { StallKind::Paused } else { StallKind::Failed };
+            let message = entry.progress.message().cloned().or(undelivered);
+            let stall = message.map(|message| Stall::new(kind, message));
             self.set_stall(cluster, key, stall.filter(|_| !entry.doubted));
         }
         self.controllers.health.entries.insert(cluster, entries);

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::World;
 use crate::api::{Cluster, ClusterCheck, MASK};
 use crate::controllers::Task;
-use crate::event::ClusterId;
+use crate::event::{ClusterId, UnknownKind};
 use crate::failure::Failure;
 use crate::job::Gap;
 
@@ -58,6 +58,7 @@ async fn run_check(task: &Task, cluster: ClusterId, check: &ClusterCheck) -> Res
             _ if passes => Ok(()),
             Some(unknown) => Err(Failure::Unknown(unknown)),
             None if state.settings.world == World::Open => Err(Failure::unknown(
+                UnknownKind::ClusterState,
                 format!(
                     "cluster check {} fails on the objects that the input shows, which are not all",
                     check.name

@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use crate::api::{ClusterType, Manifest, ObjectKey, Resource};
-use crate::event::{Change, ClusterId, FaultKind, Unknown};
+use crate::event::{Change, ClusterId, FaultKind, Unknown, UnknownKind};
 use crate::job::JobError;
 use crate::state::State;
 use crate::{Digest, Name, Time, World};
@@ -60,6 +60,7 @@ impl State {
         Some(match self.settings.world {
             World::Closed => JobError::Failed(defect),
             World::Open => JobError::Unknown(Unknown::new(
+                UnknownKind::InputMissing,
                 format!("a cluster's kubeconfig leaves the input: {defect}"),
                 "keep its Secret in the input, or leave it out before the change too",
             )),

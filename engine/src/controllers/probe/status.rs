@@ -32,7 +32,7 @@ impl State {
         let mut status = json!({"connectionFailures": failures, "failureMessage": message});
         if failures >= threshold {
             status["connectionStatus"] = "Down".into();
-            self.set_stall(id, key, Some(format!("connectionStatus is Down: {message}").into()));
+            self.set_failure(id, key, Some(format!("connectionStatus is Down: {message}").into()));
             if cluster.connected {
                 self.tell(id, key, "is Down");
             }

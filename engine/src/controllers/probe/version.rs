@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::api::keys::VERSION_LABEL;
 use crate::api::{Cluster, ClusterType, Manifest, parse_chart_version};
-use crate::event::{ClusterId, Unknown};
+use crate::event::{ClusterId, Unknown, UnknownKind};
 use crate::state::State;
 use crate::{Name, World};
 
@@ -72,6 +72,7 @@ impl State {
                 self.doubt_cluster(
                     id,
                     Unknown::new(
+                        UnknownKind::ClusterState,
                         cause,
                         "give the cluster that label, or a status with `ready: true` and its `version`",
                     ),

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use self::wait::Wait;
 use super::Wake;
 use crate::api::{Gate, ObjectKey, Promotion, Resource, Stage};
-use crate::event::{Change, ClusterId, Unknown, UnknownScope};
+use crate::event::{Change, ClusterId, Unknown, UnknownKind, UnknownScope};
 use crate::state::State;
 use crate::store::{Stored, Writer};
 use crate::{Digest, Name, Problem, Span, Time, World};
@@ -104,7 +104,8 @@ impl State {
                 && old.stages.iter().zip(&new.stages).any(|(old, new)| !approves(old) && approves(new))
         }) {
             let cause = format!("{key} is approved, and the input does not say how far it has got");
-            let unknown = Unknown::new(cause, "add an export of the management cluster");
+            let unknown =
+                Unknown::new(UnknownKind::ExportIncomplete, cause, "add an export of the management cluster");
             self.emit_for_fleet(Change::Unknown { scope: UnknownScope::Fleet, unknown });
         }
     }
@@ -130,7 +131,7 @@ impl State {
             self.pipeline(id).phase = Phase::Refused(reason.clone());
             Some(reason)
         });
-        self.set_stall(ClusterId::MANAGEMENT, &key, stall);
+        self.set_failure(ClusterId::MANAGEMENT, &key, stall);
         let pipeline = self.pipeline(id);
         let stage = promotion.stages.get(pipeline.stage).map(|stage| &stage.name);
         let status = json!({"currentStageName": stage, "stages": pipeline.reached});

@@ -57,7 +57,7 @@ impl State {
             self.controllers.reloaders.0.entry(cluster).or_default().changed.remove(changed);
             self.publish(ClusterId::MANAGEMENT, report, false);
         }
-        self.set_stall(cluster, &reloader_of(changed), failure);
+        self.set_failure(cluster, &reloader_of(changed), failure);
     }
 
     fn reloader_report(

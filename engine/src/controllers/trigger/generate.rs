@@ -13,7 +13,7 @@ use crate::api::keys::{TENANT_NAME, TENANT_NAMESPACE};
 use crate::api::{EventTrigger, Labels, LiveObject, Manifest, Matched, ObjectKey};
 use crate::controllers::agent::Outcome;
 use crate::controllers::names::label_refusal;
-use crate::event::ClusterId;
+use crate::event::{ClusterId, UnknownKind};
 use crate::failure::Failure;
 use crate::state::State;
 use crate::store::Writer;
@@ -48,7 +48,7 @@ impl State {
         );
         if occasions.len() > MOST_EVENTS {
             let cause = format!("it would generate more than {MOST_EVENTS} profiles for one cluster");
-            return Err(Failure::unknown(cause, "narrow its EventSource"));
+            return Err(Failure::unknown(UnknownKind::Limit, cause, "narrow its EventSource"));
         }
         let is_kept = |key: &Arc<ObjectKey>, labels: &Labels| {
             outlives_events(labels) && !binding.unwanted.contains(key)

@@ -18,7 +18,8 @@ use self::generated::Generated;
 use super::Wake;
 use super::progress::Progress;
 use crate::api::{EventTrigger, ObjectKey, SourceKind, kinds, without_empty};
-use crate::event::{Change, ClusterId, Unknown, UnknownScope};
+use crate::event::{Change, ClusterId, Unknown, UnknownKind, UnknownScope};
+use crate::event::{Stall, StallKind};
 use crate::failure::Failure;
 use crate::sentence::CANNOT_PROCEED;
 use crate::server_fields::missing_field;
@@ -136,8 +137,9 @@ impl State {
                 }
                 self.sweep(cluster, binding);
             }
-            let waits = (is_held && binding.stale).then(|| CANNOT_PROCEED.into());
-            self.set_stall(cluster, key, binding.failure.clone().or(waits));
+            let waits = (is_held && binding.stale).then(|| Stall::new(StallKind::Paused, CANNOT_PROCEED));
+            let fails = binding.failure.clone().map(|message| Stall::new(StallKind::Failed, message));
+            self.set_stall(cluster, key, fails.or(waits));
         }
         bindings.retain(|_, binding| binding.matches || binding.stale || !binding.unwanted.is_empty());
         if !bindings.is_empty() {
@@ -179,6 +181,7 @@ impl State {
                 let cause =
                     format!("a template reads the field {field} of a resource, which is not simulated");
                 Failure::unknown(
+                    UnknownKind::ClusterState,
                     cause,
                     "give the resource that field with a `patch` step inside the clusters",
                 )
@@ -188,13 +191,13 @@ impl State {
     }
 
     fn fail(&mut self, cluster: ClusterId, binding: &mut Binding, failure: Failure) {
-        let Failure::Unknown(Unknown { cause, help }) = failure else {
+        let Failure::Unknown(Unknown { kind, cause, help, .. }) = failure else {
             return binding.failure = Some(failure.message().into());
         };
         if !std::mem::replace(&mut binding.doubted, true) {
             let scope =
                 if binding.trigger.reaches_far() { UnknownScope::Fleet } else { UnknownScope::Cluster };
-            let unknown = Unknown::new(format!("{}: {cause}", binding.trigger.key()), help);
+            let unknown = Unknown::new(kind, format!("{}: {cause}", binding.trigger.key()), help);
             self.emit(cluster, Change::Unknown { scope, unknown });
         }
     }

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{Pass, Rights};
 use crate::api::{Manifest, ObjectKey, items, kinds};
+use crate::event::UnknownKind;
 use crate::failure::Failure;
 use crate::job::{Operation, Reply};
 use crate::rbac::built_in_role;
@@ -51,6 +52,7 @@ impl Pass {
                 Err(Failure::retriable(format!("the {key} of a binding is not found")))
             }
             _ => Err(Failure::unknown(
+                UnknownKind::ClusterState,
                 format!("a tenant binds {key}, whose rules are not known"),
                 "grant the tenant `bind` on it, or apply the role with a step inside the clusters",
             )),

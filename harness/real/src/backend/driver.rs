@@ -10,7 +10,7 @@ use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use fleet_twin_engine::api::SourceRef;
-use fleet_twin_engine::event::{Change, ClusterId, ClusterRef, Event, Unknown, UnknownScope};
+use fleet_twin_engine::event::{Change, ClusterId, ClusterRef, Event, Unknown, UnknownKind, UnknownScope};
 use fleet_twin_engine::job::{Job, JobError, JobResult, Operation, Reply};
 use fleet_twin_engine::{Problem, Span, Time};
 use fleet_twin_harness::backend::{Backend, Edit, Report, Shape};
@@ -145,7 +145,11 @@ impl Real {
 }
 
 fn unbound() -> Unknown {
-    Unknown::new("a cluster that the run did not foresee has no real one", "add it to the scenario's `fleet`")
+    Unknown::new(
+        UnknownKind::Unsupported,
+        "a cluster that the run did not foresee has no real one",
+        "add it to the scenario's `fleet`",
+    )
 }
 
 impl Backend for Real {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use fleet_twin_engine::Name;
 use fleet_twin_engine::api::{HelmOptions, ReleaseKey, parse_chart_version};
-use fleet_twin_engine::event::{Change, Unknown};
+use fleet_twin_engine::event::{Change, Unknown, UnknownKind};
 use fleet_twin_engine::job::{JobError, JobId, JobResult, Operation, Reply};
 use fleet_twin_harness::backend::Shape;
 use fleet_twin_harness::rehearsal::Supplies;
@@ -177,7 +177,7 @@ impl Drop for Writing<'_> {
 }
 
 pub(super) fn unknown(cause: impl Into<Name>, help: impl Into<Name>) -> JobError {
-    JobError::Unknown(Unknown::new(cause, help))
+    JobError::Unknown(Unknown::new(UnknownKind::Unsupported, cause, help))
 }
 
 pub(super) fn unwritable(error: std::io::Error) -> JobError {

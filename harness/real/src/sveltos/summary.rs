@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use fleet_twin_engine::api::{ExportedRelease, ExportedSummary, Feature, ReleaseKey, items};
-use fleet_twin_engine::event::{Change, FeatureStatus, Features, ReleaseStatus, Unknown, UnknownScope};
-use fleet_twin_engine::sentence::Gist;
+use fleet_twin_engine::event::Stall;
+use fleet_twin_engine::event::{
+    Change, FeatureStatus, Features, ReleaseStatus, Unknown, UnknownKind, UnknownScope,
+};
 use fleet_twin_engine::{Digest, Name};
 use serde_json::Value;
 
@@ -17,8 +19,8 @@ pub(super) struct Summary {
     pub features: Features,
     spec: Digest,
     /// A status that is no [`FeatureStatus`] is kept as it is spelled.
-    statuses: BTreeMap<Feature, (Result<FeatureStatus, Name>, Name)>,
-    waiting: Name,
+    statuses: BTreeMap<Feature, (Result<FeatureStatus, Name>, Option<Stall>)>,
+    waiting: Option<Stall>,
     is_leaving: bool,
     /// The releases that it manages, each with its chart, version and status once those are known.
     pub releases: BTreeMap<ReleaseKey, Option<(Name, Name, ReleaseStatus)>>,
@@ -61,15 +63,8 @@ impl Summary {
             } else {
                 entry.failure.unwrap_or_default()
             };
-            (entry.feature, (state, message.into()))
+            (entry.feature, (state, Stall::recognize(message)))
         });
-        let waiting = match text(&status["failureMessage"]) {
-            _ if status["reconciliationSuspended"] == true => {
-                status["suspensionReason"].as_str().unwrap_or("it is suspended")
-            }
-            _ if Gist::of(dependencies).is_some_and(Gist::awaits_other) => dependencies,
-            failure => failure,
-        };
         let mut summary = Self {
             cluster: cluster_of(object)?,
             profile: profile_of(object)?,
@@ -79,7 +74,7 @@ impl Summary {
                 .collect(),
             spec: Digest::of(spec),
             statuses: statuses.collect(),
-            waiting: waiting.into(),
+            waiting: exported.waiting(),
             is_leaving: is_terminating(object),
             releases: BTreeMap::new(),
         };
@@ -119,18 +114,19 @@ impl Summary {
         for (&feature, now) in &self.statuses {
             changes.push(match now.clone() {
                 _ if before.and_then(|before| before.statuses.get(&feature)) == Some(now) => continue,
-                (Ok(status), message) => Change::Summary { profile: profile(), feature, status, message },
+                (Ok(status), stall) => Change::summary(profile(), feature, status, stall.as_ref()),
                 (Err(status), _) => Change::Unknown {
                     scope: UnknownScope::Profile { profile: profile(), feature: Some(feature) },
                     unknown: Unknown::new(
+                        UnknownKind::Unsupported,
                         format!("Sveltos reports the status {status}"),
                         "use a newer fleet-twin",
                     ),
                 },
             });
         }
-        if *self.waiting != *before.map_or("", |before| &before.waiting) {
-            changes.push(Change::Waiting { profile: profile(), reason: self.waiting.clone() });
+        if self.waiting.as_ref() != before.and_then(|before| before.waiting.as_ref()) {
+            changes.push(Change::waiting(profile(), self.waiting.as_ref()));
         }
         changes
     }

@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
 use fleet_twin_engine::api::{Hidden, LiveObject, Manifest, ObjectKey};
-use fleet_twin_engine::event::{Change, ClusterId, ClusterRef, Event, Unknown, UnknownScope};
+use fleet_twin_engine::event::{Change, ClusterId, ClusterRef, Event, Unknown, UnknownKind, UnknownScope};
 use fleet_twin_engine::{Digest, Name, Problem, Span, Time};
 use fleet_twin_harness::observed::Setback;
 use fleet_twin_harness::playback::{Feed, Programme, Standing};
@@ -207,7 +207,7 @@ impl Watch {
 
 /// Every pod of the cluster is unknown from here on, until one is told of again.
 fn unwatched(cause: impl Display, help: &str) -> Change {
-    let unknown = Unknown::new(format!("pods are not watched: {cause}"), help);
+    let unknown = Unknown::new(UnknownKind::ClusterState, format!("pods are not watched: {cause}"), help);
     Change::Unknown { scope: UnknownScope::Pods { namespace: Name::default() }, unknown }
 }
 

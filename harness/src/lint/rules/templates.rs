@@ -1,9 +1,10 @@
 //! What cannot be rendered: whose fault that is, and where it stands.
 
 use fleet_twin_engine::Problem;
+use fleet_twin_engine::event::StallKind;
 use fleet_twin_engine::preview::{Flaw, FlawKind};
 use fleet_twin_engine::sentence::missing_key_in;
-use fleet_twin_engine::sentence::{Gist, place_in};
+use fleet_twin_engine::sentence::place_in;
 
 use crate::lint::findings::Findings;
 use crate::lint::generated::AWAITED;
@@ -26,8 +27,10 @@ pub(super) fn check(repository: &Repository<'_>, profile: &Profile, findings: &m
                 // The rule for Secrets tells of it, optional or not.
                 FlawKind::Unseen => {}
                 // The trigger's own unknown tells of it.
-                FlawKind::Unknown(_) if flaw.message.contains(AWAITED) => {}
-                FlawKind::Unknown(_) if flaw.message.contains(STAND_IN) => findings.doubt(untried(profile)),
+                FlawKind::Unknown(_) if flaw.stall.message.contains(AWAITED) => {}
+                FlawKind::Unknown(_) if flaw.stall.message.contains(STAND_IN) => {
+                    findings.doubt(untried(profile))
+                }
                 FlawKind::Unknown(help) => findings.doubt(problem.help(&**help)),
                 FlawKind::Syntax => {
                     let problem = Problem {
@@ -69,8 +72,9 @@ pub(super) fn check(repository: &Repository<'_>, profile: &Profile, findings: &m
 }
 
 fn placed(flaw: &Flaw) -> Problem {
-    let mut problem = place_in(&flaw.message).unwrap_or_else(|| Problem::at(&flaw.entry, &*flaw.message));
-    if flaw.kind == FlawKind::Content && Gist::Values.opens(&flaw.message) {
+    let mut problem =
+        place_in(&flaw.stall.message).unwrap_or_else(|| Problem::at(&flaw.entry, &*flaw.stall.message));
+    if flaw.stall.kind == StallKind::InvalidValues {
         problem.cause = format!("the Helm values cannot be read: {}", problem.cause);
     }
     problem
@@ -84,7 +88,7 @@ fn untried(profile: &Profile) -> Problem {
 }
 
 fn consequence(profile: &Profile, flaw: &Flaw) -> String {
-    let advice = if missing_key_in(&flaw.message).is_some() {
+    let advice = if missing_key_in(&flaw.stall.message).is_some() {
         "correct the key; `index MAP \"key\"` reads one that may be absent"
     } else {
         "correct the template"

@@ -132,7 +132,7 @@ impl Chain<'_> {
             self.fact(cluster, 0, format!("no profile has a summary on {}", cluster.short_name()));
         }
         for (by, reason) in &cluster.stalls {
-            self.obstacle(cluster, 0, Reason::of(reason), format!("{by} is stuck: {reason}"));
+            self.obstacle(cluster, 0, Reason::of(reason.kind), format!("{by} is stuck: {reason}"));
         }
         if let Some(unknown) = cluster.unknown(&UnknownScope::Cluster) {
             self.obstacle(

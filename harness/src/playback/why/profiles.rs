@@ -4,6 +4,7 @@ use fleet_twin_engine::Name;
 use fleet_twin_engine::api::Declared;
 use fleet_twin_engine::api::keys::{PAUSED, PROFILE_PAUSED};
 use fleet_twin_engine::event::ClusterId;
+use fleet_twin_engine::event::{Stall, StallKind};
 use fleet_twin_engine::sentence::{Mention, place_in};
 
 use super::{Chain, Place, Reason, mentions};
@@ -85,16 +86,16 @@ impl Chain<'_> {
         cluster: &ClusterView,
         summary: &SummaryView,
         own: Option<&Declared>,
-        reason: &str,
+        reason: &Stall,
         depth: usize,
     ) {
-        let (fleet, profile, kind) = (&self.scene.fleet, &summary.profile, Reason::of(reason));
+        let (fleet, profile, kind) = (&self.scene.fleet, &summary.profile, Reason::of(reason.kind));
         let depends_on = fleet.profiles.get(profile).into_iter().flat_map(|view| &view.outline.depends_on);
         let namespace = |name: &Name| name.split_once('/').map(|(namespace, _)| namespace.to_owned());
         let awaited = depends_on.clone().chain(fleet.profiles.keys());
         let awaited = awaited
             .into_iter()
-            .find(|other| mentions(reason, other) && namespace(other) == namespace(profile));
+            .find(|other| mentions(&reason.message, other) && namespace(other) == namespace(profile));
         let place = match (awaited, depends_on.into_iter().position(|name| Some(name) == awaited)) {
             (_, Some(index)) if !summary.leaving => own.map(|own| own.at("dependsOn").index(index).into()),
             (Some(other), _) => {
@@ -158,8 +159,11 @@ impl Chain<'_> {
     ) {
         let (name, leaving) = (&summary.profile, if summary.leaving { " is being removed" } else { "" });
         let text = format!("{name} on {}{leaving}: {}", cluster.short_name(), statuses(summary));
-        let messages = summary.shown_features().filter_map(|feature| Some(summary.status(feature)?.1));
-        let message = messages.into_iter().find(|message| !message.is_empty()).map_or("", |message| message);
+        let failure = summary.shown_features().find_map(|feature| {
+            Some(Stall::new(summary.stall_kind(feature)?, summary.status(feature)?.1.clone()))
+        });
+        let stall = failure.unwrap_or_else(|| Stall::new(StallKind::Unfinished, ""));
+        let message = &*stall.message;
         let has_departed = depth == 0
             && !summary.leaving
             && self.matchings(cluster).get(name).is_some_and(|it| it.verdict.is_err());
@@ -183,15 +187,15 @@ impl Chain<'_> {
             self.slots(cluster, name, depth + 1);
         } else if self.scene.is_held(cluster, summary) {
             self.obstacle(cluster, depth, Reason::Slot, format!("{text}, with an earlier spec"))
-                .at(place_of(own, ""));
+                .at(own.map(place_of_profile));
             self.slots(cluster, name, depth + 1);
         } else if summary.stage() == Stage::Done {
-            self.fact(cluster, depth, text).at(place_of(own, ""));
+            self.fact(cluster, depth, text).at(own.map(place_of_profile));
             own.into_iter().filter(|_| depth == 0).for_each(|own| self.pause(cluster, own, depth + 1));
         } else {
-            self.obstacle(cluster, depth, Reason::of(message), text).at(place_of(own, message));
+            self.obstacle(cluster, depth, Reason::of(stall.kind), text).at(place_of(own, &stall));
             self.doubts(cluster, summary, depth + 1);
-            match Reason::of(message) {
+            match Reason::of(stall.kind) {
                 Reason::Conflict => self.conflict(cluster, name, own, message, depth + 1),
                 Reason::Template | Reason::Reference => {}
                 _ => self.surroundings(cluster, Some(name), depth + 1),
@@ -293,11 +297,14 @@ impl Chain<'_> {
 }
 
 /// The line that a message about a profile is about; failing that, its name's.
-fn place_of(profile: Option<&Declared>, message: &str) -> Option<Place> {
-    let written = place_in(message).and_then(|problem| Some(Place::line(&problem.file?, problem.line?)));
-    written.or_else(|| {
-        profile.map(|it| blame(it, message).unwrap_or_else(|| it.manifest().origin().key("metadata")).into())
-    })
+fn place_of(profile: Option<&Declared>, stall: &Stall) -> Option<Place> {
+    let written =
+        place_in(&stall.message).and_then(|problem| Some(Place::line(&problem.file?, problem.line?)));
+    written.or_else(|| profile.map(|it| blame(it, stall).map_or_else(|| place_of_profile(it), Place::from)))
+}
+
+fn place_of_profile(profile: &Declared) -> Place {
+    profile.manifest().origin().key("metadata").into()
 }
 
 fn statuses(summary: &SummaryView) -> String {

@@ -1,6 +1,6 @@
-//! The kinds of cause, and which of them a message of Sveltos's tells of.
+//! The kinds of cause, and which of them each stall is.
 
-use fleet_twin_engine::sentence::Gist;
+use fleet_twin_engine::event::StallKind;
 use serde::Serialize;
 
 /// What a link of a chain is about.
@@ -36,16 +36,19 @@ pub enum Reason {
 }
 
 impl Reason {
-    pub(super) fn of(message: &str) -> Self {
-        match Gist::of(message) {
-            Some(Gist::Template | Gist::Script) => Self::Template,
-            Some(Gist::Prerequisite | Gist::Dependent) => Self::Dependency,
-            Some(Gist::Successor | Gist::Unclaimed) => Self::Handover,
-            Some(Gist::ReleaseConflict | Gist::ObjectConflict) => Self::Conflict,
-            Some(Gist::ClusterPaused | Gist::Paused) => Self::Pause,
-            Some(Gist::AbsentReference) => Self::Reference,
-            Some(Gist::Check) => Self::Check,
-            Some(Gist::ClusterNotReady | Gist::TeardownAwaitsCluster) => Self::Cluster,
+    pub(super) fn of(kind: StallKind) -> Self {
+        match kind {
+            StallKind::TemplateError | StallKind::ScriptError => Self::Template,
+            StallKind::PrerequisiteMissing | StallKind::PrerequisitePending | StallKind::DependentRemains => {
+                Self::Dependency
+            }
+            StallKind::SuccessorPending | StallKind::AwaitingClaims => Self::Handover,
+            StallKind::ReleaseConflict | StallKind::ObjectConflict => Self::Conflict,
+            StallKind::Paused => Self::Pause,
+            StallKind::ReferenceMissing => Self::Reference,
+            StallKind::PreDeployCheckFailed | StallKind::CheckFailed => Self::Check,
+            StallKind::ClusterNotReady => Self::Cluster,
+            StallKind::Unknown => Self::Unknown,
             _ => Self::Deployment,
         }
     }

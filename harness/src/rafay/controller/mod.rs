@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use fleet_twin_engine::api::{Manifest, ObjectKey};
-use fleet_twin_engine::event::{Change, ClusterId, Event, FeatureStatus, Unknown};
+use fleet_twin_engine::event::{Change, ClusterId, Event, FeatureStatus, Unknown, UnknownKind};
 use fleet_twin_engine::pod::WorkloadName;
 use fleet_twin_engine::{Name, Problem, Time, World};
 use fleet_twin_yaml::Origin;
@@ -172,8 +172,11 @@ impl Blueprints {
         if groups.is_some_and(|now| *now != sync.groups) {
             let cause =
                 format!("the node count or the Kubernetes version of {name} changes, which is not modelled");
-            outcome.unknown =
-                Some(Unknown::new(cause, "rehearse the cluster as it is before, or as it is after"));
+            outcome.unknown = Some(Unknown::new(
+                UnknownKind::Unsupported,
+                cause,
+                "rehearse the cluster as it is before, or as it is after",
+            ));
         }
         outcome.unknown = outcome.unknown.filter(|unknown| told.insert(unknown.clone()));
         outcome.objects = std::mem::take(&mut profiles.unapplied);

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use fleet_twin_engine::api::Manifest;
-use fleet_twin_engine::event::Unknown;
+use fleet_twin_engine::event::{Unknown, UnknownKind};
 use fleet_twin_engine::pod::WorkloadName;
 use fleet_twin_engine::{Name, Problem, Time, World};
 use fleet_twin_yaml::Origin;
@@ -186,8 +186,11 @@ impl Sync {
                 (Some(reason), _) => context.profiles.refuse(&self.project, (id, &part.origin), &reason)?,
                 (None, Content::Unknown(cause)) => {
                     let cause = format!("add-on {id} ({}) is not known: {cause}", part.origin);
-                    outcome.unknown =
-                        Some(Unknown::new(cause, "give it as a Helm or Yaml add-on with file:// paths"));
+                    outcome.unknown = Some(Unknown::new(
+                        UnknownKind::Unsupported,
+                        cause,
+                        "give it as a Helm or Yaml add-on with file:// paths",
+                    ));
                     continue;
                 }
                 (None, _) => context.profiles.deploy(
@@ -215,7 +218,9 @@ impl Sync {
     ) -> Result<Option<Name>, Problem> {
         let reason = match (obstacle, context.situation.world) {
             (Obstacle::Absent(what), World::Open) => {
-                outcome.unknown = Some(Unknown::absent(what));
+                let cause = format!("{what} is not in the input");
+                outcome.unknown =
+                    Some(Unknown::new(UnknownKind::InputMissing, cause, "add the file that defines it"));
                 return Ok(None);
             }
             (Obstacle::Absent(what), World::Closed) => format!("there is no {what}"),

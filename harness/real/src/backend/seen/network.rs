@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use fleet_twin_engine::event::{Change, Unknown, UnknownScope};
+use fleet_twin_engine::event::{Change, Unknown, UnknownKind, UnknownScope};
 use fleet_twin_engine::pod::{Network, PodChange, WorkloadName};
 use fleet_twin_engine::{Name, Span};
 use fleet_twin_harness::backend::Cni;
@@ -138,7 +138,11 @@ impl Seen {
                 let why =
                     probe.obstacle.as_ref().map(|obstacle| format!(" ({obstacle})")).unwrap_or_default();
                 let cause = format!("the probe's client never reached its server{why}");
-                let unknown = Unknown::new(cause, "check that the nodes can run --pod-image");
+                let unknown = Unknown::new(
+                    UnknownKind::ClusterState,
+                    cause,
+                    "check that the nodes can run --pod-image",
+                );
                 Change::Unknown { scope: UnknownScope::Cluster, unknown }
             }
             None => return,

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use fleet_twin_engine::Name;
 use fleet_twin_engine::api::{Hidden, LiveObject, ObjectKey, ReleaseKey, kinds};
-use fleet_twin_engine::event::{Change, Unknown, UnknownScope};
+use fleet_twin_engine::event::{Change, Unknown, UnknownKind, UnknownScope};
 use fleet_twin_harness::backend::{Cni, Distro};
 use fleet_twin_harness::rehearsal::{Subject, is_cni};
 use serde_json::Value;
@@ -161,7 +161,11 @@ impl Seen {
             self.objects.iter().filter(|(_, entry)| entry.awaited.is_some() && is_terminating(&entry.stored));
         if let Some((key, _)) = held.next() {
             let cause = format!("{key} is still being deleted when the run ends");
-            let unknown = Unknown::new(cause, "end with `settle`, or see which finalizer holds it");
+            let unknown = Unknown::new(
+                UnknownKind::ClusterState,
+                cause,
+                "end with `settle`, or see which finalizer holds it",
+            );
             self.tell(Change::Unknown { scope: UnknownScope::Cluster, unknown });
         }
     }
