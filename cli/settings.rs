@@ -4,9 +4,10 @@ use std::num::NonZeroU16;
 use std::path::PathBuf;
 
 use clap::Args;
+use clap::builder::BoolishValueParser;
 use fleet_twin_engine::api::SourceRef;
 use fleet_twin_engine::{Seed, SveltosVersion};
-use fleet_twin_harness::{ChartAccess, Overrides};
+use fleet_twin_harness::{ChartAccess, Overrides, Pull};
 
 /// What wins over a scenario file.
 #[derive(Args)]
@@ -26,9 +27,11 @@ pub struct Settings {
     /// A local folder for a Flux source or a remote URL: KIND/NAMESPACE/NAME=PATH or URL=PATH
     #[arg(long = "source", value_name = "SOURCE=PATH", value_parser = source)]
     sources: Vec<(SourceRef, PathBuf)>,
-    /// Download and render the charts that the scenario does not model
-    #[arg(long)]
-    pull_charts: bool,
+    /// Download and render real charts; with =false, use only local and cached ones [default: on for plan]
+    #[arg(long, env = "FLEET_TWIN_PULL_CHARTS", value_name = "BOOL", hide_env_values = true)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    pull_charts: Option<bool>,
     /// Where rendered charts are kept [default: fleet-twin in the user's cache folder]
     #[arg(long, value_name = "DIR", env = "FLEET_TWIN_CACHE")]
     cache_dir: Option<PathBuf>,
@@ -36,6 +39,16 @@ pub struct Settings {
 
 impl Settings {
     pub fn overrides(&self) -> Overrides {
+        self.overrides_pulling(Pull::Never)
+    }
+
+    /// `by_default` holds when neither the option nor the variable is set.
+    pub fn overrides_pulling(&self, by_default: Pull) -> Overrides {
+        let pull = match self.pull_charts {
+            Some(true) => Pull::Download,
+            Some(false) => Pull::FromCache,
+            None => by_default,
+        };
         let cache =
             self.cache_dir.clone().or_else(|| dirs::cache_dir().map(|folder| folder.join("fleet-twin")));
         Overrides {
@@ -44,7 +57,7 @@ impl Settings {
             workers: self.workers,
             kube_api_qps: self.kube_api_qps,
             sources: self.sources.clone(),
-            charts: ChartAccess { pull: self.pull_charts, cache },
+            charts: ChartAccess { pull, cache },
         }
     }
 }

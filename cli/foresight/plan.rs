@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use fleet_twin_engine::Problem;
-use fleet_twin_harness::Verdict;
-use fleet_twin_harness::plan::{Allowance, Format, Policy, Proposal, Request};
+use fleet_twin_harness::plan::{Allowance, Format, Policy, Proposal, Pruning, Request};
+use fleet_twin_harness::{Pull, Verdict};
 
 use crate::output;
 use crate::settings::Settings;
@@ -16,8 +16,8 @@ Examples:
   fleet-twin plan --base origin/main --after profiles/ --fleet clusters.yaml
   fleet-twin plan --before old/ --after new/ --allow kube-system/metrics-server
 
-Exit status: 0 nothing is uninstalled or deleted but what --allow accepts, 1 something is,
-2 bad input or usage, 3 the change reaches something that is not known.";
+Exit status: 0 the change was seen to complete and removes only what --allow accepts,
+1 it removes something else or stalls, 2 bad input or usage, 3 it reaches something that is not known.";
 
 #[derive(Args)]
 #[command(after_help = AFTER_HELP, mut_arg("seed", |seed| seed.help("The first seed to play [default: 1]")))]
@@ -34,12 +34,15 @@ pub struct Arguments {
     /// The clusters: manifests, an export of the management cluster, or a scenario; may be repeated
     #[arg(long, value_name = "PATH")]
     fleet: Vec<PathBuf>,
-    /// Accept uninstalls and deletions: [KIND/][NAMESPACE/]NAME, uninstall, delete or all. Alone, it means all
-    #[arg(long, value_name = "WHAT", value_delimiter = ',', num_args = 0.., default_missing_value = "all")]
+    /// Accept uninstalls and deletions: [KIND/][NAMESPACE/]NAME, uninstall, delete or all
+    #[arg(long, value_name = "WHAT", value_delimiter = ',', num_args = 1..)]
     allow: Vec<Allowance>,
-    /// Also fail if the change stalls
+    /// Also fail on a warning
     #[arg(long)]
     strict: bool,
+    /// Your deployment tool deletes objects only after it has applied the others, as Flux does
+    #[arg(long)]
+    prune_last: bool,
     /// Play so many seeds on the whole fleet [default: up to 100, most on a sample if the fleet is large]
     #[arg(long, value_name = "N")]
     seeds: Option<NonZeroU32>,
@@ -61,11 +64,14 @@ enum PlanFormat {
 }
 
 pub fn plan(arguments: Arguments) -> Result<Verdict, Problem> {
-    let Arguments { before, after, base, fleet, allow, strict, seeds, format, verbose, settings } = arguments;
-    let proposal = Proposal::read(&Request { before, base, after, fleet, overrides: settings.overrides() })?;
+    let Arguments { before, after, base, fleet, allow, strict, prune_last, seeds, format, verbose, settings } =
+        arguments;
+    let pruning = if prune_last { Pruning::Last } else { Pruning::AnyTime };
+    let overrides = settings.overrides_pulling(Pull::Download);
+    let proposal = Proposal::read(&Request { before, base, after, fleet, pruning, overrides })?;
     output::warn(proposal.warnings());
     let plan = proposal.plan(&Policy { seeds, allow, strict })?;
-    output::warn(plan.warnings());
+    output::warn(plan.unused_allowances());
     let format = match format {
         PlanFormat::Text => Format::Text { verbose },
         PlanFormat::Json => Format::Json,

@@ -78,6 +78,22 @@ impl Engine {
         state.import(summaries)
     }
 
+    /// Says that the object exists only while the store holds it, even if the input is partial.
+    pub fn account_for(&mut self, key: &Arc<ObjectKey>) {
+        self.state.borrow_mut().accounted_for.insert(key.clone());
+    }
+
+    /// Keeps a profile's exported summaries as they are, although the profile asks for something else,
+    /// until it is edited or [`release_profiles`](Self::release_profiles) is called.
+    pub fn hold_profile(&mut self, key: &ObjectKey) {
+        self.state.borrow_mut().hold_profile(key);
+    }
+
+    /// Lets the profiles that are held go on.
+    pub fn release_profiles(&mut self) {
+        self.state.borrow_mut().release_profiles();
+    }
+
     /// Makes the controllers lose their memory. Results of earlier jobs are dropped from now on.
     pub fn restart(&mut self) {
         self.passes.fill_with(|| None);

@@ -31,7 +31,9 @@ impl State {
             let (inputs, exported) = (self.inputs(id), ExportedSummary::new(manifest.body()));
             self.import_releases(id, &inputs, exported, &mut preload);
             self.doubt_unlisted(id, &inputs, exported);
-            // Any other status comes back when the feature is tried again.
+            for feature in exported.features() {
+                self.import_failure(id, &feature, inputs.hash(feature.feature).ok());
+            }
             for feature in exported.provisioned() {
                 let complete =
                     self.import_objects(id, feature, &inputs, &mut preload).unwrap_or_else(|failure| {
@@ -63,6 +65,7 @@ impl State {
         if !summaries.is_empty() {
             self.rebuild_claims();
             self.profiles.ids().for_each(|profile| self.assume_matching_summaries(profile));
+            self.profiles.ids().for_each(|profile| self.resume_round(profile));
         }
         Ok(preload)
     }
@@ -142,7 +145,19 @@ impl State {
     ) {
         let provisioned = summary.provisioned().any(|feature| feature == Feature::Helm);
         let releases: Vec<_> = summary.releases().collect();
-        for chart in inputs.charts_for_teardown().unwrap_or_default() {
+        let charts = match inputs.charts_for_teardown() {
+            Ok(charts) => charts,
+            Err(_) => {
+                for exported in releases.iter().filter(|release| release.is_managed) {
+                    let (chart, version) = exported.chart.unwrap_or((exported.key.name(), ""));
+                    let request = ReleaseRequest::placeholder(&exported.key, chart, version);
+                    preload.push((self.summaries[id].cluster, Operation::Install(request)));
+                    self.summaries[id].status.releases.push(ReleaseEntry::new(exported.key.clone(), None));
+                }
+                return;
+            }
+        };
+        for chart in charts {
             let exported = releases.iter().find(|release| release.key == chart.release);
             if exported.is_none() && !provisioned {
                 continue;
@@ -163,7 +178,9 @@ impl State {
                     preload.push((self.summaries[id].cluster, Operation::Install(Arc::new(installed))));
                     (entry.settled, entry.listed) = (Some(request.clone()), Some((version.into(), self.now)));
                 }
-                (Some(_), Err(failure)) => {
+                (Some(version), Err(failure)) => {
+                    let request = ReleaseRequest::placeholder(&chart.release, &chart.name, version);
+                    preload.push((self.summaries[id].cluster, Operation::Install(request)));
                     let cause = format!(
                         "the values of release {} are not known: {}",
                         chart.release,
@@ -171,7 +188,7 @@ impl State {
                     );
                     self.doubt(
                         id,
-                        None,
+                        Some(Feature::Helm),
                         &Unknown::new(
                             UnknownKind::ExportIncomplete,
                             cause,
@@ -208,6 +225,9 @@ impl State {
         preload: &mut Preload,
     ) -> Result<bool, Failure> {
         let (profile, cluster) = (self.summaries[id].spec.clone(), self.summaries[id].cluster);
+        if feature == Feature::Helm {
+            return Ok(true);
+        }
         inputs.charts()?;
         let (mut applied, mut complete) = (Vec::new(), true);
         for (entry, content) in profile.spec.refs(feature).iter().zip(inputs.contents(feature)) {

@@ -26,6 +26,7 @@ pub enum Purpose {
     Operation,
     Pod,
     Fault,
+    EditOrder,
 }
 
 impl Default for Seed {

@@ -30,6 +30,9 @@ impl SveltosVersion {
     /// The newest version whose behaviour is modelled.
     pub const NEWEST: Self = Self { major: 1, minor: 16 };
 
+    /// The oldest version that a plan reckons with when its input does not show which one runs.
+    pub const OLDEST_ASSUMED: Self = Self { major: 1, minor: 14 };
+
     pub(crate) fn behaviours(self) -> Behaviours {
         let since = |major, minor| self >= Self { major, minor };
         Behaviours {

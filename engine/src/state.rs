@@ -67,6 +67,8 @@ pub(crate) struct State {
     pub store: BTreeMap<Arc<ObjectKey>, Stored>,
     /// What the controllers have seen of the store.
     pub cache: BTreeMap<Arc<ObjectKey>, LiveObject>,
+    /// The objects that are certainly absent while the store lacks them, even in an open world.
+    pub accounted_for: BTreeSet<Arc<ObjectKey>>,
     pub deliveries: Deliveries,
     pub clusters: Table<ClusterId, ClusterSlot>,
     pub profiles: Table<ProfileId, ProfileSlot>,
@@ -156,6 +158,7 @@ impl State {
             timers: Timers::new(settings.seed),
             store: BTreeMap::new(),
             cache: BTreeMap::new(),
+            accounted_for: BTreeSet::new(),
             deliveries: Deliveries::default(),
             clusters,
             profiles: Table::default(),

@@ -1,11 +1,10 @@
 //! What the twin cannot evaluate.
 
-use std::sync::Arc;
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 use crate::Name;
-use crate::api::ObjectKey;
 
 /// Something that the twin cannot evaluate.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -17,9 +16,6 @@ pub struct Unknown {
     /// Decisions are made on this, and never on the words.
     #[serde(default)]
     pub kind: UnknownKind,
-    /// The object that the input lacks, for [`UnknownKind::InputMissing`].
-    #[serde(skip)]
-    pub missing: Option<Arc<ObjectKey>>,
 }
 
 /// The sorts of unknown. Their serialized names are part of traces and of JSON output.
@@ -64,13 +60,15 @@ pub enum UnknownKind {
 impl Unknown {
     /// An unknown with this cause, and this way to make it known.
     pub fn new(kind: UnknownKind, cause: impl Into<Name>, help: impl Into<Name>) -> Self {
-        Self { kind, cause: cause.into(), help: help.into(), missing: None }
+        Self { kind, cause: cause.into(), help: help.into() }
     }
 
     /// A partial input lacks this object, which may exist all the same.
-    pub fn absent(key: &ObjectKey) -> Self {
-        let cause = format!("{key} is not in the input");
-        let unknown = Self::new(UnknownKind::InputMissing, cause, "add the file that defines it");
-        Self { missing: Some(Arc::new(key.clone())), ..unknown }
+    pub fn absent(key: impl fmt::Display) -> Self {
+        Self::new(
+            UnknownKind::InputMissing,
+            format!("{key} is not in the input"),
+            "add the file that defines it",
+        )
     }
 }

@@ -52,6 +52,9 @@ pub trait Backend {
     /// From now on the source's content is at `path`.
     fn map_source(&mut self, source: SourceRef, path: PathBuf);
 
+    /// The old state of a plan has settled. From now on, charts are read as its new state has them.
+    fn begin_change(&mut self) {}
+
     /// When there is next something to report; none when the clusters are at rest.
     /// Real clusters that are not at rest give a time in the near future.
     fn next_deadline(&mut self) -> Option<Time>;

@@ -43,5 +43,5 @@ pub use judge::Verdict;
 pub use load::SNAPSHOT_VERSION;
 pub use report::{Format, Report, render_reports};
 pub use run::Run;
-pub use scenario::{ChartAccess, Overrides, Scenario, find_scenarios};
+pub use scenario::{ChartAccess, Overrides, Pull, Scenario, find_scenarios};
 pub use words::{label_list, printable, shell_word};

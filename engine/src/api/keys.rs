@@ -22,3 +22,5 @@ pub const VERSION_LABEL: &str = "projectsveltos.io/k8s-version";
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// What an API server adds to the metadata, and nobody reads.
 pub const UNREAD_METADATA: [&str; 3] = ["managedFields", "resourceVersion", "selfLink"];
+/// Marks a cluster that a plan has made up, and that holds only a part of what a real one does.
+pub const MADE_UP: &str = "fleet-twin.io/made-up";

@@ -67,6 +67,18 @@ impl Selector {
         equal.chain(other)
     }
 
+    /// The selector of what both match.
+    #[must_use]
+    pub fn and(&self, other: &Self) -> Self {
+        let mut both = self.clone();
+        for (key, value) in &other.match_labels {
+            let values = vec![value.clone()];
+            both.match_expressions.push(Expression { key: key.clone(), operator: Operator::In, values });
+        }
+        both.match_expressions.extend(other.match_expressions.iter().cloned());
+        both
+    }
+
     /// The fewest labels that it matches; none if there are none that it does.
     pub fn witness(&self) -> Option<Labels> {
         let mut labels = self.match_labels.clone();

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use self::cluster::{ClusterId, ClusterRef};
 pub use self::notification::Notification;
 pub use self::profile::{Features, ProfileOutline};
-pub use self::release::{HelmAction, ReleaseStatus, Revision};
+pub use self::release::{HelmAction, ReleaseStatus, Revision, UnseenChart};
 pub use self::scope::UnknownScope;
 pub use crate::api::{Channel, FeatureStatus, ObjectAction};
 use crate::api::{Feature, Labels, LiveObject, ObjectKey, ReleaseKey};

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Name;
 use crate::api::Values;
+use crate::event::Unknown;
 
 /// What Helm did.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -31,6 +32,24 @@ pub struct Revision {
     /// The chart's own values, when the real chart is at hand.
     #[serde(skip)]
     pub defaults: Option<Arc<Values>>,
+    /// What a plan has not seen of the chart. None if it has seen everything, and outside a plan.
+    #[serde(skip)]
+    pub unseen: Option<Arc<UnseenChart>>,
+}
+
+/// The ways in which Helm may do more with a revision's chart than the simulation does.
+#[derive(Debug, Default)]
+pub struct UnseenChart {
+    /// Why its objects may not be the real ones. This matters to any upgrade to it or from it.
+    pub objects: Option<Unknown>,
+    /// Set when the files that stood for it are those of another version of the chart.
+    pub other_version: Option<Unknown>,
+    /// What an install or an upgrade to it runs.
+    pub hooks: Option<Unknown>,
+    /// What an uninstall of it runs.
+    pub delete_hooks: Option<Unknown>,
+    /// Set when it renders otherwise for an upgrade.
+    pub upgrade: Option<Unknown>,
 }
 
 /// A revision's status, in Helm's words.

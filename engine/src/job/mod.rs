@@ -103,8 +103,30 @@ pub struct ReleaseRequest {
     /// To apply to the chart's output.
     pub patches: Arc<Patches>,
     pub drift_exclusions: Vec<DriftExclusion>,
+    /// Whether it only says that the release exists, so that there is nothing to render it with.
+    pub is_placeholder: bool,
     /// Equal for requests that render alike.
     pub digest: Digest,
+}
+
+impl ReleaseRequest {
+    /// For a release that an export lists, and whose values cannot be had.
+    pub(crate) fn placeholder(release: &ReleaseKey, chart: &str, version: &str) -> Arc<Self> {
+        Arc::new(Self {
+            release: release.clone(),
+            repository_url: Name::default(),
+            repository_name: Name::default(),
+            chart: chart.into(),
+            version: version.into(),
+            values: Arc::default(),
+            options: HelmOptions::default(),
+            registry: Registry::default(),
+            patches: Arc::default(),
+            drift_exclusions: Vec::new(),
+            is_placeholder: true,
+            digest: Digest::of(&(release, chart, version)),
+        })
+    }
 }
 
 /// What to build.

@@ -15,7 +15,11 @@ impl Pass {
             self.with(|state| state.drop_claims(self.summary, |_| false));
             return self.run_post_delete_checks().await;
         }
-        let charts = self.inputs.charts_for_teardown()?;
+        let charts = match self.inputs.charts_for_teardown() {
+            Ok(charts) => charts,
+            Err(Failure::Unknown(_)) => return self.remove_owned_releases().await,
+            Err(failure) => return Err(failure),
+        };
         for chart in charts {
             if self.may_uninstall(&chart.release)?
                 && self.profile.spec.stop_matching_behavior == StopMatching::WithdrawPolicies
@@ -31,6 +35,18 @@ impl Pass {
         self.run_post_delete_checks().await?;
         self.remove_unlisted(charts).await?;
         self.with_status(|status| status.releases.iter_mut().for_each(|entry| entry.listed = None));
+        Ok(())
+    }
+
+    /// The teardown when the twin cannot render the entries. Sveltos can, and removes the same releases.
+    async fn remove_owned_releases(&self) -> Result<(), Failure> {
+        let withdraws = self.profile.spec.stop_matching_behavior == StopMatching::WithdrawPolicies;
+        for release in self.owned_releases() {
+            if self.may_uninstall(&release)? && withdraws && self.read_release(&release).await?.is_some() {
+                self.uninstall(&release, false).await?;
+            }
+        }
+        self.with(|state| state.drop_claims(self.summary, |_| false));
         Ok(())
     }
 

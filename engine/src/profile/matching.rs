@@ -13,7 +13,7 @@ impl State {
         visible.is_some_and(|cached| choice.selector.matches(&cached.labels)) || choice.names(&slot.key)
     }
 
-    fn matches(&self, id: ProfileId, profile: &Profile, cluster: ClusterId) -> bool {
+    pub(super) fn matches(&self, id: ProfileId, profile: &Profile, cluster: ClusterId) -> bool {
         !self.profiles[id].deleting
             && (self.is_chosen(&profile.choice, cluster)
                 || self.is_in_a_set_of(profile, cluster)

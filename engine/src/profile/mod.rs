@@ -7,6 +7,7 @@
 //! Mirrors addon-controller v1.14, `controllers/profile_utils.go`.
 
 mod departures;
+mod exported;
 mod matching;
 mod prerequisites;
 mod reach;
@@ -34,6 +35,8 @@ pub(crate) struct ProfileSlot {
     pub deleting: bool,
     /// Whether an EventTrigger made it. There may be as many of those as there are clusters.
     generated: bool,
+    /// Whether it is kept from reconciling, so that its summaries stay as an export has them.
+    is_held: bool,
     pub summaries: BTreeMap<ClusterId, SummaryId>,
     pub status: Status,
     pub memory: Memory,
@@ -93,6 +96,7 @@ impl ProfileSlot {
             created: Time::ZERO,
             deleting: false,
             generated: false,
+            is_held: false,
             summaries: BTreeMap::new(),
             status: Status::default(),
             memory: Memory::default(),
@@ -115,6 +119,7 @@ impl State {
         if triggers {
             (slot.cached, slot.created, slot.deleting) = (Some(profile.clone()), created, deleted.is_some());
             slot.memory.indexed = false;
+            slot.is_held = false;
             slot.generated = profile.trigger().is_some();
             if !profile.choice.selector.is_empty() || !profile.spec.set_refs.is_empty() {
                 self.reach.roam(id);
@@ -159,7 +164,9 @@ impl State {
         self.log_reconcile(|| format!("profile {}", self.profiles[id].name));
         self.profiles[id].memory.schedule = Schedule::Idle;
         let next = match self.profiles[id].cached.clone() {
-            Some(profile) if !profile.is_paused() => self.profile_pass(id, &profile),
+            Some(profile) if !profile.is_paused() && !self.profiles[id].is_held => {
+                self.profile_pass(id, &profile)
+            }
             _ => Next::Done,
         };
         self.profiles[id].memory.schedule = self.reschedule(next, self.profiles[id].alarm);

@@ -138,7 +138,7 @@ impl State {
         (self.settings.seed.draw(Purpose::RolloutOrder, slot.alarm.salt, counter), cluster)
     }
 
-    fn occupy_slot(&mut self, id: ProfileId, cluster: ClusterId) {
+    pub(super) fn occupy_slot(&mut self, id: ProfileId, cluster: ClusterId) {
         if self.profiles[id].status.updating.clusters.insert(cluster) {
             self.wrote = true;
             self.emit(cluster, Change::Slot { profile: self.profiles[id].name.clone(), taken: true });

@@ -85,6 +85,7 @@ impl Scope<'_> {
                     registry: registry.clone(),
                     patches,
                     drift_exclusions: exclusions.clone(),
+                    is_placeholder: false,
                     digest,
                 })
             }))

@@ -5,6 +5,7 @@
 mod charts;
 mod content;
 mod inputs;
+mod made_up;
 mod patches;
 pub mod preview;
 mod registry;

@@ -15,7 +15,7 @@ use crate::event::{Unknown, UnknownKind};
 use crate::failure::Failure;
 use crate::job::SourceText;
 use crate::sentence::Sentence;
-use crate::{Digest, Name, World, rbac};
+use crate::{Digest, Name, rbac};
 
 /// A profile's `templateResourceRefs`, fetched.
 #[derive(Debug)]
@@ -118,7 +118,7 @@ impl Scope<'_> {
     pub fn data_object(&mut self, key: &ObjectKey) -> Result<Option<Arc<Manifest>>, Failure> {
         match self.find(key.clone()).map(|object| &object.manifest) {
             Some(found) if !key.is_secret() || found.body()["type"] == SECRET_TYPE => Ok(Some(found.clone())),
-            None if self.world == World::Open => Err(Failure::Unknown(Unknown::absent(key))),
+            None if self.may_exist_elsewhere(key) => Err(Failure::Unknown(Unknown::absent(key))),
             _ => Ok(None),
         }
     }

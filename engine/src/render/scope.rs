@@ -7,8 +7,8 @@ use fleet_twin_template::{Context, ErrorKind, Functions, Template};
 use fleet_twin_yaml::{Origin, Source};
 use serde_json::Value;
 
-use super::RenderCache;
 use super::resources::Resources;
+use super::{RenderCache, made_up};
 use crate::api::{ClusterType, Hidden, LiveObject, Manifest, ObjectKey};
 use crate::event::{ClusterId, Unknown};
 use crate::event::{StallKind, UnknownKind};
@@ -21,7 +21,9 @@ use crate::{Digest, Name, Purpose, Time, World};
 pub(crate) struct Scope<'a> {
     pub(super) cache: &'a BTreeMap<Arc<ObjectKey>, LiveObject>,
     pub(super) renders: &'a mut RenderCache,
-    pub(super) world: World,
+    world: World,
+    /// The objects that the cache tells the whole truth about, even in an open world.
+    accounted_for: &'a BTreeSet<Arc<ObjectKey>>,
     pub(super) cluster: &'a ObjectKey,
     cluster_object: &'a Value,
     now: Time,
@@ -100,6 +102,7 @@ impl State {
             cache: &self.cache,
             renders: &mut self.renders,
             world: self.settings.world,
+            accounted_for: &self.accounted_for,
             cluster: &slot.key,
             cluster_object: slot.cached.as_ref().map_or(&Value::Null, |cluster| cluster.manifest.body()),
             now: self.now,
@@ -125,6 +128,7 @@ impl<'a> Scope<'a> {
             cache,
             renders,
             world: World::Open,
+            accounted_for: const { &BTreeSet::new() },
             cluster: cluster.key(),
             cluster_object: cluster.body(),
             now: Time::ZERO,
@@ -147,10 +151,12 @@ impl<'a> Scope<'a> {
 
     /// The failure for an object that is not there: Sveltos's own, unless the input is partial.
     pub(super) fn absent(&self, key: &ObjectKey, in_sveltos: Failure) -> Failure {
-        match self.world {
-            World::Closed => in_sveltos,
-            World::Open => Failure::Unknown(Unknown::absent(key)),
-        }
+        if self.may_exist_elsewhere(key) { Failure::Unknown(Unknown::absent(key)) } else { in_sveltos }
+    }
+
+    /// Whether an object that the cache lacks may be in the real management cluster all the same.
+    pub(super) fn may_exist_elsewhere(&self, key: &ObjectKey) -> bool {
+        self.world == World::Open && !self.accounted_for.contains(key)
     }
 
     /// Renders a string of the profile's spec.
@@ -222,7 +228,15 @@ impl<'a> Scope<'a> {
         let parsed =
             self.renders.templates.get_or(key, || Arc::new(Template::parse(template.as_str(), functions)));
         let context = Context { data, now_unix_seconds: self.now.unix_seconds(), seed: self.seed };
-        match parsed.as_ref().as_ref().map_err(Clone::clone).and_then(|parsed| parsed.render(&context)) {
+        let outcome = match &*parsed {
+            Ok(parsed) => {
+                let (outcome, gap) = parsed.render_partial(&context, made_up::is_made_up);
+                made_up::check(template, self.cluster_object, gap)?;
+                outcome
+            }
+            Err(error) => Err(error.clone()),
+        };
+        match outcome {
             Ok(rendered) => {
                 self.volatile |= rendered.volatile;
                 self.resources.require_known(&rendered.resources_read)?;

@@ -13,7 +13,7 @@ const PHRASES: [(&str, StallKind); 23] = [
     ("cluster is not ready", StallKind::ClusterNotReady),
     ("for the cluster to be ready", StallKind::ClusterNotReady),
     (" is a dependency. ", StallKind::PrerequisiteMissing),
-    (" is a dependency and ", StallKind::PrerequisitePending),
+    (" is a dependency", StallKind::PrerequisitePending),
     (" still depends on this profile", StallKind::DependentRemains),
     (" is replacing this profile", StallKind::SuccessorPending),
     (" to claim their charts", StallKind::AwaitingClaims),

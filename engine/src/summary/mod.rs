@@ -6,6 +6,7 @@
 //! Mirrors addon-controller v1.14, `controllers/clustersummary_controller.go`.
 
 mod deploy;
+mod exported;
 mod gates;
 mod retry;
 mod status;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use smallvec::SmallVec;
 
+use super::exported::ExportedFailure;
 use crate::api::{DeploymentType, Feature, Manifest, ReleaseKey};
 use crate::event::{Change, FeatureStatus, Stall, StallKind, Unknown, UnknownScope};
 use crate::job::ReleaseRequest;
@@ -70,6 +71,8 @@ pub(crate) struct Records {
     pub kinds: [BTreeSet<(Name, Name)>; 3],
     /// For each feature, what its last job applied.
     pub deployed: [Vec<Deployed>; 3],
+    /// For each feature, the failure that an export records and the simulation has not explained.
+    pub(super) exported_failures: [Option<ExportedFailure>; 3],
     pub release_reports: Vec<ReleaseReport>,
     pub object_reports: [Vec<ObjectReport>; 3],
 }

@@ -18,4 +18,4 @@ mod value;
 pub use error::{Error, ErrorKind};
 pub use functions::Functions;
 pub use single_call::call_function;
-pub use template::{Context, Rendered, Template};
+pub use template::{Context, Gap, IsPartial, Rendered, Template};

@@ -37,6 +37,18 @@ pub struct Rendered {
     pub volatile: bool,
 }
 
+/// Tells whether an object holds only a part of what the real one does.
+pub type IsPartial = fn(&serde_json::Map<String, Json>) -> bool;
+
+/// What a template asked of a partial object, and that object could not answer.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Gap {
+    /// A key that it lacks.
+    Key(String),
+    /// All the keys of one of its maps.
+    AllKeys,
+}
+
 /// A parsed template.
 #[derive(Debug)]
 pub struct Template {
@@ -55,15 +67,26 @@ impl Template {
 
     /// Renders the template. Changes that it makes to its data last for this call only.
     pub fn render(&self, context: &Context<'_>) -> Result<Rendered, Error> {
-        let heap = Heap::new(&self.patterns, context.now_unix_seconds, context.seed);
+        self.render_partial(context, |_| false).0
+    }
+
+    /// As [`render`](Self::render), on data with partial objects. With a gap, the result may not be the real one.
+    pub fn render_partial(
+        &self,
+        context: &Context<'_>,
+        is_partial: IsPartial,
+    ) -> (Result<Rendered, Error>, Option<Gap>) {
+        let mut heap = Heap::new(&self.patterns, context.now_unix_seconds, context.seed);
+        heap.is_partial = is_partial;
         let roots = typed_arena::Arena::with_capacity(1);
         let root = roots.alloc(root(&heap, context, self.functions));
         let outcome = eval::run(&self.program, self.functions, &heap, Value::Root(root));
         let resources_read = heap.resources_read.take().into_iter().map(str::to_owned).collect();
-        match outcome {
+        let result = match outcome {
             Ok(text) => Ok(Rendered { text, resources_read, volatile: heap.volatile.get() }),
             Err(fault) => Err(fault.into_error(&self.text, resources_read)),
-        }
+        };
+        (result, heap.gap.take())
     }
 }
 

@@ -1,4 +1,4 @@
-//! The two ways a render ends without objects: the input is broken, or the twin cannot tell.
+//! The ways in which a render ends without objects: the input is broken or absent, or the twin cannot tell.
 
 /// Why there is no result.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -6,6 +6,9 @@ pub enum Error {
     /// Sveltos would fail too: the chart or kustomization is broken. One paragraph.
     #[error("{0}")]
     Failed(String),
+    /// The repository answers, and does not have this version of the chart.
+    #[error("{0}")]
+    NotInRepository(String),
     /// What Sveltos would do is unknown.
     #[error("{cause}")]
     Unavailable {
@@ -17,7 +20,8 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn unavailable(cause: impl Into<String>, help: impl Into<String>) -> Self {
+    /// What Sveltos would do is unknown, for this cause.
+    pub fn unavailable(cause: impl Into<String>, help: impl Into<String>) -> Self {
         Self::Unavailable { cause: cause.into(), help: help.into() }
     }
 }

@@ -22,6 +22,6 @@ mod scratch;
 mod tree;
 
 pub use error::Error;
-pub use helm::{Chart, Helm, Release, Rendered, json_as_yaml};
+pub use helm::{Chart, Helm, Hook, Release, Rendered, SideEffects, json_as_yaml};
 pub use kustomize::{LocalKustomization, kustomize, kustomize_archive};
 pub use tree::gunzip;

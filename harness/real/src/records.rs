@@ -122,6 +122,7 @@ impl Record {
             },
             values: Arc::new(Values::new(self.values.clone(), hidden)),
             defaults: None,
+            unseen: None,
         }
     }
 

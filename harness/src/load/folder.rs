@@ -75,7 +75,9 @@ impl Loader<'_> {
             Ok(text) => {
                 return self.source(&Source::file(&format!("{name}{AS_BUILT}"), &text), Reach::Found);
             }
-            Err(Error::Failed(cause)) => refuse(cause).help("try `kustomize build` on it"),
+            Err(Error::Failed(cause) | Error::NotInRepository(cause)) => {
+                refuse(cause).help("try `kustomize build` on it")
+            }
             Err(Error::Unavailable { cause, help }) => refuse(cause).help(help),
         };
         if reach == Reach::Named || self.holds_sveltos_objects(&folder, 0) {

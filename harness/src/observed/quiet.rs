@@ -139,8 +139,15 @@ mod tests {
 
     fn pending() -> Change {
         let (status, values) = (ReleaseStatus::PendingUpgrade, Arc::default());
-        let newest =
-            Revision { chart: "b".into(), version: "2".into(), revision: 2, status, values, defaults: None };
+        let newest = Revision {
+            chart: "b".into(),
+            version: "2".into(),
+            revision: 2,
+            status,
+            values,
+            defaults: None,
+            unseen: None,
+        };
         Change::Release { release: ReleaseKey::new("a", "b"), newest: Some(Arc::new(newest)) }
     }
 

@@ -8,27 +8,30 @@ use fleet_twin_engine::{Name, Problem};
 use super::cause::Cause;
 use super::edit::{Edit, How};
 use super::facts::{Profile, is_profile};
-use super::findings::{Bearing, Content, Deed, Occurrence};
+use super::findings::{Bearing, Conditions, Content, Deed, Occurrence, Warning};
 use super::report::{self, Change, Group, Race, Variant};
+use super::seeds::ALL_CONDITIONS;
 use super::tally::{Seen, Tally};
+use super::verdict::{self, Finding};
 use super::{Plan, Policy, Proposal, diff, phrases};
 use crate::Verdict;
+use fleet_twin_engine::event::StallKind;
 
 impl Plan {
-    pub(super) fn new(proposal: &Proposal, tally: Tally, policy: &Policy) -> Self {
+    pub(super) fn new(proposal: &Proposal, tally: &Tally, policy: &Policy) -> Self {
         let mut changes: Vec<Change> =
-            tally.deeds.iter().map(|(deed, seen)| change(deed, seen, proposal, &tally, policy)).collect();
+            tally.deeds.iter().map(|(deed, seen)| change(deed, seen, proposal, tally, policy)).collect();
         changes.sort_by_key(|it| {
             (!it.destructive, it.allowed, it.action, !it.removes_cni, Reverse(it.clusters.len()))
         });
-        let (stalls, unknown) = (stalls(proposal, &tally), unknowns(proposal, &tally));
-        let fails = changes.iter().any(|it| it.destructive && !it.allowed)
-            || (policy.strict && stalls.iter().any(|it| it.new));
-        let verdict = match (fails, unknown.iter().any(|it| it.withholds_verdict)) {
-            (true, _) => Verdict::Failed,
-            (false, true) => Verdict::Unknown,
-            (false, false) => Verdict::Passed,
-        };
+        let (stalls, unknown) = (stalls(proposal, tally), unknowns(proposal, tally));
+        let warnings = warnings(proposal, tally);
+        let findings = (changes.iter().map(Finding::Change))
+            .chain(stalls.iter().map(Finding::Stall))
+            .chain(unknown.iter().map(Finding::Unknown))
+            .chain(warnings.iter().map(|_| Finding::Warning));
+        let verdict = verdict::decide(findings, policy);
+        let versions: BTreeSet<_> = tally.conditions.iter().map(|conditions| conditions.sveltos).collect();
         let (measures, remarks) = (&tally.measures, &tally.remarks);
         let handovers = remarks.handovers.iter().map(|(it, clusters)| report::Handover {
             target: it.target.clone(),
@@ -49,7 +52,8 @@ impl Plan {
         let mut plan = Self {
             passed: verdict == Verdict::Passed,
             summary: String::new(),
-            sveltos: proposal.scenario.settings.version,
+            sveltos: versions.last().copied().unwrap_or_default(),
+            sveltos_versions: versions.into_iter().collect(),
             seeds: report::Seeds {
                 tried: tally.trials(),
                 on_whole_fleet: tally.on_whole_fleet,
@@ -65,14 +69,20 @@ impl Plan {
             hides_pods: remarks.hides_pods,
             peak_degraded: measures.peak_degraded,
             duration: report::Duration { shortest: tally.shortest, longest: measures.duration },
-            downtime: report::Downtime { agent: measures.downtime.agent, network: measures.downtime.network },
+            downtime: report::Downtime {
+                agent: measures.downtime.agent,
+                network: measures.downtime.network,
+                nodes_without_agent: measures.nodes_without_agent,
+                nodes_without_network: measures.nodes_without_network,
+            },
             without_effect: if verdict == Verdict::Unknown {
                 Vec::new()
             } else {
-                without_effect(proposal, &tally)
+                without_effect(proposal, tally)
             },
-            notes: notes(proposal, &tally),
-            warnings: unused_allowances(policy, &tally),
+            notes: notes(proposal, tally),
+            unused_allowances: unused_allowances(policy, tally),
+            warnings,
             verdict,
             changes,
             stalls,
@@ -136,7 +146,7 @@ fn change(
         transient: occurrences().all(|it| it.is_transient),
         gone_for: occurrences().map(|it| it.gone_for).max().unwrap_or_default(),
         removes_cni: occurrences().any(|it| it.removes_cni),
-        race: race(seen, seen.what.len(), tally.trials()),
+        race: race(seen, seen.what.len(), tally.trials(), tally),
         profiles: occurrences()
             .filter_map(|it| it.profile.clone())
             .collect::<BTreeSet<_>>()
@@ -149,14 +159,36 @@ fn change(
 }
 
 /// None if every trial showed it, and on the same clusters.
-fn race<T>(seen: &Seen<T>, clusters: usize, trials: u32) -> Option<Race> {
+fn race<T>(seen: &Seen<T>, clusters: usize, trials: u32, tally: &Tally) -> Option<Race> {
     let spread = seen.spread.as_ref().map(|spread| (*spread.start(), *spread.end()));
-    (seen.trials < trials || spread != Some((clusters, clusters))).then_some(Race {
+    (seen.trials < trials || spread != Some((clusters, clusters))).then(|| Race {
         seeds: seen.trials,
         seed: seen.seed,
         clusters_per_seed: spread,
+        only_orders: unless_all(seen, tally, |conditions| conditions.order),
+        only_sveltos: unless_all(seen, tally, |conditions| conditions.sveltos),
         is_partial: seen.trials < trials,
     })
+}
+
+/// The values of one condition under which something was seen. Empty if that is all of them, or if too few
+/// trials were played to tell a condition from chance.
+fn unless_all<T, V: Ord>(seen: &Seen<T>, tally: &Tally, value: impl Fn(&Conditions) -> V) -> Vec<V> {
+    let shown: BTreeSet<V> = seen.conditions.iter().map(&value).collect();
+    let played: BTreeSet<V> = tally.conditions.iter().map(&value).collect();
+    if shown == played || seen.trials < ALL_CONDITIONS { Vec::new() } else { shown.into_iter().collect() }
+}
+
+fn warnings(proposal: &Proposal, tally: &Tally) -> Vec<report::Warning> {
+    let mut all = tally.remarks.warnings.clone();
+    let of_files =
+        proposal.warnings.iter().cloned().chain(proposal.charts_not_upgraded(&tally.remarks.effective));
+    all.extend(of_files.map(|warning| (warning, BTreeSet::new())));
+    let mut rows = Vec::new();
+    for (Warning { kind, message }, clusters) in all {
+        rows.push(report::Warning { kind, message, clusters: in_order(&clusters) });
+    }
+    rows
 }
 
 fn causes(causes: &BTreeSet<Cause>, proposal: &Proposal) -> Vec<report::Cause> {
@@ -173,21 +205,23 @@ fn described(edit: &Edit, field: usize, proposal: &Proposal) -> report::Cause {
         object: if is_source { format!("a file of {}", edit.key) } else { edit.key.to_string() },
         field: field.path.clone(),
         how: field.how,
-        commit: proposal.base.clone().filter(|_| field.how == How::Removed),
+        commit: proposal.base.clone().filter(|_| field.how == How::Removed && !field.is_drift),
     }
 }
 
 fn stalls(proposal: &Proposal, tally: &Tally) -> Vec<report::Stall> {
     let stalls = tally.stalls.iter().map(|(stall, seen)| {
         // How many clusters wait for a slot is a figure of the whole fleet.
-        let trials = if seen.what.clusters.is_empty() { tally.on_whole_fleet } else { tally.trials() };
+        let trials = if stall.kind == StallKind::RolloutHeld { tally.on_whole_fleet } else { tally.trials() };
         report::Stall {
             profile: stall.profile.clone(),
+            kind: stall.kind,
             reason: stall.reason.clone(),
             clusters: in_order(&seen.what.clusters),
             new: !stall.is_old,
+            fails_plan: !stall.is_old || proposal.is_export,
             root: !stall.follows,
-            race: race(seen, seen.what.clusters.len(), trials),
+            race: race(seen, seen.what.clusters.len(), trials, tally),
             causes: causes(&seen.what.causes, proposal),
         }
     });
@@ -196,7 +230,7 @@ fn stalls(proposal: &Proposal, tally: &Tally) -> Vec<report::Stall> {
 
 fn notes(proposal: &Proposal, tally: &Tally) -> Vec<String> {
     let remarked = tally.remarks.notes.iter().map(ToString::to_string);
-    proposal.notes.iter().cloned().chain(remarked).chain(order_notes(proposal, tally)).collect()
+    proposal.notes.iter().cloned().chain(remarked).collect()
 }
 
 /// Those that bear on the change come first.
@@ -206,6 +240,7 @@ fn unknowns(proposal: &Proposal, tally: &Tally) -> Vec<report::Unknown> {
         tally.remarks.unknowns.iter().map(|((unknown, bearing), clusters)| (unknown, *bearing, clusters));
     let all = proposal.gaps.iter().map(|gap| (gap, Bearing::Verdict, everywhere)).chain(found);
     let rows = all.map(|(unknown, bearing, clusters)| report::Unknown {
+        kind: unknown.kind,
         cause: unknown.cause.clone(),
         help: unknown.help.replace("` in a scenario", "` in a scenario given as --fleet").into(),
         clusters: in_order(if clusters.is_empty() { everywhere } else { clusters }),
@@ -232,7 +267,11 @@ fn groups(changes: &[Change]) -> Vec<Group> {
 }
 
 fn without_effect(proposal: &Proposal, tally: &Tally) -> Vec<String> {
-    let idle = proposal.edits.iter().enumerate().filter(|(at, _)| !tally.remarks.effective.contains(at));
+    let idle = proposal
+        .edits
+        .iter()
+        .enumerate()
+        .filter(|(at, edit)| !tally.remarks.effective.contains(at) && !edit.only_undoes_drift());
     let edits = idle.map(|(_, edit)| {
         let profile = edit.new.as_ref().or(edit.old.as_ref()).filter(|_| is_profile(&edit.key));
         let why = match profile.map(Profile::new) {
@@ -243,29 +282,11 @@ fn without_effect(proposal: &Proposal, tally: &Tally) -> Vec<String> {
                 true => "; it matches no ready cluster",
                 false => "; it matches no cluster of the manifests, so pass your fleet with --fleet",
             },
-            Some(_) if edit.fields.iter().any(|field| names_a_chart(&field.path)) => {
-                "; Sveltos upgrades only for a new version, values or patches, and takes the new chart then"
-            }
             _ => "",
         };
         phrases::cause(&described(edit, 0, proposal)) + why
     });
     edits.chain(proposal.unread.keys().map(|file| format!("{file}: no object was read from it"))).collect()
-}
-
-fn names_a_chart(field: &str) -> bool {
-    [".chartName", ".repositoryURL", ".repositoryName"].iter().any(|key| field.ends_with(key))
-}
-
-/// A release is handed over only to a profile that is there when its owner goes.
-fn order_notes(proposal: &Proposal, tally: &Tally) -> BTreeSet<String> {
-    let edit_of =
-        |name: &Name| proposal.edits.iter().find(|edit| is_profile(&edit.key) && *name == *edit.key.path());
-    let pairs = tally.remarks.handovers.keys().filter_map(|it| it.from.as_ref().zip(it.to.as_ref()));
-    pairs
-        .filter(|(from, to)| edit_of(from).is_some_and(Edit::is_deletion) && edit_of(to).is_some())
-        .map(|(from, to)| format!("the handover holds only if {to} is applied before {from} is deleted"))
-        .collect()
 }
 
 fn unused_allowances(policy: &Policy, tally: &Tally) -> Vec<Problem> {

@@ -3,13 +3,21 @@
 use std::collections::BTreeMap;
 
 use fleet_twin_engine::Name;
+use fleet_twin_engine::api::Feature;
 
 use super::edit::{Edit, Field};
-use super::facts::{Profile, Profiles, is_cluster, is_profile, is_set};
+use super::facts::{Profile, Profiles, is_cluster, is_profile, is_set, references};
 use super::recorder::Motion;
 
 /// The fields of a profile that say which clusters it is for.
 const CHOICE: [&str; 3] = ["spec.clusterSelector", "spec.clusterRefs", "spec.setRefs"];
+
+/// The field of a profile that lists the content of each feature.
+const LISTS: [(Feature, &str); 3] = [
+    (Feature::Resources, "policyRefs"),
+    (Feature::Helm, "helmCharts"),
+    (Feature::Kustomize, "kustomizationRefs"),
+];
 
 /// A field of an edit, by their positions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,6 +61,25 @@ impl<'a> Causes<'a> {
     /// The edits of what the profile refers to.
     pub fn read_by(&self, profile: &Name) -> &[usize] {
         self.of_profiles.get(profile).map_or(&[], |(_, read)| read)
+    }
+
+    /// Whether an edit changes what the profile deploys with this feature, and not only where.
+    pub fn reach_feature(&self, name: &Name, profile: &Profile, feature: Feature) -> bool {
+        let Some((own, read)) = self.of_profiles.get(name) else { return false };
+        let others: Vec<&str> =
+            LISTS.iter().filter(|(of, _)| *of != feature).map(|(_, list)| *list).collect();
+        let is_elsewhere = |field: &Field| {
+            let list = field.path.strip_prefix("spec.").unwrap_or_default();
+            field.is_under(&CHOICE)
+                || field.is_under(&["metadata"])
+                || others.iter().any(|other| list.starts_with(other))
+        };
+        let is_read_here = |edit: &usize| {
+            let fields = profile.spec().as_object().into_iter().flatten();
+            let own = fields.filter(|(name, _)| !others.contains(&name.as_str()));
+            own.flat_map(|(_, part)| references(part)).any(|it| it.may_mean(&self.edits[*edit].key))
+        };
+        !self.fields(*own, |field| !is_elsewhere(field)).is_empty() || read.iter().any(is_read_here)
     }
 
     pub fn of_cluster(&self, cluster: &str) -> Vec<Cause> {

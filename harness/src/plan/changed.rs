@@ -64,7 +64,8 @@ pub(super) fn as_unknown(file: &str) -> Unknown {
     Unknown::new(UnknownKind::FileNotRead, cause, "if Flux or another tool applies it, name its folder too")
 }
 
-fn inputs(root: &Root, loaded: &Loaded) -> BTreeSet<PathBuf> {
+/// The files that the objects of a side were read or built from, by their identity.
+pub(super) fn inputs(root: &Root, loaded: &Loaded) -> BTreeSet<PathBuf> {
     let objects = loaded.objects.iter().chain(&loaded.omissions.shadowed);
     let origins: BTreeSet<&str> = objects.map(|object| object.origin().file()).collect();
     let files = |origin: &str| match origin.strip_suffix(AS_BUILT).and_then(|file| Path::new(file).parent()) {

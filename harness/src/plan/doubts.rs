@@ -62,13 +62,15 @@ impl Trial<'_> {
         self.new.fleet.managed().for_each(|cluster| scales.weigh_unknowns(cluster));
         scales.weigh_the_fleet(&before);
         scales.weigh_dry_runs();
+        scales.list_stuck_workloads();
         for cluster in self.old.fleet.managed() {
             for summary in &cluster.summaries {
                 let pair = (&summary.profile, &cluster.handle.name);
                 scales.weigh_holdups(&summary.profile, cluster, was_held.get(&pair), is_held.get(&pair));
             }
         }
-        scales.list_stalls(&after, &before, &was_held);
+        scales.list_stalls(&after, &before);
+        scales.list_refusals_and_flapping();
     }
 
     fn reads_unmapped_source(&self, profile: &Profile) -> bool {
@@ -124,7 +126,13 @@ impl<'a> Scales<'a> {
         let earlier = trial.old.fleet.cluster(id).map_or(&[][..], |before| &before.unknowns);
         for entry @ (scope, unknown) in &cluster.unknowns {
             let UnknownScope::Profile { profile, feature } = scope else { continue };
-            let Some(unknown) = self.reworded(unknown, profile, cluster) else { continue };
+            // Once an exported summary has been torn down, the plan has named every release that it had.
+            let is_torn_down = cluster.summary(profile).is_none()
+                && trial.exported.cluster(id).is_some_and(|exported| exported.summary(profile).is_some());
+            if is_torn_down && *feature == Some(Feature::Helm) && earlier.contains(entry) {
+                continue;
+            }
+            let unknown = self.reworded(unknown);
             let summaries =
                 trial.old.fleet.cluster(id).into_iter().chain([cluster]).flat_map(|view| &view.summaries);
             let touched: BTreeSet<&Name> =
@@ -149,30 +157,13 @@ impl<'a> Scales<'a> {
         }
     }
 
-    /// Says what the change has to do with it. None for a reference that dangles only for a moment.
-    fn reworded(&self, unknown: &Unknown, profile: &Name, cluster: &ClusterView) -> Option<Unknown> {
-        let absent = unknown.missing.as_ref();
-        let mut deletions = self.trial.proposal.edits.iter().filter(|edit| edit.is_deletion());
-        if let Some(key) = absent.and_then(|absent| Some(&deletions.find(|it| it.key == *absent)?.key)) {
-            let still_refers = self.trial.new.profiles.get(profile).is_some_and(|it| it.refers_to(key));
-            let cause = format!("the change deletes {key}, and {profile} still refers to it");
-            return (still_refers && cluster.summary(profile).is_some()).then(|| {
-                Unknown::new(
-                    UnknownKind::InputMissing,
-                    cause,
-                    "remove the reference too, or pass whatever else defines it as --fleet",
-                )
-            });
+    /// Says which of the changed files an unmapped source may hold.
+    fn reworded(&self, unknown: &Unknown) -> Unknown {
+        if unknown.kind != UnknownKind::SourceUnmapped || self.strays.is_empty() {
+            return unknown.clone();
         }
-        let is_source = unknown.kind == UnknownKind::SourceUnmapped;
-        Some(match is_source && !self.strays.is_empty() {
-            true => Unknown::new(
-                UnknownKind::SourceUnmapped,
-                format!("{}, and may include {}", unknown.cause, some_of(&self.strays)),
-                unknown.help.clone(),
-            ),
-            false => unknown.clone(),
-        })
+        let cause = format!("{}, and may include {}", unknown.cause, some_of(&self.strays));
+        Unknown::new(unknown.kind, cause, unknown.help.clone())
     }
 
     /// The profile itself, its prerequisites, and those that it replaces, is replaced by or shares a release with.
@@ -228,10 +219,11 @@ impl<'a> Scales<'a> {
         let changes = !trial.proposal.edits.is_empty();
         let flapping = Unknown::new(
             UnknownKind::HeldUp,
-            "the fleet flaps: the controllers keep undoing their work",
+            "the fleet flaps in the old state: the controllers keep undoing their work",
             "`fleet-twin run` shows what repeats",
         );
-        for unknown in trial.new.fleet.unknown.iter().cloned().chain(trial.flaps.then_some(flapping)) {
+        for unknown in trial.new.fleet.unknown.iter().cloned().chain(trial.flapped_before.then_some(flapping))
+        {
             self.doubt(unknown, if changes { Bearing::Verdict } else { Bearing::Nothing }, None);
         }
         for (name, profile) in &trial.old.profiles {

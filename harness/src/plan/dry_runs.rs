@@ -61,12 +61,12 @@ impl Scales<'_> {
     fn weigh_exit(&mut self, name: &Name, new: &Profile) {
         let trial = self.trial;
         let mut summaries = trial.proposal.summaries_of(name).peekable();
-        if summaries.peek().is_none() {
-            let note = format!(
-                "{name} leaves DryRun: if it was ever live, it now removes what it has dropped since, \
-                 which only an export with its ClusterSummaries shows"
+        if summaries.peek().is_none() && !trial.proposal.is_export {
+            let cause = format!(
+                "{name} leaves DryRun: if it was ever live, it now removes what it has dropped since"
             );
-            self.findings.remarks.notes.insert(note.into());
+            let help = "pass an export with its ClusterSummaries as --fleet";
+            self.doubt(Unknown::new(UnknownKind::DryRun, cause, help), Bearing::Verdict, None);
         }
         let staying = trial.new.fleet.managed().filter(|it| it.summary(name).is_some_and(|it| !it.leaving));
         let (staying, wanted): (BTreeSet<&str>, _) =

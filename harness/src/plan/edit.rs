@@ -42,6 +42,8 @@ pub(super) struct Field {
     pub how: How,
     /// The name of the release in whose entry it stands.
     pub release: Option<String>,
+    /// Whether the difference is between the live object and its manifest, and not between two manifests.
+    pub is_drift: bool,
     /// In the old state if it is removed, and else in the new.
     origin: Origin,
     /// Which line of a text differs first.
@@ -54,7 +56,7 @@ pub(super) struct Placed<'a>(pub &'a Value, pub Origin);
 
 impl Field {
     pub fn whole(how: How, origin: Origin) -> Self {
-        Self { path: String::new(), how, release: None, origin, line_of_text: None }
+        Self { path: String::new(), how, release: None, is_drift: false, origin, line_of_text: None }
     }
 
     pub fn place(&self) -> (&str, u32) {
@@ -69,6 +71,11 @@ impl Field {
 }
 
 impl Edit {
+    /// Whether the manifest is unchanged, and only the live object differs from it.
+    pub fn only_undoes_drift(&self) -> bool {
+        self.fields.iter().all(|field| field.is_drift)
+    }
+
     pub fn is_deletion(&self) -> bool {
         self.old.is_some() && self.new.is_none()
     }

@@ -1,6 +1,7 @@
 //! What a manifest says about clusters and other objects, read without running anything.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use fleet_twin_engine::Name;
@@ -101,6 +102,11 @@ impl Reference {
         key.kind == *self.kind
             && fits(&self.name, &key.name)
             && (anywhere || fits(&self.namespace, &key.namespace))
+    }
+
+    /// The folders of its path that come before the first template.
+    pub fn literal_path(&self) -> PathBuf {
+        self.path.split('/').take_while(|part| !part.contains("{{")).collect()
     }
 
     pub fn source(&self) -> Option<SourceRef> {

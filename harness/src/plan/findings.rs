@@ -4,15 +4,23 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use fleet_twin_engine::api::{Manifest, ObjectKey, ReleaseKey};
-use fleet_twin_engine::event::{HelmAction, ObjectAction, Revision, Unknown};
+use fleet_twin_engine::event::{HelmAction, ObjectAction, Revision, StallKind, Unknown};
 use fleet_twin_engine::pod::WorkloadName;
-use fleet_twin_engine::{Digest, Name, Span};
+use fleet_twin_engine::{Digest, Name, Span, SveltosVersion};
 use serde::Serialize;
 
 use super::cause::Cause;
+use super::order::Order;
 use crate::view::Downtime;
 
 pub(super) type Clusters = BTreeSet<Name>;
+
+/// What a seed decides beside the races.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Conditions {
+    pub order: Order,
+    pub sveltos: SveltosVersion,
+}
 
 #[derive(Default)]
 pub(super) struct Findings {
@@ -31,15 +39,39 @@ pub(super) struct Remarks {
     pub unknowns: BTreeMap<(Unknown, Bearing), Clusters>,
     /// Whether any of them is about pods, whose counts are then short.
     pub hides_pods: bool,
+    pub warnings: BTreeMap<Warning, Clusters>,
     pub notes: BTreeSet<Name>,
+    /// The clusters that are paused or not ready in either state.
+    pub dormant: Clusters,
     /// The profiles that have a summary in either state.
     pub in_use: BTreeSet<Name>,
-    /// Both versions of the profiles that the old state has on no cluster, if the change touches any of them.
+    /// Both versions of the profiles that are on no cluster in the state that first has them, if the change touches any of them.
     pub unmatched: Vec<Arc<Manifest>>,
     /// The positions of the edits that something here follows from.
     pub effective: BTreeSet<usize>,
     /// For each cluster that the change reaches, a fingerprint of the profiles through which it does.
     pub involvement: BTreeMap<Name, BTreeSet<Digest>>,
+}
+
+/// A surprise that the change brings in, and that neither removes nor stalls anything.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Warning {
+    pub kind: WarningKind,
+    pub message: String,
+}
+
+/// The sorts of warning. Their serialized names are part of the JSON output.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum WarningKind {
+    /// More clusters update at once than `maxUpdate` allows.
+    MaxUpdateBypassed,
+    /// A pause, a cluster that is not ready or a lost conflict keeps the change from a cluster.
+    NotReached,
+    /// A chart's name or repository changes, which Sveltos acts on only at some later upgrade.
+    ChartNotUpgraded,
+    /// An object differs in the fleet from its old manifest, and the new manifest replaces it.
+    LiveObjectOverwritten,
 }
 
 /// What an unknown has to do with the change.
@@ -57,6 +89,10 @@ pub(super) struct Measures {
     pub duration: Span,
     /// Of the node that is out for longest.
     pub downtime: Downtime,
+    /// How many nodes end without their CNI's agent, although they had it before.
+    pub nodes_without_agent: usize,
+    /// How many end without a pod network.
+    pub nodes_without_network: usize,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -128,11 +164,12 @@ pub(super) struct Handover {
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Stall {
-    /// Whether the profile was stalled there before the change too.
+    /// Whether the profile was stalled there in the same way before the change.
     pub is_old: bool,
     /// Whether it only follows from another stall.
     pub follows: bool,
     pub profile: Name,
+    pub kind: StallKind,
     pub reason: String,
 }
 

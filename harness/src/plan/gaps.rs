@@ -14,6 +14,7 @@ use super::facts::{is_cluster, is_for_sveltos, is_profile, references};
 use super::pattern::fits;
 use super::sides::Loaded;
 use super::tree::ChangedFile;
+use super::{placeholders, unreadable};
 use crate::load::{is_flux_kustomization, why_left_out};
 
 /// Kinds whose effect depends on what runs inside the managed clusters, which no manifest tells.
@@ -31,7 +32,9 @@ pub(super) struct Difference<'a> {
 impl Difference<'_> {
     pub fn gaps(&self) -> BTreeSet<Unknown> {
         let indirect = self.edits.iter().filter_map(|edit| self.indirect(edit));
-        self.left_out().chain(self.shadowed()).chain(indirect).collect()
+        let embedded = self.edits.iter().filter_map(|edit| self.embedded(edit));
+        let variables = placeholders::unknowns(self.start, self.edits);
+        self.left_out().chain(self.shadowed()).chain(indirect).chain(embedded).chain(variables).collect()
     }
 
     /// A broken file matters if it changed. A chart of Sveltos objects may react to any edit.
@@ -82,6 +85,16 @@ impl Difference<'_> {
             let cause = format!("{key} is defined more than once, and the change is to a definition that is not played, at {place}");
             Unknown::new(UnknownKind::FileNotRead, cause, "remove one, or plan each overlay by itself")
         })
+    }
+
+    /// Some other controller may apply the Sveltos objects inside an object that no profile reads.
+    fn embedded(&self, edit: &Edit) -> Option<Unknown> {
+        let embeds =
+            edit.old.iter().chain(&edit.new).any(|object| unreadable::embeds_sveltos_objects(object));
+        if !embeds || self.matters(&edit.key) || is_flux_kustomization(&edit.key) {
+            return None;
+        }
+        Some(unreadable::unknown(Path::new(edit.fields[0].place().0)))
     }
 
     fn matters(&self, key: &ObjectKey) -> bool {

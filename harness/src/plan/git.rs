@@ -52,6 +52,24 @@ impl Commit {
         Ok(names.split_terminator('\0').map(|name| self.root.join(name)).collect())
     }
 
+    /// The files that differ from the commit or are new, ignored ones aside, as paths from the current folder.
+    pub fn changed_since(&self) -> Result<Vec<PathBuf>, Problem> {
+        let tracked =
+            output(git(&self.root).args(["diff-index", "-z", "--name-only", "--no-renames", &self.id]))?;
+        let untracked = output(git(&self.root).args(["ls-files", "-z", "--others", "--exclude-standard"]))?;
+        let here = resolved(Path::new("."));
+        let mut changed = Vec::new();
+        for name in tracked.split_terminator('\0').chain(untracked.split_terminator('\0')) {
+            let path = self.root.join(name);
+            // Git also lists a file that was only touched. A pipe must not be opened.
+            let is_special = path.exists() && !path.is_file();
+            if !is_special && self.bytes(&path).ok() != Disk.bytes(&path).ok() {
+                changed.push(Path::new(".").join(pathdiff::diff_paths(&path, &here).unwrap_or(path)));
+            }
+        }
+        Ok(changed)
+    }
+
     pub fn holds(&self, path: &Path) -> bool {
         resolved(path).starts_with(&self.root)
     }

@@ -1,7 +1,5 @@
-//! The stalls that have to do with the change.
-//!
-//! A stall hides things too. A profile that never deploys in the old state may have done so on the real
-//! fleet, and one that is held up in the new state has yet to remove what it no longer wants.
+//! What stalls hide. A profile that never deploys in the old state may have done so on the real fleet, and one
+//! that is held up in the new state has yet to remove what it no longer wants.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,8 +10,9 @@ use fleet_twin_engine::event::{FeatureStatus, Unknown, UnknownKind};
 
 use super::doubts::Scales;
 use super::facts::Profile;
-use super::findings::{Bearing, Stall};
+use super::findings::Bearing;
 use super::pattern::fits;
+use super::stalls::Meaning;
 use crate::view::{Blocker, ClusterView};
 use crate::words::some_of;
 
@@ -44,14 +43,11 @@ impl Scales<'_> {
         let is_held = end.summary(name).is_some()
             && (now.is_some() || is_frozen)
             && !new.is_some_and(Profile::is_dry_run);
-        let is_moot = || {
-            end.deleted
-                || old.is_dry_run()
-                || self.doubtful.contains(&(name.clone(), cluster.handle.name.clone()))
-        };
-        if (then.is_none() && !is_held) || is_moot() {
+        if (then.is_none() && !is_held) || end.deleted || old.is_dry_run() {
             return;
         }
+        // An unknown of the profile already withholds the verdict, but does not name what is at stake.
+        let is_doubtful = self.doubtful.contains(&(name.clone(), cluster.handle.name.clone()));
         let lets_go = trial.lets_go(name, cluster);
         let removes_all = lets_go && !new.unwrap_or(old).leaves_policies();
         let kept = new
@@ -69,10 +65,11 @@ impl Scales<'_> {
             trial.exported.cluster(cluster.handle.id).is_some_and(|it| it.summary(name).is_some());
         let hides_releases = !is_exported && dropped.iter().any(|it| !installed(cluster, it, None));
         let hides_objects = loses_content && has_undeployed_objects(cluster, name);
-        let stays_broken = self.touches(name, cluster.handle.id)
+        let stays_broken = !is_exported
+            && self.meets_stall(name, end)
             && then.zip(now).is_some_and(|(then, now)| is_broken(then) && is_broken(now));
         let unknown = match then {
-            Some(then) if hides_releases || hides_objects || stays_broken => Unknown::new(
+            Some(then) if !is_doubtful && (hides_releases || hides_objects || stays_broken) => Unknown::new(
                 UnknownKind::HeldUp,
                 format!(
                     "{name} is stalled in the old state, so what it has deployed and what the change does to that is not known: {}",
@@ -84,7 +81,10 @@ impl Scales<'_> {
                     "clear that stall first, or pass an export with its ClusterSummaries as --fleet"
                 },
             ),
-            _ if is_held && (loses_content || dropped.iter().any(|it| installed(end, it, Some(name)))) => {
+            _ if is_held
+                && ((loses_content && !is_doubtful)
+                    || dropped.iter().any(|it| installed(end, it, Some(name)))) =>
+            {
                 let what = if dropped.is_empty() { "objects".into() } else { some_of(&dropped) };
                 let cause = format!("{name} is held up, and may remove {what} once it goes on");
                 Unknown::new(UnknownKind::HeldUp, cause, "clear the stall, and plan again")
@@ -97,49 +97,10 @@ impl Scales<'_> {
             .extend(trial.causes_of(name, end, None).iter().map(|cause| cause.edit));
         self.doubt(unknown, Bearing::Verdict, Some(&cluster.handle.name));
     }
-
-    /// Those that are new, and those that keep the change from a cluster.
-    pub fn list_stalls(&mut self, after: &[Blocker], before: &[Blocker], was_held: &Holdups<'_>) {
-        let trial = self.trial;
-        let by_name: BTreeMap<&Name, &ClusterView> =
-            trial.new.fleet.managed().map(|it| (&it.handle.name, it)).collect();
-        for blocker in after.iter().filter(|blocker| !blocker.is_unknown) {
-            let name = &blocker.profile;
-            if trial.versions(name).last().is_some_and(Profile::is_dry_run) {
-                continue;
-            }
-            let stall = |is_old| Stall {
-                is_old,
-                follows: !blocker.is_cause,
-                profile: name.clone(),
-                reason: blocker.reason.clone(),
-            };
-            if blocker.clusters.is_empty() && !self.doubtful.iter().any(|(profile, _)| profile == name) {
-                let is_old = before.iter().any(|it| it.profile == *name && it.clusters.is_empty());
-                if !is_old || self.edited.contains(name) {
-                    self.findings.stalls.entry(stall(is_old)).or_default();
-                }
-            }
-            for cluster in blocker.clusters.iter().map(|cluster| by_name[cluster]) {
-                let is_old = was_held.contains_key(&(name, &cluster.handle.name));
-                let is_doubtful = self.doubtful.contains(&(name.clone(), cluster.handle.name.clone()));
-                if !is_doubtful && (!is_old || self.touches(name, cluster.handle.id)) {
-                    let own = trial.causes_of(name, cluster, None);
-                    let causes = if own.is_empty() { trial.causes_around(cluster) } else { own };
-                    self.findings.remarks.effective.extend(causes.iter().map(|cause| cause.edit));
-                    let stalled = self.findings.stalls.entry(stall(is_old)).or_default();
-                    stalled.clusters.insert(cluster.handle.name.clone());
-                    stalled.causes.extend(causes);
-                }
-            }
-        }
-    }
 }
 
-/// A pause, a lost conflict and a cluster that is down are simply how the fleet is. Anything else may hide what
-/// was deployed.
 fn is_broken(blocker: &Blocker) -> bool {
-    !blocker.kind.is_conflict() && !matches!(blocker.kind, StallKind::Paused | StallKind::ClusterNotReady)
+    Meaning::of(blocker.kind) == Meaning::Fault
 }
 
 fn has_undeployed_objects(cluster: &ClusterView, profile: &Name) -> bool {

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use fleet_twin_engine::Name;
+use fleet_twin_engine::api::keys::MADE_UP;
 use fleet_twin_engine::api::{ClusterType, Labels, Manifest, ObjectKey, Selector, items, kinds, text};
 use fleet_twin_yaml::Origin;
 use serde_json::{Value, json};
@@ -40,19 +41,66 @@ pub(super) fn clusters<'a>(
         let namespace = if key.namespace.is_empty() { "default" } else { &key.namespace };
         for (own, labels) in selectors.iter().filter_map(|own| Some((own, own.witness()?))) {
             let apart = selectors.iter().filter_map(|other| set_apart(&labels, own, other));
-            wanted.extend(apart.chain([labels.clone()]).map(|labels| (namespace, labels)));
+            wanted.extend(apart.chain([labels.clone()]).map(|labels| (namespace.into(), labels)));
         }
     }
+    named_and_selected(made, wanted, is_taken)
+}
+
+/// Clusters that match one of the `touched` objects and one of the `others` at once, for each pair that can
+/// overlap, and for each touched object one that matches as many others as it can.
+pub(super) fn overlaps(
+    touched: &[&Arc<Manifest>],
+    others: &[&Arc<Manifest>],
+    is_taken: impl Fn(&ObjectKey) -> bool,
+) -> Vec<Arc<Manifest>> {
+    let choice = |object: &&Arc<Manifest>| {
+        let selector = Selector::written(&object.body()["spec"]["clusterSelector"]);
+        (!selector.is_empty()).then(|| (object.key().namespace.clone(), selector))
+    };
+    let others: Vec<(Name, Selector)> = others.iter().filter_map(choice).collect();
+    let mut wanted = BTreeSet::new();
+    for (own_namespace, own) in touched.iter().filter_map(choice) {
+        let mut widest = own.clone();
+        for (other_namespace, other) in &others {
+            let namespace = match (&*own_namespace, &**other_namespace) {
+                ("", "") => "default",
+                ("", namespace) | (namespace, "") => namespace,
+                (ours, theirs) if ours == theirs => ours,
+                _ => continue,
+            };
+            let Some(labels) = own.and(other).witness() else { continue };
+            if !own.witness().is_some_and(|alone| other.matches(&alone)) || namespace != "default" {
+                wanted.insert((Name::from(namespace), labels));
+            }
+            if widest.and(other).witness().is_some() {
+                widest = widest.and(other);
+            }
+        }
+        if widest.witness() != own.witness() {
+            let namespace = if own_namespace.is_empty() { "default".into() } else { own_namespace };
+            wanted.extend(widest.witness().map(|labels| (namespace, labels)));
+        }
+    }
+    named_and_selected(BTreeMap::new(), wanted, is_taken)
+}
+
+/// The clusters of `made`, and one more for each namespace and set of labels that is `wanted`.
+fn named_and_selected(
+    mut made: BTreeMap<ObjectKey, Labels>,
+    wanted: BTreeSet<(Name, Labels)>,
+    is_taken: impl Fn(&ObjectKey) -> bool,
+) -> Vec<Arc<Manifest>> {
     for (namespace, labels) in wanted {
         let name = name_for(&labels);
         let names = (1..).map(|number| if number == 1 { name.clone() } else { format!("{name}-{number}") });
         let free = names
-            .map(|name| ClusterType::Sveltos.key(namespace, &name))
+            .map(|name| ClusterType::Sveltos.key(&namespace, &name))
             .find(|key| !made.contains_key(key) && !is_taken(key));
         made.extend(free.map(|key| (key, labels)));
     }
     let manifest = |(key, labels): (ObjectKey, Labels)| {
-        let metadata = json!({"name": key.name, "namespace": key.namespace, "labels": labels});
+        let metadata = json!({"name": key.name, "namespace": key.namespace, "labels": labels, "annotations": {MADE_UP: "true"}});
         let mut body =
             json!({"apiVersion": format!("{}/v1beta1", key.group), "kind": key.kind, "metadata": metadata});
         if key.group == kinds::LIB_GROUP {

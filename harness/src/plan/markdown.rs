@@ -16,7 +16,7 @@ const MOST_DIFF_LINES: usize = 60;
 /// Of one line, such as an error message or a value.
 const MOST_CHARACTERS: usize = 500;
 /// The sections that a reviewer should not have to open.
-const OPEN: [&str; 4] = ["Stalls", "Unknown", "Ownership", "On the way"];
+const OPEN: [&str; 5] = ["Stalls", "Unknown", "Warnings", "Ownership", "On the way"];
 const CUT_SHORT: &str = "\nSome details do not fit in a comment. `--format json` has them all.\n";
 
 pub(super) fn render(plan: &Plan) -> String {

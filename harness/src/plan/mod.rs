@@ -3,44 +3,56 @@
 //! A [`Proposal`] is the old state and the edits that lead to the new one. Each *trial* lets the old
 //! state settle, makes the edits and settles again, under one seed. A [`Plan`] is what the trials saw.
 //!
-//! A plan says "no changes" only when that is known: `gaps`, `doubts`, `holdups`, `dry_runs`,
-//! `blind_spots` and `what_if` hold the reasons why it may not be.
+//! `verdict` decides the result. `coverage`, `gaps`, `doubts`, `holdups`, `charts`, `dry_runs`, `blind_spots` and
+//! `what_if` find what is not known, and `stalls` finds what does not complete.
 
 mod allow;
 mod blind_spots;
 mod build;
 mod cause;
 mod changed;
+mod charts;
+mod coverage;
 mod diff;
 mod doubts;
 mod dry_runs;
 mod edit;
 mod facts;
 mod findings;
+mod fleet;
 mod gaps;
 mod git;
 mod holdups;
 mod made_up;
 mod markdown;
+mod order;
+mod outside;
 mod pattern;
 mod phrases;
+mod placeholders;
 mod proposal;
 mod recorder;
 mod report;
 mod sections;
 mod seeds;
 mod sides;
+mod stalls;
 mod states;
 mod tally;
 mod text;
 mod tree;
 mod trial;
+mod unreadable;
+mod verdict;
+mod versions;
+mod warnings;
 mod what_if;
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 pub use allow::Allowance;
+pub use order::Pruning;
 pub use proposal::Proposal;
 pub use report::{Format, Plan};
 
@@ -57,6 +69,8 @@ pub struct Request {
     pub after: Vec<PathBuf>,
     /// Clusters, an export of the management cluster, or one scenario.
     pub fleet: Vec<PathBuf>,
+    /// When the deployment tool deletes what the new manifests no longer hold.
+    pub pruning: Pruning,
     /// The version of Sveltos, the first seed, sources and charts.
     pub overrides: Overrides,
 }
@@ -68,7 +82,7 @@ pub struct Policy {
     pub seeds: Option<NonZeroU32>,
     /// The uninstalls and deletions that are intended.
     pub allow: Vec<Allowance>,
-    /// Whether a stall that the change brings about fails the plan.
+    /// Whether a warning fails the plan.
     pub strict: bool,
 }
 

@@ -1,11 +1,12 @@
 //! The words that the text and the Markdown of a plan share. None is escaped yet.
 
-use fleet_twin_engine::Name;
+use fleet_twin_engine::{Name, SveltosVersion};
 
 use super::Plan;
 use super::edit::How;
 use super::facts::is_cluster;
 use super::findings::{Target, Verb};
+use super::order::Order;
 use super::report::{Cause, Change, Handover, Race, Variant};
 use crate::Verdict;
 use crate::words::{count, shell_word, some_of};
@@ -158,21 +159,42 @@ pub(super) fn remarks(change: &Change, plan: &Plan) -> Vec<String> {
         change.removes_cni.then(|| "this is a CNI: without it, nodes lose their pod network".to_owned()),
         undone,
         fate,
-        change.race.as_ref().map(|it| race(it, plan)),
         (change.action == Verb::Upgrade && change.variants.iter().all(is_same))
             .then(|| "with the same version and values, as for new patches or a retry".to_owned()),
         change.allowed.then(|| "accepted by --allow".to_owned()),
     ];
-    remarks.into_iter().flatten().collect()
+    let races = change.race.iter().flat_map(|it| race(it, plan));
+    remarks.into_iter().flatten().chain(races).collect()
 }
 
-pub(super) fn race(race: &Race, plan: &Plan) -> String {
-    let replay = race.seed.map(|seed| format!(", such as {}", seed.0)).unwrap_or_default();
-    if race.is_partial {
-        format!("depends on a race: it happens on {} of {} seeds{replay}", race.seeds, plan.seeds.tried)
-    } else {
-        "depends on a race: which clusters it happens on differs from seed to seed".into()
+/// How often something happens, and what it takes.
+pub(super) fn race(race: &Race, plan: &Plan) -> Vec<String> {
+    if !race.is_partial {
+        return vec!["depends on a race: which clusters it happens on differs from seed to seed".into()];
     }
+    let replay = race.seed.map(|seed| format!(", such as {}", seed.0)).unwrap_or_default();
+    let mut lines = vec![format!(
+        "depends on a race: it happens on {} of {} seeds{replay}",
+        race.seeds, plan.seeds.tried
+    )];
+    if !race.only_orders.is_empty() && !race.only_orders.contains(&Order::Together) {
+        lines.push(if race.only_orders.contains(&Order::PruneFirst) {
+            "only if deletions are applied first, as Argo CD does; if your tool deletes last, pass --prune-last".into()
+        } else {
+            "only if one edit is applied before another; merge the one that is needed first by itself".into()
+        });
+    }
+    if !race.only_sveltos.is_empty() {
+        lines.push(format!(
+            "only on Sveltos {}; name yours with --sveltos",
+            versions_in_words(&race.only_sveltos)
+        ));
+    }
+    lines
+}
+
+fn versions_in_words(versions: &[SveltosVersion]) -> String {
+    versions.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and ")
 }
 
 pub(super) fn position(cause: &Cause) -> String {
@@ -227,26 +249,51 @@ pub(super) fn setting(plan: &Plan) -> Vec<String> {
         (false, _) => " All seeds agree.",
     };
     let (clusters, tried) = (count(plan.cluster_count, "cluster"), count(seeds.tried as usize, "seed"));
-    let made_up = "The input has no cluster, so one is made up for each distinct selector. \
-                   Real ones may match several profiles at once: pass them with --fleet.";
-    let played = format!("Sveltos {}, {clusters}, {tried}{sample}.{race} Times are modelled.", plan.sveltos);
+    let made_up =
+        "The input has no cluster, so they are made up from the selectors. Pass yours with --fleet.";
+    let played = format!(
+        "Sveltos {}, {clusters}, {tried}{sample}.{race} Times are modelled.",
+        versions_in_words(&plan.sveltos_versions)
+    );
     [played].into_iter().chain((!plan.made_up_clusters.is_empty()).then(|| made_up.into())).collect()
 }
 
 /// The last word, and the flag that would accept the removals.
 pub(super) fn conclusion(plan: &Plan) -> (String, Option<String>) {
     let refused: Vec<&Change> = plan.changes.iter().filter(|it| it.destructive && !it.allowed).collect();
-    let accepted = plan.changes.iter().filter(|it| it.allowed).count();
-    let stalls = if plan.stalls.iter().any(|stall| stall.new) { ", but the change stalls" } else { "" };
-    let words = match (plan.verdict, refused.len()) {
-        (Verdict::Passed, _) if accepted > 0 => {
-            format!("PASSED: every destructive action is accepted{stalls}")
+    let stalls = plan.stalls.iter().any(|stall| stall.fails_plan);
+    let words = match plan.verdict {
+        Verdict::Passed => {
+            let kept = if plan.changes.iter().any(|it| it.allowed) {
+                "every removal is accepted"
+            } else {
+                "nothing is removed"
+            };
+            let warnings = if plan.warnings.is_empty() {
+                String::new()
+            } else {
+                format!(", with {}", count(plan.warnings.len(), "warning"))
+            };
+            format!(
+                "PASSED{warnings}: {kept} and nothing stalls. Whether images exist and applications work is not checked."
+            )
         }
-        (Verdict::Passed, _) => format!("PASSED: nothing is uninstalled or deleted{stalls}"),
-        (Verdict::Unknown, _) => "NO VERDICT: the change reaches something that is not known".into(),
-        (_, 0) => "FAILED: the change stalls".into(),
-        (_, 1) => "FAILED: 1 destructive action is not accepted".into(),
-        (_, many) => format!("FAILED: {many} destructive actions are not accepted"),
+        Verdict::Unknown => "NO VERDICT: the change reaches something that is not known".into(),
+        Verdict::Failed | Verdict::Error => match (refused.len(), stalls) {
+            (0, true) => "FAILED: the change stalls".into(),
+            (0, false) => format!(
+                "FAILED: --strict does not pass a change with {}",
+                count(plan.warnings.len(), "warning")
+            ),
+            (many, _) => {
+                let and = if stalls { "the change stalls, and " } else { "" };
+                format!(
+                    "FAILED: {and}{} {} not accepted",
+                    count(many, "destructive action"),
+                    if many == 1 { "is" } else { "are" }
+                )
+            }
+        },
     };
     let names = refused.iter().map(|change| shell_word(&change.target.to_string().replacen(' ', "/", 1)));
     let accepted =

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use fleet_twin_engine::api::{ClusterType, LiveObject};
 use fleet_twin_engine::event::{Change, ClusterId, Event, Settlement, Unknown, UnknownScope};
-use fleet_twin_engine::pod::{PodStatus, WorkloadName};
+use fleet_twin_engine::pod::{Network, PodStatus, WorkloadName};
 use fleet_twin_engine::{Name, Span, Time};
 
 use super::findings::{Content, Deed, Measures, Pods, Target, Verb};
@@ -54,8 +54,11 @@ pub(super) struct Recorder<'a> {
     before: &'a Fleet,
     pub records: BTreeMap<ClusterId, Record>,
     pub notes: BTreeSet<Name>,
-    /// The cluster on which the fleet was found to flap.
-    pub flapping: Option<Name>,
+    /// Whether the fleet was found to flap.
+    pub flaps: bool,
+    /// For each profile with `maxUpdate`, the most clusters that were updating at once.
+    pub peak_updating: BTreeMap<Name, usize>,
+    updating: BTreeMap<Name, BTreeSet<ClusterId>>,
     last: Time,
     degraded: usize,
     peak_degraded: usize,
@@ -63,8 +66,17 @@ pub(super) struct Recorder<'a> {
 
 impl<'a> Recorder<'a> {
     pub fn new(before: &'a Fleet) -> Self {
-        let (records, notes) = Default::default();
-        Self { before, records, notes, flapping: None, last: before.now, degraded: 0, peak_degraded: 0 }
+        Self {
+            before,
+            records: BTreeMap::new(),
+            notes: BTreeSet::new(),
+            flaps: false,
+            peak_updating: BTreeMap::new(),
+            updating: BTreeMap::new(),
+            last: before.now,
+            degraded: 0,
+            peak_degraded: 0,
+        }
     }
 
     /// Takes the events of one instant. `fleet` is as they leave it.
@@ -72,11 +84,11 @@ impl<'a> Recorder<'a> {
         for event in events {
             match (&event.change, &event.cluster) {
                 (Change::Note { text }, _) => _ = self.notes.insert(text.clone()),
-                (Change::Settled { outcome: Settlement::Flapping }, cluster) => {
-                    self.flapping =
-                        Some(cluster.as_ref().map(|cluster| cluster.name.clone()).unwrap_or_default())
-                }
-                (_, Some(cluster)) => {
+                (Change::Settled { outcome: Settlement::Flapping }, _) => self.flaps = true,
+                (change, Some(cluster)) => {
+                    if let Change::Summary { profile, .. } | Change::SummaryDeleted { profile } = change {
+                        self.count_updating(profile, &fleet[cluster.id], fleet);
+                    }
                     let record = self.records.entry(cluster.id).or_default();
                     let was_degraded = record.is_degraded();
                     record.take(&event, self.before.cluster(cluster.id), &fleet[cluster.id]);
@@ -88,6 +100,20 @@ impl<'a> Recorder<'a> {
             }
         }
         self.peak_degraded = self.peak_degraded.max(self.degraded);
+    }
+
+    fn count_updating(&mut self, profile: &Name, cluster: &ClusterView, fleet: &Fleet) {
+        if !fleet.profiles.get(profile).is_some_and(|view| view.outline.limited) {
+            return;
+        }
+        let updating = self.updating.entry(profile.clone()).or_default();
+        if cluster.summary(profile).is_some_and(|summary| summary.is_updating()) {
+            updating.insert(cluster.handle.id);
+        } else {
+            updating.remove(&cluster.handle.id);
+        }
+        let peak = self.peak_updating.entry(profile.clone()).or_default();
+        *peak = updating.len().max(*peak);
     }
 
     pub fn measures(&self, after: &Fleet) -> Measures {
@@ -108,6 +134,10 @@ impl<'a> Recorder<'a> {
             }
             let earlier = self.before.cluster(*id).into_iter().flat_map(|cluster| &cluster.nodes);
             for (was, is) in earlier.zip(&after[*id].nodes) {
+                if was.network != is.network && !after[*id].deleted {
+                    measures.nodes_without_agent += usize::from(is.network == Network::AgentDown);
+                    measures.nodes_without_network += usize::from(is.network == Network::Down);
+                }
                 let (was, is) = (was.downtime(self.before.now), is.downtime(after.now));
                 let since = |of: fn(Downtime) -> Span| {
                     of(measures.downtime).max(Span::millis(of(is).as_millis() - of(was).as_millis()))

@@ -1,11 +1,13 @@
 //! What a plan says. Its JSON form is a released format.
 
 use fleet_twin_engine::api::Labels;
+use fleet_twin_engine::event::{StallKind, UnknownKind};
 use fleet_twin_engine::{Name, Problem, Seed, Span, SveltosVersion};
 use serde::{Serialize, Serializer};
 
 use super::edit::How;
-use super::findings::{Pods, Target, Verb};
+use super::findings::{Pods, Target, Verb, WarningKind};
+use super::order::Order;
 use super::{markdown, text};
 use crate::Verdict;
 use crate::report::seconds;
@@ -31,7 +33,9 @@ pub struct Plan {
     pub(super) passed: bool,
     pub(super) verdict: Verdict,
     pub(super) summary: String,
+    /// The newest of `sveltos_versions`.
     pub(super) sveltos: SveltosVersion,
+    pub(super) sveltos_versions: Vec<SveltosVersion>,
     pub(super) seeds: Seeds,
     pub(super) cluster_count: usize,
     /// The clusters with no change, no stall and no unknown that bears on the change.
@@ -41,6 +45,7 @@ pub struct Plan {
     pub(super) handovers: Vec<Handover>,
     pub(super) stalls: Vec<Stall>,
     pub(super) unknown: Vec<Unknown>,
+    pub(super) warnings: Vec<Warning>,
     /// Whether the seeds disagree on any change or stall.
     pub(super) race: bool,
     pub(super) groups: Vec<Group>,
@@ -55,7 +60,7 @@ pub struct Plan {
     pub(super) without_effect: Vec<String>,
     pub(super) notes: Vec<String>,
     #[serde(skip)]
-    pub(super) warnings: Vec<Problem>,
+    pub(super) unused_allowances: Vec<Problem>,
 }
 
 #[derive(Serialize)]
@@ -115,6 +120,10 @@ pub(super) struct Race {
     pub seed: Option<Seed>,
     /// The fewest and the most clusters that one of those seeds shows it on.
     pub clusters_per_seed: Option<(usize, usize)>,
+    /// The orders of the edits that show it, unless all that were played do.
+    pub only_orders: Vec<Order>,
+    /// The versions of Sveltos that show it, unless all that were played do.
+    pub only_sveltos: Vec<SveltosVersion>,
     /// Whether some seeds do not show it at all.
     #[serde(skip)]
     pub is_partial: bool,
@@ -146,10 +155,13 @@ pub(super) struct Handover {
 #[serde(rename_all = "camelCase")]
 pub(super) struct Stall {
     pub profile: Name,
+    pub kind: StallKind,
     pub reason: String,
     pub clusters: Vec<Name>,
     /// False if the profile was stalled there before the change too.
     pub new: bool,
+    /// False for an older stall that no export confirms, which only withholds the verdict.
+    pub fails_plan: bool,
     /// False if it only follows from another.
     pub root: bool,
     pub race: Option<Race>,
@@ -159,10 +171,19 @@ pub(super) struct Stall {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Unknown {
+    pub kind: UnknownKind,
     pub cause: Name,
     pub help: Name,
     pub clusters: Vec<Name>,
     pub withholds_verdict: bool,
+}
+
+#[derive(Serialize)]
+pub(super) struct Warning {
+    pub kind: WarningKind,
+    pub message: String,
+    /// Empty if it is about no cluster in particular.
+    pub clusters: Vec<Name>,
 }
 
 /// Clusters that get the same changes.
@@ -192,11 +213,16 @@ pub(super) struct Duration {
 
 /// Of the node that is out for longest.
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub(super) struct Downtime {
     #[serde(rename = "agentSeconds", serialize_with = "seconds")]
     pub agent: Span,
     #[serde(rename = "networkSeconds", serialize_with = "seconds")]
     pub network: Span,
+    /// How many nodes never get their agent back. Their outage is longer than `agent` says.
+    pub nodes_without_agent: usize,
+    /// How many never get their pod network back.
+    pub nodes_without_network: usize,
 }
 
 fn target<S: Serializer>(target: &Target, serializer: S) -> Result<S::Ok, S::Error> {
@@ -208,14 +234,14 @@ fn target<S: Serializer>(target: &Target, serializer: S) -> Result<S::Ok, S::Err
 }
 
 impl Plan {
-    /// Failed for a removal that is not allowed, and else unknown if an unknown bears on the change.
+    /// Failed for a removal that is not allowed or a stall, and else unknown if an unknown bears on the change.
     pub fn verdict(&self) -> Verdict {
         self.verdict
     }
 
-    /// What is doubtful about the policy.
-    pub fn warnings(&self) -> &[Problem] {
-        &self.warnings
+    /// The values of `--allow` that accept nothing.
+    pub fn unused_allowances(&self) -> &[Problem] {
+        &self.unused_allowances
     }
 
     /// The plan as one document.

@@ -5,7 +5,7 @@ use fleet_twin_engine::Span;
 use super::Plan;
 use super::findings::Pods;
 use super::phrases::{caused_by, handover_line, race, reach};
-use super::report::{Group, Stall, Unknown};
+use super::report::{Group, Stall, Unknown, Warning};
 use crate::words::{count, label_list, some_of};
 
 /// A statement, and lines that go below it.
@@ -17,13 +17,25 @@ fn stall(stall: &Stall, plan: &Plan) -> Entry {
         clusters => format!(" on {} ({})", reach(clusters, stall.race.as_ref()), some_of(clusters)),
     };
     let since = if stall.new { "" } else { ", as before the change" };
-    let details = stall.race.iter().map(|it| race(it, plan)).chain(caused_by(&stall.causes));
+    let details = stall.race.iter().flat_map(|it| race(it, plan)).chain(caused_by(&stall.causes));
     Entry(format!("{}{on}{since}: {}", stall.profile, stall.reason), details.collect())
 }
 
 fn unknown(unknown: &Unknown) -> Entry {
     let on = format!("on {} ({})", count(unknown.clusters.len(), "cluster"), some_of(&unknown.clusters));
     Entry(unknown.cause.to_string(), vec![on, unknown.help.to_string()])
+}
+
+fn warning(warning: &Warning) -> Entry {
+    let on = format!("on {} ({})", count(warning.clusters.len(), "cluster"), some_of(&warning.clusters));
+    Entry(warning.message.clone(), if warning.clusters.is_empty() { Vec::new() } else { vec![on] })
+}
+
+fn outage(what: &str, longest: Span, nodes_left_out: usize) -> Option<String> {
+    if nodes_left_out > 0 {
+        return Some(format!("{what}: for good, on {}", count(nodes_left_out, "node")));
+    }
+    (longest > Span::ZERO).then(|| format!("{what}: up to {longest} per node"))
 }
 
 fn group(group: &Group, plan: &Plan) -> Entry {
@@ -72,11 +84,10 @@ fn on_the_way(plan: &Plan) -> Vec<Entry> {
     let known = if plan.hides_pods { ", not counting unknown pods" } else { "" };
     let (shortest, longest) = (plan.duration.shortest.to_string(), plan.duration.longest.to_string());
     let duration = if shortest == longest { longest } else { format!("{shortest} to {longest}") };
-    let outages = [("CNI agent down", plan.downtime.agent), ("pod network down", plan.downtime.network)];
-    let outages = outages
+    let downtime = &plan.downtime;
+    let outages = outage("CNI agent down", downtime.agent, downtime.nodes_without_agent)
         .into_iter()
-        .filter(|(_, span)| *span > Span::ZERO)
-        .map(|(what, span)| format!("{what}: up to {span} per node"));
+        .chain(outage("pod network down", downtime.network, downtime.nodes_without_network));
     let lines = [
         format!("peak clusters degraded: {}{known}", plan.peak_degraded),
         format!("modelled duration: {duration}"),
@@ -99,9 +110,10 @@ pub(super) fn sections(plan: &Plan) -> Vec<(&'static str, Vec<Entry>)> {
         let labels = if cluster.labels.is_empty() { "no labels".into() } else { label_list(&cluster.labels) };
         Entry(format!("{}: {labels}", cluster.name), Vec::new())
     });
-    let sections: [(_, Vec<Entry>); 9] = [
+    let sections: [(_, Vec<Entry>); 10] = [
         ("Stalls", plan.stalls.iter().map(|it| stall(it, plan)).collect()),
         ("Unknown", unknowns(true)),
+        ("Warnings", plan.warnings.iter().map(warning).collect()),
         ("Ownership", plan.handovers.iter().map(|it| Entry(handover_line(it), Vec::new())).collect()),
         ("On the way", on_the_way(plan)),
         (

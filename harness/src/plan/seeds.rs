@@ -4,22 +4,24 @@
 //! too long. A large fleet gets a few. The rest go to a sample: some clusters from each class that the change
 //! reaches alike. The numbers depend on the input alone, and not on the machine.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
-use fleet_twin_engine::api::{ExportedSummary, Manifest, ObjectKey, is_summary};
+use fleet_twin_engine::api::{ExportedSummary, ObjectKey, is_summary};
 use fleet_twin_engine::{Problem, Seed};
 
 use super::facts::{is_cluster, is_for_sveltos};
-use super::findings::Findings;
+use super::findings::{Clusters, Conditions, Findings};
+use super::order::Order;
 use super::tally::Tally;
 use super::{Plan, Policy, Proposal, trial};
 use crate::load::makes_cluster;
 use crate::sim::Renders;
-use crate::{Scenario, cores};
+use crate::{Verdict, cores};
 
 const SEEDS: u32 = 100;
 const FEWEST_SEEDS: u32 = 2;
+/// So many seeds in a row pair each order of the edits with each of two versions of Sveltos.
+pub(super) const ALL_CONDITIONS: u32 = 6;
 /// Seeds times clusters times profiles, for the whole fleet and again for the sample.
 const EFFORT: usize = 12_000;
 /// How many clusters of each class the sample has.
@@ -31,37 +33,56 @@ impl Proposal {
     /// Plays the change, and says what it does.
     pub fn plan(&self, policy: &Policy) -> Result<Plan, Problem> {
         let wanted = policy.seeds.map_or(if self.edits.is_empty() { 1 } else { SEEDS }, |seeds| seeds.get());
-        let whole = if policy.seeds.is_some() { wanted } else { wanted.min(self.affordable(&self.scenario)) };
+        let whole = if policy.seeds.is_some() { wanted } else { wanted.min(self.affordable()) };
         let mut tally = self.tally(whole)?;
         let classes = if whole < wanted { tally.classes() } else { Vec::new() };
         if !classes.is_empty() {
-            let chosen: BTreeSet<&str> =
-                classes.iter().flat_map(|class| class.iter().take(STAND_INS)).map(|it| &**it).collect();
-            let is_left_out = |key: &ObjectKey| is_cluster(key) && !chosen.contains(&*key.path());
-            let summary_is_left_out = |object: &Manifest| {
-                ExportedSummary::of(object).is_some_and(|summary| !chosen.contains(&*summary.cluster()))
-            };
-            let mut sample = self.scenario.clone();
-            sample.fleet.retain(|(cluster, _)| !is_left_out(cluster.key()));
-            sample.manifests.retain(|object| !is_left_out(object.key()) && !summary_is_left_out(object));
+            let chosen: Clusters =
+                classes.iter().flat_map(|class| class.iter().take(STAND_INS)).cloned().collect();
+            let sample = self.only_on(&chosen);
             tally.sample_size = chosen.len();
-            let seeds = whole..wanted.min(whole + self.affordable(&sample));
-            self.play(&sample, seeds, is_left_out, |_, findings| tally.add_sampled(findings, &classes))?;
+            let last = wanted.min(ALL_CONDITIONS.max(whole + sample.affordable()));
+            sample.play(whole..last, |_, conditions, findings| {
+                tally.add_sampled(conditions, findings, &classes)
+            })?;
+        }
+        let plan = Plan::new(self, &tally, policy);
+        if plan.verdict != Verdict::Passed {
+            return Ok(plan);
         }
         self.add_what_ifs(&mut tally, policy)?;
-        Ok(Plan::new(self, tally, policy))
+        Ok(Plan::new(self, &tally, policy))
+    }
+
+    /// The same change, on a fleet of only these clusters.
+    pub(super) fn only_on(&self, clusters: &Clusters) -> Self {
+        let is_kept = |key: &ObjectKey| !is_cluster(key) || clusters.contains(&*key.path());
+        let mut smaller = self.clone();
+        // Causes name edits by their positions, so an edit that is left out keeps its place and does nothing.
+        for edit in smaller.edits.iter_mut().filter(|edit| !is_kept(&edit.key)) {
+            edit.old = None;
+            edit.new = None;
+        }
+        smaller.scenario.fleet.retain(|(cluster, _)| is_kept(cluster.key()));
+        smaller.scenario.manifests.retain(|object| match ExportedSummary::of(object) {
+            Some(summary) => clusters.contains(&*summary.cluster()),
+            None => is_kept(object.key()),
+        });
+        smaller
     }
 
     /// Of the first so many seeds, on the whole fleet.
     pub(super) fn tally(&self, seeds: u32) -> Result<Tally, Problem> {
         let mut tally = Tally::default();
-        self.play(&self.scenario, 0..seeds, |_| false, |seed, findings| tally.add(seed, findings))?;
+        self.play(0..seeds, |seed, conditions, findings| tally.add(seed, conditions, findings))?;
         Ok(tally)
     }
 
-    fn affordable(&self, scenario: &Scenario) -> u32 {
-        let added = || self.edits.iter().filter(|edit| edit.old.is_none()).map(|edit| &edit.key);
-        let keys = || scenario.manifests.iter().map(|object| object.key());
+    fn affordable(&self) -> u32 {
+        let added = || {
+            self.edits.iter().filter(|edit| edit.old.is_none() && edit.new.is_some()).map(|edit| &edit.key)
+        };
+        let keys = || self.scenario.manifests.iter().map(|object| object.key());
         let profiles = keys()
             .chain(added())
             .filter(|key| is_for_sveltos(key) && !makes_cluster(key) && !is_summary(key))
@@ -70,26 +91,31 @@ impl Proposal {
         ((EFFORT / (clusters * profiles).max(1)) as u32).max(FEWEST_SEEDS)
     }
 
+    fn conditions(&self, seed: Seed) -> Conditions {
+        let turn = seed.0 % self.versions.len() as u64;
+        Conditions { order: Order::of(seed), sveltos: self.versions[turn as usize] }
+    }
+
     /// Plays the seeds that come so many after the scenario's own, on all cores, and hands over their findings in order.
     fn play(
         &self,
-        scenario: &Scenario,
         offsets: Range<u32>,
-        is_left_out: impl Fn(&ObjectKey) -> bool + Sync,
-        mut take: impl FnMut(Seed, Findings),
+        mut take: impl FnMut(Seed, Conditions, Findings),
     ) -> Result<(), Problem> {
         for first in offsets.clone().step_by(BATCH as usize) {
-            let seed = |index: u64| Seed(scenario.settings.seed.0.wrapping_add(u64::from(first) + index));
+            let seed =
+                |index: u64| Seed(self.scenario.settings.seed.0.wrapping_add(u64::from(first) + index));
             let played = cores::map(
                 u64::from(BATCH.min(offsets.end - first)),
-                || (scenario.clone(), Renders::default()),
+                || (self.scenario.clone(), Renders::default()),
                 |(scenario, renders), index| {
                     scenario.settings.seed = seed(index);
-                    trial::play(self, scenario, |edit| is_left_out(&edit.key), renders)
+                    scenario.settings.version = self.conditions(seed(index)).sveltos;
+                    trial::play(self, scenario, renders)
                 },
             );
             for (index, findings) in (0..).zip(played) {
-                take(seed(index), findings?);
+                take(seed(index), self.conditions(seed(index)), findings?);
             }
         }
         Ok(())

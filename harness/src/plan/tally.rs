@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
+use fleet_twin_engine::event::StallKind;
 use fleet_twin_engine::{Digest, Name, Seed, Span};
 
-use super::findings::{Deed, Findings, Measures, Occurrence, Remarks, Stall, Stalled};
+use super::findings::{Bearing, Conditions, Deed, Findings, Measures, Occurrence, Remarks, Stall, Stalled};
 use crate::view::Downtime;
 
 #[derive(Default)]
@@ -16,6 +17,8 @@ pub(super) struct Tally {
     /// The worst of each.
     pub measures: Measures,
     pub shortest: Span,
+    /// Those of all the trials.
+    pub conditions: BTreeSet<Conditions>,
     pub on_whole_fleet: u32,
     pub on_sample: u32,
     pub sample_size: usize,
@@ -26,6 +29,8 @@ pub(super) struct Tally {
 pub(super) struct Seen<T> {
     pub what: T,
     pub trials: u32,
+    /// Those of the trials that showed it.
+    pub conditions: BTreeSet<Conditions>,
     /// The first seed that showed it on the whole fleet.
     pub seed: Option<Seed>,
     /// On how many clusters of the whole fleet, in the trials that showed it.
@@ -36,10 +41,11 @@ pub(super) struct Seen<T> {
 pub(super) type Classes = Vec<Vec<Name>>;
 
 impl<T> Seen<T> {
-    fn add(&mut self, seed: Seed, clusters: usize) -> &mut T {
+    fn add(&mut self, seed: Seed, conditions: Conditions, clusters: usize) -> &mut T {
         let (fewest, most) = self.spread.take().map_or((clusters, clusters), RangeInclusive::into_inner);
         self.spread = Some(fewest.min(clusters)..=most.max(clusters));
         self.trials += 1;
+        self.conditions.insert(conditions);
         self.seed.get_or_insert(seed);
         &mut self.what
     }
@@ -50,9 +56,11 @@ impl Tally {
         self.on_whole_fleet + self.on_sample
     }
 
-    pub fn add(&mut self, seed: Seed, Findings { deeds, stalls, remarks, measures }: Findings) {
+    pub fn add(&mut self, seed: Seed, conditions: Conditions, findings: Findings) {
+        let Findings { deeds, stalls, remarks, measures } = findings;
+        self.conditions.insert(conditions);
         for (deed, occurrences) in deeds {
-            let known = self.deeds.entry(deed).or_default().add(seed, occurrences.len());
+            let known = self.deeds.entry(deed).or_default().add(seed, conditions, occurrences.len());
             for (cluster, occurrence) in occurrences {
                 let gone_for = occurrence.gone_for;
                 let first = known.entry(cluster).or_insert(occurrence);
@@ -60,7 +68,7 @@ impl Tally {
             }
         }
         for (stall, stalled) in stalls {
-            let known = self.stalls.entry(stall).or_default().add(seed, stalled.clusters.len());
+            let known = self.stalls.entry(stall).or_default().add(seed, conditions, stalled.clusters.len());
             known.clusters.extend(stalled.clusters);
             known.causes.extend(stalled.causes);
         }
@@ -72,7 +80,8 @@ impl Tally {
     }
 
     /// What is new to a cluster of the sample may happen to any of its class.
-    pub fn add_sampled(&mut self, findings: Findings, classes: &Classes) {
+    pub fn add_sampled(&mut self, conditions: Conditions, findings: Findings, classes: &Classes) {
+        self.conditions.insert(conditions);
         let class_of = |cluster: &Name| {
             let class = classes
                 .iter()
@@ -82,6 +91,7 @@ impl Tally {
         for (deed, occurrences) in findings.deeds {
             let seen = self.deeds.entry(deed).or_default();
             seen.trials += 1;
+            seen.conditions.insert(conditions);
             for (cluster, occurrence) in occurrences {
                 if !seen.what.contains_key(&cluster) {
                     seen.what
@@ -89,12 +99,22 @@ impl Tally {
                 }
             }
         }
-        for (stall, stalled) in findings.stalls.into_iter().filter(|(_, it)| !it.clusters.is_empty()) {
+        for (stall, stalled) in findings.stalls {
+            // How many clusters wait for a slot is a figure of the whole fleet.
+            if stall.kind == StallKind::RolloutHeld {
+                continue;
+            }
             let seen = self.stalls.entry(stall).or_default();
             seen.trials += 1;
+            seen.conditions.insert(conditions);
             if seen.seed.is_none() {
                 seen.what.clusters.extend(stalled.clusters.iter().flat_map(class_of));
                 seen.what.causes.extend(stalled.causes);
+            }
+        }
+        for (unknown, clusters) in findings.remarks.unknowns {
+            if unknown.1 == Bearing::Verdict && !self.remarks.unknowns.contains_key(&unknown) {
+                self.remarks.unknowns.insert(unknown, clusters.iter().flat_map(class_of).collect());
             }
         }
         self.remarks.effective.extend(findings.remarks.effective);
@@ -125,6 +145,8 @@ impl Remarks {
         if self.unmatched.is_empty() {
             self.unmatched = other.unmatched;
         }
+        self.dormant.extend(other.dormant);
+        join(&mut self.warnings, other.warnings);
         join(&mut self.handovers, other.handovers);
         join(&mut self.unknowns, other.unknowns);
         join(&mut self.involvement, other.involvement);
@@ -138,6 +160,8 @@ impl Measures {
             *worst = pods.max(*worst);
         }
         self.peak_degraded = self.peak_degraded.max(other.peak_degraded);
+        self.nodes_without_agent = self.nodes_without_agent.max(other.nodes_without_agent);
+        self.nodes_without_network = self.nodes_without_network.max(other.nodes_without_network);
         self.duration = self.duration.max(other.duration);
         let (ours, theirs) = (self.downtime, other.downtime);
         self.downtime =

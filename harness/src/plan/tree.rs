@@ -55,21 +55,32 @@ pub(super) fn changed_files(old: &[Root], new: &[Root], wanted: fn(&Path) -> boo
 
 fn listing(roots: &[Root], wanted: fn(&Path) -> bool) -> BTreeMap<(usize, PathBuf), (Digest, PathBuf)> {
     let mut found = BTreeMap::new();
-    for (index, Root { files, path: top }) in roots.iter().enumerate() {
-        let (mut pending, mut seen) = (vec![top.clone()], BTreeSet::new());
-        while let Some(path) = pending.pop() {
-            match files.entries(&path) {
-                Some(entries) if seen.insert(files.identity(&path)) => {
-                    pending.extend(entries.unwrap_or_default())
-                }
-                // A pipe cannot be read twice.
-                None if wanted(&path) && files.on_disk(&path).is_ok_and(|file| file.is_file()) => {
-                    let content = files.read(&path).map(|text| text.replace("\r\n", "\n").into_bytes());
-                    let digest = Digest::of(&content.or_else(|_| files.bytes(&path)).ok());
-                    found.insert((index, path.strip_prefix(top).unwrap_or(&path).to_owned()), (digest, path));
-                }
-                _ => {}
+    for (index, root) in roots.iter().enumerate() {
+        for path in files_below(root, wanted) {
+            let content = root.files.read(&path).map(|text| text.replace("\r\n", "\n").into_bytes());
+            let digest = Digest::of(&content.or_else(|_| root.files.bytes(&path)).ok());
+            let inside = path.strip_prefix(&root.path).unwrap_or(&path).to_owned();
+            found.insert((index, inside), (digest, path));
+        }
+    }
+    found
+}
+
+/// The `wanted` files at or below the root.
+pub(super) fn files_below(Root { files, path: top }: &Root, wanted: fn(&Path) -> bool) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    let mut pending = vec![top.clone()];
+    let mut seen = BTreeSet::new();
+    while let Some(path) = pending.pop() {
+        match files.entries(&path) {
+            Some(entries) if seen.insert(files.identity(&path)) => {
+                pending.extend(entries.unwrap_or_default())
             }
+            // A pipe cannot be read twice.
+            None if wanted(&path) && files.on_disk(&path).is_ok_and(|file| file.is_file()) => {
+                found.push(path)
+            }
+            _ => {}
         }
     }
     found

@@ -3,15 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fleet_twin_engine::event::{ClusterId, Settlement};
-use fleet_twin_engine::{Digest, Name, Problem, Purpose, Seed};
-use serde_json::json;
+use fleet_twin_engine::{Digest, Name, Problem, Seed};
 
-use super::Proposal;
 use super::cause::{Cause, Causes};
 use super::edit::Edit;
-use super::facts::{self, Profiles, is_cluster, is_for_sveltos, is_profile};
+use super::facts::{self, Profiles, is_cluster};
 use super::findings::{Deed, Findings, Handover, Occurrence, Target};
 use super::recorder::{Act, Motion, Record, Recorder, content, is_cni, owner};
+use super::{Proposal, order};
 use crate::sim::Renders;
 use crate::view::{ClusterView, Fleet};
 use crate::words::count;
@@ -32,47 +31,44 @@ pub(super) struct Trial<'a> {
     pub new: &'a Moment,
     pub records: &'a BTreeMap<ClusterId, Record>,
     pub causes: Causes<'a>,
-    /// Whether either state never settles.
+    /// Whether the old state never settles.
+    pub flapped_before: bool,
+    /// Whether the new one never does.
     pub flaps: bool,
+    /// The edits that the management cluster's API server refuses, by their positions.
+    pub refusals: Vec<(usize, Problem)>,
+    /// For each profile with `maxUpdate`, the most clusters that were updating at once.
+    pub peak_updating: &'a BTreeMap<Name, usize>,
 }
 
-/// Plays `scenario`, which is the proposal's or one with fewer clusters. Edits of other clusters are `skipped`.
-pub(super) fn play(
-    proposal: &Proposal,
-    scenario: &Scenario,
-    skipped: impl Fn(&Edit) -> bool,
-    renders: &Renders,
-) -> Result<Findings, Problem> {
+/// Plays the proposal's change under the seed and the version of `scenario`.
+pub(super) fn play(proposal: &Proposal, scenario: &Scenario, renders: &Renders) -> Result<Findings, Problem> {
     let mut run = Run::reusing(scenario, renders);
     run.step();
     let (exported, mut notes) = (run.timeline.fleet.clone(), run.timeline.account.notes.clone());
+    hold_touched_profiles(proposal, &mut run);
     let settled =
         |run: &Run<'_>| run.timeline.account.steps.first()?.settled.as_ref().map(|(_, outcome, _)| *outcome);
     while settled(&run).is_none() && run.stride() {}
-    let (old, flapped) = (Moment::of(&run), settled(&run) == Some(Settlement::Flapping));
+    run.stopped_by()?;
+    let old = Moment::of(&run);
+    let flapped_before = settled(&run) == Some(Settlement::Flapping);
     let earlier_notes = run.timeline.account.notes.clone();
     let mut recorder = Recorder::new(&old.fleet);
-    run.timeline.tap = Some(Vec::new());
-    for edit in in_order(&proposal.edits, scenario.settings.seed).filter(|edit| !skipped(edit)) {
-        make(edit, &old.profiles, &proposal.edits, &mut run)?;
-    }
-    let mut goes_on = true;
-    while goes_on {
-        goes_on = run.step();
-        recorder.take(run.timeline.tap.iter_mut().flat_map(|events| events.drain(..)), &run.timeline.fleet);
-    }
+    let refusals = play_change(proposal, scenario.settings.seed, &mut run, &mut recorder);
     run.stopped_by()?;
     let new = Moment::of(&run);
-    let causes = Causes::new(&proposal.edits, &old.profiles, &new.profiles);
-    let flaps = flapped || recorder.flapping.is_some();
     let trial = Trial {
         proposal,
         exported: &exported,
         old: &old,
         new: &new,
         records: &recorder.records,
-        causes,
-        flaps,
+        causes: Causes::new(&proposal.edits, &old.profiles, &new.profiles),
+        flapped_before,
+        flaps: recorder.flaps,
+        refusals,
+        peak_updating: &recorder.peak_updating,
     };
     // A quirk is pointed out once a run, so one that bites again has to be taken from the old state.
     let is_about_the_change = |note: &Name| {
@@ -84,49 +80,74 @@ pub(super) fn play(
     Ok(findings)
 }
 
-/// As GitOps tools go about it: what others refer to comes first, and deletions come last. The seed
-/// orders the objects within each class.
-fn in_order(edits: &[Edit], seed: Seed) -> impl Iterator<Item = &Edit> {
-    let mut edits: Vec<&Edit> = edits.iter().collect();
-    edits.sort_by_cached_key(|edit| {
-        let class = i8::from(is_profile(&edit.key)) + 2 * i8::from(is_cluster(&edit.key));
-        let class = if edit.is_deletion() { -class } else { class };
-        (edit.is_deletion(), class, seed.draw(Purpose::KeyOrder, Digest::of(&edit.key), 0))
-    });
-    edits.into_iter()
+/// An export may be behind its profiles. Where the change meets that, it starts from what the export shows. Other
+/// profiles catch up first, since they do so with or without the change.
+fn hold_touched_profiles(proposal: &Proposal, run: &mut Run<'_>) {
+    if !proposal.is_export {
+        return;
+    }
+    let profiles = facts::profiles(&run.timeline.fleet);
+    let causes = Causes::new(&proposal.edits, &profiles, &profiles);
+    let edits_clusters = proposal.edits.iter().any(|edit| is_cluster(&edit.key));
+    for (name, profile) in &profiles {
+        let key = profile.manifest.key();
+        let is_only_in_git = !proposal.edits.is_empty() && !proposal.in_fleet.contains(key);
+        if edits_clusters || is_only_in_git || causes.reach(name) {
+            run.engine.hold_profile(key);
+        }
+    }
 }
 
-fn make(edit: &Edit, profiles: &Profiles, edits: &[Edit], run: &mut Run<'_>) -> Result<(), Problem> {
-    let readers = || {
-        let kept =
-            profiles.values().filter(|profile| edits.iter().all(|edit| edit.key != *profile.manifest.key()));
-        let written = edits.iter().filter(|edit| is_profile(&edit.key)).filter_map(|edit| edit.new.as_ref());
-        let specs =
-            kept.map(|profile| &profile.manifest).chain(written).map(|manifest| &manifest.body()["spec"]);
-        specs
-            .flat_map(facts::references)
-            .filter(|reference| reference.may_mean(&edit.key))
-            .collect::<Vec<_>>()
+/// Makes the edits in the seed's order, and lets the fleet settle. Returns the edits that are refused.
+fn play_change(
+    proposal: &Proposal,
+    seed: Seed,
+    run: &mut Run<'_>,
+    recorder: &mut Recorder<'_>,
+) -> Vec<(usize, Problem)> {
+    let mut record = |run: &mut Run<'_>| {
+        recorder.take(run.timeline.tap.iter_mut().flat_map(|events| events.drain(..)), &run.timeline.fleet);
     };
-    match (&edit.old, &edit.new) {
-        // What is not for the management cluster may be anything, such as a Job that cannot be updated.
-        (_, Some(new)) => match run.engine.apply(new) {
-            Err(refusal) if is_for_sveltos(&edit.key) || !readers().is_empty() => return Err(refusal),
-            _ => {}
-        },
-        // Here an absent object is unknown. One that is optional and known to be gone is as good as empty.
-        (Some(old), None) if matches!(&*edit.key.kind, "ConfigMap" | "Secret") => match &readers()[..] {
-            readers @ [_, ..] if readers.iter().all(|reader| reader.optional) => {
-                let emptied = old.merge_patched(&json!({"data": null, "binaryData": null}), old.origin())?;
-                run.engine.delete(&edit.key);
-                run.engine.apply(&emptied)?;
-            }
-            _ => run.engine.delete(&edit.key),
-        },
-        (Some(_), None) => run.engine.delete(&edit.key),
-        (None, None) => {}
+    run.timeline.tap = Some(Vec::new());
+    run.begin_change();
+    let edits: Vec<&Edit> =
+        proposal.edits.iter().filter(|edit| edit.old.is_some() || edit.new.is_some()).collect();
+    for edit in &edits {
+        run.engine.account_for(&edit.key);
     }
-    Ok(())
+    let mut refusals = Vec::new();
+    for (number, batch) in order::batches(edits, seed, proposal.pruning).into_iter().enumerate() {
+        if number > 0 && !batch.is_empty() {
+            let until = run.now() + order::PAUSE;
+            while run.step_until(until) {
+                record(run);
+            }
+        }
+        for edit in batch {
+            if let Err(refusal) = make(edit, proposal, run) {
+                let position = proposal.edits.iter().position(|other| other.key == edit.key);
+                refusals.extend(position.map(|position| (position, refusal)));
+            }
+        }
+    }
+    run.engine.release_profiles();
+    let mut goes_on = true;
+    while goes_on {
+        goes_on = run.step();
+        record(run);
+    }
+    refusals
+}
+
+fn make(edit: &Edit, proposal: &Proposal, run: &mut Run<'_>) -> Result<(), Problem> {
+    let Some(new) = &edit.new else {
+        run.engine.delete(&edit.key);
+        return Ok(());
+    };
+    match proposal.shapes.get(&edit.key) {
+        Some(shape) => run.register(&[(new.clone(), *shape)]),
+        None => run.engine.apply(new),
+    }
 }
 
 impl Moment {
@@ -156,11 +177,16 @@ impl Trial<'_> {
             }
         }
         let clusters = self.old.fleet.managed().chain(self.new.fleet.managed());
-        let summaries = clusters.flat_map(|cluster| &cluster.summaries);
+        let clusters: Vec<&ClusterView> = clusters.collect();
+        let dormant = clusters.iter().filter(|cluster| cluster.is_dormant);
+        findings.remarks.dormant = dormant.map(|cluster| cluster.handle.name.clone()).collect();
+        let summaries = clusters.iter().flat_map(|cluster| &cluster.summaries);
         findings.remarks.in_use.extend(summaries.map(|summary| summary.profile.clone()));
         self.note_involvement(&mut findings);
         self.weigh(&mut findings);
         self.add_blind_spots(&mut findings);
+        self.add_unseen_charts(&mut findings);
+        self.add_bypassed_limits(&mut findings);
         findings.remarks.unmatched = self.unmatched();
         findings.remarks.notes.extend(self.catching_up());
         findings
@@ -250,7 +276,7 @@ impl Trial<'_> {
         }
     }
 
-    /// What an export has to go through to reach the old state is no part of the change, but should be known.
+    /// What the profiles that the change does not touch have yet to do in an export is no part of it, but should be known.
     fn catching_up(&self) -> impl Iterator<Item = Name> {
         let mut behind: BTreeMap<String, usize> = BTreeMap::new();
         for live in self.exported.managed().filter(|cluster| !cluster.summaries.is_empty()) {
@@ -267,7 +293,7 @@ impl Trial<'_> {
         behind.into_iter().map(|(difference, clusters)| {
             let on = count(clusters, "cluster");
             format!(
-                "the export is not at the old state: reaching that {difference} on {on}, before this change"
+                "with or without this change, a rollout that the export shows under way {difference} on {on}"
             )
             .into()
         })

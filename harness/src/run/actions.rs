@@ -187,7 +187,7 @@ impl Run<'_> {
         outcome
     }
 
-    pub(super) fn register(&mut self, clusters: &[(Arc<Manifest>, Shape)]) -> Result<(), Problem> {
+    pub(crate) fn register(&mut self, clusters: &[(Arc<Manifest>, Shape)]) -> Result<(), Problem> {
         let outcome = clusters.iter().try_for_each(|(manifest, shape)| {
             self.shape = *shape;
             self.apply_to_management(std::slice::from_ref(manifest))

@@ -166,6 +166,19 @@ impl<'a> Run<'a> {
         self.problem.clone().map_or(Ok(()), Err)
     }
 
+    /// Makes the edits of a plan from now on meet the charts of its new state.
+    pub(crate) fn begin_change(&mut self) {
+        self.backend.begin_change();
+    }
+
+    /// Lets the controllers and the clusters go on for one instant, but not past `until`. False once it is then.
+    pub(crate) fn step_until(&mut self, until: Time) -> bool {
+        self.exchange();
+        let next = self.next_deadline().filter(|next| *next < until);
+        self.advance(next.unwrap_or(until));
+        next.is_some()
+    }
+
     /// How much work the engine has done.
     pub fn counters(&self) -> Counters {
         self.engine.counters()

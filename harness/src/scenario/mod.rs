@@ -22,6 +22,7 @@ use std::sync::Arc;
 
 use fleet_twin_engine::api::{Manifest, SourceRef};
 use fleet_twin_engine::{Name, Problem, Seed, Settings, SveltosVersion};
+use fleet_twin_programs::Helm;
 use fleet_twin_yaml::Origin;
 
 pub(crate) use chart_model::{ChartModel, WorkloadKind, WorkloadModel};
@@ -61,6 +62,10 @@ pub struct Scenario {
     pub(crate) steps: Vec<Step>,
     pub(crate) files: Arc<dyn Files>,
     pub(crate) charts_access: ChartAccess,
+    /// Shared by every run, so that each chart is downloaded once and a range resolves alike for all.
+    pub(crate) helm: Arc<Helm>,
+    /// Set in a plan: the charts as the old state has them, which hold until the change is made.
+    pub(crate) old_charts: Option<Vec<ChartModel>>,
     warnings: Vec<Problem>,
     /// The first file of manifests that was named and is empty.
     blank: Option<Problem>,
@@ -104,10 +109,22 @@ pub struct Overrides {
 /// How real charts may be had.
 #[derive(Debug, Clone, Default)]
 pub struct ChartAccess {
-    /// Whether to download the charts that the scenario says nothing about.
-    pub pull: bool,
-    /// Where renders are kept between runs.
+    /// What to do for the charts that the scenario says nothing about.
+    pub pull: Pull,
+    /// Where charts and renders are kept between runs.
     pub cache: Option<PathBuf>,
+}
+
+/// Whether a chart may come from its repository.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Pull {
+    /// No, so that the result does not depend on what the cache holds.
+    #[default]
+    Never,
+    /// Only if an earlier download has left it in the cache.
+    FromCache,
+    /// Yes.
+    Download,
 }
 
 impl Scenario {

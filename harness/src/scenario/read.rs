@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use fleet_twin_engine::api::keys::VERSION_LABEL;
 use fleet_twin_engine::{Problem, Settings, World};
+use fleet_twin_programs::Helm;
 use fleet_twin_yaml::{Origin, Source};
 use serde::Deserialize;
 
@@ -37,16 +38,26 @@ impl Scenario {
     /// The scenario that applies these files and folders and lets the fleet settle. They are taken
     /// for a part of what there is, so a reference to anything else is unknown rather than broken.
     pub fn from_manifests(paths: &[PathBuf], overrides: &Overrides) -> Result<Self, Problem> {
+        Self::from_files(Arc::new(Disk), paths, overrides)
+    }
+
+    /// As [`from_manifests`](Self::from_manifests), with the paths looked up in `files`.
+    pub(crate) fn from_files(
+        files: Arc<dyn Files>,
+        paths: &[PathBuf],
+        overrides: &Overrides,
+    ) -> Result<Self, Problem> {
         if let [only] = paths
-            && only.is_file()
-            && Disk.read(only).is_ok_and(|text| text.contains("steps") && is_scenario(&text))
+            && files.on_disk(only).is_ok_and(|path| path.is_file())
+            && files.read(only).is_ok_and(|text| text.contains("steps") && is_scenario(&text))
         {
-            return Self::load(Arc::new(Disk), only, overrides);
+            return Self::load(files, only, overrides);
         }
         let mut scenario = Self::from_text("name: manifests\nsteps: [settle]", overrides)?;
         scenario.settings.world = World::Open;
         let (warnings, omissions) = (&mut scenario.warnings, &mut Omissions::default());
-        let mut loader = Loader::new(&Disk, scenario.settings, Destination::Management, warnings, omissions);
+        let mut loader =
+            Loader::new(&*files, scenario.settings, Destination::Management, warnings, omissions);
         paths.iter().try_for_each(|path| loader.path(path))?;
         scenario.manifests = loader.finish()?;
         scenario.blank = omissions.blank.take();
@@ -144,6 +155,8 @@ impl Scenario {
             invariants: file.invariants,
             source: source.clone(),
             charts_access: overrides.charts.clone(),
+            helm: Arc::new(Helm::new(overrides.charts.cache.clone())),
+            old_charts: None,
             origin,
             settings,
             fleet,

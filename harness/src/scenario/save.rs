@@ -53,7 +53,8 @@ impl Scenario {
             file["manifests"] = yaml([manifests]);
         }
         let text = serde_yaml::to_string(&file).map_err(io::Error::other).map_err(refuse)?;
-        let flags = if self.charts_access.pull { " Run it with --pull-charts." } else { "" };
+        let flags =
+            if self.charts_access.pull == super::Pull::Download { " Run it with --pull-charts." } else { "" };
         std::fs::write(path, format!("# {comment}{flags}\n{text}")).map_err(refuse)
     }
 

@@ -1,6 +1,7 @@
 //! What a chart turns into: the real chart's objects, a model's, or pods that are not known.
 
 pub(super) mod supplies;
+mod unseen;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -9,10 +10,10 @@ use std::sync::{Arc, LazyLock};
 use fleet_twin_engine::api::{
     Manifest, ReleaseKey, SourceRef, Values, is_same_version, kinds, parse_chart_version, short_chart_name,
 };
-use fleet_twin_engine::event::{Unknown, UnknownKind};
+use fleet_twin_engine::event::{Unknown, UnknownKind, UnseenChart};
 use fleet_twin_engine::job::{JobError, ReleaseRequest};
 use fleet_twin_engine::{Digest, Name};
-use fleet_twin_programs::{Chart, Helm, Release};
+use fleet_twin_programs::{Chart, Error, Helm, Release};
 use fleet_twin_yaml::Origin;
 use serde_json::{Value, json};
 
@@ -21,7 +22,7 @@ use super::renders::Renders;
 use super::sources::{SourceReader, job_error};
 use super::workload::READY_AFTER;
 use crate::files::Files;
-use crate::scenario::{ChartModel, Cni, Distro, Scenario, Shape, WorkloadModel};
+use crate::scenario::{ChartModel, Cni, Distro, Pull, Scenario, Shape, WorkloadModel};
 
 static BUILT_IN: LazyLock<Vec<ChartModel>> = LazyLock::new(|| {
     serde_yaml::from_str(include_str!("../../data/charts.yaml")).expect("the built-in models are valid")
@@ -41,6 +42,8 @@ pub(super) struct Rendering {
     /// Whether `objects` is all that the chart makes, rather than only its workloads.
     pub is_complete: bool,
     pub unknown_pods: Option<Unknown>,
+    /// Set in a plan, unless the chart has been seen whole or the scenario declares a model of it.
+    pub unseen: Option<Arc<UnseenChart>>,
     /// Something for the report to point out.
     pub note: Option<Name>,
     pub fails: bool,
@@ -61,11 +64,23 @@ pub(super) struct BundledCni {
     pub rendering: Arc<Rendering>,
 }
 
+/// What the charts are rendered for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+enum Purpose {
+    Scenario,
+    /// The state before a plan's change. Its charts are taken to be installed, whether or not they can be had.
+    OldState,
+    /// The change of a plan.
+    Change,
+}
+
 pub(super) struct Catalog {
     models: Vec<ChartModel>,
+    old_models: Vec<ChartModel>,
+    purpose: Purpose,
     files: Arc<dyn Files>,
-    helm: Helm,
-    pull: bool,
+    helm: Arc<Helm>,
+    pull: Pull,
     renders: Renders,
     bundled: BTreeMap<&'static str, BundledCni>,
 }
@@ -74,12 +89,19 @@ impl Catalog {
     pub fn new(scenario: &Scenario, renders: &Renders) -> Self {
         Self {
             models: scenario.charts.clone(),
+            old_models: scenario.old_charts.clone().unwrap_or_default(),
+            purpose: if scenario.old_charts.is_some() { Purpose::OldState } else { Purpose::Scenario },
             files: scenario.files.clone(),
-            helm: Helm::new(scenario.charts_access.cache.clone()),
+            helm: scenario.helm.clone(),
             pull: scenario.charts_access.pull,
             renders: renders.clone(),
             bundled: BTreeMap::new(),
         }
+    }
+
+    /// From now on, charts are read as the new state of a plan has them.
+    pub fn begin_change(&mut self) {
+        self.purpose = Purpose::Change;
     }
 
     pub fn bundled_cni(&mut self, shape: Shape) -> Option<BundledCni> {
@@ -115,7 +137,16 @@ impl Catalog {
         shape: Shape,
         sources: &SourceReader,
     ) -> Result<Arc<Rendering>, JobError> {
-        let key = Digest::of(&(request.digest, values.digest(), shape.nodes, shape.distro as u8));
+        let folder = SourceRef::from_chart_url(&request.repository_url)
+            .and_then(|(source, _)| sources.folder_of(&source));
+        let key = Digest::of(&(
+            request.digest,
+            values.digest(),
+            shape.nodes,
+            shape.distro as u8,
+            self.purpose,
+            folder,
+        ));
         self.renders.charts.get_or(key, |_| self.render_anew(request, values, shape, sources).map(Arc::new))
     }
 
@@ -129,31 +160,21 @@ impl Catalog {
         let (name, model, version) = self.look_up(request)?;
         let own_workloads = model.and_then(|model| model.workloads.as_deref());
         let mut rendering = Rendering { chart: name.into(), version, ..Rendering::default() };
-        let path = self.chart_path(request, model, &rendering.version, sources)?;
-        let (url, repository_name, version) =
-            (&request.repository_url, &request.repository_name, &rendering.version.clone());
-        let pulls = self.pull && own_workloads.is_none() && SourceRef::from_chart_url(url).is_none();
-        let chart = path.as_deref().map(Chart::Path).or(pulls.then_some(Chart::Repository {
-            url,
-            repository_name,
-            chart: name,
-            version,
-            plain_http: request.registry.plain_http,
-            insecure: request.registry.insecure_skip_tls_verify,
-        }));
         let workloads = own_workloads.or(built_in(short_chart_name(name)));
-        match chart {
-            Some(chart) => self.render_real(chart, request, values, shape, &mut rendering)?,
-            None if workloads.is_none() => {
-                let help =
-                    "list its workloads or its path under `charts` in a scenario, or pass --pull-charts";
-                rendering.unknown_pods = Some(Unknown::new(
-                    UnknownKind::ChartUnmodelled,
-                    format!("chart {name} has no model, so its pods are not known"),
-                    help,
-                ));
+        match self.render_if_at_hand(request, model, values, shape, sources, &mut rendering) {
+            Ok(()) => {}
+            Err(error) if self.purpose == Purpose::Scenario => return Err(job_error(error, values.hidden())),
+            Err(Error::Failed(message)) => return Err(job_error(Error::Failed(message), values.hidden())),
+            Err(absent @ Error::NotInRepository(_)) if self.purpose == Purpose::Change => {
+                return Err(job_error(absent, values.hidden()));
             }
-            None => {}
+            // A plan goes on with a model, so that it can still name every release that is uninstalled.
+            Err(error) => rendering.unseen = Some(Arc::new(unseen::unavailable(&rendering, error, values))),
+        }
+        if !rendering.is_complete && workloads.is_none() {
+            let cause = format!("chart {name} has no model, so its pods are not known");
+            let help = "list its workloads or its path under `charts` in a scenario, or pass --pull-charts";
+            rendering.unknown_pods = Some(Unknown::new(UnknownKind::ChartUnmodelled, cause, help));
         }
         let target = Target {
             release: &request.release,
@@ -180,6 +201,9 @@ impl Catalog {
         (rendering.fails, rendering.never_ready) =
             model.map_or((false, false), |model| (lists(&model.fails_to_apply), lists(&model.never_ready)));
         if model.is_some_and(|model| !model.versions.is_empty() && !lists(&model.versions)) {
+            if self.purpose == Purpose::Change && !rendering.is_complete {
+                rendering.unseen = Some(Arc::new(unseen::unlisted_version(&rendering)));
+            }
             rendering.note = Some(
                 format!(
                     "{name} {} is not among the chart's `versions`, and is assumed to exist",
@@ -201,8 +225,9 @@ impl Catalog {
     ) -> Result<(&'a str, Option<&'a ChartModel>, Name), JobError> {
         let name =
             if request.chart.is_empty() { short_chart_name(&request.repository_url) } else { &request.chart };
-        let model = self.models.iter().find(|model| model.name == *name);
-        let model = model.or_else(|| self.models.iter().find(|model| names_same_chart(&model.name, name)));
+        let models = if self.purpose == Purpose::OldState { &self.old_models } else { &self.models };
+        let model = models.iter().find(|model| model.name == *name);
+        let model = model.or_else(|| models.iter().find(|model| names_same_chart(&model.name, name)));
         Ok((
             name,
             model,
@@ -217,27 +242,97 @@ impl Catalog {
         model: Option<&ChartModel>,
         version: &str,
         sources: &SourceReader,
-    ) -> Result<Option<PathBuf>, JobError> {
+    ) -> Result<Option<PathBuf>, Error> {
         if let Some(pattern) = model.and_then(|model| model.path.as_ref()) {
             let spellings = [version, version.trim_start_matches('v')]
                 .map(|version| pattern.replace("{version}", version));
             let found = spellings.iter().find_map(|path| self.files.on_disk(Path::new(path)).ok());
-            let unknown = || {
-                Unknown::new(
-                    UnknownKind::ChartUnavailable,
-                    format!("there is no chart at {}", spellings[0]),
+            return found.map(Some).ok_or_else(|| {
+                // The old state may be a temporary copy, whose path would mean nothing to the reader.
+                let place = if self.purpose == Purpose::OldState {
+                    "its `path` in the old state"
+                } else {
+                    &spellings[0]
+                };
+                Error::unavailable(
+                    format!("there is no chart at {place}"),
                     "put that version of the chart there",
                 )
-            };
-            return found.map(Some).ok_or_else(|| JobError::Unknown(unknown()));
+            });
         }
         match SourceRef::from_chart_url(&request.repository_url) {
             Some((source, path))
                 if sources.is_mapped(&source) && model.is_none_or(|model| model.workloads.is_none()) =>
             {
-                sources.on_disk(&source, path).map(Some)
+                match sources.on_disk(&source, path) {
+                    Ok(path) => Ok(Some(path)),
+                    Err(JobError::Failed(message)) => Err(Error::Failed(message.to_string())),
+                    Err(JobError::Unknown(unknown)) => {
+                        Err(Error::unavailable(&*unknown.cause, &*unknown.help))
+                    }
+                }
             }
             _ => Ok(None),
+        }
+    }
+
+    /// Puts the real chart's objects into `rendering`, unless a model stands for the chart.
+    fn render_if_at_hand(
+        &self,
+        request: &ReleaseRequest,
+        model: Option<&ChartModel>,
+        values: &Values,
+        shape: Shape,
+        sources: &SourceReader,
+        rendering: &mut Rendering,
+    ) -> Result<(), Error> {
+        if request.is_placeholder {
+            return match self.purpose {
+                Purpose::Scenario => Ok(()),
+                Purpose::OldState | Purpose::Change => Err(Error::unavailable(
+                    "its values are not known",
+                    "add the ConfigMaps and Secrets that they come from",
+                )),
+            };
+        }
+        if let Some(path) = self.chart_path(request, model, &rendering.version, sources)? {
+            return self.render_real(Chart::Path(&path), request, values, shape, rendering);
+        }
+        if model.is_some_and(|model| model.workloads.is_some()) {
+            return Ok(());
+        }
+        let is_scenario = self.purpose == Purpose::Scenario;
+        if let Some((source, _)) = SourceRef::from_chart_url(&request.repository_url) {
+            let help = "map it to a local folder with --source";
+            return if is_scenario {
+                Ok(())
+            } else {
+                Err(Error::unavailable(format!("it is in {source}"), help))
+            };
+        }
+        let (name, version) = (rendering.chart.clone(), rendering.version.clone());
+        if !is_scenario
+            && [&name, &version, &*request.repository_url, request.release.as_str()]
+                .iter()
+                .any(|field| field.contains("${"))
+        {
+            let help = "plan the manifests with their variables filled in";
+            return Err(Error::unavailable("its entry holds a variable", help));
+        }
+        let chart = Chart::Repository {
+            url: &request.repository_url,
+            repository_name: &request.repository_name,
+            chart: &name,
+            version: &version,
+            plain_http: request.registry.plain_http,
+            insecure: request.registry.insecure_skip_tls_verify,
+            has_login: request.registry.names_secrets,
+            may_download: self.pull == Pull::Download,
+        };
+        match self.pull {
+            Pull::Never => Ok(()),
+            Pull::FromCache if is_scenario && !self.helm.has(chart) => Ok(()),
+            Pull::FromCache | Pull::Download => self.render_real(chart, request, values, shape, rendering),
         }
     }
 
@@ -248,7 +343,7 @@ impl Catalog {
         values: &Values,
         shape: Shape,
         into: &mut Rendering,
-    ) -> Result<(), JobError> {
+    ) -> Result<(), Error> {
         let release = Release {
             name: request.release.name(),
             namespace: request.release.namespace(),
@@ -258,10 +353,13 @@ impl Catalog {
             skip_crds: request.options.skip_crds,
             skip_schema_validation: request.options.skip_schema_validation,
         };
-        let rendered =
-            self.helm.render(chart, &release).map_err(|error| job_error(error, values.hidden()))?;
+        let rendered = self.helm.render(chart, &release)?;
         if parse_chart_version(&into.version).is_none() {
-            into.version = rendered.version.into();
+            into.version = rendered.version.as_str().into();
+        }
+        if self.purpose != Purpose::Scenario {
+            let effects = self.helm.side_effects(chart, &release);
+            into.unseen = Some(Arc::new(unseen::of_real_chart(into, request, &rendered.version, effects)));
         }
         let origin = Origin::generated(&format!("chart {} {}", into.chart, into.version));
         let manifest = |mut body: Value| {
@@ -274,7 +372,7 @@ impl Catalog {
                 json_patch::merge(&mut body, &json!({"metadata": {"namespace": release.namespace}}));
             }
             Manifest::new(body, origin.clone(), values.hidden().clone())
-                .map_err(|problem| JobError::failed(problem.cause))
+                .map_err(|problem| Error::Failed(problem.cause))
         };
         into.definitions = rendered.definitions.into_iter().map(manifest).collect::<Result<_, _>>()?;
         into.objects = rendered.objects.into_iter().map(manifest).collect::<Result<_, _>>()?;

@@ -221,6 +221,10 @@ impl Backend for Sim {
         self.sources.map(source, path);
     }
 
+    fn begin_change(&mut self) {
+        self.catalog.begin_change();
+    }
+
     fn next_deadline(&mut self) -> Option<Time> {
         loop {
             let (at, wake) = self.world.queue.peek()?;

@@ -47,7 +47,15 @@ impl Cluster {
         let (chart, version, defaults) =
             (rendering.chart.clone(), rendering.version.clone(), rendering.defaults.clone());
         history.push((
-            Arc::new(Revision { chart, version, revision: number, status, values, defaults }),
+            Arc::new(Revision {
+                chart,
+                version,
+                revision: number,
+                status,
+                values,
+                defaults,
+                unseen: rendering.unseen.clone(),
+            }),
             rendering.clone(),
         ));
         self.set_status(world, release, status);

@@ -43,6 +43,10 @@ impl SourceReader {
         self.sources.contains_key(source)
     }
 
+    pub fn folder_of(&self, source: &SourceRef) -> Option<&Path> {
+        self.sources.get(source).map(|(_, folder)| folder.as_path())
+    }
+
     /// The place of `path` within a source. It cannot lead out of the source.
     fn locate(&self, source: &SourceRef, path: &str) -> Result<(&dyn Files, PathBuf), JobError> {
         let Some((files, root)) = self.sources.get(source) else {
@@ -134,7 +138,9 @@ fn collect(
 
 pub(super) fn job_error(error: Error, hidden: &Hidden) -> JobError {
     match error {
-        Error::Failed(message) => JobError::failed(hidden.mask_text(&message)),
+        Error::Failed(message) | Error::NotInRepository(message) => {
+            JobError::failed(hidden.mask_text(&message))
+        }
         Error::Unavailable { cause, help } => {
             JobError::Unknown(Unknown::new(UnknownKind::Unsupported, hidden.mask_text(&cause), help))
         }

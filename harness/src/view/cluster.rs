@@ -22,6 +22,8 @@ pub struct ClusterView {
     pub labels: Arc<Labels>,
     /// Whether its object is gone from the management cluster.
     pub deleted: bool,
+    /// Whether it is paused or not ready, so that Sveltos leaves it alone.
+    pub is_dormant: bool,
     pub summaries: Vec<SummaryView>,
     /// Every release that it ever had or that was ever claimed.
     pub releases: LiteMap<ReleaseKey, ReleaseView>,
@@ -103,6 +105,7 @@ impl ClusterView {
             handle,
             labels,
             deleted: false,
+            is_dormant: false,
             summaries,
             releases,
             objects,
@@ -167,7 +170,11 @@ impl ClusterView {
 
     pub(super) fn fold(&mut self, event: &Event) {
         match &event.change {
-            Change::Cluster { labels, .. } => (self.labels, self.deleted) = (labels.clone(), false),
+            Change::Cluster { labels, ready, paused } => {
+                self.labels = labels.clone();
+                self.deleted = false;
+                self.is_dormant = *paused || !ready;
+            }
             Change::ClusterDeleted => self.deleted = true,
             Change::SummaryCreated { profile, features } => {
                 self.summaries.make_room();

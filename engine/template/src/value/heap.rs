@@ -14,6 +14,7 @@ use crate::error::Outcome;
 use crate::go::regexp::Patterns;
 use crate::go::version::Version;
 use crate::limits::{Budget, Limit, NODE_BYTES};
+use crate::template::{Gap, IsPartial};
 use crate::value::{List, ListType, Map, MapType, Value};
 
 /// How JSON numbers become Go numbers.
@@ -33,6 +34,10 @@ pub(crate) struct Heap<'a> {
     /// `MgmtResources`, for the functions that take an identifier.
     pub resources: Cell<Option<&'a Map<'a>>>,
     pub resources_read: RefCell<BTreeSet<&'a str>>,
+    /// Tells the objects that hold only a part of what the real ones do.
+    pub is_partial: IsPartial,
+    /// The first thing that was asked of such an object, and that it lacks.
+    pub gap: RefCell<Option<Gap>>,
     pub volatile: Cell<bool>,
     now_unix_seconds: i64,
     random: RefCell<fastrand::Rng>,
@@ -52,6 +57,8 @@ impl<'a> Heap<'a> {
             patterns_paid: RefCell::default(),
             resources: Cell::default(),
             resources_read: RefCell::default(),
+            is_partial: |_| false,
+            gap: RefCell::default(),
             volatile: Cell::default(),
             now_unix_seconds,
             random: RefCell::new(fastrand::Rng::with_seed(seed)),
@@ -124,7 +131,9 @@ impl<'a> Heap<'a> {
         source: &'a serde_json::Map<String, Json>,
         numbers: Numbers,
     ) -> &'a Map<'a> {
-        self.maps.alloc(Map::borrowing(self, of, source, numbers))
+        let map = self.maps.alloc(Map::borrowing(self, of, source, numbers));
+        map.is_partial.set((self.is_partial)(source));
+        map
     }
 
     pub fn version(&'a self, version: Version) -> Value<'a> {

@@ -1,6 +1,7 @@
 //! Go's maps: shared by reference, and copied from the caller's JSON on first use.
 //!
-//! Every value leaves a map through `get` or `entries`, which is where reads of `MgmtResources` are noted.
+//! Every value leaves a map through `get` or `entries`, which is where reads of `MgmtResources` are noted,
+//! and reads that a partial object cannot answer.
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::collections::BTreeMap;
@@ -10,6 +11,7 @@ use serde_json::Value as Json;
 use super::Value;
 use crate::error::{Fault, Outcome};
 use crate::limits::NODE_BYTES;
+use crate::template::Gap;
 use crate::value::heap::{Heap, Numbers};
 
 /// The type of a map's values.
@@ -37,6 +39,8 @@ type Source<'a> = &'a serde_json::Map<String, Json>;
 pub(crate) struct Map<'a> {
     pub of: MapType,
     nil: bool,
+    /// Whether the real object may have more keys than this map.
+    pub is_partial: Cell<bool>,
     heap: &'a Heap<'a>,
     /// While this is set, `entries` is empty.
     unopened: Cell<Option<(Source<'a>, Numbers)>>,
@@ -45,7 +49,14 @@ pub(crate) struct Map<'a> {
 
 impl<'a> Map<'a> {
     pub fn new(heap: &'a Heap<'a>, of: MapType, entries: Entries<'a>) -> Self {
-        Self { of, nil: false, heap, unopened: Cell::new(None), entries: RefCell::new(entries) }
+        Self {
+            of,
+            nil: false,
+            is_partial: Cell::new(false),
+            heap,
+            unopened: Cell::new(None),
+            entries: RefCell::new(entries),
+        }
     }
 
     pub fn nil(heap: &'a Heap<'a>, of: MapType) -> Self {
@@ -60,6 +71,13 @@ impl<'a> Map<'a> {
         let mut entries = self.entries.borrow_mut();
         if let Some((source, numbers)) = self.unopened.take() {
             entries.extend(source.iter().map(|(key, json)| (key.as_str(), self.heap.borrow(json, numbers))));
+            for value in entries.values() {
+                if let Value::Map(inner) = value
+                    && self.is_partial.get()
+                {
+                    inner.is_partial.set(true);
+                }
+            }
         }
         entries
     }
@@ -70,17 +88,31 @@ impl<'a> Map<'a> {
         }
     }
 
+    fn note_gap(&self, gap: impl FnOnce() -> Gap) {
+        if self.is_partial.get() {
+            self.heap.gap.borrow_mut().get_or_insert_with(gap);
+        }
+    }
+
     pub fn is_nil(&self) -> bool {
         self.nil
     }
 
     pub fn len(&self) -> usize {
-        self.open().len()
+        let len = self.open().len();
+        if len == 0 {
+            self.note_gap(|| Gap::AllKeys);
+        }
+        len
     }
 
     pub fn get(&self, key: &str) -> Option<Value<'a>> {
         self.heap.budget.record(key.len());
-        let (&key, &value) = self.open().get_key_value(key)?;
+        let found = self.open().get_key_value(key).map(|(&key, &value)| (key, value));
+        let Some((key, value)) = found else {
+            self.note_gap(|| Gap::Key(key.to_owned()));
+            return None;
+        };
         self.note_read(key);
         Some(value)
     }
@@ -90,6 +122,7 @@ impl<'a> Map<'a> {
         let entries: Vec<_> = self.open().iter().map(|(&key, &value)| (key, value)).collect();
         self.heap.budget.record(size_of_val(entries.as_slice()));
         entries.iter().for_each(|(key, _)| self.note_read(key));
+        self.note_gap(|| Gap::AllKeys);
         entries
     }
 

@@ -42,7 +42,7 @@ pub(super) fn explain(message: &str, package: &Package, release: &Release) -> Er
 }
 
 /// The files of the chart that the message names as `chart/file:line`.
-fn places<'a>(message: &str, package: &'a Package) -> Vec<(&'a Path, usize)> {
+pub(super) fn places<'a>(message: &str, package: &'a Package) -> Vec<(&'a Path, usize)> {
     let place = |word: &str| {
         let mut parts = word.split_once('/')?.1.split(':');
         let (file, _) = package.texts.get_key_value(Path::new(parts.next()?))?;

@@ -4,6 +4,7 @@ mod failure;
 mod mask;
 mod objects;
 mod package;
+mod probe;
 mod pull;
 mod template;
 mod traits;
@@ -22,6 +23,7 @@ use crate::digest::Digest;
 use crate::process::{self, Outcome};
 use crate::scratch::Scratch;
 
+pub use probe::{Hook, SideEffects};
 pub use template::json_as_yaml;
 
 /// Part of each cache key; it changes when the same inputs come to give other objects.
@@ -46,6 +48,10 @@ pub enum Chart<'a> {
         plain_http: bool,
         /// Whether any certificate will do.
         insecure: bool,
+        /// Whether Sveltos logs in, and so may see charts that are hidden here.
+        has_login: bool,
+        /// False if only the cache may supply it.
+        may_download: bool,
     },
 }
 
@@ -100,20 +106,9 @@ impl Helm {
 
     /// Renders `chart` as a first install on a cluster in which `lookup` finds nothing.
     pub fn render(&self, chart: Chart, release: &Release) -> Result<Rendered, Error> {
+        let package = self.package(chart)?;
         let helm_version = self.version.get_or_init(installed_version).clone()?;
-        let package = match chart {
-            Chart::Path(path) => Package::open(path)?,
-            Chart::Repository { url, repository_name, chart, version, plain_http, insecure } => {
-                let chart = Coordinates::new(url, repository_name, chart, version)?;
-                Package::unpack(&self.pull(&chart.reached(plain_http, insecure))?)?
-            }
-        };
-        let inputs = Digest::of_json(json!([
-            package.tree.digest().to_string(),
-            [release.name, release.namespace, release.kube_version],
-            [release.skip_crds, release.skip_schema_validation],
-            release.values,
-        ]));
+        let inputs = inputs_of(&package, release);
         let key = Digest::of([CACHE_FORMAT.as_bytes(), helm_version.as_bytes(), inputs.bytes()]);
         let cache = if release.values_hold_secrets { &Cache(None) } else { &self.cache };
         let objects = match cache.get(key).and_then(|entry| serde_json::from_slice(&entry).ok()) {
@@ -130,10 +125,61 @@ impl Helm {
         Ok(Rendered { version: package.version()?, defaults: package.defaults()?, definitions, objects })
     }
 
-    fn pull(&self, chart: &Coordinates) -> Result<Vec<u8>, Error> {
-        let mut pulled = self.pulled.lock().unwrap_or_else(PoisonError::into_inner);
-        pulled.entry(chart.key()).or_insert_with(|| chart.fetch(&self.cache)).clone()
+    /// What `chart` does with these values that [`render`](Self::render) does not show.
+    pub fn side_effects(&self, chart: Chart, release: &Release) -> Result<SideEffects, Error> {
+        let package = self.package(chart)?;
+        let helm_version = self.version.get_or_init(installed_version).clone()?;
+        let inputs = inputs_of(&package, release);
+        let key =
+            Digest::of([b"side effects", CACHE_FORMAT.as_bytes(), helm_version.as_bytes(), inputs.bytes()]);
+        let cache = if release.values_hold_secrets { &Cache(None) } else { &self.cache };
+        if let Some(effects) = cache.get(key).and_then(|entry| serde_json::from_slice(&entry).ok()) {
+            return Ok(effects);
+        }
+        let effects = probe::side_effects(&package, release)?;
+        cache.put(key, &serde_json::to_vec(&effects).expect("side effects hold only text"));
+        Ok(effects)
     }
+
+    /// Whether the chart's files are at hand without a download.
+    pub fn has(&self, chart: Chart) -> bool {
+        self.package(chart).is_ok()
+    }
+
+    fn package(&self, chart: Chart) -> Result<Package, Error> {
+        match chart {
+            Chart::Path(path) => Package::open(path),
+            Chart::Repository {
+                url,
+                repository_name,
+                chart,
+                version,
+                plain_http,
+                insecure,
+                has_login,
+                may_download,
+            } => {
+                let chart =
+                    Coordinates::new(url, repository_name, chart, version)?.reached(plain_http, insecure);
+                let mut pulled = self.pulled.lock().unwrap_or_else(PoisonError::into_inner);
+                let fetch = || {
+                    if may_download { chart.fetch(&self.cache, has_login) } else { chart.cached(&self.cache) }
+                };
+                let archive = pulled.entry(chart.key()).or_insert_with(fetch).clone()?;
+                drop(pulled);
+                Package::unpack(&archive)
+            }
+        }
+    }
+}
+
+fn inputs_of(package: &Package, release: &Release) -> Digest {
+    Digest::of_json(json!([
+        package.tree.digest().to_string(),
+        [release.name, release.namespace, release.kube_version],
+        [release.skip_crds, release.skip_schema_validation],
+        release.values,
+    ]))
 }
 
 fn is_from_crds_folder(object: &Value, package: &Package) -> bool {

@@ -11,7 +11,7 @@ use crate::process::{self, Outcome};
 use crate::scratch::{Scratch, unwritable};
 use crate::tree::Budget;
 
-const HELP: &str = "check the network and the address, or download the chart and give its path";
+const HELP: &str = "check the network and the address, or download the chart and give its `path` under `charts` in a scenario";
 
 pub(super) struct Coordinates<'a> {
     /// Absent for a registry, whose address is part of the name.
@@ -53,14 +53,22 @@ impl<'a> Coordinates<'a> {
         Digest::of(parts.iter().chain(&self.flags).map(|part| part.as_bytes()))
     }
 
+    /// The chart's archive, if an earlier download has left it in the cache.
+    pub fn cached(&self, cache: &Cache) -> Result<Vec<u8>, Error> {
+        let help = "let it be downloaded with --pull-charts, or give its `path` under `charts` in a scenario";
+        cache
+            .get(self.key())
+            .ok_or_else(|| Error::unavailable("it is not in the cache, and downloads are off", help))
+    }
+
     /// The chart's archive. Only an exact version is kept on disk, since a range moves.
-    pub fn fetch(&self, cache: &Cache) -> Result<Vec<u8>, Error> {
+    pub fn fetch(&self, cache: &Cache, has_login: bool) -> Result<Vec<u8>, Error> {
         let exact = semver::Version::parse(self.version.trim_start_matches('v')).is_ok();
         let cache = if exact { cache } else { &Cache(None) };
         if let Some(archive) = cache.get(self.key()) {
             return Ok(archive);
         }
-        let archive = self.download()?;
+        let archive = self.download(has_login)?;
         // A proxy's error page is neither kept nor blamed on the chart.
         Package::unpack(&archive)
             .map_err(|error| Error::unavailable(format!("cannot use the pulled chart: {error}"), HELP))?;
@@ -68,7 +76,7 @@ impl<'a> Coordinates<'a> {
         Ok(archive)
     }
 
-    fn download(&self) -> Result<Vec<u8>, Error> {
+    fn download(&self, has_login: bool) -> Result<Vec<u8>, Error> {
         let scratch = Scratch::new()?;
         fs::create_dir(scratch.files()).map_err(unwritable)?;
         let mut command = scratch.command("helm");
@@ -77,20 +85,24 @@ impl<'a> Coordinates<'a> {
         command.args([&format!("--version={}", self.version), "--", &self.name]);
         match process::run(&mut command, b"")? {
             Outcome::Succeeded(_) => {}
-            Outcome::Refused(stderr) => return Err(explain(scratch.paragraph(&stderr))),
+            Outcome::Refused(stderr) => return Err(self.explain(scratch.paragraph(&stderr), has_login)),
             Outcome::Missing => return Err(failure::missing()),
         }
         let file = fs::read_dir(scratch.files()).map_err(unwritable)?.flatten().next();
         Budget::new().read_file(&file.ok_or_else(|| Error::unavailable("helm pulled nothing", HELP))?.path())
     }
-}
 
-/// Only an index that was read and lacks the chart proves that Sveltos, with its credentials, fails too.
-fn explain(message: String) -> Error {
-    if message.starts_with("chart \"") && message.contains(" not found in ") {
-        return Error::Failed(message);
+    /// Only a repository that answers, and shows Sveltos no more than it shows here, proves a chart absent.
+    fn explain(&self, message: String, has_login: bool) -> Error {
+        let is_absent = match self.repository {
+            Some(_) => message.starts_with("chart \"") && message.contains(" not found in "),
+            None => message.ends_with(": not found") || message.contains("not locate a version matching"),
+        };
+        if is_absent && !has_login {
+            return Error::NotInRepository(message);
+        }
+        Error::unavailable(format!("cannot pull the chart: {message}"), HELP)
     }
-    Error::unavailable(format!("cannot pull the chart: {message}"), HELP)
 }
 
 #[cfg(test)]

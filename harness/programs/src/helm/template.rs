@@ -1,5 +1,6 @@
 //! Runs `helm template` twice on a copy of the chart, to learn what changes by itself.
 
+use std::process::Command;
 use std::thread;
 use std::time::Duration;
 
@@ -42,14 +43,21 @@ pub(super) fn render(package: &Package, release: &Release, inputs: Digest) -> Re
     mask::settle(first, &second, package, release.values, inputs)
 }
 
-fn once(scratch: &Scratch, package: &Package, release: &Release, zone: &str) -> Result<Vec<Value>, Error> {
+/// `helm template` on the chart in `scratch`. It reads the values from standard input.
+pub(super) fn command(scratch: &Scratch, release: &Release, flags: &[&str]) -> Command {
     let mut command = scratch.command("helm");
-    command.env("TZ", zone).args(["template", "--no-hooks", "--values=-"]);
+    command.args(["template", "--values=-"]).args(flags);
     command.arg(format!("--namespace={}", release.namespace));
     command.arg(format!("--kube-version={}", release.kube_version));
     command.args((!release.skip_crds).then_some("--include-crds"));
     command.args(release.skip_schema_validation.then_some("--skip-schema-validation"));
     command.args(["--", release.name]).arg(scratch.files());
+    command
+}
+
+fn once(scratch: &Scratch, package: &Package, release: &Release, zone: &str) -> Result<Vec<Value>, Error> {
+    let mut command = command(scratch, release, &["--no-hooks"]);
+    command.env("TZ", zone);
     match process::run(&mut command, json_as_yaml(release.values).as_bytes())? {
         Outcome::Succeeded(manifest) => objects::read(&manifest),
         Outcome::Refused(stderr) => Err(failure::explain(&scratch.paragraph(&stderr), package, release)),

@@ -35,13 +35,15 @@ fn only_an_exact_version_outlives_its_repository() {
             version,
             plain_http: false,
             insecure: false,
+            has_login: false,
+            may_download: true,
         };
         Helm::new(Some(cache.path().into())).render(chart, &release(&json!({}))).map(|chart| chart.version)
     };
     assert_eq!(pull("1.2.3").unwrap(), "1.2.3");
     assert_eq!(pull("^1.0").unwrap(), "1.2.3");
-    assert!(matches!(pull("2.0.0"), Err(Error::Failed(_))));
-    assert!(matches!(pull("--help"), Err(Error::Failed(_))));
+    assert!(matches!(pull("2.0.0"), Err(Error::NotInRepository(_))));
+    assert!(matches!(pull("--help"), Err(Error::NotInRepository(_))));
 
     server.unblock();
     requests.join().unwrap();

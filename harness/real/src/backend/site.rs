@@ -121,6 +121,9 @@ impl Site {
     /// Installs what an export says is there. A release that is there already is never changed to fit.
     pub async fn preload(self: &Arc<Self>, operation: Operation) -> JobResult {
         let Operation::Install(request) = &operation else { return self.run(operation).await };
+        if request.is_placeholder {
+            return self.read_release(&request.release).await;
+        }
         let history = self.history(&request.release).await?;
         let Some(found) = history.last().filter(|newest| newest.status != Status::Uninstalled) else {
             return self.run(operation).await;

@@ -190,6 +190,7 @@ impl Mirror {
                         status,
                         values: Arc::default(),
                         defaults: None,
+                        unseen: None,
                     })
                 });
                 self.tell(cluster, Change::Release { release: release.clone(), newest });

@@ -218,9 +218,7 @@ impl Sync {
     ) -> Result<Option<Name>, Problem> {
         let reason = match (obstacle, context.situation.world) {
             (Obstacle::Absent(what), World::Open) => {
-                let cause = format!("{what} is not in the input");
-                outcome.unknown =
-                    Some(Unknown::new(UnknownKind::InputMissing, cause, "add the file that defines it"));
+                outcome.unknown = Some(Unknown::absent(what));
                 return Ok(None);
             }
             (Obstacle::Absent(what), World::Closed) => format!("there is no {what}"),

@@ -9,9 +9,9 @@ use fleet_twin_engine::event::Unknown;
 use fleet_twin_engine::job::{JobError, JobResult, KustomizeRequest, ReleaseRequest, Reply};
 
 use super::Catalog;
-use crate::scenario::{Scenario, Shape};
+use crate::scenario::{Pull, Scenario, Shape};
 use crate::sim::Renders;
-use crate::sim::sources::SourceReader;
+use crate::sim::sources::{SourceReader, job_error};
 use crate::sim::workload::WorkloadSpec;
 
 /// What the scenario's own files supply.
@@ -47,7 +47,7 @@ impl Supplies {
     }
 
     fn catalog(&self) -> Catalog {
-        Catalog { pull: false, ..Catalog::new(&self.0, &Renders::default()) }
+        Catalog { pull: Pull::Never, ..Catalog::new(&self.0, &Renders::default()) }
     }
 
     fn sources(&self) -> SourceReader {
@@ -73,7 +73,8 @@ impl Supplies {
     pub fn chart(&self, request: &ReleaseRequest, may_model: bool) -> Result<ChartSource, JobError> {
         let catalog = self.catalog();
         let (_, model, version) = catalog.look_up(request)?;
-        let path = catalog.chart_path(request, model, &version, &self.sources())?;
+        let path = catalog.chart_path(request, model, &version, &self.sources());
+        let path = path.map_err(|error| job_error(error, request.values.hidden()))?;
         match (path, SourceRef::from_chart_url(&request.repository_url)) {
             (Some(path), _) => Ok(ChartSource::Path(path)),
             (None, Some((source, path))) if !may_model => {
