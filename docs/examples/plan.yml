@@ -1,5 +1,6 @@
-# Comments on each pull request with what it does to the fleet, and fails on an uninstall or a deletion.
-# The label `allow-removals` on the pull request accepts those. Save it as .github/workflows/plan.yml.
+# Comments on each pull request with what it does to the fleet, and fails unless the plan passes.
+# The label `allow-removals` on the pull request accepts its uninstalls and deletions.
+# Save it as .github/workflows/plan.yml.
 name: Plan
 
 on:
@@ -16,6 +17,7 @@ concurrency:
 
 env:
   # The folder of your Sveltos manifests, and the file or folder that lists your clusters.
+  # An edit of either is planned.
   MANIFESTS: sveltos
   FLEET: clusters.yaml
 
@@ -45,12 +47,21 @@ jobs:
           rustup toolchain install 1.95 --profile minimal
           cargo +1.95 install --locked --git "$URL" --rev "$REV" fleet-twin
 
+      # plan renders charts with helm, and keeps the downloads in its cache.
+      - uses: azure/setup-helm@v4
+      - uses: actions/cache@v4
+        with:
+          path: ~/.cache/fleet-twin
+          key: fleet-twin-charts-${{ github.sha }}
+          restore-keys: fleet-twin-charts-
+
       - id: plan
         name: Plan
         env:
           ALLOW: ${{ contains(github.event.pull_request.labels.*.name, 'allow-removals') }}
         run: |
-          flags=(--base HEAD^ --after "$MANIFESTS" --fleet "$FLEET" --strict --format markdown)
+          # Add --prune-last if Flux applies the manifests, and --strict to fail on warnings too.
+          flags=(--base HEAD^ --after "$MANIFESTS" --fleet "$FLEET" --format markdown)
           if [ "$ALLOW" = true ]; then flags+=(--allow all); fi
           status=0
           fleet-twin plan "${flags[@]}" >"$RUNNER_TEMP/plan.md" || status=$?

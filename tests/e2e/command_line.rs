@@ -1,6 +1,6 @@
 //! What holds for every command: help with examples that parse, completions, and a closed pipe.
 
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use rstest::rstest;
 
@@ -76,8 +76,8 @@ fn completions_know_every_command(#[values("bash", "zsh", "fish", "powershell", 
 #[test]
 fn every_command_is_quiet_on_a_closed_pipe() {
     let cluster = sveltos_cluster("a", "env: prod");
-    let [old, new] = ["1.0.0", "2.0.0"]
-        .map(|it| profile("web", "env: prod", &web(it, "").replace("demo/web", "demo/kyverno")));
+    let old = profile("web", "env: prod", &web("1.0.0", "").replace("demo/web", "demo/kyverno"));
+    let new = old.clone() + &profile("idle", "env: prod", "");
     let folder = Folder::with(&[("old.yaml", &old), ("new.yaml", &new), ("cluster.yaml", &cluster)]);
     folder.play("cilium-transition", &[]);
     for name in commands().iter().filter(|name| !OTHERS.contains(&name.as_str())) {
@@ -86,9 +86,8 @@ fn every_command_is_quiet_on_a_closed_pipe() {
     for line in PRINTING {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        let mut command = Command::new(env!("CARGO_BIN_EXE_fleet-twin"));
-        command.args(line.split(' ')).current_dir(folder.path("")).stdin(Stdio::null()).stdout(writer);
-        let output = command.output().unwrap();
+        let arguments: Vec<&str> = line.split(' ').collect();
+        let output = folder.command(&arguments).stdin(Stdio::null()).stdout(writer).output().unwrap();
         assert_eq!(
             (output.status.code(), &*String::from_utf8_lossy(&output.stderr)),
             (Some(0), ""),

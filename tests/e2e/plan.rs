@@ -1,11 +1,19 @@
 //! `plan`: what it reports, and the many ways in which it could wrongly say "no changes".
 
+mod assumptions;
+mod charts;
+mod exports;
+mod files;
 mod inputs;
+mod properties;
 mod reports;
+mod stalls;
 mod unknowns;
 mod what_if;
 
-use serde_json::Value;
+use std::process::Command;
+
+use serde_json::{Value, json};
 
 pub use self::reports::eventful;
 use crate::fixtures::{holding, profile, web};
@@ -53,8 +61,22 @@ fn plan_in(folder: &Folder, more: &[&str]) -> Output {
     folder.run(&[&["plan", "--before", "old", "--after", "new"], fleet, seeds, more].concat())
 }
 
+/// A scenario that vouches for the chart demo/web, and has the clusters of `file`.
+fn vouching(file: &str) -> String {
+    format!("manifests: [{file}]\ncharts: [{{name: demo/web, workloads: []}}]\nsteps: [settle]\n")
+}
+
+/// Plans on the clusters of `fleet`, where demo/web has a model. A scenario is taken as it is.
 fn plan_on(fleet: &str, old: &str, new: &str, more: &[&str]) -> Output {
-    plan_in(&Folder::with(&[("fleet.yaml", fleet), ("old/p.yaml", old), ("new/p.yaml", new)]), more)
+    let scenario = if fleet.contains("steps: ") { fleet.to_owned() } else { vouching("clusters.yaml") };
+    let files =
+        [("fleet.yaml", &*scenario), ("clusters.yaml", fleet), ("old/p.yaml", old), ("new/p.yaml", new)];
+    plan_in(&Folder::with(&files), more)
+}
+
+/// Plans with no fleet, on made-up clusters.
+fn plan_without_fleet(old: &str, new: &str) -> Output {
+    plan_in(&Folder::with(&[("old/p.yaml", old), ("new/p.yaml", new)]), JSON)
 }
 
 /// As JSON, on [`fleet`].
@@ -86,4 +108,63 @@ fn assert_unknown(output: Output, words: &str) {
         |it: &&Value| it["withholdsVerdict"] == true && it["cause"].as_str().unwrap().contains(words);
     assert!(plan["unknown"].as_array().unwrap().iter().any(|it| decisive(&it)), "{plan:#}");
     assert!(!plan["summary"].as_str().unwrap().contains("no changes"));
+}
+
+/// The `kind` of each entry of a list of the plan. Unknowns that leave the verdict are not among them.
+fn kinds(output: &Output, list: &str) -> Vec<String> {
+    let plan = output.json();
+    let entries = plan[list].as_array().unwrap().iter().filter(|entry| entry["withholdsVerdict"] != false);
+    let mut kinds: Vec<String> = entries.map(|entry| entry["kind"].as_str().unwrap().to_owned()).collect();
+    kinds.sort();
+    kinds.dedup();
+    kinds
+}
+
+/// A Deployment apps/`name` with this image, as one line. `pod` adds to the metadata and the spec of its pods.
+fn deployment(name: &str, image: &str, replicas: u32, pod: &Value) -> String {
+    let mut template = json!({"metadata": {"labels": {"app": name}}, "spec": {"containers": [{"name": "main", "image": image}]}});
+    for (part, fields) in pod.as_object().into_iter().flatten() {
+        template[part].as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    }
+    let spec =
+        json!({"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": template});
+    let metadata = json!({"name": name, "namespace": "apps"});
+    json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec}).to_string()
+}
+
+/// The management cluster after each version of the manifests in turn.
+fn export_after(versions: &[&str]) -> String {
+    let step = |text: &&str| [json!({"apply": {"manifest": text}}), json!("settle")];
+    let scenario =
+        json!({"manifests": ["fleet.yaml"], "steps": versions.iter().flat_map(step).collect::<Value>()});
+    let played =
+        Folder::with(&[("s.yaml", &scenario.to_string()), ("fleet.yaml", &fleet())]).play("s.yaml", &[]);
+    played.export().to_string()
+}
+
+fn git(folder: &Folder, arguments: &str) {
+    let mut command = Command::new("git");
+    command.args([
+        "-c",
+        "user.name=test",
+        "-c",
+        "user.email=test@example.test",
+        "-c",
+        "commit.gpgsign=false",
+    ]);
+    let output = command.args(arguments.split(' ')).current_dir(folder.path("")).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+/// A repository with one commit of these files.
+fn repository(files: &[(&str, &str)]) -> Folder {
+    let folder = Folder::with(files);
+    ["init --initial-branch main", "add --all", "commit --message first"]
+        .iter()
+        .for_each(|step| git(&folder, step));
+    folder
+}
+
+fn since_main(folder: &Folder, more: &[&str]) -> Output {
+    folder.run(&[&["plan", "--base", "main", "--seeds", "2"], JSON, more].concat())
 }

@@ -46,10 +46,25 @@ impl Folder {
         self.pipe("", arguments)
     }
 
+    /// Runs the program with chart downloads left at their default. The input may name only repositories on loopback.
+    #[allow(dead_code, reason = "only the tests that serve charts use it")]
+    pub fn run_with_downloads(&self, arguments: &[&str]) -> Output {
+        Self::output_of(self.command(arguments).env_remove("FLEET_TWIN_PULL_CHARTS"), "")
+    }
+
     pub fn pipe(&self, input: &str, arguments: &[&str]) -> Output {
+        Self::output_of(&mut self.command(arguments), input)
+    }
+
+    /// The program in this folder, with a cache of its own and no chart downloads.
+    pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_fleet-twin"));
         command.args(arguments).current_dir(&self.0).env("FLEET_TWIN_CACHE", self.path(".cache"));
         command.env("FLEET_TWIN_PULL_CHARTS", "false");
+        command
+    }
+
+    fn output_of(command: &mut Command, input: &str) -> Output {
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();

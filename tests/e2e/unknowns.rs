@@ -75,8 +75,8 @@ fn checked(how: &str) -> String {
 
 #[rstest]
 #[case::absent("", "Failed, message: not found", (3, "login is not in the input"))]
-#[case::half_a_login("stringData: {password: pw}", "Failed, message: username", (0, "web stalls"))]
-#[case::redacted("data: {username: <masked>, password: <masked>}", "Provisioned", (0, "upgrades"))]
+#[case::half_a_login("stringData: {password: pw}", "Failed, message: username", (1, "web stalls"))]
+#[case::redacted("data: {username: <masked>, password: <masked>}", "Provisioned", (3, "upgrades"))]
 fn a_chart_needs_the_secret_of_its_registry(
     #[case] data: &str,
     #[case] ends: &str,

@@ -10,6 +10,7 @@ mod control_plane;
 #[allow(dead_code, reason = "these tests use a part")]
 #[path = "../e2e/fixtures.rs"]
 mod fixtures;
+mod plan;
 #[allow(dead_code, reason = "these tests use a part")]
 #[path = "../e2e/program.rs"]
 mod program;

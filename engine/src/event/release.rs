@@ -48,6 +48,8 @@ pub struct UnseenChart {
     pub hooks: Option<Unknown>,
     /// What an uninstall of it runs.
     pub delete_hooks: Option<Unknown>,
+    /// Set when Sveltos verifies its signature.
+    pub signature: Option<Unknown>,
     /// Set when it renders otherwise for an upgrade.
     pub upgrade: Option<Unknown>,
 }

@@ -103,7 +103,7 @@ pub struct ReleaseRequest {
     /// To apply to the chart's output.
     pub patches: Arc<Patches>,
     pub drift_exclusions: Vec<DriftExclusion>,
-    /// Whether it only says that the release exists, so that there is nothing to render it with.
+    /// Whether it only says that the release exists, so that its chart is not to be rendered.
     pub is_placeholder: bool,
     /// Equal for requests that render alike.
     pub digest: Digest,

@@ -56,7 +56,11 @@ impl Pass {
         if matches!(outcome, Ok(()) | Err(Failure::Check(_))) {
             pass.update_reloader().await?;
         }
-        outcome
+        if pass.teardown {
+            return outcome;
+        }
+        let hash = pass.inputs.hash(pass.feature).ok();
+        pass.with(|state| state.with_exported_failure(pass.summary, pass.feature, hash, outcome))
     }
 
     fn new(state: Rc<RefCell<State>>, worker: u16) -> Self {

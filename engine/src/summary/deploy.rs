@@ -138,7 +138,7 @@ impl State {
     /// Acts on the result of a deploy job.
     fn conclude(&mut self, id: SummaryId, feature: Feature, hash: Option<Digest>, attempt: Attempt) -> Need {
         let now = self.now;
-        let Err(failure) = self.with_exported_failure(id, feature, hash, attempt.outcome) else {
+        let Err(failure) = attempt.outcome else {
             self.summaries[id].work_mut(feature).retry = None;
             self.update_status(id, |status| status.succeed(feature, Provisioned, hash, now));
             return Need::Nothing;

@@ -40,7 +40,7 @@ impl State {
     }
 
     /// The outcome of a deploy job, given what the export knows and the simulation does not.
-    pub(super) fn with_exported_failure(
+    pub fn with_exported_failure(
         &mut self,
         id: SummaryId,
         feature: Feature,

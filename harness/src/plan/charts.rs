@@ -36,11 +36,15 @@ fn unknowns_of(verb: Verb, from: Option<&Revision>, to: Option<&Revision>) -> Ve
         // The release goes whatever its chart holds.
         Verb::Uninstall | Verb::Delete => unknowns.extend(old.map(|old| &old.delete_hooks)),
         Verb::Install | Verb::Create => {
-            unknowns.extend(new.into_iter().flat_map(|new| [&new.objects, &new.hooks]))
+            unknowns.extend(new.into_iter().flat_map(|new| [&new.objects, &new.hooks, &new.signature]))
         }
         Verb::Upgrade | Verb::Rollback | Verb::Update => {
             unknowns.extend(new.into_iter().flat_map(|new| [&new.objects, &new.hooks, &new.upgrade]));
             unknowns.extend(old.map(|old| &old.objects));
+            // A publisher whose signature the old state relied on is taken to go on signing.
+            if old.is_none_or(|old| old.signature.is_none()) {
+                unknowns.extend(new.map(|new| &new.signature));
+            }
             if from.zip(to).is_some_and(|(from, to)| from.version != to.version) {
                 unknowns.extend(old.into_iter().chain(new).map(|chart| &chart.other_version));
             }

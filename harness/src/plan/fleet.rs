@@ -10,11 +10,10 @@ use fleet_twin_engine::{Digest, Problem, World};
 
 use super::Request;
 use super::sides::Sides;
-use super::tree::shown;
 use crate::Scenario;
 use crate::files::{Files, name_of};
 use crate::load::{makes_cluster, why_left_out};
-use crate::scenario::ChartModel;
+use crate::scenario::{ChartModel, OldCharts};
 
 /// The fleet on both sides of the change.
 pub(super) struct FleetInput {
@@ -59,11 +58,9 @@ impl FleetInput {
             Unknown::new(UnknownKind::FileNotRead, cause, "correct the fleet in a change of its own")
         });
         let old = old.unwrap_or_default();
-        let old_charts = match &old {
-            Some(old) => charts_on_disk(old, sides),
-            None => charts_on_disk(&scenario, sides),
-        };
-        scenario.old_charts = Some(old_charts);
+        let old_models = old.as_ref().map_or(&[][..], |old| &old.charts);
+        let models = old_charts(old_models, &scenario.charts, sides);
+        scenario.old_charts = Some(OldCharts { models, ..OldCharts::default() });
         let mut old_objects = new_objects.clone();
         if let Some(old) = &old {
             let is_unpaired = |object: &Arc<Manifest>| {
@@ -108,18 +105,14 @@ fn summaries(objects: &[Arc<Manifest>]) -> BTreeMap<String, Digest> {
     summaries.map(|summary| (summary.key().path(), summary.digest())).collect()
 }
 
-/// The scenario's chart models, with each `path` leading to where the old state has that chart.
-fn charts_on_disk(scenario: &Scenario, sides: &Sides) -> Vec<ChartModel> {
-    let mut charts = scenario.charts.clone();
+/// The chart models of the old state, with each `path` leading to where that state has the chart. A model that
+/// the change adds holds for the old state too, since adding it is how a user clears an unknown.
+fn old_charts(old: &[ChartModel], new: &[ChartModel], sides: &Sides) -> Vec<ChartModel> {
+    let describing = old.iter().filter(|chart| chart.path.is_some() || chart.workloads.is_some());
+    let mut charts: Vec<ChartModel> = describing.chain(new).chain(old).cloned().collect();
     for chart in &mut charts {
-        let Some(pattern) = &chart.path else { continue };
-        let Some((old, _)) = sides.places_of(Path::new(pattern)) else { continue };
-        // A chart that only the new state has may have been fetched into the working tree.
-        let folder =
-            Path::new(pattern).components().take_while(|part| !shown(part.as_ref()).contains("{version}"));
-        let holder: PathBuf = folder.collect();
-        if sides.places_of(&holder).is_some_and(|(old, _)| old.exists()) {
-            chart.path = Some(old.files.identity(&old.path).to_string_lossy().into_owned());
+        if let Some((place, _)) = chart.path.as_ref().and_then(|path| sides.places_of(Path::new(path))) {
+            chart.path = Some(place.files.identity(&place.path).to_string_lossy().into_owned());
         }
     }
     charts

@@ -9,6 +9,7 @@
 mod allow;
 mod blind_spots;
 mod build;
+mod bystanders;
 mod cause;
 mod changed;
 mod charts;

@@ -121,10 +121,16 @@ impl Proposal {
         proposal.look_beyond(&sides);
         proposal.choose_versions(request);
         proposal.add_unread(unreadable);
-        if proposal.edits.is_empty() && proposal.elsewhere.iter().all(Vec::is_empty) {
+        proposal.spare_bystanders();
+        if proposal.is_empty() {
             proposal.scenario.charts_access.pull = Pull::Never;
         }
         Ok(proposal)
+    }
+
+    /// Whether there is no edit to play.
+    pub(super) fn is_empty(&self) -> bool {
+        self.edits.is_empty() && self.elsewhere.iter().all(Vec::is_empty)
     }
 
     /// Makes `start` what the management cluster holds before the change.

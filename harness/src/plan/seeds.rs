@@ -32,7 +32,7 @@ const BATCH: u32 = 128;
 impl Proposal {
     /// Plays the change, and says what it does.
     pub fn plan(&self, policy: &Policy) -> Result<Plan, Problem> {
-        let wanted = policy.seeds.map_or(if self.edits.is_empty() { 1 } else { SEEDS }, |seeds| seeds.get());
+        let wanted = policy.seeds.map_or(if self.is_empty() { 1 } else { SEEDS }, |seeds| seeds.get());
         let whole = if policy.seeds.is_some() { wanted } else { wanted.min(self.affordable()) };
         let mut tally = self.tally(whole)?;
         let classes = if whole < wanted { tally.classes() } else { Vec::new() };
@@ -68,6 +68,7 @@ impl Proposal {
             Some(summary) => clusters.contains(&*summary.cluster()),
             None => is_kept(object.key()),
         });
+        smaller.spare_bystanders();
         smaller
     }
 

@@ -99,7 +99,7 @@ impl Scales<'_> {
             for cluster in blocker.clusters.iter().map(|cluster| by_name[cluster]) {
                 let is_old = earlier.contains(&(name, &cluster.handle.name, blocker.kind));
                 let is_met = self.meets_stall(name, cluster);
-                if self.doubtful.contains(&(name.clone(), cluster.handle.name.clone())) {
+                if self.rests_on_unknown(blocker, cluster) {
                     continue;
                 }
                 match (Meaning::of(blocker.kind), is_old, is_met) {
@@ -115,6 +115,30 @@ impl Scales<'_> {
                 }
             }
         }
+    }
+
+    /// Whether the profile's own work is unknown on the cluster, or that of a profile which it may be waiting for.
+    fn rests_on_unknown(&self, blocker: &Blocker, cluster: &ClusterView) -> bool {
+        let is_doubtful =
+            |profile: &Name| self.doubtful.contains(&(profile.clone(), cluster.handle.name.clone()));
+        is_doubtful(&blocker.profile)
+            || (blocker.kind.awaits_other()
+                && cluster.summaries.iter().any(|other| {
+                    is_doubtful(&other.profile) && self.waits_for(&blocker.profile, &other.profile)
+                }))
+    }
+
+    fn waits_for(&self, name: &Name, other: &Name) -> bool {
+        let mut pending = vec![name];
+        let mut seen = BTreeSet::new();
+        while let Some(next) = pending.pop() {
+            if seen.insert(next)
+                && let Some(profile) = self.trial.new.fleet.profiles.get(next)
+            {
+                pending.extend(&profile.outline.depends_on);
+            }
+        }
+        seen.contains(other)
     }
 
     fn list_fleet_wide_stall(&mut self, blocker: &Blocker, before: &[Blocker]) {

@@ -78,7 +78,9 @@ impl Proposal {
 
     /// Plays this variant of the change whose trials gave `plan`.
     fn replay(&self, plan: &Tally) -> Result<Tally, Problem> {
-        self.tally(plan.on_whole_fleet.clamp(plan.trials().min(ALL_CONDITIONS), MOST_SEEDS))
+        let mut variant = self.clone();
+        variant.spare_bystanders();
+        variant.tally(plan.on_whole_fleet.clamp(plan.trials().min(ALL_CONDITIONS), MOST_SEEDS))
     }
 
     /// Whatever would keep this variant from passing, as unknowns of `kind` that begin with `premise`.
@@ -207,7 +209,7 @@ impl Proposal {
     }
 
     /// Whether the object is edited, or something that it refers to.
-    fn edits_reach(&self, object: &Arc<Manifest>) -> bool {
+    pub(super) fn edits_reach(&self, object: &Arc<Manifest>) -> bool {
         let profile = Profile::new(object);
         self.edits.iter().any(|edit| edit.key == *object.key() || profile.refers_to(&edit.key))
     }

@@ -16,11 +16,11 @@ mod shapes;
 mod spelling;
 mod steps;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use fleet_twin_engine::api::{Manifest, SourceRef};
+use fleet_twin_engine::api::{Manifest, ReleaseKey, SourceRef};
 use fleet_twin_engine::{Name, Problem, Seed, Settings, SveltosVersion};
 use fleet_twin_programs::Helm;
 use fleet_twin_yaml::Origin;
@@ -64,8 +64,8 @@ pub struct Scenario {
     pub(crate) charts_access: ChartAccess,
     /// Shared by every run, so that each chart is downloaded once and a range resolves alike for all.
     pub(crate) helm: Arc<Helm>,
-    /// Set in a plan: the charts as the old state has them, which hold until the change is made.
-    pub(crate) old_charts: Option<Vec<ChartModel>>,
+    /// Set in a plan. It holds until the change is made.
+    pub(crate) old_charts: Option<OldCharts>,
     warnings: Vec<Problem>,
     /// The first file of manifests that was named and is empty.
     blank: Option<Problem>,
@@ -113,6 +113,15 @@ pub struct ChartAccess {
     pub pull: Pull,
     /// Where charts and renders are kept between runs.
     pub cache: Option<PathBuf>,
+}
+
+/// The charts of a plan's old state.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct OldCharts {
+    pub models: Vec<ChartModel>,
+    /// The releases that the change does not reach, and that are rendered only on `rendered_clusters`.
+    pub bystanders: BTreeSet<ReleaseKey>,
+    pub rendered_clusters: BTreeSet<Name>,
 }
 
 /// Whether a chart may come from its repository.

@@ -22,7 +22,7 @@ use super::renders::Renders;
 use super::sources::{SourceReader, job_error};
 use super::workload::READY_AFTER;
 use crate::files::Files;
-use crate::scenario::{ChartModel, Cni, Distro, Pull, Scenario, Shape, WorkloadModel};
+use crate::scenario::{ChartModel, Cni, Distro, OldCharts, Pull, Scenario, Shape, WorkloadModel};
 
 static BUILT_IN: LazyLock<Vec<ChartModel>> = LazyLock::new(|| {
     serde_yaml::from_str(include_str!("../../data/charts.yaml")).expect("the built-in models are valid")
@@ -76,7 +76,7 @@ enum Purpose {
 
 pub(super) struct Catalog {
     models: Vec<ChartModel>,
-    old_models: Vec<ChartModel>,
+    old: OldCharts,
     purpose: Purpose,
     files: Arc<dyn Files>,
     helm: Arc<Helm>,
@@ -89,7 +89,7 @@ impl Catalog {
     pub fn new(scenario: &Scenario, renders: &Renders) -> Self {
         Self {
             models: scenario.charts.clone(),
-            old_models: scenario.old_charts.clone().unwrap_or_default(),
+            old: scenario.old_charts.clone().unwrap_or_default(),
             purpose: if scenario.old_charts.is_some() { Purpose::OldState } else { Purpose::Scenario },
             files: scenario.files.clone(),
             helm: scenario.helm.clone(),
@@ -134,20 +134,34 @@ impl Catalog {
         &mut self,
         request: &ReleaseRequest,
         values: &Values,
+        cluster: &Name,
         shape: Shape,
         sources: &SourceReader,
     ) -> Result<Arc<Rendering>, JobError> {
+        let is_spared = self.purpose == Purpose::OldState
+            && self.old.bystanders.contains(&request.release)
+            && !self.old.rendered_clusters.contains(cluster);
+        let key = self.key_of(request, values, shape, sources);
+        if is_spared {
+            let unrendered = |_: &Digest| {
+                let placeholder = ReleaseRequest { is_placeholder: true, ..request.clone() };
+                self.render_anew(&placeholder, values, shape, sources).map(Arc::new)
+            };
+            return self.renders.charts.get_or(Digest::of(&(key, "spared")), unrendered);
+        }
+        self.renders.charts.get_or(key, |_| self.render_anew(request, values, shape, sources).map(Arc::new))
+    }
+
+    fn key_of(
+        &self,
+        request: &ReleaseRequest,
+        values: &Values,
+        shape: Shape,
+        sources: &SourceReader,
+    ) -> Digest {
         let folder = SourceRef::from_chart_url(&request.repository_url)
             .and_then(|(source, _)| sources.folder_of(&source));
-        let key = Digest::of(&(
-            request.digest,
-            values.digest(),
-            shape.nodes,
-            shape.distro as u8,
-            self.purpose,
-            folder,
-        ));
-        self.renders.charts.get_or(key, |_| self.render_anew(request, values, shape, sources).map(Arc::new))
+        Digest::of(&(request.digest, values.digest(), shape.nodes, shape.distro as u8, self.purpose, folder))
     }
 
     fn render_anew(
@@ -225,7 +239,7 @@ impl Catalog {
     ) -> Result<(&'a str, Option<&'a ChartModel>, Name), JobError> {
         let name =
             if request.chart.is_empty() { short_chart_name(&request.repository_url) } else { &request.chart };
-        let models = if self.purpose == Purpose::OldState { &self.old_models } else { &self.models };
+        let models = if self.purpose == Purpose::OldState { &self.old.models } else { &self.models };
         let model = models.iter().find(|model| model.name == *name);
         let model = model.or_else(|| models.iter().find(|model| names_same_chart(&model.name, name)));
         Ok((
@@ -243,22 +257,20 @@ impl Catalog {
         version: &str,
         sources: &SourceReader,
     ) -> Result<Option<PathBuf>, Error> {
-        if let Some(pattern) = model.and_then(|model| model.path.as_ref()) {
-            let spellings = [version, version.trim_start_matches('v')]
-                .map(|version| pattern.replace("{version}", version));
-            let found = spellings.iter().find_map(|path| self.files.on_disk(Path::new(path)).ok());
-            return found.map(Some).ok_or_else(|| {
-                // The old state may be a temporary copy, whose path would mean nothing to the reader.
-                let place = if self.purpose == Purpose::OldState {
-                    "its `path` in the old state"
-                } else {
-                    &spellings[0]
-                };
-                Error::unavailable(
-                    format!("there is no chart at {place}"),
-                    "put that version of the chart there",
-                )
-            });
+        if let Some(ChartModel { name, path: Some(pattern), .. }) = model {
+            // A chart that the old state lacks may have been put into the working tree for the plan.
+            let newest =
+                self.models.iter().find(|other| other.name == *name).and_then(|other| other.path.as_ref());
+            let patterns = [pattern, newest.unwrap_or(pattern)];
+            for pattern in patterns {
+                for spelling in [version, version.trim_start_matches('v')] {
+                    if let Ok(path) = self.files.on_disk(Path::new(&pattern.replace("{version}", spelling))) {
+                        return Ok(Some(path));
+                    }
+                }
+            }
+            let cause = format!("there is no chart at {}", patterns[1].replace("{version}", version));
+            return Err(Error::unavailable(cause, "put that version of the chart there"));
         }
         match SourceRef::from_chart_url(&request.repository_url) {
             Some((source, path))
@@ -286,20 +298,19 @@ impl Catalog {
         sources: &SourceReader,
         rendering: &mut Rendering,
     ) -> Result<(), Error> {
+        let is_declared = model.is_some_and(|model| model.workloads.is_some() && model.path.is_none());
+        if is_declared || (request.is_placeholder && self.purpose == Purpose::Scenario) {
+            return Ok(());
+        }
         if request.is_placeholder {
-            return match self.purpose {
-                Purpose::Scenario => Ok(()),
-                Purpose::OldState | Purpose::Change => Err(Error::unavailable(
-                    "its values are not known",
-                    "add the ConfigMaps and Secrets that they come from",
-                )),
-            };
+            let help = "supply its values, and plan the change on fewer clusters";
+            return Err(Error::unavailable(
+                "its values are not known, or the change was not expected to reach it",
+                help,
+            ));
         }
         if let Some(path) = self.chart_path(request, model, &rendering.version, sources)? {
             return self.render_real(Chart::Path(&path), request, values, shape, rendering);
-        }
-        if model.is_some_and(|model| model.workloads.is_some()) {
-            return Ok(());
         }
         let is_scenario = self.purpose == Purpose::Scenario;
         if let Some((source, _)) = SourceRef::from_chart_url(&request.repository_url) {

@@ -63,7 +63,7 @@ impl Cluster {
         };
         let rendering = self
             .admit(&request, deployment)
-            .and_then(|()| catalog.render(&request, &values, self.shape, sources));
+            .and_then(|()| catalog.render(&request, &values, &self.handle.name, self.shape, sources));
         let rendering = match rendering
             .and_then(|rendering| self.claim_objects(world, &request, deployment, rendering))
         {

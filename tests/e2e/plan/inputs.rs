@@ -1,40 +1,11 @@
 //! Where the states and the clusters come from: folders, Git, exports and selectors.
 
-use std::process::Command;
-
 use rstest::rstest;
 use serde_json::json;
 
 use super::*;
 
 const EXPORT: &str = include_str!("../../../scenarios/manifests/export.yaml");
-
-fn git(folder: &Folder, arguments: &str) {
-    let mut command = Command::new("git");
-    command.args([
-        "-c",
-        "user.name=test",
-        "-c",
-        "user.email=test@example.test",
-        "-c",
-        "commit.gpgsign=false",
-    ]);
-    let output = command.args(arguments.split(' ')).current_dir(folder.path("")).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-}
-
-/// A repository with one commit of these files.
-fn repository(files: &[(&str, &str)]) -> Folder {
-    let folder = Folder::with(files);
-    ["init --initial-branch main", "add --all", "commit --message first"]
-        .iter()
-        .for_each(|step| git(&folder, step));
-    folder
-}
-
-fn since_main(folder: &Folder, more: &[&str]) -> Output {
-    folder.run(&[&["plan", "--base", "main", "--seeds", "2"], JSON, more].concat())
-}
 
 #[test]
 fn moving_and_reordering_files_changes_nothing() {
@@ -137,7 +108,7 @@ fn an_export_decides_who_owns_what_and_its_own_profiles_stay() {
 }
 
 #[test]
-fn an_export_that_lags_behind_the_old_state_is_pointed_out() {
+fn an_export_that_lags_behind_the_old_state_is_the_starting_point() {
     let owner = |version| profile("web-b", "env: prod", &web(version, ""));
     let live = web("1.0.0", "").replace("\n- ", " [") + "]";
     let spec = format!(
@@ -149,8 +120,7 @@ fn an_export_that_lags_behind_the_old_state_is_pointed_out() {
         &spec,
     );
     let plan = plan_on(&export, &owner("1.5.0"), &owner("1.6.0"), JSON).exits(0).json();
-    assert_eq!(plan["changes"][0]["variants"][0]["from"], "1.5.0");
-    assert!(plan["notes"].to_string().contains("takes apps/web from 1.0.0 to 1.5.0"), "{plan:#}");
+    assert_eq!(plan["changes"][0]["variants"][0]["from"], "1.0.0");
 }
 
 #[test]

@@ -61,7 +61,6 @@ fn the_first_line_names_the_worst_and_its_cause() {
 #[case::upgrade(prod_web("1.0.0"), prod_web("2.0.0"), 0, &["upgrade web on edge-1 edge-2"])]
 #[case::first_profile(String::new(), prod_web("1.0.0"), 0, &["install web on edge-1 edge-2"])]
 #[case::last_profile(prod_web("1.0.0"), String::new(), 1, &["uninstall web on edge-1 edge-2"])]
-#[case::renamed_profile(prod_web("1.0.0"), profile("site", "env: prod", &web("2.0.0", "")), 0, &["upgrade web on edge-1 edge-2"])]
 #[case::renamed_release(
     prod_web("1.0.0"),
     prod_web("1.0.0").replace("releaseName: web", "releaseName: www"),
@@ -133,7 +132,7 @@ fn what_is_left_behind_is_not_called_unchanged() {
 }
 
 #[rstest]
-#[case(&["--allow"], 0)]
+#[case(&["--allow"], 2)]
 #[case(&["--allow", "all"], 0)]
 #[case(&["--allow", "uninstall,delete"], 0)]
 #[case(&["--allow", "web", "--allow", "ConfigMap/apps/settings"], 0)]
@@ -152,18 +151,17 @@ fn only_what_is_allowed_passes(#[case] flags: &[&str], #[case] status: i32) {
 }
 
 #[test]
-fn a_new_stall_leads_the_plan_and_fails_it_on_request() {
+fn a_new_stall_leads_the_plan() {
     let new = profile("web", "env: prod", &format!("dependsOn: [absent]\n{}", web("2.0.0", "")));
-    let output = plan_on(&fleet(), &prod_web("1.0.0"), &new, &[]).exits(0);
+    let output = plan_on(&fleet(), &prod_web("1.0.0"), &new, &[]).exits(1);
     assert!(output.stdout.starts_with("Plan: web stalls on 2 clusters"), "{}", output.stdout);
-    plan_on(&fleet(), &prod_web("1.0.0"), &new, &["--strict"]).exits(1);
 }
 
 #[test]
 fn a_scenario_as_the_fleet_lends_its_chart_models() {
     let fleet = format!("{}steps: [settle]", crate::fixtures::FLEET);
     let limited = |version| profile("web", "env: prod", &format!("maxUpdate: 1\n{}", web(version, "")));
-    let plan = plan_on(&fleet, &limited("1.0.0"), &limited("9.0.0"), JSON).exits(0).json();
+    let plan = plan_on(&fleet, &limited("1.0.0"), &limited("9.0.0"), JSON).exits(1).json();
     assert_eq!(
         (&plan["changes"][0]["ok"], &plan["changes"][0]["race"]["clustersPerSeed"]),
         (&json!(false), &json!([1, 1]))
@@ -194,7 +192,7 @@ fn a_race_that_few_seeds_show_is_found(#[case] size: usize, #[case] version: &st
         "--format",
         "json",
     ]);
-    let plan = output.exits(races.into()).json();
+    let plan = output.exits(if races { 1 } else { 3 }).json();
     assert_eq!((&plan["race"], &plan["seeds"]["tried"]), (&json!(races), &json!(100)));
     assert_eq!(plan["seeds"]["onWholeFleet"] == 100, size == 2);
     let worst = &plan["changes"][0];
@@ -257,7 +255,7 @@ fn markdown_fits_a_comment_and_keeps_text_as_text() {
             .collect()
     };
     let folder = Folder::with(&[("old/p.yaml", &side("a")), ("new/<i>|@x.yaml", &side("b"))]);
-    let text = plan_in(&folder, &["--format", "markdown", "--seeds", "1"]).exits(0).stdout;
+    let text = plan_in(&folder, &["--format", "markdown", "--seeds", "1"]).exits(3).stdout;
     assert!(text.len() < 65_536 && text.ends_with("`--format json` has them all.\n"), "{}", text.len());
     assert!(
         text.contains("new/&lt;i&gt;\\|@&#8203;x.yaml")

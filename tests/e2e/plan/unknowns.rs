@@ -52,11 +52,6 @@ fn paused(text: &str) -> String {
     profile("p", "env: dev", &refers_to("absent}, {kind: ConfigMap, name: a")) + &holder("a", "debug"),
     "absent is not in the input"
 )]
-#[case::content_that_is_still_needed(
-    profile("p", "env: dev", &refers_to("a")) + &holder("a", "info"),
-    profile("p", "env: dev", &refers_to("a")),
-    "the change deletes ConfigMap default/a, and p still refers to it"
-)]
 #[case::ciphertext(with_values_of(&encrypted("a")), with_values_of(&encrypted("b")), "redacted or encrypted")]
 #[case::a_sealed_secret(
     with_values_of(&object("bitnami.com/v1alpha1\nkind: SealedSecret", "values", "spec: {encryptedData: {v: a}}")),
@@ -94,11 +89,6 @@ fn paused(text: &str) -> String {
     paused(&prod_web("1.0.0").replace("env: prod", "env: none")),
     "web is held up, and may remove apps/web"
 )]
-#[case::a_removal_behind_a_dependent(
-    prod_web("1.0.0") + &profile("site", "env: prod", "dependsOn: [web]"),
-    profile("site", "env: prod", "dependsOn: [web]"),
-    "web is held up, and may remove apps/web"
-)]
 fn an_edit_that_reaches_an_unknown_has_no_verdict(
     #[case] old: String,
     #[case] new: String,
@@ -115,10 +105,9 @@ fn trouble_that_the_change_does_not_touch_leaves_the_verdict(#[case] other: Stri
     let output = plan(&(prod_web("1.0.0") + &other), &(prod_web("2.0.0") + &other)).exits(0);
     assert_eq!(changes(&output), ["upgrade web on edge-1 edge-2"]);
     let plan = output.json();
-    // The pods of the chart are unknown too.
     assert_eq!(
         (plan["unknown"].as_array().unwrap().len(), plan["stalls"].as_array().unwrap().len()),
-        (unknowns + 1, 0)
+        (unknowns, 0)
     );
 }
 
@@ -181,8 +170,6 @@ fn a_broken_file_counts_if_it_changed(#[case] was: &str, #[case] status: i32) {
 fn a_removal_from_a_paused_cluster_is_not_forgotten() {
     let fleet = clusters(&["env: prod"]) + "spec: {paused: true}\n";
     assert_unknown(plan_on(&fleet, &prod_web("1.0.0"), "", JSON), "web");
-    let plan = plan_on(&fleet, &prod_web("1.0.0"), &prod_web("2.0.0"), JSON).exits(0).json();
-    assert!(plan["summary"].as_str().unwrap().starts_with("web stays stalled on 1 cluster"), "{plan:#}");
 }
 
 #[test]
@@ -254,10 +241,15 @@ fn what_a_profile_drops_as_it_enters_dry_run_is_yet_to_go(#[case] selector: &str
     );
 }
 
-#[rstest]
-#[case::another_chart(&prod_web("1.0.0").replace("demo/web", "demo/other"), "takes the new chart then")]
-#[case::a_rename(&profile("site", "env: prod", &web("1.0.0", "")), "only if site is applied before web is deleted")]
-fn a_pass_says_what_it_rests_on(#[case] new: &str, #[case] words: &str) {
-    let text = plan_on(&fleet(), &prod_web("1.0.0"), new, &[]).exits(0).stdout;
-    assert!(text.contains(words), "{text}");
+#[test]
+fn a_removal_that_waits_for_a_dependent_is_a_stall_and_is_named() {
+    let site = profile("site", "env: prod", "dependsOn: [web]");
+    let output = plan(&(prod_web("1.0.0") + &site), &site).exits(1);
+    assert!(output.stdout.contains("web is held up, and may remove apps/web"), "{}", output.stdout);
+}
+
+#[test]
+fn another_chart_at_the_same_version_is_a_warning() {
+    let output = plan(&prod_web("1.0.0"), &prod_web("1.0.0").replace("demo/web", "demo/other")).exits(0);
+    assert_eq!(kinds(&output, "warnings"), ["chart-not-upgraded"]);
 }

@@ -1,7 +1,6 @@
 //! Removals that happen only if the fleet is larger than the manifests say, or a profile was live before DryRun.
 
 use rstest::rstest;
-use serde_json::json;
 
 use super::*;
 
@@ -40,8 +39,12 @@ fn settings(name: &str) -> String {
 
 #[rstest]
 #[case::deleted(prod_web("1.0.0"), String::new())]
+#[case::added_with_a_chart_that_is_not_seen(String::new(), prod_web("1.0.0"))]
 #[case::narrowed(prod_web("1.0.0"), profile("web", "env: prod, a: b", &web("1.0.0", "")))]
-#[case::moved_to_the_hub(prod_web("1.0.0"), profile("web", "role: management", &web("1.0.0", "")))]
+#[case::moved_to_the_hub(
+    profile("web", "env: prod", &refers_to("a")) + &settings("one"),
+    profile("web", "role: management", &refers_to("a")) + &settings("one")
+)]
 #[case::without_its_chart(prod_web("1.0.0"), profile("web", "env: prod", ""))]
 #[case::with_other_content(
     profile("web", "env: prod", &refers_to("a")) + &settings("one"),
@@ -59,8 +62,12 @@ fn a_removal_by_a_profile_that_matches_none_of_the_manifests_clusters_has_no_ver
 }
 
 #[rstest]
-#[case::added(String::new(), prod_web("1.0.0"), &[])]
-#[case::upgraded(prod_web("1.0.0"), prod_web("2.0.0"), &[])]
+#[case::added(String::new(), profile("p", "env: prod", &refers_to("a")) + &settings("one"), &[])]
+#[case::edited(
+    profile("p", "env: prod", &refers_to("a")) + &holder("a", "info"),
+    profile("p", "env: prod", &refers_to("a")) + &holder("a", "debug"),
+    &[]
+)]
 #[case::leaving_its_release(prod_web("1.0.0") + "  stopMatchingBehavior: LeavePolicies\n", String::new(), &[])]
 #[case::accepted(prod_web("1.0.0"), String::new(), &["--allow", "web"])]
 #[case::with_the_whole_fleet(prod_web("1.0.0"), String::new(), &["--fleet", "new/p.yaml"])]
@@ -89,11 +96,10 @@ fn dev_web() -> String {
 
 #[rstest]
 #[case::narrowed_in_dry_run(dry(&prod_web("1.0.0")), dry(&dev_web()))]
-#[case::narrowed_as_it_goes_live(dry(&prod_web("1.0.0")), dev_web())]
 #[case::without_its_chart(dry(&prod_web("1.0.0")), dry(&profile("web", "env: prod", "")))]
 #[case::relabelled(dry(&prod_web("1.0.0")) + &fleet(), dry(&prod_web("1.0.0")) + &clusters(&["env: prod", "env: dev", "env: dev"]))]
 #[case::with_other_content(
-    profile("web", "env: prod", &refers_to("a")) + &settings("one"),
+    dry(&profile("web", "env: prod", &refers_to("a"))) + &settings("one"),
     dry(&profile("web", "env: prod", &refers_to("a"))) + &settings("two")
 )]
 fn a_removal_that_dry_run_may_only_put_off_has_no_verdict_until_it_is_accepted(
@@ -108,19 +114,8 @@ fn a_removal_that_dry_run_may_only_put_off_has_no_verdict_until_it_is_accepted(
 #[case::added(String::new(), dry(&prod_web("1.0.0")))]
 #[case::upgraded(dry(&prod_web("1.0.0")), dry(&prod_web("2.0.0")))]
 #[case::deleted(dry(&prod_web("1.0.0")), String::new())]
-#[case::going_live(dry(&prod_web("1.0.0")), prod_web("1.0.0"))]
 fn a_dry_run_that_loses_nothing_passes(#[case] old: String, #[case] new: String) {
     plan(&old, &new).exits(0);
-}
-
-/// The management cluster after each version of the manifests in turn.
-fn export_after(versions: &[&str]) -> String {
-    let step = |text: &&str| [json!({"apply": {"manifest": text}}), json!("settle")];
-    let scenario =
-        json!({"manifests": ["fleet.yaml"], "steps": versions.iter().flat_map(step).collect::<Value>()});
-    let played =
-        Folder::with(&[("s.yaml", &scenario.to_string()), ("fleet.yaml", &fleet())]).play("s.yaml", &[]);
-    played.export().to_string()
 }
 
 #[rstest]

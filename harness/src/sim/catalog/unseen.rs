@@ -58,6 +58,10 @@ pub(super) fn of_real_chart(
         let cause = format!("{chart} renders otherwise for an upgrade than for an install");
         unseen.upgrade = Some(Unknown::new(UnknownKind::Unsupported, cause, DECLARE_MODEL));
     }
+    if request.registry.signature.is_some() {
+        let cause = format!("Sveltos verifies the signature of {chart}, which is not checked here");
+        unseen.signature = Some(Unknown::new(UnknownKind::Unsupported, cause, DECLARE_MODEL));
+    }
     unseen.hooks = hooks(&chart, effects.hooks.iter());
     unseen.delete_hooks = hooks(&chart, effects.hooks.iter().filter(|hook| hook.event.ends_with("-delete")));
     // Sveltos takes whatever version a Flux source holds.

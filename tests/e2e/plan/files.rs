@@ -1,0 +1,107 @@
+//! Every changed file is evaluated, has nothing to do with the fleet, or withholds the verdict.
+
+use rstest::rstest;
+
+use super::*;
+use crate::fixtures::prod;
+
+fn indented(text: &str, spaces: usize) -> String {
+    text.trim_start_matches("---\n").replace('\n', &format!("\n{}", " ".repeat(spaces)))
+}
+
+fn in_values(profile: &str) -> String {
+    format!("extraObjects:\n- {}", indented(profile, 2))
+}
+
+fn in_a_helm_release(profile: &str) -> String {
+    let head = "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: all}";
+    format!("{head}\nspec:\n  values:\n    {}", indented(&in_values(profile), 4))
+}
+
+#[rstest]
+#[case::a_template("web.yaml.j2", str::to_owned, 3)]
+#[case::chart_values("values.yaml", in_values, 3)]
+#[case::a_helm_release("release.yaml", in_a_helm_release, 3)]
+#[case::a_script("apply.sh", str::to_owned, 3)]
+#[case::a_document("README.md", str::to_owned, 0)]
+fn a_profile_that_cannot_be_evaluated_withholds_the_verdict_when_it_changes(
+    #[case] name: &str,
+    #[case] form: fn(&str) -> String,
+    #[case] status: i32,
+) {
+    let folder = Folder::with(&[("old/p.yaml", &prod("p", "")), ("new/p.yaml", &prod("p", ""))]);
+    folder.write(&format!("old/{name}"), form(&prod_web("1.0.0")));
+    folder.write(&format!("new/{name}"), form(&prod_web("1.0.0")));
+    plan_in(&folder, JSON).exits(0);
+    folder.write(&format!("new/{name}"), form(&prod_web("1.0.0").replace("prod", "dev")));
+    let output = plan_in(&folder, JSON).exits(status);
+    assert_eq!(kinds(&output, "unknown"), if status == 3 { vec!["file-not-read"] } else { vec![] });
+}
+
+#[test]
+fn the_values_of_a_template_count_as_the_template() {
+    let (profile, template) = (prod("p", ""), prod_web("{{ version }}"));
+    let folder = Folder::with(&[("old/vars.yaml", "version: 1"), ("new/vars.yaml", "version: 2")]);
+    for side in ["old", "new"] {
+        folder.write(&format!("{side}/p.yaml"), &profile);
+        folder.write(&format!("{side}/web.yaml.j2"), &template);
+    }
+    assert_unknown(plan_in(&folder, JSON), "new/vars.yaml changes, and may feed the template");
+}
+
+#[rstest]
+#[case::in_the_selector(fleet(), profile("web", "env: '${ENV}'", ""), String::new(), 3)]
+#[case::in_a_label(clusters(&["env: '${ENV}'"]), prod("web", ""), String::new(), 3)]
+#[case::in_a_label_that_is_not_asked_for(clusters(&["zone: '${ZONE}'"]), prod("web", ""), String::new(), 0)]
+#[case::in_a_profile_that_stays(fleet(), profile("web", "env: '${ENV}'", ""), profile("web", "env: '${ENV}'", "") + &prod("p", ""), 0)]
+fn a_variable_that_decides_where_the_change_goes_is_an_unknown(
+    #[case] fleet: String,
+    #[case] old: String,
+    #[case] new: String,
+    #[case] status: i32,
+) {
+    let output = plan_on(&fleet, &old, &new, JSON).exits(status);
+    assert_eq!(kinds(&output, "unknown"), if status == 3 { vec!["placeholder"] } else { vec![] });
+}
+
+#[rstest]
+#[case::clusters(clusters(&["env: prod"]))]
+#[case::a_scenario("fleet: [{name: edge, count: 1, labels: {env: prod}}]\nsteps: [settle]".into())]
+#[case::an_export(export_after(&[&prod_web("1.0.0")]))]
+#[ignore = "needs git"]
+fn a_changed_fleet_file_is_part_of_the_change(#[case] fleet: String, #[values("p", ".")] after: &str) {
+    let folder = repository(&[("p/web.yaml", &prod_web("1.0.0")), ("fleet.yaml", &fleet)]);
+    let relabelled = match serde_json::from_str::<Value>(&fleet) {
+        Ok(mut export) => {
+            let mut objects = export["items"].as_array_mut().unwrap().iter_mut();
+            objects.find(|it| it["kind"] == "SveltosCluster").unwrap()["metadata"]["labels"]["env"] =
+                "dev".into();
+            export.to_string()
+        }
+        Err(_) => fleet.replace("env: prod", "env: dev"),
+    };
+    folder.write("fleet.yaml", relabelled);
+    let output = since_main(&folder, &["--after", after, "--fleet", "fleet.yaml"]).exits(1);
+    assert_eq!(changes(&output), ["uninstall web on edge-1"]);
+}
+
+#[rstest]
+#[case::content_that_is_edited("a.yaml", holder("a", "info"), holder("a", "debug"), 0)]
+#[case::content_that_loses_an_object("a.yaml", holder("a", "info"), holding("a", ""), 1)]
+#[case::content_as_a_template("a.yaml.j2", holder("a", "info"), holder("a", "debug"), 3)]
+#[case::content_that_nothing_reads("b.yaml", holder("b", "info"), holding("b", ""), 0)]
+#[case::a_profile_that_is_deleted("web.yaml", profile("web", "env: dev", &web("1.0.0", "")), String::new(), 3)]
+#[case::a_profile_for_other_clusters("web.yaml", profile("web", "env: lab", &web("1.0.0", "")), String::new(), 0)]
+#[ignore = "needs git"]
+fn a_changed_file_outside_the_manifests_is_not_overlooked(
+    #[case] name: &str,
+    #[case] old: String,
+    #[case] new: String,
+    #[case] status: i32,
+) {
+    let name = format!("elsewhere/{name}");
+    let folder =
+        repository(&[("p/p.yaml", &prod("p", &refers_to("a"))), ("fleet.yaml", &fleet()), (&name, &old)]);
+    folder.write(&name, new);
+    since_main(&folder, &["--after", "p", "--fleet", "fleet.yaml"]).exits(status);
+}
