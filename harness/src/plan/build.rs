@@ -33,18 +33,6 @@ impl Plan {
         let verdict = verdict::decide(findings, policy);
         let versions: BTreeSet<_> = tally.conditions.iter().map(|conditions| conditions.sveltos).collect();
         let (measures, remarks) = (&tally.measures, &tally.remarks);
-        let handovers = remarks.handovers.iter().map(|(it, clusters)| report::Handover {
-            target: it.target.clone(),
-            from: it.from.clone(),
-            to: it.to.clone(),
-            clusters: in_order(clusters),
-        });
-        let pods = measures.pods.iter().map(|(name, pods)| report::Workload {
-            namespace: name.namespace.clone(),
-            workload: name.workload.clone(),
-            kind: name.kind.clone(),
-            pods: *pods,
-        });
         let made_up = proposal
             .made_up
             .iter()
@@ -64,8 +52,8 @@ impl Plan {
             made_up_clusters: made_up.collect(),
             race: changes.iter().any(|it| it.race.is_some()) || stalls.iter().any(|it| it.race.is_some()),
             groups: groups(&changes),
-            handovers: handovers.collect(),
-            pods: pods.collect(),
+            handovers: handovers(tally),
+            pods: pods(tally),
             hides_pods: remarks.hides_pods,
             peak_degraded: measures.peak_degraded,
             duration: report::Duration { shortest: tally.shortest, longest: measures.duration },
@@ -101,6 +89,26 @@ impl Plan {
             changed.chain(self.stalls.iter().map(|it| &it.clusters)).chain(doubts()).flatten().collect();
         all.iter().filter(|cluster| !reached.contains(cluster)).count()
     }
+}
+
+fn handovers(tally: &Tally) -> Vec<report::Handover> {
+    let rows = tally.remarks.handovers.iter().map(|(it, clusters)| report::Handover {
+        target: it.target.clone(),
+        from: it.from.clone(),
+        to: it.to.clone(),
+        clusters: in_order(clusters),
+    });
+    rows.collect()
+}
+
+fn pods(tally: &Tally) -> Vec<report::Workload> {
+    let rows = tally.measures.pods.iter().map(|(name, pods)| report::Workload {
+        namespace: name.namespace.clone(),
+        workload: name.workload.clone(),
+        kind: name.kind.clone(),
+        pods: *pods,
+    });
+    rows.collect()
 }
 
 fn in_order<'a>(clusters: impl IntoIterator<Item = &'a Name>) -> Vec<Name> {
