@@ -6,12 +6,30 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use fleet_twin_engine::Problem;
+use fleet_twin_programs::CACHE_TAG;
 use fleet_twin_yaml::{MAX_BYTES, Source};
 use include_dir::Dir;
 use tempfile::TempDir;
 
 /// The path that stands for standard input.
 const STDIN: &str = "-";
+
+/// The folders and files of version control, CI systems and package managers, which nobody applies to a cluster.
+const TOOL_ENTRIES: &[&str] = &[
+    ".git",
+    ".hg",
+    ".jj",
+    ".svn",
+    ".circleci",
+    ".forgejo",
+    ".gitea",
+    ".github",
+    ".gitlab",
+    ".gitlab-ci.yml",
+    ".cache",
+    ".terraform",
+    ".venv",
+];
 
 /// A tree of files.
 pub trait Files: Send + Sync {
@@ -62,17 +80,30 @@ impl dyn Files + '_ {
             .suggest(&name(path), siblings.iter().map(String::as_str).filter(|name| !name.starts_with('.')))
     }
 
-    /// A folder's entries in natural order, without hidden ones; none if `path` is not a folder.
-    pub(crate) fn entries(&self, path: &Path) -> Option<Result<Vec<PathBuf>, Problem>> {
+    /// All of a folder's entries, in natural order; none if `path` is not a folder.
+    pub(crate) fn all_entries(&self, path: &Path) -> Option<Result<Vec<PathBuf>, Problem>> {
         let listed = self.list(path)?;
         let refuse = |error| Problem::in_file(&path.to_string_lossy(), format!("cannot be listed: {error}"));
         Some(listed.map_err(refuse).map(|mut entries| {
-            entries.retain(|entry| {
-                entry.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."))
-            });
             entries.sort_by(|a, b| natord::compare(&a.to_string_lossy(), &b.to_string_lossy()));
             entries
         }))
+    }
+
+    /// The entries of a folder that may hold manifests. Hidden ones count, as they do for `kubectl apply -R`.
+    pub(crate) fn entries(&self, path: &Path) -> Option<Result<Vec<PathBuf>, Problem>> {
+        let mut listed = self.all_entries(path)?;
+        if let Ok(entries) = &mut listed {
+            entries.retain(|entry| !self.belongs_to_a_tool(entry));
+        }
+        Some(listed)
+    }
+
+    fn belongs_to_a_tool(&self, entry: &Path) -> bool {
+        let name = entry.file_name().unwrap_or_default().to_string_lossy();
+        // macOS and Emacs leave such files beside the real ones.
+        let is_leftover = name.starts_with("._") || name.starts_with(".#");
+        is_leftover || TOOL_ENTRIES.contains(&&*name) || self.bytes(&entry.join(CACHE_TAG)).is_ok()
     }
 }
 

@@ -6,6 +6,7 @@ mod exports;
 mod files;
 mod inputs;
 mod properties;
+mod readers;
 mod reports;
 mod stalls;
 mod unknowns;

@@ -82,7 +82,7 @@ pub enum Operation {
     /// List objects with their status: `Listed`, or from a simulated cluster `Partial`.
     List(ListRequest),
     /// Read the manifest files under a path of a source: `Files`.
-    ReadSource(SourceRef, Name),
+    ReadSource(Box<SourceRequest>),
     /// Run Kustomize: `Files`, with one.
     Kustomize(Box<KustomizeRequest>),
 }
@@ -127,6 +127,17 @@ impl ReleaseRequest {
             digest: Digest::of(&(release, chart, version)),
         })
     }
+}
+
+/// The files to read from a source.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SourceRequest {
+    /// The source that holds them.
+    pub source: SourceRef,
+    /// The folder within the source.
+    pub path: Name,
+    /// The `spec.ignore` of a Flux source: patterns of the files that Flux leaves out.
+    pub ignore: Name,
 }
 
 /// What to build.

@@ -132,8 +132,8 @@ impl Pass {
         let patches = self.inputs.patches.as_ref().map_err(Clone::clone)?;
         let reply = match &content.location {
             Location::Data(_) => Reply::Done,
-            Location::Source(source, path) => {
-                self.call(Operation::ReadSource(source.clone(), path.clone())).await?
+            Location::Source(request) => {
+                self.call(Operation::ReadSource(Box::new(request.clone()))).await?
             }
             Location::Build(request) => self.call(Operation::Kustomize(Box::new(request.clone()))).await?,
         };

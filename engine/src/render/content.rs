@@ -14,7 +14,7 @@ use crate::api::keys::TEMPLATE;
 use crate::api::{ContentRef, Feature, Hidden, Manifest, ObjectKey, RefKind, SourceRef};
 use crate::event::StallKind;
 use crate::failure::Failure;
-use crate::job::{KustomizeInput, KustomizeRequest, Reply, SourceText};
+use crate::job::{KustomizeInput, KustomizeRequest, Reply, SourceRequest, SourceText};
 use crate::sentence::Sentence;
 use crate::{Digest, Name};
 
@@ -38,7 +38,7 @@ pub(crate) enum Location {
     /// In the data of a ConfigMap or Secret.
     Data(Arc<Manifest>),
     /// In files under a path of a source.
-    Source(SourceRef, Name),
+    Source(SourceRequest),
     /// In Kustomize's output.
     Build(KustomizeRequest),
 }
@@ -125,7 +125,10 @@ impl Scope<'_> {
             (Feature::Kustomize, source, object) => {
                 Location::Build(self.build(entry, origin, path, source, object)?)
             }
-            (_, Some(source), _) => Location::Source(source, path),
+            (_, Some(source), object) => {
+                let ignore = object.as_ref().and_then(|object| object.body()["spec"]["ignore"].as_str());
+                Location::Source(SourceRequest { source, path, ignore: ignore.unwrap_or_default().into() })
+            }
             (_, None, object) => Location::Data(object.expect("a ConfigMap or Secret was found")),
         };
         Ok(Some(Content { secret: reference.is_secret(), reference, location, hash, treatment }))

@@ -250,8 +250,8 @@ impl Walk<'_> {
         let Some(content) = self.scope.content(feature, entry, origin)? else { return Ok(()) };
         let reply = match &content.location {
             Location::Data(_) => Reply::Done,
-            Location::Source(source, path) => {
-                (self.fetch)(Operation::ReadSource(source.clone(), path.clone()))?
+            Location::Source(request) => {
+                (self.fetch)(Operation::ReadSource(Box::new(request.clone())))?
             }
             Location::Build(request) => (self.fetch)(Operation::Kustomize(Box::new(request.clone())))?,
         };

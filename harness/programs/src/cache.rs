@@ -8,6 +8,10 @@ use tempfile::NamedTempFile;
 
 use crate::digest::Digest;
 
+/// The file that marks a folder as a cache, by the convention of <https://bford.info/cachedir/>.
+pub const CACHE_TAG: &str = "CACHEDIR.TAG";
+const CACHE_TAG_CONTENT: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
+
 #[derive(Debug)]
 pub(crate) struct Cache(pub Option<PathBuf>);
 
@@ -25,7 +29,11 @@ impl Cache {
 
     fn write(&self, key: Digest, content: &[u8]) -> io::Result<()> {
         let Some(folder) = &self.0 else { return Ok(()) };
-        fs::create_dir_all(folder)?;
+        // A folder that is there already may hold the user's manifests, which the tag would hide.
+        if !folder.exists() {
+            fs::create_dir_all(folder)?;
+            fs::write(folder.join(CACHE_TAG), CACHE_TAG_CONTENT)?;
+        }
         let mut file = NamedTempFile::new_in(folder)?;
         file.write_all(Digest::of([key.bytes(), content]).bytes())?;
         file.write_all(content)?;

@@ -21,6 +21,7 @@ mod process;
 mod scratch;
 mod tree;
 
+pub use cache::CACHE_TAG;
 pub use error::Error;
 pub use helm::{Chart, Helm, Hook, Release, Rendered, SideEffects, json_as_yaml};
 pub use kustomize::{LocalKustomization, kustomize, kustomize_archive};

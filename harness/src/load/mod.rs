@@ -6,6 +6,7 @@
 mod cut_off;
 mod folder;
 mod importance;
+mod joined;
 mod objects;
 mod omissions;
 mod snapshot;
@@ -124,7 +125,7 @@ impl<'a> Loader<'a> {
     }
 
     fn source(&mut self, source: &Arc<Source>, reach: Reach) -> Result<(), Problem> {
-        match fleet_twin_yaml::read(source) {
+        match joined::read(source) {
             Ok(documents) => {
                 documents.iter().try_for_each(snapshot::check_version)?;
                 cut_off::check(source, &documents)?;
@@ -133,13 +134,13 @@ impl<'a> Loader<'a> {
                     .flat_map(Manifest::split)
                     .try_for_each(|document| self.document(document, reach))
             }
-            Err(error) if reach == Reach::Named => Err(Problem::syntax(source, &error)),
-            Err(error)
+            Err(problem) if reach == Reach::Named => Err(problem),
+            Err(problem)
                 if source.text().contains("apiVersion")
                     || concerns_sveltos(source.text())
                     || rafay::is_mentioned(source.text()) =>
             {
-                self.broken(Problem::syntax(source, &error), source.text())
+                self.broken(problem, source.text())
             }
             Err(_) => Ok(()),
         }

@@ -16,6 +16,10 @@ pub fn find_scenarios(files: &dyn Files, path: &Path) -> Result<Vec<PathBuf>, Pr
         found: &mut Vec<PathBuf>,
     ) -> Result<(), Problem> {
         for entry in entries {
+            // The hidden files of CI systems have `steps` too.
+            if entry.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")) {
+                continue;
+            }
             match files.entries(&entry) {
                 Some(inner) if seen.insert(files.identity(&entry)) => walk(files, inner?, seen, found)?,
                 None if is_manifest_file(&entry) && is_scenario(files.source(&entry)?.text()) => {

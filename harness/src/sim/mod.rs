@@ -1,5 +1,6 @@
 //! Simulated clusters: a discrete-event loop on virtual time.
 
+mod artifact;
 mod catalog;
 mod cluster;
 mod faults;
@@ -99,7 +100,7 @@ impl Sim {
     fn execute(&mut self, id: ClusterId, job: Option<JobId>, operation: Operation) -> Option<JobResult> {
         let (cluster, world) = (cluster(&mut self.clusters, id), &mut self.world);
         Some(match operation {
-            Operation::ReadSource(source, path) => self.sources.read(&source, &path).map(Reply::Files),
+            Operation::ReadSource(request) => self.sources.read(&request).map(Reply::Files),
             Operation::Kustomize(request) => self.sources.build(*request).map(Reply::Files),
             _ if cluster.faults.unreachable => {
                 Err(JobError::failed("cluster unreachable: dial tcp: i/o timeout"))

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use fleet_twin_engine::Name;
 use fleet_twin_engine::api::{Hidden, SourceRef};
 use fleet_twin_engine::event::{Unknown, UnknownKind};
-use fleet_twin_engine::job::{JobError, KustomizeInput, KustomizeRequest, SourceText};
+use fleet_twin_engine::job::{JobError, KustomizeInput, KustomizeRequest, SourceRequest, SourceText};
 use fleet_twin_programs::Error;
 
+use super::artifact;
 use super::renders::Renders;
-use crate::files::{Files, is_manifest_file};
+use crate::files::Files;
 use crate::scenario::{Scenario, Sources};
 
 pub(super) type Texts = Result<Arc<[SourceText]>, JobError>;
@@ -20,7 +20,7 @@ pub(super) struct SourceReader {
     sources: Sources,
     /// The scenario's own files, where a step's new path is.
     files: Arc<dyn Files>,
-    read: BTreeMap<(SourceRef, Name), Texts>,
+    read: BTreeMap<SourceRequest, Texts>,
     renders: Renders,
 }
 
@@ -74,16 +74,18 @@ impl SourceReader {
         files.on_disk(&located).map_err(|_| JobError::failed(format!("path {path} not found in {source}")))
     }
 
-    /// The manifest files at or below `path`.
-    pub fn read(&mut self, source: &SourceRef, path: &Name) -> Texts {
-        let key = (source.clone(), path.clone());
-        if !self.read.contains_key(&key) {
-            let mut texts = Vec::new();
-            let outcome =
-                self.locate(source, path).and_then(|(files, root)| collect(files, &root, 0, &mut texts));
-            self.read.insert(key.clone(), outcome.map(|()| texts.into()));
+    /// The files under a path of a source.
+    pub fn read(&mut self, request: &SourceRequest) -> Texts {
+        if !self.read.contains_key(request) {
+            self.read.insert(request.clone(), self.read_anew(request));
         }
-        self.read[&key].clone()
+        self.read[request].clone()
+    }
+
+    fn read_anew(&self, request: &SourceRequest) -> Texts {
+        let (files, root) = self.locate(&request.source, "")?;
+        let (_, path) = self.locate(&request.source, &request.path)?;
+        artifact::read(files, &root, &path, &request.ignore).map(Arc::from)
     }
 
     pub fn build(&mut self, request: KustomizeRequest) -> Texts {
@@ -110,30 +112,6 @@ impl SourceReader {
             .map(|text| Arc::from([SourceText::file(&name, &text)]))
             .map_err(|error| job_error(error, &Hidden::default()))
     }
-}
-
-fn collect(
-    files: &dyn Files,
-    path: &Path,
-    depth: usize,
-    texts: &mut Vec<SourceText>,
-) -> Result<(), JobError> {
-    const DEEPEST: usize = 32;
-    match files.entries(path) {
-        Some(_) if depth > DEEPEST => {
-            return Err(JobError::failed(format!("{} is nested too deeply", path.display())));
-        }
-        Some(entries) => entries
-            .map_err(JobError::failed)?
-            .iter()
-            .try_for_each(|entry| collect(files, entry, depth + 1, texts))?,
-        None if depth == 0 || is_manifest_file(path) => {
-            let source = files.source(path).map_err(JobError::failed)?;
-            texts.push(SourceText::file(source.name(), source.text()));
-        }
-        None => {}
-    }
-    Ok(())
 }
 
 pub(super) fn job_error(error: Error, hidden: &Hidden) -> JobError {

@@ -95,8 +95,8 @@ impl Site {
         );
         let _permit = if uses_helm { None } else { self.shared.calls.acquire().await.ok() };
         match operation {
-            Operation::ReadSource(source, path) => {
-                self.supply(move |supplies| supplies.read(&source, &path)).await
+            Operation::ReadSource(request) => {
+                self.supply(move |supplies| supplies.read(&request)).await
             }
             Operation::Kustomize(request) => self.supply(|supplies| supplies.build(*request)).await,
             Operation::ReadRelease(release) => self.read_release(&release).await,

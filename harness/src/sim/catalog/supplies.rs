@@ -6,7 +6,7 @@ use std::sync::Arc;
 use fleet_twin_engine::Name;
 use fleet_twin_engine::api::{Manifest, SourceRef, Values, short_chart_name};
 use fleet_twin_engine::event::Unknown;
-use fleet_twin_engine::job::{JobError, JobResult, KustomizeRequest, ReleaseRequest, Reply};
+use fleet_twin_engine::job::{JobError, JobResult, KustomizeRequest, ReleaseRequest, Reply, SourceRequest};
 
 use super::Catalog;
 use crate::scenario::{Pull, Scenario, Shape};
@@ -59,9 +59,9 @@ impl Supplies {
         self.0.sources.insert(source, (self.0.files.clone(), path));
     }
 
-    /// The manifest files at or below `path`.
-    pub fn read(&self, source: &SourceRef, path: &Name) -> JobResult {
-        self.sources().read(source, path).map(Reply::Files)
+    /// The files under a path of a source.
+    pub fn read(&self, request: &SourceRequest) -> JobResult {
+        self.sources().read(request).map(Reply::Files)
     }
 
     /// Runs Kustomize.
