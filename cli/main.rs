@@ -9,6 +9,7 @@ mod inspect;
 mod library;
 mod live;
 mod output;
+mod overwrite;
 mod real;
 mod run;
 mod run_arguments;

@@ -55,6 +55,7 @@ fn play(
 ) -> Result<Report, Problem> {
     let mut scenario = Scenario::load(files, path, &arguments.settings.overrides())?;
     output::warn(scenario.warnings());
+    crate::overwrite::check_run(&scenario, arguments)?;
     // Both are created first, so that a wrong path shows before a long run rather than after it.
     let state = arguments
         .state

@@ -14,7 +14,7 @@ use fleet_twin_tui::Options;
 
 use crate::output::unwritable;
 use crate::run_arguments::RunArguments;
-use crate::{output, tui};
+use crate::{output, overwrite, tui};
 
 const QUIET_PERIOD: Span = Span::seconds(45);
 const PATIENCE: Span = Span::seconds(60);
@@ -61,6 +61,9 @@ pub fn conclude(outcome: Result<(), Setback>) -> Result<Verdict, Problem> {
 }
 
 pub fn snapshot(arguments: SnapshotArguments) -> Result<(), Setback> {
+    if let Some(path) = &arguments.output {
+        overwrite::check_snapshot(path, &arguments.management.kubeconfig).map_err(Setback::Input)?;
+    }
     let options =
         SnapshotOptions { show_secrets: arguments.show_secrets, whole_kinds: arguments.whole_kinds };
     let snapshot = Snapshot::take(&Management::connect(&arguments.management)?, &options)?;

@@ -18,6 +18,7 @@ mod library;
 mod lint;
 mod loading;
 mod manual;
+mod output_files;
 mod plan;
 mod probes;
 mod program;

@@ -14,11 +14,9 @@ use serde_yaml::Value;
 use super::faults::{Fault, Piece, positions, weave};
 use super::outcome::CheckId;
 use crate::files::Files;
+use crate::output_files::{FAILURE_MARK, OutputFile, OutputKind};
 use crate::scenario::Action;
 use crate::{Overrides, Scenario};
-
-/// How a saved variant begins, by which a later one knows that it may replace the file.
-const MARK: &str = "A failure that fleet-twin explore found.";
 
 #[derive(Clone)]
 pub(super) struct Variant<'a> {
@@ -144,24 +142,20 @@ impl<'a> Variant<'a> {
             Problem::in_file(&path.to_string_lossy(), cause).help("name another file with --out")
         };
         let copy = path.with_extension("manifests.yaml");
-        let is_foreign = |path: &&Path| {
-            path.exists()
-                && !std::fs::read_to_string(path).is_ok_and(|text| text.is_empty() || text.contains(MARK))
-        };
-        if let Some(foreign) = [path, &copy].into_iter().find(is_foreign) {
-            return Err(refuse(foreign, "exists, and is not the file of an earlier failure".into()));
+        for path in [path, &copy] {
+            OutputFile { option: "--out", path, kind: OutputKind::Failure }.check(&self.original.inputs())?;
         }
         if self.manifests.len() == self.original.manifests.len() {
-            return self.read(&self.file, seed)?.save_as(&[], path, MARK, None);
+            return self.read(&self.file, seed)?.save_as(&[], path, FAILURE_MARK, None);
         }
         let documents: String =
             self.manifests.iter().map(|it| format!("---\n{}", fleet_twin_yaml::write(it.body()))).collect();
-        std::fs::write(&copy, format!("# {MARK} These are its manifests.\n{documents}"))
+        std::fs::write(&copy, format!("# {FAILURE_MARK} These are its manifests.\n{documents}"))
             .map_err(|error| refuse(&copy, format!("cannot be written: {error}")))?;
         self.load(seed)?.save_as(
             &[],
             path,
-            MARK,
+            FAILURE_MARK,
             copy.file_name().map(|name| name.to_string_lossy()).as_deref(),
         )
     }

@@ -61,6 +61,8 @@ pub struct Scenario {
     pub(crate) invariants: Vec<Keyed<Invariant>>,
     pub(crate) steps: Vec<Step>,
     pub(crate) files: Arc<dyn Files>,
+    /// Its own file, and the files and folders of manifests that it names.
+    pub(crate) named_paths: Vec<PathBuf>,
     pub(crate) charts_access: ChartAccess,
     /// Shared by every run, so that each chart is downloaded once and a range resolves alike for all.
     pub(crate) helm: Arc<Helm>,

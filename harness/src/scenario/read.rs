@@ -150,6 +150,7 @@ impl Scenario {
             description: file.description.unwrap_or_default(),
             warnings: reader.warnings,
             blank: reader.omissions.blank,
+            named_paths: reader.named_paths,
             timings: file.timings,
             charts: file.charts,
             invariants: file.invariants,

@@ -19,13 +19,15 @@ pub(super) struct Reader<'a> {
     settings: Settings,
     pub warnings: Vec<Problem>,
     pub omissions: Omissions,
+    pub named_paths: Vec<PathBuf>,
 }
 
 impl<'a> Reader<'a> {
     /// For the scenario at `path`.
     pub fn new(files: &'a dyn Files, path: &'a Path, settings: Settings) -> Self {
         let folder = path.parent().unwrap_or(Path::new(""));
-        Self { files, folder, settings, warnings: Vec::new(), omissions: Omissions::default() }
+        let named_paths = vec![path.to_owned()];
+        Self { files, folder, settings, named_paths, warnings: Vec::new(), omissions: Omissions::default() }
     }
 
     pub fn step(&mut self, step: Keyed<Action>, origin: Origin) -> Result<Step, Problem> {
@@ -97,6 +99,7 @@ impl<'a> Reader<'a> {
             Loader::new(self.files, self.settings, destination, &mut self.warnings, &mut self.omissions);
         for (index, path) in paths.iter().enumerate() {
             let path = if &**path == "-" { PathBuf::from("-") } else { self.folder.join(&**path) };
+            self.named_paths.push(path.clone());
             loader.path(&path).map_err(|problem| match problem {
                 Problem { file: Some(file), line: None, cause, help, concern } => {
                     Problem { help, concern, ..Problem::at(&origin(index), format!("{file} {cause}")) }

@@ -11,6 +11,7 @@ use serde_yaml::Value;
 
 use super::{Action, Scenario, Settle, Step, spelling};
 use crate::files::{Disk, Files};
+use crate::output_files::{OutputFile, OutputKind, SESSION_MARK};
 
 /// Where among a scenario's steps one was injected. The index after the last is a closing `settle`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,7 +34,8 @@ pub(crate) struct Injection {
 impl Scenario {
     /// Writes a scenario to `path` that does what a run with these injections did.
     pub(crate) fn save(&self, injections: &[Injection], path: &Path) -> Result<(), Problem> {
-        self.save_as(injections, path, "A session saved by fleet-twin.", None)
+        OutputFile { option: ":save", path, kind: OutputKind::Session }.check_is_no_input(&self.inputs())?;
+        self.save_as(injections, path, SESSION_MARK, None)
     }
 
     /// As [`save`](Self::save), under a comment. `manifests` is a file beside `path` to use instead of its own.
