@@ -123,7 +123,8 @@ impl Scenario {
     pub fn inputs(&self) -> Vec<PathBuf> {
         let mut inputs = self.named_paths.clone();
         inputs.extend(self.sources.values().map(|(_, path)| path.clone()));
-        inputs.extend(self.steps.iter().filter_map(|step| step.source.as_ref()).map(|(_, path)| path.clone()));
+        inputs
+            .extend(self.steps.iter().filter_map(|step| step.source.as_ref()).map(|(_, path)| path.clone()));
         inputs.extend(self.charts.iter().filter_map(|chart| chart.path.as_ref()).map(PathBuf::from));
         inputs
     }

@@ -56,7 +56,9 @@ fn an_earlier_trace_or_state_and_an_empty_file_are_replaced() {
     let folder = folder();
     folder.write("out", "");
     for name in ["a", "b"] {
-        folder.run(&["run", &format!("{name}.yaml"), "--trace", "out", "--state", "manifests/state"]).exits(0);
+        folder
+            .run(&["run", &format!("{name}.yaml"), "--trace", "out", "--state", "manifests/state"])
+            .exits(0);
         assert!(folder.read("out").contains(&format!("\"scenario\":\"{name}\"")));
     }
 }

@@ -132,9 +132,7 @@ impl Pass {
         let patches = self.inputs.patches.as_ref().map_err(Clone::clone)?;
         let reply = match &content.location {
             Location::Data(_) => Reply::Done,
-            Location::Source(request) => {
-                self.call(Operation::ReadSource(Box::new(request.clone()))).await?
-            }
+            Location::Source(request) => self.call(Operation::ReadSource(Box::new(request.clone()))).await?,
             Location::Build(request) => self.call(Operation::Kustomize(Box::new(request.clone()))).await?,
         };
         let texts = Texts::of(&content.location, &reply);

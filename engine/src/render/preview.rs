@@ -250,9 +250,7 @@ impl Walk<'_> {
         let Some(content) = self.scope.content(feature, entry, origin)? else { return Ok(()) };
         let reply = match &content.location {
             Location::Data(_) => Reply::Done,
-            Location::Source(request) => {
-                (self.fetch)(Operation::ReadSource(Box::new(request.clone())))?
-            }
+            Location::Source(request) => (self.fetch)(Operation::ReadSource(Box::new(request.clone())))?,
             Location::Build(request) => (self.fetch)(Operation::Kustomize(Box::new(request.clone())))?,
         };
         let groups = self.scope.objects(&content, &Texts::of(&content.location, &reply), patches)?;

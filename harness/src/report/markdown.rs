@@ -101,7 +101,8 @@ fn section(report: &Report, limits: Limits) -> Vec<Part> {
     };
     let mut parts = Vec::new();
     // Nothing of a scenario comes before its own heading in the queue for room.
-    let mut add = |priority: Priority, text: String| parts.push(Part { priority: priority.max(heading), text });
+    let mut add =
+        |priority: Priority, text: String| parts.push(Part { priority: priority.max(heading), text });
 
     add(heading, format!("## {}\n\n**{}**\n", limits.text(&report.name), limits.text(&report.conclusion())));
     if !report.has_begun() {
@@ -116,8 +117,14 @@ fn section(report: &Report, limits: Limits) -> Vec<Part> {
     let checks: Vec<Vec<String>> = report.checks.iter().map(row).collect();
     add(context, limits.table(&["Verdict", "Check", "Line"], &checks));
     for (index, check) in report.checks.iter().filter(|check| !check.passed).enumerate() {
-        add(Priority::FailedCheck(index), format!("\n**{}** {}\n", check.verdict.word(), limits.text(&check.name)));
-        add(Priority::FailureDetails(index), format!("\n{}", limits.block(&words::lines("", check.details()))));
+        add(
+            Priority::FailedCheck(index),
+            format!("\n**{}** {}\n", check.verdict.word(), limits.text(&check.name)),
+        );
+        add(
+            Priority::FailureDetails(index),
+            format!("\n{}", limits.block(&words::lines("", check.details()))),
+        );
     }
     add(context, limits.table(&["Helm operation", "Release", "Version", "On"], &report.helm_rows()));
     add(context, limits.table(&["Pod churn", "Kind", "Started", "Stopped", "On"], &report.churn_rows()));

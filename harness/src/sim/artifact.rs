@@ -65,7 +65,8 @@ struct IgnoreRules(Vec<(PathBuf, Gitignore)>);
 impl IgnoreRules {
     fn of(files: &dyn Files, root: &Path, path: &Path, found: &[PathBuf], spec_ignore: &str) -> Self {
         let mut folders: Vec<&Path> = path.ancestors().filter(|folder| folder.starts_with(root)).collect();
-        folders.extend(found.iter().filter(|file| file.ends_with(IGNORE_FILE)).filter_map(|file| file.parent()));
+        folders
+            .extend(found.iter().filter(|file| file.ends_with(IGNORE_FILE)).filter_map(|file| file.parent()));
         folders.sort();
         folders.dedup();
         let mut own = Vec::new();

@@ -71,7 +71,8 @@ fn sveltos_decodes_every_file_of_a_source_folder(
         "metadata": {"name": "git", "namespace": "flux"},
         "spec": {"ignore": ignore},
     });
-    let profile = prod("base", "policyRefs: [{kind: GitRepository, namespace: flux, name: git, path: ./content}]");
+    let profile =
+        prod("base", "policyRefs: [{kind: GitRepository, namespace: flux, name: git, path: ./content}]");
     let scenario = format!(
         "{FLEET}sources: [{{kind: GitRepository, namespace: flux, name: git, path: git}}]\n\
          manifests: [m.yaml]\nsteps: [settle]"

@@ -95,9 +95,7 @@ impl Site {
         );
         let _permit = if uses_helm { None } else { self.shared.calls.acquire().await.ok() };
         match operation {
-            Operation::ReadSource(request) => {
-                self.supply(move |supplies| supplies.read(&request)).await
-            }
+            Operation::ReadSource(request) => self.supply(move |supplies| supplies.read(&request)).await,
             Operation::Kustomize(request) => self.supply(|supplies| supplies.build(*request)).await,
             Operation::ReadRelease(release) => self.read_release(&release).await,
             Operation::Install(request) => self.deploy(&request, Verb::Install).await,
