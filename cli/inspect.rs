@@ -159,7 +159,7 @@ pub fn answer(question: Question) -> Result<Verdict, Problem> {
             let (text, caveats, verdict) =
                 Settled::new(scenario, input.show_secrets.into())?.render(&cluster)?;
             output::warn(&caveats);
-            return output::print(&text).map(|()| verdict);
+            return output::print_with(&text, input.show_secrets.into()).map(|()| verdict);
         }
         Question::Get {
             kind,
@@ -182,7 +182,7 @@ pub fn answer(question: Question) -> Result<Verdict, Problem> {
             };
             let text = input.settled()?.get(&Query { kind, name, namespace, cluster, selector }, listing)?;
             output::warn(text.is_empty().then(|| Problem::new("no such object was found")).as_slice());
-            text
+            return output::print_with(&text, input.show_secrets.into()).map(|()| Verdict::Passed);
         }
         Question::Show {
             table,

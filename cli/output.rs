@@ -4,14 +4,21 @@ use std::io::{ErrorKind, Write, stderr, stdout};
 use std::path::Path;
 
 use fleet_twin_engine::Problem;
+use fleet_twin_engine::api::{Secrets, mask_url_passwords};
 use fleet_twin_harness::printable;
 use tracing_subscriber::prelude::*;
 
 /// The most warnings that are shown for one input.
 const MOST_WARNINGS: usize = 50;
 
-/// A reader that has gone away, as `head` does, is no error.
+/// Prints a result, with the password of any URL in it masked.
 pub fn print(text: &str) -> Result<(), Problem> {
+    print_with(text, Secrets::Masked)
+}
+
+/// Prints a result of a command that has `--show-secrets`. A reader that has gone away, as `head` does, is no error.
+pub fn print_with(text: &str, secrets: Secrets) -> Result<(), Problem> {
+    let text = if secrets == Secrets::Masked { mask_url_passwords(text) } else { text.into() };
     match stdout().write_all(text.as_bytes()).and_then(|()| stdout().flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Problem::new(format!("cannot write the output: {error}")))

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
+use fleet_twin_engine::api::Secrets;
 use fleet_twin_engine::{Problem, Span};
 use fleet_twin_harness::observed::{Needs, ObservedRun, Setback};
 use fleet_twin_harness::{Report, Scenario, Verdict};
@@ -72,7 +73,8 @@ pub fn snapshot(arguments: SnapshotArguments) -> Result<(), Setback> {
     output::warn(Snapshot::too_large(&text).as_slice());
     let written = match &arguments.output {
         Some(path) => Snapshot::save(&text, path).map_err(unwritable(path)),
-        None => output::print(&text),
+        // A snapshot is input for a plan, where a masked URL would read as an edit.
+        None => output::print_with(&text, Secrets::Shown),
     };
     written.map_err(Setback::Input)?;
     output::diagnose("exported", &Problem::new(snapshot.census()));

@@ -71,7 +71,10 @@ impl State {
 
     pub fn put(&mut self, object: LiveObject, writer: Writer) -> Result<(), Problem> {
         let key = object.manifest.key().clone();
-        let resource = Resource::parse(&object.manifest, self.settings.version, &mut Vec::new())?;
+        let resource =
+            Resource::parse(&object.manifest, self.settings.version, &mut Vec::new()).map_err(|problem| {
+                Problem { cause: object.manifest.hidden().mask_text(&problem.cause), ..problem }
+            })?;
         self.announce(&object.manifest, &resource);
         let fresh =
             Stored { object: object.clone(), resource, created: self.now, deleted: None, successor: None };

@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 
 use fleet_twin_engine::Engine;
-use fleet_twin_engine::api::Secrets;
+use fleet_twin_engine::api::{Secrets, mask_url_passwords};
 use serde_json::{Value, json};
 
 use crate::view::{ClusterView, Fleet, shapes};
@@ -22,7 +22,7 @@ pub(crate) fn write_with(
     fleet: &Fleet,
     secrets: Secrets,
 ) -> io::Result<()> {
-    let mut list = List { out: BufWriter::new(out), is_empty: true, outcome: Ok(()) };
+    let mut list = List { out: BufWriter::new(out), secrets, is_empty: true, outcome: Ok(()) };
     write!(list.out, "{{\"version\":{VERSION},\"management\":[")?;
     export(&mut |object| list.push(&object));
     write!(list.out, "\n],\"clusters\":[")?;
@@ -37,6 +37,7 @@ pub(crate) fn write_with(
 
 struct List<W> {
     out: W,
+    secrets: Secrets,
     is_empty: bool,
     outcome: io::Result<()>,
 }
@@ -45,6 +46,12 @@ impl<W: Write> List<W> {
     fn push(&mut self, item: &Value) {
         if self.outcome.is_ok() {
             let separator = if std::mem::take(&mut self.is_empty) { "" } else { "," };
+            let item = item.to_string();
+            let item = if self.secrets == Secrets::Masked {
+                mask_url_passwords(&item)
+            } else {
+                item.as_str().into()
+            };
             self.outcome = write!(self.out, "{separator}\n{item}");
         }
     }

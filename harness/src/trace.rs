@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::io::{self, BufRead, Write};
 use std::sync::Arc;
 
-use fleet_twin_engine::api::{Hidden, LiveObject, Manifest, ReleaseKey, Stamp};
+use fleet_twin_engine::api::{Hidden, LiveObject, Manifest, ReleaseKey, Stamp, mask_url_passwords};
 use fleet_twin_engine::event::{Change, ClusterId, ClusterRef, Event};
 use fleet_twin_engine::{Digest, Name, Problem, Time};
 use fleet_twin_yaml::Origin;
@@ -92,9 +92,9 @@ impl<'a> TraceWriter<'a> {
 
     fn write_line(&mut self, line: &impl Serialize) {
         if self.outcome.is_ok() {
-            self.outcome = serde_json::to_writer(&mut self.out, line)
+            self.outcome = serde_json::to_string(line)
                 .map_err(io::Error::from)
-                .and_then(|()| self.out.write_all(b"\n"));
+                .and_then(|line| writeln!(self.out, "{}", mask_url_passwords(&line)));
         }
     }
 

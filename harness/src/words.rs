@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use fleet_twin_engine::Name;
-use fleet_twin_engine::api::Labels;
+use fleet_twin_engine::api::{Labels, mask_url_passwords};
 use fleet_twin_engine::event::Notification;
 
 /// `1 cluster`, `2 clusters`.
@@ -52,7 +52,12 @@ pub fn shell_word(text: &str) -> String {
 }
 
 /// Text as one line that cannot steer a terminal: line breaks become spaces, and other controls escapes.
+/// The password of a URL is masked.
 pub fn printable(text: &str) -> String {
+    without_controls(&mask_url_passwords(text))
+}
+
+fn without_controls(text: &str) -> String {
     let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}' | '\u{fffe}' | '\u{ffff}');
     let mut line = String::with_capacity(text.len());
     for c in text.trim_end().chars() {
@@ -65,9 +70,11 @@ pub fn printable(text: &str) -> String {
     line
 }
 
-/// As [`printable`], but lines stay lines and keep their spaces.
+/// As [`printable`], but lines stay lines and keep their spaces. The caller masks the text, if it is to be masked.
 pub(crate) fn printable_block(text: &str) -> String {
-    text.lines().map(|line| printable(line) + &line[line.trim_end_matches(' ').len()..] + "\n").collect()
+    text.lines()
+        .map(|line| without_controls(line) + &line[line.trim_end_matches(' ').len()..] + "\n")
+        .collect()
 }
 
 /// Each text as one [`printable`] line after `indent`.

@@ -187,7 +187,7 @@ fn a_file_of_the_user_is_never_overwritten() {
     let folder = racy();
     let (before, output) =
         (folder.read("s.yaml"), explore(&folder, &["--seeds", "40", "--out", "s.yaml"]).exits(1));
-    assert!(output.stderr.contains("s.yaml: exists"), "{}", output.stderr);
+    assert!(output.stderr.contains("s.yaml: is an input"), "{}", output.stderr);
     assert_eq!((folder.read("s.yaml"), &output.json()["smallest"]["file"]), (before, &Value::Null));
 }
 

@@ -41,6 +41,10 @@ pub struct Copied {
 }
 
 impl Operation {
+    pub fn moves_value(&self) -> bool {
+        matches!(self.action, Action::Move { .. } | Action::Copy { .. })
+    }
+
     pub fn parse(entry: &Value, line: u32) -> Result<Self, Error> {
         let string = |field: &str| {
             let text = entry[field].as_str().map(str::to_owned);

@@ -34,6 +34,16 @@ pub enum Edit {
 }
 
 impl Patch {
+    /// Whether it copies or moves a value of an object to another field.
+    pub fn moves_values(&self) -> bool {
+        match &self.0 {
+            Body::Targeted(_, Edit::Operations { operations, .. }) => {
+                operations.iter().any(Operation::moves_value)
+            }
+            Body::Named(_) | Body::Targeted(_, Edit::Merge(_)) => false,
+        }
+    }
+
     /// Reads `text`, which is YAML or JSON. JSON 6902 operations need a `target`.
     pub fn parse(text: &str, target: Option<&Target>) -> Result<Patch, Error> {
         let matcher = target.map(Matcher::new).transpose()?.map(Box::new);

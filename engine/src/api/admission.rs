@@ -94,6 +94,7 @@ fn invalid_field(manifest: &Manifest) -> Option<(Defect, Name)> {
                 if let Some((name, _)) =
                     entries.iter().find(|(_, value)| !value.is_string() && !value.is_null())
                 {
+                    let name = manifest.hidden().shown_key(name);
                     return Some((Defect::Unquoted, format!("{}.{name}: expected a string", field()).into()));
                 }
             }

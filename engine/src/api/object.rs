@@ -90,7 +90,7 @@ impl Manifest {
             };
         }
         if key.is_secret() {
-            encode_string_data(&mut body, &origin)?;
+            encode_string_data(&mut body, &origin, &hidden)?;
         }
         let digest = Digest::of(&body);
         let (soundness, reading) = Default::default();
@@ -191,8 +191,8 @@ impl Manifest {
     /// The content as output may show it.
     pub fn masked(&self) -> Value {
         let mut body = self.body.clone();
+        self.hidden.mask(&mut body);
         if !self.hidden.is_empty() {
-            self.hidden.mask(&mut body);
             let metadata = &self.body["metadata"];
             let identity = json!({"name": metadata["name"], "namespace": metadata["namespace"]});
             let shown =
@@ -239,7 +239,7 @@ fn read_key(body: &Value, origin: &Origin) -> Result<ObjectKey, Problem> {
     Ok(ObjectKey::new(api_version.split_once('/').map_or("", |(group, _)| group), &kind, &namespace, &name))
 }
 
-fn encode_string_data(body: &mut Value, origin: &Origin) -> Result<(), Problem> {
+fn encode_string_data(body: &mut Value, origin: &Origin, hidden: &Hidden) -> Result<(), Problem> {
     let entries = match body.as_object_mut().and_then(|body| body.remove("stringData")) {
         None | Some(Value::Null) => return Ok(()),
         Some(Value::Object(entries)) => entries,
@@ -247,8 +247,8 @@ fn encode_string_data(body: &mut Value, origin: &Origin) -> Result<(), Problem> 
     };
     for (key, value) in entries {
         let Some(text) = value.as_str() else {
-            let problem =
-                Problem::at(&origin.key("stringData").key(&key), format!("stringData.{key} is not a string"));
+            let cause = format!("stringData.{} is not a string", hidden.shown_key(&key));
+            let problem = Problem::at(&origin.key("stringData").key(&key), cause);
             return Err(problem.help("put the value in quotes"));
         };
         // SOPS ciphertext and masks stay as they are, so that they read as unknown rather than as content.

@@ -3,22 +3,28 @@
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value};
 
-use super::Hidden;
+use super::{Hidden, PublicWords};
 use crate::Digest;
 
 /// The values given to a release: always a mapping. Serializes with secret parts masked.
 #[derive(Debug, Clone)]
 pub struct Values {
     json: Value,
+    /// What came from Secrets, field by field.
     hidden: Hidden,
+    /// The same texts, for whatever a chart makes of the values.
+    hidden_in_every_field: Hidden,
     digest: Digest,
 }
 
 impl Values {
     /// Values with these entries.
     pub fn new(entries: Map<String, Value>, hidden: Hidden) -> Self {
-        let json = Value::Object(entries);
-        Self { digest: Digest::of(&json), json, hidden }
+        Self::of_mapping(Value::Object(entries), hidden)
+    }
+
+    fn of_mapping(json: Value, hidden: Hidden) -> Self {
+        Self { digest: Digest::of(&json), json, hidden_in_every_field: hidden.in_every_field(), hidden }
     }
 
     /// The values, secrets included.
@@ -33,9 +39,31 @@ impl Values {
         json
     }
 
+    /// The values as output may show them beside `other`: what is secret on one side of a diff is so on both.
+    pub fn masked_beside(&self, other: &Self) -> Value {
+        let mut json = self.json.clone();
+        self.hidden_together_with(other).mask(&mut json);
+        json
+    }
+
     /// What Secrets put into them.
     pub fn hidden(&self) -> &Hidden {
-        &self.hidden
+        &self.hidden_in_every_field
+    }
+
+    /// Whether they hold Secret data, or a URL with a password.
+    pub fn hold_secrets(&self) -> bool {
+        !self.hidden.is_empty() || self.masked() != self.json
+    }
+
+    /// The values with other data in place of all that is secret. `public` holds the keys that a chart reads.
+    pub fn decoy(&self, public: &PublicWords) -> Value {
+        self.hidden.decoy(&self.json, public)
+    }
+
+    /// The values that came from no Secret.
+    pub fn without_secrets(&self) -> Value {
+        self.hidden.removed_from(&self.json)
     }
 
     /// Equal for equal values.
@@ -53,7 +81,13 @@ impl Values {
     pub fn overlaid(&self, later: &Self) -> Self {
         let mut json = self.json.clone();
         overlay(&mut json, &later.json);
-        Self { digest: Digest::of(&json), json, hidden: self.hidden.union(&later.hidden) }
+        Self::of_mapping(json, self.hidden_together_with(later))
+    }
+
+    /// A key that either side has in the open is no secret.
+    fn hidden_together_with(&self, other: &Self) -> Hidden {
+        let shows = |values: &Self, key: &str| !values.hidden.hides_key(key) && has_key(&values.json, key);
+        self.hidden.union(&other.hidden).without_keys(|key| shows(self, key) || shows(other, key))
     }
 
     /// Whether `other` has every one of these values.
@@ -68,6 +102,16 @@ fn overlay(base: &mut Value, later: &Value) {
             later.iter().for_each(|(key, value)| overlay(base.entry(key).or_insert(Value::Null), value));
         }
         (base, later) => *base = later.clone(),
+    }
+}
+
+fn has_key(value: &Value, key: &str) -> bool {
+    match value {
+        Value::Object(entries) => {
+            entries.contains_key(key) || entries.values().any(|entry| has_key(entry, key))
+        }
+        Value::Array(items) => items.iter().any(|item| has_key(item, key)),
+        _ => false,
     }
 }
 

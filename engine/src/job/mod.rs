@@ -155,7 +155,12 @@ pub enum KustomizeInput {
     /// In a source.
     Source(SourceRef),
     /// In a gzipped tar archive.
-    Archive(Arc<[u8]>),
+    Archive {
+        /// The packed files.
+        bytes: Arc<[u8]>,
+        /// Whether a Secret holds them.
+        is_secret: bool,
+    },
 }
 
 /// What an operation returns.

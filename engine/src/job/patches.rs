@@ -25,6 +25,9 @@ pub struct Patches {
 }
 
 impl Patches {
+    /// The cause that is given when a patch with Secret data fails.
+    pub(crate) const WITHHELD: &str = "the details are withheld because the patches hold Secret data";
+
     /// Whether they leave every object as it is.
     pub fn is_empty(&self) -> bool {
         self.broken.is_none() && self.list.is_empty() && self.labels.is_empty() && self.annotations.is_empty()
@@ -49,8 +52,10 @@ impl Patches {
         }
         let bodies = objects.iter().map(|object| object.body().clone()).collect();
         let patched = fleet_twin_patch::apply(&self.list, bodies, mode).map_err(|(index, error)| {
-            Sentence::PatchFails { at: &self.positions[index], cause: &error.message }.to_string()
+            let cause = if self.hidden.is_empty() { &error.message } else { Self::WITHHELD };
+            Sentence::PatchFails { at: &self.positions[index], cause }.to_string()
         })?;
+        let moves_values = self.list.iter().any(Patch::moves_values);
         let kept = patched.into_iter().zip(objects).filter_map(|(body, object)| Some((body?, object)));
         kept.map(|(mut body, object)| {
             for (field, extra) in [("labels", &self.labels), ("annotations", &self.annotations)] {
@@ -58,7 +63,9 @@ impl Patches {
                     json_patch::merge(&mut body, &json!({"metadata": {field: extra}}));
                 }
             }
-            Manifest::new(body, object.origin().clone(), object.hidden().union(&self.hidden))
+            let hidden =
+                if moves_values { object.hidden().in_every_field() } else { object.hidden().clone() };
+            Manifest::new(body, object.origin().clone(), hidden.union(&self.hidden))
                 .map_err(|e| e.to_string())
         })
         .collect()

@@ -7,7 +7,7 @@ use fleet_twin_yaml::Origin;
 use serde_json::Value;
 
 use super::Pass;
-use crate::api::Check;
+use crate::api::{Check, MASK, PublicWords};
 use crate::event::Unknown;
 use crate::event::{StallKind, UnknownKind};
 use crate::failure::Failure;
@@ -173,7 +173,8 @@ impl Pass {
             state.summaries[self.summary].salt,
             state.now.as_millis(),
         );
-        let secret = check.kind == "Secret";
+        let hidden = state.hidden_in_listed(self.cluster, object);
+        let secret = check.kind == "Secret" || !hidden.is_empty();
         let position = |line| format!("{}:{}", origin.file(), origin.key("script").line_of_text(line));
         let code = Digest::of(&check.script);
         state.renders.runaways.admit(code)?;
@@ -183,7 +184,16 @@ impl Pass {
                     let failure = script_failure(&error, position, secret);
                     state.renders.runaways.count(code, error.kind == ErrorKind::Limit, failure)
                 })?;
-        let verdict = (health.healthy, if secret { crate::api::MASK.into() } else { health.message.into() });
+        // The message holds no Secret data if the script says the same of a decoy.
+        let is_public = |message: &str| {
+            let decoy = object.map(|object| hidden.decoy(object, &PublicWords::default()));
+            with_host(state.now, seed, |host| {
+                fleet_twin_script::lua_health(&check.script, decoy.as_ref(), host)
+            })
+            .is_ok_and(|other| other.message == message)
+        };
+        let is_withheld = check.kind == "Secret" || (secret && !is_public(&health.message));
+        let verdict = (health.healthy, if is_withheld { MASK.into() } else { health.message.into() });
         if !health.volatile {
             return Ok(state.renders.verdicts.get_or(key, || verdict));
         }

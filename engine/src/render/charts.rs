@@ -145,8 +145,8 @@ pub(super) fn read_values(text: &Text) -> Result<Values, Failure> {
         Failure::Retriable(Sentence::UnreadableValues { at: &text.position(line), cause }.into())
     };
     let documents = text.yaml()?.map_err(|error| refuse(error.line, &error.cause))?;
+    let hidden = text.secrecy.hidden_in(&documents).into_iter().next().unwrap_or_default();
     let value = documents.into_iter().next().map_or(Value::Null, |document| document.value);
-    let hidden = text.hidden(&value);
     match value {
         Value::Null => Ok(Values::default()),
         Value::Object(entries) => Ok(Values::new(entries, hidden)),

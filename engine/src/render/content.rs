@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use fleet_twin_patch::Mode;
 use fleet_twin_template::Functions;
-use fleet_twin_yaml::Origin;
+use fleet_twin_yaml::{Document, Origin};
 use serde_json::Value;
 
 use super::Patches;
 use super::resources::{decode, reference_digest};
 use super::scope::{Scope, Text};
+use super::text_secrecy::TextSecrecy;
 use crate::api::keys::TEMPLATE;
-use crate::api::{ContentRef, Feature, Hidden, Manifest, ObjectKey, RefKind, SourceRef};
+use crate::api::{ContentRef, Feature, Hidden, Manifest, ObjectKey, RefKind, SourceRef, scramble};
 use crate::event::StallKind;
 use crate::failure::Failure;
 use crate::job::{KustomizeInput, KustomizeRequest, Reply, SourceRequest, SourceText};
@@ -67,7 +68,8 @@ enum Treatment {
     /// Templated with these values, if there are any, and then moved to the namespace.
     Kustomize {
         values: Vec<(Name, Value)>,
-        hidden: Hidden,
+        /// The same values with other Secret data; none if no Secret has a part in them.
+        decoys: Option<Vec<(Name, Value)>>,
         namespace: Name,
     },
 }
@@ -149,9 +151,8 @@ impl Scope<'_> {
                 let field = if object.key().is_secret() { "data" } else { "binaryData" };
                 let missing =
                     || Failure::retriable(format!("{} has no {ARCHIVE} in its {field}", object.key()));
-                KustomizeInput::Archive(
-                    decode(&object, object.body()[field][ARCHIVE].as_str().ok_or_else(missing)?)?.into(),
-                )
+                let bytes = decode(&object, object.body()[field][ARCHIVE].as_str().ok_or_else(missing)?)?;
+                KustomizeInput::Archive { bytes: bytes.into(), is_secret: object.key().is_secret() }
             }
         };
         let expand =
@@ -173,10 +174,14 @@ impl Scope<'_> {
             texts.into_iter().chain(templated).chain(plain).collect();
         let values: Vec<(Name, Value)> =
             texts.iter().map(|(key, text)| (key.clone(), text.as_str().into())).collect();
-        let hidden = texts
-            .values()
-            .fold(Hidden::default(), |all, text| all.union(&text.hidden(&text.as_str().into())));
-        Ok(Treatment::Kustomize { values, hidden, namespace: entry.target_namespace.clone() })
+        let decoy = |(key, text): (&Name, &Text)| {
+            let decoy =
+                text.secrecy.decoy_of(text.as_str()).unwrap_or_else(|| scramble(text.as_str()).into());
+            (key.clone(), Value::from(&*decoy))
+        };
+        let holds_secrets = texts.values().any(|text| !text.secrecy.is_public());
+        let decoys = holds_secrets.then(|| texts.iter().map(decoy).collect());
+        Ok(Treatment::Kustomize { values, decoys, namespace: entry.target_namespace.clone() })
     }
 
     /// The objects in the data of a ConfigMap or Secret, as they are written.
@@ -184,7 +189,7 @@ impl Scope<'_> {
         let mut objects = Vec::new();
         for text in self.texts(holder)? {
             let key = Digest::of(&("plain", text.digest(), holder.key()));
-            let read = || read_objects(&text, &Hidden::default(), "").map(Arc::from);
+            let read = || read_objects(&text, "").map(Arc::from);
             objects.extend_from_slice(&self.renders.objects.get_or(key, read)?);
         }
         Ok(objects)
@@ -201,30 +206,26 @@ impl Scope<'_> {
             Texts::Data(object) => self.texts(object)?,
             Texts::Files(files) => files
                 .iter()
-                .map(|file| Text { text: file.clone(), public: content.secret.then(Name::default) })
+                .map(|file| Text { text: file.clone(), secrecy: TextSecrecy::secret_if(content.secret) })
                 .collect(),
         };
         let objects_of = |text: Text| {
-            let (text, hidden, namespace) = match &content.treatment {
-                Treatment::Plain => (text, None, ""),
-                Treatment::Template => (self.expand(&text)?, None, ""),
-                Treatment::Lua => (self.run_lua(&text)?, None, ""),
-                Treatment::Kustomize { values, namespace, .. } if values.is_empty() => {
-                    (text, None, &**namespace)
-                }
-                Treatment::Kustomize { values, hidden, namespace } => {
-                    let data: Vec<(&str, &Value)> =
-                        values.iter().map(|(key, value)| (&**key, value)).collect();
-                    let mut rendered = self.run(&text, Functions::Content, &data)?;
-                    if !hidden.is_empty() {
-                        rendered.public.get_or_insert_with(|| text.as_str().into());
-                    }
-                    (rendered, Some(hidden), &**namespace)
+            let (text, namespace) = match &content.treatment {
+                Treatment::Plain => (text, ""),
+                Treatment::Template => (self.expand(&text)?, ""),
+                Treatment::Lua => (self.run_lua(&text)?, ""),
+                Treatment::Kustomize { values, namespace, .. } if values.is_empty() => (text, &**namespace),
+                Treatment::Kustomize { values, decoys, namespace } => {
+                    let decoys = decoys.as_deref().map(template_data);
+                    (
+                        self.run(&text, Functions::Content, &template_data(values), decoys.as_deref())?,
+                        &**namespace,
+                    )
                 }
             };
             let key = Digest::of(&(text.digest(), &content.reference, patches.digest, namespace));
             self.renders.objects.get_or(key, || {
-                let objects = read_objects(&text, hidden.unwrap_or(&Hidden::default()), namespace)?;
+                let objects = read_objects(&text, namespace)?;
                 patches
                     .apply(&objects, Mode::Resources)
                     .map(Arc::from)
@@ -233,6 +234,10 @@ impl Scope<'_> {
         };
         texts.into_iter().map(objects_of).collect()
     }
+}
+
+fn template_data(values: &[(Name, Value)]) -> Vec<(&str, &Value)> {
+    values.iter().map(|(key, value)| (&**key, value)).collect()
 }
 
 /// An error in a reference's own fields is not retried.
@@ -245,19 +250,24 @@ fn for_good(failure: Failure) -> Failure {
     }
 }
 
-fn read_objects(text: &Text, hidden: &Hidden, namespace: &str) -> Result<Vec<Arc<Manifest>>, Failure> {
+fn read_objects(text: &Text, namespace: &str) -> Result<Vec<Arc<Manifest>>, Failure> {
     let refuse = |cause: String| Failure::Retriable(Sentence::UnreadableContent { cause: &cause }.into());
     let documents =
         text.yaml()?.map_err(|error| refuse(format!("{}: {}", text.position(error.line), error.cause)))?;
-    let read = |mut document: fleet_twin_yaml::Document| {
+    let documents: Vec<Document> = documents.into_iter().flat_map(Manifest::split).collect();
+    let hidden = text.secrecy.hidden_in(&documents);
+    let read = |(mut document, mut hidden): (Document, Hidden)| {
         if !namespace.is_empty() && document.value.is_object() {
             json_patch::merge(
                 &mut document.value,
                 &serde_json::json!({"metadata": {"namespace": namespace}}),
             );
         }
-        let hidden = text.hidden(&document.value).union(hidden);
+        // Sveltos copies the fields of its own kinds into other objects, where they have other paths.
+        if document.value["apiVersion"].as_str().is_some_and(|api| api.contains("projectsveltos.io/")) {
+            hidden = hidden.in_every_field();
+        }
         Manifest::new(document.value, document.origin, hidden).map_err(|problem| refuse(problem.to_string()))
     };
-    documents.into_iter().flat_map(Manifest::split).map(read).collect()
+    documents.into_iter().zip(hidden).map(read).collect()
 }

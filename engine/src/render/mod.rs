@@ -12,6 +12,7 @@ mod registry;
 mod resources;
 mod runaways;
 mod scope;
+mod text_secrecy;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::scope::{Scope, Text};
 use crate::Digest;
-use crate::api::{PatchEntry, Profile};
+use crate::api::{Hidden, PatchEntry, Profile, items};
 use crate::failure::Failure;
 use crate::job::{Patches, SourceText};
 use crate::sentence::Sentence;
@@ -39,23 +39,39 @@ impl Scope<'_> {
                 ..Patches::default()
             };
             for (text, target) in &entries {
-                for document in text.yaml()?.unwrap_or_default() {
-                    patches.hidden = patches.hidden.union(&text.hidden(&document.value));
-                }
+                patches.hidden = patches.hidden.union(&hidden_in_patch(text)?);
                 patches.positions.push(text.position(1));
                 match Patch::parse(text.as_str(), target.as_ref()) {
                     Ok(patch) => patches.list.push(patch),
                     Err(error) => {
                         let at = &text.position(error.line.unwrap_or(1));
-                        patches
-                            .broken
-                            .get_or_insert(Sentence::PatchFails { at, cause: &error.message }.to_string());
+                        let cause = if text.secrecy.is_public() { &error.message } else { Patches::WITHHELD };
+                        patches.broken.get_or_insert(Sentence::PatchFails { at, cause }.to_string());
                     }
                 }
             }
             Ok(Arc::new(patches))
         })
     }
+}
+
+/// What to hide in the objects that a patch is applied to.
+fn hidden_in_patch(text: &Text) -> Result<Hidden, Failure> {
+    let documents = text.yaml()?.unwrap_or_default();
+    let mut all = Hidden::default();
+    for (document, hidden) in documents.iter().zip(text.secrecy.hidden_in(&documents)) {
+        all = all.union(&hidden.in_every_field());
+        // The steps of a secret JSON pointer become keys of the object.
+        for pointer in items(&document.value).filter_map(|operation| operation["path"].as_str()) {
+            if hidden.mask_text(pointer) != pointer {
+                for step in pointer.split('/').skip(1) {
+                    let key = step.replace("~1", "/").replace("~0", "~");
+                    all = all.union(&Hidden::scalars(&json!({key: null}), ""));
+                }
+            }
+        }
+    }
+    Ok(all)
 }
 
 /// Reads a value of a `patchesFrom` object: one document with `patch` and `target`.
@@ -70,7 +86,7 @@ fn read_entry(text: &Text) -> Result<(Text, Option<Target>), Failure> {
     Ok((
         Text {
             text: SourceText::inside(document.origin.key("patch"), &entry.patch),
-            public: text.public.clone(),
+            secrecy: text.secrecy.of_field("patch"),
         },
         entry.target,
     ))

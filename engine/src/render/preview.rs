@@ -223,7 +223,7 @@ impl Walk<'_> {
                     .values
                     .get_or(Digest::of(&vec![text.digest()]), || read_values(&text).map(Arc::new))
             });
-            self.rendering.values.push((text.text, text.public.is_some()));
+            self.rendering.values.push((text.text, !text.secrecy.is_public()));
         }
     }
 

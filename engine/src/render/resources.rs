@@ -7,9 +7,11 @@ use fleet_twin_yaml::Origin;
 use serde_json::{Map, Value, json};
 
 use super::scope::{Scope, Text};
-use crate::api::keys::{SECRET_TYPE, TEMPLATE};
+use super::text_secrecy::TextSecrecy;
+use crate::api::keys::{LAST_APPLIED, SECRET_TYPE, TEMPLATE};
 use crate::api::{
-    Hidden, MASK, Manifest, ObjectKey, Profile, RefKind, Secrets, TemplateResourceRef, ValueFrom, kinds,
+    LiveObject, MASK, Manifest, ObjectKey, Profile, PublicWords, RefKind, Secrets, TemplateResourceRef,
+    ValueFrom, kinds, scramble,
 };
 use crate::event::{Unknown, UnknownKind};
 use crate::failure::Failure;
@@ -22,14 +24,15 @@ use crate::{Digest, Name, rbac};
 pub(crate) struct Resources {
     /// By identifier.
     pub(super) json: Value,
-    pub(super) hidden: Hidden,
+    /// The same objects, with other data in place of what is secret.
+    pub(super) decoy: Value,
     secret: Vec<Name>,
     unknown: Vec<(Name, Unknown)>,
 }
 
 impl Default for Resources {
     fn default() -> Self {
-        Self { json: json!({}), hidden: Hidden::default(), secret: Vec::new(), unknown: Vec::new() }
+        Self { json: json!({}), decoy: json!({}), secret: Vec::new(), unknown: Vec::new() }
     }
 }
 
@@ -48,6 +51,7 @@ impl Resources {
 impl Scope<'_> {
     pub(super) fn fetch_resources(&mut self, profile: &Profile) -> Result<Resources, Failure> {
         let mut resources = Resources::default();
+        let mut decoys = Vec::new();
         for (index, entry) in profile.spec.template_resource_refs.iter().enumerate() {
             let origin = profile.origin.key("templateResourceRefs").index(index).key("resource");
             let (namespace, name) =
@@ -70,19 +74,19 @@ impl Scope<'_> {
             };
             if key.is_secret() || !object.manifest.hidden().is_empty() {
                 resources.secret.push(entry.identifier.clone());
-                resources.hidden = resources.hidden.union(object.manifest.hidden());
-                match self.data(&object.manifest) {
-                    Err(Failure::Unknown(unknown)) => {
-                        resources.unknown.push((entry.identifier.clone(), unknown))
-                    }
-                    Ok(texts) if key.is_secret() => {
-                        let plain: Value = texts.iter().map(|text| text.source.text()).collect();
-                        resources.hidden = resources.hidden.union(&Hidden::scalars(&plain, ""));
-                    }
-                    _ => {}
+                decoys.push((&entry.identifier, watched_part(decoy_of(object), entry)));
+                if let Err(Failure::Unknown(unknown)) = self.data(&object.manifest) {
+                    resources.unknown.push((entry.identifier.clone(), unknown));
                 }
             }
             resources.json[&*entry.identifier] = watched_part(object.to_json(Secrets::Shown), entry);
+        }
+        // Only a template that reads a Secret, or that holds Secret data itself, is rendered a second time.
+        if !decoys.is_empty() || !profile.hidden.is_empty() {
+            resources.decoy = resources.json.clone();
+        }
+        for (identifier, decoy) in decoys {
+            resources.decoy[&**identifier] = decoy;
         }
         Ok(resources)
     }
@@ -153,11 +157,11 @@ impl Scope<'_> {
 
     /// The values of an object's `data`, in the order of their keys.
     pub(super) fn texts(&mut self, object: &Manifest) -> Result<Vec<Text>, Failure> {
-        let public = (object.key().is_secret() || !object.hidden().is_empty()).then(Name::default);
+        let secrecy = TextSecrecy::secret_if(object.key().is_secret() || !object.hidden().is_empty());
         Ok(self
             .data(object)?
             .iter()
-            .map(|text| Text { text: text.clone(), public: public.clone() })
+            .map(|text| Text { text: text.clone(), secrecy: secrecy.clone() })
             .collect())
     }
 
@@ -168,7 +172,7 @@ impl Scope<'_> {
                 let (value, origin) =
                     (value.as_str().unwrap_or_default(), object.origin().key("data").key(key));
                 if !object.key().is_secret() {
-                    return if value == MASK {
+                    return if value.contains(MASK) {
                         Err(redacted(object))
                     } else {
                         Ok(SourceText::inside(origin, value))
@@ -185,6 +189,26 @@ impl Scope<'_> {
 
 fn data_entries(object: &Manifest) -> impl Iterator<Item = (&String, &Value)> {
     object.body()["data"].as_object().into_iter().flatten()
+}
+
+/// The object with other data in place of what is secret. A Secret's data is still base64.
+fn decoy_of(object: &LiveObject) -> Value {
+    let manifest = &object.manifest;
+    let mut decoy = manifest.hidden().decoy(&object.to_json(Secrets::Shown), &PublicWords::default());
+    if !manifest.key().is_secret() {
+        return decoy;
+    }
+    let mut data = Map::new();
+    for (key, encoded) in data_entries(manifest) {
+        let bytes = decode(manifest, encoded.as_str().unwrap_or_default()).unwrap_or_default();
+        let key = if manifest.hidden().hides_key(key) { scramble(key) } else { key.clone() };
+        data.insert(key, BASE64_STANDARD.encode(scramble(&String::from_utf8_lossy(&bytes))).into());
+    }
+    decoy["data"] = data.into();
+    if let Some(copy) = manifest.annotation(LAST_APPLIED) {
+        json_patch::merge(&mut decoy, &json!({"metadata": {"annotations": {LAST_APPLIED: scramble(copy)}}}));
+    }
+    decoy
 }
 
 /// The bytes of base64 data. Text that is no base64 was put there in place of the data.

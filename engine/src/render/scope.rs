@@ -9,7 +9,8 @@ use serde_json::Value;
 
 use super::resources::Resources;
 use super::{RenderCache, made_up};
-use crate::api::{ClusterType, Hidden, LiveObject, Manifest, ObjectKey};
+use super::text_secrecy::TextSecrecy;
+use crate::api::{ClusterType, Hidden, LiveObject, Manifest, ObjectKey, PublicWords};
 use crate::event::{ClusterId, Unknown};
 use crate::event::{StallKind, UnknownKind};
 use crate::failure::Failure;
@@ -17,6 +18,9 @@ use crate::job::SourceText;
 use crate::sentence::Sentence;
 use crate::state::{State, SummaryId};
 use crate::{Digest, Name, Purpose, Time, World};
+
+/// The field under which a template finds the `templateResourceRefs`.
+const RESOURCES: &str = "MgmtResources";
 
 pub(crate) struct Scope<'a> {
     pub(super) cache: &'a BTreeMap<Arc<ObjectKey>, LiveObject>,
@@ -45,8 +49,7 @@ pub(crate) struct Scope<'a> {
 #[derive(Clone)]
 pub(super) struct Text {
     pub text: SourceText,
-    /// If a Secret fed the text: the part of it that is not secret, such as the template.
-    pub public: Option<Name>,
+    pub secrecy: TextSecrecy,
 }
 
 impl Text {
@@ -61,13 +64,8 @@ impl Text {
         }
     }
 
-    /// What to hide of `value`, which was read from this text.
-    pub fn hidden(&self, value: &Value) -> Hidden {
-        self.public.as_ref().map(|public| Hidden::scalars(value, public)).unwrap_or_default()
-    }
-
     pub fn digest(&self) -> Digest {
-        Digest::of(&(self.text.digest, &self.public))
+        Digest::of(&(self.text.digest, &self.secrecy))
     }
 
     pub fn as_str(&self) -> &str {
@@ -79,10 +77,21 @@ impl Text {
         format!("{}:{}", self.text.source.name(), self.text.source.line_in_file(line))
     }
 
-    fn derived(&self, output: &str, secret: bool) -> Self {
+    fn derived(&self, output: &str, secrecy: TextSecrecy) -> Self {
         let source = Source::derived(&self.text.source, output);
-        let public = self.public.clone().or_else(|| secret.then(|| self.as_str().into()));
-        Self { text: SourceText { source, digest: Digest::of(output) }, public }
+        Self { text: SourceText { source, digest: Digest::of(output) }, secrecy }
+    }
+
+    /// The secrecy of what this template or script makes. `run` runs a text of this kind on a decoy of the data.
+    fn secrecy_of_output(&self, reads_secret: bool, run: impl FnOnce(&str) -> Option<String>) -> TextSecrecy {
+        let template = match &self.secrecy {
+            TextSecrecy::Secret => return TextSecrecy::Secret,
+            TextSecrecy::Public if !reads_secret => return TextSecrecy::Public,
+            TextSecrecy::Public => self.as_str().into(),
+            TextSecrecy::Mixed { template, .. } => template.clone(),
+        };
+        let decoy = self.secrecy.decoy_of(self.as_str()).and_then(|decoy| run(&decoy));
+        TextSecrecy::Mixed { template, decoy: decoy.map(Name::from) }
     }
 }
 
@@ -165,8 +174,15 @@ impl<'a> Scope<'a> {
         text: &Name,
         origin: impl FnOnce() -> Origin,
     ) -> Result<Text, Failure> {
-        let is_secret = !self.spec_hidden.is_empty() && self.spec_hidden.mask_text(text) != **text;
-        self.expand(&Text { text: SourceText::inside(origin(), text), public: is_secret.then(Name::default) })
+        let mut secrecy = TextSecrecy::Public;
+        if !self.spec_hidden.is_empty() {
+            let decoy = self.spec_hidden.decoy(&Value::from(&**text), &PublicWords::default());
+            if decoy != **text {
+                secrecy =
+                    TextSecrecy::Mixed { template: Name::default(), decoy: decoy.as_str().map(Name::from) };
+            }
+        }
+        self.expand(&Text { text: SourceText::inside(origin(), text), secrecy })
     }
 
     /// Renders the name or namespace of a reference, which sees only the cluster.
@@ -177,8 +193,8 @@ impl<'a> Scope<'a> {
         let (name, namespace) = (Value::from(&*self.cluster.name), Value::from(&*self.cluster.namespace));
         let data =
             [("Cluster", self.cluster_object), ("ClusterName", &name), ("ClusterNamespace", &namespace)];
-        let template = Text { text: SourceText::inside(origin(), text), public: None };
-        Ok(self.run(&template, Functions::ReferenceName, &data)?.as_str().into())
+        let template = Text { text: SourceText::inside(origin(), text), secrecy: TextSecrecy::Public };
+        Ok(self.run(&template, Functions::ReferenceName, &data, None)?.as_str().into())
     }
 
     pub(super) fn expand(&mut self, template: &Text) -> Result<Text, Failure> {
@@ -186,12 +202,12 @@ impl<'a> Scope<'a> {
             return Ok(template.clone());
         }
         let resources = self.resources.clone();
-        let mut data = vec![("Cluster", self.cluster_object), ("MgmtResources", &resources.json)];
+        let mut data = vec![("Cluster", self.cluster_object), (RESOURCES, &resources.json)];
         for (field, reference) in ClusterType::CAPI_OBJECTS {
             let object = if template.as_str().contains(field) { self.capi_object(reference)? } else { None };
             data.push((field, object.map_or(&Value::Null, |object| object.body())));
         }
-        self.run(template, Functions::Content, &data)
+        self.run(template, Functions::Content, &data, None)
     }
 
     /// Renders a template of an EventTrigger, which sees the cluster and `event`.
@@ -203,8 +219,8 @@ impl<'a> Scope<'a> {
     ) -> Result<String, Failure> {
         let event = event.iter().map(|(field, value)| (*field, value));
         let data: Vec<_> = event.chain([("Cluster", self.cluster_object)]).collect();
-        let template = Text { text, public: is_secret.then(Name::default) };
-        Ok(self.run(&template, Functions::Event, &data)?.as_str().into())
+        let template = Text { text, secrecy: TextSecrecy::secret_if(is_secret) };
+        Ok(self.run(&template, Functions::Event, &data, None)?.as_str().into())
     }
 
     pub fn cluster_key(&self) -> &'a ObjectKey {
@@ -215,12 +231,14 @@ impl<'a> Scope<'a> {
         self.reads
     }
 
-    /// Renders `template` with `data` as its root.
+    /// Renders `template` with `data` as its root. `decoy_data` is given if `data` holds Secret data other than
+    /// the template resources.
     pub(super) fn run(
         &mut self,
         template: &Text,
         functions: Functions,
         data: &[(&str, &Value)],
+        decoy_data: Option<&[(&str, &Value)]>,
     ) -> Result<Text, Failure> {
         self.per_cluster = true;
         let key = Digest::of(&(template.text.digest, functions as u8));
@@ -236,23 +254,42 @@ impl<'a> Scope<'a> {
             }
             Err(error) => Err(error.clone()),
         };
+        let resources = self.resources.clone();
+        let reads_secret = |read: &[String]| decoy_data.is_some() || resources.any_secret(read);
+        let render_decoy = |text: &str| {
+            let mut data = decoy_data.unwrap_or(data).to_vec();
+            for (_, value) in data.iter_mut().filter(|(field, _)| *field == RESOURCES) {
+                *value = &resources.decoy;
+            }
+            Template::parse(text, functions)?.render(&Context { data: &data, ..context })
+        };
         match outcome {
             Ok(rendered) => {
                 self.volatile |= rendered.volatile;
                 self.resources.require_known(&rendered.resources_read)?;
-                Ok(template.derived(&rendered.text, self.resources.any_secret(&rendered.resources_read)))
+                let secrecy = template.secrecy_of_output(reads_secret(&rendered.resources_read), |decoy| {
+                    render_decoy(decoy).ok().map(|rendered| rendered.text)
+                });
+                Ok(template.derived(&rendered.text, secrecy))
             }
             Err(error) => {
                 self.template_error = Some(error.kind);
                 self.resources.require_known(&error.resources_read)?;
-                // Text in a Secret is not quoted, and neither is what a template read from one.
-                let cause = if template.public.is_some() && error.kind != ErrorKind::Unsupported {
-                    "it fails; the details are withheld because it holds Secret data".to_owned()
+                // A message holds no Secret data if the template fails on a decoy with the same words.
+                let may_quote_secret = if !template.secrecy.is_public() {
+                    error.kind != ErrorKind::Unsupported
+                } else if reads_secret(&error.resources_read) {
+                    !render_decoy(template.as_str()).is_err_and(|other| other.message == error.message)
                 } else {
-                    self.resources.hidden.mask_text(&error.message)
+                    false
+                };
+                let cause = if may_quote_secret {
+                    "it fails; the details are withheld because it holds Secret data"
+                } else {
+                    &error.message
                 };
                 let message =
-                    Sentence::TemplateFails { at: &template.position(error.line), cause: &cause }.to_string();
+                    Sentence::TemplateFails { at: &template.position(error.line), cause }.to_string();
                 let failure = match error.kind {
                     ErrorKind::Parse | ErrorKind::Exec => Failure::of_kind(StallKind::TemplateError, message),
                     ErrorKind::Unsupported | ErrorKind::Limit => {
@@ -271,13 +308,21 @@ impl<'a> Scope<'a> {
         self.resources.require_known(&all)?;
         let secret = self.resources.any_secret(&all);
         self.renders.runaways.admit(script.digest())?;
-        match with_host(self.now, self.seed, |host| {
-            fleet_twin_script::lua_resources(script.as_str(), &self.resources.json, host)
-        }) {
-            Ok(output) => Ok(script.derived(&output, secret)),
+        let run = |code: &str, resources: &Value| {
+            with_host(self.now, self.seed, |host| fleet_twin_script::lua_resources(code, resources, host))
+        };
+        match run(script.as_str(), &self.resources.json) {
+            Ok(output) => {
+                let secrecy =
+                    script.secrecy_of_output(secret, |decoy| run(decoy, &self.resources.decoy).ok());
+                Ok(script.derived(&output, secrecy))
+            }
             Err(error) => {
-                let failure =
-                    script_failure(&error, |line| script.position(line), secret || script.public.is_some());
+                let failure = script_failure(
+                    &error,
+                    |line| script.position(line),
+                    secret || !script.secrecy.is_public(),
+                );
                 let is_limit = error.kind == fleet_twin_script::ErrorKind::Limit;
                 Err(self.renders.runaways.count(script.digest(), is_limit, failure))
             }

@@ -45,10 +45,14 @@ pub(super) fn of_objects(objects: [&Manifest; 2], names: Option<[&str; 2]>) -> O
     Sides { is_stored, names }.difference("", [&first, &second])
 }
 
+fn is_masked(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| text.contains(MASK))
+}
+
 impl Sides<'_> {
     fn difference(self, path: &str, values: [&Value; 2]) -> Option<[String; 2]> {
         match values {
-            [a, b] if a == b || a == MASK || b == MASK => None,
+            [a, b] if a == b || is_masked(a) || is_masked(b) => None,
             [Value::Object(a), Value::Object(b)] => {
                 // Nothing is defaulted inside a ConfigMap's or a Secret's data.
                 let sides = if path == "data" { Self { is_stored: [false; 2], ..self } } else { self };
@@ -56,7 +60,14 @@ impl Sides<'_> {
                 let mut keys = keys
                     .into_iter()
                     .filter(|key| sides.is_stored != [true; 2] || !ASSIGNED.contains(&key.as_str()));
+                // A key that only one side has may be among the masked keys of the other.
+                let has_masked_keys = a.contains_key(MASK) || b.contains_key(MASK);
                 keys.find_map(|key| {
+                    if has_masked_keys
+                        && (key.starts_with(MASK) || !a.contains_key(key) || !b.contains_key(key))
+                    {
+                        return None;
+                    }
                     let inner = if path.is_empty() { key.clone() } else { format!("{path}.{key}") };
                     sides.difference(&inner, values.map(|value| &value[key]))
                 })

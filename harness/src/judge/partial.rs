@@ -22,17 +22,29 @@ pub(super) fn compare(
     let Some(Mismatch { path, pointer, expected }) = in_mapping(expected, actual) else {
         return Finding::Holds;
     };
-    if actual.pointer(&pointer).is_some_and(|value| value == MASK) {
+    if is_masked_at(actual, &pointer) {
         return Finding::Unknown(masked());
     }
     let path = path.trim_start_matches('.');
-    Finding::Fails(match shown().pointer(&pointer) {
+    let shown = shown();
+    Finding::Fails(match shown.pointer(&pointer) {
+        _ if actual.pointer(&pointer).is_some() && is_masked_at(&shown, &pointer) => {
+            format!("{path} is another secret value")
+        }
         None | Some(Value::Null) => format!("{path} is not set"),
-        Some(value) if value == MASK => format!("{path} is another secret value"),
         Some(Value::Array(items)) if expected.is_array() => format!("{path} has {} items", items.len()),
         Some(Value::Array(_) | Value::Object(_)) => format!("{path} is a list or a mapping"),
         Some(value) => format!("{path} is {value}, not {expected}"),
     })
+}
+
+/// Whether the value at `pointer` is masked, or may be under a masked key.
+fn is_masked_at(value: &Value, pointer: &str) -> bool {
+    if let Some(found) = value.pointer(pointer) {
+        return found.as_str().is_some_and(|text| text.contains(MASK));
+    }
+    let nearest = pointer.rmatch_indices('/').find_map(|(end, _)| value.pointer(&pointer[..end]));
+    nearest.is_some_and(|parent| parent.get(MASK).is_some())
 }
 
 pub(super) fn masked() -> Unknown {

@@ -17,29 +17,35 @@ pub(super) fn between(from: Option<&Content>, to: &Content) -> String {
         (Some(Content::Object(from)), Content::Object(to)) => objects(Some(from), to),
         (_, Content::Object(to)) => objects(None, to),
         (Some(Content::Release(was, had)), Content::Release(is, has)) => {
-            // Text that is secret on one side is so on both.
-            let hidden = was.values.hidden().union(is.values.hidden());
-            let values = lines(Some(was.values.json().clone()), is.values.json().clone(), &hidden);
+            let values =
+                lines(Some(was.values.masked_beside(&is.values)), is.values.masked_beside(&was.values));
             let values = explained(values, was.values.digest() != is.values.digest());
             if had.is_empty() || has.is_empty() { values } else { values + &chart_objects(had, has) }
         }
-        (_, Content::Release(is, _)) => lines(None, is.values.json().clone(), is.values.hidden()),
+        (_, Content::Release(is, _)) => lines(None, is.values.masked()),
     }
 }
 
 fn objects(from: Option<&Arc<Manifest>>, to: &Manifest) -> String {
     let hidden = from.map_or_else(Hidden::default, |from| from.hidden().clone()).union(to.hidden());
-    let (was, mut is) = (from.map(|from| from.masked()), to.masked());
-    // Which keys of a Secret change is no secret.
-    let keys = from.filter(|_| to.key().is_secret()).and_then(|from| from.body()["data"].as_object());
-    for (key, _) in keys
-        .into_iter()
-        .flatten()
-        .filter(|(key, old)| to.body()["data"].get(key).is_some_and(|new| new != *old))
+    // Text that is secret on one side is so on both.
+    let masked = |object: &Manifest| {
+        let mut body = object.masked();
+        hidden.mask(&mut body);
+        body
+    };
+    let mut is = masked(to);
+    if to.key().is_secret()
+        && let Some(old_data) = from.and_then(|from| from.body()["data"].as_object())
     {
-        is["data"][key] = format!("{MASK}, changed").into();
+        // The diff names the keys of a Secret that change, unless they came from Secret data themselves.
+        for (key, old) in old_data {
+            if to.body()["data"].get(key).is_some_and(|new| new != old) && is["data"].get(key).is_some() {
+                is["data"][key] = format!("{MASK}, changed").into();
+            }
+        }
     }
-    explained(lines(was, is, &hidden), from.is_some_and(|from| from.digest() != to.digest()))
+    explained(lines(from.map(|from| masked(from)), is), from.is_some_and(|from| from.digest() != to.digest()))
 }
 
 /// The objects of a real chart: those that go first, then those that come, then those that change.
@@ -63,9 +69,8 @@ fn explained(diff: String, differs: bool) -> String {
     if diff.is_empty() && differs { ONLY_SECRET.into() } else { diff }
 }
 
-fn lines(from: Option<Value>, to: Value, hidden: &Hidden) -> String {
-    let written = |mut value: Value| {
-        hidden.mask(&mut value);
+fn lines(from: Option<Value>, to: Value) -> String {
+    let written = |value: Value| {
         if value.as_object().is_some_and(|it| it.is_empty()) {
             String::new()
         } else {

@@ -117,5 +117,5 @@ fn shortened(line: &str) -> String {
 }
 
 fn cell(text: &str) -> String {
-    escape(&shortened(text))
+    escape(&shortened(&printable(text)))
 }

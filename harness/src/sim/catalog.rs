@@ -17,6 +17,7 @@ use fleet_twin_programs::{Chart, Error, Helm, Release};
 use fleet_twin_yaml::Origin;
 use serde_json::{Value, json};
 
+use super::chart_secrets;
 use super::model::{self, Target};
 use super::renders::Renders;
 use super::sources::{SourceReader, job_error};
@@ -359,12 +360,13 @@ impl Catalog {
             name: request.release.name(),
             namespace: request.release.namespace(),
             values: values.json(),
-            values_hold_secrets: !values.hidden().is_empty(),
+            values_hold_secrets: values.hold_secrets(),
             kube_version: shape.distro.kubernetes_version(),
             skip_crds: request.options.skip_crds,
             skip_schema_validation: request.options.skip_schema_validation,
         };
         let rendered = self.helm.render(chart, &release)?;
+        let mut hidden = chart_secrets::hidden_in(&rendered, &self.helm, chart, &release, values).into_iter();
         if parse_chart_version(&into.version).is_none() {
             into.version = rendered.version.as_str().into();
         }
@@ -373,7 +375,7 @@ impl Catalog {
             into.unseen = Some(Arc::new(unseen::of_real_chart(into, request, &rendered.version, effects)));
         }
         let origin = Origin::generated(&format!("chart {} {}", into.chart, into.version));
-        let manifest = |mut body: Value| {
+        let mut manifest = |mut body: Value| {
             let (api_version, kind) =
                 (body["apiVersion"].as_str().unwrap_or_default(), body["kind"].as_str().unwrap_or_default());
             let group = api_version.split_once('/').map_or("", |(group, _)| group);
@@ -382,10 +384,10 @@ impl Catalog {
             {
                 json_patch::merge(&mut body, &json!({"metadata": {"namespace": release.namespace}}));
             }
-            Manifest::new(body, origin.clone(), values.hidden().clone())
+            Manifest::new(body, origin.clone(), hidden.next().unwrap_or_default())
                 .map_err(|problem| Error::Failed(problem.cause))
         };
-        into.definitions = rendered.definitions.into_iter().map(manifest).collect::<Result<_, _>>()?;
+        into.definitions = rendered.definitions.into_iter().map(&mut manifest).collect::<Result<_, _>>()?;
         into.objects = rendered.objects.into_iter().map(manifest).collect::<Result<_, _>>()?;
         let defaults =
             if let Value::Object(entries) = rendered.defaults { entries } else { Default::default() };

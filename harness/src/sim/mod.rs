@@ -2,6 +2,7 @@
 
 mod artifact;
 mod catalog;
+mod chart_secrets;
 mod cluster;
 mod faults;
 mod helm;

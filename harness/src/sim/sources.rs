@@ -91,7 +91,7 @@ impl SourceReader {
     pub fn build(&mut self, request: KustomizeRequest) -> Texts {
         let folder = match &request.input {
             KustomizeInput::Source(source) => Some(self.on_disk(source, "")?),
-            KustomizeInput::Archive(_) => None,
+            KustomizeInput::Archive { .. } => None,
         };
         self.renders.builds.get_or((folder, request), |(_, request)| self.build_anew(request))
     }
@@ -102,8 +102,13 @@ impl SourceReader {
             KustomizeInput::Source(source) => {
                 fleet_twin_programs::kustomize(&self.on_disk(source, "")?, &request.path, &components)
             }
-            KustomizeInput::Archive(archive) => {
-                fleet_twin_programs::kustomize_archive(archive, &request.path, &components)
+            KustomizeInput::Archive { bytes, is_secret } => {
+                match fleet_twin_programs::kustomize_archive(bytes, &request.path, &components) {
+                    Err(Error::Failed(_)) if *is_secret => Err(Error::Failed(
+                        "kustomize failed; its message is withheld because a Secret holds the files".into(),
+                    )),
+                    output => output,
+                }
             }
         };
         let name =

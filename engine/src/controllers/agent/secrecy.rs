@@ -9,6 +9,22 @@ use serde_json::Value;
 use crate::api::{Findings, Hidden, LiveObject, Matched, ObjectKey, Reference, Source, kinds};
 use crate::controllers::listing::Listings;
 use crate::event::ClusterId;
+use crate::state::State;
+
+impl State {
+    /// What Secrets put into these objects, which were listed in the cluster.
+    pub(crate) fn hidden_in_listed<'a>(
+        &self,
+        cluster: ClusterId,
+        objects: impl IntoIterator<Item = &'a Value>,
+    ) -> Hidden {
+        self.controllers.agents.secrecy.of_objects(cluster, objects.into_iter())
+    }
+}
+
+fn is_workload_or_pod(kind: &str) -> bool {
+    kind == "Pod" || kinds::is_workload(kind)
+}
 
 #[derive(Default)]
 pub(super) struct Secrecy(BTreeMap<ClusterId, BTreeMap<Arc<ObjectKey>, Hidden>>);
@@ -19,12 +35,31 @@ impl Secrecy {
             self.0
                 .entry(cluster)
                 .or_default()
-                .insert(object.manifest.key().clone(), object.manifest.hidden().clone());
+                .insert(object.manifest.key().clone(), object.manifest.hidden().in_every_field());
         }
     }
 
     /// What to hide in the findings of a source, or without any in its error.
     pub fn of(
+        &self,
+        cluster: ClusterId,
+        source: &Source,
+        listings: &Listings,
+        findings: Option<&Findings>,
+    ) -> Hidden {
+        let hidden = self.of_inputs(cluster, source, listings, findings);
+        // A script can encode or split the data that it puts into a message, and then no search would find it.
+        let reads_data = source.selectors.iter().any(|selector| !is_workload_or_pod(&selector.kind));
+        match findings {
+            Some(Findings::Health(entries)) if reads_data && !hidden.is_empty() => {
+                let messages: Value = entries.iter().map(|entry| &*entry.message).collect();
+                hidden.union(&Hidden::scalars(&messages, ""))
+            }
+            _ => hidden,
+        }
+    }
+
+    fn of_inputs(
         &self,
         cluster: ClusterId,
         source: &Source,

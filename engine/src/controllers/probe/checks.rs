@@ -49,6 +49,7 @@ async fn run_check(task: &Task, cluster: ClusterId, check: &ClusterCheck) -> Res
     let (is_secret, is_empty) =
         (selected.iter().any(|object| object["kind"] == "Secret"), selected.is_empty());
     task.with(|state| {
+        let is_secret = is_secret || !state.hidden_in_listed(cluster, &selected).is_empty();
         let read = |output: Output| Ok((output.flag("pass")?, output.text("message")?, output.volatile));
         let (passes, message, volatile) =
             state.run_script(&check.condition, Input::Objects(&Value::from(selected)), read)?;

@@ -125,6 +125,11 @@ impl Helm {
         Ok(Rendered { version: package.version()?, defaults: package.defaults()?, definitions, objects })
     }
 
+    /// The text of all the chart's files, including those of its subcharts.
+    pub fn text(&self, chart: Chart) -> Result<String, Error> {
+        Ok(self.package(chart)?.texts.into_values().collect::<Vec<_>>().join("\n"))
+    }
+
     /// What `chart` does with these values that [`render`](Self::render) does not show.
     pub fn side_effects(&self, chart: Chart, release: &Release) -> Result<SideEffects, Error> {
         let package = self.package(chart)?;

@@ -11,7 +11,9 @@ use serde_json::{Value, json};
 use self::content::Missing;
 use super::generate::Names;
 use super::generated::identity;
-use crate::api::{EventTrigger, Hidden, Labels, Manifest, ObjectKey, entries, kinds, without_empty};
+use crate::api::{
+    EventTrigger, Hidden, Labels, Manifest, ObjectKey, PublicWords, entries, kinds, without_empty,
+};
 use crate::controllers::names::random_text;
 use crate::failure::Failure;
 use crate::job::SourceText;
@@ -43,6 +45,8 @@ pub(super) struct Instance<'a> {
     names: &'a Names,
     /// What Secrets may have put into the collected resources.
     of_resources: &'a Hidden,
+    /// What the trigger's templates have made of that data.
+    rendered_secrets: Hidden,
     copies: Vec<Arc<Manifest>>,
 }
 
@@ -54,7 +58,15 @@ impl<'a> Instance<'a> {
         names: &'a Names,
         of_resources: &'a Hidden,
     ) -> Self {
-        Self { scope, trigger, occasion, names, of_resources, copies: Vec::new() }
+        Self {
+            scope,
+            trigger,
+            occasion,
+            names,
+            of_resources,
+            rendered_secrets: Hidden::default(),
+            copies: Vec::new(),
+        }
     }
 
     /// The stored objects that were looked for.
@@ -87,12 +99,7 @@ impl<'a> Instance<'a> {
         };
         let mut profile = self.profile_spec(&origin)?;
         json_patch::merge(&mut profile, &self.destination(source_cluster, &origin)?);
-        let charts = crate::api::items(&profile["helmCharts"])
-            .zip(crate::api::items(&self.trigger.profile["helmCharts"]));
-        let fed =
-            charts.filter(|(_, template)| self.is_secret(template["values"].as_str().unwrap_or_default()));
-        let hidden = Hidden::scalars(&fed.map(|(chart, _)| chart["values"].clone()).collect(), "");
-        let hidden = hidden.union(self.of_resources).union(self.trigger.manifest.hidden());
+        let hidden = self.rendered_secrets.union(self.of_resources).union(self.trigger.manifest.hidden());
         let body = json!({
             "apiVersion": format!("{}/v1beta1", kinds::CONFIG_GROUP),
             "kind": "ClusterProfile",
@@ -184,7 +191,21 @@ impl<'a> Instance<'a> {
         if !template.contains("{{") {
             return Ok(template.into());
         }
-        self.expand(SourceText::inside(origin, template), self.is_secret(template))
+        let is_secret = self.is_secret(template);
+        let template = SourceText::inside(origin, template);
+        let text = self.expand(template.clone(), is_secret)?;
+        if is_secret {
+            let no_words = PublicWords::default();
+            let data = self
+                .occasion
+                .data
+                .each_ref()
+                .map(|(field, value)| (*field, self.of_resources.decoy(value, &no_words)));
+            let decoy = self.scope.expand_event(template, &data, is_secret).map_or(Value::Null, Value::from);
+            let hidden = Hidden::differences(&text.as_str().into(), &decoy, &no_words);
+            self.rendered_secrets = self.rendered_secrets.union(&hidden.in_every_field());
+        }
+        Ok(text)
     }
 
     /// Whether the template may put Secret data from the collected resources into its output.

@@ -49,7 +49,8 @@ impl Seen {
 
     /// The object, with what is known to be secret in it.
     pub fn read(&self, key: &ObjectKey, object: &Value) -> Option<LiveObject> {
-        let by_release = release_of(object).map(|release| self.hidden_in(&release)).unwrap_or_default();
+        let by_release =
+            release_of(object).map(|release| self.hidden_in_object(&release, object)).unwrap_or_default();
         stored::read(object, self.touched.get(key).map_or(by_release.clone(), |own| own.union(&by_release)))
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fleet_twin_engine::Name;
-use fleet_twin_engine::api::{Hidden, ReleaseKey, Values};
+use fleet_twin_engine::api::{Hidden, PublicWords, ReleaseKey, Values};
 use fleet_twin_engine::event::{Change, Revision};
 use fleet_twin_engine::job::ReleaseRequest;
 use serde_json::Value;
@@ -38,6 +38,20 @@ impl Seen {
         let supplied = self.supplied.get(release).map(|supplied| supplied.hidden.clone()).unwrap_or_default();
         let newest = self.releases.get(release).and_then(History::shown);
         newest.map_or(supplied.clone(), |newest| newest.values.hidden().union(&supplied))
+    }
+
+    /// There is no second rendering to compare a real chart's object with. So if the release was given Secret
+    /// data, only the words of its other values and of the chart's defaults stay readable.
+    pub fn hidden_in_object(&self, release: &ReleaseKey, object: &Value) -> Hidden {
+        let hidden = self.hidden_in(release);
+        let Some(supplied) = self.supplied.get(release).filter(|supplied| !supplied.hidden.is_empty()) else {
+            return hidden;
+        };
+        let newest = self.releases.get(release).and_then(History::shown);
+        let defaults = newest.and_then(|newest| newest.defaults.as_ref()).map(|it| it.json().to_string());
+        let public =
+            PublicWords::of(&format!("{release} {} {}", supplied.public, defaults.unwrap_or_default()));
+        hidden.union(&Hidden::differences(object, &Value::Null, &public))
     }
 
     /// A record as the engine reads it.
@@ -79,11 +93,16 @@ impl Seen {
     }
 }
 
-/// Adds each scalar that `text` lacks.
+/// Adds each key and scalar that `text` lacks.
 fn spell(value: &Value, text: &mut String) {
     match value {
         Value::Array(items) => items.iter().for_each(|item| spell(item, text)),
-        Value::Object(entries) => entries.values().for_each(|entry| spell(entry, text)),
+        Value::Object(entries) => {
+            for (key, entry) in entries {
+                spell(&key.as_str().into(), text);
+                spell(entry, text);
+            }
+        }
         scalar => {
             let scalar = scalar.as_str().map_or_else(|| scalar.to_string(), str::to_owned);
             if !text.contains(&scalar) {
