@@ -11,7 +11,7 @@ use super::text_secrecy::TextSecrecy;
 use crate::api::keys::{LAST_APPLIED, SECRET_TYPE, TEMPLATE};
 use crate::api::{
     LiveObject, MASK, Manifest, ObjectKey, Profile, PublicWords, RefKind, Secrets, TemplateResourceRef,
-    ValueFrom, kinds, scramble,
+    ValueFrom, kinds, scramble, scramble_data,
 };
 use crate::event::{Unknown, UnknownKind};
 use crate::failure::Failure;
@@ -202,7 +202,7 @@ fn decoy_of(object: &LiveObject) -> Value {
     for (key, encoded) in data_entries(manifest) {
         let bytes = decode(manifest, encoded.as_str().unwrap_or_default()).unwrap_or_default();
         let key = if manifest.hidden().hides_key(key) { scramble(key) } else { key.clone() };
-        data.insert(key, BASE64_STANDARD.encode(scramble(&String::from_utf8_lossy(&bytes))).into());
+        data.insert(key, BASE64_STANDARD.encode(scramble_data(&String::from_utf8_lossy(&bytes))).into());
     }
     decoy["data"] = data.into();
     if let Some(copy) = manifest.annotation(LAST_APPLIED) {

@@ -106,7 +106,7 @@ fn sveltos_templates(canary: &Canary, level: &str) -> String {
 fn assert_no_leak(folder: &Folder, chart: &str, canaries: &[Canary]) {
     let fleet =
         format!("fleet: [{{name: edge, labels: {{env: prod}}}}]\ncharts: [{{name: demo/web, {chart}}}]\n");
-    folder.write("fleet.yaml", &fleet);
+    folder.write("fleet.yaml", format!("{fleet}steps: [settle]"));
     folder.write(
         "s.yaml",
         fleet + "manifests: [old]\nsteps: [settle, apply: new, settle, expect: [release: {name: web}]]",

@@ -1,5 +1,6 @@
 //! Decoys: other data in place of a Secret's, for the second rendering. A decoy is as secret as its original.
 
+use fleet_twin_yaml::Source;
 use serde_json::{Map, Value};
 
 use super::hidden::within;
@@ -23,6 +24,19 @@ pub(crate) fn scramble(text: &str) -> String {
         _ => c,
     };
     text.chars().map(replace).collect()
+}
+
+/// The decoy for one entry of a Secret's data. A YAML or JSON mapping keeps its usual field names, since a template
+/// may parse it and look them up.
+pub(crate) fn scramble_data(text: &str) -> String {
+    let documents = fleet_twin_yaml::read(&Source::file("a Secret", text)).unwrap_or_default();
+    match &documents[..] {
+        [only] if only.value.is_object() => {
+            let decoy = Hidden::scalars(&only.value, "").decoy(&only.value, &PublicWords::default());
+            if text.starts_with('{') { decoy.to_string() } else { fleet_twin_yaml::write(&decoy) }
+        }
+        _ => scramble(text),
+    }
 }
 
 impl Hidden {

@@ -10,7 +10,7 @@ mod hidden;
 mod public_words;
 mod urls;
 
-pub(crate) use decoy::scramble;
+pub(crate) use decoy::{scramble, scramble_data};
 pub use fleet_twin_yaml::MASK;
 pub use hidden::Hidden;
 pub use public_words::PublicWords;
