@@ -92,7 +92,9 @@ impl TopLevel<'_> {
 /// Scans the lines of valid YAML, because a second parse would double the time that a large export takes to load.
 fn refuse_joined_yaml(source: &Source) -> Result<(), Problem> {
     let mut document = TopLevel::default();
-    for (number, line) in (1..).zip(source.text().lines()) {
+    // In YAML, a carriage return alone ends a line too.
+    let lines = source.text().lines().flat_map(|line| line.split('\r'));
+    for (number, line) in (1..).zip(lines) {
         // `cat` keeps the byte-order mark of each file that it joins.
         let line = line.trim_start_matches('\u{feff}');
         if line.starts_with("---") || line.starts_with("...") {
@@ -151,6 +153,7 @@ mod tests {
     #[rstest]
     #[case::lists([LIST, LIST].concat(), "f:6: `apiVersion` repeats line 1")]
     #[case::objects([OBJECT, OBJECT].concat(), "f:5: `apiVersion` repeats line 1")]
+    #[case::carriage_returns([LIST, LIST].concat().replace('\n', "\r"), "f:6: `apiVersion` repeats line 1")]
     #[case::list_and_object([LIST, OBJECT].concat(), "f:6: `apiVersion` repeats line 1")]
     #[case::object_and_list([OBJECT, LIST].concat(), "f:5: `apiVersion` repeats line 1")]
     #[case::later_document([LIST, "---\n", OBJECT, "\n# b\n", OBJECT].concat(), "f:13: `apiVersion` repeats line 7")]

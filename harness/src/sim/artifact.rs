@@ -12,7 +12,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use crate::files::Files;
 
 const IGNORE_FILE: &str = ".sourceignore";
-/// Flux always leaves these out. In a worktree or a submodule, `.git` is a file.
+/// Flux leaves these out of every source. In a worktree or a submodule, `.git` is a file.
 const VERSION_CONTROL: &str = ".git .gitignore .gitmodules .gitattributes";
 /// Flux leaves these out of a source that has no patterns of its own.
 const DEFAULT_PATTERNS: &str = "*.jpg *.jpeg *.gif *.png *.wmv *.flv *.tar.gz *.zip .github/ .circleci/ .travis.yml \
@@ -59,7 +59,8 @@ fn find_files(files: &dyn Files, path: &Path, found: &mut Vec<PathBuf>) -> Resul
     Ok(())
 }
 
-/// Lists of patterns, each with the folder that it applies to, relative to the source. Later ones win.
+/// Patterns, each with the folder that it applies to, relative to the source. Unlike in Git, the last pattern that
+/// matches a file or a folder around it decides, so each pattern has a matcher of its own.
 struct IgnoreRules(Vec<(PathBuf, Gitignore)>);
 
 impl IgnoreRules {
@@ -69,26 +70,26 @@ impl IgnoreRules {
             .extend(found.iter().filter(|file| file.ends_with(IGNORE_FILE)).filter_map(|file| file.parent()));
         folders.sort();
         folders.dedup();
+        let top = Path::new("");
         let mut own = Vec::new();
         for folder in folders {
             if let Ok(text) = files.read(&folder.join(IGNORE_FILE)) {
-                own.push((folder.strip_prefix(root).unwrap_or(folder).to_owned(), patterns(text.lines())));
+                own.extend(patterns(folder.strip_prefix(root).unwrap_or(folder), text.lines()));
             }
         }
-        own.push((PathBuf::new(), patterns(spec_ignore.lines())));
-
-        let mut rules = vec![(PathBuf::new(), patterns(VERSION_CONTROL.split_whitespace()))];
-        if own.iter().all(|(_, patterns)| patterns.is_empty()) {
-            rules.push((PathBuf::new(), patterns(DEFAULT_PATTERNS.split_whitespace())));
+        own.extend(patterns(top, spec_ignore.lines()));
+        if own.is_empty() {
+            own = patterns(top, DEFAULT_PATTERNS.split_whitespace());
         }
+        let mut rules = patterns(top, VERSION_CONTROL.split_whitespace());
         rules.extend(own);
         Self(rules)
     }
 
     fn leave_out(&self, file: &Path) -> bool {
-        for (folder, patterns) in self.0.iter().rev() {
+        for (folder, pattern) in self.0.iter().rev() {
             let Ok(inside) = file.strip_prefix(folder) else { continue };
-            let verdict = patterns.matched_path_or_any_parents(inside, false);
+            let verdict = pattern.matched_path_or_any_parents(inside, false);
             if !verdict.is_none() {
                 return verdict.is_ignore();
             }
@@ -97,13 +98,10 @@ impl IgnoreRules {
     }
 }
 
-fn patterns<'a>(lines: impl Iterator<Item = &'a str>) -> Gitignore {
-    let mut builder = GitignoreBuilder::new(".");
-    for line in lines {
-        // A malformed pattern matches nothing, as in Git.
-        builder.add_line(None, line).ok();
-    }
-    builder.build().unwrap_or_else(|_| Gitignore::empty())
+/// Comments, blank lines and malformed patterns match nothing, and are left out.
+fn patterns<'a>(folder: &Path, lines: impl Iterator<Item = &'a str>) -> Vec<(PathBuf, Gitignore)> {
+    let matcher = |line| GitignoreBuilder::new(".").add_line(None, line).ok()?.build().ok();
+    lines.filter_map(matcher).filter(|it| !it.is_empty()).map(|it| (folder.to_owned(), it)).collect()
 }
 
 #[cfg(test)]
@@ -118,7 +116,7 @@ mod tests {
     #[rstest]
     #[case::defaults("", "", &[".hidden/b", "README.md", "a.yaml"])]
     #[case::own_patterns_replace_the_defaults("*.md", "", &[".hidden/b", "a.yaml", "logo.png"])]
-    #[case::only_one_folder("/*\n!/apps\n/apps/.hidden/", "", &["README.md", "a.yaml", "logo.png"])]
+    #[case::only_one_folder("*.md\n/*\n!/apps\n/apps/.*", "", &["README.md", "a.yaml", "logo.png"])]
     #[case::the_spec_wins("*.md\n*.png", "!README.md\nb", &["README.md", "a.yaml"])]
     fn every_file_that_flux_packs_is_read(
         #[case] ignore_file: &str,

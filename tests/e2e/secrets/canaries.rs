@@ -22,7 +22,7 @@ const FUNCTIONS: &[&str] = &[
     "urlquery",
     "html",
     "toJson",
-    "toYaml",
+    "toYaml | trimPrefix \"|-\\n\"",
     "b64enc",
     "b32enc",
     "printf \"user:%s\" | b64enc",
