@@ -11,9 +11,9 @@ use crate::Digest;
 pub struct Values {
     json: Value,
     /// What came from Secrets, field by field.
-    hidden: Hidden,
+    hidden_by_path: Hidden,
     /// The same texts, for whatever a chart makes of the values.
-    hidden_in_every_field: Hidden,
+    hidden: Hidden,
     digest: Digest,
 }
 
@@ -24,7 +24,7 @@ impl Values {
     }
 
     fn of_mapping(json: Value, hidden: Hidden) -> Self {
-        Self { digest: Digest::of(&json), json, hidden_in_every_field: hidden.in_every_field(), hidden }
+        Self { digest: Digest::of(&json), json, hidden: hidden.in_every_field(), hidden_by_path: hidden }
     }
 
     /// The values, secrets included.
@@ -35,7 +35,7 @@ impl Values {
     /// The values as output may show them.
     pub fn masked(&self) -> Value {
         let mut json = self.json.clone();
-        self.hidden.mask(&mut json);
+        self.hidden_by_path.mask(&mut json);
         json
     }
 
@@ -48,22 +48,22 @@ impl Values {
 
     /// What Secrets put into them.
     pub fn hidden(&self) -> &Hidden {
-        &self.hidden_in_every_field
+        &self.hidden
     }
 
     /// Whether they hold Secret data, or a URL with a password.
     pub fn hold_secrets(&self) -> bool {
-        !self.hidden.is_empty() || self.masked() != self.json
+        !self.hidden_by_path.is_empty() || self.masked() != self.json
     }
 
     /// The values with other data in place of all that is secret. `public` holds the keys that a chart reads.
     pub fn decoy(&self, public: &PublicWords) -> Value {
-        self.hidden.decoy(&self.json, public)
+        self.hidden_by_path.decoy(&self.json, public)
     }
 
     /// The values that came from no Secret.
     pub fn without_secrets(&self) -> Value {
-        self.hidden.removed_from(&self.json)
+        self.hidden_by_path.removed_from(&self.json)
     }
 
     /// Equal for equal values.
@@ -86,8 +86,11 @@ impl Values {
 
     /// A key that either side has in the open is no secret.
     fn hidden_together_with(&self, other: &Self) -> Hidden {
-        let shows = |values: &Self, key: &str| !values.hidden.hides_key(key) && has_key(&values.json, key);
-        self.hidden.union(&other.hidden).without_keys(|key| shows(self, key) || shows(other, key))
+        let shows =
+            |values: &Self, key: &str| !values.hidden_by_path.hides_key(key) && has_key(&values.json, key);
+        self.hidden_by_path
+            .union(&other.hidden_by_path)
+            .without_keys(|key| shows(self, key) || shows(other, key))
     }
 
     /// Whether `other` has every one of these values.
@@ -139,5 +142,26 @@ impl Serialize for Values {
 impl<'de> Deserialize<'de> for Values {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Map::deserialize(deserializer).map(|entries| Self::new(entries, Hidden::default()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::api::MASK;
+
+    #[test]
+    fn public_values_stay_readable_beside_equal_secret_ones() {
+        let secret = json!({"vault": {"enabled": true, "user": "redis"}});
+        let hidden = Hidden::differences(&secret, &Value::Null, &PublicWords::default());
+        let public = json!({"vault": {"image": "redis"}, "metrics": {"enabled": true}});
+        let merged =
+            Values::of_mapping(public, Hidden::default()).overlaid(&Values::of_mapping(secret, hidden));
+        assert_eq!(
+            merged.masked(),
+            json!({"vault": {"enabled": MASK, "user": MASK, "image": "redis"}, "metrics": {"enabled": true}})
+        );
     }
 }

@@ -33,10 +33,15 @@ pub(super) fn is_made_up(object: &Map<String, Value>) -> bool {
 }
 
 /// Fails if the template's result on `cluster` says nothing about real clusters.
-pub(super) fn check(template: &Text, cluster: &Value, gap: Option<Gap>) -> Result<(), Failure> {
+pub(super) fn check(
+    template: &Text,
+    cluster: &Value,
+    gap: Option<Gap>,
+    reads_secret: bool,
+) -> Result<(), Failure> {
     let what = match gap {
         // A key may have come from a Secret.
-        Some(Gap::Key(_)) if template.public.is_some() => "a label or a field".to_owned(),
+        Some(Gap::Key(_)) if reads_secret || !template.secrecy.is_public() => "a label or a field".to_owned(),
         Some(Gap::Key(key)) => format!("`{key}`"),
         Some(Gap::AllKeys) => "all the labels or fields".to_owned(),
         None if cluster.as_object().is_some_and(is_made_up) && tests_invented_field(template.as_str()) => {

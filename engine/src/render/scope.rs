@@ -8,8 +8,8 @@ use fleet_twin_yaml::{Origin, Source};
 use serde_json::Value;
 
 use super::resources::Resources;
-use super::{RenderCache, made_up};
 use super::text_secrecy::TextSecrecy;
+use super::{RenderCache, made_up};
 use crate::api::{ClusterType, Hidden, LiveObject, Manifest, ObjectKey, PublicWords};
 use crate::event::{ClusterId, Unknown};
 use crate::event::{StallKind, UnknownKind};
@@ -246,16 +246,18 @@ impl<'a> Scope<'a> {
         let parsed =
             self.renders.templates.get_or(key, || Arc::new(Template::parse(template.as_str(), functions)));
         let context = Context { data, now_unix_seconds: self.now.unix_seconds(), seed: self.seed };
+        let resources = self.resources.clone();
+        let reads_secret = |read: &[String]| decoy_data.is_some() || resources.any_secret(read);
         let outcome = match &*parsed {
             Ok(parsed) => {
                 let (outcome, gap) = parsed.render_partial(&context, made_up::is_made_up);
-                made_up::check(template, self.cluster_object, gap)?;
+                let read =
+                    outcome.as_ref().map_or_else(|error| &error.resources_read, |it| &it.resources_read);
+                made_up::check(template, self.cluster_object, gap, reads_secret(read))?;
                 outcome
             }
             Err(error) => Err(error.clone()),
         };
-        let resources = self.resources.clone();
-        let reads_secret = |read: &[String]| decoy_data.is_some() || resources.any_secret(read);
         let render_decoy = |text: &str| {
             let mut data = decoy_data.unwrap_or(data).to_vec();
             for (_, value) in data.iter_mut().filter(|(field, _)| *field == RESOURCES) {

@@ -113,6 +113,7 @@ mod tests {
     #[rstest]
     #[case::defaulted(json!({"spec": {"a": 1}}), json!({"spec": {"a": 1, "b": 2}}), None)]
     #[case::dropped(json!({"spec": {"a": false}}), json!({"spec": {}}), None)]
+    #[case::masked_key(json!({"data": {MASK: MASK}}), json!({"data": {"a": "x"}}), None)]
     #[case::masked(json!({"data": {"a": MASK}}), json!({"data": {"a": "x"}}), None)]
     #[case::changed(json!({"spec": {"a": [1]}}), json!({"spec": {"a": [2]}}), Some(["spec.a[0] is 1", "spec.a[0] is 2"]))]
     #[case::lost(json!({"spec": {"a": 1}}), json!({"spec": {}}), Some(["spec.a is 1", "spec.a is not set"]))]
