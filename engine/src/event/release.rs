@@ -44,8 +44,10 @@ pub struct UnseenChart {
     pub objects: Option<Unknown>,
     /// Set when the files that stood for it are those of another version of the chart.
     pub other_version: Option<Unknown>,
-    /// What an install or an upgrade to it runs.
-    pub hooks: Option<Unknown>,
+    /// What an install of it may run.
+    pub install_hooks: Option<Unknown>,
+    /// What an upgrade to it may run.
+    pub upgrade_hooks: Option<Unknown>,
     /// What an uninstall of it runs.
     pub delete_hooks: Option<Unknown>,
     /// Set when Sveltos verifies its signature.

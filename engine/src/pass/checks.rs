@@ -2,12 +2,16 @@
 //!
 //! Mirrors addon-controller v1.14, `lib/clusterops/validate_health.go`.
 
+use std::sync::Arc;
+
 use fleet_twin_script::ErrorKind;
 use fleet_twin_yaml::Origin;
 use serde_json::Value;
 
 use super::Pass;
+use crate::World;
 use crate::api::{Check, MASK, PublicWords};
+use crate::api::{DeploymentType, ObjectKey};
 use crate::event::Unknown;
 use crate::event::{StallKind, UnknownKind};
 use crate::failure::Failure;
@@ -104,6 +108,14 @@ impl Pass {
         };
         objects.retain(|object| check.selects(object));
         if objects.is_empty() && nothing == Nothing::Fails {
+            if self.may_hold_other_objects(&check.namespace).await? {
+                let cause = format!(
+                    "check '{}' ({origin}) looks in namespace {} for objects that no profile deploys",
+                    check.name, check.namespace
+                );
+                let help = "if the names are right, rehearse it in a scenario that applies those objects";
+                return Err(Failure::unknown(UnknownKind::ClusterState, cause, help));
+            }
             return Err(Failure::retriable(format!(
                 "validateHealth: {} did not fetch any resource",
                 check.name
@@ -114,6 +126,16 @@ impl Pass {
             return Err(Failure::Unknown(unknown));
         }
         self.with(|state| objects.iter().try_for_each(|object| self.judge(state, check, origin, object)))
+    }
+
+    /// Whether the input is partial, and what the namespace holds is not up to the profiles in it.
+    async fn may_hold_other_objects(&self, namespace: &str) -> Result<bool, Failure> {
+        if namespace.is_empty() || self.with(|state| state.settings.world) == World::Closed {
+            return Ok(false);
+        }
+        let key = Arc::new(ObjectKey::new("", "Namespace", "", namespace));
+        let found = self.objects_from(DeploymentType::Remote, Operation::Get(key)).await?;
+        Ok(namespace == "kube-system" || found.is_empty())
     }
 
     /// None if the cluster does not serve the kind. A check that finds objects is taken to mean those.

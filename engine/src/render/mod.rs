@@ -5,7 +5,7 @@
 mod charts;
 mod content;
 mod inputs;
-mod made_up;
+mod partial_cluster;
 mod patches;
 pub mod preview;
 mod registry;

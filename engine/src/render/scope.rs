@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::resources::Resources;
 use super::text_secrecy::TextSecrecy;
-use super::{RenderCache, made_up};
+use super::{RenderCache, partial_cluster};
 use crate::api::{ClusterType, Hidden, LiveObject, Manifest, ObjectKey, PublicWords};
 use crate::event::{ClusterId, Unknown};
 use crate::event::{StallKind, UnknownKind};
@@ -30,6 +30,8 @@ pub(crate) struct Scope<'a> {
     accounted_for: &'a BTreeSet<Arc<ObjectKey>>,
     pub(super) cluster: &'a ObjectKey,
     cluster_object: &'a Value,
+    /// Whether the real cluster may have a status and other fields that the input lacks.
+    lacks_runtime_fields: bool,
     now: Time,
     seed: u64,
     pub(super) resources: Arc<Resources>,
@@ -112,6 +114,7 @@ impl State {
             renders: &mut self.renders,
             world: self.settings.world,
             accounted_for: &self.accounted_for,
+            lacks_runtime_fields: self.settings.world == World::Open,
             cluster: &slot.key,
             cluster_object: slot.cached.as_ref().map_or(&Value::Null, |cluster| cluster.manifest.body()),
             now: self.now,
@@ -138,6 +141,8 @@ impl<'a> Scope<'a> {
             renders,
             world: World::Open,
             accounted_for: const { &BTreeSet::new() },
+            // The caller tells such failures from mistakes.
+            lacks_runtime_fields: false,
             cluster: cluster.key(),
             cluster_object: cluster.body(),
             now: Time::ZERO,
@@ -250,10 +255,14 @@ impl<'a> Scope<'a> {
         let reads_secret = |read: &[String]| decoy_data.is_some() || resources.any_secret(read);
         let outcome = match &*parsed {
             Ok(parsed) => {
-                let (outcome, gap) = parsed.render_partial(&context, made_up::is_made_up);
+                let (outcome, gap) = parsed.render_partial(&context, partial_cluster::is_partial);
                 let read =
                     outcome.as_ref().map_or_else(|error| &error.resources_read, |it| &it.resources_read);
-                made_up::check(template, self.cluster_object, gap, reads_secret(read))?;
+                if partial_cluster::is_made_up(self.cluster_object) {
+                    partial_cluster::check_made_up(template, gap, reads_secret(read))?;
+                } else if outcome.is_err() && self.lacks_runtime_fields {
+                    partial_cluster::check_failure(template, self.cluster_object, gap.as_ref())?;
+                }
                 outcome
             }
             Err(error) => Err(error.clone()),

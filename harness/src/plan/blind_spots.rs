@@ -1,10 +1,11 @@
 //! What a trial cannot show, though the engine met nothing unknown in it.
 
-use fleet_twin_engine::Name;
 use fleet_twin_engine::event::{ClusterId, Unknown, UnknownKind, UnknownScope};
+use fleet_twin_engine::{Name, Span};
 
-use super::facts::is_for_sveltos;
-use super::findings::{Bearing, Findings, Target, Verb};
+use super::facts::{Profile, is_for_sveltos};
+use super::findings::{Bearing, Deed, Findings, Occurrence, Target, Verb};
+use super::pattern::fits;
 use super::trial::Trial;
 use crate::view::ClusterView;
 
@@ -20,6 +21,47 @@ impl Trial<'_> {
                 .map(|unknown| (unknown, Bearing::Verdict));
             for unknown in pods.chain(decisive) {
                 findings.remarks.unknowns.entry(unknown).or_default().insert(cluster.handle.name.clone());
+            }
+        }
+    }
+
+    /// An entry with the action Uninstall is there to remove a release that the simulation may never have had.
+    pub fn add_unseen_uninstalls(&self, findings: &mut Findings) {
+        for (name, profile) in self.new.profiles.iter().filter(|(_, profile)| !profile.is_dry_run()) {
+            let unwanted = profile.unwanted_releases();
+            if unwanted.is_empty() {
+                continue;
+            }
+            let before = self.old.profiles.get(name).map(Profile::unwanted_releases).unwrap_or_default();
+            for old in self.old.fleet.managed() {
+                let new = &self.new.fleet[old.handle.id];
+                for release in &unwanted {
+                    let was_asked = old.summary(name).is_some() && before.contains(release);
+                    let is_seen = old
+                        .releases
+                        .iter()
+                        .any(|(key, it)| fits(release.as_str(), key.as_str()) && it.installed().is_some());
+                    if new.summary(name).is_none() || was_asked || is_seen {
+                        continue;
+                    }
+                    let causes = self.causes_of(name, new, Some(release.name()));
+                    findings.remarks.effective.extend(causes.iter().map(|cause| cause.edit));
+                    let occurrence = Occurrence {
+                        from: None,
+                        to: None,
+                        is_transient: false,
+                        gone_for: Span::ZERO,
+                        removes_cni: false,
+                        profile: Some(name.clone()),
+                        causes,
+                    };
+                    let deed = Deed {
+                        verb: Verb::Uninstall,
+                        target: Target::Release(release.clone()),
+                        fails: false,
+                    };
+                    findings.deeds.entry(deed).or_default().insert(new.handle.name.clone(), occurrence);
+                }
             }
         }
     }

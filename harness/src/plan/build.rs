@@ -285,7 +285,7 @@ fn without_effect(proposal: &Proposal, tally: &Tally) -> Vec<String> {
         let why = match profile.map(Profile::new) {
             Some(profile) if profile.is_dry_run() => "; it is in DryRun",
             Some(profile) if profile.is_paused() => "; it is paused",
-            Some(profile) if profile.spec()["syncMode"] == "OneTime" => "; it is OneTime",
+            Some(profile) if profile.is_one_time() => "; it is OneTime",
             Some(_) if !tally.remarks.in_use.contains(&*edit.key.path()) => match proposal.knows_fleet {
                 true => "; it matches no ready cluster",
                 false => "; it matches no cluster of the manifests, so pass your fleet with --fleet",

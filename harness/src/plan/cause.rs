@@ -82,6 +82,13 @@ impl<'a> Causes<'a> {
         !self.fields(*own, |field| !is_elsewhere(field)).is_empty() || read.iter().any(is_read_here)
     }
 
+    /// How many lines the edits take from the profile and from what it refers to.
+    pub fn lines_lost(&self, profile: &Name) -> usize {
+        let Some((own, read)) = self.of_profiles.get(profile) else { return 0 };
+        let fields = own.iter().chain(read).flat_map(|edit| &self.edits[*edit].fields);
+        fields.filter(|field| !field.is_under(&CHOICE)).map(|field| field.lines_lost).sum()
+    }
+
     pub fn of_cluster(&self, cluster: &str) -> Vec<Cause> {
         self.fields(self.of_clusters.get(cluster).copied(), |_| true)
     }

@@ -35,11 +35,10 @@ fn unknowns_of(verb: Verb, from: Option<&Revision>, to: Option<&Revision>) -> Ve
     match verb {
         // The release goes whatever its chart holds.
         Verb::Uninstall | Verb::Delete => unknowns.extend(old.map(|old| &old.delete_hooks)),
-        Verb::Install | Verb::Create => {
-            unknowns.extend(new.into_iter().flat_map(|new| [&new.objects, &new.hooks, &new.signature]))
-        }
+        Verb::Install | Verb::Create => unknowns
+            .extend(new.into_iter().flat_map(|new| [&new.objects, &new.install_hooks, &new.signature])),
         Verb::Upgrade | Verb::Rollback | Verb::Update => {
-            unknowns.extend(new.into_iter().flat_map(|new| [&new.objects, &new.hooks, &new.upgrade]));
+            unknowns.extend(new.into_iter().flat_map(|new| [&new.objects, &new.upgrade_hooks, &new.upgrade]));
             unknowns.extend(old.map(|old| &old.objects));
             // A publisher whose signature the old state relied on is taken to go on signing.
             if old.is_none_or(|old| old.signature.is_none()) {

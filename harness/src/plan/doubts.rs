@@ -65,12 +65,14 @@ impl Trial<'_> {
         scales.list_stuck_workloads();
         for cluster in self.old.fleet.managed() {
             for summary in &cluster.summaries {
+                scales.check_resumed(&summary.profile, cluster);
                 let pair = (&summary.profile, &cluster.handle.name);
                 scales.weigh_holdups(&summary.profile, cluster, was_held.get(&pair), is_held.get(&pair));
             }
         }
         scales.list_stalls(&after, &before);
         scales.list_refusals_and_flapping();
+        scales.list_unreachable_clusters();
     }
 
     fn reads_unmapped_source(&self, profile: &Profile) -> bool {

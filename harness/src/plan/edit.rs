@@ -6,6 +6,7 @@ use fleet_twin_engine::api::{Manifest, ObjectKey};
 use fleet_twin_yaml::Origin;
 use serde::Serialize;
 use serde_json::Value;
+use similar::{ChangeTag, TextDiff};
 
 use super::facts::{is_profile, is_set};
 
@@ -44,6 +45,8 @@ pub(super) struct Field {
     pub release: Option<String>,
     /// Whether the difference is between the live object and its manifest, and not between two manifests.
     pub is_drift: bool,
+    /// How many lines of the old value are gone or changed.
+    pub lines_lost: usize,
     /// In the old state if it is removed, and else in the new.
     origin: Origin,
     /// Which line of a text differs first.
@@ -56,7 +59,15 @@ pub(super) struct Placed<'a>(pub &'a Value, pub Origin);
 
 impl Field {
     pub fn whole(how: How, origin: Origin) -> Self {
-        Self { path: String::new(), how, release: None, is_drift: false, origin, line_of_text: None }
+        Self {
+            path: String::new(),
+            how,
+            release: None,
+            is_drift: false,
+            lines_lost: 0,
+            origin,
+            line_of_text: None,
+        }
     }
 
     pub fn place(&self) -> (&str, u32) {
@@ -96,6 +107,13 @@ pub(super) fn first_difference(old: &str, new: &str) -> u32 {
     (same + 1).min(new.lines().count()).max(1) as u32
 }
 
+fn lines_lost(old: &Value, new: &Value) -> usize {
+    let [old, new] =
+        [old, new].map(|value| value.as_str().map_or_else(|| fleet_twin_yaml::write(value), Into::into));
+    let diff = TextDiff::from_lines(&old, &new);
+    diff.iter_all_changes().filter(|change| change.tag() == ChangeTag::Delete).count()
+}
+
 fn compare(
     path: &str,
     release: Option<&str>,
@@ -112,7 +130,10 @@ fn compare(
     let (old, new) = match (old, new) {
         (Some(old), Some(new)) if old.0 != new.0 => (old, new),
         (None, Some(new)) => return into.push(field(How::Added, new.1)),
-        (Some(old), None) => return into.push(field(How::Removed, old.1)),
+        (Some(old), None) => {
+            let lines_lost = lines_lost(old.0, &Value::Null);
+            return into.push(Field { lines_lost, ..field(How::Removed, old.1) });
+        }
         _ => return,
     };
     match (old.0, new.0) {
@@ -132,7 +153,7 @@ fn compare(
         }
         (was, is) => {
             let line_of_text = was.as_str().zip(is.as_str()).map(|(was, is)| first_difference(was, is));
-            into.push(Field { line_of_text, ..field(How::Changed, new.1) });
+            into.push(Field { line_of_text, lines_lost: lines_lost(was, is), ..field(How::Changed, new.1) });
         }
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use fleet_twin_engine::Name;
 use fleet_twin_engine::api::keys::PROFILE_PAUSED;
 use fleet_twin_engine::api::{
-    ClusterType, Declared, Labels, Manifest, ObjectKey, Selector, SourceRef, items, kinds, text,
+    ClusterType, Declared, Labels, Manifest, ObjectKey, ReleaseKey, Selector, SourceRef, items, kinds, text,
 };
 use fleet_twin_engine::event::ClusterId;
 
@@ -157,6 +157,10 @@ impl Profile {
         self.spec()["syncMode"] == "DryRun"
     }
 
+    pub fn is_one_time(&self) -> bool {
+        self.spec()["syncMode"] == "OneTime"
+    }
+
     pub fn is_paused(&self) -> bool {
         self.manifest.annotation(PROFILE_PAUSED).is_some()
     }
@@ -180,6 +184,16 @@ impl Profile {
         let part = |value: &Value| of_template(text(value));
         charts
             .map(|chart| format!("{}/{}", part(&chart["releaseNamespace"]), part(&chart["releaseName"])))
+            .collect()
+    }
+
+    /// The releases whose entry has the action Uninstall. A name may be a pattern.
+    pub fn unwanted_releases(&self) -> BTreeSet<ReleaseKey> {
+        let charts =
+            items(&self.spec()["helmCharts"]).filter(|chart| chart["helmChartAction"] == "Uninstall");
+        let part = |value: &Value| of_template(text(value));
+        charts
+            .map(|chart| ReleaseKey::new(&part(&chart["releaseNamespace"]), &part(&chart["releaseName"])))
             .collect()
     }
 

@@ -14,7 +14,7 @@ use super::facts::{is_cluster, is_for_sveltos, is_profile, references};
 use super::pattern::fits;
 use super::sides::Loaded;
 use super::tree::ChangedFile;
-use super::{placeholders, unreadable};
+use super::{placeholders, underpinnings, unreadable};
 use crate::load::{is_flux_kustomization, why_left_out};
 
 /// Kinds whose effect depends on what runs inside the managed clusters, which no manifest tells.
@@ -34,7 +34,13 @@ impl Difference<'_> {
         let indirect = self.edits.iter().filter_map(|edit| self.indirect(edit));
         let embedded = self.edits.iter().filter_map(|edit| self.embedded(edit));
         let variables = placeholders::unknowns(self.start, self.edits);
-        self.left_out().chain(self.shadowed()).chain(indirect).chain(embedded).chain(variables).collect()
+        self.left_out()
+            .chain(self.shadowed())
+            .chain(indirect)
+            .chain(embedded)
+            .chain(variables)
+            .chain(underpinnings::unknowns(self.start, self.edits))
+            .collect()
     }
 
     /// A broken file matters if it changed. A chart of Sveltos objects may react to any edit.

@@ -57,17 +57,29 @@ impl Commit {
         let tracked =
             output(git(&self.root).args(["diff-index", "-z", "--name-only", "--no-renames", &self.id]))?;
         let untracked = output(git(&self.root).args(["ls-files", "-z", "--others", "--exclude-standard"]))?;
-        let here = resolved(Path::new("."));
         let mut changed = Vec::new();
         for name in tracked.split_terminator('\0').chain(untracked.split_terminator('\0')) {
             let path = self.root.join(name);
             // Git also lists a file that was only touched. A pipe must not be opened.
             let is_special = path.exists() && !path.is_file();
             if !is_special && self.bytes(&path).ok() != Disk.bytes(&path).ok() {
-                changed.push(Path::new(".").join(pathdiff::diff_paths(&path, &here).unwrap_or(path)));
+                changed.push(self.seen_from_here(name));
             }
         }
         Ok(changed)
+    }
+
+    /// The files of the working tree that Git tracks and that have this text, as paths from the current folder.
+    pub fn files_with(&self, text: &str) -> Vec<PathBuf> {
+        // `git grep` fails when it finds nothing.
+        let names =
+            output(git(&self.root).args(["grep", "-z", "-l", "-I", "-F", "-e", text])).unwrap_or_default();
+        names.split_terminator('\0').map(|name| self.seen_from_here(name)).collect()
+    }
+
+    fn seen_from_here(&self, name: &str) -> PathBuf {
+        let path = self.root.join(name);
+        Path::new(".").join(pathdiff::diff_paths(&path, resolved(Path::new("."))).unwrap_or(path))
     }
 
     pub fn holds(&self, path: &Path) -> bool {

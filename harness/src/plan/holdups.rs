@@ -28,6 +28,41 @@ pub(super) fn holdups(blockers: &[Blocker]) -> Holdups<'_> {
 }
 
 impl Scales<'_> {
+    /// A summary that was frozen removes, once it goes on, whatever its profile has dropped meanwhile. The old
+    /// manifests no longer show that, and an export shows it only for Helm releases.
+    pub fn check_resumed(&mut self, name: &Name, cluster: &ClusterView) {
+        let trial = self.trial;
+        let end = &trial.new.fleet[cluster.handle.id];
+        let (Some(old), Some(new)) = (trial.old.profiles.get(name), trial.new.profiles.get(name)) else {
+            return;
+        };
+        let is_paused = |view: &ClusterView| {
+            let waiting = view.summary(name).and_then(|summary| summary.waiting.as_ref());
+            waiting.is_some_and(|stall| stall.kind == StallKind::Paused)
+        };
+        let frozen_by = if is_paused(cluster) && !is_paused(end) {
+            "a pause"
+        } else if old.is_one_time() && !new.is_one_time() {
+            "OneTime"
+        } else {
+            return;
+        };
+        let is_exported =
+            trial.exported.cluster(cluster.handle.id).is_some_and(|it| it.summary(name).is_some());
+        let has_objects = old.loses_content(None);
+        if end.summary(name).is_some() && (has_objects || (!is_exported && !old.releases().is_empty())) {
+            let cause = format!(
+                "{name} goes on after {frozen_by}, and then removes whatever it has dropped meanwhile"
+            );
+            let help = "see what goes by putting the profile into DryRun first; an export shows it for Helm releases";
+            self.doubt(
+                Unknown::new(UnknownKind::HeldUp, cause, help),
+                Bearing::Verdict,
+                Some(&cluster.handle.name),
+            );
+        }
+    }
+
     /// For a summary of the old state, with what held it up then and what does now.
     pub fn weigh_holdups(
         &mut self,
@@ -65,11 +100,14 @@ impl Scales<'_> {
             trial.exported.cluster(cluster.handle.id).is_some_and(|it| it.summary(name).is_some());
         let hides_releases = !is_exported && dropped.iter().any(|it| !installed(cluster, it, None));
         let hides_objects = loses_content && has_undeployed_objects(cluster, name);
-        let stays_broken = !is_exported
-            && self.meets_stall(name, end)
-            && then.zip(now).is_some_and(|(then, now)| is_broken(then) && is_broken(now));
+        // A change that only corrects one line cannot also drop something. Any larger one may.
+        let is_mended = !now.is_some_and(|now| is_broken(now)) && trial.causes.lines_lost(name) <= 1;
+        let meets_fault = !is_exported
+            && !is_mended
+            && then.is_some_and(|then| is_broken(then))
+            && self.meets_stall(name, cluster);
         let unknown = match then {
-            Some(then) if !is_doubtful && (hides_releases || hides_objects || stays_broken) => Unknown::new(
+            Some(then) if !is_doubtful && (hides_releases || hides_objects || meets_fault) => Unknown::new(
                 UnknownKind::HeldUp,
                 format!(
                     "{name} is stalled in the old state, so what it has deployed and what the change does to that is not known: {}",
@@ -78,7 +116,7 @@ impl Scales<'_> {
                 if is_exported {
                     "clear that stall first"
                 } else {
-                    "clear that stall first, or pass an export with its ClusterSummaries as --fleet"
+                    "clear that stall in a change of its own, or pass an export with its ClusterSummaries as --fleet"
                 },
             ),
             _ if is_held

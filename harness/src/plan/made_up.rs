@@ -18,6 +18,8 @@ use super::facts::named_clusters;
 const OTHER: &str = "other";
 /// Leaves room for a number within the 63 characters of a label.
 const LONGEST_NAME: usize = 56;
+/// The most clusters that are made up to fill one set.
+const MOST_REPLICAS: u64 = 100;
 const SELECTOR_FIELDS: [&str; 3] = ["clusterSelector", "sourceClusterSelector", "destinationClusterSelector"];
 
 /// For the objects of both states. None has a key that `is_taken`.
@@ -80,6 +82,33 @@ pub(super) fn overlaps(
         if widest.witness() != own.witness() {
             let namespace = if own_namespace.is_empty() { "default".into() } else { own_namespace };
             wanted.extend(widest.witness().map(|labels| (namespace, labels)));
+        }
+    }
+    named_and_selected(BTreeMap::new(), wanted, is_taken)
+}
+
+/// Clusters that show more of the `touched` objects than one cluster for each selector does: one for each value
+/// that a selector lists, and for a set as many as it may choose.
+pub(super) fn more_of_each(
+    touched: &[&Arc<Manifest>],
+    is_taken: impl Fn(&ObjectKey) -> bool,
+) -> Vec<Arc<Manifest>> {
+    let mut wanted = BTreeSet::new();
+    for object in touched {
+        let spec = &object.body()["spec"];
+        let selector = Selector::written(&spec["clusterSelector"]);
+        let Some(first) = selector.witness() else { continue };
+        let namespace: Name =
+            if object.key().namespace.is_empty() { "default".into() } else { object.key().namespace.clone() };
+        for (key, expressions) in requirements(&selector) {
+            let others = variations(&first, &key, expressions.iter()).into_iter();
+            let matching = others.filter(|labels| *labels != first && selector.matches(labels));
+            wanted.extend(matching.map(|labels| (namespace.clone(), labels)));
+        }
+        for copy in 1..spec["maxReplicas"].as_u64().unwrap_or_default().min(MOST_REPLICAS) {
+            let mut labels = first.clone();
+            labels.insert("copy".into(), copy.to_string().into());
+            wanted.insert((namespace.clone(), labels));
         }
     }
     named_and_selected(BTreeMap::new(), wanted, is_taken)

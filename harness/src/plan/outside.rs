@@ -5,15 +5,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fleet_twin_engine::Settings;
-use fleet_twin_engine::api::{Manifest, ObjectKey};
-use fleet_twin_engine::event::Unknown;
+use fleet_twin_engine::api::{Manifest, ObjectKey, kinds};
+use fleet_twin_engine::event::{Unknown, UnknownKind};
 use fleet_twin_programs::LocalKustomization;
 
-use super::facts::{Reference, is_for_sveltos};
+use super::facts::{Reference, is_for_sveltos, is_profile, references};
+use super::git::Commit;
 use super::sides::Sides;
-use super::tree::Root;
+use super::tree::{Root, shown};
 use super::unreadable;
-use crate::files::{Disk, is_manifest_file};
+use crate::files::{Disk, Files, is_manifest_file};
 
 /// The objects of the old state, and those of the new.
 pub(super) type BothSides = [Vec<Arc<Manifest>>; 2];
@@ -43,16 +44,33 @@ impl Known<'_> {
     pub fn read_outside(&self, files: &[PathBuf]) -> Outside {
         let mut outside = Outside::default();
         let Some(commit) = &self.sides.commit else { return outside };
-        let places: BTreeSet<PathBuf> = files.iter().map(|file| place_of(file)).collect();
+        let mut places: BTreeSet<PathBuf> = files.iter().map(|file| place_of(file)).collect();
+        let mut references = self.references.to_vec();
+        if !files.is_empty() {
+            for (place, more) in self.readers_elsewhere(commit, &places) {
+                places.insert(place);
+                references.extend(more);
+            }
+        }
         for path in places {
             let roots =
                 [Root { files: commit.clone(), path: path.clone() }, Root { files: Arc::new(Disk), path }];
             let texts = roots.each_ref().map(text_of).join("\n");
             let holds_sveltos = unreadable::holds_sveltos_objects(&texts);
-            if !holds_sveltos && !unreadable::may_define(&texts, self.references) {
+            if !holds_sveltos && !unreadable::may_define(&texts, &references) {
                 continue;
             }
             let path = &roots[1].path;
+            if self.is_built_on_the_manifests(path) {
+                let cause =
+                    format!("the kustomization in {} changes, and is built on the manifests", shown(path));
+                outside.gaps.push(Unknown::new(
+                    UnknownKind::FileNotRead,
+                    cause,
+                    "name that folder with --after instead",
+                ));
+                continue;
+            }
             let is_loadable = path.is_dir() || is_manifest_file(path);
             let loaded =
                 roots.each_ref().map(|root| self.sides.load(std::slice::from_ref(root), self.settings));
@@ -79,6 +97,44 @@ impl Known<'_> {
             }
         }
         outside
+    }
+
+    /// The unchanged files outside the manifests whose profiles may refer to something in the `changed` places.
+    fn readers_elsewhere(
+        &self,
+        commit: &Commit,
+        changed: &BTreeSet<PathBuf>,
+    ) -> Vec<(PathBuf, Vec<Reference>)> {
+        let old_files: Arc<dyn Files> = self.sides.old[0].files.clone();
+        let mut texts = Vec::new();
+        for path in changed {
+            texts.extend(
+                [old_files.clone(), Arc::new(Disk)].map(|files| text_of(&Root { files, path: path.clone() })),
+            );
+        }
+        let mut readers = Vec::new();
+        for path in commit.files_with(kinds::CONFIG_GROUP) {
+            if self.sides.hold(&path) || !is_manifest_file(&path) {
+                continue;
+            }
+            let root = Root { files: Arc::new(Disk), path };
+            let Ok(loaded) = self.sides.load(std::slice::from_ref(&root), self.settings) else { continue };
+            let profiles = loaded
+                .objects
+                .iter()
+                .filter(|it| is_profile(it.key()) && !self.defined.contains(&**it.key()));
+            let read: Vec<Reference> =
+                profiles.flat_map(|profile| references(&profile.body()["spec"])).collect();
+            if texts.iter().any(|text| unreadable::may_define(text, &read)) {
+                readers.push((place_of(&root.path), read));
+            }
+        }
+        readers
+    }
+
+    /// Whether the place is an overlay that takes in the very files which were named as the manifests.
+    fn is_built_on_the_manifests(&self, place: &Path) -> bool {
+        place.is_dir() && LocalKustomization::find(place).files().any(|file| self.sides.hold(file))
     }
 }
 

@@ -157,10 +157,12 @@ pub(super) fn remarks(change: &Change, plan: &Plan) -> Vec<String> {
     let is_same = |variant: &Variant| variant.from == variant.to && variant.diff.is_empty();
     let remarks = [
         change.removes_cni.then(|| "this is a CNI: without it, nodes lose their pod network".to_owned()),
+        (change.action == Verb::Uninstall && change.variants.iter().all(|variant| variant.from.is_none()))
+            .then(|| "wherever it is installed, which the input does not show".to_owned()),
         undone,
         fate,
         (change.action == Verb::Upgrade && change.variants.iter().all(is_same))
-            .then(|| "with the same version and values, as for new patches or a retry".to_owned()),
+            .then(|| "with the same version and values: for new patches, for a retry, or because Helm keeps the old values when it is given none".to_owned()),
         change.allowed.then(|| "accepted by --allow".to_owned()),
     ];
     let races = change.race.iter().flat_map(|it| race(it, plan));

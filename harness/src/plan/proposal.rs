@@ -1,31 +1,29 @@
 //! From a request to the old state, the edits, and what is known to be missing from both.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use fleet_twin_engine::api::{Manifest, ObjectKey, SourceRef, is_summary};
-use fleet_twin_engine::event::{Unknown, UnknownKind};
+use fleet_twin_engine::api::{Manifest, ObjectKey, is_summary};
+use fleet_twin_engine::event::Unknown;
 use fleet_twin_engine::{Concern, Problem, SveltosVersion};
-use fleet_twin_yaml::{Origin, Source};
-use serde_json::json;
 
 use super::changed::{self, Unread, written_places};
 use super::coverage::Coverage;
-use super::edit::{Edit, Field, How, first_difference};
+use super::edit::Edit;
 use super::facts::{Reference, is_cluster, is_for_sveltos, is_profile, references};
 use super::findings::Warning;
 use super::fleet::FleetInput;
 use super::gaps::Difference;
-use super::git::{Commit, resolved};
+use super::git::Commit;
 use super::order::Pruning;
 use super::outside::{BothSides, Known, Outside};
 use super::sides::{Loaded, Sides};
 use super::states::{Inputs, States};
-use super::tree::{ChangedFile, Root, changed_files, shown};
+use super::tree::{ChangedFile, changed_files, shown};
 use super::versions::Versions;
 use super::{Request, made_up};
-use crate::files::{Disk, is_manifest_file};
+use crate::files::is_manifest_file;
 use crate::load::{AS_BUILT, makes_cluster};
 use crate::scenario::Shape;
 use crate::{Pull, Scenario};
@@ -117,8 +115,10 @@ impl Proposal {
             _commit: sides.commit.clone(),
         };
         proposal.start_from(start);
+        proposal.doubt_edited_sources();
         proposal.follow_sources(&sides)?;
         proposal.look_beyond(&sides);
+        proposal.doubt_unmapped_folders(&sides)?;
         proposal.choose_versions(request);
         proposal.add_unread(unreadable);
         proposal.spare_bystanders();
@@ -178,74 +178,6 @@ impl Proposal {
     pub fn warnings(&self) -> &[Problem] {
         &self.load_warnings
     }
-
-    /// A source that is mapped into either state starts with its old content, and then gets the new.
-    fn follow_sources(&mut self, sides: &Sides) -> Result<(), Problem> {
-        let settle = self.scenario.read_step("settle")?;
-        self.scenario.steps = vec![settle.clone()];
-        for (source, (_, path)) in self.scenario.sources.clone() {
-            let Some((old, new)) = sides.places_of(&path) else {
-                if sides
-                    .old
-                    .iter()
-                    .chain(&sides.new)
-                    .any(|root| resolved(&root.path).starts_with(resolved(&path)))
-                {
-                    return Err(Problem::new(format!(
-                        "what {source} held before the change cannot be told from {}",
-                        path.display()
-                    ))
-                    .help(
-                        "use --base, or give --before and --after the same place in two copies of the source",
-                    ));
-                }
-                continue;
-            };
-            let changed = old.changes_to(&new, |_| true);
-            let fields: Vec<Field> = changed.iter().map(|file| file_field(file, &old, &new)).collect();
-            changed.iter().flat_map(ChangedFile::paths).for_each(|path| _ = self.unread.remove(&shown(path)));
-            self.scenario.sources.insert(source.clone(), (old.files, old.path));
-            match source {
-                _ if fields.is_empty() => {}
-                SourceRef::Url(url) => {
-                    let cause =
-                        format!("the content of {url} changes, and fetching it again is not modelled");
-                    self.gaps.insert(Unknown::new(
-                        UnknownKind::Unsupported,
-                        cause,
-                        "give the new content a URL of its own",
-                    ));
-                }
-                SourceRef::Flux(key) => {
-                    let entry = json!({"kind": key.kind, "namespace": key.namespace, "name": key.name, "path": new.path.to_string_lossy()});
-                    self.scenario.steps.push(self.scenario.read_step(&json!({"source": entry}).to_string())?);
-                    self.edits.push(Edit { key: Arc::new(key), old: None, new: None, fields });
-                }
-            }
-        }
-        self.scenario.steps.push(settle);
-        Ok(())
-    }
-
-    /// With Git, a path of an unmapped source may be in this very repository, beside the manifests.
-    fn look_beyond(&mut self, sides: &Sides) {
-        let Some(commit) = &sides.commit else { return };
-        let profiles = self.scenario.manifests.iter().filter(|object| is_profile(object.key()));
-        let unmapped = profiles
-            .flat_map(|profile| references(&profile.body()["spec"]))
-            .filter(|it| it.source().is_some_and(|source| !self.scenario.sources.contains_key(&source)));
-        for inside in unmapped.map(|reference| reference.literal_path()).collect::<BTreeSet<_>>() {
-            let path =
-                pathdiff::diff_paths(commit.root.join(inside), resolved(Path::new("."))).unwrap_or_default();
-            let path = Path::new(".").join(path);
-            let old = Root { files: commit.clone(), path: path.clone() };
-            let changed = old.changes_to(&Root { files: Arc::new(Disk), path }, is_manifest_file);
-            let paths = changed.iter().flat_map(ChangedFile::paths);
-            self.unread.extend(
-                paths.filter(|path| commit.holds(path) && !sides.hold(path)).map(|path| (shown(path), false)),
-            );
-        }
-    }
 }
 
 /// Reads the changed files outside the manifests, and finds those among them that cannot be evaluated.
@@ -288,15 +220,4 @@ fn stand_ins(start: &[Arc<Manifest>], edits: &[Edit], new: &Loaded) -> Result<Ve
         Problem::new("there is no cluster, and no selector to make one up from")
             .help("pass the clusters with --fleet")
     })
-}
-
-fn file_field(file: &ChangedFile, old: &Root, new: &Root) -> Field {
-    let content = |root: &Root, path: &PathBuf| root.files.read(path).unwrap_or_default();
-    let (how, line) = match (&file.old, &file.new) {
-        (Some(was), Some(is)) => (How::Changed, first_difference(&content(old, was), &content(new, is))),
-        (None, _) => (How::Added, 1),
-        (_, None) => (How::Removed, 1),
-    };
-    let name = file.paths().next().map(shown).unwrap_or_default();
-    Field::whole(how, Origin::document(&Source::file(&name, ""), line))
 }

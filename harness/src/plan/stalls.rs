@@ -20,7 +20,7 @@ use crate::view::{Blocker, ClusterView};
 pub(super) enum Meaning {
     /// Somebody has stopped the work on purpose, or the cluster is away. It goes on when that ends.
     Dormant,
-    /// Another profile keeps something. That is how overrides work, so it is a fault only when it is new.
+    /// Another profile keeps something. That is a fault when it is new, unless it is a plain override by tier.
     Overridden,
     /// Something is wrong.
     Fault,
@@ -99,15 +99,17 @@ impl Scales<'_> {
             for cluster in blocker.clusters.iter().map(|cluster| by_name[cluster]) {
                 let is_old = earlier.contains(&(name, &cluster.handle.name, blocker.kind));
                 let is_met = self.meets_stall(name, cluster);
+                let is_accepted =
+                    is_old || (blocker.kind.is_conflict() && trial.is_plain_override(blocker, cluster));
                 if self.rests_on_unknown(blocker, cluster) {
                     continue;
                 }
-                match (Meaning::of(blocker.kind), is_old, is_met) {
+                match (Meaning::of(blocker.kind), is_accepted, is_met) {
                     (Meaning::Fault | Meaning::Overridden, false, _) | (Meaning::Fault, true, true) => {
                         self.add_stall(stall_of(blocker, is_old), cluster);
                     }
                     (Meaning::Dormant, _, true) | (Meaning::Overridden, true, true) => {
-                        self.warn_not_reached(blocker, cluster)
+                        self.warn_not_reached(name, &blocker.reason, cluster)
                     }
                     (Meaning::Fault | Meaning::Overridden, true, false)
                     | (Meaning::Dormant, _, false)
@@ -193,6 +195,49 @@ impl Scales<'_> {
         }
     }
 
+    /// The simulation reaches every cluster, even one whose export says that Sveltos cannot.
+    pub fn list_unreachable_clusters(&mut self) {
+        let trial = self.trial;
+        let mut missed: BTreeMap<&Name, Vec<&ClusterView>> = BTreeMap::new();
+        for cluster in trial.exported.managed() {
+            let status = trial.exported.registration(cluster).map(|object| &object.body()["status"]);
+            if status.is_some_and(|status| status["connectionStatus"] == "Down") {
+                let acts =
+                    trial.records.get(&cluster.handle.id).into_iter().flat_map(|record| record.acts.values());
+                for profile in acts.filter_map(|act| act.profile.as_ref()).collect::<BTreeSet<_>>() {
+                    missed.entry(profile).or_default().push(&trial.new.fleet[cluster.handle.id]);
+                }
+            }
+        }
+        for (name, clusters) in missed {
+            let matching =
+                trial.new.fleet.managed().filter(|cluster| cluster.summary(name).is_some()).count();
+            let slots = trial.new.fleet.declared(name).and_then(|profile| profile.slots(matching));
+            let takes_every_slot =
+                slots.is_some_and(|slots| slots <= clusters.len() && clusters.len() < matching);
+            for cluster in clusters {
+                if takes_every_slot && trial.motion(name, cluster.handle.id).is_some() {
+                    let reason =
+                        "clusters whose connectionStatus is Down can take every maxUpdate slot for good"
+                            .to_owned();
+                    let profile = name.clone();
+                    self.add_stall(
+                        Stall {
+                            is_old: false,
+                            follows: false,
+                            profile,
+                            kind: StallKind::RolloutHeld,
+                            reason,
+                        },
+                        cluster,
+                    );
+                } else {
+                    self.warn_not_reached(name, "the cluster's connectionStatus is Down", cluster);
+                }
+            }
+        }
+    }
+
     /// Adds the edits that the management cluster refuses, and a fleet that the change keeps from settling.
     pub fn list_refusals_and_flapping(&mut self) {
         let trial = self.trial;
@@ -229,12 +274,8 @@ impl Scales<'_> {
         stalled.causes.extend(causes);
     }
 
-    fn warn_not_reached(&mut self, blocker: &Blocker, cluster: &ClusterView) {
-        let message = format!(
-            "the change to {} is not deployed everywhere: {}",
-            blocker.profile,
-            blocker.reason.trim_end()
-        );
+    fn warn_not_reached(&mut self, profile: &Name, reason: &str, cluster: &ClusterView) {
+        let message = format!("the change to {profile} is not deployed everywhere: {}", reason.trim_end());
         let warning = Warning { kind: WarningKind::NotReached, message };
         self.findings.remarks.warnings.entry(warning).or_default().insert(cluster.handle.name.clone());
     }

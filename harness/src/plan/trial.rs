@@ -185,6 +185,7 @@ impl Trial<'_> {
         self.note_involvement(&mut findings);
         self.weigh(&mut findings);
         self.add_blind_spots(&mut findings);
+        self.add_unseen_uninstalls(&mut findings);
         self.add_unseen_charts(&mut findings);
         self.add_bypassed_limits(&mut findings);
         findings.remarks.unmatched = self.unmatched();

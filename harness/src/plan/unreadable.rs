@@ -38,26 +38,31 @@ fn has_kind(words: &[&str], kind: &str) -> bool {
     words.windows(2).any(|pair| pair == ["kind", kind])
 }
 
+/// Whether this is the rest of an `apiVersion`. A policy that only names a kind goes on with `/Kind`.
+fn is_version(text: &str) -> bool {
+    text.strip_prefix("/v").is_some_and(|version| !version.contains('/'))
+}
+
 /// Whether the text spells out an object of Sveltos, or a cluster.
 pub(super) fn holds_sveltos_objects(text: &str) -> bool {
     let words = words(text);
-    let has_api = |group: &str| words.iter().any(|word| word.starts_with(&format!("{group}/v")));
+    let has_api = |group: &str| words.iter().any(|word| word.strip_prefix(group).is_some_and(is_version));
     has_api(kinds::CONFIG_GROUP)
         || has_api(kinds::LIB_GROUP)
         || (has_api(kinds::CAPI_GROUP) && has_kind(&words, "Cluster"))
 }
 
-/// Whether the text may define a ConfigMap or a Secret that a profile refers to.
+/// Whether the text may define an object that a profile refers to.
 pub(super) fn may_define(text: &str, references: &[Reference]) -> bool {
     let words = words(text);
     references.iter().any(|reference| {
         let generator = match &*reference.kind {
-            "ConfigMap" => "configMapGenerator",
-            "Secret" => "secretGenerator",
-            _ => return false,
+            "ConfigMap" => Some("configMapGenerator"),
+            "Secret" => Some("secretGenerator"),
+            _ => None,
         };
         let is_named = words.windows(2).any(|pair| pair[0] == "name" && fits(&reference.name, pair[1]));
-        is_named && (has_kind(&words, &reference.kind) || words.contains(&generator))
+        is_named && (has_kind(&words, &reference.kind) || generator.is_some_and(|it| words.contains(&it)))
     })
 }
 

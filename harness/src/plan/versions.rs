@@ -33,7 +33,7 @@ impl Versions {
         let mut found = BTreeSet::new();
         for object in objects {
             let tags = installed_versions(object);
-            for tag in tags.into_iter().filter(|tag| is_release(tag)) {
+            for tag in tags.into_iter().filter_map(minor_version) {
                 let place = object.origin();
                 if let Ok(version) = tag.parse::<SveltosVersion>() {
                     found.insert(version);
@@ -58,10 +58,10 @@ impl Versions {
     }
 }
 
-/// Whether the tag is `1.14.0` or the like, and not a branch or a range.
-fn is_release(tag: &str) -> bool {
-    let parts: Vec<&str> = tag.trim_start_matches('v').split('.').collect();
-    parts.len() >= 2 && parts.iter().all(|part| part.parse::<u16>().is_ok())
+/// `1.14` for `v1.14.0`, `1.14.x` or `~1.14.2`. None for a branch, or a range that spans minor versions.
+fn minor_version(tag: &str) -> Option<String> {
+    let mut parts = tag.trim_start_matches(['~', '=', 'v']).split('.').map(str::parse::<u16>);
+    Some(format!("{}.{}", parts.next()?.ok()?, parts.next()?.ok()?))
 }
 
 /// The tags of the add-on controller's image, and the versions of Sveltos's own chart, that the object installs.

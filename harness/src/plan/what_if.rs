@@ -65,7 +65,7 @@ impl Proposal {
     pub(super) fn add_what_ifs(&self, tally: &mut Tally, policy: &Policy) -> Result<(), Problem> {
         let doubts = [
             self.with_more_clusters(tally, policy)?,
-            self.with_overlapping_selectors(tally, policy)?,
+            self.with_other_labels(tally, policy)?,
             self.with_files_elsewhere(tally, policy)?,
             self.once_awake(tally, policy)?,
             self.without_dry_run(tally, policy)?,
@@ -137,20 +137,24 @@ impl Proposal {
         )
     }
 
-    /// Each made-up cluster matches one selector, and a real one may match several.
-    fn with_overlapping_selectors(&self, tally: &Tally, policy: &Policy) -> Result<Doubts, Problem> {
+    /// Each made-up cluster matches one selector in one way. A real one may match several, or in another way.
+    fn with_other_labels(&self, tally: &Tally, policy: &Policy) -> Result<Doubts, Problem> {
         if self.made_up.is_empty() {
             return Ok(Vec::new());
         }
         let choosers: Vec<_> = self.objects().filter(|it| is_profile(it.key()) || is_set(it.key())).collect();
         let touched: Vec<_> = choosers.iter().copied().filter(|it| self.edits_reach(it)).collect();
-        let clusters = made_up::overlaps(&touched, &choosers, |key| self.is_taken(key));
+        let mut clusters = made_up::overlaps(&touched, &choosers, |key| self.is_taken(key));
+        let is_taken =
+            |key: &ObjectKey| self.is_taken(key) || clusters.iter().any(|made| **made.key() == *key);
+        let more = made_up::more_of_each(&touched, is_taken);
+        clusters.extend(more);
         if clusters.is_empty() {
             return Ok(Vec::new());
         }
         let mut larger = self.clone();
         larger.scenario.manifests.extend(clusters);
-        let premise = "on a cluster that matches several selectors at once";
+        let premise = "on more clusters, or on one that matches several selectors";
         larger.suppose(premise, UnknownKind::MadeUpCluster, "pass your clusters with --fleet", tally, policy)
     }
 

@@ -42,6 +42,7 @@ fn chart_of_sveltos(version: &str) -> String {
 #[rstest]
 #[case::an_image(controller("v1.14.0"), &["1.14"], 0)]
 #[case::a_chart(chart_of_sveltos("1.15.2"), &["1.15"], 0)]
+#[case::a_range_of_patches(chart_of_sveltos("1.14.x"), &["1.14"], 0)]
 #[case::a_branch(controller("main"), &["1.14", "1.16"], 0)]
 #[case::nothing(String::new(), &["1.14", "1.16"], 0)]
 #[case::a_newer_field(prod("next", "transitionFrom: [old]"), &["1.16"], 0)]
@@ -88,4 +89,43 @@ fn a_real_cluster_may_match_two_selectors(#[case] selector: &str, #[case] status
 fn ending_dry_run_without_an_export_has_no_verdict() {
     let dry = prod("web", &format!("syncMode: DryRun\n{}", web("1.0.0", "")));
     assert_eq!(kinds(&plan(&dry, &prod_web("1.0.0")).exits(3), "unknown"), ["dry-run"]);
+}
+
+#[test]
+fn an_uninstall_entry_is_taken_to_find_its_release() {
+    let new = prod("cleanup", &web("1.0.0", "helmChartAction: Uninstall"));
+    assert_eq!(changes(&plan("", &new).exits(1)), ["uninstall web on edge-1 edge-2"]);
+    plan(&new, &(new.clone() + &prod("p", ""))).exits(0);
+}
+
+#[rstest]
+#[case::a_pause(clusters(&["env: prod"]) + "spec: {paused: true}\n" + &prod_web("1.0.0"))]
+#[case::one_time(clusters(&["env: prod"]) + &prod("web", &format!("syncMode: OneTime\n{}", web("1.0.0", ""))))]
+fn ending_a_freeze_without_an_export_has_no_verdict(#[case] old: String) {
+    let output =
+        plan_on(&clusters(&["env: prod"]), &old, &(clusters(&["env: prod"]) + &prod_web("1.0.0")), JSON);
+    assert_unknown(output, "removes whatever it has dropped meanwhile");
+}
+
+#[test]
+fn each_value_that_a_selector_lists_gets_a_cluster() {
+    let side = |condition| {
+        let selector = "{matchExpressions: [{key: env, operator: In, values: [prod, dev]}]}";
+        templated(condition, "v1").replace("{matchLabels: {env: prod}}", selector)
+    };
+    assert_unknown(
+        plan_without_fleet(&side("true"), &side("ne .Cluster.metadata.labels.env `dev`")),
+        "removes Deployment apps/gpu",
+    );
+}
+
+#[test]
+fn a_set_gets_as_many_clusters_as_it_may_choose() {
+    let side = |replicas| {
+        let set = prod("some", &format!("maxReplicas: {replicas}"))
+            .replace("config.", "lib.")
+            .replace("ClusterProfile", "ClusterSet");
+        profile("p", "", &format!("setRefs: [some]\n{}", refers_to("a"))) + &holder("a", "info") + &set
+    };
+    assert_unknown(plan_without_fleet(&side(3), &side(2)), "removes ConfigMap apps/settings");
 }

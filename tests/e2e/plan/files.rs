@@ -105,3 +105,74 @@ fn a_changed_file_outside_the_manifests_is_not_overlooked(
     folder.write(&name, new);
     since_main(&folder, &["--after", "p", "--fleet", "fleet.yaml"]).exits(status);
 }
+
+fn other_object(api_version: &str, kind: &str, name: &str, spec: &Value) -> String {
+    let metadata = json!({"name": name, "namespace": "flux"});
+    format!("---\n{}\n", json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec}))
+}
+
+fn repository_at(tag: &str) -> String {
+    other_object("source.toolkit.fluxcd.io/v1", "GitRepository", "repo", &json!({"ref": {"tag": tag}}))
+}
+
+fn chart_in_a_source() -> String {
+    prod(
+        "web",
+        "helmCharts: [{repositoryURL: 'gitrepository://flux/repo/charts/web', releaseName: web, releaseNamespace: apps}]",
+    )
+}
+
+#[rstest]
+#[case::a_crd(
+    prod_web("1.0.0"),
+    other_object(
+        "apiextensions.k8s.io/v1",
+        "CustomResourceDefinition",
+        "clusterprofiles.config.projectsveltos.io",
+        &json!({"group": "config.projectsveltos.io", "names": {"kind": "ClusterProfile"}})
+    ),
+    String::new()
+)]
+#[case::an_application(
+    prod_web("1.0.0"),
+    other_object("argoproj.io/v1alpha1", "Application", "all", &json!({"source": {"path": "."}})),
+    String::new()
+)]
+#[case::a_source(chart_in_a_source(), repository_at("v1"), String::new())]
+#[case::the_revision_of_a_source(chart_in_a_source(), repository_at("v1"), repository_at("v2"))]
+#[case::an_absent_set(profile("p", "", &format!("setRefs: [all]\n{}", refers_to("a"))), holder("a", "info"), holding("a", ""))]
+fn an_edit_of_what_a_profile_stands_on_has_no_verdict(
+    #[case] both: String,
+    #[case] old: String,
+    #[case] new: String,
+) {
+    plan(&(both.clone() + &old), &(both + &new)).exits(3);
+}
+
+#[test]
+fn a_policy_that_only_names_a_kind_of_sveltos_is_harmless() {
+    let rule = json!({"rules": [{"match": {"kinds": ["config.projectsveltos.io/v1beta1/ClusterProfile"]}}]});
+    plan(&prod_web("1.0.0"), &(prod_web("1.0.0") + &other_object("kyverno.io/v1", "Policy", "p", &rule)))
+        .exits(0);
+}
+
+#[rstest]
+#[case::a_chart_in_an_unmapped_source("charts/web/templates/all.tpl", 3)]
+#[case::content_of_a_profile_outside("elsewhere/a.yaml", 3)]
+#[case::an_overlay("overlay/patch.yaml", 3)]
+#[case::anything_else("charts/shop/values.yaml", 0)]
+#[ignore = "needs git"]
+fn a_file_that_reaches_the_fleet_indirectly_is_not_overlooked(#[case] name: &str, #[case] status: i32) {
+    let folder = repository(&[
+        ("p/web.yaml", &chart_in_a_source()),
+        ("fleet.yaml", &fleet()),
+        ("charts/web/templates/all.tpl", "a"),
+        ("charts/shop/values.yaml", "a: b"),
+        ("elsewhere/p.yaml", &prod("p", &refers_to("a"))),
+        ("elsewhere/a.yaml", &holder("a", "info")),
+        ("overlay/kustomization.yaml", "resources: [../p/web.yaml]\npatches: [{path: patch.yaml}]"),
+        ("overlay/patch.yaml", "[]"),
+    ]);
+    folder.write(name, holding("a", ""));
+    since_main(&folder, &["--after", "p", "--fleet", "fleet.yaml"]).exits(status);
+}

@@ -119,3 +119,52 @@ fn a_pause_hides_no_harm(#[case] version: &str, #[case] status: i32) {
     ]);
     assert_eq!(kinds(&plan_in(&folder, JSON).exits(status), "warnings"), ["not-reached"]);
 }
+
+#[rstest]
+#[case::by_a_lower_tier("", "tier: 50", 0)]
+#[case::that_stops_a_later_chart("later", "tier: 50", 1)]
+#[case::at_the_same_tier("", "", 1)]
+fn an_override_is_no_stall_unless_it_stops_more(
+    #[case] later: &str,
+    #[case] tier: &str,
+    #[case] status: i32,
+) {
+    let entry = web("1.0.0", "").replace("helmCharts:", "").replace("releaseName: web", "releaseName: later");
+    let old = prod("web", &(web("1.0.0", "") + if later.is_empty() { "" } else { &entry }));
+    plan(&old, &(old.clone() + &prod("override", &format!("{tier}\n{}", web("2.0.0", ""))))).exits(status);
+}
+
+#[rstest]
+#[case::alone("kept: 1\nalso: 2\nbroken: 3", 0)]
+#[case::with_more_than_that("broken: 3", 3)]
+fn a_change_that_mends_a_template_may_also_drop_something(#[case] values: &str, #[case] status: i32) {
+    let side = |values: &str| prod("web", &web("1.0.0", &format!("values: {}", json!(values))));
+    plan(&side("kept: 1\nalso: 2\nbroken: {{ nope }}"), &side(values)).exits(status);
+}
+
+#[rstest]
+#[case::without_a_limit("", 0)]
+#[case::with_one_slot("maxUpdate: 1\n", 1)]
+fn a_cluster_that_is_down_is_not_reached(#[case] limit: &str, #[case] status: i32) {
+    let fleet = clusters(&["env: prod"; 2]) + "status: {ready: true, connectionStatus: Down}\n";
+    let side = |version| prod("web", &format!("{limit}{}", web(version, "")));
+    let output = plan_on(&fleet, &side("1.0.0"), &side("2.0.0"), &[]).exits(status);
+    assert!(output.stdout.contains("connectionStatus is Down"), "{}", output.stdout);
+}
+
+#[rstest]
+#[case::that_only_a_real_cluster_has("kube-system", 3)]
+#[case::that_the_profile_should_have_deployed("apps", 1)]
+fn a_check_that_finds_no_object(#[case] namespace: &str, #[case] status: i32) {
+    let check = json!([{"name": "up", "featureID": "Resources", "group": "apps", "version": "v1", "kind": "Deployment", "namespace": namespace}]);
+    plan("", &(prod("p", &format!("{}\nvalidateHealths: {check}", refers_to("a"))) + &holder("a", "info")))
+        .exits(status);
+}
+
+#[rstest]
+#[case::that_a_controller_fills_in(".Cluster.status.version", 3)]
+#[case::that_is_misspelt(".Cluster.metadata.nmae", 1)]
+fn a_template_that_reads_an_absent_field(#[case] field: &str, #[case] status: i32) {
+    plan(&prod_web("1.0.0"), &prod("web", &web("1.0.0", &format!("values: 'a: {{{{ {field} }}}}'"))))
+        .exits(status);
+}

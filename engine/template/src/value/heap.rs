@@ -36,7 +36,7 @@ pub(crate) struct Heap<'a> {
     pub resources_read: RefCell<BTreeSet<&'a str>>,
     /// Tells the objects that hold only a part of what the real ones do.
     pub is_partial: IsPartial,
-    /// The first thing that was asked of such an object, and that it lacks.
+    /// The last thing that was asked of such an object, and that it lacks.
     pub gap: RefCell<Option<Gap>>,
     pub volatile: Cell<bool>,
     now_unix_seconds: i64,

@@ -90,7 +90,7 @@ impl<'a> Map<'a> {
 
     fn note_gap(&self, gap: impl FnOnce() -> Gap) {
         if self.is_partial.get() {
-            self.heap.gap.borrow_mut().get_or_insert_with(gap);
+            self.heap.gap.replace(Some(gap()));
         }
     }
 

@@ -62,8 +62,19 @@ pub(super) fn of_real_chart(
         let cause = format!("Sveltos verifies the signature of {chart}, which is not checked here");
         unseen.signature = Some(Unknown::new(UnknownKind::Unsupported, cause, DECLARE_MODEL));
     }
-    unseen.hooks = hooks(&chart, effects.hooks.iter());
-    unseen.delete_hooks = hooks(&chart, effects.hooks.iter().filter(|hook| hook.event.ends_with("-delete")));
+    let options = &request.options;
+    if !options.disable_hooks {
+        if !options.install_options.disable_hooks {
+            unseen.install_hooks = hooks(&chart, effects.hooks.iter());
+        }
+        if !options.upgrade_options.disable_hooks {
+            unseen.upgrade_hooks = hooks(&chart, effects.hooks.iter());
+        }
+        if !options.uninstall_options.disable_hooks {
+            unseen.delete_hooks =
+                hooks(&chart, effects.hooks.iter().filter(|hook| hook.event.ends_with("-delete")));
+        }
+    }
     // Sveltos takes whatever version a Flux source holds.
     let is_in_source = SourceRef::from_chart_url(&request.repository_url).is_some();
     if !is_in_source && !is_same_version(found_version, &rendering.version) {
@@ -80,6 +91,6 @@ fn hooks<'a>(chart: &str, hooks: impl Iterator<Item = &'a Hook>) -> Option<Unkno
         return None;
     }
     let cause = format!("{chart} has Helm hooks, which are not played: {}", some_of(&names));
-    let help = format!("set the values that turn them off, or {DECLARE_MODEL}");
+    let help = format!("turn them off in its values or with `disableHooks`, or {DECLARE_MODEL}");
     Some(Unknown::new(UnknownKind::ChartHooks, cause, help))
 }
