@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use fleet_twin_engine::Problem;
-use fleet_twin_harness::{Files, Format, Report, Run, Scenario, Verdict, render_reports};
+use fleet_twin_harness::{Files, Format, Report, Run, Scenario, Seeds, Verdict, render_reports};
 
 use crate::output::unwritable;
 use crate::real::Backend;
@@ -14,6 +14,11 @@ use crate::{library, output, real, tui};
 
 pub fn run(arguments: &RunArguments) -> Result<Verdict, Problem> {
     arguments.real.check(arguments.backend)?;
+    if arguments.seeds.is_some() && !matches!(arguments.backend, Backend::Sim) {
+        return Err(
+            Problem::new("--seeds is for simulated clusters").help("leave it out, or use --backend sim")
+        );
+    }
     let mut scenarios = Vec::new();
     for argument in &arguments.scenarios {
         let (files, paths) = library::resolve(argument)?;
@@ -64,6 +69,17 @@ fn play(
         .transpose()?;
     let trace =
         arguments.trace.as_deref().map(|path| File::create(path).map_err(unwritable(path))).transpose()?;
+    let seeds = Seeds::new(&scenario, arguments.seeds);
+    let mut chosen = None;
+    if matches!(arguments.backend, Backend::Sim) && !arguments.tui && seeds.are_several() {
+        let report = seeds.play(&scenario);
+        if trace.is_none() && state.is_none() {
+            return Ok(report);
+        }
+        // The reported seed is played once more, to write its trace and its state.
+        scenario.set_seed(report.seed().expect("a simulation follows a seed"));
+        chosen = Some(report);
+    }
     let mut run = match arguments.backend {
         Backend::Sim => Run::new(&scenario),
         Backend::Sveltos => return crate::live::sveltos::play(&scenario, arguments, trace, state),
@@ -83,14 +99,15 @@ fn play(
             run.halt(Problem::new("the run was stopped before its end"));
         }
     }
+    run.play_steps();
+    if let Some((path, file)) = state {
+        run.write_state(file, arguments.show_secrets.into()).map_err(unwritable(path))?;
+    }
     run.play();
     if let Some(path) = &arguments.trace {
         run.close_trace().map_err(unwritable(path))?;
     }
-    if let Some((path, file)) = state {
-        run.write_state(file, arguments.show_secrets.into()).map_err(unwritable(path))?;
-    }
-    let report = run.report();
+    let report = chosen.unwrap_or_else(|| run.report());
     // The end of the process frees a large fleet far sooner than dropping it would.
     if is_last && !run.is_real() {
         std::mem::forget(run);

@@ -1,5 +1,6 @@
 //! The options of `fleet-twin run`, whatever its backend. Doc comments here are the help text.
 
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
@@ -15,13 +16,16 @@ pub struct RunArguments {
     /// Where the clusters are
     #[arg(long, value_enum, default_value_t = Backend::Sim)]
     pub backend: Backend,
+    /// Simulate this many seeds, up to the first that fails [default: up to 50, or 1 if a seed is named]
+    #[arg(long, value_name = "N", conflicts_with = "tui")]
+    pub seeds: Option<NonZeroU32>,
     /// How to print the report
     #[arg(long, value_enum, default_value_t = ReportFormat::Text)]
     pub format: ReportFormat,
-    /// Write every event to this file, as JSON Lines
+    /// Write every event of the reported seed to this file, as JSON Lines
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
-    /// Write the final state to this file, as JSON
+    /// Write the state after the last step to this file, as JSON
     #[arg(long, value_name = "FILE")]
     pub state: Option<PathBuf>,
     /// Watch and steer the run in the terminal, and then print the report

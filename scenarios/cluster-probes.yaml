@@ -19,9 +19,10 @@ steps:
       - labels: {match: {projectsveltos.io/k8s-version: v1.36.5}}
       - release: {name: apps/web, status: deployed}
   - fault: {kind: nodeDown}
-  - wait: 2m
-  - expect:
-      - object: {clusters: management, kind: SveltosCluster, name: edge, match: {status: {connectionStatus: Healthy, connectionFailures: 2}}}
+  - eventually:
+      within: 3m
+      checks:
+        - object: {clusters: management, kind: SveltosCluster, name: edge, match: {status: {connectionStatus: Healthy, connectionFailures: 2}}}
   - settle
   - expect:
       - object: {clusters: management, kind: SveltosCluster, name: edge, match: {status: {ready: true, connectionStatus: Down}}}

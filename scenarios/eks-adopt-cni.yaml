@@ -18,3 +18,4 @@ steps:
   - settle
   - expect:
       - release: {name: tigera-operator/calico, absent: true}
+      - nodes: {ready: false}

@@ -44,6 +44,6 @@ pub use judge::Verdict;
 pub use load::SNAPSHOT_VERSION;
 pub use output_files::{OutputFile, OutputKind};
 pub use report::{Format, Report, render_reports};
-pub use run::Run;
+pub use run::{Run, Seeds};
 pub use scenario::{ChartAccess, Overrides, Pull, Scenario, find_scenarios};
 pub use words::{label_list, printable, shell_word};

@@ -147,11 +147,6 @@ impl Scenario {
         Ok(())
     }
 
-    fn all_checks(&self) -> impl Iterator<Item = &Check> {
-        let wrapped = self.invariants.iter().flat_map(|invariant| invariant.item.checks());
-        self.steps.iter().flat_map(|step| step.action.checks()).chain(wrapped).map(|check| &check.item)
-    }
-
     fn subjects(&self) -> BTreeSet<Subject> {
         let checked = self.all_checks().filter_map(|check| match check {
             Check::Object(check) => Some((&check.kind, Some(&check.name))),

@@ -98,6 +98,11 @@ pub(crate) fn columns(indent: &str, rows: &[Vec<String>]) -> String {
     rows.iter().map(line).collect()
 }
 
+/// Whether `text` has `word` as a whole Kubernetes name, and not as part of a longer one.
+pub(crate) fn has_word(text: &str, word: &str) -> bool {
+    text.split(|c: char| !c.is_alphanumeric() && !matches!(c, '-' | '.' | '_')).any(|part| part == word)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

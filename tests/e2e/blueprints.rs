@@ -322,6 +322,7 @@ fn the_aws_cni_outlasts_a_yaml_cni_that_never_runs_in_a_namespace_of_its_own() {
         .replace("aws-node", "calico-node")
         .replace("metadata: {labels", "metadata: {annotations: {fleet-twin.io/ready-after: never}, labels");
     let documents = [on_base(), calico, blueprint("v1", "customAddons: [{name: calico, version: v1}]")];
-    let steps = "- expect: [summary: {profile: team/calico, status: Provisioned}, pods: {workload: aws-node, ready: 3}]";
+    let steps = "- expect: [summary: {profile: team/calico, status: Provisioned}, pods: {workload: aws-node, ready: 3}, \
+        pods: {workload: calico-node, ready: 0}]";
     folder(&documents, steps, &[("calico.yaml", &agent)]).run(&["run", "s.yaml"]).exits(0);
 }

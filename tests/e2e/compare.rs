@@ -29,7 +29,9 @@ fn timing_and_independent_order_are_no_difference(#[values("core", "content")] s
     let folder = Folder::with(&[]);
     for path in files_in(&format!("tests/recordings/{set}")) {
         for seed in ["1", "2"] {
-            folder.run(&["run", path.to_str().unwrap(), "--seed", seed, "--trace", seed]).exits(0);
+            let run = folder.run(&["run", path.to_str().unwrap(), "--seed", seed, "--trace", seed]);
+            // Many recordings end in a failure, and have no check that expects it.
+            assert!(run.status <= 1, "{}{}", run.stdout, run.stderr);
         }
         let compared = folder.run(&["compare", "1", "2"]);
         assert_eq!((compared.status, &*compared.stdout), (0, "The runs do not differ.\n"), "{path:?}");

@@ -133,21 +133,11 @@ fn stale_reads_keep_a_write_from_the_controllers_for_their_time() {
     for steps in [
         steps("staleReads: {kind: SveltosCluster, for: 1m}", "2.0.0"),
         steps("staleReads: {for: 1m}", "2.0.0"),
-        steps("staleReads: {kind: ConfigMap, for: 1m}", "1.0.0"),
+        steps("staleReads: {kind: ClusterProfile, for: 1m}", "1.0.0"),
         steps("staleReads: {for: 1m}\n- restart", "1.0.0"),
     ] {
         assert_eq!(swap(FLEET, "", &steps).run(&["run", "s.yaml"]).exits(0).stderr, "");
     }
-}
-
-#[test]
-fn stale_reads_of_a_misspelt_kind_get_a_warning() {
-    let folder = swap(FLEET, "", "- staleReads: {kind: SveltosClusters, for: 1m}");
-    let warning = folder.run(&["run", "s.yaml"]).exits(0).stderr;
-    assert!(
-        warning.starts_with("warning: s.yaml:10: ") && warning.contains("did you mean `SveltosCluster`?"),
-        "{warning}"
-    );
 }
 
 #[test]

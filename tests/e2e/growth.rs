@@ -48,6 +48,6 @@ fn relabelling_one_cluster_costs_the_same_in_any_fleet() {
 #[test]
 fn a_blocked_fleet_costs_nothing_however_long_it_waits() {
     let spec = format!("maxUpdate: 5\n{}", web("9.0.0", ""));
-    let blocked_for = |time| work(20, &spec, &format!("- wait: {time}"));
+    let blocked_for = |time| work(20, &spec, &format!("- wait: {time}\n- settle: {{stuck: [web]}}"));
     assert_eq!(blocked_for("72h"), blocked_for("1h"));
 }

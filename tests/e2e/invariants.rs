@@ -13,6 +13,7 @@ steps:
   - settle
   - label: {clusters: edge-1, remove: [track, env]}
   - settle
+  - wait: 1m
 ";
 
 fn profiles() -> String {
@@ -136,7 +137,7 @@ fn one_failing_feature_of_several_is_one_too_many(#[case] invariant: &str) {
 #[case::one_of_several(r#"cel: {kind: Node, rule: "resource.metadata.name == 'node-2'"}"#, 1, "it held")]
 #[case::none_of_several(r#"cel: {kind: Node, rule: "resource.metadata.name == 'node-9'"}"#, 0, "PASSED")]
 #[case::misspelt_field("cel: {kind: Deployment, rule: resource.spec.replicaz > 0}", 3, "with has()")]
-#[case::misspelt_kind("cel: {kind: Deploymnt, rule: 'true'}", 0, "never saw a Deploymnt *")]
+#[case::misspelt_kind("cel: {kind: Deploymnt, rule: 'true'}", 3, "a Deploymnt in it cannot be seen")]
 #[case::misspelt_namespace("pods: {namespace: appz, ready: 2}", 2, "never saw a workload appz/*")]
 fn a_never_does_not_pass_by_mistake(#[case] check: &str, #[case] status: i32, #[case] says: &str) {
     let scenario = format!("{FLEET}manifests: [profiles.yaml]\ninvariants: [never: {{{check}}}]\n{STEPS}");
@@ -146,21 +147,11 @@ fn a_never_does_not_pass_by_mistake(#[case] check: &str, #[case] status: i32, #[
 
 #[test]
 fn a_workload_that_is_deleted_and_recreated_is_degraded() {
-    let steps = "steps: [settle, label: {remove: [track]}, settle, label: {clusters: edge-1, set: {track: old}}, settle]";
+    let steps = "steps: [settle, label: {remove: [track]}, settle, label: {clusters: edge-1, set: {track: old}}, settle, \
+        expect: [release: {clusters: edge-2, name: web, absent: true}]]";
     assert_eq!(
         verdict(&format!("invariants: [maxDegraded: {{clusters: 0}}]\n{steps}"), 1)["actual"][0]["found"],
         "1 cluster degraded at once"
-    );
-}
-
-#[test]
-fn an_object_that_was_never_seen_gets_a_note() {
-    let steps = "steps: [expect: [object: {kind: ConfigMap, name: setings, absent: true}]]";
-    assert!(
-        run_text(&format!("{FLEET}{steps}"), "", &[])
-            .exits(0)
-            .stdout
-            .contains("the run never saw a ConfigMap setings")
     );
 }
 
@@ -179,7 +170,8 @@ fn degraded_clusters_are_those_that_lost_ready_pods() {
 #[case("agent: 0s", 0)]
 #[case("network: 59s", 1)]
 fn an_outage_counts_while_it_lasts(#[case] limit: &str, #[case] status: i32) {
-    let steps = "steps: [delete: {clusters: edge, kind: DaemonSet, namespace: kube-system, name: kindnet}, wait: 60s]";
+    let steps = "steps: [delete: {clusters: edge, kind: DaemonSet, namespace: kube-system, name: kindnet}, wait: 60s, \
+        expect: [nodes: {ready: false}]]";
     let report = run_text(
         &format!("fleet: [{{name: edge, distro: kind}}]\ninvariants: [maxDowntime: {{{limit}}}]\n{steps}"),
         "",

@@ -135,7 +135,7 @@ fn a_window_overrules_an_unpause_by_hand() {
 #[case(cluster("spec: {activeWindow: {from: soon, to: '0 2 * * *'}}"), "`soon` is not a cron schedule")]
 #[case(cluster("spec: {livenesChecks: []}"), "did you mean `livenessChecks`?")]
 fn a_doubtful_spec_gets_a_warning(#[case] manifest: String, #[case] warning: &str) {
-    let output = run_text(&scenario("- settle"), &manifest, &[]).exits(0);
+    let output = run_text(&scenario("- settle"), &manifest, &[]).exits(3);
     assert!(output.stderr.contains(warning), "{}", output.stderr);
 }
 
@@ -145,7 +145,10 @@ fn probes_are_linear_in_the_fleet_and_free_while_nothing_happens() {
         let spec = format!("spec: {{livenessChecks: {}}}", check("Node", "return {pass = true}"));
         let fleet: String =
             (0..clusters).map(|number| cluster(&spec).replace("own", &format!("c{number}"))).collect();
-        work_of(&format!("steps: [apply: {}, wait: {wait}]", json!({"manifest": fleet})))
+        work_of(&format!(
+            "steps: [apply: {}, wait: {wait}, expect: [nodes: {{ready: true}}]]",
+            json!({"manifest": fleet})
+        ))
     };
     assert_eq!(work(10, "72h"), work(10, "5m"));
     assert_eq!(work(100, "5m"), 10 * work(10, "5m"));

@@ -42,7 +42,12 @@ impl Folder {
         std::fs::write(self.path(name), content).unwrap();
     }
 
+    /// To keep the tests quick, a simulated `run` plays one seed unless the arguments say how many.
     pub fn run(&self, arguments: &[&str]) -> Output {
+        let has = |options: &[&str]| arguments.iter().any(|argument| options.contains(argument));
+        if arguments.first() == Some(&"run") && !has(&["--seeds", "--backend", "--tui"]) {
+            return self.pipe("", &[&["run", "--seeds", "1"], &arguments[1..]].concat());
+        }
         self.pipe("", arguments)
     }
 
@@ -52,6 +57,7 @@ impl Folder {
         Self::output_of(self.command(arguments).env_remove("FLEET_TWIN_PULL_CHARTS"), "")
     }
 
+    /// Runs with exactly these arguments, and `input` on standard input.
     pub fn pipe(&self, input: &str, arguments: &[&str]) -> Output {
         Self::output_of(&mut self.command(arguments), input)
     }

@@ -50,13 +50,17 @@ fn the_next_stage_waits_for_the_delay_and_the_window(
 
 #[test]
 fn a_stage_that_fails_holds_the_next_back() {
-    run(&promotion(&web("9.0.0", ""), "null", ""), &format!("- settle\n- wait: 72h\n{HELD}")).exits(0);
+    run(
+        &promotion(&web("9.0.0", ""), "null", ""),
+        &format!("- settle: {{stuck: [web-canary]}}\n- wait: 72h\n{HELD}"),
+    )
+    .exits(0);
 }
 
 #[test]
 fn a_stage_whose_profile_is_refused_leaves_the_fleet_blocked() {
     let manifest = promotion(&web("1.0.0", ""), "null", "").replace("rest", "Rest");
-    let report = run(&manifest, "- settle").exits(0).stdout;
+    let report = run(&manifest, "- settle: {stuck: [ClusterPromotion web]}").exits(0).stdout;
     assert!(report.contains("- ClusterPromotion web: ") && report.contains("RFC 1123"), "{report}");
 }
 

@@ -41,7 +41,7 @@ fn a_retry_that_replaces_pods_goes_on_while_time_passes() {
     let profiles = profile("web", "env: prod", &web("8.0.0", "options: {atomic: true, timeout: 1m}"));
     let scenario = |wait| {
         format!(
-            "{FLEET}manifests: [profiles.yaml]\ninvariants: [maxPodChurn: {{pods: 40}}]\nsteps: [settle, wait: {wait}]"
+            "{FLEET}manifests: [profiles.yaml]\ninvariants: [maxPodChurn: {{pods: 40}}]\nsteps: [settle, wait: {wait}, settle: {{stuck: [web]}}]"
         )
     };
     run_text(&scenario("1m"), &profiles, &[]).exits(0);

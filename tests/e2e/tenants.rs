@@ -147,7 +147,7 @@ fn one_role_from_two_sources_is_a_conflict() {
     let manifests = with_all_rights() + &granted("other", "more") + &holding("more", &role("Role", ""));
     assert!(
         run(&manifests, "")
-            .exits(0)
+            .exits(1)
             .stdout
             .contains("conflict: Role apps/own is deployed because of ConfigMap default/more")
     );
@@ -241,7 +241,7 @@ fn requests_are_linear_in_the_fleet() {
     let work = |clusters: usize| {
         let fleet = fleet_of(clusters);
         work_of(&format!(
-            "{fleet}steps: [apply: {}, settle, wait: 72h]",
+            "{fleet}steps: [apply: {}, settle, wait: 72h, expect: [object: {{kind: Role, name: own}}]]",
             json!({"manifest": with_all_rights()})
         ))
     };

@@ -31,4 +31,4 @@ steps:
 - settle
 - expect:
   - summary: {profile: web, status: Failed}
-  - release: {name: apps/alpha, version: 9.0.0}
+  - release: {name: apps/alpha, version: 9.0.0, status: failed}

@@ -58,4 +58,4 @@ steps:
           releaseName: alpha, releaseNamespace: apps}
 - settle
 - expect:
-  - release: {name: apps/beta, version: 9.0.0}
+  - release: {name: apps/beta, version: 9.0.0, status: failed}

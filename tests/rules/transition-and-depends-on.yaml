@@ -33,3 +33,8 @@ steps:
 - settle
 - expect:
   - release: {name: apps/alpha}
+# Whether the two then wait for each other for good is a race. Going back ends it either way.
+- label: {clusters: edge, set: {env: prod}}
+- settle
+- expect:
+  - summary: {profile: old, status: Provisioned}

@@ -43,3 +43,4 @@ steps:
 - expect:
   - object: {kind: ConfigMap, namespace: apps, name: a, absent: true}
   - summary: {profile: old, absent: true}
+  - summary: {profile: default/new, status: Failed}

@@ -5,8 +5,11 @@ use std::sync::Arc;
 use fleet_twin_yaml::Origin;
 use serde_json::Value;
 
-use super::{Feature, Labels, Manifest, ObjectKey, Profile, Selector, StopMatching, SyncMode, kinds};
-use crate::SveltosVersion;
+use super::{
+    Feature, HelmOptions, Labels, Manifest, ObjectKey, Profile, ReleaseKey, Selector, StopMatching, SyncMode,
+    kinds,
+};
+use crate::{Name, SveltosVersion};
 
 /// A ClusterProfile or a Profile.
 #[derive(Debug, Clone)]
@@ -112,6 +115,34 @@ impl Declared {
     /// Whether it has content of this kind.
     pub fn uses(&self, feature: Feature) -> bool {
         self.profile.spec.uses(feature)
+    }
+
+    /// Whether a deployment or a teardown can fail because pods are not ready.
+    pub fn waits_for_pods(&self) -> bool {
+        let spec = &self.profile.spec;
+        let checks = [
+            &spec.validate_healths,
+            &spec.pre_deploy_checks,
+            &spec.pre_delete_checks,
+            &spec.post_delete_checks,
+        ];
+        let mut options = spec.helm_charts.iter().filter_map(|chart| chart.options.as_ref());
+        checks.iter().any(|checks| !checks.is_empty())
+            || options.any(|options| options.wait || options.atomic || options.run_tests)
+    }
+
+    /// Whether a chart has a Helm timeout other than the default.
+    pub fn sets_helm_timeout(&self) -> bool {
+        let mut options = self.profile.spec.helm_charts.iter().filter_map(|chart| chart.options.as_ref());
+        options.any(|options| options.timeout() != HelmOptions::default().timeout())
+    }
+
+    /// The `chartVersion` that it gives a release, as written.
+    pub fn chart_version(&self, release: &ReleaseKey) -> Option<&Name> {
+        let chart = self.profile.spec.helm_charts.iter().find(|chart| {
+            chart.release_name == release.name() && chart.release_namespace == release.namespace()
+        });
+        chart.map(|chart| &chart.chart_version)
     }
 
     /// Whether it only reports what it would do.

@@ -22,6 +22,7 @@ mod role_request;
 mod secrecy;
 mod selector;
 mod stamp;
+mod syntax;
 mod values;
 mod window;
 
@@ -59,6 +60,7 @@ pub use secrecy::{Hidden, MASK, PublicWords, Secrets, mask_url_passwords};
 pub(crate) use secrecy::{scramble, scramble_data};
 pub use selector::Selector;
 pub use stamp::{Claim, Stamp};
+pub use syntax::{check_label, check_syntax};
 pub use values::Values;
 pub(crate) use window::{Upcoming, Window};
 

@@ -32,6 +32,9 @@ pub struct Revision {
     /// The chart's own values, when the real chart is at hand.
     #[serde(skip)]
     pub defaults: Option<Arc<Values>>,
+    /// Whether the chart was not rendered, so that at most its workloads are in the cluster.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub modelled: bool,
     /// What a plan has not seen of the chart. None if it has seen everything, and outside a plan.
     #[serde(skip)]
     pub unseen: Option<Arc<UnseenChart>>,

@@ -18,6 +18,9 @@ use crate::cluster::metadata;
 /// Helm's label on the objects of a release.
 pub(crate) const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 
+/// The annotation on a chart that is made from a model, and on its pods.
+pub(crate) const STAND_IN_MARK: &str = "fleet-twin.io/stand-in";
+
 /// One revision of a release.
 #[derive(Clone)]
 pub(crate) struct Record {
@@ -104,12 +107,18 @@ impl Record {
         })
     }
 
+    /// Whether its chart is a stand-in, made from a model.
+    pub fn is_stand_in(&self) -> bool {
+        self.annotations[STAND_IN_MARK].is_string()
+    }
+
     /// Without the chart's defaults. Sveltos treats every unfinished operation alike.
     pub fn to_revision(&self, hidden: Hidden) -> Revision {
         Revision {
             chart: self.chart.clone(),
             version: self.version.clone(),
             revision: self.revision,
+            modelled: self.is_stand_in(),
             status: match self.status {
                 Status::Deployed => ReleaseStatus::Deployed,
                 Status::Superseded => ReleaseStatus::Superseded,

@@ -47,24 +47,24 @@ impl Workload {
             (0..profiles).map(edited).collect()
         };
         let (settle, plain) = (json!("settle"), |_, _: &mut Value| {});
-        let ends = |status: &str, version: &str| {
-            let (summary, release) = (
-                json!({"profile": "app-0", "status": status}),
-                json!({"name": "apps/app-0", "version": version}),
-            );
+        let ends = |version: &str| {
+            let summary = json!({"profile": "app-0", "status": "Provisioned"});
+            let release = json!({"name": "apps/app-0", "version": version});
             json!({"expect": [{"summary": summary}, {"release": release}]})
         };
-        let converged = vec![settle.clone(), ends("Provisioned", "1.0.0")];
+        let failed = |index| json!({"release": {"name": format!("apps/app-{index}"), "version": "9.0.0", "status": "failed"}});
+        let all_fail = json!({"expect": (0..profiles).map(failed).collect::<Value>()});
+        let converged = vec![settle.clone(), ends("1.0.0")];
         let (profiles, then) = match self {
             Self::Transition => return transition(clusters),
             Self::Converge => (all("1.0.0", &plain), converged),
             Self::OneAtATime => (all("1.0.0", &|_, spec| spec["maxUpdate"] = 1.into()), converged),
             Self::Templated => (all("1.0.0", &personalize), converged),
-            Self::Blocked => (all("9.0.0", &plain), vec![json!({"wait": "72h"}), ends("Failed", "9.0.0")]),
+            Self::Blocked => (all("9.0.0", &plain), vec![json!({"wait": "72h"}), all_fail]),
             Self::Upgrade => {
                 let mut next = app(0, "2.0.0");
                 next["maxUpdate"] = "5%".into();
-                let steps = vec![settle.clone(), apply("app-0", &next), settle, ends("Provisioned", "2.0.0")];
+                let steps = vec![settle.clone(), apply("app-0", &next), settle, ends("2.0.0")];
                 (all("1.0.0", &plain), steps)
             }
         };

@@ -10,7 +10,7 @@ use fleet_twin_engine::api::{ObjectKey, ReleaseKey};
 use fleet_twin_engine::event::ObjectAction;
 
 use crate::account::{HelmOperation, Topic};
-use crate::judge::Outcome;
+use crate::judge::{END, Outcome, SETTLE, STEP};
 use crate::report::phrases;
 use crate::{Run, Verdict};
 
@@ -21,6 +21,10 @@ pub(super) enum CheckId {
     Written(usize),
     /// Any `settle`.
     Settling,
+    /// Any step that names something which is not there.
+    Step,
+    /// The check of how the fleet ends.
+    End,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -85,8 +89,13 @@ impl Signature {
 pub(super) fn unmet(run: &Run<'_>) -> impl Iterator<Item = (CheckId, Outcome)> + use<> {
     let outcomes = run.timeline.judge.outcomes(&run.timeline.fleet).into_iter();
     let identified = outcomes.scan(0, |written, outcome| {
-        let id = if outcome.kind == "settle" { CheckId::Settling } else { CheckId::Written(*written) };
-        *written += usize::from(id != CheckId::Settling);
+        let id = match outcome.kind {
+            SETTLE => CheckId::Settling,
+            STEP => CheckId::Step,
+            END => CheckId::End,
+            _ => CheckId::Written(*written),
+        };
+        *written += usize::from(matches!(id, CheckId::Written(_)));
         Some((id, outcome))
     });
     identified.filter(|(_, outcome)| outcome.verdict != Verdict::Passed)

@@ -122,16 +122,15 @@ impl Exploration {
     pub(super) fn new(
         scenario: &Scenario,
         search: Search,
-        verdict: Verdict,
+        mut verdict: Verdict,
         outcomes: Vec<Outcome>,
         openings: Option<&Openings>,
     ) -> Self {
-        let has_checks =
-            !scenario.invariants.is_empty() || scenario.steps.iter().any(|it| !it.action.checks().is_empty());
-        let notes = [
-            (!has_checks).then_some("the scenario has no check and no invariant, so a seed fails only if the fleet does not settle"),
-            openings.is_some_and(Openings::is_empty).then_some("no step can take a fault; end the scenario with `settle`"),
-        ];
+        let mut notes = Vec::new();
+        if openings.is_some_and(Openings::is_empty) {
+            notes.push("no step can take a fault; end the scenario with `settle`");
+            verdict = verdict.max(Verdict::Unknown);
+        }
         Self {
             name: scenario.name.clone(),
             passed: verdict == Verdict::Passed,
@@ -140,7 +139,7 @@ impl Exploration {
             shard: search.shard,
             faults: search.faults,
             smallest: None,
-            notes: notes.into_iter().flatten().collect(),
+            notes,
             verdict,
             outcomes,
         }

@@ -148,17 +148,19 @@ impl<'a> Shrinker<'a> {
         for _ in 0..MOST_REPAIRS {
             let scenario = variant.load(self.seed).ok()?;
             self.effort = self.effort.saturating_sub(size(&scenario));
-            let (stopped_at, broken) = Player::new(&scenario, None).play(self.seed, |run, _| {
+            let (wrong_step, broken) = Player::new(&scenario, None).play(self.seed, |run, _| {
                 let errors = unmet(run).filter(|(_, outcome)| outcome.verdict == Verdict::Error);
-                (
-                    run.problem().map(|_| run.timeline.account.steps.len()),
-                    errors.map(|(id, _)| id).collect::<Vec<_>>(),
-                )
-            });
+                let begun = run.timeline.account.steps.len();
+                let wrong_step = match run.problem() {
+                    Some(_) => Some(begun.checked_sub(1)?),
+                    None => run.timeline.judge.first_wrong_step(&run.timeline.fleet),
+                };
+                Some((wrong_step, errors.map(|(id, _)| id).collect::<Vec<_>>()))
+            })?;
             let position =
                 |id: &CheckId| if let CheckId::Written(position) = id { Some(*position) } else { None };
-            match stopped_at {
-                Some(begun) => variant.remove_step(begun.checked_sub(1)?),
+            match wrong_step {
+                Some(index) => variant.remove_step(index),
                 None if broken.is_empty() => return Some((variant, scenario)),
                 None if broken.contains(&variant.target) => return None,
                 None => variant.remove_checks(&broken.iter().filter_map(position).collect::<Vec<_>>()),

@@ -49,6 +49,7 @@ pub(super) fn render(found: &Exploration) -> String {
     out + "\n"
         + &match found.verdict {
             Verdict::Passed => format!("PASSED: {all}, and none failed\n"),
+            Verdict::Unknown if worst == 0 => "NO VERDICT: no fault was injected\n".into(),
             Verdict::Unknown => format!("NO VERDICT: {some} cannot be judged\n"),
             Verdict::Failed => format!("FAILED: {some} failed\n"),
             Verdict::Error => format!("ERROR: {some} cannot be run\n"),

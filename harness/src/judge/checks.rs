@@ -3,19 +3,19 @@
 use fleet_twin_engine::api::{
     Feature, LiveObject, ReleaseKey, Secrets, is_same_version, kinds, parse_chart_version,
 };
-use fleet_twin_engine::event::{Change, Unknown, UnknownKind};
+use fleet_twin_engine::event::{Change, ReleaseStatus, Revision, Unknown, UnknownKind};
 
 use super::doubt::Doubts;
 use super::{Finding, Sort, cel, partial};
 use crate::scenario::{CelCheck, Check, LabelsCheck, ObjectCheck, PodsCheck, ReleaseCheck, SummaryCheck};
-use crate::view::{ClusterView, Fleet, SummaryView, is_selected, shapes};
+use crate::view::{ClusterView, Fleet, ReleaseView, SummaryView, is_selected, shapes};
 use crate::words::count;
 
 pub(super) fn evaluate(check: &Check, fleet: &Fleet, cluster: &ClusterView) -> Finding {
     match (doubt(check, Doubts { fleet, cluster }), check) {
         (Some(unknown), _) => Finding::Unknown(unknown.clone()),
         (_, Check::Summary(check)) => summary(check, cluster),
-        (_, Check::Release(check)) => release(check, cluster),
+        (_, Check::Release(check)) => deployed_release(check, cluster),
         (_, Check::Object(check)) => object(check, cluster, find_object(check, cluster)),
         (_, Check::Pods(check)) => pods(check, cluster),
         (_, Check::Nodes(check)) => nodes(check.ready, cluster),
@@ -26,9 +26,12 @@ pub(super) fn evaluate(check: &Check, fleet: &Fleet, cluster: &ClusterView) -> F
 }
 
 /// For a check that must not hold: one feature of a summary, or one object, that meets it is one too many.
+/// So is a revision that is failed or pending, since it may have changed the cluster.
 pub(super) fn evaluate_forbidden(check: &Check, fleet: &Fleet, cluster: &ClusterView) -> Finding {
-    if let (Check::Cel(rule), None) = (check, doubt(check, Doubts { fleet, cluster })) {
-        return cel::for_any(rule, cluster);
+    match (check, doubt(check, Doubts { fleet, cluster })) {
+        (Check::Cel(rule), None) => return cel::for_any(rule, cluster),
+        (Check::Release(check), None) => return release(check, find_release(check, cluster)),
+        _ => {}
     }
     let whole = evaluate(check, fleet, cluster);
     match check {
@@ -159,10 +162,42 @@ fn describe_summary(summary: &SummaryView, features: &[Feature]) -> String {
     if parts.is_empty() { "it exists, with no feature".into() } else { parts.join("; ") }
 }
 
-fn release(check: &ReleaseCheck, cluster: &ClusterView) -> Finding {
-    let named =
-        cluster.releases.iter().filter(|(key, _)| names_release(&check.name, key)).map(|(_, view)| view);
-    let view = named.max_by_key(|view| view.installed().is_some());
+fn find_release<'a>(check: &ReleaseCheck, cluster: &'a ClusterView) -> Option<&'a ReleaseView> {
+    let named = cluster.releases.iter().filter(|(key, _)| names_release(&check.name, key));
+    named.map(|(_, view)| view).max_by_key(|view| view.installed().is_some())
+}
+
+/// As [`release`], but a `version` or `values` without a `status` must be those of a deployed revision.
+fn deployed_release(check: &ReleaseCheck, cluster: &ClusterView) -> Finding {
+    let view = find_release(check, cluster);
+    let finding = release(check, view);
+    let means_deployed = check.status.is_none() && (check.version.is_some() || check.values.is_some());
+    if finding != Finding::Holds || !means_deployed {
+        return finding;
+    }
+    let Some((view, newest)) = view.zip(view.and_then(ReleaseView::installed)) else { return finding };
+    let is_deployed = match newest.status {
+        ReleaseStatus::Deployed => true,
+        // An upgrade under way does not interrupt what is true both before and after it.
+        ReleaseStatus::PendingUpgrade => {
+            let before = ReleaseView { newest: view.last_deployed.clone(), ..view.clone() };
+            release(check, Some(&before)) == Finding::Holds
+        }
+        ReleaseStatus::Failed
+        | ReleaseStatus::PendingInstall
+        | ReleaseStatus::Superseded
+        | ReleaseStatus::Uninstalled => false,
+    };
+    unless(is_deployed, || describe_release(view, newest))
+}
+
+fn describe_release(view: &ReleaseView, newest: &Revision) -> String {
+    let owner = view.owner.as_ref().map_or("no owner".into(), |owner| format!("owned by {owner}"));
+    format!("{}, {}, {owner}", newest.version, newest.status)
+}
+
+/// Compares the check with the newest revision.
+fn release(check: &ReleaseCheck, view: Option<&ReleaseView>) -> Finding {
     let newest =
         view.and_then(|view| if check.status.is_some() { view.newest.as_deref() } else { view.installed() });
     let (Some(view), Some(newest)) = (view, newest) else {
@@ -183,10 +218,7 @@ fn release(check: &ReleaseCheck, cluster: &ClusterView) -> Finding {
         && check.status.is_none_or(|status| status == newest.status)
         && check.owner.as_ref().is_none_or(|owner| view.owner.as_ref() == Some(owner));
     match &check.values {
-        _ if !holds => {
-            let owner = view.owner.as_ref().map_or("no owner".into(), |owner| format!("owned by {owner}"));
-            Finding::Fails(format!("{}, {}, {owner}", newest.version, newest.status))
-        }
+        _ if !holds => Finding::Fails(describe_release(view, newest)),
         Some(values) if values.is_empty() => unless(newest.values.is_empty(), || "it has values".into()),
         Some(values) => partial::compare(values, newest.values.json(), || newest.values.masked()),
         None => Finding::Holds,

@@ -40,7 +40,7 @@ impl<'a> Doubts<'a> {
         if !self.fleet.doubts_profiles {
             return self.everything();
         }
-        let tied = self.tied_to(name);
+        let tied = tied_profiles(self.fleet, name);
         let is_leaving =
             self.cluster.summary(name).is_some_and(|summary| summary.leaving && summary.waiting.is_some());
         let here = self.of_profiles().find(|(profile, about, _)| {
@@ -142,31 +142,25 @@ impl<'a> Doubts<'a> {
             _ => None,
         })
     }
+}
 
-    /// The profile, and all that are tied to it directly or through others.
-    fn tied_to<'n>(self, name: &'n Name) -> Vec<&'n Name>
-    where
-        'a: 'n,
-    {
-        let refers = |from: &ProfileOutline, to: &Name| {
-            from.depends_on.contains(to) || from.transition_from.contains(to)
-        };
-        let mut tied = vec![name];
-        let mut next = 0;
-        while let Some((name, ours)) =
-            tied.get(next).and_then(|name| self.fleet.profiles.get_key_value(*name))
-        {
-            for (other, theirs) in &self.fleet.profiles {
-                let shares =
-                    ours.outline.releases.iter().any(|release| theirs.outline.releases.contains(release));
-                if !tied.contains(&other)
-                    && (shares || refers(&ours.outline, other) || refers(&theirs.outline, name))
-                {
-                    tied.push(other);
-                }
+/// The profile, and all that are tied to it directly or through others.
+pub(super) fn tied_profiles<'a>(fleet: &'a Fleet, name: &'a Name) -> Vec<&'a Name> {
+    let refers =
+        |from: &ProfileOutline, to: &Name| from.depends_on.contains(to) || from.transition_from.contains(to);
+    let mut tied = vec![name];
+    let mut next = 0;
+    while let Some((name, ours)) = tied.get(next).and_then(|name| fleet.profiles.get_key_value(*name)) {
+        for (other, theirs) in &fleet.profiles {
+            let shares =
+                ours.outline.releases.iter().any(|release| theirs.outline.releases.contains(release));
+            if !tied.contains(&other)
+                && (shares || refers(&ours.outline, other) || refers(&theirs.outline, name))
+            {
+                tied.push(other);
             }
-            next += 1;
         }
-        tied
+        next += 1;
     }
+    tied
 }

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fleet_twin_engine::event::{ClusterId, Event};
+use fleet_twin_engine::event::{ClusterId, Event, Unknown, UnknownKind};
 use fleet_twin_engine::{Problem, Span, Time};
 use fleet_twin_yaml::Origin;
 
 use super::evidence::Evidence;
-use super::{Finding, Outcome, checks};
-use crate::scenario::{Check, Clusters, Keyed};
+use super::{Finding, Outcome, Verdict, checks, names, unseen};
+use crate::scenario::{Check, Clusters, Keyed, Scenario};
 use crate::view::Fleet;
 
 pub(super) struct Expectation<'a> {
@@ -54,7 +54,7 @@ impl<'a> Expectation<'a> {
     }
 
     /// `met` is when all the step's checks held together, if they did.
-    pub fn conclude(mut self, met: Option<Time>, fleet: &Fleet, evidence: &Evidence) -> (Outcome, &'a Check) {
+    pub fn conclude(mut self, met: Option<Time>, fleet: &Fleet, evidence: &Evidence) -> Concluded<'a> {
         let check = &self.check.item;
         let within = self.within.map(|within| format!("within {within}: ")).unwrap_or_default();
         let on = self.check.selection().map(|clusters| format!(" on {clusters}")).unwrap_or_default();
@@ -64,9 +64,10 @@ impl<'a> Expectation<'a> {
             self.origin,
             met.unwrap_or(fleet.now),
         );
-        if let Err(problem) = self.clusters {
-            return (outcome.with_problem(problem), check);
-        }
+        let clusters = match self.clusters {
+            Ok(clusters) => clusters,
+            Err(problem) => return Concluded::of_step(outcome.with_problem(problem)),
+        };
         // Another cluster's unknown may have put these in doubt since they were last looked at.
         for (id, finding) in self.findings.iter_mut().filter(|_| met.is_none()) {
             *finding = checks::evaluate(check, fleet, &fleet[*id]);
@@ -77,6 +78,61 @@ impl<'a> Expectation<'a> {
         {
             outcome.events = evidence.about(&fleet[*first].handle, checks::shows(check));
         }
-        (outcome, check)
+        Concluded { outcome, check: Some((check, clusters)) }
+    }
+}
+
+/// The result of a step's check, or of a `settle`.
+pub(super) struct Concluded<'a> {
+    pub outcome: Outcome,
+    /// The check, and the clusters on which it was judged.
+    check: Option<(&'a Check, BTreeSet<ClusterId>)>,
+}
+
+impl<'a> Concluded<'a> {
+    pub fn of_step(outcome: Outcome) -> Self {
+        Self { outcome, check: None }
+    }
+
+    /// The check and its clusters, if it held.
+    pub fn held(&self) -> Option<(&'a Check, &BTreeSet<ClusterId>)> {
+        match &self.check {
+            Some((check, clusters)) if self.outcome.verdict == Verdict::Passed => Some((check, clusters)),
+            _ => None,
+        }
+    }
+
+    /// Withdraws the pass of a check that was judged too early to see the last edit, and no longer holds.
+    pub fn confirm(&mut self, fleet: &Fleet) {
+        let Some((check, clusters)) = self.held() else { return };
+        let mut findings = clusters.iter().map(|id| checks::evaluate(check, fleet, &fleet[*id]));
+        let unknown = match findings.find(|finding| *finding != Finding::Holds) {
+            None | Some(Finding::Holds) => return,
+            Some(Finding::Unknown(unknown)) => unknown,
+            Some(Finding::Fails(found)) => Unknown::new(
+                UnknownKind::ClusterState,
+                format!(
+                    "it held before the last edit had its effect, but not once the fleet settled ({found})"
+                ),
+                "put `settle` before the check, or after it if it is about a passing state",
+            ),
+        };
+        self.outcome = self.outcome.clone().without_verdict(&unknown);
+    }
+
+    /// Its outcome, given all that the run has seen. Some names can be vetted only once the run `has_ended`.
+    pub fn vetted(&self, has_ended: bool, scenario: &Scenario, fleet: &Fleet) -> Outcome {
+        let outcome = self.outcome.clone();
+        let Some((check, clusters)) = &self.check else { return outcome };
+        if let Err(problem) = names::vet(check, &outcome.origin, fleet) {
+            return outcome.with_problem(problem);
+        }
+        if has_ended
+            && outcome.verdict == Verdict::Passed
+            && let Some(unknown) = unseen::doubt(check, clusters.iter().copied(), scenario, fleet)
+        {
+            return outcome.without_verdict(&unknown);
+        }
+        outcome
     }
 }

@@ -1,33 +1,48 @@
 //! Watching one invariant through a run: when it starts, which clusters it covers, and its verdict.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fixedbitset::FixedBitSet;
-use fleet_twin_engine::event::{Change, ClusterId, Event};
+use fleet_twin_engine::event::{Change, ClusterId, Event, Unknown};
 use fleet_twin_engine::{Problem, Time};
 use fleet_twin_yaml::Origin;
 
 use super::evidence::Evidence;
 use super::limits::{self, Tally};
-use super::{Finding, Outcome, names};
-use crate::scenario::{Clusters, Invariant, Keyed};
+use super::{Finding, Outcome, coverage, names, unseen};
+use crate::scenario::{Check, Clusters, Invariant, Keyed, Scenario};
 use crate::view::Fleet;
 
 pub(super) struct Watch<'a> {
+    scenario: &'a Scenario,
     spec: &'a Keyed<Invariant>,
     origin: Origin,
     active: bool,
     /// A cluster that was ever selected stays so: a label swap must not take it out of sight.
     members: FixedBitSet,
+    /// Whether one of them has had what the invariant is about.
+    saw_subject: bool,
     tally: Tally,
     findings: BTreeMap<ClusterId, Finding>,
     first_violation: Option<(Time, Vec<Event>)>,
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(spec: &'a Keyed<Invariant>, origin: Origin) -> Self {
+    pub fn new(scenario: &'a Scenario, index: usize) -> Self {
+        let spec = &scenario.invariants[index];
+        let origin = scenario.origin.key("invariants").index(index);
         let (members, tally, findings) = Default::default();
-        Self { spec, origin, active: false, members, tally, findings, first_violation: None }
+        Self {
+            scenario,
+            spec,
+            origin,
+            active: false,
+            members,
+            saw_subject: false,
+            tally,
+            findings,
+            first_violation: None,
+        }
     }
 
     fn clusters(&self) -> &'a Clusters {
@@ -59,7 +74,9 @@ impl<'a> Watch<'a> {
                 self.enrol(cluster.id, fleet, evidence)
             }
             // An outage that has not ended grows without any event.
-            (None, Change::Step { .. }) if matches!(self.spec.item, Invariant::MaxDowntime(_)) => {
+            (None, Change::Step { .. } | Change::Settled { .. })
+                if matches!(self.spec.item, Invariant::MaxDowntime(_)) =>
+            {
                 for id in self.tally.counted.clone() {
                     self.judge(id, None, fleet, evidence);
                 }
@@ -98,7 +115,10 @@ impl<'a> Watch<'a> {
     }
 
     fn judge(&mut self, id: ClusterId, change: Option<&Change>, fleet: &Fleet, evidence: &Evidence) {
-        if let Some(finding) = self.tally.judge(&self.spec.item, fleet, &fleet[id], change) {
+        if !self.saw_subject {
+            self.saw_subject = coverage::has_subject(&self.spec.item, fleet, &fleet[id], change);
+        }
+        if let Some(finding) = self.tally.judge(&self.spec.item, self.scenario, fleet, &fleet[id], change) {
             let fails = matches!(finding, Finding::Fails(_));
             if fails && self.first_violation.is_none() {
                 self.first_violation =
@@ -135,6 +155,22 @@ impl<'a> Watch<'a> {
             }
         }
         Some(outcome.with_findings(&findings, fleet))
+    }
+
+    /// Why it has judged nothing in a run that has ended, if so.
+    pub fn gap(&self, fleet: &Fleet) -> Option<Unknown> {
+        let mut checks = self.spec.item.checks().into_iter();
+        let unseen =
+            checks.find_map(|check| unseen::doubt(&check.item, self.members(), self.scenario, fleet));
+        unseen.or_else(|| coverage::gap(self.spec, self.saw_subject, self.scenario, fleet))
+    }
+
+    /// The check of an `always`, and its clusters.
+    pub fn standing_check(&self) -> Option<(&'a Check, BTreeSet<ClusterId>)> {
+        match &self.spec.item {
+            Invariant::Always(check) => Some((&check.item, self.members().collect())),
+            _ => None,
+        }
     }
 
     fn vet(&self, fleet: &Fleet) -> Result<(), Problem> {

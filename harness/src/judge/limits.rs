@@ -6,9 +6,10 @@ use fleet_twin_engine::event::{Change, ClusterId, Unknown};
 use fleet_twin_engine::pod::{Network, PodStatus};
 use fleet_twin_engine::{Span, Time};
 
+use super::deleted_workloads::DeletedWorkloads;
 use super::doubt::Doubts;
 use super::{Finding, Sort, checks, names};
-use crate::scenario::{Check, Invariant, MaxDegraded, MaxDowntime, MaxPodChurn};
+use crate::scenario::{Check, Invariant, MaxDegraded, MaxDowntime, MaxPodChurn, Scenario};
 use crate::view::{ClusterView, Downtime, Fleet, is_selected};
 use crate::words::count;
 
@@ -18,6 +19,7 @@ pub(super) struct Tally {
     pub counted: BTreeSet<ClusterId>,
     /// The most that were counted at once over the limit, and those that were counted while it was exceeded.
     excess: (usize, BTreeSet<ClusterId>),
+    deleted_workloads: DeletedWorkloads,
     stopped_pods: BTreeMap<ClusterId, u64>,
     /// Each node's downtime when the watch began.
     baselines: BTreeMap<ClusterId, Vec<Downtime>>,
@@ -35,6 +37,7 @@ impl Tally {
     pub fn judge(
         &mut self,
         invariant: &Invariant,
+        scenario: &Scenario,
         fleet: &Fleet,
         cluster: &ClusterView,
         change: Option<&Change>,
@@ -67,7 +70,10 @@ impl Tally {
             (
                 Invariant::MaxDegraded(spec),
                 None | Some(Change::Pod(_) | Change::Node { .. } | Change::Workload { .. }),
-            ) => self.count(id, is_degraded(spec, cluster), spec.most),
+            ) => {
+                self.deleted_workloads.observe(spec, scenario, cluster, change);
+                self.count(id, is_degraded(spec, cluster) || self.deleted_workloads.any_in(id), spec.most)
+            }
             (Invariant::MaxDowntime(spec), None | Some(Change::Network { .. })) => {
                 self.downtime(spec, cluster, fleet.now)
             }

@@ -1,17 +1,29 @@
 //! Judging a run. The verdicts are a function of the scenario and the timeline, and of nothing else,
 //! so they are the same for any backend and for a saved trace.
+//!
+//! Every result goes through [`Judge::outcomes`]. Beside the scenario's own checks, it asks whether they judged
+//! anything, whether each step found what it names, and whether the fleet ended in an unexpected failure.
 
 mod cel;
 mod checks;
+mod coverage;
+mod deleted_workloads;
 mod doubt;
+mod ending;
 mod evidence;
 mod expectation;
+mod expected;
+mod failures;
+mod faults;
 mod invariant;
 mod limits;
 mod names;
 mod notification;
 mod partial;
+mod settling;
 mod standing;
+mod steps;
+mod unseen;
 
 use std::collections::BTreeMap;
 
@@ -21,13 +33,19 @@ use fleet_twin_engine::{Name, Problem, Time};
 use fleet_twin_yaml::Origin;
 use serde::Serialize;
 
+pub(crate) use self::ending::END;
+use self::ending::Ending;
 use self::evidence::{Evidence, Sort};
-use self::expectation::Expectation;
+use self::expectation::{Concluded, Expectation};
+use self::expected::ExpectedFailures;
+use self::faults::ActiveFaults;
 use self::invariant::Watch;
+pub(crate) use self::settling::SETTLE;
 pub use self::standing::Standing;
-use crate::scenario::{Action, Check, Scenario, Settle};
+pub(crate) use self::steps::STEP;
+use self::steps::StepChecker;
+use crate::scenario::{Action, Scenario};
 use crate::view::Fleet;
-use crate::words::cycle;
 
 /// What became of a check, from best to worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -35,7 +53,7 @@ use crate::words::cycle;
 pub enum Verdict {
     /// It held.
     Passed,
-    /// It depends on something that the twin cannot evaluate.
+    /// It depends on something that the twin cannot evaluate, or it had nothing to judge.
     Unknown,
     /// It did not hold.
     Failed,
@@ -58,6 +76,8 @@ pub(crate) struct Outcome {
     pub events: Vec<Event>,
     /// What is wrong with the check itself.
     pub problem: Option<Problem>,
+    /// What to do about a failure that is intended.
+    pub help: Option<String>,
 }
 
 /// The clusters on which one thing was found.
@@ -86,6 +106,7 @@ impl Outcome {
             actual: Vec::new(),
             events: Vec::new(),
             problem: None,
+            help: None,
         }
     }
 
@@ -112,6 +133,11 @@ impl Outcome {
         self
     }
 
+    fn without_verdict(self, unknown: &Unknown) -> Self {
+        let found = format!("{}; {}", unknown.cause, unknown.help);
+        Self { verdict: Verdict::Unknown, actual: vec![Group { found, clusters: Vec::new() }], ..self }
+    }
+
     fn with_problem(self, problem: Problem) -> Self {
         Self {
             verdict: Verdict::Error,
@@ -133,17 +159,26 @@ pub(crate) struct Judge<'a> {
     /// When they first held together.
     met: Option<Time>,
     step: usize,
-    /// Those of the steps so far, each with its check.
-    outcomes: Vec<(Outcome, Option<&'a Check>)>,
+    /// When the step under way began.
+    step_began: Time,
+    /// The results of the steps so far.
+    concluded: Vec<Concluded<'a>>,
+    /// The positions among those of the latest checks, if they may have come too early to see the last edit.
+    early_checks: Vec<usize>,
+    /// Whether a `settle`, or an `eventually` that had to wait, has given the last edit time to take effect.
+    has_awaited_edit: bool,
+    /// Whether the fleet has settled, and nothing but `expect` steps has come since.
+    is_settled: bool,
+    has_played_steps: bool,
+    expected_failures: ExpectedFailures,
+    faults: ActiveFaults,
+    step_checker: StepChecker,
     evidence: Evidence,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(scenario: &'a Scenario) -> Self {
-        let invariants = scenario.invariants.iter().enumerate();
-        let watches: Vec<_> = invariants
-            .map(|(index, spec)| Watch::new(spec, scenario.origin.key("invariants").index(index)))
-            .collect();
+        let watches = (0..scenario.invariants.len()).map(|index| Watch::new(scenario, index)).collect();
         Self {
             scenario,
             watches,
@@ -151,7 +186,15 @@ impl<'a> Judge<'a> {
             expectations: Vec::new(),
             met: None,
             step: 0,
-            outcomes: Vec::new(),
+            step_began: Time::ZERO,
+            concluded: Vec::new(),
+            early_checks: Vec::new(),
+            has_awaited_edit: false,
+            is_settled: false,
+            has_played_steps: false,
+            expected_failures: ExpectedFailures::default(),
+            faults: ActiveFaults::default(),
+            step_checker: StepChecker::default(),
             evidence: Evidence::new(scenario),
         }
     }
@@ -159,6 +202,9 @@ impl<'a> Judge<'a> {
     /// Takes an event that `fleet` has just folded.
     pub fn observe(&mut self, event: &Event, fleet: &Fleet) {
         self.evidence.record(event);
+        self.expected_failures.observe(event, fleet);
+        self.faults.observe(event, self.scenario.steps.get(self.step).map(|step| &step.action));
+        self.step_checker.observe(event, self.scenario, fleet);
         self.judge(event, fleet);
     }
 
@@ -177,13 +223,7 @@ impl<'a> Judge<'a> {
         }
         match event.change {
             Change::StepStarted { index } => self.begin_step(index, fleet),
-            Change::Step { .. } => {
-                let ended = self
-                    .expectations
-                    .drain(..)
-                    .map(|expectation| expectation.conclude(self.met, fleet, &self.evidence));
-                self.outcomes.extend(ended.map(|(outcome, check)| (outcome, Some(check))));
-            }
+            Change::Step { index } => self.end_step(index, fleet),
             Change::Settled { outcome } => self.judge_settling(outcome, event, fleet),
             _ if self.met.is_none() => {
                 self.expectations.iter_mut().for_each(|expectation| expectation.observe(event, fleet))
@@ -210,7 +250,18 @@ impl<'a> Judge<'a> {
 
     #[inline(never)]
     pub fn begin_step(&mut self, index: usize, fleet: &Fleet) {
-        let Some(step) = self.scenario.steps.get(index) else { return };
+        self.step = index;
+        self.step_began = fleet.now;
+        self.met = None;
+        let Some(step) = self.scenario.steps.get(index) else {
+            self.is_settled = false;
+            return;
+        };
+        self.is_settled &= matches!(step.action, Action::Expect(_));
+        if step.action.is_edit() {
+            self.has_awaited_edit = false;
+            self.early_checks.clear();
+        }
         let within =
             if let Action::Eventually(eventually) = &step.action { Some(eventually.within) } else { None };
         let checks = step.action.checks().iter().enumerate();
@@ -219,69 +270,103 @@ impl<'a> Judge<'a> {
                 Expectation::new(check, step.checks_origin().index(position), within, fleet)
             })
             .collect();
-        (self.step, self.met) = (index, None);
+    }
+
+    #[inline(never)]
+    fn end_step(&mut self, index: usize, fleet: &Fleet) {
+        self.has_played_steps |= index + 1 == self.scenario.steps.len();
+        if self.expectations.is_empty() {
+            return;
+        }
+        let is_eventually = matches!(self.scenario.steps[index].action, Action::Eventually(_));
+        self.has_awaited_edit |= is_eventually && self.met.is_some_and(|met| met > self.step_began);
+        // Checks that are followed by later ones describe a passing state on purpose.
+        self.early_checks.retain(|position| self.concluded[*position].outcome.at == fleet.now);
+        let failures = failures::find(fleet);
+        for expectation in std::mem::take(&mut self.expectations) {
+            let concluded = expectation.conclude(self.met, fleet, &self.evidence);
+            if let Some((check, clusters)) = concluded.held() {
+                self.expected_failures.add_check(check, clusters, &failures, fleet);
+            }
+            if !self.has_awaited_edit {
+                self.early_checks.push(self.concluded.len());
+            }
+            self.concluded.push(concluded);
+        }
     }
 
     #[inline(never)]
     fn judge_settling(&mut self, settlement: Settlement, event: &Event, fleet: &Fleet) {
-        let Some(step) = self.scenario.steps.get(self.step) else { return };
-        let expected = match step.action {
-            Action::Settle(Some(Settle { within: Some(within) })) => {
-                format!("the fleet settles within {within}")
+        let step = self.scenario.steps.get(self.step);
+        self.is_settled = matches!(settlement, Settlement::Converged | Settlement::Blocked);
+        self.has_awaited_edit = true;
+        let early_checks = std::mem::take(&mut self.early_checks);
+        if !self.is_settled {
+            let origin = step.or(self.scenario.steps.last()).map_or(&self.scenario.origin, |it| &it.origin);
+            let within = step.and_then(|step| step.action.settle_limit());
+            let outcome = settling::unsettled(settlement, within, origin, event, fleet, &self.evidence);
+            self.concluded.push(Concluded::of_step(outcome));
+            return;
+        }
+        match step {
+            Some(step) => {
+                let outcomes = settling::stuck(step, fleet, &mut self.expected_failures);
+                self.concluded.extend(outcomes.into_iter().map(Concluded::of_step));
             }
-            _ => "the fleet settles".to_owned(),
-        };
-        let mut outcome = Outcome {
-            verdict: Verdict::Failed,
-            ..Outcome::passed("settle", expected, step.origin.clone(), event.t)
-        };
-        match (settlement, &event.cluster) {
-            (Settlement::Converged | Settlement::Blocked, _) => return,
-            (Settlement::Flapping, Some(cluster)) => {
-                let found = match &fleet.automation.cycle[..] {
-                    [] => "it flaps: the same work is done again and again".to_owned(),
-                    links => format!("it flaps in a cycle: {}", cycle(links)),
-                };
-                outcome.actual = vec![Group { found, clusters: vec![cluster.name.clone()] }];
-                outcome.events = self.evidence.about(cluster, Sort::Decisions);
-            }
-            _ => {
-                let blockers = fleet.blockers().into_iter();
-                let busy = Group { found: "it is still changing".into(), clusters: Vec::new() };
-                let unfinished = blockers
-                    .map(|b| Group { found: format!("{}: {}", b.profile, b.reason), clusters: b.clusters });
-                outcome.actual = [busy].into_iter().chain(unfinished).collect();
+            // This is the closing `settle`. One of the scenario's own would say that the checks are meant to be early.
+            None => {
+                for position in early_checks {
+                    self.concluded[position].confirm(fleet);
+                }
             }
         }
-        self.outcomes.push((outcome, None));
     }
 
-    /// What the reader should know about checks that passed.
-    pub fn caveats(&self, fleet: &Fleet) -> Vec<Name> {
-        let of_steps = self
-            .outcomes
-            .iter()
-            .filter(|(outcome, _)| outcome.verdict == Verdict::Passed)
-            .filter_map(|(_, check)| *check);
-        let wrapped = self
-            .scenario
-            .invariants
-            .iter()
-            .flat_map(|invariant| invariant.item.checks())
-            .map(|check| &check.item);
-        let caveats: std::collections::BTreeSet<Name> =
-            of_steps.chain(wrapped).filter_map(|check| names::caveat(check, fleet)).collect();
-        caveats.into_iter().collect()
+    /// Whether every step has been played, and the fleet has settled.
+    fn has_ended(&self) -> bool {
+        self.has_played_steps && self.is_settled
+    }
+
+    /// The index of the first step that names something which is not there.
+    pub fn first_wrong_step(&self, fleet: &Fleet) -> Option<usize> {
+        self.step_checker.errors(self.has_ended(), self.scenario, fleet).first().map(|(index, _)| *index)
     }
 
     /// Every verdict so far, invariants first. Names are vetted now, when the run has seen all it will.
     pub fn outcomes(&self, fleet: &Fleet) -> Vec<Outcome> {
-        let of_steps = self.outcomes.iter().map(|(outcome, check)| {
-            match check.map(|check| names::vet(check, &outcome.origin, fleet)) {
-                Some(Err(problem)) if outcome.problem.is_none() => outcome.clone().with_problem(problem),
-                _ => outcome.clone(),
+        let has_ended = self.has_ended();
+        let mut outcomes = Vec::new();
+        for watch in &self.watches {
+            let Some(mut outcome) = watch.outcome(fleet) else { continue };
+            if has_ended
+                && outcome.verdict == Verdict::Passed
+                && let Some(gap) = watch.gap(fleet)
+            {
+                outcome = outcome.without_verdict(&gap);
             }
-        });
-        self.watches.iter().filter_map(|watch| watch.outcome(fleet)).chain(of_steps).collect()
+            outcomes.push(outcome);
+        }
+        outcomes.extend(self.concluded.iter().map(|it| it.vetted(has_ended, self.scenario, fleet)));
+        let has_own_checks = !outcomes.is_empty();
+        let wrong_steps = self.step_checker.errors(has_ended, self.scenario, fleet);
+        outcomes.extend(wrong_steps.into_iter().map(|(_, outcome)| outcome));
+        // Once something else has failed, a broken fleet is no news.
+        if has_ended && outcomes.iter().all(|outcome| outcome.verdict <= Verdict::Unknown) {
+            let ending = self.judge_ending(!has_own_checks, fleet);
+            if ending.verdict != Verdict::Passed || !has_own_checks {
+                outcomes.push(ending);
+            }
+        }
+        outcomes
+    }
+
+    fn judge_ending(&self, is_only_check: bool, fleet: &Fleet) -> Outcome {
+        let failures = failures::find(fleet);
+        let mut expected = self.expected_failures.clone();
+        for (check, clusters) in self.watches.iter().filter_map(Watch::standing_check) {
+            expected.add_check(check, &clusters, &failures, fleet);
+        }
+        let ending = Ending { fleet, failures: &failures, expected: &expected, faults: &self.faults };
+        ending.judge(self.scenario, is_only_check)
     }
 }

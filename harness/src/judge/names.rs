@@ -64,21 +64,6 @@ pub(super) fn vet_forbidden(check: &Check, origin: &Origin, fleet: &Fleet) -> Re
     }
 }
 
-/// An object may rightly never exist, so that a check on one is no error. But it may be a slip, or part
-/// of a chart whose model has only workloads, and the report says so.
-pub(super) fn caveat(check: &Check, fleet: &Fleet) -> Option<Name> {
-    let (kind, namespace, name) = match check {
-        Check::Object(check) => (&check.kind, &check.namespace, Some(&check.name)),
-        Check::Cel(check) => (&check.kind, &check.namespace, check.name.as_ref()),
-        _ => return None,
-    };
-    let seen = *kind == "Pod"
-        || *kind == "Node"
-        || fleet.objects_seen.iter().any(|key| is_target(kind, namespace, name.unwrap_or(&key.name), key));
-    let path = crate::scenario::path(namespace, name.map_or("*", |name| name));
-    (!seen).then(|| format!("the run never saw a {kind} {path}: check the name, and mind that a chart's model has only workloads").into())
-}
-
 /// Whether a user means this object by these words.
 pub(super) fn is_target(kind: &Name, namespace: &Option<Name>, name: &Name, key: &ObjectKey) -> bool {
     (&key.name, &key.kind) == (name, kind)

@@ -18,7 +18,7 @@ pub use self::needs::Needs;
 use self::quiet::Quiet;
 use crate::account::Account;
 use crate::judge::Judge;
-use crate::scenario::{Action, Scenario};
+use crate::scenario::{Action, Inventory, Scenario};
 use crate::trace::TraceWriter;
 use crate::view::Fleet;
 
@@ -75,6 +75,7 @@ pub struct ObservedRun<'a> {
     trace: Option<TraceWriter<'a>>,
     /// The events of the last move, for whoever watches.
     fresh: Vec<Event>,
+    inventory: Inventory,
     quiet: Quiet,
     phase: Phase,
     setback: Option<Setback>,
@@ -94,7 +95,8 @@ impl<'a> ObservedRun<'a> {
     pub fn new(scenario: &'a Scenario, needs: Arc<Needs>, site: Box<dyn Site>, quiet_period: Span) -> Self {
         let (fleet, account, trace, fresh, setback) = Default::default();
         let (judge, quiet, phase) = (Judge::new(scenario), Quiet::new(quiet_period), Phase::Unstarted);
-        Self { scenario, needs, site, fleet, judge, account, trace, fresh, quiet, phase, setback }
+        let inventory = Inventory::new(scenario);
+        Self { scenario, needs, site, fleet, judge, account, trace, fresh, inventory, quiet, phase, setback }
     }
 
     /// Writes the timeline to `out` as it happens. Call it before the first step.
@@ -133,12 +135,10 @@ impl<'a> ObservedRun<'a> {
     /// `overdue` is what happened just before, and belongs to the step.
     fn begin_step(&mut self, index: usize, overdue: Vec<Event>) -> Result<Phase, Setback> {
         let Some(step) = self.scenario.steps.get(index) else {
-            let settles = self.scenario.steps.iter().rfind(|step| !matches!(step.action, Action::Expect(_)));
-            if !self.scenario.invariants.is_empty()
-                && !settles.is_some_and(|step| matches!(step.action, Action::Settle(_)))
-            {
-                let text = "the fleet may still be changing as the run ends; end with `settle` to hold the invariants to the rest";
-                self.emit(None, Change::Note { text: text.into() });
+            if index == self.scenario.steps.len() && !self.scenario.ends_with_settle() {
+                self.emit(None, Change::StepStarted { index });
+                self.quiet.restart(self.fleet.now);
+                return Ok(Phase::During(index, self.site.now()));
             }
             return self.site.check_controller().map(|()| Phase::Ended).map_err(Setback::Cluster);
         };
@@ -156,16 +156,16 @@ impl<'a> ObservedRun<'a> {
     fn pass_time(&mut self, index: usize, began: Time) -> Result<Phase, Setback> {
         self.take_events()?.into_iter().for_each(|event| self.record(event));
         let spent = self.site.now() - began;
-        let is_over = match &self.scenario.steps[index].action {
+        let closing_settle = Action::Settle(None);
+        let action = self.scenario.steps.get(index).map_or(&closing_settle, |step| &step.action);
+        let is_over = match action {
             _ if !self.site.is_current() => {
                 self.quiet.disturb(self.site.now());
                 false
             }
             Action::Wait(span) | Action::SettleFor(span) => spent >= *span,
             Action::Eventually(eventually) => self.judge.is_decided() || spent >= eventually.within,
-            Action::Settle(settle) => {
-                self.settle(began + settle.and_then(|settle| settle.within).unwrap_or(LONGEST_SETTLE))?
-            }
+            Action::Settle(_) => self.settle(began + action.settle_limit().unwrap_or(LONGEST_SETTLE))?,
             _ => true,
         };
         Ok(if is_over { self.end_step(index) } else { self.phase })
@@ -195,7 +195,9 @@ impl<'a> ObservedRun<'a> {
     }
 
     fn end_step(&mut self, index: usize) -> Phase {
-        self.emit(None, Change::Step { index });
+        if index < self.scenario.steps.len() {
+            self.emit(None, Change::Step { index });
+        }
         Phase::Before(index + 1)
     }
 

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use fleet_twin_engine::api::{ClusterType, Labels, Manifest, ObjectKey, Selector, is_summary, items};
+use fleet_twin_engine::event::ClusterId;
 use fleet_twin_engine::{Name, Problem};
 
 use serde_json::Value;
 
-use crate::scenario::{Action, Check, Clusters, Scenario, Step};
+use crate::scenario::{Action, Check, Clusters, Inventory, Scenario, Step};
 
 /// Everything that a scenario writes or looks at.
 #[derive(Default)]
@@ -29,24 +30,23 @@ pub struct Needs {
     pub(super) targets: BTreeMap<usize, Arc<Manifest>>,
     /// The objects as the steps so far have left them.
     present: BTreeMap<Arc<ObjectKey>, Arc<Manifest>>,
+    inventory: Inventory,
 }
 
 impl Needs {
     /// Fails if the scenario does what cannot be done to a real Sveltos.
     pub fn of(scenario: &Scenario) -> Result<Self, Problem> {
-        let mut needs = Self { text: scenario.text().into(), ..Self::default() };
+        let mut needs =
+            Self { text: scenario.text().into(), inventory: Inventory::new(scenario), ..Self::default() };
         let given = scenario.fleet.iter().map(|(cluster, _)| cluster).chain(&scenario.manifests);
         given.into_iter().try_for_each(|object| needs.add(object))?;
         scenario.steps.iter().enumerate().try_for_each(|(index, step)| needs.add_step(index, step))?;
-        let of_steps = scenario.steps.iter().flat_map(|step| step.action.checks());
-        for check in of_steps.chain(scenario.invariants.iter().flat_map(|invariant| invariant.item.checks()))
-        {
-            match &check.item {
+        for check in scenario.all_checks() {
+            match check {
                 Check::Cel(cel) => _ = needs.whole_kinds.insert(cel.kind.clone()),
                 Check::Notification(_) => {
                     let cause = format!(
-                        "--backend sveltos cannot see notifications, so it cannot check that {}",
-                        check.item
+                        "--backend sveltos cannot see notifications, so it cannot check that {check}"
                     );
                     return Err(Problem::in_file(scenario.origin.file(), cause).help("use --backend sim"));
                 }
@@ -110,7 +110,13 @@ impl Needs {
             return Ok(());
         }
         match &step.action {
-            Action::Apply(_) => step.manifests.iter().try_for_each(|object| self.add(object)),
+            Action::Apply(_) | Action::Sync(_) => {
+                for object in self.inventory.record(ClusterId::MANAGEMENT, step) {
+                    self.present.remove(object.key());
+                    self.deleted.push(object.key().clone());
+                }
+                step.manifests.iter().try_for_each(|object| self.add(object))
+            }
             Action::Register(_) => step.clusters.iter().try_for_each(|(cluster, _)| self.add(cluster)),
             Action::Patch(patch) => {
                 let target = self.target(index, step, (&patch.kind, &patch.namespace, &patch.name))?;

@@ -146,6 +146,7 @@ mod tests {
             status,
             values,
             defaults: None,
+            modelled: false,
             unseen: None,
         };
         Change::Release { release: ReleaseKey::new("a", "b"), newest: Some(Arc::new(newest)) }

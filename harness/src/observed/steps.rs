@@ -35,12 +35,7 @@ impl ObservedRun<'_> {
 
     pub(super) fn perform(&mut self, index: usize, step: &Step) -> Result<(), Setback> {
         let (patch, (kind, namespace, name)) = match &step.action {
-            Action::Apply(_) => {
-                return self
-                    .places(step, "apply")?
-                    .into_iter()
-                    .try_for_each(|id| self.apply(id, &step.manifests));
-            }
+            Action::Apply(_) | Action::Sync(_) => return self.apply_and_prune(step),
             Action::Register(_) => {
                 return self.apply(ClusterId::MANAGEMENT, step.clusters.iter().map(|(it, _)| it));
             }
@@ -49,7 +44,7 @@ impl ObservedRun<'_> {
             Action::Delete(it) => (None, (&it.kind, &it.namespace, &it.name)),
             _ => return Ok(()),
         };
-        for id in self.places(step, if patch.is_some() { "patch" } else { "delete" })? {
+        for id in self.places(step)? {
             let seen =
                 || self.fleet[id].find_object(kind, namespace.as_deref(), name).map(|found| &found.manifest);
             let target = if id == ClusterId::MANAGEMENT { self.needs.targets.get(&index) } else { seen() };
@@ -64,6 +59,16 @@ impl ObservedRun<'_> {
         Ok(())
     }
 
+    fn apply_and_prune(&mut self, step: &Step) -> Result<(), Setback> {
+        for id in self.places(step)? {
+            self.apply(id, &step.manifests)?;
+            for object in self.inventory.record(id, step) {
+                self.write(id, &object, Write::Delete, step)?;
+            }
+        }
+        Ok(())
+    }
+
     fn catch_up(&mut self) -> Result<Vec<Event>, Setback> {
         let mut events = self.take_events()?;
         while !self.site.is_current() {
@@ -72,9 +77,11 @@ impl ObservedRun<'_> {
         Ok(events)
     }
 
-    fn places(&self, step: &Step, key: &str) -> Result<Vec<ClusterId>, Setback> {
+    fn places(&self, step: &Step) -> Result<Vec<ClusterId>, Setback> {
         let Some(clusters) = step.action.inside() else { return Ok(vec![ClusterId::MANAGEMENT]) };
-        self.fleet.select(clusters, &step.origin.key(key).key("clusters")).map_err(Setback::Input)
+        self.fleet
+            .select(clusters, &step.origin.key(step.action.key()).key("clusters"))
+            .map_err(Setback::Input)
     }
 
     /// A simulation applies a list in one instant. Here definitions go first, and profiles after what they refer to.

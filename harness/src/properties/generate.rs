@@ -154,7 +154,15 @@ impl Case {
         steps.extend(self.profiles.iter().enumerate().map(|(index, spec)| apply_profile(index, spec)));
         steps.push(json!({"wait": "45s"}));
         let mut present: BTreeSet<usize> = (0..PROFILES).collect();
+        let mut has_fault = false;
         for (edit, pause) in &self.edits {
+            match edit {
+                Edit::Fault(..) => has_fault = true,
+                // A `heal` without a fault is an error.
+                Edit::Heal if !has_fault => continue,
+                Edit::Heal => has_fault = false,
+                _ => {}
+            }
             steps.extend(self.step(edit, &mut present));
             steps.push(json!({"wait": format!("{pause}ms")}));
         }

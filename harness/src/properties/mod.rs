@@ -58,7 +58,10 @@ fn play(scenario: &Scenario, lags: bool, traced: bool) -> Played {
     if traced {
         run.trace_to(&mut trace);
     }
-    assert!((0..1_000_000).any(|_| !run.step()), "the run does not end");
+    // A literal poller is never at rest, so a closing `settle` would not end.
+    let is_literal = scenario.settings.strategy == EngineStrategy::Literal;
+    let mut has_ended = || !run.step() || (is_literal && !run.has_steps_left());
+    assert!((0..1_000_000).any(|_| has_ended()), "the run does not end");
     run.close_trace().unwrap();
     run.write_state(&mut state, Secrets::Masked).unwrap();
     let report = run.report();
@@ -135,11 +138,12 @@ proptest! {
     #[test]
     fn computed_polls_and_indexes_agree_with_literal_polls_and_scans(case in case(), lags: bool) {
         let indexed = scenario(&case, &[json!({"wait": "6m"})]);
+        let steps = indexed.steps.len();
         let mut literal = indexed.clone();
         literal.settings.strategy = EngineStrategy::Literal;
         let (indexed, literal) = (play(&indexed, lags, true), play(&literal, lags, true));
-        // A literal poller is never at rest, and the run says so in a note.
-        let timeline = |played: &Played| played.trace.lines().filter(|line| !line.contains("still changing")).collect::<Vec<_>>().join("\n");
+        let is_of_a_step = |line: &&str| !line.contains("\"stepStarted\"") || !line.contains(&format!("\"index\":{steps}}}"));
+        let timeline = |played: &Played| played.trace.lines().take_while(is_of_a_step).filter(|line| !line.contains("\"type\":\"check\"")).collect::<Vec<_>>().join("\n");
         let (indexed, literal) = (timeline(&indexed), timeline(&literal));
         prop_assert_eq!(difference(&indexed, &literal), None);
     }

@@ -11,6 +11,9 @@ use crate::judge::{Judge, Outcome, Verdict};
 use crate::scenario::{Scenario, Step};
 use crate::view::{Downtime, Fleet};
 
+/// The title of the `settle` that a run adds after a last step which leaves the fleet changing.
+const CLOSING_SETTLE: &str = "settle, after the last step";
+
 impl Report {
     /// The report of a scenario that could not be read.
     pub fn unreadable(name: &str, problem: Problem) -> Self {
@@ -28,6 +31,7 @@ impl Report {
             description,
             sveltos,
             seed,
+            seeds: 1,
             clusters,
             measured: false,
             ended,
@@ -76,6 +80,7 @@ impl Report {
             help: unknown.help.clone(),
             clusters: names(tally, fleet).collect(),
         });
+        let titles = scenario.steps.iter().map(Step::title).chain([CLOSING_SETTLE.into()]);
         Self {
             description: scenario.description().into(),
             sveltos: Some(scenario.settings.version),
@@ -83,11 +88,9 @@ impl Report {
             clusters: fleet.managed().count(),
             ended: fleet.now,
             checks: outcomes.into_iter().map(check_report).collect(),
-            steps: scenario
-                .steps
-                .iter()
+            steps: titles
                 .zip(&account.steps)
-                .map(|(step, account)| step_report(step, account, fleet))
+                .map(|(title, account)| step_report(title, account, fleet))
                 .collect(),
             helm: helm.collect(),
             pod_churn: churn.collect(),
@@ -97,7 +100,7 @@ impl Report {
                 unmeasured: false,
             },
             unknown: unknown.collect(),
-            notes: [account.notes.clone(), judge.caveats(fleet)].concat(),
+            notes: account.notes.clone(),
             error,
             ..Self::empty(scenario.name.clone(), verdict)
         }
@@ -131,11 +134,12 @@ fn check_report(outcome: Outcome) -> CheckReport {
             .filter(|_| outcome.verdict == Verdict::Failed)
             .filter_map(line)
             .collect(),
+        help: outcome.help,
         error: outcome.problem,
     }
 }
 
-fn step_report(step: &Step, account: &StepAccount, fleet: &Fleet) -> StepReport {
+fn step_report(title: String, account: &StepAccount, fleet: &Fleet) -> StepReport {
     // A Blocked status already gives the reason for waiting.
     let is_told = |topic: &Topic| {
         let Topic::Waiting(profile, reason) = topic else { return false };
@@ -153,7 +157,7 @@ fn step_report(step: &Step, account: &StepAccount, fleet: &Fleet) -> StepReport 
     let settled =
         account.settled.clone().map(|(t, outcome, blockers): (Time, _, _)| Settled { t, outcome, blockers });
     StepReport {
-        step: step.title(),
+        step: title,
         t: account.began,
         events: topics.into_iter().map(line).collect(),
         untold: account.untold,

@@ -40,6 +40,8 @@ pub struct Report {
     description: String,
     sveltos: Option<SveltosVersion>,
     seed: Option<Seed>,
+    /// How many seeds were played to find the one that is reported.
+    seeds: u64,
     clusters: usize,
     /// Whether its times are those of real clusters, and not modelled.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -70,6 +72,8 @@ struct CheckReport {
     t: Time,
     actual: Vec<Group>,
     events: Vec<EventLine>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    help: Option<String>,
     #[serde(serialize_with = "problem_text")]
     error: Option<Problem>,
 }
@@ -174,6 +178,16 @@ impl Report {
     /// The worst of its checks' verdicts.
     pub fn verdict(&self) -> Verdict {
         self.verdict
+    }
+
+    /// The seed that it reports, if the run followed one.
+    pub fn seed(&self) -> Option<Seed> {
+        self.seed
+    }
+
+    /// The same report, as the one that was chosen among so many seeds.
+    pub(crate) fn of_seeds(self, seeds: u64) -> Self {
+        Self { seeds, ..self }
     }
 
     /// What is wrong with the scenario, as opposed to the fleet.

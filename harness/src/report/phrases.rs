@@ -202,6 +202,7 @@ impl CheckReport {
             format!("expected: {}", self.name),
         ];
         lines.extend(capped(found, |more| more));
+        lines.extend(self.help.as_ref().map(|help| format!("help:     {help}")));
         lines.extend(self.events.first().map(|first| format!("leading up to it, on {}:", first.cluster)));
         lines.extend(self.events.iter().map(|event| format!("  {:>8}  {}", event.t, event.text)));
         lines
@@ -229,8 +230,15 @@ impl Report {
         }
         let (sveltos, seed) = (self.sveltos?, self.seed?.0);
         let times = if self.measured { "measured" } else { "modelled" };
+        let seeds = match (self.seeds, self.verdict) {
+            (1, _) => String::new(),
+            (played, Verdict::Passed) => {
+                format!(" All {played} seeds passed; --seed {seed} replays this one.")
+            }
+            (played, _) => format!(" {played} seeds were played; --seed {seed} replays this one."),
+        };
         Some(format!(
-            "Sveltos {sveltos}, seed {seed}, {}. Times are {times}.",
+            "Sveltos {sveltos}, seed {seed}, {}. Times are {times}.{seeds}",
             count(self.clusters, "cluster")
         ))
     }
@@ -314,7 +322,6 @@ impl Report {
         match (self.verdict, &self.error) {
             (Verdict::Unknown, Some(error)) => format!("NO VERDICT: {error}"),
             (Verdict::Error, Some(error)) => format!("ERROR: {error}"),
-            (Verdict::Passed, _) if self.checks.is_empty() => "PASSED: there was nothing to check".into(),
             (Verdict::Passed, _) => format!("PASSED: {all} held"),
             (Verdict::Unknown, _) => {
                 format!("NO VERDICT: {} of {all} cannot be judged", with(Verdict::Unknown))

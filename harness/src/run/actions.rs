@@ -52,13 +52,11 @@ impl Run<'_> {
     fn perform(&mut self, step: &Step) -> Result<(), Problem> {
         let at = |key: &str| step.origin.key(key);
         match &step.action {
-            Action::Apply(_) => {
-                self.targets(&step.action, &at("apply"))?.into_iter().try_for_each(|cluster| match cluster {
-                    ClusterId::MANAGEMENT => self.apply_to_management(&step.manifests),
-                    _ => definitions_first(&step.manifests).try_for_each(|manifest| {
-                        self.edit(cluster, Edit::Apply(manifest), manifest.origin())
-                    }),
-                })
+            Action::Apply(_) | Action::Sync(_) => {
+                for cluster in self.targets(&step.action, &at(step.action.key()))? {
+                    self.apply_and_prune(cluster, step)?;
+                }
+                Ok(())
             }
             Action::Patch(patch) => {
                 self.targets(&step.action, &at("patch"))?.into_iter().try_for_each(|cluster| {
@@ -120,7 +118,27 @@ impl Run<'_> {
         }
     }
 
-    /// Where an `apply`, `patch` or `delete` acts.
+    fn apply_and_prune(&mut self, cluster: ClusterId, step: &Step) -> Result<(), Problem> {
+        let pruned = self.inventory.record(cluster, step);
+        if cluster == ClusterId::MANAGEMENT {
+            self.apply_to_management(&step.manifests)?;
+            for object in pruned {
+                self.engine.delete(object.key());
+            }
+            return Ok(());
+        }
+        for manifest in definitions_first(&step.manifests) {
+            self.edit(cluster, Edit::Apply(manifest), manifest.origin())?;
+        }
+        for object in pruned {
+            if self.timeline.fleet[cluster].objects.get(object.key()).is_some() {
+                self.edit(cluster, Edit::Delete(object.key()), &step.origin)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Where an `apply`, `sync`, `patch` or `delete` acts.
     fn targets(&self, action: &Action, origin: &Origin) -> Result<Vec<ClusterId>, Problem> {
         action.inside().map_or(Ok(vec![ClusterId::MANAGEMENT]), |clusters| {
             self.timeline.fleet.select(clusters, &origin.key("clusters"))

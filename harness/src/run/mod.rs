@@ -2,6 +2,7 @@
 
 mod actions;
 mod blueprints;
+mod seeds;
 mod steering;
 mod timeline;
 
@@ -12,11 +13,12 @@ use fleet_twin_engine::event::{Change, ClusterId, ClusterRef, Event, Settlement}
 use fleet_twin_engine::job::{Job, Reply};
 use fleet_twin_engine::{Counters, Engine, Problem, Time};
 
+pub use self::seeds::Seeds;
 use self::timeline::Timeline;
 use crate::backend::{Backend, Report as BackendReport};
 use crate::rafay::Blueprints;
 use crate::report::Report;
-use crate::scenario::{Action, Scenario, Settle, Shape};
+use crate::scenario::{Action, Inventory, Scenario, Shape};
 use crate::sim::{Renders, Sim};
 use crate::trace::TraceWriter;
 
@@ -27,6 +29,7 @@ pub struct Run<'a> {
     backend: Box<dyn Backend>,
     pub(crate) timeline: Timeline<'a>,
     blueprints: Blueprints,
+    inventory: Inventory,
     now: Time,
     phase: Phase,
     /// What the clusters that are being registered are made of.
@@ -49,7 +52,8 @@ struct Buffers {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Phase {
     Unstarted,
-    /// The step with this index is next.
+    /// The step with this index is next. The index after the last step is the closing `settle`, which a run
+    /// adds if the fleet may still be changing.
     Before(usize),
     /// The step with this index lets time pass, at most until then.
     During(usize, Option<Time>),
@@ -84,6 +88,7 @@ impl<'a> Run<'a> {
             backend,
             timeline: Timeline::new(scenario),
             blueprints: Blueprints::default(),
+            inventory: Inventory::new(scenario),
             now: Time::ZERO,
             phase: Phase::Unstarted,
             shape: Shape::default(),
@@ -152,6 +157,22 @@ impl<'a> Run<'a> {
         while self.stride() {}
     }
 
+    /// Runs to the end of the scenario's last step, where the fleet may still be changing.
+    pub fn play_steps(&mut self) {
+        while self.has_steps_left() {
+            self.stride();
+        }
+    }
+
+    /// Whether a step of the scenario has yet to end.
+    pub(crate) fn has_steps_left(&self) -> bool {
+        match self.phase {
+            Phase::Unstarted => true,
+            Phase::Before(index) | Phase::During(index, _) => index < self.scenario.steps.len(),
+            Phase::Ended => false,
+        }
+    }
+
     /// What has happened so far, and the verdicts.
     pub fn report(&self) -> Report {
         let report = match self.problem.clone() {
@@ -197,7 +218,12 @@ impl<'a> Run<'a> {
     #[inline(never)]
     fn begin_step(&mut self, index: usize) -> Result<Phase, Problem> {
         let Some(step) = self.scenario.steps.get(index) else {
-            self.note_unfinished_work();
+            if index == self.scenario.steps.len() && !self.scenario.ends_with_settle() {
+                self.emit(None, Change::StepStarted { index });
+                self.engine.expect_time(self.now);
+                self.engine.renew_budget();
+                return Ok(Phase::During(index, None));
+            }
             self.backend.conclude();
             self.exchange();
             return Ok(Phase::Ended);
@@ -207,9 +233,7 @@ impl<'a> Run<'a> {
             Action::SettleFor(span) => (Some(self.now + *span), false),
             Action::Wait(span) => (Some(self.now + *span), true),
             Action::Eventually(eventually) => (Some(self.now + eventually.within), true),
-            Action::Settle(settle) => {
-                (settle.and_then(|Settle { within }| within).map(|within| self.now + within), false)
-            }
+            Action::Settle(_) => (step.action.settle_limit().map(|within| self.now + within), false),
             _ => {
                 self.act(step)?;
                 return Ok(self.end_step(index));
@@ -221,7 +245,10 @@ impl<'a> Run<'a> {
     }
 
     fn end_step(&mut self, index: usize) -> Phase {
-        self.emit(None, Change::Step { index });
+        // Readers of a trace look this index up in the scenario, which lacks the closing `settle`.
+        if index < self.scenario.steps.len() {
+            self.emit(None, Change::Step { index });
+        }
         Phase::Before(index + 1)
     }
 
@@ -348,15 +375,6 @@ impl<'a> Run<'a> {
 
     fn emit(&mut self, cluster: Option<ClusterRef>, change: Change) {
         self.timeline.record(&Event { t: self.now, cluster, change });
-    }
-
-    /// Invariants say nothing about what would have happened after the last step.
-    fn note_unfinished_work(&mut self) {
-        self.engine.expect_time(self.now);
-        if !self.scenario.invariants.is_empty() && self.next_deadline().is_some() {
-            let text = "the run ends while the fleet is still changing; end with `settle` to hold the invariants to the rest";
-            self.emit(None, Change::Note { text: text.into() });
-        }
     }
 }
 

@@ -107,8 +107,10 @@ impl<'a> Run<'a> {
             Phase::During(index, _) => Place::During(index),
             Phase::Before(_) | Phase::Ended => {
                 self.emit(None, Change::StepStarted { index: last });
+                let place =
+                    if self.phase == Phase::Before(last) { Place::Before(last) } else { Place::AfterEnd };
                 self.phase = Phase::During(last, None);
-                Place::Before(last)
+                place
             }
         };
         if let Phase::During(index, deadline) = self.phase {

@@ -56,7 +56,7 @@ pub(crate) struct ReleaseCheck {
     pub clusters: Option<Clusters>,
     /// `namespace/name`.
     pub name: Name,
-    /// Of the newest revision.
+    /// Of the newest revision. Without `status`, that revision must be deployed.
     pub version: Option<Name>,
     pub status: Option<ReleaseStatus>,
     /// The profile that manages it.

@@ -27,7 +27,7 @@ pub(super) struct File {
     /// The version of Sveltos whose behaviour to follow. By default, the newest.
     #[schemars(with = "Option<Name>")]
     pub sveltos: Option<SveltosVersion>,
-    /// Decides every race. By default, 1.
+    /// Decides every race. Without it, `run` plays several seeds.
     pub seed: Option<Seed>,
     /// How many jobs Sveltos runs at once. By default, 20.
     pub workers: Option<NonZeroU16>,

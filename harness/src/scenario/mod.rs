@@ -8,6 +8,7 @@ mod find;
 mod fleet;
 mod format;
 mod invariants;
+mod inventory;
 mod read;
 mod reader;
 mod rules;
@@ -36,11 +37,12 @@ pub use fleet::Shape;
 pub use format::{Cni, Distro};
 pub(crate) use format::{FleetEntry, SourceEntry, Timings};
 pub(crate) use invariants::{Invariant, MaxDegraded, MaxDowntime, MaxPodChurn};
+pub(crate) use inventory::Inventory;
 pub use read::INJECTED_STEP;
 pub(crate) use save::{Injection, Place};
 pub(crate) use shapes::Keyed;
 pub use steps::Fault;
-pub(crate) use steps::{Action, Label, Settle, label_patch};
+pub(crate) use steps::{Action, Heal, Label, Patch, Settle, label_patch};
 
 use crate::files::Files;
 
@@ -51,6 +53,8 @@ pub struct Scenario {
     pub(crate) description: Name,
     pub(crate) origin: Origin,
     pub(crate) settings: Settings,
+    /// Whether the file or the command line gives the seed.
+    pub(crate) names_seed: bool,
     pub(crate) timings: Timings,
     /// The objects of the generated clusters.
     pub(crate) fleet: Vec<(Arc<Manifest>, Shape)>,
@@ -83,7 +87,7 @@ pub(crate) type Sources = BTreeMap<SourceRef, (Arc<dyn Files>, PathBuf)>;
 pub(crate) struct Step {
     pub action: Action,
     pub origin: Origin,
-    /// What an `apply` applies.
+    /// What an `apply` or a `sync` applies.
     pub manifests: Vec<Arc<Manifest>>,
     /// What a `register` registers.
     pub clusters: Vec<(Arc<Manifest>, Shape)>,
@@ -144,6 +148,33 @@ impl Scenario {
         self.invariants.iter().any(|spec| spec.item.key() == key)
     }
 
+    /// Whether only `expect` steps follow its last `settle`. If not, a run plays on until the fleet has settled.
+    pub(crate) fn ends_with_settle(&self) -> bool {
+        let last = self.steps.iter().rfind(|step| !matches!(step.action, Action::Expect(_)));
+        last.is_some_and(|step| matches!(step.action, Action::Settle(_)))
+    }
+
+    /// The checks of its steps, and those that its invariants wrap.
+    pub(crate) fn all_checks(&self) -> impl Iterator<Item = &Check> {
+        let wrapped = self.invariants.iter().flat_map(|invariant| invariant.item.checks());
+        self.step_checks().chain(wrapped.map(|check| &check.item))
+    }
+
+    /// The checks of its `expect` and `eventually` steps.
+    pub(crate) fn step_checks(&self) -> impl Iterator<Item = &Check> {
+        self.steps.iter().flat_map(|step| step.action.checks()).map(|check| &check.item)
+    }
+
+    /// The objects of its `manifests`, and those that its steps apply.
+    pub(crate) fn all_manifests(&self) -> impl Iterator<Item = &Arc<Manifest>> {
+        self.manifests.iter().chain(self.steps.iter().flat_map(|step| &step.manifests))
+    }
+
+    /// Makes this the seed that a run of it plays.
+    pub fn set_seed(&mut self, seed: Seed) {
+        self.settings.seed = seed;
+    }
+
     /// The JSON Schema of scenario files.
     pub fn schema() -> serde_json::Value {
         schemars::schema_for!(format::File).to_value()
@@ -186,11 +217,12 @@ impl Step {
     /// The step in a few words.
     pub fn title(&self) -> String {
         match &self.action {
-            Action::Apply(shapes::Short::Full(steps::Apply { file: None, clusters, .. })) => {
+            Action::Apply(shapes::Short::Full(steps::Apply { file: None, clusters, .. }))
+            | Action::Sync(shapes::Short::Full(steps::Apply { file: None, clusters, .. })) => {
                 let names: Vec<String> =
                     self.manifests.iter().map(|m| format!("{} {}", m.key().kind, m.key().name)).collect();
                 let inside = clusters.as_ref().map(|clusters| format!(" in {clusters}")).unwrap_or_default();
-                format!("apply {}{inside}", crate::words::some_of(&names))
+                format!("{} {}{inside}", self.action.key(), crate::words::some_of(&names))
             }
             action => action.to_string(),
         }

@@ -70,7 +70,7 @@ impl Scenario {
     /// Fails if there is no cluster while a named file is empty, as it is when an export has failed.
     pub fn check_fleet(&self) -> Result<(), Problem> {
         let generates = !self.fleet.is_empty() || self.steps.iter().any(|step| !step.clusters.is_empty());
-        let mut objects = self.manifests.iter().chain(self.steps.iter().flat_map(|step| &step.manifests));
+        let mut objects = self.all_manifests();
         match &self.blank {
             Some(blank) if !generates && !objects.any(|object| makes_cluster(object.key())) => Err(Problem {
                 cause: format!("{}, and the input has no cluster", blank.cause),
@@ -142,7 +142,6 @@ impl Scenario {
         rules::check_cluster_names(
             fleet.iter().chain(steps.iter().flat_map(|step| &step.clusters)).map(|(cluster, _)| cluster),
         )?;
-        reader.warnings.extend(rules::idle_stale_reads(&manifests, &steps));
         Ok(Self {
             name: file
                 .name
@@ -151,6 +150,7 @@ impl Scenario {
             warnings: reader.warnings,
             blank: reader.omissions.blank,
             named_paths: reader.named_paths,
+            names_seed: overrides.seed.or(file.seed).is_some(),
             timings: file.timings,
             charts: file.charts,
             invariants: file.invariants,

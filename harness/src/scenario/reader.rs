@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fleet_twin_engine::api::{Manifest, SourceRef, is_summary, validate};
+use fleet_twin_engine::api::{Manifest, SourceRef, check_label, check_syntax, is_summary, validate};
 use fleet_twin_engine::{Problem, Settings};
 use fleet_twin_yaml::{Origin, Source};
 
@@ -35,13 +35,25 @@ impl<'a> Reader<'a> {
         match &step.action {
             Action::Register(entry) => step.clusters = self.clusters(entry, &step.origin.key("register"))?,
             Action::Source(entry) => step.source = Some(self.source(entry, &step.origin.key("source"))?),
-            Action::Apply(apply) => {
+            Action::Apply(apply) | Action::Sync(apply) => {
                 let destination = if step.action.inside().is_some() {
                     Destination::Managed
                 } else {
                     Destination::Management
                 };
-                step.manifests = self.applied(apply, destination, &step.origin.key("apply"))?;
+                let origin = step.origin.key(step.action.key());
+                let earlier_warnings = self.warnings.len();
+                step.manifests = self.applied(apply, destination, &origin)?;
+                if step.manifests.is_empty() {
+                    if let Some(skipped) = self.warnings[earlier_warnings..].last().and_then(why_left_out) {
+                        return Err(skipped);
+                    }
+                    // A `sync` of nothing deletes everything.
+                    if matches!(step.action, Action::Apply(_)) {
+                        let problem = Problem::at(&origin, "there is no object to apply");
+                        return Err(problem.help("check the path or the text"));
+                    }
+                }
             }
             _ => {}
         }
@@ -71,20 +83,16 @@ impl<'a> Reader<'a> {
                 loader.finish()?
             }
             Short::Full(_) => {
-                return Err(
-                    Problem::at(origin, "apply needs exactly one of `file` and `manifest`").help("give one")
-                );
+                return Err(Problem::at(origin, "this step needs exactly one of `file` and `manifest`")
+                    .help("give one"));
             }
         };
         for summary in manifests.extract_if(.., |manifest| is_summary(manifest.key())) {
             let problem = Problem::at(summary.origin(), "a step cannot apply a ClusterSummary");
             self.warnings.push(left_out(problem.help("list the export under `manifests`")));
         }
-        if manifests.is_empty() {
-            let skipped = self.warnings.last().and_then(why_left_out);
-            return Err(skipped.unwrap_or_else(|| {
-                Problem::at(origin, "there is no object to apply").help("check the path or the text")
-            }));
+        for manifest in &manifests {
+            check_syntax(&manifest.key().kind, manifest.body(), manifest.origin())?;
         }
         Ok(manifests)
     }
@@ -115,6 +123,9 @@ impl<'a> Reader<'a> {
         entry: &super::FleetEntry,
         origin: &Origin,
     ) -> Result<Vec<(Arc<Manifest>, super::Shape)>, Problem> {
+        for (key, value) in &entry.labels {
+            check_label(key, value, &origin.key("labels").key(key))?;
+        }
         let clusters = entry.clusters(origin)?;
         // The last has the longest name, and they differ in nothing else.
         clusters.last().map(|(last, _)| validate(last, self.settings.version)).transpose()?;

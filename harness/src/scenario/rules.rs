@@ -3,14 +3,15 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use fleet_twin_engine::Problem;
-use fleet_twin_engine::api::{Manifest, kinds};
+use fleet_twin_engine::api::{Manifest, check_label, check_syntax};
+use fleet_twin_engine::event::FaultKind;
+use fleet_twin_engine::{Problem, Span};
 use fleet_twin_script::Cel;
 use fleet_twin_yaml::Origin;
 
 use super::format::File;
 use super::steps::Eventually;
-use super::{Action, ChartModel, Check, Invariant, Keyed, Step, WorkloadKind};
+use super::{Action, ChartModel, Check, Fault, Invariant, Keyed, WorkloadKind};
 
 pub(super) fn check(file: &mut File, origin: &Origin) -> Result<(), Problem> {
     if file.steps.is_empty() {
@@ -46,21 +47,6 @@ pub(super) fn check_cluster_names<'a>(
         }
         None => Ok(()),
     }
-}
-
-/// Warns of each `staleReads` of a kind that nothing has, since a misspelt one would hold nothing back.
-pub(super) fn idle_stale_reads(manifests: &[Arc<Manifest>], steps: &[Step]) -> Vec<Problem> {
-    let objects = || manifests.iter().chain(steps.iter().flat_map(|step| &step.manifests));
-    let known = || {
-        objects().map(|object| &*object.key().kind).chain(kinds::known_kinds().map(|kind| -> &str { kind }))
-    };
-    let of_step = |step: &Step| {
-        let Action::StaleReads(stale) = &step.action else { return None };
-        let kind = stale.kind.as_deref().filter(|kind| known().all(|known| known != *kind))?;
-        let cause = format!("the scenario has no object of kind {kind}, so this step may hold nothing back");
-        Some(Problem::at(&step.origin, cause).suggest(kind, known()))
-    };
-    steps.iter().filter_map(of_step).collect()
 }
 
 fn check_chart(chart: &ChartModel, origin: &Origin) -> Result<(), Problem> {
@@ -105,6 +91,22 @@ fn check_step(step: &mut Keyed<Action>, origin: &Origin) -> Result<(), Problem> 
         Action::Label(label) if label.set.is_empty() && label.remove.is_empty() => {
             return Err(Problem::at(origin, "this step changes no label").help("add `set` or `remove`"));
         }
+        Action::Label(label) => {
+            for (key, value) in &label.set {
+                check_label(key, value, &origin.key("label").key("set").key(key))?;
+            }
+            return Ok(());
+        }
+        Action::Patch(patch) if patch.merge.is_empty() => {
+            return Err(Problem::at(origin, "this step changes no field").help("add one to `merge`"));
+        }
+        Action::Patch(patch) => {
+            return check_syntax(&patch.kind, &patch.merge.clone().into(), &origin.key("patch").key("merge"));
+        }
+        Action::Fault(fault) => return check_fault(fault, &origin.key("fault")),
+        Action::StaleReads(stale) if stale.span == Span::ZERO => {
+            return Err(Problem::at(origin, "this step holds nothing back").help("give `for` a longer time"));
+        }
         Action::Expect(checks) => (checks, origin.key("expect")),
         Action::Eventually(Eventually { checks, .. }) => (checks, origin.key("eventually").key("checks")),
         _ => return Ok(()),
@@ -117,6 +119,23 @@ fn check_step(step: &mut Keyed<Action>, origin: &Origin) -> Result<(), Problem> 
             return Err(Problem::at(&origin.index(index), "only invariants take `from`").help("remove it"));
         }
         check_check(&mut check.item, &origin.index(index))?;
+    }
+    Ok(())
+}
+
+fn check_fault(fault: &Fault, origin: &Origin) -> Result<(), Problem> {
+    let options = [
+        ("nodes", fault.nodes.is_some(), FaultKind::NodeDown),
+        ("factor", fault.factor.is_some(), FaultKind::Slow),
+        ("namespace", fault.namespace.is_some(), FaultKind::PodsCrash),
+        ("workload", fault.workload.is_some(), FaultKind::PodsCrash),
+    ];
+    for (option, is_given, kind) in options {
+        if is_given && kind != fault.kind {
+            let problem =
+                Problem::at(&origin.key(option), format!("a fault of kind {} has no `{option}`", fault.kind));
+            return Err(problem.help(format!("remove it, or use `kind: {kind}`")));
+        }
     }
     Ok(())
 }

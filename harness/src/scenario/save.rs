@@ -18,6 +18,8 @@ use crate::output_files::{OutputFile, OutputKind, SESSION_MARK};
 pub(crate) enum Place {
     Before(usize),
     During(usize),
+    /// After the run had ended, with the fleet settled.
+    AfterEnd,
 }
 
 /// A step that was done by hand.
@@ -118,15 +120,19 @@ impl Scenario {
         let last = written.len();
         for (index, mut step) in written.into_iter().chain([Value::from("settle")]).enumerate() {
             let action = self.steps.get(index).map_or(&Action::Settle(None), |step| &step.action);
-            let is_here =
-                |next: &&Injection| [Place::Before(index), Place::During(index)].contains(&next.place);
+            let is_here = |next: &&Injection| match next.place {
+                Place::Before(place) | Place::During(place) => place == index,
+                Place::AfterEnd => index == last,
+            };
             let (before, mut spent) = (steps.len(), Span::ZERO);
             while let Some(injection) = injections.next_if(is_here) {
                 if let Some(span) = injection.after {
                     spent += span;
                     let settles = matches!(action, Action::Settle(_) | Action::SettleFor(_));
                     steps.push(yaml(json!({if settles { "settleFor" } else { "wait" }: span})));
-                } else if index == last && injection.place == Place::Before(last) && steps.len() > before {
+                } else if injection.place == Place::AfterEnd
+                    && (steps.len() > before || !self.ends_with_settle())
+                {
                     steps.push(step.clone());
                 }
                 steps.push(self.injected(injection, to)?);
@@ -157,10 +163,11 @@ impl Scenario {
             let documents: Vec<String> =
                 applied.iter().map(|manifest| format!("{:#}\n", manifest.body())).collect();
             let mut apply = yaml(json!({"manifest": documents.join("---\n")}));
-            if let Some(clusters) = step["apply"].get("clusters") {
+            let key = injection.step.action.key();
+            if let Some(clusters) = step[key].get("clusters") {
                 apply["clusters"] = clusters.clone();
             }
-            step["apply"] = apply;
+            step[key] = apply;
         }
         Ok(step)
     }
@@ -178,8 +185,8 @@ fn items<'a>(file: &'a mut Value, key: &str) -> impl Iterator<Item = &'a mut Val
 fn paths_of(step: &mut Value) -> Option<&mut Value> {
     let (name, body) = step.as_mapping_mut()?.iter_mut().next()?;
     match name.as_str()? {
-        "apply" if body.is_mapping() => body.get_mut("file"),
-        "apply" => Some(body),
+        "apply" | "sync" if body.is_mapping() => body.get_mut("file"),
+        "apply" | "sync" => Some(body),
         "source" => body.get_mut("path"),
         _ => None,
     }
@@ -191,7 +198,7 @@ fn shorten(step: &mut Value, action: &Action, spent: Span) {
     match action {
         Action::Wait(whole) => step["wait"] = rest(*whole),
         Action::SettleFor(whole) => step["settleFor"] = rest(*whole),
-        Action::Settle(Some(Settle { within: Some(whole) })) => step["settle"]["within"] = rest(*whole),
+        Action::Settle(Some(Settle { within: Some(whole), .. })) => step["settle"]["within"] = rest(*whole),
         Action::Eventually(eventually) => step["eventually"]["within"] = rest(eventually.within),
         _ => {}
     }

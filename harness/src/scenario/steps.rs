@@ -21,6 +21,8 @@ use crate::words::count;
 pub(crate) enum Action {
     /// Apply manifests: a path, or `{file}`, or `{manifest}`.
     Apply(Short<Apply>),
+    /// As `apply`, and delete what the earlier manifests held and these do not.
+    Sync(Short<Apply>),
     /// Edit one object with a JSON merge patch.
     Patch(Patch),
     /// Delete one object.
@@ -118,11 +120,14 @@ pub(crate) fn label_patch<'a>(remove: impl IntoIterator<Item = &'a Name>, set: &
     json!({"metadata": {"labels": labels}})
 }
 
-#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Settle {
     /// Fail if the fleet still changes after this long.
     pub within: Option<Span>,
+    /// What must be failed or stuck then, on at least one cluster: a profile's name, `Kind namespace/name`, or `network`.
+    #[serde(default, deserialize_with = "or_default")]
+    pub stuck: Vec<Name>,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -158,6 +163,37 @@ pub(crate) struct Eventually {
 }
 
 impl Action {
+    /// The key under which it is written.
+    pub fn key(&self) -> &'static str {
+        match self {
+            Self::Apply(_) => "apply",
+            Self::Sync(_) => "sync",
+            Self::Patch(_) => "patch",
+            Self::Delete(_) => "delete",
+            Self::Label(_) => "label",
+            Self::Register(_) => "register",
+            Self::Source(_) => "source",
+            Self::CloudEvent(_) => "cloudEvent",
+            Self::Wait(_) => "wait",
+            Self::Settle(_) => "settle",
+            Self::SettleFor(_) => "settleFor",
+            Self::Fault(_) => "fault",
+            Self::Heal(_) => "heal",
+            Self::Restart(_) => "restart",
+            Self::StaleReads(_) => "staleReads",
+            Self::Expect(_) => "expect",
+            Self::Eventually(_) => "eventually",
+        }
+    }
+
+    /// The time limit of a `settle`.
+    pub fn settle_limit(&self) -> Option<Span> {
+        match self {
+            Self::Settle(Some(settle)) => settle.within,
+            _ => None,
+        }
+    }
+
     /// Whether it changes something, as opposed to letting time pass or checking.
     pub fn is_edit(&self) -> bool {
         use Action::{Eventually, Expect, Settle, SettleFor, Wait};
@@ -172,10 +208,11 @@ impl Action {
         }
     }
 
-    /// The managed clusters inside which an `apply`, `patch` or `delete` acts.
+    /// The managed clusters inside which an `apply`, `sync`, `patch` or `delete` acts.
     pub fn inside(&self) -> Option<&Clusters> {
         match self {
             Self::Apply(Short::Full(Apply { clusters, .. }))
+            | Self::Sync(Short::Full(Apply { clusters, .. }))
             | Self::Patch(Patch { clusters, .. })
             | Self::Delete(Target { clusters, .. }) => clusters.as_ref(),
             _ => None,
@@ -186,11 +223,13 @@ impl Action {
 impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Apply(Short::Text(file) | Short::Full(Apply { file: Some(file), .. })) => {
-                write!(f, "apply {file}")
-            }
-            Self::Apply(Short::List(files)) => write!(f, "apply {}", files.join(", ")),
-            Self::Apply(Short::Full(_)) => f.write_str("apply"),
+            Self::Apply(content) | Self::Sync(content) => match content {
+                Short::Text(file) | Short::Full(Apply { file: Some(file), .. }) => {
+                    write!(f, "{} {file}", self.key())
+                }
+                Short::List(files) => write!(f, "{} {}", self.key(), files.join(", ")),
+                Short::Full(_) => f.write_str(self.key()),
+            },
             Self::Patch(Patch { kind, name, .. }) => write!(f, "patch {kind} {name}"),
             Self::Delete(Target { kind, name, .. }) => write!(f, "delete {kind} {name}"),
             Self::Label(Label { clusters, set, remove }) => {
@@ -209,7 +248,7 @@ impl fmt::Display for Action {
             Self::Source(entry) => write!(f, "source now at {}", entry.path),
             Self::CloudEvent(event) => write!(f, "CloudEvent {} to {}", event.kind, event.clusters),
             Self::Wait(span) => write!(f, "wait {span}"),
-            Self::Settle(Some(Settle { within: Some(within) })) => write!(f, "settle within {within}"),
+            Self::Settle(Some(Settle { within: Some(within), .. })) => write!(f, "settle within {within}"),
             Self::SettleFor(span) => write!(f, "settle for {span}"),
             Self::Settle(_) => f.write_str("settle"),
             Self::Fault(Fault { kind, clusters, .. }) => write!(f, "fault {kind} on {clusters}"),

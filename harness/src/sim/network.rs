@@ -16,6 +16,8 @@ pub(super) struct Node {
     reported: Option<(Network, bool)>,
     /// The CNI workload whose agent was last ready here.
     agent: Option<usize>,
+    /// Whether the agent of a CNI has ever been ready here.
+    had_agent: bool,
 }
 
 impl Node {
@@ -29,6 +31,7 @@ impl Node {
             down_since: None,
             reported: None,
             agent: None,
+            had_agent: false,
         }
     }
 
@@ -54,13 +57,16 @@ impl Cluster {
         let ready_agent = self.workloads.iter().position(serves);
         let node = &mut self.nodes[usize::from(index)];
         node.agent = ready_agent.or(node.agent.filter(|agent| self.workloads[*agent].exists));
-        // A generic cluster's own CNI has no pods here, and nothing can remove it.
-        let built_in = self.shape.distro == Distro::Generic && self.shape.cni == Cni::Default;
+        node.had_agent |= ready_agent.is_some();
+        // The CNI of a generic cluster is not known, so it is taken to work. Once an agent has served the node,
+        // that agent is the CNI, and there is no other to fall back on.
+        let has_unseen_cni =
+            self.shape.distro == Distro::Generic && self.shape.cni == Cni::Default && !node.had_agent;
         let network = match (ready_agent, node.agent, node.network()) {
             (_, _, before) if node.down_since.is_some() => before,
             (Some(_), ..) => Network::Up,
             (None, Some(_), _) => Network::AgentDown,
-            (None, None, _) if built_in => Network::Up,
+            (None, None, _) if has_unseen_cni => Network::Up,
             (None, None, Network::Absent) => Network::Absent,
             (None, None, _) => Network::Down,
         };

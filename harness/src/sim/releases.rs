@@ -54,6 +54,7 @@ impl Cluster {
                 status,
                 values,
                 defaults,
+                modelled: !rendering.is_complete,
                 unseen: rendering.unseen.clone(),
             }),
             rendering.clone(),

@@ -54,8 +54,10 @@ pub struct SummaryView {
 pub struct ReleaseView {
     pub newest: Option<Arc<Revision>>,
     pub owner: Option<Name>,
-    /// Whether it has been deployed since it was last uninstalled.
-    was_deployed: bool,
+    /// The last revision that was deployed since it was last uninstalled.
+    pub last_deployed: Option<Arc<Revision>>,
+    /// Whether any revision was of a chart that was not rendered.
+    pub was_modelled: bool,
     /// Whether its last change took away a release that had been deployed.
     pub just_lost: bool,
 }
@@ -313,9 +315,13 @@ impl ReleaseView {
     fn fold(&mut self, newest: &Option<Arc<Revision>>) {
         self.newest.clone_from(newest);
         let status = self.installed().map(|newest| newest.status);
-        self.just_lost = self.was_deployed && status.is_none();
-        self.was_deployed =
-            status.is_some_and(|status| self.was_deployed || status == ReleaseStatus::Deployed);
+        self.just_lost = self.last_deployed.is_some() && status.is_none();
+        self.was_modelled |= newest.as_ref().is_some_and(|newest| newest.modelled);
+        match status {
+            None => self.last_deployed = None,
+            Some(ReleaseStatus::Deployed) => self.last_deployed.clone_from(newest),
+            Some(_) => {}
+        }
     }
 }
 
@@ -327,6 +333,11 @@ impl WorkloadView {
 
     pub fn ready_pods(&self) -> usize {
         self.ready as usize
+    }
+
+    /// Whether any of its pods has been ready.
+    pub fn was_ready(&self) -> bool {
+        self.peak > 0
     }
 
     /// Whether it has fewer ready pods than it had and still wants.

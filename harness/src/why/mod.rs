@@ -47,7 +47,7 @@ pub fn why(mut scenario: Scenario, question: &Question) -> Result<Answer, Proble
         scenario.manifests.iter().filter_map(|object| ExportedSummary::of(object)).collect();
     let (mut run, mut scene, mut exported) = (Run::new(&scenario), Scene::default(), None);
     run.timeline.tap = Some(Vec::new());
-    while run.step() {
+    while run.has_steps_left() && run.step() {
         run.timeline.tap.iter_mut().flat_map(|tap| tap.drain(..)).for_each(|event| scene.fold(&event));
         if exported.is_none() && is_bare && !summaries.is_empty() && question.step.is_none() {
             export::overlay(exported.insert(scene.clone()), &summaries);

@@ -6,7 +6,8 @@ use crate::growth::work_of;
 pub fn work(clusters: usize, manifests: &str, steps: &str) -> u64 {
     let fleet = fleet_of(clusters);
     work_of(&format!(
-        "{fleet}  - {{name: demo/backup, workloads: [{{kind: Deployment}}]}}\nsteps:\n- apply: {}\n{steps}",
+        "{fleet}  - {{name: demo/backup, workloads: [{{kind: Deployment}}]}}\n\
+         steps:\n- apply: {}\n{steps}\n- expect: [nodes: {{ready: true}}]",
         json!({"manifest": manifests})
     ))
 }

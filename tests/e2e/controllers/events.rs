@@ -85,7 +85,7 @@ fn why_names_a_trigger_that_is_stuck() {
 #[test]
 fn a_cloud_event_that_nobody_asks_for_is_pointed_out() {
     let output =
-        play(POLICIES, "- settle\n- cloudEvent: {source: auth, type: login}\n- settle").output.exits(0);
+        play(POLICIES, "- settle\n- cloudEvent: {source: auth, type: login}\n- settle").output.exits(3);
     says(&output.stdout, &["is lost: no EventSource"]);
 }
 

@@ -35,7 +35,7 @@ fn a_summary_with_neither_a_status_nor_its_profile_is_left_out() {
         "spec": {"clusterNamespace": "default", "clusterName": "edge-1"},
     });
     says(
-        &play(&summary.to_string(), "- settle").output.exits(0).stdout,
+        &play(&summary.to_string(), "- settle").output.exits(3).stdout,
         &["ClusterSummary default/s is left out"],
     );
 }

@@ -88,7 +88,7 @@ fn a_script_that_goes_wrong_blocks_the_fleet(
     let files = [("s.yaml", &*scenario), ("good.yaml", &registry()), ("m.yaml", &REGISTRY.replace(from, to))];
     let played = Folder::with(&files).play("s.yaml", &[]);
     says(&played.stored("ManagementClusterClassifier").next().unwrap()["status"].to_string(), &[why]);
-    says(&played.output.exits(0).stdout, &["blocked:", why]);
+    says(&played.output.exits(1).stdout, &["blocked:", why, "FAILED: 1 of 2 checks"]);
 }
 
 #[rstest]
@@ -119,7 +119,10 @@ fn the_extra_role_limits_what_it_lists(#[case] resources: &str, #[case] label: &
         .replace("ConfigMap", "Scan")
         .replace("group: \"\"", "group: example.test")
         .replace("{apiVersion: v1", "{apiVersion: example.test/v1");
-    play(&(manifests + &role), &format!("- settle\n{}", tier("edge-1", label))).output.exits(0);
+    let stuck = if label == "null" { "ManagementClusterClassifier gold" } else { "" };
+    play(&(manifests + &role), &format!("- settle: {{stuck: [{stuck}]}}\n{}", tier("edge-1", label)))
+        .output
+        .exits(0);
 }
 
 #[test]

@@ -15,6 +15,8 @@ fn pooled() -> String {
 }
 
 fn set_status(manifests: &str, steps: &str) -> Value {
+    let steps =
+        &format!("{steps}\n- expect: [object: {{clusters: management, kind: ClusterSet, name: pool}}]");
     let played =
         Folder::with(&[("s.yaml", &scenario(steps)), ("profiles.yaml", manifests)]).play("s.yaml", &[]);
     let status = played.stored("ClusterSet").next().unwrap()["status"].clone();

@@ -35,7 +35,7 @@ fn play(name: &str, arguments: &[String]) {
     let scenario = format!("{}/tests/real/backend/controllers/{name}.yaml", env!("CARGO_MANIFEST_DIR"));
     let folder = Folder::with(&[]);
     folder.use_helm(Helm::Four);
-    let simulated = folder.start(&scenario, &["--backend=sim"]).exits(0);
+    let simulated = folder.start(&scenario, &["--backend=sim", "--seed=1"]).exits(0);
     let real = folder.start(&scenario, arguments).exits(0);
     assert_eq!(deeds(&real), deeds(&simulated), "{}", real.output.stdout);
     let logs = |played: &Played| played.output.stderr.contains("component=AddonManager");

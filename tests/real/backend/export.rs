@@ -54,7 +54,7 @@ fn what_it_says_is_deployed_is_there_before_the_first_step() {
     let arguments = bound(&["edge"], &planes, &[]);
     folder.use_helm(Helm::Four);
 
-    let simulated = folder.start("s.yaml", &["--backend=sim"]).exits(0);
+    let simulated = folder.start("s.yaml", &["--backend=sim", "--seed=1"]).exits(0);
     let real = folder.start("s.yaml", &arguments).exits(0);
     // The two features run side by side.
     let [simulated, real] = [simulated, real].map(|played| {

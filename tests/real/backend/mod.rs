@@ -168,7 +168,7 @@ fn bound(names: &[&str], planes: &[ControlPlane], more: &[&str]) -> Vec<String> 
 /// Runs the scenario on both backends. It must pass on both, by the same operations, and leave the same releases.
 #[track_caller]
 fn passes_as_simulated(folder: &Folder, scenario: &str, arguments: &[String]) -> Played {
-    let simulated = folder.start(scenario, &["--backend=sim"]).exits(0);
+    let simulated = folder.start(scenario, &["--backend=sim", "--seed=1"]).exits(0);
     let real = folder.start(scenario, arguments).exits(0);
     assert!(!simulated.operations().is_empty());
     assert_eq!(real.operations(), simulated.operations(), "{}", real.output.stdout);

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use self::wait::Wait;
 use super::Wake;
 use crate::api::{Gate, ObjectKey, Promotion, Resource, Stage};
-use crate::event::{Change, ClusterId, Unknown, UnknownKind, UnknownScope};
+use crate::event::{Change, ClusterId, Stall, StallKind, Unknown, UnknownKind, UnknownScope};
 use crate::state::State;
 use crate::store::{Stored, Writer};
 use crate::{Digest, Name, Problem, Span, Time, World};
@@ -131,7 +131,10 @@ impl State {
             self.pipeline(id).phase = Phase::Refused(reason.clone());
             Some(reason)
         });
-        self.set_failure(ClusterId::MANAGEMENT, &key, stall);
+        // A stage that waits for approval is held on purpose, as by a pause.
+        let is_gated = matches!(self.pipeline(id).phase, Phase::Gated);
+        let kind = if is_gated { StallKind::Paused } else { StallKind::Failed };
+        self.set_stall(ClusterId::MANAGEMENT, &key, stall.map(|message| Stall::new(kind, message)));
         let pipeline = self.pipeline(id);
         let stage = promotion.stages.get(pipeline.stage).map(|stage| &stage.name);
         let status = json!({"currentStageName": stage, "stages": pipeline.reached});

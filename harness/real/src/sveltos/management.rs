@@ -190,6 +190,7 @@ impl Mirror {
                         status,
                         values: Arc::default(),
                         defaults: None,
+                        modelled: false,
                         unseen: None,
                     })
                 });

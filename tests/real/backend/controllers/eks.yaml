@@ -20,3 +20,4 @@ steps:
   - eventually:
       within: 3m
       checks: [release: {name: kube-system/cilium, absent: true}, summary: {profile: retail/cilium, absent: true}]
+  - settle: {stuck: [network]}

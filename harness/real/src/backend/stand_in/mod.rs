@@ -11,10 +11,8 @@ use serde_json::{Value, json};
 
 use super::site::{unknown, unwritable};
 use crate::cluster::metadata;
-use crate::records::Record;
+use crate::records::{Record, STAND_IN_MARK};
 
-/// An annotation of the chart, and of its pods.
-pub(super) const MARK: &str = "fleet-twin.io/stand-in";
 const KEEPER_SUFFIX: &str = "-fleet-twin-keeper";
 const IDLE: &str = "trap 'exit 0' TERM; sleep 2147483647 & wait";
 const CNI: &str = include_str!("cni.sh");
@@ -33,7 +31,7 @@ pub(super) fn is_keeper(name: &str) -> bool {
 
 /// Fails unless every revision of the release is a stand-in.
 pub(super) fn may_replace(history: &[Record]) -> Result<(), JobError> {
-    let Some(real) = history.iter().rfind(|record| !record.annotations[MARK].is_string()) else {
+    let Some(real) = history.iter().rfind(|record| !record.is_stand_in()) else {
         return Ok(());
     };
     let cause = format!(
@@ -50,7 +48,7 @@ pub(super) fn write(model: &Model, setting: &Setting<'_>, folder: &Path) -> Resu
             format!("the version that `{}` of chart {} resolves to is not known", model.version, model.name);
         return Err(unknown(cause, "list the chart's `versions` under `charts`"));
     }
-    let about = json!({"apiVersion": "v2", "name": model.name, "version": model.version, "annotations": {MARK: "true"}});
+    let about = json!({"apiVersion": "v2", "name": model.name, "version": model.version, "annotations": {STAND_IN_MARK: "true"}});
     let objects: String =
         objects(model, setting).iter().map(|object| format!("---\n{}\n", json_as_yaml(object))).collect();
     // Read as a file, the user's labels cannot be taken for template actions.
@@ -88,7 +86,7 @@ fn objects(model: &Model, setting: &Setting<'_>) -> Vec<Value> {
 fn runnable(workload: &Manifest, model: &Model, setting: &Setting<'_>) -> Value {
     let mut body = workload.body().clone();
     let template = &mut body["spec"]["template"];
-    template["metadata"]["annotations"][MARK] = format!("{}:{}", model.name, model.version).into();
+    template["metadata"]["annotations"][STAND_IN_MARK] = format!("{}:{}", model.name, model.version).into();
     let ready_after = template["metadata"]["annotations"][READY_AFTER].as_str().map(str::to_owned);
     let (pod, is_agent) = (&mut template["spec"], is_cni(workload));
     if pod["initContainers"].is_array() {

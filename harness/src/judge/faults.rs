@@ -1,0 +1,78 @@
+//! The faults that a run has injected, and the failures that they explain.
+
+use std::collections::BTreeMap;
+
+use fleet_twin_engine::Name;
+use fleet_twin_engine::api::Feature;
+use fleet_twin_engine::event::{Change, ClusterId, Event, FaultKind};
+
+use super::failures::{Cause, Failure, Subject, is_connection};
+use crate::scenario::Action;
+use crate::view::{Fleet, is_selected};
+
+/// The faults that are active in each cluster. A healed fault explains nothing: the fleet should have recovered.
+#[derive(Default)]
+pub(super) struct ActiveFaults(BTreeMap<ClusterId, Vec<ActiveFault>>);
+
+struct ActiveFault {
+    kind: FaultKind,
+    /// The pods that a `podsCrash` is limited to.
+    namespace: Option<Name>,
+    workload: Option<Name>,
+}
+
+impl ActiveFaults {
+    /// `step` is the step under way.
+    pub fn observe(&mut self, event: &Event, step: Option<&Action>) {
+        let (Change::Fault { kind, active }, Some(cluster)) = (&event.change, &event.cluster) else { return };
+        let faults = self.0.entry(cluster.id).or_default();
+        if !active {
+            faults.retain(|fault| fault.kind != *kind);
+            return;
+        }
+        let (namespace, workload) = match step {
+            Some(Action::Fault(fault)) => (fault.namespace.clone(), fault.workload.clone()),
+            _ => (None, None),
+        };
+        faults.push(ActiveFault { kind: *kind, namespace, workload });
+    }
+
+    pub fn explain(&self, failure: &Failure, fleet: &Fleet) -> bool {
+        self.0
+            .get(&failure.cluster)
+            .into_iter()
+            .flatten()
+            .any(|fault| fault.explains(&failure.subject, fleet))
+    }
+}
+
+impl ActiveFault {
+    fn explains(&self, subject: &Subject, fleet: &Fleet) -> bool {
+        match subject {
+            Subject::Summary { profile, feature, cause: Cause::Failed | Cause::Unfinished } => {
+                match self.kind {
+                    FaultKind::Unreachable => true,
+                    FaultKind::HelmFails => *feature == Some(Feature::Helm),
+                    FaultKind::Slow => fleet
+                        .declared(profile)
+                        .is_some_and(|it| it.waits_for_pods() || it.sets_helm_timeout()),
+                    FaultKind::NodeDown => fleet.declared(profile).is_some_and(|it| it.waits_for_pods()),
+                    // This fault reaches a profile only through the workloads that it explains.
+                    FaultKind::PodsCrash => false,
+                }
+            }
+            Subject::Workload { name, .. } => match self.kind {
+                FaultKind::PodsCrash => is_selected(name, &self.namespace, &self.workload),
+                FaultKind::NodeDown => true,
+                FaultKind::Unreachable | FaultKind::HelmFails | FaultKind::Slow => false,
+            },
+            Subject::Object { name, .. } => match self.kind {
+                FaultKind::Unreachable => true,
+                // The cluster's liveness checks may look at nodes and pods.
+                FaultKind::NodeDown | FaultKind::PodsCrash => is_connection(name),
+                FaultKind::HelmFails | FaultKind::Slow => false,
+            },
+            Subject::Summary { .. } | Subject::Rollout { .. } | Subject::Network => false,
+        }
+    }
+}
