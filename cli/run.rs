@@ -98,6 +98,8 @@ fn play(
         if run.is_real() {
             run.halt(Problem::new("the run was stopped before its end"));
         }
+        // The state is to show what steps that were injected after the last one have led to.
+        run.play();
     }
     run.play_steps();
     if let Some((path, file)) = state {

@@ -11,17 +11,18 @@ const SCENARIOS: [(&str, &[&str], usize); 4] = [
     // It deletes a namespace, and another run that ended meanwhile on that cluster would have no verdict.
     ("agent", &["edge"], 2),
     ("clusters", &["primary", "standby"], 0),
-    ("eks", &["retail/shop"], 0),
+    // It removes the CNI, which would fail any other run on that cluster.
+    ("eks", &["retail/shop"], 3),
     ("management", &["dev", "edge"], 0),
 ];
 
-/// They mostly wait, and write different objects. So they run side by side and share clusters, and none uses
-/// `settle`, which would wait for the others' pods.
+/// They mostly wait, and write different objects. So they run side by side and share clusters, and they settle
+/// only at the end, since that waits for the others' pods.
 #[test]
 #[ignore = "needs a control plane and helm"]
 fn every_kind_works_as_simulated() {
-    let planes = ControlPlanes::start(&[1, 0, 1]);
-    planes[0].apply(include_str!("controllers/files/aws-node.yaml"));
+    let planes = ControlPlanes::start(&[1, 0, 1, 1]);
+    planes[3].apply(include_str!("controllers/files/aws-node.yaml"));
     std::thread::scope(|scope| {
         for (name, clusters, first) in SCENARIOS {
             let arguments = bound(clusters, &planes[first..], &[]);
@@ -68,5 +69,5 @@ fn is_left_clean(planes: &[ControlPlane]) {
             );
         }
     }
-    assert_eq!(planes[0].get("apps/v1", "DaemonSet", "kube-system", "aws-node"), None);
+    assert_eq!(planes[3].get("apps/v1", "DaemonSet", "kube-system", "aws-node"), None);
 }
