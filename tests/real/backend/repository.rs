@@ -12,7 +12,7 @@ use crate::registries::{PASSWORD, Registries, USERNAME};
 #[test]
 #[ignore = "needs a control plane, helm and helm3"]
 fn charts_come_from_where_the_profiles_say() {
-    let planes = ControlPlanes::start(&[0]);
+    let planes = ControlPlanes::start(&[1]);
     the_real_chart_is_pulled_before_anything_changes(&planes);
     let registries = Registries::start();
     registries.folder.use_helm(Helm::Four);
