@@ -44,8 +44,8 @@ impl Folder {
 
     /// To keep the tests quick, a simulated `run` plays one seed unless the arguments say how many.
     pub fn run(&self, arguments: &[&str]) -> Output {
-        let has = |options: &[&str]| arguments.iter().any(|argument| options.contains(argument));
-        if arguments.first() == Some(&"run") && !has(&["--seeds", "--backend", "--tui"]) {
+        let has = |option: &str| arguments.iter().any(|argument| argument.starts_with(option));
+        if arguments.first() == Some(&"run") && !["--seeds", "--backend", "--tui"].into_iter().any(has) {
             return self.pipe("", &[&["run", "--seeds", "1"], &arguments[1..]].concat());
         }
         self.pipe("", arguments)
