@@ -2,7 +2,7 @@
 
 use rstest::rstest;
 
-use crate::fixtures::{FLEET, holding, prod, web};
+use crate::fixtures::{FLEET, holding, prod, sveltos_cluster, web};
 use crate::program::Folder;
 
 fn repository(steps: &str) -> Folder {
@@ -27,6 +27,16 @@ fn repository(steps: &str) -> Folder {
 #[case::nothing_is_missing("sync: [without-web, without-notes]", 0)]
 fn a_profile_that_the_new_manifests_lack_is_deleted(#[case] step: &str, #[case] status: i32) {
     repository(&format!("{step}, settle")).run(&["run", "s.yaml"]).exits(status);
+}
+
+#[rstest]
+#[case::forgotten("sync: main", 2)]
+#[case::listed("sync: [main, clusters.yaml]", 0)]
+#[case::deleted_on_purpose("delete: {kind: SveltosCluster, name: spare}, sync: main", 0)]
+fn the_clusters_are_not_all_pruned_by_oversight(#[case] steps: &str, #[case] status: i32) {
+    let folder = repository(&format!("apply: clusters.yaml, {steps}, settle"));
+    folder.write("clusters.yaml", sveltos_cluster("spare", "env: dev"));
+    folder.run(&["run", "s.yaml"]).exits(status);
 }
 
 #[test]

@@ -18,6 +18,7 @@ fn folder(invariants: &str, steps: &str) -> Folder {
     }
     folder.write("values.yaml", prod("web", &web("1.0.0", "values: 'color: blue'")));
     folder.write("waits.yaml", prod("web", &web("2.0.0", "options: {wait: true}")));
+    folder.write("hangs.yaml", prod("web", &web("8.0.0", "options: {wait: true}")));
     folder.write("atomic.yaml", prod("web", &web("9.0.0", "options: {atomic: true}")));
     folder.write("canary.yaml", prod("web", &format!("maxUpdate: 1\n{}", web("9.0.0", ""))));
     folder.write("template.yaml", prod("web", &web("1.0.0", "values: '{{ fail \"this is paused\" }}'")));
@@ -69,6 +70,9 @@ fn run(invariants: &str, steps: &str) -> Output {
     "fault: {kind: unreachable}, apply: template.yaml, settle",
     "this is paused"
 )]
+#[case::a_fault_that_came_later("apply: 9.yaml, settle, fault: {kind: unreachable}, settle", "Helm Failed")]
+#[case::pods_fail_on_the_other_nodes("fault: {kind: nodeDown}, apply: 8.yaml, settle", "Deployment apps/web")]
+#[case::slow_pods_would_be_ready("fault: {kind: slow}, apply: hangs.yaml, settle", "Deployment apps/web")]
 #[case::after_the_last_step("apply: 9.yaml, wait: 1s", "Helm Failed")]
 fn an_unexpected_failure_at_the_end_fails_the_run(#[case] steps: &str, #[case] found: &str) {
     let text = run("noUninstall: {}", steps).exits(1).stdout;
@@ -90,6 +94,8 @@ fn an_unexpected_failure_at_the_end_fails_the_run(#[case] steps: &str, #[case] f
 #[case::on_a_random_cluster("apply: canary.yaml, settle: {stuck: [web]}")]
 #[case::a_stuck_workload("apply: 8.yaml, settle: {stuck: [Deployment apps/web]}")]
 #[case::helm_fails("fault: {kind: helmFails}, apply: 2.yaml, settle")]
+#[case::a_fault_after_the_mend("apply: 9.yaml, settle, fault: {kind: helmFails}, apply: 2.yaml, settle")]
+#[case::a_node_is_down("fault: {kind: nodeDown}, apply: 2.yaml, settle")]
 #[case::unreachable("fault: {clusters: edge-1, kind: unreachable}, apply: 2.yaml, settle")]
 #[case::pods_crash("fault: {kind: podsCrash, workload: web}, apply: waits.yaml, settle")]
 #[case::a_paused_cluster(
@@ -123,6 +129,16 @@ fn the_report_says_how_to_expect_a_failure() {
     "",
     "label: {set: {env: dev}}, eventually: {within: 1m, checks: [release: {name: web}]}",
     3
+)]
+#[case::only_something_else_is_checked_later(
+    "",
+    "label: {set: {env: dev}}, expect: [release: {name: web}], wait: 1m, expect: [nodes: {ready: true}]",
+    3
+)]
+#[case::before_and_after(
+    "",
+    "label: {set: {env: dev}}, expect: [release: {name: web}], wait: 1m, expect: [release: {name: web, absent: true}]",
+    0
 )]
 #[case::early_on_purpose("", "label: {set: {env: dev}}, expect: [release: {name: web}], settle", 0)]
 #[case::a_passing_state(
@@ -206,6 +222,12 @@ fn an_invariant_that_judged_nothing_gives_no_verdict(#[case] invariant: &str) {
 }
 
 #[test]
+fn that_a_release_stays_off_some_clusters_can_be_an_invariant() {
+    run("never: {release: {clusters: spare, name: web, version: 1.0.0}}", "register: {name: spare}, settle")
+        .exits(0);
+}
+
+#[test]
 fn that_a_profile_reaches_no_cluster_can_be_an_invariant() {
     run("never: {summary: {profile: idle}}", "apply: idle.yaml, settle").exits(0);
 }
@@ -232,6 +254,8 @@ fn without_checks_a_run_must_be_seen_to_converge(
 #[case::where_no_model_is("kind: Service, namespace: shop, name: web", 0)]
 #[case::a_misspelt_name("kind: ConfigMap, namespace: shop, name: setings", 3)]
 #[case::a_misspelt_kind("kind: Configmap, namespace: shop, name: settings", 3)]
+#[case::a_short_kind("kind: Config, namespace: shop, name: settings", 3)]
+#[case::in_the_management_cluster("kind: ClusterProfile, name: web", 3)]
 #[case::the_wrong_namespace("kind: ConfigMap, namespace: shops, name: settings", 3)]
 fn an_absent_object_passes_only_if_it_could_have_been_seen(#[case] object: &str, #[case] status: i32) {
     run("", &format!("expect: [object: {{{object}, absent: true}}]")).exits(status);
@@ -280,6 +304,20 @@ fn a_deleted_workload_is_degraded(#[case] scope: &str, #[case] checks: &str, #[c
 #[case("patch: {kind: ClusterProfile, name: web, merge: {tier: 1}}", "has no field tier")]
 #[case("patch: {kind: ClusterProfile, name: web, merge: {}}", "changes no field")]
 #[case("patch: {clusters: edge-1, kind: ConfigMap, name: settings, merge: {dta: null}}", "has no dta")]
+#[case(
+    "patch: {kind: SveltosCluster, name: edge-1, merge: {metadata: {label: {a: b}}}}",
+    "did you mean `labels`?"
+)]
+#[case("patch: {kind: ConfigMap, name: raw, merge: {dta: {a: b}}}", "has no field dta")]
+#[case("apply: {file: 2.yaml, clusters: edge-1}", "inside a managed cluster")]
+#[case(
+    "apply: {manifest: '{apiVersion: config.projectsveltos.io/v1beta1, kind: Clusterprofile, metadata: {name: a}}'}",
+    "has no kind Clusterprofile"
+)]
+#[case(
+    "apply: {manifest: '{apiVersion: config.projectsveltos.io/v1beta1, kind: ClusterProfile, metadata: {name: a}, spec: {helmChart: []}}'}",
+    "unknown field spec.helmChart"
+)]
 #[case("staleReads: {kind: Deployment, for: 1m}", "no object of kind Deployment")]
 #[case("fault: {kind: podsCrash, workload: wbe}", "ever had a workload wbe")]
 #[case("fault: {kind: nodeDown, nodes: 4}", "has 4 nodes")]
@@ -307,15 +345,23 @@ fn a_step_need_not_find_its_target_at_once_or_everywhere(#[case] steps: &str) {
 }
 
 #[rstest]
-#[case::uninstalled("maxDowntime: {network: 0s}", "label: {set: {env: dev}}", 1)]
-#[case::for_good("maxDowntime: {network: 1h}", "label: {set: {env: dev}}", 1)]
-#[case::kept("maxDowntime: {network: 0s}, always: {nodes: {ready: true}}", "label: {set: {zone: a}}", 0)]
+#[case::uninstalled("cilium/cilium", "maxDowntime: {network: 0s}", "label: {set: {env: dev}}", 1)]
+#[case::for_good("cilium/cilium", "maxDowntime: {network: 1h}", "label: {set: {env: dev}}", 1)]
+#[case::kept(
+    "cilium/cilium",
+    "maxDowntime: {network: 0s}, always: {nodes: {ready: true}}",
+    "label: {set: {zone: a}}",
+    0
+)]
+#[case::without_a_model("flannel/flannel", "maxDowntime: {network: 0s}", "label: {set: {env: dev}}", 3)]
+#[case::kept_without_a_model("flannel/flannel", "maxDowntime: {network: 0s}", "label: {set: {zone: a}}", 0)]
 fn the_cni_that_a_profile_installs_is_the_only_one(
+    #[case] chart: &str,
     #[case] invariants: &str,
     #[case] step: &str,
     #[case] status: i32,
 ) {
-    let cilium = prod("cni", &web("1.19.7", "").replace("demo/web", "cilium/cilium"));
+    let cilium = prod("cni", &web("1.19.7", "").replace("demo/web", chart));
     let scenario =
         format!("manifests: [fleet.yaml]\ninvariants: [{invariants}]\nsteps: [settle, {step}, settle]");
     let folder = Folder::with(&[

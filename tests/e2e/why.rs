@@ -54,7 +54,7 @@ fn waiter(folder: &Folder) -> &'static str {
 #[case::a_lower_tier(prod("a", &web("1.0.0", "")) + &prod("b", &format!("tier: 5\n{}", web("2.0.0", ""))), "conflict p.yaml:18")]
 #[case::a_paused_profile(prod(&format!("a, {PAUSED}"), ""), "pause p.yaml:4")]
 #[case::a_template_behind_a_dependency(prod("b", &web("1.0.0", "values: '{{ .Cluster.metadata.labels.zone }}'")) + &prod("a", "dependsOn: [b]"), "template p.yaml:9")]
-#[case::a_check(prod("a", &format!("validateHealths: [{{name: up, featureID: Helm, version: v1, kind: Pod, namespace: none}}]\n{}", web("1.0.0", ""))), "check p.yaml:7")]
+#[case::a_check(prod("a", &format!("validateHealths: [{{name: up, featureID: Helm, version: v1, kind: Namespace, labelFilters: [{{key: a, operation: Equal, value: b}}]}}]\n{}", web("1.0.0", ""))), "check p.yaml:7")]
 #[case::a_long_name(prod(&"a".repeat(64), ""), "deployment p.yaml:4")]
 fn the_chain_ends_at_the_line_of_the_root_cause(#[case] profiles: String, #[case] expected: &str) {
     let answer = ask(EDGE, &profiles, &[]).exits(0).json();

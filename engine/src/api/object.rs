@@ -199,16 +199,25 @@ impl Manifest {
                 json!({"apiVersion": self.api_version(), "kind": self.key.kind, "metadata": identity});
             json_patch::merge(&mut body, &shown);
         }
-        if self.key.is_secret() {
-            if let Some(data) = body.get_mut("data").filter(|data| !data.is_null()) {
-                match data.as_object_mut() {
-                    Some(entries) => entries.values_mut().for_each(|value| *value = MASK.into()),
-                    None => *data = MASK.into(),
+        let mut holds_secrets = self.key.is_secret();
+        match body.get_mut("data") {
+            None | Some(Value::Null) => {}
+            Some(Value::Object(entries)) if holds_secrets => {
+                entries.values_mut().for_each(|value| *value = MASK.into())
+            }
+            Some(data) if holds_secrets => *data = MASK.into(),
+            Some(Value::Object(entries)) if self.key.kind == "ConfigMap" => {
+                for entry in entries.values_mut() {
+                    if let Some(masked) = entry.as_str().and_then(super::secrecy::mask_embedded_secrets) {
+                        *entry = masked.into();
+                        holds_secrets = true;
+                    }
                 }
             }
-            if self.annotation(LAST_APPLIED).is_some() {
-                body["metadata"]["annotations"][LAST_APPLIED] = MASK.into();
-            }
+            Some(_) => {}
+        }
+        if holds_secrets && self.annotation(LAST_APPLIED).is_some() {
+            body["metadata"]["annotations"][LAST_APPLIED] = MASK.into();
         }
         body
     }

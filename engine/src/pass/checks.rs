@@ -10,10 +10,8 @@ use serde_json::Value;
 
 use super::Pass;
 use crate::World;
-use crate::api::{Check, MASK, PublicWords};
-use crate::api::{DeploymentType, ObjectKey};
-use crate::event::Unknown;
-use crate::event::{StallKind, UnknownKind};
+use crate::api::{Check, DeploymentType, MASK, ObjectKey, PublicWords};
+use crate::event::{StallKind, Unknown, UnknownKind};
 use crate::failure::Failure;
 use crate::job::{Gap, ListRequest, Operation, Reply};
 use crate::render::{script_failure, with_host};

@@ -118,6 +118,13 @@ pub(super) fn gap(
         return None;
     }
     let missing = match &spec.item {
+        // That only other clusters have it is what the invariant asks for.
+        Invariant::Never(check)
+            if !matches!(check.item, Check::Nodes(_))
+                && fleet.managed().any(|cluster| could_hold(&check.item, cluster)) =>
+        {
+            return None;
+        }
         // In a blocked fleet, that the second check never held may be the very point.
         Invariant::Order(_) if !fleet.blockers().is_empty() => return None,
         Invariant::Order(_) => {

@@ -6,10 +6,11 @@
 
 use fleet_twin_engine::Name;
 use fleet_twin_engine::api::{Feature, LiveObject, kinds};
-use fleet_twin_engine::event::{ClusterId, ProfileOutline, Unknown, UnknownScope};
+use fleet_twin_engine::event::{ClusterId, ProfileOutline, ReleaseStatus, Unknown, UnknownScope};
 use fleet_twin_engine::pod::Network;
 
 use super::checks::names_release;
+use crate::sim::is_cni;
 use crate::view::{ClusterView, Fleet, is_selected};
 
 #[derive(Clone, Copy)]
@@ -102,11 +103,23 @@ impl<'a> Doubts<'a> {
         }
     }
 
-    /// About the nodes and their pod network: an unknown chart may be the CNI that they lack.
+    /// About the nodes and their pod network: an unknown chart may be the CNI that they lack, or that they have lost.
     pub fn network(self) -> Option<&'a Unknown> {
         let lacks_cni =
             self.cluster.nodes.iter().any(|node| matches!(node.network, Network::Absent | Network::Down));
-        self.anything().or_else(|| self.unknown_pods(&None).filter(|_| lacks_cni))
+        self.anything()
+            .or_else(|| self.unknown_pods(&None).filter(|_| lacks_cni))
+            .or_else(|| self.uninstalled_chart_that_may_be_the_cni())
+    }
+
+    fn uninstalled_chart_that_may_be_the_cni(self) -> Option<&'a Unknown> {
+        let unknown = self.cluster.releases.iter().find_map(|(release, view)| {
+            let is_gone =
+                view.newest.as_ref().is_none_or(|newest| newest.status == ReleaseStatus::Uninstalled);
+            self.unknown_pods(&Some(release.namespace().into())).filter(|_| is_gone && view.was_modelled)
+        })?;
+        let shows_its_cni = self.cluster.objects.values().any(|object| is_cni(&object.manifest));
+        (!shows_its_cni).then_some(unknown)
     }
 
     /// About anything that any profile does here.

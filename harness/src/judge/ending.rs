@@ -131,10 +131,11 @@ impl Ending<'_> {
             (Subject::Workload { .. }, Subject::Workload { .. }) => {
                 cluster.nodes.iter().any(|node| node.network != Network::Up)
             }
-            // In these two, the failure is the likely reason for the summary's, which was accepted.
+            // A fault that explains a summary's failure says nothing about its pods, but a check that expects it does.
             (Subject::Workload { profile: owner, .. }, Subject::Summary { profile, cause: Failed, .. }) => {
-                owner.as_ref() == Some(profile)
+                owner.as_ref() == Some(profile) && self.expected.contains(cause)
             }
+            // A lost connection is the likely reason for the summary's failure.
             (Subject::Object { name, .. }, Subject::Summary { cause: Failed, .. }) => is_connection(name),
             (Subject::Summary { profile, cause: Failed, .. }, Subject::Workload { .. }) => {
                 self.fleet.declared(profile).is_some_and(|profile| profile.waits_for_pods())

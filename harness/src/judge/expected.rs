@@ -26,6 +26,15 @@ impl ExpectedFailures {
         self.0.insert(failure);
     }
 
+    /// Adds the workloads that are stuck before the first step and belong to no profile, as a real cluster may have.
+    pub fn add_inherited(&mut self, fleet: &Fleet) {
+        for failure in failures::find(fleet).into_keys() {
+            if matches!(failure.subject, Subject::Workload { profile: None, .. }) {
+                self.add(failure);
+            }
+        }
+    }
+
     /// Adds those of the present `failures` that a check expects, which holds on `clusters`.
     pub fn add_check(
         &mut self,

@@ -5,14 +5,20 @@ use std::collections::BTreeMap;
 use fleet_twin_engine::Name;
 use fleet_twin_engine::api::Feature;
 use fleet_twin_engine::event::{Change, ClusterId, Event, FaultKind};
+use fleet_twin_engine::pod::{PodStatus, WorkloadName};
 
-use super::failures::{Cause, Failure, Subject, is_connection};
+use super::expected::ExpectedFailures;
+use super::failures::{self, Cause, Failure, Subject, is_connection};
 use crate::scenario::Action;
-use crate::view::{Fleet, is_selected};
+use crate::view::{ClusterView, Fleet, is_selected};
 
 /// The faults that are active in each cluster. A healed fault explains nothing: the fleet should have recovered.
 #[derive(Default)]
-pub(super) struct ActiveFaults(BTreeMap<ClusterId, Vec<ActiveFault>>);
+pub(super) struct ActiveFaults {
+    faults: BTreeMap<ClusterId, Vec<ActiveFault>>,
+    /// The failures in which the fleet settled with no fault to explain them. A later fault is not their cause.
+    earlier_failures: ExpectedFailures,
+}
 
 struct ActiveFault {
     kind: FaultKind,
@@ -23,9 +29,17 @@ struct ActiveFault {
 
 impl ActiveFaults {
     /// `step` is the step under way.
-    pub fn observe(&mut self, event: &Event, step: Option<&Action>) {
+    pub fn observe(&mut self, event: &Event, step: Option<&Action>, fleet: &Fleet) {
+        self.earlier_failures.observe(event, fleet);
+        if matches!(event.change, Change::Settled { .. }) {
+            for failure in failures::find(fleet).into_keys() {
+                if !self.explain(&failure, fleet) {
+                    self.earlier_failures.add(failure);
+                }
+            }
+        }
         let (Change::Fault { kind, active }, Some(cluster)) = (&event.change, &event.cluster) else { return };
-        let faults = self.0.entry(cluster.id).or_default();
+        let faults = self.faults.entry(cluster.id).or_default();
         if !active {
             faults.retain(|fault| fault.kind != *kind);
             return;
@@ -38,17 +52,14 @@ impl ActiveFaults {
     }
 
     pub fn explain(&self, failure: &Failure, fleet: &Fleet) -> bool {
-        self.0
-            .get(&failure.cluster)
-            .into_iter()
-            .flatten()
-            .any(|fault| fault.explains(&failure.subject, fleet))
+        let mut faults = self.faults.get(&failure.cluster).into_iter().flatten();
+        !self.earlier_failures.contains(failure) && faults.any(|fault| fault.explains(failure, fleet))
     }
 }
 
 impl ActiveFault {
-    fn explains(&self, subject: &Subject, fleet: &Fleet) -> bool {
-        match subject {
+    fn explains(&self, failure: &Failure, fleet: &Fleet) -> bool {
+        match &failure.subject {
             Subject::Summary { profile, feature, cause: Cause::Failed | Cause::Unfinished } => {
                 match self.kind {
                     FaultKind::Unreachable => true,
@@ -63,7 +74,7 @@ impl ActiveFault {
             }
             Subject::Workload { name, .. } => match self.kind {
                 FaultKind::PodsCrash => is_selected(name, &self.namespace, &self.workload),
-                FaultKind::NodeDown => true,
+                FaultKind::NodeDown => !fails_on_a_ready_node(name, &fleet[failure.cluster]),
                 FaultKind::Unreachable | FaultKind::HelmFails | FaultKind::Slow => false,
             },
             Subject::Object { name, .. } => match self.kind {
@@ -75,4 +86,13 @@ impl ActiveFault {
             Subject::Summary { .. } | Subject::Rollout { .. } | Subject::Network => false,
         }
     }
+}
+
+fn fails_on_a_ready_node(workload: &WorkloadName, cluster: &ClusterView) -> bool {
+    let is_ready = |name: &Name| cluster.nodes.iter().any(|node| node.name == *name && node.ready);
+    let found = cluster.workloads.iter().filter(|(name, _)| **name == *workload);
+    let mut pods = found.flat_map(|(_, workload)| &workload.pods);
+    pods.any(|pod| {
+        !pod.ready && pod.status != PodStatus::Terminating && pod.node.as_ref().is_some_and(is_ready)
+    })
 }

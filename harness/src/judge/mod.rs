@@ -15,6 +15,7 @@ mod expectation;
 mod expected;
 mod failures;
 mod faults;
+mod ignored_fields;
 mod invariant;
 mod limits;
 mod names;
@@ -161,6 +162,8 @@ pub(crate) struct Judge<'a> {
     step: usize,
     /// When the step under way began.
     step_began: Time,
+    /// When the last edit was made.
+    edited_at: Option<Time>,
     /// The results of the steps so far.
     concluded: Vec<Concluded<'a>>,
     /// The positions among those of the latest checks, if they may have come too early to see the last edit.
@@ -187,6 +190,7 @@ impl<'a> Judge<'a> {
             met: None,
             step: 0,
             step_began: Time::ZERO,
+            edited_at: None,
             concluded: Vec::new(),
             early_checks: Vec::new(),
             has_awaited_edit: false,
@@ -203,7 +207,7 @@ impl<'a> Judge<'a> {
     pub fn observe(&mut self, event: &Event, fleet: &Fleet) {
         self.evidence.record(event);
         self.expected_failures.observe(event, fleet);
-        self.faults.observe(event, self.scenario.steps.get(self.step).map(|step| &step.action));
+        self.faults.observe(event, self.scenario.steps.get(self.step).map(|step| &step.action), fleet);
         self.step_checker.observe(event, self.scenario, fleet);
         self.judge(event, fleet);
     }
@@ -253,12 +257,16 @@ impl<'a> Judge<'a> {
         self.step = index;
         self.step_began = fleet.now;
         self.met = None;
+        if index == 0 {
+            self.expected_failures.add_inherited(fleet);
+        }
         let Some(step) = self.scenario.steps.get(index) else {
             self.is_settled = false;
             return;
         };
         self.is_settled &= matches!(step.action, Action::Expect(_));
         if step.action.is_edit() {
+            self.edited_at = Some(fleet.now);
             self.has_awaited_edit = false;
             self.early_checks.clear();
         }
@@ -280,8 +288,14 @@ impl<'a> Judge<'a> {
         }
         let is_eventually = matches!(self.scenario.steps[index].action, Action::Eventually(_));
         self.has_awaited_edit |= is_eventually && self.met.is_some_and(|met| met > self.step_began);
-        // Checks that are followed by later ones describe a passing state on purpose.
-        self.early_checks.retain(|position| self.concluded[*position].outcome.at == fleet.now);
+        // Checks that are followed by later ones describe a passing state on purpose. One that Sveltos had no
+        // time at all to affect is taken so only if a check of its own kind follows.
+        let checks = self.scenario.steps[index].action.checks();
+        self.early_checks.retain(|position| {
+            let earlier = &self.concluded[*position].outcome;
+            let is_repeated = checks.iter().any(|check| check.item.key() == earlier.kind);
+            earlier.at == fleet.now || (Some(earlier.at) == self.edited_at && !is_repeated)
+        });
         let failures = failures::find(fleet);
         for expectation in std::mem::take(&mut self.expectations) {
             let concluded = expectation.conclude(self.met, fleet, &self.evidence);

@@ -4,13 +4,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use fleet_twin_engine::api::{Manifest, SourceRef, validate};
+use fleet_twin_engine::api::{Manifest, SourceRef};
 use fleet_twin_engine::event::{Change, ClusterId, Event, FaultKind};
-use fleet_twin_engine::{Concern, Name, Problem};
-use fleet_twin_yaml::Origin;
+use fleet_twin_engine::{Name, Problem};
 use serde_json::Value;
 
 use super::Outcome;
+use super::ignored_fields::{check_applied, check_patched};
 use crate::scenario::{Action, Clusters, Fault, Heal, Label, Patch, Scenario, Step, path};
 use crate::view::{Fleet, is_selected};
 use crate::words::has_word;
@@ -89,6 +89,7 @@ impl StepChecker {
                 checked
             }
             Action::Patch(patch) => check_patch(patch, step, scenario, fleet),
+            Action::Apply(_) | Action::Sync(_) => check_applied(step, scenario, fleet),
             Action::Register(_) => check_register(step, fleet),
             _ => Ok(()),
         }
@@ -212,7 +213,7 @@ fn check_patch(patch: &Patch, step: &Step, scenario: &Scenario, fleet: &Fleet) -
             return Err(problem.help("check the spelling"));
         }
     }
-    check_fields(first, &merge, &origin, scenario)
+    check_patched(first, &merge, &origin, scenario)
 }
 
 /// Adds the path of each null in a merge patch to `found`.
@@ -224,35 +225,6 @@ fn collect_nulls<'a>(value: &'a Value, path: &mut Vec<&'a str>, found: &mut Vec<
         path.push(key);
         collect_nulls(inner, path, found);
         path.pop();
-    }
-}
-
-/// An API server drops the fields that Sveltos does not know.
-fn check_fields(
-    object: &Arc<Manifest>,
-    merge: &Value,
-    origin: &Origin,
-    scenario: &Scenario,
-) -> Result<(), Problem> {
-    const TOP_LEVEL: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "status"];
-    let mut keys = merge.as_object().into_iter().flatten().map(|(key, _)| key.as_str());
-    if object.key().group.ends_with("projectsveltos.io")
-        && let Some(key) = keys.find(|key| !TOP_LEVEL.contains(key))
-    {
-        let problem = Problem::at(&origin.key(key), format!("a {} has no field {key}", object.key().kind));
-        return Err(problem.suggest_or(key, TOP_LEVEL, "put it under `spec`"));
-    }
-    // A patch that is refused stops the run with an error of its own.
-    let Ok(patched) = object.merge_patched(merge, origin) else { return Ok(()) };
-    let unknown_fields = |object| {
-        let mut warnings = validate(object, scenario.settings.version).unwrap_or_default();
-        warnings.retain(|warning| warning.concern == Concern::UnknownField);
-        warnings
-    };
-    let before = unknown_fields(object);
-    match unknown_fields(&patched).into_iter().find(|new| before.iter().all(|old| old.cause != new.cause)) {
-        Some(problem) => Err(problem),
-        None => Ok(()),
     }
 }
 

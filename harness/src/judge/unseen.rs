@@ -28,6 +28,10 @@ pub(super) fn doubt(
     fleet: &Fleet,
 ) -> Option<Unknown> {
     let target = Target::of(check)?;
+    let clusters: Vec<ClusterId> = clusters.collect();
+    if let Some(unknown) = target.only_in_management(&clusters, scenario, fleet) {
+        return Some(unknown);
+    }
     let is_built_on_demand = *target.kind == "Pod" || *target.kind == "Node";
     if is_built_on_demand || fleet.objects_seen.iter().any(|key| target.matches(key)) {
         return None;
@@ -35,7 +39,7 @@ pub(super) fn doubt(
     if target.is_in_manifests(scenario) {
         return None;
     }
-    target.in_modelled_chart(clusters, fleet).or_else(|| target.slip(scenario, fleet))
+    target.in_modelled_chart(&clusters, fleet).or_else(|| target.slip(scenario, fleet))
 }
 
 impl<'a> Target<'a> {
@@ -61,12 +65,30 @@ impl<'a> Target<'a> {
         texts.any(|text| words.iter().all(|word| has_word(text, word)))
     }
 
-    fn in_modelled_chart(&self, clusters: impl Iterator<Item = ClusterId>, fleet: &Fleet) -> Option<Unknown> {
+    /// Sveltos's own objects are in the management cluster, where a check looks only if it is told to.
+    fn only_in_management(
+        &self,
+        clusters: &[ClusterId],
+        scenario: &Scenario,
+        fleet: &Fleet,
+    ) -> Option<Unknown> {
+        let key = fleet.cluster(ClusterId::MANAGEMENT)?.objects.keys().find(|key| {
+            self.matches(key) && (key.group == kinds::CONFIG_GROUP || key.kind == "SveltosCluster")
+        })?;
+        let is_in_sight = clusters.iter().any(|id| fleet[*id].objects.keys().any(|key| self.matches(key)));
+        if is_in_sight || self.is_in_manifests(scenario) {
+            return None;
+        }
+        let cause = format!("{key} is in the management cluster, where this check does not look");
+        Some(Unknown::new(UnknownKind::InputMissing, cause, "add `clusters: management`"))
+    }
+
+    fn in_modelled_chart(&self, clusters: &[ClusterId], fleet: &Fleet) -> Option<Unknown> {
         // A model lists all of a chart's workloads, and the namespaces that they need are created.
         if kinds::is_workload(self.kind) || *self.kind == "Namespace" {
             return None;
         }
-        for cluster in clusters.map(|id| &fleet[id]) {
+        for cluster in clusters.iter().map(|id| &fleet[*id]) {
             for (release, view) in &cluster.releases {
                 let reaches = |namespace: &str| {
                     let mut objects = cluster.objects.iter().filter(|(key, _)| key.namespace == namespace);
@@ -99,7 +121,8 @@ impl<'a> Target<'a> {
             if key.kind == *self.kind {
                 key.name == *name || (self.matches_namespace(key) && is_typo(name, &key.name))
             } else {
-                !is_known_kind && key.name == *name && is_typo(self.kind, &key.kind)
+                let is_abbreviated = key.kind.to_lowercase().starts_with(&self.kind.to_lowercase());
+                !is_known_kind && key.name == *name && (is_abbreviated || is_typo(self.kind, &key.kind))
             }
         };
         // A scenario that checks both objects tells them apart on purpose.

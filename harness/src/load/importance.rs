@@ -1,6 +1,6 @@
 //! How much a document or a text matters to a load, which decides what becomes of it if it is broken.
 
-use fleet_twin_engine::api::kinds;
+use fleet_twin_engine::api::{items, kinds};
 use serde_json::Value;
 
 use super::{Destination, Reach};
@@ -28,6 +28,10 @@ impl Importance {
             ["apiVersion", "kind"].map(|field| document[field].as_str().unwrap_or_default());
         if concerns_sveltos(api_version) || matches!(kind, "ClusterProfile" | "SveltosCluster") {
             return if DERIVED.contains(&kind) { Self::Irrelevant } else { Self::Essential };
+        }
+        // A bare list, as `jq .items` prints it, is no manifest, and must not vanish in silence.
+        if items(document).any(|item| item["apiVersion"].as_str().is_some_and(concerns_sveltos)) {
+            return Self::Essential;
         }
         let is_object = !api_version.is_empty()
             && !kind.is_empty()

@@ -129,10 +129,15 @@ impl<'a> Loader<'a> {
             Ok(documents) => {
                 documents.iter().try_for_each(snapshot::check_version)?;
                 cut_off::check(source, &documents)?;
-                documents
-                    .into_iter()
-                    .flat_map(Manifest::split)
-                    .try_for_each(|document| self.document(document, reach))
+                for whole in documents {
+                    // The items of a list of Sveltos's objects matter even if they do not say what they are.
+                    let is_of_sveltos = whole.value["apiVersion"].as_str().is_some_and(concerns_sveltos);
+                    let reach = if is_of_sveltos { Reach::Named } else { reach };
+                    Manifest::split(whole)
+                        .into_iter()
+                        .try_for_each(|document| self.document(document, reach))?;
+                }
+                Ok(())
             }
             Err(problem) if reach == Reach::Named => Err(problem),
             Err(problem)

@@ -14,7 +14,7 @@ use super::sides::{Loaded, Sides};
 use super::tree::{ChangedFile, Root, changed_files, files_below, shown};
 use super::unreadable;
 use crate::Scenario;
-use crate::files::is_manifest_file;
+use crate::files::{Disk, Files, is_manifest_file};
 
 /// Tells the files that the plan evaluates from those that it does not.
 pub(super) struct Coverage<'a> {
@@ -66,6 +66,10 @@ impl<'a> Coverage<'a> {
         let Some(commit) = &self.sides.commit else { return Ok(Vec::new()) };
         let mut changed = commit.changed_since()?;
         changed.retain(|path| !self.sides.hold(path) && !self.is_evaluated(path) && !is_incidental(path));
+        changed.retain(|path| {
+            let text = || (&Disk as &dyn Files).read(path).or_else(|_| (&**commit as &dyn Files).read(path));
+            !is_manifest_file(path) || !text().is_ok_and(|text| unreadable::is_rehearsal(&text))
+        });
         Ok(changed)
     }
 
@@ -94,6 +98,9 @@ impl<'a> Coverage<'a> {
                     continue;
                 };
                 let text = root.files.read(path).unwrap_or_default();
+                if is_manifest_file(path) && unreadable::is_rehearsal(&text) {
+                    continue;
+                }
                 let named = file.paths().next().unwrap_or(path);
                 let may_define = !is_manifest_file(path) && unreadable::may_define(&text, references);
                 if may_define || unreadable::holds_sveltos_objects(&text) {

@@ -69,6 +69,16 @@ impl Commit {
         Ok(changed)
     }
 
+    /// The files and folders of the working tree that Git ignores, and the other checkouts inside it.
+    pub fn foreign_entries(&self) -> Result<Vec<PathBuf>, Problem> {
+        let others = ["ls-files", "-z", "--others", "--exclude-standard"];
+        let ignored = output(git(&self.root).args(others).args(["--ignored", "--directory"]))?;
+        let untracked = output(git(&self.root).args(others))?;
+        // Git does not look into another checkout, and lists its folder instead.
+        let checkouts = untracked.split_terminator('\0').filter(|name| name.ends_with('/'));
+        Ok(ignored.split_terminator('\0').chain(checkouts).map(|name| self.root.join(name)).collect())
+    }
+
     /// The files of the working tree that Git tracks and that have this text, as paths from the current folder.
     pub fn files_with(&self, text: &str) -> Vec<PathBuf> {
         // `git grep` fails when it finds nothing.

@@ -69,7 +69,7 @@ impl Proposal {
             None => problem,
         };
         let old = sides.load(&sides.old, fleet.scenario.settings).map_err(in_base)?;
-        let new = sides.load(&sides.new, fleet.scenario.settings)?;
+        let new = sides.load_new(&old, fleet.scenario.settings)?;
         let files = changed_files(&sides.old, &sides.new, is_manifest_file);
         let (outside, unreadable) = account_for_files(request, &sides, &fleet, [&old, &new], &files)?;
         let written = written_places(&sides, &files, &old, &new);

@@ -1,5 +1,6 @@
 //! Where the old and the new manifests are, and reading them.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -124,6 +125,28 @@ impl Sides {
         };
         hide(&mut self.old, places.iter().map(|(old, _)| old).collect());
         hide(&mut self.new, places.iter().map(|(_, new)| new).collect());
+    }
+
+    /// Loads the new side, without the copies of `old` objects that no commit will hold. A backup or another
+    /// checkout in the working tree would otherwise hide that the original is deleted.
+    pub fn load_new(&mut self, old: &Loaded, settings: Settings) -> Result<Loaded, Problem> {
+        let new = self.load(&self.new, settings)?;
+        let Some(commit) = &self.commit else { return Ok(new) };
+        let old_keys: BTreeSet<_> = old.objects.iter().map(|object| object.key()).collect();
+        let objects = new.objects.iter().chain(&new.omissions.shadowed);
+        let files: BTreeSet<&str> =
+            objects.filter(|it| old_keys.contains(it.key())).map(|it| it.origin().file()).collect();
+        let files: Vec<PathBuf> = files.into_iter().map(|file| resolved(Path::new(file))).collect();
+        let mut copies = commit.foreign_entries()?;
+        copies.retain(|entry| files.iter().any(|file| file.starts_with(entry)));
+        if copies.is_empty() {
+            return Ok(new);
+        }
+        for root in &mut self.new {
+            let hidden = copies.iter().map(|entry| root.files.identity(entry)).collect();
+            root.files = Arc::new(Without { files: root.files.clone(), hidden });
+        }
+        self.load(&self.new, settings)
     }
 
     pub fn load(&self, roots: &[Root], settings: Settings) -> Result<Loaded, Problem> {

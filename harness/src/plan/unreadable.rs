@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use fleet_twin_engine::api::{Manifest, kinds};
+use fleet_twin_engine::api::{Manifest, items, kinds};
 use fleet_twin_engine::event::{Unknown, UnknownKind};
 
 use super::facts::Reference;
@@ -25,6 +25,14 @@ pub(super) fn is_document(path: &Path) -> bool {
 /// Whether the name says that a program makes something else of the file.
 pub(super) fn is_template(path: &Path) -> bool {
     has_extension(path, &TEMPLATES)
+}
+
+/// Whether the text is a scenario, whose manifests are only played. Pipelines have `steps` too, but not these.
+pub(super) fn is_rehearsal(text: &str) -> bool {
+    const OWN_STEPS: [&str; 3] = ["settle", "expect", "eventually"];
+    let Ok(value) = fleet_twin_yaml::parse(text) else { return false };
+    let mut steps = items(&value["steps"]);
+    steps.any(|step| OWN_STEPS.iter().any(|name| step == name || step.get(name).is_some()))
 }
 
 /// The words of the text, without its comment lines. Any notation for objects then reads `kind`, `ClusterProfile`.

@@ -359,7 +359,9 @@ impl<'a> Run<'a> {
             if let Some(new) = event.cluster.as_ref().filter(|cluster| {
                 cluster.id != ClusterId::MANAGEMENT && self.timeline.fleet.cluster(cluster.id).is_none()
             }) {
-                self.backend.provision(self.now, new, self.shape);
+                let object = self.engine.cluster(new.id);
+                let shape = object.map_or(self.shape, |object| self.shape.as_reported_by(&object));
+                self.backend.provision(self.now, new, shape);
             }
             self.record(event);
         }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use arrayvec::ArrayString;
 use fleet_twin_engine::api::keys::VERSION_LABEL;
 use fleet_twin_engine::api::{Hidden, MOST_NODES, Manifest, kinds};
 use fleet_twin_engine::{ASSUMED_VERSION, Problem};
@@ -22,12 +23,27 @@ pub struct Shape {
     pub distro: Distro,
     pub cni: Cni,
     pub nodes: u16,
+    /// The Kubernetes version that its object reports, if any.
+    pub reported_version: Option<ArrayString<40>>,
 }
 
 /// That of a cluster that comes from manifests.
 impl Default for Shape {
     fn default() -> Self {
-        Self { distro: Distro::Generic, cni: Cni::Default, nodes: 3 }
+        Self { distro: Distro::Generic, cni: Cni::Default, nodes: 3, reported_version: None }
+    }
+}
+
+impl Shape {
+    /// The same, at the version in the `status` of the cluster's object.
+    pub(crate) fn as_reported_by(self, cluster: &Manifest) -> Self {
+        let version = cluster.body()["status"]["version"].as_str().filter(|text| !text.is_empty());
+        Self { reported_version: version.and_then(|text| ArrayString::from(text).ok()), ..self }
+    }
+
+    /// The version for which its charts are rendered.
+    pub(crate) fn kubernetes_version(&self) -> &str {
+        self.reported_version.as_deref().unwrap_or(self.distro.kubernetes_version())
     }
 }
 
@@ -49,6 +65,7 @@ impl FleetEntry {
             distro: self.distro,
             cni: self.cni,
             nodes: self.nodes.map_or(Shape::default().nodes, |n| n.get()),
+            reported_version: None,
         };
         let limits = [
             ("count", u64::from(count), u64::from(MOST_CLUSTERS), "clusters"),

@@ -133,6 +133,7 @@ impl Scenario {
         let manifests = reader.manifests(&file.manifests, Destination::Management, |index| {
             origin.key("manifests").index(index)
         })?;
+        reader.applied_clusters = super::reader::clusters_among(&manifests);
         let steps = file
             .steps
             .into_iter()

@@ -11,7 +11,7 @@ use super::shapes::Short;
 use super::steps::Apply;
 use super::{Action, Keyed, SourceEntry, Step};
 use crate::files::Files;
-use crate::load::{Destination, Loader, Omissions, left_out, why_left_out};
+use crate::load::{Destination, Loader, Omissions, left_out, makes_cluster, why_left_out};
 
 pub(super) struct Reader<'a> {
     files: &'a dyn Files,
@@ -20,6 +20,12 @@ pub(super) struct Reader<'a> {
     pub warnings: Vec<Problem>,
     pub omissions: Omissions,
     pub named_paths: Vec<PathBuf>,
+    /// The clusters that come from manifests, as of the step that was read last.
+    pub applied_clusters: Vec<Arc<Manifest>>,
+}
+
+pub(super) fn clusters_among(manifests: &[Arc<Manifest>]) -> Vec<Arc<Manifest>> {
+    manifests.iter().filter(|object| makes_cluster(object.key())).cloned().collect()
 }
 
 impl<'a> Reader<'a> {
@@ -27,7 +33,8 @@ impl<'a> Reader<'a> {
     pub fn new(files: &'a dyn Files, path: &'a Path, settings: Settings) -> Self {
         let folder = path.parent().unwrap_or(Path::new(""));
         let named_paths = vec![path.to_owned()];
-        Self { files, folder, settings, named_paths, warnings: Vec::new(), omissions: Omissions::default() }
+        let (warnings, omissions, applied_clusters) = Default::default();
+        Self { files, folder, settings, warnings, omissions, named_paths, applied_clusters }
     }
 
     pub fn step(&mut self, step: Keyed<Action>, origin: Origin) -> Result<Step, Problem> {
@@ -57,7 +64,31 @@ impl<'a> Reader<'a> {
             }
             _ => {}
         }
+        if step.action.inside().is_none() {
+            self.follow_clusters(&step)?;
+        }
         Ok(step)
+    }
+
+    /// Refuses a `sync` that would delete every cluster, which only happens when their file was forgotten.
+    fn follow_clusters(&mut self, step: &Step) -> Result<(), Problem> {
+        let clusters = clusters_among(&step.manifests);
+        match &step.action {
+            Action::Delete(target) => self
+                .applied_clusters
+                .retain(|it| it.key().kind != target.kind || it.key().name != target.name),
+            Action::Sync(_)
+                if clusters.is_empty()
+                    && let Some(cluster) = self.applied_clusters.first() =>
+            {
+                let cause = format!("this would delete every cluster in {}", cluster.origin().file());
+                let help = "list that file here too, or remove its clusters first with `delete`";
+                return Err(Problem::at(&step.origin, cause).help(help));
+            }
+            Action::Sync(_) => self.applied_clusters = clusters,
+            _ => self.applied_clusters.extend(clusters),
+        }
+        Ok(())
     }
 
     fn applied(

@@ -162,7 +162,8 @@ impl Catalog {
     ) -> Digest {
         let folder = SourceRef::from_chart_url(&request.repository_url)
             .and_then(|(source, _)| sources.folder_of(&source));
-        Digest::of(&(request.digest, values.digest(), shape.nodes, shape.distro as u8, self.purpose, folder))
+        let cluster = (shape.nodes, shape.kubernetes_version());
+        Digest::of(&(request.digest, values.digest(), cluster, self.purpose, folder))
     }
 
     fn render_anew(
@@ -361,7 +362,7 @@ impl Catalog {
             namespace: request.release.namespace(),
             values: values.json(),
             values_hold_secrets: values.hold_secrets(),
-            kube_version: shape.distro.kubernetes_version(),
+            kube_version: shape.kubernetes_version(),
             skip_crds: request.options.skip_crds,
             skip_schema_validation: request.options.skip_schema_validation,
         };

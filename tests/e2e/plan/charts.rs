@@ -61,6 +61,10 @@ fn hook(event: &str) -> String {
 #[case::a_lookup_that_is_turned_off("{{ if .Values.keep }}{{ lookup \"v1\" \"Secret\" \"a\" \"b\" }}{{ end }}".into(), &[])]
 #[case::the_mere_word("# {{ \"a lookup table\" }} lookup {{/* lookup */}}".into(), &[])]
 #[case::an_object_of_installs_only(format!("{{{{ if .Release.IsInstall }}}}\n{CLAIM}{{{{ end }}}}"), &["unsupported"])]
+#[case::one_that_helm_keeps(
+    format!("{{{{ if .Release.IsInstall }}}}\n{}{{{{ end }}}}", CLAIM.replace("data}", "data, annotations: {helm.sh/resource-policy: keep}}")),
+    &[]
+)]
 #[ignore = "needs helm"]
 fn what_is_not_played_of_a_real_chart_gives_no_verdict(#[case] template: String, #[case] expected: &[&str]) {
     let folder = Folder::with(&[
@@ -117,4 +121,32 @@ fn a_chart_beside_the_change_is_rendered_on_few_clusters(#[case] name: &str, #[c
     plan_in(&folder, JSON).exits(status);
     let cached = folder.path(".cache").read_dir().unwrap().count();
     assert!(cached < 15, "{cached} renders are cached");
+}
+
+#[rstest]
+#[case::within_the_range("v1.33.2", 0)]
+#[case::with_a_suffix("v1.33.2-eks-1", 0)]
+#[case::too_old("v1.31.0", 1)]
+#[ignore = "needs helm"]
+fn a_chart_is_rendered_for_the_version_that_the_cluster_reports(#[case] version: &str, #[case] status: i32) {
+    let cluster = |name: &str, version: &str| {
+        let metadata = json!({"name": name, "labels": {"env": "prod"}});
+        let status = json!({"ready": true, "version": version});
+        let api = "lib.projectsveltos.io/v1beta1";
+        json!({"apiVersion": api, "kind": "SveltosCluster", "metadata": metadata, "status": status})
+            .to_string()
+    };
+    let folder = Folder::with(&[
+        (
+            "fleet.yaml",
+            "manifests: [a.json, b.json]\ncharts: [{name: demo/web, path: chart}]\nsteps: [settle]",
+        ),
+        ("a.json", &cluster("a", "v1.33.0")),
+        ("b.json", &cluster("b", version)),
+        ("chart/Chart.yaml", &(about("1.0.0") + "kubeVersion: '>=1.32.0-0 <1.34.0-0'")),
+        ("chart/templates/settings.yaml", SETTINGS),
+        ("old/README.md", ""),
+        ("new.yaml", &with_value("1")),
+    ]);
+    folder.run(&["plan", "--before", "old", "--after", "new.yaml", "--fleet", "fleet.yaml"]).exits(status);
 }

@@ -157,12 +157,16 @@ fn a_policy_that_only_names_a_kind_of_sveltos_is_harmless() {
 }
 
 #[rstest]
-#[case::a_chart_in_an_unmapped_source("charts/web/templates/all.tpl", 3)]
-#[case::content_of_a_profile_outside("elsewhere/a.yaml", 3)]
-#[case::an_overlay("overlay/patch.yaml", 3)]
-#[case::anything_else("charts/shop/values.yaml", 0)]
+#[case::a_chart_in_an_unmapped_source("charts/web/templates/all.tpl", "b".to_owned(), 3)]
+#[case::content_of_a_profile_outside("elsewhere/a.yaml", holding("a", ""), 3)]
+#[case::an_overlay("overlay/patch.yaml", "[{op: remove, path: /spec/helmCharts}]".to_owned(), 3)]
+#[case::anything_else("charts/shop/values.yaml", "a: c".to_owned(), 0)]
 #[ignore = "needs git"]
-fn a_file_that_reaches_the_fleet_indirectly_is_not_overlooked(#[case] name: &str, #[case] status: i32) {
+fn a_file_that_reaches_the_fleet_indirectly_is_not_overlooked(
+    #[case] name: &str,
+    #[case] text: String,
+    #[case] status: i32,
+) {
     let folder = repository(&[
         ("p/web.yaml", &chart_in_a_source()),
         ("fleet.yaml", &fleet()),
@@ -173,6 +177,67 @@ fn a_file_that_reaches_the_fleet_indirectly_is_not_overlooked(#[case] name: &str
         ("overlay/kustomization.yaml", "resources: [../p/web.yaml]\npatches: [{path: patch.yaml}]"),
         ("overlay/patch.yaml", "[]"),
     ]);
-    folder.write(name, holding("a", ""));
+    folder.write(name, text);
     since_main(&folder, &["--after", "p", "--fleet", "fleet.yaml"]).exits(status);
+}
+
+#[rstest]
+#[case::a_copy_hides_no_deletion(prod_web("1.0.0"), "", 1)]
+#[case::a_copy_is_no_change(prod_web("9.0.0"), "web.yaml", 0)]
+#[case::what_is_only_there_is_planned(prod("new", "dependsOn: [none]"), "web.yaml", 1)]
+#[ignore = "needs git"]
+fn what_git_ignores_does_not_stand_in_for_a_manifest(
+    #[case] ignored: String,
+    #[case] kept: &str,
+    #[case] status: i32,
+) {
+    let folder =
+        repository(&[("web.yaml", &prod_web("1.0.0")), ("fleet.yaml", &fleet()), (".gitignore", "z-backup")]);
+    folder.write("z-backup/web.yaml", ignored);
+    if kept.is_empty() {
+        folder.write("web.yaml", "");
+    }
+    since_main(&folder, &["--fleet", "fleet.yaml"]).exits(status);
+}
+
+#[rstest]
+#[case::a_scenario(&["--after", "p"], "settle", 0)]
+#[case::among_the_manifests(&[], "settle", 0)]
+#[case::a_pipeline(&["--after", "p"], "{script: deploy}", 3)]
+#[ignore = "needs git"]
+fn the_manifests_in_a_scenario_are_not_part_of_the_change(
+    #[case] after: &[&str],
+    #[case] step: &str,
+    #[case] status: i32,
+) {
+    let steps = |version| {
+        format!("steps:\n- {step}\n- apply:\n    manifest: |\n      {}", indented(&prod_web(version), 6))
+    };
+    let folder = repository(&[
+        ("p/web.yaml", &prod_web("1.0.0")),
+        ("fleet.yaml", &fleet()),
+        ("s.yaml", &steps("1.0.0")),
+    ]);
+    folder.write("s.yaml", steps("2.0.0"));
+    since_main(&folder, &[after, &["--fleet", "fleet.yaml"]].concat()).exits(status);
+}
+
+#[rstest]
+#[case::a_bare_list(
+    "[{apiVersion: lib.projectsveltos.io/v1beta1, kind: SveltosCluster, metadata: {name: b}}]"
+)]
+#[case::items_without_a_kind(
+    "{apiVersion: lib.projectsveltos.io/v1beta1, kind: SveltosClusterList, items: [{metadata: {name: b}}]}"
+)]
+fn clusters_that_cannot_be_read_do_not_vanish_from_a_folder(#[case] text: &str) {
+    let folder = Folder::with(&[
+        ("web.yaml", &prod_web("1.0.0")),
+        ("fleet/a.yaml", &crate::fixtures::sveltos_cluster("a", "env: prod")),
+        ("fleet/b.yaml", text),
+    ]);
+    let errors = folder
+        .run(&["plan", "--before", "web.yaml", "--after", "web.yaml", "--fleet", "fleet"])
+        .exits(2)
+        .stderr;
+    assert!(errors.contains("b.yaml:1"), "{errors}");
 }

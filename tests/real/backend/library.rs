@@ -35,7 +35,7 @@ fn a_transition_upgrades_the_cni_in_place() {
 #[test]
 #[ignore = "needs a control plane and helm3"]
 fn a_lower_tier_takes_a_release_over_and_gives_it_back() {
-    let (planes, folder) = (ControlPlanes::start(&[0, 0]), Folder::with(&[]));
+    let (planes, folder) = (ControlPlanes::start(&[1, 1]), Folder::with(&[]));
     folder.use_helm(Helm::Three);
     passes_as_simulated(&folder, "conflict-tiers", &bound(&["lab-1", "default/lab-2"], &planes, &[]));
 }

@@ -87,9 +87,7 @@ pub fn a_run_sets_its_labels_and_no_more(management: &ControlPlane) {
     let deleting =
         run("manifests: [made.json]\nsteps: [{delete: {kind: Cluster, name: made}}]").exits(2).stderr;
     assert!(deleting.contains("which this run does not register"), "{deleting}");
-    // An earlier part of the test has left a stuck rollout on this cluster.
-    let steps = "[{label: {set: {tried: once}}}, {settle: {stuck: [Deployment default/shop]}}, \
-        {expect: [{labels: {match: {tried: once}}}, {nodes: {ready: true}}]}]";
+    let steps = "[{label: {set: {tried: once}}}, {expect: [{labels: {match: {tried: once}}}, {nodes: {ready: true}}]}]";
     super::run::with_canaries(management, || {
         run(&format!("manifests: [made.json]\nsteps: {steps}")).exits(0)
     });

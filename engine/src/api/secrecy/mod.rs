@@ -6,11 +6,13 @@
 
 mod decoy;
 mod differences;
+mod embedded;
 mod hidden;
 mod public_words;
 mod urls;
 
 pub(crate) use decoy::{scramble, scramble_data};
+pub(crate) use embedded::mask_embedded_secrets;
 pub use fleet_twin_yaml::MASK;
 pub use hidden::Hidden;
 pub use public_words::PublicWords;

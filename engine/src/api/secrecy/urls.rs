@@ -6,8 +6,8 @@ use std::ops::Range;
 use super::MASK;
 
 /// A query parameter holds a credential if its name ends in one of these.
-const SECRET_PARAMETERS: [&str; 9] =
-    ["password", "passwd", "pwd", "token", "secret", "signature", "sig", "apikey", "api_key"];
+const SECRET_PARAMETERS: [&str; 10] =
+    ["password", "pass", "passwd", "pwd", "token", "secret", "signature", "sig", "apikey", "api_key"];
 /// The mask as Markdown and XML spell it.
 const ESCAPED_MASK: &str = "&lt;masked&gt;";
 
@@ -23,8 +23,7 @@ pub(super) fn replace_url_passwords(text: &str, replace: impl Fn(&str) -> String
     for (position, separator) in text.match_indices("://") {
         let start = position + separator.len();
         let url = until_end_of_url(&text[start..]);
-        let is_web = text[..position].ends_with("http") || text[..position].ends_with("https");
-        for range in user_password(url, is_web).into_iter().chain(secret_parameters(url)) {
+        for range in user_password(&text[..position], url).into_iter().chain(secret_parameters(url)) {
             let password = &url[range.clone()];
             if start + range.start >= copied && !is_placeholder(password) {
                 replaced += &text[copied..start + range.start];
@@ -52,7 +51,9 @@ fn until_end_of_url(text: &str) -> &str {
 }
 
 /// The secret part of `user:password@host`. People leave `/` and `@` unescaped in passwords, so both may be in it.
-fn user_password(url: &str, is_web: bool) -> Option<Range<usize>> {
+/// `before` ends with the URL's scheme.
+fn user_password(before: &str, url: &str) -> Option<Range<usize>> {
+    let is_web = before.ends_with("http") || before.ends_with("https");
     let first_at = url.find('@')?;
     let end_of_host = url[first_at..].find(['/', '?', ',']).map_or(url.len(), |offset| first_at + offset);
     let end = url[..end_of_host].rfind('@')?;
@@ -61,7 +62,10 @@ fn user_password(url: &str, is_web: bool) -> Option<Range<usize>> {
         return None;
     }
     let after_digits = password.trim_start_matches(|c: char| c.is_ascii_digit());
-    let is_port = after_digits.len() < password.len() && after_digits.starts_with(['/', '?', ',', '<']);
+    // Only these have paths with an `@`. In any other, `7/x` is a password.
+    let is_path = after_digits.starts_with('/') && (is_web || before.ends_with("oci"));
+    let is_port =
+        after_digits.len() < password.len() && (is_path || after_digits.starts_with(['?', ',', '<']));
     if is_port {
         return None;
     }
@@ -75,7 +79,7 @@ fn user_password(url: &str, is_web: bool) -> Option<Range<usize>> {
 fn secret_parameters(url: &str) -> Vec<Range<usize>> {
     let mut ranges = Vec::new();
     let mut start = 0;
-    for parameter in url.split(['?', '&', ';']) {
+    for parameter in url.split(['?', '&', ';', '#']) {
         if start > 0
             && let Some((name, value)) = parameter.split_once('=')
             && SECRET_PARAMETERS.iter().any(|secret| name.to_ascii_lowercase().ends_with(secret))
@@ -104,6 +108,8 @@ mod tests {
     #[rstest]
     #[case("pull https://bot:s3cret@h/charts failed", "pull https://bot:<masked>@h/charts failed")]
     #[case("postgres://app:p/a@ss@db:5432/x@y", "postgres://app:<masked>@db:5432/x@y")]
+    #[case("postgres://app:7/x@db/app", "postgres://app:<masked>@db/app")]
+    #[case("https://h?pass=a#access_token=b", "https://h?pass=<masked>#access_token=<masked>")]
     #[case("redis://:123@a,redis://:456@b", "redis://:<masked>@a,redis://:<masked>@b")]
     #[case("https://me@corp.test:pw@h", "https://me@corp.test:<masked>@h")]
     #[case("https://ghp_abc@h/r.git", "https://<masked>@h/r.git")]

@@ -148,9 +148,12 @@ fn hooks_of(object: &Value) -> Vec<Hook> {
     hooks
 }
 
-/// The kind, namespace and name of each object that is no hook.
+/// The kind, namespace and name of each object that is no hook, and that Helm deletes once it is not rendered.
 fn identities(objects: &[Value]) -> BTreeSet<String> {
-    let ordinary = objects.iter().filter(|object| object["metadata"]["annotations"][HOOK].is_null());
+    let ordinary = objects.iter().filter(|object| {
+        let annotations = &object["metadata"]["annotations"];
+        annotations[HOOK].is_null() && annotations["helm.sh/resource-policy"] != "keep"
+    });
     ordinary
         .map(|it| format!("{} {} {}", it["kind"], it["metadata"]["namespace"], it["metadata"]["name"]))
         .collect()
