@@ -17,7 +17,10 @@ const EXPORT_BYTES: usize = 50_000_000;
 
 fn runs(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("fleet");
-    group.sampling_mode(SamplingMode::Flat).sample_size(10).warm_up_time(Duration::from_millis(100));
+    group
+        .sampling_mode(SamplingMode::Flat)
+        .sample_size(10)
+        .warm_up_time(Duration::from_millis(100));
     for (workload, clusters, profiles) in [
         (Workload::Converge, 10_000, 10),
         (Workload::Upgrade, 10_000, 10),
@@ -27,8 +30,8 @@ fn runs(criterion: &mut Criterion) {
         (Workload::Blocked, 1000, 1),
     ] {
         let once = |_| {
-            let figures =
-                measure(workload, clusters, profiles, Memory::Freed).expect("it is within the limits");
+            let figures = measure(workload, clusters, profiles, Memory::Freed)
+                .expect("it is within the limits");
             assert_eq!(figures.verdict, Verdict::Passed);
             Duration::from_secs_f64(figures.seconds)
         };
@@ -43,21 +46,32 @@ fn runs(criterion: &mut Criterion) {
 fn export() -> String {
     let mut text = "apiVersion: v1\nkind: List\nitems:\n".to_owned();
     let add = |text: &mut String, api: &str, kind: &str, mut object: Value| {
-        (object["apiVersion"], object["kind"]) =
-            (format!("{api}.projectsveltos.io/v1beta1").into(), kind.into());
+        (object["apiVersion"], object["kind"]) = (
+            format!("{api}.projectsveltos.io/v1beta1").into(),
+            kind.into(),
+        );
         object["metadata"]["creationTimestamp"] = "2026-01-05T10:00:00Z".into();
         object["metadata"]["uid"] = format!("00000000-0000-4000-8000-{:012}", text.len()).into();
         *text += &serde_yaml::to_string(&[object]).expect("JSON is YAML");
     };
     for index in 0..10 {
-        let profile = json!({"metadata": {"name": format!("app-{index}")}, "spec": app(index, "1.0.0")});
+        let profile =
+            json!({"metadata": {"name": format!("app-{index}")}, "spec": app(index, "1.0.0")});
         add(&mut text, "config", "ClusterProfile", profile);
     }
     for cluster in (1..).map(|number| format!("edge-{number}")) {
         let metadata = json!({"name": cluster, "namespace": "default", "labels": {"env": "prod"}});
-        add(&mut text, "lib", "SveltosCluster", json!({"metadata": metadata, "status": {"ready": true}}));
+        add(
+            &mut text,
+            "lib",
+            "SveltosCluster",
+            json!({"metadata": metadata, "status": {"ready": true}}),
+        );
         for index in 0..10 {
-            let (name, labels) = (format!("app-{index}"), "projectsveltos.io/cluster-profile-name");
+            let (name, labels) = (
+                format!("app-{index}"),
+                "projectsveltos.io/cluster-profile-name",
+            );
             let summary = json!({
                 "metadata": {"name": format!("{name}-sveltos-{cluster}"), "namespace": "default", "labels": {labels: name}},
                 "spec": {
@@ -81,12 +95,17 @@ fn export() -> String {
 fn loading(criterion: &mut Criterion) {
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("export.yaml");
     let mut group = criterion.benchmark_group("load");
-    group.sampling_mode(SamplingMode::Flat).sample_size(10).warm_up_time(Duration::from_millis(100));
+    group
+        .sampling_mode(SamplingMode::Flat)
+        .sample_size(10)
+        .warm_up_time(Duration::from_millis(100));
     let written = std::sync::Once::new();
     group.bench_function("50 MB export", |bencher| {
-        written.call_once(|| std::fs::write(&path, export()).expect("the target folder is writable"));
+        written
+            .call_once(|| std::fs::write(&path, export()).expect("the target folder is writable"));
         bencher.iter(|| {
-            Scenario::from_manifests(std::slice::from_ref(&path), &Overrides::default()).expect("it is valid")
+            Scenario::from_manifests(std::slice::from_ref(&path), &Overrides::default())
+                .expect("it is valid")
         })
     });
     group.finish();
@@ -94,7 +113,8 @@ fn loading(criterion: &mut Criterion) {
 
 fn process(criterion: &mut Criterion) {
     let built_in = Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios");
-    let text = std::fs::read_to_string(built_in.join("cilium-transition.yaml")).expect("it is there");
+    let text =
+        std::fs::read_to_string(built_in.join("cilium-transition.yaml")).expect("it is there");
     let mut scenario: Value = serde_yaml::from_str(&text).expect("it is YAML");
     scenario["fleet"][0]["count"] = 20.into();
     scenario["manifests"] = json!([built_in.join("manifests/cilium-transition.yaml")]);
@@ -102,7 +122,10 @@ fn process(criterion: &mut Criterion) {
     std::fs::write(&path, scenario.to_string()).expect("the target folder is writable");
     criterion.bench_function("process/cilium-transition on 20 clusters", |bencher| {
         bencher.iter(|| {
-            let output = Command::new(env!("CARGO_BIN_EXE_fleet-twin")).arg("run").arg(&path).output();
+            let output = Command::new(env!("CARGO_BIN_EXE_fleet-twin"))
+                .arg("run")
+                .arg(&path)
+                .output();
             assert!(output.expect("the program starts").status.success());
         })
     });

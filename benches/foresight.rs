@@ -23,10 +23,14 @@ const SEEDS: u64 = 2000;
 /// Every profile matches every cluster. The new state upgrades the first `upgraded`, and lacks the last.
 fn repository(upgraded: u16) -> TempDir {
     let folder = TempDir::new().expect("there is a temporary folder");
-    let write =
-        |name: &str, text: String| std::fs::write(folder.path().join(name), text).expect("it can be written");
+    let write = |name: &str, text: String| {
+        std::fs::write(folder.path().join(name), text).expect("it can be written")
+    };
     let profile = |index, version| {
-        let (api, metadata) = ("config.projectsveltos.io/v1beta1", json!({"name": format!("app-{index}")}));
+        let (api, metadata) = (
+            "config.projectsveltos.io/v1beta1",
+            json!({"name": format!("app-{index}")}),
+        );
         format!(
             "{}\n---\n",
             json!({"apiVersion": api, "kind": "ClusterProfile", "metadata": metadata, "spec": app(index, version)})
@@ -40,7 +44,10 @@ fn repository(upgraded: u16) -> TempDir {
         )
     };
     write("clusters.yaml", (1..=CLUSTERS).map(cluster).collect());
-    write("before.yaml", (0..PROFILES).map(|index| profile(index, "1.0.0")).collect());
+    write(
+        "before.yaml",
+        (0..PROFILES).map(|index| profile(index, "1.0.0")).collect(),
+    );
     write(
         "after.yaml",
         (0..PROFILES - 1)
@@ -58,19 +65,34 @@ fn repository(upgraded: u16) -> TempDir {
 fn plan(folder: &Path) -> String {
     let [before, after, fleet] =
         ["before.yaml", "after.yaml", "fleet.yaml"].map(|name| vec![folder.join(name)]);
-    let proposal =
-        Proposal::read(&Request { before, after, fleet, ..Request::default() }).expect("the input is valid");
-    let plan = proposal.plan(&Policy::default()).expect("the change can be played");
+    let proposal = Proposal::read(&Request {
+        before,
+        after,
+        fleet,
+        ..Request::default()
+    })
+    .expect("the input is valid");
+    let plan = proposal
+        .plan(&Policy::default())
+        .expect("the change can be played");
     let text = plan.render(plan::Format::Text { verbose: false });
-    assert!(text.contains("uninstalls app-29 on 1000 clusters"), "{text}");
+    assert!(
+        text.contains("uninstalls app-29 on 1000 clusters"),
+        "{text}"
+    );
     text
 }
 
 fn explore(faults: bool) -> String {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios/cilium-transition.yaml");
-    let scenario =
-        Scenario::load(Arc::new(Disk), &path, &Overrides::default()).expect("the scenario is valid");
-    let search = Search { first: Seed(1), seeds: SEEDS, shard: Shard::default(), faults };
+    let scenario = Scenario::load(Arc::new(Disk), &path, &Overrides::default())
+        .expect("the scenario is valid");
+    let search = Search {
+        first: Seed(1),
+        seeds: SEEDS,
+        shard: Shard::default(),
+        faults,
+    };
     let found = explore::explore(&scenario, search, || {}).expect("the scenario can be played");
     assert_eq!(found.verdict(), Verdict::Passed);
     found.render(explore::Format::Text)

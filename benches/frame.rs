@@ -26,7 +26,11 @@ fn scenario() -> Scenario {
     let profiles = (0..PROFILES).map(|index| apply(&format!("app-{index}"), &app(index, "1.0.0")));
     let mut upgrade = app(0, "2.0.0");
     upgrade["maxUpdate"] = 500.into();
-    let rest = [json!("settle"), apply("app-0", &upgrade), json!({"wait": "2m"})];
+    let rest = [
+        json!("settle"),
+        apply("app-0", &upgrade),
+        json!({"wait": "2m"}),
+    ];
     let file = json!({
         "workers": 200,
         "fleet": [{"name": "edge", "count": CLUSTERS, "labels": {"env": "prod"}}],
@@ -39,7 +43,14 @@ fn scenario() -> Scenario {
 
 fn press(app: &mut App<'_>, keys: &str) {
     for key in keys.chars() {
-        app.press(if key == '\n' { KeyCode::Enter } else { KeyCode::Char(key) }.into());
+        app.press(
+            if key == '\n' {
+                KeyCode::Enter
+            } else {
+                KeyCode::Char(key)
+            }
+            .into(),
+        );
         while app.patience() == Some(Duration::ZERO) {
             app.tick(Duration::ZERO);
             draw(app, &mut terminal());
@@ -60,19 +71,36 @@ fn frames(criterion: &mut Criterion) {
     let scenario = scenario();
     let mut run = Run::new(&scenario);
     let mut session = Session::new(&mut run);
-    let options = Options { paused: true, ..Options::default() };
+    let options = Options {
+        paused: true,
+        ..Options::default()
+    };
     let mut app = App::new(&mut session, options).expect("there is a temporary folder");
     let mut terminal = terminal();
     press(&mut app, ">2");
     draw(&mut app, &mut terminal);
     let rows = format!("ClusterSummaries [{}]", CLUSTERS * usize::from(PROFILES));
-    assert!(terminal.backend().to_string().contains(&rows), "{}", terminal.backend());
+    assert!(
+        terminal.backend().to_string().contains(&rows),
+        "{}",
+        terminal.backend()
+    );
 
     let mut group = criterion.benchmark_group("frame");
-    group.warm_up_time(Duration::from_millis(500)).measurement_time(Duration::from_secs(2)).sample_size(20);
-    for (view, keys) in [("fleet", "1"), ("summaries", "2"), ("cluster", "3"), ("events", "4")] {
+    group
+        .warm_up_time(Duration::from_millis(500))
+        .measurement_time(Duration::from_secs(2))
+        .sample_size(20);
+    for (view, keys) in [
+        ("fleet", "1"),
+        ("summaries", "2"),
+        ("cluster", "3"),
+        ("events", "4"),
+    ] {
         press(&mut app, keys);
-        group.bench_function(view, |bencher| bencher.iter(|| draw(&mut app, &mut terminal)));
+        group.bench_function(view, |bencher| {
+            bencher.iter(|| draw(&mut app, &mut terminal))
+        });
     }
     press(&mut app, "2");
     group.bench_function("summaries sorted anew", |bencher| {
@@ -82,7 +110,9 @@ fn frames(criterion: &mut Criterion) {
         })
     });
     press(&mut app, "1");
-    group.sample_size(10).measurement_time(Duration::from_secs(6));
+    group
+        .sample_size(10)
+        .measurement_time(Duration::from_secs(6));
     group.bench_function("fleet after scrubbing back and forth", |bencher| {
         bencher.iter(|| {
             press(&mut app, "[]");

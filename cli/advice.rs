@@ -82,23 +82,47 @@ enum LintFormat {
 
 /// Hides the shared options that concern only a run.
 fn hide_idle(option: Arg) -> Arg {
-    let is_idle =
-        ["seed", "workers", "kube_api_qps", "pull_charts", "cache_dir"].contains(&option.get_id().as_str());
+    let is_idle = [
+        "seed",
+        "workers",
+        "kube_api_qps",
+        "pull_charts",
+        "cache_dir",
+    ]
+    .contains(&option.get_id().as_str());
     if is_idle { option.hide(true) } else { option }
 }
 
 pub fn answer(command: Advice) -> Result<Verdict, Problem> {
     match command {
         Advice::Why(arguments) => explain(arguments),
-        Advice::Lint(arguments) if arguments.rules => output::print(&Rule::table()).map(|()| Verdict::Passed),
+        Advice::Lint(arguments) if arguments.rules => {
+            output::print(&Rule::table()).map(|()| Verdict::Passed)
+        }
         Advice::Lint(arguments) => check(&arguments),
     }
 }
 
 fn explain(arguments: WhyArguments) -> Result<Verdict, Problem> {
-    let WhyArguments { cluster, labels, profile, release, step, format, input } = arguments;
+    let WhyArguments {
+        cluster,
+        labels,
+        profile,
+        release,
+        step,
+        format,
+        input,
+    } = arguments;
     let scenario = input.scenario(&cluster, &labels)?;
-    let answer = why(scenario, &Question { cluster, profile, release, step })?;
+    let answer = why(
+        scenario,
+        &Question {
+            cluster,
+            profile,
+            release,
+            step,
+        },
+    )?;
     let text = match format {
         WhyFormat::Text => answer.text(),
         WhyFormat::Json => format!("{:#}\n", serde_json::json!(answer)),
@@ -109,14 +133,20 @@ fn explain(arguments: WhyArguments) -> Result<Verdict, Problem> {
 /// The manifests are for one management cluster. Each scenario is for another.
 fn check(arguments: &LintArguments) -> Result<Verdict, Problem> {
     let overrides = arguments.settings.overrides();
-    let is_scenario =
-        |path: &PathBuf| lint::Input::is_scenario(path) || (!path.exists() && library::is_built_in(path));
-    let (scenarios, manifests): (Vec<_>, Vec<_>) = arguments.paths.iter().cloned().partition(is_scenario);
+    let is_scenario = |path: &PathBuf| {
+        lint::Input::is_scenario(path) || (!path.exists() && library::is_built_in(path))
+    };
+    let (scenarios, manifests): (Vec<_>, Vec<_>) =
+        arguments.paths.iter().cloned().partition(is_scenario);
     let mut inputs = Vec::new();
     for argument in scenarios {
         let (files, paths) = library::resolve(&argument)?;
         for path in paths {
-            inputs.push(lint::Input::scenario(Scenario::load(files.clone(), &path, &overrides)?));
+            inputs.push(lint::Input::scenario(Scenario::load(
+                files.clone(),
+                &path,
+                &overrides,
+            )?));
         }
     }
     if !manifests.is_empty() {

@@ -19,17 +19,50 @@ const EXAMPLES: &[(&str, &[&str])] = &[
             "run rollout-stalls --tui",
         ],
     ),
-    ("replay", &["run rollout-stalls --trace run.jsonl", "replay run.jsonl --paused"]),
-    ("compare", &["run cilium-transition --sveltos 1.9 --trace old.jsonl", "compare old.jsonl new.jsonl"]),
+    (
+        "replay",
+        &[
+            "run rollout-stalls --trace run.jsonl",
+            "replay run.jsonl --paused",
+        ],
+    ),
+    (
+        "compare",
+        &[
+            "run cilium-transition --sveltos 1.9 --trace old.jsonl",
+            "compare old.jsonl new.jsonl",
+        ],
+    ),
     ("list", &["list", "list | grep rollout"]),
     ("init", &["init", "init upgrade.yaml"]),
     (
         "render",
-        &["render -f manifests/ --cluster edge-1", "render -f manifests/ --cluster test --labels env=prod"],
+        &[
+            "render -f manifests/ --cluster edge-1",
+            "render -f manifests/ --cluster test --labels env=prod",
+        ],
     ),
-    ("get", &["get clustersummaries rollout-stalls", "get pods --cluster edge-1 -f manifests/ -o yaml"]),
-    ("show", &["show addons cilium-transition", "show dryrun -f manifests/ --raw-diff"]),
-    ("tree", &["tree ClusterProfile/web rollout-stalls", "tree ConfigMap/default/settings -f manifests/"]),
+    (
+        "get",
+        &[
+            "get clustersummaries rollout-stalls",
+            "get pods --cluster edge-1 -f manifests/ -o yaml",
+        ],
+    ),
+    (
+        "show",
+        &[
+            "show addons cilium-transition",
+            "show dryrun -f manifests/ --raw-diff",
+        ],
+    ),
+    (
+        "tree",
+        &[
+            "tree ClusterProfile/web rollout-stalls",
+            "tree ConfigMap/default/settings -f manifests/",
+        ],
+    ),
     (
         "why",
         &[
@@ -46,7 +79,10 @@ const EXAMPLES: &[(&str, &[&str])] = &[
             "lint manifests/ --format sarif > lint.sarif",
         ],
     ),
-    ("snapshot", &["snapshot --management management.yaml --output fleet.json"]),
+    (
+        "snapshot",
+        &["snapshot --management management.yaml --output fleet.json"],
+    ),
     ("watch", &["watch --management management.yaml"]),
     ("schema", &["schema > scenario.schema.json"]),
     (
@@ -62,9 +98,15 @@ const EXAMPLES: &[(&str, &[&str])] = &[
 /// The command line, with its examples.
 pub fn command() -> Command {
     Arguments::command().mut_subcommands(|command| {
-        match EXAMPLES.iter().find(|(name, _)| *name == command.get_name()) {
+        match EXAMPLES
+            .iter()
+            .find(|(name, _)| *name == command.get_name())
+        {
             Some((_, examples)) if command.get_after_help().is_none() => {
-                command.after_help(format!("Examples:\n  fleet-twin {}", examples.join("\n  fleet-twin ")))
+                command.after_help(format!(
+                    "Examples:\n  fleet-twin {}",
+                    examples.join("\n  fleet-twin ")
+                ))
             }
             _ => command,
         }

@@ -126,13 +126,16 @@ pub fn label(text: &str) -> Result<(String, String), &'static str> {
 
 impl Input {
     /// With `labels`, the cluster is made up.
-    pub fn scenario(&self, cluster: &str, labels: &[(String, String)]) -> Result<Scenario, Problem> {
+    pub fn scenario(
+        &self,
+        cluster: &str,
+        labels: &[(String, String)],
+    ) -> Result<Scenario, Problem> {
         let overrides = self.settings.overrides();
         let mut scenario = match (&self.scenario, &self.files[..]) {
             (None, []) => {
-                return Err(
-                    Problem::new("there is no input").help("give manifests with -f PATH, or name a scenario")
-                );
+                return Err(Problem::new("there is no input")
+                    .help("give manifests with -f PATH, or name a scenario"));
             }
             (None, files) => Scenario::from_manifests(files, &overrides)?,
             (Some(argument), _) => library::load_one(argument, &overrides)?,
@@ -154,7 +157,11 @@ impl Input {
 
 pub fn answer(question: Question) -> Result<Verdict, Problem> {
     let text = match question {
-        Question::Render { cluster, labels, input } => {
+        Question::Render {
+            cluster,
+            labels,
+            input,
+        } => {
             let scenario = input.scenario(&cluster, &labels)?;
             let (text, caveats, verdict) =
                 Settled::new(scenario, input.show_secrets.into())?.render(&cluster)?;
@@ -180,8 +187,21 @@ pub fn answer(question: Question) -> Result<Verdict, Problem> {
                 ListFormat::Json => Listing::Json,
                 ListFormat::Yaml => Listing::Yaml,
             };
-            let text = input.settled()?.get(&Query { kind, name, namespace, cluster, selector }, listing)?;
-            output::warn(text.is_empty().then(|| Problem::new("no such object was found")).as_slice());
+            let text = input.settled()?.get(
+                &Query {
+                    kind,
+                    name,
+                    namespace,
+                    cluster,
+                    selector,
+                },
+                listing,
+            )?;
+            output::warn(
+                text.is_empty()
+                    .then(|| Problem::new("no such object was found"))
+                    .as_slice(),
+            );
             return output::print_with(&text, input.show_secrets.into()).map(|()| Verdict::Passed);
         }
         Question::Show {
@@ -201,7 +221,13 @@ pub fn answer(question: Question) -> Result<Verdict, Problem> {
                 TableName::Resources => Table::Resources,
                 TableName::AdminRbac => Table::AdminRbac,
             };
-            let filter = Filter { namespace, cluster, profile, account_namespace, account_name };
+            let filter = Filter {
+                namespace,
+                cluster,
+                profile,
+                account_namespace,
+                account_name,
+            };
             let (text, caveat) = input.settled()?.show(table, &filter)?;
             output::warn(caveat.as_slice());
             text

@@ -18,7 +18,9 @@ static SCENARIOS: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
 const STARTER: &str = include_str!("starter.yaml");
 
 fn built_in() -> impl Iterator<Item = (&'static str, &'static Path)> {
-    SCENARIOS.files().filter_map(|file| Some((file.path().to_str()?.strip_suffix(".yaml")?, file.path())))
+    SCENARIOS
+        .files()
+        .filter_map(|file| Some((file.path().to_str()?.strip_suffix(".yaml")?, file.path())))
 }
 
 pub fn is_built_in(argument: &Path) -> bool {
@@ -27,7 +29,8 @@ pub fn is_built_in(argument: &Path) -> bool {
 
 /// The scenario files that an argument stands for. A path wins over a built-in name.
 pub fn resolve(argument: &Path) -> Result<(Arc<dyn Files>, Vec<PathBuf>), Problem> {
-    let is_name = argument.extension().is_none() && argument.components().count() == 1 && argument != "-";
+    let is_name =
+        argument.extension().is_none() && argument.components().count() == 1 && argument != "-";
     let on_disk = argument.exists().then(|| find_scenarios(&Disk, argument));
     match (on_disk, built_in().find(|(name, _)| argument == *name)) {
         (Some(Ok(paths)), _) => Ok((Arc::new(Disk), paths)),
@@ -35,8 +38,9 @@ pub fn resolve(argument: &Path) -> Result<(Arc<dyn Files>, Vec<PathBuf>), Proble
         (Some(Err(problem)), None) => Err(problem),
         (None, None) if is_name => {
             let name = argument.to_string_lossy();
-            let problem =
-                Problem::new(format!("there is no file, folder or built-in scenario called {name}"));
+            let problem = Problem::new(format!(
+                "there is no file, folder or built-in scenario called {name}"
+            ));
             let names = built_in().map(|(name, _)| name);
             Err(problem.suggest_or(&name, names, "`fleet-twin list` names the built-in ones"))
         }
@@ -65,15 +69,22 @@ pub fn list() -> Result<Verdict, Problem> {
 }
 
 pub fn init(path: &Path) -> Result<Verdict, Problem> {
-    let path = if path.is_dir() { path.join("scenario.yaml") } else { path.to_owned() };
+    let path = if path.is_dir() {
+        path.join("scenario.yaml")
+    } else {
+        path.to_owned()
+    };
     let name = path.to_string_lossy();
-    std::fs::File::create_new(&path).and_then(|mut file| file.write_all(STARTER.as_bytes())).map_err(
-        |error| {
+    std::fs::File::create_new(&path)
+        .and_then(|mut file| file.write_all(STARTER.as_bytes()))
+        .map_err(|error| {
             Problem::in_file(&name, format!("cannot be created: {error}"))
                 .help("give the path of a new file in a folder that exists")
-        },
-    )?;
-    let line = format!("Wrote {name}. Play it with: fleet-twin run {}", shell_word(&name));
+        })?;
+    let line = format!(
+        "Wrote {name}. Play it with: fleet-twin run {}",
+        shell_word(&name)
+    );
     output::print(&(printable(&line) + "\n")).map(|()| Verdict::Passed)
 }
 

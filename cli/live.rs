@@ -42,14 +42,22 @@ pub fn answer(command: Live) -> Result<Verdict, Problem> {
     match command {
         Live::Snapshot(arguments) => sveltos::conclude(sveltos::snapshot(arguments)),
         Live::Watch(arguments) => sveltos::conclude(sveltos::watch(&arguments)),
-        Live::Compare { first, second, format } => {
+        Live::Compare {
+            first,
+            second,
+            format,
+        } => {
             let comparison = Comparison::new([open_trace(&first)?, open_trace(&second)?])?;
             output::warn(comparison.warnings());
             output::print(&match format {
                 Format::Text => comparison.text(),
                 Format::Json => format!("{:#}\n", serde_json::json!(comparison)),
             })?;
-            Ok(if comparison.is_same() { Verdict::Passed } else { Verdict::Failed })
+            Ok(if comparison.is_same() {
+                Verdict::Passed
+            } else {
+                Verdict::Failed
+            })
         }
     }
 }

@@ -40,7 +40,9 @@ fn main() -> ExitCode {
         Command::List => library::list(),
         Command::Init { path } => library::init(&path),
         Command::Completions { shell } => help::completions(shell),
-        Command::Schema => output::print(&format!("{:#}\n", Scenario::schema())).map(|()| Verdict::Passed),
+        Command::Schema => {
+            output::print(&format!("{:#}\n", Scenario::schema())).map(|()| Verdict::Passed)
+        }
     };
     let verdict = outcome.unwrap_or_else(|problem| {
         output::diagnose("error", &problem);

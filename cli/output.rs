@@ -18,8 +18,15 @@ pub fn print(text: &str) -> Result<(), Problem> {
 
 /// Prints a result of a command that has `--show-secrets`. A reader that has gone away, as `head` does, is no error.
 pub fn print_with(text: &str, secrets: Secrets) -> Result<(), Problem> {
-    let text = if secrets == Secrets::Masked { mask_url_passwords(text) } else { text.into() };
-    match stdout().write_all(text.as_bytes()).and_then(|()| stdout().flush()) {
+    let text = if secrets == Secrets::Masked {
+        mask_url_passwords(text)
+    } else {
+        text.into()
+    };
+    match stdout()
+        .write_all(text.as_bytes())
+        .and_then(|()| stdout().flush())
+    {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Problem::new(format!("cannot write the output: {error}")))
         }
@@ -28,31 +35,54 @@ pub fn print_with(text: &str, secrets: Secrets) -> Result<(), Problem> {
 }
 
 pub fn diagnose(severity: &str, problem: &Problem) {
-    let help = problem.help.as_ref().map(|help| format!("  help: {}\n", printable(help))).unwrap_or_default();
+    let help = problem
+        .help
+        .as_ref()
+        .map(|help| format!("  help: {}\n", printable(help)))
+        .unwrap_or_default();
     // There is nowhere left to tell of a failure to write a diagnostic.
-    write!(stderr(), "{severity}: {}\n{help}", printable(&problem.to_string())).ok();
+    write!(
+        stderr(),
+        "{severity}: {}\n{help}",
+        printable(&problem.to_string())
+    )
+    .ok();
 }
 
 pub fn warn(warnings: &[Problem]) {
-    warnings.iter().take(MOST_WARNINGS).for_each(|warning| diagnose("warning", warning));
+    warnings
+        .iter()
+        .take(MOST_WARNINGS)
+        .for_each(|warning| diagnose("warning", warning));
     if warnings.len() > MOST_WARNINGS {
-        diagnose("warning", &Problem::new(format!("and {} more", warnings.len() - MOST_WARNINGS)));
+        diagnose(
+            "warning",
+            &Problem::new(format!("and {} more", warnings.len() - MOST_WARNINGS)),
+        );
     }
 }
 
 /// Sends the controllers' log to standard error. They write none unless a DebuggingConfiguration asks.
 pub fn start_log() {
-    let only_ours =
-        tracing_subscriber::filter::Targets::new().with_target("fleet_twin_engine", tracing::Level::TRACE);
-    let lines =
-        tracing_subscriber::fmt::layer().without_time().with_target(false).with_writer(std::io::stderr);
-    tracing_subscriber::registry().with(only_ours).with(lines).init();
+    let only_ours = tracing_subscriber::filter::Targets::new()
+        .with_target("fleet_twin_engine", tracing::Level::TRACE);
+    let lines = tracing_subscriber::fmt::layer()
+        .without_time()
+        .with_target(false)
+        .with_writer(std::io::stderr);
+    tracing_subscriber::registry()
+        .with(only_ours)
+        .with(lines)
+        .init();
 }
 
 /// For an error in writing the file at `path`.
 pub fn unwritable(path: &Path) -> impl Fn(std::io::Error) -> Problem {
     move |error| {
-        Problem::in_file(&path.to_string_lossy(), format!("cannot be written: {error}"))
-            .help("check that its folder exists")
+        Problem::in_file(
+            &path.to_string_lossy(),
+            format!("cannot be written: {error}"),
+        )
+        .help("check that its folder exists")
     }
 }

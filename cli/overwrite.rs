@@ -13,7 +13,11 @@ pub fn check_run(scenario: &Scenario, arguments: &RunArguments) -> Result<(), Pr
     let mut checked: Vec<OutputFile> = Vec::new();
     for (option, path) in [("--trace", &arguments.trace), ("--state", &arguments.state)] {
         let Some(path) = path else { continue };
-        let output = OutputFile { option, path, kind: OutputKind::Recording };
+        let output = OutputFile {
+            option,
+            path,
+            kind: OutputKind::Recording,
+        };
         output.check(&inputs)?;
         for earlier in &checked {
             output.check_differs_from(earlier)?;
@@ -24,5 +28,10 @@ pub fn check_run(scenario: &Scenario, arguments: &RunArguments) -> Result<(), Pr
 }
 
 pub fn check_snapshot(path: &Path, kubeconfig: &Path) -> Result<(), Problem> {
-    OutputFile { option: "--output", path, kind: OutputKind::Snapshot }.check(&[PathBuf::from(kubeconfig)])
+    OutputFile {
+        option: "--output",
+        path,
+        kind: OutputKind::Snapshot,
+    }
+    .check(&[PathBuf::from(kubeconfig)])
 }

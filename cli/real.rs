@@ -72,9 +72,18 @@ impl RealArguments {
     pub fn check(&self, backend: Backend) -> Result<(), Problem> {
         let is_kind = backend == Backend::Kind;
         let kind = (is_kind, "--backend kind");
-        let real = (is_kind || backend == Backend::Kubeconfig, "--backend kind or kubeconfig");
-        let existing = (!is_kind && backend != Backend::Sim, "--backend kubeconfig or sveltos");
-        let sveltos = (existing.0 && backend != Backend::Kubeconfig, "--backend sveltos");
+        let real = (
+            is_kind || backend == Backend::Kubeconfig,
+            "--backend kind or kubeconfig",
+        );
+        let existing = (
+            !is_kind && backend != Backend::Sim,
+            "--backend kubeconfig or sveltos",
+        );
+        let sveltos = (
+            existing.0 && backend != Backend::Kubeconfig,
+            "--backend sveltos",
+        );
         let options = [
             ("--cluster", !self.clusters.is_empty(), existing),
             ("--stand-in", self.stand_in, real),
@@ -82,7 +91,11 @@ impl RealArguments {
             ("--probe", self.probe, real),
             ("--pod-image", self.pod_image.is_some(), real),
             ("--parallel", self.parallel.is_some(), real),
-            ("--patience", self.patience.is_some(), (backend != Backend::Sim, "a real backend")),
+            (
+                "--patience",
+                self.patience.is_some(),
+                (backend != Backend::Sim, "a real backend"),
+            ),
             ("--management", self.management.is_some(), sveltos),
             ("--quiet-period", self.quiet_period.is_some(), sveltos),
             ("--keep", self.keep, kind),
@@ -91,24 +104,30 @@ impl RealArguments {
             ("--load-image", !self.images.is_empty(), kind),
         ];
         if self.stand_in && sveltos.0 {
-            let problem = Problem::new("--backend sveltos has no stand-ins: Sveltos pulls each chart itself");
-            return Err(
-                problem.help("name a repository that it can reach, or use --backend kind or kubeconfig")
-            );
+            let problem =
+                Problem::new("--backend sveltos has no stand-ins: Sveltos pulls each chart itself");
+            return Err(problem
+                .help("name a repository that it can reach, or use --backend kind or kubeconfig"));
         }
-        match options.into_iter().find(|(_, is_given, (applies, _))| *is_given && !applies) {
-            Some((option, _, (_, needed))) => {
-                Err(Problem::new(format!("{option} means nothing to this backend"))
-                    .help(format!("use {needed}")))
-            }
+        match options
+            .into_iter()
+            .find(|(_, is_given, (applies, _))| *is_given && !applies)
+        {
+            Some((option, _, (_, needed))) => Err(Problem::new(format!(
+                "{option} means nothing to this backend"
+            ))
+            .help(format!("use {needed}"))),
             None => Ok(()),
         }
     }
 }
 
 pub fn binding(text: &str) -> Result<(String, String), String> {
-    let parts = text.split_once('=').filter(|(name, target)| !name.is_empty() && !target.is_empty());
-    let (name, target) = parts.ok_or("write it like edge-1=edge.yaml, or edge-1=clusters.yaml#edge")?;
+    let parts = text
+        .split_once('=')
+        .filter(|(name, target)| !name.is_empty() && !target.is_empty());
+    let (name, target) =
+        parts.ok_or("write it like edge-1=edge.yaml, or edge-1=clusters.yaml#edge")?;
     Ok((name.into(), target.into()))
 }
 
@@ -119,24 +138,40 @@ pub fn prepare(scenario: &mut Scenario, backend: Backend, given: &RealArguments)
     let target = |(name, target): &(String, String)| {
         Ok((
             name.clone(),
-            target.parse().map_err(|cause| Problem::new(format!("--cluster {name}: {cause}")))?,
+            target
+                .parse()
+                .map_err(|cause| Problem::new(format!("--cluster {name}: {cause}")))?,
         ))
     };
     let fleet = if backend == Backend::Kind {
         let (node_image, config) = (given.node_image.clone(), given.kind_config.clone());
-        Fleet::Kind(KindOptions { keep: given.keep, node_image, config, images: given.images.clone() })
+        Fleet::Kind(KindOptions {
+            keep: given.keep,
+            node_image,
+            config,
+            images: given.images.clone(),
+        })
     } else {
         Fleet::Existing {
-            bindings: given.clusters.iter().map(target).collect::<Result<_, Problem>>()?,
+            bindings: given
+                .clusters
+                .iter()
+                .map(target)
+                .collect::<Result<_, Problem>>()?,
             yes: given.yes,
         }
     };
-    let mut options = Options { stand_in: given.stand_in, probe: given.probe, ..Options::new(fleet) };
+    let mut options = Options {
+        stand_in: given.stand_in,
+        probe: given.probe,
+        ..Options::new(fleet)
+    };
     options.skip_signatures = given.skip_signatures;
     options.pod_image = given.pod_image.clone().unwrap_or(options.pod_image);
     options.parallel = given.parallel.unwrap_or(options.parallel);
-    options.patience =
-        given.patience.map_or(options.patience, |span| std::time::Duration::from_millis(span.as_millis()));
+    options.patience = given.patience.map_or(options.patience, |span| {
+        std::time::Duration::from_millis(span.as_millis())
+    });
     match set_up(scenario, options) {
         Ok(backend) => Ok(Ok(Box::new(backend))),
         Err(Setback::Failed(failure)) => Ok(Err(failure)),

@@ -15,9 +15,8 @@ use crate::{library, output, real, tui};
 pub fn run(arguments: &RunArguments) -> Result<Verdict, Problem> {
     arguments.real.check(arguments.backend)?;
     if arguments.seeds.is_some() && !matches!(arguments.backend, Backend::Sim) {
-        return Err(
-            Problem::new("--seeds is for simulated clusters").help("leave it out, or use --backend sim")
-        );
+        return Err(Problem::new("--seeds is for simulated clusters")
+            .help("leave it out, or use --backend sim"));
     }
     let mut scenarios = Vec::new();
     for argument in &arguments.scenarios {
@@ -25,9 +24,8 @@ pub fn run(arguments: &RunArguments) -> Result<Verdict, Problem> {
         scenarios.extend(paths.into_iter().map(|path| (files.clone(), path)));
     }
     if scenarios.len() > 1 && (arguments.trace.is_some() || arguments.state.is_some()) {
-        return Err(
-            Problem::new("--trace and --state are for one scenario").help("run the scenarios one at a time")
-        );
+        return Err(Problem::new("--trace and --state are for one scenario")
+            .help("run the scenarios one at a time"));
     }
     if arguments.tui {
         tui::check(scenarios.len())?;
@@ -37,19 +35,32 @@ pub fn run(arguments: &RunArguments) -> Result<Verdict, Problem> {
     let mut reports = Vec::new();
     for (files, path) in &scenarios {
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        let report = play(files.clone(), path, arguments, reports.len() + 1 == scenarios.len())
-            .unwrap_or_else(|problem| Report::unreadable(&name, problem));
-        report.problems().for_each(|problem| output::diagnose("error", problem));
+        let report = play(
+            files.clone(),
+            path,
+            arguments,
+            reports.len() + 1 == scenarios.len(),
+        )
+        .unwrap_or_else(|problem| Report::unreadable(&name, problem));
+        report
+            .problems()
+            .for_each(|problem| output::diagnose("error", problem));
         reports.push(report);
     }
     let format = match arguments.format {
-        ReportFormat::Text => Format::Text { verbose: arguments.verbose },
+        ReportFormat::Text => Format::Text {
+            verbose: arguments.verbose,
+        },
         ReportFormat::Json => Format::Json,
         ReportFormat::Junit => Format::Junit,
         ReportFormat::Markdown => Format::Markdown,
     };
     output::print(&render_reports(&reports, format))?;
-    Ok(reports.iter().map(Report::verdict).max().unwrap_or(Verdict::Passed))
+    Ok(reports
+        .iter()
+        .map(Report::verdict)
+        .max()
+        .unwrap_or(Verdict::Passed))
 }
 
 fn play(
@@ -65,10 +76,17 @@ fn play(
     let state = arguments
         .state
         .as_deref()
-        .map(|path| File::create(path).map(|file| (path, file)).map_err(unwritable(path)))
+        .map(|path| {
+            File::create(path)
+                .map(|file| (path, file))
+                .map_err(unwritable(path))
+        })
         .transpose()?;
-    let trace =
-        arguments.trace.as_deref().map(|path| File::create(path).map_err(unwritable(path))).transpose()?;
+    let trace = arguments
+        .trace
+        .as_deref()
+        .map(|path| File::create(path).map_err(unwritable(path)))
+        .transpose()?;
     let seeds = Seeds::new(&scenario, arguments.seeds);
     let mut chosen = None;
     if matches!(arguments.backend, Backend::Sim) && !arguments.tui && seeds.are_several() {
@@ -103,7 +121,8 @@ fn play(
     }
     run.play_steps();
     if let Some((path, file)) = state {
-        run.write_state(file, arguments.show_secrets.into()).map_err(unwritable(path))?;
+        run.write_state(file, arguments.show_secrets.into())
+            .map_err(unwritable(path))?;
     }
     run.play();
     if let Some(path) = &arguments.trace {

@@ -28,7 +28,12 @@ pub struct Settings {
     #[arg(long = "source", value_name = "SOURCE=PATH", value_parser = source)]
     sources: Vec<(SourceRef, PathBuf)>,
     /// Download and render real charts; with =false, use only local and cached ones [default: on for plan]
-    #[arg(long, env = "FLEET_TWIN_PULL_CHARTS", value_name = "BOOL", hide_env_values = true)]
+    #[arg(
+        long,
+        env = "FLEET_TWIN_PULL_CHARTS",
+        value_name = "BOOL",
+        hide_env_values = true
+    )]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     pull_charts: Option<bool>,
@@ -49,8 +54,10 @@ impl Settings {
             Some(false) => Pull::FromCache,
             None => by_default,
         };
-        let cache =
-            self.cache_dir.clone().or_else(|| dirs::cache_dir().map(|folder| folder.join("fleet-twin")));
+        let cache = self
+            .cache_dir
+            .clone()
+            .or_else(|| dirs::cache_dir().map(|folder| folder.join("fleet-twin")));
         Overrides {
             seed: self.seed.map(Seed),
             sveltos: self.sveltos,
@@ -63,9 +70,14 @@ impl Settings {
 }
 
 fn source(text: &str) -> Result<(SourceRef, PathBuf), String> {
-    let usage = || "write it like GitRepository/flux-system/platform=../platform, or URL=PATH".to_owned();
-    let (name, path) =
-        if text.contains("://") { text.rsplit_once('=') } else { text.split_once('=') }.ok_or_else(usage)?;
+    let usage =
+        || "write it like GitRepository/flux-system/platform=../platform, or URL=PATH".to_owned();
+    let (name, path) = if text.contains("://") {
+        text.rsplit_once('=')
+    } else {
+        text.split_once('=')
+    }
+    .ok_or_else(usage)?;
     let source = match name.split(['/', ':']).collect::<Vec<_>>()[..] {
         _ if name.contains("://") => Some(SourceRef::Url(name.into())),
         [kind, namespace, name] => SourceRef::flux(kind, namespace, name),

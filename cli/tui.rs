@@ -12,23 +12,41 @@ use crate::library::open_trace;
 /// Fails, before any file is touched, if these scenarios cannot be watched.
 pub fn check(scenarios: usize) -> Result<(), Problem> {
     if scenarios > 1 {
-        return Err(Problem::new("--tui is for one scenario").help("run the scenarios one at a time"));
+        return Err(
+            Problem::new("--tui is for one scenario").help("run the scenarios one at a time")
+        );
     }
     fleet_twin_tui::require_terminal()
 }
 
 /// Shows the run until the user quits, which may be before its end.
 pub fn watch(run: &mut Run<'_>, paused: bool) -> Result<(), Problem> {
-    fleet_twin_tui::watch(&mut Session::new(run), Options { paused, ..options() })
+    fleet_twin_tui::watch(
+        &mut Session::new(run),
+        Options {
+            paused,
+            ..options()
+        },
+    )
 }
 
 pub fn replay(path: &Path, paused: bool) -> Result<Verdict, Problem> {
     let (name, file) = open_trace(path)?;
     let mut trace = TraceFile::open(&name, file)?;
-    fleet_twin_tui::watch(&mut trace, Options { paused, ..options() }).map(|()| Verdict::Passed)
+    fleet_twin_tui::watch(
+        &mut trace,
+        Options {
+            paused,
+            ..options()
+        },
+    )
+    .map(|()| Verdict::Passed)
 }
 
 /// With the clock running, and in colour unless `NO_COLOR` is set.
 pub fn options() -> Options {
-    Options { paused: false, monochrome: std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) }
+    Options {
+        paused: false,
+        monochrome: std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()),
+    }
 }

@@ -14,12 +14,24 @@ use rstest::rstest;
 
 use crate::terminal::{BINARY, Terminal};
 
-const STALL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/terminal/scenarios/stall.yaml");
+const STALL: &str = concat!(
+    env!("CARGO_MANIFEST_DIR"),
+    "/tests/terminal/scenarios/stall.yaml"
+);
 
 #[test]
 fn a_stall_is_found_explained_healed_saved_and_replayed() {
     let folder = tempfile::tempdir().unwrap();
-    let arguments = ["run", STALL, "--tui", "--paused", "--trace", "trace.jsonl", "--state", "state.json"];
+    let arguments = [
+        "run",
+        STALL,
+        "--tui",
+        "--paused",
+        "--trace",
+        "trace.jsonl",
+        "--state",
+        "state.json",
+    ];
     let mut terminal = Terminal::start(folder.path(), &arguments, "");
     terminal.press("", "Clusters [8]");
     assert!(terminal.parser.screen().alternate_screen() && terminal.has_colour());
@@ -34,8 +46,11 @@ fn a_stall_is_found_explained_healed_saved_and_replayed() {
     assert_eq!(terminal.finish().exit_code(), 1);
 
     let mut again = Command::new(BINARY);
-    let again =
-        again.args(["run", "session.yaml", "--state", "again.json"]).current_dir(&folder).output().unwrap();
+    let again = again
+        .args(["run", "session.yaml", "--state", "again.json"])
+        .current_dir(&folder)
+        .output()
+        .unwrap();
     let state = |name| std::fs::read_to_string(folder.path().join(name)).unwrap();
     assert_eq!(again.status.code(), Some(1));
     assert!(state("state.json") == state("again.json"));
@@ -50,8 +65,11 @@ fn a_stall_is_found_explained_healed_saved_and_replayed() {
 
 #[test]
 fn quitting_early_plays_the_rest_and_prints_the_report() {
-    let mut terminal =
-        Terminal::start(Path::new("/"), &["run", "cilium-transition", "--tui", "--paused"], "");
+    let mut terminal = Terminal::start(
+        Path::new("/"),
+        &["run", "cilium-transition", "--tui", "--paused"],
+        "",
+    );
     terminal.press("", "Clusters [1]");
     terminal.press("\x03", "PASSED");
     assert!(terminal.finish().success());
@@ -63,7 +81,11 @@ fn a_signal_gives_the_terminal_back(
 ) {
     let mut terminal = Terminal::start(Path::new("/"), &["run", STALL, "--tui"], "");
     terminal.press("", "Clusters [8]");
-    kill(Pid::from_raw(terminal.child.process_id().unwrap().cast_signed()), signal).unwrap();
+    kill(
+        Pid::from_raw(terminal.child.process_id().unwrap().cast_signed()),
+        signal,
+    )
+    .unwrap();
     assert!(terminal.finish().signal().is_some());
 }
 
@@ -77,7 +99,11 @@ fn it_ends_when_its_terminal_goes_even_without_a_signal() {
     let mut child = pty.slave.spawn_command(command).unwrap();
     let screen = BufReader::new(pty.master.try_clone_reader().unwrap());
     // The cursor is hidden with the first frame, and the read ends with that sequence.
-    assert!(screen.split(b'l').any(|part| part.unwrap().ends_with(b"[?25")));
+    assert!(
+        screen
+            .split(b'l')
+            .any(|part| part.unwrap().ends_with(b"[?25"))
+    );
     drop(pty);
     assert_eq!(child.wait().unwrap().exit_code(), 2);
 }

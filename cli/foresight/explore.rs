@@ -59,17 +59,31 @@ pub fn explore(arguments: &Arguments) -> Result<Verdict, Problem> {
     output::warn(scenario.warnings());
     let search = Search {
         first: overrides.seed.unwrap_or_default(),
-        seeds: arguments.seeds.unwrap_or(if overrides.seed.is_some() { 1 } else { USUAL_SEEDS }),
+        seeds: arguments.seeds.unwrap_or(if overrides.seed.is_some() {
+            1
+        } else {
+            USUAL_SEEDS
+        }),
         shard: arguments.shard.unwrap_or_default(),
         faults: arguments.faults,
     };
     let bar = progress_bar(search.count());
     let mut found = explore::explore(&scenario, search, || bar.inc(1))?;
     bar.set_message("shrinking");
-    let out = arguments.out.clone().unwrap_or_else(|| search.file_name(&scenario).into());
-    let saved = if arguments.no_shrink { Ok(()) } else { found.shrink(&scenario, &overrides, &out) };
+    let out = arguments
+        .out
+        .clone()
+        .unwrap_or_else(|| search.file_name(&scenario).into());
+    let saved = if arguments.no_shrink {
+        Ok(())
+    } else {
+        found.shrink(&scenario, &overrides, &out)
+    };
     drop(bar);
-    found.problems().into_iter().for_each(|problem| output::diagnose("error", problem));
+    found
+        .problems()
+        .into_iter()
+        .for_each(|problem| output::diagnose("error", problem));
     // A folder that cannot be written to, as in many containers, must not hide the failure.
     output::warn(saved.err().as_slice());
     let format = match arguments.format {

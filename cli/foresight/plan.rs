@@ -64,13 +64,39 @@ enum PlanFormat {
 }
 
 pub fn plan(arguments: Arguments) -> Result<Verdict, Problem> {
-    let Arguments { before, after, base, fleet, allow, strict, prune_last, seeds, format, verbose, settings } =
-        arguments;
-    let pruning = if prune_last { Pruning::Last } else { Pruning::AnyTime };
+    let Arguments {
+        before,
+        after,
+        base,
+        fleet,
+        allow,
+        strict,
+        prune_last,
+        seeds,
+        format,
+        verbose,
+        settings,
+    } = arguments;
+    let pruning = if prune_last {
+        Pruning::Last
+    } else {
+        Pruning::AnyTime
+    };
     let overrides = settings.overrides_pulling(Pull::Download);
-    let proposal = Proposal::read(&Request { before, base, after, fleet, pruning, overrides })?;
+    let proposal = Proposal::read(&Request {
+        before,
+        base,
+        after,
+        fleet,
+        pruning,
+        overrides,
+    })?;
     output::warn(proposal.warnings());
-    let plan = proposal.plan(&Policy { seeds, allow, strict })?;
+    let plan = proposal.plan(&Policy {
+        seeds,
+        allow,
+        strict,
+    })?;
     output::warn(plan.unused_allowances());
     let format = match format {
         PlanFormat::Text => Format::Text { verbose },

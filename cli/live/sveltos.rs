@@ -23,7 +23,11 @@ const PATIENCE: Span = Span::seconds(60);
 #[derive(Args)]
 pub struct SnapshotArguments {
     /// The management cluster. The context may be left out if the file has only one
-    #[arg(long, visible_alias = "kubeconfig", value_name = "KUBECONFIG[#CONTEXT]")]
+    #[arg(
+        long,
+        visible_alias = "kubeconfig",
+        value_name = "KUBECONFIG[#CONTEXT]"
+    )]
     management: Target,
     /// The file to write [default: standard output]
     #[arg(long, short, value_name = "FILE")]
@@ -39,7 +43,11 @@ pub struct SnapshotArguments {
 #[derive(Args)]
 pub struct WatchArguments {
     /// The management cluster. The context may be left out if the file has only one
-    #[arg(long, visible_alias = "kubeconfig", value_name = "KUBECONFIG[#CONTEXT]")]
+    #[arg(
+        long,
+        visible_alias = "kubeconfig",
+        value_name = "KUBECONFIG[#CONTEXT]"
+    )]
     management: Target,
     /// Reach a managed cluster this way, and not with the kubeconfig that Sveltos keeps
     #[arg(long = "cluster", value_name = "NAME=KUBECONFIG[#CONTEXT]", value_parser = crate::real::binding)]
@@ -63,10 +71,13 @@ pub fn conclude(outcome: Result<(), Setback>) -> Result<Verdict, Problem> {
 
 pub fn snapshot(arguments: SnapshotArguments) -> Result<(), Setback> {
     if let Some(path) = &arguments.output {
-        overwrite::check_snapshot(path, &arguments.management.kubeconfig).map_err(Setback::Input)?;
+        overwrite::check_snapshot(path, &arguments.management.kubeconfig)
+            .map_err(Setback::Input)?;
     }
-    let options =
-        SnapshotOptions { show_secrets: arguments.show_secrets, whole_kinds: arguments.whole_kinds };
+    let options = SnapshotOptions {
+        show_secrets: arguments.show_secrets,
+        whole_kinds: arguments.whole_kinds,
+    };
     let snapshot = Snapshot::take(&Management::connect(&arguments.management)?, &options)?;
     let text = snapshot.text();
     output::warn(snapshot.warnings());
@@ -82,9 +93,12 @@ pub fn snapshot(arguments: SnapshotArguments) -> Result<(), Setback> {
 }
 
 pub fn watch(arguments: &WatchArguments) -> Result<(), Setback> {
-    let bindings = fleet_twin_tui::require_terminal().and_then(|()| Bindings::new(&arguments.clusters));
-    let (bindings, management) =
-        (bindings.map_err(Setback::Input)?, Management::connect(&arguments.management)?);
+    let bindings =
+        fleet_twin_tui::require_terminal().and_then(|()| Bindings::new(&arguments.clusters));
+    let (bindings, management) = (
+        bindings.map_err(Setback::Input)?,
+        Management::connect(&arguments.management)?,
+    );
     let mut watch = Watch::begin(management, bindings, arguments.max_clusters)?;
     fleet_twin_tui::watch(&mut watch, tui::options()).map_err(Setback::Input)
 }
@@ -99,8 +113,16 @@ pub fn play(
     let options = &arguments.real;
     let unnamed = Problem::new("--backend sveltos needs a management cluster")
         .help("pass --management KUBECONFIG[#CONTEXT]");
-    let target: Target = options.management.as_ref().ok_or(unnamed)?.parse().map_err(Problem::new)?;
-    let (needs, bindings) = (Arc::new(Needs::of(scenario)?), Bindings::new(&options.clusters)?);
+    let target: Target = options
+        .management
+        .as_ref()
+        .ok_or(unnamed)?
+        .parse()
+        .map_err(Problem::new)?;
+    let (needs, bindings) = (
+        Arc::new(Needs::of(scenario)?),
+        Bindings::new(&options.clusters)?,
+    );
     let site = Management::connect(&target).and_then(|management| {
         RealSite::prepare(
             management,
@@ -111,21 +133,34 @@ pub fn play(
         )
     });
     let mut run = match site {
-        Ok(site) => {
-            ObservedRun::new(scenario, needs, Box::new(site), options.quiet_period.unwrap_or(QUIET_PERIOD))
-        }
+        Ok(site) => ObservedRun::new(
+            scenario,
+            needs,
+            Box::new(site),
+            options.quiet_period.unwrap_or(QUIET_PERIOD),
+        ),
         Err(Setback::Input(problem)) => return Err(problem),
         Err(Setback::Cluster(problem)) => return Ok(Report::unstarted(scenario.name(), problem)),
     };
     trace.into_iter().for_each(|trace| run.trace_to(trace));
     if arguments.tui {
-        fleet_twin_tui::watch(&mut run, Options { paused: arguments.paused, ..tui::options() })?;
+        fleet_twin_tui::watch(
+            &mut run,
+            Options {
+                paused: arguments.paused,
+                ..tui::options()
+            },
+        )?;
         run.halt(Problem::new("the run was stopped before its end"));
     }
     run.play();
-    arguments.trace.iter().try_for_each(|path| run.close_trace().map_err(unwritable(path)))?;
+    arguments
+        .trace
+        .iter()
+        .try_for_each(|path| run.close_trace().map_err(unwritable(path)))?;
     state.into_iter().try_for_each(|(path, file)| {
-        run.write_state(file, arguments.show_secrets.into()).map_err(unwritable(path))
+        run.write_state(file, arguments.show_secrets.into())
+            .map_err(unwritable(path))
     })?;
     Ok(run.report())
 }

@@ -15,7 +15,11 @@ pub(crate) type Claimants = SmallVec<[SummaryId; 4]>;
 
 impl State {
     pub fn claimants(&self, cluster: ClusterId, release: &ReleaseKey) -> &[SummaryId] {
-        self.clusters[cluster].memory.claims.get(release).map_or(&[], Claimants::as_slice)
+        self.clusters[cluster]
+            .memory
+            .claims
+            .get(release)
+            .map_or(&[], Claimants::as_slice)
     }
 
     pub fn owner(&self, cluster: ClusterId, release: &ReleaseKey) -> Option<SummaryId> {
@@ -24,7 +28,10 @@ impl State {
 
     /// The releases that a summary has claimed, each with whether it owns it.
     pub fn claims_of(&self, id: SummaryId) -> impl Iterator<Item = (&ReleaseKey, bool)> {
-        let claims = self.clusters[self.summaries[id].cluster].memory.claims.iter();
+        let claims = self.clusters[self.summaries[id].cluster]
+            .memory
+            .claims
+            .iter();
         claims
             .filter(move |(_, queue)| queue.contains(&id))
             .map(move |(release, queue)| (release, queue[0] == id))
@@ -32,7 +39,10 @@ impl State {
 
     /// Joins the queue for a release.
     pub fn claim(&mut self, id: SummaryId, release: &ReleaseKey) {
-        if !self.claimants(self.summaries[id].cluster, release).contains(&id) {
+        if !self
+            .claimants(self.summaries[id].cluster, release)
+            .contains(&id)
+        {
             self.edit_queue(id, release, |queue| queue.push(id));
         }
     }
@@ -42,7 +52,12 @@ impl State {
         self.edit_queue(id, release, |queue| leave(queue, id));
     }
 
-    fn edit_queue(&mut self, id: SummaryId, release: &ReleaseKey, edit: impl FnOnce(&mut Claimants)) {
+    fn edit_queue(
+        &mut self,
+        id: SummaryId,
+        release: &ReleaseKey,
+        edit: impl FnOnce(&mut Claimants),
+    ) {
         let cluster = self.summaries[id].cluster;
         let claims = &mut self.clusters[cluster].memory.claims;
         let queue = claims.entry(release.clone()).or_default();
@@ -57,18 +72,31 @@ impl State {
         }
         self.wrote = true;
         self.wake_summary(id);
-        self.news_once(cluster, |state| Digest::of(&(release, state.claimants(cluster, release))));
+        self.news_once(cluster, |state| {
+            Digest::of(&(release, state.claimants(cluster, release)))
+        });
     }
 
     pub fn announce_owner(&mut self, cluster: ClusterId, release: &ReleaseKey) {
-        let profile = self.owner(cluster, release).map(|owner| self.profile_name(owner));
-        self.emit(cluster, Change::Owner { release: release.clone(), profile });
+        let profile = self
+            .owner(cluster, release)
+            .map(|owner| self.profile_name(owner));
+        self.emit(
+            cluster,
+            Change::Owner {
+                release: release.clone(),
+                profile,
+            },
+        );
     }
 
     /// Gives up every claim that `keep` does not keep, and wakes whoever inherits.
     pub fn drop_claims(&mut self, id: SummaryId, keep: impl Fn(&ReleaseKey) -> bool) {
         let dropped = self.claims_of(id).filter(|(release, _)| !keep(release));
-        for (release, owned) in dropped.map(|(release, owned)| (release.clone(), owned)).collect::<Vec<_>>() {
+        for (release, owned) in dropped
+            .map(|(release, owned)| (release.clone(), owned))
+            .collect::<Vec<_>>()
+        {
             if owned {
                 // An heir whose job is running finds the conflict resolved when it polls.
                 self.hand_over(id, &release).ok();
@@ -82,7 +110,10 @@ impl State {
     pub fn hand_over(&mut self, id: SummaryId, release: &ReleaseKey) -> Result<(), Failure> {
         self.unclaim(id, release);
         let others = self.claimants(self.summaries[id].cluster, release).to_vec();
-        others.into_iter().map(|other| self.redeploy(other, Feature::Helm)).fold(Ok(()), Result::and)
+        others
+            .into_iter()
+            .map(|other| self.redeploy(other, Feature::Helm))
+            .fold(Ok(()), Result::and)
     }
 
     /// Whether the summary owns the release, after taking it if it outranks the owner.
@@ -98,7 +129,10 @@ impl State {
             return Ok(owner == id);
         }
         if !claimant.spec.is_dry_run() {
-            self.summaries[owner].status.releases.retain(|entry| entry.release != *release);
+            self.summaries[owner]
+                .status
+                .releases
+                .retain(|entry| entry.release != *release);
             self.redeploy(owner, Feature::Helm)?;
             self.edit_queue(id, release, |queue| {
                 leave(queue, id);
@@ -112,7 +146,11 @@ impl State {
     pub fn yield_to_lower_tiers(&mut self, id: SummaryId, release: &ReleaseKey) -> bool {
         let (cluster, owner) = (self.summaries[id].cluster, self.summaries[id].spec.clone());
         let mut yielded = false;
-        let others = self.claimants(cluster, release).iter().copied().filter(|other| *other != id);
+        let others = self
+            .claimants(cluster, release)
+            .iter()
+            .copied()
+            .filter(|other| *other != id);
         for other in others.collect::<Vec<_>>() {
             let challenger = &self.summaries[other].spec;
             if challenger.spec.tier() < owner.spec.tier() && !owner.succeeds(&challenger.key) {
@@ -126,7 +164,9 @@ impl State {
     pub fn redeploy(&mut self, id: SummaryId, feature: Feature) -> Result<(), Failure> {
         let summary = &mut self.summaries[id];
         if summary.work(feature).is_deploying() {
-            return Err(Failure::retriable("profile with conflict is still in progress"));
+            return Err(Failure::retriable(
+                "profile with conflict is still in progress",
+            ));
         }
         if summary.deleted.is_none() {
             summary.work_mut(feature).result = None;
@@ -143,28 +183,38 @@ impl State {
     pub fn all_charts_claimed(&self, id: SummaryId) -> bool {
         let leaver = &self.summaries[id];
         let slot = &self.clusters[leaver.cluster];
-        let Some(cluster) = slot.cached.as_ref().filter(|_| self.behaviours.handover_guard) else {
+        let Some(cluster) = slot
+            .cached
+            .as_ref()
+            .filter(|_| self.behaviours.handover_guard)
+        else {
             return true;
         };
-        self.profiles_near(leaver.cluster).into_iter().map(|other| &self.profiles[other]).all(|other| {
-            let Some(profile) = &other.cached else { return true };
-            let own = &leaver.spec.key;
-            // Namespaces play no part here, and a DryRun Profile is not exempt as a ClusterProfile is.
-            let exempt = (&profile.key.kind, &profile.key.name) == (&own.kind, &own.name)
-                || other.deleting
-                || (profile.spec.is_dry_run() && profile.key.namespace.is_empty())
-                || leaver
-                    .deleted
-                    .is_some_and(|deleted| other.created.unix_seconds() > deleted.unix_seconds());
-            let selects = profile.choice.selector.matches(&cluster.labels) || profile.choice.names(&slot.key);
-            let charts = profile.spec.helm_charts.len();
-            let claimed = |summary: &SummaryId| {
-                let spec = &self.summaries[*summary].spec;
-                (&spec.key.kind, &spec.key.name) == (&profile.key.kind, &profile.key.name)
-                    && (spec.pauses_summaries() || self.claims_of(*summary).count() >= charts)
-            };
-            exempt || charts == 0 || !selects || slot.summaries.iter().any(claimed)
-        })
+        self.profiles_near(leaver.cluster)
+            .into_iter()
+            .map(|other| &self.profiles[other])
+            .all(|other| {
+                let Some(profile) = &other.cached else {
+                    return true;
+                };
+                let own = &leaver.spec.key;
+                // Namespaces play no part here, and a DryRun Profile is not exempt as a ClusterProfile is.
+                let exempt = (&profile.key.kind, &profile.key.name) == (&own.kind, &own.name)
+                    || other.deleting
+                    || (profile.spec.is_dry_run() && profile.key.namespace.is_empty())
+                    || leaver.deleted.is_some_and(|deleted| {
+                        other.created.unix_seconds() > deleted.unix_seconds()
+                    });
+                let selects = profile.choice.selector.matches(&cluster.labels)
+                    || profile.choice.names(&slot.key);
+                let charts = profile.spec.helm_charts.len();
+                let claimed = |summary: &SummaryId| {
+                    let spec = &self.summaries[*summary].spec;
+                    (&spec.key.kind, &spec.key.name) == (&profile.key.kind, &profile.key.name)
+                        && (spec.pauses_summaries() || self.claims_of(*summary).count() >= charts)
+                };
+                exempt || charts == 0 || !selects || slot.summaries.iter().any(claimed)
+            })
     }
 }
 

@@ -34,7 +34,9 @@ impl Deliveries {
     }
 
     fn is_stale(&self, key: &ObjectKey) -> bool {
-        self.stale.iter().any(|(kind, _)| kind.as_ref().is_none_or(|kind| *kind == key.kind))
+        self.stale
+            .iter()
+            .any(|(kind, _)| kind.as_ref().is_none_or(|kind| *kind == key.kind))
     }
 }
 
@@ -44,7 +46,14 @@ impl State {
             return;
         }
         let (seed, ahead) = (self.settings.seed, self.deliveries.queue.len() as u64);
-        let draw = |range| seed.between(Purpose::Delivery, Digest::of(key), self.now.as_millis(), range);
+        let draw = |range| {
+            seed.between(
+                Purpose::Delivery,
+                Digest::of(key),
+                self.now.as_millis(),
+                range,
+            )
+        };
         let at = match self.deliveries.queue.back() {
             None => self.now + draw(WATCH_LATENCY),
             Some((last, _)) => {
@@ -56,7 +65,8 @@ impl State {
                     None => draw((Span::ZERO, WATCH_LATENCY.1)),
                 };
                 // Gaps shrink along a batch, so that even a large one arrives within seconds.
-                (*last + Span::millis(gap.as_millis() / (1 + ahead / 4))).max(self.now + Span::millis(1))
+                (*last + Span::millis(gap.as_millis() / (1 + ahead / 4)))
+                    .max(self.now + Span::millis(1))
             }
         };
         if ahead == 0 {
@@ -74,7 +84,9 @@ impl State {
     /// Delivers the writes that have arrived by `until`.
     pub fn deliver(&mut self, until: Time) {
         self.deliveries.stale.retain(|(_, end)| *end > until);
-        std::mem::take(&mut self.deliveries.held).into_iter().for_each(|key| self.arrive(key));
+        std::mem::take(&mut self.deliveries.held)
+            .into_iter()
+            .for_each(|key| self.arrive(key));
         while let Some((_, key)) = self.deliveries.queue.pop_front_if(|(at, _)| *at <= until) {
             self.arrive(key);
         }
@@ -109,7 +121,9 @@ impl State {
         };
         if let Some(watchers) = self.memory.watchers.remove(key) {
             self.renders.forget_inputs();
-            watchers.into_iter().for_each(|summary| self.inputs_changed(summary));
+            watchers
+                .into_iter()
+                .for_each(|summary| self.inputs_changed(summary));
         }
         self.controllers_delivered(key, stored.as_ref());
         let resource = stored.as_ref().map(|stored| stored.resource.clone());
@@ -117,8 +131,12 @@ impl State {
             (_, _, Some(Resource::Cluster(cluster))) => {
                 self.cluster_delivered(key, Some(cluster), stored.as_ref())
             }
-            (_, _, None) if ClusterType::of(key).is_some() => self.cluster_delivered(key, None, None),
-            (kinds::CONFIG_GROUP, "ClusterProfile" | "Profile", _) => self.profile_delivered(key, stored),
+            (_, _, None) if ClusterType::of(key).is_some() => {
+                self.cluster_delivered(key, None, None)
+            }
+            (kinds::CONFIG_GROUP, "ClusterProfile" | "Profile", _) => {
+                self.profile_delivered(key, stored)
+            }
             (_, _, Some(Resource::Set(set))) => self.set_delivered(key, Some(set)),
             (kinds::LIB_GROUP, "ClusterSet" | "Set", None) => self.set_delivered(key, None),
             ("", "Secret" | "ServiceAccount", Some(_)) => self.issue_tokens(key),
@@ -126,7 +144,12 @@ impl State {
         }
     }
 
-    fn cluster_delivered(&mut self, key: &ObjectKey, new: Option<Arc<Cluster>>, stored: Option<&Stored>) {
+    fn cluster_delivered(
+        &mut self,
+        key: &ObjectKey,
+        new: Option<Arc<Cluster>>,
+        stored: Option<&Stored>,
+    ) {
         let id = self.cluster_id(key);
         let deleting = stored.is_some_and(|stored| stored.deleted.is_some());
         let slot = &mut self.clusters[id];

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::api::{DeploymentType, DriftExclusion, Feature, LiveObject, Manifest, ObjectKey, ReleaseKey};
+use crate::api::{
+    DeploymentType, DriftExclusion, Feature, LiveObject, Manifest, ObjectKey, ReleaseKey,
+};
 use crate::event::{ClusterId, FeatureStatus};
 use crate::state::{State, SummaryId};
 use crate::timers::{POLL, Timer, Urgency};
@@ -31,7 +33,9 @@ pub(crate) struct Tracked {
 
 impl Tracked {
     pub fn is_ignored(&self) -> bool {
-        self.manifest.annotation("projectsveltos.io/driftDetectionIgnore").is_some()
+        self.manifest
+            .annotation("projectsveltos.io/driftDetectionIgnore")
+            .is_some()
     }
 }
 
@@ -45,22 +49,45 @@ impl Drift {
 fn watched_content(manifest: &Manifest, exclusions: &[DriftExclusion]) -> Digest {
     let mut body = manifest.body().clone();
     let mut paths = DriftExclusion::paths_for(exclusions, manifest);
-    paths.extend(["/status", "/metadata/finalizers", "/metadata/ownerReferences"].map(String::from));
+    paths.extend(
+        [
+            "/status",
+            "/metadata/finalizers",
+            "/metadata/ownerReferences",
+        ]
+        .map(String::from),
+    );
     fleet_twin_patch::remove_paths(&mut body, &paths);
     Digest::of(&body)
 }
 
 impl State {
     /// Replaces what is watched for one feature of a summary.
-    pub fn track(&mut self, id: SummaryId, feature: Feature, objects: Vec<(DeploymentType, LiveObject)>) {
+    pub fn track(
+        &mut self,
+        id: SummaryId,
+        feature: Feature,
+        objects: Vec<(DeploymentType, LiveObject)>,
+    ) {
         self.untrack(id, feature);
         let summary = &self.summaries[id];
         for (target, object) in objects {
-            let cluster =
-                if target == DeploymentType::Local { ClusterId::MANAGEMENT } else { summary.cluster };
-            let content = Some(watched_content(&object.manifest, &summary.spec.spec.drift_exclusions));
+            let cluster = if target == DeploymentType::Local {
+                ClusterId::MANAGEMENT
+            } else {
+                summary.cluster
+            };
+            let content = Some(watched_content(
+                &object.manifest,
+                &summary.spec.spec.drift_exclusions,
+            ));
             let release = object.release.filter(|_| feature == Feature::Helm);
-            let tracked = Tracked { cluster, manifest: object.applied, release, content };
+            let tracked = Tracked {
+                cluster,
+                manifest: object.applied,
+                release,
+                content,
+            };
             if !tracked.is_ignored() {
                 self.drift
                     .watchers
@@ -75,9 +102,14 @@ impl State {
 
     fn untrack(&mut self, id: SummaryId, feature: Feature) {
         let lists = self.drift.tracked.get_mut(&id);
-        for tracked in lists.map(|lists| std::mem::take(&mut lists[feature as usize])).unwrap_or_default() {
-            if let Some(watchers) =
-                self.drift.watchers.get_mut(&(tracked.cluster, tracked.manifest.key().clone()))
+        for tracked in lists
+            .map(|lists| std::mem::take(&mut lists[feature as usize]))
+            .unwrap_or_default()
+        {
+            if let Some(watchers) = self
+                .drift
+                .watchers
+                .get_mut(&(tracked.cluster, tracked.manifest.key().clone()))
             {
                 watchers.remove(&(id, feature));
             }
@@ -86,7 +118,9 @@ impl State {
 
     pub fn stop_tracking(&mut self, id: SummaryId) {
         if self.drift.tracked.contains_key(&id) {
-            Feature::ALL.into_iter().for_each(|feature| self.untrack(id, feature));
+            Feature::ALL
+                .into_iter()
+                .for_each(|feature| self.untrack(id, feature));
             self.drift.tracked.remove(&id);
             self.publish_resource_summary(id);
         }
@@ -102,17 +136,31 @@ impl State {
         if self.drift.watchers.is_empty() {
             return;
         }
-        for (id, feature) in self.drift.watchers.get(&(cluster, key.clone())).cloned().unwrap_or_default() {
+        for (id, feature) in self
+            .drift
+            .watchers
+            .get(&(cluster, key.clone()))
+            .cloned()
+            .unwrap_or_default()
+        {
             let summary = &self.summaries[id];
-            let content =
-                object.map(|object| watched_content(&object.manifest, &summary.spec.spec.drift_exclusions));
-            let list =
-                self.drift.tracked.get_mut(&id).into_iter().flat_map(|lists| &mut lists[feature as usize]);
-            for tracked in list.filter(|tracked| tracked.cluster == cluster && tracked.manifest.key() == key)
+            let content = object.map(|object| {
+                watched_content(&object.manifest, &summary.spec.spec.drift_exclusions)
+            });
+            let list = self
+                .drift
+                .tracked
+                .get_mut(&id)
+                .into_iter()
+                .flat_map(|lists| &mut lists[feature as usize]);
+            for tracked in
+                list.filter(|tracked| tracked.cluster == cluster && tracked.manifest.key() == key)
             {
                 let own_write = !by_hand && summary.work(feature).is_running();
                 if std::mem::replace(&mut tracked.content, content) != content && !own_write {
-                    self.drift.flags.insert((id, feature, tracked.release.clone()));
+                    self.drift
+                        .flags
+                        .insert((id, feature, tracked.release.clone()));
                 }
             }
         }
@@ -120,8 +168,12 @@ impl State {
     }
 
     pub fn schedule_drift_collection(&mut self) {
-        if !self.drift.flags.is_empty() && !std::mem::replace(&mut self.drift.collection_due, true) {
-            self.timers.push_shared(Time::ZERO.next_tick(POLL, self.now + Span::millis(1)), Timer::Drift);
+        if !self.drift.flags.is_empty() && !std::mem::replace(&mut self.drift.collection_due, true)
+        {
+            self.timers.push_shared(
+                Time::ZERO.next_tick(POLL, self.now + Span::millis(1)),
+                Timer::Drift,
+            );
         }
     }
 
@@ -134,7 +186,11 @@ impl State {
     pub fn collect_drift(&mut self) {
         self.drift.collection_due = false;
         for (id, feature, release) in std::mem::take(&mut self.drift.flags) {
-            let Some(summary) = self.summaries.get_mut(id).filter(|summary| summary.deleted.is_none()) else {
+            let Some(summary) = self
+                .summaries
+                .get_mut(id)
+                .filter(|summary| summary.deleted.is_none())
+            else {
                 continue;
             };
             let cluster = &self.clusters[summary.cluster];
@@ -145,7 +201,9 @@ impl State {
             if let Some(entry) = release.and_then(|release| summary.status.release_mut(&release)) {
                 entry.needs_redeploy = true;
             }
-            self.update_status(id, |status| _ = status.set(feature, FeatureStatus::Provisioning, None));
+            self.update_status(id, |status| {
+                _ = status.set(feature, FeatureStatus::Provisioning, None)
+            });
             self.notify_summary(id, Urgency::NextPoll);
         }
     }

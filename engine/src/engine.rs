@@ -44,7 +44,11 @@ impl Engine {
     /// An engine with an empty management cluster, at time 0.
     pub fn new(settings: Settings) -> Self {
         let passes = (0..settings.workers.get()).map(|_| None).collect();
-        Self { state: Rc::new(RefCell::new(State::new(settings))), passes, tasks: Tasks::default() }
+        Self {
+            state: Rc::new(RefCell::new(State::new(settings))),
+            passes,
+            tasks: Tasks::default(),
+        }
     }
 
     /// Creates or updates an object, as `kubectl apply` does.
@@ -65,14 +69,20 @@ impl Engine {
     /// The object of a cluster.
     pub fn cluster(&self, id: ClusterId) -> Option<Arc<Manifest>> {
         let state = self.state.borrow();
-        state.store.get(&state.clusters[id].key).map(|stored| stored.object.manifest.clone())
+        state
+            .store
+            .get(&state.clusters[id].key)
+            .map(|stored| stored.object.manifest.clone())
     }
 
     /// Starts the controllers on the objects written so far, which they see all at once.
     ///
     /// `summaries` are ClusterSummaries from an export. The result is what they say that the
     /// clusters already hold, as operations for the backend to take as done.
-    pub fn start(&mut self, summaries: &[Arc<Manifest>]) -> Result<Vec<(ClusterId, Operation)>, Problem> {
+    pub fn start(
+        &mut self,
+        summaries: &[Arc<Manifest>],
+    ) -> Result<Vec<(ClusterId, Operation)>, Problem> {
         let mut state = self.state.borrow_mut();
         state.deliver_all();
         state.import(summaries)
@@ -133,7 +143,9 @@ impl Engine {
     #[inline]
     pub fn follows_churn(&self) -> bool {
         let state = self.state.borrow();
-        state.memory.news.has_failures || state.controllers.follow_churn() || state.has_background_retries()
+        state.memory.news.has_failures
+            || state.controllers.follow_churn()
+            || state.has_background_retries()
     }
 
     /// Whose jobs come next, if that has changed since the last call.
@@ -144,7 +156,9 @@ impl Engine {
 
     /// Gives the agent of a cluster a CloudEvent that was published under `nats_subject`.
     pub fn receive_cloud_event(&mut self, cluster: ClusterId, nats_subject: &str, event: &Value) {
-        self.state.borrow_mut().receive_cloud_event(cluster, nats_subject, event);
+        self.state
+            .borrow_mut()
+            .receive_cloud_event(cluster, nats_subject, event);
     }
 
     /// Resumes the pass or the task that waits for this job.
@@ -163,7 +177,9 @@ impl Engine {
     /// Fires every timer that is due.
     pub fn run_timers(&mut self) {
         loop {
-            let Some((at, timer)) = self.state.borrow_mut().next_due_timer() else { return };
+            let Some((at, timer)) = self.state.borrow_mut().next_due_timer() else {
+                return;
+            };
             self.fire(at, timer);
         }
     }
@@ -172,7 +188,8 @@ impl Engine {
     fn fire(&mut self, at: Time, timer: Timer) {
         let started = self.state.borrow_mut().fire(at, timer);
         for worker in started {
-            self.passes[usize::from(worker)] = Some(Box::pin(Pass::run(self.state.clone(), worker)));
+            self.passes[usize::from(worker)] =
+                Some(Box::pin(Pass::run(self.state.clone(), worker)));
             self.resume(worker);
         }
         self.tasks.start_spawned(&self.state);
@@ -180,7 +197,9 @@ impl Engine {
 
     fn resume(&mut self, worker: u16) {
         let pass = &mut self.passes[usize::from(worker)];
-        let poll = pass.as_mut().map(|pass| pass.as_mut().poll(&mut Context::from_waker(Waker::noop())));
+        let poll = pass
+            .as_mut()
+            .map(|pass| pass.as_mut().poll(&mut Context::from_waker(Waker::noop())));
         if let Some(Poll::Ready(outcome)) = poll {
             *pass = None;
             self.state.borrow_mut().end_pass(worker, outcome);
@@ -190,14 +209,21 @@ impl Engine {
     /// When the engine next has something to do by itself. None when only parked work is left.
     pub fn next_deadline(&mut self) -> Option<Time> {
         let mut state = self.state.borrow_mut();
-        while state.timers.peek().is_some_and(|(at, timer)| state.is_superseded(at, timer)) {
+        while state
+            .timers
+            .peek()
+            .is_some_and(|(at, timer)| state.is_superseded(at, timer))
+        {
             state.timers.discard();
         }
         let timer = state.timers.peek().map(|(at, _)| at);
         if !state.has_background_retries() {
             return timer;
         }
-        Time::earlier(timer, state.next_background_retry().map(|due| due.max(state.now)))
+        Time::earlier(
+            timer,
+            state.next_background_retry().map(|due| due.max(state.now)),
+        )
     }
 
     /// Whether there are new events or jobs.
@@ -223,7 +249,11 @@ impl Engine {
     #[inline]
     pub fn flapping(&self) -> Option<ClusterRef> {
         let state = self.state.borrow();
-        state.memory.news.flapping.map(|cluster| state.clusters[cluster].handle.clone())
+        state
+            .memory
+            .news
+            .flapping
+            .map(|cluster| state.clusters[cluster].handle.clone())
     }
 
     /// Starts counting jobs anew for [`flapping`](Self::flapping).
@@ -258,8 +288,10 @@ impl State {
             return Started::new();
         }
         self.wrote = false;
-        self.counters.reconciles +=
-            u64::from(matches!(timer, Timer::Set(_) | Timer::Profile(_) | Timer::Summary(_)));
+        self.counters.reconciles += u64::from(matches!(
+            timer,
+            Timer::Set(_) | Timer::Profile(_) | Timer::Summary(_)
+        ));
         match timer {
             Timer::Dispatch => return self.dispatch(),
             Timer::Written(worker) => self.job_written(worker),
@@ -281,7 +313,10 @@ impl State {
         let schedule = match timer {
             Timer::Set(id) => Some(self.sets[id].schedule),
             Timer::Profile(id) => Some(self.profiles[id].memory.schedule),
-            Timer::Summary(id) => self.summaries.get(id).map(|summary| summary.memory.schedule),
+            Timer::Summary(id) => self
+                .summaries
+                .get(id)
+                .map(|summary| summary.memory.schedule),
             Timer::Written(worker) => return !self.workers.ends_at(worker, at),
             Timer::Deliver => return !self.deliveries.is_next_at(at),
             Timer::Controller(wake) => return !self.controllers.is_due(wake, at),

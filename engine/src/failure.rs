@@ -43,7 +43,9 @@ impl Failure {
 
     pub fn message(&self) -> &str {
         match self {
-            Self::Retriable(stall) | Self::NonRetriable(stall) | Self::Check(stall) => &stall.message,
+            Self::Retriable(stall) | Self::NonRetriable(stall) | Self::Check(stall) => {
+                &stall.message
+            }
             Self::AwaitingClaims => sentence::AWAITING_CLAIMS,
             Self::DryRun => sentence::DRY_RUN,
             Self::Unknown(unknown) => &unknown.cause,
@@ -53,7 +55,9 @@ impl Failure {
     /// What a summary's status shows for it.
     pub fn stall(&self) -> Stall {
         match self {
-            Self::Retriable(stall) | Self::NonRetriable(stall) | Self::Check(stall) => stall.clone(),
+            Self::Retriable(stall) | Self::NonRetriable(stall) | Self::Check(stall) => {
+                stall.clone()
+            }
             Self::AwaitingClaims => Stall::new(StallKind::AwaitingClaims, self.message()),
             Self::DryRun => Stall::new(StallKind::DryRun, self.message()),
             Self::Unknown(unknown) => Stall::new(StallKind::Unknown, unknown.cause.clone()),
@@ -73,9 +77,10 @@ impl Failure {
     /// Gives this kind to a failure that has none of its own.
     pub fn or_kind(self, kind: StallKind) -> Self {
         match self {
-            Self::Retriable(Stall { kind: StallKind::Failed, message }) => {
-                Self::Retriable(Stall { kind, message })
-            }
+            Self::Retriable(Stall {
+                kind: StallKind::Failed,
+                message,
+            }) => Self::Retriable(Stall { kind, message }),
             other => other,
         }
     }

@@ -22,26 +22,39 @@ impl State {
             Operation::ListStamped(kinds) => {
                 let of_kind = |kind| {
                     let first = Arc::new(ObjectKey::first_of(kind));
-                    self.store.range(first..).take_while(move |(key, _)| key.kind == kind)
+                    self.store
+                        .range(first..)
+                        .take_while(move |(key, _)| key.kind == kind)
                 };
                 let live = kinds
                     .iter()
                     .flat_map(|kind| of_kind(kind))
                     .filter(|(_, stored)| stored.deleted.is_none());
-                let stamped = live.map(|(_, stored)| &stored.object).filter(|object| object.stamp.is_some());
+                let stamped = live
+                    .map(|(_, stored)| &stored.object)
+                    .filter(|object| object.stamp.is_some());
                 return Ok(Reply::Objects(stamped.cloned().collect()));
             }
             Operation::Delete(key) => {
                 self.emit(
                     ClusterId::MANAGEMENT,
-                    Change::Object { action: ObjectAction::Delete, key: key.clone() },
+                    Change::Object {
+                        action: ObjectAction::Delete,
+                        key: key.clone(),
+                    },
                 );
                 self.delete(&key, Writer::Controller);
             }
             Operation::Restamp(key, stamp) => {
                 if let Some(object) = stored(&key) {
-                    self.put(LiveObject { stamp: Some(stamp), ..object }, Writer::Controller)
-                        .map_err(JobError::failed)?;
+                    self.put(
+                        LiveObject {
+                            stamp: Some(stamp),
+                            ..object
+                        },
+                        Writer::Controller,
+                    )
+                    .map_err(JobError::failed)?;
                 }
             }
             other => unreachable!("only raw objects are deployed locally, not {other:?}"),
@@ -53,11 +66,19 @@ impl State {
         let key = request.manifest.key();
         let current = self.store.get(key).map(|stored| &stored.object);
         let restamped = current.is_none_or(|live| live.stamp.as_ref() != Some(&request.stamp));
-        let (object, applied) = LiveObject::apply_stamped(current, &request).map_err(JobError::failed)?;
+        let (object, applied) =
+            LiveObject::apply_stamped(current, &request).map_err(JobError::failed)?;
         if !request.dry_run && (restamped || applied != Applied::Unchanged) {
-            self.put(object.clone(), Writer::Controller).map_err(JobError::failed)?;
+            self.put(object.clone(), Writer::Controller)
+                .map_err(JobError::failed)?;
             if let Some(action) = applied.action() {
-                self.emit(ClusterId::MANAGEMENT, Change::Object { action, key: key.clone() });
+                self.emit(
+                    ClusterId::MANAGEMENT,
+                    Change::Object {
+                        action,
+                        key: key.clone(),
+                    },
+                );
             }
         }
         Ok(Reply::Objects(vec![object]))
@@ -69,17 +90,31 @@ impl State {
         let first = if changed.is_secret() {
             changed.clone()
         } else {
-            Arc::new(ObjectKey { namespace: namespace.clone(), ..ObjectKey::first_of("Secret") })
+            Arc::new(ObjectKey {
+                namespace: namespace.clone(),
+                ..ObjectKey::first_of("Secret")
+            })
         };
-        let secrets =
-            self.store.range(first..).take_while(|(key, _)| key.is_secret() && key.namespace == *namespace);
+        let secrets = self
+            .store
+            .range(first..)
+            .take_while(|(key, _)| key.is_secret() && key.namespace == *namespace);
         let secrets = secrets.take(if changed.is_secret() { 1 } else { usize::MAX });
-        let waiting = secrets.map(|(_, stored)| &stored.object.manifest).filter(|secret| {
-            let account = secret.annotation("kubernetes.io/service-account.name").unwrap_or_default();
-            secret.body()["type"] == "kubernetes.io/service-account-token"
-                && secret.body()["data"]["token"].is_null()
-                && self.store.contains_key(&ObjectKey::new("", "ServiceAccount", namespace, account))
-        });
+        let waiting = secrets
+            .map(|(_, stored)| &stored.object.manifest)
+            .filter(|secret| {
+                let account = secret
+                    .annotation("kubernetes.io/service-account.name")
+                    .unwrap_or_default();
+                secret.body()["type"] == "kubernetes.io/service-account-token"
+                    && secret.body()["data"]["token"].is_null()
+                    && self.store.contains_key(&ObjectKey::new(
+                        "",
+                        "ServiceAccount",
+                        namespace,
+                        account,
+                    ))
+            });
         for secret in waiting.cloned().collect::<Vec<_>>() {
             let data = json!({"data": {
                 "token": BASE64_STANDARD.encode(format!("simulated-token-{:016x}", Digest::of(secret.key()).0)),
@@ -87,7 +122,8 @@ impl State {
                 "namespace": BASE64_STANDARD.encode(&**namespace),
             }});
             let filled = secret.merge_patched(&data, secret.origin());
-            if let Err(problem) = filled.and_then(|filled| self.replace(filled, Writer::Controller)) {
+            if let Err(problem) = filled.and_then(|filled| self.replace(filled, Writer::Controller))
+            {
                 self.note(problem.to_string());
             }
         }

@@ -52,7 +52,12 @@ impl Name {
         let (mut head, length) = ([0; HEAD], text.len().min(HEAD));
         head[..length].copy_from_slice(&text.as_bytes()[..length]);
         let head = u128::from_be_bytes(head);
-        let allocate = |text: Cow<'_, str>| Self(Arc::new(Text { head, whole: text.into() }));
+        let allocate = |text: Cow<'_, str>| {
+            Self(Arc::new(Text {
+                head,
+                whole: text.into(),
+            }))
+        };
         if text.len() > SHORT {
             return allocate(text);
         }
@@ -60,11 +65,20 @@ impl Name {
         RECENT.with_borrow_mut(|recent| {
             let pair = &mut recent[slot as usize];
             let is_it = |name: &&Self| name.0.head == head && name.len() == text.len();
-            if let Some(name) = pair.iter().flatten().filter(is_it).find(|name| ***name == *text) {
+            if let Some(name) = pair
+                .iter()
+                .flatten()
+                .filter(is_it)
+                .find(|name| ***name == *text)
+            {
                 return name.clone();
             }
-            let [one, other] = pair.each_ref().map(|name| name.as_ref().map(|it| Arc::strong_count(&it.0)));
-            pair[usize::from(other < one)].insert(allocate(text)).clone()
+            let [one, other] = pair
+                .each_ref()
+                .map(|name| name.as_ref().map(|it| Arc::strong_count(&it.0)));
+            pair[usize::from(other < one)]
+                .insert(allocate(text))
+                .clone()
         })
     }
 
@@ -102,7 +116,8 @@ impl PartialOrd for Name {
 impl PartialEq for Name {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0) || (self.0.head == other.0.head && self.cmp_past_head(other).is_eq())
+        Arc::ptr_eq(&self.0, &other.0)
+            || (self.0.head == other.0.head && self.cmp_past_head(other).is_eq())
     }
 }
 
@@ -185,7 +200,9 @@ impl schemars::JsonSchema for Name {
 }
 
 /// A fingerprint of some content, the same in every process.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct Digest(pub u64);
 
 impl Digest {
@@ -198,7 +215,11 @@ impl Digest {
 
     /// The fingerprint of items whose order does not matter.
     pub fn of_set(items: impl IntoIterator<Item = Digest>) -> Self {
-        Self(items.into_iter().fold(0, |sum, item| sum.wrapping_add(item.0)))
+        Self(
+            items
+                .into_iter()
+                .fold(0, |sum, item| sum.wrapping_add(item.0)),
+        )
     }
 
     /// Widened to the 32 bytes in which Sveltos shows its hashes.
@@ -208,7 +229,10 @@ impl Digest {
 }
 
 /// Deserializes text through `FromStr`, so that a parse error keeps the text's position.
-pub fn deserialize_parsed<'de, D, T>(deserializer: D, expecting: &'static str) -> Result<T, D::Error>
+pub fn deserialize_parsed<'de, D, T>(
+    deserializer: D,
+    expecting: &'static str,
+) -> Result<T, D::Error>
 where
     D: Deserializer<'de>,
     T: FromStr<Err: fmt::Display>,
@@ -252,11 +276,20 @@ mod tests {
 
     #[test]
     fn names_compare_and_hash_as_their_texts() {
-        let stems =
-            ["", "a", "abcdefg", "abcdefgh", "abcdefghijklmno", "abcdefghijklmnop", "abcdefghijklmnopq"];
+        let stems = [
+            "",
+            "a",
+            "abcdefg",
+            "abcdefgh",
+            "abcdefghijklmno",
+            "abcdefghijklmnop",
+            "abcdefghijklmnopq",
+        ];
         let ends = ["", "\0", "\0\0", "\0a", "a", "b", "é"];
-        let texts: Vec<String> =
-            stems.iter().flat_map(|stem| ends.map(|end| format!("{stem}{end}"))).collect();
+        let texts: Vec<String> = stems
+            .iter()
+            .flat_map(|stem| ends.map(|end| format!("{stem}{end}")))
+            .collect();
         for one in &texts {
             assert_eq!(Digest::of(&Name::from(&**one)), Digest::of(one));
             for other in &texts {

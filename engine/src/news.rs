@@ -58,7 +58,11 @@ impl State {
 
     /// Records a change that a retry may make again and again.
     pub fn news_once(&mut self, cluster: ClusterId, fingerprint: impl FnOnce(&Self) -> Digest) {
-        let fingerprint = self.clusters[cluster].memory.news.has_failures.then(|| fingerprint(self));
+        let fingerprint = self.clusters[cluster]
+            .memory
+            .news
+            .has_failures
+            .then(|| fingerprint(self));
         if fingerprint.is_none_or(|it| self.clusters[cluster].memory.news.seen.insert(it)) {
             self.count_news(cluster);
         }
@@ -85,7 +89,12 @@ impl State {
     /// Takes note of something that a backend saw in a cluster.
     pub fn observe(&mut self, cluster: ClusterId, change: &Change) {
         self.controllers_observe(cluster, change);
-        if let Change::Resource { key, object, by_hand } = change {
+        if let Change::Resource {
+            key,
+            object,
+            by_hand,
+        } = change
+        {
             self.detect_drift(cluster, key, object.as_ref(), *by_hand);
         }
         if self.clusters[cluster].memory.news.has_failures {
@@ -100,12 +109,17 @@ impl State {
             Change::Fault { .. } | Change::Node { .. } | Change::Resource { by_hand: true, .. } => {
                 return self.news(cluster);
             }
-            Change::Resource { key, object, .. } => {
-                Digest::of(&(key, object.as_ref().map(|object| (object.manifest.digest(), &object.stamp))))
-            }
+            Change::Resource { key, object, .. } => Digest::of(&(
+                key,
+                object
+                    .as_ref()
+                    .map(|object| (object.manifest.digest(), &object.stamp)),
+            )),
             Change::Release { release, newest } => Digest::of(&(
                 release,
-                newest.as_ref().map(|new| (&new.version, new.status, new.values.digest())),
+                newest
+                    .as_ref()
+                    .map(|new| (&new.version, new.status, new.values.digest())),
             )),
             Change::Pod(pod) => Digest::of(&(&pod.of, pod.status, pod.census)),
             Change::Workload { .. } => return news.workload_writes += 1,
@@ -118,12 +132,20 @@ impl State {
     /// the first such failure its retries are not parked; after that they run in the background.
     pub fn time_may_be_news(&mut self, id: SummaryId, feature: Feature) {
         let cluster = self.summaries[id].cluster;
-        let since = *self.memory.news.waiting_for_time.entry((id, feature)).or_insert(self.now);
+        let since = *self
+            .memory
+            .news
+            .waiting_for_time
+            .entry((id, feature))
+            .or_insert(self.now);
         if self.now - since < PATIENCE {
             self.clusters[cluster].memory.news.count += 1;
             self.wake_listeners(cluster);
         } else {
-            self.memory.news.background.push(Reverse((self.now + PATIENCE, id, feature)));
+            self.memory
+                .news
+                .background
+                .push(Reverse((self.now + PATIENCE, id, feature)));
         }
     }
 
@@ -131,7 +153,11 @@ impl State {
     pub fn spend_budget(&mut self, cluster: ClusterId, repeats: usize) {
         let slot = &mut self.clusters[cluster];
         let (period, count) = &mut slot.memory.news.spent;
-        *count = if *period == self.memory.news.budget_period { *count + repeats } else { repeats };
+        *count = if *period == self.memory.news.budget_period {
+            *count + repeats
+        } else {
+            repeats
+        };
         *period = self.memory.news.budget_period;
         if *count > REPEATS_PER_JOB * JOBS_PER_SUMMARY * (slot.summaries.len() + 1) {
             self.declare_flapping(cluster);
@@ -164,7 +190,9 @@ impl State {
     pub fn resume_background_retries(&mut self) {
         self.resume_recurring_probes();
         while self.next_idle_retry().is_some_and(|due| due <= self.now) {
-            let Some(Reverse((_, id, feature))) = self.memory.news.background.pop() else { break };
+            let Some(Reverse((_, id, feature))) = self.memory.news.background.pop() else {
+                break;
+            };
             if let Some(summary) = self.summaries.get_mut(id) {
                 summary.work_mut(feature).expire_parking();
                 self.wake_summary(id);

@@ -75,13 +75,23 @@ impl fmt::Display for PodName {
         let spell = |f: &mut fmt::Formatter<'_>, number: u64, length: u32| {
             f.write_str("-")?;
             (0..length).try_for_each(|place| {
-                write!(f, "{}", ALPHABET[(number / 27_u64.pow(place) % 27) as usize] as char)
+                write!(
+                    f,
+                    "{}",
+                    ALPHABET[(number / 27_u64.pow(place) % 27) as usize] as char
+                )
             })
         };
         match self {
-            Self::Generated { workload, revision, suffix } => {
+            Self::Generated {
+                workload,
+                revision,
+                suffix,
+            } => {
                 f.write_str(workload)?;
-                revision.map_or(Ok(()), |revision| spell(f, u64::from(revision) * 1_000_003, 10))?;
+                revision.map_or(Ok(()), |revision| {
+                    spell(f, u64::from(revision) * 1_000_003, 10)
+                })?;
                 spell(f, u64::from(suffix % (1 << 23)), 5)
             }
             Self::Ordinal(workload, ordinal) => write!(f, "{workload}-{ordinal}"),
@@ -135,7 +145,10 @@ impl Reason {
 
     fn of(text: &str) -> Self {
         let mut seen = REASONS.lock().unwrap_or_else(PoisonError::into_inner);
-        let index = seen.iter().position(|known| known == text).unwrap_or(seen.len());
+        let index = seen
+            .iter()
+            .position(|known| known == text)
+            .unwrap_or(seen.len());
         if index == seen.len() && index < Self::MOST {
             seen.push(text.into());
         }
@@ -144,7 +157,9 @@ impl Reason {
 
     fn text(self) -> Name {
         let seen = REASONS.lock().unwrap_or_else(PoisonError::into_inner);
-        seen.get(usize::from(self.0)).cloned().unwrap_or_else(|| "Unknown".into())
+        seen.get(usize::from(self.0))
+            .cloned()
+            .unwrap_or_else(|| "Unknown".into())
     }
 }
 
@@ -152,7 +167,10 @@ impl PodStatus {
     /// Whether the pod is through, and only kept as a record.
     pub fn has_ended(self) -> bool {
         let is_final = |text: &str| {
-            matches!(text, "Completed" | "Succeeded" | "Evicted" | "Terminated" | "ContainerStatusUnknown")
+            matches!(
+                text,
+                "Completed" | "Succeeded" | "Evicted" | "Terminated" | "ContainerStatusUnknown"
+            )
         };
         matches!(self, Self::Other(reason) if is_final(&reason.text()))
     }
@@ -160,7 +178,10 @@ impl PodStatus {
     /// Whether the pod is in trouble, rather than on its way up or out.
     pub fn is_failing(self) -> bool {
         match self {
-            Self::Other(reason) => !matches!(&*reason.text(), "Completed" | "Succeeded" | "SchedulingGated"),
+            Self::Other(reason) => !matches!(
+                &*reason.text(),
+                "Completed" | "Succeeded" | "SchedulingGated"
+            ),
             status => status == Self::CrashLoopBackOff,
         }
     }
@@ -183,12 +204,26 @@ impl FromStr for PodStatus {
         use PodStatus::*;
         let init = || {
             let (done, of) = text.strip_prefix("Init:")?.split_once('/')?;
-            Some(Init { done: done.parse().ok()?, of: of.parse().ok()? })
+            Some(Init {
+                done: done.parse().ok()?,
+                of: of.parse().ok()?,
+            })
         };
-        let plain =
-            [Pending, ContainerCreating, PodInitializing, Running, CrashLoopBackOff, Terminating, Deleted];
-        let found = plain.into_iter().find(|status| status.to_string() == text).or_else(init);
-        let is_word = (1..=128).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_graphic());
+        let plain = [
+            Pending,
+            ContainerCreating,
+            PodInitializing,
+            Running,
+            CrashLoopBackOff,
+            Terminating,
+            Deleted,
+        ];
+        let found = plain
+            .into_iter()
+            .find(|status| status.to_string() == text)
+            .or_else(init);
+        let is_word =
+            (1..=128).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_graphic());
         let found = found.or_else(|| is_word.then(|| Other(Reason::of(text))));
         found.ok_or_else(|| format!("`{text}` is not a pod status"))
     }

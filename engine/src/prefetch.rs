@@ -15,7 +15,9 @@ const MOST_BYTES: usize = 2048;
 pub fn prefetch<T: ?Sized>(value: &T) {
     let start = std::ptr::from_ref(value).cast::<u8>();
     let end = start.wrapping_add(size_of_val(value).min(MOST_BYTES));
-    let mut line = start.wrapping_sub(COUNTS).map_addr(|address| address & !(CACHE_LINE - 1));
+    let mut line = start
+        .wrapping_sub(COUNTS)
+        .map_addr(|address| address & !(CACHE_LINE - 1));
     while line < end && size_of_val(value) > 0 {
         branches::prefetch_read_data::<_, 0>(line);
         line = line.wrapping_add(CACHE_LINE);

@@ -47,17 +47,29 @@ pub enum Concern {
 impl Problem {
     /// A problem that belongs to no file.
     pub fn new(cause: impl Into<String>) -> Self {
-        Self { file: None, line: None, cause: cause.into(), help: None, concern: Concern::Other }
+        Self {
+            file: None,
+            line: None,
+            cause: cause.into(),
+            help: None,
+            concern: Concern::Other,
+        }
     }
 
     /// A problem with a file as a whole.
     pub fn in_file(file: &str, cause: impl Into<String>) -> Self {
-        Self { file: Some(file.into()), ..Self::new(cause) }
+        Self {
+            file: Some(file.into()),
+            ..Self::new(cause)
+        }
     }
 
     /// A problem with the value at `origin`.
     pub fn at(origin: &Origin, cause: impl Into<String>) -> Self {
-        Self { line: Some(origin.line()), ..Self::in_file(origin.file(), cause) }
+        Self {
+            line: Some(origin.line()),
+            ..Self::in_file(origin.file(), cause)
+        }
     }
 
     /// Text in `source` that is not YAML.
@@ -68,13 +80,20 @@ impl Problem {
             "check the indentation and the quotes on this line and the one before"
         };
         let problem = Self::in_file(source.name(), format!("invalid YAML: {}", error.cause));
-        Self { line: Some(source.line_in_file(error.line)), ..problem }.help(help)
+        Self {
+            line: Some(source.line_in_file(error.line)),
+            ..problem
+        }
+        .help(help)
     }
 
     /// Adds what to do.
     #[must_use]
     pub fn help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
+        Self {
+            help: Some(help.into()),
+            ..self
+        }
     }
 
     /// Says what kind of problem it is.
@@ -91,8 +110,15 @@ impl Problem {
         if candidates.is_empty() {
             return self;
         }
-        let more = if candidates.len() > LISTED { ", ..." } else { "" };
-        let list = format!("use one of: {}{more}", candidates[..candidates.len().min(LISTED)].join(", "));
+        let more = if candidates.len() > LISTED {
+            ", ..."
+        } else {
+            ""
+        };
+        let list = format!(
+            "use one of: {}{more}",
+            candidates[..candidates.len().min(LISTED)].join(", ")
+        );
         self.suggest_or(given, candidates, list)
     }
 
@@ -107,12 +133,17 @@ impl Problem {
         let likeness = |candidate: &str| {
             let (given, candidate) = (given.to_lowercase(), candidate.to_lowercase());
             let contained = given.len() > 2 && candidate.contains(&given);
-            strsim::normalized_damerau_levenshtein(&given, &candidate) + if contained { 0.5 } else { 0.0 }
+            strsim::normalized_damerau_levenshtein(&given, &candidate)
+                + if contained { 0.5 } else { 0.0 }
         };
-        let rated = candidates.into_iter().map(|candidate| (likeness(candidate), candidate));
+        let rated = candidates
+            .into_iter()
+            .map(|candidate| (likeness(candidate), candidate));
         // Of equally near ones the first wins.
         match rated.min_by(|a, b| b.0.total_cmp(&a.0)) {
-            Some((likeness, nearest)) if likeness >= 0.6 => self.help(format!("did you mean `{nearest}`?")),
+            Some((likeness, nearest)) if likeness >= 0.6 => {
+                self.help(format!("did you mean `{nearest}`?"))
+            }
             _ => self.help(otherwise),
         }
     }
@@ -122,10 +153,12 @@ impl Problem {
     pub fn reworded(self) -> Self {
         let cause = self.cause.clone();
         let quoted: Vec<&str> = cause.split('`').skip(1).step_by(2).collect();
-        for (serde_words, our_words) in
-            [("unknown field `", "unknown key"), ("unknown variant `", "unknown name")]
-        {
-            if let (Some((path, _)), [given, candidates @ ..]) = (cause.split_once(serde_words), &quoted[..])
+        for (serde_words, our_words) in [
+            ("unknown field `", "unknown key"),
+            ("unknown variant `", "unknown name"),
+        ] {
+            if let (Some((path, _)), [given, candidates @ ..]) =
+                (cause.split_once(serde_words), &quoted[..])
             {
                 let cause = format!("{path}{our_words} `{given}`");
                 return Self { cause, ..self }.suggest(given, candidates.iter().copied());
@@ -166,10 +199,17 @@ mod tests {
         "unknown key `fleat`",
         "did you mean `fleet`?"
     )]
-    #[case("a: unknown variant `zzz`, expected `x` or `y`", "a: unknown name `zzz`", "use one of: x, y")]
+    #[case(
+        "a: unknown variant `zzz`, expected `x` or `y`",
+        "a: unknown name `zzz`",
+        "use one of: x, y"
+    )]
     #[case("missing field `name`", "missing field `name`", "add `name`")]
     fn serde_errors_get_a_suggestion(#[case] raw: &str, #[case] cause: &str, #[case] help: &str) {
         let problem = Problem::new(raw).reworded();
-        assert_eq!((problem.cause.as_str(), problem.help.as_deref()), (cause, Some(help)));
+        assert_eq!(
+            (problem.cause.as_str(), problem.help.as_deref()),
+            (cause, Some(help))
+        );
     }
 }

@@ -44,14 +44,22 @@ impl Seed {
 
     /// A draw from `low..=high`.
     #[inline]
-    pub fn between(self, purpose: Purpose, entity: Digest, counter: u64, range: (Span, Span)) -> Span {
+    pub fn between(
+        self,
+        purpose: Purpose,
+        entity: Digest,
+        counter: u64,
+        range: (Span, Span),
+    ) -> Span {
         self.dice(purpose, entity).between(counter, range)
     }
 
     /// All the draws for `purpose` about `entity`.
     #[inline]
     pub fn dice(self, purpose: Purpose, entity: Digest) -> Dice {
-        Dice(scramble(scramble(scramble(self.0) ^ purpose as u64) ^ entity.0))
+        Dice(scramble(
+            scramble(scramble(self.0) ^ purpose as u64) ^ entity.0,
+        ))
     }
 }
 
@@ -68,7 +76,10 @@ impl Dice {
     /// The `counter`th draw, from `low..=high`.
     #[inline]
     pub fn between(self, counter: u64, (low, high): (Span, Span)) -> Span {
-        let width = high.as_millis().saturating_sub(low.as_millis()).saturating_add(1);
+        let width = high
+            .as_millis()
+            .saturating_sub(low.as_millis())
+            .saturating_add(1);
         low + Span::millis(self.draw(counter) % width)
     }
 }
@@ -81,6 +92,9 @@ mod tests {
     #[test]
     fn a_draw_is_the_same_in_every_build() {
         let entity = Digest::of(&("default/edge-1", vec![Some(7_u32)]));
-        assert_eq!(Seed(1).draw(Purpose::Fault, entity, 2), 13_940_657_825_235_382_959);
+        assert_eq!(
+            Seed(1).draw(Purpose::Fault, entity, 2),
+            13_940_657_825_235_382_959
+        );
     }
 }

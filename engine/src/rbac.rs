@@ -24,7 +24,9 @@ pub(crate) fn may_read<'a>(key: &ObjectKey, mut roles: impl Iterator<Item = &'a 
     key.is_secret()
         || key.kind == "ConfigMap"
         || READABLE_GROUPS.iter().any(|group| {
-            key.group.strip_suffix(group).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+            key.group
+                .strip_suffix(group)
+                .is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
         })
         || roles.any(|role| allows(role, "get", key))
 }
@@ -32,7 +34,12 @@ pub(crate) fn may_read<'a>(key: &ObjectKey, mut roles: impl Iterator<Item = &'a 
 impl State {
     /// Whether `profile` may use `verbs` on the Local object `key`. A tenant needs a binding. The
     /// controller needs the extra role, which grants everything unless the input defines it.
-    pub fn authorize(&self, profile: &Profile, verbs: &[&str], key: &ObjectKey) -> Result<(), Failure> {
+    pub fn authorize(
+        &self,
+        profile: &Profile,
+        verbs: &[&str],
+        key: &ObjectKey,
+    ) -> Result<(), Failure> {
         let (account, roles) = match (profile.tenant(), self.role("ClusterRole", "", EXTRA_ROLE)) {
             (Some(tenant), _) => (tenant, self.roles_of(tenant, &key.namespace)),
             (None, Some(extra)) if !OWN_KINDS.contains(&&*key.kind) => {
@@ -40,13 +47,19 @@ impl State {
             }
             (None, _) => return Ok(()),
         };
-        let Some(verb) = verbs.iter().find(|verb| !roles.iter().any(|role| allows(role, verb, key))) else {
+        let Some(verb) = verbs
+            .iter()
+            .find(|verb| !roles.iter().any(|role| allows(role, verb, key)))
+        else {
             return Ok(());
         };
         Err(match self.settings.world {
             crate::World::Open if roles.is_empty() => Failure::unknown(
                 UnknownKind::InputMissing,
-                format!("the rights of ServiceAccount {}/{} are not in the input", account.0, account.1),
+                format!(
+                    "the rights of ServiceAccount {}/{} are not in the input",
+                    account.0, account.1
+                ),
                 "add its roles and bindings",
             ),
             _ => Failure::retriable(forbidden(account, verb, key)),
@@ -54,22 +67,29 @@ impl State {
     }
 
     fn role(&self, kind: &str, namespace: &str, name: &str) -> Option<&Value> {
-        let stored = self.store.get(&ObjectKey::new(kinds::RBAC_GROUP, kind, namespace, name))?;
+        let stored = self
+            .store
+            .get(&ObjectKey::new(kinds::RBAC_GROUP, kind, namespace, name))?;
         Some(stored.object.manifest.body())
     }
 
     /// The roles that are bound to a ServiceAccount in `namespace`.
     fn roles_of(&self, account: (&str, &str), namespace: &str) -> Vec<&Value> {
-        let bindings = ["ClusterRoleBinding", "RoleBinding"].into_iter().flat_map(|kind| {
-            self.store
-                .range(Arc::new(ObjectKey::first_of(kind))..)
-                .take_while(move |(key, _)| key.kind == kind)
-        });
-        let in_reach = bindings.filter(|(key, _)| key.namespace.is_empty() || key.namespace == namespace);
+        let bindings = ["ClusterRoleBinding", "RoleBinding"]
+            .into_iter()
+            .flat_map(|kind| {
+                self.store
+                    .range(Arc::new(ObjectKey::first_of(kind))..)
+                    .take_while(move |(key, _)| key.kind == kind)
+            });
+        let in_reach =
+            bindings.filter(|(key, _)| key.namespace.is_empty() || key.namespace == namespace);
         in_reach
             .filter_map(|(key, stored)| {
-                let (kind, name) = bound_role(stored.object.manifest.body(), &key.namespace, account)?;
-                self.role(kind, &key.namespace, name).or(built_in_role(kind, name))
+                let (kind, name) =
+                    bound_role(stored.object.manifest.body(), &key.namespace, account)?;
+                self.role(kind, &key.namespace, name)
+                    .or(built_in_role(kind, name))
             })
             .collect()
     }
@@ -93,13 +113,26 @@ const EDITABLE: &[(&str, &str)] = &[
 pub(crate) fn built_in_role(kind: &str, name: &str) -> Option<&'static Value> {
     static ROLES: LazyLock<Value> = LazyLock::new(|| {
         let rule = |verbs: &str, (group, resources): (&str, &str)| {
-            let [verbs, resources] = [verbs, resources].map(|list| list.split(' ').collect::<Value>());
+            let [verbs, resources] =
+                [verbs, resources].map(|list| list.split(' ').collect::<Value>());
             json!({"verbs": verbs, "apiGroups": [group], "resources": resources})
         };
-        let write = |what| rule("get list watch create update patch delete deletecollection", what);
-        let read = rule("get list watch", ("", "endpoints limitranges namespaces resourcequotas"));
+        let write = |what| {
+            rule(
+                "get list watch create update patch delete deletecollection",
+                what,
+            )
+        };
+        let read = rule(
+            "get list watch",
+            ("", "endpoints limitranges namespaces resourcequotas"),
+        );
         let edit: Vec<Value> = EDITABLE.iter().copied().map(write).chain([read]).collect();
-        let admin = [&edit[..], &[write((kinds::RBAC_GROUP, "rolebindings roles"))]].concat();
+        let admin = [
+            &edit[..],
+            &[write((kinds::RBAC_GROUP, "rolebindings roles"))],
+        ]
+        .concat();
         json!({"cluster-admin": {"rules": [rule("*", ("*", "*"))]}, "admin": {"rules": admin}, "edit": {"rules": edit}})
     });
     ROLES.get(name).filter(|_| kind == "ClusterRole")
@@ -116,16 +149,25 @@ pub(crate) fn bound_role<'a>(
             subject["name"] == account
                 && subject["namespace"].as_str().unwrap_or(namespace) == account_namespace
         }
-        Some("User") => subject["name"] == format!("system:serviceaccount:{account_namespace}:{account}"),
+        Some("User") => {
+            subject["name"] == format!("system:serviceaccount:{account_namespace}:{account}")
+        }
         _ => subject["name"] == format!("system:serviceaccounts:{account_namespace}"),
     })?;
-    Some((binding["roleRef"]["kind"].as_str()?, binding["roleRef"]["name"].as_str()?))
+    Some((
+        binding["roleRef"]["kind"].as_str()?,
+        binding["roleRef"]["name"].as_str()?,
+    ))
 }
 
 /// The API server's refusal. A key without a name stands for all objects of its kind.
 pub(crate) fn forbidden((namespace, account): (&str, &str), verb: &str, key: &ObjectKey) -> String {
     let resource = kinds::plural(&key.kind);
-    let name = if key.name.is_empty() { String::new() } else { format!(" \"{}\"", key.name) };
+    let name = if key.name.is_empty() {
+        String::new()
+    } else {
+        format!(" \"{}\"", key.name)
+    };
     let place = match &*key.namespace {
         "" => "at the cluster scope".to_owned(),
         namespace => format!("in the namespace \"{namespace}\""),
@@ -142,7 +184,8 @@ pub(crate) fn allows(role: &Value, verb: &str, key: &ObjectKey) -> bool {
 }
 
 fn grants(rule: &Value, verb: &str, key: &ObjectKey) -> bool {
-    let lists = |field: &str, wanted: &str| items(&rule[field]).any(|item| item == wanted || item == "*");
+    let lists =
+        |field: &str, wanted: &str| items(&rule[field]).any(|item| item == wanted || item == "*");
     lists("verbs", verb)
         && lists("apiGroups", &key.group)
         && lists("resources", &kinds::plural(&key.kind))
@@ -168,8 +211,8 @@ mod tests {
         #[case] may: [bool; 3],
     ) {
         let key = ObjectKey::new(group, kind, "team", "it");
-        let roles =
-            ["edit", "admin", "cluster-admin"].map(|name| built_in_role("ClusterRole", name).unwrap());
+        let roles = ["edit", "admin", "cluster-admin"]
+            .map(|name| built_in_role("ClusterRole", name).unwrap());
         assert_eq!(roles.map(|role| allows(role, "create", &key)), may);
     }
 }

@@ -43,15 +43,25 @@ impl State {
                 for id in &self.clusters[cluster].summaries {
                     let entries = self.summaries[*id].status.releases.iter();
                     for entry in entries.filter(|entry| entry.conflict.is_none() == managing) {
-                        memory.claims.entry(entry.release.clone()).or_default().push(*id);
+                        memory
+                            .claims
+                            .entry(entry.release.clone())
+                            .or_default()
+                            .push(*id);
                     }
                 }
             }
             let before = std::mem::replace(&mut self.clusters[cluster].memory, memory).claims;
-            let releases: BTreeSet<_> =
-                before.keys().chain(self.clusters[cluster].memory.claims.keys()).cloned().collect();
+            let releases: BTreeSet<_> = before
+                .keys()
+                .chain(self.clusters[cluster].memory.claims.keys())
+                .cloned()
+                .collect();
             for release in releases {
-                if before.get(&release).and_then(|queue| queue.first()).copied()
+                if before
+                    .get(&release)
+                    .and_then(|queue| queue.first())
+                    .copied()
                     != self.owner(cluster, &release)
                 {
                     self.announce_owner(cluster, &release);

@@ -28,10 +28,16 @@ pub(crate) struct Behaviours {
 
 impl SveltosVersion {
     /// The newest version whose behaviour is modelled.
-    pub const NEWEST: Self = Self { major: 1, minor: 16 };
+    pub const NEWEST: Self = Self {
+        major: 1,
+        minor: 16,
+    };
 
     /// The oldest version that a plan reckons with when its input does not show which one runs.
-    pub const OLDEST_ASSUMED: Self = Self { major: 1, minor: 14 };
+    pub const OLDEST_ASSUMED: Self = Self {
+        major: 1,
+        minor: 14,
+    };
 
     pub(crate) fn behaviours(self) -> Behaviours {
         let since = |major, minor| self >= Self { major, minor };
@@ -53,10 +59,17 @@ impl FromStr for SveltosVersion {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let numbers: Result<Vec<u16>, _> =
-            text.trim().trim_start_matches('v').split('.').map(str::parse).collect();
+        let numbers: Result<Vec<u16>, _> = text
+            .trim()
+            .trim_start_matches('v')
+            .split('.')
+            .map(str::parse)
+            .collect();
         let Ok(&[major, minor] | &[major, minor, _]) = numbers.as_deref() else {
-            return Err(format!("`{text}` is not a Sveltos version; write it like {}", Self::NEWEST));
+            return Err(format!(
+                "`{text}` is not a Sveltos version; write it like {}",
+                Self::NEWEST
+            ));
         };
         let version = Self { major, minor };
         if version > Self::NEWEST {
@@ -151,9 +164,16 @@ mod tests {
     #[case("v1.10.0", true, false)]
     #[case("1.14", true, false)]
     #[case("1.15", true, true)]
-    fn versions_compare_by_number(#[case] text: &str, #[case] guard: bool, #[case] transition: bool) {
+    fn versions_compare_by_number(
+        #[case] text: &str,
+        #[case] guard: bool,
+        #[case] transition: bool,
+    ) {
         let behaviours = text.parse::<SveltosVersion>().unwrap().behaviours();
-        assert_eq!((behaviours.handover_guard, behaviours.transition_from), (guard, transition));
+        assert_eq!(
+            (behaviours.handover_guard, behaviours.transition_from),
+            (guard, transition)
+        );
     }
 
     #[rstest]

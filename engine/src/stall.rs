@@ -86,7 +86,10 @@ pub enum StallKind {
 impl Stall {
     /// A stall of this kind, with this message.
     pub fn new(kind: StallKind, message: impl Into<Name>) -> Self {
-        Self { kind, message: message.into() }
+        Self {
+            kind,
+            message: message.into(),
+        }
     }
 
     /// The same stall, with `prefix` before its message.

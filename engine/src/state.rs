@@ -150,7 +150,9 @@ impl State {
     pub fn new(settings: Settings) -> Self {
         let mut clusters = Table::default();
         let management = ObjectKey::first_of("");
-        clusters.intern(&management, |_| ClusterSlot::new(management.clone(), ClusterRef::management()));
+        clusters.intern(&management, |_| {
+            ClusterSlot::new(management.clone(), ClusterRef::management())
+        });
         Self {
             settings,
             behaviours: settings.version.behaviours(),
@@ -187,10 +189,11 @@ impl State {
         }
         // A cluster that is registered in both ways needs two names.
         let is_other = |other: ObjectKey| other != *key && self.store.contains_key(&other);
-        let taken =
-            [ClusterType::Capi, ClusterType::Sveltos].map(|t| is_other(t.key(&key.namespace, &key.name)));
-        let suffix =
-            ClusterType::of(key).filter(|_| taken.contains(&true)).map(|own| format!(".{}", own.infix()));
+        let taken = [ClusterType::Capi, ClusterType::Sveltos]
+            .map(|t| is_other(t.key(&key.namespace, &key.name)));
+        let suffix = ClusterType::of(key)
+            .filter(|_| taken.contains(&true))
+            .map(|own| format!(".{}", own.infix()));
         self.clusters.intern(key, |id| {
             let name = format!("{}{}", key.path(), suffix.unwrap_or_default()).into();
             ClusterSlot::new(key.clone(), ClusterRef { id, name })
@@ -205,11 +208,19 @@ impl State {
     pub fn emit(&mut self, cluster: ClusterId, change: Change) {
         self.controllers_follow(cluster, &change);
         let cluster = Some(self.clusters[cluster].handle.clone());
-        self.events.push(Event { t: self.now, cluster, change });
+        self.events.push(Event {
+            t: self.now,
+            cluster,
+            change,
+        });
     }
 
     pub fn emit_for_fleet(&mut self, change: Change) {
-        self.events.push(Event { t: self.now, cluster: None, change });
+        self.events.push(Event {
+            t: self.now,
+            cluster: None,
+            change,
+        });
     }
 
     /// Points out a quirk of Sveltos, once a run.
@@ -225,12 +236,19 @@ impl State {
         let mut schedule = Schedule::Idle;
         match next {
             Next::Done => {}
-            Next::Poll(period) if self.wrote => self.timers.set(&mut schedule, alarm, self.now + period),
-            Next::Poll(period) | Next::Await(period) if self.settings.strategy == Strategy::Literal => {
+            Next::Poll(period) if self.wrote => {
+                self.timers.set(&mut schedule, alarm, self.now + period)
+            }
+            Next::Poll(period) | Next::Await(period)
+                if self.settings.strategy == Strategy::Literal =>
+            {
                 self.timers.set(&mut schedule, alarm, self.now + period);
             }
             Next::Poll(period) | Next::Await(period) => {
-                schedule = Schedule::Parked { since: self.now, period }
+                schedule = Schedule::Parked {
+                    since: self.now,
+                    period,
+                }
             }
         }
         schedule
@@ -267,7 +285,10 @@ pub(crate) struct Table<I, T> {
 
 impl<I, T> Default for Table<I, T> {
     fn default() -> Self {
-        Self { rows: Vec::new(), ids: BTreeMap::new() }
+        Self {
+            rows: Vec::new(),
+            ids: BTreeMap::new(),
+        }
     }
 }
 
@@ -330,19 +351,24 @@ impl Summaries {
     }
 
     pub fn ids(&self) -> Vec<SummaryId> {
-        (0..self.0.len() as u32).map(SummaryId).filter(|id| self.get(*id).is_some()).collect()
+        (0..self.0.len() as u32)
+            .map(SummaryId)
+            .filter(|id| self.get(*id).is_some())
+            .collect()
     }
 }
 
 impl Index<SummaryId> for Summaries {
     type Output = Summary;
     fn index(&self, id: SummaryId) -> &Summary {
-        self.get(id).expect("removing a summary ends its claims and its passes")
+        self.get(id)
+            .expect("removing a summary ends its claims and its passes")
     }
 }
 
 impl IndexMut<SummaryId> for Summaries {
     fn index_mut(&mut self, id: SummaryId) -> &mut Summary {
-        self.get_mut(id).expect("removing a summary ends its claims and its passes")
+        self.get_mut(id)
+            .expect("removing a summary ends its claims and its passes")
     }
 }

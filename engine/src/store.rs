@@ -54,7 +54,11 @@ impl State {
     /// Replaces the content of a stored object, as `kubectl edit` does.
     pub fn replace(&mut self, content: Arc<Manifest>, writer: Writer) -> Result<(), Problem> {
         let origin = content.origin().clone();
-        match self.store.get(content.key()).map(|stored| stored.object.replaced(content)) {
+        match self
+            .store
+            .get(content.key())
+            .map(|stored| stored.object.replaced(content))
+        {
             None | Some(Ok((_, Applied::Unchanged))) => Ok(()),
             Some(Ok((object, _))) => self.put(object, writer),
             Some(Err(refusal)) => Err(Problem::at(&origin, refusal.to_string())),
@@ -63,7 +67,10 @@ impl State {
 
     /// An edit by a controller. Nothing happens if the object is gone.
     pub fn edit_stored(&mut self, key: &ObjectKey, edit: impl FnOnce(&mut serde_json::Value)) {
-        let edited = self.store.get(key).map(|stored| stored.object.manifest.edited(edit));
+        let edited = self
+            .store
+            .get(key)
+            .map(|stored| stored.object.manifest.edited(edit));
         if let Some(Err(problem)) = edited.map(|edited| self.replace(edited?, Writer::Controller)) {
             self.note(problem.to_string());
         }
@@ -71,13 +78,19 @@ impl State {
 
     pub fn put(&mut self, object: LiveObject, writer: Writer) -> Result<(), Problem> {
         let key = object.manifest.key().clone();
-        let resource =
-            Resource::parse(&object.manifest, self.settings.version, &mut Vec::new()).map_err(|problem| {
-                Problem { cause: object.manifest.hidden().mask_text(&problem.cause), ..problem }
+        let resource = Resource::parse(&object.manifest, self.settings.version, &mut Vec::new())
+            .map_err(|problem| Problem {
+                cause: object.manifest.hidden().mask_text(&problem.cause),
+                ..problem
             })?;
         self.announce(&object.manifest, &resource);
-        let fresh =
-            Stored { object: object.clone(), resource, created: self.now, deleted: None, successor: None };
+        let fresh = Stored {
+            object: object.clone(),
+            resource,
+            created: self.now,
+            deleted: None,
+            successor: None,
+        };
         let stored = match self.store.entry(key.clone()) {
             Entry::Occupied(old) => {
                 let stored = old.into_mut();
@@ -96,7 +109,11 @@ impl State {
 
     /// `kubectl delete --wait=false`.
     pub fn delete(&mut self, key: &Arc<ObjectKey>, writer: Writer) {
-        if !self.store.get(key).is_some_and(|stored| self.is_held(stored)) {
+        if !self
+            .store
+            .get(key)
+            .is_some_and(|stored| self.is_held(stored))
+        {
             self.remove(key, writer);
         } else if let Some(stored) = self.store.get_mut(key) {
             stored.deleted.get_or_insert(self.now);
@@ -104,8 +121,12 @@ impl State {
             self.queue_delivery(key);
         }
         if key.kind == "Namespace" {
-            let inside: Vec<_> =
-                self.store.keys().filter(|other| other.namespace == key.name).cloned().collect();
+            let inside: Vec<_> = self
+                .store
+                .keys()
+                .filter(|other| other.namespace == key.name)
+                .cloned()
+                .collect();
             inside.iter().for_each(|other| self.delete(other, writer));
         }
     }
@@ -117,23 +138,27 @@ impl State {
             Resource::Profile(_) => self.cache.contains_key(manifest.key()),
             Resource::Cluster(_) => {
                 let finalizers = manifest.body()["metadata"]["finalizers"].as_array();
-                finalizers
-                    .is_some_and(|all| all.iter().any(|name| !name.to_string().contains("projectsveltos")))
+                finalizers.is_some_and(|all| {
+                    all.iter()
+                        .any(|name| !name.to_string().contains("projectsveltos"))
+                })
             }
             _ => false,
         }
     }
 
     pub fn remove(&mut self, key: &Arc<ObjectKey>, writer: Writer) {
-        let Some(stored) = self.store.remove(key) else { return };
+        let Some(stored) = self.store.remove(key) else {
+            return;
+        };
         match stored.resource {
             Resource::Cluster(_) => {
                 let id = self.cluster_id(key);
                 self.emit(id, Change::ClusterDeleted);
             }
-            Resource::Profile(_) => {
-                self.emit_for_fleet(Change::ProfileDeleted { profile: key.path().into() })
-            }
+            Resource::Profile(_) => self.emit_for_fleet(Change::ProfileDeleted {
+                profile: key.path().into(),
+            }),
             _ => {}
         }
         self.written(key, None, writer);
@@ -145,7 +170,14 @@ impl State {
     fn written(&mut self, key: &Arc<ObjectKey>, object: Option<LiveObject>, writer: Writer) {
         let by_hand = writer == Writer::User;
         self.detect_drift(ClusterId::MANAGEMENT, key, object.as_ref(), by_hand);
-        self.emit(ClusterId::MANAGEMENT, Change::Resource { key: key.clone(), object, by_hand });
+        self.emit(
+            ClusterId::MANAGEMENT,
+            Change::Resource {
+                key: key.clone(),
+                object,
+                by_hand,
+            },
+        );
         self.management_changed();
         self.queue_delivery(key);
     }
@@ -170,7 +202,9 @@ impl State {
                     outline: outline(profile),
                 });
                 if profile.is_paused() {
-                    self.note(format!("{key} is paused: its edits and its deletion reach no cluster"));
+                    self.note(format!(
+                        "{key} is paused: its edits and its deletion reach no cluster"
+                    ));
                 }
             }
             _ => {}
@@ -179,7 +213,11 @@ impl State {
 }
 
 fn outline(profile: &Profile) -> Arc<ProfileOutline> {
-    let names = |list: &[crate::Name]| list.iter().map(|name| profile.sibling(name).path().into()).collect();
+    let names = |list: &[crate::Name]| {
+        list.iter()
+            .map(|name| profile.sibling(name).path().into())
+            .collect()
+    };
     let charts = profile.spec.helm_charts.iter();
     Arc::new(ProfileOutline {
         depends_on: names(&profile.spec.depends_on),

@@ -25,12 +25,20 @@ pub(crate) struct Throttle {
 impl Throttle {
     pub fn new(calls_per_second: NonZeroU16) -> Self {
         let time_for = |calls: u64| Span::millis(calls * 1000 / u64::from(calls_per_second.get()));
-        Self { job: time_for(WRITES_PER_JOB), burst: time_for(BURST), full_at: Time::ZERO }
+        Self {
+            job: time_for(WRITES_PER_JOB),
+            burst: time_for(BURST),
+            full_at: Time::ZERO,
+        }
     }
 
     /// Charges one job, and says how long it has to wait.
     pub fn charge(&mut self, now: Time) -> Span {
         self.full_at = self.full_at.max(now) + self.job;
-        Span::millis((self.full_at - now).as_millis().saturating_sub(self.burst.as_millis()))
+        Span::millis(
+            (self.full_at - now)
+                .as_millis()
+                .saturating_sub(self.burst.as_millis()),
+        )
     }
 }

@@ -13,7 +13,9 @@ const START_UNIX_SECONDS: i64 = 1_767_225_600;
 const LONGEST: Span = Span::seconds(10 * 366 * 24 * 3600);
 
 /// A moment, counted from the start of the run. Serializes as fractional seconds.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(into = "f64", from = "f64")]
 pub struct Time(u64);
 
@@ -49,7 +51,9 @@ impl Time {
 
     /// The moment as Kubernetes writes it.
     pub fn timestamp(self) -> String {
-        jiff::Timestamp::from_second(self.unix_seconds()).unwrap_or(jiff::Timestamp::MAX).to_string()
+        jiff::Timestamp::from_second(self.unix_seconds())
+            .unwrap_or(jiff::Timestamp::MAX)
+            .to_string()
     }
 
     /// The first of `self + period`, `self + 2 * period`, ... that is not before `earliest`.
@@ -147,7 +151,9 @@ impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let seconds = (self.0 + 500) / 1000;
         let text = match seconds {
-            _ if self.0 < 9950 && !self.0.is_multiple_of(1000) => format!("{:.1}s", self.as_seconds()),
+            _ if self.0 < 9950 && !self.0.is_multiple_of(1000) => {
+                format!("{:.1}s", self.as_seconds())
+            }
             0..60 => format!("{seconds}s"),
             60..3600 => format!("{}m{:02}s", seconds / 60, seconds % 60),
             _ => format!("{}h{:02}m", seconds / 3600, seconds / 60 % 60),
@@ -161,8 +167,18 @@ impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let seconds = self.0 / 1000;
         let text = match seconds {
-            0..3600 => format!("{}:{:02}.{}", seconds / 60, seconds % 60, self.0 % 1000 / 100),
-            _ => format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60),
+            0..3600 => format!(
+                "{}:{:02}.{}",
+                seconds / 60,
+                seconds % 60,
+                self.0 % 1000 / 100
+            ),
+            _ => format!(
+                "{}:{:02}:{:02}",
+                seconds / 3600,
+                seconds / 60 % 60,
+                seconds % 60
+            ),
         };
         f.pad(&text)
     }
@@ -170,7 +186,11 @@ impl fmt::Display for Time {
 
 impl Serialize for Span {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let unit = if self.0.is_multiple_of(1000) { (self.0 / 1000, "s") } else { (self.0, "ms") };
+        let unit = if self.0.is_multiple_of(1000) {
+            (self.0 / 1000, "s")
+        } else {
+            (self.0, "ms")
+        };
         serializer.collect_str(&format_args!("{}{}", unit.0, unit.1))
     }
 }
@@ -205,7 +225,10 @@ mod tests {
     #[case("0s", 0, "0s")]
     fn spans_parse_and_display(#[case] text: &str, #[case] millis: u64, #[case] shown: &str) {
         let span: Span = text.parse().unwrap();
-        assert_eq!((span.as_millis(), span.to_string().as_str()), (millis, shown));
+        assert_eq!(
+            (span.as_millis(), span.to_string().as_str()),
+            (millis, shown)
+        );
     }
 
     #[rstest]

@@ -94,7 +94,10 @@ struct Entry {
 impl Ord for Entry {
     #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
-        other.rank().cmp(&self.rank()).then_with(|| other.timer.cmp(&self.timer))
+        other
+            .rank()
+            .cmp(&self.rank())
+            .then_with(|| other.timer.cmp(&self.timer))
     }
 }
 
@@ -113,18 +116,32 @@ impl PartialOrd for Entry {
     /// What the heap asks.
     #[inline(always)]
     fn le(&self, other: &Self) -> bool {
-        if self.rank() == other.rank() { self.cmp(other).is_le() } else { self.rank() > other.rank() }
+        if self.rank() == other.rank() {
+            self.cmp(other).is_le()
+        } else {
+            self.rank() > other.rank()
+        }
     }
 }
 
 impl Timers {
     pub fn new(seed: Seed) -> Self {
         let (heap, sorted, later) = Default::default();
-        Self { seed, heap, sorted, later, cursor: (Time::ZERO, u64::MAX) }
+        Self {
+            seed,
+            heap,
+            sorted,
+            later,
+            cursor: (Time::ZERO, u64::MAX),
+        }
     }
 
     pub fn push(&mut self, at: Time, alarm: Alarm) {
-        let entry = Entry { at, tie_break: self.tie_break(at, alarm), timer: alarm.timer };
+        let entry = Entry {
+            at,
+            tie_break: self.tie_break(at, alarm),
+            timer: alarm.timer,
+        };
         let is_crowded = self.heap.len() >= CROWD || !self.sorted.is_empty();
         if is_crowded && self.peek().is_some_and(|(first, _)| first < at) {
             self.later.entry(at).or_default().push(entry);
@@ -135,7 +152,13 @@ impl Timers {
 
     /// Sets a timer that belongs to no object.
     pub fn push_shared(&mut self, at: Time, timer: Timer) {
-        self.push(at, Alarm { timer, salt: Digest::default() });
+        self.push(
+            at,
+            Alarm {
+                timer,
+                salt: Digest::default(),
+            },
+        );
     }
 
     #[inline]
@@ -151,12 +174,21 @@ impl Timers {
     fn take_first(&mut self) -> Option<Entry> {
         let first = self.heap.pop();
         if let Some(next) = self.later.first_entry()
-            && self.heap.peek().into_iter().chain(self.sorted.last()).all(|other| *next.key() <= other.at)
+            && self
+                .heap
+                .peek()
+                .into_iter()
+                .chain(self.sorted.last())
+                .all(|other| *next.key() <= other.at)
         {
-            self.heap.extend(std::mem::replace(&mut self.sorted, next.remove()));
+            self.heap
+                .extend(std::mem::replace(&mut self.sorted, next.remove()));
             self.sorted.sort_unstable();
         }
-        if let Some(next) = self.sorted.pop_if(|next| self.heap.peek().is_none_or(|top| *next > *top)) {
+        if let Some(next) = self
+            .sorted
+            .pop_if(|next| self.heap.peek().is_none_or(|top| *next > *top))
+        {
             self.heap.push(next);
         }
         first
@@ -178,7 +210,11 @@ impl Timers {
             self.cursor = (now, u64::MAX);
             return None;
         }
-        let Entry { at, tie_break, timer } = self.take_first()?;
+        let Entry {
+            at,
+            tie_break,
+            timer,
+        } = self.take_first()?;
         self.cursor = (at, tie_break);
         Some((at, timer))
     }
@@ -201,8 +237,13 @@ impl Timers {
     /// Asks for a reconcile as soon as the controller gets to it.
     pub fn trigger(&mut self, schedule: &mut Schedule, alarm: Alarm, now: Time) {
         self.wake(schedule, alarm, now);
-        let soon =
-            now + self.seed.between(Purpose::Reconcile, alarm.salt, now.as_millis(), RECONCILE_LATENCY);
+        let soon = now
+            + self.seed.between(
+                Purpose::Reconcile,
+                alarm.salt,
+                now.as_millis(),
+                RECONCILE_LATENCY,
+            );
         if !matches!(*schedule, Schedule::Due(due) if due <= soon) {
             self.set(schedule, alarm, soon);
         }
@@ -214,7 +255,8 @@ impl Timers {
     }
 
     fn tie_break(&self, at: Time, alarm: Alarm) -> u64 {
-        self.seed.draw(Purpose::TieBreak, alarm.salt, at.as_millis())
+        self.seed
+            .draw(Purpose::TieBreak, alarm.salt, at.as_millis())
     }
 }
 
@@ -226,13 +268,26 @@ mod tests {
     fn a_crowd_of_timers_fires_in_order_while_more_are_set() {
         let (mut timers, mut fired) = (Timers::new(Seed(3)), Vec::new());
         let set = |timers: &mut Timers, now: Time, number: u16| {
-            let delay = Seed(4).between(Purpose::Delivery, Digest(0), number.into(), RECONCILE_LATENCY);
-            timers.push(now + delay, Alarm { timer: Timer::Written(number), salt: Digest(number.into()) });
+            let delay = Seed(4).between(
+                Purpose::Delivery,
+                Digest(0),
+                number.into(),
+                RECONCILE_LATENCY,
+            );
+            timers.push(
+                now + delay,
+                Alarm {
+                    timer: Timer::Written(number),
+                    salt: Digest(number.into()),
+                },
+            );
         };
         (0..2000).for_each(|number| set(&mut timers, Time::ZERO, number));
         let mut more = 2000..6000;
         while let Some(entry) = timers.take_first() {
-            more.next().into_iter().for_each(|number| set(&mut timers, entry.at, number));
+            more.next()
+                .into_iter()
+                .for_each(|number| set(&mut timers, entry.at, number));
             fired.push((entry.at, entry.tie_break));
         }
         assert_eq!(fired.len(), 6000);

@@ -19,7 +19,9 @@ pub struct Unknown {
 }
 
 /// The sorts of unknown. Their serialized names are part of traces and of JSON output.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum UnknownKind {
     /// A chart could not be had, or could not be rendered here.
@@ -60,7 +62,11 @@ pub enum UnknownKind {
 impl Unknown {
     /// An unknown with this cause, and this way to make it known.
     pub fn new(kind: UnknownKind, cause: impl Into<Name>, help: impl Into<Name>) -> Self {
-        Self { kind, cause: cause.into(), help: help.into() }
+        Self {
+            kind,
+            cause: cause.into(),
+            help: help.into(),
+        }
     }
 
     /// A partial input lacks this object, which may exist all the same.

@@ -82,7 +82,9 @@ impl Work {
     }
 
     pub fn is_parked(&self) -> bool {
-        self.retry.as_ref().is_some_and(|retry| retry.parked.is_some())
+        self.retry
+            .as_ref()
+            .is_some_and(|retry| retry.parked.is_some())
     }
 
     pub fn expire_parking(&mut self) {
@@ -96,7 +98,10 @@ impl Work {
         if self.is_deploying() {
             self.queued = None;
         } else if !self.teardown {
-            *self = Self { teardown: true, ..Self::default() };
+            *self = Self {
+                teardown: true,
+                ..Self::default()
+            };
         }
     }
 }
@@ -128,7 +133,10 @@ impl Workers {
     pub fn new(settings: &Settings) -> Self {
         let count = settings.workers.get();
         let phase = |worker| {
-            settings.seed.draw(Purpose::WorkerPhase, Digest::default(), u64::from(worker)) % IDLE_MILLIS
+            settings
+                .seed
+                .draw(Purpose::WorkerPhase, Digest::default(), u64::from(worker))
+                % IDLE_MILLIS
         };
         let idle = (0..count).map(|worker| (phase(worker), worker)).collect();
         Self {
@@ -143,7 +151,10 @@ impl Workers {
     }
 
     pub fn restart(&mut self, settings: &Settings) {
-        *self = Self { serial: self.serial, ..Self::new(settings) };
+        *self = Self {
+            serial: self.serial,
+            ..Self::new(settings)
+        };
     }
 
     pub fn assignment(&self, worker: u16) -> Option<&Assignment> {
@@ -151,7 +162,9 @@ impl Workers {
     }
 
     pub fn ends_at(&self, worker: u16, at: Time) -> bool {
-        self.assignment(worker).and_then(|it| it.ending.as_ref()).is_some_and(|(end, _)| *end == at)
+        self.assignment(worker)
+            .and_then(|it| it.ending.as_ref())
+            .is_some_and(|(end, _)| *end == at)
     }
 
     pub fn next_job(&mut self, worker: u16) -> JobId {
@@ -159,11 +172,15 @@ impl Workers {
         if let Some(assignment) = &mut self.busy[usize::from(worker)] {
             assignment.awaited = self.serial;
         }
-        JobId { worker: Some(worker), serial: self.serial }
+        JobId {
+            worker: Some(worker),
+            serial: self.serial,
+        }
     }
 
     pub fn awaits(&self, worker: u16, serial: u64) -> bool {
-        self.assignment(worker).is_some_and(|assignment| assignment.awaited == serial)
+        self.assignment(worker)
+            .is_some_and(|assignment| assignment.awaited == serial)
     }
 }
 
@@ -184,13 +201,19 @@ impl State {
     }
 
     fn schedule_dispatch(&mut self) {
-        let Workers { queue, idle, dispatch_due, .. } = &mut self.workers;
+        let Workers {
+            queue,
+            idle,
+            dispatch_due,
+            ..
+        } = &mut self.workers;
         let phase = self.now.as_millis() % IDLE_MILLIS;
         let next = idle.range((phase + 1, 0)..).next().or(idle.first());
         if let Some((next, _)) = next.filter(|_| !*dispatch_due && !queue.is_empty()) {
             *dispatch_due = true;
             let wait = (next + IDLE_MILLIS - phase - 1) % IDLE_MILLIS + 1;
-            self.timers.push_shared(self.now + Span::millis(wait), Timer::Dispatch);
+            self.timers
+                .push_shared(self.now + Span::millis(wait), Timer::Dispatch);
         }
     }
 
@@ -202,7 +225,10 @@ impl State {
         while let Some(&(_, worker)) = self.workers.idle.range((phase, 0)..(phase + 1, 0)).next()
             && let Some((ticket, id, feature)) = self.workers.queue.pop_front()
         {
-            let Some(summary) = self.summaries.get_mut(id).filter(|s| s.work(feature).queued == Some(ticket))
+            let Some(summary) = self
+                .summaries
+                .get_mut(id)
+                .filter(|s| s.work(feature).queued == Some(ticket))
             else {
                 continue;
             };
@@ -210,19 +236,28 @@ impl State {
             (work.queued, work.running) = (None, Some(worker));
             let cluster = summary.cluster;
             self.workers.idle.remove(&(phase, worker));
-            let assignment =
-                Assignment { summary: id, feature, started: self.mark(cluster), awaited: 0, ending: None };
+            let assignment = Assignment {
+                summary: id,
+                feature,
+                started: self.mark(cluster),
+                awaited: 0,
+                ending: None,
+            };
             self.workers.busy[usize::from(worker)] = Some(assignment);
             started.push(worker);
         }
-        self.workers.upcoming = self.prefetch_summaries(|places| Some(self.workers.queue.get(places)?.1));
+        self.workers.upcoming =
+            self.prefetch_summaries(|places| Some(self.workers.queue.get(places)?.1));
         self.schedule_dispatch();
         started
     }
 
     pub fn mark(&self, cluster: ClusterId) -> Mark {
         let news = &self.clusters[cluster].memory.news;
-        Mark { news: news.count, workload_writes: news.workload_writes }
+        Mark {
+            news: news.count,
+            workload_writes: news.workload_writes,
+        }
     }
 
     /// A pass is over. Its job ends once the rate limit lets its writes through.
@@ -234,12 +269,14 @@ impl State {
         if let Some(assignment) = &mut self.workers.busy[usize::from(worker)] {
             assignment.ending = Some((self.now + wait, outcome));
         }
-        self.timers.push_shared(self.now + wait, Timer::Written(worker));
+        self.timers
+            .push_shared(self.now + wait, Timer::Written(worker));
     }
 
     pub fn job_written(&mut self, worker: u16) {
-        if let Some((_, outcome)) =
-            self.workers.busy[usize::from(worker)].as_mut().and_then(|it| it.ending.take())
+        if let Some((_, outcome)) = self.workers.busy[usize::from(worker)]
+            .as_mut()
+            .and_then(|it| it.ending.take())
         {
             self.finish_job(worker, outcome);
         }
@@ -247,19 +284,36 @@ impl State {
 
     /// Keeps a job's outcome for the summary's next poll, unless a newer job is already wanted.
     fn finish_job(&mut self, worker: u16, outcome: Result<(), Failure>) {
-        let Some(Assignment { summary: id, feature, started, .. }) = self.free_worker(worker) else { return };
+        let Some(Assignment {
+            summary: id,
+            feature,
+            started,
+            ..
+        }) = self.free_worker(worker)
+        else {
+            return;
+        };
         let cluster = self.summaries[id].cluster;
         let work = self.summaries[id].work_mut(feature);
         let succeeded = outcome.is_ok();
-        let repeated =
-            work.retry.as_ref().is_some_and(|retry| outcome.as_ref().err() == Some(&retry.failure));
+        let repeated = work
+            .retry
+            .as_ref()
+            .is_some_and(|retry| outcome.as_ref().err() == Some(&retry.failure));
         work.running = None;
         match work.queued {
             Some(ticket) => self.workers.queue.push_back((ticket, id, feature)),
             None => work.result = Some(Box::new(Attempt { outcome, started })),
         }
         let had_news = self.mark(cluster).news != started.news;
-        self.spend_budget(cluster, if repeated { usize::from(had_news) } else { REPEATS_PER_JOB });
+        self.spend_budget(
+            cluster,
+            if repeated {
+                usize::from(had_news)
+            } else {
+                REPEATS_PER_JOB
+            },
+        );
         if succeeded {
             self.news(cluster);
         } else {
@@ -272,8 +326,10 @@ impl State {
 
     /// Ends a summary's running jobs without an outcome.
     pub fn cancel_jobs(&mut self, id: SummaryId) {
-        for worker in
-            Feature::ALL.map(|feature| self.summaries[id].work(feature).running).into_iter().flatten()
+        for worker in Feature::ALL
+            .map(|feature| self.summaries[id].work(feature).running)
+            .into_iter()
+            .flatten()
         {
             self.free_worker(worker);
         }
@@ -282,7 +338,9 @@ impl State {
 
     fn free_worker(&mut self, worker: u16) -> Option<Assignment> {
         let assignment = self.workers.busy[usize::from(worker)].take()?;
-        self.workers.idle.insert((self.now.as_millis() % IDLE_MILLIS, worker));
+        self.workers
+            .idle
+            .insert((self.now.as_millis() % IDLE_MILLIS, worker));
         Some(assignment)
     }
 }
@@ -290,7 +348,10 @@ impl State {
 impl State {
     /// Prefetches for a line of summaries. `ahead` gives the one that stands so many places from its head.
     #[inline]
-    pub fn prefetch_summaries(&self, ahead: impl Fn(usize) -> Option<SummaryId>) -> Option<Upcoming> {
+    pub fn prefetch_summaries(
+        &self,
+        ahead: impl Fn(usize) -> Option<SummaryId>,
+    ) -> Option<Upcoming> {
         self.summaries.prefetch_address(ahead(3)?);
         prefetch(self.summaries.get(ahead(2)?)?);
         let then = self.summaries.get(ahead(1)?)?.cluster;

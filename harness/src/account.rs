@@ -6,7 +6,8 @@ use std::sync::Arc;
 use fixedbitset::FixedBitSet;
 use fleet_twin_engine::api::{Feature, ObjectKey, ReleaseKey};
 use fleet_twin_engine::event::{
-    Change, ClusterId, Event, FeatureStatus, HelmAction, Notification, ObjectAction, Settlement, Unknown,
+    Change, ClusterId, Event, FeatureStatus, HelmAction, Notification, ObjectAction, Settlement,
+    Unknown,
 };
 use fleet_twin_engine::pod::{Network, PodChange, PodStatus, WorkloadName};
 use fleet_twin_engine::sentence::is_about_liveness;
@@ -118,23 +119,37 @@ impl Account {
         let topic = match &event.change {
             Change::StepStarted { .. } => {
                 self.edited = None;
-                return self.steps.push(StepAccount { began: event.t, ..StepAccount::default() });
+                return self.steps.push(StepAccount {
+                    began: event.t,
+                    ..StepAccount::default()
+                });
             }
-            Change::Note { text } if !self.notes.contains(text) => return self.notes.push(text.clone()),
+            Change::Note { text } if !self.notes.contains(text) => {
+                return self.notes.push(text.clone());
+            }
             Change::Unknown { unknown, .. } => {
                 return edit(&mut self.unknowns, unknown, |tally| tally.add(event));
             }
             // What is there before the first step is not the scenario's doing.
             _ if self.steps.is_empty() => return,
             Change::Settled { outcome } => {
-                let blockers = if *outcome == Settlement::Blocked { fleet.blockers() } else { Vec::new() };
+                let blockers = if *outcome == Settlement::Blocked {
+                    fleet.blockers()
+                } else {
+                    Vec::new()
+                };
                 return self
                     .steps
                     .last_mut()
                     .into_iter()
                     .for_each(|step| step.settled = Some((event.t, *outcome, blockers.clone())));
             }
-            Change::Helm { release, action, version, ok } => {
+            Change::Helm {
+                release,
+                action,
+                version,
+                ok,
+            } => {
                 let operation = HelmOperation {
                     release: release.clone(),
                     action: *action,
@@ -147,15 +162,20 @@ impl Account {
             Change::Pod(pod) => return self.record_pod(event, pod),
             Change::Object { action, key } => Topic::Object(*action, key.clone()),
             Change::Summary {
-                status: FeatureStatus::Provisioning | FeatureStatus::Removing | FeatureStatus::Removed,
+                status:
+                    FeatureStatus::Provisioning | FeatureStatus::Removing | FeatureStatus::Removed,
                 ..
             } => return,
-            Change::Summary { profile, feature, status, message, .. } => {
-                Topic::Status(named(profile), *feature, *status, general(message))
-            }
-            Change::Waiting { profile, reason, .. } if !reason.is_empty() => {
-                Topic::Waiting(named(profile), general(reason))
-            }
+            Change::Summary {
+                profile,
+                feature,
+                status,
+                message,
+                ..
+            } => Topic::Status(named(profile), *feature, *status, general(message)),
+            Change::Waiting {
+                profile, reason, ..
+            } if !reason.is_empty() => Topic::Waiting(named(profile), general(reason)),
             Change::SummaryDeleted { profile } => Topic::Gone(named(profile)),
             Change::Cluster { .. } => {
                 return self.edited = event.cluster.as_ref().map(|cluster| (cluster.id, event.t));
@@ -183,11 +203,16 @@ impl Account {
         match pod.status {
             _ if self.steps.is_empty() => {}
             PodStatus::CrashLoopBackOff => self.tell(Topic::PodsCrash(pod.of.clone()), event),
-            PodStatus::Pending | PodStatus::Terminating => edit(&mut self.churn, &pod.of, |churn| {
-                *(if pod.status == PodStatus::Pending { &mut churn.started } else { &mut churn.stopped }) +=
-                    1;
-                churn.tally.add(event);
-            }),
+            PodStatus::Pending | PodStatus::Terminating => {
+                edit(&mut self.churn, &pod.of, |churn| {
+                    *(if pod.status == PodStatus::Pending {
+                        &mut churn.started
+                    } else {
+                        &mut churn.stopped
+                    }) += 1;
+                    churn.tally.add(event);
+                })
+            }
             _ => {}
         }
     }
@@ -202,9 +227,22 @@ impl Account {
 /// What a controller other than the add-on controller did, in words that hold for any cluster.
 fn automation_topic(event: &Event, fleet: &Fleet) -> Option<Topic> {
     Some(match &event.change {
-        Change::Generated { trigger, action, key } => {
-            let name = fleet[event.cluster.as_ref()?.id].general_name(&key.name).into();
-            Topic::Generated(trigger.clone(), *action, ObjectKey { name, ..ObjectKey::clone(key) })
+        Change::Generated {
+            trigger,
+            action,
+            key,
+        } => {
+            let name = fleet[event.cluster.as_ref()?.id]
+                .general_name(&key.name)
+                .into();
+            Topic::Generated(
+                trigger.clone(),
+                *action,
+                ObjectKey {
+                    name,
+                    ..ObjectKey::clone(key)
+                },
+            )
         }
         Change::Controller { by, action } => Topic::Controller(by.clone(), action.clone()),
         Change::Stalled { by, reason, .. } if !reason.is_empty() => {
@@ -213,8 +251,16 @@ fn automation_topic(event: &Event, fleet: &Fleet) -> Option<Topic> {
         Change::Notification(sent) => {
             // The first line names the cluster, and later ones name pods.
             let checks = sent.message.lines().filter(|line| is_about_liveness(line));
-            let message = [""].into_iter().chain(checks).collect::<Vec<_>>().join("\n").into();
-            Topic::Notification(Notification { message, ..Notification::clone(sent) })
+            let message = [""]
+                .into_iter()
+                .chain(checks)
+                .collect::<Vec<_>>()
+                .join("\n")
+                .into();
+            Topic::Notification(Notification {
+                message,
+                ..Notification::clone(sent)
+            })
         }
         _ => return None,
     })
@@ -226,7 +272,10 @@ impl StepAccount {
         if self.topics.len() < MOST_TOPICS || self.topics.contains_key(&topic) {
             self.topics
                 .entry(topic)
-                .or_insert_with(|| Tally { order: self.events, ..Tally::default() })
+                .or_insert_with(|| Tally {
+                    order: self.events,
+                    ..Tally::default()
+                })
                 .add(event);
         } else {
             self.untold += 1;

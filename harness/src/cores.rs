@@ -20,16 +20,27 @@ pub(crate) fn fold<S, R: Send>(
     let work = || {
         let mut state = start();
         let taken = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        taken.take_while(|index| *index < count).for_each(|index| job(&mut state, index));
+        taken
+            .take_while(|index| *index < count)
+            .for_each(|index| job(&mut state, index));
         finish(state)
     };
-    let threads = thread::available_parallelism().map_or(1, |cores| cores.get() as u64).min(count);
+    let threads = thread::available_parallelism()
+        .map_or(1, |cores| cores.get() as u64)
+        .min(count);
     thread::scope(|scope| {
-        let spawn = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).ok();
+        let spawn = |_| {
+            thread::Builder::new()
+                .stack_size(STACK_BYTES)
+                .spawn_scoped(scope, work)
+                .ok()
+        };
         let helpers: Vec<_> = (1..threads).filter_map(spawn).collect();
         let own = work();
-        let joined =
-            helpers.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        let joined = helpers.into_iter().map(|it| {
+            it.join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        });
         joined.chain([own]).collect()
     })
 }
@@ -40,8 +51,14 @@ pub(crate) fn map<S, R: Send>(
     start: impl Fn() -> S + Sync,
     job: impl Fn(&mut S, u64) -> R + Sync,
 ) -> Vec<R> {
-    let keep = |(state, results): &mut (S, Vec<(u64, R)>), index| results.push((index, job(state, index)));
-    let parts = fold(count, || (start(), Vec::new()), keep, |(_, results)| results);
+    let keep =
+        |(state, results): &mut (S, Vec<(u64, R)>), index| results.push((index, job(state, index)));
+    let parts = fold(
+        count,
+        || (start(), Vec::new()),
+        keep,
+        |(_, results)| results,
+    );
     let mut results: Vec<(u64, R)> = parts.into_iter().flatten().collect();
     results.sort_by_key(|(index, _)| *index);
     results.into_iter().map(|(_, result)| result).collect()

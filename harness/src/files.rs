@@ -40,7 +40,10 @@ pub trait Files: Send + Sync {
     fn read(&self, path: &Path) -> io::Result<String> {
         match encoding_rs::UTF_8.decode(&self.bytes(path)?) {
             (text, _, false) => Ok(text.into_owned()),
-            _ => Err(io::Error::new(io::ErrorKind::InvalidData, "it is not valid UTF-8")),
+            _ => Err(io::Error::new(
+                io::ErrorKind::InvalidData,
+                "it is not valid UTF-8",
+            )),
         }
     }
 
@@ -72,18 +75,41 @@ impl dyn Files + '_ {
     }
 
     fn suggest_sibling(&self, path: &Path, problem: Problem) -> Problem {
-        let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let folder = path.parent().filter(|parent| *parent != "").unwrap_or(Path::new("."));
-        let siblings: Vec<String> =
-            self.list(folder).into_iter().flatten().flatten().map(|path| name(&path)).collect();
-        problem
-            .suggest(&name(path), siblings.iter().map(String::as_str).filter(|name| !name.starts_with('.')))
+        let name = |path: &Path| {
+            path.file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned()
+        };
+        let folder = path
+            .parent()
+            .filter(|parent| *parent != "")
+            .unwrap_or(Path::new("."));
+        let siblings: Vec<String> = self
+            .list(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|path| name(&path))
+            .collect();
+        problem.suggest(
+            &name(path),
+            siblings
+                .iter()
+                .map(String::as_str)
+                .filter(|name| !name.starts_with('.')),
+        )
     }
 
     /// All of a folder's entries, in natural order; none if `path` is not a folder.
     pub(crate) fn all_entries(&self, path: &Path) -> Option<Result<Vec<PathBuf>, Problem>> {
         let listed = self.list(path)?;
-        let refuse = |error| Problem::in_file(&path.to_string_lossy(), format!("cannot be listed: {error}"));
+        let refuse = |error| {
+            Problem::in_file(
+                &path.to_string_lossy(),
+                format!("cannot be listed: {error}"),
+            )
+        };
         Some(listed.map_err(refuse).map(|mut entries| {
             entries.sort_by(|a, b| natord::compare(&a.to_string_lossy(), &b.to_string_lossy()));
             entries
@@ -109,13 +135,19 @@ impl dyn Files + '_ {
 
 /// What messages call the file.
 pub(crate) fn name_of(path: &Path) -> Cow<'_, str> {
-    if path == STDIN { "standard input".into() } else { path.to_string_lossy() }
+    if path == STDIN {
+        "standard input".into()
+    } else {
+        path.to_string_lossy()
+    }
 }
 
 /// Whether the name says that the file is YAML or JSON.
 pub(crate) fn is_manifest_file(path: &Path) -> bool {
     path.extension().is_some_and(|extension| {
-        ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+        ["yaml", "yml", "json"]
+            .iter()
+            .any(|known| extension.eq_ignore_ascii_case(known))
     })
 }
 
@@ -125,8 +157,11 @@ pub struct Disk;
 
 impl Files for Disk {
     fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
-        let reader: Box<dyn Read> =
-            if path == STDIN { Box::new(io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
+        let reader: Box<dyn Read> = if path == STDIN {
+            Box::new(io::stdin())
+        } else {
+            Box::new(std::fs::File::open(path)?)
+        };
         let mut limited = reader.take(MAX_BYTES as u64 + 1);
         let mut bytes = Vec::new();
         limited.read_to_end(&mut bytes)?;
@@ -138,7 +173,8 @@ impl Files for Disk {
     }
 
     fn list(&self, path: &Path) -> Option<io::Result<Vec<PathBuf>>> {
-        path.is_dir().then(|| path.read_dir()?.map(|entry| Ok(entry?.path())).collect())
+        path.is_dir()
+            .then(|| path.read_dir()?.map(|entry| Ok(entry?.path())).collect())
     }
 
     fn on_disk(&self, path: &Path) -> io::Result<PathBuf> {
@@ -160,23 +196,40 @@ pub struct Embedded {
 impl Embedded {
     /// The files of `root`.
     pub fn new(root: &'static Dir<'static>) -> Self {
-        Self { root, unpacked: OnceLock::new() }
+        Self {
+            root,
+            unpacked: OnceLock::new(),
+        }
     }
 }
 
 impl Files for Embedded {
     fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
-        Ok(self.root.get_file(without_dots(path)).ok_or(io::ErrorKind::NotFound)?.contents().to_vec())
+        Ok(self
+            .root
+            .get_file(without_dots(path))
+            .ok_or(io::ErrorKind::NotFound)?
+            .contents()
+            .to_vec())
     }
 
     fn list(&self, path: &Path) -> Option<io::Result<Vec<PathBuf>>> {
         let path = without_dots(path);
-        let folder = if path == Path::new("") { self.root } else { self.root.get_dir(path)? };
-        Some(Ok(folder.entries().iter().map(|entry| entry.path().to_owned()).collect()))
+        let folder = if path == Path::new("") {
+            self.root
+        } else {
+            self.root.get_dir(path)?
+        };
+        Some(Ok(folder
+            .entries()
+            .iter()
+            .map(|entry| entry.path().to_owned())
+            .collect()))
     }
 
     fn on_disk(&self, path: &Path) -> io::Result<PathBuf> {
-        let unpack = || TempDir::new().and_then(|folder| self.root.extract(&folder).map(|()| folder));
+        let unpack =
+            || TempDir::new().and_then(|folder| self.root.extract(&folder).map(|()| folder));
         match self.unpacked.get_or_init(unpack) {
             Ok(folder) => folder.path().join(path).canonicalize(),
             Err(error) => Err(io::Error::new(error.kind(), error.to_string())),
@@ -185,5 +238,7 @@ impl Files for Embedded {
 }
 
 fn without_dots(path: &Path) -> PathBuf {
-    path.components().filter(|component| *component != Component::CurDir).collect()
+    path.components()
+        .filter(|component| *component != Component::CurDir)
+        .collect()
 }

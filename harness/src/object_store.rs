@@ -28,7 +28,10 @@ impl ObjectStore {
 
     /// Every object, with its key.
     pub fn iter(&self) -> impl Iterator<Item = (&Arc<ObjectKey>, &LiveObject)> + Clone {
-        self.0.iter().flatten().map(|(key, object)| (key, &**object))
+        self.0
+            .iter()
+            .flatten()
+            .map(|(key, object)| (key, &**object))
     }
 
     /// Every key.
@@ -42,15 +45,23 @@ impl ObjectStore {
     }
 
     /// The objects from `first` on.
-    pub(crate) fn starting_at(&self, first: &ObjectKey) -> impl Iterator<Item = &LiveObject> + use<'_> {
+    pub(crate) fn starting_at(
+        &self,
+        first: &ObjectKey,
+    ) -> impl Iterator<Item = &LiveObject> + use<'_> {
         let (run, Ok(place) | Err(place)) = self.search(first);
-        self.0[run..].iter().flatten().skip(place).map(|(_, object)| &**object)
+        self.0[run..]
+            .iter()
+            .flatten()
+            .skip(place)
+            .map(|(_, object)| &**object)
     }
 
     /// The objects of a kind, in any API group.
     pub(crate) fn of_kind(&self, kind: &str) -> impl Iterator<Item = &LiveObject> + use<'_> {
         let first = ObjectKey::first_of(kind);
-        self.starting_at(&first).take_while(move |object| object.manifest.key().kind == first.kind)
+        self.starting_at(&first)
+            .take_while(move |object| object.manifest.key().kind == first.kind)
     }
 
     pub(crate) fn insert(&mut self, key: &Arc<ObjectKey>, object: Arc<LiveObject>) {
@@ -87,10 +98,15 @@ impl ObjectStore {
 
     /// The run in which the key belongs, and its place there.
     fn search(&self, key: &ObjectKey) -> (usize, Result<usize, usize>) {
-        let Some((first, later)) = self.0.split_first() else { return (0, Err(0)) };
+        let Some((first, later)) = self.0.split_first() else {
+            return (0, Err(0));
+        };
         let index = later.partition_point(|run| *run[0].0 <= *key);
         let run = if index == 0 { first } else { &later[index - 1] };
-        (index, run.binary_search_by(|(other, _)| ObjectKey::cmp(other, key)))
+        (
+            index,
+            run.binary_search_by(|(other, _)| ObjectKey::cmp(other, key)),
+        )
     }
 }
 
@@ -107,12 +123,17 @@ impl Default for Pool {
 impl Pool {
     /// A copy of the object that is shared already.
     pub fn find(&self, object: &LiveObject) -> Option<Arc<LiveObject>> {
-        self.0[slot(object)].as_ref().filter(|known| is_same(known, object)).cloned()
+        self.0[slot(object)]
+            .as_ref()
+            .filter(|known| is_same(known, object))
+            .cloned()
     }
 
     /// A copy of the object, to be shared from now on.
     pub fn add(&mut self, object: &LiveObject) -> Arc<LiveObject> {
-        Arc::make_mut(&mut self.0)[slot(object)].insert(Arc::new(object.clone())).clone()
+        Arc::make_mut(&mut self.0)[slot(object)]
+            .insert(Arc::new(object.clone()))
+            .clone()
     }
 }
 
@@ -122,7 +143,13 @@ fn slot(object: &LiveObject) -> usize {
 
 /// By identity, since equal content may come from different files.
 fn is_same(one: &LiveObject, other: &LiveObject) -> bool {
-    let LiveObject { manifest, applied, stamp, release, generation } = one;
+    let LiveObject {
+        manifest,
+        applied,
+        stamp,
+        release,
+        generation,
+    } = one;
     Arc::ptr_eq(manifest, &other.manifest)
         && Arc::ptr_eq(applied, &other.applied)
         && stamp.as_ref().map(Arc::as_ptr) == other.stamp.as_ref().map(Arc::as_ptr)

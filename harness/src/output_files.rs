@@ -38,7 +38,10 @@ impl OutputKind {
     /// Whether the file begins as such an output does. White space does not count, since `jq` may have added some.
     fn is_in(self, path: &Path) -> bool {
         let mut head = Vec::new();
-        if File::open(path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head)).is_err() {
+        if File::open(path)
+            .and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head))
+            .is_err()
+        {
             return false;
         }
         let head = String::from_utf8_lossy(&head);
@@ -71,7 +74,10 @@ impl OutputFile<'_> {
     /// not an earlier output.
     pub fn check(&self, inputs: &[PathBuf]) -> Result<(), Problem> {
         self.check_is_no_input(inputs)?;
-        let has_content = self.path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0);
+        let has_content = self
+            .path
+            .metadata()
+            .is_ok_and(|file| file.is_file() && file.len() > 0);
         if has_content && !self.kind.is_in(self.path) {
             let cause = format!("exists, and is not an earlier output of {}", self.option);
             return Err(self.refusal(cause));
@@ -93,7 +99,10 @@ impl OutputFile<'_> {
                 is_same_file(self.path, input)
             };
             if is_input {
-                return Err(self.refusal(format!("is an input, and {} would overwrite it", self.option)));
+                return Err(self.refusal(format!(
+                    "is an input, and {} would overwrite it",
+                    self.option
+                )));
             }
         }
         Ok(())
@@ -107,7 +116,10 @@ impl OutputFile<'_> {
             destination(self.path) == destination(other.path)
         };
         if is_one_file {
-            return Err(self.refusal(format!("is named by both {} and {}", other.option, self.option)));
+            return Err(self.refusal(format!(
+                "is named by both {} and {}",
+                other.option, self.option
+            )));
         }
         Ok(())
     }
@@ -123,9 +135,18 @@ impl Scenario {
     pub fn inputs(&self) -> Vec<PathBuf> {
         let mut inputs = self.named_paths.clone();
         inputs.extend(self.sources.values().map(|(_, path)| path.clone()));
-        inputs
-            .extend(self.steps.iter().filter_map(|step| step.source.as_ref()).map(|(_, path)| path.clone()));
-        inputs.extend(self.charts.iter().filter_map(|chart| chart.path.as_ref()).map(PathBuf::from));
+        inputs.extend(
+            self.steps
+                .iter()
+                .filter_map(|step| step.source.as_ref())
+                .map(|(_, path)| path.clone()),
+        );
+        inputs.extend(
+            self.charts
+                .iter()
+                .filter_map(|chart| chart.path.as_ref())
+                .map(PathBuf::from),
+        );
         inputs
     }
 }
@@ -144,5 +165,8 @@ fn destination(path: &Path) -> PathBuf {
         path.push(target);
     }
     let in_real_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
-    path.canonicalize().ok().or_else(in_real_folder).unwrap_or_else(|| path.clone())
+    path.canonicalize()
+        .ok()
+        .or_else(in_real_folder)
+        .unwrap_or_else(|| path.clone())
 }

@@ -63,12 +63,22 @@ pub struct ClusterNeeds {
 impl ClusterNeeds {
     fn new(name: Name, shape: Shape) -> Self {
         let (releases, uninstalled, objects, deleted, listed) = Default::default();
-        Self { name, shape, releases, uninstalled, objects, deleted, listed }
+        Self {
+            name,
+            shape,
+            releases,
+            uninstalled,
+            objects,
+            deleted,
+            listed,
+        }
     }
 
     fn note(&mut self, operation: &Operation) {
         match operation {
-            Operation::ReadRelease(release) => _ = self.releases.entry(release.clone()).or_default(),
+            Operation::ReadRelease(release) => {
+                _ = self.releases.entry(release.clone()).or_default()
+            }
             Operation::Install(request) | Operation::Upgrade(request) => {
                 let requests = self.releases.entry(request.release.clone()).or_default();
                 if requests.iter().all(|known| known.digest != request.digest) {
@@ -93,24 +103,48 @@ impl ClusterNeeds {
 impl Scenario {
     /// Simulates the scenario. Fails on a step that only a simulation can do, or that no backend can.
     pub fn rehearse(&self) -> Result<Needs, Problem> {
-        if let Some(step) = self.steps.iter().find(|step| matches!(step.action, Action::Fault(_))) {
-            let cause = format!("`{}` cannot be done on real clusters; nothing was started", step.title());
-            return Err(Problem::at(&step.origin, cause).help("leave the step out, or use --backend sim"));
+        if let Some(step) = self
+            .steps
+            .iter()
+            .find(|step| matches!(step.action, Action::Fault(_)))
+        {
+            let cause = format!(
+                "`{}` cannot be done on real clusters; nothing was started",
+                step.title()
+            );
+            return Err(
+                Problem::at(&step.origin, cause).help("leave the step out, or use --backend sim")
+            );
         }
         let noted = Rc::default();
-        let mut run = Run::on(self, Box::new(Recorder { sim: Sim::new(self), noted: Rc::clone(&noted) }));
+        let mut run = Run::on(
+            self,
+            Box::new(Recorder {
+                sim: Sim::new(self),
+                noted: Rc::clone(&noted),
+            }),
+        );
         run.play();
         // An edit inside a cluster may be of an object that only the real one has.
-        let last_begun =
-            run.timeline.account.steps.len().checked_sub(1).and_then(|index| self.steps.get(index));
+        let last_begun = run
+            .timeline
+            .account
+            .steps
+            .len()
+            .checked_sub(1)
+            .and_then(|index| self.steps.get(index));
         if last_begun.is_none_or(|step| step.action.inside().is_none()) {
             run.stopped_by()?;
         }
         let mut clusters: Vec<ClusterNeeds> = noted.take().into_values().collect();
-        let known: BTreeSet<Name> = clusters.iter().map(|cluster| cluster.name.clone()).collect();
+        let known: BTreeSet<Name> = clusters
+            .iter()
+            .map(|cluster| cluster.name.clone())
+            .collect();
         let registered = self.steps.iter().flat_map(|step| &step.clusters);
-        let unreached: BTreeMap<Name, Shape> =
-            registered.map(|(manifest, shape)| (manifest.key().path().into(), *shape)).collect();
+        let unreached: BTreeMap<Name, Shape> = registered
+            .map(|(manifest, shape)| (manifest.key().path().into(), *shape))
+            .collect();
         clusters.extend(
             unreached
                 .into_iter()
@@ -118,8 +152,11 @@ impl Scenario {
                 .map(|(name, shape)| ClusterNeeds::new(name, shape)),
         );
         let fleet = &run.timeline.fleet;
-        let is_clear =
-            fleet.unknown.is_none() && fleet.profiles.values().all(|profile| profile.unknown.is_none());
+        let is_clear = fleet.unknown.is_none()
+            && fleet
+                .profiles
+                .values()
+                .all(|profile| profile.unknown.is_none());
         Ok(Needs {
             clusters,
             subjects: self.subjects(),
@@ -139,7 +176,8 @@ impl Scenario {
                     == Distro::Generic.kubernetes_version()
                 {
                     // A label cannot hold the `+` of v1.36.5+rke2r1.
-                    patch["metadata"] = json!({"labels": {VERSION_LABEL: version.split('+').next()}});
+                    patch["metadata"] =
+                        json!({"labels": {VERSION_LABEL: version.split('+').next()}});
                 }
                 *manifest = manifest.merge_patched(&patch, manifest.origin())?;
             }
@@ -153,18 +191,28 @@ impl Scenario {
             Check::Cel(check) => Some((&check.kind, check.name.as_ref())),
             _ => None,
         });
-        let guarded = self.invariants.iter().filter_map(|invariant| match &invariant.item {
-            Invariant::NoDelete(spec) => Some((&spec.kind, Some(&spec.name))),
-            _ => None,
-        });
-        let inside = self.steps.iter().filter(|step| step.action.inside().is_some());
+        let guarded = self
+            .invariants
+            .iter()
+            .filter_map(|invariant| match &invariant.item {
+                Invariant::NoDelete(spec) => Some((&spec.kind, Some(&spec.name))),
+                _ => None,
+            });
+        let inside = self
+            .steps
+            .iter()
+            .filter(|step| step.action.inside().is_some());
         let edited = inside.filter_map(|step| match &step.action {
             Action::Patch(patch) => Some((&patch.kind, Some(&patch.name))),
             Action::Delete(target) => Some((&target.kind, Some(&target.name))),
             _ => None,
         });
         let all = checked.chain(guarded).chain(edited);
-        all.map(|(kind, name)| Subject { kind: kind.clone(), name: name.cloned() }).collect()
+        all.map(|(kind, name)| Subject {
+            kind: kind.clone(),
+            name: name.cloned(),
+        })
+        .collect()
     }
 
     fn named_workloads(&self) -> BTreeSet<Name> {
@@ -172,11 +220,14 @@ impl Scenario {
             Check::Pods(check) => check.workload.clone(),
             _ => None,
         });
-        let limited = self.invariants.iter().filter_map(|invariant| match &invariant.item {
-            Invariant::MaxDegraded(spec) => spec.workload.clone(),
-            Invariant::MaxPodChurn(spec) => spec.workload.clone(),
-            _ => None,
-        });
+        let limited = self
+            .invariants
+            .iter()
+            .filter_map(|invariant| match &invariant.item {
+                Invariant::MaxDegraded(spec) => spec.workload.clone(),
+                Invariant::MaxPodChurn(spec) => spec.workload.clone(),
+                _ => None,
+            });
         checked.chain(limited).collect()
     }
 }
@@ -195,7 +246,9 @@ impl Recorder {
 
 impl Backend for Recorder {
     fn provision(&mut self, now: Time, cluster: &ClusterRef, shape: Shape) {
-        self.noted.borrow_mut().insert(cluster.id, ClusterNeeds::new(cluster.name.clone(), shape));
+        self.noted
+            .borrow_mut()
+            .insert(cluster.id, ClusterNeeds::new(cluster.name.clone(), shape));
         self.sim.provision(now, cluster, shape);
     }
 

@@ -22,10 +22,14 @@ impl SummaryView {
             Some((FeatureStatus::Failed | FeatureStatus::FailedNonRetriable, _)) => Stage::Failed,
             _ if self.waiting.is_some() => Stage::Blocked,
             Some((FeatureStatus::Blocked, _)) => Stage::Blocked,
-            Some((FeatureStatus::Provisioning | FeatureStatus::Removing, message)) if !message.is_empty() => {
+            Some((FeatureStatus::Provisioning | FeatureStatus::Removing, message))
+                if !message.is_empty() =>
+            {
                 Stage::Failed
             }
-            Some((FeatureStatus::Provisioned | FeatureStatus::Removed, _)) if !self.leaving => Stage::Done,
+            Some((FeatureStatus::Provisioned | FeatureStatus::Removed, _)) if !self.leaving => {
+                Stage::Done
+            }
             _ => Stage::Working,
         }
     }
@@ -33,14 +37,25 @@ impl SummaryView {
     /// The features that it configures, and any other that is not through with its removal.
     pub fn shown_features(&self) -> impl Iterator<Item = Feature> {
         Feature::ALL.into_iter().filter(|feature| {
-            self.features.iter().any(|configured| configured == *feature)
-                || self.status(*feature).is_some_and(|(_, message)| !message.is_empty())
+            self.features
+                .iter()
+                .any(|configured| configured == *feature)
+                || self
+                    .status(*feature)
+                    .is_some_and(|(_, message)| !message.is_empty())
         })
     }
 
     /// The worst stage of its features.
     pub fn stage(&self) -> Stage {
-        let without_features = if self.waiting.is_some() { Stage::Blocked } else { Stage::Done };
-        self.shown_features().map(|feature| self.stage_of(feature)).max().unwrap_or(without_features)
+        let without_features = if self.waiting.is_some() {
+            Stage::Blocked
+        } else {
+            Stage::Done
+        };
+        self.shown_features()
+            .map(|feature| self.stage_of(feature))
+            .max()
+            .unwrap_or(without_features)
     }
 }

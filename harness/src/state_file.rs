@@ -11,8 +11,18 @@ use crate::view::{ClusterView, Fleet, shapes};
 const VERSION: u32 = 1;
 
 /// One object or cluster a line, written as it is built, since a large fleet does not fit in memory twice.
-pub(crate) fn write(out: impl Write, engine: &Engine, fleet: &Fleet, secrets: Secrets) -> io::Result<()> {
-    write_with(out, |mut push| engine.export(secrets, &mut push), fleet, secrets)
+pub(crate) fn write(
+    out: impl Write,
+    engine: &Engine,
+    fleet: &Fleet,
+    secrets: Secrets,
+) -> io::Result<()> {
+    write_with(
+        out,
+        |mut push| engine.export(secrets, &mut push),
+        fleet,
+        secrets,
+    )
 }
 
 /// As [`write`], with the management cluster's objects from `export`.
@@ -22,14 +32,21 @@ pub(crate) fn write_with(
     fleet: &Fleet,
     secrets: Secrets,
 ) -> io::Result<()> {
-    let mut list = List { out: BufWriter::new(out), secrets, is_empty: true, outcome: Ok(()) };
+    let mut list = List {
+        out: BufWriter::new(out),
+        secrets,
+        is_empty: true,
+        outcome: Ok(()),
+    };
     write!(list.out, "{{\"version\":{VERSION},\"management\":[")?;
     export(&mut |object| list.push(&object));
     write!(list.out, "\n],\"clusters\":[")?;
     list.is_empty = true;
     let mut clusters: Vec<_> = fleet.managed().collect();
     clusters.sort_by(|a, b| natord::compare(&a.handle.name, &b.handle.name));
-    clusters.into_iter().for_each(|cluster| list.push(&cluster_json(cluster, secrets)));
+    clusters
+        .into_iter()
+        .for_each(|cluster| list.push(&cluster_json(cluster, secrets)));
     list.outcome?;
     writeln!(list.out, "\n]}}")?;
     list.out.flush()
@@ -45,7 +62,11 @@ struct List<W> {
 impl<W: Write> List<W> {
     fn push(&mut self, item: &Value) {
         if self.outcome.is_ok() {
-            let separator = if std::mem::take(&mut self.is_empty) { "" } else { "," };
+            let separator = if std::mem::take(&mut self.is_empty) {
+                ""
+            } else {
+                ","
+            };
             let item = item.to_string();
             let item = if self.secrets == Secrets::Masked {
                 mask_url_passwords(&item)
@@ -71,7 +92,9 @@ fn cluster_json(cluster: &ClusterView, secrets: Secrets) -> Value {
             "owner": release.owner,
         }))
     });
-    let objects =
-        cluster.objects.iter().map(|(key, object)| shapes::object(object, cluster.workload_of(key), secrets));
+    let objects = cluster
+        .objects
+        .iter()
+        .map(|(key, object)| shapes::object(object, cluster.workload_of(key), secrets));
     json!({"name": cluster.handle.name, "releases": releases.collect::<Value>(), "objects": objects.collect::<Value>()})
 }

@@ -60,21 +60,35 @@ pub(crate) struct TraceWriter<'a> {
 
 impl<'a> TraceWriter<'a> {
     pub fn new(out: Box<dyn Write + 'a>, scenario: &Scenario) -> Self {
-        let mut writer = Self { out: io::BufWriter::new(out), contents: BTreeMap::new(), outcome: Ok(()) };
+        let mut writer = Self {
+            out: io::BufWriter::new(out),
+            contents: BTreeMap::new(),
+            outcome: Ok(()),
+        };
         let steps: Vec<String> = scenario.steps.iter().map(|step| step.title()).collect();
         let settings = &scenario.settings;
         let rest = json!({"scenario": scenario.name, "sveltos": settings.version, "seed": settings.seed, "timings": scenario.timings, "steps": steps});
-        writer.write_line(&Header { kind: "header", version: VERSION, rest });
+        writer.write_line(&Header {
+            kind: "header",
+            version: VERSION,
+            rest,
+        });
         writer
     }
 
     pub fn write(&mut self, event: &Event) {
         let stored = match &event.change {
-            Change::Resource { object: Some(object), .. } => {
+            Change::Resource {
+                object: Some(object),
+                ..
+            } => {
                 let next = self.contents.len();
                 let content = *self
                     .contents
-                    .entry((object.manifest.digest(), object.manifest.hidden().is_empty()))
+                    .entry((
+                        object.manifest.digest(),
+                        object.manifest.hidden().is_empty(),
+                    ))
                     .or_insert(next);
                 let body = (content == next).then(|| object.manifest.masked());
                 Some(Stored {
@@ -100,7 +114,10 @@ impl<'a> TraceWriter<'a> {
 
     pub fn close(mut self, t: Time, standings: &[Standing]) -> io::Result<()> {
         for standing in standings {
-            self.write_line(&Closing::Check { t, standing: standing.clone() });
+            self.write_line(&Closing::Check {
+                t,
+                standing: standing.clone(),
+            });
         }
         self.outcome.and_then(|()| self.out.flush())
     }
@@ -116,7 +133,11 @@ struct Header {
 }
 
 /// Calls `visit` with each event of the trace called `name`.
-pub(crate) fn read(name: &str, trace: impl BufRead, mut visit: impl FnMut(Event)) -> Result<(), Problem> {
+pub(crate) fn read(
+    name: &str,
+    trace: impl BufRead,
+    mut visit: impl FnMut(Event),
+) -> Result<(), Problem> {
     let mut reader = Reader::open(name, trace)?;
     while let Some(event) = reader.next_event()? {
         visit(event);
@@ -143,7 +164,15 @@ impl<R: BufRead> Reader<R> {
         let (mut lines, origin) = (trace.lines(), Origin::generated(name));
         let first = lines.next().unwrap_or(Ok(String::new()));
         let (contents, line, header, standings) = Default::default();
-        let mut reader = Self { lines, origin, clusters, contents, line, header, standings };
+        let mut reader = Self {
+            lines,
+            origin,
+            clusters,
+            contents,
+            line,
+            header,
+            standings,
+        };
         reader.take(first).map(|_| reader)
     }
 
@@ -159,21 +188,28 @@ impl<R: BufRead> Reader<R> {
 
     fn take(&mut self, line: io::Result<String>) -> Result<Option<Event>, Problem> {
         self.line += 1;
-        line.map_err(|error| error.to_string()).and_then(|line| self.parse(&line)).map_err(|cause| {
-            Problem { line: Some(self.line), ..Problem::in_file(self.origin.file(), cause) }
+        line.map_err(|error| error.to_string())
+            .and_then(|line| self.parse(&line))
+            .map_err(|cause| {
+                Problem {
+                    line: Some(self.line),
+                    ..Problem::in_file(self.origin.file(), cause)
+                }
                 .help("write the trace again with --trace")
-        })
+            })
     }
 
     fn parse(&mut self, line: &str) -> Result<Option<Event>, String> {
         if self.line == 1 {
-            self.header = serde_json::from_str(line.trim_start_matches('\u{feff}')).unwrap_or_default();
+            self.header =
+                serde_json::from_str(line.trim_start_matches('\u{feff}')).unwrap_or_default();
             if self.header["type"] != "header" || self.header["version"] != VERSION {
                 return Err(format!("this is not a trace of version {VERSION}"));
             }
         } else if !line.trim().is_empty() {
             return self.event(line).map(Some).or_else(|cause| {
-                let Closing::Check { standing, .. } = serde_json::from_str(line).map_err(|_| cause)?;
+                let Closing::Check { standing, .. } =
+                    serde_json::from_str(line).map_err(|_| cause)?;
                 self.standings.push(standing);
                 Ok(None)
             });
@@ -188,8 +224,16 @@ impl<R: BufRead> Reader<R> {
             let next = ClusterId(self.clusters.len() as u32);
             cluster.id = *self.clusters.entry(cluster.name.clone()).or_insert(next);
         }
-        if let (Change::Resource { object, .. }, Some(Stored { content, body, generation, stamp, release })) =
-            (&mut event.change, stored)
+        if let (
+            Change::Resource { object, .. },
+            Some(Stored {
+                content,
+                body,
+                generation,
+                stamp,
+                release,
+            }),
+        ) = (&mut event.change, stored)
         {
             if let Some(body) = body {
                 self.contents.push(
@@ -197,10 +241,16 @@ impl<R: BufRead> Reader<R> {
                         .map_err(|problem| problem.cause)?,
                 );
             }
-            let manifest =
-                self.contents.get(content).ok_or("it refers to content that no earlier line holds")?;
-            *object =
-                Some(LiveObject { generation, stamp, release, ..LiveObject::existing(manifest.clone()) });
+            let manifest = self
+                .contents
+                .get(content)
+                .ok_or("it refers to content that no earlier line holds")?;
+            *object = Some(LiveObject {
+                generation,
+                stamp,
+                release,
+                ..LiveObject::existing(manifest.clone())
+            });
         }
         Ok(event)
     }

@@ -28,16 +28,37 @@ pub(crate) fn first_of(names: &[impl Deref<Target = str>], total: usize) -> Stri
 
 /// `env=prod,zone=east`.
 pub fn label_list(labels: &Labels) -> String {
-    labels.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(",")
+    labels
+        .iter()
+        .map(|(key, value)| format!("{key}={value}"))
+        .collect::<Vec<_>>()
+        .join(",")
 }
 
 /// Without the message's first line, which names the cluster.
 pub(crate) fn notification(sent: &Notification) -> String {
-    let Notification { cluster_health_check, name, channel, .. } = sent;
-    let lines = sent.message.lines().skip(1).map(str::trim).filter(|line| !line.is_empty());
-    let text =
-        if sent.passing { "all liveness checks pass".into() } else { lines.collect::<Vec<_>>().join("; ") };
-    let verb = if sent.failure.is_some() { "fails to notify" } else { "notifies" };
+    let Notification {
+        cluster_health_check,
+        name,
+        channel,
+        ..
+    } = sent;
+    let lines = sent
+        .message
+        .lines()
+        .skip(1)
+        .map(str::trim)
+        .filter(|line| !line.is_empty());
+    let text = if sent.passing {
+        "all liveness checks pass".into()
+    } else {
+        lines.collect::<Vec<_>>().join("; ")
+    };
+    let verb = if sent.failure.is_some() {
+        "fails to notify"
+    } else {
+        "notifies"
+    };
     format!("ClusterHealthCheck {cluster_health_check} {verb} {name} ({channel}): {text}")
 }
 
@@ -79,20 +100,28 @@ pub(crate) fn printable_block(text: &str) -> String {
 
 /// Each text as one [`printable`] line after `indent`.
 pub(crate) fn lines(indent: &str, lines: impl IntoIterator<Item = String>) -> String {
-    lines.into_iter().map(|line| format!("{indent}{}\n", printable(&line))).collect()
+    lines
+        .into_iter()
+        .map(|line| format!("{indent}{}\n", printable(&line)))
+        .collect()
 }
 
 /// Rows as columns two spaces apart, each line after `indent`.
 pub(crate) fn columns(indent: &str, rows: &[Vec<String>]) -> String {
-    let rows: Vec<Vec<String>> =
-        rows.iter().map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
+    let rows: Vec<Vec<String>> = rows
+        .iter()
+        .map(|row| row.iter().map(|cell| printable(cell)).collect())
+        .collect();
     let mut widths = vec![0; rows.iter().map(Vec::len).max().unwrap_or(0)];
     for (column, cell) in rows.iter().flat_map(|row| row.iter().enumerate()) {
         widths[column] = cell.chars().count().min(100).max(widths[column]);
     }
     let line = |row: &Vec<String>| {
-        let cells: Vec<String> =
-            row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        let cells: Vec<String> = row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, width)| format!("{cell:width$}"))
+            .collect();
         format!("{indent}{}\n", cells.join("  ").trim_end())
     };
     rows.iter().map(line).collect()
@@ -100,7 +129,8 @@ pub(crate) fn columns(indent: &str, rows: &[Vec<String>]) -> String {
 
 /// Whether `text` has `word` as a whole Kubernetes name, and not as part of a longer one.
 pub(crate) fn has_word(text: &str, word: &str) -> bool {
-    text.split(|c: char| !c.is_alphanumeric() && !matches!(c, '-' | '.' | '_')).any(|part| part == word)
+    text.split(|c: char| !c.is_alphanumeric() && !matches!(c, '-' | '.' | '_'))
+        .any(|part| part == word)
 }
 
 #[cfg(test)]
@@ -109,6 +139,9 @@ mod tests {
 
     #[test]
     fn control_characters_are_spelled_out() {
-        assert_eq!(printable("a\u{1b}[2J\nb\r\u{202e}c\n"), "a\\u{1b}[2J b\\r\\u{202e}c");
+        assert_eq!(
+            printable("a\u{1b}[2J\nb\r\u{202e}c\n"),
+            "a\\u{1b}[2J b\\r\\u{202e}c"
+        );
     }
 }

@@ -7,22 +7,49 @@ use crate::program::{Folder, run_text};
 
 fn assert_explains(stderr: &str, error: &str, help: &str) {
     let advice = stderr.contains("  help: ") && stderr.contains(help);
-    assert!(stderr.starts_with(&format!("error: {error}")) && advice, "{stderr}");
+    assert!(
+        stderr.starts_with(&format!("error: {error}")) && advice,
+        "{stderr}"
+    );
 }
 
 #[rstest]
 #[case("stepz: []", "s.yaml:6: unknown key `stepz`", "did you mean `steps`?")]
-#[case("steps:\n- settle\n- setle", "s.yaml:8: steps[1]: unknown name `setle`", "did you mean `settle`?")]
-#[case("steps:\n- wait: 5", "s.yaml:7: steps[0].wait: `5` is not a duration", "90s")]
-#[case("steps:\n- label:\n  set: {a: b}", "s.yaml:7: steps[0]: `set` is out of place", "indent")]
+#[case(
+    "steps:\n- settle\n- setle",
+    "s.yaml:8: steps[1]: unknown name `setle`",
+    "did you mean `settle`?"
+)]
+#[case(
+    "steps:\n- wait: 5",
+    "s.yaml:7: steps[0].wait: `5` is not a duration",
+    "90s"
+)]
+#[case(
+    "steps:\n- label:\n  set: {a: b}",
+    "s.yaml:7: steps[0]: `set` is out of place",
+    "indent"
+)]
 #[case(
     "steps:\n- expect:\n  - summary: {profile: web, status: Ready}",
     "s.yaml:8: steps[0].expect[0].summary.status: unknown name `Ready`",
     "Provisioned"
 )]
-#[case("steps: [settle\nseed: 2", "s.yaml:7: invalid YAML", "check the indentation")]
-#[case("version: 2\nsteps: [settle]", "s.yaml:6: there is no scenario version 2", "reads version 1")]
-#[case("sveltos: latest\nsteps: [settle]", "s.yaml:6: sveltos: `latest` is not a Sveltos version", "1.16")]
+#[case(
+    "steps: [settle\nseed: 2",
+    "s.yaml:7: invalid YAML",
+    "check the indentation"
+)]
+#[case(
+    "version: 2\nsteps: [settle]",
+    "s.yaml:6: there is no scenario version 2",
+    "reads version 1"
+)]
+#[case(
+    "sveltos: latest\nsteps: [settle]",
+    "s.yaml:6: sveltos: `latest` is not a Sveltos version",
+    "1.16"
+)]
 #[case(
     "steps:\n- apply: profile.yaml",
     "s.yaml:7: profile.yaml cannot be read",
@@ -109,9 +136,12 @@ fn a_mistake_in_a_profile_is_placed_and_explained(
     #[case] error: &str,
     #[case] help: &str,
 ) {
-    let output =
-        run_text("manifests: [profiles.yaml]\nsteps: [settle]", &profile("web", "env: prod", &spec), &[])
-            .exits(2);
+    let output = run_text(
+        "manifests: [profiles.yaml]\nsteps: [settle]",
+        &profile("web", "env: prod", &spec),
+        &[],
+    )
+    .exits(2);
     assert_explains(&output.stderr, error, help);
 }
 
@@ -123,12 +153,19 @@ fn a_mistake_in_a_profile_is_placed_and_explained(
 #[case(&["get", "clustersumaries", "cilium-transition"], "did you mean `ClusterSummary`?")]
 fn a_mistake_on_the_command_line_is_explained(#[case] arguments: &[&str], #[case] message: &str) {
     let output = Folder::with(&[]).run(arguments).exits(2);
-    assert!(output.stderr.contains(message) && output.stdout.is_empty(), "{}", output.stderr);
+    assert!(
+        output.stderr.contains(message) && output.stdout.is_empty(),
+        "{}",
+        output.stderr
+    );
 }
 
 #[test]
 fn a_run_that_stops_early_still_writes_its_trace_and_state() {
-    let folder = Folder::with(&[("s.yaml", &format!("{FLEET}steps: [settle, heal: {{clusters: nowhere}}]"))]);
+    let folder = Folder::with(&[(
+        "s.yaml",
+        &format!("{FLEET}steps: [settle, heal: {{clusters: nowhere}}]"),
+    )]);
     let played = folder.play("s.yaml", &[]);
     assert_eq!(
         (

@@ -7,20 +7,44 @@ use crate::program::Folder;
 
 fn figures(workload: &str, clusters: u32) -> Value {
     let clusters = clusters.to_string();
-    let arguments =
-        ["bench", "--workload", workload, "--clusters", &clusters, "--profiles", "2", "--format", "json"];
+    let arguments = [
+        "bench",
+        "--workload",
+        workload,
+        "--clusters",
+        &clusters,
+        "--profiles",
+        "2",
+        "--format",
+        "json",
+    ];
     Folder::with(&[]).run(&arguments).exits(0).json()
 }
 
 #[rstest]
 fn ten_times_the_clusters_is_about_ten_times_the_work(
-    #[values("converge", "upgrade", "one-at-a-time", "transition", "templated", "blocked")] workload: &str,
+    #[values(
+        "converge",
+        "upgrade",
+        "one-at-a-time",
+        "transition",
+        "templated",
+        "blocked"
+    )]
+    workload: &str,
 ) {
     let (small, large) = (figures(workload, 40), figures(workload, 400));
-    assert_eq!((&small["summaries"]["total"], &large["summaries"]["total"]), (&80.into(), &800.into()));
+    assert_eq!(
+        (&small["summaries"]["total"], &large["summaries"]["total"]),
+        (&80.into(), &800.into())
+    );
     for counted in ["reconciles", "jobs", "events"] {
-        let [small, large] = [&small, &large].map(|figures| figures[counted]["total"].as_u64().unwrap());
-        assert!(large > small * 7 && large <= small * 13, "{small} {counted}, and then {large}");
+        let [small, large] =
+            [&small, &large].map(|figures| figures[counted]["total"].as_u64().unwrap());
+        assert!(
+            large > small * 7 && large <= small * 13,
+            "{small} {counted}, and then {large}"
+        );
     }
 }
 
@@ -46,7 +70,20 @@ fn a_fleet_out_of_bounds_is_refused(#[case] size: &[&str], #[case] cause: &str) 
 #[case("10", 57.0)]
 #[case("100", 670.0)]
 fn the_modelled_pace_is_near_that_of_a_real_sveltos(#[case] clusters: &str, #[case] measured: f64) {
-    let arguments = ["bench", "--workload", "converge", "--clusters", clusters, "--format", "json"];
-    let modelled = Folder::with(&[]).run(&arguments).exits(0).json()["modelledSeconds"].as_f64().unwrap();
-    assert!((measured / 2.0..measured * 2.0).contains(&modelled), "{modelled} s");
+    let arguments = [
+        "bench",
+        "--workload",
+        "converge",
+        "--clusters",
+        clusters,
+        "--format",
+        "json",
+    ];
+    let modelled = Folder::with(&[]).run(&arguments).exits(0).json()["modelledSeconds"]
+        .as_f64()
+        .unwrap();
+    assert!(
+        (measured / 2.0..measured * 2.0).contains(&modelled),
+        "{modelled} s"
+    );
 }

@@ -35,8 +35,11 @@ const OTHERS: &[&str] = &["replay", "watch", "snapshot"];
 
 pub fn commands() -> Vec<String> {
     let help = Folder::with(&[]).run(&["--help"]).exits(0).stdout;
-    let listed =
-        help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let listed = help
+        .lines()
+        .skip_while(|line| *line != "Commands:")
+        .skip(1)
+        .take_while(|line| !line.is_empty());
     listed
         .filter_map(|line| line.split_whitespace().next())
         .filter(|name| *name != "help")
@@ -50,24 +53,47 @@ fn every_command_ends_its_help_with_examples_that_parse() {
     assert!(commands.len() > 10, "{commands:?}");
     for name in commands {
         let help = folder.run(&[&name, "--help"]).exits(0).stdout;
-        let examples = invocations(help.split_once("\nExamples:\n").map_or("", |(_, examples)| examples));
-        assert!(examples.iter().any(|arguments| arguments[0] == name), "{name} has no example:\n{help}");
-        examples.iter().for_each(|arguments| assert_parses(&folder, arguments));
+        let examples = invocations(
+            help.split_once("\nExamples:\n")
+                .map_or("", |(_, examples)| examples),
+        );
+        assert!(
+            examples.iter().any(|arguments| arguments[0] == name),
+            "{name} has no example:\n{help}"
+        );
+        examples
+            .iter()
+            .for_each(|arguments| assert_parses(&folder, arguments));
     }
-    invocations(folder.run(&["--help"]).stdout.split_once("\nExamples:\n").unwrap().1)
-        .iter()
-        .for_each(|arguments| assert_parses(&folder, arguments));
+    invocations(
+        folder
+            .run(&["--help"])
+            .stdout
+            .split_once("\nExamples:\n")
+            .unwrap()
+            .1,
+    )
+    .iter()
+    .for_each(|arguments| assert_parses(&folder, arguments));
 }
 
 #[test]
 fn the_version_is_the_package_s() {
     let output = Folder::with(&[]).run(&["--version"]).exits(0).stdout;
-    assert_eq!(output, concat!("fleet-twin ", env!("CARGO_PKG_VERSION"), "\n"));
+    assert_eq!(
+        output,
+        concat!("fleet-twin ", env!("CARGO_PKG_VERSION"), "\n")
+    );
 }
 
 #[rstest]
-fn completions_know_every_command(#[values("bash", "zsh", "fish", "powershell", "elvish")] shell: &str) {
-    let script = Folder::with(&[]).run(&["completions", shell]).exits(0).stdout;
+fn completions_know_every_command(
+    #[values("bash", "zsh", "fish", "powershell", "elvish")] shell: &str,
+) {
+    let script = Folder::with(&[])
+        .run(&["completions", shell])
+        .exits(0)
+        .stdout;
     for word in commands().iter().map(String::as_str).chain(["pull-charts"]) {
         assert!(script.contains(word), "{word}");
     }
@@ -76,20 +102,44 @@ fn completions_know_every_command(#[values("bash", "zsh", "fish", "powershell", 
 #[test]
 fn every_command_is_quiet_on_a_closed_pipe() {
     let cluster = sveltos_cluster("a", "env: prod");
-    let old = profile("web", "env: prod", &web("1.0.0", "").replace("demo/web", "demo/kyverno"));
+    let old = profile(
+        "web",
+        "env: prod",
+        &web("1.0.0", "").replace("demo/web", "demo/kyverno"),
+    );
     let new = old.clone() + &profile("idle", "env: prod", "");
-    let folder = Folder::with(&[("old.yaml", &old), ("new.yaml", &new), ("cluster.yaml", &cluster)]);
+    let folder = Folder::with(&[
+        ("old.yaml", &old),
+        ("new.yaml", &new),
+        ("cluster.yaml", &cluster),
+    ]);
     folder.play("cilium-transition", &[]);
-    for name in commands().iter().filter(|name| !OTHERS.contains(&name.as_str())) {
-        assert!(PRINTING.iter().any(|line| line.split(' ').next() == Some(name)), "{name} is not tried");
+    for name in commands()
+        .iter()
+        .filter(|name| !OTHERS.contains(&name.as_str()))
+    {
+        assert!(
+            PRINTING
+                .iter()
+                .any(|line| line.split(' ').next() == Some(name)),
+            "{name} is not tried"
+        );
     }
     for line in PRINTING {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let arguments: Vec<&str> = line.split(' ').collect();
-        let output = folder.command(&arguments).stdin(Stdio::null()).stdout(writer).output().unwrap();
+        let output = folder
+            .command(&arguments)
+            .stdin(Stdio::null())
+            .stdout(writer)
+            .output()
+            .unwrap();
         assert_eq!(
-            (output.status.code(), &*String::from_utf8_lossy(&output.stderr)),
+            (
+                output.status.code(),
+                &*String::from_utf8_lossy(&output.stderr)
+            ),
             (Some(0), ""),
             "{line}"
         );

@@ -44,12 +44,18 @@ fn content(name: &str, content: &str) -> String {
 
 /// A step that applies `manifest` inside clusters.
 fn inside(clusters: &str, manifest: &str) -> String {
-    format!("- apply: {{clusters: {clusters}, manifest: {}}}\n", json!(manifest))
+    format!(
+        "- apply: {{clusters: {clusters}, manifest: {}}}\n",
+        json!(manifest)
+    )
 }
 
 fn folder(manifests: &str, steps: &str) -> Folder {
     Folder::with(&[
-        ("s.yaml", &format!("{FLEET}manifests: [m.yaml]\nsteps:\n{steps}")),
+        (
+            "s.yaml",
+            &format!("{FLEET}manifests: [m.yaml]\nsteps:\n{steps}"),
+        ),
         ("m.yaml", manifests),
     ])
 }
@@ -59,22 +65,36 @@ fn play(manifests: &str, steps: &str) -> Played {
 }
 
 fn times(played: &Played, kind: &str, wanted: impl Fn(&Value) -> bool) -> Vec<f64> {
-    played.events(kind).filter(|event| wanted(event)).map(|event| event["t"].as_f64().unwrap()).collect()
+    played
+        .events(kind)
+        .filter(|event| wanted(event))
+        .map(|event| event["t"].as_f64().unwrap())
+        .collect()
 }
 
 #[track_caller]
 fn says(text: &str, parts: &[&str]) {
-    parts.iter().for_each(|part| assert!(text.contains(part), "`{part}` is not in:\n{text}"));
+    parts
+        .iter()
+        .for_each(|part| assert!(text.contains(part), "`{part}` is not in:\n{text}"));
 }
 
 #[test]
 fn questions_know_the_kinds() {
-    let manifests =
-        [POLICIES, CLASSIFIERS, HEALTH, &profile("web", "env: prod", &web("1.0.0", ""))].join("---\n");
+    let manifests = [
+        POLICIES,
+        CLASSIFIERS,
+        HEALTH,
+        &profile("web", "env: prod", &web("1.0.0", "")),
+    ]
+    .join("---\n");
     let charts = FLEET.to_owned() + "  - {name: demo/backup, workloads: [{kind: Deployment}]}\n";
     let steps = inside("[edge-1, edge-2]", SERVICES) + &inside("edge-1", DATABASE) + CRASH;
     let folder = Folder::with(&[
-        ("s.yaml", &format!("{charts}manifests: [m.yaml]\nsteps:\n{steps}")),
+        (
+            "s.yaml",
+            &format!("{charts}manifests: [m.yaml]\nsteps:\n{steps}"),
+        ),
         ("m.yaml", &manifests),
     ]);
     let questions = [
@@ -99,13 +119,15 @@ fn questions_know_the_kinds() {
 #[ignore = "needs helm"]
 fn a_reloader_rolls_the_workloads_of_a_chart_once_for_each_edit() {
     let (_, deployment) = RELOADER.split_once("  deployment.yaml: |\n").unwrap();
-    let settings =
-        "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {level: {{ .Values.level }} } }";
+    let settings = "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {level: {{ .Values.level }} } }";
     let with_level = |level| {
         profile(
             "web",
             "env: prod",
-            &format!("reloader: true\n{}", web("1.0.0", &format!("values: 'level: {level}'"))),
+            &format!(
+                "reloader: true\n{}",
+                web("1.0.0", &format!("values: 'level: {level}'"))
+            ),
         )
     };
     let steps = "[apply: info.yaml, settle, apply: debug.yaml, settle, expect: [object: {kind: Reloader, name: web--helm}]]";
@@ -113,15 +135,29 @@ fn a_reloader_rolls_the_workloads_of_a_chart_once_for_each_edit() {
         "fleet: [{{name: edge, labels: {{env: prod}}}}]\ncharts: [{{name: demo/web, path: web}}]\nsteps: {steps}"
     );
     let files = [
-        ("web/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}"),
-        ("web/templates/settings.yaml", &format!("# The level of logging.\n{settings}")),
-        ("web/templates/deployment.yaml", &deployment.trim_start().replace("\n    ", "\n")),
+        (
+            "web/Chart.yaml",
+            "{apiVersion: v2, name: web, version: 1.0.0}",
+        ),
+        (
+            "web/templates/settings.yaml",
+            &format!("# The level of logging.\n{settings}"),
+        ),
+        (
+            "web/templates/deployment.yaml",
+            &deployment.trim_start().replace("\n    ", "\n"),
+        ),
         ("info.yaml", &with_level("info")),
         ("debug.yaml", &with_level("debug")),
         ("s.yaml", &scenario),
     ];
     let played = Folder::with(&files).play("s.yaml", &[]);
-    assert_eq!(times(&played, "pod", |pod| pod["status"] == "Deleted").len(), 2, "{}", played.output.stdout);
+    assert_eq!(
+        times(&played, "pod", |pod| pod["status"] == "Deleted").len(),
+        2,
+        "{}",
+        played.output.stdout
+    );
     says(
         &played.output.exits(0).stdout,
         &["Reloader of ConfigMap apps/settings rolls Deployment apps/proxy"],
@@ -131,7 +167,10 @@ fn a_reloader_rolls_the_workloads_of_a_chart_once_for_each_edit() {
 #[test]
 fn the_report_tells_the_chain() {
     insta::assert_snapshot!(
-        Folder::with(&[]).run(&["run", "chain-classify-transition-health"]).exits(0).stdout
+        Folder::with(&[])
+            .run(&["run", "chain-classify-transition-health"])
+            .exits(0)
+            .stdout
     );
 }
 
@@ -140,6 +179,11 @@ fn the_built_in_scenarios_hold_on_other_seeds(#[values("2", "3", "4", "5")] seed
     let names = "event-per-resource event-other-cluster event-cloud-events classifier-labels health-notifications reloader \
                  profile-of-profiles chain-classify-transition-health classifier-management cluster-token-renewal";
     Folder::with(&[])
-        .run(&["run", "--seed", seed].into_iter().chain(names.split(' ')).collect::<Vec<_>>())
+        .run(
+            &["run", "--seed", seed]
+                .into_iter()
+                .chain(names.split(' '))
+                .collect::<Vec<_>>(),
+        )
         .exits(0);
 }

@@ -47,9 +47,14 @@ fn text(value: &Value) -> String {
 
 pub fn facts(scenario: &Value, played: &Played) -> BTreeSet<String> {
     let (name, steps) = (text(&scenario["name"]), scenario["steps"].to_string());
-    let order =
-        ["helm-lifecycle", "helm-downgrade", "depends-"].iter().any(|prefix| name.starts_with(prefix));
-    let recorded = Recorded { statuses: !steps.contains("DryRun"), order, peak: steps.contains("maxUpdate") };
+    let order = ["helm-lifecycle", "helm-downgrade", "depends-"]
+        .iter()
+        .any(|prefix| name.starts_with(prefix));
+    let recorded = Recorded {
+        statuses: !steps.contains("DryRun"),
+        order,
+        peak: steps.contains("maxUpdate"),
+    };
     let (mut reducer, mut facts) = (Reducer::default(), BTreeSet::new());
     for event in &played.trace {
         reducer.take(event);
@@ -57,11 +62,18 @@ pub fn facts(scenario: &Value, played: &Played) -> BTreeSet<String> {
             && scenario["steps"][index as usize] == "settle"
         {
             facts.extend(
-                reducer.end_stage(&recorded).into_iter().map(|fact| format!("step {index} | {fact}")),
+                reducer
+                    .end_stage(&recorded)
+                    .into_iter()
+                    .map(|fact| format!("step {index} | {fact}")),
             );
         }
     }
-    facts.extend(final_facts(&played.state).into_iter().map(|fact| format!("end | {fact}")));
+    facts.extend(
+        final_facts(&played.state)
+            .into_iter()
+            .map(|fact| format!("end | {fact}")),
+    );
     facts
 }
 
@@ -72,16 +84,31 @@ impl Reducer {
         match &*field("type") {
             "helm" => self.helm(event),
             "object" if event["kind"] != "Namespace" => {
-                let subject =
-                    format!("{} {} {}/{}", pair.0, field("kind"), field("namespace"), field("name"));
-                self.operations.entry(subject).or_default().push(field("action"));
+                let subject = format!(
+                    "{} {} {}/{}",
+                    pair.0,
+                    field("kind"),
+                    field("namespace"),
+                    field("name")
+                );
+                self.operations
+                    .entry(subject)
+                    .or_default()
+                    .push(field("action"));
             }
             "summaryCreated" => _ = self.summaries.insert(pair, BTreeMap::new()),
             "summaryDeleted" => _ = self.summaries.remove(&pair),
             "summary" => {
                 let retries = event["status"] == "Provisioning" && event["message"] != "";
-                let status = if retries { "Failed".into() } else { field("status") };
-                self.summaries.entry(pair).or_default().insert(field("feature"), (status, field("message")));
+                let status = if retries {
+                    "Failed".into()
+                } else {
+                    field("status")
+                };
+                self.summaries
+                    .entry(pair)
+                    .or_default()
+                    .insert(field("feature"), (status, field("message")));
                 self.peak = self.peak.max(self.updating());
             }
             _ => {}
@@ -89,17 +116,28 @@ impl Reducer {
     }
 
     fn helm(&mut self, event: &Value) {
-        let (cluster, release, version) =
-            (text(&event["cluster"]), text(&event["release"]), text(&event["version"]));
+        let (cluster, release, version) = (
+            text(&event["cluster"]),
+            text(&event["release"]),
+            text(&event["version"]),
+        );
         let subject = format!("{cluster} helm {release}");
-        let mut once = |words: String| self.told.insert(format!("{subject} {words}")).then_some(words);
+        let mut once = |words: String| {
+            self.told
+                .insert(format!("{subject} {words}"))
+                .then_some(words)
+        };
         let words = match (event["ok"] == true, &*text(&event["action"])) {
             (false, _) => once(format!("fail {version}")),
             (true, "rollback") => once("rollback".into()),
             (true, "uninstall") => self.installed.remove(&subject).then(|| "uninstall".into()),
             (true, action) => Some(format!(
                 "{} {version}",
-                if self.installed.insert(subject.clone()) { "install" } else { action }
+                if self.installed.insert(subject.clone()) {
+                    "install"
+                } else {
+                    action
+                }
             )),
         };
         let Some(words) = words else { return };
@@ -112,22 +150,37 @@ impl Reducer {
 
     fn updating(&self) -> usize {
         let busy = self.summaries.iter().filter(|(_, features)| {
-            features.values().any(|(status, _)| status == "Provisioning" || status == "Failed")
+            features
+                .values()
+                .any(|(status, _)| status == "Provisioning" || status == "Failed")
         });
-        busy.map(|((cluster, _), _)| cluster).collect::<BTreeSet<_>>().len()
+        busy.map(|((cluster, _), _)| cluster)
+            .collect::<BTreeSet<_>>()
+            .len()
     }
 
     fn end_stage(&mut self, recorded: &Recorded) -> Vec<String> {
         let mut facts = Vec::new();
         for (subject, operations) in std::mem::take(&mut self.operations) {
-            let runs = operations
-                .chunk_by(|a, b| a == b)
-                .map(|run| format!("{}{}", run[0], if run.len() > 1 { " repeatedly" } else { "" }));
-            facts.push(format!("{subject}: {}", runs.collect::<Vec<_>>().join(", ")));
+            let runs = operations.chunk_by(|a, b| a == b).map(|run| {
+                format!(
+                    "{}{}",
+                    run[0],
+                    if run.len() > 1 { " repeatedly" } else { "" }
+                )
+            });
+            facts.push(format!(
+                "{subject}: {}",
+                runs.collect::<Vec<_>>().join(", ")
+            ));
         }
         let own_words = Regex::new(&OWN_WORDS.join("|")).unwrap();
         for ((cluster, profile), features) in self.summaries.iter().filter(|_| recorded.statuses) {
-            facts.extend(features.is_empty().then(|| format!("{cluster} summary {profile}: no status")));
+            facts.extend(
+                features
+                    .is_empty()
+                    .then(|| format!("{cluster} summary {profile}: no status")),
+            );
             for (feature, (status, message)) in features {
                 let words = own_words
                     .find(message)
@@ -142,7 +195,9 @@ impl Reducer {
         let orders = std::mem::take(&mut self.order)
             .into_iter()
             .filter(|(_, releases)| recorded.order && releases.len() > 1);
-        facts.extend(orders.map(|(cluster, releases)| format!("{cluster} order: {}", releases.join(", "))));
+        facts.extend(
+            orders.map(|(cluster, releases)| format!("{cluster} order: {}", releases.join(", "))),
+        );
         let profiles: BTreeSet<_> = self.summaries.keys().map(|(_, profile)| profile).collect();
         facts.extend(
             (recorded.peak && profiles.len() == 1)
@@ -170,8 +225,9 @@ fn final_facts(state: &Value) -> Vec<String> {
         for object in items(&cluster["objects"])
             .filter(|o| o["kind"] == "ConfigMap" && o["metadata"]["namespace"] == "apps")
         {
-            let owner =
-                object["metadata"]["annotations"]["projectsveltos.io/owner-name"].as_str().unwrap_or("None");
+            let owner = object["metadata"]["annotations"]["projectsveltos.io/owner-name"]
+                .as_str()
+                .unwrap_or("None");
             facts.push(format!(
                 "{name} ConfigMap apps/{}: {}, owner {owner}",
                 text(&object["metadata"]["name"]),
@@ -179,14 +235,21 @@ fn final_facts(state: &Value) -> Vec<String> {
             ));
         }
     }
-    for object in
-        items(&state["management"]).filter(|object| object["metadata"]["deletionTimestamp"].is_null())
+    for object in items(&state["management"])
+        .filter(|object| object["metadata"]["deletionTimestamp"].is_null())
     {
         let status = &object["status"];
-        let dependencies =
-            status["dependencies"].as_str().filter(|message| *message != "no dependencies").map(String::from);
+        let dependencies = status["dependencies"]
+            .as_str()
+            .filter(|message| *message != "no dependencies")
+            .map(String::from);
         let owned = items(&status["helmReleaseSummaries"]).map(|e| {
-            format!("{}/{} {}", text(&e["releaseNamespace"]), text(&e["releaseName"]), text(&e["status"]))
+            format!(
+                "{}/{} {}",
+                text(&e["releaseNamespace"]),
+                text(&e["releaseName"]),
+                text(&e["status"])
+            )
         });
         let releases = items(&status["releaseReports"])
             .map(|e| format!("release {} {}", text(&e["chartName"]), text(&e["action"])));
@@ -198,12 +261,18 @@ fn final_facts(state: &Value) -> Vec<String> {
                 text(&e["action"])
             )
         });
-        let all = dependencies.into_iter().chain(owned).chain(releases).chain(objects);
-        facts.extend(
-            all.map(|fact| {
-                format!("{} {}: {fact}", text(&object["kind"]), text(&object["metadata"]["name"]))
-            }),
-        );
+        let all = dependencies
+            .into_iter()
+            .chain(owned)
+            .chain(releases)
+            .chain(objects);
+        facts.extend(all.map(|fact| {
+            format!(
+                "{} {}: {fact}",
+                text(&object["kind"]),
+                text(&object["metadata"]["name"])
+            )
+        }));
     }
     facts
 }
@@ -219,7 +288,10 @@ fn spaced(value: &Value) -> String {
                 .collect::<Vec<_>>()
                 .join(", ")
         ),
-        Value::Array(list) => format!("[{}]", list.iter().map(spaced).collect::<Vec<_>>().join(", ")),
+        Value::Array(list) => format!(
+            "[{}]",
+            list.iter().map(spaced).collect::<Vec<_>>().join(", ")
+        ),
         scalar => scalar.to_string(),
     }
 }

@@ -27,8 +27,7 @@ pub fn sveltos_cluster(name: &str, labels: &str) -> String {
 
 /// A ConfigMap that holds `content`, in two lines.
 pub fn holding(name: &str, content: &str) -> String {
-    let holder =
-        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"a": content}});
+    let holder = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"a": content}});
     format!("---\n{holder}\n")
 }
 
@@ -56,7 +55,10 @@ pub fn web(version: &str, more: &str) -> String {
 
 /// The YAML files in a folder of the repository, by name.
 pub fn files_in(folder: &str) -> Vec<PathBuf> {
-    let entries = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).read_dir().unwrap();
+    let entries = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join(folder)
+        .read_dir()
+        .unwrap();
     let mut files: Vec<_> = entries
         .map(|entry| entry.unwrap().path())
         .filter(|path| path.extension().is_some_and(|end| end == "yaml"))

@@ -41,7 +41,12 @@ struct Memory(BTreeMap<PathBuf, String>);
 
 impl Files for Memory {
     fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
-        Ok(self.0.get(path).ok_or(io::ErrorKind::NotFound)?.clone().into())
+        Ok(self
+            .0
+            .get(path)
+            .ok_or(io::ErrorKind::NotFound)?
+            .clone()
+            .into())
     }
 
     fn list(&self, _: &Path) -> Option<io::Result<Vec<PathBuf>>> {
@@ -54,9 +59,12 @@ impl Files for Memory {
 }
 
 fn texts(folder: &str) -> impl Iterator<Item = (PathBuf, String)> {
-    files_in(folder)
-        .into_iter()
-        .map(|path| (path.file_name().unwrap().into(), std::fs::read_to_string(path).unwrap()))
+    files_in(folder).into_iter().map(|path| {
+        (
+            path.file_name().unwrap().into(),
+            std::fs::read_to_string(path).unwrap(),
+        )
+    })
 }
 
 /// One edit of `text`, at or between two places. `donor` is another valid text.
@@ -69,7 +77,11 @@ fn mutate(text: &mut String, (kind, here, there): (u8, Index, Index), donor: &st
     let value = text[start..]
         .find(": ")
         .map(|at| start + at + 2)
-        .map(|from| from..text[from..].find(['\n', ',', '}']).map_or(text.len(), |at| from + at));
+        .map(|from| {
+            from..text[from..]
+                .find(['\n', ',', '}'])
+                .map_or(text.len(), |at| from + at)
+        });
     let word = text[..start].rfind(' ').map_or(0, |at| at + 1)
         ..text[start..].find(' ').map_or(text.len(), |at| start + at);
     let words: Vec<&str> = donor.split([' ', '\n']).collect();
@@ -77,7 +89,10 @@ fn mutate(text: &mut String, (kind, here, there): (u8, Index, Index), donor: &st
         (0, _) => text.replace_range(span, ""),
         (1, _) => text.insert_str(start, TOKENS[there.index(TOKENS.len())]),
         (2, _) => text.replace_range(line, ""),
-        (3, _) => text.replace_range(line, donor[place(there, donor)..].lines().nth(1).unwrap_or(donor)),
+        (3, _) => text.replace_range(
+            line,
+            donor[place(there, donor)..].lines().nth(1).unwrap_or(donor),
+        ),
         (4, _) => text.replace_range(word, there.get(TOKENS).trim()),
         (6.., Some(value)) => text.replace_range(value, VALUES[there.index(VALUES.len())]),
         _ => text.replace_range(word, words[there.index(words.len())]),
@@ -86,12 +101,18 @@ fn mutate(text: &mut String, (kind, here, there): (u8, Index, Index), donor: &st
 
 fn fuzz(seeds: Vec<String>, cases: u32, test: impl Fn(&str)) {
     let edits = prop::collection::vec((0..9u8, any::<Index>(), any::<Index>()), 1..4);
-    let mutants = (select(seeds.clone()), select(seeds), edits).prop_map(|(mut text, donor, edits)| {
-        edits.into_iter().for_each(|edit| mutate(&mut text, edit, &donor));
-        text
-    });
-    let mut config =
-        ProptestConfig { failure_persistence: None, max_shrink_iters: 50, ..ProptestConfig::default() };
+    let mutants =
+        (select(seeds.clone()), select(seeds), edits).prop_map(|(mut text, donor, edits)| {
+            edits
+                .into_iter()
+                .for_each(|edit| mutate(&mut text, edit, &donor));
+            text
+        });
+    let mut config = ProptestConfig {
+        failure_persistence: None,
+        max_shrink_iters: 50,
+        ..ProptestConfig::default()
+    };
     if std::env::var_os("PROPTEST_CASES").is_none() {
         (config.cases, config.rng_seed) = (cases, RngSeed::Fixed(1));
     }
@@ -107,7 +128,12 @@ fn load(files: &Memory, path: &str, text: &str) -> Option<Scenario> {
     files.0.insert(path.into(), text.into());
     let loaded = Scenario::load(Arc::new(files), Path::new("s.yaml"), &Overrides::default());
     loaded
-        .inspect_err(|problem| assert!(problem.file.is_some() && problem.line.is_some(), "{problem:?}"))
+        .inspect_err(|problem| {
+            assert!(
+                problem.file.is_some() && problem.line.is_some(),
+                "{problem:?}"
+            )
+        })
         .ok()
 }
 
@@ -115,39 +141,74 @@ fn load(files: &Memory, path: &str, text: &str) -> Option<Scenario> {
 fn templates() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/templates.json");
     let recorded: Value = serde_json::from_str(&std::fs::read_to_string(path).unwrap()).unwrap();
-    let seeds = recorded["cases"].as_array().unwrap().iter().map(|case| case["template"].as_str().unwrap());
+    let seeds = recorded["cases"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|case| case["template"].as_str().unwrap());
     // Single actions too, since a template ends at its first failure.
-    let actions =
-        seeds.clone().flat_map(|text| text.split_inclusive("}}")).filter(|action| action.contains("{{"));
-    let data =
-        [("Cluster", &recorded["data"]["Cluster"]), ("MgmtResources", &recorded["data"]["MgmtResources"])];
-    fuzz(seeds.chain(actions).map(Into::into).collect(), 2000, |text| {
-        let context = Context { data: &data, now_unix_seconds: 0, seed: 0 };
-        if let Err(error) = Template::parse(text, Functions::Content).and_then(|it| it.render(&context)) {
-            assert!((1..=text.split('\n').count()).contains(&(error.line as usize)), "{error}");
-        }
-    });
+    let actions = seeds
+        .clone()
+        .flat_map(|text| text.split_inclusive("}}"))
+        .filter(|action| action.contains("{{"));
+    let data = [
+        ("Cluster", &recorded["data"]["Cluster"]),
+        ("MgmtResources", &recorded["data"]["MgmtResources"]),
+    ];
+    fuzz(
+        seeds.chain(actions).map(Into::into).collect(),
+        2000,
+        |text| {
+            let context = Context {
+                data: &data,
+                now_unix_seconds: 0,
+                seed: 0,
+            };
+            if let Err(error) =
+                Template::parse(text, Functions::Content).and_then(|it| it.render(&context))
+            {
+                assert!(
+                    (1..=text.split('\n').count()).contains(&(error.line as usize)),
+                    "{error}"
+                );
+            }
+        },
+    );
 }
 
 #[test]
 fn scenarios() {
     let files = Memory(
-        texts("scenarios/manifests").map(|(name, text)| (Path::new("manifests").join(name), text)).collect(),
+        texts("scenarios/manifests")
+            .map(|(name, text)| (Path::new("manifests").join(name), text))
+            .collect(),
     );
-    let seeds = texts("scenarios").chain(texts("tests/rules")).map(|(_, text)| text).collect();
+    let seeds = texts("scenarios")
+        .chain(texts("tests/rules"))
+        .map(|(_, text)| text)
+        .collect();
     fuzz(seeds, 300, |text| _ = load(&files, "s.yaml", text));
 }
 
 #[test]
 fn manifests() {
     let files = Memory([("s.yaml".into(), SCENARIO.into())].into());
-    fuzz(texts("scenarios/manifests").map(|(_, text)| text).collect(), 300, |text| {
-        let Some(scenario) = load(&files, "mutant.yaml", text) else { return };
-        let mut run = Run::new(&scenario);
-        run.play();
-        run.write_state(io::sink(), Secrets::Masked).unwrap();
-        drop(run);
-        let report = Lint::new(&[Input::scenario(scenario)], &[]).render(Format::Sarif);
-        assert_eq!(serde_json::from_str::<Value>(&report).unwrap()["version"], json!("2.1.0"));
-    });
+    fuzz(
+        texts("scenarios/manifests").map(|(_, text)| text).collect(),
+        300,
+        |text| {
+            let Some(scenario) = load(&files, "mutant.yaml", text) else {
+                return;
+            };
+            let mut run = Run::new(&scenario);
+            run.play();
+            run.write_state(io::sink(), Secrets::Masked).unwrap();
+            drop(run);
+            let report = Lint::new(&[Input::scenario(scenario)], &[]).render(Format::Sarif);
+            assert_eq!(
+                serde_json::from_str::<Value>(&report).unwrap()["version"],
+                json!("2.1.0")
+            );
+        },
+    );
 }

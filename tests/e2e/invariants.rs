@@ -20,14 +20,22 @@ fn profiles() -> String {
     let settings = "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {k: v}}";
     profile("old", "track: old", &web("1.0.0", ""))
         + &profile("new", "track: new", &web("2.0.0", "values: 'size: 3'"))
-        + &profile("raw", "env: prod", "policyRefs: [{kind: ConfigMap, name: raw}]")
+        + &profile(
+            "raw",
+            "env: prod",
+            "policyRefs: [{kind: ConfigMap, name: raw}]",
+        )
         + &holding("raw", settings)
 }
 
 fn verdict(scenario: &str, status: i32) -> serde_json::Value {
-    run_text(&format!("{FLEET}manifests: [profiles.yaml]\n{scenario}"), &profiles(), &["--format", "json"])
-        .exits(status)
-        .json()["scenarios"][0]["checks"][0]
+    run_text(
+        &format!("{FLEET}manifests: [profiles.yaml]\n{scenario}"),
+        &profiles(),
+        &["--format", "json"],
+    )
+    .exits(status)
+    .json()["scenarios"][0]["checks"][0]
         .take()
 }
 
@@ -52,7 +60,11 @@ fn verdict(scenario: &str, status: i32) -> serde_json::Value {
     "maxUpdating: {profile: new, clusters: 2}",
     "3 clusters updating at once"
 )]
-#[case("maxPodChurn: {pods: 4}", "maxPodChurn: {pods: 3, workload: web}", "4 pods stopped")]
+#[case(
+    "maxPodChurn: {pods: 4}",
+    "maxPodChurn: {pods: 3, workload: web}",
+    "4 pods stopped"
+)]
 #[case(
     "always: {pods: {ready: 0, clusters: edge-1}, from: 4}",
     "{always: {release: {name: web}}, from: 0}",
@@ -69,8 +81,14 @@ fn verdict(scenario: &str, status: i32) -> serde_json::Value {
     "the second held before the first"
 )]
 fn invariants_hold_or_fail(#[case] holding: &str, #[case] failing: &str, #[case] found: &str) {
-    assert_eq!(verdict(&format!("invariants:\n- {holding}\n{STEPS}"), 0)["passed"], true);
-    assert_eq!(verdict(&format!("invariants:\n- {failing}\n{STEPS}"), 1)["actual"][0]["found"], found);
+    assert_eq!(
+        verdict(&format!("invariants:\n- {holding}\n{STEPS}"), 0)["passed"],
+        true
+    );
+    assert_eq!(
+        verdict(&format!("invariants:\n- {failing}\n{STEPS}"), 1)["actual"][0]["found"],
+        found
+    );
 }
 
 #[rstest]
@@ -116,31 +134,60 @@ fn invariants_hold_or_fail(#[case] holding: &str, #[case] failing: &str, #[case]
     "it is false for web"
 )]
 fn checks_hold_or_fail(#[case] holding: &str, #[case] failing: &str, #[case] found: &str) {
-    assert_eq!(verdict(&format!("{STEPS}  - expect:\n    - {holding}"), 0)["passed"], true);
-    assert_eq!(verdict(&format!("{STEPS}  - expect:\n    - {failing}"), 1)["actual"][0]["found"], found);
+    assert_eq!(
+        verdict(&format!("{STEPS}  - expect:\n    - {holding}"), 0)["passed"],
+        true
+    );
+    assert_eq!(
+        verdict(&format!("{STEPS}  - expect:\n    - {failing}"), 1)["actual"][0]["found"],
+        found
+    );
 }
 
 #[rstest]
 #[case("never: {summary: {profile: web, status: Failed}}")]
-#[case("order: {first: {labels: {match: {no: such}}}, then: {summary: {profile: web, status: Failed}}}")]
+#[case(
+    "order: {first: {labels: {match: {no: such}}}, then: {summary: {profile: web, status: Failed}}}"
+)]
 fn one_failing_feature_of_several_is_one_too_many(#[case] invariant: &str) {
     let profiles = profile(
         "web",
         "env: prod",
-        &format!("policyRefs: [{{kind: ConfigMap, name: a, optional: true}}]\n{}", web("9.0.0", "")),
+        &format!(
+            "policyRefs: [{{kind: ConfigMap, name: a, optional: true}}]\n{}",
+            web("9.0.0", "")
+        ),
     );
-    let scenario = format!("{FLEET}manifests: [profiles.yaml]\ninvariants: [{invariant}]\nsteps: [settle]");
+    let scenario =
+        format!("{FLEET}manifests: [profiles.yaml]\ninvariants: [{invariant}]\nsteps: [settle]");
     run_text(&scenario, &profiles, &[]).exits(1);
 }
 
 #[rstest]
-#[case::one_of_several(r#"cel: {kind: Node, rule: "resource.metadata.name == 'node-2'"}"#, 1, "it held")]
-#[case::none_of_several(r#"cel: {kind: Node, rule: "resource.metadata.name == 'node-9'"}"#, 0, "PASSED")]
-#[case::misspelt_field("cel: {kind: Deployment, rule: resource.spec.replicaz > 0}", 3, "with has()")]
-#[case::misspelt_kind("cel: {kind: Deploymnt, rule: 'true'}", 3, "a Deploymnt in it cannot be seen")]
+#[case::one_of_several(
+    r#"cel: {kind: Node, rule: "resource.metadata.name == 'node-2'"}"#,
+    1,
+    "it held"
+)]
+#[case::none_of_several(
+    r#"cel: {kind: Node, rule: "resource.metadata.name == 'node-9'"}"#,
+    0,
+    "PASSED"
+)]
+#[case::misspelt_field(
+    "cel: {kind: Deployment, rule: resource.spec.replicaz > 0}",
+    3,
+    "with has()"
+)]
+#[case::misspelt_kind(
+    "cel: {kind: Deploymnt, rule: 'true'}",
+    3,
+    "a Deploymnt in it cannot be seen"
+)]
 #[case::misspelt_namespace("pods: {namespace: appz, ready: 2}", 2, "never saw a workload appz/*")]
 fn a_never_does_not_pass_by_mistake(#[case] check: &str, #[case] status: i32, #[case] says: &str) {
-    let scenario = format!("{FLEET}manifests: [profiles.yaml]\ninvariants: [never: {{{check}}}]\n{STEPS}");
+    let scenario =
+        format!("{FLEET}manifests: [profiles.yaml]\ninvariants: [never: {{{check}}}]\n{STEPS}");
     let output = run_text(&scenario, &profiles(), &[]).exits(status);
     assert!((output.stdout + &output.stderr).contains(says));
 }
@@ -150,7 +197,10 @@ fn a_workload_that_is_deleted_and_recreated_is_degraded() {
     let steps = "steps: [settle, label: {remove: [track]}, settle, label: {clusters: edge-1, set: {track: old}}, settle, \
         expect: [release: {clusters: edge-2, name: web, absent: true}]]";
     assert_eq!(
-        verdict(&format!("invariants: [maxDegraded: {{clusters: 0}}]\n{steps}"), 1)["actual"][0]["found"],
+        verdict(
+            &format!("invariants: [maxDegraded: {{clusters: 0}}]\n{steps}"),
+            1
+        )["actual"][0]["found"],
         "1 cluster degraded at once"
     );
 }
@@ -158,9 +208,18 @@ fn a_workload_that_is_deleted_and_recreated_is_degraded() {
 #[test]
 fn degraded_clusters_are_those_that_lost_ready_pods() {
     let steps = "steps: [settle, fault: {kind: podsCrash, clusters: {first: 2}}, settle]";
-    assert_eq!(verdict(&format!("invariants: [maxDegraded: {{clusters: 2}}]\n{steps}"), 0)["passed"], true);
     assert_eq!(
-        verdict(&format!("invariants: [maxDegraded: {{clusters: 1}}]\n{steps}"), 1)["actual"][0]["found"],
+        verdict(
+            &format!("invariants: [maxDegraded: {{clusters: 2}}]\n{steps}"),
+            0
+        )["passed"],
+        true
+    );
+    assert_eq!(
+        verdict(
+            &format!("invariants: [maxDegraded: {{clusters: 1}}]\n{steps}"),
+            1
+        )["actual"][0]["found"],
         "2 clusters degraded at once"
     );
 }
@@ -173,9 +232,14 @@ fn an_outage_counts_while_it_lasts(#[case] limit: &str, #[case] status: i32) {
     let steps = "steps: [delete: {clusters: edge, kind: DaemonSet, namespace: kube-system, name: kindnet}, wait: 60s, \
         expect: [nodes: {ready: false}]]";
     let report = run_text(
-        &format!("fleet: [{{name: edge, distro: kind}}]\ninvariants: [maxDowntime: {{{limit}}}]\n{steps}"),
+        &format!(
+            "fleet: [{{name: edge, distro: kind}}]\ninvariants: [maxDowntime: {{{limit}}}]\n{steps}"
+        ),
         "",
         &["--format", "json"],
     );
-    assert_eq!(report.exits(status).json()["scenarios"][0]["downtime"]["network"]["worstSeconds"], 60.0);
+    assert_eq!(
+        report.exits(status).json()["scenarios"][0]["downtime"]["network"]["worstSeconds"],
+        60.0
+    );
 }

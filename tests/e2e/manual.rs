@@ -25,16 +25,26 @@ struct Block<'a> {
 }
 
 fn pages() -> Vec<Page> {
-    let names = Path::new(ROOT).join("docs").read_dir().unwrap().map(|entry| entry.unwrap().file_name());
+    let names = Path::new(ROOT)
+        .join("docs")
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name());
     let paths = names.map(|name| Path::new("docs").join(name));
     let paths = paths.filter(|path| path.extension().is_some_and(|end| end == "md"));
-    paths.chain(["README.md".into(), "CONTRIBUTING.md".into()]).map(Page::at).collect()
+    paths
+        .chain(["README.md".into(), "CONTRIBUTING.md".into()])
+        .map(Page::at)
+        .collect()
 }
 
 impl Page {
     fn at(path: impl Into<PathBuf>) -> Self {
         let path = path.into();
-        Self { text: std::fs::read_to_string(Path::new(ROOT).join(&path)).unwrap(), path }
+        Self {
+            text: std::fs::read_to_string(Path::new(ROOT).join(&path)).unwrap(),
+            path,
+        }
     }
 
     fn blocks(&self) -> Vec<Block<'_>> {
@@ -42,7 +52,11 @@ impl Page {
         let block = |pair: &[_; 2]| -> Block<'_> {
             let [before, fenced]: [&str; 2] = *pair;
             let (language, text) = fenced.split_once('\n').unwrap_or((fenced, ""));
-            Block { language, text, follows: before.trim().is_empty() }
+            Block {
+                language,
+                text,
+                follows: before.trim().is_empty(),
+            }
         };
         parts.as_chunks().0.iter().map(block).collect()
     }
@@ -60,6 +74,11 @@ impl Page {
             let position = rows.next()?.position(|cell| cell == heading)?;
             Some(rows.filter_map(move |mut row| row.nth(position)))
         };
-        self.text.split("\n\n").filter(|it| it.starts_with('|')).filter_map(of_table).flatten().collect()
+        self.text
+            .split("\n\n")
+            .filter(|it| it.starts_with('|'))
+            .filter_map(of_table)
+            .flatten()
+            .collect()
     }
 }

@@ -37,7 +37,11 @@ fn an_output_never_replaces_a_users_file(#[case] command: &str, #[case] file: &s
     std::fs::hard_link(folder.path(file), folder.path("link")).unwrap();
     let before = folder.read(file);
     let output = folder.run(&command.split(' ').collect::<Vec<_>>()).exits(2);
-    assert!(output.stderr.contains("name another file with --"), "{}", output.stderr);
+    assert!(
+        output.stderr.contains("name another file with --"),
+        "{}",
+        output.stderr
+    );
     assert_eq!(folder.read(file), before);
 }
 
@@ -46,8 +50,16 @@ fn an_output_never_replaces_a_users_file(#[case] command: &str, #[case] file: &s
 fn trace_and_state_need_a_file_each(#[values("out", "manifests/../out", "link")] state: &str) {
     let folder = folder();
     std::os::unix::fs::symlink("out", folder.path("link")).unwrap();
-    let output = folder.run(&["run", "a.yaml", "--trace", "out", "--state", state]).exits(2);
-    assert!(output.stderr.contains("is named by both --trace and --state"), "{}", output.stderr);
+    let output = folder
+        .run(&["run", "a.yaml", "--trace", "out", "--state", state])
+        .exits(2);
+    assert!(
+        output
+            .stderr
+            .contains("is named by both --trace and --state"),
+        "{}",
+        output.stderr
+    );
     assert!(!folder.path("out").exists());
 }
 
@@ -57,9 +69,20 @@ fn an_earlier_trace_or_state_and_an_empty_file_are_replaced() {
     folder.write("out", "");
     for name in ["a", "b"] {
         folder
-            .run(&["run", &format!("{name}.yaml"), "--trace", "out", "--state", "manifests/state"])
+            .run(&[
+                "run",
+                &format!("{name}.yaml"),
+                "--trace",
+                "out",
+                "--state",
+                "manifests/state",
+            ])
             .exits(0);
-        assert!(folder.read("out").contains(&format!("\"scenario\":\"{name}\"")));
+        assert!(
+            folder
+                .read("out")
+                .contains(&format!("\"scenario\":\"{name}\""))
+        );
     }
 }
 
@@ -67,9 +90,17 @@ fn an_earlier_trace_or_state_and_an_empty_file_are_replaced() {
 fn explore_keeps_the_failure_that_it_is_given() {
     let folder = folder();
     folder.write("a.yaml", scenario("2.0.0", 1));
-    folder.run(&["explore", "a.yaml", "--seeds", "1", "--out", "f.yaml"]).exits(1);
-    let output = folder.run(&["explore", "f.yaml", "--seeds", "1", "--out", "f.yaml"]).exits(1);
-    assert!(output.stderr.contains("f.yaml: is an input"), "{}", output.stderr);
+    folder
+        .run(&["explore", "a.yaml", "--seeds", "1", "--out", "f.yaml"])
+        .exits(1);
+    let output = folder
+        .run(&["explore", "f.yaml", "--seeds", "1", "--out", "f.yaml"])
+        .exits(1);
+    assert!(
+        output.stderr.contains("f.yaml: is an input"),
+        "{}",
+        output.stderr
+    );
 }
 
 #[test]
@@ -78,12 +109,27 @@ fn a_long_markdown_report_keeps_every_failure_and_fits_in_a_comment() {
     folder.write("a.yaml", scenario("1.0.0", 1500));
     folder.write("b.yaml", scenario("2.0.0", 300));
     folder.write("c.yaml", scenario("3.0.0", 1));
-    let report = folder.run(&["run", "a.yaml", "b.yaml", "c.yaml", "--format", "markdown"]).exits(1).stdout;
+    let report = folder
+        .run(&["run", "a.yaml", "b.yaml", "c.yaml", "--format", "markdown"])
+        .exits(1)
+        .stdout;
     assert!(report.len() <= GITHUB_COMMENT_LIMIT, "{}", report.len());
-    let headings: Vec<&str> = report.lines().filter(|line| line.starts_with("## ")).collect();
+    let headings: Vec<&str> = report
+        .lines()
+        .filter(|line| line.starts_with("## "))
+        .collect();
     assert_eq!(headings[..2], ["## b", "## c"]);
-    assert_eq!(report.lines().filter(|line| line.starts_with("**FAIL** ")).count(), 301);
-    assert!(report.contains("c.yaml:6, judged at"), "the last failure has lost its details");
+    assert_eq!(
+        report
+            .lines()
+            .filter(|line| line.starts_with("**FAIL** "))
+            .count(),
+        301
+    );
+    assert!(
+        report.contains("c.yaml:6, judged at"),
+        "the last failure has lost its details"
+    );
     assert_eq!(report.matches("```").count() % 2, 0);
     assert!(report.ends_with("do not fit in a comment. `--format json` has them all.\n"));
 }

@@ -56,10 +56,28 @@ fn refers_to(name: &str) -> String {
 
 /// Plans from the folder `old` to the folder `new`, with `fleet.yaml` if there is one. A few seeds are enough for most tests.
 fn plan_in(folder: &Folder, more: &[&str]) -> Output {
-    ["old", "new"].iter().for_each(|side| std::fs::create_dir_all(folder.path(side)).unwrap());
-    let fleet: &[&str] = if folder.path("fleet.yaml").exists() { &["--fleet", "fleet.yaml"] } else { &[] };
-    let seeds: &[&str] = if more.contains(&"--seeds") { &[] } else { &["--seeds", "3"] };
-    folder.run(&[&["plan", "--before", "old", "--after", "new"], fleet, seeds, more].concat())
+    ["old", "new"]
+        .iter()
+        .for_each(|side| std::fs::create_dir_all(folder.path(side)).unwrap());
+    let fleet: &[&str] = if folder.path("fleet.yaml").exists() {
+        &["--fleet", "fleet.yaml"]
+    } else {
+        &[]
+    };
+    let seeds: &[&str] = if more.contains(&"--seeds") {
+        &[]
+    } else {
+        &["--seeds", "3"]
+    };
+    folder.run(
+        &[
+            &["plan", "--before", "old", "--after", "new"],
+            fleet,
+            seeds,
+            more,
+        ]
+        .concat(),
+    )
 }
 
 /// A scenario that vouches for the chart demo/web, and has the clusters of `file`.
@@ -69,15 +87,26 @@ fn vouching(file: &str) -> String {
 
 /// Plans on the clusters of `fleet`, where demo/web has a model. A scenario is taken as it is.
 fn plan_on(fleet: &str, old: &str, new: &str, more: &[&str]) -> Output {
-    let scenario = if fleet.contains("steps: ") { fleet.to_owned() } else { vouching("clusters.yaml") };
-    let files =
-        [("fleet.yaml", &*scenario), ("clusters.yaml", fleet), ("old/p.yaml", old), ("new/p.yaml", new)];
+    let scenario = if fleet.contains("steps: ") {
+        fleet.to_owned()
+    } else {
+        vouching("clusters.yaml")
+    };
+    let files = [
+        ("fleet.yaml", &*scenario),
+        ("clusters.yaml", fleet),
+        ("old/p.yaml", old),
+        ("new/p.yaml", new),
+    ];
     plan_in(&Folder::with(&files), more)
 }
 
 /// Plans with no fleet, on made-up clusters.
 fn plan_without_fleet(old: &str, new: &str) -> Output {
-    plan_in(&Folder::with(&[("old/p.yaml", old), ("new/p.yaml", new)]), JSON)
+    plan_in(
+        &Folder::with(&[("old/p.yaml", old), ("new/p.yaml", new)]),
+        JSON,
+    )
 }
 
 /// As JSON, on [`fleet`].
@@ -95,27 +124,52 @@ fn changes(output: &Output) -> Vec<String> {
             .unwrap()
             .iter()
             .map(|name| name.as_str().unwrap().replace("default/", ""));
-        let (action, name) = (change["action"].as_str().unwrap(), change["name"].as_str().unwrap());
-        format!("{action} {name} on {}", clusters.collect::<Vec<_>>().join(" "))
+        let (action, name) = (
+            change["action"].as_str().unwrap(),
+            change["name"].as_str().unwrap(),
+        );
+        format!(
+            "{action} {name} on {}",
+            clusters.collect::<Vec<_>>().join(" ")
+        )
     };
-    output.json()["changes"].as_array().unwrap().iter().map(line).collect()
+    output.json()["changes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(line)
+        .collect()
 }
 
 /// Holds that there is no verdict, because of an unknown with these words.
 #[track_caller]
 fn assert_unknown(output: Output, words: &str) {
     let plan = output.exits(3).json();
-    let decisive =
-        |it: &&Value| it["withholdsVerdict"] == true && it["cause"].as_str().unwrap().contains(words);
-    assert!(plan["unknown"].as_array().unwrap().iter().any(|it| decisive(&it)), "{plan:#}");
+    let decisive = |it: &&Value| {
+        it["withholdsVerdict"] == true && it["cause"].as_str().unwrap().contains(words)
+    };
+    assert!(
+        plan["unknown"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|it| decisive(&it)),
+        "{plan:#}"
+    );
     assert!(!plan["summary"].as_str().unwrap().contains("no changes"));
 }
 
 /// The `kind` of each entry of a list of the plan. Unknowns that leave the verdict are not among them.
 fn kinds(output: &Output, list: &str) -> Vec<String> {
     let plan = output.json();
-    let entries = plan[list].as_array().unwrap().iter().filter(|entry| entry["withholdsVerdict"] != false);
-    let mut kinds: Vec<String> = entries.map(|entry| entry["kind"].as_str().unwrap().to_owned()).collect();
+    let entries = plan[list]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|entry| entry["withholdsVerdict"] != false);
+    let mut kinds: Vec<String> = entries
+        .map(|entry| entry["kind"].as_str().unwrap().to_owned())
+        .collect();
     kinds.sort();
     kinds.dedup();
     kinds
@@ -125,21 +179,23 @@ fn kinds(output: &Output, list: &str) -> Vec<String> {
 fn deployment(name: &str, image: &str, replicas: u32, pod: &Value) -> String {
     let mut template = json!({"metadata": {"labels": {"app": name}}, "spec": {"containers": [{"name": "main", "image": image}]}});
     for (part, fields) in pod.as_object().into_iter().flatten() {
-        template[part].as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        template[part]
+            .as_object_mut()
+            .unwrap()
+            .extend(fields.as_object().unwrap().clone());
     }
-    let spec =
-        json!({"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": template});
+    let spec = json!({"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": template});
     let metadata = json!({"name": name, "namespace": "apps"});
-    json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec}).to_string()
+    json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec})
+        .to_string()
 }
 
 /// The management cluster after each version of the manifests in turn.
 fn export_after(versions: &[&str]) -> String {
     let step = |text: &&str| [json!({"apply": {"manifest": text}}), json!("settle")];
-    let scenario =
-        json!({"manifests": ["fleet.yaml"], "steps": versions.iter().flat_map(step).collect::<Value>()});
-    let played =
-        Folder::with(&[("s.yaml", &scenario.to_string()), ("fleet.yaml", &fleet())]).play("s.yaml", &[]);
+    let scenario = json!({"manifests": ["fleet.yaml"], "steps": versions.iter().flat_map(step).collect::<Value>()});
+    let played = Folder::with(&[("s.yaml", &scenario.to_string()), ("fleet.yaml", &fleet())])
+        .play("s.yaml", &[]);
     played.export().to_string()
 }
 
@@ -153,16 +209,28 @@ fn git(folder: &Folder, arguments: &str) {
         "-c",
         "commit.gpgsign=false",
     ]);
-    let output = command.args(arguments.split(' ')).current_dir(folder.path("")).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let output = command
+        .args(arguments.split(' '))
+        .current_dir(folder.path(""))
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
 }
 
 /// A repository with one commit of these files.
 fn repository(files: &[(&str, &str)]) -> Folder {
     let folder = Folder::with(files);
-    ["init --initial-branch main", "add --all", "commit --message first"]
-        .iter()
-        .for_each(|step| git(&folder, step));
+    [
+        "init --initial-branch main",
+        "add --all",
+        "commit --message first",
+    ]
+    .iter()
+    .for_each(|step| git(&folder, step));
     folder
 }
 

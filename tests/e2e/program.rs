@@ -25,7 +25,9 @@ pub struct Played {
 impl Folder {
     pub fn with(files: &[(&str, &str)]) -> Self {
         let folder = Self(TempDir::new().unwrap());
-        files.iter().for_each(|(name, text)| folder.write(name, text));
+        files
+            .iter()
+            .for_each(|(name, text)| folder.write(name, text));
         folder
     }
 
@@ -44,8 +46,14 @@ impl Folder {
 
     /// To keep the tests quick, a simulated `run` plays one seed unless the arguments say how many.
     pub fn run(&self, arguments: &[&str]) -> Output {
-        let has = |option: &str| arguments.iter().any(|argument| argument.starts_with(option));
-        if arguments.first() == Some(&"run") && !["--seeds", "--backend", "--tui"].into_iter().any(has) {
+        let has = |option: &str| {
+            arguments
+                .iter()
+                .any(|argument| argument.starts_with(option))
+        };
+        if arguments.first() == Some(&"run")
+            && !["--seeds", "--backend", "--tui"].into_iter().any(has)
+        {
             return self.pipe("", &[&["run", "--seeds", "1"], &arguments[1..]].concat());
         }
         self.pipe("", arguments)
@@ -54,7 +62,10 @@ impl Folder {
     /// Runs the program with chart downloads left at their default. The input may name only repositories on loopback.
     #[allow(dead_code, reason = "only the tests that serve charts use it")]
     pub fn run_with_downloads(&self, arguments: &[&str]) -> Output {
-        Self::output_of(self.command(arguments).env_remove("FLEET_TWIN_PULL_CHARTS"), "")
+        Self::output_of(
+            self.command(arguments).env_remove("FLEET_TWIN_PULL_CHARTS"),
+            "",
+        )
     }
 
     /// Runs with exactly these arguments, and `input` on standard input.
@@ -65,15 +76,27 @@ impl Folder {
     /// The program in this folder, with a cache of its own and no chart downloads.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_fleet-twin"));
-        command.args(arguments).current_dir(&self.0).env("FLEET_TWIN_CACHE", self.path(".cache"));
+        command
+            .args(arguments)
+            .current_dir(&self.0)
+            .env("FLEET_TWIN_CACHE", self.path(".cache"));
         command.env("FLEET_TWIN_PULL_CHARTS", "false");
         command
     }
 
     fn output_of(command: &mut Command, input: &str) -> Output {
-        let mut child =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        child
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(input.as_bytes())
+            .unwrap();
         let output = child.wait_with_output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Output {
@@ -84,17 +107,36 @@ impl Folder {
     }
 
     pub fn play(&self, scenario: &str, more: &[&str]) -> Played {
-        let output =
-            self.run(&[&["run", scenario, "--trace", "trace.jsonl", "--state", "state.json"], more].concat());
+        let output = self.run(
+            &[
+                &[
+                    "run",
+                    scenario,
+                    "--trace",
+                    "trace.jsonl",
+                    "--state",
+                    "state.json",
+                ],
+                more,
+            ]
+            .concat(),
+        );
         self.played(output)
     }
 
     /// The run that has written `trace.jsonl` and `state.json`.
     pub fn played(&self, output: Output) -> Played {
         assert!(self.path("trace.jsonl").exists(), "{}", output.stderr);
-        let trace =
-            self.read("trace.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-        Played { output, trace, state: serde_json::from_str(&self.read("state.json")).unwrap() }
+        let trace = self
+            .read("trace.jsonl")
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect();
+        Played {
+            output,
+            trace,
+            state: serde_json::from_str(&self.read("state.json")).unwrap(),
+        }
     }
 }
 
@@ -117,7 +159,11 @@ impl Played {
 
     /// The objects of one kind that the management cluster holds in the end.
     pub fn stored<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Value> {
-        self.state["management"].as_array().unwrap().iter().filter(move |object| object["kind"] == kind)
+        self.state["management"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(move |object| object["kind"] == kind)
     }
 
     /// The management cluster in the end, as kubectl lists it.

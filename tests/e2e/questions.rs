@@ -42,15 +42,21 @@ spec:
 "#;
 
 fn repository(more: &str) -> Folder {
-    let patch =
-        "patches: [{target: {kind: ConfigMap}, patch: '- {op: add, path: /data/patched, value: ok}'}]";
+    let patch = "patches: [{target: {kind: ConfigMap}, patch: '- {op: add, path: /data/patched, value: ok}'}]";
     let base = format!(
         "policyRefs: [{{kind: ConfigMap, name: settings}}]\n{patch}\n{}",
         web("1.0.0", "values: 'cluster: {{ .Cluster.metadata.name }}'")
     );
     let profiles = profile("base", "env: prod", &base)
-        + &profile("next", "zone: east", &format!("syncMode: DryRun\ntier: 50\n{}", web("2.0.0", "")));
-    Folder::with(&[("repo/objects.yaml", OBJECTS), ("repo/profiles.yaml", &(profiles + more))])
+        + &profile(
+            "next",
+            "zone: east",
+            &format!("syncMode: DryRun\ntier: 50\n{}", web("2.0.0", "")),
+        );
+    Folder::with(&[
+        ("repo/objects.yaml", OBJECTS),
+        ("repo/profiles.yaml", &(profiles + more)),
+    ])
 }
 
 #[rstest]
@@ -75,16 +81,29 @@ fn a_folder_of_manifests_answers(#[case] question: &str) {
 
 #[rstest]
 fn a_scenario_answers_too(#[values("pods", "deployments", "daemonsets", "nodes")] kind: &str) {
-    insta::assert_snapshot!(kind, Folder::with(&[]).run(&["get", kind, "cilium-transition"]).exits(0).stdout);
+    insta::assert_snapshot!(
+        kind,
+        Folder::with(&[])
+            .run(&["get", kind, "cilium-transition"])
+            .exits(0)
+            .stdout
+    );
 }
 
 #[test]
 fn an_absent_reference_is_unknown_and_not_broken() {
-    let folder =
-        repository(&profile("elsewhere", "zone: west", "policyRefs: [{kind: ConfigMap, name: absent}]"));
-    let output = folder.run(&["render", "--cluster", "west", "-f", "repo"]).exits(3);
+    let folder = repository(&profile(
+        "elsewhere",
+        "zone: west",
+        "policyRefs: [{kind: ConfigMap, name: absent}]",
+    ));
+    let output = folder
+        .run(&["render", "--cluster", "west", "-f", "repo"])
+        .exits(3);
     assert!(
-        output.stderr.contains("unknown on default/west: ConfigMap default/absent is not in the input"),
+        output
+            .stderr
+            .contains("unknown on default/west: ConfigMap default/absent is not in the input"),
         "{}",
         output.stderr
     );
@@ -93,10 +112,20 @@ fn an_absent_reference_is_unknown_and_not_broken() {
 
 #[test]
 fn a_template_error_names_its_line_in_the_users_file() {
-    let output =
-        repository("").run(&["render", "--cluster", "bare", "--labels", "env=prod", "-f", "repo"]).exits(1);
+    let output = repository("")
+        .run(&[
+            "render",
+            "--cluster",
+            "bare",
+            "--labels",
+            "env=prod",
+            "-f",
+            "repo",
+        ])
+        .exits(1);
     assert!(
-        output.stderr.contains("template at repo/objects.yaml:15:") && output.stderr.contains("zone"),
+        output.stderr.contains("template at repo/objects.yaml:15:")
+            && output.stderr.contains("zone"),
         "{}",
         output.stderr
     );
@@ -104,9 +133,19 @@ fn a_template_error_names_its_line_in_the_users_file() {
 
 #[test]
 fn deleting_an_override_is_told_as_the_handover_that_it_is() {
-    let folder = repository(&profile("canary", "zone: west", &format!("tier: 10\n{}", web("3.0.0", ""))));
-    let tree = folder.run(&["tree", "ClusterProfile/canary", "-f", "repo"]).exits(0).stdout;
-    assert!(tree.contains("helm upgrade apps/web 1.0.0") && !tree.contains("uninstall"), "{tree}");
+    let folder = repository(&profile(
+        "canary",
+        "zone: west",
+        &format!("tier: 10\n{}", web("3.0.0", "")),
+    ));
+    let tree = folder
+        .run(&["tree", "ClusterProfile/canary", "-f", "repo"])
+        .exits(0)
+        .stdout;
+    assert!(
+        tree.contains("helm upgrade apps/web 1.0.0") && !tree.contains("uninstall"),
+        "{tree}"
+    );
 }
 
 #[test]
@@ -117,23 +156,42 @@ fn a_source_can_be_mapped_on_the_command_line() {
         "policyRefs: [{kind: GitRepository, namespace: flux, name: apps, path: ./prod}]",
     ));
     std::fs::create_dir_all(folder.path("git/prod")).unwrap();
-    folder.write("git/prod/a.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: from-git}}");
+    folder.write(
+        "git/prod/a.yaml",
+        "{apiVersion: v1, kind: Namespace, metadata: {name: from-git}}",
+    );
     let output = folder
-        .run(&["render", "--cluster", "west", "-f", "repo", "--source", "GitRepository/flux/apps=git"])
+        .run(&[
+            "render",
+            "--cluster",
+            "west",
+            "-f",
+            "repo",
+            "--source",
+            "GitRepository/flux/apps=git",
+        ])
         .exits(0);
-    assert!(output.stdout.contains("# From git/prod/a.yaml:1, by git"), "{}", output.stdout);
+    assert!(
+        output.stdout.contains("# From git/prod/a.yaml:1, by git"),
+        "{}",
+        output.stdout
+    );
 }
 
 #[rstest]
 #[case("next", "")]
 #[case("ClusterProfile/next", "")]
-#[case("nex", "warning: there is no profile nex\n  help: did you mean `next`?\n")]
+#[case(
+    "nex",
+    "warning: there is no profile nex\n  help: did you mean `next`?\n"
+)]
 fn a_table_that_is_empty_for_a_misspelt_profile_says_so(
     #[case] name: &str,
     #[case] warning: &str,
     #[values(&[][..], &["--raw-diff"][..])] flags: &[&str],
 ) {
-    let output =
-        repository("").run(&[&["show", "dryrun", "-f", "repo", "--profile", name], flags].concat()).exits(0);
+    let output = repository("")
+        .run(&[&["show", "dryrun", "-f", "repo", "--profile", name], flags].concat())
+        .exits(0);
     assert_eq!(output.stderr, warning);
 }

@@ -16,9 +16,14 @@ fn across_seeds(version: &str, profiles: &str, steps: &str, kind: &str) -> Vec<V
         json!({"manifest": profiles})
     );
     let play = |seed| {
-        let scenario =
-            Scenario::from_text(&text, &Overrides { seed: Some(Seed(seed)), ..Overrides::default() })
-                .unwrap();
+        let scenario = Scenario::from_text(
+            &text,
+            &Overrides {
+                seed: Some(Seed(seed)),
+                ..Overrides::default()
+            },
+        )
+        .unwrap();
         let mut trace = Vec::new();
         let mut run = Run::new(&scenario);
         run.trace_to(&mut trace);
@@ -28,7 +33,9 @@ fn across_seeds(version: &str, profiles: &str, steps: &str, kind: &str) -> Vec<V
             .unwrap()
             .lines()
             .filter(|line| line.contains(&format!("\"type\":\"{kind}\"")));
-        lines.map(|line| serde_json::from_str(line).unwrap()).collect()
+        lines
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     };
     (1..=100).map(play).collect()
 }
@@ -45,12 +52,24 @@ fn a_label_swap_uninstalls_on_some_seeds_only_before_1_10(
     #[case] seeds: std::ops::RangeInclusive<usize>,
 ) {
     let profiles = profile("old", "track: old", &web("1.0.0", ""))
-        + &profile("new", "track: new", &format!("{}\n{more}", web("2.0.0", "")));
+        + &profile(
+            "new",
+            "track: new",
+            &format!("{}\n{more}", web("2.0.0", "")),
+        );
     let runs = across_seeds(version, &profiles, SWAP, "helm");
-    let uninstalling =
-        runs.iter().filter(|events| events.iter().any(|event| event["action"] == "uninstall")).count();
-    assert!(seeds.contains(&uninstalling), "{uninstalling} of 100 seeds uninstall");
-    assert!(runs.iter().all(|events| events.last().unwrap()["version"] == "2.0.0"));
+    let uninstalling = runs
+        .iter()
+        .filter(|events| events.iter().any(|event| event["action"] == "uninstall"))
+        .count();
+    assert!(
+        seeds.contains(&uninstalling),
+        "{uninstalling} of 100 seeds uninstall"
+    );
+    assert!(
+        runs.iter()
+            .all(|events| events.last().unwrap()["version"] == "2.0.0")
+    );
 }
 
 #[rstest]
@@ -59,12 +78,20 @@ fn a_label_swap_uninstalls_on_some_seeds_only_before_1_10(
 fn relabelling_into_a_profile_can_exceed_its_max_update(#[case] steps: String) {
     let runs = across_seeds(
         "1.14",
-        &profile("new", "track: new", &format!("maxUpdate: 1\n{}", web("9.0.0", ""))),
+        &profile(
+            "new",
+            "track: new",
+            &format!("maxUpdate: 1\n{}", web("9.0.0", "")),
+        ),
         &steps,
         "helm",
     );
     let hit = |events: &Vec<Value>| {
-        events.iter().map(|event| event["cluster"].to_string()).collect::<BTreeSet<_>>().len()
+        events
+            .iter()
+            .map(|event| event["cluster"].to_string())
+            .collect::<BTreeSet<_>>()
+            .len()
     };
     let outcomes: BTreeSet<usize> = runs.iter().map(hit).collect();
     assert!(outcomes.is_superset(&[1, 2].into()), "{outcomes:?}");
@@ -73,16 +100,28 @@ fn relabelling_into_a_profile_can_exceed_its_max_update(#[case] steps: String) {
 #[test]
 fn a_swapped_raw_object_is_gone_for_a_moment_or_for_one_poll() {
     let side = |name: &str| {
-        let shared = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "shared"}});
-        profile(name, &format!("track: {name}"), &format!("policyRefs: [{{kind: ConfigMap, name: {name}}}]"))
-            + &holding(name, &shared.to_string())
+        let shared =
+            json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "shared"}});
+        profile(
+            name,
+            &format!("track: {name}"),
+            &format!("policyRefs: [{{kind: ConfigMap, name: {name}}}]"),
+        ) + &holding(name, &shared.to_string())
     };
     let gap = |events: &Vec<Value>| {
-        let [.., deleted, created] = &events[..] else { panic!("{events:?}") };
-        assert_eq!((&deleted["action"], &created["action"]), (&json!("delete"), &json!("create")));
-        ((created["t"].as_f64().unwrap() - deleted["t"].as_f64().unwrap()) / 10.0).round() as u32 * 10
+        let [.., deleted, created] = &events[..] else {
+            panic!("{events:?}")
+        };
+        assert_eq!(
+            (&deleted["action"], &created["action"]),
+            (&json!("delete"), &json!("create"))
+        );
+        ((created["t"].as_f64().unwrap() - deleted["t"].as_f64().unwrap()) / 10.0).round() as u32
+            * 10
     };
-    let gaps: BTreeSet<u32> =
-        across_seeds("1.14", &(side("old") + &side("new")), SWAP, "object").iter().map(gap).collect();
+    let gaps: BTreeSet<u32> = across_seeds("1.14", &(side("old") + &side("new")), SWAP, "object")
+        .iter()
+        .map(gap)
+        .collect();
     assert_eq!(gaps, [0, 10].into());
 }

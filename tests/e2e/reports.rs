@@ -14,10 +14,17 @@ steps:
   - expect:
       - release: {name: apps/web, version: 9.0.0, status: deployed}
 ";
-    let scenario = format!("name: stalled\n{}manifests: [profiles.yaml]\n{steps}", fleet_of(300));
+    let scenario = format!(
+        "name: stalled\n{}manifests: [profiles.yaml]\n{steps}",
+        fleet_of(300)
+    );
     run_text(
         &scenario,
-        &profile("web", "env: prod", &format!("maxUpdate: 2\n{}", web("9.0.0", ""))),
+        &profile(
+            "web",
+            "env: prod",
+            &format!("maxUpdate: 2\n{}", web("9.0.0", "")),
+        ),
         &["--format", format],
     )
     .exits(1)
@@ -25,14 +32,19 @@ steps:
 }
 
 #[rstest]
-fn a_failure_has_its_line_its_clusters_and_its_events(#[values("text", "markdown", "junit")] format: &str) {
+fn a_failure_has_its_line_its_clusters_and_its_events(
+    #[values("text", "markdown", "junit")] format: &str,
+) {
     insta::assert_snapshot!(format!("stalled-{format}"), stalled(format));
 }
 
 #[test]
 fn the_json_report_has_every_field() {
     insta::assert_snapshot!(
-        Folder::with(&[]).run(&["run", "cilium-transition", "--format", "json"]).exits(0).stdout
+        Folder::with(&[])
+            .run(&["run", "cilium-transition", "--format", "json"])
+            .exits(0)
+            .stdout
     );
 }
 
@@ -64,7 +76,10 @@ fn two_processes_write_the_same_bytes() {
     let written = || {
         let folder = Folder::with(&[]);
         (
-            folder.play("rollout-stalls", &["--seed", "7"]).output.stdout,
+            folder
+                .play("rollout-stalls", &["--seed", "7"])
+                .output
+                .stdout,
             folder.read("trace.jsonl"),
             folder.read("state.json"),
         )
@@ -81,9 +96,16 @@ fn users_text_stays_text(#[case] format: &str, #[case] forbidden: &[&str]) {
     let steps = format!(
         "steps: [expect: [labels: {{match: {{env: prod}}}}, summary: {{profile: web, message: {hostile}}}]]"
     );
-    let scenario =
-        format!("name: {hostile}\ndescription: {hostile}\n{FLEET}manifests: [profiles.yaml]\n{steps}");
-    let report = run_text(&scenario, &profile("web", "env: prod", ""), &["--format", format]).exits(1).stdout;
+    let scenario = format!(
+        "name: {hostile}\ndescription: {hostile}\n{FLEET}manifests: [profiles.yaml]\n{steps}"
+    );
+    let report = run_text(
+        &scenario,
+        &profile("web", "env: prod", ""),
+        &["--format", format],
+    )
+    .exits(1)
+    .stdout;
     // Between Markdown's fences everything is text already.
     let outside_fences: String = report.split("```").step_by(2).collect();
     assert!(

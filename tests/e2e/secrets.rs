@@ -32,7 +32,9 @@ fn folder() -> Folder {
         secret("values", &format!("password: {SECRET}")),
         secret(
             "objects",
-            &format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: inner}}, data: {{k: {SECRET}}}}}"),
+            &format!(
+                "{{apiVersion: v1, kind: ConfigMap, metadata: {{name: inner}}, data: {{k: {SECRET}}}}}"
+            ),
         ),
         secret("broken", &format!("a: [{SECRET}")),
         template(
@@ -50,12 +52,23 @@ fn folder() -> Folder {
                 web("1.0.0", &values)
             ),
         ),
-        profile("fails", "env: prod", &format!("{fed}\npolicyRefs: [{{kind: ConfigMap, name: fails}}]")),
-        profile("broken", "env: prod", "policyRefs: [{kind: Secret, name: broken}]"),
+        profile(
+            "fails",
+            "env: prod",
+            &format!("{fed}\npolicyRefs: [{{kind: ConfigMap, name: fails}}]"),
+        ),
+        profile(
+            "broken",
+            "env: prod",
+            "policyRefs: [{kind: Secret, name: broken}]",
+        ),
         profile(
             "dry",
             "env: prod",
-            &format!("syncMode: DryRun\ntier: 1\n{}", web("1.0.0", "values: 'password: other'")),
+            &format!(
+                "syncMode: DryRun\ntier: 1\n{}",
+                web("1.0.0", "values: 'password: other'")
+            ),
         ),
     ];
     let checks = format!(
@@ -64,21 +77,34 @@ fn folder() -> Folder {
     );
     Folder::with(&[
         ("m.yaml", &manifests.concat()),
-        ("s.yaml", &format!("{FLEET}manifests: [m.yaml]\nsteps: [settle, expect: {checks}]")),
+        (
+            "s.yaml",
+            &format!("{FLEET}manifests: [m.yaml]\nsteps: [settle, expect: {checks}]"),
+        ),
     ])
 }
 
 fn assert_clean(text: &str) {
-    assert!(!text.is_empty() && !text.contains(SECRET) && !text.contains(ENCODED), "{text}");
+    assert!(
+        !text.is_empty() && !text.contains(SECRET) && !text.contains(ENCODED),
+        "{text}"
+    );
 }
 
 #[rstest]
-fn no_report_trace_or_state_holds_a_secret(#[values("text", "json", "junit", "markdown")] format: &str) {
+fn no_report_trace_or_state_holds_a_secret(
+    #[values("text", "json", "junit", "markdown")] format: &str,
+) {
     let folder = folder();
     let played = folder.play("s.yaml", &["--format", format]);
     assert_clean(
-        &[played.output.stdout, played.output.stderr, folder.read("trace.jsonl"), folder.read("state.json")]
-            .concat(),
+        &[
+            played.output.stdout,
+            played.output.stderr,
+            folder.read("trace.jsonl"),
+            folder.read("state.json"),
+        ]
+        .concat(),
     );
     let values = json!({"zone": "east", "token": "<masked>", "password": "<masked>"});
     assert_eq!(played.state["clusters"][0]["releases"][0]["values"], values);
@@ -99,8 +125,14 @@ fn no_answer_holds_a_secret(#[case] question: &[&str]) {
 #[test]
 fn checks_see_the_real_values_and_the_state_shows_them_on_request() {
     let played = folder().play("s.yaml", &["--show-secrets", "--format", "json"]);
-    assert_eq!(played.output.json()["scenarios"][0]["checks"][0]["passed"], true);
-    assert_eq!(played.state["clusters"][0]["releases"][0]["values"]["token"], SECRET);
+    assert_eq!(
+        played.output.json()["scenarios"][0]["checks"][0]["passed"],
+        true
+    );
+    assert_eq!(
+        played.state["clusters"][0]["releases"][0]["values"]["token"],
+        SECRET
+    );
 }
 
 /// Each profile fails, or deploys, with text that it has made of the Secret `plain` or that holds a URL's password.
@@ -119,9 +151,14 @@ fn folder_with_indirect_leaks() -> Folder {
     };
     let user = |name: &str, more: &str| {
         let fed = "templateResourceRefs: [{identifier: s, resource: {kind: Secret, name: plain}}]";
-        profile(name, "env: prod", &format!("{fed}\npolicyRefs: [{{kind: ConfigMap, name: {name}}}]\n{more}"))
+        profile(
+            name,
+            "env: prod",
+            &format!("{fed}\npolicyRefs: [{{kind: ConfigMap, name: {name}}}]\n{more}"),
+        )
     };
-    let check = "function evaluate() return {healthy = false, message = string.reverse(obj.data.k)} end";
+    let check =
+        "function evaluate() return {healthy = false, message = string.reverse(obj.data.k)} end";
     let check = format!(
         "validateHealths: [{{name: c, featureID: Resources, version: v1, kind: ConfigMap, namespace: default, script: '{check}',\n  \
          labelFilters: [{{key: checked, operation: Equal, value: ok}}]}}]"
@@ -131,22 +168,42 @@ fn folder_with_indirect_leaks() -> Folder {
     );
     let lua = format!(
         "function evaluate() return {{resources = '{}'}} end",
-        object("lua", "{k: ' .. string.sub(resources.s.data.k, 1, 12) .. '}")
+        object(
+            "lua",
+            "{k: ' .. string.sub(resources.s.data.k, 1, 12) .. '}"
+        )
     );
     let manifests = [
         folder().read("m.yaml"),
         holder("shouts", "template", format!("{{{{ fail {read} }}}}")),
         user("shouts", ""),
-        holder("invalid", "template", object("invalid", &format!("{{ {{{{ {read} }}}}: 1 }}"))),
+        holder(
+            "invalid",
+            "template",
+            object("invalid", &format!("{{ {{{{ {read} }}}}: 1 }}")),
+        ),
         user("invalid", ""),
         holder(
             "checked",
             "template",
-            object("checked, labels: {checked: ok}", &format!("{{k: {{{{ {read} }}}} }}")),
+            object(
+                "checked, labels: {checked: ok}",
+                &format!("{{k: {{{{ {read} }}}} }}"),
+            ),
         ),
         user("checked", &check),
-        holder("patched", "template", object("patched", &format!("{{k: {{{{ {read} | trunc 7 }}}} }}"))),
-        user("patched", &format!("patches: [{{target: {{kind: ConfigMap}}, patch: {}}}]", json!(patch))),
+        holder(
+            "patched",
+            "template",
+            object("patched", &format!("{{k: {{{{ {read} | trunc 7 }}}} }}")),
+        ),
+        user(
+            "patched",
+            &format!(
+                "patches: [{{target: {{kind: ConfigMap}}, patch: {}}}]",
+                json!(patch)
+            ),
+        ),
         holder("lua", "lua", lua),
         user("lua", ""),
         profile(
@@ -173,8 +230,15 @@ fn no_message_holds_transformed_secret_data_or_the_password_of_a_url(#[case] com
     let folder = folder_with_indirect_leaks();
     folder.write("state.json", "");
     let output = folder.run(&command.split(' ').collect::<Vec<_>>());
-    assert!(output.status != 2 && output.stdout.contains("masked"), "{}{}", output.stdout, output.stderr);
-    let all = [output.stdout, output.stderr, folder.read("state.json")].concat().to_lowercase();
+    assert!(
+        output.status != 2 && output.stdout.contains("masked"),
+        "{}{}",
+        output.stdout,
+        output.stderr
+    );
+    let all = [output.stdout, output.stderr, folder.read("state.json")]
+        .concat()
+        .to_lowercase();
     for leak in ["hunter2", "2retnuh", &ENCODED[..12].to_lowercase()] {
         assert!(!all.contains(leak), "{leak}: {all}");
     }

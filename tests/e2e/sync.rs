@@ -6,8 +6,9 @@ use crate::fixtures::{FLEET, holding, prod, sveltos_cluster, web};
 use crate::program::Folder;
 
 fn repository(steps: &str) -> Folder {
-    let scenario =
-        format!("{FLEET}manifests: [main]\ninvariants: [noUninstall: {{}}]\nsteps: [settle, {steps}]");
+    let scenario = format!(
+        "{FLEET}manifests: [main]\ninvariants: [noUninstall: {{}}]\nsteps: [settle, {steps}]"
+    );
     Folder::with(&[
         ("s.yaml", &scenario),
         ("main/web.yaml", &prod("web", &web("1.0.0", ""))),
@@ -26,7 +27,9 @@ fn repository(steps: &str) -> Folder {
 #[case::everything_is_pruned("sync: empty", 1)]
 #[case::nothing_is_missing("sync: [without-web, without-notes]", 0)]
 fn a_profile_that_the_new_manifests_lack_is_deleted(#[case] step: &str, #[case] status: i32) {
-    repository(&format!("{step}, settle")).run(&["run", "s.yaml"]).exits(status);
+    repository(&format!("{step}, settle"))
+        .run(&["run", "s.yaml"])
+        .exits(status);
 }
 
 #[rstest]
@@ -44,7 +47,10 @@ fn what_earlier_steps_applied_is_pruned_and_generated_clusters_stay() {
     let played = repository("apply: one.yaml, sync: without-notes, settle").play("s.yaml", &[]);
     assert_eq!(played.stored("ConfigMap").count(), 0);
     assert_eq!(played.stored("SveltosCluster").count(), 3);
-    assert_eq!(played.state["clusters"][0]["releases"][0]["version"], "2.0.0");
+    assert_eq!(
+        played.state["clusters"][0]["releases"][0]["version"],
+        "2.0.0"
+    );
 }
 
 #[test]
@@ -60,7 +66,19 @@ fn inside_a_cluster_only_what_was_applied_there_is_pruned() {
 fn a_shrunk_failure_saved_elsewhere_still_finds_the_synced_folder() {
     let folder = repository("sync: without-web, settle");
     folder.write("out/README.md", "");
-    folder.run(&["explore", "s.yaml", "--seeds", "2", "--out", "out/failure.yaml"]).exits(1);
+    folder
+        .run(&[
+            "explore",
+            "s.yaml",
+            "--seeds",
+            "2",
+            "--out",
+            "out/failure.yaml",
+        ])
+        .exits(1);
     let replayed = folder.run(&["run", "out/failure.yaml"]).exits(1).stdout;
-    assert!(replayed.contains("sync ../without-web") && replayed.contains("was uninstalled"), "{replayed}");
+    assert!(
+        replayed.contains("sync ../without-web") && replayed.contains("was uninstalled"),
+        "{replayed}"
+    );
 }

@@ -33,18 +33,22 @@ fn granted(name: &str, source: &str) -> String {
 }
 
 fn tenant(spec: &str) -> String {
-    let labels =
-        "projectsveltos.io/serviceaccount-namespace: team, projectsveltos.io/serviceaccount-name: admin";
-    profile("web", "env: prod", spec)
-        .replace("name: web}\nspec", &format!("name: web, labels: {{{labels}}}}}\nspec"))
-        + &holding(
-            "content",
-            "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: apps}}",
-        )
+    let labels = "projectsveltos.io/serviceaccount-namespace: team, projectsveltos.io/serviceaccount-name: admin";
+    profile("web", "env: prod", spec).replace(
+        "name: web}\nspec",
+        &format!("name: web, labels: {{{labels}}}}}\nspec"),
+    ) + &holding(
+        "content",
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: apps}}",
+    )
 }
 
 fn run(manifests: &str, steps: &str) -> Output {
-    run_text(&format!("{FLEET}manifests: [profiles.yaml]\nsteps:\n- settle\n{steps}"), manifests, &[])
+    run_text(
+        &format!("{FLEET}manifests: [profiles.yaml]\nsteps:\n- settle\n{steps}"),
+        manifests,
+        &[],
+    )
 }
 
 fn has_role(clusters: &str, present: bool) -> String {
@@ -89,11 +93,19 @@ fn a_tenant_deploys_as_far_as_its_roles_go(
     #[case] spec: &str,
     #[case] refusal: &str,
 ) {
-    let manifests = granted("team", "roles") + &holding("roles", &role(kind, rules)) + &tenant(spec);
-    let status = if refusal.is_empty() { "Provisioned" } else { "Failed" };
+    let manifests =
+        granted("team", "roles") + &holding("roles", &role(kind, rules)) + &tenant(spec);
+    let status = if refusal.is_empty() {
+        "Provisioned"
+    } else {
+        "Failed"
+    };
     run(
         &manifests,
-        &format!("- expect: [summary: {}]", json!({"profile": "web", "status": status, "message": refusal})),
+        &format!(
+            "- expect: [summary: {}]",
+            json!({"profile": "web", "status": status, "message": refusal})
+        ),
     )
     .exits(0);
 }
@@ -113,8 +125,9 @@ fn a_tenant_fails_until_it_has_a_request_and_follows_an_edit_of_its_roles() {
 #[test]
 fn a_chart_that_outruns_the_rights_gives_no_verdict() {
     let rules = "{apiGroups: [''], resources: [secrets], verbs: ['*']}";
-    let manifests =
-        granted("team", "roles") + &holding("roles", &role("Role", rules)) + &tenant(&web("1.0.0", ""));
+    let manifests = granted("team", "roles")
+        + &holding("roles", &role("Role", rules))
+        + &tenant(&web("1.0.0", ""));
     assert!(
         run(&manifests, "- expect: [release: {name: apps/web}]")
             .exits(3)
@@ -132,19 +145,33 @@ fn a_question_without_the_request_does_not_know_the_rights() {
         "-f",
         "m.yaml",
     ]);
-    assert!(output.stderr.contains("the rights of tenant team/admin"), "{}", output.stderr);
+    assert!(
+        output.stderr.contains("the rights of tenant team/admin"),
+        "{}",
+        output.stderr
+    );
 }
 
 #[test]
 fn what_two_requests_share_goes_with_the_last() {
     let delete = |name: &str| format!("- delete: {{kind: RoleRequest, name: {name}}}\n- settle\n");
-    let steps = [delete("team"), has_role("edge-1", true), delete("again"), has_role("edge-1", false)];
-    run(&(with_all_rights() + &granted("again", "roles")), &steps.concat()).exits(0);
+    let steps = [
+        delete("team"),
+        has_role("edge-1", true),
+        delete("again"),
+        has_role("edge-1", false),
+    ];
+    run(
+        &(with_all_rights() + &granted("again", "roles")),
+        &steps.concat(),
+    )
+    .exits(0);
 }
 
 #[test]
 fn one_role_from_two_sources_is_a_conflict() {
-    let manifests = with_all_rights() + &granted("other", "more") + &holding("more", &role("Role", ""));
+    let manifests =
+        with_all_rights() + &granted("other", "more") + &holding("more", &role("Role", ""));
     assert!(
         run(&manifests, "")
             .exits(1)
@@ -162,7 +189,10 @@ fn a_paused_cluster_gets_nothing_and_loses_nothing() {
     };
     let steps = [
         pause("edge-1", true),
-        format!("- apply: {}\n- settle\n", json!({"manifest": with_all_rights()})),
+        format!(
+            "- apply: {}\n- settle\n",
+            json!({"manifest": with_all_rights()})
+        ),
         has_role("edge-1", false),
         pause("edge-1", false),
         has_role("edge-1", true),
@@ -191,13 +221,19 @@ fn the_roles_arrive_after_an_outage_or_a_restart(#[case] before: &str, #[case] a
 fn a_reference_may_be_a_template_over_the_cluster() {
     let manifests = granted("team", "'roles-{{ .Cluster.metadata.name }}'")
         + &holding("roles-edge-2", &role("Role", ALL));
-    run(&manifests, &(has_role("edge-1", false) + &has_role("edge-2", true))).exits(0);
+    run(
+        &manifests,
+        &(has_role("edge-1", false) + &has_role("edge-2", true)),
+    )
+    .exits(0);
 }
 
 #[test]
 fn the_old_spelling_does_what_its_page_says_with_warnings() {
-    let manifests = request("team", "admin: lead, roleRefs: [{kind: Role, namespace: apps, name: own}]")
-        + "---\n"
+    let manifests = request(
+        "team",
+        "admin: lead, roleRefs: [{kind: Role, namespace: apps, name: own}]",
+    ) + "---\n"
         + &role("Role", ALL);
     let steps = [
         has_role("edge-1", true),
@@ -206,7 +242,8 @@ fn the_old_spelling_does_what_its_page_says_with_warnings() {
     ];
     let warnings = run(&manifests, &steps.concat()).exits(0).stderr;
     assert!(
-        warnings.contains("serviceAccountName: lead") && warnings.contains("write `kind: ConfigMap`"),
+        warnings.contains("serviceAccountName: lead")
+            && warnings.contains("write `kind: ConfigMap`"),
         "{warnings}"
     );
 }
@@ -225,7 +262,12 @@ fn a_request_needs_its_account() {
 fn the_questions_know_a_request() {
     let scenario = format!("{FLEET}manifests: [m.yaml]\nsteps: [settle]");
     let folder = Folder::with(&[("s.yaml", &scenario), ("m.yaml", &with_all_rights())]);
-    let ask = |question: &[&str]| folder.run(&[question, &["-f", "s.yaml"]].concat()).exits(0).stdout;
+    let ask = |question: &[&str]| {
+        folder
+            .run(&[question, &["-f", "s.yaml"]].concat())
+            .exits(0)
+            .stdout
+    };
     let answers = [
         ask(&["get", "rolerequests"]),
         ask(&["show", "admin-rbac", "--cluster", "edge-2"]),
@@ -246,7 +288,10 @@ fn requests_are_linear_in_the_fleet() {
         ))
     };
     let (small, large) = (work(30), work(300));
-    assert!(large <= small * 11, "{small} operations for 30 clusters, {large} for 300");
+    assert!(
+        large <= small * 11,
+        "{small} operations for 30 clusters, {large} for 300"
+    );
 }
 
 fn binding(kind: &str, name: &str) -> String {
@@ -256,8 +301,11 @@ fn binding(kind: &str, name: &str) -> String {
 }
 
 fn reader_of(resource: &str) -> String {
-    role("Role", &format!("{{apiGroups: [''], resources: [{resource}], verbs: [get]}}"))
-        .replace("own", "more")
+    role(
+        "Role",
+        &format!("{{apiGroups: [''], resources: [{resource}], verbs: [get]}}"),
+    )
+    .replace("own", "more")
 }
 
 #[rstest]
@@ -277,8 +325,15 @@ fn a_tenant_cannot_grant_what_it_lacks(
          {{apiGroups: [rbac.authorization.k8s.io], resources: ['*'], verbs: [get, create, patch, {verb}]}}"
     );
     let profile = tenant(&RAW.replace("content", "grant")) + &holding("grant", &content);
-    let wanted =
-        if is_allowed { "status: Provisioned" } else { "status: Failed, message: not currently held" };
+    let wanted = if is_allowed {
+        "status: Provisioned"
+    } else {
+        "status: Failed, message: not currently held"
+    };
     let manifests = granted("team", "roles") + &holding("roles", &role("Role", &rules)) + &profile;
-    run(&manifests, &format!("- expect: [summary: {{profile: web, {wanted}}}]")).exits(0);
+    run(
+        &manifests,
+        &format!("- expect: [summary: {{profile: web, {wanted}}}]"),
+    )
+    .exits(0);
 }

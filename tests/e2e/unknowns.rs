@@ -17,11 +17,24 @@ fn status(profiles: &str, check: &str) -> i32 {
 #[rstest]
 #[case("release: {name: apps/web, version: 1.0.0, owner: web}", 0)]
 #[case("pods: {namespace: apps, workload: web, ready: 0}", 3)]
-#[case("object: {kind: Deployment, namespace: apps, name: web, absent: true}", 3)]
+#[case(
+    "object: {kind: Deployment, namespace: apps, name: web, absent: true}",
+    3
+)]
 #[case("release: {name: apps/web, version: 2.0.0}", 1)]
-fn of_a_chart_without_a_model_only_the_pods_are_unknown(#[case] check: &str, #[case] expected: i32) {
+fn of_a_chart_without_a_model_only_the_pods_are_unknown(
+    #[case] check: &str,
+    #[case] expected: i32,
+) {
     assert_eq!(
-        status(&profile("web", "env: prod", &web("1.0.0", "").replace("demo/web", "demo/other")), check),
+        status(
+            &profile(
+                "web",
+                "env: prod",
+                &web("1.0.0", "").replace("demo/web", "demo/other")
+            ),
+            check
+        ),
         expected
     );
 }
@@ -38,23 +51,48 @@ const REDACTED: &str = "---\n{apiVersion: v1, kind: Secret, type: addons.project
 #[case::server_field_in_lua(checked(
     "script: 'function evaluate() return {healthy = obj.metadata.creationTimestamp == nil} end'"
 ))]
-#[case::server_field_in_cel(checked("evaluateCEL: [{name: r, rule: '!has(resource.metadata.uid)'}]"))]
+#[case::server_field_in_cel(checked(
+    "evaluateCEL: [{name: r, rule: '!has(resource.metadata.uid)'}]"
+))]
 fn unknown_content_puts_its_profile_and_its_dependents_in_doubt(#[case] spec: String) {
     let profiles = profile("vague", "env: prod", &spec)
         + &profile("after", "env: prod", "dependsOn: [vague]")
         + &profile("web", "env: prod", &web("1.0.0", ""))
         + REDACTED;
-    assert_eq!(status(&profiles, "summary: {profile: vague, status: Provisioned}"), 3);
-    assert_eq!(status(&profiles, "summary: {profile: after, message: dependency}"), 3);
-    assert_eq!(status(&profiles, "object: {kind: ConfigMap, name: anything, absent: true}"), 3);
-    assert_eq!(status(&profiles, "release: {name: apps/web, version: 1.0.0}"), 0);
+    assert_eq!(
+        status(&profiles, "summary: {profile: vague, status: Provisioned}"),
+        3
+    );
+    assert_eq!(
+        status(&profiles, "summary: {profile: after, message: dependency}"),
+        3
+    );
+    assert_eq!(
+        status(
+            &profiles,
+            "object: {kind: ConfigMap, name: anything, absent: true}"
+        ),
+        3
+    );
+    assert_eq!(
+        status(&profiles, "release: {name: apps/web, version: 1.0.0}"),
+        0
+    );
 }
 
 #[test]
 fn bad_input_outranks_a_failure_which_outranks_an_unknown() {
-    let scenario = |check| format!("{FLEET}manifests: [p.yaml]\nsteps: [settle, expect: [{check}]]");
-    let profiles = profile("web", "env: prod", &web("1.0.0", "").replace("demo/web", "demo/other"));
-    let (unknown, failed) = (scenario("pods: {ready: 1}"), scenario("nodes: {ready: false}"));
+    let scenario =
+        |check| format!("{FLEET}manifests: [p.yaml]\nsteps: [settle, expect: [{check}]]");
+    let profiles = profile(
+        "web",
+        "env: prod",
+        &web("1.0.0", "").replace("demo/web", "demo/other"),
+    );
+    let (unknown, failed) = (
+        scenario("pods: {ready: 1}"),
+        scenario("nodes: {ready: false}"),
+    );
     let folder = Folder::with(&[
         ("p.yaml", &profiles),
         ("unknown.yaml", &unknown),
@@ -82,20 +120,35 @@ fn a_chart_needs_the_secret_of_its_registry(
     #[case] ends: &str,
     #[case] planned: (i32, &str),
 ) {
-    let spec = web("1.0.0", "registryCredentialsConfig: {credentials: {name: login}}");
-    let secret = format!("---\n{{apiVersion: v1, kind: Secret, metadata: {{name: login}}, {data}}}\n");
+    let spec = web(
+        "1.0.0",
+        "registryCredentialsConfig: {credentials: {name: login}}",
+    );
+    let secret =
+        format!("---\n{{apiVersion: v1, kind: Secret, metadata: {{name: login}}, {data}}}\n");
     let manifests = profile("web", "env: prod", &spec) + if data.is_empty() { "" } else { &secret };
-    assert_eq!(status(&manifests, &format!("summary: {{profile: web, status: {ends}}}")), 0);
+    assert_eq!(
+        status(
+            &manifests,
+            &format!("summary: {{profile: web, status: {ends}}}")
+        ),
+        0
+    );
     let before = profile("web", "env: prod", &web("0.9.0", ""));
     let folder = Folder::with(&[("before.yaml", &before), ("after.yaml", &manifests)]);
-    let plan = folder.run(&["plan", "--before", "before.yaml", "--after", "after.yaml"]).exits(planned.0);
+    let plan = folder
+        .run(&["plan", "--before", "before.yaml", "--after", "after.yaml"])
+        .exits(planned.0);
     assert!(plan.stdout.contains(planned.1), "{}", plan.stdout);
 }
 
 #[rstest]
 #[case("Managing", 3)]
 #[case("Conflict", 0)]
-fn an_exported_release_that_has_left_its_profile_is_unknown(#[case] role: &str, #[case] expected: i32) {
+fn an_exported_release_that_has_left_its_profile_is_unknown(
+    #[case] role: &str,
+    #[case] expected: i32,
+) {
     let summary = format!(
         "---
 apiVersion: config.projectsveltos.io/v1beta1
@@ -106,7 +159,8 @@ status: {{helmReleaseSummaries: [{{releaseNamespace: apps, releaseName: gone, st
 "
     );
     let export = profile("web", "env: prod", &web("1.0.0", "")) + &summary;
-    let scenario =
-        format!("{FLEET}manifests: [profiles.yaml]\ninvariants: [noUninstall: {{}}]\nsteps: [settle]");
+    let scenario = format!(
+        "{FLEET}manifests: [profiles.yaml]\ninvariants: [noUninstall: {{}}]\nsteps: [settle]"
+    );
     run_text(&scenario, &export, &[]).exits(expected);
 }

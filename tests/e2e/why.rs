@@ -15,26 +15,42 @@ const PAUSED: &str = "annotations: {profile.projectsveltos.io/paused: 'true'}";
 
 /// Each root as `kind file:line`.
 fn roots(answer: &Value) -> String {
-    let roots = answer["causes"].as_array().unwrap().iter().filter(|cause| cause["root"] == true);
-    let words =
-        roots.map(|root| format!("{} {}:{}", root["kind"], root["file"], root["line"]).replace('"', ""));
+    let roots = answer["causes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|cause| cause["root"] == true);
+    let words = roots
+        .map(|root| format!("{} {}:{}", root["kind"], root["file"], root["line"]).replace('"', ""));
     words.collect::<Vec<_>>().join(", ")
 }
 
 fn ask(fleet: &str, profiles: &str, more: &[&str]) -> Output {
     let folder = Folder::with(&[("c.yaml", fleet), ("p.yaml", profiles)]);
-    folder.run(&[&["why", "edge", "-f", "c.yaml", "-f", "p.yaml", "--format", "json"], more].concat())
+    folder.run(
+        &[
+            &[
+                "why", "edge", "-f", "c.yaml", "-f", "p.yaml", "--format", "json",
+            ],
+            more,
+        ]
+        .concat(),
+    )
 }
 
 /// Three clusters, whose successor profile fails on the first that it reaches.
 fn stalled() -> Folder {
-    let scenario =
-        format!("{FLEET}manifests: [profiles.yaml]\nsteps: [settle, label: {{set: {{track: new}}}}, settle]");
+    let scenario = format!(
+        "{FLEET}manifests: [profiles.yaml]\nsteps: [settle, label: {{set: {{track: new}}}}, settle]"
+    );
     let profiles = profile("web-1", "track: old", &web("1.0.0", ""))
         + &profile(
             "web-2",
             "track: new",
-            &format!("transitionFrom: [web-1]\nmaxUpdate: 1\n{}", web("9.0.0", "")),
+            &format!(
+                "transitionFrom: [web-1]\nmaxUpdate: 1\n{}",
+                web("9.0.0", "")
+            ),
         )
         + &profile("gpu", "env: prod, gpu: a100", "");
     Folder::with(&[("s.yaml", &scenario), ("profiles.yaml", &profiles)])
@@ -42,7 +58,12 @@ fn stalled() -> Folder {
 
 /// A cluster of [`stalled`] that waits for the slot.
 fn waiter(folder: &Folder) -> &'static str {
-    let waits = |name: &&str| folder.run(&["why", name, "s.yaml"]).stdout.contains("maxUpdate holds back");
+    let waits = |name: &&str| {
+        folder
+            .run(&["why", name, "s.yaml"])
+            .stdout
+            .contains("maxUpdate holds back")
+    };
     ["edge-1", "edge-2"].into_iter().find(waits).unwrap()
 }
 
@@ -58,46 +79,87 @@ fn waiter(folder: &Folder) -> &'static str {
 #[case::a_long_name(prod(&"a".repeat(64), ""), "deployment p.yaml:4")]
 fn the_chain_ends_at_the_line_of_the_root_cause(#[case] profiles: String, #[case] expected: &str) {
     let answer = ask(EDGE, &profiles, &[]).exits(0).json();
-    assert_eq!((roots(&answer), &answer["state"]), (expected.into(), &json!("blocked")), "{answer:#}");
+    assert_eq!(
+        (roots(&answer), &answer["state"]),
+        (expected.into(), &json!("blocked")),
+        "{answer:#}"
+    );
 }
 
 #[test]
 fn a_paused_cluster_is_the_root() {
-    let answer =
-        ask(&format!("{EDGE}spec: {{paused: true}}"), &prod("a", &web("1.0.0", "")), &[]).exits(0).json();
+    let answer = ask(
+        &format!("{EDGE}spec: {{paused: true}}"),
+        &prod("a", &web("1.0.0", "")),
+        &[],
+    )
+    .exits(0)
+    .json();
     assert_eq!(roots(&answer), "pause c.yaml:4");
 }
 
 #[test]
 fn an_unrelated_profile_that_holds_up_an_uninstall_is_found() {
-    let scenario = format!("{FLEET}manifests: [p.yaml]\nsteps: [settle, label: {{remove: [track]}}]");
-    let stuck =
-        prod("stuck", &format!("dependsOn: [none]\n{}", web("1.0.0", "").replace("Name: web", "Name: db")));
+    let scenario =
+        format!("{FLEET}manifests: [p.yaml]\nsteps: [settle, label: {{remove: [track]}}]");
+    let stuck = prod(
+        "stuck",
+        &format!(
+            "dependsOn: [none]\n{}",
+            web("1.0.0", "").replace("Name: web", "Name: db")
+        ),
+    );
     let folder = Folder::with(&[
         ("s.yaml", &scenario),
-        ("p.yaml", &(stuck + &profile("old", "track: old", &web("1.0.0", "")))),
+        (
+            "p.yaml",
+            &(stuck + &profile("old", "track: old", &web("1.0.0", ""))),
+        ),
     ]);
-    let answer =
-        folder.run(&["why", "edge-1", "s.yaml", "--profile", "old", "--format", "json"]).exits(0).json();
+    let answer = folder
+        .run(&[
+            "why",
+            "edge-1",
+            "s.yaml",
+            "--profile",
+            "old",
+            "--format",
+            "json",
+        ])
+        .exits(0)
+        .json();
     assert_eq!(roots(&answer), "dependency p.yaml:7", "{answer:#}");
 }
 
 #[test]
 fn each_profile_says_by_what_it_matches_or_by_what_it_does_not() {
-    let named = profile("named", "", "clusterRefs: [{kind: SveltosCluster, namespace: default, name: edge}]");
-    let elsewhere = prod("tenant, namespace: other", "").replace("kind: ClusterProfile", "kind: Profile");
+    let named = profile(
+        "named",
+        "",
+        "clusterRefs: [{kind: SveltosCluster, namespace: default, name: edge}]",
+    );
+    let elsewhere =
+        prod("tenant, namespace: other", "").replace("kind: ClusterProfile", "kind: Profile");
     let profiles = prod("app", "dependsOn: [base]")
         + &profile("base", "", "")
         + &profile("next", "env: prod, track: new", "");
-    let answer = ask(EDGE, &(profiles + &named + &elsewhere), &[]).exits(0).json();
+    let answer = ask(EDGE, &(profiles + &named + &elsewhere), &[])
+        .exits(0)
+        .json();
     let rows = answer["profiles"].as_array().unwrap().iter();
-    let rows: Value = rows.map(|row| json!([row["name"], row["matches"], row["reason"]])).collect();
+    let rows: Value = rows
+        .map(|row| json!([row["name"], row["matches"], row["reason"]]))
+        .collect();
     let expected = json!([
         ["app", true, "by env=prod"],
         ["base", true, "as a prerequisite of app"],
         ["named", true, "by clusterRefs"],
         ["next", false, "wants track=new, not track=old"],
-        ["other/tenant", false, "it sees only the clusters of namespace other"],
+        [
+            "other/tenant",
+            false,
+            "it sees only the clusters of namespace other"
+        ],
     ]);
     assert_eq!((rows, &answer["state"]), (expected, &json!("converged")));
 }
@@ -109,7 +171,10 @@ fn a_transition_leads_through_the_slot_to_another_cluster(#[case] format: &str) 
     let folder = stalled();
     insta::assert_snapshot!(
         format,
-        folder.run(&["why", waiter(&folder), "s.yaml", "--format", format]).exits(0).stdout
+        folder
+            .run(&["why", waiter(&folder), "s.yaml", "--format", format])
+            .exits(0)
+            .stdout
     );
 }
 
@@ -118,11 +183,24 @@ fn an_earlier_step_and_one_release_can_be_asked_about() {
     let folder = stalled();
     let at = |step| {
         folder
-            .run(&["why", "edge-1", "s.yaml", "--release", "web", "--step", step, "--format", "json"])
+            .run(&[
+                "why",
+                "edge-1",
+                "s.yaml",
+                "--release",
+                "web",
+                "--step",
+                step,
+                "--format",
+                "json",
+            ])
             .exits(0)
             .json()
     };
-    assert_eq!((&at("0")["state"], &at("1")["state"]), (&json!("converged"), &json!("pending")));
+    assert_eq!(
+        (&at("0")["state"], &at("1")["state"]),
+        (&json!("converged"), &json!("pending"))
+    );
     assert_eq!(
         at("0")["releases"][0]["owner"],
         json!({"profile": "web-1", "tier": 100, "file": "profiles.yaml", "line": 8})
@@ -135,21 +213,35 @@ fn an_export_is_explained_by_its_own_statuses() {
     let export = folder.play("s.yaml", &[]).export();
     folder.write("export.yaml", serde_yaml::to_string(&export).unwrap());
     // The export does not say that 9.0.0 is broken, so the twin alone would let the rollout finish.
-    let text = folder.run(&["why", waiter(&folder), "-f", "export.yaml"]).exits(0).stdout;
+    let text = folder
+        .run(&["why", waiter(&folder), "-f", "export.yaml"])
+        .exits(0)
+        .stdout;
     let lines = regex::Regex::new(r"export\.yaml:\d+").unwrap();
     insta::assert_snapshot!(lines.replace_all(&text, "export.yaml:N"));
 }
 
 #[test]
 fn what_is_not_in_the_input_leaves_no_verdict() {
-    let answer = ask(EDGE, &prod("a", "policyRefs: [{kind: ConfigMap, name: content}]"), &[]).exits(3).json();
+    let answer = ask(
+        EDGE,
+        &prod("a", "policyRefs: [{kind: ConfigMap, name: content}]"),
+        &[],
+    )
+    .exits(3)
+    .json();
     assert_eq!(answer["state"], "unknown");
-    assert_eq!(answer["unknown"][0]["cause"], "ConfigMap default/content is not in the input");
+    assert_eq!(
+        answer["unknown"][0]["cause"],
+        "ConfigMap default/content is not in the input"
+    );
 }
 
 #[test]
 fn a_cluster_can_be_made_up() {
-    let answer = ask("", &prod("a", &web("1.0.0", "")), &["--labels", "env=prod"]).exits(0).json();
+    let answer = ask("", &prod("a", &web("1.0.0", "")), &["--labels", "env=prod"])
+        .exits(0)
+        .json();
     assert_eq!(answer["releases"][0]["owner"]["profile"], "a");
     assert_eq!((answer.get("file"), answer.get("line")), (None, None));
 }
@@ -162,5 +254,9 @@ fn a_cluster_can_be_made_up() {
 #[case(&["why", "edge-1", "s.yaml", "--step", "3"], "there is no step 3")]
 fn a_question_about_nothing_is_refused(#[case] arguments: &[&str], #[case] message: &str) {
     let output = stalled().run(arguments).exits(2);
-    assert!(output.stderr.contains(message) && output.stdout.is_empty(), "{}", output.stderr);
+    assert!(
+        output.stderr.contains(message) && output.stdout.is_empty(),
+        "{}",
+        output.stderr
+    );
 }

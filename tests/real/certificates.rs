@@ -9,12 +9,34 @@ use crate::program::Folder;
 #[ignore = "needs a control plane"]
 fn only_the_very_certificate_of_the_kubeconfig_is_trusted() {
     let (planes, folder) = (ControlPlanes::start(&[0]), Folder::with(&[]));
-    let refusal = || folder.run(&["snapshot", "--management", planes[0].target()]).stderr;
+    let refusal = || {
+        folder
+            .run(&["snapshot", "--management", planes[0].target()])
+            .stderr
+    };
     assert!(refusal().contains("it has no Sveltos"));
 
-    succeed(Command::new("openssl").args(SELF_SIGNED.split_whitespace()).current_dir(folder.path("")), "");
+    succeed(
+        Command::new("openssl")
+            .args(SELF_SIGNED.split_whitespace())
+            .current_dir(folder.path("")),
+        "",
+    );
     let name = planes[0].kubectl(&["config", "view", "-o", "jsonpath={.clusters[0].name}"]);
-    let other = format!("--certificate-authority={}", folder.path("cert.pem").display());
-    planes[0].kubectl(&["config", "set-cluster", name.trim(), &other, "--embed-certs"]);
-    assert!(refusal().contains("invalid peer certificate"), "{}", refusal());
+    let other = format!(
+        "--certificate-authority={}",
+        folder.path("cert.pem").display()
+    );
+    planes[0].kubectl(&[
+        "config",
+        "set-cluster",
+        name.trim(),
+        &other,
+        "--embed-certs",
+    ]);
+    assert!(
+        refusal().contains("invalid peer certificate"),
+        "{}",
+        refusal()
+    );
 }

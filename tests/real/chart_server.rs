@@ -30,9 +30,20 @@ pub struct Guard {
 pub fn publish(folder: &Path, charts: &[PathBuf]) {
     std::fs::create_dir_all(folder).unwrap();
     if !charts.is_empty() {
-        succeed(Command::new("helm").arg("package").args(charts).current_dir(folder), "");
+        succeed(
+            Command::new("helm")
+                .arg("package")
+                .args(charts)
+                .current_dir(folder),
+            "",
+        );
     }
-    succeed(Command::new("helm").args(["repo", "index", "."]).current_dir(folder), "");
+    succeed(
+        Command::new("helm")
+            .args(["repo", "index", "."])
+            .current_dir(folder),
+        "",
+    );
 }
 
 /// Makes a chart of `folder` the only tag of `oci://HOST/charts/NAME`.
@@ -48,14 +59,22 @@ pub fn push(folder: &Path, name: &str, version: &str) {
     };
     let about = json!({"apiVersion": "v2", "name": name, "version": version}).to_string();
     let archive = std::fs::read(folder.join(format!("{name}-{version}.tgz"))).unwrap();
-    let (config, layer) =
-        (blob("config.v1+json", about.as_bytes()), blob("chart.content.v1.tar+gzip", &archive));
+    let (config, layer) = (
+        blob("config.v1+json", about.as_bytes()),
+        blob("chart.content.v1.tar+gzip", &archive),
+    );
     let manifest =
-        json!({"schemaVersion": 2, "mediaType": MANIFEST, "config": config, "layers": [layer]}).to_string();
+        json!({"schemaVersion": 2, "mediaType": MANIFEST, "config": config, "layers": [layer]})
+            .to_string();
     for reference in [version, &digest(manifest.as_bytes())] {
         write(&format!("manifests/{reference}"), manifest.as_bytes());
     }
-    write("tags/list", json!({"name": name, "tags": [version]}).to_string().as_bytes());
+    write(
+        "tags/list",
+        json!({"name": name, "tags": [version]})
+            .to_string()
+            .as_bytes(),
+    );
 }
 
 /// Serves the folder until the test program ends, and gives the host with its port.
@@ -67,9 +86,11 @@ pub fn serve(folder: &Path, guard: Guard) -> String {
         for stream in listener.incoming().flatten() {
             let (folder, login, tls) = (folder.clone(), guard.login.clone(), tls.clone());
             std::thread::spawn(move || match tls {
-                Some(tls) => {
-                    answer(StreamOwned::new(ServerConnection::new(tls).unwrap(), stream), &folder, login)
-                }
+                Some(tls) => answer(
+                    StreamOwned::new(ServerConnection::new(tls).unwrap(), stream),
+                    &folder,
+                    login,
+                ),
                 None => answer(stream, &folder, login),
             });
         }
@@ -77,17 +98,28 @@ pub fn serve(folder: &Path, guard: Guard) -> String {
     host
 }
 
-#[allow(deprecated, reason = "ring is the one provider that the program is built with")]
+#[allow(
+    deprecated,
+    reason = "ring is the one provider that the program is built with"
+)]
 fn tls(folder: &Path) -> Arc<ServerConfig> {
     let certificate = CertificateDer::from_pem_file(folder.join("cert.pem")).unwrap();
     let key = PrivateKeyDer::from_pem_file(folder.join("key.pem")).unwrap();
-    Arc::new(ServerConfig::builder().with_no_client_auth().with_single_cert(vec![certificate], key).unwrap())
+    Arc::new(
+        ServerConfig::builder()
+            .with_no_client_auth()
+            .with_single_cert(vec![certificate], key)
+            .unwrap(),
+    )
 }
 
 fn answer(mut stream: impl Read + Write, folder: &Path, login: Option<String>) -> io::Result<()> {
     let mut reader = BufReader::new(&mut stream);
     // A client that speaks TLS to a plain server sends no line.
-    let is_http = reader.fill_buf()?.first().is_some_and(u8::is_ascii_uppercase);
+    let is_http = reader
+        .fill_buf()?
+        .first()
+        .is_some_and(u8::is_ascii_uppercase);
     let head: Vec<String> = reader
         .lines()
         .take(if is_http { 100 } else { 0 })
@@ -95,9 +127,15 @@ fn answer(mut stream: impl Read + Write, folder: &Path, login: Option<String>) -
         .take_while(|line| !line.is_empty())
         .collect();
     let mut words = head.first().map_or("", |line| line).split([' ', '?']);
-    let (method, path) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
+    let (method, path) = (
+        words.next().unwrap_or_default(),
+        words.next().unwrap_or_default(),
+    );
     let is_let_in = login.is_none_or(|login| {
-        head.contains(&format!("Authorization: Basic {}", BASE64_STANDARD.encode(login)))
+        head.contains(&format!(
+            "Authorization: Basic {}",
+            BASE64_STANDARD.encode(login)
+        ))
     });
     let (status, body) = match std::fs::read(folder.join(path.trim_start_matches('/'))) {
         _ if !is_let_in => ("401 Unauthorized", Vec::new()),
@@ -105,7 +143,11 @@ fn answer(mut stream: impl Read + Write, folder: &Path, login: Option<String>) -
         Ok(body) => ("200 OK", body),
         Err(_) => ("404 Not Found", Vec::new()),
     };
-    let sort = if path.contains("/manifests/") { MANIFEST } else { "application/octet-stream" };
+    let sort = if path.contains("/manifests/") {
+        MANIFEST
+    } else {
+        "application/octet-stream"
+    };
     let head = format!(
         "HTTP/1.1 {status}\r\nContent-Length: {}\r\nContent-Type: {sort}\r\nDocker-Content-Digest: {}\r\n\
          WWW-Authenticate: Basic realm=\"charts\"\r\nConnection: close\r\n\r\n",
@@ -117,5 +159,7 @@ fn answer(mut stream: impl Read + Write, folder: &Path, login: Option<String>) -
 }
 
 fn digest(content: &[u8]) -> String {
-    Sha256::digest(content).iter().fold("sha256:".into(), |text, byte| format!("{text}{byte:02x}"))
+    Sha256::digest(content)
+        .iter()
+        .fold("sha256:".into(), |text, byte| format!("{text}{byte:02x}"))
 }

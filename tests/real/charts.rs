@@ -21,8 +21,11 @@ spec:
 pub fn write(folder: &Path, name: &str, version: &str) -> PathBuf {
     let chart = folder.join(version).join(name);
     std::fs::create_dir_all(chart.join("templates")).unwrap();
-    std::fs::write(chart.join("Chart.yaml"), format!("apiVersion: v2\nname: {name}\nversion: {version}\n"))
-        .unwrap();
+    std::fs::write(
+        chart.join("Chart.yaml"),
+        format!("apiVersion: v2\nname: {name}\nversion: {version}\n"),
+    )
+    .unwrap();
     std::fs::write(chart.join("templates/deployment.yaml"), DEPLOYMENT).unwrap();
     chart
 }

@@ -61,21 +61,34 @@ fn pod_statuses_are_kubectls(plane: &ControlPlane) {
         [of("containerStatuses", ["a", "b"]), of("initContainerStatuses", ["i", "j"])]
     });
     let pods = Kind::built_in("v1", "Pod");
-    let others = [json!({"phase": "Failed", "reason": "Evicted"}), json!({"phase": "Pending"})];
+    let others = [
+        json!({"phase": "Failed", "reason": "Evicted"}),
+        json!({"phase": "Pending"}),
+    ];
     for (index, status) in statuses.chain(others).enumerate() {
         let named = |names: [&str; 2]| names.map(|name| json!({"name": name, "image": "x"}));
         let spec = json!({"schedulerName": "none", "containers": named(["a", "b"]), "initContainers": named(["i", "j"])});
         let name = format!("p{index:02}");
-        apply(plane, &json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec}))
-            .unwrap();
+        apply(
+            plane,
+            &json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec}),
+        )
+        .unwrap();
         block_on(plane.cluster.merge_status(&pods, "default", &name, &status)).unwrap();
     }
     let listed = block_on(plane.cluster.list(&pods, &Scope::default())).unwrap();
-    let ours: Vec<String> =
-        listed.iter().map(|pod| format!("{} {}", metadata(pod, "name"), pod_status(pod))).collect();
+    let ours: Vec<String> = listed
+        .iter()
+        .map(|pod| format!("{} {}", metadata(pod, "name"), pod_status(pod)))
+        .collect();
     let table = plane.kubectl(&["get", "pods", "--no-headers"]);
-    let theirs =
-        table.lines().map(|line| line.split_whitespace().step_by(2).take(2).collect::<Vec<_>>().join(" "));
+    let theirs = table.lines().map(|line| {
+        line.split_whitespace()
+            .step_by(2)
+            .take(2)
+            .collect::<Vec<_>>()
+            .join(" ")
+    });
     assert_eq!(ours, theirs.collect::<Vec<_>>());
     assert_eq!(ours.len(), 20);
 }
@@ -84,17 +97,28 @@ fn a_watch_tells_each_pod_once_across_a_restart(plane: &mut ControlPlane) {
     let web = |image: &str| {
         let labels = json!({"app": "web"});
         let template = json!({"metadata": {"labels": labels}, "spec": {"containers": [{"name": "web", "image": image}]}});
-        let spec = json!({"replicas": 2, "selector": {"matchLabels": labels}, "template": template});
+        let spec =
+            json!({"replicas": 2, "selector": {"matchLabels": labels}, "template": template});
         json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}, "spec": spec})
     };
     let mut watch = plane.cluster.watch_workloads();
     let first = until(&mut watch, |seen| matches!(seen, Observed::Current));
-    assert_eq!(first.iter().filter(|change| matches!(change, Change::Node { ready: true, .. })).count(), 2);
+    assert_eq!(
+        first
+            .iter()
+            .filter(|change| matches!(change, Change::Node { ready: true, .. }))
+            .count(),
+        2
+    );
     apply(plane, &web("web:1")).unwrap();
-    let mut told =
-        until(&mut watch, |seen| matches!(seen, Observed::Change(Change::Pod(pod)) if pod.ready_pods == 2));
+    let mut told = until(
+        &mut watch,
+        |seen| matches!(seen, Observed::Change(Change::Pod(pod)) if pod.ready_pods == 2),
+    );
     plane.stop_api_server();
-    told.extend(until(&mut watch, |seen| matches!(seen, Observed::Interrupted(_))));
+    told.extend(until(&mut watch, |seen| {
+        matches!(seen, Observed::Interrupted(_))
+    }));
     plane.start_api_server();
     told.extend(until(&mut watch, |seen| matches!(seen, Observed::Current)));
     apply(plane, &web("web:2")).unwrap();
@@ -106,16 +130,27 @@ fn a_watch_tells_each_pod_once_across_a_restart(plane: &mut ControlPlane) {
     }
     let pods: Vec<_> = told
         .iter()
-        .filter_map(|change| if let Change::Pod(pod) = change { Some(pod) } else { None })
+        .filter_map(|change| {
+            if let Change::Pod(pod) = change {
+                Some(pod)
+            } else {
+                None
+            }
+        })
         .collect();
     let counts = ["Pending", "Running", "Terminating", "Deleted"].map(|status| {
-        pods.iter().filter(|pod| pod.status.to_string() == status && pod.of.workload == "web").count()
+        pods.iter()
+            .filter(|pod| pod.status.to_string() == status && pod.of.workload == "web")
+            .count()
     });
     assert_eq!(counts, [4, 4, 2, 2]);
-    let target = told
-        .iter()
-        .rev()
-        .find_map(|change| if let Change::Workload { target, .. } = change { *target } else { None });
+    let target = told.iter().rev().find_map(|change| {
+        if let Change::Workload { target, .. } = change {
+            *target
+        } else {
+            None
+        }
+    });
     assert_eq!(
         target.map(|target| target.revision),
         pods.iter().rfind(|pod| pod.ready).map(|pod| pod.revision)
@@ -123,12 +158,16 @@ fn a_watch_tells_each_pod_once_across_a_restart(plane: &mut ControlPlane) {
 }
 
 /// The changes up to and including the first sight of something.
-fn until(watch: &mut BoxStream<'static, Observed>, is_it: impl Fn(&Observed) -> bool) -> Vec<Change> {
+fn until(
+    watch: &mut BoxStream<'static, Observed>,
+    is_it: impl Fn(&Observed) -> bool,
+) -> Vec<Change> {
     let mut changes = Vec::new();
     loop {
-        let seen = block_on(async { tokio::time::timeout(Duration::from_secs(240), watch.next()).await })
-            .unwrap()
-            .unwrap();
+        let seen =
+            block_on(async { tokio::time::timeout(Duration::from_secs(240), watch.next()).await })
+                .unwrap()
+                .unwrap();
         if let Observed::Change(change) = &seen {
             changes.push(change.clone());
         }

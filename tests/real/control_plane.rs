@@ -62,19 +62,30 @@ impl ControlPlanes {
         // The client takes another path for a certificate that is an authority, so the tests have both sorts.
         let authority = if nodes.len() == 1 { "TRUE" } else { "FALSE" };
         let certificate = format!("{SELF_SIGNED} -addext basicConstraints=critical,CA:{authority}");
-        succeed(Command::new("openssl").args(certificate.split_whitespace()).current_dir(path), "");
+        succeed(
+            Command::new("openssl")
+                .args(certificate.split_whitespace())
+                .current_dir(path),
+            "",
+        );
         let token = succeed(Command::new("openssl").args(["rand", "-hex", "16"]), "");
-        let users = format!("{0},admin,admin,system:masters\nguest-{0},guest,guest\n", token.trim());
+        let users = format!(
+            "{0},admin,admin,system:masters\nguest-{0},guest,guest\n",
+            token.trim()
+        );
         std::fs::write(path.join("tokens.csv"), users).unwrap();
         let [clients, peers] = [(); 2].map(|()| format!("http://127.0.0.1:{}", free_port()));
         let flags = format!(
             "--data-dir=etcd --listen-client-urls={clients} --advertise-client-urls={clients} \
              --listen-peer-urls={peers} --initial-advertise-peer-urls={peers} --initial-cluster=default={peers}"
         );
-        let etcd =
-            Process::start(Command::new("etcd").args(flags.split_whitespace()), &path.join("etcd.log"));
-        let mut planes: Vec<_> =
-            (0..nodes.len()).map(|index| ControlPlane::new(path, index, &clients)).collect();
+        let etcd = Process::start(
+            Command::new("etcd").args(flags.split_whitespace()),
+            &path.join("etcd.log"),
+        );
+        let mut planes: Vec<_> = (0..nodes.len())
+            .map(|index| ControlPlane::new(path, index, &clients))
+            .collect();
         for (plane, nodes) in planes.iter_mut().zip(nodes) {
             plane.until_ready();
             if *nodes > 0 {
@@ -84,10 +95,16 @@ impl ControlPlanes {
         let accounts = Kind::built_in("v1", "ServiceAccount");
         for plane in planes.iter().filter(|plane| plane.kubelet.is_some()) {
             eventually("the default service account", || {
-                block_on(plane.cluster.get(&accounts, "default", "default")).ok().flatten()
+                block_on(plane.cluster.get(&accounts, "default", "default"))
+                    .ok()
+                    .flatten()
             });
         }
-        Self { planes, _etcd: etcd, _folder: folder }
+        Self {
+            planes,
+            _etcd: etcd,
+            _folder: folder,
+        }
     }
 }
 
@@ -118,12 +135,28 @@ impl ControlPlane {
              --feature-gates=WatchList=false --disable-admission-plugins=TaintNodesByCondition"
         );
         let kubeconfig = write_kubeconfig(folder, &name, port, "admin");
-        let cluster = block_on(Target { kubeconfig: kubeconfig.clone(), context: None }.connect()).unwrap();
+        let cluster = block_on(
+            Target {
+                kubeconfig: kubeconfig.clone(),
+                context: None,
+            }
+            .connect(),
+        )
+        .unwrap();
         let api_flags = flags.split_whitespace().map(str::to_owned).collect();
         let (kubelet, controllers, api_server) = Default::default();
         let folder = folder.to_owned();
-        let mut plane =
-            Self { kubeconfig, cluster, kubelet, controllers, api_server, api_flags, name, port, folder };
+        let mut plane = Self {
+            kubeconfig,
+            cluster,
+            kubelet,
+            controllers,
+            api_server,
+            api_flags,
+            name,
+            port,
+            folder,
+        };
         plane.api_server = Some(plane.spawn("kube-apiserver", &plane.api_flags));
         plane
     }
@@ -148,7 +181,8 @@ impl ControlPlane {
     #[track_caller]
     pub fn apply(&self, manifests: &str) {
         succeed(
-            self.kubectl_command().args(["apply", "--server-side", "--force-conflicts", "-f", "-"]),
+            self.kubectl_command()
+                .args(["apply", "--server-side", "--force-conflicts", "-f", "-"]),
             manifests,
         );
     }
@@ -156,7 +190,13 @@ impl ControlPlane {
     /// One object, if it exists.
     pub fn get(&self, api_version: &str, kind: &str, namespace: &str, name: &str) -> Option<Value> {
         block_on(async {
-            self.cluster.get(&self.cluster.kind(api_version, kind).await?, namespace, name).await
+            self.cluster
+                .get(
+                    &self.cluster.kind(api_version, kind).await?,
+                    namespace,
+                    name,
+                )
+                .await
         })
         .unwrap()
     }
@@ -178,7 +218,10 @@ impl ControlPlane {
             Kind::built_in("rbac.authorization.k8s.io/v1", "ClusterRole"),
         );
         eventually("an API server", || {
-            assert!(self.api_server.as_mut().unwrap().is_running(), "the API server has ended");
+            assert!(
+                self.api_server.as_mut().unwrap().is_running(),
+                "the API server has ended"
+            );
             block_on(self.cluster.get(&namespaces, "", "default")).ok()??;
             block_on(self.cluster.get(&roles, "", "system:discovery")).ok()??;
             self.kubectl_command()
@@ -197,7 +240,10 @@ impl ControlPlane {
             "--leader-elect=false".into(),
             "--secure-port=0".into(),
         ];
-        let own = [format!("--controllers={CONTROLLERS}"), "--flex-volume-plugin-dir=flex".into()];
+        let own = [
+            format!("--controllers={CONTROLLERS}"),
+            "--flex-volume-plugin-dir=flex".into(),
+        ];
         self.controllers = vec![
             self.spawn("kube-controller-manager", &[&common[..], &own].concat()),
             self.spawn("kube-scheduler", &common),
@@ -214,7 +260,9 @@ impl ControlPlane {
 
     fn kubectl_command(&self) -> Command {
         let mut command = Command::new("kubectl");
-        command.env("KUBECONFIG", &self.kubeconfig).env("KUBECACHEDIR", self.folder.join("cache"));
+        command
+            .env("KUBECONFIG", &self.kubeconfig)
+            .env("KUBECACHEDIR", self.folder.join("cache"));
         command
     }
 }
@@ -228,7 +276,9 @@ impl Process {
             .stdin(Stdio::null())
             .stdout(file.try_clone().unwrap())
             .stderr(file);
-        let child = command.spawn().unwrap_or_else(|error| panic!("{:?}: {error}", command.get_program()));
+        let child = command
+            .spawn()
+            .unwrap_or_else(|error| panic!("{:?}: {error}", command.get_program()));
         Self(child, log.to_owned())
     }
 
@@ -242,7 +292,9 @@ impl Drop for Process {
         if std::thread::panicking() && !self.is_running() {
             let log = std::fs::read_to_string(&self.1).unwrap_or_default();
             let last: Vec<&str> = log.lines().rev().take(10).collect();
-            last.iter().rev().for_each(|line| eprintln!("{}: {line}", self.1.display()));
+            last.iter()
+                .rev()
+                .for_each(|line| eprintln!("{}: {line}", self.1.display()));
         }
         _ = self.0.kill();
         _ = self.0.wait();
@@ -271,16 +323,27 @@ pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
 pub fn free_port() -> u16 {
     static TAKEN: AtomicU32 = AtomicU32::new(0);
     let next = || {
-        20_000 + ((std::process::id() % 100 * 120 + TAKEN.fetch_add(1, Ordering::Relaxed)) % 12_000) as u16
+        20_000
+            + ((std::process::id() % 100 * 120 + TAKEN.fetch_add(1, Ordering::Relaxed)) % 12_000)
+                as u16
     };
-    std::iter::repeat_with(next).find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
+    std::iter::repeat_with(next)
+        .find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok())
+        .unwrap()
 }
 
 fn write_kubeconfig(folder: &Path, name: &str, port: u16, user: &str) -> PathBuf {
     let users = std::fs::read_to_string(folder.join("tokens.csv")).unwrap();
-    let token = users.lines().find_map(|line| Some(line.split_once(&format!(",{user},"))?.0)).unwrap();
-    let authority =
-        succeed(Command::new("openssl").args(["base64", "-A", "-in", "cert.pem"]).current_dir(folder), "");
+    let token = users
+        .lines()
+        .find_map(|line| Some(line.split_once(&format!(",{user},"))?.0))
+        .unwrap();
+    let authority = succeed(
+        Command::new("openssl")
+            .args(["base64", "-A", "-in", "cert.pem"])
+            .current_dir(folder),
+        "",
+    );
     let server = json!({"server": format!("https://127.0.0.1:{port}"), "certificate-authority-data": authority.trim()});
     let kubeconfig = json!({
         "apiVersion": "v1",
@@ -290,18 +353,36 @@ fn write_kubeconfig(folder: &Path, name: &str, port: u16, user: &str) -> PathBuf
         "users": [{"name": user, "user": {"token": token}}],
         "contexts": [{"name": name, "context": {"cluster": name, "user": user}}],
     });
-    let mut file = tempfile::Builder::new().suffix(".kubeconfig").tempfile_in(folder).unwrap();
-    file.write_all(serde_yaml::to_string(&kubeconfig).unwrap().as_bytes()).unwrap();
+    let mut file = tempfile::Builder::new()
+        .suffix(".kubeconfig")
+        .tempfile_in(folder)
+        .unwrap();
+    file.write_all(serde_yaml::to_string(&kubeconfig).unwrap().as_bytes())
+        .unwrap();
     file.keep().unwrap().1
 }
 
 /// Runs a program on `input`, and returns what it printed.
 #[track_caller]
 pub fn succeed(command: &mut Command, input: &str) -> String {
-    let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = piped.spawn().unwrap_or_else(|error| panic!("{:?}: {error}", command.get_program()));
-    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+    let piped = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let mut child = piped
+        .spawn()
+        .unwrap_or_else(|error| panic!("{:?}: {error}", command.get_program()));
+    child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(input.as_bytes())
+        .unwrap();
     let output = child.wait_with_output().unwrap();
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{command:?}: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8(output.stdout).unwrap()
 }

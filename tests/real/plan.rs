@@ -27,15 +27,23 @@ fn publish(folder: &Folder, scheme: &str) -> (String, &'static str) {
             &format!("{version}/Chart.yaml"),
             format!("apiVersion: v2\nname: web\nversion: {version}"),
         );
-        folder.write(&format!("{version}/values.yaml"), "workloads: {front: true, cache: true}");
+        folder.write(
+            &format!("{version}/values.yaml"),
+            "workloads: {front: true, cache: true}",
+        );
         folder.write(&format!("{version}/templates/all.yaml"), WORKLOADS);
     }
     let served = folder.path("served");
     chart_server::publish(&served, &versions.map(|version| folder.path(version)));
-    versions.iter().for_each(|version| chart_server::push(&served, "web", version));
+    versions
+        .iter()
+        .for_each(|version| chart_server::push(&served, "web", version));
     let host = chart_server::serve(&served, Guard::default());
     match scheme {
-        "oci" => (format!("oci://{host}/charts"), "registryCredentialsConfig: {plainHTTP: true},"),
+        "oci" => (
+            format!("oci://{host}/charts"),
+            "registryCredentialsConfig: {plainHTTP: true},",
+        ),
         _ => (format!("http://{host}"), ""),
     }
 }
@@ -51,7 +59,15 @@ fn write_states(folder: &Folder, scheme: &str, old: &str, new: &str, values: &st
     folder.write("fleet.yaml", sveltos_cluster("edge", "env: prod"));
 }
 
-const PLAN: [&str; 7] = ["plan", "--before", "old.yaml", "--after", "new.yaml", "--fleet", "fleet.yaml"];
+const PLAN: [&str; 7] = [
+    "plan",
+    "--before",
+    "old.yaml",
+    "--after",
+    "new.yaml",
+    "--fleet",
+    "fleet.yaml",
+];
 
 #[rstest]
 #[case::a_version_bump("1.0.0", "2.0.0", "", 0, "upgrades apps/web 1.0.0 -> 2.0.0")]
@@ -63,7 +79,13 @@ const PLAN: [&str; 7] = ["plan", "--before", "old.yaml", "--after", "new.yaml", 
     "deletes Deployment apps/cache"
 )]
 #[case::a_version_that_is_not_there("1.0.0", "3.0.0", "", 1, "FAILED: the change stalls")]
-#[case::an_old_version_that_is_gone("0.1.0", "2.0.0", "", 3, "chart demo/web 0.1.0 was not rendered")]
+#[case::an_old_version_that_is_gone(
+    "0.1.0",
+    "2.0.0",
+    "",
+    3,
+    "chart demo/web 0.1.0 was not rendered"
+)]
 #[ignore = "needs helm"]
 fn a_downloaded_chart_decides_the_verdict(
     #[case] old: &str,
@@ -85,7 +107,11 @@ fn without_downloads_only_the_cache_supplies_a_chart() {
     let folder = Folder::with(&[]);
     write_states(&folder, "http", "1.0.0", "2.0.0", "");
     folder.run(&PLAN).exits(3);
-    folder.run_with_downloads(&[&PLAN[..], &["--pull-charts=false"]].concat()).exits(3);
-    folder.run(&[&PLAN[..], &["--pull-charts"]].concat()).exits(0);
+    folder
+        .run_with_downloads(&[&PLAN[..], &["--pull-charts=false"]].concat())
+        .exits(3);
+    folder
+        .run(&[&PLAN[..], &["--pull-charts"]].concat())
+        .exits(0);
     folder.run(&PLAN).exits(0);
 }

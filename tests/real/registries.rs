@@ -39,14 +39,23 @@ impl Registries {
         let folder = Folder::with(&[]);
         let served = folder.path("served");
         succeed(
-            Command::new("openssl").args(SELF_SIGNED.split_whitespace()).current_dir(folder.path("")),
+            Command::new("openssl")
+                .args(SELF_SIGNED.split_whitespace())
+                .current_dir(folder.path("")),
             "",
         );
         let write = |name| charts::write(&folder.path("sources"), name, "1.0.0");
         publish(&served.join("forged"), &[write("signed")]);
-        for file in ["signed-1.0.0.tgz", "signed-1.0.0.tgz.prov", "forged/signed-1.0.0.tgz.prov"] {
-            std::fs::copy(Path::new(SIGNED).join(file.trim_start_matches("forged/")), served.join(file))
-                .unwrap();
+        for file in [
+            "signed-1.0.0.tgz",
+            "signed-1.0.0.tgz.prov",
+            "forged/signed-1.0.0.tgz.prov",
+        ] {
+            std::fs::copy(
+                Path::new(SIGNED).join(file.trim_start_matches("forged/")),
+                served.join(file),
+            )
+            .unwrap();
         }
         std::fs::rename(served.join("forged"), folder.path("forged")).unwrap();
         publish(&served, &[write("app")]);
@@ -55,11 +64,22 @@ impl Registries {
         let login = Some(format!("{USERNAME}:{PASSWORD}"));
         let guards = [
             Guard::default(),
-            Guard { login: login.clone(), tls: None },
-            Guard { login, tls: Some(folder.path("")) },
+            Guard {
+                login: login.clone(),
+                tls: None,
+            },
+            Guard {
+                login,
+                tls: Some(folder.path("")),
+            },
         ];
         let [open, locked, private] = guards.map(|guard| serve(&served, guard));
-        let registries = Self { folder, open, locked, private };
+        let registries = Self {
+            folder,
+            open,
+            locked,
+            private,
+        };
         registries.write_secrets();
         registries
     }
@@ -74,7 +94,10 @@ impl Registries {
         let secrets = [
             login("login", PASSWORD),
             login("wrong", "guesswork"),
-            secret("authority", &json!({"ca.crt": self.folder.read("cert.pem")})),
+            secret(
+                "authority",
+                &json!({"ca.crt": self.folder.read("cert.pem")}),
+            ),
             docker,
             keyring,
         ];
@@ -83,11 +106,22 @@ impl Registries {
 
     /// Sveltos installs these.
     pub fn working(&self) -> Vec<Case> {
-        let Self { open, locked, private, .. } = self;
+        let Self {
+            open,
+            locked,
+            private,
+            ..
+        } = self;
         let (login, authority) = (named("login"), named("authority"));
-        let docker = json!({"credentials": named("docker"), "key": ".dockerconfigjson", "ca": authority});
+        let docker =
+            json!({"credentials": named("docker"), "key": ".dockerconfigjson", "ca": authority});
         vec![
-            case("password", &format!("http://{locked}"), json!({"credentials": login}), ""),
+            case(
+                "password",
+                &format!("http://{locked}"),
+                json!({"credentials": login}),
+                "",
+            ),
             case(
                 "insecure",
                 &format!("https://{private}"),
@@ -95,8 +129,13 @@ impl Registries {
                 "",
             ),
             case("oci-docker", &format!("oci://{private}/charts"), docker, ""),
-            case("oci-plain", &format!("oci://{open}/charts/"), json!({"plainHTTP": true}), "")
-                .with("chartVersion", "1.x"),
+            case(
+                "oci-plain",
+                &format!("oci://{open}/charts/"),
+                json!({"plainHTTP": true}),
+                "",
+            )
+            .with("chartVersion", "1.x"),
             signed("signed", &format!("http://{open}"), ""),
         ]
     }
@@ -106,27 +145,75 @@ impl Registries {
         let Self { open, locked, .. } = self;
         let (repository, registry) = (format!("http://{locked}"), format!("oci://{open}/charts"));
         vec![
-            case("late", &repository, json!({"credentials": named("late")}), "secrets \"late\" not found"),
-            case("no-ca-key", &repository, json!({"ca": named("login")}), "no key ca.crt"),
-            case("oci-absent", &registry, json!({"plainHTTP": true}), "not found")
-                .with("chartVersion", "2.0.0"),
-            case("oci-range", &registry, json!({"plainHTTP": true}), "locate a version")
-                .with("chartVersion", "2.x"),
-            signed("forged", &format!("http://{open}/forged"), "sha256 sum does not match"),
-            signed("unsigned", &format!("http://{open}"), "failed to fetch provenance")
-                .with("chartName", "app"),
+            case(
+                "late",
+                &repository,
+                json!({"credentials": named("late")}),
+                "secrets \"late\" not found",
+            ),
+            case(
+                "no-ca-key",
+                &repository,
+                json!({"ca": named("login")}),
+                "no key ca.crt",
+            ),
+            case(
+                "oci-absent",
+                &registry,
+                json!({"plainHTTP": true}),
+                "not found",
+            )
+            .with("chartVersion", "2.0.0"),
+            case(
+                "oci-range",
+                &registry,
+                json!({"plainHTTP": true}),
+                "locate a version",
+            )
+            .with("chartVersion", "2.x"),
+            signed(
+                "forged",
+                &format!("http://{open}/forged"),
+                "sha256 sum does not match",
+            ),
+            signed(
+                "unsigned",
+                &format!("http://{open}"),
+                "failed to fetch provenance",
+            )
+            .with("chartName", "app"),
         ]
     }
 
     /// Sveltos 1.14 fails these here. Elsewhere, or in another version, it might not.
     pub fn doubtful(&self) -> Vec<Case> {
-        let Self { locked, private, .. } = self;
-        let (login, authority, registry) =
-            (named("login"), named("authority"), format!("oci://{private}/charts"));
+        let Self {
+            locked, private, ..
+        } = self;
+        let (login, authority, registry) = (
+            named("login"),
+            named("authority"),
+            format!("oci://{private}/charts"),
+        );
         vec![
-            case("denied", &format!("http://{locked}"), json!({"credentials": named("wrong")}), "401"),
-            case("oci-denied", &registry, json!({"credentials": named("wrong"), "ca": authority}), "401"),
-            case("oci-untrusted", &registry, json!({"credentials": login}), "x509"),
+            case(
+                "denied",
+                &format!("http://{locked}"),
+                json!({"credentials": named("wrong")}),
+                "401",
+            ),
+            case(
+                "oci-denied",
+                &registry,
+                json!({"credentials": named("wrong"), "ca": authority}),
+                "401",
+            ),
+            case(
+                "oci-untrusted",
+                &registry,
+                json!({"credentials": login}),
+                "x509",
+            ),
             case(
                 "index-ca",
                 &format!("https://{private}"),
@@ -168,7 +255,8 @@ impl Registries {
         let scenario =
             json!({"fleet": fleet, "manifests": ["secrets.yaml", "profiles.yaml"], "steps": steps});
         self.folder.write("s.yaml", scenario.to_string());
-        self.folder.write("profiles.yaml", documents(cases.iter().map(Case::profile)));
+        self.folder
+            .write("profiles.yaml", documents(cases.iter().map(Case::profile)));
     }
 }
 
@@ -189,12 +277,19 @@ fn case(name: &'static str, url: &str, config: Value, message: &'static str) -> 
         "repositoryURL": url, "repositoryName": name, "chartName": "app", "chartVersion": "1.0.0",
         "releaseName": name, "releaseNamespace": "apps",
     });
-    Case { name, entry, message }.with("registryCredentialsConfig", config)
+    Case {
+        name,
+        entry,
+        message,
+    }
+    .with("registryCredentialsConfig", config)
 }
 
 fn signed(name: &'static str, url: &str, message: &'static str) -> Case {
     let provenance = json!({"keyringSecretRef": named("keyring")});
-    case(name, url, json!({}), message).with("chartName", "signed").with("provenanceVerification", provenance)
+    case(name, url, json!({}), message)
+        .with("chartName", "signed")
+        .with("provenanceVerification", provenance)
 }
 
 fn named(secret: &str) -> Value {
@@ -210,5 +305,8 @@ fn secret(name: &str, data: &Value) -> Value {
 }
 
 fn documents(objects: impl IntoIterator<Item = Value>) -> String {
-    objects.into_iter().map(|object| format!("---\n{object}\n")).collect()
+    objects
+        .into_iter()
+        .map(|object| format!("---\n{object}\n"))
+        .collect()
 }

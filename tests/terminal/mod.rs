@@ -24,7 +24,11 @@ pub struct Terminal {
 }
 
 fn size(cols: u16, rows: u16) -> PtySize {
-    PtySize { rows, cols, ..PtySize::default() }
+    PtySize {
+        rows,
+        cols,
+        ..PtySize::default()
+    }
 }
 
 fn cells(count: u16) -> NonZeroU16 {
@@ -33,15 +37,23 @@ fn cells(count: u16) -> NonZeroU16 {
 
 impl Terminal {
     pub fn start(folder: &Path, arguments: &[&str], no_color: &str) -> Self {
-        let pty = native_pty_system().openpty(size(80, 24)).expect("there is a pseudo-terminal");
+        let pty = native_pty_system()
+            .openpty(size(80, 24))
+            .expect("there is a pseudo-terminal");
         let modes = format!("{:?}", pty.master.get_termios());
         let mut command = CommandBuilder::new(BINARY);
         command.args(arguments);
         command.cwd(folder);
         command.env("TERM", "xterm-256color");
         command.env("NO_COLOR", no_color);
-        let child = pty.slave.spawn_command(command).expect("the program starts");
-        let mut reader = pty.master.try_clone_reader().expect("the terminal can be read");
+        let child = pty
+            .slave
+            .spawn_command(command)
+            .expect("the program starts");
+        let mut reader = pty
+            .master
+            .try_clone_reader()
+            .expect("the terminal can be read");
         let (sender, output) = mpsc::channel();
         std::thread::spawn(move || {
             let mut buffer = [0; 4096];
@@ -49,7 +61,10 @@ impl Terminal {
                 && sender.send(buffer[..count].to_vec()).is_ok()
             {}
         });
-        let keyboard = pty.master.take_writer().expect("the terminal can be written");
+        let keyboard = pty
+            .master
+            .take_writer()
+            .expect("the terminal can be written");
         Self {
             master: pty.master,
             child,
@@ -63,17 +78,25 @@ impl Terminal {
     /// False once the program has closed the terminal.
     pub fn read(&mut self) -> bool {
         match self.output.recv_timeout(PATIENCE) {
-            Err(RecvTimeoutError::Timeout) => panic!("it hangs at:\n{}", self.parser.screen().contents()),
+            Err(RecvTimeoutError::Timeout) => {
+                panic!("it hangs at:\n{}", self.parser.screen().contents())
+            }
             bytes => bytes.map(|bytes| self.parser.process(&bytes)).is_ok(),
         }
     }
 
     pub fn press(&mut self, keys: &str, until: &str) {
-        self.keyboard.write_all(keys.as_bytes()).expect("the keys are sent");
+        self.keyboard
+            .write_all(keys.as_bytes())
+            .expect("the keys are sent");
         let began = Instant::now();
         while !self.parser.screen().contents().contains(until) {
             // A live screen is never still.
-            assert!(began.elapsed() < PATIENCE, "no `{until}` on:\n{}", self.parser.screen().contents());
+            assert!(
+                began.elapsed() < PATIENCE,
+                "no `{until}` on:\n{}",
+                self.parser.screen().contents()
+            );
             assert!(
                 self.read(),
                 "it ended with {:?}, without `{until}`:\n{}",
@@ -84,13 +107,18 @@ impl Terminal {
     }
 
     pub fn resize(&mut self, columns: u16, rows: u16) {
-        self.parser.screen_mut().set_size(cells(rows), cells(columns));
-        self.master.resize(size(columns, rows)).expect("the terminal can be resized");
+        self.parser
+            .screen_mut()
+            .set_size(cells(rows), cells(columns));
+        self.master
+            .resize(size(columns, rows))
+            .expect("the terminal can be resized");
     }
 
     pub fn has_colour(&self) -> bool {
-        let mut cells =
-            (0..24).flat_map(|row| (0..80).filter_map(move |column| self.parser.screen().cell(row, column)));
+        let mut cells = (0..24).flat_map(|row| {
+            (0..80).filter_map(move |column| self.parser.screen().cell(row, column))
+        });
         cells.any(|cell| cell.fgcolor() != vt100::Color::Default)
     }
 

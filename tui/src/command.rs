@@ -21,8 +21,14 @@ pub(crate) enum Command {
 
 /// Each command's usage, and what it does.
 pub(crate) const USAGE: &[(&str, &str)] = &[
-    ("label [CLUSTERS] KEY=VALUE... KEY-...", "set and remove labels"),
-    ("fault KIND [CLUSTERS] [FIELD=VALUE...]", "make something go wrong"),
+    (
+        "label [CLUSTERS] KEY=VALUE... KEY-...",
+        "set and remove labels",
+    ),
+    (
+        "fault KIND [CLUSTERS] [FIELD=VALUE...]",
+        "make something go wrong",
+    ),
     ("heal [KIND] [CLUSTERS]", "end one fault, or all"),
     ("apply PATH [CLUSTERS]", "apply manifests"),
     ("restart", "restart the controllers"),
@@ -37,11 +43,16 @@ pub(crate) const USAGE: &[(&str, &str)] = &[
 pub(crate) const FAULTS: [&str; 5] = ["unreachable", "helmFails", "podsCrash", "nodeDown", "slow"];
 
 pub(crate) fn names() -> impl Iterator<Item = &'static str> {
-    USAGE.iter().filter_map(|(usage, _)| usage.split(' ').next())
+    USAGE
+        .iter()
+        .filter_map(|(usage, _)| usage.split(' ').next())
 }
 
 pub(crate) fn usage(name: &str) -> Option<&'static str> {
-    USAGE.iter().map(|(usage, _)| *usage).find(|usage| usage.split(' ').next() == Some(name))
+    USAGE
+        .iter()
+        .map(|(usage, _)| *usage)
+        .find(|usage| usage.split(' ').next() == Some(name))
 }
 
 /// `selected` is the cluster that a command is about when it names none.
@@ -55,23 +66,37 @@ pub(crate) fn parse(line: &str, selected: Option<&str>) -> Result<Command, Strin
     let step = match (name, &words[..]) {
         ("q" | "q!" | "quit", []) => return Ok(Command::Quit),
         ("save" | "save!", [path]) => {
-            return Ok(Command::Save { path: path.into(), overwrite: name == "save!" });
+            return Ok(Command::Save {
+                path: path.into(),
+                overwrite: name == "save!",
+            });
         }
         ("goto", [time]) => return parse_time(time).map(Command::Goto),
         ("cluster", [name]) => return Ok(Command::Cluster((*name).into())),
         ("speed", [factor]) => {
-            let speed =
-                factor.trim_end_matches('x').parse().ok().filter(|speed| (0.1..=10_000.0).contains(speed));
-            return speed.map(Command::Speed).ok_or_else(|| "the speed is from 0.1 to 10000".into());
+            let speed = factor
+                .trim_end_matches('x')
+                .parse()
+                .ok()
+                .filter(|speed| (0.1..=10_000.0).contains(speed));
+            return speed
+                .map(Command::Speed)
+                .ok_or_else(|| "the speed is from 0.1 to 10000".into());
         }
         ("restart", []) => json!("restart"),
         ("label", [_, ..]) => {
-            let Arguments { clusters, pairs, removals } = Arguments::read(&words, selected)?;
+            let Arguments {
+                clusters,
+                pairs,
+                removals,
+            } = Arguments::read(&words, selected)?;
             let set: Value = pairs.into_iter().collect();
             json!({"label": {"clusters": clusters, "set": set, "remove": removals}})
         }
         ("fault", [kind, rest @ ..]) => {
-            let Arguments { clusters, pairs, .. } = Arguments::read(rest, selected)?;
+            let Arguments {
+                clusters, pairs, ..
+            } = Arguments::read(rest, selected)?;
             let fields = pairs
                 .into_iter()
                 .map(|(key, text)| (key, text.parse::<u64>().map_or(json!(text), Value::from)));
@@ -96,14 +121,19 @@ fn misuse(name: &str) -> String {
         Some(usage) => format!("write it like :{usage}"),
         None => {
             let problem = fleet_twin_engine::Problem::new("").suggest(name, names());
-            format!("there is no command {name}; {}", problem.help.unwrap_or_default())
+            format!(
+                "there is no command {name}; {}",
+                problem.help.unwrap_or_default()
+            )
         }
     }
 }
 
 /// A duration, or a reading of the clock.
 fn parse_time(text: &str) -> Result<Time, String> {
-    let reading = text.split(':').try_fold(0.0, |total, part| Some(total * 60.0 + part.parse::<f64>().ok()?));
+    let reading = text.split(':').try_fold(0.0, |total, part| {
+        Some(total * 60.0 + part.parse::<f64>().ok()?)
+    });
     match reading.filter(|seconds| (0.0..1e9).contains(seconds)) {
         Some(seconds) => Ok(seconds.into()),
         None => text.parse::<Span>().map(|span| Time::ZERO + span),
@@ -131,7 +161,8 @@ impl<'a> Arguments<'a> {
                 }
                 ("--first", ..) => {
                     let first = words.next().and_then(|count| count.parse::<u64>().ok());
-                    picked.get_or_insert(json!({}))["first"] = first.ok_or("--first needs a number")?.into();
+                    picked.get_or_insert(json!({}))["first"] =
+                        first.ok_or("--first needs a number")?.into();
                 }
                 _ if word.starts_with('-') => {
                     return Err(format!("there is no option {word}; use -l or --first"));
@@ -144,16 +175,28 @@ impl<'a> Arguments<'a> {
         let clusters = match (picked, &names[..]) {
             (Some(picked), []) => picked,
             (Some(_), _) => return Err("name clusters or select them, not both".into()),
-            (None, []) => selected.ok_or("name a cluster, or write `all` or -l SELECTOR")?.into(),
+            (None, []) => selected
+                .ok_or("name a cluster, or write `all` or -l SELECTOR")?
+                .into(),
             (None, names) => names.into(),
         };
-        Ok(Self { clusters, pairs, removals })
+        Ok(Self {
+            clusters,
+            pairs,
+            removals,
+        })
     }
 
     fn only_clusters(words: &[&'a str], selected: Option<&str>) -> Result<Value, String> {
-        let Self { clusters, pairs, removals } = Self::read(words, selected)?;
+        let Self {
+            clusters,
+            pairs,
+            removals,
+        } = Self::read(words, selected)?;
         let is_clean = pairs.is_empty() && removals.is_empty();
-        is_clean.then_some(clusters).ok_or_else(|| "a selector goes after -l".into())
+        is_clean
+            .then_some(clusters)
+            .ok_or_else(|| "a selector goes after -l".into())
     }
 }
 
@@ -170,14 +213,20 @@ mod tests {
     #[case("heal slow all", json!({"heal": {"kind": "slow", "clusters": {}}}))]
     #[case("apply 'my file.yaml'", json!({"apply": "my file.yaml"}))]
     fn commands_become_steps(#[case] line: &str, #[case] step: Value) {
-        assert_eq!(parse(line, Some("edge-1")), Ok(Command::Inject(step.to_string())));
+        assert_eq!(
+            parse(line, Some("edge-1")),
+            Ok(Command::Inject(step.to_string()))
+        );
     }
 
     #[rstest]
     fn times_are_durations_or_clock_readings(
         #[values("90s", "1m30s", "1:30", "0:01:30.0", "90")] time: &str,
     ) {
-        assert_eq!(parse(&format!("goto {time}"), None), Ok(Command::Goto(90.0.into())));
+        assert_eq!(
+            parse(&format!("goto {time}"), None),
+            Ok(Command::Goto(90.0.into()))
+        );
     }
 
     #[rstest]

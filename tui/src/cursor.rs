@@ -40,7 +40,9 @@ impl Cursor {
     pub fn window(&mut self, len: usize, height: u16) -> Range<usize> {
         self.height = usize::from(height).max(1);
         self.index = self.index.min(len.saturating_sub(1));
-        self.offset = self.offset.clamp((self.index + 1).saturating_sub(self.height), self.index);
+        self.offset = self
+            .offset
+            .clamp((self.index + 1).saturating_sub(self.height), self.index);
         self.offset = self.offset.min(len.saturating_sub(self.height));
         self.offset..len.min(self.offset + self.height)
     }

@@ -18,10 +18,16 @@ impl Filter {
     pub fn set(&mut self, typed: &str) -> Result<(), String> {
         let padded = format!(" {typed} ");
         let (words, selector) = padded.split_once(" -l ").unwrap_or((typed, ""));
-        self.selector = (!selector.trim().is_empty()).then(|| selector.parse()).transpose()?;
-        let words = words.split_whitespace().filter(|word| *word != "!").map(str::to_ascii_lowercase);
-        self.words =
-            words.map(|word| (word.trim_start_matches('!').into(), !word.starts_with('!'))).collect();
+        self.selector = (!selector.trim().is_empty())
+            .then(|| selector.parse())
+            .transpose()?;
+        let words = words
+            .split_whitespace()
+            .filter(|word| *word != "!")
+            .map(str::to_ascii_lowercase);
+        self.words = words
+            .map(|word| (word.trim_start_matches('!').into(), !word.starts_with('!')))
+            .collect();
         self.typed = typed.trim().into();
         Ok(())
     }
@@ -35,7 +41,9 @@ impl Filter {
     }
 
     pub fn admits_labels(&self, labels: &Labels) -> bool {
-        self.selector.as_ref().is_none_or(|selector| selector.matches(labels))
+        self.selector
+            .as_ref()
+            .is_none_or(|selector| selector.matches(labels))
     }
 
     /// Whether the text that `write` gives has the words. It is not called when there are none.
@@ -46,7 +54,9 @@ impl Filter {
         buffer.clear();
         write(buffer);
         buffer.make_ascii_lowercase();
-        self.words.iter().all(|(word, wanted)| buffer.contains(word.as_str()) == *wanted)
+        self.words
+            .iter()
+            .all(|(word, wanted)| buffer.contains(word.as_str()) == *wanted)
     }
 }
 
@@ -56,7 +66,11 @@ impl fmt::Display for Filter {
         if !self.typed.is_empty() {
             write!(f, " </{}>", self.typed)?;
         }
-        f.write_str(if self.is_failing_only { " <failing>" } else { "" })
+        f.write_str(if self.is_failing_only {
+            " <failing>"
+        } else {
+            ""
+        })
     }
 }
 
@@ -77,7 +91,9 @@ mod tests {
     fn words_and_selectors_must_all_hold(#[case] typed: &str, #[case] admitted: bool) {
         let mut filter = Filter::default();
         filter.set(typed).unwrap();
-        let has_words = filter.admits_text(&mut String::new(), |text| text.push_str("edge-1 Helm Failed"));
+        let has_words = filter.admits_text(&mut String::new(), |text| {
+            text.push_str("edge-1 Helm Failed")
+        });
         assert_eq!(
             has_words && filter.admits_labels(&Labels::from([("env".into(), "prod".into())])),
             admitted

@@ -16,7 +16,13 @@ pub(crate) enum View {
 }
 
 impl View {
-    pub const ALL: [Self; 5] = [Self::Fleet, Self::Summaries, Self::Cluster, Self::Events, Self::Checks];
+    pub const ALL: [Self; 5] = [
+        Self::Fleet,
+        Self::Summaries,
+        Self::Cluster,
+        Self::Events,
+        Self::Checks,
+    ];
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -63,8 +69,18 @@ pub(crate) struct Binding {
     pub help: &'static str,
 }
 
-const fn bind(keys: &'static [Key], action: Action, hint: &'static str, help: &'static str) -> Binding {
-    Binding { keys, action, hint, help }
+const fn bind(
+    keys: &'static [Key],
+    action: Action,
+    hint: &'static str,
+    help: &'static str,
+) -> Binding {
+    Binding {
+        keys,
+        action,
+        hint,
+        help,
+    }
 }
 
 /// The bindings, under the headings of the help page.
@@ -132,12 +148,16 @@ pub(crate) fn action(pressed: KeyEvent) -> Option<Action> {
         Key::Control(letter) => has_control && pressed.code == KeyCode::Char(letter),
         Key::Named(code, _) => pressed.code == code,
     };
-    bindings().find(|binding| binding.keys.iter().any(is_pressed)).map(|binding| binding.action)
+    bindings()
+        .find(|binding| binding.keys.iter().any(is_pressed))
+        .map(|binding| binding.action)
 }
 
 /// The first key of an action, and the word for it.
 pub(crate) fn hint(action: Action) -> Option<(String, &'static str)> {
-    bindings().find(|binding| binding.action == action).map(|binding| (binding.keys[0].name(), binding.hint))
+    bindings()
+        .find(|binding| binding.action == action)
+        .map(|binding| (binding.keys[0].name(), binding.hint))
 }
 
 impl Key {
@@ -152,7 +172,11 @@ impl Key {
 
 impl Binding {
     pub fn names(&self) -> String {
-        self.keys.iter().map(|key| key.name()).collect::<Vec<_>>().join(" ")
+        self.keys
+            .iter()
+            .map(|key| key.name())
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 }
 
@@ -162,7 +186,16 @@ mod tests {
 
     #[test]
     fn no_key_is_bound_twice() {
-        let names: Vec<String> = bindings().flat_map(|binding| binding.keys).map(|key| key.name()).collect();
-        assert_eq!(names.iter().collect::<std::collections::BTreeSet<_>>().len(), names.len());
+        let names: Vec<String> = bindings()
+            .flat_map(|binding| binding.keys)
+            .map(|key| key.name())
+            .collect();
+        assert_eq!(
+            names
+                .iter()
+                .collect::<std::collections::BTreeSet<_>>()
+                .len(),
+            names.len()
+        );
     }
 }

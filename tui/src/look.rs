@@ -58,7 +58,10 @@ pub(crate) fn verdict(verdict: Verdict) -> Mark {
 
 pub(crate) fn span(text: impl AsRef<str>, style: Style) -> Span<'static> {
     let text = text.as_ref();
-    Span::styled(printable(text) + &text[text.trim_end_matches(' ').len()..], style)
+    Span::styled(
+        printable(text) + &text[text.trim_end_matches(' ').len()..],
+        style,
+    )
 }
 
 /// As kubectl's AGE column.
@@ -67,8 +70,12 @@ pub(crate) fn age(age: Duration) -> String {
 }
 
 pub(crate) fn panel(title: impl AsRef<str>) -> Block<'static> {
-    let block = Block::bordered().border_type(BorderType::Rounded).border_style(FAINT);
-    block.padding(Padding::horizontal(1)).title(span(format!(" {} ", title.as_ref()), ACCENT.not_dim()))
+    let block = Block::bordered()
+        .border_type(BorderType::Rounded)
+        .border_style(FAINT);
+    block
+        .padding(Padding::horizontal(1))
+        .title(span(format!(" {} ", title.as_ref()), ACCENT.not_dim()))
 }
 
 /// Draws a panel, and gives the area inside it.
@@ -79,7 +86,12 @@ pub(crate) fn open(frame: &mut Frame<'_>, area: Rect, panel: Block<'_>) -> Rect 
 }
 
 /// Draws lines from the top of `area`, with the one at `selected` marked.
-pub(crate) fn list(frame: &mut Frame<'_>, area: Rect, lines: Vec<Line<'_>>, selected: Option<usize>) {
+pub(crate) fn list(
+    frame: &mut Frame<'_>,
+    area: Rect,
+    lines: Vec<Line<'_>>,
+    selected: Option<usize>,
+) {
     for (line, row) in lines.into_iter().zip(area.rows()) {
         let is_cut = line.width() > row.width.into();
         frame.render_widget(line, row);
@@ -88,7 +100,9 @@ pub(crate) fn list(frame: &mut Frame<'_>, area: Rect, lines: Vec<Line<'_>>, sele
         }
     }
     if let Some(row) = selected.and_then(|row| area.rows().nth(row)) {
-        frame.buffer_mut().set_style(row, SELECTED.not_dim().fg(ratatui::style::Color::Reset));
+        frame
+            .buffer_mut()
+            .set_style(row, SELECTED.not_dim().fg(ratatui::style::Color::Reset));
     }
 }
 
@@ -97,22 +111,33 @@ pub(crate) fn columns(rows: Vec<Vec<Span<'static>>>, width: u16) -> Vec<Line<'st
     const NARROWEST: usize = 8;
     let mut widths = vec![0; rows.first().map_or(0, |row| row.len() - 1)];
     for row in &rows {
-        widths.iter_mut().zip(row).for_each(|(width, cell)| *width = cell.width().clamp(*width, 60));
+        widths
+            .iter_mut()
+            .zip(row)
+            .for_each(|(width, cell)| *width = cell.width().clamp(*width, 60));
     }
     let gap = if width < 100 { 1 } else { 2 };
     let room = usize::from(width).saturating_sub(gap * widths.len() + NARROWEST);
     for _ in room..widths.iter().sum() {
-        widths.iter_mut().filter(|width| **width > NARROWEST).max().into_iter().for_each(|width| *width -= 1);
+        widths
+            .iter_mut()
+            .filter(|width| **width > NARROWEST)
+            .max()
+            .into_iter()
+            .for_each(|width| *width -= 1);
     }
     let line = |row: Vec<Span<'static>>| {
-        let cells = row.into_iter().enumerate().map(|(column, cell)| match widths.get(column) {
-            Some(&width) => {
-                let cell = shortened(cell, width);
-                let padding = " ".repeat((width + gap).saturating_sub(cell.width()));
-                Span::styled(cell.content.into_owned() + &padding, cell.style)
-            }
-            None => cell,
-        });
+        let cells = row
+            .into_iter()
+            .enumerate()
+            .map(|(column, cell)| match widths.get(column) {
+                Some(&width) => {
+                    let cell = shortened(cell, width);
+                    let padding = " ".repeat((width + gap).saturating_sub(cell.width()));
+                    Span::styled(cell.content.into_owned() + &padding, cell.style)
+                }
+                None => cell,
+            });
         cells.collect()
     };
     rows.into_iter().map(line).collect()
@@ -132,17 +157,36 @@ fn shortened(cell: Span<'static>, width: usize) -> Span<'static> {
         letters.take_while(fits).collect::<Vec<char>>()
     };
     let head = fitting(&mut cell.content.chars(), width.saturating_sub(1) / 3);
-    let tail =
-        fitting(&mut cell.content.chars().rev(), width.saturating_sub(1 + width.saturating_sub(1) / 3));
-    Span::styled(head.into_iter().chain(['…']).chain(tail.into_iter().rev()).collect::<String>(), cell.style)
+    let tail = fitting(
+        &mut cell.content.chars().rev(),
+        width.saturating_sub(1 + width.saturating_sub(1) / 3),
+    );
+    Span::styled(
+        head.into_iter()
+            .chain(['…'])
+            .chain(tail.into_iter().rev())
+            .collect::<String>(),
+        cell.style,
+    )
 }
 
 /// Text over as many lines as it needs, the first after `lead` and the rest indented as far.
-pub(crate) fn wrapped(lead: Span<'static>, text: &str, style: Style, width: u16) -> Vec<Line<'static>> {
+pub(crate) fn wrapped(
+    lead: Span<'static>,
+    text: &str,
+    style: Style,
+    width: u16,
+) -> Vec<Line<'static>> {
     let indent = Span::raw(" ".repeat(lead.width()));
     let room = usize::from(width).saturating_sub(lead.width()).max(10);
     let leads = std::iter::once(lead).chain(std::iter::repeat(indent));
     let (text, options) = (printable(text), textwrap::Options::new(room));
-    let lines = textwrap::wrap(&text, options.word_splitter(textwrap::WordSplitter::NoHyphenation));
-    leads.zip(lines).map(|(lead, line)| Line::from(vec![lead, span(line, style)])).collect()
+    let lines = textwrap::wrap(
+        &text,
+        options.word_splitter(textwrap::WordSplitter::NoHyphenation),
+    );
+    leads
+        .zip(lines)
+        .map(|(lead, line)| Line::from(vec![lead, span(line, style)]))
+        .collect()
 }

@@ -15,7 +15,9 @@ use fleet_twin_harness::playback::{
 };
 
 /// Virtual seconds for each real one.
-const SPEEDS: [f64; 11] = [0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 10.0, 30.0, 100.0, 1000.0, 10_000.0];
+const SPEEDS: [f64; 11] = [
+    0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 10.0, 30.0, 100.0, 1000.0, 10_000.0,
+];
 const FIRST_SPEED: f64 = 5.0;
 /// How long one tick may work.
 const SLICE: Duration = Duration::from_millis(30);
@@ -62,8 +64,10 @@ pub(crate) struct Player<'f> {
 }
 
 pub(crate) fn spool_problem(error: io::Error) -> Problem {
-    Problem::new(format!("the timeline cannot be kept in a temporary file: {error}"))
-        .help("point TMPDIR at a folder with room")
+    Problem::new(format!(
+        "the timeline cannot be kept in a temporary file: {error}"
+    ))
+    .help("point TMPDIR at a folder with room")
 }
 
 impl<'f> Player<'f> {
@@ -91,7 +95,12 @@ impl<'f> Player<'f> {
 
     /// The time of the newest event, or the clock's if that is later.
     pub fn newest(&self) -> Time {
-        self.recording.head().fleet.now.max(self.clock).max(self.present)
+        self.recording
+            .head()
+            .fleet
+            .now
+            .max(self.clock)
+            .max(self.present)
     }
 
     /// Whether the feed is of real clusters, and goes on.
@@ -122,44 +131,74 @@ impl<'f> Player<'f> {
 
     /// The verdicts as they stood at the clock's time.
     pub fn standings(&self) -> Vec<Standing> {
-        self.standings.iter().filter_map(|standing| standing.as_of(self.clock)).collect()
+        self.standings
+            .iter()
+            .filter_map(|standing| standing.as_of(self.clock))
+            .collect()
     }
 
     /// The times at which a check failed.
     pub fn failed_checks(&self) -> impl Iterator<Item = Failure> {
-        let failed = self.standings.iter().filter(|standing| standing.verdict == Verdict::Failed);
-        failed.map(|standing| Failure { at: standing.at, cluster: None })
+        let failed = self
+            .standings
+            .iter()
+            .filter(|standing| standing.verdict == Verdict::Failed);
+        failed.map(|standing| Failure {
+            at: standing.at,
+            cluster: None,
+        })
     }
 
     pub fn previous_failure(&self) -> Option<Failure> {
-        let failures = self.recording.failures().iter().copied().chain(self.failed_checks());
-        failures.filter(|failure| failure.at < self.clock).max_by_key(|failure| (failure.at, failure.cluster))
+        let failures = self
+            .recording
+            .failures()
+            .iter()
+            .copied()
+            .chain(self.failed_checks());
+        failures
+            .filter(|failure| failure.at < self.clock)
+            .max_by_key(|failure| (failure.at, failure.cluster))
     }
 
     fn next_failure(&self, after: Time) -> Option<Failure> {
         let known = self.recording.failures();
-        let next = known.get(known.partition_point(|failure| failure.at <= after)).copied();
+        let next = known
+            .get(known.partition_point(|failure| failure.at <= after))
+            .copied();
         let checks = self.failed_checks().filter(|failure| failure.at > after);
-        next.into_iter().chain(checks).min_by_key(|failure| failure.at)
+        next.into_iter()
+            .chain(checks)
+            .min_by_key(|failure| failure.at)
     }
 
     pub fn faster(&mut self) {
-        self.speed = SPEEDS.into_iter().find(|speed| *speed > self.speed).unwrap_or(self.speed);
+        self.speed = SPEEDS
+            .into_iter()
+            .find(|speed| *speed > self.speed)
+            .unwrap_or(self.speed);
     }
 
     pub fn slower(&mut self) {
-        self.speed = SPEEDS.into_iter().rfind(|speed| *speed < self.speed).unwrap_or(self.speed);
+        self.speed = SPEEDS
+            .into_iter()
+            .rfind(|speed| *speed < self.speed)
+            .unwrap_or(self.speed);
     }
 
     pub fn steering(&mut self) -> Result<&mut dyn Steering, Problem> {
-        self.feed.steering().ok_or_else(|| Problem::new("only a simulation can be changed or saved"))
+        self.feed
+            .steering()
+            .ok_or_else(|| Problem::new("only a simulation can be changed or saved"))
     }
 
     /// Does a step at the clock's time, and gives its title. A run that had ended plays on.
     pub fn inject(&mut self, step: &str) -> Result<String, Problem> {
         self.steering()?;
         if self.is_in_the_past() && !self.is_live() {
-            return Err(Problem::new("the past cannot be changed").help("press > to return to the present"));
+            return Err(
+                Problem::new("the past cannot be changed").help("press > to return to the present")
+            );
         }
         let (clock, mut events) = (self.clock, Vec::new());
         let title = self.steering()?.inject(step, clock, &mut events);
@@ -183,7 +222,11 @@ impl<'f> Player<'f> {
         if !is_moving || self.judged.1.elapsed() > JUDGING_PERIOD {
             self.judge();
         }
-        self.problem.clone().filter(|_| !was_broken).map(Stop::Broken).or(stop)
+        self.problem
+            .clone()
+            .filter(|_| !was_broken)
+            .map(Stop::Broken)
+            .or(stop)
     }
 
     fn advance(&mut self, elapsed: Duration) -> io::Result<Option<Stop>> {
@@ -192,11 +235,15 @@ impl<'f> Player<'f> {
             self.recording.hold();
             self.pull()?;
         }
-        let played = self.clock + Span::millis((elapsed.as_secs_f64() * self.speed * 1000.0).round() as u64);
+        let played =
+            self.clock + Span::millis((elapsed.as_secs_f64() * self.speed * 1000.0).round() as u64);
         if self.is_live() {
             return self.follow(played, deadline);
         }
-        let Some(errand) = self.errand.or(self.is_playing.then_some(Errand::To(played))) else {
+        let Some(errand) = self
+            .errand
+            .or(self.is_playing.then_some(Errand::To(played)))
+        else {
             return Ok(None);
         };
         let (mut target, mut reached) = (self.target(errand)?, self.newest());
@@ -206,7 +253,9 @@ impl<'f> Player<'f> {
             match due.filter(is_due) {
                 // A trace's verdicts come last, and the next failure may be among them.
                 Some(_) if self.is_loading() && errand == Errand::NextFailure => return Ok(None),
-                _ if target.is_some_and(|target| target < self.recording.head().fleet.now) => break true,
+                _ if target.is_some_and(|target| target < self.recording.head().fleet.now) => {
+                    break true;
+                }
                 Some(_) if self.is_loading() || Instant::now() > deadline => break false,
                 Some(due) => {
                     self.recording.seek(reached)?;
@@ -233,12 +282,17 @@ impl<'f> Player<'f> {
         }
         self.recording.seek(self.clock)?;
         self.is_behind = !has_arrived;
-        Ok(has_arrived.then(|| self.arrive(errand, target.is_some())).flatten())
+        Ok(has_arrived
+            .then(|| self.arrive(errand, target.is_some()))
+            .flatten())
     }
 
     /// Pulls a live feed up to the present. The clock stays there while it plays, and cannot pass it.
     fn follow(&mut self, played: Time, deadline: Instant) -> io::Result<Option<Stop>> {
-        let (was_at_present, wall) = (!self.is_in_the_past(), self.feed.wall_clock().unwrap_or_default());
+        let (was_at_present, wall) = (
+            !self.is_in_the_past(),
+            self.feed.wall_clock().unwrap_or_default(),
+        );
         self.recording.hold();
         while let Some(due) = self.feed.due().filter(|_| !self.is_exhausted) {
             self.pull()?;
@@ -247,7 +301,11 @@ impl<'f> Player<'f> {
                 break;
             }
         }
-        let playing = if was_at_present { Errand::End } else { Errand::To(played) };
+        let playing = if was_at_present {
+            Errand::End
+        } else {
+            Errand::To(played)
+        };
         let mut stop = None;
         if let Some(errand) = self.errand.or(self.is_playing.then_some(playing)) {
             let target = self.target(errand)?;
@@ -272,8 +330,15 @@ impl<'f> Player<'f> {
         self.is_playing &= !self.is_at_the_end();
         match errand {
             Errand::NextFailure if is_found => {
-                let known = self.recording.failures().iter().find(|failure| failure.at == self.clock);
-                Some(Stop::Failure(known.copied().unwrap_or(Failure { at: self.clock, cluster: None })))
+                let known = self
+                    .recording
+                    .failures()
+                    .iter()
+                    .find(|failure| failure.at == self.clock);
+                Some(Stop::Failure(known.copied().unwrap_or(Failure {
+                    at: self.clock,
+                    cluster: None,
+                })))
             }
             Errand::NextFailure => Some(Stop::NoFailure),
             _ => self.is_at_the_end().then_some(Stop::End),
@@ -298,7 +363,9 @@ impl<'f> Player<'f> {
     }
 
     fn record(&mut self, events: Vec<Event>) -> io::Result<()> {
-        events.into_iter().try_for_each(|event| self.recording.push(event))
+        events
+            .into_iter()
+            .try_for_each(|event| self.recording.push(event))
     }
 
     fn judge(&mut self) {

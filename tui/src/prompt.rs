@@ -29,7 +29,11 @@ pub(crate) struct Prompt {
 
 impl Prompt {
     pub fn new(purpose: Purpose) -> Self {
-        Self { purpose, input: Input::default(), recalled: 0 }
+        Self {
+            purpose,
+            input: Input::default(),
+            recalled: 0,
+        }
     }
 
     pub fn press(&mut self, key: KeyEvent, history: &[String], fleet: &Fleet) -> Typing {
@@ -37,7 +41,9 @@ impl Prompt {
         match key.code {
             KeyCode::Enter => return Typing::Entered,
             KeyCode::Esc => return Typing::Cancelled,
-            KeyCode::Char('c') if key.modifiers.contains(KeyModifiers::CONTROL) => return Typing::Cancelled,
+            KeyCode::Char('c') if key.modifiers.contains(KeyModifiers::CONTROL) => {
+                return Typing::Cancelled;
+            }
             KeyCode::Up if is_command => self.recall(history, history.len().min(self.recalled + 1)),
             KeyCode::Down if is_command => self.recall(history, self.recalled.saturating_sub(1)),
             KeyCode::Tab if is_command => self.complete(fleet),
@@ -51,7 +57,10 @@ impl Prompt {
         let line = self.input.value();
         match (self.purpose, line.split_once(' ')) {
             (Purpose::Filter, _) => "TEXT  !TEXT  -l SELECTOR".into(),
-            (_, None) => command::names().filter(|name| name.starts_with(line)).collect::<Vec<_>>().join(" "),
+            (_, None) => command::names()
+                .filter(|name| name.starts_with(line))
+                .collect::<Vec<_>>()
+                .join(" "),
             (_, Some(("fault", kind))) if !kind.contains(' ') => command::FAULTS.join(" "),
             (_, Some((name, _))) => command::usage(name).unwrap_or_default().into(),
         }
@@ -59,7 +68,12 @@ impl Prompt {
 
     fn recall(&mut self, history: &[String], back: usize) {
         self.recalled = back;
-        self.input = Input::new(history.get(history.len() - back).cloned().unwrap_or_default());
+        self.input = Input::new(
+            history
+                .get(history.len() - back)
+                .cloned()
+                .unwrap_or_default(),
+        );
     }
 
     /// Extends the last word as far as all that it may become agree.
@@ -74,9 +88,18 @@ impl Prompt {
             _ => clusters.collect(),
         };
         candidates.retain(|candidate| candidate.starts_with(word));
-        let (Some(least), Some(most)) = (candidates.iter().min(), candidates.iter().max()) else { return };
-        let shared: String =
-            least.chars().zip(most.chars()).take_while(|(a, b)| a == b).map(|(a, _)| a).collect();
-        self.input = Input::new(format!("{before}{shared}{}", if least == most { " " } else { "" }));
+        let (Some(least), Some(most)) = (candidates.iter().min(), candidates.iter().max()) else {
+            return;
+        };
+        let shared: String = least
+            .chars()
+            .zip(most.chars())
+            .take_while(|(a, b)| a == b)
+            .map(|(a, _)| a)
+            .collect();
+        self.input = Input::new(format!(
+            "{before}{shared}{}",
+            if least == most { " " } else { "" }
+        ));
     }
 }

@@ -67,7 +67,11 @@ fn event_loop(terminal: &mut DefaultTerminal, app: &mut App<'_>) -> io::Result<(
             has_input = poll(Duration::ZERO)?;
         }
         let elapsed = std::mem::replace(&mut ticked, Instant::now()).elapsed();
-        app.tick(if was_at_rest { Duration::ZERO } else { elapsed.min(LONGEST_TICK) });
+        app.tick(if was_at_rest {
+            Duration::ZERO
+        } else {
+            elapsed.min(LONGEST_TICK)
+        });
     }
     Ok(())
 }
@@ -98,7 +102,9 @@ fn await_input() -> io::Result<bool> {
 fn give_back() {
     if IS_TAKEN_OVER.swap(false, Ordering::SeqCst) {
         // A terminal that has hung up cannot be restored, nor told so.
-        ratatui::try_restore().and_then(|()| crossterm::execute!(stdout(), crossterm::cursor::Show)).ok();
+        ratatui::try_restore()
+            .and_then(|()| crossterm::execute!(stdout(), crossterm::cursor::Show))
+            .ok();
     }
 }
 
@@ -115,12 +121,17 @@ fn restore_on_signals(is_live: bool) -> io::Result<()> {
                 continue;
             }
             // The lock keeps a frame from being drawn on the restored screen.
-            let _lock = IS_TAKEN_OVER.load(Ordering::SeqCst).then(|| stdout().lock());
+            let _lock = IS_TAKEN_OVER
+                .load(Ordering::SeqCst)
+                .then(|| stdout().lock());
             give_back();
             signal_hook::low_level::emulate_default_handler(signal).ok();
         }
     };
-    std::thread::Builder::new().name("signals".into()).spawn(wait).map(drop)
+    std::thread::Builder::new()
+        .name("signals".into())
+        .spawn(wait)
+        .map(drop)
 }
 
 #[cfg(not(unix))]

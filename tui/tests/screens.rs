@@ -14,7 +14,10 @@ use ratatui::buffer::Buffer;
 use ratatui::style::Color;
 use rstest::rstest;
 
-const PAUSED: Options = Options { paused: true, monochrome: false };
+const PAUSED: Options = Options {
+    paused: true,
+    monochrome: false,
+};
 const MID_TRANSITION: &str = ":goto 3:00\n";
 const MID_STALL: &str = ">";
 
@@ -30,7 +33,10 @@ struct Driver<'f> {
 
 impl<'f> Driver<'f> {
     fn new(feed: &'f mut dyn Feed, options: Options) -> Self {
-        let mut driver = Self { app: App::new(feed, options).expect("it starts"), size: (80, 24) };
+        let mut driver = Self {
+            app: App::new(feed, options).expect("it starts"),
+            size: (80, 24),
+        };
         driver.wait();
         driver
     }
@@ -53,8 +59,12 @@ impl<'f> Driver<'f> {
     /// The screen after these keys.
     fn press(&mut self, keys: &str) -> String {
         for key in keys.chars() {
-            let named =
-                [('\n', KeyCode::Enter), ('\x1b', KeyCode::Esc), ('\t', KeyCode::Tab), ('↑', KeyCode::Up)];
+            let named = [
+                ('\n', KeyCode::Enter),
+                ('\x1b', KeyCode::Esc),
+                ('\t', KeyCode::Tab),
+                ('↑', KeyCode::Up),
+            ];
             let code = named
                 .into_iter()
                 .find(|(letter, _)| *letter == key)
@@ -64,13 +74,23 @@ impl<'f> Driver<'f> {
         }
         let buffer = self.buffer();
         let rows = buffer.content.chunks(self.size.0.into());
-        rows.map(|row| row.iter().map(|cell| cell.symbol()).collect::<String>().trim_end().to_owned() + "\n")
-            .collect()
+        rows.map(|row| {
+            row.iter()
+                .map(|cell| cell.symbol())
+                .collect::<String>()
+                .trim_end()
+                .to_owned()
+                + "\n"
+        })
+        .collect()
     }
 }
 
 fn drive<T>(scenario: &Scenario, act: impl FnOnce(&mut Driver<'_>) -> T) -> T {
-    act(&mut Driver::new(&mut Session::new(&mut Run::new(scenario)), PAUSED))
+    act(&mut Driver::new(
+        &mut Session::new(&mut Run::new(scenario)),
+        PAUSED,
+    ))
 }
 
 #[track_caller]
@@ -94,7 +114,11 @@ fn each_view_is_drawn(#[case] name: &str, #[case] moment: &str) {
             ("checks", "5"),
         ];
         for (view, keys) in views {
-            let keys = if name == "stall" { keys.replace("updating", "failed") } else { keys.into() };
+            let keys = if name == "stall" {
+                keys.replace("updating", "failed")
+            } else {
+                keys.into()
+            };
             insta::assert_snapshot!(format!("{name}_{view}"), driver.press(&keys));
         }
         driver.size = (160, 45);
@@ -125,12 +149,20 @@ fn help_lists_the_keys_and_the_commands() {
 #[case::why_leads_to_the_root("/blocked\nw\n", "Cluster default/edge-3")]
 #[case::healing_after_the_end(":heal all\n>", "■ 8 ready")]
 #[case::the_past_is_fixed("[:heal all\n", "the past cannot be changed")]
-#[case::unknown_cluster(":heal edge-33\n", "✗ there is no cluster edge-33; did you mean `edge-3`?")]
+#[case::unknown_cluster(
+    ":heal edge-33\n",
+    "✗ there is no cluster edge-33; did you mean `edge-3`?"
+)]
 #[case::completion(":fa\tunr\t", ":fault unreachable ")]
 #[case::history(":speed 2\n:↑", ":speed 2")]
 #[case::speed("++-", " 10x ")]
 fn keys_do_what_the_help_says(#[case] keys: &str, #[case] words: &str) {
-    assert_shows(&drive(&scenario("stall"), |driver| driver.press(&format!("{MID_STALL}{keys}"))), words);
+    assert_shows(
+        &drive(&scenario("stall"), |driver| {
+            driver.press(&format!("{MID_STALL}{keys}"))
+        }),
+        words,
+    );
 }
 
 #[test]
@@ -166,19 +198,27 @@ fn a_replayed_trace_looks_like_its_run_and_cannot_be_changed() {
     run.play();
     run.close_trace().unwrap();
     drop(run);
-    let tour =
-        |driver: &mut Driver<'_>| [">:goto 45\n", "2", "3", "4", "5", "1n"].map(|keys| driver.press(keys));
+    let tour = |driver: &mut Driver<'_>| {
+        [">:goto 45\n", "2", "3", "4", "5", "1n"].map(|keys| driver.press(keys))
+    };
     let mut file = TraceFile::open("trace", &trace[..]).unwrap();
     let mut driver = Driver::new(&mut file, PAUSED);
     assert_eq!(tour(&mut driver), drive(&scenario, tour));
-    assert_shows(&driver.press(":restart\n"), "only a simulation can be changed");
+    assert_shows(
+        &driver.press(":restart\n"),
+        "only a simulation can be changed",
+    );
 }
 
 #[test]
 fn a_broken_trace_is_shown_up_to_the_break() {
     let trace = "{\"type\":\"header\",\"version\":1}\n\
         {\"t\":0,\"type\":\"node\",\"cluster\":\"a/b\",\"name\":\"n\",\"ready\":true}\n{\"t\":1,";
-    let screen = Driver::new(&mut TraceFile::open("cut.jsonl", trace.as_bytes()).unwrap(), PAUSED).press("");
+    let screen = Driver::new(
+        &mut TraceFile::open("cut.jsonl", trace.as_bytes()).unwrap(),
+        PAUSED,
+    )
+    .press("");
     assert_shows(&screen, "Clusters [1]");
     assert_shows(&screen, "✗ cut.jsonl:3:");
 }
@@ -203,7 +243,9 @@ fn control_characters_are_spelled_out_in_every_view() {
 
 #[test]
 fn a_secret_is_masked_in_its_yaml() {
-    let screen = drive(&scenario("stall"), |driver| driver.press(">3/login secret\ny"));
+    let screen = drive(&scenario("stall"), |driver| {
+        driver.press(">3/login secret\ny")
+    });
     assert_shows(&screen, "password: <masked>");
 }
 
@@ -212,9 +254,21 @@ fn a_monochrome_screen_has_no_colour() {
     let scenario = scenario("stall");
     let mut run = Run::new(&scenario);
     let mut session = Session::new(&mut run);
-    let mut driver = Driver::new(&mut session, Options { monochrome: true, ..PAUSED });
+    let mut driver = Driver::new(
+        &mut session,
+        Options {
+            monochrome: true,
+            ..PAUSED
+        },
+    );
     assert_shows(&driver.press(MID_STALL), "✗ 1 failed");
-    assert!(driver.buffer().content.iter().all(|cell| (cell.fg, cell.bg) == (Color::Reset, Color::Reset)));
+    assert!(
+        driver
+            .buffer()
+            .content
+            .iter()
+            .all(|cell| (cell.fg, cell.bg) == (Color::Reset, Color::Reset))
+    );
 }
 
 #[test]

@@ -26,19 +26,31 @@ fn lenient(strict: &Encoding) -> Encoding {
     let mut rules = strict.specification();
     rules.check_trailing_bits = false;
     rules.ignore.push_str("\r\n");
-    rules.encoding().expect("line breaks are outside both alphabets")
+    rules
+        .encoding()
+        .expect("line breaks are outside both alphabets")
 }
 
 fn decode(text: &[u8], encoding: &Encoding) -> Option<Vec<u8>> {
-    let padded_too_soon = text.iter().skip_while(|&&byte| byte != b'=').any(|byte| !b"=\r\n".contains(byte));
+    let padded_too_soon = text
+        .iter()
+        .skip_while(|&&byte| byte != b'=')
+        .any(|byte| !b"=\r\n".contains(byte));
     encoding.decode(text).ok().filter(|_| !padded_too_soon)
 }
 
 /// Go's message names the first character that cannot be where it is, or the start of an unfinished group.
 fn base64_error(text: &[u8]) -> String {
     let is_symbol = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/".contains(byte);
-    let significant = || text.iter().enumerate().filter(|(_, byte)| !b"\r\n".contains(byte));
-    let filled = significant().take_while(|(_, byte)| is_symbol(byte)).count() % 4;
+    let significant = || {
+        text.iter()
+            .enumerate()
+            .filter(|(_, byte)| !b"\r\n".contains(byte))
+    };
+    let filled = significant()
+        .take_while(|(_, byte)| is_symbol(byte))
+        .count()
+        % 4;
     let mut tail = significant().skip_while(|(_, byte)| is_symbol(byte));
     let at = match (filled, [tail.next(), tail.next(), tail.next()]) {
         (_, [None, ..]) => text.len() - filled,

@@ -30,13 +30,24 @@ pub struct Spec {
 impl Spec {
     /// `%v` with these flags, such as `-0`.
     pub fn flagged(flags: &str) -> Self {
-        let [left, plus, space, zero, sharp] = ['-', '+', ' ', '0', '#'].map(|flag| flags.contains(flag));
-        Self { left, plus, space, zero, sharp, ..Self::plain() }
+        let [left, plus, space, zero, sharp] =
+            ['-', '+', ' ', '0', '#'].map(|flag| flags.contains(flag));
+        Self {
+            left,
+            plus,
+            space,
+            zero,
+            sharp,
+            ..Self::plain()
+        }
     }
 
     /// `%v`.
     pub fn plain() -> Self {
-        Self { verb: 'v', ..Self::default() }
+        Self {
+            verb: 'v',
+            ..Self::default()
+        }
     }
 
     fn sign(self, negative: bool) -> &'static str {
@@ -52,7 +63,11 @@ impl Spec {
     pub fn padding(self, characters: usize) -> [String; 2] {
         let fill = if self.zero && !self.left { "0" } else { " " };
         let padding = fill.repeat(self.width.saturating_sub(characters));
-        if self.left { [String::new(), padding] } else { [padding, String::new()] }
+        if self.left {
+            [String::new(), padding]
+        } else {
+            [padding, String::new()]
+        }
     }
 
     /// The text, at the full width.
@@ -68,20 +83,34 @@ impl Spec {
     }
 
     fn filled_width(self, sign: &str) -> usize {
-        if self.zero && !self.left { self.width.saturating_sub(sign.len()) } else { 0 }
+        if self.zero && !self.left {
+            self.width.saturating_sub(sign.len())
+        } else {
+            0
+        }
     }
 
     fn pad_with_spaces(self, text: &str) -> String {
-        Self { zero: false, ..self }.pad(text)
+        Self {
+            zero: false,
+            ..self
+        }
+        .pad(text)
     }
 
     fn alphabet(self) -> Alphabet {
-        if self.plus { Alphabet::Ascii } else { Alphabet::Unicode }
+        if self.plus {
+            Alphabet::Ascii
+        } else {
+            Alphabet::Unicode
+        }
     }
 }
 
 fn truncate(text: &str, characters: Option<usize>) -> &str {
-    characters.and_then(|count| text.char_indices().nth(count)).map_or(text, |(end, _)| &text[..end])
+    characters
+        .and_then(|count| text.char_indices().nth(count))
+        .map_or(text, |(end, _)| &text[..end])
 }
 
 /// A string that is not UTF-8; nothing if the verb would print it as it is, or does not suit it.
@@ -116,7 +145,11 @@ fn hexadecimal(bytes: &[u8], spec: Spec) -> String {
         text += if spec.sharp { "0x" } else { "" };
         data_encoding::HEXLOWER.encode_append(group, &mut text);
     }
-    spec.pad(&if spec.verb == 'X' { text.to_uppercase() } else { text })
+    spec.pad(&if spec.verb == 'X' {
+        text.to_uppercase()
+    } else {
+        text
+    })
 }
 
 /// An integer; nothing if the verb does not suit it.
@@ -133,9 +166,13 @@ pub fn integer(value: i64, spec: Spec) -> Option<String> {
         'c' => return Some(spec.pad(&shown)),
         'q' => return Some(spec.pad(&quote(shown.as_bytes(), '\'', spec.alphabet()))),
         'U' => {
-            let suffix = character.filter(|&c| spec.sharp && is_printable(c)).map(|c| format!(" '{c}'"));
+            let suffix = character
+                .filter(|&c| spec.sharp && is_printable(c))
+                .map(|c| format!(" '{c}'"));
             let digits = zero_fill(format!("{value:X}"), spec.precision.unwrap_or(0).max(4));
-            return Some(spec.pad_with_spaces(&format!("U+{digits}{}", suffix.unwrap_or_default())));
+            return Some(
+                spec.pad_with_spaces(&format!("U+{digits}{}", suffix.unwrap_or_default())),
+            );
         }
         _ => return None,
     };
@@ -144,7 +181,11 @@ pub fn integer(value: i64, spec: Spec) -> Option<String> {
     }
     let sign = spec.sign(value < 0);
     let digits = zero_fill(digits, spec.precision.unwrap_or(spec.filled_width(sign)));
-    let prefix = if spec.sharp && !(prefix == "0" && digits.starts_with('0')) { prefix } else { "" };
+    let prefix = if spec.sharp && !(prefix == "0" && digits.starts_with('0')) {
+        prefix
+    } else {
+        ""
+    };
     let base = if spec.verb == 'O' { "0o" } else { "" };
     Some(spec.pad_with_spaces(&format!("{sign}{base}{prefix}{digits}")))
 }
@@ -165,13 +206,23 @@ pub fn float(value: f64, spec: Spec) -> Result<Option<String>, Unsupported> {
     let (magnitude, decimals) = (value.abs(), spec.precision.unwrap_or(6));
     let digits = match spec.verb {
         verb if !"veEfFgG".contains(verb) => return Ok(None),
-        _ if value.is_nan() => return Ok(Some(spec.pad_with_spaces(&[spec.sign(false), "NaN"].concat()))),
-        _ if value.is_infinite() => return Ok(Some(spec.pad_with_spaces(&number::general(value, None)))),
+        _ if value.is_nan() => {
+            return Ok(Some(
+                spec.pad_with_spaces(&[spec.sign(false), "NaN"].concat()),
+            ));
+        }
+        _ if value.is_infinite() => {
+            return Ok(Some(spec.pad_with_spaces(&number::general(value, None))));
+        }
         'e' | 'E' => number::exponential(magnitude, decimals),
         'f' | 'F' => format!("{magnitude:.decimals$}"),
         _ => number::general(magnitude, spec.precision),
     };
-    let digits = if spec.verb.is_ascii_uppercase() { digits.to_uppercase() } else { digits };
+    let digits = if spec.verb.is_ascii_uppercase() {
+        digits.to_uppercase()
+    } else {
+        digits
+    };
     Ok(Some(spec.signed(value.is_sign_negative(), digits)))
 }
 
@@ -193,7 +244,9 @@ fn quote(bytes: &[u8], mark: char, alphabet: Alphabet) -> String {
         for c in chunk.valid().chars() {
             match u32::from(c) {
                 _ if c == mark || c == '\\' => out.extend(['\\', c]),
-                _ if is_printable(c) && (c.is_ascii() || alphabet == Alphabet::Unicode) => out.push(c),
+                _ if is_printable(c) && (c.is_ascii() || alphabet == Alphabet::Unicode) => {
+                    out.push(c)
+                }
                 code @ 7..=13 => out.extend(['\\', char::from(b"abtnvfr"[code as usize - 7])]),
                 code @ ..0x80 => out += &format!("\\x{code:02x}"),
                 code @ ..0x10000 => out += &format!("\\u{code:04x}"),

@@ -20,7 +20,9 @@ pub fn parse(text: &str) -> Result<Value, Error> {
         let words = error.to_string();
         match () {
             () if words.contains("recursion limit") => Error::TooDeep,
-            () if words.contains("surrogate") || words.contains("end of hex escape") => Error::HalfSurrogate,
+            () if words.contains("surrogate") || words.contains("end of hex escape") => {
+                Error::HalfSurrogate
+            }
             () => Error::Invalid(error),
         }
     })
@@ -37,7 +39,11 @@ pub enum Html {
 
 /// JSON that serde_json wrote, with the further escapes that Go writes.
 pub fn escape(mut json: String, html: Html) -> String {
-    let escaped = if html == Html::Kept { "\u{2028}\u{2029}" } else { "\u{2028}\u{2029}<>&" };
+    let escaped = if html == Html::Kept {
+        "\u{2028}\u{2029}"
+    } else {
+        "\u{2028}\u{2029}<>&"
+    };
     for letter in escaped.chars() {
         if json.contains(letter) {
             json = json.replace(letter, &format!("\\u{:04x}", u32::from(letter)));

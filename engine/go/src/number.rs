@@ -15,23 +15,36 @@ pub fn parse_integer(text: &str) -> Option<i128> {
         return None;
     }
     let magnitude = i128::from_str_radix(&digits.replace('_', ""), radix).ok()?;
-    Some(if text.starts_with('-') { -magnitude } else { magnitude })
+    Some(if text.starts_with('-') {
+        -magnitude
+    } else {
+        magnitude
+    })
 }
 
 /// Reads a decimal or hexadecimal float; nothing when it is out of range.
 pub fn parse_float(text: &str) -> Option<f64> {
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-    if let Some(hex) = unsigned.strip_prefix("0x").or_else(|| unsigned.strip_prefix("0X")) {
+    if let Some(hex) = unsigned
+        .strip_prefix("0x")
+        .or_else(|| unsigned.strip_prefix("0X"))
+    {
         let hex = hex.replace('_', "");
         let (mantissa, exponent) = hex.split_once(['p', 'P'])?;
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
         let digits = u128::from_str_radix(&format!("{whole}{fraction}"), 16).ok()?;
-        let scale = exponent.parse::<i32>().ok()?.checked_sub(4 * i32::try_from(fraction.len()).ok()?)?;
+        let scale = exponent
+            .parse::<i32>()
+            .ok()?
+            .checked_sub(4 * i32::try_from(fraction.len()).ok()?)?;
         let value = digits as f64 * 2f64.powi(scale);
-        return value.is_finite().then_some(if text.starts_with('-') { -value } else { value });
+        return value
+            .is_finite()
+            .then_some(if text.starts_with('-') { -value } else { value });
     }
     let is_digit = |c: char| c.is_ascii_digit();
-    let between_digits = |(at, _)| text[..at].ends_with(is_digit) && text[at + 1..].starts_with(is_digit);
+    let between_digits =
+        |(at, _)| text[..at].ends_with(is_digit) && text[at + 1..].starts_with(is_digit);
     let value: f64 = text.replace('_', "").parse().ok()?;
     (text.match_indices('_').all(between_digits) && (value.is_finite() || !text.contains(is_digit)))
         .then_some(value)
@@ -39,7 +52,8 @@ pub fn parse_float(text: &str) -> Option<f64> {
 
 /// `number` as a 64-bit integer, when it is one exactly.
 pub fn whole(number: f64) -> Option<i64> {
-    (number.fract() == 0.0 && (i64::MIN as f64..i64::MAX as f64).contains(&number)).then_some(number as i64)
+    (number.fract() == 0.0 && (i64::MIN as f64..i64::MAX as f64).contains(&number))
+        .then_some(number as i64)
 }
 
 /// The integer that a Kubernetes client decodes `number` to. The API server writes `1.0` as `1`.
@@ -49,7 +63,10 @@ pub fn decoded_integer(number: &serde_json::Number) -> Option<i64> {
 
 /// Splits Rust's scientific notation into mantissa and exponent.
 fn scientific(value: f64, decimals: Option<usize>) -> (String, i32) {
-    let text = decimals.map_or_else(|| format!("{value:e}"), |decimals| format!("{value:.decimals$e}"));
+    let text = decimals.map_or_else(
+        || format!("{value:e}"),
+        |decimals| format!("{value:.decimals$e}"),
+    );
     let (mantissa, exponent) = text.split_once('e').unwrap_or((&text, "0"));
     (mantissa.to_owned(), exponent.parse().unwrap_or(0))
 }
@@ -75,14 +92,22 @@ pub fn general(value: f64, precision: Option<usize>) -> String {
     let digits = precision.map(|digits| digits.max(1));
     let (mantissa, exponent) = scientific(value, digits.map(|digits| digits - 1));
     let trim = |text: &str| {
-        if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { text }.to_owned()
+        if text.contains('.') {
+            text.trim_end_matches('0').trim_end_matches('.')
+        } else {
+            text
+        }
+        .to_owned()
     };
     if exponent < -4 || i64::from(exponent) >= digits.unwrap_or(6) as i64 {
         return format!("{}e{exponent:+03}", trim(&mantissa));
     }
     match digits {
         None => value.to_string(),
-        Some(digits) => trim(&format!("{value:.*}", (digits as i64 - 1 - i64::from(exponent)) as usize)),
+        Some(digits) => trim(&format!(
+            "{value:.*}",
+            (digits as i64 - 1 - i64::from(exponent)) as usize
+        )),
     }
 }
 

@@ -38,26 +38,52 @@ pub enum Error {
 
 /// The pattern that matches what `pattern` matches in Go.
 pub fn translate(pattern: &str) -> Result<Translation, Error> {
-    let bounded = |size: usize| if size > MAX_SIZE { Err(Error::TooLarge) } else { Ok(size) };
+    let bounded = |size: usize| {
+        if size > MAX_SIZE {
+            Err(Error::TooLarge)
+        } else {
+            Ok(size)
+        }
+    };
     bounded(pattern.len())?;
-    let Scan { out: source, ignores_case, wide_classes, foreign, .. } =
-        rewrite(pattern).ok_or(Error::Invalid)?;
-    let folding = bounded(if ignores_case { wide_classes * FOLDED_CLASS_SIZE } else { 0 })?;
+    let Scan {
+        out: source,
+        ignores_case,
+        wide_classes,
+        foreign,
+        ..
+    } = rewrite(pattern).ok_or(Error::Invalid)?;
+    let folding = bounded(if ignores_case {
+        wide_classes * FOLDED_CLASS_SIZE
+    } else {
+        0
+    })?;
     if foreign {
         return Err(Error::Unsupported);
     }
-    let tree = regex_syntax::ParserBuilder::new().nest_limit(50).build().parse(&source).map_err(explain)?;
+    let tree = regex_syntax::ParserBuilder::new()
+        .nest_limit(50)
+        .build()
+        .parse(&source)
+        .map_err(explain)?;
     let size = bounded(size(&tree).saturating_add(folding))?;
     if repeats(&tree) > MAX_REPEAT {
         return Err(Error::Invalid);
     }
-    Ok(Translation { source, size, unbounded: tree.properties().maximum_len().is_none() })
+    Ok(Translation {
+        source,
+        size,
+        unbounded: tree.properties().maximum_len().is_none(),
+    })
 }
 
 /// A few words on what is wrong with an invalid pattern. They do not quote it.
 pub fn flaw(pattern: &str) -> String {
     let error = ast::parse::Parser::new().parse(pattern).err();
-    error.map_or_else(|| "invalid syntax".to_owned(), |error| error.kind().to_string())
+    error.map_or_else(
+        || "invalid syntax".to_owned(),
+        |error| error.kind().to_string(),
+    )
 }
 
 /// Only mistakes that Go also refuses make a pattern invalid.
@@ -83,7 +109,12 @@ fn explain(error: regex_syntax::Error) -> Error {
 }
 
 fn size(tree: &Hir) -> usize {
-    let inside = tree.kind().subs().iter().map(size).fold(1, usize::saturating_add);
+    let inside = tree
+        .kind()
+        .subs()
+        .iter()
+        .map(size)
+        .fold(1, usize::saturating_add);
     match tree.kind() {
         HirKind::Literal(literal) => literal.0.len(),
         HirKind::Class(regex_syntax::hir::Class::Unicode(class)) => 1 + class.ranges().len() / 4,
@@ -98,7 +129,9 @@ fn size(tree: &Hir) -> usize {
 fn repeats(tree: &Hir) -> u32 {
     let inside = tree.kind().subs().iter().map(repeats).max().unwrap_or(1);
     match tree.kind() {
-        HirKind::Repetition(repeat) => inside.saturating_mul(repeat.max.unwrap_or(repeat.min).max(1)),
+        HirKind::Repetition(repeat) => {
+            inside.saturating_mul(repeat.max.unwrap_or(repeat.min).max(1))
+        }
         _ => inside,
     }
 }
@@ -111,8 +144,13 @@ fn is_shared_property(name: &str) -> bool {
 }
 
 fn rewrite(pattern: &str) -> Option<Scan<'_>> {
-    let mut scan =
-        Scan { rest: pattern, out: String::new(), ignores_case: false, wide_classes: 0, foreign: false };
+    let mut scan = Scan {
+        rest: pattern,
+        out: String::new(),
+        ignores_case: false,
+        wide_classes: 0,
+        foreign: false,
+    };
     let mut after_repeat = false;
     while let Some(c) = scan.next() {
         let count = if c == '{' { count(scan.rest) } else { None };
@@ -136,8 +174,9 @@ fn rewrite(pattern: &str) -> Option<Scan<'_>> {
 /// The `n`, `n,` or `n,m` after a brace, if that is what follows.
 fn count(rest: &str) -> Option<&str> {
     let inside = &rest[..rest.find('}')?];
-    let is_number =
-        |n: &str| !n.is_empty() && n.bytes().all(|b| b.is_ascii_digit()) && (n == "0" || !n.starts_with('0'));
+    let is_number = |n: &str| {
+        !n.is_empty() && n.bytes().all(|b| b.is_ascii_digit()) && (n == "0" || !n.starts_with('0'))
+    };
     let (least, most) = inside.split_once(',').unwrap_or((inside, ""));
     (is_number(least) && (most.is_empty() || is_number(most))).then_some(inside)
 }
@@ -183,10 +222,14 @@ impl Scan<'_> {
     fn group(&mut self) -> Option<()> {
         self.out.push('(');
         if let Some(after) = self.rest.strip_prefix('?') {
-            let flags = after.bytes().take_while(|flag| b"imsU-".contains(flag)).count();
+            let flags = after
+                .bytes()
+                .take_while(|flag| b"imsU-".contains(flag))
+                .count();
             let name = after.strip_prefix("P<").or_else(|| after.strip_prefix('<'));
             let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
-            let is_named = name.is_some_and(|name| name.trim_start_matches(is_word).starts_with('>'));
+            let is_named =
+                name.is_some_and(|name| name.trim_start_matches(is_word).starts_with('>'));
             (is_named || after[flags..].starts_with([':', ')'])).then_some(())?;
             self.foreign |= after.starts_with(')');
             self.ignores_case |= after[..flags].contains('i');
@@ -230,9 +273,15 @@ impl Scan<'_> {
             }
             c @ ('a' | 'f' | 'n' | 'r' | 't' | 'v') => self.out.extend(['\\', c]),
             first @ '0'..='7' => {
-                let more = self.rest.bytes().take(2).take_while(|b| (b'0'..=b'7').contains(b)).count();
+                let more = self
+                    .rest
+                    .bytes()
+                    .take(2)
+                    .take_while(|b| (b'0'..=b'7').contains(b))
+                    .count();
                 (first == '0' || more > 0).then_some(())?;
-                let code = u32::from_str_radix(&format!("{first}{}", &self.rest[..more]), 8).ok()?;
+                let code =
+                    u32::from_str_radix(&format!("{first}{}", &self.rest[..more]), 8).ok()?;
                 self.rest = &self.rest[more..];
                 self.literal(char::from_u32(code)?);
             }
@@ -248,9 +297,15 @@ impl Scan<'_> {
         loop {
             let is_set = self.is_at_set();
             self.wide_classes += usize::from(
-                ["\\D", "\\S", "\\W", "[:^"].iter().any(|negated| self.rest.starts_with(negated)),
+                ["\\D", "\\S", "\\W", "[:^"]
+                    .iter()
+                    .any(|negated| self.rest.starts_with(negated)),
             );
-            match self.rest.strip_prefix("[:").and_then(|after| after.find(":]")) {
+            match self
+                .rest
+                .strip_prefix("[:")
+                .and_then(|after| after.find(":]"))
+            {
                 Some(name) => {
                     let inside = &self.rest[2..name + 2];
                     ast::ClassAsciiKind::from_name(inside.strip_prefix('^').unwrap_or(inside))?;
@@ -262,7 +317,8 @@ impl Scan<'_> {
                         self.copy(1);
                         (!self.is_at_set()).then_some(())?;
                         self.wide_classes += usize::from(
-                            self.rest.starts_with(|c: char| !c.is_ascii()) || self.rest.starts_with("\\x{"),
+                            self.rest.starts_with(|c: char| !c.is_ascii())
+                                || self.rest.starts_with("\\x{"),
                         );
                         self.member()?;
                     }

@@ -10,12 +10,20 @@ pub fn in_category(c: char, prefixes: &[&str]) -> bool {
 
 /// `IsLetter`.
 pub fn is_letter(c: char) -> bool {
-    if c.is_ascii() { c.is_ascii_alphabetic() } else { in_category(c, &["L"]) }
+    if c.is_ascii() {
+        c.is_ascii_alphabetic()
+    } else {
+        in_category(c, &["L"])
+    }
 }
 
 /// `IsDigit`.
 pub fn is_digit(c: char) -> bool {
-    if c.is_ascii() { c.is_ascii_digit() } else { in_category(c, &["Nd"]) }
+    if c.is_ascii() {
+        c.is_ascii_digit()
+    } else {
+        in_category(c, &["Nd"])
+    }
 }
 
 /// `IsPunct`.
@@ -25,7 +33,11 @@ pub fn is_punctuation(c: char) -> bool {
 
 /// `IsPrint`: of the spaces, only the ASCII one.
 pub fn is_printable(c: char) -> bool {
-    if c.is_ascii() { !c.is_ascii_control() } else { !in_category(c, &["C", "Z"]) }
+    if c.is_ascii() {
+        !c.is_ascii_control()
+    } else {
+        !in_category(c, &["C", "Z"])
+    }
 }
 
 /// `ToLower`.

@@ -25,7 +25,9 @@ impl Identity {
     pub fn of(object: &Value) -> Self {
         let (api_version, kind) = (text(&object["apiVersion"]), text(&object["kind"]));
         let namespace = match text(&object["metadata"]["namespace"]) {
-            _ if Kind::find(api_version, kind).is_some_and(|kind| kind.cluster_scoped) => CLUSTER_SCOPE,
+            _ if Kind::find(api_version, kind).is_some_and(|kind| kind.cluster_scoped) => {
+                CLUSTER_SCOPE
+            }
             "" => "default",
             namespace => namespace,
         };
@@ -76,7 +78,9 @@ pub fn metadata_mut(object: &mut Value) -> Option<&mut Map<String, Value>> {
 
 /// Turns every entry of `metadata.<field>` into a string, and drops the field if it has no entries.
 pub fn stringify(object: &mut Value, field: &str) {
-    let Some(metadata) = metadata_mut(object) else { return };
+    let Some(metadata) = metadata_mut(object) else {
+        return;
+    };
     match metadata.get_mut(field) {
         Some(Value::Object(entries)) if !entries.is_empty() => {
             for value in entries.values_mut().filter(|value| !value.is_string()) {

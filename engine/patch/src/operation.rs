@@ -48,19 +48,33 @@ impl Operation {
     pub fn parse(entry: &Value, line: u32) -> Result<Self, Error> {
         let string = |field: &str| {
             let text = entry[field].as_str().map(str::to_owned);
-            text.ok_or_else(|| Error::new(format!("an operation needs `{field}`, as a string")).at(line))
+            text.ok_or_else(|| {
+                Error::new(format!("an operation needs `{field}`, as a string")).at(line)
+            })
         };
         let value = || entry["value"].clone();
         let action = match string("op")?.as_str() {
             "add" => Action::Add(value()),
             "remove" => Action::Remove,
             "replace" => Action::Replace(value()),
-            "move" => Action::Move { from: string("from")? },
-            "copy" => Action::Copy { from: string("from")? },
+            "move" => Action::Move {
+                from: string("from")?,
+            },
+            "copy" => Action::Copy {
+                from: string("from")?,
+            },
             "test" => Action::Test(value()),
-            _ => return Err(Error::new("`op` must be add, remove, replace, move, copy or test").at(line)),
+            _ => {
+                return Err(
+                    Error::new("`op` must be add, remove, replace, move, copy or test").at(line),
+                );
+            }
         };
-        Ok(Self { action, path: string("path")?, line })
+        Ok(Self {
+            action,
+            path: string("path")?,
+            line,
+        })
     }
 
     /// Whether this is a `remove` of something that `object` lacks.
@@ -70,7 +84,8 @@ impl Operation {
 
     /// After an error, `object` is left part-way.
     pub fn apply(&self, object: &mut Value, copied: &mut Copied) -> Result<(), Error> {
-        self.perform(object, copied).map_err(|error| error.at(self.line))
+        self.perform(object, copied)
+            .map_err(|error| error.at(self.line))
     }
 
     fn perform(&self, object: &mut Value, copied: &mut Copied) -> Result<(), Error> {
@@ -87,7 +102,11 @@ impl Operation {
                 add(object, path, value)
             }
             Action::Test(expected) => {
-                let actual = if path.is_empty() { object } else { read(object, path)? };
+                let actual = if path.is_empty() {
+                    object
+                } else {
+                    read(object, path)?
+                };
                 (actual == expected)
                     .then_some(())
                     .ok_or_else(|| Error::new(format!("the test of `{path}` failed")))
@@ -100,23 +119,32 @@ impl Copied {
     fn count(&mut self, value: &Value) -> Result<(), Error> {
         self.bytes += size_bytes(value);
         if self.bytes > MAX_COPIED_BYTES {
-            return Err(Error::new(format!("copies exceed the limit of {} MiB", MAX_COPIED_BYTES >> 20)));
+            return Err(Error::new(format!(
+                "copies exceed the limit of {} MiB",
+                MAX_COPIED_BYTES >> 20
+            )));
         }
         Ok(())
     }
 }
 
 fn locate(object: &Value, path: &str, intent: Intent) -> Result<PointerBuf, Error> {
-    pointer::resolve(object, path, intent)
-        .ok_or_else(|| Error::new(format!("`{path}` has no parent, or an index that is out of range")))
+    pointer::resolve(object, path, intent).ok_or_else(|| {
+        Error::new(format!(
+            "`{path}` has no parent, or an index that is out of range"
+        ))
+    })
 }
 
 fn read<'a>(object: &'a Value, path: &str) -> Result<&'a Value, Error> {
-    Ok(locate(object, path, Intent::Access)?.resolve(object).unwrap_or(&Value::Null))
+    Ok(locate(object, path, Intent::Access)?
+        .resolve(object)
+        .unwrap_or(&Value::Null))
 }
 
 fn take(object: &mut Value, path: &str) -> Result<Value, Error> {
-    let taken = pointer::resolve(object, path, Intent::Access).and_then(|pointer| pointer.delete(object));
+    let taken =
+        pointer::resolve(object, path, Intent::Access).and_then(|pointer| pointer.delete(object));
     taken.ok_or_else(|| Error::new(format!("there is nothing at `{path}` to remove")))
 }
 
@@ -127,12 +155,22 @@ fn add(object: &mut Value, path: &str, value: Value) -> Result<(), Error> {
 }
 
 fn replace(object: &mut Value, path: &str, value: Value) -> Result<(), Error> {
-    let pointer = if path.is_empty() { PointerBuf::new() } else { locate(object, path, Intent::Access)? };
+    let pointer = if path.is_empty() {
+        PointerBuf::new()
+    } else {
+        locate(object, path, Intent::Access)?
+    };
     if pointer.resolve(object).is_err() {
         return add(object, path, value);
     }
     check_depth(&pointer, &value)?;
-    write(object, PatchOperation::Replace(ReplaceOperation { path: pointer, value }))
+    write(
+        object,
+        PatchOperation::Replace(ReplaceOperation {
+            path: pointer,
+            value,
+        }),
+    )
 }
 
 fn write(object: &mut Value, operation: PatchOperation) -> Result<(), Error> {
@@ -141,7 +179,9 @@ fn write(object: &mut Value, operation: PatchOperation) -> Result<(), Error> {
 
 fn check_depth(place: &PointerBuf, value: &Value) -> Result<(), Error> {
     if place.count() + depth(value) > MAX_DEPTH {
-        return Err(Error::new(format!("the result is nested deeper than the limit of {MAX_DEPTH} levels")));
+        return Err(Error::new(format!(
+            "the result is nested deeper than the limit of {MAX_DEPTH} levels"
+        )));
     }
     Ok(())
 }
@@ -158,7 +198,10 @@ fn size_bytes(value: &Value) -> usize {
     let content = match value {
         Value::String(text) => text.len(),
         Value::Array(items) => items.iter().map(size_bytes).sum(),
-        Value::Object(fields) => fields.iter().map(|(key, value)| key.len() + size_bytes(value)).sum(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, value)| key.len() + size_bytes(value))
+            .sum(),
         _ => 0,
     };
     VALUE_BYTES + content

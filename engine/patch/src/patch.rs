@@ -55,7 +55,8 @@ impl Patch {
         let margin = &text[..text.len() - text.trim_start().len()];
         let text = "\n".repeat(margin.matches('\n').count()) + trimmed;
         let source = Source::file("patch", &text);
-        let Some(Document { value, origin }) = read(&source, Dialect::Go)?.into_iter().next() else {
+        let Some(Document { value, origin }) = read(&source, Dialect::Go)?.into_iter().next()
+        else {
             return Ok(Patch(Body::Named(Vec::new())));
         };
         let body = match (value, matcher) {
@@ -64,15 +65,23 @@ impl Patch {
                 Body::Targeted(matcher, operations(&text, &entries, &origin)?)
             }
             (Value::Object(_), matcher) => strategic(read(&source, Dialect::Kustomize)?, matcher)?,
-            _ => return Err(Error::new("the patch is neither a list of operations nor an object")),
+            _ => {
+                return Err(Error::new(
+                    "the patch is neither a list of operations nor an object",
+                ));
+            }
         };
         Ok(Patch(body))
     }
 }
 
 fn read(source: &Arc<Source>, dialect: Dialect) -> Result<Vec<Document>, Error> {
-    let mut documents = dialect.read(source).map_err(|error| Error::new(error.cause).at(error.line))?;
-    documents.iter_mut().for_each(|document| normalize(&mut document.value));
+    let mut documents = dialect
+        .read(source)
+        .map_err(|error| Error::new(error.cause).at(error.line))?;
+    documents
+        .iter_mut()
+        .for_each(|document| normalize(&mut document.value));
     Ok(documents)
 }
 
@@ -83,7 +92,8 @@ fn operations(text: &str, entries: &[Value], origin: &Origin) -> Result<Edit, Er
         return Err(error.at(cause.line().try_into().unwrap_or(u32::MAX)));
     }
     let numbered = entries.iter().enumerate();
-    let operations = numbered.map(|(index, entry)| Operation::parse(entry, origin.index(index).line()));
+    let operations =
+        numbered.map(|(index, entry)| Operation::parse(entry, origin.index(index).line()));
     Ok(Edit::Operations {
         operations: operations.collect::<Result<_, _>>()?,
         recognized: bracketed || text.trim_start().starts_with("- "),
@@ -91,15 +101,24 @@ fn operations(text: &str, entries: &[Value], origin: &Origin) -> Result<Edit, Er
 }
 
 fn strategic(mut documents: Vec<Document>, matcher: Option<Box<Matcher>>) -> Result<Body, Error> {
-    documents.retain(|document| !document.value.as_object().is_some_and(|fields| fields.is_empty()));
-    let parsed =
-        documents.into_iter().map(|Document { value, origin }| Strategic::parse(value, origin.line()));
+    documents.retain(|document| {
+        !document
+            .value
+            .as_object()
+            .is_some_and(|fields| fields.is_empty())
+    });
+    let parsed = documents
+        .into_iter()
+        .map(|Document { value, origin }| Strategic::parse(value, origin.line()));
     let parsed: Vec<_> = parsed.collect::<Result<_, _>>()?;
     match (matcher, parsed.as_slice()) {
         (Some(_), [_, second, ..]) => {
             Err(Error::new("a patch with a target holds one document").at(second.line))
         }
-        (Some(matcher), [only]) => Ok(Body::Targeted(matcher, Edit::Merge(only.clone().for_target()))),
+        (Some(matcher), [only]) => Ok(Body::Targeted(
+            matcher,
+            Edit::Merge(only.clone().for_target()),
+        )),
         _ => Ok(Body::Named(parsed)),
     }
 }
@@ -111,8 +130,9 @@ fn normalize(value: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(normalize),
         Value::Object(fields) => fields.values_mut().for_each(normalize),
         _ => {
-            if let Some(whole) =
-                value.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < LARGEST_EXACT)
+            if let Some(whole) = value
+                .as_f64()
+                .filter(|float| float.fract() == 0.0 && float.abs() < LARGEST_EXACT)
             {
                 *value = (whole as i64).into();
             }

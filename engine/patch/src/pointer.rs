@@ -8,7 +8,10 @@ use serde_json::Value;
 /// A path that `object` lacks at the start is ignored. The rest are removed in order, so taking an
 /// item out of a list shifts the indexes of later paths.
 pub fn remove_paths(object: &mut Value, json_pointers: &[String]) {
-    let present: Vec<_> = json_pointers.iter().filter(|path| exists(object, path)).collect();
+    let present: Vec<_> = json_pointers
+        .iter()
+        .filter(|path| exists(object, path))
+        .collect();
     for path in present {
         if let Some(pointer) = resolve(object, path, Intent::Access) {
             pointer.delete(object);
@@ -65,7 +68,9 @@ pub fn resolve(object: &Value, path: &str, intent: Intent) -> Option<PointerBuf>
 
 fn index(step: &str, places: usize) -> Option<usize> {
     let signed: isize = step.parse().ok()?;
-    let index = usize::try_from(signed).ok().or_else(|| places.checked_add_signed(signed))?;
+    let index = usize::try_from(signed)
+        .ok()
+        .or_else(|| places.checked_add_signed(signed))?;
     (index < places).then_some(index)
 }
 

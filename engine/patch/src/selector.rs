@@ -9,9 +9,11 @@ const NAME: &str = "[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?";
 const DNS_LABEL: &str = "[a-z0-9](?:[-a-z0-9]*[a-z0-9])?";
 const MAX_PREFIX_BYTES: usize = 253;
 
-static KEY: LazyLock<Regex> = LazyLock::new(|| whole(&format!(r"(?:{DNS_LABEL}(?:\.{DNS_LABEL})*/)?{NAME}")));
+static KEY: LazyLock<Regex> =
+    LazyLock::new(|| whole(&format!(r"(?:{DNS_LABEL}(?:\.{DNS_LABEL})*/)?{NAME}")));
 static VALUE: LazyLock<Regex> = LazyLock::new(|| whole(&format!("(?:{NAME})?")));
-static COMPARISON: LazyLock<Regex> = LazyLock::new(|| whole(r"([^\s=!<>]+)\s*(==|!=|=|<|>)\s*(.*)"));
+static COMPARISON: LazyLock<Regex> =
+    LazyLock::new(|| whole(r"([^\s=!<>]+)\s*(==|!=|=|<|>)\s*(.*)"));
 static SET: LazyLock<Regex> = LazyLock::new(|| whole(r"(\S+)\s+(in|notin)\s*\(([^()]*)\)"));
 
 fn whole(pattern: &str) -> Regex {
@@ -26,7 +28,9 @@ pub(crate) struct Selector(Vec<Requirement>);
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[allow(missing_docs)]
 pub enum SelectorError {
-    #[error("`{0}` is not one of `key`, `!key`, `key=value`, `key!=value`, `key in (..)`, `key notin (..)`")]
+    #[error(
+        "`{0}` is not one of `key`, `!key`, `key=value`, `key!=value`, `key in (..)`, `key notin (..)`"
+    )]
     Syntax(String),
     #[error("`{0}` is not a valid label key")]
     Key(String),
@@ -60,7 +64,9 @@ pub enum Test {
 impl Selector {
     /// Whether the labels that `label` looks up meet every requirement.
     pub fn matches<S: AsRef<str>>(&self, label: impl Fn(&str) -> Option<S>) -> bool {
-        self.0.iter().all(|Requirement { key, test }| test.passes(label(key).as_ref().map(S::as_ref)))
+        self.0
+            .iter()
+            .all(|Requirement { key, test }| test.passes(label(key).as_ref().map(S::as_ref)))
     }
 }
 
@@ -68,7 +74,10 @@ impl FromStr for Selector {
     type Err = SelectorError;
 
     fn from_str(text: &str) -> Result<Self, SelectorError> {
-        Requirement::terms(text).map(str::parse).collect::<Result<_, _>>().map(Self)
+        Requirement::terms(text)
+            .map(str::parse)
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 }
 
@@ -91,7 +100,13 @@ impl Test {
             true => Ok(text.to_owned()),
             false => Err(SelectorError::Value(text.to_owned())),
         };
-        let list = || operand.split(',').map(str::trim).map(value).collect::<Result<_, _>>();
+        let list = || {
+            operand
+                .split(',')
+                .map(str::trim)
+                .map(value)
+                .collect::<Result<_, _>>()
+        };
         let bound = || {
             let bound = value(operand).ok().and_then(|number| number.parse().ok());
             bound.ok_or_else(|| SelectorError::Number(key.to_owned()))
@@ -123,7 +138,10 @@ impl FromStr for Requirement {
     type Err = SelectorError;
 
     fn from_str(text: &str) -> Result<Self, SelectorError> {
-        let parts = SET.captures(text).or_else(|| COMPARISON.captures(text)).map(|parts| parts.extract().1);
+        let parts = SET
+            .captures(text)
+            .or_else(|| COMPARISON.captures(text))
+            .map(|parts| parts.extract().1);
         let (key, test) = match (parts, text.strip_prefix('!')) {
             (Some([key, operator, operand]), _) => (key, Test::parse(key, operator, operand)),
             (None, Some(key)) => (key.trim_start(), Ok(Test::DoesNotExist)),
@@ -132,10 +150,17 @@ impl FromStr for Requirement {
         if key.is_empty() || key.contains(char::is_whitespace) {
             return Err(SelectorError::Syntax(text.to_owned()));
         }
-        if !KEY.is_match(key) || key.find('/').is_some_and(|prefix| prefix > MAX_PREFIX_BYTES) {
+        if !KEY.is_match(key)
+            || key
+                .find('/')
+                .is_some_and(|prefix| prefix > MAX_PREFIX_BYTES)
+        {
             return Err(SelectorError::Key(key.to_owned()));
         }
-        Ok(Self { key: key.to_owned(), test: test? })
+        Ok(Self {
+            key: key.to_owned(),
+            test: test?,
+        })
     }
 }
 

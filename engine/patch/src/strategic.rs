@@ -24,7 +24,11 @@ impl Strategic {
         if let Some(metadata) = object::metadata_mut(&mut body) {
             metadata.retain(|key, _| key != "name" && key != "namespace");
         }
-        Ok(Self { identity, line, body })
+        Ok(Self {
+            identity,
+            line,
+            body,
+        })
     }
 
     /// With a target, kustomize reads labels and annotations as text: null sets one to `"null"`.
@@ -40,14 +44,20 @@ impl Strategic {
         if Directive::of(Some(&self.body)) == Ok(Directive::Replace) {
             return Ok(Some(object));
         }
-        let names =
-            ["name", "namespace"].into_iter().map(|key| (key.to_owned(), object["metadata"][key].clone()));
-        let names: Map<_, _> = names.filter(|(_, value)| !object::text(value).is_empty()).collect();
+        let names = ["name", "namespace"]
+            .into_iter()
+            .map(|key| (key.to_owned(), object["metadata"][key].clone()));
+        let names: Map<_, _> = names
+            .filter(|(_, value)| !object::text(value).is_empty())
+            .collect();
         let merged = merge(Some(object), Some(&self.body), Place::default());
         let Some(Value::Object(mut fields)) = merged.map_err(|error| error.at(self.line))? else {
             return Ok(None);
         };
-        if let Value::Object(metadata) = fields.entry("metadata").or_insert_with(|| Map::new().into()) {
+        if let Value::Object(metadata) = fields
+            .entry("metadata")
+            .or_insert_with(|| Map::new().into())
+        {
             metadata.remove("namespace");
             metadata.extend(names);
         }

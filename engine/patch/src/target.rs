@@ -62,7 +62,8 @@ pub struct Matcher {
 impl Matcher {
     pub fn new(target: &Target) -> Result<Self, Error> {
         let selector = |field, text: &str| {
-            text.parse::<Selector>().map_err(|cause| Error::new(format!("target.{field}: {cause}")))
+            text.parse::<Selector>()
+                .map_err(|cause| Error::new(format!("target.{field}: {cause}")))
         };
         Ok(Self {
             group: Pattern::new("group", &target.group)?,
@@ -77,7 +78,8 @@ impl Matcher {
 
     /// Sveltos's test.
     pub fn admits(&self, object: &Value) -> bool {
-        self.namespace.occurs_in(text(&object["metadata"]["namespace"]))
+        self.namespace
+            .occurs_in(text(&object["metadata"]["namespace"]))
             && self.name.occurs_in(text(&object["metadata"]["name"]))
             && self.matches_type_and_selectors(object, Pattern::occurs_in)
     }
@@ -86,8 +88,12 @@ impl Matcher {
     pub fn selects(&self, object: &Value, original: &Identity) -> bool {
         self.matches_type_and_selectors(object, Pattern::spans) && {
             let identities = [&Identity::of(object), original];
-            identities.iter().any(|identity| self.namespace.spans(&identity.namespace))
-                && identities.iter().any(|identity| self.name.spans(&identity.name))
+            identities
+                .iter()
+                .any(|identity| self.namespace.spans(&identity.namespace))
+                && identities
+                    .iter()
+                    .any(|identity| self.name.spans(&identity.name))
         }
     }
 
@@ -98,8 +104,12 @@ impl Matcher {
         test(&self.kind, text(&object["kind"]))
             && test(&self.group, group)
             && test(&self.version, version)
-            && self.labels.matches(|key| metadata["labels"].get(key).map(spelling))
-            && self.annotations.matches(|key| metadata["annotations"].get(key).map(spelling))
+            && self
+                .labels
+                .matches(|key| metadata["labels"].get(key).map(spelling))
+            && self
+                .annotations
+                .matches(|key| metadata["annotations"].get(key).map(spelling))
     }
 }
 
@@ -119,14 +129,23 @@ impl Pattern {
         if source.is_empty() {
             return Ok(Self::Any);
         }
-        if source.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
+        if source
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+        {
             return Ok(Self::Literal(source.to_owned()));
         }
         let compile = |source: &str| {
-            Regex::new(source)
-                .map_err(|cause| Error::new(format!("target.{field} is not a regular expression: {cause}")))
+            Regex::new(source).map_err(|cause| {
+                Error::new(format!(
+                    "target.{field} is not a regular expression: {cause}"
+                ))
+            })
         };
-        Ok(Self::Expression { part: compile(source)?, whole: compile(&format!("^(?:{source})$"))? })
+        Ok(Self::Expression {
+            part: compile(source)?,
+            whole: compile(&format!("^(?:{source})$"))?,
+        })
     }
 
     fn occurs_in(&self, field: &str) -> bool {

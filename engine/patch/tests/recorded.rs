@@ -15,9 +15,17 @@ struct Entry {
 }
 
 fn outcome(entries: &[Entry], objects: Vec<Value>, mode: Mode) -> Option<Vec<Value>> {
-    let patches = entries.iter().map(|entry| Patch::parse(&entry.patch, entry.target.as_ref()).ok());
+    let patches = entries
+        .iter()
+        .map(|entry| Patch::parse(&entry.patch, entry.target.as_ref()).ok());
     let patches: Vec<_> = patches.collect::<Option<_>>()?;
-    Some(apply(&patches, objects, mode).ok()?.into_iter().flatten().collect())
+    Some(
+        apply(&patches, objects, mode)
+            .ok()?
+            .into_iter()
+            .flatten()
+            .collect(),
+    )
 }
 
 #[rstest]
@@ -28,10 +36,17 @@ fn results_match_sveltos(#[case] mode: Mode, #[case] column: &str) {
     for line in include_str!("recorded.jsonl").lines() {
         let case: Value = serde_json::from_str(line).unwrap();
         let entries = Vec::<Entry>::deserialize(&case["patches"]).unwrap();
-        let actual = Value::from(outcome(&entries, Vec::deserialize(&case["objects"]).unwrap(), mode));
+        let actual = Value::from(outcome(
+            &entries,
+            Vec::deserialize(&case["objects"]).unwrap(),
+            mode,
+        ));
         let expected = case.get(column).unwrap_or(&case["resources"]);
         if actual != *expected {
-            differences.push(format!("{}\n  expected {expected}\n  actual   {actual}", case["name"]));
+            differences.push(format!(
+                "{}\n  expected {expected}\n  actual   {actual}",
+                case["name"]
+            ));
         }
     }
     assert!(differences.is_empty(), "{}", differences.join("\n"));

@@ -23,7 +23,9 @@ impl Budget {
         let left = self.0.get().saturating_sub(steps);
         self.0.set(left);
         if left == 0 {
-            return Err(Error::limit(format!("the script takes more than {MAX_STEPS} steps")));
+            return Err(Error::limit(format!(
+                "the script takes more than {MAX_STEPS} steps"
+            )));
         }
         Ok(())
     }
@@ -32,7 +34,10 @@ impl Budget {
 /// Refuses a string of `bytes` bytes when it is too long. Call it before allocating.
 pub(crate) fn check_length(bytes: usize) -> Result<(), Error> {
     if bytes > MAX_STRING_BYTES {
-        return Err(Error::limit(format!("a string is longer than {} MiB", MAX_STRING_BYTES >> 20)));
+        return Err(Error::limit(format!(
+            "a string is longer than {} MiB",
+            MAX_STRING_BYTES >> 20
+        )));
     }
     Ok(())
 }
@@ -40,7 +45,9 @@ pub(crate) fn check_length(bytes: usize) -> Result<(), Error> {
 /// The depth of a child of data at `depth`.
 pub(crate) fn deeper(depth: usize) -> Result<usize, Error> {
     if depth >= MAX_DATA_DEPTH {
-        return Err(Error::limit(format!("data is nested more than {MAX_DATA_DEPTH} levels deep")));
+        return Err(Error::limit(format!(
+            "data is nested more than {MAX_DATA_DEPTH} levels deep"
+        )));
     }
     Ok(depth + 1)
 }

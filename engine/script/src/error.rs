@@ -26,20 +26,35 @@ pub struct Error {
 impl Error {
     /// A failure that Sveltos has too.
     pub fn script(message: impl Into<String>) -> Self {
-        Self { kind: ErrorKind::Script, line: None, message: message.into() }
+        Self {
+            kind: ErrorKind::Script,
+            line: None,
+            message: message.into(),
+        }
     }
 
     /// The use of `feature`, which is not modelled.
     pub fn unsupported(feature: impl std::fmt::Display) -> Self {
-        Self { kind: ErrorKind::Unsupported, line: None, message: format!("{feature} is not supported") }
+        Self {
+            kind: ErrorKind::Unsupported,
+            line: None,
+            message: format!("{feature} is not supported"),
+        }
     }
 
     /// A budget that ran out.
     pub fn limit(message: impl Into<String>) -> Self {
-        Self { kind: ErrorKind::Limit, line: None, message: message.into() }
+        Self {
+            kind: ErrorKind::Limit,
+            line: None,
+            message: message.into(),
+        }
     }
 
     pub(crate) fn at(self, line: Option<u32>) -> Self {
-        Self { line: self.line.or(line), ..self }
+        Self {
+            line: self.line.or(line),
+            ..self
+        }
     }
 }

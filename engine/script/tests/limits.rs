@@ -6,7 +6,11 @@ use proptest::test_runner::RngSeed;
 use rstest::rstest;
 use serde_json::{Value, json};
 
-const HOST: Host = Host { now_unix_seconds: 0, seed: 0, sprig: &|_, _| Ok(Value::Null) };
+const HOST: Host = Host {
+    now_unix_seconds: 0,
+    seed: 0,
+    sprig: &|_, _| Ok(Value::Null),
+};
 
 fn lua(body: &str) -> Result<bool, Error> {
     let script = format!("function evaluate() {body} return {{healthy = true}} end");
@@ -23,7 +27,9 @@ fn cel(rule: &str) -> Result<bool, Error> {
 #[case::pcall("while true do pcall(function() while true do end end) end")]
 #[case::xpcall("local function f() while true do end end while true do xpcall(f, f) end")]
 #[case::caught_errors("while true do pcall(string.rep) end")]
-#[case::coroutines("while true do coroutine.resume(coroutine.create(function() while true do end end)) end")]
+#[case::coroutines(
+    "while true do coroutine.resume(coroutine.create(function() while true do end end)) end"
+)]
 #[case::coroutine_tree(
     "local function f(n) if n > 0 then coroutine.wrap(f)(n - 1) coroutine.wrap(f)(n - 1) end end f(60)"
 )]
@@ -63,7 +69,9 @@ fn runaway_lua_hits_a_limit(#[case] body: &str) {
 #[rstest]
 #[case("local s = '' for i = 1, 2000 do s = s .. 'name: item-' .. i .. '\\n' end")]
 #[case("local t = {} for i = 1, 10000 do t['k' .. i] = 'v' .. i end for _ in pairs(t) do end")]
-#[case("local t = {} for i = 1, 2000 do t[i] = -i end table.sort(t, function(a, b) return a < b end)")]
+#[case(
+    "local t = {} for i = 1, 2000 do t[i] = -i end table.sort(t, function(a, b) return a < b end)"
+)]
 #[case("for line in (('some text\\n'):rep(10000)):gmatch('[^\\n]+') do end")]
 #[case("for i = 1, 5000 do local s = 'a line of a manifest, long enough to be sampled: ' .. i end")]
 fn heavy_but_ordinary_lua_finishes(#[case] body: &str) {

@@ -13,14 +13,22 @@ fn echo(name: &str, args: &[Value]) -> Result<Value, Error> {
     }
 }
 
-const HOST: Host = Host { now_unix_seconds: 1_709_202_030, seed: 7, sprig: &echo };
+const HOST: Host = Host {
+    now_unix_seconds: 1_709_202_030,
+    seed: 7,
+    sprig: &echo,
+};
 
 fn health(body: &str, host: &Host) -> Result<Health, Error> {
     let object = json!({
         "metadata": {"labels": {"env": "prod", "n": 1}, "annotations": {"note": "x"}},
         "mixed": [1, 2.0, 2.5, "a", null, [1], {"n": 1}], "nothing": null, "replicas": 3,
     });
-    lua_health(&format!("function evaluate(argument)\n{body}\nend"), Some(&object), host)
+    lua_health(
+        &format!("function evaluate(argument)\n{body}\nend"),
+        Some(&object),
+        host,
+    )
 }
 
 #[rstest]
@@ -43,7 +51,10 @@ fn health(body: &str, host: &Host) -> Result<Health, Error> {
 )]
 #[case::sprig("require('sprig').trunc('2', 345)", r#"trunc[2,"345"]"#)]
 #[case::sprig_list("require('sprig').quote({'a', 1})", r#"quote["a","1"]"#)]
-#[case::sprig_order("require('sprig').wrapWith(1, 'text', '|')", r#"wrapWith[1,"|","text"]"#)]
+#[case::sprig_order(
+    "require('sprig').wrapWith(1, 'text', '|')",
+    r#"wrapWith[1,"|","text"]"#
+)]
 #[case::sprig_regex("require('sprig').regexFind('a', 'b')", r#"mustRegexFind["a","b"]"#)]
 #[case::sprig_reported_failure("select(2, require('sprig').semverCompare('bad', '1'))", "refused")]
 #[case::sprig_raised_failure(
@@ -51,7 +62,11 @@ fn health(body: &str, host: &Host) -> Result<Health, Error> {
     "<string>:2: refused"
 )]
 fn a_script_sees_what_sveltos_offers(#[case] expression: &str, #[case] expected: &str) {
-    let health = health(&format!("return {{message = tostring(({expression}))}}"), &HOST).unwrap();
+    let health = health(
+        &format!("return {{message = tostring(({expression}))}}"),
+        &HOST,
+    )
+    .unwrap();
     assert_eq!(health.message, expected);
 }
 
@@ -60,11 +75,26 @@ fn a_script_sees_what_sveltos_offers(#[case] expression: &str, #[case] expected:
 #[case("return {Healthy = true, other = {1}}", true, false)]
 #[case("return {}", false, false)]
 #[case("return {healthy = os.time() > 0}", true, true)]
-#[case("return {healthy = os.time({year = 2024, month = 1, day = 1}) > 0}", true, false)]
+#[case(
+    "return {healthy = os.time({year = 2024, month = 1, day = 1}) > 0}",
+    true,
+    false
+)]
 #[case("return {healthy = math.random() < 1}", true, true)]
 #[case("return {healthy = require('sprig').ago(1) == ''}", false, true)]
-fn the_verdict_says_whether_it_may_change(#[case] body: &str, #[case] healthy: bool, #[case] volatile: bool) {
-    assert_eq!(health(body, &HOST), Ok(Health { healthy, message: String::new(), volatile }));
+fn the_verdict_says_whether_it_may_change(
+    #[case] body: &str,
+    #[case] healthy: bool,
+    #[case] volatile: bool,
+) {
+    assert_eq!(
+        health(body, &HOST),
+        Ok(Health {
+            healthy,
+            message: String::new(),
+            volatile
+        })
+    );
 }
 
 #[rstest]
@@ -82,7 +112,11 @@ fn the_verdict_says_whether_it_may_change(#[case] body: &str, #[case] healthy: b
 #[case("if obj overflow = 1 end", Some(2))]
 fn a_faulty_script_fails_with_its_line(#[case] body: &str, #[case] line: Option<u32>) {
     let error = health(body, &HOST).unwrap_err();
-    assert_eq!((error.kind, error.line), (ErrorKind::Script, line), "{error}");
+    assert_eq!(
+        (error.kind, error.line),
+        (ErrorKind::Script, line),
+        "{error}"
+    );
 }
 
 #[rstest]
@@ -104,17 +138,33 @@ fn what_is_not_modelled_cannot_be_caught(
         "goto done"
     )]
     action: &str,
-    #[values("pcall(f)", "xpcall(f, print)", "coroutine.resume(coroutine.create(f))")] catcher: &str,
+    #[values(
+        "pcall(f)",
+        "xpcall(f, print)",
+        "coroutine.resume(coroutine.create(f))"
+    )]
+    catcher: &str,
 ) {
-    let error =
-        health(&format!("local function f() {action} end\n{catcher} return {{healthy = true}}"), &HOST);
-    assert_eq!(error.map_err(|error| (error.kind, error.line)), Err((ErrorKind::Unsupported, Some(2))));
+    let error = health(
+        &format!("local function f() {action} end\n{catcher} return {{healthy = true}}"),
+        &HOST,
+    );
+    assert_eq!(
+        error.map_err(|error| (error.kind, error.line)),
+        Err((ErrorKind::Unsupported, Some(2)))
+    );
 }
 
 #[test]
 fn the_seed_decides_randomness() {
-    let draw =
-        |seed| health("return {message = math.random(1e9) .. ''}", &Host { seed, ..HOST }).unwrap().message;
+    let draw = |seed| {
+        health(
+            "return {message = math.random(1e9) .. ''}",
+            &Host { seed, ..HOST },
+        )
+        .unwrap()
+        .message
+    };
     assert_eq!(draw(1), draw(1));
     assert_ne!(draw(1), draw(2));
 }
@@ -124,7 +174,11 @@ fn nothing_survives_a_call() {
     let body = "local fresh = not (seen or string.seen or require('json').seen or obj.seen)
         seen, string.seen, require('json').seen, obj.seen = 1, 1, 1, 1
         return {healthy = fresh}";
-    assert!([health(body, &HOST), health(body, &HOST)].iter().all(|health| health.as_ref().unwrap().healthy));
+    assert!(
+        [health(body, &HOST), health(body, &HOST)]
+            .iter()
+            .all(|health| health.as_ref().unwrap().healthy)
+    );
 }
 
 #[test]
@@ -134,10 +188,16 @@ fn an_empty_script_passes_and_deploys_nothing() {
 }
 
 #[rstest]
-#[case("{resources = 'name: ' .. getResource(resources, 'Config').name}", Ok("name: a"))]
+#[case(
+    "{resources = 'name: ' .. getResource(resources, 'Config').name}",
+    Ok("name: a")
+)]
 #[case("{}", Ok(""))]
 #[case("{resources = {}}", Err(ErrorKind::Script))]
-fn content_scripts_return_yaml_text(#[case] result: &str, #[case] expected: Result<&str, ErrorKind>) {
+fn content_scripts_return_yaml_text(
+    #[case] result: &str,
+    #[case] expected: Result<&str, ErrorKind>,
+) {
     let script = format!("function evaluate() return {result} end");
     let text = lua_resources(&script, &json!({"Config": {"name": "a"}}), &HOST);
     assert_eq!(text.as_deref().map_err(|error| error.kind), expected);

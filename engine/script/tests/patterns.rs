@@ -21,22 +21,38 @@ function evaluate()
 end"#;
 
 fn pattern() -> impl Strategy<Value = String> {
-    let singles = "a b . %a %d %s %w %p %l %u %x %c %A %S %. %( [ab] [^a] [a-c1] [%d%s] [^%w_] [a-] []a]";
-    let single = (select(singles.split(' ').collect::<Vec<_>>()), select(vec!["", "", "*", "+", "-", "?"]));
+    let singles =
+        "a b . %a %d %s %w %p %l %u %x %c %A %S %. %( [ab] [^a] [a-c1] [%d%s] [^%w_] [a-] []a]";
+    let single = (
+        select(singles.split(' ').collect::<Vec<_>>()),
+        select(vec!["", "", "*", "+", "-", "?"]),
+    );
     let item = prop_oneof![
         8 => single.prop_map(|(set, quantifier)| format!("{set}{quantifier}")),
         1 => select(vec!["()", "%b()", "%baa"]).prop_map(String::from),
     ];
-    let sequence = |item| prop::collection::vec(item, 1..4).prop_map(|items: Vec<String>| items.concat());
-    let nested =
-        item.prop_recursive(2, 6, 3, move |inner| sequence(inner).prop_map(|body| format!("({body})")));
-    let ends = select(vec![("", ""), ("", ""), ("^", ""), ("", "$"), ("^", "$"), ("(.-)", "%1")]);
+    let sequence =
+        |item| prop::collection::vec(item, 1..4).prop_map(|items: Vec<String>| items.concat());
+    let nested = item.prop_recursive(2, 6, 3, move |inner| {
+        sequence(inner).prop_map(|body| format!("({body})"))
+    });
+    let ends = select(vec![
+        ("", ""),
+        ("", ""),
+        ("^", ""),
+        ("", "$"),
+        ("^", "$"),
+        ("(.-)", "%1"),
+    ]);
     (ends, sequence(nested.boxed())).prop_map(|((start, end), body)| format!("{start}{body}{end}"))
 }
 
 fn text() -> impl Strategy<Value = String> {
-    prop::collection::vec(select("aaabbcA1 _.()-]\t".chars().collect::<Vec<_>>()), 0..9)
-        .prop_map(String::from_iter)
+    prop::collection::vec(
+        select("aaabbcA1 _.()-]\t".chars().collect::<Vec<_>>()),
+        0..9,
+    )
+    .prop_map(String::from_iter)
 }
 
 proptest! {

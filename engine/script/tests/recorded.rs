@@ -11,7 +11,9 @@ const SHOW: &str = "local function show(...) local o = {} for i = 1, select('#',
     return table.concat(o, ',') end";
 
 fn disagreements(recording: &str, answer: fn(&str) -> String) -> String {
-    let cases = recording.lines().map(|line| line.split_once(" ==> ").expect("a recorded line"));
+    let cases = recording
+        .lines()
+        .map(|line| line.split_once(" ==> ").expect("a recorded line"));
     let answers = cases.map(|(input, expected)| (input, expected, answer(input)));
     let wrong = answers.filter(|(_, expected, got)| expected != got);
     wrong
@@ -20,16 +22,31 @@ fn disagreements(recording: &str, answer: fn(&str) -> String) -> String {
 }
 
 fn failure(error: &Error, word: &str) -> String {
-    if error.kind == ErrorKind::Script { word.into() } else { format!("{error:?}") }
+    if error.kind == ErrorKind::Script {
+        word.into()
+    } else {
+        format!("{error:?}")
+    }
 }
 
 fn lua_answer(input: &str) -> String {
-    let body = if input.contains("return ") { input.into() } else { format!("return {input}") };
-    let script =
-        format!("{SHOW} function evaluate() return {{message = show((function() {body} end)())}} end");
-    let host = Host { now_unix_seconds: 0, seed: 0, sprig: &|name, _| Err(Error::unsupported(name)) };
-    lua_health(&script, None, &host)
-        .map_or_else(|error| failure(&error, "error"), |health| health.message.replace('\n', "\\n"))
+    let body = if input.contains("return ") {
+        input.into()
+    } else {
+        format!("return {input}")
+    };
+    let script = format!(
+        "{SHOW} function evaluate() return {{message = show((function() {body} end)())}} end"
+    );
+    let host = Host {
+        now_unix_seconds: 0,
+        seed: 0,
+        sprig: &|name, _| Err(Error::unsupported(name)),
+    };
+    lua_health(&script, None, &host).map_or_else(
+        |error| failure(&error, "error"),
+        |health| health.message.replace('\n', "\\n"),
+    )
 }
 
 fn cel_answer(rule: &str) -> String {

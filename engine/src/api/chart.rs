@@ -48,7 +48,11 @@ impl fmt::Display for ReleaseKey {
 
 /// The last part of a chart's name or address.
 pub fn short_chart_name(chart: &str) -> &str {
-    chart.trim_end_matches('/').rsplit('/').next().unwrap_or(chart)
+    chart
+        .trim_end_matches('/')
+        .rsplit('/')
+        .next()
+        .unwrap_or(chart)
 }
 
 /// Whether two texts are equal, or spell one exact version.
@@ -60,13 +64,22 @@ pub fn is_same_version(a: &str, b: &str) -> bool {
 pub fn parse_chart_version(text: &str) -> Option<node_semver::Version> {
     let text = text.strip_prefix('v').unwrap_or(text);
     let (numbers, rest) = text.split_at(text.find(['-', '+']).unwrap_or(text.len()));
-    let numbers: Vec<u64> = numbers.split('.').map(u64::from_str).collect::<Result<_, _>>().ok()?;
+    let numbers: Vec<u64> = numbers
+        .split('.')
+        .map(u64::from_str)
+        .collect::<Result<_, _>>()
+        .ok()?;
     let part = |index: usize| numbers.get(index).copied().unwrap_or(0);
     let version = match rest {
         "" => Some((part(0), part(1), part(2)).into()),
         _ => node_semver::Version::parse(format!("{}.{}.{}{rest}", part(0), part(1), part(2))).ok(),
     };
-    version.filter(|_| numbers.len() <= 3 && numbers.iter().all(|it| *it <= node_semver::MAX_SAFE_INTEGER))
+    version.filter(|_| {
+        numbers.len() <= 3
+            && numbers
+                .iter()
+                .all(|it| *it <= node_semver::MAX_SAFE_INTEGER)
+    })
 }
 
 #[derive(Debug, Clone, Hash, Serialize, Deserialize)]
@@ -190,7 +203,9 @@ impl HelmOptions {
 
     /// How many revisions Helm keeps.
     pub fn max_history(&self) -> usize {
-        self.upgrade_options.max_history.map_or(2, |count| count.max(1).unsigned_abs() as usize)
+        self.upgrade_options
+            .max_history
+            .map_or(2, |count| count.max(1).unsigned_abs() as usize)
     }
 }
 
@@ -209,6 +224,11 @@ mod tests {
     #[case("1.2.3.4", None)]
     #[case("", None)]
     fn only_exact_versions_parse(#[case] text: &str, #[case] expected: Option<&str>) {
-        assert_eq!(parse_chart_version(text).map(|version| version.to_string()).as_deref(), expected);
+        assert_eq!(
+            parse_chart_version(text)
+                .map(|version| version.to_string())
+                .as_deref(),
+            expected
+        );
     }
 }

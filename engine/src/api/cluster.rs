@@ -24,8 +24,10 @@ pub enum ClusterType {
 impl ClusterType {
     /// The fields of a template's root that stand for objects which a Cluster API Cluster refers to, each with the
     /// field of its spec.
-    pub const CAPI_OBJECTS: [(&str, &str); 2] =
-        [("InfrastructureProvider", "infrastructureRef"), ("KubeadmControlPlane", "controlPlaneRef")];
+    pub const CAPI_OBJECTS: [(&str, &str); 2] = [
+        ("InfrastructureProvider", "infrastructureRef"),
+        ("KubeadmControlPlane", "controlPlaneRef"),
+    ];
 
     /// The type of the cluster that `key` names, if it names one.
     pub fn of(key: &ObjectKey) -> Option<Self> {
@@ -79,14 +81,18 @@ impl Cluster {
             ClusterType::Capi => None,
         };
         // A cluster in Git has no status; it is taken to be one that works, unless checks are to tell.
-        let is_unchecked = probing.as_ref().is_none_or(|probing| probing.readiness.is_empty());
+        let is_unchecked = probing
+            .as_ref()
+            .is_none_or(|probing| probing.readiness.is_empty());
         let ready = (is_unchecked && status.as_object().is_none_or(serde_json::Map::is_empty))
             || match cluster_type {
                 ClusterType::Sveltos => status["ready"] == true,
                 ClusterType::Capi => {
                     status["controlPlaneReady"] == true
                         || status["initialization"]["controlPlaneInitialized"] == true
-                        || status["conditions"].as_array().is_some_and(|all| all.iter().any(initialized))
+                        || status["conditions"]
+                            .as_array()
+                            .is_some_and(|all| all.iter().any(initialized))
                 }
             };
         Ok(Self {
@@ -105,7 +111,12 @@ impl Cluster {
 pub(super) fn metadata_map(manifest: &Manifest, field: &str) -> Result<Labels, Problem> {
     let value = &manifest.body()["metadata"][field];
     let origin = manifest.origin().key("metadata").key(field);
-    parse_at(value, &origin, &format!("metadata.{field}"), &mut Vec::new())
+    parse_at(
+        value,
+        &origin,
+        &format!("metadata.{field}"),
+        &mut Vec::new(),
+    )
 }
 
 /// The clusters that a profile or a set asks for by itself.
@@ -121,7 +132,11 @@ impl ClusterChoice {
     pub fn new(selector: &Selector, refs: &[ObjectRef], namespace: &Name) -> Self {
         let mut named = cluster_keys(refs, namespace);
         named.sort();
-        Self { selector: selector.clone(), namespace: namespace.clone(), named }
+        Self {
+            selector: selector.clone(),
+            namespace: namespace.clone(),
+            named,
+        }
     }
 
     pub fn names(&self, key: &ObjectKey) -> bool {
@@ -136,9 +151,19 @@ impl ClusterChoice {
 /// The clusters that `refs` name. A `namespace` that is not empty is forced onto them.
 fn cluster_keys(refs: &[ObjectRef], namespace: &Name) -> Vec<ObjectKey> {
     let key = |reference: &ObjectRef| {
-        let cluster_type =
-            if reference.kind == "SveltosCluster" { ClusterType::Sveltos } else { ClusterType::Capi };
-        cluster_type.key(if namespace.is_empty() { &reference.namespace } else { namespace }, &reference.name)
+        let cluster_type = if reference.kind == "SveltosCluster" {
+            ClusterType::Sveltos
+        } else {
+            ClusterType::Capi
+        };
+        cluster_type.key(
+            if namespace.is_empty() {
+                &reference.namespace
+            } else {
+                namespace
+            },
+            &reference.name,
+        )
     };
     refs.iter().map(key).collect()
 }
@@ -200,9 +225,15 @@ pub(super) fn structure_selector(
         let selector: Selector = text.parse().map_err(|cause| Problem::at(&origin, cause))?;
         let selector = json!(selector);
         if !manifest.api_version().ends_with("/v1alpha1") {
-            let problem = Problem::at(&origin, format!("today's Sveltos refuses a {field} that is a string"))
-                .about(Concern::OtherVersion);
-            warnings.push(problem.help(format!("write it as {}", super::without_empty(selector.clone()))));
+            let problem = Problem::at(
+                &origin,
+                format!("today's Sveltos refuses a {field} that is a string"),
+            )
+            .about(Concern::OtherVersion);
+            warnings.push(problem.help(format!(
+                "write it as {}",
+                super::without_empty(selector.clone())
+            )));
         }
         spec[field] = selector;
     }

@@ -60,10 +60,17 @@ struct Entry {
 impl LogLevels {
     /// Of two entries for one component, the later counts.
     pub fn parse(manifest: &Manifest, warnings: &mut Vec<Problem>) -> Result<Self, Problem> {
-        let spec: DebuggingSpec =
-            parse_at(&manifest.body()["spec"], &manifest.origin().key("spec"), "spec", warnings)?;
-        let mut levels: BTreeMap<_, _> =
-            spec.configuration.iter().map(|entry| (entry.component, entry.log_level)).collect();
+        let spec: DebuggingSpec = parse_at(
+            &manifest.body()["spec"],
+            &manifest.origin().key("spec"),
+            "spec",
+            warnings,
+        )?;
+        let mut levels: BTreeMap<_, _> = spec
+            .configuration
+            .iter()
+            .map(|entry| (entry.component, entry.log_level))
+            .collect();
         levels.retain(|_, level| *level > LogLevel::Info);
         Ok(Self(levels))
     }

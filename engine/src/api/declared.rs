@@ -6,8 +6,8 @@ use fleet_twin_yaml::Origin;
 use serde_json::Value;
 
 use super::{
-    Feature, HelmOptions, Labels, Manifest, ObjectKey, Profile, ReleaseKey, Selector, StopMatching, SyncMode,
-    kinds,
+    Feature, HelmOptions, Labels, Manifest, ObjectKey, Profile, ReleaseKey, Selector, StopMatching,
+    SyncMode, kinds,
 };
 use crate::{Name, SveltosVersion};
 
@@ -28,7 +28,10 @@ impl Declared {
     pub fn of(manifest: &Arc<Manifest>, version: SveltosVersion) -> Option<Self> {
         let parse = || Profile::parse(manifest, version, &mut Vec::new()).ok();
         let profile = Self::is_profile(manifest.key()).then(parse)??;
-        Some(Self { manifest: manifest.clone(), profile: Arc::new(profile) })
+        Some(Self {
+            manifest: manifest.clone(),
+            profile: Arc::new(profile),
+        })
     }
 
     /// What identifies it.
@@ -73,23 +76,36 @@ impl Declared {
 
     /// Whether its selector or its `clusterRefs` ask for the cluster, once that is ready.
     pub fn chooses(&self, cluster: &ObjectKey, labels: &Labels) -> bool {
-        self.profile.choice.names(cluster) || (self.sees(cluster) && self.selector().matches(labels))
+        self.profile.choice.names(cluster)
+            || (self.sees(cluster) && self.selector().matches(labels))
     }
 
     /// The profiles of its `dependsOn`, in order.
     pub fn prerequisites(&self) -> impl Iterator<Item = ObjectKey> {
-        self.profile.spec.depends_on.iter().map(|name| self.profile.sibling(name))
+        self.profile
+            .spec
+            .depends_on
+            .iter()
+            .map(|name| self.profile.sibling(name))
     }
 
     /// The profiles of its `transitionFrom`, in order.
     pub fn predecessors(&self) -> impl Iterator<Item = ObjectKey> {
-        self.profile.spec.transition_from.iter().map(|name| self.profile.sibling(name))
+        self.profile
+            .spec
+            .transition_from
+            .iter()
+            .map(|name| self.profile.sibling(name))
     }
 
     /// The sets of its `setRefs`, in order.
     pub fn sets(&self) -> impl Iterator<Item = ObjectKey> {
         let namespace = &self.key().namespace;
-        let kind = if namespace.is_empty() { "ClusterSet" } else { "Set" };
+        let kind = if namespace.is_empty() {
+            "ClusterSet"
+        } else {
+            "Set"
+        };
         self.profile
             .spec
             .set_refs
@@ -126,14 +142,22 @@ impl Declared {
             &spec.pre_delete_checks,
             &spec.post_delete_checks,
         ];
-        let mut options = spec.helm_charts.iter().filter_map(|chart| chart.options.as_ref());
+        let mut options = spec
+            .helm_charts
+            .iter()
+            .filter_map(|chart| chart.options.as_ref());
         checks.iter().any(|checks| !checks.is_empty())
             || options.any(|options| options.wait || options.atomic || options.run_tests)
     }
 
     /// Whether a chart has a Helm timeout other than the default.
     pub fn sets_helm_timeout(&self) -> bool {
-        let mut options = self.profile.spec.helm_charts.iter().filter_map(|chart| chart.options.as_ref());
+        let mut options = self
+            .profile
+            .spec
+            .helm_charts
+            .iter()
+            .filter_map(|chart| chart.options.as_ref());
         options.any(|options| options.timeout() != HelmOptions::default().timeout())
     }
 

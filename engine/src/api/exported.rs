@@ -54,24 +54,40 @@ impl<'a> ExportedSummary<'a> {
 
     /// Its cluster, as the timeline names it.
     pub fn cluster(self) -> String {
-        format!("{}/{}", text(&self.0["spec"]["clusterNamespace"]), text(&self.0["spec"]["clusterName"]))
+        format!(
+            "{}/{}",
+            text(&self.0["spec"]["clusterNamespace"]),
+            text(&self.0["spec"]["clusterName"])
+        )
     }
 
     /// The kind and the name of each owner, and then of the profile that its labels name.
     pub fn owners(self) -> impl Iterator<Item = (&'a str, &'a str)> {
         let metadata = &self.0["metadata"];
         let labelled = [
-            ("ClusterProfile", &metadata["labels"]["projectsveltos.io/cluster-profile-name"]),
-            ("Profile", &metadata["labels"]["projectsveltos.io/profile-name"]),
+            (
+                "ClusterProfile",
+                &metadata["labels"]["projectsveltos.io/cluster-profile-name"],
+            ),
+            (
+                "Profile",
+                &metadata["labels"]["projectsveltos.io/profile-name"],
+            ),
         ];
-        let owners = items(&metadata["ownerReferences"]).map(|owner| (text(&owner["kind"]), &owner["name"]));
-        owners.chain(labelled).map(|(kind, name)| (kind, text(name))).filter(|(_, name)| !name.is_empty())
+        let owners =
+            items(&metadata["ownerReferences"]).map(|owner| (text(&owner["kind"]), &owner["name"]));
+        owners
+            .chain(labelled)
+            .map(|(kind, name)| (kind, text(name)))
+            .filter(|(_, name)| !name.is_empty())
     }
 
     /// Whether it belongs to the profile that the timeline names so.
     pub fn is_of(self, profile: &str) -> bool {
         let wanted = match profile.split_once('/') {
-            Some((namespace, _)) if namespace != text(&self.0["spec"]["clusterNamespace"]) => return false,
+            Some((namespace, _)) if namespace != text(&self.0["spec"]["clusterNamespace"]) => {
+                return false;
+            }
             Some((_, name)) => ("Profile", name),
             None => ("ClusterProfile", profile),
         };
@@ -104,33 +120,46 @@ impl<'a> ExportedSummary<'a> {
     pub fn waiting(self) -> Option<Stall> {
         let status = self.status();
         if status["reconciliationSuspended"] == true {
-            let reason = status["suspensionReason"].as_str().unwrap_or("it is suspended");
+            let reason = status["suspensionReason"]
+                .as_str()
+                .unwrap_or("it is suspended");
             return Some(Stall::new(StallKind::Paused, reason));
         }
-        let unmet = Stall::recognize(text(&status["dependencies"])).filter(|stall| stall.kind.awaits_other());
+        let unmet = Stall::recognize(text(&status["dependencies"]))
+            .filter(|stall| stall.kind.awaits_other());
         unmet.or_else(|| Stall::recognize(text(&status["failureMessage"])))
     }
 
     /// The features that are Provisioned.
     pub fn provisioned(self) -> impl Iterator<Item = Feature> {
-        self.features().filter(|it| it.status == Ok(FeatureStatus::Provisioned)).map(|it| it.feature)
+        self.features()
+            .filter(|it| it.status == Ok(FeatureStatus::Provisioned))
+            .map(|it| it.feature)
     }
 
     /// The releases that it manages or contends for.
     pub fn releases(self) -> impl Iterator<Item = ExportedRelease<'a>> {
         items(&self.status()["helmReleaseSummaries"]).map(|entry| ExportedRelease {
-            key: ReleaseKey::new(text(&entry["releaseNamespace"]), text(&entry["releaseName"])),
+            key: ReleaseKey::new(
+                text(&entry["releaseNamespace"]),
+                text(&entry["releaseName"]),
+            ),
             is_managed: entry["status"] == "Managing",
             conflict: (entry["status"] == "Conflict").then(|| text(&entry["conflictMessage"])),
-            chart: entry["chartVersion"].as_str().map(|version| (text(&entry["chartName"]), version)),
+            chart: entry["chartVersion"]
+                .as_str()
+                .map(|version| (text(&entry["chartName"]), version)),
             has_failed: entry["failureMessage"].is_string(),
         })
     }
 
     /// The kinds that it has applied, each as `Kind.version.group`. DryRun adds to them too.
     pub fn deployed_kinds(self) -> impl Iterator<Item = &'a str> {
-        let entries = items(&self.status()["deployedGVKs"]).chain(items(&self.status()["featureSummaries"]));
-        entries.flat_map(|entry| items(&entry["deployedGroupVersionKind"])).map(text)
+        let entries =
+            items(&self.status()["deployedGVKs"]).chain(items(&self.status()["featureSummaries"]));
+        entries
+            .flat_map(|entry| items(&entry["deployedGroupVersionKind"]))
+            .map(text)
     }
 }
 

@@ -24,13 +24,25 @@ const BUILT_IN: &[Group] = &[
          ReplicationController ResourceQuota Secret Service ServiceAccount",
         "ComponentStatus Namespace Node PersistentVolume",
     ),
-    ("apps", "ControllerRevision DaemonSet Deployment ReplicaSet StatefulSet", ""),
+    (
+        "apps",
+        "ControllerRevision DaemonSet Deployment ReplicaSet StatefulSet",
+        "",
+    ),
     ("batch", "CronJob Job", ""),
     ("autoscaling", "HorizontalPodAutoscaler", ""),
     ("policy", "PodDisruptionBudget", ""),
     ("extensions", "", ""),
-    ("networking.k8s.io", "Ingress NetworkPolicy", "IPAddress IngressClass ServiceCIDR"),
-    (RBAC_GROUP, "Role RoleBinding", "ClusterRole ClusterRoleBinding"),
+    (
+        "networking.k8s.io",
+        "Ingress NetworkPolicy",
+        "IPAddress IngressClass ServiceCIDR",
+    ),
+    (
+        RBAC_GROUP,
+        "Role RoleBinding",
+        "ClusterRole ClusterRoleBinding",
+    ),
     (
         "storage.k8s.io",
         "CSIStorageCapacity",
@@ -48,7 +60,11 @@ const BUILT_IN: &[Group] = &[
     ("node.k8s.io", "", "RuntimeClass"),
     ("coordination.k8s.io", "Lease", ""),
     ("discovery.k8s.io", "EndpointSlice", ""),
-    ("flowcontrol.apiserver.k8s.io", "", "FlowSchema PriorityLevelConfiguration"),
+    (
+        "flowcontrol.apiserver.k8s.io",
+        "",
+        "FlowSchema PriorityLevelConfiguration",
+    ),
 ];
 
 const SVELTOS: &[Group] = &[
@@ -69,10 +85,15 @@ const SVELTOS: &[Group] = &[
 
 /// For each known kind and its group, whether it has no namespace.
 static CLUSTER_SCOPED: LazyLock<BTreeMap<(&str, &str), bool>> = LazyLock::new(|| {
-    let lists = |&(group, namespaced, scoped): &Group| [(group, namespaced, false), (group, scoped, true)];
+    let lists =
+        |&(group, namespaced, scoped): &Group| [(group, namespaced, false), (group, scoped, true)];
     let lists = BUILT_IN.iter().chain(SVELTOS).flat_map(lists);
     lists
-        .flat_map(|(group, kinds, scoped)| kinds.split_whitespace().map(move |kind| ((kind, group), scoped)))
+        .flat_map(|(group, kinds, scoped)| {
+            kinds
+                .split_whitespace()
+                .map(move |kind| ((kind, group), scoped))
+        })
         .collect()
 });
 
@@ -87,13 +108,19 @@ pub(crate) fn is_of_sveltos(group: &str, kind: &str) -> Option<bool> {
 }
 
 fn is_among(groups: &[Group], group: &str, kind: &str) -> Option<bool> {
-    groups.iter().any(|entry| entry.0 == group).then(|| CLUSTER_SCOPED.contains_key(&(kind, group)))
+    groups
+        .iter()
+        .any(|entry| entry.0 == group)
+        .then(|| CLUSTER_SCOPED.contains_key(&(kind, group)))
 }
 
 /// Whether objects of this kind have no namespace. Unknown kinds go by the `Cluster...` convention.
 pub fn is_cluster_scoped(group: &str, kind: &str, names_a_namespace: bool) -> bool {
     let by_convention = || !names_a_namespace && kind.starts_with("Cluster") && kind != "Cluster";
-    CLUSTER_SCOPED.get(&(kind, group)).copied().unwrap_or_else(by_convention)
+    CLUSTER_SCOPED
+        .get(&(kind, group))
+        .copied()
+        .unwrap_or_else(by_convention)
 }
 
 /// Whether this kind runs pods in the twin.
@@ -103,12 +130,18 @@ pub fn is_workload(kind: &str) -> bool {
 
 /// Whether a namespace of this name exists in every cluster.
 pub fn is_built_in_namespace(name: &str) -> bool {
-    matches!(name, "" | "default" | "kube-system" | "kube-public" | "kube-node-lease")
+    matches!(
+        name,
+        "" | "default" | "kube-system" | "kube-public" | "kube-node-lease"
+    )
 }
 
 /// The kinds of today's Sveltos in `group`.
 pub(crate) fn sveltos_kinds(group: &str) -> impl Iterator<Item = &'static str> {
-    SVELTOS.iter().filter(move |entry| entry.0 == group).flat_map(kinds_in)
+    SVELTOS
+        .iter()
+        .filter(move |entry| entry.0 == group)
+        .flat_map(kinds_in)
 }
 
 /// Every kind of Kubernetes, Sveltos and Cluster API that is known here.

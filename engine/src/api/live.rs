@@ -46,7 +46,13 @@ impl Applied {
 impl LiveObject {
     /// An object that is there already, whether or not an API server would take it today.
     pub fn existing(manifest: Arc<Manifest>) -> Self {
-        Self { applied: manifest.clone(), manifest, stamp: None, release: None, generation: 1 }
+        Self {
+            applied: manifest.clone(),
+            manifest,
+            stamp: None,
+            release: None,
+            generation: 1,
+        }
     }
 
     /// The result of applying `desired` over `current`. Fields that others set survive, as do
@@ -63,30 +69,56 @@ impl LiveObject {
         let content = if current.manifest.digest() == current.applied.digest() && keep.is_empty() {
             desired.clone()
         } else {
-            let mut body = three_way(current.applied.body(), desired.body(), current.manifest.body());
+            let mut body = three_way(
+                current.applied.body(),
+                desired.body(),
+                current.manifest.body(),
+            );
             restore(&mut body, current.manifest.body(), keep);
             let hidden = desired.hidden().union(current.manifest.hidden());
-            Manifest::new(body, desired.origin().clone(), hidden).unwrap_or_else(|_| desired.clone())
+            Manifest::new(body, desired.origin().clone(), hidden)
+                .unwrap_or_else(|_| desired.clone())
         };
         let (object, applied) = current.replaced(content)?;
-        Ok((Self { applied: desired.clone(), ..object }, applied))
+        Ok((
+            Self {
+                applied: desired.clone(),
+                ..object
+            },
+            applied,
+        ))
     }
 
     /// As [`apply`](Self::apply), by Sveltos. Of an object that it adopts, it has applied no field yet.
-    pub fn apply_stamped(current: Option<&Self>, request: &ApplyRequest) -> Result<(Self, Applied), Refusal> {
+    pub fn apply_stamped(
+        current: Option<&Self>,
+        request: &ApplyRequest,
+    ) -> Result<(Self, Applied), Refusal> {
         let adopted = current.filter(|current| current.stamp.is_none()).map(|current| {
             let key = current.manifest.key();
             let metadata = serde_json::json!({"name": key.name, "namespace": key.namespace});
             let bare = serde_json::json!({"apiVersion": current.manifest.api_version(), "kind": key.kind, "metadata": metadata});
             Self { applied: Manifest::generated(bare, current.manifest.origin().clone()), ..current.clone() }
         });
-        let (object, applied) = Self::apply(adopted.as_ref().or(current), &request.manifest, &request.keep)?;
-        Ok((Self { stamp: Some(request.stamp.clone()), ..object }, applied))
+        let (object, applied) = Self::apply(
+            adopted.as_ref().or(current),
+            &request.manifest,
+            &request.keep,
+        )?;
+        Ok((
+            Self {
+                stamp: Some(request.stamp.clone()),
+                ..object
+            },
+            applied,
+        ))
     }
 
     /// `desired`, with this object's values at the JSON pointers in `keep`.
     pub fn kept_in(&self, desired: &Arc<Manifest>, keep: &[String]) -> Arc<Manifest> {
-        desired.edited(|body| restore(body, self.manifest.body(), keep)).unwrap_or_else(|_| desired.clone())
+        desired
+            .edited(|body| restore(body, self.manifest.body(), keep))
+            .unwrap_or_else(|_| desired.clone())
     }
 
     /// The object after an edit by hand, which leaves the record of what was applied alone.
@@ -95,16 +127,29 @@ impl LiveObject {
             return Ok((self.clone(), Applied::Unchanged));
         }
         admit(&content, Some(&self.manifest))?;
-        Ok((Self { manifest: content, generation: self.generation + 1, ..self.clone() }, Applied::Updated))
+        Ok((
+            Self {
+                manifest: content,
+                generation: self.generation + 1,
+                ..self.clone()
+            },
+            Applied::Updated,
+        ))
     }
 
     /// The object as kubectl would print it.
     pub fn to_json(&self, secrets: Secrets) -> Value {
-        let mut body =
-            if secrets == Secrets::Shown { self.manifest.body().clone() } else { self.manifest.masked() };
+        let mut body = if secrets == Secrets::Shown {
+            self.manifest.body().clone()
+        } else {
+            self.manifest.masked()
+        };
         let mut metadata = serde_json::json!({"generation": self.generation});
         if let Some(stamp) = &self.stamp {
-            json_patch::merge(&mut metadata, &stamp.metadata(crate::Digest::of(&self.applied.masked())));
+            json_patch::merge(
+                &mut metadata,
+                &stamp.metadata(crate::Digest::of(&self.applied.masked())),
+            );
         }
         if let Some(release) = &self.release {
             let helm = serde_json::json!({
@@ -124,27 +169,37 @@ impl LiveObject {
 fn three_way(applied: &Value, desired: &Value, live: &Value) -> Value {
     match (desired, live) {
         (Value::Object(desired), Value::Object(live)) => {
-            let others =
-                live.iter().filter(|(key, _)| !desired.contains_key(*key)).filter_map(|(key, value)| {
+            let others = live
+                .iter()
+                .filter(|(key, _)| !desired.contains_key(*key))
+                .filter_map(|(key, value)| {
                     match (applied.get(key), value) {
                         (None, _) => Some((key.clone(), value.clone())),
                         // A mapping that is no longer applied keeps the entries that others added.
                         (Some(was), Value::Object(_)) => {
-                            let rest = three_way(was, &Value::Object(serde_json::Map::new()), value);
-                            rest.as_object().is_some_and(|rest| !rest.is_empty()).then(|| (key.clone(), rest))
+                            let rest =
+                                three_way(was, &Value::Object(serde_json::Map::new()), value);
+                            rest.as_object()
+                                .is_some_and(|rest| !rest.is_empty())
+                                .then(|| (key.clone(), rest))
                         }
                         (Some(_), _) => None,
                     }
                 });
             let ours = desired.iter().map(|(key, value)| {
-                (key.clone(), three_way(&applied[key], value, live.get(key).unwrap_or(&Value::Null)))
+                (
+                    key.clone(),
+                    three_way(&applied[key], value, live.get(key).unwrap_or(&Value::Null)),
+                )
             });
             Value::Object(ours.chain(others).collect())
         }
         (Value::Array(desired), Value::Array(items))
             if desired.iter().chain(items).all(|i| i["name"].is_string()) =>
         {
-            let ours = desired.iter().map(|item| three_way(named(applied, item), item, named(live, item)));
+            let ours = desired
+                .iter()
+                .map(|item| three_way(named(applied, item), item, named(live, item)));
             let is_other = |item: &&Value| {
                 named(applied, item).is_null() && desired.iter().all(|d| d["name"] != item["name"])
             };
@@ -156,7 +211,11 @@ fn three_way(applied: &Value, desired: &Value, live: &Value) -> Value {
 
 /// The item of `list` that has the name of `like`.
 fn named<'a>(list: &'a Value, like: &Value) -> &'a Value {
-    list.as_array().into_iter().flatten().find(|item| item["name"] == like["name"]).unwrap_or(&Value::Null)
+    list.as_array()
+        .into_iter()
+        .flatten()
+        .find(|item| item["name"] == like["name"])
+        .unwrap_or(&Value::Null)
 }
 
 fn restore(body: &mut Value, live: &Value, pointers: &[String]) {
@@ -170,7 +229,9 @@ fn restore(body: &mut Value, live: &Value, pointers: &[String]) {
 }
 
 /// What was done to an object.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
 #[serde(rename_all = "camelCase")]
 #[allow(missing_docs)]
 pub enum ObjectAction {
@@ -198,7 +259,14 @@ impl ApplyRequest {
     /// An apply with no option set.
     pub(crate) fn plain(manifest: &Arc<Manifest>, stamp: &Arc<Stamp>) -> Self {
         let (manifest, stamp) = (manifest.clone(), stamp.clone());
-        Self { manifest, stamp, create_namespace: true, force: false, keep: Vec::new(), dry_run: false }
+        Self {
+            manifest,
+            stamp,
+            create_namespace: true,
+            force: false,
+            keep: Vec::new(),
+            dry_run: false,
+        }
     }
 }
 
@@ -220,14 +288,21 @@ mod tests {
         let edit = config(json!({"ours": "2", "dropped": "1", "kept": "2", "theirs": "2"}));
         let (edited, _) = live.replaced(edit).unwrap();
         let desired = config(json!({"ours": "1", "kept": "1"}));
-        let (after, applied) = LiveObject::apply(Some(&edited), &desired, &["/data/kept".into()]).unwrap();
-        assert_eq!(after.manifest.body()["data"], json!({"ours": "1", "kept": "2", "theirs": "2"}));
+        let (after, applied) =
+            LiveObject::apply(Some(&edited), &desired, &["/data/kept".into()]).unwrap();
+        assert_eq!(
+            after.manifest.body()["data"],
+            json!({"ours": "1", "kept": "2", "theirs": "2"})
+        );
         assert_eq!((applied, after.generation), (Applied::Updated, 3));
     }
 
     #[test]
     fn a_number_in_a_config_map_is_refused() {
         let refusal = LiveObject::apply(None, &config(json!({"port": 80})), &[]).unwrap_err();
-        assert_eq!(refusal.to_string(), "ConfigMap \"c\" is invalid: data.port: expected a string");
+        assert_eq!(
+            refusal.to_string(),
+            "ConfigMap \"c\" is invalid: data.port: expected a string"
+        );
     }
 }

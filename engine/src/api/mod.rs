@@ -31,9 +31,9 @@ use serde_json::Value;
 
 pub use admission::Refusal;
 pub(crate) use automation::{
-    Automation, ClusterHealthCheck, Criterion, EventTrigger, Findings, Generator, HealthStatus, Liveness,
-    LivenessKind, ManagementClassifier, Matched, Recipient, Reference, Report, ResourceHealth,
-    ResourceSelector, Rule, Script, Source, SourceKind, VersionConstraint,
+    Automation, ClusterHealthCheck, Criterion, EventTrigger, Findings, Generator, HealthStatus,
+    Liveness, LivenessKind, ManagementClassifier, Matched, Recipient, Reference, Report,
+    ResourceHealth, ResourceSelector, Rule, Script, Source, SourceKind, VersionConstraint,
 };
 pub use automation::{Channel, ListRequest, TRIGGER_PROFILE_FIELDS};
 pub(crate) use chart::{ChartAction, HelmChart};
@@ -51,7 +51,9 @@ pub use profile::Feature;
 pub(crate) use profile::{Profile, StopMatching, SyncMode};
 pub(crate) use promotion::{Gate, Promotion, Stage};
 pub use promotion::{PROMOTION_LABEL, promoted_by};
-pub(crate) use reference::{ContentRef, DeploymentType, PatchEntry, RefKind, TemplateResourceRef, ValueFrom};
+pub(crate) use reference::{
+    ContentRef, DeploymentType, PatchEntry, RefKind, TemplateResourceRef, ValueFrom,
+};
 pub use reference::{DriftExclusion, SourceRef};
 pub(crate) use resource::Resource;
 pub use resource::validate;
@@ -82,6 +84,13 @@ pub fn entries<'v>(
     list: &str,
     origin: &Origin,
 ) -> impl Iterator<Item = (&'v mut Value, Origin)> + use<'v> {
-    let (entries, origin) = (parent.get_mut(list).and_then(Value::as_array_mut), origin.key(list));
-    entries.into_iter().flatten().enumerate().map(move |(index, entry)| (entry, origin.index(index)))
+    let (entries, origin) = (
+        parent.get_mut(list).and_then(Value::as_array_mut),
+        origin.key(list),
+    );
+    entries
+        .into_iter()
+        .flatten()
+        .enumerate()
+        .map(move |(index, entry)| (entry, origin.index(index)))
 }

@@ -39,7 +39,12 @@ impl ObjectKey {
             "" => "default",
             given => given,
         };
-        Self { kind: kind.into(), namespace: namespace.into(), name: name.into(), group: group.into() }
+        Self {
+            kind: kind.into(),
+            namespace: namespace.into(),
+            name: name.into(),
+            group: group.into(),
+        }
     }
 
     /// `namespace/name`, or the name alone when there is no namespace.
@@ -58,7 +63,12 @@ impl ObjectKey {
 
     /// The least key of this kind, for ranges over an ordered map.
     pub fn first_of(kind: &str) -> Self {
-        Self { kind: kind.into(), namespace: Name::default(), name: Name::default(), group: Name::default() }
+        Self {
+            kind: kind.into(),
+            namespace: Name::default(),
+            name: Name::default(),
+            group: Name::default(),
+        }
     }
 }
 
@@ -94,24 +104,40 @@ impl Manifest {
         }
         let digest = Digest::of(&body);
         let (soundness, reading) = Default::default();
-        Ok(Arc::new(Self { key: Arc::new(key), body, digest, origin, hidden, soundness, reading }))
+        Ok(Arc::new(Self {
+            key: Arc::new(key),
+            body,
+            digest,
+            origin,
+            hidden,
+            soundness,
+            reading,
+        }))
     }
 
     /// An object that the twin itself describes.
     pub fn generated(body: Value, origin: Origin) -> Arc<Self> {
-        Self::new(body, origin, Hidden::default()).expect("generated objects have a kind and a name")
+        Self::new(body, origin, Hidden::default())
+            .expect("generated objects have a kind and a name")
     }
 
     /// The objects of a document: itself, or the items of a List.
     pub fn split(document: Document) -> Vec<Document> {
         let Document { mut value, origin } = document;
-        let is_list = value["kind"].as_str().is_some_and(|kind| kind.ends_with("List"));
+        let is_list = value["kind"]
+            .as_str()
+            .is_some_and(|kind| kind.ends_with("List"));
         match value.get_mut("items").filter(|_| is_list).map(Value::take) {
             Some(Value::Array(items)) => {
                 let origin = origin.key("items");
                 let items = items.into_iter().enumerate();
                 items
-                    .flat_map(|(index, value)| Self::split(Document { value, origin: origin.index(index) }))
+                    .flat_map(|(index, value)| {
+                        Self::split(Document {
+                            value,
+                            origin: origin.index(index),
+                        })
+                    })
                     .collect()
             }
             Some(_) => Vec::new(),
@@ -132,7 +158,10 @@ impl Manifest {
         json_patch::merge(&mut body, patch);
         let patched = Self::new(body, origin.over(&self.origin), self.hidden.clone())?;
         if patched.key != self.key {
-            return Err(Problem::at(origin, "a patch cannot change an object's kind, namespace or name"));
+            return Err(Problem::at(
+                origin,
+                "a patch cannot change an object's kind, namespace or name",
+            ));
         }
         Ok(patched)
     }
@@ -185,7 +214,10 @@ impl Manifest {
     /// What `read` makes of the content, worked out once however many clusters hold the object.
     /// A program keeps one type of reading.
     pub fn reading<T: Any + Send + Sync>(&self, read: impl FnOnce(&Self) -> T) -> &T {
-        self.reading.get_or_init(|| Box::new(read(self))).downcast_ref().expect("one type of reading is kept")
+        self.reading
+            .get_or_init(|| Box::new(read(self)))
+            .downcast_ref()
+            .expect("one type of reading is kept")
     }
 
     /// The content as output may show it.
@@ -195,8 +227,7 @@ impl Manifest {
         if !self.hidden.is_empty() {
             let metadata = &self.body["metadata"];
             let identity = json!({"name": metadata["name"], "namespace": metadata["namespace"]});
-            let shown =
-                json!({"apiVersion": self.api_version(), "kind": self.key.kind, "metadata": identity});
+            let shown = json!({"apiVersion": self.api_version(), "kind": self.key.kind, "metadata": identity});
             json_patch::merge(&mut body, &shown);
         }
         let mut holds_secrets = self.key.is_secret();
@@ -208,7 +239,10 @@ impl Manifest {
             Some(data) if holds_secrets => *data = MASK.into(),
             Some(Value::Object(entries)) if self.key.kind == "ConfigMap" => {
                 for entry in entries.values_mut() {
-                    if let Some(masked) = entry.as_str().and_then(super::secrecy::mask_embedded_secrets) {
+                    if let Some(masked) = entry
+                        .as_str()
+                        .and_then(super::secrecy::mask_embedded_secrets)
+                    {
                         *entry = masked.into();
                         holds_secrets = true;
                     }
@@ -232,9 +266,12 @@ impl fmt::Debug for Manifest {
 fn read_key(body: &Value, origin: &Origin) -> Result<ObjectKey, Problem> {
     let text = |value: &'_ Value, origin: Origin, field: &str| match value {
         Value::String(text) if !text.is_empty() => Ok(text.clone()),
-        Value::Null | Value::String(_) => Err(Problem::at(&origin, format!("the object has no {field}"))
-            .help("every object needs apiVersion, kind and metadata.name")),
-        _ => Err(Problem::at(&origin, format!("{field} is not a string")).help("put the value in quotes")),
+        Value::Null | Value::String(_) => {
+            Err(Problem::at(&origin, format!("the object has no {field}"))
+                .help("every object needs apiVersion, kind and metadata.name"))
+        }
+        _ => Err(Problem::at(&origin, format!("{field} is not a string"))
+            .help("put the value in quotes")),
     };
     let (metadata, at) = (&body["metadata"], origin.key("metadata"));
     let api_version = text(&body["apiVersion"], origin.key("apiVersion"), "apiVersion")?;
@@ -245,14 +282,27 @@ fn read_key(body: &Value, origin: &Origin) -> Result<ObjectKey, Problem> {
         Value::String(namespace) => namespace.clone(),
         other => text(other, at.key("namespace"), "metadata.namespace")?,
     };
-    Ok(ObjectKey::new(api_version.split_once('/').map_or("", |(group, _)| group), &kind, &namespace, &name))
+    Ok(ObjectKey::new(
+        api_version.split_once('/').map_or("", |(group, _)| group),
+        &kind,
+        &namespace,
+        &name,
+    ))
 }
 
 fn encode_string_data(body: &mut Value, origin: &Origin, hidden: &Hidden) -> Result<(), Problem> {
-    let entries = match body.as_object_mut().and_then(|body| body.remove("stringData")) {
+    let entries = match body
+        .as_object_mut()
+        .and_then(|body| body.remove("stringData"))
+    {
         None | Some(Value::Null) => return Ok(()),
         Some(Value::Object(entries)) => entries,
-        Some(_) => return Err(Problem::at(&origin.key("stringData"), "stringData is not a mapping")),
+        Some(_) => {
+            return Err(Problem::at(
+                &origin.key("stringData"),
+                "stringData is not a mapping",
+            ));
+        }
     };
     for (key, value) in entries {
         let Some(text) = value.as_str() else {
@@ -262,7 +312,11 @@ fn encode_string_data(body: &mut Value, origin: &Origin, hidden: &Hidden) -> Res
         };
         // SOPS ciphertext and masks stay as they are, so that they read as unknown rather than as content.
         let redacted = text.starts_with("ENC[") || text == MASK;
-        let encoded = if redacted { text.to_owned() } else { BASE64_STANDARD.encode(text) };
+        let encoded = if redacted {
+            text.to_owned()
+        } else {
+            BASE64_STANDARD.encode(text)
+        };
         json_patch::merge(body, &json!({"data": {key: encoded}}));
     }
     Ok(())
@@ -289,7 +343,8 @@ mod tests {
         #[case] given: &str,
         #[case] key: &str,
     ) {
-        let body = json!({"apiVersion": api, "kind": kind, "metadata": {"name": "x", "namespace": given}});
+        let body =
+            json!({"apiVersion": api, "kind": kind, "metadata": {"name": "x", "namespace": given}});
         assert_eq!(manifest(body).key().to_string(), key);
     }
 

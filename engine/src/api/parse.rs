@@ -27,22 +27,40 @@ pub(crate) fn parse_at<T: DeserializeOwned + serde::Serialize>(
         let known = serde_json::to_value(&parsed).unwrap_or_default();
         if let Some(path) = list_for_mapping(&value, &known) {
             let (origin, name) = follow(&path, origin, field);
-            let problem = Problem::at(&origin, format!("{name}: a list is given, and a mapping is expected"));
+            let problem = Problem::at(
+                &origin,
+                format!("{name}: a list is given, and a mapping is expected"),
+            );
             return Err(problem.help("remove the dash or the square brackets"));
         }
-        warnings.extend(unknown.iter().map(|path| unknown_field(path, origin, field, &known)));
+        warnings.extend(
+            unknown
+                .iter()
+                .map(|path| unknown_field(path, origin, field, &known)),
+        );
     }
     Ok(parsed)
 }
 
-fn mistake(error: &serde_path_to_error::Error<serde_json::Error>, origin: &Origin, field: &str) -> Problem {
-    let origin = error.path().iter().fold(origin.clone(), |origin, segment| match segment {
-        Segment::Seq { index } => origin.index(*index),
-        Segment::Map { key } => origin.key(key),
-        Segment::Enum { .. } | Segment::Unknown => origin,
-    });
+fn mistake(
+    error: &serde_path_to_error::Error<serde_json::Error>,
+    origin: &Origin,
+    field: &str,
+) -> Problem {
+    let origin = error
+        .path()
+        .iter()
+        .fold(origin.clone(), |origin, segment| match segment {
+            Segment::Seq { index } => origin.index(*index),
+            Segment::Map { key } => origin.key(key),
+            Segment::Enum { .. } | Segment::Unknown => origin,
+        });
     let path = error.path().to_string();
-    let path = if path == "." { field.to_owned() } else { format!("{field}.{path}") };
+    let path = if path == "." {
+        field.to_owned()
+    } else {
+        format!("{field}.{path}")
+    };
     Problem::at(&origin, format!("{path}: {}", error.inner())).reworded()
 }
 
@@ -102,15 +120,18 @@ fn steps(path: &serde_ignored::Path<'_>) -> Vec<Step> {
         Path::Root => return Vec::new(),
         Path::Seq { parent, index } => (parent, Some(Step::Index(*index))),
         Path::Map { parent, key } => (parent, Some(Step::Key(key.clone()))),
-        Path::Some { parent } | Path::NewtypeStruct { parent } | Path::NewtypeVariant { parent } => {
-            (parent, None)
-        }
+        Path::Some { parent }
+        | Path::NewtypeStruct { parent }
+        | Path::NewtypeVariant { parent } => (parent, None),
     };
     steps(parent).into_iter().chain(step).collect()
 }
 
 fn holds_a_list(value: &Value) -> bool {
-    value.is_array() || value.as_object().is_some_and(|entries| entries.values().any(holds_a_list))
+    value.is_array()
+        || value
+            .as_object()
+            .is_some_and(|entries| entries.values().any(holds_a_list))
 }
 
 /// Where a list was taken for a mapping. serde fills a struct from a list too, which an API server refuses.
@@ -130,20 +151,35 @@ fn list_for_mapping(given: &Value, known: &Value) -> Option<Vec<Step>> {
 
 /// The place and the name of what lies at `path` below `field`.
 fn follow(path: &[Step], origin: &Origin, field: &str) -> (Origin, String) {
-    path.iter().fold((origin.clone(), field.to_owned()), |(origin, name), step| match step {
-        Step::Key(key) => (origin.key(key), format!("{name}.{key}")),
-        Step::Index(index) => (origin.index(*index), format!("{name}[{index}]")),
-    })
+    path.iter().fold(
+        (origin.clone(), field.to_owned()),
+        |(origin, name), step| match step {
+            Step::Key(key) => (origin.key(key), format!("{name}.{key}")),
+            Step::Index(index) => (origin.index(*index), format!("{name}[{index}]")),
+        },
+    )
 }
 
 fn unknown_field(path: &[Step], origin: &Origin, field: &str, known: &Value) -> Problem {
     let (origin, name) = follow(path, origin, field);
-    let problem = Problem::at(&origin, format!("unknown field {name}, which Sveltos ignores"))
-        .about(Concern::UnknownField);
-    let Some((Step::Key(given), parents)) = path.split_last() else { return problem };
+    let problem = Problem::at(
+        &origin,
+        format!("unknown field {name}, which Sveltos ignores"),
+    )
+    .about(Concern::UnknownField);
+    let Some((Step::Key(given), parents)) = path.split_last() else {
+        return problem;
+    };
     let siblings = parents.iter().fold(known, |here, step| match step {
         Step::Key(key) => &here[key],
         Step::Index(index) => &here[index],
     });
-    problem.suggest(given, siblings.as_object().into_iter().flat_map(Map::keys).map(String::as_str))
+    problem.suggest(
+        given,
+        siblings
+            .as_object()
+            .into_iter()
+            .flat_map(Map::keys)
+            .map(String::as_str),
+    )
 }

@@ -72,14 +72,19 @@ struct CheckSpec {
 
 impl Probing {
     /// None if the spec has no window, no checks and no token to renew.
-    pub fn parse(manifest: &Manifest, warnings: &mut Vec<Problem>) -> Result<Option<Arc<Self>>, Problem> {
+    pub fn parse(
+        manifest: &Manifest,
+        warnings: &mut Vec<Problem>,
+    ) -> Result<Option<Arc<Self>>, Problem> {
         if manifest.body()["spec"].is_null() {
             return Ok(None);
         }
         let origin = manifest.origin().key("spec");
         let spec: ClusterSpec = parse_at(&manifest.body()["spec"], &origin, "spec", warnings)?;
         if !spec.kubeconfig_secret_ref.is_null() {
-            let name = spec.kubeconfig_secret_ref["name"].as_str().unwrap_or("NAME");
+            let name = spec.kubeconfig_secret_ref["name"]
+                .as_str()
+                .unwrap_or("NAME");
             let problem = Problem::at(
                 &origin.key("kubeconfigSecretRef"),
                 "today's Sveltos ignores kubeconfigSecretRef",
@@ -90,26 +95,35 @@ impl Probing {
             )));
         }
         warnings.extend(
-            spec.active_window.as_ref().and_then(|window| window.warning(&origin.key("activeWindow"))),
+            spec.active_window
+                .as_ref()
+                .and_then(|window| window.warning(&origin.key("activeWindow"))),
         );
-        if spec.token_request_renewal_option.as_ref().is_some_and(Renewal::is_refused) {
+        if spec
+            .token_request_renewal_option
+            .as_ref()
+            .is_some_and(Renewal::is_refused)
+        {
             let at = origin.key("tokenRequestRenewalOption").key("tokenDuration");
-            let cause =
-                "an API server issues no token for less than 10 minutes, so Sveltos never renews this one";
+            let cause = "an API server issues no token for less than 10 minutes, so Sveltos never renews this one";
             warnings.push(
                 Problem::at(&at, cause)
                     .help("make it longer than renewTokenRequestInterval, or leave it out"),
             );
         }
         let probing = Self {
-            renewal: spec.token_request_renewal_option.filter(|renewal| !renewal.is_refused()),
+            renewal: spec
+                .token_request_renewal_option
+                .filter(|renewal| !renewal.is_refused()),
             readiness: checks(&spec.readiness_checks, &origin, "readinessChecks", warnings)?,
             liveness: checks(&spec.liveness_checks, &origin, "livenessChecks", warnings)?,
             digest: Digest::of(&json!([spec.readiness_checks, spec.liveness_checks])),
             window: spec.active_window,
         };
-        Ok((probing.window.is_some() || probing.renewal.is_some() || probing.has_checks())
-            .then(|| Arc::new(probing)))
+        Ok(
+            (probing.window.is_some() || probing.renewal.is_some() || probing.has_checks())
+                .then(|| Arc::new(probing)),
+        )
     }
 
     pub fn has_checks(&self) -> bool {
@@ -144,7 +158,11 @@ impl Renewal {
 
     /// The key of the Secret that gets the new kubeconfig.
     pub fn key(&self) -> &str {
-        if self.kubeconfig_key_name.is_empty() { "re-kubeconfig" } else { &self.kubeconfig_key_name }
+        if self.kubeconfig_key_name.is_empty() {
+            "re-kubeconfig"
+        } else {
+            &self.kubeconfig_key_name
+        }
     }
 
     fn is_refused(&self) -> bool {
@@ -159,8 +177,10 @@ fn checks(
     warnings: &mut Vec<Problem>,
 ) -> Result<Vec<ClusterCheck>, Problem> {
     let check = |(index, entry): (usize, &CheckSpec)| {
-        let (origin, field) =
-            (spec.key(list).index(index), format!("spec.{list}[{index}].resourceSelectors"));
+        let (origin, field) = (
+            spec.key(list).index(index),
+            format!("spec.{list}[{index}].resourceSelectors"),
+        );
         Ok(ClusterCheck {
             name: entry.name.clone(),
             selectors: ResourceSelector::parse_list(
@@ -169,7 +189,10 @@ fn checks(
                 &field,
                 warnings,
             )?,
-            condition: Script { text: entry.condition.clone(), origin: origin.key("condition") },
+            condition: Script {
+                text: entry.condition.clone(),
+                origin: origin.key("condition"),
+            },
         })
     };
     entries.iter().enumerate().map(check).collect()

@@ -11,14 +11,24 @@ use super::cluster::{metadata_map, structured_selector};
 use super::keys::{PAUSED, PROFILE_PAUSED, TENANT_NAME, TENANT_NAMESPACE, TRIGGER_LABEL};
 use super::reference::ObjectRef;
 use super::{
-    Check, ClusterChoice, ContentRef, DriftExclusion, HelmChart, Hidden, Labels, Manifest, ObjectKey,
-    PatchEntry, Selector, SourceRef, TemplateResourceRef, ValueFrom, parse_at,
+    Check, ClusterChoice, ContentRef, DriftExclusion, HelmChart, Hidden, Labels, Manifest,
+    ObjectKey, PatchEntry, Selector, SourceRef, TemplateResourceRef, ValueFrom, parse_at,
 };
 use crate::{Concern, Digest, Name, Problem, SveltosVersion};
 
 /// One of the three kinds of content, which deploy and fail independently.
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema,
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
 )]
 pub enum Feature {
     /// `policyRefs`.
@@ -70,10 +80,17 @@ impl TryFrom<Value> for MaxUpdate {
     fn try_from(value: Value) -> Result<Self, Self::Error> {
         let parsed = match &value {
             Value::String(text) => match text.strip_suffix('%') {
-                Some(number) => number.parse().ok().filter(|percent| *percent <= 100).map(Self::Percent),
+                Some(number) => number
+                    .parse()
+                    .ok()
+                    .filter(|percent| *percent <= 100)
+                    .map(Self::Percent),
                 None => text.parse().ok().map(Self::Percent),
             },
-            number => number.as_u64().and_then(|count| count.try_into().ok()).map(Self::Clusters),
+            number => number
+                .as_u64()
+                .and_then(|count| count.try_into().ok())
+                .map(Self::Clusters),
         };
         parsed.ok_or("expected a number of clusters, or a percentage up to 100%")
     }
@@ -142,7 +159,9 @@ impl Spec {
     }
 
     pub fn features(&self) -> impl Iterator<Item = Feature> {
-        Feature::ALL.into_iter().filter(|feature| self.uses(*feature))
+        Feature::ALL
+            .into_iter()
+            .filter(|feature| self.uses(*feature))
     }
 
     pub fn refs(&self, feature: Feature) -> &[ContentRef] {
@@ -195,10 +214,15 @@ impl Profile {
         let raw = structured_selector(manifest, warnings)?;
         let mut spec: Spec = parse_at(&raw, &origin, "spec", warnings)?;
         check_rules(&spec, &origin)?;
-        if raw["maxUpdate"].as_str().is_some_and(|text| !text.ends_with('%')) {
-            let problem =
-                Problem::at(&origin.key("maxUpdate"), "Sveltos reads a quoted maxUpdate as a percentage")
-                    .about(Concern::QuotedMaxUpdate);
+        if raw["maxUpdate"]
+            .as_str()
+            .is_some_and(|text| !text.ends_with('%'))
+        {
+            let problem = Problem::at(
+                &origin.key("maxUpdate"),
+                "Sveltos reads a quoted maxUpdate as a percentage",
+            )
+            .about(Concern::QuotedMaxUpdate);
             warnings.push(problem.help("remove the quotes for a number of clusters"));
         }
         if !spec.transition_from.is_empty() && !version.behaviours().transition_from {
@@ -212,7 +236,9 @@ impl Profile {
         }
         if manifest.api_version().ends_with("/v1alpha1") {
             // That version had no `optional`, and went on without an object that was not there yet.
-            spec.template_resource_refs.iter_mut().for_each(|reference| reference.optional = true);
+            spec.template_resource_refs
+                .iter_mut()
+                .for_each(|reference| reference.optional = true);
         }
         move_sets(&mut spec, &origin, warnings);
         confine(&mut spec, &key.namespace);
@@ -233,12 +259,18 @@ impl Profile {
     /// The same profile with another spec.
     pub fn edited(mut self, edit: impl FnOnce(&mut Spec)) -> Self {
         edit(&mut self.spec);
-        Self { digest: Digest::of(&serde_json::json!(self.spec)), ..self }
+        Self {
+            digest: Digest::of(&serde_json::json!(self.spec)),
+            ..self
+        }
     }
 
     /// The key of the profile that this one means by `name`: same kind, same namespace.
     pub fn sibling(&self, name: &Name) -> ObjectKey {
-        ObjectKey { name: name.clone(), ..ObjectKey::clone(&self.key) }
+        ObjectKey {
+            name: name.clone(),
+            ..ObjectKey::clone(&self.key)
+        }
     }
 
     /// Whether this profile lists `other` in `transitionFrom`.
@@ -270,8 +302,14 @@ impl Profile {
 
 /// A page of Sveltos's documentation lists sets among the clusters.
 fn move_sets(spec: &mut Spec, origin: &Origin, warnings: &mut Vec<Problem>) {
-    for set in spec.cluster_refs.extract_if(.., |entry| matches!(&*entry.kind, "ClusterSet" | "Set")) {
-        let cause = format!("today's Sveltos does not follow a {} in clusterRefs", set.kind);
+    for set in spec
+        .cluster_refs
+        .extract_if(.., |entry| matches!(&*entry.kind, "ClusterSet" | "Set"))
+    {
+        let cause = format!(
+            "today's Sveltos does not follow a {} in clusterRefs",
+            set.kind
+        );
         warnings.push(
             Problem::at(&origin.key("clusterRefs"), cause)
                 .about(Concern::OtherVersion)
@@ -283,11 +321,17 @@ fn move_sets(spec: &mut Spec, origin: &Origin, warnings: &mut Vec<Problem>) {
 
 /// A Profile reaches only content in its own namespace, whatever its references say.
 fn confine(spec: &mut Spec, namespace: &Name) {
-    for reference in
-        spec.policy_refs.iter_mut().chain(&mut spec.kustomization_refs).filter(|_| !namespace.is_empty())
+    for reference in spec
+        .policy_refs
+        .iter_mut()
+        .chain(&mut spec.kustomization_refs)
+        .filter(|_| !namespace.is_empty())
     {
         reference.namespace = namespace.clone();
-        reference.values_from.iter_mut().for_each(|source| source.namespace = namespace.clone());
+        reference
+            .values_from
+            .iter_mut()
+            .for_each(|source| source.namespace = namespace.clone());
     }
 }
 
@@ -304,16 +348,25 @@ pub(super) fn check_rules(spec: &Spec, origin: &Origin) -> Result<(), Problem> {
             ("chartVersion", &chart.chart_version),
         ];
         let from_repository = SourceRef::from_chart_url(&chart.repository_url).is_none()
-            && (chart.repository_url.starts_with("http") || chart.repository_url.starts_with("oci"));
-        if let Some((field, _)) = fields.iter().find(|(_, value)| from_repository && value.is_empty()) {
-            let cause = format!("spec.helmCharts[{index}]: a chart from a repository needs {field}");
-            return Err(
-                Problem::at(&origin.key("helmCharts").index(index), cause).help(format!("add `{field}`"))
-            );
+            && (chart.repository_url.starts_with("http")
+                || chart.repository_url.starts_with("oci"));
+        if let Some((field, _)) = fields
+            .iter()
+            .find(|(_, value)| from_repository && value.is_empty())
+        {
+            let cause =
+                format!("spec.helmCharts[{index}]: a chart from a repository needs {field}");
+            return Err(Problem::at(&origin.key("helmCharts").index(index), cause)
+                .help(format!("add `{field}`")));
         }
     }
-    for (list, refs) in [("policyRefs", &spec.policy_refs), ("kustomizationRefs", &spec.kustomization_refs)] {
-        if let Some(index) = refs.iter().position(|entry| entry.kind.is_some() == entry.remote_url.is_some())
+    for (list, refs) in [
+        ("policyRefs", &spec.policy_refs),
+        ("kustomizationRefs", &spec.kustomization_refs),
+    ] {
+        if let Some(index) = refs
+            .iter()
+            .position(|entry| entry.kind.is_some() == entry.remote_url.is_some())
         {
             let cause = format!("spec.{list}[{index}] needs exactly one of kind and remoteURL");
             return Err(Problem::at(&origin.key(list).index(index), cause)

@@ -89,7 +89,11 @@ impl RefKind {
     }
 
     pub fn key(self, namespace: &str, name: &str) -> ObjectKey {
-        let group = if Self::FLUX.contains(&self) { kinds::FLUX_GROUP } else { "" };
+        let group = if Self::FLUX.contains(&self) {
+            kinds::FLUX_GROUP
+        } else {
+            ""
+        };
         ObjectKey::new(group, self.name(), namespace, name)
     }
 }
@@ -126,7 +130,9 @@ pub(crate) struct ObjectRef {
 
 impl ObjectRef {
     pub fn group(&self) -> &str {
-        self.api_version.split_once('/').map_or("", |(group, _)| group)
+        self.api_version
+            .split_once('/')
+            .map_or("", |(group, _)| group)
     }
 }
 
@@ -160,8 +166,12 @@ impl DriftExclusion {
     /// The JSON pointers that `exclusions` list for `object`.
     pub fn paths_for(exclusions: &[Self], object: &Manifest) -> Vec<String> {
         let selects = |target: &Target| target.selects(object.body()).unwrap_or(false);
-        let applying = exclusions.iter().filter(|exclusion| exclusion.target.as_ref().is_none_or(selects));
-        applying.flat_map(|exclusion| exclusion.paths.iter().cloned()).collect()
+        let applying = exclusions
+            .iter()
+            .filter(|exclusion| exclusion.target.as_ref().is_none_or(selects));
+        applying
+            .flat_map(|exclusion| exclusion.paths.iter().cloned())
+            .collect()
     }
 }
 
@@ -177,7 +187,9 @@ pub enum SourceRef {
 impl SourceRef {
     /// The Flux source of this kind, in any spelling of the kind's name.
     pub fn flux(kind: &str, namespace: &str, name: &str) -> Option<Self> {
-        let kind = RefKind::FLUX.into_iter().find(|flux| flux.name().eq_ignore_ascii_case(kind))?;
+        let kind = RefKind::FLUX
+            .into_iter()
+            .find(|flux| flux.name().eq_ignore_ascii_case(kind))?;
         Some(Self::Flux(kind.key(namespace, name)))
     }
 
@@ -185,7 +197,10 @@ impl SourceRef {
     pub fn from_chart_url(url: &str) -> Option<(Self, &str)> {
         let (kind, rest) = url.split_once("://")?;
         let mut parts = rest.splitn(3, '/');
-        Some((Self::flux(kind, parts.next()?, parts.next()?)?, parts.next().unwrap_or_default()))
+        Some((
+            Self::flux(kind, parts.next()?, parts.next()?)?,
+            parts.next().unwrap_or_default(),
+        ))
     }
 }
 

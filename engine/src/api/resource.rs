@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::admission::admit;
 use super::{
-    Automation, Cluster, ClusterType, LogLevels, ManagementClassifier, Manifest, Profile, Promotion,
-    RoleRequest, Set, kinds,
+    Automation, Cluster, ClusterType, LogLevels, ManagementClassifier, Manifest, Profile,
+    Promotion, RoleRequest, Set, kinds,
 };
 use crate::{Concern, Problem, SveltosVersion};
 
@@ -61,27 +61,33 @@ impl Resource {
             (kinds::LIB_GROUP, "DebuggingConfiguration", _) => {
                 Self::Debugging(LogLevels::parse(manifest, warnings)?)
             }
-            (kinds::LIB_GROUP, "ManagementClusterClassifier", _) => {
-                Self::ManagementClassifier(Arc::new(ManagementClassifier::parse(manifest, warnings)?))
-            }
+            (kinds::LIB_GROUP, "ManagementClusterClassifier", _) => Self::ManagementClassifier(
+                Arc::new(ManagementClassifier::parse(manifest, warnings)?),
+            ),
             (group, "ClusterProfile" | "SveltosCluster", _)
                 if group.is_empty() || group.contains("sveltos") =>
             {
-                let right = if key.kind == "ClusterProfile" { kinds::CONFIG_GROUP } else { kinds::LIB_GROUP };
+                let right = if key.kind == "ClusterProfile" {
+                    kinds::CONFIG_GROUP
+                } else {
+                    kinds::LIB_GROUP
+                };
                 let cause = format!("there is no {} in {}", key.kind, manifest.api_version());
                 return Err(Problem::at(&manifest.origin().key("apiVersion"), cause)
                     .help(format!("use {right}/v1beta1")));
             }
-            (kinds::LIB_GROUP, ..) => {
-                Automation::parse(manifest, version, warnings)?.map_or(Self::Content, Self::Automation)
-            }
+            (kinds::LIB_GROUP, ..) => Automation::parse(manifest, version, warnings)?
+                .map_or(Self::Content, Self::Automation),
             _ => Self::Content,
         })
     }
 }
 
 /// Checks an object for the management cluster, and returns the warnings about it.
-pub fn validate(manifest: &Arc<Manifest>, version: SveltosVersion) -> Result<Vec<Problem>, Problem> {
+pub fn validate(
+    manifest: &Arc<Manifest>,
+    version: SveltosVersion,
+) -> Result<Vec<Problem>, Problem> {
     let mut warnings = Vec::new();
     Resource::parse(manifest, version, &mut warnings)?;
     admit(manifest, None).map_err(|refusal| refusal.at(manifest.origin()))?;
@@ -92,9 +98,12 @@ fn outdated(manifest: &Manifest) -> Option<Problem> {
     let (key, origin) = (manifest.key(), manifest.origin());
     if let Some((kind, advice)) = RETIRED.iter().find(|(kind, _)| key.kind == *kind) {
         return Some(
-            Problem::at(&origin.key("kind"), format!("Sveltos has retired {kind}; it is ignored"))
-                .about(Concern::OtherVersion)
-                .help(*advice),
+            Problem::at(
+                &origin.key("kind"),
+                format!("Sveltos has retired {kind}; it is ignored"),
+            )
+            .about(Concern::OtherVersion)
+            .help(*advice),
         );
     }
     if !kinds::is_of_sveltos(&key.group, &key.kind)? {

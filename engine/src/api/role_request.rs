@@ -55,7 +55,12 @@ struct RequestSpec {
 impl Tenant {
     /// The ServiceAccount that stands for it in a managed cluster.
     pub fn account(&self) -> ObjectKey {
-        ObjectKey::new("", "ServiceAccount", "projectsveltos", &format!("{}--{}", self.namespace, self.name))
+        ObjectKey::new(
+            "",
+            "ServiceAccount",
+            "projectsveltos",
+            &format!("{}--{}", self.namespace, self.name),
+        )
     }
 }
 
@@ -66,7 +71,11 @@ impl RoleRefKind {
 
     pub fn key(self, namespace: &str, name: &str) -> ObjectKey {
         ObjectKey::new(
-            if self.is_role() { kinds::RBAC_GROUP } else { "" },
+            if self.is_role() {
+                kinds::RBAC_GROUP
+            } else {
+                ""
+            },
             &format!("{self:?}"),
             namespace,
             name,
@@ -77,14 +86,27 @@ impl RoleRefKind {
 impl RoleRequest {
     pub fn parse(manifest: &Arc<Manifest>, warnings: &mut Vec<Problem>) -> Result<Self, Problem> {
         let origin = manifest.origin().key("spec");
-        let spec: RequestSpec =
-            parse_at(&structured_selector(manifest, warnings)?, &origin, "spec", warnings)?;
-        let mut tenant =
-            Tenant { namespace: spec.service_account_namespace, name: spec.service_account_name };
+        let spec: RequestSpec = parse_at(
+            &structured_selector(manifest, warnings)?,
+            &origin,
+            "spec",
+            warnings,
+        )?;
+        let mut tenant = Tenant {
+            namespace: spec.service_account_namespace,
+            name: spec.service_account_name,
+        };
         let follows_selector = tenant.name.is_empty() && !spec.admin.is_empty();
         if follows_selector {
-            let namespace = if tenant.namespace.is_empty() { "default".into() } else { tenant.namespace };
-            tenant = Tenant { namespace, name: spec.admin };
+            let namespace = if tenant.namespace.is_empty() {
+                "default".into()
+            } else {
+                tenant.namespace
+            };
+            tenant = Tenant {
+                namespace,
+                name: spec.admin,
+            };
             let help = format!(
                 "write `serviceAccountName: {}` and `serviceAccountNamespace: {}`",
                 tenant.name, tenant.namespace
@@ -95,22 +117,35 @@ impl RoleRequest {
                     .help(help),
             );
         }
-        for (field, value) in
-            [("serviceAccountName", &tenant.name), ("serviceAccountNamespace", &tenant.namespace)]
-        {
+        for (field, value) in [
+            ("serviceAccountName", &tenant.name),
+            ("serviceAccountNamespace", &tenant.namespace),
+        ] {
             if value.is_empty() {
-                return Err(
-                    Problem::at(&origin, format!("spec.{field} is missing")).help(format!("add `{field}`"))
-                );
+                return Err(Problem::at(&origin, format!("spec.{field} is missing"))
+                    .help(format!("add `{field}`")));
             }
         }
-        for (index, role) in spec.role_refs.iter().enumerate().filter(|(_, role)| role.kind.is_role()) {
+        for (index, role) in spec
+            .role_refs
+            .iter()
+            .enumerate()
+            .filter(|(_, role)| role.kind.is_role())
+        {
             let cause = format!("today's Sveltos refuses a roleRef of kind {:?}", role.kind);
-            let problem =
-                Problem::at(&origin.key("roleRefs").index(index), cause).about(Concern::OtherVersion);
-            warnings.push(problem.help("put the role's YAML in a ConfigMap, and write `kind: ConfigMap`"));
+            let problem = Problem::at(&origin.key("roleRefs").index(index), cause)
+                .about(Concern::OtherVersion);
+            warnings.push(
+                problem.help("put the role's YAML in a ConfigMap, and write `kind: ConfigMap`"),
+            );
         }
         let choice = ClusterChoice::new(&spec.cluster_selector, &[], &Name::default());
-        Ok(Self { manifest: manifest.clone(), choice, tenant, roles: spec.role_refs, follows_selector })
+        Ok(Self {
+            manifest: manifest.clone(),
+            choice,
+            tenant,
+            roles: spec.role_refs,
+            follows_selector,
+        })
     }
 }

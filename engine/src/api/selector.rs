@@ -52,17 +52,32 @@ impl Selector {
             }
         };
         !self.is_empty()
-            && self.match_labels.iter().all(|(key, value)| labels.get(key) == Some(value))
+            && self
+                .match_labels
+                .iter()
+                .all(|(key, value)| labels.get(key) == Some(value))
             && self.match_expressions.iter().all(holds)
     }
 
     /// Each requirement as a selector of its own, with the label that it is about.
     pub fn requirements(&self) -> impl Iterator<Item = (&Name, Self)> {
         let equal = self.match_labels.iter().map(|(key, value)| {
-            (key, Self { match_labels: [(key.clone(), value.clone())].into(), ..Self::default() })
+            (
+                key,
+                Self {
+                    match_labels: [(key.clone(), value.clone())].into(),
+                    ..Self::default()
+                },
+            )
         });
         let other = self.match_expressions.iter().map(|expression| {
-            (&expression.key, Self { match_expressions: vec![expression.clone()], ..Self::default() })
+            (
+                &expression.key,
+                Self {
+                    match_expressions: vec![expression.clone()],
+                    ..Self::default()
+                },
+            )
         });
         equal.chain(other)
     }
@@ -73,23 +88,44 @@ impl Selector {
         let mut both = self.clone();
         for (key, value) in &other.match_labels {
             let values = vec![value.clone()];
-            both.match_expressions.push(Expression { key: key.clone(), operator: Operator::In, values });
+            both.match_expressions.push(Expression {
+                key: key.clone(),
+                operator: Operator::In,
+                values,
+            });
         }
-        both.match_expressions.extend(other.match_expressions.iter().cloned());
+        both.match_expressions
+            .extend(other.match_expressions.iter().cloned());
         both
     }
 
     /// The fewest labels that it matches; none if there are none that it does.
     pub fn witness(&self) -> Option<Labels> {
         let mut labels = self.match_labels.clone();
-        for key in self.match_expressions.iter().map(|expression| &expression.key) {
-            let listed = self.match_expressions.iter().filter(|it| it.key == *key).flat_map(|it| &it.values);
+        for key in self
+            .match_expressions
+            .iter()
+            .map(|expression| &expression.key)
+        {
+            let listed = self
+                .match_expressions
+                .iter()
+                .filter(|it| it.key == *key)
+                .flat_map(|it| &it.values);
             let spellings = (0..).map(|more| Name::from(format!("other{}", "x".repeat(more))));
-            let unlisted = spellings.filter(|value| listed.clone().all(|listed| listed != value)).take(1);
-            let mut candidates = [None].into_iter().chain(listed.clone().cloned().chain(unlisted).map(Some));
+            let unlisted = spellings
+                .filter(|value| listed.clone().all(|listed| listed != value))
+                .take(1);
+            let mut candidates = [None]
+                .into_iter()
+                .chain(listed.clone().cloned().chain(unlisted).map(Some));
             let fits = |value: &Option<Name>| {
-                let alone: Labels = value.iter().map(|value| (key.clone(), value.clone())).collect();
-                self.requirements().all(|(other, requirement)| other != key || requirement.matches(&alone))
+                let alone: Labels = value
+                    .iter()
+                    .map(|value| (key.clone(), value.clone()))
+                    .collect();
+                self.requirements()
+                    .all(|(other, requirement)| other != key || requirement.matches(&alone))
             };
             if !labels.contains_key(key) {
                 labels.extend(candidates.find(fits)?.map(|value| (key.clone(), value)));
@@ -115,12 +151,17 @@ impl Selector {
             // The structured form, which a profile's selector becomes, cannot compare numbers.
             Test::Above(_) | Test::Below(_) => return None,
         };
-        let (key, values): (Name, Vec<Name>) = (key.into(), values.into_iter().map(Name::from).collect());
+        let (key, values): (Name, Vec<Name>) =
+            (key.into(), values.into_iter().map(Name::from).collect());
         match (operator, &values[..]) {
             (Operator::In, [value]) if !self.match_labels.contains_key(&key) => {
                 self.match_labels.insert(key, value.clone());
             }
-            _ => self.match_expressions.push(Expression { key, operator, values }),
+            _ => self.match_expressions.push(Expression {
+                key,
+                operator,
+                values,
+            }),
         }
         Some(())
     }
@@ -142,14 +183,22 @@ impl FromStr for Selector {
 
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let equal = self.match_labels.iter().map(|(key, value)| format!("{key}={value}"));
-        let other =
-            self.match_expressions.iter().map(|Expression { key, operator, values }| match operator {
+        let equal = self
+            .match_labels
+            .iter()
+            .map(|(key, value)| format!("{key}={value}"));
+        let other = self.match_expressions.iter().map(
+            |Expression {
+                 key,
+                 operator,
+                 values,
+             }| match operator {
                 Operator::In => format!("{key} in ({})", values.join(",")),
                 Operator::NotIn => format!("{key} notin ({})", values.join(",")),
                 Operator::Exists => key.to_string(),
                 Operator::DoesNotExist => format!("!{key}"),
-            });
+            },
+        );
         f.write_str(&equal.chain(other).collect::<Vec<_>>().join(","))
     }
 }
@@ -179,14 +228,28 @@ mod tests {
     #[case("env=prod,env=dev", None)]
     #[case("a,!a", None)]
     #[case("", None)]
-    fn a_witness_has_the_fewest_labels_that_match(#[case] text: &str, #[case] labels: Option<&str>) {
+    fn a_witness_has_the_fewest_labels_that_match(
+        #[case] text: &str,
+        #[case] labels: Option<&str>,
+    ) {
         let expected = labels.map(|labels| labels.parse::<Selector>().unwrap().match_labels);
         assert_eq!(text.parse::<Selector>().unwrap().witness(), expected);
     }
 
     #[rstest]
     fn malformed_strings_are_refused(
-        #[values("env: prod", "=a", "a in b", "a near (b)", "a=b,", "a in (b", "a>1", "!a=b", "a=b/c")] text: &str,
+        #[values(
+            "env: prod",
+            "=a",
+            "a in b",
+            "a near (b)",
+            "a=b,",
+            "a in (b",
+            "a>1",
+            "!a=b",
+            "a=b/c"
+        )]
+        text: &str,
     ) {
         assert!(text.parse::<Selector>().is_err());
     }

@@ -40,8 +40,15 @@ impl Claim {
     }
 
     pub(crate) fn same_reference(&self, other: &Self) -> bool {
-        (&self.reference_kind, &self.reference_namespace, &self.reference_name)
-            == (&other.reference_kind, &other.reference_namespace, &other.reference_name)
+        (
+            &self.reference_kind,
+            &self.reference_namespace,
+            &self.reference_name,
+        ) == (
+            &other.reference_kind,
+            &other.reference_namespace,
+            &other.reference_name,
+        )
     }
 }
 
@@ -54,22 +61,31 @@ impl Stamp {
     /// The owning profile as the timeline names it, for an object deployed for `cluster` (`namespace/name`).
     pub fn profile(&self, cluster: &str) -> Option<Name> {
         let claim = self.claim.as_ref()?;
-        let namespace = cluster.split_once('/').filter(|_| claim.owner_kind == "Profile");
-        Some(namespace.map_or(claim.owner_name.clone(), |(namespace, _)| {
-            format!("{namespace}/{}", claim.owner_name).into()
-        }))
+        let namespace = cluster
+            .split_once('/')
+            .filter(|_| claim.owner_kind == "Profile");
+        Some(
+            namespace.map_or(claim.owner_name.clone(), |(namespace, _)| {
+                format!("{namespace}/{}", claim.owner_name).into()
+            }),
+        )
     }
 
     /// Whether the object was deployed for `cluster` (`namespace/name`).
     pub fn is_for(&self, cluster: &str) -> bool {
-        self.summary.split_once('-').is_some_and(|(_, rest)| rest == cluster.replace('/', "-"))
+        self.summary
+            .split_once('-')
+            .is_some_and(|(_, rest)| rest == cluster.replace('/', "-"))
     }
 
     /// Whether the object's content came from this ConfigMap, Secret or source.
     pub fn is_from(&self, reference: &ObjectKey) -> bool {
         self.claim.as_ref().is_some_and(|claim| {
-            (&claim.reference_kind, &claim.reference_namespace, &claim.reference_name)
-                == (&reference.kind, &reference.namespace, &reference.name)
+            (
+                &claim.reference_kind,
+                &claim.reference_namespace,
+                &claim.reference_name,
+            ) == (&reference.kind, &reference.namespace, &reference.name)
         })
     }
 
@@ -81,31 +97,53 @@ impl Stamp {
     /// Takes the stamp out of a real object's `metadata`, if it has one.
     pub fn take_from(metadata: &mut Value) -> Option<Self> {
         let feature = Feature::deserialize(&metadata["labels"]["projectsveltos.io/reason"]).ok()?;
-        let text = |name: &str| metadata["annotations"][format!("projectsveltos.io/{name}")].as_str();
+        let text =
+            |name: &str| metadata["annotations"][format!("projectsveltos.io/{name}")].as_str();
         let name = |name: &str| text(name).map(Name::from);
-        let tier = |name: &str| text(name).and_then(|tier| tier.parse().ok()).unwrap_or(DEFAULT_TIER);
-        let claim = name("owner-kind").zip(name("owner-name")).map(|(owner_kind, owner_name)| Claim {
-            owner_kind,
-            owner_name,
-            owner_tier: tier("owner-tier"),
-            reference_kind: name("reference-kind").unwrap_or_default(),
-            reference_namespace: name("reference-namespace").unwrap_or_default(),
-            reference_name: name("reference-name").unwrap_or_default(),
-            reference_tier: tier("reference-tier"),
-        });
+        let tier = |name: &str| {
+            text(name)
+                .and_then(|tier| tier.parse().ok())
+                .unwrap_or(DEFAULT_TIER)
+        };
+        let claim = name("owner-kind")
+            .zip(name("owner-name"))
+            .map(|(owner_kind, owner_name)| Claim {
+                owner_kind,
+                owner_name,
+                owner_tier: tier("owner-tier"),
+                reference_kind: name("reference-kind").unwrap_or_default(),
+                reference_namespace: name("reference-namespace").unwrap_or_default(),
+                reference_name: name("reference-name").unwrap_or_default(),
+                reference_tier: tier("reference-tier"),
+            });
         let is_local = text("deploymenttype") == Some("Local");
-        let deployment_type = if is_local { DeploymentType::Local } else { DeploymentType::Remote };
+        let deployment_type = if is_local {
+            DeploymentType::Local
+        } else {
+            DeploymentType::Remote
+        };
         // A Service hands its labels, but not its annotations, on to its endpoints.
         let summary = name("clustersummary").or_else(|| claim.as_ref().map(|_| Name::default()))?;
-        let stamp = Self { feature, deployment_type, summary, claim };
+        let stamp = Self {
+            feature,
+            deployment_type,
+            summary,
+            claim,
+        };
         for (field, marks) in stamp.metadata(Digest::default()).as_object()? {
-            metadata[field].as_object_mut()?.retain(|key, _| marks[key].is_null());
+            metadata[field]
+                .as_object_mut()?
+                .retain(|key, _| marks[key].is_null());
         }
         Some(stamp)
     }
 
     pub(super) fn metadata(&self, content: Digest) -> Value {
-        let hash: String = content.sha256().iter().map(|byte| format!("{byte:02x}")).collect();
+        let hash: String = content
+            .sha256()
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect();
         let mut annotations = vec![
             ("hash", format!("sha256:{hash}")),
             ("deploymenttype", format!("{:?}", self.deployment_type)),

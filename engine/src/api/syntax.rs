@@ -9,7 +9,8 @@ use crate::Problem;
 
 const MAX_LABEL_LENGTH: usize = 63;
 const MAX_SUBDOMAIN_LENGTH: usize = 253;
-const NAME_RULE: &str = "at most 63 letters, digits, `-`, `_` and `.`, with a letter or digit at each end";
+const NAME_RULE: &str =
+    "at most 63 letters, digits, `-`, `_` and `.`, with a letter or digit at each end";
 
 /// Fails if an API server refuses a key or a label's value in `body`, which is an object of this kind or a
 /// merge patch for one.
@@ -23,8 +24,10 @@ pub fn check_syntax(kind: &str, body: &Value, origin: &Origin) -> Result<(), Pro
         for field in ["data", "stringData", "binaryData"] {
             if entries(&body[field]).any(|(key, _)| !is_data_key(key)) {
                 // The key is not quoted, since that of a Secret may be secret too.
-                let problem = Problem::at(&origin.key(field), format!("a key of {field} is invalid"));
-                return Err(problem.help("an API server takes only letters, digits, `-`, `_` and `.` there"));
+                let problem =
+                    Problem::at(&origin.key(field), format!("a key of {field} is invalid"));
+                return Err(problem
+                    .help("an API server takes only letters, digits, `-`, `_` and `.` there"));
             }
         }
     }
@@ -47,7 +50,11 @@ fn check_metadata(metadata: &Value, origin: &Origin) -> Result<(), Problem> {
     }
     for (key, _) in entries(&metadata["annotations"]) {
         // Unlike a label's, an annotation's prefix may have capitals.
-        check_key("annotation", &key.to_lowercase(), &origin.key("annotations").key(key))?;
+        check_key(
+            "annotation",
+            &key.to_lowercase(),
+            &origin.key("annotations").key(key),
+        )?;
     }
     Ok(())
 }
@@ -61,8 +68,9 @@ fn check_key(what: &str, key: &str, origin: &Origin) -> Result<(), Problem> {
         return Ok(());
     }
     let problem = Problem::at(origin, format!("`{key}` is an invalid {what} key"));
-    Err(problem
-        .help(format!("an API server takes an optional prefix like `example.com/`, and then {NAME_RULE}")))
+    Err(problem.help(format!(
+        "an API server takes an optional prefix like `example.com/`, and then {NAME_RULE}"
+    )))
 }
 
 /// The entries of a mapping whose values are text.
@@ -72,19 +80,26 @@ fn entries(mapping: &Value) -> impl Iterator<Item = (&str, &str)> {
 }
 
 fn is_name(text: &str) -> bool {
-    text.len() <= MAX_LABEL_LENGTH && has_alphanumeric_ends(text) && text.chars().all(is_name_character)
+    text.len() <= MAX_LABEL_LENGTH
+        && has_alphanumeric_ends(text)
+        && text.chars().all(is_name_character)
 }
 
 fn is_subdomain(text: &str) -> bool {
     let is_part = |part: &str| {
-        has_alphanumeric_ends(part) && part.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'))
+        has_alphanumeric_ends(part)
+            && part
+                .chars()
+                .all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'))
     };
     text.len() <= MAX_SUBDOMAIN_LENGTH && text.split('.').all(is_part)
 }
 
 fn is_data_key(key: &str) -> bool {
     let is_path_step = key == "." || key.starts_with("..");
-    (1..=MAX_SUBDOMAIN_LENGTH).contains(&key.len()) && !is_path_step && key.chars().all(is_name_character)
+    (1..=MAX_SUBDOMAIN_LENGTH).contains(&key.len())
+        && !is_path_step
+        && key.chars().all(is_name_character)
 }
 
 fn is_name_character(c: char) -> bool {
@@ -122,6 +137,9 @@ mod tests {
         #[case] value: &str,
         #[case] is_valid: bool,
     ) {
-        assert_eq!(check_label(key, value, &Origin::generated("test")).is_ok(), is_valid);
+        assert_eq!(
+            check_label(key, value, &Origin::generated("test")).is_ok(),
+            is_valid
+        );
     }
 }

@@ -24,7 +24,12 @@ impl Values {
     }
 
     fn of_mapping(json: Value, hidden: Hidden) -> Self {
-        Self { digest: Digest::of(&json), json, hidden: hidden.in_every_field(), hidden_by_path: hidden }
+        Self {
+            digest: Digest::of(&json),
+            json,
+            hidden: hidden.in_every_field(),
+            hidden_by_path: hidden,
+        }
     }
 
     /// The values, secrets included.
@@ -86,8 +91,9 @@ impl Values {
 
     /// A key that either side has in the open is no secret.
     fn hidden_together_with(&self, other: &Self) -> Hidden {
-        let shows =
-            |values: &Self, key: &str| !values.hidden_by_path.hides_key(key) && has_key(&values.json, key);
+        let shows = |values: &Self, key: &str| {
+            !values.hidden_by_path.hides_key(key) && has_key(&values.json, key)
+        };
         self.hidden_by_path
             .union(&other.hidden_by_path)
             .without_keys(|key| shows(self, key) || shows(other, key))
@@ -102,7 +108,9 @@ impl Values {
 fn overlay(base: &mut Value, later: &Value) {
     match (base, later) {
         (Value::Object(base), Value::Object(later)) => {
-            later.iter().for_each(|(key, value)| overlay(base.entry(key).or_insert(Value::Null), value));
+            later
+                .iter()
+                .for_each(|(key, value)| overlay(base.entry(key).or_insert(Value::Null), value));
         }
         (base, later) => *base = later.clone(),
     }
@@ -120,9 +128,9 @@ fn has_key(value: &Value, key: &str) -> bool {
 
 fn is_subset(part: &Value, whole: &Value) -> bool {
     match (part, whole) {
-        (Value::Object(part), Value::Object(whole)) => {
-            part.iter().all(|(key, value)| whole.get(key).is_some_and(|other| is_subset(value, other)))
-        }
+        (Value::Object(part), Value::Object(whole)) => part
+            .iter()
+            .all(|(key, value)| whole.get(key).is_some_and(|other| is_subset(value, other))),
         _ => part == whole,
     }
 }
@@ -157,8 +165,8 @@ mod tests {
         let secret = json!({"vault": {"enabled": true, "user": "redis"}});
         let hidden = Hidden::differences(&secret, &Value::Null, &PublicWords::default());
         let public = json!({"vault": {"image": "redis"}, "metrics": {"enabled": true}});
-        let merged =
-            Values::of_mapping(public, Hidden::default()).overlaid(&Values::of_mapping(secret, hidden));
+        let merged = Values::of_mapping(public, Hidden::default())
+            .overlaid(&Values::of_mapping(secret, hidden));
         assert_eq!(
             merged.masked(),
             json!({"vault": {"enabled": MASK, "user": MASK, "image": "redis"}, "metrics": {"enabled": true}})

@@ -30,21 +30,30 @@ pub(crate) struct Upcoming {
 
 impl Window {
     pub fn after(&self, now: Time) -> Result<Upcoming, Unknown> {
-        Ok(Upcoming { opens: next(&self.from, now)?, closes: next(&self.to, now)? })
+        Ok(Upcoming {
+            opens: next(&self.from, now)?,
+            closes: next(&self.to, now)?,
+        })
     }
 
     /// Whether either schedule has fired too often between these seconds since 1970 for Sveltos to catch up.
     pub fn is_overdue(&self, since: i64, now: i64) -> bool {
-        [&self.from, &self.to].into_iter().filter_map(|schedule| parse(schedule)).any(|cron| {
-            let mut firings =
-                std::iter::successors(firing_after(&cron, since), |last| firing_after(&cron, *last));
-            firings.nth(MOST_MISSED).is_some_and(|firing| firing < now)
-        })
+        [&self.from, &self.to]
+            .into_iter()
+            .filter_map(|schedule| parse(schedule))
+            .any(|cron| {
+                let mut firings = std::iter::successors(firing_after(&cron, since), |last| {
+                    firing_after(&cron, *last)
+                });
+                firings.nth(MOST_MISSED).is_some_and(|firing| firing < now)
+            })
     }
 
     /// The warning about a schedule that cannot be followed.
     pub fn warning(&self, origin: &Origin) -> Option<Problem> {
-        self.after(Time::ZERO).err().map(|unknown| Problem::at(origin, &*unknown.cause).help(&*unknown.help))
+        self.after(Time::ZERO)
+            .err()
+            .map(|unknown| Problem::at(origin, &*unknown.cause).help(&*unknown.help))
     }
 }
 
@@ -55,26 +64,36 @@ impl Upcoming {
 }
 
 fn parse(schedule: &str) -> Option<Cron> {
-    CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).build().parse(schedule).ok()
+    CronParser::builder()
+        .seconds(Seconds::Disallowed)
+        .year(Year::Disallowed)
+        .build()
+        .parse(schedule)
+        .ok()
 }
 
 /// In seconds since 1970.
 fn firing_after(cron: &Cron, second: i64) -> Option<i64> {
     let civil = Offset::UTC.to_datetime(Timestamp::from_second(second).ok()?);
-    Some(Offset::UTC.to_timestamp(cron.find_next_occurrence(&civil, false).ok()?).ok()?.as_second())
+    Some(
+        Offset::UTC
+            .to_timestamp(cron.find_next_occurrence(&civil, false).ok()?)
+            .ok()?
+            .as_second(),
+    )
 }
 
 fn next(schedule: &str, now: Time) -> Result<Time, Unknown> {
     let firing = parse(schedule).and_then(|cron| firing_after(&cron, now.unix_seconds()));
-    firing.map(|second| Time::ZERO + Span::seconds(second.abs_diff(Time::ZERO.unix_seconds()))).ok_or_else(
-        || {
+    firing
+        .map(|second| Time::ZERO + Span::seconds(second.abs_diff(Time::ZERO.unix_seconds())))
+        .ok_or_else(|| {
             Unknown::new(
                 UnknownKind::Unsupported,
                 format!("`{schedule}` is not a cron schedule that the twin can follow"),
                 "write five fields in UTC, such as `0 22 * * 5`",
             )
-        },
-    )
+        })
 }
 
 #[cfg(test)]
@@ -92,14 +111,25 @@ mod tests {
     #[case("*/15 * * * *", 16, 30)]
     #[case("0 0 2 * 1", 0, 24 * 60)]
     #[case("@hourly", 61, 120)]
-    fn a_schedule_fires_next_after_now(#[case] schedule: &str, #[case] now: u64, #[case] minute: u64) {
+    fn a_schedule_fires_next_after_now(
+        #[case] schedule: &str,
+        #[case] now: u64,
+        #[case] minute: u64,
+    ) {
         let at = |minute: u64| Time::ZERO + Span::seconds(minute * 60);
         assert_eq!(next(schedule, at(now)), Ok(at(minute)));
     }
 
     #[rstest]
     fn other_text_is_unknown(
-        #[values("", "0 22 * *", "0 0 22 * * *", "61 * * * *", "0 0 30 2 *", "CRON_TZ=Asia/Tokyo 0 1 * * *")]
+        #[values(
+            "",
+            "0 22 * *",
+            "0 0 22 * * *",
+            "61 * * * *",
+            "0 0 30 2 *",
+            "CRON_TZ=Asia/Tokyo 0 1 * * *"
+        )]
         text: &str,
     ) {
         assert!(next(text, Time::ZERO).is_err());

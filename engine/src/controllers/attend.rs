@@ -19,7 +19,12 @@ impl State {
         if stored.is_none() && self.controllers.triggers.all.contains_key(key) {
             self.collect_dependents(key);
         }
-        let Controllers { agents, triggers, health, .. } = &mut self.controllers;
+        let Controllers {
+            agents,
+            triggers,
+            health,
+            ..
+        } = &mut self.controllers;
         let concerns_all = match stored.map(|stored| &stored.resource) {
             Some(Resource::Automation(Automation::Report(report))) => {
                 return self.report_delivered(key, Some(report));
@@ -45,19 +50,29 @@ impl State {
         };
         if concerns_all {
             self.controllers.attends = true;
-            self.clusters.ids().skip(1).for_each(|cluster| self.attend(cluster));
+            self.clusters
+                .ids()
+                .skip(1)
+                .for_each(|cluster| self.attend(cluster));
         }
     }
 
     pub(super) fn attend(&mut self, cluster: ClusterId) {
         if self.controllers.attends {
-            self.wake_at(Wake::Attend(cluster), self.soon(self.clusters[cluster].salt));
+            self.wake_at(
+                Wake::Attend(cluster),
+                self.soon(self.clusters[cluster].salt),
+            );
         }
     }
 
     pub(super) fn reconcile_cluster(&mut self, cluster: ClusterId) {
         self.counters.clusters_visited += 1;
-        let sources = [self.match_triggers(cluster), self.match_health_checks(cluster)].concat();
+        let sources = [
+            self.match_triggers(cluster),
+            self.match_health_checks(cluster),
+        ]
+        .concat();
         self.deploy_sources(cluster, &sources);
         self.classify(cluster);
         self.run_triggers(cluster);
@@ -67,6 +82,10 @@ impl State {
 
     /// When a reconcile that is caused now ends.
     pub(super) fn soon(&self, salt: Digest) -> Time {
-        self.now + self.settings.seed.between(Purpose::Reconcile, salt, self.now.as_millis(), LATENCY)
+        self.now
+            + self
+                .settings
+                .seed
+                .between(Purpose::Reconcile, salt, self.now.as_millis(), LATENCY)
     }
 }

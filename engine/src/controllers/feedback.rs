@@ -46,7 +46,8 @@ impl Trail {
         let mut seen = BTreeSet::new();
         let since = self.links.range(start.unwrap_or(self.links.len())..);
         let cycle: Vec<Link> = since.filter(|link| seen.insert(*link)).cloned().collect();
-        let is_loop = cycle.len() > 1 && cycle.iter().any(|link| !matches!(link, Link::Decision(_)));
+        let is_loop =
+            cycle.len() > 1 && cycle.iter().any(|link| !matches!(link, Link::Decision(_)));
         let digest = Digest::of(&(&link, seen));
         if self.links.len() == LONGEST_CYCLE {
             self.links.pop_front();
@@ -66,7 +67,15 @@ impl Trail {
 
 impl State {
     pub(super) fn add_link(&mut self, cluster: ClusterId, link: Link) {
-        if self.controllers.trails.0.entry(cluster).or_default().add(link) >= MOST_ROUNDS {
+        if self
+            .controllers
+            .trails
+            .0
+            .entry(cluster)
+            .or_default()
+            .add(link)
+            >= MOST_ROUNDS
+        {
             self.declare_flapping(cluster);
         }
     }
@@ -77,7 +86,13 @@ impl State {
             return;
         }
         self.memory.news.flapping = Some(cluster);
-        let cycle = self.controllers.trails.0.get(&cluster).into_iter().flat_map(|trail| &trail.cycle);
+        let cycle = self
+            .controllers
+            .trails
+            .0
+            .get(&cluster)
+            .into_iter()
+            .flat_map(|trail| &trail.cycle);
         let links: Vec<Name> = cycle
             .map(|(Link::Decision(text) | Link::Write(text) | Link::Local(text))| text.clone())
             .collect();
@@ -91,26 +106,45 @@ impl State {
     }
 
     /// A pass has written or deleted a watched object. Its marks, or else who is at work, say whose pass.
-    pub(super) fn link_write(&mut self, cluster: ClusterId, key: &ObjectKey, object: Option<&LiveObject>) {
-        let at_work =
-            self.clusters[cluster].summaries.iter().copied().filter(|id| self.summaries[*id].is_working());
+    pub(super) fn link_write(
+        &mut self,
+        cluster: ClusterId,
+        key: &ObjectKey,
+        object: Option<&LiveObject>,
+    ) {
+        let at_work = self.clusters[cluster]
+            .summaries
+            .iter()
+            .copied()
+            .filter(|id| self.summaries[*id].is_working());
         let is_likely = |id: &SummaryId| match object {
-            Some(LiveObject { stamp: Some(stamp), .. }) => {
-                stamp.owner() == Some(&self.summaries[*id].spec.key.name)
-            }
-            Some(LiveObject { release: Some(release), .. }) => self.owner(cluster, release) == Some(*id),
+            Some(LiveObject {
+                stamp: Some(stamp), ..
+            }) => stamp.owner() == Some(&self.summaries[*id].spec.key.name),
+            Some(LiveObject {
+                release: Some(release),
+                ..
+            }) => self.owner(cluster, release) == Some(*id),
             _ => self.summaries[*id].deleted.is_some(),
         };
         if let Some(writer) = at_work.max_by_key(is_likely) {
-            self.add_link(cluster, Link::Write(self.describe_write(writer, key, object.is_some())));
+            self.add_link(
+                cluster,
+                Link::Write(self.describe_write(writer, key, object.is_some())),
+            );
         }
     }
 
     /// Generated profiles go by their trigger, so that a loop which makes ever new ones repeats itself.
     pub(super) fn describe_write(&self, writer: SummaryId, key: &ObjectKey, exists: bool) -> Name {
-        let (profile, verb) = (&self.summaries[writer].spec, if exists { "writes" } else { "deletes" });
+        let (profile, verb) = (
+            &self.summaries[writer].spec,
+            if exists { "writes" } else { "deletes" },
+        );
         match profile.trigger() {
-            Some(trigger) => format!("a profile of EventTrigger {trigger} {verb} a {}", key.kind).into(),
+            Some(trigger) => {
+                format!("a profile of EventTrigger {trigger} {verb} a {}", key.kind).into()
+            }
             None => format!("{} {verb} {key}", profile.key).into(),
         }
     }
@@ -133,7 +167,12 @@ mod tests {
 
     #[test]
     fn a_decision_that_follows_ever_other_writes_is_no_loop() {
-        let round = |index| [Link::Write(format!("writes {index}").into()), Link::Decision("creates".into())];
+        let round = |index| {
+            [
+                Link::Write(format!("writes {index}").into()),
+                Link::Decision("creates".into()),
+            ]
+        };
         assert_eq!(most_rounds((0..50).flat_map(round)), 1);
     }
 }

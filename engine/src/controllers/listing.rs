@@ -29,22 +29,36 @@ fn listing_key(selector: &ResourceSelector) -> (Name, Name, Name) {
 
 impl Listing {
     pub fn gap(&self, wanted: Gap) -> Option<&Unknown> {
-        self.gaps.iter().find(|(gap, _)| *gap == wanted).map(|(_, unknown)| unknown)
+        self.gaps
+            .iter()
+            .find(|(gap, _)| *gap == wanted)
+            .map(|(_, unknown)| unknown)
     }
 
     /// The objects whose names and labels fit.
-    pub fn admitted<'a>(&'a self, selector: &'a ResourceSelector) -> impl Iterator<Item = &'a Value> + Clone {
+    pub fn admitted<'a>(
+        &'a self,
+        selector: &'a ResourceSelector,
+    ) -> impl Iterator<Item = &'a Value> + Clone {
         self.objects.iter().filter(|object| selector.admits(object))
     }
 
     /// Why `reader`, which runs `script` over what `selector` selects, might see something else under Sveltos.
-    pub fn blind_spot(&self, reader: &str, selector: &ResourceSelector, script: &Script) -> Option<Unknown> {
+    pub fn blind_spot(
+        &self,
+        reader: &str,
+        selector: &ResourceSelector,
+        script: &Script,
+    ) -> Option<Unknown> {
         let (kind, objects) = (&selector.kind, self.admitted(selector));
         let is_built_in =
             kinds::is_built_in(&selector.group, kind) == Some(true) && !selector.version.is_empty();
-        let mut versions =
-            objects.clone().filter_map(|object| object["apiVersion"].as_str()?.rsplit('/').next());
-        if let Some(version) = versions.find(|version| is_built_in && *version != &*selector.version) {
+        let mut versions = objects
+            .clone()
+            .filter_map(|object| object["apiVersion"].as_str()?.rsplit('/').next());
+        if let Some(version) =
+            versions.find(|version| is_built_in && *version != &*selector.version)
+        {
             let cause = format!(
                 "{reader} reads {kind} objects as {}, which a cluster may not serve",
                 selector.version
@@ -55,8 +69,15 @@ impl Listing {
                 format!("write `version: {version}`"),
             ));
         }
-        let mut code = selector.code().chain([&script.text]).filter(|code| !code.is_empty());
-        code.find_map(|code| objects.clone().find_map(|it| server_fields::blind_spot(reader, kind, code, it)))
+        let mut code = selector
+            .code()
+            .chain([&script.text])
+            .filter(|code| !code.is_empty());
+        code.find_map(|code| {
+            objects
+                .clone()
+                .find_map(|it| server_fields::blind_spot(reader, kind, code, it))
+        })
     }
 }
 
@@ -68,9 +89,16 @@ impl Listings {
     /// As they will be once the simulated pods that crash have done so for long. None if no such pod does.
     pub fn after_many_restarts(&self) -> Option<Self> {
         let mut later = self.clone();
-        let objects = later.0.values_mut().flat_map(|listing| &mut listing.objects);
-        (objects.map(server_fields::add_restarts).filter(|has_crashed| *has_crashed).count() > 0)
-            .then_some(later)
+        let objects = later
+            .0
+            .values_mut()
+            .flat_map(|listing| &mut listing.objects);
+        (objects
+            .map(server_fields::add_restarts)
+            .filter(|has_crashed| *has_crashed)
+            .count()
+            > 0)
+        .then_some(later)
     }
 }
 
@@ -81,8 +109,15 @@ impl Task {
         self.call(cluster, Operation::Get(key)).await.map(drop)
     }
 
-    pub async fn list(&self, cluster: ClusterId, selector: &ResourceSelector) -> Result<Listing, JobError> {
-        let (objects, gaps) = match self.call(cluster, Operation::List(selector.request())).await? {
+    pub async fn list(
+        &self,
+        cluster: ClusterId,
+        selector: &ResourceSelector,
+    ) -> Result<Listing, JobError> {
+        let (objects, gaps) = match self
+            .call(cluster, Operation::List(selector.request()))
+            .await?
+        {
             Reply::Listed(objects) => (objects, Vec::new()),
             Reply::Partial(objects, gaps) => (objects, gaps),
             other => unreachable!("a backend answers this operation with a listing, not {other:?}"),
@@ -100,7 +135,8 @@ impl Task {
     ) -> Result<Listings, JobError> {
         let mut listings = Listings::default();
         for selector in selectors {
-            if let std::collections::btree_map::Entry::Vacant(slot) = listings.0.entry(listing_key(selector))
+            if let std::collections::btree_map::Entry::Vacant(slot) =
+                listings.0.entry(listing_key(selector))
             {
                 slot.insert(self.list(cluster, selector).await?);
             }

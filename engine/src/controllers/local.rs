@@ -22,9 +22,15 @@ impl State {
                 || ClusterType::of(key).is_some()
                 || self.controllers.classifiers.management.reads(key)
         };
-        let Some(key) = key.filter(steers).cloned() else { return self.run_locally(operation) };
+        let Some(key) = key.filter(steers).cloned() else {
+            return self.run_locally(operation);
+        };
         let content = |state: &Self| {
-            state.store.get(&key).filter(|it| it.deleted.is_none()).map(|it| it.object.manifest.digest())
+            state
+                .store
+                .get(&key)
+                .filter(|it| it.deleted.is_none())
+                .map(|it| it.object.manifest.digest())
         };
         let (before, result) = (content(self), self.run_locally(operation));
         if content(self) != before {
@@ -45,16 +51,30 @@ impl State {
             entry.deployment_type == DeploymentType::Local
                 && entry.kind.is_none_or(|kind| RefKind::FLUX.contains(&kind))
         };
-        let mut specs = self.clusters[cluster].summaries.iter().map(|id| &self.summaries[*id].spec);
-        let has_one = specs.find(|spec| spec.key.path() == **profile).is_some_and(|it| match feature {
-            Some(Feature::Resources) => it.spec.policy_refs.iter().any(is_local_source),
-            Some(Feature::Kustomize) => it.spec.kustomization_refs.iter().any(is_local_source),
-            Some(Feature::Helm) | None => false,
-        });
+        let mut specs = self.clusters[cluster]
+            .summaries
+            .iter()
+            .map(|id| &self.summaries[*id].spec);
+        let has_one =
+            specs
+                .find(|spec| spec.key.path() == **profile)
+                .is_some_and(|it| match feature {
+                    Some(Feature::Resources) => it.spec.policy_refs.iter().any(is_local_source),
+                    Some(Feature::Kustomize) => {
+                        it.spec.kustomization_refs.iter().any(is_local_source)
+                    }
+                    Some(Feature::Helm) | None => false,
+                });
         if has_one && self.settings.world == World::Closed {
-            let cause = format!("profile {profile} may deploy other profiles, and {}", unknown.cause);
+            let cause = format!(
+                "profile {profile} may deploy other profiles, and {}",
+                unknown.cause
+            );
             let unknown = Unknown::new(UnknownKind::ClusterState, cause, unknown.help.clone());
-            self.emit_for_fleet(Change::Unknown { scope: UnknownScope::Fleet, unknown });
+            self.emit_for_fleet(Change::Unknown {
+                scope: UnknownScope::Fleet,
+                unknown,
+            });
         }
     }
 }

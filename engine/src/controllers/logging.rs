@@ -27,7 +27,8 @@ impl State {
 
     pub(super) fn log_event(&self, cluster: ClusterId, change: &Change) {
         if !self.controllers.log_levels.is_quiet()
-            && let Some(component) = author(change).filter(|component| self.logs(*component, LogLevel::Debug))
+            && let Some(component) =
+                author(change).filter(|component| self.logs(*component, LogLevel::Debug))
         {
             let cluster = &self.clusters[cluster].handle.name;
             tracing::debug!(t = %self.now, ?component, %cluster, "{}", serde_json::json!(change));
@@ -36,16 +37,22 @@ impl State {
 
     pub fn log_call(&self, cluster: ClusterId, operation: &Operation) {
         let name = &self.clusters[cluster].handle.name;
-        self.log_verbose(Component::AddonManager, || format!("calling {name} to {}", purpose(operation)));
+        self.log_verbose(Component::AddonManager, || {
+            format!("calling {name} to {}", purpose(operation))
+        });
     }
 
     /// A reconcile of the add-on controller.
     pub fn log_reconcile<M: Display>(&self, subject: impl FnOnce() -> M) {
-        self.log_verbose(Component::AddonManager, || format!("reconciling {}", subject()));
+        self.log_verbose(Component::AddonManager, || {
+            format!("reconciling {}", subject())
+        });
     }
 
     pub(super) fn log_wake(&self, wake: Wake) {
-        use Component::{AccessManager, Classifier, ClassifierAgent, EventManager, HealthCheckManager};
+        use Component::{
+            AccessManager, Classifier, ClassifierAgent, EventManager, HealthCheckManager,
+        };
         let (components, cluster): (&[Component], _) = match wake {
             Wake::Attend(cluster) | Wake::Collect(cluster) => {
                 (&[EventManager, Classifier, HealthCheckManager], cluster)
@@ -62,7 +69,9 @@ impl State {
             Wake::Promotion(_) => return self.log_reconcile(|| "a ClusterPromotion"),
         };
         for component in components {
-            self.log_verbose(*component, || format!("reconciling {}", self.clusters[cluster].key));
+            self.log_verbose(*component, || {
+                format!("reconciling {}", self.clusters[cluster].key)
+            });
         }
     }
 

@@ -101,7 +101,13 @@ impl State {
     fn wake_at(&mut self, wake: Wake, at: Time) {
         if self.controllers.due.get(&wake).is_none_or(|due| *due > at) {
             self.controllers.due.insert(wake, at);
-            self.timers.push(at, Alarm { timer: Timer::Controller(wake), salt: Digest::of(&wake) });
+            self.timers.push(
+                at,
+                Alarm {
+                    timer: Timer::Controller(wake),
+                    salt: Digest::of(&wake),
+                },
+            );
         }
     }
 
@@ -133,7 +139,9 @@ impl State {
             "DebuggingConfiguration" => self.debugging_delivered(stored),
             _ => {}
         }
-        stored.into_iter().for_each(|stored| self.look_for_version_label(&stored.object.manifest));
+        stored
+            .into_iter()
+            .for_each(|stored| self.look_for_version_label(&stored.object.manifest));
     }
 
     /// A cluster's object has changed, or a set has taken or dropped the cluster.
@@ -148,8 +156,14 @@ impl State {
 
     /// A backend has seen something in a cluster.
     pub fn controllers_observe(&mut self, cluster: ClusterId, change: &Change) {
-        if let (true, Change::Resource { key, object, by_hand: false }) =
-            (self.agent_observe(cluster, change), change)
+        if let (
+            true,
+            Change::Resource {
+                key,
+                object,
+                by_hand: false,
+            },
+        ) = (self.agent_observe(cluster, change), change)
         {
             self.link_write(cluster, key, object.as_ref());
         }
@@ -163,10 +177,15 @@ impl State {
         self.log_event(cluster, change);
         self.follow_for_promotions(change);
         match change {
-            Change::Summary { .. } | Change::Leaving { .. } if self.controllers.health.covers(cluster) => {
+            Change::Summary { .. } | Change::Leaving { .. }
+                if self.controllers.health.covers(cluster) =>
+            {
                 self.attend(cluster)
             }
-            Change::Unknown { scope: UnknownScope::Profile { profile, feature }, unknown } => {
+            Change::Unknown {
+                scope: UnknownScope::Profile { profile, feature },
+                unknown,
+            } => {
                 self.doubt_agent(cluster, profile);
                 self.doubt_local_content(cluster, (profile, *feature), unknown);
             }

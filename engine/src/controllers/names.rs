@@ -6,17 +6,26 @@ use crate::Digest;
 
 /// Up to 32 characters of `[0-9a-z]`, as in the names that Sveltos draws.
 pub(super) fn random_text(draw: Digest, length: usize) -> String {
-    draw.sha256().iter().take(length).filter_map(|byte| char::from_digit(u32::from(byte % 36), 36)).collect()
+    draw.sha256()
+        .iter()
+        .take(length)
+        .filter_map(|byte| char::from_digit(u32::from(byte % 36), 36))
+        .collect()
 }
 
 /// The SHA-256 of the text, in 64 hexadecimal digits.
 pub(super) fn hashed(text: &str) -> String {
-    Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect()
+    Sha256::digest(text)
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 /// An API server's refusal of a label, if its value is none.
 pub(super) fn label_refusal(key: &str, value: &str) -> Option<String> {
-    let is_allowed = value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+    let is_allowed = value
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
     let rule = match value.len() {
         64.. => "must be no more than 63 characters",
         _ if !is_allowed || value.trim_matches(['-', '_', '.']) != value => {
@@ -24,5 +33,7 @@ pub(super) fn label_refusal(key: &str, value: &str) -> Option<String> {
         }
         _ => return None,
     };
-    Some(format!("metadata.labels: Invalid value {value:?} of {key}: {rule}"))
+    Some(format!(
+        "metadata.labels: Invalid value {value:?} of {key}: {rule}"
+    ))
 }

@@ -35,12 +35,27 @@ pub(super) fn is_paused(object: &Manifest) -> bool {
 impl State {
     /// Puts on the timeline what the controller of `by` did about a cluster.
     pub fn tell(&mut self, cluster: ClusterId, by: &ObjectKey, action: impl Into<Name>) {
-        self.emit(cluster, Change::Controller { by: by.to_string().into(), action: action.into() });
+        self.emit(
+            cluster,
+            Change::Controller {
+                by: by.to_string().into(),
+                action: action.into(),
+            },
+        );
     }
 
     /// Says that the controller of `by` fails on a cluster with this message, or no longer does.
-    pub(super) fn set_failure(&mut self, cluster: ClusterId, by: &ObjectKey, message: Option<Name>) {
-        self.set_stall(cluster, by, message.map(|message| Stall::new(StallKind::Failed, message)));
+    pub(super) fn set_failure(
+        &mut self,
+        cluster: ClusterId,
+        by: &ObjectKey,
+        message: Option<Name>,
+    ) {
+        self.set_stall(
+            cluster,
+            by,
+            message.map(|message| Stall::new(StallKind::Failed, message)),
+        );
     }
 
     /// Says why `by` does not get on with a cluster, or that it does. While it does not, the fleet is blocked.

@@ -49,8 +49,9 @@ impl State {
         object: &Value,
     ) -> Result<bool, Failure> {
         for (index, CelRule { rule, .. }) in rules.iter().enumerate() {
-            let compiled =
-                self.renders.rules.get_or(Digest::of(rule), || Arc::new(Cel::compile(rule, &["resource"])));
+            let compiled = self.renders.rules.get_or(Digest::of(rule), || {
+                Arc::new(Cel::compile(rule, &["resource"]))
+            });
             match compiled
                 .as_ref()
                 .as_ref()
@@ -68,18 +69,30 @@ impl State {
         Ok(false)
     }
 
-    fn script_matches(&mut self, script: &Script, object: &Value, input: Input<'_>) -> Result<bool, Failure> {
+    fn script_matches(
+        &mut self,
+        script: &Script,
+        object: &Value,
+        input: Input<'_>,
+    ) -> Result<bool, Failure> {
         if script.text.is_empty() {
             return Ok(false);
         }
-        let key = Digest::of(&("matching", &script.text, object, matches!(input, Input::Object(_))));
+        let key = Digest::of(&(
+            "matching",
+            &script.text,
+            object,
+            matches!(input, Input::Object(_)),
+        ));
         if let Some((matching, _)) = self.renders.verdicts.get(key) {
             return Ok(matching);
         }
         let read = |output: Output| Ok((output.flag("matching")?, output.volatile));
         let (matching, volatile) = self.run_script(script, input, read)?;
         if !volatile {
-            self.renders.verdicts.get_or(key, || (matching, Name::default()));
+            self.renders
+                .verdicts
+                .get_or(key, || (matching, Name::default()));
         }
         Ok(matching)
     }
@@ -93,9 +106,13 @@ impl State {
     ) -> Result<T, Failure> {
         let code = Digest::of(&script.text);
         self.renders.runaways.admit(code)?;
-        let seed = self.settings.seed.draw(Purpose::Script, code, self.now.as_millis());
-        let output =
-            with_host(self.now, seed, |host| fleet_twin_script::lua_evaluate(&script.text, input, host));
+        let seed = self
+            .settings
+            .seed
+            .draw(Purpose::Script, code, self.now.as_millis());
+        let output = with_host(self.now, seed, |host| {
+            fleet_twin_script::lua_evaluate(&script.text, input, host)
+        });
         output.and_then(read).map_err(|error| {
             let secret = match input {
                 Input::Object(object) | Input::Argument(object) => object["kind"] == "Secret",
@@ -103,9 +120,17 @@ impl State {
                     crate::api::items(objects).any(|object| object["kind"] == "Secret")
                 }
             };
-            let position = |line| format!("{}:{}", script.origin.file(), script.origin.line_of_text(line));
+            let position = |line| {
+                format!(
+                    "{}:{}",
+                    script.origin.file(),
+                    script.origin.line_of_text(line)
+                )
+            };
             let failure = script_failure(&error, position, secret);
-            self.renders.runaways.count(code, error.kind == ErrorKind::Limit, failure)
+            self.renders
+                .runaways
+                .count(code, error.kind == ErrorKind::Limit, failure)
         })
     }
 }

@@ -30,20 +30,33 @@ impl Task {
 
     /// Has the backend run `operation` on a managed cluster. A task makes one call at a time.
     pub async fn call(&self, cluster: ClusterId, operation: Operation) -> JobResult {
-        self.with(|state| state.lockout(cluster)).map_or(Ok(()), Err)?;
+        self.with(|state| state.lockout(cluster))
+            .map_or(Ok(()), Err)?;
         self.with(|state| {
             state.counters.jobs += 1;
-            state.jobs.push(Job { id: JobId { worker: None, serial: self.serial }, cluster, operation });
+            state.jobs.push(Job {
+                id: JobId {
+                    worker: None,
+                    serial: self.serial,
+                },
+                cluster,
+                operation,
+            });
         });
-        std::future::poll_fn(|_| self.with(|state| state.result.take()).map_or(Poll::Pending, Poll::Ready))
-            .await
+        std::future::poll_fn(|_| {
+            self.with(|state| state.result.take())
+                .map_or(Poll::Pending, Poll::Ready)
+        })
+        .await
     }
 }
 
 impl State {
     /// Starts `work` as soon as the present timer has been handled.
     pub(super) fn spawn(&mut self, work: impl AsyncFnOnce(Task) + 'static) {
-        self.controllers.spawned.push(Box::new(|task| Box::pin(async move { work(task).await })));
+        self.controllers
+            .spawned
+            .push(Box::new(|task| Box::pin(async move { work(task).await })));
     }
 }
 
@@ -65,7 +78,13 @@ impl Tasks {
             let spawned = std::mem::take(&mut state.borrow_mut().controllers.spawned);
             for start in spawned {
                 self.serial += 1;
-                self.poll(self.serial, start(Task { state: state.clone(), serial: self.serial }));
+                self.poll(
+                    self.serial,
+                    start(Task {
+                        state: state.clone(),
+                        serial: self.serial,
+                    }),
+                );
             }
         }
     }
@@ -79,7 +98,11 @@ impl Tasks {
     }
 
     fn poll(&mut self, serial: u64, mut task: Running) {
-        if task.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending() {
+        if task
+            .as_mut()
+            .poll(&mut Context::from_waker(Waker::noop()))
+            .is_pending()
+        {
             self.running.insert(serial, task);
         }
     }

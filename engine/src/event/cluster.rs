@@ -32,6 +32,9 @@ pub struct ClusterRef {
 impl ClusterRef {
     /// The management cluster.
     pub fn management() -> Self {
-        Self { id: ClusterId::MANAGEMENT, name: "management".into() }
+        Self {
+            id: ClusterId::MANAGEMENT,
+            name: "management".into(),
+        }
     }
 }

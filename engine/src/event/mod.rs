@@ -41,7 +41,11 @@ pub struct Event {
 
 /// What an event says. `profile` is a profile's name, or `namespace/name` for a Profile.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+#[serde(
+    tag = "type",
+    rename_all = "camelCase",
+    rename_all_fields = "camelCase"
+)]
 #[allow(missing_docs)]
 pub enum Change {
     /// A step of the scenario begins.
@@ -219,15 +223,30 @@ pub enum Change {
 
 impl Change {
     /// A feature has this status, and fails or waits in this way.
-    pub fn summary(profile: Name, feature: Feature, status: FeatureStatus, stall: Option<&Stall>) -> Self {
+    pub fn summary(
+        profile: Name,
+        feature: Feature,
+        status: FeatureStatus,
+        stall: Option<&Stall>,
+    ) -> Self {
         let (kind, message) = parts_of(stall);
-        Self::Summary { profile, feature, status, message, kind }
+        Self::Summary {
+            profile,
+            feature,
+            status,
+            message,
+            kind,
+        }
     }
 
     /// A summary waits in this way, or no longer does.
     pub fn waiting(profile: Name, stall: Option<&Stall>) -> Self {
         let (kind, reason) = parts_of(stall);
-        Self::Waiting { profile, reason, kind }
+        Self::Waiting {
+            profile,
+            reason,
+            kind,
+        }
     }
 
     /// An object other than a profile is stalled in this way, or no longer is.
@@ -239,8 +258,16 @@ impl Change {
     /// The failure or the wait that the event reports. A trace may hold its message without a kind.
     pub fn stall(&self) -> Option<Stall> {
         let (Self::Summary { message, kind, .. }
-        | Self::Waiting { reason: message, kind, .. }
-        | Self::Stalled { reason: message, kind, .. }) = self
+        | Self::Waiting {
+            reason: message,
+            kind,
+            ..
+        }
+        | Self::Stalled {
+            reason: message,
+            kind,
+            ..
+        }) = self
         else {
             return None;
         };
@@ -253,7 +280,10 @@ impl Change {
     /// Whether it is a change of a pod or a node. Most are.
     #[inline]
     pub fn is_churn(&self) -> bool {
-        matches!(self, Self::Pod(_) | Self::Node { .. } | Self::Network { .. })
+        matches!(
+            self,
+            Self::Pod(_) | Self::Node { .. } | Self::Network { .. }
+        )
     }
 }
 
@@ -266,7 +296,17 @@ fn parts_of(stall: Option<&Stall>) -> (Option<StallKind>, Name) {
 
 /// What can be made to go wrong in a cluster.
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema,
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
 )]
 #[serde(rename_all = "camelCase")]
 pub enum FaultKind {
@@ -307,4 +347,12 @@ macro_rules! display_as_serialized {
     )*};
 }
 
-display_as_serialized!(FeatureStatus, HelmAction, ObjectAction, ReleaseStatus, FaultKind, Network, Channel);
+display_as_serialized!(
+    FeatureStatus,
+    HelmAction,
+    ObjectAction,
+    ReleaseStatus,
+    FaultKind,
+    Network,
+    Channel
+);

@@ -29,14 +29,18 @@ pub struct Features([bool; 3]);
 impl Features {
     /// Each of them.
     pub fn iter(self) -> impl Iterator<Item = Feature> {
-        Feature::ALL.into_iter().filter(move |feature| self.0[*feature as usize])
+        Feature::ALL
+            .into_iter()
+            .filter(move |feature| self.0[*feature as usize])
     }
 }
 
 impl FromIterator<Feature> for Features {
     fn from_iter<I: IntoIterator<Item = Feature>>(features: I) -> Self {
         let mut set = Self::default();
-        features.into_iter().for_each(|feature| set.0[feature as usize] = true);
+        features
+            .into_iter()
+            .for_each(|feature| set.0[feature as usize] = true);
         set
     }
 }

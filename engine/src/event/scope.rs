@@ -13,7 +13,10 @@ pub enum UnknownScope {
     /// The pods of a release, or of a workload too large to simulate.
     Pods { namespace: Name },
     /// What a profile does on the event's cluster: with one feature, or with all.
-    Profile { profile: Name, feature: Option<Feature> },
+    Profile {
+        profile: Name,
+        feature: Option<Feature>,
+    },
     /// The health reports and notifications about the event's cluster.
     Health,
     /// Anything on the event's cluster, and what follows from that elsewhere.

@@ -16,8 +16,11 @@ impl State {
         let mut owners: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
         for id in self.profiles.ids() {
             let slot = &self.profiles[id];
-            let present =
-                slot.status.matching.iter().filter(|cluster| self.clusters[**cluster].cached.is_some());
+            let present = slot
+                .status
+                .matching
+                .iter()
+                .filter(|cluster| self.clusters[**cluster].cached.is_some());
             for cluster in present.chain(slot.summaries.keys()) {
                 owners.entry(*cluster).or_default().insert(id);
             }
@@ -25,14 +28,25 @@ impl State {
         owners
     }
 
-    pub(super) fn export_configuration(&self, cluster: ClusterId, owners: &BTreeSet<ProfileId>) -> Value {
-        let (mut references, mut of_cluster_profiles, mut of_profiles) = (Vec::new(), Vec::new(), Vec::new());
+    pub(super) fn export_configuration(
+        &self,
+        cluster: ClusterId,
+        owners: &BTreeSet<ProfileId>,
+    ) -> Value {
+        let (mut references, mut of_cluster_profiles, mut of_profiles) =
+            (Vec::new(), Vec::new(), Vec::new());
         for slot in owners.iter().map(|id| &self.profiles[*id]) {
-            let Some(key) = slot.cached.as_ref().map(|profile| &profile.key) else { continue };
-            let features = slot.summaries.get(&cluster).map(|id| inventory(&self.summaries[*id].status));
+            let Some(key) = slot.cached.as_ref().map(|profile| &profile.key) else {
+                continue;
+            };
+            let features = slot
+                .summaries
+                .get(&cluster)
+                .map(|id| inventory(&self.summaries[*id].status));
             references.push(owner_reference(key));
             if key.namespace.is_empty() {
-                of_cluster_profiles.push(json!({"clusterProfileName": key.name, "Features": features}));
+                of_cluster_profiles
+                    .push(json!({"clusterProfileName": key.name, "Features": features}));
             } else {
                 of_profiles.push(json!({"profileName": key.name, "Features": features}));
             }
@@ -54,16 +68,20 @@ impl State {
 
 fn inventory(status: &Status) -> Value {
     let feature_json = |feature: Feature| {
-        let charts = status.releases.iter().filter(|_| feature == Feature::Helm).filter_map(|entry| {
-            let ((version, at), request) = (entry.listed.as_ref()?, entry.settled.as_ref()?);
-            Some(json!({
-                "repoURL": request.repository_url,
-                "releaseName": entry.release.name(),
-                "namespace": entry.release.namespace(),
-                "chartVersion": version,
-                "lastAppliedTime": at.timestamp(),
-            }))
-        });
+        let charts = status
+            .releases
+            .iter()
+            .filter(|_| feature == Feature::Helm)
+            .filter_map(|entry| {
+                let ((version, at), request) = (entry.listed.as_ref()?, entry.settled.as_ref()?);
+                Some(json!({
+                    "repoURL": request.repository_url,
+                    "releaseName": entry.release.name(),
+                    "namespace": entry.release.namespace(),
+                    "chartVersion": version,
+                    "lastAppliedTime": at.timestamp(),
+                }))
+            });
         let resources = status
             .records()
             .into_iter()

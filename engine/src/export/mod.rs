@@ -16,7 +16,9 @@ use crate::store::Stored;
 
 impl State {
     pub fn export(&self, secrets: Secrets, visit: &mut dyn FnMut(Value)) {
-        self.store.values().for_each(|stored| visit(self.export_stored(stored, secrets)));
+        self.store
+            .values()
+            .for_each(|stored| visit(self.export_stored(stored, secrets)));
         for (cluster, owners) in self.configuration_owners() {
             visit(self.export_configuration(cluster, &owners));
             let mut summaries = self.clusters[cluster].summaries.clone();
@@ -39,8 +41,10 @@ impl State {
             Resource::Profile(profile) => {
                 object["apiVersion"] = config_version().into();
                 object["metadata"]["uid"] = uid(key).into();
-                object["metadata"]["finalizers"] =
-                    json!([format!("{}finalizer.projectsveltos.io", key.kind.to_lowercase())]);
+                object["metadata"]["finalizers"] = json!([format!(
+                    "{}finalizer.projectsveltos.io",
+                    key.kind.to_lowercase()
+                )]);
                 object["spec"] = spec_json(profile, secrets);
                 object["status"] = self.profile_status(profile);
             }
@@ -55,7 +59,11 @@ impl State {
     }
 
     fn profile_status(&self, profile: &Profile) -> Value {
-        let Some(status) = self.profiles.find(&profile.key).map(|id| &self.profiles[id].status) else {
+        let Some(status) = self
+            .profiles
+            .find(&profile.key)
+            .map(|id| &self.profiles[id].status)
+        else {
             return json!({});
         };
         let list = |list: &ClusterList| json!({"hash": list.spec.map(hash), "clusters": self.cluster_refs(list.clusters.iter().copied())});
@@ -78,7 +86,12 @@ impl State {
 
     pub fn cluster_refs(&self, clusters: impl IntoIterator<Item = ClusterId>) -> Value {
         let reference = |cluster| {
-            let ObjectKey { kind, namespace, name, group } = &self.clusters[cluster].key;
+            let ObjectKey {
+                kind,
+                namespace,
+                name,
+                group,
+            } = &self.clusters[cluster].key;
             json!({"apiVersion": format!("{group}/v1beta1"), "kind": kind, "namespace": namespace, "name": name})
         };
         clusters.into_iter().map(reference).collect()
@@ -108,8 +121,19 @@ fn hash(digest: Digest) -> String {
 }
 
 pub(crate) fn uid(key: &ObjectKey) -> String {
-    let hex: String = Digest::of(key).sha256().iter().map(|byte| format!("{byte:02x}")).collect();
-    format!("{}-{}-{}-{}-{}", &hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..32])
+    let hex: String = Digest::of(key)
+        .sha256()
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect();
+    format!(
+        "{}-{}-{}-{}-{}",
+        &hex[..8],
+        &hex[8..12],
+        &hex[12..16],
+        &hex[16..20],
+        &hex[20..32]
+    )
 }
 
 fn owner_reference(profile: &ObjectKey) -> Value {

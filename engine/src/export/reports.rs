@@ -16,18 +16,26 @@ use crate::state::{State, SummaryId};
 impl State {
     pub(super) fn export_report(&self, id: SummaryId) -> Value {
         let summary = &self.summaries[id];
-        let (cluster, records) = (&self.clusters[summary.cluster].key, summary.status.records());
-        let releases = records.iter().flat_map(|records| &records.release_reports).map(|report| {
-            json!({
-                "chartName": report.release.name(),
-                "releaseNamespace": report.release.namespace(),
-                "chartVersion": report.version,
-                "action": report.action,
-                "message": report.message,
-            })
-        });
+        let (cluster, records) = (
+            &self.clusters[summary.cluster].key,
+            summary.status.records(),
+        );
+        let releases = records
+            .iter()
+            .flat_map(|records| &records.release_reports)
+            .map(|report| {
+                json!({
+                    "chartName": report.release.name(),
+                    "releaseNamespace": report.release.namespace(),
+                    "chartVersion": report.version,
+                    "action": report.action,
+                    "message": report.message,
+                })
+            });
         let objects = |feature: Feature| -> Value {
-            let reports = records.iter().flat_map(|records| &records.object_reports[feature as usize]);
+            let reports = records
+                .iter()
+                .flat_map(|records| &records.object_reports[feature as usize]);
             reports.map(|r| json!({"resource": resource_json(&r.manifest), "action": r.action, "message": r.message})).collect()
         };
         json!({
@@ -57,7 +65,10 @@ impl State {
     pub fn publish_resource_summary(&mut self, id: SummaryId) {
         let (cluster, tracked) = (self.summaries[id].cluster, self.drift.tracked(id));
         let of = |feature: Feature| {
-            tracked.into_iter().flat_map(move |all| &all[feature as usize]).filter(|t| t.cluster == cluster)
+            tracked
+                .into_iter()
+                .flat_map(move |all| &all[feature as usize])
+                .filter(|t| t.cluster == cluster)
         };
         let entry = |tracked: &Tracked| {
             let mut resource = resource_json(&tracked.manifest);
@@ -65,17 +76,29 @@ impl State {
             resource
         };
         let mut by_release: BTreeMap<_, Vec<Value>> = BTreeMap::new();
-        of(Feature::Helm)
-            .for_each(|tracked| by_release.entry(tracked.release.as_ref()).or_default().push(entry(tracked)));
-        let charts = self.summaries[id].status.releases.iter().filter_map(|listed| {
-            Some(json!({
-                "chartName": listed.settled.as_ref()?.chart,
-                "releaseName": listed.release.name(),
-                "releaseNamespace": listed.release.namespace(),
-                "group": by_release.get(&Some(&listed.release))?,
-            }))
+        of(Feature::Helm).for_each(|tracked| {
+            by_release
+                .entry(tracked.release.as_ref())
+                .or_default()
+                .push(entry(tracked))
         });
-        let name = format!("{}--{}", self.clusters[cluster].key.namespace, self.summary_name(id));
+        let charts = self.summaries[id]
+            .status
+            .releases
+            .iter()
+            .filter_map(|listed| {
+                Some(json!({
+                    "chartName": listed.settled.as_ref()?.chart,
+                    "releaseName": listed.release.name(),
+                    "releaseNamespace": listed.release.namespace(),
+                    "group": by_release.get(&Some(&listed.release))?,
+                }))
+            });
+        let name = format!(
+            "{}--{}",
+            self.clusters[cluster].key.namespace,
+            self.summary_name(id)
+        );
         let object = json!({
             "apiVersion": format!("{}/v1beta1", kinds::LIB_GROUP),
             "kind": "ResourceSummary",
@@ -95,7 +118,11 @@ impl State {
         let key = Arc::clone(manifest.key());
         self.emit(
             cluster,
-            Change::Resource { key, object: exists.then(|| LiveObject::existing(manifest)), by_hand: false },
+            Change::Resource {
+                key,
+                object: exists.then(|| LiveObject::existing(manifest)),
+                by_hand: false,
+            },
         );
     }
 }

@@ -44,9 +44,15 @@ impl State {
 
     /// The labels that tie an object to a summary's profile and cluster.
     pub(super) fn summary_labels(&self, id: SummaryId) -> Value {
-        let (profile, mut labels) =
-            (&self.summaries[id].spec.key, self.cluster_labels(self.summaries[id].cluster));
-        let label = if profile.namespace.is_empty() { "cluster-profile-name" } else { "profile-name" };
+        let (profile, mut labels) = (
+            &self.summaries[id].spec.key,
+            self.cluster_labels(self.summaries[id].cluster),
+        );
+        let label = if profile.namespace.is_empty() {
+            "cluster-profile-name"
+        } else {
+            "profile-name"
+        };
         labels[format!("projectsveltos.io/{label}")] = json!(profile.name);
         labels
     }
@@ -67,12 +73,15 @@ impl State {
             Some(entry)
         });
         let kinds = Feature::ALL.into_iter().filter_map(|feature| {
-            let kinds = Some(&status.records()?.kinds[feature as usize]).filter(|kinds| !kinds.is_empty())?;
+            let kinds = Some(&status.records()?.kinds[feature as usize])
+                .filter(|kinds| !kinds.is_empty())?;
             let names = kinds.iter().map(|(kind, api_version)| {
                 let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
                 format!("{kind}.{version}.{group}")
             });
-            Some(json!({"featureID": feature, "deployedGroupVersionKind": names.collect::<Value>()}))
+            Some(
+                json!({"featureID": feature, "deployedGroupVersionKind": names.collect::<Value>()}),
+            )
         });
         let next_poll = match summary.memory.schedule {
             Schedule::Idle => None,

@@ -12,7 +12,8 @@ pub use self::patches::Patches;
 pub use self::registry::{Login, Registry, RegistrySecrets, Signature};
 pub use crate::api::{ApplyRequest, ListRequest};
 use crate::api::{
-    DriftExclusion, HelmOptions, LiveObject, Manifest, ObjectKey, ReleaseKey, SourceRef, Stamp, Values,
+    DriftExclusion, HelmOptions, LiveObject, Manifest, ObjectKey, ReleaseKey, SourceRef, Stamp,
+    Values,
 };
 use crate::event::{ClusterId, Revision, Unknown};
 use crate::{Digest, Name};
@@ -203,12 +204,18 @@ pub struct SourceText {
 impl SourceText {
     /// The text of a file.
     pub fn file(name: &str, text: &str) -> Self {
-        Self { source: fleet_twin_yaml::Source::file(name, text), digest: Digest::of(text) }
+        Self {
+            source: fleet_twin_yaml::Source::file(name, text),
+            digest: Digest::of(text),
+        }
     }
 
     /// The text of the string at `origin`.
     pub(crate) fn inside(origin: Origin, text: &str) -> Self {
-        Self { source: fleet_twin_yaml::Source::inside(origin, text), digest: Digest::of(text) }
+        Self {
+            source: fleet_twin_yaml::Source::inside(origin, text),
+            digest: Digest::of(text),
+        }
     }
 }
 

@@ -26,11 +26,15 @@ pub struct Patches {
 
 impl Patches {
     /// The cause that is given when a patch with Secret data fails.
-    pub(crate) const WITHHELD: &str = "the details are withheld because the patches hold Secret data";
+    pub(crate) const WITHHELD: &str =
+        "the details are withheld because the patches hold Secret data";
 
     /// Whether they leave every object as it is.
     pub fn is_empty(&self) -> bool {
-        self.broken.is_none() && self.list.is_empty() && self.labels.is_empty() && self.annotations.is_empty()
+        self.broken.is_none()
+            && self.list.is_empty()
+            && self.labels.is_empty()
+            && self.annotations.is_empty()
     }
 
     /// What Secrets put into them.
@@ -43,7 +47,11 @@ impl Patches {
         self.apply(objects, Mode::Helm)
     }
 
-    pub(crate) fn apply(&self, objects: &[Arc<Manifest>], mode: Mode) -> Result<Vec<Arc<Manifest>>, String> {
+    pub(crate) fn apply(
+        &self,
+        objects: &[Arc<Manifest>],
+        mode: Mode,
+    ) -> Result<Vec<Arc<Manifest>>, String> {
         if let Some(broken) = &self.broken {
             return Err(broken.clone());
         }
@@ -51,20 +59,35 @@ impl Patches {
             return Ok(objects.to_vec());
         }
         let bodies = objects.iter().map(|object| object.body().clone()).collect();
-        let patched = fleet_twin_patch::apply(&self.list, bodies, mode).map_err(|(index, error)| {
-            let cause = if self.hidden.is_empty() { &error.message } else { Self::WITHHELD };
-            Sentence::PatchFails { at: &self.positions[index], cause }.to_string()
-        })?;
+        let patched =
+            fleet_twin_patch::apply(&self.list, bodies, mode).map_err(|(index, error)| {
+                let cause = if self.hidden.is_empty() {
+                    &error.message
+                } else {
+                    Self::WITHHELD
+                };
+                Sentence::PatchFails {
+                    at: &self.positions[index],
+                    cause,
+                }
+                .to_string()
+            })?;
         let moves_values = self.list.iter().any(Patch::moves_values);
-        let kept = patched.into_iter().zip(objects).filter_map(|(body, object)| Some((body?, object)));
+        let kept = patched
+            .into_iter()
+            .zip(objects)
+            .filter_map(|(body, object)| Some((body?, object)));
         kept.map(|(mut body, object)| {
             for (field, extra) in [("labels", &self.labels), ("annotations", &self.annotations)] {
                 if !extra.is_empty() {
                     json_patch::merge(&mut body, &json!({"metadata": {field: extra}}));
                 }
             }
-            let hidden =
-                if moves_values { object.hidden().in_every_field() } else { object.hidden().clone() };
+            let hidden = if moves_values {
+                object.hidden().in_every_field()
+            } else {
+                object.hidden().clone()
+            };
             Manifest::new(body, object.origin().clone(), hidden.union(&self.hidden))
                 .map_err(|e| e.to_string())
         })

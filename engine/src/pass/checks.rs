@@ -28,8 +28,13 @@ enum Nothing {
 
 impl Pass {
     pub(super) async fn run_pre_deploy_checks(&self) -> Result<(), Failure> {
-        let outcome =
-            self.run_checks("preDeployChecks", &self.profile.spec.pre_deploy_checks, Nothing::Fails).await;
+        let outcome = self
+            .run_checks(
+                "preDeployChecks",
+                &self.profile.spec.pre_deploy_checks,
+                Nothing::Fails,
+            )
+            .await;
         outcome.map_err(|mut failure| {
             if let Failure::Check(stall) = &mut failure {
                 stall.kind = StallKind::PreDeployCheckFailed;
@@ -39,11 +44,21 @@ impl Pass {
     }
 
     pub(super) async fn run_health_checks(&self) -> Result<(), Failure> {
-        self.run_checks("validateHealths", &self.profile.spec.validate_healths, Nothing::Fails).await
+        self.run_checks(
+            "validateHealths",
+            &self.profile.spec.validate_healths,
+            Nothing::Fails,
+        )
+        .await
     }
 
     pub(super) async fn run_pre_delete_checks(&self) -> Result<(), Failure> {
-        self.run_checks("preDeleteChecks", &self.profile.spec.pre_delete_checks, Nothing::Passes).await
+        self.run_checks(
+            "preDeleteChecks",
+            &self.profile.spec.pre_delete_checks,
+            Nothing::Passes,
+        )
+        .await
     }
 
     /// Sveltos runs the pre-delete list here, whenever the post-delete list is not empty.
@@ -60,9 +75,21 @@ impl Pass {
         self.run_pre_delete_checks().await
     }
 
-    async fn run_checks(&self, list: &str, checks: &[Check], nothing: Nothing) -> Result<(), Failure> {
-        for (index, check) in checks.iter().enumerate().filter(|(_, check)| check.feature == self.feature) {
-            match self.run_check(check, &self.profile.origin.key(list).index(index), nothing).await {
+    async fn run_checks(
+        &self,
+        list: &str,
+        checks: &[Check],
+        nothing: Nothing,
+    ) -> Result<(), Failure> {
+        for (index, check) in checks
+            .iter()
+            .enumerate()
+            .filter(|(_, check)| check.feature == self.feature)
+        {
+            match self
+                .run_check(check, &self.profile.origin.key(list).index(index), nothing)
+                .await
+            {
                 Err(Failure::Retriable(cause)) => {
                     let message = Sentence::CheckFails {
                         name: &check.name,
@@ -77,10 +104,17 @@ impl Pass {
         Ok(())
     }
 
-    async fn run_check(&self, check: &Check, origin: &Origin, nothing: Nothing) -> Result<(), Failure> {
+    async fn run_check(
+        &self,
+        check: &Check,
+        origin: &Origin,
+        nothing: Nothing,
+    ) -> Result<(), Failure> {
         if check.metric_source.is_some() || check.job_check.is_some() {
-            let cause =
-                format!("check '{}' ({origin}) needs metrics or a Job, which are not modelled", check.name);
+            let cause = format!(
+                "check '{}' ({origin}) needs metrics or a Job, which are not modelled",
+                check.name
+            );
             return Err(Failure::unknown(
                 UnknownKind::Unsupported,
                 cause,
@@ -88,8 +122,13 @@ impl Pass {
             ));
         }
         if check.kind.is_empty() {
-            let (healthy, message) = self.with(|state| self.lua_verdict(state, check, origin, None))?;
-            return if healthy { Ok(()) } else { Err(Failure::retriable(message)) };
+            let (healthy, message) =
+                self.with(|state| self.lua_verdict(state, check, origin, None))?;
+            return if healthy {
+                Ok(())
+            } else {
+                Err(Failure::retriable(message))
+            };
         }
         let request = ListRequest {
             group: check.group.clone(),
@@ -111,7 +150,8 @@ impl Pass {
                     "check '{}' ({origin}) looks in namespace {} for objects that no profile deploys",
                     check.name, check.namespace
                 );
-                let help = "if the names are right, rehearse it in a scenario that applies those objects";
+                let help =
+                    "if the names are right, rehearse it in a scenario that applies those objects";
                 return Err(Failure::unknown(UnknownKind::ClusterState, cause, help));
             }
             return Err(Failure::retriable(format!(
@@ -120,10 +160,17 @@ impl Pass {
             )));
         }
         objects.iter_mut().for_each(server_fields::add_defaults);
-        if let Some(unknown) = objects.iter().find_map(|object| blind_spot(check, origin, object)) {
+        if let Some(unknown) = objects
+            .iter()
+            .find_map(|object| blind_spot(check, origin, object))
+        {
             return Err(Failure::Unknown(unknown));
         }
-        self.with(|state| objects.iter().try_for_each(|object| self.judge(state, check, origin, object)))
+        self.with(|state| {
+            objects
+                .iter()
+                .try_for_each(|object| self.judge(state, check, origin, object))
+        })
     }
 
     /// Whether the input is partial, and what the namespace holds is not up to the profiles in it.
@@ -132,7 +179,9 @@ impl Pass {
             return Ok(false);
         }
         let key = Arc::new(ObjectKey::new("", "Namespace", "", namespace));
-        let found = self.objects_from(DeploymentType::Remote, Operation::Get(key)).await?;
+        let found = self
+            .objects_from(DeploymentType::Remote, Operation::Get(key))
+            .await?;
         Ok(namespace == "kube-system" || found.is_empty())
     }
 
@@ -142,7 +191,10 @@ impl Pass {
             Reply::Listed(objects) => Ok(objects),
             Reply::Partial(objects, gaps) => {
                 let found_some = objects.as_ref().is_some_and(|objects| !objects.is_empty());
-                match gaps.into_iter().find(|(gap, _)| *gap != Gap::ChartObjects || !found_some) {
+                match gaps
+                    .into_iter()
+                    .find(|(gap, _)| *gap != Gap::ChartObjects || !found_some)
+                {
                     Some((_, unknown)) => Err(Failure::Unknown(unknown)),
                     None => Ok(objects),
                 }
@@ -169,9 +221,13 @@ impl Pass {
                 format!("resource {} is not healthy: {message}", path())
             )));
         }
-        let holds =
-            check.evaluate_cel.is_empty() || state.any_rule_holds(&check.evaluate_cel, origin, object)?;
-        if holds { Ok(()) } else { Err(Failure::retriable(unhealthy())) }
+        let holds = check.evaluate_cel.is_empty()
+            || state.any_rule_holds(&check.evaluate_cel, origin, object)?;
+        if holds {
+            Ok(())
+        } else {
+            Err(Failure::retriable(unhealthy()))
+        }
     }
 
     fn lua_verdict(
@@ -195,15 +251,25 @@ impl Pass {
         );
         let hidden = state.hidden_in_listed(self.cluster, object);
         let secret = check.kind == "Secret" || !hidden.is_empty();
-        let position = |line| format!("{}:{}", origin.file(), origin.key("script").line_of_text(line));
+        let position = |line| {
+            format!(
+                "{}:{}",
+                origin.file(),
+                origin.key("script").line_of_text(line)
+            )
+        };
         let code = Digest::of(&check.script);
         state.renders.runaways.admit(code)?;
-        let health =
-            with_host(state.now, seed, |host| fleet_twin_script::lua_health(&check.script, object, host))
-                .map_err(|error| {
-                    let failure = script_failure(&error, position, secret);
-                    state.renders.runaways.count(code, error.kind == ErrorKind::Limit, failure)
-                })?;
+        let health = with_host(state.now, seed, |host| {
+            fleet_twin_script::lua_health(&check.script, object, host)
+        })
+        .map_err(|error| {
+            let failure = script_failure(&error, position, secret);
+            state
+                .renders
+                .runaways
+                .count(code, error.kind == ErrorKind::Limit, failure)
+        })?;
         // The message holds no Secret data if the script says the same of a decoy.
         let is_public = |message: &str| {
             let decoy = object.map(|object| hidden.decoy(object, &PublicWords::default()));
@@ -213,7 +279,14 @@ impl Pass {
             .is_ok_and(|other| other.message == message)
         };
         let is_withheld = check.kind == "Secret" || (secret && !is_public(&health.message));
-        let verdict = (health.healthy, if is_withheld { MASK.into() } else { health.message.into() });
+        let verdict = (
+            health.healthy,
+            if is_withheld {
+                MASK.into()
+            } else {
+                health.message.into()
+            },
+        );
         if !health.volatile {
             return Ok(state.renders.verdicts.get_or(key, || verdict));
         }
@@ -226,7 +299,9 @@ impl Pass {
 }
 
 fn blind_spot(check: &Check, origin: &Origin, object: &Value) -> Option<Unknown> {
-    let mut code = [&check.script].into_iter().chain(check.evaluate_cel.iter().map(|rule| &rule.rule));
+    let mut code = [&check.script]
+        .into_iter()
+        .chain(check.evaluate_cel.iter().map(|rule| &rule.rule));
     let reader = format_args!("check '{}' ({origin})", check.name);
     code.find_map(|code| server_fields::blind_spot(reader, &check.kind, code, object))
 }

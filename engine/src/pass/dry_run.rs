@@ -48,7 +48,10 @@ impl Pass {
         if let Some(owner) = owner {
             return Ok((
                 ReportAction::Conflict,
-                format!("Cannot manage it. Currently managed by {} {}", owner.kind, owner.name),
+                format!(
+                    "Cannot manage it. Currently managed by {} {}",
+                    owner.kind, owner.name
+                ),
             ));
         }
         chart.registry.allows_deploy()?;
@@ -58,9 +61,10 @@ impl Pass {
             .filter(|current| current.status != ReleaseStatus::Uninstalled);
         Ok(match (chart.action, current) {
             (ChartAction::Uninstall, Some(_)) => (ReportAction::Delete, String::new()),
-            (ChartAction::Uninstall, None) => {
-                (ReportAction::None, "Not installed yet and action is uninstall".into())
-            }
+            (ChartAction::Uninstall, None) => (
+                ReportAction::None,
+                "Not installed yet and action is uninstall".into(),
+            ),
             (ChartAction::Install, None) => (ReportAction::Install, String::new()),
             (ChartAction::Install, Some(current)) if !is_deployed_at(&current, &chart.version) => {
                 let message = format!(
@@ -91,7 +95,11 @@ pub(super) fn object_report(current: Option<&LiveObject>, applied: &LiveObject) 
         }
         Some(current) => (ReportAction::Update, diff(&current.manifest.masked(), &applied.manifest.masked())),
     };
-    ObjectReport { manifest: applied.applied.clone(), action, message }
+    ObjectReport {
+        manifest: applied.applied.clone(),
+        action,
+        message,
+    }
 }
 
 fn has_same_source(a: &LiveObject, b: &LiveObject) -> bool {
@@ -104,7 +112,10 @@ fn has_same_source(a: &LiveObject, b: &LiveObject) -> bool {
 }
 
 fn diff(deployed: &Value, proposed: &Value) -> String {
-    let (deployed, proposed) = (fleet_twin_yaml::write(deployed), fleet_twin_yaml::write(proposed));
+    let (deployed, proposed) = (
+        fleet_twin_yaml::write(deployed),
+        fleet_twin_yaml::write(proposed),
+    );
     similar::TextDiff::from_lines(&deployed, &proposed)
         .unified_diff()
         .header("deployed", "proposed")

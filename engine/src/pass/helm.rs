@@ -24,7 +24,9 @@ impl Pass {
         let walked = self.walk(charts).await;
         // A release that left the list goes even if the walk failed.
         self.with_status(|status| {
-            status.releases.retain(|entry| charts.iter().any(|chart| chart.release == entry.release))
+            status
+                .releases
+                .retain(|entry| charts.iter().any(|chart| chart.release == entry.release))
         });
         self.remove_unlisted(charts).await?;
         walked?;
@@ -47,11 +49,16 @@ impl Pass {
                 match status.release_mut(&chart.release) {
                     Some(entry) if won => (entry.conflict, entry.listed) = (None, None),
                     Some(entry) => *entry = ReleaseEntry::new(chart.release.clone(), conflict),
-                    None => status.releases.push(ReleaseEntry::new(chart.release.clone(), conflict)),
+                    None => status
+                        .releases
+                        .push(ReleaseEntry::new(chart.release.clone(), conflict)),
                 }
             }
-            let position =
-                |entry: &ReleaseEntry| charts.iter().position(|chart| chart.release == entry.release);
+            let position = |entry: &ReleaseEntry| {
+                charts
+                    .iter()
+                    .position(|chart| chart.release == entry.release)
+            };
             state.summaries[self.summary]
                 .status
                 .releases
@@ -65,19 +72,28 @@ impl Pass {
         for chart in charts {
             if let Some(conflict) = self.conflict_over(chart)? {
                 if !self.profile.spec.continue_on_conflict {
-                    return Err(Failure::NonRetriable(Stall::new(StallKind::ReleaseConflict, conflict)));
+                    return Err(Failure::NonRetriable(Stall::new(
+                        StallKind::ReleaseConflict,
+                        conflict,
+                    )));
                 }
                 conflicts += &conflict;
                 continue;
             }
             let outcome = self.deploy_chart(chart).await;
             self.edit_entry(chart, |entry| {
-                entry.failure = outcome.as_ref().err().map(|failure| failure.message().into())
+                entry.failure = outcome
+                    .as_ref()
+                    .err()
+                    .map(|failure| failure.message().into())
             });
             let Err(failure) = outcome else { continue };
             let failure = failure
                 .or_kind(StallKind::HelmFailed)
-                .prefixed(Sentence::ChartFails { chart: &chart.name, release: &chart.release });
+                .prefixed(Sentence::ChartFails {
+                    chart: &chart.name,
+                    release: &chart.release,
+                });
             if !self.profile.spec.continue_on_error || matches!(failure, Failure::Unknown(_)) {
                 return Err(failure);
             }
@@ -86,7 +102,10 @@ impl Pass {
         }
         match (errors.is_empty(), conflicts.is_empty()) {
             (false, _) => Err(Failure::of_kind(StallKind::HelmFailed, errors)),
-            (true, false) => Err(Failure::NonRetriable(Stall::new(StallKind::ReleaseConflict, conflicts))),
+            (true, false) => Err(Failure::NonRetriable(Stall::new(
+                StallKind::ReleaseConflict,
+                conflicts,
+            ))),
             (true, true) => Ok(()),
         }
     }
@@ -120,7 +139,9 @@ impl Pass {
     async fn deploy_chart(&self, chart: &Chart) -> Result<(), Failure> {
         chart.registry.allows_deploy()?;
         let found = self.read_release(&chart.release).await?;
-        let current = found.clone().filter(|current| current.status != ReleaseStatus::Uninstalled);
+        let current = found
+            .clone()
+            .filter(|current| current.status != ReleaseStatus::Uninstalled);
         if chart.action == ChartAction::Uninstall {
             return if current.is_some() {
                 self.uninstall(&chart.release, chart.keep_history).await
@@ -151,8 +172,9 @@ impl Pass {
 
     /// The chart's name, its repository and the options are not compared.
     fn needs_upgrade(&self, chart: &Chart, request: &ReleaseRequest, current: &Revision) -> bool {
-        let (settled, drifted) =
-            self.edit_entry(chart, |entry| (entry.settled.clone(), entry.needs_redeploy)).unwrap_or_default();
+        let (settled, drifted) = self
+            .edit_entry(chart, |entry| (entry.settled.clone(), entry.needs_redeploy))
+            .unwrap_or_default();
         let same_content = match settled {
             Some(settled) => {
                 (settled.values.digest(), settled.patches.hash)
@@ -160,9 +182,14 @@ impl Pass {
             }
             // An adopted release is left alone if it has at least the wanted values.
             None => {
-                let effective = current.defaults.as_ref().map(|defaults| defaults.overlaid(&current.values));
+                let effective = current
+                    .defaults
+                    .as_ref()
+                    .map(|defaults| defaults.overlaid(&current.values));
                 request.patches.hash == Default::default()
-                    && request.values.is_subset_of(effective.as_ref().unwrap_or(&current.values))
+                    && request
+                        .values
+                        .is_subset_of(effective.as_ref().unwrap_or(&current.values))
             }
         };
         drifted || !same_content || !is_deployed_at(current, &request.version)
@@ -173,9 +200,17 @@ impl Pass {
         request: &Arc<ReleaseRequest>,
         has_history: bool,
     ) -> Result<Option<Arc<Revision>>, Failure> {
-        let every = request.options.install_options.recover_after_consecutive_failures.unwrap_or(5).max(1);
+        let every = request
+            .options
+            .install_options
+            .recover_after_consecutive_failures
+            .unwrap_or(5)
+            .max(1);
         let failures = self.with_status(|status| {
-            status.feature(Feature::Helm).filter(|s| s.failure.is_some()).map(|s| s.failures)
+            status
+                .feature(Feature::Helm)
+                .filter(|s| s.failure.is_some())
+                .map(|s| s.failures)
         });
         if has_history && failures.is_some_and(|failures| failures.is_multiple_of(every)) {
             self.uninstall(&request.release, false).await?;
@@ -196,7 +231,8 @@ impl Pass {
                 Err(Failure::of_kind(StallKind::InexactVersion, INEXACT_VERSION))
             }
             Err(Failure::Retriable(_)) if current.status.is_pending() => {
-                self.call(Operation::DropRevision(request.release.clone())).await?;
+                self.call(Operation::DropRevision(request.release.clone()))
+                    .await?;
                 Err(Failure::retriable("tried recovering by uninstalling first"))
             }
             outcome => outcome,
@@ -205,11 +241,21 @@ impl Pass {
 
     async fn track_releases(&self, charts: &[Chart]) -> Result<(), Failure> {
         let mut objects = Vec::new();
-        for chart in charts.iter().filter(|chart| chart.action == ChartAction::Install) {
+        for chart in charts
+            .iter()
+            .filter(|chart| chart.action == ChartAction::Install)
+        {
             let listed = self
-                .objects_from(DeploymentType::Remote, Operation::ListRelease(chart.release.clone()))
+                .objects_from(
+                    DeploymentType::Remote,
+                    Operation::ListRelease(chart.release.clone()),
+                )
                 .await?;
-            objects.extend(listed.into_iter().map(|object| (DeploymentType::Remote, object)));
+            objects.extend(
+                listed
+                    .into_iter()
+                    .map(|object| (DeploymentType::Remote, object)),
+            );
         }
         self.with(|state| state.track(self.summary, Feature::Helm, objects));
         Ok(())

@@ -34,7 +34,12 @@ impl Pass {
         }
         self.run_post_delete_checks().await?;
         self.remove_unlisted(charts).await?;
-        self.with_status(|status| status.releases.iter_mut().for_each(|entry| entry.listed = None));
+        self.with_status(|status| {
+            status
+                .releases
+                .iter_mut()
+                .for_each(|entry| entry.listed = None)
+        });
         Ok(())
     }
 
@@ -42,7 +47,10 @@ impl Pass {
     async fn remove_owned_releases(&self) -> Result<(), Failure> {
         let withdraws = self.profile.spec.stop_matching_behavior == StopMatching::WithdrawPolicies;
         for release in self.owned_releases() {
-            if self.may_uninstall(&release)? && withdraws && self.read_release(&release).await?.is_some() {
+            if self.may_uninstall(&release)?
+                && withdraws
+                && self.read_release(&release).await?.is_some()
+            {
                 self.uninstall(&release, false).await?;
             }
         }
@@ -53,13 +61,19 @@ impl Pass {
     /// True if the summary owns the release and nobody else wants it. If another does, it gets it.
     fn may_uninstall(&self, release: &ReleaseKey) -> Result<bool, Failure> {
         self.with(|state| {
-            if state.owner(self.cluster, release).is_none() || !state.win_release(self.summary, release)? {
+            if state.owner(self.cluster, release).is_none()
+                || !state.win_release(self.summary, release)?
+            {
                 return Ok(false);
             }
             if state.claimants(self.cluster, release).len() > 1 {
                 return state.hand_over(self.summary, release).map(|()| false);
             }
-            if state.all_charts_claimed(self.summary) { Ok(true) } else { Err(Failure::AwaitingClaims) }
+            if state.all_charts_claimed(self.summary) {
+                Ok(true)
+            } else {
+                Err(Failure::AwaitingClaims)
+            }
         })
     }
 
@@ -78,10 +92,17 @@ impl Pass {
         let listed = |release: &ReleaseKey| charts.iter().any(|chart| chart.release == *release);
         // A newer spec may have claimed more while this pass ran; those are for the next pass.
         let newer = self.with(|state| state.summaries[self.summary].memory.inputs.clone());
-        let upcoming = newer.iter().flat_map(|inputs| inputs.charts().unwrap_or_default());
-        let kept =
-            |release: &ReleaseKey| listed(release) || upcoming.clone().any(|chart| chart.release == *release);
-        for release in self.owned_releases().iter().filter(|release| !kept(release)) {
+        let upcoming = newer
+            .iter()
+            .flat_map(|inputs| inputs.charts().unwrap_or_default());
+        let kept = |release: &ReleaseKey| {
+            listed(release) || upcoming.clone().any(|chart| chart.release == *release)
+        };
+        for release in self
+            .owned_releases()
+            .iter()
+            .filter(|release| !kept(release))
+        {
             if self.read_release(release).await?.is_none() {
                 continue;
             }
@@ -96,7 +117,11 @@ impl Pass {
         Ok(())
     }
 
-    pub(super) async fn uninstall(&self, release: &ReleaseKey, keep_history: bool) -> Result<(), Failure> {
+    pub(super) async fn uninstall(
+        &self,
+        release: &ReleaseKey,
+        keep_history: bool,
+    ) -> Result<(), Failure> {
         if self.cluster_is_going() {
             return Ok(());
         }
@@ -106,7 +131,12 @@ impl Pass {
             .iter()
             .find(|chart| chart.release == *release)
             .and_then(|chart| chart.request.clone().ok());
-        self.call(Operation::Uninstall { release: release.clone(), keep_history, entry }).await?;
+        self.call(Operation::Uninstall {
+            release: release.clone(),
+            keep_history,
+            entry,
+        })
+        .await?;
         self.run_post_delete_checks().await
     }
 }

@@ -65,13 +65,18 @@ impl Pass {
 
     fn new(state: Rc<RefCell<State>>, worker: u16) -> Self {
         let mut borrowed = state.borrow_mut();
-        let assignment =
-            borrowed.workers.assignment(worker).expect("a pass starts when its worker is given a job");
+        let assignment = borrowed
+            .workers
+            .assignment(worker)
+            .expect("a pass starts when its worker is given a job");
         let (id, feature) = (assignment.summary, assignment.feature);
         let inputs = borrowed.inputs(id);
         let summary = &borrowed.summaries[id];
-        let (cluster, profile, teardown) =
-            (summary.cluster, summary.spec.clone(), summary.work(feature).teardown);
+        let (cluster, profile, teardown) = (
+            summary.cluster,
+            summary.spec.clone(),
+            summary.work(feature).teardown,
+        );
         drop(borrowed);
         Self {
             state,
@@ -92,14 +97,20 @@ impl Pass {
         if !self.teardown && state.summaries[self.summary].deleted.is_some() {
             return Err(Failure::retriable("clustersummary is marked for deletion"));
         }
-        if slot.cached.as_ref().is_some_and(|cluster| cluster.pull_mode) {
+        if slot
+            .cached
+            .as_ref()
+            .is_some_and(|cluster| cluster.pull_mode)
+        {
             return Err(Failure::unknown(
                 UnknownKind::Unsupported,
                 "pull mode is not modelled",
                 "remove spec.pullMode to rehearse in push mode",
             ));
         }
-        state.lockout(self.cluster).map_or(Ok(()), |error| Err(error.into()))
+        state
+            .lockout(self.cluster)
+            .map_or(Ok(()), |error| Err(error.into()))
     }
 
     fn with<R>(&self, action: impl FnOnce(&mut State) -> R) -> R {
@@ -134,17 +145,28 @@ impl Pass {
             let id = state.workers.next_job(self.worker);
             state.counters.jobs += 1;
             state.log_call(self.cluster, &operation);
-            state.jobs.push(Job { id, cluster: self.cluster, operation });
+            state.jobs.push(Job {
+                id,
+                cluster: self.cluster,
+                operation,
+            });
         });
         let result = std::future::poll_fn(|_| {
-            self.with(|state| state.result.take()).map_or(Poll::Pending, Poll::Ready)
+            self.with(|state| state.result.take())
+                .map_or(Poll::Pending, Poll::Ready)
         });
         Ok(result.await?)
     }
 
-    async fn call_on(&self, target: DeploymentType, operation: Operation) -> Result<Reply, Failure> {
+    async fn call_on(
+        &self,
+        target: DeploymentType,
+        operation: Operation,
+    ) -> Result<Reply, Failure> {
         match target {
-            DeploymentType::Local => Ok(self.with(|state| state.run_locally_for(self.summary, operation))?),
+            DeploymentType::Local => {
+                Ok(self.with(|state| state.run_locally_for(self.summary, operation))?)
+            }
             DeploymentType::Remote => self.call(operation).await,
         }
     }
@@ -168,6 +190,7 @@ impl Pass {
     }
 
     async fn read_release(&self, release: &ReleaseKey) -> Result<Option<Arc<Revision>>, Failure> {
-        self.release_from(Operation::ReadRelease(release.clone())).await
+        self.release_from(Operation::ReadRelease(release.clone()))
+            .await
     }
 }

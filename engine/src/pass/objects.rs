@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use super::Pass;
 use crate::api::{
-    Claim, ContentRef, DeploymentType, DriftExclusion, Feature, LiveObject, Manifest, ObjectKey, Stamp,
-    SyncMode,
+    Claim, ContentRef, DeploymentType, DriftExclusion, Feature, LiveObject, Manifest, ObjectKey,
+    Stamp, SyncMode,
 };
 use crate::event::StallKind;
 use crate::failure::Failure;
@@ -48,7 +48,11 @@ impl Pass {
             self.with(|state| state.record_deployed(self.summary, self.feature, &tally.applied));
         }
         // Nothing is pruned unless everything was applied.
-        let outcome = if outcome.is_ok() { self.prune_stale(&mut tally).await } else { outcome };
+        let outcome = if outcome.is_ok() {
+            self.prune_stale(&mut tally).await
+        } else {
+            outcome
+        };
         if self.is_dry_run() {
             self.with_status(|status| {
                 status.records_mut().object_reports[self.feature as usize] = tally.reports
@@ -65,8 +69,13 @@ impl Pass {
 
     /// Local policyRefs go first. A reference that fails stops the later ones, whatever the profile says.
     async fn apply_references(&self, tally: &mut Tally) -> Result<(), Failure> {
-        let mut entries: Vec<_> =
-            self.profile.spec.refs(self.feature).iter().zip(self.inputs.contents(self.feature)).collect();
+        let mut entries: Vec<_> = self
+            .profile
+            .spec
+            .refs(self.feature)
+            .iter()
+            .zip(self.inputs.contents(self.feature))
+            .collect();
         if self.feature == Feature::Resources {
             entries.sort_by_key(|(entry, _)| entry.deployment_type);
         }
@@ -76,7 +85,9 @@ impl Pass {
                 Ok(None) => {}
                 Err(failure) => {
                     // Sveltos forgets what the earlier references applied, so it may never remove that.
-                    tally.applied.retain(|(target, _)| *target != entry.deployment_type);
+                    tally
+                        .applied
+                        .retain(|(target, _)| *target != entry.deployment_type);
                     return Err(failure.clone());
                 }
             }
@@ -90,32 +101,58 @@ impl Pass {
         content: &Content,
         tally: &mut Tally,
     ) -> Result<(), Failure> {
-        let stamp = self.with(|state| state.stamp(self.summary, self.feature, entry, &content.reference));
+        let stamp =
+            self.with(|state| state.stamp(self.summary, self.feature, entry, &content.reference));
         let (mut conflicts, mut errors) = (String::new(), String::new());
-        for manifest in self.render(content).await?.iter().flat_map(|objects| objects.iter()) {
-            let (action, message, goes_on) = match self.apply_object(entry, manifest, &stamp, tally).await {
+        for manifest in self
+            .render(content)
+            .await?
+            .iter()
+            .flat_map(|objects| objects.iter())
+        {
+            let (action, message, goes_on) = match self
+                .apply_object(entry, manifest, &stamp, tally)
+                .await
+            {
                 Ok(()) => continue,
                 Err(Setback::Fatal(failure)) => return Err(failure),
-                Err(Setback::Conflict(message)) => {
-                    (ReportAction::Conflict, message, self.profile.spec.continue_on_conflict)
-                }
+                Err(Setback::Conflict(message)) => (
+                    ReportAction::Conflict,
+                    message,
+                    self.profile.spec.continue_on_conflict,
+                ),
                 Err(Setback::Refused(cause)) => {
-                    let (key, local) = (manifest.key(), entry.deployment_type == DeploymentType::Local);
+                    let (key, local) = (
+                        manifest.key(),
+                        entry.deployment_type == DeploymentType::Local,
+                    );
                     let message = format!(
                         "deploying resource {} {}/{} (deploy to management cluster: {local}) failed: {cause}",
                         key.kind, key.namespace, key.name
                     );
-                    (ReportAction::Error, message, self.profile.spec.continue_on_error)
+                    (
+                        ReportAction::Error,
+                        message,
+                        self.profile.spec.continue_on_error,
+                    )
                 }
             };
             if self.is_dry_run() {
-                tally.reports.push(ObjectReport { manifest: manifest.clone(), action, message });
+                tally.reports.push(ObjectReport {
+                    manifest: manifest.clone(),
+                    action,
+                    message,
+                });
             } else if !goes_on && action == ReportAction::Conflict {
                 return Err(Failure::of_kind(StallKind::ObjectConflict, message));
             } else if !goes_on {
                 return Err(Failure::of_kind(StallKind::WriteRefused, message));
             } else {
-                *(if action == ReportAction::Conflict { &mut conflicts } else { &mut errors }) += &message;
+                *(if action == ReportAction::Conflict {
+                    &mut conflicts
+                } else {
+                    &mut errors
+                }) += &message;
             }
         }
         match (conflicts.is_empty(), errors.is_empty()) {
@@ -132,19 +169,31 @@ impl Pass {
         let patches = self.inputs.patches.as_ref().map_err(Clone::clone)?;
         let reply = match &content.location {
             Location::Data(_) => Reply::Done,
-            Location::Source(request) => self.call(Operation::ReadSource(Box::new(request.clone()))).await?,
-            Location::Build(request) => self.call(Operation::Kustomize(Box::new(request.clone()))).await?,
+            Location::Source(request) => {
+                self.call(Operation::ReadSource(Box::new(request.clone())))
+                    .await?
+            }
+            Location::Build(request) => {
+                self.call(Operation::Kustomize(Box::new(request.clone())))
+                    .await?
+            }
         };
         let texts = Texts::of(&content.location, &reply);
         self.with(|state| {
-            let mut groups =
-                state.scope(self.summary, self.inputs.resources.clone()).objects(content, &texts, patches)?;
+            let mut groups = state
+                .scope(self.summary, self.inputs.resources.clone())
+                .objects(content, &texts, patches)?;
             let (seed, salt) = (state.settings.seed, state.summaries[self.summary].salt);
             // Another order may succeed where this one failed, so the first few attempts each draw their own.
-            let attempt =
-                state.summaries[self.summary].status.feature(self.feature).map_or(0, |s| s.failures).min(8);
+            let attempt = state.summaries[self.summary]
+                .status
+                .feature(self.feature)
+                .map_or(0, |s| s.failures)
+                .min(8);
             groups.sort_by_cached_key(|objects| {
-                let first = objects.first().map(|object| Digest::of(&(object.key(), attempt)));
+                let first = objects
+                    .first()
+                    .map(|object| Digest::of(&(object.key(), attempt)));
                 seed.draw(Purpose::KeyOrder, salt, first.unwrap_or_default().0)
             });
             Ok(groups)
@@ -169,10 +218,16 @@ impl Pass {
             }
             self.with(|state| state.authorize(&self.profile, &["get", "patch"], key))?;
         }
-        let current = self.objects_from(target, Operation::Get(key.clone())).await?.pop();
-        if let (Some(theirs), Some(ours)) =
-            (current.as_ref().and_then(|live| live.stamp.as_ref()?.claim.as_ref()), &stamp.claim)
-        {
+        let current = self
+            .objects_from(target, Operation::Get(key.clone()))
+            .await?
+            .pop();
+        if let (Some(theirs), Some(ours)) = (
+            current
+                .as_ref()
+                .and_then(|live| live.stamp.as_ref()?.claim.as_ref()),
+            &stamp.claim,
+        ) {
             self.contest(key, theirs, ours)?;
         }
         let detects_drift = self.profile.spec.sync_mode == SyncMode::ContinuousWithDriftDetection;
@@ -180,7 +235,10 @@ impl Pass {
             manifest: manifest.clone(),
             stamp: stamp.clone(),
             create_namespace: !entry.skip_namespace_creation,
-            force: entry.force || manifest.annotation("projectsveltos.io/forceRecreate").is_some(),
+            force: entry.force
+                || manifest
+                    .annotation("projectsveltos.io/forceRecreate")
+                    .is_some(),
             keep: if detects_drift {
                 DriftExclusion::paths_for(&self.profile.spec.drift_exclusions, manifest)
             } else {
@@ -188,13 +246,18 @@ impl Pass {
             },
             dry_run: self.is_dry_run(),
         };
-        let applied = match self.objects_from(target, Operation::Apply(Box::new(request))).await {
+        let applied = match self
+            .objects_from(target, Operation::Apply(Box::new(request)))
+            .await
+        {
             Err(Failure::Retriable(cause)) => return Err(Setback::Refused(cause.to_string())),
             applied => applied?,
         };
         for object in applied {
             if self.is_dry_run() && target == DeploymentType::Remote {
-                tally.reports.push(super::dry_run::object_report(current.as_ref(), &object));
+                tally
+                    .reports
+                    .push(super::dry_run::object_report(current.as_ref(), &object));
             }
             tally.applied.push((target, object));
         }
@@ -210,10 +273,20 @@ impl Pass {
         }
         self.with(|state| {
             let namespace = &state.clusters[self.cluster].key.namespace;
-            let owner =
-                ObjectKey::new(&self.profile.key.group, &theirs.owner_kind, namespace, &theirs.owner_name);
+            let owner = ObjectKey::new(
+                &self.profile.key.group,
+                &theirs.owner_kind,
+                namespace,
+                &theirs.owner_name,
+            );
             if ours.owner_tier >= theirs.owner_tier && !self.profile.succeeds(&owner) {
-                return Err(Setback::Conflict(Sentence::ObjectConflict { object: key, theirs }.to_string()));
+                return Err(Setback::Conflict(
+                    Sentence::ObjectConflict {
+                        object: key,
+                        theirs,
+                    }
+                    .to_string(),
+                ));
             }
             let loser = state
                 .profiles
@@ -221,7 +294,12 @@ impl Pass {
                 .and_then(|owner| state.profiles[owner].summaries.get(&self.cluster).copied());
             // A summary that outranks its own old stamp asks itself to deploy again, and so fails for ever.
             match loser.filter(|_| !self.is_dry_run()) {
-                Some(loser) if state.summaries[loser].status.feature(self.feature).is_some() => {
+                Some(loser)
+                    if state.summaries[loser]
+                        .status
+                        .feature(self.feature)
+                        .is_some() =>
+                {
                     Ok(state.redeploy(loser, self.feature)?)
                 }
                 _ => Ok(()),
@@ -234,7 +312,13 @@ impl State {
     /// How the Local objects of this summary's cluster are told from those of other clusters.
     pub fn cluster_tag(&self, id: SummaryId) -> Name {
         let cluster = &self.clusters[self.summaries[id].cluster];
-        format!("{}-{}-{}", cluster.cluster_type().infix(), cluster.key.namespace, cluster.key.name).into()
+        format!(
+            "{}-{}-{}",
+            cluster.cluster_type().infix(),
+            cluster.key.namespace,
+            cluster.key.name
+        )
+        .into()
     }
 
     /// The stamp for the objects of one reference. The tier is the profile's own, not the summary's copy.
@@ -246,7 +330,10 @@ impl State {
         reference: &ObjectKey,
     ) -> Arc<Stamp> {
         let summary = &self.summaries[id];
-        let profile = self.profiles[summary.profile].cached.as_ref().unwrap_or(&summary.spec);
+        let profile = self.profiles[summary.profile]
+            .cached
+            .as_ref()
+            .unwrap_or(&summary.spec);
         let claim = Claim {
             owner_kind: profile.key.kind.clone(),
             owner_name: profile.key.name.clone(),
@@ -281,9 +368,12 @@ impl State {
             at,
         });
         records.deployed[feature as usize] = deployed.collect();
-        let kinds = applied
-            .iter()
-            .map(|(_, object)| (object.manifest.key().kind.clone(), object.manifest.api_version().into()));
+        let kinds = applied.iter().map(|(_, object)| {
+            (
+                object.manifest.key().kind.clone(),
+                object.manifest.api_version().into(),
+            )
+        });
         records.kinds[feature as usize].extend(kinds);
     }
 }

@@ -14,10 +14,15 @@ impl Pass {
     /// After a deployment: removes what it did not apply.
     pub(super) async fn prune_stale(&self, tally: &mut Tally) -> Result<(), Failure> {
         for target in [DeploymentType::Local, DeploymentType::Remote] {
-            let applied =
-                tally.applied.iter().filter(|(to, _)| *to == target).map(|(_, object)| object.manifest.key());
-            let wanted: BTreeSet<Arc<ObjectKey>> =
-                applied.chain(tally.reports.iter().map(|r| r.manifest.key())).cloned().collect();
+            let applied = tally
+                .applied
+                .iter()
+                .filter(|(to, _)| *to == target)
+                .map(|(_, object)| object.manifest.key());
+            let wanted: BTreeSet<Arc<ObjectKey>> = applied
+                .chain(tally.reports.iter().map(|r| r.manifest.key()))
+                .cloned()
+                .collect();
             for object in self
                 .own_objects(target)
                 .await?
@@ -57,23 +62,29 @@ impl Pass {
     /// The objects that carry this summary's stamp, among the kinds that it ever deployed.
     async fn own_objects(&self, target: DeploymentType) -> Result<Vec<LiveObject>, Failure> {
         let kinds = self.with_status(|status| {
-            let kinds =
-                status.records().into_iter().flat_map(|records| &records.kinds[self.feature as usize]);
+            let kinds = status
+                .records()
+                .into_iter()
+                .flat_map(|records| &records.kinds[self.feature as usize]);
             kinds.map(|(kind, _)| kind.clone()).collect::<BTreeSet<_>>()
         });
-        let mut objects =
-            self.objects_from(target, Operation::ListStamped(kinds.into_iter().collect())).await?;
+        let mut objects = self
+            .objects_from(target, Operation::ListStamped(kinds.into_iter().collect()))
+            .await?;
         if objects.is_empty() {
             return Ok(objects);
         }
-        let (tag, own) = (self.with(|state| state.cluster_tag(self.summary)), &self.profile.key);
+        let (tag, own) = (
+            self.with(|state| state.cluster_tag(self.summary)),
+            &self.profile.key,
+        );
         objects.retain(|object| {
             object.stamp.as_ref().is_some_and(|stamp| {
-                (stamp.feature, stamp.deployment_type, &stamp.summary) == (self.feature, target, &tag)
-                    && stamp
-                        .claim
-                        .as_ref()
-                        .is_some_and(|claim| (&claim.owner_kind, &claim.owner_name) == (&own.kind, &own.name))
+                (stamp.feature, stamp.deployment_type, &stamp.summary)
+                    == (self.feature, target, &tag)
+                    && stamp.claim.as_ref().is_some_and(|claim| {
+                        (&claim.owner_kind, &claim.owner_name) == (&own.kind, &own.name)
+                    })
             })
         });
         Ok(objects)
@@ -81,14 +92,25 @@ impl Pass {
 
     async fn withdraw(&self, target: DeploymentType, object: &LiveObject) -> Result<(), Failure> {
         let key = object.manifest.key().clone();
-        let leaves = self.teardown && self.profile.spec.stop_matching_behavior == StopMatching::LeavePolicies;
+        let leaves = self.teardown
+            && self.profile.spec.stop_matching_behavior == StopMatching::LeavePolicies;
         if target == DeploymentType::Local {
             self.with(|state| {
-                state.authorize(&self.profile, &[if leaves { "update" } else { "delete" }], &key)
+                state.authorize(
+                    &self.profile,
+                    &[if leaves { "update" } else { "delete" }],
+                    &key,
+                )
             })?;
         }
         let operation = match object.stamp.as_deref().filter(|_| leaves) {
-            Some(stamp) => Operation::Restamp(key, Arc::new(Stamp { claim: None, ..stamp.clone() })),
+            Some(stamp) => Operation::Restamp(
+                key,
+                Arc::new(Stamp {
+                    claim: None,
+                    ..stamp.clone()
+                }),
+            ),
             None => Operation::Delete(key),
         };
         self.call_on(target, operation).await.map(drop)

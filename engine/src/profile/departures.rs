@@ -12,10 +12,13 @@ impl State {
         let mut deleted_any = false;
         for cluster in std::mem::take(&mut self.profiles[id].memory.departing) {
             self.counters.clusters_visited += 1;
-            let Some(&summary) = self.profiles[id].summaries.get(&cluster) else { continue };
+            let Some(&summary) = self.profiles[id].summaries.get(&cluster) else {
+                continue;
+            };
             if profile.spec.is_dry_run() && self.summaries[summary].deleted.is_none() {
                 let emptied = Profile::clone(&self.summaries[summary].spec).edited(|spec| {
-                    (spec.helm_charts, spec.policy_refs, spec.kustomization_refs) = Default::default();
+                    (spec.helm_charts, spec.policy_refs, spec.kustomization_refs) =
+                        Default::default();
                     spec.sync_mode = SyncMode::DryRun;
                 });
                 self.set_spec(summary, &Arc::new(emptied));

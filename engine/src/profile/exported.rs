@@ -8,7 +8,9 @@ impl State {
     /// done with the round if it is provisioned, and holds a slot if it is not.
     pub fn resume_round(&mut self, id: ProfileId) {
         let slot = &self.profiles[id];
-        let Some(profile) = slot.cached.clone() else { return };
+        let Some(profile) = slot.cached.clone() else {
+            return;
+        };
         if profile.spec.slots(slot.status.matching.len()).is_none() {
             return;
         }
@@ -22,7 +24,9 @@ impl State {
         let is_behind = reached.len() < slot.status.matching.len();
         let awaits_summary = || {
             let mut near = self.clusters_near(id).into_iter();
-            near.any(|cluster| !slot.summaries.contains_key(&cluster) && self.matches(id, &profile, cluster))
+            near.any(|cluster| {
+                !slot.summaries.contains_key(&cluster) && self.matches(id, &profile, cluster)
+            })
         };
         if !is_behind && !awaits_summary() {
             return;
@@ -41,11 +45,19 @@ impl State {
 
     /// Holds the profile if its next pass would rewrite or delete a summary.
     pub fn hold_profile(&mut self, key: &ObjectKey) {
-        let Some(id) = self.profiles.find(key) else { return };
-        let Some(profile) = self.profiles[id].cached.clone() else { return };
-        let is_behind = self.profiles[id].summaries.iter().any(|(cluster, summary)| {
-            self.summaries[*summary].spec.digest != profile.digest || !self.matches(id, &profile, *cluster)
-        });
+        let Some(id) = self.profiles.find(key) else {
+            return;
+        };
+        let Some(profile) = self.profiles[id].cached.clone() else {
+            return;
+        };
+        let is_behind = self.profiles[id]
+            .summaries
+            .iter()
+            .any(|(cluster, summary)| {
+                self.summaries[*summary].spec.digest != profile.digest
+                    || !self.matches(id, &profile, *cluster)
+            });
         self.profiles[id].is_held = is_behind;
     }
 

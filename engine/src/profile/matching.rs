@@ -8,9 +8,12 @@ impl State {
     /// Whether `choice` names the cluster, or selects it. A selector sees only ready clusters.
     pub fn is_chosen(&self, choice: &ClusterChoice, cluster: ClusterId) -> bool {
         let slot = &self.clusters[cluster];
-        let visible =
-            slot.cached.as_ref().filter(|cached| cached.ready && !slot.deleting && choice.sees(&slot.key));
-        visible.is_some_and(|cached| choice.selector.matches(&cached.labels)) || choice.names(&slot.key)
+        let visible = slot
+            .cached
+            .as_ref()
+            .filter(|cached| cached.ready && !slot.deleting && choice.sees(&slot.key));
+        visible.is_some_and(|cached| choice.selector.matches(&cached.labels))
+            || choice.names(&slot.key)
     }
 
     pub(super) fn matches(&self, id: ProfileId, profile: &Profile, cluster: ClusterId) -> bool {
@@ -24,8 +27,11 @@ impl State {
     pub fn cluster_changed_for_profiles(&mut self, cluster: ClusterId, triggers: bool) {
         for id in self.profiles_near(cluster) {
             let slot = &self.profiles[id];
-            let Some(profile) = &slot.cached else { continue };
-            let concerned = slot.status.matching.contains(&cluster) || self.matches(id, profile, cluster);
+            let Some(profile) = &slot.cached else {
+                continue;
+            };
+            let concerned =
+                slot.status.matching.contains(&cluster) || self.matches(id, profile, cluster);
             if concerned || slot.summaries.contains_key(&cluster) {
                 self.revisit(id, cluster);
             }
@@ -40,7 +46,11 @@ impl State {
         let memory = &mut self.profiles[id].memory;
         let unseen = std::mem::take(&mut memory.unseen);
         let was_indexed = std::mem::replace(&mut memory.indexed, true);
-        let changed = if was_indexed { unseen.into_iter().collect() } else { self.clusters_near(id) };
+        let changed = if was_indexed {
+            unseen.into_iter().collect()
+        } else {
+            self.clusters_near(id)
+        };
         self.counters.clusters_visited += changed.len() as u64;
         for cluster in changed {
             let matches = self.matches(id, profile, cluster);

@@ -91,7 +91,10 @@ impl ProfileSlot {
     pub fn new(id: ProfileId, key: &ObjectKey) -> Self {
         Self {
             name: key.path().into(),
-            alarm: Alarm { timer: Timer::Profile(id), salt: Digest::of(key) },
+            alarm: Alarm {
+                timer: Timer::Profile(id),
+                salt: Digest::of(key),
+            },
             cached: None,
             created: Time::ZERO,
             deleting: false,
@@ -108,16 +111,28 @@ impl State {
     pub fn profile_delivered(&mut self, key: &ObjectKey, stored: Option<Stored>) {
         let id = self.profile_id(key);
         let slot = &mut self.profiles[id];
-        let Some(Stored { resource: Resource::Profile(profile), created, deleted, .. }) = stored else {
+        let Some(Stored {
+            resource: Resource::Profile(profile),
+            created,
+            deleted,
+            ..
+        }) = stored
+        else {
             slot.cached = None;
             return self.profiles_changed(id);
         };
         let triggers = slot.cached.as_ref().is_none_or(|old| {
             (old.digest, &old.labels, &old.annotations, slot.deleting)
-                != (profile.digest, &profile.labels, &profile.annotations, deleted.is_some())
+                != (
+                    profile.digest,
+                    &profile.labels,
+                    &profile.annotations,
+                    deleted.is_some(),
+                )
         });
         if triggers {
-            (slot.cached, slot.created, slot.deleting) = (Some(profile.clone()), created, deleted.is_some());
+            (slot.cached, slot.created, slot.deleting) =
+                (Some(profile.clone()), created, deleted.is_some());
             slot.memory.indexed = false;
             slot.is_held = false;
             slot.generated = profile.trigger().is_some();
@@ -136,9 +151,13 @@ impl State {
     /// A leaving summary waits on which other profiles match its cluster.
     fn profiles_changed(&mut self, changed: ProfileId) {
         let leaving = if self.profiles[changed].generated && !self.reach.roams(changed) {
-            let near =
-                self.clusters_near(changed).into_iter().flat_map(|cluster| &self.clusters[cluster].summaries);
-            near.copied().filter(|id| self.leaving.contains(id)).collect()
+            let near = self
+                .clusters_near(changed)
+                .into_iter()
+                .flat_map(|cluster| &self.clusters[cluster].summaries);
+            near.copied()
+                .filter(|id| self.leaving.contains(id))
+                .collect()
         } else {
             self.leaving.clone()
         };
@@ -150,14 +169,16 @@ impl State {
     pub fn trigger_profile(&mut self, id: ProfileId) {
         let slot = &mut self.profiles[id];
         slot.memory.awaits_departures = false;
-        self.timers.trigger(&mut slot.memory.schedule, slot.alarm, self.now);
+        self.timers
+            .trigger(&mut slot.memory.schedule, slot.alarm, self.now);
     }
 
     /// Has the profile's next pass look at `cluster`, without causing a pass that Sveltos would not run.
     pub fn revisit(&mut self, id: ProfileId, cluster: ClusterId) {
         let slot = &mut self.profiles[id];
         slot.memory.unseen.insert(cluster);
-        self.timers.wake(&mut slot.memory.schedule, slot.alarm, self.now);
+        self.timers
+            .wake(&mut slot.memory.schedule, slot.alarm, self.now);
     }
 
     pub fn reconcile_profile(&mut self, id: ProfileId) {

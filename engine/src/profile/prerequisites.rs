@@ -40,22 +40,33 @@ enum Need {
 
 impl State {
     pub(super) fn publish_prerequisites(&mut self, id: ProfileId, profile: &Profile) {
-        let wanted: BTreeSet<_> =
-            profile.spec.depends_on.iter().map(|name| self.profile_id(&profile.sibling(name))).collect();
+        let wanted: BTreeSet<_> = profile
+            .spec
+            .depends_on
+            .iter()
+            .map(|name| self.profile_id(&profile.sibling(name)))
+            .collect();
         let mut published = std::mem::take(&mut self.profiles[id].memory.published);
         if published.prerequisites != wanted {
             for cluster in std::mem::take(&mut published.clusters) {
                 self.require(&published.prerequisites, cluster, Need::Ends);
             }
             published.prerequisites = wanted;
-            published.changed.clone_from(&self.profiles[id].status.matching);
+            published
+                .changed
+                .clone_from(&self.profiles[id].status.matching);
         }
-        for cluster in
-            std::mem::take(&mut published.changed).into_iter().filter(|_| !published.prerequisites.is_empty())
+        for cluster in std::mem::take(&mut published.changed)
+            .into_iter()
+            .filter(|_| !published.prerequisites.is_empty())
         {
             let matches = self.profiles[id].status.matching.contains(&cluster);
             let clusters = &mut published.clusters;
-            let changed = if matches { clusters.insert(cluster) } else { clusters.remove(&cluster) };
+            let changed = if matches {
+                clusters.insert(cluster)
+            } else {
+                clusters.remove(&cluster)
+            };
             if changed {
                 self.require(
                     &published.prerequisites,

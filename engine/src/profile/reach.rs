@@ -37,7 +37,9 @@ impl Reach {
 impl State {
     /// In the order of their ids.
     pub fn profiles_near(&self, cluster: ClusterId) -> Vec<ProfileId> {
-        let Reach { roaming, profiles, .. } = &self.reach;
+        let Reach {
+            roaming, profiles, ..
+        } = &self.reach;
         match (self.settings.strategy, profiles.get(&cluster)) {
             (Strategy::Literal, _) => self.profiles.ids().collect(),
             (_, Some(pinned)) => roaming.union(pinned).copied().collect(),
@@ -50,6 +52,12 @@ impl State {
         if self.settings.strategy == Strategy::Literal || self.reach.roams(profile) {
             return self.clusters.ids().skip(1).collect();
         }
-        self.reach.clusters.get(&profile).into_iter().flatten().copied().collect()
+        self.reach
+            .clusters
+            .get(&profile)
+            .into_iter()
+            .flatten()
+            .copied()
+            .collect()
     }
 }

@@ -49,7 +49,10 @@ impl State {
     fn advance_round(&mut self, id: ProfileId, profile: &Arc<Profile>, slots: usize) {
         let slot = &mut self.profiles[id];
         if slot.status.updated.spec != Some(profile.digest) {
-            slot.status.updated = ClusterList { spec: Some(profile.digest), ..ClusterList::default() };
+            slot.status.updated = ClusterList {
+                spec: Some(profile.digest),
+                ..ClusterList::default()
+            };
             slot.memory.round_began = self.now;
             slot.memory.stale.clone_from(&slot.status.matching);
             slot.memory.held.clear();
@@ -57,7 +60,8 @@ impl State {
             self.wrote = true;
         }
         // After a spec edit the slots stay with their holders, who get the new spec first.
-        let holders_are_current = slot.status.updating.spec.replace(profile.digest) == Some(profile.digest);
+        let holders_are_current =
+            slot.status.updating.spec.replace(profile.digest) == Some(profile.digest);
         let mut unwritable = Vec::new();
         for cluster in self.take_stale(id) {
             if self.profiles[id].status.updated.clusters.contains(&cluster)
@@ -66,10 +70,16 @@ impl State {
                 continue;
             }
             let (place, writable) = (self.place_in_round(id, cluster), self.is_writable(cluster));
-            let summary = self.profiles[id].summaries.get(&cluster).map(|summary| &self.summaries[*summary]);
-            let (exists, leaving) =
-                (summary.is_some(), summary.is_some_and(|summary| summary.deleted.is_some()));
-            let blocked = writable && (leaving || (!exists && self.refuses_summary(id, profile, cluster)));
+            let summary = self.profiles[id]
+                .summaries
+                .get(&cluster)
+                .map(|summary| &self.summaries[*summary]);
+            let (exists, leaving) = (
+                summary.is_some(),
+                summary.is_some_and(|summary| summary.deleted.is_some()),
+            );
+            let blocked =
+                writable && (leaving || (!exists && self.refuses_summary(id, profile, cluster)));
             let memory = &mut self.profiles[id].memory;
             memory.held.remove(&place);
             if blocked {
@@ -85,7 +95,9 @@ impl State {
             self.admit(id, profile, place);
         }
         // Sveltos lists a paused or unready cluster as updating, slot or no slot, and writes nothing.
-        unwritable.into_iter().for_each(|place| self.admit(id, profile, place));
+        unwritable
+            .into_iter()
+            .for_each(|place| self.admit(id, profile, place));
     }
 
     /// Frees the cluster's slot if it is done with it. True if the cluster needs no place in the queue.
@@ -134,21 +146,41 @@ impl State {
 
     fn place_in_round(&self, id: ProfileId, cluster: ClusterId) -> (u64, ClusterId) {
         let slot = &self.profiles[id];
-        let counter = self.clusters[cluster].salt.0.wrapping_add(slot.memory.round_began.as_millis());
-        (self.settings.seed.draw(Purpose::RolloutOrder, slot.alarm.salt, counter), cluster)
+        let counter = self.clusters[cluster]
+            .salt
+            .0
+            .wrapping_add(slot.memory.round_began.as_millis());
+        (
+            self.settings
+                .seed
+                .draw(Purpose::RolloutOrder, slot.alarm.salt, counter),
+            cluster,
+        )
     }
 
     pub(super) fn occupy_slot(&mut self, id: ProfileId, cluster: ClusterId) {
         if self.profiles[id].status.updating.clusters.insert(cluster) {
             self.wrote = true;
-            self.emit(cluster, Change::Slot { profile: self.profiles[id].name.clone(), taken: true });
+            self.emit(
+                cluster,
+                Change::Slot {
+                    profile: self.profiles[id].name.clone(),
+                    taken: true,
+                },
+            );
         }
     }
 
     fn vacate_slot(&mut self, id: ProfileId, cluster: ClusterId) {
         if self.profiles[id].status.updating.clusters.remove(&cluster) {
             self.wrote = true;
-            self.emit(cluster, Change::Slot { profile: self.profiles[id].name.clone(), taken: false });
+            self.emit(
+                cluster,
+                Change::Slot {
+                    profile: self.profiles[id].name.clone(),
+                    taken: false,
+                },
+            );
         }
     }
 
@@ -174,27 +206,44 @@ impl State {
 
     pub(super) fn report_rollout(&mut self, id: ProfileId, slots: usize) {
         let slot = &mut self.profiles[id];
-        let (updating, held) =
-            (slot.status.updating.clusters.len(), slot.memory.held.len() + slot.memory.blocked.len());
-        if std::mem::replace(&mut slot.status.reported, (slots, updating, held)) != (slots, updating, held) {
+        let (updating, held) = (
+            slot.status.updating.clusters.len(),
+            slot.memory.held.len() + slot.memory.blocked.len(),
+        );
+        if std::mem::replace(&mut slot.status.reported, (slots, updating, held))
+            != (slots, updating, held)
+        {
             let profile = slot.name.clone();
-            self.emit_for_fleet(Change::Rollout { profile, slots, updating, held });
+            self.emit_for_fleet(Change::Rollout {
+                profile,
+                slots,
+                updating,
+                held,
+            });
         }
     }
 
     fn refuses_summary(&mut self, id: ProfileId, profile: &Profile, cluster: ClusterId) -> bool {
         let names = [&*profile.key, &self.clusters[cluster].key];
-        let Some(long) = names.into_iter().find(|key| key.name.len() > LONGEST_NAME) else { return false };
+        let Some(long) = names.into_iter().find(|key| key.name.len() > LONGEST_NAME) else {
+            return false;
+        };
         self.note(format!(
             "{long} gets no ClusterSummary: its name is longer than a label's {LONGEST_NAME} characters"
         ));
-        self.profiles[id].status.failed.entry(cluster).or_insert(self.now);
+        self.profiles[id]
+            .status
+            .failed
+            .entry(cluster)
+            .or_insert(self.now);
         true
     }
 
     fn write_summary(&mut self, id: ProfileId, profile: &Arc<Profile>, cluster: ClusterId) {
         match self.profiles[id].summaries.get(&cluster).copied() {
-            Some(summary) if self.summaries[summary].deleted.is_none() => self.refresh_spec(summary, profile),
+            Some(summary) if self.summaries[summary].deleted.is_none() => {
+                self.refresh_spec(summary, profile)
+            }
             None if !self.refuses_summary(id, profile, cluster) => {
                 self.create_summary(id, profile, cluster);
             }
@@ -205,7 +254,11 @@ impl State {
     }
 
     /// Gives a summary the profile's spec. Of a OneTime profile only the sync mode gets through.
-    pub(super) fn refresh_spec(&mut self, summary: crate::state::SummaryId, profile: &Arc<Profile>) {
+    pub(super) fn refresh_spec(
+        &mut self,
+        summary: crate::state::SummaryId,
+        profile: &Arc<Profile>,
+    ) {
         let current = &self.summaries[summary].spec;
         if profile.spec.sync_mode != SyncMode::OneTime {
             self.set_spec(summary, profile);

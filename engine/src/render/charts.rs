@@ -37,7 +37,12 @@ impl Scope<'_> {
         let entries = profile.spec.helm_charts.iter().enumerate();
         entries
             .map(|(index, entry)| {
-                self.chart(profile, entry, &profile.origin.key("helmCharts").index(index), patches)
+                self.chart(
+                    profile,
+                    entry,
+                    &profile.origin.key("helmCharts").index(index),
+                    patches,
+                )
             })
             .collect()
     }
@@ -50,16 +55,24 @@ impl Scope<'_> {
         patches: &Result<Arc<Patches>, Failure>,
     ) -> Result<Chart, Failure> {
         let inline = self.expand_field(&written.values, || origin.key("values"))?;
-        let entry = if profile.templated { self.expand_entry(written, origin)? } else { written.clone() };
+        let entry = if profile.templated {
+            self.expand_entry(written, origin)?
+        } else {
+            written.clone()
+        };
         let release = ReleaseKey::new(&entry.release_namespace, &entry.release_name);
         let values = self.values(&inline, &entry, origin);
         let revision = match SourceRef::from_chart_url(&entry.repository_url) {
-            Some((SourceRef::Flux(key), _)) => {
-                self.find(key).map(|source| reference_digest(&source.manifest))
-            }
+            Some((SourceRef::Flux(key), _)) => self
+                .find(key)
+                .map(|source| reference_digest(&source.manifest)),
             _ => None,
         };
-        let hash = Digest::of(&(written, values.as_ref().ok().map(|values| values.digest()), revision));
+        let hash = Digest::of(&(
+            written,
+            values.as_ref().ok().map(|values| values.digest()),
+            revision,
+        ));
         let registry = self.registry(profile, &entry, origin);
         let request = values.and_then(|values| {
             let patches = patches.clone()?;
@@ -71,7 +84,12 @@ impl Scope<'_> {
                 &entry.chart_version,
                 revision,
             );
-            let content = (values.digest(), values.hidden().is_empty(), patches.digest, json!(exclusions));
+            let content = (
+                values.digest(),
+                values.hidden().is_empty(),
+                patches.digest,
+                json!(exclusions),
+            );
             let digest = Digest::of(&(&release, source, content, &entry.options, &registry));
             Ok(self.renders.requests.get_or(digest, || {
                 Arc::new(ReleaseRequest {
@@ -90,9 +108,24 @@ impl Scope<'_> {
                 })
             }))
         });
-        let keep_history = entry.options.is_some_and(|options| options.uninstall_options.keep_history);
-        let (name, version, action) = (entry.chart_name, entry.chart_version, entry.helm_chart_action);
-        Ok(Chart { release, name, version, action, keep_history, registry, request, hash })
+        let keep_history = entry
+            .options
+            .is_some_and(|options| options.uninstall_options.keep_history);
+        let (name, version, action) = (
+            entry.chart_name,
+            entry.chart_version,
+            entry.helm_chart_action,
+        );
+        Ok(Chart {
+            release,
+            name,
+            version,
+            action,
+            keep_history,
+            registry,
+            request,
+            hash,
+        })
     }
 
     /// Renders every string of the entry but its values.
@@ -101,7 +134,10 @@ impl Scope<'_> {
         written: &HelmChart,
         origin: &Origin,
     ) -> Result<HelmChart, Failure> {
-        let mut entry = HelmChart { values: Name::default(), ..written.clone() };
+        let mut entry = HelmChart {
+            values: Name::default(),
+            ..written.clone()
+        };
         let mut fields = vec![
             ("repositoryURL", &mut entry.repository_url),
             ("repositoryName", &mut entry.repository_name),
@@ -111,10 +147,16 @@ impl Scope<'_> {
             ("releaseNamespace", &mut entry.release_namespace),
         ];
         for source in &mut entry.values_from {
-            fields.extend([("valuesFrom", &mut source.namespace), ("valuesFrom", &mut source.name)]);
+            fields.extend([
+                ("valuesFrom", &mut source.namespace),
+                ("valuesFrom", &mut source.name),
+            ]);
         }
         for (key, field) in fields.into_iter().filter(|(_, field)| field.contains("{{")) {
-            *field = self.expand_field(field, || origin.key(key))?.as_str().into();
+            *field = self
+                .expand_field(field, || origin.key(key))?
+                .as_str()
+                .into();
         }
         Ok(entry)
     }
@@ -128,13 +170,17 @@ impl Scope<'_> {
     ) -> Result<Arc<Values>, Failure> {
         let inline = self.expand(inline)?;
         let [plain, templated] = self.texts_from(&entry.values_from, &origin.key("valuesFrom"))?;
-        let texts: Vec<&Text> =
-            [&inline].into_iter().chain(plain.iter().chain(&templated).map(|(_, text)| text)).collect();
+        let texts: Vec<&Text> = [&inline]
+            .into_iter()
+            .chain(plain.iter().chain(&templated).map(|(_, text)| text))
+            .collect();
         let digest = Digest::of(&texts.iter().map(|text| text.digest()).collect::<Vec<_>>());
         self.renders.values.get_or(digest, || {
             texts
                 .into_iter()
-                .try_fold(Values::default(), |merged, text| Ok(merged.overlaid(&read_values(text)?)))
+                .try_fold(Values::default(), |merged, text| {
+                    Ok(merged.overlaid(&read_values(text)?))
+                })
                 .map(Arc::new)
         })
     }
@@ -142,11 +188,27 @@ impl Scope<'_> {
 
 pub(super) fn read_values(text: &Text) -> Result<Values, Failure> {
     let refuse = |line, cause: &str| {
-        Failure::Retriable(Sentence::UnreadableValues { at: &text.position(line), cause }.into())
+        Failure::Retriable(
+            Sentence::UnreadableValues {
+                at: &text.position(line),
+                cause,
+            }
+            .into(),
+        )
     };
-    let documents = text.yaml()?.map_err(|error| refuse(error.line, &error.cause))?;
-    let hidden = text.secrecy.hidden_in(&documents).into_iter().next().unwrap_or_default();
-    let value = documents.into_iter().next().map_or(Value::Null, |document| document.value);
+    let documents = text
+        .yaml()?
+        .map_err(|error| refuse(error.line, &error.cause))?;
+    let hidden = text
+        .secrecy
+        .hidden_in(&documents)
+        .into_iter()
+        .next()
+        .unwrap_or_default();
+    let value = documents
+        .into_iter()
+        .next()
+        .map_or(Value::Null, |document| document.value);
     match value {
         Value::Null => Ok(Values::default()),
         Value::Object(entries) => Ok(Values::new(entries, hidden)),

@@ -56,7 +56,9 @@ impl<'a> Texts<'a> {
         match (location, reply) {
             (Location::Data(object), _) => Self::Data(object),
             (_, Reply::Files(files)) => Self::Files(files),
-            (_, other) => unreachable!("a backend answers this operation with files, not {other:?}"),
+            (_, other) => {
+                unreachable!("a backend answers this operation with files, not {other:?}")
+            }
         }
     }
 }
@@ -82,15 +84,23 @@ impl Scope<'_> {
         entry: &ContentRef,
         origin: &Origin,
     ) -> Result<Option<Content>, Failure> {
-        let (namespace, name) =
-            self.expand_reference(&entry.namespace, &entry.name, origin).map_err(for_good)?;
-        let path: Name =
-            self.expand_field(&entry.path, || origin.key("path")).map_err(for_good)?.as_str().into();
+        let (namespace, name) = self
+            .expand_reference(&entry.namespace, &entry.name, origin)
+            .map_err(for_good)?;
+        let path: Name = self
+            .expand_field(&entry.path, || origin.key("path"))
+            .map_err(for_good)?
+            .as_str()
+            .into();
         let (reference, object, source) = match (entry.kind, &entry.remote_url) {
             (Some(kind @ (RefKind::ConfigMap | RefKind::Secret)), _) => {
                 let key = kind.key(&namespace, &name);
                 let Some(object) = self.data_object(&key)? else {
-                    return if entry.optional { Ok(None) } else { Err(Failure::absent_data(&key)) };
+                    return if entry.optional {
+                        Ok(None)
+                    } else {
+                        Err(Failure::absent_data(&key))
+                    };
                 };
                 (key, Some(object), None)
             }
@@ -103,37 +113,68 @@ impl Scope<'_> {
                 )
             }
             (None, url) => {
-                let url = url.as_ref().map(|remote| remote.url.clone()).unwrap_or_default();
+                let url = url
+                    .as_ref()
+                    .map(|remote| remote.url.clone())
+                    .unwrap_or_default();
                 let url = self.expand_name(&url, || origin.key("remoteURL").key("url"))?;
                 (
-                    ObjectKey { name: url.clone(), ..ObjectKey::first_of("URL") },
+                    ObjectKey {
+                        name: url.clone(),
+                        ..ObjectKey::first_of("URL")
+                    },
                     None,
                     Some(SourceRef::Url(url)),
                 )
             }
         };
-        let annotated = |name| object.as_ref().is_some_and(|object| object.annotation(name).is_some());
+        let annotated = |name| {
+            object
+                .as_ref()
+                .is_some_and(|object| object.annotation(name).is_some())
+        };
         let treatment = match feature {
             Feature::Kustomize => self.kustomize_treatment(entry, origin)?,
-            _ if annotated(TEMPLATE) || entry.remote_url.as_ref().is_some_and(|remote| remote.template) => {
+            _ if annotated(TEMPLATE)
+                || entry
+                    .remote_url
+                    .as_ref()
+                    .is_some_and(|remote| remote.template) =>
+            {
                 Treatment::Template
             }
             _ if annotated(LUA) => Treatment::Lua,
             _ => Treatment::Plain,
         };
-        let values = if let Treatment::Kustomize { values, .. } = &treatment { &values[..] } else { &[] };
+        let values = if let Treatment::Kustomize { values, .. } = &treatment {
+            &values[..]
+        } else {
+            &[]
+        };
         let hash = Digest::of(&(object.as_deref().map(reference_digest), values));
         let location = match (feature, source, object) {
             (Feature::Kustomize, source, object) => {
                 Location::Build(self.build(entry, origin, path, source, object)?)
             }
             (_, Some(source), object) => {
-                let ignore = object.as_ref().and_then(|object| object.body()["spec"]["ignore"].as_str());
-                Location::Source(SourceRequest { source, path, ignore: ignore.unwrap_or_default().into() })
+                let ignore = object
+                    .as_ref()
+                    .and_then(|object| object.body()["spec"]["ignore"].as_str());
+                Location::Source(SourceRequest {
+                    source,
+                    path,
+                    ignore: ignore.unwrap_or_default().into(),
+                })
             }
             (_, None, object) => Location::Data(object.expect("a ConfigMap or Secret was found")),
         };
-        Ok(Some(Content { secret: reference.is_secret(), reference, location, hash, treatment }))
+        Ok(Some(Content {
+            secret: reference.is_secret(),
+            reference,
+            location,
+            hash,
+            treatment,
+        }))
     }
 
     fn build(
@@ -148,40 +189,74 @@ impl Scope<'_> {
             (Some(source), _) => KustomizeInput::Source(source),
             (None, object) => {
                 let object = object.expect("a ConfigMap or Secret was found");
-                let field = if object.key().is_secret() { "data" } else { "binaryData" };
-                let missing =
-                    || Failure::retriable(format!("{} has no {ARCHIVE} in its {field}", object.key()));
-                let bytes = decode(&object, object.body()[field][ARCHIVE].as_str().ok_or_else(missing)?)?;
-                KustomizeInput::Archive { bytes: bytes.into(), is_secret: object.key().is_secret() }
+                let field = if object.key().is_secret() {
+                    "data"
+                } else {
+                    "binaryData"
+                };
+                let missing = || {
+                    Failure::retriable(format!("{} has no {ARCHIVE} in its {field}", object.key()))
+                };
+                let bytes = decode(
+                    &object,
+                    object.body()[field][ARCHIVE].as_str().ok_or_else(missing)?,
+                )?;
+                KustomizeInput::Archive {
+                    bytes: bytes.into(),
+                    is_secret: object.key().is_secret(),
+                }
             }
         };
-        let expand =
-            |component| Ok(self.expand_field(component, || origin.key("components"))?.as_str().into());
+        let expand = |component| {
+            Ok(self
+                .expand_field(component, || origin.key("components"))?
+                .as_str()
+                .into())
+        };
         Ok(KustomizeRequest {
             input,
             path,
-            components: entry.components.iter().map(expand).collect::<Result<_, Failure>>()?,
+            components: entry
+                .components
+                .iter()
+                .map(expand)
+                .collect::<Result<_, Failure>>()?,
         })
     }
 
-    fn kustomize_treatment(&mut self, entry: &ContentRef, origin: &Origin) -> Result<Treatment, Failure> {
+    fn kustomize_treatment(
+        &mut self,
+        entry: &ContentRef,
+        origin: &Origin,
+    ) -> Result<Treatment, Failure> {
         let mut texts = Vec::new();
         for (key, value) in &entry.values {
-            texts.push((key.clone(), self.expand_field(value, || origin.key("values").key(key))?));
+            texts.push((
+                key.clone(),
+                self.expand_field(value, || origin.key("values").key(key))?,
+            ));
         }
         let [plain, templated] = self.texts_from(&entry.values_from, &origin.key("valuesFrom"))?;
         let texts: std::collections::BTreeMap<_, _> =
             texts.into_iter().chain(templated).chain(plain).collect();
-        let values: Vec<(Name, Value)> =
-            texts.iter().map(|(key, text)| (key.clone(), text.as_str().into())).collect();
+        let values: Vec<(Name, Value)> = texts
+            .iter()
+            .map(|(key, text)| (key.clone(), text.as_str().into()))
+            .collect();
         let decoy = |(key, text): (&Name, &Text)| {
-            let decoy =
-                text.secrecy.decoy_of(text.as_str()).unwrap_or_else(|| scramble(text.as_str()).into());
+            let decoy = text
+                .secrecy
+                .decoy_of(text.as_str())
+                .unwrap_or_else(|| scramble(text.as_str()).into());
             (key.clone(), Value::from(&*decoy))
         };
         let holds_secrets = texts.values().any(|text| !text.secrecy.is_public());
         let decoys = holds_secrets.then(|| texts.iter().map(decoy).collect());
-        Ok(Treatment::Kustomize { values, decoys, namespace: entry.target_namespace.clone() })
+        Ok(Treatment::Kustomize {
+            values,
+            decoys,
+            namespace: entry.target_namespace.clone(),
+        })
     }
 
     /// The objects in the data of a ConfigMap or Secret, as they are written.
@@ -206,7 +281,10 @@ impl Scope<'_> {
             Texts::Data(object) => self.texts(object)?,
             Texts::Files(files) => files
                 .iter()
-                .map(|file| Text { text: file.clone(), secrecy: TextSecrecy::secret_if(content.secret) })
+                .map(|file| Text {
+                    text: file.clone(),
+                    secrecy: TextSecrecy::secret_if(content.secret),
+                })
                 .collect(),
         };
         let objects_of = |text: Text| {
@@ -214,11 +292,22 @@ impl Scope<'_> {
                 Treatment::Plain => (text, ""),
                 Treatment::Template => (self.expand(&text)?, ""),
                 Treatment::Lua => (self.run_lua(&text)?, ""),
-                Treatment::Kustomize { values, namespace, .. } if values.is_empty() => (text, &**namespace),
-                Treatment::Kustomize { values, decoys, namespace } => {
+                Treatment::Kustomize {
+                    values, namespace, ..
+                } if values.is_empty() => (text, &**namespace),
+                Treatment::Kustomize {
+                    values,
+                    decoys,
+                    namespace,
+                } => {
                     let decoys = decoys.as_deref().map(template_data);
                     (
-                        self.run(&text, Functions::Content, &template_data(values), decoys.as_deref())?,
+                        self.run(
+                            &text,
+                            Functions::Content,
+                            &template_data(values),
+                            decoys.as_deref(),
+                        )?,
                         &**namespace,
                     )
                 }
@@ -251,9 +340,11 @@ fn for_good(failure: Failure) -> Failure {
 }
 
 fn read_objects(text: &Text, namespace: &str) -> Result<Vec<Arc<Manifest>>, Failure> {
-    let refuse = |cause: String| Failure::Retriable(Sentence::UnreadableContent { cause: &cause }.into());
-    let documents =
-        text.yaml()?.map_err(|error| refuse(format!("{}: {}", text.position(error.line), error.cause)))?;
+    let refuse =
+        |cause: String| Failure::Retriable(Sentence::UnreadableContent { cause: &cause }.into());
+    let documents = text
+        .yaml()?
+        .map_err(|error| refuse(format!("{}: {}", text.position(error.line), error.cause)))?;
     let documents: Vec<Document> = documents.into_iter().flat_map(Manifest::split).collect();
     let hidden = text.secrecy.hidden_in(&documents);
     let read = |(mut document, mut hidden): (Document, Hidden)| {
@@ -264,10 +355,14 @@ fn read_objects(text: &Text, namespace: &str) -> Result<Vec<Arc<Manifest>>, Fail
             );
         }
         // Sveltos copies the fields of its own kinds into other objects, where they have other paths.
-        if document.value["apiVersion"].as_str().is_some_and(|api| api.contains("projectsveltos.io/")) {
+        if document.value["apiVersion"]
+            .as_str()
+            .is_some_and(|api| api.contains("projectsveltos.io/"))
+        {
             hidden = hidden.in_every_field();
         }
-        Manifest::new(document.value, document.origin, hidden).map_err(|problem| refuse(problem.to_string()))
+        Manifest::new(document.value, document.origin, hidden)
+            .map_err(|problem| refuse(problem.to_string()))
     };
     documents.into_iter().zip(hidden).map(read).collect()
 }

@@ -51,9 +51,17 @@ impl Inputs {
 
     /// The feature's hash, or why Sveltos cannot compute one and so starts no job.
     pub fn hash(&self, feature: Feature) -> Result<Digest, Stall> {
-        let charts = self.charts.iter().flatten().filter(|_| feature == Feature::Helm);
-        let mut errors =
-            self.patches.as_ref().err().into_iter().chain(charts.filter_map(|c| c.request.as_ref().err()));
+        let charts = self
+            .charts
+            .iter()
+            .flatten()
+            .filter(|_| feature == Feature::Helm);
+        let mut errors = self
+            .patches
+            .as_ref()
+            .err()
+            .into_iter()
+            .chain(charts.filter_map(|c| c.request.as_ref().err()));
         match errors.find(|failure| !matches!(failure, Failure::Unknown(_))) {
             // While `valuesFrom` or `patchesFrom` lacks an object there is no hash, so no other edit shows in it.
             Some(Failure::NonRetriable(_)) => Ok(Digest::default()),
@@ -88,7 +96,11 @@ impl State {
             }
         };
         for read in &inputs.reads {
-            self.memory.watchers.entry(read.clone()).or_default().insert(id);
+            self.memory
+                .watchers
+                .entry(read.clone())
+                .or_default()
+                .insert(id);
         }
         // Sveltos renders anew on every poll, so values that use the time or randomness never settle.
         self.summaries[id].memory.inputs = (!volatile).then(|| inputs.clone());
@@ -99,7 +111,9 @@ impl State {
 impl Scope<'_> {
     fn inputs(&mut self, profile: &Profile) -> Inputs {
         self.spec_hidden = profile.hidden.clone();
-        let fetched = self.fetch_resources(profile).map(|resources| self.resources = Arc::new(resources));
+        let fetched = self
+            .fetch_resources(profile)
+            .map(|resources| self.resources = Arc::new(resources));
         let patches = self.patches(profile);
         let charts = self.charts(profile, &patches);
         let contents = Feature::ALL.map(|feature| {
@@ -109,11 +123,18 @@ impl Scope<'_> {
                 "policyRefs"
             });
             let entries = profile.spec.refs(feature).iter().enumerate();
-            entries.map(|(index, entry)| self.content(feature, entry, &list.index(index))).collect::<Vec<_>>()
+            entries
+                .map(|(index, entry)| self.content(feature, entry, &list.index(index)))
+                .collect::<Vec<_>>()
         });
         let spec = &profile.spec;
         let common = Digest::of(&(
-            (spec.sync_mode, spec.reloader, spec.tier(), spec.continue_on_conflict),
+            (
+                spec.sync_mode,
+                spec.reloader,
+                spec.tier(),
+                spec.continue_on_conflict,
+            ),
             (
                 &self.resources.json,
                 patches.as_ref().ok().map(|patches| patches.hash),
@@ -121,11 +142,21 @@ impl Scope<'_> {
             ),
         ));
         let hashes = Feature::ALL.map(|feature| {
-            let checks: Vec<_> =
-                spec.validate_healths.iter().filter(|check| check.feature == feature).collect();
-            let charts = charts.iter().flatten().filter(|_| feature == Feature::Helm).map(|chart| chart.hash);
-            let references =
-                spec.refs(feature).iter().zip(&contents[feature as usize]).map(|(entry, content)| {
+            let checks: Vec<_> = spec
+                .validate_healths
+                .iter()
+                .filter(|check| check.feature == feature)
+                .collect();
+            let charts = charts
+                .iter()
+                .flatten()
+                .filter(|_| feature == Feature::Helm)
+                .map(|chart| chart.hash);
+            let references = spec
+                .refs(feature)
+                .iter()
+                .zip(&contents[feature as usize])
+                .map(|(entry, content)| {
                     Digest::of(&(
                         entry,
                         content
@@ -137,6 +168,14 @@ impl Scope<'_> {
             Digest::of(&(common, checks, Digest::of_set(charts.chain(references))))
         });
         let reads = std::mem::take(&mut self.reads).into_iter().collect();
-        Inputs { resources: self.resources.clone(), fetched, charts, patches, contents, hashes, reads }
+        Inputs {
+            resources: self.resources.clone(),
+            fetched,
+            charts,
+            patches,
+            contents,
+            hashes,
+            reads,
+        }
     }
 }

@@ -17,17 +17,27 @@ impl Scope<'_> {
     pub(super) fn patches(&mut self, profile: &Profile) -> Result<Arc<Patches>, Failure> {
         let mut entries: Vec<(Text, Option<Target>)> = Vec::new();
         for (index, entry) in profile.spec.patches.iter().enumerate() {
-            let text =
-                self.expand_field(&entry.patch, || profile.origin.key("patches").index(index).key("patch"))?;
+            let text = self.expand_field(&entry.patch, || {
+                profile.origin.key("patches").index(index).key("patch")
+            })?;
             entries.push((text, entry.target.clone()));
         }
-        let [plain, templated] =
-            self.texts_from(&profile.spec.patches_from, &profile.origin.key("patchesFrom"))?;
+        let [plain, templated] = self.texts_from(
+            &profile.spec.patches_from,
+            &profile.origin.key("patchesFrom"),
+        )?;
         for (_, text) in templated.into_iter().chain(plain) {
             entries.push(read_entry(&text)?);
         }
-        let digests = entries.iter().map(|(text, target)| (text.digest(), json!(target))).collect::<Vec<_>>();
-        let hash = if digests.is_empty() { Digest::default() } else { Digest::of(&digests) };
+        let digests = entries
+            .iter()
+            .map(|(text, target)| (text.digest(), json!(target)))
+            .collect::<Vec<_>>();
+        let hash = if digests.is_empty() {
+            Digest::default()
+        } else {
+            Digest::of(&digests)
+        };
         let (labels, annotations) = (&profile.spec.extra_labels, &profile.spec.extra_annotations);
         let digest = Digest::of(&(&digests, labels, annotations));
         self.renders.patches.get_or(digest, || {
@@ -45,8 +55,14 @@ impl Scope<'_> {
                     Ok(patch) => patches.list.push(patch),
                     Err(error) => {
                         let at = &text.position(error.line.unwrap_or(1));
-                        let cause = if text.secrecy.is_public() { &error.message } else { Patches::WITHHELD };
-                        patches.broken.get_or_insert(Sentence::PatchFails { at, cause }.to_string());
+                        let cause = if text.secrecy.is_public() {
+                            &error.message
+                        } else {
+                            Patches::WITHHELD
+                        };
+                        patches
+                            .broken
+                            .get_or_insert(Sentence::PatchFails { at, cause }.to_string());
                     }
                 }
             }
@@ -77,10 +93,17 @@ fn hidden_in_patch(text: &Text) -> Result<Hidden, Failure> {
 /// Reads a value of a `patchesFrom` object: one document with `patch` and `target`.
 fn read_entry(text: &Text) -> Result<(Text, Option<Target>), Failure> {
     let refuse = |line| {
-        let patch = Sentence::PatchFails { at: &text.position(line), cause: "it needs `patch` and `target`" };
+        let patch = Sentence::PatchFails {
+            at: &text.position(line),
+            cause: "it needs `patch` and `target`",
+        };
         Failure::Retriable(patch.into()).prefixed("failed to unmarshal ")
     };
-    let document = text.yaml()?.map_err(|error| refuse(error.line))?.into_iter().next();
+    let document = text
+        .yaml()?
+        .map_err(|error| refuse(error.line))?
+        .into_iter()
+        .next();
     let document = document.ok_or_else(|| refuse(1))?;
     let entry: PatchEntry = serde_json::from_value(document.value).map_err(|_| refuse(1))?;
     Ok((

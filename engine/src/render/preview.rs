@@ -13,8 +13,8 @@ use super::charts::read_values;
 use super::scope::{Scope, Text};
 use super::{Location, Patches, RenderCache, Texts};
 use crate::api::{
-    ChartAction, ContentRef, Declared, DeploymentType, Feature, HelmChart, LiveObject, Manifest, ObjectKey,
-    Profile, ReleaseKey, ValueFrom, Values,
+    ChartAction, ContentRef, Declared, DeploymentType, Feature, HelmChart, LiveObject, Manifest,
+    ObjectKey, Profile, ReleaseKey, ValueFrom, Values,
 };
 use crate::event::Stall;
 use crate::failure::Failure;
@@ -96,7 +96,12 @@ pub enum FlawKind {
 impl Preview {
     /// A management cluster that holds `manifests`.
     pub fn new(manifests: &[Arc<Manifest>]) -> Self {
-        Self(manifests.iter().map(|it| (it.key().clone(), LiveObject::existing(it.clone()))).collect())
+        Self(
+            manifests
+                .iter()
+                .map(|it| (it.key().clone(), LiveObject::existing(it.clone())))
+                .collect(),
+        )
     }
 
     /// One rendering for each cluster. Clusters share it where nothing in it depends on which they are.
@@ -108,18 +113,27 @@ impl Preview {
         fetch: &mut dyn FnMut(Operation) -> JobResult,
     ) -> Vec<Arc<Rendering>> {
         // An absent object then counts only where a template reads it.
-        let profile = Profile::clone(&declared.profile)
-            .edited(|spec| spec.template_resource_refs.iter_mut().for_each(|entry| entry.optional = true));
+        let profile = Profile::clone(&declared.profile).edited(|spec| {
+            spec.template_resource_refs
+                .iter_mut()
+                .for_each(|entry| entry.optional = true)
+        });
         let mut renders = RenderCache::default();
         let mut shared: BTreeMap<Name, Arc<Rendering>> = BTreeMap::new();
         let render = |cluster: &&Manifest| {
             let namespace = &cluster.key().namespace;
             shared.get(namespace).cloned().unwrap_or_else(|| {
                 let scope = Scope::apart(&self.0, &mut renders, cluster);
-                let mut walk = Walk { scope, rendering: Rendering::default(), fetch: &mut *fetch };
+                let mut walk = Walk {
+                    scope,
+                    rendering: Rendering::default(),
+                    fetch: &mut *fetch,
+                };
                 walk.profile(&profile);
-                let rendering =
-                    Arc::new(Rendering { is_templated: walk.scope.per_cluster, ..walk.rendering });
+                let rendering = Arc::new(Rendering {
+                    is_templated: walk.scope.per_cluster,
+                    ..walk.rendering
+                });
                 if !rendering.is_templated {
                     shared.insert(namespace.clone(), rendering.clone());
                 }
@@ -155,13 +169,20 @@ impl Walk<'_> {
             (_, None) => FlawKind::Content,
         };
         let stall = failure.stall();
-        self.rendering.flaws.push(Flaw { kind, entry: entry.clone(), stall, is_silent: false });
+        self.rendering.flaws.push(Flaw {
+            kind,
+            entry: entry.clone(),
+            stall,
+            is_silent: false,
+        });
         None
     }
 
     fn profile(&mut self, profile: &Profile) {
         let (spec, at) = (&profile.spec, |field| profile.origin.key(field));
-        let fetched = self.attempt(&at("templateResourceRefs"), |walk| walk.scope.fetch_resources(profile));
+        let fetched = self.attempt(&at("templateResourceRefs"), |walk| {
+            walk.scope.fetch_resources(profile)
+        });
         self.scope.resources = Arc::new(fetched.unwrap_or_default());
         let (has_resources, first) = (self.rendering.flaws.is_empty(), self.rendering.flaws.len());
         for (index, source) in spec.patches_from.iter().enumerate() {
@@ -169,34 +190,51 @@ impl Walk<'_> {
         }
         let patches = self.attempt(&at("patches"), |walk| {
             let patches = walk.scope.patches(profile)?;
-            patches.post_render(&[]).map(|_| patches).map_err(Failure::retriable)
+            patches
+                .post_render(&[])
+                .map(|_| patches)
+                .map_err(Failure::retriable)
         });
         let patches = patches.unwrap_or_default();
         for (index, chart) in spec.helm_charts.iter().enumerate() {
             self.chart(chart, &at("helmCharts").index(index));
         }
-        for (feature, list) in [(Feature::Resources, "policyRefs"), (Feature::Kustomize, "kustomizationRefs")]
-        {
+        for (feature, list) in [
+            (Feature::Resources, "policyRefs"),
+            (Feature::Kustomize, "kustomizationRefs"),
+        ] {
             for (index, entry) in spec.refs(feature).iter().enumerate() {
                 let origin = at(list).index(index);
                 for (index, source) in entry.values_from.iter().enumerate() {
                     self.texts_from(source, &origin.key("valuesFrom").index(index));
                 }
-                self.attempt(&origin, |walk| walk.content(feature, entry, &origin, &patches));
+                self.attempt(&origin, |walk| {
+                    walk.content(feature, entry, &origin, &patches)
+                });
             }
         }
         if !has_resources {
             let later = self.rendering.flaws.split_off(first);
-            self.rendering.flaws.extend(later.into_iter().filter(|flaw| flaw.kind != FlawKind::Evaluation));
+            self.rendering.flaws.extend(
+                later
+                    .into_iter()
+                    .filter(|flaw| flaw.kind != FlawKind::Evaluation),
+            );
         }
     }
 
     fn chart(&mut self, written: &HelmChart, origin: &Origin) {
         let (first, values) = (self.rendering.flaws.len(), origin.key("values"));
-        let once = self.attempt(&values, |walk| walk.scope.expand_field(&written.values, || values.clone()));
+        let once = self.attempt(&values, |walk| {
+            walk.scope.expand_field(&written.values, || values.clone())
+        });
         let entry = self.attempt(origin, |walk| walk.scope.expand_entry(written, origin));
-        self.rendering.flaws[first..].iter_mut().for_each(|flaw| flaw.is_silent = true);
-        let inline = once.as_ref().and_then(|once| self.attempt(&values, |walk| walk.scope.expand(once)));
+        self.rendering.flaws[first..]
+            .iter_mut()
+            .for_each(|flaw| flaw.is_silent = true);
+        let inline = once
+            .as_ref()
+            .and_then(|once| self.attempt(&values, |walk| walk.scope.expand(once)));
         self.values(inline, &values);
         let Some(entry) = entry else { return };
         for (index, source) in entry.values_from.iter().enumerate() {
@@ -221,19 +259,32 @@ impl Walk<'_> {
                 walk.scope
                     .renders
                     .values
-                    .get_or(Digest::of(&vec![text.digest()]), || read_values(&text).map(Arc::new))
+                    .get_or(Digest::of(&vec![text.digest()]), || {
+                        read_values(&text).map(Arc::new)
+                    })
             });
-            self.rendering.values.push((text.text, !text.secrecy.is_public()));
+            self.rendering
+                .values
+                .push((text.text, !text.secrecy.is_public()));
         }
     }
 
     fn texts_from(&mut self, source: &ValueFrom, origin: &Origin) -> Vec<Text> {
         let texts = self.attempt(origin, |walk| {
-            let (namespace, name) = walk.scope.expand_reference(&source.namespace, &source.name, origin)?;
-            walk.rendering.references.push((source.kind.key(&namespace, &name), origin.clone()));
+            let (namespace, name) =
+                walk.scope
+                    .expand_reference(&source.namespace, &source.name, origin)?;
+            walk.rendering
+                .references
+                .push((source.kind.key(&namespace, &name), origin.clone()));
             walk.scope.texts_from(std::slice::from_ref(source), origin)
         });
-        texts.into_iter().flatten().flatten().map(|(_, text)| text).collect()
+        texts
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|(_, text)| text)
+            .collect()
     }
 
     fn content(
@@ -244,24 +295,39 @@ impl Walk<'_> {
         patches: &Patches,
     ) -> Result<(), Failure> {
         if let Some(kind) = entry.kind {
-            let (namespace, name) = self.scope.expand_reference(&entry.namespace, &entry.name, origin)?;
-            self.rendering.references.push((kind.key(&namespace, &name), origin.clone()));
+            let (namespace, name) =
+                self.scope
+                    .expand_reference(&entry.namespace, &entry.name, origin)?;
+            self.rendering
+                .references
+                .push((kind.key(&namespace, &name), origin.clone()));
         }
-        let Some(content) = self.scope.content(feature, entry, origin)? else { return Ok(()) };
+        let Some(content) = self.scope.content(feature, entry, origin)? else {
+            return Ok(());
+        };
         let reply = match &content.location {
             Location::Data(_) => Reply::Done,
-            Location::Source(request) => (self.fetch)(Operation::ReadSource(Box::new(request.clone())))?,
-            Location::Build(request) => (self.fetch)(Operation::Kustomize(Box::new(request.clone())))?,
+            Location::Source(request) => {
+                (self.fetch)(Operation::ReadSource(Box::new(request.clone())))?
+            }
+            Location::Build(request) => {
+                (self.fetch)(Operation::Kustomize(Box::new(request.clone())))?
+            }
         };
-        let groups = self.scope.objects(&content, &Texts::of(&content.location, &reply), patches)?;
-        let objects = groups.iter().flat_map(|objects| objects.iter()).map(|manifest| PreviewObject {
-            manifest: manifest.clone(),
-            feature,
-            entry: origin.clone(),
-            reference: content.reference.clone(),
-            tier: entry.tier,
-            is_local: entry.deployment_type == DeploymentType::Local,
-        });
+        let groups =
+            self.scope
+                .objects(&content, &Texts::of(&content.location, &reply), patches)?;
+        let objects = groups
+            .iter()
+            .flat_map(|objects| objects.iter())
+            .map(|manifest| PreviewObject {
+                manifest: manifest.clone(),
+                feature,
+                entry: origin.clone(),
+                reference: content.reference.clone(),
+                tier: entry.tier,
+                is_local: entry.deployment_type == DeploymentType::Local,
+            });
         self.rendering.objects.extend(objects);
         Ok(())
     }

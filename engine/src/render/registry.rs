@@ -22,12 +22,16 @@ impl Registry {
     /// Sveltos reads the Secrets on every pass, also when the release needs no change.
     pub(crate) fn allows_deploy(&self) -> Result<(), Failure> {
         self.allows_teardown()?;
-        self.secrets.as_ref().map_or(Ok(()), |secrets| unless_failed(&secrets.login))
+        self.secrets
+            .as_ref()
+            .map_or(Ok(()), |secrets| unless_failed(&secrets.login))
     }
 
     /// An uninstall pulls nothing, and yet fails without them.
     pub(crate) fn allows_teardown(&self) -> Result<(), Failure> {
-        self.secrets.as_ref().map_or(Ok(()), |secrets| Ok(secrets.found.clone()?))
+        self.secrets
+            .as_ref()
+            .map_or(Ok(()), |secrets| Ok(secrets.found.clone()?))
     }
 }
 
@@ -43,29 +47,46 @@ fn unless_failed<T>(result: &Result<T, JobError>) -> Result<(), Failure> {
 type Named = Result<Option<Arc<Manifest>>, JobError>;
 
 impl Scope<'_> {
-    pub(super) fn registry(&mut self, profile: &Profile, entry: &HelmChart, origin: &Origin) -> Registry {
-        let config = entry.registry_credentials_config.as_ref().unwrap_or(&Value::Null);
+    pub(super) fn registry(
+        &mut self,
+        profile: &Profile,
+        entry: &HelmChart,
+        origin: &Origin,
+    ) -> Registry {
+        let config = entry
+            .registry_credentials_config
+            .as_ref()
+            .unwrap_or(&Value::Null);
         let signature = match &entry.repository_url {
             url if SourceRef::from_chart_url(url).is_some() => None,
-            url if url.starts_with("oci://") => {
-                entry.signature_verification.as_ref().map(|_| Signature::Cosign)
-            }
-            _ => entry.provenance_verification.as_ref().map(|_| Signature::Provenance),
+            url if url.starts_with("oci://") => entry
+                .signature_verification
+                .as_ref()
+                .map(|_| Signature::Cosign),
+            _ => entry
+                .provenance_verification
+                .as_ref()
+                .map(|_| Signature::Provenance),
         };
         let names_secrets = !(config["credentials"].is_null() && config["ca"].is_null());
-        let provenance =
-            entry.provenance_verification.as_ref().filter(|_| signature == Some(Signature::Provenance));
+        let provenance = entry
+            .provenance_verification
+            .as_ref()
+            .filter(|_| signature == Some(Signature::Provenance));
         let secrets = (names_secrets || provenance.is_some()).then(|| {
             // A Profile is confined to its namespace, but for its keyring.
-            let (own, at) = (&profile.key.namespace, origin.key("registryCredentialsConfig"));
+            let (own, at) = (
+                &profile.key.namespace,
+                origin.key("registryCredentialsConfig"),
+            );
             let [credentials, authority] =
                 ["credentials", "ca"].map(|field| self.secret(&config[field], own, &at.key(field)));
             let keyring = provenance.map_or(Ok(None), |provenance| {
                 let at = origin.key("provenanceVerification").key("keyringSecretRef");
                 let named = self.secret(&provenance["keyringSecretRef"], &Name::default(), &at)?;
-                named
-                    .map(Some)
-                    .ok_or_else(|| JobError::failed("provenanceVerification has no keyringSecretRef"))
+                named.map(Some).ok_or_else(|| {
+                    JobError::failed("provenanceVerification has no keyringSecretRef")
+                })
             });
             let key = config["key"].as_str().unwrap_or_default();
             Arc::new(RegistrySecrets::read(
@@ -94,14 +115,27 @@ impl Scope<'_> {
                 .map(|text| Name::from(text.as_str()))
                 .map_err(as_error)
         };
-        let namespace = if confinement.is_empty() { field("namespace")? } else { confinement.clone() };
+        let namespace = if confinement.is_empty() {
+            field("namespace")?
+        } else {
+            confinement.clone()
+        };
         let name = field("name")?;
-        let key = RefKind::Secret
-            .key(if namespace.is_empty() { &self.cluster.namespace } else { &namespace }, &name);
+        let key = RefKind::Secret.key(
+            if namespace.is_empty() {
+                &self.cluster.namespace
+            } else {
+                &namespace
+            },
+            &name,
+        );
         match self.find(key.clone()) {
             Some(found) => Ok(Some(found.manifest.clone())),
             None => {
-                let cause = format!("secrets \"{name}\" not found in namespace {}", key.namespace);
+                let cause = format!(
+                    "secrets \"{name}\" not found in namespace {}",
+                    key.namespace
+                );
                 Err(as_error(self.absent(&key, Failure::retriable(cause))))
             }
         }
@@ -110,7 +144,8 @@ impl Scope<'_> {
 
 impl RegistrySecrets {
     fn read(named: [Named; 3], key: &str, host: &str) -> Self {
-        let outline = |secret: &Arc<Manifest>| (reference_digest(secret), secret.body()["type"].clone());
+        let outline =
+            |secret: &Arc<Manifest>| (reference_digest(secret), secret.body()["type"].clone());
         let outlines = named.each_ref().map(|it| match it {
             Ok(secret) => Ok(secret.as_ref().map(outline)),
             Err(error) => Err(format!("{error:?}")),
@@ -126,14 +161,23 @@ impl RegistrySecrets {
             named?.map(entry).transpose()
         };
         // `key` must exist, and yet the login is never taken from it.
-        let keyed = credentials.clone().map(|secret| secret.filter(|it| is_docker(it) && !key.is_empty()));
+        let keyed = credentials
+            .clone()
+            .map(|secret| secret.filter(|it| is_docker(it) && !key.is_empty()));
         let authority = required(authority, "ca.crt");
-        let faults = [required(keyed, key).err(), authority.as_ref().err().cloned()];
+        let faults = [
+            required(keyed, key).err(),
+            authority.as_ref().err().cloned(),
+        ];
         Self {
             found: absence
-                .or(faults.into_iter().flatten().find(|fault| matches!(fault, JobError::Failed(_))))
+                .or(faults
+                    .into_iter()
+                    .flatten()
+                    .find(|fault| matches!(fault, JobError::Failed(_))))
                 .map_or(Ok(()), Err),
-            login: credentials.and_then(|secret| secret.map(|secret| login(&secret, host)).transpose()),
+            login: credentials
+                .and_then(|secret| secret.map(|secret| login(&secret, host)).transpose()),
             authority,
             keyring: required(keyring, "keyring.gpg"),
             digest: Digest::of(&(outlines, key)),
@@ -153,7 +197,10 @@ fn is_docker(secret: &Manifest) -> bool {
 }
 
 fn entry(secret: &Manifest, key: &str) -> Result<Option<Vec<u8>>, JobError> {
-    secret.body()["data"][key].as_str().map(|encoded| decode(secret, encoded).map_err(as_error)).transpose()
+    secret.body()["data"][key]
+        .as_str()
+        .map(|encoded| decode(secret, encoded).map_err(as_error))
+        .transpose()
 }
 
 /// With its port.
@@ -165,24 +212,32 @@ fn host(address: &str) -> &str {
 
 fn login(secret: &Manifest, registry: &str) -> Result<Login, JobError> {
     let name = &secret.key().name;
-    let text = |key| Ok(String::from_utf8_lossy(&entry(secret, key)?.unwrap_or_default()).into_owned());
+    let text =
+        |key| Ok(String::from_utf8_lossy(&entry(secret, key)?.unwrap_or_default()).into_owned());
     let (username, password) = if is_docker(secret) {
-        let config: Value = serde_json::from_str(&text(".dockerconfigjson")?)
-            .map_err(|_| JobError::failed(format!("unable to load Docker config from Secret '{name}'")))?;
+        let config: Value = serde_json::from_str(&text(".dockerconfigjson")?).map_err(|_| {
+            JobError::failed(format!("unable to load Docker config from Secret '{name}'"))
+        })?;
         let mut entries = config["auths"].as_object().into_iter().flatten();
-        let like = || entries.find(|(address, _)| host(address) == registry).map(|(_, entry)| entry);
+        let like = || {
+            entries
+                .find(|(address, _)| host(address) == registry)
+                .map(|(_, entry)| entry)
+        };
         let entry = config["auths"].get(registry).or_else(like).ok_or_else(|| {
             JobError::failed(format!(
                 "no auth config for '{registry}' in the docker-registry Secret '{name}'"
             ))
         })?;
-        docker_login(entry)
-            .ok_or_else(|| JobError::failed(format!("unable to load Docker config from Secret '{name}'")))?
+        docker_login(entry).ok_or_else(|| {
+            JobError::failed(format!("unable to load Docker config from Secret '{name}'"))
+        })?
     } else {
         (text("username")?, text("password")?)
     };
     if username.is_empty() != password.is_empty() {
-        let cause = format!("invalid '{name}' secret data: required fields 'username' and 'password'");
+        let cause =
+            format!("invalid '{name}' secret data: required fields 'username' and 'password'");
         return Err(JobError::failed(cause));
     }
     Ok(Login { username, password })
@@ -195,7 +250,8 @@ fn docker_login(entry: &Value) -> Option<(String, String)> {
         return Some((field("username").into(), field("password").into()));
     }
     let pair = String::from_utf8(BASE64_STANDARD.decode(field("auth")).ok()?).ok()?;
-    pair.split_once(':').map(|(username, password)| (username.into(), password.into()))
+    pair.split_once(':')
+        .map(|(username, password)| (username.into(), password.into()))
 }
 
 #[cfg(test)]
@@ -207,13 +263,15 @@ mod tests {
     use crate::api::Hidden;
 
     fn read(body: Value, key: &str) -> String {
-        let mut secret =
-            json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s", "namespace": "a"}});
+        let mut secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s", "namespace": "a"}});
         json_patch::merge(&mut secret, &body);
         let secret = Manifest::new(secret, Origin::generated("a test"), Hidden::default()).unwrap();
-        let secrets = RegistrySecrets::read([Ok(Some(secret)), Ok(None), Ok(None)], key, "r.test:5000");
+        let secrets =
+            RegistrySecrets::read([Ok(Some(secret)), Ok(None), Ok(None)], key, "r.test:5000");
         match secrets.found.and(secrets.login) {
-            Ok(login) => login.map(|login| format!("{}/{}", login.username, login.password)).unwrap(),
+            Ok(login) => login
+                .map(|login| format!("{}/{}", login.username, login.password))
+                .unwrap(),
             Err(JobError::Failed(cause)) => cause.to_string(),
             Err(JobError::Unknown(_)) => "unknown".into(),
         }
@@ -233,7 +291,11 @@ mod tests {
     #[case(docker(&json!({"r.test:5000": {"auth": "?"}})), "", "unable to load Docker config from Secret 's'")]
     #[case(docker(&json!({"r.test": {"auth": "bWU6YTpi"}})), "", "no auth config for 'r.test:5000' in the docker-registry Secret 's'")]
     #[case(docker(&json!({"r.test:5000": {"auth": "bWU6YTpi"}})), "config.json", "secret a/s has no key config.json")]
-    fn a_login_is_read_as_sveltos_reads_it(#[case] body: Value, #[case] key: &str, #[case] expected: &str) {
+    fn a_login_is_read_as_sveltos_reads_it(
+        #[case] body: Value,
+        #[case] key: &str,
+        #[case] expected: &str,
+    ) {
         assert_eq!(read(body, key), expected);
     }
 }

@@ -38,7 +38,8 @@ mod tests {
 
     #[test]
     fn only_code_that_keeps_reaching_a_limit_is_given_up_on() {
-        let (mut runaways, looping, failing) = (Runaways::default(), Digest::of(&1), Digest::of(&2));
+        let (mut runaways, looping, failing) =
+            (Runaways::default(), Digest::of(&1), Digest::of(&2));
         for _ in 0..MOST_TRIES {
             assert!(runaways.admit(looping).is_ok());
             runaways.count(

@@ -56,11 +56,17 @@ pub(super) struct Text {
 
 impl Text {
     /// Its documents, or its syntax error. Text past a limit of the twin is unknown, as Sveltos may read it.
-    pub fn yaml(&self) -> Result<Result<Vec<fleet_twin_yaml::Document>, fleet_twin_yaml::Error>, Failure> {
+    pub fn yaml(
+        &self,
+    ) -> Result<Result<Vec<fleet_twin_yaml::Document>, fleet_twin_yaml::Error>, Failure> {
         match fleet_twin_yaml::read(&self.text.source) {
             Err(error) if error.is_limit() => {
                 let cause = format!("{}: {}", self.position(error.line), error.cause);
-                Err(Failure::unknown(UnknownKind::Limit, cause, "split the content, or simplify it"))
+                Err(Failure::unknown(
+                    UnknownKind::Limit,
+                    cause,
+                    "split the content, or simplify it",
+                ))
             }
             read => Ok(read),
         }
@@ -76,30 +82,54 @@ impl Text {
 
     /// The position of one of its lines, as `file:line`.
     pub fn position(&self, line: u32) -> String {
-        format!("{}:{}", self.text.source.name(), self.text.source.line_in_file(line))
+        format!(
+            "{}:{}",
+            self.text.source.name(),
+            self.text.source.line_in_file(line)
+        )
     }
 
     fn derived(&self, output: &str, secrecy: TextSecrecy) -> Self {
         let source = Source::derived(&self.text.source, output);
-        Self { text: SourceText { source, digest: Digest::of(output) }, secrecy }
+        Self {
+            text: SourceText {
+                source,
+                digest: Digest::of(output),
+            },
+            secrecy,
+        }
     }
 
     /// The secrecy of what this template or script makes. `run` runs a text of this kind on a decoy of the data.
-    fn secrecy_of_output(&self, reads_secret: bool, run: impl FnOnce(&str) -> Option<String>) -> TextSecrecy {
+    fn secrecy_of_output(
+        &self,
+        reads_secret: bool,
+        run: impl FnOnce(&str) -> Option<String>,
+    ) -> TextSecrecy {
         let template = match &self.secrecy {
             TextSecrecy::Secret => return TextSecrecy::Secret,
             TextSecrecy::Public if !reads_secret => return TextSecrecy::Public,
             TextSecrecy::Public => self.as_str().into(),
             TextSecrecy::Mixed { template, .. } => template.clone(),
         };
-        let decoy = self.secrecy.decoy_of(self.as_str()).and_then(|decoy| run(&decoy));
-        TextSecrecy::Mixed { template, decoy: decoy.map(Name::from) }
+        let decoy = self
+            .secrecy
+            .decoy_of(self.as_str())
+            .and_then(|decoy| run(&decoy));
+        TextSecrecy::Mixed {
+            template,
+            decoy: decoy.map(Name::from),
+        }
     }
 }
 
 impl State {
     pub fn scope(&mut self, id: SummaryId, resources: Arc<Resources>) -> Scope<'_> {
-        self.scope_of(self.summaries[id].cluster, self.summaries[id].salt, resources)
+        self.scope_of(
+            self.summaries[id].cluster,
+            self.summaries[id].salt,
+            resources,
+        )
     }
 
     /// For the templates of an object that is no profile.
@@ -107,7 +137,12 @@ impl State {
         self.scope_of(cluster, self.clusters[cluster].salt, Arc::default())
     }
 
-    fn scope_of(&mut self, cluster: ClusterId, salt: Digest, resources: Arc<Resources>) -> Scope<'_> {
+    fn scope_of(
+        &mut self,
+        cluster: ClusterId,
+        salt: Digest,
+        resources: Arc<Resources>,
+    ) -> Scope<'_> {
         let slot = &self.clusters[cluster];
         Scope {
             cache: &self.cache,
@@ -116,9 +151,15 @@ impl State {
             accounted_for: &self.accounted_for,
             lacks_runtime_fields: self.settings.world == World::Open,
             cluster: &slot.key,
-            cluster_object: slot.cached.as_ref().map_or(&Value::Null, |cluster| cluster.manifest.body()),
+            cluster_object: slot
+                .cached
+                .as_ref()
+                .map_or(&Value::Null, |cluster| cluster.manifest.body()),
             now: self.now,
-            seed: self.settings.seed.draw(Purpose::Script, salt, self.now.as_millis()),
+            seed: self
+                .settings
+                .seed
+                .draw(Purpose::Script, salt, self.now.as_millis()),
             resources,
             spec_hidden: Hidden::default(),
             reads: BTreeSet::new(),
@@ -165,7 +206,11 @@ impl<'a> Scope<'a> {
 
     /// The failure for an object that is not there: Sveltos's own, unless the input is partial.
     pub(super) fn absent(&self, key: &ObjectKey, in_sveltos: Failure) -> Failure {
-        if self.may_exist_elsewhere(key) { Failure::Unknown(Unknown::absent(key)) } else { in_sveltos }
+        if self.may_exist_elsewhere(key) {
+            Failure::Unknown(Unknown::absent(key))
+        } else {
+            in_sveltos
+        }
     }
 
     /// Whether an object that the cache lacks may be in the real management cluster all the same.
@@ -181,25 +226,48 @@ impl<'a> Scope<'a> {
     ) -> Result<Text, Failure> {
         let mut secrecy = TextSecrecy::Public;
         if !self.spec_hidden.is_empty() {
-            let decoy = self.spec_hidden.decoy(&Value::from(&**text), &PublicWords::default());
+            let decoy = self
+                .spec_hidden
+                .decoy(&Value::from(&**text), &PublicWords::default());
             if decoy != **text {
-                secrecy =
-                    TextSecrecy::Mixed { template: Name::default(), decoy: decoy.as_str().map(Name::from) };
+                secrecy = TextSecrecy::Mixed {
+                    template: Name::default(),
+                    decoy: decoy.as_str().map(Name::from),
+                };
             }
         }
-        self.expand(&Text { text: SourceText::inside(origin(), text), secrecy })
+        self.expand(&Text {
+            text: SourceText::inside(origin(), text),
+            secrecy,
+        })
     }
 
     /// Renders the name or namespace of a reference, which sees only the cluster.
-    pub fn expand_name(&mut self, text: &Name, origin: impl FnOnce() -> Origin) -> Result<Name, Failure> {
+    pub fn expand_name(
+        &mut self,
+        text: &Name,
+        origin: impl FnOnce() -> Origin,
+    ) -> Result<Name, Failure> {
         if !text.contains("{{") {
             return Ok(text.clone());
         }
-        let (name, namespace) = (Value::from(&*self.cluster.name), Value::from(&*self.cluster.namespace));
-        let data =
-            [("Cluster", self.cluster_object), ("ClusterName", &name), ("ClusterNamespace", &namespace)];
-        let template = Text { text: SourceText::inside(origin(), text), secrecy: TextSecrecy::Public };
-        Ok(self.run(&template, Functions::ReferenceName, &data, None)?.as_str().into())
+        let (name, namespace) = (
+            Value::from(&*self.cluster.name),
+            Value::from(&*self.cluster.namespace),
+        );
+        let data = [
+            ("Cluster", self.cluster_object),
+            ("ClusterName", &name),
+            ("ClusterNamespace", &namespace),
+        ];
+        let template = Text {
+            text: SourceText::inside(origin(), text),
+            secrecy: TextSecrecy::Public,
+        };
+        Ok(self
+            .run(&template, Functions::ReferenceName, &data, None)?
+            .as_str()
+            .into())
     }
 
     pub(super) fn expand(&mut self, template: &Text) -> Result<Text, Failure> {
@@ -207,9 +275,16 @@ impl<'a> Scope<'a> {
             return Ok(template.clone());
         }
         let resources = self.resources.clone();
-        let mut data = vec![("Cluster", self.cluster_object), (RESOURCES, &resources.json)];
+        let mut data = vec![
+            ("Cluster", self.cluster_object),
+            (RESOURCES, &resources.json),
+        ];
         for (field, reference) in ClusterType::CAPI_OBJECTS {
-            let object = if template.as_str().contains(field) { self.capi_object(reference)? } else { None };
+            let object = if template.as_str().contains(field) {
+                self.capi_object(reference)?
+            } else {
+                None
+            };
             data.push((field, object.map_or(&Value::Null, |object| object.body())));
         }
         self.run(template, Functions::Content, &data, None)
@@ -224,8 +299,14 @@ impl<'a> Scope<'a> {
     ) -> Result<String, Failure> {
         let event = event.iter().map(|(field, value)| (*field, value));
         let data: Vec<_> = event.chain([("Cluster", self.cluster_object)]).collect();
-        let template = Text { text, secrecy: TextSecrecy::secret_if(is_secret) };
-        Ok(self.run(&template, Functions::Event, &data, None)?.as_str().into())
+        let template = Text {
+            text,
+            secrecy: TextSecrecy::secret_if(is_secret),
+        };
+        Ok(self
+            .run(&template, Functions::Event, &data, None)?
+            .as_str()
+            .into())
     }
 
     pub fn cluster_key(&self) -> &'a ObjectKey {
@@ -248,16 +329,22 @@ impl<'a> Scope<'a> {
         self.per_cluster = true;
         let key = Digest::of(&(template.text.digest, functions as u8));
         self.renders.runaways.admit(key)?;
-        let parsed =
-            self.renders.templates.get_or(key, || Arc::new(Template::parse(template.as_str(), functions)));
-        let context = Context { data, now_unix_seconds: self.now.unix_seconds(), seed: self.seed };
+        let parsed = self.renders.templates.get_or(key, || {
+            Arc::new(Template::parse(template.as_str(), functions))
+        });
+        let context = Context {
+            data,
+            now_unix_seconds: self.now.unix_seconds(),
+            seed: self.seed,
+        };
         let resources = self.resources.clone();
         let reads_secret = |read: &[String]| decoy_data.is_some() || resources.any_secret(read);
         let outcome = match &*parsed {
             Ok(parsed) => {
                 let (outcome, gap) = parsed.render_partial(&context, partial_cluster::is_partial);
-                let read =
-                    outcome.as_ref().map_or_else(|error| &error.resources_read, |it| &it.resources_read);
+                let read = outcome
+                    .as_ref()
+                    .map_or_else(|error| &error.resources_read, |it| &it.resources_read);
                 if partial_cluster::is_made_up(self.cluster_object) {
                     partial_cluster::check_made_up(template, gap, reads_secret(read))?;
                 } else if outcome.is_err() && self.lacks_runtime_fields {
@@ -272,15 +359,19 @@ impl<'a> Scope<'a> {
             for (_, value) in data.iter_mut().filter(|(field, _)| *field == RESOURCES) {
                 *value = &resources.decoy;
             }
-            Template::parse(text, functions)?.render(&Context { data: &data, ..context })
+            Template::parse(text, functions)?.render(&Context {
+                data: &data,
+                ..context
+            })
         };
         match outcome {
             Ok(rendered) => {
                 self.volatile |= rendered.volatile;
                 self.resources.require_known(&rendered.resources_read)?;
-                let secrecy = template.secrecy_of_output(reads_secret(&rendered.resources_read), |decoy| {
-                    render_decoy(decoy).ok().map(|rendered| rendered.text)
-                });
+                let secrecy = template
+                    .secrecy_of_output(reads_secret(&rendered.resources_read), |decoy| {
+                        render_decoy(decoy).ok().map(|rendered| rendered.text)
+                    });
                 Ok(template.derived(&rendered.text, secrecy))
             }
             Err(error) => {
@@ -290,7 +381,8 @@ impl<'a> Scope<'a> {
                 let may_quote_secret = if !template.secrecy.is_public() {
                     error.kind != ErrorKind::Unsupported
                 } else if reads_secret(&error.resources_read) {
-                    !render_decoy(template.as_str()).is_err_and(|other| other.message == error.message)
+                    !render_decoy(template.as_str())
+                        .is_err_and(|other| other.message == error.message)
                 } else {
                     false
                 };
@@ -299,33 +391,48 @@ impl<'a> Scope<'a> {
                 } else {
                     &error.message
                 };
-                let message =
-                    Sentence::TemplateFails { at: &template.position(error.line), cause }.to_string();
+                let message = Sentence::TemplateFails {
+                    at: &template.position(error.line),
+                    cause,
+                }
+                .to_string();
                 let failure = match error.kind {
-                    ErrorKind::Parse | ErrorKind::Exec => Failure::of_kind(StallKind::TemplateError, message),
+                    ErrorKind::Parse | ErrorKind::Exec => {
+                        Failure::of_kind(StallKind::TemplateError, message)
+                    }
                     ErrorKind::Unsupported | ErrorKind::Limit => {
                         Failure::unknown(UnknownKind::Unsupported, message, "see docs/templates.md")
                     }
                 };
-                Err(self.renders.runaways.count(key, error.kind == ErrorKind::Limit, failure))
+                Err(self
+                    .renders
+                    .runaways
+                    .count(key, error.kind == ErrorKind::Limit, failure))
             }
         }
     }
 
     /// Runs a script that returns manifests.
     pub(super) fn run_lua(&mut self, script: &Text) -> Result<Text, Failure> {
-        let all: Vec<String> =
-            self.resources.json.as_object().into_iter().flat_map(|all| all.keys().cloned()).collect();
+        let all: Vec<String> = self
+            .resources
+            .json
+            .as_object()
+            .into_iter()
+            .flat_map(|all| all.keys().cloned())
+            .collect();
         self.resources.require_known(&all)?;
         let secret = self.resources.any_secret(&all);
         self.renders.runaways.admit(script.digest())?;
         let run = |code: &str, resources: &Value| {
-            with_host(self.now, self.seed, |host| fleet_twin_script::lua_resources(code, resources, host))
+            with_host(self.now, self.seed, |host| {
+                fleet_twin_script::lua_resources(code, resources, host)
+            })
         };
         match run(script.as_str(), &self.resources.json) {
             Ok(output) => {
-                let secrecy =
-                    script.secrecy_of_output(secret, |decoy| run(decoy, &self.resources.decoy).ok());
+                let secrecy = script
+                    .secrecy_of_output(secret, |decoy| run(decoy, &self.resources.decoy).ok());
                 Ok(script.derived(&output, secrecy))
             }
             Err(error) => {
@@ -335,42 +442,66 @@ impl<'a> Scope<'a> {
                     secret || !script.secrecy.is_public(),
                 );
                 let is_limit = error.kind == fleet_twin_script::ErrorKind::Limit;
-                Err(self.renders.runaways.count(script.digest(), is_limit, failure))
+                Err(self
+                    .renders
+                    .runaways
+                    .count(script.digest(), is_limit, failure))
             }
         }
     }
 
     fn capi_object(&mut self, field: &str) -> Result<Option<&'a Manifest>, Failure> {
         let reference = &self.cluster_object["spec"][field];
-        let (Some(kind), Some(name)) = (reference["kind"].as_str(), reference["name"].as_str()) else {
+        let (Some(kind), Some(name)) = (reference["kind"].as_str(), reference["name"].as_str())
+        else {
             return Ok(None);
         };
-        let api = reference["apiGroup"].as_str().or(reference["apiVersion"].as_str()).unwrap_or_default();
-        let namespace = reference["namespace"].as_str().unwrap_or(&self.cluster.namespace);
-        let key = ObjectKey::new(api.split('/').next().unwrap_or_default(), kind, namespace, name);
+        let api = reference["apiGroup"]
+            .as_str()
+            .or(reference["apiVersion"].as_str())
+            .unwrap_or_default();
+        let namespace = reference["namespace"]
+            .as_str()
+            .unwrap_or(&self.cluster.namespace);
+        let key = ObjectKey::new(
+            api.split('/').next().unwrap_or_default(),
+            kind,
+            namespace,
+            name,
+        );
         match self.find(key.clone()) {
             Some(object) => Ok(Some(&object.manifest)),
-            None => {
-                Err(self
-                    .absent(&key, Failure::of_kind(StallKind::ReferenceMissing, format!("{key} not found"))))
-            }
+            None => Err(self.absent(
+                &key,
+                Failure::of_kind(StallKind::ReferenceMissing, format!("{key} not found")),
+            )),
         }
     }
 }
 
 /// What scripts get from outside: the virtual time, a seed and Sprig.
-pub(crate) fn with_host<R>(now: Time, seed: u64, run: impl FnOnce(&fleet_twin_script::Host<'_>) -> R) -> R {
+pub(crate) fn with_host<R>(
+    now: Time,
+    seed: u64,
+    run: impl FnOnce(&fleet_twin_script::Host<'_>) -> R,
+) -> R {
     use fleet_twin_script::Error;
     let sprig = |name: &str, arguments: &[Value]| {
-        fleet_twin_template::call_function(name, arguments, now.unix_seconds(), seed).map_err(|error| {
-            match error.kind {
+        fleet_twin_template::call_function(name, arguments, now.unix_seconds(), seed).map_err(
+            |error| match error.kind {
                 ErrorKind::Exec => Error::script(error.message),
-                ErrorKind::Parse | ErrorKind::Unsupported => Error::unsupported(format_args!("sprig.{name}")),
+                ErrorKind::Parse | ErrorKind::Unsupported => {
+                    Error::unsupported(format_args!("sprig.{name}"))
+                }
                 ErrorKind::Limit => Error::limit(error.message),
-            }
-        })
+            },
+        )
     };
-    run(&fleet_twin_script::Host { now_unix_seconds: now.unix_seconds(), seed, sprig: &sprig })
+    run(&fleet_twin_script::Host {
+        now_unix_seconds: now.unix_seconds(),
+        seed,
+        sprig: &sprig,
+    })
 }
 
 /// A script's error as a failure. `position` places a line of the script in its file.
@@ -385,7 +516,11 @@ pub(crate) fn script_failure(
     } else {
         &error.message
     };
-    let message = Sentence::ScriptFails { at: &position(error.line.unwrap_or(1)), cause }.to_string();
+    let message = Sentence::ScriptFails {
+        at: &position(error.line.unwrap_or(1)),
+        cause,
+    }
+    .to_string();
     if own_fault {
         Failure::of_kind(StallKind::ScriptError, message)
     } else {

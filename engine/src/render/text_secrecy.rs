@@ -23,7 +23,11 @@ pub(super) enum TextSecrecy {
 
 impl TextSecrecy {
     pub fn secret_if(is_secret: bool) -> Self {
-        if is_secret { Self::Secret } else { Self::Public }
+        if is_secret {
+            Self::Secret
+        } else {
+            Self::Public
+        }
     }
 
     pub fn is_public(&self) -> bool {
@@ -41,10 +45,17 @@ impl TextSecrecy {
 
     /// The secrecy of the string in the field `key` of the text's first document.
     pub fn of_field(&self, key: &str) -> Self {
-        let Self::Mixed { template, decoy } = self else { return self.clone() };
-        let document =
-            decoy.as_ref().and_then(|decoy| fleet_twin_yaml::parse(decoy).ok()).unwrap_or_default();
-        Self::Mixed { template: template.clone(), decoy: document[key].as_str().map(Name::from) }
+        let Self::Mixed { template, decoy } = self else {
+            return self.clone();
+        };
+        let document = decoy
+            .as_ref()
+            .and_then(|decoy| fleet_twin_yaml::parse(decoy).ok())
+            .unwrap_or_default();
+        Self::Mixed {
+            template: template.clone(),
+            decoy: document[key].as_str().map(Name::from),
+        }
     }
 
     /// What to hide in each of the text's documents. The items of a List count as documents.
@@ -60,6 +71,8 @@ impl TextSecrecy {
         let decoys: Vec<&Value> = decoys.iter().map(|document| &document.value).collect();
         let documents: Vec<&Value> = documents.iter().map(|document| &document.value).collect();
         let public = PublicWords::of(template);
-        (0..documents.len()).map(|index| Hidden::of_document(&documents, index, &decoys, &public)).collect()
+        (0..documents.len())
+            .map(|index| Hidden::of_document(&documents, index, &decoys, &public))
+            .collect()
     }
 }

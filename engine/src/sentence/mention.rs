@@ -31,7 +31,9 @@ impl Mention<'_> {
             Self::FailedRelease(name) => format!("releaseName={name}:"),
             Self::LostRelease(release) => format!("chart {release}. "),
             Self::LostReleaseNamed(name) => format!("/{name}. ClusterSummary"),
-            Self::LostObject(key) => format!("resource {}:{}/{}. ", key.kind, key.namespace, key.name),
+            Self::LostObject(key) => {
+                format!("resource {}:{}/{}. ", key.kind, key.namespace, key.name)
+            }
             Self::AbsentKind(kind) => format!("resource: {kind} "),
             Self::AbsentName(name) => format!("/{name} does not exist"),
         })
@@ -56,16 +58,32 @@ pub fn is_about_liveness(line: &str) -> bool {
 
 /// The key that a template read and a map lacks, as Go's message quotes it.
 pub fn missing_key_in(message: &str) -> Option<&str> {
-    message.split_once("no entry for key \"")?.1.split('"').next()
+    message
+        .split_once("no entry for key \"")?
+        .1
+        .split('"')
+        .next()
 }
 
 /// The file, the line and the cause that a message holds, if it does.
 pub fn place_in(message: &str) -> Option<Problem> {
-    let leads = ["template at ", "script at ", "chart values at ", "patch at ", "policy from data: "];
-    let start = leads.iter().filter_map(|lead| Some(message.find(lead)? + lead.len())).min()?;
+    let leads = [
+        "template at ",
+        "script at ",
+        "chart values at ",
+        "patch at ",
+        "policy from data: ",
+    ];
+    let start = leads
+        .iter()
+        .filter_map(|lead| Some(message.find(lead)? + lead.len()))
+        .min()?;
     let rest = &message[start..];
     rest.match_indices(": ").find_map(|(end, _)| {
         let (file, line) = rest[..end].rsplit_once(':')?;
-        Some(Problem { line: Some(line.parse().ok()?), ..Problem::in_file(file, &rest[end + 2..]) })
+        Some(Problem {
+            line: Some(line.parse().ok()?),
+            ..Problem::in_file(file, &rest[end + 2..])
+        })
     })
 }

@@ -12,7 +12,8 @@ use crate::event::{Stall, StallKind};
 
 pub(crate) const AWAITING_CLAIMS: &str =
     "waiting for the other profiles that match the cluster to claim their charts";
-pub(crate) const CANNOT_PROCEED: &str = "cannot proceed deploying. Either cluster is paused or not ready.";
+pub(crate) const CANNOT_PROCEED: &str =
+    "cannot proceed deploying. Either cluster is paused or not ready.";
 pub(crate) const CLUSTER_NOT_READY: &str = "cluster is not ready";
 pub(crate) const CLUSTER_PAUSED: &str = "Cluster is paused";
 pub(crate) const DRY_RUN: &str = "mode is DryRun. Nothing is reconciled";
@@ -22,7 +23,8 @@ pub(crate) const INEXACT_VERSION: &str = "invalid semantic version";
 /// It leads the message of the check.
 pub(crate) const PRE_DEPLOY_FAILS: &str = "failed to validate preDeployChecks ";
 pub(crate) const TEARDOWN_AWAITS_CLUSTER: &str = "teardown waits for the cluster to be ready";
-pub(crate) const TOO_MANY_ERRORS: &str = "the maximum number of consecutive errors has been reached";
+pub(crate) const TOO_MANY_ERRORS: &str =
+    "the maximum number of consecutive errors has been reached";
 
 /// A message with parts that vary. `at` is `file:line`, and `summary` is a ClusterSummary's name.
 #[derive(Debug, Clone, Copy)]
@@ -106,30 +108,60 @@ impl fmt::Display for Sentence<'_> {
             Self::UnreadableValues { at, cause } => {
                 write!(f, "failed to unmarshal chart values at {at}: {cause}")
             }
-            Self::UnreadableContent { cause } => write!(f, "failed to get policy from data: {cause}"),
+            Self::UnreadableContent { cause } => {
+                write!(f, "failed to get policy from data: {cause}")
+            }
             Self::AbsentPrerequisite { kind, name } => write!(
                 f,
                 "{kind} {name} is a dependency. The ClusterSummary instance for this profile/cluster was not found"
             ),
             Self::PendingPrerequisite { kind, name } => {
-                write!(f, "{kind} {name} is a dependency and it is not fully deployed yet")
+                write!(
+                    f,
+                    "{kind} {name} is a dependency and it is not fully deployed yet"
+                )
             }
             Self::Dependent { summary } => {
-                write!(f, "{summary} still depends on this profile and has not been removed yet")
+                write!(
+                    f,
+                    "{summary} still depends on this profile and has not been removed yet"
+                )
             }
             Self::AbsentSuccessor(key) => {
-                write!(f, "{} {} {REPLACES} has not deployed yet", key.kind, key.name)
+                write!(
+                    f,
+                    "{} {} {REPLACES} has not deployed yet",
+                    key.kind, key.name
+                )
             }
             Self::PendingSuccessor(key) => {
-                write!(f, "{} {} {REPLACES} is not fully deployed yet", key.kind, key.name)
+                write!(
+                    f,
+                    "{} {} {REPLACES} is not fully deployed yet",
+                    key.kind, key.name
+                )
             }
             Self::Keeper { summary } => write!(f, "ClusterSummary {summary} managing it"),
             Self::ReleaseConflict { release, keeper } => {
                 write!(f, "cannot manage chart {release}. {keeper}.")
             }
-            Self::ObjectConflict { object: ObjectKey { kind, namespace, name, .. }, theirs } => {
+            Self::ObjectConflict {
+                object:
+                    ObjectKey {
+                        kind,
+                        namespace,
+                        name,
+                        ..
+                    },
+                theirs,
+            } => {
                 let Claim {
-                    owner_kind, owner_name, reference_kind, reference_namespace, reference_name, ..
+                    owner_kind,
+                    owner_name,
+                    reference_kind,
+                    reference_namespace,
+                    reference_name,
+                    ..
                 } = theirs;
                 write!(
                     f,
@@ -139,13 +171,24 @@ impl fmt::Display for Sentence<'_> {
                 )
             }
             Self::AbsentData(key) => write!(f, "Referenced resource: {key} does not exist"),
-            Self::AbsentResource { kind, namespace, name } => write!(
+            Self::AbsentResource {
+                kind,
+                namespace,
+                name,
+            } => write!(
                 f,
                 "referenced resource: {kind} {namespace}/{name} does not exist: {} \"{name}\" not found",
                 kinds::plural(kind)
             ),
-            Self::CheckFails { name, feature, cause } => {
-                write!(f, "health check '{name}' for feature {feature} failed: {cause}")
+            Self::CheckFails {
+                name,
+                feature,
+                cause,
+            } => {
+                write!(
+                    f,
+                    "health check '{name}' for feature {feature} failed: {cause}"
+                )
             }
             Self::ChartFails { chart, release } => write!(
                 f,
@@ -168,10 +211,16 @@ impl From<Sentence<'_>> for Stall {
             Sentence::AbsentPrerequisite { .. } => StallKind::PrerequisiteMissing,
             Sentence::PendingPrerequisite { .. } => StallKind::PrerequisitePending,
             Sentence::Dependent { .. } => StallKind::DependentRemains,
-            Sentence::AbsentSuccessor(_) | Sentence::PendingSuccessor(_) => StallKind::SuccessorPending,
-            Sentence::Keeper { .. } | Sentence::ReleaseConflict { .. } => StallKind::ReleaseConflict,
+            Sentence::AbsentSuccessor(_) | Sentence::PendingSuccessor(_) => {
+                StallKind::SuccessorPending
+            }
+            Sentence::Keeper { .. } | Sentence::ReleaseConflict { .. } => {
+                StallKind::ReleaseConflict
+            }
             Sentence::ObjectConflict { .. } => StallKind::ObjectConflict,
-            Sentence::AbsentData(_) | Sentence::AbsentResource { .. } => StallKind::ReferenceMissing,
+            Sentence::AbsentData(_) | Sentence::AbsentResource { .. } => {
+                StallKind::ReferenceMissing
+            }
             Sentence::CheckFails { .. } => StallKind::CheckFailed,
             Sentence::ChartFails { .. } => StallKind::HelmFailed,
         };

@@ -14,7 +14,10 @@ const PHRASES: [(&str, StallKind); 23] = [
     ("for the cluster to be ready", StallKind::ClusterNotReady),
     (" is a dependency. ", StallKind::PrerequisiteMissing),
     (" is a dependency", StallKind::PrerequisitePending),
-    (" still depends on this profile", StallKind::DependentRemains),
+    (
+        " still depends on this profile",
+        StallKind::DependentRemains,
+    ),
     (" is replacing this profile", StallKind::SuccessorPending),
     (" to claim their charts", StallKind::AwaitingClaims),
     ("cannot manage chart", StallKind::ReleaseConflict),
@@ -22,14 +25,23 @@ const PHRASES: [(&str, StallKind); 23] = [
     ("eferenced resource: ", StallKind::ReferenceMissing),
     ("template at ", StallKind::TemplateError),
     ("script at ", StallKind::ScriptError),
-    ("failed to unmarshal chart values at ", StallKind::InvalidValues),
+    (
+        "failed to unmarshal chart values at ",
+        StallKind::InvalidValues,
+    ),
     ("patch at ", StallKind::InvalidPatch),
     ("policy from data: ", StallKind::InvalidContent),
-    ("failed to validate preDeployChecks", StallKind::PreDeployCheckFailed),
+    (
+        "failed to validate preDeployChecks",
+        StallKind::PreDeployCheckFailed,
+    ),
     ("health check '", StallKind::CheckFailed),
     (", releaseNamespace=", StallKind::HelmFailed),
     ("(deploy to management cluster: ", StallKind::WriteRefused),
-    ("maximum number of consecutive errors", StallKind::TooManyFailures),
+    (
+        "maximum number of consecutive errors",
+        StallKind::TooManyFailures,
+    ),
     ("mode is DryRun", StallKind::DryRun),
 ];
 
@@ -45,7 +57,9 @@ impl Stall {
 
 /// Sveltos's words come before any text that it quotes, so the first phrase in the message decides.
 fn kind_of(message: &str) -> StallKind {
-    let found = PHRASES.iter().filter_map(|(phrase, kind)| Some((message.find(phrase)?, *kind)));
+    let found = PHRASES
+        .iter()
+        .filter_map(|(phrase, kind)| Some((message.find(phrase)?, *kind)));
     match found.min() {
         None => StallKind::Unrecognized,
         Some((_, StallKind::HelmFailed)) => kind_of_chart_failure(message),

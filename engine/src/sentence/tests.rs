@@ -20,12 +20,23 @@ fn object_conflict() -> String {
         reference_name: "source".into(),
         reference_tier: 100,
     };
-    Sentence::ObjectConflict { object: &key(), theirs: &theirs }.to_string()
+    Sentence::ObjectConflict {
+        object: &key(),
+        theirs: &theirs,
+    }
+    .to_string()
 }
 
 fn release_conflict() -> String {
-    let keeper = Sentence::Keeper { summary: "rival-sveltos-edge" }.to_string();
-    Sentence::ReleaseConflict { release: &release(), keeper: &keeper }.to_string()
+    let keeper = Sentence::Keeper {
+        summary: "rival-sveltos-edge",
+    }
+    .to_string();
+    Sentence::ReleaseConflict {
+        release: &release(),
+        keeper: &keeper,
+    }
+    .to_string()
 }
 
 const AT: &str = "a.yaml:3";
@@ -61,8 +72,14 @@ fn a_sentence_is_recognized_whatever_it_quotes(#[case] sentence: Sentence<'_>) {
 #[case(TOO_MANY_ERRORS, StallKind::TooManyFailures)]
 #[case(PRE_DEPLOY_FAILS, StallKind::PreDeployCheckFailed)]
 #[case(&object_conflict(), StallKind::ObjectConflict)]
-#[case("chart=a, releaseNamespace=b, releaseName=c: invalid semantic version", StallKind::InexactVersion)]
-#[case("chart=a, releaseNamespace=b, releaseName=c: Cluster is paused", StallKind::HelmFailed)]
+#[case(
+    "chart=a, releaseNamespace=b, releaseName=c: invalid semantic version",
+    StallKind::InexactVersion
+)]
+#[case(
+    "chart=a, releaseNamespace=b, releaseName=c: Cluster is paused",
+    StallKind::HelmFailed
+)]
 #[case("the rollout is paused", StallKind::Unrecognized)]
 fn a_status_from_outside_gets_its_kind(#[case] message: &str, #[case] kind: StallKind) {
     assert_eq!(Stall::recognize(message).unwrap().kind, kind);
@@ -79,7 +96,11 @@ fn a_status_from_outside_gets_its_kind(#[case] message: &str, #[case] kind: Stal
     Mention::FailedRelease("web"),
     Mention::FailedRelease("we")
 )]
-#[case(release_conflict(), Mention::LostReleaseNamed("web"), Mention::LostReleaseNamed("eb"))]
+#[case(
+    release_conflict(),
+    Mention::LostReleaseNamed("web"),
+    Mention::LostReleaseNamed("eb")
+)]
 #[case(Sentence::AbsentData(&key()).to_string(), Mention::AbsentKind("ConfigMap"), Mention::AbsentKind("Config"))]
 #[case(Sentence::AbsentData(&key()).to_string(), Mention::AbsentName("settings"), Mention::AbsentName("set"))]
 fn a_message_names_its_subject_and_no_other(
@@ -87,13 +108,20 @@ fn a_message_names_its_subject_and_no_other(
     #[case] subject: Mention<'_>,
     #[case] other: Mention<'_>,
 ) {
-    assert_eq!((subject.is_in(&message), other.is_in(&message)), (true, false), "{message}");
+    assert_eq!(
+        (subject.is_in(&message), other.is_in(&message)),
+        (true, false),
+        "{message}"
+    );
 }
 
 #[test]
 fn a_conflict_names_the_prize_and_who_has_it() {
     assert!(Mention::LostRelease(&release()).is_in(&release_conflict()));
-    assert_eq!(keeper_in(&Sentence::Keeper { summary: "rival" }.to_string()), Some("rival"));
+    assert_eq!(
+        keeper_in(&Sentence::Keeper { summary: "rival" }.to_string()),
+        Some("rival")
+    );
     assert!(Mention::LostObject(&key()).is_in(&object_conflict()));
     assert_eq!(rival_in(&object_conflict()), Some(("Profile", "rival")));
 }
@@ -105,7 +133,10 @@ fn a_conflict_names_the_prize_and_who_has_it() {
 #[case(Sentence::PatchFails { at: AT, cause: "no" })]
 #[case(Sentence::UnreadableContent { cause: "a.yaml:3: no" })]
 fn a_mistake_in_a_file_gives_its_place(#[case] sentence: Sentence<'_>) {
-    assert_eq!(place_in(&sentence.to_string()).unwrap().to_string(), "a.yaml:3: no");
+    assert_eq!(
+        place_in(&sentence.to_string()).unwrap().to_string(),
+        "a.yaml:3: no"
+    );
 }
 
 #[rstest]
@@ -125,5 +156,8 @@ fn the_place_is_taken_out_of_a_longer_message(
     let found = place_in(message);
     let found = found.as_ref();
     assert_eq!(found.and_then(|it| it.file.as_deref()), file);
-    assert_eq!((found.and_then(|it| it.line), found.map(|it| &*it.cause)), (line, cause));
+    assert_eq!(
+        (found.and_then(|it| it.line), found.map(|it| &*it.cause)),
+        (line, cause)
+    );
 }

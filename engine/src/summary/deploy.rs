@@ -31,10 +31,19 @@ impl State {
         let summary = &self.summaries[id];
         let profile = summary.spec.clone();
         if !self.clusters[summary.cluster].is_ready() {
-            self.fail_features(id, Failed, &Stall::new(StallKind::ClusterNotReady, CLUSTER_NOT_READY));
+            self.fail_features(
+                id,
+                Failed,
+                &Stall::new(StallKind::ClusterNotReady, CLUSTER_NOT_READY),
+            );
             return Next::Done;
         }
-        let done = |feature| summary.status.feature(feature).is_some_and(|state| state.status == Provisioned);
+        let done = |feature| {
+            summary
+                .status
+                .feature(feature)
+                .is_some_and(|state| state.status == Provisioned)
+        };
         if (profile.spec.sync_mode == SyncMode::OneTime && profile.spec.features().all(done))
             || self.is_suspended(id)
         {
@@ -59,7 +68,9 @@ impl State {
         match need {
             Need::Nothing => Next::Done,
             // Inputs that are not kept are rendered anew by every poll, and may then differ.
-            Need::Job if self.summaries[id].memory.inputs.is_some() => Next::Await(self.poll_period(id)),
+            Need::Job if self.summaries[id].memory.inputs.is_some() => {
+                Next::Await(self.poll_period(id))
+            }
             Need::Job | Need::Poll => Next::Poll(self.poll_period(id)),
             Need::CheckRetry => Next::Poll(CHECK_RETRY),
         }
@@ -68,10 +79,9 @@ impl State {
     fn fail_features(&mut self, id: SummaryId, failed: FeatureStatus, stall: &Stall) {
         let profile = self.summaries[id].spec.clone();
         self.update_status(id, |status| {
-            profile
-                .spec
-                .features()
-                .for_each(|feature| status.set(feature, failed, None).failure = Some(stall.clone()));
+            profile.spec.features().for_each(|feature| {
+                status.set(feature, failed, None).failure = Some(stall.clone())
+            });
         });
     }
 
@@ -81,7 +91,9 @@ impl State {
         let charts = inputs.charts();
         match &charts {
             _ if self.summaries[id].spec.spec.is_dry_run() => {}
-            Ok(charts) => charts.iter().for_each(|chart| self.claim(id, &chart.release)),
+            Ok(charts) => charts
+                .iter()
+                .for_each(|chart| self.claim(id, &chart.release)),
             Err(Failure::NonRetriable(stall)) => self.fail_features(id, FailedNonRetriable, stall),
             Err(failure) => {
                 if let Failure::Unknown(unknown) = failure {
@@ -96,19 +108,31 @@ impl State {
         charts.is_ok() || self.summaries[id].spec.spec.is_dry_run()
     }
 
-    fn deploy_feature(&mut self, id: SummaryId, feature: Feature, hash: Result<Digest, Stall>) -> Need {
+    fn deploy_feature(
+        &mut self,
+        id: SummaryId,
+        feature: Feature,
+        hash: Result<Digest, Stall>,
+    ) -> Need {
         let hash = match hash {
             Ok(hash) => Some(hash),
             Err(stall) => {
-                self.update_status(id, |status| status.set(feature, Failed, None).failure = Some(stall));
+                self.update_status(id, |status| {
+                    status.set(feature, Failed, None).failure = Some(stall)
+                });
                 return Need::Poll;
             }
         };
-        let Some(status) =
-            self.summaries[id].status.feature(feature).filter(|s| s.hash == hash).map(|s| s.status)
+        let Some(status) = self.summaries[id]
+            .status
+            .feature(feature)
+            .filter(|s| s.hash == hash)
+            .map(|s| s.status)
         else {
             self.summaries[id].work_mut(feature).retry = None;
-            self.update_status(id, |status| status.set(feature, Provisioning, hash).failures = 0);
+            self.update_status(id, |status| {
+                status.set(feature, Provisioning, hash).failures = 0
+            });
             self.queue_job(id, feature);
             return Need::Job;
         };
@@ -120,10 +144,20 @@ impl State {
             return self.conclude(id, feature, hash, *attempt);
         }
         let work = self.summaries[id].work(feature);
-        let (busy, checking) =
-            (work.is_busy(), work.retry.as_ref().is_some_and(|r| matches!(r.failure, Failure::Check(_))));
+        let (busy, checking) = (
+            work.is_busy(),
+            work.retry
+                .as_ref()
+                .is_some_and(|r| matches!(r.failure, Failure::Check(_))),
+        );
         match self.review_parking(id, feature) {
-            Parking::Stays => return if checking { Need::CheckRetry } else { Need::Poll },
+            Parking::Stays => {
+                return if checking {
+                    Need::CheckRetry
+                } else {
+                    Need::Poll
+                };
+            }
             // Had it not been parked, the job would have been queued again without a change of status.
             Parking::Ended if !checking => {}
             _ if status == Provisioning => {}
@@ -136,7 +170,13 @@ impl State {
     }
 
     /// Acts on the result of a deploy job.
-    fn conclude(&mut self, id: SummaryId, feature: Feature, hash: Option<Digest>, attempt: Attempt) -> Need {
+    fn conclude(
+        &mut self,
+        id: SummaryId,
+        feature: Feature,
+        hash: Option<Digest>,
+        attempt: Attempt,
+    ) -> Need {
         let now = self.now;
         let Err(failure) = attempt.outcome else {
             self.summaries[id].work_mut(feature).retry = None;
@@ -144,13 +184,21 @@ impl State {
             return Need::Nothing;
         };
         let summary = &self.summaries[id];
-        let failures = summary.status.feature(feature).map_or(0, |state| state.failures).saturating_add(1);
+        let failures = summary
+            .status
+            .feature(feature)
+            .map_or(0, |state| state.failures)
+            .saturating_add(1);
         let limit = summary.spec.spec.max_consecutive_failures;
         let fail = |state: &mut State, status, stall: Stall, weight| {
-            state.update_status(id, |progress| progress.set(feature, status, hash).fail(stall, weight, now));
+            state.update_status(id, |progress| {
+                progress.set(feature, status, hash).fail(stall, weight, now)
+            });
         };
         match &failure {
-            Failure::NonRetriable(_) if feature == Feature::Helm && self.conflicts_are_resolved(id) => {
+            Failure::NonRetriable(_)
+                if feature == Feature::Helm && self.conflicts_are_resolved(id) =>
+            {
                 fail(self, Provisioning, failure.stall(), 1);
                 return Need::Poll;
             }
@@ -159,7 +207,12 @@ impl State {
                 return Need::Nothing;
             }
             Failure::Retriable(_) if limit.is_some_and(|limit| failures >= limit) => {
-                fail(self, FailedNonRetriable, Stall::new(StallKind::TooManyFailures, TOO_MANY_ERRORS), 2);
+                fail(
+                    self,
+                    FailedNonRetriable,
+                    Stall::new(StallKind::TooManyFailures, TOO_MANY_ERRORS),
+                    2,
+                );
                 return Need::Nothing;
             }
             Failure::Check(_) => {
@@ -170,7 +223,9 @@ impl State {
             Failure::Unknown(unknown) => self.doubt(id, Some(feature), unknown),
             Failure::DryRun if feature != Feature::Helm => {}
             Failure::DryRun => fail(self, Failed, failure.stall(), 0),
-            Failure::Retriable(_) | Failure::AwaitingClaims => fail(self, Failed, failure.stall(), 1),
+            Failure::Retriable(_) | Failure::AwaitingClaims => {
+                fail(self, Failed, failure.stall(), 1)
+            }
         }
         if !self.park_if_idle(id, feature, &failure, attempt.started) {
             self.queue_job(id, feature);
@@ -181,7 +236,13 @@ impl State {
     /// Whether the summary has come to own every release that it lost in its last job.
     fn conflicts_are_resolved(&self, id: SummaryId) -> bool {
         let summary = &self.summaries[id];
-        let mut lost = summary.status.releases.iter().filter(|entry| entry.conflict.is_some()).peekable();
-        lost.peek().is_some() && lost.all(|entry| self.owner(summary.cluster, &entry.release) == Some(id))
+        let mut lost = summary
+            .status
+            .releases
+            .iter()
+            .filter(|entry| entry.conflict.is_some())
+            .peekable();
+        lost.peek().is_some()
+            && lost.all(|entry| self.owner(summary.cluster, &entry.release) == Some(id))
     }
 }

@@ -19,11 +19,18 @@ pub(crate) struct ExportedFailure {
 
 impl State {
     /// Remembers the feature's failure, if it has one that the controllers do not bring about by themselves.
-    pub fn import_failure(&mut self, id: SummaryId, exported: &ExportedFeature<'_>, hash: Option<Digest>) {
+    pub fn import_failure(
+        &mut self,
+        id: SummaryId,
+        exported: &ExportedFeature<'_>,
+        hash: Option<Digest>,
+    ) {
         let recorded = Stall::recognize(exported.failure.unwrap_or_default());
         let unexplained = || Stall::new(StallKind::Unrecognized, "the export gives no cause");
         let failure = match (exported.status, recorded) {
-            (Ok(FeatureStatus::Failed), stall) => Failure::Retriable(stall.unwrap_or_else(unexplained)),
+            (Ok(FeatureStatus::Failed), stall) => {
+                Failure::Retriable(stall.unwrap_or_else(unexplained))
+            }
             (Ok(FeatureStatus::FailedNonRetriable), Some(stall)) => Failure::NonRetriable(stall),
             // A retry shows as Provisioning, with the message of the last failure.
             (Ok(FeatureStatus::Provisioning), Some(stall)) => Failure::Retriable(stall),
@@ -31,7 +38,10 @@ impl State {
         };
         let kind = failure.stall().kind;
         if kind.is_conflict()
-            || matches!(kind, StallKind::Paused | StallKind::ClusterNotReady | StallKind::DryRun)
+            || matches!(
+                kind,
+                StallKind::Paused | StallKind::ClusterNotReady | StallKind::DryRun
+            )
         {
             return;
         }
@@ -48,7 +58,8 @@ impl State {
         outcome: Result<(), Failure>,
     ) -> Result<(), Failure> {
         let records = self.summaries[id].status.records();
-        let Some(exported) = records.and_then(|records| records.exported_failures[feature as usize].clone())
+        let Some(exported) =
+            records.and_then(|records| records.exported_failures[feature as usize].clone())
         else {
             return outcome;
         };
@@ -59,8 +70,13 @@ impl State {
                     "{} fails in the export for a cause that is not simulated, and may go on failing: {recorded}",
                     self.profile_name(id)
                 );
-                let help = "see whether the change cures that, or clear the failure and export again";
-                self.doubt(id, Some(feature), &Unknown::new(UnknownKind::ExportIncomplete, cause, help));
+                let help =
+                    "see whether the change cures that, or clear the failure and export again";
+                self.doubt(
+                    id,
+                    Some(feature),
+                    &Unknown::new(UnknownKind::ExportIncomplete, cause, help),
+                );
             }
             self.forget_exported_failure(id, feature);
             return outcome;
@@ -73,7 +89,8 @@ impl State {
             }
             Err(own) => {
                 // The simulation has found the cause, so it can also tell when that is gone.
-                if own.stall().kind == recorded.kind || recorded.kind == StallKind::TooManyFailures {
+                if own.stall().kind == recorded.kind || recorded.kind == StallKind::TooManyFailures
+                {
                     self.forget_exported_failure(id, feature);
                 }
                 Err(own)

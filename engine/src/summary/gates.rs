@@ -25,19 +25,28 @@ impl State {
         if open && summary.status.progress.dependencies == verdict {
             return true;
         }
-        let status_of = |feature: &Feature| summary.status.feature(*feature).map(|state| state.status);
+        let status_of =
+            |feature: &Feature| summary.status.feature(*feature).map(|state| state.status);
         let (features, next): (Vec<Feature>, _) = if open {
-            let blocked =
-                Feature::ALL.into_iter().filter(|feature| status_of(feature) == Some(FeatureStatus::Blocked));
+            let blocked = Feature::ALL
+                .into_iter()
+                .filter(|feature| status_of(feature) == Some(FeatureStatus::Blocked));
             (
                 blocked.collect(),
-                if summary.deleted.is_some() { FeatureStatus::Removing } else { FeatureStatus::Provisioning },
+                if summary.deleted.is_some() {
+                    FeatureStatus::Removing
+                } else {
+                    FeatureStatus::Provisioning
+                },
             )
         } else {
             let blocks = |feature: &Feature| {
                 self.behaviours.blocked_status && status_of(feature) != Some(FeatureStatus::Removed)
             };
-            (summary.spec.spec.features().filter(blocks).collect(), FeatureStatus::Blocked)
+            (
+                summary.spec.spec.features().filter(blocks).collect(),
+                FeatureStatus::Blocked,
+            )
         };
         self.update_status(id, |status| {
             status.dependencies = verdict;
@@ -50,7 +59,10 @@ impl State {
 
     /// The summary that the profile with this key has on the same cluster as `id`.
     fn neighbour(&self, id: SummaryId, profile: &ObjectKey) -> Option<SummaryId> {
-        self.profiles[self.profiles.find(profile)?].summaries.get(&self.summaries[id].cluster).copied()
+        self.profiles[self.profiles.find(profile)?]
+            .summaries
+            .get(&self.summaries[id].cluster)
+            .copied()
     }
 
     pub(super) fn prerequisites_verdict(&self, id: SummaryId) -> Dependencies {
@@ -77,12 +89,24 @@ impl State {
         let summary = &self.summaries[id];
         // Only the name is compared, so a Profile also holds up the ClusterProfile of that name.
         let depends = |other: &&SummaryId| {
-            **other != id && self.summaries[**other].spec.spec.depends_on.contains(&summary.spec.key.name)
+            **other != id
+                && self.summaries[**other]
+                    .spec
+                    .spec
+                    .depends_on
+                    .contains(&summary.spec.key.name)
         };
-        match self.clusters[summary.cluster].summaries.iter().find(depends) {
-            Some(other) => {
-                Dependencies::Unmet(Sentence::Dependent { summary: &self.summary_name(*other) }.into())
-            }
+        match self.clusters[summary.cluster]
+            .summaries
+            .iter()
+            .find(depends)
+        {
+            Some(other) => Dependencies::Unmet(
+                Sentence::Dependent {
+                    summary: &self.summary_name(*other),
+                }
+                .into(),
+            ),
             None if self.behaviours.transition_from => self.successors_verdict(id),
             None => Dependencies::Unset,
         }
@@ -90,15 +114,21 @@ impl State {
 
     /// Successors are found by their selector and the cluster's labels, so they need no summary yet.
     fn successors_verdict(&self, id: SummaryId) -> Dependencies {
-        let (own, slot) = (&self.summaries[id].spec.key, &self.clusters[self.summaries[id].cluster]);
+        let (own, slot) = (
+            &self.summaries[id].spec.key,
+            &self.clusters[self.summaries[id].cluster],
+        );
         let Some(cluster) = slot.cached.as_ref().filter(|_| !slot.deleting) else {
             return Dependencies::Met("cluster not found");
         };
         let near = self.profiles_near(self.summaries[id].cluster).into_iter();
-        let successors = near.filter_map(|other| self.profiles[other].cached.as_ref()).filter(|profile| {
-            profile.succeeds(own)
-                && (profile.choice.selector.matches(&cluster.labels) || profile.choice.names(&slot.key))
-        });
+        let successors = near
+            .filter_map(|other| self.profiles[other].cached.as_ref())
+            .filter(|profile| {
+                profile.succeeds(own)
+                    && (profile.choice.selector.matches(&cluster.labels)
+                        || profile.choice.names(&slot.key))
+            });
         let mut verdict = Dependencies::Met("no transitions pending");
         for successor in successors {
             let why = match self.neighbour(id, &successor.key) {

@@ -70,14 +70,19 @@ impl Summary {
 
     /// Sveltos's test for "done". It compares no hashes, so an old success passes for a new one.
     pub fn is_provisioned(&self) -> bool {
-        Feature::ALL.into_iter().all(|feature| match self.status.feature(feature) {
-            Some(state) => state.status == FeatureStatus::Provisioned,
-            None => !self.spec.spec.uses(feature),
-        })
+        Feature::ALL
+            .into_iter()
+            .all(|feature| match self.status.feature(feature) {
+                Some(state) => state.status == FeatureStatus::Provisioned,
+                None => !self.spec.spec.uses(feature),
+            })
     }
 
     fn alarm(&self, id: SummaryId) -> Alarm {
-        Alarm { timer: Timer::Summary(id), salt: self.salt }
+        Alarm {
+            timer: Timer::Summary(id),
+            salt: self.salt,
+        }
     }
 
     /// Whether its polls read other summaries of the cluster, or the cluster's news.
@@ -100,8 +105,15 @@ impl State {
 
     /// `[p--]<profile><separator><capi|sveltos><separator><cluster>`.
     pub fn generated_name(&self, id: SummaryId, separator: &str) -> String {
-        let (profile, cluster) = (&self.summaries[id].spec.key, &self.clusters[self.summaries[id].cluster]);
-        let prefix = if profile.namespace.is_empty() { "" } else { "p--" };
+        let (profile, cluster) = (
+            &self.summaries[id].spec.key,
+            &self.clusters[self.summaries[id].cluster],
+        );
+        let prefix = if profile.namespace.is_empty() {
+            ""
+        } else {
+            "p--"
+        };
         format!(
             "{prefix}{}{separator}{}{separator}{}",
             profile.name,
@@ -116,8 +128,9 @@ impl State {
         spec: &Arc<Profile>,
         cluster: ClusterId,
     ) -> SummaryId {
-        let salt =
-            Digest(self.profiles[profile].alarm.salt.0.rotate_left(17) ^ self.clusters[cluster].salt.0);
+        let salt = Digest(
+            self.profiles[profile].alarm.salt.0.rotate_left(17) ^ self.clusters[cluster].salt.0,
+        );
         let id = self.summaries.insert(Summary {
             profile,
             cluster,
@@ -158,14 +171,24 @@ impl State {
         let (cluster, leaving) = (summary.cluster, summary.deleted.is_some());
         self.emit(
             cluster,
-            Change::Spec { profile: self.profile_name(id), features: spec.spec.features().collect() },
+            Change::Spec {
+                profile: self.profile_name(id),
+                features: spec.spec.features().collect(),
+            },
         );
         if left_dry_run {
             self.withdraw_report(id);
         }
         self.wrote = true;
         self.news(cluster);
-        self.notify_summary(id, if spec_changed && !leaving { Urgency::Now } else { Urgency::NextPoll });
+        self.notify_summary(
+            id,
+            if spec_changed && !leaving {
+                Urgency::Now
+            } else {
+                Urgency::NextPoll
+            },
+        );
     }
 
     /// Starts the summary's deletion, which nothing can take back. False if it had begun already.
@@ -174,25 +197,39 @@ impl State {
             return false;
         }
         self.summaries[id].deleted = Some(self.now);
-        self.emit(self.summaries[id].cluster, Change::Leaving { profile: self.profile_name(id) });
+        self.emit(
+            self.summaries[id].cluster,
+            Change::Leaving {
+                profile: self.profile_name(id),
+            },
+        );
         self.wrote = true;
         self.notify_summary(id, Urgency::Now);
         true
     }
 
     fn remove_summary(&mut self, id: SummaryId) {
-        let Summary { profile, cluster, .. } = self.summaries[id];
+        let Summary {
+            profile, cluster, ..
+        } = self.summaries[id];
         self.cancel_jobs(id);
         self.drop_claims(id, |_| false);
         self.stop_tracking(id);
         if self.summaries[id].spec.spec.is_dry_run() {
             self.withdraw_report(id);
         }
-        self.emit(cluster, Change::SummaryDeleted { profile: self.profile_name(id) });
+        self.emit(
+            cluster,
+            Change::SummaryDeleted {
+                profile: self.profile_name(id),
+            },
+        );
         self.summaries.remove(id);
         self.leaving.remove(&id);
         self.profiles[profile].summaries.remove(&cluster);
-        self.clusters[cluster].summaries.retain(|other| *other != id);
+        self.clusters[cluster]
+            .summaries
+            .retain(|other| *other != id);
         self.revisit(profile, cluster);
         self.news(cluster);
     }
@@ -205,16 +242,25 @@ impl State {
     fn notify_after(&mut self, id: SummaryId, urgency: Urgency, delay: Span) {
         self.wake_summary(id);
         let salt = self.summaries[id].salt;
-        let latency =
-            self.settings.seed.between(Purpose::Delivery, salt, self.now.as_millis(), WATCH_LATENCY);
+        let latency = self.settings.seed.between(
+            Purpose::Delivery,
+            salt,
+            self.now.as_millis(),
+            WATCH_LATENCY,
+        );
         self.timers.push(
             self.now + delay + latency,
-            Alarm { timer: Timer::Notify(id, urgency), salt: Digest(!salt.0) },
+            Alarm {
+                timer: Timer::Notify(id, urgency),
+                salt: Digest(!salt.0),
+            },
         );
     }
 
     pub fn trigger_summary(&mut self, id: SummaryId, urgency: Urgency) {
-        let Some(summary) = self.summaries.get_mut(id) else { return };
+        let Some(summary) = self.summaries.get_mut(id) else {
+            return;
+        };
         let alarm = summary.alarm(id);
         let schedule = &mut summary.memory.schedule;
         if urgency == Urgency::Now || *schedule == Schedule::Idle {
@@ -227,7 +273,8 @@ impl State {
     pub fn wake_summary(&mut self, id: SummaryId) {
         if let Some(summary) = self.summaries.get_mut(id) {
             let alarm = summary.alarm(id);
-            self.timers.wake(&mut summary.memory.schedule, alarm, self.now);
+            self.timers
+                .wake(&mut summary.memory.schedule, alarm, self.now);
         }
     }
 
@@ -235,7 +282,10 @@ impl State {
     pub fn inputs_changed(&mut self, id: SummaryId) {
         if let Some(summary) = self.summaries.get_mut(id) {
             summary.memory.inputs = None;
-            let (cluster, is_one_time) = (summary.cluster, summary.spec.spec.sync_mode == SyncMode::OneTime);
+            let (cluster, is_one_time) = (
+                summary.cluster,
+                summary.spec.spec.sync_mode == SyncMode::OneTime,
+            );
             let is_stuck = summary.memory.schedule == Schedule::Idle
                 && (!summary.is_provisioned() || summary.deleted.is_some());
             self.news(cluster);
@@ -253,14 +303,23 @@ impl State {
     pub fn reconcile_summary(&mut self, id: SummaryId) {
         self.log_reconcile(|| format!("ClusterSummary {}", self.summary_name(id)));
         self.summaries[id].memory.schedule = Schedule::Idle;
-        let next =
-            if self.summaries[id].deleted.is_some() { self.teardown_pass(id) } else { self.deploy_pass(id) };
-        let Some(alarm) = self.summaries.get(id).map(|summary| summary.alarm(id)) else { return };
+        let next = if self.summaries[id].deleted.is_some() {
+            self.teardown_pass(id)
+        } else {
+            self.deploy_pass(id)
+        };
+        let Some(alarm) = self.summaries.get(id).map(|summary| summary.alarm(id)) else {
+            return;
+        };
         let schedule = self.reschedule(next, alarm);
         let summary = &mut self.summaries[id];
         summary.memory.schedule = schedule;
         if matches!(schedule, Schedule::Parked { .. }) && summary.listens() {
-            self.clusters[summary.cluster].memory.news.listeners.push(id);
+            self.clusters[summary.cluster]
+                .memory
+                .news
+                .listeners
+                .push(id);
         }
     }
 }

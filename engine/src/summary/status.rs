@@ -118,7 +118,14 @@ pub(crate) enum ReportAction {
 
 impl ReleaseEntry {
     pub fn new(release: ReleaseKey, conflict: Option<Name>) -> Self {
-        Self { release, conflict, failure: None, needs_redeploy: false, settled: None, listed: None }
+        Self {
+            release,
+            conflict,
+            failure: None,
+            needs_redeploy: false,
+            settled: None,
+            listed: None,
+        }
     }
 }
 
@@ -128,7 +135,9 @@ impl Status {
     }
 
     pub fn release_mut(&mut self, release: &ReleaseKey) -> Option<&mut ReleaseEntry> {
-        self.releases.iter_mut().find(|entry| entry.release == *release)
+        self.releases
+            .iter_mut()
+            .find(|entry| entry.release == *release)
     }
 
     pub fn records(&self) -> Option<&Records> {
@@ -148,15 +157,32 @@ impl Progress {
         status: FeatureStatus,
         hash: Option<Digest>,
     ) -> &mut FeatureState {
-        let fresh = FeatureState { status, hash, failures: 0, failure: None, applied: None };
+        let fresh = FeatureState {
+            status,
+            hash,
+            failures: 0,
+            failure: None,
+            applied: None,
+        };
         let state = self.features[feature as usize].get_or_insert(fresh);
         (state.status, state.hash) = (status, hash);
         state
     }
 
-    pub fn succeed(&mut self, feature: Feature, status: FeatureStatus, hash: Option<Digest>, now: Time) {
-        self.features[feature as usize] =
-            Some(FeatureState { status, hash, failures: 0, failure: None, applied: Some(now) });
+    pub fn succeed(
+        &mut self,
+        feature: Feature,
+        status: FeatureStatus,
+        hash: Option<Digest>,
+        now: Time,
+    ) {
+        self.features[feature as usize] = Some(FeatureState {
+            status,
+            hash,
+            failures: 0,
+            failure: None,
+            applied: Some(now),
+        });
     }
 
     /// A feature's status and message as the timeline gives them.
@@ -195,24 +221,39 @@ impl State {
             return;
         }
         self.wrote = true;
-        let (after, cluster, profile_id) =
-            (summary.status.progress.clone(), summary.cluster, summary.profile);
+        let (after, cluster, profile_id) = (
+            summary.status.progress.clone(),
+            summary.cluster,
+            summary.profile,
+        );
         if summary.is_provisioned() != was_provisioned {
             self.wake_listeners(cluster);
-            if self.profiles[profile_id].status.updating.clusters.contains(&cluster) {
+            if self.profiles[profile_id]
+                .status
+                .updating
+                .clusters
+                .contains(&cluster)
+            {
                 self.revisit(profile_id, cluster);
             }
         }
         for feature in Feature::ALL {
-            if let Some((status, stall)) =
-                after.shown(feature).filter(|shown| Some(*shown) != before.shown(feature))
+            if let Some((status, stall)) = after
+                .shown(feature)
+                .filter(|shown| Some(*shown) != before.shown(feature))
             {
-                self.emit(cluster, Change::summary(self.profile_name(id), feature, status, stall));
+                self.emit(
+                    cluster,
+                    Change::summary(self.profile_name(id), feature, status, stall),
+                );
             }
         }
         let waiting = after.waiting_reason();
         if waiting != before.waiting_reason() {
-            self.emit(cluster, Change::waiting(self.profile_name(id), waiting.as_ref()));
+            self.emit(
+                cluster,
+                Change::waiting(self.profile_name(id), waiting.as_ref()),
+            );
         }
     }
 
@@ -221,10 +262,27 @@ impl State {
         let summary = &mut self.summaries[id];
         let entry = (feature, unknown.clone());
         if !summary.memory.unknowns.contains(&entry) {
-            summary.memory.unknowns = summary.memory.unknowns.iter().cloned().chain([entry]).collect();
-            let (cluster, scope) =
-                (summary.cluster, UnknownScope::Profile { profile: self.profile_name(id), feature });
-            self.emit(cluster, Change::Unknown { scope, unknown: unknown.clone() });
+            summary.memory.unknowns = summary
+                .memory
+                .unknowns
+                .iter()
+                .cloned()
+                .chain([entry])
+                .collect();
+            let (cluster, scope) = (
+                summary.cluster,
+                UnknownScope::Profile {
+                    profile: self.profile_name(id),
+                    feature,
+                },
+            );
+            self.emit(
+                cluster,
+                Change::Unknown {
+                    scope,
+                    unknown: unknown.clone(),
+                },
+            );
         }
     }
 }

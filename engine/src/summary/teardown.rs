@@ -22,9 +22,18 @@ impl State {
             if !self.passes(id, self.teardown_verdict(id)) {
                 return Next::Poll(POLL);
             }
-            if ORDER.map(|feature| self.remove_feature(id, feature)).contains(&false) {
-                let waits = self.summaries[id].work(Feature::Helm).retry.as_ref().map(|retry| &retry.failure);
-                let stall = waits.filter(|failure| **failure == Failure::AwaitingClaims).map(Failure::stall);
+            if ORDER
+                .map(|feature| self.remove_feature(id, feature))
+                .contains(&false)
+            {
+                let waits = self.summaries[id]
+                    .work(Feature::Helm)
+                    .retry
+                    .as_ref()
+                    .map(|retry| &retry.failure);
+                let stall = waits
+                    .filter(|failure| **failure == Failure::AwaitingClaims)
+                    .map(Failure::stall);
                 self.update_status(id, |status| status.silent_stall = stall);
                 return Next::Poll(POLL);
             }
@@ -44,7 +53,11 @@ impl State {
         if summary.work(feature).is_deploying() {
             return false;
         }
-        if summary.status.feature(feature).is_some_and(|state| state.status == Removed) {
+        if summary
+            .status
+            .feature(feature)
+            .is_some_and(|state| state.status == Removed)
+        {
             return true;
         }
         if let Some(attempt) = summary.work_mut(feature).result.take() {
@@ -71,7 +84,9 @@ impl State {
         match &failure {
             Failure::Retriable(stall) | Failure::Check(stall) => {
                 self.update_status(id, |status| {
-                    status.set(feature, Failed, None).fail(stall.clone(), 1, now)
+                    status
+                        .set(feature, Failed, None)
+                        .fail(stall.clone(), 1, now)
                 });
                 if !parked {
                     self.queue_job(id, feature);

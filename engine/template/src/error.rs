@@ -44,7 +44,11 @@ struct Detail {
 
 impl Fault {
     fn new(kind: ErrorKind, message: String) -> Self {
-        Self(Box::new(Detail { kind, message, offset: None }))
+        Self(Box::new(Detail {
+            kind,
+            message,
+            offset: None,
+        }))
     }
 
     pub fn parse(offset: usize, message: impl Into<String>) -> Self {
@@ -56,7 +60,10 @@ impl Fault {
     }
 
     pub fn unsupported(what: &str) -> Self {
-        Self::new(ErrorKind::Unsupported, format!("fleet-twin does not support {what}"))
+        Self::new(
+            ErrorKind::Unsupported,
+            format!("fleet-twin does not support {what}"),
+        )
     }
 
     pub fn limit(message: String) -> Self {
@@ -75,12 +82,22 @@ impl Fault {
     }
 
     pub fn into_error(self, text: &str, resources_read: Vec<String>) -> Error {
-        let Detail { kind, message, offset } = *self.0;
+        let Detail {
+            kind,
+            message,
+            offset,
+        } = *self.0;
         let before = &text[..text.floor_char_boundary(offset.unwrap_or(0))];
         let line = before.matches('\n').count() + 1;
         let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
         let [line, column] = [line, column].map(|n| u32::try_from(n).unwrap_or(u32::MAX));
-        Error { kind, line, column, message, resources_read }
+        Error {
+            kind,
+            line,
+            column,
+            message,
+            resources_read,
+        }
     }
 }
 

@@ -38,7 +38,10 @@ impl Limit {
             Self::TextBytes => (8 << 20, "bytes in a string or the output"),
             Self::Items => (500_000, "items in a list"),
             Self::DocumentBytes => (1 << 20, "bytes in a document to decode"),
-            Self::PatternSize => (fleet_twin_go::regexp::MAX_SIZE, "parts in a regular expression"),
+            Self::PatternSize => (
+                fleet_twin_go::regexp::MAX_SIZE,
+                "parts in a regular expression",
+            ),
             Self::WorkBytes => (128 << 20, "bytes processed"),
         }
     }
@@ -48,7 +51,11 @@ impl Limit {
     }
 
     pub fn check(self, amount: usize) -> Outcome<()> {
-        if amount > self.max() { Err(self.exceeded()) } else { Ok(()) }
+        if amount > self.max() {
+            Err(self.exceeded())
+        } else {
+            Ok(())
+        }
     }
 
     pub fn exceeded(self) -> Fault {
@@ -75,7 +82,8 @@ impl Budget {
 
     /// Records work that cannot fail here; the next [`Budget::charge`] refuses if it was too much.
     pub fn record(&self, bytes: usize) {
-        self.work_bytes.set(self.work_bytes.get().saturating_add(bytes));
+        self.work_bytes
+            .set(self.work_bytes.get().saturating_add(bytes));
     }
 
     pub fn charge(&self, bytes: usize) -> Outcome<()> {

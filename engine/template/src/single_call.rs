@@ -14,7 +14,12 @@ use crate::value::{IntType, Value, not_utf8};
 ///
 /// A number is converted to the type that the function takes. Times and versions come back as
 /// strings, and a function that takes a time accepts RFC 3339 text. Errors are placed at 1:1.
-pub fn call_function(name: &str, args: &[Json], now_unix_seconds: i64, seed: u64) -> Result<Json, Error> {
+pub fn call_function(
+    name: &str,
+    args: &[Json],
+    now_unix_seconds: i64,
+    seed: u64,
+) -> Result<Json, Error> {
     let patterns = Patterns::default();
     let heap = Heap::new(&patterns, now_unix_seconds, seed);
     call_with_json(&heap, name, args).map_err(|fault| fault.into_error("", Vec::new()))

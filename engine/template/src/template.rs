@@ -12,7 +12,12 @@ use crate::value::{MapType, Root, Value};
 
 const RESOURCES: &str = "MgmtResources";
 /// The fields of `currentClusterObjects` in Sveltos's `template_instantiation.go`, in order.
-const CONTENT_FIELDS: [&str; 4] = ["Cluster", "KubeadmControlPlane", "InfrastructureProvider", RESOURCES];
+const CONTENT_FIELDS: [&str; 4] = [
+    "Cluster",
+    "KubeadmControlPlane",
+    "InfrastructureProvider",
+    RESOURCES,
+];
 
 /// What a render sees.
 #[derive(Debug, Clone, Copy)]
@@ -61,8 +66,14 @@ pub struct Template {
 impl Template {
     /// Parses `text`.
     pub fn parse(text: &str, functions: Functions) -> Result<Template, Error> {
-        let program = syntax::parse(text, functions).map_err(|fault| fault.into_error(text, Vec::new()))?;
-        Ok(Self { text: text.to_owned(), functions, program, patterns: Patterns::default() })
+        let program =
+            syntax::parse(text, functions).map_err(|fault| fault.into_error(text, Vec::new()))?;
+        Ok(Self {
+            text: text.to_owned(),
+            functions,
+            program,
+            patterns: Patterns::default(),
+        })
     }
 
     /// Renders the template. Changes that it makes to its data last for this call only.
@@ -81,9 +92,18 @@ impl Template {
         let roots = typed_arena::Arena::with_capacity(1);
         let root = roots.alloc(root(&heap, context, self.functions));
         let outcome = eval::run(&self.program, self.functions, &heap, Value::Root(root));
-        let resources_read = heap.resources_read.take().into_iter().map(str::to_owned).collect();
+        let resources_read = heap
+            .resources_read
+            .take()
+            .into_iter()
+            .map(str::to_owned)
+            .collect();
         let result = match outcome {
-            Ok(text) => Ok(Rendered { text, resources_read, volatile: heap.volatile.get() }),
+            Ok(text) => Ok(Rendered {
+                text,
+                resources_read,
+                volatile: heap.volatile.get(),
+            }),
             Err(fault) => Err(fault.into_error(&self.text, resources_read)),
         };
         (result, heap.gap.take())
@@ -94,12 +114,17 @@ fn root<'a>(heap: &'a Heap<'a>, context: &Context<'a>, functions: Functions) -> 
     let (type_name, always): (_, &[&str]) = match functions {
         Functions::Content => ("*controllers.currentClusterObjects", &CONTENT_FIELDS),
         Functions::Event => ("*controllers.currentObject", &[]),
-        Functions::ReferenceName => {
-            ("struct { Cluster map[string]interface {}; ClusterNamespace string; ClusterName string }", &[])
-        }
+        Functions::ReferenceName => (
+            "struct { Cluster map[string]interface {}; ClusterNamespace string; ClusterName string }",
+            &[],
+        ),
     };
     let declared = always.iter().map(|&name| {
-        let of = if name == RESOURCES { MapType::Resources } else { MapType::Any };
+        let of = if name == RESOURCES {
+            MapType::Resources
+        } else {
+            MapType::Any
+        };
         let map = match context.data.iter().find(|(given, _)| *given == name) {
             Some((_, Json::Object(source))) => heap.borrow_map(of, source, Numbers::Kubernetes),
             _ => heap.nil_map(of),
@@ -109,7 +134,13 @@ fn root<'a>(heap: &'a Heap<'a>, context: &Context<'a>, functions: Functions) -> 
         }
         (name, Value::Map(map))
     });
-    let others = context.data.iter().filter(|(name, _)| !always.contains(name));
+    let others = context
+        .data
+        .iter()
+        .filter(|(name, _)| !always.contains(name));
     let others = others.map(|&(name, json)| (name, heap.borrow(json, Numbers::Kubernetes)));
-    Root { type_name, fields: declared.chain(others).collect() }
+    Root {
+        type_name,
+        fields: declared.chain(others).collect(),
+    }
 }

@@ -6,12 +6,19 @@ use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 use rstest::rstest;
 
-const CYCLE: &str = r#"{{ $m := dict }}{{ $_ := set $m "m" $m }}{{ $n := dict }}{{ $_ := set $n "m" $n }}"#;
+const CYCLE: &str =
+    r#"{{ $m := dict }}{{ $_ := set $m "m" $m }}{{ $n := dict }}{{ $_ := set $n "m" $n }}"#;
 const DOUBLED: &str = "{{ $l := list }}{{ range 60 }}{{ $l = list $l $l }}{{ end }}";
 
 fn render(text: &str) -> Result<String, Error> {
-    let context = Context { data: &[], now_unix_seconds: 0, seed: 0 };
-    Ok(Template::parse(text, Functions::Content)?.render(&context)?.text)
+    let context = Context {
+        data: &[],
+        now_unix_seconds: 0,
+        seed: 0,
+    };
+    Ok(Template::parse(text, Functions::Content)?
+        .render(&context)?
+        .text)
 }
 
 fn nest(open: &str, inside: &str, close: &str, count: usize) -> String {
@@ -78,13 +85,19 @@ fn runaway_work_is_refused(#[case] text: &str) {
 
 #[test]
 fn a_long_else_if_chain_is_not_nesting() {
-    let text = format!("{{{{ if 0 }}}}{}{{{{ else }}}}ok{{{{ end }}}}", "{{ else if 0 }}".repeat(5000));
+    let text = format!(
+        "{{{{ if 0 }}}}{}{{{{ else }}}}ok{{{{ end }}}}",
+        "{{ else if 0 }}".repeat(5000)
+    );
     assert_eq!(render(&text).unwrap(), "ok");
 }
 
 #[test]
 fn a_map_that_holds_itself_can_be_walked() {
-    assert_eq!(render(&format!("{CYCLE}{{{{ len $m.m.m.m }}}}")).unwrap(), "1");
+    assert_eq!(
+        render(&format!("{CYCLE}{{{{ len $m.m.m.m }}}}")).unwrap(),
+        "1"
+    );
 }
 
 const PIECES: &str = "{{~}}~{{- ~ -}}~ ~ ~if ~else~end~range ~with ~define ~template ~break~$~$x~:=~=~,~|~(~)~.~.a~1~-~0x~e~\
@@ -92,12 +105,14 @@ const PIECES: &str = "{{~}}~{{- ~ -}}~ ~ ~if ~else~end~range ~with ~define ~temp
 const FUNCTIONS: &str = "abbrev abbrevboth b64dec camelcase chunk date dateModify dig divf duration fromToml fromYaml \
     indent index int kebabcase merge printf randInt regexFind regexReplaceAll regexSplit repeat round semverCompare seq \
     setField slice splitn substr toDate toToml toYaml trunc untilStep urlJoin urlParse wrap wrapWith";
-const VALUES: &str =
-    "0~1~-1~8~9223372036854775807~-9223372036854775808~1e308~nil~.~now~(list 1 nil)~(dict 1 2)~\"\\xff\"";
+const VALUES: &str = "0~1~-1~8~9223372036854775807~-9223372036854775808~1e308~nil~.~now~(list 1 nil)~(dict 1 2)~\"\\xff\"";
 
 fn argument() -> impl Strategy<Value = String> {
     let text = r"[%\[\]*.0-9a-zA-Z_:/\\(){}$é= -]{0,12}".prop_map(|text| format!("`{text}`"));
-    prop_oneof![select(VALUES.split('~').map(str::to_owned).collect::<Vec<_>>()), text]
+    prop_oneof![
+        select(VALUES.split('~').map(str::to_owned).collect::<Vec<_>>()),
+        text
+    ]
 }
 
 proptest! {

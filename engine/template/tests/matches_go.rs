@@ -9,9 +9,21 @@ use serde_json::Value;
 
 fn render(case: &Value, data: &Value) -> Result<String, Error> {
     let fields = data.as_object().expect("data is a map");
-    let data: Vec<_> = fields.iter().map(|(name, value)| (name.as_str(), value)).collect();
-    let template = Template::parse(case["template"].as_str().expect("a template"), Functions::Content)?;
-    Ok(template.render(&Context { data: &data, now_unix_seconds: 0, seed: 0 })?.text)
+    let data: Vec<_> = fields
+        .iter()
+        .map(|(name, value)| (name.as_str(), value))
+        .collect();
+    let template = Template::parse(
+        case["template"].as_str().expect("a template"),
+        Functions::Content,
+    )?;
+    Ok(template
+        .render(&Context {
+            data: &data,
+            now_unix_seconds: 0,
+            seed: 0,
+        })?
+        .text)
 }
 
 fn agrees(case: &Value, result: &Result<String, Error>) -> bool {
@@ -28,8 +40,15 @@ fn agrees(case: &Value, result: &Result<String, Error>) -> bool {
 fn output_and_stage_of_failure_match(#[case] file: &str) {
     let file: Value = serde_json::from_str(file).unwrap();
     let cases = file.get("cases").unwrap_or(&file).as_array().unwrap();
-    let results = cases.iter().map(|case| (case, render(case, case.get("data").unwrap_or(&file["data"]))));
-    let different: Vec<_> = results.filter(|(case, result)| !agrees(case, result)).collect();
+    let results = cases.iter().map(|case| {
+        (
+            case,
+            render(case, case.get("data").unwrap_or(&file["data"])),
+        )
+    });
+    let different: Vec<_> = results
+        .filter(|(case, result)| !agrees(case, result))
+        .collect();
     assert!(cases.len() >= 60);
     assert!(different.is_empty(), "{different:#?}");
 }
@@ -39,6 +58,10 @@ fn common_failures_have_gos_wording() {
     let cases: Vec<Value> = serde_json::from_str(include_str!("go_cases.json")).unwrap();
     for case in cases.iter().filter(|case| case.get("error").is_some()) {
         let message = render(case, &case["data"]).unwrap_err().message;
-        assert!(case["error"].as_str().unwrap().contains(&message), "{message} is not in {}", case["error"]);
+        assert!(
+            case["error"].as_str().unwrap().contains(&message),
+            "{message} is not in {}",
+            case["error"]
+        );
     }
 }

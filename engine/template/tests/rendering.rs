@@ -1,6 +1,8 @@
 //! What the crate promises beyond Go's output: positions, secrecy, isolation and repeatability.
 
-use fleet_twin_template::{Context, Error, ErrorKind, Functions, Rendered, Template, call_function};
+use fleet_twin_template::{
+    Context, Error, ErrorKind, Functions, Rendered, Template, call_function,
+};
 use rstest::rstest;
 use serde_json::{Value, json};
 
@@ -8,9 +10,14 @@ const NOW: i64 = 1_700_000_000;
 
 fn run(template: &Template, seed: u64) -> Result<Rendered, Error> {
     let cluster = json!({"metadata": {"name": "edge", "labels": {"a": "1+1", "b": "2"}}});
-    let resources = json!({"cm": {"data": {"k": "v"}}, "secret": {"data": {"k": "hunter2", "n": 31337}}});
+    let resources =
+        json!({"cm": {"data": {"k": "v"}}, "secret": {"data": {"k": "hunter2", "n": 31337}}});
     let data = [("Cluster", &cluster), ("MgmtResources", &resources)];
-    template.render(&Context { data: &data, now_unix_seconds: NOW, seed })
+    template.render(&Context {
+        data: &data,
+        now_unix_seconds: NOW,
+        seed,
+    })
 }
 
 fn render(text: &str) -> Result<Rendered, Error> {
@@ -20,7 +27,12 @@ fn render(text: &str) -> Result<Rendered, Error> {
 #[rstest]
 #[case("a\né {{ .Cluster.nope }}", ErrorKind::Exec, 2, 6)]
 #[case("{{ upper\n  1 }}", ErrorKind::Exec, 2, 3)]
-#[case("{{ define \"a\" }}\n{{ 1 | fail }}{{ end }}\n{{ template \"a\" }}", ErrorKind::Exec, 2, 8)]
+#[case(
+    "{{ define \"a\" }}\n{{ 1 | fail }}{{ end }}\n{{ template \"a\" }}",
+    ErrorKind::Exec,
+    2,
+    8
+)]
 #[case("\n\n {{ if 1 }}\n", ErrorKind::Parse, 3, 2)]
 #[case("{{ 1 | nope }}", ErrorKind::Parse, 1, 8)]
 #[case("{{ genCA \"a\" 1 }}", ErrorKind::Unsupported, 1, 4)]
@@ -41,7 +53,12 @@ fn an_error_has_a_kind_and_a_place(
 
 #[test]
 fn an_unsupported_function_is_harmless_until_it_runs() {
-    assert_eq!(render("{{ if false }}{{ bcrypt \"a\" }}{{ end }}ok").unwrap().text, "ok");
+    assert_eq!(
+        render("{{ if false }}{{ bcrypt \"a\" }}{{ end }}ok")
+            .unwrap()
+            .text,
+        "ok"
+    );
 }
 
 #[rstest]
@@ -55,9 +72,15 @@ fn an_unsupported_function_is_harmless_until_it_runs() {
 #[case("{{ mustFromJson $s.k }}")]
 #[case("{{ urlParse (print \"//a:\" $s.k) }}")]
 fn a_message_holds_no_data(#[case] action: &str) {
-    let error = render(&format!("{{{{ $s := .MgmtResources.secret.data }}}}{action}")).unwrap_err();
+    let error = render(&format!(
+        "{{{{ $s := .MgmtResources.secret.data }}}}{action}"
+    ))
+    .unwrap_err();
     assert_eq!(error.kind, ErrorKind::Exec);
-    assert!(!error.message.contains("hunter2") && !error.message.contains("31337"), "{error}");
+    assert!(
+        !error.message.contains("hunter2") && !error.message.contains("31337"),
+        "{error}"
+    );
 }
 
 #[test]
@@ -95,7 +118,9 @@ fn text_that_can_change_by_itself_is_volatile(#[case] text: &str, #[case] volati
 
 #[test]
 fn now_is_the_time_passed_in() {
-    let text = render("{{ now }} {{ now.Unix }} {{ ago 1699996339 }}").unwrap().text;
+    let text = render("{{ now }} {{ now.Unix }} {{ ago 1699996339 }}")
+        .unwrap()
+        .text;
     assert_eq!(text, "2023-11-14 22:13:20 +0000 UTC 1700000000 1h1m1s");
 }
 
@@ -105,13 +130,19 @@ fn now_is_the_time_passed_in() {
 #[case("randBytes 16", "^.{22}==$")]
 #[case("randInt 100000 200000", "^1[0-9]{5}$")]
 #[case("shuffle \"abcdefghij\"", "^[a-j]{10}$")]
-#[case("uuidv4", "^[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$")]
+#[case(
+    "uuidv4",
+    "^[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$"
+)]
 fn random_text_follows_the_seed(#[case] call: &str, #[case] shape: &str) {
     let template = Template::parse(&format!("{{{{ {call} }}}}"), Functions::Content).unwrap();
     let [first, again, other] = [1, 1, 2].map(|seed| run(&template, seed).unwrap().text);
     assert_eq!(first, again);
     assert_ne!(first, other);
-    assert!(regex::Regex::new(shape).unwrap().is_match(&first), "{first}");
+    assert!(
+        regex::Regex::new(shape).unwrap().is_match(&first),
+        "{first}"
+    );
 }
 
 #[test]
@@ -119,9 +150,17 @@ fn a_change_lasts_for_one_render_on_any_thread() {
     let text = "{{ .Cluster.n }}{{ $_ := set .Cluster \"n\" 2 }}{{ .Cluster.n }}";
     let template = Template::parse(text, Functions::Content).unwrap();
     let cluster = json!({"n": 1});
-    let context = Context { data: &[("Cluster", &cluster)], now_unix_seconds: 0, seed: 0 };
-    let first = std::thread::scope(|scope| scope.spawn(|| template.render(&context)).join().unwrap());
-    assert_eq!([first.unwrap().text, template.render(&context).unwrap().text], ["12", "12"]);
+    let context = Context {
+        data: &[("Cluster", &cluster)],
+        now_unix_seconds: 0,
+        seed: 0,
+    };
+    let first =
+        std::thread::scope(|scope| scope.spawn(|| template.render(&context)).join().unwrap());
+    assert_eq!(
+        [first.unwrap().text, template.render(&context).unwrap().text],
+        ["12", "12"]
+    );
 }
 
 #[rstest]
@@ -131,9 +170,18 @@ fn a_change_lasts_for_one_render_on_any_thread() {
 #[case("{{ .KubeadmControlPlane }}", Err(ErrorKind::Exec))]
 #[case("{{ getResource \"cm\" }}", Err(ErrorKind::Parse))]
 #[case("<a>", Err(ErrorKind::Unsupported))]
-fn a_reference_name_is_an_html_template(#[case] text: &str, #[case] expected: Result<&str, ErrorKind>) {
-    let result = Template::parse(text, Functions::ReferenceName).and_then(|template| run(&template, 0));
-    assert_eq!(result.map(|rendered| rendered.text).map_err(|error| error.kind), expected.map(str::to_owned));
+fn a_reference_name_is_an_html_template(
+    #[case] text: &str,
+    #[case] expected: Result<&str, ErrorKind>,
+) {
+    let result =
+        Template::parse(text, Functions::ReferenceName).and_then(|template| run(&template, 0));
+    assert_eq!(
+        result
+            .map(|rendered| rendered.text)
+            .map_err(|error| error.kind),
+        expected.map(str::to_owned)
+    );
 }
 
 #[rstest]
@@ -151,16 +199,26 @@ fn a_function_can_be_called_with_json(
     #[case] args: Value,
     #[case] expected: Result<Value, ErrorKind>,
 ) {
-    assert_eq!(call_function(name, args.as_array().unwrap(), NOW, 0).map_err(|error| error.kind), expected);
+    assert_eq!(
+        call_function(name, args.as_array().unwrap(), NOW, 0).map_err(|error| error.kind),
+        expected
+    );
 }
 
 #[test]
 fn a_block_that_ends_the_yaml_within_a_line_gets_no_line_break() {
-    let text = render(r#"{{ dict "a" "x\n" | toYaml | fromYaml | toJson }}"#).unwrap().text;
+    let text = render(r#"{{ dict "a" "x\n" | toYaml | fromYaml | toJson }}"#)
+        .unwrap()
+        .text;
     assert_eq!(text, r#"{"a":"x"}"#);
 }
 
 #[test]
 fn letters_change_case_one_for_one() {
-    assert_eq!(render(r#"{{ upper "ᾳᾀß" }} {{ title "ǆa ა" }}"#).unwrap().text, "ᾼᾈß ǅa ა");
+    assert_eq!(
+        render(r#"{{ upper "ᾳᾀß" }} {{ title "ǆa ა" }}"#)
+            .unwrap()
+            .text,
+        "ᾼᾈß ǅa ა"
+    );
 }

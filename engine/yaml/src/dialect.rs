@@ -33,13 +33,20 @@ impl Dialect {
     pub fn read(self, source: &Arc<Source>) -> Result<Vec<Document>, Error> {
         let documents = self.documents(source.text())?.into_iter();
         Ok(documents
-            .map(|(line, value)| Document { value, origin: Origin::document(source, line) })
+            .map(|(line, value)| Document {
+                value,
+                origin: Origin::document(source, line),
+            })
             .collect())
     }
 
     /// Reads the first non-empty document of `text`; null when there is none.
     pub fn parse(self, text: &str) -> Result<Value, Error> {
-        Ok(self.documents(text)?.into_iter().next().map_or(Value::Null, |(_, value)| value))
+        Ok(self
+            .documents(text)?
+            .into_iter()
+            .next()
+            .map_or(Value::Null, |(_, value)| value))
     }
 
     /// Each document with its first line.
@@ -48,7 +55,9 @@ impl Dialect {
         if self != Self::Kubectl
             && let Some(marked) = final_block::marked(text)
             && let Ok(mut marked) = self.as_parsed(&marked)
-            && marked.last_mut().is_some_and(|(_, value)| final_block::end_at_mark(value))
+            && marked
+                .last_mut()
+                .is_some_and(|(_, value)| final_block::end_at_mark(value))
         {
             return Ok(marked);
         }
@@ -124,7 +133,8 @@ mod tests {
 
     #[test]
     fn written_text_reads_back_as_the_same_value() {
-        let value = json!({"a": ["yes", "on", "1_000", "0644", "1.10", "123e4567", "x\ny\n", null, 3]});
+        let value =
+            json!({"a": ["yes", "on", "1_000", "0644", "1.10", "123e4567", "x\ny\n", null, 3]});
         assert_eq!(parse(&write(&value)).unwrap(), value);
     }
 
@@ -153,6 +163,9 @@ mod tests {
     #[case::items(format!("[{}]", "1,".repeat(MAX_SEPARATORS)), "more lines, keys and items")]
     fn text_past_a_limit_is_refused(#[case] text: String, #[case] cause: &str) {
         let error = parse(&text).unwrap_err();
-        assert!(error.is_limit() && error.cause.starts_with(cause), "{error}");
+        assert!(
+            error.is_limit() && error.cause.starts_with(cause),
+            "{error}"
+        );
     }
 }

@@ -55,7 +55,10 @@ pub(crate) fn documents(text: &str, allowance: Allowance) -> Option<Vec<(u32, Va
                 Open::List(items) => items.into(),
                 Open::Mapping(entries, _) => entries.into(),
             },
-            Event::StreamStart | Event::StreamEnd | Event::DocumentStart(..) | Event::DocumentEnd => continue,
+            Event::StreamStart
+            | Event::StreamEnd
+            | Event::DocumentStart(..)
+            | Event::DocumentEnd => continue,
             _ => return None,
         };
         match open.last_mut() {
@@ -99,18 +102,32 @@ fn is_integer(text: &str) -> bool {
         [b'0', b'x' | b'X', digits @ ..] => (digits, 16),
         [b'0', b'o' | b'O' | b'b' | b'B', digits @ ..] | digits => (digits, 10),
     };
-    !digits.is_empty() && digits.iter().all(|digit| *digit == b'_' || char::from(*digit).is_digit(radix))
+    !digits.is_empty()
+        && digits
+            .iter()
+            .all(|digit| *digit == b'_' || char::from(*digit).is_digit(radix))
 }
 
 fn number_or_text(text: &str) -> Option<Value> {
     if is_integer(text) {
-        let number = text.parse::<Number>().ok().filter(|number| !number.is_f64());
+        let number = text
+            .parse::<Number>()
+            .ok()
+            .filter(|number| !number.is_f64());
         return number.map(Value::Number);
     }
-    if [".inf", ".nan"].iter().any(|word| unsigned(text).eq_ignore_ascii_case(word)) {
+    if [".inf", ".nan"]
+        .iter()
+        .any(|word| unsigned(text).eq_ignore_ascii_case(word))
+    {
         return None;
     }
-    Some(text.parse().ok().and_then(Number::from_f64).map_or_else(|| text.into(), Value::Number))
+    Some(
+        text.parse()
+            .ok()
+            .and_then(Number::from_f64)
+            .map_or_else(|| text.into(), Value::Number),
+    )
 }
 
 #[cfg(test)]
@@ -127,8 +144,14 @@ mod tests {
     fn is_read(text: &str) -> bool {
         let allowance = Allowance::of(text).unwrap();
         let read = documents(text, allowance);
-        read.map(|read| assert_eq!(Ok(read), general::documents(text, allowance, Booleans::Many), "{text:?}"))
-            .is_some()
+        read.map(|read| {
+            assert_eq!(
+                Ok(read),
+                general::documents(text, allowance, Booleans::Many),
+                "{text:?}"
+            )
+        })
+        .is_some()
     }
 
     #[rstest]

@@ -19,11 +19,18 @@ enum Kind {
 
 impl Error {
     pub(crate) fn mistake(cause: impl Into<String>) -> Self {
-        Self { line: 1, cause: cause.into(), kind: Kind::Mistake }
+        Self {
+            line: 1,
+            cause: cause.into(),
+            kind: Kind::Mistake,
+        }
     }
 
     pub(crate) fn limit(cause: impl Into<String>) -> Self {
-        Self { kind: Kind::Limit, ..Self::mistake(cause) }
+        Self {
+            kind: Kind::Limit,
+            ..Self::mistake(cause)
+        }
     }
 
     pub(crate) fn at(self, line: u32) -> Self {

@@ -19,7 +19,10 @@ pub(crate) fn end_at_mark(value: &mut Value) -> bool {
         Value::Array(items) => items.iter_mut().any(end_at_mark),
         Value::Object(entries) => entries.values_mut().any(end_at_mark),
         Value::String(text) => {
-            let kept = text.strip_suffix('\n').and_then(|text| text.strip_suffix(MARK)).map(str::len);
+            let kept = text
+                .strip_suffix('\n')
+                .and_then(|text| text.strip_suffix(MARK))
+                .map(str::len);
             kept.map(|length| text.truncate(length)).is_some()
         }
         _ => false,

@@ -27,15 +27,20 @@ pub(crate) fn documents(
     booleans: Booleans,
 ) -> Result<Vec<(u32, Value)>, Error> {
     let options = || options(allowance, booleans);
-    let documents: Vec<Spanned<Value>> = match serde_saphyr::from_multiple_with_options(text, options()) {
-        Err(error) if matches!(cause_of(&error), Raw::NonFiniteFloat { .. }) => {
-            serde_saphyr::from_multiple_with_options(&overflow::quoted(text), options())
+    let documents: Vec<Spanned<Value>> =
+        match serde_saphyr::from_multiple_with_options(text, options()) {
+            Err(error) if matches!(cause_of(&error), Raw::NonFiniteFloat { .. }) => {
+                serde_saphyr::from_multiple_with_options(&overflow::quoted(text), options())
+            }
+            read => read,
         }
-        read => read,
-    }
-    .map_err(|error| explain(&error))?;
-    let documents = documents.into_iter().filter(|document| !document.value.is_null());
-    Ok(documents.map(|document| (line_number(document.referenced.line()), document.value)).collect())
+        .map_err(|error| explain(&error))?;
+    let documents = documents
+        .into_iter()
+        .filter(|document| !document.value.is_null());
+    Ok(documents
+        .map(|document| (line_number(document.referenced.line()), document.value))
+        .collect())
 }
 
 fn options(Allowance { nodes }: Allowance, booleans: Booleans) -> Options {
@@ -62,34 +67,51 @@ fn options(Allowance { nodes }: Allowance, booleans: Booleans) -> Options {
 
 /// What went wrong, however many aliases led there.
 fn cause_of(error: &Raw) -> &Raw {
-    if let Raw::AliasError { error, .. } = error { cause_of(error) } else { error }
+    if let Raw::AliasError { error, .. } = error {
+        cause_of(error)
+    } else {
+        error
+    }
 }
 
 fn explain(error: &Raw) -> Error {
     let cause = cause_of(error);
     let own_words = || UserMessageFormatter.format_message(cause);
     let explained = match cause {
-        Raw::Budget { breach: BudgetBreach::Depth { .. }, .. } => {
-            Error::limit(format!("nested deeper than the limit of {MAX_DEPTH} levels"))
-        }
+        Raw::Budget {
+            breach: BudgetBreach::Depth { .. },
+            ..
+        } => Error::limit(format!(
+            "nested deeper than the limit of {MAX_DEPTH} levels"
+        )),
         Raw::Budget {
             breach: BudgetBreach::ScalarBytes { .. } | BudgetBreach::RecordedAnchorBytes { .. },
             ..
-        } => Error::limit(format!("aliases expand to more than the limit of {} MiB", MAX_BYTES >> 20)),
-        Raw::Budget { breach: BudgetBreach::Aliases { .. } | BudgetBreach::Anchors { .. }, .. } => {
-            Error::limit("more anchors or aliases than the limit of 50000")
+        } => Error::limit(format!(
+            "aliases expand to more than the limit of {} MiB",
+            MAX_BYTES >> 20
+        )),
+        Raw::Budget {
+            breach: BudgetBreach::Aliases { .. } | BudgetBreach::Anchors { .. },
+            ..
+        } => Error::limit("more anchors or aliases than the limit of 50000"),
+        Raw::Budget { .. } | Raw::AliasReplayLimitExceeded { .. } => Error::limit(format!(
+            "aliases expand to more than the limit of {MAX_ALIASED_NODES} values"
+        )),
+        Raw::ExternalMessage { source, .. } if is_limit_of_parser(source) => {
+            Error::limit(own_words())
         }
-        Raw::Budget { .. } | Raw::AliasReplayLimitExceeded { .. } => {
-            Error::limit(format!("aliases expand to more than the limit of {MAX_ALIASED_NODES} values"))
-        }
-        Raw::ExternalMessage { source, .. } if is_limit_of_parser(source) => Error::limit(own_words()),
         _ => Error::mistake(own_words()),
     };
-    explained.at(error.location().map_or(1, |location| line_number(location.line())))
+    explained.at(error
+        .location()
+        .map_or(1, |location| line_number(location.line())))
 }
 
 fn is_limit_of_parser(source: &ExternalMessageSource) -> bool {
-    use ErrorKind::{DirectiveByteLimitExceeded, RecursionLimitExceeded, TooManyReservedDirectiveParams};
+    use ErrorKind::{
+        DirectiveByteLimitExceeded, RecursionLimitExceeded, TooManyReservedDirectiveParams,
+    };
     matches!(source, ExternalMessageSource::Parser(error) if matches!(
         error.kind(),
         RecursionLimitExceeded | DirectiveByteLimitExceeded { .. } | TooManyReservedDirectiveParams { .. }

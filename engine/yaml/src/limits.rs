@@ -20,7 +20,10 @@ impl Allowance {
     /// Refuses a text that is too large before any of it is parsed.
     pub fn of(text: &str) -> Result<Self, Error> {
         if text.len() > MAX_BYTES {
-            return Err(Error::limit(format!("larger than the limit of {} MiB", MAX_BYTES >> 20)));
+            return Err(Error::limit(format!(
+                "larger than the limit of {} MiB",
+                MAX_BYTES >> 20
+            )));
         }
         let separators = count_separators(text.as_bytes());
         if separators > MAX_SEPARATORS {
@@ -28,13 +31,19 @@ impl Allowance {
                 "more lines, keys and items than the limit of {MAX_SEPARATORS}"
             )));
         }
-        Ok(Self { nodes: NODES_PER_SEPARATOR * separators + MAX_ALIASED_NODES })
+        Ok(Self {
+            nodes: NODES_PER_SEPARATOR * separators + MAX_ALIASED_NODES,
+        })
     }
 }
 
 /// Values are bounded by counting these, which is quick, rather than by parsing up to the limit.
 fn count_separators(text: &[u8]) -> usize {
-    let marks: usize = b"\n,:[{".iter().map(|mark| memchr::memchr_iter(*mark, text).count()).sum();
-    let dashes = memchr::memchr2_iter(b'-', b'?', text).filter(|at| text.get(at + 1) == Some(&b' '));
+    let marks: usize = b"\n,:[{"
+        .iter()
+        .map(|mark| memchr::memchr_iter(*mark, text).count())
+        .sum();
+    let dashes =
+        memchr::memchr2_iter(b'-', b'?', text).filter(|at| text.get(at + 1) == Some(&b' '));
     marks + dashes.count()
 }

@@ -36,7 +36,11 @@ impl Source {
 
     fn new(place: Place, text: &str) -> Arc<Self> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        Arc::new(Self { place, text: text.into(), outline: OnceLock::new() })
+        Arc::new(Self {
+            place,
+            text: text.into(),
+            outline: OnceLock::new(),
+        })
     }
 
     /// The text, without a byte-order mark.
@@ -92,7 +96,10 @@ enum Step {
 impl Origin {
     /// The document of `source` that holds `line`, or the first when none starts by then.
     pub fn document(source: &Arc<Source>, line: u32) -> Self {
-        Self(Arc::new(Step::Document { source: source.clone(), line }))
+        Self(Arc::new(Step::Document {
+            source: source.clone(),
+            line,
+        }))
     }
 
     /// The origin of values that the twin made up, shown under `name`.
@@ -160,7 +167,11 @@ impl Origin {
         if let Some((outline, true)) = self.find() {
             outline.repeats(&mut |key, earlier, line| {
                 let [earlier, line] = [earlier, line].map(|line| source.line_in_file(line));
-                repeated.push(RepeatedKey { key: key.into(), earlier, line });
+                repeated.push(RepeatedKey {
+                    key: key.into(),
+                    earlier,
+                    line,
+                });
             });
         }
         repeated
@@ -169,9 +180,16 @@ impl Origin {
     /// The file's line for line `line` of the string at this origin.
     pub fn line_of_text(&self, line: u32) -> u32 {
         match self.find() {
-            Some((Outline { block_line: Some(first), .. }, true)) => {
-                self.root().0.line_in_file(first.saturating_add(line.saturating_sub(1)))
-            }
+            Some((
+                Outline {
+                    block_line: Some(first),
+                    ..
+                },
+                true,
+            )) => self
+                .root()
+                .0
+                .line_in_file(first.saturating_add(line.saturating_sub(1))),
             _ => self.line(),
         }
     }
@@ -239,8 +257,7 @@ mod tests {
     use super::*;
     use crate::read;
 
-    const TEXT: &str =
-        "a: 1\n---\n---\n# note\nspec:\n  list:\n  - x\n  - {y: 1}\n  text: |\n\n    b: 1\n    c: 2\n";
+    const TEXT: &str = "a: 1\n---\n---\n# note\nspec:\n  list:\n  - x\n  - {y: 1}\n  text: |\n\n    b: 1\n    c: 2\n";
 
     #[rstest]
     fn a_path_resolves_to_its_line(#[values("\n", "\r\n")] newline: &str) {
@@ -253,8 +270,14 @@ mod tests {
 
     #[test]
     fn a_patched_value_stands_in_the_patch_only_if_that_spells_it() {
-        let base = read(&Source::file("f.yaml", TEXT)).unwrap().remove(1).origin;
-        let patch = read(&Source::file("p.yaml", "spec:\n  text: x")).unwrap().remove(0).origin;
+        let base = read(&Source::file("f.yaml", TEXT))
+            .unwrap()
+            .remove(1)
+            .origin;
+        let patch = read(&Source::file("p.yaml", "spec:\n  text: x"))
+            .unwrap()
+            .remove(0)
+            .origin;
         let spec = patch.over(&base).key("spec");
         assert_eq!(
             [spec.key("text"), spec.key("list").index(1)].map(|it| it.to_string()),
@@ -264,10 +287,18 @@ mod tests {
 
     #[test]
     fn an_entry_that_is_taken_from_elsewhere_stands_there() {
-        let base = read(&Source::file("f.yaml", TEXT)).unwrap().remove(1).origin;
+        let base = read(&Source::file("f.yaml", TEXT))
+            .unwrap()
+            .remove(1)
+            .origin;
         let moved = base.with("items", base.key("spec").key("list"));
         assert_eq!(
-            [moved.key("items").index(1), moved.key("spec").key("text"), moved].map(|it| it.line()),
+            [
+                moved.key("items").index(1),
+                moved.key("spec").key("text"),
+                moved
+            ]
+            .map(|it| it.line()),
             [8, 9, 5]
         );
     }
@@ -275,16 +306,30 @@ mod tests {
     #[test]
     fn a_long_comment_hides_no_position() {
         let text = format!("a:\n{}  b: 1\nc: 2\n", "# note\n".repeat(200));
-        let origin = read(&Source::file("f.yaml", &text)).unwrap().remove(0).origin;
-        assert_eq!([origin.key("a").key("b").line(), origin.key("c").line()], [202, 203]);
+        let origin = read(&Source::file("f.yaml", &text))
+            .unwrap()
+            .remove(0)
+            .origin;
+        assert_eq!(
+            [origin.key("a").key("b").line(), origin.key("c").line()],
+            [202, 203]
+        );
     }
 
     #[test]
     fn a_repeated_key_is_found_at_any_depth() {
-        let documents = read(&Source::file("f.yaml", "a:\n- b: 1\n  c: 2\n  b: 3\nb: 4\n")).unwrap();
+        let documents = read(&Source::file(
+            "f.yaml",
+            "a:\n- b: 1\n  c: 2\n  b: 3\nb: 4\n",
+        ))
+        .unwrap();
         assert_eq!(
             documents[0].origin.repeated_keys(),
-            [RepeatedKey { key: "b".into(), earlier: 2, line: 4 }]
+            [RepeatedKey {
+                key: "b".into(),
+                earlier: 2,
+                line: 4
+            }]
         );
     }
 
@@ -292,7 +337,11 @@ mod tests {
     fn a_value_inside_a_block_resolves_to_the_outer_file() {
         let documents = read(&Source::file("f.yaml", TEXT)).unwrap();
         let text = documents[1].value["spec"]["text"].as_str().unwrap();
-        let inner = read(&Source::inside(documents[1].origin.key("spec").key("text"), text)).unwrap();
+        let inner = read(&Source::inside(
+            documents[1].origin.key("spec").key("text"),
+            text,
+        ))
+        .unwrap();
         assert_eq!(inner[0].origin.key("c").to_string(), "f.yaml:12");
     }
 }

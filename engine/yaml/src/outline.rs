@@ -20,7 +20,10 @@ pub(crate) struct Outline {
 impl Outline {
     /// The last entry with this key, since the last duplicate wins.
     pub fn key(&self, key: &str) -> Option<&Self> {
-        self.children.iter().rev().find(|child| child.key.as_deref() == Some(key))
+        self.children
+            .iter()
+            .rev()
+            .find(|child| child.key.as_deref() == Some(key))
     }
 
     pub fn index(&self, index: usize) -> Option<&Self> {
@@ -54,7 +57,10 @@ pub(crate) fn outline(text: &str) -> Vec<Outline> {
     let mut open: Vec<Open> = Vec::new();
     for (event, span) in events(text).map_while(Result::ok) {
         let line = line_number(span.start.line());
-        let mut node = Outline { line, ..Outline::default() };
+        let mut node = Outline {
+            line,
+            ..Outline::default()
+        };
         match event {
             Event::MappingStart(..) | Event::SequenceStart(..) => {
                 open.push(Open {
@@ -64,13 +70,19 @@ pub(crate) fn outline(text: &str) -> Vec<Outline> {
                 });
                 continue;
             }
-            Event::MappingEnd | Event::SequenceEnd => node = open.pop().map_or(node, |ended| ended.outline),
+            Event::MappingEnd | Event::SequenceEnd => {
+                node = open.pop().map_or(node, |ended| ended.outline)
+            }
             Event::Scalar(text, style, ..) => {
-                if open.last().is_some_and(|parent| parent.is_mapping && parent.key.is_none()) {
+                if open
+                    .last()
+                    .is_some_and(|parent| parent.is_mapping && parent.key.is_none())
+                {
                     node.key = Some(text.into());
                 } else if style == ScalarStyle::Literal {
                     let blank_lines = text.bytes().take_while(|byte| *byte == b'\n').count();
-                    node.block_line = Some(line.saturating_sub(u32::try_from(blank_lines).unwrap_or(0)));
+                    node.block_line =
+                        Some(line.saturating_sub(u32::try_from(blank_lines).unwrap_or(0)));
                 }
             }
             Event::Alias(_) => {}
@@ -81,7 +93,11 @@ pub(crate) fn outline(text: &str) -> Vec<Outline> {
             Some(parent) if !parent.is_mapping => parent.outline.children.push(node),
             Some(parent) => match parent.key.take() {
                 None => parent.key = Some(node),
-                Some(key) => parent.outline.children.push(Outline { line: key.line, key: key.key, ..node }),
+                Some(key) => parent.outline.children.push(Outline {
+                    line: key.line,
+                    key: key.key,
+                    ..node
+                }),
             },
         }
     }

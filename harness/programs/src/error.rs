@@ -22,6 +22,9 @@ pub enum Error {
 impl Error {
     /// What Sveltos would do is unknown, for this cause.
     pub fn unavailable(cause: impl Into<String>, help: impl Into<String>) -> Self {
-        Self::Unavailable { cause: cause.into(), help: help.into() }
+        Self::Unavailable {
+            cause: cause.into(),
+            help: help.into(),
+        }
     }
 }

@@ -30,9 +30,16 @@ pub(crate) fn run(command: &mut Command, input: &[u8]) -> Result<Outcome, Error>
 fn run_within(command: &mut Command, input: &[u8], timeout: Duration) -> Result<Outcome, Error> {
     let program = command.get_program().to_string_lossy().into_owned();
     let stopped = |cause: String| {
-        Error::unavailable(format!("{program} {cause}"), format!("run {program} on this input to see why"))
+        Error::unavailable(
+            format!("{program} {cause}"),
+            format!("run {program} on this input to see why"),
+        )
     };
-    let mut child = match command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
+    let mut child = match command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
     {
         Ok(child) => Reaped(child),
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Outcome::Missing),
@@ -43,20 +50,33 @@ fn run_within(command: &mut Command, input: &[u8], timeout: Duration) -> Result<
     let late = || stopped(format!("did not finish within {} s", timeout.as_secs()));
     let lost = |error: io::Error| stopped(format!("could not be followed: {error}"));
 
-    let (mut stdin, input) = (child.0.stdin.take().expect("stdin is piped"), input.to_vec());
+    let (mut stdin, input) = (
+        child.0.stdin.take().expect("stdin is piped"),
+        input.to_vec(),
+    );
     // A child that exits without reading explains itself through its status.
     thread::spawn(move || stdin.write_all(&input));
     let stdout = drain(child.0.stdout.take().expect("stdout is piped"));
     let stderr = drain(child.0.stderr.take().expect("stderr is piped"));
     let collect = |pipe: Receiver<io::Result<Vec<u8>>>| {
-        let bytes = pipe.recv_timeout(remaining()).map_err(|_| late())?.map_err(lost)?;
+        let bytes = pipe
+            .recv_timeout(remaining())
+            .map_err(|_| late())?
+            .map_err(lost)?;
         if bytes.len() > MAX_OUTPUT_BYTES {
-            return Err(stopped(format!("printed more than the limit of {} MiB", MAX_OUTPUT_BYTES >> 20)));
+            return Err(stopped(format!(
+                "printed more than the limit of {} MiB",
+                MAX_OUTPUT_BYTES >> 20
+            )));
         }
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     };
     let (stdout, stderr) = (collect(stdout)?, collect(stderr)?);
-    let status = child.0.wait_timeout(remaining()).map_err(lost)?.ok_or_else(late)?;
+    let status = child
+        .0
+        .wait_timeout(remaining())
+        .map_err(lost)?
+        .ok_or_else(late)?;
     match status.code() {
         Some(0) => Ok(Outcome::Succeeded(stdout)),
         Some(1) => Ok(Outcome::Refused(stderr)),
@@ -69,7 +89,9 @@ fn drain(pipe: impl Read + Send + 'static) -> Receiver<io::Result<Vec<u8>>> {
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || {
         let mut bytes = Vec::new();
-        let read = pipe.take(MAX_OUTPUT_BYTES as u64 + 1).read_to_end(&mut bytes);
+        let read = pipe
+            .take(MAX_OUTPUT_BYTES as u64 + 1)
+            .read_to_end(&mut bytes);
         sender.send(read.map(|_| bytes))
     });
     receiver
@@ -101,17 +123,26 @@ mod tests {
         #[case] expected: &str,
     ) {
         let error = run_within(Command::new("sh").args(["-c", script]), b"", timeout).unwrap_err();
-        assert!(matches!(&error, Error::Unavailable { cause, .. } if cause.contains(expected)), "{error}");
+        assert!(
+            matches!(&error, Error::Unavailable { cause, .. } if cause.contains(expected)),
+            "{error}"
+        );
     }
 
     #[test]
     fn input_larger_than_a_pipe_passes_through() {
         let text = "x".repeat(1 << 20);
-        assert_eq!(run(&mut Command::new("cat"), text.as_bytes()), Ok(Outcome::Succeeded(text)));
+        assert_eq!(
+            run(&mut Command::new("cat"), text.as_bytes()),
+            Ok(Outcome::Succeeded(text))
+        );
     }
 
     #[test]
     fn an_absent_program_is_missing() {
-        assert_eq!(run(&mut Command::new("fleet-twin-absent"), b""), Ok(Outcome::Missing));
+        assert_eq!(
+            run(&mut Command::new("fleet-twin-absent"), b""),
+            Ok(Outcome::Missing)
+        );
     }
 }

@@ -39,11 +39,17 @@ pub(crate) struct Budget {
 
 /// The content of a file that may be gzipped; none if it is broken, or over the limit.
 pub fn gunzip(bytes: &[u8]) -> Option<Vec<u8>> {
-    Budget::new().unpack(bytes, |error| Error::Failed(error.to_string())).ok()
+    Budget::new()
+        .unpack(bytes, |error| Error::Failed(error.to_string()))
+        .ok()
 }
 
 impl Budget {
-    fn unpack(&mut self, bytes: &[u8], broken: impl Fn(io::Error) -> Error) -> Result<Vec<u8>, Error> {
+    fn unpack(
+        &mut self,
+        bytes: &[u8],
+        broken: impl Fn(io::Error) -> Error,
+    ) -> Result<Vec<u8>, Error> {
         match bytes {
             [0x1f, 0x8b, ..] => self.read(MultiGzDecoder::new(bytes), broken),
             _ => self.read(bytes, broken),
@@ -51,7 +57,10 @@ impl Budget {
     }
 
     pub fn new() -> Self {
-        Self { bytes: MAX_BYTES, entries: MAX_ENTRIES }
+        Self {
+            bytes: MAX_BYTES,
+            entries: MAX_ENTRIES,
+        }
     }
 
     pub fn read_file(&mut self, path: &Path) -> Result<Vec<u8>, Error> {
@@ -59,10 +68,19 @@ impl Budget {
         self.read(file, |error| unreadable(path, error))
     }
 
-    fn read(&mut self, from: impl Read, explain: impl Fn(io::Error) -> Error) -> Result<Vec<u8>, Error> {
+    fn read(
+        &mut self,
+        from: impl Read,
+        explain: impl Fn(io::Error) -> Error,
+    ) -> Result<Vec<u8>, Error> {
         let mut content = Vec::new();
-        from.take(self.bytes + 1).read_to_end(&mut content).map_err(explain)?;
-        self.bytes = self.bytes.checked_sub(content.len() as u64).ok_or_else(too_large)?;
+        from.take(self.bytes + 1)
+            .read_to_end(&mut content)
+            .map_err(explain)?;
+        self.bytes = self
+            .bytes
+            .checked_sub(content.len() as u64)
+            .ok_or_else(too_large)?;
         Ok(content)
     }
 
@@ -76,11 +94,20 @@ impl Tree {
     /// Reads everything below `root` but Git's own folder.
     pub fn of_folder(root: &Path, links: Links, budget: &mut Budget) -> Result<Self, Error> {
         let mut tree = Self::default();
-        let walk = WalkDir::new(root).follow_links(links == Links::Follow).min_depth(1);
-        for entry in walk.into_iter().filter_entry(|entry| entry.file_name() != ".git") {
+        let walk = WalkDir::new(root)
+            .follow_links(links == Links::Follow)
+            .min_depth(1);
+        for entry in walk
+            .into_iter()
+            .filter_entry(|entry| entry.file_name() != ".git")
+        {
             let entry = entry.map_err(|error| unreadable(root, error))?;
             budget.count_entry()?;
-            let name = entry.path().strip_prefix(root).expect("a walk stays below its root").to_owned();
+            let name = entry
+                .path()
+                .strip_prefix(root)
+                .expect("a walk stays below its root")
+                .to_owned();
             if entry.file_type().is_file() {
                 tree.files.insert(name, budget.read_file(entry.path())?);
             } else if entry.file_type().is_symlink() {
@@ -97,7 +124,10 @@ impl Tree {
         let tar = budget.unpack(bytes, broken)?;
         let mut tree = Self::default();
         let mut folders = BTreeSet::from([PathBuf::new()]);
-        for entry in tar::Archive::new(tar.as_slice()).entries().map_err(broken)? {
+        for entry in tar::Archive::new(tar.as_slice())
+            .entries()
+            .map_err(broken)?
+        {
             let mut entry = entry.map_err(broken)?;
             budget.count_entry()?;
             let given = entry.path().map_err(broken)?.into_owned();
@@ -105,7 +135,9 @@ impl Tree {
                 continue;
             }
             let name = confine(&given).ok_or_else(|| {
-                Error::Failed(format!("tar archive entry {given:?} is outside of destination directory"))
+                Error::Failed(format!(
+                    "tar archive entry {given:?} is outside of destination directory"
+                ))
             })?;
             let kind = entry.header().entry_type();
             if kind.is_dir() {
@@ -123,18 +155,24 @@ impl Tree {
     }
 
     pub fn text(&self, name: &Path) -> Option<String> {
-        self.files.get(name).map(|content| String::from_utf8_lossy(content).into_owned())
+        self.files
+            .get(name)
+            .map(|content| String::from_utf8_lossy(content).into_owned())
     }
 
     pub fn digest(&self) -> Digest {
         let files = self.files.iter();
         Digest::of(
-            files.flat_map(|(name, content)| [name.as_os_str().as_encoded_bytes(), content.as_slice()]),
+            files.flat_map(|(name, content)| {
+                [name.as_os_str().as_encoded_bytes(), content.as_slice()]
+            }),
         )
     }
 
     pub fn write(&self, scratch: &Scratch) -> Result<(), Error> {
-        self.files.iter().try_for_each(|(name, content)| scratch.write(name, content))
+        self.files
+            .iter()
+            .try_for_each(|(name, content)| scratch.write(name, content))
     }
 }
 
@@ -153,7 +191,8 @@ pub(crate) fn confine(path: &Path) -> Option<PathBuf> {
 }
 
 fn is_metadata(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("._"))
+    path.file_name()
+        .is_some_and(|name| name.to_string_lossy().starts_with("._"))
         || path.to_string_lossy().contains("PaxHeader")
 }
 
@@ -166,7 +205,10 @@ fn unreadable(path: &Path, error: impl Display) -> Error {
 
 fn too_large() -> Error {
     Error::unavailable(
-        format!("the files exceed the limit of {} MiB or {MAX_ENTRIES} entries", MAX_BYTES >> 20),
+        format!(
+            "the files exceed the limit of {} MiB or {MAX_ENTRIES} entries",
+            MAX_BYTES >> 20
+        ),
         "use a folder or archive that holds only what is deployed",
     )
 }
@@ -185,6 +227,9 @@ mod tests {
         let mut header = tar::Header::new_gnu();
         header.set_size(1);
         archive.append_data(&mut header, "a", &b"x"[..]).unwrap();
-        assert_eq!(Tree::of_archive(&archive.into_inner().unwrap(), &mut budget).unwrap_err(), too_large());
+        assert_eq!(
+            Tree::of_archive(&archive.into_inner().unwrap(), &mut budget).unwrap_err(),
+            too_large()
+        );
     }
 }

@@ -14,10 +14,17 @@ const STATUS_AT_ONCE: i32 = 130;
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 /// It outlives each run, since a signal's handler cannot be taken back.
 static LISTENER: LazyLock<Runtime> = LazyLock::new(|| {
-    let runtime =
-        Builder::new_multi_thread().worker_threads(1).enable_io().build().expect("a run could start one too");
+    let runtime = Builder::new_multi_thread()
+        .worker_threads(1)
+        .enable_io()
+        .build()
+        .expect("a run could start one too");
     let _inside = runtime.enter();
-    for kind in [SignalKind::hangup(), SignalKind::interrupt(), SignalKind::terminate()] {
+    for kind in [
+        SignalKind::hangup(),
+        SignalKind::interrupt(),
+        SignalKind::terminate(),
+    ] {
         let mut signals = signal(kind).expect("these signals can be handled");
         runtime.spawn(async move {
             while signals.recv().await.is_some() {
@@ -36,7 +43,11 @@ pub(crate) fn listen() {
 }
 
 pub(crate) fn check() -> Result<(), Problem> {
-    if IS_INTERRUPTED.load(Ordering::SeqCst) { Err(Problem::new("the run was interrupted")) } else { Ok(()) }
+    if IS_INTERRUPTED.load(Ordering::SeqCst) {
+        Err(Problem::new("the run was interrupted"))
+    } else {
+        Ok(())
+    }
 }
 
 /// The result of `work`, unless the user gives up first.

@@ -66,7 +66,8 @@ pub(crate) struct History {
 /// The release that an object is part of. Helm takes it for its own only with the label and both annotations.
 pub(crate) fn release_of(object: &Value) -> Option<ReleaseKey> {
     let marks = &object["metadata"];
-    let annotation = |name: &str| marks["annotations"][format!("meta.helm.sh/release-{name}")].as_str();
+    let annotation =
+        |name: &str| marks["annotations"][format!("meta.helm.sh/release-{name}")].as_str();
     let release = ReleaseKey::new(annotation("namespace")?, annotation("name")?);
     (marks["labels"][MANAGED_BY] == "Helm").then_some(release)
 }
@@ -87,11 +88,14 @@ impl Status {
 impl Record {
     /// None for a Secret that Helm cannot read either.
     pub fn decode(secret: &Value) -> Option<Self> {
-        let encoded = BASE64_STANDARD.decode(secret["data"]["release"].as_str()?).ok()?;
+        let encoded = BASE64_STANDARD
+            .decode(secret["data"]["release"].as_str()?)
+            .ok()?;
         let json = fleet_twin_programs::gunzip(&BASE64_STANDARD.decode(encoded).ok()?)?;
         let record: Value = serde_json::from_slice(&json).ok()?;
-        let (chart, map) =
-            (&record["chart"]["metadata"], |value: &Value| value.as_object().cloned().unwrap_or_default());
+        let (chart, map) = (&record["chart"]["metadata"], |value: &Value| {
+            value.as_object().cloned().unwrap_or_default()
+        });
         Some(Self {
             release: ReleaseKey::new(metadata(secret, "namespace"), record["name"].as_str()?),
             secret: metadata(secret, "name").into(),
@@ -103,7 +107,10 @@ impl Record {
             manifest: record["manifest"].as_str().unwrap_or_default().into(),
             values: map(&record["config"]),
             defaults: map(&record["chart"]["values"]),
-            description: record["info"]["description"].as_str().unwrap_or_default().into(),
+            description: record["info"]["description"]
+                .as_str()
+                .unwrap_or_default()
+                .into(),
         })
     }
 
@@ -146,15 +153,26 @@ impl Record {
     }
 
     fn ended(&self, action: HelmAction, ok: bool) -> Change {
-        Change::Helm { release: self.release.clone(), action, version: self.version.clone(), ok }
+        Change::Helm {
+            release: self.release.clone(),
+            action,
+            version: self.version.clone(),
+            ok,
+        }
     }
 }
 
 impl History {
     /// Takes a record that is new or has changed, and gives the operation that has ended with that.
     pub fn saw(&mut self, record: &Record) -> Option<Change> {
-        let kept = Record { manifest: String::new(), ..record.clone() };
-        let before = self.records.insert(record.revision, kept).map(|before| before.status);
+        let kept = Record {
+            manifest: String::new(),
+            ..record.clone()
+        };
+        let before = self
+            .records
+            .insert(record.revision, kept)
+            .map(|before| before.status);
         self.erased = None;
         let action = match (before, record.status) {
             (Some(before), now) if before == now => None,
@@ -165,7 +183,10 @@ impl History {
         };
         // An atomic install that fails goes straight on to its uninstall.
         action.map(|action| {
-            record.ended(action, !matches!(record.status, Status::Failed | Status::Uninstalling))
+            record.ended(
+                action,
+                !matches!(record.status, Status::Failed | Status::Uninstalling),
+            )
         })
     }
 
@@ -175,7 +196,11 @@ impl History {
         let is_leaving =
             |record: &Record| matches!(record.status, Status::Uninstalling | Status::Uninstalled);
         if !self.records.is_empty() {
-            if is_leaving(&record) && self.newest().is_some_and(|newest| newest.revision < revision) {
+            if is_leaving(&record)
+                && self
+                    .newest()
+                    .is_some_and(|newest| newest.revision < revision)
+            {
                 self.erased = Some(record);
             }
             return None;
@@ -191,7 +216,9 @@ impl History {
 
     /// Each record's revision and status, oldest first.
     pub fn states(&self) -> impl Iterator<Item = (u32, Status)> {
-        self.records.values().map(|record| (record.revision, record.status))
+        self.records
+            .values()
+            .map(|record| (record.revision, record.status))
     }
 
     pub fn shown(&self) -> Option<&Arc<Revision>> {
@@ -206,13 +233,19 @@ impl History {
         read: impl FnOnce(&Record) -> Revision,
     ) -> Option<Change> {
         let newest = self.newest().map(|record| match record.status {
-            Status::Uninstalling => Revision { status: ReleaseStatus::Uninstalled, ..read(record) },
+            Status::Uninstalling => Revision {
+                status: ReleaseStatus::Uninstalled,
+                ..read(record)
+            },
             _ => read(record),
         });
         let state = |revision: &Revision| (revision.revision, revision.status);
         (self.shown.as_deref().map(state) != newest.as_ref().map(state)).then(|| {
             self.shown = newest.map(Arc::new);
-            Change::Release { release: release.clone(), newest: self.shown.clone() }
+            Change::Release {
+                release: release.clone(),
+                newest: self.shown.clone(),
+            }
         })
     }
 
@@ -230,9 +263,11 @@ mod tests {
 
     fn record(revision: u32, status: &str) -> Record {
         let chart = json!({"metadata": {"name": "web", "version": revision.to_string()}});
-        let body = json!({"name": "web", "version": revision, "info": {"status": status}, "chart": chart});
+        let body =
+            json!({"name": "web", "version": revision, "info": {"status": status}, "chart": chart});
         let data = BASE64_STANDARD.encode(BASE64_STANDARD.encode(body.to_string()));
-        Record::decode(&json!({"metadata": {"namespace": "apps"}, "data": {"release": data}})).unwrap()
+        Record::decode(&json!({"metadata": {"namespace": "apps"}, "data": {"release": data}}))
+            .unwrap()
     }
 
     /// Each sighting is `revision:status`, or `revision:gone`.
@@ -247,7 +282,11 @@ mod tests {
         "install 1, upgrade 2 fails, rollback 3",
         "3 deployed"
     )]
-    #[case::atomic_install("1:pending-install 1:uninstalling 1:gone", "install 1 fails, uninstall 1", "")]
+    #[case::atomic_install(
+        "1:pending-install 1:uninstalling 1:gone",
+        "install 1 fails, uninstall 1",
+        ""
+    )]
     #[case::uninstall(
         "1:superseded 2:deployed 2:uninstalling 1:gone 2:gone",
         "install 1, upgrade 2, uninstall 2",
@@ -259,7 +298,11 @@ mod tests {
         ""
     )]
     #[case::uninstall_that_hangs("1:deployed 1:uninstalling", "install 1", "1 uninstalled")]
-    #[case::history_kept("1:deployed 1:uninstalling 1:uninstalled 1:gone", "install 1, uninstall 1", "")]
+    #[case::history_kept(
+        "1:deployed 1:uninstalling 1:uninstalled 1:gone",
+        "install 1, uninstall 1",
+        ""
+    )]
     #[case::uninstall_missed(
         "1:deployed 1:gone 1:deployed",
         "install 1, uninstall 1, install 1",
@@ -269,19 +312,49 @@ mod tests {
     #[case::history_pruned("1:deployed 2:deployed 1:gone", "install 1, upgrade 2", "2 deployed")]
     #[case::stuck_install_dropped("1:pending-install 1:gone", "", "")]
     #[case::stuck_upgrade_dropped("1:deployed 2:pending-upgrade 2:gone", "install 1", "1 deployed")]
-    #[case::newest_deleted_by_hand("1:superseded 2:deployed 2:gone", "install 1, upgrade 2", "1 superseded")]
-    fn each_operation_is_told_once(#[case] sightings: &str, #[case] expected: &str, #[case] newest: &str) {
+    #[case::newest_deleted_by_hand(
+        "1:superseded 2:deployed 2:gone",
+        "install 1, upgrade 2",
+        "1 superseded"
+    )]
+    fn each_operation_is_told_once(
+        #[case] sightings: &str,
+        #[case] expected: &str,
+        #[case] newest: &str,
+    ) {
         let (mut history, mut told) = (History::default(), Vec::new());
-        for (revision, status) in sightings.split(' ').filter_map(|sighting| sighting.split_once(':')) {
+        for (revision, status) in sightings
+            .split(' ')
+            .filter_map(|sighting| sighting.split_once(':'))
+        {
             let record = record(revision.parse().unwrap(), status);
-            let ended = if status == "gone" { history.lost(record.revision) } else { history.saw(&record) };
-            if let Some(Change::Helm { action, version, ok, .. }) = ended {
-                told.push(format!("{action} {version}{}", if ok { "" } else { " fails" }));
+            let ended = if status == "gone" {
+                history.lost(record.revision)
+            } else {
+                history.saw(&record)
+            };
+            if let Some(Change::Helm {
+                action,
+                version,
+                ok,
+                ..
+            }) = ended
+            {
+                told.push(format!(
+                    "{action} {version}{}",
+                    if ok { "" } else { " fails" }
+                ));
             }
-            history.announce(&record.release, |record| record.to_revision(Hidden::default()));
+            history.announce(&record.release, |record| {
+                record.to_revision(Hidden::default())
+            });
         }
-        let shown =
-            history.shown().map(|it| format!("{} {}", it.revision, json!(it.status).as_str().unwrap()));
-        assert_eq!((&*told.join(", "), &*shown.unwrap_or_default()), (expected, newest));
+        let shown = history
+            .shown()
+            .map(|it| format!("{} {}", it.revision, json!(it.status).as_str().unwrap()));
+        assert_eq!(
+            (&*told.join(", "), &*shown.unwrap_or_default()),
+            (expected, newest)
+        );
     }
 }

@@ -53,7 +53,12 @@ pub enum Memory {
 }
 
 /// Plays the workload once.
-pub fn measure(workload: Workload, clusters: u32, profiles: u16, memory: Memory) -> Result<Figures, Problem> {
+pub fn measure(
+    workload: Workload,
+    clusters: u32,
+    profiles: u16,
+    memory: Memory,
+) -> Result<Figures, Problem> {
     let summaries = u64::from(clusters) * u64::from(profiles);
     if summaries > MOST_SUMMARIES {
         let cause = format!("{summaries} ClusterSummaries is over the limit of {MOST_SUMMARIES}");
@@ -67,7 +72,10 @@ pub fn measure(workload: Workload, clusters: u32, profiles: u16, memory: Memory)
     run.play();
     let verdict = run.report().verdict();
     let seconds = began.elapsed().as_secs_f64();
-    let rate = |total: u64| Count { total, per_second: (total as f64 / seconds) as u64 };
+    let rate = |total: u64| Count {
+        total,
+        per_second: (total as f64 / seconds) as u64,
+    };
     let counters = run.counters();
     let figures = Figures {
         workload,
@@ -90,8 +98,10 @@ pub fn measure(workload: Workload, clusters: u32, profiles: u16, memory: Memory)
 
 impl fmt::Display for Figures {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (clusters, profiles) =
-            (count(self.clusters as usize, "cluster"), count(self.profiles, "profile"));
+        let (clusters, profiles) = (
+            count(self.clusters as usize, "cluster"),
+            count(self.profiles, "profile"),
+        );
         writeln!(f, "{}: {clusters}, {profiles}", self.workload)?;
         let counts = [
             ("summaries", self.summaries),
@@ -109,7 +119,11 @@ impl fmt::Display for Figures {
                 .map(|bytes| vec!["peak memory".into(), format!("{} MB", bytes / 1_000_000)]),
         );
         rows.extend(counts.map(|(name, Count { total, per_second })| {
-            vec![name.into(), total.to_string(), format!("{per_second} a second")]
+            vec![
+                name.into(),
+                total.to_string(),
+                format!("{per_second} a second"),
+            ]
         }));
         f.write_str(&columns("  ", &rows))
     }

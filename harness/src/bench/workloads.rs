@@ -58,7 +58,10 @@ impl Workload {
         let (profiles, then) = match self {
             Self::Transition => return transition(clusters),
             Self::Converge => (all("1.0.0", &plain), converged),
-            Self::OneAtATime => (all("1.0.0", &|_, spec| spec["maxUpdate"] = 1.into()), converged),
+            Self::OneAtATime => (
+                all("1.0.0", &|_, spec| spec["maxUpdate"] = 1.into()),
+                converged,
+            ),
             Self::Templated => (all("1.0.0", &personalize), converged),
             Self::Blocked => (all("9.0.0", &plain), vec![json!({"wait": "72h"}), all_fail]),
             Self::Upgrade => {
@@ -120,7 +123,10 @@ fn transition(clusters: u32) -> Value {
     let profile = |name: &str, version: &str, replaces: &[&str]| {
         let chart = chart("cilium/cilium", version, ("kube-system", "cilium"));
         let selector = json!({"matchLabels": {"cni": name}});
-        apply(name, &json!({"clusterSelector": selector, "helmCharts": [chart], "transitionFrom": replaces}))
+        apply(
+            name,
+            &json!({"clusterSelector": selector, "helmCharts": [chart], "transitionFrom": replaces}),
+        )
     };
     json!({
         "name": Workload::Transition.to_string(),

@@ -24,21 +24,29 @@ struct Sides<'a> {
 }
 
 pub(super) fn of_values(values: [&Value; 2], names: Option<[&str; 2]>) -> Option<[String; 2]> {
-    Sides { is_stored: [false; 2], names }.difference("", values)
+    Sides {
+        is_stored: [false; 2],
+        names,
+    }
+    .difference("", values)
 }
 
 pub(super) fn of_objects(objects: [&Manifest; 2], names: Option<[&str; 2]>) -> Option<[String; 2]> {
     let is_stored = objects.map(|object| object.body()["metadata"]["uid"].is_string());
     let [first, second] = objects.map(|object| {
         let theirs = |field: &str| -> Value {
-            let entries = object.body()["metadata"][field].as_object().into_iter().flatten();
+            let entries = object.body()["metadata"][field]
+                .as_object()
+                .into_iter()
+                .flatten();
             entries
                 .filter(|(key, _)| !key.starts_with("projectsveltos.io/"))
                 .map(|(k, v)| (k, v.clone()))
                 .collect()
         };
         let mut body = object.body().clone();
-        body["metadata"] = json!({"labels": theirs("labels"), "annotations": theirs("annotations")});
+        body["metadata"] =
+            json!({"labels": theirs("labels"), "annotations": theirs("annotations")});
         (body["status"], body["apiVersion"]) = (Value::Null, Value::Null);
         body
     });
@@ -55,11 +63,18 @@ impl Sides<'_> {
             [a, b] if a == b || is_masked(a) || is_masked(b) => None,
             [Value::Object(a), Value::Object(b)] => {
                 // Nothing is defaulted inside a ConfigMap's or a Secret's data.
-                let sides = if path == "data" { Self { is_stored: [false; 2], ..self } } else { self };
+                let sides = if path == "data" {
+                    Self {
+                        is_stored: [false; 2],
+                        ..self
+                    }
+                } else {
+                    self
+                };
                 let keys: BTreeSet<&String> = a.keys().chain(b.keys()).collect();
-                let mut keys = keys
-                    .into_iter()
-                    .filter(|key| sides.is_stored != [true; 2] || !ASSIGNED.contains(&key.as_str()));
+                let mut keys = keys.into_iter().filter(|key| {
+                    sides.is_stored != [true; 2] || !ASSIGNED.contains(&key.as_str())
+                });
                 // A key that only one side has may be among the masked keys of the other.
                 let has_masked_keys = a.contains_key(MASK) || b.contains_key(MASK);
                 keys.find_map(|key| {
@@ -68,16 +83,24 @@ impl Sides<'_> {
                     {
                         return None;
                     }
-                    let inner = if path.is_empty() { key.clone() } else { format!("{path}.{key}") };
+                    let inner = if path.is_empty() {
+                        key.clone()
+                    } else {
+                        format!("{path}.{key}")
+                    };
                     sides.difference(&inner, values.map(|value| &value[key]))
                 })
             }
             [Value::Array(a), Value::Array(b)] if a.len() == b.len() => {
                 let mut pairs = a.iter().zip(b).enumerate();
-                pairs.find_map(|(index, (a, b))| self.difference(&format!("{path}[{index}]"), [a, b]))
+                pairs.find_map(|(index, (a, b))| {
+                    self.difference(&format!("{path}[{index}]"), [a, b])
+                })
             }
             [Value::String(a), Value::String(b)]
-                if self.names.is_some_and(|[ours, theirs]| a.replace(ours, theirs) == *b) =>
+                if self
+                    .names
+                    .is_some_and(|[ours, theirs]| a.replace(ours, theirs) == *b) =>
             {
                 None
             }
@@ -130,7 +153,10 @@ mod tests {
             );
             Manifest::generated(body, Origin::generated("test"))
         };
-        let found = of_objects([&object(written, Value::Null), &object(stored, "1".into())], None);
+        let found = of_objects(
+            [&object(written, Value::Null), &object(stored, "1".into())],
+            None,
+        );
         assert_eq!(found, expected.map(|words| words.map(str::to_owned)));
     }
 }

@@ -16,10 +16,19 @@ use crate::view::{ClusterView, SummaryView};
 /// The kinds of failure that are told apart. What Helm, Go or an API server adds is not compared.
 const CAUSES: [(StallKind, &str); 8] = [
     (StallKind::TooManyFailures, "too many failures"),
-    (StallKind::ReleaseConflict, "another profile manages the release"),
-    (StallKind::ObjectConflict, "another profile manages an object"),
+    (
+        StallKind::ReleaseConflict,
+        "another profile manages the release",
+    ),
+    (
+        StallKind::ObjectConflict,
+        "another profile manages an object",
+    ),
     (StallKind::ReferenceMissing, "a reference does not exist"),
-    (StallKind::PreDeployCheckFailed, "a check before deployment fails"),
+    (
+        StallKind::PreDeployCheckFailed,
+        "a check before deployment fails",
+    ),
     (StallKind::CheckFailed, "a health check fails"),
     (StallKind::HelmFailed, "a chart fails"),
     (StallKind::InexactVersion, "a chart fails"),
@@ -94,20 +103,29 @@ impl fmt::Display for Subject {
 }
 
 /// Each subject on which two sets of facts differ, with what each says. `names` are those of their clusters.
-pub(super) fn differing(facts: [&Facts; 2], names: Option<[&Name; 2]>) -> Vec<(Subject, [String; 2])> {
+pub(super) fn differing(
+    facts: [&Facts; 2],
+    names: Option<[&Name; 2]>,
+) -> Vec<(Subject, [String; 2])> {
     let subjects: BTreeSet<&Subject> = facts.iter().flat_map(|facts| facts.keys()).collect();
     let renamed = names.map(|names| names.map(|name| name.rsplit('/').next().unwrap_or_default()));
     let difference = |subject: &Subject| match facts.map(|facts| facts.get(subject)) {
-        [Some(Fact::Values(a)), Some(Fact::Values(b))] => content::of_values([a.json(), b.json()], renamed),
-        [Some(Fact::Content(a)), Some(Fact::Content(b))] => content::of_objects([a, b], renamed),
-        [Some(Fact::Words(a) | Fact::IfBoth(a)), Some(Fact::Words(b) | Fact::IfBoth(b))] => {
-            (a != b).then(|| [a.clone(), b.clone()])
+        [Some(Fact::Values(a)), Some(Fact::Values(b))] => {
+            content::of_values([a.json(), b.json()], renamed)
         }
+        [Some(Fact::Content(a)), Some(Fact::Content(b))] => content::of_objects([a, b], renamed),
+        [
+            Some(Fact::Words(a) | Fact::IfBoth(a)),
+            Some(Fact::Words(b) | Fact::IfBoth(b)),
+        ] => (a != b).then(|| [a.clone(), b.clone()]),
         [Some(Fact::Words(a)), None] => Some([a.clone(), subject.lacking().into()]),
         [None, Some(Fact::Words(b))] => Some([subject.lacking().into(), b.clone()]),
         _ => None,
     };
-    subjects.into_iter().filter_map(|subject| Some((subject.clone(), difference(subject)?))).collect()
+    subjects
+        .into_iter()
+        .filter_map(|subject| Some((subject.clone(), difference(subject)?)))
+        .collect()
 }
 
 /// How a cluster stands. The statuses of the profiles in `dry_runs` cycle for ever, and are left out.
@@ -116,29 +134,71 @@ pub(super) fn state(cluster: &ClusterView, dry_runs: &BTreeSet<Name>, facts: &mu
         facts.insert(Subject::Cluster, Fact::Words("deleted".into()));
     }
     for summary in &cluster.summaries {
-        let words = if dry_runs.contains(&summary.profile) { "dry run".into() } else { statuses(summary) };
-        facts.insert(Subject::Summary(summary.profile.clone()), Fact::Words(words));
+        let words = if dry_runs.contains(&summary.profile) {
+            "dry run".into()
+        } else {
+            statuses(summary)
+        };
+        facts.insert(
+            Subject::Summary(summary.profile.clone()),
+            Fact::Words(words),
+        );
     }
     for (key, release) in &cluster.releases {
-        let Some(newest) = release.installed() else { continue };
-        let owner = release.owner.as_ref().map(|owner| format!(", managed by {owner}"));
+        let Some(newest) = release.installed() else {
+            continue;
+        };
+        let owner = release
+            .owner
+            .as_ref()
+            .map(|owner| format!(", managed by {owner}"));
         // A release that is retried is pending part of the time.
         let is_deployed = newest.status == ReleaseStatus::Deployed;
-        let state = if is_deployed { "deployed" } else { "not deployed" };
-        let words = format!("{} {state}{}", newest.version, owner.as_deref().unwrap_or_default());
-        let fact = if owner.is_some() && is_deployed { Fact::Words(words) } else { Fact::IfBoth(words) };
+        let state = if is_deployed {
+            "deployed"
+        } else {
+            "not deployed"
+        };
+        let words = format!(
+            "{} {state}{}",
+            newest.version,
+            owner.as_deref().unwrap_or_default()
+        );
+        let fact = if owner.is_some() && is_deployed {
+            Fact::Words(words)
+        } else {
+            Fact::IfBoth(words)
+        };
         facts.insert(Subject::Release(key.clone()), fact);
-        facts.insert(Subject::Values(key.clone()), Fact::Values(newest.values.clone()));
+        facts.insert(
+            Subject::Values(key.clone()),
+            Fact::Values(newest.values.clone()),
+        );
     }
-    for (key, object) in cluster.objects.iter().filter(|(key, _)| key.kind != "Namespace") {
+    for (key, object) in cluster
+        .objects
+        .iter()
+        .filter(|(key, _)| key.kind != "Namespace")
+    {
         let Some(stamp) = &object.stamp else { continue };
-        let words = stamp.owner().map_or("left behind".into(), |owner| format!("managed by {owner}"));
+        let words = stamp
+            .owner()
+            .map_or("left behind".into(), |owner| format!("managed by {owner}"));
         facts.insert(Subject::Owner(key.clone()), Fact::Words(words));
-        facts.insert(Subject::Content(key.clone()), Fact::Content(object.manifest.clone()));
+        facts.insert(
+            Subject::Content(key.clone()),
+            Fact::Content(object.manifest.clone()),
+        );
     }
     for (name, workload) in &cluster.workloads {
-        let Some(target) = workload.target else { continue };
-        let words = if workload.ready_pods() >= target.pods as usize { "all ready" } else { "not all ready" };
+        let Some(target) = workload.target else {
+            continue;
+        };
+        let words = if workload.ready_pods() >= target.pods as usize {
+            "all ready"
+        } else {
+            "not all ready"
+        };
         facts.insert(Subject::Pods(name.clone()), Fact::IfBoth(words.into()));
     }
 }
@@ -150,16 +210,28 @@ fn statuses(summary: &SummaryView) -> String {
         // A real Sveltos gives only words, so the twin's status is read in the same way.
         let kind = Stall::recognize(message).map(|stall| stall.kind);
         let cause = CAUSES.iter().find(|(known, _)| Some(*known) == kind);
-        let cause = cause.map(|(_, cause)| format!(" ({cause})")).unwrap_or_default();
+        let cause = cause
+            .map(|(_, cause)| format!(" ({cause})"))
+            .unwrap_or_default();
         Some(match status {
             FeatureStatus::Provisioning | FeatureStatus::Removing if !message.is_empty() => {
                 format!("{feature} Failed{cause}")
             }
-            FeatureStatus::Failed | FeatureStatus::FailedNonRetriable => format!("{feature} {status}{cause}"),
+            FeatureStatus::Failed | FeatureStatus::FailedNonRetriable => {
+                format!("{feature} {status}{cause}")
+            }
             _ => format!("{feature} {status}"),
         })
     };
     let statuses: Vec<String> = Feature::ALL.into_iter().filter_map(of_feature).collect();
-    let statuses = if statuses.is_empty() { "no status".into() } else { statuses.join(", ") };
-    if summary.leaving { format!("marked for deletion; {statuses}") } else { statuses }
+    let statuses = if statuses.is_empty() {
+        "no status".into()
+    } else {
+        statuses.join(", ")
+    };
+    if summary.leaving {
+        format!("marked for deletion; {statuses}")
+    } else {
+        statuses
+    }
 }

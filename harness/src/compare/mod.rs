@@ -49,8 +49,10 @@ impl Comparison {
     /// Compares two traces, each with its name.
     pub fn new<R: BufRead>(traces: [(String, R); 2]) -> Result<Self, Problem> {
         let [(first_name, first), (second_name, second)] = traces;
-        let (mut first, mut second) =
-            (Stages::open(&first_name, first)?, Stages::open(&second_name, second)?);
+        let (mut first, mut second) = (
+            Stages::open(&first_name, first)?,
+            Stages::open(&second_name, second)?,
+        );
         let (mut differences, mut warnings, mut earlier) = (Vec::new(), Vec::new(), Found::new());
         if first.steps() != second.steps() {
             warnings.push(Problem::new(
@@ -65,8 +67,10 @@ impl Comparison {
             // A state that differs is told once, and not again for as long as it lasts.
             let lasting = std::mem::replace(&mut earlier, differing(&stages));
             for (key @ (subject, words), clusters) in &earlier {
-                let told: Option<BTreeSet<&Name>> =
-                    lasting.get(key).filter(|_| subject.is_state()).map(BTreeSet::from_iter);
+                let told: Option<BTreeSet<&Name>> = lasting
+                    .get(key)
+                    .filter(|_| subject.is_state())
+                    .map(BTreeSet::from_iter);
                 let is_new = |name: &&Name| told.as_ref().is_none_or(|told| !told.contains(name));
                 let clusters: Vec<Name> = clusters.iter().filter(is_new).cloned().collect();
                 if told.is_none() || !clusters.is_empty() {
@@ -82,7 +86,12 @@ impl Comparison {
             }
         }
         warnings.extend(first.caveats().into_iter().chain(second.caveats()));
-        Ok(Self { version: 1, traces: [first_name, second_name], differences, warnings })
+        Ok(Self {
+            version: 1,
+            traces: [first_name, second_name],
+            differences,
+            warnings,
+        })
     }
 
     /// Whether the runs did the same.
@@ -100,13 +109,24 @@ impl Comparison {
         let [first, second] = &self.traces;
         let mut text = String::new();
         for stage in self.differences.chunk_by(|a, b| a.step == b.step) {
-            text += &stage[0].step.map_or("At the end\n".into(), |step| format!("By step {step} (settle)\n"));
+            text += &stage[0].step.map_or("At the end\n".into(), |step| {
+                format!("By step {step} (settle)\n")
+            });
             for difference in stage {
-                let clusters = Some(some_of(&difference.clusters)).filter(|names| !names.is_empty());
-                let on = clusters.map(|names| format!(" on {names}")).unwrap_or_default();
+                let clusters =
+                    Some(some_of(&difference.clusters)).filter(|names| !names.is_empty());
+                let on = clusters
+                    .map(|names| format!(" on {names}"))
+                    .unwrap_or_default();
                 text += &format!("  {}\n", printable(&format!("{}{on}", difference.subject)));
                 let row = |name: &String, words: &String| vec![format!("{name}:"), words.clone()];
-                text += &columns("    ", &[row(first, &difference.first), row(second, &difference.second)]);
+                text += &columns(
+                    "    ",
+                    &[
+                        row(first, &difference.first),
+                        row(second, &difference.second),
+                    ],
+                );
             }
             text += "\n";
         }
@@ -121,22 +141,41 @@ fn differing([first, second]: &[Stage; 2]) -> Found {
     let mut found = Found::new();
     let mut note = |pair: [&Facts; 2], names: Option<[&Name; 2]>| {
         for key in facts::differing(pair, names) {
-            found.entry(key).or_default().extend(names.map(|[name, _]| name.clone()));
+            found
+                .entry(key)
+                .or_default()
+                .extend(names.map(|[name, _]| name.clone()));
         }
     };
     note([&first.fleet, &second.fleet], None);
     if first.settle.is_some() == second.settle.is_some() && first.is_at_rest && second.is_at_rest {
         for names in pairing::pairs(first, second) {
-            note([&first.clusters[names[0]].facts, &second.clusters[names[1]].facts], Some(names));
+            note(
+                [
+                    &first.clusters[names[0]].facts,
+                    &second.clusters[names[1]].facts,
+                ],
+                Some(names),
+            );
         }
-        for (ours, theirs, words) in
-            [(first, second, ["exists", "absent"]), (second, first, ["absent", "exists"])]
-        {
-            for name in ours.clusters.keys().filter(|name| !theirs.clusters.contains_key(*name)) {
-                found.entry((Subject::Cluster, words.map(str::to_owned))).or_default().push(name.clone());
+        for (ours, theirs, words) in [
+            (first, second, ["exists", "absent"]),
+            (second, first, ["absent", "exists"]),
+        ] {
+            for name in ours
+                .clusters
+                .keys()
+                .filter(|name| !theirs.clusters.contains_key(*name))
+            {
+                found
+                    .entry((Subject::Cluster, words.map(str::to_owned)))
+                    .or_default()
+                    .push(name.clone());
             }
         }
     }
-    found.values_mut().for_each(|names| names.sort_by(|a, b| natord::compare(a, b)));
+    found
+        .values_mut()
+        .for_each(|names| names.sort_by(|a, b| natord::compare(a, b)));
     found
 }

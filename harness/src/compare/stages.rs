@@ -84,7 +84,9 @@ impl<R: BufRead> Stages<R> {
 
     /// The titles of the scenario's steps.
     pub fn steps(&self) -> &[Value] {
-        self.reader.header["steps"].as_array().map_or(&[], Vec::as_slice)
+        self.reader.header["steps"]
+            .as_array()
+            .map_or(&[], Vec::as_slice)
     }
 
     pub fn next(&mut self) -> Result<Stage, Problem> {
@@ -104,15 +106,23 @@ impl<R: BufRead> Stages<R> {
         }
         let mut facts = Facts::new();
         let progress = match self.steps().len() {
-            all if self.ended < all => format!("stops after {} of {all}", count(self.ended, "step")),
+            all if self.ended < all => {
+                format!("stops after {} of {all}", count(self.ended, "step"))
+            }
             _ => "reaches its end".into(),
         };
         facts.insert(Subject::Progress, Fact::IfBoth(progress));
         let mut seen: BTreeMap<&str, usize> = BTreeMap::new();
         for standing in &self.reader.standings {
-            let earlier = *seen.entry(&standing.name).and_modify(|times| *times += 1).or_default();
+            let earlier = *seen
+                .entry(&standing.name)
+                .and_modify(|times| *times += 1)
+                .or_default();
             let verdict = format!("{:?}", standing.verdict).to_lowercase();
-            facts.insert(Subject::Check(standing.name.clone(), earlier), Fact::IfBoth(verdict));
+            facts.insert(
+                Subject::Check(standing.name.clone(), earlier),
+                Fact::IfBoth(verdict),
+            );
         }
         Ok(self.conclude(None, facts))
     }
@@ -123,11 +133,16 @@ impl<R: BufRead> Stages<R> {
         let unknown = self.unknown.iter().map(|unknown| {
             about(format!("part of the run is unknown: {}", unknown.cause)).help(&*unknown.help)
         });
-        let unsettled = about("the run ends without settling, so timing may show as a difference".into());
-        let restless =
-            about("the fleet does not come to rest, so its clusters are not compared from there".into());
+        let unsettled =
+            about("the run ends without settling, so timing may show as a difference".into());
+        let restless = about(
+            "the fleet does not come to rest, so its clusters are not compared from there".into(),
+        );
         unknown
-            .chain(self.has_moved.then(|| unsettled.help("end the scenario with `settle`")))
+            .chain(
+                self.has_moved
+                    .then(|| unsettled.help("end the scenario with `settle`")),
+            )
             .chain((!self.is_at_rest()).then_some(restless))
             .collect()
     }
@@ -150,15 +165,20 @@ impl<R: BufRead> Stages<R> {
             | Change::Leaving { profile }
             | Change::SummaryDeleted { profile } => {
                 self.has_moved = true;
-                event.cluster.iter().for_each(|cluster| self.count_updating(profile, cluster.id));
+                event
+                    .cluster
+                    .iter()
+                    .for_each(|cluster| self.count_updating(profile, cluster.id));
             }
             Change::Profile { outline, .. } => self.is_rationed |= outline.limited,
             Change::Unknown { scope, unknown } if !matches!(scope, UnknownScope::Pods { .. }) => {
                 self.unknown.get_or_insert_with(|| unknown.clone());
             }
-            Change::Resource { key, object: Some(object), .. }
-                if key.group == kinds::CONFIG_GROUP && key.kind.ends_with("Profile") =>
-            {
+            Change::Resource {
+                key,
+                object: Some(object),
+                ..
+            } if key.group == kinds::CONFIG_GROUP && key.kind.ends_with("Profile") => {
                 let is_dry = object.manifest.body()["spec"]["syncMode"] == "DryRun";
                 _ = if is_dry {
                     self.dry_runs.insert(key.path().into())
@@ -169,34 +189,64 @@ impl<R: BufRead> Stages<R> {
             _ => {}
         }
         if let Some(cluster) = &event.cluster {
-            self.operations.entry(cluster.id).or_default().record(&event.change);
+            self.operations
+                .entry(cluster.id)
+                .or_default()
+                .record(&event.change);
         }
     }
 
     fn count_updating(&mut self, profile: &Name, id: ClusterId) {
         let rollout = self.rollouts.entry(profile.clone()).or_default();
-        let is_updating = self.fleet[id].summary(profile).is_some_and(|summary| summary.is_updating());
-        _ = if is_updating { rollout.updating.insert(id) } else { rollout.updating.remove(&id) };
+        let is_updating = self.fleet[id]
+            .summary(profile)
+            .is_some_and(|summary| summary.is_updating());
+        _ = if is_updating {
+            rollout.updating.insert(id)
+        } else {
+            rollout.updating.remove(&id)
+        };
         rollout.peak = rollout.peak.max(rollout.updating.len());
     }
 
     fn conclude(&mut self, settle: Option<usize>, mut fleet: Facts) -> Stage {
         for (profile, rollout) in &mut self.rollouts {
             if (1..rollout.peak).contains(&rollout.slots) {
-                fleet.insert(Subject::Slots(profile.clone()), Fact::Words("exceeded".into()));
+                fleet.insert(
+                    Subject::Slots(profile.clone()),
+                    Fact::Words("exceeded".into()),
+                );
             }
-            rollout.slots = self.fleet.profiles.get(profile).map_or(0, |view| view.slots);
+            rollout.slots = self
+                .fleet
+                .profiles
+                .get(profile)
+                .map_or(0, |view| view.slots);
             rollout.peak = rollout.updating.len();
         }
-        let nothing = ClusterFacts { labels: Arc::default(), facts: Facts::new() };
+        let nothing = ClusterFacts {
+            labels: Arc::default(),
+            facts: Facts::new(),
+        };
         let mut clusters = BTreeMap::from([("management".into(), nothing)]);
         for (id, operations) in &mut self.operations {
             let (cluster, mut facts): (&ClusterView, _) = (&self.fleet[*id], Facts::new());
             operations.conclude(&self.fleet, &mut facts);
             facts::state(cluster, &self.dry_runs, &mut facts);
-            clusters
-                .insert(cluster.handle.name.clone(), ClusterFacts { labels: cluster.labels.clone(), facts });
+            clusters.insert(
+                cluster.handle.name.clone(),
+                ClusterFacts {
+                    labels: cluster.labels.clone(),
+                    facts,
+                },
+            );
         }
-        Stage { settle, is_at_rest: self.is_at_rest(), is_rationed: self.is_rationed, fleet, clusters }
+        Stage {
+            settle,
+            is_at_rest: self.is_at_rest(),
+            is_rationed: self.is_rationed,
+            fleet,
+            clusters,
+        }
     }
 }

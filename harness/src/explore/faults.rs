@@ -59,14 +59,19 @@ pub(super) fn weave(scenario: &Scenario, faults: &[Fault]) -> Vec<Piece> {
         if delay.is_some() && !only_delays && !matches!(step.action, Action::Settle(None)) {
             pieces.push(Piece::Added(json!("settle")));
         }
-        pieces.push(Piece::Own(index, delay.filter(|_| only_delays).unwrap_or_default()));
+        pieces.push(Piece::Own(
+            index,
+            delay.filter(|_| only_delays).unwrap_or_default(),
+        ));
     }
     pieces
 }
 
 /// The position among the pieces of each step of the original.
 pub(super) fn positions(pieces: &[Piece]) -> Vec<usize> {
-    (0..pieces.len()).filter(|at| matches!(pieces[*at], Piece::Own(..))).collect()
+    (0..pieces.len())
+        .filter(|at| matches!(pieces[*at], Piece::Own(..)))
+        .collect()
 }
 
 /// Gives `copy` the steps of `original` as the pieces arrange them.
@@ -80,27 +85,37 @@ pub(super) fn weave_into(copy: &mut Scenario, original: &Scenario, pieces: &[Pie
             step
         }
         Piece::Added(written) => {
-            let action =
-                Keyed::<Action>::deserialize(written).expect("faults are written as valid steps").item;
+            let action = Keyed::<Action>::deserialize(written)
+                .expect("faults are written as valid steps")
+                .item;
             Step::new(action, original.origin.key("steps"))
         }
     };
     copy.steps = pieces.iter().map(step).collect();
     copy.invariants.clone_from(&original.invariants);
     let positions = positions(pieces);
-    copy.invariants.iter_mut().for_each(|invariant| invariant.renumber(&positions));
+    copy.invariants
+        .iter_mut()
+        .for_each(|invariant| invariant.renumber(&positions));
 }
 
 impl Fault {
     pub fn cluster(&self) -> Option<&Name> {
-        if let Trouble::OnCluster(_, cluster) = &self.trouble { Some(cluster) } else { None }
+        if let Trouble::OnCluster(_, cluster) = &self.trouble {
+            Some(cluster)
+        } else {
+            None
+        }
     }
 
     fn steps(&self) -> Vec<(Span, Value)> {
         match &self.trouble {
             Trouble::Restart => vec![(self.after, json!("restart"))],
             Trouble::StaleReads(kind) => {
-                vec![(self.after, json!({"staleReads": {"kind": kind, "for": self.lasts}}))]
+                vec![(
+                    self.after,
+                    json!({"staleReads": {"kind": kind, "for": self.lasts}}),
+                )]
             }
             Trouble::OnCluster(kind, cluster) => {
                 let target = json!({"clusters": cluster, "kind": kind});
@@ -115,14 +130,25 @@ impl Fault {
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { step, after, lasts, trouble } = self;
+        let Self {
+            step,
+            after,
+            lasts,
+            trouble,
+        } = self;
         match trouble {
             Trouble::Restart => write!(f, "the controllers restart, {after} into step {step}"),
             Trouble::StaleReads(kind) => {
-                write!(f, "reads of {kind} objects are stale for the first {lasts} of step {step}")
+                write!(
+                    f,
+                    "reads of {kind} objects are stale for the first {lasts} of step {step}"
+                )
             }
             Trouble::OnCluster(kind, cluster) => {
-                write!(f, "{kind} on {cluster} for {lasts}, {after} into step {step}")
+                write!(
+                    f,
+                    "{kind} on {cluster} for {lasts}, {after} into step {step}"
+                )
             }
         }
     }

@@ -54,7 +54,9 @@ impl FromStr for Shard {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let numbers = text.split_once('/').and_then(|(index, of)| index.parse().ok().zip(of.parse().ok()));
+        let numbers = text
+            .split_once('/')
+            .and_then(|(index, of)| index.parse().ok().zip(of.parse().ok()));
         match numbers {
             Some((index, of)) if index < of => Ok(Self { index, of }),
             _ => Err("write it like 0/4: shards are numbered from 0, so the last of four is 3/4"),
@@ -65,18 +67,33 @@ impl FromStr for Shard {
 impl Search {
     /// How many seeds this shard plays.
     pub fn count(&self) -> u64 {
-        self.seeds.saturating_sub(self.shard.index).div_ceil(self.shard.of)
+        self.seeds
+            .saturating_sub(self.shard.index)
+            .div_ceil(self.shard.of)
     }
 
     /// A name for the scenario that replays a failure. Shards that share a folder each have their own.
     pub fn file_name(&self, scenario: &Scenario) -> String {
-        let stem = scenario.name.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
-        let shard = if self.shard.of > 1 { format!(".shard-{}", self.shard.index) } else { String::new() };
-        format!("{}{shard}.failure.yaml", stem.trim_matches('-').chars().take(60).collect::<String>())
+        let stem = scenario
+            .name
+            .replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
+        let shard = if self.shard.of > 1 {
+            format!(".shard-{}", self.shard.index)
+        } else {
+            String::new()
+        };
+        format!(
+            "{}{shard}.failure.yaml",
+            stem.trim_matches('-').chars().take(60).collect::<String>()
+        )
     }
 
     fn seed(&self, position: u64) -> Seed {
-        Seed(self.first.0.wrapping_add(self.shard.index + position * self.shard.of))
+        Seed(
+            self.first
+                .0
+                .wrapping_add(self.shard.index + position * self.shard.of),
+        )
     }
 }
 
@@ -91,14 +108,26 @@ struct Player<'a> {
 
 impl<'a> Player<'a> {
     fn new(original: &'a Scenario, openings: Option<&'a Openings>) -> Self {
-        Self { original, openings, scenario: original.clone(), renders: Renders::default() }
+        Self {
+            original,
+            openings,
+            scenario: original.clone(),
+            renders: Renders::default(),
+        }
     }
 
     /// What `read` makes of the seed's run and of its faults.
     fn play<R>(&mut self, seed: Seed, read: impl FnOnce(&Run<'_>, Vec<Fault>) -> R) -> R {
-        let faults = self.openings.map(|openings| openings.draw(seed)).unwrap_or_default();
+        let faults = self
+            .openings
+            .map(|openings| openings.draw(seed))
+            .unwrap_or_default();
         if self.openings.is_some() {
-            faults::weave_into(&mut self.scenario, self.original, &faults::weave(self.original, &faults));
+            faults::weave_into(
+                &mut self.scenario,
+                self.original,
+                &faults::weave(self.original, &faults),
+            );
         }
         self.scenario.settings.seed = seed;
         let mut run = Run::reusing(&self.scenario, &self.renders);
@@ -114,10 +143,13 @@ pub fn explore(
     played: impl Fn() + Sync,
 ) -> Result<Exploration, Problem> {
     if search.count() == 0 {
-        return Err(Problem::new("this shard has no seed to play").help("use more seeds, or fewer shards"));
+        return Err(
+            Problem::new("this shard has no seed to play").help("use more seeds, or fewer shards")
+        );
     }
-    let mistake =
-        Player::new(scenario, None).play(search.seed(0), |run, _| run.report().problems().next().cloned());
+    let mistake = Player::new(scenario, None).play(search.seed(0), |run, _| {
+        run.report().problems().next().cloned()
+    });
     mistake.map_or(Ok(()), Err)?;
     let openings = search.faults.then(|| Openings::of(scenario));
     let player = || Player::new(scenario, openings.as_ref());
@@ -126,7 +158,11 @@ pub fn explore(
         || (player(), BTreeMap::new()),
         |(player, groups), position| {
             let signature = player.play(search.seed(position), |run, _| {
-                if search.faults { Signature::despite_faults(run) } else { Signature::of(run) }
+                if search.faults {
+                    Signature::despite_faults(run)
+                } else {
+                    Signature::of(run)
+                }
             });
             groups.entry(signature).or_insert((0, position)).0 += 1;
             played();
@@ -140,13 +176,26 @@ pub fn explore(
     }
     let mut groups: Vec<_> = groups.into_iter().collect();
     groups.sort_by_key(|(signature, (seeds, first))| {
-        (std::cmp::Reverse((signature.verdict(), signature.unmet.len(), *seeds)), *first)
+        (
+            std::cmp::Reverse((signature.verdict(), signature.unmet.len(), *seeds)),
+            *first,
+        )
     });
     let outcomes = cores::map(groups.len() as u64, player, |player, index| {
         let (signature, (seeds, position)) = &groups[index as usize];
         let seed = search.seed(*position);
-        player.play(seed, |run, faults| report::Outcome::new(signature, *seeds, seed, run, faults))
+        player.play(seed, |run, faults| {
+            report::Outcome::new(signature, *seeds, seed, run, faults)
+        })
     });
-    let verdict = outcomes.first().map_or(Verdict::Passed, |worst| worst.verdict);
-    Ok(Exploration::new(scenario, search, verdict, outcomes, openings.as_ref()))
+    let verdict = outcomes
+        .first()
+        .map_or(Verdict::Passed, |worst| worst.verdict);
+    Ok(Exploration::new(
+        scenario,
+        search,
+        verdict,
+        outcomes,
+        openings.as_ref(),
+    ))
 }

@@ -43,27 +43,36 @@ impl Openings {
         scenario.settings.seed = Seed::default();
         let (activities, reference) = survey(&scenario, &renders);
         let injects = |kind| {
-            scenario.steps.iter().any(|step| matches!(&step.action, Action::Fault(own) if own.kind == kind))
+            scenario
+                .steps
+                .iter()
+                .any(|step| matches!(&step.action, Action::Fault(own) if own.kind == kind))
         };
-        let kinds = [FaultKind::Unreachable, FaultKind::HelmFails].into_iter().filter(|kind| !injects(*kind));
-        let mut openings = Self { moments: Vec::new(), writes: Vec::new(), kinds: kinds.collect() };
+        let kinds = [FaultKind::Unreachable, FaultKind::HelmFails]
+            .into_iter()
+            .filter(|kind| !injects(*kind));
+        let mut openings = Self {
+            moments: Vec::new(),
+            writes: Vec::new(),
+            kinds: kinds.collect(),
+        };
         let mut written = BTreeSet::new();
         for (index, (step, activity)) in scenario.steps.iter().zip(activities).enumerate() {
             written.extend(activity.written);
             if step.action.is_edit() || matches!(step.action, Action::Expect(_)) {
                 continue;
             }
-            let is_open =
-                matches!(step.action, Action::Settle(_)) || can_wait(&scenario, index, &reference, &renders);
+            let is_open = matches!(step.action, Action::Settle(_))
+                || can_wait(&scenario, index, &reference, &renders);
             let kinds = std::mem::take(&mut written).into_iter();
             openings.writes.extend(
                 kinds
                     .filter(|_| is_open || matches!(step.action, Action::Eventually(_)))
                     .map(|it| (index, it)),
             );
-            openings
-                .moments
-                .extend((is_open && !activity.moments.is_empty()).then_some((index, activity.moments)));
+            openings.moments.extend(
+                (is_open && !activity.moments.is_empty()).then_some((index, activity.moments)),
+            );
         }
         openings
     }
@@ -75,8 +84,9 @@ impl Openings {
     /// Some seeds get none, and so judge the scenario's time limits too.
     pub fn draw(&self, seed: Seed) -> Vec<Fault> {
         let count = seed.draw(Purpose::Fault, Digest::default(), 0) % (MOST_FAULTS + 1);
-        let mut faults: Vec<Fault> =
-            (1..=count).filter_map(|number| self.draw_one(seed, Digest(number))).collect();
+        let mut faults: Vec<Fault> = (1..=count)
+            .filter_map(|number| self.draw_one(seed, Digest(number)))
+            .collect();
         faults.sort_by_key(|fault| (fault.step, fault.after));
         faults
     }
@@ -86,7 +96,10 @@ impl Openings {
             (seed.draw(Purpose::Fault, which, counter) % length.max(1) as u64) as usize
         };
         let lasts = seed.between(Purpose::Fault, which, 0, LASTS);
-        let sort = pick(1, self.kinds.len() + 1 + usize::from(!self.writes.is_empty()));
+        let sort = pick(
+            1,
+            self.kinds.len() + 1 + usize::from(!self.writes.is_empty()),
+        );
         if sort > self.kinds.len() || self.moments.is_empty() {
             let (step, kind) = self.writes.get(pick(2, self.writes.len()))?;
             return Some(Fault {
@@ -101,9 +114,15 @@ impl Openings {
         let lead = seed.between(Purpose::Fault, which, 4, LEAD);
         // One that would begin before its step begins somewhere within it instead.
         let after = Span::millis(moment.as_millis() - lead.as_millis() % (moment.as_millis() + 1));
-        let trouble =
-            self.kinds.get(sort).map_or(Trouble::Restart, |kind| Trouble::OnCluster(*kind, cluster.clone()));
-        Some(Fault { step: *step, after, lasts, trouble })
+        let trouble = self.kinds.get(sort).map_or(Trouble::Restart, |kind| {
+            Trouble::OnCluster(*kind, cluster.clone())
+        });
+        Some(Fault {
+            step: *step,
+            after,
+            lasts,
+            trouble,
+        })
     }
 }
 
@@ -113,16 +132,27 @@ fn survey(scenario: &Scenario, renders: &Renders) -> (Vec<Activity>, Signature) 
     let (mut activities, mut began): (Vec<Activity>, _) = (Vec::new(), Time::ZERO);
     run.timeline.tap = Some(Vec::new());
     while run.step() {
-        for event in run.timeline.tap.iter_mut().flat_map(|events| events.drain(..)) {
-            let managed = event.cluster.filter(|cluster| cluster.id != ClusterId::MANAGEMENT);
+        for event in run
+            .timeline
+            .tap
+            .iter_mut()
+            .flat_map(|events| events.drain(..))
+        {
+            let managed = event
+                .cluster
+                .filter(|cluster| cluster.id != ClusterId::MANAGEMENT);
             match (event.change, activities.last_mut(), managed) {
                 (Change::StepStarted { .. }, ..) => {
                     activities.push(Activity::default());
                     began = event.t;
                 }
-                (Change::Resource { key, by_hand: true, .. }, Some(step), None) => {
-                    _ = step.written.insert(key.kind.clone())
-                }
+                (
+                    Change::Resource {
+                        key, by_hand: true, ..
+                    },
+                    Some(step),
+                    None,
+                ) => _ = step.written.insert(key.kind.clone()),
                 (
                     Change::Summary { .. }
                     | Change::Release { .. }
@@ -141,7 +171,9 @@ fn survey(scenario: &Scenario, renders: &Renders) -> (Vec<Activity>, Signature) 
 /// Whether the verdicts stay the same if the fleet settles before this step. If not, the scenario is about
 /// some passing state, which a fault would only make it miss.
 fn can_wait(scenario: &Scenario, index: usize, reference: &Signature, renders: &Renders) -> bool {
-    let mut pieces: Vec<Piece> = (0..scenario.steps.len()).map(|own| Piece::Own(own, Span::ZERO)).collect();
+    let mut pieces: Vec<Piece> = (0..scenario.steps.len())
+        .map(|own| Piece::Own(own, Span::ZERO))
+        .collect();
     pieces.insert(index, Piece::Added(json!("settle")));
     let mut patient = scenario.clone();
     weave_into(&mut patient, scenario, &pieces);

@@ -48,35 +48,60 @@ impl Signature {
     /// With injected faults, the Helm operations that fail say nothing new.
     pub fn despite_faults(run: &Run<'_>) -> Self {
         let mut signature = Self::of(run);
-        signature.happenings.retain(|it| !matches!(it, Happening::Helm(operation) if !operation.ok));
+        signature
+            .happenings
+            .retain(|it| !matches!(it, Happening::Helm(operation) if !operation.ok));
         signature
     }
 
     pub fn of(run: &Run<'_>) -> Self {
         let (account, fleet) = (&run.timeline.account, &run.timeline.fleet);
         let helm = account.helm.keys().cloned().map(Happening::Helm);
-        let objects =
-            account.steps.iter().flat_map(|step| step.topics.keys()).filter_map(|topic| match topic {
+        let objects = account
+            .steps
+            .iter()
+            .flat_map(|step| step.topics.keys())
+            .filter_map(|topic| match topic {
                 Topic::Object(action, key) => Some(Happening::Object(*action, key.clone())),
                 _ => None,
             });
-        let releases = fleet.managed().flat_map(|cluster| &cluster.releases).filter_map(|(key, release)| {
-            Some(Happening::Holds(key.clone(), release.installed()?.version.clone(), release.owner.clone()))
-        });
-        let settled = account.steps.iter().rev().find_map(|step| step.settled.as_ref());
+        let releases = fleet
+            .managed()
+            .flat_map(|cluster| &cluster.releases)
+            .filter_map(|(key, release)| {
+                Some(Happening::Holds(
+                    key.clone(),
+                    release.installed()?.version.clone(),
+                    release.owner.clone(),
+                ))
+            });
+        let settled = account
+            .steps
+            .iter()
+            .rev()
+            .find_map(|step| step.settled.as_ref());
         let blocked = settled
             .iter()
             .flat_map(|(.., blockers)| blockers)
             .map(|it| Happening::Blocked(it.profile.clone()));
         let mut happenings = BTreeSet::new();
         happenings.extend(helm.chain(objects).chain(releases).chain(blocked));
-        let unmet = unmet(run).map(|(id, outcome)| (id, outcome.verdict)).collect();
-        Self { unmet, is_stopped: run.problem().is_some(), happenings }
+        let unmet = unmet(run)
+            .map(|(id, outcome)| (id, outcome.verdict))
+            .collect();
+        Self {
+            unmet,
+            is_stopped: run.problem().is_some(),
+            happenings,
+        }
     }
 
     pub fn verdict(&self) -> Verdict {
-        let verdicts =
-            self.unmet.iter().map(|(_, verdict)| *verdict).chain(self.is_stopped.then_some(Verdict::Error));
+        let verdicts = self
+            .unmet
+            .iter()
+            .map(|(_, verdict)| *verdict)
+            .chain(self.is_stopped.then_some(Verdict::Error));
         verdicts.max().unwrap_or(Verdict::Passed)
     }
 

@@ -81,7 +81,13 @@ pub(super) struct Smallest {
 }
 
 impl Outcome {
-    pub fn new(signature: &Signature, seeds: u64, seed: Seed, run: &Run<'_>, faults: Vec<Fault>) -> Self {
+    pub fn new(
+        signature: &Signature,
+        seeds: u64,
+        seed: Seed,
+        run: &Run<'_>,
+        faults: Vec<Fault>,
+    ) -> Self {
         let (verdict, unmet) = (signature.verdict(), unmet(run).collect::<Vec<_>>());
         let checks = unmet.iter().map(|(_, outcome)| Check {
             name: outcome.expected.clone(),
@@ -97,7 +103,11 @@ impl Outcome {
             passed: verdict == Verdict::Passed,
             cluster_count: run.timeline.fleet.managed().count(),
             checks: checks.collect(),
-            events: signature.happenings.iter().map(ToString::to_string).collect(),
+            events: signature
+                .happenings
+                .iter()
+                .map(ToString::to_string)
+                .collect(),
             faults: faults.iter().map(ToString::to_string).collect(),
             problems: run
                 .problem()
@@ -152,7 +162,10 @@ impl Exploration {
 
     /// What is wrong with the scenario on some seeds, as opposed to the fleet.
     pub fn problems(&self) -> std::collections::BTreeSet<&Problem> {
-        self.outcomes.iter().flat_map(|outcome| &outcome.problems).collect()
+        self.outcomes
+            .iter()
+            .flat_map(|outcome| &outcome.problems)
+            .collect()
     }
 
     /// The findings as one document.

@@ -52,13 +52,30 @@ struct Shrinker<'a> {
 impl Exploration {
     /// If a seed failed: shrinks the worst failure, and writes a scenario that replays it to `path`.
     /// `overrides` are those that `scenario` was loaded with.
-    pub fn shrink(&mut self, scenario: &Scenario, overrides: &Overrides, path: &Path) -> Result<(), Problem> {
-        let Some(lead) = self.outcomes.iter().find_map(|outcome| outcome.lead.as_ref()) else {
+    pub fn shrink(
+        &mut self,
+        scenario: &Scenario,
+        overrides: &Overrides,
+        path: &Path,
+    ) -> Result<(), Problem> {
+        let Some(lead) = self
+            .outcomes
+            .iter()
+            .find_map(|outcome| outcome.lead.as_ref())
+        else {
             return Ok(());
         };
-        let fails_alike =
-            |other: &Option<Lead>| other.as_ref().is_some_and(|other| other.check == lead.check);
-        let failures: u64 = self.outcomes.iter().filter(|it| fails_alike(&it.lead)).map(|it| it.seeds).sum();
+        let fails_alike = |other: &Option<Lead>| {
+            other
+                .as_ref()
+                .is_some_and(|other| other.check == lead.check)
+        };
+        let failures: u64 = self
+            .outcomes
+            .iter()
+            .filter(|it| fails_alike(&it.lead))
+            .map(|it| it.seeds)
+            .sum();
         let (source, all) = ((scenario, overrides), removable(scenario));
         let mut shrinker = Shrinker {
             variant: Variant::new(source, &BTreeSet::new(), &lead.faults, lead.check)?,
@@ -74,9 +91,15 @@ impl Exploration {
         shrinker.drop_faults();
         shrinker.drop_clusters();
         shrinker.drop_faults();
-        let Shrinker { variant, seed, faults, effort, .. } = shrinker;
-        let clusters =
-            Player::new(&variant.load(seed)?, None).play(seed, |run, _| run.timeline.fleet.managed().count());
+        let Shrinker {
+            variant,
+            seed,
+            faults,
+            effort,
+            ..
+        } = shrinker;
+        let clusters = Player::new(&variant.load(seed)?, None)
+            .play(seed, |run, _| run.timeline.fleet.managed().count());
         let saved = variant.save(seed, path);
         self.smallest = Some(Smallest {
             file: saved.is_ok().then(|| path.to_string_lossy().into_owned()),
@@ -105,12 +128,28 @@ impl<'a> Shrinker<'a> {
 
     /// First the likeliest single clusters, and then ever smaller parts of the rest, from the end.
     fn drop_clusters(&mut self) {
-        let culprits = self.lead.outcome.actual.iter().flat_map(|group| group.clusters.first());
-        let suspects =
-            self.all.first().into_iter().chain(self.faults.iter().filter_map(Fault::cluster)).chain(culprits);
-        let mut suspects: Vec<Name> = suspects.filter(|name| self.all.contains(name)).cloned().collect();
+        let culprits = self
+            .lead
+            .outcome
+            .actual
+            .iter()
+            .flat_map(|group| group.clusters.first());
+        let suspects = self
+            .all
+            .first()
+            .into_iter()
+            .chain(self.faults.iter().filter_map(Fault::cluster))
+            .chain(culprits);
+        let mut suspects: Vec<Name> = suspects
+            .filter(|name| self.all.contains(name))
+            .cloned()
+            .collect();
         suspects.dedup();
-        if self.all.len() > 1 && suspects.into_iter().any(|only| self.attempt(&[only], self.faults.clone())) {
+        if self.all.len() > 1
+            && suspects
+                .into_iter()
+                .any(|only| self.attempt(&[only], self.faults.clone()))
+        {
             return;
         }
         let mut part = self.clusters.len();
@@ -131,15 +170,28 @@ impl<'a> Shrinker<'a> {
     /// Adopts the smaller scenario if it fails alike on some seed.
     fn attempt(&mut self, clusters: &[Name], mut faults: Vec<Fault>) -> bool {
         let kept: BTreeSet<&Name> = clusters.iter().collect();
-        let gone: BTreeSet<Name> = self.all.iter().filter(|name| !kept.contains(name)).cloned().collect();
-        faults.retain(|fault| !fault.cluster().is_some_and(|cluster| gone.contains(cluster)));
-        let variant =
-            Variant::new(self.source, &gone, &faults, self.lead.check).ok().filter(|_| self.effort > 0);
+        let gone: BTreeSet<Name> = self
+            .all
+            .iter()
+            .filter(|name| !kept.contains(name))
+            .cloned()
+            .collect();
+        faults.retain(|fault| {
+            !fault
+                .cluster()
+                .is_some_and(|cluster| gone.contains(cluster))
+        });
+        let variant = Variant::new(self.source, &gone, &faults, self.lead.check)
+            .ok()
+            .filter(|_| self.effort > 0);
         let Some((variant, scenario)) = variant.and_then(|variant| self.repaired(variant)) else {
             return false;
         };
-        let Some(seed) = self.failing_seed(&scenario, variant.target) else { return false };
-        (self.clusters, self.faults, self.seed, self.variant) = (clusters.to_vec(), faults, seed, variant);
+        let Some(seed) = self.failing_seed(&scenario, variant.target) else {
+            return false;
+        };
+        (self.clusters, self.faults, self.seed, self.variant) =
+            (clusters.to_vec(), faults, seed, variant);
         true
     }
 
@@ -157,20 +209,29 @@ impl<'a> Shrinker<'a> {
                 };
                 Some((wrong_step, errors.map(|(id, _)| id).collect::<Vec<_>>()))
             })?;
-            let position =
-                |id: &CheckId| if let CheckId::Written(position) = id { Some(*position) } else { None };
+            let position = |id: &CheckId| {
+                if let CheckId::Written(position) = id {
+                    Some(*position)
+                } else {
+                    None
+                }
+            };
             match wrong_step {
                 Some(index) => variant.remove_step(index),
                 None if broken.is_empty() => return Some((variant, scenario)),
                 None if broken.contains(&variant.target) => return None,
-                None => variant.remove_checks(&broken.iter().filter_map(position).collect::<Vec<_>>()),
+                None => {
+                    variant.remove_checks(&broken.iter().filter_map(position).collect::<Vec<_>>())
+                }
             }
         }
         None
     }
 
     fn failing_seed(&mut self, scenario: &Scenario, target: CheckId) -> Option<Seed> {
-        let tries = (EFFORT_OF_ONE / size(scenario)).min(self.patience).clamp(SEEDS_OF_ONE.0, SEEDS_OF_ONE.1);
+        let tries = (EFFORT_OF_ONE / size(scenario))
+            .min(self.patience)
+            .clamp(SEEDS_OF_ONE.0, SEEDS_OF_ONE.1);
         let others: Vec<Seed> = (1..tries as u64).map(Seed).collect();
         let (known, expected) = ([self.seed], manner(&self.lead.outcome));
         let fails_alike = |run: &Run<'_>| {
@@ -182,27 +243,44 @@ impl<'a> Shrinker<'a> {
                 && unmet.iter().any(is_it)
                 && unmet.iter().all(|(_, it)| it.verdict != Verdict::Error)
         };
-        [&known[..]].into_iter().chain(others.chunks(BATCH)).find_map(|seeds| {
-            self.effort = self.effort.saturating_sub(size(scenario) * seeds.len());
-            let play = |player: &mut Player<'_>, index| {
-                player.play(seeds[index as usize], |run, _| fails_alike(run))
-            };
-            let failed = cores::map(seeds.len() as u64, || Player::new(scenario, None), play);
-            failed.iter().position(|failed| *failed).map(|index| seeds[index])
-        })
+        [&known[..]]
+            .into_iter()
+            .chain(others.chunks(BATCH))
+            .find_map(|seeds| {
+                self.effort = self.effort.saturating_sub(size(scenario) * seeds.len());
+                let play = |player: &mut Player<'_>, index| {
+                    player.play(seeds[index as usize], |run, _| fails_alike(run))
+                };
+                let failed = cores::map(seeds.len() as u64, || Player::new(scenario, None), play);
+                failed
+                    .iter()
+                    .position(|failed| *failed)
+                    .map(|index| seeds[index])
+            })
     }
 }
 
 /// About how many clusters a run has.
 fn size(scenario: &Scenario) -> usize {
-    removable(scenario).len().max(scenario.manifests.len() / 2).max(1)
+    removable(scenario)
+        .len()
+        .max(scenario.manifests.len() / 2)
+        .max(1)
 }
 
 /// What the check found, with the figures left out: they shrink with the fleet.
 fn manner(outcome: &Outcome) -> BTreeSet<String> {
     let is_figure = |word: &&str| word.starts_with(|c: char| c.is_ascii_digit());
     let words = |found: &str| {
-        found.split(' ').filter(|word| !is_figure(word)).map(|word| word.trim_end_matches('s')).collect()
+        found
+            .split(' ')
+            .filter(|word| !is_figure(word))
+            .map(|word| word.trim_end_matches('s'))
+            .collect()
     };
-    outcome.actual.iter().map(|group| words(&group.found)).collect()
+    outcome
+        .actual
+        .iter()
+        .map(|group| words(&group.found))
+        .collect()
 }

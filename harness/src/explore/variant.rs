@@ -31,11 +31,23 @@ pub(super) struct Variant<'a> {
 /// The clusters that a variant can do without. Those of manifests need a copy of the manifests, and a
 /// Secret is never copied.
 pub(super) fn removable(scenario: &Scenario) -> Vec<Name> {
-    let generated = scenario.fleet.iter().chain(scenario.steps.iter().flat_map(|step| &step.clusters));
-    let can_copy = !scenario.manifests.iter().any(|object| object.key().is_secret());
-    let listed =
-        scenario.manifests.iter().filter(|object| can_copy && ClusterType::of(object.key()).is_some());
-    generated.map(|(cluster, _)| cluster).chain(listed).map(|cluster| cluster.key().path().into()).collect()
+    let generated = scenario
+        .fleet
+        .iter()
+        .chain(scenario.steps.iter().flat_map(|step| &step.clusters));
+    let can_copy = !scenario
+        .manifests
+        .iter()
+        .any(|object| object.key().is_secret());
+    let listed = scenario
+        .manifests
+        .iter()
+        .filter(|object| can_copy && ClusterType::of(object.key()).is_some());
+    generated
+        .map(|(cluster, _)| cluster)
+        .chain(listed)
+        .map(|cluster| cluster.key().path().into())
+        .collect()
 }
 
 impl<'a> Variant<'a> {
@@ -65,18 +77,32 @@ impl<'a> Variant<'a> {
         Scenario::renumber(&mut file, &positions(&pieces));
         let belongs_to_the_gone = |object: &&Arc<Manifest>| {
             (ClusterType::of(object.key()).is_some() && gone.contains(&*object.key().path()))
-                || ExportedSummary::of(object).is_some_and(|summary| gone.contains(&*summary.cluster()))
+                || ExportedSummary::of(object)
+                    .is_some_and(|summary| gone.contains(&*summary.cluster()))
         };
-        let manifests =
-            original.manifests.iter().filter(|object| !belongs_to_the_gone(object)).cloned().collect();
-        let mut variant = Self { original, overrides, file, manifests, target };
+        let manifests = original
+            .manifests
+            .iter()
+            .filter(|object| !belongs_to_the_gone(object))
+            .cloned()
+            .collect();
+        let mut variant = Self {
+            original,
+            overrides,
+            file,
+            manifests,
+            target,
+        };
         variant.remove_clusters(gone);
         Ok(variant)
     }
 
     fn remove_clusters(&mut self, gone: &BTreeSet<Name>) {
         let fleet = take_list(&mut self.file, "fleet");
-        let fleet: Vec<Value> = fleet.iter().flat_map(|entry| remaining(entry, gone)).collect();
+        let fleet: Vec<Value> = fleet
+            .iter()
+            .flat_map(|entry| remaining(entry, gone))
+            .collect();
         if !fleet.is_empty() || self.file.get("fleet").is_some() {
             self.file["fleet"] = fleet.into();
         }
@@ -87,8 +113,10 @@ impl<'a> Variant<'a> {
                 .collect(),
             None => vec![step],
         });
-        let short: BTreeSet<&str> =
-            gone.iter().flat_map(|name| [&**name, name.rsplit('/').next().unwrap_or(name)]).collect();
+        let short: BTreeSet<&str> = gone
+            .iter()
+            .flat_map(|name| [&**name, name.rsplit('/').next().unwrap_or(name)])
+            .collect();
         unlist(&mut self.file, &short);
     }
 
@@ -104,18 +132,31 @@ impl<'a> Variant<'a> {
     }
 
     pub fn remove_step(&mut self, unwanted: usize) {
-        self.replace_steps(|index, step| if index == unwanted { Vec::new() } else { vec![step] });
+        self.replace_steps(|index, step| {
+            if index == unwanted {
+                Vec::new()
+            } else {
+                vec![step]
+            }
+        });
     }
 
     /// Takes out checks, by their positions. None of them may be the target.
     pub fn remove_checks(&mut self, unwanted: &[usize]) {
         if let CheckId::Written(position) = &mut self.target {
-            *position -= unwanted.iter().filter(|removed| *removed < position).count();
+            *position -= unwanted
+                .iter()
+                .filter(|removed| *removed < position)
+                .count();
         }
         let mut positions = 0..;
         let mut thin_out = |list: Option<&mut Value>| {
             let list = list.and_then(Value::as_sequence_mut)?;
-            list.retain(|_| positions.next().is_some_and(|position| !unwanted.contains(&position)));
+            list.retain(|_| {
+                positions
+                    .next()
+                    .is_some_and(|position| !unwanted.contains(&position))
+            });
             Some(list.len())
         };
         thin_out(self.file.get_mut("invariants"));
@@ -124,7 +165,11 @@ impl<'a> Variant<'a> {
                 Some(eventually) => thin_out(eventually.get_mut("checks")),
                 None => thin_out(step.get_mut("expect")),
             };
-            if left == Some(0) { Vec::new() } else { vec![step] }
+            if left == Some(0) {
+                Vec::new()
+            } else {
+                vec![step]
+            }
         });
     }
 
@@ -143,28 +188,55 @@ impl<'a> Variant<'a> {
         };
         let copy = path.with_extension("manifests.yaml");
         for path in [path, &copy] {
-            OutputFile { option: "--out", path, kind: OutputKind::Failure }.check(&self.original.inputs())?;
+            OutputFile {
+                option: "--out",
+                path,
+                kind: OutputKind::Failure,
+            }
+            .check(&self.original.inputs())?;
         }
         if self.manifests.len() == self.original.manifests.len() {
-            return self.read(&self.file, seed)?.save_as(&[], path, FAILURE_MARK, None);
+            return self
+                .read(&self.file, seed)?
+                .save_as(&[], path, FAILURE_MARK, None);
         }
-        let documents: String =
-            self.manifests.iter().map(|it| format!("---\n{}", fleet_twin_yaml::write(it.body()))).collect();
-        std::fs::write(&copy, format!("# {FAILURE_MARK} These are its manifests.\n{documents}"))
-            .map_err(|error| refuse(&copy, format!("cannot be written: {error}")))?;
+        let documents: String = self
+            .manifests
+            .iter()
+            .map(|it| format!("---\n{}", fleet_twin_yaml::write(it.body())))
+            .collect();
+        std::fs::write(
+            &copy,
+            format!("# {FAILURE_MARK} These are its manifests.\n{documents}"),
+        )
+        .map_err(|error| refuse(&copy, format!("cannot be written: {error}")))?;
         self.load(seed)?.save_as(
             &[],
             path,
             FAILURE_MARK,
-            copy.file_name().map(|name| name.to_string_lossy()).as_deref(),
+            copy.file_name()
+                .map(|name| name.to_string_lossy())
+                .as_deref(),
         )
     }
 
     fn read(&self, file: &Value, seed: Seed) -> Result<Scenario, Problem> {
-        let text = serde_yaml::to_string(file).expect("what was read as YAML can be written as YAML");
+        let text =
+            serde_yaml::to_string(file).expect("what was read as YAML can be written as YAML");
         let path = PathBuf::from(self.original.origin.file());
-        let files = Replaced { files: self.original.files.clone(), path: path.clone(), text };
-        Scenario::load(Arc::new(files), &path, &Overrides { seed: Some(seed), ..self.overrides.clone() })
+        let files = Replaced {
+            files: self.original.files.clone(),
+            path: path.clone(),
+            text,
+        };
+        Scenario::load(
+            Arc::new(files),
+            &path,
+            &Overrides {
+                seed: Some(seed),
+                ..self.overrides.clone()
+            },
+        )
     }
 }
 
@@ -173,33 +245,46 @@ fn yaml(value: impl serde::Serialize) -> Value {
 }
 
 fn take_list(file: &mut Value, key: &str) -> Vec<Value> {
-    file.get_mut(key).and_then(Value::as_sequence_mut).map(std::mem::take).unwrap_or_default()
+    file.get_mut(key)
+        .and_then(Value::as_sequence_mut)
+        .map(std::mem::take)
+        .unwrap_or_default()
 }
 
 /// What is left of a `fleet` entry: itself with a lower count, or one entry for each cluster.
 fn remaining(entry: &Value, gone: &BTreeSet<Name>) -> Vec<Value> {
     let text = |key| {
-        entry
-            .get(key)
-            .filter(|it| !it.is_null())
-            .map(|it| it.as_str().map_or_else(|| serde_json::json!(it).to_string(), Into::into))
+        entry.get(key).filter(|it| !it.is_null()).map(|it| {
+            it.as_str()
+                .map_or_else(|| serde_json::json!(it).to_string(), Into::into)
+        })
     };
-    let (namespace, name) =
-        (text("namespace").unwrap_or_else(|| "default".into()), text("name").unwrap_or_default());
+    let (namespace, name) = (
+        text("namespace").unwrap_or_else(|| "default".into()),
+        text("name").unwrap_or_default(),
+    );
     let stays = |name: &str| !gone.contains(&*format!("{namespace}/{name}"));
     let Some(count) = entry["count"].as_u64() else {
         return stays(&name).then(|| entry.clone()).into_iter().collect();
     };
-    let kept: Vec<u64> = (1..=count).filter(|number| stays(&format!("{name}-{number}"))).collect();
+    let kept: Vec<u64> = (1..=count)
+        .filter(|number| stays(&format!("{name}-{number}")))
+        .collect();
     let with = |key: &str, value: Value| {
         let mut entry = entry.clone();
-        entry.as_mapping_mut().filter(|_| key != "count").map(|keys| keys.shift_remove("count"));
+        entry
+            .as_mapping_mut()
+            .filter(|_| key != "count")
+            .map(|keys| keys.shift_remove("count"));
         entry[key] = value;
         entry
     };
     match kept.last() {
         Some(last) if *last == kept.len() as u64 => vec![with("count", (*last).into())],
-        _ => kept.iter().map(|number| with("name", format!("{name}-{number}").into())).collect(),
+        _ => kept
+            .iter()
+            .map(|number| with("name", format!("{name}-{number}").into()))
+            .collect(),
     }
 }
 
@@ -211,7 +296,9 @@ fn unlist(part: &mut Value, gone: &BTreeSet<&str>) {
         Value::Mapping(entries) => {
             for (key, value) in entries {
                 match (key.as_str(), value) {
-                    (Some("clusters" | "among"), Value::Sequence(names)) if names.iter().any(stays) => {
+                    (Some("clusters" | "among"), Value::Sequence(names))
+                        if names.iter().any(stays) =>
+                    {
                         names.retain(stays)
                     }
                     (Some("match" | "values" | "merge"), _) => {}
@@ -232,7 +319,11 @@ struct Replaced {
 
 impl Files for Replaced {
     fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
-        if path == self.path { Ok(self.text.clone().into_bytes()) } else { self.files.bytes(path) }
+        if path == self.path {
+            Ok(self.text.clone().into_bytes())
+        } else {
+            self.files.bytes(path)
+        }
     }
 
     fn list(&self, path: &Path) -> Option<io::Result<Vec<PathBuf>>> {

@@ -28,22 +28,32 @@ pub(super) fn cells(kind: &str, object: &Value) -> Vec<(&'static str, String)> {
             ]
         }
         "Classifier" | "ManagementClusterClassifier" => vec![("LABELS", labels_of(object))],
-        "ClassifierReport" => {
-            [("MATCH", text(&spec["match"]))].into_iter().chain(label_cells(status)).collect()
-        }
+        "ClassifierReport" => [("MATCH", text(&spec["match"]))]
+            .into_iter()
+            .chain(label_cells(status))
+            .collect(),
         "ManagementClusterClassifierReport" => {
-            let subject =
-                [("CLASSIFIER", text(&spec["classifierName"])), ("CLUSTER", text(&spec["clusterName"]))];
+            let subject = [
+                ("CLASSIFIER", text(&spec["classifierName"])),
+                ("CLUSTER", text(&spec["clusterName"])),
+            ];
             [subject, label_cells(status)].concat()
         }
         "ClusterHealthCheck" => {
-            let fails =
-                |entry: &&Value| items(&entry["conditions"]).any(|condition| condition["status"] == "False");
+            let fails = |entry: &&Value| {
+                items(&entry["conditions"]).any(|condition| condition["status"] == "False")
+            };
             let failing = items(&status["clusterCondition"]).filter(fails).count();
-            vec![("CLUSTERS", length(&status["matchingClusters"])), ("FAILING", failing.to_string())]
+            vec![
+                ("CLUSTERS", length(&status["matchingClusters"])),
+                ("FAILING", failing.to_string()),
+            ]
         }
         "HealthCheckReport" => {
-            vec![("RESOURCES", length(&spec["resourceStatuses"])), ("UNHEALTHY", unhealthy(spec).to_string())]
+            vec![
+                ("RESOURCES", length(&spec["resourceStatuses"])),
+                ("UNHEALTHY", unhealthy(spec).to_string()),
+            ]
         }
         "Reloader" => vec![("WORKLOADS", length(&spec["reloaderInfo"]))],
         _ => Vec::new(),
@@ -52,8 +62,13 @@ pub(super) fn cells(kind: &str, object: &Value) -> Vec<(&'static str, String)> {
 
 fn label_cells(status: &Value) -> [(&'static str, String); 2] {
     let managed: Vec<_> = items(&status["managedLabels"]).map(text).collect();
-    let unmanaged: Vec<_> = items(&status["unmanagedLabels"]).map(|entry| text(&entry["key"])).collect();
-    [("MANAGED", managed.join(",")), ("UNMANAGED", unmanaged.join(","))]
+    let unmanaged: Vec<_> = items(&status["unmanagedLabels"])
+        .map(|entry| text(&entry["key"]))
+        .collect();
+    [
+        ("MANAGED", managed.join(",")),
+        ("UNMANAGED", unmanaged.join(",")),
+    ]
 }
 
 fn labels_of(classifier: &Value) -> String {
@@ -65,29 +80,44 @@ fn labels_of(classifier: &Value) -> String {
 }
 
 fn unhealthy(report_spec: &Value) -> usize {
-    items(&report_spec["resourceStatuses"]).filter(|entry| entry["healthStatus"] != "Healthy").count()
+    items(&report_spec["resourceStatuses"])
+        .filter(|entry| entry["healthStatus"] != "Healthy")
+        .count()
 }
 
 impl Settled {
     /// Whether `key`, a trigger or its source, is why there is this profile.
     pub(super) fn generates(&self, key: &ObjectKey, profile: &Name) -> bool {
-        let stored =
-            self.management_view().and_then(|view| view.find_object("ClusterProfile", Some(""), profile));
+        let stored = self
+            .management_view()
+            .and_then(|view| view.find_object("ClusterProfile", Some(""), profile));
         stored.is_some_and(|profile| is_generated_by(key, profile.manifest.body()))
     }
 
     /// The reports and the generated objects that there are because of `key`, like ones on one line.
     pub(super) fn offspring(&self, key: &ObjectKey) -> Vec<String> {
         let mut groups: BTreeMap<String, Vec<Name>> = BTreeMap::new();
-        for (line, cluster) in self.management.iter().filter_map(|object| self.describe_child(key, object)) {
+        for (line, cluster) in self
+            .management
+            .iter()
+            .filter_map(|object| self.describe_child(key, object))
+        {
             groups.entry(line).or_default().push(cluster.into());
         }
         let line = |(line, mut clusters): (String, Vec<Name>)| {
             let objects = clusters.len();
             clusters.sort_by(|a, b| natord::compare(a, b));
             clusters.dedup();
-            let times = if objects > clusters.len() { format!(", {objects} in all") } else { String::new() };
-            format!("{line} for {}{times}: {}", count(clusters.len(), "cluster"), some_of(&clusters))
+            let times = if objects > clusters.len() {
+                format!(", {objects} in all")
+            } else {
+                String::new()
+            };
+            format!(
+                "{line} for {}{times}: {}",
+                count(clusters.len(), "cluster"),
+                some_of(&clusters)
+            )
         };
         groups.into_iter().map(line).collect()
     }
@@ -97,21 +127,35 @@ impl Settled {
         let (kind, spec) = (object["kind"].as_str()?, &object["spec"]);
         if kind != "ClusterSummary" && is_generated_by(key, object) {
             let label = |name| {
-                text(&object["metadata"]["labels"][format!("eventtrigger.lib.projectsveltos.io/{name}")])
+                text(
+                    &object["metadata"]["labels"]
+                        [format!("eventtrigger.lib.projectsveltos.io/{name}")],
+                )
             };
             let cluster = format!("{}/{}", label("clusterNamespace"), label("clustername"));
-            let name = self.cluster(&cluster).ok()?.general_name(object["metadata"]["name"].as_str()?);
+            let name = self
+                .cluster(&cluster)
+                .ok()?
+                .general_name(object["metadata"]["name"].as_str()?);
             return Some((format!("{kind} {name}"), cluster));
         }
         let line = match (&*key.kind, kind) {
             ("EventSource", "EventReport") if spec["eventSourceName"] == *key.name => {
-                format!("with {}", count(items(&spec["matchingResources"]).count(), "matching resource"))
+                format!(
+                    "with {}",
+                    count(
+                        items(&spec["matchingResources"]).count(),
+                        "matching resource"
+                    )
+                )
             }
             ("Classifier", "ClassifierReport")
             | ("ManagementClusterClassifier", "ManagementClusterClassifierReport")
                 if spec["classifierName"] == *key.name =>
             {
-                let managed: Vec<_> = items(&object["status"]["managedLabels"]).map(text).collect();
+                let managed: Vec<_> = items(&object["status"]["managedLabels"])
+                    .map(text)
+                    .collect();
                 match (spec["match"] != false, managed.is_empty()) {
                     (false, _) => "with no match".into(),
                     (true, true) => "with a match and no label of its own".into(),
@@ -131,7 +175,11 @@ impl Settled {
         };
         Some((
             format!("{kind} {line}"),
-            format!("{}/{}", text(&spec["clusterNamespace"]), text(&spec["clusterName"])),
+            format!(
+                "{}/{}",
+                text(&spec["clusterNamespace"]),
+                text(&spec["clusterName"])
+            ),
         ))
     }
 
@@ -140,9 +188,12 @@ impl Settled {
         if key.kind == "HealthCheck" {
             return *health_check == *key.name;
         }
-        let stored = self.management_view().and_then(|view| view.objects.get(key));
-        let mut checks =
-            stored.into_iter().flat_map(|it| items(&it.manifest.body()["spec"]["livenessChecks"]));
+        let stored = self
+            .management_view()
+            .and_then(|view| view.objects.get(key));
+        let mut checks = stored
+            .into_iter()
+            .flat_map(|it| items(&it.manifest.body()["spec"]["livenessChecks"]));
         checks.any(|check| check["livenessSourceRef"]["name"] == *health_check)
     }
 }

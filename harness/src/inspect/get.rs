@@ -32,29 +32,46 @@ pub enum Listing {
 impl Settled {
     /// Releases, pods, nodes and workloads come from every managed cluster unless one is named.
     pub fn get(&self, query: &Query, listing: Listing) -> Result<String, Problem> {
-        let inside = self.fleet.managed().flat_map(|cluster| cluster.objects.keys()).map(|key| &*key.kind);
+        let inside = self
+            .fleet
+            .managed()
+            .flat_map(|cluster| cluster.objects.keys())
+            .map(|key| &*key.kind);
         let kind = resolve_kind(
             &query.kind,
-            self.management.iter().filter_map(|object| object["kind"].as_str()).chain(inside),
+            self.management
+                .iter()
+                .filter_map(|object| object["kind"].as_str())
+                .chain(inside),
         )?;
-        let is_managed = matches!(&*kind, "Release" | "Pod" | "Node" | "ResourceSummary" | "Reloader")
-            || kinds::is_workload(&kind);
+        let is_managed = matches!(
+            &*kind,
+            "Release" | "Pod" | "Node" | "ResourceSummary" | "Reloader"
+        ) || kinds::is_workload(&kind);
         let mut found: Vec<(&str, Value)> = match &query.cluster {
             Some(name) => self.objects_in(self.cluster(name)?, &kind).collect(),
-            None if is_managed => {
-                self.fleet.managed().flat_map(|cluster| self.objects_in(cluster, &kind)).collect()
-            }
-            None => self.of_kind(&kind).map(|object| ("", object.clone())).collect(),
+            None if is_managed => self
+                .fleet
+                .managed()
+                .flat_map(|cluster| self.objects_in(cluster, &kind))
+                .collect(),
+            None => self
+                .of_kind(&kind)
+                .map(|object| ("", object.clone()))
+                .collect(),
         };
         found.retain(|(_, object)| is_wanted(object, query));
         if let (Some(name), true) = (&query.name, found.is_empty()) {
             return Err(Problem::new(format!("there is no {kind} {name}"))
                 .help(format!("`get {}` lists them", query.kind)));
         }
-        let place =
-            |(cluster, object): &(&str, Value)| format!("{cluster} {}", super::path(&object["metadata"]));
-        let mut places: Vec<(String, (&str, Value))> =
-            found.into_iter().map(|entry| (place(&entry), entry)).collect();
+        let place = |(cluster, object): &(&str, Value)| {
+            format!("{cluster} {}", super::path(&object["metadata"]))
+        };
+        let mut places: Vec<(String, (&str, Value))> = found
+            .into_iter()
+            .map(|entry| (place(&entry), entry))
+            .collect();
         places.sort_by(|a, b| natord::compare(&a.0, &b.0));
         let found: Vec<(&str, Value)> = places.into_iter().map(|(_, entry)| entry).collect();
         let document = || match &found[..] {
@@ -79,26 +96,40 @@ impl Settled {
             "Release" => cluster
                 .releases
                 .iter()
-                .filter_map(|(key, release)| super::render::release_json(key, release, self.secrets))
+                .filter_map(|(key, release)| {
+                    super::render::release_json(key, release, self.secrets)
+                })
                 .collect(),
             _ => cluster.shaped_objects(kind, &None, self.secrets),
         };
-        objects.into_iter().map(|object| (&*cluster.handle.name, object))
+        objects
+            .into_iter()
+            .map(|object| (&*cluster.handle.name, object))
     }
 
     fn table(&self, kind: &str, found: &[(&str, Value)]) -> String {
         let row = |(cluster, object): &(&str, Value)| {
-            let identity =
-                [("CLUSTER", (*cluster).to_owned()), ("NAMESPACE", text(&object["metadata"]["namespace"]))];
+            let identity = [
+                ("CLUSTER", (*cluster).to_owned()),
+                ("NAMESPACE", text(&object["metadata"]["namespace"])),
+            ];
             let identity = identity.into_iter().filter(|(_, cell)| !cell.is_empty());
             identity
                 .chain([("NAME", text(&object["metadata"]["name"]))])
                 .chain(self.cells(kind, object))
                 .unzip::<_, _, Vec<_>, Vec<_>>()
         };
-        let Some((header, _)) = found.first().map(row) else { return String::new() };
+        let Some((header, _)) = found.first().map(row) else {
+            return String::new();
+        };
         let header = header.into_iter().map(String::from).collect();
-        columns("", &[header].into_iter().chain(found.iter().map(|entry| row(entry).1)).collect::<Vec<_>>())
+        columns(
+            "",
+            &[header]
+                .into_iter()
+                .chain(found.iter().map(|entry| row(entry).1))
+                .collect::<Vec<_>>(),
+        )
     }
 
     fn cells(&self, kind: &str, object: &Value) -> Vec<(&'static str, String)> {
@@ -139,17 +170,35 @@ impl Settled {
                 let containers = || items(&status["containerStatuses"]);
                 let ready = format!(
                     "{}/{}",
-                    containers().filter(|container| container["ready"] == true).count(),
+                    containers()
+                        .filter(|container| container["ready"] == true)
+                        .count(),
                     containers().count()
                 );
-                vec![("READY", ready), ("STATUS", text(&status["reason"])), ("NODE", text(&spec["nodeName"]))]
+                vec![
+                    ("READY", ready),
+                    ("STATUS", text(&status["reason"])),
+                    ("NODE", text(&spec["nodeName"])),
+                ]
             }
             "Node" => vec![(
                 "STATUS",
-                if status["conditions"][0]["status"] == "True" { "Ready" } else { "NotReady" }.into(),
+                if status["conditions"][0]["status"] == "True" {
+                    "Ready"
+                } else {
+                    "NotReady"
+                }
+                .into(),
             )],
             "Deployment" | "StatefulSet" => vec![
-                ("READY", format!("{}/{}", number(&status["readyReplicas"]), number(&spec["replicas"]))),
+                (
+                    "READY",
+                    format!(
+                        "{}/{}",
+                        number(&status["readyReplicas"]),
+                        number(&spec["replicas"])
+                    ),
+                ),
                 ("UP-TO-DATE", number(&status["updatedReplicas"])),
                 ("AVAILABLE", number(&status["availableReplicas"])),
             ],
@@ -162,10 +211,22 @@ impl Settled {
             .map(|(header, field)| (header, number(&status[field])))
             .into(),
             "ConfigMap" | "Secret" => {
-                vec![("DATA", object["data"].as_object().map_or(0, |data| data.len()).to_string())]
+                vec![(
+                    "DATA",
+                    object["data"]
+                        .as_object()
+                        .map_or(0, |data| data.len())
+                        .to_string(),
+                )]
             }
             "ClusterProfile" | "Profile" => {
-                vec![age, ("CLUSTERS", items(&status["matchingClusters"]).count().to_string())]
+                vec![
+                    age,
+                    (
+                        "CLUSTERS",
+                        items(&status["matchingClusters"]).count().to_string(),
+                    ),
+                ]
             }
             _ => super::governance::cells(kind, object)
                 .unwrap_or_else(|| super::automation::cells(kind, object)),
@@ -178,7 +239,8 @@ impl Settled {
             .and_then(|text| text.parse::<jiff::Timestamp>().ok());
         created
             .map(|created| {
-                Span::seconds(self.fleet.now.unix_seconds().abs_diff(created.as_second())).to_string()
+                Span::seconds(self.fleet.now.unix_seconds().abs_diff(created.as_second()))
+                    .to_string()
             })
             .unwrap_or_default()
     }
@@ -186,11 +248,17 @@ impl Settled {
 
 fn is_wanted(object: &Value, query: &Query) -> bool {
     let metadata = &object["metadata"];
-    let labels = || serde_json::from_value::<Labels>(metadata["labels"].clone()).unwrap_or_default();
-    query.name.as_ref().is_none_or(|name| metadata["name"] == **name)
+    let labels =
+        || serde_json::from_value::<Labels>(metadata["labels"].clone()).unwrap_or_default();
+    query
+        .name
+        .as_ref()
+        .is_none_or(|name| metadata["name"] == **name)
+        && query.namespace.as_ref().is_none_or(|namespace| {
+            metadata["namespace"] == **namespace || metadata["namespace"].is_null()
+        })
         && query
-            .namespace
+            .selector
             .as_ref()
-            .is_none_or(|namespace| metadata["namespace"] == **namespace || metadata["namespace"].is_null())
-        && query.selector.as_ref().is_none_or(|selector| selector.matches(&labels()))
+            .is_none_or(|selector| selector.matches(&labels()))
 }

@@ -37,14 +37,26 @@ impl Settled {
         run.play();
         run.stopped_by()?;
         let mut management = Vec::new();
-        run.engine.export(secrets, &mut |object| management.push(object));
-        let settled = run.timeline.account.steps.last().and_then(|step| step.settled.as_ref());
+        run.engine
+            .export(secrets, &mut |object| management.push(object));
+        let settled = run
+            .timeline
+            .account
+            .steps
+            .last()
+            .and_then(|step| step.settled.as_ref());
         let (flaps, fleet) = (
             settled.is_some_and(|(_, outcome, _)| *outcome == Settlement::Flapping),
             run.timeline.fleet.clone(),
         );
         drop(run);
-        Ok(Self { scenario, fleet, management, secrets, flaps })
+        Ok(Self {
+            scenario,
+            fleet,
+            management,
+            secrets,
+            flaps,
+        })
     }
 
     /// Why an answer may be incomplete: what is unknown, other than pods and health, and a fleet that flaps.
@@ -53,22 +65,29 @@ impl Settled {
     }
 
     fn caveats_of<'a>(&self, clusters: impl Iterator<Item = &'a ClusterView>) -> Vec<Problem> {
-        let mut unknowns: std::collections::BTreeMap<_, Vec<_>> =
-            self.fleet.unknown.iter().map(|unknown| (unknown.clone(), Vec::new())).collect();
+        let mut unknowns: std::collections::BTreeMap<_, Vec<_>> = self
+            .fleet
+            .unknown
+            .iter()
+            .map(|unknown| (unknown.clone(), Vec::new()))
+            .collect();
         for cluster in clusters {
-            for (_, unknown) in cluster
-                .unknowns
-                .iter()
-                .filter(|(scope, _)| !matches!(scope, UnknownScope::Pods { .. } | UnknownScope::Health))
-            {
+            for (_, unknown) in cluster.unknowns.iter().filter(|(scope, _)| {
+                !matches!(scope, UnknownScope::Pods { .. } | UnknownScope::Health)
+            }) {
                 let names = unknowns.entry(unknown.clone()).or_default();
                 names.extend(
-                    (names.last() != Some(&cluster.handle.name)).then(|| cluster.handle.name.clone()),
+                    (names.last() != Some(&cluster.handle.name))
+                        .then(|| cluster.handle.name.clone()),
                 );
             }
         }
         let problems = unknowns.into_iter().map(|(unknown, clusters)| {
-            let on = if clusters.is_empty() { String::new() } else { format!(" on {}", some_of(&clusters)) };
+            let on = if clusters.is_empty() {
+                String::new()
+            } else {
+                format!(" on {}", some_of(&clusters))
+            };
             Problem::new(format!("unknown{on}: {}", unknown.cause)).help(&*unknown.help)
         });
         let flapping = Problem::new("the fleet flaps, so this is one moment of many").help(
@@ -85,7 +104,9 @@ impl Settled {
     }
 
     fn of_kind<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Value> {
-        self.management.iter().filter(move |object| object["kind"] == kind)
+        self.management
+            .iter()
+            .filter(move |object| object["kind"] == kind)
     }
 
     /// The stored objects of the management cluster, as the timeline has them.
@@ -95,7 +116,10 @@ impl Settled {
 }
 
 /// The kind that a user means, in kubectl's ways: any case, singular or plural, with or without a group.
-fn resolve_kind<'a>(given: &str, present: impl Iterator<Item = &'a str>) -> Result<String, Problem> {
+fn resolve_kind<'a>(
+    given: &str,
+    present: impl Iterator<Item = &'a str>,
+) -> Result<String, Problem> {
     const SHORT: [(&str, &str); 9] = [
         ("cm", "configmap"),
         ("ns", "namespace"),
@@ -108,10 +132,20 @@ fn resolve_kind<'a>(given: &str, present: impl Iterator<Item = &'a str>) -> Resu
         ("helmreleases", "release"),
     ];
     let lower = given.split('.').next().unwrap_or_default().to_lowercase();
-    let wanted = SHORT.iter().find(|(short, _)| *short == lower).map_or(&*lower, |(_, long)| long);
+    let wanted = SHORT
+        .iter()
+        .find(|(short, _)| *short == lower)
+        .map_or(&*lower, |(_, long)| long);
     let mut known: Vec<&str> = present.collect();
-    known.extend(kinds::known_kinds().chain(["Release"]).map(|kind| -> &'a str { kind }));
-    match known.iter().find(|kind| kind.eq_ignore_ascii_case(wanted) || kinds::plural(kind) == wanted) {
+    known.extend(
+        kinds::known_kinds()
+            .chain(["Release"])
+            .map(|kind| -> &'a str { kind }),
+    );
+    match known
+        .iter()
+        .find(|kind| kind.eq_ignore_ascii_case(wanted) || kinds::plural(kind) == wanted)
+    {
         Some(kind) => Ok((*kind).to_owned()),
         None => Err(Problem::new(format!("there is no kind {given}")).suggest(given, known)),
     }
@@ -127,5 +161,9 @@ fn text(value: &Value) -> String {
 
 /// `namespace/name` of a reference or of an object's metadata.
 fn path(reference: &Value) -> String {
-    format!("{}/{}", text(&reference["namespace"]), text(&reference["name"]))
+    format!(
+        "{}/{}",
+        text(&reference["namespace"]),
+        text(&reference["name"])
+    )
 }

@@ -42,14 +42,27 @@ impl Settled {
         };
         for (place, object) in self.raw_objects(cluster) {
             let is_granted =
-                !object.applied.body()["metadata"]["labels"]["projectsveltos.io/role-request"].is_null();
-            let otherwise = if is_granted { "a RoleRequest" } else { "nobody" };
-            let owner =
-                object.stamp.as_ref().and_then(|stamp| stamp.owner()).map_or(otherwise, |owner| owner);
-            add(format!("From {}, by {owner}{place}", object.applied.origin()), &shown(object));
+                !object.applied.body()["metadata"]["labels"]["projectsveltos.io/role-request"]
+                    .is_null();
+            let otherwise = if is_granted {
+                "a RoleRequest"
+            } else {
+                "nobody"
+            };
+            let owner = object
+                .stamp
+                .as_ref()
+                .and_then(|stamp| stamp.owner())
+                .map_or(otherwise, |owner| owner);
+            add(
+                format!("From {}, by {owner}{place}", object.applied.origin()),
+                &shown(object),
+            );
         }
         for (key, release) in &cluster.releases {
-            let (Some(owner), Some(json)) = (&release.owner, release_json(key, release, self.secrets)) else {
+            let (Some(owner), Some(json)) =
+                (&release.owner, release_json(key, release, self.secrets))
+            else {
                 continue;
             };
             add(
@@ -57,23 +70,50 @@ impl Settled {
                 &json!({"apiVersion": json["apiVersion"], "kind": json["kind"], "metadata": json["metadata"], "spec": json["spec"]}),
             );
             // A model's objects are the twin's own invention, so only a real chart's are shown.
-            let is_real = release.newest.as_ref().is_some_and(|newest| newest.defaults.is_some());
-            for object in
-                cluster.objects.values().filter(|object| is_real && object.release.as_ref() == Some(key))
+            let is_real = release
+                .newest
+                .as_ref()
+                .is_some_and(|newest| newest.defaults.is_some());
+            for object in cluster
+                .objects
+                .values()
+                .filter(|object| is_real && object.release.as_ref() == Some(key))
             {
-                add(format!("From {}, in release {key}", object.applied.origin()), &shown(object));
+                add(
+                    format!("From {}, in release {key}", object.applied.origin()),
+                    &shown(object),
+                );
             }
         }
         let mut caveats = self.caveats_of([cluster].into_iter());
-        let mut verdict = if caveats.is_empty() { Verdict::Passed } else { Verdict::Unknown };
-        let blockers = self.fleet.blockers().into_iter().filter(|blocker| !is_about_health(&blocker.profile));
-        for blocker in blockers
-            .filter(|blocker| blocker.clusters.is_empty() || blocker.clusters.contains(&cluster.handle.name))
-        {
-            if !blocker.is_unknown && !caveats.iter().any(|caveat| caveat.cause.ends_with(&blocker.reason)) {
+        let mut verdict = if caveats.is_empty() {
+            Verdict::Passed
+        } else {
+            Verdict::Unknown
+        };
+        let blockers = self
+            .fleet
+            .blockers()
+            .into_iter()
+            .filter(|blocker| !is_about_health(&blocker.profile));
+        for blocker in blockers.filter(|blocker| {
+            blocker.clusters.is_empty() || blocker.clusters.contains(&cluster.handle.name)
+        }) {
+            if !blocker.is_unknown
+                && !caveats
+                    .iter()
+                    .any(|caveat| caveat.cause.ends_with(&blocker.reason))
+            {
                 let is_fault = blocker.is_cause && !NO_FAULT.contains(&blocker.kind);
-                verdict = verdict.max(if is_fault { Verdict::Failed } else { Verdict::Passed });
-                caveats.push(Problem::new(format!("{}: {}", blocker.profile, blocker.reason)));
+                verdict = verdict.max(if is_fault {
+                    Verdict::Failed
+                } else {
+                    Verdict::Passed
+                });
+                caveats.push(Problem::new(format!(
+                    "{}: {}",
+                    blocker.profile, blocker.reason
+                )));
             }
         }
         if cluster.summaries.is_empty() && caveats.is_empty() {
@@ -90,19 +130,38 @@ impl Settled {
         &'a self,
         cluster: &'a ClusterView,
     ) -> impl Iterator<Item = (&'static str, &'a LiveObject)> {
-        let local = self.management_view().into_iter().flat_map(|management| management.objects.values());
-        let local = local
-            .filter(|object| object.stamp.as_ref().is_some_and(|stamp| stamp.is_for(&cluster.handle.name)));
-        let remote = cluster.objects.values().filter(|object| object.stamp.is_some());
-        local.map(|object| (", in the management cluster", object)).chain(remote.map(|object| ("", object)))
+        let local = self
+            .management_view()
+            .into_iter()
+            .flat_map(|management| management.objects.values());
+        let local = local.filter(|object| {
+            object
+                .stamp
+                .as_ref()
+                .is_some_and(|stamp| stamp.is_for(&cluster.handle.name))
+        });
+        let remote = cluster
+            .objects
+            .values()
+            .filter(|object| object.stamp.is_some());
+        local
+            .map(|object| (", in the management cluster", object))
+            .chain(remote.map(|object| ("", object)))
     }
 }
 
 /// A release in the shape of an object.
-pub(super) fn release_json(key: &ReleaseKey, release: &ReleaseView, secrets: Secrets) -> Option<Value> {
+pub(super) fn release_json(
+    key: &ReleaseKey,
+    release: &ReleaseView,
+    secrets: Secrets,
+) -> Option<Value> {
     let newest = release.installed()?;
-    let values =
-        if secrets == Secrets::Shown { newest.values.json().clone() } else { newest.values.masked() };
+    let values = if secrets == Secrets::Shown {
+        newest.values.json().clone()
+    } else {
+        newest.values.masked()
+    };
     Some(json!({
         "apiVersion": "fleet-twin.io/v1",
         "kind": "HelmRelease",

@@ -40,26 +40,43 @@ type Rows = Vec<Vec<String>>;
 impl Filter {
     pub(super) fn has_admin(&self, admin: &str) -> bool {
         let (namespace, name) = admin.split_once('/').unwrap_or(("default", admin));
-        self.account_namespace.as_ref().is_none_or(|wanted| wanted == namespace)
-            && self.account_name.as_ref().is_none_or(|wanted| wanted == name)
+        self.account_namespace
+            .as_ref()
+            .is_none_or(|wanted| wanted == namespace)
+            && self
+                .account_name
+                .as_ref()
+                .is_none_or(|wanted| wanted == name)
     }
 
     pub(super) fn has_cluster(&self, cluster: &str) -> bool {
         let (namespace, name) = cluster.split_once('/').unwrap_or_default();
-        self.namespace.as_ref().is_none_or(|wanted| wanted == namespace)
-            && self.cluster.as_ref().is_none_or(|wanted| wanted == name || wanted == cluster)
+        self.namespace
+            .as_ref()
+            .is_none_or(|wanted| wanted == namespace)
+            && self
+                .cluster
+                .as_ref()
+                .is_none_or(|wanted| wanted == name || wanted == cluster)
     }
 
     fn has_profile(&self, profile: &str) -> bool {
         self.profile.as_ref().is_none_or(|wanted| {
-            wanted == profile || profile.split_once('/').is_some_and(|(_, name)| name == wanted)
+            wanted == profile
+                || profile
+                    .split_once('/')
+                    .is_some_and(|(_, name)| name == wanted)
         })
     }
 }
 
 impl Settled {
     /// One of sveltosctl's tables, and what it lacks.
-    pub fn show(&self, table: Table, filter: &Filter) -> Result<(String, Option<Problem>), Problem> {
+    pub fn show(
+        &self,
+        table: Table,
+        filter: &Filter,
+    ) -> Result<(String, Option<Problem>), Problem> {
         filter
             .cluster
             .as_deref()
@@ -72,15 +89,19 @@ impl Settled {
                 "CLUSTER,RESOURCE TYPE,NAMESPACE,NAME,VERSION,TIME,DEPLOYMENT TYPE,PROFILES",
                 self.addons(filter),
             ),
-            Table::Usage => ("RESOURCE KIND,RESOURCE NAMESPACE,RESOURCE NAME,CLUSTERS", self.usage(filter)),
+            Table::Usage => (
+                "RESOURCE KIND,RESOURCE NAMESPACE,RESOURCE NAME,CLUSTERS",
+                self.usage(filter),
+            ),
             Table::DryRun { raw_diff } => (
                 "CLUSTER,RESOURCE TYPE,NAMESPACE,NAME,ACTION,MESSAGE,PROFILE",
                 self.dry_run(filter, raw_diff),
             ),
             Table::Resources => ("CLUSTER,GVK,NAMESPACE,NAME,MESSAGE", self.resources(filter)),
-            Table::AdminRbac => {
-                ("CLUSTER,ADMIN,NAMESPACE,API GROUPS,RESOURCES,RESOURCE NAMES,VERBS", self.admin_rbac(filter))
-            }
+            Table::AdminRbac => (
+                "CLUSTER,ADMIN,NAMESPACE,API GROUPS,RESOURCES,RESOURCE NAMES,VERBS",
+                self.admin_rbac(filter),
+            ),
         };
         rows.sort_by(|a, b| natord::compare(&a[0], &b[0]));
         if table == (Table::DryRun { raw_diff: true }) {
@@ -98,49 +119,85 @@ impl Settled {
             ));
         }
         rows.insert(0, header.split(',').map(String::from).collect());
-        let unknown = self.fleet.automation.unknown_health.as_ref().filter(|_| table == Table::Resources);
-        let caveat = unknown.map(|it| Problem::new(format!("unknown: {}", it.cause)).help(&*it.help));
+        let unknown = self
+            .fleet
+            .automation
+            .unknown_health
+            .as_ref()
+            .filter(|_| table == Table::Resources);
+        let caveat =
+            unknown.map(|it| Problem::new(format!("unknown: {}", it.cause)).help(&*it.help));
         Ok((columns("", &rows), caveat.or(slip)))
     }
 
     /// An empty table for a misspelt profile would read as "nothing is deployed", or "nothing would change".
     fn unmatched_profile(&self, filter: &Filter) -> Option<Problem> {
         let given = filter.profile.as_ref()?;
-        let profiles = || self.of_kind("ClusterProfile").chain(self.of_kind("Profile"));
+        let profiles = || {
+            self.of_kind("ClusterProfile")
+                .chain(self.of_kind("Profile"))
+        };
         let is_there = profiles().any(|profile| {
-            filter.has_profile(&format!("{}/{}", text(&profile["kind"]), text(&profile["metadata"]["name"])))
+            filter.has_profile(&format!(
+                "{}/{}",
+                text(&profile["kind"]),
+                text(&profile["metadata"]["name"])
+            ))
         });
         let names = profiles().filter_map(|profile| profile["metadata"]["name"].as_str());
-        (!is_there).then(|| Problem::new(format!("there is no profile {given}")).suggest(given, names))
+        (!is_there)
+            .then(|| Problem::new(format!("there is no profile {given}")).suggest(given, names))
     }
 
     fn addons(&self, filter: &Filter) -> Rows {
         let mut rows: BTreeMap<[String; 5], ([String; 2], Vec<String>)> = BTreeMap::new();
         for configuration in self.of_kind("ClusterConfiguration") {
             let (cluster, status) = (labelled_cluster(configuration), &configuration["status"]);
-            let owners = items(&status["clusterProfileResources"])
-                .map(|entry| (format!("ClusterProfile/{}", text(&entry["clusterProfileName"])), entry));
+            let owners = items(&status["clusterProfileResources"]).map(|entry| {
+                (
+                    format!("ClusterProfile/{}", text(&entry["clusterProfileName"])),
+                    entry,
+                )
+            });
             let owners = owners.chain(
                 items(&status["profileResources"])
                     .map(|entry| (format!("Profile/{}", text(&entry["profileName"])), entry)),
             );
-            for (profile, entry) in
-                owners.filter(|(profile, _)| filter.has_cluster(&cluster) && filter.has_profile(profile))
+            for (profile, entry) in owners
+                .filter(|(profile, _)| filter.has_cluster(&cluster) && filter.has_profile(profile))
             {
-                let listed =
-                    |field| items(&entry["Features"]).flat_map(move |feature| items(&feature[field]));
+                let listed = |field| {
+                    items(&entry["Features"]).flat_map(move |feature| items(&feature[field]))
+                };
                 let charts = listed("charts").map(|chart| {
-                    (chart, "helm chart".to_owned(), &chart["releaseName"], text(&chart["chartVersion"]))
+                    (
+                        chart,
+                        "helm chart".to_owned(),
+                        &chart["releaseName"],
+                        text(&chart["chartVersion"]),
+                    )
                 });
-                let objects = listed("resources")
-                    .map(|object| (object, resource_type(object), &object["name"], "N/A".to_owned()));
+                let objects = listed("resources").map(|object| {
+                    (
+                        object,
+                        resource_type(object),
+                        &object["name"],
+                        "N/A".to_owned(),
+                    )
+                });
                 for (item, kind, name, version) in charts.chain(objects) {
                     let place = if item["deploymentType"] == "Local" {
                         "Management cluster"
                     } else {
                         "Managed cluster"
                     };
-                    let key = [cluster.clone(), kind, text(&item["namespace"]), text(name), place.into()];
+                    let key = [
+                        cluster.clone(),
+                        kind,
+                        text(&item["namespace"]),
+                        text(name),
+                        place.into(),
+                    ];
                     rows.entry(key)
                         .or_insert(([version, text(&item["lastAppliedTime"])], Vec::new()))
                         .1
@@ -148,17 +205,30 @@ impl Settled {
                 }
             }
         }
-        let row =
-            |([cluster, kind, namespace, name, place], ([version, time], profiles)): (
-                [String; 5],
-                ([String; 2], Vec<String>),
-            )| { vec![cluster, kind, namespace, name, version, time, place, profiles.join(";")] };
+        let row = |([cluster, kind, namespace, name, place], ([version, time], profiles)): (
+            [String; 5],
+            ([String; 2], Vec<String>),
+        )| {
+            vec![
+                cluster,
+                kind,
+                namespace,
+                name,
+                version,
+                time,
+                place,
+                profiles.join(";"),
+            ]
+        };
         rows.into_iter().map(row).collect()
     }
 
     fn usage(&self, filter: &Filter) -> Rows {
         let mut users: BTreeMap<[String; 3], BTreeSet<String>> = BTreeMap::new();
-        for profile in self.of_kind("ClusterProfile").chain(self.of_kind("Profile")) {
+        for profile in self
+            .of_kind("ClusterProfile")
+            .chain(self.of_kind("Profile"))
+        {
             let (kind, metadata) = (text(&profile["kind"]), &profile["metadata"]);
             if !filter.has_profile(&format!("{kind}/{}", text(&metadata["name"]))) {
                 continue;
@@ -193,15 +263,28 @@ impl Settled {
     fn dry_run(&self, filter: &Filter, raw_diff: bool) -> Rows {
         let mut rows = Rows::new();
         for report in self.of_kind("ClusterReport") {
-            let (cluster, labels, status) =
-                (labelled_cluster(report), &report["metadata"]["labels"], &report["status"]);
+            let (cluster, labels, status) = (
+                labelled_cluster(report),
+                &report["metadata"]["labels"],
+                &report["status"],
+            );
             let profile = match labels.get("projectsveltos.io/profile-name") {
                 Some(name) => format!("Profile/{}", text(name)),
-                None => format!("ClusterProfile/{}", text(&labels["projectsveltos.io/cluster-profile-name"])),
+                None => format!(
+                    "ClusterProfile/{}",
+                    text(&labels["projectsveltos.io/cluster-profile-name"])
+                ),
             };
-            let releases = items(&status["releaseReports"])
-                .map(|entry| (entry, "helm release".into(), &entry["releaseNamespace"], &entry["chartName"]));
-            let objects = items(&status["resourceReports"]).chain(items(&status["kustomizeResourceReports"]));
+            let releases = items(&status["releaseReports"]).map(|entry| {
+                (
+                    entry,
+                    "helm release".into(),
+                    &entry["releaseNamespace"],
+                    &entry["chartName"],
+                )
+            });
+            let objects =
+                items(&status["resourceReports"]).chain(items(&status["kustomizeResourceReports"]));
             let objects = objects.map(|entry| {
                 (
                     entry,
@@ -245,7 +328,11 @@ impl Settled {
                 .filter(|_| filter.has_cluster(&cluster))
                 .map(|entry| {
                     let object = &entry["objectRef"];
-                    let kind = format!("{}, Kind={}", text(&object["apiVersion"]), text(&object["kind"]));
+                    let kind = format!(
+                        "{}, Kind={}",
+                        text(&object["apiVersion"]),
+                        text(&object["kind"])
+                    );
                     vec![
                         cluster.clone(),
                         kind,
@@ -256,7 +343,9 @@ impl Settled {
                 });
             rows.collect::<Rows>()
         };
-        self.of_kind("HealthCheckReport").flat_map(of_report).collect()
+        self.of_kind("HealthCheckReport")
+            .flat_map(of_report)
+            .collect()
     }
 }
 

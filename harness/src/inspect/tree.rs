@@ -21,12 +21,17 @@ impl Settled {
         let key = self.find_target(target)?;
         let mut groups: BTreeMap<Holdings, Vec<Name>> = BTreeMap::new();
         for cluster in self.fleet.managed() {
-            groups.entry(self.holdings(cluster, &key)).or_default().push(cluster.handle.name.clone());
+            groups
+                .entry(self.holdings(cluster, &key))
+                .or_default()
+                .push(cluster.handle.name.clone());
         }
         let mut lines = vec![key.to_string()];
         let branches: Vec<_> = groups
             .iter()
-            .flat_map(|(holdings, clusters)| holdings.iter().map(move |holding| (holding, clusters)))
+            .flat_map(|(holdings, clusters)| {
+                holdings.iter().map(move |holding| (holding, clusters))
+            })
             .collect();
         let offspring = [self.offspring(&key), self.grants(&key)].concat();
         for (index, child) in offspring.iter().enumerate() {
@@ -34,20 +39,34 @@ impl Settled {
             lines.push(format!("{} {child}", if is_last { "└─" } else { "├─" }));
         }
         for (index, ((profile, held), clusters)) in branches.iter().enumerate() {
-            let (fork, stem) =
-                if index + 1 == branches.len() { ("└─", "  ") } else { ("├─", "│ ") };
+            let (fork, stem) = if index + 1 == branches.len() {
+                ("└─", "  ")
+            } else {
+                ("├─", "│ ")
+            };
             lines.push(format!(
                 "{fork} ClusterSummary of {profile} on {}: {}",
                 count(clusters.len(), "cluster"),
                 some_of(clusters)
             ));
             lines.extend(held.iter().enumerate().map(|(index, item)| {
-                format!("{stem} {} {item}", if index + 1 == held.len() { "└─" } else { "├─" })
+                format!(
+                    "{stem} {} {item}",
+                    if index + 1 == held.len() {
+                        "└─"
+                    } else {
+                        "├─"
+                    }
+                )
             }));
         }
         lines.extend((branches.is_empty() && offspring.is_empty()).then(|| "└─ nothing".into()));
         lines.extend([String::new(), "Deleting it:".into()]);
-        lines.extend(self.effects_of_deleting(&key)?.into_iter().map(|line| format!("  {line}")));
+        lines.extend(
+            self.effects_of_deleting(&key)?
+                .into_iter()
+                .map(|line| format!("  {line}")),
+        );
         Ok(lines.iter().map(|line| printable(line) + "\n").collect())
     }
 
@@ -57,12 +76,20 @@ impl Settled {
                 .help("write it like ClusterProfile/base or Profile/team/web")
         };
         let (kind, name) = target.split_once('/').ok_or_else(usage)?;
-        let stored = || self.management_view().into_iter().flat_map(|view| view.objects.keys());
+        let stored = || {
+            self.management_view()
+                .into_iter()
+                .flat_map(|view| view.objects.keys())
+        };
         let kind = resolve_kind(kind, stored().map(|key| &*key.kind))?;
         let of_kind: Vec<_> = stored().filter(|key| key.kind == *kind).collect();
-        let named: Vec<_> = of_kind.iter().filter(|key| key.name == *name || key.path() == name).collect();
-        let paths =
-            |keys: &[&std::sync::Arc<ObjectKey>]| keys.iter().map(|key| key.path()).collect::<Vec<_>>();
+        let named: Vec<_> = of_kind
+            .iter()
+            .filter(|key| key.name == *name || key.path() == name)
+            .collect();
+        let paths = |keys: &[&std::sync::Arc<ObjectKey>]| {
+            keys.iter().map(|key| key.path()).collect::<Vec<_>>()
+        };
         match named[..] {
             [key] => Ok(ObjectKey::clone(key)),
             [] => {
@@ -70,11 +97,9 @@ impl Settled {
                     .help("name a profile, a cluster, a set, a trigger, a ConfigMap or a Secret");
                 Err(problem.suggest(name, paths(&of_kind).iter().map(String::as_str)))
             }
-            [one, another, ..] => Err(Problem::new(format!("{target} is ambiguous")).help(format!(
-                "write {kind}/{} or {kind}/{}",
-                one.path(),
-                another.path()
-            ))),
+            [one, another, ..] => Err(Problem::new(format!("{target} is ambiguous")).help(
+                format!("write {kind}/{} or {kind}/{}", one.path(), another.path()),
+            )),
         }
     }
 
@@ -96,9 +121,12 @@ impl Settled {
             .map(|s| (s.profile.clone(), Vec::new()))
             .collect();
         for (release, view) in &cluster.releases {
-            if let (Some(held), Some(newest)) =
-                (view.owner.as_ref().and_then(|owner| holdings.get_mut(owner)), view.installed())
-            {
+            if let (Some(held), Some(newest)) = (
+                view.owner
+                    .as_ref()
+                    .and_then(|owner| holdings.get_mut(owner)),
+                view.installed(),
+            ) {
                 held.push(format!(
                     "release {release}: {} {}, {}",
                     newest.chart, newest.version, newest.status
@@ -106,20 +134,30 @@ impl Settled {
             }
         }
         for (place, object) in self.raw_objects(cluster) {
-            let Some((stamp, profile)) =
-                object.stamp.as_ref().and_then(|stamp| Some((stamp, stamp.profile(&cluster.handle.name)?)))
+            let Some((stamp, profile)) = object
+                .stamp
+                .as_ref()
+                .and_then(|stamp| Some((stamp, stamp.profile(&cluster.handle.name)?)))
             else {
                 continue;
             };
             if is_whole(&profile) || stamp.is_from(key) {
-                holdings.entry(profile).or_default().push(format!("{}{place}", object.manifest.key()));
+                holdings
+                    .entry(profile)
+                    .or_default()
+                    .push(format!("{}{place}", object.manifest.key()));
             }
         }
         let mut general = Holdings::new();
         for (profile, held) in holdings {
-            general.entry(self.fleet.general_profile(&profile, cluster)).or_default().extend(held);
+            general
+                .entry(self.fleet.general_profile(&profile, cluster))
+                .or_default()
+                .extend(held);
         }
-        let generated = general.iter_mut().filter(|(name, _)| !self.fleet.profiles.contains_key(*name));
+        let generated = general
+            .iter_mut()
+            .filter(|(name, _)| !self.fleet.profiles.contains_key(*name));
         generated.for_each(|(_, held)| held.sort());
         general
     }
@@ -133,14 +171,19 @@ impl Settled {
         self.of_kind(kind).any(|object| {
             super::path(&object["metadata"]).trim_start_matches('/') == &**profile
                 && super::text(&object["metadata"]["namespace"]) == *set.namespace
-                && fleet_twin_engine::api::items(&object["spec"]["setRefs"]).any(|name| *name == *set.name)
+                && fleet_twin_engine::api::items(&object["spec"]["setRefs"])
+                    .any(|name| *name == *set.name)
         })
     }
 
     fn effects_of_deleting(&self, key: &ObjectKey) -> Result<Vec<String>, Problem> {
         let mut scenario = self.scenario.clone();
-        let delete = json!({"delete": {"kind": key.kind, "namespace": key.namespace, "name": key.name}});
-        scenario.steps.extend([scenario.read_step(&delete.to_string())?, scenario.read_step("settle")?]);
+        let delete =
+            json!({"delete": {"kind": key.kind, "namespace": key.namespace, "name": key.name}});
+        scenario.steps.extend([
+            scenario.read_step(&delete.to_string())?,
+            scenario.read_step("settle")?,
+        ]);
         let mut run = Run::new(&scenario);
         run.play();
         run.stopped_by()?;

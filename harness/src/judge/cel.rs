@@ -52,22 +52,40 @@ fn nothing() -> Finding {
 }
 
 fn answers(check: &CelCheck, cluster: &ClusterView) -> impl Iterator<Item = Answer> {
-    let is_named = |json: &Value| check.name.as_ref().is_none_or(|name| json["metadata"]["name"] == **name);
+    let is_named = |json: &Value| {
+        check
+            .name
+            .as_ref()
+            .is_none_or(|name| json["metadata"]["name"] == **name)
+    };
     let objects = cluster.shaped_objects(&check.kind, &check.namespace, Secrets::Shown);
-    objects.into_iter().filter(is_named).map(|json| answer(check, &json))
+    objects
+        .into_iter()
+        .filter(is_named)
+        .map(|json| answer(check, &json))
 }
 
 fn answer(check: &CelCheck, json: &Value) -> Answer {
-    let rule = check.compiled.as_ref().expect("rules are compiled when the scenario is read");
+    let rule = check
+        .compiled
+        .as_ref()
+        .expect("rules are compiled when the scenario is read");
     let name = json["metadata"]["name"].as_str().unwrap_or_default();
     match rule.holds(&[("resource", json)]) {
         Ok(true) => Answer::True,
         _ if json.to_string().contains(MASK) => Answer::Unknown(partial::masked()),
         Ok(false) => Answer::False(format!("it is false for {name}")),
-        Err(error) if error.kind != ErrorKind::Script => {
-            Answer::Unknown(Unknown::new(UnknownKind::Limit, error.message, "simplify the rule"))
+        Err(error) if error.kind != ErrorKind::Script => Answer::Unknown(Unknown::new(
+            UnknownKind::Limit,
+            error.message,
+            "simplify the rule",
+        )),
+        Err(_) if check.kind == "Secret" => {
+            Answer::Error(format!("it cannot be evaluated for {name}"))
         }
-        Err(_) if check.kind == "Secret" => Answer::Error(format!("it cannot be evaluated for {name}")),
-        Err(error) => Answer::Error(format!("it cannot be evaluated for {name}: {}", error.message)),
+        Err(error) => Answer::Error(format!(
+            "it cannot be evaluated for {name}: {}",
+            error.message
+        )),
     }
 }

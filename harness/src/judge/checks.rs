@@ -7,7 +7,9 @@ use fleet_twin_engine::event::{Change, ReleaseStatus, Revision, Unknown, Unknown
 
 use super::doubt::Doubts;
 use super::{Finding, Sort, cel, partial};
-use crate::scenario::{CelCheck, Check, LabelsCheck, ObjectCheck, PodsCheck, ReleaseCheck, SummaryCheck};
+use crate::scenario::{
+    CelCheck, Check, LabelsCheck, ObjectCheck, PodsCheck, ReleaseCheck, SummaryCheck,
+};
 use crate::view::{ClusterView, Fleet, ReleaseView, SummaryView, is_selected, shapes};
 use crate::words::count;
 
@@ -35,11 +37,27 @@ pub(super) fn evaluate_forbidden(check: &Check, fleet: &Fleet, cluster: &Cluster
     }
     let whole = evaluate(check, fleet, cluster);
     match check {
-        Check::Summary(check @ SummaryCheck { feature: None, absent: false, .. })
-            if matches!(whole, Finding::Fails(_)) =>
-        {
-            let of = |feature| summary(&SummaryCheck { feature: Some(feature), ..check.clone() }, cluster);
-            Feature::ALL.into_iter().map(of).find(|finding| *finding == Finding::Holds).unwrap_or(whole)
+        Check::Summary(
+            check @ SummaryCheck {
+                feature: None,
+                absent: false,
+                ..
+            },
+        ) if matches!(whole, Finding::Fails(_)) => {
+            let of = |feature| {
+                summary(
+                    &SummaryCheck {
+                        feature: Some(feature),
+                        ..check.clone()
+                    },
+                    cluster,
+                )
+            };
+            Feature::ALL
+                .into_iter()
+                .map(of)
+                .find(|finding| *finding == Finding::Holds)
+                .unwrap_or(whole)
         }
         _ => whole,
     }
@@ -54,9 +72,15 @@ pub(super) fn doubt<'a>(check: &Check, doubts: Doubts<'a>) -> Option<&'a Unknown
         Check::Nodes(_) => doubts.network(),
         Check::Labels(_) => doubts.everything(),
         Check::Notification(_) => doubts.health(),
-        Check::Cel(CelCheck { kind, namespace, name, .. }) => doubts.object(
+        Check::Cel(CelCheck {
             kind,
-            name.as_ref().and_then(|name| doubts.cluster.find_object(kind, namespace.as_deref(), name)),
+            namespace,
+            name,
+            ..
+        }) => doubts.object(
+            kind,
+            name.as_ref()
+                .and_then(|name| doubts.cluster.find_object(kind, namespace.as_deref(), name)),
         ),
     }
 }
@@ -90,7 +114,11 @@ pub(super) fn may_change(check: &Check, change: &Change) -> bool {
 
 /// The last sort of events that a failure shows.
 pub(super) fn shows(check: &Check) -> Sort {
-    if is_about_pods(check) { Sort::Churn } else { Sort::Decisions }
+    if is_about_pods(check) {
+        Sort::Churn
+    } else {
+        Sort::Decisions
+    }
 }
 
 fn is_about_pods(check: &Check) -> bool {
@@ -109,26 +137,49 @@ pub(super) fn names_release(name: &str, release: &ReleaseKey) -> bool {
 }
 
 fn unless(holds: bool, actual: impl FnOnce() -> String) -> Finding {
-    if holds { Finding::Holds } else { Finding::Fails(actual()) }
+    if holds {
+        Finding::Holds
+    } else {
+        Finding::Fails(actual())
+    }
 }
 
 fn summary(check: &SummaryCheck, cluster: &ClusterView) -> Finding {
     let Some(summary) = cluster.summary(&check.profile) else {
         return unless(check.absent, || "there is no summary".into());
     };
-    let mut features: Vec<Feature> =
-        check.feature.map_or_else(|| summary.features.iter().collect(), |feature| vec![feature]);
+    let mut features: Vec<Feature> = check.feature.map_or_else(
+        || summary.features.iter().collect(),
+        |feature| vec![feature],
+    );
     if features.is_empty() {
-        features.extend(Feature::ALL.into_iter().filter(|feature| summary.status(*feature).is_some()));
+        features.extend(
+            Feature::ALL
+                .into_iter()
+                .filter(|feature| summary.status(*feature).is_some()),
+        );
     }
-    let says = |text: &str| check.message.as_ref().is_none_or(|part| text.contains(&**part));
-    let waits_so = summary.waiting.as_ref().is_some_and(|stall| says(&stall.message));
+    let says = |text: &str| {
+        check
+            .message
+            .as_ref()
+            .is_none_or(|part| text.contains(&**part))
+    };
+    let waits_so = summary
+        .waiting
+        .as_ref()
+        .is_some_and(|stall| says(&stall.message));
     let meets = |feature: &Feature| match summary.status(*feature) {
         Some((status, message)) => {
             check.status.is_none_or(|wanted| wanted == status) && (says(message) || waits_so)
         }
         None => {
-            check.status.is_none() && if check.message.is_some() { waits_so } else { check.feature.is_none() }
+            check.status.is_none()
+                && if check.message.is_some() {
+                    waits_so
+                } else {
+                    check.feature.is_none()
+                }
         }
     };
     let holds = match (check.absent, check.feature) {
@@ -136,7 +187,9 @@ fn summary(check: &SummaryCheck, cluster: &ClusterView) -> Finding {
         (true, None) => false,
         // A profile with no content is provisioned at once.
         _ if features.is_empty() => {
-            check.status.is_none_or(|status| status == fleet_twin_engine::event::FeatureStatus::Provisioned)
+            check
+                .status
+                .is_none_or(|status| status == fleet_twin_engine::event::FeatureStatus::Provisioned)
                 && (says("") || waits_so)
         }
         _ => features.iter().all(meets),
@@ -159,28 +212,43 @@ fn describe_summary(summary: &SummaryView, features: &[Feature]) -> String {
             .filter(|reason| !parts.concat().contains(reason))
             .collect::<Vec<_>>(),
     );
-    if parts.is_empty() { "it exists, with no feature".into() } else { parts.join("; ") }
+    if parts.is_empty() {
+        "it exists, with no feature".into()
+    } else {
+        parts.join("; ")
+    }
 }
 
 fn find_release<'a>(check: &ReleaseCheck, cluster: &'a ClusterView) -> Option<&'a ReleaseView> {
-    let named = cluster.releases.iter().filter(|(key, _)| names_release(&check.name, key));
-    named.map(|(_, view)| view).max_by_key(|view| view.installed().is_some())
+    let named = cluster
+        .releases
+        .iter()
+        .filter(|(key, _)| names_release(&check.name, key));
+    named
+        .map(|(_, view)| view)
+        .max_by_key(|view| view.installed().is_some())
 }
 
 /// As [`release`], but a `version` or `values` without a `status` must be those of a deployed revision.
 fn deployed_release(check: &ReleaseCheck, cluster: &ClusterView) -> Finding {
     let view = find_release(check, cluster);
     let finding = release(check, view);
-    let means_deployed = check.status.is_none() && (check.version.is_some() || check.values.is_some());
+    let means_deployed =
+        check.status.is_none() && (check.version.is_some() || check.values.is_some());
     if finding != Finding::Holds || !means_deployed {
         return finding;
     }
-    let Some((view, newest)) = view.zip(view.and_then(ReleaseView::installed)) else { return finding };
+    let Some((view, newest)) = view.zip(view.and_then(ReleaseView::installed)) else {
+        return finding;
+    };
     let is_deployed = match newest.status {
         ReleaseStatus::Deployed => true,
         // An upgrade under way does not interrupt what is true both before and after it.
         ReleaseStatus::PendingUpgrade => {
-            let before = ReleaseView { newest: view.last_deployed.clone(), ..view.clone() };
+            let before = ReleaseView {
+                newest: view.last_deployed.clone(),
+                ..view.clone()
+            };
             release(check, Some(&before)) == Finding::Holds
         }
         ReleaseStatus::Failed
@@ -192,21 +260,34 @@ fn deployed_release(check: &ReleaseCheck, cluster: &ClusterView) -> Finding {
 }
 
 fn describe_release(view: &ReleaseView, newest: &Revision) -> String {
-    let owner = view.owner.as_ref().map_or("no owner".into(), |owner| format!("owned by {owner}"));
+    let owner = view
+        .owner
+        .as_ref()
+        .map_or("no owner".into(), |owner| format!("owned by {owner}"));
     format!("{}, {}, {owner}", newest.version, newest.status)
 }
 
 /// Compares the check with the newest revision.
 fn release(check: &ReleaseCheck, view: Option<&ReleaseView>) -> Finding {
-    let newest =
-        view.and_then(|view| if check.status.is_some() { view.newest.as_deref() } else { view.installed() });
+    let newest = view.and_then(|view| {
+        if check.status.is_some() {
+            view.newest.as_deref()
+        } else {
+            view.installed()
+        }
+    });
     let (Some(view), Some(newest)) = (view, newest) else {
         return unless(check.absent, || "there is no such release".into());
     };
-    let version_holds =
-        check.version.as_ref().is_none_or(|version| is_same_version(version, &newest.version));
+    let version_holds = check
+        .version
+        .as_ref()
+        .is_none_or(|version| is_same_version(version, &newest.version));
     if !version_holds && parse_chart_version(&newest.version).is_none() {
-        let cause = format!("the version that `{}` resolves to is not known", newest.version);
+        let cause = format!(
+            "the version that `{}` resolves to is not known",
+            newest.version
+        );
         return Finding::Unknown(Unknown::new(
             UnknownKind::ChartUnmodelled,
             cause,
@@ -216,10 +297,15 @@ fn release(check: &ReleaseCheck, view: Option<&ReleaseView>) -> Finding {
     let holds = !check.absent
         && version_holds
         && check.status.is_none_or(|status| status == newest.status)
-        && check.owner.as_ref().is_none_or(|owner| view.owner.as_ref() == Some(owner));
+        && check
+            .owner
+            .as_ref()
+            .is_none_or(|owner| view.owner.as_ref() == Some(owner));
     match &check.values {
         _ if !holds => Finding::Fails(describe_release(view, newest)),
-        Some(values) if values.is_empty() => unless(newest.values.is_empty(), || "it has values".into()),
+        Some(values) if values.is_empty() => {
+            unless(newest.values.is_empty(), || "it has values".into())
+        }
         Some(values) => partial::compare(values, newest.values.json(), || newest.values.masked()),
         None => Finding::Holds,
     }
@@ -227,30 +313,42 @@ fn release(check: &ReleaseCheck, view: Option<&ReleaseView>) -> Finding {
 
 fn object(check: &ObjectCheck, cluster: &ClusterView, found: Option<&LiveObject>) -> Finding {
     let shaped = |secrets| match found {
-        Some(found) => Some(shapes::object(found, cluster.workload_of(found.manifest.key()), secrets)),
+        Some(found) => Some(shapes::object(
+            found,
+            cluster.workload_of(found.manifest.key()),
+            secrets,
+        )),
         None => cluster
             .shaped_objects(&check.kind, &check.namespace, secrets)
             .into_iter()
             .find(|json| json["metadata"]["name"] == *check.name),
     };
     let may_exist = found.is_some() || check.kind == "Pod" || check.kind == "Node";
-    match (may_exist.then(|| shaped(Secrets::Shown)).flatten(), &check.fields) {
+    match (
+        may_exist.then(|| shaped(Secrets::Shown)).flatten(),
+        &check.fields,
+    ) {
         (None, _) => unless(check.absent, || "there is no such object".into()),
         (Some(_), None) => unless(!check.absent, || "it exists".into()),
-        (Some(actual), Some(fields)) => {
-            partial::compare(fields, &actual, || shaped(Secrets::Masked).unwrap_or_default())
-        }
+        (Some(actual), Some(fields)) => partial::compare(fields, &actual, || {
+            shaped(Secrets::Masked).unwrap_or_default()
+        }),
     }
 }
 
 fn pods(check: &PodsCheck, cluster: &ClusterView) -> Finding {
-    let selected =
-        cluster.workloads.iter().filter(|(name, _)| is_selected(name, &check.namespace, &check.workload));
+    let selected = cluster
+        .workloads
+        .iter()
+        .filter(|(name, _)| is_selected(name, &check.namespace, &check.workload));
     let pods: Vec<_> = selected.flat_map(|(_, workload)| &workload.pods).collect();
     let ready = pods.iter().filter(|pod| pod.ready).count();
     unless(ready == check.ready, || {
-        let others: std::collections::BTreeSet<String> =
-            pods.iter().filter(|pod| !pod.ready).map(|pod| pod.status.to_string()).collect();
+        let others: std::collections::BTreeSet<String> = pods
+            .iter()
+            .filter(|pod| !pod.ready)
+            .map(|pod| pod.status.to_string())
+            .collect();
         let others = if others.is_empty() {
             String::new()
         } else {
@@ -261,15 +359,29 @@ fn pods(check: &PodsCheck, cluster: &ClusterView) -> Finding {
 }
 
 fn nodes(all_ready: bool, cluster: &ClusterView) -> Finding {
-    let (ready, total) = (cluster.nodes.iter().filter(|node| node.ready).count(), cluster.nodes.len());
-    unless((ready == total) == all_ready, || format!("{ready} of {} Ready", count(total, "node")))
+    let (ready, total) = (
+        cluster.nodes.iter().filter(|node| node.ready).count(),
+        cluster.nodes.len(),
+    );
+    unless((ready == total) == all_ready, || {
+        format!("{ready} of {} Ready", count(total, "node"))
+    })
 }
 
 fn labels(check: &LabelsCheck, cluster: &ClusterView) -> Finding {
-    match check.labels.iter().find(|(key, value)| cluster.labels.get(*key) != value.as_ref()) {
+    match check
+        .labels
+        .iter()
+        .find(|(key, value)| cluster.labels.get(*key) != value.as_ref())
+    {
         None => Finding::Holds,
         Some((key, _)) => Finding::Fails(
-            cluster.labels.get(key).map_or(format!("{key} is not set"), |value| format!("{key}={value}")),
+            cluster
+                .labels
+                .get(key)
+                .map_or(format!("{key} is not set"), |value| {
+                    format!("{key}={value}")
+                }),
         ),
     }
 }

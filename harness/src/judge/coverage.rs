@@ -18,7 +18,10 @@ pub(super) fn has_subject(
 ) -> bool {
     let is_acted_on = || {
         !cluster.summaries.is_empty()
-            || matches!(change, Some(Change::Fault { .. } | Change::Resource { by_hand: true, .. }))
+            || matches!(
+                change,
+                Some(Change::Fault { .. } | Change::Resource { by_hand: true, .. })
+            )
     };
     match invariant {
         Invariant::NoUninstall(spec) => match &spec.release {
@@ -26,21 +29,33 @@ pub(super) fn has_subject(
             // A release that came with the distribution counts only where something could remove it.
             None => !cluster.releases.is_empty() && is_acted_on(),
         },
-        Invariant::NoDelete(spec) => {
-            cluster.find_object(&spec.kind, spec.namespace.as_deref(), &spec.name).is_some()
-        }
+        Invariant::NoDelete(spec) => cluster
+            .find_object(&spec.kind, spec.namespace.as_deref(), &spec.name)
+            .is_some(),
         Invariant::MaxUpdating(spec) => cluster.summary(&spec.profile).is_some(),
         Invariant::MaxDowntime(_)
-        | Invariant::MaxDegraded(MaxDegraded { namespace: None, workload: None, .. }) => is_acted_on(),
-        Invariant::MaxDegraded(MaxDegraded { namespace, workload, .. })
-        | Invariant::MaxPodChurn(MaxPodChurn { namespace, workload, .. }) => {
-            has_workload(namespace, workload, cluster)
-        }
+        | Invariant::MaxDegraded(MaxDegraded {
+            namespace: None,
+            workload: None,
+            ..
+        }) => is_acted_on(),
+        Invariant::MaxDegraded(MaxDegraded {
+            namespace,
+            workload,
+            ..
+        })
+        | Invariant::MaxPodChurn(MaxPodChurn {
+            namespace,
+            workload,
+            ..
+        }) => has_workload(namespace, workload, cluster),
         Invariant::Order(order) => {
             change.is_none_or(|change| checks::may_change(&order.then.item, change))
                 && checks::evaluate_forbidden(&order.then.item, fleet, cluster) == Finding::Holds
         }
-        Invariant::Always(check) | Invariant::Never(check) if matches!(check.item, Check::Nodes(_)) => {
+        Invariant::Always(check) | Invariant::Never(check)
+            if matches!(check.item, Check::Nodes(_)) =>
+        {
             is_acted_on()
         }
         Invariant::Always(_) => true,
@@ -54,7 +69,9 @@ fn could_hold(check: &Check, cluster: &ClusterView) -> bool {
         Check::Summary(check) if check.status.is_some() || check.message.is_some() => {
             let summary = cluster.summary(&check.profile);
             summary.is_some_and(|it| {
-                check.feature.is_none_or(|feature| it.shown_features().any(|it| it == feature))
+                check
+                    .feature
+                    .is_none_or(|feature| it.shown_features().any(|it| it == feature))
             })
         }
         Check::Release(check)
@@ -66,7 +83,9 @@ fn could_hold(check: &Check, cluster: &ClusterView) -> bool {
         Check::Object(check) if check.fields.is_some() => {
             has_object(&check.kind, &check.namespace, Some(&check.name), cluster)
         }
-        Check::Cel(check) => has_object(&check.kind, &check.namespace, check.name.as_ref(), cluster),
+        Check::Cel(check) => {
+            has_object(&check.kind, &check.namespace, check.name.as_ref(), cluster)
+        }
         Check::Summary(_)
         | Check::Release(_)
         | Check::Object(_)
@@ -77,21 +96,34 @@ fn could_hold(check: &Check, cluster: &ClusterView) -> bool {
 }
 
 fn has_release(name: &str, cluster: &ClusterView) -> bool {
-    cluster.releases.keys().any(|release| checks::names_release(name, release))
+    cluster
+        .releases
+        .keys()
+        .any(|release| checks::names_release(name, release))
 }
 
 fn has_workload(namespace: &Option<Name>, workload: &Option<Name>, cluster: &ClusterView) -> bool {
-    cluster.workloads.iter().any(|(name, _)| is_selected(name, namespace, workload))
+    cluster
+        .workloads
+        .iter()
+        .any(|(name, _)| is_selected(name, namespace, workload))
 }
 
-fn has_object(kind: &str, namespace: &Option<Name>, name: Option<&Name>, cluster: &ClusterView) -> bool {
+fn has_object(
+    kind: &str,
+    namespace: &Option<Name>,
+    name: Option<&Name>,
+    cluster: &ClusterView,
+) -> bool {
     match kind {
         "Node" => true,
         "Pod" => has_workload(namespace, &None, cluster),
         _ => cluster
             .objects_of(kind)
             .map(|object| object.manifest.key())
-            .any(|key| super::names::is_target(&key.kind, namespace, name.unwrap_or(&key.name), key)),
+            .any(|key| {
+                super::names::is_target(&key.kind, namespace, name.unwrap_or(&key.name), key)
+            }),
     }
 }
 
@@ -105,7 +137,9 @@ pub(super) fn gap(
     if let Some(from) = spec.scope().1
         && spec.item.checks().is_empty()
         && scenario.ends_with_settle()
-        && scenario.steps[from + 1..].iter().all(|step| matches!(step.action, Action::Expect(_)))
+        && scenario.steps[from + 1..]
+            .iter()
+            .all(|step| matches!(step.action, Action::Expect(_)))
     {
         let cause = format!("it judged nothing: nothing happens after step {from}");
         return Some(Unknown::new(
@@ -121,7 +155,9 @@ pub(super) fn gap(
         // That only other clusters have it is what the invariant asks for.
         Invariant::Never(check)
             if !matches!(check.item, Check::Nodes(_))
-                && fleet.managed().any(|cluster| could_hold(&check.item, cluster)) =>
+                && fleet
+                    .managed()
+                    .any(|cluster| could_hold(&check.item, cluster)) =>
         {
             return None;
         }
@@ -138,9 +174,15 @@ pub(super) fn gap(
         Invariant::NoDelete(_) => "this object".to_owned(),
         Invariant::MaxUpdating(spec) => format!("a summary of {}", spec.profile),
         Invariant::MaxDowntime(_)
-        | Invariant::MaxDegraded(MaxDegraded { namespace: None, workload: None, .. }) => ACTIVITY.to_owned(),
+        | Invariant::MaxDegraded(MaxDegraded {
+            namespace: None,
+            workload: None,
+            ..
+        }) => ACTIVITY.to_owned(),
         Invariant::MaxDegraded(_) | Invariant::MaxPodChurn(_) => "such a workload".to_owned(),
-        Invariant::Always(check) | Invariant::Never(check) if matches!(check.item, Check::Nodes(_)) => {
+        Invariant::Always(check) | Invariant::Never(check)
+            if matches!(check.item, Check::Nodes(_)) =>
+        {
             ACTIVITY.to_owned()
         }
         Invariant::Always(_) | Invariant::Never(_) => "what the check is about".to_owned(),

@@ -30,7 +30,9 @@ enum Owner {
 
 impl DeletedWorkloads {
     pub fn any_in(&self, cluster: ClusterId) -> bool {
-        self.deleted.get(&cluster).is_some_and(|names| !names.is_empty())
+        self.deleted
+            .get(&cluster)
+            .is_some_and(|names| !names.is_empty())
     }
 
     /// Takes a change of the cluster, or a first look at it.
@@ -48,7 +50,10 @@ impl DeletedWorkloads {
                     self.note_owner(name, cluster);
                 }
             }
-            Some(Change::Workload { name, target: Some(_) }) => {
+            Some(Change::Workload {
+                name,
+                target: Some(_),
+            }) => {
                 self.note_owner(name, cluster);
                 if let Some(deleted) = self.deleted.get_mut(&id) {
                     deleted.remove(name);
@@ -58,10 +63,18 @@ impl DeletedWorkloads {
                 if is_selected(name, &spec.namespace, &spec.workload) =>
             {
                 let owner = self.owners.get(&(id, name.clone()));
-                let was_ready =
-                    cluster.workloads.iter().any(|(known, view)| known == name && view.was_ready());
-                let counts = spec.workload.is_some() || owner.is_some_and(|owner| owner.has_left(cluster));
-                if was_ready && counts && !scenario.step_checks().any(|check| says_gone(check, name, owner)) {
+                let was_ready = cluster
+                    .workloads
+                    .iter()
+                    .any(|(known, view)| known == name && view.was_ready());
+                let counts =
+                    spec.workload.is_some() || owner.is_some_and(|owner| owner.has_left(cluster));
+                if was_ready
+                    && counts
+                    && !scenario
+                        .step_checks()
+                        .any(|check| says_gone(check, name, owner))
+                {
                     self.deleted.entry(id).or_default().insert(name.clone());
                 }
             }
@@ -70,10 +83,17 @@ impl DeletedWorkloads {
     }
 
     fn note_owner(&mut self, name: &Arc<WorkloadName>, cluster: &ClusterView) {
-        let Some(object) = cluster.find_object(&name.kind, Some(&name.namespace), &name.workload) else {
+        let Some(object) = cluster.find_object(&name.kind, Some(&name.namespace), &name.workload)
+        else {
             return;
         };
-        let profile = || object.stamp.as_ref()?.profile(&cluster.handle.name).map(Owner::Profile);
+        let profile = || {
+            object
+                .stamp
+                .as_ref()?
+                .profile(&cluster.handle.name)
+                .map(Owner::Profile)
+        };
         if let Some(owner) = object.release.clone().map(Owner::Release).or_else(profile) {
             self.owners.insert((cluster.handle.id, name.clone()), owner);
         }
@@ -83,18 +103,25 @@ impl DeletedWorkloads {
 impl Owner {
     fn has_left(&self, cluster: &ClusterView) -> bool {
         match self {
-            Self::Release(release) => {
-                cluster.releases.get(release).is_none_or(|view| view.installed().is_none())
-            }
-            Self::Profile(profile) => cluster.summary(profile).is_none_or(|summary| summary.leaving),
+            Self::Release(release) => cluster
+                .releases
+                .get(release)
+                .is_none_or(|view| view.installed().is_none()),
+            Self::Profile(profile) => cluster
+                .summary(profile)
+                .is_none_or(|summary| summary.leaving),
         }
     }
 }
 
 fn says_gone(check: &Check, name: &WorkloadName, owner: Option<&Owner>) -> bool {
     match (check, owner) {
-        (Check::Object(check), _) => check.absent && check.kind == name.kind && check.name == name.workload,
-        (Check::Pods(check), _) => check.ready == 0 && is_selected(name, &check.namespace, &check.workload),
+        (Check::Object(check), _) => {
+            check.absent && check.kind == name.kind && check.name == name.workload
+        }
+        (Check::Pods(check), _) => {
+            check.ready == 0 && is_selected(name, &check.namespace, &check.workload)
+        }
         (Check::Release(check), Some(Owner::Release(release))) => {
             check.absent && names_release(&check.name, release)
         }

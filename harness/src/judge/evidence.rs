@@ -41,18 +41,35 @@ pub(super) struct Evidence {
 impl Evidence {
     pub fn new(scenario: &Scenario) -> Self {
         let of_steps = scenario.steps.iter().flat_map(|step| step.action.checks());
-        let of_invariants = scenario.invariants.iter().map(|invariant| limits::shows(&invariant.item));
-        let wanted = of_steps.map(|check| checks::shows(&check.item)).chain(of_invariants).max();
-        Self { wanted: wanted.unwrap_or(Sort::Decisions), log: Vec::new(), clusters: 0 }
+        let of_invariants = scenario
+            .invariants
+            .iter()
+            .map(|invariant| limits::shows(&invariant.item));
+        let wanted = of_steps
+            .map(|check| checks::shows(&check.item))
+            .chain(of_invariants)
+            .max();
+        Self {
+            wanted: wanted.unwrap_or(Sort::Decisions),
+            log: Vec::new(),
+            clusters: 0,
+        }
     }
 
     #[inline]
     pub fn record(&mut self, event: &Event) {
-        let is_managed = || event.cluster.as_ref().is_some_and(|it| it.id != ClusterId::MANAGEMENT);
+        let is_managed = || {
+            event
+                .cluster
+                .as_ref()
+                .is_some_and(|it| it.id != ClusterId::MANAGEMENT)
+        };
         match &event.change {
             Change::Pod(pod) => self.record_pod(event, pod),
             Change::Node { .. } | Change::Network { .. } => self.keep(Sort::Churn, event),
-            Change::Resource { by_hand: true, .. } if is_managed() => self.keep(Sort::Decisions, event),
+            Change::Resource { by_hand: true, .. } if is_managed() => {
+                self.keep(Sort::Decisions, event)
+            }
             Change::Resource { .. }
             | Change::Release { .. }
             | Change::Workload { .. }
@@ -74,35 +91,54 @@ impl Evidence {
     }
 
     fn keep(&mut self, sort: Sort, event: &Event) {
-        let Some(cluster) = event.cluster.as_ref().filter(|_| sort <= self.wanted) else { return };
+        let Some(cluster) = event.cluster.as_ref().filter(|_| sort <= self.wanted) else {
+            return;
+        };
         if self.log.len() == self.log.capacity() {
             self.thin_out();
         }
         self.clusters = self.clusters.max(cluster.id.index() + 1);
-        self.log.push(Entry { t: event.t, cluster: cluster.id, sort, change: event.change.clone() });
+        self.log.push(Entry {
+            t: event.t,
+            cluster: cluster.id,
+            sort,
+            change: event.change.clone(),
+        });
     }
 
     /// Drops what can no longer be shown, and leaves room for at least a third as much as stays.
     #[cold]
     fn thin_out(&mut self) {
         let mut counts = vec![[0; 2]; self.clusters];
-        self.log.iter().for_each(|entry| counts[entry.cluster.index()][entry.sort as usize] += 1);
-        self.log.retain(|entry| is_recent(&mut counts[entry.cluster.index()][entry.sort as usize]));
+        self.log
+            .iter()
+            .for_each(|entry| counts[entry.cluster.index()][entry.sort as usize] += 1);
+        self.log
+            .retain(|entry| is_recent(&mut counts[entry.cluster.index()][entry.sort as usize]));
         // Room for all that the fleet will keep, so that the log seldom moves.
         let full = self.clusters * KEPT as usize * (self.wanted as usize + 1);
         if self.log.capacity() < full + full / 3 + LEAST_ROOM {
-            self.log.reserve_exact(full + full / 2 + LEAST_ROOM - self.log.len());
+            self.log
+                .reserve_exact(full + full / 2 + LEAST_ROOM - self.log.len());
         }
     }
 
     /// Those of the sorts up to `last`, oldest first.
     pub fn about(&self, cluster: &ClusterRef, last: Sort) -> Vec<Event> {
-        let own = self.log.iter().filter(|entry| entry.cluster == cluster.id && entry.sort <= last);
+        let own = self
+            .log
+            .iter()
+            .filter(|entry| entry.cluster == cluster.id && entry.sort <= last);
         let mut counts = [0; 2];
-        own.clone().for_each(|entry| counts[entry.sort as usize] += 1);
+        own.clone()
+            .for_each(|entry| counts[entry.sort as usize] += 1);
         let recent = own.filter(|entry| is_recent(&mut counts[entry.sort as usize]));
         recent
-            .map(|it| Event { t: it.t, cluster: Some(cluster.clone()), change: it.change.clone() })
+            .map(|it| Event {
+                t: it.t,
+                cluster: Some(cluster.clone()),
+                change: it.change.clone(),
+            })
             .collect()
     }
 }
@@ -121,21 +157,46 @@ mod tests {
 
     #[test]
     fn the_last_events_of_each_sort_outlast_any_number_of_others() {
-        let mut evidence = Evidence { wanted: Sort::Churn, log: Vec::new(), clusters: 0 };
-        let cluster = |id| ClusterRef { id: ClusterId(id), name: "edge".into() };
+        let mut evidence = Evidence {
+            wanted: Sort::Churn,
+            log: Vec::new(),
+            clusters: 0,
+        };
+        let cluster = |id| ClusterRef {
+            id: ClusterId(id),
+            name: "edge".into(),
+        };
         for millis in 0..10_000 {
             let change = match millis {
                 ..20 => Change::ClusterDeleted,
-                _ => Change::Node { name: "node-1".into(), ready: true },
+                _ => Change::Node {
+                    name: "node-1".into(),
+                    ready: true,
+                },
             };
             let cluster = Some(cluster(1 + millis % 2));
-            evidence.record(&Event { t: Time::ZERO + Span::millis(millis.into()), cluster, change });
+            evidence.record(&Event {
+                t: Time::ZERO + Span::millis(millis.into()),
+                cluster,
+                change,
+            });
         }
-        let times =
-            |last| evidence.about(&cluster(1), last).iter().map(|it| it.t.as_millis()).collect::<Vec<_>>();
+        let times = |last| {
+            evidence
+                .about(&cluster(1), last)
+                .iter()
+                .map(|it| it.t.as_millis())
+                .collect::<Vec<_>>()
+        };
         let (decisions, churn) = ((4..20).step_by(2), (9984..10_000).step_by(2));
-        assert_eq!(times(Sort::Decisions), decisions.clone().collect::<Vec<_>>());
-        assert_eq!(times(Sort::Churn), decisions.chain(churn).collect::<Vec<_>>());
+        assert_eq!(
+            times(Sort::Decisions),
+            decisions.clone().collect::<Vec<_>>()
+        );
+        assert_eq!(
+            times(Sort::Churn),
+            decisions.chain(churn).collect::<Vec<_>>()
+        );
         assert!(evidence.log.len() < 2 * LEAST_ROOM);
     }
 }

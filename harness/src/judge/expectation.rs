@@ -22,21 +22,41 @@ pub(super) struct Expectation<'a> {
 }
 
 impl<'a> Expectation<'a> {
-    pub fn new(check: &'a Keyed<Check>, origin: Origin, within: Option<Span>, fleet: &Fleet) -> Self {
+    pub fn new(
+        check: &'a Keyed<Check>,
+        origin: Origin,
+        within: Option<Span>,
+        fleet: &Fleet,
+    ) -> Self {
         let clusters = fleet.select(
             check.selection().unwrap_or(&Clusters::All),
             &origin.key(check.item.key()).key("clusters"),
         );
-        let found =
-            clusters.iter().flatten().map(|id| (*id, checks::evaluate(&check.item, fleet, &fleet[*id])));
-        let findings = found.filter(|(_, finding)| *finding != Finding::Holds).collect();
-        Self { check, origin, within, clusters: clusters.map(BTreeSet::from_iter), findings }
+        let found = clusters
+            .iter()
+            .flatten()
+            .map(|id| (*id, checks::evaluate(&check.item, fleet, &fleet[*id])));
+        let findings = found
+            .filter(|(_, finding)| *finding != Finding::Holds)
+            .collect();
+        Self {
+            check,
+            origin,
+            within,
+            clusters: clusters.map(BTreeSet::from_iter),
+            findings,
+        }
     }
 
     pub fn observe(&mut self, event: &Event, fleet: &Fleet) {
-        let Some(id) = event.cluster.as_ref().map(|cluster| cluster.id) else { return };
+        let Some(id) = event.cluster.as_ref().map(|cluster| cluster.id) else {
+            return;
+        };
         if checks::may_change(&self.check.item, &event.change)
-            && self.clusters.as_ref().is_ok_and(|clusters| clusters.contains(&id))
+            && self
+                .clusters
+                .as_ref()
+                .is_ok_and(|clusters| clusters.contains(&id))
         {
             match checks::evaluate(&self.check.item, fleet, &fleet[id]) {
                 Finding::Holds => self.findings.remove(&id),
@@ -54,10 +74,22 @@ impl<'a> Expectation<'a> {
     }
 
     /// `met` is when all the step's checks held together, if they did.
-    pub fn conclude(mut self, met: Option<Time>, fleet: &Fleet, evidence: &Evidence) -> Concluded<'a> {
+    pub fn conclude(
+        mut self,
+        met: Option<Time>,
+        fleet: &Fleet,
+        evidence: &Evidence,
+    ) -> Concluded<'a> {
         let check = &self.check.item;
-        let within = self.within.map(|within| format!("within {within}: ")).unwrap_or_default();
-        let on = self.check.selection().map(|clusters| format!(" on {clusters}")).unwrap_or_default();
+        let within = self
+            .within
+            .map(|within| format!("within {within}: "))
+            .unwrap_or_default();
+        let on = self
+            .check
+            .selection()
+            .map(|clusters| format!(" on {clusters}"))
+            .unwrap_or_default();
         let outcome = Outcome::passed(
             check.key(),
             format!("{within}{check}{on}"),
@@ -73,12 +105,17 @@ impl<'a> Expectation<'a> {
             *finding = checks::evaluate(check, fleet, &fleet[*id]);
         }
         let mut outcome = outcome.with_findings(&self.findings, fleet);
-        if let Some((first, _)) =
-            self.findings.iter().find(|(_, finding)| matches!(finding, Finding::Fails(_)))
+        if let Some((first, _)) = self
+            .findings
+            .iter()
+            .find(|(_, finding)| matches!(finding, Finding::Fails(_)))
         {
             outcome.events = evidence.about(&fleet[*first].handle, checks::shows(check));
         }
-        Concluded { outcome, check: Some((check, clusters)) }
+        Concluded {
+            outcome,
+            check: Some((check, clusters)),
+        }
     }
 }
 
@@ -91,21 +128,30 @@ pub(super) struct Concluded<'a> {
 
 impl<'a> Concluded<'a> {
     pub fn of_step(outcome: Outcome) -> Self {
-        Self { outcome, check: None }
+        Self {
+            outcome,
+            check: None,
+        }
     }
 
     /// The check and its clusters, if it held.
     pub fn held(&self) -> Option<(&'a Check, &BTreeSet<ClusterId>)> {
         match &self.check {
-            Some((check, clusters)) if self.outcome.verdict == Verdict::Passed => Some((check, clusters)),
+            Some((check, clusters)) if self.outcome.verdict == Verdict::Passed => {
+                Some((check, clusters))
+            }
             _ => None,
         }
     }
 
     /// Withdraws the pass of a check that was judged too early to see the last edit, and no longer holds.
     pub fn confirm(&mut self, fleet: &Fleet) {
-        let Some((check, clusters)) = self.held() else { return };
-        let mut findings = clusters.iter().map(|id| checks::evaluate(check, fleet, &fleet[*id]));
+        let Some((check, clusters)) = self.held() else {
+            return;
+        };
+        let mut findings = clusters
+            .iter()
+            .map(|id| checks::evaluate(check, fleet, &fleet[*id]));
         let unknown = match findings.find(|finding| *finding != Finding::Holds) {
             None | Some(Finding::Holds) => return,
             Some(Finding::Unknown(unknown)) => unknown,
@@ -123,7 +169,9 @@ impl<'a> Concluded<'a> {
     /// Its outcome, given all that the run has seen. Some names can be vetted only once the run `has_ended`.
     pub fn vetted(&self, has_ended: bool, scenario: &Scenario, fleet: &Fleet) -> Outcome {
         let outcome = self.outcome.clone();
-        let Some((check, clusters)) = &self.check else { return outcome };
+        let Some((check, clusters)) = &self.check else {
+            return outcome;
+        };
         if let Err(problem) = names::vet(check, &outcome.origin, fleet) {
             return outcome.with_problem(problem);
         }

@@ -45,9 +45,9 @@ impl ExpectedFailures {
     ) {
         for failure in failures.keys() {
             let is_expected = match &failure.subject {
-                Subject::Rollout { profile } => {
-                    clusters.iter().any(|id| expects_held_back(check, profile, &fleet[*id], fleet))
-                }
+                Subject::Rollout { profile } => clusters
+                    .iter()
+                    .any(|id| expects_held_back(check, profile, &fleet[*id], fleet)),
                 Subject::Object { name, .. } if clusters.contains(&ClusterId::MANAGEMENT) => {
                     reads_status_of(check, name)
                 }
@@ -61,12 +61,25 @@ impl ExpectedFailures {
             }
             self.add(failure.clone());
             // Helm records a failed revision a moment before the summary shows the failure.
-            if let Check::Release(ReleaseCheck { status: Some(ReleaseStatus::Failed), .. }) = check
-                && let Subject::Summary { profile, feature, cause: Cause::Unfinished } =
-                    failure.subject.clone()
+            if let Check::Release(ReleaseCheck {
+                status: Some(ReleaseStatus::Failed),
+                ..
+            }) = check
+                && let Subject::Summary {
+                    profile,
+                    feature,
+                    cause: Cause::Unfinished,
+                } = failure.subject.clone()
             {
-                let subject = Subject::Summary { profile, feature, cause: Cause::Failed };
-                self.add(Failure { cluster: failure.cluster, subject });
+                let subject = Subject::Summary {
+                    profile,
+                    feature,
+                    cause: Cause::Failed,
+                };
+                self.add(Failure {
+                    cluster: failure.cluster,
+                    subject,
+                });
             }
         }
     }
@@ -81,7 +94,10 @@ impl ExpectedFailures {
                 let present = failures::find(fleet);
                 self.0.retain(|failure| present.contains_key(failure));
             }
-            (Change::Spec { profile, .. } | Change::SummaryCreated { profile, .. }, Some(cluster)) => {
+            (
+                Change::Spec { profile, .. } | Change::SummaryCreated { profile, .. },
+                Some(cluster),
+            ) => {
                 self.forget(cluster.id, |subject| subject.profile() == Some(profile));
             }
             (Change::Workload { name, .. }, Some(cluster)) => {
@@ -96,9 +112,19 @@ impl ExpectedFailures {
 
     fn forget(&mut self, cluster: ClusterId, is_over: impl Fn(&Subject) -> bool) {
         // Failures are ordered by cluster, and within one cluster the network is last.
-        let up_to_cluster = self.0.range(..=Failure { cluster, subject: Subject::Network });
-        let here = up_to_cluster.rev().take_while(|failure| failure.cluster == cluster);
-        let over: Vec<Failure> = here.filter(|failure| is_over(&failure.subject)).cloned().collect();
+        let up_to_cluster = self.0.range(
+            ..=Failure {
+                cluster,
+                subject: Subject::Network,
+            },
+        );
+        let here = up_to_cluster
+            .rev()
+            .take_while(|failure| failure.cluster == cluster);
+        let over: Vec<Failure> = here
+            .filter(|failure| is_over(&failure.subject))
+            .cloned()
+            .collect();
         for failure in over {
             self.0.remove(&failure);
         }
@@ -107,27 +133,45 @@ impl ExpectedFailures {
 
 fn expects(check: &Check, subject: &Subject, cluster: &ClusterView, fleet: &Fleet) -> bool {
     match (check, subject) {
-        (Check::Summary(check), Subject::Summary { profile, feature, .. }) if check.profile == *profile => {
-            let is_same_feature = check.feature.is_none() || feature.is_none() || check.feature == *feature;
+        (
+            Check::Summary(check),
+            Subject::Summary {
+                profile, feature, ..
+            },
+        ) if check.profile == *profile => {
+            let is_same_feature =
+                check.feature.is_none() || feature.is_none() || check.feature == *feature;
             is_same_feature && says_not_provisioned(check)
         }
         (Check::Summary(check), Subject::Summary { profile, .. }) => {
             says_not_provisioned(check) && waits_for(&check.profile, profile, cluster, fleet)
         }
-        (Check::Release(check), Subject::Summary { profile, feature: None | Some(Feature::Helm), cause }) => {
+        (
+            Check::Release(check),
+            Subject::Summary {
+                profile,
+                feature: None | Some(Feature::Helm),
+                cause,
+            },
+        ) => {
             let names_other_owner = check.owner.as_ref().is_some_and(|owner| owner != profile);
             (*cause == Cause::Conflict && names_other_owner && lists_release(profile, check, fleet))
                 || says_not_deployed(check, profile, cluster, fleet)
         }
         (Check::Pods(check), Subject::Workload { name, .. }) => {
-            is_selected(name, &check.namespace, &check.workload) && check.ready < wanted_pods(check, cluster)
+            is_selected(name, &check.namespace, &check.workload)
+                && check.ready < wanted_pods(check, cluster)
         }
         (Check::Nodes(check), Subject::Workload { .. } | Subject::Network) => !check.ready,
         (Check::Notification(check), Subject::Object { name, .. }) => {
             let sender = name.strip_prefix("ClusterHealthCheck ");
             check.delivered == Some(false)
-                && sender
-                    .is_some_and(|sender| check.cluster_health_check.as_deref().is_none_or(|it| it == sender))
+                && sender.is_some_and(|sender| {
+                    check
+                        .cluster_health_check
+                        .as_deref()
+                        .is_none_or(|it| it == sender)
+                })
         }
         _ => false,
     }
@@ -148,47 +192,92 @@ fn expects_held_back(check: &Check, profile: &Name, cluster: &ClusterView, fleet
 
 /// `stalled` is `Kind name` or `Kind namespace/name`.
 fn reads_status_of(check: &Check, stalled: &str) -> bool {
-    let Check::Object(check) = check else { return false };
+    let Check::Object(check) = check else {
+        return false;
+    };
     let (kind, path) = stalled.split_once(' ').unwrap_or_default();
-    let reads_status = check.fields.as_ref().is_some_and(|fields| fields.contains_key("status"));
+    let reads_status = check
+        .fields
+        .as_ref()
+        .is_some_and(|fields| fields.contains_key("status"));
     reads_status && check.kind == kind && path.rsplit('/').next() == Some(&check.name)
 }
 
 fn says_not_provisioned(check: &SummaryCheck) -> bool {
     use FeatureStatus::{Provisioned, Removed};
-    check.message.is_some() || check.status.is_some_and(|status| !matches!(status, Provisioned | Removed))
+    check.message.is_some()
+        || check
+            .status
+            .is_some_and(|status| !matches!(status, Provisioned | Removed))
 }
 
 /// Whether the summary of `waiter` waits for that of `other`, by `dependsOn` or `transitionFrom`.
 fn waits_for(waiter: &Name, other: &Name, cluster: &ClusterView, fleet: &Fleet) -> bool {
-    let depends = fleet.profiles.get(waiter).is_some_and(|it| it.outline.depends_on.contains(other));
-    let is_replaced = fleet.profiles.get(other).is_some_and(|it| it.outline.transition_from.contains(waiter));
-    (depends || is_replaced) && cluster.summary(waiter).is_some_and(|summary| summary.waiting.is_some())
+    let depends = fleet
+        .profiles
+        .get(waiter)
+        .is_some_and(|it| it.outline.depends_on.contains(other));
+    let is_replaced = fleet
+        .profiles
+        .get(other)
+        .is_some_and(|it| it.outline.transition_from.contains(waiter));
+    (depends || is_replaced)
+        && cluster
+            .summary(waiter)
+            .is_some_and(|summary| summary.waiting.is_some())
 }
 
 fn lists_release(profile: &Name, check: &ReleaseCheck, fleet: &Fleet) -> bool {
-    let mut listed = fleet.profiles.get(profile).into_iter().flat_map(|it| &it.outline.releases);
+    let mut listed = fleet
+        .profiles
+        .get(profile)
+        .into_iter()
+        .flat_map(|it| &it.outline.releases);
     listed.any(|release| names_release(&check.name, release))
 }
 
 /// Whether the check says that a release is not as the profile asks for it.
-fn says_not_deployed(check: &ReleaseCheck, profile: &Name, cluster: &ClusterView, fleet: &Fleet) -> bool {
-    if !lists_release(profile, check, fleet) || cluster.summary(profile).is_some_and(|it| it.leaving) {
+fn says_not_deployed(
+    check: &ReleaseCheck,
+    profile: &Name,
+    cluster: &ClusterView,
+    fleet: &Fleet,
+) -> bool {
+    if !lists_release(profile, check, fleet)
+        || cluster.summary(profile).is_some_and(|it| it.leaving)
+    {
         return false;
     }
-    if check.absent || check.status.is_some_and(|status| status != ReleaseStatus::Deployed) {
+    if check.absent
+        || check
+            .status
+            .is_some_and(|status| status != ReleaseStatus::Deployed)
+    {
         return true;
     }
-    let Some(checked) = &check.version else { return false };
-    let Some(declared) = fleet.declared(profile) else { return false };
-    let named = fleet.profiles[profile].outline.releases.iter().filter(|it| names_release(&check.name, it));
+    let Some(checked) = &check.version else {
+        return false;
+    };
+    let Some(declared) = fleet.declared(profile) else {
+        return false;
+    };
+    let named = fleet.profiles[profile]
+        .outline
+        .releases
+        .iter()
+        .filter(|it| names_release(&check.name, it));
     let mut asked = named.filter_map(|release| declared.chart_version(release));
     // A range or a template may well stand for the version that was checked.
     asked.any(|asked| parse_chart_version(asked).is_some() && !is_same_version(asked, checked))
 }
 
 fn wanted_pods(check: &PodsCheck, cluster: &ClusterView) -> usize {
-    let selected =
-        cluster.workloads.iter().filter(|(name, _)| is_selected(name, &check.namespace, &check.workload));
-    selected.filter_map(|(_, workload)| workload.target).map(|target| target.pods as usize).sum()
+    let selected = cluster
+        .workloads
+        .iter()
+        .filter(|(name, _)| is_selected(name, &check.namespace, &check.workload));
+    selected
+        .filter_map(|(_, workload)| workload.target)
+        .map(|target| target.pods as usize)
+        .sum()
 }

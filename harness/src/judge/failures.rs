@@ -23,11 +23,18 @@ pub(super) struct Failure {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Subject {
     /// One feature of a profile's ClusterSummary, or without `feature` the whole of it.
-    Summary { profile: Name, feature: Option<Feature>, cause: Cause },
+    Summary {
+        profile: Name,
+        feature: Option<Feature>,
+        cause: Cause,
+    },
     /// A profile that holds clusters back.
     Rollout { profile: Name },
     /// A workload with pods that are missing or not ready, and the profile that deployed it.
-    Workload { name: Arc<WorkloadName>, profile: Option<Name> },
+    Workload {
+        name: Arc<WorkloadName>,
+        profile: Option<Name>,
+    },
     /// A Sveltos object other than a profile, as `Kind namespace/name`.
     Object { name: Name, cause: Cause },
     /// Nodes that have lost their CNI.
@@ -61,8 +68,8 @@ impl Cause {
             ReferenceMissing | TemplateError | InvalidValues | InvalidPatch | InvalidContent
             | InexactVersion | WriteRefused => Self::Misconfigured,
             ReleaseConflict | ObjectConflict => Self::Conflict,
-            ScriptError | PreDeployCheckFailed | CheckFailed | HelmFailed | TooManyFailures | Failed
-            | PodsNotReady | PodsUnschedulable | Flapping | Unrecognized => Self::Failed,
+            ScriptError | PreDeployCheckFailed | CheckFailed | HelmFailed | TooManyFailures
+            | Failed | PodsNotReady | PodsUnschedulable | Flapping | Unrecognized => Self::Failed,
             PrerequisiteMissing | PrerequisitePending | DependentRemains | SuccessorPending
             | AwaitingClaims | RolloutHeld => Self::Waiting,
             Unfinished | Unknown => Self::Unfinished,
@@ -92,14 +99,28 @@ impl Subject {
 impl Failure {
     /// The unknown that may be the cause of it.
     pub fn doubt<'a>(&self, fleet: &'a Fleet) -> Option<&'a Unknown> {
-        let doubts = Doubts { fleet, cluster: fleet.cluster(self.cluster)? };
+        let doubts = Doubts {
+            fleet,
+            cluster: fleet.cluster(self.cluster)?,
+        };
         match &self.subject {
-            Subject::Summary { profile, feature, .. } => doubts.profile(profile, *feature),
+            Subject::Summary {
+                profile, feature, ..
+            } => doubts.profile(profile, *feature),
             Subject::Rollout { profile } => doubts.profile(profile, None),
             Subject::Workload { name, .. } => {
-                let lacks_network = doubts.cluster.nodes.iter().any(|node| node.network != Network::Up);
-                let of_pods = doubts.pods(&Some(name.namespace.clone()), &Some(name.workload.clone()));
-                of_pods.or(if lacks_network { doubts.network() } else { None })
+                let lacks_network = doubts
+                    .cluster
+                    .nodes
+                    .iter()
+                    .any(|node| node.network != Network::Up);
+                let of_pods =
+                    doubts.pods(&Some(name.namespace.clone()), &Some(name.workload.clone()));
+                of_pods.or(if lacks_network {
+                    doubts.network()
+                } else {
+                    None
+                })
             }
             Subject::Object { .. } => doubts.everything(),
             Subject::Network => doubts.network(),
@@ -109,7 +130,9 @@ impl Failure {
     /// How reports and the `stuck` list of a `settle` name it.
     pub fn name(&self, fleet: &Fleet) -> Name {
         match &self.subject {
-            Subject::Summary { profile, .. } => fleet.general_profile(profile, &fleet[self.cluster]),
+            Subject::Summary { profile, .. } => {
+                fleet.general_profile(profile, &fleet[self.cluster])
+            }
             Subject::Rollout { profile } => profile.clone(),
             Subject::Workload { name, .. } => {
                 format!("{} {}/{}", name.kind, name.namespace, name.workload).into()
@@ -122,34 +145,73 @@ impl Failure {
 
 pub(super) fn find(fleet: &Fleet) -> Failures {
     let mut failures = Failures::new();
-    for cluster in fleet.cluster(ClusterId::MANAGEMENT).into_iter().chain(fleet.managed()) {
+    for cluster in fleet
+        .cluster(ClusterId::MANAGEMENT)
+        .into_iter()
+        .chain(fleet.managed())
+    {
         let mut add = |subject, description| {
-            failures.insert(Failure { cluster: cluster.handle.id, subject }, description);
+            failures.insert(
+                Failure {
+                    cluster: cluster.handle.id,
+                    subject,
+                },
+                description,
+            );
         };
         for summary in &cluster.summaries {
             find_in_summary(summary, cluster, fleet, &mut add);
         }
         for (name, stall) in &cluster.stalls {
             add(
-                Subject::Object { name: name.clone(), cause: Cause::of(stall.kind) },
+                Subject::Object {
+                    name: name.clone(),
+                    cause: Cause::of(stall.kind),
+                },
                 format!("{name}: {stall}"),
             );
         }
-        let down = cluster.nodes.iter().filter(|node| node.network == Network::Down).count();
+        let down = cluster
+            .nodes
+            .iter()
+            .filter(|node| node.network == Network::Down)
+            .count();
         if down > 0 && !cluster.deleted {
-            add(Subject::Network, format!("network: the CNI is gone from {}", count(down, "node")));
+            add(
+                Subject::Network,
+                format!("network: the CNI is gone from {}", count(down, "node")),
+            );
         }
     }
     for stuck in fleet.stuck_workloads() {
-        let subject = Subject::Workload { name: stuck.name.clone(), profile: stuck.profile };
-        failures.insert(Failure { cluster: stuck.cluster.handle.id, subject }, stuck.reason);
+        let subject = Subject::Workload {
+            name: stuck.name.clone(),
+            profile: stuck.profile,
+        };
+        failures.insert(
+            Failure {
+                cluster: stuck.cluster.handle.id,
+                subject,
+            },
+            stuck.reason,
+        );
     }
     for (name, profile) in &fleet.profiles {
         if profile.held > 0 {
-            let subject = Subject::Rollout { profile: name.clone() };
-            let description =
-                format!("{name}: its rollout does not reach {}", count(profile.held, "cluster"));
-            failures.insert(Failure { cluster: ClusterId::MANAGEMENT, subject }, description);
+            let subject = Subject::Rollout {
+                profile: name.clone(),
+            };
+            let description = format!(
+                "{name}: its rollout does not reach {}",
+                count(profile.held, "cluster")
+            );
+            failures.insert(
+                Failure {
+                    cluster: ClusterId::MANAGEMENT,
+                    subject,
+                },
+                description,
+            );
         }
     }
     failures
@@ -163,24 +225,46 @@ fn find_in_summary(
 ) {
     let profile = &summary.profile;
     let mut add = |feature, cause, reason: &str| {
-        let description =
-            format!("{}: {}", fleet.general_profile(profile, cluster), cluster.generalize(reason));
-        add(Subject::Summary { profile: profile.clone(), feature, cause }, description);
+        let description = format!(
+            "{}: {}",
+            fleet.general_profile(profile, cluster),
+            cluster.generalize(reason)
+        );
+        add(
+            Subject::Summary {
+                profile: profile.clone(),
+                feature,
+                cause,
+            },
+            description,
+        );
     };
     if let Some(stall) = &summary.waiting {
         add(None, Cause::of(stall.kind), &stall.message);
         return;
     }
     for feature in summary.shown_features() {
-        let Some((status, message)) = summary.status(feature) else { continue };
+        let Some((status, message)) = summary.status(feature) else {
+            continue;
+        };
         let stage = summary.stage_of(feature);
         match summary.stall_kind(feature) {
             _ if stage == Stage::Done => {}
-            Some(kind) => add(Some(feature), Cause::of(kind), &format!("{feature} {status}: {message}")),
+            Some(kind) => add(
+                Some(feature),
+                Cause::of(kind),
+                &format!("{feature} {status}: {message}"),
+            ),
             // In DryRun, features stay Provisioning.
-            None if fleet.declared(profile).is_some_and(|profile| profile.is_dry_run()) => {}
+            None if fleet
+                .declared(profile)
+                .is_some_and(|profile| profile.is_dry_run()) => {}
             None => {
-                let cause = if stage == Stage::Failed { Cause::Failed } else { Cause::Unfinished };
+                let cause = if stage == Stage::Failed {
+                    Cause::Failed
+                } else {
+                    Cause::Unfinished
+                };
                 add(Some(feature), cause, &format!("{feature} stays {status}"));
             }
         }

@@ -38,7 +38,10 @@ impl ActiveFaults {
                 }
             }
         }
-        let (Change::Fault { kind, active }, Some(cluster)) = (&event.change, &event.cluster) else { return };
+        let (Change::Fault { kind, active }, Some(cluster)) = (&event.change, &event.cluster)
+        else {
+            return;
+        };
         let faults = self.faults.entry(cluster.id).or_default();
         if !active {
             faults.retain(|fault| fault.kind != *kind);
@@ -48,26 +51,37 @@ impl ActiveFaults {
             Some(Action::Fault(fault)) => (fault.namespace.clone(), fault.workload.clone()),
             _ => (None, None),
         };
-        faults.push(ActiveFault { kind: *kind, namespace, workload });
+        faults.push(ActiveFault {
+            kind: *kind,
+            namespace,
+            workload,
+        });
     }
 
     pub fn explain(&self, failure: &Failure, fleet: &Fleet) -> bool {
         let mut faults = self.faults.get(&failure.cluster).into_iter().flatten();
-        !self.earlier_failures.contains(failure) && faults.any(|fault| fault.explains(failure, fleet))
+        !self.earlier_failures.contains(failure)
+            && faults.any(|fault| fault.explains(failure, fleet))
     }
 }
 
 impl ActiveFault {
     fn explains(&self, failure: &Failure, fleet: &Fleet) -> bool {
         match &failure.subject {
-            Subject::Summary { profile, feature, cause: Cause::Failed | Cause::Unfinished } => {
+            Subject::Summary {
+                profile,
+                feature,
+                cause: Cause::Failed | Cause::Unfinished,
+            } => {
                 match self.kind {
                     FaultKind::Unreachable => true,
                     FaultKind::HelmFails => *feature == Some(Feature::Helm),
                     FaultKind::Slow => fleet
                         .declared(profile)
                         .is_some_and(|it| it.waits_for_pods() || it.sets_helm_timeout()),
-                    FaultKind::NodeDown => fleet.declared(profile).is_some_and(|it| it.waits_for_pods()),
+                    FaultKind::NodeDown => fleet
+                        .declared(profile)
+                        .is_some_and(|it| it.waits_for_pods()),
                     // This fault reaches a profile only through the workloads that it explains.
                     FaultKind::PodsCrash => false,
                 }
@@ -89,10 +103,20 @@ impl ActiveFault {
 }
 
 fn fails_on_a_ready_node(workload: &WorkloadName, cluster: &ClusterView) -> bool {
-    let is_ready = |name: &Name| cluster.nodes.iter().any(|node| node.name == *name && node.ready);
-    let found = cluster.workloads.iter().filter(|(name, _)| **name == *workload);
+    let is_ready = |name: &Name| {
+        cluster
+            .nodes
+            .iter()
+            .any(|node| node.name == *name && node.ready)
+    };
+    let found = cluster
+        .workloads
+        .iter()
+        .filter(|(name, _)| **name == *workload);
     let mut pods = found.flat_map(|(_, workload)| &workload.pods);
     pods.any(|pod| {
-        !pod.ready && pod.status != PodStatus::Terminating && pod.node.as_ref().is_some_and(is_ready)
+        !pod.ready
+            && pod.status != PodStatus::Terminating
+            && pod.node.as_ref().is_some_and(is_ready)
     })
 }

@@ -87,13 +87,16 @@ impl<'a> Watch<'a> {
 
     fn first_members(&self, fleet: &Fleet) -> Vec<ClusterId> {
         let mut members = match self.clusters() {
-            Clusters::Named(names) => {
-                names.iter().filter_map(|name| fleet.named(name, &self.origin).ok()).collect()
-            }
+            Clusters::Named(names) => names
+                .iter()
+                .filter_map(|name| fleet.named(name, &self.origin).ok())
+                .collect(),
             clusters => fleet.matching(clusters),
         };
-        let covers_management =
-            matches!((&self.spec.item, self.clusters()), (Invariant::NoDelete(_), Clusters::All));
+        let covers_management = matches!(
+            (&self.spec.item, self.clusters()),
+            (Invariant::NoDelete(_), Clusters::All)
+        );
         members.extend(
             fleet
                 .cluster(ClusterId::MANAGEMENT)
@@ -114,18 +117,32 @@ impl<'a> Watch<'a> {
         self.judge(id, None, fleet, evidence);
     }
 
-    fn judge(&mut self, id: ClusterId, change: Option<&Change>, fleet: &Fleet, evidence: &Evidence) {
+    fn judge(
+        &mut self,
+        id: ClusterId,
+        change: Option<&Change>,
+        fleet: &Fleet,
+        evidence: &Evidence,
+    ) {
         if !self.saw_subject {
             self.saw_subject = coverage::has_subject(&self.spec.item, fleet, &fleet[id], change);
         }
-        if let Some(finding) = self.tally.judge(&self.spec.item, self.scenario, fleet, &fleet[id], change) {
+        if let Some(finding) =
+            self.tally
+                .judge(&self.spec.item, self.scenario, fleet, &fleet[id], change)
+        {
             let fails = matches!(finding, Finding::Fails(_));
             if fails && self.first_violation.is_none() {
-                self.first_violation =
-                    Some((fleet.now, evidence.about(&fleet[id].handle, limits::shows(&self.spec.item))));
+                self.first_violation = Some((
+                    fleet.now,
+                    evidence.about(&fleet[id].handle, limits::shows(&self.spec.item)),
+                ));
             }
             // A total keeps growing, so its last value counts. Of anything else the first does.
-            let is_total = matches!(self.spec.item, Invariant::MaxDowntime(_) | Invariant::MaxPodChurn(_));
+            let is_total = matches!(
+                self.spec.item,
+                Invariant::MaxDowntime(_) | Invariant::MaxPodChurn(_)
+            );
             match self.findings.get(&id) {
                 Some(Finding::Fails(_)) if !(fails && is_total) => {}
                 _ => _ = self.findings.insert(id, finding),
@@ -136,12 +153,24 @@ impl<'a> Watch<'a> {
     /// None if the run stopped before the invariant began.
     pub fn outcome(&self, fleet: &Fleet) -> Option<Outcome> {
         let ((clusters, from), invariant) = (self.spec.scope(), &self.spec.item);
-        let on = clusters.map(|clusters| format!(" on {clusters}")).unwrap_or_default();
-        let from = from.map(|from| format!(", after step {from}")).unwrap_or_default();
-        let (at, events) = self.first_violation.clone().unwrap_or((fleet.now, Vec::new()));
+        let on = clusters
+            .map(|clusters| format!(" on {clusters}"))
+            .unwrap_or_default();
+        let from = from
+            .map(|from| format!(", after step {from}"))
+            .unwrap_or_default();
+        let (at, events) = self
+            .first_violation
+            .clone()
+            .unwrap_or((fleet.now, Vec::new()));
         let outcome = Outcome {
             events,
-            ..Outcome::passed(invariant.key(), format!("{invariant}{on}{from}"), self.origin.clone(), at)
+            ..Outcome::passed(
+                invariant.key(),
+                format!("{invariant}{on}{from}"),
+                self.origin.clone(),
+                at,
+            )
         };
         if let Err(problem) = self.active.then(|| self.vet(fleet))? {
             return Some(outcome.with_problem(problem));
@@ -160,8 +189,8 @@ impl<'a> Watch<'a> {
     /// Why it has judged nothing in a run that has ended, if so.
     pub fn gap(&self, fleet: &Fleet) -> Option<Unknown> {
         let mut checks = self.spec.item.checks().into_iter();
-        let unseen =
-            checks.find_map(|check| unseen::doubt(&check.item, self.members(), self.scenario, fleet));
+        let unseen = checks
+            .find_map(|check| unseen::doubt(&check.item, self.members(), self.scenario, fleet));
         unseen.or_else(|| coverage::gap(self.spec, self.saw_subject, self.scenario, fleet))
     }
 
@@ -184,28 +213,38 @@ impl<'a> Watch<'a> {
             return Err(fleet.selects_nothing(self.clusters(), &origin));
         }
         match &self.spec.item {
-            Invariant::NoUninstall(spec) => spec
-                .release
-                .as_ref()
-                .map_or(Ok(()), |name| names::release(name, &origin.key("release"), fleet)),
-            Invariant::MaxUpdating(spec) => names::profile(&spec.profile, &origin.key("profile"), fleet),
-            Invariant::MaxDegraded(spec) => names::workload(&spec.namespace, &spec.workload, &origin, fleet),
-            Invariant::MaxPodChurn(spec) => names::workload(&spec.namespace, &spec.workload, &origin, fleet),
+            Invariant::NoUninstall(spec) => spec.release.as_ref().map_or(Ok(()), |name| {
+                names::release(name, &origin.key("release"), fleet)
+            }),
+            Invariant::MaxUpdating(spec) => {
+                names::profile(&spec.profile, &origin.key("profile"), fleet)
+            }
+            Invariant::MaxDegraded(spec) => {
+                names::workload(&spec.namespace, &spec.workload, &origin, fleet)
+            }
+            Invariant::MaxPodChurn(spec) => {
+                names::workload(&spec.namespace, &spec.workload, &origin, fleet)
+            }
             Invariant::NoDelete(spec)
                 if !fleet
                     .objects_seen
                     .iter()
                     .any(|key| names::is_target(&spec.kind, &spec.namespace, &spec.name, key))
-                    && self
-                        .members()
-                        .all(|id| limits::doubt(&self.spec.item, fleet, &fleet[id], false).is_none()) =>
+                    && self.members().all(|id| {
+                        limits::doubt(&self.spec.item, fleet, &fleet[id], false).is_none()
+                    }) =>
             {
                 let path = crate::scenario::path(&spec.namespace, &spec.name);
-                Err(Problem::at(&origin, format!("the run never saw a {} {path}", spec.kind))
-                    .help("check its kind, namespace and name"))
+                Err(
+                    Problem::at(&origin, format!("the run never saw a {} {path}", spec.kind))
+                        .help("check its kind, namespace and name"),
+                )
             }
-            Invariant::Order(order) => names::vet(&order.first.item, &origin.key("first"), fleet)
-                .and(names::vet_forbidden(&order.then.item, &origin.key("then"), fleet)),
+            Invariant::Order(order) => {
+                names::vet(&order.first.item, &origin.key("first"), fleet).and(
+                    names::vet_forbidden(&order.then.item, &origin.key("then"), fleet),
+                )
+            }
             Invariant::Always(check) => names::vet(&check.item, &origin, fleet),
             Invariant::Never(check) => names::vet_forbidden(&check.item, &origin, fleet),
             Invariant::NoDelete(_) | Invariant::MaxDowntime(_) => Ok(()),

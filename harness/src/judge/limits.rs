@@ -28,8 +28,14 @@ pub(super) struct Tally {
 impl Tally {
     pub fn begin(&mut self, invariant: &Invariant, cluster: &ClusterView, now: Time) {
         if matches!(invariant, Invariant::MaxDowntime(_)) && now > Time::ZERO {
-            self.baselines
-                .insert(cluster.handle.id, cluster.nodes.iter().map(|node| node.downtime(now)).collect());
+            self.baselines.insert(
+                cluster.handle.id,
+                cluster
+                    .nodes
+                    .iter()
+                    .map(|node| node.downtime(now))
+                    .collect(),
+            );
         }
     }
 
@@ -43,36 +49,57 @@ impl Tally {
         change: Option<&Change>,
     ) -> Option<Finding> {
         let id = cluster.handle.id;
-        let is_relevant =
-            |check: &Check| change.is_none_or(|change| checks::may_change(check, change)) && !cluster.deleted;
-        let look = |check: &Check| is_relevant(check).then(|| checks::evaluate(check, fleet, cluster));
+        let is_relevant = |check: &Check| {
+            change.is_none_or(|change| checks::may_change(check, change)) && !cluster.deleted
+        };
+        let look =
+            |check: &Check| is_relevant(check).then(|| checks::evaluate(check, fleet, cluster));
         let forbid = |check: &Check, actual| {
-            negated(is_relevant(check).then(|| checks::evaluate_forbidden(check, fleet, cluster)), actual)
+            negated(
+                is_relevant(check).then(|| checks::evaluate_forbidden(check, fleet, cluster)),
+                actual,
+            )
         };
         let finding = match (invariant, change) {
             (Invariant::NoUninstall(spec), Some(Change::Release { release, .. })) => {
                 let lost = cluster.releases[release].just_lost
-                    && spec.release.as_ref().is_none_or(|name| checks::names_release(name, release));
+                    && spec
+                        .release
+                        .as_ref()
+                        .is_none_or(|name| checks::names_release(name, release));
                 lost.then(|| Finding::Fails(format!("{release} was uninstalled")))
             }
-            (Invariant::NoDelete(spec), Some(Change::Resource { key, object: None, .. })) => {
-                names::is_target(&spec.kind, &spec.namespace, &spec.name, key)
-                    .then(|| Finding::Fails("it was deleted".into()))
-            }
+            (
+                Invariant::NoDelete(spec),
+                Some(Change::Resource {
+                    key, object: None, ..
+                }),
+            ) => names::is_target(&spec.kind, &spec.namespace, &spec.name, key)
+                .then(|| Finding::Fails("it was deleted".into())),
             (
                 Invariant::MaxUpdating(spec),
-                None | Some(Change::Summary { .. } | Change::Leaving { .. } | Change::SummaryDeleted { .. }),
+                None
+                | Some(
+                    Change::Summary { .. } | Change::Leaving { .. } | Change::SummaryDeleted { .. },
+                ),
             ) => self.count(
                 id,
-                cluster.summary(&spec.profile).is_some_and(|summary| summary.is_updating()),
+                cluster
+                    .summary(&spec.profile)
+                    .is_some_and(|summary| summary.is_updating()),
                 spec.most,
             ),
             (
                 Invariant::MaxDegraded(spec),
                 None | Some(Change::Pod(_) | Change::Node { .. } | Change::Workload { .. }),
             ) => {
-                self.deleted_workloads.observe(spec, scenario, cluster, change);
-                self.count(id, is_degraded(spec, cluster) || self.deleted_workloads.any_in(id), spec.most)
+                self.deleted_workloads
+                    .observe(spec, scenario, cluster, change);
+                self.count(
+                    id,
+                    is_degraded(spec, cluster) || self.deleted_workloads.any_in(id),
+                    spec.most,
+                )
             }
             (Invariant::MaxDowntime(spec), None | Some(Change::Network { .. })) => {
                 self.downtime(spec, cluster, fleet.now)
@@ -82,11 +109,13 @@ impl Tally {
             {
                 self.churn(spec, id, &pod.of)
             }
-            (Invariant::Order(order), _) if !self.counted.contains(&id) => match look(&order.first.item) {
-                Some(Finding::Holds) => self.counted.insert(id).then_some(Finding::Holds),
-                Some(unknown @ Finding::Unknown(_)) => Some(unknown),
-                _ => forbid(&order.then.item, "the second held before the first"),
-            },
+            (Invariant::Order(order), _) if !self.counted.contains(&id) => {
+                match look(&order.first.item) {
+                    Some(Finding::Holds) => self.counted.insert(id).then_some(Finding::Holds),
+                    Some(unknown @ Finding::Unknown(_)) => Some(unknown),
+                    _ => forbid(&order.then.item, "the second held before the first"),
+                }
+            }
             (Invariant::Always(check), _) => look(&check.item),
             (Invariant::Never(check), _) => forbid(&check.item, "it held"),
             _ => None,
@@ -111,12 +140,22 @@ impl Tally {
     }
 
     /// For a limit on the whole fleet: one finding for all the clusters that were part of exceeding it.
-    pub fn worst_moment(&self, invariant: &Invariant) -> impl Iterator<Item = (ClusterId, Finding)> {
+    pub fn worst_moment(
+        &self,
+        invariant: &Invariant,
+    ) -> impl Iterator<Item = (ClusterId, Finding)> {
         let (peak, involved) = &self.excess;
-        let state = if matches!(invariant, Invariant::MaxUpdating(_)) { "updating" } else { "degraded" };
-        involved
-            .iter()
-            .map(move |id| (*id, Finding::Fails(format!("{} {state} at once", count(*peak, "cluster")))))
+        let state = if matches!(invariant, Invariant::MaxUpdating(_)) {
+            "updating"
+        } else {
+            "degraded"
+        };
+        involved.iter().map(move |id| {
+            (
+                *id,
+                Finding::Fails(format!("{} {state} at once", count(*peak, "cluster"))),
+            )
+        })
     }
 
     fn churn(
@@ -127,33 +166,46 @@ impl Tally {
     ) -> Option<Finding> {
         let stopped = self.stopped_pods.entry(id).or_default();
         *stopped += u64::from(is_selected(workload, &spec.namespace, &spec.workload));
-        (*stopped > spec.pods).then(|| Finding::Fails(format!("{} stopped", count(*stopped as usize, "pod"))))
+        (*stopped > spec.pods)
+            .then(|| Finding::Fails(format!("{} stopped", count(*stopped as usize, "pod"))))
     }
 
-    fn downtime(&mut self, spec: &MaxDowntime, cluster: &ClusterView, now: Time) -> Option<Finding> {
+    fn downtime(
+        &mut self,
+        spec: &MaxDowntime,
+        cluster: &ClusterView,
+        now: Time,
+    ) -> Option<Finding> {
         let id = cluster.handle.id;
-        if cluster.nodes.iter().any(|node| matches!(node.network, Network::Down | Network::AgentDown)) {
+        if cluster
+            .nodes
+            .iter()
+            .any(|node| matches!(node.network, Network::Down | Network::AgentDown))
+        {
             self.counted.insert(id);
         } else {
             self.counted.remove(&id);
         }
         let before = |index: usize| {
-            self.baselines.get(&id).and_then(|nodes| nodes.get(index)).copied().unwrap_or_default()
+            self.baselines
+                .get(&id)
+                .and_then(|nodes| nodes.get(index))
+                .copied()
+                .unwrap_or_default()
         };
         let worst = |of: fn(Downtime) -> Span| {
-            let spans = cluster
-                .nodes
-                .iter()
-                .enumerate()
-                .map(|(index, node)| of(node.downtime(now)).as_millis() - of(before(index)).as_millis());
+            let spans = cluster.nodes.iter().enumerate().map(|(index, node)| {
+                of(node.downtime(now)).as_millis() - of(before(index)).as_millis()
+            });
             Span::millis(spans.max().unwrap_or(0))
         };
         let measured = [
             ("network", spec.network, worst(|down| down.network)),
             ("agent", spec.agent, worst(|down| down.agent)),
         ];
-        let (what, _, span) =
-            measured.into_iter().find(|(_, limit, span)| limit.is_some_and(|limit| *span > limit))?;
+        let (what, _, span) = measured
+            .into_iter()
+            .find(|(_, limit, span)| limit.is_some_and(|limit| *span > limit))?;
         Some(Finding::Fails(format!("{what} down for {span}")))
     }
 }
@@ -168,26 +220,36 @@ fn negated(finding: Option<Finding>, actual: &str) -> Option<Finding> {
 
 fn is_degraded(spec: &MaxDegraded, cluster: &ClusterView) -> bool {
     let counts_nodes = spec.namespace.is_none() && spec.workload.is_none();
-    cluster
-        .workloads
-        .iter()
-        .any(|(name, workload)| is_selected(name, &spec.namespace, &spec.workload) && workload.is_degraded())
-        || (counts_nodes && cluster.nodes.iter().any(|node| node.was_ready && !node.ready))
+    cluster.workloads.iter().any(|(name, workload)| {
+        is_selected(name, &spec.namespace, &spec.workload) && workload.is_degraded()
+    }) || (counts_nodes
+        && cluster
+            .nodes
+            .iter()
+            .any(|node| node.was_ready && !node.ready))
 }
 
 /// Whether [`Tally::judge`] has any use for a change of a pod.
 pub(super) fn follows_pods(invariant: &Invariant) -> bool {
     use Invariant::{MaxDowntime, MaxUpdating, NoDelete, NoUninstall};
-    !matches!(invariant, NoUninstall(_) | NoDelete(_) | MaxUpdating(_) | MaxDowntime(_))
+    !matches!(
+        invariant,
+        NoUninstall(_) | NoDelete(_) | MaxUpdating(_) | MaxDowntime(_)
+    )
 }
 
 /// The last sort of events that a violation shows.
 pub(super) fn shows(invariant: &Invariant) -> Sort {
     match invariant {
-        Invariant::MaxDegraded(_) | Invariant::MaxDowntime(_) | Invariant::MaxPodChurn(_) => Sort::Churn,
-        _ => {
-            invariant.checks().iter().map(|check| checks::shows(&check.item)).max().unwrap_or(Sort::Decisions)
+        Invariant::MaxDegraded(_) | Invariant::MaxDowntime(_) | Invariant::MaxPodChurn(_) => {
+            Sort::Churn
         }
+        _ => invariant
+            .checks()
+            .iter()
+            .map(|check| checks::shows(&check.item))
+            .max()
+            .unwrap_or(Sort::Decisions),
     }
 }
 
@@ -202,20 +264,30 @@ pub(super) fn doubt<'a>(
     match invariant {
         Invariant::MaxUpdating(spec) => doubts.profile(&spec.profile, None),
         _ if violated => None,
-        Invariant::NoUninstall(spec) => {
-            spec.release.as_ref().map_or_else(|| doubts.anything(), |name| doubts.release(name))
-        }
+        Invariant::NoUninstall(spec) => spec
+            .release
+            .as_ref()
+            .map_or_else(|| doubts.anything(), |name| doubts.release(name)),
         Invariant::NoDelete(spec) => {
             let found = cluster.find_object(&spec.kind, spec.namespace.as_deref(), &spec.name);
             doubts
                 .object(&spec.kind, found)
                 .filter(|_| found.is_some() || cluster.handle.id != ClusterId::MANAGEMENT)
         }
-        Invariant::MaxDegraded(MaxDegraded { namespace, workload, .. })
-        | Invariant::MaxPodChurn(MaxPodChurn { namespace, workload, .. }) => doubts.pods(namespace, workload),
+        Invariant::MaxDegraded(MaxDegraded {
+            namespace,
+            workload,
+            ..
+        })
+        | Invariant::MaxPodChurn(MaxPodChurn {
+            namespace,
+            workload,
+            ..
+        }) => doubts.pods(namespace, workload),
         Invariant::MaxDowntime(_) => doubts.network(),
-        Invariant::Order(_) | Invariant::Always(_) | Invariant::Never(_) => {
-            invariant.checks().into_iter().find_map(|check| checks::doubt(&check.item, doubts))
-        }
+        Invariant::Order(_) | Invariant::Always(_) | Invariant::Never(_) => invariant
+            .checks()
+            .into_iter()
+            .find_map(|check| checks::doubt(&check.item, doubts)),
     }
 }

@@ -113,19 +113,32 @@ impl Outcome {
 
     /// A failure anywhere outranks unknowns elsewhere.
     fn with_findings(mut self, findings: &BTreeMap<ClusterId, Finding>, fleet: &Fleet) -> Self {
-        let any_failure = findings.values().any(|finding| matches!(finding, Finding::Fails(_)));
+        let any_failure = findings
+            .values()
+            .any(|finding| matches!(finding, Finding::Fails(_)));
         let mut groups: BTreeMap<String, Vec<Name>> = BTreeMap::new();
         for (id, finding) in findings {
             let found = match finding {
                 Finding::Fails(actual) => fleet[*id].generalize(actual),
-                Finding::Unknown(Unknown { cause, help, .. }) if !any_failure => format!("{cause}; {help}"),
+                Finding::Unknown(Unknown { cause, help, .. }) if !any_failure => {
+                    format!("{cause}; {help}")
+                }
                 _ => continue,
             };
-            groups.entry(found).or_default().push(fleet[*id].handle.name.clone());
+            groups
+                .entry(found)
+                .or_default()
+                .push(fleet[*id].handle.name.clone());
         }
-        self.actual = groups.into_iter().map(|(found, clusters)| Group { found, clusters }).collect();
-        self.actual.iter_mut().for_each(|group| group.clusters.sort_by(|a, b| natord::compare(a, b)));
-        self.actual.sort_by_key(|group| std::cmp::Reverse(group.clusters.len()));
+        self.actual = groups
+            .into_iter()
+            .map(|(found, clusters)| Group { found, clusters })
+            .collect();
+        self.actual
+            .iter_mut()
+            .for_each(|group| group.clusters.sort_by(|a, b| natord::compare(a, b)));
+        self.actual
+            .sort_by_key(|group| std::cmp::Reverse(group.clusters.len()));
         self.verdict = match (any_failure, self.actual.is_empty()) {
             (true, _) => Verdict::Failed,
             (false, false) => Verdict::Unknown,
@@ -136,7 +149,14 @@ impl Outcome {
 
     fn without_verdict(self, unknown: &Unknown) -> Self {
         let found = format!("{}; {}", unknown.cause, unknown.help);
-        Self { verdict: Verdict::Unknown, actual: vec![Group { found, clusters: Vec::new() }], ..self }
+        Self {
+            verdict: Verdict::Unknown,
+            actual: vec![Group {
+                found,
+                clusters: Vec::new(),
+            }],
+            ..self
+        }
     }
 
     fn with_problem(self, problem: Problem) -> Self {
@@ -181,11 +201,16 @@ pub(crate) struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     pub fn new(scenario: &'a Scenario) -> Self {
-        let watches = (0..scenario.invariants.len()).map(|index| Watch::new(scenario, index)).collect();
+        let watches = (0..scenario.invariants.len())
+            .map(|index| Watch::new(scenario, index))
+            .collect();
         Self {
             scenario,
             watches,
-            watches_pods: scenario.invariants.iter().any(|invariant| limits::follows_pods(&invariant.item)),
+            watches_pods: scenario
+                .invariants
+                .iter()
+                .any(|invariant| limits::follows_pods(&invariant.item)),
             expectations: Vec::new(),
             met: None,
             step: 0,
@@ -207,7 +232,11 @@ impl<'a> Judge<'a> {
     pub fn observe(&mut self, event: &Event, fleet: &Fleet) {
         self.evidence.record(event);
         self.expected_failures.observe(event, fleet);
-        self.faults.observe(event, self.scenario.steps.get(self.step).map(|step| &step.action), fleet);
+        self.faults.observe(
+            event,
+            self.scenario.steps.get(self.step).map(|step| &step.action),
+            fleet,
+        );
         self.step_checker.observe(event, self.scenario, fleet);
         self.judge(event, fleet);
     }
@@ -229,9 +258,10 @@ impl<'a> Judge<'a> {
             Change::StepStarted { index } => self.begin_step(index, fleet),
             Change::Step { index } => self.end_step(index, fleet),
             Change::Settled { outcome } => self.judge_settling(outcome, event, fleet),
-            _ if self.met.is_none() => {
-                self.expectations.iter_mut().for_each(|expectation| expectation.observe(event, fleet))
-            }
+            _ if self.met.is_none() => self
+                .expectations
+                .iter_mut()
+                .for_each(|expectation| expectation.observe(event, fleet)),
             _ => {}
         }
         if self.met.is_none()
@@ -270,8 +300,11 @@ impl<'a> Judge<'a> {
             self.has_awaited_edit = false;
             self.early_checks.clear();
         }
-        let within =
-            if let Action::Eventually(eventually) = &step.action { Some(eventually.within) } else { None };
+        let within = if let Action::Eventually(eventually) = &step.action {
+            Some(eventually.within)
+        } else {
+            None
+        };
         let checks = step.action.checks().iter().enumerate();
         self.expectations = checks
             .map(|(position, check)| {
@@ -300,7 +333,8 @@ impl<'a> Judge<'a> {
         for expectation in std::mem::take(&mut self.expectations) {
             let concluded = expectation.conclude(self.met, fleet, &self.evidence);
             if let Some((check, clusters)) = concluded.held() {
-                self.expected_failures.add_check(check, clusters, &failures, fleet);
+                self.expected_failures
+                    .add_check(check, clusters, &failures, fleet);
             }
             if !self.has_awaited_edit {
                 self.early_checks.push(self.concluded.len());
@@ -316,16 +350,20 @@ impl<'a> Judge<'a> {
         self.has_awaited_edit = true;
         let early_checks = std::mem::take(&mut self.early_checks);
         if !self.is_settled {
-            let origin = step.or(self.scenario.steps.last()).map_or(&self.scenario.origin, |it| &it.origin);
+            let origin = step
+                .or(self.scenario.steps.last())
+                .map_or(&self.scenario.origin, |it| &it.origin);
             let within = step.and_then(|step| step.action.settle_limit());
-            let outcome = settling::unsettled(settlement, within, origin, event, fleet, &self.evidence);
+            let outcome =
+                settling::unsettled(settlement, within, origin, event, fleet, &self.evidence);
             self.concluded.push(Concluded::of_step(outcome));
             return;
         }
         match step {
             Some(step) => {
                 let outcomes = settling::stuck(step, fleet, &mut self.expected_failures);
-                self.concluded.extend(outcomes.into_iter().map(Concluded::of_step));
+                self.concluded
+                    .extend(outcomes.into_iter().map(Concluded::of_step));
             }
             // This is the closing `settle`. One of the scenario's own would say that the checks are meant to be early.
             None => {
@@ -343,7 +381,10 @@ impl<'a> Judge<'a> {
 
     /// The index of the first step that names something which is not there.
     pub fn first_wrong_step(&self, fleet: &Fleet) -> Option<usize> {
-        self.step_checker.errors(self.has_ended(), self.scenario, fleet).first().map(|(index, _)| *index)
+        self.step_checker
+            .errors(self.has_ended(), self.scenario, fleet)
+            .first()
+            .map(|(index, _)| *index)
     }
 
     /// Every verdict so far, invariants first. Names are vetted now, when the run has seen all it will.
@@ -351,7 +392,9 @@ impl<'a> Judge<'a> {
         let has_ended = self.has_ended();
         let mut outcomes = Vec::new();
         for watch in &self.watches {
-            let Some(mut outcome) = watch.outcome(fleet) else { continue };
+            let Some(mut outcome) = watch.outcome(fleet) else {
+                continue;
+            };
             if has_ended
                 && outcome.verdict == Verdict::Passed
                 && let Some(gap) = watch.gap(fleet)
@@ -360,12 +403,20 @@ impl<'a> Judge<'a> {
             }
             outcomes.push(outcome);
         }
-        outcomes.extend(self.concluded.iter().map(|it| it.vetted(has_ended, self.scenario, fleet)));
+        outcomes.extend(
+            self.concluded
+                .iter()
+                .map(|it| it.vetted(has_ended, self.scenario, fleet)),
+        );
         let has_own_checks = !outcomes.is_empty();
         let wrong_steps = self.step_checker.errors(has_ended, self.scenario, fleet);
         outcomes.extend(wrong_steps.into_iter().map(|(_, outcome)| outcome));
         // Once something else has failed, a broken fleet is no news.
-        if has_ended && outcomes.iter().all(|outcome| outcome.verdict <= Verdict::Unknown) {
+        if has_ended
+            && outcomes
+                .iter()
+                .all(|outcome| outcome.verdict <= Verdict::Unknown)
+        {
             let ending = self.judge_ending(!has_own_checks, fleet);
             if ending.verdict != Verdict::Passed || !has_own_checks {
                 outcomes.push(ending);
@@ -380,7 +431,12 @@ impl<'a> Judge<'a> {
         for (check, clusters) in self.watches.iter().filter_map(Watch::standing_check) {
             expected.add_check(check, &clusters, &failures, fleet);
         }
-        let ending = Ending { fleet, failures: &failures, expected: &expected, faults: &self.faults };
+        let ending = Ending {
+            fleet,
+            failures: &failures,
+            expected: &expected,
+            faults: &self.faults,
+        };
         ending.judge(self.scenario, is_only_check)
     }
 }

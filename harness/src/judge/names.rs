@@ -12,8 +12,15 @@ use crate::view::{Fleet, is_selected};
 const NOT_ON_THE_TIMELINE: &[&str] = &["ClusterSummary", "ClusterConfiguration"];
 
 /// Kinds whose status only the controllers hold.
-const WITHOUT_STATUS: &[&str] =
-    &["ClusterProfile", "Profile", "ClusterSet", "Set", "EventTrigger", "ClusterHealthCheck", "RoleRequest"];
+const WITHOUT_STATUS: &[&str] = &[
+    "ClusterProfile",
+    "Profile",
+    "ClusterSet",
+    "Set",
+    "EventTrigger",
+    "ClusterHealthCheck",
+    "RoleRequest",
+];
 
 /// `origin` is that of the list item that holds the check.
 pub(super) fn vet(check: &Check, origin: &Origin, fleet: &Fleet) -> Result<(), Problem> {
@@ -22,33 +29,50 @@ pub(super) fn vet(check: &Check, origin: &Origin, fleet: &Fleet) -> Result<(), P
         Check::Summary(check) => profile(&check.profile, &origin.key("profile"), fleet),
         Check::Release(check) => {
             release(&check.name, &origin.key("name"), fleet)?;
-            check.owner.as_ref().map_or(Ok(()), |owner| profile(owner, &origin.key("owner"), fleet))
+            check
+                .owner
+                .as_ref()
+                .map_or(Ok(()), |owner| profile(owner, &origin.key("owner"), fleet))
         }
         Check::Notification(check) => super::notification::vet(check, &origin, fleet),
         // Any other number cannot hold by mistake.
-        Check::Pods(check) if check.ready == 0 => workload(&check.namespace, &check.workload, &origin, fleet),
+        Check::Pods(check) if check.ready == 0 => {
+            workload(&check.namespace, &check.workload, &origin, fleet)
+        }
         Check::Object(crate::scenario::ObjectCheck { kind, .. })
         | Check::Cel(crate::scenario::CelCheck { kind, .. }) => {
             if NOT_ON_THE_TIMELINE.contains(&&**kind) {
-                return Err(Problem::at(&origin.key("kind"), format!("this check cannot read a {kind}"))
-                    .help("use a `summary` check"));
+                return Err(Problem::at(
+                    &origin.key("kind"),
+                    format!("this check cannot read a {kind}"),
+                )
+                .help("use a `summary` check"));
             }
             let reads_status = match check {
-                Check::Object(check) => {
-                    check.fields.as_ref().is_some_and(|fields| fields.contains_key("status"))
-                }
-                Check::Cel(check) => check.compiled.as_ref().is_some_and(|rule| rule.may_read("status")),
+                Check::Object(check) => check
+                    .fields
+                    .as_ref()
+                    .is_some_and(|fields| fields.contains_key("status")),
+                Check::Cel(check) => check
+                    .compiled
+                    .as_ref()
+                    .is_some_and(|rule| rule.may_read("status")),
                 _ => false,
             };
             if reads_status && WITHOUT_STATUS.contains(&&**kind) {
-                let problem = Problem::at(&origin, format!("this check cannot read the status of a {kind}"));
+                let problem = Problem::at(
+                    &origin,
+                    format!("this check cannot read the status of a {kind}"),
+                );
                 return Err(problem.help(
                     "use `summary` or `notification` checks; --state and `fleet-twin get` show that status",
                 ));
             }
             if !kind.starts_with(char::is_uppercase) {
-                return Err(Problem::at(&origin.key("kind"), format!("there is no kind {kind}"))
-                    .help("write it as manifests do, like ConfigMap"));
+                return Err(
+                    Problem::at(&origin.key("kind"), format!("there is no kind {kind}"))
+                        .help("write it as manifests do, like ConfigMap"),
+                );
             }
             Ok(())
         }
@@ -59,16 +83,28 @@ pub(super) fn vet(check: &Check, origin: &Origin, fleet: &Fleet) -> Result<(), P
 /// For a check that must not hold, where any number of pods passes by a slip in a name.
 pub(super) fn vet_forbidden(check: &Check, origin: &Origin, fleet: &Fleet) -> Result<(), Problem> {
     match check {
-        Check::Pods(pods) => workload(&pods.namespace, &pods.workload, &origin.key(check.key()), fleet),
+        Check::Pods(pods) => workload(
+            &pods.namespace,
+            &pods.workload,
+            &origin.key(check.key()),
+            fleet,
+        ),
         _ => vet(check, origin, fleet),
     }
 }
 
 /// Whether a user means this object by these words.
-pub(super) fn is_target(kind: &Name, namespace: &Option<Name>, name: &Name, key: &ObjectKey) -> bool {
+pub(super) fn is_target(
+    kind: &Name,
+    namespace: &Option<Name>,
+    name: &Name,
+    key: &ObjectKey,
+) -> bool {
     (&key.name, &key.kind) == (name, kind)
         && (key.namespace.is_empty()
-            || namespace.as_ref().is_none_or(|namespace| *namespace == key.namespace))
+            || namespace
+                .as_ref()
+                .is_none_or(|namespace| *namespace == key.namespace))
 }
 
 pub(super) fn profile(name: &Name, origin: &Origin, fleet: &Fleet) -> Result<(), Problem> {
@@ -82,16 +118,30 @@ pub(super) fn profile(name: &Name, origin: &Origin, fleet: &Fleet) -> Result<(),
 
 pub(super) fn release(name: &Name, origin: &Origin, fleet: &Fleet) -> Result<(), Problem> {
     let unrendered = |profile: &crate::view::ProfileView| {
-        profile.unknown.is_some() && profile.outline.releases.iter().any(|r| r.as_str().contains("{{"))
+        profile.unknown.is_some()
+            && profile
+                .outline
+                .releases
+                .iter()
+                .any(|r| r.as_str().contains("{{"))
     };
-    let mut named = fleet.releases_seen.iter().filter(|release| names_release(name, release));
+    let mut named = fleet
+        .releases_seen
+        .iter()
+        .filter(|release| names_release(name, release));
     match (named.next(), named.next()) {
-        (Some(one), Some(another)) => Err(Problem::at(origin, format!("release name {name} is ambiguous"))
-            .help(format!("write {one} or {another}"))),
+        (Some(one), Some(another)) => Err(Problem::at(
+            origin,
+            format!("release name {name} is ambiguous"),
+        )
+        .help(format!("write {one} or {another}"))),
         (None, _) if !fleet.may_lack_profiles() && !fleet.profiles.values().any(unrendered) => {
             let problem = Problem::at(origin, format!("the run never saw a release {name}"))
                 .help("a release is named namespace/name");
-            Err(problem.suggest(name, fleet.releases_seen.iter().map(|release| release.as_str())))
+            Err(problem.suggest(
+                name,
+                fleet.releases_seen.iter().map(|release| release.as_str()),
+            ))
         }
         _ => Ok(()),
     }
@@ -105,21 +155,30 @@ pub(super) fn workload(
     fleet: &Fleet,
 ) -> Result<(), Problem> {
     let by_release = fleet.releases_seen.iter().any(|release| {
-        namespace.as_ref().is_none_or(|namespace| *namespace == release.namespace())
+        namespace
+            .as_ref()
+            .is_none_or(|namespace| *namespace == release.namespace())
             && workload.as_ref().is_none_or(|name| *name == release.name())
     });
-    let in_doubt = fleet.may_lack_profiles() || fleet.managed().any(|cluster| !cluster.unknowns.is_empty());
+    let in_doubt =
+        fleet.may_lack_profiles() || fleet.managed().any(|cluster| !cluster.unknowns.is_empty());
     let asks_nothing = namespace.is_none() && workload.is_none();
     if asks_nothing
         || by_release
         || in_doubt
-        || fleet.workloads_seen.iter().any(|name| is_selected(name, namespace, workload))
+        || fleet
+            .workloads_seen
+            .iter()
+            .any(|name| is_selected(name, namespace, workload))
     {
         return Ok(());
     }
     let given = crate::scenario::path(namespace, workload.as_deref().unwrap_or("*"));
-    let seen: Vec<String> =
-        fleet.workloads_seen.iter().map(|name| format!("{}/{}", name.namespace, name.workload)).collect();
+    let seen: Vec<String> = fleet
+        .workloads_seen
+        .iter()
+        .map(|name| format!("{}/{}", name.namespace, name.workload))
+        .collect();
     let problem = Problem::at(origin, format!("the run never saw a workload {given}"))
         .help("model the chart's workloads under `charts`");
     Err(problem.suggest(&given, seen.iter().map(String::as_str)))

@@ -16,16 +16,25 @@ fn allows<T: PartialEq>(wanted: Option<T>, actual: T) -> bool {
 /// With `count` or `absent` it looks at all the notifications so far, and otherwise at the newest.
 pub(super) fn evaluate(check: &NotificationCheck, cluster: &ClusterView) -> Finding {
     let is_meant = |sent: &&Notification| {
-        allows(check.cluster_health_check.as_ref(), &sent.cluster_health_check)
-            && allows(check.name.as_ref(), &sent.name)
+        allows(
+            check.cluster_health_check.as_ref(),
+            &sent.cluster_health_check,
+        ) && allows(check.name.as_ref(), &sent.name)
             && allows(check.channel, sent.channel)
     };
     let meets = |sent: &Notification| {
         allows(check.passing, sent.passing)
             && allows(check.delivered, sent.failure.is_none())
-            && check.message.as_ref().is_none_or(|part| sent.message.contains(&**part))
+            && check
+                .message
+                .as_ref()
+                .is_none_or(|part| sent.message.contains(&**part))
     };
-    let mut meant = cluster.notifications.iter().map(|sent| &**sent).filter(is_meant);
+    let mut meant = cluster
+        .notifications
+        .iter()
+        .map(|sent| &**sent)
+        .filter(is_meant);
     if let Some(wanted) = check.count.or(check.absent.then_some(0)) {
         let found = meant.filter(|sent| meets(sent)).count();
         return if found == wanted {
@@ -42,21 +51,31 @@ pub(super) fn evaluate(check: &NotificationCheck, cluster: &ClusterView) -> Find
 }
 
 /// That nothing was sent by a sender that never was would hold by mistake.
-pub(super) fn vet(check: &NotificationCheck, origin: &Origin, fleet: &Fleet) -> Result<(), Problem> {
+pub(super) fn vet(
+    check: &NotificationCheck,
+    origin: &Origin,
+    fleet: &Fleet,
+) -> Result<(), Problem> {
     let all = fleet.automation.recipients.iter();
-    let of_sender: Vec<_> =
-        all.clone().filter(|(sender, _)| allows(check.cluster_health_check.as_ref(), sender)).collect();
+    let of_sender: Vec<_> = all
+        .clone()
+        .filter(|(sender, _)| allows(check.cluster_health_check.as_ref(), sender))
+        .collect();
     let never_saw = |what: &str, given: &Option<Name>| {
         let given = given.as_deref().unwrap_or_default();
-        Problem::at(origin, format!("the run never saw a {what} {given}").trim_end())
-            .help("apply it in `manifests` or in a step")
+        Problem::at(
+            origin,
+            format!("the run never saw a {what} {given}").trim_end(),
+        )
+        .help("apply it in `manifests` or in a step")
     };
     if of_sender.is_empty() {
-        let senders = all.filter(|(_, name)| name.is_none()).map(|(sender, _)| &**sender);
+        let senders = all
+            .filter(|(_, name)| name.is_none())
+            .map(|(sender, _)| &**sender);
         let given = &check.cluster_health_check;
-        return Err(
-            never_saw("ClusterHealthCheck", given).suggest(given.as_deref().unwrap_or_default(), senders)
-        );
+        return Err(never_saw("ClusterHealthCheck", given)
+            .suggest(given.as_deref().unwrap_or_default(), senders));
     }
     if of_sender.iter().all(|(_, name)| *name != check.name) {
         let names = of_sender.iter().filter_map(|(_, name)| name.as_deref());

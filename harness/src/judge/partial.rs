@@ -19,7 +19,12 @@ pub(super) fn compare(
     actual: &Value,
     shown: impl FnOnce() -> Value,
 ) -> Finding {
-    let Some(Mismatch { path, pointer, expected }) = in_mapping(expected, actual) else {
+    let Some(Mismatch {
+        path,
+        pointer,
+        expected,
+    }) = in_mapping(expected, actual)
+    else {
         return Finding::Holds;
     };
     if is_masked_at(actual, &pointer) {
@@ -32,7 +37,9 @@ pub(super) fn compare(
             format!("{path} is another secret value")
         }
         None | Some(Value::Null) => format!("{path} is not set"),
-        Some(Value::Array(items)) if expected.is_array() => format!("{path} has {} items", items.len()),
+        Some(Value::Array(items)) if expected.is_array() => {
+            format!("{path} has {} items", items.len())
+        }
         Some(Value::Array(_) | Value::Object(_)) => format!("{path} is a list or a mapping"),
         Some(value) => format!("{path} is {value}, not {expected}"),
     })
@@ -43,7 +50,9 @@ fn is_masked_at(value: &Value, pointer: &str) -> bool {
     if let Some(found) = value.pointer(pointer) {
         return found.as_str().is_some_and(|text| text.contains(MASK));
     }
-    let nearest = pointer.rmatch_indices('/').find_map(|(end, _)| value.pointer(&pointer[..end]));
+    let nearest = pointer
+        .rmatch_indices('/')
+        .find_map(|(end, _)| value.pointer(&pointer[..end]));
     nearest.is_some_and(|parent| parent.get(MASK).is_some())
 }
 
@@ -70,7 +79,9 @@ fn in_mapping<'a>(expected: &'a Map<String, Value>, actual: &Value) -> Option<Mi
 fn mismatch<'a>(expected: &'a Value, actual: &Value) -> Option<Mismatch<'a>> {
     let holds = match (expected, actual) {
         (Value::Object(fields), Value::Object(_)) => return in_mapping(fields, actual),
-        (Value::Object(fields), Value::Null) if !fields.is_empty() => return in_mapping(fields, actual),
+        (Value::Object(fields), Value::Null) if !fields.is_empty() => {
+            return in_mapping(fields, actual);
+        }
         (Value::Array(wanted), Value::Array(items)) => {
             let by_name = !wanted.is_empty() && wanted.iter().all(|item| item["name"].is_string());
             if by_name || wanted.len() == items.len() {
@@ -80,14 +91,24 @@ fn mismatch<'a>(expected: &'a Value, actual: &Value) -> Option<Mismatch<'a>> {
                     } else {
                         Some(index)
                     };
-                    let label =
-                        item["name"].as_str().filter(|_| by_name).map_or(index.to_string(), str::to_owned);
+                    let label = item["name"]
+                        .as_str()
+                        .filter(|_| by_name)
+                        .map_or(index.to_string(), str::to_owned);
                     let inner = match found {
                         Some(found) => mismatch(item, &items[found])?,
-                        None => Mismatch { path: String::new(), pointer: String::new(), expected: item },
+                        None => Mismatch {
+                            path: String::new(),
+                            pointer: String::new(),
+                            expected: item,
+                        },
                     };
                     let pointer = format!("/{}{}", found.unwrap_or(items.len()), inner.pointer);
-                    Some(Mismatch { path: format!("[{label}]{}", inner.path), pointer, ..inner })
+                    Some(Mismatch {
+                        path: format!("[{label}]{}", inner.path),
+                        pointer,
+                        ..inner
+                    })
                 });
             }
             false
@@ -101,7 +122,11 @@ fn mismatch<'a>(expected: &'a Value, actual: &Value) -> Option<Mismatch<'a>> {
         }
         _ => expected == actual,
     };
-    (!holds).then(|| Mismatch { path: String::new(), pointer: String::new(), expected })
+    (!holds).then(|| Mismatch {
+        path: String::new(),
+        pointer: String::new(),
+        expected,
+    })
 }
 
 #[cfg(test)]
@@ -122,9 +147,13 @@ mod tests {
     #[case(json!({"list": [{"name": "z"}]}), Some("list[z] is not set"))]
     #[case(json!({"list": []}), Some("list has 2 items"))]
     fn the_first_difference_is_named(#[case] expected: Value, #[case] difference: Option<&str>) {
-        let actual = json!({"a": {"b": 1, "port": "80"}, "list": [{"name": "x"}, {"name": "y", "v": 2}]});
+        let actual =
+            json!({"a": {"b": 1, "port": "80"}, "list": [{"name": "x"}, {"name": "y", "v": 2}]});
         let finding = compare(expected.as_object().unwrap(), &actual, || actual.clone());
-        assert_eq!(finding, difference.map_or(Finding::Holds, |text| Finding::Fails(text.into())));
+        assert_eq!(
+            finding,
+            difference.map_or(Finding::Holds, |text| Finding::Fails(text.into()))
+        );
     }
 
     #[test]

@@ -23,22 +23,38 @@ pub(super) fn unsettled(
     fleet: &Fleet,
     evidence: &Evidence,
 ) -> Outcome {
-    let limit = within.map(|within| format!(" within {within}")).unwrap_or_default();
-    let mut outcome = Outcome::passed(SETTLE, format!("the fleet settles{limit}"), origin.clone(), event.t);
+    let limit = within
+        .map(|within| format!(" within {within}"))
+        .unwrap_or_default();
+    let mut outcome = Outcome::passed(
+        SETTLE,
+        format!("the fleet settles{limit}"),
+        origin.clone(),
+        event.t,
+    );
     outcome.verdict = Verdict::Failed;
     if let (Settlement::Flapping, Some(cluster)) = (settlement, &event.cluster) {
         let found = match &fleet.automation.cycle[..] {
             [] => "it flaps: the same work is done again and again".to_owned(),
             links => format!("it flaps in a cycle: {}", cycle(links)),
         };
-        outcome.actual = vec![Group { found, clusters: vec![cluster.name.clone()] }];
+        outcome.actual = vec![Group {
+            found,
+            clusters: vec![cluster.name.clone()],
+        }];
         outcome.events = evidence.about(cluster, Sort::Decisions);
         return outcome;
     }
-    outcome.actual = vec![Group { found: "it is still changing".into(), clusters: Vec::new() }];
+    outcome.actual = vec![Group {
+        found: "it is still changing".into(),
+        clusters: Vec::new(),
+    }];
     for blocker in fleet.blockers() {
         let found = format!("{}: {}", blocker.profile, blocker.reason);
-        outcome.actual.push(Group { found, clusters: blocker.clusters });
+        outcome.actual.push(Group {
+            found,
+            clusters: blocker.clusters,
+        });
     }
     outcome
 }
@@ -49,7 +65,10 @@ pub(super) fn stuck(step: &Step, fleet: &Fleet, expected: &mut ExpectedFailures)
         Action::Settle(Some(settle)) if !settle.stuck.is_empty() => &settle.stuck,
         _ => return Vec::new(),
     };
-    let failures: Vec<_> = failures::find(fleet).into_keys().map(|it| (it.name(fleet), it)).collect();
+    let failures: Vec<_> = failures::find(fleet)
+        .into_keys()
+        .map(|it| (it.name(fleet), it))
+        .collect();
     let mut outcomes = Vec::new();
     for (position, name) in names.iter().enumerate() {
         let origin = step.origin.key("settle").key("stuck").index(position);
@@ -77,7 +96,10 @@ pub(super) fn stuck(step: &Step, fleet: &Fleet, expected: &mut ExpectedFailures)
                     _ => format!("what is stuck is {}", some_of(&others)),
                 };
                 outcome.verdict = Verdict::Failed;
-                outcome.actual = vec![Group { found, clusters: Vec::new() }];
+                outcome.actual = vec![Group {
+                    found,
+                    clusters: Vec::new(),
+                }];
             }
         }
         outcomes.push(outcome);

@@ -37,13 +37,24 @@ enum VerdictWord {
 impl Standing {
     pub(crate) fn new(outcome: Outcome, scenario: &Scenario) -> Self {
         const MOST_FINDINGS: usize = 20;
-        let groups = outcome.actual.iter().take(MOST_FINDINGS).map(|group| match &group.clusters[..] {
-            [] => group.found.clone(),
-            clusters => format!("{} [{}]", group.found, some_of(clusters)),
-        });
+        let groups =
+            outcome
+                .actual
+                .iter()
+                .take(MOST_FINDINGS)
+                .map(|group| match &group.clusters[..] {
+                    [] => group.found.clone(),
+                    clusters => format!("{} [{}]", group.found, some_of(clusters)),
+                });
         Self {
-            found: groups.chain(outcome.problem.map(|problem| problem.cause)).collect(),
-            example: outcome.actual.iter().find_map(|group| group.clusters.first()).cloned(),
+            found: groups
+                .chain(outcome.problem.map(|problem| problem.cause))
+                .collect(),
+            example: outcome
+                .actual
+                .iter()
+                .find_map(|group| group.clusters.first())
+                .cloned(),
             name: outcome.expected,
             invariant: scenario.is_invariant(outcome.kind),
             verdict: outcome.verdict,
@@ -62,6 +73,11 @@ impl Standing {
     }
 
     pub(crate) fn unbroken(self) -> Self {
-        Self { verdict: Verdict::Passed, found: Vec::new(), example: None, ..self }
+        Self {
+            verdict: Verdict::Passed,
+            found: Vec::new(),
+            example: None,
+            ..self
+        }
     }
 }

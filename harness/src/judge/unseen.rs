@@ -39,29 +39,47 @@ pub(super) fn doubt(
     if target.is_in_manifests(scenario) {
         return None;
     }
-    target.in_modelled_chart(&clusters, fleet).or_else(|| target.slip(scenario, fleet))
+    target
+        .in_modelled_chart(&clusters, fleet)
+        .or_else(|| target.slip(scenario, fleet))
 }
 
 impl<'a> Target<'a> {
     fn of(check: &'a Check) -> Option<Self> {
         match check {
-            Check::Object(it) => {
-                Some(Self { kind: &it.kind, namespace: &it.namespace, name: Some(&it.name) })
-            }
-            Check::Cel(it) => Some(Self { kind: &it.kind, namespace: &it.namespace, name: it.name.as_ref() }),
+            Check::Object(it) => Some(Self {
+                kind: &it.kind,
+                namespace: &it.namespace,
+                name: Some(&it.name),
+            }),
+            Check::Cel(it) => Some(Self {
+                kind: &it.kind,
+                namespace: &it.namespace,
+                name: it.name.as_ref(),
+            }),
             _ => None,
         }
     }
 
     fn matches(&self, key: &ObjectKey) -> bool {
-        is_target(self.kind, self.namespace, self.name.unwrap_or(&key.name), key)
+        is_target(
+            self.kind,
+            self.namespace,
+            self.name.unwrap_or(&key.name),
+            key,
+        )
     }
 
     /// Whether a ConfigMap of the scenario holds the object for a profile to deploy.
     fn is_in_manifests(&self, scenario: &Scenario) -> bool {
-        let words: Vec<&Name> =
-            [Some(self.kind), self.namespace.as_ref(), self.name].into_iter().flatten().collect();
-        let mut texts = scenario.all_manifests().flat_map(|object| data(object)).map(|(_, text)| text);
+        let words: Vec<&Name> = [Some(self.kind), self.namespace.as_ref(), self.name]
+            .into_iter()
+            .flatten()
+            .collect();
+        let mut texts = scenario
+            .all_manifests()
+            .flat_map(|object| data(object))
+            .map(|(_, text)| text);
         texts.any(|text| words.iter().all(|word| has_word(text, word)))
     }
 
@@ -72,15 +90,26 @@ impl<'a> Target<'a> {
         scenario: &Scenario,
         fleet: &Fleet,
     ) -> Option<Unknown> {
-        let key = fleet.cluster(ClusterId::MANAGEMENT)?.objects.keys().find(|key| {
-            self.matches(key) && (key.group == kinds::CONFIG_GROUP || key.kind == "SveltosCluster")
-        })?;
-        let is_in_sight = clusters.iter().any(|id| fleet[*id].objects.keys().any(|key| self.matches(key)));
+        let key = fleet
+            .cluster(ClusterId::MANAGEMENT)?
+            .objects
+            .keys()
+            .find(|key| {
+                self.matches(key)
+                    && (key.group == kinds::CONFIG_GROUP || key.kind == "SveltosCluster")
+            })?;
+        let is_in_sight = clusters
+            .iter()
+            .any(|id| fleet[*id].objects.keys().any(|key| self.matches(key)));
         if is_in_sight || self.is_in_manifests(scenario) {
             return None;
         }
         let cause = format!("{key} is in the management cluster, where this check does not look");
-        Some(Unknown::new(UnknownKind::InputMissing, cause, "add `clusters: management`"))
+        Some(Unknown::new(
+            UnknownKind::InputMissing,
+            cause,
+            "add `clusters: management`",
+        ))
     }
 
     fn in_modelled_chart(&self, clusters: &[ClusterId], fleet: &Fleet) -> Option<Unknown> {
@@ -91,14 +120,22 @@ impl<'a> Target<'a> {
         for cluster in clusters.iter().map(|id| &fleet[*id]) {
             for (release, view) in &cluster.releases {
                 let reaches = |namespace: &str| {
-                    let mut objects = cluster.objects.iter().filter(|(key, _)| key.namespace == namespace);
+                    let mut objects = cluster
+                        .objects
+                        .iter()
+                        .filter(|(key, _)| key.namespace == namespace);
                     release.namespace() == namespace
                         || objects.any(|(_, it)| it.release.as_ref() == Some(release))
                 };
                 // No profile manages what comes with the distribution.
-                let is_listed = fleet.profiles.values().any(|it| it.outline.releases.contains(release));
-                let is_bundled = !is_listed && view.owner.is_none() && release.namespace() == "kube-system";
-                if view.was_modelled && !is_bundled && self.namespace.as_deref().is_none_or(reaches) {
+                let is_listed = fleet
+                    .profiles
+                    .values()
+                    .any(|it| it.outline.releases.contains(release));
+                let is_bundled =
+                    !is_listed && view.owner.is_none() && release.namespace() == "kube-system";
+                if view.was_modelled && !is_bundled && self.namespace.as_deref().is_none_or(reaches)
+                {
                     return Some(Unknown::new(
                         UnknownKind::ChartUnmodelled,
                         format!(
@@ -121,13 +158,22 @@ impl<'a> Target<'a> {
             if key.kind == *self.kind {
                 key.name == *name || (self.matches_namespace(key) && is_typo(name, &key.name))
             } else {
-                let is_abbreviated = key.kind.to_lowercase().starts_with(&self.kind.to_lowercase());
-                !is_known_kind && key.name == *name && (is_abbreviated || is_typo(self.kind, &key.kind))
+                let is_abbreviated = key
+                    .kind
+                    .to_lowercase()
+                    .starts_with(&self.kind.to_lowercase());
+                !is_known_kind
+                    && key.name == *name
+                    && (is_abbreviated || is_typo(self.kind, &key.kind))
             }
         };
         // A scenario that checks both objects tells them apart on purpose.
-        let is_checked =
-            |key: &ObjectKey| scenario.all_checks().filter_map(Target::of).any(|it| it.matches(key));
+        let is_checked = |key: &ObjectKey| {
+            scenario
+                .all_checks()
+                .filter_map(Target::of)
+                .any(|it| it.matches(key))
+        };
         let mut in_clusters = fleet.managed().flat_map(|cluster| cluster.objects.keys());
         let near = in_clusters.find(|key| is_near(key) && !is_checked(key))?;
         Some(Unknown::new(
@@ -142,14 +188,20 @@ impl<'a> Target<'a> {
     }
 
     fn matches_namespace(&self, key: &ObjectKey) -> bool {
-        self.namespace.as_ref().is_none_or(|namespace| *namespace == key.namespace)
+        self.namespace
+            .as_ref()
+            .is_none_or(|namespace| *namespace == key.namespace)
     }
 }
 
 /// Whether two words differ by one letter or only in case. Short names and numbers differ that little on purpose.
 fn is_typo(given: &str, actual: &str) -> bool {
     const MIN_LENGTH: usize = 4;
-    let digits = |text: &str| text.chars().filter(char::is_ascii_digit).collect::<String>();
+    let digits = |text: &str| {
+        text.chars()
+            .filter(char::is_ascii_digit)
+            .collect::<String>()
+    };
     actual.len() >= MIN_LENGTH
         && digits(given) == digits(actual)
         && strsim::damerau_levenshtein(&given.to_lowercase(), &actual.to_lowercase()) <= 1

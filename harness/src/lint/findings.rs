@@ -20,8 +20,14 @@ pub(super) struct Finding {
 
 impl Ord for Finding {
     fn cmp(&self, other: &Self) -> Ordering {
-        let [ours, theirs] =
-            [self, other].map(|it| (&it.problem.file, it.problem.line, it.rule, &it.problem.cause));
+        let [ours, theirs] = [self, other].map(|it| {
+            (
+                &it.problem.file,
+                it.problem.line,
+                it.rule,
+                &it.problem.cause,
+            )
+        });
         ours.cmp(&theirs)
     }
 }
@@ -54,7 +60,13 @@ impl Findings {
     }
 
     /// A finding about what `profile` gives these clusters. It may stand in another object.
-    pub fn add_for(&mut self, profile: &Declared, clusters: Vec<Name>, rule: Rule, problem: Problem) {
+    pub fn add_for(
+        &mut self,
+        profile: &Declared,
+        clusters: Vec<Name>,
+        rule: Rule,
+        problem: Problem,
+    ) {
         let (names, suppressed) = self.found.entry((rule, problem)).or_default();
         names.extend(clusters);
         *suppressed |= suppress::is_annotated(profile.manifest(), rule);
@@ -69,11 +81,20 @@ impl Findings {
         let mut suppressions =
             Suppressions::new(repository.objects.values().chain(&repository.input.refused));
         for ((rule, problem), (clusters, annotated)) in self.found {
-            let is_suppressed = annotated || ignored.contains(&rule) || suppressions.cover(rule, &problem);
+            let is_suppressed =
+                annotated || ignored.contains(&rule) || suppressions.cover(rule, &problem);
             let mut clusters = Vec::from_iter(clusters);
             clusters.sort_by(|a, b| natord::compare(a, b));
-            let list = if is_suppressed { &mut lint.suppressed } else { &mut lint.findings };
-            list.insert(Finding { rule, problem, clusters });
+            let list = if is_suppressed {
+                &mut lint.suppressed
+            } else {
+                &mut lint.findings
+            };
+            list.insert(Finding {
+                rule,
+                problem,
+                clusters,
+            });
         }
         lint.unknown.extend(self.unknown);
     }

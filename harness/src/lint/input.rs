@@ -26,27 +26,45 @@ impl Input {
     pub fn manifests(paths: &[PathBuf], overrides: &Overrides) -> Result<Self, Problem> {
         let mut input = Self::scenario(Scenario::from_text("steps: [settle]", overrides)?);
         let (mut refused, omissions) = (Vec::new(), &mut Omissions::default());
-        let settings = Settings { world: World::Open, ..input.scenario.settings };
-        let mut loader =
-            Loader::new(&Disk, settings, Destination::Management, &mut input.warnings, omissions)
-                .tolerating(&mut refused);
+        let settings = Settings {
+            world: World::Open,
+            ..input.scenario.settings
+        };
+        let mut loader = Loader::new(
+            &Disk,
+            settings,
+            Destination::Management,
+            &mut input.warnings,
+            omissions,
+        )
+        .tolerating(&mut refused);
         paths.iter().try_for_each(|path| loader.path(path))?;
         input.scenario.manifests = loader.finish()?;
         if input.scenario.manifests.is_empty() && refused.is_empty() {
             return Err(no_objects(paths, &input.warnings));
         }
-        refused.into_iter().for_each(|refused| input.salvage(refused));
+        refused
+            .into_iter()
+            .for_each(|refused| input.salvage(refused));
         Ok(input)
     }
 
     /// The fleet and the manifests of a scenario.
     pub fn scenario(scenario: Scenario) -> Self {
-        Self { warnings: scenario.warnings().to_vec(), scenario, errors: Vec::new(), refused: Vec::new() }
+        Self {
+            warnings: scenario.warnings().to_vec(),
+            scenario,
+            errors: Vec::new(),
+            refused: Vec::new(),
+        }
     }
 
     /// Whether `path` is a scenario file.
     pub fn is_scenario(path: &Path) -> bool {
-        path.is_file() && Disk.read(path).is_ok_and(|text| crate::scenario::is_scenario(&text))
+        path.is_file()
+            && Disk
+                .read(path)
+                .is_ok_and(|text| crate::scenario::is_scenario(&text))
     }
 
     /// The objects at the start, and after each step that applies more to the management cluster.
@@ -54,7 +72,8 @@ impl Input {
         let fleet = self.scenario.fleet.iter().map(|(cluster, _)| cluster);
         let start: Vec<_> = fleet.chain(&self.scenario.manifests).cloned().collect();
         let steps = self.scenario.steps.iter();
-        let applies = steps.filter(|step| !step.manifests.is_empty() && step.action.inside().is_none());
+        let applies =
+            steps.filter(|step| !step.manifests.is_empty() && step.action.inside().is_none());
         let later = applies.scan(start.clone(), |state, step| {
             state.retain(|old| step.manifests.iter().all(|new| new.key() != old.key()));
             state.extend(step.manifests.iter().cloned());
@@ -65,17 +84,30 @@ impl Input {
 
     /// A profile whose only fault is a version without quotes is held to the other rules as well.
     fn salvage(&mut self, Refused { problem, manifest }: Refused) {
-        let Some(manifest) = manifest else { return self.errors.push((Rule::InvalidObject, problem)) };
+        let Some(manifest) = manifest else {
+            return self.errors.push((Rule::InvalidObject, problem));
+        };
         let charts = items(&manifest.body()["spec"]["helmCharts"]).enumerate();
         let numbers: Vec<usize> = charts
-            .filter(|(_, chart)| Declared::is_profile(manifest.key()) && chart["chartVersion"].is_number())
+            .filter(|(_, chart)| {
+                Declared::is_profile(manifest.key()) && chart["chartVersion"].is_number()
+            })
             .map(|(index, _)| index)
             .collect();
         for index in &numbers {
-            let origin = manifest.origin().key("spec").key("helmCharts").index(*index).key("chartVersion");
-            let problem = Problem::at(&origin, "chartVersion is a number, which the API server refuses");
+            let origin = manifest
+                .origin()
+                .key("spec")
+                .key("helmCharts")
+                .index(*index)
+                .key("chartVersion");
+            let problem = Problem::at(
+                &origin,
+                "chartVersion is a number, which the API server refuses",
+            );
             let help = "put it in quotes; as a number, 1.10 is 1.1";
-            self.errors.push((Rule::ChartVersionNumber, problem.help(help)));
+            self.errors
+                .push((Rule::ChartVersionNumber, problem.help(help)));
         }
         let quoted = manifest.edited(|body| {
             for index in numbers {
@@ -83,15 +115,26 @@ impl Input {
                 *version = Value::String(version.to_string());
             }
         });
-        match quoted.and_then(|quoted| Ok((validate(&quoted, self.scenario.settings.version)?, quoted))) {
+        match quoted
+            .and_then(|quoted| Ok((validate(&quoted, self.scenario.settings.version)?, quoted)))
+        {
             Ok((warnings, quoted)) => {
                 self.warnings.extend(warnings);
-                self.scenario.manifests.retain(|other| other.key() != quoted.key());
+                self.scenario
+                    .manifests
+                    .retain(|other| other.key() != quoted.key());
                 self.scenario.manifests.push(quoted);
             }
             Err(problem) => {
                 let is_long = manifest.key().name.len() > super::rules::LONGEST_OBJECT_NAME;
-                self.errors.push((if is_long { Rule::NameTooLong } else { Rule::InvalidObject }, problem));
+                self.errors.push((
+                    if is_long {
+                        Rule::NameTooLong
+                    } else {
+                        Rule::InvalidObject
+                    },
+                    problem,
+                ));
                 self.refused.push(manifest);
             }
         }

@@ -50,9 +50,15 @@ impl Lint {
                 let repository = Repository::new(input, manifests);
                 rules::check(&repository, &mut findings);
                 findings.report(&mut lint, &repository, ignored);
-                lint.profiles.extend(repository.profiles.iter().map(|profile| profile.key().clone()));
+                lint.profiles.extend(
+                    repository
+                        .profiles
+                        .iter()
+                        .map(|profile| profile.key().clone()),
+                );
                 let real = repository.clusters.iter().filter(|cluster| cluster.is_real);
-                lint.clusters.extend(real.map(|cluster| cluster.key().clone()));
+                lint.clusters
+                    .extend(real.map(|cluster| cluster.key().clone()));
             }
         }
         lint
@@ -70,6 +76,9 @@ impl Lint {
     }
 
     fn count(&self, level: Level) -> usize {
-        self.findings.iter().filter(|finding| finding.rule.level() == level).count()
+        self.findings
+            .iter()
+            .filter(|finding| finding.rule.level() == level)
+            .count()
     }
 }

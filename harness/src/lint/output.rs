@@ -28,17 +28,31 @@ impl Lint {
 
     fn text(&self) -> String {
         let entry = |label: &str, text: &str, problem: &Problem| {
-            let line = Problem { cause: format!("{label}: {text}"), ..problem.clone() }.to_string();
-            let help = problem.help.iter().map(|help| format!("  help: {}\n", printable(help)));
+            let line = Problem {
+                cause: format!("{label}: {text}"),
+                ..problem.clone()
+            }
+            .to_string();
+            let help = problem
+                .help
+                .iter()
+                .map(|help| format!("  help: {}\n", printable(help)));
             format!("{}\n{}", printable(&line), help.collect::<String>())
         };
         let findings = self.findings.iter().map(|finding| {
             let label = format!("{}[{}]", finding.rule.level(), finding.rule.name());
             entry(&label, &finding.message(), &finding.problem)
         });
-        let unknown = self.unknown.iter().map(|problem| entry("unknown", &problem.cause, problem));
+        let unknown = self
+            .unknown
+            .iter()
+            .map(|problem| entry("unknown", &problem.cause, problem));
         let entries: String = findings.chain(unknown).collect();
-        format!("{entries}{}{}\n", if entries.is_empty() { "" } else { "\n" }, self.conclusion())
+        format!(
+            "{entries}{}{}\n",
+            if entries.is_empty() { "" } else { "\n" },
+            self.conclusion()
+        )
     }
 
     fn conclusion(&self) -> String {
@@ -47,30 +61,56 @@ impl Lint {
             .filter(|level| self.count(*level) > 0)
             .map(|level| count(self.count(level), &level.to_string()))
             .collect();
-        let found = if counts.is_empty() { "No findings".into() } else { counts.join(", ") };
-        let asides = [(self.suppressed.len(), "suppressed"), (self.unknown.len(), "not checked")];
-        let asides =
-            asides.iter().filter(|(many, _)| *many > 0).map(|(many, what)| format!("; {many} {what}"));
-        let (profiles, clusters) =
-            (count(self.profiles.len(), "profile"), count(self.clusters.len(), "cluster"));
-        format!("{found} in {profiles} and {clusters}{}", asides.collect::<String>())
+        let found = if counts.is_empty() {
+            "No findings".into()
+        } else {
+            counts.join(", ")
+        };
+        let asides = [
+            (self.suppressed.len(), "suppressed"),
+            (self.unknown.len(), "not checked"),
+        ];
+        let asides = asides
+            .iter()
+            .filter(|(many, _)| *many > 0)
+            .map(|(many, what)| format!("; {many} {what}"));
+        let (profiles, clusters) = (
+            count(self.profiles.len(), "profile"),
+            count(self.clusters.len(), "cluster"),
+        );
+        format!(
+            "{found} in {profiles} and {clusters}{}",
+            asides.collect::<String>()
+        )
     }
 
     fn json(&self) -> Value {
-        let findings = self.findings.iter().map(|Finding { rule, problem, clusters }| {
-            json!({
-                "rule": rule.name(),
-                "level": rule.level().to_string(),
-                "message": problem.cause,
-                "help": problem.help,
-                "file": problem.file,
-                "line": problem.line,
-                "clusters": clusters,
-            })
-        });
-        let unknown = self.unknown.iter().map(|Problem { file, line, cause, help, .. }| {
-            json!({"cause": cause, "help": help, "file": file, "line": line})
-        });
+        let findings = self.findings.iter().map(
+            |Finding {
+                 rule,
+                 problem,
+                 clusters,
+             }| {
+                json!({
+                    "rule": rule.name(),
+                    "level": rule.level().to_string(),
+                    "message": problem.cause,
+                    "help": problem.help,
+                    "file": problem.file,
+                    "line": problem.line,
+                    "clusters": clusters,
+                })
+            },
+        );
+        let unknown = self.unknown.iter().map(
+            |Problem {
+                 file,
+                 line,
+                 cause,
+                 help,
+                 ..
+             }| { json!({"cause": cause, "help": help, "file": file, "line": line}) },
+        );
         json!({
             "findings": findings.collect::<Value>(),
             "unknown": unknown.collect::<Value>(),
@@ -96,7 +136,13 @@ impl Finding {
 impl Rule {
     /// Every rule with its level and summary.
     pub fn table() -> String {
-        let row = |rule: &Self| vec![rule.name().into(), rule.level().to_string(), rule.summary().into()];
+        let row = |rule: &Self| {
+            vec![
+                rule.name().into(),
+                rule.level().to_string(),
+                rule.summary().into(),
+            ]
+        };
         columns("", &Self::ALL.iter().map(row).collect::<Vec<_>>())
     }
 }

@@ -60,7 +60,9 @@ impl Deref for Profile {
 impl Profile {
     /// Its distinct renderings, each with the indexes of the clusters that get it.
     pub fn renderings(&self) -> impl Iterator<Item = (&Rendering, &[usize])> {
-        let runs = self.judged.chunk_by(|a, b| Arc::ptr_eq(&self.reach[a], &self.reach[b]));
+        let runs = self
+            .judged
+            .chunk_by(|a, b| Arc::ptr_eq(&self.reach[a], &self.reach[b]));
         runs.map(|clusters| (&*self.reach[&clusters[0]], clusters))
     }
 }
@@ -73,26 +75,50 @@ impl Cluster {
 
 impl<'a> Repository<'a> {
     pub fn new(input: &'a Input, manifests: Vec<Arc<Manifest>>) -> Self {
-        let declared = manifests.iter().filter_map(|it| Declared::of(it, input.scenario.settings.version));
+        let declared = manifests
+            .iter()
+            .filter_map(|it| Declared::of(it, input.scenario.settings.version));
         let profiles: Vec<Profile> = declared
-            .map(|declared| Profile { declared, reach: BTreeMap::new(), judged: Vec::new() })
+            .map(|declared| Profile {
+                declared,
+                reach: BTreeMap::new(),
+                judged: Vec::new(),
+            })
             .collect();
-        let labels = manifests.iter().flat_map(|it| items(&it.body()["spec"]["classifierLabels"]));
+        let labels = manifests
+            .iter()
+            .flat_map(|it| items(&it.body()["spec"]["classifierLabels"]));
         let mut repository = Self {
             input,
-            classified: labels.filter_map(|label| label["key"].as_str()).map(Name::from).collect(),
-            objects: manifests.iter().map(|it| (it.key().clone(), it.clone())).collect(),
-            indexes: profiles.iter().enumerate().map(|(index, it)| (it.key().clone(), index)).collect(),
+            classified: labels
+                .filter_map(|label| label["key"].as_str())
+                .map(Name::from)
+                .collect(),
+            objects: manifests
+                .iter()
+                .map(|it| (it.key().clone(), it.clone()))
+                .collect(),
+            indexes: profiles
+                .iter()
+                .enumerate()
+                .map(|(index, it)| (it.key().clone(), index))
+                .collect(),
             profiles,
             clusters: Vec::new(),
         };
-        let clusters = repository.objects.values().filter(|it| ClusterType::of(it.key()).is_some());
+        let clusters = repository
+            .objects
+            .values()
+            .filter(|it| ClusterType::of(it.key()).is_some());
         for manifest in clusters.cloned().collect::<Vec<_>>() {
             repository.add_cluster(manifest, None);
         }
         for index in 0..repository.profiles.len() {
             if repository.profiles[index].judged.is_empty() {
-                repository.add_cluster(repository.stand_in(&repository.profiles[index]), Some(index));
+                repository.add_cluster(
+                    repository.stand_in(&repository.profiles[index]),
+                    Some(index),
+                );
             }
         }
         repository.render(&Preview::new(&manifests));
@@ -109,7 +135,11 @@ impl<'a> Repository<'a> {
         let (mut found, mut pending) = (BTreeSet::new(), Vec::from_iter(start));
         while let Some(index) = pending.pop() {
             if found.insert(index) {
-                pending.extend(self.profiles[index].prerequisites().filter_map(|key| self.index_of(&key)));
+                pending.extend(
+                    self.profiles[index]
+                        .prerequisites()
+                        .filter_map(|key| self.index_of(&key)),
+                );
             }
         }
         found
@@ -117,7 +147,10 @@ impl<'a> Repository<'a> {
 
     /// The names of those of `clusters` that are in the input.
     pub fn names(&self, clusters: &[usize]) -> Vec<Name> {
-        let real = clusters.iter().map(|index| &self.clusters[*index]).filter(|cluster| cluster.is_real);
+        let real = clusters
+            .iter()
+            .map(|index| &self.clusters[*index])
+            .filter(|cluster| cluster.is_real);
         real.map(|cluster| cluster.key().path().into()).collect()
     }
 
@@ -128,40 +161,66 @@ impl<'a> Repository<'a> {
         let is_telling = stands_in_for.as_ref().is_none_or(chooses);
         let choosing = (0..self.profiles.len()).filter(|index| is_telling && chooses(index));
         let profiles = self.with_prerequisites(choosing.chain(stands_in_for));
-        for index in profiles.iter().filter(|index| stands_in_for.is_none_or(|own| own == **index)) {
+        for index in profiles
+            .iter()
+            .filter(|index| stands_in_for.is_none_or(|own| own == **index))
+        {
             self.profiles[*index].judged.push(self.clusters.len());
         }
-        self.clusters.push(Cluster { manifest, labels, is_real: stands_in_for.is_none(), profiles });
+        self.clusters.push(Cluster {
+            manifest,
+            labels,
+            is_real: stands_in_for.is_none(),
+            profiles,
+        });
     }
 
     fn stand_in(&self, profile: &Declared) -> Arc<Manifest> {
         let witness = profile.selector().witness();
-        let named = profile.cluster_refs().iter().find(|key| witness.is_none() && !key.name.is_empty());
+        let named = profile
+            .cluster_refs()
+            .iter()
+            .find(|key| witness.is_none() && !key.name.is_empty());
         let key = named.cloned().unwrap_or_else(|| {
             // It stands where the objects are that the profile looks for beside its clusters.
-            let mut references = references(profile).into_iter().filter(|it| it.follows_the_cluster());
+            let mut references = references(profile)
+                .into_iter()
+                .filter(|it| it.follows_the_cluster());
             let beside = references.find_map(|it| self.objects.keys().find(|key| it.may_name(key)));
-            let namespace = beside.filter(|key| profile.sees(key)).map_or(profile.key(), |key| key);
+            let namespace = beside
+                .filter(|key| profile.sees(key))
+                .map_or(profile.key(), |key| key);
             ClusterType::Sveltos.key(&namespace.namespace, STAND_IN)
         });
-        let metadata =
-            json!({"name": key.name, "namespace": key.namespace, "labels": witness.unwrap_or_default()});
-        let body =
-            json!({"apiVersion": format!("{}/v1beta1", key.group), "kind": key.kind, "metadata": metadata});
+        let metadata = json!({"name": key.name, "namespace": key.namespace, "labels": witness.unwrap_or_default()});
+        let body = json!({"apiVersion": format!("{}/v1beta1", key.group), "kind": key.kind, "metadata": metadata});
         Manifest::generated(body, profile.at("clusterSelector"))
     }
 
     fn render(&mut self, preview: &Preview) {
         // Sources are the same for every cluster, so any one will do to read them.
-        let (mut sim, any) =
-            (Sim::new(&self.input.scenario), ClusterRef { id: ClusterId(1), name: STAND_IN.into() });
+        let (mut sim, any) = (
+            Sim::new(&self.input.scenario),
+            ClusterRef {
+                id: ClusterId(1),
+                name: STAND_IN.into(),
+            },
+        );
         sim.provision(Time::ZERO, &any, Shape::default());
         for (index, profile) in self.profiles.iter_mut().enumerate() {
-            let reached = self.clusters.iter().enumerate().filter(|(_, it)| it.profiles.contains(&index));
-            let (indexes, clusters): (Vec<usize>, Vec<&Manifest>) =
-                reached.map(|(index, cluster)| (index, &*cluster.manifest)).unzip();
+            let reached = self
+                .clusters
+                .iter()
+                .enumerate()
+                .filter(|(_, it)| it.profiles.contains(&index));
+            let (indexes, clusters): (Vec<usize>, Vec<&Manifest>) = reached
+                .map(|(index, cluster)| (index, &*cluster.manifest))
+                .unzip();
             let mut fetch = |operation| sim.preload(Time::ZERO, any.id, operation);
-            profile.reach = indexes.into_iter().zip(preview.render(profile, &clusters, &mut fetch)).collect();
+            profile.reach = indexes
+                .into_iter()
+                .zip(preview.render(profile, &clusters, &mut fetch))
+                .collect();
         }
     }
 }

@@ -100,9 +100,17 @@ impl FromStr for Rule {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        Self::ALL.iter().copied().find(|rule| rule.name() == name).ok_or_else(|| {
-            let problem = Problem::new("").suggest(name, Self::ALL.iter().map(|rule| rule.name()));
-            format!("there is no such rule; {}", problem.help.unwrap_or_default())
-        })
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|rule| rule.name() == name)
+            .ok_or_else(|| {
+                let problem =
+                    Problem::new("").suggest(name, Self::ALL.iter().map(|rule| rule.name()));
+                format!(
+                    "there is no such rule; {}",
+                    problem.help.unwrap_or_default()
+                )
+            })
     }
 }

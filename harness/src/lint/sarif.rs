@@ -47,14 +47,19 @@ pub(super) fn log(lint: &Lint) -> Value {
 
 /// In a message, braces would be placeholders and `[text](target)` a link.
 fn message(cause: &str, problem: &Problem) -> Value {
-    let text = problem.help.as_ref().map_or_else(|| cause.to_owned(), |help| format!("{cause}; {help}"));
+    let text = problem
+        .help
+        .as_ref()
+        .map_or_else(|| cause.to_owned(), |help| format!("{cause}; {help}"));
     json!({"text": text.replace('{', "{{").replace('}', "}}").replace("](", "\\](")})
 }
 
 fn locations(problem: &Problem) -> Value {
     let location = problem.file.iter().map(|file| {
         // The lines of a kustomization's output are in no file.
-        let (file, line) = file.strip_suffix(AS_BUILT).map_or((&**file, problem.line), |file| (file, None));
+        let (file, line) = file
+            .strip_suffix(AS_BUILT)
+            .map_or((&**file, problem.line), |file| (file, None));
         let region = json!({"startLine": line.unwrap_or(1)});
         json!({"physicalLocation": {"artifactLocation": {"uri": uri(file)}, "region": region}})
     });
@@ -63,10 +68,22 @@ fn locations(problem: &Problem) -> Value {
 
 fn uri(file: &str) -> String {
     let path = file.replace(std::path::MAIN_SEPARATOR, "/");
-    let scheme = if Path::new(file).has_root() { "file://" } else { "" };
+    let scheme = if Path::new(file).has_root() {
+        "file://"
+    } else {
+        ""
+    };
     let escape = |byte: u8| match byte {
-        _ if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) => char::from(byte).to_string(),
+        _ if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) => {
+            char::from(byte).to_string()
+        }
         _ => format!("%{byte:02X}"),
     };
-    format!("{scheme}{}", path.trim_start_matches("./").bytes().map(escape).collect::<String>())
+    format!(
+        "{scheme}{}",
+        path.trim_start_matches("./")
+            .bytes()
+            .map(escape)
+            .collect::<String>()
+    )
 }

@@ -14,13 +14,21 @@ use crate::files::{Disk, Files, is_manifest_file};
 pub(crate) const AS_BUILT: &str = " (as built)";
 
 impl Loader<'_> {
-    pub(super) fn folder(&mut self, path: &Path, entries: &[PathBuf], reach: Reach) -> Result<(), Problem> {
+    pub(super) fn folder(
+        &mut self,
+        path: &Path,
+        entries: &[PathBuf],
+        reach: Reach,
+    ) -> Result<(), Problem> {
         // Links may lead back to a folder that has been read.
         if !self.visited.insert(self.files.identity(path)) {
             return Ok(());
         }
-        let named =
-            |names: &[&str]| entries.iter().find(|entry| names.iter().any(|name| entry.ends_with(name)));
+        let named = |names: &[&str]| {
+            entries
+                .iter()
+                .find(|entry| names.iter().any(|name| entry.ends_with(name)))
+        };
         if let Some(file) = named(&LocalKustomization::FILE_NAMES) {
             return self.kustomization(path, file, reach);
         }
@@ -54,8 +62,11 @@ impl Loader<'_> {
         if !self.holds_sveltos_objects(folder, 0) {
             return Ok(());
         }
-        let problem = Problem::in_file(&file.to_string_lossy(), "this Helm chart holds Sveltos objects")
-            .help("render it with `helm template`, and load the output instead");
+        let problem = Problem::in_file(
+            &file.to_string_lossy(),
+            "this Helm chart holds Sveltos objects",
+        )
+        .help("render it with `helm template`, and load the output instead");
         match self.settings.world {
             World::Closed => return Err(problem),
             World::Open => self.omissions.charts.push(problem.clone()),
@@ -69,11 +80,17 @@ impl Loader<'_> {
         let refuse = |cause: String| {
             Problem::in_file(&name, format!("cannot be built: {cause}")).about(Concern::Unbuildable)
         };
-        let folder = self.files.on_disk(folder).map_err(|error| refuse(error.to_string()))?;
+        let folder = self
+            .files
+            .on_disk(folder)
+            .map_err(|error| refuse(error.to_string()))?;
         let kustomization = LocalKustomization::find(&folder);
         let problem = match kustomization.build() {
             Ok(text) => {
-                return self.source(&Source::file(&format!("{name}{AS_BUILT}"), &text), Reach::Found);
+                return self.source(
+                    &Source::file(&format!("{name}{AS_BUILT}"), &text),
+                    Reach::Found,
+                );
             }
             Err(Error::Failed(cause) | Error::NotInRepository(cause)) => {
                 refuse(cause).help("try `kustomize build` on it")
@@ -83,8 +100,10 @@ impl Loader<'_> {
         if reach == Reach::Named || self.holds_sveltos_objects(&folder, 0) {
             return Err(problem);
         }
-        let texts: Vec<String> =
-            kustomization.files().map(|file| legible(&Disk.bytes(file).unwrap_or_default())).collect();
+        let texts: Vec<String> = kustomization
+            .files()
+            .map(|file| legible(&Disk.bytes(file).unwrap_or_default()))
+            .collect();
         self.broken(problem, &texts.join("\n"))
     }
 
@@ -93,11 +112,17 @@ impl Loader<'_> {
         match self.files.entries(path) {
             Some(entries) => {
                 depth < DEEPEST
-                    && entries.iter().flatten().any(|entry| self.holds_sveltos_objects(entry, depth + 1))
+                    && entries
+                        .iter()
+                        .flatten()
+                        .any(|entry| self.holds_sveltos_objects(entry, depth + 1))
             }
             None => {
                 is_manifest_file(path)
-                    && self.files.bytes(path).is_ok_and(|bytes| concerns_sveltos(&legible(&bytes)))
+                    && self
+                        .files
+                        .bytes(path)
+                        .is_ok_and(|bytes| concerns_sveltos(&legible(&bytes)))
             }
         }
     }
@@ -105,5 +130,9 @@ impl Loader<'_> {
 
 /// The ASCII in `bytes`, which is enough to see which APIs and names a file mentions.
 fn legible(bytes: &[u8]) -> String {
-    bytes.iter().filter(|byte| (1..128).contains(*byte)).map(|byte| char::from(*byte)).collect()
+    bytes
+        .iter()
+        .filter(|byte| (1..128).contains(*byte))
+        .map(|byte| char::from(*byte))
+        .collect()
 }

@@ -27,7 +27,11 @@ impl Importance {
         let [api_version, kind] =
             ["apiVersion", "kind"].map(|field| document[field].as_str().unwrap_or_default());
         if concerns_sveltos(api_version) || matches!(kind, "ClusterProfile" | "SveltosCluster") {
-            return if DERIVED.contains(&kind) { Self::Irrelevant } else { Self::Essential };
+            return if DERIVED.contains(&kind) {
+                Self::Irrelevant
+            } else {
+                Self::Essential
+            };
         }
         // A bare list, as `jq .items` prints it, is no manifest, and must not vanish in silence.
         if items(document).any(|item| item["apiVersion"].as_str().is_some_and(concerns_sveltos)) {
@@ -39,7 +43,9 @@ impl Importance {
         match (reach, matches!(kind, "ConfigMap" | "Secret")) {
             (Reach::Named, false) if destination == Destination::Management => Self::Named,
             (Reach::Named, _) => Self::Essential,
-            (Reach::Found, true) if is_object || document["metadata"].is_object() => Self::Referable,
+            (Reach::Found, true) if is_object || document["metadata"].is_object() => {
+                Self::Referable
+            }
             (Reach::Found, _) if is_object => Self::Incidental,
             (Reach::Found, _) => Self::Irrelevant,
         }
@@ -48,7 +54,10 @@ impl Importance {
 
 /// Whether the text names an API of Sveltos, or that of the clusters it manages.
 pub(super) fn concerns_sveltos(text: &str) -> bool {
-    let mentions = |api: &str| text.match_indices(api).any(|(at, _)| !text[..at].ends_with('.'));
+    let mentions = |api: &str| {
+        text.match_indices(api)
+            .any(|(at, _)| !text[..at].ends_with('.'))
+    };
     [kinds::CONFIG_GROUP, kinds::LIB_GROUP, kinds::CAPI_GROUP]
         .iter()
         .any(|group| mentions(&format!("{group}/v")))

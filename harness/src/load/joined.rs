@@ -58,13 +58,20 @@ fn separate_json_stream(source: &Source) -> Result<Option<String>, Problem> {
 
 fn broken_stream(source: &Source, error: &serde_json::Error) -> Problem {
     let problem = if error.is_eof() {
-        Problem::in_file(source.name(), "this stream of JSON objects is cut off").help("export it again")
+        Problem::in_file(source.name(), "this stream of JSON objects is cut off")
+            .help("export it again")
     } else {
-        Problem::in_file(source.name(), "this stream of JSON objects goes on with text that is not JSON")
-            .help("correct this line, or keep JSON and YAML in separate files")
+        Problem::in_file(
+            source.name(),
+            "this stream of JSON objects goes on with text that is not JSON",
+        )
+        .help("correct this line, or keep JSON and YAML in separate files")
     };
     let line = u32::try_from(error.line()).unwrap_or(u32::MAX);
-    Problem { line: Some(source.line_in_file(line)), ..problem }
+    Problem {
+        line: Some(source.line_in_file(line)),
+        ..problem
+    }
 }
 
 /// The top-level keys of one YAML document, as far as it has been scanned.
@@ -85,7 +92,10 @@ impl TopLevel<'_> {
 
     /// The first key that comes again, with its second line and its first.
     fn first_repeat(&self) -> Option<(u32, u32, &str)> {
-        self.lines.iter().filter_map(|(key, lines)| Some((*lines.get(1)?, lines[0], *key))).min()
+        self.lines
+            .iter()
+            .filter_map(|(key, lines)| Some((*lines.get(1)?, lines[0], *key)))
+            .min()
     }
 }
 
@@ -109,7 +119,11 @@ fn refuse_joined_yaml(source: &Source) -> Result<(), Problem> {
         if *document.indentation.get_or_insert(indentation) != indentation {
             continue;
         }
-        let key = content.split(':').next().unwrap_or_default().trim_matches(['"', '\'', ' ']);
+        let key = content
+            .split(':')
+            .next()
+            .unwrap_or_default()
+            .trim_matches(['"', '\'', ' ']);
         if !matches!(key, "apiVersion" | "kind" | "metadata" | "items") {
             continue;
         }
@@ -121,8 +135,12 @@ fn refuse_joined_yaml(source: &Source) -> Result<(), Problem> {
                 "`{key}` repeats line {}, so two objects or exports are joined, and kubectl would drop the first",
                 source.line_in_file(first)
             );
-            let problem = Problem::in_file(source.name(), cause).help("put a line with `---` between them");
-            return Err(Problem { line: Some(source.line_in_file(again)), ..problem });
+            let problem =
+                Problem::in_file(source.name(), cause).help("put a line with `---` between them");
+            return Err(Problem {
+                line: Some(source.line_in_file(again)),
+                ..problem
+            });
         }
     }
     Ok(())
@@ -135,7 +153,8 @@ mod tests {
     use super::*;
 
     const OBJECT: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n";
-    const LIST: &str = "apiVersion: v1\nitems:\n- kind: ConfigMap\n  metadata: {name: a}\nkind: List\n";
+    const LIST: &str =
+        "apiVersion: v1\nitems:\n- kind: ConfigMap\n  metadata: {name: a}\nkind: List\n";
 
     #[rstest]
     #[case::lines("{\"a\": 1}\n{\"a\": 2}\n", &[(1, 1), (2, 2)])]
@@ -145,8 +164,10 @@ mod tests {
     #[case::one_line("{\"a\": 1}{\"a\": 2}", &[(1, 1), (2, 2)])]
     fn a_json_stream_is_read_whole(#[case] text: &str, #[case] values_and_lines: &[(u64, u32)]) {
         let documents = read(&Source::file("f.json", text)).unwrap();
-        let found: Vec<_> =
-            documents.iter().map(|it| (it.value["a"].as_u64().unwrap(), it.origin.key("a").line())).collect();
+        let found: Vec<_> = documents
+            .iter()
+            .map(|it| (it.value["a"].as_u64().unwrap(), it.origin.key("a").line()))
+            .collect();
         assert_eq!(found, values_and_lines);
     }
 

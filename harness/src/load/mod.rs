@@ -84,20 +84,32 @@ impl<'a> Loader<'a> {
 
     /// Goes on after an object that is refused, and adds it to `refused`.
     pub fn tolerating(self, refused: &'a mut Vec<Refused>) -> Self {
-        Self { refused: Some(refused), ..self }
+        Self {
+            refused: Some(refused),
+            ..self
+        }
     }
 
     /// The objects, in the order in which they were found.
     pub fn finish(self) -> Result<Vec<Arc<Manifest>>, Problem> {
         self.omissions.check()?;
-        let flux = self.objects.iter().find(|object| is_flux_kustomization(object.key()));
+        let flux = self
+            .objects
+            .iter()
+            .find(|object| is_flux_kustomization(object.key()));
         if let Some(flux) = flux
-            && !self.objects.iter().any(|object| object.key().group == kinds::CONFIG_GROUP)
+            && !self
+                .objects
+                .iter()
+                .any(|object| object.key().group == kinds::CONFIG_GROUP)
         {
-            let problem =
-                Problem::at(flux.origin(), "there is no profile, and Flux Kustomizations are not followed")
-                    .about(Concern::FluxNotFollowed);
-            self.warnings.push(problem.help("load the folder that its spec.path names"));
+            let problem = Problem::at(
+                flux.origin(),
+                "there is no profile, and Flux Kustomizations are not followed",
+            )
+            .about(Concern::FluxNotFollowed);
+            self.warnings
+                .push(problem.help("load the folder that its spec.path names"));
         }
         Ok(self.objects)
     }
@@ -131,7 +143,9 @@ impl<'a> Loader<'a> {
                 cut_off::check(source, &documents)?;
                 for whole in documents {
                     // The items of a list of Sveltos's objects matter even if they do not say what they are.
-                    let is_of_sveltos = whole.value["apiVersion"].as_str().is_some_and(concerns_sveltos);
+                    let is_of_sveltos = whole.value["apiVersion"]
+                        .as_str()
+                        .is_some_and(concerns_sveltos);
                     let reach = if is_of_sveltos { Reach::Named } else { reach };
                     Manifest::split(whole)
                         .into_iter()
@@ -153,7 +167,10 @@ impl<'a> Loader<'a> {
 
     /// Leaves out text that cannot be loaded, unless it is for Sveltos.
     fn broken(&mut self, problem: Problem, text: &str) -> Result<(), Problem> {
-        if concerns_sveltos(text) || text.contains("kind: ClusterProfile") || rafay::is_mentioned(text) {
+        if concerns_sveltos(text)
+            || text.contains("kind: ClusterProfile")
+            || rafay::is_mentioned(text)
+        {
             return Err(problem);
         }
         self.omissions.leave_out(&problem, text);
@@ -161,7 +178,11 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
-    fn document(&mut self, Document { mut value, origin }: Document, reach: Reach) -> Result<(), Problem> {
+    fn document(
+        &mut self,
+        Document { mut value, origin }: Document,
+        reach: Reach,
+    ) -> Result<(), Problem> {
         if let Some(kind) =
             rafay::Kind::of_document(&value).filter(|_| self.destination == Destination::Management)
         {
@@ -173,18 +194,28 @@ impl<'a> Loader<'a> {
             Importance::Referable => format!("{} {}", value["kind"], value["metadata"]),
             _ => String::new(),
         };
-        if value["kind"].as_str().is_some_and(|kind| kind.ends_with("Profile")) {
+        if value["kind"]
+            .as_str()
+            .is_some_and(|kind| kind.ends_with("Profile"))
+        {
             self.omissions.refer(&value["spec"]);
         }
-        if let Some(metadata) = value.get_mut("metadata").and_then(|metadata| metadata.as_object_mut()) {
+        if let Some(metadata) = value
+            .get_mut("metadata")
+            .and_then(|metadata| metadata.as_object_mut())
+        {
             metadata.retain(|field, _| !UNREAD_METADATA.contains(&field.as_str()));
         }
         let manifest = Manifest::new(value, origin, Hidden::default());
-        match (manifest.clone().and_then(|manifest| self.checked(manifest)), importance) {
+        match (
+            manifest.clone().and_then(|manifest| self.checked(manifest)),
+            importance,
+        ) {
             (Ok(manifest), _) => self.add(manifest),
-            (Err(problem), Importance::Essential) => {
-                self.refuse(Refused { problem, manifest: manifest.ok() })?
-            }
+            (Err(problem), Importance::Essential) => self.refuse(Refused {
+                problem,
+                manifest: manifest.ok(),
+            })?,
             (Err(problem), Importance::Referable | Importance::Named) => {
                 self.omissions.leave_out(&problem, &identity);
                 self.skip(problem);
@@ -203,7 +234,10 @@ impl<'a> Loader<'a> {
         let read = rafay::read(kind, (value, origin), self.files, self.warnings);
         match read.and_then(|read| read.map(|manifest| self.checked(manifest)).transpose()) {
             Ok(manifest) => manifest.into_iter().for_each(|manifest| self.add(manifest)),
-            Err(problem) => self.refuse(Refused { problem, manifest: None })?,
+            Err(problem) => self.refuse(Refused {
+                problem,
+                manifest: None,
+            })?,
         }
         Ok(())
     }
@@ -218,7 +252,8 @@ impl<'a> Loader<'a> {
 
     fn checked(&mut self, manifest: Arc<Manifest>) -> Result<Arc<Manifest>, Problem> {
         if self.destination == Destination::Management && !is_summary(manifest.key()) {
-            self.warnings.extend(validate(&manifest, self.settings.version)?);
+            self.warnings
+                .extend(validate(&manifest, self.settings.version)?);
         }
         Ok(manifest)
     }
@@ -231,7 +266,9 @@ impl<'a> Loader<'a> {
             || key.kind == "ConfigMap"
             || concerns_sveltos(manifest.api_version());
         if let Some(earlier) = earlier {
-            self.omissions.shadowed.extend(self.objects.extract_if(.., |other| other.key() == key));
+            self.omissions
+                .shadowed
+                .extend(self.objects.extract_if(.., |other| other.key() == key));
             if matters {
                 let problem = Problem::at(
                     manifest.origin(),

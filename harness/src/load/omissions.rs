@@ -18,19 +18,33 @@ const LEFT_OUT: &str = "; it is left out";
 
 /// The warning that what has this problem is left out.
 pub(crate) fn left_out(problem: Problem) -> Problem {
-    Problem { cause: problem.cause + LEFT_OUT, ..problem }
+    Problem {
+        cause: problem.cause + LEFT_OUT,
+        ..problem
+    }
 }
 
 /// The problem behind such a warning; none for any other.
 pub(crate) fn why_left_out(warning: &Problem) -> Option<Problem> {
-    warning.cause.strip_suffix(LEFT_OUT).map(|cause| Problem { cause: cause.into(), ..warning.clone() })
+    warning.cause.strip_suffix(LEFT_OUT).map(|cause| Problem {
+        cause: cause.into(),
+        ..warning.clone()
+    })
 }
 
 /// Why a load of these paths, which gave these warnings, found nothing.
 pub(crate) fn no_objects(paths: &[PathBuf], warnings: &[Problem]) -> Problem {
-    let names = paths.iter().map(|path| name_of(path)).collect::<Vec<_>>().join(", ");
-    let nothing = || Problem::new(format!("there is no Kubernetes object in {names}")).help("check the path");
-    warnings.iter().find_map(why_left_out).unwrap_or_else(nothing)
+    let names = paths
+        .iter()
+        .map(|path| name_of(path))
+        .collect::<Vec<_>>()
+        .join(", ");
+    let nothing =
+        || Problem::new(format!("there is no Kubernetes object in {names}")).help("check the path");
+    warnings
+        .iter()
+        .find_map(why_left_out)
+        .unwrap_or_else(nothing)
 }
 
 #[derive(Debug, Default)]
@@ -50,10 +64,18 @@ pub(crate) struct Omissions {
 impl Omissions {
     /// Records that `text` was left out.
     pub fn leave_out(&mut self, problem: &Problem, text: &str) {
-        if ["ConfigMap", "Secret", "configMapGenerator", "secretGenerator"].iter().any(|it| text.contains(it))
+        if [
+            "ConfigMap",
+            "Secret",
+            "configMapGenerator",
+            "secretGenerator",
+        ]
+        .iter()
+        .any(|it| text.contains(it))
         {
             let words = text.split(|c: char| !c.is_alphanumeric() && !"-.".contains(c));
-            self.broken.push((problem.clone(), words.map(str::to_owned).collect()));
+            self.broken
+                .push((problem.clone(), words.map(str::to_owned).collect()));
         }
     }
 
@@ -63,7 +85,8 @@ impl Omissions {
             Value::Array(items) => items.iter().for_each(|item| self.refer(item)),
             Value::Object(fields) => {
                 if matches!(part["kind"].as_str(), Some("ConfigMap" | "Secret")) {
-                    self.referenced.extend(part["name"].as_str().map(str::to_owned));
+                    self.referenced
+                        .extend(part["name"].as_str().map(str::to_owned));
                 }
                 fields.values().for_each(|field| self.refer(field));
             }
@@ -74,9 +97,19 @@ impl Omissions {
     /// The problem of the first text left out that may define something referred to.
     pub fn check(&self) -> Result<(), Problem> {
         for (problem, words) in &self.broken {
-            if let Some(name) = self.referenced.iter().find(|name| may_be_among(name, words)) {
-                let cause = format!("{}; a profile refers to {name}, which it may define", problem.cause);
-                return Err(Problem { cause, ..problem.clone() });
+            if let Some(name) = self
+                .referenced
+                .iter()
+                .find(|name| may_be_among(name, words))
+            {
+                let cause = format!(
+                    "{}; a profile refers to {name}, which it may define",
+                    problem.cause
+                );
+                return Err(Problem {
+                    cause,
+                    ..problem.clone()
+                });
             }
         }
         Ok(())
@@ -86,9 +119,9 @@ impl Omissions {
 /// A templated name stands for every name with its literal start and end.
 fn may_be_among(name: &str, words: &BTreeSet<String>) -> bool {
     match name.split_once("{{").zip(name.rsplit_once("}}")) {
-        Some(((start, _), (_, end))) => {
-            words.iter().any(|word| word.starts_with(start) && word.ends_with(end))
-        }
+        Some(((start, _), (_, end))) => words
+            .iter()
+            .any(|word| word.starts_with(start) && word.ends_with(end)),
         None => words.contains(name),
     }
 }

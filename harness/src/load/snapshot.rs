@@ -14,8 +14,9 @@ pub(super) fn check_version(Document { value, origin }: &Document) -> Result<(),
     {
         return Ok(());
     }
-    let cause =
-        format!("this is a snapshot of version {version}, and the latest known is {SNAPSHOT_VERSION}");
+    let cause = format!(
+        "this is a snapshot of version {version}, and the latest known is {SNAPSHOT_VERSION}"
+    );
     Err(Problem::at(&origin.key("snapshot"), cause)
         .help("use the fleet-twin that wrote it, or take it again"))
 }

@@ -38,7 +38,12 @@ pub trait Site {
     fn is_current(&self) -> bool;
 
     /// Writes an object. Applying a cluster's object registers the cluster.
-    fn write(&mut self, cluster: ClusterId, object: &Arc<Manifest>, write: Write<'_>) -> Result<(), Setback>;
+    fn write(
+        &mut self,
+        cluster: ClusterId,
+        object: &Arc<Manifest>,
+        write: Write<'_>,
+    ) -> Result<(), Setback>;
 
     /// Fails unless Sveltos is at work. Without it, a fleet would seem to have settled with no harm done.
     fn check_controller(&mut self) -> Result<(), Problem>;
@@ -92,11 +97,33 @@ enum Phase {
 
 impl<'a> ObservedRun<'a> {
     /// A run in which the fleet counts as settled after `quiet_period` without news.
-    pub fn new(scenario: &'a Scenario, needs: Arc<Needs>, site: Box<dyn Site>, quiet_period: Span) -> Self {
+    pub fn new(
+        scenario: &'a Scenario,
+        needs: Arc<Needs>,
+        site: Box<dyn Site>,
+        quiet_period: Span,
+    ) -> Self {
         let (fleet, account, trace, fresh, setback) = Default::default();
-        let (judge, quiet, phase) = (Judge::new(scenario), Quiet::new(quiet_period), Phase::Unstarted);
+        let (judge, quiet, phase) = (
+            Judge::new(scenario),
+            Quiet::new(quiet_period),
+            Phase::Unstarted,
+        );
         let inventory = Inventory::new(scenario);
-        Self { scenario, needs, site, fleet, judge, account, trace, fresh, inventory, quiet, phase, setback }
+        Self {
+            scenario,
+            needs,
+            site,
+            fleet,
+            judge,
+            account,
+            trace,
+            fresh,
+            inventory,
+            quiet,
+            phase,
+            setback,
+        }
     }
 
     /// Writes the timeline to `out` as it happens. Call it before the first step.
@@ -140,7 +167,11 @@ impl<'a> ObservedRun<'a> {
                 self.quiet.restart(self.fleet.now);
                 return Ok(Phase::During(index, self.site.now()));
             }
-            return self.site.check_controller().map(|()| Phase::Ended).map_err(Setback::Cluster);
+            return self
+                .site
+                .check_controller()
+                .map(|()| Phase::Ended)
+                .map_err(Setback::Cluster);
         };
         self.emit(None, Change::StepStarted { index });
         self.quiet.restart(self.fleet.now);
@@ -154,10 +185,16 @@ impl<'a> ObservedRun<'a> {
 
     /// No step ends while a watch is behind, so the next one acts on, or judges, what is there.
     fn pass_time(&mut self, index: usize, began: Time) -> Result<Phase, Setback> {
-        self.take_events()?.into_iter().for_each(|event| self.record(event));
+        self.take_events()?
+            .into_iter()
+            .for_each(|event| self.record(event));
         let spent = self.site.now() - began;
         let closing_settle = Action::Settle(None);
-        let action = self.scenario.steps.get(index).map_or(&closing_settle, |step| &step.action);
+        let action = self
+            .scenario
+            .steps
+            .get(index)
+            .map_or(&closing_settle, |step| &step.action);
         let is_over = match action {
             _ if !self.site.is_current() => {
                 self.quiet.disturb(self.site.now());
@@ -165,10 +202,16 @@ impl<'a> ObservedRun<'a> {
             }
             Action::Wait(span) | Action::SettleFor(span) => spent >= *span,
             Action::Eventually(eventually) => self.judge.is_decided() || spent >= eventually.within,
-            Action::Settle(_) => self.settle(began + action.settle_limit().unwrap_or(LONGEST_SETTLE))?,
+            Action::Settle(_) => {
+                self.settle(began + action.settle_limit().unwrap_or(LONGEST_SETTLE))?
+            }
             _ => true,
         };
-        Ok(if is_over { self.end_step(index) } else { self.phase })
+        Ok(if is_over {
+            self.end_step(index)
+        } else {
+            self.phase
+        })
     }
 
     /// Whether the step has its result. `within` bounds the last change, and not the quiet that follows it.
@@ -203,12 +246,18 @@ impl<'a> ObservedRun<'a> {
 
     fn take_events(&mut self) -> Result<Vec<Event>, Setback> {
         let mut events = Vec::new();
-        self.site.take_events(&mut events).map_err(Setback::Cluster)?;
+        self.site
+            .take_events(&mut events)
+            .map_err(Setback::Cluster)?;
         Ok(events)
     }
 
     fn emit(&mut self, cluster: Option<ClusterRef>, change: Change) {
-        self.record(Event { t: self.site.now(), cluster, change });
+        self.record(Event {
+            t: self.site.now(),
+            cluster,
+            change,
+        });
     }
 
     fn record(&mut self, mut event: Event) {

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use fleet_twin_engine::api::{ClusterType, Labels, Manifest, ObjectKey, Selector, is_summary, items};
+use fleet_twin_engine::api::{
+    ClusterType, Labels, Manifest, ObjectKey, Selector, is_summary, items,
+};
 use fleet_twin_engine::event::ClusterId;
 use fleet_twin_engine::{Name, Problem};
 
@@ -36,11 +38,22 @@ pub struct Needs {
 impl Needs {
     /// Fails if the scenario does what cannot be done to a real Sveltos.
     pub fn of(scenario: &Scenario) -> Result<Self, Problem> {
-        let mut needs =
-            Self { text: scenario.text().into(), inventory: Inventory::new(scenario), ..Self::default() };
-        let given = scenario.fleet.iter().map(|(cluster, _)| cluster).chain(&scenario.manifests);
+        let mut needs = Self {
+            text: scenario.text().into(),
+            inventory: Inventory::new(scenario),
+            ..Self::default()
+        };
+        let given = scenario
+            .fleet
+            .iter()
+            .map(|(cluster, _)| cluster)
+            .chain(&scenario.manifests);
         given.into_iter().try_for_each(|object| needs.add(object))?;
-        scenario.steps.iter().enumerate().try_for_each(|(index, step)| needs.add_step(index, step))?;
+        scenario
+            .steps
+            .iter()
+            .enumerate()
+            .try_for_each(|(index, step)| needs.add_step(index, step))?;
         for check in scenario.all_checks() {
             match check {
                 Check::Cel(cel) => _ = needs.whole_kinds.insert(cel.kind.clone()),
@@ -48,7 +61,9 @@ impl Needs {
                     let cause = format!(
                         "--backend sveltos cannot see notifications, so it cannot check that {check}"
                     );
-                    return Err(Problem::in_file(scenario.origin.file(), cause).help("use --backend sim"));
+                    return Err(
+                        Problem::in_file(scenario.origin.file(), cause).help("use --backend sim")
+                    );
                 }
                 _ => {}
             }
@@ -58,44 +73,62 @@ impl Needs {
 
     /// Fails if one of the scenario's objects, at any step, would act on a cluster that is not the scenario's.
     pub fn spares(&self, bystander: &ObjectKey, labels: &Labels) -> Result<(), Problem> {
-        let mut acting =
-            self.objects.iter().filter(|object| object.key().group.ends_with("projectsveltos.io"));
+        let mut acting = self
+            .objects
+            .iter()
+            .filter(|object| object.key().group.ends_with("projectsveltos.io"));
         let reaches = |object: &&Arc<Manifest>| {
             let key = object.key();
             let sees = key.namespace.is_empty() || key.namespace == bystander.namespace;
             sees && (key.kind.ends_with("Classifier")
                 || self.selects(&object.body()["spec"], bystander, labels))
         };
-        let Some(object) = acting.find(reaches) else { return Ok(()) };
-        let cause =
-            format!("{} may act on {bystander}, which is not one of the scenario's clusters", object.key());
+        let Some(object) = acting.find(reaches) else {
+            return Ok(());
+        };
+        let cause = format!(
+            "{} may act on {bystander}, which is not one of the scenario's clusters",
+            object.key()
+        );
         Err(Problem::at(object.origin(), cause)
             .help("narrow its selector, or use a management cluster without that cluster"))
     }
 
     fn selects(&self, part: &Value, cluster: &ObjectKey, labels: &Labels) -> bool {
         let is_ours = |set: &Value| {
-            self.objects.iter().any(|object| object.key().kind.ends_with("Set") && *set == *object.key().name)
+            self.objects
+                .iter()
+                .any(|object| object.key().kind.ends_with("Set") && *set == *object.key().name)
         };
         let by_field = |(field, value): (&String, &Value)| match field.as_str() {
-            selector if selector.ends_with("lusterSelector") => Selector::written(value).matches(labels),
+            selector if selector.ends_with("lusterSelector") => {
+                Selector::written(value).matches(labels)
+            }
             "clusterRefs" => items(value).any(|named| named["name"] == *cluster.name),
             "setRefs" | "clusterSetRefs" => !items(value).all(is_ours),
             _ => self.selects(value, cluster, labels),
         };
-        part.as_object().is_some_and(|fields| fields.iter().any(by_field))
+        part.as_object()
+            .is_some_and(|fields| fields.iter().any(by_field))
             || items(part).any(|item| self.selects(item, cluster, labels))
     }
 
     fn add(&mut self, object: &Arc<Manifest>) -> Result<(), Problem> {
         if is_summary(object.key()) {
-            let problem =
-                Problem::at(object.origin(), "a real Sveltos cannot be started from exported summaries");
+            let problem = Problem::at(
+                object.origin(),
+                "a real Sveltos cannot be started from exported summaries",
+            );
             return Err(problem.help("leave the ClusterSummaries out, or use --backend sim"));
         }
         self.text += &object.body().to_string();
         match ClusterType::of(object.key()) {
-            Some(_) => _ = self.clusters.entry(object.key().path().into()).or_insert_with(|| object.clone()),
+            Some(_) => {
+                _ = self
+                    .clusters
+                    .entry(object.key().path().into())
+                    .or_insert_with(|| object.clone())
+            }
             None => self.objects.push(object.clone()),
         }
         self.present.insert(object.key().clone(), object.clone());
@@ -104,9 +137,15 @@ impl Needs {
 
     fn add_step(&mut self, index: usize, step: &Step) -> Result<(), Problem> {
         let names_management = |clusters: &Clusters| matches!(clusters, Clusters::Named(names) if names.iter().any(|name| name == "management"));
-        if step.action.inside().is_some_and(|clusters| !names_management(clusters)) {
+        if step
+            .action
+            .inside()
+            .is_some_and(|clusters| !names_management(clusters))
+        {
             self.inside.push(step.title());
-            step.manifests.iter().for_each(|object| self.text += &object.body().to_string());
+            step.manifests
+                .iter()
+                .for_each(|object| self.text += &object.body().to_string());
             return Ok(());
         }
         match &step.action {
@@ -115,23 +154,32 @@ impl Needs {
                     self.present.remove(object.key());
                     self.deleted.push(object.key().clone());
                 }
-                step.manifests.iter().try_for_each(|object| self.add(object))
+                step.manifests
+                    .iter()
+                    .try_for_each(|object| self.add(object))
             }
-            Action::Register(_) => step.clusters.iter().try_for_each(|(cluster, _)| self.add(cluster)),
+            Action::Register(_) => step
+                .clusters
+                .iter()
+                .try_for_each(|(cluster, _)| self.add(cluster)),
             Action::Patch(patch) => {
-                let target = self.target(index, step, (&patch.kind, &patch.namespace, &patch.name))?;
+                let target =
+                    self.target(index, step, (&patch.kind, &patch.namespace, &patch.name))?;
                 self.add(&target.merge_patched(&Value::Object(patch.merge.clone()), &step.origin)?)
             }
             Action::Delete(named) => {
-                let target = self.target(index, step, (&named.kind, &named.namespace, &named.name))?;
+                let target =
+                    self.target(index, step, (&named.kind, &named.namespace, &named.name))?;
                 self.present.remove(target.key());
                 self.deleted.push(target.key().clone());
                 Ok(())
             }
             Action::Label(_) => Ok(()),
             action if action.is_edit() => {
-                let problem =
-                    Problem::at(&step.origin, format!("--backend sveltos cannot do this step: {action}"));
+                let problem = Problem::at(
+                    &step.origin,
+                    format!("--backend sveltos cannot do this step: {action}"),
+                );
                 Err(problem.help("it only writes objects; use --backend sim"))
             }
             _ => Ok(()),
@@ -146,7 +194,10 @@ impl Needs {
         (kind, namespace, name): (&Name, &Option<Name>, &Name),
     ) -> Result<Arc<Manifest>, Problem> {
         let in_namespace = |key: &ObjectKey| {
-            key.namespace.is_empty() || namespace.as_ref().is_none_or(|given| *given == key.namespace)
+            key.namespace.is_empty()
+                || namespace
+                    .as_ref()
+                    .is_none_or(|given| *given == key.namespace)
         };
         let mut found: Vec<_> = self
             .present
@@ -180,28 +231,49 @@ mod tests {
     fn needs(more: &str) -> Result<Needs, Problem> {
         let profile = "{apiVersion: config.projectsveltos.io/v1beta1, kind: ClusterProfile, metadata: {name: p}, \
             spec: {clusterSelector: {matchLabels: {env: test}}}}";
-        let text = format!("fleet: [{{name: edge}}]\nsteps:\n- apply: {{manifest: '{profile}'}}\n- {more}");
+        let text = format!(
+            "fleet: [{{name: edge}}]\nsteps:\n- apply: {{manifest: '{profile}'}}\n- {more}"
+        );
         Needs::of(&Scenario::from_text(&text, &Overrides::default()).unwrap())
     }
 
     #[rstest]
     #[case("{paused: false}", true)]
     #[case("{clusterSelector: {matchLabels: {env: prod}}}", false)]
-    #[case("{clusterRefs: [{kind: SveltosCluster, namespace: eu, name: shop}]}", false)]
+    #[case(
+        "{clusterRefs: [{kind: SveltosCluster, namespace: eu, name: shop}]}",
+        false
+    )]
     #[case("{setRefs: [theirs]}", false)]
-    fn no_version_of_a_profile_may_reach_another_cluster(#[case] spec: &str, #[case] is_spared: bool) {
-        let needs =
-            needs(&format!("patch: {{kind: ClusterProfile, name: p, merge: {{spec: {spec}}}}}")).unwrap();
+    fn no_version_of_a_profile_may_reach_another_cluster(
+        #[case] spec: &str,
+        #[case] is_spared: bool,
+    ) {
+        let needs = needs(&format!(
+            "patch: {{kind: ClusterProfile, name: p, merge: {{spec: {spec}}}}}"
+        ))
+        .unwrap();
         let labels = Labels::from([("env".into(), "prod".into())]);
-        assert_eq!(needs.spares(&ClusterType::Sveltos.key("eu", "shop"), &labels).is_ok(), is_spared);
+        assert_eq!(
+            needs
+                .spares(&ClusterType::Sveltos.key("eu", "shop"), &labels)
+                .is_ok(),
+            is_spared
+        );
     }
 
     #[rstest]
     #[case("restart", "cannot do this step: restart")]
     #[case("fault: {kind: unreachable}", "cannot do this step: fault")]
-    #[case("delete: {kind: ClusterProfile, name: theirs}", "not one object that the scenario has applied")]
+    #[case(
+        "delete: {kind: ClusterProfile, name: theirs}",
+        "not one object that the scenario has applied"
+    )]
     fn what_cannot_be_done_is_refused_with_its_line(#[case] step: &str, #[case] cause: &str) {
         let problem = needs(step).err().unwrap();
-        assert!(problem.cause.contains(cause) && problem.line == Some(4), "{problem}");
+        assert!(
+            problem.cause.contains(cause) && problem.line == Some(4),
+            "{problem}"
+        );
     }
 }

@@ -25,7 +25,15 @@ fn unmeasured() -> Group {
 impl ObservedRun<'_> {
     /// What has happened, and the verdicts.
     pub fn report(&self) -> Report {
-        let report = |error| Report::new(self.scenario, &self.fleet, &self.account, &self.judge, error);
+        let report = |error| {
+            Report::new(
+                self.scenario,
+                &self.fleet,
+                &self.account,
+                &self.judge,
+                error,
+            )
+        };
         let report = match self.setback.clone() {
             None => report(None),
             Some(Setback::Input(problem)) => report(Some(problem)),
@@ -36,14 +44,20 @@ impl ObservedRun<'_> {
 
     /// Finishes the trace, and says whether all of it was written.
     pub fn close_trace(&mut self) -> io::Result<()> {
-        self.trace.take().map_or(Ok(()), |trace| trace.close(self.fleet.now, &self.standings()))
+        self.trace.take().map_or(Ok(()), |trace| {
+            trace.close(self.fleet.now, &self.standings())
+        })
     }
 
     /// Writes what was seen of the management cluster and of each cluster as one JSON object.
     pub fn write_state(&self, out: impl io::Write, secrets: Secrets) -> io::Result<()> {
-        let objects =
-            self.fleet.cluster(ClusterId::MANAGEMENT).into_iter().flat_map(|view| view.objects.values());
-        let export = |push: &mut dyn FnMut(Value)| objects.for_each(|object| push(object.to_json(secrets)));
+        let objects = self
+            .fleet
+            .cluster(ClusterId::MANAGEMENT)
+            .into_iter()
+            .flat_map(|view| view.objects.values());
+        let export =
+            |push: &mut dyn FnMut(Value)| objects.for_each(|object| push(object.to_json(secrets)));
         crate::state_file::write_with(out, export, &self.fleet, secrets)
     }
 }
@@ -60,26 +74,36 @@ impl Feed for ObservedRun<'_> {
     fn pull(&mut self, events: &mut Vec<Event>) -> Result<(), Problem> {
         self.step();
         events.append(&mut self.fresh);
-        self.setback
-            .clone()
-            .map_or(Ok(()), |(Setback::Input(problem) | Setback::Cluster(problem))| Err(problem))
+        self.setback.clone().map_or(
+            Ok(()),
+            |(Setback::Input(problem) | Setback::Cluster(problem))| Err(problem),
+        )
     }
 
     fn standings(&self) -> Vec<Standing> {
         let is_halted = matches!(self.setback, Some(Setback::Cluster(_)));
-        let standings = self.judge.outcomes(&self.fleet).into_iter().map(|mut outcome| {
-            match outcome.verdict {
-                Verdict::Passed if outcome.kind == UNMEASURED => {
-                    (outcome.verdict, outcome.actual) = (Verdict::Unknown, vec![unmeasured()]);
+        let standings = self
+            .judge
+            .outcomes(&self.fleet)
+            .into_iter()
+            .map(|mut outcome| {
+                match outcome.verdict {
+                    Verdict::Passed if outcome.kind == UNMEASURED => {
+                        (outcome.verdict, outcome.actual) = (Verdict::Unknown, vec![unmeasured()]);
+                    }
+                    Verdict::Error
+                        if self.scenario.is_invariant(outcome.kind)
+                            && self.phase != Phase::Ended =>
+                    {
+                        return Standing::new(outcome, self.scenario).unbroken();
+                    }
+                    verdict if is_halted => {
+                        outcome.verdict = verdict.cut_short(outcome.kind, self.scenario)
+                    }
+                    _ => {}
                 }
-                Verdict::Error if self.scenario.is_invariant(outcome.kind) && self.phase != Phase::Ended => {
-                    return Standing::new(outcome, self.scenario).unbroken();
-                }
-                verdict if is_halted => outcome.verdict = verdict.cut_short(outcome.kind, self.scenario),
-                _ => {}
-            }
-            Standing::new(outcome, self.scenario)
-        });
+                Standing::new(outcome, self.scenario)
+            });
         standings.collect()
     }
 

@@ -24,12 +24,23 @@ pub(super) struct Quiet {
 impl Quiet {
     pub fn new(period: Span) -> Self {
         let (since, seen, pending, failed, flapping) = Default::default();
-        Self { period, since, seen, pending, failed, flapping }
+        Self {
+            period,
+            since,
+            seen,
+            pending,
+            failed,
+            flapping,
+        }
     }
 
     /// A step begins.
     pub fn restart(&mut self, now: Time) {
-        *self = Self { since: now, pending: std::mem::take(&mut self.pending), ..Self::new(self.period) };
+        *self = Self {
+            since: now,
+            pending: std::mem::take(&mut self.pending),
+            ..Self::new(self.period)
+        };
     }
 
     /// Something may have been missed.
@@ -38,26 +49,45 @@ impl Quiet {
     }
 
     pub fn record(&mut self, event: &Event) {
-        let id = event.cluster.as_ref().map_or(ClusterId::MANAGEMENT, |cluster| cluster.id);
+        let id = event
+            .cluster
+            .as_ref()
+            .map_or(ClusterId::MANAGEMENT, |cluster| cluster.id);
         match &event.change {
             Change::Release { release, newest } => {
                 match newest.as_ref().filter(|new| new.status.is_pending()) {
-                    Some(newest) => _ = self.pending.insert((id, release.clone()), newest.version.clone()),
+                    Some(newest) => {
+                        _ = self
+                            .pending
+                            .insert((id, release.clone()), newest.version.clone())
+                    }
                     None => _ = self.pending.remove(&(id, release.clone())),
                 }
             }
-            Change::Helm { release, version, ok: false, .. } => {
-                _ = self.failed.insert(((id, release.clone()), version.clone()))
-            }
+            Change::Helm {
+                release,
+                version,
+                ok: false,
+                ..
+            } => _ = self.failed.insert(((id, release.clone()), version.clone())),
             _ => {}
         }
-        let Some(fingerprint) = fingerprint(&event.change) else { return };
-        let times =
-            *self.seen.entry(Digest::of(&(id, fingerprint))).and_modify(|times| *times += 1).or_insert(1);
+        let Some(fingerprint) = fingerprint(&event.change) else {
+            return;
+        };
+        let times = *self
+            .seen
+            .entry(Digest::of(&(id, fingerprint)))
+            .and_modify(|times| *times += 1)
+            .or_insert(1);
         let is_fruitful = matches!(
             event.change,
             Change::Object { .. }
-                | Change::Helm { action: HelmAction::Install | HelmAction::Upgrade, ok: true, .. }
+                | Change::Helm {
+                    action: HelmAction::Install | HelmAction::Upgrade,
+                    ok: true,
+                    ..
+                }
         );
         if times == 1 || is_fruitful {
             self.since = event.t;
@@ -72,7 +102,11 @@ impl Quiet {
         let is_retry = |(release, version): (&(ClusterId, ReleaseKey), &Name)| {
             self.failed.contains(&(release.clone(), version.clone()))
         };
-        if self.pending.iter().all(is_retry) { self.since } else { now }
+        if self.pending.iter().all(is_retry) {
+            self.since
+        } else {
+            now
+        }
     }
 
     pub fn is_settled(&self, now: Time) -> bool {
@@ -87,9 +121,13 @@ impl Quiet {
 /// Equal for a change and its repeat by a retry. None for a change that says nothing of Sveltos's work.
 fn fingerprint(change: &Change) -> Option<Digest> {
     let what = match change {
-        Change::Summary { profile, feature, status, message, .. } => {
-            Digest::of(&(profile, feature, status, message.is_empty()))
-        }
+        Change::Summary {
+            profile,
+            feature,
+            status,
+            message,
+            ..
+        } => Digest::of(&(profile, feature, status, message.is_empty())),
         Change::Profile { profile, .. }
         | Change::ProfileDeleted { profile }
         | Change::Slot { profile, .. }
@@ -97,12 +135,24 @@ fn fingerprint(change: &Change) -> Option<Digest> {
         | Change::Spec { profile, .. }
         | Change::Leaving { profile }
         | Change::SummaryDeleted { profile } => Digest::of(profile),
-        Change::Waiting { profile, reason, .. } => Digest::of(&(profile, reason)),
-        Change::Cluster { labels, ready, paused } => Digest::of(&(labels, ready, paused)),
-        Change::Helm { release, action, version, ok } => Digest::of(&(release, action, version, ok)),
-        Change::Release { release, newest } => {
-            Digest::of(&(release, newest.as_ref().map(|new| (&new.version, new.status))))
-        }
+        Change::Waiting {
+            profile, reason, ..
+        } => Digest::of(&(profile, reason)),
+        Change::Cluster {
+            labels,
+            ready,
+            paused,
+        } => Digest::of(&(labels, ready, paused)),
+        Change::Helm {
+            release,
+            action,
+            version,
+            ok,
+        } => Digest::of(&(release, action, version, ok)),
+        Change::Release { release, newest } => Digest::of(&(
+            release,
+            newest.as_ref().map(|new| (&new.version, new.status)),
+        )),
         Change::Object { action, key } => Digest::of(&(action, key)),
         // A CronJob makes pods for ever.
         Change::Pod(pod) if pod.of.kind != "Job" => Digest::of(&(&pod.of, pod.status, pod.census)),
@@ -125,7 +175,11 @@ mod tests {
     }
 
     fn see(quiet: &mut Quiet, seconds: u64, change: Change) {
-        quiet.record(&Event { t: at(seconds), cluster: Some(ClusterRef::management()), change });
+        quiet.record(&Event {
+            t: at(seconds),
+            cluster: Some(ClusterRef::management()),
+            change,
+        });
     }
 
     fn upgrade(ok: bool) -> Change {
@@ -149,7 +203,10 @@ mod tests {
             modelled: false,
             unseen: None,
         };
-        Change::Release { release: ReleaseKey::new("a", "b"), newest: Some(Arc::new(newest)) }
+        Change::Release {
+            release: ReleaseKey::new("a", "b"),
+            newest: Some(Arc::new(newest)),
+        }
     }
 
     #[test]
@@ -160,7 +217,10 @@ mod tests {
         see(&mut quiet, 300, upgrade(false));
         see(&mut quiet, 310, pending());
         see(&mut quiet, 320, upgrade(false));
-        assert_eq!([344, 345].map(|seconds| quiet.is_settled(at(seconds))), [false, true]);
+        assert_eq!(
+            [344, 345].map(|seconds| quiet.is_settled(at(seconds))),
+            [false, true]
+        );
     }
 
     #[test]

@@ -20,19 +20,36 @@ impl FromStr for Allowance {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim();
-        let named = |word| [Verb::Uninstall, Verb::Delete].into_iter().find(|verb| verb.word() == word);
+        let named = |word| {
+            [Verb::Uninstall, Verb::Delete]
+                .into_iter()
+                .find(|verb| verb.word() == word)
+        };
         // Names may hold colons too, as those of many ClusterRoles do.
-        let split = text.split_once(':').and_then(|(word, target)| Some((named(word)?, target)));
+        let split = text
+            .split_once(':')
+            .and_then(|(word, target)| Some((named(word)?, target)));
         let (verb, target) = match (split, named(text)) {
             (Some((verb, target)), _) => (Some(verb), Some(target)),
             (None, None) if text != "all" => (None, Some(text)),
             (None, verb) => (verb, None),
         };
-        let parts: Vec<String> = target.iter().flat_map(|target| target.split('/')).map(Into::into).collect();
+        let parts: Vec<String> = target
+            .iter()
+            .flat_map(|target| target.split('/'))
+            .map(Into::into)
+            .collect();
         if parts.len() > 3 || parts.iter().any(String::is_empty) {
-            return Err("write it like kube-system/cilium, ConfigMap/apps/settings, uninstall or all".into());
+            return Err(
+                "write it like kube-system/cilium, ConfigMap/apps/settings, uninstall or all"
+                    .into(),
+            );
         }
-        Ok(Self { written: text.into(), verb, parts })
+        Ok(Self {
+            written: text.into(),
+            verb,
+            parts,
+        })
     }
 }
 

@@ -12,40 +12,59 @@ use crate::view::ClusterView;
 impl Trial<'_> {
     pub fn add_blind_spots(&self, findings: &mut Findings) {
         for cluster in self.old.fleet.managed() {
-            let mut pods =
-                self.pods_of_uninstalled(cluster).map(|unknown| (unknown, Bearing::Nothing)).peekable();
+            let mut pods = self
+                .pods_of_uninstalled(cluster)
+                .map(|unknown| (unknown, Bearing::Nothing))
+                .peekable();
             findings.remarks.hides_pods |= pods.peek().is_some();
             let decisive = self
                 .lost_labels(cluster)
                 .chain(self.nested_sveltos(cluster))
                 .map(|unknown| (unknown, Bearing::Verdict));
             for unknown in pods.chain(decisive) {
-                findings.remarks.unknowns.entry(unknown).or_default().insert(cluster.handle.name.clone());
+                findings
+                    .remarks
+                    .unknowns
+                    .entry(unknown)
+                    .or_default()
+                    .insert(cluster.handle.name.clone());
             }
         }
     }
 
     /// An entry with the action Uninstall is there to remove a release that the simulation may never have had.
     pub fn add_unseen_uninstalls(&self, findings: &mut Findings) {
-        for (name, profile) in self.new.profiles.iter().filter(|(_, profile)| !profile.is_dry_run()) {
+        for (name, profile) in self
+            .new
+            .profiles
+            .iter()
+            .filter(|(_, profile)| !profile.is_dry_run())
+        {
             let unwanted = profile.unwanted_releases();
             if unwanted.is_empty() {
                 continue;
             }
-            let before = self.old.profiles.get(name).map(Profile::unwanted_releases).unwrap_or_default();
+            let before = self
+                .old
+                .profiles
+                .get(name)
+                .map(Profile::unwanted_releases)
+                .unwrap_or_default();
             for old in self.old.fleet.managed() {
                 let new = &self.new.fleet[old.handle.id];
                 for release in &unwanted {
                     let was_asked = old.summary(name).is_some() && before.contains(release);
-                    let is_seen = old
-                        .releases
-                        .iter()
-                        .any(|(key, it)| fits(release.as_str(), key.as_str()) && it.installed().is_some());
+                    let is_seen = old.releases.iter().any(|(key, it)| {
+                        fits(release.as_str(), key.as_str()) && it.installed().is_some()
+                    });
                     if new.summary(name).is_none() || was_asked || is_seen {
                         continue;
                     }
                     let causes = self.causes_of(name, new, Some(release.name()));
-                    findings.remarks.effective.extend(causes.iter().map(|cause| cause.edit));
+                    findings
+                        .remarks
+                        .effective
+                        .extend(causes.iter().map(|cause| cause.edit));
                     let occurrence = Occurrence {
                         from: None,
                         to: None,
@@ -60,7 +79,11 @@ impl Trial<'_> {
                         target: Target::Release(release.clone()),
                         fails: false,
                     };
-                    findings.deeds.entry(deed).or_default().insert(new.handle.name.clone(), occurrence);
+                    findings
+                        .deeds
+                        .entry(deed)
+                        .or_default()
+                        .insert(new.handle.name.clone(), occurrence);
                 }
             }
         }
@@ -76,24 +99,40 @@ impl Trial<'_> {
 
     /// That a chart has no model is told when it is installed, and matters again when it goes.
     fn pods_of_uninstalled(&self, cluster: &ClusterView) -> impl Iterator<Item = Unknown> {
-        let charts = self.targets(cluster.handle.id).filter_map(|(verb, target)| match target {
-            Target::Release(release) if verb == Verb::Uninstall => cluster.releases.get(release)?.installed(),
-            _ => None,
-        });
+        let charts = self
+            .targets(cluster.handle.id)
+            .filter_map(|(verb, target)| match target {
+                Target::Release(release) if verb == Verb::Uninstall => {
+                    cluster.releases.get(release)?.installed()
+                }
+                _ => None,
+            });
         charts.filter_map(|revision| {
-            let is_about_it = |unknown: &Unknown| unknown.cause.split(' ').any(|word| revision.chart == word);
-            let mut unknowns =
-                cluster.unknowns.iter().filter(|(scope, _)| matches!(scope, UnknownScope::Pods { .. }));
-            unknowns.find(|(_, unknown)| is_about_it(unknown)).map(|(_, unknown)| unknown.clone())
+            let is_about_it =
+                |unknown: &Unknown| unknown.cause.split(' ').any(|word| revision.chart == word);
+            let mut unknowns = cluster
+                .unknowns
+                .iter()
+                .filter(|(scope, _)| matches!(scope, UnknownScope::Pods { .. }));
+            unknowns
+                .find(|(_, unknown)| is_about_it(unknown))
+                .map(|(_, unknown)| unknown.clone())
         })
     }
 
     /// A simulated cluster holds none of the real one's workloads, so a Classifier may take a label from it
     /// that the real one keeps, and with the label the very profiles that the change is about.
     fn lost_labels(&self, cluster: &ClusterView) -> impl Iterator<Item = Unknown> {
-        let given = self.exported.cluster(cluster.handle.id).filter(|given| given.labels != cluster.labels);
-        let profiles =
-            given.into_iter().flat_map(|given| self.old.profiles.iter().map(move |profile| (given, profile)));
+        let given = self
+            .exported
+            .cluster(cluster.handle.id)
+            .filter(|given| given.labels != cluster.labels);
+        let profiles = given.into_iter().flat_map(|given| {
+            self.old
+                .profiles
+                .iter()
+                .map(move |profile| (given, profile))
+        });
         let name: &Name = &cluster.handle.name;
         let lost = profiles.filter(move |(given, (profile, it))| {
             let is_reached = self.causes.reach(profile) || self.causes.edits_cluster(name);

@@ -19,28 +19,51 @@ const CHECKS: [&str; 3] = ["validateHealths", "preDeployChecks", "preDeleteCheck
 impl Proposal {
     /// If the change does run Helm on such a release after all, the plan has no verdict.
     pub(super) fn spare_bystanders(&mut self) {
-        let profiles: Vec<Profile> =
-            self.objects().filter(|it| is_profile(it.key())).map(Profile::new).collect();
-        let has_checks =
-            |profile: &Profile| CHECKS.iter().any(|list| items(&profile.spec()[list]).next().is_some());
-        let (needed, others): (Vec<&Profile>, Vec<&Profile>) =
-            profiles.iter().partition(|profile| has_checks(profile) || self.edits_reach(&profile.manifest));
-        let needed: BTreeSet<String> = needed.iter().flat_map(|profile| profile.releases()).collect();
+        let profiles: Vec<Profile> = self
+            .objects()
+            .filter(|it| is_profile(it.key()))
+            .map(Profile::new)
+            .collect();
+        let has_checks = |profile: &Profile| {
+            CHECKS
+                .iter()
+                .any(|list| items(&profile.spec()[list]).next().is_some())
+        };
+        let (needed, others): (Vec<&Profile>, Vec<&Profile>) = profiles
+            .iter()
+            .partition(|profile| has_checks(profile) || self.edits_reach(&profile.manifest));
+        let needed: BTreeSet<String> = needed
+            .iter()
+            .flat_map(|profile| profile.releases())
+            .collect();
         let mut bystanders = BTreeSet::new();
         for release in others.iter().flat_map(|profile| profile.releases()) {
             if !needed.iter().any(|pattern| fits(pattern, &release)) {
                 bystanders.extend(
-                    release.split_once('/').map(|(namespace, name)| ReleaseKey::new(namespace, name)),
+                    release
+                        .split_once('/')
+                        .map(|(namespace, name)| ReleaseKey::new(namespace, name)),
                 );
             }
         }
         let edited = self.edits.iter().filter(|edit| is_cluster(&edit.key));
         let mut rendered: BTreeSet<Name> = edited.map(|edit| edit.key.path().into()).collect();
         let mut kinds: BTreeMap<Vec<bool>, usize> = BTreeMap::new();
-        for cluster in self.scenario.manifests.iter().filter(|object| is_cluster(object.key())) {
+        for cluster in self
+            .scenario
+            .manifests
+            .iter()
+            .filter(|object| is_cluster(object.key()))
+        {
             let (name, labels) = (cluster.key().path(), cluster.labels());
-            let seen =
-                kinds.entry(profiles.iter().map(|it| it.selects(&name, &labels)).collect()).or_default();
+            let seen = kinds
+                .entry(
+                    profiles
+                        .iter()
+                        .map(|it| it.selects(&name, &labels))
+                        .collect(),
+                )
+                .or_default();
             *seen += 1;
             if *seen <= RENDERED_OF_EACH_KIND {
                 rendered.insert(name.into());

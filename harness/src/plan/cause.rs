@@ -36,15 +36,24 @@ pub(super) struct Causes<'a> {
 impl<'a> Causes<'a> {
     pub fn new(edits: &'a [Edit], old: &'a Profiles, new: &'a Profiles) -> Self {
         let numbered = || edits.iter().enumerate();
-        let of_clusters =
-            numbered().filter(|(_, edit)| is_cluster(&edit.key)).map(|(at, edit)| (edit.key.path(), at));
-        let others: Vec<_> = numbered().filter(|(_, edit)| !is_cluster(&edit.key)).collect();
+        let of_clusters = numbered()
+            .filter(|(_, edit)| is_cluster(&edit.key))
+            .map(|(at, edit)| (edit.key.path(), at));
+        let others: Vec<_> = numbered()
+            .filter(|(_, edit)| !is_cluster(&edit.key))
+            .collect();
         let of_profile = |name: &'a Name| {
-            let own = others.iter().find(|(_, edit)| is_profile(&edit.key) && *name == *edit.key.path());
+            let own = others
+                .iter()
+                .find(|(_, edit)| is_profile(&edit.key) && *name == *edit.key.path());
             let versions: Vec<&Profile> = old.get(name).into_iter().chain(new.get(name)).collect();
-            let read =
-                others.iter().filter(|(_, edit)| versions.iter().any(|version| version.refers_to(&edit.key)));
-            (name, (own.map(|(at, _)| *at), read.map(|(at, _)| *at).collect()))
+            let read = others
+                .iter()
+                .filter(|(_, edit)| versions.iter().any(|version| version.refers_to(&edit.key)));
+            (
+                name,
+                (own.map(|(at, _)| *at), read.map(|(at, _)| *at).collect()),
+            )
         };
         Self {
             edits,
@@ -55,7 +64,9 @@ impl<'a> Causes<'a> {
 
     /// Whether the profile itself is edited, or something that it refers to.
     pub fn reach(&self, profile: &Name) -> bool {
-        self.of_profiles.get(profile).is_some_and(|(own, read)| own.is_some() || !read.is_empty())
+        self.of_profiles
+            .get(profile)
+            .is_some_and(|(own, read)| own.is_some() || !read.is_empty())
     }
 
     /// The edits of what the profile refers to.
@@ -65,9 +76,14 @@ impl<'a> Causes<'a> {
 
     /// Whether an edit changes what the profile deploys with this feature, and not only where.
     pub fn reach_feature(&self, name: &Name, profile: &Profile, feature: Feature) -> bool {
-        let Some((own, read)) = self.of_profiles.get(name) else { return false };
-        let others: Vec<&str> =
-            LISTS.iter().filter(|(of, _)| *of != feature).map(|(_, list)| *list).collect();
+        let Some((own, read)) = self.of_profiles.get(name) else {
+            return false;
+        };
+        let others: Vec<&str> = LISTS
+            .iter()
+            .filter(|(of, _)| *of != feature)
+            .map(|(_, list)| *list)
+            .collect();
         let is_elsewhere = |field: &Field| {
             let list = field.path.strip_prefix("spec.").unwrap_or_default();
             field.is_under(&CHOICE)
@@ -77,16 +93,25 @@ impl<'a> Causes<'a> {
         let is_read_here = |edit: &usize| {
             let fields = profile.spec().as_object().into_iter().flatten();
             let own = fields.filter(|(name, _)| !others.contains(&name.as_str()));
-            own.flat_map(|(_, part)| references(part)).any(|it| it.may_mean(&self.edits[*edit].key))
+            own.flat_map(|(_, part)| references(part))
+                .any(|it| it.may_mean(&self.edits[*edit].key))
         };
         !self.fields(*own, |field| !is_elsewhere(field)).is_empty() || read.iter().any(is_read_here)
     }
 
     /// How many lines the edits take from the profile and from what it refers to.
     pub fn lines_lost(&self, profile: &Name) -> usize {
-        let Some((own, read)) = self.of_profiles.get(profile) else { return 0 };
-        let fields = own.iter().chain(read).flat_map(|edit| &self.edits[*edit].fields);
-        fields.filter(|field| !field.is_under(&CHOICE)).map(|field| field.lines_lost).sum()
+        let Some((own, read)) = self.of_profiles.get(profile) else {
+            return 0;
+        };
+        let fields = own
+            .iter()
+            .chain(read)
+            .flat_map(|edit| &self.edits[*edit].fields);
+        fields
+            .filter(|field| !field.is_under(&CHOICE))
+            .map(|field| field.lines_lost)
+            .sum()
     }
 
     pub fn of_cluster(&self, cluster: &str) -> Vec<Cause> {
@@ -98,22 +123,46 @@ impl<'a> Causes<'a> {
     }
 
     /// `release` narrows the edits of the profile's charts to that release's entry.
-    pub fn of(&self, profile: &Name, motion: Motion, cluster: &str, release: Option<&str>) -> Vec<Cause> {
-        let Some((own, read)) = self.of_profiles.get(profile) else { return Vec::new() };
-        let sets = read.iter().copied().filter(|at| is_set(&self.edits[*at].key));
-        let contents = read.iter().copied().filter(|at| !is_set(&self.edits[*at].key));
+    pub fn of(
+        &self,
+        profile: &Name,
+        motion: Motion,
+        cluster: &str,
+        release: Option<&str>,
+    ) -> Vec<Cause> {
+        let Some((own, read)) = self.of_profiles.get(profile) else {
+            return Vec::new();
+        };
+        let sets = read
+            .iter()
+            .copied()
+            .filter(|at| is_set(&self.edits[*at].key));
+        let contents = read
+            .iter()
+            .copied()
+            .filter(|at| !is_set(&self.edits[*at].key));
         if motion != Motion::Stays {
             let chooses = |field: &Field| field.path.is_empty() || field.is_under(&CHOICE);
             let of_profile = [self.fields(*own, chooses), self.fields(sets, |_| true)].concat();
-            let is_whole = of_profile.first().is_some_and(|cause| self.field(*cause).path.is_empty());
-            return if is_whole { of_profile } else { [of_profile, self.of_cluster(cluster)].concat() };
+            let is_whole = of_profile
+                .first()
+                .is_some_and(|cause| self.field(*cause).path.is_empty());
+            return if is_whole {
+                of_profile
+            } else {
+                [of_profile, self.of_cluster(cluster)].concat()
+            };
         }
         let concerns = |field: &Field| match (field.release.as_deref(), release) {
             (Some(theirs), Some(ours)) => theirs == ours || theirs.contains("{{"),
             _ => field.release.is_none() && !field.is_under(&CHOICE),
         };
         let exact = self.fields(*own, |field| field.release.is_some() && concerns(field));
-        let of_spec = if exact.is_empty() { self.fields(*own, concerns) } else { exact };
+        let of_spec = if exact.is_empty() {
+            self.fields(*own, concerns)
+        } else {
+            exact
+        };
         let causes = [self.fields(contents, |_| true), of_spec].concat();
         if causes.is_empty() {
             [self.fields(*own, |_| true), self.of_cluster(cluster)].concat()
@@ -132,10 +181,14 @@ impl<'a> Causes<'a> {
         &self.edits[cause.edit].fields[cause.field]
     }
 
-    fn fields(&self, edits: impl IntoIterator<Item = usize>, wanted: impl Fn(&Field) -> bool) -> Vec<Cause> {
-        let all = edits
-            .into_iter()
-            .flat_map(|edit| (0..self.edits[edit].fields.len()).map(move |field| Cause { edit, field }));
+    fn fields(
+        &self,
+        edits: impl IntoIterator<Item = usize>,
+        wanted: impl Fn(&Field) -> bool,
+    ) -> Vec<Cause> {
+        let all = edits.into_iter().flat_map(|edit| {
+            (0..self.edits[edit].fields.len()).map(move |field| Cause { edit, field })
+        });
         all.filter(|cause| wanted(self.field(*cause))).collect()
     }
 }

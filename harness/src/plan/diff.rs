@@ -17,17 +17,25 @@ pub(super) fn between(from: Option<&Content>, to: &Content) -> String {
         (Some(Content::Object(from)), Content::Object(to)) => objects(Some(from), to),
         (_, Content::Object(to)) => objects(None, to),
         (Some(Content::Release(was, had)), Content::Release(is, has)) => {
-            let values =
-                lines(Some(was.values.masked_beside(&is.values)), is.values.masked_beside(&was.values));
+            let values = lines(
+                Some(was.values.masked_beside(&is.values)),
+                is.values.masked_beside(&was.values),
+            );
             let values = explained(values, was.values.digest() != is.values.digest());
-            if had.is_empty() || has.is_empty() { values } else { values + &chart_objects(had, has) }
+            if had.is_empty() || has.is_empty() {
+                values
+            } else {
+                values + &chart_objects(had, has)
+            }
         }
         (_, Content::Release(is, _)) => lines(None, is.values.masked()),
     }
 }
 
 fn objects(from: Option<&Arc<Manifest>>, to: &Manifest) -> String {
-    let hidden = from.map_or_else(Hidden::default, |from| from.hidden().clone()).union(to.hidden());
+    let hidden = from
+        .map_or_else(Hidden::default, |from| from.hidden().clone())
+        .union(to.hidden());
     // Text that is secret on one side is so on both.
     let masked = |object: &Manifest| {
         let mut body = object.masked();
@@ -40,12 +48,17 @@ fn objects(from: Option<&Arc<Manifest>>, to: &Manifest) -> String {
     {
         // The diff names the keys of a Secret that change, unless they came from Secret data themselves.
         for (key, old) in old_data {
-            if to.body()["data"].get(key).is_some_and(|new| new != old) && is["data"].get(key).is_some() {
+            if to.body()["data"].get(key).is_some_and(|new| new != old)
+                && is["data"].get(key).is_some()
+            {
                 is["data"][key] = format!("{MASK}, changed").into();
             }
         }
     }
-    explained(lines(from.map(|from| masked(from)), is), from.is_some_and(|from| from.digest() != to.digest()))
+    explained(
+        lines(from.map(|from| masked(from)), is),
+        from.is_some_and(|from| from.digest() != to.digest()),
+    )
 }
 
 /// The objects of a real chart: those that go first, then those that come, then those that change.
@@ -56,17 +69,29 @@ fn chart_objects(had: &[Arc<Manifest>], has: &[Arc<Manifest>]) -> String {
         .keys()
         .filter(|key| !kept.contains(*key))
         .map(|key| format!("-# the chart no longer has {key}\n"));
-    let added =
-        kept.iter().filter(|key| !old.contains_key(*key)).map(|key| format!("+# the chart adds {key}\n"));
+    let added = kept
+        .iter()
+        .filter(|key| !old.contains_key(*key))
+        .map(|key| format!("+# the chart adds {key}\n"));
     let changed = has.iter().filter_map(|object| {
-        let was = old.get(object.key()).filter(|was| was.digest() != object.digest())?;
-        Some(format!("# {}\n{}", object.key(), objects(Some(was), object)))
+        let was = old
+            .get(object.key())
+            .filter(|was| was.digest() != object.digest())?;
+        Some(format!(
+            "# {}\n{}",
+            object.key(),
+            objects(Some(was), object)
+        ))
     });
     removed.chain(added).chain(changed).collect()
 }
 
 fn explained(diff: String, differs: bool) -> String {
-    if diff.is_empty() && differs { ONLY_SECRET.into() } else { diff }
+    if diff.is_empty() && differs {
+        ONLY_SECRET.into()
+    } else {
+        diff
+    }
 }
 
 fn lines(from: Option<Value>, to: Value) -> String {
@@ -80,9 +105,17 @@ fn lines(from: Option<Value>, to: Value) -> String {
     let (from, to) = (from.map(written).unwrap_or_default(), written(to));
     let diff = TextDiff::from_lines(&from, &to);
     let hunks = diff.grouped_ops(CONTEXT_LINES).into_iter().map(|hunk| {
-        let changes = hunk.iter().flat_map(|operation| diff.iter_changes(operation));
+        let changes = hunk
+            .iter()
+            .flat_map(|operation| diff.iter_changes(operation));
         changes
-            .map(|change| format!("{}{}\n", change.tag(), change.value().trim_end_matches('\n')))
+            .map(|change| {
+                format!(
+                    "{}{}\n",
+                    change.tag(),
+                    change.value().trim_end_matches('\n')
+                )
+            })
             .collect::<String>()
     });
     hunks.collect::<Vec<_>>().join("...\n")

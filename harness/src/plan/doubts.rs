@@ -45,7 +45,9 @@ impl Trial<'_> {
             .iter()
             .filter(|edit| !is_read(&edit.key))
             .map(|edit| edit.fields[0].place().0);
-        let strays: BTreeSet<&str> = strays.chain(self.proposal.unread.keys().map(String::as_str)).collect();
+        let strays: BTreeSet<&str> = strays
+            .chain(self.proposal.unread.keys().map(String::as_str))
+            .collect();
         let is_edited = |(name, profile): &(&Name, &Profile)| {
             self.causes.reach(name) || (!strays.is_empty() && self.reads_unmapped_source(profile))
         };
@@ -59,7 +61,10 @@ impl Trial<'_> {
         };
         let (before, after) = (self.old.fleet.blockers(), self.new.fleet.blockers());
         let (was_held, is_held) = (holdups(&before), holdups(&after));
-        self.new.fleet.managed().for_each(|cluster| scales.weigh_unknowns(cluster));
+        self.new
+            .fleet
+            .managed()
+            .for_each(|cluster| scales.weigh_unknowns(cluster));
         scales.weigh_the_fleet(&before);
         scales.weigh_dry_runs();
         scales.list_stuck_workloads();
@@ -67,7 +72,12 @@ impl Trial<'_> {
             for summary in &cluster.summaries {
                 scales.check_resumed(&summary.profile, cluster);
                 let pair = (&summary.profile, &cluster.handle.name);
-                scales.weigh_holdups(&summary.profile, cluster, was_held.get(&pair), is_held.get(&pair));
+                scales.weigh_holdups(
+                    &summary.profile,
+                    cluster,
+                    was_held.get(&pair),
+                    is_held.get(&pair),
+                );
             }
         }
         scales.list_stalls(&after, &before);
@@ -76,21 +86,33 @@ impl Trial<'_> {
     }
 
     fn reads_unmapped_source(&self, profile: &Profile) -> bool {
-        let mut sources = profile.references.iter().filter_map(|reference| reference.source());
+        let mut sources = profile
+            .references
+            .iter()
+            .filter_map(|reference| reference.source());
         sources.any(|source| !self.proposal.scenario.sources.contains_key(&source))
     }
 
     pub fn versions(&self, name: &Name) -> impl Iterator<Item = &Profile> {
-        self.old.profiles.get(name).into_iter().chain(self.new.profiles.get(name))
+        self.old
+            .profiles
+            .get(name)
+            .into_iter()
+            .chain(self.new.profiles.get(name))
     }
 
     /// Whether the profile asked for the cluster, and no longer does.
     pub fn lets_go(&self, name: &Name, cluster: &ClusterView) -> bool {
-        let (now, profiles) =
-            (&self.new.fleet[cluster.handle.id], (self.old.profiles.get(name), self.new.profiles.get(name)));
+        let (now, profiles) = (
+            &self.new.fleet[cluster.handle.id],
+            (self.old.profiles.get(name), self.new.profiles.get(name)),
+        );
         let is_deleted = || {
             self.proposal.edits.iter().any(|edit| {
-                edit.is_deletion() && profiles.0.is_some_and(|old| *old.manifest.key() == edit.key)
+                edit.is_deletion()
+                    && profiles
+                        .0
+                        .is_some_and(|old| *old.manifest.key() == edit.key)
             })
         };
         let selects = |profile: Option<&Profile>, view: &ClusterView| {
@@ -103,7 +125,12 @@ impl Trial<'_> {
 
 impl<'a> Scales<'a> {
     pub fn doubt(&mut self, unknown: Unknown, bearing: Bearing, cluster: Option<&Name>) {
-        self.findings.remarks.unknowns.entry((unknown, bearing)).or_default().extend(cluster.cloned());
+        self.findings
+            .remarks
+            .unknowns
+            .entry((unknown, bearing))
+            .or_default()
+            .extend(cluster.cloned());
     }
 
     pub fn touches(&self, profile: &Name, cluster: ClusterId) -> bool {
@@ -112,36 +139,70 @@ impl<'a> Scales<'a> {
 
     fn weigh_unknowns(&mut self, cluster: &'a ClusterView) {
         let (trial, id, name) = (self.trial, cluster.handle.id, &cluster.handle.name);
-        let recent = || trial.records.get(&id).into_iter().flat_map(|record| &record.unknowns);
-        for (_, unknown) in recent().filter(|(scope, _)| matches!(scope, UnknownScope::Pods { .. })) {
+        let recent = || {
+            trial
+                .records
+                .get(&id)
+                .into_iter()
+                .flat_map(|record| &record.unknowns)
+        };
+        for (_, unknown) in recent().filter(|(scope, _)| matches!(scope, UnknownScope::Pods { .. }))
+        {
             self.findings.remarks.hides_pods = true;
             self.doubt(unknown.clone(), Bearing::Nothing, Some(name));
         }
         // Which profiles there are for the cluster is not known, so any edit may reach it.
-        for (_, unknown) in cluster.unknowns.iter().filter(|(scope, _)| *scope == UnknownScope::Cluster) {
+        for (_, unknown) in cluster
+            .unknowns
+            .iter()
+            .filter(|(scope, _)| *scope == UnknownScope::Cluster)
+        {
             self.doubt(
                 unknown.clone(),
-                if trial.proposal.edits.is_empty() { Bearing::Nothing } else { Bearing::Verdict },
+                if trial.proposal.edits.is_empty() {
+                    Bearing::Nothing
+                } else {
+                    Bearing::Verdict
+                },
                 Some(name),
             );
         }
-        let earlier = trial.old.fleet.cluster(id).map_or(&[][..], |before| &before.unknowns);
+        let earlier = trial
+            .old
+            .fleet
+            .cluster(id)
+            .map_or(&[][..], |before| &before.unknowns);
         for entry @ (scope, unknown) in &cluster.unknowns {
-            let UnknownScope::Profile { profile, feature } = scope else { continue };
+            let UnknownScope::Profile { profile, feature } = scope else {
+                continue;
+            };
             // Once an exported summary has been torn down, the plan has named every release that it had.
             let is_torn_down = cluster.summary(profile).is_none()
-                && trial.exported.cluster(id).is_some_and(|exported| exported.summary(profile).is_some());
+                && trial
+                    .exported
+                    .cluster(id)
+                    .is_some_and(|exported| exported.summary(profile).is_some());
             if is_torn_down && *feature == Some(Feature::Helm) && earlier.contains(entry) {
                 continue;
             }
             let unknown = self.reworded(unknown);
-            let summaries =
-                trial.old.fleet.cluster(id).into_iter().chain([cluster]).flat_map(|view| &view.summaries);
-            let touched: BTreeSet<&Name> =
-                summaries.map(|it| &it.profile).filter(|it| self.touches(it, id)).collect();
+            let summaries = trial
+                .old
+                .fleet
+                .cluster(id)
+                .into_iter()
+                .chain([cluster])
+                .flat_map(|view| &view.summaries);
+            let touched: BTreeSet<&Name> = summaries
+                .map(|it| &it.profile)
+                .filter(|it| self.touches(it, id))
+                .collect();
             // A teardown waits until every other profile on the cluster has claimed its charts.
-            let is_stuck =
-                |other: &Name| cluster.summary(other).is_some_and(|it| it.leaving && it.waiting.is_some());
+            let is_stuck = |other: &Name| {
+                cluster
+                    .summary(other)
+                    .is_some_and(|it| it.leaving && it.waiting.is_some())
+            };
             let mut affected = Vec::from_iter(touched);
             affected.retain(|other| is_stuck(other) || self.needs_of(other).contains(profile));
             if !earlier.contains(entry)
@@ -151,10 +212,17 @@ impl<'a> Scales<'a> {
             }
             for other in &affected {
                 let causes = trial.causes_of(other, cluster, None);
-                self.findings.remarks.effective.extend(causes.iter().map(|cause| cause.edit));
+                self.findings
+                    .remarks
+                    .effective
+                    .extend(causes.iter().map(|cause| cause.edit));
                 self.doubtful.insert(((*other).clone(), name.clone()));
             }
-            let bearing = if affected.is_empty() { Bearing::Nothing } else { Bearing::Verdict };
+            let bearing = if affected.is_empty() {
+                Bearing::Nothing
+            } else {
+                Bearing::Verdict
+            };
             self.doubt(unknown, bearing, Some(name));
         }
     }
@@ -164,7 +232,11 @@ impl<'a> Scales<'a> {
         if unknown.kind != UnknownKind::SourceUnmapped || self.strays.is_empty() {
             return unknown.clone();
         }
-        let cause = format!("{}, and may include {}", unknown.cause, some_of(&self.strays));
+        let cause = format!(
+            "{}, and may include {}",
+            unknown.cause,
+            some_of(&self.strays)
+        );
         Unknown::new(unknown.kind, cause, unknown.help.clone())
     }
 
@@ -173,7 +245,8 @@ impl<'a> Scales<'a> {
         let trial = self.trial;
         self.needs.entry(name).or_insert_with(|| {
             let lists = |profile: &Profile, field: &str, other: &Profile| {
-                items(&profile.spec()[field]).any(|listed| other.manifest.key().name == text(listed))
+                items(&profile.spec()[field])
+                    .any(|listed| other.manifest.key().name == text(listed))
             };
             let (mut needs, mut pending) = (BTreeSet::from([name]), vec![name]);
             while let Some(next) = pending.pop() {
@@ -185,9 +258,11 @@ impl<'a> Scales<'a> {
                                 .iter()
                                 .any(|a| releases.iter().any(|b| fits(a, b) || fits(b, a)))
                         };
-                        let replaces =
-                            lists(ours, "transitionFrom", theirs) || lists(theirs, "transitionFrom", ours);
-                        if (lists(ours, "dependsOn", theirs) || replaces || shares()) && needs.insert(other) {
+                        let replaces = lists(ours, "transitionFrom", theirs)
+                            || lists(theirs, "transitionFrom", ours);
+                        if (lists(ours, "dependsOn", theirs) || replaces || shares())
+                            && needs.insert(other)
+                        {
                             pending.push(other);
                         }
                     }
@@ -199,9 +274,10 @@ impl<'a> Scales<'a> {
 
     /// Whether an edit of a cluster may change content that the twin cannot see. Only a template can make it so.
     fn may_read_cluster(&self, name: &Name, feature: Option<Feature>) -> bool {
-        let (Some(profile), Some(store)) =
-            (self.trial.new.profiles.get(name), self.trial.new.fleet.cluster(ClusterId::MANAGEMENT))
-        else {
+        let (Some(profile), Some(store)) = (
+            self.trial.new.profiles.get(name),
+            self.trial.new.fleet.cluster(ClusterId::MANAGEMENT),
+        ) else {
             return false;
         };
         let may_be_template = |reference: &Reference| {
@@ -211,7 +287,10 @@ impl<'a> Scales<'a> {
                 .peekable();
             found.peek().is_none() || found.any(|it| is_template(&it.manifest))
         };
-        let mut data = profile.references.iter().filter(|it| matches!(&*it.kind, "ConfigMap" | "Secret"));
+        let mut data = profile
+            .references
+            .iter()
+            .filter(|it| matches!(&*it.kind, "ConfigMap" | "Secret"));
         // New labels do not make Sveltos render policyRefs again.
         profile.is_templated || (feature != Some(Feature::Resources) && data.any(may_be_template))
     }
@@ -224,23 +303,51 @@ impl<'a> Scales<'a> {
             "the fleet flaps in the old state: the controllers keep undoing their work",
             "`fleet-twin run` shows what repeats",
         );
-        for unknown in trial.new.fleet.unknown.iter().cloned().chain(trial.flapped_before.then_some(flapping))
+        for unknown in trial
+            .new
+            .fleet
+            .unknown
+            .iter()
+            .cloned()
+            .chain(trial.flapped_before.then_some(flapping))
         {
-            self.doubt(unknown, if changes { Bearing::Verdict } else { Bearing::Nothing }, None);
+            self.doubt(
+                unknown,
+                if changes {
+                    Bearing::Verdict
+                } else {
+                    Bearing::Nothing
+                },
+                None,
+            );
         }
         for (name, profile) in &trial.old.profiles {
-            let is_exported = || trial.exported.managed().any(|cluster| cluster.summary(name).is_some());
-            let why = match before.iter().any(|it| it.profile == *name && it.clusters.is_empty()) {
+            let is_exported = || {
+                trial
+                    .exported
+                    .managed()
+                    .any(|cluster| cluster.summary(name).is_some())
+            };
+            let why = match before
+                .iter()
+                .any(|it| it.profile == *name && it.clusters.is_empty())
+            {
                 true => "never reaches all its clusters",
                 false if profile.is_paused() && !is_exported() => "is paused",
                 false => continue,
             };
-            for cluster in trial.old.fleet.managed().filter(|cluster| cluster.summary(name).is_none()) {
+            for cluster in trial
+                .old
+                .fleet
+                .managed()
+                .filter(|cluster| cluster.summary(name).is_none())
+            {
                 if profile.selects(&cluster.handle.name, &cluster.labels)
                     && (self.edited.contains(name) || trial.lets_go(name, cluster))
                 {
-                    let cause =
-                        format!("{name} {why} in the old state, so what it has deployed is not known");
+                    let cause = format!(
+                        "{name} {why} in the old state, so what it has deployed is not known"
+                    );
                     self.doubt(
                         Unknown::new(UnknownKind::HeldUp, cause, EXPORT_HELP),
                         Bearing::Verdict,

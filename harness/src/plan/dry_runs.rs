@@ -18,11 +18,16 @@ impl Proposal {
     /// Whether an export shows that the profile has never deployed anything.
     pub(super) fn was_never_live(&self, profile: &str) -> bool {
         let mut summaries = self.summaries_of(profile).peekable();
-        summaries.peek().is_some() && summaries.all(|it| releases(it).is_empty() && !may_have_objects(it))
+        summaries.peek().is_some()
+            && summaries.all(|it| releases(it).is_empty() && !may_have_objects(it))
     }
 
     fn summaries_of(&self, profile: &str) -> impl Iterator<Item = ExportedSummary<'_>> {
-        let summaries = self.scenario.manifests.iter().filter_map(|object| ExportedSummary::of(object));
+        let summaries = self
+            .scenario
+            .manifests
+            .iter()
+            .filter_map(|object| ExportedSummary::of(object));
         summaries.filter(move |summary| summary.is_of(profile))
     }
 }
@@ -32,7 +37,9 @@ impl Scales<'_> {
         let trial = self.trial;
         for (name, old) in &trial.old.profiles {
             match trial.new.profiles.get(name) {
-                Some(new) if new.is_dry_run() && !old.is_dry_run() => self.weigh_entry(name, old, new),
+                Some(new) if new.is_dry_run() && !old.is_dry_run() => {
+                    self.weigh_entry(name, old, new)
+                }
                 Some(new) if old.is_dry_run() && !new.is_dry_run() => self.weigh_exit(name, new),
                 _ => {}
             }
@@ -43,13 +50,23 @@ impl Scales<'_> {
         let trial = self.trial;
         let drops = !old.releases().is_subset(&new.releases())
             || ["policyRefs", "kustomizationRefs"].iter().any(|list| {
-                items(&old.spec()[list]).any(|entry| !items(&new.spec()[list]).any(|kept| kept == entry))
+                items(&old.spec()[list])
+                    .any(|entry| !items(&new.spec()[list]).any(|kept| kept == entry))
             });
-        for cluster in trial.old.fleet.managed().filter(|cluster| cluster.summary(name).is_some()) {
+        for cluster in trial
+            .old
+            .fleet
+            .managed()
+            .filter(|cluster| cluster.summary(name).is_some())
+        {
             if drops || trial.lets_go(name, cluster) {
                 let cause = format!("{name} may remove what it has deployed once it leaves DryRun");
                 self.doubt(
-                    Unknown::new(UnknownKind::DryRun, cause, "plan the same edit without DryRun"),
+                    Unknown::new(
+                        UnknownKind::DryRun,
+                        cause,
+                        "plan the same edit without DryRun",
+                    ),
                     Bearing::Verdict,
                     Some(&cluster.handle.name),
                 );
@@ -66,9 +83,17 @@ impl Scales<'_> {
                 "{name} leaves DryRun: if it was ever live, it now removes what it has dropped since"
             );
             let help = "pass an export with its ClusterSummaries as --fleet";
-            self.doubt(Unknown::new(UnknownKind::DryRun, cause, help), Bearing::Verdict, None);
+            self.doubt(
+                Unknown::new(UnknownKind::DryRun, cause, help),
+                Bearing::Verdict,
+                None,
+            );
         }
-        let staying = trial.new.fleet.managed().filter(|it| it.summary(name).is_some_and(|it| !it.leaving));
+        let staying = trial
+            .new
+            .fleet
+            .managed()
+            .filter(|it| it.summary(name).is_some_and(|it| !it.leaving));
         let (staying, wanted): (BTreeSet<&str>, _) =
             (staying.map(|it| &*it.handle.name).collect(), new.releases());
         for summary in summaries {
@@ -97,7 +122,11 @@ impl Scales<'_> {
 }
 
 fn releases(summary: ExportedSummary<'_>) -> Vec<String> {
-    summary.releases().filter(|it| it.conflict.is_none()).map(|it| it.key.to_string()).collect()
+    summary
+        .releases()
+        .filter(|it| it.conflict.is_none())
+        .map(|it| it.key.to_string())
+        .collect()
 }
 
 /// DryRun adds to these kinds too, so they prove nothing.

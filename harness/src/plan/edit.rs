@@ -71,8 +71,9 @@ impl Field {
     }
 
     pub fn place(&self) -> (&str, u32) {
-        let line =
-            self.line_of_text.map_or_else(|| self.origin.line(), |line| self.origin.line_of_text(line));
+        let line = self
+            .line_of_text
+            .map_or_else(|| self.origin.line(), |line| self.origin.line_of_text(line));
         (self.origin.file().trim_start_matches("./"), line)
     }
 
@@ -93,25 +94,40 @@ impl Edit {
 }
 
 /// The fields in which two versions of an object differ.
-pub(super) fn fields(key: &ObjectKey, old: Option<Placed<'_>>, new: Option<Placed<'_>>) -> Vec<Field> {
+pub(super) fn fields(
+    key: &ObjectKey,
+    old: Option<Placed<'_>>,
+    new: Option<Placed<'_>>,
+) -> Vec<Field> {
     let mut fields = Vec::new();
     compare("", None, old, new, &mut fields);
     let has_own_status = is_profile(key) || is_set(key);
-    fields.retain(|field| !(field.is_under(&BOOKKEEPING) || (has_own_status && field.is_under(&["status"]))));
+    fields.retain(|field| {
+        !(field.is_under(&BOOKKEEPING) || (has_own_status && field.is_under(&["status"])))
+    });
     fields
 }
 
 /// The first line, from 1, in which two texts differ.
 pub(super) fn first_difference(old: &str, new: &str) -> u32 {
-    let same = old.lines().zip(new.lines()).take_while(|(old, new)| old == new).count();
+    let same = old
+        .lines()
+        .zip(new.lines())
+        .take_while(|(old, new)| old == new)
+        .count();
     (same + 1).min(new.lines().count()).max(1) as u32
 }
 
 fn lines_lost(old: &Value, new: &Value) -> usize {
-    let [old, new] =
-        [old, new].map(|value| value.as_str().map_or_else(|| fleet_twin_yaml::write(value), Into::into));
+    let [old, new] = [old, new].map(|value| {
+        value
+            .as_str()
+            .map_or_else(|| fleet_twin_yaml::write(value), Into::into)
+    });
     let diff = TextDiff::from_lines(&old, &new);
-    diff.iter_all_changes().filter(|change| change.tag() == ChangeTag::Delete).count()
+    diff.iter_all_changes()
+        .filter(|change| change.tag() == ChangeTag::Delete)
+        .count()
 }
 
 fn compare(
@@ -121,7 +137,11 @@ fn compare(
     new: Option<Placed<'_>>,
     into: &mut Vec<Field>,
 ) {
-    let release = new.iter().chain(&old).find_map(|placed| placed.0["releaseName"].as_str()).or(release);
+    let release = new
+        .iter()
+        .chain(&old)
+        .find_map(|placed| placed.0["releaseName"].as_str())
+        .or(release);
     let field = |how, origin| Field {
         path: path.into(),
         release: release.map(Into::into),
@@ -132,14 +152,24 @@ fn compare(
         (None, Some(new)) => return into.push(field(How::Added, new.1)),
         (Some(old), None) => {
             let lines_lost = lines_lost(old.0, &Value::Null);
-            return into.push(Field { lines_lost, ..field(How::Removed, old.1) });
+            return into.push(Field {
+                lines_lost,
+                ..field(How::Removed, old.1)
+            });
         }
         _ => return,
     };
     match (old.0, new.0) {
         (Value::Object(was), Value::Object(is)) => {
-            for key in is.keys().chain(was.keys().filter(|key| !is.contains_key(*key))) {
-                let inner = if path.is_empty() { key.clone() } else { format!("{path}.{key}") };
+            for key in is
+                .keys()
+                .chain(was.keys().filter(|key| !is.contains_key(*key)))
+            {
+                let inner = if path.is_empty() {
+                    key.clone()
+                } else {
+                    format!("{path}.{key}")
+                };
                 compare(&inner, release, old.entry(key), new.entry(key), into);
             }
         }
@@ -148,12 +178,25 @@ fn compare(
             into.extend(pairs.is_empty().then(|| field(How::Changed, new.1.clone())));
             for (from, to) in pairs {
                 let inner = format!("{path}[{}]", to.or(from).unwrap_or(0));
-                compare(&inner, release, from.map(|at| old.item(at)), to.map(|at| new.item(at)), into);
+                compare(
+                    &inner,
+                    release,
+                    from.map(|at| old.item(at)),
+                    to.map(|at| new.item(at)),
+                    into,
+                );
             }
         }
         (was, is) => {
-            let line_of_text = was.as_str().zip(is.as_str()).map(|(was, is)| first_difference(was, is));
-            into.push(Field { line_of_text, lines_lost: lines_lost(was, is), ..field(How::Changed, new.1) });
+            let line_of_text = was
+                .as_str()
+                .zip(is.as_str())
+                .map(|(was, is)| first_difference(was, is));
+            into.push(Field {
+                line_of_text,
+                lines_lost: lines_lost(was, is),
+                ..field(How::Changed, new.1)
+            });
         }
     }
 }
@@ -161,7 +204,9 @@ fn compare(
 /// The positions of the items that differ: paired by name, or else in order if as many are left on each side.
 fn pair_up(old: &[Value], new: &[Value]) -> Vec<(Option<usize>, Option<usize>)> {
     let only_in = |ours: &[Value], theirs: &[Value]| -> Vec<usize> {
-        (0..ours.len()).filter(|at| !theirs.contains(&ours[*at])).collect()
+        (0..ours.len())
+            .filter(|at| !theirs.contains(&ours[*at]))
+            .collect()
     };
     let (mut gone, mut come) = (only_in(old, new), only_in(new, old));
     let mut pairs = Vec::new();

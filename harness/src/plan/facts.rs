@@ -7,7 +7,8 @@ use std::sync::Arc;
 use fleet_twin_engine::Name;
 use fleet_twin_engine::api::keys::PROFILE_PAUSED;
 use fleet_twin_engine::api::{
-    ClusterType, Declared, Labels, Manifest, ObjectKey, ReleaseKey, Selector, SourceRef, items, kinds, text,
+    ClusterType, Declared, Labels, Manifest, ObjectKey, ReleaseKey, Selector, SourceRef, items,
+    kinds, text,
 };
 use fleet_twin_engine::event::ClusterId;
 
@@ -61,9 +62,19 @@ pub(super) fn is_for_sveltos(key: &ObjectKey) -> bool {
 pub(super) fn named_clusters(manifest: &Manifest) -> impl Iterator<Item = ObjectKey> {
     items(&manifest.body()["spec"]["clusterRefs"]).map(|entry| {
         let own = &*manifest.key().namespace;
-        let cluster_type =
-            if entry["kind"] == "SveltosCluster" { ClusterType::Sveltos } else { ClusterType::Capi };
-        cluster_type.key(if own.is_empty() { text(&entry["namespace"]) } else { own }, text(&entry["name"]))
+        let cluster_type = if entry["kind"] == "SveltosCluster" {
+            ClusterType::Sveltos
+        } else {
+            ClusterType::Capi
+        };
+        cluster_type.key(
+            if own.is_empty() {
+                text(&entry["namespace"])
+            } else {
+                own
+            },
+            text(&entry["name"]),
+        )
     })
 }
 
@@ -80,17 +91,30 @@ pub(super) fn references(part: &Value) -> Vec<Reference> {
     while let Some((value, optional)) = pending.pop() {
         let optional = optional || value["optional"] == true;
         if let (Some(kind), Some(name)) = (value["kind"].as_str(), value["name"].as_str()) {
-            found.push(reference(kind, text(&value["namespace"]), name, text(&value["path"]), optional));
+            found.push(reference(
+                kind,
+                text(&value["namespace"]),
+                name,
+                text(&value["path"]),
+                optional,
+            ));
         }
-        if let Some((SourceRef::Flux(key), path)) = SourceRef::from_chart_url(text(&value["repositoryURL"])) {
+        if let Some((SourceRef::Flux(key), path)) =
+            SourceRef::from_chart_url(text(&value["repositoryURL"]))
+        {
             found.push(reference(&key.kind, &key.namespace, &key.name, path, false));
         }
-        let sets =
-            items(&value["setRefs"]).flat_map(|name| ["ClusterSet", "Set"].map(|kind| (kind, text(name))));
+        let sets = items(&value["setRefs"])
+            .flat_map(|name| ["ClusterSet", "Set"].map(|kind| (kind, text(name))));
         found.extend(sets.map(|(kind, name)| reference(kind, "", name, "", false)));
         let fields = value.as_object().into_iter().flatten();
         let fields = fields.filter(|(key, _)| !matches!(key.as_str(), "clusterRefs" | "target"));
-        pending.extend(fields.map(|(_, field)| field).chain(items(value)).map(|inner| (inner, optional)));
+        pending.extend(
+            fields
+                .map(|(_, field)| field)
+                .chain(items(value))
+                .map(|inner| (inner, optional)),
+        );
     }
     found
 }
@@ -106,7 +130,10 @@ impl Reference {
 
     /// The folders of its path that come before the first template.
     pub fn literal_path(&self) -> PathBuf {
-        self.path.split('/').take_while(|part| !part.contains("{{")).collect()
+        self.path
+            .split('/')
+            .take_while(|part| !part.contains("{{"))
+            .collect()
     }
 
     pub fn source(&self) -> Option<SourceRef> {
@@ -117,9 +144,16 @@ impl Reference {
 /// The profiles of the management cluster, those that other profiles deployed included.
 pub(super) fn profiles(fleet: &Fleet) -> Profiles {
     let stored = fleet.cluster(ClusterId::MANAGEMENT).into_iter();
-    let stored = stored.flat_map(|view| view.objects_of("ClusterProfile").chain(view.objects_of("Profile")));
-    let manifests = stored.map(|object| &object.manifest).filter(|manifest| is_profile(manifest.key()));
-    manifests.map(|manifest| (manifest.key().path().into(), Profile::new(manifest))).collect()
+    let stored = stored.flat_map(|view| {
+        view.objects_of("ClusterProfile")
+            .chain(view.objects_of("Profile"))
+    });
+    let manifests = stored
+        .map(|object| &object.manifest)
+        .filter(|manifest| is_profile(manifest.key()));
+    manifests
+        .map(|manifest| (manifest.key().path().into(), Profile::new(manifest)))
+        .collect()
 }
 
 impl Profile {
@@ -127,7 +161,9 @@ impl Profile {
         let spec = &manifest.body()["spec"];
         let mut references = references(spec);
         if !manifest.key().namespace.is_empty() {
-            references.iter_mut().for_each(|reference| reference.namespace.clear());
+            references
+                .iter_mut()
+                .for_each(|reference| reference.namespace.clear());
         }
         Self {
             manifest: manifest.clone(),
@@ -143,14 +179,17 @@ impl Profile {
     }
 
     pub fn refers_to(&self, key: &ObjectKey) -> bool {
-        self.references.iter().any(|reference| reference.may_mean(key))
+        self.references
+            .iter()
+            .any(|reference| reference.may_mean(key))
     }
 
     /// Whether it asks for the cluster by itself, sets and dependents aside.
     pub fn selects(&self, cluster: &str, labels: &Labels) -> bool {
         let own = &self.manifest.key().namespace;
         let sees = own.is_empty() || cluster.split('/').next() == Some(own);
-        (sees && self.selector.matches(labels)) || self.named.iter().any(|key| key.path() == cluster)
+        (sees && self.selector.matches(labels))
+            || self.named.iter().any(|key| key.path() == cluster)
     }
 
     pub fn is_dry_run(&self) -> bool {
@@ -174,34 +213,49 @@ impl Profile {
     }
 
     pub fn deploys_locally(&self) -> bool {
-        self.content().any(|entry| entry["deploymentType"] == "Local")
+        self.content()
+            .any(|entry| entry["deploymentType"] == "Local")
     }
 
     /// The releases that it wants installed, as patterns of `namespace/name`.
     pub fn releases(&self) -> BTreeSet<String> {
-        let charts =
-            items(&self.spec()["helmCharts"]).filter(|chart| chart["helmChartAction"] != "Uninstall");
+        let charts = items(&self.spec()["helmCharts"])
+            .filter(|chart| chart["helmChartAction"] != "Uninstall");
         let part = |value: &Value| of_template(text(value));
         charts
-            .map(|chart| format!("{}/{}", part(&chart["releaseNamespace"]), part(&chart["releaseName"])))
+            .map(|chart| {
+                format!(
+                    "{}/{}",
+                    part(&chart["releaseNamespace"]),
+                    part(&chart["releaseName"])
+                )
+            })
             .collect()
     }
 
     /// The releases whose entry has the action Uninstall. A name may be a pattern.
     pub fn unwanted_releases(&self) -> BTreeSet<ReleaseKey> {
-        let charts =
-            items(&self.spec()["helmCharts"]).filter(|chart| chart["helmChartAction"] == "Uninstall");
+        let charts = items(&self.spec()["helmCharts"])
+            .filter(|chart| chart["helmChartAction"] == "Uninstall");
         let part = |value: &Value| of_template(text(value));
         charts
-            .map(|chart| ReleaseKey::new(&part(&chart["releaseNamespace"]), &part(&chart["releaseName"])))
+            .map(|chart| {
+                ReleaseKey::new(
+                    &part(&chart["releaseNamespace"]),
+                    &part(&chart["releaseName"]),
+                )
+            })
             .collect()
     }
 
     /// Whether it has an entry of policyRefs or kustomizationRefs that `next` lacks.
     pub fn loses_content(&self, next: Option<&Self>) -> bool {
         let same = |a: &Value, b: &Value| {
-            ["kind", "namespace", "name", "path", "remoteURL"].iter().all(|field| a[field] == b[field])
+            ["kind", "namespace", "name", "path", "remoteURL"]
+                .iter()
+                .all(|field| a[field] == b[field])
         };
-        self.content().any(|entry| !next.is_some_and(|next| next.content().any(|other| same(entry, other))))
+        self.content()
+            .any(|entry| !next.is_some_and(|next| next.content().any(|other| same(entry, other))))
     }
 }

@@ -51,21 +51,31 @@ impl FleetInput {
         sides.hide(&places);
         let mut scenario = load(&[&unpaired[..], &new_paths].concat(), request)?;
         let new_objects = objects_of(&scenario);
-        let old =
-            old_files.map(|files| Scenario::from_files(files, &old_paths, &request.overrides)).transpose();
+        let old = old_files
+            .map(|files| Scenario::from_files(files, &old_paths, &request.overrides))
+            .transpose();
         let gap = old.as_ref().err().map(|problem| {
             let cause = format!("the fleet of the old state cannot be read: {problem}");
-            Unknown::new(UnknownKind::FileNotRead, cause, "correct the fleet in a change of its own")
+            Unknown::new(
+                UnknownKind::FileNotRead,
+                cause,
+                "correct the fleet in a change of its own",
+            )
         });
         let old = old.unwrap_or_default();
         let old_models = old.as_ref().map_or(&[][..], |old| &old.charts);
         let models = old_charts(old_models, &scenario.charts, sides);
-        scenario.old_charts = Some(OldCharts { models, ..OldCharts::default() });
+        scenario.old_charts = Some(OldCharts {
+            models,
+            ..OldCharts::default()
+        });
         let mut old_objects = new_objects.clone();
         if let Some(old) = &old {
             let is_unpaired = |object: &Arc<Manifest>| {
                 let file = Path::new(object.origin().file());
-                unpaired.iter().any(|path| file.starts_with(&*name_of(path)))
+                unpaired
+                    .iter()
+                    .any(|path| file.starts_with(&*name_of(path)))
             };
             old_objects.retain(is_unpaired);
             old_objects.extend(objects_of(old));
@@ -74,7 +84,12 @@ impl FleetInput {
         if summaries(&old_objects) != summaries(&new_objects) {
             old_objects.clone_from(&new_objects);
         }
-        Ok(Self { scenario, old_objects, new_objects, gap })
+        Ok(Self {
+            scenario,
+            old_objects,
+            new_objects,
+            gap,
+        })
     }
 }
 
@@ -85,7 +100,9 @@ fn load(paths: &[PathBuf], request: &Request) -> Result<Scenario, Problem> {
     if let Some(problem) = scenario.warnings().iter().find_map(why_left_out) {
         return Err(problem.help("a plan needs the whole fleet; export it again"));
     }
-    let has_clusters = objects_of(&scenario).iter().any(|object| makes_cluster(object.key()));
+    let has_clusters = objects_of(&scenario)
+        .iter()
+        .any(|object| makes_cluster(object.key()));
     match paths.first() {
         Some(first) if !has_clusters => {
             let cause = "the fleet holds no SveltosCluster and no Cluster API Cluster";
@@ -97,22 +114,42 @@ fn load(paths: &[PathBuf], request: &Request) -> Result<Scenario, Problem> {
 }
 
 fn objects_of(scenario: &Scenario) -> Vec<Arc<Manifest>> {
-    scenario.fleet.iter().map(|(cluster, _)| cluster).chain(&scenario.manifests).cloned().collect()
+    scenario
+        .fleet
+        .iter()
+        .map(|(cluster, _)| cluster)
+        .chain(&scenario.manifests)
+        .cloned()
+        .collect()
 }
 
 fn summaries(objects: &[Arc<Manifest>]) -> BTreeMap<String, Digest> {
     let summaries = objects.iter().filter(|object| is_summary(object.key()));
-    summaries.map(|summary| (summary.key().path(), summary.digest())).collect()
+    summaries
+        .map(|summary| (summary.key().path(), summary.digest()))
+        .collect()
 }
 
 /// The chart models of the old state, with each `path` leading to where that state has the chart. A model that
 /// the change adds holds for the old state too, since adding it is how a user clears an unknown.
 fn old_charts(old: &[ChartModel], new: &[ChartModel], sides: &Sides) -> Vec<ChartModel> {
-    let describing = old.iter().filter(|chart| chart.path.is_some() || chart.workloads.is_some());
+    let describing = old
+        .iter()
+        .filter(|chart| chart.path.is_some() || chart.workloads.is_some());
     let mut charts: Vec<ChartModel> = describing.chain(new).chain(old).cloned().collect();
     for chart in &mut charts {
-        if let Some((place, _)) = chart.path.as_ref().and_then(|path| sides.places_of(Path::new(path))) {
-            chart.path = Some(place.files.identity(&place.path).to_string_lossy().into_owned());
+        if let Some((place, _)) = chart
+            .path
+            .as_ref()
+            .and_then(|path| sides.places_of(Path::new(path)))
+        {
+            chart.path = Some(
+                place
+                    .files
+                    .identity(&place.path)
+                    .to_string_lossy()
+                    .into_owned(),
+            );
         }
     }
     charts

@@ -45,21 +45,41 @@ impl Difference<'_> {
 
     /// A broken file matters if it changed. A chart of Sveltos objects may react to any edit.
     fn left_out(&self) -> impl Iterator<Item = Unknown> {
-        let changed =
-            |place: &Path| self.files.iter().flat_map(ChangedFile::paths).any(|path| path.starts_with(place));
+        let changed = |place: &Path| {
+            self.files
+                .iter()
+                .flat_map(ChangedFile::paths)
+                .any(|path| path.starts_with(place))
+        };
         let sides = [self.new, self.old];
-        let charts = sides.into_iter().map(|side| &side.omissions.charts).find(|charts| !charts.is_empty());
+        let charts = sides
+            .into_iter()
+            .map(|side| &side.omissions.charts)
+            .find(|charts| !charts.is_empty());
         let charts = charts
             .into_iter()
             .flatten()
             .filter(move |chart| !self.edits.is_empty() || changed(folder_of(chart)));
-        let is_chart =
-            |problem: &Problem| self.new.omissions.charts.iter().any(|chart| chart.file == problem.file);
-        let broken = self.new.warnings.iter().filter_map(why_left_out).filter(move |problem| {
-            let place =
-                if problem.concern == Concern::Unbuildable { folder_of(problem) } else { file_of(problem) };
-            !is_chart(problem) && changed(place)
-        });
+        let is_chart = |problem: &Problem| {
+            self.new
+                .omissions
+                .charts
+                .iter()
+                .any(|chart| chart.file == problem.file)
+        };
+        let broken = self
+            .new
+            .warnings
+            .iter()
+            .filter_map(why_left_out)
+            .filter(move |problem| {
+                let place = if problem.concern == Concern::Unbuildable {
+                    folder_of(problem)
+                } else {
+                    file_of(problem)
+                };
+                !is_chart(problem) && changed(place)
+            });
         charts.cloned().chain(broken).map(|problem| {
             let cause = format!("{problem}, so the plan leaves it out");
             Unknown::new(
@@ -73,9 +93,17 @@ impl Difference<'_> {
     /// Of several definitions of an object only the last is played, so an edit to another goes unseen.
     fn shadowed(&self) -> impl Iterator<Item = Unknown> {
         let unused = |side: &Loaded| -> BTreeMap<(Arc<ObjectKey>, Digest), Arc<Manifest>> {
-            let shadowed = side.omissions.shadowed.iter().filter(|object| self.matters(object.key()));
-            let differs =
-                |object: &&Arc<Manifest>| !side.objects.iter().any(|used| used.digest() == object.digest());
+            let shadowed = side
+                .omissions
+                .shadowed
+                .iter()
+                .filter(|object| self.matters(object.key()));
+            let differs = |object: &&Arc<Manifest>| {
+                !side
+                    .objects
+                    .iter()
+                    .any(|used| used.digest() == object.digest())
+            };
             shadowed
                 .filter(differs)
                 .map(|object| ((object.key().clone(), object.digest()), object.clone()))
@@ -84,8 +112,12 @@ impl Difference<'_> {
         let (old, new) = (unused(self.old), unused(self.new));
         let mut changed = BTreeMap::new();
         for (ours, theirs) in [(&old, &new), (&new, &old)] {
-            let only_ours = ours.iter().filter(|(identity, _)| !theirs.contains_key(identity));
-            changed.extend(only_ours.map(|((key, _), object)| (key.clone(), object.origin().to_string())));
+            let only_ours = ours
+                .iter()
+                .filter(|(identity, _)| !theirs.contains_key(identity));
+            changed.extend(
+                only_ours.map(|((key, _), object)| (key.clone(), object.origin().to_string())),
+            );
         }
         changed.into_iter().map(|(key, place)| {
             let cause = format!("{key} is defined more than once, and the change is to a definition that is not played, at {place}");
@@ -95,8 +127,11 @@ impl Difference<'_> {
 
     /// Some other controller may apply the Sveltos objects inside an object that no profile reads.
     fn embedded(&self, edit: &Edit) -> Option<Unknown> {
-        let embeds =
-            edit.old.iter().chain(&edit.new).any(|object| unreadable::embeds_sveltos_objects(object));
+        let embeds = edit
+            .old
+            .iter()
+            .chain(&edit.new)
+            .any(|object| unreadable::embeds_sveltos_objects(object));
         if !embeds || self.matters(&edit.key) || is_flux_kustomization(&edit.key) {
             return None;
         }
@@ -108,12 +143,20 @@ impl Difference<'_> {
     }
 
     fn objects(&self) -> impl Iterator<Item = &Arc<Manifest>> {
-        self.start.iter().chain(self.edits.iter().filter_map(|edit| edit.new.as_ref()))
+        self.start
+            .iter()
+            .chain(self.edits.iter().filter_map(|edit| edit.new.as_ref()))
     }
 
     fn readers_of(&self, key: &ObjectKey) -> impl Iterator<Item = &Arc<Manifest>> {
-        let readers = self.objects().filter(|object| is_profile(object.key()) || is_opaque(object.key()));
-        readers.filter(|object| references(&object.body()["spec"]).iter().any(|it| it.may_mean(key)))
+        let readers = self
+            .objects()
+            .filter(|object| is_profile(object.key()) || is_opaque(object.key()));
+        readers.filter(|object| {
+            references(&object.body()["spec"])
+                .iter()
+                .any(|it| it.may_mean(key))
+        })
     }
 
     fn indirect(&self, edit: &Edit) -> Option<Unknown> {
@@ -125,7 +168,9 @@ impl Difference<'_> {
                 .find(|object| object.key().kind == "EventTrigger" && flips(object, edit))
                 .map(|it| it.key())
         } else {
-            self.readers_of(key).map(|reader| reader.key()).find(|reader| is_opaque(reader))
+            self.readers_of(key)
+                .map(|reader| reader.key())
+                .find(|reader| is_opaque(reader))
         };
         match through {
             Some(opaque) if is_for_sveltos(opaque) => Some(Unknown::new(
@@ -157,11 +202,16 @@ impl Difference<'_> {
         if edit.key.is_secret() || !edit.key.kind.ends_with("Secret") {
             return None;
         }
-        let names = [&*edit.key.name, text(&maker.body()["spec"]["target"]["name"])];
+        let names = [
+            &*edit.key.name,
+            text(&maker.body()["spec"]["target"]["name"]),
+        ];
         let profiles = self.objects().filter(|object| is_profile(object.key()));
         let mut read = profiles.flat_map(|profile| references(&profile.body()["spec"]));
         read.find_map(|it| {
-            names.iter().find(|name| it.kind == "Secret" && !name.is_empty() && fits(&it.name, name))
+            names
+                .iter()
+                .find(|name| it.kind == "Secret" && !name.is_empty() && fits(&it.name, name))
         })
         .map(ToString::to_string)
     }
@@ -183,5 +233,8 @@ fn is_opaque(key: &ObjectKey) -> bool {
 fn flips(trigger: &Manifest, edit: &Edit) -> bool {
     let selector = Selector::written(&trigger.body()["spec"]["sourceClusterSelector"]);
     let matches = |cluster: &Arc<Manifest>| selector.matches(&cluster.labels());
-    edit.old.as_ref().zip(edit.new.as_ref()).is_some_and(|(old, new)| matches(old) != matches(new))
+    edit.old
+        .as_ref()
+        .zip(edit.new.as_ref())
+        .is_some_and(|(old, new)| matches(old) != matches(new))
 }

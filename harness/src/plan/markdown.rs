@@ -26,20 +26,42 @@ pub(super) fn render(plan: &Plan) -> String {
         cell(&conclusion),
         cell(&format!("Plan: {}", plan.summary))
     );
-    out.extend(phrases::setting(plan).iter().map(|line| format!("\n<sub>{}</sub>\n", cell(line))));
-    let (destructive, others) = plan.changes.split_at(plan.changes.partition_point(|it| it.destructive));
+    out.extend(
+        phrases::setting(plan)
+            .iter()
+            .map(|line| format!("\n<sub>{}</sub>\n", cell(line))),
+    );
+    let (destructive, others) = plan
+        .changes
+        .split_at(plan.changes.partition_point(|it| it.destructive));
     let accept = flag.map(|flag| {
-        format!("\nIf that is intended, accept it with:\n\n{}", fenced("text", &(printable(&flag) + "\n")))
+        format!(
+            "\nIf that is intended, accept it with:\n\n{}",
+            fenced("text", &(printable(&flag) + "\n"))
+        )
     });
-    let (open, folded): (Vec<_>, Vec<_>) = sections(plan).into_iter().partition(|it| OPEN.contains(&it.0));
-    let parts =
-        [table("Destructive", destructive, plan), accept.unwrap_or_default(), table("Changes", others, plan)]
-            .into_iter()
-            .chain(open.iter().map(|(heading, entries)| format!("\n### {heading}\n\n{}", list(entries))))
-            .chain(plan.changes.iter().take(2 * MOST_ROWS).map(|change| diffs(change, plan)))
-            .chain(folded.iter().map(|(heading, entries)| {
-                details(&format!("{heading} ({})", entries.len()), &list(entries))
-            }));
+    let (open, folded): (Vec<_>, Vec<_>) = sections(plan)
+        .into_iter()
+        .partition(|it| OPEN.contains(&it.0));
+    let parts = [
+        table("Destructive", destructive, plan),
+        accept.unwrap_or_default(),
+        table("Changes", others, plan),
+    ]
+    .into_iter()
+    .chain(
+        open.iter()
+            .map(|(heading, entries)| format!("\n### {heading}\n\n{}", list(entries))),
+    )
+    .chain(
+        plan.changes
+            .iter()
+            .take(2 * MOST_ROWS)
+            .map(|change| diffs(change, plan)),
+    )
+    .chain(folded.iter().map(|(heading, entries)| {
+        details(&format!("{heading} ({})", entries.len()), &list(entries))
+    }));
     let mut is_cut = false;
     for part in parts {
         let fits = out.len() + part.len() + CUT_SHORT.len() <= MOST_BYTES;
@@ -53,33 +75,64 @@ fn table(heading: &str, changes: &[Change], plan: &Plan) -> String {
     if changes.is_empty() {
         return String::new();
     }
-    let stacked = |lines: Vec<String>| lines.iter().map(|line| cell(line)).collect::<Vec<_>>().join("<br>");
-    let mut rows =
-        format!("\n### {heading}\n\n| Action | What | Where | Caused by |\n| --- | --- | --- | --- |\n");
+    let stacked = |lines: Vec<String>| {
+        lines
+            .iter()
+            .map(|line| cell(line))
+            .collect::<Vec<_>>()
+            .join("<br>")
+    };
+    let mut rows = format!(
+        "\n### {heading}\n\n| Action | What | Where | Caused by |\n| --- | --- | --- | --- |\n"
+    );
     let mut shown = 0;
-    while let Some(change) = changes.get(shown).filter(|_| shown < MOST_ROWS && rows.len() < MOST_BYTES / 3) {
+    while let Some(change) = changes
+        .get(shown)
+        .filter(|_| shown < MOST_ROWS && rows.len() < MOST_BYTES / 3)
+    {
         let verb = phrases::verb(change);
-        let action = if change.destructive { format!("**{verb}**") } else { verb };
-        let what = stacked([vec![phrases::subject(change)], phrases::remarks(change, plan)].concat());
-        let place =
-            stacked(vec![phrases::reach(&change.clusters, change.race.as_ref()), some_of(&change.clusters)]);
+        let action = if change.destructive {
+            format!("**{verb}**")
+        } else {
+            verb
+        };
+        let what = stacked(
+            [
+                vec![phrases::subject(change)],
+                phrases::remarks(change, plan),
+            ]
+            .concat(),
+        );
+        let place = stacked(vec![
+            phrases::reach(&change.clusters, change.race.as_ref()),
+            some_of(&change.clusters),
+        ]);
         rows += &format!(
             "| {action} | {what} | {place} | {} |\n",
             stacked(phrases::causes(&change.causes, phrases::cause))
         );
         shown += 1;
     }
-    rows + &first(changes, shown).1.map(|more| format!("| | {more} | | |\n")).unwrap_or_default()
+    rows + &first(changes, shown)
+        .1
+        .map(|more| format!("| | {more} | | |\n"))
+        .unwrap_or_default()
 }
 
 fn list(entries: &[Entry]) -> String {
     let (shown, more) = first(entries, MOST_ENTRIES);
     let items = shown.iter().map(|Entry(statement, details)| {
         let (details, more) = first(details, MOST_ENTRIES);
-        let below: String = details.iter().chain(&more).map(|line| format!("  - {}\n", cell(line))).collect();
+        let below: String = details
+            .iter()
+            .chain(&more)
+            .map(|line| format!("  - {}\n", cell(line)))
+            .collect();
         format!("- {}\n{below}", cell(statement))
     });
-    items.chain(more.map(|more| format!("- {more}\n"))).collect()
+    items
+        .chain(more.map(|more| format!("- {more}\n")))
+        .collect()
 }
 
 fn diffs(change: &Change, plan: &Plan) -> String {
@@ -89,18 +142,43 @@ fn diffs(change: &Change, plan: &Plan) -> String {
     }
     let (variants, more) = first(&change.variants, MOST_VARIANTS);
     let blocks = variants.iter().map(|variant| {
-        let diff: Vec<String> =
-            printable_block(&variant.diff).lines().map(|line| shortened(line) + "\n").collect();
+        let diff: Vec<String> = printable_block(&variant.diff)
+            .lines()
+            .map(|line| shortened(line) + "\n")
+            .collect();
         let (shown, more) = first(&diff, MOST_DIFF_LINES);
-        let lines = shown.concat() + &more.map(|more| format!("{more} lines\n")).unwrap_or_default();
-        let title = (change.variants.len() > 1).then(|| cell(&phrases::variant_line(variant)) + "\n\n");
-        title.unwrap_or_default() + &if lines.is_empty() { lines } else { fenced("diff", &lines) }
+        let lines = shown.concat()
+            + &more
+                .map(|more| format!("{more} lines\n"))
+                .unwrap_or_default();
+        let title =
+            (change.variants.len() > 1).then(|| cell(&phrases::variant_line(variant)) + "\n\n");
+        title.unwrap_or_default()
+            + &if lines.is_empty() {
+                lines
+            } else {
+                fenced("diff", &lines)
+            }
     });
-    let body: Vec<String> = blocks.chain(more.map(|more| format!("{more} variants\n"))).collect();
+    let body: Vec<String> = blocks
+        .chain(more.map(|more| format!("{more} variants\n")))
+        .collect();
     // Escapes do not work inside <summary>, so only the characters of ordinary names go there.
-    let safe = |c: char| if c.is_ascii_alphanumeric() || " ./:-".contains(c) { c } else { '?' };
+    let safe = |c: char| {
+        if c.is_ascii_alphanumeric() || " ./:-".contains(c) {
+            c
+        } else {
+            '?'
+        }
+    };
     details(
-        &format!("Diff of {}", shortened(&change.target.to_string()).chars().map(safe).collect::<String>()),
+        &format!(
+            "Diff of {}",
+            shortened(&change.target.to_string())
+                .chars()
+                .map(safe)
+                .collect::<String>()
+        ),
         &body.join("\n"),
     )
 }

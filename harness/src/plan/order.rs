@@ -51,23 +51,35 @@ impl Order {
 /// The edits to make at once, and those to make after the [`PAUSE`].
 pub(super) fn batches(mut edits: Vec<&Edit>, seed: Seed, pruning: Pruning) -> [Vec<&Edit>; 2] {
     let draw = |edit: &Edit| seed.draw(Purpose::KeyOrder, Digest::of(&edit.key), 0);
-    let goes_last =
-        |edit: &Edit| edit.is_deletion() && (pruning == Pruning::Last || asks_to_be_pruned_last(edit));
+    let goes_last = |edit: &Edit| {
+        edit.is_deletion() && (pruning == Pruning::Last || asks_to_be_pruned_last(edit))
+    };
     edits.sort_by_cached_key(|edit| {
         let class = i8::from(is_profile(&edit.key)) + 2 * i8::from(is_cluster(&edit.key));
-        (edit.is_deletion(), sync_wave(edit), if edit.is_deletion() { -class } else { class }, draw(edit))
+        (
+            edit.is_deletion(),
+            sync_wave(edit),
+            if edit.is_deletion() { -class } else { class },
+            draw(edit),
+        )
     });
     match Order::of(seed) {
         Order::Together => [edits, Vec::new()],
         Order::PruneFirst => {
-            let (pruned, rest): (Vec<_>, Vec<_>) =
-                edits.into_iter().partition(|edit| edit.is_deletion() && !goes_last(edit));
-            if pruned.is_empty() { [rest, Vec::new()] } else { [pruned, rest] }
+            let (pruned, rest): (Vec<_>, Vec<_>) = edits
+                .into_iter()
+                .partition(|edit| edit.is_deletion() && !goes_last(edit));
+            if pruned.is_empty() {
+                [rest, Vec::new()]
+            } else {
+                [pruned, rest]
+            }
         }
         Order::Shuffled if edits.len() < 2 => [edits, Vec::new()],
         Order::Shuffled => {
             edits.sort_by_cached_key(|edit| (goes_last(edit), sync_wave(edit), draw(edit)));
-            let cut = seed.draw(Purpose::EditOrder, Digest::default(), 0) % (edits.len() as u64 - 1);
+            let cut =
+                seed.draw(Purpose::EditOrder, Digest::default(), 0) % (edits.len() as u64 - 1);
             let later = edits.split_off(1 + cut as usize);
             [edits, later]
         }
@@ -75,12 +87,20 @@ pub(super) fn batches(mut edits: Vec<&Edit>, seed: Seed, pruning: Pruning) -> [V
 }
 
 fn asks_to_be_pruned_last(edit: &Edit) -> bool {
-    let options = edit.old.as_ref().and_then(|old| old.annotation(SYNC_OPTIONS)).unwrap_or_default();
-    options.split(',').any(|option| option.trim() == "PruneLast=true")
+    let options = edit
+        .old
+        .as_ref()
+        .and_then(|old| old.annotation(SYNC_OPTIONS))
+        .unwrap_or_default();
+    options
+        .split(',')
+        .any(|option| option.trim() == "PruneLast=true")
 }
 
 /// Argo CD applies lower waves first.
 fn sync_wave(edit: &Edit) -> i64 {
     let Some(new) = &edit.new else { return 0 };
-    text(&new.body()["metadata"]["annotations"][SYNC_WAVE]).parse().unwrap_or_default()
+    text(&new.body()["metadata"]["annotations"][SYNC_WAVE])
+        .parse()
+        .unwrap_or_default()
 }

@@ -2,11 +2,19 @@
 
 /// Whether `text` is one of the names that `pattern` stands for.
 pub(super) fn fits(pattern: &str, text: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else { return pattern == text };
+    let Some((start, rest)) = pattern.split_once('*') else {
+        return pattern == text;
+    };
     let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inside = text.strip_prefix(start).and_then(|text| text.strip_suffix(end));
+    let inside = text
+        .strip_prefix(start)
+        .and_then(|text| text.strip_suffix(end));
     inside
-        .and_then(|inside| middle.split('*').try_fold(inside, |left, part| Some(left.split_once(part)?.1)))
+        .and_then(|inside| {
+            middle
+                .split('*')
+                .try_fold(inside, |left, part| Some(left.split_once(part)?.1))
+        })
         .is_some()
 }
 
@@ -30,7 +38,11 @@ mod tests {
     #[case("ab*ba", "aba", false)]
     #[case("a*b*c*d", "acbd", false)]
     #[case("cm-{{ .Cluster.metadata.name }}-v1", "cm-edge-v1", true)]
-    fn a_star_or_a_template_stands_for_any_text(#[case] name: &str, #[case] text: &str, #[case] fits: bool) {
+    fn a_star_or_a_template_stands_for_any_text(
+        #[case] name: &str,
+        #[case] text: &str,
+        #[case] fits: bool,
+    ) {
         assert_eq!(super::fits(&super::of_template(name), text), fits);
     }
 }

@@ -19,14 +19,25 @@ const MOST_NAMED: usize = 5;
 /// The first `most` items, and the words for the rest.
 pub(super) fn first<T>(items: &[T], most: usize) -> (&[T], Option<String>) {
     let shown = &items[..items.len().min(most)];
-    (shown, (shown.len() < items.len()).then(|| format!("... and {} more", items.len() - shown.len())))
+    (
+        shown,
+        (shown.len() < items.len()).then(|| format!("... and {} more", items.len() - shown.len())),
+    )
 }
 
 /// The plan in one sentence, led by the worst in it.
 pub(super) fn summary(plan: &Plan) -> String {
-    let doubt = plan.unknown.iter().find(|unknown| unknown.withholds_verdict);
-    let more =
-        |all: usize, noun| if all > 1 { format!(", with {}", count(all - 1, noun)) } else { String::new() };
+    let doubt = plan
+        .unknown
+        .iter()
+        .find(|unknown| unknown.withholds_verdict);
+    let more = |all: usize, noun| {
+        if all > 1 {
+            format!(", with {}", count(all - 1, noun))
+        } else {
+            String::new()
+        }
+    };
     let mut parts = Vec::new();
     if let Some(worst) = plan.changes.first() {
         let name = if let Target::Release(release) = &worst.target {
@@ -35,8 +46,15 @@ pub(super) fn summary(plan: &Plan) -> String {
             worst.target.to_string()
         };
         let (verb, place) = (verb(worst), place(worst));
-        let back = if worst.destructive && worst.transient { " for a time" } else { "" };
-        parts.push(format!("{verb} {name}{back}{place}{}", more(plan.changes.len(), "more change")));
+        let back = if worst.destructive && worst.transient {
+            " for a time"
+        } else {
+            ""
+        };
+        parts.push(format!(
+            "{verb} {name}{back}{place}{}",
+            more(plan.changes.len(), "more change")
+        ));
     } else if let Some(handover) = plan.handovers.first() {
         parts.push(handover_line(handover) + &more(plan.handovers.len(), "more handover"));
     }
@@ -46,33 +64,57 @@ pub(super) fn summary(plan: &Plan) -> String {
         } else {
             format!(" on {}", reach(&stall.clusters, stall.race.as_ref()))
         };
-        parts.push(format!("{} {}{on}", stall.profile, if stall.new { "stalls" } else { "stays stalled" }));
+        parts.push(format!(
+            "{} {}{on}",
+            stall.profile,
+            if stall.new { "stalls" } else { "stays stalled" }
+        ));
     }
     parts.extend(doubt.map(|_| {
-        if parts.is_empty() { "what this change does is not known" } else { "not all is known" }.into()
+        if parts.is_empty() {
+            "what this change does is not known"
+        } else {
+            "not all is known"
+        }
+        .into()
     }));
     if parts.is_empty() {
         let idle = match plan.without_effect.len() {
             0 => String::new(),
             many => format!(", despite {}", count(many, "edit")),
         };
-        return format!("no changes on {}{idle}", count(plan.cluster_count, "cluster"));
+        return format!(
+            "no changes on {}{idle}",
+            count(plan.cluster_count, "cluster")
+        );
     }
     let is_held = plan.stalls.iter().any(|stall| stall.clusters.is_empty());
+    parts.extend((plan.unchanged_count > 0).then(|| {
+        format!(
+            "{} {}",
+            plan.unchanged_count,
+            if is_held { "not reached" } else { "unchanged" }
+        )
+    }));
+    let causes = plan
+        .changes
+        .first()
+        .map(|it| &it.causes)
+        .or(plan.stalls.first().map(|it| &it.causes));
     parts.extend(
-        (plan.unchanged_count > 0).then(|| {
-            format!("{} {}", plan.unchanged_count, if is_held { "not reached" } else { "unchanged" })
-        }),
-    );
-    let causes = plan.changes.first().map(|it| &it.causes).or(plan.stalls.first().map(|it| &it.causes));
-    parts.extend(
-        causes.and_then(|causes| causes.first()).map(|cause| format!("caused by {}", position(cause))),
+        causes
+            .and_then(|causes| causes.first())
+            .map(|cause| format!("caused by {}", position(cause))),
     );
     parts.join("; ")
 }
 
 pub(super) fn verb(change: &Change) -> String {
-    let word = if change.action == Verb::Rollback { "roll back" } else { change.action.word() };
+    let word = if change.action == Verb::Rollback {
+        "roll back"
+    } else {
+        change.action.word()
+    };
     match (change.ok, &change.race) {
         (false, _) => format!("fails to {word}"),
         (true, Some(race)) if race.is_partial => format!("may {word}"),
@@ -99,8 +141,12 @@ pub(super) fn reach(clusters: &[Name], race: Option<&Race>) -> String {
     let all = count(clusters.len(), "cluster");
     match (clusters, race.and_then(|race| race.clusters_per_seed)) {
         ([only], _) if *only == "management" => "the management cluster".into(),
-        (_, Some((fewest, most))) if most < clusters.len() && fewest == most => format!("{most} of {all}"),
-        (_, Some((fewest, most))) if most < clusters.len() => format!("{fewest} to {most} of {all}"),
+        (_, Some((fewest, most))) if most < clusters.len() && fewest == most => {
+            format!("{most} of {all}")
+        }
+        (_, Some((fewest, most))) if most < clusters.len() => {
+            format!("{fewest} to {most} of {all}")
+        }
         (_, Some((fewest, _))) if fewest < clusters.len() => format!("up to {all}"),
         _ => all,
     }
@@ -109,7 +155,10 @@ pub(super) fn reach(clusters: &[Name], race: Option<&Race>) -> String {
 /// The target, with its versions if they are the same on all clusters.
 pub(super) fn subject(change: &Change) -> String {
     let all: Vec<String> = change.variants.iter().map(versions).collect();
-    match all.first().filter(|first| !first.is_empty() && all.iter().all(|other| other == *first)) {
+    match all
+        .first()
+        .filter(|first| !first.is_empty() && all.iter().all(|other| other == *first))
+    {
         Some(versions) => format!("{} {versions}", change.target),
         None => change.target.to_string(),
     }
@@ -125,8 +174,18 @@ fn versions(variant: &Variant) -> String {
 
 /// `on 3 clusters (a, b, c): 1.0.0 -> 2.0.0`, for a change that has several variants.
 pub(super) fn variant_line(variant: &Variant) -> String {
-    let details = [versions(variant), if variant.transient { "undone later".into() } else { String::new() }];
-    let details: Vec<String> = details.into_iter().filter(|detail| !detail.is_empty()).collect();
+    let details = [
+        versions(variant),
+        if variant.transient {
+            "undone later".into()
+        } else {
+            String::new()
+        },
+    ];
+    let details: Vec<String> = details
+        .into_iter()
+        .filter(|detail| !detail.is_empty())
+        .collect();
     format!(
         "on {}{}{}",
         some_of(&variant.clusters),
@@ -137,19 +196,39 @@ pub(super) fn variant_line(variant: &Variant) -> String {
 
 /// Whether the diffs of a change say more than that all of an object is new.
 pub(super) fn has_telling_diff(change: &Change, plan: &Plan) -> bool {
-    let is_recreated = || plan.changes.iter().any(|other| other.destructive && other.target == change.target);
+    let is_recreated = || {
+        plan.changes
+            .iter()
+            .any(|other| other.destructive && other.target == change.target)
+    };
     change.action != Verb::Create || is_recreated()
 }
 
 /// What a reviewer should know about a change, its causes aside.
 pub(super) fn remarks(change: &Change, plan: &Plan) -> Vec<String> {
-    let some = if change.transient { "" } else { " on some clusters" };
-    let undone = change.variants.iter().any(|variant| variant.transient).then(|| match change.action {
-        Verb::Uninstall => format!("only on the way{some}: installed again after up to {}", change.gone_for),
-        Verb::Delete => format!("only on the way{some}: recreated after up to {}", change.gone_for),
-        Verb::Install | Verb::Create => format!("only on the way{some}: removed again by the end"),
-        _ => format!("only on the way{some}: undone by the end"),
-    });
+    let some = if change.transient {
+        ""
+    } else {
+        " on some clusters"
+    };
+    let undone = change
+        .variants
+        .iter()
+        .any(|variant| variant.transient)
+        .then(|| match change.action {
+            Verb::Uninstall => format!(
+                "only on the way{some}: installed again after up to {}",
+                change.gone_for
+            ),
+            Verb::Delete => format!(
+                "only on the way{some}: recreated after up to {}",
+                change.gone_for
+            ),
+            Verb::Install | Verb::Create => {
+                format!("only on the way{some}: removed again by the end")
+            }
+            _ => format!("only on the way{some}: undone by the end"),
+        });
     let fate = is_deregistration(change).then(|| match change.target.kind() {
         "Cluster" => "Cluster API destroys the cluster".to_owned(),
         _ => "Sveltos stops managing the cluster, and leaves its add-ons in place".to_owned(),
@@ -172,9 +251,14 @@ pub(super) fn remarks(change: &Change, plan: &Plan) -> Vec<String> {
 /// How often something happens, and what it takes.
 pub(super) fn race(race: &Race, plan: &Plan) -> Vec<String> {
     if !race.is_partial {
-        return vec!["depends on a race: which clusters it happens on differs from seed to seed".into()];
+        return vec![
+            "depends on a race: which clusters it happens on differs from seed to seed".into(),
+        ];
     }
-    let replay = race.seed.map(|seed| format!(", such as {}", seed.0)).unwrap_or_default();
+    let replay = race
+        .seed
+        .map(|seed| format!(", such as {}", seed.0))
+        .unwrap_or_default();
     let mut lines = vec![format!(
         "depends on a race: it happens on {} of {} seeds{replay}",
         race.seeds, plan.seeds.tried
@@ -196,11 +280,19 @@ pub(super) fn race(race: &Race, plan: &Plan) -> Vec<String> {
 }
 
 fn versions_in_words(versions: &[SveltosVersion]) -> String {
-    versions.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and ")
+    versions
+        .iter()
+        .map(ToString::to_string)
+        .collect::<Vec<_>>()
+        .join(" and ")
 }
 
 pub(super) fn position(cause: &Cause) -> String {
-    let commit = cause.commit.as_ref().map(|commit| format!(" in {commit}")).unwrap_or_default();
+    let commit = cause
+        .commit
+        .as_ref()
+        .map(|commit| format!(" in {commit}"))
+        .unwrap_or_default();
     format!("{}:{}{commit}", cause.file, cause.line)
 }
 
@@ -229,7 +321,14 @@ pub(super) fn caused_by(all: &[Cause]) -> Vec<String> {
     causes(all, |it| format!("caused by {}", cause(it)))
 }
 
-pub(super) fn handover_line(Handover { target, from, to, clusters }: &Handover) -> String {
+pub(super) fn handover_line(
+    Handover {
+        target,
+        from,
+        to,
+        clusters,
+    }: &Handover,
+) -> String {
     let on = reach(clusters, None);
     match (from, to) {
         (Some(from), Some(to)) => format!("hands {target} over from {from} to {to} on {on}"),
@@ -243,26 +342,38 @@ pub(super) fn setting(plan: &Plan) -> Vec<String> {
     let seeds = &plan.seeds;
     let sample = match seeds.tried - seeds.on_whole_fleet {
         0 => String::new(),
-        rest => format!(" ({rest} of them on a sample of {})", count(seeds.sample_size, "cluster")),
+        rest => format!(
+            " ({rest} of them on a sample of {})",
+            count(seeds.sample_size, "cluster")
+        ),
     };
     let race = match (plan.race, seeds.tried) {
         (true, _) => " The result depends on a race.",
         (false, tried) if tried == 1 || plan.verdict == Verdict::Unknown => "",
         (false, _) => " All seeds agree.",
     };
-    let (clusters, tried) = (count(plan.cluster_count, "cluster"), count(seeds.tried as usize, "seed"));
-    let made_up =
-        "The input has no cluster, so they are made up from the selectors. Pass yours with --fleet.";
+    let (clusters, tried) = (
+        count(plan.cluster_count, "cluster"),
+        count(seeds.tried as usize, "seed"),
+    );
+    let made_up = "The input has no cluster, so they are made up from the selectors. Pass yours with --fleet.";
     let played = format!(
         "Sveltos {}, {clusters}, {tried}{sample}.{race} Times are modelled.",
         versions_in_words(&plan.sveltos_versions)
     );
-    [played].into_iter().chain((!plan.made_up_clusters.is_empty()).then(|| made_up.into())).collect()
+    [played]
+        .into_iter()
+        .chain((!plan.made_up_clusters.is_empty()).then(|| made_up.into()))
+        .collect()
 }
 
 /// The last word, and the flag that would accept the removals.
 pub(super) fn conclusion(plan: &Plan) -> (String, Option<String>) {
-    let refused: Vec<&Change> = plan.changes.iter().filter(|it| it.destructive && !it.allowed).collect();
+    let refused: Vec<&Change> = plan
+        .changes
+        .iter()
+        .filter(|it| it.destructive && !it.allowed)
+        .collect();
     let stalls = plan.stalls.iter().any(|stall| stall.fails_plan);
     let words = match plan.verdict {
         Verdict::Passed => {
@@ -288,7 +399,11 @@ pub(super) fn conclusion(plan: &Plan) -> (String, Option<String>) {
                 count(plan.warnings.len(), "warning")
             ),
             (many, _) => {
-                let and = if stalls { "the change stalls, and " } else { "" };
+                let and = if stalls {
+                    "the change stalls, and "
+                } else {
+                    ""
+                };
                 format!(
                     "FAILED: {and}{} {} not accepted",
                     count(many, "destructive action"),
@@ -297,8 +412,16 @@ pub(super) fn conclusion(plan: &Plan) -> (String, Option<String>) {
             }
         },
     };
-    let names = refused.iter().map(|change| shell_word(&change.target.to_string().replacen(' ', "/", 1)));
-    let accepted =
-        if refused.len() <= MOST_NAMED { names.collect::<Vec<_>>().join(",") } else { "all".into() };
-    (words, (!refused.is_empty()).then(|| format!("--allow {accepted}")))
+    let names = refused
+        .iter()
+        .map(|change| shell_word(&change.target.to_string().replacen(' ', "/", 1)));
+    let accepted = if refused.len() <= MOST_NAMED {
+        names.collect::<Vec<_>>().join(",")
+    } else {
+        "all".into()
+    };
+    (
+        words,
+        (!refused.is_empty()).then(|| format!("--allow {accepted}")),
+    )
 }

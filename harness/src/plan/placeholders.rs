@@ -20,9 +20,15 @@ struct Choice<'a> {
 
 /// The variables that decide where the change takes effect.
 pub(super) fn unknowns(start: &[Arc<Manifest>], edits: &[Edit]) -> Vec<Unknown> {
-    let objects = || start.iter().chain(edits.iter().filter_map(|edit| edit.new.as_ref()));
-    let variable_labels: Vec<_> =
-        objects().filter(|it| is_cluster(it.key())).flat_map(variable_labels).collect();
+    let objects = || {
+        start
+            .iter()
+            .chain(edits.iter().filter_map(|edit| edit.new.as_ref()))
+    };
+    let variable_labels: Vec<_> = objects()
+        .filter(|it| is_cluster(it.key()))
+        .flat_map(variable_labels)
+        .collect();
     let cluster_edits: Vec<&Edit> = edits.iter().filter(|edit| is_cluster(&edit.key)).collect();
     let other_edits: Vec<&Edit> = edits.iter().filter(|edit| !is_cluster(&edit.key)).collect();
     let mut unknowns = Vec::new();
@@ -39,12 +45,20 @@ pub(super) fn unknowns(start: &[Arc<Manifest>], edits: &[Edit]) -> Vec<Unknown> 
         if let Some(variable) = choice.variable
             && (is_edited || choice.labels.iter().any(|label| is_relabelled(label)))
         {
-            unknowns.push(unknown(format!("{} chooses its clusters by `{variable}`", object.key())));
+            unknowns.push(unknown(format!(
+                "{} chooses its clusters by `{variable}`",
+                object.key()
+            )));
         }
         for (cluster, label, value) in &variable_labels {
             let is_edit_of_it = |edit: &&Edit| edit.key == *cluster.key() && relabels(edit, label);
-            if choice.labels.contains(&**label) && (is_edited || cluster_edits.iter().any(is_edit_of_it)) {
-                unknowns.push(unknown(format!("{} has the label {label}={value}", cluster.key())));
+            if choice.labels.contains(&**label)
+                && (is_edited || cluster_edits.iter().any(is_edit_of_it))
+            {
+                unknowns.push(unknown(format!(
+                    "{} has the label {label}={value}",
+                    cluster.key()
+                )));
             }
         }
     }
@@ -53,28 +67,42 @@ pub(super) fn unknowns(start: &[Arc<Manifest>], edits: &[Edit]) -> Vec<Unknown> 
 
 fn unknown(fact: String) -> Unknown {
     let cause = format!("{fact}, which another tool fills in");
-    Unknown::new(UnknownKind::Placeholder, cause, "plan the manifests with their variables filled in")
+    Unknown::new(
+        UnknownKind::Placeholder,
+        cause,
+        "plan the manifests with their variables filled in",
+    )
 }
 
 fn chooses_clusters(object: &Manifest) -> bool {
-    is_for_sveltos(object.key()) && !is_cluster(object.key()) && object.key().kind != "ClusterSummary"
+    is_for_sveltos(object.key())
+        && !is_cluster(object.key())
+        && object.key().kind != "ClusterSummary"
 }
 
 /// Whether the text has a character that no name and no label may have.
 fn is_variable(text: &str) -> bool {
-    let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
+    let is_plain = text
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
     !is_plain || text.starts_with('_')
 }
 
 fn variable_labels(cluster: &Arc<Manifest>) -> Vec<(&Arc<Manifest>, String, String)> {
-    let labels = cluster.body()["metadata"]["labels"].as_object().into_iter().flatten();
+    let labels = cluster.body()["metadata"]["labels"]
+        .as_object()
+        .into_iter()
+        .flatten();
     let variable = labels.filter(|(_, value)| is_variable(text(value)));
-    variable.map(|(label, value)| (cluster, label.clone(), text(value).to_owned())).collect()
+    variable
+        .map(|(label, value)| (cluster, label.clone(), text(value).to_owned()))
+        .collect()
 }
 
 fn relabels(edit: &Edit, label: &str) -> bool {
-    let value_in =
-        |cluster: &Option<Arc<Manifest>>| Some(cluster.as_ref()?.body()["metadata"]["labels"][label].clone());
+    let value_in = |cluster: &Option<Arc<Manifest>>| {
+        Some(cluster.as_ref()?.body()["metadata"]["labels"][label].clone())
+    };
     is_variable(label) || value_in(&edit.old) != value_in(&edit.new)
 }
 
@@ -98,7 +126,11 @@ impl<'a> Choice<'a> {
             values.extend([&cluster["name"], &cluster["namespace"]]);
         }
         let namespace = &*object.key().namespace;
-        let mut texts = values.into_iter().map(text).chain(labels.iter().copied()).chain([namespace]);
+        let mut texts = values
+            .into_iter()
+            .map(text)
+            .chain(labels.iter().copied())
+            .chain([namespace]);
         let variable = texts.find(|text| is_variable(text));
         Self { labels, variable }
     }

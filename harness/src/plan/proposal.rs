@@ -65,17 +65,30 @@ impl Proposal {
         let mut sides = Sides::find(request)?;
         let fleet = FleetInput::read(request, &mut sides)?;
         let in_base = |problem: Problem| match &request.base {
-            Some(base) => Problem { cause: format!("in {base}: {}", problem.cause), ..problem },
+            Some(base) => Problem {
+                cause: format!("in {base}: {}", problem.cause),
+                ..problem
+            },
             None => problem,
         };
-        let old = sides.load(&sides.old, fleet.scenario.settings).map_err(in_base)?;
+        let old = sides
+            .load(&sides.old, fleet.scenario.settings)
+            .map_err(in_base)?;
         let new = sides.load_new(&old, fleet.scenario.settings)?;
         let files = changed_files(&sides.old, &sides.new, is_manifest_file);
-        let (outside, unreadable) = account_for_files(request, &sides, &fleet, [&old, &new], &files)?;
+        let (outside, unreadable) =
+            account_for_files(request, &sides, &fleet, [&old, &new], &files)?;
         let written = written_places(&sides, &files, &old, &new);
         let written = |object: &Manifest, side| {
-            let key = (side, object.key().kind.to_string(), object.key().name.to_string());
-            written.get(&key).filter(|_| object.origin().file().ends_with(AS_BUILT)).cloned()
+            let key = (
+                side,
+                object.key().kind.to_string(),
+                object.key().name.to_string(),
+            );
+            written
+                .get(&key)
+                .filter(|_| object.origin().file().ends_with(AS_BUILT))
+                .cloned()
         };
         let before = Inputs {
             fleet: &fleet.old_objects,
@@ -85,9 +98,20 @@ impl Proposal {
             fleet: &fleet.new_objects,
             manifests: &[&new.objects[..], &outside.related[1]].concat(),
         };
-        let States { start, edits, notes, warnings } = States::new(before, after, &written)?;
-        let mut gaps =
-            Difference { old: &old, new: &new, start: &start, edits: &edits, files: &files }.gaps();
+        let States {
+            start,
+            edits,
+            notes,
+            warnings,
+        } = States::new(before, after, &written)?;
+        let mut gaps = Difference {
+            old: &old,
+            new: &new,
+            start: &start,
+            edits: &edits,
+            files: &files,
+        }
+        .gaps();
         gaps.extend(fleet.gap.into_iter().chain(outside.gaps));
         let is_export = start.iter().any(|object| is_summary(object.key()));
         let mut proposal = Self {
@@ -98,8 +122,18 @@ impl Proposal {
                 .iter()
                 .map(|(cluster, shape)| (cluster.key().clone(), *shape))
                 .collect(),
-            load_warnings: fleet.scenario.warnings().iter().chain(&new.warnings).cloned().collect(),
-            in_fleet: fleet.old_objects.iter().map(|object| object.key().clone()).collect(),
+            load_warnings: fleet
+                .scenario
+                .warnings()
+                .iter()
+                .chain(&new.warnings)
+                .cloned()
+                .collect(),
+            in_fleet: fleet
+                .old_objects
+                .iter()
+                .map(|object| object.key().clone())
+                .collect(),
             scenario: fleet.scenario,
             edits,
             pruning: request.pruning,
@@ -135,8 +169,9 @@ impl Proposal {
 
     /// Makes `start` what the management cluster holds before the change.
     fn start_from(&mut self, start: Vec<Arc<Manifest>>) {
-        let generated =
-            start.iter().filter_map(|object| Some((object.clone(), *self.shapes.get(object.key())?)));
+        let generated = start
+            .iter()
+            .filter_map(|object| Some((object.clone(), *self.shapes.get(object.key())?)));
         self.scenario.fleet = generated.collect();
         self.scenario.manifests = start;
         self.scenario.manifests.extend(self.made_up.iter().cloned());
@@ -159,7 +194,11 @@ impl Proposal {
 
     /// A manifest that no kustomization lists has a better explanation than that it cannot be evaluated.
     fn add_unread(&mut self, unreadable: Vec<(PathBuf, Unknown)>) {
-        for (file, _) in self.unread.iter().filter(|(_, may_be_applied)| **may_be_applied) {
+        for (file, _) in self
+            .unread
+            .iter()
+            .filter(|(_, may_be_applied)| **may_be_applied)
+        {
             self.gaps.insert(changed::as_unknown(file));
         }
         for (file, unknown) in unreadable {
@@ -171,7 +210,10 @@ impl Proposal {
 
     /// Those of the old state, and the new version of each that is edited.
     pub(super) fn objects(&self) -> impl Iterator<Item = &Arc<Manifest>> {
-        self.scenario.manifests.iter().chain(self.edits.iter().filter_map(|edit| edit.new.as_ref()))
+        self.scenario
+            .manifests
+            .iter()
+            .chain(self.edits.iter().filter_map(|edit| edit.new.as_ref()))
     }
 
     /// What is doubtful in the fleet and in the new state.
@@ -189,35 +231,71 @@ fn account_for_files(
     files: &[ChangedFile],
 ) -> Result<(Outside, Vec<(PathBuf, Unknown)>), Problem> {
     let manifests = || old.objects.iter().chain(&new.objects);
-    let profiles = manifests().chain(&fleet.old_objects).filter(|object| is_profile(object.key()));
-    let references: Vec<Reference> =
-        profiles.flat_map(|profile| references(&profile.body()["spec"])).collect();
-    let coverage = Coverage::new(sides, [old, new], &fleet.scenario, &request.fleet, &references);
+    let profiles = manifests()
+        .chain(&fleet.old_objects)
+        .filter(|object| is_profile(object.key()));
+    let references: Vec<Reference> = profiles
+        .flat_map(|profile| references(&profile.body()["spec"]))
+        .collect();
+    let coverage = Coverage::new(
+        sides,
+        [old, new],
+        &fleet.scenario,
+        &request.fleet,
+        &references,
+    );
     let known = Known {
         sides,
         settings: fleet.scenario.settings,
         references: &references,
         defined: manifests().map(|object| &**object.key()).collect(),
-        in_fleet: fleet.old_objects.iter().map(|object| &**object.key()).collect(),
+        in_fleet: fleet
+            .old_objects
+            .iter()
+            .map(|object| &**object.key())
+            .collect(),
     };
-    Ok((known.read_outside(&coverage.changed_outside()?), coverage.gaps_inside(files, &references)?))
+    Ok((
+        known.read_outside(&coverage.changed_outside()?),
+        coverage.gaps_inside(files, &references)?,
+    ))
 }
 
 /// The clusters to make up. An input with nothing to plan is an error.
-fn stand_ins(start: &[Arc<Manifest>], edits: &[Edit], new: &Loaded) -> Result<Vec<Arc<Manifest>>, Problem> {
-    let objects = || start.iter().chain(edits.iter().filter_map(|edit| edit.new.as_ref()));
-    let deploys = |object: &Arc<Manifest>| is_for_sveltos(object.key()) && !is_cluster(object.key());
+fn stand_ins(
+    start: &[Arc<Manifest>],
+    edits: &[Edit],
+    new: &Loaded,
+) -> Result<Vec<Arc<Manifest>>, Problem> {
+    let objects = || {
+        start
+            .iter()
+            .chain(edits.iter().filter_map(|edit| edit.new.as_ref()))
+    };
+    let deploys =
+        |object: &Arc<Manifest>| is_for_sveltos(object.key()) && !is_cluster(object.key());
     if !objects().any(deploys) {
-        let nothing =
-            Problem::new("neither state holds a ClusterProfile or a Profile").help("check the paths");
-        let flux = new.warnings.iter().find(|warning| warning.concern == Concern::FluxNotFollowed);
-        return Err(new.omissions.charts.first().or(flux).cloned().unwrap_or(nothing));
+        let nothing = Problem::new("neither state holds a ClusterProfile or a Profile")
+            .help("check the paths");
+        let flux = new
+            .warnings
+            .iter()
+            .find(|warning| warning.concern == Concern::FluxNotFollowed);
+        return Err(new
+            .omissions
+            .charts
+            .first()
+            .or(flux)
+            .cloned()
+            .unwrap_or(nothing));
     }
     if objects().any(|object| makes_cluster(object.key())) {
         return Ok(Vec::new());
     }
-    Some(made_up::clusters(objects(), |_| false)).filter(|clusters| !clusters.is_empty()).ok_or_else(|| {
-        Problem::new("there is no cluster, and no selector to make one up from")
-            .help("pass the clusters with --fleet")
-    })
+    Some(made_up::clusters(objects(), |_| false))
+        .filter(|clusters| !clusters.is_empty())
+        .ok_or_else(|| {
+            Problem::new("there is no cluster, and no selector to make one up from")
+                .help("pass the clusters with --fleet")
+        })
 }

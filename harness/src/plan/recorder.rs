@@ -84,16 +84,23 @@ impl<'a> Recorder<'a> {
         for event in events {
             match (&event.change, &event.cluster) {
                 (Change::Note { text }, _) => _ = self.notes.insert(text.clone()),
-                (Change::Settled { outcome: Settlement::Flapping }, _) => self.flaps = true,
+                (
+                    Change::Settled {
+                        outcome: Settlement::Flapping,
+                    },
+                    _,
+                ) => self.flaps = true,
                 (change, Some(cluster)) => {
-                    if let Change::Summary { profile, .. } | Change::SummaryDeleted { profile } = change {
+                    if let Change::Summary { profile, .. } | Change::SummaryDeleted { profile } =
+                        change
+                    {
                         self.count_updating(profile, &fleet[cluster.id], fleet);
                     }
                     let record = self.records.entry(cluster.id).or_default();
                     let was_degraded = record.is_degraded();
                     record.take(&event, self.before.cluster(cluster.id), &fleet[cluster.id]);
-                    self.degraded =
-                        self.degraded + usize::from(record.is_degraded()) - usize::from(was_degraded);
+                    self.degraded = self.degraded + usize::from(record.is_degraded())
+                        - usize::from(was_degraded);
                     self.last = event.t;
                 }
                 _ => {}
@@ -103,11 +110,18 @@ impl<'a> Recorder<'a> {
     }
 
     fn count_updating(&mut self, profile: &Name, cluster: &ClusterView, fleet: &Fleet) {
-        if !fleet.profiles.get(profile).is_some_and(|view| view.outline.limited) {
+        if !fleet
+            .profiles
+            .get(profile)
+            .is_some_and(|view| view.outline.limited)
+        {
             return;
         }
         let updating = self.updating.entry(profile.clone()).or_default();
-        if cluster.summary(profile).is_some_and(|summary| summary.is_updating()) {
+        if cluster
+            .summary(profile)
+            .is_some_and(|summary| summary.is_updating())
+        {
             updating.insert(cluster.handle.id);
         } else {
             updating.remove(&cluster.handle.id);
@@ -118,9 +132,19 @@ impl<'a> Recorder<'a> {
 
     pub fn measures(&self, after: &Fleet) -> Measures {
         let duration = self.last - self.before.now;
-        let mut measures = Measures { peak_degraded: self.peak_degraded, duration, ..Measures::default() };
+        let mut measures = Measures {
+            peak_degraded: self.peak_degraded,
+            duration,
+            ..Measures::default()
+        };
         for (id, record) in &self.records {
-            for (name, Churn { started, stopped, .. }) in &record.workloads {
+            for (
+                name,
+                Churn {
+                    started, stopped, ..
+                },
+            ) in &record.workloads
+            {
                 let restarted = *started.min(stopped);
                 if started + stopped > 0 {
                     let all = measures.pods.entry(name.clone()).or_default();
@@ -132,7 +156,11 @@ impl<'a> Recorder<'a> {
                     };
                 }
             }
-            let earlier = self.before.cluster(*id).into_iter().flat_map(|cluster| &cluster.nodes);
+            let earlier = self
+                .before
+                .cluster(*id)
+                .into_iter()
+                .flat_map(|cluster| &cluster.nodes);
             for (was, is) in earlier.zip(&after[*id].nodes) {
                 if was.network != is.network && !after[*id].deleted {
                     measures.nodes_without_agent += usize::from(is.network == Network::AgentDown);
@@ -140,10 +168,13 @@ impl<'a> Recorder<'a> {
                 }
                 let (was, is) = (was.downtime(self.before.now), is.downtime(after.now));
                 let since = |of: fn(Downtime) -> Span| {
-                    of(measures.downtime).max(Span::millis(of(is).as_millis() - of(was).as_millis()))
+                    of(measures.downtime)
+                        .max(Span::millis(of(is).as_millis() - of(was).as_millis()))
                 };
-                measures.downtime =
-                    Downtime { agent: since(|down| down.agent), network: since(|down| down.network) };
+                measures.downtime = Downtime {
+                    agent: since(|down| down.agent),
+                    network: since(|down| down.network),
+                };
             }
         }
         measures
@@ -156,24 +187,48 @@ impl Record {
     }
 
     fn take(&mut self, event: &Event, before: Option<&ClusterView>, now: &ClusterView) {
-        let mut act = |verb, target, fails| self.act(Deed { verb, target, fails }, event.t, before, now);
+        let mut act = |verb, target, fails| {
+            self.act(
+                Deed {
+                    verb,
+                    target,
+                    fails,
+                },
+                event.t,
+                before,
+                now,
+            )
+        };
         match &event.change {
-            Change::Helm { release, action, ok, .. } => {
-                act((*action).into(), Target::Release(release.clone()), !ok)
+            Change::Helm {
+                release,
+                action,
+                ok,
+                ..
+            } => act((*action).into(), Target::Release(release.clone()), !ok),
+            Change::Object { action, key } => {
+                act((*action).into(), Target::Object(key.clone()), false)
             }
-            Change::Object { action, key } => act((*action).into(), Target::Object(key.clone()), false),
             // A namespace or a CRD takes releases and objects with it, and no operation on them shows that.
-            Change::Release { release, newest: None } => {
+            Change::Release {
+                release,
+                newest: None,
+            } => {
                 let target = Target::Release(release.clone());
                 if before.is_some_and(|before| content(before, &target).is_some()) {
                     act(Verb::Uninstall, target, false);
                 }
             }
-            Change::Resource { key, object: None, .. } => {
+            Change::Resource {
+                key, object: None, ..
+            } => {
                 let was = before.and_then(|before| before.objects.get(key));
                 // What an upgrade drops from a chart is a deletion of its own. What an uninstall removes is not.
-                let is_dropped =
-                    |release| now.releases.get(release).is_some_and(|it| it.installed().is_some());
+                let is_dropped = |release| {
+                    now.releases
+                        .get(release)
+                        .is_some_and(|it| it.installed().is_some())
+                };
                 if was.is_some_and(|it| {
                     it.stamp.is_some()
                         || it.release.as_ref().is_some_and(is_dropped)
@@ -182,18 +237,27 @@ impl Record {
                     act(Verb::Delete, Target::Object(key.clone()), false);
                 }
             }
-            Change::Resource { key, object: Some(LiveObject { stamp: Some(_), .. }), .. } => {
+            Change::Resource {
+                key,
+                object: Some(LiveObject { stamp: Some(_), .. }),
+                ..
+            } => {
                 self.rewritten.insert(Target::Object(key.clone()));
             }
-            Change::Owner { release, .. } => _ = self.rewritten.insert(Target::Release(release.clone())),
+            Change::Owner { release, .. } => {
+                _ = self.rewritten.insert(Target::Release(release.clone()))
+            }
             Change::SummaryCreated { profile, .. } => {
                 _ = self.motions.entry(profile.clone()).or_insert(Motion::Joins)
             }
             Change::Spec { profile, .. } => _ = self.motions.entry(profile.clone()).or_default(),
             Change::Leaving { profile } => _ = self.motions.insert(profile.clone(), Motion::Leaves),
-            Change::Unknown { scope, unknown } => self.unknowns.push((scope.clone(), unknown.clone())),
+            Change::Unknown { scope, unknown } => {
+                self.unknowns.push((scope.clone(), unknown.clone()))
+            }
             Change::Pod(pod)
-                if pod.ready || matches!(pod.status, PodStatus::Pending | PodStatus::Terminating) =>
+                if pod.ready
+                    || matches!(pod.status, PodStatus::Pending | PodStatus::Terminating) =>
             {
                 let churn = self.review(&pod.of, now);
                 churn.started += u64::from(pod.status == PodStatus::Pending);
@@ -202,7 +266,8 @@ impl Record {
             Change::Workload { name, target } => {
                 self.review(name, now);
                 if name.kind == "DaemonSet" && (target.is_none() || self.lacks_cni) {
-                    let has_cni = |cluster: &ClusterView| cluster.objects_of("DaemonSet").any(is_cni_agent);
+                    let has_cni =
+                        |cluster: &ClusterView| cluster.objects_of("DaemonSet").any(is_cni_agent);
                     self.lacks_cni = before.is_some_and(has_cni) && !has_cni(now);
                 }
             }
@@ -214,7 +279,10 @@ impl Record {
     }
 
     fn review(&mut self, name: &Arc<WorkloadName>, now: &ClusterView) -> &mut Churn {
-        let same = now.workloads.iter().find(|(known, _)| Arc::ptr_eq(known, name));
+        let same = now
+            .workloads
+            .iter()
+            .find(|(known, _)| Arc::ptr_eq(known, name));
         let found = same.or_else(|| now.workloads.iter().find(|(known, _)| known == name));
         let is_degraded = found.is_some_and(|(_, workload)| workload.is_degraded());
         let churn = self.workloads.entry(name.clone()).or_default();
@@ -230,28 +298,50 @@ impl Record {
             Verb::Create => Some(Verb::Delete),
             _ => None,
         };
-        if let Some(removal) = undoes.and_then(|verb| self.acts.get_mut(&Deed { verb, ..deed.clone() })) {
+        if let Some(removal) = undoes.and_then(|verb| {
+            self.acts.get_mut(&Deed {
+                verb,
+                ..deed.clone()
+            })
+        }) {
             removal.gone_for = removal.gone_for.max(at - removal.at);
         }
-        let owners = [before, Some(now)].map(|view| view.and_then(|view| owner(view, &deed.target)));
+        let owners =
+            [before, Some(now)].map(|view| view.and_then(|view| owner(view, &deed.target)));
         let (content, profile) = match owners {
             [was, is] if deed.verb.removes() => (None, was.or(is)),
             [was, is] => (content(now, &deed.target), is.or(was)),
         };
-        self.acts.insert(deed, Act { content, profile, gone_for: Span::ZERO, at });
+        self.acts.insert(
+            deed,
+            Act {
+                content,
+                profile,
+                gone_for: Span::ZERO,
+                at,
+            },
+        );
     }
 }
 
 /// What the cluster holds of the target.
 pub(super) fn content(cluster: &ClusterView, target: &Target) -> Option<Content> {
     match target {
-        Target::Object(key) => {
-            cluster.objects.get(key).map(|object| Content::Object(object.manifest.clone()))
-        }
+        Target::Object(key) => cluster
+            .objects
+            .get(key)
+            .map(|object| Content::Object(object.manifest.clone())),
         Target::Release(release) => {
-            let revision =
-                cluster.releases.get(release).filter(|view| view.installed().is_some())?.newest.clone()?;
-            let real = revision.defaults.iter().flat_map(|_| cluster.objects.values());
+            let revision = cluster
+                .releases
+                .get(release)
+                .filter(|view| view.installed().is_some())?
+                .newest
+                .clone()?;
+            let real = revision
+                .defaults
+                .iter()
+                .flat_map(|_| cluster.objects.values());
             let own = real.filter(|object| object.release.as_ref() == Some(release));
             let objects = own.map(|object| object.manifest.clone()).collect();
             Some(Content::Release(revision, objects))
@@ -264,8 +354,14 @@ pub(super) fn owner(cluster: &ClusterView, target: &Target) -> Option<Name> {
     match target {
         Target::Release(release) => cluster.releases.get(release)?.owner.clone(),
         Target::Object(key) => match cluster.objects.get(key)? {
-            LiveObject { stamp: Some(stamp), .. } => stamp.profile(&cluster.handle.name),
-            object => cluster.releases.get(object.release.as_ref()?)?.owner.clone(),
+            LiveObject {
+                stamp: Some(stamp), ..
+            } => stamp.profile(&cluster.handle.name),
+            object => cluster
+                .releases
+                .get(object.release.as_ref()?)?
+                .owner
+                .clone(),
         },
     }
 }
@@ -276,7 +372,10 @@ pub(super) fn is_cni(cluster: &ClusterView, target: &Target) -> bool {
         Target::Release(release) => object.release.as_ref() == Some(release),
         Target::Object(key) => object.manifest.key() == key,
     };
-    cluster.objects_of("DaemonSet").filter(belongs).any(is_cni_agent)
+    cluster
+        .objects_of("DaemonSet")
+        .filter(belongs)
+        .any(is_cni_agent)
 }
 
 fn is_cni_agent(object: &LiveObject) -> bool {

@@ -249,7 +249,9 @@ impl Plan {
         match format {
             Format::Text { verbose } => text::render(self, verbose),
             Format::Markdown => markdown::render(self),
-            Format::Json => serde_json::to_string_pretty(self).expect("plans have only text for keys") + "\n",
+            Format::Json => {
+                serde_json::to_string_pretty(self).expect("plans have only text for keys") + "\n"
+            }
         }
     }
 }

@@ -32,13 +32,26 @@ const BATCH: u32 = 128;
 impl Proposal {
     /// Plays the change, and says what it does.
     pub fn plan(&self, policy: &Policy) -> Result<Plan, Problem> {
-        let wanted = policy.seeds.map_or(if self.is_empty() { 1 } else { SEEDS }, |seeds| seeds.get());
-        let whole = if policy.seeds.is_some() { wanted } else { wanted.min(self.affordable()) };
+        let wanted = policy
+            .seeds
+            .map_or(if self.is_empty() { 1 } else { SEEDS }, |seeds| seeds.get());
+        let whole = if policy.seeds.is_some() {
+            wanted
+        } else {
+            wanted.min(self.affordable())
+        };
         let mut tally = self.tally(whole)?;
-        let classes = if whole < wanted { tally.classes() } else { Vec::new() };
+        let classes = if whole < wanted {
+            tally.classes()
+        } else {
+            Vec::new()
+        };
         if !classes.is_empty() {
-            let chosen: Clusters =
-                classes.iter().flat_map(|class| class.iter().take(STAND_INS)).cloned().collect();
+            let chosen: Clusters = classes
+                .iter()
+                .flat_map(|class| class.iter().take(STAND_INS))
+                .cloned()
+                .collect();
             let sample = self.only_on(&chosen);
             tally.sample_size = chosen.len();
             let last = wanted.min(ALL_CONDITIONS.max(whole + sample.affordable()));
@@ -63,11 +76,17 @@ impl Proposal {
             edit.old = None;
             edit.new = None;
         }
-        smaller.scenario.fleet.retain(|(cluster, _)| is_kept(cluster.key()));
-        smaller.scenario.manifests.retain(|object| match ExportedSummary::of(object) {
-            Some(summary) => clusters.contains(&*summary.cluster()),
-            None => is_kept(object.key()),
-        });
+        smaller
+            .scenario
+            .fleet
+            .retain(|(cluster, _)| is_kept(cluster.key()));
+        smaller
+            .scenario
+            .manifests
+            .retain(|object| match ExportedSummary::of(object) {
+                Some(summary) => clusters.contains(&*summary.cluster()),
+                None => is_kept(object.key()),
+            });
         smaller.spare_bystanders();
         smaller
     }
@@ -75,26 +94,37 @@ impl Proposal {
     /// Of the first so many seeds, on the whole fleet.
     pub(super) fn tally(&self, seeds: u32) -> Result<Tally, Problem> {
         let mut tally = Tally::default();
-        self.play(0..seeds, |seed, conditions, findings| tally.add(seed, conditions, findings))?;
+        self.play(0..seeds, |seed, conditions, findings| {
+            tally.add(seed, conditions, findings)
+        })?;
         Ok(tally)
     }
 
     fn affordable(&self) -> u32 {
         let added = || {
-            self.edits.iter().filter(|edit| edit.old.is_none() && edit.new.is_some()).map(|edit| &edit.key)
+            self.edits
+                .iter()
+                .filter(|edit| edit.old.is_none() && edit.new.is_some())
+                .map(|edit| &edit.key)
         };
         let keys = || self.scenario.manifests.iter().map(|object| object.key());
         let profiles = keys()
             .chain(added())
             .filter(|key| is_for_sveltos(key) && !makes_cluster(key) && !is_summary(key))
             .count();
-        let clusters = keys().chain(added()).filter(|key| makes_cluster(key)).count();
+        let clusters = keys()
+            .chain(added())
+            .filter(|key| makes_cluster(key))
+            .count();
         ((EFFORT / (clusters * profiles).max(1)) as u32).max(FEWEST_SEEDS)
     }
 
     fn conditions(&self, seed: Seed) -> Conditions {
         let turn = seed.0 % self.versions.len() as u64;
-        Conditions { order: Order::of(seed), sveltos: self.versions[turn as usize] }
+        Conditions {
+            order: Order::of(seed),
+            sveltos: self.versions[turn as usize],
+        }
     }
 
     /// Plays the seeds that come so many after the scenario's own, on all cores, and hands over their findings in order.
@@ -104,8 +134,15 @@ impl Proposal {
         mut take: impl FnMut(Seed, Conditions, Findings),
     ) -> Result<(), Problem> {
         for first in offsets.clone().step_by(BATCH as usize) {
-            let seed =
-                |index: u64| Seed(self.scenario.settings.seed.0.wrapping_add(u64::from(first) + index));
+            let seed = |index: u64| {
+                Seed(
+                    self.scenario
+                        .settings
+                        .seed
+                        .0
+                        .wrapping_add(u64::from(first) + index),
+                )
+            };
             let played = cores::map(
                 u64::from(BATCH.min(offsets.end - first)),
                 || (self.scenario.clone(), Renders::default()),

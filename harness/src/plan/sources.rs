@@ -54,14 +54,23 @@ impl Proposal {
                 continue;
             };
             let changed = old.changes_to(&new, |_| true);
-            let fields: Vec<Field> = changed.iter().map(|file| file_field(file, &old, &new)).collect();
-            changed.iter().flat_map(ChangedFile::paths).for_each(|path| _ = self.unread.remove(&shown(path)));
-            self.scenario.sources.insert(source.clone(), (old.files, old.path));
+            let fields: Vec<Field> = changed
+                .iter()
+                .map(|file| file_field(file, &old, &new))
+                .collect();
+            changed
+                .iter()
+                .flat_map(ChangedFile::paths)
+                .for_each(|path| _ = self.unread.remove(&shown(path)));
+            self.scenario
+                .sources
+                .insert(source.clone(), (old.files, old.path));
             match source {
                 _ if fields.is_empty() => {}
                 SourceRef::Url(url) => {
-                    let cause =
-                        format!("the content of {url} changes, and fetching it again is not modelled");
+                    let cause = format!(
+                        "the content of {url} changes, and fetching it again is not modelled"
+                    );
                     self.gaps.insert(Unknown::new(
                         UnknownKind::Unsupported,
                         cause,
@@ -70,8 +79,16 @@ impl Proposal {
                 }
                 SourceRef::Flux(key) => {
                     let entry = json!({"kind": key.kind, "namespace": key.namespace, "name": key.name, "path": new.path.to_string_lossy()});
-                    self.scenario.steps.push(self.scenario.read_step(&json!({"source": entry}).to_string())?);
-                    self.edits.push(Edit { key: Arc::new(key), old: None, new: None, fields });
+                    self.scenario.steps.push(
+                        self.scenario
+                            .read_step(&json!({"source": entry}).to_string())?,
+                    );
+                    self.edits.push(Edit {
+                        key: Arc::new(key),
+                        old: None,
+                        new: None,
+                        fields,
+                    });
                 }
             }
         }
@@ -82,19 +99,40 @@ impl Proposal {
     /// With Git, a path of an unmapped source may be in this very repository, beside the manifests.
     pub(super) fn look_beyond(&mut self, sides: &Sides) {
         let Some(commit) = &sides.commit else { return };
-        let profiles = self.scenario.manifests.iter().filter(|object| is_profile(object.key()));
+        let profiles = self
+            .scenario
+            .manifests
+            .iter()
+            .filter(|object| is_profile(object.key()));
         let unmapped = profiles
             .flat_map(|profile| references(&profile.body()["spec"]))
-            .filter(|it| it.source().is_some_and(|source| !self.scenario.sources.contains_key(&source)));
-        for inside in unmapped.map(|reference| reference.literal_path()).collect::<BTreeSet<_>>() {
-            let path =
-                pathdiff::diff_paths(commit.root.join(inside), resolved(Path::new("."))).unwrap_or_default();
+            .filter(|it| {
+                it.source()
+                    .is_some_and(|source| !self.scenario.sources.contains_key(&source))
+            });
+        for inside in unmapped
+            .map(|reference| reference.literal_path())
+            .collect::<BTreeSet<_>>()
+        {
+            let path = pathdiff::diff_paths(commit.root.join(inside), resolved(Path::new(".")))
+                .unwrap_or_default();
             let path = Path::new(".").join(path);
-            let old = Root { files: commit.clone(), path: path.clone() };
-            let changed = old.changes_to(&Root { files: Arc::new(Disk), path }, is_manifest_file);
+            let old = Root {
+                files: commit.clone(),
+                path: path.clone(),
+            };
+            let changed = old.changes_to(
+                &Root {
+                    files: Arc::new(Disk),
+                    path,
+                },
+                is_manifest_file,
+            );
             let paths = changed.iter().flat_map(ChangedFile::paths);
             self.unread.extend(
-                paths.filter(|path| commit.holds(path) && !sides.hold(path)).map(|path| (shown(path), false)),
+                paths
+                    .filter(|path| commit.holds(path) && !sides.hold(path))
+                    .map(|path| (shown(path), false)),
             );
         }
     }
@@ -102,10 +140,18 @@ impl Proposal {
     /// The charts and kustomizations of an unmapped source may be in the files that change. A profile that reads
     /// plain manifests from one is unknown anyway, and counts as touched by any manifest that nothing else explains.
     pub(super) fn doubt_unmapped_folders(&mut self, sides: &Sides) -> Result<(), Problem> {
-        let profiles = self.scenario.manifests.iter().filter(|object| is_profile(object.key()));
-        let mut unmapped: Vec<Reference> =
-            profiles.flat_map(|profile| references(&profile.body()["spec"])).collect();
-        unmapped.retain(|it| it.source().is_some_and(|source| !self.scenario.sources.contains_key(&source)));
+        let profiles = self
+            .scenario
+            .manifests
+            .iter()
+            .filter(|object| is_profile(object.key()));
+        let mut unmapped: Vec<Reference> = profiles
+            .flat_map(|profile| references(&profile.body()["spec"]))
+            .collect();
+        unmapped.retain(|it| {
+            it.source()
+                .is_some_and(|source| !self.scenario.sources.contains_key(&source))
+        });
         if unmapped.is_empty() {
             return Ok(());
         }
@@ -113,7 +159,11 @@ impl Proposal {
             Some(commit) => commit.changed_since()?,
             None => {
                 let files = changed_files(&sides.old, &sides.new, |_| true);
-                files.iter().filter_map(|file| file.paths().next()).map(resolved).collect()
+                files
+                    .iter()
+                    .filter_map(|file| file.paths().next())
+                    .map(resolved)
+                    .collect()
             }
         };
         for reference in unmapped {
@@ -124,11 +174,16 @@ impl Proposal {
             };
             let is_read = |file: &&PathBuf| {
                 let whole = resolved(file);
-                whole.ancestors().any(|above| above.ends_with(&folder)) || built_from.contains(&whole)
+                whole.ancestors().any(|above| above.ends_with(&folder))
+                    || built_from.contains(&whole)
             };
             if let (Some(source), Some(file)) = (reference.source(), changed.iter().find(is_read)) {
-                let file = pathdiff::diff_paths(resolved(file), resolved(Path::new("."))).unwrap_or_default();
-                let cause = format!("the content of {source} is not known, and may include {}", shown(&file));
+                let file = pathdiff::diff_paths(resolved(file), resolved(Path::new(".")))
+                    .unwrap_or_default();
+                let cause = format!(
+                    "the content of {source} is not known, and may include {}",
+                    shown(&file)
+                );
                 self.gaps.insert(Unknown::new(
                     UnknownKind::SourceUnmapped,
                     cause,
@@ -143,13 +198,21 @@ impl Proposal {
     pub(super) fn doubt_edited_sources(&mut self) {
         let mut gaps = Vec::new();
         for edit in &self.edits {
-            let Some(source) = SourceRef::flux(&edit.key.kind, &edit.key.namespace, &edit.key.name) else {
+            let Some(source) = SourceRef::flux(&edit.key.kind, &edit.key.namespace, &edit.key.name)
+            else {
                 continue;
             };
-            let moves = edit.old.is_some() && edit.fields.iter().any(|field| field.is_under(&SOURCE_CONTENT));
+            let moves = edit.old.is_some()
+                && edit
+                    .fields
+                    .iter()
+                    .any(|field| field.is_under(&SOURCE_CONTENT));
             let mut readers = self.objects().filter(|object| is_profile(object.key()));
             let is_kept = |key: &Arc<ObjectKey>| {
-                !self.edits.iter().any(|other| other.key == *key && other.is_deletion())
+                !self
+                    .edits
+                    .iter()
+                    .any(|other| other.key == *key && other.is_deletion())
             };
             let is_read = readers.any(|profile| {
                 let newest = self
@@ -157,13 +220,19 @@ impl Proposal {
                     .iter()
                     .find(|other| other.key == *profile.key())
                     .and_then(|other| other.new.as_ref());
-                is_kept(profile.key()) && Profile::new(newest.unwrap_or(profile)).refers_to(&edit.key)
+                is_kept(profile.key())
+                    && Profile::new(newest.unwrap_or(profile)).refers_to(&edit.key)
             });
             if is_read && edit.is_deletion() {
                 let cause = format!("the change deletes {source}, and a profile still reads it");
-                gaps.push(Unknown::new(UnknownKind::InputMissing, cause, "remove the reference too"));
+                gaps.push(Unknown::new(
+                    UnknownKind::InputMissing,
+                    cause,
+                    "remove the reference too",
+                ));
             } else if is_read && moves {
-                let cause = format!("{source} is pointed at other content, which the plan has not seen");
+                let cause =
+                    format!("{source} is pointed at other content, which the plan has not seen");
                 let help = "plan two checkouts of that source with --before and --after, without this edit";
                 gaps.push(Unknown::new(UnknownKind::SourceUnmapped, cause, help));
             }
@@ -173,16 +242,25 @@ impl Proposal {
 }
 
 fn kustomization_inputs(folder: &Path) -> BTreeSet<PathBuf> {
-    if !LocalKustomization::FILE_NAMES.iter().any(|name| folder.join(name).is_file()) {
+    if !LocalKustomization::FILE_NAMES
+        .iter()
+        .any(|name| folder.join(name).is_file())
+    {
         return BTreeSet::new();
     }
-    LocalKustomization::find(folder).files().map(resolved).collect()
+    LocalKustomization::find(folder)
+        .files()
+        .map(resolved)
+        .collect()
 }
 
 fn file_field(file: &ChangedFile, old: &Root, new: &Root) -> Field {
     let content = |root: &Root, path: &PathBuf| root.files.read(path).unwrap_or_default();
     let (how, line) = match (&file.old, &file.new) {
-        (Some(was), Some(is)) => (How::Changed, first_difference(&content(old, was), &content(new, is))),
+        (Some(was), Some(is)) => (
+            How::Changed,
+            first_difference(&content(old, was), &content(new, is)),
+        ),
         (None, _) => (How::Added, 1),
         (_, None) => (How::Removed, 1),
     };

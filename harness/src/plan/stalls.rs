@@ -66,15 +66,20 @@ impl Scales<'_> {
     /// Whether the change has work for the part of the summary that does not get on.
     pub fn meets_stall(&self, name: &Name, cluster: &ClusterView) -> bool {
         let trial = self.trial;
-        let (Some(summary), Some(profile)) = (cluster.summary(name), trial.versions(name).last()) else {
+        let (Some(summary), Some(profile)) = (cluster.summary(name), trial.versions(name).last())
+        else {
             return self.touches(name, cluster.handle.id);
         };
         let is_stuck = |feature: &Feature| {
             summary.waiting.is_some()
-                || summary.status(*feature).is_some_and(|(status, _)| status != FeatureStatus::Provisioned)
+                || summary
+                    .status(*feature)
+                    .is_some_and(|(status, _)| status != FeatureStatus::Provisioned)
         };
         let mut stuck = Feature::ALL.into_iter().filter(is_stuck);
-        trial.motion(name, cluster.handle.id).is_some_and(|motion| motion != Motion::Stays)
+        trial
+            .motion(name, cluster.handle.id)
+            .is_some_and(|motion| motion != Motion::Stays)
             || (trial.causes.edits_cluster(&cluster.handle.name) && profile.is_templated)
             || stuck.any(|feature| trial.causes.reach_feature(name, profile, feature))
     }
@@ -82,11 +87,20 @@ impl Scales<'_> {
     /// Adds the profiles and other objects that newly fail or wait, and those that keep the change from a cluster.
     pub fn list_stalls(&mut self, after: &[Blocker], before: &[Blocker]) {
         let trial = self.trial;
-        let by_name: BTreeMap<&Name, &ClusterView> =
-            trial.new.fleet.managed().map(|it| (&it.handle.name, it)).collect();
+        let by_name: BTreeMap<&Name, &ClusterView> = trial
+            .new
+            .fleet
+            .managed()
+            .map(|it| (&it.handle.name, it))
+            .collect();
         let mut earlier = BTreeSet::new();
         for blocker in before {
-            earlier.extend(blocker.clusters.iter().map(|cluster| (&blocker.profile, cluster, blocker.kind)));
+            earlier.extend(
+                blocker
+                    .clusters
+                    .iter()
+                    .map(|cluster| (&blocker.profile, cluster, blocker.kind)),
+            );
         }
         for blocker in after {
             let name = &blocker.profile;
@@ -99,13 +113,14 @@ impl Scales<'_> {
             for cluster in blocker.clusters.iter().map(|cluster| by_name[cluster]) {
                 let is_old = earlier.contains(&(name, &cluster.handle.name, blocker.kind));
                 let is_met = self.meets_stall(name, cluster);
-                let is_accepted =
-                    is_old || (blocker.kind.is_conflict() && trial.is_plain_override(blocker, cluster));
+                let is_accepted = is_old
+                    || (blocker.kind.is_conflict() && trial.is_plain_override(blocker, cluster));
                 if self.rests_on_unknown(blocker, cluster) {
                     continue;
                 }
                 match (Meaning::of(blocker.kind), is_accepted, is_met) {
-                    (Meaning::Fault | Meaning::Overridden, false, _) | (Meaning::Fault, true, true) => {
+                    (Meaning::Fault | Meaning::Overridden, false, _)
+                    | (Meaning::Fault, true, true) => {
                         self.add_stall(stall_of(blocker, is_old), cluster);
                     }
                     (Meaning::Dormant, _, true) | (Meaning::Overridden, true, true) => {
@@ -121,8 +136,10 @@ impl Scales<'_> {
 
     /// Whether the profile's own work is unknown on the cluster, or that of a profile which it may be waiting for.
     fn rests_on_unknown(&self, blocker: &Blocker, cluster: &ClusterView) -> bool {
-        let is_doubtful =
-            |profile: &Name| self.doubtful.contains(&(profile.clone(), cluster.handle.name.clone()));
+        let is_doubtful = |profile: &Name| {
+            self.doubtful
+                .contains(&(profile.clone(), cluster.handle.name.clone()))
+        };
         is_doubtful(&blocker.profile)
             || (blocker.kind.awaits_other()
                 && cluster.summaries.iter().any(|other| {
@@ -145,11 +162,15 @@ impl Scales<'_> {
 
     fn list_fleet_wide_stall(&mut self, blocker: &Blocker, before: &[Blocker]) {
         let name = &blocker.profile;
-        let is_old =
-            before.iter().any(|it| it.profile == *name && it.kind == blocker.kind && it.clusters.is_empty());
+        let is_old = before
+            .iter()
+            .any(|it| it.profile == *name && it.kind == blocker.kind && it.clusters.is_empty());
         let is_doubtful = self.doubtful.iter().any(|(profile, _)| profile == name);
         if !is_doubtful && (!is_old || self.edited.contains(name)) {
-            self.findings.stalls.entry(stall_of(blocker, is_old)).or_default();
+            self.findings
+                .stalls
+                .entry(stall_of(blocker, is_old))
+                .or_default();
         }
     }
 
@@ -166,12 +187,19 @@ impl Scales<'_> {
         let earlier = trial.old.fleet.stuck_workloads();
         let earlier: BTreeMap<_, _> = earlier
             .iter()
-            .map(|it| ((it.cluster.handle.id, it.name), target_of(it.cluster, it.name)))
+            .map(|it| {
+                (
+                    (it.cluster.handle.id, it.name),
+                    target_of(it.cluster, it.name),
+                )
+            })
             .collect();
         let stuck_workloads = trial.new.fleet.stuck_workloads();
         for stuck in &stuck_workloads {
             let cluster = stuck.cluster;
-            if earlier.get(&(cluster.handle.id, stuck.name)) == Some(&target_of(cluster, stuck.name)) {
+            if earlier.get(&(cluster.handle.id, stuck.name))
+                == Some(&target_of(cluster, stuck.name))
+            {
                 continue;
             }
             let profile = stuck.profile.clone().unwrap_or_else(|| "no profile".into());
@@ -179,8 +207,10 @@ impl Scales<'_> {
             let knows_nodes =
                 registration.is_some_and(|object| trial.proposal.shapes.contains_key(object.key()));
             if stuck.kind == StallKind::PodsUnschedulable && !knows_nodes {
-                let cause =
-                    format!("{}, and the input does not say how many a real cluster has", stuck.reason);
+                let cause = format!(
+                    "{}, and the input does not say how many a real cluster has",
+                    stuck.reason
+                );
                 let help = "give the clusters and their `nodes` in a scenario";
                 let unknown = Unknown::new(UnknownKind::ClusterState, cause, help);
                 self.doubt(unknown, Bearing::Verdict, Some(&cluster.handle.name));
@@ -188,7 +218,13 @@ impl Scales<'_> {
             } else {
                 let reason = stuck.reason.clone();
                 self.add_stall(
-                    Stall { is_old: false, follows: false, profile, kind: stuck.kind, reason },
+                    Stall {
+                        is_old: false,
+                        follows: false,
+                        profile,
+                        kind: stuck.kind,
+                        reason,
+                    },
                     cluster,
                 );
             }
@@ -200,19 +236,39 @@ impl Scales<'_> {
         let trial = self.trial;
         let mut missed: BTreeMap<&Name, Vec<&ClusterView>> = BTreeMap::new();
         for cluster in trial.exported.managed() {
-            let status = trial.exported.registration(cluster).map(|object| &object.body()["status"]);
+            let status = trial
+                .exported
+                .registration(cluster)
+                .map(|object| &object.body()["status"]);
             if status.is_some_and(|status| status["connectionStatus"] == "Down") {
-                let acts =
-                    trial.records.get(&cluster.handle.id).into_iter().flat_map(|record| record.acts.values());
-                for profile in acts.filter_map(|act| act.profile.as_ref()).collect::<BTreeSet<_>>() {
-                    missed.entry(profile).or_default().push(&trial.new.fleet[cluster.handle.id]);
+                let acts = trial
+                    .records
+                    .get(&cluster.handle.id)
+                    .into_iter()
+                    .flat_map(|record| record.acts.values());
+                for profile in acts
+                    .filter_map(|act| act.profile.as_ref())
+                    .collect::<BTreeSet<_>>()
+                {
+                    missed
+                        .entry(profile)
+                        .or_default()
+                        .push(&trial.new.fleet[cluster.handle.id]);
                 }
             }
         }
         for (name, clusters) in missed {
-            let matching =
-                trial.new.fleet.managed().filter(|cluster| cluster.summary(name).is_some()).count();
-            let slots = trial.new.fleet.declared(name).and_then(|profile| profile.slots(matching));
+            let matching = trial
+                .new
+                .fleet
+                .managed()
+                .filter(|cluster| cluster.summary(name).is_some())
+                .count();
+            let slots = trial
+                .new
+                .fleet
+                .declared(name)
+                .and_then(|profile| profile.slots(matching));
             let takes_every_slot =
                 slots.is_some_and(|slots| slots <= clusters.len() && clusters.len() < matching);
             for cluster in clusters {
@@ -241,43 +297,85 @@ impl Scales<'_> {
     /// Adds the edits that the management cluster refuses, and a fleet that the change keeps from settling.
     pub fn list_refusals_and_flapping(&mut self) {
         let trial = self.trial;
-        let stall =
-            |profile: Name, kind, reason| Stall { is_old: false, follows: false, profile, kind, reason };
+        let stall = |profile: Name, kind, reason| Stall {
+            is_old: false,
+            follows: false,
+            profile,
+            kind,
+            reason,
+        };
         for (position, refusal) in &trial.refusals {
             let key = &trial.proposal.edits[*position].key;
             // Any other object may be for some other cluster, such as a Job in the folder of a source.
-            if is_for_sveltos(key) || trial.new.profiles.values().any(|profile| profile.refers_to(key)) {
-                let refused = stall(key.to_string().into(), StallKind::WriteRefused, refusal.cause.clone());
+            if is_for_sveltos(key)
+                || trial
+                    .new
+                    .profiles
+                    .values()
+                    .any(|profile| profile.refers_to(key))
+            {
+                let refused = stall(
+                    key.to_string().into(),
+                    StallKind::WriteRefused,
+                    refusal.cause.clone(),
+                );
                 self.findings
                     .stalls
                     .entry(refused)
                     .or_default()
                     .causes
-                    .insert(Cause { edit: *position, field: 0 });
+                    .insert(Cause {
+                        edit: *position,
+                        field: 0,
+                    });
                 self.findings.remarks.effective.insert(*position);
             }
         }
         if trial.flaps && !trial.flapped_before {
             let reason =
-                "the controllers keep undoing their work; `fleet-twin run` shows what repeats".to_owned();
+                "the controllers keep undoing their work; `fleet-twin run` shows what repeats"
+                    .to_owned();
             let flapping = stall("the fleet".into(), StallKind::Flapping, reason);
-            self.findings.stalls.entry(flapping).or_default().causes.extend(trial.causes.any());
+            self.findings
+                .stalls
+                .entry(flapping)
+                .or_default()
+                .causes
+                .extend(trial.causes.any());
         }
     }
 
     fn add_stall(&mut self, stall: Stall, cluster: &ClusterView) {
         let own = self.trial.causes_of(&stall.profile, cluster, None);
-        let causes = if own.is_empty() { self.trial.causes_around(cluster) } else { own };
-        self.findings.remarks.effective.extend(causes.iter().map(|cause| cause.edit));
+        let causes = if own.is_empty() {
+            self.trial.causes_around(cluster)
+        } else {
+            own
+        };
+        self.findings
+            .remarks
+            .effective
+            .extend(causes.iter().map(|cause| cause.edit));
         let stalled = self.findings.stalls.entry(stall).or_default();
         stalled.clusters.insert(cluster.handle.name.clone());
         stalled.causes.extend(causes);
     }
 
     fn warn_not_reached(&mut self, profile: &Name, reason: &str, cluster: &ClusterView) {
-        let message = format!("the change to {profile} is not deployed everywhere: {}", reason.trim_end());
-        let warning = Warning { kind: WarningKind::NotReached, message };
-        self.findings.remarks.warnings.entry(warning).or_default().insert(cluster.handle.name.clone());
+        let message = format!(
+            "the change to {profile} is not deployed everywhere: {}",
+            reason.trim_end()
+        );
+        let warning = Warning {
+            kind: WarningKind::NotReached,
+            message,
+        };
+        self.findings
+            .remarks
+            .warnings
+            .entry(warning)
+            .or_default()
+            .insert(cluster.handle.name.clone());
     }
 }
 

@@ -44,20 +44,34 @@ pub(super) struct States {
 }
 
 impl States {
-    pub fn new(before: Inputs<'_>, after: Inputs<'_>, written: Written<'_>) -> Result<Self, Problem> {
+    pub fn new(
+        before: Inputs<'_>,
+        after: Inputs<'_>,
+        written: Written<'_>,
+    ) -> Result<Self, Problem> {
         let mut states = Self::default();
         let (mut old, new) = declared(before, after)?;
         let live = live_objects(before.fleet);
         let mut start = starting_point(before, &old, &new, &live)?;
         states.keep_exported_clusters(&mut old, &new);
         let mut unapplied = new.clone();
-        let in_order =
-            after.fleet.iter().chain(after.manifests).filter_map(|it| unapplied.remove_entry(it.key()));
+        let in_order = after
+            .fleet
+            .iter()
+            .chain(after.manifests)
+            .filter_map(|it| unapplied.remove_entry(it.key()));
         let keys: Vec<_> = in_order.map(|(key, _)| key).collect();
         let mut already = Vec::new();
-        for key in keys.iter().chain(old.keys().filter(|key| !new.contains_key(*key))) {
+        for key in keys
+            .iter()
+            .chain(old.keys().filter(|key| !new.contains_key(*key)))
+        {
             let (was, is) = (old.get(key), new.get(key));
-            let mut fields = fields(key, placed(was, Side::Old, written), placed(is, Side::New, written));
+            let mut fields = fields(
+                key,
+                placed(was, Side::Old, written),
+                placed(is, Side::New, written),
+            );
             if is_summary(key) {
                 continue;
             }
@@ -72,7 +86,10 @@ impl States {
                 let message = format!(
                     "{key} is not in the fleet what it is in the old manifests, and applying the new ones overwrites that"
                 );
-                states.warnings.push(Warning { kind: WarningKind::LiveObjectOverwritten, message });
+                states.warnings.push(Warning {
+                    kind: WarningKind::LiveObjectOverwritten,
+                    message,
+                });
             }
             if fields.is_empty() {
                 continue;
@@ -86,18 +103,30 @@ impl States {
                 }
                 _ => is.cloned(),
             };
-            states.edits.push(Edit { key: key.clone(), old: stored, new, fields });
+            states.edits.push(Edit {
+                key: key.clone(),
+                old: stored,
+                new,
+                fields,
+            });
         }
         // Without a change, nothing is applied.
         if states.edits.iter().all(Edit::only_undoes_drift) {
             states.edits.clear();
-            states.notes.extend(states.warnings.drain(..).map(|warning| warning.message));
+            states
+                .notes
+                .extend(states.warnings.drain(..).map(|warning| warning.message));
         }
         if !already.is_empty() {
-            states.notes.push(format!("the fleet already holds what the change adds: {}", some_of(&already)));
+            states.notes.push(format!(
+                "the fleet already holds what the change adds: {}",
+                some_of(&already)
+            ));
         }
         let read = before.fleet.iter().chain(before.manifests);
-        states.start = read.filter_map(|object| start.remove(object.key())).collect();
+        states.start = read
+            .filter_map(|object| start.remove(object.key()))
+            .collect();
         Ok(states)
     }
 
@@ -117,7 +146,10 @@ impl States {
 }
 
 fn by_key(objects: &[Arc<Manifest>]) -> Objects {
-    objects.iter().map(|object| (object.key().clone(), object.clone())).collect()
+    objects
+        .iter()
+        .map(|object| (object.key().clone(), object.clone()))
+        .collect()
 }
 
 /// What each side declares: its manifests, and those objects of its fleet that differ on the other side.
@@ -125,7 +157,11 @@ fn declared(before: Inputs<'_>, after: Inputs<'_>) -> Result<(Objects, Objects),
     let (old_fleet, new_fleet) = (by_key(before.fleet), by_key(after.fleet));
     let side = |ours: &Objects, theirs: &Objects, manifests: &[Arc<Manifest>]| {
         let mut objects = ours.clone();
-        objects.retain(|key, object| theirs.get(key).is_none_or(|other| other.digest() != object.digest()));
+        objects.retain(|key, object| {
+            theirs
+                .get(key)
+                .is_none_or(|other| other.digest() != object.digest())
+        });
         for manifest in manifests {
             let merged = match objects.get(manifest.key()) {
                 Some(listed) if is_cluster(manifest.key()) => {
@@ -137,7 +173,10 @@ fn declared(before: Inputs<'_>, after: Inputs<'_>) -> Result<(Objects, Objects),
         }
         Ok::<_, Problem>(objects)
     };
-    Ok((side(&old_fleet, &new_fleet, before.manifests)?, side(&new_fleet, &old_fleet, after.manifests)?))
+    Ok((
+        side(&old_fleet, &new_fleet, before.manifests)?,
+        side(&new_fleet, &old_fleet, after.manifests)?,
+    ))
 }
 
 /// The objects of the fleet that came from an API server, and whose content can be read.
@@ -155,9 +194,13 @@ fn live_objects(fleet: &[Arc<Manifest>]) -> Objects {
 
 /// Whether the object's data is masked, redacted or encrypted.
 fn is_unreadable(object: &Manifest) -> bool {
-    let data = object.body()["data"].as_object().into_iter().flat_map(Map::values);
+    let data = object.body()["data"]
+        .as_object()
+        .into_iter()
+        .flat_map(Map::values);
     let mut texts = data.filter_map(Value::as_str);
-    let is_hidden = |text: &str| text.starts_with("ENC[") || text.to_lowercase().contains("redacted");
+    let is_hidden =
+        |text: &str| text.starts_with("ENC[") || text.to_lowercase().contains("redacted");
     texts.any(|text| text == MASK || (object.key().is_secret() && is_hidden(text)))
 }
 
@@ -176,11 +219,15 @@ fn starting_point(
         let key = manifest.key();
         let object = match start.get(key) {
             Some(listed) if live.contains_key(key) => listed.clone(),
-            Some(listed) if is_cluster(key) => listed.merge_patched(manifest.body(), manifest.origin())?,
+            Some(listed) if is_cluster(key) => {
+                listed.merge_patched(manifest.body(), manifest.origin())?
+            }
             // An encrypted Secret that does not change is what the fleet says it is.
             Some(listed)
                 if is_unreadable(manifest)
-                    && new.get(key).is_some_and(|it| it.digest() == manifest.digest()) =>
+                    && new
+                        .get(key)
+                        .is_some_and(|it| it.digest() == manifest.digest()) =>
             {
                 listed.clone()
             }
@@ -196,10 +243,14 @@ fn has_drifted(live: &Arc<Manifest>, declared: &Arc<Manifest>) -> bool {
     let key = live.key();
     if is_profile(key) {
         let [live, declared] = [live, declared].map(|it| Declared::of(it, SveltosVersion::NEWEST));
-        live.zip(declared).is_some_and(|(live, declared)| !live.has_spec_of(&declared))
+        live.zip(declared)
+            .is_some_and(|(live, declared)| !live.has_spec_of(&declared))
     } else if is_cluster(key) {
         let labels = live.labels();
-        declared.labels().iter().any(|(name, value)| labels.get(name) != Some(value))
+        declared
+            .labels()
+            .iter()
+            .any(|(name, value)| labels.get(name) != Some(value))
     } else if key.is_secret() || key.kind == "ConfigMap" {
         !is_unreadable(declared) && live.body()["data"] != declared.body()["data"]
     } else {
@@ -216,7 +267,9 @@ fn drifted_fields(live: &Arc<Manifest>, declared: &Arc<Manifest>) -> Vec<Field> 
         Some(Placed(declared.body(), place(declared))),
     );
     drifted.retain(|field| match field.how {
-        How::Removed => field.is_under(&["data"]) || (field.is_under(&["spec"]) && field.path.ends_with(']')),
+        How::Removed => {
+            field.is_under(&["data"]) || (field.is_under(&["spec"]) && field.path.ends_with(']'))
+        }
         How::Added | How::Changed => field.is_under(&["spec", "data", "metadata.labels"]),
     });
     if drifted.is_empty() {
@@ -228,15 +281,30 @@ fn drifted_fields(live: &Arc<Manifest>, declared: &Arc<Manifest>) -> Vec<Field> 
     drifted
 }
 
-fn placed<'a>(object: Option<&'a Arc<Manifest>>, side: Side, written: Written<'_>) -> Option<Placed<'a>> {
-    object
-        .map(|object| Placed(object.body(), written(object, side).unwrap_or_else(|| object.origin().clone())))
+fn placed<'a>(
+    object: Option<&'a Arc<Manifest>>,
+    side: Side,
+    written: Written<'_>,
+) -> Option<Placed<'a>> {
+    object.map(|object| {
+        Placed(
+            object.body(),
+            written(object, side).unwrap_or_else(|| object.origin().clone()),
+        )
+    })
 }
 
 /// The JSON merge patch that `kubectl apply` sends: all of `new`, and a null for what only `old` has.
 fn merge_patch(old: &Value, new: &Value) -> Value {
-    let (Some(was), empty) = (old.as_object(), Map::new()) else { return new.clone() };
-    let Some(is) = new.as_object().or(new.is_null().then_some(&empty)) else { return new.clone() };
-    let keys = is.keys().chain(was.keys().filter(|key| !is.contains_key(*key)));
-    keys.map(|key| (key.clone(), merge_patch(&old[key], &new[key]))).collect()
+    let (Some(was), empty) = (old.as_object(), Map::new()) else {
+        return new.clone();
+    };
+    let Some(is) = new.as_object().or(new.is_null().then_some(&empty)) else {
+        return new.clone();
+    };
+    let keys = is
+        .keys()
+        .chain(was.keys().filter(|key| !is.contains_key(*key)));
+    keys.map(|key| (key.clone(), merge_patch(&old[key], &new[key])))
+        .collect()
 }

@@ -6,7 +6,9 @@ use std::ops::RangeInclusive;
 use fleet_twin_engine::event::StallKind;
 use fleet_twin_engine::{Digest, Name, Seed, Span};
 
-use super::findings::{Bearing, Conditions, Deed, Findings, Measures, Occurrence, Remarks, Stall, Stalled};
+use super::findings::{
+    Bearing, Conditions, Deed, Findings, Measures, Occurrence, Remarks, Stall, Stalled,
+};
 use crate::view::Downtime;
 
 #[derive(Default)]
@@ -42,7 +44,10 @@ pub(super) type Classes = Vec<Vec<Name>>;
 
 impl<T> Seen<T> {
     fn add(&mut self, seed: Seed, conditions: Conditions, clusters: usize) -> &mut T {
-        let (fewest, most) = self.spread.take().map_or((clusters, clusters), RangeInclusive::into_inner);
+        let (fewest, most) = self
+            .spread
+            .take()
+            .map_or((clusters, clusters), RangeInclusive::into_inner);
         self.spread = Some(fewest.min(clusters)..=most.max(clusters));
         self.trials += 1;
         self.conditions.insert(conditions);
@@ -57,10 +62,19 @@ impl Tally {
     }
 
     pub fn add(&mut self, seed: Seed, conditions: Conditions, findings: Findings) {
-        let Findings { deeds, stalls, remarks, measures } = findings;
+        let Findings {
+            deeds,
+            stalls,
+            remarks,
+            measures,
+        } = findings;
         self.conditions.insert(conditions);
         for (deed, occurrences) in deeds {
-            let known = self.deeds.entry(deed).or_default().add(seed, conditions, occurrences.len());
+            let known =
+                self.deeds
+                    .entry(deed)
+                    .or_default()
+                    .add(seed, conditions, occurrences.len());
             for (cluster, occurrence) in occurrences {
                 let gone_for = occurrence.gone_for;
                 let first = known.entry(cluster).or_insert(occurrence);
@@ -68,12 +82,19 @@ impl Tally {
             }
         }
         for (stall, stalled) in stalls {
-            let known = self.stalls.entry(stall).or_default().add(seed, conditions, stalled.clusters.len());
+            let known =
+                self.stalls
+                    .entry(stall)
+                    .or_default()
+                    .add(seed, conditions, stalled.clusters.len());
             known.clusters.extend(stalled.clusters);
             known.causes.extend(stalled.causes);
         }
-        self.shortest =
-            if self.on_whole_fleet == 0 { measures.duration } else { self.shortest.min(measures.duration) };
+        self.shortest = if self.on_whole_fleet == 0 {
+            measures.duration
+        } else {
+            self.shortest.min(measures.duration)
+        };
         self.on_whole_fleet += 1;
         self.remarks.add(remarks);
         self.measures.add(measures);
@@ -83,9 +104,12 @@ impl Tally {
     pub fn add_sampled(&mut self, conditions: Conditions, findings: Findings, classes: &Classes) {
         self.conditions.insert(conditions);
         let class_of = |cluster: &Name| {
-            let class = classes
-                .iter()
-                .find(|class| class.iter().take(super::seeds::STAND_INS).any(|it| it == cluster));
+            let class = classes.iter().find(|class| {
+                class
+                    .iter()
+                    .take(super::seeds::STAND_INS)
+                    .any(|it| it == cluster)
+            });
             class.map_or_else(|| vec![cluster.clone()], Clone::clone)
         };
         for (deed, occurrences) in findings.deeds {
@@ -94,8 +118,11 @@ impl Tally {
             seen.conditions.insert(conditions);
             for (cluster, occurrence) in occurrences {
                 if !seen.what.contains_key(&cluster) {
-                    seen.what
-                        .extend(class_of(&cluster).into_iter().map(|member| (member, occurrence.clone())));
+                    seen.what.extend(
+                        class_of(&cluster)
+                            .into_iter()
+                            .map(|member| (member, occurrence.clone())),
+                    );
                 }
             }
         }
@@ -108,13 +135,17 @@ impl Tally {
             seen.trials += 1;
             seen.conditions.insert(conditions);
             if seen.seed.is_none() {
-                seen.what.clusters.extend(stalled.clusters.iter().flat_map(class_of));
+                seen.what
+                    .clusters
+                    .extend(stalled.clusters.iter().flat_map(class_of));
                 seen.what.causes.extend(stalled.causes);
             }
         }
         for (unknown, clusters) in findings.remarks.unknowns {
             if unknown.1 == Bearing::Verdict && !self.remarks.unknowns.contains_key(&unknown) {
-                self.remarks.unknowns.insert(unknown, clusters.iter().flat_map(class_of).collect());
+                self.remarks
+                    .unknowns
+                    .insert(unknown, clusters.iter().flat_map(class_of).collect());
             }
         }
         self.remarks.effective.extend(findings.remarks.effective);
@@ -124,9 +155,18 @@ impl Tally {
     pub fn classes(&self) -> Classes {
         let mut classes: BTreeMap<(&BTreeSet<Digest>, Vec<bool>), Vec<Name>> = BTreeMap::new();
         for (cluster, involvement) in &self.remarks.involvement {
-            let deeds = self.deeds.values().map(|seen| seen.what.contains_key(cluster));
-            let stalls = self.stalls.values().map(|seen| seen.what.clusters.contains(cluster));
-            classes.entry((involvement, deeds.chain(stalls).collect())).or_default().push(cluster.clone());
+            let deeds = self
+                .deeds
+                .values()
+                .map(|seen| seen.what.contains_key(cluster));
+            let stalls = self
+                .stalls
+                .values()
+                .map(|seen| seen.what.clusters.contains(cluster));
+            classes
+                .entry((involvement, deeds.chain(stalls).collect()))
+                .or_default()
+                .push(cluster.clone());
         }
         classes.into_values().collect()
     }
@@ -134,8 +174,13 @@ impl Tally {
 
 impl Remarks {
     fn add(&mut self, other: Self) {
-        fn join<K: Ord, V: Ord>(ours: &mut BTreeMap<K, BTreeSet<V>>, theirs: BTreeMap<K, BTreeSet<V>>) {
-            theirs.into_iter().for_each(|(key, more)| ours.entry(key).or_default().extend(more));
+        fn join<K: Ord, V: Ord>(
+            ours: &mut BTreeMap<K, BTreeSet<V>>,
+            theirs: BTreeMap<K, BTreeSet<V>>,
+        ) {
+            theirs
+                .into_iter()
+                .for_each(|(key, more)| ours.entry(key).or_default().extend(more));
         }
         self.clusters.extend(other.clusters);
         self.hides_pods |= other.hides_pods;
@@ -164,7 +209,9 @@ impl Measures {
         self.nodes_without_network = self.nodes_without_network.max(other.nodes_without_network);
         self.duration = self.duration.max(other.duration);
         let (ours, theirs) = (self.downtime, other.downtime);
-        self.downtime =
-            Downtime { agent: ours.agent.max(theirs.agent), network: ours.network.max(theirs.network) };
+        self.downtime = Downtime {
+            agent: ours.agent.max(theirs.agent),
+            network: ours.network.max(theirs.network),
+        };
     }
 }

@@ -36,28 +36,44 @@ impl Root {
 
     /// The `wanted` files that differ between this root and `new`.
     pub fn changes_to(&self, new: &Self, wanted: fn(&Path) -> bool) -> Vec<ChangedFile> {
-        changed_files(std::slice::from_ref(self), std::slice::from_ref(new), wanted)
+        changed_files(
+            std::slice::from_ref(self),
+            std::slice::from_ref(new),
+            wanted,
+        )
     }
 }
 
 /// The `wanted` files that differ, with the roots taken pair by pair.
-pub(super) fn changed_files(old: &[Root], new: &[Root], wanted: fn(&Path) -> bool) -> Vec<ChangedFile> {
+pub(super) fn changed_files(
+    old: &[Root],
+    new: &[Root],
+    wanted: fn(&Path) -> bool,
+) -> Vec<ChangedFile> {
     let (old, new) = (listing(old, wanted), listing(new, wanted));
     let places: BTreeSet<_> = old.keys().chain(new.keys()).collect();
     let compare = |place| {
         let (old, new) = (old.get(place), new.get(place));
         let path = |entry: Option<&(Digest, PathBuf)>| entry.map(|(_, path)| path.clone());
-        (old.map(|entry| entry.0) != new.map(|entry| entry.0))
-            .then(|| ChangedFile { old: path(old), new: path(new) })
+        (old.map(|entry| entry.0) != new.map(|entry| entry.0)).then(|| ChangedFile {
+            old: path(old),
+            new: path(new),
+        })
     };
     places.into_iter().filter_map(compare).collect()
 }
 
-fn listing(roots: &[Root], wanted: fn(&Path) -> bool) -> BTreeMap<(usize, PathBuf), (Digest, PathBuf)> {
+fn listing(
+    roots: &[Root],
+    wanted: fn(&Path) -> bool,
+) -> BTreeMap<(usize, PathBuf), (Digest, PathBuf)> {
     let mut found = BTreeMap::new();
     for (index, root) in roots.iter().enumerate() {
         for path in files_below(root, wanted) {
-            let content = root.files.read(&path).map(|text| text.replace("\r\n", "\n").into_bytes());
+            let content = root
+                .files
+                .read(&path)
+                .map(|text| text.replace("\r\n", "\n").into_bytes());
             let digest = Digest::of(&content.or_else(|_| root.files.bytes(&path)).ok());
             let inside = path.strip_prefix(&root.path).unwrap_or(&path).to_owned();
             found.insert((index, inside), (digest, path));
@@ -67,7 +83,10 @@ fn listing(roots: &[Root], wanted: fn(&Path) -> bool) -> BTreeMap<(usize, PathBu
 }
 
 /// The `wanted` files at or below the root.
-pub(super) fn files_below(Root { files, path: top }: &Root, wanted: fn(&Path) -> bool) -> Vec<PathBuf> {
+pub(super) fn files_below(
+    Root { files, path: top }: &Root,
+    wanted: fn(&Path) -> bool,
+) -> Vec<PathBuf> {
     let mut found = Vec::new();
     let mut pending = vec![top.clone()];
     let mut seen = BTreeSet::new();
@@ -99,8 +118,14 @@ impl Files for Without {
     }
 
     fn list(&self, path: &Path) -> Option<io::Result<Vec<PathBuf>>> {
-        let shows = |entry: &PathBuf| self.hidden.is_empty() || !self.hidden.contains(&self.identity(entry));
-        Some(self.files.list(path)?.map(|entries| entries.into_iter().filter(shows).collect()))
+        let shows = |entry: &PathBuf| {
+            self.hidden.is_empty() || !self.hidden.contains(&self.identity(entry))
+        };
+        Some(
+            self.files
+                .list(path)?
+                .map(|entries| entries.into_iter().filter(shows).collect()),
+        )
     }
 
     fn on_disk(&self, path: &Path) -> io::Result<PathBuf> {
@@ -114,5 +139,8 @@ impl Files for Without {
 
 /// As reports name a file.
 pub(super) fn shown(path: &Path) -> String {
-    path.strip_prefix(".").unwrap_or(path).to_string_lossy().into_owned()
+    path.strip_prefix(".")
+        .unwrap_or(path)
+        .to_string_lossy()
+        .into_owned()
 }

@@ -24,7 +24,10 @@ pub(super) enum Finding<'a> {
 
 /// The worst that any finding calls for.
 pub(super) fn decide<'a>(findings: impl Iterator<Item = Finding<'a>>, policy: &Policy) -> Verdict {
-    findings.map(|finding| verdict_of(finding, policy)).max().unwrap_or(Verdict::Passed)
+    findings
+        .map(|finding| verdict_of(finding, policy))
+        .max()
+        .unwrap_or(Verdict::Passed)
 }
 
 fn verdict_of(finding: Finding<'_>, policy: &Policy) -> Verdict {

@@ -24,12 +24,20 @@ pub(super) struct Versions {
 
 impl Versions {
     pub fn named(version: SveltosVersion) -> Self {
-        Self { played: vec![version], note: None, unknown: None }
+        Self {
+            played: vec![version],
+            note: None,
+            unknown: None,
+        }
     }
 
     /// For the objects of the fleet and of both states.
     pub fn shown_by(objects: &[&Arc<Manifest>]) -> Self {
-        let mut versions = Self { played: Vec::new(), note: None, unknown: None };
+        let mut versions = Self {
+            played: Vec::new(),
+            note: None,
+            unknown: None,
+        };
         let mut found = BTreeSet::new();
         for object in objects {
             let tags = installed_versions(object);
@@ -40,8 +48,10 @@ impl Versions {
                     versions.note = Some(format!("the version of Sveltos is taken from {place}"));
                 } else {
                     let cause = format!("{place} installs Sveltos {tag}, which is not modelled");
-                    let help =
-                        format!("pass --sveltos {} to plan as the newest that is", SveltosVersion::NEWEST);
+                    let help = format!(
+                        "pass --sveltos {} to plan as the newest that is",
+                        SveltosVersion::NEWEST
+                    );
                     versions.unknown = Some(Unknown::new(UnknownKind::Unsupported, cause, help));
                     found.insert(SveltosVersion::NEWEST);
                 }
@@ -60,7 +70,10 @@ impl Versions {
 
 /// `1.14` for `v1.14.0`, `1.14.x` or `~1.14.2`. None for a branch, or a range that spans minor versions.
 fn minor_version(tag: &str) -> Option<String> {
-    let mut parts = tag.trim_start_matches(['~', '=', 'v']).split('.').map(str::parse::<u16>);
+    let mut parts = tag
+        .trim_start_matches(['~', '=', 'v'])
+        .split('.')
+        .map(str::parse::<u16>);
     Some(format!("{}.{}", parts.next()?.ok()?, parts.next()?.ok()?))
 }
 
@@ -69,28 +82,42 @@ fn installed_versions(object: &Manifest) -> Vec<&str> {
     let spec = &object.body()["spec"];
     let charts = match &*object.key().kind {
         "Deployment" => {
-            let images =
-                items(&spec["template"]["spec"]["containers"]).map(|container| text(&container["image"]));
-            return images.filter_map(|image| image.split_once(IMAGE)?.1.split(['@', '-']).next()).collect();
+            let images = items(&spec["template"]["spec"]["containers"])
+                .map(|container| text(&container["image"]));
+            return images
+                .filter_map(|image| image.split_once(IMAGE)?.1.split(['@', '-']).next())
+                .collect();
         }
-        "HelmRelease" => vec![(&spec["chart"]["spec"]["chart"], &spec["chart"]["spec"]["version"])],
+        "HelmRelease" => vec![(
+            &spec["chart"]["spec"]["chart"],
+            &spec["chart"]["spec"]["version"],
+        )],
         "HelmChart" => vec![(&spec["chart"], &spec["version"])],
         "Application" => {
             let sources = items(&spec["sources"]).chain([&spec["source"]]);
-            sources.map(|source| (&source["chart"], &source["targetRevision"])).collect()
+            sources
+                .map(|source| (&source["chart"], &source["targetRevision"]))
+                .collect()
         }
         _ => Vec::new(),
     };
-    let own = charts.into_iter().filter(|(chart, _)| text(chart).rsplit('/').next() == Some(CHART));
+    let own = charts
+        .into_iter()
+        .filter(|(chart, _)| text(chart).rsplit('/').next() == Some(CHART));
     own.map(|(_, version)| text(version)).collect()
 }
 
 /// Whether the object has a field or a status that came with `transitionFrom`.
 fn needs_transitions(object: &Manifest) -> bool {
     if let Some(summary) = ExportedSummary::of(object) {
-        return summary.features().any(|feature| feature.status == Ok(FeatureStatus::Blocked));
+        return summary
+            .features()
+            .any(|feature| feature.status == Ok(FeatureStatus::Blocked));
     }
     let spec = &object.body()["spec"];
-    let lists = [&spec["transitionFrom"], &spec["profileSpec"]["transitionFrom"]];
+    let lists = [
+        &spec["transitionFrom"],
+        &spec["profileSpec"]["transitionFrom"],
+    ];
     is_for_sveltos(object.key()) && lists.into_iter().any(|list| items(list).next().is_some())
 }

@@ -14,26 +14,47 @@ impl Trial<'_> {
     /// `maxUpdate` rations only edits of the profile itself.
     pub fn add_bypassed_limits(&self, findings: &mut Findings) {
         for (name, peak) in self.peak_updating {
-            let matching = self.new.fleet.managed().filter(|cluster| cluster.summary(name).is_some()).count();
-            let Some(slots) = self.new.fleet.declared(name).and_then(|profile| profile.slots(matching))
+            let matching = self
+                .new
+                .fleet
+                .managed()
+                .filter(|cluster| cluster.summary(name).is_some())
+                .count();
+            let Some(slots) = self
+                .new
+                .fleet
+                .declared(name)
+                .and_then(|profile| profile.slots(matching))
             else {
                 continue;
             };
             let mut changed = Clusters::new();
             for (id, record) in self.records {
-                if record.acts.values().any(|act| act.profile.as_ref() == Some(name)) {
+                if record
+                    .acts
+                    .values()
+                    .any(|act| act.profile.as_ref() == Some(name))
+                {
                     changed.insert(self.new.fleet[*id].handle.name.clone());
                 }
             }
             if *peak <= slots || changed.len() <= slots {
                 continue;
             }
-            let read =
-                self.causes.read_by(name).iter().map(|edit| self.proposal.edits[*edit].key.to_string());
+            let read = self
+                .causes
+                .read_by(name)
+                .iter()
+                .map(|edit| self.proposal.edits[*edit].key.to_string());
             let read: Vec<String> = read.collect();
             let edited = if !read.is_empty() {
                 some_of(&read)
-            } else if changed.iter().filter(|cluster| self.causes.edits_cluster(cluster)).count() > slots {
+            } else if changed
+                .iter()
+                .filter(|cluster| self.causes.edits_cluster(cluster))
+                .count()
+                > slots
+            {
                 "the clusters".to_owned()
             } else {
                 continue;
@@ -42,8 +63,16 @@ impl Trial<'_> {
                 "the edit of {edited} bypasses the maxUpdate of {name}, and reaches more than {} at once",
                 count(slots, "cluster")
             );
-            let warning = Warning { kind: WarningKind::MaxUpdateBypassed, message };
-            findings.remarks.warnings.entry(warning).or_default().extend(changed);
+            let warning = Warning {
+                kind: WarningKind::MaxUpdateBypassed,
+                message,
+            };
+            findings
+                .remarks
+                .warnings
+                .entry(warning)
+                .or_default()
+                .extend(changed);
         }
     }
 }
@@ -54,7 +83,11 @@ impl Proposal {
         let mut warnings = Vec::new();
         for (position, edit) in self.edits.iter().enumerate() {
             let renames = |path: &str| CHART_IDENTITY.iter().any(|field| path.ends_with(field));
-            let Some(field) = edit.fields.iter().find(|field| renames(&field.path) && !field.is_drift) else {
+            let Some(field) = edit
+                .fields
+                .iter()
+                .find(|field| renames(&field.path) && !field.is_drift)
+            else {
                 continue;
             };
             if !effective.contains(&position) {
@@ -62,7 +95,10 @@ impl Proposal {
                 let message = format!(
                     "{file}:{line} names another chart, which Sveltos takes only at the next change of version, values or patches"
                 );
-                warnings.push(Warning { kind: WarningKind::ChartNotUpgraded, message });
+                warnings.push(Warning {
+                    kind: WarningKind::ChartNotUpgraded,
+                    message,
+                });
             }
         }
         warnings

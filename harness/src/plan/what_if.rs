@@ -34,9 +34,9 @@ impl Trial<'_> {
             return Vec::new();
         }
         let is_unmatched = |fleet: &Fleet, name: &Name, profile: &Profile| {
-            !fleet
-                .managed()
-                .any(|it| it.summary(name).is_some() || profile.selects(&it.handle.name, &it.labels))
+            !fleet.managed().any(|it| {
+                it.summary(name).is_some() || profile.selects(&it.handle.name, &it.labels)
+            })
         };
         let mut unmatched = BTreeSet::new();
         for (name, profile) in &self.old.profiles {
@@ -46,8 +46,8 @@ impl Trial<'_> {
             unmatched.extend(is_unmatched(&self.new.fleet, name, profile).then_some(name));
         }
         let is_touched = |name: &&Name| {
-            let [old, new] =
-                [self.old, self.new].map(|moment| Some(moment.profiles.get(*name)?.manifest.digest()));
+            let [old, new] = [self.old, self.new]
+                .map(|moment| Some(moment.profiles.get(*name)?.manifest.digest()));
             self.causes.reach(name) || old != new
         };
         if !unmatched.iter().any(is_touched) {
@@ -71,7 +71,10 @@ impl Proposal {
             self.without_dry_run(tally, policy)?,
         ];
         for (unknown, clusters) in doubts.into_iter().flatten() {
-            tally.remarks.unknowns.insert((unknown, Bearing::Verdict), clusters);
+            tally
+                .remarks
+                .unknowns
+                .insert((unknown, Bearing::Verdict), clusters);
         }
         Ok(())
     }
@@ -80,7 +83,10 @@ impl Proposal {
     fn replay(&self, plan: &Tally) -> Result<Tally, Problem> {
         let mut variant = self.clone();
         variant.spare_bystanders();
-        variant.tally(plan.on_whole_fleet.clamp(plan.trials().min(ALL_CONDITIONS), MOST_SEEDS))
+        variant.tally(
+            plan.on_whole_fleet
+                .clamp(plan.trials().min(ALL_CONDITIONS), MOST_SEEDS),
+        )
     }
 
     /// Whatever would keep this variant from passing, as unknowns of `kind` that begin with `premise`.
@@ -93,20 +99,32 @@ impl Proposal {
         policy: &Policy,
     ) -> Result<Doubts, Problem> {
         let supposed = self.replay(plan)?;
-        let real = |clusters: &Clusters| clusters.intersection(&plan.remarks.clusters).cloned().collect();
+        let real = |clusters: &Clusters| {
+            clusters
+                .intersection(&plan.remarks.clusters)
+                .cloned()
+                .collect()
+        };
         let mut doubts = Doubts::new();
         for (profile, (targets, clusters)) in further_removals(&supposed, plan, policy) {
             let cause = format!("{premise}: {profile} removes {}", some_of(&targets));
             doubts.push((Unknown::new(kind, cause, help), real(&clusters)));
         }
         for (stall, seen) in &supposed.stalls {
-            let cause = format!("{premise}: {} stalls: {}", stall.profile, stall.reason.trim_end());
+            let cause = format!(
+                "{premise}: {} stalls: {}",
+                stall.profile,
+                stall.reason.trim_end()
+            );
             doubts.push((Unknown::new(kind, cause, help), real(&seen.what.clusters)));
         }
         for ((unknown, bearing), clusters) in &supposed.remarks.unknowns {
             if *bearing == Bearing::Verdict {
                 let cause = format!("{premise}: {}", unknown.cause);
-                doubts.push((Unknown::new(unknown.kind, cause, unknown.help.clone()), real(clusters)));
+                doubts.push((
+                    Unknown::new(unknown.kind, cause, unknown.help.clone()),
+                    real(clusters),
+                ));
             }
         }
         Ok(doubts)
@@ -119,10 +137,12 @@ impl Proposal {
     /// A repository often holds only the management cluster, and the profiles for all the others.
     fn with_more_clusters(&self, tally: &Tally, policy: &Policy) -> Result<Doubts, Problem> {
         let unmatched: Vec<Profile> = tally.remarks.unmatched.iter().map(Profile::new).collect();
-        let sets =
-            self.objects().filter(|it| is_set(it.key()) && unmatched.iter().any(|by| by.refers_to(it.key())));
-        let clusters =
-            made_up::clusters(tally.remarks.unmatched.iter().chain(sets), |key| self.is_taken(key));
+        let sets = self
+            .objects()
+            .filter(|it| is_set(it.key()) && unmatched.iter().any(|by| by.refers_to(it.key())));
+        let clusters = made_up::clusters(tally.remarks.unmatched.iter().chain(sets), |key| {
+            self.is_taken(key)
+        });
         if clusters.is_empty() {
             return Ok(Vec::new());
         }
@@ -142,11 +162,19 @@ impl Proposal {
         if self.made_up.is_empty() {
             return Ok(Vec::new());
         }
-        let choosers: Vec<_> = self.objects().filter(|it| is_profile(it.key()) || is_set(it.key())).collect();
-        let touched: Vec<_> = choosers.iter().copied().filter(|it| self.edits_reach(it)).collect();
+        let choosers: Vec<_> = self
+            .objects()
+            .filter(|it| is_profile(it.key()) || is_set(it.key()))
+            .collect();
+        let touched: Vec<_> = choosers
+            .iter()
+            .copied()
+            .filter(|it| self.edits_reach(it))
+            .collect();
         let mut clusters = made_up::overlaps(&touched, &choosers, |key| self.is_taken(key));
-        let is_taken =
-            |key: &ObjectKey| self.is_taken(key) || clusters.iter().any(|made| **made.key() == *key);
+        let is_taken = |key: &ObjectKey| {
+            self.is_taken(key) || clusters.iter().any(|made| **made.key() == *key)
+        };
         let more = made_up::more_of_each(&touched, is_taken);
         clusters.extend(more);
         if clusters.is_empty() {
@@ -155,14 +183,25 @@ impl Proposal {
         let mut larger = self.clone();
         larger.scenario.manifests.extend(clusters);
         let premise = "on more clusters, or on one that matches several selectors";
-        larger.suppose(premise, UnknownKind::MadeUpCluster, "pass your clusters with --fleet", tally, policy)
+        larger.suppose(
+            premise,
+            UnknownKind::MadeUpCluster,
+            "pass your clusters with --fleet",
+            tally,
+            policy,
+        )
     }
 
     /// The changed files outside the manifests may be applied to the same management cluster.
     fn with_files_elsewhere(&self, tally: &Tally, policy: &Policy) -> Result<Doubts, Problem> {
-        let [old, new] = self.elsewhere.each_ref().map(|manifests| Inputs { fleet: &[], manifests });
+        let [old, new] = self.elsewhere.each_ref().map(|manifests| Inputs {
+            fleet: &[],
+            manifests,
+        });
         let more = States::new(old, new, &|_, _| None)?;
-        let Some(first) = more.edits.first() else { return Ok(Vec::new()) };
+        let Some(first) = more.edits.first() else {
+            return Ok(Vec::new());
+        };
         let objects = || self.elsewhere.iter().flatten();
         if !objects().any(|object| is_for_sveltos(object.key())) {
             return Ok(Vec::new());
@@ -173,29 +212,41 @@ impl Proposal {
         );
         let mut wider = self.clone();
         if !self.knows_fleet {
-            let is_taken =
-                |key: &ObjectKey| self.is_taken(key) || objects().any(|object| **object.key() == *key);
-            wider.scenario.manifests.extend(made_up::clusters(objects(), is_taken));
+            let is_taken = |key: &ObjectKey| {
+                self.is_taken(key) || objects().any(|object| **object.key() == *key)
+            };
+            wider
+                .scenario
+                .manifests
+                .extend(made_up::clusters(objects(), is_taken));
         }
         wider.scenario.manifests.extend(more.start);
         wider.edits.extend(more.edits);
-        let help = "name it with --after too; if it is for another fleet, change it apart from this one";
+        let help =
+            "name it with --after too; if it is for another fleet, change it apart from this one";
         wider.suppose(&premise, UnknownKind::FileNotRead, help, tally, policy)
     }
 
     /// A pause, or a cluster that is not ready, only puts the change off.
     fn once_awake(&self, tally: &Tally, policy: &Policy) -> Result<Doubts, Problem> {
-        let is_paused =
-            |object: &Manifest| [PAUSED, PROFILE_PAUSED].iter().any(|it| object.annotation(it).is_some());
+        let is_paused = |object: &Manifest| {
+            [PAUSED, PROFILE_PAUSED]
+                .iter()
+                .any(|it| object.annotation(it).is_some())
+        };
         let edits_clusters = self.edits.iter().any(|edit| is_cluster(&edit.key));
-        let has_paused_profile = self
-            .objects()
-            .any(|it| is_profile(it.key()) && is_paused(it) && (edits_clusters || self.edits_reach(it)));
+        let has_paused_profile = self.objects().any(|it| {
+            is_profile(it.key()) && is_paused(it) && (edits_clusters || self.edits_reach(it))
+        });
         let dormant = &tally.remarks.dormant;
         if self.edits.is_empty() || (dormant.is_empty() && !has_paused_profile) {
             return Ok(Vec::new());
         }
-        let mut awake = if has_paused_profile { self.clone() } else { self.only_on(dormant) };
+        let mut awake = if has_paused_profile {
+            self.clone()
+        } else {
+            self.only_on(dormant)
+        };
         awake.rewrite(|object| {
             let resumed = json!({PAUSED: null, PROFILE_PAUSED: null});
             let patch = if is_cluster(object.key()) && dormant.contains(&*object.key().path()) {
@@ -209,13 +260,21 @@ impl Proposal {
             object.merge_patched(&patch, object.origin())
         })?;
         let premise = "once what is paused or not ready goes on";
-        awake.suppose(premise, UnknownKind::HeldUp, "plan the change without the pause", tally, policy)
+        awake.suppose(
+            premise,
+            UnknownKind::HeldUp,
+            "plan the change without the pause",
+            tally,
+            policy,
+        )
     }
 
     /// Whether the object is edited, or something that it refers to.
     pub(super) fn edits_reach(&self, object: &Arc<Manifest>) -> bool {
         let profile = Profile::new(object);
-        self.edits.iter().any(|edit| edit.key == *object.key() || profile.refers_to(&edit.key))
+        self.edits
+            .iter()
+            .any(|edit| edit.key == *object.key() || profile.refers_to(&edit.key))
     }
 
     /// Replaces every version of every object.
@@ -224,7 +283,10 @@ impl Proposal {
         replacement: impl Fn(&Arc<Manifest>) -> Result<Arc<Manifest>, Problem>,
     ) -> Result<(), Problem> {
         let generated = self.scenario.fleet.iter_mut().map(|(cluster, _)| cluster);
-        let edited = self.edits.iter_mut().flat_map(|edit| edit.old.iter_mut().chain(&mut edit.new));
+        let edited = self
+            .edits
+            .iter_mut()
+            .flat_map(|edit| edit.old.iter_mut().chain(&mut edit.new));
         for object in generated.chain(&mut self.scenario.manifests).chain(edited) {
             *object = replacement(object)?;
         }
@@ -233,18 +295,27 @@ impl Proposal {
 
     /// A profile in DryRun may have been live before, and then removes what it loses once it is live again.
     fn without_dry_run(&self, tally: &Tally, policy: &Policy) -> Result<Doubts, Problem> {
-        const HELP: &str = "if it was never live, or the removal is intended, accept it with --allow";
+        const HELP: &str =
+            "if it was never live, or the removal is intended, accept it with --allow";
         let is_touched = |profile: &Profile| {
             let key = profile.manifest.key();
-            !self.edits.iter().any(|edit| edit.key == *key && edit.is_deletion())
+            !self
+                .edits
+                .iter()
+                .any(|edit| edit.key == *key && edit.is_deletion())
                 && self
                     .edits
                     .iter()
                     .any(|it| it.key == *key || is_cluster(&it.key) || profile.refers_to(&it.key))
         };
-        let profiles = self.objects().filter(|object| is_profile(object.key())).map(Profile::new);
+        let profiles = self
+            .objects()
+            .filter(|object| is_profile(object.key()))
+            .map(Profile::new);
         let touched = profiles.filter(|profile| profile.is_dry_run() && is_touched(profile));
-        let mut names: BTreeSet<String> = touched.map(|profile| profile.manifest.key().path()).collect();
+        let mut names: BTreeSet<String> = touched
+            .map(|profile| profile.manifest.key().path())
+            .collect();
         names.retain(|name| tally.remarks.in_use.contains(&**name) && !self.was_never_live(name));
         if names.is_empty() {
             return Ok(Vec::new());
@@ -280,7 +351,10 @@ fn further_removals(supposed: &Tally, plan: &Tally, policy: &Policy) -> Removals
             continue;
         }
         for (cluster, occurrence) in &seen.what {
-            let profile = occurrence.profile.clone().unwrap_or_else(|| "a profile".into());
+            let profile = occurrence
+                .profile
+                .clone()
+                .unwrap_or_else(|| "a profile".into());
             let (targets, clusters) = removals.entry(profile).or_default();
             targets.push(deed.target.to_string());
             targets.dedup();

@@ -49,7 +49,12 @@ pub trait Feed {
 pub trait Steering {
     /// Does a step, written as in a scenario file, at `time`, and gives its title.
     /// Whatever happens, also before a failure, is moved to the end of `events`.
-    fn inject(&mut self, step: &str, time: Time, events: &mut Vec<Event>) -> Result<String, Problem>;
+    fn inject(
+        &mut self,
+        step: &str,
+        time: Time,
+        events: &mut Vec<Event>,
+    ) -> Result<String, Problem>;
 
     /// Writes a scenario that does what the run has done, injected steps included.
     fn save(&self, path: &Path) -> Result<(), Problem>;
@@ -70,7 +75,11 @@ impl Programme {
     /// That of a run of `scenario`.
     pub(crate) fn of(scenario: &Scenario) -> Self {
         let steps = scenario.steps.iter().map(|step| step.title()).collect();
-        Self { name: scenario.name().into(), steps, is_recorded: false }
+        Self {
+            name: scenario.name().into(),
+            steps,
+            is_recorded: false,
+        }
     }
 }
 
@@ -84,7 +93,10 @@ pub struct TraceFile<R> {
 impl<R: BufRead> TraceFile<R> {
     /// Reads the header of the trace called `name`.
     pub fn open(name: &str, trace: R) -> Result<Self, Problem> {
-        Ok(Self { reader: Reader::open(name, trace)?, has_ended: false })
+        Ok(Self {
+            reader: Reader::open(name, trace)?,
+            has_ended: false,
+        })
     }
 }
 

@@ -32,32 +32,46 @@ impl Health {
     /// Each of them, from best to worst.
     pub const ALL: [Self; 8] = {
         use Health::*;
-        [Idle, Ready, Held, Blocked, Updating, Faulted, Unknown, Failed]
+        [
+            Idle, Ready, Held, Blocked, Updating, Faulted, Unknown, Failed,
+        ]
     };
 
     /// As far as summaries, pods and nodes tell.
     pub(super) fn of(cluster: &ClusterView, is_watched: bool) -> Self {
-        let summaries = cluster.summaries.iter().map(|summary| match summary.stage() {
-            Stage::Done => Self::Ready,
-            Stage::Failed => Self::Failed,
-            _ if cluster.doubts(summary).next().is_some() => Self::Unknown,
-            Stage::Blocked => Self::Blocked,
-            Stage::Working => Self::Updating,
-        });
-        let pods = cluster.workloads.iter().flat_map(|(_, workload)| &workload.pods);
+        let summaries = cluster
+            .summaries
+            .iter()
+            .map(|summary| match summary.stage() {
+                Stage::Done => Self::Ready,
+                Stage::Failed => Self::Failed,
+                _ if cluster.doubts(summary).next().is_some() => Self::Unknown,
+                Stage::Blocked => Self::Blocked,
+                Stage::Working => Self::Updating,
+            });
+        let pods = cluster
+            .workloads
+            .iter()
+            .flat_map(|(_, workload)| &workload.pods);
         let pods = pods.filter(|pod| !pod.ready).map(|pod| match pod.status {
             // A pod that a Job or a node has given up stays for the record, and is no state of the cluster's.
             status if status.has_ended() => Self::Idle,
             status if status.is_failing() => Self::Failed,
             _ => Self::Updating,
         });
-        let is_cut_off =
-            cluster.nodes.iter().any(|node| (node.was_ready && !node.ready) || node.network == Network::Down);
+        let is_cut_off = cluster
+            .nodes
+            .iter()
+            .any(|node| (node.was_ready && !node.ready) || node.network == Network::Down);
         summaries
             .chain(pods)
             .chain((is_cut_off && is_watched).then_some(Self::Failed))
             .chain((!cluster.stalls.is_empty()).then_some(Self::Blocked))
-            .chain(cluster.unknown(&UnknownScope::Cluster).map(|_| Self::Unknown))
+            .chain(
+                cluster
+                    .unknown(&UnknownScope::Cluster)
+                    .map(|_| Self::Unknown),
+            )
             .max()
             .unwrap_or_default()
     }
@@ -70,6 +84,9 @@ impl ClusterView {
         summary: &SummaryView,
     ) -> impl Iterator<Item = &fleet_twin_engine::event::Unknown> {
         let is_about = |scope: &UnknownScope| matches!(scope, UnknownScope::Profile { profile, .. } if *profile == summary.profile);
-        self.unknowns.iter().filter(move |(scope, _)| is_about(scope)).map(|(_, unknown)| unknown)
+        self.unknowns
+            .iter()
+            .filter(move |(scope, _)| is_about(scope))
+            .map(|(_, unknown)| unknown)
     }
 }

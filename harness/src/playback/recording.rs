@@ -97,16 +97,23 @@ impl Recording {
         self.head.fold(&event);
         let is_stuck =
             matches!(event.change, Change::Settled { outcome } if outcome != Settlement::Converged);
-        let is_apart = self.failures.last().is_none_or(|last| event.t - last.at >= FAILURE_GAP);
+        let is_apart = self
+            .failures
+            .last()
+            .is_none_or(|last| event.t - last.at >= FAILURE_GAP);
         if is_apart && (is_stuck || (fails(&self.head) && !failed_before)) {
-            self.failures.push(Failure { at: event.t, cluster });
+            self.failures.push(Failure {
+                at: event.t,
+                cluster,
+            });
         }
         if self.head.position.is_multiple_of(self.stride) {
             self.keyframes.push(self.head.clone());
         }
         if self.keyframes.len() > MOST_KEYFRAMES {
             self.stride *= 2;
-            self.keyframes.retain(|scene| scene.position.is_multiple_of(self.stride));
+            self.keyframes
+                .retain(|scene| scene.position.is_multiple_of(self.stride));
         }
         self.spool.push(event)
     }
@@ -120,8 +127,13 @@ impl Recording {
         }
         let keyframe = &self.keyframes[target / self.stride];
         let is_nearer = |scene: &Scene| (keyframe.position..=target).contains(&scene.position);
-        let scene = self.past.insert(current.filter(is_nearer).unwrap_or_else(|| keyframe.clone()));
-        self.spool.read(scene.position..target, None, |_, event| scene.fold(event))
+        let scene = self.past.insert(
+            current
+                .filter(is_nearer)
+                .unwrap_or_else(|| keyframe.clone()),
+        );
+        self.spool
+            .read(scene.position..target, None, |_, event| scene.fold(event))
     }
 
     /// The time of the first event after `time`.
@@ -132,9 +144,13 @@ impl Recording {
 
     /// The time of the last event before `time`.
     pub fn instant_before(&mut self, time: Time) -> io::Result<Option<Time>> {
-        let Some(earlier) = time.as_millis().checked_sub(1) else { return Ok(None) };
+        let Some(earlier) = time.as_millis().checked_sub(1) else {
+            return Ok(None);
+        };
         let count = self.spool.count_until(Time::ZERO + Span::millis(earlier))?;
-        count.checked_sub(1).map_or(Ok(None), |last| self.time_of(last))
+        count
+            .checked_sub(1)
+            .map_or(Ok(None), |last| self.time_of(last))
     }
 
     /// Calls `visit` with the events in `range`, or those of one cluster, and the playhead's scene.
@@ -145,7 +161,8 @@ impl Recording {
         mut visit: impl FnMut(Position, &Event, &Scene),
     ) -> io::Result<()> {
         let scene = self.past.as_ref().unwrap_or(&self.head);
-        self.spool.read(range, only, |position, event| visit(position, event, scene))
+        self.spool
+            .read(range, only, |position, event| visit(position, event, scene))
     }
 
     /// How many pods started or stopped in each of at most `columns` equal spans up to `until`,
@@ -154,7 +171,10 @@ impl Recording {
         let seconds = (until.as_millis() / 1000 + 1).div_ceil(columns.max(1) as u64);
         let width = Span::seconds(seconds).as_millis();
         let mut counts = vec![0; (until.as_millis() / width) as usize + 1];
-        let starts = self.churn.iter().map(|(bucket, count)| (bucket * self.bucket_millis, count));
+        let starts = self
+            .churn
+            .iter()
+            .map(|(bucket, count)| (bucket * self.bucket_millis, count));
         for (start, count) in starts.take_while(|(start, _)| *start <= until.as_millis()) {
             counts[(start / width) as usize] += count;
         }
@@ -163,7 +183,8 @@ impl Recording {
 
     fn time_of(&mut self, index: usize) -> io::Result<Option<Time>> {
         let mut time = None;
-        self.spool.read(index..index + 1, None, |_, event| time = Some(event.t))?;
+        self.spool
+            .read(index..index + 1, None, |_, event| time = Some(event.t))?;
         Ok(time)
     }
 
@@ -176,8 +197,9 @@ impl Recording {
         if self.churn.len() > MOST_CHURN_BUCKETS {
             self.bucket_millis *= 2;
             let pairs = self.churn.chunk_by(|a, b| a.0 / 2 == b.0 / 2);
-            self.churn =
-                pairs.map(|pair| (pair[0].0 / 2, pair.iter().map(|(_, count)| count).sum())).collect();
+            self.churn = pairs
+                .map(|pair| (pair[0].0 / 2, pair.iter().map(|(_, count)| count).sum()))
+                .collect();
         }
     }
 }
@@ -192,7 +214,11 @@ mod tests {
         let time = |index: usize| Time::ZERO + Span::millis(index as u64);
         for index in 0..100_000 {
             recording
-                .push(Event { t: time(index), change: Change::StepStarted { index }, cluster: None })
+                .push(Event {
+                    t: time(index),
+                    change: Change::StepStarted { index },
+                    cluster: None,
+                })
                 .unwrap();
         }
         assert!(recording.keyframes.len() <= MOST_KEYFRAMES);

@@ -94,26 +94,50 @@ impl Scene {
 
     /// How far a profile has come.
     pub fn progress(&self, profile: &str) -> Progress {
-        let Some(rollout) = self.rollouts.get(profile) else { return Progress::default() };
+        let Some(rollout) = self.rollouts.get(profile) else {
+            return Progress::default();
+        };
         let [done, blocked, working, failed] = rollout.stages;
-        let held = self.fleet.profiles.get(profile).map_or(0, |profile| profile.held);
+        let held = self
+            .fleet
+            .profiles
+            .get(profile)
+            .map_or(0, |profile| profile.held);
         let updated = done - rollout.stale.min(held);
-        Progress { updated, updating: blocked + working, held, failed, leaving: rollout.leaving }
+        Progress {
+            updated,
+            updating: blocked + working,
+            held,
+            failed,
+            leaving: rollout.leaving,
+        }
     }
 
     /// The clusters that hold a profile's `maxUpdate` slots.
     pub fn slot_holders(&self, profile: &str) -> impl Iterator<Item = ClusterId> + use<'_> {
-        self.rollouts.get(profile).into_iter().flat_map(|rollout| rollout.holders.iter().copied())
+        self.rollouts
+            .get(profile)
+            .into_iter()
+            .flat_map(|rollout| rollout.holders.iter().copied())
     }
 
     /// What is out of the ordinary about a cluster itself: `paused`, `fault slow`.
     pub fn conditions(&self, cluster: &ClusterView) -> Vec<String> {
         let details = self.details(cluster);
-        let flags =
-            [(cluster.deleted, "deleted"), (details.unready, "not ready"), (details.paused, "paused")];
-        let flags = flags.into_iter().filter(|(holds, _)| *holds).map(|(_, word)| word.to_owned());
+        let flags = [
+            (cluster.deleted, "deleted"),
+            (details.unready, "not ready"),
+            (details.paused, "paused"),
+        ];
+        let flags = flags
+            .into_iter()
+            .filter(|(holds, _)| *holds)
+            .map(|(_, word)| word.to_owned());
         let faults = details.faults.iter().map(|kind| format!("fault {kind}"));
-        flags.chain(faults).chain(details.unwatched.iter().map(Name::to_string)).collect()
+        flags
+            .chain(faults)
+            .chain(details.unwatched.iter().map(Name::to_string))
+            .collect()
     }
 
     /// Whether what has been told of a cluster's nodes is still kept up to date.
@@ -128,13 +152,19 @@ impl Scene {
 
     /// When a pod was created, and how often it has crashed.
     pub fn pod_life(&self, cluster: &ClusterView, namespace: &Name, pod: &PodName) -> (Time, u32) {
-        self.details(cluster).pods.get(&pod_key(namespace, pod)).copied().unwrap_or_default()
+        self.details(cluster)
+            .pods
+            .get(&pod_key(namespace, pod))
+            .copied()
+            .unwrap_or_default()
     }
 
     /// Whether `maxUpdate` keeps a newer spec from this summary.
     pub fn is_held(&self, cluster: &ClusterView, summary: &SummaryView) -> bool {
         self.rollouts.get(&summary.profile).is_some_and(|rollout| {
-            rollout.is_holding && !summary.leaving && self.times(cluster, summary).spec < rollout.edited
+            rollout.is_holding
+                && !summary.leaving
+                && self.times(cluster, summary).spec < rollout.edited
         })
     }
 
@@ -149,8 +179,13 @@ impl Scene {
             .iter()
             .filter(|(_, view)| view.outline.transition_from.contains(&summary.profile));
         successors.map(|(name, _)| name).find(|name| {
-            cluster.summary(name).is_some_and(|successor| !successor.leaving)
-                || summary.waiting.as_ref().is_some_and(|reason| super::why::mentions(&reason.message, name))
+            cluster
+                .summary(name)
+                .is_some_and(|successor| !successor.leaving)
+                || summary
+                    .waiting
+                    .as_ref()
+                    .is_some_and(|reason| super::why::mentions(&reason.message, name))
         })
     }
 
@@ -159,7 +194,10 @@ impl Scene {
     }
 
     pub(super) fn times(&self, cluster: &ClusterView, summary: &SummaryView) -> SummaryTimes {
-        let index = cluster.summaries.element_offset(summary).expect("the summary is one of the cluster's");
+        let index = cluster
+            .summaries
+            .element_offset(summary)
+            .expect("the summary is one of the cluster's");
         self.details(cluster).summaries[index]
     }
 
@@ -180,7 +218,10 @@ impl Scene {
             | Change::Waiting { profile, .. }
             | Change::Leaving { profile }
             | Change::SummaryDeleted { profile } => self.fold_summary(id, profile, event),
-            Change::Unknown { scope: UnknownScope::Pods { namespace }, unknown } if namespace.is_empty() => {
+            Change::Unknown {
+                scope: UnknownScope::Pods { namespace },
+                unknown,
+            } if namespace.is_empty() => {
                 self.fleet.now = event.t;
                 self.forget_pods(id, &unknown.cause);
             }
@@ -199,7 +240,8 @@ impl Scene {
             Change::Restart => self.restarts += 1,
             Change::Profile { profile, .. } => {
                 let rollout = self.rollouts.entry(profile.clone()).or_default();
-                (rollout.edited, rollout.stale) = (self.position, rollout.stages[Stage::Done as usize]);
+                (rollout.edited, rollout.stale) =
+                    (self.position, rollout.stages[Stage::Done as usize]);
                 if rollout.is_holding {
                     self.assess_all();
                 }
@@ -216,14 +258,17 @@ impl Scene {
 
     fn fold_for_cluster(&mut self, id: ClusterId, event: &Event) {
         let details = &mut self.details[id.index()];
-        if details.unwatched.is_some() && matches!(event.change, Change::Node { .. } | Change::Pod(_)) {
+        if details.unwatched.is_some()
+            && matches!(event.change, Change::Node { .. } | Change::Pod(_))
+        {
             Arc::make_mut(details).unwatched = None;
         }
         match &event.change {
             Change::Settled { outcome } => self.settled = Some((event.t, *outcome)),
             Change::Cluster { ready, paused, .. } => {
                 let details = Arc::make_mut(details);
-                (details.unready, details.paused, self.summaries_changed) = (!ready, *paused, self.position);
+                (details.unready, details.paused, self.summaries_changed) =
+                    (!ready, *paused, self.position);
             }
             Change::NodeDeleted { name } => self
                 .fleet
@@ -232,13 +277,23 @@ impl Scene {
                 .for_each(|it| it.nodes.retain(|node| node.name != *name)),
             Change::Owner { .. } | Change::Release { .. } => self.summaries_changed = self.position,
             Change::Fault { kind, active: true } => _ = Arc::make_mut(details).faults.insert(*kind),
-            Change::Fault { kind, active: false } => _ = Arc::make_mut(details).faults.remove(kind),
+            Change::Fault {
+                kind,
+                active: false,
+            } => _ = Arc::make_mut(details).faults.remove(kind),
             Change::Slot { profile, taken } => {
                 let holders = &mut self.rollouts.entry(profile.clone()).or_default().holders;
-                _ = if *taken { holders.insert(id) } else { holders.remove(&id) };
+                _ = if *taken {
+                    holders.insert(id)
+                } else {
+                    holders.remove(&id)
+                };
             }
             Change::Pod(pod) => {
-                let (pods, key) = (&mut Arc::make_mut(details).pods, pod_key(&pod.of.namespace, &pod.name));
+                let (pods, key) = (
+                    &mut Arc::make_mut(details).pods,
+                    pod_key(&pod.of.namespace, &pod.name),
+                );
                 if pod.status == PodStatus::Deleted {
                     pods.remove(&key);
                 } else {
@@ -269,14 +324,19 @@ impl Scene {
         }
         let times = &mut Arc::make_mut(&mut self.details[id.index()]).summaries;
         match (&event.change, before) {
-            (_, None) if is_new => {
-                times.push(SummaryTimes { created: event.t, staged: event.t, spec: self.position })
-            }
+            (_, None) if is_new => times.push(SummaryTimes {
+                created: event.t,
+                staged: event.t,
+                spec: self.position,
+            }),
             (Change::SummaryDeleted { .. }, Some((index, _))) => _ = times.remove(index),
             (Change::Spec { .. }, Some((index, _))) => times[index].spec = self.position,
             _ => {}
         }
-        if let Some((index, _)) = self.tally(id, profile, 1).filter(|after| Some(*after) != before) {
+        if let Some((index, _)) = self
+            .tally(id, profile, 1)
+            .filter(|after| Some(*after) != before)
+        {
             Arc::make_mut(&mut self.details[id.index()]).summaries[index].staged = event.t;
         }
     }
@@ -284,10 +344,19 @@ impl Scene {
     /// Adds a summary to its profile's totals or takes it off, and gives its index and its stage.
     fn tally(&mut self, id: ClusterId, profile: &Name, by: isize) -> Option<(usize, Stage)> {
         let summaries = &self.fleet.cluster(id)?.summaries;
-        let index = summaries.iter().position(|summary| summary.profile == *profile)?;
-        let (summary, rollout) = (&summaries[index], self.rollouts.entry(profile.clone()).or_default());
+        let index = summaries
+            .iter()
+            .position(|summary| summary.profile == *profile)?;
+        let (summary, rollout) = (
+            &summaries[index],
+            self.rollouts.entry(profile.clone()).or_default(),
+        );
         let stage = summary.stage();
-        let total = if summary.leaving { &mut rollout.leaving } else { &mut rollout.stages[stage as usize] };
+        let total = if summary.leaving {
+            &mut rollout.leaving
+        } else {
+            &mut rollout.stages[stage as usize]
+        };
         *total = total.saturating_add_signed(by);
         let is_stale = self.details[id.index()].summaries[index].spec < rollout.edited;
         if is_stale && stage == Stage::Done && !summary.leaving {
@@ -302,11 +371,18 @@ impl Scene {
     }
 
     fn assess(&mut self, id: ClusterId) {
-        let Some(cluster) = self.fleet.cluster(id) else { return };
+        let Some(cluster) = self.fleet.cluster(id) else {
+            return;
+        };
         self.health[id.index()] = match Health::of(cluster, self.is_watched(cluster)) {
             _ if cluster.deleted && cluster.summaries.is_empty() => Health::Idle,
             health if !self.details(cluster).faults.is_empty() => health.max(Health::Faulted),
-            Health::Ready if cluster.summaries.iter().any(|summary| self.is_held(cluster, summary)) => {
+            Health::Ready
+                if cluster
+                    .summaries
+                    .iter()
+                    .any(|summary| self.is_held(cluster, summary)) =>
+            {
                 Health::Held
             }
             health => health,

@@ -25,11 +25,23 @@ impl<'r, 'a> Session<'r, 'a> {
     /// Watches `run`, which has not begun.
     pub fn new(run: &'r mut Run<'a>) -> Self {
         run.timeline.tap = Some(Vec::new());
-        Self { run, injections: Vec::new(), resumed: Time::ZERO, is_fresh: false, half_done: None }
+        Self {
+            run,
+            injections: Vec::new(),
+            resumed: Time::ZERO,
+            is_fresh: false,
+            half_done: None,
+        }
     }
 
     fn drain(&mut self, events: &mut Vec<Event>) {
-        for event in self.run.timeline.tap.iter_mut().flat_map(|tap| tap.drain(..)) {
+        for event in self
+            .run
+            .timeline
+            .tap
+            .iter_mut()
+            .flat_map(|tap| tap.drain(..))
+        {
             if matches!(event.change, Change::StepStarted { .. }) {
                 self.resumed = event.t;
             }
@@ -74,7 +86,12 @@ impl Feed for Session<'_, '_> {
 }
 
 impl Steering for Session<'_, '_> {
-    fn inject(&mut self, text: &str, time: Time, events: &mut Vec<Event>) -> Result<String, Problem> {
+    fn inject(
+        &mut self,
+        text: &str,
+        time: Time,
+        events: &mut Vec<Event>,
+    ) -> Result<String, Problem> {
         let step = self.run.read_edit(text)?;
         let time = self.run.wall_clock().unwrap_or(time);
         self.is_fresh &= time <= self.run.now();
@@ -87,18 +104,27 @@ impl Steering for Session<'_, '_> {
         let outcome = self.run.interrupt(&step);
         self.drain(events);
         if outcome.is_err() && events.len() > before {
-            self.half_done.get_or_insert(format!("`{title}` failed halfway at {at}"));
+            self.half_done
+                .get_or_insert(format!("`{title}` failed halfway at {at}"));
         }
         let place = outcome?;
         let after = (matches!(place, Place::During(_)) && !self.is_fresh).then_some(spent);
-        self.injections.push(Injection { text: text.into(), step, place, after, at });
+        self.injections.push(Injection {
+            text: text.into(),
+            step,
+            place,
+            after,
+            at,
+        });
         (self.resumed, self.is_fresh) = (at, true);
         Ok(title)
     }
 
     fn save(&self, path: &Path) -> Result<(), Problem> {
         match &self.half_done {
-            Some(cause) => Err(Problem::new(format!("no scenario can replay this session: {cause}"))),
+            Some(cause) => Err(Problem::new(format!(
+                "no scenario can replay this session: {cause}"
+            ))),
             None => self.run.scenario().save(&self.injections, path),
         }
     }

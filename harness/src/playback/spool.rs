@@ -36,7 +36,14 @@ struct Stored(usize, usize, u32, Option<Arc<Stamp>>, Option<ReleaseKey>);
 impl Spool {
     pub fn new() -> io::Result<Self> {
         let (chunks, open, cache, contents, numbers) = Default::default();
-        Ok(Self { file: tempfile::tempfile()?, chunks, open, cache, contents, numbers })
+        Ok(Self {
+            file: tempfile::tempfile()?,
+            chunks,
+            open,
+            cache,
+            contents,
+            numbers,
+        })
     }
 
     pub fn len(&self) -> usize {
@@ -52,7 +59,11 @@ impl Spool {
         let (events, mut bytes) = (std::mem::take(&mut self.open), Vec::new());
         for event in &events {
             // The cluster comes first, so that a search for one need not parse the lines of others.
-            write!(bytes, "{} ", event.cluster.as_ref().map_or(0, |cluster| cluster.id.0))?;
+            write!(
+                bytes,
+                "{} ",
+                event.cluster.as_ref().map_or(0, |cluster| cluster.id.0)
+            )?;
             serde_json::to_writer(&mut bytes, &(event, self.store(event)))?;
             bytes.push(b'\n');
         }
@@ -86,9 +97,13 @@ impl Spool {
                 }
             };
             if only.is_some() && !is_at_hand {
-                self.decode(chunk, only)?.iter().for_each(|(index, event)| offer(*index, event));
+                self.decode(chunk, only)?
+                    .iter()
+                    .for_each(|(index, event)| offer(*index, event));
             } else {
-                (chunk * CHUNK..).zip(self.chunk(chunk)?).for_each(|(index, event)| offer(index, event));
+                (chunk * CHUNK..)
+                    .zip(self.chunk(chunk)?)
+                    .for_each(|(index, event)| offer(index, event));
             }
         }
         Ok(())
@@ -101,7 +116,11 @@ impl Spool {
         let cached = self.cache.iter().position(|(known, _)| *known == chunk);
         let events = match cached.and_then(|index| self.cache.remove(index)) {
             Some((_, events)) => events,
-            None => self.decode(chunk, None)?.into_iter().map(|(_, event)| event).collect(),
+            None => self
+                .decode(chunk, None)?
+                .into_iter()
+                .map(|(_, event)| event)
+                .collect(),
         };
         self.remember(chunk, events);
         Ok(&self.cache[0].1)
@@ -133,18 +152,42 @@ impl Spool {
     }
 
     fn store(&mut self, event: &Event) -> Option<Stored> {
-        let Change::Resource { object: Some(object), .. } = &event.change else { return None };
+        let Change::Resource {
+            object: Some(object),
+            ..
+        } = &event.change
+        else {
+            return None;
+        };
         let [manifest, applied] = [&object.manifest, &object.applied].map(|content| {
-            *self.numbers.entry((content.digest(), content.hidden().is_empty())).or_insert_with(|| {
-                self.contents.push(content.clone());
-                self.contents.len() - 1
-            })
+            *self
+                .numbers
+                .entry((content.digest(), content.hidden().is_empty()))
+                .or_insert_with(|| {
+                    self.contents.push(content.clone());
+                    self.contents.len() - 1
+                })
         });
-        Some(Stored(manifest, applied, object.generation, object.stamp.clone(), object.release.clone()))
+        Some(Stored(
+            manifest,
+            applied,
+            object.generation,
+            object.stamp.clone(),
+            object.release.clone(),
+        ))
     }
 
     fn restore(&self, Stored(manifest, applied, generation, stamp, release): Stored) -> LiveObject {
-        let (manifest, applied) = (self.contents[manifest].clone(), self.contents[applied].clone());
-        LiveObject { manifest, applied, stamp, release, generation }
+        let (manifest, applied) = (
+            self.contents[manifest].clone(),
+            self.contents[applied].clone(),
+        );
+        LiveObject {
+            manifest,
+            applied,
+            stamp,
+            release,
+            generation,
+        }
     }
 }

@@ -36,8 +36,7 @@ impl Scene {
             },
             Subject::Release(key) => {
                 let release = cluster.releases.get(key)?;
-                let mut object =
-                    json!({"namespace": key.namespace(), "name": key.name(), "owner": release.owner});
+                let mut object = json!({"namespace": key.namespace(), "name": key.name(), "owner": release.owner});
                 json_patch::merge(&mut object, &json!(release.newest.as_ref()?));
                 Some(object)
             }
@@ -47,34 +46,53 @@ impl Scene {
                 .find(|node| node.name == *name)
                 .map(|node| shapes::node(name, node.ready)),
             Subject::Pod(of, name) => Some(pod_object(cluster, of, cluster.pod(of, name)?)),
-            Subject::Object(key) => {
-                Some(shapes::object(cluster.objects.get(key)?, cluster.workload_of(key), Secrets::Masked))
-            }
+            Subject::Object(key) => Some(shapes::object(
+                cluster.objects.get(key)?,
+                cluster.workload_of(key),
+                Secrets::Masked,
+            )),
         }
     }
 
     /// The chart versions that a profile asks for, as its spec writes them.
     pub fn wanted_versions(&self, profile: &str) -> Vec<&str> {
-        let charts =
-            self.fleet.stored_profile(profile).map(|object| &object.manifest.body()["spec"]["helmCharts"]);
-        charts.into_iter().flat_map(items).filter_map(|chart| chart["chartVersion"].as_str()).collect()
+        let charts = self
+            .fleet
+            .stored_profile(profile)
+            .map(|object| &object.manifest.body()["spec"]["helmCharts"]);
+        charts
+            .into_iter()
+            .flat_map(items)
+            .filter_map(|chart| chart["chartVersion"].as_str())
+            .collect()
     }
 
     /// The timeline carries a summary's status, and of its spec only the profile's newest.
     fn summary_object(&self, cluster: &ClusterView, summary: &SummaryView) -> Value {
         let (namespace, name) = cluster.handle.name.split_once('/').unwrap_or_default();
-        let is_capi = self.fleet.registration(cluster).is_some_and(|object| object.key().kind == "Cluster");
+        let is_capi = self
+            .fleet
+            .registration(cluster)
+            .is_some_and(|object| object.key().kind == "Cluster");
         let infix = if is_capi { "capi" } else { "sveltos" };
-        let profile = summary.profile.split_once('/').map(|(_, name)| format!("p--{name}"));
+        let profile = summary
+            .profile
+            .split_once('/')
+            .map(|(_, name)| format!("p--{name}"));
         let features = Feature::ALL.into_iter().filter_map(|feature| {
             let (status, message) = summary.status(feature)?;
             let mut entry = json!({"featureID": feature, "status": status});
-            if !message.is_empty() && summary.waiting.as_ref().map(|stall| &stall.message) != Some(message) {
+            if !message.is_empty()
+                && summary.waiting.as_ref().map(|stall| &stall.message) != Some(message)
+            {
                 entry["failureMessage"] = json!(message);
             }
             Some(entry)
         });
-        let current = self.fleet.stored_profile(&summary.profile).filter(|_| !self.is_held(cluster, summary));
+        let current = self
+            .fleet
+            .stored_profile(&summary.profile)
+            .filter(|_| !self.is_held(cluster, summary));
         let fields = json!({
             "apiVersion": "config.projectsveltos.io/v1beta1",
             "kind": "ClusterSummary",
@@ -105,7 +123,11 @@ impl ClusterView {
 
     /// The object that a workload stands for.
     pub(super) fn owner_of(&self, workload: &WorkloadName) -> Option<&LiveObject> {
-        self.find_object(&workload.kind, Some(&workload.namespace), &workload.workload)
+        self.find_object(
+            &workload.kind,
+            Some(&workload.namespace),
+            &workload.workload,
+        )
     }
 }
 

@@ -14,24 +14,55 @@ pub fn tell(change: &Change, steps: &[String]) -> Option<String> {
             Some(title) => format!("step {} of {}: {title}", index + 1, steps.len()),
             None => "settling after the last step".into(),
         },
-        Change::Settled { outcome: Settlement::Converged } => "the fleet has converged".into(),
-        Change::Settled { outcome: Settlement::Blocked } => "the fleet is blocked".into(),
-        Change::Settled { outcome: Settlement::Flapping } => "the fleet flaps".into(),
-        Change::Settled { outcome: Settlement::TimedOut } => "the fleet has not settled in time".into(),
+        Change::Settled {
+            outcome: Settlement::Converged,
+        } => "the fleet has converged".into(),
+        Change::Settled {
+            outcome: Settlement::Blocked,
+        } => "the fleet is blocked".into(),
+        Change::Settled {
+            outcome: Settlement::Flapping,
+        } => "the fleet flaps".into(),
+        Change::Settled {
+            outcome: Settlement::TimedOut,
+        } => "the fleet has not settled in time".into(),
         Change::Restart => "the controllers restart".into(),
         Change::Profile { profile, .. } => format!("{profile}: profile applied"),
         Change::ProfileDeleted { profile } => format!("{profile}: profile deleted"),
-        Change::Slot { profile, taken: true } => format!("{profile}: takes a maxUpdate slot"),
-        Change::Slot { profile, taken: false } => format!("{profile}: frees its maxUpdate slot"),
-        Change::Waiting { profile, reason, .. } if reason.is_empty() => format!("{profile} waits no longer"),
-        Change::Owner { release, profile: Some(profile) } => format!("{profile}: now manages {release}"),
-        Change::Owner { release, profile: None } => format!("no profile manages {release}"),
+        Change::Slot {
+            profile,
+            taken: true,
+        } => format!("{profile}: takes a maxUpdate slot"),
+        Change::Slot {
+            profile,
+            taken: false,
+        } => format!("{profile}: frees its maxUpdate slot"),
+        Change::Waiting {
+            profile, reason, ..
+        } if reason.is_empty() => format!("{profile} waits no longer"),
+        Change::Owner {
+            release,
+            profile: Some(profile),
+        } => format!("{profile}: now manages {release}"),
+        Change::Owner {
+            release,
+            profile: None,
+        } => format!("no profile manages {release}"),
         Change::NodeDeleted { name } => format!("{name} deleted"),
         Change::Note { text } => format!("note: {text}"),
-        Change::Resource { key, object, by_hand: false }
-            if key.group == kinds::LIB_GROUP && key.kind.ends_with("Report") =>
-        {
-            format!("{key} {}", if object.is_some() { "collected" } else { "deleted" })
+        Change::Resource {
+            key,
+            object,
+            by_hand: false,
+        } if key.group == kinds::LIB_GROUP && key.kind.ends_with("Report") => {
+            format!(
+                "{key} {}",
+                if object.is_some() {
+                    "collected"
+                } else {
+                    "deleted"
+                }
+            )
         }
         Change::Resource { by_hand: false, .. } => return None,
         other => return phrases::event(other),
@@ -42,7 +73,10 @@ pub fn tell(change: &Change, steps: &[String]) -> Option<String> {
 pub fn is_bad_news(change: &Change) -> bool {
     match change {
         Change::Summary { status, .. } => {
-            matches!(status, FeatureStatus::Failed | FeatureStatus::FailedNonRetriable)
+            matches!(
+                status,
+                FeatureStatus::Failed | FeatureStatus::FailedNonRetriable
+            )
         }
         Change::Helm { ok, .. } => !ok,
         Change::Pod(pod) => pod.status.is_failing(),

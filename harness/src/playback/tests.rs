@@ -24,7 +24,10 @@ fn load(path: &Path) -> Scenario {
 fn scenario_in(folder: &Path) -> Scenario {
     std::fs::write(folder.join("profiles.yaml"), PROFILES).unwrap();
     std::fs::write(folder.join("scenario.yaml"), SCENARIO).unwrap();
-    let overrides = Overrides { seed: Some(fleet_twin_engine::Seed(7)), ..Overrides::default() };
+    let overrides = Overrides {
+        seed: Some(fleet_twin_engine::Seed(7)),
+        ..Overrides::default()
+    };
     Scenario::load(Arc::new(Disk), &folder.join("scenario.yaml"), &overrides).unwrap()
 }
 
@@ -44,17 +47,30 @@ fn steer(
     let mut session = Session::new(&mut run);
     for (seconds, step) in injections {
         play_until(&mut session, *seconds, &mut events);
-        session.inject(step, Time::from(*seconds), &mut events).unwrap();
+        session
+            .inject(step, Time::from(*seconds), &mut events)
+            .unwrap();
     }
-    path.into_iter().for_each(|path| session.save(path).unwrap());
+    path.into_iter()
+        .for_each(|path| session.save(path).unwrap());
     play_until(&mut session, 1e9, &mut events);
-    (events, session.standings().iter().map(|standing| (standing.verdict, standing.at)).collect())
+    (
+        events,
+        session
+            .standings()
+            .iter()
+            .map(|standing| (standing.verdict, standing.at))
+            .collect(),
+    )
 }
 
 /// What happened in the fleet, as opposed to how the steps were cut up.
 fn happenings(events: &[Event]) -> Vec<String> {
     let is_bookkeeping = |event: &&Event| {
-        matches!(event.change, Change::StepStarted { .. } | Change::Step { .. } | Change::Note { .. })
+        matches!(
+            event.change,
+            Change::StepStarted { .. } | Change::Step { .. } | Change::Note { .. }
+        )
     };
     events
         .iter()
@@ -86,13 +102,22 @@ fn a_saved_session_replays_event_for_event(#[case] injections: &[(f64, &str)]) {
 #[test]
 fn a_file_that_was_edited_after_it_was_applied_is_saved_as_it_was() {
     let folder = tempfile::tempdir().unwrap();
-    let (scenario, file, path) =
-        (scenario_in(folder.path()), folder.path().join("new.yaml"), folder.path().join("s.yaml"));
+    let (scenario, file, path) = (
+        scenario_in(folder.path()),
+        folder.path().join("new.yaml"),
+        folder.path().join("s.yaml"),
+    );
     let (mut run, mut events) = (Run::new(&scenario), Vec::new());
     let mut session = Session::new(&mut run);
     for (seconds, version) in [(150.0, "2.0.0"), (250.0, "3.0.0")] {
         std::fs::write(&file, PROFILES.replace("1.0.0", version)).unwrap();
-        session.inject(&format!("apply: {}", file.display()), seconds.into(), &mut events).unwrap();
+        session
+            .inject(
+                &format!("apply: {}", file.display()),
+                seconds.into(),
+                &mut events,
+            )
+            .unwrap();
     }
     session.save(&path).unwrap();
     play_until(&mut session, 1e9, &mut events);
@@ -104,7 +129,8 @@ fn a_built_in_scenario_is_saved_with_its_files() {
     static LIBRARY: include_dir::Dir<'_> =
         include_dir::include_dir!("$CARGO_MANIFEST_DIR/src/playback/library");
     let files = Arc::new(Embedded::new(&LIBRARY));
-    let scenario = Scenario::load(files, Path::new("scenario.yaml"), &Overrides::default()).unwrap();
+    let scenario =
+        Scenario::load(files, Path::new("scenario.yaml"), &Overrides::default()).unwrap();
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("session.yaml");
     let (events, _) = steer(&scenario, &[(4.0, "restart")], Some(&path));
@@ -113,7 +139,9 @@ fn a_built_in_scenario_is_saved_with_its_files() {
 
 fn record(events: impl IntoIterator<Item = Event>) -> Recording {
     let mut recording = Recording::new().unwrap();
-    events.into_iter().for_each(|event| recording.push(event).unwrap());
+    events
+        .into_iter()
+        .for_each(|event| recording.push(event).unwrap());
     recording
 }
 
@@ -121,18 +149,31 @@ fn record(events: impl IntoIterator<Item = Event>) -> Recording {
 fn describe(scene: &Scene) -> String {
     let clusters = scene.fleet.managed().map(|cluster| {
         let pods = cluster.workloads.iter().flat_map(|(of, workload)| {
-            workload.pods.iter().map(|pod| Subject::Pod(of.clone(), pod.name.clone()))
+            workload
+                .pods
+                .iter()
+                .map(|pod| Subject::Pod(of.clone(), pod.name.clone()))
         });
         let subjects = pods
             .chain(cluster.objects.keys().cloned().map(Subject::Object))
             .chain(cluster.releases.keys().cloned().map(Subject::Release))
-            .chain(cluster.summaries.iter().map(|summary| Subject::Summary(summary.profile.clone())));
+            .chain(
+                cluster
+                    .summaries
+                    .iter()
+                    .map(|summary| Subject::Summary(summary.profile.clone())),
+            );
         let id = cluster.handle.id;
-        let known: Vec<_> =
-            subjects.map(|subject| (scene.object(id, &subject), scene.why(id, &subject))).collect();
+        let known: Vec<_> = subjects
+            .map(|subject| (scene.object(id, &subject), scene.why(id, &subject)))
+            .collect();
         format!("{:?} {known:?}", scene.health(id))
     });
-    format!("{:?} {:?}", scene.progress("base"), clusters.collect::<Vec<_>>())
+    format!(
+        "{:?} {:?}",
+        scene.progress("base"),
+        clusters.collect::<Vec<_>>()
+    )
 }
 
 #[test]
@@ -145,20 +186,32 @@ fn winding_back_shows_what_was_there_at_the_time() {
     for time in [900.0, 12.5, 0.0, 333.0, 340.0, 1e6].map(Time::from) {
         recording.seek(time).unwrap();
         let then = record(events.iter().filter(|event| event.t <= time).cloned());
-        assert!(describe(recording.scene()) == describe(then.scene()), "at {time}");
+        assert!(
+            describe(recording.scene()) == describe(then.scene()),
+            "at {time}"
+        );
     }
 }
 
 #[test]
 fn why_follows_a_dependency_and_a_slot_to_the_fault_on_another_cluster() {
     let folder = tempfile::tempdir().unwrap();
-    let recording =
-        record(steer(&scenario_in(folder.path()), &[(0.0, "fault: {kind: unreachable}")], None).0);
+    let recording = record(
+        steer(
+            &scenario_in(folder.path()),
+            &[(0.0, "fault: {kind: unreachable}")],
+            None,
+        )
+        .0,
+    );
     let scene = recording.scene();
     let holder = scene.slot_holders("base").next().unwrap();
     let waiter = ClusterId(holder.0 % 3 + 1);
     let causes = scene.why(waiter, &Subject::Summary("app".into()));
-    let chain: Vec<_> = causes.iter().map(|cause| (cause.depth, cause.cluster, cause.is_root)).collect();
+    let chain: Vec<_> = causes
+        .iter()
+        .map(|cause| (cause.depth, cause.cluster, cause.is_root))
+        .collect();
     assert_eq!(
         chain,
         [
@@ -171,9 +224,19 @@ fn why_follows_a_dependency_and_a_slot_to_the_fault_on_another_cluster() {
         ]
     );
     for root in ["the fault unreachable is injected", "is reported as Down"] {
-        assert!(causes[4..].iter().any(|cause| cause.text.contains(root)), "{root}");
+        assert!(
+            causes[4..].iter().any(|cause| cause.text.contains(root)),
+            "{root}"
+        );
     }
-    assert_eq!(scene.progress("base"), Progress { failed: 1, held: 2, ..Progress::default() });
+    assert_eq!(
+        scene.progress("base"),
+        Progress {
+            failed: 1,
+            held: 2,
+            ..Progress::default()
+        }
+    );
 }
 
 #[test]
@@ -183,9 +246,15 @@ fn an_edit_of_a_profile_counts_only_clusters_with_the_new_spec_as_updated() {
     let mut recording = record(steer(&scenario_in(folder.path()), &[(200.0, edit)], None).0);
     recording.seek(201.0.into()).unwrap();
     let (scene, progress) = (recording.scene(), recording.scene().progress("base"));
-    let held =
-        scene.fleet.managed().filter(|cluster| scene.health(cluster.handle.id) == Health::Held).count();
-    assert_eq!((progress.updated + progress.updating, progress.held, held), (1, 2, 2));
+    let held = scene
+        .fleet
+        .managed()
+        .filter(|cluster| scene.health(cluster.handle.id) == Health::Held)
+        .count();
+    assert_eq!(
+        (progress.updated + progress.updating, progress.held, held),
+        (1, 2, 2)
+    );
 }
 
 #[test]
@@ -200,5 +269,8 @@ fn a_trace_gives_the_verdicts_of_its_run() {
     drop(run);
     let mut file = TraceFile::open("trace", &trace[..]).unwrap();
     play_until(&mut file, 0.0, &mut Vec::new());
-    assert_eq!((file.standings(), standings[1].verdict), (standings.clone(), Verdict::Failed));
+    assert_eq!(
+        (file.standings(), standings[1].verdict),
+        (standings.clone(), Verdict::Failed)
+    );
 }

@@ -42,17 +42,36 @@ fn track() -> impl Strategy<Value = &'static str> {
 
 fn chart() -> impl Strategy<Value = (&'static str, Value)> {
     let options = prop_oneof![6 => Just(json!({})), 1 => Just(json!({"wait": true, "timeout": "20s"})), 1 => Just(json!({"atomic": true, "timeout": "20s"}))];
-    (sample::select(&["1.0.0", "1.0.0", "2.0.0", "2.0.0", "8.0.0", "9.0.0"][..]), options)
+    (
+        sample::select(&["1.0.0", "1.0.0", "2.0.0", "2.0.0", "8.0.0", "9.0.0"][..]),
+        options,
+    )
 }
 
 fn spec() -> impl Strategy<Value = Value> {
-    let selector =
-        sample::select(vec![json!({"track": "a"}), json!({"track": "b"}), json!({"env": "prod"}), json!({})]);
-    let other = |chance| option::weighted(chance, (0..PROFILES).prop_map(|index| [format!("p{index}")]));
+    let selector = sample::select(vec![
+        json!({"track": "a"}),
+        json!({"track": "b"}),
+        json!({"env": "prod"}),
+        json!({}),
+    ]);
+    let other = |chance| {
+        option::weighted(
+            chance,
+            (0..PROFILES).prop_map(|index| [format!("p{index}")]),
+        )
+    };
     let mode = prop_oneof![9 => Just("Continuous"), 1 => Just("OneTime"), 1 => Just("DryRun"), 1 => Just("ContinuousWithDriftDetection")];
-    let content =
-        (option::weighted(0.7, chart()), option::weighted(0.4, chart()), option::weighted(0.4, 0..2));
-    let flags = (prop::bool::weighted(0.2), prop::bool::weighted(0.2), prop::bool::weighted(0.15));
+    let content = (
+        option::weighted(0.7, chart()),
+        option::weighted(0.4, chart()),
+        option::weighted(0.4, 0..2),
+    );
+    let flags = (
+        prop::bool::weighted(0.2),
+        prop::bool::weighted(0.2),
+        prop::bool::weighted(0.15),
+    );
     (selector, sample::select(&[50, 100, 100][..]), other(0.2), other(0.3), mode, content, flags).prop_map(
         |(labels, tier, depends_on, transition_from, mode, (alpha, beta, reference), (on_conflict, on_error, leave))| {
             let charts = [("alpha", alpha), ("beta", beta)].into_iter().filter_map(|(name, chart)| {
@@ -133,8 +152,7 @@ fn apply_profile(index: usize, spec: &Value) -> Value {
 /// Both ConfigMaps hold the same Deployment. An API server refuses it when `replicas` is negative.
 fn apply_content(index: usize, replicas: i32) -> Value {
     let template = json!({"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [{"name": "web", "image": format!("web:{index}")}]}});
-    let spec =
-        json!({"replicas": replicas, "selector": {"matchLabels": {"app": "web"}}, "template": template});
+    let spec = json!({"replicas": replicas, "selector": {"matchLabels": {"app": "web"}}, "template": template});
     let web = json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web", "namespace": "apps"}, "spec": spec});
     apply(
         &json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": format!("content-{index}")}, "data": {"web": web.to_string()}}),
@@ -144,14 +162,20 @@ fn apply_content(index: usize, replicas: i32) -> Value {
 impl Case {
     /// Without the edits that pause a cluster or make it unready.
     pub fn always_writable(mut self) -> Self {
-        self.edits.retain(|(edit, _)| !matches!(edit, Edit::Pause(..) | Edit::Ready(..)));
+        self.edits
+            .retain(|(edit, _)| !matches!(edit, Edit::Pause(..) | Edit::Ready(..)));
         self
     }
 
     /// The scenario, with `last` as its last steps.
     pub fn text(&self, last: &[Value]) -> String {
         let mut steps = vec![apply_content(0, 1), apply_content(1, 2)];
-        steps.extend(self.profiles.iter().enumerate().map(|(index, spec)| apply_profile(index, spec)));
+        steps.extend(
+            self.profiles
+                .iter()
+                .enumerate()
+                .map(|(index, spec)| apply_profile(index, spec)),
+        );
         steps.push(json!({"wait": "45s"}));
         let mut present: BTreeSet<usize> = (0..PROFILES).collect();
         let mut has_fault = false;
@@ -205,7 +229,9 @@ impl Case {
             Edit::Content(index, replicas) => apply_content(*index, *replicas),
             Edit::Pause(cluster, paused) => patch(cluster, json!({"spec": {"paused": paused}})),
             Edit::Ready(cluster, ready) => patch(cluster, json!({"status": {"ready": ready}})),
-            Edit::Fault(cluster, kind) => json!({"fault": {"clusters": name(cluster), "kind": kind}}),
+            Edit::Fault(cluster, kind) => {
+                json!({"fault": {"clusters": name(cluster), "kind": kind}})
+            }
             Edit::Heal => json!({"heal": {}}),
             Edit::Restart => json!("restart"),
         })

@@ -21,7 +21,12 @@ pub struct Laggard {
 
 impl Laggard {
     pub fn new(inner: Sim) -> Self {
-        Self { inner, now: Time::ZERO, held: BTreeMap::new(), results: 0 }
+        Self {
+            inner,
+            now: Time::ZERO,
+            held: BTreeMap::new(),
+            results: 0,
+        }
     }
 }
 
@@ -52,7 +57,13 @@ impl Backend for Laggard {
     }
 
     fn next_deadline(&mut self) -> Option<Time> {
-        self.held.keys().next().map(|(due, _)| *due).into_iter().chain(self.inner.next_deadline()).min()
+        self.held
+            .keys()
+            .next()
+            .map(|(due, _)| *due)
+            .into_iter()
+            .chain(self.inner.next_deadline())
+            .min()
     }
 
     fn advance(&mut self, now: Time) {
@@ -72,6 +83,10 @@ impl Backend for Laggard {
             );
             self.held.insert((self.now + delay, self.results), result);
         }
-        reports.extend(self.held.extract_if(..=(self.now, u64::MAX), |_, _| true).map(|(_, report)| report));
+        reports.extend(
+            self.held
+                .extract_if(..=(self.now, u64::MAX), |_, _| true)
+                .map(|(_, report)| report),
+        );
     }
 }

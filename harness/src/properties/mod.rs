@@ -24,11 +24,16 @@ struct Played {
 
 impl Played {
     fn events(&self) -> impl Iterator<Item = Value> {
-        self.trace.lines().map(|line| serde_json::from_str(line).unwrap())
+        self.trace
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
     }
 
     fn settled(&self) -> Value {
-        self.events().find(|event| event["type"] == "settled").unwrap()["outcome"].take()
+        self.events()
+            .find(|event| event["type"] == "settled")
+            .unwrap()["outcome"]
+            .take()
     }
 }
 
@@ -53,8 +58,11 @@ fn settling(case: &Case) -> Scenario {
 
 fn play(scenario: &Scenario, lags: bool, traced: bool) -> Played {
     let (mut trace, mut state) = (Vec::new(), Vec::new());
-    let mut run =
-        if lags { Run::on(scenario, Box::new(Laggard::new(Sim::new(scenario)))) } else { Run::new(scenario) };
+    let mut run = if lags {
+        Run::on(scenario, Box::new(Laggard::new(Sim::new(scenario))))
+    } else {
+        Run::new(scenario)
+    };
     if traced {
         run.trace_to(&mut trace);
     }
@@ -80,17 +88,27 @@ fn json_of(report: Report) -> String {
 
 /// The first line in which two texts differ, which reads better than both texts whole.
 fn difference<'a>(a: &'a str, b: &'a str) -> Option<(&'a str, &'a str)> {
-    a.lines().chain(["the end"]).zip(b.lines().chain(["the end"])).find(|(a, b)| a != b)
+    a.lines()
+        .chain(["the end"])
+        .zip(b.lines().chain(["the end"]))
+        .find(|(a, b)| a != b)
 }
 
 /// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` ask for a longer search.
 fn config() -> ProptestConfig {
-    let asked =
-        ProptestConfig { failure_persistence: None, max_shrink_iters: 300, ..ProptestConfig::default() };
+    let asked = ProptestConfig {
+        failure_persistence: None,
+        max_shrink_iters: 300,
+        ..ProptestConfig::default()
+    };
     if std::env::var_os("PROPTEST_CASES").is_some() {
         asked
     } else {
-        ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), ..asked }
+        ProptestConfig {
+            cases: 64,
+            rng_seed: RngSeed::Fixed(1),
+            ..asked
+        }
     }
 }
 

@@ -28,33 +28,59 @@ pub(crate) struct Member {
 
 impl Blueprint {
     pub(super) fn read(document: &Field<'_>) -> Result<Option<Self>, Problem> {
-        let Some(id) = Version::defined_by(document, "blueprint")? else { return Ok(None) };
+        let Some(id) = Version::defined_by(document, "blueprint")? else {
+            return Ok(None);
+        };
         let spec = document.key("spec");
         let base = Version::referred_to(
-            &spec.key("base").key("name").or(spec.key("baseSystemBlueprint")),
-            &spec.key("base").key("version").or(spec.key("baseSystemBlueprintVersion")),
+            &spec
+                .key("base")
+                .key("name")
+                .or(spec.key("baseSystemBlueprint")),
+            &spec
+                .key("base")
+                .key("version")
+                .or(spec.key("baseSystemBlueprintVersion")),
         )?;
         let mut custom_addons: Vec<Member> = Vec::new();
         for entry in spec.key("customAddons").or(spec.key("addons")).list()? {
-            let addon =
-                Version { name: entry.key("name").required()?, version: entry.key("version").required()? };
-            if custom_addons.iter().any(|member| member.addon.name == addon.name) {
+            let addon = Version {
+                name: entry.key("name").required()?,
+                version: entry.key("version").required()?,
+            };
+            if custom_addons
+                .iter()
+                .any(|member| member.addon.name == addon.name)
+            {
                 return Err(entry
                     .problem(&format!("lists {} a second time", addon.name))
                     .help("keep one version"));
             }
             let depends_on = entry.key("dependsOn").or(entry.key("dependson")).list()?;
-            let depends_on = depends_on.iter().map(Field::required).collect::<Result<_, _>>()?;
+            let depends_on = depends_on
+                .iter()
+                .map(Field::required)
+                .collect::<Result<_, _>>()?;
             custom_addons.push(Member { addon, depends_on });
         }
-        Ok(Some(Self { id, version_state: State::read(&spec)?, base, custom_addons }))
+        Ok(Some(Self {
+            id,
+            version_state: State::read(&spec)?,
+            base,
+            custom_addons,
+        }))
     }
 
     /// Whether Rafay itself provides the blueprint of this name.
     pub fn is_built_in(name: &str) -> bool {
         matches!(
             name,
-            "minimal" | "default" | "default-aks" | "default-gke" | "default-openshift" | "default-upstream"
+            "minimal"
+                | "default"
+                | "default-aks"
+                | "default-gke"
+                | "default-openshift"
+                | "default-upstream"
         )
     }
 }

@@ -37,7 +37,9 @@ impl Cluster {
         let spec = document.key("spec");
         let (chosen, config) = (spec.key("blueprintConfig"), spec.key("config"));
         let is_eks = matches!(&*spec.key("type").required()?, "eks" | "aws-eks");
-        let provider = spec.key("cniprovider").or(config.key("network").key("cni").key("name"));
+        let provider = spec
+            .key("cniprovider")
+            .or(config.key("network").key("cni").key("name"));
         Ok(Self {
             is_eks,
             labels: document.key("metadata").key("labels").labels()?,
@@ -45,17 +47,26 @@ impl Cluster {
                 &spec.key("blueprint").or(chosen.key("name")),
                 &spec.key("blueprintversion").or(chosen.key("version")),
             )?,
-            provider: if is_eks { read_provider(&provider)? } else { None },
-            groups: (is_eks && !config.value.is_null()).then(|| NodeGroups::of(&config)).transpose()?,
+            provider: if is_eks {
+                read_provider(&provider)?
+            } else {
+                None
+            },
+            groups: (is_eks && !config.value.is_null())
+                .then(|| NodeGroups::of(&config))
+                .transpose()?,
         })
     }
 }
 
 /// Reads `aws-cni`, `Calico` or `Calico-v3.19.1`.
 fn read_provider(field: &Field<'_>) -> Result<Option<Addon>, Problem> {
-    let Some(text) = field.text()?.map(|text| text.to_lowercase()) else { return Ok(None) };
-    let (name, version) =
-        text.split_once('-').map_or((&*text, None), |(name, version)| (name, Some(version)));
+    let Some(text) = field.text()?.map(|text| text.to_lowercase()) else {
+        return Ok(None);
+    };
+    let (name, version) = text
+        .split_once('-')
+        .map_or((&*text, None), |(name, version)| (name, Some(version)));
     match Cni::named(name) {
         None if name == "aws" => Ok(None),
         Some(cni) if version.is_none_or(|version| parse_chart_version(version).is_some()) => {
@@ -74,19 +85,28 @@ impl NodeGroups {
 
     fn of(config: &Field<'_>) -> Result<Self, Problem> {
         let mut nodes: u64 = 0;
-        for group in config.key("nodeGroups").list()?.iter().chain(&config.key("managedNodeGroups").list()?) {
+        for group in config
+            .key("nodeGroups")
+            .list()?
+            .iter()
+            .chain(&config.key("managedNodeGroups").list()?)
+        {
             let (least, most) = (group.key("minSize").count()?, group.key("maxSize").count()?);
             let desired = group.key("desiredCapacity").count()?;
-            let size = desired.or(least).unwrap_or(DEFAULT_GROUP_SIZE.min(most.unwrap_or(u64::MAX)));
+            let size = desired
+                .or(least)
+                .unwrap_or(DEFAULT_GROUP_SIZE.min(most.unwrap_or(u64::MAX)));
             if least.is_some_and(|least| size < least) || most.is_some_and(|most| size > most) {
-                let problem =
-                    group.problem(&format!("wants {size} nodes, which is outside minSize to maxSize"));
+                let problem = group.problem(&format!(
+                    "wants {size} nodes, which is outside minSize to maxSize"
+                ));
                 return Err(problem.help("correct desiredCapacity, minSize or maxSize"));
             }
             nodes = nodes.saturating_add(size);
             if nodes > u64::from(MOST_NODES) {
-                let problem =
-                    group.problem(&format!("takes the cluster over the limit of {MOST_NODES} nodes"));
+                let problem = group.problem(&format!(
+                    "takes the cluster over the limit of {MOST_NODES} nodes"
+                ));
                 return Err(problem.help("use smaller node groups"));
             }
         }

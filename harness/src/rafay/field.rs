@@ -17,18 +17,36 @@ pub(super) struct Field<'a> {
 
 impl<'a> Field<'a> {
     pub fn root(value: &'a Value, origin: &Origin) -> Self {
-        Self { value, origin: origin.clone(), path: String::new(), misshapen: None }
+        Self {
+            value,
+            origin: origin.clone(),
+            path: String::new(),
+            misshapen: None,
+        }
     }
 
     pub fn key(&self, key: &str) -> Self {
-        let path = if self.path.is_empty() { key.to_owned() } else { format!("{}.{key}", self.path) };
-        Self { value: &self.value[key], origin: self.origin.key(key), path, misshapen: self.entries().err() }
+        let path = if self.path.is_empty() {
+            key.to_owned()
+        } else {
+            format!("{}.{key}", self.path)
+        };
+        Self {
+            value: &self.value[key],
+            origin: self.origin.key(key),
+            path,
+            misshapen: self.entries().err(),
+        }
     }
 
     /// This field, or `other` if this one is not set.
     pub fn or(self, other: Self) -> Self {
         let is_unset = |field: &Self| field.value.is_null() && field.misshapen.is_none();
-        if is_unset(&self) && !is_unset(&other) { other } else { self }
+        if is_unset(&self) && !is_unset(&other) {
+            other
+        } else {
+            self
+        }
     }
 
     pub fn problem(&self, what: &str) -> Problem {
@@ -36,7 +54,8 @@ impl<'a> Field<'a> {
     }
 
     fn expecting(&self, what: &str) -> Problem {
-        self.problem(&format!("is not {what}")).help(format!("write it as {what}"))
+        self.problem(&format!("is not {what}"))
+            .help(format!("write it as {what}"))
     }
 
     fn checked(&self) -> Result<&'a Value, Problem> {
@@ -62,11 +81,14 @@ impl<'a> Field<'a> {
     }
 
     pub fn required(&self) -> Result<Name, Problem> {
-        self.text()?.ok_or_else(|| self.problem("is missing").help("add it"))
+        self.text()?
+            .ok_or_else(|| self.problem("is missing").help("add it"))
     }
 
     pub fn count(&self) -> Result<Option<u64>, Problem> {
-        self.text()?.map(|text| text.parse().map_err(|_| self.expecting("a whole number"))).transpose()
+        self.text()?
+            .map(|text| text.parse().map_err(|_| self.expecting("a whole number")))
+            .transpose()
     }
 
     pub fn list(&self) -> Result<Vec<Self>, Problem> {
@@ -84,7 +106,16 @@ impl<'a> Field<'a> {
     }
 
     pub fn labels(&self) -> Result<Labels, Problem> {
-        let keys = self.entries()?.into_iter().flat_map(|entries| entries.keys());
-        keys.map(|key| Ok((key.as_str().into(), self.key(key).text()?.unwrap_or_default()))).collect()
+        let keys = self
+            .entries()?
+            .into_iter()
+            .flat_map(|entries| entries.keys());
+        keys.map(|key| {
+            Ok((
+                key.as_str().into(),
+                self.key(key).text()?.unwrap_or_default(),
+            ))
+        })
+        .collect()
     }
 }

@@ -77,11 +77,19 @@ impl Kind {
 
     /// The kind of a document in a file, if it is one of Rafay's.
     pub(crate) fn of_document(document: &Value) -> Option<Self> {
-        let is_rafay = match document["apiVersion"].as_str().and_then(|api| api.split('/').next()) {
+        let is_rafay = match document["apiVersion"]
+            .as_str()
+            .and_then(|api| api.split('/').next())
+        {
             Some(group) => {
-                matches!(group, GROUP | CLUSTER_CONFIG_GROUP | "config.rafay.dev" | "integrations.k8smgmt.io")
+                matches!(
+                    group,
+                    GROUP | CLUSTER_CONFIG_GROUP | "config.rafay.dev" | "integrations.k8smgmt.io"
+                )
             }
-            None => document["metadata"]["project"].is_string() || document["spec"]["type"] == "eks",
+            None => {
+                document["metadata"]["project"].is_string() || document["spec"]["type"] == "eks"
+            }
         };
         is_rafay.then(|| Self::named(document["kind"].as_str()?))?
     }
@@ -103,11 +111,23 @@ impl Version {
 
     /// The version that a document defines. None for one that only reserves a name.
     fn defined_by(document: &Field<'_>, parent: &str) -> Result<Option<Self>, Problem> {
-        let (own, spec) = (document.key("metadata").key("name").required()?, document.key("spec"));
+        let (own, spec) = (
+            document.key("metadata").key("name").required()?,
+            document.key("spec"),
+        );
         Ok(match spec.key(parent).text()? {
             Some(name) => Some(Self { name, version: own }),
-            None if spec.value.as_object().is_none_or(|spec| spec.keys().all(|key| key == "sharing")) => None,
-            None => Some(Self { name: own, version: spec.key("version").required()? }),
+            None if spec
+                .value
+                .as_object()
+                .is_none_or(|spec| spec.keys().all(|key| key == "sharing")) =>
+            {
+                None
+            }
+            None => Some(Self {
+                name: own,
+                version: spec.key("version").required()?,
+            }),
         })
     }
 }
@@ -125,18 +145,24 @@ impl State {
             None | Some("active") => Ok(Self::Active),
             Some("draft") => Ok(Self::Draft),
             Some("disable" | "disabled") => Ok(Self::Disabled),
-            Some(other) => {
-                Err(field.problem("is not a state").suggest(other, ["draft", "active", "disable"]))
-            }
+            Some(other) => Err(field
+                .problem("is not a state")
+                .suggest(other, ["draft", "active", "disable"])),
         }
     }
 }
 
 /// Whether text that cannot be read seems to hold one of these documents.
 pub(crate) fn is_mentioned(text: &str) -> bool {
-    [GROUP, "rafay.io/v1alpha5", "kind: AddonVersion", "kind: BlueprintVersion", "cniprovider:"]
-        .iter()
-        .any(|sign| text.contains(sign))
+    [
+        GROUP,
+        "rafay.io/v1alpha5",
+        "kind: AddonVersion",
+        "kind: BlueprintVersion",
+        "cniprovider:",
+    ]
+    .iter()
+    .any(|sign| text.contains(sign))
 }
 
 /// The object to store for a document. None if it defines nothing.
@@ -148,16 +174,26 @@ pub(crate) fn read(
 ) -> Result<Option<Arc<Manifest>>, Problem> {
     let document = Field::root(value, origin);
     let metadata = document.key("metadata");
-    let project = metadata.key("project").text()?.unwrap_or_else(|| DEFAULT_PROJECT.into());
-    let (mut name, mut hidden) = (metadata.key("name").required()?.to_string(), Hidden::default());
+    let project = metadata
+        .key("project")
+        .text()?
+        .unwrap_or_else(|| DEFAULT_PROJECT.into());
+    let (mut name, mut hidden) = (
+        metadata.key("name").required()?.to_string(),
+        Hidden::default(),
+    );
     let spec = match kind {
         Kind::Addon => {
-            let Some(addon) = Addon::read(&document, files, warnings)? else { return Ok(None) };
+            let Some(addon) = Addon::read(&document, files, warnings)? else {
+                return Ok(None);
+            };
             (name, hidden) = (addon.id.object_name(), addon.hidden());
             json!(addon)
         }
         Kind::Blueprint => {
-            let Some(blueprint) = Blueprint::read(&document)? else { return Ok(None) };
+            let Some(blueprint) = Blueprint::read(&document)? else {
+                return Ok(None);
+            };
             name = blueprint.id.object_name();
             json!(blueprint)
         }
@@ -172,8 +208,7 @@ pub(crate) fn read(
             return Manifest::new(value.clone(), origin.clone(), hidden).map(Some);
         }
     };
-    let metadata =
-        json!({"name": name, "namespace": slug(&project), "labels": metadata.key("labels").labels()?});
+    let metadata = json!({"name": name, "namespace": slug(&project), "labels": metadata.key("labels").labels()?});
     let body = json!({"apiVersion": format!("{GROUP}/v3"), "kind": format!("{kind:?}"), "metadata": metadata, "spec": spec});
     Manifest::new(body, origin.clone(), hidden).map(Some)
 }
@@ -186,6 +221,12 @@ pub(crate) fn mark(profile: &str) -> String {
 /// The text as it may stand in a Kubernetes name.
 fn slug(text: &str) -> String {
     text.chars()
-        .map(|c| if c.is_ascii_alphanumeric() || c == '.' { c.to_ascii_lowercase() } else { '-' })
+        .map(|c| {
+            if c.is_ascii_alphanumeric() || c == '.' {
+                c.to_ascii_lowercase()
+            } else {
+                '-'
+            }
+        })
         .collect()
 }

@@ -3,8 +3,8 @@
 use fleet_twin_engine::{Name, Problem, Span, Time};
 
 use super::{
-    CheckReport, ChurnRow, DowntimeReport, EventLine, HelmRow, Outage, Report, Settled, StepLine, StepReport,
-    UnknownRow, phrases,
+    CheckReport, ChurnRow, DowntimeReport, EventLine, HelmRow, Outage, Report, Settled, StepLine,
+    StepReport, UnknownRow, phrases,
 };
 use crate::account::{Account, StepAccount, Tally, Topic};
 use crate::judge::{Judge, Outcome, Verdict};
@@ -17,7 +17,10 @@ const CLOSING_SETTLE: &str = "settle, after the last step";
 impl Report {
     /// The report of a scenario that could not be read.
     pub fn unreadable(name: &str, problem: Problem) -> Self {
-        Self { error: Some(problem), ..Self::empty(name.into(), Verdict::Error) }
+        Self {
+            error: Some(problem),
+            ..Self::empty(name.into(), Verdict::Error)
+        }
     }
 
     fn empty(name: Name, verdict: Verdict) -> Self {
@@ -54,8 +57,10 @@ impl Report {
         error: Option<Problem>,
     ) -> Self {
         let outcomes = judge.outcomes(fleet);
-        let verdicts =
-            outcomes.iter().map(|outcome| outcome.verdict).chain(error.as_ref().map(|_| Verdict::Error));
+        let verdicts = outcomes
+            .iter()
+            .map(|outcome| outcome.verdict)
+            .chain(error.as_ref().map(|_| Verdict::Error));
         let verdict = verdicts.max().unwrap_or(Verdict::Passed);
         let mut helm: Vec<_> = account.helm.iter().collect();
         helm.sort_by_key(|(operation, tally)| (&operation.release, tally.first));
@@ -80,7 +85,11 @@ impl Report {
             help: unknown.help.clone(),
             clusters: names(tally, fleet).collect(),
         });
-        let titles = scenario.steps.iter().map(Step::title).chain([CLOSING_SETTLE.into()]);
+        let titles = scenario
+            .steps
+            .iter()
+            .map(Step::title)
+            .chain([CLOSING_SETTLE.into()]);
         Self {
             description: scenario.description().into(),
             sveltos: Some(scenario.settings.version),
@@ -142,10 +151,16 @@ fn check_report(outcome: Outcome) -> CheckReport {
 fn step_report(title: String, account: &StepAccount, fleet: &Fleet) -> StepReport {
     // A Blocked status already gives the reason for waiting.
     let is_told = |topic: &Topic| {
-        let Topic::Waiting(profile, reason) = topic else { return false };
+        let Topic::Waiting(profile, reason) = topic else {
+            return false;
+        };
         account.topics.keys().any(|other| matches!(other, Topic::Status(same, _, _, message) if (same, message) == (profile, reason)))
     };
-    let mut topics: Vec<_> = account.topics.iter().filter(|(topic, _)| !is_told(topic)).collect();
+    let mut topics: Vec<_> = account
+        .topics
+        .iter()
+        .filter(|(topic, _)| !is_told(topic))
+        .collect();
     topics.sort_by_key(|(_, tally)| tally.order);
     let line = |(topic, tally): (&Topic, &Tally)| StepLine {
         t: tally.first,
@@ -154,8 +169,14 @@ fn step_report(title: String, account: &StepAccount, fleet: &Fleet) -> StepRepor
         some_clusters: names(tally, fleet).take(3).collect(),
         clusters: tally.clusters().count(),
     };
-    let settled =
-        account.settled.clone().map(|(t, outcome, blockers): (Time, _, _)| Settled { t, outcome, blockers });
+    let settled = account
+        .settled
+        .clone()
+        .map(|(t, outcome, blockers): (Time, _, _)| Settled {
+            t,
+            outcome,
+            blockers,
+        });
     StepReport {
         step: title,
         t: account.began,
@@ -169,8 +190,11 @@ fn outage(fleet: &Fleet, of: fn(Downtime) -> Span) -> Outage {
     let mut outage = Outage::default();
     for cluster in fleet.managed() {
         let before = outage.node_count;
-        for span in
-            cluster.nodes.iter().map(|node| of(node.downtime(fleet.now))).filter(|span| *span > Span::ZERO)
+        for span in cluster
+            .nodes
+            .iter()
+            .map(|node| of(node.downtime(fleet.now)))
+            .filter(|span| *span > Span::ZERO)
         {
             outage = Outage {
                 worst: outage.worst.max(span),

@@ -21,7 +21,10 @@ impl Verdict {
 impl Report {
     /// The report of a scenario whose backend could not be set up.
     pub fn unstarted(name: &str, cause: Problem) -> Self {
-        Self { verdict: Verdict::Unknown, ..Self::unreadable(name, cause) }
+        Self {
+            verdict: Verdict::Unknown,
+            ..Self::unreadable(name, cause)
+        }
     }
 
     pub(crate) fn cut_short(mut self, cause: Problem, scenario: &Scenario) -> Self {
@@ -29,19 +32,41 @@ impl Report {
             let verdict = check.verdict.cut_short(check.kind, scenario);
             if verdict != check.verdict {
                 (check.verdict, check.passed, check.error) = (verdict, false, None);
-                check.actual = vec![Group { found: "the run ended early".into(), clusters: Vec::new() }];
+                check.actual = vec![Group {
+                    found: "the run ended early".into(),
+                    clusters: Vec::new(),
+                }];
             }
         }
-        let verdict = self.checks.iter().map(|check| check.verdict).fold(Verdict::Unknown, Verdict::max);
-        Self { verdict, passed: false, error: Some(cause), ..self }
+        let verdict = self
+            .checks
+            .iter()
+            .map(|check| check.verdict)
+            .fold(Verdict::Unknown, Verdict::max);
+        Self {
+            verdict,
+            passed: false,
+            error: Some(cause),
+            ..self
+        }
     }
 
     /// The same report, of a real Sveltos. No version or seed was followed and no downtime measured, so no check
     /// of that `kind` passes.
     pub(crate) fn observed(mut self, kind: &str, why: &Group) -> Self {
-        (self.sveltos, self.seed, self.measured, self.downtime.unmeasured) = (None, None, true, true);
-        for check in self.checks.iter_mut().filter(|check| check.kind == kind && check.passed) {
-            (check.verdict, check.passed, check.actual) = (Verdict::Unknown, false, vec![why.clone()]);
+        (
+            self.sveltos,
+            self.seed,
+            self.measured,
+            self.downtime.unmeasured,
+        ) = (None, None, true, true);
+        for check in self
+            .checks
+            .iter_mut()
+            .filter(|check| check.kind == kind && check.passed)
+        {
+            (check.verdict, check.passed, check.actual) =
+                (Verdict::Unknown, false, vec![why.clone()]);
             (self.verdict, self.passed) = (self.verdict.max(Verdict::Unknown), false);
         }
         self
@@ -55,6 +80,9 @@ impl Report {
     /// The same report, saying that its times are those of real clusters.
     #[must_use]
     pub fn measured(self) -> Self {
-        Self { measured: true, ..self }
+        Self {
+            measured: true,
+            ..self
+        }
     }
 }

@@ -18,8 +18,14 @@ struct Limits {
     lines: usize,
 }
 
-const WHOLE: Limits = Limits { characters: usize::MAX, lines: usize::MAX };
-const SHORT: Limits = Limits { characters: 400, lines: 40 };
+const WHOLE: Limits = Limits {
+    characters: usize::MAX,
+    lines: usize::MAX,
+};
+const SHORT: Limits = Limits {
+    characters: 400,
+    lines: 40,
+};
 
 /// The order in which parts get their room in a comment. A number is a position within the scenario, so every
 /// scenario shows its first failure before any shows its second.
@@ -42,11 +48,19 @@ struct Part {
 }
 
 pub(super) fn render(reports: &[Report]) -> String {
-    let mut out =
-        if reports.len() > 1 { format!("**{}**\n\n", phrases::totals(reports)) } else { String::new() };
+    let mut out = if reports.len() > 1 {
+        format!("**{}**\n\n", phrases::totals(reports))
+    } else {
+        String::new()
+    };
     let mut worst_first: Vec<&Report> = reports.iter().collect();
     worst_first.sort_by_key(|report| Reverse(report.verdict));
-    let sections = |limits| worst_first.iter().map(|report| section(report, limits)).collect::<Vec<_>>();
+    let sections = |limits| {
+        worst_first
+            .iter()
+            .map(|report| section(report, limits))
+            .collect::<Vec<_>>()
+    };
 
     let whole = join(&sections(WHOLE));
     if out.len() + whole.len() <= MAX_BYTES {
@@ -56,14 +70,19 @@ pub(super) fn render(reports: &[Report]) -> String {
     out += &join(&kept);
     let left_out = match reports.len() - kept.len() {
         0 => "Some details".to_owned(),
-        scenarios => format!("Some details and {}", words::count(scenarios, "more scenario")),
+        scenarios => format!(
+            "Some details and {}",
+            words::count(scenarios, "more scenario")
+        ),
     };
     out + &format!("\n{left_out} do not fit in a comment. `--format json` has them all.\n")
 }
 
 fn join(sections: &[Vec<Part>]) -> String {
-    let texts: Vec<String> =
-        sections.iter().map(|parts| parts.iter().map(|part| part.text.as_str()).collect()).collect();
+    let texts: Vec<String> = sections
+        .iter()
+        .map(|parts| parts.iter().map(|part| part.text.as_str()).collect())
+        .collect();
     texts.join("\n")
 }
 
@@ -72,7 +91,12 @@ fn fit(sections: Vec<Vec<Part>>, mut room: usize) -> Vec<Vec<Part>> {
     let mut kept: Vec<Vec<(usize, Part)>> = sections.iter().map(|_| Vec::new()).collect();
     let mut candidates = Vec::new();
     for (section, parts) in sections.into_iter().enumerate() {
-        candidates.extend(parts.into_iter().enumerate().map(|(position, part)| (section, position, part)));
+        candidates.extend(
+            parts
+                .into_iter()
+                .enumerate()
+                .map(|(position, part)| (section, position, part)),
+        );
     }
     candidates.sort_by_key(|(_, _, part)| part.priority);
     for (section, position, part) in candidates {
@@ -101,10 +125,21 @@ fn section(report: &Report, limits: Limits) -> Vec<Part> {
     };
     let mut parts = Vec::new();
     // Nothing of a scenario comes before its own heading in the queue for room.
-    let mut add =
-        |priority: Priority, text: String| parts.push(Part { priority: priority.max(heading), text });
+    let mut add = |priority: Priority, text: String| {
+        parts.push(Part {
+            priority: priority.max(heading),
+            text,
+        })
+    };
 
-    add(heading, format!("## {}\n\n**{}**\n", limits.text(&report.name), limits.text(&report.conclusion())));
+    add(
+        heading,
+        format!(
+            "## {}\n\n**{}**\n",
+            limits.text(&report.name),
+            limits.text(&report.conclusion())
+        ),
+    );
     if !report.has_begun() {
         return parts;
     }
@@ -113,30 +148,72 @@ fn section(report: &Report, limits: Limits) -> Vec<Part> {
     about.retain(|text| !text.is_empty());
     add(context, format!("\n{}\n", limits.text(&about.join(" "))));
 
-    let row = |check: &CheckReport| vec![check.verdict.word().into(), check.name.clone(), check.position()];
+    let row = |check: &CheckReport| {
+        vec![
+            check.verdict.word().into(),
+            check.name.clone(),
+            check.position(),
+        ]
+    };
     let checks: Vec<Vec<String>> = report.checks.iter().map(row).collect();
-    add(context, limits.table(&["Verdict", "Check", "Line"], &checks));
-    for (index, check) in report.checks.iter().filter(|check| !check.passed).enumerate() {
+    add(
+        context,
+        limits.table(&["Verdict", "Check", "Line"], &checks),
+    );
+    for (index, check) in report
+        .checks
+        .iter()
+        .filter(|check| !check.passed)
+        .enumerate()
+    {
         add(
             Priority::FailedCheck(index),
-            format!("\n**{}** {}\n", check.verdict.word(), limits.text(&check.name)),
+            format!(
+                "\n**{}** {}\n",
+                check.verdict.word(),
+                limits.text(&check.name)
+            ),
         );
         add(
             Priority::FailureDetails(index),
             format!("\n{}", limits.block(&words::lines("", check.details()))),
         );
     }
-    add(context, limits.table(&["Helm operation", "Release", "Version", "On"], &report.helm_rows()));
-    add(context, limits.table(&["Pod churn", "Kind", "Started", "Stopped", "On"], &report.churn_rows()));
-    add(context, limits.table(&["Downtime", "Measured"], &report.downtime_rows()));
+    add(
+        context,
+        limits.table(
+            &["Helm operation", "Release", "Version", "On"],
+            &report.helm_rows(),
+        ),
+    );
+    add(
+        context,
+        limits.table(
+            &["Pod churn", "Kind", "Started", "Stopped", "On"],
+            &report.churn_rows(),
+        ),
+    );
+    add(
+        context,
+        limits.table(&["Downtime", "Measured"], &report.downtime_rows()),
+    );
     for (index, line) in report.unknown_lines().iter().enumerate() {
-        add(Priority::Unknown(index), format!("\n**Unknown:** {}\n", limits.text(line)));
+        add(
+            Priority::Unknown(index),
+            format!("\n**Unknown:** {}\n", limits.text(line)),
+        );
     }
     for (index, note) in report.notes.iter().enumerate() {
-        add(Priority::Note(index), format!("\n**Note:** {}\n", limits.text(note)));
+        add(
+            Priority::Note(index),
+            format!("\n**Note:** {}\n", limits.text(note)),
+        );
     }
     let timeline = limits.block(&text::timeline(report));
-    add(context, format!("\n<details><summary>Timeline</summary>\n\n{timeline}\n</details>\n"));
+    add(
+        context,
+        format!("\n<details><summary>Timeline</summary>\n\n{timeline}\n</details>\n"),
+    );
     parts
 }
 
@@ -154,7 +231,11 @@ impl Limits {
     }
 
     fn block(self, text: &str) -> String {
-        let mut lines: String = text.lines().take(self.lines).map(|line| self.line(line) + "\n").collect();
+        let mut lines: String = text
+            .lines()
+            .take(self.lines)
+            .map(|line| self.line(line) + "\n")
+            .collect();
         let more = text.lines().count().saturating_sub(self.lines);
         if more > 0 {
             lines += &format!("and {}\n", words::count(more, "more line"));
@@ -174,10 +255,17 @@ impl Limits {
 
 fn table(header: &[&str], rows: &[Vec<String>]) -> String {
     let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
-    let body: String = rows.iter().map(|row| line(row.iter().map(|cell| escape(cell)).collect())).collect();
-    let head =
-        line(header.iter().map(|cell| (*cell).into()).collect()) + &line(vec!["---".into(); header.len()]);
-    if rows.is_empty() { String::new() } else { format!("\n{head}{body}") }
+    let body: String = rows
+        .iter()
+        .map(|row| line(row.iter().map(|cell| escape(cell)).collect()))
+        .collect();
+    let head = line(header.iter().map(|cell| (*cell).into()).collect())
+        + &line(vec!["---".into(); header.len()]);
+    if rows.is_empty() {
+        String::new()
+    } else {
+        format!("\n{head}{body}")
+    }
 }
 
 /// A fence longer than any run of backticks inside.
@@ -198,7 +286,9 @@ pub(crate) fn escape(text: &str) -> String {
         '@' => "@&#8203;".into(),
         '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '!' | '$' => format!("\\{c}"),
         '-' | '+' | '=' if index == 0 => format!("\\{c}"),
-        '.' | ')' if Some(index) == list_marker && text[index + 1..].starts_with(' ') => format!("\\{c}"),
+        '.' | ')' if Some(index) == list_marker && text[index + 1..].starts_with(' ') => {
+            format!("\\{c}")
+        }
         ':' if text[index..].starts_with("://") => "\\:".into(),
         other => other.to_string(),
     });

@@ -170,7 +170,10 @@ pub(crate) fn seconds<S: Serializer>(span: &Span, serializer: S) -> Result<S::Ok
     serializer.serialize_f64(span.as_seconds())
 }
 
-fn problem_text<S: Serializer>(problem: &Option<Problem>, serializer: S) -> Result<S::Ok, S::Error> {
+fn problem_text<S: Serializer>(
+    problem: &Option<Problem>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     problem.as_ref().map(phrases::problem).serialize(serializer)
 }
 
@@ -192,7 +195,9 @@ impl Report {
 
     /// What is wrong with the scenario, as opposed to the fleet.
     pub fn problems(&self) -> impl Iterator<Item = &Problem> {
-        self.error.iter().chain(self.checks.iter().filter_map(|check| check.error.as_ref()))
+        self.error
+            .iter()
+            .chain(self.checks.iter().filter_map(|check| check.error.as_ref()))
     }
 }
 
@@ -208,8 +213,10 @@ pub fn render_reports(reports: &[Report], format: Format) -> String {
                 passed: bool,
                 scenarios: &'a [Report],
             }
-            let document =
-                Document { passed: reports.iter().all(|report| report.passed), scenarios: reports };
+            let document = Document {
+                passed: reports.iter().all(|report| report.passed),
+                scenarios: reports,
+            };
             serde_json::to_string_pretty(&document).expect("reports have only text for keys") + "\n"
         }
     }

@@ -16,21 +16,37 @@ const BLOCKED: &str = "blocked:";
 const MOST_LINES: usize = 20;
 
 pub(super) fn problem(problem: &Problem) -> String {
-    problem.help.as_ref().map_or_else(|| problem.to_string(), |help| format!("{problem}; {help}"))
+    problem
+        .help
+        .as_ref()
+        .map_or_else(|| problem.to_string(), |help| format!("{problem}; {help}"))
 }
 
 pub(crate) fn topic(topic: &Topic) -> String {
     match topic {
-        Topic::Helm(HelmOperation { release, action, version, ok }) => {
-            format!("helm {action} {release} {version}{}", if *ok { "" } else { " fails" })
+        Topic::Helm(HelmOperation {
+            release,
+            action,
+            version,
+            ok,
+        }) => {
+            format!(
+                "helm {action} {release} {version}{}",
+                if *ok { "" } else { " fails" }
+            )
         }
         Topic::Object(action, key) => format!("{action} {key}"),
-        Topic::Status(profile, feature, state, message) => status(profile, *feature, *state, message),
+        Topic::Status(profile, feature, state, message) => {
+            status(profile, *feature, *state, message)
+        }
         Topic::Waiting(profile, reason) => format!("{profile} waits: {reason}"),
         Topic::Gone(profile) => format!("{profile}: summary deleted"),
         Topic::Network(state) => network(*state).into(),
         Topic::NodeNotReady => "a node turns NotReady".into(),
-        Topic::PodsCrash(name) => format!("pods of {}/{} in CrashLoopBackOff", name.namespace, name.workload),
+        Topic::PodsCrash(name) => format!(
+            "pods of {}/{} in CrashLoopBackOff",
+            name.namespace, name.workload
+        ),
         Topic::Generated(trigger, action, key) => format!("EventTrigger {trigger} {action}s {key}"),
         Topic::Controller(by, action) => format!("{by} {action}"),
         Topic::Stalled(by, reason) => format!("{by} is stuck: {reason}"),
@@ -57,22 +73,37 @@ fn network(state: Network) -> &'static str {
 
 pub(crate) fn event(change: &Change) -> Option<String> {
     Some(match change {
-        Change::Helm { release, action, version, ok } => topic(&Topic::Helm(HelmOperation {
+        Change::Helm {
+            release,
+            action,
+            version,
+            ok,
+        } => topic(&Topic::Helm(HelmOperation {
             release: release.clone(),
             action: *action,
             version: version.clone(),
             ok: *ok,
         })),
         Change::Object { action, key } => topic(&Topic::Object(*action, key.clone())),
-        Change::Summary { profile, feature, status: state, message, .. } => {
-            status(profile, *feature, *state, message)
-        }
-        Change::Waiting { profile, reason, .. } => topic(&Topic::Waiting(profile.clone(), reason.clone())),
+        Change::Summary {
+            profile,
+            feature,
+            status: state,
+            message,
+            ..
+        } => status(profile, *feature, *state, message),
+        Change::Waiting {
+            profile, reason, ..
+        } => topic(&Topic::Waiting(profile.clone(), reason.clone())),
         Change::SummaryDeleted { profile } => topic(&Topic::Gone(profile.clone())),
         Change::SummaryCreated { profile, .. } => format!("{profile}: summary created"),
         Change::Spec { profile, .. } => format!("{profile}: summary gets a new spec"),
         Change::Leaving { profile } => format!("{profile}: summary marked for deletion"),
-        Change::Cluster { labels, ready, paused } => {
+        Change::Cluster {
+            labels,
+            ready,
+            paused,
+        } => {
             format!(
                 "labels {}{}{}",
                 label_list(labels),
@@ -82,7 +113,14 @@ pub(crate) fn event(change: &Change) -> Option<String> {
         }
         Change::ClusterDeleted => "cluster deleted".into(),
         Change::Resource { key, object, .. } => {
-            format!("{key} {} by hand", if object.is_some() { "edited" } else { "deleted" })
+            format!(
+                "{key} {} by hand",
+                if object.is_some() {
+                    "edited"
+                } else {
+                    "deleted"
+                }
+            )
         }
         Change::Pod(pod) => format!(
             "pod {}/{} {}{}",
@@ -91,16 +129,25 @@ pub(crate) fn event(change: &Change) -> Option<String> {
             pod.status,
             if pod.ready { ", ready" } else { "" }
         ),
-        Change::Node { name, ready } => format!("{name} {}", if *ready { "Ready" } else { "NotReady" }),
+        Change::Node { name, ready } => {
+            format!("{name} {}", if *ready { "Ready" } else { "NotReady" })
+        }
         Change::Network { node, state } => format!("{node}: {}", network(*state)),
         Change::Fault { kind, active } => {
-            format!("fault {kind} {}", if *active { "injected" } else { "healed" })
+            format!(
+                "fault {kind} {}",
+                if *active { "injected" } else { "healed" }
+            )
         }
-        Change::Generated { trigger, action, key } => {
-            topic(&Topic::Generated(trigger.clone(), *action, (**key).clone()))
-        }
+        Change::Generated {
+            trigger,
+            action,
+            key,
+        } => topic(&Topic::Generated(trigger.clone(), *action, (**key).clone())),
         Change::Controller { by, action } => topic(&Topic::Controller(by.clone(), action.clone())),
-        Change::Stalled { by, reason, .. } if reason.is_empty() => format!("{by} is stuck no longer"),
+        Change::Stalled { by, reason, .. } if reason.is_empty() => {
+            format!("{by} is stuck no longer")
+        }
         Change::Stalled { by, reason, .. } => topic(&Topic::Stalled(by.clone(), reason.clone())),
         Change::Notification(sent) => notification(sent),
         Change::Cycle { links } => format!("a cycle: {}", cycle(links)),
@@ -110,7 +157,10 @@ pub(crate) fn event(change: &Change) -> Option<String> {
 }
 
 /// The first rows, and a last one that says how many more there are.
-pub(crate) fn capped<T>(rows: impl IntoIterator<Item = T>, more: impl FnOnce(String) -> T) -> Vec<T> {
+pub(crate) fn capped<T>(
+    rows: impl IntoIterator<Item = T>,
+    more: impl FnOnce(String) -> T,
+) -> Vec<T> {
     let mut rows: Vec<T> = rows.into_iter().collect();
     if rows.len() > MOST_LINES {
         let left_out = rows.split_off(MOST_LINES - 1).len();
@@ -122,7 +172,10 @@ pub(crate) fn capped<T>(rows: impl IntoIterator<Item = T>, more: impl FnOnce(Str
 /// A message that was made general to group clusters, as it was if there is only one.
 fn named(text: &str, clusters: &str) -> String {
     let only = clusters.split_once('/').filter(|_| !clusters.contains(' '));
-    only.map_or_else(|| text.to_owned(), |(_, name)| text.replace("<cluster>", name))
+    only.map_or_else(
+        || text.to_owned(),
+        |(_, name)| text.replace("<cluster>", name),
+    )
 }
 
 /// `text`, followed by the clusters in brackets unless the fleet has only one.
@@ -159,14 +212,18 @@ impl StepReport {
             } else {
                 String::new()
             };
-            (line.t.to_string(), with_clusters(&format!("{}{until}", line.text), &clusters, report))
+            (
+                line.t.to_string(),
+                with_clusters(&format!("{}{until}", line.text), &clusters, report),
+            )
         });
         let mut lines = capped(events, |more| (String::new(), more));
-        lines.extend(
-            (self.untold > 0).then(|| {
-                (String::new(), format!("... and {} in the trace", count(self.untold, "more event")))
-            }),
-        );
+        lines.extend((self.untold > 0).then(|| {
+            (
+                String::new(),
+                format!("... and {} in the trace", count(self.untold, "more event")),
+            )
+        }));
         if let Some(settled) = &self.settled {
             let outcome = match settled.outcome {
                 Settlement::Converged => "converged",
@@ -175,7 +232,12 @@ impl StepReport {
                 Settlement::TimedOut => "still changing",
             };
             lines.push((settled.t.to_string(), outcome.into()));
-            lines.extend(report.blocker_lines(settled).into_iter().map(|line| (String::new(), line)));
+            lines.extend(
+                report
+                    .blocker_lines(settled)
+                    .into_iter()
+                    .map(|line| (String::new(), line)),
+            );
         }
         lines
     }
@@ -191,11 +253,23 @@ impl CheckReport {
         if let Some(error) = &self.error {
             return vec![problem(error)];
         }
-        let label = if self.verdict == Verdict::Unknown { "unknown: " } else { "actual:  " };
+        let label = if self.verdict == Verdict::Unknown {
+            "unknown: "
+        } else {
+            "actual:  "
+        };
         let found = self.actual.iter().map(|group| match group.clusters.len() {
             0 => format!("{label} {}", group.found),
-            1 => format!("{label} {}  [{}]", named(&group.found, &group.clusters[0]), group.clusters[0]),
-            many => format!("{label} {}  [{many} clusters: {}]", group.found, some_of(&group.clusters)),
+            1 => format!(
+                "{label} {}  [{}]",
+                named(&group.found, &group.clusters[0]),
+                group.clusters[0]
+            ),
+            many => format!(
+                "{label} {}  [{many} clusters: {}]",
+                group.found,
+                some_of(&group.clusters)
+            ),
         });
         let mut lines = vec![
             format!("at:       {}, judged at {}", self.position(), self.t),
@@ -203,8 +277,16 @@ impl CheckReport {
         ];
         lines.extend(capped(found, |more| more));
         lines.extend(self.help.as_ref().map(|help| format!("help:     {help}")));
-        lines.extend(self.events.first().map(|first| format!("leading up to it, on {}:", first.cluster)));
-        lines.extend(self.events.iter().map(|event| format!("  {:>8}  {}", event.t, event.text)));
+        lines.extend(
+            self.events
+                .first()
+                .map(|first| format!("leading up to it, on {}:", first.cluster)),
+        );
+        lines.extend(
+            self.events
+                .iter()
+                .map(|event| format!("  {:>8}  {}", event.t, event.text)),
+        );
         lines
     }
 }
@@ -226,10 +308,17 @@ impl Outage {
 impl Report {
     pub(super) fn setting(&self) -> Option<String> {
         if self.measured && self.sveltos.is_none() && self.clusters > 0 {
-            return Some(format!("A real Sveltos, {}. Times are measured.", count(self.clusters, "cluster")));
+            return Some(format!(
+                "A real Sveltos, {}. Times are measured.",
+                count(self.clusters, "cluster")
+            ));
         }
         let (sveltos, seed) = (self.sveltos?, self.seed?.0);
-        let times = if self.measured { "measured" } else { "modelled" };
+        let times = if self.measured {
+            "measured"
+        } else {
+            "modelled"
+        };
         let seeds = match (self.seeds, self.verdict) {
             (1, _) => String::new(),
             (played, Verdict::Passed) => {
@@ -245,9 +334,13 @@ impl Report {
 
     /// What happened during the last step, without the times.
     pub(crate) fn last_step_lines(&self) -> Vec<String> {
-        let Some((last, earlier)) = self.steps.split_last() else { return Vec::new() };
+        let Some((last, earlier)) = self.steps.split_last() else {
+            return Vec::new();
+        };
         let before = earlier.iter().rev().find_map(|step| step.settled.as_ref());
-        let known = before.map(|settled| self.blocker_lines(settled)).unwrap_or_default();
+        let known = before
+            .map(|settled| self.blocker_lines(settled))
+            .unwrap_or_default();
         let mut lines: Vec<String> = last.lines(self).into_iter().map(|(_, text)| text).collect();
         lines.retain(|line| !known.contains(line));
         if lines.last().is_some_and(|line| line == BLOCKED) {
@@ -257,10 +350,13 @@ impl Report {
     }
 
     fn blocker_lines(&self, settled: &super::Settled) -> Vec<String> {
-        let blockers = settled
-            .blockers
-            .iter()
-            .map(|b| with_clusters(&format!("- {}: {}", b.profile, b.reason), &some_of(&b.clusters), self));
+        let blockers = settled.blockers.iter().map(|b| {
+            with_clusters(
+                &format!("- {}: {}", b.profile, b.reason),
+                &some_of(&b.clusters),
+                self,
+            )
+        });
         capped(blockers, |more| more)
     }
 
@@ -289,27 +385,45 @@ impl Report {
                 format!("{} stopped", row.stopped),
                 count(row.cluster_count, "cluster"),
             ];
-            [format!("{}/{}", row.namespace, row.workload), row.kind.to_string()]
-                .into_iter()
-                .chain(counts)
-                .collect()
+            [
+                format!("{}/{}", row.namespace, row.workload),
+                row.kind.to_string(),
+            ]
+            .into_iter()
+            .chain(counts)
+            .collect()
         });
         capped(rows, |more| vec![more])
     }
 
     pub(super) fn downtime_rows(&self) -> Vec<Vec<String>> {
-        let words =
-            |outage: &Outage| if self.downtime.unmeasured { "not measured".into() } else { outage.words() };
+        let words = |outage: &Outage| {
+            if self.downtime.unmeasured {
+                "not measured".into()
+            } else {
+                outage.words()
+            }
+        };
         vec![
-            vec!["agent down (the datapath survives, with caveats)".into(), words(&self.downtime.agent)],
-            vec!["network down (the CNI is gone)".into(), words(&self.downtime.network)],
+            vec![
+                "agent down (the datapath survives, with caveats)".into(),
+                words(&self.downtime.agent),
+            ],
+            vec![
+                "network down (the CNI is gone)".into(),
+                words(&self.downtime.network),
+            ],
         ]
     }
 
     pub(super) fn unknown_lines(&self) -> Vec<String> {
         capped(
             self.unknown.iter().map(|row| {
-                with_clusters(&format!("{}; {}", row.cause, row.help), &some_of(&row.clusters), self)
+                with_clusters(
+                    &format!("{}; {}", row.cause, row.help),
+                    &some_of(&row.clusters),
+                    self,
+                )
             }),
             |more| more,
         )
@@ -317,17 +431,29 @@ impl Report {
 
     /// The last word: `PASSED: 4 checks held`.
     pub(super) fn conclusion(&self) -> String {
-        let with = |verdict| self.checks.iter().filter(|check| check.verdict == verdict).count();
+        let with = |verdict| {
+            self.checks
+                .iter()
+                .filter(|check| check.verdict == verdict)
+                .count()
+        };
         let all = count(self.checks.len(), "check");
         match (self.verdict, &self.error) {
             (Verdict::Unknown, Some(error)) => format!("NO VERDICT: {error}"),
             (Verdict::Error, Some(error)) => format!("ERROR: {error}"),
             (Verdict::Passed, _) => format!("PASSED: {all} held"),
             (Verdict::Unknown, _) => {
-                format!("NO VERDICT: {} of {all} cannot be judged", with(Verdict::Unknown))
+                format!(
+                    "NO VERDICT: {} of {all} cannot be judged",
+                    with(Verdict::Unknown)
+                )
             }
-            (Verdict::Failed, _) => format!("FAILED: {} of {all} did not hold", with(Verdict::Failed)),
-            (Verdict::Error, _) => format!("ERROR: {} of {all} cannot be run", with(Verdict::Error)),
+            (Verdict::Failed, _) => {
+                format!("FAILED: {} of {all} did not hold", with(Verdict::Failed))
+            }
+            (Verdict::Error, _) => {
+                format!("ERROR: {} of {all} cannot be run", with(Verdict::Error))
+            }
         }
     }
 }
@@ -340,9 +466,19 @@ pub(super) fn totals(reports: &[Report]) -> String {
         (Verdict::Unknown, "without a verdict"),
         (Verdict::Error, "in error"),
     ];
-    let counts = words
-        .map(|(verdict, word)| (reports.iter().filter(|report| report.verdict == verdict).count(), word));
-    let parts: Vec<String> =
-        counts.iter().filter(|(many, _)| *many > 0).map(|(many, word)| format!("{many} {word}")).collect();
+    let counts = words.map(|(verdict, word)| {
+        (
+            reports
+                .iter()
+                .filter(|report| report.verdict == verdict)
+                .count(),
+            word,
+        )
+    });
+    let parts: Vec<String> = counts
+        .iter()
+        .filter(|(many, _)| *many > 0)
+        .map(|(many, word)| format!("{many} {word}"))
+        .collect();
     format!("{}: {}", count(reports.len(), "scenario"), parts.join(", "))
 }

@@ -17,8 +17,12 @@ impl Run<'_> {
     /// Everything is in place at time 0, before the controllers first look.
     pub(super) fn start(&mut self) -> Result<(), Problem> {
         self.register(&self.scenario.fleet)?;
-        let (summaries, objects): (Vec<_>, Vec<_>) =
-            self.scenario.manifests.iter().cloned().partition(|object| is_summary(object.key()));
+        let (summaries, objects): (Vec<_>, Vec<_>) = self
+            .scenario
+            .manifests
+            .iter()
+            .cloned()
+            .partition(|object| is_summary(object.key()));
         self.apply_to_management(&objects)?;
         let existing = self.engine.start(&summaries)?;
         self.exchange();
@@ -32,10 +36,17 @@ impl Run<'_> {
                     "check the chart",
                 ),
             };
-            self.emit(None, Change::Unknown { scope: UnknownScope::Fleet, unknown });
+            self.emit(
+                None,
+                Change::Unknown {
+                    scope: UnknownScope::Fleet,
+                    unknown,
+                },
+            );
         }
-        for leaving in
-            objects.iter().filter(|object| !object.body()["metadata"]["deletionTimestamp"].is_null())
+        for leaving in objects
+            .iter()
+            .filter(|object| !object.body()["metadata"]["deletionTimestamp"].is_null())
         {
             self.engine.delete(leaving.key());
         }
@@ -58,38 +69,54 @@ impl Run<'_> {
                 }
                 Ok(())
             }
-            Action::Patch(patch) => {
-                self.targets(&step.action, &at("patch"))?.into_iter().try_for_each(|cluster| {
+            Action::Patch(patch) => self
+                .targets(&step.action, &at("patch"))?
+                .into_iter()
+                .try_for_each(|cluster| {
                     let (found, origin) = (
-                        self.find(cluster, &patch.kind, &patch.namespace, &patch.name, &at("patch"))?,
+                        self.find(
+                            cluster,
+                            &patch.kind,
+                            &patch.namespace,
+                            &patch.name,
+                            &at("patch"),
+                        )?,
                         at("patch").key("merge"),
                     );
-                    let patched = found.merge_patched(&Value::Object(patch.merge.clone()), &origin)?;
+                    let patched =
+                        found.merge_patched(&Value::Object(patch.merge.clone()), &origin)?;
                     match cluster {
                         ClusterId::MANAGEMENT => self.engine.replace(patched),
                         _ => self.edit(cluster, Edit::Replace(patched), &origin),
                     }
-                })
-            }
-            Action::Delete(target) => {
-                self.targets(&step.action, &at("delete"))?.into_iter().try_for_each(|cluster| {
-                    let found =
-                        self.find(cluster, &target.kind, &target.namespace, &target.name, &at("delete"))?;
+                }),
+            Action::Delete(target) => self
+                .targets(&step.action, &at("delete"))?
+                .into_iter()
+                .try_for_each(|cluster| {
+                    let found = self.find(
+                        cluster,
+                        &target.kind,
+                        &target.namespace,
+                        &target.name,
+                        &at("delete"),
+                    )?;
                     match cluster {
                         ClusterId::MANAGEMENT => self.engine.delete(found.key()),
                         _ => self.edit(cluster, Edit::Delete(found.key()), &step.origin)?,
                     }
                     Ok(())
-                })
-            }
+                }),
             Action::Label(label) => self.label(label, &at("label")),
             Action::Register(_) => self.register(&step.clusters),
-            Action::Source(_) => {
-                step.source.iter().try_for_each(|(source, path)| self.push_source(source, path, &step.origin))
-            }
+            Action::Source(_) => step
+                .source
+                .iter()
+                .try_for_each(|(source, path)| self.push_source(source, path, &step.origin)),
             Action::CloudEvent(event) => {
                 for cluster in self.managed(&event.clusters, &at("cloudEvent"))? {
-                    self.engine.receive_cloud_event(cluster, &event.nats_subject, &event.to_json());
+                    self.engine
+                        .receive_cloud_event(cluster, &event.nats_subject, &event.to_json());
                 }
                 Ok(())
             }
@@ -131,7 +158,11 @@ impl Run<'_> {
             self.edit(cluster, Edit::Apply(manifest), manifest.origin())?;
         }
         for object in pruned {
-            if self.timeline.fleet[cluster].objects.get(object.key()).is_some() {
+            if self.timeline.fleet[cluster]
+                .objects
+                .get(object.key())
+                .is_some()
+            {
                 self.edit(cluster, Edit::Delete(object.key()), &step.origin)?;
             }
         }
@@ -140,16 +171,25 @@ impl Run<'_> {
 
     /// Where an `apply`, `sync`, `patch` or `delete` acts.
     fn targets(&self, action: &Action, origin: &Origin) -> Result<Vec<ClusterId>, Problem> {
-        action.inside().map_or(Ok(vec![ClusterId::MANAGEMENT]), |clusters| {
-            self.timeline.fleet.select(clusters, &origin.key("clusters"))
-        })
+        action
+            .inside()
+            .map_or(Ok(vec![ClusterId::MANAGEMENT]), |clusters| {
+                self.timeline
+                    .fleet
+                    .select(clusters, &origin.key("clusters"))
+            })
     }
 
     fn managed(&self, clusters: &Clusters, origin: &Origin) -> Result<Vec<ClusterId>, Problem> {
-        let selected = self.timeline.fleet.select(clusters, &origin.key("clusters"))?;
+        let selected = self
+            .timeline
+            .fleet
+            .select(clusters, &origin.key("clusters"))?;
         if selected.contains(&ClusterId::MANAGEMENT) {
-            return Err(Problem::at(&origin.key("clusters"), "this step is for managed clusters")
-                .help("name one of them"));
+            return Err(
+                Problem::at(&origin.key("clusters"), "this step is for managed clusters")
+                    .help("name one of them"),
+            );
         }
         Ok(selected)
     }
@@ -168,10 +208,18 @@ impl Run<'_> {
                 .flat_map(|view| view.objects_of(kind))
                 .filter(|object| object.manifest.key().name == *name)
         };
-        if let Some(found) = view.and_then(|view| view.find_object(kind, namespace.as_deref(), name)) {
-            if namespace.is_none() && found.manifest.key().namespace != "default" && same_name().count() > 1 {
-                return Err(Problem::at(origin, format!("several namespaces have a {kind} {name}"))
-                    .help("add `namespace`"));
+        if let Some(found) =
+            view.and_then(|view| view.find_object(kind, namespace.as_deref(), name))
+        {
+            if namespace.is_none()
+                && found.manifest.key().namespace != "default"
+                && same_name().count() > 1
+            {
+                return Err(Problem::at(
+                    origin,
+                    format!("several namespaces have a {kind} {name}"),
+                )
+                .help("add `namespace`"));
             }
             return Ok(found.manifest.clone());
         }
@@ -182,10 +230,15 @@ impl Run<'_> {
         let problem = Problem::at(origin, format!("there is no {wanted} in {place}"))
             .help("apply it first, and let the fleet settle");
         if *kind == "ClusterSummary" || *kind == "Pod" {
-            return Err(problem.help(format!("a {kind} belongs to its controller, and steps cannot edit it")));
+            return Err(problem.help(format!(
+                "a {kind} belongs to its controller, and steps cannot edit it"
+            )));
         }
-        let known: Vec<String> =
-            view.into_iter().flat_map(|view| view.objects.keys()).map(|key| key.to_string()).collect();
+        let known: Vec<String> = view
+            .into_iter()
+            .flat_map(|view| view.objects.keys())
+            .map(|key| key.to_string())
+            .collect();
         Err(problem.suggest(&wanted, known.iter().map(String::as_str)))
     }
 
@@ -195,12 +248,15 @@ impl Run<'_> {
         edit: Edit<'_>,
         origin: &Origin,
     ) -> Result<(), Problem> {
-        let refused = |cause| Problem::at(origin, cause).help("an API server refuses this; correct it");
+        let refused =
+            |cause| Problem::at(origin, cause).help("an API server refuses this; correct it");
         self.backend.edit(self.now, cluster, edit).map_err(refused)
     }
 
     fn apply_to_management(&mut self, manifests: &[Arc<Manifest>]) -> Result<(), Problem> {
-        let outcome = manifests.iter().try_for_each(|manifest| self.engine.apply(manifest));
+        let outcome = manifests
+            .iter()
+            .try_for_each(|manifest| self.engine.apply(manifest));
         self.exchange();
         outcome
     }
@@ -218,11 +274,15 @@ impl Run<'_> {
         let patch = label_patch(&label.remove, &label.set);
         for id in self.managed(&label.clusters, origin)? {
             let gone = || {
-                Problem::at(origin, format!("cluster {} is deleted", self.timeline.fleet[id].handle.name))
-                    .help("register it again")
+                Problem::at(
+                    origin,
+                    format!("cluster {} is deleted", self.timeline.fleet[id].handle.name),
+                )
+                .help("register it again")
             };
             let cluster = self.engine.cluster(id).ok_or_else(gone)?;
-            self.engine.replace(cluster.merge_patched(&patch, cluster.origin())?)?;
+            self.engine
+                .replace(cluster.merge_patched(&patch, cluster.origin())?)?;
         }
         Ok(())
     }
@@ -234,18 +294,33 @@ impl Run<'_> {
         folder: &std::path::Path,
         origin: &Origin,
     ) -> Result<(), Problem> {
-        let SourceRef::Flux(ObjectKey { kind, namespace, name, .. }) = source else {
+        let SourceRef::Flux(ObjectKey {
+            kind,
+            namespace,
+            name,
+            ..
+        }) = source
+        else {
             return Err(Problem::at(origin, "a step can change only a Flux source")
                 .help("for a URL, point the profile at another"));
         };
         self.backend.map_source(source.clone(), folder.to_owned());
         let revision = json!({"status": {"artifact": {"revision": folder.file_name().map(|name| name.to_string_lossy()), "digest": fleet_twin_engine::Digest::of(folder).0.to_string()}}});
-        match self.find(ClusterId::MANAGEMENT, kind, &Some(namespace.clone()), name, origin) {
-            Ok(existing) => self.engine.replace(existing.merge_patched(&revision, existing.origin())?),
+        match self.find(
+            ClusterId::MANAGEMENT,
+            kind,
+            &Some(namespace.clone()),
+            name,
+            origin,
+        ) {
+            Ok(existing) => self
+                .engine
+                .replace(existing.merge_patched(&revision, existing.origin())?),
             Err(_) => {
                 let mut body = json!({"apiVersion": format!("{}/v1", kinds::FLUX_GROUP), "kind": kind, "metadata": {"namespace": namespace, "name": name}});
                 json_patch::merge(&mut body, &revision);
-                self.engine.apply(&Manifest::new(body, origin.clone(), Default::default())?)
+                self.engine
+                    .apply(&Manifest::new(body, origin.clone(), Default::default())?)
             }
         }
     }
@@ -253,9 +328,11 @@ impl Run<'_> {
 
 /// An API server takes an object only after the CRD of its kind.
 fn definitions_first(manifests: &[Arc<Manifest>]) -> impl Iterator<Item = &Arc<Manifest>> {
-    let is_definition = |manifest: &&Arc<Manifest>| manifest.key().kind == "CustomResourceDefinition";
-    manifests
-        .iter()
-        .filter(is_definition)
-        .chain(manifests.iter().filter(move |manifest| !is_definition(manifest)))
+    let is_definition =
+        |manifest: &&Arc<Manifest>| manifest.key().kind == "CustomResourceDefinition";
+    manifests.iter().filter(is_definition).chain(
+        manifests
+            .iter()
+            .filter(move |manifest| !is_definition(manifest)),
+    )
 }

@@ -17,7 +17,11 @@ use crate::view::ClusterView;
 impl Run<'_> {
     #[inline]
     pub(super) fn sync_blueprints(&mut self) -> Result<(), Problem> {
-        if self.blueprints.has_started && !self.blueprints.has_work() { Ok(()) } else { self.sync_all() }
+        if self.blueprints.has_started && !self.blueprints.has_work() {
+            Ok(())
+        } else {
+            self.sync_all()
+        }
     }
 
     fn sync_all(&mut self) -> Result<(), Problem> {
@@ -27,7 +31,9 @@ impl Run<'_> {
                     Some(manifest) => self.rafay_cluster_written(&manifest)?,
                     None => {
                         self.blueprints.forget(&key);
-                        self.engine.delete(&Arc::new(ClusterType::Sveltos.key(&key.namespace, &key.name)));
+                        self.engine.delete(&Arc::new(
+                            ClusterType::Sveltos.key(&key.namespace, &key.name),
+                        ));
                     }
                 }
             }
@@ -43,13 +49,22 @@ impl Run<'_> {
     /// Creates the cluster, unless the fleet has one of that name already.
     fn rafay_cluster_written(&mut self, manifest: &Manifest) -> Result<(), Problem> {
         let origin = manifest.origin();
-        let (name, spec) = (Name::from(manifest.key().path()), Cluster::read(manifest.body(), origin)?);
-        let existing =
-            self.timeline.fleet.named(&name, origin).ok().filter(|id| self.engine.cluster(*id).is_some());
+        let (name, spec) = (
+            Name::from(manifest.key().path()),
+            Cluster::read(manifest.body(), origin)?,
+        );
+        let existing = self
+            .timeline
+            .fleet
+            .named(&name, origin)
+            .ok()
+            .filter(|id| self.engine.cluster(*id).is_some());
         let old = self.blueprints.spec(&name);
         let patch = label_patch(old.iter().flat_map(|old| old.labels.keys()), &spec.labels);
         if old.is_some_and(|old| old.provider != spec.provider) {
-            let text = format!("cniprovider counts only when a cluster is created, so {name} keeps its CNI");
+            let text = format!(
+                "cniprovider counts only when a cluster is created, so {name} keeps its CNI"
+            );
             self.emit(None, Change::Note { text: text.into() });
         }
         match existing {
@@ -59,15 +74,23 @@ impl Run<'_> {
         // A partial input describes a fleet that is there already.
         let is_new = existing.is_none()
             && (self.blueprints.has_started || self.scenario.settings.world == World::Closed);
-        self.blueprints.admit(manifest, spec, self.now, is_new.then_some(self.now));
+        self.blueprints
+            .admit(manifest, spec, self.now, is_new.then_some(self.now));
         Ok(())
     }
 
     fn create_cluster(&mut self, manifest: &Manifest, spec: &Cluster) -> Result<(), Problem> {
         let groups = self.blueprints.groups(manifest.key(), spec);
-        let distro = if spec.is_eks { Distro::Eks } else { Distro::Generic };
-        let shape =
-            Shape { distro, nodes: groups.nodes.unwrap_or(Shape::default().nodes), ..Shape::default() };
+        let distro = if spec.is_eks {
+            Distro::Eks
+        } else {
+            Distro::Generic
+        };
+        let shape = Shape {
+            distro,
+            nodes: groups.nodes.unwrap_or(Shape::default().nodes),
+            ..Shape::default()
+        };
         let key = manifest.key();
         let body = json!({
             "apiVersion": format!("{}/v1beta1", kinds::LIB_GROUP),
@@ -75,7 +98,10 @@ impl Run<'_> {
             "metadata": {"name": key.name, "namespace": key.namespace, "labels": spec.labels},
             "status": {"ready": true, "version": groups.kubernetes.as_deref().unwrap_or(distro.kubernetes_version())},
         });
-        self.register(&[(Manifest::new(body, manifest.origin().clone(), Hidden::default())?, shape)])
+        self.register(&[(
+            Manifest::new(body, manifest.origin().clone(), Hidden::default())?,
+            shape,
+        )])
     }
 
     fn sync_cluster(&mut self, name: &Name, origin: &Origin) -> Result<(), Problem> {
@@ -90,18 +116,33 @@ impl Run<'_> {
         let doomed = outcome
             .doomed_daemon_set()
             .and_then(|(namespace, name)| view.find_object("DaemonSet", Some(namespace), name));
-        let (doomed, cluster) = (doomed.map(|object| object.manifest.key().clone()), view.handle.clone());
-        outcome.objects.iter().try_for_each(|object| self.engine.apply(object))?;
+        let (doomed, cluster) = (
+            doomed.map(|object| object.manifest.key().clone()),
+            view.handle.clone(),
+        );
+        outcome
+            .objects
+            .iter()
+            .try_for_each(|object| self.engine.apply(object))?;
         if !outcome.metadata.is_null() {
             self.patch_cluster(cluster.id, &json!({"metadata": outcome.metadata}))?;
         }
         if let Some(unknown) = outcome.unknown {
-            self.emit(None, Change::Unknown { scope: UnknownScope::Fleet, unknown });
+            self.emit(
+                None,
+                Change::Unknown {
+                    scope: UnknownScope::Fleet,
+                    unknown,
+                },
+            );
         }
         if let Some(key) = doomed {
             self.emit(
                 Some(cluster.clone()),
-                Change::Object { action: ObjectAction::Delete, key: key.clone() },
+                Change::Object {
+                    action: ObjectAction::Delete,
+                    key: key.clone(),
+                },
             );
             self.edit(cluster.id, Edit::Delete(&key), origin)?;
         }
@@ -109,15 +150,25 @@ impl Run<'_> {
     }
 
     fn patch_cluster(&mut self, cluster: ClusterId, patch: &Value) -> Result<(), Problem> {
-        let Some(object) = self.engine.cluster(cluster) else { return Ok(()) };
-        self.engine.replace(object.merge_patched(patch, object.origin())?)
+        let Some(object) = self.engine.cluster(cluster) else {
+            return Ok(());
+        };
+        self.engine
+            .replace(object.merge_patched(patch, object.origin())?)
     }
 }
 
 fn daemon_sets(cluster: &ClusterView) -> Vec<Coverage<'_>> {
-    let all = cluster.workloads.iter().filter(|(name, _)| name.kind == "DaemonSet");
+    let all = cluster
+        .workloads
+        .iter()
+        .filter(|(name, _)| name.kind == "DaemonSet");
     all.filter_map(|(name, workload)| {
-        Some(Coverage { name, wanted: workload.target?.pods as usize, ready: workload.ready_pods() })
+        Some(Coverage {
+            name,
+            wanted: workload.target?.pods as usize,
+            ready: workload.ready_pods(),
+        })
     })
     .collect()
 }

@@ -176,10 +176,16 @@ impl<'a> Run<'a> {
     /// What has happened so far, and the verdicts.
     pub fn report(&self) -> Report {
         let report = match self.problem.clone() {
-            Some(cause) if self.is_halted => self.timeline.report(None).cut_short(cause, self.scenario),
+            Some(cause) if self.is_halted => {
+                self.timeline.report(None).cut_short(cause, self.scenario)
+            }
             problem => self.timeline.report(problem),
         };
-        if self.is_real() { report.measured() } else { report }
+        if self.is_real() {
+            report.measured()
+        } else {
+            report
+        }
     }
 
     /// Why the run stopped before its last step, if it did.
@@ -207,7 +213,10 @@ impl<'a> Run<'a> {
 
     /// Finishes the trace, and says whether all of it was written.
     pub fn close_trace(&mut self) -> io::Result<()> {
-        self.timeline.trace.take().map_or(Ok(()), |trace| trace.close(self.now, &self.standings()))
+        self.timeline
+            .trace
+            .take()
+            .map_or(Ok(()), |trace| trace.close(self.now, &self.standings()))
     }
 
     /// Writes the management cluster's objects and each cluster's content as one JSON object.
@@ -233,13 +242,17 @@ impl<'a> Run<'a> {
             Action::SettleFor(span) => (Some(self.now + *span), false),
             Action::Wait(span) => (Some(self.now + *span), true),
             Action::Eventually(eventually) => (Some(self.now + eventually.within), true),
-            Action::Settle(_) => (step.action.settle_limit().map(|within| self.now + within), false),
+            Action::Settle(_) => (
+                step.action.settle_limit().map(|within| self.now + within),
+                false,
+            ),
             _ => {
                 self.act(step)?;
                 return Ok(self.end_step(index));
             }
         };
-        self.engine.expect_time(deadline.filter(|_| runs_its_time).unwrap_or(self.now));
+        self.engine
+            .expect_time(deadline.filter(|_| runs_its_time).unwrap_or(self.now));
         self.engine.renew_budget();
         Ok(Phase::During(index, deadline))
     }
@@ -257,13 +270,22 @@ impl<'a> Run<'a> {
         let timer = self.engine.next_deadline();
         let next = Time::earlier(timer, self.backend.next_deadline());
         if let Some(flapping) = self.engine.flapping().filter(|_| settles) {
-            self.emit(Some(flapping), Change::Settled { outcome: Settlement::Flapping });
+            self.emit(
+                Some(flapping),
+                Change::Settled {
+                    outcome: Settlement::Flapping,
+                },
+            );
         } else if settles && next.is_none() {
             let blocked = !self.timeline.fleet.blockers().is_empty();
             self.emit(
                 None,
                 Change::Settled {
-                    outcome: if blocked { Settlement::Blocked } else { Settlement::Converged },
+                    outcome: if blocked {
+                        Settlement::Blocked
+                    } else {
+                        Settlement::Converged
+                    },
                 },
             );
         } else if settles || !self.timeline.judge.is_decided() {
@@ -271,7 +293,10 @@ impl<'a> Run<'a> {
             let until = due.or(deadline).unwrap_or(self.now);
             let reached = self.backend.wait(until);
             if pace == Pace::Decision && !self.reacts_to_churn() {
-                let to = self.backend.coast(reached, Time::earlier(timer, deadline).unwrap_or(Time::NEVER));
+                let to = self.backend.coast(
+                    reached,
+                    Time::earlier(timer, deadline).unwrap_or(Time::NEVER),
+                );
                 self.arrive(to);
             } else {
                 self.advance(reached);
@@ -280,7 +305,12 @@ impl<'a> Run<'a> {
                 return self.phase;
             }
             if settles {
-                self.emit(None, Change::Settled { outcome: Settlement::TimedOut });
+                self.emit(
+                    None,
+                    Change::Settled {
+                        outcome: Settlement::TimedOut,
+                    },
+                );
             }
         }
         self.end_step(index)
@@ -292,7 +322,9 @@ impl<'a> Run<'a> {
 
     /// Whether a change of a pod or a node can make anything else happen, or end the step.
     fn reacts_to_churn(&self) -> bool {
-        self.engine.follows_churn() || self.blueprints.has_clusters() || self.timeline.judge.is_waiting()
+        self.engine.follows_churn()
+            || self.blueprints.has_clusters()
+            || self.timeline.judge.is_waiting()
     }
 
     /// Within one instant the clusters go first, and then the controllers.
@@ -327,7 +359,8 @@ impl<'a> Run<'a> {
                         self.record(event);
                     }
                     BackendReport::Finished(job, result) => {
-                        self.engine.finish(*job, std::mem::replace(result, Ok(Reply::Done)));
+                        self.engine
+                            .finish(*job, std::mem::replace(result, Ok(Reply::Done)));
                         has_more |= self.drain_engine();
                     }
                 }
@@ -347,7 +380,10 @@ impl<'a> Run<'a> {
     /// True if the engine had anything.
     #[inline]
     fn drain_engine(&mut self) -> bool {
-        self.engine.has_output().then(|| self.take_output()).is_some()
+        self.engine
+            .has_output()
+            .then(|| self.take_output())
+            .is_some()
     }
 
     #[inline(never)]
@@ -357,7 +393,8 @@ impl<'a> Run<'a> {
         for (index, event) in events.iter().enumerate() {
             self.timeline.fleet.prefetch_for_events(&events[index..]);
             if let Some(new) = event.cluster.as_ref().filter(|cluster| {
-                cluster.id != ClusterId::MANAGEMENT && self.timeline.fleet.cluster(cluster.id).is_none()
+                cluster.id != ClusterId::MANAGEMENT
+                    && self.timeline.fleet.cluster(cluster.id).is_none()
             }) {
                 let object = self.engine.cluster(new.id);
                 let shape = object.map_or(self.shape, |object| self.shape.as_reported_by(&object));
@@ -368,7 +405,10 @@ impl<'a> Run<'a> {
         events.clear();
         self.buffers.events = events;
         self.engine.take_jobs(&mut self.buffers.jobs);
-        self.buffers.jobs.drain(..).for_each(|job| self.backend.start(self.now, job));
+        self.buffers
+            .jobs
+            .drain(..)
+            .for_each(|job| self.backend.start(self.now, job));
         if let Some(upcoming) = self.engine.take_upcoming() {
             self.backend.prefetch(upcoming);
             self.timeline.fleet.prefetch_for_jobs(upcoming);
@@ -376,7 +416,11 @@ impl<'a> Run<'a> {
     }
 
     fn emit(&mut self, cluster: Option<ClusterRef>, change: Change) {
-        self.timeline.record(&Event { t: self.now, cluster, change });
+        self.timeline.record(&Event {
+            t: self.now,
+            cluster,
+            change,
+        });
     }
 }
 
@@ -392,7 +436,12 @@ mod tests {
         let scenario = Scenario::from_text(&text, &Overrides::default()).unwrap();
         let moves = |pace| {
             let mut run = Run::new(&scenario);
-            (std::iter::repeat_with(|| run.go(pace)).take_while(|goes_on| *goes_on).count(), run.now())
+            (
+                std::iter::repeat_with(|| run.go(pace))
+                    .take_while(|goes_on| *goes_on)
+                    .count(),
+                run.now(),
+            )
         };
         let ((steps, end), (strides, same_end)) = (moves(Pace::Instant), moves(Pace::Decision));
         assert!(strides + 10 <= steps, "{strides} strides, {steps} steps");

@@ -57,11 +57,25 @@ impl Seeds {
                 first_failure.fetch_min(position, Ordering::Relaxed);
             }
         };
-        let candidates =
-            cores::fold(self.count, || Worker::new(scenario), play_one, |worker| worker.candidate);
-        let chosen = candidates.into_iter().flatten().min_by_key(|candidate| candidate.order);
-        let Candidate { order: (rank, position), report } = chosen.expect("at least one seed is played");
-        report.of_seeds(if rank == Rank::Failed { position + 1 } else { self.count })
+        let candidates = cores::fold(
+            self.count,
+            || Worker::new(scenario),
+            play_one,
+            |worker| worker.candidate,
+        );
+        let chosen = candidates
+            .into_iter()
+            .flatten()
+            .min_by_key(|candidate| candidate.order);
+        let Candidate {
+            order: (rank, position),
+            report,
+        } = chosen.expect("at least one seed is played");
+        report.of_seeds(if rank == Rank::Failed {
+            position + 1
+        } else {
+            self.count
+        })
     }
 }
 
@@ -89,7 +103,11 @@ struct Worker {
 
 impl Worker {
     fn new(scenario: &Scenario) -> Self {
-        Self { scenario: scenario.clone(), renders: Renders::default(), candidate: None }
+        Self {
+            scenario: scenario.clone(),
+            renders: Renders::default(),
+            candidate: None,
+        }
     }
 
     fn play(&mut self, seed: Seed, position: u64) -> Rank {
@@ -103,7 +121,11 @@ impl Worker {
             Verdict::Passed => Rank::Passed,
         };
         let order = (rank, position);
-        if self.candidate.as_ref().is_none_or(|candidate| order < candidate.order) {
+        if self
+            .candidate
+            .as_ref()
+            .is_none_or(|candidate| order < candidate.order)
+        {
             self.candidate = Some(Candidate { order, report });
         }
         rank
@@ -111,9 +133,13 @@ impl Worker {
 }
 
 fn effort_of_one_run(scenario: &Scenario) -> usize {
-    let generated = scenario.fleet.iter().chain(scenario.steps.iter().flat_map(|step| &step.clusters));
-    let mut clusters: usize =
-        generated.map(|(_, shape)| 1 + usize::from(shape.nodes) / NODES_PER_CLUSTER).sum();
+    let generated = scenario
+        .fleet
+        .iter()
+        .chain(scenario.steps.iter().flat_map(|step| &step.clusters));
+    let mut clusters: usize = generated
+        .map(|(_, shape)| 1 + usize::from(shape.nodes) / NODES_PER_CLUSTER)
+        .sum();
     let mut sveltos_objects = 0;
     for object in scenario.all_manifests() {
         let key = object.key();
@@ -138,7 +164,11 @@ mod tests {
     #[case::a_small_fleet(3, 2, 50)]
     #[case::hundreds_of_clusters(300, 4, 10)]
     #[case::a_large_fleet(2000, 10, 2)]
-    fn larger_inputs_get_fewer_seeds(#[case] clusters: u32, #[case] profiles: u16, #[case] seeds: u64) {
+    fn larger_inputs_get_fewer_seeds(
+        #[case] clusters: u32,
+        #[case] profiles: u16,
+        #[case] seeds: u64,
+    ) {
         let text = Workload::Converge.scenario(clusters, profiles).to_string();
         let scenario = Scenario::from_text(&text, &Overrides::default()).unwrap();
         assert_eq!(Seeds::new(&scenario, None).count, seeds);

@@ -48,23 +48,36 @@ impl<'a> Run<'a> {
         } else {
             self.timeline.judge.is_decided()
         };
-        let due = next.into_iter().chain(deadline).chain(self.backend.wall_clock()).min();
+        let due = next
+            .into_iter()
+            .chain(deadline)
+            .chain(self.backend.wall_clock())
+            .min();
         Some(due.filter(|_| !is_over).unwrap_or(self.now))
     }
 
     /// The verdicts so far, invariants first.
     pub(crate) fn standings(&self) -> Vec<Standing> {
-        let outcomes = self.timeline.judge.outcomes(&self.timeline.fleet).into_iter();
+        let outcomes = self
+            .timeline
+            .judge
+            .outcomes(&self.timeline.fleet)
+            .into_iter();
         let standings = outcomes.map(|outcome| {
             let kind = outcome.kind;
             let mut standing = Standing::new(outcome, self.scenario);
             // What an invariant names may be yet to come.
-            let is_early =
-                standing.invariant && standing.verdict == Verdict::Error && self.phase != Phase::Ended;
+            let is_early = standing.invariant
+                && standing.verdict == Verdict::Error
+                && self.phase != Phase::Ended;
             if self.is_halted {
                 standing.verdict = standing.verdict.cut_short(kind, self.scenario);
             }
-            if is_early { standing.unbroken() } else { standing }
+            if is_early {
+                standing.unbroken()
+            } else {
+                standing
+            }
         });
         standings.collect()
     }
@@ -72,7 +85,10 @@ impl<'a> Run<'a> {
     pub(crate) fn read_edit(&self, step: &str) -> Result<Step, Problem> {
         let step = self.scenario.read_step(step)?;
         if !step.action.is_edit() {
-            return Err(Problem::at(&step.origin, "only a step that changes something can be injected"));
+            return Err(Problem::at(
+                &step.origin,
+                "only a step that changes something can be injected",
+            ));
         }
         Ok(step)
     }
@@ -107,8 +123,11 @@ impl<'a> Run<'a> {
             Phase::During(index, _) => Place::During(index),
             Phase::Before(_) | Phase::Ended => {
                 self.emit(None, Change::StepStarted { index: last });
-                let place =
-                    if self.phase == Phase::Before(last) { Place::Before(last) } else { Place::AfterEnd };
+                let place = if self.phase == Phase::Before(last) {
+                    Place::Before(last)
+                } else {
+                    Place::AfterEnd
+                };
                 self.phase = Phase::During(last, None);
                 place
             }
@@ -116,16 +135,25 @@ impl<'a> Run<'a> {
         if let Phase::During(index, deadline) = self.phase {
             let action = self.scenario.steps.get(index).map(|step| &step.action);
             let runs_its_time = matches!(action, Some(Action::Wait(_) | Action::Eventually(_)));
-            self.engine.expect_time(deadline.filter(|_| runs_its_time).unwrap_or(self.now));
+            self.engine
+                .expect_time(deadline.filter(|_| runs_its_time).unwrap_or(self.now));
             self.engine.renew_budget();
             self.timeline.judge.begin_step(index, &self.timeline.fleet);
         }
-        self.emit(None, Change::Note { text: format!("by hand at {}: {}", self.now, step.title()).into() });
+        self.emit(
+            None,
+            Change::Note {
+                text: format!("by hand at {}: {}", self.now, step.title()).into(),
+            },
+        );
         Ok(place)
     }
 
     /// Whether the step is a `settle`, as the one after the scenario's last always is.
     pub(super) fn settles(&self, index: usize) -> bool {
-        self.scenario.steps.get(index).is_none_or(|step| matches!(step.action, Action::Settle(_)))
+        self.scenario
+            .steps
+            .get(index)
+            .is_none_or(|step| matches!(step.action, Action::Settle(_)))
     }
 }

@@ -47,7 +47,11 @@ impl<'a> Timeline<'a> {
         self.surprises.observe(event, &self.fleet);
         self.replay(event);
         while let Some(text) = self.surprises.next_note() {
-            self.replay(&Event { t: event.t, cluster: None, change: Change::Note { text } });
+            self.replay(&Event {
+                t: event.t,
+                cluster: None,
+                change: Change::Note { text },
+            });
         }
     }
 
@@ -70,7 +74,13 @@ impl<'a> Timeline<'a> {
 
     /// `stopped_by` is why the run ended before its last step.
     pub fn report(&self, stopped_by: Option<Problem>) -> Report {
-        Report::new(self.scenario, &self.fleet, &self.account, &self.judge, stopped_by)
+        Report::new(
+            self.scenario,
+            &self.fleet,
+            &self.account,
+            &self.judge,
+            stopped_by,
+        )
     }
 }
 

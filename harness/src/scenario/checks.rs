@@ -158,11 +158,15 @@ impl fmt::Display for NotificationCheck {
             }),
             self.name.as_ref().map(Name::to_string),
             self.channel.map(|channel| format!("to {channel}")),
-            self.cluster_health_check.as_ref().map(|sender| format!("from {sender}")),
+            self.cluster_health_check
+                .as_ref()
+                .map(|sender| format!("from {sender}")),
         ];
         let claims = [
             either(self.passing, "reports passing", "reports failing"),
-            self.message.as_ref().map(|message| format!("says \"{message}\"")),
+            self.message
+                .as_ref()
+                .map(|message| format!("says \"{message}\"")),
             either(self.delivered, "is delivered", "is not delivered"),
         ];
         let [words, claims] =
@@ -171,7 +175,11 @@ impl fmt::Display for NotificationCheck {
             f,
             "{} {}",
             words.join(" "),
-            if claims.is_empty() { "exists".into() } else { claims.join(", ") }
+            if claims.is_empty() {
+                "exists".into()
+            } else {
+                claims.join(", ")
+            }
         )
     }
 }
@@ -209,18 +217,28 @@ impl Keyed<Check> {
 
 /// `namespace/name`, or what there is of it.
 pub(crate) fn path(namespace: &Option<Name>, name: &str) -> String {
-    namespace.as_ref().map_or_else(|| name.to_owned(), |namespace| format!("{namespace}/{name}"))
+    namespace.as_ref().map_or_else(
+        || name.to_owned(),
+        |namespace| format!("{namespace}/{name}"),
+    )
 }
 
 /// The expected values themselves are left out, since they may be secret.
 impl fmt::Display for Check {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let keys = |fields: &Map<String, Value>| fields.keys().cloned().collect::<Vec<_>>().join(", ");
+        let keys =
+            |fields: &Map<String, Value>| fields.keys().cloned().collect::<Vec<_>>().join(", ");
         let (subject, claims) = match self {
             Self::Summary(check) => {
-                let feature = check.feature.map(|feature| format!(" {feature}")).unwrap_or_default();
+                let feature = check
+                    .feature
+                    .map(|feature| format!(" {feature}"))
+                    .unwrap_or_default();
                 let status = check.status.map(|status| format!("is {status}"));
-                let message = check.message.as_ref().map(|message| format!("says \"{message}\""));
+                let message = check
+                    .message
+                    .as_ref()
+                    .map(|message| format!("says \"{message}\""));
                 (
                     format!("summary {}{feature}", check.profile),
                     vec![check.absent.then(|| "is absent".into()), status, message],
@@ -229,21 +247,38 @@ impl fmt::Display for Check {
             Self::Release(check) => {
                 let claims = vec![
                     check.absent.then(|| "is absent".into()),
-                    check.version.as_ref().map(|version| format!("is at {version}")),
+                    check
+                        .version
+                        .as_ref()
+                        .map(|version| format!("is at {version}")),
                     check.status.map(|status| format!("is {status}")),
-                    check.owner.as_ref().map(|owner| format!("is owned by {owner}")),
-                    check.values.as_ref().map(|values| format!("has the given values ({})", keys(values))),
+                    check
+                        .owner
+                        .as_ref()
+                        .map(|owner| format!("is owned by {owner}")),
+                    check
+                        .values
+                        .as_ref()
+                        .map(|values| format!("has the given values ({})", keys(values))),
                 ];
                 (format!("release {}", check.name), claims)
             }
             Self::Object(check) => {
-                let fields = check.fields.as_ref().map(|fields| format!("has the given {}", keys(fields)));
+                let fields = check
+                    .fields
+                    .as_ref()
+                    .map(|fields| format!("has the given {}", keys(fields)));
                 (
                     format!("{} {}", check.kind, path(&check.namespace, &check.name)),
                     vec![check.absent.then(|| "is absent".into()), fields],
                 )
             }
-            Self::Pods(PodsCheck { namespace, workload, ready, .. }) => {
+            Self::Pods(PodsCheck {
+                namespace,
+                workload,
+                ready,
+                ..
+            }) => {
                 return write!(
                     f,
                     "{} has {}",
@@ -253,15 +288,27 @@ impl fmt::Display for Check {
             }
             Self::Notification(check) => return check.fmt(f),
             Self::Nodes(check) => {
-                return f.write_str(if check.ready { "every node is Ready" } else { "a node is NotReady" });
+                return f.write_str(if check.ready {
+                    "every node is Ready"
+                } else {
+                    "a node is NotReady"
+                });
             }
             Self::Labels(check) => {
                 let terms = check.labels.iter().map(|(key, value)| {
-                    value.as_ref().map_or(format!("!{key}"), |value| format!("{key}={value}"))
+                    value
+                        .as_ref()
+                        .map_or(format!("!{key}"), |value| format!("{key}={value}"))
                 });
                 return write!(f, "the labels are {}", terms.collect::<Vec<_>>().join(","));
             }
-            Self::Cel(CelCheck { kind, namespace, name, rule, .. }) => {
+            Self::Cel(CelCheck {
+                kind,
+                namespace,
+                name,
+                rule,
+                ..
+            }) => {
                 return write!(
                     f,
                     "{kind} {} meets {}",
@@ -271,6 +318,14 @@ impl fmt::Display for Check {
             }
         };
         let claims: Vec<String> = claims.into_iter().flatten().collect();
-        write!(f, "{subject} {}", if claims.is_empty() { "exists".into() } else { claims.join(", ") })
+        write!(
+            f,
+            "{subject} {}",
+            if claims.is_empty() {
+                "exists".into()
+            } else {
+                claims.join(", ")
+            }
+        )
     }
 }

@@ -59,13 +59,26 @@ impl JsonSchema for Clusters {
 impl fmt::Display for Clusters {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::All | Self::Picked(Picked { selector: None, first: None }) => f.write_str("all clusters"),
+            Self::All
+            | Self::Picked(Picked {
+                selector: None,
+                first: None,
+            }) => f.write_str("all clusters"),
             Self::Named(names) => f.write_str(&crate::words::some_of(names)),
-            Self::Picked(Picked { selector: Some(selector), first: None }) => {
+            Self::Picked(Picked {
+                selector: Some(selector),
+                first: None,
+            }) => {
                 write!(f, "clusters with {selector}")
             }
-            Self::Picked(Picked { selector: None, first: Some(first) }) => write!(f, "the first {first}"),
-            Self::Picked(Picked { selector: Some(selector), first: Some(first) }) => {
+            Self::Picked(Picked {
+                selector: None,
+                first: Some(first),
+            }) => write!(f, "the first {first}"),
+            Self::Picked(Picked {
+                selector: Some(selector),
+                first: Some(first),
+            }) => {
                 write!(f, "the first {first} with {selector}")
             }
         }

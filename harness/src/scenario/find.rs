@@ -17,11 +17,16 @@ pub fn find_scenarios(files: &dyn Files, path: &Path) -> Result<Vec<PathBuf>, Pr
     ) -> Result<(), Problem> {
         for entry in entries {
             // The hidden files of CI systems have `steps` too.
-            if entry.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")) {
+            if entry
+                .file_name()
+                .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+            {
                 continue;
             }
             match files.entries(&entry) {
-                Some(inner) if seen.insert(files.identity(&entry)) => walk(files, inner?, seen, found)?,
+                Some(inner) if seen.insert(files.identity(&entry)) => {
+                    walk(files, inner?, seen, found)?
+                }
                 None if is_manifest_file(&entry) && is_scenario(files.source(&entry)?.text()) => {
                     found.push(entry)
                 }
@@ -30,9 +35,16 @@ pub fn find_scenarios(files: &dyn Files, path: &Path) -> Result<Vec<PathBuf>, Pr
         }
         Ok(())
     }
-    let Some(entries) = files.entries(path) else { return Ok(vec![path.to_owned()]) };
+    let Some(entries) = files.entries(path) else {
+        return Ok(vec![path.to_owned()]);
+    };
     let mut found = Vec::new();
-    walk(files, entries?, &mut BTreeSet::from([files.identity(path)]), &mut found)?;
+    walk(
+        files,
+        entries?,
+        &mut BTreeSet::from([files.identity(path)]),
+        &mut found,
+    )?;
     if found.is_empty() {
         let problem = Problem::in_file(&path.to_string_lossy(), "this folder holds no scenario");
         return Err(problem.help("a scenario has `steps`; `fleet-twin init` writes one"));
@@ -44,12 +56,22 @@ pub fn find_scenarios(files: &dyn Files, path: &Path) -> Result<Vec<PathBuf>, Pr
 pub(crate) fn is_scenario(text: &str) -> bool {
     const KEYS: [&str; 3] = ["steps", "fleet", "invariants"];
     // An export is seldom parsed for this, which would double the time that it takes to load.
-    let ends_a_key = |rest: &str| rest.trim_start_matches(['"', '\'']).trim_start().starts_with(':');
-    if !KEYS.iter().any(|key| text.split(key).skip(1).any(ends_a_key)) {
+    let ends_a_key = |rest: &str| {
+        rest.trim_start_matches(['"', '\''])
+            .trim_start()
+            .starts_with(':')
+    };
+    if !KEYS
+        .iter()
+        .any(|key| text.split(key).skip(1).any(ends_a_key))
+    {
         return false;
     }
     match fleet_twin_yaml::parse(text) {
         Ok(value) => value["apiVersion"].is_null() && KEYS.iter().any(|key| value[key].is_array()),
-        Err(_) => text.lines().any(|line| line.split_once(':').is_some_and(|(key, _)| KEYS.contains(&key))),
+        Err(_) => text.lines().any(|line| {
+            line.split_once(':')
+                .is_some_and(|(key, _)| KEYS.contains(&key))
+        }),
     }
 }

@@ -30,20 +30,32 @@ pub struct Shape {
 /// That of a cluster that comes from manifests.
 impl Default for Shape {
     fn default() -> Self {
-        Self { distro: Distro::Generic, cni: Cni::Default, nodes: 3, reported_version: None }
+        Self {
+            distro: Distro::Generic,
+            cni: Cni::Default,
+            nodes: 3,
+            reported_version: None,
+        }
     }
 }
 
 impl Shape {
     /// The same, at the version in the `status` of the cluster's object.
     pub(crate) fn as_reported_by(self, cluster: &Manifest) -> Self {
-        let version = cluster.body()["status"]["version"].as_str().filter(|text| !text.is_empty());
-        Self { reported_version: version.and_then(|text| ArrayString::from(text).ok()), ..self }
+        let version = cluster.body()["status"]["version"]
+            .as_str()
+            .filter(|text| !text.is_empty());
+        Self {
+            reported_version: version.and_then(|text| ArrayString::from(text).ok()),
+            ..self
+        }
     }
 
     /// The version for which its charts are rendered.
     pub(crate) fn kubernetes_version(&self) -> &str {
-        self.reported_version.as_deref().unwrap_or(self.distro.kubernetes_version())
+        self.reported_version
+            .as_deref()
+            .unwrap_or(self.distro.kubernetes_version())
     }
 }
 
@@ -68,33 +80,64 @@ impl FleetEntry {
             reported_version: None,
         };
         let limits = [
-            ("count", u64::from(count), u64::from(MOST_CLUSTERS), "clusters"),
-            ("nodes", u64::from(shape.nodes), u64::from(MOST_NODES), "nodes in a cluster"),
-            ("nodes", u64::from(shape.nodes) * u64::from(count), MOST_NODES_IN_ALL, "nodes in all"),
+            (
+                "count",
+                u64::from(count),
+                u64::from(MOST_CLUSTERS),
+                "clusters",
+            ),
+            (
+                "nodes",
+                u64::from(shape.nodes),
+                u64::from(MOST_NODES),
+                "nodes in a cluster",
+            ),
+            (
+                "nodes",
+                u64::from(shape.nodes) * u64::from(count),
+                MOST_NODES_IN_ALL,
+                "nodes in all",
+            ),
         ];
-        if let Some((key, asked, limit, what)) = limits.into_iter().find(|(_, asked, limit, _)| asked > limit)
+        if let Some((key, asked, limit, what)) = limits
+            .into_iter()
+            .find(|(_, asked, limit, _)| asked > limit)
         {
-            let problem =
-                Problem::at(&origin.key(key), format!("{asked} {what} is over the limit of {limit}"));
+            let problem = Problem::at(
+                &origin.key(key),
+                format!("{asked} {what} is over the limit of {limit}"),
+            );
             return Err(problem.help("use a smaller fleet"));
         }
         let mut labels = json!(self.labels);
         if self.distro == Distro::Rke2 {
-            let added = [(VERSION_LABEL, Distro::Generic.kubernetes_version()), ("sveltos-agent", "present")];
-            for (key, value) in added.into_iter().filter(|(key, _)| !self.labels.contains_key(*key)) {
+            let added = [
+                (VERSION_LABEL, Distro::Generic.kubernetes_version()),
+                ("sveltos-agent", "present"),
+            ];
+            for (key, value) in added
+                .into_iter()
+                .filter(|(key, _)| !self.labels.contains_key(*key))
+            {
                 labels[key] = value.into();
             }
         }
         let cluster = |number: u32| {
-            let name =
-                if self.count.is_some() { format!("{}-{number}", self.name) } else { self.name.to_string() };
+            let name = if self.count.is_some() {
+                format!("{}-{number}", self.name)
+            } else {
+                self.name.to_string()
+            };
             let body = json!({
                 "apiVersion": format!("{}/v1beta1", kinds::LIB_GROUP),
                 "kind": "SveltosCluster",
                 "metadata": {"name": name, "namespace": self.namespace, "labels": labels},
                 "status": {"ready": true, "version": self.distro.kubernetes_version()},
             });
-            Ok((Manifest::new(body, origin.clone(), Hidden::default())?, shape))
+            Ok((
+                Manifest::new(body, origin.clone(), Hidden::default())?,
+                shape,
+            ))
         };
         (1..=count).map(cluster).collect()
     }

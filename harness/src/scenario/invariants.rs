@@ -141,10 +141,20 @@ impl Keyed<Invariant> {
         let (clusters, from) = match &self.item {
             Invariant::NoUninstall(NoUninstall { clusters, from, .. })
             | Invariant::NoDelete(NoDelete { clusters, from, .. })
-            | Invariant::MaxUpdating(MaxUpdating { among: clusters, from, .. })
-            | Invariant::MaxDegraded(MaxDegraded { among: clusters, from, .. })
+            | Invariant::MaxUpdating(MaxUpdating {
+                among: clusters,
+                from,
+                ..
+            })
+            | Invariant::MaxDegraded(MaxDegraded {
+                among: clusters,
+                from,
+                ..
+            })
             | Invariant::MaxDowntime(MaxDowntime { clusters, from, .. })
-            | Invariant::MaxPodChurn(MaxPodChurn { clusters, from, .. }) => (clusters.as_ref(), *from),
+            | Invariant::MaxPodChurn(MaxPodChurn { clusters, from, .. }) => {
+                (clusters.as_ref(), *from)
+            }
             Invariant::Order(order) => (order.clusters.as_ref(), order.from),
             Invariant::Always(check) | Invariant::Never(check) => (check.selection(), check.from),
         };
@@ -163,7 +173,9 @@ impl Keyed<Invariant> {
             Invariant::Order(order) => &mut order.from,
             Invariant::Always(check) | Invariant::Never(check) => &mut check.from,
         };
-        own.iter_mut().chain(&mut self.from).for_each(|from| *from = positions[*from]);
+        own.iter_mut()
+            .chain(&mut self.from)
+            .for_each(|from| *from = positions[*from]);
     }
 }
 
@@ -171,29 +183,64 @@ impl fmt::Display for Invariant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let of = |namespace: &Option<Name>, workload: &Option<Name>| match (namespace, workload) {
             (None, None) => String::new(),
-            _ => format!(" in {}", path(namespace, workload.as_deref().unwrap_or("*"))),
+            _ => format!(
+                " in {}",
+                path(namespace, workload.as_deref().unwrap_or("*"))
+            ),
         };
         match self {
-            Self::NoUninstall(NoUninstall { release: Some(release), .. }) => {
+            Self::NoUninstall(NoUninstall {
+                release: Some(release),
+                ..
+            }) => {
                 write!(f, "release {release} is never uninstalled")
             }
             Self::NoUninstall(_) => f.write_str("no release is uninstalled"),
-            Self::NoDelete(NoDelete { kind, namespace, name, .. }) => {
+            Self::NoDelete(NoDelete {
+                kind,
+                namespace,
+                name,
+                ..
+            }) => {
                 write!(f, "{kind} {} is never deleted", path(namespace, name))
             }
             Self::MaxUpdating(MaxUpdating { profile, most, .. }) => {
-                write!(f, "{profile} updates at most {} at once", count(*most, "cluster"))
+                write!(
+                    f,
+                    "{profile} updates at most {} at once",
+                    count(*most, "cluster")
+                )
             }
-            Self::MaxDegraded(MaxDegraded { most, namespace, workload, .. }) => {
-                write!(f, "at most {} degraded at once{}", count(*most, "cluster"), of(namespace, workload))
+            Self::MaxDegraded(MaxDegraded {
+                most,
+                namespace,
+                workload,
+                ..
+            }) => {
+                write!(
+                    f,
+                    "at most {} degraded at once{}",
+                    count(*most, "cluster"),
+                    of(namespace, workload)
+                )
             }
             Self::MaxDowntime(MaxDowntime { network, agent, .. }) => {
                 let limits = [("network", network), ("agent", agent)].into_iter();
-                let limits =
-                    limits.filter_map(|(what, limit)| Some(format!("{what} down for at most {}", (*limit)?)));
-                write!(f, "{} on any node", limits.collect::<Vec<_>>().join(" and "))
+                let limits = limits.filter_map(|(what, limit)| {
+                    Some(format!("{what} down for at most {}", (*limit)?))
+                });
+                write!(
+                    f,
+                    "{} on any node",
+                    limits.collect::<Vec<_>>().join(" and ")
+                )
             }
-            Self::MaxPodChurn(MaxPodChurn { pods, namespace, workload, .. }) => {
+            Self::MaxPodChurn(MaxPodChurn {
+                pods,
+                namespace,
+                workload,
+                ..
+            }) => {
                 write!(
                     f,
                     "at most {} stopped per cluster{}",

@@ -15,8 +15,14 @@ pub(crate) struct Inventory(BTreeMap<ClusterId, Vec<Arc<Manifest>>>);
 impl Inventory {
     /// The inventory before the first step. Exported ClusterSummaries belong to Sveltos, and are never pruned.
     pub fn new(scenario: &Scenario) -> Self {
-        let objects = scenario.manifests.iter().filter(|object| !is_summary(object.key()));
-        Self(BTreeMap::from([(ClusterId::MANAGEMENT, objects.cloned().collect())]))
+        let objects = scenario
+            .manifests
+            .iter()
+            .filter(|object| !is_summary(object.key()));
+        Self(BTreeMap::from([(
+            ClusterId::MANAGEMENT,
+            objects.cloned().collect(),
+        )]))
     }
 
     /// Takes note of an `apply` or a `sync` in a cluster, and returns the objects that it deletes there.
@@ -25,7 +31,11 @@ impl Inventory {
         let applied = self.0.entry(cluster).or_default();
         let mut pruned = Vec::new();
         if matches!(step.action, Action::Sync(_)) {
-            let mut handled: BTreeSet<_> = step.manifests.iter().map(|object| object.key().clone()).collect();
+            let mut handled: BTreeSet<_> = step
+                .manifests
+                .iter()
+                .map(|object| object.key().clone())
+                .collect();
             while let Some(object) = applied.pop() {
                 if handled.insert(object.key().clone()) {
                     pruned.push(object);

@@ -28,7 +28,8 @@ use fleet_twin_yaml::Origin;
 
 pub(crate) use chart_model::{ChartModel, WorkloadKind, WorkloadModel};
 pub(crate) use checks::{
-    CelCheck, Check, LabelsCheck, NotificationCheck, ObjectCheck, PodsCheck, ReleaseCheck, SummaryCheck, path,
+    CelCheck, Check, LabelsCheck, NotificationCheck, ObjectCheck, PodsCheck, ReleaseCheck,
+    SummaryCheck, path,
 };
 pub(crate) use clusters::Clusters;
 pub use find::find_scenarios;
@@ -150,24 +151,35 @@ impl Scenario {
 
     /// Whether only `expect` steps follow its last `settle`. If not, a run plays on until the fleet has settled.
     pub(crate) fn ends_with_settle(&self) -> bool {
-        let last = self.steps.iter().rfind(|step| !matches!(step.action, Action::Expect(_)));
+        let last = self
+            .steps
+            .iter()
+            .rfind(|step| !matches!(step.action, Action::Expect(_)));
         last.is_some_and(|step| matches!(step.action, Action::Settle(_)))
     }
 
     /// The checks of its steps, and those that its invariants wrap.
     pub(crate) fn all_checks(&self) -> impl Iterator<Item = &Check> {
-        let wrapped = self.invariants.iter().flat_map(|invariant| invariant.item.checks());
+        let wrapped = self
+            .invariants
+            .iter()
+            .flat_map(|invariant| invariant.item.checks());
         self.step_checks().chain(wrapped.map(|check| &check.item))
     }
 
     /// The checks of its `expect` and `eventually` steps.
     pub(crate) fn step_checks(&self) -> impl Iterator<Item = &Check> {
-        self.steps.iter().flat_map(|step| step.action.checks()).map(|check| &check.item)
+        self.steps
+            .iter()
+            .flat_map(|step| step.action.checks())
+            .map(|check| &check.item)
     }
 
     /// The objects of its `manifests`, and those that its steps apply.
     pub(crate) fn all_manifests(&self) -> impl Iterator<Item = &Arc<Manifest>> {
-        self.manifests.iter().chain(self.steps.iter().flat_map(|step| &step.manifests))
+        self.manifests
+            .iter()
+            .chain(self.steps.iter().flat_map(|step| &step.manifests))
     }
 
     /// Makes this the seed that a run of it plays.
@@ -203,7 +215,13 @@ impl Scenario {
 
 impl Step {
     pub fn new(action: Action, origin: Origin) -> Self {
-        Self { action, origin, manifests: Vec::new(), clusters: Vec::new(), source: None }
+        Self {
+            action,
+            origin,
+            manifests: Vec::new(),
+            clusters: Vec::new(),
+            source: None,
+        }
     }
 
     /// Where the checks of an `expect` or an `eventually` stand.
@@ -217,12 +235,30 @@ impl Step {
     /// The step in a few words.
     pub fn title(&self) -> String {
         match &self.action {
-            Action::Apply(shapes::Short::Full(steps::Apply { file: None, clusters, .. }))
-            | Action::Sync(shapes::Short::Full(steps::Apply { file: None, clusters, .. })) => {
-                let names: Vec<String> =
-                    self.manifests.iter().map(|m| format!("{} {}", m.key().kind, m.key().name)).collect();
-                let inside = clusters.as_ref().map(|clusters| format!(" in {clusters}")).unwrap_or_default();
-                format!("{} {}{inside}", self.action.key(), crate::words::some_of(&names))
+            Action::Apply(shapes::Short::Full(steps::Apply {
+                file: None,
+                clusters,
+                ..
+            }))
+            | Action::Sync(shapes::Short::Full(steps::Apply {
+                file: None,
+                clusters,
+                ..
+            })) => {
+                let names: Vec<String> = self
+                    .manifests
+                    .iter()
+                    .map(|m| format!("{} {}", m.key().kind, m.key().name))
+                    .collect();
+                let inside = clusters
+                    .as_ref()
+                    .map(|clusters| format!(" in {clusters}"))
+                    .unwrap_or_default();
+                format!(
+                    "{} {}{inside}",
+                    self.action.key(),
+                    crate::words::some_of(&names)
+                )
             }
             action => action.to_string(),
         }

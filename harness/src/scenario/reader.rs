@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fleet_twin_engine::api::{Manifest, SourceRef, check_label, check_syntax, is_summary, validate};
+use fleet_twin_engine::api::{
+    Manifest, SourceRef, check_label, check_syntax, is_summary, validate,
+};
 use fleet_twin_engine::{Problem, Settings};
 use fleet_twin_yaml::{Origin, Source};
 
@@ -25,7 +27,11 @@ pub(super) struct Reader<'a> {
 }
 
 pub(super) fn clusters_among(manifests: &[Arc<Manifest>]) -> Vec<Arc<Manifest>> {
-    manifests.iter().filter(|object| makes_cluster(object.key())).cloned().collect()
+    manifests
+        .iter()
+        .filter(|object| makes_cluster(object.key()))
+        .cloned()
+        .collect()
 }
 
 impl<'a> Reader<'a> {
@@ -34,14 +40,26 @@ impl<'a> Reader<'a> {
         let folder = path.parent().unwrap_or(Path::new(""));
         let named_paths = vec![path.to_owned()];
         let (warnings, omissions, applied_clusters) = Default::default();
-        Self { files, folder, settings, warnings, omissions, named_paths, applied_clusters }
+        Self {
+            files,
+            folder,
+            settings,
+            warnings,
+            omissions,
+            named_paths,
+            applied_clusters,
+        }
     }
 
     pub fn step(&mut self, step: Keyed<Action>, origin: Origin) -> Result<Step, Problem> {
         let mut step = Step::new(step.item, origin);
         match &step.action {
-            Action::Register(entry) => step.clusters = self.clusters(entry, &step.origin.key("register"))?,
-            Action::Source(entry) => step.source = Some(self.source(entry, &step.origin.key("source"))?),
+            Action::Register(entry) => {
+                step.clusters = self.clusters(entry, &step.origin.key("register"))?
+            }
+            Action::Source(entry) => {
+                step.source = Some(self.source(entry, &step.origin.key("source"))?)
+            }
             Action::Apply(apply) | Action::Sync(apply) => {
                 let destination = if step.action.inside().is_some() {
                     Destination::Managed
@@ -52,7 +70,10 @@ impl<'a> Reader<'a> {
                 let earlier_warnings = self.warnings.len();
                 step.manifests = self.applied(apply, destination, &origin)?;
                 if step.manifests.is_empty() {
-                    if let Some(skipped) = self.warnings[earlier_warnings..].last().and_then(why_left_out) {
+                    if let Some(skipped) = self.warnings[earlier_warnings..]
+                        .last()
+                        .and_then(why_left_out)
+                    {
                         return Err(skipped);
                     }
                     // A `sync` of nothing deletes everything.
@@ -81,7 +102,10 @@ impl<'a> Reader<'a> {
                 if clusters.is_empty()
                     && let Some(cluster) = self.applied_clusters.first() =>
             {
-                let cause = format!("this would delete every cluster in {}", cluster.origin().file());
+                let cause = format!(
+                    "this would delete every cluster in {}",
+                    cluster.origin().file()
+                );
                 let help = "list that file here too, or remove its clusters first with `delete`";
                 return Err(Problem::at(&step.origin, cause).help(help));
             }
@@ -98,11 +122,20 @@ impl<'a> Reader<'a> {
         origin: &Origin,
     ) -> Result<Vec<Arc<Manifest>>, Problem> {
         let mut manifests = match apply {
-            Short::List(paths) => self.manifests(paths, destination, |index| origin.index(index))?,
-            Short::Text(path) | Short::Full(Apply { file: Some(path), manifest: None, .. }) => {
-                self.manifests(std::slice::from_ref(path), destination, |_| origin.clone())?
+            Short::List(paths) => {
+                self.manifests(paths, destination, |index| origin.index(index))?
             }
-            Short::Full(Apply { file: None, manifest: Some(text), .. }) => {
+            Short::Text(path)
+            | Short::Full(Apply {
+                file: Some(path),
+                manifest: None,
+                ..
+            }) => self.manifests(std::slice::from_ref(path), destination, |_| origin.clone())?,
+            Short::Full(Apply {
+                file: None,
+                manifest: Some(text),
+                ..
+            }) => {
                 let mut loader = Loader::new(
                     self.files,
                     self.settings,
@@ -114,13 +147,17 @@ impl<'a> Reader<'a> {
                 loader.finish()?
             }
             Short::Full(_) => {
-                return Err(Problem::at(origin, "this step needs exactly one of `file` and `manifest`")
-                    .help("give one"));
+                return Err(Problem::at(
+                    origin,
+                    "this step needs exactly one of `file` and `manifest`",
+                )
+                .help("give one"));
             }
         };
         for summary in manifests.extract_if(.., |manifest| is_summary(manifest.key())) {
             let problem = Problem::at(summary.origin(), "a step cannot apply a ClusterSummary");
-            self.warnings.push(left_out(problem.help("list the export under `manifests`")));
+            self.warnings
+                .push(left_out(problem.help("list the export under `manifests`")));
         }
         for manifest in &manifests {
             check_syntax(&manifest.key().kind, manifest.body(), manifest.origin())?;
@@ -134,15 +171,32 @@ impl<'a> Reader<'a> {
         destination: Destination,
         origin: impl Fn(usize) -> Origin,
     ) -> Result<Vec<Arc<Manifest>>, Problem> {
-        let mut loader =
-            Loader::new(self.files, self.settings, destination, &mut self.warnings, &mut self.omissions);
+        let mut loader = Loader::new(
+            self.files,
+            self.settings,
+            destination,
+            &mut self.warnings,
+            &mut self.omissions,
+        );
         for (index, path) in paths.iter().enumerate() {
-            let path = if &**path == "-" { PathBuf::from("-") } else { self.folder.join(&**path) };
+            let path = if &**path == "-" {
+                PathBuf::from("-")
+            } else {
+                self.folder.join(&**path)
+            };
             self.named_paths.push(path.clone());
             loader.path(&path).map_err(|problem| match problem {
-                Problem { file: Some(file), line: None, cause, help, concern } => {
-                    Problem { help, concern, ..Problem::at(&origin(index), format!("{file} {cause}")) }
-                }
+                Problem {
+                    file: Some(file),
+                    line: None,
+                    cause,
+                    help,
+                    concern,
+                } => Problem {
+                    help,
+                    concern,
+                    ..Problem::at(&origin(index), format!("{file} {cause}"))
+                },
                 placed => placed,
             })?;
         }
@@ -159,16 +213,32 @@ impl<'a> Reader<'a> {
         }
         let clusters = entry.clusters(origin)?;
         // The last has the longest name, and they differ in nothing else.
-        clusters.last().map(|(last, _)| validate(last, self.settings.version)).transpose()?;
+        clusters
+            .last()
+            .map(|(last, _)| validate(last, self.settings.version))
+            .transpose()?;
         Ok(clusters)
     }
 
-    pub fn source(&self, entry: &SourceEntry, origin: &Origin) -> Result<(SourceRef, PathBuf), Problem> {
+    pub fn source(
+        &self,
+        entry: &SourceEntry,
+        origin: &Origin,
+    ) -> Result<(SourceRef, PathBuf), Problem> {
         let source = match entry {
-            SourceEntry { url: Some(url), kind: None, name: None, .. } => Some(SourceRef::Url(url.clone())),
-            SourceEntry { url: None, kind: Some(kind), name: Some(name), namespace, .. } => {
-                SourceRef::flux(kind, namespace.as_deref().unwrap_or_default(), name)
-            }
+            SourceEntry {
+                url: Some(url),
+                kind: None,
+                name: None,
+                ..
+            } => Some(SourceRef::Url(url.clone())),
+            SourceEntry {
+                url: None,
+                kind: Some(kind),
+                name: Some(name),
+                namespace,
+                ..
+            } => SourceRef::flux(kind, namespace.as_deref().unwrap_or_default(), name),
             _ => None,
         };
         let source = source.ok_or_else(|| {
@@ -179,7 +249,10 @@ impl<'a> Reader<'a> {
         if self.files.list(&path).is_none() {
             self.files.source(&path).map_err(|problem| Problem {
                 help: problem.help.clone(),
-                ..Problem::at(&origin.key("path"), format!("{} {}", path.display(), problem.cause))
+                ..Problem::at(
+                    &origin.key("path"),
+                    format!("{} {}", path.display(), problem.cause),
+                )
             })?;
         }
         Ok((source, path))

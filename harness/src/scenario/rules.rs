@@ -15,14 +15,22 @@ use super::{Action, ChartModel, Check, Fault, Invariant, Keyed, WorkloadKind};
 
 pub(super) fn check(file: &mut File, origin: &Origin) -> Result<(), Problem> {
     if file.steps.is_empty() {
-        return Err(Problem::at(&origin.key("steps"), "with no steps, nothing is ever reconciled")
-            .help("start with `- settle`"));
+        return Err(Problem::at(
+            &origin.key("steps"),
+            "with no steps, nothing is ever reconciled",
+        )
+        .help("start with `- settle`"));
     }
     for (index, chart) in file.charts.iter().enumerate() {
         let origin = origin.key("charts").index(index);
-        if file.charts[..index].iter().any(|earlier| earlier.name == chart.name) {
-            return Err(Problem::at(&origin, format!("chart {} is listed twice", chart.name))
-                .help("merge the two entries"));
+        if file.charts[..index]
+            .iter()
+            .any(|earlier| earlier.name == chart.name)
+        {
+            return Err(
+                Problem::at(&origin, format!("chart {} is listed twice", chart.name))
+                    .help("merge the two entries"),
+            );
         }
         check_chart(chart, &origin)?;
     }
@@ -30,7 +38,11 @@ pub(super) fn check(file: &mut File, origin: &Origin) -> Result<(), Problem> {
         check_step(step, &origin.key("steps").index(index))?;
     }
     for (index, invariant) in file.invariants.iter_mut().enumerate() {
-        check_invariant(invariant, file.steps.len(), &origin.key("invariants").index(index))?;
+        check_invariant(
+            invariant,
+            file.steps.len(),
+            &origin.key("invariants").index(index),
+        )?;
     }
     Ok(())
 }
@@ -39,10 +51,15 @@ pub(super) fn check_cluster_names<'a>(
     clusters: impl Iterator<Item = &'a Arc<Manifest>>,
 ) -> Result<(), Problem> {
     let mut seen = BTreeSet::new();
-    match clusters.into_iter().find(|cluster| !seen.insert(cluster.key())) {
+    match clusters
+        .into_iter()
+        .find(|cluster| !seen.insert(cluster.key()))
+    {
         Some(twice) => {
-            let problem =
-                Problem::at(twice.origin(), format!("cluster {} is generated twice", twice.key().path()));
+            let problem = Problem::at(
+                twice.origin(),
+                format!("cluster {} is generated twice", twice.key().path()),
+            );
             Err(problem.help("give the entry another name or namespace"))
         }
         None => Ok(()),
@@ -53,43 +70,69 @@ fn check_chart(chart: &ChartModel, origin: &Origin) -> Result<(), Problem> {
     let workloads = chart.workloads.as_deref().unwrap_or_default();
     if chart.path.is_some() && workloads.iter().any(|workload| !workload.by_operator) {
         let problem = Problem::at(origin, "a chart has either `path` or `workloads`");
-        return Err(
-            problem.help("remove one, or mark what the chart's operator creates with `byOperator: true`")
-        );
+        return Err(problem.help(
+            "remove one, or mark what the chart's operator creates with `byOperator: true`",
+        ));
     }
     for (index, workload) in workloads.iter().enumerate() {
         let origin = origin.key("workloads").index(index);
-        let mut amounts =
-            [("maxUnavailable", &workload.max_unavailable), ("maxSurge", &workload.max_surge)].into_iter();
-        let is_amount = |text: &str| text.strip_suffix('%').unwrap_or(text).parse::<u32>().is_ok();
+        let mut amounts = [
+            ("maxUnavailable", &workload.max_unavailable),
+            ("maxSurge", &workload.max_surge),
+        ]
+        .into_iter();
+        let is_amount = |text: &str| {
+            text.strip_suffix('%')
+                .unwrap_or(text)
+                .parse::<u32>()
+                .is_ok()
+        };
         if let Some((key, _)) =
             amounts.find(|(_, amount)| amount.as_ref().is_some_and(|amount| !is_amount(amount)))
         {
-            return Err(Problem::at(&origin.key(key), format!("{key} is not an amount"))
-                .help("write it like 1 or 25%"));
+            return Err(
+                Problem::at(&origin.key(key), format!("{key} is not an amount"))
+                    .help("write it like 1 or 25%"),
+            );
         }
         if workload.cni && workload.kind != WorkloadKind::DaemonSet {
-            return Err(Problem::at(&origin.key("cni"), "a CNI's agent runs on every node")
-                .help("use `kind: DaemonSet`"));
+            return Err(
+                Problem::at(&origin.key("cni"), "a CNI's agent runs on every node")
+                    .help("use `kind: DaemonSet`"),
+            );
         }
-        let identity =
-            |other: &super::WorkloadModel| (other.kind, other.namespace.clone(), other.name.clone());
-        if workloads[..index].iter().any(|earlier| identity(earlier) == identity(workload)) {
-            return Err(Problem::at(&origin, "two workloads of one kind have the same name")
-                .help("give this one a `name`"));
+        let identity = |other: &super::WorkloadModel| {
+            (other.kind, other.namespace.clone(), other.name.clone())
+        };
+        if workloads[..index]
+            .iter()
+            .any(|earlier| identity(earlier) == identity(workload))
+        {
+            return Err(
+                Problem::at(&origin, "two workloads of one kind have the same name")
+                    .help("give this one a `name`"),
+            );
         }
     }
     Ok(())
 }
 
 fn check_step(step: &mut Keyed<Action>, origin: &Origin) -> Result<(), Problem> {
-    if let Some(key) = step.from.map(|_| "from").or(step.clusters.as_ref().map(|_| "clusters")) {
-        return Err(Problem::at(&origin.key(key), format!("`{key}` is out of place"))
-            .help("indent it under the step's name"));
+    if let Some(key) = step
+        .from
+        .map(|_| "from")
+        .or(step.clusters.as_ref().map(|_| "clusters"))
+    {
+        return Err(
+            Problem::at(&origin.key(key), format!("`{key}` is out of place"))
+                .help("indent it under the step's name"),
+        );
     }
     let (checks, origin) = match &mut step.item {
         Action::Label(label) if label.set.is_empty() && label.remove.is_empty() => {
-            return Err(Problem::at(origin, "this step changes no label").help("add `set` or `remove`"));
+            return Err(
+                Problem::at(origin, "this step changes no label").help("add `set` or `remove`")
+            );
         }
         Action::Label(label) => {
             for (key, value) in &label.set {
@@ -98,25 +141,37 @@ fn check_step(step: &mut Keyed<Action>, origin: &Origin) -> Result<(), Problem> 
             return Ok(());
         }
         Action::Patch(patch) if patch.merge.is_empty() => {
-            return Err(Problem::at(origin, "this step changes no field").help("add one to `merge`"));
+            return Err(
+                Problem::at(origin, "this step changes no field").help("add one to `merge`")
+            );
         }
         Action::Patch(patch) => {
-            return check_syntax(&patch.kind, &patch.merge.clone().into(), &origin.key("patch").key("merge"));
+            return check_syntax(
+                &patch.kind,
+                &patch.merge.clone().into(),
+                &origin.key("patch").key("merge"),
+            );
         }
         Action::Fault(fault) => return check_fault(fault, &origin.key("fault")),
         Action::StaleReads(stale) if stale.span == Span::ZERO => {
-            return Err(Problem::at(origin, "this step holds nothing back").help("give `for` a longer time"));
+            return Err(Problem::at(origin, "this step holds nothing back")
+                .help("give `for` a longer time"));
         }
         Action::Expect(checks) => (checks, origin.key("expect")),
-        Action::Eventually(Eventually { checks, .. }) => (checks, origin.key("eventually").key("checks")),
+        Action::Eventually(Eventually { checks, .. }) => {
+            (checks, origin.key("eventually").key("checks"))
+        }
         _ => return Ok(()),
     };
     if checks.is_empty() {
-        return Err(Problem::at(&origin, "this step checks nothing").help("add a check, or remove the step"));
+        return Err(Problem::at(&origin, "this step checks nothing")
+            .help("add a check, or remove the step"));
     }
     for (index, check) in checks.iter_mut().enumerate() {
         if check.from.is_some() {
-            return Err(Problem::at(&origin.index(index), "only invariants take `from`").help("remove it"));
+            return Err(
+                Problem::at(&origin.index(index), "only invariants take `from`").help("remove it"),
+            );
         }
         check_check(&mut check.item, &origin.index(index))?;
     }
@@ -132,8 +187,10 @@ fn check_fault(fault: &Fault, origin: &Origin) -> Result<(), Problem> {
     ];
     for (option, is_given, kind) in options {
         if is_given && kind != fault.kind {
-            let problem =
-                Problem::at(&origin.key(option), format!("a fault of kind {} has no `{option}`", fault.kind));
+            let problem = Problem::at(
+                &origin.key(option),
+                format!("a fault of kind {} has no `{option}`", fault.kind),
+            );
             return Err(problem.help(format!("remove it, or use `kind: {kind}`")));
         }
     }
@@ -144,39 +201,55 @@ fn check_check(check: &mut Check, origin: &Origin) -> Result<(), Problem> {
     let contradictory = match check {
         Check::Summary(c) => c.absent && (c.status.is_some() || c.message.is_some()),
         Check::Release(c) => {
-            c.absent && (c.version.is_some() || c.status.is_some() || c.owner.is_some() || c.values.is_some())
+            c.absent
+                && (c.version.is_some()
+                    || c.status.is_some()
+                    || c.owner.is_some()
+                    || c.values.is_some())
         }
         Check::Object(c) => c.absent && c.fields.is_some(),
         Check::Notification(c) if c.absent && c.count.is_some() => {
-            return Err(
-                Problem::at(origin, "`absent` means a count of 0").help("remove `absent`, or `count`")
-            );
+            return Err(Problem::at(origin, "`absent` means a count of 0")
+                .help("remove `absent`, or `count`"));
         }
         Check::Labels(c) if c.labels.is_empty() => {
             return Err(Problem::at(origin, "this checks no label").help("add one to `match`"));
         }
         Check::Cel(c) => {
             let refuse = |error: fleet_twin_script::Error| {
-                let problem =
-                    Problem::at(&origin.key("cel").key("rule"), format!("invalid CEL: {}", error.message));
+                let problem = Problem::at(
+                    &origin.key("cel").key("rule"),
+                    format!("invalid CEL: {}", error.message),
+                );
                 problem.help("the rule sees each object as `resource`")
             };
-            c.compiled = Some(Arc::new(Cel::compile(&c.rule, &["resource"]).map_err(refuse)?));
+            c.compiled = Some(Arc::new(
+                Cel::compile(&c.rule, &["resource"]).map_err(refuse)?,
+            ));
             false
         }
         _ => false,
     };
     if contradictory {
-        return Err(Problem::at(origin, "what is absent has no other fields to check")
-            .help("remove `absent`, or the other fields"));
+        return Err(
+            Problem::at(origin, "what is absent has no other fields to check")
+                .help("remove `absent`, or the other fields"),
+        );
     }
     Ok(())
 }
 
-fn check_invariant(invariant: &mut Keyed<Invariant>, steps: usize, origin: &Origin) -> Result<(), Problem> {
+fn check_invariant(
+    invariant: &mut Keyed<Invariant>,
+    steps: usize,
+    origin: &Origin,
+) -> Result<(), Problem> {
     if let Some(from) = invariant.scope().1.filter(|from| *from >= steps) {
         let problem = Problem::at(origin, format!("there is no step {from}"));
-        return Err(problem.help(format!("steps are numbered from 0, and the last is {}", steps - 1)));
+        return Err(problem.help(format!(
+            "steps are numbered from 0, and the last is {}",
+            steps - 1
+        )));
     }
     let inner = origin.key(invariant.item.key());
     match &mut invariant.item {
@@ -184,10 +257,15 @@ fn check_invariant(invariant: &mut Keyed<Invariant>, steps: usize, origin: &Orig
             Err(Problem::at(origin, "maxDowntime sets no limit").help("add `network` or `agent`"))
         }
         Invariant::Order(order)
-            if [&order.first, &order.then].iter().any(|c| c.selection().is_some() || c.from.is_some()) =>
+            if [&order.first, &order.then]
+                .iter()
+                .any(|c| c.selection().is_some() || c.from.is_some()) =>
         {
-            Err(Problem::at(origin, "the two checks of `order` are about the same clusters")
-                .help("put `clusters` and `from` beside them"))
+            Err(Problem::at(
+                origin,
+                "the two checks of `order` are about the same clusters",
+            )
+            .help("put `clusters` and `from` beside them"))
         }
         Invariant::Order(order) => check_check(&mut order.first.item, &inner.key("first"))
             .and(check_check(&mut order.then.item, &inner.key("then"))),

@@ -36,7 +36,12 @@ pub(crate) struct Injection {
 impl Scenario {
     /// Writes a scenario to `path` that does what a run with these injections did.
     pub(crate) fn save(&self, injections: &[Injection], path: &Path) -> Result<(), Problem> {
-        OutputFile { option: ":save", path, kind: OutputKind::Session }.check_is_no_input(&self.inputs())?;
+        OutputFile {
+            option: ":save",
+            path,
+            kind: OutputKind::Session,
+        }
+        .check_is_no_input(&self.inputs())?;
         self.save_as(injections, path, SESSION_MARK, None)
     }
 
@@ -49,22 +54,32 @@ impl Scenario {
         manifests: Option<&str>,
     ) -> Result<(), Problem> {
         let refuse = |error: io::Error| {
-            Problem::in_file(&path.to_string_lossy(), format!("cannot be written: {error}"))
+            Problem::in_file(
+                &path.to_string_lossy(),
+                format!("cannot be written: {error}"),
+            )
         };
-        let mut file =
-            self.rewritten(injections, &Destination::new(path).map_err(refuse)?).map_err(refuse)?;
+        let mut file = self
+            .rewritten(injections, &Destination::new(path).map_err(refuse)?)
+            .map_err(refuse)?;
         if let Some(manifests) = manifests {
             file["manifests"] = yaml([manifests]);
         }
-        let text = serde_yaml::to_string(&file).map_err(io::Error::other).map_err(refuse)?;
-        let flags =
-            if self.charts_access.pull == super::Pull::Download { " Run it with --pull-charts." } else { "" };
+        let text = serde_yaml::to_string(&file)
+            .map_err(io::Error::other)
+            .map_err(refuse)?;
+        let flags = if self.charts_access.pull == super::Pull::Download {
+            " Run it with --pull-charts."
+        } else {
+            ""
+        };
         std::fs::write(path, format!("# {comment}{flags}\n{text}")).map_err(refuse)
     }
 
     /// Its file, as plain YAML.
     pub(crate) fn written(&self) -> Result<Value, Problem> {
-        spelling::read(self.source.text()).map_err(|error| Problem::at(&self.origin, error.to_string()))
+        spelling::read(self.source.text())
+            .map_err(|error| Problem::at(&self.origin, error.to_string()))
     }
 
     /// In a scenario's file, makes each invariant follow its step to where that now `ends`.
@@ -74,7 +89,9 @@ impl Scenario {
 
     fn rewritten(&self, injections: &[Injection], to: &Destination) -> io::Result<Value> {
         let mut file = spelling::read(self.source.text()).map_err(io::Error::other)?;
-        let folder = Path::new(self.origin.file()).parent().unwrap_or(Path::new(""));
+        let folder = Path::new(self.origin.file())
+            .parent()
+            .unwrap_or(Path::new(""));
         let relocate = |path: &mut Value| to.relocate(path, &*self.files, folder);
         file["name"] = to.name.clone().into();
         file["sveltos"] = yaml(self.settings.version);
@@ -82,12 +99,17 @@ impl Scenario {
         file["workers"] = yaml(self.settings.workers);
         file["kubeApiQps"] = yaml(self.settings.kube_api_qps);
         file.get_mut("manifests").map(relocate).transpose()?;
-        items(&mut file, "charts").filter_map(|chart| chart.get_mut("path")).try_for_each(relocate)?;
+        items(&mut file, "charts")
+            .filter_map(|chart| chart.get_mut("path"))
+            .try_for_each(relocate)?;
         if !self.sources.is_empty() {
             file["sources"] = self.sources_from(to)?;
         }
         let mut written: Vec<Value> = items(&mut file, "steps").map(std::mem::take).collect();
-        written.iter_mut().filter_map(paths_of).try_for_each(relocate)?;
+        written
+            .iter_mut()
+            .filter_map(paths_of)
+            .try_for_each(relocate)?;
         let (steps, ends) = self.woven(written, injections, to)?;
         file["steps"] = steps.into();
         Self::renumber(&mut file, &ends);
@@ -118,8 +140,15 @@ impl Scenario {
         let (mut steps, mut ends) = (Vec::new(), Vec::new());
         let mut injections = injections.iter().peekable();
         let last = written.len();
-        for (index, mut step) in written.into_iter().chain([Value::from("settle")]).enumerate() {
-            let action = self.steps.get(index).map_or(&Action::Settle(None), |step| &step.action);
+        for (index, mut step) in written
+            .into_iter()
+            .chain([Value::from("settle")])
+            .enumerate()
+        {
+            let action = self
+                .steps
+                .get(index)
+                .map_or(&Action::Settle(None), |step| &step.action);
             let is_here = |next: &&Injection| match next.place {
                 Place::Before(place) | Place::During(place) => place == index,
                 Place::AfterEnd => index == last,
@@ -129,7 +158,9 @@ impl Scenario {
                 if let Some(span) = injection.after {
                     spent += span;
                     let settles = matches!(action, Action::Settle(_) | Action::SettleFor(_));
-                    steps.push(yaml(json!({if settles { "settleFor" } else { "wait" }: span})));
+                    steps.push(yaml(
+                        json!({if settles { "settleFor" } else { "wait" }: span}),
+                    ));
                 } else if injection.place == Place::AfterEnd
                     && (steps.len() > before || !self.ends_with_settle())
                 {
@@ -151,17 +182,30 @@ impl Scenario {
     /// A file that has been edited since it was applied is written out as it was then.
     fn injected(&self, injection: &Injection, to: &Destination) -> io::Result<Value> {
         let mut step = spelling::read(&injection.text).map_err(io::Error::other)?;
-        let digests =
-            |step: &Step| step.manifests.iter().map(|manifest| manifest.digest()).collect::<Vec<_>>();
+        let digests = |step: &Step| {
+            step.manifests
+                .iter()
+                .map(|manifest| manifest.digest())
+                .collect::<Vec<_>>()
+        };
         let applied = &injection.step.manifests;
-        if self.read_step(&injection.text).is_ok_and(|now| digests(&now) == digests(&injection.step)) {
-            paths_of(&mut step).map(|path| to.relocate(path, &Disk, Path::new(""))).transpose()?;
+        if self
+            .read_step(&injection.text)
+            .is_ok_and(|now| digests(&now) == digests(&injection.step))
+        {
+            paths_of(&mut step)
+                .map(|path| to.relocate(path, &Disk, Path::new("")))
+                .transpose()?;
         } else if applied.is_empty() || applied.iter().any(|manifest| manifest.key().is_secret()) {
             let (title, at) = (injection.step.title(), injection.at);
-            return Err(io::Error::other(format!("what `{title}` read at {at} has changed; put it back")));
+            return Err(io::Error::other(format!(
+                "what `{title}` read at {at} has changed; put it back"
+            )));
         } else {
-            let documents: Vec<String> =
-                applied.iter().map(|manifest| format!("{:#}\n", manifest.body())).collect();
+            let documents: Vec<String> = applied
+                .iter()
+                .map(|manifest| format!("{:#}\n", manifest.body()))
+                .collect();
             let mut apply = yaml(json!({"manifest": documents.join("---\n")}));
             let key = injection.step.action.key();
             if let Some(clusters) = step[key].get("clusters") {
@@ -178,7 +222,10 @@ fn yaml(value: impl Serialize) -> Value {
 }
 
 fn items<'a>(file: &'a mut Value, key: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {
-    file.get_mut(key).and_then(Value::as_sequence_mut).into_iter().flatten()
+    file.get_mut(key)
+        .and_then(Value::as_sequence_mut)
+        .into_iter()
+        .flatten()
 }
 
 /// The path, or the list of them, that a step names.
@@ -194,11 +241,18 @@ fn paths_of(step: &mut Value) -> Option<&mut Value> {
 
 /// Leaves a step only the time that its earlier parts have not used.
 fn shorten(step: &mut Value, action: &Action, spent: Span) {
-    let rest = |whole: Span| yaml(Span::millis(whole.as_millis().saturating_sub(spent.as_millis())));
+    let rest = |whole: Span| {
+        yaml(Span::millis(
+            whole.as_millis().saturating_sub(spent.as_millis()),
+        ))
+    };
     match action {
         Action::Wait(whole) => step["wait"] = rest(*whole),
         Action::SettleFor(whole) => step["settleFor"] = rest(*whole),
-        Action::Settle(Some(Settle { within: Some(whole), .. })) => step["settle"]["within"] = rest(*whole),
+        Action::Settle(Some(Settle {
+            within: Some(whole),
+            ..
+        })) => step["settle"]["within"] = rest(*whole),
         Action::Eventually(eventually) => step["eventually"]["within"] = rest(eventually.within),
         _ => {}
     }
@@ -223,17 +277,28 @@ struct Destination {
 
 impl Destination {
     fn new(path: &Path) -> io::Result<Self> {
-        let folder = Path::new(".").join(path.parent().unwrap_or(path)).canonicalize()?;
-        Ok(Self { folder, name: path.file_stem().unwrap_or_default().to_string_lossy().into_owned() })
+        let folder = Path::new(".")
+            .join(path.parent().unwrap_or(path))
+            .canonicalize()?;
+        Ok(Self {
+            folder,
+            name: path
+                .file_stem()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned(),
+        })
     }
 
     /// Rewrites a path that is relative to `folder`, or each of a list.
     fn relocate(&self, paths: &mut Value, files: &dyn Files, folder: &Path) -> io::Result<()> {
         match paths {
-            Value::Sequence(paths) => {
-                paths.iter_mut().try_for_each(|path| self.relocate(path, files, folder))?
+            Value::Sequence(paths) => paths
+                .iter_mut()
+                .try_for_each(|path| self.relocate(path, files, folder))?,
+            Value::String(path) if path != "-" => {
+                *path = self.reach(files, &folder.join(&*path))?
             }
-            Value::String(path) if path != "-" => *path = self.reach(files, &folder.join(&*path))?,
             _ => {}
         }
         Ok(())
@@ -248,7 +313,11 @@ impl Destination {
         } else {
             let copies = PathBuf::from(format!("{}.files", self.name));
             // A kustomization reaches into its siblings, and a chart's path stands for several of them.
-            let needed = if files.read(path).is_ok() { path } else { path.parent().unwrap_or(path) };
+            let needed = if files.read(path).is_ok() {
+                path
+            } else {
+                path.parent().unwrap_or(path)
+            };
             copy(files, needed, &self.folder.join(&copies))?;
             copies.join(path)
         };
@@ -258,7 +327,9 @@ impl Destination {
 
 fn copy(files: &dyn Files, path: &Path, into: &Path) -> io::Result<()> {
     if let Some(entries) = files.list(path) {
-        return entries?.iter().try_for_each(|entry| copy(files, entry, into));
+        return entries?
+            .iter()
+            .try_for_each(|entry| copy(files, entry, into));
     }
     let target = into.join(path);
     std::fs::create_dir_all(target.parent().unwrap_or(into))?;

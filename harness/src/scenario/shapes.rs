@@ -58,7 +58,11 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for KeyedVisitor<T> {
                 }
             }
         }
-        Ok(Keyed { item: item.ok_or_else(|| de::Error::custom("this item is empty"))?, from, clusters })
+        Ok(Keyed {
+            item: item.ok_or_else(|| de::Error::custom("this item is empty"))?,
+            from,
+            clusters,
+        })
     }
 }
 
@@ -71,8 +75,14 @@ struct Entry<'a, A> {
 impl<'de, A: MapAccess<'de>> MapAccess<'de> for Entry<'_, A> {
     type Error = A::Error;
 
-    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, A::Error> {
-        self.key.take().map(|key| seed.deserialize(key.into_deserializer())).transpose()
+    fn next_key_seed<K: DeserializeSeed<'de>>(
+        &mut self,
+        seed: K,
+    ) -> Result<Option<K::Value>, A::Error> {
+        self.key
+            .take()
+            .map(|key| seed.deserialize(key.into_deserializer()))
+            .transpose()
     }
 
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, A::Error> {
@@ -89,9 +99,13 @@ impl<T: JsonSchema> JsonSchema for Keyed<T> {
         let mut schema = T::json_schema(generator);
         let beside = serde_json::json!({"from": generator.subschema_for::<usize>(), "clusters": generator.subschema_for::<Clusters>()});
         if let Some(serde_json::Value::Array(variants)) = schema.get_mut("oneOf") {
-            let names = variants.iter().filter_map(|variant| variant["required"][0].as_str());
-            let bare: Vec<String> =
-                names.filter(|name| matches!(*name, "settle" | "restart")).map(String::from).collect();
+            let names = variants
+                .iter()
+                .filter_map(|variant| variant["required"][0].as_str());
+            let bare: Vec<String> = names
+                .filter(|name| matches!(*name, "settle" | "restart"))
+                .map(String::from)
+                .collect();
             if bare.is_empty() {
                 variants
                     .iter_mut()
@@ -150,8 +164,10 @@ impl<T: JsonSchema> JsonSchema for Short<T> {
     }
 
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        let (text, full) =
-            (generator.subschema_for::<fleet_twin_engine::Name>(), generator.subschema_for::<T>());
+        let (text, full) = (
+            generator.subschema_for::<fleet_twin_engine::Name>(),
+            generator.subschema_for::<T>(),
+        );
         json_schema!({"anyOf": [text, {"type": "array", "items": text}, full]})
     }
 }

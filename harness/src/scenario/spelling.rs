@@ -58,7 +58,9 @@ impl<'de> Visitor<'de> for Respell<'_> {
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
         let mut known = self.0.as_mapping_mut().into_iter().flatten();
         known.try_for_each(|(_, value)| {
-            entries.next_entry_seed(std::marker::PhantomData::<IgnoredAny>, Respell(value)).map(drop)
+            entries
+                .next_entry_seed(std::marker::PhantomData::<IgnoredAny>, Respell(value))
+                .map(drop)
         })
     }
 }
@@ -68,6 +70,9 @@ mod tests {
     #[test]
     fn a_version_keeps_its_zero_and_other_numbers_stay_numbers() {
         let value = super::read("a: [1.10, 1.5, 3, {b: 2.0}, no]").unwrap();
-        assert_eq!(serde_json::to_string(&value).unwrap(), r#"{"a":["1.10",1.5,3,{"b":2.0},"no"]}"#);
+        assert_eq!(
+            serde_json::to_string(&value).unwrap(),
+            r#"{"a":["1.10",1.5,3,{"b":2.0},"no"]}"#
+        );
     }
 }

@@ -115,8 +115,12 @@ pub(crate) struct Label {
 /// The merge patch that removes some of an object's labels and sets others. Setting wins.
 pub(crate) fn label_patch<'a>(remove: impl IntoIterator<Item = &'a Name>, set: &Labels) -> Value {
     let removed = remove.into_iter().map(|key| (key.to_string(), Value::Null));
-    let labels: Value =
-        removed.chain(set.iter().map(|(key, value)| (key.to_string(), json!(value)))).collect();
+    let labels: Value = removed
+        .chain(
+            set.iter()
+                .map(|(key, value)| (key.to_string(), json!(value))),
+        )
+        .collect();
     json!({"metadata": {"labels": labels}})
 }
 
@@ -197,7 +201,10 @@ impl Action {
     /// Whether it changes something, as opposed to letting time pass or checking.
     pub fn is_edit(&self) -> bool {
         use Action::{Eventually, Expect, Settle, SettleFor, Wait};
-        !matches!(self, Wait(_) | Settle(_) | SettleFor(_) | Expect(_) | Eventually(_))
+        !matches!(
+            self,
+            Wait(_) | Settle(_) | SettleFor(_) | Expect(_) | Eventually(_)
+        )
     }
 
     /// The checks of an `expect` or an `eventually`.
@@ -224,7 +231,10 @@ impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Apply(content) | Self::Sync(content) => match content {
-                Short::Text(file) | Short::Full(Apply { file: Some(file), .. }) => {
+                Short::Text(file)
+                | Short::Full(Apply {
+                    file: Some(file), ..
+                }) => {
                     write!(f, "{} {file}", self.key())
                 }
                 Short::List(files) => write!(f, "{} {}", self.key(), files.join(", ")),
@@ -232,37 +242,68 @@ impl fmt::Display for Action {
             },
             Self::Patch(Patch { kind, name, .. }) => write!(f, "patch {kind} {name}"),
             Self::Delete(Target { kind, name, .. }) => write!(f, "delete {kind} {name}"),
-            Self::Label(Label { clusters, set, remove }) => {
+            Self::Label(Label {
+                clusters,
+                set,
+                remove,
+            }) => {
                 let edits = set
                     .iter()
                     .map(|(key, value)| format!("{key}={value}"))
                     .chain(remove.iter().map(|key| format!("{key}-")));
-                write!(f, "label {clusters}: {}", edits.collect::<Vec<_>>().join(" "))
+                write!(
+                    f,
+                    "label {clusters}: {}",
+                    edits.collect::<Vec<_>>().join(" ")
+                )
             }
             Self::Register(entry) => match entry.count {
                 Some(many) => {
-                    write!(f, "register {} named {}-N", count(many.get() as usize, "cluster"), entry.name)
+                    write!(
+                        f,
+                        "register {} named {}-N",
+                        count(many.get() as usize, "cluster"),
+                        entry.name
+                    )
                 }
                 None => write!(f, "register {}", entry.name),
             },
             Self::Source(entry) => write!(f, "source now at {}", entry.path),
             Self::CloudEvent(event) => write!(f, "CloudEvent {} to {}", event.kind, event.clusters),
             Self::Wait(span) => write!(f, "wait {span}"),
-            Self::Settle(Some(Settle { within: Some(within), .. })) => write!(f, "settle within {within}"),
+            Self::Settle(Some(Settle {
+                within: Some(within),
+                ..
+            })) => write!(f, "settle within {within}"),
             Self::SettleFor(span) => write!(f, "settle for {span}"),
             Self::Settle(_) => f.write_str("settle"),
             Self::Fault(Fault { kind, clusters, .. }) => write!(f, "fault {kind} on {clusters}"),
-            Self::Heal(Heal { kind: Some(kind), clusters }) => write!(f, "heal {kind} on {clusters}"),
-            Self::Heal(Heal { kind: None, clusters }) => write!(f, "heal {clusters}"),
+            Self::Heal(Heal {
+                kind: Some(kind),
+                clusters,
+            }) => write!(f, "heal {kind} on {clusters}"),
+            Self::Heal(Heal {
+                kind: None,
+                clusters,
+            }) => write!(f, "heal {clusters}"),
             Self::Restart(_) => f.write_str("restart the controllers"),
             Self::StaleReads(StaleReads { kind, span }) => {
-                write!(f, "stale reads of {} objects for {span}", kind.as_deref().unwrap_or("all"))
+                write!(
+                    f,
+                    "stale reads of {} objects for {span}",
+                    kind.as_deref().unwrap_or("all")
+                )
             }
             Self::Expect(checks) => write!(f, "expect {}", count(checks.len(), "check")),
             Self::Eventually(Eventually { within, checks }) => {
-                write!(f, "wait up to {within} for {}", count(checks.len(), "check"))
+                write!(
+                    f,
+                    "wait up to {within} for {}",
+                    count(checks.len(), "check")
+                )
             }
         }?;
-        self.inside().map_or(Ok(()), |clusters| write!(f, " in {clusters}"))
+        self.inside()
+            .map_or(Ok(()), |clusters| write!(f, " in {clusters}"))
     }
 }

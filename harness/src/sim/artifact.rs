@@ -64,17 +64,33 @@ fn find_files(files: &dyn Files, path: &Path, found: &mut Vec<PathBuf>) -> Resul
 struct IgnoreRules(Vec<(PathBuf, Gitignore)>);
 
 impl IgnoreRules {
-    fn of(files: &dyn Files, root: &Path, path: &Path, found: &[PathBuf], spec_ignore: &str) -> Self {
-        let mut folders: Vec<&Path> = path.ancestors().filter(|folder| folder.starts_with(root)).collect();
-        folders
-            .extend(found.iter().filter(|file| file.ends_with(IGNORE_FILE)).filter_map(|file| file.parent()));
+    fn of(
+        files: &dyn Files,
+        root: &Path,
+        path: &Path,
+        found: &[PathBuf],
+        spec_ignore: &str,
+    ) -> Self {
+        let mut folders: Vec<&Path> = path
+            .ancestors()
+            .filter(|folder| folder.starts_with(root))
+            .collect();
+        folders.extend(
+            found
+                .iter()
+                .filter(|file| file.ends_with(IGNORE_FILE))
+                .filter_map(|file| file.parent()),
+        );
         folders.sort();
         folders.dedup();
         let top = Path::new("");
         let mut own = Vec::new();
         for folder in folders {
             if let Ok(text) = files.read(&folder.join(IGNORE_FILE)) {
-                own.extend(patterns(folder.strip_prefix(root).unwrap_or(folder), text.lines()));
+                own.extend(patterns(
+                    folder.strip_prefix(root).unwrap_or(folder),
+                    text.lines(),
+                ));
             }
         }
         own.extend(patterns(top, spec_ignore.lines()));
@@ -88,7 +104,9 @@ impl IgnoreRules {
 
     fn leave_out(&self, file: &Path) -> bool {
         for (folder, pattern) in self.0.iter().rev() {
-            let Ok(inside) = file.strip_prefix(folder) else { continue };
+            let Ok(inside) = file.strip_prefix(folder) else {
+                continue;
+            };
             let verdict = pattern.matched_path_or_any_parents(inside, false);
             if !verdict.is_none() {
                 return verdict.is_ignore();
@@ -100,8 +118,18 @@ impl IgnoreRules {
 
 /// Comments, blank lines and malformed patterns match nothing, and are left out.
 fn patterns<'a>(folder: &Path, lines: impl Iterator<Item = &'a str>) -> Vec<(PathBuf, Gitignore)> {
-    let matcher = |line| GitignoreBuilder::new(".").add_line(None, line).ok()?.build().ok();
-    lines.filter_map(matcher).filter(|it| !it.is_empty()).map(|it| (folder.to_owned(), it)).collect()
+    let matcher = |line| {
+        GitignoreBuilder::new(".")
+            .add_line(None, line)
+            .ok()?
+            .build()
+            .ok()
+    };
+    lines
+        .filter_map(matcher)
+        .filter(|it| !it.is_empty())
+        .map(|it| (folder.to_owned(), it))
+        .collect()
 }
 
 #[cfg(test)]
@@ -111,7 +139,14 @@ mod tests {
     use super::*;
     use crate::files::Disk;
 
-    const FILES: [&str; 6] = ["a.yaml", "README.md", "logo.png", ".gitignore", ".hidden/b", ".git/config"];
+    const FILES: [&str; 6] = [
+        "a.yaml",
+        "README.md",
+        "logo.png",
+        ".gitignore",
+        ".hidden/b",
+        ".git/config",
+    ];
 
     #[rstest]
     #[case::defaults("", "", &[".hidden/b", "README.md", "a.yaml"])]
@@ -133,6 +168,12 @@ mod tests {
         std::os::unix::fs::symlink(&folder, folder.join("loop")).unwrap();
         std::fs::write(root.path().join(IGNORE_FILE), ignore_file).unwrap();
         let texts = read(&Disk, root.path(), &folder, spec_ignore).unwrap();
-        assert_eq!(texts.iter().map(|text| text.source.text()).collect::<Vec<_>>(), expected);
+        assert_eq!(
+            texts
+                .iter()
+                .map(|text| text.source.text())
+                .collect::<Vec<_>>(),
+            expected
+        );
     }
 }

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use fleet_twin_engine::api::{
-    Manifest, ReleaseKey, SourceRef, Values, is_same_version, kinds, parse_chart_version, short_chart_name,
+    Manifest, ReleaseKey, SourceRef, Values, is_same_version, kinds, parse_chart_version,
+    short_chart_name,
 };
 use fleet_twin_engine::event::{Unknown, UnknownKind, UnseenChart};
 use fleet_twin_engine::job::{JobError, ReleaseRequest};
@@ -26,7 +27,8 @@ use crate::files::Files;
 use crate::scenario::{ChartModel, Cni, Distro, OldCharts, Pull, Scenario, Shape, WorkloadModel};
 
 static BUILT_IN: LazyLock<Vec<ChartModel>> = LazyLock::new(|| {
-    serde_yaml::from_str(include_str!("../../data/charts.yaml")).expect("the built-in models are valid")
+    serde_yaml::from_str(include_str!("../../data/charts.yaml"))
+        .expect("the built-in models are valid")
 });
 
 /// One chart, rendered for one release.
@@ -91,7 +93,11 @@ impl Catalog {
         Self {
             models: scenario.charts.clone(),
             old: scenario.old_charts.clone().unwrap_or_default(),
-            purpose: if scenario.old_charts.is_some() { Purpose::OldState } else { Purpose::Scenario },
+            purpose: if scenario.old_charts.is_some() {
+                Purpose::OldState
+            } else {
+                Purpose::Scenario
+            },
             files: scenario.files.clone(),
             helm: scenario.helm.clone(),
             pull: scenario.charts_access.pull,
@@ -114,15 +120,24 @@ impl Catalog {
         };
         let bundled = self.bundled.entry(chart).or_insert_with(|| {
             let release = ReleaseKey::new("kube-system", chart);
-            let target =
-                Target { release: &release, chart, version, values: &Values::default(), nodes: shape.nodes };
+            let target = Target {
+                release: &release,
+                chart,
+                version,
+                values: &Values::default(),
+                nodes: shape.nodes,
+            };
             let objects = built_in(chart)
                 .unwrap_or_default()
                 .iter()
                 .map(|workload| model::render(workload, &target))
                 .collect();
-            let rendering =
-                Rendering { chart: chart.into(), version: version.into(), objects, ..Rendering::default() };
+            let rendering = Rendering {
+                chart: chart.into(),
+                version: version.into(),
+                objects,
+                ..Rendering::default()
+            };
             BundledCni {
                 release: (shape.distro == Distro::Rke2).then_some(release),
                 rendering: Arc::new(rendering),
@@ -145,12 +160,22 @@ impl Catalog {
         let key = self.key_of(request, values, shape, sources);
         if is_spared {
             let unrendered = |_: &Digest| {
-                let placeholder = ReleaseRequest { is_placeholder: true, ..request.clone() };
-                self.render_anew(&placeholder, values, shape, sources).map(Arc::new)
+                let placeholder = ReleaseRequest {
+                    is_placeholder: true,
+                    ..request.clone()
+                };
+                self.render_anew(&placeholder, values, shape, sources)
+                    .map(Arc::new)
             };
-            return self.renders.charts.get_or(Digest::of(&(key, "spared")), unrendered);
+            return self
+                .renders
+                .charts
+                .get_or(Digest::of(&(key, "spared")), unrendered);
         }
-        self.renders.charts.get_or(key, |_| self.render_anew(request, values, shape, sources).map(Arc::new))
+        self.renders.charts.get_or(key, |_| {
+            self.render_anew(request, values, shape, sources)
+                .map(Arc::new)
+        })
     }
 
     fn key_of(
@@ -163,7 +188,13 @@ impl Catalog {
         let folder = SourceRef::from_chart_url(&request.repository_url)
             .and_then(|(source, _)| sources.folder_of(&source));
         let cluster = (shape.nodes, shape.kubernetes_version());
-        Digest::of(&(request.digest, values.digest(), cluster, self.purpose, folder))
+        Digest::of(&(
+            request.digest,
+            values.digest(),
+            cluster,
+            self.purpose,
+            folder,
+        ))
     }
 
     fn render_anew(
@@ -175,17 +206,27 @@ impl Catalog {
     ) -> Result<Rendering, JobError> {
         let (name, model, version) = self.look_up(request)?;
         let own_workloads = model.and_then(|model| model.workloads.as_deref());
-        let mut rendering = Rendering { chart: name.into(), version, ..Rendering::default() };
+        let mut rendering = Rendering {
+            chart: name.into(),
+            version,
+            ..Rendering::default()
+        };
         let workloads = own_workloads.or(built_in(short_chart_name(name)));
         match self.render_if_at_hand(request, model, values, shape, sources, &mut rendering) {
             Ok(()) => {}
-            Err(error) if self.purpose == Purpose::Scenario => return Err(job_error(error, values.hidden())),
-            Err(Error::Failed(message)) => return Err(job_error(Error::Failed(message), values.hidden())),
+            Err(error) if self.purpose == Purpose::Scenario => {
+                return Err(job_error(error, values.hidden()));
+            }
+            Err(Error::Failed(message)) => {
+                return Err(job_error(Error::Failed(message), values.hidden()));
+            }
             Err(absent @ Error::NotInRepository(_)) if self.purpose == Purpose::Change => {
                 return Err(job_error(absent, values.hidden()));
             }
             // A plan goes on with a model, so that it can still name every release that is uninstalled.
-            Err(error) => rendering.unseen = Some(Arc::new(unseen::unavailable(&rendering, error, values))),
+            Err(error) => {
+                rendering.unseen = Some(Arc::new(unseen::unavailable(&rendering, error, values)))
+            }
         }
         if !rendering.is_complete && workloads.is_none() {
             let cause = format!("chart {name} has no model, so its pods are not known");
@@ -209,13 +250,20 @@ impl Catalog {
         if !rendering.is_complete {
             rendering.objects.extend(modelled(false));
         }
-        rendering.objects = request.patches.post_render(&rendering.objects).map_err(JobError::failed)?;
+        rendering.objects = request
+            .patches
+            .post_render(&rendering.objects)
+            .map_err(JobError::failed)?;
         rendering.by_operator = modelled(true).count();
         rendering.objects.extend(modelled(true));
-        let lists =
-            |versions: &[Name]| versions.iter().any(|listed| is_same_version(listed, &rendering.version));
-        (rendering.fails, rendering.never_ready) =
-            model.map_or((false, false), |model| (lists(&model.fails_to_apply), lists(&model.never_ready)));
+        let lists = |versions: &[Name]| {
+            versions
+                .iter()
+                .any(|listed| is_same_version(listed, &rendering.version))
+        };
+        (rendering.fails, rendering.never_ready) = model.map_or((false, false), |model| {
+            (lists(&model.fails_to_apply), lists(&model.never_ready))
+        });
         if model.is_some_and(|model| !model.versions.is_empty() && !lists(&model.versions)) {
             if self.purpose == Purpose::Change && !rendering.is_complete {
                 rendering.unseen = Some(Arc::new(unseen::unlisted_version(&rendering)));
@@ -239,15 +287,30 @@ impl Catalog {
         &'a self,
         request: &'a ReleaseRequest,
     ) -> Result<(&'a str, Option<&'a ChartModel>, Name), JobError> {
-        let name =
-            if request.chart.is_empty() { short_chart_name(&request.repository_url) } else { &request.chart };
-        let models = if self.purpose == Purpose::OldState { &self.old.models } else { &self.models };
+        let name = if request.chart.is_empty() {
+            short_chart_name(&request.repository_url)
+        } else {
+            &request.chart
+        };
+        let models = if self.purpose == Purpose::OldState {
+            &self.old.models
+        } else {
+            &self.models
+        };
         let model = models.iter().find(|model| model.name == *name);
-        let model = model.or_else(|| models.iter().find(|model| names_same_chart(&model.name, name)));
+        let model = model.or_else(|| {
+            models
+                .iter()
+                .find(|model| names_same_chart(&model.name, name))
+        });
         Ok((
             name,
             model,
-            resolve_version(name, &request.version, model.map_or(&[], |model| &model.versions))?,
+            resolve_version(
+                name,
+                &request.version,
+                model.map_or(&[], |model| &model.versions),
+            )?,
         ))
     }
 
@@ -259,24 +322,42 @@ impl Catalog {
         version: &str,
         sources: &SourceReader,
     ) -> Result<Option<PathBuf>, Error> {
-        if let Some(ChartModel { name, path: Some(pattern), .. }) = model {
+        if let Some(ChartModel {
+            name,
+            path: Some(pattern),
+            ..
+        }) = model
+        {
             // A chart that the old state lacks may have been put into the working tree for the plan.
-            let newest =
-                self.models.iter().find(|other| other.name == *name).and_then(|other| other.path.as_ref());
+            let newest = self
+                .models
+                .iter()
+                .find(|other| other.name == *name)
+                .and_then(|other| other.path.as_ref());
             let patterns = [pattern, newest.unwrap_or(pattern)];
             for pattern in patterns {
                 for spelling in [version, version.trim_start_matches('v')] {
-                    if let Ok(path) = self.files.on_disk(Path::new(&pattern.replace("{version}", spelling))) {
+                    if let Ok(path) = self
+                        .files
+                        .on_disk(Path::new(&pattern.replace("{version}", spelling)))
+                    {
                         return Ok(Some(path));
                     }
                 }
             }
-            let cause = format!("there is no chart at {}", patterns[1].replace("{version}", version));
-            return Err(Error::unavailable(cause, "put that version of the chart there"));
+            let cause = format!(
+                "there is no chart at {}",
+                patterns[1].replace("{version}", version)
+            );
+            return Err(Error::unavailable(
+                cause,
+                "put that version of the chart there",
+            ));
         }
         match SourceRef::from_chart_url(&request.repository_url) {
             Some((source, path))
-                if sources.is_mapped(&source) && model.is_none_or(|model| model.workloads.is_none()) =>
+                if sources.is_mapped(&source)
+                    && model.is_none_or(|model| model.workloads.is_none()) =>
             {
                 match sources.on_disk(&source, path) {
                     Ok(path) => Ok(Some(path)),
@@ -300,7 +381,8 @@ impl Catalog {
         sources: &SourceReader,
         rendering: &mut Rendering,
     ) -> Result<(), Error> {
-        let is_declared = model.is_some_and(|model| model.workloads.is_some() && model.path.is_none());
+        let is_declared =
+            model.is_some_and(|model| model.workloads.is_some() && model.path.is_none());
         if is_declared || (request.is_placeholder && self.purpose == Purpose::Scenario) {
             return Ok(());
         }
@@ -325,9 +407,14 @@ impl Catalog {
         }
         let (name, version) = (rendering.chart.clone(), rendering.version.clone());
         if !is_scenario
-            && [&name, &version, &*request.repository_url, request.release.as_str()]
-                .iter()
-                .any(|field| field.contains("${"))
+            && [
+                &name,
+                &version,
+                &*request.repository_url,
+                request.release.as_str(),
+            ]
+            .iter()
+            .any(|field| field.contains("${"))
         {
             let help = "plan the manifests with their variables filled in";
             return Err(Error::unavailable("its entry holds a variable", help));
@@ -345,7 +432,9 @@ impl Catalog {
         match self.pull {
             Pull::Never => Ok(()),
             Pull::FromCache if is_scenario && !self.helm.has(chart) => Ok(()),
-            Pull::FromCache | Pull::Download => self.render_real(chart, request, values, shape, rendering),
+            Pull::FromCache | Pull::Download => {
+                self.render_real(chart, request, values, shape, rendering)
+            }
         }
     }
 
@@ -367,38 +456,69 @@ impl Catalog {
             skip_schema_validation: request.options.skip_schema_validation,
         };
         let rendered = self.helm.render(chart, &release)?;
-        let mut hidden = chart_secrets::hidden_in(&rendered, &self.helm, chart, &release, values).into_iter();
+        let mut hidden =
+            chart_secrets::hidden_in(&rendered, &self.helm, chart, &release, values).into_iter();
         if parse_chart_version(&into.version).is_none() {
             into.version = rendered.version.as_str().into();
         }
         if self.purpose != Purpose::Scenario {
             let effects = self.helm.side_effects(chart, &release);
-            into.unseen = Some(Arc::new(unseen::of_real_chart(into, request, &rendered.version, effects)));
+            into.unseen = Some(Arc::new(unseen::of_real_chart(
+                into,
+                request,
+                &rendered.version,
+                effects,
+            )));
         }
         let origin = Origin::generated(&format!("chart {} {}", into.chart, into.version));
         let mut manifest = |mut body: Value| {
-            let (api_version, kind) =
-                (body["apiVersion"].as_str().unwrap_or_default(), body["kind"].as_str().unwrap_or_default());
+            let (api_version, kind) = (
+                body["apiVersion"].as_str().unwrap_or_default(),
+                body["kind"].as_str().unwrap_or_default(),
+            );
             let group = api_version.split_once('/').map_or("", |(group, _)| group);
-            if body["metadata"]["namespace"].as_str().is_none_or(str::is_empty)
+            if body["metadata"]["namespace"]
+                .as_str()
+                .is_none_or(str::is_empty)
                 && !kinds::is_cluster_scoped(group, kind, false)
             {
-                json_patch::merge(&mut body, &json!({"metadata": {"namespace": release.namespace}}));
+                json_patch::merge(
+                    &mut body,
+                    &json!({"metadata": {"namespace": release.namespace}}),
+                );
             }
             Manifest::new(body, origin.clone(), hidden.next().unwrap_or_default())
                 .map_err(|problem| Error::Failed(problem.cause))
         };
-        into.definitions = rendered.definitions.into_iter().map(&mut manifest).collect::<Result<_, _>>()?;
-        into.objects = rendered.objects.into_iter().map(manifest).collect::<Result<_, _>>()?;
-        let defaults =
-            if let Value::Object(entries) = rendered.defaults { entries } else { Default::default() };
-        (into.defaults, into.is_complete) = (Some(Arc::new(Values::new(defaults, Default::default()))), true);
+        into.definitions = rendered
+            .definitions
+            .into_iter()
+            .map(&mut manifest)
+            .collect::<Result<_, _>>()?;
+        into.objects = rendered
+            .objects
+            .into_iter()
+            .map(manifest)
+            .collect::<Result<_, _>>()?;
+        let defaults = if let Value::Object(entries) = rendered.defaults {
+            entries
+        } else {
+            Default::default()
+        };
+        (into.defaults, into.is_complete) = (
+            Some(Arc::new(Values::new(defaults, Default::default()))),
+            true,
+        );
         Ok(())
     }
 }
 
 fn built_in(chart: &str) -> Option<&'static [WorkloadModel]> {
-    BUILT_IN.iter().find(|model| model.name == *chart)?.workloads.as_deref()
+    BUILT_IN
+        .iter()
+        .find(|model| model.name == *chart)?
+        .workloads
+        .as_deref()
 }
 
 /// Sveltos takes `repository/chart` and `chart` for the same.
@@ -408,21 +528,35 @@ fn names_same_chart(a: &str, b: &str) -> bool {
 
 /// The newest listed version in the range. With no list, a range stands for itself.
 fn resolve_version(chart: &str, wanted: &Name, listed: &[Name]) -> Result<Name, JobError> {
-    if listed.is_empty() || (parse_chart_version(wanted).is_some() && wanted.matches('.').count() >= 2) {
-        return Ok(listed.iter().find(|listed| is_same_version(listed, wanted)).unwrap_or(wanted).clone());
+    if listed.is_empty()
+        || (parse_chart_version(wanted).is_some() && wanted.matches('.').count() >= 2)
+    {
+        return Ok(listed
+            .iter()
+            .find(|listed| is_same_version(listed, wanted))
+            .unwrap_or(wanted)
+            .clone());
     }
-    let range =
-        node_semver::Range::parse(if wanted.is_empty() { "*".into() } else { wanted.replace(',', " ") }).ok();
-    let versions = listed.iter().filter_map(|text| Some((parse_chart_version(text)?, text)));
-    let newest =
-        versions.filter(|(version, _)| range.as_ref().is_some_and(|range| range.satisfies(version))).max();
+    let range = node_semver::Range::parse(if wanted.is_empty() {
+        "*".into()
+    } else {
+        wanted.replace(',', " ")
+    })
+    .ok();
+    let versions = listed
+        .iter()
+        .filter_map(|text| Some((parse_chart_version(text)?, text)));
+    let newest = versions
+        .filter(|(version, _)| range.as_ref().is_some_and(|range| range.satisfies(version)))
+        .max();
     newest
         .map(|(_, text)| text.clone())
         .ok_or_else(|| JobError::failed(format!("chart \"{chart}\" matching {wanted} not found")))
 }
 
 fn never_ready(manifest: &Arc<Manifest>) -> Arc<Manifest> {
-    let patch = json!({"spec": {"template": {"metadata": {"annotations": {READY_AFTER: "never"}}}}});
+    let patch =
+        json!({"spec": {"template": {"metadata": {"annotations": {READY_AFTER: "never"}}}}});
     let patched = kinds::is_workload(&manifest.key().kind)
         .then(|| manifest.merge_patched(&patch, manifest.origin()).ok());
     patched.flatten().unwrap_or_else(|| manifest.clone())

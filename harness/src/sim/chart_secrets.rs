@@ -20,20 +20,41 @@ pub(super) fn hidden_in(
         return vec![Hidden::default(); objects.len()];
     }
     let chart_text = helm.text(chart).unwrap_or_default();
-    let public =
-        PublicWords::of(&format!("{chart_text} {} {} {}", release.name, release.namespace, values.masked()));
-    let render = |values: Value| helm.render(chart, &Release { values: &values, ..*release }).ok();
+    let public = PublicWords::of(&format!(
+        "{chart_text} {} {} {}",
+        release.name,
+        release.namespace,
+        values.masked()
+    ));
+    let render = |values: Value| {
+        helm.render(
+            chart,
+            &Release {
+                values: &values,
+                ..*release
+            },
+        )
+        .ok()
+    };
     let second = render(values.decoy(&public)).or_else(|| render(values.without_secrets()));
     let decoys = second.as_ref().map(all_objects).unwrap_or_default();
 
     let mut hidden = Vec::new();
     for index in 0..objects.len() {
         let differences = Hidden::of_document(&objects, index, &decoys, &public);
-        hidden.push(if second.is_some() { differences } else { differences.union(values.hidden()) });
+        hidden.push(if second.is_some() {
+            differences
+        } else {
+            differences.union(values.hidden())
+        });
     }
     hidden
 }
 
 fn all_objects(rendered: &Rendered) -> Vec<&Value> {
-    rendered.definitions.iter().chain(&rendered.objects).collect()
+    rendered
+        .definitions
+        .iter()
+        .chain(&rendered.objects)
+        .collect()
 }

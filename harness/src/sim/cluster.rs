@@ -39,7 +39,12 @@ pub(super) struct Cluster {
 }
 
 impl Cluster {
-    pub fn new(world: &mut World, handle: &ClusterRef, shape: Shape, cni: Option<BundledCni>) -> Self {
+    pub fn new(
+        world: &mut World,
+        handle: &ClusterRef,
+        shape: Shape,
+        cni: Option<BundledCni>,
+    ) -> Self {
         let salt = Digest::of(&handle.name);
         let mut cluster = Self {
             handle: handle.clone(),
@@ -51,17 +56,27 @@ impl Cluster {
             releases: LiteMap::new(),
             operations: Vec::new(),
             workloads: Vec::new(),
-            nodes: (0..shape.nodes).map(|index| Node::new(index, world)).collect(),
+            nodes: (0..shape.nodes)
+                .map(|index| Node::new(index, world))
+                .collect(),
             faults: Faults::default(),
             counter: 0,
         };
         match cni {
-            Some(BundledCni { release: Some(release), rendering }) => {
-                cluster.install_bundled(world, release, rendering)
-            }
-            Some(BundledCni { release: None, rendering }) => {
+            Some(BundledCni {
+                release: Some(release),
+                rendering,
+            }) => cluster.install_bundled(world, release, rendering),
+            Some(BundledCni {
+                release: None,
+                rendering,
+            }) => {
                 for manifest in &rendering.objects {
-                    cluster.store(world, LiveObject::existing(manifest.clone()), Author::Controller);
+                    cluster.store(
+                        world,
+                        LiveObject::existing(manifest.clone()),
+                        Author::Controller,
+                    );
                 }
             }
             None => {}
@@ -80,7 +95,11 @@ impl Cluster {
 
     #[inline]
     pub fn emit(&self, world: &mut World, change: Change) {
-        world.reports.push(Report::Saw(Event { t: world.now, cluster: Some(self.handle.clone()), change }));
+        world.reports.push(Report::Saw(Event {
+            t: world.now,
+            cluster: Some(self.handle.clone()),
+            change,
+        }));
     }
 
     /// When something that usually takes `usual` ends here, if it starts now. Always later than now.
@@ -88,7 +107,10 @@ impl Cluster {
     pub fn after(&mut self, world: &World, usual: Span) -> Time {
         self.counter = self.counter.wrapping_add(1);
         let millis = (usual * self.faults.slowdown()).as_millis();
-        let range = (Span::millis((millis - millis / 4).max(1)), Span::millis((millis + millis / 4).max(1)));
+        let range = (
+            Span::millis((millis - millis / 4).max(1)),
+            Span::millis((millis + millis / 4).max(1)),
+        );
         world.now + self.durations.between(u64::from(self.counter), range)
     }
 }

@@ -31,24 +31,42 @@ impl Faults {
     }
 
     pub fn crashes(&self, name: &WorkloadName) -> bool {
-        self.crashing.iter().any(|(namespace, workload)| crate::view::is_selected(name, namespace, workload))
+        self.crashing
+            .iter()
+            .any(|(namespace, workload)| crate::view::is_selected(name, namespace, workload))
     }
 }
 
 impl Cluster {
     pub fn inject(&mut self, world: &mut World, fault: &Fault) {
-        self.emit(world, Change::Fault { kind: fault.kind, active: true });
+        self.emit(
+            world,
+            Change::Fault {
+                kind: fault.kind,
+                active: true,
+            },
+        );
         match fault.kind {
             FaultKind::Unreachable => self.faults.unreachable = true,
             FaultKind::HelmFails => self.faults.helm_fails = true,
             FaultKind::Slow => {
-                self.faults.slowdown = Some(fault.factor.map_or(USUAL_SLOWDOWN, |factor| factor.get()))
+                self.faults.slowdown =
+                    Some(fault.factor.map_or(USUAL_SLOWDOWN, |factor| factor.get()))
             }
             FaultKind::PodsCrash => {
-                self.faults.crashing.push((fault.namespace.clone(), fault.workload.clone()));
+                self.faults
+                    .crashing
+                    .push((fault.namespace.clone(), fault.workload.clone()));
                 for (workload, pod) in self.pods_where(|pod| pod.status == PodStatus::Running) {
                     if self.faults.crashes(&self.workloads[workload].spec.name) {
-                        self.set_pod(world, workload, pod, PodStatus::CrashLoopBackOff, false, None);
+                        self.set_pod(
+                            world,
+                            workload,
+                            pod,
+                            PodStatus::CrashLoopBackOff,
+                            false,
+                            None,
+                        );
                     }
                 }
             }
@@ -56,7 +74,10 @@ impl Cluster {
                 let up = (0..self.shape.nodes)
                     .rev()
                     .filter(|node| self.nodes[usize::from(*node)].down_since.is_none());
-                for node in up.take(fault.nodes.map_or(1, |count| count.get().into())).collect::<Vec<_>>() {
+                for node in up
+                    .take(fault.nodes.map_or(1, |count| count.get().into()))
+                    .collect::<Vec<_>>()
+                {
                     self.stop_node(world, node);
                 }
             }
@@ -75,17 +96,28 @@ impl Cluster {
                 HelmFails => std::mem::take(&mut self.faults.helm_fails),
                 Slow => self.faults.slowdown.take().is_some(),
                 PodsCrash => {
-                    for (workload, pod) in self
-                        .pods_where(|pod| pod.status == PodStatus::CrashLoopBackOff && !self.is_stranded(pod))
-                    {
+                    for (workload, pod) in self.pods_where(|pod| {
+                        pod.status == PodStatus::CrashLoopBackOff && !self.is_stranded(pod)
+                    }) {
                         self.set_due(world, workload, pod, Some(RESTART_BACKOFF));
                     }
                     !std::mem::take(&mut self.faults.crashing).is_empty()
                 }
-                NodeDown => (0..self.shape.nodes).filter(|node| self.start_node(world, *node)).count() > 0,
+                NodeDown => {
+                    (0..self.shape.nodes)
+                        .filter(|node| self.start_node(world, *node))
+                        .count()
+                        > 0
+                }
             };
             if was_active {
-                self.emit(world, Change::Fault { kind, active: false });
+                self.emit(
+                    world,
+                    Change::Fault {
+                        kind,
+                        active: false,
+                    },
+                );
             }
         }
         self.sync_all(world);
@@ -95,9 +127,19 @@ impl Cluster {
         self.nodes[usize::from(node)].down_since = Some(world.now);
         self.refresh_node(world, node);
         for (workload, pod) in self.pods_where(|pod| pod.node == Some(node)) {
-            self.set_pod(world, workload, pod, self.workloads[workload].pods[pod].status, false, None);
+            self.set_pod(
+                world,
+                workload,
+                pod,
+                self.workloads[workload].pods[pod].status,
+                false,
+                None,
+            );
         }
-        world.queue.push(world.now + EVICTION_DELAY, Wake::Evict(self.handle.id, node));
+        world.queue.push(
+            world.now + EVICTION_DELAY,
+            Wake::Evict(self.handle.id, node),
+        );
     }
 
     /// False if the node was not down.
@@ -108,19 +150,29 @@ impl Cluster {
         for (workload, pod) in
             self.pods_where(|pod| pod.node == Some(node) && pod.status != PodStatus::Pending)
         {
-            self.set_due(world, workload, pod, Some(world.timings.pod_start + world.timings.pod_ready));
+            self.set_due(
+                world,
+                workload,
+                pod,
+                Some(world.timings.pod_start + world.timings.pod_ready),
+            );
         }
         self.refresh_node(world, node);
         true
     }
 
     pub fn eviction_is_due(&self, node: u16, at: Time) -> bool {
-        self.nodes[usize::from(node)].down_since.is_some_and(|since| since + EVICTION_DELAY == at)
+        self.nodes[usize::from(node)]
+            .down_since
+            .is_some_and(|since| since + EVICTION_DELAY == at)
     }
 
     pub fn evict(&mut self, world: &mut World, node: u16) {
         for (workload, pod) in self.pods_where(|pod| pod.node == Some(node)) {
-            if !matches!(self.workloads[workload].spec.controller, Controller::DaemonSet { .. }) {
+            if !matches!(
+                self.workloads[workload].spec.controller,
+                Controller::DaemonSet { .. }
+            ) {
                 self.stop_pod(world, workload, pod);
             }
         }
@@ -128,7 +180,8 @@ impl Cluster {
     }
 
     pub fn is_stranded(&self, pod: &Pod) -> bool {
-        pod.node.is_some_and(|node| self.nodes[usize::from(node)].down_since.is_some())
+        pod.node
+            .is_some_and(|node| self.nodes[usize::from(node)].down_since.is_some())
     }
 
     fn sync_all(&mut self, world: &mut World) {
@@ -140,7 +193,13 @@ impl Cluster {
             .workloads
             .iter()
             .enumerate()
-            .flat_map(|(index, workload)| workload.pods.iter().enumerate().map(move |pod| (index, pod)));
+            .flat_map(|(index, workload)| {
+                workload
+                    .pods
+                    .iter()
+                    .enumerate()
+                    .map(move |pod| (index, pod))
+            });
         pods.filter(|(_, (_, pod))| wanted(pod))
             .map(|(workload, (position, _))| (workload, position))
             .collect()

@@ -54,16 +54,20 @@ impl Cluster {
     ) -> Option<JobResult> {
         let release = &request.release;
         let (action, pending, values) = match deployment {
-            Deployment::Install => {
-                (HelmAction::Install, ReleaseStatus::PendingInstall, request.values.clone())
-            }
-            Deployment::Upgrade => {
-                (HelmAction::Upgrade, ReleaseStatus::PendingUpgrade, self.upgrade_values(&request))
-            }
+            Deployment::Install => (
+                HelmAction::Install,
+                ReleaseStatus::PendingInstall,
+                request.values.clone(),
+            ),
+            Deployment::Upgrade => (
+                HelmAction::Upgrade,
+                ReleaseStatus::PendingUpgrade,
+                self.upgrade_values(&request),
+            ),
         };
-        let rendering = self
-            .admit(&request, deployment)
-            .and_then(|()| catalog.render(&request, &values, &self.handle.name, self.shape, sources));
+        let rendering = self.admit(&request, deployment).and_then(|()| {
+            catalog.render(&request, &values, &self.handle.name, self.shape, sources)
+        });
         let rendering = match rendering
             .and_then(|rendering| self.claim_objects(world, &request, deployment, rendering))
         {
@@ -74,24 +78,49 @@ impl Cluster {
             self.emit(
                 world,
                 Change::Unknown {
-                    scope: UnknownScope::Pods { namespace: release.namespace().into() },
+                    scope: UnknownScope::Pods {
+                        namespace: release.namespace().into(),
+                    },
                     unknown,
                 },
             );
         }
-        rendering.note.iter().for_each(|text| self.emit(world, Change::Note { text: text.clone() }));
-        self.record(world, release, pending, values, &rendering, request.options.max_history());
+        rendering
+            .note
+            .iter()
+            .for_each(|text| self.emit(world, Change::Note { text: text.clone() }));
+        self.record(
+            world,
+            release,
+            pending,
+            values,
+            &rendering,
+            request.options.max_history(),
+        );
         let error = if self.faults.helm_fails {
             Some(INJECTED_FAILURE.to_owned())
         } else if rendering.fails && !world.instant {
-            Some(format!("version {} of the chart fails to apply", rendering.version))
+            Some(format!(
+                "version {} of the chart fails to apply",
+                rendering.version
+            ))
         } else {
-            self.apply_rendering(world, &request, &rendering, deployment).err()
+            self.apply_rendering(world, &request, &rendering, deployment)
+                .err()
         };
         let due = self.after(world, Span::millis(world.timings.helm.as_millis() / 2));
         let (number, deadline) = (self.counter, world.now + request.options.timeout());
-        let operation =
-            HelmOperation { number, job, request, rendering, action, error, waits: false, due, deadline };
+        let operation = HelmOperation {
+            number,
+            job,
+            request,
+            rendering,
+            action,
+            error,
+            waits: false,
+            due,
+            deadline,
+        };
         if world.instant {
             return Some(self.conclude(world, operation));
         }
@@ -105,14 +134,20 @@ impl Cluster {
         let is_install = deployment == Deployment::Install;
         let may_replace = request.options.install_options.replace.unwrap_or(true);
         match self.newest(&request.release).map(|newest| newest.status) {
-            Some(ReleaseStatus::Uninstalled | ReleaseStatus::Failed) if is_install && may_replace => Ok(()),
-            Some(_) if is_install => Err(JobError::failed("cannot reuse a name that is still in use")),
-            Some(status) if status.is_pending() => {
-                Err(JobError::failed("another operation (install/upgrade/rollback) is in progress"))
+            Some(ReleaseStatus::Uninstalled | ReleaseStatus::Failed)
+                if is_install && may_replace =>
+            {
+                Ok(())
             }
-            None | Some(ReleaseStatus::Uninstalled) if !is_install => {
-                Err(JobError::failed(format!("\"{}\" has no deployed releases", request.release.name())))
+            Some(_) if is_install => {
+                Err(JobError::failed("cannot reuse a name that is still in use"))
             }
+            Some(status) if status.is_pending() => Err(JobError::failed(
+                "another operation (install/upgrade/rollback) is in progress",
+            )),
+            None | Some(ReleaseStatus::Uninstalled) if !is_install => Err(JobError::failed(
+                format!("\"{}\" has no deployed releases", request.release.name()),
+            )),
             _ => Ok(()),
         }
     }
@@ -122,7 +157,9 @@ impl Cluster {
             .last_deployed(&request.release)
             .map(|(revision, _)| revision)
             .or(self.newest(&request.release));
-        request.options.upgraded_values(current.map(|revision| &revision.values), &request.values)
+        request
+            .options
+            .upgraded_values(current.map(|revision| &revision.values), &request.values)
     }
 
     /// Helm does not write over an object that is not the release's own.
@@ -158,7 +195,8 @@ impl Cluster {
             .iter()
             .any(|manifest| manifest.key().kind == "Namespace" && manifest.key().name == *namespace)
         {
-            let may_create = world.instant || options.install_options.create_namespace.unwrap_or(true);
+            let may_create =
+                world.instant || options.install_options.create_namespace.unwrap_or(true);
             let found = if may_create {
                 self.ensure_namespace(world, namespace)
             } else {
@@ -181,22 +219,26 @@ impl Cluster {
         for definition in &rendering.definitions {
             let current = self.objects.get(definition.key());
             if (is_install && current.is_none()) || request.options.upgrade_options.upgrade_crds {
-                let (object, _) =
-                    LiveObject::apply(current, definition, &[]).map_err(|refusal| refusal.to_string())?;
+                let (object, _) = LiveObject::apply(current, definition, &[])
+                    .map_err(|refusal| refusal.to_string())?;
                 self.store(world, object, Author::Controller);
             }
         }
         for manifest in &rendering.objects {
             let keep = DriftExclusion::paths_for(&request.drift_exclusions, manifest);
-            let (object, applied) = LiveObject::apply(self.objects.get(manifest.key()), manifest, &keep)
-                .map_err(|refusal| refusal.to_string())?;
+            let (object, applied) =
+                LiveObject::apply(self.objects.get(manifest.key()), manifest, &keep)
+                    .map_err(|refusal| refusal.to_string())?;
             if applied != Applied::Unchanged || object.release.as_ref() != Some(&request.release) {
                 if manifest.key().namespace != *request.release.namespace() {
                     self.ensure_namespace(world, &manifest.key().namespace)?;
                 }
                 self.store(
                     world,
-                    LiveObject { release: Some(request.release.clone()), ..object },
+                    LiveObject {
+                        release: Some(request.release.clone()),
+                        ..object
+                    },
                     Author::Controller,
                 );
             }
@@ -208,7 +250,12 @@ impl Cluster {
     }
 
     /// Deletes the release's objects, but for those of `kept` and those that ask to stay.
-    fn remove_objects(&mut self, world: &mut World, release: &ReleaseKey, kept: Option<&Rendering>) {
+    fn remove_objects(
+        &mut self,
+        world: &mut World,
+        release: &ReleaseKey,
+        kept: Option<&Rendering>,
+    ) {
         let own = self
             .objects
             .values()
@@ -216,30 +263,50 @@ impl Cluster {
             .map(|object| &object.manifest);
         let going = own.filter(|manifest| {
             manifest.annotation("helm.sh/resource-policy") != Some("keep")
-                && !kept.is_some_and(|kept| kept.objects.iter().any(|wanted| wanted.key() == manifest.key()))
+                && !kept.is_some_and(|kept| {
+                    kept.objects
+                        .iter()
+                        .any(|wanted| wanted.key() == manifest.key())
+                })
         });
-        for key in going.map(|manifest| manifest.key().clone()).collect::<Vec<_>>() {
+        for key in going
+            .map(|manifest| manifest.key().clone())
+            .collect::<Vec<_>>()
+        {
             self.remove(world, &key, Author::Controller);
         }
     }
 
     pub fn helm_is_due(&self, number: u32, at: Time) -> bool {
-        self.operations.iter().any(|operation| operation.number == number && operation.due == at)
+        self.operations
+            .iter()
+            .any(|operation| operation.number == number && operation.due == at)
     }
 
     pub fn continue_helm(&mut self, world: &mut World, number: u32) {
-        let Some(index) = self.operations.iter().position(|operation| operation.number == number) else {
+        let Some(index) = self
+            .operations
+            .iter()
+            .position(|operation| operation.number == number)
+        else {
             return;
         };
         let operation = &mut self.operations[index];
         // Its own work is held to the timeout without the random variation, so that attempts end alike.
         let work = Span::millis(world.timings.helm.as_millis() / 2) * self.faults.slowdown();
         if operation.waits || work > operation.request.options.timeout() {
-            operation.error.get_or_insert_with(|| "context deadline exceeded".into());
+            operation
+                .error
+                .get_or_insert_with(|| "context deadline exceeded".into());
         }
-        if operation.error.is_none() && (operation.request.options.wait || operation.request.options.atomic) {
-            (operation.waits, operation.due) = (true, operation.deadline.max(world.now + Span::millis(1)));
-            return world.queue.push(operation.due, Wake::Helm(self.handle.id, number));
+        if operation.error.is_none()
+            && (operation.request.options.wait || operation.request.options.atomic)
+        {
+            (operation.waits, operation.due) =
+                (true, operation.deadline.max(world.now + Span::millis(1)));
+            return world
+                .queue
+                .push(operation.due, Wake::Helm(self.handle.id, number));
         }
         self.end_operation(world, index);
     }
@@ -256,12 +323,13 @@ impl Cluster {
     }
 
     fn is_ready(&self, rendering: &Rendering) -> bool {
-        rendering.waited_for().filter_map(|manifest| self.workload_of(WorkloadSpec::of(manifest)?)).all(
-            |index| {
+        rendering
+            .waited_for()
+            .filter_map(|manifest| self.workload_of(WorkloadSpec::of(manifest)?))
+            .all(|index| {
                 let workload = &self.workloads[index];
                 workload.exists && satisfies_helm(&workload.spec, &workload.pods, self.nodes.len())
-            },
-        )
+            })
     }
 
     fn end_operation(&mut self, world: &mut World, index: usize) {
@@ -273,41 +341,65 @@ impl Cluster {
     }
 
     fn conclude(&mut self, world: &mut World, operation: HelmOperation) -> JobResult {
-        let HelmOperation { request, rendering, action, error, .. } = operation;
+        let HelmOperation {
+            request,
+            rendering,
+            action,
+            error,
+            ..
+        } = operation;
         let release = &request.release;
         self.report(world, release, action, &rendering, error.is_none());
         self.set_status(
             world,
             release,
-            if error.is_none() { ReleaseStatus::Deployed } else { ReleaseStatus::Failed },
+            if error.is_none() {
+                ReleaseStatus::Deployed
+            } else {
+                ReleaseStatus::Failed
+            },
         );
-        let Some(error) = error else { return Ok(Reply::Release(self.newest(release).cloned())) };
+        let Some(error) = error else {
+            return Ok(Reply::Release(self.newest(release).cloned()));
+        };
         let name = release.name();
-        Err(JobError::failed(match (request.options.atomic, action, self.last_deployed(release).cloned()) {
-            (true, HelmAction::Install, _) => {
-                self.remove_release(world, release, false);
-                format!(
-                    "release {name} failed, and has been uninstalled due to rollback-on-failure being set: {error}"
-                )
-            }
-            (true, _, Some((previous, rendering))) => {
-                let restored = self.apply_rendering(world, &request, &rendering, Deployment::Upgrade).is_ok();
-                self.report(world, release, HelmAction::Rollback, &rendering, restored);
-                let status = if restored { ReleaseStatus::Deployed } else { ReleaseStatus::Failed };
-                self.record(
-                    world,
-                    release,
-                    status,
-                    previous.values.clone(),
-                    &rendering,
-                    request.options.max_history(),
-                );
-                format!(
-                    "release {name} failed, and has been rolled back due to rollback-on-failure being set: {error}"
-                )
-            }
-            _ => error,
-        }))
+        Err(JobError::failed(
+            match (
+                request.options.atomic,
+                action,
+                self.last_deployed(release).cloned(),
+            ) {
+                (true, HelmAction::Install, _) => {
+                    self.remove_release(world, release, false);
+                    format!(
+                        "release {name} failed, and has been uninstalled due to rollback-on-failure being set: {error}"
+                    )
+                }
+                (true, _, Some((previous, rendering))) => {
+                    let restored = self
+                        .apply_rendering(world, &request, &rendering, Deployment::Upgrade)
+                        .is_ok();
+                    self.report(world, release, HelmAction::Rollback, &rendering, restored);
+                    let status = if restored {
+                        ReleaseStatus::Deployed
+                    } else {
+                        ReleaseStatus::Failed
+                    };
+                    self.record(
+                        world,
+                        release,
+                        status,
+                        previous.values.clone(),
+                        &rendering,
+                        request.options.max_history(),
+                    );
+                    format!(
+                        "release {name} failed, and has been rolled back due to rollback-on-failure being set: {error}"
+                    )
+                }
+                _ => error,
+            },
+        ))
     }
 
     fn report(
@@ -321,14 +413,27 @@ impl Cluster {
         if !world.instant {
             self.emit(
                 world,
-                Change::Helm { release: release.clone(), action, version: rendering.version.clone(), ok },
+                Change::Helm {
+                    release: release.clone(),
+                    action,
+                    version: rendering.version.clone(),
+                    ok,
+                },
             );
         }
     }
 
-    pub fn uninstall(&mut self, world: &mut World, release: &ReleaseKey, keep_history: bool) -> JobResult {
-        if let Some((_, rendering)) =
-            self.releases.get(release).and_then(|history| history.last()).filter(|_| self.faults.helm_fails)
+    pub fn uninstall(
+        &mut self,
+        world: &mut World,
+        release: &ReleaseKey,
+        keep_history: bool,
+    ) -> JobResult {
+        if let Some((_, rendering)) = self
+            .releases
+            .get(release)
+            .and_then(|history| history.last())
+            .filter(|_| self.faults.helm_fails)
         {
             self.report(world, release, HelmAction::Uninstall, rendering, false);
             return Err(JobError::failed(INJECTED_FAILURE));
@@ -338,8 +443,11 @@ impl Cluster {
     }
 
     fn remove_release(&mut self, world: &mut World, release: &ReleaseKey, keep_history: bool) {
-        let Some((newest, rendering)) =
-            self.releases.get(release).and_then(|history| history.last()).cloned()
+        let Some((newest, rendering)) = self
+            .releases
+            .get(release)
+            .and_then(|history| history.last())
+            .cloned()
         else {
             return;
         };
@@ -363,19 +471,36 @@ impl Cluster {
             .and_then(|history| history.last())
             .is_some_and(|(_, rendering)| rendering.never_ready);
         if broken {
-            Err(JobError::failed("helm test failed: the release's pods are not ready"))
+            Err(JobError::failed(
+                "helm test failed: the release's pods are not ready",
+            ))
         } else {
             Ok(Reply::Done)
         }
     }
 
     /// Records a release that the distribution installed.
-    pub fn install_bundled(&mut self, world: &mut World, release: ReleaseKey, rendering: Arc<Rendering>) {
-        self.record(world, &release, ReleaseStatus::Deployed, Arc::default(), &rendering, 1);
+    pub fn install_bundled(
+        &mut self,
+        world: &mut World,
+        release: ReleaseKey,
+        rendering: Arc<Rendering>,
+    ) {
+        self.record(
+            world,
+            &release,
+            ReleaseStatus::Deployed,
+            Arc::default(),
+            &rendering,
+            1,
+        );
         for manifest in &rendering.objects {
             self.store(
                 world,
-                LiveObject { release: Some(release.clone()), ..LiveObject::existing(manifest.clone()) },
+                LiveObject {
+                    release: Some(release.clone()),
+                    ..LiveObject::existing(manifest.clone())
+                },
                 Author::Controller,
             );
         }

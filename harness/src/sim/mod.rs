@@ -98,14 +98,19 @@ impl Sim {
     }
 
     /// Runs an operation that has reached its cluster. None if it goes on, and reports its own end.
-    fn execute(&mut self, id: ClusterId, job: Option<JobId>, operation: Operation) -> Option<JobResult> {
+    fn execute(
+        &mut self,
+        id: ClusterId,
+        job: Option<JobId>,
+        operation: Operation,
+    ) -> Option<JobResult> {
         let (cluster, world) = (cluster(&mut self.clusters, id), &mut self.world);
         Some(match operation {
             Operation::ReadSource(request) => self.sources.read(&request).map(Reply::Files),
             Operation::Kustomize(request) => self.sources.build(*request).map(Reply::Files),
-            _ if cluster.faults.unreachable => {
-                Err(JobError::failed("cluster unreachable: dial tcp: i/o timeout"))
-            }
+            _ if cluster.faults.unreachable => Err(JobError::failed(
+                "cluster unreachable: dial tcp: i/o timeout",
+            )),
             Operation::Install(request) => {
                 return cluster.deploy(
                     world,
@@ -124,18 +129,22 @@ impl Sim {
                     Deployment::Upgrade,
                 );
             }
-            Operation::ReadRelease(release) => Ok(Reply::Release(cluster.newest(&release).cloned())),
-            Operation::Uninstall { release, keep_history, .. } => {
-                cluster.uninstall(world, &release, keep_history)
+            Operation::ReadRelease(release) => {
+                Ok(Reply::Release(cluster.newest(&release).cloned()))
             }
+            Operation::Uninstall {
+                release,
+                keep_history,
+                ..
+            } => cluster.uninstall(world, &release, keep_history),
             Operation::Test(release) => cluster.test(&release),
             Operation::DropRevision(release) => Ok(cluster.drop_revision(world, &release)),
             Operation::ListRelease(release) => {
                 Ok(cluster.objects_where(|object| object.release.as_ref() == Some(&release)))
             }
-            Operation::Get(key) => {
-                Ok(Reply::Objects(cluster.objects.get(&key).cloned().into_iter().collect()))
-            }
+            Operation::Get(key) => Ok(Reply::Objects(
+                cluster.objects.get(&key).cloned().into_iter().collect(),
+            )),
             Operation::Apply(request) => cluster.apply(world, *request),
             Operation::ListStamped(kinds) => Ok(cluster.objects_where(|object| {
                 object.stamp.is_some() && kinds.contains(&object.manifest.key().kind)
@@ -153,7 +162,9 @@ impl Sim {
     /// Whether what the wake was for has since been given another time, or is gone.
     #[inline]
     fn is_stale(&self, at: Time, wake: &Wake) -> bool {
-        let Some(cluster) = &self.clusters[wake.cluster().index()] else { return true };
+        let Some(cluster) = &self.clusters[wake.cluster().index()] else {
+            return true;
+        };
         match *wake {
             Wake::Call(_) => false,
             Wake::Helm(_, operation) => !cluster.helm_is_due(operation, at),
@@ -164,7 +175,9 @@ impl Sim {
 }
 
 fn cluster(clusters: &mut [Option<Cluster>], id: ClusterId) -> &mut Cluster {
-    clusters[id.index()].as_mut().expect("a cluster is provisioned when it is registered")
+    clusters[id.index()]
+        .as_mut()
+        .expect("a cluster is provisioned when it is registered")
 }
 
 impl Backend for Sim {
@@ -173,7 +186,12 @@ impl Backend for Sim {
             self.clusters.resize_with(handle.id.index() + 1, || None);
         }
         (self.world.now, self.world.instant) = (now, true);
-        let cluster = Cluster::new(&mut self.world, handle, shape, self.catalog.bundled_cni(shape));
+        let cluster = Cluster::new(
+            &mut self.world,
+            handle,
+            shape,
+            self.catalog.bundled_cni(shape),
+        );
         self.clusters[handle.id.index()] = Some(cluster);
         self.world.instant = false;
     }
@@ -191,7 +209,9 @@ impl Backend for Sim {
             Operation::ReadSource(..) | Operation::Kustomize(_) => timings.api_call,
             _ if cluster.faults.unreachable => DIAL_TIMEOUT,
             // The first half of an install or an upgrade is fetching and rendering the chart.
-            Operation::Install(_) | Operation::Upgrade(_) => Span::millis(timings.helm.as_millis() / 2),
+            Operation::Install(_) | Operation::Upgrade(_) => {
+                Span::millis(timings.helm.as_millis() / 2)
+            }
             Operation::Uninstall { .. } | Operation::Test(_) => timings.helm,
             _ => timings.api_call,
         };
@@ -202,7 +222,10 @@ impl Backend for Sim {
 
     fn abandon_jobs(&mut self) {
         self.world.queue.drop_calls();
-        self.clusters.iter_mut().flatten().for_each(|cluster| cluster.operations.clear());
+        self.clusters
+            .iter_mut()
+            .flatten()
+            .for_each(|cluster| cluster.operations.clear());
     }
 
     fn edit(&mut self, now: Time, id: ClusterId, edit: Edit<'_>) -> Result<(), String> {
@@ -251,7 +274,9 @@ impl Backend for Sim {
                 Wake::Helm(_, operation) if here.helm_is_due(operation, at) => {
                     here.continue_helm(world, operation)
                 }
-                Wake::Pod { workload, pod, .. } if let Some(position) = here.due_pod(workload, pod, at) => {
+                Wake::Pod { workload, pod, .. }
+                    if let Some(position) = here.due_pod(workload, pod, at) =>
+                {
                     here.advance_pod(world, workload as usize, position)
                 }
                 Wake::Evict(_, node) if here.eviction_is_due(node, at) => here.evict(world, node),
@@ -265,7 +290,8 @@ impl Backend for Sim {
     }
 
     fn coast(&mut self, mut now: Time, limit: Time) -> Time {
-        let is_churn = |report: &Report| matches!(report, Report::Saw(event) if event.change.is_churn());
+        let is_churn =
+            |report: &Report| matches!(report, Report::Saw(event) if event.change.is_churn());
         loop {
             let earlier = self.world.reports.len();
             self.advance(now);
@@ -281,7 +307,10 @@ impl Backend for Sim {
 
     fn prefetch(&self, Upcoming { next, then }: Upcoming) {
         self.clusters.get(then.index()).map(prefetch);
-        self.clusters.get(next.index()).and_then(Option::as_ref).map(Cluster::prefetch);
+        self.clusters
+            .get(next.index())
+            .and_then(Option::as_ref)
+            .map(Cluster::prefetch);
     }
 
     fn take_reports(&mut self, reports: &mut Vec<Report>) {

@@ -36,7 +36,8 @@ impl Node {
     }
 
     fn network(&self) -> Network {
-        self.reported.map_or(Network::Absent, |(network, _)| network)
+        self.reported
+            .map_or(Network::Absent, |(network, _)| network)
     }
 
     pub fn is_ready(&self) -> bool {
@@ -52,7 +53,11 @@ impl Cluster {
     /// Works out a node's network and readiness anew, and starts the pods that waited for them.
     pub fn refresh_node(&mut self, world: &mut World, index: u16) {
         let serves = |workload: &super::pods::Workload| {
-            workload.spec.is_cni && workload.pods.iter().any(|pod| pod.ready && pod.node == Some(index))
+            workload.spec.is_cni
+                && workload
+                    .pods
+                    .iter()
+                    .any(|pod| pod.ready && pod.node == Some(index))
         };
         let ready_agent = self.workloads.iter().position(serves);
         let node = &mut self.nodes[usize::from(index)];
@@ -60,8 +65,9 @@ impl Cluster {
         node.had_agent |= ready_agent.is_some();
         // The CNI of a generic cluster is not known, so it is taken to work. Once an agent has served the node,
         // that agent is the CNI, and there is no other to fall back on.
-        let has_unseen_cni =
-            self.shape.distro == Distro::Generic && self.shape.cni == Cni::Default && !node.had_agent;
+        let has_unseen_cni = self.shape.distro == Distro::Generic
+            && self.shape.cni == Cni::Default
+            && !node.had_agent;
         let network = match (ready_agent, node.agent, node.network()) {
             (_, _, before) if node.down_since.is_some() => before,
             (Some(_), ..) => Network::Up,
@@ -70,13 +76,26 @@ impl Cluster {
             (None, None, Network::Absent) => Network::Absent,
             (None, None, _) => Network::Down,
         };
-        let ready = node.down_since.is_none() && matches!(network, Network::Up | Network::AgentDown);
+        let ready =
+            node.down_since.is_none() && matches!(network, Network::Up | Network::AgentDown);
         let (before, name) = (node.reported.replace((network, ready)), node.name.clone());
         if before.is_none_or(|(_, was_ready)| was_ready != ready) {
-            self.emit(world, Change::Node { name: name.clone(), ready });
+            self.emit(
+                world,
+                Change::Node {
+                    name: name.clone(),
+                    ready,
+                },
+            );
         }
         if before.is_none_or(|(was, _)| was != network) {
-            self.emit(world, Change::Network { node: name, state: network });
+            self.emit(
+                world,
+                Change::Network {
+                    node: name,
+                    state: network,
+                },
+            );
             for workload in (0..self.workloads.len()).filter(|_| network == Network::Up) {
                 self.start_pending(world, workload);
             }

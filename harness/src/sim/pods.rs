@@ -93,11 +93,21 @@ impl Cluster {
     }
 
     pub fn workload_stored(&mut self, world: &mut World, manifest: &Manifest) {
-        let Some(spec) = WorkloadSpec::of(manifest) else { return };
-        let target = WorkloadTarget { pods: spec.wanted(self.nodes.len()), revision: spec.template.revision };
+        let Some(spec) = WorkloadSpec::of(manifest) else {
+            return;
+        };
+        let target = WorkloadTarget {
+            pods: spec.wanted(self.nodes.len()),
+            revision: spec.template.revision,
+        };
         if target.pods > MOST_PODS {
-            let cause = format!("{} has more pods than the limit of {MOST_PODS}", manifest.key());
-            let scope = UnknownScope::Pods { namespace: spec.name.namespace.clone() };
+            let cause = format!(
+                "{} has more pods than the limit of {MOST_PODS}",
+                manifest.key()
+            );
+            let scope = UnknownScope::Pods {
+                namespace: spec.name.namespace.clone(),
+            };
             self.emit(
                 world,
                 Change::Unknown {
@@ -116,19 +126,36 @@ impl Cluster {
                 digest: spec.digest,
                 created: 0,
                 census: Census::default(),
-                first_suffix: world.seed.draw(Purpose::Pod, self.salt, self.workloads.len() as u64) as u32,
+                first_suffix: world
+                    .seed
+                    .draw(Purpose::Pod, self.salt, self.workloads.len() as u64)
+                    as u32,
             });
             self.workloads.len() - 1
         });
         (self.workloads[index].spec, self.workloads[index].exists) = (spec.clone(), true);
-        self.emit(world, Change::Workload { name: spec.name.clone(), target: Some(target) });
+        self.emit(
+            world,
+            Change::Workload {
+                name: spec.name.clone(),
+                target: Some(target),
+            },
+        );
         self.sync(world, index);
     }
 
     pub fn workload_removed(&mut self, world: &mut World, manifest: &Manifest) {
-        let Some(index) = WorkloadSpec::of(manifest).and_then(|spec| self.workload_of(spec)) else { return };
+        let Some(index) = WorkloadSpec::of(manifest).and_then(|spec| self.workload_of(spec)) else {
+            return;
+        };
         self.workloads[index].exists = false;
-        self.emit(world, Change::Workload { name: self.workloads[index].spec.name.clone(), target: None });
+        self.emit(
+            world,
+            Change::Workload {
+                name: self.workloads[index].spec.name.clone(),
+                target: None,
+            },
+        );
         for pod in 0..self.workloads[index].pods.len() {
             self.stop_pod(world, index, pod);
         }
@@ -157,7 +184,8 @@ impl Cluster {
 
     fn create_pod(&mut self, world: &mut World, index: usize, place: u32) {
         let workload = &mut self.workloads[index];
-        let node = matches!(workload.spec.controller, Controller::DaemonSet { .. }).then_some(place as u16);
+        let node = matches!(workload.spec.controller, Controller::DaemonSet { .. })
+            .then_some(place as u16);
         let template = workload.spec.template.clone();
         workload.created += 1;
         workload.pods.push(Pod {
@@ -188,7 +216,8 @@ impl Cluster {
             .for_each(|node| load[usize::from(node)] += 1);
         for position in 0..self.workloads[index].pods.len() {
             let pod = &self.workloads[index].pods[position];
-            let can_run = |node: &u16| waits(pod) && self.nodes[usize::from(*node)].can_start(&pod.template);
+            let can_run =
+                |node: &u16| waits(pod) && self.nodes[usize::from(*node)].can_start(&pod.template);
             let free = |node: &u16| !pod.template.one_per_host || load[usize::from(*node)] == 0;
             let node = match pod.node {
                 Some(node) => Some(node).filter(can_run),
@@ -202,8 +231,10 @@ impl Cluster {
             load[usize::from(node)] += 1;
             self.workloads[index].pods[position].node = Some(node);
             if world.instant {
-                let ready =
-                    !matches!(self.workloads[index].pods[position].template.readiness, Readiness::Never);
+                let ready = !matches!(
+                    self.workloads[index].pods[position].template.readiness,
+                    Readiness::Never
+                );
                 self.set_pod(world, index, position, PodStatus::Running, ready, None);
             } else {
                 self.set_due(world, index, position, Some(KUBELET_SYNC));
@@ -221,7 +252,14 @@ impl Cluster {
             } else {
                 pod.template.grace.min(world.timings.pod_stop)
             };
-            self.set_pod(world, index, position, PodStatus::Terminating, false, (!stranded).then_some(takes));
+            self.set_pod(
+                world,
+                index,
+                position,
+                PodStatus::Terminating,
+                false,
+                (!stranded).then_some(takes),
+            );
         }
     }
 
@@ -231,8 +269,11 @@ impl Cluster {
         let Workload { pods, created, .. } = &self.workloads[workload as usize];
         // Pods are in the order of their serials, so it is no further from the end than its serial is.
         let earliest = pods.len().saturating_sub((created - serial) as usize + 1);
-        let offset = pods[earliest..].iter().position(|pod| pod.serial >= serial)?;
-        Some(earliest + offset).filter(|at_it| (pods[*at_it].serial, pods[*at_it].due) == (serial, Some(at)))
+        let offset = pods[earliest..]
+            .iter()
+            .position(|pod| pod.serial >= serial)?;
+        Some(earliest + offset)
+            .filter(|at_it| (pods[*at_it].serial, pods[*at_it].due) == (serial, Some(at)))
     }
 
     pub fn advance_pod(&mut self, world: &mut World, index: usize, position: usize) {
@@ -244,13 +285,17 @@ impl Cluster {
             Readiness::Never => None,
         };
         let (status, ready, next) = match pod.status {
-            PodStatus::Pending if of > 0 => {
-                (PodStatus::Init { done: 0, of }, false, Some(timings.init_container))
-            }
+            PodStatus::Pending if of > 0 => (
+                PodStatus::Init { done: 0, of },
+                false,
+                Some(timings.init_container),
+            ),
             PodStatus::Pending => (PodStatus::ContainerCreating, false, Some(timings.pod_start)),
-            PodStatus::Init { done, .. } if done + 1 < of => {
-                (PodStatus::Init { done: done + 1, of }, false, Some(timings.init_container))
-            }
+            PodStatus::Init { done, .. } if done + 1 < of => (
+                PodStatus::Init { done: done + 1, of },
+                false,
+                Some(timings.init_container),
+            ),
             PodStatus::Init { .. } => (PodStatus::PodInitializing, false, Some(timings.pod_start)),
             PodStatus::Terminating | PodStatus::Deleted => (PodStatus::Deleted, false, None),
             _ if self.faults.crashes(&self.workloads[index].spec.name) => {
@@ -295,26 +340,54 @@ impl Cluster {
     }
 
     #[inline]
-    pub fn set_due(&mut self, world: &mut World, index: usize, position: usize, next: Option<Span>) {
+    pub fn set_due(
+        &mut self,
+        world: &mut World,
+        index: usize,
+        position: usize,
+        next: Option<Span>,
+    ) {
         let due = next.map(|span| self.after(world, span));
         let pod = &mut self.workloads[index].pods[position];
         pod.due = due;
         if let Some(due) = due {
-            world
-                .queue
-                .push(due, Wake::Pod { cluster: self.handle.id, workload: index as u32, pod: pod.serial });
+            world.queue.push(
+                due,
+                Wake::Pod {
+                    cluster: self.handle.id,
+                    workload: index as u32,
+                    pod: pod.serial,
+                },
+            );
         }
     }
 
     fn report_pod(&self, world: &mut World, index: usize, position: usize) {
         let workload = &self.workloads[index];
-        let PodView { name, node, status, ready, revision } =
-            self.pod_view(world, index, &workload.pods[position]);
-        let Census { ready: ready_pods, weights: census } = workload.census;
+        let PodView {
+            name,
+            node,
+            status,
+            ready,
+            revision,
+        } = self.pod_view(world, index, &workload.pods[position]);
+        let Census {
+            ready: ready_pods,
+            weights: census,
+        } = workload.census;
         let of = workload.spec.name.clone();
         self.emit(
             world,
-            Change::Pod(PodChange { of, name, node, status, ready, revision, ready_pods, census }),
+            Change::Pod(PodChange {
+                of,
+                name,
+                node,
+                status,
+                ready,
+                revision,
+                ready_pods,
+                census,
+            }),
         );
     }
 
@@ -323,15 +396,31 @@ impl Cluster {
         let spec = &self.workloads[index].spec;
         let (workload, revision) = (spec.name.workload.clone(), pod.template.revision);
         // An odd multiplier keeps the suffixes of a workload's pods distinct.
-        let suffix = self.workloads[index].first_suffix.wrapping_add(pod.serial.wrapping_mul(0x9e37_79b1));
+        let suffix = self.workloads[index]
+            .first_suffix
+            .wrapping_add(pod.serial.wrapping_mul(0x9e37_79b1));
         let name = match spec.controller {
-            Controller::Deployment { .. } => {
-                PodName::Generated { workload, revision: Some(revision), suffix }
-            }
-            Controller::DaemonSet { .. } => PodName::Generated { workload, revision: None, suffix },
+            Controller::Deployment { .. } => PodName::Generated {
+                workload,
+                revision: Some(revision),
+                suffix,
+            },
+            Controller::DaemonSet { .. } => PodName::Generated {
+                workload,
+                revision: None,
+                suffix,
+            },
             Controller::StatefulSet { .. } => PodName::Ordinal(workload, pod.place),
         };
-        let node = pod.node.map(|node| world.node_names[usize::from(node)].clone());
-        PodView { name, node, status: pod.status, ready: pod.ready, revision }
+        let node = pod
+            .node
+            .map(|node| world.node_names[usize::from(node)].clone());
+        PodView {
+            name,
+            node,
+            status: pod.status,
+            ready: pod.ready,
+            revision,
+        }
     }
 }

@@ -31,7 +31,9 @@ impl Wake {
     pub fn cluster(&self) -> ClusterId {
         match self {
             Self::Call(job) => job.cluster,
-            Self::Helm(cluster, _) | Self::Pod { cluster, .. } | Self::Evict(cluster, _) => *cluster,
+            Self::Helm(cluster, _) | Self::Pod { cluster, .. } | Self::Evict(cluster, _) => {
+                *cluster
+            }
         }
     }
 }
@@ -62,7 +64,10 @@ impl Queue {
     #[inline]
     pub fn peek(&self) -> Option<(Time, &Wake)> {
         if self.is_far_first() {
-            return self.far.first_key_value().map(|((at, _), wake)| (*at, wake));
+            return self
+                .far
+                .first_key_value()
+                .map(|((at, _), wake)| (*at, wake));
         }
         self.wheel.peek()
     }
@@ -88,15 +93,20 @@ impl Queue {
 
     /// Drops the jobs that are on their way to a cluster.
     pub fn drop_calls(&mut self) {
-        let all: Vec<_> = std::iter::from_fn(|| Some((self.peek()?.0, self.take_first()?))).collect();
-        for (at, wake) in all.into_iter().filter(|(_, wake)| !matches!(wake, Wake::Call(_))) {
+        let all: Vec<_> =
+            std::iter::from_fn(|| Some((self.peek()?.0, self.take_first()?))).collect();
+        for (at, wake) in all
+            .into_iter()
+            .filter(|(_, wake)| !matches!(wake, Wake::Call(_)))
+        {
             self.push(at, wake);
         }
     }
 
     #[inline]
     fn is_far_first(&self) -> bool {
-        self.first_far.is_some_and(|far| self.wheel.first.is_none_or(|near| far <= near))
+        self.first_far
+            .is_some_and(|far| self.wheel.first.is_none_or(|near| far <= near))
     }
 }
 
@@ -118,7 +128,13 @@ struct Link {
 impl Default for Wheel {
     fn default() -> Self {
         let (last, filled) = (Box::new([0; SLOTS]), Box::new([0; SLOTS / WORD]));
-        Self { first: None, last, filled, links: Vec::new(), unused: Vec::new() }
+        Self {
+            first: None,
+            last,
+            filled,
+            links: Vec::new(),
+            unused: Vec::new(),
+        }
     }
 }
 
@@ -130,7 +146,10 @@ impl Wheel {
     #[inline]
     fn push(&mut self, at: Time, wake: Wake) {
         let new = self.unused.pop().unwrap_or_else(|| {
-            self.links.push(Link { wake: None, next: 0 });
+            self.links.push(Link {
+                wake: None,
+                next: 0,
+            });
             self.links.len() as u32 - 1
         });
         let slot = slot_of(at);
@@ -139,7 +158,10 @@ impl Wheel {
             0 => new,
             _ => std::mem::replace(&mut self.links[self.last[slot] as usize].next, new),
         };
-        self.links[new as usize] = Link { wake: Some(wake), next };
+        self.links[new as usize] = Link {
+            wake: Some(wake),
+            next,
+        };
         (*word, self.last[slot]) = (*word | bit, new);
         self.first = Time::earlier(self.first, Some(at));
     }
@@ -147,7 +169,11 @@ impl Wheel {
     #[inline]
     fn peek(&self) -> Option<(Time, &Wake)> {
         let last = self.last[slot_of(self.first?)];
-        self.first.zip(self.links[self.links[last as usize].next as usize].wake.as_ref())
+        self.first.zip(
+            self.links[self.links[last as usize].next as usize]
+                .wake
+                .as_ref(),
+        )
     }
 
     #[inline]
@@ -206,15 +232,25 @@ mod tests {
             queue.push(at, Wake::Helm(ClusterId(number), 0));
             model.insert((at, number), ());
             match number % 7 {
-                0 => assert_eq!(queue.take_first().map(number_of), model.pop_first().map(|((_, it), ())| it)),
+                0 => assert_eq!(
+                    queue.take_first().map(number_of),
+                    model.pop_first().map(|((_, it), ())| it)
+                ),
                 1 if number % 1000 == 1 => queue.drop_calls(),
                 2 => now = now + draw(number, 0, most / 4),
                 _ => {}
             }
-            let due: Vec<_> = model.extract_if(..=(now, u32::MAX), |_, ()| true).map(|(it, ())| it).collect();
-            let popped = std::iter::from_fn(|| queue.pop(now)).map(|(at, wake)| (at, number_of(wake)));
+            let due: Vec<_> = model
+                .extract_if(..=(now, u32::MAX), |_, ()| true)
+                .map(|(it, ())| it)
+                .collect();
+            let popped =
+                std::iter::from_fn(|| queue.pop(now)).map(|(at, wake)| (at, number_of(wake)));
             assert_eq!(popped.collect::<Vec<_>>(), due);
-            assert_eq!(queue.peek().map(|(at, wake)| (at, wake.cluster().0)), model.keys().next().copied());
+            assert_eq!(
+                queue.peek().map(|(at, wake)| (at, wake.cluster().0)),
+                model.keys().next().copied()
+            );
         }
     }
 }

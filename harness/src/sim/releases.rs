@@ -16,7 +16,10 @@ pub(super) type Release = SmallVec<[(Arc<Revision>, Arc<Rendering>); 1]>;
 
 impl Cluster {
     pub fn newest(&self, release: &ReleaseKey) -> Option<&Arc<Revision>> {
-        self.releases.get(release)?.last().map(|(revision, _)| revision)
+        self.releases
+            .get(release)?
+            .last()
+            .map(|(revision, _)| revision)
     }
 
     pub fn last_deployed(&self, release: &ReleaseKey) -> Option<&(Arc<Revision>, Arc<Rendering>)> {
@@ -40,12 +43,17 @@ impl Cluster {
         let history = self.releases.entry(release.clone()).or_default();
         let number = history.last().map_or(1, |(last, _)| last.revision + 1);
         while history.len() >= keep
-            && let Some(oldest) = history.iter().position(|(old, _)| old.status != ReleaseStatus::Deployed)
+            && let Some(oldest) = history
+                .iter()
+                .position(|(old, _)| old.status != ReleaseStatus::Deployed)
         {
             history.remove(oldest);
         }
-        let (chart, version, defaults) =
-            (rendering.chart.clone(), rendering.version.clone(), rendering.defaults.clone());
+        let (chart, version, defaults) = (
+            rendering.chart.clone(),
+            rendering.version.clone(),
+            rendering.defaults.clone(),
+        );
         history.push((
             Arc::new(Revision {
                 chart,
@@ -64,27 +72,46 @@ impl Cluster {
 
     /// Sets the status of the newest revision. Once that is deployed or uninstalled, no other is deployed.
     pub fn set_status(&mut self, world: &mut World, release: &ReleaseKey, status: ReleaseStatus) {
-        let Some(((newest, _), older)) =
-            self.releases.get_mut(release).and_then(|history| history.split_last_mut())
+        let Some(((newest, _), older)) = self
+            .releases
+            .get_mut(release)
+            .and_then(|history| history.split_last_mut())
         else {
             return;
         };
         Arc::make_mut(newest).status = status;
         if matches!(status, ReleaseStatus::Deployed | ReleaseStatus::Uninstalled) {
-            let deployed = older.iter_mut().filter(|(old, _)| old.status == ReleaseStatus::Deployed);
+            let deployed = older
+                .iter_mut()
+                .filter(|(old, _)| old.status == ReleaseStatus::Deployed);
             deployed.for_each(|(old, _)| Arc::make_mut(old).status = ReleaseStatus::Superseded);
         }
         let newest = Some(newest.clone());
-        self.emit(world, Change::Release { release: release.clone(), newest });
+        self.emit(
+            world,
+            Change::Release {
+                release: release.clone(),
+                newest,
+            },
+        );
     }
 
     pub fn announce(&self, world: &mut World, release: &ReleaseKey) {
-        self.emit(world, Change::Release { release: release.clone(), newest: self.newest(release).cloned() });
+        self.emit(
+            world,
+            Change::Release {
+                release: release.clone(),
+                newest: self.newest(release).cloned(),
+            },
+        );
     }
 
     /// Helm keeps a release's records in its namespace, so they go with it.
     pub fn lose_releases_in(&mut self, world: &mut World, namespace: &str) {
-        let lost = self.releases.keys().filter(|release| release.namespace() == namespace);
+        let lost = self
+            .releases
+            .keys()
+            .filter(|release| release.namespace() == namespace);
         for release in lost.cloned().collect::<Vec<_>>() {
             self.releases.remove(&release);
             self.announce(world, &release);
@@ -92,7 +119,10 @@ impl Cluster {
     }
 
     pub fn drop_revision(&mut self, world: &mut World, release: &ReleaseKey) -> Reply {
-        if self.releases.get_mut(release).is_some_and(|history| history.pop().is_some() && history.is_empty())
+        if self
+            .releases
+            .get_mut(release)
+            .is_some_and(|history| history.pop().is_some() && history.is_empty())
         {
             self.releases.remove(release);
         }

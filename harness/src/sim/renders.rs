@@ -33,7 +33,11 @@ impl<K, V> Default for Memo<K, V> {
 
 impl<K: Ord, V: Clone> Memo<K, V> {
     pub fn get_or(&self, key: K, make: impl FnOnce(&K) -> V) -> V {
-        self.0.borrow_mut().entry(key).or_insert_with_key(make).clone()
+        self.0
+            .borrow_mut()
+            .entry(key)
+            .or_insert_with_key(make)
+            .clone()
     }
 }
 

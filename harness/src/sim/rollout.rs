@@ -27,8 +27,17 @@ pub(super) fn next_moves(spec: &WorkloadSpec, pods: &[Pod], nodes: usize) -> Mov
     match spec.controller {
         Controller::Deployment { update, .. } => deployment(pods, revision, wanted, update),
         Controller::DaemonSet { update, .. } => daemon_set(pods, revision, wanted, update),
-        Controller::StatefulSet { ordered, partition, update, .. } => {
-            let partition = if matches!(update, Update::OnDelete) { u32::MAX } else { partition };
+        Controller::StatefulSet {
+            ordered,
+            partition,
+            update,
+            ..
+        } => {
+            let partition = if matches!(update, Update::OnDelete) {
+                u32::MAX
+            } else {
+                partition
+            };
             stateful_set(pods, revision, wanted, ordered, partition)
         }
     }
@@ -38,27 +47,46 @@ pub(super) fn next_moves(spec: &WorkloadSpec, pods: &[Pod], nodes: usize) -> Mov
 pub(super) fn satisfies_helm(spec: &WorkloadSpec, pods: &[Pod], nodes: usize) -> bool {
     let (revision, wanted) = (spec.template.revision, spec.wanted(nodes));
     let count = |test: &dyn Fn(&Pod) -> bool| pods.iter().filter(|pod| test(pod)).count() as u32;
-    let (ready, current) = (count(&|pod| pod.ready), count(&|pod| pod.is_current(revision)));
+    let (ready, current) = (
+        count(&|pod| pod.ready),
+        count(&|pod| pod.is_current(revision)),
+    );
     match spec.controller {
         Controller::Deployment { update, .. } => {
             count(&|pod| pod.ready && pod.is_current(revision))
                 + deployment_limits(update, wanted).0.min(wanted)
                 >= wanted
         }
-        Controller::DaemonSet { update: Update::Rolling { max_unavailable, .. }, .. } => {
+        Controller::DaemonSet {
+            update: Update::Rolling {
+                max_unavailable, ..
+            },
+            ..
+        } => {
             current == wanted && ready.saturating_add(max_unavailable.rounded_up(wanted)) >= wanted
         }
-        Controller::StatefulSet { partition, update: Update::Rolling { .. }, .. } => {
-            ready == wanted && current >= wanted.saturating_sub(partition)
-        }
+        Controller::StatefulSet {
+            partition,
+            update: Update::Rolling { .. },
+            ..
+        } => ready == wanted && current >= wanted.saturating_sub(partition),
         _ => true,
     }
 }
 
 /// How many pods may be unavailable, and how many may be extra. Never both zero.
 fn deployment_limits(update: Update, wanted: u32) -> (u32, u32) {
-    let Update::Rolling { max_unavailable, max_surge } = update else { return (0, 0) };
-    match (max_unavailable.rounded_down(wanted), max_surge.rounded_up(wanted)) {
+    let Update::Rolling {
+        max_unavailable,
+        max_surge,
+    } = update
+    else {
+        return (0, 0);
+    };
+    match (
+        max_unavailable.rounded_down(wanted),
+        max_surge.rounded_up(wanted),
+    ) {
         (0, 0) => (1, 0),
         limits => limits,
     }
@@ -66,11 +94,17 @@ fn deployment_limits(update: Update, wanted: u32) -> (u32, u32) {
 
 #[inline(never)]
 fn deployment(pods: &[Pod], revision: u32, wanted: u32, update: Update) -> Moves {
-    let live = || pods.iter().enumerate().filter(|(_, pod)| !pod.is_terminating());
+    let live = || {
+        pods.iter()
+            .enumerate()
+            .filter(|(_, pod)| !pod.is_terminating())
+    };
     // Those that are not ready are the first to go.
     let ranked = |current: bool| {
-        let mut indices: SmallVec<[usize; 8]> =
-            live().filter(|(_, pod)| pod.is_current(revision) == current).map(|(index, _)| index).collect();
+        let mut indices: SmallVec<[usize; 8]> = live()
+            .filter(|(_, pod)| pod.is_current(revision) == current)
+            .map(|(index, _)| index)
+            .collect();
         indices.sort_by_key(|index| pods[*index].ready);
         indices
     };
@@ -81,17 +115,27 @@ fn deployment(pods: &[Pod], revision: u32, wanted: u32, update: Update) -> Moves
     }
     if !matches!(update, Update::Rolling { .. }) {
         let any_old = pods.iter().any(|pod| pod.template.revision != revision);
-        return if any_old { stop(&old) } else { smallvec![Move::Create(0); wanted_pods - new.len()] };
+        return if any_old {
+            stop(&old)
+        } else {
+            smallvec![Move::Create(0); wanted_pods - new.len()]
+        };
     }
     let (unavailable, surge) = deployment_limits(update, wanted);
     let total = new.len() + old.len();
-    let room = (wanted_pods + surge as usize).saturating_sub(total).min(wanted_pods - new.len());
+    let room = (wanted_pods + surge as usize)
+        .saturating_sub(total)
+        .min(wanted_pods - new.len());
     if room > 0 {
         return smallvec![Move::Create(0); room];
     }
     let least_available = wanted_pods.saturating_sub(unavailable as usize);
     let unready_new = new.iter().filter(|index| !pods[**index].ready).count();
-    stop(&old[..total.saturating_sub(least_available + unready_new).min(old.len())])
+    stop(
+        &old[..total
+            .saturating_sub(least_available + unready_new)
+            .min(old.len())],
+    )
 }
 
 #[inline(never)]
@@ -107,27 +151,50 @@ fn daemon_set(pods: &[Pod], revision: u32, wanted: u32, update: Update) -> Moves
     for (index, pod) in pods.iter().enumerate() {
         match (nodes.get_mut(pod.place as usize), pod.is_terminating()) {
             (Some(node), true) => node.any = true,
-            (Some(node), false) if pod.is_current(revision) => (node.any, node.new) = (true, Some(index)),
+            (Some(node), false) if pod.is_current(revision) => {
+                (node.any, node.new) = (true, Some(index))
+            }
             (Some(node), false) if node.old.is_none() => (node.any, node.old) = (true, Some(index)),
             (_, false) => moves.push(Move::Stop(index)),
             (None, true) => {}
         }
     }
     let places = || nodes.iter().zip(0..);
-    moves.extend(places().filter(|(node, _)| !node.any).map(|(_, place)| Move::Create(place)));
-    let Update::Rolling { max_unavailable, max_surge } = update else { return moves };
+    moves.extend(
+        places()
+            .filter(|(node, _)| !node.any)
+            .map(|(_, place)| Move::Create(place)),
+    );
+    let Update::Rolling {
+        max_unavailable,
+        max_surge,
+    } = update
+    else {
+        return moves;
+    };
     let is_ready = |pod: Option<usize>| pod.is_some_and(|index| pods[index].ready);
     let surge = max_surge.rounded_up(wanted) as usize;
     let mut budget = match surge {
-        0 => unavailable_limit(max_unavailable, wanted)
-            .saturating_sub(nodes.iter().filter(|n| !is_ready(n.new) && !is_ready(n.old)).count()),
-        _ => {
-            surge.saturating_sub(nodes.iter().filter(|node| node.old.is_some() && node.new.is_some()).count())
-        }
+        0 => unavailable_limit(max_unavailable, wanted).saturating_sub(
+            nodes
+                .iter()
+                .filter(|n| !is_ready(n.new) && !is_ready(n.old))
+                .count(),
+        ),
+        _ => surge.saturating_sub(
+            nodes
+                .iter()
+                .filter(|node| node.old.is_some() && node.new.is_some())
+                .count(),
+        ),
     };
     for (node, place) in places() {
         let Some(old) = node.old else { continue };
-        let replace = if surge == 0 { Move::Stop(old) } else { Move::Create(place) };
+        let replace = if surge == 0 {
+            Move::Stop(old)
+        } else {
+            Move::Create(place)
+        };
         if node.new.is_some() {
             moves.extend((is_ready(node.new) || !pods[old].ready).then_some(Move::Stop(old)));
         } else if !pods[old].ready {
@@ -164,12 +231,20 @@ fn stateful_set(pods: &[Pod], revision: u32, wanted: u32, ordered: bool, partiti
     }
     surplus.sort_by_key(|index| std::cmp::Reverse(pods[*index].place));
     let going = surplus.iter().take(if ordered { 1 } else { usize::MAX });
-    moves.extend(going.filter(|index| !pods[**index].is_terminating()).map(|index| Move::Stop(*index)));
+    moves.extend(
+        going
+            .filter(|index| !pods[**index].is_terminating())
+            .map(|index| Move::Stop(*index)),
+    );
     if !moves.is_empty() || (ordered && !surplus.is_empty()) {
         return moves;
     }
-    let mut updatable =
-        by_ordinal.iter().flatten().copied().filter(|index| pods[*index].place >= partition).rev();
+    let mut updatable = by_ordinal
+        .iter()
+        .flatten()
+        .copied()
+        .filter(|index| pods[*index].place >= partition)
+        .rev();
     let next = updatable.find(|index| !(pods[*index].is_current(revision) && pods[*index].ready));
     next.filter(|index| !pods[*index].is_terminating() && !pods[*index].is_current(revision))
         .map(Move::Stop)

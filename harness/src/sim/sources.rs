@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use fleet_twin_engine::api::{Hidden, SourceRef};
 use fleet_twin_engine::event::{Unknown, UnknownKind};
-use fleet_twin_engine::job::{JobError, KustomizeInput, KustomizeRequest, SourceRequest, SourceText};
+use fleet_twin_engine::job::{
+    JobError, KustomizeInput, KustomizeRequest, SourceRequest, SourceText,
+};
 use fleet_twin_programs::Error;
 
 use super::artifact;
@@ -59,7 +61,9 @@ impl SourceReader {
         };
         let parts = Path::new(path).components();
         if parts.clone().any(|part| part == Component::ParentDir) {
-            return Err(JobError::failed(format!("path {path} leads out of {source}")));
+            return Err(JobError::failed(format!(
+                "path {path} leads out of {source}"
+            )));
         }
         Ok((
             &**files,
@@ -71,7 +75,9 @@ impl SourceReader {
 
     pub fn on_disk(&self, source: &SourceRef, path: &str) -> Result<PathBuf, JobError> {
         let (files, located) = self.locate(source, path)?;
-        files.on_disk(&located).map_err(|_| JobError::failed(format!("path {path} not found in {source}")))
+        files
+            .on_disk(&located)
+            .map_err(|_| JobError::failed(format!("path {path} not found in {source}")))
     }
 
     /// The files under a path of a source.
@@ -93,11 +99,17 @@ impl SourceReader {
             KustomizeInput::Source(source) => Some(self.on_disk(source, "")?),
             KustomizeInput::Archive { .. } => None,
         };
-        self.renders.builds.get_or((folder, request), |(_, request)| self.build_anew(request))
+        self.renders
+            .builds
+            .get_or((folder, request), |(_, request)| self.build_anew(request))
     }
 
     fn build_anew(&self, request: &KustomizeRequest) -> Texts {
-        let components: Vec<&str> = request.components.iter().map(|component| &**component).collect();
+        let components: Vec<&str> = request
+            .components
+            .iter()
+            .map(|component| &**component)
+            .collect();
         let output = match &request.input {
             KustomizeInput::Source(source) => {
                 fleet_twin_programs::kustomize(&self.on_disk(source, "")?, &request.path, &components)
@@ -111,8 +123,14 @@ impl SourceReader {
                 }
             }
         };
-        let name =
-            format!("kustomization {} (as built)", if request.path.is_empty() { "." } else { &request.path });
+        let name = format!(
+            "kustomization {} (as built)",
+            if request.path.is_empty() {
+                "."
+            } else {
+                &request.path
+            }
+        );
         output
             .map(|text| Arc::from([SourceText::file(&name, &text)]))
             .map_err(|error| job_error(error, &Hidden::default()))
@@ -124,8 +142,10 @@ pub(super) fn job_error(error: Error, hidden: &Hidden) -> JobError {
         Error::Failed(message) | Error::NotInRepository(message) => {
             JobError::failed(hidden.mask_text(&message))
         }
-        Error::Unavailable { cause, help } => {
-            JobError::Unknown(Unknown::new(UnknownKind::Unsupported, hidden.mask_text(&cause), help))
-        }
+        Error::Unavailable { cause, help } => JobError::Unknown(Unknown::new(
+            UnknownKind::Unsupported,
+            hidden.mask_text(&cause),
+            help,
+        )),
     }
 }

@@ -12,7 +12,14 @@ pub const READY_AFTER: &str = "fleet-twin.io/ready-after";
 /// Where a CNI's agent writes the node's network configuration.
 pub(super) const CNI_CONFIG: &str = "/etc/cni/net.d";
 /// Plugins that write there too, but only add to another CNI.
-const CHAINED_PLUGINS: &[&str] = &["multus", "istio", "linkerd", "whereabouts", "kuma", "consul"];
+const CHAINED_PLUGINS: &[&str] = &[
+    "multus",
+    "istio",
+    "linkerd",
+    "whereabouts",
+    "kuma",
+    "consul",
+];
 
 #[derive(Debug)]
 pub(super) struct WorkloadSpec {
@@ -27,14 +34,28 @@ pub(super) struct WorkloadSpec {
 /// Which controller runs the pods, and by which strategy.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Controller {
-    Deployment { replicas: u32, update: Update },
-    DaemonSet { runs_on_linux: bool, update: Update },
-    StatefulSet { replicas: u32, ordered: bool, partition: u32, update: Update },
+    Deployment {
+        replicas: u32,
+        update: Update,
+    },
+    DaemonSet {
+        runs_on_linux: bool,
+        update: Update,
+    },
+    StatefulSet {
+        replicas: u32,
+        ordered: bool,
+        partition: u32,
+        update: Update,
+    },
 }
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Update {
-    Rolling { max_unavailable: Amount, max_surge: Amount },
+    Rolling {
+        max_unavailable: Amount,
+        max_surge: Amount,
+    },
     Recreate,
     OnDelete,
 }
@@ -67,7 +88,10 @@ pub(super) enum Readiness {
 
 impl Amount {
     fn read(value: &Value, default: Self) -> Self {
-        let percent = value.as_str().and_then(|text| text.strip_suffix('%')?.parse().ok()).map(Self::Percent);
+        let percent = value
+            .as_str()
+            .and_then(|text| text.strip_suffix('%')?.parse().ok())
+            .map(Self::Percent);
         percent.or(number(value).map(Self::Pods)).unwrap_or(default)
     }
 
@@ -96,7 +120,10 @@ impl WorkloadSpec {
 
     fn read(manifest: &Manifest) -> Self {
         let (key, spec) = (manifest.key(), &manifest.body()["spec"]);
-        let (pod, replicas) = (&spec["template"]["spec"], number(&spec["replicas"]).unwrap_or(1));
+        let (pod, replicas) = (
+            &spec["template"]["spec"],
+            number(&spec["replicas"]).unwrap_or(1),
+        );
         let controller = match &*key.kind {
             "Deployment" => Controller::Deployment {
                 replicas,
@@ -109,18 +136,23 @@ impl WorkloadSpec {
             _ => Controller::StatefulSet {
                 replicas,
                 ordered: spec["podManagementPolicy"] != "Parallel",
-                partition: number(&spec["updateStrategy"]["rollingUpdate"]["partition"]).unwrap_or(0),
+                partition: number(&spec["updateStrategy"]["rollingUpdate"]["partition"])
+                    .unwrap_or(0),
                 update: update(&spec["updateStrategy"], Amount::Pods(1), Amount::Pods(0)),
             },
         };
         let template = PodTemplate::read(&spec["template"]);
         let writes_cni_config = |volume: &Value| {
-            volume["hostPath"]["path"].as_str().is_some_and(|path| path.contains("cni/net.d"))
+            volume["hostPath"]["path"]
+                .as_str()
+                .is_some_and(|path| path.contains("cni/net.d"))
         };
         let is_cni = key.kind == "DaemonSet"
             && template.host_network
             && items(&pod["volumes"]).any(writes_cni_config)
-            && !CHAINED_PLUGINS.iter().any(|plugin| key.name.contains(plugin));
+            && !CHAINED_PLUGINS
+                .iter()
+                .any(|plugin| key.name.contains(plugin));
         let name = WorkloadName {
             namespace: key.namespace.clone(),
             workload: key.name.clone(),
@@ -138,7 +170,9 @@ impl WorkloadSpec {
     /// How many pods it wants in a cluster of so many nodes.
     pub fn wanted(&self, nodes: usize) -> u32 {
         match self.controller {
-            Controller::Deployment { replicas, .. } | Controller::StatefulSet { replicas, .. } => replicas,
+            Controller::Deployment { replicas, .. } | Controller::StatefulSet { replicas, .. } => {
+                replicas
+            }
             Controller::DaemonSet { runs_on_linux, .. } => nodes as u32 * u32::from(runs_on_linux),
         }
     }
@@ -155,11 +189,14 @@ impl PodTemplate {
             Some("never") => Readiness::Never,
             given => match given.and_then(|text| text.parse().ok()) {
                 Some(span) => Readiness::After(span),
-                None => Readiness::Usual { at_least: Span::seconds(delay.unwrap_or(0).min(86_400)) },
+                None => Readiness::Usual {
+                    at_least: Span::seconds(delay.unwrap_or(0).min(86_400)),
+                },
             },
         };
-        let mut repelled =
-            items(&pod["affinity"]["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]);
+        let mut repelled = items(
+            &pod["affinity"]["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"],
+        );
         let holds_host_port = containers()
             .flat_map(|c| items(&c["ports"]))
             .any(|port| port["hostPort"].is_u64() || pod["hostNetwork"] == true);
@@ -188,5 +225,7 @@ fn update(strategy: &Value, max_unavailable: Amount, max_surge: Amount) -> Updat
 }
 
 fn number(value: &Value) -> Option<u32> {
-    value.as_u64().map(|number| number.try_into().unwrap_or(u32::MAX))
+    value
+        .as_u64()
+        .map(|number| number.try_into().unwrap_or(u32::MAX))
 }

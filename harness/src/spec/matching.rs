@@ -44,7 +44,14 @@ impl Fleet {
     }
 
     pub(crate) fn stored_profile(&self, name: &str) -> Option<&LiveObject> {
-        self.stored(if name.contains('/') { "Profile" } else { "ClusterProfile" }, name)
+        self.stored(
+            if name.contains('/') {
+                "Profile"
+            } else {
+                "ClusterProfile"
+            },
+            name,
+        )
     }
 
     /// The SveltosCluster or the Cluster.
@@ -54,39 +61,56 @@ impl Fleet {
 
     pub(crate) fn stored_cluster(&self, cluster: &ClusterView) -> Option<&LiveObject> {
         let name = &cluster.handle.name;
-        let find =
-            |kind, suffix| self.stored(kind, name).or_else(|| self.stored(kind, name.strip_suffix(suffix)?));
+        let find = |kind, suffix| {
+            self.stored(kind, name)
+                .or_else(|| self.stored(kind, name.strip_suffix(suffix)?))
+        };
         find("SveltosCluster", ".sveltos").or_else(|| find("Cluster", ".capi"))
     }
 
     fn stored(&self, kind: &str, path: &str) -> Option<&LiveObject> {
         let (namespace, name) = path.split_once('/').unwrap_or(("", path));
-        self.cluster(ClusterId::MANAGEMENT)?.find_object(kind, Some(namespace), name)
+        self.cluster(ClusterId::MANAGEMENT)?
+            .find_object(kind, Some(namespace), name)
     }
 
     /// The cluster that a command line names.
     pub(crate) fn asked_for(&self, name: &str) -> Result<ClusterId, Problem> {
-        self.named(&name.into(), &Origin::generated("")).map_err(|problem| {
-            let problem = Problem { file: None, line: None, ..problem };
-            match self.managed().next() {
-                None => problem.help("add a SveltosCluster to the input, or make one up with --labels"),
-                Some(_) => problem,
-            }
-        })
+        self.named(&name.into(), &Origin::generated(""))
+            .map_err(|problem| {
+                let problem = Problem {
+                    file: None,
+                    line: None,
+                    ..problem
+                };
+                match self.managed().next() {
+                    None => problem
+                        .help("add a SveltosCluster to the input, or make one up with --labels"),
+                    Some(_) => problem,
+                }
+            })
     }
 
     /// Every profile that there is, and how it stands to the cluster.
-    pub(crate) fn matchings(&self, cluster: &ClusterView, is_ready: bool) -> BTreeMap<Name, Matching> {
+    pub(crate) fn matchings(
+        &self,
+        cluster: &ClusterView,
+        is_ready: bool,
+    ) -> BTreeMap<Name, Matching> {
         let key = self.registration(cluster).map(|object| &**object.key());
         let matching = |name: &Name| {
             let profile = self.declared(name)?;
-            let verdict =
-                key.ok_or(Miss::Deleted).and_then(|key| verdict(&profile, name, cluster, key, is_ready));
+            let verdict = key
+                .ok_or(Miss::Deleted)
+                .and_then(|key| verdict(&profile, name, cluster, key, is_ready));
             Some((name.clone(), Matching { profile, verdict }))
         };
         let mut all: BTreeMap<Name, Matching> = self.profiles.keys().filter_map(matching).collect();
-        let mut pending: Vec<Name> =
-            all.iter().filter(|(_, it)| it.verdict.is_ok()).map(|it| it.0.clone()).collect();
+        let mut pending: Vec<Name> = all
+            .iter()
+            .filter(|(_, it)| it.verdict.is_ok())
+            .map(|it| it.0.clone())
+            .collect();
         while let Some(dependent) = pending.pop() {
             for name in &self.profiles[&dependent].outline.depends_on {
                 if let Some(matching) = all.get_mut(name).filter(|it| it.verdict.is_err()) {
@@ -112,7 +136,11 @@ fn verdict(
         Ok(Ground::Labels(selector.clone()))
     } else if profile.cluster_refs().contains(key) {
         Ok(Ground::Named)
-    } else if !sets.is_empty() && cluster.summary(name).is_some_and(|summary| !summary.leaving) {
+    } else if !sets.is_empty()
+        && cluster
+            .summary(name)
+            .is_some_and(|summary| !summary.leaving)
+    {
         // The timeline does not say whom a set has selected, but a summary shows it.
         Ok(Ground::Sets(sets))
     } else if is_selected {
@@ -120,14 +148,22 @@ fn verdict(
     } else if !profile.sees(key) {
         Err(Miss::Namespace(profile.key().namespace.clone()))
     } else if !selector.is_empty() {
-        let unmet = selector.requirements().filter(|(_, requirement)| !requirement.matches(&cluster.labels));
+        let unmet = selector
+            .requirements()
+            .filter(|(_, requirement)| !requirement.matches(&cluster.labels));
         Err(Miss::Labels(
-            unmet.map(|(key, it)| (it, key.clone(), cluster.labels.get(key).cloned())).collect(),
+            unmet
+                .map(|(key, it)| (it, key.clone(), cluster.labels.get(key).cloned()))
+                .collect(),
         ))
     } else if !sets.is_empty() {
         Err(Miss::NotSelectedBySets)
     } else {
-        Err(if profile.cluster_refs().is_empty() { Miss::Nothing } else { Miss::NotNamed })
+        Err(if profile.cluster_refs().is_empty() {
+            Miss::Nothing
+        } else {
+            Miss::NotNamed
+        })
     }
 }
 
@@ -162,7 +198,10 @@ impl fmt::Display for Ground {
                 write!(
                     f,
                     "through {}",
-                    sets.iter().map(ObjectKey::to_string).collect::<Vec<_>>().join(" or ")
+                    sets.iter()
+                        .map(ObjectKey::to_string)
+                        .collect::<Vec<_>>()
+                        .join(" or ")
                 )
             }
             Self::Prerequisite(dependent) => write!(f, "as a prerequisite of {dependent}"),
@@ -180,8 +219,12 @@ impl fmt::Display for Miss {
                 });
                 f.write_str(&told.collect::<Vec<_>>().join("; "))
             }
-            Self::Namespace(namespace) => write!(f, "it sees only the clusters of namespace {namespace}"),
-            Self::NotReady => f.write_str("the labels fit, but a selector sees only ready clusters"),
+            Self::Namespace(namespace) => {
+                write!(f, "it sees only the clusters of namespace {namespace}")
+            }
+            Self::NotReady => {
+                f.write_str("the labels fit, but a selector sees only ready clusters")
+            }
             Self::Deleted => f.write_str("the cluster is deleted"),
             Self::NotSelectedBySets => f.write_str("its sets have not selected the cluster"),
             Self::NotNamed => f.write_str("its clusterRefs name other clusters"),

@@ -12,18 +12,32 @@ pub(crate) fn blame(profile: &Declared, stall: &Stall) -> Option<Origin> {
     let message = &*stall.message;
     let find = |list: &str, field: &str, mention: fn(&str) -> Mention<'_>| {
         let names = |text: &str| mention(text).is_in(message);
-        let index = items(profile.field(list)).position(|entry| entry[field].as_str().is_some_and(names))?;
+        let index = items(profile.field(list))
+            .position(|entry| entry[field].as_str().is_some_and(names))?;
         Some(profile.at(list).index(index))
     };
     let checks = ["preDeployChecks", "validateHealths", "preDeleteChecks"].into_iter();
-    let mut checks =
-        checks.filter(|list| (stall.kind == StallKind::PreDeployCheckFailed) == (*list == "preDeployChecks"));
-    let absent = || references(profile).into_iter().find(|reference| reference.is_missed_in(message));
+    let mut checks = checks.filter(|list| {
+        (stall.kind == StallKind::PreDeployCheckFailed) == (*list == "preDeployChecks")
+    });
+    let absent = || {
+        references(profile)
+            .into_iter()
+            .find(|reference| reference.is_missed_in(message))
+    };
     checks
         .find_map(|list| find(list, "name", |name| Mention::Check(name)))
         .or_else(|| absent().map(|reference| reference.origin))
-        .or_else(|| find("helmCharts", "releaseName", |name| Mention::FailedRelease(name)))
-        .or_else(|| find("helmCharts", "releaseName", |name| Mention::LostReleaseNamed(name)))
+        .or_else(|| {
+            find("helmCharts", "releaseName", |name| {
+                Mention::FailedRelease(name)
+            })
+        })
+        .or_else(|| {
+            find("helmCharts", "releaseName", |name| {
+                Mention::LostReleaseNamed(name)
+            })
+        })
 }
 
 /// The entry of `helmCharts` for a release; the list itself if a template names the release.
@@ -32,5 +46,7 @@ pub(crate) fn chart_entry(profile: &Declared, release: &ReleaseKey) -> Origin {
         chart["releaseName"] == release.name() && chart["releaseNamespace"] == release.namespace()
     };
     let list = profile.at("helmCharts");
-    items(profile.field("helmCharts")).position(is_it).map_or(list.clone(), |index| list.index(index))
+    items(profile.field("helmCharts"))
+        .position(is_it)
+        .map_or(list.clone(), |index| list.index(index))
 }

@@ -17,7 +17,13 @@ pub(crate) struct Reference<'a> {
 
 pub(crate) fn references(profile: &Declared) -> Vec<Reference<'_>> {
     let mut found = Vec::new();
-    for list in ["helmCharts", "policyRefs", "kustomizationRefs", "patchesFrom", "templateResourceRefs"] {
+    for list in [
+        "helmCharts",
+        "policyRefs",
+        "kustomizationRefs",
+        "patchesFrom",
+        "templateResourceRefs",
+    ] {
         for (index, entry) in items(profile.field(list)).enumerate() {
             let origin = profile.at(list).index(index);
             let own = match list {
@@ -26,9 +32,15 @@ pub(crate) fn references(profile: &Declared) -> Vec<Reference<'_>> {
                 _ => Some((entry, origin.clone())),
             };
             let values = items(&entry["valuesFrom"]).enumerate();
-            let values = values.map(|(index, entry)| (entry, origin.key("valuesFrom").index(index)));
+            let values =
+                values.map(|(index, entry)| (entry, origin.key("valuesFrom").index(index)));
             let entries = own.into_iter().chain(values);
-            found.extend(entries.map(|(entry, origin)| Reference { profile, list, origin, entry }));
+            found.extend(entries.map(|(entry, origin)| Reference {
+                profile,
+                list,
+                origin,
+                entry,
+            }));
         }
     }
     found
@@ -42,7 +54,10 @@ impl Reference<'_> {
     /// `ConfigMap settings`, or the URL.
     pub fn title(&self) -> String {
         let url = self.entry["remoteURL"]["url"].as_str();
-        url.map_or_else(|| format!("{} {}", self.text("kind"), self.text("name")), str::to_owned)
+        url.map_or_else(
+            || format!("{} {}", self.text("kind"), self.text("name")),
+            str::to_owned,
+        )
     }
 
     /// Whether a message of Sveltos's says that its object does not exist.
@@ -64,8 +79,13 @@ impl Reference<'_> {
     /// Whether it names this object, for a cluster in the right namespace.
     pub fn may_name(&self, key: &ObjectKey) -> bool {
         let own = &self.profile.key().namespace;
-        let is_confined = !own.is_empty() && matches!(self.list, "policyRefs" | "kustomizationRefs");
-        let namespace = if is_confined { own } else { self.text("namespace") };
+        let is_confined =
+            !own.is_empty() && matches!(self.list, "policyRefs" | "kustomizationRefs");
+        let namespace = if is_confined {
+            own
+        } else {
+            self.text("namespace")
+        };
         key.name == self.text("name")
             && key.kind == self.text("kind")
             && (namespace.is_empty() || key.namespace == namespace)

@@ -63,7 +63,9 @@ struct Notes {
 
 impl Notes {
     fn is_news(&self, habit: Habit, profile: &Name) -> bool {
-        self.told.get(&habit).is_none_or(|told| told.len() < MOST_PROFILES && !told.contains(profile))
+        self.told
+            .get(&habit)
+            .is_none_or(|told| told.len() < MOST_PROFILES && !told.contains(profile))
     }
 
     fn tell(&mut self, habit: Habit, profile: &Name, words: impl FnOnce() -> String) {
@@ -74,7 +76,10 @@ impl Notes {
     }
 
     fn declared(&mut self, fleet: &Fleet, profile: &Name) -> Option<Declared> {
-        self.profiles.entry(profile.clone()).or_insert_with(|| fleet.declared(profile)).clone()
+        self.profiles
+            .entry(profile.clone())
+            .or_insert_with(|| fleet.declared(profile))
+            .clone()
     }
 }
 
@@ -82,7 +87,10 @@ impl Surprises {
     /// `fleet` has yet to see the event.
     pub fn observe(&mut self, event: &Event, fleet: &Fleet) {
         match &event.change {
-            Change::Pod(_) | Change::Workload { .. } | Change::Node { .. } | Change::Network { .. } => return,
+            Change::Pod(_)
+            | Change::Workload { .. }
+            | Change::Node { .. }
+            | Change::Network { .. } => return,
             Change::StepStarted { .. } => self.has_begun = true,
             Change::Resource { key, .. } if Declared::is_profile(key) => {
                 _ = self.notes.profiles.remove(&*key.path())

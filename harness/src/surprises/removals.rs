@@ -36,23 +36,44 @@ impl Removals {
             Change::Settled { .. } => self.deleted.clear(),
             _ => {}
         }
-        let Some(cluster) = event.cluster.as_ref().and_then(|cluster| fleet.cluster(cluster.id)) else {
+        let Some(cluster) = event
+            .cluster
+            .as_ref()
+            .and_then(|cluster| fleet.cluster(cluster.id))
+        else {
             return;
         };
         let id = cluster.handle.id;
         match &event.change {
-            Change::Resource { key, object, by_hand: false } if id != ClusterId::MANAGEMENT => match object {
+            Change::Resource {
+                key,
+                object,
+                by_hand: false,
+            } if id != ClusterId::MANAGEMENT => match object {
                 Some(object) if object.stamp.is_some() => self.written(cluster, key, object, notes),
                 Some(_) => {}
                 None => self.deleted(cluster, key, notes),
             },
-            Change::Owner { release, profile: Some(_) } => {
-                if let Some(old) = cluster.releases.get(release).filter(|old| old.installed().is_some()) {
+            Change::Owner {
+                release,
+                profile: Some(_),
+            } => {
+                if let Some(old) = cluster
+                    .releases
+                    .get(release)
+                    .filter(|old| old.installed().is_some())
+                {
                     self.inherited.insert((id, release.clone()));
-                    self.adopted_releases.extend(old.owner.is_none().then(|| (id, release.clone())));
+                    self.adopted_releases
+                        .extend(old.owner.is_none().then(|| (id, release.clone())));
                 }
             }
-            Change::Helm { release, action, ok, .. } => {
+            Change::Helm {
+                release,
+                action,
+                ok,
+                ..
+            } => {
                 if !self.inherited.is_empty() {
                     self.inherited.remove(&(id, release.clone()));
                 }
@@ -60,14 +81,17 @@ impl Removals {
                     self.uninstalled(cluster, release, notes);
                 }
             }
-            Change::Summary { profile, feature: Feature::Helm, status, .. }
-                if *status != FeatureStatus::Provisioning =>
-            {
+            Change::Summary {
+                profile,
+                feature: Feature::Helm,
+                status,
+                ..
+            } if *status != FeatureStatus::Provisioning => {
                 self.concluded(fleet, cluster, profile, *status, notes);
             }
-            Change::SummaryDeleted { profile } => {
-                self.gone.extend(self.withdrawn.take(&(id, profile.clone())))
-            }
+            Change::SummaryDeleted { profile } => self
+                .gone
+                .extend(self.withdrawn.take(&(id, profile.clone()))),
             Change::SummaryCreated { profile, .. }
                 if !self.gone.is_empty() && self.gone.remove(&(id, profile.clone())) =>
             {
@@ -88,7 +112,10 @@ impl Removals {
         notes: &mut Notes,
     ) {
         let place = (cluster.handle.id, key.clone());
-        if cluster.objects.get(key).is_some_and(|old| owner(cluster, old).is_none())
+        if cluster
+            .objects
+            .get(key)
+            .is_some_and(|old| owner(cluster, old).is_none())
             && owner(cluster, object).is_some()
         {
             self.adopted_objects.insert(place);
@@ -103,24 +130,38 @@ impl Removals {
     }
 
     fn deleted(&mut self, cluster: &ClusterView, key: &Arc<ObjectKey>, notes: &mut Notes) {
-        let Some(profile) = cluster.objects.get(key).and_then(|old| owner(cluster, old)) else { return };
+        let Some(profile) = cluster.objects.get(key).and_then(|old| owner(cluster, old)) else {
+            return;
+        };
         let place = (cluster.handle.id, key.clone());
         if self.adopted_objects.remove(&place) {
             notes.tell(Habit::DeletesAdopted, &profile, || adopted(&profile, key));
         }
-        if cluster.summary(&profile).is_some_and(|summary| summary.leaving) {
+        if cluster
+            .summary(&profile)
+            .is_some_and(|summary| summary.leaving)
+        {
             self.withdrawn.insert((cluster.handle.id, profile.clone()));
         }
         self.deleted.insert(place, profile);
     }
 
     fn uninstalled(&mut self, cluster: &ClusterView, release: &ReleaseKey, notes: &mut Notes) {
-        let Some(profile) = cluster.releases.get(release).and_then(|release| release.owner.as_ref()) else {
+        let Some(profile) = cluster
+            .releases
+            .get(release)
+            .and_then(|release| release.owner.as_ref())
+        else {
             return;
         };
         let place = (cluster.handle.id, profile.clone());
-        let was_adopted = self.adopted_releases.remove(&(cluster.handle.id, release.clone()));
-        if cluster.summary(profile).is_some_and(|summary| summary.leaving) {
+        let was_adopted = self
+            .adopted_releases
+            .remove(&(cluster.handle.id, release.clone()));
+        if cluster
+            .summary(profile)
+            .is_some_and(|summary| summary.leaving)
+        {
             self.withdrawn.insert(place);
             if was_adopted {
                 notes.tell(Habit::DeletesAdopted, profile, || {
@@ -143,7 +184,10 @@ impl Removals {
         let id = cluster.handle.id;
         if !self.dropped.is_empty()
             && let Some(release) = self.dropped.remove(&(id, profile.clone()))
-            && matches!(status, FeatureStatus::Failed | FeatureStatus::FailedNonRetriable)
+            && matches!(
+                status,
+                FeatureStatus::Failed | FeatureStatus::FailedNonRetriable
+            )
             && !fleet.profiles[profile]
                 .outline
                 .releases
@@ -158,10 +202,18 @@ impl Removals {
         if self.inherited.is_empty() || status != FeatureStatus::Provisioned {
             return;
         }
-        for (key, release) in cluster.releases.iter().filter(|(_, it)| it.owner.as_ref() == Some(profile)) {
+        for (key, release) in cluster
+            .releases
+            .iter()
+            .filter(|(_, it)| it.owner.as_ref() == Some(profile))
+        {
             if self.inherited.remove(&(id, key.clone()))
-                && let Some(newest) = release.installed().filter(|newest| !newest.values.is_empty())
-                && self.compared.insert((profile.clone(), newest.values.digest()))
+                && let Some(newest) = release
+                    .installed()
+                    .filter(|newest| !newest.values.is_empty())
+                && self
+                    .compared
+                    .insert((profile.clone(), newest.values.digest()))
                 && wanted_values(fleet, cluster, profile, key)
                     .is_some_and(|it| it.json() != newest.values.json())
             {
@@ -178,14 +230,36 @@ fn owner(cluster: &ClusterView, object: &LiveObject) -> Option<Name> {
 }
 
 fn adopted(profile: &str, what: impl std::fmt::Display) -> String {
-    format!("{profile} removes {what}, which was there before it: what Sveltos adopts, it also takes away")
+    format!(
+        "{profile} removes {what}, which was there before it: what Sveltos adopts, it also takes away"
+    )
 }
 
-fn wanted_values(fleet: &Fleet, cluster: &ClusterView, profile: &str, key: &ReleaseKey) -> Option<Values> {
-    let stored = fleet.cluster(ClusterId::MANAGEMENT)?.objects.values().map(|object| object.manifest.clone());
+fn wanted_values(
+    fleet: &Fleet,
+    cluster: &ClusterView,
+    profile: &str,
+    key: &ReleaseKey,
+) -> Option<Values> {
+    let stored = fleet
+        .cluster(ClusterId::MANAGEMENT)?
+        .objects
+        .values()
+        .map(|object| object.manifest.clone());
     let preview = Preview::new(&stored.collect::<Vec<_>>());
     let mut no_sources = |_| Err(JobError::failed("values are in no source"));
-    let rendering =
-        preview.render(&fleet.declared(profile)?, &[fleet.registration(cluster)?], &mut no_sources).pop()?;
-    rendering.releases.iter().find(|release| release.release == *key)?.values.as_deref().cloned()
+    let rendering = preview
+        .render(
+            &fleet.declared(profile)?,
+            &[fleet.registration(cluster)?],
+            &mut no_sources,
+        )
+        .pop()?;
+    rendering
+        .releases
+        .iter()
+        .find(|release| release.release == *key)?
+        .values
+        .as_deref()
+        .cloned()
 }

@@ -23,10 +23,20 @@ pub(super) struct Rollouts {
 
 impl Rollouts {
     pub fn observe(&mut self, event: &Event, fleet: &Fleet, notes: &mut Notes) {
-        let is_limited = |profile: &Name| fleet.profiles.get(profile).is_some_and(|it| it.outline.limited);
-        let id = event.cluster.as_ref().map_or(ClusterId::MANAGEMENT, |cluster| cluster.id);
+        let is_limited = |profile: &Name| {
+            fleet
+                .profiles
+                .get(profile)
+                .is_some_and(|it| it.outline.limited)
+        };
+        let id = event
+            .cluster
+            .as_ref()
+            .map_or(ClusterId::MANAGEMENT, |cluster| cluster.id);
         match &event.change {
-            Change::StepStarted { .. } if self.clusters == 0 => self.clusters = fleet.managed().count(),
+            Change::StepStarted { .. } if self.clusters == 0 => {
+                self.clusters = fleet.managed().count()
+            }
             Change::Cluster { .. } => self.clusters = self.clusters.max(id.index()),
             Change::Profile { profile, .. } => _ = self.failed.remove(profile),
             Change::Summary {
@@ -36,9 +46,15 @@ impl Rollouts {
             } if is_limited(profile) => {
                 self.failed.insert(profile.clone(), id);
             }
-            Change::Summary { profile, status: FeatureStatus::Provisioned, .. }
+            Change::Summary {
+                profile,
+                status: FeatureStatus::Provisioned,
+                ..
+            }
             | Change::Leaving { profile } => {
-                self.arriving.get_mut(profile).map(|clusters| clusters.remove(&id));
+                self.arriving
+                    .get_mut(profile)
+                    .map(|clusters| clusters.remove(&id));
             }
             Change::SummaryCreated { profile, features }
                 if features.iter().next().is_some() && is_limited(profile) =>
@@ -46,10 +62,16 @@ impl Rollouts {
                 self.arrive(fleet, profile, id, notes);
             }
             Change::Spec { profile, .. } => self.pass_on(fleet, profile, id, notes),
-            Change::Resource { key, object: Some(object), .. } if id == ClusterId::MANAGEMENT => {
+            Change::Resource {
+                key,
+                object: Some(object),
+                ..
+            } if id == ClusterId::MANAGEMENT => {
                 edited(fleet, key, object, notes);
             }
-            Change::Settled { outcome: Settlement::Blocked } => {
+            Change::Settled {
+                outcome: Settlement::Blocked,
+            } => {
                 for name in fleet.profiles.keys().filter(|name| is_limited(name)) {
                     stalled(fleet, name, notes);
                 }
@@ -61,7 +83,9 @@ impl Rollouts {
     fn arrive(&mut self, fleet: &Fleet, profile: &Name, id: ClusterId, notes: &mut Notes) {
         let arriving = self.arriving.entry(profile.clone()).or_default();
         arriving.insert(id);
-        let limit = notes.declared(fleet, profile).and_then(|it| it.slots(self.clusters));
+        let limit = notes
+            .declared(fleet, profile)
+            .and_then(|it| it.slots(self.clusters));
         if limit.is_none_or(|limit| arriving.len() <= limit) {
             return self.pass_on(fleet, profile, id, notes);
         }
@@ -84,19 +108,37 @@ impl Rollouts {
 }
 
 fn edited(fleet: &Fleet, key: &ObjectKey, object: &LiveObject, notes: &mut Notes) {
-    let old = fleet.cluster(ClusterId::MANAGEMENT).and_then(|management| management.objects.get(key));
-    let content =
-        |object: &LiveObject| ["data", "binaryData", "status"].map(|it| object.manifest.body()[it].clone());
-    let is_content =
-        matches!(&*key.kind, "ConfigMap" | "Secret" | "GitRepository" | "OCIRepository" | "Bucket");
+    let old = fleet
+        .cluster(ClusterId::MANAGEMENT)
+        .and_then(|management| management.objects.get(key));
+    let content = |object: &LiveObject| {
+        ["data", "binaryData", "status"].map(|it| object.manifest.body()[it].clone())
+    };
+    let is_content = matches!(
+        &*key.kind,
+        "ConfigMap" | "Secret" | "GitRepository" | "OCIRepository" | "Bucket"
+    );
     if !is_content || old.is_none_or(|old| content(old) == content(object)) {
         return;
     }
-    for (name, _) in fleet.profiles.iter().filter(|(_, profile)| profile.outline.limited) {
-        let profile = notes.declared(fleet, name).filter(|it| !it.is_one_time() && !it.is_dry_run());
-        if profile.is_some_and(|it| references(&it).iter().any(|reference| reference.may_name(key)))
-            && notes.is_news(Habit::ReferenceBypasses, name)
-            && fleet.managed().filter(|cluster| cluster.summary(name).is_some()).nth(1).is_some()
+    for (name, _) in fleet
+        .profiles
+        .iter()
+        .filter(|(_, profile)| profile.outline.limited)
+    {
+        let profile = notes
+            .declared(fleet, name)
+            .filter(|it| !it.is_one_time() && !it.is_dry_run());
+        if profile.is_some_and(|it| {
+            references(&it)
+                .iter()
+                .any(|reference| reference.may_name(key))
+        }) && notes.is_news(Habit::ReferenceBypasses, name)
+            && fleet
+                .managed()
+                .filter(|cluster| cluster.summary(name).is_some())
+                .nth(1)
+                .is_some()
         {
             notes.tell(Habit::ReferenceBypasses, name, || format!(
                 "the edit of {key} reaches every cluster of {name} at once: maxUpdate rations only edits of the profile"
@@ -106,10 +148,22 @@ fn edited(fleet: &Fleet, key: &ObjectKey, object: &LiveObject, notes: &mut Notes
 }
 
 fn stalled(fleet: &Fleet, name: &Name, notes: &mut Notes) {
-    let live = |cluster: &'_ ClusterView| cluster.summary(name).filter(|it| !it.leaving).map(|it| it.stage());
+    let live = |cluster: &'_ ClusterView| {
+        cluster
+            .summary(name)
+            .filter(|it| !it.leaving)
+            .map(|it| it.stage())
+    };
     let view = &fleet.profiles[name];
-    let Some(profile) = notes.declared(fleet, name).filter(|profile| !profile.is_dry_run()) else { return };
-    let fails = fleet.managed().any(|cluster| live(cluster) == Some(Stage::Failed));
+    let Some(profile) = notes
+        .declared(fleet, name)
+        .filter(|profile| !profile.is_dry_run())
+    else {
+        return;
+    };
+    let fails = fleet
+        .managed()
+        .any(|cluster| live(cluster) == Some(Stage::Failed));
     if view.held == 0 {
         if fails {
             notes.tell(Habit::EndsEarly, name, || format!(
@@ -124,9 +178,14 @@ fn stalled(fleet: &Fleet, name: &Name, notes: &mut Notes) {
             "which clusters get {name} first is chance: maxUpdate cannot choose a canary, so the ones that are stuck may be any"
         ));
     }
-    let is_required = fleet.profiles.values().any(|other| other.outline.depends_on.contains(name));
+    let is_required = fleet
+        .profiles
+        .values()
+        .any(|other| other.outline.depends_on.contains(name));
     let has_left = |cluster: &ClusterView| {
-        fleet.registration(cluster).is_some_and(|object| !profile.chooses(object.key(), &cluster.labels))
+        fleet
+            .registration(cluster)
+            .is_some_and(|object| !profile.chooses(object.key(), &cluster.labels))
     };
     if !is_required
         && profile.sets().next().is_none()

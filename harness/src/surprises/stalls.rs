@@ -23,29 +23,51 @@ pub(super) struct Stalls {
 
 impl Stalls {
     pub fn observe(&mut self, event: &Event, fleet: &Fleet, notes: &mut Notes) {
-        let cluster = || event.cluster.as_ref().and_then(|cluster| fleet.cluster(cluster.id));
+        let cluster = || {
+            event
+                .cluster
+                .as_ref()
+                .and_then(|cluster| fleet.cluster(cluster.id))
+        };
         match &event.change {
             Change::StepStarted { .. } => self.stale_lines.clear(),
             Change::Profile { .. } => self.prerequisites = None,
-            Change::Waiting { profile, kind: Some(StallKind::TemplateError), .. } => {
+            Change::Waiting {
+                profile,
+                kind: Some(StallKind::TemplateError),
+                ..
+            } => {
                 notes.tell(Habit::SilentTemplate, profile, || format!(
                     "a template error in the helmCharts of {profile} stops all its features, and Sveltos shows \
                      it in no status: an earlier Provisioned stays"
                 ));
             }
-            Change::Summary { profile, status: FeatureStatus::Failed, message, kind: Some(kind), .. } => {
-                failed(profile, *kind, message, notes)
-            }
+            Change::Summary {
+                profile,
+                status: FeatureStatus::Failed,
+                message,
+                kind: Some(kind),
+                ..
+            } => failed(profile, *kind, message, notes),
             Change::SummaryCreated { profile, .. } => {
-                cluster().into_iter().for_each(|cluster| self.created(fleet, cluster, profile, notes));
+                cluster()
+                    .into_iter()
+                    .for_each(|cluster| self.created(fleet, cluster, profile, notes));
             }
             Change::Cluster { labels, .. } => {
-                cluster().into_iter().for_each(|cluster| self.relabelled(fleet, cluster, labels, notes));
+                cluster()
+                    .into_iter()
+                    .for_each(|cluster| self.relabelled(fleet, cluster, labels, notes));
             }
-            Change::Settled { outcome: outcome @ (Settlement::Converged | Settlement::Blocked) } => {
+            Change::Settled {
+                outcome: outcome @ (Settlement::Converged | Settlement::Blocked),
+            } => {
                 for cluster in fleet.managed() {
                     unhealthy(cluster, notes);
-                    let summaries = cluster.summaries.iter().filter(|_| *outcome == Settlement::Blocked);
+                    let summaries = cluster
+                        .summaries
+                        .iter()
+                        .filter(|_| *outcome == Settlement::Blocked);
                     summaries.for_each(|summary| blocked(fleet, cluster, summary, notes));
                 }
             }
@@ -55,7 +77,11 @@ impl Stalls {
 
     fn created(&mut self, fleet: &Fleet, cluster: &ClusterView, name: &Name, notes: &mut Notes) {
         let all = || {
-            fleet.profiles.values().flat_map(|profile| profile.outline.depends_on.iter().cloned()).collect()
+            fleet
+                .profiles
+                .values()
+                .flat_map(|profile| profile.outline.depends_on.iter().cloned())
+                .collect()
         };
         if self.prerequisites.get_or_insert_with(all).contains(name)
             && let Some(profile) = notes.declared(fleet, name)
@@ -72,10 +98,24 @@ impl Stalls {
         }
     }
 
-    fn relabelled(&mut self, fleet: &Fleet, cluster: &ClusterView, labels: &Labels, notes: &mut Notes) {
-        for name in cluster.summaries.iter().filter(|it| it.stage() == Stage::Done).map(|it| &it.profile) {
+    fn relabelled(
+        &mut self,
+        fleet: &Fleet,
+        cluster: &ClusterView,
+        labels: &Labels,
+        notes: &mut Notes,
+    ) {
+        for name in cluster
+            .summaries
+            .iter()
+            .filter(|it| it.stage() == Stage::Done)
+            .map(|it| &it.profile)
+        {
             let lines = self.stale_lines.entry(name.clone()).or_insert_with(|| {
-                notes.declared(fleet, name).map(|profile| stale_lines(fleet, &profile)).unwrap_or_default()
+                notes
+                    .declared(fleet, name)
+                    .map(|profile| stale_lines(fleet, &profile))
+                    .unwrap_or_default()
             });
             let mut keys = labels.keys().chain(cluster.labels.keys());
             let is_read = |key: &&Name| {
@@ -99,22 +139,36 @@ impl Stalls {
 
 fn stale_lines(fleet: &Fleet, profile: &Declared) -> String {
     let is_cluster = |it: &serde_json::Value| {
-        matches!(it["resource"]["kind"].as_str(), Some("Cluster" | "SveltosCluster"))
+        matches!(
+            it["resource"]["kind"].as_str(),
+            Some("Cluster" | "SveltosCluster")
+        )
     };
     if items(profile.field("templateResourceRefs")).any(is_cluster) || profile.is_one_time() {
         return String::new();
     }
     let references = references(profile);
-    let maps = fleet.cluster(ClusterId::MANAGEMENT).into_iter().flat_map(|it| it.objects_of("ConfigMap"));
+    let maps = fleet
+        .cluster(ClusterId::MANAGEMENT)
+        .into_iter()
+        .flat_map(|it| it.objects_of("ConfigMap"));
     let maps = maps.map(|object| &object.manifest).filter(|object| {
         is_template(object)
-            && references.iter().any(|it| it.list == "policyRefs" && it.may_name(object.key()))
+            && references
+                .iter()
+                .any(|it| it.list == "policyRefs" && it.may_name(object.key()))
     });
     let fields = items(profile.field("helmCharts")).flat_map(|chart| {
         ["chartVersion", "releaseNamespace"].map(|field| chart[field].as_str().unwrap_or_default())
     });
-    let texts = maps.flat_map(|object| data(object)).map(|(_, text)| text).chain(fields);
-    texts.flat_map(str::lines).filter(|line| reads_labels(line)).collect()
+    let texts = maps
+        .flat_map(|object| data(object))
+        .map(|(_, text)| text)
+        .chain(fields);
+    texts
+        .flat_map(str::lines)
+        .filter(|line| reads_labels(line))
+        .collect()
 }
 
 fn failed(profile: &Name, kind: StallKind, message: &str, notes: &mut Notes) {
@@ -123,7 +177,11 @@ fn failed(profile: &Name, kind: StallKind, message: &str, notes: &mut Notes) {
             "{profile} upgrades and fails in a loop: Sveltos installs a chartVersion that is a range, but cannot upgrade one"
         ));
     }
-    let own = profile.split_once('/').map_or(("ClusterProfile", &**profile), |(_, name)| ("Profile", name));
+    let own = profile
+        .split_once('/')
+        .map_or(("ClusterProfile", &**profile), |(_, name)| {
+            ("Profile", name)
+        });
     if kind == StallKind::ObjectConflict && rival_in(message) == Some(own) {
         notes.tell(Habit::ConflictsWithItself, profile, || format!(
             "{profile} conflicts with itself for ever: an object is stamped with the ConfigMap or Secret that it came \
@@ -134,18 +192,28 @@ fn failed(profile: &Name, kind: StallKind, message: &str, notes: &mut Notes) {
 
 fn blocked(fleet: &Fleet, cluster: &ClusterView, summary: &SummaryView, notes: &mut Notes) {
     let name = &summary.profile;
-    if summary.waiting.as_ref().is_some_and(|stall| stall.kind == StallKind::AwaitingClaims) {
+    if summary
+        .waiting
+        .as_ref()
+        .is_some_and(|stall| stall.kind == StallKind::AwaitingClaims)
+    {
         notes.tell(Habit::AwaitsStrangers, name, || format!(
             "{name} cannot uninstall while any other Helm profile that selects the cluster is stuck, however unrelated"
         ));
     }
-    let lost = summary.stall_kind(Feature::Helm).filter(|kind| kind.is_conflict());
+    let lost = summary
+        .stall_kind(Feature::Helm)
+        .filter(|kind| kind.is_conflict());
     let is_kept_back = || {
         let is_idle = |release: &crate::view::ReleaseView| {
             release.owner.as_ref() == Some(name) && release.newest.is_none()
         };
         let waits = |other: &SummaryView| {
-            other.waiting.is_some() && fleet.profiles[&other.profile].outline.depends_on.contains(name)
+            other.waiting.is_some()
+                && fleet.profiles[&other.profile]
+                    .outline
+                    .depends_on
+                    .contains(name)
         };
         cluster.releases.values().any(is_idle) || cluster.summaries.iter().any(waits)
     };
@@ -157,18 +225,25 @@ fn blocked(fleet: &Fleet, cluster: &ClusterView, summary: &SummaryView, notes: &
 }
 
 fn unhealthy(cluster: &ClusterView, notes: &mut Notes) {
-    for (name, _) in
-        cluster.workloads.iter().filter(|(_, it)| it.target.is_some() && it.ready_pods() < it.pods.len())
+    for (name, _) in cluster
+        .workloads
+        .iter()
+        .filter(|(_, it)| it.target.is_some() && it.ready_pods() < it.pods.len())
     {
-        let Some(object) = cluster.find_object(&name.kind, Some(&name.namespace), &name.workload) else {
+        let Some(object) = cluster.find_object(&name.kind, Some(&name.namespace), &name.workload)
+        else {
             continue;
         };
-        let release =
-            object.release.as_ref().and_then(|release| cluster.releases.get(release)?.owner.clone());
+        let release = object
+            .release
+            .as_ref()
+            .and_then(|release| cluster.releases.get(release)?.owner.clone());
         let owner = release.or_else(|| object.stamp.as_ref()?.profile(&cluster.handle.name));
-        if let Some(profile) =
-            owner.filter(|it| cluster.summary(it).is_some_and(|it| it.stage() == Stage::Done))
-        {
+        if let Some(profile) = owner.filter(|it| {
+            cluster
+                .summary(it)
+                .is_some_and(|it| it.stage() == Stage::Done)
+        }) {
             notes.tell(Habit::ProvisionedUnhealthy, &profile, || format!(
                 "{profile} is Provisioned though pods of {}/{} are not ready: Sveltos looks only while it deploys, and \
                  only with `wait` or validateHealths",

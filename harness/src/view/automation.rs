@@ -29,15 +29,22 @@ impl Automation {
         match &event.change {
             Change::StepStarted { .. } => self.cycle.clear(),
             Change::Cycle { links } => self.cycle.clone_from(links),
-            Change::Unknown { scope: UnknownScope::Cluster, unknown } => {
-                _ = self.unknown_cluster.get_or_insert(unknown.clone())
-            }
-            Change::Unknown { scope: UnknownScope::Health, unknown } => {
-                _ = self.unknown_health.get_or_insert(unknown.clone())
-            }
+            Change::Unknown {
+                scope: UnknownScope::Cluster,
+                unknown,
+            } => _ = self.unknown_cluster.get_or_insert(unknown.clone()),
+            Change::Unknown {
+                scope: UnknownScope::Health,
+                unknown,
+            } => _ = self.unknown_health.get_or_insert(unknown.clone()),
             Change::Profile { outline, .. } => self.ties_clusters |= outline.limited,
-            Change::Resource { object: Some(object), .. }
-                if event.cluster.as_ref().is_some_and(|it| it.id == ClusterId::MANAGEMENT) =>
+            Change::Resource {
+                object: Some(object),
+                ..
+            } if event
+                .cluster
+                .as_ref()
+                .is_some_and(|it| it.id == ClusterId::MANAGEMENT) =>
             {
                 self.fold_stored(&object.manifest)
             }
@@ -50,10 +57,13 @@ impl Automation {
         let spec = || &object.body()["spec"];
         match &*object.key().kind {
             "ClusterHealthCheck" => {
-                let names =
-                    items(&spec()["notifications"]).map(|entry| entry["name"].as_str().map(Name::from));
-                Arc::make_mut(&mut self.recipients)
-                    .extend(names.chain([None]).map(|name| (object.key().name.clone(), name)));
+                let names = items(&spec()["notifications"])
+                    .map(|entry| entry["name"].as_str().map(Name::from));
+                Arc::make_mut(&mut self.recipients).extend(
+                    names
+                        .chain([None])
+                        .map(|name| (object.key().name.clone(), name)),
+                );
             }
             "EventTrigger" => {
                 self.ties_clusters |= ["destinationCluster", "destinationClusterSelector"]
@@ -71,7 +81,11 @@ impl Automation {
 impl Fleet {
     /// A profile's name, such that the profiles which one trigger generated for different clusters read alike.
     pub(crate) fn general_profile(&self, profile: &Name, cluster: &ClusterView) -> Name {
-        match self.profiles.get(profile).and_then(|view| view.outline.trigger.as_ref()) {
+        match self
+            .profiles
+            .get(profile)
+            .and_then(|view| view.outline.trigger.as_ref())
+        {
             Some(trigger) if is_drawn(profile) => format!("{DRAWN} of {trigger}").into(),
             Some(_) => cluster.general_name(profile).into(),
             None => profile.clone(),
@@ -83,8 +97,9 @@ const DRAWN: &str = "sveltos-*";
 
 /// Whether it is `sveltos-` and twenty random characters.
 fn is_drawn(name: &str) -> bool {
-    name.strip_prefix("sveltos-")
-        .is_some_and(|rest| rest.len() == 20 && rest.bytes().all(|byte| byte.is_ascii_alphanumeric()))
+    name.strip_prefix("sveltos-").is_some_and(|rest| {
+        rest.len() == 20 && rest.bytes().all(|byte| byte.is_ascii_alphanumeric())
+    })
 }
 
 impl ClusterView {
@@ -93,12 +108,16 @@ impl ClusterView {
         if is_drawn(name) {
             return DRAWN.into();
         }
-        let general = format!("-{name}-").replace(&format!("-{}-", self.short_name()), "-<cluster>-");
+        let general =
+            format!("-{name}-").replace(&format!("-{}-", self.short_name()), "-<cluster>-");
         general[1..general.len() - 1].into()
     }
 
     /// The first thing that is unknown here, of that scope.
     pub(crate) fn unknown(&self, wanted: &UnknownScope) -> Option<&Unknown> {
-        self.unknowns.iter().find(|(scope, _)| scope == wanted).map(|(_, unknown)| unknown)
+        self.unknowns
+            .iter()
+            .find(|(scope, _)| scope == wanted)
+            .map(|(_, unknown)| unknown)
     }
 }

@@ -48,7 +48,9 @@ impl Fleet {
     pub(crate) fn blockers(&self) -> Vec<Blocker> {
         let mut groups: BTreeMap<(Rank, Name, String, StallKind), Vec<Name>> = BTreeMap::new();
         let mut add = |profile: Name, kind, reason: String, cluster: Option<&ClusterView>| {
-            let clusters = groups.entry((Rank::of(kind), profile, reason, kind)).or_default();
+            let clusters = groups
+                .entry((Rank::of(kind), profile, reason, kind))
+                .or_default();
             clusters.extend(cluster.map(|cluster| cluster.handle.name.clone()));
         };
         for cluster in self.managed() {
@@ -62,14 +64,21 @@ impl Fleet {
                 add(by.clone(), stall.kind, stall.to_string(), Some(cluster));
             }
         }
-        for (by, stall) in self.cluster(ClusterId::MANAGEMENT).into_iter().flat_map(|view| &view.stalls) {
+        for (by, stall) in self
+            .cluster(ClusterId::MANAGEMENT)
+            .into_iter()
+            .flat_map(|view| &view.stalls)
+        {
             add(by.clone(), stall.kind, stall.to_string(), None);
         }
         for (name, profile) in self.profiles.iter().filter(|(_, profile)| profile.held > 0) {
             let held = count(profile.held, "cluster");
             let reason = match profile.slots {
                 0 => format!("{held} cannot be given a summary"),
-                slots => format!("maxUpdate holds back {held}, with {} taken", count(slots, "slot")),
+                slots => format!(
+                    "maxUpdate holds back {held}, with {} taken",
+                    count(slots, "slot")
+                ),
             };
             add(name.clone(), StallKind::RolloutHeld, reason, None);
         }
@@ -97,14 +106,28 @@ fn reasons(cluster: &ClusterView, summary: &SummaryView) -> Vec<(StallKind, Stri
     }
     let unknown = |feature: Feature| {
         let is_about = |scope: &UnknownScope| {
-            *scope == UnknownScope::Profile { profile: summary.profile.clone(), feature: Some(feature) }
+            *scope
+                == UnknownScope::Profile {
+                    profile: summary.profile.clone(),
+                    feature: Some(feature),
+                }
         };
-        cluster.unknowns.iter().rev().find(|(scope, _)| is_about(scope)).map(|(_, unknown)| &unknown.cause)
+        cluster
+            .unknowns
+            .iter()
+            .rev()
+            .find(|(scope, _)| is_about(scope))
+            .map(|(_, unknown)| &unknown.cause)
     };
     let reason = |feature: Feature| match (summary.status(feature)?, summary.stall_kind(feature)) {
         ((FeatureStatus::Provisioned | FeatureStatus::Removed, _), _) => None,
-        ((FeatureStatus::Provisioning | FeatureStatus::Removing, _), _) if unknown(feature).is_some() => {
-            Some((StallKind::Unknown, format!("{feature} is unknown: {}", unknown(feature)?)))
+        ((FeatureStatus::Provisioning | FeatureStatus::Removing, _), _)
+            if unknown(feature).is_some() =>
+        {
+            Some((
+                StallKind::Unknown,
+                format!("{feature} is unknown: {}", unknown(feature)?),
+            ))
         }
         ((status, _), None) => Some((StallKind::Unfinished, format!("{feature} stays {status}"))),
         ((status, message), Some(kind)) => Some((kind, format!("{feature} {status}: {message}"))),
@@ -122,7 +145,8 @@ mod tests {
     #[test]
     fn a_template_error_is_a_cause_whatever_it_says() {
         let mut spec = app(0, "1.0.0");
-        spec["helmCharts"][0]["chartVersion"] = r#"{{ fail "this profile needs a version" }}"#.into();
+        spec["helmCharts"][0]["chartVersion"] =
+            r#"{{ fail "this profile needs a version" }}"#.into();
         let fleet = json!([{"name": "edge", "labels": {"env": "prod"}}]);
         let text = json!({"fleet": fleet, "steps": [apply("app", &spec), "settle"]}).to_string();
         let scenario = Scenario::from_text(&text, &Overrides::default()).unwrap();

@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use fleet_twin_engine::api::{Feature, Labels, LiveObject, ObjectKey, ReleaseKey};
 use fleet_twin_engine::event::{
-    Change, ClusterRef, Event, FeatureStatus, Features, Notification, ReleaseStatus, Revision, Stall,
-    StallKind, Unknown, UnknownScope,
+    Change, ClusterRef, Event, FeatureStatus, Features, Notification, ReleaseStatus, Revision,
+    Stall, StallKind, Unknown, UnknownScope,
 };
-use fleet_twin_engine::pod::{Network, PodChange, PodName, PodStatus, WorkloadName, WorkloadTarget};
+use fleet_twin_engine::pod::{
+    Network, PodChange, PodName, PodStatus, WorkloadName, WorkloadTarget,
+};
 use fleet_twin_engine::prefetch::prefetch;
 use fleet_twin_engine::{Name, Span, Time};
 use litemap::LiteMap;
@@ -121,11 +123,16 @@ impl ClusterView {
 
     /// Its name without the namespace.
     pub fn short_name(&self) -> &str {
-        self.handle.name.split_once('/').map_or(&self.handle.name, |(_, name)| name)
+        self.handle
+            .name
+            .split_once('/')
+            .map_or(&self.handle.name, |(_, name)| name)
     }
 
     pub fn summary(&self, profile: &str) -> Option<&SummaryView> {
-        self.summaries.iter().find(|summary| summary.profile == *profile)
+        self.summaries
+            .iter()
+            .find(|summary| summary.profile == *profile)
     }
 
     /// The workload that an object stands for.
@@ -133,7 +140,10 @@ impl ClusterView {
         let is_it = |name: &WorkloadName| {
             (&name.workload, &name.kind, &name.namespace) == (&key.name, &key.kind, &key.namespace)
         };
-        self.workloads.iter().find(|(name, _)| is_it(name)).map(|(_, workload)| workload)
+        self.workloads
+            .iter()
+            .find(|(name, _)| is_it(name))
+            .map(|(_, workload)| workload)
     }
 
     /// The objects of a kind, in any API group.
@@ -142,10 +152,18 @@ impl ClusterView {
     }
 
     /// The object that a user means by these words. Without a namespace, `default` is tried before the others.
-    pub fn find_object(&self, kind: &str, namespace: Option<&str>, name: &str) -> Option<&LiveObject> {
+    pub fn find_object(
+        &self,
+        kind: &str,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Option<&LiveObject> {
         let in_namespace = |namespace: &str| {
-            let first =
-                ObjectKey { namespace: namespace.into(), name: name.into(), ..ObjectKey::first_of(kind) };
+            let first = ObjectKey {
+                namespace: namespace.into(),
+                name: name.into(),
+                ..ObjectKey::first_of(kind)
+            };
             self.objects.starting_at(&first).next().filter(|object| {
                 let key = object.manifest.key();
                 (&*key.kind, &*key.namespace, &*key.name) == (kind, namespace, name)
@@ -153,7 +171,8 @@ impl ClusterView {
         };
         let found = in_namespace(namespace.unwrap_or("default")).or_else(|| in_namespace(""));
         found.or_else(|| {
-            self.objects_of(kind).find(|object| namespace.is_none() && object.manifest.key().name == *name)
+            self.objects_of(kind)
+                .find(|object| namespace.is_none() && object.manifest.key().name == *name)
         })
     }
 
@@ -172,7 +191,11 @@ impl ClusterView {
 
     pub(super) fn fold(&mut self, event: &Event) {
         match &event.change {
-            Change::Cluster { labels, ready, paused } => {
+            Change::Cluster {
+                labels,
+                ready,
+                paused,
+            } => {
                 self.labels = labels.clone();
                 self.deleted = false;
                 self.is_dormant = *paused || !ready;
@@ -188,7 +211,13 @@ impl ClusterView {
             Change::Spec { profile, features } => {
                 self.edit_summary(profile, |summary| summary.features = *features)
             }
-            Change::Summary { profile, feature, status, message, .. } => {
+            Change::Summary {
+                profile,
+                feature,
+                status,
+                message,
+                ..
+            } => {
                 self.edit_summary(profile, |summary| {
                     summary.statuses[*feature as usize] = Some((*status, message.clone()));
                     summary.kinds[*feature as usize] = event.change.stall().map(|stall| stall.kind);
@@ -197,14 +226,23 @@ impl ClusterView {
             Change::Waiting { profile, .. } => {
                 self.edit_summary(profile, |summary| summary.waiting = event.change.stall());
             }
-            Change::Leaving { profile } => self.edit_summary(profile, |summary| summary.leaving = true),
-            Change::Owner { release, profile } => {
-                self.releases.entry(release.clone()).or_default().owner.clone_from(profile)
+            Change::Leaving { profile } => {
+                self.edit_summary(profile, |summary| summary.leaving = true)
             }
-            Change::Release { release, newest } => {
-                self.releases.entry(release.clone()).or_default().fold(newest)
-            }
-            Change::Resource { key, object: None, .. } => _ = self.objects.remove(key),
+            Change::Owner { release, profile } => self
+                .releases
+                .entry(release.clone())
+                .or_default()
+                .owner
+                .clone_from(profile),
+            Change::Release { release, newest } => self
+                .releases
+                .entry(release.clone())
+                .or_default()
+                .fold(newest),
+            Change::Resource {
+                key, object: None, ..
+            } => _ = self.objects.remove(key),
             Change::Workload { name, target } => self.workload(name).retarget(*target),
             Change::Pod(change) => self.fold_pod(change),
             Change::Node { name, ready } => {
@@ -221,7 +259,10 @@ impl ClusterView {
             },
             Change::Notification(notification) => self.notifications.push(notification.clone()),
             Change::Unknown { scope, unknown }
-                if !self.unknowns.iter().any(|known| (&known.0, &known.1) == (scope, unknown)) =>
+                if !self
+                    .unknowns
+                    .iter()
+                    .any(|known| (&known.0, &known.1) == (scope, unknown)) =>
             {
                 self.unknowns.push((scope.clone(), unknown.clone()));
             }
@@ -234,12 +275,18 @@ impl ClusterView {
     }
 
     fn edit_summary(&mut self, profile: &Name, edit: impl FnOnce(&mut SummaryView)) {
-        self.summaries.iter_mut().find(|summary| summary.profile == *profile).map(edit);
+        self.summaries
+            .iter_mut()
+            .find(|summary| summary.profile == *profile)
+            .map(edit);
     }
 
     #[inline]
     fn workload(&mut self, name: &Arc<WorkloadName>) -> &mut WorkloadView {
-        let same = self.workloads.iter().rposition(|(known, _)| Arc::ptr_eq(known, name));
+        let same = self
+            .workloads
+            .iter()
+            .rposition(|(known, _)| Arc::ptr_eq(known, name));
         let index = same.unwrap_or_else(|| self.file_workload(name));
         &mut self.workloads[index].1
     }
@@ -259,18 +306,22 @@ impl ClusterView {
     }
 
     fn node(&mut self, name: &Name, now: Time) -> &mut NodeView {
-        let index = self.nodes.iter().rposition(|node| node.name == *name).unwrap_or_else(|| {
-            let (network, past) = (Network::Absent, Downtime::default());
-            self.nodes.push(NodeView {
-                name: name.clone(),
-                ready: false,
-                was_ready: false,
-                network,
-                since: now,
-                past,
+        let index = self
+            .nodes
+            .iter()
+            .rposition(|node| node.name == *name)
+            .unwrap_or_else(|| {
+                let (network, past) = (Network::Absent, Downtime::default());
+                self.nodes.push(NodeView {
+                    name: name.clone(),
+                    ready: false,
+                    was_ready: false,
+                    network,
+                    since: now,
+                    past,
+                });
+                self.nodes.len() - 1
             });
-            self.nodes.len() - 1
-        });
         &mut self.nodes[index]
     }
 }
@@ -288,7 +339,9 @@ impl SummaryView {
     }
 
     pub fn status(&self, feature: Feature) -> Option<(FeatureStatus, &Name)> {
-        self.statuses[feature as usize].as_ref().map(|(status, message)| (*status, message))
+        self.statuses[feature as usize]
+            .as_ref()
+            .map(|(status, message)| (*status, message))
     }
 
     /// The kind of failure or wait that the feature's message tells of.
@@ -298,18 +351,18 @@ impl SummaryView {
 
     pub fn is_updating(&self) -> bool {
         !self.leaving
-            && self
-                .statuses
-                .iter()
-                .flatten()
-                .any(|(status, _)| matches!(status, FeatureStatus::Provisioning | FeatureStatus::Failed))
+            && self.statuses.iter().flatten().any(|(status, _)| {
+                matches!(status, FeatureStatus::Provisioning | FeatureStatus::Failed)
+            })
     }
 }
 
 impl ReleaseView {
     /// Its newest revision, unless that only records an uninstall.
     pub fn installed(&self) -> Option<&Revision> {
-        self.newest.as_deref().filter(|newest| newest.status != ReleaseStatus::Uninstalled)
+        self.newest
+            .as_deref()
+            .filter(|newest| newest.status != ReleaseStatus::Uninstalled)
     }
 
     fn fold(&mut self, newest: &Option<Arc<Revision>>) {
@@ -328,7 +381,12 @@ impl ReleaseView {
 impl WorkloadView {
     pub fn new(target: WorkloadTarget, pods: Vec<PodView>) -> Self {
         let ready = pods.iter().filter(|pod| pod.ready).count() as u32;
-        Self { target: Some(target), pods, ready, peak: 0 }
+        Self {
+            target: Some(target),
+            pods,
+            ready,
+            peak: 0,
+        }
     }
 
     pub fn ready_pods(&self) -> usize {
@@ -342,19 +400,30 @@ impl WorkloadView {
 
     /// Whether it has fewer ready pods than it had and still wants.
     pub fn is_degraded(&self) -> bool {
-        self.target.is_some_and(|target| self.ready_pods() < self.peak.min(target.pods) as usize)
+        self.target
+            .is_some_and(|target| self.ready_pods() < self.peak.min(target.pods) as usize)
     }
 
     fn retarget(&mut self, target: Option<WorkloadTarget>) {
         let wanted = target.map_or(0, |target| target.pods);
-        self.pods.reserve_exact((wanted as usize).saturating_sub(self.pods.len()));
+        self.pods
+            .reserve_exact((wanted as usize).saturating_sub(self.pods.len()));
         (self.target, self.peak) = (target, target.map_or(self.peak, |_| self.peak.min(wanted)));
     }
 
     fn fold(&mut self, change: &PodChange) {
-        self.peak = self.peak.max(change.ready_pods.min(self.target.map_or(0, |target| target.pods)));
-        match (self.pods.iter().rposition(|pod| pod.name == change.name), change.status) {
-            (Some(index), PodStatus::Deleted) => self.ready -= u32::from(self.pods.remove(index).ready),
+        self.peak = self.peak.max(
+            change
+                .ready_pods
+                .min(self.target.map_or(0, |target| target.pods)),
+        );
+        match (
+            self.pods.iter().rposition(|pod| pod.name == change.name),
+            change.status,
+        ) {
+            (Some(index), PodStatus::Deleted) => {
+                self.ready -= u32::from(self.pods.remove(index).ready)
+            }
             (Some(index), status) => {
                 let pod = &mut self.pods[index];
                 self.ready = self.ready + u32::from(change.ready) - u32::from(pod.ready);
@@ -364,7 +433,13 @@ impl WorkloadView {
                 }
             }
             (None, status) => {
-                let PodChange { name, node, ready, revision, .. } = change;
+                let PodChange {
+                    name,
+                    node,
+                    ready,
+                    revision,
+                    ..
+                } = change;
                 self.ready += u32::from(*ready);
                 self.pods.push(PodView {
                     name: name.clone(),
@@ -386,7 +461,13 @@ impl NodeView {
 
     /// From time 0 until `now`.
     pub fn downtime(&self, now: Time) -> Downtime {
-        let so_far = |state| if self.network == state { now - self.since } else { Span::ZERO };
+        let so_far = |state| {
+            if self.network == state {
+                now - self.since
+            } else {
+                Span::ZERO
+            }
+        };
         Downtime {
             agent: self.past.agent + so_far(Network::AgentDown),
             network: self.past.network + so_far(Network::Down),

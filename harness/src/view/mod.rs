@@ -12,7 +12,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use fleet_twin_engine::api::{ObjectKey, ReleaseKey};
-use fleet_twin_engine::event::{Change, ClusterId, ClusterRef, Event, ProfileOutline, Unknown, UnknownScope};
+use fleet_twin_engine::event::{
+    Change, ClusterId, ClusterRef, Event, ProfileOutline, Unknown, UnknownScope,
+};
 use fleet_twin_engine::job::Upcoming;
 use fleet_twin_engine::pod::{PodChange, WorkloadName};
 use fleet_twin_engine::prefetch::prefetch;
@@ -66,23 +68,40 @@ impl Fleet {
                 self.releases_seen.extend(outline.releases.iter().cloned());
             }
             Change::SummaryCreated { .. } => self.summaries_created += 1,
-            Change::Rollout { profile, slots, held, .. } => {
+            Change::Rollout {
+                profile,
+                slots,
+                held,
+                ..
+            } => {
                 let view = self.profiles.entry(profile.clone()).or_default();
                 (view.slots, view.held) = (*slots, *held);
             }
-            Change::Unknown { scope: UnknownScope::Fleet, unknown } => {
-                _ = self.unknown.get_or_insert(unknown.clone())
-            }
-            Change::Unknown { scope: UnknownScope::Profile { profile, .. }, unknown } => {
+            Change::Unknown {
+                scope: UnknownScope::Fleet,
+                unknown,
+            } => _ = self.unknown.get_or_insert(unknown.clone()),
+            Change::Unknown {
+                scope: UnknownScope::Profile { profile, .. },
+                unknown,
+            } => {
                 self.doubts_profiles = true;
-                self.profiles.entry(profile.clone()).or_default().unknown.get_or_insert(unknown.clone());
+                self.profiles
+                    .entry(profile.clone())
+                    .or_default()
+                    .unknown
+                    .get_or_insert(unknown.clone());
             }
             Change::Owner { release, .. } | Change::Release { release, .. }
                 if !self.releases_seen.contains(release) =>
             {
                 self.releases_seen.insert(release.clone());
             }
-            Change::Resource { key, object: Some(object), .. } => {
+            Change::Resource {
+                key,
+                object: Some(object),
+                ..
+            } => {
                 let shared = self.pool.find(object).unwrap_or_else(|| {
                     self.see_object(key);
                     self.pool.add(object)
@@ -120,14 +139,19 @@ impl Fleet {
         if self.cluster(cluster.id).is_none() {
             self.add(cluster);
         }
-        self.cluster_mut(cluster.id).expect("the cluster has been added")
+        self.cluster_mut(cluster.id)
+            .expect("the cluster has been added")
     }
 
     #[cold]
     fn add(&mut self, cluster: &ClusterRef) {
-        self.clusters.resize(self.clusters.len().max(cluster.id.index() + 1), None);
+        self.clusters
+            .resize(self.clusters.len().max(cluster.id.index() + 1), None);
         let view = ClusterView::new(cluster.clone());
-        Arc::make_mut(&mut self.by_name).entry(view.short_name().into()).or_default().push(cluster.id);
+        Arc::make_mut(&mut self.by_name)
+            .entry(view.short_name().into())
+            .or_default()
+            .push(cluster.id);
         self.clusters[cluster.id.index()] = Some(Rc::new(view));
     }
 
@@ -162,7 +186,10 @@ impl Fleet {
     /// For a watcher, who lets go of what is no longer followed. Checks must not: they compare with the past.
     #[inline]
     pub(crate) fn cluster_mut(&mut self, id: ClusterId) -> Option<&mut ClusterView> {
-        self.clusters.get_mut(id.index())?.as_mut().map(Rc::make_mut)
+        self.clusters
+            .get_mut(id.index())?
+            .as_mut()
+            .map(Rc::make_mut)
     }
 
     /// Every managed cluster, deleted ones included, in the order of their ids.
@@ -175,12 +202,21 @@ impl std::ops::Index<ClusterId> for Fleet {
     type Output = ClusterView;
 
     fn index(&self, id: ClusterId) -> &ClusterView {
-        self.cluster(id).expect("ids come from events that have been folded")
+        self.cluster(id)
+            .expect("ids come from events that have been folded")
     }
 }
 
 /// Whether the workload is in this namespace and has this name. What is left out matches any.
-pub(crate) fn is_selected(name: &WorkloadName, namespace: &Option<Name>, workload: &Option<Name>) -> bool {
-    namespace.as_ref().is_none_or(|namespace| *namespace == name.namespace)
-        && workload.as_ref().is_none_or(|workload| *workload == name.workload)
+pub(crate) fn is_selected(
+    name: &WorkloadName,
+    namespace: &Option<Name>,
+    workload: &Option<Name>,
+) -> bool {
+    namespace
+        .as_ref()
+        .is_none_or(|namespace| *namespace == name.namespace)
+        && workload
+            .as_ref()
+            .is_none_or(|workload| *workload == name.workload)
 }

@@ -10,11 +10,16 @@ use crate::words::some_of;
 
 impl Fleet {
     /// The selected clusters. That there are none is an error, which is placed at `origin`.
-    pub(crate) fn select(&self, clusters: &Clusters, origin: &Origin) -> Result<Vec<ClusterId>, Problem> {
+    pub(crate) fn select(
+        &self,
+        clusters: &Clusters,
+        origin: &Origin,
+    ) -> Result<Vec<ClusterId>, Problem> {
         let selected = match clusters {
-            Clusters::Named(names) => {
-                names.iter().map(|name| self.named(name, origin)).collect::<Result<_, _>>()?
-            }
+            Clusters::Named(names) => names
+                .iter()
+                .map(|name| self.named(name, origin))
+                .collect::<Result<_, _>>()?,
             _ => self.matching(clusters),
         };
         if selected.is_empty() {
@@ -25,14 +30,20 @@ impl Fleet {
 
     pub(crate) fn selects_nothing(&self, clusters: &Clusters, origin: &Origin) -> Problem {
         match (clusters, self.managed().next()) {
-            (Clusters::Named(_), _) => {
-                Problem::at(origin, "the list of clusters is empty").help("leave it out to mean all")
-            }
+            (Clusters::Named(_), _) => Problem::at(origin, "the list of clusters is empty")
+                .help("leave it out to mean all"),
             (_, None) => Problem::at(origin, "there is no cluster").help("add one under `fleet`"),
             (_, Some(any)) => {
-                let labels: Vec<String> =
-                    any.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
-                let help = format!("{}, for one, has the labels: {}", any.handle.name, labels.join(","));
+                let labels: Vec<String> = any
+                    .labels
+                    .iter()
+                    .map(|(key, value)| format!("{key}={value}"))
+                    .collect();
+                let help = format!(
+                    "{}, for one, has the labels: {}",
+                    any.handle.name,
+                    labels.join(",")
+                );
                 Problem::at(origin, format!("there are no {clusters}")).help(help)
             }
         }
@@ -46,7 +57,11 @@ impl Fleet {
             .filter(|cluster| !(cluster.deleted && any_left) && cluster.is_among(clusters))
             .collect();
         found.sort_by(|a, b| natord::compare(&a.handle.name, &b.handle.name));
-        let first = if let Clusters::Picked(picked) = clusters { picked.first } else { None };
+        let first = if let Clusters::Picked(picked) = clusters {
+            picked.first
+        } else {
+            None
+        };
         found
             .into_iter()
             .take(first.map_or(usize::MAX, usize::from))
@@ -56,8 +71,15 @@ impl Fleet {
 
     pub(crate) fn named(&self, name: &Name, origin: &Origin) -> Result<ClusterId, Problem> {
         let short = name.split_once('/').map_or(&**name, |(_, short)| short);
-        let candidates = self.by_name.get(short).into_iter().flatten().map(|id| &self[*id]);
-        let mut found: Vec<_> = candidates.filter(|cluster| cluster.is_called(name)).collect();
+        let candidates = self
+            .by_name
+            .get(short)
+            .into_iter()
+            .flatten()
+            .map(|id| &self[*id]);
+        let mut found: Vec<_> = candidates
+            .filter(|cluster| cluster.is_called(name))
+            .collect();
         if found.len() > 1 {
             found.retain(|cluster| cluster.handle.id != ClusterId::MANAGEMENT);
         }
@@ -65,16 +87,25 @@ impl Fleet {
             [cluster] => Ok(cluster.handle.id),
             [] => {
                 let known = self.managed().map(|cluster| {
-                    if short == &**name { cluster.short_name() } else { &cluster.handle.name }
+                    if short == &**name {
+                        cluster.short_name()
+                    } else {
+                        &cluster.handle.name
+                    }
                 });
                 Err(Problem::at(origin, format!("there is no cluster {name}"))
                     .help("add it under `fleet`")
                     .suggest(name, known))
             }
             _ => {
-                let names: Vec<Name> = found.iter().map(|cluster| cluster.handle.name.clone()).collect();
-                Err(Problem::at(origin, format!("cluster name {name} is ambiguous"))
-                    .help(format!("write one of {}", some_of(&names))))
+                let names: Vec<Name> = found
+                    .iter()
+                    .map(|cluster| cluster.handle.name.clone())
+                    .collect();
+                Err(
+                    Problem::at(origin, format!("cluster name {name} is ambiguous"))
+                        .help(format!("write one of {}", some_of(&names))),
+                )
             }
         }
     }
@@ -90,16 +121,19 @@ impl ClusterView {
         match clusters {
             Clusters::All => true,
             Clusters::Named(names) => names.iter().any(|name| self.is_called(name)),
-            Clusters::Picked(picked) => {
-                picked.selector.as_ref().is_none_or(|selector| selector.matches(&self.labels))
-            }
+            Clusters::Picked(picked) => picked
+                .selector
+                .as_ref()
+                .is_none_or(|selector| selector.matches(&self.labels)),
         }
     }
 
     /// A message with this cluster's name taken out of summary names, so that like messages group.
     pub(crate) fn generalize(&self, message: &str) -> String {
         let name = self.short_name();
-        let infixes = ["-sveltos-", "-capi-"].into_iter().filter(|infix| message.contains(infix));
+        let infixes = ["-sveltos-", "-capi-"]
+            .into_iter()
+            .filter(|infix| message.contains(infix));
         infixes.fold(message.trim_end().to_owned(), |message, infix| {
             message.replace(&format!("{infix}{name} "), &format!("{infix}<cluster> "))
         })

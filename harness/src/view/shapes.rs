@@ -16,24 +16,41 @@ impl ClusterView {
         secrets: Secrets,
     ) -> Vec<Value> {
         let in_namespace = |object: &&LiveObject| {
-            namespace.as_ref().is_none_or(|namespace| object.manifest.key().namespace == *namespace)
+            namespace
+                .as_ref()
+                .is_none_or(|namespace| object.manifest.key().namespace == *namespace)
         };
         let workload = |object: &LiveObject| self.workload_of(object.manifest.key());
         let stored = self
             .objects_of(kind)
             .filter(in_namespace)
             .map(|stored| object(stored, workload(stored), secrets));
-        let owners = self.objects.values().filter(|_| kind == "Pod").filter(in_namespace);
+        let owners = self
+            .objects
+            .values()
+            .filter(|_| kind == "Pod")
+            .filter(in_namespace);
         let pods = owners.flat_map(|owner| {
-            workload(owner).into_iter().flat_map(|view| &view.pods).map(move |view| pod(owner, view, secrets))
+            workload(owner)
+                .into_iter()
+                .flat_map(|view| &view.pods)
+                .map(move |view| pod(owner, view, secrets))
         });
-        let nodes = self.nodes.iter().filter(|_| kind == "Node").map(|view| node(&view.name, view.ready));
+        let nodes = self
+            .nodes
+            .iter()
+            .filter(|_| kind == "Node")
+            .map(|view| node(&view.name, view.ready));
         stored.chain(pods).chain(nodes).collect()
     }
 }
 
 /// A stored object, with the status that its controller would give it.
-pub(crate) fn object(object: &LiveObject, workload: Option<&WorkloadView>, secrets: Secrets) -> Value {
+pub(crate) fn object(
+    object: &LiveObject,
+    workload: Option<&WorkloadView>,
+    secrets: Secrets,
+) -> Value {
     let mut json = object.to_json(secrets);
     let status = match (workload, &*object.manifest.key().kind) {
         (Some(workload), kind) => workload_status(kind, object.generation, workload),
@@ -55,10 +72,20 @@ pub(crate) fn object(object: &LiveObject, workload: Option<&WorkloadView>, secre
 }
 
 fn workload_status(kind: &str, generation: u32, workload: &WorkloadView) -> Value {
-    let (wanted, revision) = workload.target.map_or((0, 0), |target| (target.pods as usize, target.revision));
-    let live = || workload.pods.iter().filter(|pod| pod.status != PodStatus::Terminating);
-    let (pods, ready, updated) =
-        (live().count(), workload.ready_pods(), live().filter(|pod| pod.revision == revision).count());
+    let (wanted, revision) = workload
+        .target
+        .map_or((0, 0), |target| (target.pods as usize, target.revision));
+    let live = || {
+        workload
+            .pods
+            .iter()
+            .filter(|pod| pod.status != PodStatus::Terminating)
+    };
+    let (pods, ready, updated) = (
+        live().count(),
+        workload.ready_pods(),
+        live().filter(|pod| pod.revision == revision).count(),
+    );
     // The API leaves out some counts when they are zero, and scripts that forget this fail there too.
     let counted = |count: usize| (count > 0).then_some(count);
     let mut status = json!({"observedGeneration": generation});
@@ -84,8 +111,12 @@ fn workload_status(kind: &str, generation: u32, workload: &WorkloadView) -> Valu
         _ => {
             let complete = (pods, ready, updated) == (wanted, wanted, wanted);
             let mut progressing = condition("Progressing", true);
-            progressing["reason"] =
-                if complete { "NewReplicaSetAvailable" } else { "ReplicaSetUpdated" }.into();
+            progressing["reason"] = if complete {
+                "NewReplicaSetAvailable"
+            } else {
+                "ReplicaSetUpdated"
+            }
+            .into();
             json!({
                 "replicas": counted(pods),
                 "readyReplicas": counted(ready),

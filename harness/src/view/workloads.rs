@@ -24,7 +24,10 @@ pub(crate) struct StuckWorkload<'a> {
 impl Fleet {
     /// The stuck workloads of every cluster. This has a meaning only once the fleet has settled.
     pub(crate) fn stuck_workloads(&self) -> Vec<StuckWorkload<'_>> {
-        self.managed().filter(|cluster| !cluster.deleted).flat_map(ClusterView::stuck_workloads).collect()
+        self.managed()
+            .filter(|cluster| !cluster.deleted)
+            .flat_map(ClusterView::stuck_workloads)
+            .collect()
     }
 }
 
@@ -33,30 +36,58 @@ impl ClusterView {
     fn stuck_workloads(&self) -> Vec<StuckWorkload<'_>> {
         let mut stuck = Vec::new();
         for (name, workload) in &self.workloads {
-            let Some(target) = workload.target else { continue };
-            let live = || workload.pods.iter().filter(|pod| pod.status != PodStatus::Terminating);
+            let Some(target) = workload.target else {
+                continue;
+            };
+            let live = || {
+                workload
+                    .pods
+                    .iter()
+                    .filter(|pod| pod.status != PodStatus::Terminating)
+            };
             if live().all(|pod| pod.ready) && workload.ready_pods() >= target.pods as usize {
                 continue;
             }
-            let lacks_node = live().any(|pod| pod.node.is_none()) && self.nodes.iter().all(|node| node.ready);
+            let lacks_node =
+                live().any(|pod| pod.node.is_none()) && self.nodes.iter().all(|node| node.ready);
             let (kind, fault) = if lacks_node {
                 (
                     StallKind::PodsUnschedulable,
                     format!("a pod fits on none of {}", count(self.nodes.len(), "node")),
                 )
             } else {
-                (StallKind::PodsNotReady, "its pods never turn ready".to_owned())
+                (
+                    StallKind::PodsNotReady,
+                    "its pods never turn ready".to_owned(),
+                )
             };
             let keeps_old_pods = live().any(|pod| pod.revision != target.revision);
-            let state = if keeps_old_pods { "cannot finish its rollout" } else { "does not come up" };
-            let reason = format!("{} {}/{} {state}: {fault}", name.kind, name.namespace, name.workload);
-            stuck.push(StuckWorkload { cluster: self, name, kind, profile: self.deployer_of(name), reason });
+            let state = if keeps_old_pods {
+                "cannot finish its rollout"
+            } else {
+                "does not come up"
+            };
+            let reason = format!(
+                "{} {}/{} {state}: {fault}",
+                name.kind, name.namespace, name.workload
+            );
+            stuck.push(StuckWorkload {
+                cluster: self,
+                name,
+                kind,
+                profile: self.deployer_of(name),
+                reason,
+            });
         }
         stuck
     }
 
     fn deployer_of(&self, workload: &WorkloadName) -> Option<Name> {
-        let object = self.find_object(&workload.kind, Some(&workload.namespace), &workload.workload)?;
+        let object = self.find_object(
+            &workload.kind,
+            Some(&workload.namespace),
+            &workload.workload,
+        )?;
         match (&object.release, &object.stamp) {
             (Some(release), _) => self.releases.get(release)?.owner.clone(),
             (None, Some(stamp)) => stamp.profile(&self.handle.name),

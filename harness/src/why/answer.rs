@@ -96,10 +96,22 @@ pub(super) struct CauseRow {
 }
 
 impl Answer {
-    pub(super) fn new(scene: &Scene, id: ClusterId, subject: &Subject, settled: Option<Settlement>) -> Self {
+    pub(super) fn new(
+        scene: &Scene,
+        id: ClusterId,
+        subject: &Subject,
+        settled: Option<Settlement>,
+    ) -> Self {
         let (fleet, cluster) = (&scene.fleet, &scene.fleet[id]);
         let matchings = scene.matchings(cluster);
-        let row = |Cause { depth, cluster, text, is_root, reason, place }| CauseRow {
+        let row = |Cause {
+                       depth,
+                       cluster,
+                       text,
+                       is_root,
+                       reason,
+                       place,
+                   }| CauseRow {
             cluster: fleet[cluster].handle.name.clone(),
             kind: reason,
             root: is_root,
@@ -110,41 +122,67 @@ impl Answer {
         let causes: Vec<CauseRow> = scene.why(id, subject).into_iter().map(row).collect();
         let is_asked = |name: &Name| match subject {
             Subject::Summary(profile) => profile == name,
-            Subject::Release(release) => {
-                fleet.profiles.get(name).is_some_and(|it| it.outline.releases.contains(release))
-            }
+            Subject::Release(release) => fleet
+                .profiles
+                .get(name)
+                .is_some_and(|it| it.outline.releases.contains(release)),
             _ => true,
         };
-        let mut profiles: Vec<_> = matchings.iter().filter(|(name, _)| is_asked(name)).collect();
-        profiles
-            .sort_by_key(|(name, it)| (it.verdict.is_err(), cluster.summary(name).is_none(), distance(it)));
+        let mut profiles: Vec<_> = matchings
+            .iter()
+            .filter(|(name, _)| is_asked(name))
+            .collect();
+        profiles.sort_by_key(|(name, it)| {
+            (
+                it.verdict.is_err(),
+                cluster.summary(name).is_none(),
+                distance(it),
+            )
+        });
         let mut releases = releases(scene, cluster, &matchings);
         releases.retain(|row| match subject {
             Subject::Release(release) => row.name == *release,
             _ => {
                 *subject == Subject::Cluster
-                    || row.owner.iter().chain(&row.rivals).any(|it| is_asked(&it.profile))
+                    || row
+                        .owner
+                        .iter()
+                        .chain(&row.rivals)
+                        .any(|it| is_asked(&it.profile))
             }
         });
         let mut shared = fleet.blockers();
-        shared
-            .retain(|it| it.is_cause && it.clusters.len() > 1 && it.clusters.contains(&cluster.handle.name));
+        shared.retain(|it| {
+            it.is_cause && it.clusters.len() > 1 && it.clusters.contains(&cluster.handle.name)
+        });
         shared.retain(|blocker| is_asked(&blocker.profile));
-        let doubts = cluster.unknowns.iter().filter(|(scope, _)| !matches!(scope, UnknownScope::Pods { .. }));
-        let mut unknown: Vec<Unknown> =
-            fleet.unknown.iter().chain(doubts.map(|(_, it)| it)).cloned().collect();
+        let doubts = cluster
+            .unknowns
+            .iter()
+            .filter(|(scope, _)| !matches!(scope, UnknownScope::Pods { .. }));
+        let mut unknown: Vec<Unknown> = fleet
+            .unknown
+            .iter()
+            .chain(doubts.map(|(_, it)| it))
+            .cloned()
+            .collect();
         unknown.sort();
         unknown.dedup();
         // A cluster that `--labels` makes up is in no file.
-        let written =
-            fleet.registration(cluster).map(|it| it.origin()).filter(|it| it.file() != INJECTED_STEP);
+        let written = fleet
+            .registration(cluster)
+            .map(|it| it.origin())
+            .filter(|it| it.file() != INJECTED_STEP);
         Self {
             cluster: cluster.handle.name.clone(),
             place: written.map(|origin| origin.clone().into()),
             state: state(&causes, cluster, settled),
             exported: false,
             labels: cluster.labels.clone(),
-            profiles: profiles.into_iter().map(|(name, it)| ProfileRow::new(name, it, cluster)).collect(),
+            profiles: profiles
+                .into_iter()
+                .map(|(name, it)| ProfileRow::new(name, it, cluster))
+                .collect(),
             forecast: None,
             releases,
             causes,
@@ -155,14 +193,26 @@ impl Answer {
 
     /// This answer is an export's, and `simulated` is what the twin makes of that.
     pub(super) fn exported(self, simulated: Self) -> Self {
-        let forecast = Some(Forecast { state: simulated.state, causes: simulated.causes });
-        Self { exported: true, forecast, unknown: simulated.unknown, ..self }
+        let forecast = Some(Forecast {
+            state: simulated.state,
+            causes: simulated.causes,
+        });
+        Self {
+            exported: true,
+            forecast,
+            unknown: simulated.unknown,
+            ..self
+        }
     }
 
     /// A blocked cluster is an answer too. Only what is unknown leaves no verdict.
     pub fn verdict(&self) -> Verdict {
         let is_open = self.state == State::Unknown || (!self.exported && !self.unknown.is_empty());
-        if is_open { Verdict::Unknown } else { Verdict::Passed }
+        if is_open {
+            Verdict::Unknown
+        } else {
+            Verdict::Passed
+        }
     }
 }
 
@@ -204,13 +254,26 @@ fn state(causes: &[CauseRow], cluster: &ClusterView, settled: Option<Settlement>
     }
 }
 
-fn releases(scene: &Scene, cluster: &ClusterView, matchings: &BTreeMap<Name, Matching>) -> Vec<ReleaseRow> {
+fn releases(
+    scene: &Scene,
+    cluster: &ClusterView,
+    matchings: &BTreeMap<Name, Matching>,
+) -> Vec<ReleaseRow> {
     let mut wanted: BTreeMap<&ReleaseKey, Vec<&Name>> = BTreeMap::new();
-    let present = cluster.releases.iter().filter(|(_, it)| it.owner.is_some() || it.installed().is_some());
+    let present = cluster
+        .releases
+        .iter()
+        .filter(|(_, it)| it.owner.is_some() || it.installed().is_some());
     wanted.extend(present.map(|(key, _)| (key, Vec::new())));
-    for (name, _) in matchings.iter().filter(|(_, it)| it.verdict.is_ok() && !it.profile.is_dry_run()) {
-        for key in
-            scene.fleet.profiles[name].outline.releases.iter().filter(|key| !key.as_str().contains("{{"))
+    for (name, _) in matchings
+        .iter()
+        .filter(|(_, it)| it.verdict.is_ok() && !it.profile.is_dry_run())
+    {
+        for key in scene.fleet.profiles[name]
+            .outline
+            .releases
+            .iter()
+            .filter(|key| !key.as_str().contains("{{"))
         {
             wanted.entry(key).or_default().push(name);
         }
@@ -225,14 +288,20 @@ fn releases(scene: &Scene, cluster: &ClusterView, matchings: &BTreeMap<Name, Mat
             })
         };
         let release = cluster.releases.get(key);
-        let (installed, owner) =
-            (release.and_then(|it| it.installed()), release.and_then(|it| it.owner.as_ref()));
+        let (installed, owner) = (
+            release.and_then(|it| it.installed()),
+            release.and_then(|it| it.owner.as_ref()),
+        );
         ReleaseRow {
             name: key.clone(),
             version: installed.map(|newest| newest.version.clone()),
             status: installed.map(|newest| newest.status),
             owner: owner.and_then(claimant),
-            rivals: profiles.into_iter().filter(|name| Some(*name) != owner).filter_map(claimant).collect(),
+            rivals: profiles
+                .into_iter()
+                .filter(|name| Some(*name) != owner)
+                .filter_map(claimant)
+                .collect(),
         }
     };
     wanted.into_iter().map(row).collect()

@@ -43,12 +43,19 @@ pub fn why(mut scenario: Scenario, question: &Question) -> Result<Answer, Proble
         None => scenario.steps.push(scenario.read_step("settle")?),
     }
     scenario.invariants.clear();
-    let summaries: Vec<_> =
-        scenario.manifests.iter().filter_map(|object| ExportedSummary::of(object)).collect();
+    let summaries: Vec<_> = scenario
+        .manifests
+        .iter()
+        .filter_map(|object| ExportedSummary::of(object))
+        .collect();
     let (mut run, mut scene, mut exported) = (Run::new(&scenario), Scene::default(), None);
     run.timeline.tap = Some(Vec::new());
     while run.has_steps_left() && run.step() {
-        run.timeline.tap.iter_mut().flat_map(|tap| tap.drain(..)).for_each(|event| scene.fold(&event));
+        run.timeline
+            .tap
+            .iter_mut()
+            .flat_map(|tap| tap.drain(..))
+            .for_each(|event| scene.fold(&event));
         if exported.is_none() && is_bare && !summaries.is_empty() && question.step.is_none() {
             export::overlay(exported.insert(scene.clone()), &summaries);
         }
@@ -58,10 +65,19 @@ pub fn why(mut scenario: Scenario, question: &Question) -> Result<Answer, Proble
     if id == ClusterId::MANAGEMENT {
         return Err(Problem::new("management is not a managed cluster").help("name one that is"));
     }
-    let shown = exported.as_ref().filter(|exported| exported.fleet.cluster(id).is_some());
+    let shown = exported
+        .as_ref()
+        .filter(|exported| exported.fleet.cluster(id).is_some());
     let subject = subject(&shown.unwrap_or(&scene).fleet, id, question)?;
-    let ends_settled = run.timeline.account.steps.last().and_then(|step| step.settled.as_ref());
-    let outcome = ends_settled.map(|(_, outcome, _)| *outcome).filter(|it| *it != Settlement::TimedOut);
+    let ends_settled = run
+        .timeline
+        .account
+        .steps
+        .last()
+        .and_then(|step| step.settled.as_ref());
+    let outcome = ends_settled
+        .map(|(_, outcome, _)| *outcome)
+        .filter(|it| *it != Settlement::TimedOut);
     let simulated = Answer::new(&scene, id, &subject, outcome);
     Ok(match shown {
         Some(exported) => Answer::new(exported, id, &subject, None).exported(simulated),
@@ -71,24 +87,39 @@ pub fn why(mut scenario: Scenario, question: &Question) -> Result<Answer, Proble
 
 fn subject(fleet: &Fleet, id: ClusterId, question: &Question) -> Result<Subject, Problem> {
     let cluster: &ClusterView = &fleet[id];
-    let is_called =
-        |full: &str, given: &str| full == given || full.split_once('/').is_some_and(|(_, it)| it == given);
+    let is_called = |full: &str, given: &str| {
+        full == given || full.split_once('/').is_some_and(|(_, it)| it == given)
+    };
     if let Some(given) = &question.profile {
         let names = fleet.profiles.keys();
         let namespace = cluster.handle.name.split('/').next().unwrap_or_default();
         let own: Name = format!("{namespace}/{given}").into();
-        let found = names.clone().find(|name| **name == **given || **name == own);
-        let problem =
-            || Problem::new(format!("there is no profile {given}")).suggest(given, names.map(|it| &**it));
-        return found.map(|name| Subject::Summary(name.clone())).ok_or_else(problem);
+        let found = names
+            .clone()
+            .find(|name| **name == **given || **name == own);
+        let problem = || {
+            Problem::new(format!("there is no profile {given}"))
+                .suggest(given, names.map(|it| &**it))
+        };
+        return found
+            .map(|name| Subject::Summary(name.clone()))
+            .ok_or_else(problem);
     }
-    let Some(given) = &question.release else { return Ok(Subject::Cluster) };
+    let Some(given) = &question.release else {
+        return Ok(Subject::Cluster);
+    };
     let known: BTreeSet<_> = fleet.releases_seen.iter().collect();
-    let found: Vec<_> = known.iter().filter(|release| is_called(release.as_str(), given)).collect();
+    let found: Vec<_> = known
+        .iter()
+        .filter(|release| is_called(release.as_str(), given))
+        .collect();
     match found[..] {
         [release] => Ok(Subject::Release((*release).clone())),
         [] => Err(Problem::new(format!("there is no release {given}"))
             .suggest(given, known.iter().map(|it| it.as_str()))),
-        _ => Err(Problem::new(format!("release name {given} is ambiguous")).help("write NAMESPACE/NAME")),
+        _ => {
+            Err(Problem::new(format!("release name {given} is ambiguous"))
+                .help("write NAMESPACE/NAME"))
+        }
     }
 }

@@ -19,21 +19,60 @@ impl Answer {
                 if self.exported { ", as exported" } else { "" },
                 at(self.place.as_ref())
             ),
-            format!("Labels: {}", if labels.is_empty() { "none".into() } else { labels }),
+            format!(
+                "Labels: {}",
+                if labels.is_empty() {
+                    "none".into()
+                } else {
+                    labels
+                }
+            ),
         ];
         let shared = self.shared.iter().map(|it| {
-            format!("{} on {}: {}", it.profile, count(it.clusters.len() - 1, "other cluster"), it.reason)
+            format!(
+                "{} on {}: {}",
+                it.profile,
+                count(it.clusters.len() - 1, "other cluster"),
+                it.reason
+            )
         });
         let sections = [
             ("Profiles", columns("  ", &self.profile_rows())),
-            ("Releases", columns("  ", &self.releases.iter().flat_map(release_rows).collect::<Vec<_>>())),
+            (
+                "Releases",
+                columns(
+                    "  ",
+                    &self
+                        .releases
+                        .iter()
+                        .flat_map(release_rows)
+                        .collect::<Vec<_>>(),
+                ),
+            ),
             ("Causes", tree(&self.causes)),
             ("The same holds up", lines("  ", shared)),
-            ("Left alone", self.forecast.as_ref().map(|it| self.forecast_text(it)).unwrap_or_default()),
-            ("Unknown", lines("  ", self.unknown.iter().map(|it| format!("{}; {}", it.cause, it.help)))),
+            (
+                "Left alone",
+                self.forecast
+                    .as_ref()
+                    .map(|it| self.forecast_text(it))
+                    .unwrap_or_default(),
+            ),
+            (
+                "Unknown",
+                lines(
+                    "  ",
+                    self.unknown
+                        .iter()
+                        .map(|it| format!("{}; {}", it.cause, it.help)),
+                ),
+            ),
         ];
         let sections = sections.into_iter().filter(|(_, body)| !body.is_empty());
-        lines("", head) + &sections.map(|(title, body)| format!("\n{title}\n{body}")).collect::<String>()
+        lines("", head)
+            + &sections
+                .map(|(title, body)| format!("\n{title}\n{body}"))
+                .collect::<String>()
     }
 
     fn profile_rows(&self) -> Vec<Vec<String>> {
@@ -43,17 +82,36 @@ impl Answer {
                 (false, true) => "no longer matches:",
                 (false, false) => "does not match:",
             };
-            vec![row.name.to_string(), format!("{lead} {}", row.reason), row.place.to_string()]
+            vec![
+                row.name.to_string(),
+                format!("{lead} {}", row.reason),
+                row.place.to_string(),
+            ]
         };
-        let shown = self.profiles.iter().filter(|row| row.matches || row.deployed).count() + MOST_STRANGERS;
+        let shown = self
+            .profiles
+            .iter()
+            .filter(|row| row.matches || row.deployed)
+            .count()
+            + MOST_STRANGERS;
         let more = self.profiles.len().saturating_sub(shown);
-        let more = (more > 0).then(|| vec!["...".into(), format!("and {more} more that do not match")]);
-        self.profiles.iter().take(shown).map(row).chain(more).collect()
+        let more =
+            (more > 0).then(|| vec!["...".into(), format!("and {more} more that do not match")]);
+        self.profiles
+            .iter()
+            .take(shown)
+            .map(row)
+            .chain(more)
+            .collect()
     }
 
     fn forecast_text(&self, forecast: &Forecast) -> String {
         let roots = |causes: &[CauseRow]| -> Vec<String> {
-            causes.iter().filter(|cause| cause.root).map(|cause| cause.text.clone()).collect()
+            causes
+                .iter()
+                .filter(|cause| cause.root)
+                .map(|cause| cause.text.clone())
+                .collect()
         };
         let sentence = match forecast.state {
             State::Idle | State::Converged if self.state == forecast.state => return String::new(),
@@ -81,26 +139,51 @@ impl State {
 }
 
 fn at(place: Option<&Place>) -> String {
-    place.map(|place| format!("  ({place})")).unwrap_or_default()
+    place
+        .map(|place| format!("  ({place})"))
+        .unwrap_or_default()
 }
 
 fn tree(causes: &[CauseRow]) -> String {
     let line = |cause: &CauseRow| {
-        let branch = cause.depth.checked_sub(1).map(|depth| "  ".repeat(depth) + "└ ").unwrap_or_default();
-        format!("{branch}{}{}{}", if cause.root { "ROOT " } else { "" }, cause.text, at(cause.place.as_ref()))
+        let branch = cause
+            .depth
+            .checked_sub(1)
+            .map(|depth| "  ".repeat(depth) + "└ ")
+            .unwrap_or_default();
+        format!(
+            "{branch}{}{}{}",
+            if cause.root { "ROOT " } else { "" },
+            cause.text,
+            at(cause.place.as_ref())
+        )
     };
     lines("  ", causes.iter().map(line))
 }
 
 fn release_rows(release: &ReleaseRow) -> Vec<Vec<String>> {
     let claim = |verb: &str, it: &Claimant| {
-        [format!("{verb} by {}, tier {}", it.profile, it.tier), it.place.to_string()]
+        [
+            format!("{verb} by {}, tier {}", it.profile, it.tier),
+            it.place.to_string(),
+        ]
     };
     let state = release.version.as_ref().zip(release.status);
-    let state = state.map_or("not installed".into(), |(version, status)| format!("{version} {status}"));
-    let owner =
-        release.owner.as_ref().map_or(["owned by no profile".into(), String::new()], |it| claim("owned", it));
-    let rivals =
-        release.rivals.iter().map(|it| [[String::new(), String::new()], claim("wanted", it)].concat());
-    [[[release.name.to_string(), state], owner].concat()].into_iter().chain(rivals).collect()
+    let state = state.map_or("not installed".into(), |(version, status)| {
+        format!("{version} {status}")
+    });
+    let owner = release
+        .owner
+        .as_ref()
+        .map_or(["owned by no profile".into(), String::new()], |it| {
+            claim("owned", it)
+        });
+    let rivals = release
+        .rivals
+        .iter()
+        .map(|it| [[String::new(), String::new()], claim("wanted", it)].concat());
+    [[[release.name.to_string(), state], owner].concat()]
+        .into_iter()
+        .chain(rivals)
+        .collect()
 }

@@ -31,80 +31,151 @@ fn of_clusters(selector: &str) -> String {
 #[case::edited_by_hand("- label: {clusters: edge-1, remove: [tier]}\n", "edge-1")]
 #[case::registered_later("- register: {name: late}\n", "late")]
 fn a_cluster_waits_for_the_resync(#[case] step: &str, #[case] cluster: &str) {
-    let steps =
-        format!("- settle\n{step}- wait: 9m\n{}- settle\n{}", tier(cluster, "null"), tier(cluster, "gold"));
-    says(&play(&(registry() + &entry("late")), &steps).output.exits(0).stdout, &["at the next resync"]);
+    let steps = format!(
+        "- settle\n{step}- wait: 9m\n{}- settle\n{}",
+        tier(cluster, "null"),
+        tier(cluster, "gold")
+    );
+    says(
+        &play(&(registry() + &entry("late")), &steps)
+            .output
+            .exits(0)
+            .stdout,
+        &["at the next resync"],
+    );
 }
 
 #[test]
 fn it_shares_its_keys_with_classifiers() {
-    let rival = object("Classifier", "all", "{classifierLabels: [{key: tier, value: plain}]}");
+    let rival = object(
+        "Classifier",
+        "all",
+        "{classifierLabels: [{key: tier, value: plain}]}",
+    );
     let steps = [
-        format!("- settle\n{}{}", tier("edge-1", "gold"), tier("edge-2", "plain")),
-        format!("- apply: {}\n- settle\n{}", json!({"manifest": entry("edge-2")}), tier("edge-2", "plain")),
+        format!(
+            "- settle\n{}{}",
+            tier("edge-1", "gold"),
+            tier("edge-2", "plain")
+        ),
+        format!(
+            "- apply: {}\n- settle\n{}",
+            json!({"manifest": entry("edge-2")}),
+            tier("edge-2", "plain")
+        ),
     ];
     let played = play(&(registry() + &rival), &steps.concat());
     let conflicts = |kind| {
-        played.stored(kind).map(|report| report["status"]["unmanagedLabels"].to_string()).collect::<String>()
+        played
+            .stored(kind)
+            .map(|report| report["status"]["unmanagedLabels"].to_string())
+            .collect::<String>()
     };
-    says(&conflicts("ClassifierReport"), &["classifier mgmt:gold currently manage this"]);
-    says(&conflicts("ManagementClusterClassifierReport"), &["classifier all currently manages this label"]);
+    says(
+        &conflicts("ClassifierReport"),
+        &["classifier mgmt:gold currently manage this"],
+    );
+    says(
+        &conflicts("ManagementClusterClassifierReport"),
+        &["classifier all currently manages this label"],
+    );
     played.output.exits(0);
 
     let handover = format!(
         "- delete: {{kind: Classifier, name: all}}\n- wait: 70s\n{}",
         tier("[edge-1, edge-2]", "gold")
     );
-    play(&(registry() + &rival), &(steps.concat() + &handover)).output.exits(0);
+    play(&(registry() + &rival), &(steps.concat() + &handover))
+        .output
+        .exits(0);
 }
 
 #[test]
 fn the_questions_know_it_and_its_reports_go_with_it() {
     let folder = folder(&registry(), "- settle");
     says(
-        &folder.run(&["get", "managementclusterclassifierreports", "s.yaml"]).exits(0).stdout,
+        &folder
+            .run(&["get", "managementclusterclassifierreports", "s.yaml"])
+            .exits(0)
+            .stdout,
         &["gold", "edge-1", "tier"],
     );
     says(
-        &folder.run(&["tree", "ManagementClusterClassifier/gold", "s.yaml"]).exits(0).stdout,
+        &folder
+            .run(&["tree", "ManagementClusterClassifier/gold", "s.yaml"])
+            .exits(0)
+            .stdout,
         &["sets tier", "edge-1"],
     );
-    let played =
-        play(&registry(), "- settle\n- delete: {kind: ManagementClusterClassifier, name: gold}\n- settle");
-    assert_eq!(played.stored("ManagementClusterClassifierReport").count(), 0);
+    let played = play(
+        &registry(),
+        "- settle\n- delete: {kind: ManagementClusterClassifier, name: gold}\n- settle",
+    );
+    assert_eq!(
+        played.stored("ManagementClusterClassifierReport").count(),
+        0
+    );
 }
 
 #[rstest]
 #[case("entry.data.tier", "entry.date.tier", "gold", "script at m.yaml:13")]
-#[case("\"SveltosCluster\"", "\"Node\"", "null", "invalid kind for cluster default/edge-1")]
+#[case(
+    "\"SveltosCluster\"",
+    "\"Node\"",
+    "null",
+    "invalid kind for cluster default/edge-1"
+)]
 fn a_script_that_goes_wrong_blocks_the_fleet(
     #[case] from: &str,
     #[case] to: &str,
     #[case] label: &str,
     #[case] why: &str,
 ) {
-    let steps = format!("- settle\n- apply: m.yaml\n- settle\n{}", tier("edge-1", label));
+    let steps = format!(
+        "- settle\n- apply: m.yaml\n- settle\n{}",
+        tier("edge-1", label)
+    );
     let scenario = format!("{FLEET}manifests: [good.yaml]\nsteps:\n{steps}");
-    let files = [("s.yaml", &*scenario), ("good.yaml", &registry()), ("m.yaml", &REGISTRY.replace(from, to))];
+    let files = [
+        ("s.yaml", &*scenario),
+        ("good.yaml", &registry()),
+        ("m.yaml", &REGISTRY.replace(from, to)),
+    ];
     let played = Folder::with(&files).play("s.yaml", &[]);
-    says(&played.stored("ManagementClusterClassifier").next().unwrap()["status"].to_string(), &[why]);
-    says(&played.output.exits(1).stdout, &["blocked:", why, "FAILED: 1 of 2 checks"]);
+    says(
+        &played.stored("ManagementClusterClassifier").next().unwrap()["status"].to_string(),
+        &[why],
+    );
+    says(
+        &played.output.exits(1).stdout,
+        &["blocked:", why, "FAILED: 1 of 2 checks"],
+    );
 }
 
 #[rstest]
 #[case("evaluate(obj)", "gold")]
 #[case("evaluate()", "null")]
 fn a_selectors_script_gets_its_object_only_as_an_argument(#[case] head: &str, #[case] label: &str) {
-    let manifests =
-        of_clusters(&format!("evaluate: 'function {head} return {{matching = obj.status.ready}} end'"));
-    play(&manifests, &format!("- settle\n{}", tier("edge-2", label))).output.exits(0);
+    let manifests = of_clusters(&format!(
+        "evaluate: 'function {head} return {{matching = obj.status.ready}} end'"
+    ));
+    play(&manifests, &format!("- settle\n{}", tier("edge-2", label)))
+        .output
+        .exits(0);
 }
 
 #[test]
 fn one_that_undoes_itself_flaps() {
-    let output =
-        play(&of_clusters("labelFilters: [{key: tier, operation: DoesNotHave}]"), "- settle").output.exits(1);
-    says(&output.stdout, &["it flaps in a cycle: ", "gold removes the label tier"]);
+    let output = play(
+        &of_clusters("labelFilters: [{key: tier, operation: DoesNotHave}]"),
+        "- settle",
+    )
+    .output
+    .exits(1);
+    says(
+        &output.stdout,
+        &["it flaps in a cycle: ", "gold removes the label tier"],
+    );
 }
 
 #[rstest]
@@ -119,10 +190,17 @@ fn the_extra_role_limits_what_it_lists(#[case] resources: &str, #[case] label: &
         .replace("ConfigMap", "Scan")
         .replace("group: \"\"", "group: example.test")
         .replace("{apiVersion: v1", "{apiVersion: example.test/v1");
-    let stuck = if label == "null" { "ManagementClusterClassifier gold" } else { "" };
-    play(&(manifests + &role), &format!("- settle: {{stuck: [{stuck}]}}\n{}", tier("edge-1", label)))
-        .output
-        .exits(0);
+    let stuck = if label == "null" {
+        "ManagementClusterClassifier gold"
+    } else {
+        ""
+    };
+    play(
+        &(manifests + &role),
+        &format!("- settle: {{stuck: [{stuck}]}}\n{}", tier("edge-1", label)),
+    )
+    .output
+    .exits(0);
 }
 
 #[test]
@@ -130,7 +208,9 @@ fn one_that_reads_summaries_puts_everything_in_doubt() {
     let manifests = of_clusters("")
         .replace("kind: SveltosCluster", "kind: ClusterSummary")
         .replace("group: lib.", "group: config.");
-    play(&manifests, &format!("- settle\n{}", tier("edge-1", "null"))).output.exits(3);
+    play(&manifests, &format!("- settle\n{}", tier("edge-1", "null")))
+        .output
+        .exits(3);
 }
 
 #[rstest]
@@ -138,12 +218,24 @@ fn one_that_reads_summaries_puts_everything_in_doubt() {
 #[case::an_entry_is_missing(REGISTRY.to_owned() + &EDGE.replace("env: prod", "tier: gold"), 3)]
 #[case::nothing_confirms_it(REGISTRY.to_owned() + &entry("edge") + EDGE, 3)]
 #[case::it_reads_only_clusters(of_clusters("") + EDGE, 0)]
-fn a_folder_is_believed_as_far_as_it_can_be_checked(#[case] manifests: String, #[case] status: i32) {
-    let folder = Folder::with(&[("m.yaml", &(manifests + &profile("web", "tier: gold", &web("1.0.0", ""))))]);
-    let output = folder.run(&["render", "-f", "m.yaml", "--cluster", "edge"]).exits(status);
+fn a_folder_is_believed_as_far_as_it_can_be_checked(
+    #[case] manifests: String,
+    #[case] status: i32,
+) {
+    let folder = Folder::with(&[(
+        "m.yaml",
+        &(manifests + &profile("web", "tier: gold", &web("1.0.0", ""))),
+    )]);
+    let output = folder
+        .run(&["render", "-f", "m.yaml", "--cluster", "edge"])
+        .exits(status);
     says(
         &(output.stdout + &output.stderr),
-        &[if status == 0 { "demo/web" } else { "may not hold them all" }],
+        &[if status == 0 {
+            "demo/web"
+        } else {
+            "may not hold them all"
+        }],
     );
 }
 
@@ -151,5 +243,8 @@ fn a_folder_is_believed_as_far_as_it_can_be_checked(#[case] manifests: String, #
 fn work_is_linear_in_the_fleet() {
     let steps = "- settle\n- expect: [labels: {match: {tier: gold}}]";
     let [small, large] = [40, 400].map(|clusters| cost::work(clusters, &of_clusters(""), steps));
-    assert!(large <= small * 12, "{small} operations for 40 clusters, {large} for 400");
+    assert!(
+        large <= small * 12,
+        "{small} operations for 40 clusters, {large} for 400"
+    );
 }

@@ -3,35 +3,53 @@
 use super::*;
 
 fn unmodelled(selector: &str) -> String {
-    profile("other", selector, &web("1.0.0", "").replace("demo/web", "demo/other"))
+    profile(
+        "other",
+        selector,
+        &web("1.0.0", "").replace("demo/web", "demo/other"),
+    )
 }
 
 #[rstest]
 #[case::the_cluster_with_the_chart("labels: {clusters: edge-1, match: {database: null}}", 3)]
 #[case::what_follows_from_its_labels("release: {clusters: edge-1, name: backup, absent: true}", 3)]
 #[case::another_cluster("labels: {clusters: edge-2, match: {database: null}}", 0)]
-fn a_chart_without_a_model_may_hold_what_a_classifier_looks_for(#[case] check: &str, #[case] status: i32) {
-    let steps = format!("- label: {{clusters: edge-1, set: {{x: z}}}}\n- settle\n- expect: [{check}]");
-    play(&(CLASSIFIERS.to_owned() + &unmodelled("x: z")), &steps).output.exits(status);
+fn a_chart_without_a_model_may_hold_what_a_classifier_looks_for(
+    #[case] check: &str,
+    #[case] status: i32,
+) {
+    let steps =
+        format!("- label: {{clusters: edge-1, set: {{x: z}}}}\n- settle\n- expect: [{check}]");
+    play(&(CLASSIFIERS.to_owned() + &unmodelled("x: z")), &steps)
+        .output
+        .exits(status);
 }
 
 #[rstest]
 #[case("notification: {passing: false, absent: true}", 3)]
 #[case("release: {name: apps/web, owner: other}", 0)]
 fn an_unknown_health_check_puts_only_health_in_doubt(#[case] check: &str, #[case] status: i32) {
-    play(&(HEALTH.to_owned() + &unmodelled("env: prod")), &format!("- settle\n- expect: [{check}]"))
-        .output
-        .exits(status);
+    play(
+        &(HEALTH.to_owned() + &unmodelled("env: prod")),
+        &format!("- settle\n- expect: [{check}]"),
+    )
+    .output
+    .exits(status);
 }
 
 #[test]
 fn what_an_unknown_profile_deploys_may_be_an_event() {
-    let flux =
-        profile("flux", "env: prod", "policyRefs: [{kind: GitRepository, namespace: flux, name: repo}]");
+    let flux = profile(
+        "flux",
+        "env: prod",
+        "policyRefs: [{kind: GitRepository, namespace: flux, name: repo}]",
+    );
     let other = profile("web", "env: prod", &web("1.0.0", ""));
     let steps = "- settle\n- expect: [release: {name: apps/web}]";
     play(&(other.clone() + &flux), steps).output.exits(0);
-    play(&(POLICIES.to_owned() + &other + &flux), steps).output.exits(3);
+    play(&(POLICIES.to_owned() + &other + &flux), steps)
+        .output
+        .exits(3);
 }
 
 #[rstest]
@@ -49,7 +67,9 @@ fn fields_that_a_server_would_add_are_not_taken_for_absent(
 ) {
     let steps = inside("edge-1", SERVICES)
         + "- settle\n- expect: [object: {clusters: edge-1, kind: NetworkPolicy, name: open-shop}]";
-    play(&POLICIES.replace(from, to), &steps).output.exits(status);
+    play(&POLICIES.replace(from, to), &steps)
+        .output
+        .exits(status);
 }
 
 #[test]
@@ -60,10 +80,16 @@ fn a_folder_without_the_notifications_secret_still_renders() {
 
 #[test]
 fn a_plan_does_not_take_a_label_that_a_classifier_may_set_for_absent() {
-    let (before, after) = (CLASSIFIERS.to_owned() + EDGE, CLASSIFIERS.replace("1.0.0", "2.0.0") + EDGE);
+    let (before, after) = (
+        CLASSIFIERS.to_owned() + EDGE,
+        CLASSIFIERS.replace("1.0.0", "2.0.0") + EDGE,
+    );
     let folder = Folder::with(&[("a/m.yaml", &before), ("b/m.yaml", &after)]);
     says(
-        &folder.run(&["plan", "--before", "a", "--after", "b"]).exits(3).stdout,
+        &folder
+            .run(&["plan", "--before", "a", "--after", "b"])
+            .exits(3)
+            .stdout,
         &["Classifier runs-postgresql reads objects"],
     );
 }
@@ -80,7 +106,10 @@ fn render(manifests: &str) -> Output {
 
 #[test]
 fn a_folder_does_not_say_what_runs_in_a_cluster_unless_it_has_the_report() {
-    says(&render(CLASSIFIERS).exits(3).stderr, &["kubectl get classifierreports"]);
+    says(
+        &render(CLASSIFIERS).exits(3).stderr,
+        &["kubectl get classifierreports"],
+    );
     let spec = "{classifierName: runs-postgresql, clusterNamespace: default, clusterName: edge, clusterType: Sveltos, match: true}";
     let rendered = render(&(CLASSIFIERS.to_owned() + &object("ClassifierReport", "r", spec)));
     says(&rendered.stdout, &["demo/backup"]);
@@ -108,10 +137,16 @@ fn pods_whose_container(rule: &str) -> String {
 #[case(pods_whose_container("restartCount > 3"), 3)]
 #[case(pods_whose_container("lastState.terminated.exitCode != 0"), 0)]
 #[case(r#"version: v1, kind: Namespace, labelFilters: [{key: kubernetes.io/metadata.name, operation: Equal, value: apps}]"#.into(), 0)]
-fn what_kubernetes_would_make_is_there_or_is_unknown(#[case] selector: String, #[case] status: i32) {
-    play(&finder(&selector), &format!("{CRASH}\n- expect: [labels: {{match: {{found: ok}}}}]"))
-        .output
-        .exits(status);
+fn what_kubernetes_would_make_is_there_or_is_unknown(
+    #[case] selector: String,
+    #[case] status: i32,
+) {
+    play(
+        &finder(&selector),
+        &format!("{CRASH}\n- expect: [labels: {{match: {{found: ok}}}}]"),
+    )
+    .output
+    .exits(status);
 }
 
 #[rstest]
@@ -119,7 +154,10 @@ fn what_kubernetes_would_make_is_there_or_is_unknown(#[case] selector: String, #
 #[case("kind: Service", true)]
 #[case("kind: Service, namespace: apps", false)]
 #[case("kind: Namespace, name: apps", false)]
-#[case("group: apps, kind: Deployment, namespace: kube-system, name: coredns", true)]
+#[case(
+    "group: apps, kind: Deployment, namespace: kube-system, name: coredns",
+    true
+)]
 #[case("group: apps, kind: Deployment, namespace: apps, name: coredns", false)]
 #[case("group: example.com, kind: Widget, namespace: kube-system", false)]
 #[case("kind: Event, namespace: apps", true)]
@@ -128,17 +166,28 @@ fn a_selector_that_would_find_kubernetes_own_objects_is_pointed_out(
     #[case] selector: &str,
     #[case] is_noted: bool,
 ) {
-    let output = play(&finder(&format!("version: v1, {selector}")), "- settle").output.exits(0);
-    assert_eq!(output.stdout.contains("of a real cluster"), is_noted, "{}", output.stdout);
+    let output = play(&finder(&format!("version: v1, {selector}")), "- settle")
+        .output
+        .exits(0);
+    assert_eq!(
+        output.stdout.contains("of a real cluster"),
+        is_noted,
+        "{}",
+        output.stdout
+    );
 }
 
 #[rstest]
 #[case("Remote", 0)]
 #[case("Local", 3)]
-fn an_unknown_source_that_is_deployed_locally_may_hold_profiles(#[case] target: &str, #[case] status: i32) {
-    let reference = format!("policyRefs: [{{kind: GitRepository, name: repo, deploymentType: {target}}}]");
-    let manifests =
-        profile("factory", "role: hub", &reference) + &profile("web", "env: prod", &web("1.0.0", ""));
+fn an_unknown_source_that_is_deployed_locally_may_hold_profiles(
+    #[case] target: &str,
+    #[case] status: i32,
+) {
+    let reference =
+        format!("policyRefs: [{{kind: GitRepository, name: repo, deploymentType: {target}}}]");
+    let manifests = profile("factory", "role: hub", &reference)
+        + &profile("web", "env: prod", &web("1.0.0", ""));
     let steps = "- register: {name: hub, labels: {role: hub}}\n- settle\n- expect: [release: {clusters: edge-1, name: web}]";
     play(&manifests, steps).output.exits(status);
 }

@@ -26,8 +26,14 @@ fn trigger(name: &str, spec: &str) -> String {
 }
 
 fn per_event() -> String {
-    web("{{ .Resource.spec.version }}", "values: 'a: {{ .Resource.spec.a }}'")
-        .replace("releaseName: web", "releaseName: '{{ .MatchingResource.Name }}'")
+    web(
+        "{{ .Resource.spec.version }}",
+        "values: 'a: {{ .Resource.spec.a }}'",
+    )
+    .replace(
+        "releaseName: web",
+        "releaseName: '{{ .MatchingResource.Name }}'",
+    )
 }
 
 #[rstest]
@@ -76,9 +82,22 @@ fn a_mistake_is_found_at_its_line(#[case] text: String, #[case] findings: &str) 
     ),
     1
 )]
-fn a_correct_one_has_no_finding_and_says_what_needs_an_event(#[case] text: String, #[case] unknowns: usize) {
+fn a_correct_one_has_no_finding_and_says_what_needs_an_event(
+    #[case] text: String,
+    #[case] unknowns: usize,
+) {
     let report = lint(&text);
-    let causes = report["unknown"].as_array().unwrap().iter().map(|it| it["cause"].as_str().unwrap());
-    let causes: Vec<_> = causes.map(|cause| cause.ends_with("depends on an event")).collect();
-    assert_eq!((found(&report), causes), (String::new(), vec![true; unknowns]), "{report:#}");
+    let causes = report["unknown"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| it["cause"].as_str().unwrap());
+    let causes: Vec<_> = causes
+        .map(|cause| cause.ends_with("depends on an event"))
+        .collect();
+    assert_eq!(
+        (found(&report), causes),
+        (String::new(), vec![true; unknowns]),
+        "{report:#}"
+    );
 }

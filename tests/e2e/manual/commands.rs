@@ -14,15 +14,33 @@ use super::{Page, pages};
 use crate::fixtures::{prod, sveltos_cluster, web};
 use crate::program::Folder;
 
-const NEVER_RUN: [&str; 8] =
-    ["--tui", "--backend", "--pull-charts", "--base", "replay", "watch", "snapshot", "bench"];
-const NO_SUCH_FILE: [&str; 4] = ["cannot be read", "there is no file", "there is nothing at", "No such file"];
+const NEVER_RUN: [&str; 8] = [
+    "--tui",
+    "--backend",
+    "--pull-charts",
+    "--base",
+    "replay",
+    "watch",
+    "snapshot",
+    "bench",
+];
+const NO_SUCH_FILE: [&str; 4] = [
+    "cannot be read",
+    "there is no file",
+    "there is nothing at",
+    "No such file",
+];
 
 /// The arguments of each `fleet-twin` in shell text, up to a pipe, a redirection or a comment.
 pub fn invocations(script: &str) -> Vec<Vec<String>> {
-    let script = script.replace("\\\n", " ").replace("cargo run --release --", "fleet-twin");
+    let script = script
+        .replace("\\\n", " ")
+        .replace("cargo run --release --", "fleet-twin");
     // A synopsis has brackets.
-    let lines = script.lines().filter(|line| !line.contains(" [-")).filter_map(shlex::split);
+    let lines = script
+        .lines()
+        .filter(|line| !line.contains(" [-"))
+        .filter_map(shlex::split);
     let ends = |word: &String| {
         ["|", "&&", "||", ";"].contains(&word.as_str())
             || word.starts_with(['>', '<'])
@@ -40,26 +58,54 @@ pub fn invocations(script: &str) -> Vec<Vec<String>> {
 
 /// Options are read in order, so a last `--help` answers only if those before it are known.
 pub fn assert_parses(folder: &Folder, arguments: &[String]) {
-    let output = folder.run(&arguments.iter().map(String::as_str).chain(["--help"]).collect::<Vec<_>>());
-    let lacks_a_file = NO_SUCH_FILE.iter().any(|words| output.stderr.contains(words));
-    assert!(output.status == 0 || lacks_a_file, "fleet-twin {}\n{}", arguments.join(" "), output.stderr);
+    let output = folder.run(
+        &arguments
+            .iter()
+            .map(String::as_str)
+            .chain(["--help"])
+            .collect::<Vec<_>>(),
+    );
+    let lacks_a_file = NO_SUCH_FILE
+        .iter()
+        .any(|words| output.stderr.contains(words));
+    assert!(
+        output.status == 0 || lacks_a_file,
+        "fleet-twin {}\n{}",
+        arguments.join(" "),
+        output.stderr
+    );
 }
 
 fn shows(sample: &str, output: &str) -> bool {
-    let line =
-        |line: &str| if line.trim() == "..." { "(?:.*\n)*".into() } else { regex::escape(line) + "\n" };
-    Regex::new(&format!("^{}$", sample.lines().map(line).collect::<String>())).unwrap().is_match(output)
+    let line = |line: &str| {
+        if line.trim() == "..." {
+            "(?:.*\n)*".into()
+        } else {
+            regex::escape(line) + "\n"
+        }
+    };
+    Regex::new(&format!(
+        "^{}$",
+        sample.lines().map(line).collect::<String>()
+    ))
+    .unwrap()
+    .is_match(output)
 }
 
 /// A reader's own files, under the names that the pages give them.
 fn readers_folder() -> Folder {
     let (folder, profile) = (crate::plan::eventful(), prod("web", &web("1.0.0", "")));
     folder.write("manifests/web.yaml", &profile);
-    folder.write("clusters.yaml", sveltos_cluster("edge-1, namespace: prod", "env: prod"));
+    folder.write(
+        "clusters.yaml",
+        sveltos_cluster("edge-1, namespace: prod", "env: prod"),
+    );
     let clusters = ["edge-1", "edge-7"].map(|name| sveltos_cluster(name, "env: prod"));
     folder.write("fleet.json", clusters.concat() + &profile);
     folder.run(&["init"]).exits(0);
-    folder.run(&["run", "scenario.yaml", "--trace", "real.jsonl"]).exits(0);
+    folder
+        .run(&["run", "scenario.yaml", "--trace", "real.jsonl"])
+        .exits(0);
     folder
 }
 
@@ -67,7 +113,10 @@ fn try_out(folder: &Folder, arguments: &[String], sample: Option<&str>) {
     assert_parses(folder, arguments);
     let mut words: Vec<&str> = arguments.iter().map(String::as_str).collect();
     if words.iter().any(|word| NEVER_RUN.contains(word)) {
-        return assert_eq!(sample, None, "nothing compares this with the output of {words:?}");
+        return assert_eq!(
+            sample, None,
+            "nothing compares this with the output of {words:?}"
+        );
     }
     if words[0] == "explore" && sample.is_none() {
         if let Some(at) = words.iter().position(|word| *word == "--seeds") {
@@ -75,27 +124,50 @@ fn try_out(folder: &Folder, arguments: &[String], sample: Option<&str>) {
         }
         words.extend(["--seeds", "2"]);
     }
-    let input = if words.contains(&"-") { folder.read("fleet.json") } else { String::new() };
+    let input = if words.contains(&"-") {
+        folder.read("fleet.json")
+    } else {
+        String::new()
+    };
     let output = folder.pipe(&input, &words);
     let is_right = match sample {
         Some(sample) => shows(sample, &output.stdout),
         None => output.status == 0,
     };
-    assert!(is_right, "fleet-twin {}\n{}{}", words.join(" "), output.stdout, output.stderr);
+    assert!(
+        is_right,
+        "fleet-twin {}\n{}{}",
+        words.join(" "),
+        output.stdout,
+        output.stderr
+    );
 }
 
 /// How many outputs it has compared.
 fn follow(page: &Page) -> usize {
-    let (blocks, named) = (page.blocks(), Regex::new(r"^# ([\w-][\w/-]*\.yaml)\n").unwrap());
+    let (blocks, named) = (
+        page.blocks(),
+        Regex::new(r"^# ([\w-][\w/-]*\.yaml)\n").unwrap(),
+    );
     let (folder, mut compared) = (readers_folder(), 0);
     for (index, block) in blocks.iter().enumerate() {
         if let Some(name) = named.captures(block.text) {
             folder.write(&name[1], format!("{}\n", block.text));
         }
-        let commands = if block.language == "sh" { invocations(block.text) } else { Vec::new() };
-        let Some((last, earlier)) = commands.split_last() else { continue };
-        let sample = blocks.get(index + 1).filter(|next| next.follows && next.language == "text");
-        earlier.iter().for_each(|arguments| try_out(&folder, arguments, None));
+        let commands = if block.language == "sh" {
+            invocations(block.text)
+        } else {
+            Vec::new()
+        };
+        let Some((last, earlier)) = commands.split_last() else {
+            continue;
+        };
+        let sample = blocks
+            .get(index + 1)
+            .filter(|next| next.follows && next.language == "text");
+        earlier
+            .iter()
+            .for_each(|arguments| try_out(&folder, arguments, None));
         try_out(&folder, last, sample.map(|it| it.text));
         compared += usize::from(sample.is_some());
     }
@@ -105,8 +177,17 @@ fn follow(page: &Page) -> usize {
 #[test]
 fn every_page_can_be_followed() {
     for page in pages() {
-        let samples = page.blocks().iter().filter(|block| block.language == "text").count();
-        assert_eq!(follow(&page), samples, "{:?} shows output that follows no command", page.path);
+        let samples = page
+            .blocks()
+            .iter()
+            .filter(|block| block.language == "text")
+            .count();
+        assert_eq!(
+            follow(&page),
+            samples,
+            "{:?} shows output that follows no command",
+            page.path
+        );
     }
 }
 

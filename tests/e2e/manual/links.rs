@@ -21,8 +21,16 @@ fn anchor(heading: &str) -> String {
 
 fn leads_somewhere(page: &Page, link: &str) -> bool {
     let (file, heading) = link.split_once('#').unwrap_or((link, ""));
-    let path = if file.is_empty() { page.path.clone() } else { page.path.parent().unwrap().join(file) };
-    let has_heading = || Page::at(&path).prose().any(|line| line.starts_with('#') && anchor(line) == heading);
+    let path = if file.is_empty() {
+        page.path.clone()
+    } else {
+        page.path.parent().unwrap().join(file)
+    };
+    let has_heading = || {
+        Page::at(&path)
+            .prose()
+            .any(|line| line.starts_with('#') && anchor(line) == heading)
+    };
     Path::new(ROOT).join(&path).exists() && (heading.is_empty() || has_heading())
 }
 
@@ -32,7 +40,12 @@ fn every_link_within_the_repository_leads_somewhere() {
     let mut count = 0;
     for page in pages() {
         for found in page.prose().flat_map(|line| link.captures_iter(line)) {
-            assert!(leads_somewhere(&page, &found[1]), "{:?} links to {}", page.path, &found[1]);
+            assert!(
+                leads_somewhere(&page, &found[1]),
+                "{:?} links to {}",
+                page.path,
+                &found[1]
+            );
             count += 1;
         }
     }

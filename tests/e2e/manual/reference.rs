@@ -18,8 +18,11 @@ use crate::program::Folder;
 
 fn found<'a>(pattern: &str, texts: impl IntoIterator<Item = &'a str>) -> BTreeSet<String> {
     let pattern = Regex::new(pattern).unwrap();
-    let found: BTreeSet<String> =
-        texts.into_iter().flat_map(|text| pattern.captures_iter(text)).map(|it| it[1].into()).collect();
+    let found: BTreeSet<String> = texts
+        .into_iter()
+        .flat_map(|text| pattern.captures_iter(text))
+        .map(|it| it[1].into())
+        .collect();
     assert!(!found.is_empty(), "nothing is like {pattern}");
     found
 }
@@ -32,28 +35,48 @@ fn assert_among(some: &BTreeSet<String>, all: &BTreeSet<String>) {
 #[test]
 fn the_options_are_those_of_the_help() {
     let (folder, pages, option) = (Folder::with(&[]), pages(), r"(--[a-z][\w-]*)");
-    let helps: Vec<_> = commands().iter().map(|name| folder.run(&[name, "-h"]).exits(0).stdout).collect();
-    let real = found(r"(?m)^ +(?:-\w, )?(--[\w-]+)", helps.iter().map(String::as_str));
+    let helps: Vec<_> = commands()
+        .iter()
+        .map(|name| folder.run(&[name, "-h"]).exits(0).stdout)
+        .collect();
+    let real = found(
+        r"(?m)^ +(?:-\w, )?(--[\w-]+)",
+        helps.iter().map(String::as_str),
+    );
     assert_among(&real, &found(option, pages.iter().map(|page| &*page.text)));
-    assert_among(&found(option, pages.iter().flat_map(|page| page.column("Option"))), &real);
+    assert_among(
+        &found(option, pages.iter().flat_map(|page| page.column("Option"))),
+        &real,
+    );
 }
 
 #[test]
 fn the_readme_names_every_command() {
     let readme = Page::at("README.md");
-    assert_among(&commands().into_iter().collect(), &found(r"`(\w+)", readme.column("Command")));
+    assert_among(
+        &commands().into_iter().collect(),
+        &found(r"`(\w+)", readme.column("Command")),
+    );
 }
 
 #[test]
 fn the_scenarios_that_tables_name_are_built_in() {
     let pages = pages();
-    let cells = pages.iter().flat_map(|page| [page.column("Scenario"), page.column("Built-in scenarios")]);
-    assert_among(&found("`([^`]+)`", cells.flatten()), &built_in_names().into_iter().collect());
+    let cells = pages
+        .iter()
+        .flat_map(|page| [page.column("Scenario"), page.column("Built-in scenarios")]);
+    assert_among(
+        &found("`([^`]+)`", cells.flatten()),
+        &built_in_names().into_iter().collect(),
+    );
 }
 
 /// The names of the fields in a JSON Schema.
 fn fields(schema: &Value) -> BTreeSet<String> {
-    let own = schema["properties"].as_object().into_iter().flat_map(|fields| fields.keys().cloned());
+    let own = schema["properties"]
+        .as_object()
+        .into_iter()
+        .flat_map(|fields| fields.keys().cloned());
     let parts = schema
         .as_object()
         .into_iter()
@@ -64,7 +87,10 @@ fn fields(schema: &Value) -> BTreeSet<String> {
 
 #[test]
 fn the_page_of_scenarios_names_every_field() {
-    assert_among(&fields(&Scenario::schema()), &found(r"(\w+)", [&*Page::at("docs/scenarios.md").text]));
+    assert_among(
+        &fields(&Scenario::schema()),
+        &found(r"(\w+)", [&*Page::at("docs/scenarios.md").text]),
+    );
 }
 
 #[test]
@@ -81,10 +107,18 @@ fn the_page_of_the_tui_lists_every_key_of_its_help() {
         .skip(3)
         .map(|row| row[2..11].iter().map(|it| it.symbol()).collect::<String>());
     let rows: Vec<String> = rows.take_while(|row| !row.trim().is_empty()).collect();
-    let is_heading = |word: &str| word.len() > 1 && word.bytes().all(|letter| letter.is_ascii_uppercase());
-    let keys: Vec<&str> =
-        rows.iter().flat_map(|row| row.split_whitespace()).filter(|it| !is_heading(it)).collect();
-    let missing =
-        keys.iter().filter(|key| !include_str!("../../../docs/tui.md").contains(&format!("`{key}`")));
-    assert_eq!((missing.collect::<Vec<_>>(), keys.first(), keys.last()), (vec![], Some(&"1"), Some(&"end")));
+    let is_heading =
+        |word: &str| word.len() > 1 && word.bytes().all(|letter| letter.is_ascii_uppercase());
+    let keys: Vec<&str> = rows
+        .iter()
+        .flat_map(|row| row.split_whitespace())
+        .filter(|it| !is_heading(it))
+        .collect();
+    let missing = keys
+        .iter()
+        .filter(|key| !include_str!("../../../docs/tui.md").contains(&format!("`{key}`")));
+    assert_eq!(
+        (missing.collect::<Vec<_>>(), keys.first(), keys.last()),
+        (vec![], Some(&"1"), Some(&"end"))
+    );
 }

@@ -19,7 +19,12 @@ struct Imagined(String);
 impl Files for Imagined {
     fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
         let other = "{apiVersion: lib.projectsveltos.io/v1beta1, kind: SveltosCluster, metadata: {name: a}}";
-        Ok(if path == Path::new(SCENARIO) { &self.0 } else { other }.into())
+        Ok(if path == Path::new(SCENARIO) {
+            &self.0
+        } else {
+            other
+        }
+        .into())
     }
 
     fn list(&self, _: &Path) -> Option<io::Result<Vec<PathBuf>>> {
@@ -32,7 +37,8 @@ impl Files for Imagined {
 }
 
 fn as_scenario(sample: &str) -> String {
-    let value: serde_json::Value = serde_yaml::from_str(sample.split("\n---").next().unwrap()).unwrap();
+    let value: serde_json::Value =
+        serde_yaml::from_str(sample.split("\n---").next().unwrap()).unwrap();
     if value.is_array() {
         format!("steps:\n{sample}")
     } else if value.get("apiVersion").is_some() {
@@ -48,7 +54,11 @@ fn as_scenario(sample: &str) -> String {
 fn every_sample_loads() {
     let mut count = 0;
     for page in pages() {
-        let samples = page.blocks().into_iter().filter(|block| block.language == "yaml").map(|it| it.text);
+        let samples = page
+            .blocks()
+            .into_iter()
+            .filter(|block| block.language == "yaml")
+            .map(|it| it.text);
         for sample in samples.filter(|sample| !FOREIGN.iter().any(|mark| sample.contains(mark))) {
             let files = Arc::new(Imagined(as_scenario(sample)));
             let problem = Scenario::load(files, Path::new(SCENARIO), &Overrides::default()).err();
@@ -64,8 +74,20 @@ fn the_first_example_of_a_scenario_passes() {
     let page = Page::at("docs/scenarios.md");
     let folder = Folder::with(&[
         (SCENARIO, page.blocks()[0].text),
-        ("manifests/web-1.yaml", include_str!("../../../scenarios/manifests/web-1.yaml")),
-        ("manifests/web-2-canary.yaml", include_str!("../../../scenarios/manifests/web-2-canary.yaml")),
+        (
+            "manifests/web-1.yaml",
+            include_str!("../../../scenarios/manifests/web-1.yaml"),
+        ),
+        (
+            "manifests/web-2-canary.yaml",
+            include_str!("../../../scenarios/manifests/web-2-canary.yaml"),
+        ),
     ]);
-    assert!(folder.run(&["run", SCENARIO]).exits(0).stdout.contains("PASSED: 3 checks held"));
+    assert!(
+        folder
+            .run(&["run", SCENARIO])
+            .exits(0)
+            .stdout
+            .contains("PASSED: 3 checks held")
+    );
 }

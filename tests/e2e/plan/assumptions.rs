@@ -16,21 +16,38 @@ fn a_renamed_profile_may_be_pruned_before_it_is_applied(
 ) {
     let old = prod_web("1.0.0").replace("{name: web}", &format!("{{name: web{metadata}}}"));
     let flags = [flags, &["--seeds", "18"]].concat();
-    let text = plan_on(&fleet(), &old, &prod("site", &web("1.0.0", "")), &flags).exits(status).stdout;
-    assert_eq!(text.contains("only if deletions are applied first"), status == 1, "{text}");
+    let text = plan_on(&fleet(), &old, &prod("site", &web("1.0.0", "")), &flags)
+        .exits(status)
+        .stdout;
+    assert_eq!(
+        text.contains("only if deletions are applied first"),
+        status == 1,
+        "{text}"
+    );
 }
 
 #[test]
 fn a_chart_that_moves_between_profiles_may_be_dropped_before_it_is_taken() {
-    let (old, new) =
-        (prod_web("1.0.0") + &prod("site", ""), prod("web", "") + &prod("site", &web("1.0.0", "")));
-    let output = plan_on(&fleet(), &old, &new, &[JSON, &["--seeds", "18", "--prune-last"]].concat()).exits(1);
+    let (old, new) = (
+        prod_web("1.0.0") + &prod("site", ""),
+        prod("web", "") + &prod("site", &web("1.0.0", "")),
+    );
+    let output = plan_on(
+        &fleet(),
+        &old,
+        &new,
+        &[JSON, &["--seeds", "18", "--prune-last"]].concat(),
+    )
+    .exits(1);
     assert_eq!(changes(&output)[0], "uninstall web on edge-1 edge-2");
 }
 
 fn controller(tag: &str) -> String {
     let image = format!("docker.io/projectsveltos/addon-controller:{tag}");
-    format!("---\n{}\n", deployment("addon-controller", &image, 1, &Value::Null))
+    format!(
+        "---\n{}\n",
+        deployment("addon-controller", &image, 1, &Value::Null)
+    )
 }
 
 fn chart_of_sveltos(version: &str) -> String {
@@ -52,15 +69,21 @@ fn the_version_of_sveltos_is_taken_from_the_input(
     #[case] versions: &[&str],
     #[case] status: i32,
 ) {
-    let plan = plan(&(prod_web("1.0.0") + &hint), &(prod_web("2.0.0") + &hint)).exits(status).json();
+    let plan = plan(&(prod_web("1.0.0") + &hint), &(prod_web("2.0.0") + &hint))
+        .exits(status)
+        .json();
     assert_eq!(plan["sveltosVersions"], json!(versions));
 }
 
 fn templated(condition: &str, level: &str) -> String {
-    let content =
-        format!("{{{{ if {condition} }}}}\n{}\n{{{{ end }}}}", deployment("gpu", level, 1, &Value::Null));
-    let holder = holding("a", &content)
-        .replace("\"name\":\"a\"", "\"name\":\"a\",\"annotations\":{\"projectsveltos.io/template\":\"\"}");
+    let content = format!(
+        "{{{{ if {condition} }}}}\n{}\n{{{{ end }}}}",
+        deployment("gpu", level, 1, &Value::Null)
+    );
+    let holder = holding("a", &content).replace(
+        "\"name\":\"a\"",
+        "\"name\":\"a\",\"annotations\":{\"projectsveltos.io/template\":\"\"}",
+    );
     prod("p", &refers_to("a")) + &holder
 }
 
@@ -73,8 +96,16 @@ fn templated(condition: &str, level: &str) -> String {
 #[case::all_its_labels("toYaml .Cluster.metadata.labels", 3)]
 #[case::its_name_in_a_test("hasPrefix `eu-` .Cluster.metadata.name", 3)]
 fn what_a_made_up_cluster_lacks_is_unknown(#[case] condition: &str, #[case] status: i32) {
-    let output = plan_without_fleet(&templated(condition, "v1"), &templated(condition, "v2")).exits(status);
-    assert_eq!(kinds(&output, "unknown"), if status == 3 { vec!["made-up-cluster"] } else { vec![] });
+    let output =
+        plan_without_fleet(&templated(condition, "v1"), &templated(condition, "v2")).exits(status);
+    assert_eq!(
+        kinds(&output, "unknown"),
+        if status == 3 {
+            vec!["made-up-cluster"]
+        } else {
+            vec![]
+        }
+    );
 }
 
 #[rstest]
@@ -82,19 +113,29 @@ fn what_a_made_up_cluster_lacks_is_unknown(#[case] condition: &str, #[case] stat
 #[case::selectors_that_cannot("env: dev", 0)]
 fn a_real_cluster_may_match_two_selectors(#[case] selector: &str, #[case] status: i32) {
     let old = prod("p", &refers_to("a")) + &holder("a", "info");
-    plan_without_fleet(&old, &(old.clone() + &profile("rival", selector, &refers_to("a")))).exits(status);
+    plan_without_fleet(
+        &old,
+        &(old.clone() + &profile("rival", selector, &refers_to("a"))),
+    )
+    .exits(status);
 }
 
 #[test]
 fn ending_dry_run_without_an_export_has_no_verdict() {
     let dry = prod("web", &format!("syncMode: DryRun\n{}", web("1.0.0", "")));
-    assert_eq!(kinds(&plan(&dry, &prod_web("1.0.0")).exits(3), "unknown"), ["dry-run"]);
+    assert_eq!(
+        kinds(&plan(&dry, &prod_web("1.0.0")).exits(3), "unknown"),
+        ["dry-run"]
+    );
 }
 
 #[test]
 fn an_uninstall_entry_is_taken_to_find_its_release() {
     let new = prod("cleanup", &web("1.0.0", "helmChartAction: Uninstall"));
-    assert_eq!(changes(&plan("", &new).exits(1)), ["uninstall web on edge-1 edge-2"]);
+    assert_eq!(
+        changes(&plan("", &new).exits(1)),
+        ["uninstall web on edge-1 edge-2"]
+    );
     plan(&new, &(new.clone() + &prod("p", ""))).exits(0);
 }
 
@@ -102,8 +143,12 @@ fn an_uninstall_entry_is_taken_to_find_its_release() {
 #[case::a_pause(clusters(&["env: prod"]) + "spec: {paused: true}\n" + &prod_web("1.0.0"))]
 #[case::one_time(clusters(&["env: prod"]) + &prod("web", &format!("syncMode: OneTime\n{}", web("1.0.0", ""))))]
 fn ending_a_freeze_without_an_export_has_no_verdict(#[case] old: String) {
-    let output =
-        plan_on(&clusters(&["env: prod"]), &old, &(clusters(&["env: prod"]) + &prod_web("1.0.0")), JSON);
+    let output = plan_on(
+        &clusters(&["env: prod"]),
+        &old,
+        &(clusters(&["env: prod"]) + &prod_web("1.0.0")),
+        JSON,
+    );
     assert_unknown(output, "removes whatever it has dropped meanwhile");
 }
 
@@ -114,7 +159,10 @@ fn each_value_that_a_selector_lists_gets_a_cluster() {
         templated(condition, "v1").replace("{matchLabels: {env: prod}}", selector)
     };
     assert_unknown(
-        plan_without_fleet(&side("true"), &side("ne .Cluster.metadata.labels.env `dev`")),
+        plan_without_fleet(
+            &side("true"),
+            &side("ne .Cluster.metadata.labels.env `dev`"),
+        ),
         "removes Deployment apps/gpu",
     );
 }
@@ -125,7 +173,12 @@ fn a_set_gets_as_many_clusters_as_it_may_choose() {
         let set = prod("some", &format!("maxReplicas: {replicas}"))
             .replace("config.", "lib.")
             .replace("ClusterProfile", "ClusterSet");
-        profile("p", "", &format!("setRefs: [some]\n{}", refers_to("a"))) + &holder("a", "info") + &set
+        profile("p", "", &format!("setRefs: [some]\n{}", refers_to("a")))
+            + &holder("a", "info")
+            + &set
     };
-    assert_unknown(plan_without_fleet(&side(3), &side(2)), "removes ConfigMap apps/settings");
+    assert_unknown(
+        plan_without_fleet(&side(3), &side(2)),
+        "removes ConfigMap apps/settings",
+    );
 }

@@ -24,9 +24,17 @@ fn with_value(value: &str) -> String {
 #[rstest]
 #[case::no_entry("", "demo/web", 3)]
 #[case::a_built_in_model("", "demo/cilium", 3)]
-#[case::an_entry_that_keeps_the_built_in_model("{name: demo/cilium, versions: [1.0.0]}", "demo/cilium", 3)]
+#[case::an_entry_that_keeps_the_built_in_model(
+    "{name: demo/cilium, versions: [1.0.0]}",
+    "demo/cilium",
+    3
+)]
 #[case::a_path_with_no_chart("{name: demo/web, path: absent}", "demo/web", 3)]
-#[case::a_version_that_is_not_listed("{name: demo/web, workloads: [], versions: [0.1.0]}", "demo/web", 3)]
+#[case::a_version_that_is_not_listed(
+    "{name: demo/web, workloads: [], versions: [0.1.0]}",
+    "demo/web",
+    3
+)]
 #[case::the_users_own_model("{name: demo/web, workloads: []}", "demo/web", 0)]
 fn a_chart_that_was_never_opened_gives_no_verdict(
     #[case] entry: &str,
@@ -36,13 +44,26 @@ fn a_chart_that_was_never_opened_gives_no_verdict(
 ) {
     let [old, new] = [old, with_value("2")].map(|side| side.replace("demo/web", chart));
     let output = plan_on(&scenario(entry), &old, &new, JSON).exits(status);
-    assert_eq!(kinds(&output, "unknown"), if status == 3 { vec!["chart-unavailable"] } else { vec![] });
+    assert_eq!(
+        kinds(&output, "unknown"),
+        if status == 3 {
+            vec!["chart-unavailable"]
+        } else {
+            vec![]
+        }
+    );
 }
 
 #[test]
 fn an_uninstall_needs_no_chart() {
     plan_on(&scenario(""), &prod_web("1.0.0"), "", &[]).exits(1);
-    plan_on(&scenario(""), &prod_web("1.0.0"), "", &["--allow", "apps/web"]).exits(0);
+    plan_on(
+        &scenario(""),
+        &prod_web("1.0.0"),
+        "",
+        &["--allow", "apps/web"],
+    )
+    .exits(0);
 }
 
 fn hook(event: &str) -> String {
@@ -66,7 +87,10 @@ fn hook(event: &str) -> String {
     &[]
 )]
 #[ignore = "needs helm"]
-fn what_is_not_played_of_a_real_chart_gives_no_verdict(#[case] template: String, #[case] expected: &[&str]) {
+fn what_is_not_played_of_a_real_chart_gives_no_verdict(
+    #[case] template: String,
+    #[case] expected: &[&str],
+) {
     let folder = Folder::with(&[
         ("fleet.yaml", &scenario("{name: demo/web, path: chart}")),
         ("chart/Chart.yaml", &about("1.0.0")),
@@ -90,7 +114,10 @@ fn each_state_has_its_own_copy_of_a_chart_in_the_repository() {
     ]);
     let flags = ["--after", "p", "--fleet", "fleet.yaml"];
     folder.write("p/web.yaml", prod_web("2.0.0"));
-    assert_unknown(since_main(&folder, &flags), "the chart at its `path` is version 1.0.0");
+    assert_unknown(
+        since_main(&folder, &flags),
+        "the chart at its `path` is version 1.0.0",
+    );
     folder.write("chart/Chart.yaml", about("2.0.0"));
     since_main(&folder, &flags).exits(0);
     folder.write("chart/templates/all.yaml", SETTINGS);
@@ -114,7 +141,10 @@ fn a_chart_beside_the_change_is_rendered_on_few_clusters(#[case] name: &str, #[c
         ("web/Chart.yaml", &about("1.0.0")),
         ("web/templates/all.yaml", SETTINGS),
         ("shop/Chart.yaml", &about("1.0.0")),
-        ("shop/templates/all.yaml", &SETTINGS.replace("settings", name)),
+        (
+            "shop/templates/all.yaml",
+            &SETTINGS.replace("settings", name),
+        ),
         ("old/p.yaml", &old),
         ("new/p.yaml", &(old.clone() + &shop)),
     ]);
@@ -128,7 +158,10 @@ fn a_chart_beside_the_change_is_rendered_on_few_clusters(#[case] name: &str, #[c
 #[case::with_a_suffix("v1.33.2-eks-1", 0)]
 #[case::too_old("v1.31.0", 1)]
 #[ignore = "needs helm"]
-fn a_chart_is_rendered_for_the_version_that_the_cluster_reports(#[case] version: &str, #[case] status: i32) {
+fn a_chart_is_rendered_for_the_version_that_the_cluster_reports(
+    #[case] version: &str,
+    #[case] status: i32,
+) {
     let cluster = |name: &str, version: &str| {
         let metadata = json!({"name": name, "labels": {"env": "prod"}});
         let status = json!({"ready": true, "version": version});
@@ -143,10 +176,23 @@ fn a_chart_is_rendered_for_the_version_that_the_cluster_reports(#[case] version:
         ),
         ("a.json", &cluster("a", "v1.33.0")),
         ("b.json", &cluster("b", version)),
-        ("chart/Chart.yaml", &(about("1.0.0") + "kubeVersion: '>=1.32.0-0 <1.34.0-0'")),
+        (
+            "chart/Chart.yaml",
+            &(about("1.0.0") + "kubeVersion: '>=1.32.0-0 <1.34.0-0'"),
+        ),
         ("chart/templates/settings.yaml", SETTINGS),
         ("old/README.md", ""),
         ("new.yaml", &with_value("1")),
     ]);
-    folder.run(&["plan", "--before", "old", "--after", "new.yaml", "--fleet", "fleet.yaml"]).exits(status);
+    folder
+        .run(&[
+            "plan",
+            "--before",
+            "old",
+            "--after",
+            "new.yaml",
+            "--fleet",
+            "fleet.yaml",
+        ])
+        .exits(status);
 }

@@ -8,7 +8,11 @@ use crate::fixtures::prod;
 /// The export of a fleet that has settled on `manifests`, with `edit` applied to each of its objects.
 fn edited_export(manifests: &str, edit: impl Fn(&mut Value)) -> String {
     let mut export: Value = serde_json::from_str(&export_after(&[manifests])).unwrap();
-    export["items"].as_array_mut().unwrap().iter_mut().for_each(edit);
+    export["items"]
+        .as_array_mut()
+        .unwrap()
+        .iter_mut()
+        .for_each(edit);
     export.to_string()
 }
 
@@ -37,9 +41,14 @@ fn failing_on_edge_2() -> String {
 #[test]
 fn get_shows_a_failure_that_the_simulation_would_not_have() {
     let folder = Folder::with(&[("fleet.json", &failing_on_edge_2())]);
-    let table = folder.run(&["get", "clustersummaries", "-f", "fleet.json"]).stdout;
+    let table = folder
+        .run(&["get", "clustersummaries", "-f", "fleet.json"])
+        .stdout;
     let row = |cluster| table.lines().find(|line| line.contains(cluster)).unwrap();
-    assert!(row("edge-1").contains("Provisioned") && row("edge-2").contains("Failed"), "{table}");
+    assert!(
+        row("edge-1").contains("Provisioned") && row("edge-2").contains("Failed"),
+        "{table}"
+    );
 }
 
 #[rstest]
@@ -48,9 +57,18 @@ fn get_shows_a_failure_that_the_simulation_would_not_have() {
 #[case::an_edit_beside_it(monitoring("info") + &prod_web("1.0.0"), 0)]
 #[case::no_edit(monitoring("info"), 0)]
 fn an_exported_failure_counts_where_the_change_meets_it(#[case] new: String, #[case] status: i32) {
-    let plan = plan_on(&failing_on_edge_2(), &monitoring("info"), &new, JSON).exits(status).json();
+    let plan = plan_on(&failing_on_edge_2(), &monitoring("info"), &new, JSON)
+        .exits(status)
+        .json();
     let list = if status == 1 { "stalls" } else { "unknown" };
-    assert_eq!(plan[list][0]["clusters"], if status == 0 { Value::Null } else { json!(["default/edge-2"]) });
+    assert_eq!(
+        plan[list][0]["clusters"],
+        if status == 0 {
+            Value::Null
+        } else {
+            json!(["default/edge-2"])
+        }
+    );
 }
 
 #[test]
@@ -75,11 +93,15 @@ fn a_stalled_rollout_is_not_taken_to_have_finished() {
 #[case::another_is_added(prod_web("1.0.0") + &prod("p", ""), 1)]
 #[case::nothing_is_applied(prod_web("1.0.0"), 0)]
 fn a_chart_that_was_added_by_hand_is_uninstalled(#[case] new: String, #[case] status: i32) {
-    let hotfix =
-        web("1.0.0", "").replace("helmCharts:", "").replace("releaseName: web", "releaseName: hotfix");
+    let hotfix = web("1.0.0", "")
+        .replace("helmCharts:", "")
+        .replace("releaseName: web", "releaseName: hotfix");
     let export = export_after(&[&prod("web", &(web("1.0.0", "") + &hotfix))]);
     let output = plan_on(&export, &prod_web("1.0.0"), &new, JSON).exits(status);
-    assert_eq!(changes(&output).contains(&"uninstall hotfix on edge-1 edge-2".into()), status == 1);
+    assert_eq!(
+        changes(&output).contains(&"uninstall hotfix on edge-1 edge-2".into()),
+        status == 1
+    );
 }
 
 #[rstest]
@@ -93,5 +115,8 @@ fn an_uninstall_is_named_though_the_values_are_masked(#[case] entry: &str, #[cas
     let secret = "---\napiVersion: v1\nkind: Secret\nmetadata: {name: values}\n\
                   type: addons.projectsveltos.io/cluster-profile\nstringData: {v: 'a: hunter2'}\n";
     let export = export_after(&[&(profile.clone() + secret)]);
-    assert_eq!(changes(&plan_on(&export, &profile, "", JSON).exits(1)), ["uninstall web on edge-1 edge-2"]);
+    assert_eq!(
+        changes(&plan_on(&export, &profile, "", JSON).exits(1)),
+        ["uninstall web on edge-1 edge-2"]
+    );
 }

@@ -6,7 +6,8 @@ use super::*;
 use crate::fixtures::prod;
 
 fn indented(text: &str, spaces: usize) -> String {
-    text.trim_start_matches("---\n").replace('\n', &format!("\n{}", " ".repeat(spaces)))
+    text.trim_start_matches("---\n")
+        .replace('\n', &format!("\n{}", " ".repeat(spaces)))
 }
 
 fn in_values(profile: &str) -> String {
@@ -15,7 +16,10 @@ fn in_values(profile: &str) -> String {
 
 fn in_a_helm_release(profile: &str) -> String {
     let head = "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: all}";
-    format!("{head}\nspec:\n  values:\n    {}", indented(&in_values(profile), 4))
+    format!(
+        "{head}\nspec:\n  values:\n    {}",
+        indented(&in_values(profile), 4)
+    )
 }
 
 #[rstest]
@@ -29,24 +33,43 @@ fn a_profile_that_cannot_be_evaluated_withholds_the_verdict_when_it_changes(
     #[case] form: fn(&str) -> String,
     #[case] status: i32,
 ) {
-    let folder = Folder::with(&[("old/p.yaml", &prod("p", "")), ("new/p.yaml", &prod("p", ""))]);
+    let folder = Folder::with(&[
+        ("old/p.yaml", &prod("p", "")),
+        ("new/p.yaml", &prod("p", "")),
+    ]);
     folder.write(&format!("old/{name}"), form(&prod_web("1.0.0")));
     folder.write(&format!("new/{name}"), form(&prod_web("1.0.0")));
     plan_in(&folder, JSON).exits(0);
-    folder.write(&format!("new/{name}"), form(&prod_web("1.0.0").replace("prod", "dev")));
+    folder.write(
+        &format!("new/{name}"),
+        form(&prod_web("1.0.0").replace("prod", "dev")),
+    );
     let output = plan_in(&folder, JSON).exits(status);
-    assert_eq!(kinds(&output, "unknown"), if status == 3 { vec!["file-not-read"] } else { vec![] });
+    assert_eq!(
+        kinds(&output, "unknown"),
+        if status == 3 {
+            vec!["file-not-read"]
+        } else {
+            vec![]
+        }
+    );
 }
 
 #[test]
 fn the_values_of_a_template_count_as_the_template() {
     let (profile, template) = (prod("p", ""), prod_web("{{ version }}"));
-    let folder = Folder::with(&[("old/vars.yaml", "version: 1"), ("new/vars.yaml", "version: 2")]);
+    let folder = Folder::with(&[
+        ("old/vars.yaml", "version: 1"),
+        ("new/vars.yaml", "version: 2"),
+    ]);
     for side in ["old", "new"] {
         folder.write(&format!("{side}/p.yaml"), &profile);
         folder.write(&format!("{side}/web.yaml.j2"), &template);
     }
-    assert_unknown(plan_in(&folder, JSON), "new/vars.yaml changes, and may feed the template");
+    assert_unknown(
+        plan_in(&folder, JSON),
+        "new/vars.yaml changes, and may feed the template",
+    );
 }
 
 #[rstest]
@@ -61,7 +84,14 @@ fn a_variable_that_decides_where_the_change_goes_is_an_unknown(
     #[case] status: i32,
 ) {
     let output = plan_on(&fleet, &old, &new, JSON).exits(status);
-    assert_eq!(kinds(&output, "unknown"), if status == 3 { vec!["placeholder"] } else { vec![] });
+    assert_eq!(
+        kinds(&output, "unknown"),
+        if status == 3 {
+            vec!["placeholder"]
+        } else {
+            vec![]
+        }
+    );
 }
 
 #[rstest]
@@ -69,7 +99,10 @@ fn a_variable_that_decides_where_the_change_goes_is_an_unknown(
 #[case::a_scenario("fleet: [{name: edge, count: 1, labels: {env: prod}}]\nsteps: [settle]".into())]
 #[case::an_export(export_after(&[&prod_web("1.0.0")]))]
 #[ignore = "needs git"]
-fn a_changed_fleet_file_is_part_of_the_change(#[case] fleet: String, #[values("p", ".")] after: &str) {
+fn a_changed_fleet_file_is_part_of_the_change(
+    #[case] fleet: String,
+    #[values("p", ".")] after: &str,
+) {
     let folder = repository(&[("p/web.yaml", &prod_web("1.0.0")), ("fleet.yaml", &fleet)]);
     let relabelled = match serde_json::from_str::<Value>(&fleet) {
         Ok(mut export) => {
@@ -100,19 +133,30 @@ fn a_changed_file_outside_the_manifests_is_not_overlooked(
     #[case] status: i32,
 ) {
     let name = format!("elsewhere/{name}");
-    let folder =
-        repository(&[("p/p.yaml", &prod("p", &refers_to("a"))), ("fleet.yaml", &fleet()), (&name, &old)]);
+    let folder = repository(&[
+        ("p/p.yaml", &prod("p", &refers_to("a"))),
+        ("fleet.yaml", &fleet()),
+        (&name, &old),
+    ]);
     folder.write(&name, new);
     since_main(&folder, &["--after", "p", "--fleet", "fleet.yaml"]).exits(status);
 }
 
 fn other_object(api_version: &str, kind: &str, name: &str, spec: &Value) -> String {
     let metadata = json!({"name": name, "namespace": "flux"});
-    format!("---\n{}\n", json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec}))
+    format!(
+        "---\n{}\n",
+        json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec})
+    )
 }
 
 fn repository_at(tag: &str) -> String {
-    other_object("source.toolkit.fluxcd.io/v1", "GitRepository", "repo", &json!({"ref": {"tag": tag}}))
+    other_object(
+        "source.toolkit.fluxcd.io/v1",
+        "GitRepository",
+        "repo",
+        &json!({"ref": {"tag": tag}}),
+    )
 }
 
 fn chart_in_a_source() -> String {
@@ -152,8 +196,11 @@ fn an_edit_of_what_a_profile_stands_on_has_no_verdict(
 #[test]
 fn a_policy_that_only_names_a_kind_of_sveltos_is_harmless() {
     let rule = json!({"rules": [{"match": {"kinds": ["config.projectsveltos.io/v1beta1/ClusterProfile"]}}]});
-    plan(&prod_web("1.0.0"), &(prod_web("1.0.0") + &other_object("kyverno.io/v1", "Policy", "p", &rule)))
-        .exits(0);
+    plan(
+        &prod_web("1.0.0"),
+        &(prod_web("1.0.0") + &other_object("kyverno.io/v1", "Policy", "p", &rule)),
+    )
+    .exits(0);
 }
 
 #[rstest]
@@ -174,7 +221,10 @@ fn a_file_that_reaches_the_fleet_indirectly_is_not_overlooked(
         ("charts/shop/values.yaml", "a: b"),
         ("elsewhere/p.yaml", &prod("p", &refers_to("a"))),
         ("elsewhere/a.yaml", &holder("a", "info")),
-        ("overlay/kustomization.yaml", "resources: [../p/web.yaml]\npatches: [{path: patch.yaml}]"),
+        (
+            "overlay/kustomization.yaml",
+            "resources: [../p/web.yaml]\npatches: [{path: patch.yaml}]",
+        ),
         ("overlay/patch.yaml", "[]"),
     ]);
     folder.write(name, text);
@@ -191,8 +241,11 @@ fn what_git_ignores_does_not_stand_in_for_a_manifest(
     #[case] kept: &str,
     #[case] status: i32,
 ) {
-    let folder =
-        repository(&[("web.yaml", &prod_web("1.0.0")), ("fleet.yaml", &fleet()), (".gitignore", "z-backup")]);
+    let folder = repository(&[
+        ("web.yaml", &prod_web("1.0.0")),
+        ("fleet.yaml", &fleet()),
+        (".gitignore", "z-backup"),
+    ]);
     folder.write("z-backup/web.yaml", ignored);
     if kept.is_empty() {
         folder.write("web.yaml", "");
@@ -211,7 +264,10 @@ fn the_manifests_in_a_scenario_are_not_part_of_the_change(
     #[case] status: i32,
 ) {
     let steps = |version| {
-        format!("steps:\n- {step}\n- apply:\n    manifest: |\n      {}", indented(&prod_web(version), 6))
+        format!(
+            "steps:\n- {step}\n- apply:\n    manifest: |\n      {}",
+            indented(&prod_web(version), 6)
+        )
     };
     let folder = repository(&[
         ("p/web.yaml", &prod_web("1.0.0")),
@@ -232,11 +288,16 @@ fn the_manifests_in_a_scenario_are_not_part_of_the_change(
 fn clusters_that_cannot_be_read_do_not_vanish_from_a_folder(#[case] text: &str) {
     let folder = Folder::with(&[
         ("web.yaml", &prod_web("1.0.0")),
-        ("fleet/a.yaml", &crate::fixtures::sveltos_cluster("a", "env: prod")),
+        (
+            "fleet/a.yaml",
+            &crate::fixtures::sveltos_cluster("a", "env: prod"),
+        ),
         ("fleet/b.yaml", text),
     ]);
     let errors = folder
-        .run(&["plan", "--before", "web.yaml", "--after", "web.yaml", "--fleet", "fleet"])
+        .run(&[
+            "plan", "--before", "web.yaml", "--after", "web.yaml", "--fleet", "fleet",
+        ])
         .exits(2)
         .stderr;
     assert!(errors.contains("b.yaml:1"), "{errors}");

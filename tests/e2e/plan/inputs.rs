@@ -10,19 +10,30 @@ const EXPORT: &str = include_str!("../../../scenarios/manifests/export.yaml");
 #[test]
 fn moving_and_reordering_files_changes_nothing() {
     let other = profile("p", "env: dev", &refers_to("a")) + &holder("a", "info");
-    let (old, crlf) = (prod_web("1.0.0") + &other, format!("\u{feff}{}", other.replace('\n', "\r\n")));
-    let folder =
-        Folder::with(&[("old/p.yaml", &old), ("new/a/b.yml", &crlf), ("new/z.yaml", &prod_web("1.0.0"))]);
+    let (old, crlf) = (
+        prod_web("1.0.0") + &other,
+        format!("\u{feff}{}", other.replace('\n', "\r\n")),
+    );
+    let folder = Folder::with(&[
+        ("old/p.yaml", &old),
+        ("new/a/b.yml", &crlf),
+        ("new/z.yaml", &prod_web("1.0.0")),
+    ]);
     let plan = plan_in(&folder, JSON).exits(0).json();
-    assert_eq!((&plan["summary"], &plan["withoutEffect"]), (&json!("no changes on 2 clusters"), &json!([])));
+    assert_eq!(
+        (&plan["summary"], &plan["withoutEffect"]),
+        (&json!("no changes on 2 clusters"), &json!([]))
+    );
 }
 
 #[test]
 fn an_edit_with_no_effect_is_named() {
-    let plan =
-        plan(&prod_web("1.0.0"), &(prod_web("1.0.0") + &profile("typo", "env: prd", &web("2.0.0", ""))))
-            .exits(0)
-            .json();
+    let plan = plan(
+        &prod_web("1.0.0"),
+        &(prod_web("1.0.0") + &profile("typo", "env: prd", &web("2.0.0", ""))),
+    )
+    .exits(0)
+    .json();
     assert_eq!(plan["summary"], "no changes on 3 clusters, despite 1 edit");
     assert_eq!(
         plan["withoutEffect"],
@@ -36,7 +47,11 @@ fn without_clusters_one_is_made_up_for_each_selector() {
         prod_web("1.0.0") + &profile("p", "env: prod", ""),
         profile("web", "env: prod, tier: gold", &web("1.0.0", "")),
     );
-    let output = plan_in(&Folder::with(&[("old/p.yaml", &old), ("new/p.yaml", &new)]), &[]).exits(1);
+    let output = plan_in(
+        &Folder::with(&[("old/p.yaml", &old), ("new/p.yaml", &new)]),
+        &[],
+    )
+    .exits(1);
     insta::assert_snapshot!(output.stdout);
 }
 
@@ -50,7 +65,9 @@ fn a_narrowed_selector_gets_a_cluster_that_it_loses(
     #[case] new: &str,
     #[case] change: &str,
 ) {
-    let side = |selector| prod_web("1.0.0").replace("{matchLabels: {env: prod}}", &format!("'{selector}'"));
+    let side = |selector| {
+        prod_web("1.0.0").replace("{matchLabels: {env: prod}}", &format!("'{selector}'"))
+    };
     let folder = Folder::with(&[("old/p.yaml", &side(old)), ("new/p.yaml", &side(new))]);
     assert_eq!(changes(&plan_in(&folder, JSON).exits(1)), [change]);
 }
@@ -70,12 +87,22 @@ fn an_empty_or_cut_off_export_is_an_error(
     #[case] export: String,
     #[values("fleet.yaml", "fleet/all.yaml")] file: &str,
 ) {
-    let folder =
-        Folder::with(&[(file, &export), ("old.yaml", &prod_web("1.0.0")), ("new.yaml", &prod_web("2.0.0"))]);
+    let folder = Folder::with(&[
+        (file, &export),
+        ("old.yaml", &prod_web("1.0.0")),
+        ("new.yaml", &prod_web("2.0.0")),
+    ]);
     let named = file.split('/').next().unwrap();
-    let output =
-        folder.run(&["plan", "--before", "old.yaml", "--after", "new.yaml", "--fleet", named]).exits(2);
-    assert!(output.stdout.is_empty() && output.stderr.contains(named), "{}", output.stderr);
+    let output = folder
+        .run(&[
+            "plan", "--before", "old.yaml", "--after", "new.yaml", "--fleet", named,
+        ])
+        .exits(2);
+    assert!(
+        output.stdout.is_empty() && output.stderr.contains(named),
+        "{}",
+        output.stderr
+    );
 }
 
 #[rstest]
@@ -84,27 +111,41 @@ fn an_empty_or_cut_off_export_is_an_error(
 #[case("web.yaml", "absent", "cannot be read")]
 #[case("other", "other", "neither state holds a ClusterProfile")]
 #[case("-", "-", "standard input")]
-fn a_state_that_is_not_there_is_an_error(#[case] before: &str, #[case] after: &str, #[case] words: &str) {
+fn a_state_that_is_not_there_is_an_error(
+    #[case] before: &str,
+    #[case] after: &str,
+    #[case] words: &str,
+) {
     let folder = Folder::with(&[
         ("empty.yaml", ""),
         ("web.yaml", &prod_web("1.0.0")),
         ("other/a.yaml", &holder("a", "x")),
     ]);
-    let output = folder.run(&["plan", "--before", before, "--after", after]).exits(2);
+    let output = folder
+        .run(&["plan", "--before", before, "--after", after])
+        .exits(2);
     assert!(output.stderr.contains(words), "{}", output.stderr);
 }
 
 #[test]
 fn an_export_decides_who_owns_what_and_its_own_profiles_stay() {
-    let (owner, loser) =
-        (profile("web-b", "env: prod", &web("1.0.0", "")), profile("web-a", "env: prod", &web("2.0.0", "")));
+    let (owner, loser) = (
+        profile("web-b", "env: prod", &web("1.0.0", "")),
+        profile("web-a", "env: prod", &web("2.0.0", "")),
+    );
     let output = plan_on(EXPORT, &owner, "", JSON).exits(0);
     assert_eq!(
         (changes(&output), &output.json()["race"]),
         (vec!["upgrade web on edge".into()], &json!(false))
     );
-    assert_eq!(changes(&plan_on(EXPORT, &loser, "", JSON).exits(0)), [""; 0]);
-    assert_eq!(changes(&plan_on(EXPORT, &(owner + &loser), "", JSON).exits(1)), ["uninstall web on edge"]);
+    assert_eq!(
+        changes(&plan_on(EXPORT, &loser, "", JSON).exits(0)),
+        [""; 0]
+    );
+    assert_eq!(
+        changes(&plan_on(EXPORT, &(owner + &loser), "", JSON).exits(1)),
+        ["uninstall web on edge"]
+    );
 }
 
 #[test]
@@ -119,23 +160,32 @@ fn an_export_that_lags_behind_the_old_state_is_the_starting_point() {
         "clusterType: Sveltos}\n    status:\n      featureSummaries: [{featureID: Helm, status: P",
         &spec,
     );
-    let plan = plan_on(&export, &owner("1.5.0"), &owner("1.6.0"), JSON).exits(0).json();
+    let plan = plan_on(&export, &owner("1.5.0"), &owner("1.6.0"), JSON)
+        .exits(0)
+        .json();
     assert_eq!(plan["changes"][0]["variants"][0]["from"], "1.0.0");
 }
 
 #[test]
 fn an_export_as_the_old_state_keeps_its_clusters() {
-    let output =
-        plan_in(&Folder::with(&[("old/p.yaml", EXPORT), ("new/p.yaml", &profile("p", "a: b", ""))]), JSON)
-            .exits(1);
+    let output = plan_in(
+        &Folder::with(&[
+            ("old/p.yaml", EXPORT),
+            ("new/p.yaml", &profile("p", "a: b", "")),
+        ]),
+        JSON,
+    )
+    .exits(1);
     assert_eq!(changes(&output), ["uninstall web on edge"]);
 }
 
 #[test]
 fn a_cluster_in_git_keeps_the_labels_that_only_the_fleet_knows() {
     let web = profile("web", "env: prod, live: x", &web("1.0.0", ""));
-    let (old, new) =
-        (clusters(&["env: prod", "env: prod"]) + &web, clusters(&["env: prod, more: x", ""]) + &web);
+    let (old, new) = (
+        clusters(&["env: prod", "env: prod"]) + &web,
+        clusters(&["env: prod, more: x", ""]) + &web,
+    );
     let output = plan_on(&clusters(&["env: prod, live: x"; 2]), &old, &new, JSON).exits(1);
     assert_eq!(changes(&output), ["uninstall web on edge-2"]);
 }
@@ -148,7 +198,10 @@ fn a_mapped_source_has_an_old_and_a_new_content() {
         "policyRefs: [{kind: GitRepository, namespace: flux, name: repo, path: apps}]",
     );
     let service = "apiVersion: v1\nkind: Service\nmetadata: {name: web}\n";
-    let (old, new) = (("old/sveltos/p.yaml", &*profile), ("new/sveltos/p.yaml", &*profile));
+    let (old, new) = (
+        ("old/sveltos/p.yaml", &*profile),
+        ("new/sveltos/p.yaml", &*profile),
+    );
     let folder = Folder::with(&[
         old,
         new,
@@ -178,7 +231,10 @@ fn a_mapped_source_has_an_old_and_a_new_content() {
 #[ignore = "needs kustomize"]
 fn a_kustomization_is_blamed_on_the_file_that_changed() {
     let list = "resources: [web.yaml]\n";
-    let (old, new) = (prod_web("1.0.0"), prod_web("1.0.0").replace("env: prod", "env: none"));
+    let (old, new) = (
+        prod_web("1.0.0"),
+        prod_web("1.0.0").replace("env: prod", "env: none"),
+    );
     let folder = Folder::with(&[
         ("old/kustomization.yaml", list),
         ("new/kustomization.yaml", list),
@@ -186,7 +242,13 @@ fn a_kustomization_is_blamed_on_the_file_that_changed() {
         ("new/web.yaml", &new),
     ]);
     let plan = plan_in(&folder, JSON).exits(1).json();
-    assert!(plan["summary"].as_str().unwrap().ends_with("caused by new/web.yaml:6"), "{plan:#}");
+    assert!(
+        plan["summary"]
+            .as_str()
+            .unwrap()
+            .ends_with("caused by new/web.yaml:6"),
+        "{plan:#}"
+    );
     assert_eq!(plan["withoutEffect"], json!([]));
 }
 
@@ -199,11 +261,17 @@ fn the_base_is_read_from_git_and_the_repository_is_left_alone() {
         (".gitattributes", "p export-ignore"),
     ]);
     let index = std::fs::read(folder.path(".git/index")).unwrap();
-    assert_eq!(since_main(&folder, &[]).exits(0).json()["summary"], "no changes on 3 clusters");
+    assert_eq!(
+        since_main(&folder, &[]).exits(0).json()["summary"],
+        "no changes on 3 clusters"
+    );
     std::fs::remove_dir_all(folder.path("p")).unwrap();
     for flags in [&[][..], &["--after", "p", "--fleet", "fleet.yaml"]] {
         let summary = &since_main(&folder, flags).exits(1).json()["summary"];
-        assert_eq!(summary, "uninstalls web on 2 clusters; 1 unchanged; caused by p/web.yaml:2 in main");
+        assert_eq!(
+            summary,
+            "uninstalls web on 2 clusters; 1 unchanged; caused by p/web.yaml:2 in main"
+        );
     }
     assert_eq!(std::fs::read(folder.path(".git/index")).unwrap(), index);
 }
@@ -211,8 +279,14 @@ fn the_base_is_read_from_git_and_the_repository_is_left_alone() {
 #[test]
 #[ignore = "needs git"]
 fn a_fleet_among_the_manifests_hides_no_edit() {
-    let folder = repository(&[("web.yaml", &prod_web("1.0.0")), ("clusters.yaml", &fleet())]);
-    folder.write("clusters.yaml", clusters(&["env: prod", "env: dev", "env: dev"]));
+    let folder = repository(&[
+        ("web.yaml", &prod_web("1.0.0")),
+        ("clusters.yaml", &fleet()),
+    ]);
+    folder.write(
+        "clusters.yaml",
+        clusters(&["env: prod", "env: dev", "env: dev"]),
+    );
     assert_eq!(
         changes(&since_main(&folder, &["--fleet", "clusters.yaml"]).exits(1)),
         ["uninstall web on edge-2"]
@@ -232,9 +306,20 @@ fn a_folder_that_moved_needs_its_old_place() {
     let folder = repository(&[("a/web.yaml", &prod_web("1.0.0"))]);
     git(&folder, "mv a b");
     folder.write("b/web.yaml", profile("p", "env: prod", ""));
-    assert!(since_main(&folder, &["--after", "b"]).exits(2).stderr.contains("which has a/web.yaml instead"));
+    assert!(
+        since_main(&folder, &["--after", "b"])
+            .exits(2)
+            .stderr
+            .contains("which has a/web.yaml instead")
+    );
     since_main(&folder, &["--after", "b", "--before", "a"]).exits(1);
-    assert!(folder.run(&["plan", "--base", "absent"]).exits(2).stderr.contains("has no commit absent"));
+    assert!(
+        folder
+            .run(&["plan", "--base", "absent"])
+            .exits(2)
+            .stderr
+            .contains("has no commit absent")
+    );
 }
 
 #[test]
@@ -248,8 +333,22 @@ fn a_source_beside_the_manifests_is_not_overlooked() {
     let service = "apiVersion: v1\nkind: Service\nmetadata: {name: web}\n";
     let folder = repository(&[("sveltos/p.yaml", &profile), ("apps/web.yaml", service)]);
     folder.write("apps/web.yaml", service.replace("web", "db"));
-    assert_unknown(since_main(&folder, &["--after", "sveltos"]), "may include apps/web.yaml");
-    let mapped =
-        since_main(&folder, &["--after", "sveltos", "--source", "GitRepository/flux/repo=."]).exits(1);
-    assert_eq!(changes(&mapped), ["delete web on env-dev", "create db on env-dev"]);
+    assert_unknown(
+        since_main(&folder, &["--after", "sveltos"]),
+        "may include apps/web.yaml",
+    );
+    let mapped = since_main(
+        &folder,
+        &[
+            "--after",
+            "sveltos",
+            "--source",
+            "GitRepository/flux/repo=.",
+        ],
+    )
+    .exits(1);
+    assert_eq!(
+        changes(&mapped),
+        ["delete web on env-dev", "create db on env-dev"]
+    );
 }

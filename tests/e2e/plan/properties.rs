@@ -49,8 +49,15 @@ enum Extra {
 type State = Vec<Option<Addon>>;
 
 fn addon() -> impl Strategy<Value = Option<Addon>> {
-    let versions = select(vec!["1.0.0", "1.0.0", "2.0.0", "2.0.0", "3.0.0", "3.0.0", "8.0.0", "9.0.0"]);
-    let specs = vec!["maxUpdate: 1", "tier: 50", "dependsOn: [p0]", "stopMatchingBehavior: LeavePolicies"];
+    let versions = select(vec![
+        "1.0.0", "1.0.0", "2.0.0", "2.0.0", "3.0.0", "3.0.0", "8.0.0", "9.0.0",
+    ]);
+    let specs = vec![
+        "maxUpdate: 1",
+        "tier: 50",
+        "dependsOn: [p0]",
+        "stopMatchingBehavior: LeavePolicies",
+    ];
     let extra = prop_oneof![
         5 => Just(Extra::Nothing),
         3 => select(specs).prop_map(Extra::Spec),
@@ -63,7 +70,12 @@ fn addon() -> impl Strategy<Value = Option<Addon>> {
         prop::sample::subsequence(vec!["one", "two", "three", "four", "five"], 0..=1),
         extra,
     );
-    let addon = parts.prop_map(|(selector, chart, objects, extra)| Addon { selector, chart, objects, extra });
+    let addon = parts.prop_map(|(selector, chart, objects, extra)| Addon {
+        selector,
+        chart,
+        objects,
+        extra,
+    });
     prop::option::weighted(0.8, addon)
 }
 
@@ -72,11 +84,20 @@ fn change() -> impl Strategy<Value = (State, State)> {
     prop::collection::vec((addon(), addon(), 0..5), PROFILES).prop_map(|profiles| {
         let mut states = (State::new(), State::new());
         for (old, other, fate) in profiles {
-            let mut new = if fate == 0 { other.clone() } else { old.clone() };
+            let mut new = if fate == 0 {
+                other.clone()
+            } else {
+                old.clone()
+            };
             if fate >= 3
-                && let Some(Addon { chart: Some((_, version)), .. }) = &mut new
+                && let Some(Addon {
+                    chart: Some((_, version)),
+                    ..
+                }) = &mut new
             {
-                *version = other.and_then(|other| other.chart).map_or("4.0.0", |(_, version)| version);
+                *version = other
+                    .and_then(|other| other.chart)
+                    .map_or("4.0.0", |(_, version)| version);
             }
             states.0.push(old);
             states.1.push(new);
@@ -94,14 +115,22 @@ fn manifests(state: &State, words: &str) -> String {
         let mut spec = vec![refers_to(&name)];
         if let Some((release, version)) = addon.chart {
             let fails = matches!(addon.extra, Extra::FailingTemplate);
-            let values = if fails { format!("values: '{{{{ fail `{words}` }}}}'") } else { String::new() };
-            spec.push(web(version, &values).replace("releaseName: web", &format!("releaseName: {release}")));
+            let values = if fails {
+                format!("values: '{{{{ fail `{words}` }}}}'")
+            } else {
+                String::new()
+            };
+            spec.push(
+                web(version, &values)
+                    .replace("releaseName: web", &format!("releaseName: {release}")),
+            );
         }
         match addon.extra {
             Extra::Spec(line) => spec.push(line.to_owned()),
             Extra::FailingCheck => {
-                let script =
-                    format!("function evaluate() return {{healthy = false, message = '{words}'}} end");
+                let script = format!(
+                    "function evaluate() return {{healthy = false, message = '{words}'}} end"
+                );
                 spec.push(format!(
                     "preDeployChecks: {}",
                     json!([{"name": "gate", "featureID": "Resources", "script": script}])
@@ -110,7 +139,9 @@ fn manifests(state: &State, words: &str) -> String {
             Extra::Nothing | Extra::FailingTemplate => {}
         }
         let object = |name| {
-            format!("---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}, namespace: apps}}}}\n")
+            format!(
+                "---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}, namespace: apps}}}}\n"
+            )
         };
         let content: String = addon.objects.iter().map(object).collect();
         text += &(profile(&name, addon.selector, &spec.join("\n")) + &holding(&name, &content));
@@ -119,15 +150,22 @@ fn manifests(state: &State, words: &str) -> String {
 }
 
 fn plan_of(old: &str, new: &str, seeds: &str) -> Output {
-    let output =
-        plan_on(&format!("{FLEET}steps: [settle]"), old, new, &["--seeds", seeds, "--format", "json"]);
+    let output = plan_on(
+        &format!("{FLEET}steps: [settle]"),
+        old,
+        new,
+        &["--seeds", seeds, "--format", "json"],
+    );
     assert!([0, 1, 3].contains(&output.status), "{}", output.stderr);
     output
 }
 
 fn for_all<S: Strategy>(cases: u32, strategy: &S, test: impl Fn(S::Value)) {
-    let mut config =
-        ProptestConfig { failure_persistence: None, max_shrink_iters: 40, ..ProptestConfig::default() };
+    let mut config = ProptestConfig {
+        failure_persistence: None,
+        max_shrink_iters: 40,
+        ..ProptestConfig::default()
+    };
     if std::env::var_os("PROPTEST_CASES").is_none() {
         config.cases = cases;
         config.rng_seed = RngSeed::Fixed(1);
@@ -146,19 +184,25 @@ fn played(old: &State, new: &State, seed: u64) -> (Vec<Value>, [Vec<String>; 2])
     for index in (0..PROFILES).filter(|index| old[*index].is_some() && new[*index].is_none()) {
         let name = format!("p{index}");
         steps.extend(
-            ["ClusterProfile", "ConfigMap"].map(|kind| json!({"delete": {"kind": kind, "name": name}})),
+            ["ClusterProfile", "ConfigMap"]
+                .map(|kind| json!({"delete": {"kind": kind, "name": name}})),
         );
     }
     steps.push(json!("settle"));
     let folder = Folder::with(&[
-        ("s.yaml", &format!("{FLEET}manifests: [old.yaml]\nsteps: {}", json!(steps))),
+        (
+            "s.yaml",
+            &format!("{FLEET}manifests: [old.yaml]\nsteps: {}", json!(steps)),
+        ),
         ("old.yaml", &manifests(old, WORDS[0])),
         ("new.yaml", &manifests(new, WORDS[0])),
     ]);
     let played = folder.play("s.yaml", &["--seed", &seed.to_string(), "--format", "json"]);
     let report = played.output.json();
     let blockers = [0, steps.len() - 1].map(|step| {
-        let blockers = report["scenarios"][0]["steps"][step]["settled"]["blockers"].as_array().unwrap();
+        let blockers = report["scenarios"][0]["steps"][step]["settled"]["blockers"]
+            .as_array()
+            .unwrap();
         let on_clusters = blockers.iter().flat_map(|blocker| {
             blocker["clusters"]
                 .as_array()
@@ -168,7 +212,10 @@ fn played(old: &State, new: &State, seed: u64) -> (Vec<Value>, [Vec<String>; 2])
         });
         on_clusters.collect()
     });
-    let events = played.trace.into_iter().skip_while(|event| event["type"] != "settled");
+    let events = played
+        .trace
+        .into_iter()
+        .skip_while(|event| event["type"] != "settled");
     (events.collect(), blockers)
 }
 
@@ -183,28 +230,52 @@ fn after_a_pass_no_seed_removes_anything_or_ends_newly_stalled() {
         passes.set(passes.get() + usize::from(!changes(&output).is_empty()));
         let (events, [before, after]) = played(&old, &new, seed);
         for event in &events {
-            assert!(event["action"] != "uninstall" && event["action"] != "delete", "{event}");
-            assert!(event["type"] != "helm" || event["version"] != "8.0.0", "{event}");
+            assert!(
+                event["action"] != "uninstall" && event["action"] != "delete",
+                "{event}"
+            );
+            assert!(
+                event["type"] != "helm" || event["version"] != "8.0.0",
+                "{event}"
+            );
         }
-        assert!(after.iter().all(|blocker| before.contains(blocker)), "{before:?} became {after:?}");
+        assert!(
+            after.iter().all(|blocker| before.contains(blocker)),
+            "{before:?} became {after:?}"
+        );
     });
-    assert!(passes.get() >= 3, "only {} plans with changes passed", passes.get());
+    assert!(
+        passes.get() >= 3,
+        "only {} plans with changes passed",
+        passes.get()
+    );
 }
 
 #[test]
 fn rewording_what_users_wrote_changes_no_verdict() {
     let fails = |state: &State| {
-        state.iter().flatten().any(|it| matches!(it.extra, Extra::FailingCheck | Extra::FailingTemplate))
+        state
+            .iter()
+            .flatten()
+            .any(|it| matches!(it.extra, Extra::FailingCheck | Extra::FailingTemplate))
     };
-    let with_words =
-        change().prop_filter("some text of the user's is shown", move |(old, new)| fails(old) || fails(new));
-    for_all(16, &(with_words, select(&WORDS[1..])), |((old, new), words)| {
-        let [plain, reworded] = [WORDS[0], words].map(|words| {
-            let output = plan_of(&manifests(&old, words), &manifests(&new, words), "3");
-            (output.status, ["stalls", "unknown", "warnings"].map(|list| kinds(&output, list)))
-        });
-        assert_eq!(plain, reworded);
+    let with_words = change().prop_filter("some text of the user's is shown", move |(old, new)| {
+        fails(old) || fails(new)
     });
+    for_all(
+        16,
+        &(with_words, select(&WORDS[1..])),
+        |((old, new), words)| {
+            let [plain, reworded] = [WORDS[0], words].map(|words| {
+                let output = plan_of(&manifests(&old, words), &manifests(&new, words), "3");
+                (
+                    output.status,
+                    ["stalls", "unknown", "warnings"].map(|list| kinds(&output, list)),
+                )
+            });
+            assert_eq!(plain, reworded);
+        },
+    );
 }
 
 #[test]

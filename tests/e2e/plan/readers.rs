@@ -11,8 +11,14 @@ use crate::program::Folder;
 #[case::folder(".apps/web.yaml")]
 #[case::file(".web.yaml")]
 fn a_deleted_hidden_profile_is_a_removal(#[case] name: &str) {
-    let folder = Folder::with(&[("fleet.yaml", &fleet()), (&format!("old/{name}"), &prod_web("1.0.0"))]);
-    assert_eq!(changes(&plan_in(&folder, JSON).exits(1)), ["uninstall web on edge-1 edge-2"]);
+    let folder = Folder::with(&[
+        ("fleet.yaml", &fleet()),
+        (&format!("old/{name}"), &prod_web("1.0.0")),
+    ]);
+    assert_eq!(
+        changes(&plan_in(&folder, JSON).exits(1)),
+        ["uninstall web on edge-1 edge-2"]
+    );
 }
 
 #[rstest]
@@ -30,7 +36,12 @@ fn the_files_of_tools_are_no_change(#[case] name: &str) {
         (&format!("new/{name}"), &prod("broken", "tier: [")),
     ]);
     let output = plan_in(&folder, &[]).exits(0);
-    assert!(!output.stdout.contains(name) && output.stderr.is_empty(), "{}{}", output.stdout, output.stderr);
+    assert!(
+        !output.stdout.contains(name) && output.stderr.is_empty(),
+        "{}{}",
+        output.stdout,
+        output.stderr
+    );
 }
 
 #[test]
@@ -49,7 +60,13 @@ fn a_fleet_is_read_from_a_json_stream_of_objects_and_lists() {
 fn a_lost_separator_between_profiles_is_refused() {
     let both = prod_web("1.0.0") + &prod("other", "tier: 1");
     let output = plan_on(&fleet(), &both, &both.replace("---\n", ""), &[]).exits(2);
-    assert!(output.stderr.contains("new/p.yaml:9: `apiVersion` repeats line 1"), "{}", output.stderr);
+    assert!(
+        output
+            .stderr
+            .contains("new/p.yaml:9: `apiVersion` repeats line 1"),
+        "{}",
+        output.stderr
+    );
 }
 
 #[rstest]
@@ -71,8 +88,10 @@ fn sveltos_decodes_every_file_of_a_source_folder(
         "metadata": {"name": "git", "namespace": "flux"},
         "spec": {"ignore": ignore},
     });
-    let profile =
-        prod("base", "policyRefs: [{kind: GitRepository, namespace: flux, name: git, path: ./content}]");
+    let profile = prod(
+        "base",
+        "policyRefs: [{kind: GitRepository, namespace: flux, name: git, path: ./content}]",
+    );
     let scenario = format!(
         "{FLEET}sources: [{{kind: GitRepository, namespace: flux, name: git, path: git}}]\n\
          manifests: [m.yaml]\nsteps: [settle]"
@@ -80,10 +99,20 @@ fn sveltos_decodes_every_file_of_a_source_folder(
     let folder = Folder::with(&[
         ("s.yaml", &scenario),
         ("m.yaml", &format!("{source}\n{profile}")),
-        ("git/content/settings.txt", "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}"),
+        (
+            "git/content/settings.txt",
+            "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}",
+        ),
         (&format!("git/content/{name}"), text),
     ]);
-    let rendered = folder.run(&["render", "s.yaml", "--cluster", "edge-1"]).exits(i32::from(fails));
+    let rendered = folder
+        .run(&["render", "s.yaml", "--cluster", "edge-1"])
+        .exits(i32::from(fails));
     assert_eq!(rendered.stderr.contains(name), fails, "{}", rendered.stderr);
-    assert_eq!(rendered.stdout.contains("name: settings"), !fails, "{}", rendered.stdout);
+    assert_eq!(
+        rendered.stdout.contains("name: settings"),
+        !fails,
+        "{}",
+        rendered.stdout
+    );
 }

@@ -14,23 +14,50 @@ fn chart(name: &str, namespace: &str, version: &str, values: &str) -> String {
 
 /// A selector slip that costs the CNI, an upgrade, a renamed profile of objects, and a template with a typo.
 pub fn eventful() -> Folder {
-    let cilium = chart("cilium", "kube-system", "1.19.7", "kubeProxyReplacement: true");
-    let certs =
-        |version, values| profile("certs", "env: prod", &chart("cert-manager", "certs", version, values));
-    let labels =
-        [["cni: cilium, env: prod"; 4].as_slice(), &["cni: cilium, env: dev"; 5], &["env: lab"; 2]].concat();
+    let cilium = chart(
+        "cilium",
+        "kube-system",
+        "1.19.7",
+        "kubeProxyReplacement: true",
+    );
+    let certs = |version, values| {
+        profile(
+            "certs",
+            "env: prod",
+            &chart("cert-manager", "certs", version, values),
+        )
+    };
+    let labels = [
+        ["cni: cilium, env: prod"; 4].as_slice(),
+        &["cni: cilium, env: dev"; 5],
+        &["env: lab"; 2],
+    ]
+    .concat();
     Folder::with(&[
         ("fleet.yaml", &clusters(&labels)),
         ("old/cni.yaml", &profile("cni", "cni: cilium", &cilium)),
-        ("new/cni.yaml", &profile("cni", "cni: cilium, env: prod", &cilium)),
+        (
+            "new/cni.yaml",
+            &profile("cni", "cni: cilium, env: prod", &cilium),
+        ),
         ("old/certs.yaml", &certs("v1.16.0", "replicaCount: 1")),
         ("new/certs.yaml", &certs("v1.17.0", "replicaCount: 2")),
-        ("old/settings.yaml", &(profile("settings", "env: dev", &refers_to("a")) + &holder("a", "info"))),
-        ("new/settings.yaml", &(profile("dev-settings", "env: dev", &refers_to("a")) + &holder("a", "info"))),
+        (
+            "old/settings.yaml",
+            &(profile("settings", "env: dev", &refers_to("a")) + &holder("a", "info")),
+        ),
+        (
+            "new/settings.yaml",
+            &(profile("dev-settings", "env: dev", &refers_to("a")) + &holder("a", "info")),
+        ),
         ("old/web.yaml", &prod_web("1.0.0")),
         (
             "new/web.yaml",
-            &profile("web", "env: prod", &web("1.0.0", "values: 'name: {{ .Cluster.metadata.name'")),
+            &profile(
+                "web",
+                "env: prod",
+                &web("1.0.0", "values: 'name: {{ .Cluster.metadata.name'"),
+            ),
         ),
     ])
 }
@@ -43,7 +70,13 @@ fn each_format_has_its_snapshot(#[values("text", "markdown", "json")] format: &s
 
 #[test]
 fn a_plan_with_no_change_is_short() {
-    let output = plan_on(&fleet(), &prod_web("1.0.0"), &(prod_web("1.0.0") + "# a comment\n"), &[]).exits(0);
+    let output = plan_on(
+        &fleet(),
+        &prod_web("1.0.0"),
+        &(prod_web("1.0.0") + "# a comment\n"),
+        &[],
+    )
+    .exits(0);
     insta::assert_snapshot!(output.stdout);
 }
 
@@ -96,19 +129,38 @@ fn edits_lead_to_changes(
 
 #[test]
 fn a_label_of_a_cluster_is_an_edit_too() {
-    let (old, new) =
-        (fleet() + &prod_web("1.0.0"), clusters(&["env: prod", "env: dev", "env: dev"]) + &prod_web("1.0.0"));
-    let output = plan_in(&Folder::with(&[("old/p.yaml", &old), ("new/p.yaml", &new)]), JSON).exits(1);
+    let (old, new) = (
+        fleet() + &prod_web("1.0.0"),
+        clusters(&["env: prod", "env: dev", "env: dev"]) + &prod_web("1.0.0"),
+    );
+    let output = plan_in(
+        &Folder::with(&[("old/p.yaml", &old), ("new/p.yaml", &new)]),
+        JSON,
+    )
+    .exits(1);
     assert_eq!(changes(&output), ["uninstall web on edge-2"]);
     let cause = &output.json()["changes"][0]["causes"][0];
-    assert_eq!((&cause["line"], &cause["field"]), (&json!(14), &json!("metadata.labels.env")));
+    assert_eq!(
+        (&cause["line"], &cause["field"]),
+        (&json!(14), &json!("metadata.labels.env"))
+    );
 }
 
 #[test]
 fn a_cluster_that_is_deleted_keeps_its_add_ons_and_needs_consent() {
-    let (old, new) = (fleet() + &prod_web("1.0.0"), clusters(&["env: prod"]) + &prod_web("1.0.0"));
-    let output = plan_in(&Folder::with(&[("old/p.yaml", &old), ("new/p.yaml", &new)]), JSON).exits(1);
-    assert_eq!(changes(&output), ["delete edge-2 on edge-2", "delete edge-3 on edge-3"]);
+    let (old, new) = (
+        fleet() + &prod_web("1.0.0"),
+        clusters(&["env: prod"]) + &prod_web("1.0.0"),
+    );
+    let output = plan_in(
+        &Folder::with(&[("old/p.yaml", &old), ("new/p.yaml", &new)]),
+        JSON,
+    )
+    .exits(1);
+    assert_eq!(
+        changes(&output),
+        ["delete edge-2 on edge-2", "delete edge-3 on edge-3"]
+    );
 }
 
 #[test]
@@ -117,13 +169,22 @@ fn a_namespace_takes_its_releases_with_it() {
                      data: {ns: '{apiVersion: v1, kind: Namespace, metadata: {name: apps}}'}\n";
     let old = prod_web("1.0.0") + namespace + &profile("ns", "env: prod", &refers_to("ns"));
     let output = plan(&old, &prod_web("1.0.0")).exits(1);
-    assert_eq!(changes(&output), ["uninstall web on edge-1 edge-2", "delete apps on edge-1 edge-2"]);
+    assert_eq!(
+        changes(&output),
+        [
+            "uninstall web on edge-1 edge-2",
+            "delete apps on edge-1 edge-2"
+        ]
+    );
 }
 
 #[test]
 fn what_is_left_behind_is_not_called_unchanged() {
-    let old =
-        profile("web", "env: prod", &format!("stopMatchingBehavior: LeavePolicies\n{}", web("1.0.0", "")));
+    let old = profile(
+        "web",
+        "env: prod",
+        &format!("stopMatchingBehavior: LeavePolicies\n{}", web("1.0.0", "")),
+    );
     let plan = plan(&old, "").exits(0).json();
     assert_eq!(
         plan["summary"],
@@ -152,22 +213,44 @@ fn only_what_is_allowed_passes(#[case] flags: &[&str], #[case] status: i32) {
 
 #[test]
 fn a_new_stall_leads_the_plan() {
-    let new = profile("web", "env: prod", &format!("dependsOn: [absent]\n{}", web("2.0.0", "")));
+    let new = profile(
+        "web",
+        "env: prod",
+        &format!("dependsOn: [absent]\n{}", web("2.0.0", "")),
+    );
     let output = plan_on(&fleet(), &prod_web("1.0.0"), &new, &[]).exits(1);
-    assert!(output.stdout.starts_with("Plan: web stalls on 2 clusters"), "{}", output.stdout);
+    assert!(
+        output.stdout.starts_with("Plan: web stalls on 2 clusters"),
+        "{}",
+        output.stdout
+    );
 }
 
 #[test]
 fn a_scenario_as_the_fleet_lends_its_chart_models() {
     let fleet = format!("{}steps: [settle]", crate::fixtures::FLEET);
-    let limited = |version| profile("web", "env: prod", &format!("maxUpdate: 1\n{}", web(version, "")));
-    let plan = plan_on(&fleet, &limited("1.0.0"), &limited("9.0.0"), JSON).exits(1).json();
+    let limited = |version| {
+        profile(
+            "web",
+            "env: prod",
+            &format!("maxUpdate: 1\n{}", web(version, "")),
+        )
+    };
+    let plan = plan_on(&fleet, &limited("1.0.0"), &limited("9.0.0"), JSON)
+        .exits(1)
+        .json();
     assert_eq!(
-        (&plan["changes"][0]["ok"], &plan["changes"][0]["race"]["clustersPerSeed"]),
+        (
+            &plan["changes"][0]["ok"],
+            &plan["changes"][0]["race"]["clustersPerSeed"]
+        ),
         (&json!(false), &json!([1, 1]))
     );
     assert!(
-        plan["stalls"][1]["reason"].as_str().unwrap().starts_with("maxUpdate holds back 2 clusters"),
+        plan["stalls"][1]["reason"]
+            .as_str()
+            .unwrap()
+            .starts_with("maxUpdate holds back 2 clusters"),
         "{plan:#}"
     );
 }
@@ -176,11 +259,18 @@ fn a_scenario_as_the_fleet_lends_its_chart_models() {
 #[case::a_small_fleet(2, "1.9", true)]
 #[case::a_sample_of_a_large_one(2500, "1.9", true)]
 #[case::with_the_guard(2, "1.16", false)]
-fn a_race_that_few_seeds_show_is_found(#[case] size: usize, #[case] version: &str, #[case] races: bool) {
-    let profiles =
-        profile("old", "track: old", &web("1.0.0", "")) + &profile("new", "track: new", &web("2.0.0", ""));
+fn a_race_that_few_seeds_show_is_found(
+    #[case] size: usize,
+    #[case] version: &str,
+    #[case] races: bool,
+) {
+    let profiles = profile("old", "track: old", &web("1.0.0", ""))
+        + &profile("new", "track: new", &web("2.0.0", ""));
     let side = |first| clusters(&[vec![first], vec!["track: none"; size - 1]].concat()) + &profiles;
-    let folder = Folder::with(&[("old.yaml", &side("track: old")), ("new.yaml", &side("track: new"))]);
+    let folder = Folder::with(&[
+        ("old.yaml", &side("track: old")),
+        ("new.yaml", &side("track: new")),
+    ]);
     let output = folder.run(&[
         "plan",
         "--before",
@@ -193,16 +283,26 @@ fn a_race_that_few_seeds_show_is_found(#[case] size: usize, #[case] version: &st
         "json",
     ]);
     let plan = output.exits(if races { 1 } else { 3 }).json();
-    assert_eq!((&plan["race"], &plan["seeds"]["tried"]), (&json!(races), &json!(100)));
+    assert_eq!(
+        (&plan["race"], &plan["seeds"]["tried"]),
+        (&json!(races), &json!(100))
+    );
     assert_eq!(plan["seeds"]["onWholeFleet"] == 100, size == 2);
     let worst = &plan["changes"][0];
-    assert_eq!((worst["action"] == "uninstall", &worst["transient"]), (races, &json!(races)));
+    assert_eq!(
+        (worst["action"] == "uninstall", &worst["transient"]),
+        (races, &json!(races))
+    );
     assert_eq!(worst["clusters"], json!(["default/edge-1"]));
 }
 
 #[test]
 fn values_that_differ_by_cluster_are_variants_of_one_change() {
-    let new = profile("web", "env: prod", &web("1.0.0", "values: 'name: {{ .Cluster.metadata.name }}'"));
+    let new = profile(
+        "web",
+        "env: prod",
+        &web("1.0.0", "values: 'name: {{ .Cluster.metadata.name }}'"),
+    );
     let variants = &plan(&prod_web("1.0.0"), &new).exits(0).json()["changes"][0]["variants"];
     assert_eq!(
         (&variants[0]["diff"], &variants[1]["diff"]),
@@ -230,9 +330,18 @@ fn secret_data_is_in_no_format(#[values("text", "markdown", "json")] format: &st
             + &secret("values", format!("password: {password}"))
             + &secret("raw", inner.to_string())
     };
-    let output =
-        plan_on(&fleet(), &side("hunter2"), &side("swordfish"), &["--format", format, "--verbose"]).exits(0);
-    assert!(output.stdout.contains("only Secret data differs"), "{}", output.stdout);
+    let output = plan_on(
+        &fleet(),
+        &side("hunter2"),
+        &side("swordfish"),
+        &["--format", format, "--verbose"],
+    )
+    .exits(0);
+    assert!(
+        output.stdout.contains("only Secret data differs"),
+        "{}",
+        output.stdout
+    );
     for secret in ["hunter2", "swordfish", "aHVudGVyMg", "c3dvcmRmaXNo"] {
         assert!(!output.stdout.contains(secret), "{}", output.stdout);
     }
@@ -255,8 +364,14 @@ fn markdown_fits_a_comment_and_keeps_text_as_text() {
             .collect()
     };
     let folder = Folder::with(&[("old/p.yaml", &side("a")), ("new/<i>|@x.yaml", &side("b"))]);
-    let text = plan_in(&folder, &["--format", "markdown", "--seeds", "1"]).exits(3).stdout;
-    assert!(text.len() < 65_536 && text.ends_with("`--format json` has them all.\n"), "{}", text.len());
+    let text = plan_in(&folder, &["--format", "markdown", "--seeds", "1"])
+        .exits(3)
+        .stdout;
+    assert!(
+        text.len() < 65_536 && text.ends_with("`--format json` has them all.\n"),
+        "{}",
+        text.len()
+    );
     assert!(
         text.contains("new/&lt;i&gt;\\|@&#8203;x.yaml")
             && text.contains("\n````diff\n")
@@ -267,7 +382,11 @@ fn markdown_fits_a_comment_and_keeps_text_as_text() {
 #[test]
 fn the_same_input_gives_the_same_bytes() {
     let folder = eventful();
-    let once = || plan_in(&folder, &["--format", "json", "--seeds", "6"]).exits(1).stdout;
+    let once = || {
+        plan_in(&folder, &["--format", "json", "--seeds", "6"])
+            .exits(1)
+            .stdout
+    };
     assert_eq!(once(), once());
 }
 
@@ -278,20 +397,25 @@ fn what_an_upgrade_drops_from_a_real_chart_is_a_deletion() {
         "apiVersion: v2\nname: web\nversion: 1.0.0\n",
         "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: data}\n",
     );
-    let settings =
-        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\ndata: {chart: '{{ .Chart.Version }}'}\n";
+    let settings = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\ndata: {chart: '{{ .Chart.Version }}'}\n";
     let fleet = "fleet: [{name: edge, labels: {env: prod}}]\ncharts: [{name: demo/web, path: 'web-{version}'}]\nsteps: [settle]";
     let folder = Folder::with(&[
         ("fleet.yaml", fleet),
         ("old/p.yaml", &prod_web("1.0.0")),
         ("new/p.yaml", &prod_web("2.0.0")),
         ("web-1.0.0/Chart.yaml", chart),
-        ("web-1.0.0/templates/all.yaml", &format!("{claim}---\n{settings}")),
+        (
+            "web-1.0.0/templates/all.yaml",
+            &format!("{claim}---\n{settings}"),
+        ),
         ("web-2.0.0/Chart.yaml", &chart.replace("1.0.0", "2.0.0")),
         ("web-2.0.0/templates/all.yaml", settings),
     ]);
     let output = plan_in(&folder, JSON).exits(1);
-    assert_eq!(changes(&output), ["delete data on edge", "upgrade web on edge"]);
+    assert_eq!(
+        changes(&output),
+        ["delete data on edge", "upgrade web on edge"]
+    );
     assert!(
         output.json()["changes"][1]["variants"][0]["diff"]
             .as_str()

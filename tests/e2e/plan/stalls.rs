@@ -10,9 +10,13 @@ fn modelled() -> String {
 }
 
 fn checked(message: &str, content: &str) -> String {
-    let script = format!("function evaluate() return {{healthy = false, message = '{message}'}} end");
+    let script =
+        format!("function evaluate() return {{healthy = false, message = '{message}'}} end");
     let check = json!([{"name": "gate", "featureID": "Resources", "script": script}]);
-    prod("p", &format!("{}\npreDeployChecks: {check}", refers_to("a"))) + &holder("a", content)
+    prod(
+        "p",
+        &format!("{}\npreDeployChecks: {check}", refers_to("a")),
+    ) + &holder("a", content)
 }
 
 #[rstest]
@@ -25,8 +29,13 @@ fn checked(message: &str, content: &str) -> String {
 #[case::content_that_is_no_object(prod_web("1.0.0") + &prod("p", &refers_to("a")) + &holding("a", "a: b"), "invalid-content")]
 #[case::a_second_owner(prod_web("1.0.0") + &prod("rival", &web("1.0.0", "")), "release-conflict")]
 fn a_stall_fails_the_plan_whatever_is_allowed(#[case] new: String, #[case] kind: &str) {
-    let output =
-        plan_on(&modelled(), &prod_web("1.0.0"), &new, &[JSON, &["--allow", "all"]].concat()).exits(1);
+    let output = plan_on(
+        &modelled(),
+        &prod_web("1.0.0"),
+        &new,
+        &[JSON, &["--allow", "all"]].concat(),
+    )
+    .exits(1);
     assert_eq!(kinds(&output, "stalls"), [kind]);
 }
 
@@ -34,13 +43,19 @@ fn a_stall_fails_the_plan_whatever_is_allowed(#[case] new: String, #[case] kind:
 fn deleting_content_that_a_profile_still_needs_is_a_stall() {
     let profile = prod("p", &refers_to("a"));
     let output = plan(&(profile.clone() + &holder("a", "info")), &profile).exits(1);
-    assert_eq!((kinds(&output, "stalls"), changes(&output)), (vec!["reference-missing".into()], vec![]));
+    assert_eq!(
+        (kinds(&output, "stalls"), changes(&output)),
+        (vec!["reference-missing".into()], vec![])
+    );
 }
 
 #[test]
 fn an_edit_that_the_management_cluster_refuses_is_a_stall() {
     let side = |level| prod("p", &refers_to("a")) + &holder("a", level) + "immutable: true\n";
-    assert_eq!(kinds(&plan(&side("info"), &side("debug")).exits(1), "stalls"), ["write-refused"]);
+    assert_eq!(
+        kinds(&plan(&side("info"), &side("debug")).exits(1), "stalls"),
+        ["write-refused"]
+    );
 }
 
 #[rstest]
@@ -60,15 +75,21 @@ fn a_fault_in_a_feature_that_the_change_does_not_meet_does_not_count() {
             1,
         )
     };
-    assert_eq!(changes(&plan(&side("1.0.0"), &side("2.0.0")).exits(0)), ["upgrade web on edge-1 edge-2"]);
+    assert_eq!(
+        changes(&plan(&side("1.0.0"), &side("2.0.0")).exits(0)),
+        ["upgrade web on edge-1 edge-2"]
+    );
 }
 
 fn one_to_a_node(image: &str) -> String {
-    let term =
-        json!({"labelSelector": {"matchLabels": {"app": "db"}}, "topologyKey": "kubernetes.io/hostname"});
-    let affinity = json!({"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}});
+    let term = json!({"labelSelector": {"matchLabels": {"app": "db"}}, "topologyKey": "kubernetes.io/hostname"});
+    let affinity =
+        json!({"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}});
     prod("p", &refers_to("a"))
-        + &holding("a", &deployment("db", image, 3, &json!({"spec": {"affinity": affinity}})))
+        + &holding(
+            "a",
+            &deployment("db", image, 3, &json!({"spec": {"affinity": affinity}})),
+        )
 }
 
 #[rstest]
@@ -76,8 +97,14 @@ fn one_to_a_node(image: &str) -> String {
 #[case::with_a_node_to_spare("fleet: [{name: edge, nodes: 4, labels: {env: prod}}]\nsteps: [settle]".into(), 0)]
 #[case::on_nodes_that_are_assumed(fleet(), 3)]
 fn a_rollout_needs_a_node_for_its_new_pod(#[case] fleet: String, #[case] status: i32) {
-    let text = plan_on(&fleet, &one_to_a_node("db:1"), &one_to_a_node("db:2"), &[]).exits(status).stdout;
-    assert_eq!(text.contains("Deployment apps/db cannot finish its rollout"), status != 0, "{text}");
+    let text = plan_on(&fleet, &one_to_a_node("db:1"), &one_to_a_node("db:2"), &[])
+        .exits(status)
+        .stdout;
+    assert_eq!(
+        text.contains("Deployment apps/db cannot finish its rollout"),
+        status != 0,
+        "{text}"
+    );
 }
 
 #[test]
@@ -85,8 +112,13 @@ fn an_outage_that_never_ends_is_said_to_be_that() {
     let fleet = "fleet: [{name: edge, cni: none, labels: {env: prod}}]\n\
                  charts: [{name: demo/cilium, neverReady: [2.0.0]}]\nsteps: [settle]";
     let side = |version| prod_web(version).replace("demo/web", "demo/cilium");
-    let text = plan_on(fleet, &side("1.0.0"), &side("2.0.0"), &[]).exits(1).stdout;
-    assert!(text.contains("CNI agent down: for good, on 2 nodes"), "{text}");
+    let text = plan_on(fleet, &side("1.0.0"), &side("2.0.0"), &[])
+        .exits(1)
+        .stdout;
+    assert!(
+        text.contains("CNI agent down: for good, on 2 nodes"),
+        "{text}"
+    );
 }
 
 #[rstest]
@@ -99,7 +131,10 @@ fn an_edit_that_bypasses_max_update_is_a_warning(
 ) {
     let side = |content, patch| {
         let patches = json!([{"target": {"kind": "ConfigMap"}, "patch": json!([{"op": "add", "path": "/data/b", "value": patch}]).to_string()}]);
-        prod("p", &format!("maxUpdate: 1\npatches: {patches}\n{}", refers_to("a"))) + &holder("a", content)
+        prod(
+            "p",
+            &format!("maxUpdate: 1\npatches: {patches}\n{}", refers_to("a")),
+        ) + &holder("a", content)
     };
     let (old, new) = (side("info", "info"), side(content, patch));
     assert_eq!(kinds(&plan(&old, &new).exits(0), "warnings"), warnings);
@@ -113,11 +148,17 @@ fn a_pause_hides_no_harm(#[case] version: &str, #[case] status: i32) {
     let fleet = "manifests: [clusters.yaml]\ncharts: [{name: demo/web, workloads: [], failsToApply: [9.0.0]}]\nsteps: [settle]";
     let folder = Folder::with(&[
         ("fleet.yaml", fleet),
-        ("clusters.yaml", &(clusters(&["env: prod"]) + "spec: {paused: true}\n")),
+        (
+            "clusters.yaml",
+            &(clusters(&["env: prod"]) + "spec: {paused: true}\n"),
+        ),
         ("old/p.yaml", &prod_web("1.0.0")),
         ("new/p.yaml", &prod_web(version)),
     ]);
-    assert_eq!(kinds(&plan_in(&folder, JSON).exits(status), "warnings"), ["not-reached"]);
+    assert_eq!(
+        kinds(&plan_in(&folder, JSON).exits(status), "warnings"),
+        ["not-reached"]
+    );
 }
 
 #[rstest]
@@ -129,15 +170,27 @@ fn an_override_is_no_stall_unless_it_stops_more(
     #[case] tier: &str,
     #[case] status: i32,
 ) {
-    let entry = web("1.0.0", "").replace("helmCharts:", "").replace("releaseName: web", "releaseName: later");
-    let old = prod("web", &(web("1.0.0", "") + if later.is_empty() { "" } else { &entry }));
-    plan(&old, &(old.clone() + &prod("override", &format!("{tier}\n{}", web("2.0.0", ""))))).exits(status);
+    let entry = web("1.0.0", "")
+        .replace("helmCharts:", "")
+        .replace("releaseName: web", "releaseName: later");
+    let old = prod(
+        "web",
+        &(web("1.0.0", "") + if later.is_empty() { "" } else { &entry }),
+    );
+    plan(
+        &old,
+        &(old.clone() + &prod("override", &format!("{tier}\n{}", web("2.0.0", "")))),
+    )
+    .exits(status);
 }
 
 #[rstest]
 #[case::alone("kept: 1\nalso: 2\nbroken: 3", 0)]
 #[case::with_more_than_that("broken: 3", 3)]
-fn a_change_that_mends_a_template_may_also_drop_something(#[case] values: &str, #[case] status: i32) {
+fn a_change_that_mends_a_template_may_also_drop_something(
+    #[case] values: &str,
+    #[case] status: i32,
+) {
     let side = |values: &str| prod("web", &web("1.0.0", &format!("values: {}", json!(values))));
     plan(&side("kept: 1\nalso: 2\nbroken: {{ nope }}"), &side(values)).exits(status);
 }
@@ -149,7 +202,11 @@ fn a_cluster_that_is_down_is_not_reached(#[case] limit: &str, #[case] status: i3
     let fleet = clusters(&["env: prod"; 2]) + "status: {ready: true, connectionStatus: Down}\n";
     let side = |version| prod("web", &format!("{limit}{}", web(version, "")));
     let output = plan_on(&fleet, &side("1.0.0"), &side("2.0.0"), &[]).exits(status);
-    assert!(output.stdout.contains("connectionStatus is Down"), "{}", output.stdout);
+    assert!(
+        output.stdout.contains("connectionStatus is Down"),
+        "{}",
+        output.stdout
+    );
 }
 
 #[rstest]
@@ -157,14 +214,26 @@ fn a_cluster_that_is_down_is_not_reached(#[case] limit: &str, #[case] status: i3
 #[case::that_the_profile_should_have_deployed("apps", 1)]
 fn a_check_that_finds_no_object(#[case] namespace: &str, #[case] status: i32) {
     let check = json!([{"name": "up", "featureID": "Resources", "group": "apps", "version": "v1", "kind": "Deployment", "namespace": namespace}]);
-    plan("", &(prod("p", &format!("{}\nvalidateHealths: {check}", refers_to("a"))) + &holder("a", "info")))
-        .exits(status);
+    plan(
+        "",
+        &(prod(
+            "p",
+            &format!("{}\nvalidateHealths: {check}", refers_to("a")),
+        ) + &holder("a", "info")),
+    )
+    .exits(status);
 }
 
 #[rstest]
 #[case::that_a_controller_fills_in(".Cluster.status.version", 3)]
 #[case::that_is_misspelt(".Cluster.metadata.nmae", 1)]
 fn a_template_that_reads_an_absent_field(#[case] field: &str, #[case] status: i32) {
-    plan(&prod_web("1.0.0"), &prod("web", &web("1.0.0", &format!("values: 'a: {{{{ {field} }}}}'"))))
-        .exits(status);
+    plan(
+        &prod_web("1.0.0"),
+        &prod(
+            "web",
+            &web("1.0.0", &format!("values: 'a: {{{{ {field} }}}}'")),
+        ),
+    )
+    .exits(status);
 }

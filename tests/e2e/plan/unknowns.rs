@@ -15,23 +15,36 @@ fn needs_absent(selector: &str) -> String {
 }
 
 fn with_values_of(secret: &str) -> String {
-    profile("web", "env: prod", &web("1.0.0", "valuesFrom: [{kind: Secret, name: values}]")) + secret
+    profile(
+        "web",
+        "env: prod",
+        &web("1.0.0", "valuesFrom: [{kind: Secret, name: values}]"),
+    ) + secret
 }
 
 fn encrypted(text: &str) -> String {
     object(
         "v1\nkind: Secret",
         "values",
-        &format!("type: addons.projectsveltos.io/cluster-profile\nstringData: {{v: 'ENC[{text}]'}}"),
+        &format!(
+            "type: addons.projectsveltos.io/cluster-profile\nstringData: {{v: 'ENC[{text}]'}}"
+        ),
     )
 }
 
 fn broken(selector: &str, version: &str) -> String {
-    profile("web", selector, &web(version, "values: '{{ fail \"no\" }}'"))
+    profile(
+        "web",
+        selector,
+        &web(version, "values: '{{ fail \"no\" }}'"),
+    )
 }
 
 fn paused(text: &str) -> String {
-    text.replace("{name: web}", "{name: web, annotations: {profile.projectsveltos.io/paused: 'true'}}")
+    text.replace(
+        "{name: web}",
+        "{name: web, annotations: {profile.projectsveltos.io/paused: 'true'}}",
+    )
 }
 
 #[rstest]
@@ -41,7 +54,11 @@ fn paused(text: &str) -> String {
     "ConfigMap default/absent is not in the input"
 )]
 #[case::a_deleted_profile(needs_absent("env: prod"), String::new(), "absent is not in the input")]
-#[case::a_selector(needs_absent("env: prod"), needs_absent("env: none"), "absent is not in the input")]
+#[case::a_selector(
+    needs_absent("env: prod"),
+    needs_absent("env: none"),
+    "absent is not in the input"
+)]
 #[case::a_dependent(
     needs_absent("env: prod") + &profile("web", "env: prod", &format!("dependsOn: [vague]\n{}", web("1.0.0", ""))),
     needs_absent("env: prod") + &profile("web", "env: prod", &format!("dependsOn: [vague]\n{}", web("2.0.0", ""))),
@@ -101,12 +118,18 @@ fn an_edit_that_reaches_an_unknown_has_no_verdict(
 #[case::an_absent_reference(needs_absent("env: prod"), 1)]
 #[case::an_unmapped_source(profile("p", "env: prod", FLUX), 1)]
 #[case::a_stall(broken("env: prod", "1.0.0").replace("name: web}", "name: other}").replace("releaseName: web", "releaseName: other"), 0)]
-fn trouble_that_the_change_does_not_touch_leaves_the_verdict(#[case] other: String, #[case] unknowns: usize) {
+fn trouble_that_the_change_does_not_touch_leaves_the_verdict(
+    #[case] other: String,
+    #[case] unknowns: usize,
+) {
     let output = plan(&(prod_web("1.0.0") + &other), &(prod_web("2.0.0") + &other)).exits(0);
     assert_eq!(changes(&output), ["upgrade web on edge-1 edge-2"]);
     let plan = output.json();
     assert_eq!(
-        (plan["unknown"].as_array().unwrap().len(), plan["stalls"].as_array().unwrap().len()),
+        (
+            plan["unknown"].as_array().unwrap().len(),
+            plan["stalls"].as_array().unwrap().len()
+        ),
         (unknowns, 0)
     );
 }
@@ -122,21 +145,36 @@ fn mending_a_broken_profile_has_a_verdict() {
 #[test]
 fn a_removal_outranks_an_unknown_until_it_is_allowed() {
     plan(&prod_web("1.0.0"), &needs_absent("env: dev")).exits(1);
-    plan_on(&fleet(), &prod_web("1.0.0"), &needs_absent("env: dev"), &["--allow", "web"]).exits(3);
+    plan_on(
+        &fleet(),
+        &prod_web("1.0.0"),
+        &needs_absent("env: dev"),
+        &["--allow", "web"],
+    )
+    .exits(3);
 }
 
 #[test]
 fn a_plan_with_no_verdict_has_its_snapshot() {
     insta::assert_snapshot!(
-        plan_on(&fleet(), &needs_absent("env: prod"), &needs_absent("env: none"), &[]).exits(3).stdout
+        plan_on(
+            &fleet(),
+            &needs_absent("env: prod"),
+            &needs_absent("env: none"),
+            &[]
+        )
+        .exits(3)
+        .stdout
     );
 }
 
 #[test]
 fn a_chart_of_profiles_is_not_passed_over() {
     let template = prod_web("{{ .Values.version }}");
-    let files =
-        ["old", "new"].into_iter().zip(["version: 1.0.0", "version: 2.0.0"]).flat_map(|(side, values)| {
+    let files = ["old", "new"]
+        .into_iter()
+        .zip(["version: 1.0.0", "version: 2.0.0"])
+        .flat_map(|(side, values)| {
             let files = [
                 ("chart/Chart.yaml", "name: all"),
                 ("chart/values.yaml", values),
@@ -148,8 +186,16 @@ fn a_chart_of_profiles_is_not_passed_over() {
                 .chain([(format!("{side}/p.yaml"), profile("p", "a: b", ""))])
         });
     let files: Vec<(String, String)> = files.collect();
-    let folder = Folder::with(&files.iter().map(|(name, text)| (&**name, &**text)).collect::<Vec<_>>());
-    assert_unknown(plan_in(&folder, JSON), "this Helm chart holds Sveltos objects");
+    let folder = Folder::with(
+        &files
+            .iter()
+            .map(|(name, text)| (&**name, &**text))
+            .collect::<Vec<_>>(),
+    );
+    assert_unknown(
+        plan_in(&folder, JSON),
+        "this Helm chart holds Sveltos objects",
+    );
 }
 
 #[rstest]
@@ -177,13 +223,18 @@ fn a_profile_that_is_deployed_to_a_managed_cluster_is_not_followed() {
     let side = |version| {
         let inner = serde_json::json!({"data": {"p": prod_web(version)}});
         profile("hub", "env: dev", &refers_to("inner"))
-            + &object("v1\nkind: ConfigMap", "inner", &format!("data: {}", inner["data"]))
+            + &object(
+                "v1\nkind: ConfigMap",
+                "inner",
+                &format!("data: {}", inner["data"]),
+            )
     };
     assert_unknown(
         plan(&side("1.0.0"), &side("2.0.0")),
         "ClusterProfile web changes inside a managed cluster",
     );
-    let local = |version| side(version).replace("name: inner}]", "name: inner, deploymentType: Local}]");
+    let local =
+        |version| side(version).replace("name: inner}]", "name: inner, deploymentType: Local}]");
     assert_eq!(
         changes(&plan(&local("1.0.0"), &local("2.0.0")).exits(0)),
         ["upgrade web on edge-1 edge-2", "update web on management"]
@@ -194,7 +245,12 @@ fn a_profile_that_is_deployed_to_a_managed_cluster_is_not_followed() {
 fn a_label_that_a_classifier_keeps_up_does_not_hide_an_uninstall() {
     let spec = "spec:\n  classifierLabels: [{key: env, value: prod}]\n  deployedResourceConstraint:\n    \
                 resourceSelectors: [{group: apps, version: v1, kind: Deployment, name: shop}]";
-    let fleet = fleet() + &object("lib.projectsveltos.io/v1beta1\nkind: Classifier", "shop", spec);
+    let fleet = fleet()
+        + &object(
+            "lib.projectsveltos.io/v1beta1\nkind: Classifier",
+            "shop",
+            spec,
+        );
     assert_eq!(
         changes(&plan_on(&fleet, &prod_web("1.0.0"), "", JSON).exits(1)),
         ["uninstall web on edge-1 edge-2"]
@@ -208,9 +264,16 @@ fn an_edit_of_an_event_trigger_depends_on_the_clusters() {
             "spec:\n  sourceClusterSelector: {{matchLabels: {{env: prod}}}}\n  eventSourceName: e\n  {}",
             web(version, "").replace('\n', "\n  ")
         );
-        object("lib.projectsveltos.io/v1beta1\nkind: EventTrigger", "t", &spec)
+        object(
+            "lib.projectsveltos.io/v1beta1\nkind: EventTrigger",
+            "t",
+            &spec,
+        )
     };
-    assert_unknown(plan(&trigger("1.0.0"), &trigger("2.0.0")), "depends on what runs in the clusters");
+    assert_unknown(
+        plan(&trigger("1.0.0"), &trigger("2.0.0")),
+        "depends on what runs in the clusters",
+    );
 }
 
 #[test]
@@ -233,7 +296,10 @@ fn a_profile_below_a_kustomization_that_does_not_list_it_is_not_passed_over() {
 #[rstest]
 #[case::a_cluster("env: dev", &web("1.0.0", ""))]
 #[case::a_chart("env: prod", "")]
-fn what_a_profile_drops_as_it_enters_dry_run_is_yet_to_go(#[case] selector: &str, #[case] spec: &str) {
+fn what_a_profile_drops_as_it_enters_dry_run_is_yet_to_go(
+    #[case] selector: &str,
+    #[case] spec: &str,
+) {
     let new = profile("web", selector, &format!("syncMode: DryRun\n{spec}"));
     assert_unknown(
         plan(&prod_web("1.0.0"), &new),
@@ -245,11 +311,21 @@ fn what_a_profile_drops_as_it_enters_dry_run_is_yet_to_go(#[case] selector: &str
 fn a_removal_that_waits_for_a_dependent_is_a_stall_and_is_named() {
     let site = profile("site", "env: prod", "dependsOn: [web]");
     let output = plan(&(prod_web("1.0.0") + &site), &site).exits(1);
-    assert!(output.stdout.contains("web is held up, and may remove apps/web"), "{}", output.stdout);
+    assert!(
+        output
+            .stdout
+            .contains("web is held up, and may remove apps/web"),
+        "{}",
+        output.stdout
+    );
 }
 
 #[test]
 fn another_chart_at_the_same_version_is_a_warning() {
-    let output = plan(&prod_web("1.0.0"), &prod_web("1.0.0").replace("demo/web", "demo/other")).exits(0);
+    let output = plan(
+        &prod_web("1.0.0"),
+        &prod_web("1.0.0").replace("demo/web", "demo/other"),
+    )
+    .exits(0);
     assert_eq!(kinds(&output, "warnings"), ["chart-not-upgraded"]);
 }

@@ -10,7 +10,10 @@ fn hub() -> String {
 
 fn plan_beside_the_hub(old: &str, new: &str, more: &[&str]) -> Output {
     let (old, new) = (hub() + old, hub() + new);
-    plan_in(&Folder::with(&[("old/p.yaml", &old), ("new/p.yaml", &new)]), &[JSON, more].concat())
+    plan_in(
+        &Folder::with(&[("old/p.yaml", &old), ("new/p.yaml", &new)]),
+        &[JSON, more].concat(),
+    )
 }
 
 fn promotion(selector: &str) -> String {
@@ -30,7 +33,11 @@ fn through_a_set(selector: &str) -> String {
 
 /// The hub deploys the profile to the management cluster.
 fn nested(inner: &str) -> String {
-    profile("hub", "role: management", &refers_to("inner, deploymentType: Local")) + &holding("inner", inner)
+    profile(
+        "hub",
+        "role: management",
+        &refers_to("inner, deploymentType: Local"),
+    ) + &holding("inner", inner)
 }
 
 fn settings(name: &str) -> String {
@@ -58,7 +65,10 @@ fn a_removal_by_a_profile_that_matches_none_of_the_manifests_clusters_has_no_ver
     #[case] old: String,
     #[case] new: String,
 ) {
-    assert_unknown(plan_beside_the_hub(&old, &new, &[]), "clusters that the manifests");
+    assert_unknown(
+        plan_beside_the_hub(&old, &new, &[]),
+        "clusters that the manifests",
+    );
 }
 
 #[rstest]
@@ -76,14 +86,23 @@ fn an_edit_of_it_that_removes_nothing_unaccepted_passes(
     #[case] new: String,
     #[case] flags: &[&str],
 ) {
-    assert_eq!(changes(&plan_beside_the_hub(&old, &new, flags).exits(0)), [""; 0]);
+    assert_eq!(
+        changes(&plan_beside_the_hub(&old, &new, flags).exits(0)),
+        [""; 0]
+    );
 }
 
 #[test]
 fn without_clusters_the_stages_of_a_promotion_get_some() {
     let other = profile("p", "env: dev", "");
-    let folder = Folder::with(&[("old/p.yaml", &(promotion("env: prod") + &other)), ("new/p.yaml", &other)]);
-    assert_eq!(changes(&plan_in(&folder, JSON).exits(1)), ["uninstall web on env-prod"]);
+    let folder = Folder::with(&[
+        ("old/p.yaml", &(promotion("env: prod") + &other)),
+        ("new/p.yaml", &other),
+    ]);
+    assert_eq!(
+        changes(&plan_in(&folder, JSON).exits(1)),
+        ["uninstall web on env-prod"]
+    );
 }
 
 fn dry(profile: &str) -> String {
@@ -106,7 +125,10 @@ fn a_removal_that_dry_run_may_only_put_off_has_no_verdict_until_it_is_accepted(
     #[case] old: String,
     #[case] new: String,
 ) {
-    assert_unknown(plan(&old, &new), "if web was live before DryRun, it removes");
+    assert_unknown(
+        plan(&old, &new),
+        "if web was live before DryRun, it removes",
+    );
     plan_on(&fleet(), &old, &new, &["--allow", "all"]).exits(0);
 }
 
@@ -124,7 +146,10 @@ fn a_dry_run_that_loses_nothing_passes(#[case] old: String, #[case] new: String)
 fn an_export_shows_what_a_profile_dropped_in_dry_run(#[case] narrowed: String) {
     let (wide, old) = (prod_web("1.0.0"), dry(&narrowed));
     let was_live = export_after(&[&wide, &dry(&wide), &old]);
-    assert_unknown(plan_on(&was_live, &old, &narrowed, JSON), "web leaves DryRun, and may remove apps/web");
+    assert_unknown(
+        plan_on(&was_live, &old, &narrowed, JSON),
+        "web leaves DryRun, and may remove apps/web",
+    );
     plan_on(&export_after(&[&dry(&wide), &old]), &old, &narrowed, JSON).exits(0);
     plan_on(&export_after(&[&dry(&wide)]), &dry(&wide), &old, JSON).exits(0);
 }

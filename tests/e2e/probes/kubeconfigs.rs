@@ -11,7 +11,9 @@ fn secret(name: &str) -> String {
 }
 
 fn manifests(spec: &str, secret_name: &str) -> String {
-    cluster(&format!("spec: {spec}")) + &secret(secret_name) + &profile("web", "env: prod", &web("1.0.0", ""))
+    cluster(&format!("spec: {spec}"))
+        + &secret(secret_name)
+        + &profile("web", "env: prod", &web("1.0.0", ""))
 }
 
 fn patch(spec: &str) -> String {
@@ -19,7 +21,10 @@ fn patch(spec: &str) -> String {
 }
 
 fn upgrade() -> String {
-    format!("- apply: {}\n- settle\n", json!({"manifest": profile("web", "env: prod", &web("2.0.0", ""))}))
+    format!(
+        "- apply: {}\n- settle\n",
+        json!({"manifest": profile("web", "env: prod", &web("2.0.0", ""))})
+    )
 }
 
 fn renewing(more: &str) -> String {
@@ -33,20 +38,32 @@ fn renewing(more: &str) -> String {
 #[case("{kubeconfigName: mine}", "mine", "- delete: {kind: Secret, name: mine}\n".into(), "secret default/mine")]
 #[case("{kubeconfigSecretRef: {name: mine}}", "mine", "- delete: {kind: Secret, name: mine}\n".into(), "secret default/mine")]
 #[case("{}", SECRET, patch("{kubeconfigName: other}"), "secret default/other")]
-#[case("{}", SECRET, patch("{kubeconfigKeyName: other}"), "does not contain key: other")]
+#[case(
+    "{}",
+    SECRET,
+    patch("{kubeconfigKeyName: other}"),
+    "does not contain key: other"
+)]
 fn a_cluster_whose_kubeconfig_is_taken_away_gets_nothing_until_it_is_back(
     #[case] spec: &str,
     #[case] name: &str,
     #[case] step: String,
     #[case] message: &str,
 ) {
-    let failed = json!({"clusters": "own", "profile": "web", "status": "Failed", "message": message});
+    let failed =
+        json!({"clusters": "own", "profile": "web", "status": "Failed", "message": message});
     let steps = [
-        format!("- settle\n{step}{}- expect: [summary: {failed}]\n", upgrade()),
+        format!(
+            "- settle\n{step}{}- expect: [summary: {failed}]\n",
+            upgrade()
+        ),
         "- expect: [release: {clusters: edge-1, name: web, version: 2.0.0}]\n".into(),
         expect_cluster("own", "{status: {connectionStatus: Down}}"),
         patch("{kubeconfigName: new, kubeconfigKeyName: config}"),
-        format!("- apply: {}\n- settle\n", json!({"manifest": secret("new")})),
+        format!(
+            "- apply: {}\n- settle\n",
+            json!({"manifest": secret("new")})
+        ),
         "- expect: [release: {name: web, version: 2.0.0}]\n".into(),
         expect_cluster("own", "{status: {connectionStatus: Healthy}}"),
     ];
@@ -58,8 +75,14 @@ fn a_plan_does_not_call_the_removal_of_a_kubeconfig_safe() {
     let before = manifests("{}", SECRET);
     let after = before.replace(&secret(SECRET), "");
     let folder = Folder::with(&[("a/m.yaml", &before), ("b/m.yaml", &after)]);
-    let output = folder.run(&["plan", "--before", "a", "--after", "b"]).exits(3);
-    assert!(output.stdout.contains("kubeconfig leaves the input"), "{}", output.stdout);
+    let output = folder
+        .run(&["plan", "--before", "a", "--after", "b"])
+        .exits(3);
+    assert!(
+        output.stdout.contains("kubeconfig leaves the input"),
+        "{}",
+        output.stdout
+    );
 }
 
 #[rstest]
@@ -85,7 +108,12 @@ fn a_renewal_writes_the_secret_and_points_the_cluster_at_it(
             upgrade()
         ),
     ];
-    run_text(&scenario(&steps.concat()), &manifests(&renewing(option), SECRET), &[]).exits(0);
+    run_text(
+        &scenario(&steps.concat()),
+        &manifests(&renewing(option), SECRET),
+        &[],
+    )
+    .exits(0);
 }
 
 fn outage(length: &str) -> String {
@@ -106,13 +134,27 @@ fn a_token_that_is_not_renewed_in_time_locks_sveltos_out(
         "- wait: 1h\n{steps}{}- expect: [summary: {{clusters: own, profile: web, status: {status}}}]",
         upgrade()
     );
-    run_text(&scenario(&steps), &manifests(&renewing(option), SECRET), &[]).exits(0);
+    run_text(
+        &scenario(&steps),
+        &manifests(&renewing(option), SECRET),
+        &[],
+    )
+    .exits(0);
 }
 
 #[test]
 fn a_token_that_is_too_short_to_be_issued_is_never_renewed() {
-    let steps = "- wait: 3h\n".to_owned() + &expect_cluster("own", "{spec: {kubeconfigKeyName: config}}");
-    let output =
-        run_text(&scenario(&steps), &manifests(&renewing("tokenDuration: 5m"), SECRET), &[]).exits(0);
-    assert!(output.stderr.contains("no token for less than 10 minutes"), "{}", output.stderr);
+    let steps =
+        "- wait: 3h\n".to_owned() + &expect_cluster("own", "{spec: {kubeconfigKeyName: config}}");
+    let output = run_text(
+        &scenario(&steps),
+        &manifests(&renewing("tokenDuration: 5m"), SECRET),
+        &[],
+    )
+    .exits(0);
+    assert!(
+        output.stderr.contains("no token for less than 10 minutes"),
+        "{}",
+        output.stderr
+    );
 }

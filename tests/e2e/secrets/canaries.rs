@@ -48,9 +48,17 @@ struct Canary {
 }
 
 fn canary() -> impl Strategy<Value = Canary> {
-    let shapes = ["WORD", "WORD/+ &<é>'\"\\:#", "WORD\n  second: WORD\nend WORD", "q7", "41"];
-    ("[A-Z][a-z0-9]{3}[G-Z]{2}[0-9]{2}", select(shapes.to_vec()))
-        .prop_map(|(word, shape)| Canary { value: shape.replace("WORD", &word), word })
+    let shapes = [
+        "WORD",
+        "WORD/+ &<é>'\"\\:#",
+        "WORD\n  second: WORD\nend WORD",
+        "q7",
+        "41",
+    ];
+    ("[A-Z][a-z0-9]{3}[G-Z]{2}[0-9]{2}", select(shapes.to_vec())).prop_map(|(word, shape)| Canary {
+        value: shape.replace("WORD", &word),
+        word,
+    })
 }
 
 /// The YAML of a mapping with each function of `value`, and with the keys of `tokens` as keys and as values.
@@ -59,7 +67,8 @@ fn derived(value: &str, tokens: &str, level: &str) -> String {
     for (index, function) in FUNCTIONS.iter().enumerate() {
         lines += &format!("  f{index}: {{{{ {value} | {function} | {WRITE_MARKER} | toJson }}}}\n");
     }
-    lines += &format!("  file: |\n    public line\n{{{{ {value} | {WRITE_MARKER} | indent 4 }}}}\n");
+    lines +=
+        &format!("  file: |\n    public line\n{{{{ {value} | {WRITE_MARKER} | indent 4 }}}}\n");
     lines
         + &format!(
             "{{{{- range $key, $_ := {tokens} }}}}\n  {{{{ $key }}}}: {{{{ $key | lower }}}}\n{{{{- end }}}}\n"
@@ -71,7 +80,8 @@ fn config_map(name: &str, data: &str) -> String {
 }
 
 fn secret(canary: &Canary) -> String {
-    let values = json!({"password": canary.value, "tokens": {&canary.word: "admin"}, "size": "large"});
+    let values =
+        json!({"password": canary.value, "tokens": {&canary.word: "admin"}, "size": "large"});
     let secret = json!({
         "apiVersion": "v1",
         "kind": "Secret",
@@ -85,15 +95,21 @@ fn secret(canary: &Canary) -> String {
 /// A profile whose policyRef and inline values are templates over the Secret.
 fn sveltos_templates(canary: &Canary, level: &str) -> String {
     let read = r#"((getResource "s").data.values | b64dec | fromYaml)"#;
-    let data = derived(&format!("{read}.password"), &format!("{read}.tokens"), level);
+    let data = derived(
+        &format!("{read}.password"),
+        &format!("{read}.tokens"),
+        level,
+    );
     let holder = json!({
         "apiVersion": "v1",
         "kind": "ConfigMap",
         "metadata": {"name": "t", "annotations": {"projectsveltos.io/template": "true"}},
         "data": {"t": config_map("derived", &data)},
     });
-    let values =
-        format!("valuesFrom: [{{kind: Secret, name: s}}], values: {}", json!(format!("derived:\n{data}")));
+    let values = format!(
+        "valuesFrom: [{{kind: Secret, name: s}}], values: {}",
+        json!(format!("derived:\n{data}"))
+    );
     let spec = format!(
         "templateResourceRefs: [{{identifier: s, resource: {{kind: Secret, name: s}}}}]\n\
          policyRefs: [{{kind: ConfigMap, name: t}}]\n{}",
@@ -104,8 +120,9 @@ fn sveltos_templates(canary: &Canary, level: &str) -> String {
 
 /// Plans and runs the change from `old/` to `new/`, and looks for the canaries in everything that is written.
 fn assert_no_leak(folder: &Folder, chart: &str, canaries: &[Canary]) {
-    let fleet =
-        format!("fleet: [{{name: edge, labels: {{env: prod}}}}]\ncharts: [{{name: demo/web, {chart}}}]\n");
+    let fleet = format!(
+        "fleet: [{{name: edge, labels: {{env: prod}}}}]\ncharts: [{{name: demo/web, {chart}}}]\n"
+    );
     folder.write("fleet.yaml", format!("{fleet}steps: [settle]"));
     folder.write(
         "s.yaml",
@@ -116,13 +133,22 @@ fn assert_no_leak(folder: &Folder, chart: &str, canaries: &[Canary]) {
         output.stdout + &output.stderr
     };
     let shown = run("render s.yaml --cluster edge --show-secrets");
-    assert!(shown.matches(MARKER).count() > FUNCTIONS.len() && shown.contains(&canaries[1].word), "{shown}");
+    assert!(
+        shown.matches(MARKER).count() > FUNCTIONS.len() && shown.contains(&canaries[1].word),
+        "{shown}"
+    );
 
     let plan = "plan --before old --after new --fleet fleet.yaml --seeds 1";
     let diff = run(&format!("{plan} --format markdown"));
-    assert!(diff.contains("+  level: after"), "a public change is not readable:\n{diff}");
+    assert!(
+        diff.contains("+  level: after"),
+        "a public change is not readable:\n{diff}"
+    );
     let rendered = run("render s.yaml --cluster edge");
-    assert!(rendered.contains("public line"), "a public line is not readable:\n{rendered}");
+    assert!(
+        rendered.contains("public line"),
+        "a public line is not readable:\n{rendered}"
+    );
     let mut outputs = vec![
         diff,
         rendered,
@@ -132,7 +158,9 @@ fn assert_no_leak(folder: &Folder, chart: &str, canaries: &[Canary]) {
         folder.read("state.json"),
     ];
     for entry in folder.path(".cache").read_dir().into_iter().flatten() {
-        outputs.push(String::from_utf8_lossy(&std::fs::read(entry.unwrap().path()).unwrap()).into_owned());
+        outputs.push(
+            String::from_utf8_lossy(&std::fs::read(entry.unwrap().path()).unwrap()).into_owned(),
+        );
     }
     for output in outputs {
         assert!(!output.contains(MARKER), "{output}");
@@ -184,13 +212,20 @@ fn no_canary_passes_a_chart(#[case] guard: &str) {
     for_canaries(2, |canaries| {
         let data = derived(".Values.password", ".Values.tokens", "{{ .Values.level }}");
         let side = |canary, level: &str| {
-            let values = format!("valuesFrom: [{{kind: Secret, name: s}}], values: 'level: {level}'");
+            let values =
+                format!("valuesFrom: [{{kind: Secret, name: s}}], values: 'level: {level}'");
             secret(canary) + &prod("web", &web("1.0.0", &values))
         };
         let folder = Folder::with(&[
-            ("chart/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}"),
+            (
+                "chart/Chart.yaml",
+                "{apiVersion: v2, name: web, version: 1.0.0}",
+            ),
             ("chart/values.yaml", "{size: large, password: zzz}"),
-            ("chart/templates/derived.yaml", &format!("{guard}\n{}", config_map("derived", &data))),
+            (
+                "chart/templates/derived.yaml",
+                &format!("{guard}\n{}", config_map("derived", &data)),
+            ),
             ("old/m.yaml", &side(&canaries[0], "before")),
             ("new/m.yaml", &side(&canaries[1], "after")),
         ]);
@@ -201,13 +236,25 @@ fn no_canary_passes_a_chart(#[case] guard: &str) {
 #[test]
 #[ignore = "needs helm"]
 fn a_chart_that_accepts_only_the_real_secret_shows_only_its_own_words() {
-    let canary = Canary { word: "Kx42QZ77".into(), value: "Kx42QZ77".into() };
+    let canary = Canary {
+        word: "Kx42QZ77".into(),
+        value: "Kx42QZ77".into(),
+    };
     let guard = r#"{{- if ne (toString .Values.size) "large" }}{{ fail "no such size" }}{{ end }}"#;
     let data = derived(".Values.password", ".Values.tokens", "fixed");
-    let profile = prod("web", &web("1.0.0", "valuesFrom: [{kind: Secret, name: s}]"));
+    let profile = prod(
+        "web",
+        &web("1.0.0", "valuesFrom: [{kind: Secret, name: s}]"),
+    );
     let folder = Folder::with(&[
-        ("chart/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}"),
-        ("chart/templates/derived.yaml", &format!("{guard}\n{}", config_map("derived", &data))),
+        (
+            "chart/Chart.yaml",
+            "{apiVersion: v2, name: web, version: 1.0.0}",
+        ),
+        (
+            "chart/templates/derived.yaml",
+            &format!("{guard}\n{}", config_map("derived", &data)),
+        ),
         ("m.yaml", &(secret(&canary) + &profile)),
         (
             "s.yaml",
@@ -215,7 +262,16 @@ fn a_chart_that_accepts_only_the_real_secret_shows_only_its_own_words() {
              manifests: [m.yaml]\nsteps: [settle]",
         ),
     ]);
-    let rendered = folder.run(&["render", "s.yaml", "--cluster", "edge"]).exits(0).stdout;
-    assert!(!rendered.contains(MARKER) && !rendered.to_lowercase().contains("kx42"), "{rendered}");
-    assert!(rendered.contains("level: fixed") && rendered.contains("f0: <masked>"), "{rendered}");
+    let rendered = folder
+        .run(&["render", "s.yaml", "--cluster", "edge"])
+        .exits(0)
+        .stdout;
+    assert!(
+        !rendered.contains(MARKER) && !rendered.to_lowercase().contains("kx42"),
+        "{rendered}"
+    );
+    assert!(
+        rendered.contains("level: fixed") && rendered.contains("f0: <masked>"),
+        "{rendered}"
+    );
 }

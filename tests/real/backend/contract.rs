@@ -19,9 +19,11 @@ fn suite() -> Vec<PathBuf> {
 #[test]
 #[ignore = "needs helm and kustomize"]
 fn the_simulation_keeps_it() {
-    suite()
-        .iter()
-        .for_each(|scenario| _ = Folder::with(&[]).run(&["run", scenario.to_str().unwrap()]).exits(0));
+    suite().iter().for_each(|scenario| {
+        _ = Folder::with(&[])
+            .run(&["run", scenario.to_str().unwrap()])
+            .exits(0)
+    });
 }
 
 /// The scenarios mostly wait, so they run side by side, each on a cluster of its own.
@@ -39,7 +41,10 @@ fn real_clusters_keep_it(#[values(Helm::Three, Helm::Four)] helm: Helm) {
                 folder.use_helm(helm);
                 passes_as_simulated(&folder, scenario.to_str().unwrap(), &arguments);
                 for file in ["stdout", "stderr", "trace.jsonl", "state.json", "helm.log"] {
-                    assert!(!folder.read(file).contains(PASSWORD), "{file} holds a secret");
+                    assert!(
+                        !folder.read(file).contains(PASSWORD),
+                        "{file} holds a secret"
+                    );
                 }
             });
         }

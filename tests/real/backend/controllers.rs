@@ -33,26 +33,40 @@ fn every_kind_works_as_simulated() {
 }
 
 fn play(name: &str, arguments: &[String]) {
-    let scenario = format!("{}/tests/real/backend/controllers/{name}.yaml", env!("CARGO_MANIFEST_DIR"));
+    let scenario = format!(
+        "{}/tests/real/backend/controllers/{name}.yaml",
+        env!("CARGO_MANIFEST_DIR")
+    );
     let folder = Folder::with(&[]);
     folder.use_helm(Helm::Four);
-    let simulated = folder.start(&scenario, &["--backend=sim", "--seed=1"]).exits(0);
+    let simulated = folder
+        .start(&scenario, &["--backend=sim", "--seed=1"])
+        .exits(0);
     let real = folder.start(&scenario, arguments).exits(0);
     assert_eq!(deeds(&real), deeds(&simulated), "{}", real.output.stdout);
     let logs = |played: &Played| played.output.stderr.contains("component=AddonManager");
-    assert_eq!((logs(&real), logs(&simulated)), (name == "management", name == "management"));
+    assert_eq!(
+        (logs(&real), logs(&simulated)),
+        (name == "management", name == "management")
+    );
 }
 
 /// What was done to each cluster, and what the controllers decided. Kinds run at once, so the order is left out.
 fn deeds(played: &Played) -> Vec<String> {
     // A run also sees the releases of the others.
-    let is_own = |event: &&Value| played.events("owner").any(|owner| owner["release"] == event["release"]);
+    let is_own = |event: &&Value| {
+        played
+            .events("owner")
+            .any(|owner| owner["release"] == event["release"])
+    };
     let events = played
         .events("helm")
         .filter(is_own)
         .chain(played.events("object"))
         .chain(played.events("controller"));
-    let mut deeds: Vec<_> = events.map(|event| format!("{} {}", event["cluster"], in_words(event))).collect();
+    let mut deeds: Vec<_> = events
+        .map(|event| format!("{} {}", event["cluster"], in_words(event)))
+        .collect();
     deeds.sort();
     assert!(!deeds.is_empty());
     deeds
@@ -61,13 +75,28 @@ fn deeds(played: &Played) -> Vec<String> {
 /// Asks the API servers themselves, and not the runs' timelines.
 fn is_left_clean(planes: &[ControlPlane]) {
     for plane in planes {
-        let kinds = "configmaps,deployments,networkpolicies,roles,rolebindings,serviceaccounts,secrets";
-        for label in ["projectsveltos.io/reason", "projectsveltos.io/role-request", "owner=helm"] {
+        let kinds =
+            "configmaps,deployments,networkpolicies,roles,rolebindings,serviceaccounts,secrets";
+        for label in [
+            "projectsveltos.io/reason",
+            "projectsveltos.io/role-request",
+            "owner=helm",
+        ] {
             assert_eq!(
-                plane.kubectl(&["get", kinds, "--all-namespaces", "--output=name", "--selector", label]),
+                plane.kubectl(&[
+                    "get",
+                    kinds,
+                    "--all-namespaces",
+                    "--output=name",
+                    "--selector",
+                    label
+                ]),
                 ""
             );
         }
     }
-    assert_eq!(planes[3].get("apps/v1", "DaemonSet", "kube-system", "aws-node"), None);
+    assert_eq!(
+        planes[3].get("apps/v1", "DaemonSet", "kube-system", "aws-node"),
+        None
+    );
 }

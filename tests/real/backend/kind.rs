@@ -11,9 +11,14 @@ const SCENARIO: &str =
 
 /// `creation` is how `kind create cluster --name $4 --config $6 --kubeconfig $8` goes on.
 fn with_kind(creation: &str) -> Folder {
-    let base = "kind: Cluster\napiVersion: kind.x-k8s.io/v1alpha4\nnetworking: {podSubnet: 10.9.0.0/16}\n";
-    let folder =
-        Folder::with(&[("s.yaml", SCENARIO), ("base.yaml", base), ("pods.tar", ""), ("kind.log", "")]);
+    let base =
+        "kind: Cluster\napiVersion: kind.x-k8s.io/v1alpha4\nnetworking: {podSubnet: 10.9.0.0/16}\n";
+    let folder = Folder::with(&[
+        ("s.yaml", SCENARIO),
+        ("base.yaml", base),
+        ("pods.tar", ""),
+        ("kind.log", ""),
+    ]);
     let script = format!(
         "echo \"$*\" >>kind.log\ncase $1 in\nget) echo theirs;;\ncreate) cp \"$6\" given.yaml; {creation};;\nesac"
     );
@@ -25,7 +30,9 @@ fn with_kind(creation: &str) -> Folder {
 fn asked(folder: &Folder, verb: &str) -> Vec<String> {
     let prefix = format!("{verb} cluster --name ");
     let log = folder.read("kind.log");
-    log.lines().filter_map(|call| Some(call.strip_prefix(&prefix)?.split(' ').next()?.to_owned())).collect()
+    log.lines()
+        .filter_map(|call| Some(call.strip_prefix(&prefix)?.split(' ').next()?.to_owned()))
+        .collect()
 }
 
 #[test]
@@ -33,35 +40,55 @@ fn asked(folder: &Folder, verb: &str) -> Vec<String> {
 fn the_fleet_is_created_as_described_and_then_deleted() {
     let planes = ControlPlanes::start(&[2]);
     let folder = with_kind(&format!("cp '{}' \"$8\"", planes[0].target()));
-    let options =
-        ["--backend=kind", "--node-image=node:1", "--kind-config=base.yaml", "--load-image=pods.tar"];
+    let options = [
+        "--backend=kind",
+        "--node-image=node:1",
+        "--kind-config=base.yaml",
+        "--load-image=pods.tar",
+    ];
     folder.start("s.yaml", &options).exits(0);
-    assert_eq!((asked(&folder, "create").len(), asked(&folder, "create")), (1, asked(&folder, "delete")));
+    assert_eq!(
+        (asked(&folder, "create").len(), asked(&folder, "create")),
+        (1, asked(&folder, "delete"))
+    );
     let log = folder.read("kind.log");
     assert!(
         log.contains(" --image node:1\nload image-archive --name fleet-twin-") && folder.is_tidy(),
         "{log}"
     );
     let given: serde_json::Value = serde_yaml::from_str(&folder.read("given.yaml")).unwrap();
-    assert_eq!(given["nodes"], serde_json::json!([{"role": "control-plane"}, {"role": "worker"}]));
+    assert_eq!(
+        given["nodes"],
+        serde_json::json!([{"role": "control-plane"}, {"role": "worker"}])
+    );
     assert_eq!(
         given["networking"],
         serde_json::json!({"podSubnet": "10.9.0.0/16", "disableDefaultCNI": true})
     );
 
-    let kept = folder.start("s.yaml", &["--backend=kind", "--keep"]).exits(0);
+    let kept = folder
+        .start("s.yaml", &["--backend=kind", "--keep"])
+        .exits(0);
     assert_eq!(asked(&folder, "delete").len(), 1);
-    assert!(
-        kept.output.stderr.contains(&format!("kind delete cluster --name {}", asked(&folder, "create")[1]))
-    );
+    assert!(kept.output.stderr.contains(&format!(
+        "kind delete cluster --name {}",
+        asked(&folder, "create")[1]
+    )));
 }
 
 #[test]
 fn a_cluster_that_fails_to_come_up_is_deleted() {
     let folder = with_kind("echo 'ERROR: no room' >&2; exit 1");
     let output = folder.start("s.yaml", &["--backend=kind"]).end().exits(3);
-    assert!(output.stderr.contains("kind failed: no room"), "{}", output.stderr);
-    assert_eq!((asked(&folder, "create").len(), asked(&folder, "create")), (1, asked(&folder, "delete")));
+    assert!(
+        output.stderr.contains("kind failed: no room"),
+        "{}",
+        output.stderr
+    );
+    assert_eq!(
+        (asked(&folder, "create").len(), asked(&folder, "create")),
+        (1, asked(&folder, "delete"))
+    );
 }
 
 #[rstest]
@@ -75,7 +102,13 @@ fn a_run_that_is_stopped_deletes_its_cluster(
     if signal == Signal::SIGKILL {
         eventually("the clean-up", || folder.is_tidy().then_some(()));
     } else {
-        assert!(run.end().exits(3).stderr.contains("the run was interrupted") && folder.is_tidy());
+        assert!(
+            run.end()
+                .exits(3)
+                .stderr
+                .contains("the run was interrupted")
+                && folder.is_tidy()
+        );
     }
     assert_eq!(asked(&folder, "delete"), asked(&folder, "create"));
 }

@@ -26,7 +26,10 @@ charts: [{name: demo/web, workloads: [{kind: Deployment, replicas: 2}], neverRea
 manifests: [profiles.yaml]
 ";
 
-const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/real/backend/contract/files/chart");
+const CHART: &str = concat!(
+    env!("CARGO_MANIFEST_DIR"),
+    "/tests/real/backend/contract/files/chart"
+);
 
 /// The program that stands for `helm`.
 #[derive(Debug, Clone, Copy)]
@@ -50,18 +53,30 @@ impl Folder {
 
     /// Each call's process id and arguments go to `helm.log`.
     fn use_helm(&self, helm: Helm) {
-        let (program, major) = if matches!(helm, Helm::Three) { ("helm3", "v3.") } else { ("helm", "v4.") };
-        let version = crate::control_plane::succeed(Command::new(program).args(["version", "--short"]), "");
+        let (program, major) = if matches!(helm, Helm::Three) {
+            ("helm3", "v3.")
+        } else {
+            ("helm", "v4.")
+        };
+        let version =
+            crate::control_plane::succeed(Command::new(program).args(["version", "--short"]), "");
         assert!(version.starts_with(major), "{program} is {version}");
         self.program(
             "helm",
-            &format!("echo \"$$ $*\" >>'{}'\nexec {program} \"$@\"", self.path("helm.log").display()),
+            &format!(
+                "echo \"$$ $*\" >>'{}'\nexec {program} \"$@\"",
+                self.path("helm.log").display()
+            ),
         );
     }
 
     fn environment(&self) -> [(&'static str, std::ffi::OsString); 5] {
         std::fs::create_dir_all(self.path("tmp")).unwrap();
-        let path = format!("{}:{}", self.path("bin").display(), std::env::var("PATH").unwrap());
+        let path = format!(
+            "{}:{}",
+            self.path("bin").display(),
+            std::env::var("PATH").unwrap()
+        );
         let own = |name| self.path(name).into_os_string();
         [
             ("PATH", path.into()),
@@ -74,11 +89,18 @@ impl Folder {
 
     pub fn start(&self, scenario: &str, arguments: &[impl AsRef<std::ffi::OsStr>]) -> Running<'_> {
         let mut command = Command::new(env!("CARGO_BIN_EXE_fleet-twin"));
-        command.args(["run", scenario, "--trace=trace.jsonl", "--state=state.json"]).args(arguments);
+        command
+            .args(["run", scenario, "--trace=trace.jsonl", "--state=state.json"])
+            .args(arguments);
         let file = |name| std::fs::File::create(self.path(name)).unwrap();
         command.current_dir(self.path("")).envs(self.environment());
         Running(
-            command.stdin(Stdio::null()).stdout(file("stdout")).stderr(file("stderr")).spawn().unwrap(),
+            command
+                .stdin(Stdio::null())
+                .stdout(file("stdout"))
+                .stderr(file("stderr"))
+                .spawn()
+                .unwrap(),
             self,
         )
     }
@@ -113,7 +135,11 @@ impl Running<'_> {
 
     fn end(mut self) -> Output {
         let status = self.0.wait().unwrap().code().unwrap();
-        Output { status, stdout: self.1.read("stdout"), stderr: self.1.read("stderr") }
+        Output {
+            status,
+            stdout: self.1.read("stdout"),
+            stderr: self.1.read("stderr"),
+        }
     }
 
     #[track_caller]
@@ -135,28 +161,53 @@ impl Played {
     fn operations(&self) -> BTreeMap<String, Vec<String>> {
         let mut operations = BTreeMap::<_, Vec<_>>::new();
         for event in self.events("helm").chain(self.events("object")) {
-            operations.entry(event["cluster"].as_str().unwrap().into()).or_default().push(in_words(event));
+            operations
+                .entry(event["cluster"].as_str().unwrap().into())
+                .or_default()
+                .push(in_words(event));
         }
         operations
     }
 
     /// Each cluster's releases in the end.
     fn releases(&self) -> Vec<&Value> {
-        self.state["clusters"].as_array().unwrap().iter().map(|cluster| &cluster["releases"]).collect()
+        self.state["clusters"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|cluster| &cluster["releases"])
+            .collect()
     }
 }
 
 /// What an event says was done.
 fn in_words(event: &Value) -> String {
-    let fields = ["by", "action", "release", "version", "ok", "kind", "namespace", "name"];
-    let set = fields.iter().map(|field| &event[field]).filter(|value| !value.is_null());
-    set.map(Value::to_string).collect::<Vec<_>>().join(" ").replace('"', "")
+    let fields = [
+        "by",
+        "action",
+        "release",
+        "version",
+        "ok",
+        "kind",
+        "namespace",
+        "name",
+    ];
+    let set = fields
+        .iter()
+        .map(|field| &event[field])
+        .filter(|value| !value.is_null());
+    set.map(Value::to_string)
+        .collect::<Vec<_>>()
+        .join(" ")
+        .replace('"', "")
 }
 
 /// The arguments that bind the scenario's clusters, in order, with `more`.
 fn bound(names: &[&str], planes: &[ControlPlane], more: &[&str]) -> Vec<String> {
-    let bindings =
-        names.iter().zip(planes).map(|(name, plane)| format!("--cluster={name}={}", plane.target()));
+    let bindings = names
+        .iter()
+        .zip(planes)
+        .map(|(name, plane)| format!("--cluster={name}={}", plane.target()));
     ["--backend=kubeconfig", "--yes", "--stand-in"]
         .iter()
         .chain(more)
@@ -168,10 +219,17 @@ fn bound(names: &[&str], planes: &[ControlPlane], more: &[&str]) -> Vec<String> 
 /// Runs the scenario on both backends. It must pass on both, by the same operations, and leave the same releases.
 #[track_caller]
 fn passes_as_simulated(folder: &Folder, scenario: &str, arguments: &[String]) -> Played {
-    let simulated = folder.start(scenario, &["--backend=sim", "--seed=1"]).exits(0);
+    let simulated = folder
+        .start(scenario, &["--backend=sim", "--seed=1"])
+        .exits(0);
     let real = folder.start(scenario, arguments).exits(0);
     assert!(!simulated.operations().is_empty());
-    assert_eq!(real.operations(), simulated.operations(), "{}", real.output.stdout);
+    assert_eq!(
+        real.operations(),
+        simulated.operations(),
+        "{}",
+        real.output.stdout
+    );
     assert_eq!(real.releases(), simulated.releases());
     assert!(real.output.stdout.contains("Times are measured.") && folder.is_tidy());
     real

@@ -12,18 +12,26 @@ fn a_run_is_watched_and_steered_and_goes_on_while_paused() {
     let scenario = format!("{EDGE}invariants: [{{noUninstall: {{}}}}]\nsteps: [{{wait: 1h}}]");
     let folder = Folder::with(&[
         ("s.yaml", &scenario),
-        ("profiles.yaml", &profile("web", "track: web", &web("1.0.0", ""))),
+        (
+            "profiles.yaml",
+            &profile("web", "track: web", &web("1.0.0", "")),
+        ),
     ]);
     let planes = ControlPlanes::start(&[2]);
     folder.use_helm(Helm::Four);
     let arguments = bound(&["edge"], &planes, &["s.yaml", "--tui"]);
-    let arguments: Vec<&str> = ["run"].into_iter().chain(arguments.iter().map(String::as_str)).collect();
+    let arguments: Vec<&str> = ["run"]
+        .into_iter()
+        .chain(arguments.iter().map(String::as_str))
+        .collect();
     let mut terminal = Terminal::start(&folder.path(""), &arguments, "");
 
     terminal.press("", "● live");
     terminal.press(" ", "paused");
     terminal.press(":label edge track=web\r", "Done at");
-    eventually("the install", || planes[0].get("apps/v1", "Deployment", "apps", "web"));
+    eventually("the install", || {
+        planes[0].get("apps/v1", "Deployment", "apps", "web")
+    });
     terminal.press("> ", "● live");
     terminal.press("\r", "Running");
     terminal.press(":fault nodeDown edge\r", "cannot be injected");

@@ -17,19 +17,24 @@ impl Kubelet {
     pub fn start(cluster: &Cluster, nodes: usize) -> Self {
         for name in (1..=nodes).map(|number| format!("node-{number}")) {
             let labels = json!({"kubernetes.io/hostname": name, "kubernetes.io/os": "linux"});
-            let node =
-                json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": labels}});
+            let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": labels}});
             block_on(cluster.apply(&node, ApplyOptions::default())).unwrap();
             let room = json!({"cpu": "64", "memory": "256Gi", "pods": "250"});
             let status = json!({"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]});
-            block_on(cluster.merge_status(&Kind::built_in("v1", "Node"), "", &name, &status)).unwrap();
+            block_on(cluster.merge_status(&Kind::built_in("v1", "Node"), "", &name, &status))
+                .unwrap();
         }
         let cluster = cluster.clone();
         Self(RUNTIME.spawn(async move {
             let mut pods = cluster.follow(Kind::built_in("v1", "Pod"), Scope::default());
             while let Some(sighting) = pods.next().await {
-                let Sighting::Seen(pod) = sighting else { continue };
-                while tend(&cluster, &pod).await.is_err_and(|error| error.is_passing()) {
+                let Sighting::Seen(pod) = sighting else {
+                    continue;
+                };
+                while tend(&cluster, &pod)
+                    .await
+                    .is_err_and(|error| error.is_passing())
+                {
                     tokio::time::sleep(std::time::Duration::from_millis(200)).await;
                 }
             }
@@ -46,30 +51,58 @@ impl Drop for Kubelet {
 async fn tend(cluster: &Cluster, pod: &Value) -> Result<(), fleet_twin_real::cluster::Error> {
     let (namespace, name) = (metadata(pod, "namespace"), metadata(pod, "name"));
     if !metadata(pod, "deletionTimestamp").is_empty() {
-        let this_pod = Preconditions { uid: Some(metadata(pod, "uid").into()), resource_version: None };
-        let at_once = DeleteParams::default().grace_period(0).preconditions(this_pod);
+        let this_pod = Preconditions {
+            uid: Some(metadata(pod, "uid").into()),
+            resource_version: None,
+        };
+        let at_once = DeleteParams::default()
+            .grace_period(0)
+            .preconditions(this_pod);
         let request = kube::core::Request::new(format!("/api/v1/namespaces/{namespace}/pods"))
             .delete(name, &at_once)?;
         cluster.call(cluster.client().request_text(request)).await?;
     } else if pod["spec"]["nodeName"].is_string() && pod["status"]["startTime"].is_null() {
-        cluster.merge_status(&Kind::built_in("v1", "Pod"), namespace, name, &status(pod)).await?;
+        cluster
+            .merge_status(&Kind::built_in("v1", "Pod"), namespace, name, &status(pod))
+            .await?;
     }
     Ok(())
 }
 
 fn status(pod: &Value) -> Value {
-    let (containers, since) = (&pod["spec"]["containers"], metadata(pod, "creationTimestamp"));
-    let has = |word| items(containers).any(|container| container["image"].as_str().unwrap().contains(word));
-    let refuses =
-        items(containers).any(|container| container["readinessProbe"]["exec"]["command"][0] == "false");
+    let (containers, since) = (
+        &pod["spec"]["containers"],
+        metadata(pod, "creationTimestamp"),
+    );
+    let has = |word| {
+        items(containers).any(|container| container["image"].as_str().unwrap().contains(word))
+    };
+    let refuses = items(containers)
+        .any(|container| container["readinessProbe"]["exec"]["command"][0] == "false");
     let (phase, state, ready) = if has("broken") {
-        ("Pending", json!({"waiting": {"reason": "ImagePullBackOff"}}), false)
+        (
+            "Pending",
+            json!({"waiting": {"reason": "ImagePullBackOff"}}),
+            false,
+        )
     } else if has("crash") {
-        ("Running", json!({"waiting": {"reason": "CrashLoopBackOff"}}), false)
+        (
+            "Running",
+            json!({"waiting": {"reason": "CrashLoopBackOff"}}),
+            false,
+        )
     } else if pod["spec"]["restartPolicy"] != "Always" {
-        ("Succeeded", json!({"terminated": {"reason": "Completed", "exitCode": 0}}), false)
+        (
+            "Succeeded",
+            json!({"terminated": {"reason": "Completed", "exitCode": 0}}),
+            false,
+        )
     } else {
-        ("Running", json!({"running": {"startedAt": since}}), !has("unready") && !refuses)
+        (
+            "Running",
+            json!({"running": {"startedAt": since}}),
+            !has("unready") && !refuses,
+        )
     };
     let condition = |name, holds| json!({"type": name, "status": if holds { "True" } else { "False" }, "lastTransitionTime": since});
     let container = |spec: &Value| json!({"name": spec["name"], "image": spec["image"], "imageID": "", "ready": ready, "restartCount": 0, "state": state});

@@ -42,7 +42,11 @@ fn define_kind(plane: &ControlPlane, group: &str, version: &str, kind: &str) {
     // Cluster API finds a provider's version by this label.
     let labels = json!({"cluster.x-k8s.io/v1beta2": version});
     let version = json!({"name": version, "served": true, "storage": true, "subresources": {"status": {}}, "schema": schema});
-    let scope = if is_cluster_scoped(group, kind, true) { "Cluster" } else { "Namespaced" };
+    let scope = if is_cluster_scoped(group, kind, true) {
+        "Cluster"
+    } else {
+        "Namespaced"
+    };
     let definition = json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
@@ -55,11 +59,38 @@ fn define_kind(plane: &ControlPlane, group: &str, version: &str, kind: &str) {
 /// Applies an object as somebody other than the program, and then its status.
 fn put(plane: &ControlPlane, object: &Value) {
     block_on(async {
-        plane.cluster.apply(object, ApplyOptions { manager: "test", ..ApplyOptions::default() }).await?;
-        let Some(status) = object.get("status") else { return Ok(Value::Null) };
-        let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
-        let kind = plane.cluster.kind(text("/apiVersion"), text("/kind")).await?;
-        plane.cluster.merge_status(&kind, text("/metadata/namespace"), text("/metadata/name"), status).await
+        plane
+            .cluster
+            .apply(
+                object,
+                ApplyOptions {
+                    manager: "test",
+                    ..ApplyOptions::default()
+                },
+            )
+            .await?;
+        let Some(status) = object.get("status") else {
+            return Ok(Value::Null);
+        };
+        let text = |pointer| {
+            object
+                .pointer(pointer)
+                .and_then(Value::as_str)
+                .unwrap_or_default()
+        };
+        let kind = plane
+            .cluster
+            .kind(text("/apiVersion"), text("/kind"))
+            .await?;
+        plane
+            .cluster
+            .merge_status(
+                &kind,
+                text("/metadata/namespace"),
+                text("/metadata/name"),
+                status,
+            )
+            .await
     })
     .unwrap();
 }
@@ -105,8 +136,27 @@ pub fn managing(name: &str, version: &str, status: &str) -> Value {
 /// Gives the user `guest` exactly the role of this name that the manual lists.
 fn grant(plane: &ControlPlane, role: &str) {
     let manual = include_str!("../../../docs/live-sveltos.md");
-    let mut blocks = manual.split("```yaml\n").skip(1).filter_map(|block| Some(block.split_once("```")?.0));
-    plane.apply(blocks.find(|block| block.contains(&format!("{{name: {role}}}"))).unwrap());
-    plane.kubectl(&["delete", "clusterrolebinding", "guest", "--ignore-not-found"]);
-    plane.kubectl(&["create", "clusterrolebinding", "guest", "--user=guest", "--clusterrole", role]);
+    let mut blocks = manual
+        .split("```yaml\n")
+        .skip(1)
+        .filter_map(|block| Some(block.split_once("```")?.0));
+    plane.apply(
+        blocks
+            .find(|block| block.contains(&format!("{{name: {role}}}")))
+            .unwrap(),
+    );
+    plane.kubectl(&[
+        "delete",
+        "clusterrolebinding",
+        "guest",
+        "--ignore-not-found",
+    ]);
+    plane.kubectl(&[
+        "create",
+        "clusterrolebinding",
+        "guest",
+        "--user=guest",
+        "--clusterrole",
+        role,
+    ]);
 }

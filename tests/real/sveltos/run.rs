@@ -17,9 +17,9 @@ use crate::terminal::Terminal;
 const PASSWORD: &str = "correct-horse";
 
 fn spec() -> Value {
-    let mut spec =
-        json!({"clusterSelector": {"matchLabels": {"env": "test"}}, "helmCharts": charts("web", "1.0.0")});
-    spec["helmCharts"][0]["valuesFrom"] = json!([{"kind": "Secret", "namespace": "default", "name": "web"}]);
+    let mut spec = json!({"clusterSelector": {"matchLabels": {"env": "test"}}, "helmCharts": charts("web", "1.0.0")});
+    spec["helmCharts"][0]["valuesFrom"] =
+        json!([{"kind": "Secret", "namespace": "default", "name": "web"}]);
     spec["policyRefs"] = json!([{"kind": "ConfigMap", "namespace": "default", "name": "policy"}]);
     spec
 }
@@ -49,7 +49,10 @@ steps:
 ";
     Folder::with(&[
         ("s.yaml", scenario),
-        ("web.yaml", &format!("{}\n---\n{secret}\n---\n{policy}", profile("web", &spec()))),
+        (
+            "web.yaml",
+            &format!("{}\n---\n{secret}\n---\n{policy}", profile("web", &spec())),
+        ),
     ])
 }
 
@@ -63,17 +66,46 @@ fn arguments(planes: &[ControlPlane], more: &str) -> String {
 
 pub fn nothing_is_written_without_consent_or_a_controller(planes: &[ControlPlane]) {
     let folder = scenario();
-    let run = |more: &str| folder.run(&arguments(planes, more).split_whitespace().collect::<Vec<_>>());
+    let run = |more: &str| {
+        folder.run(
+            &arguments(planes, more)
+                .split_whitespace()
+                .collect::<Vec<_>>(),
+        )
+    };
     let unasked = run("").exits(2).stderr;
-    assert!(unasked.contains("creates ClusterProfile web") && unasked.contains("pass --yes"), "{unasked}");
-    assert!(run("--yes --patience 3s").exits(3).stderr.contains("no Sveltos has reconciled"));
+    assert!(
+        unasked.contains("creates ClusterProfile web") && unasked.contains("pass --yes"),
+        "{unasked}"
+    );
+    assert!(
+        run("--yes --patience 3s")
+            .exits(3)
+            .stderr
+            .contains("no Sveltos has reconciled")
+    );
     put(&planes[0], &cluster("shop", &json!({"env": "test"})));
-    assert!(run("--yes").exits(2).stderr.contains("may act on SveltosCluster default/shop"));
+    assert!(
+        run("--yes")
+            .exits(2)
+            .stderr
+            .contains("may act on SveltosCluster default/shop")
+    );
     put(&planes[0], &cluster("shop", &json!({"env": "prod"})));
     put(&planes[0], &profile("web", &json!({})));
-    assert!(run("--yes").exits(2).stderr.contains("ClusterProfile web that fleet-twin did not create"));
+    assert!(
+        run("--yes")
+            .exits(2)
+            .stderr
+            .contains("ClusterProfile web that fleet-twin did not create")
+    );
     planes[0].kubectl(&["delete", "clusterprofile", "web"]);
-    let left = planes[0].kubectl(&["get", "clusterprofiles,sveltosclusters,secrets", "-o", "name"]);
+    let left = planes[0].kubectl(&[
+        "get",
+        "clusterprofiles,sveltosclusters,secrets",
+        "-o",
+        "name",
+    ]);
     assert_eq!(left, "sveltoscluster.lib.projectsveltos.io/shop\n");
 }
 
@@ -82,30 +114,58 @@ pub fn a_signal_ends_it_in_good_order(planes: &[ControlPlane]) {
     let (folder, management) = (Folder::with(&[("s.yaml", scenario)]), &planes[0]);
     let arguments = arguments(planes, "--yes --patience 1h");
     let stop = |signal, what: &str, has_come: &dyn Fn() -> bool| {
-        let mut run = folder.start("s.yaml", &arguments.split_whitespace().skip(2).collect::<Vec<_>>());
+        let mut run = folder.start(
+            "s.yaml",
+            &arguments.split_whitespace().skip(2).collect::<Vec<_>>(),
+        );
         run.until(what, has_come);
         run.signal(signal);
         let played = run.exits(3);
-        assert!(played.output.stderr.contains("the run was interrupted"), "{}", played.output.stderr);
+        assert!(
+            played.output.stderr.contains("the run was interrupted"),
+            "{}",
+            played.output.stderr
+        );
         played.events("step").count()
     };
     let profiles = || management.kubectl(&["get", "clusterprofiles", "-o=name"]);
-    assert_eq!(stop(Signal::SIGINT, "the canary", &|| profiles().contains("canary")), 0);
+    assert_eq!(
+        stop(Signal::SIGINT, "the canary", &|| profiles()
+            .contains("canary")),
+        0
+    );
     assert_eq!(profiles(), "");
-    let label =
-        || management.kubectl(&["get", "sveltosclusters", "-o=jsonpath={.items[*].metadata.labels.step}"]);
-    assert!(with_canaries(management, || stop(Signal::SIGTERM, "the label", &|| label() == "one")) <= 1);
+    let label = || {
+        management.kubectl(&[
+            "get",
+            "sveltosclusters",
+            "-o=jsonpath={.items[*].metadata.labels.step}",
+        ])
+    };
+    assert!(
+        with_canaries(management, || stop(
+            Signal::SIGTERM,
+            "the label",
+            &|| label() == "one"
+        )) <= 1
+    );
     assert_eq!(label(), "one");
     management.kubectl(&["delete", "sveltoscluster/edge"]);
 }
 
 pub fn the_trace_equals_the_simulations(planes: &[ControlPlane]) {
     let folder = scenario();
-    let arguments = arguments(planes, "--quiet-period 2s --tui --trace real.jsonl --state real.json");
+    let arguments = arguments(
+        planes,
+        "--quiet-period 2s --tui --trace real.jsonl --state real.json",
+    );
     with_canaries(&planes[0], || {
         std::thread::scope(|threads| {
-            let mut terminal =
-                Terminal::start(&folder.path(""), &arguments.split_whitespace().collect::<Vec<_>>(), "");
+            let mut terminal = Terminal::start(
+                &folder.path(""),
+                &arguments.split_whitespace().collect::<Vec<_>>(),
+                "",
+            );
             terminal.press("", "Type yes");
             terminal.press("yes\r", "● live");
             // The terminal is read meanwhile, or the program would wait for it.
@@ -115,13 +175,23 @@ pub fn the_trace_equals_the_simulations(planes: &[ControlPlane]) {
             assert_eq!(terminal.finish().exit_code(), 1);
         })
     });
-    folder.run(&["run", "s.yaml", "--trace", "sim.jsonl"]).exits(1);
+    folder
+        .run(&["run", "s.yaml", "--trace", "sim.jsonl"])
+        .exits(1);
     assert_eq!(
-        folder.run(&["compare", "sim.jsonl", "real.jsonl"]).exits(0).stdout,
+        folder
+            .run(&["compare", "sim.jsonl", "real.jsonl"])
+            .exits(0)
+            .stdout,
         "The runs do not differ.\n"
     );
-    folder.write("web.yaml", folder.read("web.yaml").replace("1.0.0", "1.1.0"));
-    folder.run(&["run", "s.yaml", "--trace", "other.jsonl"]).exits(1);
+    folder.write(
+        "web.yaml",
+        folder.read("web.yaml").replace("1.0.0", "1.1.0"),
+    );
+    folder
+        .run(&["run", "s.yaml", "--trace", "other.jsonl"])
+        .exits(1);
     assert!(
         folder
             .run(&["compare", "other.jsonl", "real.jsonl"])
@@ -132,10 +202,19 @@ pub fn the_trace_equals_the_simulations(planes: &[ControlPlane]) {
     let (trace, state) = (folder.read("real.jsonl"), folder.read("real.json"));
     assert!(trace.contains(r#""password":"<masked>""#) && state.contains(r#""name":"edge""#));
     for hidden in [PASSWORD, "shop", "certificate-authority"] {
-        assert!(!trace.contains(hidden) && !state.contains(hidden), "{hidden}");
+        assert!(
+            !trace.contains(hidden) && !state.contains(hidden),
+            "{hidden}"
+        );
     }
-    let bystander =
-        planes[0].get(&format!("{LIB_GROUP}/v1beta1"), "SveltosCluster", "default", "shop").unwrap();
+    let bystander = planes[0]
+        .get(
+            &format!("{LIB_GROUP}/v1beta1"),
+            "SveltosCluster",
+            "default",
+            "shop",
+        )
+        .unwrap();
     assert_eq!(bystander["metadata"]["labels"], json!({"env": "prod"}));
     planes[0].kubectl(&["delete", "clusterprofile/web", "sveltoscluster/shop"]);
 }
@@ -168,8 +247,9 @@ fn finalize_canaries(management: &ControlPlane, has_ended: &AtomicBool) {
             .iter()
             .filter(|it| it["spec"] == json!({}))
         {
-            let finalizers =
-                metadata(canary, "deletionTimestamp").is_empty().then_some(["example.test/finalizer"]);
+            let finalizers = metadata(canary, "deletionTimestamp")
+                .is_empty()
+                .then_some(["example.test/finalizer"]);
             _ = block_on(cluster.merge(
                 &kind,
                 "",
@@ -185,7 +265,12 @@ fn finalize_canaries(management: &ControlPlane, has_ended: &AtomicBool) {
 fn play_controller(planes: &[ControlPlane], folder: &Folder) {
     let (management, edge) = (&planes[0], &planes[1]);
     eventually("the profile", || {
-        management.get(&format!("{CONFIG_GROUP}/v1beta1"), "ClusterProfile", "", "web")
+        management.get(
+            &format!("{CONFIG_GROUP}/v1beta1"),
+            "ClusterProfile",
+            "",
+            "web",
+        )
     });
     let stored = management.kubectl(&[
         "get",
@@ -195,11 +280,22 @@ fn play_controller(planes: &[ControlPlane], folder: &Folder) {
     folder.write("stored.yaml", stored);
     let helm = |arguments: &[&str]| {
         succeed(
-            Command::new("helm").args(arguments).arg("-n=apps").env("KUBECONFIG", folder.path("stored.yaml")),
+            Command::new("helm")
+                .args(arguments)
+                .arg("-n=apps")
+                .env("KUBECONFIG", folder.path("stored.yaml")),
             "",
         )
     };
-    put(management, &summary("web", "edge", &spec(), &managing("web", "1.0.0", "Provisioning")));
+    put(
+        management,
+        &summary(
+            "web",
+            "edge",
+            &spec(),
+            &managing("web", "1.0.0", "Provisioning"),
+        ),
+    );
     let chart = crate::charts::write(&folder.path("charts"), "web", "1.0.0");
     helm(&[
         "install",
@@ -211,15 +307,27 @@ fn play_controller(planes: &[ControlPlane], folder: &Folder) {
     ]);
     let mut stamped = settings();
     stamped["metadata"]["labels"] = json!({"projectsveltos.io/reason": "Resources"});
-    stamped["metadata"]["annotations"] =
-        json!({"projectsveltos.io/owner-kind": "ClusterProfile", "projectsveltos.io/owner-name": "web"});
+    stamped["metadata"]["annotations"] = json!({"projectsveltos.io/owner-kind": "ClusterProfile", "projectsveltos.io/owner-name": "web"});
     put(edge, &stamped);
     let features =
         ["Helm", "Resources"].map(|feature| json!({"featureID": feature, "status": "Provisioned"}));
-    put(management, &summary("web", "edge", &spec(), &json!({"featureSummaries": features})));
+    put(
+        management,
+        &summary(
+            "web",
+            "edge",
+            &spec(),
+            &json!({"featureSummaries": features}),
+        ),
+    );
     eventually("the label", || {
         management
-            .get(&format!("{LIB_GROUP}/v1beta1"), "SveltosCluster", "default", "edge")
+            .get(
+                &format!("{LIB_GROUP}/v1beta1"),
+                "SveltosCluster",
+                "default",
+                "edge",
+            )
             .filter(|it| it["metadata"]["labels"]["env"] == "none")
     });
     helm(&["uninstall", "web"]);

@@ -24,15 +24,28 @@ pub fn a_cluster_without_sveltos_is_refused(plane: &ControlPlane) {
 pub fn it_loads_and_holds_no_secret(plane: &ControlPlane) {
     fill(plane);
     let (folder, guest) = (Folder::with(&[]), plane.guest_kubeconfig());
-    let snapshot =
-        |more: &[&str]| folder.run(&[&["snapshot", "--management", guest.to_str().unwrap()], more].concat());
-    assert!(snapshot(&["-o", "fleet.json"]).exits(3).stderr.contains("forbidden"));
+    let snapshot = |more: &[&str]| {
+        folder.run(&[&["snapshot", "--management", guest.to_str().unwrap()], more].concat())
+    };
+    assert!(
+        snapshot(&["-o", "fleet.json"])
+            .exits(3)
+            .stderr
+            .contains("forbidden")
+    );
     assert!(!folder.path("fleet.json").exists());
     grant(plane, "fleet-twin-snapshot");
     snapshot(&["-o", "fleet.json"]).exits(0);
     let text = folder.read("fleet.json");
     assert_eq!(text, snapshot(&[]).exits(0).stdout);
-    for absent in [TOKEN, "YmF0dGVye", "dG9rZW46", "kubeconfig", "crowd", "managedFields"] {
+    for absent in [
+        TOKEN,
+        "YmF0dGVye",
+        "dG9rZW46",
+        "kubeconfig",
+        "crowd",
+        "managedFields",
+    ] {
         assert!(!text.contains(absent), "{absent}");
     }
     let crowded = snapshot(&["--all", "ConfigMap"]).exits(0).stdout;
@@ -44,7 +57,8 @@ pub fn it_loads_and_holds_no_secret(plane: &ControlPlane) {
             .contains("no kind Deployment in the core API group")
     );
 
-    let scenario = |check: &str| format!("manifests: [fleet.json]\nsteps: [settle, {{expect: [{check}]}}]");
+    let scenario =
+        |check: &str| format!("manifests: [fleet.json]\nsteps: [settle, {{expect: [{check}]}}]");
     let run = |check: &str| {
         folder.write("s.yaml", scenario(check));
         folder.run(&["run", "s.yaml"])
@@ -55,12 +69,23 @@ pub fn it_loads_and_holds_no_secret(plane: &ControlPlane) {
         format!("release: {{clusters: closed, name: apps/vault, values: {{token: {TOKEN}}}}}");
     assert!(run(&secret_values).exits(3).stdout.contains("redacted"));
     assert!(
-        folder.run(&["get", "clustersummaries", "-f", "fleet.json"]).stdout.contains("shop-sveltos-open")
+        folder
+            .run(&["get", "clustersummaries", "-f", "fleet.json"])
+            .stdout
+            .contains("shop-sveltos-open")
     );
     snapshot(&["-o", "fleet.json", "--show-secrets"]).exits(0);
     run(&secret_values).exits(0);
-    folder.write("fleet.json", text.replace("\"version\":1}", "\"version\":2}"));
-    assert!(run(&secret_values).exits(2).stderr.contains("snapshot of version 2"));
+    folder.write(
+        "fleet.json",
+        text.replace("\"version\":1}", "\"version\":2}"),
+    );
+    assert!(
+        run(&secret_values)
+            .exits(2)
+            .stderr
+            .contains("snapshot of version 2")
+    );
     plane.kubectl(&["delete", "clustersummaries,clusterprofiles", "--all"]);
     plane.kubectl(&["delete", "sveltosclusters", "open", "closed"]);
 }
@@ -81,20 +106,37 @@ fn fill(plane: &ControlPlane) {
             json!({"values": "motto: \"a\\u2028b\\x7f\"", "note": "# \u{2028}"}),
         ),
     );
-    let mut secret =
-        with(object("Secret", "closed-values"), "stringData", json!({"values": format!("token: {TOKEN}")}));
+    let mut secret = with(
+        object("Secret", "closed-values"),
+        "stringData",
+        json!({"values": format!("token: {TOKEN}")}),
+    );
     secret["metadata"]["annotations"] = json!({"kapp.k14s.io/original": TOKEN});
-    put(plane, &with(secret, "type", "addons.projectsveltos.io/cluster-profile".into()));
+    put(
+        plane,
+        &with(
+            secret,
+            "type",
+            "addons.projectsveltos.io/cluster-profile".into(),
+        ),
+    );
     let uses = [
         ("shop", "open", "ConfigMap", "shop"),
-        ("vault", "closed", "Secret", "{{ .Cluster.metadata.name }}-values"),
+        (
+            "vault",
+            "closed",
+            "Secret",
+            "{{ .Cluster.metadata.name }}-values",
+        ),
     ];
     for (name, on, kind, source) in uses {
-        let mut spec =
-            json!({"clusterSelector": {"matchLabels": {"site": on}}, "helmCharts": charts(name, "1.2.0")});
+        let mut spec = json!({"clusterSelector": {"matchLabels": {"site": on}}, "helmCharts": charts(name, "1.2.0")});
         spec["helmCharts"][0]["valuesFrom"] = json!([{"kind": kind, "name": source}]);
         put(plane, &cluster(on, &json!({"site": on})));
         put(plane, &profile(name, &spec));
-        put(plane, &summary(name, on, &spec, &managing(name, "1.2.0", "Provisioned")));
+        put(
+            plane,
+            &summary(name, on, &spec, &managing(name, "1.2.0", "Provisioned")),
+        );
     }
 }

@@ -19,19 +19,41 @@ pub fn it_follows_summaries_and_pods_through_an_outage(planes: &mut [ControlPlan
     put(&planes[0], &cluster("alone", &json!({})));
     put(&planes[0], &cluster("edge", &json!({})));
     put(&planes[0], &profile("shop", &spec));
-    put(&planes[0], &summary("shop", "edge", &spec, &managing("shop", "1.1.0", "Provisioned")));
+    put(
+        &planes[0],
+        &summary(
+            "shop",
+            "edge",
+            &spec,
+            &managing("shop", "1.1.0", "Provisioned"),
+        ),
+    );
     grant(&planes[0], "fleet-twin-watch");
     grant(&planes[1], "fleet-twin-watch-pods");
     planes[1].kubectl(&["create", "deployment", "shop", "--image=shop:1"]);
 
     let guest = planes[0].guest_kubeconfig();
-    let mut terminal =
-        Terminal::start(Path::new("/"), &["watch", "--management", guest.to_str().unwrap()], "");
+    let mut terminal = Terminal::start(
+        Path::new("/"),
+        &["watch", "--management", guest.to_str().unwrap()],
+        "",
+    );
     terminal.press("", "Clusters [2]");
     terminal.resize(170, 50);
-    terminal.press(":cluster alone\r", "there is no kubeconfig in Secret default/alone-sveltos-kubeconfig");
+    terminal.press(
+        ":cluster alone\r",
+        "there is no kubeconfig in Secret default/alone-sveltos-kubeconfig",
+    );
     // The selected cluster is still the other one.
-    put(&planes[0], &summary("shop", "edge", &spec, &managing("shop", "1.1.0", "Provisioning")));
+    put(
+        &planes[0],
+        &summary(
+            "shop",
+            "edge",
+            &spec,
+            &managing("shop", "1.1.0", "Provisioning"),
+        ),
+    );
     terminal.press("4", "Running, ready");
     planes[1].kubectl(&["set", "image", "deployment/shop", "*=broken:2"]);
     terminal.press("", "ImagePullBackOff");
@@ -46,7 +68,15 @@ pub fn it_follows_summaries_and_pods_through_an_outage(planes: &mut [ControlPlan
     planes[0].stop_api_server();
     terminal.press("", "the management cluster is lost");
     planes[0].start_api_server();
-    put(&planes[0], &summary("shop", "edge", &spec, &managing("shop", "1.2.0", "Provisioned")));
+    put(
+        &planes[0],
+        &summary(
+            "shop",
+            "edge",
+            &spec,
+            &managing("shop", "1.2.0", "Provisioned"),
+        ),
+    );
     terminal.press("", "1.2.0");
     terminal.press("", "● live");
     terminal.press("q", "");

@@ -41,7 +41,9 @@ impl App<'_> {
             Action::Help => views.toggle_help(),
             Action::Command => self.prompt = Some(Prompt::new(Purpose::Command)),
             Action::Quit => self.has_quit = true,
-            Action::Pause => player.is_playing = player.errand.take().is_none() && !player.is_playing,
+            Action::Pause => {
+                player.is_playing = player.errand.take().is_none() && !player.is_playing
+            }
             Action::Faster => player.faster(),
             Action::Slower => player.slower(),
             Action::Step => self.pause_for(Errand::NextInstant),
@@ -50,7 +52,11 @@ impl App<'_> {
                 Err(error) => self.refuse(&spool_problem(error)),
             },
             Action::Scrub(seconds) => {
-                let from = if let Some(Errand::To(time)) = player.errand { time } else { player.clock };
+                let from = if let Some(Errand::To(time)) = player.errand {
+                    time
+                } else {
+                    player.clock
+                };
                 let millis = from.as_millis().saturating_add_signed(seconds * 1000);
                 player.errand = Some(Errand::To(Time::ZERO + Span::millis(millis)));
             }
@@ -75,7 +81,9 @@ impl App<'_> {
     pub(super) fn obey(&mut self, line: &str) -> Result<(), Problem> {
         let fleet = &self.player.scene().fleet;
         let selected = self.views.selection().and_then(|(id, _)| fleet.cluster(id));
-        match command::parse(line, selected.map(|cluster| &*cluster.handle.name)).map_err(Problem::new)? {
+        match command::parse(line, selected.map(|cluster| &*cluster.handle.name))
+            .map_err(Problem::new)?
+        {
             Command::Inject(step) => {
                 let title = self.player.inject(&step).map_err(without_place)?;
                 self.tell(format!("Done at {}: {title}", self.player.clock));
@@ -83,10 +91,15 @@ impl App<'_> {
             Command::Save { path, overwrite } => {
                 let (steering, name) = (self.player.steering()?, path.display());
                 if path.exists() && !overwrite {
-                    return Err(Problem::new(format!("{name} exists")).help("`:save!` overwrites it"));
+                    return Err(
+                        Problem::new(format!("{name} exists")).help("`:save!` overwrites it")
+                    );
                 }
                 steering.save(&path)?;
-                self.tell(format!("Saved. Play it with: fleet-twin run {}", shell_word(&name.to_string())));
+                self.tell(format!(
+                    "Saved. Play it with: fleet-twin run {}",
+                    shell_word(&name.to_string())
+                ));
             }
             Command::Goto(time) => self.player.errand = Some(Errand::To(time)),
             Command::Speed(speed) => self.player.speed = speed,
@@ -112,15 +125,24 @@ impl App<'_> {
             .iter()
             .find(|standing| standing.verdict == Verdict::Failed && standing.at == failure.at);
         let example = check.and_then(|check| {
-            scene.fleet.managed().find(|cluster| Some(&cluster.handle.name) == check.example.as_ref())
+            scene
+                .fleet
+                .managed()
+                .find(|cluster| Some(&cluster.handle.name) == check.example.as_ref())
         });
         let cluster = example.or(failure.cluster.and_then(|id| scene.fleet.cluster(id)));
         let text = match (check, cluster) {
             (Some(check), _) => format!("does not hold: {}", check.name),
             (None, Some(cluster)) => {
-                let root =
-                    scene.why(cluster.handle.id, &Subject::Cluster).into_iter().find(|cause| cause.is_root);
-                format!("{} fails: {}", cluster.short_name(), root.map(|root| root.text).unwrap_or_default())
+                let root = scene
+                    .why(cluster.handle.id, &Subject::Cluster)
+                    .into_iter()
+                    .find(|cause| cause.is_root);
+                format!(
+                    "{} fails: {}",
+                    cluster.short_name(),
+                    root.map(|root| root.text).unwrap_or_default()
+                )
             }
             (None, None) => "the fleet has not converged".into(),
         };
@@ -140,5 +162,10 @@ fn without_place(problem: Problem) -> Problem {
     if problem.file.as_deref() != Some(fleet_twin_harness::playback::INJECTED_STEP) {
         return problem;
     }
-    Problem { cause: problem.cause.trim_start_matches("steps[0].").into(), file: None, line: None, ..problem }
+    Problem {
+        cause: problem.cause.trim_start_matches("steps[0].").into(),
+        file: None,
+        line: None,
+        ..problem
+    }
 }

@@ -63,20 +63,32 @@ impl<'f> App<'f> {
     /// How long to wait for a key before the next [`tick`](Self::tick). None when nothing happens without one.
     pub fn patience(&self) -> Option<Duration> {
         let is_running = self.player.is_live() || (self.player.is_playing && !self.is_commanding());
-        if self.player.errand.is_some() || self.player.is_loading() || (is_running && self.player.is_behind) {
+        if self.player.errand.is_some()
+            || self.player.is_loading()
+            || (is_running && self.player.is_behind)
+        {
             return Some(Duration::ZERO);
         }
-        if is_running { Some(FRAME_PERIOD) } else { self.views.has_work().then_some(Duration::ZERO) }
+        if is_running {
+            Some(FRAME_PERIOD)
+        } else {
+            self.views.has_work().then_some(Duration::ZERO)
+        }
     }
 
     /// Lets real time pass, and does a slice of any long work.
     pub fn tick(&mut self, elapsed: Duration) {
-        let elapsed = if self.is_commanding() { Duration::ZERO } else { elapsed };
+        let elapsed = if self.is_commanding() {
+            Duration::ZERO
+        } else {
+            elapsed
+        };
         self.notice.take_if(|(_, style, shown)| {
             *shown += elapsed;
             *shown > NOTICE_PERIOD && *style != BAD
         });
-        self.player.select(self.views.selection().map(|(cluster, _)| cluster));
+        self.player
+            .select(self.views.selection().map(|(cluster, _)| cluster));
         match self.player.tick(elapsed) {
             Some(Stop::End) if self.player.programme.is_recorded => {
                 self.tell("The trace ends here. < rewinds, q quits.")
@@ -113,12 +125,17 @@ impl<'f> App<'f> {
     pub fn draw(&mut self, frame: &mut Frame<'_>) {
         let area = frame.area();
         if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
-            let text = format!("The terminal is too small: {}x{} is the least.", SMALLEST.0, SMALLEST.1);
+            let text = format!(
+                "The terminal is too small: {}x{} is the least.",
+                SMALLEST.0, SMALLEST.1
+            );
             return frame.render_widget(Paragraph::new(text).wrap(Wrap { trim: true }), area);
         }
         self.views.refresh(&mut self.player);
         let foot = match &self.notice {
-            Some((text, style, _)) if self.prompt.is_none() => chrome::notice(text, *style, area.width),
+            Some((text, style, _)) if self.prompt.is_none() => {
+                chrome::notice(text, *style, area.width)
+            }
             _ => match self.player.trouble().filter(|_| self.prompt.is_none()) {
                 Some(trouble) => chrome::notice(trouble, BAD, area.width),
                 None => vec![chrome::hints(self.views.hints(), area.width)],
@@ -139,7 +156,9 @@ impl<'f> App<'f> {
             None => look::list(frame, bottom, foot, None),
         }
         if self.monochrome {
-            frame.buffer_mut().set_style(area, PLAIN.fg(Color::Reset).bg(Color::Reset));
+            frame
+                .buffer_mut()
+                .set_style(area, PLAIN.fg(Color::Reset).bg(Color::Reset));
         }
     }
 
@@ -149,21 +168,32 @@ impl<'f> App<'f> {
 
     /// Fails if a trace was broken. What stopped a run is in its report.
     pub(crate) fn finish(self) -> Result<(), Problem> {
-        self.player.problem.filter(|_| self.player.programme.is_recorded).map_or(Ok(()), Err)
+        self.player
+            .problem
+            .filter(|_| self.player.programme.is_recorded)
+            .map_or(Ok(()), Err)
     }
 
     /// The clock waits while a command is typed.
     fn is_commanding(&self) -> bool {
-        self.prompt.as_ref().is_some_and(|prompt| prompt.purpose == Purpose::Command)
+        self.prompt
+            .as_ref()
+            .is_some_and(|prompt| prompt.purpose == Purpose::Command)
     }
 
     fn type_into(&mut self, mut prompt: Prompt, key: KeyEvent) {
         let typing = prompt.press(key, &self.history, &self.player.scene().fleet);
-        let line = if matches!(typing, Typing::Cancelled) { "" } else { prompt.input.value().trim() };
+        let line = if matches!(typing, Typing::Cancelled) {
+            ""
+        } else {
+            prompt.input.value().trim()
+        };
         let outcome = match (prompt.purpose, &typing) {
-            (Purpose::Filter, _) => {
-                self.views.filter().map_or(Ok(()), |filter| filter.set(line)).map_err(Problem::new)
-            }
+            (Purpose::Filter, _) => self
+                .views
+                .filter()
+                .map_or(Ok(()), |filter| filter.set(line))
+                .map_err(Problem::new),
             (Purpose::Command, Typing::Entered) if !line.is_empty() => {
                 self.history.retain(|earlier| earlier != line);
                 self.history.push(line.into());
@@ -183,7 +213,11 @@ impl<'f> App<'f> {
     }
 
     fn refuse(&mut self, problem: &Problem) {
-        let help = problem.help.as_ref().map(|help| format!("; {help}")).unwrap_or_default();
+        let help = problem
+            .help
+            .as_ref()
+            .map(|help| format!("; {help}"))
+            .unwrap_or_default();
         self.notice = Some((format!("{problem}{help}"), BAD, Duration::ZERO));
     }
 }

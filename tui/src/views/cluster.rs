@@ -50,7 +50,9 @@ impl ClusterScreen {
             .nth(self.cursor.index)
             .map(|item| (item.subject.clone(), item.cells.get(1).cloned()));
         (self.id, self.sections) = (id, Vec::new());
-        let Some(cluster) = id.and_then(|id| scene.fleet.cluster(id)) else { return };
+        let Some(cluster) = id.and_then(|id| scene.fleet.cluster(id)) else {
+            return;
+        };
         let mut buffer = String::new();
         self.sections = vec![
             nodes(cluster, clock),
@@ -61,8 +63,11 @@ impl ClusterScreen {
         ];
         for section in &mut self.sections {
             section.items.retain(|item| {
-                let write =
-                    |text: &mut String| item.cells.iter().for_each(|cell| text.extend([&cell.content, " "]));
+                let write = |text: &mut String| {
+                    item.cells
+                        .iter()
+                        .for_each(|cell| text.extend([&cell.content, " "]))
+                };
                 (item.is_failing || !self.filter.is_failing_only)
                     && self.filter.admits_text(&mut buffer, write)
             });
@@ -72,11 +77,15 @@ impl ClusterScreen {
         let is_it = |item: &Item| {
             followed.as_ref().is_some_and(|(subject, second)| {
                 item.subject == *subject
-                    && (!matches!(subject, Subject::Summary(_)) || item.cells.get(1) == second.as_ref())
+                    && (!matches!(subject, Subject::Summary(_))
+                        || item.cells.get(1) == second.as_ref())
             })
         };
         let last = self.items().count().saturating_sub(1);
-        let found = self.items().position(is_it).filter(|_| self.cursor.index > 0);
+        let found = self
+            .items()
+            .position(is_it)
+            .filter(|_| self.cursor.index > 0);
         self.cursor.index = found.unwrap_or(self.cursor.index.min(last));
     }
 
@@ -85,7 +94,9 @@ impl ClusterScreen {
     }
 
     pub fn selection(&self) -> Subject {
-        self.items().nth(self.cursor.index).map_or(Subject::Cluster, |item| item.subject.clone())
+        self.items()
+            .nth(self.cursor.index)
+            .map_or(Subject::Cluster, |item| item.subject.clone())
     }
 
     /// True while the watch is still reading back.
@@ -93,22 +104,36 @@ impl ClusterScreen {
         let scene = player.scene();
         let Some(cluster) = self.id.and_then(|id| scene.fleet.cluster(id)) else {
             let inner = look::open(frame, area, look::panel("Cluster"));
-            frame.render_widget(span("No cluster is selected, or it does not exist yet.", FAINT), inner);
+            frame.render_widget(
+                span("No cluster is selected, or it does not exist yet.", FAINT),
+                inner,
+            );
             return false;
         };
         let gap = usize::from(area.height >= 30);
-        let needed = self.sections.iter().map(|section| section.items.len() + 1 + gap).sum::<usize>() + 3;
+        let needed = self
+            .sections
+            .iter()
+            .map(|section| section.items.len() + 1 + gap)
+            .sum::<usize>()
+            + 3;
         let spare = usize::from(area.height).saturating_sub(needed) as u16;
         let [main, watch] = match area.width {
             SIDE_BY_SIDE.. => Layout::horizontal([Fill(1), Length(64)]).areas(area),
             _ => Layout::vertical([Fill(1), Length(spare.max(area.height * 3 / 10))]).areas(area),
         };
         let panel = look::panel(format!("Cluster {}{}", cluster.handle.name, self.filter));
-        let inner = look::open(frame, main, panel.title_bottom(downtime(cluster, player.clock)));
+        let inner = look::open(
+            frame,
+            main,
+            panel.title_bottom(downtime(cluster, player.clock)),
+        );
         let [head, body] = Layout::vertical([Length(1), Fill(1)]).areas(inner);
         let (glyph, word, style) = look::health(scene.health(cluster.handle.id));
-        let states: Vec<String> =
-            [format!("{glyph} {word}")].into_iter().chain(scene.conditions(cluster)).collect();
+        let states: Vec<String> = [format!("{glyph} {word}")]
+            .into_iter()
+            .chain(scene.conditions(cluster))
+            .collect();
         frame.render_widget(
             span(states.join(", ") + "  ", style) + span(label_list(&cluster.labels), FAINT),
             head,
@@ -126,8 +151,14 @@ impl ClusterScreen {
     fn draw_sections(&mut self, frame: &mut Frame<'_>, area: Rect, gap: usize) {
         let (mut lines, mut places) = (Vec::new(), Vec::new());
         for section in &self.sections {
-            let headings = section.headings.iter().map(|heading| span(heading, STRONG)).collect();
-            let rows = [headings].into_iter().chain(section.items.iter().map(|item| item.cells.clone()));
+            let headings = section
+                .headings
+                .iter()
+                .map(|heading| span(heading, STRONG))
+                .collect();
+            let rows = [headings]
+                .into_iter()
+                .chain(section.items.iter().map(|item| item.cells.clone()));
             places.extend((lines.len() + 1..).take(section.items.len()));
             lines.extend(look::columns(rows.collect(), area.width));
             lines.resize(lines.len() + gap, Line::default());
@@ -142,7 +173,14 @@ impl ClusterScreen {
         let window = self.scroll.window(lines.len(), area.height);
         if let below @ 1.. = places.iter().filter(|place| **place >= window.end).count() {
             let more = span(format!(" ↓ {below} more "), PLAIN).into_right_aligned_line();
-            frame.render_widget(more, Rect { y: area.bottom(), height: 1, ..area });
+            frame.render_widget(
+                more,
+                Rect {
+                    y: area.bottom(),
+                    height: 1,
+                    ..area
+                },
+            );
         }
         let selected = selected.map(|line| line - window.start);
         look::list(frame, area, lines.drain(window).collect(), selected);
@@ -158,18 +196,30 @@ fn downtime(cluster: &ClusterView, clock: Time) -> Line<'static> {
     let agent = nodes().map(|down| down.agent).max().unwrap_or_default();
     let network = nodes().map(|down| down.network).max().unwrap_or_default();
     let style = if network > Duration::ZERO { BAD } else { PLAIN };
-    span(format!(" downtime so far: network {network}, CNI agent {agent} "), style.not_dim()).into()
+    span(
+        format!(" downtime so far: network {network}, CNI agent {agent} "),
+        style.not_dim(),
+    )
+    .into()
 }
 
 fn nodes(cluster: &ClusterView, clock: Time) -> Section {
     let items = cluster.nodes.iter().map(|node| {
         let (down, is_lost) = (node.downtime(clock), node.was_ready && !node.ready);
         let outage = |down: Duration| {
-            if node.is_network_known() { span(down.to_string(), PLAIN) } else { span("-", FAINT) }
+            if node.is_network_known() {
+                span(down.to_string(), PLAIN)
+            } else {
+                span("-", FAINT)
+            }
         };
         let cells = vec![
             span(&*node.name, PLAIN),
-            if node.ready { span("Ready", GOOD) } else { span("NotReady", if is_lost { BAD } else { BUSY }) },
+            if node.ready {
+                span("Ready", GOOD)
+            } else {
+                span("NotReady", if is_lost { BAD } else { BUSY })
+            },
             match node.network {
                 Network::Up => span("up", GOOD),
                 Network::Absent if !node.is_network_known() => span("-", FAINT),
@@ -187,26 +237,42 @@ fn nodes(cluster: &ClusterView, clock: Time) -> Section {
         }
     });
     Section {
-        headings: &["NODE", "STATUS  ", "NETWORK   ", "NETWORK-DOWN", "AGENT-DOWN"],
+        headings: &[
+            "NODE",
+            "STATUS  ",
+            "NETWORK   ",
+            "NETWORK-DOWN",
+            "AGENT-DOWN",
+        ],
         items: items.collect(),
     }
 }
 
 fn releases(cluster: &ClusterView) -> Section {
-    let present =
-        cluster.releases.iter().filter(|(_, release)| release.newest.is_some() || release.owner.is_some());
+    let present = cluster
+        .releases
+        .iter()
+        .filter(|(_, release)| release.newest.is_some() || release.owner.is_some());
     let items = present.map(|(key, release)| {
         let newest = release.newest.as_deref();
         let status = newest.map(|newest| newest.status);
-        let revision = newest.map(|newest| newest.revision).filter(|revision| *revision > 0);
+        let revision = newest
+            .map(|newest| newest.revision)
+            .filter(|revision| *revision > 0);
         let cells = vec![
             span(key.as_str(), PLAIN),
             span(newest.map_or("-", |newest| &newest.version), PLAIN),
-            span(revision.map_or("-".into(), |revision| revision.to_string()), PLAIN),
+            span(
+                revision.map_or("-".into(), |revision| revision.to_string()),
+                PLAIN,
+            ),
             match status {
                 Some(ReleaseStatus::Deployed) => span("deployed", GOOD),
                 Some(ReleaseStatus::Failed) => span("failed", BAD),
-                other => span(other.map_or("not installed".into(), |status| status.to_string()), BUSY),
+                other => span(
+                    other.map_or("not installed".into(), |status| status.to_string()),
+                    BUSY,
+                ),
             },
             span(release.owner.as_deref().unwrap_or("-"), PLAIN),
         ];
@@ -216,12 +282,17 @@ fn releases(cluster: &ClusterView) -> Section {
             is_failing: status == Some(ReleaseStatus::Failed),
         }
     });
-    Section { headings: &["RELEASE", "VERSION", "REV", "STATUS", "OWNER"], items: items.collect() }
+    Section {
+        headings: &["RELEASE", "VERSION", "REV", "STATUS", "OWNER"],
+        items: items.collect(),
+    }
 }
 
 fn pods(scene: &Scene, cluster: &ClusterView, clock: Time) -> Section {
-    let pods =
-        cluster.workloads.iter().flat_map(|(of, workload)| workload.pods.iter().map(move |pod| (of, pod)));
+    let pods = cluster
+        .workloads
+        .iter()
+        .flat_map(|(of, workload)| workload.pods.iter().map(move |pod| (of, pod)));
     let items = pods.map(|(of, pod)| {
         let (created, restarts) = scene.pod_life(cluster, &of.namespace, &pod.name);
         let is_failing = pod.status.is_failing();
@@ -238,9 +309,16 @@ fn pods(scene: &Scene, cluster: &ClusterView, clock: Time) -> Section {
             span(look::age(clock - created), PLAIN),
             span(pod.node.as_deref().unwrap_or("<none>"), FAINT),
         ];
-        Item { subject: Subject::Pod(of.clone(), pod.name.clone()), cells, is_failing }
+        Item {
+            subject: Subject::Pod(of.clone(), pod.name.clone()),
+            cells,
+            is_failing,
+        }
     });
-    Section { headings: &["POD", "READY", "STATUS", "RESTARTS", "AGE", "NODE"], items: items.collect() }
+    Section {
+        headings: &["POD", "READY", "STATUS", "RESTARTS", "AGE", "NODE"],
+        items: items.collect(),
+    }
 }
 
 fn summaries(scene: &Scene, cluster: &ClusterView, clock: Time) -> Section {
@@ -256,14 +334,31 @@ fn summaries(scene: &Scene, cluster: &ClusterView, clock: Time) -> Section {
             }
         }));
     });
-    Section { headings: &["SUMMARY", "FEATURE", "STATUS", "VERSION", "AGE", "MESSAGE"], items }
+    Section {
+        headings: &["SUMMARY", "FEATURE", "STATUS", "VERSION", "AGE", "MESSAGE"],
+        items,
+    }
 }
 
 fn objects(cluster: &ClusterView) -> Section {
     let items = cluster.objects.iter().map(|(key, object)| {
-        let release = object.release.as_ref().map_or("-", |release| release.as_str());
-        let cells = vec![span(key.path(), PLAIN), span(&*key.kind, PLAIN), span(release, FAINT)];
-        Item { subject: Subject::Object(key.clone()), cells, is_failing: false }
+        let release = object
+            .release
+            .as_ref()
+            .map_or("-", |release| release.as_str());
+        let cells = vec![
+            span(key.path(), PLAIN),
+            span(&*key.kind, PLAIN),
+            span(release, FAINT),
+        ];
+        Item {
+            subject: Subject::Object(key.clone()),
+            cells,
+            is_failing: false,
+        }
     });
-    Section { headings: &["OBJECT", "KIND", "RELEASE"], items: items.collect() }
+    Section {
+        headings: &["OBJECT", "KIND", "RELEASE"],
+        items: items.collect(),
+    }
 }

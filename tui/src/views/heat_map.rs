@@ -34,7 +34,9 @@ impl HeatMap {
     /// Unless `is_shown`, a selection that the filter leaves out stays.
     pub fn refresh(&mut self, scene: &Scene, clusters: &[ClusterId], is_shown: bool) {
         self.totals = Default::default();
-        clusters.iter().for_each(|id| self.totals[scene.health(*id) as usize] += 1);
+        clusters
+            .iter()
+            .for_each(|id| self.totals[scene.health(*id) as usize] += 1);
         let (filter, mut buffer) = (&self.filter, String::new());
         let admits = |id: &ClusterId| {
             let health = scene.health(*id);
@@ -61,7 +63,12 @@ impl HeatMap {
             Move::Last => self.cells.len(),
             _ => self.cursor.index * per_row + index % per_row,
         };
-        self.selected = self.cells.get(index).or(self.cells.last()).copied().or(self.selected);
+        self.selected = self
+            .cells
+            .get(index)
+            .or(self.cells.last())
+            .copied()
+            .or(self.selected);
     }
 
     /// How many rows of `area` it would like.
@@ -73,9 +80,13 @@ impl HeatMap {
 
     pub fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, scene: &Scene) {
         let all: usize = self.totals.iter().sum();
-        let count =
-            if self.filter.is_empty() { all.to_string() } else { format!("{}/{all}", self.cells.len()) };
-        let panel = look::panel(format!("Clusters [{count}]{}", self.filter)).title_bottom(self.legend());
+        let count = if self.filter.is_empty() {
+            all.to_string()
+        } else {
+            format!("{}/{all}", self.cells.len())
+        };
+        let panel =
+            look::panel(format!("Clusters [{count}]{}", self.filter)).title_bottom(self.legend());
         let inner = look::open(frame, area, panel);
         let height = inner.height.saturating_sub(1);
         let cell = self.cell_width(scene, inner.width, height);
@@ -83,15 +94,26 @@ impl HeatMap {
         self.cursor.index = self.index().unwrap_or(0) / self.per_row;
         let rows = self.rows(inner.width, cell);
         let window = self.cursor.window(rows, height);
-        for (cells, y) in self.cells.chunks(self.per_row).skip(window.start).zip(inner.y..inner.y + height) {
+        for (cells, y) in self
+            .cells
+            .chunks(self.per_row)
+            .skip(window.start)
+            .zip(inner.y..inner.y + height)
+        {
             for (id, x) in cells.iter().zip((inner.x..).step_by(cell.into())) {
                 let (glyph, _, style) = look::health(scene.health(*id));
-                let style = if self.selected == Some(*id) { style.patch(SELECTED) } else { style };
+                let style = if self.selected == Some(*id) {
+                    style.patch(SELECTED)
+                } else {
+                    style
+                };
                 if cell > 2 {
                     let tile = span(format!("{glyph} {}", scene.fleet[*id].short_name()), style);
                     frame.buffer_mut().set_span(x, y, &tile, cell);
                 } else {
-                    frame.buffer_mut()[(x, y)].set_symbol(glyph).set_style(style);
+                    frame.buffer_mut()[(x, y)]
+                        .set_symbol(glyph)
+                        .set_style(style);
                 }
             }
         }
@@ -99,12 +121,21 @@ impl HeatMap {
             let place = format!(" rows {}-{} of {rows} ", window.start + 1, window.end);
             frame.render_widget(
                 Line::from(span(place, PLAIN)).right_aligned(),
-                Rect { y: area.y, height: 1, ..inner },
+                Rect {
+                    y: area.y,
+                    height: 1,
+                    ..inner
+                },
             );
         }
         frame.render_widget(
             self.caption(scene),
-            Rect { y: inner.y + height, height: 1, ..inner }.intersection(inner),
+            Rect {
+                y: inner.y + height,
+                height: 1,
+                ..inner
+            }
+            .intersection(inner),
         );
     }
 
@@ -118,14 +149,22 @@ impl HeatMap {
 
     fn cell_width(&self, scene: &Scene, width: u16, height: u16) -> u16 {
         let names = self.cells.iter().filter(|_| self.cells.len() <= MOST_NAMED);
-        let longest = names.map(|id| scene.fleet[*id].short_name().len().min(63) as u16).max();
+        let longest = names
+            .map(|id| scene.fleet[*id].short_name().len().min(63) as u16)
+            .max();
         let mut choices = longest.map(|longest| longest + 4).into_iter().chain([2]);
-        choices.find(|cell| *cell <= width && self.rows(width, *cell) <= height.into()).unwrap_or(1)
+        choices
+            .find(|cell| *cell <= width && self.rows(width, *cell) <= height.into())
+            .unwrap_or(1)
     }
 
     /// Worst first, so that a narrow screen cuts off the good news.
     fn legend(&self) -> Line<'static> {
-        let present = Health::ALL.into_iter().zip(self.totals).rev().filter(|(_, total)| *total > 0);
+        let present = Health::ALL
+            .into_iter()
+            .zip(self.totals)
+            .rev()
+            .filter(|(_, total)| *total > 0);
         let entries = present.map(|(health, total)| {
             let (glyph, word, style) = look::health(health);
             span(format!(" {glyph} {total} {word} "), style.not_dim())
@@ -136,13 +175,20 @@ impl HeatMap {
     fn caption(&self, scene: &Scene) -> Line<'static> {
         let Some(cluster) = self.selected.and_then(|id| scene.fleet.cluster(id)) else {
             return span(
-                if self.filter.is_empty() { "No cluster yet." } else { "No cluster matches." },
+                if self.filter.is_empty() {
+                    "No cluster yet."
+                } else {
+                    "No cluster matches."
+                },
                 FAINT,
             )
             .into();
         };
         let (_, word, style) = look::health(scene.health(cluster.handle.id));
-        let states: Vec<String> = [word.into()].into_iter().chain(scene.conditions(cluster)).collect();
+        let states: Vec<String> = [word.into()]
+            .into_iter()
+            .chain(scene.conditions(cluster))
+            .collect();
         Line::from(vec![
             span(format!("› {} ", cluster.handle.name), STRONG),
             span(format!("{}  ", states.join(", ")), style),

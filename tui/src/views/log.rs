@@ -64,11 +64,19 @@ pub(super) struct Log {
 
 impl Log {
     pub fn refresh(&mut self, player: &mut Player<'_>, scope: Scope) {
-        self.error = self.catch_up(player, scope).err().map(|error| spool_problem(error).cause);
+        self.error = self
+            .catch_up(player, scope)
+            .err()
+            .map(|error| spool_problem(error).cause);
     }
 
     pub fn go(&mut self, to: Move) {
-        let longest = self.entries.iter().map(|entry| entry.text.len()).max().unwrap_or(0);
+        let longest = self
+            .entries
+            .iter()
+            .map(|entry| entry.text.len())
+            .max()
+            .unwrap_or(0);
         self.shift = match to {
             Move::Left => self.shift.saturating_sub(SHIFT),
             Move::Right if self.shift + SHIFT < longest => self.shift + SHIFT,
@@ -77,7 +85,11 @@ impl Log {
         self.cursor.index = self.index();
         self.cursor.go(to, self.entries.len());
         let is_last = self.cursor.index + 1 >= self.entries.len();
-        self.selected = self.entries.get(self.cursor.index).filter(|_| !is_last).map(|entry| entry.position);
+        self.selected = self
+            .entries
+            .get(self.cursor.index)
+            .filter(|_| !is_last)
+            .map(|entry| entry.position);
     }
 
     pub fn selection(&self) -> Option<&Entry> {
@@ -89,7 +101,11 @@ impl Log {
         let (is_searching, is_main) = (self.wants_more(), self.question.1 == Scope::Everything);
         let mut panel = look::panel(format!("{title}{}", self.filter));
         if is_main {
-            let state = if self.selected.is_some() { " G follows " } else { " following " };
+            let state = if self.selected.is_some() {
+                " G follows "
+            } else {
+                " following "
+            };
             panel = panel.title_bottom(span(state, PLAIN).into_right_aligned_line());
         }
         let inner = look::open(frame, area, panel);
@@ -99,18 +115,32 @@ impl Log {
             vec![
                 span(format!("{:>7}", entry.t), FAINT),
                 span(&*entry.about, PLAIN),
-                span(entry.text.chars().skip(self.shift).collect::<String>(), entry.style),
+                span(
+                    entry.text.chars().skip(self.shift).collect::<String>(),
+                    entry.style,
+                ),
             ]
         });
-        let room =
-            if matches!(self.question.1, Scope::Pods(_)) { inner.width.saturating_sub(16) } else { 44 };
+        let room = if matches!(self.question.1, Scope::Pods(_)) {
+            inner.width.saturating_sub(16)
+        } else {
+            44
+        };
         let mut lines = look::columns(rows.collect(), room);
         let selected = (is_main && !lines.is_empty()).then(|| self.cursor.index - window.start);
         match &self.error {
             Some(error) => lines = look::wrapped(span("✗ ", BAD), error, BAD, inner.width),
-            None if lines.is_empty() => {
-                lines.push(span(if is_searching { "Searching…" } else { "No event." }, FAINT).into())
-            }
+            None if lines.is_empty() => lines.push(
+                span(
+                    if is_searching {
+                        "Searching…"
+                    } else {
+                        "No event."
+                    },
+                    FAINT,
+                )
+                .into(),
+            ),
             None => {}
         }
         look::list(frame, inner, lines, selected);
@@ -119,7 +149,10 @@ impl Log {
 
     fn index(&self) -> usize {
         let last = self.entries.len().saturating_sub(1);
-        let find = |position| self.entries.partition_point(|entry| entry.position < position);
+        let find = |position| {
+            self.entries
+                .partition_point(|entry| entry.position < position)
+        };
         self.selected.map_or(last, find).min(last)
     }
 
@@ -129,13 +162,18 @@ impl Log {
 
     fn catch_up(&mut self, player: &mut Player<'_>, scope: Scope) -> io::Result<()> {
         let (end, question) = (player.scene().position, (self.filter.clone(), scope));
-        let slice = if matches!(scope, Scope::Pods(_)) { SLICE_FOR_ONE_CLUSTER } else { SLICE };
+        let slice = if matches!(scope, Scope::Pods(_)) {
+            SLICE_FOR_ONE_CLUSTER
+        } else {
+            SLICE
+        };
         let is_left_behind = end > self.covered.end + 2 * slice && self.selected.is_none();
         if question != self.question || end < self.covered.start || is_left_behind {
             (self.question, self.covered, self.selected) = (question, end..end, None);
             self.entries.clear();
         }
-        self.entries.truncate(self.entries.partition_point(|entry| entry.position < end));
+        self.entries
+            .truncate(self.entries.partition_point(|entry| entry.position < end));
         // Somebody who is reading further up keeps their place, and the newest entries wait.
         if self.selected.is_none() || self.entries.len() - self.index() < READ_AHEAD {
             let newer = self.covered.end..end.min(self.covered.end + 2 * slice);
@@ -146,7 +184,10 @@ impl Log {
         if self.wants_more() {
             let older = self.covered.start.saturating_sub(slice)..self.covered.start;
             self.covered.start = older.start;
-            self.read(player, older)?.into_iter().rev().for_each(|entry| self.entries.push_front(entry));
+            self.read(player, older)?
+                .into_iter()
+                .rev()
+                .for_each(|entry| self.entries.push_front(entry));
         }
         self.trim();
         Ok(())
@@ -156,7 +197,10 @@ impl Log {
     fn trim(&mut self) {
         while self.entries.len() > MOST_ENTRIES {
             if self.index() > MOST_ENTRIES / 2 {
-                self.covered.start = self.entries.pop_front().map_or(0, |entry| entry.position + 1);
+                self.covered.start = self
+                    .entries
+                    .pop_front()
+                    .map_or(0, |entry| entry.position + 1);
             } else {
                 self.covered.end = self.entries.pop_back().map_or(0, |entry| entry.position);
             }
@@ -166,33 +210,55 @@ impl Log {
     fn read(&self, player: &mut Player<'_>, range: Range<Position>) -> io::Result<Vec<Entry>> {
         let (mut entries, mut buffer) = (Vec::new(), String::new());
         let ((filter, scope), steps) = (&self.question, &player.programme.steps);
-        let only = if let Scope::Pods(id) = scope { Some(*id) } else { None };
+        let only = if let Scope::Pods(id) = scope {
+            Some(*id)
+        } else {
+            None
+        };
         if !range.is_empty() {
-            player.recording.read(range, only, |position, event, scene| {
-                let entry =
-                    admits(filter, event, scene).then(|| entry(position, event, *scope, steps)).flatten();
-                entries.extend(entry.filter(|entry| {
-                    filter.admits_text(&mut buffer, |text| text.extend([&entry.about, " ", &*entry.text]))
-                }));
-            })?;
+            player
+                .recording
+                .read(range, only, |position, event, scene| {
+                    let entry = admits(filter, event, scene)
+                        .then(|| entry(position, event, *scope, steps))
+                        .flatten();
+                    entries.extend(entry.filter(|entry| {
+                        filter.admits_text(&mut buffer, |text| {
+                            text.extend([&entry.about, " ", &*entry.text])
+                        })
+                    }));
+                })?;
         }
         Ok(entries)
     }
 }
 
 fn admits(filter: &Filter, event: &Event, scene: &Scene) -> bool {
-    let cluster = event.cluster.as_ref().and_then(|cluster| scene.fleet.cluster(cluster.id));
+    let cluster = event
+        .cluster
+        .as_ref()
+        .and_then(|cluster| scene.fleet.cluster(cluster.id));
     (!filter.is_failing_only || is_bad_news(&event.change))
-        && cluster.map_or(!filter.has_selector(), |cluster| filter.admits_labels(&cluster.labels))
+        && cluster.map_or(!filter.has_selector(), |cluster| {
+            filter.admits_labels(&cluster.labels)
+        })
 }
 
 fn entry(position: Position, event: &Event, scope: Scope, steps: &[String]) -> Option<Entry> {
     let is_bad = is_bad_news(&event.change);
-    let name = event.cluster.as_ref().and_then(|cluster| cluster.name.rsplit('/').next()).unwrap_or("-");
+    let name = event
+        .cluster
+        .as_ref()
+        .and_then(|cluster| cluster.name.rsplit('/').next())
+        .unwrap_or("-");
     let (about, text, style) = match (scope, &event.change) {
         (Scope::Pods(_), Change::Pod(pod)) => {
             let text = format!("{}/1  {}", u8::from(pod.ready), pod.status);
-            (pod.name.to_string().into(), text, if pod.ready { GOOD } else { BUSY })
+            (
+                pod.name.to_string().into(),
+                text,
+                if pod.ready { GOOD } else { BUSY },
+            )
         }
         (Scope::Pods(_), _) => return None,
         (Scope::Headlines, Change::Pod(_) | Change::Network { .. }) if !is_bad => return None,
@@ -203,9 +269,20 @@ fn entry(position: Position, event: &Event, scope: Scope, steps: &[String]) -> O
                 Change::Pod(_) => FAINT,
                 _ => PLAIN,
             };
-            (name.into(), format!("{}{}", if is_bad { "✗ " } else { "" }, tell(change, steps)?), style)
+            (
+                name.into(),
+                format!("{}{}", if is_bad { "✗ " } else { "" }, tell(change, steps)?),
+                style,
+            )
         }
     };
     let cluster = event.cluster.as_ref().map(|cluster| cluster.id);
-    Some(Entry { position, t: event.t, cluster, about, text, style: if is_bad { BAD } else { style } })
+    Some(Entry {
+        position,
+        t: event.t,
+        cluster,
+        about,
+        text,
+        style: if is_bad { BAD } else { style },
+    })
 }

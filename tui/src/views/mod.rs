@@ -53,15 +53,22 @@ impl Views {
         let (scene, fleet) = (player.scene(), &player.scene().fleet);
         if self.clusters.len() != fleet.managed().count() {
             self.clusters = fleet.managed().map(|cluster| cluster.handle.id).collect();
-            self.clusters.sort_by(|a, b| natord::compare(&fleet[*a].handle.name, &fleet[*b].handle.name));
+            self.clusters
+                .sort_by(|a, b| natord::compare(&fleet[*a].handle.name, &fleet[*b].handle.name));
         }
-        self.heat_map.refresh(scene, &self.clusters, self.shown == View::Fleet && self.page.is_none());
+        self.heat_map.refresh(
+            scene,
+            &self.clusters,
+            self.shown == View::Fleet && self.page.is_none(),
+        );
         match self.shown {
             View::Summaries => {
                 let is_moving = player.is_playing || player.errand.is_some();
                 self.summaries.refresh(scene, &self.clusters, is_moving);
             }
-            View::Cluster => self.cluster.refresh(scene, self.heat_map.selected, player.clock),
+            View::Cluster => self
+                .cluster
+                .refresh(scene, self.heat_map.selected, player.clock),
             View::Events => self.events.refresh(player, Scope::Everything),
             View::Fleet | View::Checks => {}
         }
@@ -78,7 +85,8 @@ impl Views {
             (None, View::Checks) => self.checks.draw(frame, area, player),
             (None, View::Summaries) => self.summaries.draw(frame, area, player),
             (None, View::Fleet) => {
-                self.is_searching = fleet::draw(frame, area, player, &mut self.heat_map, &mut self.headlines)
+                self.is_searching =
+                    fleet::draw(frame, area, player, &mut self.heat_map, &mut self.headlines)
             }
             (None, View::Cluster) => self.is_searching = self.cluster.draw(frame, area, player),
             (None, View::Events) => self.is_searching = self.events.draw(frame, area, "Events"),
@@ -88,10 +96,28 @@ impl Views {
     pub fn hints(&self) -> &'static [Action] {
         use Action::*;
         match (&self.page, self.shown) {
-            (Some(Page { content: Content::About(Topic::Why, ..), .. }), _) => &[Back, Open, Yaml, Pause],
+            (
+                Some(Page {
+                    content: Content::About(Topic::Why, ..),
+                    ..
+                }),
+                _,
+            ) => &[Back, Open, Yaml, Pause],
             (Some(_), _) | (None, View::Checks) => &[Back, Pause, NextFailure, Command, Quit],
-            (None, View::Fleet) => &[Pause, Open, Why, NextFailure, Filter, Command, Failing, Yaml, Quit],
-            (None, View::Summaries) => &[Open, Why, Yaml, Filter, Failing, Sort, Command, Pause, Quit],
+            (None, View::Fleet) => &[
+                Pause,
+                Open,
+                Why,
+                NextFailure,
+                Filter,
+                Command,
+                Failing,
+                Yaml,
+                Quit,
+            ],
+            (None, View::Summaries) => {
+                &[Open, Why, Yaml, Filter, Failing, Sort, Command, Pause, Quit]
+            }
             (None, View::Cluster) => &[Back, Why, Yaml, Filter, Failing, Command, Pause, Quit],
             (None, View::Events) => &[Open, Why, Filter, Failing, Command, Pause, Quit],
         }
@@ -119,7 +145,13 @@ impl Views {
 
     pub fn selection(&self) -> Option<(ClusterId, Subject)> {
         match (&self.page, self.shown) {
-            (Some(Page { content: Content::About(_, id, subject), .. }), _) => Some((*id, subject.clone())),
+            (
+                Some(Page {
+                    content: Content::About(_, id, subject),
+                    ..
+                }),
+                _,
+            ) => Some((*id, subject.clone())),
             (_, View::Summaries) => self.summaries.selection(),
             (_, View::Cluster) => Some((self.heat_map.selected?, self.cluster.selection())),
             (_, View::Events) => Some((self.events.selection()?.cluster?, Subject::Cluster)),
@@ -129,11 +161,20 @@ impl Views {
 
     /// Goes into the selection. For an event, the result is the time to go to.
     pub fn open(&mut self, scene: &Scene) -> Option<Time> {
-        let event = self.events.selection().filter(|_| self.shown == View::Events && self.page.is_none());
+        let event = self
+            .events
+            .selection()
+            .filter(|_| self.shown == View::Events && self.page.is_none());
         let time = event.map(|event| event.t);
-        match (self.page.as_ref().map(|page| &page.content), self.selection()) {
+        match (
+            self.page.as_ref().map(|page| &page.content),
+            self.selection(),
+        ) {
             (Some(Content::About(Topic::Why, ..)), Some((id, subject))) => {
-                let root = scene.why(id, &subject).into_iter().find(|cause| cause.is_root);
+                let root = scene
+                    .why(id, &subject)
+                    .into_iter()
+                    .find(|cause| cause.is_root);
                 self.enter(root.map_or(id, |root| root.cluster));
             }
             (None, Some(_)) if self.shown == View::Cluster => self.inspect(Topic::Why),
@@ -150,7 +191,13 @@ impl Views {
     }
 
     pub fn toggle_help(&mut self) {
-        let is_open = matches!(self.page, Some(Page { content: Content::Help, .. }));
+        let is_open = matches!(
+            self.page,
+            Some(Page {
+                content: Content::Help,
+                ..
+            })
+        );
         self.page = (!is_open).then(|| Page::new(Content::Help));
     }
 

@@ -10,18 +10,36 @@ use ratatui::text::{Line, Span};
 use crate::look::{self, BAD, BUSY, FAINT, GOOD, HELD, PLAIN, STRONG, WAITING, span};
 
 /// One or two lines for each profile that has clusters.
-pub(super) fn lines(scene: &Scene, clock: fleet_twin_engine::Time, width: u16) -> Vec<Vec<Line<'static>>> {
-    let profiles = scene.fleet.profiles.keys().map(|name| (name, scene.progress(name)));
-    let mut profiles: Vec<_> = profiles.filter(|(_, progress)| *progress != Progress::default()).collect();
+pub(super) fn lines(
+    scene: &Scene,
+    clock: fleet_twin_engine::Time,
+    width: u16,
+) -> Vec<Vec<Line<'static>>> {
+    let profiles = scene
+        .fleet
+        .profiles
+        .keys()
+        .map(|name| (name, scene.progress(name)));
+    let mut profiles: Vec<_> = profiles
+        .filter(|(_, progress)| *progress != Progress::default())
+        .collect();
     profiles.sort_by_key(|(_, p)| Reverse((p.failed > 0, p.updating + p.held > 0, p.leaving > 0)));
     let bar_width = usize::from(width).saturating_sub(64).clamp(8, 50);
-    let names = profiles.iter().map(|(name, _)| vec![span(&***name, STRONG), Span::raw("")]);
+    let names = profiles
+        .iter()
+        .map(|(name, _)| vec![span(&***name, STRONG), Span::raw("")]);
     let names = look::columns(names.collect(), (width / 4 + 9).min(99));
-    let entries = profiles.iter().zip(names).map(|((name, progress), mut line)| {
-        line.extend(bar(*progress, bar_width));
-        line.extend(counts(*progress));
-        [line].into_iter().chain(slots(scene, name, clock, width)).collect()
-    });
+    let entries = profiles
+        .iter()
+        .zip(names)
+        .map(|((name, progress), mut line)| {
+            line.extend(bar(*progress, bar_width));
+            line.extend(counts(*progress));
+            [line]
+                .into_iter()
+                .chain(slots(scene, name, clock, width))
+                .collect()
+        });
     entries.collect()
 }
 
@@ -41,8 +59,16 @@ fn bar(progress: Progress, width: usize) -> Vec<Span<'static>> {
     let total: usize = parts.iter().map(|part| part.0).sum();
     let mut cells = parts.map(|(count, ..)| (count * width / total).max(count.min(1)));
     let used: usize = cells.iter().sum();
-    cells.iter_mut().max().into_iter().for_each(|widest| *widest = *widest + width - used);
-    parts.iter().zip(cells).map(|((_, glyph, _, style), cells)| span(glyph.repeat(cells), *style)).collect()
+    cells
+        .iter_mut()
+        .max()
+        .into_iter()
+        .for_each(|widest| *widest = *widest + width - used);
+    parts
+        .iter()
+        .zip(cells)
+        .map(|((_, glyph, _, style), cells)| span(glyph.repeat(cells), *style))
+        .collect()
 }
 
 fn counts(progress: Progress) -> impl Iterator<Item = Span<'static>> {
@@ -50,22 +76,45 @@ fn counts(progress: Progress) -> impl Iterator<Item = Span<'static>> {
     parts.map(|(count, _, word, style)| span(format!(" {count} {word}"), style))
 }
 
-fn slots(scene: &Scene, profile: &Name, clock: fleet_twin_engine::Time, width: u16) -> Option<Line<'static>> {
+fn slots(
+    scene: &Scene,
+    profile: &Name,
+    clock: fleet_twin_engine::Time,
+    width: u16,
+) -> Option<Line<'static>> {
     let mut holders: Vec<_> = scene.slot_holders(profile).collect();
     holders.first()?;
-    holders
-        .sort_by_cached_key(|id| Reverse(scene.fleet[*id].summary(profile).map(|summary| summary.stage())));
+    holders.sort_by_cached_key(|id| {
+        Reverse(
+            scene.fleet[*id]
+                .summary(profile)
+                .map(|summary| summary.stage()),
+        )
+    });
     let slots = scene.fleet.profiles[profile].slots.max(holders.len());
     let mut line = Line::from(span(format!("  slots {}/{slots}:", holders.len()), FAINT));
     for (shown, id) in holders.iter().enumerate() {
         let cluster = &scene.fleet[*id];
         let summary = cluster.summary(profile);
-        let (glyph, _, style) = look::stage(summary.map_or(Stage::Blocked, |summary| summary.stage()));
+        let (glyph, _, style) =
+            look::stage(summary.map_or(Stage::Blocked, |summary| summary.stage()));
         let stuck = summary.filter(|summary| summary.stage() == Stage::Failed);
-        let age = stuck.map(|summary| format!(" ({})", look::age(clock - scene.staged(cluster, summary))));
-        let holder = span(format!(" {glyph} {}{}", cluster.short_name(), age.unwrap_or_default()), style);
+        let age = stuck
+            .map(|summary| format!(" ({})", look::age(clock - scene.staged(cluster, summary))));
+        let holder = span(
+            format!(
+                " {glyph} {}{}",
+                cluster.short_name(),
+                age.unwrap_or_default()
+            ),
+            style,
+        );
         let rest = span(format!(" +{} more", holders.len() - shown), PLAIN);
-        let reserved = if shown + 1 < holders.len() { rest.width() } else { 0 };
+        let reserved = if shown + 1 < holders.len() {
+            rest.width()
+        } else {
+            0
+        };
         if line.width() + holder.width() + reserved > width.into() {
             return Some(line + rest);
         }

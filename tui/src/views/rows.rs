@@ -24,8 +24,15 @@ pub(super) enum Column {
 }
 
 impl Column {
-    pub const ALL: [Self; 7] =
-        [Self::Profile, Self::Cluster, Self::Feature, Self::Status, Self::Version, Self::Age, Self::Message];
+    pub const ALL: [Self; 7] = [
+        Self::Profile,
+        Self::Cluster,
+        Self::Feature,
+        Self::Status,
+        Self::Version,
+        Self::Age,
+        Self::Message,
+    ];
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -36,8 +43,10 @@ pub(crate) struct Order {
 
 impl Order {
     pub fn next_column(&mut self) {
-        *self =
-            Self { column: Column::ALL[(self.column as usize + 1) % Column::ALL.len()], is_reversed: false };
+        *self = Self {
+            column: Column::ALL[(self.column as usize + 1) % Column::ALL.len()],
+            is_reversed: false,
+        };
     }
 }
 
@@ -78,9 +87,20 @@ impl<'a> Entry<'a> {
         summary: Option<&'a SummaryView>,
         into: &mut Vec<Self>,
     ) {
-        let (bare, before) = (Self { cluster, profile, summary, feature: None }, into.len());
+        let (bare, before) = (
+            Self {
+                cluster,
+                profile,
+                summary,
+                feature: None,
+            },
+            into.len(),
+        );
         let features = summary.into_iter().flat_map(SummaryView::shown_features);
-        into.extend(features.map(|feature| Self { feature: Some(feature), ..bare }));
+        into.extend(features.map(|feature| Self {
+            feature: Some(feature),
+            ..bare
+        }));
         if into.len() == before {
             into.push(bare);
         }
@@ -118,14 +138,20 @@ impl<'a> Entry<'a> {
     }
 
     pub fn message(&self) -> &'a str {
-        let own = self.reported().map(|(_, message)| message).filter(|message| !message.is_empty());
-        own.or(self.summary.and_then(|summary| Some(&summary.waiting.as_ref()?.message)))
+        let own = self
+            .reported()
+            .map(|(_, message)| message)
+            .filter(|message| !message.is_empty());
+        own.or(self
+            .summary
+            .and_then(|summary| Some(&summary.waiting.as_ref()?.message)))
             .map_or("", |message| message)
     }
 
     /// The chart versions of the releases that the profile manages on the cluster.
     pub fn versions(self) -> impl Iterator<Item = &'a str> {
-        let releases = (self.feature == Some(Feature::Helm)).then(|| self.cluster.releases.values());
+        let releases =
+            (self.feature == Some(Feature::Helm)).then(|| self.cluster.releases.values());
         let owned = releases
             .into_iter()
             .flatten()
@@ -146,9 +172,13 @@ impl<'a> Entry<'a> {
                 self.status(),
                 self.message(),
             ];
-            cells.into_iter().chain(self.versions()).for_each(|cell| text.extend([cell, " "]));
+            cells
+                .into_iter()
+                .chain(self.versions())
+                .for_each(|cell| text.extend([cell, " "]));
         };
-        (!filter.is_failing_only || self.stage() == Stage::Failed) && filter.admits_text(buffer, write)
+        (!filter.is_failing_only || self.stage() == Stage::Failed)
+            && filter.admits_text(buffer, write)
     }
 
     /// The worst status and the newest change come first, and rows without a message last.
@@ -159,16 +189,24 @@ impl<'a> Entry<'a> {
             Column::Feature => (0, self.feature_name()),
             Column::Status => (Stage::Failed as u64 - self.stage() as u64, self.status()),
             Column::Version => (0, self.versions().next().unwrap_or_default()),
-            Column::Age => {
-                (!self.summary.map_or(0, |summary| scene.staged(self.cluster, summary).as_millis()), "")
-            }
+            Column::Age => (
+                !self
+                    .summary
+                    .map_or(0, |summary| scene.staged(self.cluster, summary).as_millis()),
+                "",
+            ),
             Column::Message => (self.message().is_empty().into(), self.message()),
         }
     }
 }
 
 /// The rows of `clusters`, which are in natural order.
-pub(super) fn build(scene: &Scene, clusters: &[ClusterId], filter: &Filter, order: Order) -> Vec<Row> {
+pub(super) fn build(
+    scene: &Scene,
+    clusters: &[ClusterId],
+    filter: &Filter,
+    order: Order,
+) -> Vec<Row> {
     let mut buffer = String::new();
     let mut clusters: Vec<&ClusterView> = clusters.iter().map(|id| &scene.fleet[*id]).collect();
     clusters.retain(|cluster| filter.admits_labels(&cluster.labels));
@@ -192,9 +230,20 @@ pub(super) fn build(scene: &Scene, clusters: &[ClusterId], filter: &Filter, orde
                 Column::Version => buckets.entry(keys.max().unwrap_or_default()).or_default(),
                 _ => buckets.entry(keys.min().unwrap_or_default()).or_default(),
             };
-            for (index, Entry { profile, feature, .. }) in group.iter().copied().enumerate() {
+            for (
+                index,
+                Entry {
+                    profile, feature, ..
+                },
+            ) in group.iter().copied().enumerate()
+            {
                 let link = link(index, group.len());
-                rows.push(Row { cluster: cluster.handle.id, profile: profile.clone(), feature, link });
+                rows.push(Row {
+                    cluster: cluster.handle.id,
+                    profile: profile.clone(),
+                    feature,
+                    link,
+                });
             }
         });
     }
@@ -203,7 +252,9 @@ pub(super) fn build(scene: &Scene, clusters: &[ClusterId], filter: &Filter, orde
     if order.is_reversed {
         buckets.reverse();
     }
-    buckets.into_iter().for_each(|(_, rows)| in_order.extend(rows));
+    buckets
+        .into_iter()
+        .for_each(|(_, rows)| in_order.extend(rows));
     in_order
 }
 
@@ -217,12 +268,18 @@ pub(super) fn link(index: usize, group_len: usize) -> Link {
 }
 
 /// Calls `visit` with each transition of a cluster, predecessors first, and then with each other row alone.
-pub(super) fn groups<'a>(scene: &'a Scene, cluster: &'a ClusterView, mut visit: impl FnMut(&[Entry<'a>])) {
+pub(super) fn groups<'a>(
+    scene: &'a Scene,
+    cluster: &'a ClusterView,
+    mut visit: impl FnMut(&[Entry<'a>]),
+) {
     let mut transitions: BTreeMap<&Name, Vec<Entry<'a>>> = BTreeMap::new();
     let mut others = Vec::with_capacity(cluster.summaries.len());
     for summary in &cluster.summaries {
         let successor = scene.successor(cluster, summary);
-        let group = successor.map_or(&mut others, |successor| transitions.entry(successor).or_default());
+        let group = successor.map_or(&mut others, |successor| {
+            transitions.entry(successor).or_default()
+        });
         Entry::each(cluster, &summary.profile, Some(summary), group);
     }
     for (successor, mut group) in transitions {

@@ -25,9 +25,20 @@ pub fn merge(
     patch: Option<&Value>,
     place: Place,
 ) -> Result<Option<Value>, Error> {
-    let keys = place.field.and_then(|field| field.keys.as_deref()).unwrap_or_default();
-    let mut changes: Vec<&Value> = patch.and_then(Value::as_array).into_iter().flatten().collect();
-    let directive = if current.is_some() { take_directive(&mut changes) } else { None };
+    let keys = place
+        .field
+        .and_then(|field| field.keys.as_deref())
+        .unwrap_or_default();
+    let mut changes: Vec<&Value> = patch
+        .and_then(Value::as_array)
+        .into_iter()
+        .flatten()
+        .collect();
+    let directive = if current.is_some() {
+        take_directive(&mut changes)
+    } else {
+        None
+    };
     let items = match Directive::of(directive).map_err(|error| place.blame(error))? {
         Directive::Delete => return Ok(None),
         Directive::Replace => None,
@@ -35,15 +46,24 @@ pub fn merge(
     };
     let merged = match items {
         // Charts often render a lone blank item. With no neighbours to lose, kustomize accepts it.
-        Some(items) if changes.is_empty() && items.len() == 1 && key_of(&items[0], keys).is_err() => {
+        Some(items)
+            if changes.is_empty() && items.len() == 1 && key_of(&items[0], keys).is_err() =>
+        {
             let has_content = |item: &Value| {
-                item.as_object().is_some_and(|item| item.values().any(|value| !value.is_null()))
+                item.as_object()
+                    .is_some_and(|item| item.values().any(|value| !value.is_null()))
             };
             items.into_iter().filter(has_content).collect()
         }
         items if keys.is_empty() => {
-            let all = changes.into_iter().cloned().chain(items.into_iter().flatten());
-            all.filter(|item| !item.is_null()).collect::<IndexSet<_>>().into_iter().collect()
+            let all = changes
+                .into_iter()
+                .cloned()
+                .chain(items.into_iter().flatten());
+            all.filter(|item| !item.is_null())
+                .collect::<IndexSet<_>>()
+                .into_iter()
+                .collect()
         }
         items => by_key(items, &changes, keys, place)?,
     };
@@ -52,20 +72,29 @@ pub fn merge(
 
 /// A directive is for the whole list when it is the first in the list and an item to itself.
 fn take_directive<'a>(changes: &mut Vec<&'a Value>) -> Option<&'a Value> {
-    let index = changes.iter().position(|item| item.get(DIRECTIVE_KEY).is_some())?;
+    let index = changes
+        .iter()
+        .position(|item| item.get(DIRECTIVE_KEY).is_some())?;
     (changes[index].as_object()?.len() == 1).then(|| changes.remove(index))
 }
 
 fn key_of(item: &Value, keys: &[String]) -> Result<ItemKey, Error> {
     let part = |index: usize| {
-        let value = item.get(keys.get(index)?).filter(|value| !value.is_null())?;
+        let value = item
+            .get(keys.get(index)?)
+            .filter(|value| !value.is_null())?;
         Some(spelling(value).into_owned()).filter(|part| !part.is_empty())
     };
     let first = part(0).ok_or_else(|| {
         let key = keys.first().map_or("", String::as_str);
-        Error::new(format!("an item has no `{key}` to merge by, which makes kustomize lose other items"))
+        Error::new(format!(
+            "an item has no `{key}` to merge by, which makes kustomize lose other items"
+        ))
     })?;
-    Ok(ItemKey { first, second: part(1) })
+    Ok(ItemKey {
+        first,
+        second: part(1),
+    })
 }
 
 fn by_key(
@@ -77,18 +106,28 @@ fn by_key(
     let key_of = |item: &Value| key_of(item, keys).map_err(|error| place.blame(error));
     let is_new = current.is_none();
     let items = current.unwrap_or_else(|| changes.iter().copied().cloned().collect());
-    let items: Vec<_> = items.into_iter().map(|item| Ok((key_of(&item)?, item))).collect::<Result<_, _>>()?;
+    let items: Vec<_> = items
+        .into_iter()
+        .map(|item| Ok((key_of(&item)?, item)))
+        .collect::<Result<_, _>>()?;
 
     // Of several items with one key, only the first takes part in the merge.
     let mut pairs = IndexMap::<ItemKey, (Option<&Value>, Option<&Value>)>::new();
     for change in changes {
-        pairs.entry(key_of(change)?).or_default().1.get_or_insert(change);
+        pairs
+            .entry(key_of(change)?)
+            .or_default()
+            .1
+            .get_or_insert(change);
     }
     for (key, item) in items.iter().filter(|_| !is_new) {
         pairs.entry(key.clone()).or_default().0.get_or_insert(item);
     }
-    let qualified: BTreeSet<_> =
-        pairs.keys().filter(|key| key.second.is_some()).map(|key| key.first.clone()).collect();
+    let qualified: BTreeSet<_> = pairs
+        .keys()
+        .filter(|key| key.second.is_some())
+        .map(|key| key.first.clone())
+        .collect();
 
     let mut merged = IndexMap::new();
     let mut outcomes = BTreeMap::new();
@@ -98,7 +137,11 @@ fn by_key(
         }
         // Kustomize moves an item marked `$patch: replace`, but does not change it.
         let is_inert = item.is_some() && Directive::of(change) == Ok(Directive::Replace);
-        let result = if is_inert { item.cloned() } else { merge::merge(item.cloned(), change, place)? };
+        let result = if is_inert {
+            item.cloned()
+        } else {
+            merge::merge(item.cloned(), change, place)?
+        };
         let outcome = match result {
             Some(result) => {
                 merged.insert(key.clone(), result);
@@ -135,9 +178,14 @@ fn arrange(
             (Some(Outcome::Spared), Value::Object(fields)) => drop(fields.remove(DIRECTIVE_KEY)),
             _ => {}
         }
-        let item = outcomes.remove(&key).and_then(|_| merged.get(&key).cloned()).unwrap_or(item);
+        let item = outcomes
+            .remove(&key)
+            .and_then(|_| merged.get(&key).cloned())
+            .unwrap_or(item);
         if has_second_keys {
-            list.retain(|other, _| other.first != key.first || (key.second.is_some() && *other != key));
+            list.retain(|other, _| {
+                other.first != key.first || (key.second.is_some() && *other != key)
+            });
         }
         list.insert(key, item);
     }

@@ -23,7 +23,10 @@ pub enum Directive {
 
 impl Directive {
     pub fn of(patch: Option<&Value>) -> Result<Self, Error> {
-        match patch.and_then(|patch| patch.get(DIRECTIVE_KEY)).map(Value::as_str) {
+        match patch
+            .and_then(|patch| patch.get(DIRECTIVE_KEY))
+            .map(Value::as_str)
+        {
             None | Some(Some("merge")) => Ok(Self::Merge),
             Some(Some("replace")) => Ok(Self::Replace),
             Some(Some("delete")) => Ok(Self::Delete),
@@ -44,18 +47,30 @@ impl Place<'_> {
         let steps = std::iter::successors(self.parent, |(place, _)| place.parent);
         let mut keys: Vec<_> = steps.map(|(_, key)| key).collect();
         keys.reverse();
-        if keys.is_empty() { error } else { error.about(keys.join(".")) }
+        if keys.is_empty() {
+            error
+        } else {
+            error.about(keys.join("."))
+        }
     }
 }
 
 /// The value that results from patching `current`; none if it is deleted.
-pub fn merge(current: Option<Value>, patch: Option<&Value>, place: Place) -> Result<Option<Value>, Error> {
+pub fn merge(
+    current: Option<Value>,
+    patch: Option<&Value>,
+    place: Place,
+) -> Result<Option<Value>, Error> {
     let merges_items = place.field.is_some_and(|field| field.keys.is_some());
     match (current, patch) {
         (_, Some(Value::Null)) => Ok(None),
         (Some(Value::Null), Some(_)) => merge(None, patch, place),
         (Some(current), Some(patch)) if form(&current) != form(patch) => {
-            let message = format!("the patch has {} where the object has {}", form(patch), form(&current));
+            let message = format!(
+                "the patch has {} where the object has {}",
+                form(patch),
+                form(&current)
+            );
             Err(place.blame(Error::new(message)))
         }
         (Some(Value::Object(fields)), _) => merge_map(fields, patch, place),
@@ -76,8 +91,11 @@ fn merge_map(
     place: Place,
 ) -> Result<Option<Value>, Error> {
     let changes = patch.and_then(Value::as_object);
-    let shape =
-        place.field.and_then(Field::shape).or_else(|| own_shape(&fields)).or_else(|| own_shape(changes?));
+    let shape = place
+        .field
+        .and_then(Field::shape)
+        .or_else(|| own_shape(&fields))
+        .or_else(|| own_shape(changes?));
     match Directive::of(patch).map_err(|error| place.blame(error))? {
         Directive::Delete => return Ok(None),
         Directive::Replace => fields.clear(),
@@ -88,9 +106,20 @@ fn merge_map(
     let added: Vec<_> = added.map(|key| (key.clone(), None)).collect();
 
     let mut merged = Map::new();
-    for (key, current) in fields.into_iter().map(|(key, value)| (key, Some(value))).chain(added) {
-        let inner = Place { field: shape.and_then(|shape| shape.get(&key)), parent: Some((&place, &key)) };
-        if let Some(value) = merge(current, changes.and_then(|changes| changes.get(&key)), inner)? {
+    for (key, current) in fields
+        .into_iter()
+        .map(|(key, value)| (key, Some(value)))
+        .chain(added)
+    {
+        let inner = Place {
+            field: shape.and_then(|shape| shape.get(&key)),
+            parent: Some((&place, &key)),
+        };
+        if let Some(value) = merge(
+            current,
+            changes.and_then(|changes| changes.get(&key)),
+            inner,
+        )? {
             merged.insert(key, value);
         }
     }
@@ -99,7 +128,11 @@ fn merge_map(
 
 /// A built-in object merges by its keys even when it is embedded in a custom resource.
 fn own_shape(fields: &Map<String, Value>) -> Option<&'static Shape> {
-    Kind::find(fields.get("apiVersion")?.as_str()?, fields.get("kind")?.as_str()?)?.shape()
+    Kind::find(
+        fields.get("apiVersion")?.as_str()?,
+        fields.get("kind")?.as_str()?,
+    )?
+    .shape()
 }
 
 fn form(value: &Value) -> &'static str {

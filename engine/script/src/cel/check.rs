@@ -4,7 +4,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ::cel::IdedExpr;
-use ::cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, MapExpr, operators};
+use ::cel::common::ast::{
+    CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, MapExpr, operators,
+};
 
 use super::pattern::Pattern;
 use super::signatures::{self, Style};
@@ -36,7 +38,12 @@ struct Checker<'a> {
 /// Checks `expression`, and gathers what it spells out.
 pub(super) fn check(expression: &IdedExpr, variables: &[&str]) -> Result<Spelled, Error> {
     let scope = variables.iter().map(|name| (*name, Type::Dyn)).collect();
-    let mut checker = Checker { scope, spelled: Spelled::default(), budget: Budget::new(), depth: 0 };
+    let mut checker = Checker {
+        scope,
+        spelled: Spelled::default(),
+        budget: Budget::new(),
+        depth: 0,
+    };
     checker.infer(expression)?;
     Ok(checker.spelled)
 }
@@ -60,12 +67,16 @@ impl<'a> Checker<'a> {
                 Type::Map(_, value) => *value,
                 Type::Dyn | Type::Free => Type::Dyn,
                 other => {
-                    return Err(Error::script(format!("type '{other}' does not support field selection")));
+                    return Err(Error::script(format!(
+                        "type '{other}' does not support field selection"
+                    )));
                 }
             },
             Expr::List(list) => {
-                let item =
-                    list.elements.iter().try_fold(Type::Free, |all, item| Ok(all.widen(&self.infer(item)?)));
+                let item = list
+                    .elements
+                    .iter()
+                    .try_fold(Type::Free, |all, item| Ok(all.widen(&self.infer(item)?)));
                 Type::List(Box::new(item?))
             }
             Expr::Map(map) => self.map(map)?,
@@ -76,7 +87,9 @@ impl<'a> Checker<'a> {
         };
         self.depth -= 1;
         if inferred.size() > MAX_TYPE_SIZE {
-            return Err(Error::limit("the rule builds a value that is nested too deeply"));
+            return Err(Error::limit(
+                "the rule builds a value that is nested too deeply",
+            ));
         }
         Ok(inferred)
     }
@@ -103,21 +116,30 @@ impl<'a> Checker<'a> {
     fn call(&mut self, call: &'a CallExpr) -> Result<Type, Error> {
         let name = call.func_name.as_str();
         let operands = call.target.as_deref().into_iter().chain(&call.args);
-        let args = operands.map(|operand| self.infer(operand)).collect::<Result<Vec<_>, _>>()?;
+        let args = operands
+            .map(|operand| self.infer(operand))
+            .collect::<Result<Vec<_>, _>>()?;
         if let ("matches", Some(Expr::Literal(LiteralValue::String(source)))) =
             (name, call.args.last().map(|last| &last.expr))
         {
-            self.spelled
-                .patterns
-                .insert(source.inner().into(), Pattern::compile(source.inner(), &self.budget));
+            self.spelled.patterns.insert(
+                source.inner().into(),
+                Pattern::compile(source.inner(), &self.budget),
+            );
         }
         if let (operators::INDEX, [_, key]) = (name, call.args.as_slice())
-            && (matches!(key.expr, Expr::Literal(LiteralValue::Null | LiteralValue::Bytes(_)))
-                || matches!((&key.expr, args.last()), (Expr::Ident(_), Some(Type::Meta))))
+            && (matches!(
+                key.expr,
+                Expr::Literal(LiteralValue::Null | LiteralValue::Bytes(_))
+            ) || matches!((&key.expr, args.last()), (Expr::Ident(_), Some(Type::Meta))))
         {
             return Err(Error::script("invalid qualifier type"));
         }
-        let style = if call.target.is_some() { Style::Member } else { Style::Global };
+        let style = if call.target.is_some() {
+            Style::Member
+        } else {
+            Style::Global
+        };
         signatures::result(name, style, &args).ok_or_else(|| {
             if name.starts_with('.') {
                 return undeclared(name);
@@ -141,7 +163,10 @@ impl<'a> Checker<'a> {
             }
         };
         let start = self.infer(&comprehension.accu_init)?;
-        self.scope.extend([(comprehension.accu_var.as_str(), start), (&comprehension.iter_var, item)]);
+        self.scope.extend([
+            (comprehension.accu_var.as_str(), start),
+            (&comprehension.iter_var, item),
+        ]);
         let step = self.infer(&comprehension.loop_step)?;
         self.scope.truncate(self.scope.len() - 2);
         self.scope.push((&comprehension.accu_var, step));

@@ -5,7 +5,8 @@
 use std::rc::Rc;
 
 use ::cel::common::ast::{
-    CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, MapExpr, SelectExpr, operators as op,
+    CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, MapExpr, SelectExpr,
+    operators as op,
 };
 use ::cel::{IdedExpr, Value as Scalar};
 use serde_json::Value as Json;
@@ -30,8 +31,16 @@ struct Evaluator<'a> {
 
 pub(super) fn evaluate<'a>(rule: &'a Cel, variables: &[(&'a str, &'a Json)]) -> Evaluated<'a> {
     let budget = Budget::new();
-    let scope = variables.iter().map(|(name, json)| (*name, Value::of(json, &budget))).collect();
-    Evaluator { rule, budget, scope }.value(&rule.expression)
+    let scope = variables
+        .iter()
+        .map(|(name, json)| (*name, Value::of(json, &budget)))
+        .collect();
+    Evaluator {
+        rule,
+        budget,
+        scope,
+    }
+    .value(&rule.expression)
 }
 
 impl<'a> Evaluator<'a> {
@@ -48,7 +57,9 @@ impl<'a> Evaluator<'a> {
             Expr::Map(map) => self.map(map),
             Expr::Call(call) => self.call(call),
             Expr::Comprehension(comprehension) => self.comprehension(comprehension),
-            Expr::Struct(_) | Expr::Unspecified => Err(Error::unsupported("the syntax of this rule")),
+            Expr::Struct(_) | Expr::Unspecified => {
+                Err(Error::unsupported("the syntax of this rule"))
+            }
         }
     }
 
@@ -56,7 +67,10 @@ impl<'a> Evaluator<'a> {
     fn attempt(&mut self, expression: &'a IdedExpr) -> Result<Evaluated<'a>, Error> {
         match self.value(expression) {
             Err(error) if error.kind != ErrorKind::Script => Err(error),
-            Err(error) => self.budget.spend(NODE_STEPS + error.message.len() / 8).map(|()| Err(error)),
+            Err(error) => self
+                .budget
+                .spend(NODE_STEPS + error.message.len() / 8)
+                .map(|()| Err(error)),
             value => Ok(value),
         }
     }
@@ -105,10 +119,15 @@ impl<'a> Evaluator<'a> {
     fn map(&mut self, map: &'a MapExpr) -> Evaluated<'a> {
         let mut entries: Vec<(Value, Value)> = Vec::new();
         for entry in &map.entries {
-            let EntryExpr::MapEntry(entry) = &entry.expr else { continue };
+            let EntryExpr::MapEntry(entry) = &entry.expr else {
+                continue;
+            };
             let (key, value) = (self.value(&entry.key)?, self.value(&entry.value)?);
             if !["bool", "int", "uint", "string"].contains(&key.type_name()) {
-                return Err(Error::unsupported(format!("a {} as a map key", key.type_name())));
+                return Err(Error::unsupported(format!(
+                    "a {} as a map key",
+                    key.type_name()
+                )));
             }
             for (earlier, _) in &entries {
                 if earlier.equals(&key, &self.budget, 0)? {
@@ -128,12 +147,17 @@ impl<'a> Evaluator<'a> {
                 let holds = self.value(condition)?.as_bool().ok_or_else(no_overload)?;
                 self.value(if holds { then } else { otherwise })
             }
-            (op::NOT_STRICTLY_FALSE, [operand]) => {
-                Ok((self.attempt(operand)?.ok().and_then(|value| value.as_bool()) != Some(false)).into())
-            }
+            (op::NOT_STRICTLY_FALSE, [operand]) => Ok((self
+                .attempt(operand)?
+                .ok()
+                .and_then(|value| value.as_bool())
+                != Some(false))
+            .into()),
             _ => {
                 let operands = call.target.as_deref().into_iter().chain(&call.args);
-                let args = operands.map(|operand| self.value(operand)).collect::<Result<_, _>>()?;
+                let args = operands
+                    .map(|operand| self.value(operand))
+                    .collect::<Result<_, _>>()?;
                 self.apply(call, args)
             }
         }
@@ -143,7 +167,10 @@ impl<'a> Evaluator<'a> {
     fn logical(&mut self, operands: &'a [IdedExpr], decisive: bool) -> Evaluated<'a> {
         let mut failure = None;
         for operand in operands {
-            match self.attempt(operand)?.and_then(|value| value.as_bool().ok_or_else(no_overload)) {
+            match self
+                .attempt(operand)?
+                .and_then(|value| value.as_bool().ok_or_else(no_overload))
+            {
                 Ok(flag) if flag == decisive => return Ok(decisive.into()),
                 Ok(_) => {}
                 Err(error) => failure = failure.or(Some(error)),
@@ -157,42 +184,62 @@ impl<'a> Evaluator<'a> {
         match (call.func_name.as_str(), args.as_mut_slice()) {
             (op::EQUALS, [left, right]) => Ok(left.equals(right, budget, 0)?.into()),
             (op::NOT_EQUALS, [left, right]) => Ok((!left.equals(right, budget, 0)?).into()),
-            (op::LOGICAL_NOT, [operand]) => Ok((!operand.as_bool().ok_or_else(no_overload)?).into()),
-            (op::INDEX, [container, key]) => {
-                container.get(key, budget)?.ok_or_else(|| Error::script("no such key"))
+            (op::LOGICAL_NOT, [operand]) => {
+                Ok((!operand.as_bool().ok_or_else(no_overload)?).into())
             }
+            (op::INDEX, [container, key]) => container
+                .get(key, budget)?
+                .ok_or_else(|| Error::script("no such key")),
             (op::IN, [key, map]) if map.is_map() => Ok(map.get(key, budget)?.is_some().into()),
             (op::IN, [wanted, list]) => {
                 let mut items = list.items(budget)?.into_iter();
-                Ok(items.try_fold(false, |found, item| Ok(found || wanted.equals(&item, budget, 0)?))?.into())
+                Ok(items
+                    .try_fold(false, |found, item| {
+                        Ok(found || wanted.equals(&item, budget, 0)?)
+                    })?
+                    .into())
             }
             (op::ADD, [left, right]) if left.is_list() && right.is_list() => {
-                let unshared =
-                    if let Value::List(items) = left { Rc::get_mut(items).map(std::mem::take) } else { None };
+                let unshared = if let Value::List(items) = left {
+                    Rc::get_mut(items).map(std::mem::take)
+                } else {
+                    None
+                };
                 let mut items = unshared.map_or_else(|| left.items(budget), Ok)?;
                 items.extend(right.items(budget)?);
                 Ok(Value::List(Rc::new(items)))
             }
-            ("size", [container]) if container.count().is_some() => {
-                Ok(Value::Scalar(Scalar::Int(container.count().unwrap_or(0) as i64)))
-            }
+            ("size", [container]) if container.count().is_some() => Ok(Value::Scalar(Scalar::Int(
+                container.count().unwrap_or(0) as i64,
+            ))),
             ("dyn", [value]) => Ok(value.clone()),
             ("type", [value]) => Ok(Value::Type(value.type_name())),
             ("matches", [text, source]) => {
                 let (text, source) = text.as_str().zip(source.as_str()).ok_or_else(no_overload)?;
                 let pattern = self.rule.spelled.patterns.get(source);
                 Ok(match pattern {
-                    Some(pattern) => pattern.as_ref().map_err(Error::clone)?.is_match(text, budget)?,
+                    Some(pattern) => pattern
+                        .as_ref()
+                        .map_err(Error::clone)?
+                        .is_match(text, budget)?,
                     None => Pattern::compile(source, budget)?.is_match(text, budget)?,
                 }
                 .into())
             }
             _ => {
-                let scalars = args
-                    .into_iter()
-                    .map(|arg| if let Value::Scalar(scalar) = arg { Some(scalar) } else { None });
-                scalar::apply(call, scalars.collect::<Option<_>>().ok_or_else(no_overload)?, budget)
-                    .map(Value::Scalar)
+                let scalars = args.into_iter().map(|arg| {
+                    if let Value::Scalar(scalar) = arg {
+                        Some(scalar)
+                    } else {
+                        None
+                    }
+                });
+                scalar::apply(
+                    call,
+                    scalars.collect::<Option<_>>().ok_or_else(no_overload)?,
+                    budget,
+                )
+                .map(Value::Scalar)
             }
         }
     }

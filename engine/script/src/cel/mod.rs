@@ -37,11 +37,16 @@ impl Cel {
     /// Mirrors libsveltos's `lib/cel/evaluator.go`, which declares only `resource`.
     pub fn compile(rule: &str, variables: &[&str]) -> Result<Self, Error> {
         if rule.len() > MAX_RULE_BYTES {
-            return Err(Error::limit(format!("the rule is longer than {} KiB", MAX_RULE_BYTES >> 10)));
+            return Err(Error::limit(format!(
+                "the rule is longer than {} KiB",
+                MAX_RULE_BYTES >> 10
+            )));
         }
         let compile = || {
             let parse = |text: &str| {
-                let parser = Parser::new().max_recursion_depth(MAX_DEPTH).enable_ident_escape_syntax(true);
+                let parser = Parser::new()
+                    .max_recursion_depth(MAX_DEPTH)
+                    .enable_ident_escape_syntax(true);
                 parser.parse(text).map_err(refusal)
             };
             let expression = parse(rule)?;
@@ -50,13 +55,20 @@ impl Cel {
                 check::check(&parse(&rule.replace("existsOne", "exists_One"))?, variables)?;
             }
             let spelled = check::check(&expression, variables)?;
-            Ok(Self { expression, spelled })
+            Ok(Self {
+                expression,
+                spelled,
+            })
         };
         std::thread::scope(|scope| {
-            let thread =
-                std::thread::Builder::new().stack_size(PARSER_STACK_BYTES).spawn_scoped(scope, compile);
-            let thread = thread.map_err(|cause| Error::limit(format!("the parser cannot start: {cause}")))?;
-            thread.join().unwrap_or_else(|_| Err(Error::unsupported("the syntax of this rule")))
+            let thread = std::thread::Builder::new()
+                .stack_size(PARSER_STACK_BYTES)
+                .spawn_scoped(scope, compile);
+            let thread = thread
+                .map_err(|cause| Error::limit(format!("the parser cannot start: {cause}")))?;
+            thread
+                .join()
+                .unwrap_or_else(|_| Err(Error::unsupported("the syntax of this rule")))
         })
     }
 
@@ -68,21 +80,36 @@ impl Cel {
     /// Evaluates the rule. A result that is not a boolean is an error.
     pub fn holds(&self, variables: &[(&str, &Json)]) -> Result<bool, Error> {
         let result = eval::evaluate(self, variables)?;
-        result
-            .as_bool()
-            .ok_or_else(|| Error::script(format!("expected boolean result, got: {}", result.type_name())))
+        result.as_bool().ok_or_else(|| {
+            Error::script(format!(
+                "expected boolean result, got: {}",
+                result.type_name()
+            ))
+        })
     }
 }
 
 fn refusal(errors: ParseErrors) -> Error {
     let too_deep = errors.errors.iter().any(|error| {
-        let cause = error.source.as_ref().map(ToString::to_string).unwrap_or_default();
-        [&error.msg, &cause].iter().any(|text| text.to_lowercase().contains("recursion limit"))
+        let cause = error
+            .source
+            .as_ref()
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        [&error.msg, &cause]
+            .iter()
+            .any(|text| text.to_lowercase().contains("recursion limit"))
     });
     let first = errors.errors.first();
     Error {
-        kind: if too_deep { ErrorKind::Limit } else { ErrorKind::Script },
-        line: first.and_then(|error| u32::try_from(error.pos.0).ok()).filter(|line| *line > 0),
+        kind: if too_deep {
+            ErrorKind::Limit
+        } else {
+            ErrorKind::Script
+        },
+        line: first
+            .and_then(|error| u32::try_from(error.pos.0).ok())
+            .filter(|line| *line > 0),
         message: match first {
             Some(error) if !too_deep => error.msg.clone(),
             _ => too_deep_message(),
@@ -109,6 +136,11 @@ mod tests {
     #[case("resource.metadata.name == 'status-page'", false)]
     #[case("resource.spec.statusCode == 200", false)]
     fn a_field_is_read_only_under_its_whole_name(#[case] rule: &str, #[case] reads: bool) {
-        assert_eq!(Cel::compile(rule, &["resource"]).unwrap().may_read("status"), reads);
+        assert_eq!(
+            Cel::compile(rule, &["resource"])
+                .unwrap()
+                .may_read("status"),
+            reads
+        );
     }
 }

@@ -27,8 +27,17 @@ impl Pattern {
         })?;
         for size in SIZES_BYTES {
             budget.spend(3 * size)?;
-            match RegexBuilder::new(&translation.source).size_limit(size).dfa_size_limit(size).build() {
-                Ok(regex) => return Ok(Self { regex, steps_per_byte: size / 1024 }),
+            match RegexBuilder::new(&translation.source)
+                .size_limit(size)
+                .dfa_size_limit(size)
+                .build()
+            {
+                Ok(regex) => {
+                    return Ok(Self {
+                        regex,
+                        steps_per_byte: size / 1024,
+                    });
+                }
                 Err(regex::Error::CompiledTooBig(_)) => {}
                 Err(_) => return Err(foreign()),
             }

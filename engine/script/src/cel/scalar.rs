@@ -33,7 +33,11 @@ pub(super) fn length(scalar: &Scalar) -> usize {
 }
 
 /// Applies the function of `call` to `args`, of which a member's receiver is the first.
-pub(super) fn apply(call: &CallExpr, mut args: Vec<Scalar>, budget: &Budget) -> Result<Scalar, Error> {
+pub(super) fn apply(
+    call: &CallExpr,
+    mut args: Vec<Scalar>,
+    budget: &Budget,
+) -> Result<Scalar, Error> {
     let bytes = args.iter().map(length).sum();
     check_length(bytes)?;
     budget.spend(150 + bytes)?;
@@ -44,21 +48,42 @@ pub(super) fn apply(call: &CallExpr, mut args: Vec<Scalar>, budget: &Budget) -> 
     let mut context = Context::with_env(ENVIRONMENT.clone());
     let mut operands = ["a", "b"].into_iter().zip(args).map(|(name, value)| {
         context.add_variable_from_value(name, value);
-        IdedExpr { id: 0, expr: Expr::Ident(name.into()) }
+        IdedExpr {
+            id: 0,
+            expr: Expr::Ident(name.into()),
+        }
     });
-    let target = call.target.as_ref().and_then(|_| operands.next()).map(Box::new);
-    let expr = Expr::Call(CallExpr { func_name: call.func_name.clone(), target, args: operands.collect() });
+    let target = call
+        .target
+        .as_ref()
+        .and_then(|_| operands.next())
+        .map(Box::new);
+    let expr = Expr::Call(CallExpr {
+        func_name: call.func_name.clone(),
+        target,
+        args: operands.collect(),
+    });
     // Date arithmetic at the far ends of its range can panic.
-    match catch_unwind(AssertUnwindSafe(|| context.resolve(&IdedExpr { id: 0, expr }))) {
+    match catch_unwind(AssertUnwindSafe(|| {
+        context.resolve(&IdedExpr { id: 0, expr })
+    })) {
         Ok(result) => result.map_err(|error| Error::script(error.to_string())),
-        Err(_) => Err(Error::unsupported(format!("`{}` on these values", call.func_name))),
+        Err(_) => Err(Error::unsupported(format!(
+            "`{}` on these values",
+            call.func_name
+        ))),
     }
 }
 
 /// The answer, in the cases where cel-go's is not the `cel` crate's.
 fn exception(name: &str, args: &[Scalar]) -> Option<Result<Scalar, Error>> {
-    let refused = || Some(Err(Error::script(format!("type conversion error in '{name}'"))));
-    let is_number = |arg: &Scalar| matches!(arg, Scalar::Int(_) | Scalar::UInt(_) | Scalar::Float(_));
+    let refused = || {
+        Some(Err(Error::script(format!(
+            "type conversion error in '{name}'"
+        ))))
+    };
+    let is_number =
+        |arg: &Scalar| matches!(arg, Scalar::Int(_) | Scalar::UInt(_) | Scalar::Float(_));
     let is_nan = |arg: &Scalar| matches!(arg, Scalar::Float(float) if float.is_nan());
     Some(Ok(match (name, args) {
         ("size", [Scalar::String(text)]) => Scalar::Int(text.chars().count() as i64),
@@ -66,15 +91,23 @@ fn exception(name: &str, args: &[Scalar]) -> Option<Result<Scalar, Error>> {
         ("string", [Scalar::Timestamp(moment)]) => {
             let local = moment.format("%Y-%m-%dT%H:%M:%S%.9f").to_string();
             let zone = moment.format("%:z").to_string().replace("+00:00", "Z");
-            format!("{}{zone}", local.trim_end_matches('0').trim_end_matches('.')).into()
+            format!(
+                "{}{zone}",
+                local.trim_end_matches('0').trim_end_matches('.')
+            )
+            .into()
         }
         ("bool", [Scalar::String(text)]) => match text.as_str() {
             "1" | "t" | "T" | "true" | "True" | "TRUE" => Scalar::Bool(true),
             "0" | "f" | "F" | "false" | "False" | "FALSE" => Scalar::Bool(false),
             _ => return refused(),
         },
-        ("double", [Scalar::String(text)]) if text.contains('_') || text.to_lowercase().contains("0x") => {
-            return Some(Err(Error::unsupported("`double` of hexadecimal or grouped digits")));
+        ("double", [Scalar::String(text)])
+            if text.contains('_') || text.to_lowercase().contains("0x") =>
+        {
+            return Some(Err(Error::unsupported(
+                "`double` of hexadecimal or grouped digits",
+            )));
         }
         ("double", [Scalar::String(text)])
             if text.contains(|next: char| next.is_ascii_digit())
@@ -102,7 +135,9 @@ fn normalize(name: &str, args: &mut [Scalar]) {
         [Scalar::String(text)] if name == "duration" => {
             *text = text.trim_start_matches('+').replace(['µ', 'μ'], "u").into();
         }
-        [Scalar::Timestamp(moment)] if name.starts_with("get") => *moment = moment.to_utc().fixed_offset(),
+        [Scalar::Timestamp(moment)] if name.starts_with("get") => {
+            *moment = moment.to_utc().fixed_offset()
+        }
         _ => {}
     }
 }

@@ -17,10 +17,17 @@ pub(super) enum Style {
 pub(super) fn result(name: &str, style: Style, args: &[Type]) -> Option<Type> {
     let fits = |parameters: &[Type]| {
         parameters.len() == args.len()
-            && parameters.iter().zip(args).all(|(parameter, arg)| parameter.unify(arg).is_some())
+            && parameters
+                .iter()
+                .zip(args)
+                .all(|(parameter, arg)| parameter.unify(arg).is_some())
     };
-    let fixed = overloads(name, style).into_iter().filter(|(parameters, _)| fits(parameters));
-    let results = fixed.map(|(_, result)| result).chain(generic(name, style, args));
+    let fixed = overloads(name, style)
+        .into_iter()
+        .filter(|(parameters, _)| fits(parameters));
+    let results = fixed
+        .map(|(_, result)| result)
+        .chain(generic(name, style, args));
     results.reduce(|left, right| if left == right { left } else { Dyn })
 }
 
@@ -30,7 +37,9 @@ fn generic(name: &str, style: Style, args: &[Type]) -> Option<Type> {
         ("size", [List(_) | Map(..)]) => Some(Int),
         _ if style == Style::Member => None,
         (op::EQUALS | op::NOT_EQUALS, [left, right]) => left.unify(right).map(|_| Bool),
-        (op::CONDITIONAL, [condition, left, right]) => condition.unify(&Bool).and(left.unify(right)),
+        (op::CONDITIONAL, [condition, left, right]) => {
+            condition.unify(&Bool).and(left.unify(right))
+        }
         (op::ADD, [left @ List(_), right]) | (op::ADD, [right, left @ List(_)]) => {
             left.unify(if right.is_open() { left } else { right })
         }
@@ -48,9 +57,18 @@ fn generic(name: &str, style: Style, args: &[Type]) -> Option<Type> {
 type Overload = (Vec<Type>, Type);
 
 fn overloads(name: &str, style: Style) -> Vec<Overload> {
-    let closed =
-        |types: &[Type]| types.iter().map(|own| (vec![own.clone(); 2], own.clone())).collect::<Vec<_>>();
-    let from = |types: &[Type], to: Type| types.iter().map(|own| (vec![own.clone()], to.clone())).collect();
+    let closed = |types: &[Type]| {
+        types
+            .iter()
+            .map(|own| (vec![own.clone(); 2], own.clone()))
+            .collect::<Vec<_>>()
+    };
+    let from = |types: &[Type], to: Type| {
+        types
+            .iter()
+            .map(|own| (vec![own.clone()], to.clone()))
+            .collect()
+    };
     let zoned = || vec![(vec![Timestamp], Int), (vec![Timestamp, String], Int)];
     let shifted = (vec![Timestamp, Duration], Timestamp);
     match (name, style) {
@@ -59,7 +77,8 @@ fn overloads(name: &str, style: Style) -> Vec<Overload> {
             vec![(vec![String, String], Bool)]
         }
         (
-            "getFullYear" | "getMonth" | "getDayOfYear" | "getDayOfMonth" | "getDate" | "getDayOfWeek",
+            "getFullYear" | "getMonth" | "getDayOfYear" | "getDayOfMonth" | "getDate"
+            | "getDayOfWeek",
             Style::Member,
         ) => zoned(),
         ("getHours" | "getMinutes" | "getSeconds" | "getMilliseconds", Style::Member) => {
@@ -73,22 +92,29 @@ fn overloads(name: &str, style: Style) -> Vec<Overload> {
             let times = vec![shifted, (vec![Duration, Timestamp], Timestamp)];
             [closed(&[Int, Uint, Double, String, Bytes, Duration]), times].concat()
         }
-        (op::SUBSTRACT, _) => {
-            [closed(&[Int, Uint, Double, Duration]), vec![shifted, (vec![Timestamp, Timestamp], Duration)]]
-                .concat()
-        }
+        (op::SUBSTRACT, _) => [
+            closed(&[Int, Uint, Double, Duration]),
+            vec![shifted, (vec![Timestamp, Timestamp], Duration)],
+        ]
+        .concat(),
         (op::MULTIPLY | op::DIVIDE, _) => closed(&[Int, Uint, Double]),
         (op::MODULO, _) => closed(&[Int, Uint]),
         (op::LESS | op::LESS_EQUALS | op::GREATER | op::GREATER_EQUALS, _) => {
             let ordered = closed(&[Bool, Int, Uint, Double, String, Bytes, Timestamp, Duration]);
-            ordered.into_iter().map(|(parameters, _)| (parameters, Bool)).collect()
+            ordered
+                .into_iter()
+                .map(|(parameters, _)| (parameters, Bool))
+                .collect()
         }
         ("bool", _) => from(&[Bool, String], Bool),
         ("bytes", _) => from(&[Bytes, String], Bytes),
         ("double", _) => from(&[Double, Int, Uint, String], Double),
         ("duration", _) => from(&[Duration, String], Duration),
         ("int", _) => from(&[Int, Uint, Double, String, Timestamp, Duration], Int),
-        ("string", _) => from(&[String, Bool, Int, Uint, Double, Bytes, Timestamp, Duration], String),
+        ("string", _) => from(
+            &[String, Bool, Int, Uint, Double, Bytes, Timestamp, Duration],
+            String,
+        ),
         ("timestamp", _) => from(&[Timestamp, String, Int], Timestamp),
         ("uint", _) => from(&[Uint, Int, Double, String], Uint),
         _ => Vec::new(),

@@ -24,8 +24,18 @@ pub(super) enum Type {
 }
 
 /// The names that stand for types in a rule.
-pub(super) const TYPE_NAMES: [&str; 10] =
-    ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
+pub(super) const TYPE_NAMES: [&str; 10] = [
+    "bool",
+    "bytes",
+    "double",
+    "int",
+    "list",
+    "map",
+    "null_type",
+    "string",
+    "type",
+    "uint",
+];
 
 impl Type {
     pub fn is_open(&self) -> bool {
@@ -40,9 +50,10 @@ impl Type {
             (Self::Null, time @ (Self::Timestamp | Self::Duration))
             | (time @ (Self::Timestamp | Self::Duration), Self::Null) => time.clone(),
             (Self::List(left), Self::List(right)) => Self::List(left.unify(right)?.into()),
-            (Self::Map(key, value), Self::Map(other_key, other_value)) => {
-                Self::Map(key.unify(other_key)?.into(), value.unify(other_value)?.into())
-            }
+            (Self::Map(key, value), Self::Map(other_key, other_value)) => Self::Map(
+                key.unify(other_key)?.into(),
+                value.unify(other_value)?.into(),
+            ),
             _ if self == other => self.clone(),
             _ => return None,
         })

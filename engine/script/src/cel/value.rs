@@ -40,8 +40,10 @@ impl<'a> Value<'a> {
         Ok(Self::Scalar(match json {
             Json::Null => Scalar::Null,
             Json::Bool(flag) => Scalar::Bool(*flag),
-            Json::Number(number) => number::decoded_integer(number)
-                .map_or_else(|| Scalar::Float(number.as_f64().unwrap_or(f64::NAN)), Scalar::Int),
+            Json::Number(number) => number::decoded_integer(number).map_or_else(
+                || Scalar::Float(number.as_f64().unwrap_or(f64::NAN)),
+                Scalar::Int,
+            ),
             Json::String(text) => return Self::text(text, budget),
             Json::Array(items) => return Ok(Self::Array(items)),
             Json::Object(fields) => return Ok(Self::Object(fields)),
@@ -54,11 +56,19 @@ impl<'a> Value<'a> {
     }
 
     pub fn as_bool(&self) -> Option<bool> {
-        if let Self::Scalar(Scalar::Bool(flag)) = self { Some(*flag) } else { None }
+        if let Self::Scalar(Scalar::Bool(flag)) = self {
+            Some(*flag)
+        } else {
+            None
+        }
     }
 
     pub fn as_str(&self) -> Option<&str> {
-        if let Self::Scalar(Scalar::String(text)) = self { Some(text) } else { None }
+        if let Self::Scalar(Scalar::String(text)) = self {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub fn is_list(&self) -> bool {
@@ -107,7 +117,9 @@ impl<'a> Value<'a> {
             Self::Object(fields) => {
                 let mut keys: Vec<_> = fields.keys().collect();
                 keys.sort();
-                keys.into_iter().map(|key| Self::text(key, budget)).collect()
+                keys.into_iter()
+                    .map(|key| Self::text(key, budget))
+                    .collect()
             }
             Self::Scalar(_) | Self::Type(_) => Err(no_overload()),
         }
@@ -125,7 +137,9 @@ impl<'a> Value<'a> {
         let json = match self {
             Self::Object(fields) => key.as_str().and_then(|key| fields.get(key)),
             Self::Array(items) => position().and_then(|position| items.get(position)),
-            Self::List(items) => return Ok(position().and_then(|position| items.get(position)).cloned()),
+            Self::List(items) => {
+                return Ok(position().and_then(|position| items.get(position)).cloned());
+            }
             Self::Map(entries) => {
                 for (own, value) in entries.iter() {
                     if own.equals(key, budget, 0)? {
@@ -148,7 +162,9 @@ impl<'a> Value<'a> {
                 return Ok(left == right);
             }
             (Self::Type(left), Self::Type(right)) => return Ok(left == right),
-            _ if self.type_name() != other.type_name() || self.count() != other.count() => return Ok(false),
+            _ if self.type_name() != other.type_name() || self.count() != other.count() => {
+                return Ok(false);
+            }
             _ => {}
         }
         let depth = deeper(depth)?;
@@ -157,7 +173,9 @@ impl<'a> Value<'a> {
                 true => Some(item).zip(other.get(&Self::Scalar(Scalar::Int(position)), budget)?),
                 false => self.get(&item, budget)?.zip(other.get(&item, budget)?),
             };
-            if !pair.map_or(Ok(false), |(left, right)| left.equals(&right, budget, depth))? {
+            if !pair.map_or(Ok(false), |(left, right)| {
+                left.equals(&right, budget, depth)
+            })? {
                 return Ok(false);
             }
         }

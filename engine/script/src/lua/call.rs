@@ -26,9 +26,19 @@ pub(super) struct Call<'a> {
 }
 
 impl Vm<'_> {
-    pub fn function(self, name: &'static str, body: impl Fn(&Call) -> Reply + 'static) -> Outcome<Function> {
+    pub fn function(
+        self,
+        name: &'static str,
+        body: impl Fn(&Call) -> Reply + 'static,
+    ) -> Outcome<Function> {
         let session = self.session.clone();
-        let function = move |lua: &_, args| Vm { lua, session: &session }.enter(name, args, &body);
+        let function = move |lua: &_, args| {
+            Vm {
+                lua,
+                session: &session,
+            }
+            .enter(name, args, &body)
+        };
         Ok(self.lua.create_function(function)?)
     }
 
@@ -52,16 +62,25 @@ impl Vm<'_> {
             }
             Ok(())
         };
-        let reply = admitted().map_err(Fault::from).and_then(|()| body(&Call { vm: self, name, args }));
+        let reply = admitted().map_err(Fault::from).and_then(|()| {
+            body(&Call {
+                vm: self,
+                name,
+                args,
+            })
+        });
         self.session.natives.set((depth, held));
-        let paid = reply.and_then(|values| Ok(self.spend(ARGUMENT_STEPS * values.len()).map(|()| values)?));
+        let paid = reply
+            .and_then(|values| Ok(self.spend(ARGUMENT_STEPS * values.len()).map(|()| values)?));
         paid.map_err(|fault| self.raise(fault))
     }
 }
 
 pub(super) fn check_count(values: usize) -> Result<(), Error> {
     if values > MAX_VALUES {
-        return Err(Error::limit(format!("more than {MAX_VALUES} arguments or results at once")));
+        return Err(Error::limit(format!(
+            "more than {MAX_VALUES} arguments or results at once"
+        )));
     }
     Ok(())
 }
@@ -73,12 +92,16 @@ impl Call<'_> {
 
     pub fn bad(&self, position: usize, expected: &str) -> Fault {
         let (name, got) = (self.name, type_name(self.get(position)));
-        Fault::script(format!("bad argument #{position} to {name} ({expected} expected, got {got})"))
+        Fault::script(format!(
+            "bad argument #{position} to {name} ({expected} expected, got {got})"
+        ))
     }
 
     /// An argument that may be nil but not absent.
     pub fn any(&self, position: usize) -> Outcome<&Value> {
-        self.args.get(position - 1).ok_or_else(|| self.bad(position, "value"))
+        self.args
+            .get(position - 1)
+            .ok_or_else(|| self.bad(position, "value"))
     }
 
     /// A string that the caller does not read through.
@@ -103,12 +126,17 @@ impl Call<'_> {
     pub fn integer(&self, position: usize) -> Outcome<i64> {
         let number = as_number(self.get(position)).ok_or_else(|| self.bad(position, "number"))?;
         // Go leaves this conversion to the processor when the number does not fit.
-        let fitting = number::whole(number.trunc()).filter(|integer| integer.unsigned_abs() < 1 << 62);
+        let fitting =
+            number::whole(number.trunc()).filter(|integer| integer.unsigned_abs() < 1 << 62);
         fitting.ok_or_else(|| Fault::unsupported(format!("{} as an integer", number_text(number))))
     }
 
     pub fn integer_or(&self, position: usize, default: i64) -> Outcome<i64> {
-        if self.get(position).is_nil() { Ok(default) } else { self.integer(position) }
+        if self.get(position).is_nil() {
+            Ok(default)
+        } else {
+            self.integer(position)
+        }
     }
 
     /// A number, or a string that reads as one.
@@ -121,11 +149,15 @@ impl Call<'_> {
     }
 
     pub fn table(&self, position: usize) -> Outcome<&Table> {
-        self.get(position).as_table().ok_or_else(|| self.bad(position, "table"))
+        self.get(position)
+            .as_table()
+            .ok_or_else(|| self.bad(position, "table"))
     }
 
     pub fn callback(&self, position: usize) -> Outcome<&Function> {
-        self.get(position).as_function().ok_or_else(|| self.bad(position, "function"))
+        self.get(position)
+            .as_function()
+            .ok_or_else(|| self.bad(position, "function"))
     }
 
     /// Calls back into the script, for one result.

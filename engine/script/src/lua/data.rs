@@ -28,9 +28,12 @@ pub(super) fn to_lua(vm: Vm, json: &Json, arrays: Arrays, depth: usize) -> Outco
         Json::String(text) => vm.string(text),
         Json::Array(items) => {
             let depth = deeper(depth)?;
-            let dropped =
-                |item: &Json| item.is_array() || item.as_number().and_then(number::decoded_integer).is_some();
-            let kept = items.iter().filter(|item| arrays == Arrays::Whole || !dropped(item));
+            let dropped = |item: &Json| {
+                item.is_array() || item.as_number().and_then(number::decoded_integer).is_some()
+            };
+            let kept = items
+                .iter()
+                .filter(|item| arrays == Arrays::Whole || !dropped(item));
             vm.list(kept.map(|item| to_lua(vm, item, arrays, depth)))
         }
         Json::Object(fields) => {
@@ -55,11 +58,17 @@ pub(super) fn scalar(vm: Vm, value: &Value) -> Outcome<Json> {
             vm.spend(bytes.len() / 8)?;
             Ok(Json::String(replace_invalid(&bytes)))
         }
-        (_, Some(float)) if float.is_finite() => Ok(number::whole(float).map_or(float.into(), Json::from)),
-        (_, Some(float)) => {
-            Err(Fault::script(format!("json: unsupported value: {}", number::general(float, None))))
+        (_, Some(float)) if float.is_finite() => {
+            Ok(number::whole(float).map_or(float.into(), Json::from))
         }
-        _ => Err(Fault::script(format!("cannot encode {} to JSON", type_name(value)))),
+        (_, Some(float)) => Err(Fault::script(format!(
+            "json: unsupported value: {}",
+            number::general(float, None)
+        ))),
+        _ => Err(Fault::script(format!(
+            "cannot encode {} to JSON",
+            type_name(value)
+        ))),
     }
 }
 
@@ -75,13 +84,19 @@ fn replace_invalid(bytes: &[u8]) -> String {
 
 /// A table with any list position is a list, and its other keys are lost. Any other table is an object.
 pub(super) fn from_result(vm: Vm, value: &Value, depth: usize) -> Outcome<Json> {
-    let Value::Table(table) = value else { return scalar(vm, value) };
+    let Value::Table(table) = value else {
+        return scalar(vm, value);
+    };
     let depth = deeper(depth)?;
     vm.spend(60)?;
     let keys = order::keys(vm, table)?;
     let read = |key: &Key| from_result(vm, &table.raw_get(key.value(vm)?)?, depth);
     if let Some(Key::Position(_)) = keys.first() {
-        return keys.iter().filter(|key| matches!(key, Key::Position(_))).map(read).collect();
+        return keys
+            .iter()
+            .filter(|key| matches!(key, Key::Position(_)))
+            .map(read)
+            .collect();
     }
     let name = |key: &Key| match key {
         Key::Text(text) => replace_invalid(text),

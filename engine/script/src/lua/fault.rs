@@ -39,7 +39,9 @@ impl Fault {
     pub fn into_error(self) -> Error {
         match self {
             Self::Own(error) => error,
-            Self::Lua(mlua::Error::CallbackError { cause, .. }) => Self::Lua((*cause).clone()).into_error(),
+            Self::Lua(mlua::Error::CallbackError { cause, .. }) => {
+                Self::Lua((*cause).clone()).into_error()
+            }
             Self::Lua(mlua::Error::RuntimeError(text)) => {
                 locate(text.split("\nstack traceback:").next().unwrap_or_default())
             }
@@ -50,8 +52,11 @@ impl Fault {
 
 /// Reads the text of a Lua error, which may start with a position.
 pub(super) fn locate(text: &str) -> Error {
-    let position = text.strip_prefix(CHUNK).and_then(|rest| rest.strip_prefix(':')?.split_once(": "));
-    let (line, message) = position.map_or((None, text), |(line, message)| (line.parse().ok(), message));
+    let position = text
+        .strip_prefix(CHUNK)
+        .and_then(|rest| rest.strip_prefix(':')?.split_once(": "));
+    let (line, message) =
+        position.map_or((None, text), |(line, message)| (line.parse().ok(), message));
     let error = if message.ends_with("stack overflow") || message == "not enough memory" {
         Error::limit(message)
     } else if message.starts_with("attempt to yield across") {
@@ -64,5 +69,8 @@ pub(super) fn locate(text: &str) -> Error {
 
 /// The text that a script sees when it catches `error`.
 pub(super) fn positioned(error: &Error) -> String {
-    error.line.map_or_else(|| error.message.clone(), |line| format!("{CHUNK}:{line}: {}", error.message))
+    error.line.map_or_else(
+        || error.message.clone(),
+        |line| format!("{CHUNK}:{line}: {}", error.message),
+    )
 }

@@ -36,9 +36,18 @@ const GLOBALS: &[(&str, Global)] = &[
     ("debug", Global::Absent),
     ("dofile", Global::Function(UNSUPPORTED)),
     ("gcinfo", Global::Removed),
-    ("getAnnotation", Global::Function(|call| sveltos::lookup(call, &["metadata", "annotations"]))),
-    ("getLabel", Global::Function(|call| sveltos::lookup(call, &["metadata", "labels"]))),
-    ("getResource", Global::Function(|call| sveltos::lookup(call, &[]))),
+    (
+        "getAnnotation",
+        Global::Function(|call| sveltos::lookup(call, &["metadata", "annotations"])),
+    ),
+    (
+        "getLabel",
+        Global::Function(|call| sveltos::lookup(call, &["metadata", "labels"])),
+    ),
+    (
+        "getResource",
+        Global::Function(|call| sveltos::lookup(call, &[])),
+    ),
     ("getfenv", Global::Function(UNSUPPORTED)),
     ("io", Global::Absent),
     ("load", Global::Function(UNSUPPORTED)),

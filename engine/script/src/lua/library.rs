@@ -15,18 +15,35 @@ const ON_DEMAND: &str = "__on_demand";
 
 pub(super) fn open(vm: Vm, library: Library) -> Outcome<Table> {
     let find = vm.function("index", move |call| {
-        let name = call.get(2).as_string().map(|name| name.as_bytes()).filter(|name| name.len() < 32);
-        let name = name.map(|name| String::from_utf8_lossy(&name).into_owned()).unwrap_or_default();
-        let Some(native) = library(&name) else { return call.give(Value::Nil) };
+        let name = call
+            .get(2)
+            .as_string()
+            .map(|name| name.as_bytes())
+            .filter(|name| name.len() < 32);
+        let name = name
+            .map(|name| String::from_utf8_lossy(&name).into_owned())
+            .unwrap_or_default();
+        let Some(native) = library(&name) else {
+            return call.give(Value::Nil);
+        };
         call.vm.spend(200)?;
         let session = call.vm.session.clone();
-        let function = move |lua: &_, args| Vm { lua, session: &session }.enter(&name, args, &native);
+        let function = move |lua: &_, args| {
+            Vm {
+                lua,
+                session: &session,
+            }
+            .enter(&name, args, &native)
+        };
         let function = call.vm.lua.create_function(function)?;
         call.table(1)?.raw_set(call.get(2), &function)?;
         call.give(function)
     })?;
     let table = vm.lua.create_table()?;
-    table.set_metatable(Some(vm.lua.create_table_from([("__index", &find), (ON_DEMAND, &find)])?))?;
+    table.set_metatable(Some(
+        vm.lua
+            .create_table_from([("__index", &find), (ON_DEMAND, &find)])?,
+    ))?;
     Ok(table)
 }
 

@@ -37,10 +37,14 @@ pub(super) fn evaluate(
     // mlua panics when it has to hold more values than a Lua stack can.
     let outcome = catch_unwind(AssertUnwindSafe(|| {
         let lua = Lua::new_with(StdLib::NONE, LuaOptions::new())?;
-        let vm = Vm { lua: &lua, session: &session };
+        let vm = Vm {
+            lua: &lua,
+            session: &session,
+        };
         lua.scope(|scope| {
             if source.mentions("require") {
-                let bridge = scope.create_function(|_, args| modules::sprig::serve(vm, host.sprig, args))?;
+                let bridge =
+                    scope.create_function(|_, args| modules::sprig::serve(vm, host.sprig, args))?;
                 lua.set_named_registry_value(modules::sprig::BRIDGE, bridge)?;
             }
             Ok(run(vm, &source, entry, input))
@@ -48,7 +52,10 @@ pub(super) fn evaluate(
     }));
     session.verdict()?;
     match outcome {
-        Ok(Ok(fields)) => Ok(Output { fields, volatile: session.volatile.get() }),
+        Ok(Ok(fields)) => Ok(Output {
+            fields,
+            volatile: session.volatile.get(),
+        }),
         Ok(Err(fault)) => Err(fault.into_error()),
         Err(_) => Err(Error::limit("the script holds too many values at once")),
     }
@@ -60,25 +67,43 @@ fn run(
     entry: Entry,
     input: Option<&Json>,
 ) -> Outcome<serde_json::Map<String, Json>> {
-    let chunk = vm.lua.load(&source.text).set_name(format!("={CHUNK}")).set_mode(ChunkMode::Text);
+    let chunk = vm
+        .lua
+        .load(&source.text)
+        .set_name(format!("={CHUNK}"))
+        .set_mode(ChunkMode::Text);
     let chunk = chunk.into_function().map_err(refusal)?;
     let environment = vm.lua.globals();
     let pcall: Function = environment.raw_get("pcall")?;
     globals::install(vm, source)?;
     for literal in &source.long_literals {
         // An escape may stand for a zero byte.
-        vm.session
-            .admit(literal.trim_start_matches(['"', '\'', '[', '=']).replace("\\0", "\0").as_bytes())?;
+        vm.session.admit(
+            literal
+                .trim_start_matches(['"', '\'', '[', '='])
+                .replace("\\0", "\0")
+                .as_bytes(),
+        )?;
     }
     if entry == Entry::Health && source.mentions("metrics") {
         environment.raw_set("metrics", vm.lua.create_table()?)?;
     }
-    let input = input.map_or(Ok(Value::Nil), |input| data::to_lua(vm, input, Arrays::Lossy, 0))?;
-    let session = vm.session.clone();
-    vm.lua.set_global_hook(HookTriggers::new().every_nth_instruction(HOOK_INSTRUCTIONS), move |lua, _| {
-        let vm = Vm { lua, session: &session };
-        vm.tick().map(|()| VmState::Continue).map_err(|error| vm.raise(error.into()))
+    let input = input.map_or(Ok(Value::Nil), |input| {
+        data::to_lua(vm, input, Arrays::Lossy, 0)
     })?;
+    let session = vm.session.clone();
+    vm.lua.set_global_hook(
+        HookTriggers::new().every_nth_instruction(HOOK_INSTRUCTIONS),
+        move |lua, _| {
+            let vm = Vm {
+                lua,
+                session: &session,
+            };
+            vm.tick()
+                .map(|()| VmState::Continue)
+                .map_err(|error| vm.raise(error.into()))
+        },
+    )?;
 
     // Through `pcall`, the error arrives as the script threw it, without addresses or a traceback.
     let call = |(succeeded, value): (bool, Value)| match succeeded {
@@ -102,15 +127,27 @@ fn run(
         Json::Object(_) if entry == Entry::List => Ok(serde_json::Map::new()),
         list if entry == Entry::List => Ok([(ITEMS.into(), list)].into_iter().collect()),
         Json::Object(fields) => Ok(fields),
-        _ => Err(Fault::script("the script's result is a list, not a table of named fields")),
+        _ => Err(Fault::script(
+            "the script's result is a list, not a table of named fields",
+        )),
     }
 }
 
 /// Sorts a compile error by whether gopher-lua has it too.
 fn refusal(error: mlua::Error) -> Error {
-    const LIMITS: [&str; 5] = ["too many", "has more than", "too complex", "too long", "overflow"];
-    const DIALECT: [&str; 4] =
-        ["nesting of [[", "escape sequence too large", "symbol near ';'", "expected near ';'"];
+    const LIMITS: [&str; 5] = [
+        "too many",
+        "has more than",
+        "too complex",
+        "too long",
+        "overflow",
+    ];
+    const DIALECT: [&str; 4] = [
+        "nesting of [[",
+        "escape sequence too large",
+        "symbol near ';'",
+        "expected near ';'",
+    ];
     let mlua::Error::SyntaxError { message, .. } = error else {
         return Fault::from(error).into_error();
     };

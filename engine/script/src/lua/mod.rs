@@ -56,7 +56,11 @@ pub struct Health {
 /// Mirrors addon-controller's `lib/clusterops/validate_health.go`.
 pub fn lua_health(script: &str, object: Option<&Json>, host: &Host) -> Result<Health, Error> {
     if script.is_empty() {
-        return Ok(Health { healthy: true, message: String::new(), volatile: false });
+        return Ok(Health {
+            healthy: true,
+            message: String::new(),
+            volatile: false,
+        });
     }
     let output = machine::evaluate(script, Entry::Health, object, host)?;
     Ok(Health {
@@ -87,7 +91,9 @@ pub fn lua_evaluate(script: &str, input: Input<'_>, host: &Host) -> Result<Outpu
         Input::Object(object) => machine::evaluate(script, Entry::Health, Some(object), host),
         Input::Objects(objects) => machine::evaluate(script, Entry::Resources, Some(objects), host),
         Input::Argument(object) => machine::evaluate(script, Entry::Filter, Some(object), host),
-        Input::ObjectsToList(objects) => machine::evaluate(script, Entry::List, Some(objects), host),
+        Input::ObjectsToList(objects) => {
+            machine::evaluate(script, Entry::List, Some(objects), host)
+        }
     }
 }
 
@@ -100,6 +106,10 @@ pub fn lua_resources(script: &str, resources: &Json, host: &Host) -> Result<Stri
         return Ok(String::new());
     }
     let none = Json::Object(serde_json::Map::new());
-    let resources = if resources.is_null() { &none } else { resources };
+    let resources = if resources.is_null() {
+        &none
+    } else {
+        resources
+    };
     machine::evaluate(script, Entry::Resources, Some(resources), host)?.text("resources")
 }

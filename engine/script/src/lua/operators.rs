@@ -28,7 +28,9 @@ pub(super) fn join_marker(vm: Vm) -> Outcome<Value> {
         let (left, right): (_, Value) = (call.get(1), own.raw_get(1)?);
         let (Some(head), Some(tail)) = (coerce(left), coerce(&right)) else {
             let (left, right) = (type_name(left), type_name(&right));
-            return Err(Fault::script(format!("cannot perform concat operation between {left} and {right}")));
+            return Err(Fault::script(format!(
+                "cannot perform concat operation between {left} and {right}"
+            )));
         };
         call.give_string([&*head, &*tail].concat())
     })?;

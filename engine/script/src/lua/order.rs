@@ -29,7 +29,10 @@ impl Key {
             Value::String(text) => Self::Text(text.as_bytes().to_vec()),
             Value::Boolean(flag) => Self::Boolean(*flag),
             other => Self::Number(as_number(other).ok_or_else(|| {
-                Fault::unsupported(format!("walking a table with a {} as a key", other.type_name()))
+                Fault::unsupported(format!(
+                    "walking a table with a {} as a key",
+                    other.type_name()
+                ))
             })?),
         })
     }
@@ -49,7 +52,14 @@ pub(super) fn keys(vm: Vm, table: &Table) -> Outcome<Vec<Key>> {
     let mut keys = Vec::new();
     for entry in table.pairs::<Value, Value>() {
         let key = Key::of(&entry?.0)?;
-        vm.spend(KEY_STEPS + if let Key::Text(text) = &key { text.len() / 16 } else { 0 })?;
+        vm.spend(
+            KEY_STEPS
+                + if let Key::Text(text) = &key {
+                    text.len() / 16
+                } else {
+                    0
+                },
+        )?;
         keys.push(key);
     }
     // A key is never NaN.
@@ -58,6 +68,11 @@ pub(super) fn keys(vm: Vm, table: &Table) -> Outcome<Vec<Key>> {
 }
 
 /// The values of `table`, fetched one at a time: the interpreter can lend out only a few thousand.
-pub(super) fn values<'a>(vm: Vm<'a>, table: &'a Table) -> Outcome<impl Iterator<Item = Outcome<Value>> + 'a> {
-    Ok(keys(vm, table)?.into_iter().map(move |key| Ok(table.raw_get(key.value(vm)?)?)))
+pub(super) fn values<'a>(
+    vm: Vm<'a>,
+    table: &'a Table,
+) -> Outcome<impl Iterator<Item = Outcome<Value>> + 'a> {
+    Ok(keys(vm, table)?
+        .into_iter()
+        .map(move |key| Ok(table.raw_get(key.value(vm)?)?)))
 }

@@ -22,10 +22,14 @@ impl Output {
         kind: &str,
         read: fn(&Json) -> Option<T>,
     ) -> Result<T, Error> {
-        let mut matching = self.fields.iter().filter(|(key, _)| key.eq_ignore_ascii_case(name));
+        let mut matching = self
+            .fields
+            .iter()
+            .filter(|(key, _)| key.eq_ignore_ascii_case(name));
         matching.try_fold(T::default(), |_, (key, value)| {
-            read(value)
-                .ok_or_else(|| Error::script(format!("`{key}` in the script's result must be a {kind}")))
+            read(value).ok_or_else(|| {
+                Error::script(format!("`{key}` in the script's result must be a {kind}"))
+            })
         })
     }
 
@@ -36,24 +40,39 @@ impl Output {
 
     /// Reads a list. An empty table is no list to Sveltos.
     pub fn list(&self, name: &str) -> Result<Vec<Json>, Error> {
-        self.field(name, "list; leave it out when it would be empty", |value| value.as_array().cloned())
+        self.field(name, "list; leave it out when it would be empty", |value| {
+            value.as_array().cloned()
+        })
     }
 
     /// Reads a list of tables.
     pub fn tables(&self, name: &str) -> Result<Vec<Self>, Error> {
         let table = |item| match item {
-            Json::Object(fields) => Ok(Self { fields, volatile: self.volatile }),
-            _ => Err(Error::script(format!("`{name}` in the script's result must hold tables"))),
+            Json::Object(fields) => Ok(Self {
+                fields,
+                volatile: self.volatile,
+            }),
+            _ => Err(Error::script(format!(
+                "`{name}` in the script's result must hold tables"
+            ))),
         };
         self.list(name)?.into_iter().map(table).collect()
     }
 
     /// Reads the tables of a result that is a list, and leaves out its other items.
     pub fn items(&self) -> Vec<Self> {
-        let items = self.fields.get(ITEMS).and_then(Json::as_array).into_iter().flatten();
+        let items = self
+            .fields
+            .get(ITEMS)
+            .and_then(Json::as_array)
+            .into_iter()
+            .flatten();
         items
             .filter_map(Json::as_object)
-            .map(|fields| Self { fields: fields.clone(), volatile: self.volatile })
+            .map(|fields| Self {
+                fields: fields.clone(),
+                volatile: self.volatile,
+            })
             .collect()
     }
 

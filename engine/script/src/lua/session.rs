@@ -75,17 +75,27 @@ impl Session {
             .iter()
             .take_while(|byte| byte.is_ascii_hexdigit() || b" \t\n\r\x0b\x0c+-.xX".contains(byte));
         let slow = numeric.take(4096).count();
-        let slow = if slow == 4096 || bytes.find_byte(0).is_some() { bytes.len() } else { slow };
+        let slow = if slow == 4096 || bytes.find_byte(0).is_some() {
+            bytes.len()
+        } else {
+            slow
+        };
         let steps = 1 + bytes.len() / 4096 + slow / 128;
         let before = self.instruction_steps.get();
         self.instruction_steps.set(before.max(steps));
-        self.budget.spend(steps.saturating_sub(before) * HOOK_INSTRUCTIONS as usize)?;
+        self.budget
+            .spend(steps.saturating_sub(before) * HOOK_INSTRUCTIONS as usize)?;
 
         // Lua hashes only a sample of a long string, and compares it with all others of that sample.
-        let sample =
-            bytes.iter().rev().step_by(bytes.len() / 32 + 1).take(bytes.len() / (bytes.len() / 32 + 1));
+        let sample = bytes
+            .iter()
+            .rev()
+            .step_by(bytes.len() / 32 + 1)
+            .take(bytes.len() / (bytes.len() / 32 + 1));
         let mut lookalikes = self.lookalikes.borrow_mut();
-        let count = lookalikes.entry((bytes.len(), sample.copied().collect())).or_default();
+        let count = lookalikes
+            .entry((bytes.len(), sample.copied().collect()))
+            .or_default();
         *count += 1;
         self.budget.spend(60 + *count * (1 + bytes.len() / 1024))
     }

@@ -22,7 +22,10 @@ pub(super) struct Source<'a> {
 impl<'a> Source<'a> {
     pub fn scan(script: &'a str) -> Result<Self, Error> {
         if script.len() > MAX_SCRIPT_BYTES {
-            return Err(Error::limit(format!("the script is longer than {} MiB", MAX_SCRIPT_BYTES >> 20)));
+            return Err(Error::limit(format!(
+                "the script is longer than {} MiB",
+                MAX_SCRIPT_BYTES >> 20
+            )));
         }
         let mut source = Self {
             text: String::with_capacity(script.len() + 64),
@@ -92,9 +95,8 @@ fn token_length(text: &str) -> usize {
     let bytes = text.as_bytes();
     let run = |keep: fn(&u8) -> bool| bytes.iter().take_while(|byte| keep(byte)).count();
     match bytes {
-        [b'-', b'-', ..] => {
-            long_bracket(&text[2..]).map_or_else(|| run(|byte| !b"\n\r".contains(byte)), |length| length + 2)
-        }
+        [b'-', b'-', ..] => long_bracket(&text[2..])
+            .map_or_else(|| run(|byte| !b"\n\r".contains(byte)), |length| length + 2),
         [b'[', ..] => long_bracket(text).unwrap_or(1),
         [quote @ (b'"' | b'\''), ..] => {
             let mut index = 1;
@@ -107,13 +109,19 @@ fn token_length(text: &str) -> usize {
         [b'.', b'.', ..] | [b':', b':', ..] => 2,
         [b'0'..=b'9', ..] => {
             let digits = run(|byte| byte.is_ascii_digit() || *byte == b'.');
-            let sign = if let [b'e' | b'E', b'+' | b'-', ..] = bytes[digits..] { 2 } else { 0 };
+            let sign = if let [b'e' | b'E', b'+' | b'-', ..] = bytes[digits..] {
+                2
+            } else {
+                0
+            };
             let tail = bytes[digits + sign..]
                 .iter()
                 .take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_');
             digits + sign + tail.count()
         }
-        [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => run(|byte| byte.is_ascii_alphanumeric() || *byte == b'_'),
+        [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
+            run(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
+        }
         [b' ' | b'\n', ..] => run(u8::is_ascii_whitespace),
         _ => text.chars().next().map_or(0, char::len_utf8),
     }
@@ -125,5 +133,8 @@ fn long_bracket(text: &str) -> Option<usize> {
     let level = after.len() - after.trim_start_matches('=').len();
     let body = after[level..].strip_prefix('[')?;
     let close = format!("]{}]", &after[..level]);
-    Some(body.find(&close).map_or(text.len(), |end| end + 2 * close.len()))
+    Some(
+        body.find(&close)
+            .map_or(text.len(), |end| end + 2 * close.len()),
+    )
 }

@@ -32,7 +32,10 @@ pub(super) fn as_number(value: &Value) -> Option<f64> {
 
 /// A number as gopher-lua's `tostring` gives it.
 pub(super) fn number_text(float: f64) -> String {
-    number::whole(float).map_or_else(|| number::general(float, None), |integer| integer.to_string())
+    number::whole(float).map_or_else(
+        || number::general(float, None),
+        |integer| integer.to_string(),
+    )
 }
 
 pub(super) fn coerce(value: &Value) -> Option<Text> {
@@ -47,5 +50,9 @@ pub(super) fn truthy(value: &Value) -> bool {
 }
 
 pub(super) fn type_name(value: &Value) -> &'static str {
-    if value.is_integer() { "number" } else { value.type_name() }
+    if value.is_integer() {
+        "number"
+    } else {
+        value.type_name()
+    }
 }

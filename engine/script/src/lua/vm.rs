@@ -32,14 +32,19 @@ impl Vm<'_> {
         self.session.verdict()?;
         self.spend(HOOK_INSTRUCTIONS as usize * self.session.instruction_steps())?;
         if self.lua.inspect_stack(MAX_CALL_DEPTH, |_| ()).is_some() {
-            return Err(Error::limit(format!("calls are nested more than {MAX_CALL_DEPTH} deep")));
+            return Err(Error::limit(format!(
+                "calls are nested more than {MAX_CALL_DEPTH} deep"
+            )));
         }
         self.check_memory()
     }
 
     fn check_memory(self) -> Result<(), Error> {
         if self.lua.used_memory() > MAX_MEMORY_BYTES {
-            return Err(Error::limit(format!("the script holds more than {} MiB", MAX_MEMORY_BYTES >> 20)));
+            return Err(Error::limit(format!(
+                "the script holds more than {} MiB",
+                MAX_MEMORY_BYTES >> 20
+            )));
         }
         Ok(())
     }
@@ -78,9 +83,15 @@ impl Vm<'_> {
 
     /// Turns a fault into the error that unwinds the script, keeping it if it is final.
     pub fn raise(self, fault: Fault) -> mlua::Error {
-        let line = (0..4).find_map(|level| self.lua.inspect_stack(level, |frame| frame.current_line())?);
+        let line = (0..4).find_map(|level| {
+            self.lua
+                .inspect_stack(level, |frame| frame.current_line())?
+        });
         let line = line.and_then(|line| u32::try_from(line).ok());
-        let error = self.spend(ERROR_STEPS).err().filter(|_| !matches!(fault, Fault::Own(_)));
+        let error = self
+            .spend(ERROR_STEPS)
+            .err()
+            .filter(|_| !matches!(fault, Fault::Own(_)));
         let error = error.unwrap_or_else(|| fault.into_error()).at(line);
         if error.kind != ErrorKind::Script {
             self.session.conclude(&error);

@@ -57,17 +57,34 @@ struct Spec {
 impl ClusterHealthCheck {
     pub fn parse(manifest: &Arc<Manifest>, warnings: &mut Vec<Problem>) -> Result<Self, Problem> {
         let origin = manifest.origin().key("spec");
-        let spec: Spec = parse_at(&structured_selector(manifest, warnings)?, &origin, "spec", warnings)?;
+        let spec: Spec = parse_at(
+            &structured_selector(manifest, warnings)?,
+            &origin,
+            "spec",
+            warnings,
+        )?;
         let today = format!("{}/v1beta1", kinds::LIB_GROUP);
         for (index, check) in spec.liveness_checks.iter().enumerate() {
             if check.source().is_some()
-                && let Some(reference) =
-                    check.liveness_source_ref.as_ref().filter(|it| it.api_version != *today)
+                && let Some(reference) = check
+                    .liveness_source_ref
+                    .as_ref()
+                    .filter(|it| it.api_version != *today)
             {
-                let at = origin.key("livenessChecks").index(index).key("livenessSourceRef").key("apiVersion");
-                let cause = format!("today's Sveltos fails a livenessSourceRef to {}", reference.api_version);
-                warnings
-                    .push(Problem::at(&at, cause).about(Concern::OtherVersion).help(format!("use {today}")));
+                let at = origin
+                    .key("livenessChecks")
+                    .index(index)
+                    .key("livenessSourceRef")
+                    .key("apiVersion");
+                let cause = format!(
+                    "today's Sveltos fails a livenessSourceRef to {}",
+                    reference.api_version
+                );
+                warnings.push(
+                    Problem::at(&at, cause)
+                        .about(Concern::OtherVersion)
+                        .help(format!("use {today}")),
+                );
             }
         }
         Ok(Self {
@@ -92,8 +109,10 @@ impl ClusterHealthCheck {
 impl Liveness {
     /// None unless it refers to a HealthCheck.
     pub fn source(&self) -> Option<ObjectKey> {
-        let reference =
-            self.liveness_source_ref.as_ref().filter(|_| self.kind == LivenessKind::HealthCheck)?;
+        let reference = self
+            .liveness_source_ref
+            .as_ref()
+            .filter(|_| self.kind == LivenessKind::HealthCheck)?;
         ((reference.group(), &*reference.kind) == (kinds::LIB_GROUP, "HealthCheck"))
             .then(|| SourceKind::Health.key(&reference.name))
     }
@@ -102,15 +121,31 @@ impl Liveness {
 impl Recipient {
     /// None unless it refers to a Secret.
     pub fn secret(&self) -> Option<ObjectKey> {
-        let reference =
-            self.notification_ref.as_ref().filter(|it| it.kind == "Secret" && it.api_version == "v1")?;
-        Some(ObjectKey::new("", "Secret", &reference.namespace, &reference.name))
+        let reference = self
+            .notification_ref
+            .as_ref()
+            .filter(|it| it.kind == "Secret" && it.api_version == "v1")?;
+        Some(ObjectKey::new(
+            "",
+            "Secret",
+            &reference.namespace,
+            &reference.name,
+        ))
     }
 }
 
 /// Where a notification goes.
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, Deserialize, schemars::JsonSchema,
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    serde::Serialize,
+    Deserialize,
+    schemars::JsonSchema,
 )]
 #[allow(missing_docs)]
 pub enum Channel {

@@ -37,8 +37,15 @@ impl ManagementClassifier {
             manifest: manifest.clone(),
             selectors: ResourceSelector::parse_list(entries, &at, "spec.matchResources", warnings)?,
             search: Digest::of(&(entries, &spec.classification_lua)),
-            script: Script { text: spec.classification_lua, origin: origin.key("classificationLua") },
-            labels: spec.classifier_labels.into_iter().map(|label| (label.key, label.value)).collect(),
+            script: Script {
+                text: spec.classification_lua,
+                origin: origin.key("classificationLua"),
+            },
+            labels: spec
+                .classifier_labels
+                .into_iter()
+                .map(|label| (label.key, label.value))
+                .collect(),
         })
     }
 
@@ -48,6 +55,8 @@ impl ManagementClassifier {
 
     /// Whether the object may be among those that it selects, or have been.
     pub fn reads(&self, key: &ObjectKey) -> bool {
-        self.selectors.iter().any(|selector| selector.group == key.group && selector.may_admit(key, None))
+        self.selectors
+            .iter()
+            .any(|selector| selector.group == key.group && selector.may_admit(key, None))
     }
 }

@@ -40,16 +40,20 @@ impl Automation {
         warnings: &mut Vec<Problem>,
     ) -> Result<Option<Self>, Problem> {
         let kind = &*manifest.key().kind;
-        Ok(Some(match (kind, SourceKind::named(kind), SourceKind::reported_by(kind)) {
-            ("EventTrigger", ..) => {
-                Self::Trigger(Arc::new(EventTrigger::parse(manifest, version, warnings)?))
-            }
-            ("ClusterHealthCheck", ..) => {
-                Self::Health(Arc::new(ClusterHealthCheck::parse(manifest, warnings)?))
-            }
-            (_, Some(kind), _) => Self::Source(Arc::new(Source::parse(kind, manifest, warnings)?)),
-            (_, _, Some(kind)) => Self::Report(Arc::new(Report::parse(kind, manifest)?)),
-            _ => return Ok(None),
-        }))
+        Ok(Some(
+            match (kind, SourceKind::named(kind), SourceKind::reported_by(kind)) {
+                ("EventTrigger", ..) => {
+                    Self::Trigger(Arc::new(EventTrigger::parse(manifest, version, warnings)?))
+                }
+                ("ClusterHealthCheck", ..) => {
+                    Self::Health(Arc::new(ClusterHealthCheck::parse(manifest, warnings)?))
+                }
+                (_, Some(kind), _) => {
+                    Self::Source(Arc::new(Source::parse(kind, manifest, warnings)?))
+                }
+                (_, _, Some(kind)) => Self::Report(Arc::new(Report::parse(kind, manifest)?)),
+                _ => return Ok(None),
+            },
+        ))
     }
 }

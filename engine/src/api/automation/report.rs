@@ -60,11 +60,17 @@ impl fmt::Display for HealthStatus {
 impl Matched {
     /// With its content, as `collectResources` asks.
     pub fn whole(object: Value) -> Self {
-        Self { reference: Self::reference_to(&object), content: Some(object) }
+        Self {
+            reference: Self::reference_to(&object),
+            content: Some(object),
+        }
     }
 
     pub fn named(object: &Value) -> Self {
-        Self { reference: Self::reference_to(object), content: None }
+        Self {
+            reference: Self::reference_to(object),
+            content: None,
+        }
     }
 
     pub fn reference_to(object: &Value) -> Reference {
@@ -86,7 +92,9 @@ impl Findings {
             Self::Health(judged) => (&[], judged),
             Self::Match(_) => (&[], &[]),
         };
-        matched.iter().chain(judged.iter().map(|entry| &entry.object))
+        matched
+            .iter()
+            .chain(judged.iter().map(|entry| &entry.object))
     }
 
     /// The fields of a report's spec that hold it.
@@ -95,15 +103,23 @@ impl Findings {
             Self::Match(matches) => json!({"match": matches}),
             Self::Events(matched) => {
                 let contents = matched.iter().filter_map(|object| object.content.as_ref());
-                let contents: String = contents.map(|content| format!("{content}{SEPARATOR}")).collect();
+                let contents: String = contents
+                    .map(|content| format!("{content}{SEPARATOR}"))
+                    .collect();
                 let references: Vec<_> = matched.iter().map(|object| &object.reference).collect();
                 let resources = (!contents.is_empty()).then(|| BASE64_STANDARD.encode(contents));
                 json!({"matchingResources": references, "resources": resources})
             }
             Self::Health(judged) => {
-                let entry = |ResourceHealth { object, status, message }: &ResourceHealth| {
-                    let resource =
-                        object.content.as_ref().map(|content| BASE64_STANDARD.encode(content.to_string()));
+                let entry = |ResourceHealth {
+                                 object,
+                                 status,
+                                 message,
+                             }: &ResourceHealth| {
+                    let resource = object
+                        .content
+                        .as_ref()
+                        .map(|content| BASE64_STANDARD.encode(content.to_string()));
                     let entry = json!({"objectRef": object.reference, "healthStatus": status, "message": message, "resource": resource});
                     crate::api::without_empty(entry)
                 };
@@ -156,13 +172,28 @@ impl Report {
                 let contents = collected(&spec.resources);
                 let with_content = |reference: Reference| {
                     let found = contents.iter().find(|object| object.reference == reference);
-                    found.cloned().unwrap_or(Matched { reference, content: None })
+                    found.cloned().unwrap_or(Matched {
+                        reference,
+                        content: None,
+                    })
                 };
-                Findings::Events(spec.matching_resources.into_iter().map(with_content).collect())
+                Findings::Events(
+                    spec.matching_resources
+                        .into_iter()
+                        .map(with_content)
+                        .collect(),
+                )
             }
             SourceKind::Health => {
-                let entry = |Status { object_ref, health_status, message }| ResourceHealth {
-                    object: Matched { reference: object_ref, content: None },
+                let entry = |Status {
+                                 object_ref,
+                                 health_status,
+                                 message,
+                             }| ResourceHealth {
+                    object: Matched {
+                        reference: object_ref,
+                        content: None,
+                    },
                     status: health_status,
                     message,
                 };
@@ -184,7 +215,9 @@ fn collected(encoded: &str) -> Vec<Matched> {
     let (mut rest, mut objects) = (&bytes[..], Vec::new());
     loop {
         let mut stream = serde_json::Deserializer::from_slice(rest).into_iter();
-        let Some(Ok(object)) = stream.next() else { return objects };
+        let Some(Ok(object)) = stream.next() else {
+            return objects;
+        };
         objects.push(Matched::whole(object));
         rest = rest[stream.byte_offset()..].trim_ascii_start();
         rest = rest.strip_prefix(SEPARATOR.as_bytes()).unwrap_or(rest);

@@ -59,8 +59,14 @@ impl ResourceSelector {
         field: &str,
         warnings: &mut Vec<Problem>,
     ) -> Result<Vec<Self>, Problem> {
-        let parse =
-            |(index, entry)| Self::parse(entry, origin.index(index), &format!("{field}[{index}]"), warnings);
+        let parse = |(index, entry)| {
+            Self::parse(
+                entry,
+                origin.index(index),
+                &format!("{field}[{index}]"),
+                warnings,
+            )
+        };
         entries.iter().enumerate().map(parse).collect()
     }
 
@@ -70,9 +76,21 @@ impl ResourceSelector {
         field: &str,
         warnings: &mut Vec<Problem>,
     ) -> Result<Self, Problem> {
-        let Spec { group, version, kind, namespace, name, label_filters, selector, evaluate, evaluate_cel } =
-            parse_at(entry, &origin, field, warnings)?;
-        let script = Script { text: evaluate, origin: origin.key("evaluate") };
+        let Spec {
+            group,
+            version,
+            kind,
+            namespace,
+            name,
+            label_filters,
+            selector,
+            evaluate,
+            evaluate_cel,
+        } = parse_at(entry, &origin, field, warnings)?;
+        let script = Script {
+            text: evaluate,
+            origin: origin.key("evaluate"),
+        };
         Ok(Self {
             group,
             version,
@@ -88,7 +106,11 @@ impl ResourceSelector {
     }
 
     pub fn request(&self) -> ListRequest {
-        ListRequest { group: self.group.clone(), kind: self.kind.clone(), namespace: self.namespace.clone() }
+        ListRequest {
+            group: self.group.clone(),
+            kind: self.kind.clone(),
+            namespace: self.namespace.clone(),
+        }
     }
 
     /// Whether the name and the labels of a listed object fit. Its scripts have yet to be asked.
@@ -110,7 +132,9 @@ impl ResourceSelector {
             }
             false => {
                 key.kind == self.kind
-                    && content.map_or(self.name.is_empty() || self.name == key.name, |it| self.admits(it))
+                    && content.map_or(self.name.is_empty() || self.name == key.name, |it| {
+                        self.admits(it)
+                    })
             }
         };
         fits && (self.namespace.is_empty() || self.namespace == key.namespace)
@@ -118,7 +142,10 @@ impl ResourceSelector {
 
     /// The text of its script and of its rules.
     pub fn code(&self) -> impl Iterator<Item = &Name> {
-        self.rules.iter().map(|rule| &rule.rule).chain([&self.script.text])
+        self.rules
+            .iter()
+            .map(|rule| &rule.rule)
+            .chain([&self.script.text])
     }
 }
 

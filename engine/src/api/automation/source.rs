@@ -152,7 +152,10 @@ impl Source {
             manifest: manifest.clone(),
             digest: Digest::of(&manifest.body()["spec"]),
             selectors: Vec::new(),
-            aggregate: Script { text: Name::default(), origin: manifest.origin().key("spec") },
+            aggregate: Script {
+                text: Name::default(),
+                origin: manifest.origin().key("spec"),
+            },
             collects: false,
             rule: Rule::Health { per_object: false },
         };
@@ -178,21 +181,29 @@ impl Source {
 
     /// Whether what it finds may depend on the status of the objects that `selector` gives.
     pub fn reads_status(&self, selector: &ResourceSelector) -> bool {
-        selector.code().chain([&self.aggregate.text]).any(|code| code.contains("status"))
+        selector
+            .code()
+            .chain([&self.aggregate.text])
+            .any(|code| code.contains("status"))
     }
 
     fn read_event_source(&mut self, warnings: &mut Vec<Problem>) -> Result<(), Problem> {
         let origin = self.manifest.origin().key("spec");
-        let (spec, old_script) = self.read_old_selector("resourceSelectors[].evaluate", warnings)?;
+        let (spec, old_script) =
+            self.read_old_selector("resourceSelectors[].evaluate", warnings)?;
         if let (Some(script), Some(selector)) = (old_script, self.selectors.first_mut()) {
             selector.script = script;
         }
         let spec: EventSourceSpec = parse_at(&spec, &origin, "spec", warnings)?;
         self.add_selectors(&spec.resource_selectors, &origin, "spec", warnings)?;
-        self.aggregate =
-            Script { text: spec.aggregated_selection, origin: origin.key("aggregatedSelection") };
+        self.aggregate = Script {
+            text: spec.aggregated_selection,
+            origin: origin.key("aggregatedSelection"),
+        };
         self.collects = spec.collect_resources;
-        self.rule = Rule::Events { criteria: spec.messaging_match_criteria };
+        self.rule = Rule::Events {
+            criteria: spec.messaging_match_criteria,
+        };
         Ok(())
     }
 
@@ -202,9 +213,13 @@ impl Source {
             self.read_old_selector("evaluateHealth, which loops over `resources`", warnings)?;
         let spec: HealthCheckSpec = parse_at(&spec, &origin, "spec", warnings)?;
         self.add_selectors(&spec.resource_selectors, &origin, "spec", warnings)?;
-        self.rule = Rule::Health { per_object: old_script.is_some() };
-        self.aggregate =
-            old_script.unwrap_or(Script { text: spec.evaluate_health, origin: origin.key("evaluateHealth") });
+        self.rule = Rule::Health {
+            per_object: old_script.is_some(),
+        };
+        self.aggregate = old_script.unwrap_or(Script {
+            text: spec.evaluate_health,
+            origin: origin.key("evaluateHealth"),
+        });
         self.collects = spec.collect_resources;
         let missing = match (self.selectors.is_empty(), self.aggregate.text.is_empty()) {
             (true, _) => "resourceSelectors",
@@ -238,25 +253,40 @@ impl Source {
                 ),
             };
             let help = format!("write {NEW}, with one list of resourceSelectors");
-            warnings.push(Problem::at(&origin.key(old), cause).about(Concern::OtherVersion).help(help));
+            warnings.push(
+                Problem::at(&origin.key(old), cause)
+                    .about(Concern::OtherVersion)
+                    .help(help),
+            );
         }
         for (index, entry) in spec.deployed_resource_constraints.iter().enumerate() {
             let (at, field) = (origin.key(old).index(index), format!("spec.{old}[{index}]"));
             if entry["kind"].is_null() {
                 constraints.push((parse_at(entry, &at, &field, warnings)?, at, field));
             } else {
-                self.selectors.push(ResourceSelector::parse(entry, at, &field, warnings)?);
+                self.selectors
+                    .push(ResourceSelector::parse(entry, at, &field, warnings)?);
             }
         }
         for (constraint, at, field) in constraints {
             self.add_selectors(&constraint.resource_selectors, &at, &field, warnings)?;
             if !constraint.aggregated_classification.is_empty() {
                 let origin = at.key("aggregatedClassification");
-                self.aggregate = Script { text: constraint.aggregated_classification, origin };
+                self.aggregate = Script {
+                    text: constraint.aggregated_classification,
+                    origin,
+                };
             }
         }
-        let labels = spec.classifier_labels.into_iter().map(|label| (label.key, label.value)).collect();
-        self.rule = Rule::Classifier { labels, versions: spec.kubernetes_version_constraints };
+        let labels = spec
+            .classifier_labels
+            .into_iter()
+            .map(|label| (label.key, label.value))
+            .collect();
+        self.rule = Rule::Classifier {
+            labels,
+            versions: spec.kubernetes_version_constraints,
+        };
         Ok(())
     }
 
@@ -267,8 +297,13 @@ impl Source {
         field: &str,
         warnings: &mut Vec<Problem>,
     ) -> Result<(), Problem> {
-        let (origin, field) = (parent.key("resourceSelectors"), format!("{field}.resourceSelectors"));
-        self.selectors.extend(ResourceSelector::parse_list(entries, &origin, &field, warnings)?);
+        let (origin, field) = (
+            parent.key("resourceSelectors"),
+            format!("{field}.resourceSelectors"),
+        );
+        self.selectors.extend(ResourceSelector::parse_list(
+            entries, &origin, &field, warnings,
+        )?);
         Ok(())
     }
 
@@ -278,16 +313,30 @@ impl Source {
         script_is_now: &str,
         warnings: &mut Vec<Problem>,
     ) -> Result<(Value, Option<Script>), Problem> {
-        let (mut spec, origin) = (self.manifest.body()["spec"].clone(), self.manifest.origin().key("spec"));
-        let Some(fields) = spec.as_object_mut().filter(|fields| fields.contains_key("kind")) else {
+        let (mut spec, origin) = (
+            self.manifest.body()["spec"].clone(),
+            self.manifest.origin().key("spec"),
+        );
+        let Some(fields) = spec
+            .as_object_mut()
+            .filter(|fields| fields.contains_key("kind"))
+        else {
             return Ok((spec, None));
         };
         let cause = format!("today's Sveltos has no spec.kind in a {}", self.key().kind);
-        let help =
-            format!("put group, version and kind into resourceSelectors, and script into {script_is_now}");
-        warnings.push(Problem::at(&origin.key("kind"), cause).about(Concern::OtherVersion).help(help));
+        let help = format!(
+            "put group, version and kind into resourceSelectors, and script into {script_is_now}"
+        );
+        warnings.push(
+            Problem::at(&origin.key("kind"), cause)
+                .about(Concern::OtherVersion)
+                .help(help),
+        );
         let selector = ["group", "version", "kind", "namespace", "labelFilters"];
-        let selector = selector.into_iter().filter_map(|field| fields.remove_entry(field)).collect();
+        let selector = selector
+            .into_iter()
+            .filter_map(|field| fields.remove_entry(field))
+            .collect();
         self.selectors.push(ResourceSelector::parse(
             &Value::Object(selector),
             origin.clone(),
@@ -296,7 +345,9 @@ impl Source {
         )?);
         let origin = origin.key("script");
         let script = fields.remove("script").filter(|script| !script.is_null());
-        let text = script.map(|script| parse_at(&script, &origin, "spec.script", warnings)).transpose()?;
+        let text = script
+            .map(|script| parse_at(&script, &origin, "spec.script", warnings))
+            .transpose()?;
         Ok((spec, text.map(|text| Script { text, origin })))
     }
 }
@@ -305,8 +356,14 @@ impl VersionConstraint {
     /// A constraint with fewer than three numbers is a range. None if either is no version.
     pub fn admits(&self, version: &str) -> Option<bool> {
         let numbers = |text: &str| -> Option<Vec<u64>> {
-            let core = text.trim().trim_start_matches('v').split(['-', '+']).next()?;
-            let parts = core.split('.').take_while(|part| !matches!(*part, "x" | "X" | "*"));
+            let core = text
+                .trim()
+                .trim_start_matches('v')
+                .split(['-', '+'])
+                .next()?;
+            let parts = core
+                .split('.')
+                .take_while(|part| !matches!(*part, "x" | "X" | "*"));
             parts.map(|part| part.parse().ok()).collect()
         };
         let (wanted, actual) = (numbers(&self.version)?, numbers(version)?);
@@ -343,7 +400,10 @@ mod tests {
         #[case] comparison: Comparison,
         #[case] admitted: Option<bool>,
     ) {
-        let constraint = VersionConstraint { version: version.into(), comparison };
+        let constraint = VersionConstraint {
+            version: version.into(),
+            comparison,
+        };
         assert_eq!(constraint.admits("v1.25.3+rke2r1"), admitted);
     }
 }

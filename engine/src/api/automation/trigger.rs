@@ -75,24 +75,40 @@ impl EventTrigger {
         version: SveltosVersion,
         warnings: &mut Vec<Problem>,
     ) -> Result<Self, Problem> {
-        let (mut raw, origin) = (manifest.body()["spec"].clone(), manifest.origin().key("spec"));
+        let (mut raw, origin) = (
+            manifest.body()["spec"].clone(),
+            manifest.origin().key("spec"),
+        );
         for field in ["sourceClusterSelector", "destinationClusterSelector"] {
             structure_selector(&mut raw, field, manifest, warnings)?;
         }
         let take = |field| raw.as_object_mut()?.remove_entry(field);
-        let profile =
-            Value::Object(TRIGGER_PROFILE_FIELDS.into_iter().filter_map(take).collect::<Map<_, _>>());
+        let profile = Value::Object(
+            TRIGGER_PROFILE_FIELDS
+                .into_iter()
+                .filter_map(take)
+                .collect::<Map<_, _>>(),
+        );
         let spec: Spec = parse_at(&raw, &origin, "spec", warnings)?;
         if spec.event_source_name.is_empty() {
             return Err(Problem::at(&origin, "spec: missing field `eventSourceName`").reworded());
         }
-        Profile::parse(&*manifest.edited(|body| body["spec"] = profile.clone())?, version, warnings)?;
+        Profile::parse(
+            &*manifest.edited(|body| body["spec"] = profile.clone())?,
+            version,
+            warnings,
+        )?;
         if !spec.patches_from.is_empty() {
             let cause = "Sveltos does not pass an EventTrigger's patchesFrom on to its profiles";
             warnings.push(Problem::at(&origin.key("patchesFrom"), cause).help("use `patches`"));
         }
         let choice = ClusterChoice::new(&spec.source_cluster_selector, &[], &Name::default());
-        Ok(Self { manifest: manifest.clone(), choice, spec, profile })
+        Ok(Self {
+            manifest: manifest.clone(),
+            choice,
+            spec,
+            profile,
+        })
     }
 
     pub fn key(&self) -> &Arc<ObjectKey> {

@@ -32,8 +32,13 @@ pub(crate) fn scramble_data(text: &str) -> String {
     let documents = fleet_twin_yaml::read(&Source::file("a Secret", text)).unwrap_or_default();
     match &documents[..] {
         [only] if only.value.is_object() => {
-            let decoy = Hidden::scalars(&only.value, "").decoy(&only.value, &PublicWords::default());
-            if text.starts_with('{') { decoy.to_string() } else { fleet_twin_yaml::write(&decoy) }
+            let decoy =
+                Hidden::scalars(&only.value, "").decoy(&only.value, &PublicWords::default());
+            if text.starts_with('{') {
+                decoy.to_string()
+            } else {
+                fleet_twin_yaml::write(&decoy)
+            }
         }
         _ => scramble(text),
     }
@@ -49,13 +54,23 @@ impl Hidden {
 
     fn decoy_at(&self, path: &mut String, value: &Value, public: &PublicWords) -> Value {
         match value {
-            Value::Array(items) => items.iter().map(|item| self.decoy_at(path, item, public)).collect(),
+            Value::Array(items) => items
+                .iter()
+                .map(|item| self.decoy_at(path, item, public))
+                .collect(),
             Value::Object(entries) => {
                 let mut decoy = Map::new();
                 for (key, entry) in entries {
                     let entry = within(path, key, |path| self.decoy_at(path, entry, public));
                     let is_secret = self.hides_key(key) && !public.has_key(key);
-                    decoy.insert(if is_secret { scramble(key) } else { key.clone() }, entry);
+                    decoy.insert(
+                        if is_secret {
+                            scramble(key)
+                        } else {
+                            key.clone()
+                        },
+                        entry,
+                    );
                 }
                 decoy.into()
             }
@@ -71,7 +86,9 @@ impl Hidden {
                 decoy.into()
             }
             Value::Number(number) if self.hides_line(path, &number.to_string()) => {
-                scramble(&number.to_string()).parse().map_or(Value::from(1), Value::Number)
+                scramble(&number.to_string())
+                    .parse()
+                    .map_or(Value::from(1), Value::Number)
             }
             Value::Null | Value::Bool(_) | Value::Number(_) => value.clone(),
         }
@@ -79,14 +96,18 @@ impl Hidden {
 
     /// A copy of `value` without anything hidden, for a template that refuses scrambled data.
     pub fn removed_from(&self, value: &Value) -> Value {
-        self.removed_at(&mut String::new(), value).unwrap_or_default()
+        self.removed_at(&mut String::new(), value)
+            .unwrap_or_default()
     }
 
     fn removed_at(&self, path: &mut String, value: &Value) -> Option<Value> {
         match value {
-            Value::Array(items) => {
-                Some(items.iter().filter_map(|item| self.removed_at(path, item)).collect())
-            }
+            Value::Array(items) => Some(
+                items
+                    .iter()
+                    .filter_map(|item| self.removed_at(path, item))
+                    .collect(),
+            ),
             Value::Object(entries) => {
                 let mut kept = Map::new();
                 for (key, entry) in entries.iter().filter(|(key, _)| !self.hides_key(key)) {
@@ -126,6 +147,9 @@ mod tests {
             hidden.decoy(&values, &PublicWords::of(".Values.vault")),
             json!({"vault": {"l2": 11}, "tls": true, "db": "pg://app:bcd@db"})
         );
-        assert_eq!(hidden.removed_from(&values), json!({"tls": true, "db": "pg://app:bcd@db"}));
+        assert_eq!(
+            hidden.removed_from(&values),
+            json!({"tls": true, "db": "pg://app:bcd@db"})
+        );
     }
 }

@@ -9,13 +9,21 @@ impl Hidden {
     /// Hides whatever `value` has and `decoy` lacks. Where the decoy has nothing to compare with, only `public`
     /// words stay readable, so a null decoy stands for a second rendering that failed.
     pub fn differences(value: &Value, decoy: &Value, public: &PublicWords) -> Self {
-        let mut comparison = Comparison { parts: Parts::default(), public };
+        let mut comparison = Comparison {
+            parts: Parts::default(),
+            public,
+        };
         comparison.compare(&mut String::new(), value, decoy);
         comparison.parts.into()
     }
 
     /// The [`differences`](Self::differences) of the document at `index` from its counterpart among `decoys`.
-    pub fn of_document(documents: &[&Value], index: usize, decoys: &[&Value], public: &PublicWords) -> Self {
+    pub fn of_document(
+        documents: &[&Value],
+        index: usize,
+        decoys: &[&Value],
+        public: &PublicWords,
+    ) -> Self {
         let document = documents[index];
         let is_namesake = |other: &&&Value| {
             document["metadata"]["name"].is_string()
@@ -23,9 +31,15 @@ impl Hidden {
                 && other["metadata"]["name"] == document["metadata"]["name"]
                 && other["metadata"]["namespace"] == document["metadata"]["namespace"]
         };
-        let in_same_place = if decoys.len() == documents.len() { decoys.get(index) } else { None };
-        let decoy =
-            in_same_place.filter(is_namesake).or_else(|| decoys.iter().find(is_namesake)).or(in_same_place);
+        let in_same_place = if decoys.len() == documents.len() {
+            decoys.get(index)
+        } else {
+            None
+        };
+        let decoy = in_same_place
+            .filter(is_namesake)
+            .or_else(|| decoys.iter().find(is_namesake))
+            .or(in_same_place);
         Self::differences(document, decoy.copied().unwrap_or(&Value::Null), public)
     }
 }
@@ -78,10 +92,17 @@ impl Comparison<'_> {
 /// The items that differ. Lists of one length are compared by position, which gives each item a counterpart.
 fn unmatched<'a, T: PartialEq>(items: &'a [T], others: &'a [T]) -> Vec<(&'a T, Option<&'a T>)> {
     if items.len() == others.len() {
-        let pairs = items.iter().zip(others).filter(|(item, other)| item != other);
+        let pairs = items
+            .iter()
+            .zip(others)
+            .filter(|(item, other)| item != other);
         return pairs.map(|(item, other)| (item, Some(other))).collect();
     }
-    items.iter().filter(|item| !others.contains(item)).map(|item| (item, None)).collect()
+    items
+        .iter()
+        .filter(|item| !others.contains(item))
+        .map(|item| (item, None))
+        .collect()
 }
 
 #[cfg(test)]

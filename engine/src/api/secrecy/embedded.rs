@@ -39,15 +39,25 @@ fn mask_document(text: String) -> String {
 }
 
 fn declares_a_secret(text: &str) -> bool {
-    let words: Vec<&str> = text.split(|c: char| !c.is_alphanumeric()).filter(|it| !it.is_empty()).collect();
+    let words: Vec<&str> = text
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|it| !it.is_empty())
+        .collect();
     words.windows(2).any(|pair| pair == ["kind", "Secret"])
-        && words.iter().any(|word| matches!(*word, "data" | "stringData"))
+        && words
+            .iter()
+            .any(|word| matches!(*word, "data" | "stringData"))
 }
 
 /// Returns whether the object, or an item of the List, had anything to mask.
 fn mask_object(object: &mut Value) -> bool {
     let mut has_masked = false;
-    for item in object.get_mut("items").and_then(Value::as_array_mut).into_iter().flatten() {
+    for item in object
+        .get_mut("items")
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten()
+    {
         has_masked |= mask_object(item);
     }
     if object["kind"] != "Secret" {
@@ -56,7 +66,9 @@ fn mask_object(object: &mut Value) -> bool {
     for field in ["data", "stringData"] {
         match object.get_mut(field) {
             None | Some(Value::Null) => continue,
-            Some(Value::Object(entries)) => entries.values_mut().for_each(|value| *value = MASK.into()),
+            Some(Value::Object(entries)) => {
+                entries.values_mut().for_each(|value| *value = MASK.into())
+            }
             Some(other) => *other = MASK.into(),
         }
         has_masked = true;
@@ -87,6 +99,9 @@ mod tests {
 
     #[test]
     fn a_reference_to_a_secret_stays() {
-        assert_eq!(mask_embedded_secrets("kind: Gateway\nspec: {refs: [{kind: Secret, name: data}]}"), None);
+        assert_eq!(
+            mask_embedded_secrets("kind: Gateway\nspec: {refs: [{kind: Secret, name: data}]}"),
+            None
+        );
     }
 }

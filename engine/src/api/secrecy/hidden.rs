@@ -44,7 +44,10 @@ impl Parts {
             if line.len() >= SHORTEST_UNIQUE_TEXT {
                 self.texts.insert(line.to_owned());
             } else {
-                self.texts_by_path.entry(path.to_owned()).or_default().insert(line.to_owned());
+                self.texts_by_path
+                    .entry(path.to_owned())
+                    .or_default()
+                    .insert(line.to_owned());
             }
         }
     }
@@ -80,7 +83,8 @@ impl Parts {
 
 impl From<Parts> for Hidden {
     fn from(parts: Parts) -> Self {
-        let is_empty = parts.texts.is_empty() && parts.texts_by_path.is_empty() && parts.keys.is_empty();
+        let is_empty =
+            parts.texts.is_empty() && parts.texts_by_path.is_empty() && parts.keys.is_empty();
         Self((!is_empty).then(|| Arc::new(parts)))
     }
 }
@@ -108,7 +112,11 @@ impl Hidden {
         parts.texts.extend(theirs.texts.iter().cloned());
         parts.keys.extend(theirs.keys.iter().cloned());
         for (path, texts) in &theirs.texts_by_path {
-            parts.texts_by_path.entry(path.clone()).or_default().extend(texts.iter().cloned());
+            parts
+                .texts_by_path
+                .entry(path.clone())
+                .or_default()
+                .extend(texts.iter().cloned());
         }
         parts.into()
     }
@@ -116,9 +124,18 @@ impl Hidden {
     /// Hides the same texts in every field, for data that may move to another path or into another object.
     #[must_use]
     pub fn in_every_field(&self) -> Self {
-        let Some(ours) = &self.0 else { return Self::default() };
-        let mut parts = Parts { keys: ours.keys.clone(), ..Parts::default() };
-        for text in ours.texts.iter().chain(ours.texts_by_path.values().flatten()) {
+        let Some(ours) = &self.0 else {
+            return Self::default();
+        };
+        let mut parts = Parts {
+            keys: ours.keys.clone(),
+            ..Parts::default()
+        };
+        for text in ours
+            .texts
+            .iter()
+            .chain(ours.texts_by_path.values().flatten())
+        {
             parts.add_text(text);
         }
         parts.into()
@@ -127,7 +144,9 @@ impl Hidden {
     /// Stops hiding the keys for which `is_public` holds.
     #[must_use]
     pub(crate) fn without_keys(&self, is_public: impl Fn(&str) -> bool) -> Self {
-        let Some(ours) = &self.0 else { return Self::default() };
+        let Some(ours) = &self.0 else {
+            return Self::default();
+        };
         let mut parts = Parts::clone(ours);
         parts.keys.retain(|key| !is_public(key));
         parts.into()
@@ -135,7 +154,9 @@ impl Hidden {
 
     /// Whether this key of a mapping is hidden.
     pub fn hides_key(&self, key: &str) -> bool {
-        self.0.as_ref().is_some_and(|parts| parts.keys.contains(key))
+        self.0
+            .as_ref()
+            .is_some_and(|parts| parts.keys.contains(key))
     }
 
     /// The key as a message may name it.
@@ -148,8 +169,14 @@ impl Hidden {
         let Some(parts) = &self.0 else { return false };
         let trimmed = line.trim();
         parts.texts.contains(trimmed)
-            || parts.texts_by_path.get(path).is_some_and(|texts| texts.contains(trimmed))
-            || parts.texts.iter().any(|text| text.len() >= SHORTEST_INSIDE_TEXT && line.contains(text))
+            || parts
+                .texts_by_path
+                .get(path)
+                .is_some_and(|texts| texts.contains(trimmed))
+            || parts
+                .texts
+                .iter()
+                .any(|text| text.len() >= SHORTEST_INSIDE_TEXT && line.contains(text))
     }
 
     /// Replaces each hidden key, scalar and line of a longer text, and the password of any URL.
@@ -197,17 +224,32 @@ impl Hidden {
                 masked += line;
             }
         }
-        if hides_a_line && !shows_a_line { MASK.to_owned() } else { masked }
+        if hides_a_line && !shows_a_line {
+            MASK.to_owned()
+        } else {
+            masked
+        }
     }
 
     /// Hidden keys become `<masked>`, `<masked> 2` and so on.
     fn mask_keys(&self, entries: &mut Map<String, Value>) {
-        let hidden: Vec<String> = entries.keys().filter(|key| self.hides_key(key)).cloned().collect();
-        let values: Vec<Value> = hidden.iter().filter_map(|key| entries.remove(key)).collect();
+        let hidden: Vec<String> = entries
+            .keys()
+            .filter(|key| self.hides_key(key))
+            .cloned()
+            .collect();
+        let values: Vec<Value> = hidden
+            .iter()
+            .filter_map(|key| entries.remove(key))
+            .collect();
         for value in values {
             // The mapping may have been masked before, on the other side of a diff.
             let number = entries.keys().filter(|key| key.starts_with(MASK)).count() + 1;
-            let key = if number == 1 { MASK.to_owned() } else { format!("{MASK} {number}") };
+            let key = if number == 1 {
+                MASK.to_owned()
+            } else {
+                format!("{MASK} {number}")
+            };
             entries.insert(key, value);
         }
     }
@@ -217,8 +259,12 @@ impl Hidden {
     pub fn mask_text(&self, message: &str) -> String {
         let mut message = mask_url_passwords(message).into_owned();
         let Some(parts) = &self.0 else { return message };
-        let mut texts: Vec<&String> =
-            parts.texts.iter().chain(parts.texts_by_path.values().flatten()).chain(&parts.keys).collect();
+        let mut texts: Vec<&String> = parts
+            .texts
+            .iter()
+            .chain(parts.texts_by_path.values().flatten())
+            .chain(&parts.keys)
+            .collect();
         texts.retain(|text| text.len() >= SHORTEST_INSIDE_TEXT);
         // The longest go first, or a short text would break up a longer one that holds it.
         texts.sort_by_key(|text| std::cmp::Reverse(text.len()));
@@ -240,7 +286,9 @@ pub(super) fn within<T>(path: &mut String, key: &str, visit: impl FnOnce(&mut St
 }
 
 pub(super) fn scalar_text(scalar: &Value) -> String {
-    scalar.as_str().map_or_else(|| scalar.to_string(), str::to_owned)
+    scalar
+        .as_str()
+        .map_or_else(|| scalar.to_string(), str::to_owned)
 }
 
 fn lines(text: &str) -> impl Iterator<Item = &str> {
@@ -265,13 +313,19 @@ mod tests {
         });
         hidden.mask(&mut derived);
         let file = "level: info\nkey: |\n  <masked>\n  <masked>\n";
-        assert_eq!(derived, json!({"zone": "east", "url": MASK, "b64": MASK, "file": file}));
+        assert_eq!(
+            derived,
+            json!({"zone": "east", "url": MASK, "b64": MASK, "file": file})
+        );
     }
 
     #[test]
     fn keys_are_masked_unless_they_are_usual_field_names() {
         let mut secret = json!({"adminPassword": "a", "tokens": {"t0k3n": "b", "other-one": "c"}});
         Hidden::scalars(&secret, "").mask(&mut secret);
-        assert_eq!(secret, json!({"adminPassword": MASK, "tokens": {MASK: MASK, "<masked> 2": MASK}}));
+        assert_eq!(
+            secret,
+            json!({"adminPassword": MASK, "tokens": {MASK: MASK, "<masked> 2": MASK}})
+        );
     }
 }

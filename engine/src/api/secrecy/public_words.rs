@@ -48,6 +48,8 @@ pub(super) fn is_field_name(key: &str) -> bool {
     }
     spaced.split([' ', '-', '_', '.', '/']).all(|word| {
         FIELD_WORDS.contains(word)
-            || word.strip_suffix('s').is_some_and(|singular| FIELD_WORDS.contains(singular))
+            || word
+                .strip_suffix('s')
+                .is_some_and(|singular| FIELD_WORDS.contains(singular))
     })
 }

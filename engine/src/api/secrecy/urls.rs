@@ -6,8 +6,18 @@ use std::ops::Range;
 use super::MASK;
 
 /// A query parameter holds a credential if its name ends in one of these.
-const SECRET_PARAMETERS: [&str; 10] =
-    ["password", "pass", "passwd", "pwd", "token", "secret", "signature", "sig", "apikey", "api_key"];
+const SECRET_PARAMETERS: [&str; 10] = [
+    "password",
+    "pass",
+    "passwd",
+    "pwd",
+    "token",
+    "secret",
+    "signature",
+    "sig",
+    "apikey",
+    "api_key",
+];
 /// The mask as Markdown and XML spell it.
 const ESCAPED_MASK: &str = "&lt;masked&gt;";
 
@@ -23,7 +33,10 @@ pub(super) fn replace_url_passwords(text: &str, replace: impl Fn(&str) -> String
     for (position, separator) in text.match_indices("://") {
         let start = position + separator.len();
         let url = until_end_of_url(&text[start..]);
-        for range in user_password(&text[..position], url).into_iter().chain(secret_parameters(url)) {
+        for range in user_password(&text[..position], url)
+            .into_iter()
+            .chain(secret_parameters(url))
+        {
             let password = &url[range.clone()];
             if start + range.start >= copied && !is_placeholder(password) {
                 replaced += &text[copied..start + range.start];
@@ -32,7 +45,11 @@ pub(super) fn replace_url_passwords(text: &str, replace: impl Fn(&str) -> String
             }
         }
     }
-    if copied == 0 { Cow::Borrowed(text) } else { Cow::Owned(replaced + &text[copied..]) }
+    if copied == 0 {
+        Cow::Borrowed(text)
+    } else {
+        Cow::Owned(replaced + &text[copied..])
+    }
 }
 
 /// A URL ends at white space or a quote, also where JSON has escaped these, and at the next URL.
@@ -55,7 +72,9 @@ fn until_end_of_url(text: &str) -> &str {
 fn user_password(before: &str, url: &str) -> Option<Range<usize>> {
     let is_web = before.ends_with("http") || before.ends_with("https");
     let first_at = url.find('@')?;
-    let end_of_host = url[first_at..].find(['/', '?', ',']).map_or(url.len(), |offset| first_at + offset);
+    let end_of_host = url[first_at..]
+        .find(['/', '?', ','])
+        .map_or(url.len(), |offset| first_at + offset);
     let end = url[..end_of_host].rfind('@')?;
     let (user, password) = url[..end].split_once(':').unwrap_or((&url[..end], ""));
     if user.contains(['/', '?', '#', '[']) {
@@ -64,8 +83,8 @@ fn user_password(before: &str, url: &str) -> Option<Range<usize>> {
     let after_digits = password.trim_start_matches(|c: char| c.is_ascii_digit());
     // Only these have paths with an `@`. In any other, `7/x` is a password.
     let is_path = after_digits.starts_with('/') && (is_web || before.ends_with("oci"));
-    let is_port =
-        after_digits.len() < password.len() && (is_path || after_digits.starts_with(['?', ',', '<']));
+    let is_port = after_digits.len() < password.len()
+        && (is_path || after_digits.starts_with(['?', ',', '<']));
     if is_port {
         return None;
     }
@@ -82,7 +101,9 @@ fn secret_parameters(url: &str) -> Vec<Range<usize>> {
     for parameter in url.split(['?', '&', ';', '#']) {
         if start > 0
             && let Some((name, value)) = parameter.split_once('=')
-            && SECRET_PARAMETERS.iter().any(|secret| name.to_ascii_lowercase().ends_with(secret))
+            && SECRET_PARAMETERS
+                .iter()
+                .any(|secret| name.to_ascii_lowercase().ends_with(secret))
         {
             let value_start = start + name.len() + 1;
             ranges.push(value_start..value_start + value.trim_end_matches(['\'', ',', ':']).len());
@@ -94,9 +115,13 @@ fn secret_parameters(url: &str) -> Vec<Range<usize>> {
 
 /// Whether the text only stands for a password, as a mask, a variable or the start of a template does.
 fn is_placeholder(text: &str) -> bool {
-    let is_variable =
-        (text.starts_with("$(") && text.ends_with(')')) || (text.starts_with("${") && text.ends_with('}'));
-    text.is_empty() || text.starts_with(MASK) || text == ESCAPED_MASK || text.starts_with("{{") || is_variable
+    let is_variable = (text.starts_with("$(") && text.ends_with(')'))
+        || (text.starts_with("${") && text.ends_with('}'));
+    text.is_empty()
+        || text.starts_with(MASK)
+        || text == ESCAPED_MASK
+        || text.starts_with("{{")
+        || is_variable
 }
 
 #[cfg(test)]
@@ -106,14 +131,29 @@ mod tests {
     use super::*;
 
     #[rstest]
-    #[case("pull https://bot:s3cret@h/charts failed", "pull https://bot:<masked>@h/charts failed")]
-    #[case("postgres://app:p/a@ss@db:5432/x@y", "postgres://app:<masked>@db:5432/x@y")]
+    #[case(
+        "pull https://bot:s3cret@h/charts failed",
+        "pull https://bot:<masked>@h/charts failed"
+    )]
+    #[case(
+        "postgres://app:p/a@ss@db:5432/x@y",
+        "postgres://app:<masked>@db:5432/x@y"
+    )]
     #[case("postgres://app:7/x@db/app", "postgres://app:<masked>@db/app")]
-    #[case("https://h?pass=a#access_token=b", "https://h?pass=<masked>#access_token=<masked>")]
-    #[case("redis://:123@a,redis://:456@b", "redis://:<masked>@a,redis://:<masked>@b")]
+    #[case(
+        "https://h?pass=a#access_token=b",
+        "https://h?pass=<masked>#access_token=<masked>"
+    )]
+    #[case(
+        "redis://:123@a,redis://:456@b",
+        "redis://:<masked>@a,redis://:<masked>@b"
+    )]
     #[case("https://me@corp.test:pw@h", "https://me@corp.test:<masked>@h")]
     #[case("https://ghp_abc@h/r.git", "https://<masked>@h/r.git")]
-    #[case("https://h/f?ref=main&private_token=abc: 404", "https://h/f?ref=main&private_token=<masked>: 404")]
+    #[case(
+        "https://h/f?ref=main&private_token=abc: 404",
+        "https://h/f?ref=main&private_token=<masked>: 404"
+    )]
     #[case(
         r#"{"a":"url: \"https://h?token=x\"\nb: c"}"#,
         r#"{"a":"url: \"https://h?token=<masked>\"\nb: c"}"#

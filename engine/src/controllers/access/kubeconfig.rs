@@ -14,7 +14,10 @@ const DEFAULT_LIFETIME: u64 = 365 * 24 * 3600;
 
 /// The Secret of the management cluster that holds a tenant's kubeconfig for a cluster.
 pub(super) fn kubeconfig_key(cluster: &ObjectKey, tenant: &Tenant) -> ObjectKey {
-    let hash = hashed(&format!("{}{}{}", cluster.name, tenant.namespace, tenant.name));
+    let hash = hashed(&format!(
+        "{}{}{}",
+        cluster.name, tenant.namespace, tenant.name
+    ));
     ObjectKey::new("", "Secret", &cluster.namespace, &format!("sveltos-{hash}"))
 }
 
@@ -23,8 +26,9 @@ impl State {
     pub(super) fn issue_kubeconfig(&mut self, cluster: ClusterId, request: &RoleRequest) {
         let (cluster, tenant) = (&self.clusters[cluster].key, &request.tenant);
         let key = kubeconfig_key(cluster, tenant);
-        let lifetime =
-            request.manifest.body()["spec"]["expirationSeconds"].as_u64().unwrap_or(DEFAULT_LIFETIME);
+        let lifetime = request.manifest.body()["spec"]["expirationSeconds"]
+            .as_u64()
+            .unwrap_or(DEFAULT_LIFETIME);
         let labels = json!({
             "projectsveltos.io/role-cluster": cluster.name,
             "projectsveltos.io/role-service-account-name": tenant.name,
@@ -44,18 +48,27 @@ impl State {
 
     /// Fails as a tenant's profile does on a cluster that no request has given it a kubeconfig for.
     pub fn require_kubeconfig(&self, cluster: ClusterId, tenant: &Tenant) -> Result<(), Failure> {
-        let is_requested = self.controllers.access.requests.values().any(|request| request.tenant == *tenant);
+        let is_requested = self
+            .controllers
+            .access
+            .requests
+            .values()
+            .any(|request| request.tenant == *tenant);
         let Tenant { namespace, name } = tenant;
         if self.settings.world == World::Open && !is_requested {
-            let cause =
-                format!("the rights of tenant {namespace}/{name} in managed clusters are not in the input");
+            let cause = format!(
+                "the rights of tenant {namespace}/{name} in managed clusters are not in the input"
+            );
             return Err(Failure::unknown(
                 UnknownKind::InputMissing,
                 cause,
                 "add its RoleRequest, and the ConfigMaps that hold its roles",
             ));
         }
-        if self.store.contains_key(&kubeconfig_key(&self.clusters[cluster].key, tenant)) {
+        if self
+            .store
+            .contains_key(&kubeconfig_key(&self.clusters[cluster].key, tenant))
+        {
             return Ok(());
         }
         Err(Failure::retriable(format!(

@@ -68,13 +68,17 @@ impl State {
         };
         let readers = access.readers.remove(key).unwrap_or_default();
         let all = self.clusters.ids().skip(1).take_while(|_| is_request);
-        all.chain(readers).for_each(|cluster| self.cluster_changed_for_access(cluster));
+        all.chain(readers)
+            .for_each(|cluster| self.cluster_changed_for_access(cluster));
     }
 
     pub(super) fn cluster_changed_for_access(&mut self, cluster: ClusterId) {
         let access = &self.controllers.access;
         if access.clusters.contains_key(&cluster)
-            || access.requests.values().any(|it| self.is_chosen(&it.choice, cluster))
+            || access
+                .requests
+                .values()
+                .any(|it| self.is_chosen(&it.choice, cluster))
         {
             self.wake_at(Wake::Access(cluster), self.now + Span::millis(1));
         }
@@ -82,13 +86,15 @@ impl State {
 
     /// A retry that failed as before is parked until the cluster is healed or edited.
     pub(super) fn observe_for_access(&mut self, cluster: ClusterId, change: &Change) {
-        if matches!(change, Change::Fault { .. } | Change::Resource { by_hand: true, .. })
-            && self
-                .controllers
-                .access
-                .clusters
-                .get(&cluster)
-                .is_some_and(|it| !it.failures.is_empty() || it.is_running)
+        if matches!(
+            change,
+            Change::Fault { .. } | Change::Resource { by_hand: true, .. }
+        ) && self
+            .controllers
+            .access
+            .clusters
+            .get(&cluster)
+            .is_some_and(|it| !it.failures.is_empty() || it.is_running)
         {
             self.wake_at(Wake::Access(cluster), self.now + RETRY);
         }
@@ -97,15 +103,21 @@ impl State {
     /// The writes under way were dropped.
     pub(super) fn resume_access(&mut self) {
         let clusters = self.controllers.access.clusters.iter_mut();
-        let dropped: Vec<_> =
-            clusters.filter_map(|(id, it)| std::mem::take(&mut it.is_running).then_some(*id)).collect();
-        dropped.into_iter().for_each(|cluster| self.cluster_changed_for_access(cluster));
+        let dropped: Vec<_> = clusters
+            .filter_map(|(id, it)| std::mem::take(&mut it.is_running).then_some(*id))
+            .collect();
+        dropped
+            .into_iter()
+            .for_each(|cluster| self.cluster_changed_for_access(cluster));
     }
 
     pub(super) fn reconcile_access(&mut self, cluster: ClusterId) {
         let slot = &self.clusters[cluster];
-        let (is_gone, is_ready, is_paused) =
-            (slot.cached.is_none() || slot.deleting, slot.is_ready(), slot.is_paused());
+        let (is_gone, is_ready, is_paused) = (
+            slot.cached.is_none() || slot.deleting,
+            slot.is_ready(),
+            slot.is_paused(),
+        );
         let standing = self.standing(cluster);
         standing.is_stale = standing.is_running;
         if standing.is_running {
@@ -130,14 +142,26 @@ impl State {
 
     /// A request that is deleted while the cluster is paused leaves everything behind.
     fn abandon_deleted(&mut self, cluster: ClusterId) {
-        let Access { requests, clusters, .. } = &mut self.controllers.access;
+        let Access {
+            requests, clusters, ..
+        } = &mut self.controllers.access;
         let standing = clusters.entry(cluster).or_default();
-        let deleted: Vec<_> = standing.grants.extract_if(.., |key, _| !requests.contains_key(key)).collect();
-        standing.written.retain(|_, (_, request)| deleted.iter().all(|(key, _)| key != request));
-        standing.failures.retain(|request, _| requests.contains_key(request));
+        let deleted: Vec<_> = standing
+            .grants
+            .extract_if(.., |key, _| !requests.contains_key(key))
+            .collect();
         standing
-            .kubeconfigs
-            .retain(|tenant| standing.grants.values().any(|grant| grant.request.tenant == *tenant));
+            .written
+            .retain(|_, (_, request)| deleted.iter().all(|(key, _)| key != request));
+        standing
+            .failures
+            .retain(|request, _| requests.contains_key(request));
+        standing.kubeconfigs.retain(|tenant| {
+            standing
+                .grants
+                .values()
+                .any(|grant| grant.request.tenant == *tenant)
+        });
         for (key, _) in deleted {
             self.set_stall(cluster, &key, None);
             self.note(format!(
@@ -151,7 +175,10 @@ impl State {
         let mut failures = BTreeMap::new();
         let mut before = std::mem::take(&mut self.standing(cluster).grants);
         for (key, request) in self.controllers.access.requests.clone() {
-            let (held, matches) = (before.remove(&key), self.is_chosen(&request.choice, cluster));
+            let (held, matches) = (
+                before.remove(&key),
+                self.is_chosen(&request.choice, cluster),
+            );
             let grant = match (matches, is_paused(&request.manifest)) {
                 (_, true) => held,
                 (false, _) if request.follows_selector => None,
@@ -165,7 +192,9 @@ impl State {
                     held
                 }),
             };
-            self.standing(cluster).grants.extend(grant.map(|grant| (key, grant)));
+            self.standing(cluster)
+                .grants
+                .extend(grant.map(|grant| (key, grant)));
         }
         failures
     }
@@ -174,7 +203,13 @@ impl State {
         if let Failure::Unknown(unknown) = &failure
             && self.standing(cluster).doubts.insert(unknown.clone())
         {
-            self.emit(cluster, Change::Unknown { scope: UnknownScope::Cluster, unknown: unknown.clone() });
+            self.emit(
+                cluster,
+                Change::Unknown {
+                    scope: UnknownScope::Cluster,
+                    unknown: unknown.clone(),
+                },
+            );
         }
         failure.message().into()
     }
@@ -186,15 +221,19 @@ impl State {
         let served = standing.grants.iter().filter(|(key, grant)| {
             !failures.contains_key(*key) || standing.kubeconfigs.contains(&grant.request.tenant)
         });
-        let served: BTreeMap<_, _> =
-            served.map(|(_, grant)| (grant.request.tenant.clone(), grant.request.clone())).collect();
+        let served: BTreeMap<_, _> = served
+            .map(|(_, grant)| (grant.request.tenant.clone(), grant.request.clone()))
+            .collect();
         let had = std::mem::replace(&mut standing.kubeconfigs, served.keys().cloned().collect());
         let wait = match standing.is_stale {
             true => Some(Span::millis(1)),
             false => (!failures.is_empty() && failures != before).then_some(RETRY),
         };
         for tenant in had.iter().filter(|tenant| !served.contains_key(*tenant)) {
-            self.delete(&Arc::new(kubeconfig_key(&self.clusters[cluster].key, tenant)), Writer::Controller);
+            self.delete(
+                &Arc::new(kubeconfig_key(&self.clusters[cluster].key, tenant)),
+                Writer::Controller,
+            );
             self.news(cluster);
         }
         for (_, request) in served.iter().filter(|(tenant, _)| !had.contains(*tenant)) {
@@ -204,14 +243,20 @@ impl State {
         for key in before.keys().chain(failures.keys()) {
             self.set_failure(cluster, key, failures.get(key).cloned());
         }
-        wait.into_iter().for_each(|wait| self.wake_at(Wake::Access(cluster), self.now + wait));
+        wait.into_iter()
+            .for_each(|wait| self.wake_at(Wake::Access(cluster), self.now + wait));
     }
 
     pub(super) fn role_request_status(&self, request: &RoleRequest) -> Value {
         let key = request.manifest.key();
-        let matching = || self.clusters.ids().filter(|cluster| self.is_chosen(&request.choice, *cluster));
+        let matching = || {
+            self.clusters
+                .ids()
+                .filter(|cluster| self.is_chosen(&request.choice, *cluster))
+        };
         let standing = |cluster: ClusterId| self.controllers.access.clusters.get(&cluster);
-        let is_held = |cluster| standing(cluster).is_some_and(|standing| standing.grants.contains_key(key));
+        let is_held =
+            |cluster| standing(cluster).is_some_and(|standing| standing.grants.contains_key(key));
         let concerned = self
             .clusters
             .ids()

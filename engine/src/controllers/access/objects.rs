@@ -43,13 +43,24 @@ impl Wanted {
         let mut shared: BTreeMap<(bool, ObjectKey), Shared<'_>> = BTreeMap::new();
         for (key, Grant { request, roles }) in grants {
             let account = (false, request.tenant.account());
-            shared.entry(account).or_insert(Shared { role: None, owners: Vec::new() }).owners.push(request);
+            shared
+                .entry(account)
+                .or_insert(Shared {
+                    role: None,
+                    owners: Vec::new(),
+                })
+                .owners
+                .push(request);
             for entry @ (role, source) in roles {
                 let place = (true, ObjectKey::clone(role.key()));
-                let known = shared.entry(place).or_insert(Shared { role: Some(entry), owners: Vec::new() });
+                let known = shared.entry(place).or_insert(Shared {
+                    role: Some(entry),
+                    owners: Vec::new(),
+                });
                 match known.role.filter(|(_, theirs)| theirs != source) {
                     Some((_, theirs)) => {
-                        let message = format!("conflict: {} is deployed because of {theirs}", role.key());
+                        let message =
+                            format!("conflict: {} is deployed because of {theirs}", role.key());
                         wanted.conflicts.insert(key.clone(), message.into());
                     }
                     None => known.owners.push(request),
@@ -65,10 +76,14 @@ impl Wanted {
                 ));
             }
             match objects(&key, role, &owners, last) {
-                Ok(objects) => {
-                    wanted.objects.extend(objects.into_iter().map(|object| (owner.clone(), object)))
+                Ok(objects) => wanted
+                    .objects
+                    .extend(objects.into_iter().map(|object| (owner.clone(), object))),
+                Err(problem) => {
+                    _ = wanted
+                        .conflicts
+                        .insert(owner.clone(), problem.to_string().into())
                 }
-                Err(problem) => _ = wanted.conflicts.insert(owner.clone(), problem.to_string().into()),
             }
         }
         wanted
@@ -91,7 +106,11 @@ fn objects(
     metadata["ownerReferences"] = owners.iter().map(reference).collect();
     let Some((role, source)) = role else {
         let account = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata});
-        return Ok(vec![Manifest::new(account, origin.clone(), Hidden::default())?]);
+        return Ok(vec![Manifest::new(
+            account,
+            origin.clone(),
+            Hidden::default(),
+        )?]);
     };
     metadata["annotations"] = json!({
         "projectsveltos.io/reference-kind": source.kind,
@@ -107,20 +126,38 @@ fn objects(
         "subjects": [{"kind": "ServiceAccount", "namespace": account.namespace, "name": account.name}],
     });
     let role = role.merge_patched(&json!({"metadata": metadata}), role.origin())?;
-    Ok(vec![role, Manifest::new(binding, origin.clone(), Hidden::default())?])
+    Ok(vec![
+        role,
+        Manifest::new(binding, origin.clone(), Hidden::default())?,
+    ])
 }
 
 /// A reference to something that is not there is skipped, and so is whatever is no role.
-fn read_roles(scope: &mut Scope<'_>, request: &RoleRequest) -> Result<Vec<(Arc<Manifest>, Key)>, Failure> {
+fn read_roles(
+    scope: &mut Scope<'_>,
+    request: &RoleRequest,
+) -> Result<Vec<(Arc<Manifest>, Key)>, Failure> {
     let mut roles = Vec::new();
     for (index, reference) in request.roles.iter().enumerate() {
-        let origin = request.manifest.origin().key("spec").key("roleRefs").index(index);
-        let (namespace, name) = scope.expand_reference(&reference.namespace, &reference.name, &origin)?;
-        let Some(source) = scope.data_object(&reference.kind.key(&namespace, &name))? else { continue };
-        let objects =
-            if reference.kind.is_role() { vec![source.clone()] } else { scope.plain_objects(&source)? };
-        let is_role =
-            |key: &ObjectKey| key.group == kinds::RBAC_GROUP && matches!(&*key.kind, "Role" | "ClusterRole");
+        let origin = request
+            .manifest
+            .origin()
+            .key("spec")
+            .key("roleRefs")
+            .index(index);
+        let (namespace, name) =
+            scope.expand_reference(&reference.namespace, &reference.name, &origin)?;
+        let Some(source) = scope.data_object(&reference.kind.key(&namespace, &name))? else {
+            continue;
+        };
+        let objects = if reference.kind.is_role() {
+            vec![source.clone()]
+        } else {
+            scope.plain_objects(&source)?
+        };
+        let is_role = |key: &ObjectKey| {
+            key.group == kinds::RBAC_GROUP && matches!(&*key.kind, "Role" | "ClusterRole")
+        };
         roles.extend(
             objects
                 .into_iter()
@@ -140,8 +177,16 @@ impl State {
         let mut scope = self.cluster_scope(cluster);
         let roles = read_roles(&mut scope, request);
         for key in scope.into_reads() {
-            self.controllers.access.readers.entry(key).or_default().insert(cluster);
+            self.controllers
+                .access
+                .readers
+                .entry(key)
+                .or_default()
+                .insert(cluster);
         }
-        Ok(Grant { request: request.clone(), roles: roles? })
+        Ok(Grant {
+            request: request.clone(),
+            roles: roles?,
+        })
     }
 }

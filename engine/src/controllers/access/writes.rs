@@ -26,15 +26,28 @@ impl State {
         failures: &mut BTreeMap<Key, Name>,
     ) -> Vec<Write> {
         let standing = self.standing(cluster);
-        let Wanted { objects, conflicts, notes } = Wanted::of(&standing.grants);
+        let Wanted {
+            objects,
+            conflicts,
+            notes,
+        } = Wanted::of(&standing.grants);
         failures.extend(conflicts);
-        let stale =
-            standing.written.iter().filter(|(key, _)| objects.iter().all(|(_, object)| object.key() != *key));
+        let stale = standing
+            .written
+            .iter()
+            .filter(|(key, _)| objects.iter().all(|(_, object)| object.key() != *key));
         let deletions: Vec<_> = stale
-            .map(|(key, (_, request))| Write { request: request.clone(), key: key.clone(), manifest: None })
+            .map(|(key, (_, request))| Write {
+                request: request.clone(),
+                key: key.clone(),
+                manifest: None,
+            })
             .collect();
         let is_new = |object: &Manifest| {
-            standing.written.get(object.key()).is_none_or(|(digest, _)| *digest != object.digest())
+            standing
+                .written
+                .get(object.key())
+                .is_none_or(|(digest, _)| *digest != object.digest())
         };
         let applies = objects.into_iter().filter(|(_, object)| is_new(object));
         let applies = applies.map(|(request, object)| Write {
@@ -63,7 +76,12 @@ pub(super) async fn write(
         claim: None,
     };
     let (stamp, mut stopped) = (Arc::new(stamp), BTreeSet::new());
-    for Write { request, key, manifest } in writes {
+    for Write {
+        request,
+        key,
+        manifest,
+    } in writes
+    {
         if stopped.contains(&request) {
             continue;
         }
@@ -74,7 +92,10 @@ pub(super) async fn write(
         let result = task.call(cluster, operation).await;
         task.with(|state| match (result, manifest) {
             (Ok(_), Some(manifest)) => {
-                _ = state.standing(cluster).written.insert(key, (manifest.digest(), request))
+                _ = state
+                    .standing(cluster)
+                    .written
+                    .insert(key, (manifest.digest(), request))
             }
             (Ok(_), None) => _ = state.standing(cluster).written.remove(&key),
             (Err(error), _) => {

@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::World;
-use crate::api::{Findings, HealthStatus, Matched, Reference, ResourceSelector, Rule, Source, kinds};
+use crate::api::{
+    Findings, HealthStatus, Matched, Reference, ResourceSelector, Rule, Source, kinds,
+};
 use crate::controllers::listing::Listings;
 use crate::event::{ClusterId, Unknown, UnknownKind};
 use crate::job::Gap;
@@ -17,14 +19,30 @@ impl State {
             .unknown_profiles
             .get(&cluster)
             .filter(|_| !source.selectors.is_empty())?;
-        let cause = format!("{} may read what profile {profile} deploys, which is not known", source.key());
-        Some(Unknown::new(UnknownKind::ClusterState, cause, "supply what that profile lacks"))
+        let cause = format!(
+            "{} may read what profile {profile} deploys, which is not known",
+            source.key()
+        );
+        Some(Unknown::new(
+            UnknownKind::ClusterState,
+            cause,
+            "supply what that profile lacks",
+        ))
     }
 
     /// Why a real cluster might hold objects that the listings lack.
-    pub(super) fn missing_objects(&mut self, source: &Source, listings: &Listings) -> Option<Unknown> {
+    pub(super) fn missing_objects(
+        &mut self,
+        source: &Source,
+        listings: &Listings,
+    ) -> Option<Unknown> {
         let (key, kind) = (source.key(), source.kind());
-        let gap = |gap| source.selectors.iter().find_map(|selector| listings.of(selector).gap(gap));
+        let gap = |gap| {
+            source
+                .selectors
+                .iter()
+                .find_map(|selector| listings.of(selector).gap(gap))
+        };
         if let Some(unknown) = gap(Gap::Workloads) {
             return Some(Unknown::new(
                 UnknownKind::ClusterState,
@@ -37,8 +55,10 @@ impl State {
             let cause = format!(
                 "{key} reads objects inside clusters, and the input shows only those that profiles deploy"
             );
-            let help =
-                format!("add the output of `kubectl get {}s -A -o yaml`", kind.report_kind().to_lowercase());
+            let help = format!(
+                "add the output of `kubectl get {}s -A -o yaml`",
+                kind.report_kind().to_lowercase()
+            );
             return Some(Unknown::new(UnknownKind::ClusterState, cause, help));
         }
         if gap(Gap::ChartObjects).is_some() {
@@ -46,12 +66,26 @@ impl State {
                 "{key} sees only the workloads of a chart's model; give the chart's `path` if its other objects may match"
             ));
         }
-        source.selectors.iter().for_each(|selector| self.note_kubernetes_own(source, selector, listings));
+        source
+            .selectors
+            .iter()
+            .for_each(|selector| self.note_kubernetes_own(source, selector, listings));
         None
     }
 
-    fn note_kubernetes_own(&mut self, source: &Source, selector: &ResourceSelector, listings: &Listings) {
-        let listed = || listings.of(selector).objects.iter().map(Matched::reference_to);
+    fn note_kubernetes_own(
+        &mut self,
+        source: &Source,
+        selector: &ResourceSelector,
+        listings: &Listings,
+    ) {
+        let listed = || {
+            listings
+                .of(selector)
+                .objects
+                .iter()
+                .map(Matched::reference_to)
+        };
         let mut lacking = kubernetes_own(&selector.kind);
         lacking.retain(|object| {
             let own = Matched::reference_to(object);
@@ -59,8 +93,10 @@ impl State {
                 && (selector.namespace.is_empty() || own.namespace == selector.namespace)
                 && listed().all(|other| other != own)
         });
-        if let Some(object) =
-            self.select(selector, &lacking).ok().and_then(|selected| selected.first().copied())
+        if let Some(object) = self
+            .select(selector, &lacking)
+            .ok()
+            .and_then(|selected| selected.first().copied())
         {
             let Reference { kind, name, .. } = Matched::reference_to(object);
             self.note(format!(
@@ -85,19 +121,28 @@ impl State {
         (source, listings): (&Source, &Listings),
         findings: &Findings,
     ) -> Option<Unknown> {
-        let mut code =
-            source.selectors.iter().flat_map(ResourceSelector::code).chain([&source.aggregate.text]);
-        let later =
-            code.any(|code| code.contains("restartCount")).then(|| listings.after_many_restarts())??;
-        self.find(cluster, source, &later).ok().is_none_or(|later| gist(&later) != gist(findings)).then(
-            || {
+        let mut code = source
+            .selectors
+            .iter()
+            .flat_map(ResourceSelector::code)
+            .chain([&source.aggregate.text]);
+        let later = code
+            .any(|code| code.contains("restartCount"))
+            .then(|| listings.after_many_restarts())??;
+        self.find(cluster, source, &later)
+            .ok()
+            .is_none_or(|later| gist(&later) != gist(findings))
+            .then(|| {
                 let cause = format!(
                     "{} counts the restarts of a pod that crashes, which are not simulated",
                     source.key()
                 );
-                Unknown::new(UnknownKind::ClusterState, cause, "look for the waiting reason CrashLoopBackOff")
-            },
-        )
+                Unknown::new(
+                    UnknownKind::ClusterState,
+                    cause,
+                    "look for the waiting reason CrashLoopBackOff",
+                )
+            })
     }
 }
 
@@ -108,27 +153,35 @@ pub(super) fn missing_status(source: &Source, listings: &Listings) -> Option<Unk
         let marks = ["projectsveltos.io/hash", "meta.helm.sh/release-name"];
         object["status"].is_null() && marks.iter().any(|mark| !annotations[mark].is_null())
     };
-    source.selectors.iter().filter(|selector| source.reads_status(selector)).find_map(|selector| {
-        let listing = listings.of(selector);
-        let unknown = listing.gap(Gap::Status)?;
-        listing.admitted(selector).any(lacks_status).then(|| {
-            let cause =
-                format!("{} reads {} objects, whose status is not simulated", source.key(), selector.kind);
-            Unknown::new(
-                UnknownKind::ClusterState,
-                cause,
-                format!("write a status into their manifests, or {}", unknown.help),
-            )
+    source
+        .selectors
+        .iter()
+        .filter(|selector| source.reads_status(selector))
+        .find_map(|selector| {
+            let listing = listings.of(selector);
+            let unknown = listing.gap(Gap::Status)?;
+            listing.admitted(selector).any(lacks_status).then(|| {
+                let cause = format!(
+                    "{} reads {} objects, whose status is not simulated",
+                    source.key(),
+                    selector.kind
+                );
+                Unknown::new(
+                    UnknownKind::ClusterState,
+                    cause,
+                    format!("write a status into their manifests, or {}", unknown.help),
+                )
+            })
         })
-    })
 }
 
 pub(super) fn missing_fields(source: &Source, listings: &Listings) -> Option<Unknown> {
     let reader = source.key().to_string();
-    source
-        .selectors
-        .iter()
-        .find_map(|selector| listings.of(selector).blind_spot(&reader, selector, &source.aggregate))
+    source.selectors.iter().find_map(|selector| {
+        listings
+            .of(selector)
+            .blind_spot(&reader, selector, &source.aggregate)
+    })
 }
 
 /// The objects of this kind that every real cluster has, as far as a selector can tell them apart.
@@ -139,7 +192,9 @@ fn kubernetes_own(kind: &str) -> Vec<Value> {
     };
     let labels = json!({"component": "apiserver", "provider": "kubernetes"});
     match kind {
-        "Namespace" => ["kube-system", "default", "kube-public", "kube-node-lease"].map(namespace).into(),
+        "Namespace" => ["kube-system", "default", "kube-public", "kube-node-lease"]
+            .map(namespace)
+            .into(),
         "Service" => vec![json!({
             "apiVersion": "v1",
             "kind": "Service",

@@ -10,24 +10,32 @@ impl State {
     /// An event that no source in the cluster asks for is lost.
     pub fn receive_cloud_event(&mut self, cluster: ClusterId, nats_subject: &str, event: &Value) {
         let matches = |source: &Source| match &source.rule {
-            Rule::Events { criteria } => {
-                criteria.iter().any(|criterion| meets(criterion, nats_subject, event))
-            }
+            Rule::Events { criteria } => criteria
+                .iter()
+                .any(|criterion| meets(criterion, nats_subject, event)),
             _ => false,
         };
         let agent = self.controllers.agents.clusters.get_mut(&cluster);
-        let watches = agent.into_iter().flat_map(|agent| agent.watches.values_mut());
+        let watches = agent
+            .into_iter()
+            .flat_map(|agent| agent.watches.values_mut());
         let mut takers = Vec::new();
         for watch in watches.filter(|watch| watch.installed && matches(&watch.source)) {
             watch.inbox.push(event.clone());
             takers.push(watch.source.key().clone());
         }
-        let about = format!("a CloudEvent of type {} about {}", event["type"], event["subject"]);
+        let about = format!(
+            "a CloudEvent of type {} about {}",
+            event["type"], event["subject"]
+        );
         if takers.is_empty() {
-            let text = format!("{about} is lost: no EventSource that has reached the cluster asks for it");
+            let text =
+                format!("{about} is lost: no EventSource that has reached the cluster asks for it");
             self.emit(cluster, Change::Note { text: text.into() });
         }
-        takers.iter().for_each(|source| self.tell(cluster, source, format!("receives {about}")));
+        takers
+            .iter()
+            .for_each(|source| self.tell(cluster, source, format!("receives {about}")));
         self.schedule_agent(cluster);
     }
 }

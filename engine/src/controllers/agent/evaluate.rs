@@ -21,15 +21,21 @@ impl State {
     ) -> Result<Findings, Failure> {
         let labels = &source.manifest.body()["metadata"]["labels"];
         if !labels[TENANT_NAME].is_null() {
-            let cause = format!("{} reads with a tenant's rights, which is not modelled", source.key());
+            let cause = format!(
+                "{} reads with a tenant's rights, which is not modelled",
+                source.key()
+            );
             return Err(Failure::unknown(
                 UnknownKind::Unsupported,
                 cause,
                 "remove its serviceaccount labels to read with full rights",
             ));
         }
-        let has_given =
-            self.controllers.agents.watch(cluster, source.key()).is_some_and(|watch| watch.has_given());
+        let has_given = self
+            .controllers
+            .agents
+            .watch(cluster, source.key())
+            .is_some_and(|watch| watch.has_given());
         if let Rule::Classifier { versions, .. } = &source.rule {
             match self.meets_versions(cluster, source, versions) {
                 Ok(true) => {}
@@ -40,15 +46,23 @@ impl State {
                 Err(failure) => return Err(failure),
             }
         }
-        if let Some(unknown) = missing_status(source, listings).or_else(|| missing_fields(source, listings)) {
+        if let Some(unknown) =
+            missing_status(source, listings).or_else(|| missing_fields(source, listings))
+        {
             return Err(Failure::Unknown(unknown));
         }
         let findings = self.find(cluster, source, listings)?;
         // More objects cannot undo a match that only needs some to be there.
         let is_certain = findings == Findings::Match(true) && source.aggregate.text.is_empty();
-        let missing = self.missing_objects(source, listings).filter(|_| !has_given);
-        let missing = missing.or_else(|| self.restarts_matter(cluster, (source, listings), &findings));
-        match missing.or_else(|| self.unknown_writer(cluster, source)).filter(|_| !is_certain) {
+        let missing = self
+            .missing_objects(source, listings)
+            .filter(|_| !has_given);
+        let missing =
+            missing.or_else(|| self.restarts_matter(cluster, (source, listings), &findings));
+        match missing
+            .or_else(|| self.unknown_writer(cluster, source))
+            .filter(|_| !is_certain)
+        {
             Some(unknown) => Err(Failure::Unknown(unknown)),
             None => self.with_given(cluster, source, findings),
         }
@@ -72,11 +86,19 @@ impl State {
                     "give the cluster a status with `ready: true` and its `version`",
                 )
             })?;
-            let malformed =
-                || format!("{version} cannot be compared with the version `{}`", constraint.version);
-            constraint.admits(&version).ok_or_else(|| Failure::retriable(malformed()))
+            let malformed = || {
+                format!(
+                    "{version} cannot be compared with the version `{}`",
+                    constraint.version
+                )
+            };
+            constraint
+                .admits(&version)
+                .ok_or_else(|| Failure::retriable(malformed()))
         };
-        versions.iter().try_fold(true, |all, constraint| Ok(meets(constraint)? && all))
+        versions
+            .iter()
+            .try_fold(true, |all, constraint| Ok(meets(constraint)? && all))
     }
 
     pub(super) fn find(
@@ -100,11 +122,21 @@ impl State {
             }
             Rule::Events { .. } => {
                 if !script.text.is_empty() {
-                    let read =
-                        |output: Output| output.list("resources")?.into_iter().map(with_kind).collect();
+                    let read = |output: Output| {
+                        output
+                            .list("resources")?
+                            .into_iter()
+                            .map(with_kind)
+                            .collect()
+                    };
                     selected = self.run_script(script, Input::Objects(&selected.into()), read)?;
                 }
-                Findings::Events(selected.into_iter().map(|object| matched(source, object)).collect())
+                Findings::Events(
+                    selected
+                        .into_iter()
+                        .map(|object| matched(source, object))
+                        .collect(),
+                )
             }
             Rule::Health { per_object } => {
                 Findings::Health(self.judge_health(cluster, source, selected, per_object)?)
@@ -134,13 +166,21 @@ impl State {
                 })?;
             }
         } else {
-            self.run_script(&source.aggregate, Input::Objects(&selected.into()), |output| {
-                output.tables("resources")?.into_iter().try_for_each(|entry| {
-                    let object =
-                        entry.field("resource", "table", |value| value.is_object().then(|| value.clone()))?;
-                    note(entry, with_kind(object)?)
-                })
-            })?;
+            self.run_script(
+                &source.aggregate,
+                Input::Objects(&selected.into()),
+                |output| {
+                    output
+                        .tables("resources")?
+                        .into_iter()
+                        .try_for_each(|entry| {
+                            let object = entry.field("resource", "table", |value| {
+                                value.is_object().then(|| value.clone())
+                            })?;
+                            note(entry, with_kind(object)?)
+                        })
+                },
+            )?;
         }
         if again {
             self.evaluate_again(cluster, source)?;
@@ -158,14 +198,31 @@ fn with_kind(object: Value) -> Result<Value, Error> {
 }
 
 fn matched(source: &Source, object: Value) -> Matched {
-    if source.collects { Matched::whole(object) } else { Matched::named(&object) }
+    if source.collects {
+        Matched::whole(object)
+    } else {
+        Matched::named(&object)
+    }
 }
 
-fn resource_health(entry: &Output, object: Value, source: &Source) -> Result<ResourceHealth, Error> {
-    let status = Deserialize::deserialize(Value::from(entry.text("status")?))
-        .map_err(|_| Error::script("`status` must be Healthy, Progressing, Degraded or Suspended"))?;
+fn resource_health(
+    entry: &Output,
+    object: Value,
+    source: &Source,
+) -> Result<ResourceHealth, Error> {
+    let status = Deserialize::deserialize(Value::from(entry.text("status")?)).map_err(|_| {
+        Error::script("`status` must be Healthy, Progressing, Degraded or Suspended")
+    })?;
     let message = entry.text("message")?;
     let quotes_secret = object["kind"] == "Secret" && !message.is_empty();
-    let message = if quotes_secret { MASK.into() } else { message.into() };
-    Ok(ResourceHealth { object: matched(source, object), status, message })
+    let message = if quotes_secret {
+        MASK.into()
+    } else {
+        message.into()
+    };
+    Ok(ResourceHealth {
+        object: matched(source, object),
+        status,
+        message,
+    })
 }

@@ -26,14 +26,25 @@ impl Given {
 
     /// None if the two cannot be put together.
     fn join(&mut self, own: Findings, is_scripted: bool) -> Option<Findings> {
-        self.seen.extend(own.objects().map(|object| object.reference.clone()));
+        self.seen
+            .extend(own.objects().map(|object| object.reference.clone()));
         let unseen = |object: &Matched| !self.seen.contains(&object.reference);
         Some(match (own, &self.report.findings) {
-            (Findings::Events(own), Findings::Events(given)) => {
-                Findings::Events(given.iter().filter(|object| unseen(object)).cloned().chain(own).collect())
-            }
+            (Findings::Events(own), Findings::Events(given)) => Findings::Events(
+                given
+                    .iter()
+                    .filter(|object| unseen(object))
+                    .cloned()
+                    .chain(own)
+                    .collect(),
+            ),
             (Findings::Health(own), Findings::Health(given)) => Findings::Health(
-                given.iter().filter(|entry| unseen(&entry.object)).cloned().chain(own).collect(),
+                given
+                    .iter()
+                    .filter(|entry| unseen(&entry.object))
+                    .cloned()
+                    .chain(own)
+                    .collect(),
             ),
             (Findings::Match(own), Findings::Match(given)) => {
                 let (first, flipped) = self.verdict.get_or_insert((own, false));
@@ -70,18 +81,35 @@ impl State {
         if let Some(report) = report {
             let subject = (self.cluster_id(&report.cluster), report.source.clone());
             self.attend(subject.0);
-            self.controllers.agents.given_keys.insert(key.clone(), subject.clone());
-            self.controllers.agents.given.insert(subject, report.clone());
+            self.controllers
+                .agents
+                .given_keys
+                .insert(key.clone(), subject.clone());
+            self.controllers
+                .agents
+                .given
+                .insert(subject, report.clone());
         }
     }
 
     pub(super) fn adopt_given_reports(&mut self, cluster: ClusterId) {
         let agents = &mut self.controllers.agents;
-        for (key, watch) in agents.clusters.get_mut(&cluster).into_iter().flat_map(|agent| &mut agent.watches)
+        for (key, watch) in agents
+            .clusters
+            .get_mut(&cluster)
+            .into_iter()
+            .flat_map(|agent| &mut agent.watches)
         {
             let report = agents.given.get(&(cluster, ObjectKey::clone(key)));
-            if report.map(Arc::as_ptr) != watch.given.as_ref().map(|given| Arc::as_ptr(&given.report)) {
-                let fresh = |report| Given { report, outdated: false, seen: BTreeSet::new(), verdict: None };
+            if report.map(Arc::as_ptr)
+                != watch.given.as_ref().map(|given| Arc::as_ptr(&given.report))
+            {
+                let fresh = |report| Given {
+                    report,
+                    outdated: false,
+                    seen: BTreeSet::new(),
+                    verdict: None,
+                };
                 (watch.given, watch.marked) = (report.cloned().map(fresh), true);
             }
         }
@@ -94,19 +122,24 @@ impl State {
         own: Findings,
     ) -> Result<Findings, Failure> {
         let watch = self.controllers.agents.watch_mut(cluster, source.key());
-        let Some(given) = watch.and_then(|watch| watch.given.as_mut()).filter(|given| !given.outdated) else {
+        let Some(given) = watch
+            .and_then(|watch| watch.given.as_mut())
+            .filter(|given| !given.outdated)
+        else {
             return Ok(own);
         };
-        given.join(own, !source.aggregate.text.is_empty()).ok_or_else(|| {
-            let cause = format!(
-                "the report of {} in the input rests on objects that the twin does not hold",
-                source.key()
-            );
-            Failure::unknown(
-                UnknownKind::ClusterState,
-                cause,
-                "apply those objects inside the cluster with a step, and leave the report out",
-            )
-        })
+        given
+            .join(own, !source.aggregate.text.is_empty())
+            .ok_or_else(|| {
+                let cause = format!(
+                    "the report of {} in the input rests on objects that the twin does not hold",
+                    source.key()
+                );
+                Failure::unknown(
+                    UnknownKind::ClusterState,
+                    cause,
+                    "apply those objects inside the cluster with a step, and leave the report out",
+                )
+            })
     }
 }

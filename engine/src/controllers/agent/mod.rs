@@ -94,7 +94,10 @@ impl Agents {
     }
 
     pub fn watches(&self, cluster: ClusterId) -> impl Iterator<Item = &Watch> {
-        self.clusters.get(&cluster).into_iter().flat_map(|agent| agent.watches.values())
+        self.clusters
+            .get(&cluster)
+            .into_iter()
+            .flat_map(|agent| agent.watches.values())
     }
 
     fn watch_mut(&mut self, cluster: ClusterId, source: &ObjectKey) -> Option<&mut Watch> {
@@ -146,23 +149,34 @@ impl State {
     /// Makes the cluster's agent hold these sources, as far as they exist, and no others.
     pub(super) fn deploy_sources(&mut self, cluster: ClusterId, wanted: &[ObjectKey]) {
         let (slot, now) = (&self.clusters[cluster], self.now);
-        let (is_gone, is_open) =
-            (slot.cached.is_none() || slot.deleting, slot.is_ready() && !slot.is_paused());
+        let (is_gone, is_open) = (
+            slot.cached.is_none() || slot.deleting,
+            slot.is_ready() && !slot.is_paused(),
+        );
         let version = self.kubernetes_version(cluster);
-        let Agents { sources, clusters, .. } = &mut self.controllers.agents;
+        let Agents {
+            sources, clusters, ..
+        } = &mut self.controllers.agents;
         let agent = clusters.entry(cluster).or_default();
-        let is_wanted =
-            |source: &Source| source.kind() == SourceKind::Classifier || wanted.contains(source.key());
+        let is_wanted = |source: &Source| {
+            source.kind() == SourceKind::Classifier || wanted.contains(source.key())
+        };
         let is_over = |key: &Arc<ObjectKey>, watch: &mut Watch| {
             is_gone || !sources.contains_key(key) || (is_open && !is_wanted(&watch.source))
         };
         let withdrawn: Vec<_> = agent.watches.extract_if(.., is_over).collect();
         let upgraded = std::mem::replace(&mut agent.version, version) != agent.version;
-        let is_held =
-            |source: &Source| source.kind() == SourceKind::Classifier && is_paused(&source.manifest);
-        for source in sources.values().filter(|it| is_open && !is_gone && is_wanted(it) && !is_held(it)) {
-            let watch =
-                agent.watches.entry(source.key().clone()).or_insert_with(|| Watch::new(source.clone(), now));
+        let is_held = |source: &Source| {
+            source.kind() == SourceKind::Classifier && is_paused(&source.manifest)
+        };
+        for source in sources
+            .values()
+            .filter(|it| is_open && !is_gone && is_wanted(it) && !is_held(it))
+        {
+            let watch = agent
+                .watches
+                .entry(source.key().clone())
+                .or_insert_with(|| Watch::new(source.clone(), now));
             if !Arc::ptr_eq(&watch.source, source) {
                 if watch.source.digest != source.digest {
                     watch.given.iter_mut().for_each(Given::outdate);
@@ -183,16 +197,30 @@ impl State {
     /// Returns whether the change is to an object that some source may select.
     pub(super) fn agent_observe(&mut self, cluster: ClusterId, change: &Change) -> bool {
         let agents = &mut self.controllers.agents;
-        if let Change::Resource { object: Some(object), .. } = change {
+        if let Change::Resource {
+            object: Some(object),
+            ..
+        } = change
+        {
             agents.secrecy.observe(cluster, object);
         }
-        let Some(agent) = agents.clusters.get_mut(&cluster) else { return false };
+        let Some(agent) = agents.clusters.get_mut(&cluster) else {
+            return false;
+        };
         let (mut touched, mut selected) = (false, false);
-        for watch in agent.watches.values_mut().filter(|watch| watch.is_touched_by(change)) {
+        for watch in agent
+            .watches
+            .values_mut()
+            .filter(|watch| watch.is_touched_by(change))
+        {
             (watch.marked, watch.marked_at, touched) = (true, self.now, true);
             if let Change::Resource { key, object, .. } = change {
                 let content = object.as_ref().map(|object| object.manifest.body());
-                selected |= watch.source.selectors.iter().any(|selector| selector.may_admit(key, content));
+                selected |= watch
+                    .source
+                    .selectors
+                    .iter()
+                    .any(|selector| selector.may_admit(key, content));
             }
         }
         if touched || agent.failures > 0 {
@@ -205,21 +233,32 @@ impl State {
     /// What a profile does in the cluster is unknown, and so is what the agent would find there.
     pub(super) fn doubt_agent(&mut self, cluster: ClusterId, profile: &Name) {
         let agents = &mut self.controllers.agents;
-        agents.unknown_profiles.entry(cluster).or_insert_with(|| profile.clone());
-        let watches =
-            agents.clusters.get_mut(&cluster).into_iter().flat_map(|agent| agent.watches.values_mut());
+        agents
+            .unknown_profiles
+            .entry(cluster)
+            .or_insert_with(|| profile.clone());
+        let watches = agents
+            .clusters
+            .get_mut(&cluster)
+            .into_iter()
+            .flat_map(|agent| agent.watches.values_mut());
         watches.for_each(|watch| watch.marked |= !watch.source.selectors.is_empty());
         self.schedule_agent(cluster);
     }
 
     fn schedule_agent(&mut self, cluster: ClusterId) {
-        let Some(agent) = self.controllers.agents.clusters.get(&cluster) else { return };
+        let Some(agent) = self.controllers.agents.clusters.get(&cluster) else {
+            return;
+        };
         let any = |test: fn(&Watch) -> bool| agent.watches.values().any(test);
         let surveys = !agent.surveying && agent.failures < MOST_TRIES && any(|watch| watch.marked);
         let collects = any(|watch| watch.pending.is_some() || !watch.inbox.is_empty());
         if surveys {
             let wait = if agent.failures > 0 { POLL } else { Span::ZERO };
-            self.wake_at(Wake::Survey(cluster), self.next_evaluation(cluster, self.now + wait));
+            self.wake_at(
+                Wake::Survey(cluster),
+                self.next_evaluation(cluster, self.now + wait),
+            );
         }
         if collects {
             self.wake_at(Wake::Collect(cluster), next_collection(self.now));
@@ -229,18 +268,38 @@ impl State {
     /// Each agent has a phase of its own.
     pub(super) fn next_evaluation(&self, cluster: ClusterId, after: Time) -> Time {
         let salt = self.clusters[cluster].salt;
-        let phase =
-            self.settings.seed.between(crate::Purpose::WorkerPhase, salt, 0, (Span::ZERO, EVALUATION));
+        let phase = self.settings.seed.between(
+            crate::Purpose::WorkerPhase,
+            salt,
+            0,
+            (Span::ZERO, EVALUATION),
+        );
         let (first, soonest) = (Time::ZERO + phase, after + Span::millis(1));
-        if first >= soonest { first } else { first.next_tick(EVALUATION, soonest) }
+        if first >= soonest {
+            first
+        } else {
+            first.next_tick(EVALUATION, soonest)
+        }
     }
 
     /// The agents outlive the controllers, but the surveys under way were dropped with them.
     pub(super) fn resume_agents(&mut self) {
-        for cluster in self.controllers.agents.clusters.keys().copied().collect::<Vec<_>>() {
-            let Some(agent) = self.controllers.agents.clusters.get_mut(&cluster) else { continue };
+        for cluster in self
+            .controllers
+            .agents
+            .clusters
+            .keys()
+            .copied()
+            .collect::<Vec<_>>()
+        {
+            let Some(agent) = self.controllers.agents.clusters.get_mut(&cluster) else {
+                continue;
+            };
             if std::mem::take(&mut agent.surveying) {
-                agent.watches.values_mut().for_each(|watch| watch.marked = true);
+                agent
+                    .watches
+                    .values_mut()
+                    .for_each(|watch| watch.marked = true);
             }
             agent.failures = 0;
             self.schedule_agent(cluster);
@@ -250,9 +309,15 @@ impl State {
     /// What the cluster's object says of it.
     fn kubernetes_version(&self, cluster: ClusterId) -> Option<Name> {
         let body = self.clusters[cluster].cached.as_ref()?.manifest.body();
-        let places =
-            ["/status/version", "/spec/topology/version", "/metadata/labels/projectsveltos.io~1k8s-version"];
-        places.into_iter().find_map(|place| body.pointer(place)?.as_str()).map(Name::from)
+        let places = [
+            "/status/version",
+            "/spec/topology/version",
+            "/metadata/labels/projectsveltos.io~1k8s-version",
+        ];
+        places
+            .into_iter()
+            .find_map(|place| body.pointer(place)?.as_str())
+            .map(Name::from)
     }
 }
 

@@ -15,8 +15,16 @@ use crate::state::State;
 impl State {
     /// A cluster that is not ready is skipped, and a paused one too, except for its health.
     pub(in crate::controllers) fn collect_reports(&mut self, cluster: ClusterId) {
-        let (is_ready, is_paused) = (self.clusters[cluster].is_ready(), self.clusters[cluster].is_paused());
-        let agent = self.controllers.agents.clusters.get_mut(&cluster).filter(|_| is_ready);
+        let (is_ready, is_paused) = (
+            self.clusters[cluster].is_ready(),
+            self.clusters[cluster].is_paused(),
+        );
+        let agent = self
+            .controllers
+            .agents
+            .clusters
+            .get_mut(&cluster)
+            .filter(|_| is_ready);
         let mut collected = Vec::new();
         for (key, watch) in agent.into_iter().flat_map(|agent| &mut agent.watches) {
             let is_held = is_paused && watch.source.kind() != SourceKind::Health;
@@ -38,28 +46,51 @@ impl State {
                 .report_of(cluster, watch)
                 .filter(|report| watch.given.is_none() && !self.store.contains_key(report.key()));
             let digest = report.as_ref().map(|report| report.digest());
-            (digest != watch.published.as_ref().map(|known| known.manifest.digest()))
-                .then(|| (watch.source.key().clone(), report))
+            (digest
+                != watch
+                    .published
+                    .as_ref()
+                    .map(|known| known.manifest.digest()))
+            .then(|| (watch.source.key().clone(), report))
         };
-        for (source, report) in
-            self.controllers.agents.watches(cluster).filter_map(current).collect::<Vec<_>>()
+        for (source, report) in self
+            .controllers
+            .agents
+            .watches(cluster)
+            .filter_map(current)
+            .collect::<Vec<_>>()
         {
-            let Some(watch) = self.controllers.agents.watch_mut(cluster, &source) else { continue };
+            let Some(watch) = self.controllers.agents.watch_mut(cluster, &source) else {
+                continue;
+            };
             let object = report.map(LiveObject::existing);
-            match (std::mem::replace(&mut watch.published, object.clone()), object) {
-                (_, Some(new)) => self.show(ClusterId::MANAGEMENT, new.manifest.key().clone(), Some(new)),
+            match (
+                std::mem::replace(&mut watch.published, object.clone()),
+                object,
+            ) {
+                (_, Some(new)) => {
+                    self.show(ClusterId::MANAGEMENT, new.manifest.key().clone(), Some(new))
+                }
                 (old, None) => self.withdraw_agent_report(old),
             }
         }
     }
 
     fn report_of(&self, cluster: ClusterId, watch: &Watch) -> Option<Arc<Manifest>> {
-        let (outcome, kind, source) = (watch.collected.as_ref()?, watch.source.kind(), watch.source.key());
-        let (slot, infix) = (&self.clusters[cluster], self.clusters[cluster].cluster_type().infix());
+        let (outcome, kind, source) = (
+            watch.collected.as_ref()?,
+            watch.source.kind(),
+            watch.source.key(),
+        );
+        let (slot, infix) = (
+            &self.clusters[cluster],
+            self.clusters[cluster].cluster_type().infix(),
+        );
         let (prefix, status) = match kind {
-            SourceKind::Events => {
-                ("eventreport", json!({"failureMessage": self.event_failure(cluster, source)}))
-            }
+            SourceKind::Events => (
+                "eventreport",
+                json!({"failureMessage": self.event_failure(cluster, source)}),
+            ),
             SourceKind::Classifier => ("classifier", self.label_status(cluster, source)),
             SourceKind::Health => ("healthcheckreport", json!({})),
         };
@@ -88,9 +119,14 @@ impl State {
             &json!({"spec": outcome.findings.to_spec(), "status": without_empty(status)}),
         );
         // Text that is hidden cannot be found again inside base64.
-        let entries = crate::api::items(&body["spec"]["resourceStatuses"]).map(|entry| &entry["resource"]);
-        let encoded = entries.chain([&body["spec"]["resources"]]).filter(|_| !outcome.hidden.is_empty());
-        let hidden = outcome.hidden.union(&Hidden::scalars(&encoded.cloned().collect(), ""));
+        let entries =
+            crate::api::items(&body["spec"]["resourceStatuses"]).map(|entry| &entry["resource"]);
+        let encoded = entries
+            .chain([&body["spec"]["resources"]])
+            .filter(|_| !outcome.hidden.is_empty());
+        let hidden = outcome
+            .hidden
+            .union(&Hidden::scalars(&encoded.cloned().collect(), ""));
         Manifest::new(body, Origin::generated("Sveltos"), hidden).ok()
     }
 
@@ -103,8 +139,9 @@ impl State {
     }
 
     fn withdraw_agent_report(&mut self, report: Option<LiveObject>) {
-        if let Some(key) =
-            report.map(|report| report.manifest.key().clone()).filter(|key| !self.store.contains_key(key))
+        if let Some(key) = report
+            .map(|report| report.manifest.key().clone())
+            .filter(|key| !self.store.contains_key(key))
         {
             self.show(ClusterId::MANAGEMENT, key, None);
         }
@@ -112,13 +149,28 @@ impl State {
 
     /// The copy of a source inside a cluster.
     pub(super) fn show_source(&mut self, cluster: ClusterId, source: &Source) {
-        let mark = json!({"metadata": {"annotations": {"projectsveltos.io/deployed-by-sveltos": "true"}}});
-        let copy = source.manifest.merge_patched(&mark, source.manifest.origin()).ok();
-        self.show(cluster, source.key().clone(), copy.map(LiveObject::existing));
+        let mark =
+            json!({"metadata": {"annotations": {"projectsveltos.io/deployed-by-sveltos": "true"}}});
+        let copy = source
+            .manifest
+            .merge_patched(&mark, source.manifest.origin())
+            .ok();
+        self.show(
+            cluster,
+            source.key().clone(),
+            copy.map(LiveObject::existing),
+        );
     }
 
     fn show(&mut self, cluster: ClusterId, key: Arc<ObjectKey>, object: Option<LiveObject>) {
-        self.emit(cluster, Change::Resource { key, object, by_hand: false });
+        self.emit(
+            cluster,
+            Change::Resource {
+                key,
+                object,
+                by_hand: false,
+            },
+        );
     }
 
     pub(in crate::controllers) fn export_agent_reports(
@@ -126,7 +178,12 @@ impl State {
         secrets: Secrets,
         visit: &mut dyn FnMut(Value),
     ) {
-        let watches = self.controllers.agents.clusters.values().flat_map(|agent| agent.watches.values());
+        let watches = self
+            .controllers
+            .agents
+            .clusters
+            .values()
+            .flat_map(|agent| agent.watches.values());
         watches
             .filter_map(|watch| watch.published.as_ref())
             .for_each(|report| visit(report.to_json(secrets)));

@@ -18,18 +18,26 @@ const PATIENCE: Span = Span::seconds(3600);
 
 impl State {
     pub(in crate::controllers) fn start_survey(&mut self, cluster: ClusterId) {
-        let Some(agent) = self.controllers.agents.clusters.get_mut(&cluster).filter(|agent| !agent.surveying)
+        let Some(agent) = self
+            .controllers
+            .agents
+            .clusters
+            .get_mut(&cluster)
+            .filter(|agent| !agent.surveying)
         else {
             return;
         };
-        let take = |watch: &mut Watch| std::mem::take(&mut watch.marked).then(|| watch.source.clone());
+        let take =
+            |watch: &mut Watch| std::mem::take(&mut watch.marked).then(|| watch.source.clone());
         let sources: Vec<_> = agent.watches.values_mut().filter_map(take).collect();
         if sources.is_empty() {
             return;
         }
         agent.surveying = true;
         self.spawn(async move |task| {
-            let listings = task.list_all(cluster, sources.iter().flat_map(|source| &source.selectors)).await;
+            let listings = task
+                .list_all(cluster, sources.iter().flat_map(|source| &source.selectors))
+                .await;
             task.with(|state| state.end_survey(cluster, &sources, &listings));
         });
     }
@@ -41,12 +49,17 @@ impl State {
         listings: &Result<Listings, JobError>,
     ) {
         let unanswered = matches!(listings, Err(JobError::Failed(_)));
-        let Some(agent) = self.controllers.agents.clusters.get_mut(&cluster) else { return };
-        (agent.surveying, agent.failures) = (false, if unanswered { agent.failures + 1 } else { 0 });
+        let Some(agent) = self.controllers.agents.clusters.get_mut(&cluster) else {
+            return;
+        };
+        (agent.surveying, agent.failures) =
+            (false, if unanswered { agent.failures + 1 } else { 0 });
         for source in sources {
             let watch = self.controllers.agents.watch_mut(cluster, source.key());
             // The source may have been edited or withdrawn meanwhile.
-            let Some(watch) = watch.filter(|watch| Arc::ptr_eq(&watch.source, source)) else { continue };
+            let Some(watch) = watch.filter(|watch| Arc::ptr_eq(&watch.source, source)) else {
+                continue;
+            };
             watch.marked |= unanswered;
             if !unanswered && !std::mem::replace(&mut watch.installed, true) {
                 self.show_source(cluster, source);
@@ -54,8 +67,12 @@ impl State {
             let (findings, hidden) = match listings {
                 Ok(listings) => {
                     let findings = self.evaluate(cluster, source, listings);
-                    let hidden =
-                        self.controllers.agents.secrecy.of(cluster, source, listings, findings.as_ref().ok());
+                    let hidden = self.controllers.agents.secrecy.of(
+                        cluster,
+                        source,
+                        listings,
+                        findings.as_ref().ok(),
+                    );
                     (findings, hidden)
                 }
                 Err(error) => (Err(error.clone().into()), Hidden::default()),
@@ -73,10 +90,15 @@ impl State {
         findings: Result<Findings, Failure>,
         hidden: Hidden,
     ) {
-        let Some(watch) = self.controllers.agents.watch_mut(cluster, source.key()) else { return };
+        let Some(watch) = self.controllers.agents.watch_mut(cluster, source.key()) else {
+            return;
+        };
         let failure = match findings {
             Ok(findings) => {
-                let is_news = watch.collected.as_ref().is_none_or(|known| known.findings != findings);
+                let is_news = watch
+                    .collected
+                    .as_ref()
+                    .is_none_or(|known| known.findings != findings);
                 watch.pending = is_news.then(|| Arc::new(Outcome { findings, hidden }));
                 None
             }
@@ -91,12 +113,16 @@ impl State {
     }
 
     fn doubt_source(&mut self, cluster: ClusterId, source: &Source, unknown: Unknown) {
-        let Some(watch) = self.controllers.agents.watch_mut(cluster, source.key()) else { return };
+        let Some(watch) = self.controllers.agents.watch_mut(cluster, source.key()) else {
+            return;
+        };
         watch.failure = None;
         if !std::mem::replace(&mut watch.doubted, true) {
             let scope = match source.kind() {
                 SourceKind::Health => UnknownScope::Health,
-                SourceKind::Events if self.events_reach_far(cluster, source.key()) => UnknownScope::Fleet,
+                SourceKind::Events if self.events_reach_far(cluster, source.key()) => {
+                    UnknownScope::Fleet
+                }
                 _ => UnknownScope::Cluster,
             };
             self.emit(cluster, Change::Unknown { scope, unknown });
@@ -105,13 +131,25 @@ impl State {
     }
 
     /// A script that reads the clock has asked to be run again.
-    pub(super) fn evaluate_again(&mut self, cluster: ClusterId, source: &Source) -> Result<(), Failure> {
+    pub(super) fn evaluate_again(
+        &mut self,
+        cluster: ClusterId,
+        source: &Source,
+    ) -> Result<(), Failure> {
         let now = self.now;
-        let Some(watch) = self.controllers.agents.watch_mut(cluster, source.key()) else { return Ok(()) };
+        let Some(watch) = self.controllers.agents.watch_mut(cluster, source.key()) else {
+            return Ok(());
+        };
         if now - watch.marked_at >= PATIENCE {
-            let cause =
-                format!("{} reads the clock, and still asks to be run again after an hour", source.key());
-            return Err(Failure::unknown(UnknownKind::Limit, cause, "leave out `reEvaluate`, or let it end"));
+            let cause = format!(
+                "{} reads the clock, and still asks to be run again after an hour",
+                source.key()
+            );
+            return Err(Failure::unknown(
+                UnknownKind::Limit,
+                cause,
+                "leave out `reEvaluate`, or let it end",
+            ));
         }
         self.wake_at(Wake::Reevaluate(cluster), now + POLL);
         Ok(())
@@ -119,7 +157,10 @@ impl State {
 
     pub(in crate::controllers) fn reevaluate(&mut self, cluster: ClusterId) {
         let agent = self.controllers.agents.clusters.get_mut(&cluster);
-        for watch in agent.into_iter().flat_map(|agent| agent.watches.values_mut()) {
+        for watch in agent
+            .into_iter()
+            .flat_map(|agent| agent.watches.values_mut())
+        {
             watch.marked |= watch.source.aggregate.text.contains("reEvaluate");
         }
         self.schedule_agent(cluster);

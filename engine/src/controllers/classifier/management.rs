@@ -58,12 +58,20 @@ enum Evidence {
 
 impl Instances {
     pub fn reads(&self, key: &ObjectKey) -> bool {
-        self.all.values().any(|instance| instance.classifier.reads(key))
+        self.all
+            .values()
+            .any(|instance| instance.classifier.reads(key))
     }
 
     /// Those that name the cluster, each with its labels.
-    pub(super) fn naming(&self, cluster: &ObjectKey) -> impl Iterator<Item = (Arc<ObjectKey>, Labels)> {
-        let naming = self.all.iter().filter(|(_, instance)| instance.named.contains(cluster));
+    pub(super) fn naming(
+        &self,
+        cluster: &ObjectKey,
+    ) -> impl Iterator<Item = (Arc<ObjectKey>, Labels)> {
+        let naming = self
+            .all
+            .iter()
+            .filter(|(_, instance)| instance.named.contains(cluster));
         naming.map(|(key, instance)| (key.clone(), instance.labels.clone()))
     }
 }
@@ -75,14 +83,25 @@ impl State {
         stored: Option<&Stored>,
     ) {
         let all = &mut self.controllers.classifiers.management.all;
-        let mut woken: Vec<_> =
-            all.iter().filter(|(_, it)| it.classifier.reads(key)).map(|(key, _)| key.clone()).collect();
-        if let Some(Resource::ManagementClassifier(classifier)) = stored.map(|stored| &stored.resource) {
+        let mut woken: Vec<_> = all
+            .iter()
+            .filter(|(_, it)| it.classifier.reads(key))
+            .map(|(key, _)| key.clone())
+            .collect();
+        if let Some(Resource::ManagementClassifier(classifier)) =
+            stored.map(|stored| &stored.resource)
+        {
             let old = all.get(key).map(|instance| &instance.classifier);
-            if old.is_none_or(|old| (old.search, &old.labels) != (classifier.search, &classifier.labels)) {
+            if old.is_none_or(|old| {
+                (old.search, &old.labels) != (classifier.search, &classifier.labels)
+            }) {
                 woken.push(key.clone());
             }
-            let evidence = if self.now == Time::ZERO { Evidence::Pending } else { Evidence::Lacking };
+            let evidence = if self.now == Time::ZERO {
+                Evidence::Pending
+            } else {
+                Evidence::Lacking
+            };
             let (due, labels, named, unlabelled, waiting) = Default::default();
             let fresh = Instance {
                 classifier: classifier.clone(),
@@ -99,7 +118,9 @@ impl State {
             self.set_stall(ClusterId::MANAGEMENT, key, None);
             self.attend_named(&instance.named);
         }
-        woken.iter().for_each(|key| self.evaluate_at(key, self.soon(Digest::of(key))));
+        woken
+            .iter()
+            .for_each(|key| self.evaluate_at(key, self.soon(Digest::of(key))));
     }
 
     fn instance(&mut self, key: &ObjectKey) -> Option<&mut Instance> {
@@ -114,18 +135,26 @@ impl State {
     }
 
     fn attend_named<'a>(&mut self, clusters: impl IntoIterator<Item = &'a ObjectKey>) {
-        let known: Vec<_> = clusters.into_iter().filter_map(|key| self.clusters.find(key)).collect();
+        let known: Vec<_> = clusters
+            .into_iter()
+            .filter_map(|key| self.clusters.find(key))
+            .collect();
         known.into_iter().for_each(|cluster| self.attend(cluster));
     }
 
     pub(in crate::controllers) fn run_management_classifiers(&mut self) {
         let (now, all) = (self.now, &mut self.controllers.classifiers.management.all);
-        let take = |it: &mut Instance| it.due.take_if(|due| *due <= now).map(|_| it.classifier.clone());
+        let take = |it: &mut Instance| {
+            it.due
+                .take_if(|due| *due <= now)
+                .map(|_| it.classifier.clone())
+        };
         let due: Vec<_> = all.values_mut().filter_map(take).collect();
         if let Some(next) = all.values().filter_map(|instance| instance.due).min() {
             self.wake_at(Wake::ManagementClassifiers, next);
         }
-        due.iter().for_each(|classifier| self.run_management_classifier(classifier));
+        due.iter()
+            .for_each(|classifier| self.run_management_classifier(classifier));
     }
 
     /// A failure leaves the labels as they are.
@@ -142,58 +171,89 @@ impl State {
             Err(Failure::Unknown(unknown)) => return self.doubt_classifier(key, unknown),
             Err(failure) => Some(Name::from(failure.message())),
         };
-        let status = failure.as_ref().map(|message| json!({"failureMessage": message}));
-        self.edit_stored(key, |object| json_patch::merge(object, &json!({"status": status})));
+        let status = failure
+            .as_ref()
+            .map(|message| json!({"failureMessage": message}));
+        self.edit_stored(key, |object| {
+            json_patch::merge(object, &json!({"status": status}))
+        });
         self.set_failure(ClusterId::MANAGEMENT, key, failure);
     }
 
     fn name_clusters(&mut self, classifier: &ManagementClassifier, named: BTreeSet<ObjectKey>) {
         let stored = named.iter().filter(|key| self.store.contains_key(*key));
         let unlabelled = stored.filter(|key| !self.has_labels(key, &classifier.labels));
-        let unlabelled: BTreeSet<_> = unlabelled.filter_map(|key| self.clusters.find(key)).collect();
-        let Some(instance) = self.instance(classifier.key()) else { return };
+        let unlabelled: BTreeSet<_> = unlabelled
+            .filter_map(|key| self.clusters.find(key))
+            .collect();
+        let Some(instance) = self.instance(classifier.key()) else {
+            return;
+        };
         let changed: Vec<_> = match instance.labels == classifier.labels {
-            true => named.symmetric_difference(&instance.named).cloned().collect(),
+            true => named
+                .symmetric_difference(&instance.named)
+                .cloned()
+                .collect(),
             false => named.union(&instance.named).cloned().collect(),
         };
         (instance.labels, instance.named) = (classifier.labels.clone(), named);
         instance.unlabelled.clone_from(&unlabelled);
         self.attend_named(&changed);
-        unlabelled.into_iter().for_each(|cluster| self.attend(cluster));
+        unlabelled
+            .into_iter()
+            .for_each(|cluster| self.attend(cluster));
     }
 
     fn has_labels(&self, cluster: &ObjectKey, labels: &Labels) -> bool {
-        let stored =
-            self.store.get(cluster).map(|stored| &stored.object.manifest.body()["metadata"]["labels"]);
+        let stored = self
+            .store
+            .get(cluster)
+            .map(|stored| &stored.object.manifest.body()["metadata"]["labels"]);
         stored.is_some_and(|present| labels.iter().all(|(key, value)| present[&**key] == **value))
     }
 
     /// A partial input is believed if it names exactly the clusters that had the labels at the start.
     fn weigh_evidence(&mut self, classifier: &ManagementClassifier, named: &BTreeSet<ObjectKey>) {
         let key = classifier.key();
-        let Some(mut evidence) = self.instance(key).map(|instance| instance.evidence) else { return };
+        let Some(mut evidence) = self.instance(key).map(|instance| instance.evidence) else {
+            return;
+        };
         if evidence == Evidence::Pending {
             let clusters = self.clusters.ids().map(|id| &self.clusters[id].key);
-            let stored: Vec<_> = clusters.filter(|key| self.store.contains_key(*key)).collect();
+            let stored: Vec<_> = clusters
+                .filter(|key| self.store.contains_key(*key))
+                .collect();
             let agrees = stored.iter().any(|key| named.contains(key))
-                && stored.iter().all(|key| named.contains(key) == self.has_labels(key, &classifier.labels));
-            evidence = if agrees { Evidence::Confirmed(classifier.search) } else { Evidence::Lacking };
-            self.instance(key).into_iter().for_each(|instance| instance.evidence = evidence);
+                && stored
+                    .iter()
+                    .all(|key| named.contains(key) == self.has_labels(key, &classifier.labels));
+            evidence = if agrees {
+                Evidence::Confirmed(classifier.search)
+            } else {
+                Evidence::Lacking
+            };
+            self.instance(key)
+                .into_iter()
+                .for_each(|instance| instance.evidence = evidence);
         }
         if evidence != Evidence::Confirmed(classifier.search) {
-            let cause =
-                format!("{key} reads objects of the management cluster, and the input may not hold them all");
-            let help = "add an export of the clusters and of those objects, or rehearse it in a scenario";
+            let cause = format!(
+                "{key} reads objects of the management cluster, and the input may not hold them all"
+            );
+            let help =
+                "add an export of the clusters and of those objects, or rehearse it in a scenario";
             self.doubt_classifier(key, Unknown::new(UnknownKind::ClusterState, cause, help));
         }
     }
 
     fn doubt_classifier(&mut self, key: &ObjectKey, unknown: Unknown) {
-        if self
-            .instance(key)
-            .is_some_and(|it| std::mem::replace(&mut it.evidence, Evidence::Doubted) != Evidence::Doubted)
-        {
-            self.emit_for_fleet(Change::Unknown { scope: UnknownScope::Fleet, unknown });
+        if self.instance(key).is_some_and(|it| {
+            std::mem::replace(&mut it.evidence, Evidence::Doubted) != Evidence::Doubted
+        }) {
+            self.emit_for_fleet(Change::Unknown {
+                scope: UnknownScope::Fleet,
+                unknown,
+            });
         }
     }
 
@@ -209,7 +269,8 @@ impl State {
             if queues.values().any(|queue| queue[1..].contains(key)) {
                 instance.waiting.insert(cluster);
             }
-            if !instance.unlabelled.remove(&cluster) && edits.extract_if(.., |(by, ..)| by == key).count() > 0
+            if !instance.unlabelled.remove(&cluster)
+                && edits.extract_if(.., |(by, ..)| by == key).count() > 0
             {
                 let has_conflict = !instance.waiting.is_empty();
                 instance.waiting.remove(&cluster);
@@ -221,7 +282,10 @@ impl State {
                 self.note(format!("a change of a cluster does not wake {key}; it labels that at the next resync, within 10 minutes"));
             }
             let period = if has_conflict { CONFLICT_RETRY } else { RESYNC };
-            self.evaluate_at(&key, Time::ZERO.next_tick(period, self.now + Span::millis(1)));
+            self.evaluate_at(
+                &key,
+                Time::ZERO.next_tick(period, self.now + Span::millis(1)),
+            );
         }
     }
 }

@@ -35,11 +35,21 @@ type Edit = (Arc<ObjectKey>, Name, Option<Name>);
 
 impl State {
     pub(super) fn classify(&mut self, cluster: ClusterId) {
-        let mut queues = self.controllers.classifiers.owners.remove(&cluster).unwrap_or_default();
-        let object = self.store.get(&self.clusters[cluster].key).map(|stored| stored.object.manifest.clone());
+        let mut queues = self
+            .controllers
+            .classifiers
+            .owners
+            .remove(&cluster)
+            .unwrap_or_default();
+        let object = self
+            .store
+            .get(&self.clusters[cluster].key)
+            .map(|stored| stored.object.manifest.clone());
         if let Some(object) = object {
-            let (matching, present) =
-                (self.matching_classifiers(cluster), &object.body()["metadata"]["labels"]);
+            let (matching, present) = (
+                self.matching_classifiers(cluster),
+                &object.body()["metadata"]["labels"],
+            );
             let mut edits = self.release_labels(&mut queues, &matching);
             edits.retain(|(_, key, _)| !present[&**key].is_null());
             // Another classifier takes a key over only when it hears of the removal, so for a moment it is not set.
@@ -63,7 +73,9 @@ impl State {
         for (classifier, key, value) in edits {
             let action = value
                 .as_ref()
-                .map_or(format!("removes the label {key}"), |value| format!("sets the label {key}={value}"));
+                .map_or(format!("removes the label {key}"), |value| {
+                    format!("sets the label {key}={value}")
+                });
             let link = if self.controllers.classifiers.management.reads(&object) {
                 Link::Local
             } else {
@@ -82,19 +94,38 @@ impl State {
     /// One whose labels an API server refuses counts as no match.
     fn matching_classifiers(&mut self, cluster: ClusterId) -> Matching {
         let watches = self.controllers.agents.watches(cluster);
-        let matching = watches
-            .filter(|watch| watch.collected.as_ref().is_some_and(|it| it.findings == Findings::Match(true)));
+        let matching = watches.filter(|watch| {
+            watch
+                .collected
+                .as_ref()
+                .is_some_and(|it| it.findings == Findings::Match(true))
+        });
         let labels = matching.filter_map(|watch| {
-            match &self.controllers.agents.sources.get(watch.source.key())?.rule {
-                Rule::Classifier { labels, .. } => Some((watch.source.key().clone(), labels.clone())),
+            match &self
+                .controllers
+                .agents
+                .sources
+                .get(watch.source.key())?
+                .rule
+            {
+                Rule::Classifier { labels, .. } => {
+                    Some((watch.source.key().clone(), labels.clone()))
+                }
                 _ => None,
             }
         });
         let mut matching: Matching = labels
-            .chain(self.controllers.classifiers.management.naming(&self.clusters[cluster].key))
+            .chain(
+                self.controllers
+                    .classifiers
+                    .management
+                    .naming(&self.clusters[cluster].key),
+            )
             .collect();
         matching.retain(|classifier, labels| {
-            let refusal = labels.iter().find_map(|(key, value)| label_refusal(key, value));
+            let refusal = labels
+                .iter()
+                .find_map(|(key, value)| label_refusal(key, value));
             refusal
                 .map(|refusal| self.note(format!("{classifier} cannot label a cluster: {refusal}")))
                 .is_none()
@@ -116,8 +147,11 @@ impl State {
                 }
                 Some(_) => {}
             }
-            queue
-                .retain(|classifier| matching.get(classifier).is_some_and(|labels| labels.contains_key(key)));
+            queue.retain(|classifier| {
+                matching
+                    .get(classifier)
+                    .is_some_and(|labels| labels.contains_key(key))
+            });
         }
         queues.retain(|_, queue| !queue.is_empty());
         removals
@@ -125,14 +159,24 @@ impl State {
 
     /// The part of a report's status that says which of its keys the classifier owns.
     pub(super) fn label_status(&self, cluster: ClusterId, classifier: &Arc<ObjectKey>) -> Value {
-        let queues = self.controllers.classifiers.owners.get(&cluster).into_iter().flatten();
+        let queues = self
+            .controllers
+            .classifiers
+            .owners
+            .get(&cluster)
+            .into_iter()
+            .flatten();
         let (managed, unmanaged): (Vec<_>, Vec<_>) = queues
             .filter(|(_, queue)| queue.contains(classifier))
             .partition(|(_, queue)| queue[0] == *classifier);
         let is_plain = |classifier: &ObjectKey| classifier.kind == "Classifier";
         let conflict = |(key, queue): (&Name, &Vec<Arc<ObjectKey>>)| {
             let prefix = if is_plain(&queue[0]) { "" } else { "mgmt:" };
-            let words = if is_plain(classifier) { "manage this" } else { "manages this label" };
+            let words = if is_plain(classifier) {
+                "manage this"
+            } else {
+                "manages this label"
+            };
             json!({"key": key, "failureMessage": format!("classifier {prefix}{} currently {words}", queue[0].name)})
         };
         json!({
@@ -146,8 +190,9 @@ impl State {
 /// Queues each classifier for its keys, and returns what the owners have to write.
 fn claim_labels(queues: &mut Queues, matching: &Matching, present: &Value) -> Vec<Edit> {
     let mut edits = Vec::new();
-    for (classifier, (key, value)) in
-        matching.iter().flat_map(|(by, labels)| labels.iter().map(move |it| (by, it)))
+    for (classifier, (key, value)) in matching
+        .iter()
+        .flat_map(|(by, labels)| labels.iter().map(move |it| (by, it)))
     {
         let queue = queues.entry(key.clone()).or_default();
         if !queue.contains(classifier) {

@@ -14,26 +14,52 @@ use crate::store::Writer;
 
 impl State {
     pub(super) fn write_management_reports(&mut self, cluster: ClusterId) {
-        let (instances, key) = (&self.controllers.classifiers.management, &self.clusters[cluster].key);
-        let naming = instances.naming(key).filter(|_| self.store.contains_key(key));
-        let reports: Vec<_> =
-            naming.map(|(classifier, _)| self.management_report(cluster, &classifier)).collect();
+        let (instances, key) = (
+            &self.controllers.classifiers.management,
+            &self.clusters[cluster].key,
+        );
+        let naming = instances
+            .naming(key)
+            .filter(|_| self.store.contains_key(key));
+        let reports: Vec<_> = naming
+            .map(|(classifier, _)| self.management_report(cluster, &classifier))
+            .collect();
         let wanted: BTreeSet<_> = reports.iter().map(|report| report.key().clone()).collect();
-        let before = self.controllers.classifiers.management.reports.remove(&cluster).unwrap_or_default();
-        before.difference(&wanted).for_each(|key| self.delete(key, Writer::Controller));
+        let before = self
+            .controllers
+            .classifiers
+            .management
+            .reports
+            .remove(&cluster)
+            .unwrap_or_default();
+        before
+            .difference(&wanted)
+            .for_each(|key| self.delete(key, Writer::Controller));
         for report in reports {
             if let Err(problem) = self.apply_as(&report, Writer::Controller) {
                 self.note(problem.to_string());
             }
         }
         if !wanted.is_empty() {
-            self.controllers.classifiers.management.reports.insert(cluster, wanted);
+            self.controllers
+                .classifiers
+                .management
+                .reports
+                .insert(cluster, wanted);
         }
     }
 
     fn management_report(&self, cluster: ClusterId, classifier: &Arc<ObjectKey>) -> Arc<Manifest> {
-        let (key, cluster_type) = (&self.clusters[cluster].key, self.clusters[cluster].cluster_type());
-        let name = hashed(&format!("{}:{}:{}", cluster_type.infix(), classifier.name, key.name));
+        let (key, cluster_type) = (
+            &self.clusters[cluster].key,
+            self.clusters[cluster].cluster_type(),
+        );
+        let name = hashed(&format!(
+            "{}:{}:{}",
+            cluster_type.infix(),
+            classifier.name,
+            key.name
+        ));
         let labels = json!({
             "projectsveltos.io/managementclusterclassifier-name": classifier.name,
             "classifier.projectsveltos.io/cluster-name": key.name,

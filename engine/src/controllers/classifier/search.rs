@@ -60,18 +60,30 @@ impl State {
         }
         let has_secret = selected.iter().any(|object| object["kind"] == "Secret");
         let read = |output: Output| Ok((output.items(), output.volatile));
-        let (entries, volatile) =
-            self.run_script(&classifier.script, Input::ObjectsToList(&selected.into()), read)?;
+        let (entries, volatile) = self.run_script(
+            &classifier.script,
+            Input::ObjectsToList(&selected.into()),
+            read,
+        )?;
         if volatile {
-            let cause = format!("{} reads the clock or draws a random number", classifier.key());
+            let cause = format!(
+                "{} reads the clock or draws a random number",
+                classifier.key()
+            );
             return Err(Failure::unknown(
                 UnknownKind::Unsupported,
                 cause,
                 "have it decide by the objects alone",
             ));
         }
-        let mut found = Found { clusters: BTreeSet::new(), complaint: None, is_complete };
-        entries.iter().for_each(|entry| found.add(entry, has_secret));
+        let mut found = Found {
+            clusters: BTreeSet::new(),
+            complaint: None,
+            is_complete,
+        };
+        entries
+            .iter()
+            .for_each(|entry| found.add(entry, has_secret));
         Ok(found)
     }
 
@@ -81,7 +93,12 @@ impl State {
         selector: &ResourceSelector,
     ) -> Result<Listing, Failure> {
         let (first, reader) = (first_of(selector), classifier.key().to_string());
-        let extra = self.store.get(&ObjectKey::new(kinds::RBAC_GROUP, "ClusterRole", "", EXTRA_ROLE));
+        let extra = self.store.get(&ObjectKey::new(
+            kinds::RBAC_GROUP,
+            "ClusterRole",
+            "",
+            EXTRA_ROLE,
+        ));
         if !OWN_KINDS.contains(&&*first.kind)
             && extra.is_some_and(|role| !allows(role.object.manifest.body(), "list", &first))
         {
@@ -102,7 +119,10 @@ impl State {
                 "leave it out, and write what it does as steps",
             ));
         }
-        let of_kind = self.store.range(Arc::new(first)..).take_while(|(key, _)| key.kind == selector.kind);
+        let of_kind = self
+            .store
+            .range(Arc::new(first)..)
+            .take_while(|(key, _)| key.kind == selector.kind);
         let in_reach = of_kind.filter(|(key, it)| {
             key.group == selector.group && selector.may_admit(key, None) && it.deleted.is_none()
         });
@@ -115,7 +135,10 @@ impl State {
             }
             object
         });
-        let listing = Listing { objects: objects.collect(), gaps: Vec::new() };
+        let listing = Listing {
+            objects: objects.collect(),
+            gaps: Vec::new(),
+        };
         listing
             .blind_spot(&reader, selector, &classifier.script)
             .map_or(Ok(listing), |it| Err(Failure::Unknown(it)))
@@ -134,7 +157,11 @@ impl Found {
             "cluster" => ClusterType::Capi,
             "sveltoscluster" => ClusterType::Sveltos,
             _ => {
-                let cluster = if is_secret { MASK.into() } else { format!("{namespace}/{name}") };
+                let cluster = if is_secret {
+                    MASK.into()
+                } else {
+                    format!("{namespace}/{name}")
+                };
                 let complaint = format!(
                     "classificationLua returned invalid kind for cluster {cluster}: must be Cluster or SveltosCluster"
                 );
@@ -142,7 +169,8 @@ impl Found {
                 return;
             }
         };
-        self.clusters.extend((!namespace.is_empty()).then(|| cluster_type.key(&namespace, &name)));
+        self.clusters
+            .extend((!namespace.is_empty()).then(|| cluster_type.key(&namespace, &name)));
     }
 }
 
@@ -157,9 +185,13 @@ fn first_of(selector: &ResourceSelector) -> ObjectKey {
 
 /// The store has neither the objects that Sveltos's controllers derive, nor the status that they keep for the others.
 fn is_written_by_controllers(selector: &ResourceSelector, script: &Name) -> bool {
-    let is_derived =
-        ["Report", "Summary", "ClusterConfiguration"].iter().any(|end| selector.kind.ends_with(end));
-    let reads_status = selector.code().chain([script]).any(|code| code.contains("status"));
+    let is_derived = ["Report", "Summary", "ClusterConfiguration"]
+        .iter()
+        .any(|end| selector.kind.ends_with(end));
+    let reads_status = selector
+        .code()
+        .chain([script])
+        .any(|code| code.contains("status"));
     selector.group.ends_with("projectsveltos.io")
         && (is_derived || (reads_status && selector.kind != "SveltosCluster"))
 }

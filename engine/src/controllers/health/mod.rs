@@ -78,11 +78,17 @@ impl Health {
 impl State {
     /// Gives the cluster an entry for each check that matches it, and returns the HealthChecks that those need.
     pub(super) fn match_health_checks(&mut self, cluster: ClusterId) -> Vec<ObjectKey> {
-        let mut before = self.controllers.health.entries.remove(&cluster).unwrap_or_default();
+        let mut before = self
+            .controllers
+            .health
+            .entries
+            .remove(&cluster)
+            .unwrap_or_default();
         let (mut entries, mut sources) = (BTreeMap::new(), Vec::new());
         for (key, check) in &self.controllers.health.checks {
             if self.is_chosen(&check.choice, cluster) {
-                let (now, progress, deliveries) = (self.now, Progress::Provisioning(None), BTreeMap::new());
+                let (now, progress, deliveries) =
+                    (self.now, Progress::Provisioning(None), BTreeMap::new());
                 let fresh = Entry {
                     spec: check.digest,
                     since: now,
@@ -96,7 +102,9 @@ impl State {
                 sources.extend(check.sources());
             }
         }
-        before.keys().for_each(|key| self.set_stall(cluster, key, None));
+        before
+            .keys()
+            .for_each(|key| self.set_stall(cluster, key, None));
         if !entries.is_empty() {
             self.controllers.health.entries.insert(cluster, entries);
         }
@@ -104,26 +112,44 @@ impl State {
     }
 
     pub(super) fn check_health(&mut self, cluster: ClusterId) {
-        let Some(mut entries) = self.controllers.health.entries.remove(&cluster) else { return };
+        let Some(mut entries) = self.controllers.health.entries.remove(&cluster) else {
+            return;
+        };
         for (key, entry) in &mut entries {
             let check = self.controllers.health.checks[key].clone();
             if std::mem::replace(&mut entry.spec, check.digest) != check.digest {
                 (entry.since, entry.progress) = (self.now, Progress::Provisioning(None));
             }
             entry.progress = self.health_progress(cluster, &check, entry);
-            let is_known = check
-                .sources()
-                .all(|key| self.controllers.agents.watch(cluster, &key).is_none_or(|it| !it.doubted));
+            let is_known = check.sources().all(|key| {
+                self.controllers
+                    .agents
+                    .watch(cluster, &key)
+                    .is_none_or(|it| !it.doubted)
+            });
             if entry.progress == Progress::Provisioned && is_known {
-                let conditions =
-                    check.liveness.iter().map(|liveness| self.condition(cluster, liveness)).collect();
+                let conditions = check
+                    .liveness
+                    .iter()
+                    .map(|liveness| self.condition(cluster, liveness))
+                    .collect();
                 self.notify(cluster, &check, entry, conditions);
             }
             let undelivered = entry.deliveries.iter().find_map(|(name, failure)| {
-                Some(format!("notification {name} is not delivered: {}", failure.as_ref()?).into())
+                Some(
+                    format!(
+                        "notification {name} is not delivered: {}",
+                        failure.as_ref()?
+                    )
+                    .into(),
+                )
             });
             let is_held = self.holds_back(cluster, &check.manifest);
-            let kind = if is_held { StallKind::Paused } else { StallKind::Failed };
+            let kind = if is_held {
+                StallKind::Paused
+            } else {
+                StallKind::Failed
+            };
             let message = entry.progress.message().cloned().or(undelivered);
             let stall = message.map(|message| Stall::new(kind, message));
             self.set_stall(cluster, key, stall.filter(|_| !entry.doubted));
@@ -142,7 +168,9 @@ impl State {
             return Progress::Provisioning(Some(CANNOT_PROCEED.into()));
         }
         let is_astray = |it: &&Liveness| {
-            it.kind == LivenessKind::HealthCheck && it.liveness_source_ref.is_some() && it.source().is_none()
+            it.kind == LivenessKind::HealthCheck
+                && it.liveness_source_ref.is_some()
+                && it.source().is_none()
         };
         if let Some(liveness) = check.liveness.iter().find(is_astray) {
             let message = format!(
@@ -179,7 +207,13 @@ impl State {
     fn doubt_absence(&mut self, cluster: ClusterId, entry: &mut Entry, key: &ObjectKey) {
         if self.settings.world == World::Open && !std::mem::replace(&mut entry.doubted, true) {
             let unknown = Unknown::absent(key);
-            self.emit(cluster, Change::Unknown { scope: UnknownScope::Health, unknown });
+            self.emit(
+                cluster,
+                Change::Unknown {
+                    scope: UnknownScope::Health,
+                    unknown,
+                },
+            );
         }
     }
 
@@ -188,15 +222,20 @@ impl State {
         let failure = match liveness.kind {
             LivenessKind::Addons => (!self.addons_are_provisioned(cluster)).then(String::new),
             LivenessKind::HealthCheck => {
-                let watch =
-                    liveness.source().and_then(|source| self.controllers.agents.watch(cluster, &source));
+                let watch = liveness
+                    .source()
+                    .and_then(|source| self.controllers.agents.watch(cluster, &source));
                 match watch.and_then(|watch| watch.collected.as_deref()) {
                     Some(outcome) => unhealthy(&outcome.findings, &outcome.hidden),
                     None => Some(String::new()),
                 }
             }
         };
-        Condition { name: liveness.name.clone(), kind: liveness.kind, failure }
+        Condition {
+            name: liveness.name.clone(),
+            kind: liveness.kind,
+            failure,
+        }
     }
 
     /// A feature that has no status yet does not count.
@@ -206,15 +245,17 @@ impl State {
             .iter()
             .map(|id| &self.summaries[*id])
             .filter(|it| it.deleted.is_none());
-        let mut features =
-            live.flat_map(|summary| Feature::ALL.map(|feature| summary.status.feature(feature))).flatten();
+        let mut features = live
+            .flat_map(|summary| Feature::ALL.map(|feature| summary.status.feature(feature)))
+            .flatten();
         features.all(|feature| feature.status == FeatureStatus::Provisioned)
     }
 
     pub(super) fn health_status(&self, key: &ObjectKey) -> Value {
         let entries = self.controllers.health.entries.iter();
-        let entries: Vec<_> =
-            entries.filter_map(|(cluster, entries)| Some((*cluster, entries.get(key)?))).collect();
+        let entries: Vec<_> = entries
+            .filter_map(|(cluster, entries)| Some((*cluster, entries.get(key)?)))
+            .collect();
         let of_cluster = |(cluster, entry): &(ClusterId, &Entry)| {
             let condition = |condition: &Condition| {
                 json!({
@@ -227,7 +268,11 @@ impl State {
                 })
             };
             let summary = |(name, failure): (&Name, &Option<Name>)| {
-                let status = if failure.is_none() { "Delivered" } else { "FailedToDeliver" };
+                let status = if failure.is_none() {
+                    "Delivered"
+                } else {
+                    "FailedToDeliver"
+                };
                 json!({"name": name, "status": status, "failureMessage": failure})
             };
             json!({
@@ -245,9 +290,14 @@ impl State {
 
 /// None if every entry is healthy.
 fn unhealthy(findings: &Findings, hidden: &Hidden) -> Option<String> {
-    let Findings::Health(entries) = findings else { return None };
+    let Findings::Health(entries) = findings else {
+        return None;
+    };
     let mut text = String::new();
-    for entry in entries.iter().filter(|entry| entry.status != HealthStatus::Healthy) {
+    for entry in entries
+        .iter()
+        .filter(|entry| entry.status != HealthStatus::Healthy)
+    {
         let object = &entry.object.reference;
         text += &format!(
             "{}: {}/{} status is {}{BREAK}",

@@ -36,17 +36,28 @@ impl State {
         entry: &mut Entry,
         conditions: Vec<Condition>,
     ) {
-        let is_news =
-            entry.conditions.as_ref().is_none_or(|before| conditions.iter().any(|now| !before.contains(now)));
-        let passing = conditions.iter().all(|condition| condition.failure.is_none());
-        entry.deliveries.retain(|name, _| check.recipients.iter().any(|recipient| recipient.name == *name));
+        let is_news = entry
+            .conditions
+            .as_ref()
+            .is_none_or(|before| conditions.iter().any(|now| !before.contains(now)));
+        let passing = conditions
+            .iter()
+            .all(|condition| condition.failure.is_none());
+        entry.deliveries.retain(|name, _| {
+            check
+                .recipients
+                .iter()
+                .any(|recipient| recipient.name == *name)
+        });
         for recipient in &check.recipients {
             let before = entry.deliveries.get(&recipient.name).cloned();
             if !is_news && before == Some(None) {
                 continue;
             }
             let failure = self.obstacle(cluster, entry, recipient);
-            entry.deliveries.insert(recipient.name.clone(), failure.clone());
+            entry
+                .deliveries
+                .insert(recipient.name.clone(), failure.clone());
             if is_news || before.as_ref() != Some(&failure) {
                 let notification = Notification {
                     cluster_health_check: check.key().name.clone(),
@@ -66,22 +77,41 @@ impl State {
         const CUT: &str = "...(truncated)";
         let failing = |condition: &Condition| {
             let message = condition.failure.as_ref()?;
-            Some(format!("{LIVENESS_CHECK} \"{}\" failing{BREAK}{message}{BREAK}", condition.type_name()))
+            Some(format!(
+                "{LIVENESS_CHECK} \"{}\" failing{BREAK}{message}{BREAK}",
+                condition.type_name()
+            ))
         };
         let failures: String = conditions.iter().filter_map(failing).collect();
         let (slot, body) = (
             &self.clusters[cluster],
-            if failures.is_empty() { "All liveness checks are passing" } else { &failures },
+            if failures.is_empty() {
+                "All liveness checks are passing"
+            } else {
+                &failures
+            },
         );
-        let text = format!("Cluster {:?}:{}{BREAK}{body}", slot.cluster_type(), slot.key.path());
+        let text = format!(
+            "Cluster {:?}:{}{BREAK}{body}",
+            slot.cluster_type(),
+            slot.key.path()
+        );
         if channel == Channel::KubernetesEvent && text.len() > EVENT_BYTES {
-            return format!("{}{CUT}", &text[..text.floor_char_boundary(EVENT_BYTES - CUT.len())]);
+            return format!(
+                "{}{CUT}",
+                &text[..text.floor_char_boundary(EVENT_BYTES - CUT.len())]
+            );
         }
         text
     }
 
     /// Why Sveltos could not even try to send. The service itself is taken to accept every message.
-    fn obstacle(&mut self, cluster: ClusterId, entry: &mut Entry, recipient: &Recipient) -> Option<Name> {
+    fn obstacle(
+        &mut self,
+        cluster: ClusterId,
+        entry: &mut Entry,
+        recipient: &Recipient,
+    ) -> Option<Name> {
         if recipient.channel == Channel::KubernetesEvent {
             return None;
         }
@@ -95,7 +125,9 @@ impl State {
         if recipient.channel != Channel::Smtp && secret["type"] != SECRET_TYPE {
             return Some(format!("{key} is not of type {SECRET_TYPE}").into());
         }
-        let missing = required_keys(recipient.channel).iter().find(|name| secret["data"][name].is_null())?;
+        let missing = required_keys(recipient.channel)
+            .iter()
+            .find(|name| secret["data"][name].is_null())?;
         Some(format!("{key} has no {missing}").into())
     }
 }

@@ -15,10 +15,13 @@ use crate::job::Gap;
 pub(super) async fn run(task: &Task, id: ClusterId, cluster: &Cluster) -> Result<(), Failure> {
     task.ping(id).await?;
     task.with(|state| state.renew_token(id, cluster));
-    let checks = cluster
-        .probing
-        .iter()
-        .flat_map(|probing| if cluster.ready { &probing.liveness } else { &probing.readiness });
+    let checks = cluster.probing.iter().flat_map(|probing| {
+        if cluster.ready {
+            &probing.liveness
+        } else {
+            &probing.readiness
+        }
+    });
     for check in checks {
         run_check(task, id, check).await?;
     }
@@ -29,14 +32,20 @@ async fn run_check(task: &Task, cluster: ClusterId, check: &ClusterCheck) -> Res
     let (mut selected, mut lacking) = (Vec::new(), None);
     for selector in &check.selectors {
         let listing = task.list(cluster, selector).await?;
-        if let Some(unknown) =
-            listing.blind_spot(&format!("cluster check {}", check.name), selector, &check.condition)
-        {
+        if let Some(unknown) = listing.blind_spot(
+            &format!("cluster check {}", check.name),
+            selector,
+            &check.condition,
+        ) {
             return Err(Failure::Unknown(unknown));
         }
-        let lacks_status = listing.admitted(selector).any(|object| object["status"].is_null());
-        let reads_status =
-            || selector.code().any(|code| code.contains("status")) || check.condition.text.contains("status");
+        let lacks_status = listing
+            .admitted(selector)
+            .any(|object| object["status"].is_null());
+        let reads_status = || {
+            selector.code().any(|code| code.contains("status"))
+                || check.condition.text.contains("status")
+        };
         for (gap, unknown) in listing.gaps {
             match gap {
                 Gap::ChartObjects => lacking = Some(unknown),
@@ -44,15 +53,30 @@ async fn run_check(task: &Task, cluster: ClusterId, check: &ClusterCheck) -> Res
                 Gap::Status | Gap::Workloads => return Err(Failure::Unknown(unknown)),
             }
         }
-        selected.extend(task.with(|state| state.select(selector, &listing.objects))?.into_iter().cloned());
+        selected.extend(
+            task.with(|state| state.select(selector, &listing.objects))?
+                .into_iter()
+                .cloned(),
+        );
     }
-    let (is_secret, is_empty) =
-        (selected.iter().any(|object| object["kind"] == "Secret"), selected.is_empty());
+    let (is_secret, is_empty) = (
+        selected.iter().any(|object| object["kind"] == "Secret"),
+        selected.is_empty(),
+    );
     task.with(|state| {
         let is_secret = is_secret || !state.hidden_in_listed(cluster, &selected).is_empty();
-        let read = |output: Output| Ok((output.flag("pass")?, output.text("message")?, output.volatile));
-        let (passes, message, volatile) =
-            state.run_script(&check.condition, Input::Objects(&Value::from(selected)), read)?;
+        let read = |output: Output| {
+            Ok((
+                output.flag("pass")?,
+                output.text("message")?,
+                output.volatile,
+            ))
+        };
+        let (passes, message, volatile) = state.run_script(
+            &check.condition,
+            Input::Objects(&Value::from(selected)),
+            read,
+        )?;
         state.probe_of(cluster).is_stale |= volatile;
         let message = if is_secret { MASK } else { &message };
         match lacking.filter(|_| is_empty) {
@@ -66,9 +90,10 @@ async fn run_check(task: &Task, cluster: ClusterId, check: &ClusterCheck) -> Res
                 ),
                 "rehearse it in a scenario that applies the objects which it reads",
             )),
-            None => {
-                Err(Failure::retriable(format!("cluster check {} failed (message: {message})", check.name)))
-            }
+            None => Err(Failure::retriable(format!(
+                "cluster check {} failed (message: {message})",
+                check.name
+            ))),
         }
     })
 }

@@ -16,8 +16,10 @@ use crate::state::State;
 use crate::{Digest, Name, Time, World};
 
 /// What follows a cluster's name in the name of its Secret, unless it names one.
-const SUFFIXES: [(ClusterType, &str); 2] =
-    [(ClusterType::Sveltos, "-sveltos-kubeconfig"), (ClusterType::Capi, "-kubeconfig")];
+const SUFFIXES: [(ClusterType, &str); 2] = [
+    (ClusterType::Sveltos, "-sveltos-kubeconfig"),
+    (ClusterType::Capi, "-kubeconfig"),
+];
 
 #[derive(Default)]
 pub(super) struct Kubeconfigs {
@@ -56,7 +58,14 @@ pub(super) struct Place {
 impl State {
     /// Why Sveltos cannot call the cluster at all.
     pub fn lockout(&self, cluster: ClusterId) -> Option<JobError> {
-        let defect = self.controllers.probes.kubeconfigs.known.get(&cluster)?.defect.clone()?;
+        let defect = self
+            .controllers
+            .probes
+            .kubeconfigs
+            .known
+            .get(&cluster)?
+            .defect
+            .clone()?;
         Some(match self.settings.world {
             World::Closed => JobError::Failed(defect),
             World::Open => JobError::Unknown(Unknown::new(
@@ -79,65 +88,121 @@ impl State {
                 readers.extend(self.clusters.find(&cluster_type.key(&key.namespace, name)));
             }
         }
-        readers.into_iter().for_each(|cluster| self.review_kubeconfig(cluster));
+        readers
+            .into_iter()
+            .for_each(|cluster| self.review_kubeconfig(cluster));
     }
 
     /// None for a cluster that Sveltos does not call: one that is going, or is in pull mode.
     pub(super) fn kubeconfig_place(&self, id: ClusterId) -> Option<Place> {
         let (cluster, cluster_type) = (&self.clusters[id].key, self.clusters[id].cluster_type());
-        let stored = self.store.get(cluster).filter(|stored| stored.deleted.is_none())?;
-        let Resource::Cluster(object) = &stored.resource else { return None };
-        let (_, suffix) = SUFFIXES.into_iter().find(|(own, _)| *own == cluster_type && !object.pull_mode)?;
-        let default =
-            || ObjectKey::new("", "Secret", &cluster.namespace, &format!("{}{suffix}", cluster.name));
+        let stored = self
+            .store
+            .get(cluster)
+            .filter(|stored| stored.deleted.is_none())?;
+        let Resource::Cluster(object) = &stored.resource else {
+            return None;
+        };
+        let (_, suffix) = SUFFIXES
+            .into_iter()
+            .find(|(own, _)| *own == cluster_type && !object.pull_mode)?;
+        let default = || {
+            ObjectKey::new(
+                "",
+                "Secret",
+                &cluster.namespace,
+                &format!("{}{suffix}", cluster.name),
+            )
+        };
         let secret = named_secret(&object.manifest).unwrap_or_else(default);
         let key = text(&object.manifest.body()["spec"]["kubeconfigKeyName"]);
-        let data = self.store.get(&secret).and_then(|it| it.object.manifest.body()["data"].as_object());
+        let data = self
+            .store
+            .get(&secret)
+            .and_then(|it| it.object.manifest.body()["data"].as_object());
         let content: Option<&Value> =
             data.and_then(|data| key.map_or(data.values().next(), |key| data.get(key)));
-        Some(Place { secret, key: key.unwrap_or_default().into(), content: content.map(Digest::of) })
+        Some(Place {
+            secret,
+            key: key.unwrap_or_default().into(),
+            content: content.map(Digest::of),
+        })
     }
 
     /// Finds out whether the kubeconfig works. To the controllers a change of that is an outage, or its end.
     pub(super) fn review_kubeconfig(&mut self, cluster: ClusterId) {
-        let (kubeconfigs, slot) = (&self.controllers.probes.kubeconfigs, &self.clusters[cluster]);
-        let names_one = slot.cached.as_ref().is_some_and(|it| named_secret(&it.manifest).is_some());
-        if !(names_one || kubeconfigs.has_default_names || kubeconfigs.known.contains_key(&cluster)) {
+        let (kubeconfigs, slot) = (
+            &self.controllers.probes.kubeconfigs,
+            &self.clusters[cluster],
+        );
+        let names_one = slot
+            .cached
+            .as_ref()
+            .is_some_and(|it| named_secret(&it.manifest).is_some());
+        if !(names_one || kubeconfigs.has_default_names || kubeconfigs.known.contains_key(&cluster))
+        {
             return;
         }
         let (place, now) = (self.kubeconfig_place(cluster), self.now);
-        let has_secret = place.as_ref().is_some_and(|place| self.store.contains_key(&place.secret));
+        let has_secret = place
+            .as_ref()
+            .is_some_and(|place| self.store.contains_key(&place.secret));
         let kubeconfigs = &mut self.controllers.probes.kubeconfigs;
         let Some(place) = place else {
             kubeconfigs.known.remove(&cluster);
             return;
         };
         if names_one {
-            kubeconfigs.named.entry(place.secret.clone()).or_default().insert(cluster);
+            kubeconfigs
+                .named
+                .entry(place.secret.clone())
+                .or_default()
+                .insert(cluster);
         }
         if place.content.is_some() {
             kubeconfigs.known.entry(cluster).or_default().was_stored = true;
         }
-        let Some(kubeconfig) = kubeconfigs.known.get_mut(&cluster) else { return };
+        let Some(kubeconfig) = kubeconfigs.known.get_mut(&cluster) else {
+            return;
+        };
         let defect = kubeconfig.find_defect(&place, has_secret, now);
-        let is_reverted = kubeconfig.token.as_ref().is_some_and(|token| token.place.key != place.key);
+        let is_reverted = kubeconfig
+            .token
+            .as_ref()
+            .is_some_and(|token| token.place.key != place.key);
         let has_changed = std::mem::replace(&mut kubeconfig.defect, defect.clone()) != defect;
         if is_reverted {
             self.note("kubeconfigKeyName no longer names the renewed token, and the older one is taken not to have expired".into());
         }
         if has_changed {
-            let action = defect.as_ref().map_or("has a working kubeconfig again".into(), |defect| {
-                format!("has no working kubeconfig: {defect}")
-            });
+            let action = defect
+                .as_ref()
+                .map_or("has a working kubeconfig again".into(), |defect| {
+                    format!("has no working kubeconfig: {defect}")
+                });
             self.tell(cluster, &self.clusters[cluster].key.clone(), action);
-            self.observe(cluster, &Change::Fault { kind: FaultKind::Unreachable, active: defect.is_some() });
+            self.observe(
+                cluster,
+                &Change::Fault {
+                    kind: FaultKind::Unreachable,
+                    active: defect.is_some(),
+                },
+            );
         }
     }
 
     /// The kubeconfig that the cluster points at now holds a token that is good until `expires`.
     pub(super) fn record_token(&mut self, cluster: ClusterId, expires: Time) {
-        let token = self.kubeconfig_place(cluster).map(|place| Token { place, expires });
-        self.controllers.probes.kubeconfigs.known.entry(cluster).or_default().token = token;
+        let token = self
+            .kubeconfig_place(cluster)
+            .map(|place| Token { place, expires });
+        self.controllers
+            .probes
+            .kubeconfigs
+            .known
+            .entry(cluster)
+            .or_default()
+            .token = token;
     }
 }
 
@@ -167,7 +232,10 @@ fn named_secret(cluster: &Manifest) -> Option<ObjectKey> {
     let older = &spec["kubeconfigSecretRef"];
     let (namespace, name) = match text(&spec["kubeconfigName"]) {
         Some(name) => (own, name),
-        None => (text(&older["namespace"]).unwrap_or(own), text(&older["name"])?),
+        None => (
+            text(&older["namespace"]).unwrap_or(own),
+            text(&older["name"])?,
+        ),
     };
     Some(ObjectKey::new("", "Secret", namespace, name))
 }

@@ -62,7 +62,9 @@ impl State {
     /// None for a cluster that has no probes: one of Cluster API, or one that is gone.
     fn probed(&self, cluster: ClusterId) -> Option<Arc<Cluster>> {
         let slot = &self.clusters[cluster];
-        slot.cached.clone().filter(|_| !slot.deleting && slot.cluster_type() == ClusterType::Sveltos)
+        slot.cached
+            .clone()
+            .filter(|_| !slot.deleting && slot.cluster_type() == ClusterType::Sveltos)
     }
 
     fn probe_of(&mut self, cluster: ClusterId) -> &mut Probe {
@@ -75,7 +77,9 @@ impl State {
         let is_known = probes.clusters.contains_key(&cluster);
         if !is_known
             && !self.is_version_label_read()
-            && cached.as_ref().is_none_or(|cached| cached.probing.is_none())
+            && cached
+                .as_ref()
+                .is_none_or(|cached| cached.probing.is_none())
         {
             return;
         }
@@ -86,8 +90,11 @@ impl State {
             return;
         };
         if cached.probing.is_some() || is_known {
-            let checks =
-                cached.probing.as_ref().filter(|probing| probing.has_checks()).map(|probing| probing.digest);
+            let checks = cached
+                .probing
+                .as_ref()
+                .filter(|probing| probing.has_checks())
+                .map(|probing| probing.digest);
             let (now, probe) = (self.now, self.probe_of(cluster));
             if std::mem::replace(&mut probe.checks, checks) != checks {
                 (probe.since, probe.is_stale) = (now, true);
@@ -109,9 +116,15 @@ impl State {
     pub(super) fn observe_for_probes(&mut self, cluster: ClusterId, change: &Change) {
         let matters = match change {
             Change::Fault { kind, .. } => *kind == FaultKind::Unreachable,
-            Change::Resource { .. } | Change::Pod(_) | Change::Node { .. } | Change::Workload { .. } => {
-                self.controllers.probes.clusters.get(&cluster).is_some_and(|probe| probe.checks.is_some())
-            }
+            Change::Resource { .. }
+            | Change::Pod(_)
+            | Change::Node { .. }
+            | Change::Workload { .. } => self
+                .controllers
+                .probes
+                .clusters
+                .get(&cluster)
+                .is_some_and(|probe| probe.checks.is_some()),
             _ => false,
         };
         if matters {
@@ -120,7 +133,9 @@ impl State {
     }
 
     fn next_probe_tick(&mut self, cluster: ClusterId, after: Time) -> Time {
-        self.probe_of(cluster).since.next_tick(PERIOD, after + Span::millis(1))
+        self.probe_of(cluster)
+            .since
+            .next_tick(PERIOD, after + Span::millis(1))
     }
 
     fn probe_on_next_tick(&mut self, cluster: ClusterId) {
@@ -146,13 +161,18 @@ impl State {
     /// The probes under way were dropped.
     pub(super) fn resume_probes(&mut self) {
         let probes = self.controllers.probes.clusters.iter_mut();
-        let dropped: Vec<_> =
-            probes.filter_map(|(id, probe)| std::mem::take(&mut probe.is_running).then_some(*id)).collect();
-        dropped.into_iter().for_each(|cluster| self.probe_on_next_tick(cluster));
+        let dropped: Vec<_> = probes
+            .filter_map(|(id, probe)| std::mem::take(&mut probe.is_running).then_some(*id))
+            .collect();
+        dropped
+            .into_iter()
+            .for_each(|cluster| self.probe_on_next_tick(cluster));
     }
 
     pub(super) fn probe(&mut self, cluster: ClusterId) {
-        let Some(cached) = self.probed(cluster) else { return };
+        let Some(cached) = self.probed(cluster) else {
+            return;
+        };
         self.turn_window(cluster, &cached);
         self.review_kubeconfig(cluster);
         let (renews, probe) = (self.is_renewal_due(&cached), self.probe_of(cluster));
@@ -167,7 +187,9 @@ impl State {
     }
 
     fn conclude_probe(&mut self, cluster: ClusterId, outcome: Result<(), Failure>) {
-        let Some(cached) = self.probed(cluster) else { return };
+        let Some(cached) = self.probed(cluster) else {
+            return;
+        };
         let goes_on = match outcome {
             Ok(()) => self.record_success(cluster, &cached),
             Err(Failure::Unknown(unknown)) => {
@@ -188,7 +210,13 @@ impl State {
 
     fn doubt_cluster(&mut self, cluster: ClusterId, unknown: Unknown) {
         if self.probe_of(cluster).doubts.insert(unknown.clone()) {
-            self.emit(cluster, Change::Unknown { scope: UnknownScope::Cluster, unknown });
+            self.emit(
+                cluster,
+                Change::Unknown {
+                    scope: UnknownScope::Cluster,
+                    unknown,
+                },
+            );
         }
     }
 }

@@ -19,9 +19,10 @@ impl State {
         let renewal = cluster.probing.as_ref()?.renewal.as_ref()?;
         let last = self.stored_time(cluster, "/status/lastReconciledTokenRequestAt");
         let last = last.unwrap_or_else(|| self.creation_time(cluster));
-        let due =
-            last.saturating_add_unsigned(renewal.period().as_millis() / 1000) - Time::ZERO.unix_seconds();
-        (self.settings.world == World::Closed).then(|| Time::ZERO + Span::seconds(due.max(0).unsigned_abs()))
+        let due = last.saturating_add_unsigned(renewal.period().as_millis() / 1000)
+            - Time::ZERO.unix_seconds();
+        (self.settings.world == World::Closed)
+            .then(|| Time::ZERO + Span::seconds(due.max(0).unsigned_abs()))
     }
 
     pub(super) fn is_renewal_due(&self, cluster: &Cluster) -> bool {
@@ -30,25 +31,34 @@ impl State {
 
     pub(super) fn schedule_renewal(&mut self, id: ClusterId, cluster: &Cluster) {
         if let Some(due) = self.renewal_due(cluster) {
-            let tick = self.probe_of(id).since.next_tick(super::PERIOD, due.max(self.now + Span::millis(1)));
+            let tick = self
+                .probe_of(id)
+                .since
+                .next_tick(super::PERIOD, due.max(self.now + Span::millis(1)));
             self.controllers.probes.recurring.insert((tick, id));
         }
     }
 
     pub(super) fn renew_token(&mut self, id: ClusterId, cluster: &Cluster) {
-        let renewal = cluster.probing.as_ref().and_then(|probing| probing.renewal.as_ref());
-        let Some((renewal, place)) =
-            renewal.filter(|_| self.is_renewal_due(cluster)).zip(self.kubeconfig_place(id))
+        let renewal = cluster
+            .probing
+            .as_ref()
+            .and_then(|probing| probing.renewal.as_ref());
+        let Some((renewal, place)) = renewal
+            .filter(|_| self.is_renewal_due(cluster))
+            .zip(self.kubeconfig_place(id))
         else {
             return;
         };
         let (key, now) = (cluster.manifest.key(), self.now.timestamp());
-        let data = json!({"data": {renewal.key(): BASE64_STANDARD.encode(format!("simulated at {now}"))}});
+        let data =
+            json!({"data": {renewal.key(): BASE64_STANDARD.encode(format!("simulated at {now}"))}});
         self.edit_stored(&place.secret, |secret| json_patch::merge(secret, &data));
         self.edit_stored(key, |object| {
             object["spec"]["kubeconfigKeyName"] = renewal.key().into();
-            if let Some(option) =
-                object.pointer_mut("/spec/tokenRequestRenewalOption").filter(|_| renewal.is_too_slow())
+            if let Some(option) = object
+                .pointer_mut("/spec/tokenRequestRenewalOption")
+                .filter(|_| renewal.is_too_slow())
             {
                 option["renewTokenRequestInterval"] = option["tokenDuration"].clone();
             }
@@ -56,11 +66,19 @@ impl State {
         self.write_status(id, json!({"lastReconciledTokenRequestAt": now}));
         let spec = &cluster.manifest.body()["spec"];
         if spec["kubeconfigKeyName"] != renewal.key() {
-            self.tell(id, key, format!("renews its token, and from now on uses the key {}", renewal.key()));
+            self.tell(
+                id,
+                key,
+                format!(
+                    "renews its token, and from now on uses the key {}",
+                    renewal.key()
+                ),
+            );
         }
         if renewal.is_too_slow() {
             self.note(
-                "Sveltos lowers a renewTokenRequestInterval that is longer than the tokenDuration".into(),
+                "Sveltos lowers a renewTokenRequestInterval that is longer than the tokenDuration"
+                    .into(),
             );
         }
         let expires = self.now + renewal.lifetime() + LEEWAY;

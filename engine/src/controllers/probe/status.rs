@@ -18,21 +18,40 @@ impl State {
         self.write_status(id, status);
         self.set_stall(id, key, None);
         if !cluster.connected || !cluster.ready {
-            self.tell(id, key, if cluster.ready { "is Healthy again" } else { "is ready" });
+            self.tell(
+                id,
+                key,
+                if cluster.ready {
+                    "is Healthy again"
+                } else {
+                    "is ready"
+                },
+            );
         }
         !cluster.ready
     }
 
     /// Returns whether the threshold has yet to be reached.
-    pub(super) fn record_failure(&mut self, id: ClusterId, cluster: &Cluster, message: &str) -> bool {
+    pub(super) fn record_failure(
+        &mut self,
+        id: ClusterId,
+        cluster: &Cluster,
+        message: &str,
+    ) -> bool {
         let (key, body) = (cluster.manifest.key(), cluster.manifest.body());
-        let threshold = body["spec"]["consecutiveFailureThreshold"].as_u64().unwrap_or(DEFAULT_THRESHOLD);
+        let threshold = body["spec"]["consecutiveFailureThreshold"]
+            .as_u64()
+            .unwrap_or(DEFAULT_THRESHOLD);
         let before = body["status"]["connectionFailures"].as_u64().unwrap_or(0);
         let failures = before.saturating_add(1).min(threshold.max(1)).max(before);
         let mut status = json!({"connectionFailures": failures, "failureMessage": message});
         if failures >= threshold {
             status["connectionStatus"] = "Down".into();
-            self.set_failure(id, key, Some(format!("connectionStatus is Down: {message}").into()));
+            self.set_failure(
+                id,
+                key,
+                Some(format!("connectionStatus is Down: {message}").into()),
+            );
             if cluster.connected {
                 self.tell(id, key, "is Down");
             }
@@ -44,7 +63,8 @@ impl State {
     /// Merges into the status. A cluster without one counts as ready, which must outlast getting one.
     pub(super) fn write_status(&mut self, cluster: ClusterId, status: Value) {
         let key = self.clusters[cluster].key.clone();
-        let Some(Resource::Cluster(stored)) = self.store.get(&key).map(|stored| &stored.resource) else {
+        let Some(Resource::Cluster(stored)) = self.store.get(&key).map(|stored| &stored.resource)
+        else {
             return;
         };
         let ready = json!({"status": {"ready": stored.ready}});
@@ -56,13 +76,28 @@ impl State {
 
     /// In seconds since 1970. A run's clock starts on a fixed day, so a time that is yet to come counts as that start.
     pub(super) fn stored_time(&self, cluster: &Cluster, pointer: &str) -> Option<i64> {
-        let time = cluster.manifest.body().pointer(pointer)?.as_str()?.parse::<Timestamp>().ok()?.as_second();
-        Some(if time > self.now.unix_seconds() { Time::ZERO.unix_seconds() } else { time })
+        let time = cluster
+            .manifest
+            .body()
+            .pointer(pointer)?
+            .as_str()?
+            .parse::<Timestamp>()
+            .ok()?
+            .as_second();
+        Some(if time > self.now.unix_seconds() {
+            Time::ZERO.unix_seconds()
+        } else {
+            time
+        })
     }
 
     /// In seconds since 1970.
     pub(super) fn creation_time(&self, cluster: &Cluster) -> i64 {
-        let created = self.store.get(cluster.manifest.key()).map_or(self.now, |stored| stored.created);
-        self.stored_time(cluster, "/metadata/creationTimestamp").unwrap_or(created.unix_seconds())
+        let created = self
+            .store
+            .get(cluster.manifest.key())
+            .map_or(self.now, |stored| stored.created);
+        self.stored_time(cluster, "/metadata/creationTimestamp")
+            .unwrap_or(created.unix_seconds())
     }
 }

@@ -18,9 +18,9 @@ fn mentions_label(value: &Value) -> bool {
     match value {
         Value::String(text) => text.contains(VERSION_LABEL),
         Value::Array(items) => items.iter().any(mentions_label),
-        Value::Object(entries) => {
-            entries.iter().any(|(key, value)| key == VERSION_LABEL || mentions_label(value))
-        }
+        Value::Object(entries) => entries
+            .iter()
+            .any(|(key, value)| key == VERSION_LABEL || mentions_label(value)),
         _ => false,
     }
 }
@@ -43,32 +43,49 @@ impl State {
         };
         if may_read_it
             && !self.is_version_label_read()
-            && ["spec", "data"].iter().any(|part| mentions_label(&body[part]))
+            && ["spec", "data"]
+                .iter()
+                .any(|part| mentions_label(&body[part]))
         {
             self.controllers.probes.is_label_named = true;
-            self.clusters.ids().for_each(|cluster| self.cluster_changed_for_probes(cluster));
+            self.clusters
+                .ids()
+                .for_each(|cluster| self.cluster_changed_for_probes(cluster));
         }
     }
 
     fn version_of<'a>(&self, cluster: &'a Cluster) -> Option<&'a str> {
         let assumed = (self.settings.world == World::Closed).then_some(ASSUMED_VERSION);
-        cluster.manifest.body()["status"]["version"].as_str().or(assumed)
+        cluster.manifest.body()["status"]["version"]
+            .as_str()
+            .or(assumed)
     }
 
     /// A label that the input gives stands until `status.version` changes.
     pub(super) fn label_version(&mut self, id: ClusterId, cluster: &Cluster) {
-        let (version, is_labelled) = (self.version_of(cluster), cluster.labels.contains_key(VERSION_LABEL));
-        let before =
-            version.and_then(|version| self.controllers.probes.versions.insert(id, Name::from(version)));
+        let (version, is_labelled) = (
+            self.version_of(cluster),
+            cluster.labels.contains_key(VERSION_LABEL),
+        );
+        let before = version.and_then(|version| {
+            self.controllers
+                .probes
+                .versions
+                .insert(id, Name::from(version))
+        });
         let has_changed = before.is_some_and(|before| Some(&*before) != version);
         match version.and_then(label_for) {
             _ if !cluster.ready || cluster.pull_mode || (is_labelled && !has_changed) => {}
             Some(label) => self.edit_stored(cluster.manifest.key(), |object| {
-                json_patch::merge(object, &json!({"metadata": {"labels": {VERSION_LABEL: label}}}));
+                json_patch::merge(
+                    object,
+                    &json!({"metadata": {"labels": {VERSION_LABEL: label}}}),
+                );
             }),
             None if self.is_version_label_read() => {
-                let cause =
-                    format!("the label {VERSION_LABEL} is read, and the cluster's object gives no version");
+                let cause = format!(
+                    "the label {VERSION_LABEL} is read, and the cluster's object gives no version"
+                );
                 self.doubt_cluster(
                     id,
                     Unknown::new(

@@ -10,22 +10,31 @@ use crate::{Time, World};
 impl State {
     /// Pauses or unpauses the cluster as its window says, and asks to be called again at the next turn.
     pub(super) fn turn_window(&mut self, id: ClusterId, cluster: &Cluster) {
-        let (key, now, known) = (cluster.manifest.key(), self.now, self.probe_of(id).window.take());
-        let Some(window) = cluster.probing.as_ref().and_then(|probing| probing.window.as_ref()) else {
+        let (key, now, known) = (
+            cluster.manifest.key(),
+            self.now,
+            self.probe_of(id).window.take(),
+        );
+        let Some(window) = cluster
+            .probing
+            .as_ref()
+            .and_then(|probing| probing.window.as_ref())
+        else {
             if known.is_some() {
                 self.write_status(id, json!({"nextUnpause": null, "nextPause": null}));
             }
             return;
         };
         // A cluster that is there already has had its window for long.
-        let is_old =
-            self.settings.world == World::Open || !cluster.manifest.body()["status"]["nextPause"].is_null();
+        let is_old = self.settings.world == World::Open
+            || !cluster.manifest.body()["status"]["nextPause"].is_null();
         let is_established = is_old && known.is_none() && now == Time::ZERO;
         let is_new = !is_established && known.as_ref().is_none_or(|(known, _)| known != window);
         if is_new && window.is_overdue(self.creation_time(cluster), now.unix_seconds()) {
             return self.pause_for_good(id, cluster);
         }
-        let current = known.filter(|(known, next)| known == window && now <= next.opens.max(next.closes));
+        let current =
+            known.filter(|(known, next)| known == window && now <= next.opens.max(next.closes));
         let mut next = match current.map_or_else(|| window.after(now), |(_, next)| Ok(next)) {
             Ok(next) => next,
             Err(unknown) => {
@@ -44,13 +53,20 @@ impl State {
         self.probe_of(id).window = Some((window.clone(), next));
         let tick = self.next_probe_tick(id, if is_open { next.closes } else { next.opens });
         self.controllers.probes.recurring.insert((tick, id));
-        let stored = self.store.get(key).map(|stored| &stored.object.manifest.body()["spec"]["paused"]);
+        let stored = self
+            .store
+            .get(key)
+            .map(|stored| &stored.object.manifest.body()["spec"]["paused"]);
         if stored.is_some_and(|paused| (*paused == true) == is_open) {
             self.edit_stored(key, |object| object["spec"]["paused"] = (!is_open).into());
             self.tell(
                 id,
                 key,
-                if is_open { "is unpaused by its activeWindow" } else { "is paused by its activeWindow" },
+                if is_open {
+                    "is unpaused by its activeWindow"
+                } else {
+                    "is paused by its activeWindow"
+                },
             );
         }
         self.write_status(

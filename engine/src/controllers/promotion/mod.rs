@@ -73,7 +73,8 @@ impl State {
         let known = pipelines.iter().position(|pipeline| pipeline.key == *key);
         match (known, stored.map(|stored| &stored.resource)) {
             (Some(index), Some(Resource::Promotion(promotion))) => {
-                (pipelines[index].promotion, pipelines[index].is_deleted) = (promotion.clone(), false);
+                (pipelines[index].promotion, pipelines[index].is_deleted) =
+                    (promotion.clone(), false);
             }
             (Some(index), _) => pipelines[index].is_deleted = true,
             (None, Some(Resource::Promotion(promotion))) => pipelines.push(Pipeline {
@@ -95,18 +96,35 @@ impl State {
 
     /// An approval alone does something only to a promotion that waits for it.
     fn doubt_approval(&mut self, stored: Option<&Stored>) {
-        let Some(Resource::Promotion(new)) = stored.map(|stored| &stored.resource) else { return };
+        let Some(Resource::Promotion(new)) = stored.map(|stored| &stored.resource) else {
+            return;
+        };
         let key = new.manifest.key();
         let approves = |stage: &Stage| stage.gate().is_some_and(|gate| gate.approved);
-        let mut presumed = self.controllers.promotions.0.iter().filter(|it| it.key == *key && it.is_presumed);
+        let mut presumed = self
+            .controllers
+            .promotions
+            .0
+            .iter()
+            .filter(|it| it.key == *key && it.is_presumed);
         if presumed.any(|Pipeline { promotion: old, .. }| {
             old.digest == new.digest
-                && old.stages.iter().zip(&new.stages).any(|(old, new)| !approves(old) && approves(new))
+                && old
+                    .stages
+                    .iter()
+                    .zip(&new.stages)
+                    .any(|(old, new)| !approves(old) && approves(new))
         }) {
             let cause = format!("{key} is approved, and the input does not say how far it has got");
-            let unknown =
-                Unknown::new(UnknownKind::ExportIncomplete, cause, "add an export of the management cluster");
-            self.emit_for_fleet(Change::Unknown { scope: UnknownScope::Fleet, unknown });
+            let unknown = Unknown::new(
+                UnknownKind::ExportIncomplete,
+                cause,
+                "add an export of the management cluster",
+            );
+            self.emit_for_fleet(Change::Unknown {
+                scope: UnknownScope::Fleet,
+                unknown,
+            });
         }
     }
 
@@ -133,10 +151,21 @@ impl State {
         });
         // A stage that waits for approval is held on purpose, as by a pause.
         let is_gated = matches!(self.pipeline(id).phase, Phase::Gated);
-        let kind = if is_gated { StallKind::Paused } else { StallKind::Failed };
-        self.set_stall(ClusterId::MANAGEMENT, &key, stall.map(|message| Stall::new(kind, message)));
+        let kind = if is_gated {
+            StallKind::Paused
+        } else {
+            StallKind::Failed
+        };
+        self.set_stall(
+            ClusterId::MANAGEMENT,
+            &key,
+            stall.map(|message| Stall::new(kind, message)),
+        );
         let pipeline = self.pipeline(id);
-        let stage = promotion.stages.get(pipeline.stage).map(|stage| &stage.name);
+        let stage = promotion
+            .stages
+            .get(pipeline.stage)
+            .map(|stage| &stage.name);
         let status = json!({"currentStageName": stage, "stages": pipeline.reached});
         self.edit_stored(&key, |object| object["status"] = status);
     }
@@ -152,12 +181,25 @@ impl State {
             let no_gate = Gate::default();
             let gate = stage.gate().unwrap_or(&no_gate);
             match pipeline.phase.clone() {
-                Phase::Deploying(_) | Phase::Verifying(_) if !self.wait_is_over(id) => return Ok(None),
+                Phase::Deploying(_) | Phase::Verifying(_) if !self.wait_is_over(id) => {
+                    return Ok(None);
+                }
                 Phase::Deploying(_) => {
-                    self.pipeline(id).reached[index]["lastSuccessfulAppliedTime"] = now.timestamp().into();
+                    self.pipeline(id).reached[index]["lastSuccessfulAppliedTime"] =
+                        now.timestamp().into();
                     match index + 1 == promotion.stages.len() {
-                        true => self.enter(id, Phase::Done, "is deployed, which completes the promotion"),
-                        false => self.enter(id, Phase::Soaking { until: now + gate.delay }, "is deployed"),
+                        true => self.enter(
+                            id,
+                            Phase::Done,
+                            "is deployed, which completes the promotion",
+                        ),
+                        false => self.enter(
+                            id,
+                            Phase::Soaking {
+                                until: now + gate.delay,
+                            },
+                            "is deployed",
+                        ),
                     }
                 }
                 Phase::Soaking { until } if now < until => {
@@ -172,10 +214,15 @@ impl State {
                 Phase::Gated if stage.is_manual() && !gate.approved => {
                     self.pipeline(id).reached[index]["currentStatusDescription"] =
                         "waits for approval".into();
-                    return Ok(Some(format!("stage {} waits for approval", stage.name).into()));
+                    return Ok(Some(
+                        format!("stage {} waits for approval", stage.name).into(),
+                    ));
                 }
                 Phase::Gated => {
-                    let window = gate.promotion_window.as_ref().filter(|_| !stage.is_manual());
+                    let window = gate
+                        .promotion_window
+                        .as_ref()
+                        .filter(|_| !stage.is_manual());
                     match window.map(|window| window.after(now)) {
                         Some(Ok(next)) if !next.is_open() => {
                             self.pipeline(id).reached[index]["currentStatusDescription"] =
@@ -185,19 +232,26 @@ impl State {
                         }
                         Some(Err(unknown)) => {
                             let cause = unknown.cause.clone();
-                            self.emit_for_fleet(Change::Unknown { scope: UnknownScope::Fleet, unknown });
+                            self.emit_for_fleet(Change::Unknown {
+                                scope: UnknownScope::Fleet,
+                                unknown,
+                            });
                             return Ok(Some(cause));
                         }
                         _ => {}
                     }
                     if stage.is_manual() && gate.automatic_reset != Some(false) {
                         self.edit_stored(promotion.manifest.key(), |object| {
-                            let approved =
-                                object.pointer_mut(&format!("/spec/stages/{index}/trigger/manual/approved"));
-                            approved.into_iter().for_each(|approved| *approved = false.into());
+                            let approved = object.pointer_mut(&format!(
+                                "/spec/stages/{index}/trigger/manual/approved"
+                            ));
+                            approved
+                                .into_iter()
+                                .for_each(|approved| *approved = false.into());
                         });
                     }
-                    self.pipeline(id).reached[index]["currentStatusDescription"] = "is promoted".into();
+                    self.pipeline(id).reached[index]["currentStatusDescription"] =
+                        "is promoted".into();
                     self.start_stage(id, index + 1)?;
                 }
                 Phase::Refused(reason) => return Ok(Some(reason)),
@@ -210,7 +264,10 @@ impl State {
         let pipeline = self.pipeline(id);
         pipeline.phase = phase;
         pipeline.reached[pipeline.stage]["currentStatusDescription"] = state.into();
-        let action = format!("stage {} {state}", pipeline.promotion.stages[pipeline.stage].name);
+        let action = format!(
+            "stage {} {state}",
+            pipeline.promotion.stages[pipeline.stage].name
+        );
         let key = pipeline.key.clone();
         self.tell(ClusterId::MANAGEMENT, &key, action);
     }

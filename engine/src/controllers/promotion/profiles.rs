@@ -13,7 +13,11 @@ use crate::store::Writer;
 
 impl State {
     /// A new spec starts at the first stage. An exported promotion goes on at the stage that its status names.
-    pub(super) fn start_promotion(&mut self, id: PromotionId, promotion: &Promotion) -> Result<(), Problem> {
+    pub(super) fn start_promotion(
+        &mut self,
+        id: PromotionId,
+        promotion: &Promotion,
+    ) -> Result<(), Problem> {
         self.note(
             "ClusterPromotion is run as Sveltos documents it; the real one needs Sveltos Enterprise".into(),
         );
@@ -23,12 +27,15 @@ impl State {
         pipeline.is_presumed &= is_new;
         let first = match pipeline.is_presumed {
             true => promotion.stages.len() - 1,
-            false => {
-                promotion.stages.iter().position(|stage| is_new && *exported == *stage.name).unwrap_or(0)
-            }
+            false => promotion
+                .stages
+                .iter()
+                .position(|stage| is_new && *exported == *stage.name)
+                .unwrap_or(0),
         };
-        let names: Vec<String> =
-            (0..promotion.stages.len()).map(|stage| promotion.profile_name(stage)).collect();
+        let names: Vec<String> = (0..promotion.stages.len())
+            .map(|stage| promotion.profile_name(stage))
+            .collect();
         (pipeline.stage, pipeline.phase) = (0, Phase::Done);
         pipeline.reached.clear();
         self.disown(id, |key| names.iter().all(|name| key.name != **name));
@@ -41,7 +48,9 @@ impl State {
         let pipeline = self.pipeline(id);
         pipeline.stage = stage;
         let name = &pipeline.promotion.stages[stage].name;
-        pipeline.reached.push(json!({"name": name, "lastUpdateReconciledTime": now.timestamp()}));
+        pipeline
+            .reached
+            .push(json!({"name": name, "lastUpdateReconciledTime": now.timestamp()}));
         self.enter(id, Phase::Deploying(wait), "is being deployed");
         Ok(())
     }
@@ -53,7 +62,9 @@ impl State {
             pipeline.phase = Phase::Gated;
             return Ok(());
         };
-        content.iter().try_for_each(|object| self.write_owned(id, object))?;
+        content
+            .iter()
+            .try_for_each(|object| self.write_owned(id, object))?;
         let wait = self.write_and_wait(id, profile)?;
         self.enter(id, Phase::Verifying(wait), "is being checked");
         Ok(())
@@ -64,12 +75,23 @@ impl State {
         self.apply_as(object, Writer::Controller)
     }
 
-    fn write_and_wait(&mut self, id: PromotionId, profile: &Arc<Manifest>) -> Result<Wait, Problem> {
-        self.write_owned(id, profile).map(|()| Wait::new(profile.key().clone(), self.now))
+    fn write_and_wait(
+        &mut self,
+        id: PromotionId,
+        profile: &Arc<Manifest>,
+    ) -> Result<Wait, Problem> {
+        self.write_owned(id, profile)
+            .map(|()| Wait::new(profile.key().clone(), self.now))
     }
 
     pub(super) fn disown(&mut self, id: PromotionId, goes: impl Fn(&ObjectKey) -> bool) {
-        let going: Vec<_> = self.pipeline(id).owned.extract_if(.., |key| goes(key)).collect();
-        going.iter().for_each(|key| self.delete(key, Writer::Controller));
+        let going: Vec<_> = self
+            .pipeline(id)
+            .owned
+            .extract_if(.., |key| goes(key))
+            .collect();
+        going
+            .iter()
+            .for_each(|key| self.delete(key, Writer::Controller));
     }
 }

@@ -25,7 +25,12 @@ pub(super) struct Wait {
 
 impl Wait {
     pub fn new(profile: Arc<ObjectKey>, now: Time) -> Self {
-        Self { profile, since: now, last_spec: now, cursor: ClusterId::MANAGEMENT }
+        Self {
+            profile,
+            since: now,
+            last_spec: now,
+            cursor: ClusterId::MANAGEMENT,
+        }
     }
 }
 
@@ -38,7 +43,9 @@ impl State {
     ) {
         for index in 0..self.controllers.promotions.0.len() {
             let (now, wait) = (self.now, self.controllers.promotions.0[index].wait());
-            let Some(wait) = wait.filter(|wait| profile.is_none_or(|name| *name == wait.profile.name)) else {
+            let Some(wait) =
+                wait.filter(|wait| profile.is_none_or(|name| *name == wait.profile.name))
+            else {
                 continue;
             };
             let tick = wait.since.next_tick(POLL, now + Span::millis(1));
@@ -63,39 +70,62 @@ impl State {
         | Change::Waiting { profile, .. }
         | Change::Leaving { profile }
         | Change::SummaryCreated { profile, .. }
-        | Change::Unknown { scope: UnknownScope::Profile { profile, .. }, .. } = change
+        | Change::Unknown {
+            scope: UnknownScope::Profile { profile, .. },
+            ..
+        } = change
         {
             self.wake_promotions(Some(profile), Some(change));
         }
     }
 
     pub(super) fn wait_is_over(&mut self, id: PromotionId) -> bool {
-        let Some(wait) = self.pipeline(id).wait().cloned() else { return true };
+        let Some(wait) = self.pipeline(id).wait().cloned() else {
+            return true;
+        };
         if self.now < wait.since + POLL || self.now < wait.last_spec + STALE_STATUS {
-            self.wake_at(Wake::Promotion(id), wait.since.next_tick(POLL, self.now + Span::millis(1)));
+            self.wake_at(
+                Wake::Promotion(id),
+                wait.since.next_tick(POLL, self.now + Span::millis(1)),
+            );
             return false;
         }
-        let slot = self.profiles.find(&wait.profile).map(|profile| &self.profiles[profile]);
-        let Some((slot, profile)) =
-            slot.filter(|slot| !slot.deleting).and_then(|slot| Some((slot, slot.cached.as_ref()?)))
+        let slot = self
+            .profiles
+            .find(&wait.profile)
+            .map(|profile| &self.profiles[profile]);
+        let Some((slot, profile)) = slot
+            .filter(|slot| !slot.deleting)
+            .and_then(|slot| Some((slot, slot.cached.as_ref()?)))
         else {
             return false;
         };
         let mut visited = 0;
         let mut is_behind = |cluster: &&ClusterId| {
             visited += 1;
-            !slot.summaries.get(cluster).map(|summary| &self.summaries[*summary]).is_some_and(|summary| {
-                (summary.spec.digest == profile.digest || profile.spec.sync_mode == SyncMode::OneTime)
-                    && summary.is_provisioned()
-                    && summary.deleted.is_none()
-                    && !summary.status.progress.suspended
-            })
+            !slot
+                .summaries
+                .get(cluster)
+                .map(|summary| &self.summaries[*summary])
+                .is_some_and(|summary| {
+                    (summary.spec.digest == profile.digest
+                        || profile.spec.sync_mode == SyncMode::OneTime)
+                        && summary.is_provisioned()
+                        && summary.deleted.is_none()
+                        && !summary.status.progress.suspended
+                })
         };
         let matching = &slot.status.matching;
-        let behind =
-            matching.range(wait.cursor..).chain(matching.range(..wait.cursor)).find(&mut is_behind).copied();
+        let behind = matching
+            .range(wait.cursor..)
+            .chain(matching.range(..wait.cursor))
+            .find(&mut is_behind)
+            .copied();
         if matching.is_empty() {
-            self.note(format!("{} matches no cluster, so its stage counts as deployed", wait.profile));
+            self.note(format!(
+                "{} matches no cluster, so its stage counts as deployed",
+                wait.profile
+            ));
         }
         self.counters.clusters_visited += visited;
         if let Some((wait, behind)) = self.pipeline(id).wait().zip(behind) {

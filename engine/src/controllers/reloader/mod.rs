@@ -53,17 +53,31 @@ impl Watched {
 /// Only plain volumes count: no projected ones, and no references in the environment.
 fn mounts_of(workload: &Manifest) -> Vec<ObjectKey> {
     let mounted = |volume: &Value| {
-        let names =
-            [("ConfigMap", &volume["configMap"]["name"]), ("Secret", &volume["secret"]["secretName"])];
+        let names = [
+            ("ConfigMap", &volume["configMap"]["name"]),
+            ("Secret", &volume["secret"]["secretName"]),
+        ];
         names.into_iter().find_map(|(kind, name)| {
-            Some(ObjectKey::new("", kind, &workload.key().namespace, name.as_str()?))
+            Some(ObjectKey::new(
+                "",
+                kind,
+                &workload.key().namespace,
+                name.as_str()?,
+            ))
         })
     };
-    items(&workload.body()["spec"]["template"]["spec"]["volumes"]).filter_map(mounted).collect()
+    items(&workload.body()["spec"]["template"]["spec"]["volumes"])
+        .filter_map(mounted)
+        .collect()
 }
 
 fn data_of(object: Option<&LiveObject>) -> Option<Digest> {
-    object.map(|object| Digest::of(&(&object.manifest.body()["data"], &object.manifest.body()["binaryData"])))
+    object.map(|object| {
+        Digest::of(&(
+            &object.manifest.body()["data"],
+            &object.manifest.body()["binaryData"],
+        ))
+    })
 }
 
 impl State {
@@ -75,15 +89,27 @@ impl State {
         (profile, feature): (&Name, Feature),
         objects: Option<&[Arc<Manifest>]>,
     ) -> Vec<ObjectKey> {
-        let (all, key) = (&mut self.controllers.reloaders.0, (profile.clone(), feature));
-        if objects.is_none() && all.get(&cluster).is_none_or(|watched| !watched.lists.contains_key(&key)) {
+        let (all, key) = (
+            &mut self.controllers.reloaders.0,
+            (profile.clone(), feature),
+        );
+        if objects.is_none()
+            && all
+                .get(&cluster)
+                .is_none_or(|watched| !watched.lists.contains_key(&key))
+        {
             return Vec::new();
         }
         let watched = all.entry(cluster).or_default();
-        let workloads = objects.into_iter().flatten().filter(|object| kinds::is_workload(&object.key().kind));
-        watched
-            .mounts
-            .extend(workloads.clone().map(|workload| (workload.key().clone(), mounts_of(workload))));
+        let workloads = objects
+            .into_iter()
+            .flatten()
+            .filter(|object| kinds::is_workload(&object.key().kind));
+        watched.mounts.extend(
+            workloads
+                .clone()
+                .map(|workload| (workload.key().clone(), mounts_of(workload))),
+        );
         let list: Vec<_> = workloads.map(|workload| workload.key().clone()).collect();
         let before = if objects.is_some() {
             watched.lists.insert(key, list.clone())
@@ -91,13 +117,21 @@ impl State {
             watched.lists.remove(&key)
         };
         let listed: BTreeSet<_> = watched.lists.values().flatten().collect();
-        watched.mounts.retain(|workload, _| listed.contains(workload));
+        watched
+            .mounts
+            .retain(|workload, _| listed.contains(workload));
         let mounted: BTreeSet<_> = watched.mounts.values().flatten().collect();
         watched.data.retain(|key, _| mounted.contains(key));
-        let unread = mounted.into_iter().filter(|key| !watched.data.contains_key(key)).cloned().collect();
+        let unread = mounted
+            .into_iter()
+            .filter(|key| !watched.data.contains_key(key))
+            .cloned()
+            .collect();
         if before.as_ref() != objects.map(|_| &list) {
-            let (name, word) =
-                (profile.rsplit('/').next().unwrap_or_default(), feature.to_string().to_lowercase());
+            let (name, word) = (
+                profile.rsplit('/').next().unwrap_or_default(),
+                feature.to_string().to_lowercase(),
+            );
             let labels = json!({"clusterprofile": name, "feature": feature});
             let body = json!({
                 "apiVersion": format!("{}/v1beta1", kinds::LIB_GROUP),
@@ -110,7 +144,12 @@ impl State {
         unread
     }
 
-    pub fn record_mounted(&mut self, cluster: ClusterId, key: ObjectKey, object: Option<&LiveObject>) {
+    pub fn record_mounted(
+        &mut self,
+        cluster: ClusterId,
+        key: ObjectKey,
+        object: Option<&LiveObject>,
+    ) {
         if let Some(watched) = self.controllers.reloaders.0.get_mut(&cluster) {
             watched.data.insert(key, data_of(object));
         }
@@ -118,11 +157,18 @@ impl State {
 
     /// Creation and deletion do not count as changes.
     pub(super) fn reloader_observe(&mut self, cluster: ClusterId, change: &Change) {
-        let Some(watched) = self.controllers.reloaders.0.get_mut(&cluster) else { return };
+        let Some(watched) = self.controllers.reloaders.0.get_mut(&cluster) else {
+            return;
+        };
         if let Change::Resource { key, object, .. } = change {
             if let (Some(mounted), Some(workload)) = (watched.mounts.get_mut(key), object) {
                 *mounted = mounts_of(&workload.manifest);
-            } else if watched.mounts.values().flatten().any(|mounted| *mounted == **key) {
+            } else if watched
+                .mounts
+                .values()
+                .flatten()
+                .any(|mounted| *mounted == **key)
+            {
                 let data = data_of(object.as_ref());
                 let before = watched.data.insert(ObjectKey::clone(key), data).flatten();
                 if before.zip(data).is_some_and(|(before, now)| before != now) {
@@ -138,8 +184,17 @@ impl State {
         let is_due = |watched: &Watched| {
             !watched.changed.is_empty() && !watched.reloading && watched.failures < MOST_TRIES
         };
-        if self.controllers.reloaders.0.get(&cluster).is_some_and(is_due) {
-            self.wake_at(Wake::Reload(cluster), next_collection(self.next_evaluation(cluster, self.now)));
+        if self
+            .controllers
+            .reloaders
+            .0
+            .get(&cluster)
+            .is_some_and(is_due)
+        {
+            self.wake_at(
+                Wake::Reload(cluster),
+                next_collection(self.next_evaluation(cluster, self.now)),
+            );
         }
     }
 
@@ -149,7 +204,14 @@ impl State {
             .0
             .values_mut()
             .for_each(|watched| (watched.reloading, watched.failures) = (false, 0));
-        for cluster in self.controllers.reloaders.0.keys().copied().collect::<Vec<_>>() {
+        for cluster in self
+            .controllers
+            .reloaders
+            .0
+            .keys()
+            .copied()
+            .collect::<Vec<_>>()
+        {
             self.schedule_reload(cluster);
         }
     }

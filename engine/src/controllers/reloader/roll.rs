@@ -21,16 +21,26 @@ const VARIABLE: &str = "PROJECTSVELTOS";
 impl State {
     pub(in crate::controllers) fn start_reload(&mut self, cluster: ClusterId) {
         let is_open = self.clusters[cluster].is_ready() && !self.clusters[cluster].is_paused();
-        let Some(watched) = self.controllers.reloaders.0.get_mut(&cluster).filter(|_| is_open) else {
+        let Some(watched) = self
+            .controllers
+            .reloaders
+            .0
+            .get_mut(&cluster)
+            .filter(|_| is_open)
+        else {
             return;
         };
         watched.reloading = true;
-        let reports: Vec<_> =
-            watched.changed.iter().map(|key| (key.clone(), watched.mounting(key))).collect();
+        let reports: Vec<_> = watched
+            .changed
+            .iter()
+            .map(|key| (key.clone(), watched.mounting(key)))
+            .collect();
         self.spawn(async move |task| {
             let mut failed = false;
             for (changed, workloads) in reports {
-                let report = task.with(|state| state.reloader_report(cluster, &changed, &workloads));
+                let report =
+                    task.with(|state| state.reloader_report(cluster, &changed, &workloads));
                 task.with(|state| state.publish(ClusterId::MANAGEMENT, report.clone(), true));
                 let outcome = roll(&task, cluster, &changed, &workloads).await;
                 failed |= outcome.is_err();
@@ -52,9 +62,17 @@ impl State {
         report: Value,
         outcome: Result<(), JobError>,
     ) {
-        let failure = outcome.err().map(|error| Failure::from(error).message().into());
+        let failure = outcome
+            .err()
+            .map(|error| Failure::from(error).message().into());
         if failure.is_none() {
-            self.controllers.reloaders.0.entry(cluster).or_default().changed.remove(changed);
+            self.controllers
+                .reloaders
+                .0
+                .entry(cluster)
+                .or_default()
+                .changed
+                .remove(changed);
             self.publish(ClusterId::MANAGEMENT, report, false);
         }
         self.set_failure(cluster, &reloader_of(changed), failure);
@@ -67,8 +85,20 @@ impl State {
         workloads: &[Arc<ObjectKey>],
     ) -> Value {
         const PREFIX: &str = "reloaderreport.projectsveltos.io";
-        let (slot, ObjectKey { kind, namespace, name, .. }) = (&self.clusters[cluster], changed);
-        let identity = format!("{kind}--{namespace}--{name}--{}--{:?}", slot.key.name, slot.cluster_type());
+        let (
+            slot,
+            ObjectKey {
+                kind,
+                namespace,
+                name,
+                ..
+            },
+        ) = (&self.clusters[cluster], changed);
+        let identity = format!(
+            "{kind}--{namespace}--{name}--{}--{:?}",
+            slot.key.name,
+            slot.cluster_type()
+        );
         json!({
             "apiVersion": format!("{}/v1beta1", kinds::LIB_GROUP),
             "kind": "ReloaderReport",
@@ -97,7 +127,10 @@ impl State {
 
 /// How the timeline names the work that a changed object causes.
 fn reloader_of(changed: &ObjectKey) -> ObjectKey {
-    ObjectKey { name: format!("of {changed}").into(), ..ObjectKey::first_of("Reloader") }
+    ObjectKey {
+        name: format!("of {changed}").into(),
+        ..ObjectKey::first_of("Reloader")
+    }
 }
 
 /// A new value of one variable in every container starts the rollout. A workload that is gone counts as done.
@@ -108,19 +141,37 @@ async fn roll(
     workloads: &[Arc<ObjectKey>],
 ) -> Result<(), JobError> {
     for key in workloads {
-        let Reply::Objects(found) = task.call(cluster, Operation::Get(key.clone())).await? else { continue };
-        let Some(workload) = found.first() else { continue };
-        let draw = task
-            .with(|state| state.settings.seed.draw(Purpose::Script, Digest::of(key), state.now.as_millis()));
+        let Reply::Objects(found) = task.call(cluster, Operation::Get(key.clone())).await? else {
+            continue;
+        };
+        let Some(workload) = found.first() else {
+            continue;
+        };
+        let draw = task.with(|state| {
+            state
+                .settings
+                .seed
+                .draw(Purpose::Script, Digest::of(key), state.now.as_millis())
+        });
         let variable = json!({"name": VARIABLE, "value": random_text(Digest(draw), 10)});
         let edited = workload.manifest.edited(|body| {
-            let containers = body.pointer_mut("/spec/template/spec/containers").and_then(Value::as_array_mut);
-            for container in containers.into_iter().flatten().filter(|container| container.is_object()) {
+            let containers = body
+                .pointer_mut("/spec/template/spec/containers")
+                .and_then(Value::as_array_mut);
+            for container in containers
+                .into_iter()
+                .flatten()
+                .filter(|container| container.is_object())
+            {
                 let others = items(&container["env"]).filter(|other| other["name"] != VARIABLE);
                 container["env"] = others.chain([&variable]).cloned().collect();
             }
         });
-        task.call(cluster, Operation::Replace(edited.map_err(JobError::failed)?)).await?;
+        task.call(
+            cluster,
+            Operation::Replace(edited.map_err(JobError::failed)?),
+        )
+        .await?;
         task.with(|state| state.tell(cluster, &reloader_of(changed), format!("rolls {key}")));
     }
     Ok(())

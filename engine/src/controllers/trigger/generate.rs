@@ -47,18 +47,26 @@ impl State {
             &binding.cloud_events,
         );
         if occasions.len() > MOST_EVENTS {
-            let cause = format!("it would generate more than {MOST_EVENTS} profiles for one cluster");
-            return Err(Failure::unknown(UnknownKind::Limit, cause, "narrow its EventSource"));
+            let cause =
+                format!("it would generate more than {MOST_EVENTS} profiles for one cluster");
+            return Err(Failure::unknown(
+                UnknownKind::Limit,
+                cause,
+                "narrow its EventSource",
+            ));
         }
         let is_kept = |key: &Arc<ObjectKey>, labels: &Labels| {
             outlives_events(labels) && !binding.unwanted.contains(key)
         };
         let kept = existing.iter().filter(|(key, labels)| is_kept(key, labels));
-        let mut wanted: BTreeMap<_, _> = kept.map(|(key, labels)| (key.clone(), labels.clone())).collect();
+        let mut wanted: BTreeMap<_, _> = kept
+            .map(|(key, labels)| (key.clone(), labels.clone()))
+            .collect();
         let mut postponed = false;
         for occasion in &occasions {
             let labels = Arc::new(occasion.labels.clone());
-            let Some(objects) = self.instantiate(cluster, &trigger, occasion, (&names, outcome))? else {
+            let Some(objects) = self.instantiate(cluster, &trigger, occasion, (&names, outcome))?
+            else {
                 wanted.retain(|_, own| !(outlives_events(own) && is_for_event(own, &labels)));
                 continue;
             };
@@ -68,7 +76,10 @@ impl State {
             }
         }
         let all = self.controllers.triggers.generated.of(cluster, &trigger);
-        binding.unwanted = all.into_keys().filter(|key| !wanted.contains_key(key)).collect();
+        binding.unwanted = all
+            .into_keys()
+            .filter(|key| !wanted.contains_key(key))
+            .collect();
         binding.stale = postponed;
         if !postponed {
             binding.cloud_events.clear();
@@ -84,8 +95,13 @@ impl State {
         (names, outcome): (&Names, &Outcome),
     ) -> Result<Option<Vec<Arc<Manifest>>>, Failure> {
         let destination = self.cluster_refs([cluster]);
-        let mut instance =
-            Instance::new(self.cluster_scope(cluster), trigger, occasion, names, &outcome.hidden);
+        let mut instance = Instance::new(
+            self.cluster_scope(cluster),
+            trigger,
+            occasion,
+            names,
+            &outcome.hidden,
+        );
         let objects = instance.objects(destination);
         for read in instance.into_reads() {
             self.controllers
@@ -105,7 +121,10 @@ impl State {
         trigger: &EventTrigger,
         object: &Arc<Manifest>,
     ) -> Result<bool, Failure> {
-        let mut labels = object.body()["metadata"]["labels"].as_object().into_iter().flatten();
+        let mut labels = object.body()["metadata"]["labels"]
+            .as_object()
+            .into_iter()
+            .flatten();
         if let Some(refusal) = labels.find_map(|(key, value)| label_refusal(key, value.as_str()?)) {
             return Err(Failure::retriable(format!(
                 "the generated {} is invalid: {refusal}",
@@ -131,14 +150,20 @@ impl State {
             ));
         }
         if let Some(action) = applied.action() {
-            self.put(live, Writer::Controller).map_err(Failure::retriable)?;
+            self.put(live, Writer::Controller)
+                .map_err(Failure::retriable)?;
             self.index_generated(object.key(), Some(object));
             self.announce_generated(cluster, trigger, action, object.key());
         }
         Ok(true)
     }
 
-    fn common_labels(&self, cluster: ClusterId, trigger: &EventTrigger, source: &ObjectKey) -> Labels {
+    fn common_labels(
+        &self,
+        cluster: ClusterId,
+        trigger: &EventTrigger,
+        source: &ObjectKey,
+    ) -> Labels {
         let slot = &self.clusters[cluster];
         let own = [
             ("eventtriggername", trigger.key().name.clone()),
@@ -150,7 +175,12 @@ impl State {
         ];
         let tenant = [TENANT_NAME, TENANT_NAMESPACE];
         let inherited = |name: &str| {
-            Some((name.into(), trigger.manifest.body()["metadata"]["labels"][name].as_str()?.into()))
+            Some((
+                name.into(),
+                trigger.manifest.body()["metadata"]["labels"][name]
+                    .as_str()?
+                    .into(),
+            ))
         };
         own.into_iter()
             .map(|(name, value)| (label(name), value))
@@ -172,15 +202,28 @@ fn occasions(
     };
     if !trigger.spec.one_for_event {
         let data = [
-            ("MatchingResources", matched.iter().map(|object| reference(object)).collect()),
-            ("Resources", matched.iter().filter_map(|object| object.content.clone()).collect()),
+            (
+                "MatchingResources",
+                matched.iter().map(|object| reference(object)).collect(),
+            ),
+            (
+                "Resources",
+                matched
+                    .iter()
+                    .filter_map(|object| object.content.clone())
+                    .collect(),
+            ),
             ("CloudEvents", cloud_events.into()),
         ];
         let is_empty = matched.is_empty() && cloud_events.is_empty();
         return if is_empty {
             Vec::new()
         } else {
-            vec![Occasion { labels: common, data, is_cloud_event: false }]
+            vec![Occasion {
+                labels: common,
+                data,
+                is_cloud_event: false,
+            }]
         };
     }
     let one = |own: Vec<(&str, Name)>, object: &Matched, event: Option<&Value>| Occasion {
@@ -191,7 +234,10 @@ fn occasions(
             .collect(),
         data: [
             ("MatchingResource", reference(object)),
-            ("Resource", object.content.clone().unwrap_or_else(|| json!({}))),
+            (
+                "Resource",
+                object.content.clone().unwrap_or_else(|| json!({})),
+            ),
             ("CloudEvent", event.cloned().unwrap_or_else(|| json!({}))),
         ],
         is_cloud_event: event.is_some(),
@@ -204,8 +250,10 @@ fn occasions(
         .collect();
     last.reverse();
     let of_resources = last.into_iter().map(|object| {
-        let own =
-            [("resourcenamespace", &object.reference.namespace), ("resourcename", &object.reference.name)];
+        let own = [
+            ("resourcenamespace", &object.reference.namespace),
+            ("resourcename", &object.reference.name),
+        ];
         one(
             own.into_iter()
                 .filter(|(_, value)| !value.is_empty())
@@ -216,8 +264,17 @@ fn occasions(
         )
     });
     let of_events = cloud_events.iter().map(|event| {
-        let attribute = |name: &str| event[name].as_str().unwrap_or_default().replace('/', "-").into();
-        let own = vec![("cesource", attribute("source")), ("cesubject", attribute("subject"))];
+        let attribute = |name: &str| {
+            event[name]
+                .as_str()
+                .unwrap_or_default()
+                .replace('/', "-")
+                .into()
+        };
+        let own = vec![
+            ("cesource", attribute("source")),
+            ("cesubject", attribute("subject")),
+        ];
         one(own, &Matched::named(&Value::Null), Some(event))
     });
     of_resources.chain(of_events).collect()

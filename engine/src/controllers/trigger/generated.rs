@@ -44,7 +44,11 @@ pub(super) fn outlives_events(labels: &Labels) -> bool {
 
 /// Whether an object with the labels `own` was made for the event that `other` was, or for every event.
 pub(super) fn is_for_event(own: &Labels, other: &Labels) -> bool {
-    identity(own).iter().zip(identity(other)).take(4).all(|(own, other)| own.is_none() || *own == other)
+    identity(own)
+        .iter()
+        .zip(identity(other))
+        .take(4)
+        .all(|(own, other)| own.is_none() || *own == other)
 }
 
 #[derive(Default)]
@@ -54,8 +58,15 @@ pub(super) struct Generated {
 }
 
 impl Generated {
-    pub fn of(&self, cluster: ClusterId, trigger: &EventTrigger) -> BTreeMap<Arc<ObjectKey>, Arc<Labels>> {
-        self.by_owner.get(&(cluster, trigger.key().name.clone())).cloned().unwrap_or_default()
+    pub fn of(
+        &self,
+        cluster: ClusterId,
+        trigger: &EventTrigger,
+    ) -> BTreeMap<Arc<ObjectKey>, Arc<Labels>> {
+        self.by_owner
+            .get(&(cluster, trigger.key().name.clone()))
+            .cloned()
+            .unwrap_or_default()
     }
 }
 
@@ -68,27 +79,34 @@ impl State {
     ) {
         let generated = &mut self.controllers.triggers.generated;
         let before = generated.owners.remove(key);
-        if let Some(owner) = before.as_ref().and_then(|owner| generated.by_owner.get_mut(owner)) {
+        if let Some(owner) = before
+            .as_ref()
+            .and_then(|owner| generated.by_owner.get_mut(owner))
+        {
             owner.remove(key);
         }
         let labels = object.map_or(&Value::Null, |object| &object.body()["metadata"]["labels"]);
         let Some(trigger) = labels[TRIGGER_LABEL].as_str() else {
-            return before.into_iter().for_each(|(cluster, _)| self.attend(cluster));
+            return before
+                .into_iter()
+                .for_each(|(cluster, _)| self.attend(cluster));
         };
         let text = |name| labels[&*label(name)].as_str().unwrap_or_default();
-        let cluster_type =
-            if text("clustertype") == "Capi" { ClusterType::Capi } else { ClusterType::Sveltos };
+        let cluster_type = if text("clustertype") == "Capi" {
+            ClusterType::Capi
+        } else {
+            ClusterType::Sveltos
+        };
         let owner = (
             self.cluster_id(&cluster_type.key(text("clusterNamespace"), text("clustername"))),
             trigger.into(),
         );
         let generated = &mut self.controllers.triggers.generated;
         generated.owners.insert(key.clone(), owner.clone());
-        generated
-            .by_owner
-            .entry(owner)
-            .or_default()
-            .insert(key.clone(), Arc::new(Labels::deserialize(labels).unwrap_or_default()));
+        generated.by_owner.entry(owner).or_default().insert(
+            key.clone(),
+            Arc::new(Labels::deserialize(labels).unwrap_or_default()),
+        );
     }
 
     /// Deletes the unwanted profiles, and the content of each once it is gone: its teardown may need that.
@@ -96,12 +114,22 @@ impl State {
         if binding.unwanted.is_empty() {
             return;
         }
-        let existing = self.controllers.triggers.generated.of(cluster, &binding.trigger);
-        binding.unwanted.retain(|key| existing.contains_key(key) && self.store.contains_key(key));
-        let (profiles, content): (Vec<_>, Vec<_>) =
-            binding.unwanted.iter().partition(|key| key.kind == "ClusterProfile");
+        let existing = self
+            .controllers
+            .triggers
+            .generated
+            .of(cluster, &binding.trigger);
+        binding
+            .unwanted
+            .retain(|key| existing.contains_key(key) && self.store.contains_key(key));
+        let (profiles, content): (Vec<_>, Vec<_>) = binding
+            .unwanted
+            .iter()
+            .partition(|key| key.kind == "ClusterProfile");
         let is_needed = |key: &&Arc<ObjectKey>| {
-            profiles.iter().any(|profile| is_for_event(&existing[*key], &existing[*profile]))
+            profiles
+                .iter()
+                .any(|profile| is_for_event(&existing[*key], &existing[*profile]))
         };
         let is_live = |key: &&Arc<ObjectKey>| self.store[*key].deleted.is_none();
         let going: Vec<_> = profiles
@@ -124,10 +152,17 @@ impl State {
             owners.peek().is_some()
                 && owners.all(|it| it["kind"] == *trigger.kind && it["name"] == *trigger.name)
         };
-        let dependents = self.store.iter().filter(|(_, stored)| is_dependent(&stored.object.manifest));
+        let dependents = self
+            .store
+            .iter()
+            .filter(|(_, stored)| is_dependent(&stored.object.manifest));
         for key in dependents.map(|(key, _)| key.clone()).collect::<Vec<_>>() {
             self.delete(&key, Writer::Controller);
-            self.tell(ClusterId::MANAGEMENT, trigger, format!("takes {key} with it"));
+            self.tell(
+                ClusterId::MANAGEMENT,
+                trigger,
+                format!("takes {key} with it"),
+            );
         }
     }
 
@@ -140,8 +175,15 @@ impl State {
     ) {
         self.emit(
             cluster,
-            Change::Generated { trigger: trigger.key().name.clone(), action, key: key.clone() },
+            Change::Generated {
+                trigger: trigger.key().name.clone(),
+                action,
+                key: key.clone(),
+            },
         );
-        self.add_link(cluster, Link::Decision(format!("{} {action}s a {}", trigger.key(), key.kind).into()));
+        self.add_link(
+            cluster,
+            Link::Decision(format!("{} {action}s a {}", trigger.key(), key.kind).into()),
+        );
     }
 }

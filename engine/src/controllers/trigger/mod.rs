@@ -58,11 +58,19 @@ struct Binding {
 
 impl Triggers {
     fn on(&self, cluster: ClusterId) -> impl Iterator<Item = &Binding> {
-        self.bindings.get(&cluster).into_iter().flat_map(BTreeMap::values)
+        self.bindings
+            .get(&cluster)
+            .into_iter()
+            .flat_map(BTreeMap::values)
     }
 
-    fn reading<'a>(&'a self, cluster: ClusterId, source: &'a ObjectKey) -> impl Iterator<Item = &'a Binding> {
-        self.on(cluster).filter(move |binding| binding.source.as_ref() == Some(source))
+    fn reading<'a>(
+        &'a self,
+        cluster: ClusterId,
+        source: &'a ObjectKey,
+    ) -> impl Iterator<Item = &'a Binding> {
+        self.on(cluster)
+            .filter(move |binding| binding.source.as_ref() == Some(source))
     }
 }
 
@@ -86,27 +94,41 @@ impl Binding {
 impl State {
     /// Binds the triggers that match the cluster, and returns the EventSources that those need.
     pub(super) fn match_triggers(&mut self, cluster: ClusterId) -> Vec<ObjectKey> {
-        let mut bindings = self.controllers.triggers.bindings.remove(&cluster).unwrap_or_default();
+        let mut bindings = self
+            .controllers
+            .triggers
+            .bindings
+            .remove(&cluster)
+            .unwrap_or_default();
         let slot = &self.clusters[cluster];
         // A cluster that is not ready matches nothing, but nothing can be taken out of it either.
         let is_frozen = slot.cached.is_some() && !slot.deleting && !slot.is_ready();
         let all = self.controllers.triggers.all.values();
-        let matching: Vec<_> =
-            all.filter(|trigger| self.watches_cluster(trigger, cluster)).cloned().collect();
+        let matching: Vec<_> = all
+            .filter(|trigger| self.watches_cluster(trigger, cluster))
+            .cloned()
+            .collect();
         for (key, binding) in bindings.iter_mut().filter(|_| !is_frozen) {
             let matches = matching.iter().any(|trigger| trigger.key() == key);
             binding.stale |= std::mem::replace(&mut binding.matches, matches) != matches;
         }
         for trigger in matching {
-            let binding =
-                bindings.entry(trigger.key().clone()).or_insert_with(|| Binding::new(trigger.clone()));
+            let binding = bindings
+                .entry(trigger.key().clone())
+                .or_insert_with(|| Binding::new(trigger.clone()));
             binding.stale |= !Arc::ptr_eq(&binding.trigger, &trigger);
             binding.trigger = trigger;
             let source = self.source_of(&binding.trigger, cluster);
             binding.stale |= source.as_ref().ok() != binding.source.as_ref();
-            binding.source = source.map_err(|failure| self.fail(cluster, binding, failure)).ok();
+            binding.source = source
+                .map_err(|failure| self.fail(cluster, binding, failure))
+                .ok();
         }
-        let sources = bindings.values().filter(|it| it.matches).filter_map(|it| it.source.clone()).collect();
+        let sources = bindings
+            .values()
+            .filter(|it| it.matches)
+            .filter_map(|it| it.source.clone())
+            .collect();
         if !bindings.is_empty() {
             self.controllers.triggers.bindings.insert(cluster, bindings);
         }
@@ -114,21 +136,32 @@ impl State {
     }
 
     fn watches_cluster(&self, trigger: &EventTrigger, cluster: ClusterId) -> bool {
-        let set = |name: &Name| self.sets.find(&ObjectKey::new(kinds::LIB_GROUP, "ClusterSet", "", name));
+        let set = |name: &Name| {
+            self.sets
+                .find(&ObjectKey::new(kinds::LIB_GROUP, "ClusterSet", "", name))
+        };
         let mut sets = trigger.spec.cluster_set_refs.iter().filter_map(set);
         self.is_chosen(&trigger.choice, cluster)
             || (self.clusters[cluster].cached.is_some()
                 && sets.any(|set| self.sets[set].selected.contains(&cluster)))
     }
 
-    fn source_of(&mut self, trigger: &EventTrigger, cluster: ClusterId) -> Result<ObjectKey, Failure> {
+    fn source_of(
+        &mut self,
+        trigger: &EventTrigger,
+        cluster: ClusterId,
+    ) -> Result<ObjectKey, Failure> {
         let origin = || trigger.manifest.origin().key("spec").key("eventSourceName");
-        let name = self.cluster_scope(cluster).expand_name(&trigger.spec.event_source_name, origin)?;
+        let name = self
+            .cluster_scope(cluster)
+            .expand_name(&trigger.spec.event_source_name, origin)?;
         Ok(SourceKind::Events.key(&name))
     }
 
     pub(super) fn run_triggers(&mut self, cluster: ClusterId) {
-        let Some(mut bindings) = self.controllers.triggers.bindings.remove(&cluster) else { return };
+        let Some(mut bindings) = self.controllers.triggers.bindings.remove(&cluster) else {
+            return;
+        };
         for (key, binding) in &mut bindings {
             let is_held = self.holds_back(cluster, &binding.trigger.manifest);
             if !is_held {
@@ -137,35 +170,51 @@ impl State {
                 }
                 self.sweep(cluster, binding);
             }
-            let waits = (is_held && binding.stale).then(|| Stall::new(StallKind::Paused, CANNOT_PROCEED));
-            let fails = binding.failure.clone().map(|message| Stall::new(StallKind::Failed, message));
+            let waits =
+                (is_held && binding.stale).then(|| Stall::new(StallKind::Paused, CANNOT_PROCEED));
+            let fails = binding
+                .failure
+                .clone()
+                .map(|message| Stall::new(StallKind::Failed, message));
             self.set_stall(cluster, key, fails.or(waits));
         }
-        bindings.retain(|_, binding| binding.matches || binding.stale || !binding.unwanted.is_empty());
+        bindings
+            .retain(|_, binding| binding.matches || binding.stale || !binding.unwanted.is_empty());
         if !bindings.is_empty() {
             self.controllers.triggers.bindings.insert(cluster, bindings);
         }
     }
 
     fn refresh(&mut self, cluster: ClusterId, binding: &mut Binding) {
-        let existing = self.controllers.triggers.generated.of(cluster, &binding.trigger);
+        let existing = self
+            .controllers
+            .triggers
+            .generated
+            .of(cluster, &binding.trigger);
         if !binding.matches {
             binding.unwanted = existing.into_keys().collect();
             (binding.stale, binding.failure, binding.empty_since) = (false, None, None);
             return;
         }
         // Without its EventSource a trigger does nothing, and what it has generated stays.
-        let Some(source) = binding.source.clone() else { return };
+        let Some(source) = binding.source.clone() else {
+            return;
+        };
         let Some(watch) = self.controllers.agents.watch(cluster, &source) else {
             if self.settings.world == World::Open {
                 self.fail(cluster, binding, Failure::Unknown(Unknown::absent(&source)));
             }
             return;
         };
-        let Some(outcome) = watch.collected.clone() else { return };
-        let is_empty = outcome.findings.objects().next().is_none() && binding.cloud_events.is_empty();
+        let Some(outcome) = watch.collected.clone() else {
+            return;
+        };
+        let is_empty =
+            outcome.findings.objects().next().is_none() && binding.cloud_events.is_empty();
         binding.empty_since = binding.empty_since.or(Some(self.now)).filter(|_| is_empty);
-        let has_much_to_lose = existing.values().any(|labels| !generated::outlives_events(labels));
+        let has_much_to_lose = existing
+            .values()
+            .any(|labels| !generated::outlives_events(labels));
         if let Some(due) = binding
             .empty_since
             .map(|since| since + CONFIRMATION)
@@ -176,27 +225,39 @@ impl State {
         (binding.stale, binding.failure) = (false, None);
         if let Err(failure) = self.generate(cluster, binding, &source, &outcome) {
             // A template that fails for want of such a field would not fail in a real cluster.
-            let mut contents = outcome.findings.objects().filter_map(|object| object.content.as_ref());
-            let unknown = contents.find_map(|object| missing_field(failure.message(), object)).map(|field| {
-                let cause =
-                    format!("a template reads the field {field} of a resource, which is not simulated");
-                Failure::unknown(
-                    UnknownKind::ClusterState,
-                    cause,
-                    "give the resource that field with a `patch` step inside the clusters",
-                )
-            });
+            let mut contents = outcome
+                .findings
+                .objects()
+                .filter_map(|object| object.content.as_ref());
+            let unknown = contents
+                .find_map(|object| missing_field(failure.message(), object))
+                .map(|field| {
+                    let cause = format!(
+                        "a template reads the field {field} of a resource, which is not simulated"
+                    );
+                    Failure::unknown(
+                        UnknownKind::ClusterState,
+                        cause,
+                        "give the resource that field with a `patch` step inside the clusters",
+                    )
+                });
             self.fail(cluster, binding, unknown.unwrap_or(failure));
         }
     }
 
     fn fail(&mut self, cluster: ClusterId, binding: &mut Binding, failure: Failure) {
-        let Failure::Unknown(Unknown { kind, cause, help, .. }) = failure else {
+        let Failure::Unknown(Unknown {
+            kind, cause, help, ..
+        }) = failure
+        else {
             return binding.failure = Some(failure.message().into());
         };
         if !std::mem::replace(&mut binding.doubted, true) {
-            let scope =
-                if binding.trigger.reaches_far() { UnknownScope::Fleet } else { UnknownScope::Cluster };
+            let scope = if binding.trigger.reaches_far() {
+                UnknownScope::Fleet
+            } else {
+                UnknownScope::Cluster
+            };
             let unknown = Unknown::new(kind, format!("{}: {cause}", binding.trigger.key()), help);
             self.emit(cluster, Change::Unknown { scope, unknown });
         }
@@ -209,8 +270,13 @@ impl State {
         source: &ObjectKey,
         cloud_events: &[Value],
     ) {
-        let bindings =
-            self.controllers.triggers.bindings.get_mut(&cluster).into_iter().flat_map(BTreeMap::values_mut);
+        let bindings = self
+            .controllers
+            .triggers
+            .bindings
+            .get_mut(&cluster)
+            .into_iter()
+            .flat_map(BTreeMap::values_mut);
         for binding in bindings.filter(|binding| binding.source.as_ref() == Some(source)) {
             binding.stale = true;
             binding.cloud_events.extend_from_slice(cloud_events);
@@ -219,16 +285,31 @@ impl State {
 
     /// A cluster's object is not among what makes a trigger render again, but a failure is retried.
     pub(super) fn retry_triggers(&mut self, cluster: ClusterId) {
-        let bindings =
-            self.controllers.triggers.bindings.get_mut(&cluster).into_iter().flat_map(BTreeMap::values_mut);
+        let bindings = self
+            .controllers
+            .triggers
+            .bindings
+            .get_mut(&cluster)
+            .into_iter()
+            .flat_map(BTreeMap::values_mut);
         bindings.for_each(|binding| binding.stale |= binding.failure.is_some());
     }
 
     /// An object has changed that templates may have been made from.
     pub(super) fn content_delivered(&mut self, key: &ObjectKey) {
-        for (cluster, trigger) in self.controllers.triggers.readers.remove(key).unwrap_or_default() {
-            if let Some(binding) =
-                self.controllers.triggers.bindings.get_mut(&cluster).and_then(|all| all.get_mut(&trigger))
+        for (cluster, trigger) in self
+            .controllers
+            .triggers
+            .readers
+            .remove(key)
+            .unwrap_or_default()
+        {
+            if let Some(binding) = self
+                .controllers
+                .triggers
+                .bindings
+                .get_mut(&cluster)
+                .and_then(|all| all.get_mut(&trigger))
             {
                 binding.stale = true;
                 self.attend(cluster);
@@ -237,26 +318,38 @@ impl State {
     }
 
     pub(super) fn events_reach_far(&self, cluster: ClusterId, source: &ObjectKey) -> bool {
-        self.controllers.triggers.reading(cluster, source).any(|binding| binding.trigger.reaches_far())
+        self.controllers
+            .triggers
+            .reading(cluster, source)
+            .any(|binding| binding.trigger.reaches_far())
     }
 
     pub(super) fn event_failure(&self, cluster: ClusterId, source: &ObjectKey) -> Option<Name> {
-        self.controllers.triggers.reading(cluster, source).find_map(|binding| binding.failure.clone())
+        self.controllers
+            .triggers
+            .reading(cluster, source)
+            .find_map(|binding| binding.failure.clone())
     }
 
     pub(super) fn trigger_status(&self, trigger: &EventTrigger) -> Value {
         let bindings = self.controllers.triggers.bindings.iter();
-        let bound: Vec<_> =
-            bindings.filter_map(|(cluster, all)| Some((*cluster, all.get(trigger.key())?))).collect();
+        let bound: Vec<_> = bindings
+            .filter_map(|(cluster, all)| Some((*cluster, all.get(trigger.key())?)))
+            .collect();
         let info = |(cluster, binding): &(ClusterId, &Binding)| {
-            let watch =
-                binding.source.as_ref().and_then(|source| self.controllers.agents.watch(*cluster, source));
+            let watch = binding
+                .source
+                .as_ref()
+                .and_then(|source| self.controllers.agents.watch(*cluster, source));
             let progress = match watch.filter(|watch| !watch.installed) {
                 _ if self.holds_back(*cluster, &trigger.manifest) => {
                     Progress::Provisioning(Some(CANNOT_PROCEED.into()))
                 }
                 _ if !binding.matches => Progress::Removing,
-                Some(watch) => watch.failure.clone().map_or(Progress::Provisioning(None), Progress::Failed),
+                Some(watch) => watch
+                    .failure
+                    .clone()
+                    .map_or(Progress::Provisioning(None), Progress::Failed),
                 None => Progress::Provisioned,
             };
             self.cluster_info(*cluster, &progress)

@@ -49,7 +49,11 @@ impl<'a> Shape<'a> {
 }
 
 pub(crate) fn write(value: Value<'_>, style: Style, budget: &Budget) -> Outcome<String> {
-    let mut writer = Writer { out: String::new(), style, budget };
+    let mut writer = Writer {
+        out: String::new(),
+        style,
+        budget,
+    };
     writer.value(value, 0)?;
     Ok(writer.out)
 }
@@ -68,7 +72,10 @@ impl Writer<'_> {
             Shape::Number(text) => return append(&mut self.out, &text),
             Shape::Text(text) => return self.string(&text),
             Shape::Array(items) => (["[", "]"], items.iter().map(|&item| (None, item)).collect()),
-            Shape::Object(entries) => (["{", "}"], entries.into_iter().map(|(k, v)| (Some(k), v)).collect()),
+            Shape::Object(entries) => (
+                ["{", "}"],
+                entries.into_iter().map(|(k, v)| (Some(k), v)).collect(),
+            ),
         };
         self.out += brackets[0];
         for (index, &(key, item)) in entries.iter().enumerate() {
@@ -76,7 +83,11 @@ impl Writer<'_> {
             self.new_line(depth + 1);
             if let Some(key) = key {
                 self.string(key)?;
-                self.out += if self.style == Style::Pretty { ": " } else { ":" };
+                self.out += if self.style == Style::Pretty {
+                    ": "
+                } else {
+                    ":"
+                };
             }
             self.value(item, depth + 1)?;
         }
@@ -94,7 +105,11 @@ impl Writer<'_> {
 
     fn string(&mut self, text: &str) -> Outcome<()> {
         let quoted = serde_json::to_string(text).expect("a string can be written as JSON");
-        let html = if self.style == Style::Raw { Html::Kept } else { Html::Escaped };
+        let html = if self.style == Style::Raw {
+            Html::Kept
+        } else {
+            Html::Escaped
+        };
         append(&mut self.out, &escape(quoted, html))
     }
 }

@@ -14,8 +14,13 @@ const MAX_SIMPLE_KEY_BYTES: usize = 128;
 
 /// Sveltos's `toYaml`: no final newline, and nothing at all when Go's encoder fails.
 pub(crate) fn write(value: Value<'_>, budget: &Budget) -> Outcome<String> {
-    let mut writer = Writer { out: Scalars::default(), budget };
-    let text = writer.value(value, Slot::Root, 0).map(|()| writer.out.finish());
+    let mut writer = Writer {
+        out: Scalars::default(),
+        budget,
+    };
+    let text = writer
+        .value(value, Slot::Root, 0)
+        .map(|()| writer.out.finish());
     text.or_swallow(|_| String::new())
 }
 
@@ -42,7 +47,11 @@ impl Writer<'_> {
         };
         match Shape::of(value, self.budget, depth)? {
             Shape::Array(items) if !items.is_empty() => {
-                let indent = if let Slot::AfterKey(own) = slot { own } else { indent };
+                let indent = if let Slot::AfterKey(own) = slot {
+                    own
+                } else {
+                    indent
+                };
                 for (index, &item) in items.iter().enumerate() {
                     self.start_entry(slot, index, indent);
                     self.out.word("-");
@@ -61,7 +70,12 @@ impl Writer<'_> {
             Shape::Null => self.out.word("null"),
             Shape::Bool(value) => self.out.word(&value.to_string()),
             Shape::Number(text) => self.out.word(&reread(text)),
-            Shape::Text(text) => self.out.string(&text, Place::Value { indent: indent.max(2) })?,
+            Shape::Text(text) => self.out.string(
+                &text,
+                Place::Value {
+                    indent: indent.max(2),
+                },
+            )?,
         }
         Ok(())
     }
@@ -104,25 +118,40 @@ impl Writer<'_> {
 /// A JSON number after the trip through YAML: whole ones that fit 64 bits stay whole.
 fn reread(text: String) -> String {
     match text.parse::<i128>() {
-        Ok(whole) if (i128::from(i64::MIN)..=i128::from(u64::MAX)).contains(&whole) => whole.to_string(),
-        _ => text.parse().map_or(text, |float| number::general(float, None)),
+        Ok(whole) if (i128::from(i64::MIN)..=i128::from(u64::MAX)).contains(&whole) => {
+            whole.to_string()
+        }
+        _ => text
+            .parse()
+            .map_or(text, |float| number::general(float, None)),
     }
 }
 
 /// At the first difference, runs of digits compare as numbers, and letters come after all else.
 fn precedes(left: &str, right: &str) -> bool {
-    let Some(((at, a), b)) = left.char_indices().zip(right.chars()).find(|((_, a), b)| a != b) else {
+    let Some(((at, a), b)) = left
+        .char_indices()
+        .zip(right.chars())
+        .find(|((_, a), b)| a != b)
+    else {
         return left.len() < right.len();
     };
     if is_letter(a) || is_letter(b) {
         return (is_letter(a), a) < (is_letter(b), b);
     }
-    let mid_number = left[..at].bytes().rev().take_while(u8::is_ascii_digit).any(|digit| digit != b'0');
+    let mid_number = left[..at]
+        .bytes()
+        .rev()
+        .take_while(u8::is_ascii_digit)
+        .any(|digit| digit != b'0');
     let start = i64::from(mid_number && (a == '0' || b == '0'));
     let run = |text: &str| {
         let digits = text[at..].bytes().take_while(u8::is_ascii_digit);
         digits.fold((start, 0), |(n, count), digit| {
-            (n.wrapping_mul(10).wrapping_add((digit - b'0').into()), count + 1)
+            (
+                n.wrapping_mul(10).wrapping_add((digit - b'0').into()),
+                count + 1,
+            )
         })
     };
     (run(left), a) < (run(right), b)

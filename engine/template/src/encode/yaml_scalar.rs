@@ -8,9 +8,10 @@ use crate::limits::Limit;
 
 const FOLD_AFTER_COLUMN: usize = 80;
 const RESERVED_WORDS: [&str; 39] = [
-    "", "~", "null", "Null", "NULL", "y", "Y", "yes", "Yes", "YES", "n", "N", "no", "No", "NO", "true",
-    "True", "TRUE", "false", "False", "FALSE", "on", "On", "ON", "off", "Off", "OFF", ".nan", ".NaN", ".NAN",
-    ".inf", ".Inf", ".INF", "+.inf", "+.Inf", "+.INF", "-.inf", "-.Inf", "-.INF",
+    "", "~", "null", "Null", "NULL", "y", "Y", "yes", "Yes", "YES", "n", "N", "no", "No", "NO",
+    "true", "True", "TRUE", "false", "False", "FALSE", "on", "On", "ON", "off", "Off", "OFF",
+    ".nan", ".NaN", ".NAN", ".inf", ".Inf", ".INF", "+.inf", "+.Inf", "+.INF", "-.inf", "-.Inf",
+    "-.INF",
 ];
 const TIMESTAMPS: [&str; 4] = [
     "2006-1-2T15:4:5.999999999Z07:00",
@@ -82,11 +83,15 @@ impl Scalars {
 
     pub fn string(&mut self, text: &str, place: Place) -> Outcome<()> {
         // Go's JSON leaves these unescaped, and its YAML reader then refuses them.
-        if text.contains(|c| matches!(c, '\x7f'..='\u{84}' | '\u{86}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}')) {
+        if text.contains(
+            |c| matches!(c, '\x7f'..='\u{84}' | '\u{86}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}'),
+        ) {
             return Err(Fault::exec("yaml: control characters are not allowed"));
         }
         if text.contains(['\u{85}', '\u{2028}', '\u{2029}', '\u{feff}']) {
-            return Err(Fault::unsupported("Unicode line breaks and byte order marks in YAML output"));
+            return Err(Fault::unsupported(
+                "Unicode line breaks and byte order marks in YAML output",
+            ));
         }
         match (style(text), place) {
             (Style::Block, Place::Value { indent }) => self.block(text, indent),
@@ -95,7 +100,11 @@ impl Scalars {
     }
 
     fn block(&mut self, text: &str, indent: usize) -> Outcome<()> {
-        self.word(if text.starts_with([' ', '\n']) { "|2" } else { "|" });
+        self.word(if text.starts_with([' ', '\n']) {
+            "|2"
+        } else {
+            "|"
+        });
         if !text.ends_with('\n') {
             self.push('-');
         } else if text == "\n" || text.ends_with("\n\n") {
@@ -125,11 +134,17 @@ impl Scalars {
                     if self.column > FOLD_AFTER_COLUMN && folds(text, at, style) =>
                 {
                     self.start_line(indent);
-                    self.extend(if text[at + 1..].starts_with(' ') { "\\" } else { "" });
+                    self.extend(if text[at + 1..].starts_with(' ') {
+                        "\\"
+                    } else {
+                        ""
+                    });
                     Limit::TextBytes.check(self.len())?;
                 }
                 ('\'', _) if style == Style::Single => self.extend("''"),
-                _ if style == Style::Double && (is_special(c) || matches!(c, '\n' | '"' | '\\')) => {
+                _ if style == Style::Double
+                    && (is_special(c) || matches!(c, '\n' | '"' | '\\')) =>
+                {
                     self.extend(&escape(c))
                 }
                 _ => self.push(c),
@@ -168,7 +183,11 @@ fn style(text: &str) -> Style {
     if text.contains(is_special) {
         Style::Double
     } else if text.contains('\n') {
-        if text.ends_with(' ') || text.contains(" \n") { Style::Double } else { Style::Block }
+        if text.ends_with(' ') || text.contains(" \n") {
+            Style::Double
+        } else {
+            Style::Block
+        }
     } else if reads_as_another_type(text) {
         Style::Double
     } else if reads_as_syntax(text) {
@@ -180,7 +199,9 @@ fn style(text: &str) -> Style {
 
 fn reads_as_syntax(text: &str) -> bool {
     text.starts_with(|c| " #,[]{}&*!|>'\"%@`".contains(c))
-        || ["---", "...", "- ", "? "].iter().any(|start| text.starts_with(start))
+        || ["---", "...", "- ", "? "]
+            .iter()
+            .any(|start| text.starts_with(start))
         || ["-", "?"].contains(&text)
         || text.ends_with([' ', ':'])
         || text.contains(": ")
@@ -193,14 +214,22 @@ fn reads_as_another_type(text: &str) -> bool {
         Some(b'.') => number::parse_float(text).is_some(),
         Some(b'0'..=b'9' | b'+' | b'-') => {
             let bare = text.replace('_', "");
-            let range =
-                if bare.starts_with(['+', '-']) { i128::from(i64::MAX) } else { i128::from(u64::MAX) };
-            number::parse_integer(&bare).is_some_and(|whole| (i128::from(i64::MIN)..=range).contains(&whole))
+            let range = if bare.starts_with(['+', '-']) {
+                i128::from(i64::MAX)
+            } else {
+                i128::from(u64::MAX)
+            };
+            number::parse_integer(&bare)
+                .is_some_and(|whole| (i128::from(i64::MIN)..=range).contains(&whole))
                 || !bare.contains(['n', 'N']) && bare.parse().is_ok_and(f64::is_finite)
-                || bare.strip_prefix("0b").is_some_and(|bits| i64::from_str_radix(bits, 2).is_ok())
+                || bare
+                    .strip_prefix("0b")
+                    .is_some_and(|bits| i64::from_str_radix(bits, 2).is_ok())
                 || is_base_60(text)
                 || text.as_bytes().get(4) == Some(&b'-')
-                    && TIMESTAMPS.iter().any(|form| layout::parse(form, text).is_ok())
+                    && TIMESTAMPS
+                        .iter()
+                        .any(|form| layout::parse(form, text).is_ok())
         }
         _ => false,
     }
@@ -208,7 +237,10 @@ fn reads_as_another_type(text: &str) -> bool {
 
 /// YAML 1.1 reads `12:30` as a number.
 fn is_base_60(text: &str) -> bool {
-    let is_digits = |part: &str| part.bytes().all(|byte| byte == b'_' || byte.is_ascii_digit());
+    let is_digits = |part: &str| {
+        part.bytes()
+            .all(|byte| byte == b'_' || byte.is_ascii_digit())
+    };
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
     whole.split_once(':').is_some_and(|(first, rest)| {

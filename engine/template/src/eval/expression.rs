@@ -21,13 +21,21 @@ impl Inputs<'_> {
 }
 
 impl<'a> Machine<'a> {
-    pub(super) fn pipeline(&mut self, pipeline: &'a Pipeline, dot: Value<'a>) -> Outcome<Value<'a>> {
+    pub(super) fn pipeline(
+        &mut self,
+        pipeline: &'a Pipeline,
+        dot: Value<'a>,
+    ) -> Outcome<Value<'a>> {
         self.descend()?;
         let mut piped = None;
         for command in &pipeline.commands {
-            let inputs = Inputs { written: &command.arguments, piped };
-            let value =
-                self.operand(&command.head, inputs, dot).map_err(|fault| fault.at(command.head.offset))?;
+            let inputs = Inputs {
+                written: &command.arguments,
+                piped,
+            };
+            let value = self
+                .operand(&command.head, inputs, dot)
+                .map_err(|fault| fault.at(command.head.offset))?;
             piped = Some(if value.is_nil() { Value::Absent } else { value });
         }
         let value = piped.unwrap_or(Value::Absent);
@@ -45,9 +53,18 @@ impl<'a> Machine<'a> {
     }
 
     /// The inputs go to the operand's last field, or to its term when it has none.
-    fn operand(&mut self, operand: &'a Operand, inputs: Inputs<'a>, dot: Value<'a>) -> Outcome<Value<'a>> {
+    fn operand(
+        &mut self,
+        operand: &'a Operand,
+        inputs: Inputs<'a>,
+        dot: Value<'a>,
+    ) -> Outcome<Value<'a>> {
         self.heap.budget.step()?;
-        let for_term = if operand.fields.is_empty() { inputs } else { Inputs::default() };
+        let for_term = if operand.fields.is_empty() {
+            inputs
+        } else {
+            Inputs::default()
+        };
         let mut value = match &operand.term {
             Term::Function(name, function) => self.call(name, function, for_term, dot),
             _ if for_term.count() > 0 => Err(Fault::exec("can't give argument to non-function")),
@@ -59,7 +76,11 @@ impl<'a> Machine<'a> {
         let mut from_interface = false;
         for (index, name) in operand.fields.iter().enumerate() {
             self.heap.budget.step()?;
-            let inputs = if index + 1 == operand.fields.len() { inputs } else { Inputs::default() };
+            let inputs = if index + 1 == operand.fields.len() {
+                inputs
+            } else {
+                Inputs::default()
+            };
             let receiver = value;
             value = match method::find(receiver, name)? {
                 Some(method) => self.call_method(receiver, name, method, inputs, dot),
@@ -93,7 +114,9 @@ impl<'a> Machine<'a> {
             return Ok(inputs.piped.unwrap_or(last));
         }
         if self.functions == Functions::ReferenceName && matches!(name, "html" | "urlquery") {
-            return Err(Fault::unsupported("escaping functions in the name of a referenced resource"));
+            return Err(Fault::unsupported(
+                "escaping functions in the name of a referenced resource",
+            ));
         }
         let arguments = self.arguments(function.signature, inputs, dot)?;
         function.call(name, self.heap, &arguments)
@@ -129,28 +152,52 @@ impl<'a> Machine<'a> {
         Ok(values)
     }
 
-    fn argument(&mut self, operand: &'a Operand, param: Param, dot: Value<'a>) -> Outcome<Value<'a>> {
+    fn argument(
+        &mut self,
+        operand: &'a Operand,
+        param: Param,
+        dot: Value<'a>,
+    ) -> Outcome<Value<'a>> {
         let value = match &operand.term {
-            Term::Literal(literal) => self.heap.budget.step().and_then(|()| typed_constant(literal, param)),
+            Term::Literal(literal) => self
+                .heap
+                .budget
+                .step()
+                .and_then(|()| typed_constant(literal, param)),
             _ => self.operand(operand, Inputs::default(), dot),
         };
-        value.and_then(|value| param.accept(value, self.heap)).map_err(|fault| fault.at(operand.offset))
+        value
+            .and_then(|value| param.accept(value, self.heap))
+            .map_err(|fault| fault.at(operand.offset))
     }
 }
 
 /// `from_interface` says that Go knows the receiver only as `interface {}`, which its message shows.
-fn field<'a>(receiver: Value<'a>, name: &str, has_inputs: bool, from_interface: bool) -> Outcome<Value<'a>> {
+fn field<'a>(
+    receiver: Value<'a>,
+    name: &str,
+    has_inputs: bool,
+    from_interface: bool,
+) -> Outcome<Value<'a>> {
     let missing = || {
-        let type_name = if from_interface { "interface {}" } else { receiver.type_name() };
+        let type_name = if from_interface {
+            "interface {}"
+        } else {
+            receiver.type_name()
+        };
         format!("can't evaluate field {name} in type {type_name}")
     };
     let found = match receiver {
         Value::Absent => Err(format!("nil data; no entry for key {name:?}")),
         Value::Null => Err(format!("nil pointer evaluating interface {{}}.{name}")),
         Value::Map(_) if has_inputs => Err(format!("{name} is not a method but has arguments")),
-        Value::Map(map) => map.get(name).ok_or_else(|| format!("map has no entry for key {name:?}")),
+        Value::Map(map) => map
+            .get(name)
+            .ok_or_else(|| format!("map has no entry for key {name:?}")),
         Value::Root(root) => match root.fields.iter().find(|(known, _)| *known == name) {
-            Some(_) if has_inputs => Err(format!("{name} has arguments but cannot be invoked as function")),
+            Some(_) if has_inputs => Err(format!(
+                "{name} has arguments but cannot be invoked as function"
+            )),
             Some(&(_, value)) => Ok(value),
             None => Err(missing()),
         },

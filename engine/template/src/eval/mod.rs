@@ -18,8 +18,15 @@ pub(crate) fn run<'a>(
     root: Value<'a>,
 ) -> Outcome<String> {
     let variables = vec![("$", root)];
-    let mut machine =
-        Machine { program, functions, heap, variables, depth: 0, calls: 0, output: String::new() };
+    let mut machine = Machine {
+        program,
+        functions,
+        heap,
+        variables,
+        depth: 0,
+        calls: 0,
+        output: String::new(),
+    };
     machine.nodes(&program.main, root)?;
     Ok(machine.output)
 }
@@ -49,7 +56,9 @@ impl<'a> Machine<'a> {
         self.descend()?;
         let mut flow = Flow::Next;
         for node in nodes {
-            flow = self.node(node, dot).map_err(|fault| fault.at(node.offset))?;
+            flow = self
+                .node(node, dot)
+                .map_err(|fault| fault.at(node.offset))?;
             if flow != Flow::Next {
                 break;
             }
@@ -69,7 +78,11 @@ impl<'a> Machine<'a> {
             NodeKind::Text(text) => self.write_text(text)?,
             NodeKind::Action(pipeline) => self.action(pipeline, dot)?,
             NodeKind::Template { name, argument } => self.template(name, argument.as_ref(), dot)?,
-            NodeKind::Choice { control, arms, otherwise } => {
+            NodeKind::Choice {
+                control,
+                arms,
+                otherwise,
+            } => {
                 return self.choice(*control, arms, otherwise, dot);
             }
             NodeKind::Range { arm, otherwise } => return self.range(arm, otherwise, dot),
@@ -81,7 +94,9 @@ impl<'a> Machine<'a> {
 
     fn write_text(&mut self, text: &str) -> Outcome<()> {
         if self.functions == Functions::ReferenceName && text.contains('<') {
-            return Err(Fault::unsupported("HTML markup in the name of a referenced resource"));
+            return Err(Fault::unsupported(
+                "HTML markup in the name of a referenced resource",
+            ));
         }
         format::append(&mut self.output, text)
     }
@@ -100,8 +115,8 @@ impl<'a> Machine<'a> {
             }
             (Functions::ReferenceName, Value::Absent) => Ok(()),
             (Functions::ReferenceName, _) => {
-                let escaped =
-                    crate::go::escape::html(&format::display(value, self.heap)?).replace('+', "&#43;");
+                let escaped = crate::go::escape::html(&format::display(value, self.heap)?)
+                    .replace('+', "&#43;");
                 format::append(&mut self.output, &escaped)
             }
         }
@@ -119,7 +134,10 @@ impl<'a> Machine<'a> {
         for arm in arms {
             let value = self.pipeline(&arm.pipeline, dot)?;
             if value.is_true() {
-                chosen = (&arm.body, if control == Control::With { value } else { dot });
+                chosen = (
+                    &arm.body,
+                    if control == Control::With { value } else { dot },
+                );
                 break;
             }
         }
@@ -145,13 +163,26 @@ impl<'a> Machine<'a> {
                 break;
             }
         }
-        let flow = if ran { Flow::Next } else { self.nodes(otherwise, dot)? };
+        let flow = if ran {
+            Flow::Next
+        } else {
+            self.nodes(otherwise, dot)?
+        };
         self.variables.truncate(outer_variables);
         // In Go, a `break` in the `else` of a range stops only that range.
-        Ok(if flow == Flow::Break { Flow::Next } else { flow })
+        Ok(if flow == Flow::Break {
+            Flow::Next
+        } else {
+            flow
+        })
     }
 
-    fn bind_iteration(&mut self, pipeline: &Pipeline, key: Value<'a>, item: Value<'a>) -> Outcome<()> {
+    fn bind_iteration(
+        &mut self,
+        pipeline: &Pipeline,
+        key: Value<'a>,
+        item: Value<'a>,
+    ) -> Outcome<()> {
         for (back, (name, value)) in pipeline.variables.iter().rev().zip([item, key]).enumerate() {
             let slot = match pipeline.binding {
                 Binding::Declare => self.variables.len() - 1 - back,
@@ -165,14 +196,24 @@ impl<'a> Machine<'a> {
     fn slot(&self, name: &str) -> Outcome<usize> {
         let slot = self.variables.iter().rposition(|(known, _)| *known == name);
         let slot = slot.ok_or_else(|| Fault::exec(format!("undefined variable: {name}")))?;
-        self.heap.budget.charge((self.variables.len() - slot) * name.len())?;
+        self.heap
+            .budget
+            .charge((self.variables.len() - slot) * name.len())?;
         Ok(slot)
     }
 
-    fn template(&mut self, name: &[u8], argument: Option<&'a Pipeline>, dot: Value<'a>) -> Outcome<()> {
+    fn template(
+        &mut self,
+        name: &[u8],
+        argument: Option<&'a Pipeline>,
+        dot: Value<'a>,
+    ) -> Outcome<()> {
         self.heap.budget.charge(name.len())?;
         let Some(body) = self.program.definitions.get(name) else {
-            return Err(Fault::exec(format!("template {:?} not defined", String::from_utf8_lossy(name))));
+            return Err(Fault::exec(format!(
+                "template {:?} not defined",
+                String::from_utf8_lossy(name)
+            )));
         };
         let dot = argument.map_or(Ok(Value::Absent), |argument| self.pipeline(argument, dot))?;
         self.calls += 1;
@@ -189,9 +230,15 @@ fn iterations<'a>(subject: Value<'a>, pipeline: &Pipeline) -> Outcome<Iterations
     Ok(match subject {
         Value::Absent => Box::new(std::iter::empty()),
         Value::List(list) => Box::new((0..).map(Value::int).zip(list.items().iter().copied())),
-        Value::Map(map) => Box::new(map.entries().into_iter().map(|(key, value)| (Value::Str(key), value))),
+        Value::Map(map) => Box::new(
+            map.entries()
+                .into_iter()
+                .map(|(key, value)| (Value::Str(key), value)),
+        ),
         Value::Int(..) if pipeline.variables.len() > 1 => {
-            return Err(Fault::exec("can't use an integer to iterate over more than one variable"));
+            return Err(Fault::exec(
+                "can't use an integer to iterate over more than one variable",
+            ));
         }
         Value::Int(count, of) => {
             Box::new((0..count).map(move |index| (Value::Absent, Value::Int(index, of))))

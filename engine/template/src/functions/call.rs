@@ -21,7 +21,9 @@ impl<'a> Call<'a, '_> {
 
     /// A parameter that the signature declares as a string.
     pub fn bytes(&self, position: usize) -> &'a [u8] {
-        self.args[position].bytes().expect("the signature declares a string")
+        self.args[position]
+            .bytes()
+            .expect("the signature declares a string")
     }
 
     /// A parameter that the signature declares as an int.
@@ -44,7 +46,10 @@ impl<'a> Call<'a, '_> {
     pub fn list(&self, position: usize, action: &str) -> Outcome<&'a List<'a>> {
         match self.args[position] {
             Value::List(list) => Ok(list),
-            other => Err(Fault::exec(format!("Cannot {action} on type {}", other.kind_name()))),
+            other => Err(Fault::exec(format!(
+                "Cannot {action} on type {}",
+                other.kind_name()
+            ))),
         }
     }
 
@@ -57,7 +62,11 @@ impl<'a> Call<'a, '_> {
 
     pub fn version(&self, position: usize) -> Outcome<&'a Version> {
         match self.args[position] {
-            Value::Version(version) => self.heap.budget.charge(version.original.len()).map(|()| version),
+            Value::Version(version) => self
+                .heap
+                .budget
+                .charge(version.original.len())
+                .map(|()| version),
             other => Err(other.is_not("*semver.Version")),
         }
     }
@@ -66,7 +75,9 @@ impl<'a> Call<'a, '_> {
     pub fn stringify(&self, value: Value<'a>) -> Outcome<Value<'a>> {
         match value {
             Value::Str(_) | Value::Binary(_) => Ok(value),
-            _ => self.heap.string(format::plain(value, self.heap)?.into_owned()),
+            _ => self
+                .heap
+                .string(format::plain(value, self.heap)?.into_owned()),
         }
     }
 

@@ -9,20 +9,43 @@ use crate::error::Outcome;
 use crate::value::Value;
 
 pub(super) const TABLE: &[Function] = &[
-    fixed(&["upper"], &[Str], |c| each(c, |_, letter| to_upper(letter))),
-    fixed(&["lower"], &[Str], |c| each(c, |_, letter| to_lower(letter))),
+    fixed(&["upper"], &[Str], |c| {
+        each(c, |_, letter| to_upper(letter))
+    }),
+    fixed(&["lower"], &[Str], |c| {
+        each(c, |_, letter| to_lower(letter))
+    }),
     fixed(&["title"], &[Str], |c| c.heap.string(title(c.text(0)?))),
     fixed(&["untitle"], &[Str], |c| {
-        each(c, |before, letter| if before.is_whitespace() { to_lower(letter) } else { letter })
+        each(c, |before, letter| {
+            if before.is_whitespace() {
+                to_lower(letter)
+            } else {
+                letter
+            }
+        })
     }),
     fixed(&["swapcase"], &[Str], |c| {
-        each(c, |_, letter| if letter.is_lowercase() { to_upper(letter) } else { to_lower(letter) })
+        each(c, |_, letter| {
+            if letter.is_lowercase() {
+                to_upper(letter)
+            } else {
+                to_lower(letter)
+            }
+        })
     }),
     fixed(&["initials"], &[Str], |c| {
         let bytes: String = c.bytes(0).iter().copied().map(char::from).collect();
-        c.heap.string(bytes.split_whitespace().filter_map(|word| word.chars().next()).collect::<String>())
+        c.heap.string(
+            bytes
+                .split_whitespace()
+                .filter_map(|word| word.chars().next())
+                .collect::<String>(),
+        )
     }),
-    fixed(&["camelcase"], &[Str], |c| c.heap.string(pascal(c.text(0)?))),
+    fixed(&["camelcase"], &[Str], |c| {
+        c.heap.string(pascal(c.text(0)?))
+    }),
     fixed(&["snakecase"], &[Str], |c| lowered(c, '_')),
     fixed(&["kebabcase"], &[Str], |c| lowered(c, '-')),
 ];
@@ -31,7 +54,11 @@ pub(super) const TABLE: &[Function] = &[
 fn each<'a>(c: &Call<'a, '_>, change: impl Fn(char, char) -> char) -> Outcome<Value<'a>> {
     let text = c.text(0)?;
     let pairs = " ".chars().chain(text.chars()).zip(text.chars());
-    c.heap.string(pairs.map(|(before, letter)| change(before, letter)).collect::<String>())
+    c.heap.string(
+        pairs
+            .map(|(before, letter)| change(before, letter))
+            .collect::<String>(),
+    )
 }
 
 fn is_connector(c: char) -> bool {
@@ -50,7 +77,13 @@ fn pascal(text: &str) -> String {
     for (at, c) in body.char_indices() {
         if is_connector(c) {
             starts_word = true;
-            out.extend(body[at..].chars().nth(1).is_none_or(is_connector).then_some(c));
+            out.extend(
+                body[at..]
+                    .chars()
+                    .nth(1)
+                    .is_none_or(is_connector)
+                    .then_some(c),
+            );
             continue;
         }
         in_capitals = (starts_word || in_capitals) && c.is_uppercase();
@@ -91,8 +124,8 @@ fn class(c: char) -> Run {
 /// The first word of a text that is not empty. `HTTPServer` starts with `HTTP`.
 fn first_word(text: &str) -> (Run, &str) {
     let kind = text.chars().next().map_or(Run::Other, class);
-    let after =
-        text.trim_start_matches(|c| class(c) == kind || kind == Run::Punctuation && is_punctuation(c));
+    let after = text
+        .trim_start_matches(|c| class(c) == kind || kind == Run::Punctuation && is_punctuation(c));
     let mut end = text.len() - after.len();
     if kind == Run::Upper && after.starts_with(|c| class(c) == Run::Lower) {
         end = match text.floor_char_boundary(end - 1) {
@@ -114,13 +147,20 @@ fn lowered<'a>(c: &Call<'a, '_>, connector: char) -> Outcome<Value<'a>> {
         let (kind, word) = first_word(rest);
         rest = &rest[word.len()..];
         let is_new_word = match (before, kind) {
-            ([_, Run::Connector | Run::Punctuation], _) | (_, Run::Connector | Run::Punctuation) => false,
+            ([_, Run::Connector | Run::Punctuation], _)
+            | (_, Run::Connector | Run::Punctuation) => false,
             ([Run::Number, Run::Lower], Run::Number) | ([_, Run::Number], Run::Lower) => false,
             (_, Run::Number) => rest.starts_with(|c| class(c) == Run::Lower),
             _ => true,
         };
         out.extend(is_new_word.then_some(connector));
-        out.extend(word.chars().map(|c| if kind == Run::Connector { connector } else { to_lower(c) }));
+        out.extend(word.chars().map(|c| {
+            if kind == Run::Connector {
+                connector
+            } else {
+                to_lower(c)
+            }
+        }));
         before = [before[1], kind];
     }
     c.heap.string(out)

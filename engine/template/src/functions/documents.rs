@@ -16,24 +16,41 @@ use crate::value::{ListType, MapType, Value};
 const DECODE_WORK_PER_BYTE: usize = 32;
 
 pub(super) const TABLE: &[Function] = &[
-    fixed(&["toJson"], &[Any], |c| c.heap.string(to_json(c, Style::Compact).or_swallow(|_| String::new())?)),
-    fixed(&["toPrettyJson"], &[Any], |c| {
-        c.heap.string(to_json(c, Style::Pretty).or_swallow(|_| String::new())?)
+    fixed(&["toJson"], &[Any], |c| {
+        c.heap
+            .string(to_json(c, Style::Compact).or_swallow(|_| String::new())?)
     }),
-    fixed(&["mustToJson"], &[Any], |c| c.heap.string(to_json(c, Style::Compact)?)),
-    fixed(&["mustToPrettyJson"], &[Any], |c| c.heap.string(to_json(c, Style::Pretty)?)),
-    fixed(&["toRawJson", "mustToRawJson"], &[Any], |c| c.heap.string(to_json(c, Style::Raw)?)),
-    fixed(&["toYaml"], &[Any], |c| c.heap.string(yaml::write(c.args[0], &c.heap.budget)?)),
+    fixed(&["toPrettyJson"], &[Any], |c| {
+        c.heap
+            .string(to_json(c, Style::Pretty).or_swallow(|_| String::new())?)
+    }),
+    fixed(&["mustToJson"], &[Any], |c| {
+        c.heap.string(to_json(c, Style::Compact)?)
+    }),
+    fixed(&["mustToPrettyJson"], &[Any], |c| {
+        c.heap.string(to_json(c, Style::Pretty)?)
+    }),
+    fixed(&["toRawJson", "mustToRawJson"], &[Any], |c| {
+        c.heap.string(to_json(c, Style::Raw)?)
+    }),
+    fixed(&["toYaml"], &[Any], |c| {
+        c.heap.string(yaml::write(c.args[0], &c.heap.budget)?)
+    }),
     fixed(&["toToml"], &[Any], |c| {
-        c.heap.string(toml_writer::write(c.args[0], &c.heap.budget).or_swallow(|why| why)?)
+        c.heap
+            .string(toml_writer::write(c.args[0], &c.heap.budget).or_swallow(|why| why)?)
     }),
     fixed(&["mustFromJson"], &[Str], from_json),
     fixed(&["fromJson"], &[Str], |c| map_or_error(c, from_json(c), "")),
-    fixed(&["fromJsonArray"], &[Str], |c| list_or_error(c, from_json(c), "")),
+    fixed(&["fromJsonArray"], &[Str], |c| {
+        list_or_error(c, from_json(c), "")
+    }),
     fixed(&["fromYaml"], &[Str], |c| {
         map_or_error(c, from_yaml(c, Json::Object(Default::default())), VIA_YAML)
     }),
-    fixed(&["fromYamlArray"], &[Str], |c| list_or_error(c, from_yaml(c, Json::Array(Vec::new())), VIA_YAML)),
+    fixed(&["fromYamlArray"], &[Str], |c| {
+        list_or_error(c, from_yaml(c, Json::Array(Vec::new())), VIA_YAML)
+    }),
     fixed(&["fromToml"], &[Str], |c| map_or_error(c, from_toml(c), "")),
 ];
 
@@ -46,7 +63,9 @@ fn to_json(c: &Call<'_, '_>, style: Style) -> Outcome<String> {
 fn source<'a>(c: &Call<'a, '_>) -> Outcome<&'a str> {
     let text = c.text(0)?;
     Limit::DocumentBytes.check(text.len())?;
-    c.heap.budget.charge((text.len() + NODE_BYTES) * DECODE_WORK_PER_BYTE)?;
+    c.heap
+        .budget
+        .charge((text.len() + NODE_BYTES) * DECODE_WORK_PER_BYTE)?;
     Ok(text)
 }
 
@@ -59,10 +78,14 @@ fn charge_for(json: &Json, budget: &Budget, depth: usize) -> Outcome<()> {
     budget.visit(depth)?;
     match json {
         Json::String(text) => budget.charge(text.len()),
-        Json::Array(items) => items.iter().try_for_each(|item| charge_for(item, budget, depth + 1)),
+        Json::Array(items) => items
+            .iter()
+            .try_for_each(|item| charge_for(item, budget, depth + 1)),
         Json::Object(entries) => {
             budget.charge(4 * NODE_BYTES + entries.keys().map(String::len).sum::<usize>())?;
-            entries.values().try_for_each(|item| charge_for(item, budget, depth + 1))
+            entries
+                .values()
+                .try_for_each(|item| charge_for(item, budget, depth + 1))
         }
         _ => Ok(()),
     }
@@ -85,16 +108,28 @@ fn from_json<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
 fn from_yaml<'a>(c: &Call<'a, '_>, when_empty: Json) -> Outcome<Value<'a>> {
     let document = Dialect::Go.parse(source(c)?).map_err(|error| {
         if error.is_limit() {
-            return Fault::limit(format!("the YAML is too large or deep to read: {}", error.cause));
+            return Fault::limit(format!(
+                "the YAML is too large or deep to read: {}",
+                error.cause
+            ));
         }
         Fault::exec(format!("error converting YAML to JSON: yaml: {error}"))
     })?;
-    adopt(c, if document.is_null() { when_empty } else { document })
+    adopt(
+        c,
+        if document.is_null() {
+            when_empty
+        } else {
+            document
+        },
+    )
 }
 
 fn from_toml<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
     // Each of these marks can open a table, which takes far more memory than its text.
-    c.heap.budget.charge(c.text(0)?.matches(['{', '[', '.']).count() * 8 * NODE_BYTES)?;
+    c.heap
+        .budget
+        .charge(c.text(0)?.matches(['{', '[', '.']).count() * 8 * NODE_BYTES)?;
     let table = source(c)?.parse().map_err(|error: toml::de::Error| {
         if error.message().contains("recurs") {
             return Limit::ValueDepth.exceeded();
@@ -120,13 +155,19 @@ fn toml_value<'a>(c: &Call<'a, '_>, value: toml::Value, depth: usize) -> Outcome
             };
             c.heap.list(
                 of,
-                items.into_iter().map(|item| toml_value(c, item, depth + 1)).collect::<Outcome<Vec<_>>>()?,
+                items
+                    .into_iter()
+                    .map(|item| toml_value(c, item, depth + 1))
+                    .collect::<Outcome<Vec<_>>>()?,
             )
         }
         toml::Value::Table(table) => {
-            let entries =
-                table.into_iter().map(|(key, item)| Ok((c.heap.text(key)?, toml_value(c, item, depth + 1)?)));
-            c.heap.map(MapType::Any, entries.collect::<Outcome<Vec<_>>>()?).map(Value::Map)
+            let entries = table
+                .into_iter()
+                .map(|(key, item)| Ok((c.heap.text(key)?, toml_value(c, item, depth + 1)?)));
+            c.heap
+                .map(MapType::Any, entries.collect::<Outcome<Vec<_>>>()?)
+                .map(Value::Map)
         }
     }
 }
@@ -142,18 +183,28 @@ fn mismatch(prefix: &str, found: Value<'_>, wanted: &str) -> String {
 }
 
 /// A failure is a map with the one key `Error`.
-fn map_or_error<'a>(c: &Call<'a, '_>, decoded: Outcome<Value<'a>>, prefix: &str) -> Outcome<Value<'a>> {
+fn map_or_error<'a>(
+    c: &Call<'a, '_>,
+    decoded: Outcome<Value<'a>>,
+    prefix: &str,
+) -> Outcome<Value<'a>> {
     let why = match decoded.map(Ok).or_swallow(Err)? {
         Ok(map @ Value::Map(_)) => return Ok(map),
         Ok(Value::Null) => return Ok(Value::Map(c.heap.nil_map(MapType::Any))),
         Ok(other) => mismatch(prefix, other, MapType::Any.name()),
         Err(why) => why,
     };
-    c.heap.map(MapType::Any, [("Error", c.heap.string(why)?)]).map(Value::Map)
+    c.heap
+        .map(MapType::Any, [("Error", c.heap.string(why)?)])
+        .map(Value::Map)
 }
 
 /// A failure is a list that holds its message.
-fn list_or_error<'a>(c: &Call<'a, '_>, decoded: Outcome<Value<'a>>, prefix: &str) -> Outcome<Value<'a>> {
+fn list_or_error<'a>(
+    c: &Call<'a, '_>,
+    decoded: Outcome<Value<'a>>,
+    prefix: &str,
+) -> Outcome<Value<'a>> {
     let why = match decoded.map(Ok).or_swallow(Err)? {
         Ok(list @ Value::List(_)) => return Ok(list),
         Ok(Value::Null) => return Ok(Value::List(c.heap.list_over(ListType::Any, None))),

@@ -55,8 +55,17 @@ pub(crate) struct Function {
     body: Body,
 }
 
-pub(crate) const fn fixed(names: &'static [&'static str], params: &'static [Param], body: Body) -> Function {
-    Function { names, signature: Signature { params, rest: None }, stops_at: None, body }
+pub(crate) const fn fixed(
+    names: &'static [&'static str],
+    params: &'static [Param],
+    body: Body,
+) -> Function {
+    Function {
+        names,
+        signature: Signature { params, rest: None },
+        stops_at: None,
+        body,
+    }
 }
 
 const fn variadic(
@@ -65,11 +74,24 @@ const fn variadic(
     rest: Param,
     body: Body,
 ) -> Function {
-    Function { names, signature: Signature { params, rest: Some(rest) }, stops_at: None, body }
+    Function {
+        names,
+        signature: Signature {
+            params,
+            rest: Some(rest),
+        },
+        stops_at: None,
+        body,
+    }
 }
 
 impl Function {
-    pub fn call<'a>(&self, name: &str, heap: &'a Heap<'a>, args: &[Value<'a>]) -> Outcome<Value<'a>> {
+    pub fn call<'a>(
+        &self,
+        name: &str,
+        heap: &'a Heap<'a>,
+        args: &[Value<'a>],
+    ) -> Outcome<Value<'a>> {
         (self.body)(&Call { heap, args }).map_err(|fault| fault.calling(name))
     }
 }
@@ -80,8 +102,22 @@ fn absent<'a>(_: &Call<'a, '_>) -> Outcome<Value<'a>> {
 
 /// Functions that Sveltos has, but that need its host or real cryptography.
 const UNSUPPORTED: &[Function] = &[
-    fixed(&["env", "expandenv", "getHostByName", "bcrypt", "genPrivateKey"], &[Str], absent),
-    fixed(&["htpasswd", "buildCustomCert", "encryptAES", "decryptAES"], &[Str, Str], absent),
+    fixed(
+        &[
+            "env",
+            "expandenv",
+            "getHostByName",
+            "bcrypt",
+            "genPrivateKey",
+        ],
+        &[Str],
+        absent,
+    ),
+    fixed(
+        &["htpasswd", "buildCustomCert", "encryptAES", "decryptAES"],
+        &[Str, Str],
+        absent,
+    ),
     fixed(&["genCA"], &[Str, Int], absent),
     variadic(
         &[
@@ -120,7 +156,9 @@ type Index = BTreeMap<&'static str, &'static Function>;
 
 fn index(tables: &[&'static [Function]]) -> Index {
     let functions = tables.iter().copied().flatten();
-    functions.flat_map(|function| function.names.iter().map(move |&name| (name, function))).collect()
+    functions
+        .flat_map(|function| function.names.iter().map(move |&name| (name, function)))
+        .collect()
 }
 
 pub(crate) fn find(name: &str, functions: Functions) -> Option<(&'static str, &'static Function)> {
@@ -132,5 +170,8 @@ pub(crate) fn find(name: &str, functions: Functions) -> Option<(&'static str, &'
         Functions::Event => IN_EVENTS.get_key_value(name),
         Functions::ReferenceName => None,
     };
-    EVERYWHERE.get_key_value(name).or_else(own).map(|(&name, &function)| (name, function))
+    EVERYWHERE
+        .get_key_value(name)
+        .or_else(own)
+        .map(|(&name, &function)| (name, function))
 }

@@ -16,32 +16,63 @@ use crate::value::{ListType, Value};
 const COMPILE_WORK_PER_PART: usize = 2048;
 
 pub(super) const TABLE: &[Function] = &[
-    fixed(&["regexMatch"], &[Str, Str], |c| is_match(c).or_swallow(|_| Value::Bool(false))),
+    fixed(&["regexMatch"], &[Str, Str], |c| {
+        is_match(c).or_swallow(|_| Value::Bool(false))
+    }),
     fixed(&["mustRegexMatch"], &[Str, Str], is_match),
     fixed(&["regexFind", "mustRegexFind"], &[Str, Str], |c| {
-        Ok(Value::Str(pattern(c)?.regex.find(c.text(1)?).map_or("", |found| found.as_str())))
+        Ok(Value::Str(
+            pattern(c)?
+                .regex
+                .find(c.text(1)?)
+                .map_or("", |found| found.as_str()),
+        ))
     }),
-    fixed(&["regexFindAll", "mustRegexFindAll"], &[Str, Str, Int], |c| {
-        let items = c.heap.items(matches(c, most(c))?.iter().map(|found| Value::Str(found.as_str())))?;
-        Ok(Value::List(c.heap.list_over(ListType::Strings, (!items.is_empty()).then_some(items))))
-    }),
-    fixed(&["regexReplaceAll", "mustRegexReplaceAll"], &[Str, Str, Str], |c| {
-        replace(c, c.text(2)?.contains('$'))
-    }),
-    fixed(&["regexReplaceAllLiteral", "mustRegexReplaceAllLiteral"], &[Str, Str, Str], |c| replace(c, false)),
+    fixed(
+        &["regexFindAll", "mustRegexFindAll"],
+        &[Str, Str, Int],
+        |c| {
+            let items = c.heap.items(
+                matches(c, most(c))?
+                    .iter()
+                    .map(|found| Value::Str(found.as_str())),
+            )?;
+            Ok(Value::List(c.heap.list_over(
+                ListType::Strings,
+                (!items.is_empty()).then_some(items),
+            )))
+        },
+    ),
+    fixed(
+        &["regexReplaceAll", "mustRegexReplaceAll"],
+        &[Str, Str, Str],
+        |c| replace(c, c.text(2)?.contains('$')),
+    ),
+    fixed(
+        &["regexReplaceAllLiteral", "mustRegexReplaceAllLiteral"],
+        &[Str, Str, Str],
+        |c| replace(c, false),
+    ),
     fixed(&["regexSplit", "mustRegexSplit"], &[Str, Str, Int], split),
     fixed(&["regexQuoteMeta"], &[Str], |c| {
-        let escaped = c
-            .text(0)?
-            .chars()
-            .flat_map(|c| r"\.+*?()|[]{}^$".contains(c).then_some('\\').into_iter().chain([c]));
+        let escaped = c.text(0)?.chars().flat_map(|c| {
+            r"\.+*?()|[]{}^$"
+                .contains(c)
+                .then_some('\\')
+                .into_iter()
+                .chain([c])
+        });
         c.heap.string(escaped.collect::<String>())
     }),
 ];
 
 fn pattern(c: &Call<'_, '_>) -> Outcome<Arc<Pattern>> {
     let (text, budget) = (c.text(0)?, &c.heap.budget);
-    let pattern = c.heap.patterns.get(text).inspect_err(|_| budget.record((text.len() + 32) * NODE_BYTES))?;
+    let pattern = c
+        .heap
+        .patterns
+        .get(text)
+        .inspect_err(|_| budget.record((text.len() + 32) * NODE_BYTES))?;
     let mut paid = c.heap.patterns_paid.borrow_mut();
     // Past the size of the cache, any use may compile again.
     if paid.insert(text) || paid.len() > MAX_CACHED {
@@ -62,8 +93,15 @@ fn most(c: &Call<'_, '_>) -> usize {
 fn matches<'a>(c: &Call<'a, '_>, most: usize) -> Outcome<Vec<Match<'a>>> {
     let (pattern, text) = (pattern(c)?, c.text(1)?);
     let charged = pattern.regex.find_iter(text).take(most).map(|found| {
-        let read_ahead = if pattern.translation.unbounded { text.len() - found.end() } else { 0 };
-        c.heap.budget.charge(2 * NODE_BYTES + read_ahead / 2).map(|()| found)
+        let read_ahead = if pattern.translation.unbounded {
+            text.len() - found.end()
+        } else {
+            0
+        };
+        c.heap
+            .budget
+            .charge(2 * NODE_BYTES + read_ahead / 2)
+            .map(|()| found)
     });
     charged.collect()
 }
@@ -76,7 +114,10 @@ fn replace<'a>(c: &Call<'a, '_>, expands: bool) -> Outcome<Value<'a>> {
         out += &text[copied..found.start()];
         copied = found.end();
         c.heap.budget.charge(replacement.len())?;
-        match expands.then(|| pattern.regex.captures_at(text, found.start())).flatten() {
+        match expands
+            .then(|| pattern.regex.captures_at(text, found.start()))
+            .flatten()
+        {
             Some(groups) => {
                 Limit::WorkBytes.check(references.saturating_mul(found.len()))?;
                 expand(&groups, replacement, &mut out)?;
@@ -97,7 +138,10 @@ fn split<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
     let (text, most) = (c.text(1)?, most(c));
     let cuts = matches(c, most)?;
     if most == 0 || text.is_empty() && c.text(0)?.is_empty() {
-        return Ok(Value::List(c.heap.list_over(ListType::Strings, (most > 0).then_some(&[]))));
+        return Ok(Value::List(
+            c.heap
+                .list_over(ListType::Strings, (most > 0).then_some(&[])),
+        ));
     }
     let (mut pieces, mut start, mut open) = (Vec::new(), 0, true);
     for cut in cuts.iter().filter(|cut| cut.end() > 0).take(most - 1) {
@@ -105,5 +149,6 @@ fn split<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
         (start, open) = (cut.end(), cut.start() < text.len());
     }
     pieces.extend(open.then(|| &text[start..]));
-    c.heap.list(ListType::Strings, pieces.into_iter().map(Value::Str))
+    c.heap
+        .list(ListType::Strings, pieces.into_iter().map(Value::Str))
 }

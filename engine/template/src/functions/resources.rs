@@ -38,16 +38,22 @@ const CHAIN_REMOVE: Function = fixed(&["chainRemoveField"], &[Dict, Str], |c| {
 });
 
 const CHAIN_SET: Function = fixed(&["chainSetField"], &[Dict, Str, Any], |c| {
-    Ok(Value::Map(set(c, c.map(0)?)?.unwrap_or_else(|| c.heap.nil_map(MapType::Any))))
+    Ok(Value::Map(
+        set(c, c.map(0)?)?.unwrap_or_else(|| c.heap.nil_map(MapType::Any)),
+    ))
 });
 
 fn get_resource<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
-    Ok(Value::Map(resource(c)?.map_or_else(|| c.heap.nil_map(MapType::Any), cleaned)))
+    Ok(Value::Map(
+        resource(c)?.map_or_else(|| c.heap.nil_map(MapType::Any), cleaned),
+    ))
 }
 
 fn get_field<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
     let path = c.text(1)?;
-    resource(c)?.and_then(|map| get(map, path)).map_or(Ok(Value::Str("")), |found| copy_json(c, found))
+    resource(c)?
+        .and_then(|map| get(map, path))
+        .map_or(Ok(Value::Str("")), |found| copy_json(c, found))
 }
 
 fn remove_field<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
@@ -65,11 +71,18 @@ fn resource<'a>(c: &Call<'a, '_>) -> Outcome<Option<&'a Map<'a>>> {
         return Ok(Some(object));
     }
     let identifier = c.text(0)?;
-    Ok(c.heap.resources.get().and_then(|all| as_map(all.get(identifier)?).ok()))
+    Ok(c.heap
+        .resources
+        .get()
+        .and_then(|all| as_map(all.get(identifier)?).ok()))
 }
 
 fn cleaned<'a>(resource: &'a Map<'a>) -> &'a Map<'a> {
-    for path in ["metadata.managedFields", "metadata.resourceVersion", "metadata.uid"] {
+    for path in [
+        "metadata.managedFields",
+        "metadata.resourceVersion",
+        "metadata.uid",
+    ] {
         remove(resource, path);
     }
     resource
@@ -77,17 +90,22 @@ fn cleaned<'a>(resource: &'a Map<'a>) -> &'a Map<'a> {
 
 fn as_yaml<'a>(c: &Call<'a, '_>, resource: Option<&'a Map<'a>>) -> Outcome<Value<'a>> {
     resource.map_or(Ok(Value::Str("")), |map| {
-        c.heap.string(yaml::write(Value::Map(cleaned(map)), &c.heap.budget)?)
+        c.heap
+            .string(yaml::write(Value::Map(cleaned(map)), &c.heap.budget)?)
     })
 }
 
 fn get<'a>(map: &'a Map<'a>, path: &str) -> Option<Value<'a>> {
-    path.split('.').try_fold(Value::Map(map), |value, key| as_map(value).ok()?.get(key))
+    path.split('.')
+        .try_fold(Value::Map(map), |value, key| as_map(value).ok()?.get(key))
 }
 
 fn remove<'a>(map: &'a Map<'a>, path: &str) {
-    let (parent, key) =
-        path.rsplit_once('.').map_or((Some(Value::Map(map)), path), |(parent, key)| (get(map, parent), key));
+    let (parent, key) = path
+        .rsplit_once('.')
+        .map_or((Some(Value::Map(map)), path), |(parent, key)| {
+            (get(map, parent), key)
+        });
     if let Some(Ok(parent)) = parent.map(as_map) {
         parent.remove(key);
     }
@@ -103,7 +121,9 @@ fn set<'a>(c: &Call<'a, '_>, root: &'a Map<'a>) -> Outcome<Option<&'a Map<'a>>> 
         if parent.get(key).is_none() {
             parent.set(key, Value::Map(c.heap.map(MapType::Any, [])?))?;
         }
-        let Some(Ok(inner)) = parent.get(key).map(as_map) else { return Ok(None) };
+        let Some(Ok(inner)) = parent.get(key).map(as_map) else {
+            return Ok(None);
+        };
         parent = inner;
     }
     parent.set(last, value).map(|()| Some(root))
@@ -116,7 +136,10 @@ fn copy_json<'a>(c: &Call<'a, '_>, value: Value<'a>) -> Outcome<Value<'a>> {
         Value::Str(_) | Value::Binary(_) => Ok(()),
         Value::Map(map) if map.of == MapType::Any => Ok(()),
         Value::List(list) if list.of == ListType::Any => Ok(()),
-        other => Err(Fault::exec(format!("cannot deep copy {}", other.type_name()))),
+        other => Err(Fault::exec(format!(
+            "cannot deep copy {}",
+            other.type_name()
+        ))),
     };
     deep_copy(value, c.heap, &check, 0)
 }

@@ -33,11 +33,17 @@ impl Signature {
             Some(_) if count < want => "at least ",
             _ => return Ok(()),
         };
-        Err(Fault::exec(format!("wrong number of args for {name}: want {at_least}{want} got {count}")))
+        Err(Fault::exec(format!(
+            "wrong number of args for {name}: want {at_least}{want} got {count}"
+        )))
     }
 
     pub fn param(self, position: usize) -> Param {
-        self.params.get(position).copied().or(self.rest).unwrap_or(Param::Any)
+        self.params
+            .get(position)
+            .copied()
+            .or(self.rest)
+            .unwrap_or(Param::Any)
     }
 }
 
@@ -47,19 +53,30 @@ impl Param {
             (Self::Any | Self::Moment, Value::Absent) => Ok(Value::Null),
             (Self::Map, Value::Absent) => Ok(Value::Map(heap.nil_map(MapType::Any))),
             (Self::Map, Value::Map(map)) if map.of == MapType::Any => Ok(value),
-            (Self::Str, Value::Str(_) | Value::Binary(_)) => {
-                heap.budget.charge(value.bytes().map_or(0, <[u8]>::len)).map(|()| value)
-            }
+            (Self::Str, Value::Str(_) | Value::Binary(_)) => heap
+                .budget
+                .charge(value.bytes().map_or(0, <[u8]>::len))
+                .map(|()| value),
             (Self::Any | Self::Moment, _)
             | (Self::Bool, Value::Bool(_))
             | (Self::Int, Value::Int(_, IntType::Int))
             | (Self::Float, Value::Float(_))
             | (Self::Time, Value::Time(_))
             | (Self::Version, Value::Version(_)) => Ok(value),
-            (_, Value::Absent) => Err(Fault::exec(format!("invalid value; expected {}", self.type_name()))),
+            (_, Value::Absent) => Err(Fault::exec(format!(
+                "invalid value; expected {}",
+                self.type_name()
+            ))),
             _ => {
-                let got = if value.is_nil() { "interface {}" } else { value.type_name() };
-                Err(Fault::exec(format!("wrong type for value; expected {}; got {got}", self.type_name())))
+                let got = if value.is_nil() {
+                    "interface {}"
+                } else {
+                    value.type_name()
+                };
+                Err(Fault::exec(format!(
+                    "wrong type for value; expected {}; got {got}",
+                    self.type_name()
+                )))
             }
         }
     }

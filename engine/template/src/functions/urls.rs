@@ -8,13 +8,25 @@ use crate::error::{Fault, Outcome};
 use crate::go::escape::RESERVED;
 use crate::value::{MapType, Value};
 
-const USER: &AsciiSet =
-    &RESERVED.remove(b'$').remove(b'&').remove(b'+').remove(b',').remove(b';').remove(b'=');
+const USER: &AsciiSet = &RESERVED
+    .remove(b'$')
+    .remove(b'&')
+    .remove(b'+')
+    .remove(b',')
+    .remove(b';')
+    .remove(b'=');
 const PATH: &AsciiSet = &USER.remove(b'/').remove(b':').remove(b'@');
-const FRAGMENT: &AsciiSet = &PATH.remove(b'?').remove(b'!').remove(b'(').remove(b')').remove(b'*');
+const FRAGMENT: &AsciiSet = &PATH
+    .remove(b'?')
+    .remove(b'!')
+    .remove(b'(')
+    .remove(b')')
+    .remove(b'*');
 
-pub(super) const TABLE: &[Function] =
-    &[fixed(&["urlParse"], &[Str], parse), fixed(&["urlJoin"], &[Map], join)];
+pub(super) const TABLE: &[Function] = &[
+    fixed(&["urlParse"], &[Str], parse),
+    fixed(&["urlJoin"], &[Map], join),
+];
 
 fn invalid(why: &str) -> Fault {
     Fault::exec(format!("unable to parse url: {why}"))
@@ -39,19 +51,30 @@ fn parse<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
     }
     let is_scheme = |name: &str| {
         name.starts_with(|c: char| c.is_ascii_alphabetic())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
+            && name
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
     };
-    let (scheme, rest) = rest.split_once(':').filter(|(name, _)| is_scheme(name)).unwrap_or(("", rest));
+    let (scheme, rest) = rest
+        .split_once(':')
+        .filter(|(name, _)| is_scheme(name))
+        .unwrap_or(("", rest));
     let (rest, query) = cut(rest, '?');
     if scheme.is_empty() && cut(rest, '/').0.contains(':') {
         return Err(invalid("first path segment in URL cannot contain colon"));
     }
-    let (opaque, rest) = if scheme.is_empty() || rest.starts_with('/') { ("", rest) } else { (rest, "") };
-    let (authority, path) =
-        match rest.strip_prefix("//").filter(|after| !scheme.is_empty() || !after.starts_with('/')) {
-            Some(after) => after.split_at(after.find('/').unwrap_or(after.len())),
-            None => ("", rest),
-        };
+    let (opaque, rest) = if scheme.is_empty() || rest.starts_with('/') {
+        ("", rest)
+    } else {
+        (rest, "")
+    };
+    let (authority, path) = match rest
+        .strip_prefix("//")
+        .filter(|after| !scheme.is_empty() || !after.starts_with('/'))
+    {
+        Some(after) => after.split_at(after.find('/').unwrap_or(after.len())),
+        None => ("", rest),
+    };
     let (user, host) = authority.rsplit_once('@').unwrap_or(("", authority));
     let parts = [
         ("scheme", c.heap.string(scheme.to_ascii_lowercase())?),
@@ -72,14 +95,18 @@ fn is_host_character(c: char) -> bool {
 
 fn hostname(host: &str) -> Outcome<&str> {
     let (name, port) = match host.strip_prefix('[').map(|after| after.split_once(']')) {
-        Some(Some((address, port))) if address.parse::<std::net::Ipv6Addr>().is_ok() => (address, port),
+        Some(Some((address, port))) if address.parse::<std::net::Ipv6Addr>().is_ok() => {
+            (address, port)
+        }
         _ if host.contains(['[', '%']) || host.matches(':').count() > 1 => {
             return Err(Fault::unsupported("this host in a URL"));
         }
         _ => host.split_at(host.find(':').unwrap_or(host.len())),
     };
     if !port.is_empty()
-        && !port.strip_prefix(':').is_some_and(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()))
+        && !port
+            .strip_prefix(':')
+            .is_some_and(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()))
     {
         return Err(invalid("invalid port after host"));
     }
@@ -90,18 +117,27 @@ fn hostname(host: &str) -> Outcome<&str> {
 }
 
 fn userinfo(text: &str) -> Outcome<String> {
-    if !text.chars().all(|c| c.is_ascii_alphanumeric() || "-._:~!$&'()*+,;=%@".contains(c)) {
+    if !text
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "-._:~!$&'()*+,;=%@".contains(c))
+    {
         return Err(invalid("invalid userinfo"));
     }
-    let parts = text.splitn(2, ':').map(|part| Ok(percent_encode(&decode(part)?, USER).to_string()));
+    let parts = text
+        .splitn(2, ':')
+        .map(|part| Ok(percent_encode(&decode(part)?, USER).to_string()));
     Ok(parts.collect::<Outcome<Vec<_>>>()?.join(":"))
 }
 
 fn join<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
     let parts = c.map(0)?;
     let part = |key| parts.get(key).map_or(Ok(""), Value::text);
-    let (scheme, host, user, opaque) =
-        (part("scheme")?, part("host")?, userinfo(part("userinfo")?)?, part("opaque")?);
+    let (scheme, host, user, opaque) = (
+        part("scheme")?,
+        part("host")?,
+        userinfo(part("userinfo")?)?,
+        part("opaque")?,
+    );
     if !host.chars().all(is_host_character) {
         return Err(Fault::unsupported("this host in a URL"));
     }
@@ -110,7 +146,11 @@ fn join<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
         path => percent_encode(path.as_bytes(), PATH).to_string(),
     };
     let marked = |before: &str, text: &str, after: &str| {
-        if text.is_empty() { String::new() } else { [before, text, after].concat() }
+        if text.is_empty() {
+            String::new()
+        } else {
+            [before, text, after].concat()
+        }
     };
     let authority = marked("", &user, "@") + host;
     let location = match () {
@@ -126,7 +166,12 @@ fn join<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
     };
     let fragment = percent_encode(part("fragment")?.as_bytes(), FRAGMENT).to_string();
     c.heap.string(
-        [marked("", scheme, ":"), location, marked("?", part("query")?, ""), marked("#", &fragment, "")]
-            .concat(),
+        [
+            marked("", scheme, ":"),
+            location,
+            marked("?", part("query")?, ""),
+            marked("#", &fragment, ""),
+        ]
+        .concat(),
     )
 }

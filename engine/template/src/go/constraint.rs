@@ -8,9 +8,13 @@ use super::version::Version;
 
 const VERSION: &str = r"v?[0-9xX*]+(?:\.[0-9xX*]+){0,2}(?:-[0-9A-Za-z.-]+)?(?:\+[0-9A-Za-z.-]+)?";
 
-static SPAN: LazyLock<Regex> = LazyLock::new(|| compile(&format!(r"\s*({VERSION})\s+-\s+({VERSION})\s*")));
-static BOUND: LazyLock<Regex> =
-    LazyLock::new(|| compile(&format!(r"^\s*(!=|>=|=>|<=|=<|~>|[=<>~^]|)\s*({VERSION})(\s*,\s*|\s+|$)")));
+static SPAN: LazyLock<Regex> =
+    LazyLock::new(|| compile(&format!(r"\s*({VERSION})\s+-\s+({VERSION})\s*")));
+static BOUND: LazyLock<Regex> = LazyLock::new(|| {
+    compile(&format!(
+        r"^\s*(!=|>=|=>|<=|=<|~>|[=<>~^]|)\s*({VERSION})(\s*,\s*|\s+|$)"
+    ))
+});
 
 fn compile(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the patterns in this file are valid")
@@ -40,13 +44,20 @@ enum Operator {
 
 impl Constraint {
     pub fn parse(text: &str) -> Option<Self> {
-        SPAN.replace_all(text, ">= $1, <= $2 ").split("||").map(bounds).collect::<Option<_>>().map(Self)
+        SPAN.replace_all(text, ">= $1, <= $2 ")
+            .split("||")
+            .map(bounds)
+            .collect::<Option<_>>()
+            .map(Self)
     }
 
     /// A prerelease passes only an alternative that itself names a prerelease.
     pub fn allows(&self, version: &Version) -> bool {
         self.0.iter().any(|bounds| {
-            (version.prerelease.is_empty() || bounds.iter().any(|bound| !bound.version.prerelease.is_empty()))
+            (version.prerelease.is_empty()
+                || bounds
+                    .iter()
+                    .any(|bound| !bound.version.prerelease.is_empty()))
                 && bounds.iter().all(|bound| bound.allows(version))
         })
     }
@@ -77,10 +88,21 @@ impl Bound {
             _ => Operator::Equal,
         };
         let (core, suffixes) = text.split_at(text.find(['-', '+']).unwrap_or(text.len()));
-        let numbers: Vec<_> =
-            core.trim_start_matches('v').split('.').take_while(|n| !["x", "X", "*"].contains(n)).collect();
-        let core = if numbers.is_empty() { "0".to_owned() } else { numbers.join(".") };
-        Some(Self { operator, version: Version::parse(&(core + suffixes))?, given: numbers.len() })
+        let numbers: Vec<_> = core
+            .trim_start_matches('v')
+            .split('.')
+            .take_while(|n| !["x", "X", "*"].contains(n))
+            .collect();
+        let core = if numbers.is_empty() {
+            "0".to_owned()
+        } else {
+            numbers.join(".")
+        };
+        Some(Self {
+            operator,
+            version: Version::parse(&(core + suffixes))?,
+            given: numbers.len(),
+        })
     }
 
     fn allows(&self, version: &Version) -> bool {
@@ -93,13 +115,19 @@ impl Bound {
             (Operator::Equal, 3) => order.is_eq(),
             (Operator::NotEqual, 0 | 3) => order.is_ne(),
             (Operator::NotEqual, 1) => leading(1).is_ne(),
-            (Operator::NotEqual, _) => leading(2).is_ne() || version.prerelease != self.version.prerelease,
+            (Operator::NotEqual, _) => {
+                leading(2).is_ne() || version.prerelease != self.version.prerelease
+            }
             (Operator::Above, 0 | 3) => order.is_gt(),
             (Operator::Above, given) => leading(given).is_gt(),
             (Operator::AtMost, 3) => order.is_le(),
             (Operator::AtMost, given) => leading(if given == 1 { 1 } else { 2 }).is_le(),
-            (Operator::Equal | Operator::Tilde, 0 | 3) if self.version.numbers == [0; 3] => order.is_ge(),
-            (Operator::Equal | Operator::Tilde, given) => order.is_ge() && leading(given.min(2)).is_eq(),
+            (Operator::Equal | Operator::Tilde, 0 | 3) if self.version.numbers == [0; 3] => {
+                order.is_ge()
+            }
+            (Operator::Equal | Operator::Tilde, given) => {
+                order.is_ge() && leading(given.min(2)).is_eq()
+            }
             (Operator::Caret, given) => {
                 let fixed = if major > 0 || given == 1 {
                     1

@@ -29,7 +29,9 @@ pub(crate) fn parse(text: &str) -> Option<i64> {
         let whole: i64 = format!("0{whole}").parse().ok()?;
         let fraction: i128 = format!("{fraction:0<18.18}").parse().ok()?;
         let fraction = (fraction * i128::from(unit) / 10_i128.pow(18)) as i64;
-        total = total.checked_add(whole.checked_mul(unit)?)?.checked_add(fraction)?;
+        total = total
+            .checked_add(whole.checked_mul(unit)?)?
+            .checked_add(fraction)?;
         rest = after;
         if rest.is_empty() {
             return Some(if text.starts_with('-') { -total } else { total });

@@ -4,12 +4,24 @@ use fleet_twin_go::unicode::is_printable;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
 /// Everything but the characters that no part of a URL escapes.
-pub(crate) const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+pub(crate) const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'.')
+    .remove(b'~');
 
 pub(crate) fn html(text: &str) -> String {
-    let replacements =
-        [('&', "&amp;"), ('"', "&#34;"), ('\'', "&#39;"), ('<', "&lt;"), ('>', "&gt;"), ('\0', "\u{fffd}")];
-    replacements.iter().fold(text.to_owned(), |text, &(from, to)| text.replace(from, to))
+    let replacements = [
+        ('&', "&amp;"),
+        ('"', "&#34;"),
+        ('\'', "&#39;"),
+        ('<', "&lt;"),
+        ('>', "&gt;"),
+        ('\0', "\u{fffd}"),
+    ];
+    replacements
+        .iter()
+        .fold(text.to_owned(), |text, &(from, to)| text.replace(from, to))
 }
 
 pub(crate) fn javascript(text: &str) -> String {
@@ -27,5 +39,7 @@ pub(crate) fn javascript(text: &str) -> String {
 }
 
 pub(crate) fn query(text: &str) -> String {
-    percent_encode(text.as_bytes(), RESERVED).to_string().replace("%20", "+")
+    percent_encode(text.as_bytes(), RESERVED)
+        .to_string()
+        .replace("%20", "+")
 }

@@ -92,12 +92,17 @@ pub(crate) fn format_in_zone(layout: &str, time: Time, zone: Option<&str>) -> Ou
             Part::Literal(text) => out += text,
             Part::Field("%y") => out += &format!("{:02}", civil.year() % 100),
             Part::Field(directive) => {
-                out += &strtime::format(directive, civil).map_err(|_| Fault::unsupported("this date"))?;
+                out += &strtime::format(directive, civil)
+                    .map_err(|_| Fault::unsupported("this date"))?;
             }
             Part::Fraction(form) => {
                 let digits = format!("{:09}", civil.subsec_nanosecond());
                 let digits = &digits[..(form.len() - 1).min(9)];
-                let digits = if form.ends_with('9') { digits.trim_end_matches('0') } else { digits };
+                let digits = if form.ends_with('9') {
+                    digits.trim_end_matches('0')
+                } else {
+                    digits
+                };
                 out.extend([if digits.is_empty() { "" } else { &form[..1] }, digits]);
             }
             Part::Offset(form) => out += &offset(form, time.offset),
@@ -112,9 +117,14 @@ fn offset(form: &str, offset: Offset) -> String {
     if seconds == 0 && form.starts_with('Z') {
         return "Z".to_owned();
     }
-    let fields = [seconds / 3600, seconds / 60 % 60, seconds % 60].map(|field| format!("{field:02}"));
+    let fields =
+        [seconds / 3600, seconds / 60 % 60, seconds % 60].map(|field| format!("{field:02}"));
     let all = fields.join(if form.contains(':') { ":" } else { "" });
-    format!("{}{}", if offset.is_negative() { '-' } else { '+' }, &all[..form.len() - 1])
+    format!(
+        "{}{}",
+        if offset.is_negative() { '-' } else { '+' },
+        &all[..form.len() - 1]
+    )
 }
 
 pub(crate) fn parse(layout: &str, text: &str) -> Outcome<Time> {
@@ -131,7 +141,9 @@ pub(crate) fn parse(layout: &str, text: &str) -> Outcome<Time> {
     let mut after_space = false;
     while let Some(part) = parts.next() {
         match part {
-            Part::Field("%j" | "%_j") => return Err(Fault::unsupported("reading a day of the year")),
+            Part::Field("%j" | "%_j") => {
+                return Err(Fault::unsupported("reading a day of the year"));
+            }
             Part::Zone if !reader.rest.starts_with("UTC") => {
                 return Err(Fault::unsupported("reading a zone's name"));
             }
@@ -139,18 +151,35 @@ pub(crate) fn parse(layout: &str, text: &str) -> Outcome<Time> {
             _ => reader.read(part).ok_or_else(mismatch)?,
         }
         after_space = matches!(part, Part::Literal(" "));
-        if matches!(part, Part::Field("%S" | "%-S")) && !matches!(parts.peek(), Some(Part::Fraction(_))) {
+        if matches!(part, Part::Field("%S" | "%-S"))
+            && !matches!(parts.peek(), Some(Part::Fraction(_)))
+        {
             reader.fraction(usize::MAX);
         }
     }
-    let ([year, month, day], [hour, minute, second]) = (reader.date, reader.clock.map(|field| field as i8));
+    let ([year, month, day], [hour, minute, second]) =
+        (reader.date, reader.clock.map(|field| field as i8));
     let hour = match (reader.afternoon, hour) {
         (Some(true), ..12) => hour + 12,
         (Some(false), 12) => 0,
         _ => hour,
     };
-    let civil = DateTime::new(year, month as i8, day as i8, hour, minute, second, reader.nanosecond);
-    Time::from_civil(civil.ok().filter(|_| reader.rest.is_empty()).ok_or_else(mismatch)?, reader.offset)
+    let civil = DateTime::new(
+        year,
+        month as i8,
+        day as i8,
+        hour,
+        minute,
+        second,
+        reader.nanosecond,
+    );
+    Time::from_civil(
+        civil
+            .ok()
+            .filter(|_| reader.rest.is_empty())
+            .ok_or_else(mismatch)?,
+        reader.offset,
+    )
 }
 
 struct Reader<'t> {
@@ -170,7 +199,9 @@ impl Reader<'_> {
             Part::Literal(text) => self.eat(text)?,
             Part::Zone => self.eat("UTC")?,
             Part::Fraction(form) if form.ends_with('9') => _ = self.fraction(usize::MAX),
-            Part::Fraction(form) => (self.fraction(form.len() - 1) == form.len() - 1).then_some(())?,
+            Part::Fraction(form) => {
+                (self.fraction(form.len() - 1) == form.len() - 1).then_some(())?
+            }
             Part::Offset(form) if form.starts_with('Z') && self.eat("Z").is_some() => {}
             Part::Offset(form) => self.offset(form)?,
             Part::Field(directive) => self.field(directive)?,
@@ -184,9 +215,15 @@ impl Reader<'_> {
             "%Y" => self.date[0] = self.number(4, 4)?,
             "_%Y" => self.date[0] = self.eat("_").and_then(|()| self.number(4, 4))?,
             "%y" => {
-                self.date[0] = self.number(2, 2).map(|year| year + if year < 69 { 2000 } else { 1900 })?
+                self.date[0] = self
+                    .number(2, 2)
+                    .map(|year| year + if year < 69 { 2000 } else { 1900 })?
             }
-            "%m" | "%-m" => self.date[1] = self.number(fewest, 2).filter(|month| (1..=12).contains(month))?,
+            "%m" | "%-m" => {
+                self.date[1] = self
+                    .number(fewest, 2)
+                    .filter(|month| (1..=12).contains(month))?
+            }
             "%d" | "%-d" => self.date[2] = self.number(fewest, 2)?,
             "%e" => {
                 self.eat(" ");
@@ -197,7 +234,11 @@ impl Reader<'_> {
             "%M" | "%-M" => self.clock[1] = self.number(fewest, 2)?,
             "%S" | "%-S" => self.clock[2] = self.number(fewest, 2)?,
             "%p" | "%P" => {
-                let words = if directive == "%p" { ["AM", "PM"] } else { ["am", "pm"] };
+                let words = if directive == "%p" {
+                    ["AM", "PM"]
+                } else {
+                    ["am", "pm"]
+                };
                 self.afternoon = Some(words.iter().position(|word| self.eat(word).is_some())? == 1);
             }
             name => {
@@ -214,8 +255,13 @@ impl Reader<'_> {
     }
 
     fn number(&mut self, fewest: usize, most: usize) -> Option<i16> {
-        let (digits, rest) =
-            self.rest.split_at(self.rest.bytes().take(most).take_while(u8::is_ascii_digit).count());
+        let (digits, rest) = self.rest.split_at(
+            self.rest
+                .bytes()
+                .take(most)
+                .take_while(u8::is_ascii_digit)
+                .count(),
+        );
         self.rest = rest;
         digits.parse().ok().filter(|_| digits.len() >= fewest)
     }
@@ -223,7 +269,13 @@ impl Reader<'_> {
     /// Reads a fraction of a second if there is one, and returns its number of digits.
     fn fraction(&mut self, most: usize) -> usize {
         let after = self.rest.strip_prefix(['.', ',']).unwrap_or_default();
-        let (digits, rest) = after.split_at(after.bytes().take(most).take_while(u8::is_ascii_digit).count());
+        let (digits, rest) = after.split_at(
+            after
+                .bytes()
+                .take(most)
+                .take_while(u8::is_ascii_digit)
+                .count(),
+        );
         if digits.is_empty() {
             return 0;
         }
@@ -233,9 +285,14 @@ impl Reader<'_> {
     }
 
     fn offset(&mut self, form: &str) -> Option<()> {
-        let sign = self.eat("+").map(|()| 1).or_else(|| self.eat("-").map(|()| -1))?;
+        let sign = self
+            .eat("+")
+            .map(|()| 1)
+            .or_else(|| self.eat("-").map(|()| -1))?;
         let mut seconds = 0;
-        for (unit, most) in [(3600, 24), (60, 60), (1, 60)].into_iter().take(form.replace(':', "").len() / 2)
+        for (unit, most) in [(3600, 24), (60, 60), (1, 60)]
+            .into_iter()
+            .take(form.replace(':', "").len() / 2)
         {
             if unit < 3600 && form.contains(':') {
                 self.eat(":")?;

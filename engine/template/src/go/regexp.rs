@@ -43,6 +43,11 @@ fn compile(pattern: &str) -> Outcome<Pattern> {
         Error::Unsupported => Fault::unsupported("this regular expression"),
         Error::TooLarge => Limit::PatternSize.exceeded(),
     })?;
-    let regex = RegexBuilder::new(&translation.source).dfa_size_limit(1 << 18).build();
-    Ok(Pattern { regex: regex.map_err(|_| Limit::PatternSize.exceeded())?, translation })
+    let regex = RegexBuilder::new(&translation.source)
+        .dfa_size_limit(1 << 18)
+        .build();
+    Ok(Pattern {
+        regex: regex.map_err(|_| Limit::PatternSize.exceeded())?,
+        translation,
+    })
 }

@@ -21,15 +21,22 @@ fn out_of_range(_: jiff::Error) -> Fault {
 
 impl Time {
     pub fn zero() -> Self {
-        Self::from_civil(civil::date(1, 1, 1).at(0, 0, 0, 0), Offset::UTC).expect("the year 1 is in range")
+        Self::from_civil(civil::date(1, 1, 1).at(0, 0, 0, 0), Offset::UTC)
+            .expect("the year 1 is in range")
     }
 
     pub fn from_unix(seconds: i64) -> Outcome<Self> {
-        Ok(Self { instant: Timestamp::from_second(seconds).map_err(out_of_range)?, offset: Offset::UTC })
+        Ok(Self {
+            instant: Timestamp::from_second(seconds).map_err(out_of_range)?,
+            offset: Offset::UTC,
+        })
     }
 
     pub fn from_civil(civil: DateTime, offset: Offset) -> Outcome<Self> {
-        Ok(Self { instant: offset.to_timestamp(civil).map_err(out_of_range)?, offset })
+        Ok(Self {
+            instant: offset.to_timestamp(civil).map_err(out_of_range)?,
+            offset,
+        })
     }
 
     pub fn from_rfc3339(text: &str) -> Option<Self> {
@@ -41,12 +48,17 @@ impl Time {
     }
 
     pub fn in_utc(self) -> Self {
-        Self { offset: Offset::UTC, ..self }
+        Self {
+            offset: Offset::UTC,
+            ..self
+        }
     }
 
     pub fn add_nanoseconds(self, nanoseconds: i64) -> Outcome<Self> {
-        let instant =
-            self.instant.checked_add(SignedDuration::from_nanos(nanoseconds)).map_err(out_of_range)?;
+        let instant = self
+            .instant
+            .checked_add(SignedDuration::from_nanos(nanoseconds))
+            .map_err(out_of_range)?;
         Ok(Self { instant, ..self })
     }
 
@@ -55,7 +67,12 @@ impl Time {
         let civil = self.civil();
         let months = Span::new().try_months(years.saturating_mul(12).saturating_add(months));
         let days = Span::new().try_days(days.saturating_add(i64::from(civil.day()) - 1));
-        let moved = months.and_then(|months| civil.first_of_month().checked_add(months)?.checked_add(days?));
+        let moved = months.and_then(|months| {
+            civil
+                .first_of_month()
+                .checked_add(months)?
+                .checked_add(days?)
+        });
         Self::from_civil(moved.map_err(out_of_range)?, self.offset)
     }
 

@@ -37,7 +37,9 @@ impl Version {
 
 /// Splits at `mark`, which must be followed by something.
 fn suffix(text: &str, mark: char) -> Option<(&str, &str)> {
-    text.split_once(mark).map_or(Some((text, "")), |parts| (!parts.1.is_empty()).then_some(parts))
+    text.split_once(mark).map_or(Some((text, "")), |parts| {
+        (!parts.1.is_empty()).then_some(parts)
+    })
 }
 
 impl fmt::Display for Version {

@@ -33,7 +33,10 @@ pub(crate) fn plain<'a>(value: Value<'a>, heap: &Heap<'a>) -> Outcome<Cow<'a, st
 pub(crate) fn display<'a>(value: Value<'a>, heap: &Heap<'a>) -> Outcome<Cow<'a, str>> {
     match value {
         Value::Absent | Value::Null => Ok(NO_VALUE.into()),
-        Value::Root(_) => Ok(plain(value, heap)?.trim_start_matches('&').to_owned().into()),
+        Value::Root(_) => Ok(plain(value, heap)?
+            .trim_start_matches('&')
+            .to_owned()
+            .into()),
         _ => plain(value, heap),
     }
 }
@@ -52,16 +55,39 @@ pub(crate) fn write<'a>(
         return Err(Fault::unsupported("%p and %#v of maps, lists and structs"));
     }
     let (open, close, entries): (_, _, Vec<_>) = match value {
-        Value::List(list) => ("[", "]", list.items().iter().map(|&item| (None, item)).collect()),
-        Value::Map(map) => ("map[", "]", map.entries().into_iter().map(|(k, v)| (Some(k), v)).collect()),
+        Value::List(list) => (
+            "[",
+            "]",
+            list.items().iter().map(|&item| (None, item)).collect(),
+        ),
+        Value::Map(map) => (
+            "map[",
+            "]",
+            map.entries()
+                .into_iter()
+                .map(|(k, v)| (Some(k), v))
+                .collect(),
+        ),
         Value::Root(root) if spec.verb == 'v' && !spec.plus && depth == 0 => {
-            let open = if value.kind_name() == "ptr" { "&{" } else { "{" };
-            (open, "}", root.fields.iter().map(|&(_, field)| (None, field)).collect())
+            let open = if value.kind_name() == "ptr" {
+                "&{"
+            } else {
+                "{"
+            };
+            (
+                open,
+                "}",
+                root.fields
+                    .iter()
+                    .map(|&(_, field)| (None, field))
+                    .collect(),
+            )
         }
         Value::Absent | Value::Null if depth > 0 => return append(out, "<nil>"),
         _ => {
             let text = scalar(value, spec)?;
-            heap.budget.charge(text.len() + spec.precision.unwrap_or(0).min(MAX_FLOAT_PRECISION))?;
+            heap.budget
+                .charge(text.len() + spec.precision.unwrap_or(0).min(MAX_FLOAT_PRECISION))?;
             return append(out, &text);
         }
     };
@@ -79,7 +105,15 @@ pub(crate) fn write<'a>(
 
 pub(crate) fn type_name(value: Value<'_>, spec: Spec) -> String {
     let precision = spec.precision.filter(|_| !value.is_nil());
-    string(value.type_name(), Spec { verb: 's', precision, ..spec }).unwrap_or_default()
+    string(
+        value.type_name(),
+        Spec {
+            verb: 's',
+            precision,
+            ..spec
+        },
+    )
+    .unwrap_or_default()
 }
 
 fn scalar(value: Value<'_>, spec: Spec) -> Outcome<String> {
@@ -87,14 +121,21 @@ fn scalar(value: Value<'_>, spec: Spec) -> Outcome<String> {
     let text = match value {
         Value::Absent | Value::Null if spec.verb == 'v' => Some(spec.pad("<nil>")),
         Value::Absent | Value::Null => return Ok(format!("%!{}(<nil>)", spec.verb)),
-        Value::Bool(value) => "vt".contains(spec.verb).then(|| spec.pad(&value.to_string())),
+        Value::Bool(value) => "vt"
+            .contains(spec.verb)
+            .then(|| spec.pad(&value.to_string())),
         Value::Int(value, _) => integer(value, spec),
         Value::Float(value) => float(value, spec)?,
         Value::Str(text) => string(text, spec),
         Value::Binary(bytes) => Some(format::bytes(bytes, spec).ok_or_else(not_utf8)?),
         Value::Time(time) if is_for_text => string(&time.display()?, spec),
         Value::Version(version) if is_for_text => string(&version.to_string(), spec),
-        _ => return Err(Fault::unsupported(&format!("this way of printing a {}", value.type_name()))),
+        _ => {
+            return Err(Fault::unsupported(&format!(
+                "this way of printing a {}",
+                value.type_name()
+            )));
+        }
     };
     match text {
         Some(text) => Ok(text),
@@ -102,9 +143,21 @@ fn scalar(value: Value<'_>, spec: Spec) -> Outcome<String> {
             let shown = match value {
                 Value::Int(value, _) => integer(value, Spec { verb: 'd', ..spec }),
                 Value::Float(value) => float(value, Spec { verb: 'g', ..spec })?,
-                _ => Some(scalar(value, Spec { verb: 'v', sharp: false, ..spec })?),
+                _ => Some(scalar(
+                    value,
+                    Spec {
+                        verb: 'v',
+                        sharp: false,
+                        ..spec
+                    },
+                )?),
             };
-            Ok(format!("%!{}({}={})", spec.verb, value.type_name(), shown.unwrap_or_default()))
+            Ok(format!(
+                "%!{}({}={})",
+                spec.verb,
+                value.type_name(),
+                shown.unwrap_or_default()
+            ))
         }
     }
 }

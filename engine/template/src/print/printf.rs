@@ -11,15 +11,27 @@ use crate::value::heap::Heap;
 const MAX_WIDTH: usize = 1_000_000;
 
 pub(crate) fn printf<'a>(template: &str, args: &[Value<'a>], heap: &Heap<'a>) -> Outcome<String> {
-    let mut printer =
-        Printer { rest: template, args, next: 0, indexed: false, bad_index: false, out: String::new() };
+    let mut printer = Printer {
+        rest: template,
+        args,
+        next: 0,
+        indexed: false,
+        bad_index: false,
+        out: String::new(),
+    };
     while let Some((text, rest)) = printer.rest.split_once('%') {
         append(&mut printer.out, text)?;
         printer.rest = rest;
         heap.budget.charge(16)?;
         printer.directive(heap)?;
     }
-    let Printer { rest, next, indexed, mut out, .. } = printer;
+    let Printer {
+        rest,
+        next,
+        indexed,
+        mut out,
+        ..
+    } = printer;
     append(&mut out, rest)?;
     if !indexed && next < args.len() {
         for (index, &extra) in args[next..].iter().enumerate() {
@@ -69,15 +81,19 @@ impl<'a> Printer<'_, 'a> {
     }
 
     fn spec(&mut self) -> Spec {
-        let (flags, rest) =
-            self.rest.split_at(self.rest.find(|c| !"-+ 0#".contains(c)).unwrap_or(self.rest.len()));
+        let (flags, rest) = self.rest.split_at(
+            self.rest
+                .find(|c| !"-+ 0#".contains(c))
+                .unwrap_or(self.rest.len()),
+        );
         self.rest = rest;
         let mut spec = Spec::flagged(flags);
         let mut after_index = self.index();
         if self.eat('*') {
             match self.starred() {
                 Some(width) => {
-                    (spec.width, spec.left) = (width.unsigned_abs() as usize, spec.left || width < 0)
+                    (spec.width, spec.left) =
+                        (width.unsigned_abs() as usize, spec.left || width < 0)
                 }
                 None => self.out += "%!(BADWIDTH)",
             }
@@ -90,8 +106,14 @@ impl<'a> Printer<'_, 'a> {
             self.bad_index |= after_index;
             after_index = self.index();
             if self.eat('*') {
-                spec.precision = self.starred().and_then(|precision| usize::try_from(precision).ok());
-                self.out += if spec.precision.is_none() { "%!(BADPREC)" } else { "" };
+                spec.precision = self
+                    .starred()
+                    .and_then(|precision| usize::try_from(precision).ok());
+                self.out += if spec.precision.is_none() {
+                    "%!(BADPREC)"
+                } else {
+                    ""
+                };
                 after_index = false;
             } else {
                 spec.precision = self.digits().or(Some(0));
@@ -104,14 +126,26 @@ impl<'a> Printer<'_, 'a> {
     }
 
     fn eat(&mut self, c: char) -> bool {
-        self.rest.strip_prefix(c).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(c)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     /// A number that is far too long swallows the rest of the format.
     fn digits(&mut self) -> Option<usize> {
-        let (digits, rest) = self.rest.split_at(self.rest.bytes().take_while(u8::is_ascii_digit).count());
-        let number = digits.parse().ok().filter(|number| number / 10 <= MAX_WIDTH);
-        self.rest = if number.is_none() && !digits.is_empty() { "" } else { rest };
+        let (digits, rest) = self
+            .rest
+            .split_at(self.rest.bytes().take_while(u8::is_ascii_digit).count());
+        let number = digits
+            .parse()
+            .ok()
+            .filter(|number| number / 10 <= MAX_WIDTH);
+        self.rest = if number.is_none() && !digits.is_empty() {
+            ""
+        } else {
+            rest
+        };
         number
     }
 
@@ -130,8 +164,15 @@ impl<'a> Printer<'_, 'a> {
             return false;
         }
         self.indexed = true;
-        let close = self.rest.bytes().take(64).position(|byte| byte == b']').filter(|_| self.rest.len() > 1);
-        let inside = close.map(|close| &self.rest[..close]).filter(|inside| !inside.starts_with('+'));
+        let close = self
+            .rest
+            .bytes()
+            .take(64)
+            .position(|byte| byte == b']')
+            .filter(|_| self.rest.len() > 1);
+        let inside = close
+            .map(|close| &self.rest[..close])
+            .filter(|inside| !inside.starts_with('+'));
         self.rest = &self.rest[close.map_or(0, |close| close + 1)..];
         let number = inside.and_then(|inside| inside.parse::<usize>().ok());
         match number.filter(|number| (1..=self.args.len()).contains(number)) {

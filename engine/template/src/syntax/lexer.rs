@@ -45,7 +45,11 @@ pub(super) struct Lexer<'t> {
 
 impl<'t> Lexer<'t> {
     pub fn new(text: &'t str) -> Self {
-        Self { text, position: 0, action: None }
+        Self {
+            text,
+            position: 0,
+            action: None,
+        }
     }
 
     pub fn next(&mut self) -> Outcome<Token<'t>> {
@@ -60,7 +64,12 @@ impl<'t> Lexer<'t> {
     }
 
     fn take(&mut self, kind: Kind, length: usize) -> Token<'t> {
-        let token = Token { kind, text: &self.rest()[..length], offset: self.position, after_space: false };
+        let token = Token {
+            kind,
+            text: &self.rest()[..length],
+            offset: self.position,
+            after_space: false,
+        };
         self.position += length;
         token
     }
@@ -76,10 +85,16 @@ impl<'t> Lexer<'t> {
                 return Ok(self.take(Kind::End, 0));
             }
             let length = rest.find("{{").unwrap_or(rest.len());
-            let trims = rest[length..].strip_prefix("{{-").is_some_and(|after| after.starts_with(SPACE));
+            let trims = rest[length..]
+                .strip_prefix("{{-")
+                .is_some_and(|after| after.starts_with(SPACE));
             if length > 0 {
                 let token = self.take(Kind::Text, length);
-                let text = if trims { token.text.trim_end_matches(SPACE) } else { token.text };
+                let text = if trims {
+                    token.text.trim_end_matches(SPACE)
+                } else {
+                    token.text
+                };
                 return Ok(Token { text, ..token });
             }
             let open = self.take(Kind::Open, if trims { 4 } else { 2 });
@@ -87,16 +102,23 @@ impl<'t> Lexer<'t> {
                 self.action = Some(open.offset);
                 return Ok(open);
             };
-            self.position +=
-                4 + comment.find("*/").ok_or_else(|| Fault::parse(open.offset, "unclosed comment"))?;
+            self.position += 4 + comment
+                .find("*/")
+                .ok_or_else(|| Fault::parse(open.offset, "unclosed comment"))?;
             if self.close().is_none() {
-                return Err(Fault::parse(open.offset, "comment ends before closing delimiter"));
+                return Err(Fault::parse(
+                    open.offset,
+                    "comment ends before closing delimiter",
+                ));
             }
         }
     }
 
     fn close(&mut self) -> Option<Token<'t>> {
-        let trims = self.rest().strip_prefix(SPACE).is_some_and(|after| after.starts_with("-}}"));
+        let trims = self
+            .rest()
+            .strip_prefix(SPACE)
+            .is_some_and(|after| after.starts_with("-}}"));
         if !trims && !self.rest().starts_with("}}") {
             return None;
         }
@@ -121,7 +143,10 @@ impl<'t> Lexer<'t> {
                     let after_space = self.position > start;
                     let (kind, length) =
                         measure(c, self.rest()).map_err(|why| Fault::parse(self.position, why))?;
-                    return Ok(Token { after_space, ..self.take(kind, length) });
+                    return Ok(Token {
+                        after_space,
+                        ..self.take(kind, length)
+                    });
                 }
             }
         }
@@ -139,9 +164,18 @@ fn measure(first: char, rest: &str) -> Result<(Kind, usize), String> {
         '=' => (Kind::Assign, 1),
         ':' if after.starts_with('=') => (Kind::Declare, 2),
         ':' => return Err("expected :=".into()),
-        '"' => (Kind::Quoted, quoted(rest).ok_or("unterminated quoted string")?),
-        '\'' => (Kind::Character, quoted(rest).ok_or("unterminated character constant")?),
-        '`' => (Kind::Quoted, after.find('`').ok_or("unterminated raw quoted string")? + 2),
+        '"' => (
+            Kind::Quoted,
+            quoted(rest).ok_or("unterminated quoted string")?,
+        ),
+        '\'' => (
+            Kind::Character,
+            quoted(rest).ok_or("unterminated character constant")?,
+        ),
+        '`' => (
+            Kind::Quoted,
+            after.find('`').ok_or("unterminated raw quoted string")? + 2,
+        ),
         '$' => (Kind::Variable, 1 + word(after)?),
         '.' if !after.starts_with(|c: char| c.is_ascii_digit()) => match word(after)? {
             0 => (Kind::Dot, 1),
@@ -175,7 +209,12 @@ fn word(text: &str) -> Result<usize, String> {
 fn quoted(text: &str) -> Option<usize> {
     let bytes = text.as_bytes();
     let mut escaped = false;
-    for (index, &byte) in bytes.iter().enumerate().skip(1).take_while(|&(_, &byte)| byte != b'\n') {
+    for (index, &byte) in bytes
+        .iter()
+        .enumerate()
+        .skip(1)
+        .take_while(|&(_, &byte)| byte != b'\n')
+    {
         if byte == bytes[0] && !escaped {
             return Some(index + 1);
         }
@@ -186,10 +225,17 @@ fn quoted(text: &str) -> Option<usize> {
 
 /// Takes everything that could belong to a number; reading it decides whether it is one.
 fn number(text: &str) -> Result<usize, String> {
-    let end =
-        text.bytes().skip(1).take_while(|b| b.is_ascii_alphanumeric() || b"_.+-".contains(b)).count() + 1;
+    let end = text
+        .bytes()
+        .skip(1)
+        .take_while(|b| b.is_ascii_alphanumeric() || b"_.+-".contains(b))
+        .count()
+        + 1;
     match text[end..].chars().next() {
-        Some(c) if is_word(c) => Err(format!("bad number syntax: {:?}", &text[..end + c.len_utf8()])),
+        Some(c) if is_word(c) => Err(format!(
+            "bad number syntax: {:?}",
+            &text[..end + c.len_utf8()]
+        )),
         _ => Ok(end),
     }
 }

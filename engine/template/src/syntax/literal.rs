@@ -58,7 +58,9 @@ fn unit(rest: &mut std::str::Chars<'_>, quote: char) -> Option<Unit> {
     }
     let escape = rest.next()?;
     let mut digits = |start: u32, count: usize, radix: u32| {
-        (0..count).try_fold(start, |sum, _| Some(sum * radix + rest.next()?.to_digit(radix)?))
+        (0..count).try_fold(start, |sum, _| {
+            Some(sum * radix + rest.next()?.to_digit(radix)?)
+        })
     };
     Some(match escape {
         'x' => Unit::Byte(digits(0, 2, 16)?.try_into().ok()?),

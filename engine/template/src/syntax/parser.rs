@@ -22,7 +22,10 @@ pub(crate) fn parse(text: &str, functions: Functions) -> Outcome<Program> {
         definitions: BTreeMap::new(),
     };
     match parser.nodes()? {
-        (main, Stop::Eof, _) => Ok(Program { main, definitions: parser.definitions }),
+        (main, Stop::Eof, _) => Ok(Program {
+            main,
+            definitions: parser.definitions,
+        }),
         (_, Stop::End, offset) => Err(Fault::parse(offset, "unexpected {{end}}")),
         (_, Stop::Else, offset) => Err(Fault::parse(offset, "unexpected {{else}}")),
     }
@@ -102,7 +105,9 @@ impl<'t> Parser<'t> {
 
     pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
         self.depth += 1;
-        Limit::Nesting.check(self.depth).map_err(|fault| fault.at(self.ahead.offset))?;
+        Limit::Nesting
+            .check(self.depth)
+            .map_err(|fault| fault.at(self.ahead.offset))?;
         let parsed = parse(self);
         self.depth -= 1;
         parsed
@@ -111,7 +116,9 @@ impl<'t> Parser<'t> {
     fn nodes(&mut self) -> Outcome<(Vec<Node>, Stop, usize)> {
         let mut nodes = Vec::new();
         loop {
-            let Token { kind, text, offset, .. } = self.advance()?;
+            let Token {
+                kind, text, offset, ..
+            } = self.advance()?;
             let kind = match (kind, self.ahead.text) {
                 (Kind::End, _) => return Ok((nodes, Stop::Eof, offset)),
                 (Kind::Text, _) if text.is_empty() => continue,
@@ -150,7 +157,10 @@ impl<'t> Parser<'t> {
         let context = format!("{{{{{}}}}}", keyword.text);
         self.close(&context)?;
         if self.scope.open_ranges == 0 {
-            return Err(Fault::parse(keyword.offset, format!("{context} outside {{{{range}}}}")));
+            return Err(Fault::parse(
+                keyword.offset,
+                format!("{context} outside {{{{range}}}}"),
+            ));
         }
         Ok(node)
     }
@@ -169,7 +179,8 @@ impl<'t> Parser<'t> {
             match stop {
                 Stop::Eof => return Err(Fault::parse(offset, "unexpected EOF")),
                 Stop::End => break Vec::new(),
-                Stop::Else if control != Control::Range && self.ahead.text == control.keyword() => {}
+                Stop::Else if control != Control::Range && self.ahead.text == control.keyword() => {
+                }
                 Stop::Else => {
                     self.close("else")?;
                     break self.until_end(offset)?;
@@ -178,8 +189,15 @@ impl<'t> Parser<'t> {
         };
         self.scope.truncate(outer_variables);
         Ok(match control {
-            Control::Range => NodeKind::Range { arm: arms.remove(0), otherwise },
-            _ => NodeKind::Choice { control, arms, otherwise },
+            Control::Range => NodeKind::Range {
+                arm: arms.remove(0),
+                otherwise,
+            },
+            _ => NodeKind::Choice {
+                control,
+                arms,
+                otherwise,
+            },
         })
     }
 
@@ -228,16 +246,24 @@ impl<'t> Parser<'t> {
         let outer = mem::take(&mut self.scope);
         let body = self.until_end(offset)?;
         self.scope = outer;
-        if self.definitions.get(&name).is_none_or(|earlier| is_blank(earlier)) {
+        if self
+            .definitions
+            .get(&name)
+            .is_none_or(|earlier| is_blank(earlier))
+        {
             self.definitions.insert(name, body);
         } else if !is_blank(&body) {
             let name = String::from_utf8_lossy(&name);
-            return Err(Fault::parse(offset, format!("template: multiple definition of template {name:?}")));
+            return Err(Fault::parse(
+                offset,
+                format!("template: multiple definition of template {name:?}"),
+            ));
         }
         Ok(())
     }
 }
 
 fn is_blank(body: &[Node]) -> bool {
-    body.iter().all(|node| matches!(&node.kind, NodeKind::Text(text) if text.trim_start().is_empty()))
+    body.iter()
+        .all(|node| matches!(&node.kind, NodeKind::Text(text) if text.trim_start().is_empty()))
 }

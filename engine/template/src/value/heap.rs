@@ -85,7 +85,8 @@ impl<'a> Heap<'a> {
     pub fn string(&'a self, bytes: impl Into<Vec<u8>>) -> Outcome<Value<'a>> {
         let bytes = bytes.into();
         Limit::TextBytes.check(bytes.len())?;
-        self.budget.charge(bytes.capacity() + size_of::<Vec<u8>>())?;
+        self.budget
+            .charge(bytes.capacity() + size_of::<Vec<u8>>())?;
         Ok(Value::from_bytes(self.bytes.alloc(bytes)))
     }
 
@@ -97,11 +98,16 @@ impl<'a> Heap<'a> {
         let mut items: Vec<_> = items.into_iter().take(Limit::Items.max() + 1).collect();
         Limit::Items.check(items.len())?;
         items.shrink_to_fit();
-        self.budget.charge(size_of_val(items.as_slice()) + NODE_BYTES)?;
+        self.budget
+            .charge(size_of_val(items.as_slice()) + NODE_BYTES)?;
         Ok(self.items.alloc(items))
     }
 
-    pub fn list(&'a self, of: ListType, items: impl IntoIterator<Item = Value<'a>>) -> Outcome<Value<'a>> {
+    pub fn list(
+        &'a self,
+        of: ListType,
+        items: impl IntoIterator<Item = Value<'a>>,
+    ) -> Outcome<Value<'a>> {
         Ok(Value::List(self.list_over(of, Some(self.items(items)?))))
     }
 
@@ -117,7 +123,8 @@ impl<'a> Heap<'a> {
     ) -> Outcome<&'a Map<'a>> {
         let entries: BTreeMap<_, _> = entries.into_iter().collect();
         let key_bytes: usize = entries.keys().map(|key| key.len()).sum();
-        self.budget.charge((entries.len() + 4) * NODE_BYTES + key_bytes)?;
+        self.budget
+            .charge((entries.len() + 4) * NODE_BYTES + key_bytes)?;
         Ok(self.maps.alloc(Map::new(self, of, entries)))
     }
 
@@ -155,7 +162,10 @@ impl<'a> Heap<'a> {
                 _ => Value::Float(number.as_f64().unwrap_or(f64::NAN)),
             },
             Json::Array(items) => {
-                let items = items.iter().map(|item| self.borrow(item, numbers)).collect();
+                let items = items
+                    .iter()
+                    .map(|item| self.borrow(item, numbers))
+                    .collect();
                 Value::List(self.list_over(ListType::Any, Some(self.items.alloc(items))))
             }
             Json::Object(source) => Value::Map(self.borrow_map(MapType::Any, source, numbers)),

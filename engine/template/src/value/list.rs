@@ -37,7 +37,12 @@ pub(crate) struct List<'a> {
 
 impl<'a> List<'a> {
     pub fn new(heap: &'a Heap<'a>, of: ListType, items: Option<&'a [Value<'a>]>) -> Self {
-        Self { of, shuffled: Cell::new(false), heap, items: Cell::new(items) }
+        Self {
+            of,
+            shuffled: Cell::new(false),
+            heap,
+            items: Cell::new(items),
+        }
     }
 
     pub fn is_nil(&self) -> bool {

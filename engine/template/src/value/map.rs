@@ -60,17 +60,32 @@ impl<'a> Map<'a> {
     }
 
     pub fn nil(heap: &'a Heap<'a>, of: MapType) -> Self {
-        Self { nil: true, ..Self::new(heap, of, Entries::new()) }
+        Self {
+            nil: true,
+            ..Self::new(heap, of, Entries::new())
+        }
     }
 
-    pub fn borrowing(heap: &'a Heap<'a>, of: MapType, source: Source<'a>, numbers: Numbers) -> Self {
-        Self { unopened: Cell::new(Some((source, numbers))), ..Self::new(heap, of, Entries::new()) }
+    pub fn borrowing(
+        heap: &'a Heap<'a>,
+        of: MapType,
+        source: Source<'a>,
+        numbers: Numbers,
+    ) -> Self {
+        Self {
+            unopened: Cell::new(Some((source, numbers))),
+            ..Self::new(heap, of, Entries::new())
+        }
     }
 
     fn open(&self) -> RefMut<'_, Entries<'a>> {
         let mut entries = self.entries.borrow_mut();
         if let Some((source, numbers)) = self.unopened.take() {
-            entries.extend(source.iter().map(|(key, json)| (key.as_str(), self.heap.borrow(json, numbers))));
+            entries.extend(
+                source
+                    .iter()
+                    .map(|(key, json)| (key.as_str(), self.heap.borrow(json, numbers))),
+            );
             for value in entries.values() {
                 if let Value::Map(inner) = value
                     && self.is_partial.get()
@@ -108,7 +123,10 @@ impl<'a> Map<'a> {
 
     pub fn get(&self, key: &str) -> Option<Value<'a>> {
         self.heap.budget.record(key.len());
-        let found = self.open().get_key_value(key).map(|(&key, &value)| (key, value));
+        let found = self
+            .open()
+            .get_key_value(key)
+            .map(|(&key, &value)| (key, value));
         let Some((key, value)) = found else {
             self.note_gap(|| Gap::Key(key.to_owned()));
             return None;
@@ -119,7 +137,11 @@ impl<'a> Map<'a> {
 
     /// A snapshot, sorted by key.
     pub fn entries(&self) -> Vec<(&'a str, Value<'a>)> {
-        let entries: Vec<_> = self.open().iter().map(|(&key, &value)| (key, value)).collect();
+        let entries: Vec<_> = self
+            .open()
+            .iter()
+            .map(|(&key, &value)| (key, value))
+            .collect();
         self.heap.budget.record(size_of_val(entries.as_slice()));
         entries.iter().for_each(|(key, _)| self.note_read(key));
         self.note_gap(|| Gap::AllKeys);

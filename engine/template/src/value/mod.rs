@@ -76,7 +76,10 @@ impl<'a> Value<'a> {
 
     /// A failed type assertion.
     pub fn is_not(self, expected: &str) -> Fault {
-        Fault::exec(format!("interface conversion: interface {{}} is {}, not {expected}", self.type_name()))
+        Fault::exec(format!(
+            "interface conversion: interface {{}} is {}, not {expected}",
+            self.type_name()
+        ))
     }
 
     pub fn is_nil(self) -> bool {
@@ -167,7 +170,11 @@ impl<'a> Value<'a> {
                     && all_equal(&mut a.items().iter().copied().zip(b.items().iter().copied()))?
             }
             (Self::Map(a), Self::Map(b)) => {
-                let flat = |map: &Map<'a>| map.entries().into_iter().flat_map(|(k, v)| [Self::Str(k), v]);
+                let flat = |map: &Map<'a>| {
+                    map.entries()
+                        .into_iter()
+                        .flat_map(|(k, v)| [Self::Str(k), v])
+                };
                 std::ptr::eq(a, b)
                     || (a.of, a.is_nil(), a.len()) == (b.of, b.is_nil(), b.len())
                         && all_equal(&mut flat(a).zip(flat(b)))?

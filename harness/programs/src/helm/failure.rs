@@ -10,9 +10,15 @@ use crate::Error;
 const CONTEXT_LINES: usize = 5;
 /// Parts of Helm's messages that blame the surroundings, with the remedy.
 const SURROUNDINGS: [(&str, &str); 3] = [
-    ("missing in charts/ directory", "run `helm dependency build` in the chart's folder"),
+    (
+        "missing in charts/ directory",
+        "run `helm dependency build` in the chart's folder",
+    ),
     ("unknown flag", "install Helm 3.16 or later"),
-    ("invalid kube version", "give the cluster a Kubernetes version such as v1.34.0"),
+    (
+        "invalid kube version",
+        "give the cluster a Kubernetes version such as v1.34.0",
+    ),
 ];
 
 pub(super) fn missing() -> Error {
@@ -23,7 +29,9 @@ pub(super) fn explain(message: &str, package: &Package, release: &Release) -> Er
     let places = places(message, package);
     // A template can encode a value before it fails with it, so no search could find every secret.
     let shown = if release.values_hold_secrets {
-        let place = places.first().map(|(file, line)| format!(" at {}:{line}", file.display()));
+        let place = places
+            .first()
+            .map(|(file, line)| format!(" at {}:{line}", file.display()));
         let place = place.unwrap_or_default();
         format!("helm failed{place}; its message is withheld because the values hold secrets")
     } else {
@@ -32,7 +40,10 @@ pub(super) fn explain(message: &str, package: &Package, release: &Release) -> Er
     if let Some((_, help)) = SURROUNDINGS.iter().find(|(sign, _)| message.contains(sign)) {
         return Error::unavailable(shown, *help);
     }
-    if places.iter().any(|(file, line)| asks_cluster(&package.texts[*file], *line)) {
+    if places
+        .iter()
+        .any(|(file, line)| asks_cluster(&package.texts[*file], *line))
+    {
         return Error::unavailable(
             format!("the chart fails where it asks the cluster: {shown}"),
             "set the values that spare the chart its `lookup` or API check",
@@ -52,6 +63,9 @@ pub(super) fn places<'a>(message: &str, package: &'a Package) -> Vec<(&'a Path, 
 }
 
 fn asks_cluster(text: &str, line: usize) -> bool {
-    let mut context = text.lines().take(line).skip(line.saturating_sub(CONTEXT_LINES + 1));
+    let mut context = text
+        .lines()
+        .take(line)
+        .skip(line.saturating_sub(CONTEXT_LINES + 1));
     context.any(|line| line.contains("lookup ") || line.contains(".Capabilities.APIVersions"))
 }

@@ -13,7 +13,13 @@ use crate::Error;
 use crate::digest::Digest;
 
 /// Fields under which workloads and operators' resources describe pods.
-const POD_FIELDS: [&str; 5] = ["template", "jobTemplate", "podTemplate", "podMetadata", "podAnnotations"];
+const POD_FIELDS: [&str; 5] = [
+    "template",
+    "jobTemplate",
+    "podTemplate",
+    "podMetadata",
+    "podAnnotations",
+];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Place {
@@ -28,14 +34,22 @@ pub(super) fn settle(
     values: &Value,
     inputs: Digest,
 ) -> Result<Vec<Value>, Error> {
-    if !objects.iter().map(|object| &object["kind"]).eq(again.iter().map(|object| &object["kind"])) {
+    if !objects
+        .iter()
+        .map(|object| &object["kind"])
+        .eq(again.iter().map(|object| &object["kind"]))
+    {
         return Err(Error::unavailable(
             "the chart renders different objects each time",
             "set the values that the chart would otherwise choose at random",
         ));
     }
     let mut secrets = Vec::new();
-    for (secret, other) in objects.iter().zip(again).filter(|(object, _)| objects::is_secret(object)) {
+    for (secret, other) in objects
+        .iter()
+        .zip(again)
+        .filter(|(object, _)| objects::is_secret(object))
+    {
         let mut secret = secret.clone();
         replace(&mut secret, other, "", Place::Elsewhere, &|_| MASK.into());
         secrets.push(secret);
@@ -43,14 +57,20 @@ pub(super) fn settle(
     let in_pod = |key: &str| match traits::kept_secret(package, key) {
         Some(template) => {
             let all = values.as_object().into_iter().flatten();
-            let used: Vec<_> = all.filter(|(key, _)| template.contains(key.as_str())).collect();
+            let used: Vec<_> = all
+                .filter(|(key, _)| template.contains(key.as_str()))
+                .collect();
             Digest::of_json(json!([template, secrets, used])).to_string()
         }
         None => inputs.to_string(),
     };
     for (index, (object, other)) in objects.iter_mut().zip(again).enumerate() {
         let renamed = object["metadata"]["name"] != other["metadata"]["name"];
-        let place = if object["kind"] == "Pod" { Place::Pod } else { Place::Elsewhere };
+        let place = if object["kind"] == "Pod" {
+            Place::Pod
+        } else {
+            Place::Elsewhere
+        };
         replace(object, other, "", place, &in_pod);
         if let Some(name) = object.pointer_mut("/metadata/name").filter(|_| renamed) {
             *name = format!("generated-{index}-{}", &inputs.to_string()[..12]).into();
@@ -59,12 +79,29 @@ pub(super) fn settle(
     Ok(objects)
 }
 
-fn replace(value: &mut Value, other: &Value, key: &str, place: Place, in_pod: &dyn Fn(&str) -> String) {
-    let place = if POD_FIELDS.contains(&key) { Place::Pod } else { place };
-    let stand_in = || Value::from(if place == Place::Pod { in_pod(key) } else { MASK.into() });
+fn replace(
+    value: &mut Value,
+    other: &Value,
+    key: &str,
+    place: Place,
+    in_pod: &dyn Fn(&str) -> String,
+) {
+    let place = if POD_FIELDS.contains(&key) {
+        Place::Pod
+    } else {
+        place
+    };
+    let stand_in = || {
+        Value::from(if place == Place::Pod {
+            in_pod(key)
+        } else {
+            MASK.into()
+        })
+    };
     match (value, other) {
         (Value::Object(fields), Value::Object(others)) => {
-            let same_keys = fields.len() == others.len() && fields.keys().all(|key| others.contains_key(key));
+            let same_keys =
+                fields.len() == others.len() && fields.keys().all(|key| others.contains_key(key));
             fields.retain(|key, _| others.contains_key(key));
             for (key, field) in fields.iter_mut() {
                 replace(field, &others[key], key, place, in_pod);

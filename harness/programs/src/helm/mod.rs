@@ -101,7 +101,11 @@ pub struct Helm {
 impl Helm {
     /// Keeps renders and pulled charts in `cache_dir`, if there is one and it can be written.
     pub fn new(cache_dir: Option<PathBuf>) -> Self {
-        Self { cache: Cache(cache_dir), version: OnceLock::new(), pulled: Mutex::default() }
+        Self {
+            cache: Cache(cache_dir),
+            version: OnceLock::new(),
+            pulled: Mutex::default(),
+        }
     }
 
     /// Renders `chart` as a first install on a cluster in which `lookup` finds nothing.
@@ -109,25 +113,49 @@ impl Helm {
         let package = self.package(chart)?;
         let helm_version = self.version.get_or_init(installed_version).clone()?;
         let inputs = inputs_of(&package, release);
-        let key = Digest::of([CACHE_FORMAT.as_bytes(), helm_version.as_bytes(), inputs.bytes()]);
-        let cache = if release.values_hold_secrets { &Cache(None) } else { &self.cache };
-        let objects = match cache.get(key).and_then(|entry| serde_json::from_slice(&entry).ok()) {
+        let key = Digest::of([
+            CACHE_FORMAT.as_bytes(),
+            helm_version.as_bytes(),
+            inputs.bytes(),
+        ]);
+        let cache = if release.values_hold_secrets {
+            &Cache(None)
+        } else {
+            &self.cache
+        };
+        let objects = match cache
+            .get(key)
+            .and_then(|entry| serde_json::from_slice(&entry).ok())
+        {
             Some(objects) => objects,
             None => {
                 let objects = template::render(&package, release, inputs)?;
-                cache.put(key, &serde_json::to_vec(&objects).expect("JSON values can be written"));
+                cache.put(
+                    key,
+                    &serde_json::to_vec(&objects).expect("JSON values can be written"),
+                );
                 objects
             }
         };
         let (definitions, objects) =
             Vec::into_iter(objects).partition(|object| is_from_crds_folder(object, &package));
         // Defaults can hold passwords, so they come from the chart and never from a cached render.
-        Ok(Rendered { version: package.version()?, defaults: package.defaults()?, definitions, objects })
+        Ok(Rendered {
+            version: package.version()?,
+            defaults: package.defaults()?,
+            definitions,
+            objects,
+        })
     }
 
     /// The text of all the chart's files, including those of its subcharts.
     pub fn text(&self, chart: Chart) -> Result<String, Error> {
-        Ok(self.package(chart)?.texts.into_values().collect::<Vec<_>>().join("\n"))
+        Ok(self
+            .package(chart)?
+            .texts
+            .into_values()
+            .collect::<Vec<_>>()
+            .join("\n"))
     }
 
     /// What `chart` does with these values that [`render`](Self::render) does not show.
@@ -135,14 +163,28 @@ impl Helm {
         let package = self.package(chart)?;
         let helm_version = self.version.get_or_init(installed_version).clone()?;
         let inputs = inputs_of(&package, release);
-        let key =
-            Digest::of([b"side effects", CACHE_FORMAT.as_bytes(), helm_version.as_bytes(), inputs.bytes()]);
-        let cache = if release.values_hold_secrets { &Cache(None) } else { &self.cache };
-        if let Some(effects) = cache.get(key).and_then(|entry| serde_json::from_slice(&entry).ok()) {
+        let key = Digest::of([
+            b"side effects",
+            CACHE_FORMAT.as_bytes(),
+            helm_version.as_bytes(),
+            inputs.bytes(),
+        ]);
+        let cache = if release.values_hold_secrets {
+            &Cache(None)
+        } else {
+            &self.cache
+        };
+        if let Some(effects) = cache
+            .get(key)
+            .and_then(|entry| serde_json::from_slice(&entry).ok())
+        {
             return Ok(effects);
         }
         let effects = probe::side_effects(&package, release)?;
-        cache.put(key, &serde_json::to_vec(&effects).expect("side effects hold only text"));
+        cache.put(
+            key,
+            &serde_json::to_vec(&effects).expect("side effects hold only text"),
+        );
         Ok(effects)
     }
 
@@ -164,11 +206,15 @@ impl Helm {
                 has_login,
                 may_download,
             } => {
-                let chart =
-                    Coordinates::new(url, repository_name, chart, version)?.reached(plain_http, insecure);
+                let chart = Coordinates::new(url, repository_name, chart, version)?
+                    .reached(plain_http, insecure);
                 let mut pulled = self.pulled.lock().unwrap_or_else(PoisonError::into_inner);
                 let fetch = || {
-                    if may_download { chart.fetch(&self.cache, has_login) } else { chart.cached(&self.cache) }
+                    if may_download {
+                        chart.fetch(&self.cache, has_login)
+                    } else {
+                        chart.cached(&self.cache)
+                    }
                 };
                 let archive = pulled.entry(chart.key()).or_insert_with(fetch).clone()?;
                 drop(pulled);
@@ -188,7 +234,9 @@ fn inputs_of(package: &Package, release: &Release) -> Digest {
 }
 
 fn is_from_crds_folder(object: &Value, package: &Package) -> bool {
-    let name = object["metadata"]["name"].as_str().filter(|_| object["kind"] == "CustomResourceDefinition");
+    let name = object["metadata"]["name"]
+        .as_str()
+        .filter(|_| object["kind"] == "CustomResourceDefinition");
     name.is_some_and(|name| {
         package.texts.iter().any(|(path, text)| {
             let within = |folder: &str| path.iter().any(|part| part == folder);
@@ -207,6 +255,9 @@ fn installed_version() -> Result<String, Error> {
             Ok(version)
         }
         Outcome::Missing => Err(failure::missing()),
-        _ => Err(Error::unavailable("the helm on PATH is not a working Helm 3 or 4", "install Helm 3 or 4")),
+        _ => Err(Error::unavailable(
+            "the helm on PATH is not a working Helm 3 or 4",
+            "install Helm 3 or 4",
+        )),
     }
 }

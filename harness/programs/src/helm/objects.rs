@@ -7,9 +7,13 @@ use crate::Error;
 use crate::digest::Digest;
 
 pub(super) fn read(manifest: &str) -> Result<Vec<Value>, Error> {
-    let documents = fleet_twin_yaml::read(&Source::file("helm template", manifest)).map_err(|error| {
-        Error::unavailable(format!("cannot read helm's output: {error}"), "check it with `helm template`")
-    })?;
+    let documents =
+        fleet_twin_yaml::read(&Source::file("helm template", manifest)).map_err(|error| {
+            Error::unavailable(
+                format!("cannot read helm's output: {error}"),
+                "check it with `helm template`",
+            )
+        })?;
     let mut objects = Vec::new();
     for document in documents {
         expand(document.value, &mut objects)?;
@@ -24,11 +28,20 @@ pub(super) fn is_secret(object: &Value) -> bool {
 
 fn expand(mut object: Value, objects: &mut Vec<Value>) -> Result<(), Error> {
     let (Some(kind), Some(_)) = (object["kind"].as_str(), object["apiVersion"].as_str()) else {
-        return Err(Error::Failed("the chart renders a document without apiVersion or kind".into()));
+        return Err(Error::Failed(
+            "the chart renders a document without apiVersion or kind".into(),
+        ));
     };
     if kind == "List" || (kind.ends_with("List") && object.get("items").is_some()) {
-        let (item_kind, version) = (kind.trim_end_matches("List").to_owned(), object["apiVersion"].clone());
-        for mut item in object["items"].as_array_mut().map(std::mem::take).unwrap_or_default() {
+        let (item_kind, version) = (
+            kind.trim_end_matches("List").to_owned(),
+            object["apiVersion"].clone(),
+        );
+        for mut item in object["items"]
+            .as_array_mut()
+            .map(std::mem::take)
+            .unwrap_or_default()
+        {
             // The items of a typed list may leave their type out.
             if let Some(fields) = item.as_object_mut().filter(|_| !item_kind.is_empty()) {
                 fields.entry("kind").or_insert(item_kind.as_str().into());

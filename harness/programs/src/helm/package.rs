@@ -22,14 +22,22 @@ impl Package {
             return Self::unpack(&Budget::new().read_file(path)?);
         }
         let mut budget = Budget::new();
-        Self::new(Tree::of_folder(path, Links::Follow, &mut budget)?, &mut budget)
+        Self::new(
+            Tree::of_folder(path, Links::Follow, &mut budget)?,
+            &mut budget,
+        )
     }
 
     pub fn unpack(archive: &[u8]) -> Result<Self, Error> {
         let mut budget = Budget::new();
         let mut tree = Tree::of_archive(archive, &mut budget)?;
-        let inner = tree.files.into_iter().map(|(name, content)| (name.iter().skip(1).collect(), content));
-        tree.files = inner.filter(|(name, _): &(PathBuf, _)| name.file_name().is_some()).collect();
+        let inner = tree
+            .files
+            .into_iter()
+            .map(|(name, content)| (name.iter().skip(1).collect(), content));
+        tree.files = inner
+            .filter(|(name, _): &(PathBuf, _)| name.file_name().is_some())
+            .collect();
         // Helm applies this file to folders only, and the render works on a folder.
         tree.files.remove(Path::new(".helmignore"));
         Self::new(tree, &mut budget)
@@ -52,14 +60,20 @@ impl Package {
     }
 
     pub fn defaults(&self) -> Result<Value, Error> {
-        self.yaml("values.yaml").map(|values| if values.is_null() { json!({}) } else { values })
+        self.yaml("values.yaml")
+            .map(|values| if values.is_null() { json!({}) } else { values })
     }
 
     /// Helm has accepted the file by now, so an error is the twin's own.
     fn yaml(&self, name: &str) -> Result<Value, Error> {
-        fleet_twin_yaml::parse(self.texts.get(Path::new(name)).map_or("", String::as_str)).map_err(|error| {
-            Error::unavailable(format!("cannot read the chart's {name}: {error}"), "simplify that line")
-        })
+        fleet_twin_yaml::parse(self.texts.get(Path::new(name)).map_or("", String::as_str)).map_err(
+            |error| {
+                Error::unavailable(
+                    format!("cannot read the chart's {name}: {error}"),
+                    "simplify that line",
+                )
+            },
+        )
     }
 }
 
@@ -72,13 +86,27 @@ fn collect_texts(
 ) -> Result<(), Error> {
     for (name, content) in &tree.files {
         let folder = name.parent().unwrap_or(Path::new(""));
-        if folder.ends_with("charts") && name.extension().is_some_and(|extension| extension == "tgz") {
+        if folder.ends_with("charts")
+            && name.extension().is_some_and(|extension| extension == "tgz")
+        {
             let levels = levels.checked_sub(1).ok_or_else(|| {
-                Error::unavailable(format!("subcharts nest deeper than {MAX_NESTING} levels"), "flatten them")
+                Error::unavailable(
+                    format!("subcharts nest deeper than {MAX_NESTING} levels"),
+                    "flatten them",
+                )
             })?;
-            collect_texts(&Tree::of_archive(content, budget)?, &prefix.join(folder), levels, budget, texts)?;
+            collect_texts(
+                &Tree::of_archive(content, budget)?,
+                &prefix.join(folder),
+                levels,
+                budget,
+                texts,
+            )?;
         } else {
-            texts.insert(prefix.join(name), String::from_utf8_lossy(content).into_owned());
+            texts.insert(
+                prefix.join(name),
+                String::from_utf8_lossy(content).into_owned(),
+            );
         }
     }
     Ok(())

@@ -58,7 +58,13 @@ enum Probed {
 
 pub(super) fn side_effects(package: &Package, release: &Release) -> Result<SideEffects, Error> {
     let values = template::json_as_yaml(release.values);
-    let mentions = |word: &str| package.texts.values().chain([&values]).any(|text| text.contains(word));
+    let mentions = |word: &str| {
+        package
+            .texts
+            .values()
+            .chain([&values])
+            .any(|text| text.contains(word))
+    };
     let reads_operation = UPGRADE_FIELDS.into_iter().any(mentions);
     let mut effects = SideEffects::default();
     if !reads_operation && !mentions(HOOK) && !mentions("lookup") {
@@ -70,18 +76,33 @@ pub(super) fn side_effects(package: &Package, release: &Release) -> Result<SideE
         scratch.write(name, with_failing_lookups(text).as_bytes())?;
     }
     let values = template::json_as_yaml(&values_with_failing_lookups(release.values));
-    let operations: &[&[&str]] = if reads_operation { &[&[], &["--is-upgrade"]] } else { &[&[]] };
+    let operations: &[&[&str]] = if reads_operation {
+        &[&[], &["--is-upgrade"]]
+    } else {
+        &[&[]]
+    };
     let mut installed = None;
     for flags in operations {
         let rendered = match render(&scratch, package, release, &values, flags)? {
             Probed::Objects(rendered) => rendered,
-            Probed::Lookup(place) => return Ok(SideEffects { lookup: Some(place), ..effects }),
+            Probed::Lookup(place) => {
+                return Ok(SideEffects {
+                    lookup: Some(place),
+                    ..effects
+                });
+            }
             Probed::Fails if installed.is_some() => {
-                return Ok(SideEffects { differs_on_upgrade: true, ..effects });
+                return Ok(SideEffects {
+                    differs_on_upgrade: true,
+                    ..effects
+                });
             }
             Probed::Fails => {
                 let cause = "the chart cannot be searched for hooks and `lookup`";
-                return Err(Error::unavailable(cause, "unpack its subcharts, and give its path"));
+                return Err(Error::unavailable(
+                    cause,
+                    "unpack its subcharts, and give its path",
+                ));
             }
         };
         effects.hooks.extend(rendered.iter().flat_map(hooks_of));
@@ -99,7 +120,10 @@ fn render(
     values: &str,
     flags: &[&str],
 ) -> Result<Probed, Error> {
-    match process::run(&mut template::command(scratch, release, flags), values.as_bytes())? {
+    match process::run(
+        &mut template::command(scratch, release, flags),
+        values.as_bytes(),
+    )? {
         Outcome::Succeeded(manifest) => Ok(Probed::Objects(objects::read(&manifest)?)),
         Outcome::Refused(stderr) if stderr.contains(MARKER) => {
             let places = failure::places(&scratch.paragraph(&stderr), package);
@@ -120,7 +144,9 @@ fn with_failing_lookups(text: &str) -> String {
         None => found[0].to_owned(),
     };
     ACTION
-        .replace_all(text, |action: &Captures<'_>| LOOKUP.replace_all(&action[0], replace).into_owned())
+        .replace_all(text, |action: &Captures<'_>| {
+            LOOKUP.replace_all(&action[0], replace).into_owned()
+        })
         .into()
 }
 
@@ -129,20 +155,26 @@ fn values_with_failing_lookups(value: &Value) -> Value {
     match value {
         Value::String(text) => with_failing_lookups(text).into(),
         Value::Array(items) => items.iter().map(values_with_failing_lookups).collect(),
-        Value::Object(fields) => {
-            fields.iter().map(|(key, field)| (key.clone(), values_with_failing_lookups(field))).collect()
-        }
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, field)| (key.clone(), values_with_failing_lookups(field)))
+            .collect(),
         scalar => scalar.clone(),
     }
 }
 
 fn hooks_of(object: &Value) -> Vec<Hook> {
-    let events = object["metadata"]["annotations"][HOOK].as_str().unwrap_or_default();
+    let events = object["metadata"]["annotations"][HOOK]
+        .as_str()
+        .unwrap_or_default();
     let kind = object["kind"].as_str().unwrap_or_default();
     let mut hooks = Vec::new();
     for event in events.split(',').map(|event| event.trim().to_lowercase()) {
         if event.starts_with("pre-") || event.starts_with("post-") {
-            hooks.push(Hook { event, kind: kind.to_owned() });
+            hooks.push(Hook {
+                event,
+                kind: kind.to_owned(),
+            });
         }
     }
     hooks
@@ -155,6 +187,11 @@ fn identities(objects: &[Value]) -> BTreeSet<String> {
         annotations[HOOK].is_null() && annotations["helm.sh/resource-policy"] != "keep"
     });
     ordinary
-        .map(|it| format!("{} {} {}", it["kind"], it["metadata"]["namespace"], it["metadata"]["name"]))
+        .map(|it| {
+            format!(
+                "{} {} {}",
+                it["kind"], it["metadata"]["namespace"], it["metadata"]["name"]
+            )
+        })
         .collect()
 }

@@ -22,43 +22,74 @@ pub(super) struct Coordinates<'a> {
 }
 
 impl<'a> Coordinates<'a> {
-    pub fn new(url: &'a str, repository_name: &str, chart: &str, version: &'a str) -> Result<Self, Error> {
-        let chart = chart.strip_prefix(&format!("{repository_name}/")).unwrap_or(chart);
+    pub fn new(
+        url: &'a str,
+        repository_name: &str,
+        chart: &str,
+        version: &'a str,
+    ) -> Result<Self, Error> {
+        let chart = chart
+            .strip_prefix(&format!("{repository_name}/"))
+            .unwrap_or(chart);
         let (scheme, address) = url.split_once("://").unwrap_or_default();
-        if address.split('/').next().is_some_and(|host| host.contains('@')) {
-            return Err(Error::unavailable("the repository URL holds credentials, which are not used", HELP));
+        if address
+            .split('/')
+            .next()
+            .is_some_and(|host| host.contains('@'))
+        {
+            return Err(Error::unavailable(
+                "the repository URL holds credentials, which are not used",
+                HELP,
+            ));
         }
         match scheme {
-            "http" | "https" => {
-                Ok(Self { repository: Some(url), name: chart.into(), version, flags: Vec::new() })
-            }
+            "http" | "https" => Ok(Self {
+                repository: Some(url),
+                name: chart.into(),
+                version,
+                flags: Vec::new(),
+            }),
             "oci" => Ok(Self {
                 repository: None,
                 name: format!("{}/{chart}", url.trim_end_matches('/')),
                 version,
                 flags: Vec::new(),
             }),
-            _ => Err(Error::unavailable("the repository URL is not http://, https:// or oci://", HELP)),
+            _ => Err(Error::unavailable(
+                "the repository URL is not http://, https:// or oci://",
+                HELP,
+            )),
         }
     }
 
     pub fn reached(self, plain_http: bool, insecure: bool) -> Self {
-        let flags = [plain_http.then_some("--plain-http"), insecure.then_some("--insecure-skip-tls-verify")];
-        Self { flags: flags.into_iter().flatten().collect(), ..self }
+        let flags = [
+            plain_http.then_some("--plain-http"),
+            insecure.then_some("--insecure-skip-tls-verify"),
+        ];
+        Self {
+            flags: flags.into_iter().flatten().collect(),
+            ..self
+        }
     }
 
     /// What came over a connection that proves nothing is kept apart.
     pub fn key(&self) -> Digest {
-        let parts = ["chart", self.repository.unwrap_or(""), &self.name, self.version];
+        let parts = [
+            "chart",
+            self.repository.unwrap_or(""),
+            &self.name,
+            self.version,
+        ];
         Digest::of(parts.iter().chain(&self.flags).map(|part| part.as_bytes()))
     }
 
     /// The chart's archive, if an earlier download has left it in the cache.
     pub fn cached(&self, cache: &Cache) -> Result<Vec<u8>, Error> {
         let help = "let it be downloaded with --pull-charts, or give its `path` under `charts` in a scenario";
-        cache
-            .get(self.key())
-            .ok_or_else(|| Error::unavailable("it is not in the cache, and downloads are off", help))
+        cache.get(self.key()).ok_or_else(|| {
+            Error::unavailable("it is not in the cache, and downloads are off", help)
+        })
     }
 
     /// The chart's archive. Only an exact version is kept on disk, since a range moves.
@@ -70,8 +101,9 @@ impl<'a> Coordinates<'a> {
         }
         let archive = self.download(has_login)?;
         // A proxy's error page is neither kept nor blamed on the chart.
-        Package::unpack(&archive)
-            .map_err(|error| Error::unavailable(format!("cannot use the pulled chart: {error}"), HELP))?;
+        Package::unpack(&archive).map_err(|error| {
+            Error::unavailable(format!("cannot use the pulled chart: {error}"), HELP)
+        })?;
         cache.put(self.key(), &archive);
         Ok(archive)
     }
@@ -80,23 +112,38 @@ impl<'a> Coordinates<'a> {
         let scratch = Scratch::new()?;
         fs::create_dir(scratch.files()).map_err(unwritable)?;
         let mut command = scratch.command("helm");
-        command.args(["pull", "--destination"]).arg(scratch.files()).args(&self.flags);
+        command
+            .args(["pull", "--destination"])
+            .arg(scratch.files())
+            .args(&self.flags);
         command.args(self.repository.map(|url| format!("--repo={url}")));
         command.args([&format!("--version={}", self.version), "--", &self.name]);
         match process::run(&mut command, b"")? {
             Outcome::Succeeded(_) => {}
-            Outcome::Refused(stderr) => return Err(self.explain(scratch.paragraph(&stderr), has_login)),
+            Outcome::Refused(stderr) => {
+                return Err(self.explain(scratch.paragraph(&stderr), has_login));
+            }
             Outcome::Missing => return Err(failure::missing()),
         }
-        let file = fs::read_dir(scratch.files()).map_err(unwritable)?.flatten().next();
-        Budget::new().read_file(&file.ok_or_else(|| Error::unavailable("helm pulled nothing", HELP))?.path())
+        let file = fs::read_dir(scratch.files())
+            .map_err(unwritable)?
+            .flatten()
+            .next();
+        Budget::new().read_file(
+            &file
+                .ok_or_else(|| Error::unavailable("helm pulled nothing", HELP))?
+                .path(),
+        )
     }
 
     /// Only a repository that answers, and shows Sveltos no more than it shows here, proves a chart absent.
     fn explain(&self, message: String, has_login: bool) -> Error {
         let is_absent = match self.repository {
             Some(_) => message.starts_with("chart \"") && message.contains(" not found in "),
-            None => message.ends_with(": not found") || message.contains("not locate a version matching"),
+            None => {
+                message.ends_with(": not found")
+                    || message.contains("not locate a version matching")
+            }
         };
         if is_absent && !has_login {
             return Error::NotInRepository(message);
@@ -112,12 +159,23 @@ mod tests {
     use super::*;
 
     #[rstest]
-    #[case("oci://example.invalid/charts/", "repo/app", "oci://example.invalid/charts/app")]
+    #[case(
+        "oci://example.invalid/charts/",
+        "repo/app",
+        "oci://example.invalid/charts/app"
+    )]
     #[case("oci://example.invalid", "team/app", "oci://example.invalid/team/app")]
     #[case("https://example.invalid", "repo/app", "app")]
     #[case("https://example.invalid", "repository", "repository")]
-    fn the_repository_name_is_only_a_prefix(#[case] url: &str, #[case] chart: &str, #[case] name: &str) {
-        assert_eq!(Coordinates::new(url, "repo", chart, "1.0.0").unwrap().name, name);
+    fn the_repository_name_is_only_a_prefix(
+        #[case] url: &str,
+        #[case] chart: &str,
+        #[case] name: &str,
+    ) {
+        assert_eq!(
+            Coordinates::new(url, "repo", chart, "1.0.0").unwrap().name,
+            name
+        );
     }
 
     #[rstest]

@@ -17,7 +17,11 @@ use crate::scratch::Scratch;
 const DISTANT_ZONES: [&str; 2] = ["Etc/GMT+12", "Etc/GMT-14"];
 const REVISION: &str = ".Release.Revision";
 
-pub(super) fn render(package: &Package, release: &Release, inputs: Digest) -> Result<Vec<Value>, Error> {
+pub(super) fn render(
+    package: &Package,
+    release: &Release,
+    inputs: Digest,
+) -> Result<Vec<Value>, Error> {
     if !release.skip_schema_validation && traits::has_remote_schema(package) {
         return Err(Error::unavailable(
             "the chart's values.schema.json refers to a URL",
@@ -27,7 +31,11 @@ pub(super) fn render(package: &Package, release: &Release, inputs: Digest) -> Re
     let scratch = Scratch::new()?;
     package.tree.write(&scratch)?;
     let reads_clock = traits::reads_clock(package, release.values);
-    let zones = if reads_clock { DISTANT_ZONES } else { ["UTC"; 2] };
+    let zones = if reads_clock {
+        DISTANT_ZONES
+    } else {
+        ["UTC"; 2]
+    };
     let first = once(&scratch, package, release, zones[0])?;
     if reads_clock {
         thread::sleep(Duration::from_secs(1));
@@ -50,17 +58,30 @@ pub(super) fn command(scratch: &Scratch, release: &Release, flags: &[&str]) -> C
     command.arg(format!("--namespace={}", release.namespace));
     command.arg(format!("--kube-version={}", release.kube_version));
     command.args((!release.skip_crds).then_some("--include-crds"));
-    command.args(release.skip_schema_validation.then_some("--skip-schema-validation"));
+    command.args(
+        release
+            .skip_schema_validation
+            .then_some("--skip-schema-validation"),
+    );
     command.args(["--", release.name]).arg(scratch.files());
     command
 }
 
-fn once(scratch: &Scratch, package: &Package, release: &Release, zone: &str) -> Result<Vec<Value>, Error> {
+fn once(
+    scratch: &Scratch,
+    package: &Package,
+    release: &Release,
+    zone: &str,
+) -> Result<Vec<Value>, Error> {
     let mut command = command(scratch, release, &["--no-hooks"]);
     command.env("TZ", zone);
     match process::run(&mut command, json_as_yaml(release.values).as_bytes())? {
         Outcome::Succeeded(manifest) => objects::read(&manifest),
-        Outcome::Refused(stderr) => Err(failure::explain(&scratch.paragraph(&stderr), package, release)),
+        Outcome::Refused(stderr) => Err(failure::explain(
+            &scratch.paragraph(&stderr),
+            package,
+            release,
+        )),
         Outcome::Missing => Err(failure::missing()),
     }
 }
@@ -85,7 +106,12 @@ pub fn json_as_yaml(values: &Value) -> String {
     let mut file = String::new();
     for c in values.to_string().chars() {
         match c {
-            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+            '\u{7f}'..='\u{9f}'
+            | '\u{2028}'
+            | '\u{2029}'
+            | '\u{feff}'
+            | '\u{fffe}'
+            | '\u{ffff}' => {
                 file.push_str(&format!("\\u{:04x}", u32::from(c)));
             }
             _ => file.push(c),

@@ -34,7 +34,10 @@ impl LocalKustomization {
                 pending.extend(named_in(&path));
             }
         }
-        Self { folder: folder.to_owned(), files }
+        Self {
+            folder: folder.to_owned(),
+            files,
+        }
     }
 
     /// The kustomization file, and every local file that it leads to.
@@ -45,7 +48,11 @@ impl LocalKustomization {
     /// Builds it and returns its YAML.
     pub fn build(&self) -> Result<String, Error> {
         let holds_all = |root: &&Path| self.files().all(|file| file.starts_with(root));
-        let root = self.folder.ancestors().find(holds_all).unwrap_or(&self.folder);
+        let root = self
+            .folder
+            .ancestors()
+            .find(holds_all)
+            .unwrap_or(&self.folder);
         let within = |path: &Path| path.strip_prefix(root).unwrap_or(path).to_owned();
         let (mut tree, mut budget) = (Tree::default(), Budget::new());
         for file in self.files() {
@@ -76,5 +83,7 @@ fn named_in(file: &Path) -> Vec<PathBuf> {
     }
     let folder = file.parent().unwrap_or(file);
     let relative = paths.into_iter().filter(|path| path.is_relative());
-    relative.map(|path| path_clean::clean(folder.join(path))).collect()
+    relative
+        .map(|path| path_clean::clean(folder.join(path)))
+        .collect()
 }

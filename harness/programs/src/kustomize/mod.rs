@@ -29,28 +29,39 @@ const PLAIN_CAUSES: [&str; 7] = [
 
 /// Builds the kustomization at `path` within `root` and returns its YAML. `root` is only read.
 pub fn kustomize(root: &Path, path: &str, components: &[&str]) -> Result<String, Error> {
-    build(Tree::of_folder(root, Links::Record, &mut Budget::new())?, path, components)
+    build(
+        Tree::of_folder(root, Links::Record, &mut Budget::new())?,
+        path,
+        components,
+    )
 }
 
 /// Builds the kustomization at `path` within the `kustomize.tar.gz` of a ConfigMap or Secret.
 pub fn kustomize_archive(tar_gz: &[u8], path: &str, components: &[&str]) -> Result<String, Error> {
     if tar_gz.len() > MAX_ARCHIVE_BYTES {
         return Err(Error::unavailable(
-            format!("the archive is larger than the limit of {} MiB", MAX_ARCHIVE_BYTES >> 20),
+            format!(
+                "the archive is larger than the limit of {} MiB",
+                MAX_ARCHIVE_BYTES >> 20
+            ),
             "pack only what is deployed",
         ));
     }
     let tree = Tree::of_archive(tar_gz, &mut Budget::new())?;
     // Sveltos creates only the folders that an archive lists.
     if let Some(name) = tree.orphans.first() {
-        return Err(Error::Failed(format!("the archive has no entry for the folder of {}", name.display())));
+        return Err(Error::Failed(format!(
+            "the archive has no entry for the folder of {}",
+            name.display()
+        )));
     }
     build(tree, path, components)
 }
 
 fn build(mut tree: Tree, path: &str, components: &[&str]) -> Result<String, Error> {
-    let folder = confine(Path::new(path))
-        .ok_or_else(|| Error::Failed(format!("kustomization path {path:?} is outside its source")))?;
+    let folder = confine(Path::new(path)).ok_or_else(|| {
+        Error::Failed(format!("kustomization path {path:?} is outside its source"))
+    })?;
     references::refuse_links(&tree, &folder)?;
     append_components(&mut tree, &folder, components)?;
     run(&tree, &folder)
@@ -62,39 +73,62 @@ fn run(tree: &Tree, folder: &Path) -> Result<String, Error> {
     tree.write(&scratch)?;
     for (program, verb) in PROGRAMS {
         let mut command = scratch.command(program);
-        command.args([verb, "--load-restrictor=LoadRestrictionsNone", "--reorder=none"]);
+        command.args([
+            verb,
+            "--load-restrictor=LoadRestrictionsNone",
+            "--reorder=none",
+        ]);
         match process::run(command.arg(scratch.files().join(folder)), b"")? {
             Outcome::Succeeded(yaml) => return Ok(yaml),
             Outcome::Refused(stderr) => {
                 let mut texts = visited.iter().filter_map(|name| tree.text(name));
-                return Err(explain(scratch.paragraph(&stderr), texts.any(|text| may_hold_secrets(&text))));
+                return Err(explain(
+                    scratch.paragraph(&stderr),
+                    texts.any(|text| may_hold_secrets(&text)),
+                ));
             }
             Outcome::Missing => {}
         }
     }
-    Err(Error::unavailable("neither kustomize nor kubectl is on PATH", "install one of them"))
+    Err(Error::unavailable(
+        "neither kustomize nor kubectl is on PATH",
+        "install one of them",
+    ))
 }
 
 fn append_components(tree: &mut Tree, folder: &Path, components: &[&str]) -> Result<(), Error> {
     // Sveltos accepts none of the other names that kustomize knows.
     let name = folder.join("kustomization.yaml");
     references::refuse_links(tree, &name)?;
-    let text = tree.text(&name).ok_or_else(|| Error::Failed(format!("{} does not exist", name.display())))?;
-    let Some(Value::Object(mut fields)) = references::documents(&name, &text)?.into_iter().next() else {
-        return Err(Error::Failed(format!("{} is empty or not a map", name.display())));
+    let text = tree
+        .text(&name)
+        .ok_or_else(|| Error::Failed(format!("{} does not exist", name.display())))?;
+    let Some(Value::Object(mut fields)) = references::documents(&name, &text)?.into_iter().next()
+    else {
+        return Err(Error::Failed(format!(
+            "{} is empty or not a map",
+            name.display()
+        )));
     };
     if !components.is_empty() {
-        let mut all = fields.get("components").and_then(Value::as_array).cloned().unwrap_or_default();
+        let mut all = fields
+            .get("components")
+            .and_then(Value::as_array)
+            .cloned()
+            .unwrap_or_default();
         all.extend(components.iter().copied().map(Value::from));
         fields.insert("components".into(), all.into());
     }
-    tree.files.insert(name, fleet_twin_yaml::write(&fields.into()).into_bytes());
+    tree.files
+        .insert(name, fleet_twin_yaml::write(&fields.into()).into_bytes());
     Ok(())
 }
 
 fn may_hold_secrets(text: &str) -> bool {
     text.to_lowercase().contains("secretgenerator")
-        || text.split(|c: char| !c.is_alphanumeric()).any(|word| word == "Secret")
+        || text
+            .split(|c: char| !c.is_alphanumeric())
+            .any(|word| word == "Secret")
 }
 
 fn explain(message: String, holds_secrets: bool) -> Error {
@@ -104,7 +138,10 @@ fn explain(message: String, holds_secrets: bool) -> Error {
     if !holds_secrets {
         return Error::Failed(message);
     }
-    let cause = PLAIN_CAUSES.iter().find(|cause| message.contains(*cause)).unwrap_or(&"the build failed");
+    let cause = PLAIN_CAUSES
+        .iter()
+        .find(|cause| message.contains(*cause))
+        .unwrap_or(&"the build failed");
     Error::Failed(format!(
         "kustomize: {cause}; the full message may quote a Secret, so run `kustomize build` to see it"
     ))

@@ -9,7 +9,8 @@ use serde_json::Value;
 use crate::Error;
 use crate::tree::{Tree, confine};
 
-pub(super) const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+pub(super) const FILE_NAMES: [&str; 3] =
+    ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 const RESOURCE_FIELDS: [&str; 3] = ["resources", "bases", "components"];
 const PLUGIN_FIELDS: [&str; 3] = ["generators", "transformers", "validators"];
 /// Fields of a kustomization or a built-in plugin's configuration that name plain files.
@@ -45,7 +46,11 @@ struct Walk<'a> {
 /// Returns the names that the kustomization in `folder` reaches.
 pub(super) fn check(tree: &Tree, folder: &Path) -> Result<BTreeSet<PathBuf>, Error> {
     let first = (folder.to_owned(), Role::Content, folder.to_owned());
-    let mut walk = Walk { tree, pending: vec![first], visited: BTreeSet::new() };
+    let mut walk = Walk {
+        tree,
+        pending: vec![first],
+        visited: BTreeSet::new(),
+    };
     let mut seen = BTreeSet::new();
     while let Some(next) = walk.pending.pop() {
         if seen.insert(next.clone()) {
@@ -59,10 +64,15 @@ impl Walk<'_> {
     fn kustomization(&mut self, folder: &Path, role: Role, host: &Path) -> Result<(), Error> {
         for file in FILE_NAMES {
             let name = self.resolve(folder, file)?;
-            let Some(text) = self.tree.text(&name) else { continue };
+            let Some(text) = self.tree.text(&name) else {
+                continue;
+            };
             for fields in documents(&name, &text)? {
                 self.files(folder, &fields)?;
-                for entry in RESOURCE_FIELDS.iter().flat_map(|field| texts(&fields, field)) {
+                for entry in RESOURCE_FIELDS
+                    .iter()
+                    .flat_map(|field| texts(&fields, field))
+                {
                     self.follow(folder, entry, role, host)?;
                 }
                 for entry in PLUGIN_FIELDS.iter().flat_map(|field| texts(&fields, field)) {
@@ -102,10 +112,16 @@ impl Walk<'_> {
                 self.resolve(folder, entry)?;
             }
         }
-        let generators =
-            [select(fields, "configMapGenerator"), select(fields, "secretGenerator"), vec![fields]];
+        let generators = [
+            select(fields, "configMapGenerator"),
+            select(fields, "secretGenerator"),
+            vec![fields],
+        ];
         for generator in generators.concat() {
-            for entry in SOURCE_FIELDS.iter().flat_map(|field| texts(generator, field)) {
+            for entry in SOURCE_FIELDS
+                .iter()
+                .flat_map(|field| texts(generator, field))
+            {
                 self.resolve(folder, entry)?;
                 if let Some((_key, file)) = entry.split_once('=') {
                     self.resolve(folder, file)?;
@@ -119,7 +135,10 @@ impl Walk<'_> {
     fn resolve(&mut self, folder: &Path, entry: &str) -> Result<PathBuf, Error> {
         let refuse = |target: &str| {
             Error::unavailable(
-                format!("the kustomization in {} refers to {target}", Path::new(".").join(folder).display()),
+                format!(
+                    "the kustomization in {} refers to {target}",
+                    Path::new(".").join(folder).display()
+                ),
                 "copy those files into the source and refer to them by relative path",
             )
         };
@@ -127,7 +146,8 @@ impl Walk<'_> {
             return Err(refuse("a remote URL"));
         }
         let name = confine(&folder.join(entry)).filter(|_| !Path::new(entry).has_root());
-        let name = name.ok_or_else(|| refuse(&format!("{entry:?}, which is outside its source")))?;
+        let name =
+            name.ok_or_else(|| refuse(&format!("{entry:?}, which is outside its source")))?;
         refuse_links(self.tree, &name)?;
         self.visited.insert(name.clone());
         Ok(name)
@@ -136,31 +156,54 @@ impl Walk<'_> {
 
 /// Whether a link reaches Sveltos depends on how the source is packed.
 pub(super) fn refuse_links(tree: &Tree, name: &Path) -> Result<(), Error> {
-    name.ancestors().find(|name| tree.links.contains(*name)).map_or(Ok(()), |link| {
-        Err(Error::unavailable(format!("{} is a symbolic link", link.display()), "replace it by its target"))
-    })
+    name.ancestors()
+        .find(|name| tree.links.contains(*name))
+        .map_or(Ok(()), |link| {
+            Err(Error::unavailable(
+                format!("{} is a symbolic link", link.display()),
+                "replace it by its target",
+            ))
+        })
 }
 
 pub(super) fn documents(name: &Path, text: &str) -> Result<Vec<Value>, Error> {
     let name = name.display().to_string();
     let documents = fleet_twin_yaml::read(&Source::file(&name, text)).map_err(|error| {
         let cause = format!("{name}: {error}");
-        if error.is_limit() { Error::unavailable(cause, "simplify the file") } else { Error::Failed(cause) }
+        if error.is_limit() {
+            Error::unavailable(cause, "simplify the file")
+        } else {
+            Error::Failed(cause)
+        }
     })?;
-    Ok(documents.into_iter().map(|document| document.value).collect())
+    Ok(documents
+        .into_iter()
+        .map(|document| document.value)
+        .collect())
 }
 
 /// The values at a dotted path, through lists. Like kustomize, it ignores the case of keys.
 fn select<'a>(value: &'a Value, path: &str) -> Vec<&'a Value> {
     path.split('.').fold(vec![value], |values, field| {
         let entries = values.into_iter().filter_map(Value::as_object).flatten();
-        let found = entries.filter(|(key, _)| key.eq_ignore_ascii_case(field)).map(|(_, value)| value);
-        found.flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)).collect()
+        let found = entries
+            .filter(|(key, _)| key.eq_ignore_ascii_case(field))
+            .map(|(_, value)| value);
+        found
+            .flat_map(|value| {
+                value
+                    .as_array()
+                    .map_or(std::slice::from_ref(value), Vec::as_slice)
+            })
+            .collect()
     })
 }
 
 fn texts<'a>(value: &'a Value, path: &str) -> Vec<&'a str> {
-    select(value, path).into_iter().filter_map(Value::as_str).collect()
+    select(value, path)
+        .into_iter()
+        .filter_map(Value::as_str)
+        .collect()
 }
 
 fn is_inline(entry: &str) -> bool {
@@ -171,8 +214,12 @@ fn is_remote(entry: &str) -> bool {
     let entry = entry.to_lowercase();
     let is_user = |user: &str| user.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
     entry.contains("://")
-        || ["git::", "github.com/", "github.com:"].iter().any(|prefix| entry.starts_with(prefix))
-        || entry.split_once('@').is_some_and(|(user, rest)| is_user(user) && rest.contains([':', '/']))
+        || ["git::", "github.com/", "github.com:"]
+            .iter()
+            .any(|prefix| entry.starts_with(prefix))
+        || entry
+            .split_once('@')
+            .is_some_and(|(user, rest)| is_user(user) && rest.contains([':', '/']))
 }
 
 #[cfg(test)]
@@ -184,12 +231,25 @@ mod tests {
     fn check_with(kustomization: &str) -> Result<BTreeSet<PathBuf>, Error> {
         let files = [
             ("kustomization.yaml", kustomization),
-            ("remote/Kustomization", "resources: ['https://example.invalid/a']"),
+            (
+                "remote/Kustomization",
+                "resources: ['https://example.invalid/a']",
+            ),
             ("plugins/kustomization.yml", "resources: [patch.yaml]"),
-            ("plugins/patch.yaml", "{kind: PatchTransformer, path: 'https://example.invalid/a'}"),
+            (
+                "plugins/patch.yaml",
+                "{kind: PatchTransformer, path: 'https://example.invalid/a'}",
+            ),
         ];
         let files = files.map(|(name, text)| (name.into(), text.into())).into();
-        check(&Tree { files, links: ["link".into()].into(), ..Tree::default() }, Path::new(""))
+        check(
+            &Tree {
+                files,
+                links: ["link".into()].into(),
+                ..Tree::default()
+            },
+            Path::new(""),
+        )
     }
 
     #[rstest]
@@ -204,7 +264,10 @@ mod tests {
     #[case("resources: [link/a]", "symbolic link")]
     fn what_lies_outside_is_unavailable(#[case] kustomization: &str, #[case] expected: &str) {
         let error = check_with(kustomization).unwrap_err();
-        assert!(matches!(&error, Error::Unavailable { cause, .. } if cause.contains(expected)), "{error}");
+        assert!(
+            matches!(&error, Error::Unavailable { cause, .. } if cause.contains(expected)),
+            "{error}"
+        );
     }
 
     #[rstest]

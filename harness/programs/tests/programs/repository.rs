@@ -22,7 +22,11 @@ fn only_an_exact_version_outlives_its_repository() {
     let (serving, package) = (server.clone(), archive(folder(&[CHART]).path(), "app"));
     let requests = thread::spawn(move || {
         for request in serving.incoming_requests() {
-            let body = if request.url().ends_with(".tgz") { package.clone() } else { INDEX.into() };
+            let body = if request.url().ends_with(".tgz") {
+                package.clone()
+            } else {
+                INDEX.into()
+            };
             request.respond(Response::from_data(body)).unwrap();
         }
     });
@@ -38,7 +42,9 @@ fn only_an_exact_version_outlives_its_repository() {
             has_login: false,
             may_download: true,
         };
-        Helm::new(Some(cache.path().into())).render(chart, &release(&json!({}))).map(|chart| chart.version)
+        Helm::new(Some(cache.path().into()))
+            .render(chart, &release(&json!({})))
+            .map(|chart| chart.version)
     };
     assert_eq!(pull("1.2.3").unwrap(), "1.2.3");
     assert_eq!(pull("^1.0").unwrap(), "1.2.3");
@@ -49,7 +55,9 @@ fn only_an_exact_version_outlives_its_repository() {
     requests.join().unwrap();
     let serving = server.clone();
     let requests = thread::spawn(move || {
-        serving.incoming_requests().for_each(|request| request.respond(Response::empty(503)).unwrap());
+        serving
+            .incoming_requests()
+            .for_each(|request| request.respond(Response::empty(503)).unwrap());
     });
     assert_eq!(pull("1.2.3").unwrap(), "1.2.3");
     assert!(matches!(pull("^1.0"), Err(Error::Unavailable { .. })));

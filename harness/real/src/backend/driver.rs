@@ -10,7 +10,9 @@ use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use fleet_twin_engine::api::SourceRef;
-use fleet_twin_engine::event::{Change, ClusterId, ClusterRef, Event, Unknown, UnknownKind, UnknownScope};
+use fleet_twin_engine::event::{
+    Change, ClusterId, ClusterRef, Event, Unknown, UnknownKind, UnknownScope,
+};
 use fleet_twin_engine::job::{Job, JobError, JobResult, Operation, Reply};
 use fleet_twin_engine::{Problem, Span, Time};
 use fleet_twin_harness::backend::{Backend, Edit, Report, Shape};
@@ -79,8 +81,11 @@ impl Real {
     }
 
     fn time_of(&self, instant: Instant) -> Time {
-        let passed = self.began.map_or(Duration::ZERO, |began| instant.saturating_duration_since(began));
-        self.now.max(Time::ZERO + Span::millis(passed.as_millis() as u64))
+        let passed = self.began.map_or(Duration::ZERO, |began| {
+            instant.saturating_duration_since(began)
+        });
+        self.now
+            .max(Time::ZERO + Span::millis(passed.as_millis() as u64))
     }
 
     fn site(&self, cluster: ClusterId) -> Result<Arc<Site>, JobError> {
@@ -100,7 +105,9 @@ impl Real {
             && let Some(Message { site, news, .. }) = self.queue.pop_front()
         {
             match (news, &mut self.handles[site]) {
-                (News::Finished(job, result), _) => self.reports.push(Report::Finished(job, result)),
+                (News::Finished(job, result), _) => {
+                    self.reports.push(Report::Finished(job, result))
+                }
                 (News::Saw(change), Ok(handle)) => {
                     self.reports.push(Report::Saw(Event {
                         t: self.now,
@@ -123,23 +130,31 @@ impl Real {
     fn has_jobs(&mut self) -> bool {
         while let Some(ended) = self.jobs.try_join_next() {
             if ended.is_err_and(|error| error.is_panic()) {
-                self.failure
-                    .get_or_insert(Problem::new("a job broke down").help("this is a bug in fleet-twin"));
+                self.failure.get_or_insert(
+                    Problem::new("a job broke down").help("this is a bug in fleet-twin"),
+                );
             }
         }
         !self.jobs.is_empty()
     }
 
     fn is_at_rest(&self) -> bool {
-        self.sites.iter().all(|site| site.seen(|seen| seen.is_at_rest(self.shared.options.patience)))
+        self.sites
+            .iter()
+            .all(|site| site.seen(|seen| seen.is_at_rest(self.shared.options.patience)))
     }
 
     /// The first cluster that has been out of sight for at least `limit`.
     fn lost_cluster(&self, limit: Duration) -> Option<Problem> {
         self.sites.iter().find_map(|site| {
-            let (error, _) = site.seen(|seen| seen.outage()).filter(|(_, lasted)| *lasted >= limit)?;
+            let (error, _) = site
+                .seen(|seen| seen.outage())
+                .filter(|(_, lasted)| *lasted >= limit)?;
             let cause = format!("cluster {} cannot be watched: {error}", site.name);
-            Some(Problem::new(cause).help("check it with kubectl; --patience says how long to wait for it"))
+            Some(
+                Problem::new(cause)
+                    .help("check it with kubectl; --patience says how long to wait for it"),
+            )
         })
     }
 }
@@ -157,13 +172,20 @@ impl Backend for Real {
         self.deliver(Some(now));
         let index = self.sites.iter().position(|site| site.name == cluster.name);
         let held = match index {
-            Some(index) => {
-                std::mem::replace(&mut self.handles[index], Ok(cluster.clone())).err().unwrap_or_default()
-            }
-            None => vec![Change::Unknown { scope: UnknownScope::Cluster, unknown: unbound() }],
+            Some(index) => std::mem::replace(&mut self.handles[index], Ok(cluster.clone()))
+                .err()
+                .unwrap_or_default(),
+            None => vec![Change::Unknown {
+                scope: UnknownScope::Cluster,
+                unknown: unbound(),
+            }],
         };
         self.by_id.extend(index.map(|index| (cluster.id, index)));
-        let events = held.into_iter().map(|change| Event { t: now, cluster: Some(cluster.clone()), change });
+        let events = held.into_iter().map(|change| Event {
+            t: now,
+            cluster: Some(cluster.clone()),
+            change,
+        });
         self.reports.extend(events.map(Report::Saw));
     }
 
@@ -172,7 +194,13 @@ impl Backend for Real {
         let result = self.block_on(site.preload(operation));
         self.is_preloaded = true;
         self.reports.retain(|report| {
-            !matches!(report, Report::Saw(Event { change: Change::Helm { .. } | Change::Object { .. }, .. }))
+            !matches!(
+                report,
+                Report::Saw(Event {
+                    change: Change::Helm { .. } | Change::Object { .. },
+                    ..
+                })
+            )
         });
         result
     }
@@ -180,7 +208,8 @@ impl Backend for Real {
     fn start(&mut self, _: Time, job: Job) {
         match self.site(job.cluster) {
             Ok(site) => {
-                let work = async move { site.send(News::Finished(job.id, site.run(job.operation).await)) };
+                let work =
+                    async move { site.send(News::Finished(job.id, site.run(job.operation).await)) };
                 self.jobs.spawn_on(work, self.runtime.handle());
             }
             Err(error) => self.reports.push(Report::Finished(job.id, Err(error))),
@@ -192,15 +221,21 @@ impl Backend for Real {
     }
 
     fn edit(&mut self, _: Time, cluster: ClusterId, edit: Edit<'_>) -> Result<(), String> {
-        let site = self.site(cluster).map_err(|_| unbound().cause.to_string())?;
+        let site = self
+            .site(cluster)
+            .map_err(|_| unbound().cause.to_string())?;
         match self.block_on(site.edit(edit)) {
             Ok(_) => Ok(()),
-            Err(JobError::Failed(cause)) if self.runtime.block_on(site.cluster.version()).is_ok() => {
+            Err(JobError::Failed(cause))
+                if self.runtime.block_on(site.cluster.version()).is_ok() =>
+            {
                 Err(cause.to_string())
             }
             Err(JobError::Failed(cause) | JobError::Unknown(Unknown { cause, .. })) => {
-                self.failure
-                    .get_or_insert(Problem::new(format!("cluster {} cannot be edited: {cause}", site.name)));
+                self.failure.get_or_insert(Problem::new(format!(
+                    "cluster {} cannot be edited: {cause}",
+                    site.name
+                )));
                 Ok(())
             }
         }
@@ -250,15 +285,21 @@ impl Backend for Real {
         }
         let wall = self.time_of(Instant::now());
         self.queue.extend(self.inbox.try_iter());
-        self.queue.front().map_or(wall, |first| self.time_of(first.at)).min(until)
+        self.queue
+            .front()
+            .map_or(wall, |first| self.time_of(first.at))
+            .min(until)
     }
 
     fn conclude(&mut self) {
         self.failure = self.failure.take().or(self.lost_cluster(Duration::ZERO));
-        self.sites.iter().for_each(|site| site.seen(|seen| seen.conclude()));
+        self.sites
+            .iter()
+            .for_each(|site| site.seen(|seen| seen.conclude()));
         self.deliver(None);
         // No new job is to come of these.
-        self.reports.retain(|report| matches!(report, Report::Saw(_)));
+        self.reports
+            .retain(|report| matches!(report, Report::Saw(_)));
     }
 
     fn failure(&mut self) -> Option<Problem> {
@@ -273,13 +314,21 @@ impl Drop for Real {
     fn drop(&mut self) {
         let is_left = !matches!(&self.shared.options.fleet, Fleet::Kind(kind) if !kind.keep);
         let began = Instant::now();
-        while is_left && self.failure().is_none() && self.has_jobs() && began.elapsed() < LAST_CALL {
+        while is_left && self.failure().is_none() && self.has_jobs() && began.elapsed() < LAST_CALL
+        {
             std::thread::sleep(POLL);
         }
         self.abandon_jobs();
-        for site in self.sites.iter().filter(|_| is_left && self.shared.options.probe) {
+        for site in self
+            .sites
+            .iter()
+            .filter(|_| is_left && self.shared.options.probe)
+        {
             if let Err(error) = self.runtime.block_on(site.remove_probe()) {
-                say(&format!("warning: the probe is left in cluster {}: {error}", site.name));
+                say(&format!(
+                    "warning: the probe is left in cluster {}: {error}",
+                    site.name
+                ));
             }
         }
     }

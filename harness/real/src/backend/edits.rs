@@ -17,9 +17,14 @@ impl Site {
     pub async fn edit(self: &Arc<Self>, edit: Edit<'_>) -> JobResult {
         match edit {
             Edit::Apply(manifest) => self.apply_by_hand(manifest).await,
-            Edit::Replace(content) => self.replace(&content, Write::ByHand(content.key().clone())).await,
+            Edit::Replace(content) => {
+                self.replace(&content, Write::ByHand(content.key().clone()))
+                    .await
+            }
             Edit::Delete(key) => self.delete_by_hand(key).await,
-            Edit::Inject(_) => Err(JobError::failed("a fault cannot be injected into a real cluster")),
+            Edit::Inject(_) => Err(JobError::failed(
+                "a fault cannot be injected into a real cluster",
+            )),
             Edit::Heal(_) => Ok(Reply::Done),
         }
     }
@@ -28,7 +33,12 @@ impl Site {
         let (kind, key) = self.prepare(manifest).await?;
         let _writing = self.writing(Write::ByHand(key.clone()));
         let body = stored::stamped(manifest, None);
-        if self.cluster.get(&kind, &key.namespace, &key.name).await?.is_none() {
+        if self
+            .cluster
+            .get(&kind, &key.namespace, &key.name)
+            .await?
+            .is_none()
+        {
             if kind.namespaced {
                 self.ensure_namespace(&key.namespace).await?;
             }
@@ -61,21 +71,34 @@ impl Site {
     pub async fn patch(self: &Arc<Self>, manifest: &Manifest, patch: Value) -> JobResult {
         let (kind, key) = self.prepare(manifest).await?;
         let refused = |error| refusal(error, manifest);
-        self.cluster.merge(&kind, &key.namespace, &key.name, &patch).await.map_err(refused)?;
+        self.cluster
+            .merge(&kind, &key.namespace, &key.name, &patch)
+            .await
+            .map_err(refused)?;
         if patch["status"].is_object() {
-            match self.cluster.merge_status(&kind, &key.namespace, &key.name, &patch["status"]).await {
+            match self
+                .cluster
+                .merge_status(&kind, &key.namespace, &key.name, &patch["status"])
+                .await
+            {
                 // Without a subresource, the first patch has set it.
                 Err(error) if error.code() != Some(404) => return Err(refused(error)),
                 _ => {}
             }
         }
-        self.observed(&kind, &key.namespace, &key.name).await.map(|_| Reply::Done)
+        self.observed(&kind, &key.namespace, &key.name)
+            .await
+            .map(|_| Reply::Done)
     }
 
     async fn delete_by_hand(self: &Arc<Self>, key: &Arc<ObjectKey>) -> JobResult {
         let kind = self.cluster.kind_in_group(&key.group, &key.kind).await?;
-        self.cluster.delete(&kind, &key.namespace, &key.name).await?;
+        self.cluster
+            .delete(&kind, &key.namespace, &key.name)
+            .await?;
         self.until_gone(&kind, key).await?;
-        self.observed(&kind, &key.namespace, &key.name).await.map(|_| Reply::Done)
+        self.observed(&kind, &key.namespace, &key.name)
+            .await
+            .map(|_| Reply::Done)
     }
 }

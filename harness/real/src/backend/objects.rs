@@ -27,7 +27,9 @@ impl Site {
     }
 
     pub async fn get(&self, key: &ObjectKey) -> Result<Option<LiveObject>, Error> {
-        let Some(kind) = self.kind_in_group(&key.group, &key.kind).await? else { return Ok(None) };
+        let Some(kind) = self.kind_in_group(&key.group, &key.kind).await? else {
+            return Ok(None);
+        };
         Ok(self
             .cluster
             .get(&kind, &key.namespace, &key.name)
@@ -49,7 +51,9 @@ impl Site {
         self.watching(kind).await?;
         let key = stored::key_in(kind, namespace, name);
         let read = || self.cluster.get(kind, namespace, name);
-        let object = self.catch_up(read, |seen, object| seen.has_reached(&key, object.as_ref())).await?;
+        let object = self
+            .catch_up(read, |seen, object| seen.has_reached(&key, object.as_ref()))
+            .await?;
         Ok(object.and_then(|object| self.read(kind, &object)))
     }
 
@@ -67,9 +71,15 @@ impl Site {
     }
 
     /// The kind of an object that is about to be written, watched, with the key that the object will have.
-    pub async fn prepare(self: &Arc<Self>, manifest: &Manifest) -> Result<(Kind, Arc<ObjectKey>), JobError> {
+    pub async fn prepare(
+        self: &Arc<Self>,
+        manifest: &Manifest,
+    ) -> Result<(Kind, Arc<ObjectKey>), JobError> {
         let given = manifest.key();
-        let kind = self.cluster.kind(manifest.api_version(), &given.kind).await?;
+        let kind = self
+            .cluster
+            .kind(manifest.api_version(), &given.kind)
+            .await?;
         let key = Arc::new(stored::key_in(&kind, &given.namespace, &given.name));
         self.seen(|seen| seen.touch(&key, manifest.hidden()));
         self.watching(&kind).await?;
@@ -84,9 +94,18 @@ impl Site {
         if current.is_none() && kind.namespaced && request.create_namespace && !request.dry_run {
             self.ensure_namespace(&key.namespace).await?;
         }
-        let kept = current.as_ref().map(|current| current.kept_in(&request.manifest, &request.keep));
-        let body = stored::stamped(kept.as_ref().unwrap_or(&request.manifest), Some(&request.stamp));
-        let options = ApplyOptions { manager: SVELTOS, create_namespace: false, dry_run: request.dry_run };
+        let kept = current
+            .as_ref()
+            .map(|current| current.kept_in(&request.manifest, &request.keep));
+        let body = stored::stamped(
+            kept.as_ref().unwrap_or(&request.manifest),
+            Some(&request.stamp),
+        );
+        let options = ApplyOptions {
+            manager: SVELTOS,
+            create_namespace: false,
+            dry_run: request.dry_run,
+        };
         let mut outcome = self.cluster.apply(&body, options).await;
         let code = outcome.as_ref().err().and_then(Error::code);
         let recreates = request.force && current.is_some() && code == Some(422);
@@ -98,37 +117,70 @@ impl Site {
             let body = stored::stamped(&request.manifest, Some(&request.stamp));
             (current, outcome) = (None, self.cluster.apply(&body, options).await);
         }
-        let result = self.read(&kind, &outcome.map_err(|error| refusal(error, &request.manifest))?);
+        let result = self.read(
+            &kind,
+            &outcome.map_err(|error| refusal(error, &request.manifest))?,
+        );
         if request.dry_run {
             return Ok(Reply::Objects(result.into_iter().collect()));
         }
         let action = match (&current, &result) {
-            (Some(before), Some(after)) => stored::differ(before, after).then_some(ObjectAction::Update),
+            (Some(before), Some(after)) => {
+                stored::differ(before, after).then_some(ObjectAction::Update)
+            }
             _ => Some(ObjectAction::Create),
         };
-        action
-            .into_iter()
-            .for_each(|action| self.seen(|seen| seen.tell(Change::Object { action, key: key.clone() })));
-        let object = self.observed(&kind, &key.namespace, &key.name).await?.or(result);
-        let applied = object.map(|object| LiveObject { applied: request.manifest.clone(), ..object });
+        action.into_iter().for_each(|action| {
+            self.seen(|seen| {
+                seen.tell(Change::Object {
+                    action,
+                    key: key.clone(),
+                })
+            })
+        });
+        let object = self
+            .observed(&kind, &key.namespace, &key.name)
+            .await?
+            .or(result);
+        let applied = object.map(|object| LiveObject {
+            applied: request.manifest.clone(),
+            ..object
+        });
         Ok(Reply::Objects(applied.into_iter().collect()))
     }
 
     pub async fn delete(self: &Arc<Self>, key: &Arc<ObjectKey>) -> JobResult {
-        let Some(kind) = self.kind_in_group(&key.group, &key.kind).await? else { return Ok(Reply::Done) };
+        let Some(kind) = self.kind_in_group(&key.group, &key.kind).await? else {
+            return Ok(Reply::Done);
+        };
         self.watching(&kind).await?;
         let _writing = self.writing(Write::Object(key.clone()));
-        if self.cluster.delete(&kind, &key.namespace, &key.name).await? {
-            self.seen(|seen| seen.tell(Change::Object { action: ObjectAction::Delete, key: key.clone() }));
+        if self
+            .cluster
+            .delete(&kind, &key.namespace, &key.name)
+            .await?
+        {
+            self.seen(|seen| {
+                seen.tell(Change::Object {
+                    action: ObjectAction::Delete,
+                    key: key.clone(),
+                })
+            });
         }
-        self.observed(&kind, &key.namespace, &key.name).await.map(|_| Reply::Done)
+        self.observed(&kind, &key.namespace, &key.name)
+            .await
+            .map(|_| Reply::Done)
     }
 
     /// Gives up, without a word, on an object that a finalizer holds.
     pub async fn until_gone(&self, kind: &Kind, key: &ObjectKey) -> Result<(), Error> {
         let began = Instant::now();
         while began.elapsed() < self.shared.options.patience
-            && self.cluster.get(kind, &key.namespace, &key.name).await?.is_some()
+            && self
+                .cluster
+                .get(kind, &key.namespace, &key.name)
+                .await?
+                .is_some()
         {
             tokio::time::sleep(POLL * 4).await;
         }
@@ -136,24 +188,34 @@ impl Site {
     }
 
     pub async fn restamp(self: &Arc<Self>, key: &Arc<ObjectKey>, stamp: &Arc<Stamp>) -> JobResult {
-        let Some(current) = self.get(key).await? else { return Ok(Reply::Done) };
-        let [before, after] =
-            [current.stamp.as_ref(), Some(stamp)].map(|stamp| stored::stamped(&current.manifest, stamp));
+        let Some(current) = self.get(key).await? else {
+            return Ok(Reply::Done);
+        };
+        let [before, after] = [current.stamp.as_ref(), Some(stamp)]
+            .map(|stamp| stored::stamped(&current.manifest, stamp));
         let _writing = self.writing(Write::Object(key.clone()));
-        self.patch(&current.manifest, stored::merge_patch(&before, &after)).await
+        self.patch(&current.manifest, stored::merge_patch(&before, &after))
+            .await
     }
 
     /// Every kind that the engine has deployed is watched, which is how its group is known.
     pub async fn list_stamped(&self, kinds: &[Name]) -> JobResult {
         let mut watched: Vec<Kind> = lock(&self.watched).values().cloned().collect();
         watched.retain(|kind| kinds.iter().any(|name| **name == *kind.kind));
-        let (scope, mut objects) =
-            (Scope { labels: "projectsveltos.io/reason".into(), ..Scope::default() }, Vec::new());
+        let (scope, mut objects) = (
+            Scope {
+                labels: "projectsveltos.io/reason".into(),
+                ..Scope::default()
+            },
+            Vec::new(),
+        );
         for kind in &watched {
             let listed = self.listed(kind, &scope).await?.unwrap_or_default();
             let present = listed.iter().filter(|object| !is_terminating(object));
             objects.extend(
-                present.filter_map(|object| self.read(kind, object)).filter(|object| object.stamp.is_some()),
+                present
+                    .filter_map(|object| self.read(kind, object))
+                    .filter(|object| object.stamp.is_some()),
             );
         }
         Ok(Reply::Objects(objects))
@@ -168,7 +230,10 @@ impl Site {
         if kind.kind != "Pod" && kind.kind != "Node" {
             self.watching(&kind).await?;
         }
-        let scope = Scope { namespace: request.namespace.to_string(), ..Scope::default() };
+        let scope = Scope {
+            namespace: request.namespace.to_string(),
+            ..Scope::default()
+        };
         Ok(Reply::Listed(self.listed(&kind, &scope).await?))
     }
 
@@ -189,7 +254,9 @@ pub(super) fn refusal(error: Error, manifest: &Manifest) -> JobError {
         Hidden::default()
     };
     match JobError::from(error) {
-        JobError::Failed(message) => JobError::failed(manifest.hidden().union(&data).mask_text(&message)),
+        JobError::Failed(message) => {
+            JobError::failed(manifest.hidden().union(&data).mask_text(&message))
+        }
         unknown => unknown,
     }
 }

@@ -16,16 +16,27 @@ const MOST_OBJECTS: usize = 20;
 
 impl Site {
     /// It only reads. A run in which a stand-in would replace a real release is refused.
-    pub async fn overview(&self, needs: &ClusterNeeds, version: &str) -> Result<Vec<String>, Setback> {
-        let bundled = rke2::bundled_releases(&self.cluster).await.map_err(|error| self.failed(&error))?;
+    pub async fn overview(
+        &self,
+        needs: &ClusterNeeds,
+        version: &str,
+    ) -> Result<Vec<String>, Setback> {
+        let bundled = rke2::bundled_releases(&self.cluster)
+            .await
+            .map_err(|error| self.failed(&error))?;
         let mut lines = Vec::new();
         for (release, requests) in &needs.releases {
-            let history = self.history(release).await.map_err(|error| self.failed(&error))?;
+            let history = self
+                .history(release)
+                .await
+                .map_err(|error| self.failed(&error))?;
             let stands_in = requests.iter().any(|request| self.stands_in(request));
-            if let Err(JobError::Unknown(why)) = stand_in::may_replace(if stands_in { &history } else { &[] })
+            if let Err(JobError::Unknown(why)) =
+                stand_in::may_replace(if stands_in { &history } else { &[] })
             {
                 return Err(Setback::Refused(
-                    Problem::new(format!("in cluster {}, {}", self.name, why.cause)).help(&*why.help),
+                    Problem::new(format!("in cluster {}, {}", self.name, why.cause))
+                        .help(&*why.help),
                 ));
             }
             lines.push(release_line(
@@ -35,7 +46,10 @@ impl Site {
                 needs.uninstalled.contains(release),
                 history.last(),
             ));
-            if history.last().is_some_and(|newest| newest.status.pending().is_some()) {
+            if history
+                .last()
+                .is_some_and(|newest| newest.status.pending().is_some())
+            {
                 lines.push(format!("warning: an operation on {release} has not ended; its record will be dropped, as Sveltos does"));
             }
             if bundled.contains(release) {
@@ -50,33 +64,49 @@ impl Site {
             .filter(|key| !needs.deleted.contains(*key))
             .map(|key| format!("{key}: write"));
         let deleted = needs.deleted.iter().map(|key| {
-            format!("{key}: {}DELETE", if needs.objects.contains_key(key) { "write, " } else { "" })
+            format!(
+                "{key}: {}DELETE",
+                if needs.objects.contains_key(key) {
+                    "write, "
+                } else {
+                    ""
+                }
+            )
         });
         let objects: Vec<String> = deleted.chain(written).collect();
         let shown = MOST_OBJECTS.max(needs.deleted.len());
-        let more =
-            (objects.len() > shown).then(|| format!("and {} more objects: write", objects.len() - shown));
+        let more = (objects.len() > shown)
+            .then(|| format!("and {} more objects: write", objects.len() - shown));
         lines.extend(objects.into_iter().take(shown).chain(more));
+        lines.extend(self.shared.options.probe.then(|| {
+            format!(
+                "Namespace {}: two pods, until the run ends",
+                probe::NAMESPACE
+            )
+        }));
         lines.extend(
-            self.shared
-                .options
-                .probe
-                .then(|| format!("Namespace {}: two pods, until the run ends", probe::NAMESPACE)),
+            self.differences(version)
+                .into_iter()
+                .map(|difference| format!("warning: {difference}")),
         );
-        lines
-            .extend(self.differences(version).into_iter().map(|difference| format!("warning: {difference}")));
         let heading = format!(
             "{} is {} (context {}, {version})",
             self.name,
             self.cluster.server(),
             self.cluster.context()
         );
-        Ok([heading].into_iter().chain(lines.into_iter().map(|line| format!("  {line}"))).collect())
+        Ok([heading]
+            .into_iter()
+            .chain(lines.into_iter().map(|line| format!("  {line}")))
+            .collect())
     }
 
     fn stands_in(&self, request: &ReleaseRequest) -> bool {
         self.shared.options.stand_in
-            && matches!(lock(&self.shared.supplies).chart(request, true), Ok(ChartSource::Repository))
+            && matches!(
+                lock(&self.shared.supplies).chart(request, true),
+                Ok(ChartSource::Repository)
+            )
     }
 
     /// Where the cluster is not as the scenario describes it.
@@ -85,7 +115,10 @@ impl Site {
         let differences = [
             (
                 nodes != usize::from(shape.nodes),
-                format!("the scenario has `nodes: {}`, and the cluster has {nodes}", shape.nodes),
+                format!(
+                    "the scenario has `nodes: {}`, and the cluster has {nodes}",
+                    shape.nodes
+                ),
             ),
             (
                 shape.distro == Distro::Rke2 && !rke2::is_version(version),
@@ -96,7 +129,11 @@ impl Site {
                 "the scenario has `cni: none`, and nodes are Ready already".into(),
             ),
         ];
-        differences.into_iter().filter(|(differs, _)| *differs).map(|(_, text)| text).collect()
+        differences
+            .into_iter()
+            .filter(|(differs, _)| *differs)
+            .map(|(_, text)| text)
+            .collect()
     }
 
     pub fn failed(&self, error: &crate::cluster::Error) -> Setback {
@@ -106,11 +143,11 @@ impl Site {
             self.cluster.server()
         ));
         let hint = rke2::hint(&self.cluster).filter(|_| error.is_passing());
-        Setback::Failed(
-            problem.help(
-                hint.unwrap_or("check that kubectl works with this kubeconfig, and may list everything"),
+        Setback::Failed(problem.help(
+            hint.unwrap_or(
+                "check that kubectl works with this kubeconfig, and may list everything",
             ),
-        )
+        ))
     }
 }
 
@@ -131,10 +168,17 @@ fn release_line(
             versions.join(", ")
         )
     });
-    let actions: Vec<String> =
-        deployed.into_iter().chain(is_uninstalled.then(|| "UNINSTALL".into())).collect();
-    let now = now.map_or("not there now".into(), |newest| format!("now {} {}", newest.chart, newest.version));
-    let actions =
-        if actions.is_empty() { "may be adopted or uninstalled".into() } else { actions.join("; ") };
+    let actions: Vec<String> = deployed
+        .into_iter()
+        .chain(is_uninstalled.then(|| "UNINSTALL".into()))
+        .collect();
+    let now = now.map_or("not there now".into(), |newest| {
+        format!("now {} {}", newest.chart, newest.version)
+    });
+    let actions = if actions.is_empty() {
+        "may be adopted or uninstalled".into()
+    } else {
+        actions.join("; ")
+    };
     format!("release {release} ({now}): {actions}")
 }

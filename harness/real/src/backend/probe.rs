@@ -29,16 +29,29 @@ impl Site {
         let (pods, image) = (Kind::built_in("v1", "Pod"), &self.shared.options.pod_image);
         for name in [CLIENT, SERVER] {
             self.cluster.delete(&pods, NAMESPACE, name).await?;
-            self.until_gone(&pods, &stored::key_in(&pods, NAMESPACE, name)).await?;
+            self.until_gone(&pods, &stored::key_in(&pods, NAMESPACE, name))
+                .await?;
         }
-        let server =
-            stand_in::container(SERVER, image, "echo ok >/www/index.html && exec httpd -f -p 8080 -h /www");
-        self.cluster.apply(&pod(SERVER, server), ApplyOptions::default()).await?;
+        let server = stand_in::container(
+            SERVER,
+            image,
+            "echo ok >/www/index.html && exec httpd -f -p 8080 -h /www",
+        );
+        self.cluster
+            .apply(&pod(SERVER, server), ApplyOptions::default())
+            .await?;
         self.seen(|seen| seen.probe.obstacle = Some("the server has no address".into()));
         let address = loop {
             tokio::time::sleep(PAUSE).await;
-            let server = self.cluster.get(&pods, NAMESPACE, SERVER).await?.unwrap_or_default();
-            if let Some(address) = server["status"]["podIP"].as_str().and_then(|text| text.parse().ok()) {
+            let server = self
+                .cluster
+                .get(&pods, NAMESPACE, SERVER)
+                .await?
+                .unwrap_or_default();
+            if let Some(address) = server["status"]["podIP"]
+                .as_str()
+                .and_then(|text| text.parse().ok())
+            {
                 break std::net::SocketAddr::new(address, 8080);
             }
         };
@@ -48,17 +61,24 @@ impl Site {
         client["readinessProbe"] =
             json!({"exec": call, "periodSeconds": 1, "timeoutSeconds": 10, "failureThreshold": 1});
         self.seen(|seen| (seen.probe.is_armed, seen.probe.obstacle) = (true, None));
-        self.cluster.apply(&pod(CLIENT, client), ApplyOptions::default()).await.map(drop)
+        self.cluster
+            .apply(&pod(CLIENT, client), ApplyOptions::default())
+            .await
+            .map(drop)
     }
 
     pub async fn remove_probe(&self) -> Result<(), Error> {
-        self.cluster.delete(&Kind::built_in("v1", "Namespace"), "", NAMESPACE).await.map(drop)
+        self.cluster
+            .delete(&Kind::built_in("v1", "Namespace"), "", NAMESPACE)
+            .await
+            .map(drop)
     }
 }
 
 fn pod(name: &str, mut container: Value) -> Value {
     let labels = json!({"app.kubernetes.io/name": NAMESPACE});
-    let apart = json!({"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": labels}});
+    let apart =
+        json!({"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": labels}});
     container["volumeMounts"] = json!([{"name": "www", "mountPath": "/www"}]);
     json!({
         "apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "namespace": NAMESPACE, "labels": labels},

@@ -43,7 +43,10 @@ pub(super) enum Error {
 /// Arguments and environment are added to this as to any command.
 pub(super) fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new("/bin/sh");
-    command.args(["-c", SUPERVISOR, "fleet-twin"]).arg(program).process_group(0);
+    command
+        .args(["-c", SUPERVISOR, "fleet-twin"])
+        .arg(program)
+        .process_group(0);
     command
 }
 
@@ -59,7 +62,10 @@ pub(super) async fn attempt(
     input: &str,
     timeout: Duration,
 ) -> Result<(String, Option<String>), Error> {
-    let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let piped = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     let mut child = Reaped(piped.spawn().map_err(broken)?);
     let (stdout, stderr) = tokio::time::timeout(timeout, converse(&mut child.0, input))
         .await
@@ -86,7 +92,10 @@ async fn converse(child: &mut Child, input: &str) -> io::Result<(String, String)
 async fn drain(pipe: impl AsyncRead + Unpin) -> io::Result<String> {
     let mut bytes = Vec::new();
     if pipe.take(MOST_OUTPUT_BYTES).read_to_end(&mut bytes).await? as u64 == MOST_OUTPUT_BYTES {
-        return Err(io::Error::other(format!("it printed more than {} MiB", MOST_OUTPUT_BYTES >> 20)));
+        return Err(io::Error::other(format!(
+            "it printed more than {} MiB",
+            MOST_OUTPUT_BYTES >> 20
+        )));
     }
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
@@ -98,11 +107,18 @@ fn broken(error: io::Error) -> Error {
 /// The error that helm or kind printed, without the warnings before it.
 pub(super) fn paragraph(stderr: &str) -> String {
     let marked = ["Error: ", "ERROR: "].iter().filter_map(|mark| {
-        let at = if stderr.starts_with(mark) { 0 } else { stderr.find(&format!("\n{mark}"))? + 1 };
+        let at = if stderr.starts_with(mark) {
+            0
+        } else {
+            stderr.find(&format!("\n{mark}"))? + 1
+        };
         Some(&stderr[at + mark.len()..])
     });
-    let words: Vec<&str> =
-        marked.max_by_key(|rest| rest.len()).unwrap_or(stderr).split_whitespace().collect();
+    let words: Vec<&str> = marked
+        .max_by_key(|rest| rest.len())
+        .unwrap_or(stderr)
+        .split_whitespace()
+        .collect();
     words.join(" ").chars().take(MOST_MESSAGE_CHARS).collect()
 }
 
@@ -134,13 +150,19 @@ mod tests {
     #[case("echo 'warning' >&2; echo 'Error: no\n  good' >&2; exit 1", Err(Error::Refused("no good".into())))]
     #[case("fleet-twin-absent", Err(Error::Missing))]
     #[tokio::test]
-    async fn the_outcome_is_the_programs(#[case] text: &str, #[case] expected: Result<String, Error>) {
+    async fn the_outcome_is_the_programs(
+        #[case] text: &str,
+        #[case] expected: Result<String, Error>,
+    ) {
         assert_eq!(run(script(text), " a \\n $b", AMPLE).await, expected);
     }
 
     #[tokio::test]
     async fn a_program_that_is_late_is_ended() {
         let timeout = Duration::from_millis(50);
-        assert_eq!(run(script("sleep 600 & wait"), "", timeout).await, Err(Error::TimedOut(timeout)));
+        assert_eq!(
+            run(script("sleep 600 & wait"), "", timeout).await,
+            Err(Error::TimedOut(timeout))
+        );
     }
 }

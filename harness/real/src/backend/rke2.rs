@@ -8,13 +8,17 @@ use crate::cluster::{Cluster, Error, Scope, metadata};
 
 /// As in `v1.36.5+rke2r1`.
 pub(super) fn is_version(version: &str) -> bool {
-    version.split_once('+').is_some_and(|(_, build)| build.starts_with("rke2"))
+    version
+        .split_once('+')
+        .is_some_and(|(_, build)| build.starts_with("rke2"))
 }
 
 /// RKE2 writes its kubeconfig for use on the server itself, with everything in it named `default`.
 pub(super) fn hint(cluster: &Cluster) -> Option<&'static str> {
-    let is_unedited = cluster.server() == "https://127.0.0.1:6443" && cluster.context() == "default";
-    is_unedited.then_some("in a copy of RKE2's rke2.yaml, replace 127.0.0.1 with the server's address")
+    let is_unedited =
+        cluster.server() == "https://127.0.0.1:6443" && cluster.context() == "default";
+    is_unedited
+        .then_some("in a copy of RKE2's rke2.yaml, replace 127.0.0.1 with the server's address")
 }
 
 /// The releases that RKE2's Helm controller installs, and installs again when its chart or its values change.
@@ -24,8 +28,13 @@ pub(super) async fn bundled_releases(cluster: &Cluster) -> Result<BTreeSet<Relea
         kind => cluster.list(&kind?, &Scope::default()).await?,
     };
     let release = |chart: &serde_json::Value| {
-        let namespace = chart["spec"]["targetNamespace"].as_str().filter(|namespace| !namespace.is_empty());
-        ReleaseKey::new(namespace.unwrap_or(metadata(chart, "namespace")), metadata(chart, "name"))
+        let namespace = chart["spec"]["targetNamespace"]
+            .as_str()
+            .filter(|namespace| !namespace.is_empty());
+        ReleaseKey::new(
+            namespace.unwrap_or(metadata(chart, "namespace")),
+            metadata(chart, "name"),
+        )
     };
     Ok(charts.iter().map(release).collect())
 }
@@ -34,7 +43,12 @@ pub(super) async fn bundled_releases(cluster: &Cluster) -> Result<BTreeSet<Relea
 mod tests {
     #[test]
     fn only_the_build_tells_rke2_from_others() {
-        let versions = ["v1.36.5+rke2r1", "v1.37.0-rc1+rke2r12", "v1.36.5+k3s1", "v1.36.5-eks-1"];
+        let versions = [
+            "v1.36.5+rke2r1",
+            "v1.37.0-rc1+rke2r12",
+            "v1.36.5+k3s1",
+            "v1.36.5-eks-1",
+        ];
         assert_eq!(versions.map(super::is_version), [true, true, false, false]);
     }
 }

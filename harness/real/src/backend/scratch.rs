@@ -33,11 +33,24 @@ pub(super) struct Scratch {
 impl Scratch {
     pub fn new() -> io::Result<Self> {
         let private = std::fs::Permissions::from_mode(0o700);
-        let folder = tempfile::Builder::new().prefix("fleet-twin-").permissions(private).tempdir()?;
+        let folder = tempfile::Builder::new()
+            .prefix("fleet-twin-")
+            .permissions(private)
+            .tempdir()?;
         let mut command = Command::new("/bin/sh");
-        command.args(["-c", JANITOR, "fleet-twin"]).arg(folder.path()).process_group(0);
-        let janitor = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        Ok(Self { root: std::path::absolute(folder.keep())?, janitor: Mutex::new((janitor, Vec::new())) })
+        command
+            .args(["-c", JANITOR, "fleet-twin"])
+            .arg(folder.path())
+            .process_group(0);
+        let janitor = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()?;
+        Ok(Self {
+            root: std::path::absolute(folder.keep())?,
+            janitor: Mutex::new((janitor, Vec::new())),
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -46,7 +59,9 @@ impl Scratch {
 
     /// A folder for one job.
     pub fn folder(&self) -> io::Result<TempDir> {
-        tempfile::Builder::new().prefix("job-").tempdir_in(&self.root)
+        tempfile::Builder::new()
+            .prefix("job-")
+            .tempdir_in(&self.root)
     }
 
     /// Where kind is to write the cluster's kubeconfig, so that it leaves the user's alone.
@@ -58,7 +73,10 @@ impl Scratch {
     pub fn adopt(&self, cluster: &str) -> io::Result<()> {
         let (janitor, names) = &mut *lock(&self.janitor);
         names.push(cluster.into());
-        janitor.stdin.iter_mut().try_for_each(|pipe| pipe.write_all(format!("{cluster}\n").as_bytes()))
+        janitor
+            .stdin
+            .iter_mut()
+            .try_for_each(|pipe| pipe.write_all(format!("{cluster}\n").as_bytes()))
     }
 }
 
@@ -74,8 +92,11 @@ impl Drop for Scratch {
         while matches!(janitor.try_wait(), Ok(None)) && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(10));
         }
-        if !names.is_empty() && !matches!(janitor.try_wait(), Ok(Some(status)) if status.success()) {
-            say(&format!("warning: a cluster may be left; run `kind delete clusters {listed}`"));
+        if !names.is_empty() && !matches!(janitor.try_wait(), Ok(Some(status)) if status.success())
+        {
+            say(&format!(
+                "warning: a cluster may be left; run `kind delete clusters {listed}`"
+            ));
         }
     }
 }

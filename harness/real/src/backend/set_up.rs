@@ -32,16 +32,25 @@ pub fn set_up(scenario: &mut Scenario, options: Options) -> Result<Real, Setback
     interrupt::check().map_err(Setback::Failed)?;
     let needs = scenario.rehearse().map_err(Setback::Refused)?;
     let (bound, kind_config) = match &options.fleet {
-        Fleet::Kind(kind) => (Vec::new(), kind::check(&needs.clusters, kind).map_err(Setback::Refused)?),
-        Fleet::Existing { bindings, .. } => {
-            (binding::bind(&needs.clusters, bindings).map_err(Setback::Refused)?, Default::default())
-        }
+        Fleet::Kind(kind) => (
+            Vec::new(),
+            kind::check(&needs.clusters, kind).map_err(Setback::Refused)?,
+        ),
+        Fleet::Existing { bindings, .. } => (
+            binding::bind(&needs.clusters, bindings).map_err(Setback::Refused)?,
+            Default::default(),
+        ),
     };
     let broken = |error| Setback::Failed(Problem::new(format!("cannot set up the run: {error}")));
     let runtime = Runtime::new().map_err(broken)?;
-    let needs_helm = needs.clusters.iter().any(|cluster| !cluster.releases.is_empty());
+    let needs_helm = needs
+        .clusters
+        .iter()
+        .any(|cluster| !cluster.releases.is_empty());
     let shared = Arc::new(Shared {
-        helm: runtime.block_on(Helm::find(&options, needs_helm)).map_err(Setback::Failed)?,
+        helm: runtime
+            .block_on(Helm::find(&options, needs_helm))
+            .map_err(Setback::Failed)?,
         archives: Default::default(),
         supplies: Mutex::new(Arc::new(Supplies::new(scenario))),
         calls: Semaphore::new(MOST_CALLS),
@@ -72,19 +81,35 @@ pub fn set_up(scenario: &mut Scenario, options: Options) -> Result<Real, Setback
             (sites, inbox)
         }
     };
-    runtime.block_on(interrupt::unless_interrupted(until_at_rest(&sites))).ok();
+    runtime
+        .block_on(interrupt::unless_interrupted(until_at_rest(&sites)))
+        .ok();
     Ok(Real::new(runtime, shared, sites, inbox))
 }
 
-fn block_on<T>(runtime: &Runtime, work: impl Future<Output = Result<T, Setback>>) -> Result<T, Setback> {
-    runtime.block_on(interrupt::unless_interrupted(work)).map_err(Setback::Failed)?
+fn block_on<T>(
+    runtime: &Runtime,
+    work: impl Future<Output = Result<T, Setback>>,
+) -> Result<T, Setback> {
+    runtime
+        .block_on(interrupt::unless_interrupted(work))
+        .map_err(Setback::Failed)?
 }
 
 /// Refuses a chart whose signature Sveltos checks and this run cannot.
-fn charts_to_pull<'n>(needs: &'n Needs, shared: &Shared) -> Result<Vec<&'n ReleaseRequest>, Problem> {
+fn charts_to_pull<'n>(
+    needs: &'n Needs,
+    shared: &Shared,
+) -> Result<Vec<&'n ReleaseRequest>, Problem> {
     let mut wanted = Vec::new();
-    for request in needs.clusters.iter().flat_map(|cluster| cluster.releases.values().flatten()) {
-        let Ok(source) = lock(&shared.supplies).chart(request, shared.options.stand_in) else { continue };
+    for request in needs
+        .clusters
+        .iter()
+        .flat_map(|cluster| cluster.releases.values().flatten())
+    {
+        let Ok(source) = lock(&shared.supplies).chart(request, shared.options.stand_in) else {
+            continue;
+        };
         if let Err(JobError::Unknown(unknown)) = shared.unchecked(request, &source) {
             return Err(Problem::new(&*unknown.cause).help(&*unknown.help));
         }
@@ -99,7 +124,9 @@ fn charts_to_pull<'n>(needs: &'n Needs, shared: &Shared) -> Result<Vec<&'n Relea
 async fn fetch_charts(wanted: &[&ReleaseRequest], shared: &Shared) -> Result<(), Setback> {
     for request in wanted {
         if let Err(JobError::Unknown(unknown)) = shared.pull(request).await {
-            return Err(Setback::Failed(Problem::new(&*unknown.cause).help(&*unknown.help)));
+            return Err(Setback::Failed(
+                Problem::new(&*unknown.cause).help(&*unknown.help),
+            ));
         }
     }
     Ok(())
@@ -112,8 +139,11 @@ async fn connect(
 ) -> Result<(Vec<Arc<Site>>, Receiver<Message>), Setback> {
     let (outbox, inbox) = mpsc::channel();
     let (outbox, mut sites) = (Arc::new(Mutex::new(outbox)), Vec::new());
-    let setback =
-        if matches!(shared.options.fleet, Fleet::Kind(_)) { Setback::Failed } else { Setback::Refused };
+    let setback = if matches!(shared.options.fleet, Fleet::Kind(_)) {
+        Setback::Failed
+    } else {
+        Setback::Refused
+    };
     for (index, (own, target)) in needs.clusters.iter().zip(targets).enumerate() {
         sites.push(Arc::new(Site {
             index,
@@ -136,34 +166,62 @@ async fn look(sites: &[Arc<Site>], scenario: &mut Scenario) -> Result<Vec<String
     let looks = sites.iter().map(|site| async move {
         let look = async {
             let version = site.cluster.version().await?;
-            let system = site.cluster.get(&Kind::built_in("v1", "Namespace"), "", "kube-system").await?;
+            let system = site
+                .cluster
+                .get(&Kind::built_in("v1", "Namespace"), "", "kube-system")
+                .await?;
             site.start_watching().await?;
-            Ok((version, system.map(|system| metadata(&system, "uid").to_owned())))
+            Ok((
+                version,
+                system.map(|system| metadata(&system, "uid").to_owned()),
+            ))
         };
         look.await.map_err(|error| site.failed(&error))
     });
-    let found: Vec<_> = stream::iter(looks).buffered(CLUSTERS_AT_ONCE).try_collect().await?;
+    let found: Vec<_> = stream::iter(looks)
+        .buffered(CLUSTERS_AT_ONCE)
+        .try_collect()
+        .await?;
     let mut by_identity = BTreeMap::new();
     for (site, (version, identity)) in sites.iter().zip(&found) {
-        if let Some(other) = identity.as_ref().and_then(|identity| by_identity.insert(identity, &site.name)) {
-            let cause =
-                format!("{other} and {} are bound to the same cluster, {}", site.name, site.cluster.server());
-            return Err(Setback::Refused(Problem::new(cause).help("give each a cluster of its own")));
+        if let Some(other) = identity
+            .as_ref()
+            .and_then(|identity| by_identity.insert(identity, &site.name))
+        {
+            let cause = format!(
+                "{other} and {} are bound to the same cluster, {}",
+                site.name,
+                site.cluster.server()
+            );
+            return Err(Setback::Refused(
+                Problem::new(cause).help("give each a cluster of its own"),
+            ));
         }
-        scenario.set_version(&site.name, version).map_err(Setback::Failed)?;
+        scenario
+            .set_version(&site.name, version)
+            .map_err(Setback::Failed)?;
     }
     Ok(found.into_iter().map(|(version, _)| version).collect())
 }
 
-async fn overview(sites: &[Arc<Site>], needs: &Needs, versions: &[String]) -> Result<Vec<String>, Setback> {
+async fn overview(
+    sites: &[Arc<Site>],
+    needs: &Needs,
+    versions: &[String],
+) -> Result<Vec<String>, Setback> {
     let mut lines = Vec::new();
     for ((site, own), version) in sites.iter().zip(&needs.clusters).zip(versions) {
         lines.extend(site.overview(own, version).await?);
     }
     if !needs.is_complete {
-        lines.push("The simulation could not follow the whole scenario, so the run may touch more.".into());
+        lines.push(
+            "The simulation could not follow the whole scenario, so the run may touch more.".into(),
+        );
     }
-    lines.push(format!("Simulated, it takes {}. Nothing is undone afterwards.", needs.ended - Time::ZERO));
+    lines.push(format!(
+        "Simulated, it takes {}. Nothing is undone afterwards.",
+        needs.ended - Time::ZERO
+    ));
     Ok(lines)
 }
 
@@ -171,7 +229,11 @@ async fn until_joined(sites: &[Arc<Site>]) -> Result<(), Setback> {
     let began = Instant::now();
     let is_incomplete = |site: &&Arc<Site>| {
         let (nodes, ready) = site.seen(|seen| seen.node_counts());
-        (if site.shape.cni == Cni::None { nodes } else { ready }) < site.shape.nodes.into()
+        (if site.shape.cni == Cni::None {
+            nodes
+        } else {
+            ready
+        }) < site.shape.nodes.into()
     };
     while let Some(late) = sites.iter().find(is_incomplete) {
         if began.elapsed() > TIME_TO_JOIN {

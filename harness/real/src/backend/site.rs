@@ -71,7 +71,9 @@ impl Site {
     pub fn seen<T>(&self, work: impl FnOnce(&mut Seen) -> T) -> T {
         let mut seen = lock(&self.seen);
         let result = work(&mut seen);
-        seen.told.drain(..).for_each(|change| self.send(News::Saw(change)));
+        seen.told
+            .drain(..)
+            .for_each(|change| self.send(News::Saw(change)));
         result
     }
 
@@ -79,7 +81,13 @@ impl Site {
     pub fn send(&self, news: News) {
         let outbox = lock(&self.outbox);
         // Nobody listens once the run has ended.
-        outbox.send(Message { at: Instant::now(), site: self.index, news }).ok();
+        outbox
+            .send(Message {
+                at: Instant::now(),
+                site: self.index,
+                news,
+            })
+            .ok();
     }
 
     pub fn writing(&self, write: Write) -> Writing<'_> {
@@ -91,39 +99,63 @@ impl Site {
         // Helm has a limit of its own, and may wait for minutes.
         let uses_helm = matches!(
             operation,
-            Operation::Install(_) | Operation::Upgrade(_) | Operation::Uninstall { .. } | Operation::Test(_)
+            Operation::Install(_)
+                | Operation::Upgrade(_)
+                | Operation::Uninstall { .. }
+                | Operation::Test(_)
         );
-        let _permit = if uses_helm { None } else { self.shared.calls.acquire().await.ok() };
+        let _permit = if uses_helm {
+            None
+        } else {
+            self.shared.calls.acquire().await.ok()
+        };
         match operation {
-            Operation::ReadSource(request) => self.supply(move |supplies| supplies.read(&request)).await,
+            Operation::ReadSource(request) => {
+                self.supply(move |supplies| supplies.read(&request)).await
+            }
             Operation::Kustomize(request) => self.supply(|supplies| supplies.build(*request)).await,
             Operation::ReadRelease(release) => self.read_release(&release).await,
             Operation::Install(request) => self.deploy(&request, Verb::Install).await,
             Operation::Upgrade(request) => self.deploy(&request, Verb::Upgrade).await,
-            Operation::Uninstall { release, keep_history, entry } => {
-                self.uninstall(&release, keep_history, entry.as_deref()).await
+            Operation::Uninstall {
+                release,
+                keep_history,
+                entry,
+            } => {
+                self.uninstall(&release, keep_history, entry.as_deref())
+                    .await
             }
             Operation::Test(release) => self.test(&release).await,
             Operation::DropRevision(release) => self.drop_revision(&release).await,
-            Operation::ListRelease(release) => self.list_release(&release).await.map(Reply::Objects),
+            Operation::ListRelease(release) => {
+                self.list_release(&release).await.map(Reply::Objects)
+            }
             Operation::Get(key) => Ok(Reply::Objects(self.get(&key).await?.into_iter().collect())),
             Operation::Apply(request) => self.apply(&request).await,
             Operation::ListStamped(kinds) => self.list_stamped(&kinds).await,
             Operation::Delete(key) => self.delete(&key).await,
             Operation::Restamp(key, stamp) => self.restamp(&key, &stamp).await,
-            Operation::Replace(content) => self.replace(&content, Write::Object(content.key().clone())).await,
+            Operation::Replace(content) => {
+                self.replace(&content, Write::Object(content.key().clone()))
+                    .await
+            }
             Operation::List(request) => self.list(&request).await,
         }
     }
 
     /// Installs what an export says is there. A release that is there already is never changed to fit.
     pub async fn preload(self: &Arc<Self>, operation: Operation) -> JobResult {
-        let Operation::Install(request) = &operation else { return self.run(operation).await };
+        let Operation::Install(request) = &operation else {
+            return self.run(operation).await;
+        };
         if request.is_placeholder {
             return self.read_release(&request.release).await;
         }
         let history = self.history(&request.release).await?;
-        let Some(found) = history.last().filter(|newest| newest.status != Status::Uninstalled) else {
+        let Some(found) = history
+            .last()
+            .filter(|newest| newest.status != Status::Uninstalled)
+        else {
             return self.run(operation).await;
         };
         let reply = self.read_release(&request.release).await?;
@@ -133,19 +165,27 @@ impl Site {
             () if exported.is_some() && exported != parse_chart_version(&found.version) => {
                 format!("is at {}, not {}", found.version, request.version)
             }
-            () if request.values.json().as_object() != Some(&found.values) => "has other values".into(),
+            () if request.values.json().as_object() != Some(&found.values) => {
+                "has other values".into()
+            }
             () => return Ok(reply),
         };
-        let cause =
-            format!("cluster {} is not as the export has it: {} {difference}", self.name, found.release);
+        let cause = format!(
+            "cluster {} is not as the export has it: {} {difference}",
+            self.name, found.release
+        );
         Err(unknown(cause, "uninstall that release, or export again"))
     }
 
     /// The scenario's files are read, and kustomize is run, off the threads that watch.
-    pub async fn supply<T: Send + 'static>(&self, work: impl FnOnce(&Supplies) -> T + Send + 'static) -> T {
+    pub async fn supply<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Supplies) -> T + Send + 'static,
+    ) -> T {
         let supplies = lock(&self.shared.supplies).clone();
         let work = tokio::task::spawn_blocking(move || work(&supplies));
-        work.await.expect("reading the scenario's files does not panic")
+        work.await
+            .expect("reading the scenario's files does not panic")
     }
 
     /// Reads something again and again, until the watches have come as far.
@@ -165,14 +205,20 @@ impl Site {
                 tokio::time::sleep(POLL).await;
             }
         }
-        Err(unknown("a watch of the cluster does not catch up", "check the load on its API server"))
+        Err(unknown(
+            "a watch of the cluster does not catch up",
+            "check the load on its API server",
+        ))
     }
 }
 
 impl Drop for Writing<'_> {
     fn drop(&mut self) {
         self.0.seen(|seen| {
-            seen.writing.iter().position(|write| *write == self.1).map(|at| seen.writing.remove(at))
+            seen.writing
+                .iter()
+                .position(|write| *write == self.1)
+                .map(|at| seen.writing.remove(at))
         });
     }
 }
@@ -192,11 +238,13 @@ pub(super) fn unwritable(error: std::io::Error) -> JobError {
 impl From<Error> for JobError {
     fn from(error: Error) -> Self {
         match &error {
-            Error::Refused { code: 401 | 403, message }
-                if message == "Unauthorized" || message.contains(": User \"") =>
-            {
-                unknown(message.as_str(), "use a kubeconfig with the rights that Sveltos has")
-            }
+            Error::Refused {
+                code: 401 | 403,
+                message,
+            } if message == "Unauthorized" || message.contains(": User \"") => unknown(
+                message.as_str(),
+                "use a kubeconfig with the rights that Sveltos has",
+            ),
             _ => Self::failed(error),
         }
     }

@@ -25,7 +25,14 @@ const HELM_RECORD: &str = "helm.sh/release.v1";
 
 pub(super) fn records(namespace: &str, labels: String) -> (Kind, Scope) {
     let fields = format!("type={HELM_RECORD}");
-    (Kind::built_in("v1", "Secret"), Scope { namespace: namespace.into(), labels, fields })
+    (
+        Kind::built_in("v1", "Secret"),
+        Scope {
+            namespace: namespace.into(),
+            labels,
+            fields,
+        },
+    )
 }
 
 impl Site {
@@ -36,8 +43,13 @@ impl Site {
         tokio::spawn(self.clone().watch_releases());
         self.until_current(&Watch::Releases).await?;
         let always = ALWAYS.map(|(api_version, kind)| Kind::built_in(api_version, kind));
-        let served = self.built_in_kinds(&self.seen(|seen| seen.wanted_kinds())).await?;
-        always.iter().chain(&served).for_each(|kind| _ = self.watch(kind));
+        let served = self
+            .built_in_kinds(&self.seen(|seen| seen.wanted_kinds()))
+            .await?;
+        always
+            .iter()
+            .chain(&served)
+            .for_each(|kind| _ = self.watch(kind));
         let begun: Vec<Watch> = lock(&self.watched).keys().cloned().collect();
         for watch in &begun {
             self.until_current(watch).await?;
@@ -49,10 +61,17 @@ impl Site {
 
     /// Those of these kinds that Kubernetes itself defines. The others are found through their CRDs.
     async fn built_in_kinds(&self, wanted: &BTreeSet<Name>) -> Result<Vec<Kind>, Error> {
-        let groups = self.cluster.call(self.cluster.client().list_api_groups()).await?.groups;
+        let groups = self
+            .cluster
+            .call(self.cluster.client().list_api_groups())
+            .await?
+            .groups;
         let mut served = Vec::new();
         for group in groups.iter().map(|group| &*group.name).chain([""]) {
-            if wanted.iter().any(|kind| kinds::is_built_in(group, kind) == Some(true)) {
+            if wanted
+                .iter()
+                .any(|kind| kinds::is_built_in(group, kind) == Some(true))
+            {
                 served.extend(self.cluster.kinds_of_group(group).await?);
             }
         }
@@ -81,7 +100,9 @@ impl Site {
 
     fn watch(self: &Arc<Self>, kind: &Kind) -> Watch {
         let watch = Watch::Objects(kind.kind.clone(), kind.group().into());
-        if let std::collections::btree_map::Entry::Vacant(slot) = lock(&self.watched).entry(watch.clone()) {
+        if let std::collections::btree_map::Entry::Vacant(slot) =
+            lock(&self.watched).entry(watch.clone())
+        {
             slot.insert(kind.clone());
             self.seen(|seen| seen.begin(&watch));
             tokio::spawn(self.clone().watch_objects(watch.clone(), kind.clone()));
@@ -91,9 +112,21 @@ impl Site {
 
     async fn watch_objects(self: Arc<Self>, watch: Watch, kind: Kind) {
         let is_secret = kind == Kind::built_in("v1", "Secret");
-        let fields = if is_secret { format!("type!={HELM_RECORD}") } else { String::new() };
-        let (mut sightings, mut is_news) =
-            (self.cluster.follow(kind.clone(), Scope { fields, ..Scope::default() }), false);
+        let fields = if is_secret {
+            format!("type!={HELM_RECORD}")
+        } else {
+            String::new()
+        };
+        let (mut sightings, mut is_news) = (
+            self.cluster.follow(
+                kind.clone(),
+                Scope {
+                    fields,
+                    ..Scope::default()
+                },
+            ),
+            false,
+        );
         while let Some(sighting) = sightings.next().await {
             match sighting {
                 Sighting::Seen(object) => {
@@ -127,24 +160,40 @@ impl Site {
     /// An API server that is starting does not know its CRDs yet, so "not found" alone proves nothing.
     async fn is_undefined(&self, kind: &Kind) -> bool {
         let definitions = Kind::built_in("apiextensions.k8s.io/v1", "CustomResourceDefinition");
-        self.cluster.get(&definitions, "", &format!("{}.{}", kind.plural, kind.group())).await == Ok(None)
+        self.cluster
+            .get(
+                &definitions,
+                "",
+                &format!("{}.{}", kind.plural, kind.group()),
+            )
+            .await
+            == Ok(None)
     }
 
     fn watch_if_wanted(self: &Arc<Self>, definition: &Value) {
-        let (spec, text) =
-            (&definition["spec"], |value: &Value| value.as_str().unwrap_or_default().to_owned());
+        let (spec, text) = (&definition["spec"], |value: &Value| {
+            value.as_str().unwrap_or_default().to_owned()
+        });
         let kind = text(&spec["names"]["kind"]);
         let mut conditions = items(&definition["status"]["conditions"]);
-        let is_served =
-            conditions.any(|condition| condition["type"] == "Established" && condition["status"] == "True");
+        let is_served = conditions
+            .any(|condition| condition["type"] == "Established" && condition["status"] == "True");
         let served = items(&spec["versions"]).filter(|version| version["served"] == true);
         if let Some(version) = served.max_by_key(|version| version["storage"] == true)
             && is_served
             && self.seen(|seen| seen.wanted_kinds().iter().any(|wanted| **wanted == *kind))
         {
             let api_version = format!("{}/{}", text(&spec["group"]), text(&version["name"]));
-            let (plural, namespaced) = (text(&spec["names"]["plural"]), spec["scope"] == "Namespaced");
-            self.watch(&Kind { api_version, kind, plural, namespaced });
+            let (plural, namespaced) = (
+                text(&spec["names"]["plural"]),
+                spec["scope"] == "Namespaced",
+            );
+            self.watch(&Kind {
+                api_version,
+                kind,
+                plural,
+                namespaced,
+            });
         }
     }
 
@@ -154,13 +203,17 @@ impl Site {
         while let Some(sighting) = sightings.next().await {
             match sighting {
                 Sighting::Seen(secret) => {
-                    _ = Record::decode(&secret).map(|record| self.seen(|seen| seen.saw_record(&record)))
+                    _ = Record::decode(&secret)
+                        .map(|record| self.seen(|seen| seen.saw_record(&record)))
                 }
                 Sighting::Gone(secret) => {
-                    _ = Record::decode(&secret).map(|record| self.seen(|seen| seen.lost_record(&record)))
+                    _ = Record::decode(&secret)
+                        .map(|record| self.seen(|seen| seen.lost_record(&record)))
                 }
                 Sighting::Current => self.seen(|seen| seen.caught_up(&Watch::Releases)),
-                Sighting::Interrupted(error) => self.seen(|seen| seen.interrupted(&Watch::Releases, error)),
+                Sighting::Interrupted(error) => {
+                    self.seen(|seen| seen.interrupted(&Watch::Releases, error))
+                }
             }
         }
     }

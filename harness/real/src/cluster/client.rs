@@ -38,13 +38,28 @@ impl Cluster {
     pub(super) async fn new(mut config: kube::Config, context: String) -> Result<Self, Error> {
         config.connect_timeout = Some(CONNECT_TIMEOUT);
         let url = &config.cluster_url;
-        let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
-        let (scheme, host) = (url.scheme_str().unwrap_or("https"), url.host().unwrap_or_default());
-        let server = format!("{scheme}://{host}{port}{}", url.path().trim_end_matches('/'));
+        let port = url
+            .port()
+            .map(|port| format!(":{port}"))
+            .unwrap_or_default();
+        let (scheme, host) = (
+            url.scheme_str().unwrap_or("https"),
+            url.host().unwrap_or_default(),
+        );
+        let server = format!(
+            "{scheme}://{host}{port}{}",
+            url.path().trim_end_matches('/')
+        );
         // This runs the kubeconfig's credential plugin, and waits for it.
         let making = tokio::task::spawn_blocking(|| super::self_signed::client(config));
-        let client = within(async { making.await.expect("making a client does not panic") }).await?;
-        Ok(Self { client, server: server.into(), context: context.into(), catalog: Arc::default() })
+        let client =
+            within(async { making.await.expect("making a client does not panic") }).await?;
+        Ok(Self {
+            client,
+            server: server.into(),
+            context: context.into(),
+            catalog: Arc::default(),
+        })
     }
 
     /// For calls that have no method here. Give each a deadline with [`Cluster::call`].
@@ -73,8 +88,15 @@ impl Cluster {
     }
 
     /// One object, if it exists. The namespace is ignored for a kind that has none.
-    pub async fn get(&self, kind: &Kind, namespace: &str, name: &str) -> Result<Option<Value>, Error> {
-        let request = kind.object_request(namespace, name)?.get(name, &GetParams::default())?;
+    pub async fn get(
+        &self,
+        kind: &Kind,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Option<Value>, Error> {
+        let request = kind
+            .object_request(namespace, name)?
+            .get(name, &GetParams::default())?;
         found(within(self.client.request(request)).await)
     }
 
@@ -84,7 +106,11 @@ impl Cluster {
     }
 
     /// As [`list`](Self::list), with the resourceVersion at which it was so.
-    pub(super) async fn list_at(&self, kind: &Kind, scope: &Scope) -> Result<(Vec<Value>, String), Error> {
+    pub(super) async fn list_at(
+        &self,
+        kind: &Kind,
+        scope: &Scope,
+    ) -> Result<(Vec<Value>, String), Error> {
         let mut parameters = ListParams {
             label_selector: given(&scope.labels),
             field_selector: given(&scope.fields),
@@ -107,7 +133,9 @@ impl Cluster {
 }
 
 pub(super) async fn within<T>(call: impl Future<Output = kube::Result<T>>) -> Result<T, Error> {
-    Ok(tokio::time::timeout(CALL_TIMEOUT, call).await.map_err(|_| Error::TimedOut(CALL_TIMEOUT))??)
+    Ok(tokio::time::timeout(CALL_TIMEOUT, call)
+        .await
+        .map_err(|_| Error::TimedOut(CALL_TIMEOUT))??)
 }
 
 /// None in place of "not found".

@@ -18,19 +18,31 @@ fn ask(
     answers: Option<impl BufRead>,
     mut out: impl Write,
 ) -> Result<(), Problem> {
-    let unasked = |error: std::io::Error| Problem::new(format!("cannot ask for confirmation: {error}"));
-    let lines: String = touched.iter().map(|line| format!("  {}\n", printable(line))).collect();
+    let unasked =
+        |error: std::io::Error| Problem::new(format!("cannot ask for confirmation: {error}"));
+    let lines: String = touched
+        .iter()
+        .map(|line| format!("  {}\n", printable(line)))
+        .collect();
     write!(out, "This run changes real clusters:\n{lines}").map_err(unasked)?;
     if yes {
         return Ok(());
     }
     let Some(mut answers) = answers else {
-        return Err(Problem::new("nothing was changed: there is no terminal to ask on").help("pass --yes"));
+        return Err(
+            Problem::new("nothing was changed: there is no terminal to ask on").help("pass --yes"),
+        );
     };
-    write!(out, "Type yes to go on: ").and_then(|()| out.flush()).map_err(unasked)?;
+    write!(out, "Type yes to go on: ")
+        .and_then(|()| out.flush())
+        .map_err(unasked)?;
     let mut answer = String::new();
     answers.read_line(&mut answer).map_err(unasked)?;
-    if answer.trim().eq_ignore_ascii_case("yes") { Ok(()) } else { Err(Problem::new("nothing was changed")) }
+    if answer.trim().eq_ignore_ascii_case("yes") {
+        Ok(())
+    } else {
+        Err(Problem::new("nothing was changed"))
+    }
 }
 
 #[cfg(test)]
@@ -47,8 +59,17 @@ mod tests {
     #[case(true, None, true)]
     fn only_a_yes_goes_on(#[case] yes: bool, #[case] answer: Option<&str>, #[case] goes_on: bool) {
         let mut shown = Vec::new();
-        let result = ask(&["edge\u{1b}[2J".into()], yes, answer.map(str::as_bytes), &mut shown);
+        let result = ask(
+            &["edge\u{1b}[2J".into()],
+            yes,
+            answer.map(str::as_bytes),
+            &mut shown,
+        );
         assert_eq!(result.is_ok(), goes_on);
-        assert!(String::from_utf8(shown).unwrap().contains("  edge\\u{1b}[2J\n"));
+        assert!(
+            String::from_utf8(shown)
+                .unwrap()
+                .contains("  edge\\u{1b}[2J\n")
+        );
     }
 }

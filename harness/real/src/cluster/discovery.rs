@@ -50,31 +50,50 @@ impl Kind {
     /// A kind that every cluster serves, without asking.
     pub fn built_in(api_version: &str, kind: &str) -> Self {
         let plural = fleet_twin_engine::api::kinds::plural(kind);
-        let mut known = Self { api_version: api_version.into(), kind: kind.into(), plural, namespaced: true };
-        known.namespaced = !fleet_twin_engine::api::kinds::is_cluster_scoped(known.group(), kind, true);
+        let mut known = Self {
+            api_version: api_version.into(),
+            kind: kind.into(),
+            plural,
+            namespaced: true,
+        };
+        known.namespaced =
+            !fleet_twin_engine::api::kinds::is_cluster_scoped(known.group(), kind, true);
         known
     }
 
     /// The API group; empty for the core group.
     pub(crate) fn group(&self) -> &str {
-        self.api_version.split_once('/').map_or("", |(group, _)| group)
+        self.api_version
+            .split_once('/')
+            .map_or("", |(group, _)| group)
     }
 
     /// For the objects of one namespace, or of all.
     pub(super) fn request(&self, namespace: &str) -> Result<Request, Error> {
-        let root = if self.group().is_empty() { "api" } else { "apis" };
+        let root = if self.group().is_empty() {
+            "api"
+        } else {
+            "apis"
+        };
         let inside = if self.namespaced && !namespace.is_empty() {
             format!("namespaces/{}/", path_segment(namespace)?)
         } else {
             String::new()
         };
-        Ok(Request::new(format!("/{root}/{}/{inside}{}", self.api_version, self.plural)))
+        Ok(Request::new(format!(
+            "/{root}/{}/{inside}{}",
+            self.api_version, self.plural
+        )))
     }
 
     /// For one object. As in kubectl, no namespace means `default`.
     pub(super) fn object_request(&self, namespace: &str, name: &str) -> Result<Request, Error> {
         path_segment(name)?;
-        self.request(if namespace.is_empty() { "default" } else { namespace })
+        self.request(if namespace.is_empty() {
+            "default"
+        } else {
+            namespace
+        })
     }
 
     /// An item of a list or a watch as a whole object, without the bulk of its managedFields.
@@ -94,7 +113,10 @@ impl Kind {
 /// Refuses a name that would make the request go to another object.
 fn path_segment(name: &str) -> Result<&str, Error> {
     if matches!(name, "" | "." | "..") || name.contains(['/', '%', '?', '#']) {
-        return Err(Error::Refused { code: 400, message: format!("invalid name {name:?}") });
+        return Err(Error::Refused {
+            code: 400,
+            message: format!("invalid name {name:?}"),
+        });
     }
     Ok(name)
 }
@@ -105,8 +127,10 @@ impl Cluster {
         if let Some(known) = self.catalog.find(&Asked::Version(api_version.into()), kind) {
             return Ok(known);
         }
-        pick(&self.kinds_in(api_version).await?, kind)
-            .ok_or_else(|| Error::NotServed { api_version: api_version.into(), kind: kind.into() })
+        pick(&self.kinds_in(api_version).await?, kind).ok_or_else(|| Error::NotServed {
+            api_version: api_version.into(),
+            kind: kind.into(),
+        })
     }
 
     /// A kind of this group, in the version that the server prefers.
@@ -115,14 +139,19 @@ impl Cluster {
             return Ok(known);
         }
         let served = pick(&self.kinds_of_group(group).await?, kind);
-        served.ok_or_else(|| Error::NotServed { api_version: group.into(), kind: kind.into() })
+        served.ok_or_else(|| Error::NotServed {
+            api_version: group.into(),
+            kind: kind.into(),
+        })
     }
 
     /// Every kind of a group, each once, in the version that the server prefers. Empty for an unknown group.
     pub(crate) async fn kinds_of_group(&self, group: &str) -> Result<Vec<Kind>, Error> {
         if group.is_empty() {
             let kinds = self.kinds_in("v1").await?;
-            self.catalog.lock().insert(Asked::Group(String::new()), kinds.clone());
+            self.catalog
+                .lock()
+                .insert(Asked::Group(String::new()), kinds.clone());
             return Ok(kinds);
         }
         let groups = within(self.client().list_api_groups()).await?.groups;
@@ -135,15 +164,19 @@ impl Cluster {
                 kinds.extend(more);
             }
         }
-        self.catalog.lock().insert(Asked::Group(group.into()), kinds.clone());
+        self.catalog
+            .lock()
+            .insert(Asked::Group(group.into()), kinds.clone());
         Ok(kinds)
     }
 
     /// Every kind, each once. The groups of an extension server that is down are left out.
     pub async fn kinds(&self) -> Result<Vec<Kind>, Error> {
         let groups = within(self.client().list_api_groups()).await?.groups;
-        let versions =
-            groups.into_iter().flat_map(|group| group.versions).map(|version| version.group_version);
+        let versions = groups
+            .into_iter()
+            .flat_map(|group| group.versions)
+            .map(|version| version.group_version);
         let mut kinds: Vec<Kind> = Vec::new();
         for version in ["v1".to_owned()].into_iter().chain(versions) {
             let mut more = match self.kinds_in(&version).await {
@@ -151,7 +184,9 @@ impl Cluster {
                 more => more?,
             };
             more.retain(|kind| {
-                kinds.iter().all(|known| (known.group(), &known.kind) != (kind.group(), &kind.kind))
+                kinds
+                    .iter()
+                    .all(|known| (known.group(), &known.kind) != (kind.group(), &kind.kind))
             });
             kinds.extend(more);
         }
@@ -164,7 +199,13 @@ impl Cluster {
                 path_segment(group).and(path_segment(version))?;
                 within(self.client().list_api_group_resources(api_version)).await
             }
-            None => within(self.client().list_core_api_resources(path_segment(api_version)?)).await,
+            None => {
+                within(
+                    self.client()
+                        .list_core_api_resources(path_segment(api_version)?),
+                )
+                .await
+            }
         };
         let resources = found(list)?.into_iter().flat_map(|list| list.resources);
         let kinds: Vec<Kind> = resources
@@ -176,7 +217,9 @@ impl Cluster {
                 namespaced: resource.namespaced,
             })
             .collect();
-        self.catalog.lock().insert(Asked::Version(api_version.into()), kinds.clone());
+        self.catalog
+            .lock()
+            .insert(Asked::Version(api_version.into()), kinds.clone());
         Ok(kinds)
     }
 }

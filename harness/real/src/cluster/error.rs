@@ -40,19 +40,34 @@ impl Error {
 
     /// Whether the same call may work in a moment.
     pub fn is_passing(&self) -> bool {
-        matches!(self, Self::TimedOut(_) | Self::Unreachable(_) | Self::Refused { code: 429 | 500.., .. })
+        matches!(
+            self,
+            Self::TimedOut(_)
+                | Self::Unreachable(_)
+                | Self::Refused {
+                    code: 429 | 500..,
+                    ..
+                }
+        )
     }
 }
 
 impl From<kube::Error> for Error {
     fn from(error: kube::Error) -> Self {
-        let causes = || std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+        let causes = || {
+            std::iter::successors(Some(&error as &dyn std::error::Error), |error| {
+                error.source()
+            })
+        };
         // These quote what a credential plugin printed, which may be a token.
         if causes().any(|cause| cause.is::<kube::client::AuthError>()) {
             return Self::Unreachable("the kubeconfig's credentials could not be obtained".into());
         }
         match &error {
-            kube::Error::Api(status) => Self::Refused { code: status.code, message: status.message.clone() },
+            kube::Error::Api(status) => Self::Refused {
+                code: status.code,
+                message: status.message.clone(),
+            },
             kube::Error::SerdeError(_) => {
                 Self::Unreachable("the answer is not a Kubernetes API server's".into())
             }
@@ -63,6 +78,9 @@ impl From<kube::Error> for Error {
 
 impl From<kube::core::request::Error> for Error {
     fn from(error: kube::core::request::Error) -> Self {
-        Self::Refused { code: 400, message: error.to_string() }
+        Self::Refused {
+            code: 400,
+            message: error.to_string(),
+        }
     }
 }

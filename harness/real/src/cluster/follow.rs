@@ -68,10 +68,21 @@ impl Cluster {
     pub fn follow(&self, kind: Kind, scope: Scope) -> BoxStream<'static, Sighting> {
         let (known, version, events, untold) = Default::default();
         let (cluster, pause) = (self.clone(), Duration::ZERO);
-        let follower =
-            Follower { cluster, kind, scope, known, version, events, untold, is_current: false, pause };
-        futures::stream::unfold(follower, |mut follower| async { Some((follower.next().await, follower)) })
-            .boxed()
+        let follower = Follower {
+            cluster,
+            kind,
+            scope,
+            known,
+            version,
+            events,
+            untold,
+            is_current: false,
+            pause,
+        };
+        futures::stream::unfold(follower, |mut follower| async {
+            Some((follower.next().await, follower))
+        })
+        .boxed()
     }
 }
 
@@ -81,7 +92,9 @@ impl Follower {
             if let Some(sighting) = self.untold.pop_front() {
                 return sighting;
             }
-            let Err(error) = self.advance().await else { continue };
+            let Err(error) = self.advance().await else {
+                continue;
+            };
             self.events = None;
             self.pause = (self.pause * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
             // 410: the version is too old. 504: it is too new, as after a restore of the server's storage.
@@ -94,13 +107,18 @@ impl Follower {
     }
 
     async fn advance(&mut self) -> Result<(), Error> {
-        let Some(events) = &mut self.events else { return self.connect().await };
-        let event =
-            tokio::time::timeout(SILENCE, events.next()).await.map_err(|_| Error::TimedOut(SILENCE))?;
+        let Some(events) = &mut self.events else {
+            return self.connect().await;
+        };
+        let event = tokio::time::timeout(SILENCE, events.next())
+            .await
+            .map_err(|_| Error::TimedOut(SILENCE))?;
         match event.transpose()? {
             None => (self.events, self.pause) = (None, FIRST_PAUSE),
             Some(WatchEvent::Error(status)) => return Err(kube::Error::Api(status).into()),
-            Some(WatchEvent::Bookmark(bookmark)) => self.version = Some(bookmark.metadata.resource_version),
+            Some(WatchEvent::Bookmark(bookmark)) => {
+                self.version = Some(bookmark.metadata.resource_version)
+            }
             Some(WatchEvent::Added(object) | WatchEvent::Modified(object)) => {
                 self.version = given(metadata(&object, "resourceVersion"));
                 self.see(self.kind.complete(object));
@@ -108,7 +126,8 @@ impl Follower {
             Some(WatchEvent::Deleted(object)) => {
                 self.version = given(metadata(&object, "resourceVersion"));
                 self.known.remove(&key(&object));
-                self.untold.push_back(Sighting::Gone(Arc::new(self.kind.complete(object))));
+                self.untold
+                    .push_back(Sighting::Gone(Arc::new(self.kind.complete(object))));
             }
         }
         Ok(())
@@ -125,8 +144,15 @@ impl Follower {
             field_selector: given(&self.scope.fields),
             ..WatchParams::default().timeout(WATCH_SECONDS)
         };
-        let request = self.kind.request(&self.scope.namespace)?.watch(&parameters, &version)?;
-        self.events = Some(within(self.cluster.client().request_events(request)).await?.boxed());
+        let request = self
+            .kind
+            .request(&self.scope.namespace)?
+            .watch(&parameters, &version)?;
+        self.events = Some(
+            within(self.cluster.client().request_events(request))
+                .await?
+                .boxed(),
+        );
         if !std::mem::replace(&mut self.is_current, true) {
             self.untold.push_back(Sighting::Current);
         }
@@ -135,9 +161,15 @@ impl Follower {
 
     async fn relist(&mut self) -> Result<String, Error> {
         let (objects, version) = self.cluster.list_at(&self.kind, &self.scope).await?;
-        let listed: BTreeMap<_, _> = objects.into_iter().map(|object| (key(&object), object)).collect();
-        let gone = self.known.extract_if(.., |key, _| !listed.contains_key(key));
-        self.untold.extend(gone.map(|(_, object)| Sighting::Gone(object)));
+        let listed: BTreeMap<_, _> = objects
+            .into_iter()
+            .map(|object| (key(&object), object))
+            .collect();
+        let gone = self
+            .known
+            .extract_if(.., |key, _| !listed.contains_key(key));
+        self.untold
+            .extend(gone.map(|(_, object)| Sighting::Gone(object)));
         listed.into_values().for_each(|object| self.see(object));
         Ok(self.version.insert(version).clone())
     }
@@ -148,7 +180,11 @@ impl Follower {
             Some(old) if metadata(&old, "uid") != metadata(&object, "uid") => {
                 self.untold.push_back(Sighting::Gone(old))
             }
-            Some(old) if metadata(&old, "resourceVersion") == metadata(&object, "resourceVersion") => return,
+            Some(old)
+                if metadata(&old, "resourceVersion") == metadata(&object, "resourceVersion") =>
+            {
+                return;
+            }
             _ => {}
         }
         self.untold.push_back(Sighting::Seen(object));
@@ -166,5 +202,8 @@ pub(crate) fn is_terminating(object: &Value) -> bool {
 }
 
 fn key(object: &Value) -> (String, String) {
-    (metadata(object, "namespace").to_owned(), metadata(object, "name").to_owned())
+    (
+        metadata(object, "namespace").to_owned(),
+        metadata(object, "name").to_owned(),
+    )
 }

@@ -11,18 +11,42 @@ use kube::config::{Kubeconfig, KubeconfigError};
 pub(super) fn read(path: &Path) -> Result<Kubeconfig, Problem> {
     let file = path.to_string_lossy();
     let text = std::path::absolute(path).and_then(|path| Disk.read(&path));
-    let mut kubeconfig =
-        parse(&file, &text.map_err(|error| Problem::in_file(&file, format!("cannot read it: {error}")))?)?;
-    let clusters = kubeconfig.clusters.iter_mut().filter_map(|named| named.cluster.as_mut());
-    let users = kubeconfig.auth_infos.iter_mut().filter_map(|named| named.auth_info.as_mut());
+    let mut kubeconfig = parse(
+        &file,
+        &text.map_err(|error| Problem::in_file(&file, format!("cannot read it: {error}")))?,
+    )?;
+    let clusters = kubeconfig
+        .clusters
+        .iter_mut()
+        .filter_map(|named| named.cluster.as_mut());
+    let users = kubeconfig
+        .auth_infos
+        .iter_mut()
+        .filter_map(|named| named.auth_info.as_mut());
     let of_users = users.flat_map(|user| {
         // A bare name is looked for on PATH.
-        let program =
-            user.exec.as_mut().and_then(|exec| exec.command.as_mut()).filter(|name| name.contains('/'));
-        [user.client_certificate.as_mut(), user.client_key.as_mut(), user.token_file.as_mut(), program]
+        let program = user
+            .exec
+            .as_mut()
+            .and_then(|exec| exec.command.as_mut())
+            .filter(|name| name.contains('/'));
+        [
+            user.client_certificate.as_mut(),
+            user.client_key.as_mut(),
+            user.token_file.as_mut(),
+            program,
+        ]
     });
-    for named in clusters.map(|cluster| cluster.certificate_authority.as_mut()).chain(of_users).flatten() {
-        *named = path.with_file_name("").join(&named).to_string_lossy().into_owned();
+    for named in clusters
+        .map(|cluster| cluster.certificate_authority.as_mut())
+        .chain(of_users)
+        .flatten()
+    {
+        *named = path
+            .with_file_name("")
+            .join(&named)
+            .to_string_lossy()
+            .into_owned();
     }
     Ok(kubeconfig)
 }
@@ -31,8 +55,12 @@ pub(super) fn read(path: &Path) -> Result<Kubeconfig, Problem> {
 pub(super) fn parse(source: &str, text: &str) -> Result<Kubeconfig, Problem> {
     let kubeconfig = Kubeconfig::from_yaml(text).map_err(|error| unreadable(source, error))?;
     let documents = fleet_twin_yaml::read(&Source::file(source, text)).unwrap_or_default();
-    let mut documents = documents.iter().filter(|document| !document.value.is_null());
-    let (Some(first), second) = (documents.next(), documents.next()) else { return Ok(kubeconfig) };
+    let mut documents = documents
+        .iter()
+        .filter(|document| !document.value.is_null());
+    let (Some(first), second) = (documents.next(), documents.next()) else {
+        return Ok(kubeconfig);
+    };
     if let Some(second) = second {
         let problem = Problem::at(
             &second.origin,
@@ -43,21 +71,34 @@ pub(super) fn parse(source: &str, text: &str) -> Result<Kubeconfig, Problem> {
     for list in ["clusters", "contexts", "users"] {
         let entries = first.value[list].as_array().map_or(&[][..], Vec::as_slice);
         let mut names = std::collections::BTreeSet::new();
-        if let Some(index) = entries.iter().position(|entry| !names.insert(entry["name"].to_string())) {
+        if let Some(index) = entries
+            .iter()
+            .position(|entry| !names.insert(entry["name"].to_string()))
+        {
             let cause = format!("two {list} are named {}", entries[index]["name"]);
-            return Err(Problem::at(&first.origin.key(list).index(index), cause).help("rename one of them"));
+            return Err(
+                Problem::at(&first.origin.key(list).index(index), cause).help("rename one of them")
+            );
         }
     }
     Ok(kubeconfig)
 }
 
 /// kube would go on without credentials, and the refusal would read as a lack of rights.
-pub(super) fn check_user(source: &str, kubeconfig: &Kubeconfig, context: &str) -> Result<(), Problem> {
-    let named = kubeconfig.contexts.iter().find(|named| named.name == context);
+pub(super) fn check_user(
+    source: &str,
+    kubeconfig: &Kubeconfig,
+    context: &str,
+) -> Result<(), Problem> {
+    let named = kubeconfig
+        .contexts
+        .iter()
+        .find(|named| named.name == context);
     let users = kubeconfig.auth_infos.iter().map(|user| user.name.as_str());
     match named.and_then(|named| named.context.as_ref()?.user.as_deref()) {
         Some(user) if !user.is_empty() && users.clone().all(|known| known != user) => {
-            let cause = format!("context `{context}` names the user `{user}`, which is not among `users`");
+            let cause =
+                format!("context `{context}` names the user `{user}`, which is not among `users`");
             Err(Problem::in_file(source, cause).suggest(user, users))
         }
         _ => Ok(()),
@@ -91,11 +132,17 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("k"), bytes).unwrap();
         let result = read(&folder.path().join("k"));
-        (folder, result.and_then(|read| check_user("k", &read, "c").map(|()| read)))
+        (
+            folder,
+            result.and_then(|read| check_user("k", &read, "c").map(|()| read)),
+        )
     }
 
     fn utf16(text: &str) -> Vec<u8> {
-        format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+        format!("\u{feff}{text}")
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect()
     }
 
     #[rstest]
@@ -109,7 +156,10 @@ mod tests {
             *folder.path().join("ca.pem").to_string_lossy()
         );
         let user = &read["users"][0]["user"];
-        assert_eq!([&user["client-key"], &user["exec"]["command"]], ["/key.pem", "login"]);
+        assert_eq!(
+            [&user["client-key"], &user["exec"]["command"]],
+            ["/key.pem", "login"]
+        );
     }
 
     #[rstest]
@@ -123,6 +173,9 @@ mod tests {
         #[case] cause: &str,
     ) {
         let problem = read_bytes(&bytes).1.err().unwrap();
-        assert!(problem.cause.starts_with(cause) && problem.line == line, "{problem}");
+        assert!(
+            problem.cause.starts_with(cause) && problem.line == line,
+            "{problem}"
+        );
     }
 }

@@ -19,14 +19,20 @@ use tower::{BoxError, ServiceBuilder};
 
 /// kube's own client, unless an authority of the kubeconfig is a certificate for the server itself.
 pub(super) fn client(config: kube::Config) -> kube::Result<kube::Client> {
-    let Some((name, certificates)) = own_certificates(&config) else { return kube::Client::try_from(config) };
+    let Some((name, certificates)) = own_certificates(&config) else {
+        return kube::Client::try_from(config);
+    };
     let mut tls = config.rustls_client_config()?;
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(authorities(&config));
     let usual =
-        WebPkiServerVerifier::builder_with_provider(roots.into(), tls.crypto_provider().clone()).build();
+        WebPkiServerVerifier::builder_with_provider(roots.into(), tls.crypto_provider().clone())
+            .build();
     let usual = usual.map_err(|error| kube::Error::Service(error.into()))?;
-    tls.dangerous().set_certificate_verifier(Arc::new(Pinned { certificates, usual }));
+    tls.dangerous().set_certificate_verifier(Arc::new(Pinned {
+        certificates,
+        usual,
+    }));
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_connect_timeout(config.connect_timeout);
@@ -54,8 +60,13 @@ struct Pinned {
 }
 
 /// The server's name, and the authorities that are valid for it, if there are any.
-fn own_certificates(config: &kube::Config) -> Option<(ServerName<'static>, Vec<CertificateDer<'static>>)> {
-    let host = config.tls_server_name.as_deref().or(config.cluster_url.host())?;
+fn own_certificates(
+    config: &kube::Config,
+) -> Option<(ServerName<'static>, Vec<CertificateDer<'static>>)> {
+    let host = config
+        .tls_server_name
+        .as_deref()
+        .or(config.cluster_url.host())?;
     let name = ServerName::try_from(host.trim_matches(['[', ']']).to_owned()).ok()?;
     let is_for_the_server = |certificate: &CertificateDer<'_>| {
         ParsedCertificate::try_from(certificate)
@@ -67,7 +78,12 @@ fn own_certificates(config: &kube::Config) -> Option<(ServerName<'static>, Vec<C
 }
 
 fn authorities(config: &kube::Config) -> impl Iterator<Item = CertificateDer<'static>> {
-    config.root_cert.iter().flatten().cloned().map(CertificateDer::from)
+    config
+        .root_cert
+        .iter()
+        .flatten()
+        .cloned()
+        .map(CertificateDer::from)
 }
 
 impl ServerCertVerifier for Pinned {
@@ -79,10 +95,16 @@ impl ServerCertVerifier for Pinned {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        match self.usual.verify_server_cert(presented, intermediates, name, ocsp, now) {
+        match self
+            .usual
+            .verify_server_cert(presented, intermediates, name, ocsp, now)
+        {
             // That it is an authority is an `Other`. The dates are checked before that, and have errors of their own.
             Err(rustls::Error::InvalidCertificate(CertificateError::Other(_)))
-                if self.certificates.iter().any(|pinned| pinned.as_ref() == presented.as_ref()) =>
+                if self
+                    .certificates
+                    .iter()
+                    .any(|pinned| pinned.as_ref() == presented.as_ref()) =>
             {
                 Ok(ServerCertVerified::assertion())
             }
@@ -96,7 +118,8 @@ impl ServerCertVerifier for Pinned {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.usual.verify_tls12_signature(message, certificate, signature)
+        self.usual
+            .verify_tls12_signature(message, certificate, signature)
     }
 
     fn verify_tls13_signature(
@@ -105,7 +128,8 @@ impl ServerCertVerifier for Pinned {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.usual.verify_tls13_signature(message, certificate, signature)
+        self.usual
+            .verify_tls13_signature(message, certificate, signature)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

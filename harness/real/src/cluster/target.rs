@@ -26,19 +26,25 @@ impl FromStr for Target {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (file, context) =
-            text.split_once('#').map_or((text, None), |(file, context)| (file, Some(context)));
+        let (file, context) = text
+            .split_once('#')
+            .map_or((text, None), |(file, context)| (file, Some(context)));
         if file.is_empty() || context == Some("") {
             return Err("expected a kubeconfig file, or FILE#CONTEXT".into());
         }
-        Ok(Self { kubeconfig: file.into(), context: context.map(str::to_owned) })
+        Ok(Self {
+            kubeconfig: file.into(),
+            context: context.map(str::to_owned),
+        })
     }
 }
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.kubeconfig.display())?;
-        self.context.iter().try_for_each(|context| write!(f, "#{context}"))
+        self.context
+            .iter()
+            .try_for_each(|context| write!(f, "#{context}"))
     }
 }
 
@@ -53,8 +59,15 @@ impl Target {
 
     /// Refuses a pipe, such as a shell's `<(...)`, where the kubeconfig is read more than once.
     pub(crate) fn require_file(&self) -> Result<(), Problem> {
-        if self.kubeconfig.metadata().is_ok_and(|found| !found.is_file()) {
-            let problem = Problem::in_file(&self.kubeconfig.to_string_lossy(), "this is no regular file");
+        if self
+            .kubeconfig
+            .metadata()
+            .is_ok_and(|found| !found.is_file())
+        {
+            let problem = Problem::in_file(
+                &self.kubeconfig.to_string_lossy(),
+                "this is no regular file",
+            );
             return Err(problem.help("save the kubeconfig in one: it is read more than once"));
         }
         Ok(())
@@ -65,14 +78,25 @@ impl Target {
         let file = self.kubeconfig.display().to_string();
         self.require_file()?;
         let kubeconfig = kubeconfig::read(&self.kubeconfig)?;
-        let (name, all) = (json!(self.choose_context(&file, &kubeconfig)?), json!(kubeconfig));
+        let (name, all) = (
+            json!(self.choose_context(&file, &kubeconfig)?),
+            json!(kubeconfig),
+        );
         let entry = |list: &str, name: &Value| {
-            items(&all[list]).find(|it| it["name"] == *name).cloned().unwrap_or_default()
+            items(&all[list])
+                .find(|it| it["name"] == *name)
+                .cloned()
+                .unwrap_or_default()
         };
         let context = entry("contexts", &name);
-        let (mut cluster, mut user) =
-            (entry("clusters", &context["context"]["cluster"]), entry("users", &context["context"]["user"]));
-        if ["exec", "auth-provider", "tokenFile"].iter().any(|field| !user["user"][field].is_null()) {
+        let (mut cluster, mut user) = (
+            entry("clusters", &context["context"]["cluster"]),
+            entry("users", &context["context"]["user"]),
+        );
+        if ["exec", "auth-provider", "tokenFile"]
+            .iter()
+            .any(|field| !user["user"][field].is_null())
+        {
             let problem = Problem::in_file(
                 &file,
                 "its credentials come from a program or a token file, so Sveltos cannot use them",
@@ -84,7 +108,8 @@ impl Target {
             (&mut user["user"], &["client-certificate", "client-key"]),
         ] {
             for field in fields {
-                let Some(Value::String(path)) = part.as_object_mut().and_then(|part| part.remove(*field))
+                let Some(Value::String(path)) =
+                    part.as_object_mut().and_then(|part| part.remove(*field))
                 else {
                     continue;
                 };
@@ -98,16 +123,31 @@ impl Target {
     }
 
     fn choose_context(&self, file: &str, kubeconfig: &Kubeconfig) -> Result<String, Problem> {
-        let names: Vec<&str> = kubeconfig.contexts.iter().map(|context| context.name.as_str()).collect();
+        let names: Vec<&str> = kubeconfig
+            .contexts
+            .iter()
+            .map(|context| context.name.as_str())
+            .collect();
         match (self.context.as_deref(), &names[..]) {
-            (_, []) => Err(Problem::in_file(file, "the file has no context").help("name a kubeconfig file")),
-            (None, [only]) => Ok((*only).to_owned()),
-            (None, _) => Err(Problem::in_file(file, "the file has several contexts, and none is named")
-                .help(format!("write {file}#CONTEXT, with one of: {}", names.join(", ")))),
-            (Some(given), _) if names.contains(&given) => Ok(given.to_owned()),
-            (Some(given), _) => {
-                Err(Problem::in_file(file, format!("there is no context `{given}`")).suggest(given, names))
+            (_, []) => {
+                Err(Problem::in_file(file, "the file has no context")
+                    .help("name a kubeconfig file"))
             }
+            (None, [only]) => Ok((*only).to_owned()),
+            (None, _) => Err(Problem::in_file(
+                file,
+                "the file has several contexts, and none is named",
+            )
+            .help(format!(
+                "write {file}#CONTEXT, with one of: {}",
+                names.join(", ")
+            ))),
+            (Some(given), _) if names.contains(&given) => Ok(given.to_owned()),
+            (Some(given), _) => Err(Problem::in_file(
+                file,
+                format!("there is no context `{given}`"),
+            )
+            .suggest(given, names)),
         }
     }
 }
@@ -118,29 +158,58 @@ impl Cluster {
     /// Whoever wrote that text is not the user, so it may not run a program or read a file of this machine.
     pub(crate) async fn from_stored_kubeconfig(source: &str, text: &str) -> Result<Self, Problem> {
         let kubeconfig = kubeconfig::parse(source, text)?;
-        let mut users = kubeconfig.auth_infos.iter().filter_map(|named| named.auth_info.as_ref());
-        let mut clusters = kubeconfig.clusters.iter().filter_map(|named| named.cluster.as_ref());
+        let mut users = kubeconfig
+            .auth_infos
+            .iter()
+            .filter_map(|named| named.auth_info.as_ref());
+        let mut clusters = kubeconfig
+            .clusters
+            .iter()
+            .filter_map(|named| named.cluster.as_ref());
         let reaches_out = users.any(|user| {
             let files = [&user.token_file, &user.client_certificate, &user.client_key];
-            user.exec.is_some() || user.auth_provider.is_some() || files.iter().any(|file| file.is_some())
+            user.exec.is_some()
+                || user.auth_provider.is_some()
+                || files.iter().any(|file| file.is_some())
         }) || clusters.any(|cluster| cluster.certificate_authority.is_some());
         if reaches_out {
-            return Err(Problem::in_file(source, "the kubeconfig runs a program or reads a local file"));
+            return Err(Problem::in_file(
+                source,
+                "the kubeconfig runs a program or reads a local file",
+            ));
         }
-        let first = kubeconfig.contexts.first().map(|context| context.name.clone());
-        let context = kubeconfig.current_context.clone().filter(|name| !name.is_empty()).or(first);
-        let context = context.ok_or_else(|| Problem::in_file(source, "the kubeconfig has no context"))?;
+        let first = kubeconfig
+            .contexts
+            .first()
+            .map(|context| context.name.clone());
+        let context = kubeconfig
+            .current_context
+            .clone()
+            .filter(|name| !name.is_empty())
+            .or(first);
+        let context =
+            context.ok_or_else(|| Problem::in_file(source, "the kubeconfig has no context"))?;
         connect(source, kubeconfig, context).await
     }
 }
 
-async fn connect(source: &str, kubeconfig: Kubeconfig, context: String) -> Result<Cluster, Problem> {
+async fn connect(
+    source: &str,
+    kubeconfig: Kubeconfig,
+    context: String,
+) -> Result<Cluster, Problem> {
     kubeconfig::check_user(source, &kubeconfig, &context)?;
-    let options = KubeConfigOptions { context: Some(context.clone()), ..KubeConfigOptions::default() };
+    let options = KubeConfigOptions {
+        context: Some(context.clone()),
+        ..KubeConfigOptions::default()
+    };
     let config = kube::Config::from_custom_kubeconfig(kubeconfig, &options).await;
-    Cluster::new(config.map_err(|error| unreadable(source, error))?, context).await.map_err(|error| {
-        Problem::in_file(source, error.to_string()).help("check that kubectl works with this kubeconfig")
-    })
+    Cluster::new(config.map_err(|error| unreadable(source, error))?, context)
+        .await
+        .map_err(|error| {
+            Problem::in_file(source, error.to_string())
+                .help("check that kubectl works with this kubeconfig")
+        })
 }
 
 #[cfg(test)]
@@ -155,7 +224,10 @@ mod tests {
     async fn refusal(text: &str, context: Option<&str>) -> Problem {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, text).unwrap();
-        let target = Target { kubeconfig: file.path().into(), context: context.map(str::to_owned) };
+        let target = Target {
+            kubeconfig: file.path().into(),
+            context: context.map(str::to_owned),
+        };
         target.connect().await.err().unwrap()
     }
 
@@ -163,9 +235,17 @@ mod tests {
     #[case(TWO, None, "the file has several contexts, and none is named")]
     #[case(TWO, Some("c"), "there is no context `c`")]
     #[case("", None, "the file has no context")]
-    #[case("users: [{name: u, user: {token: hunter2}\n", None, "this is not a valid kubeconfig")]
+    #[case(
+        "users: [{name: u, user: {token: hunter2}\n",
+        None,
+        "this is not a valid kubeconfig"
+    )]
     #[tokio::test]
-    async fn no_context_is_guessed(#[case] text: &str, #[case] context: Option<&str>, #[case] cause: &str) {
+    async fn no_context_is_guessed(
+        #[case] text: &str,
+        #[case] context: Option<&str>,
+        #[case] cause: &str,
+    ) {
         assert_eq!(refusal(text, context).await.cause, cause);
     }
 
@@ -174,8 +254,14 @@ mod tests {
     #[case("users: [{name: u, user: {tokenFile: token.txt}}]")]
     #[tokio::test]
     async fn a_stored_kubeconfig_stays_off_this_machine(#[case] text: &str) {
-        let problem = Cluster::from_stored_kubeconfig("Secret a/b", text).await.err().unwrap();
-        assert_eq!(problem.cause, "the kubeconfig runs a program or reads a local file");
+        let problem = Cluster::from_stored_kubeconfig("Secret a/b", text)
+            .await
+            .err()
+            .unwrap();
+        assert_eq!(
+            problem.cause,
+            "the kubeconfig runs a program or reads a local file"
+        );
     }
 
     #[test]

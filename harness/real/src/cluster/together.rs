@@ -20,10 +20,16 @@ impl Cluster {
     /// `kinds`. `Current` is told when every watch is, and `Interrupted` once for each interruption.
     pub(crate) fn follow_together(&self, kinds: Vec<Kind>) -> BoxStream<'static, Sighting> {
         let held = Some(vec![Vec::new(); kinds.len()]);
-        let mut together = Together { behind: (0..kinds.len()).collect(), is_interrupted: false, held };
+        let mut together = Together {
+            behind: (0..kinds.len()).collect(),
+            is_interrupted: false,
+            held,
+        };
         let watches = kinds.into_iter().enumerate();
-        let watches =
-            watches.map(|(index, kind)| self.follow(kind, Scope::default()).map(move |seen| (index, seen)));
+        let watches = watches.map(|(index, kind)| {
+            self.follow(kind, Scope::default())
+                .map(move |seen| (index, seen))
+        });
         stream::select_all(watches)
             .flat_map(move |(index, seen)| stream::iter(together.take(index, seen)))
             .boxed()
@@ -35,12 +41,20 @@ impl Together {
         match (&sighting, &mut self.held) {
             (Sighting::Interrupted(_), _) => {
                 self.behind.insert(watch);
-                Vec::from_iter((!std::mem::replace(&mut self.is_interrupted, true)).then_some(sighting))
+                Vec::from_iter(
+                    (!std::mem::replace(&mut self.is_interrupted, true)).then_some(sighting),
+                )
             }
             (Sighting::Current, _) if self.behind.iter().eq([&watch]) => {
                 self.behind.clear();
                 self.is_interrupted = false;
-                self.held.take().into_iter().flatten().flatten().chain([sighting]).collect()
+                self.held
+                    .take()
+                    .into_iter()
+                    .flatten()
+                    .flatten()
+                    .chain([sighting])
+                    .collect()
             }
             (Sighting::Current, _) => {
                 self.behind.remove(&watch);

@@ -94,19 +94,27 @@ impl Workloads {
     }
 
     fn node(&mut self, node: &Value, presence: Presence) {
-        let (name, ready): (Name, _) =
-            (metadata(node, "name").into(), presence.exists() && holds(node, "Ready"));
+        let (name, ready): (Name, _) = (
+            metadata(node, "name").into(),
+            presence.exists() && holds(node, "Ready"),
+        );
         if self.nodes.insert(name.clone(), ready) != Some(ready) {
-            self.told.push(Observed::Change(Change::Node { name: name.clone(), ready }));
+            self.told.push(Observed::Change(Change::Node {
+                name: name.clone(),
+                ready,
+            }));
         }
         if !presence.exists() {
             self.nodes.remove(&name);
-            self.told.push(Observed::Change(Change::NodeDeleted { name }));
+            self.told
+                .push(Observed::Change(Change::NodeDeleted { name }));
         }
     }
 
     fn replica_set(&mut self, set: &Value) {
-        let Some(("Deployment", owner)) = controller(set) else { return };
+        let Some(("Deployment", owner)) = controller(set) else {
+            return;
+        };
         let number = set["metadata"]["annotations"]["deployment.kubernetes.io/revision"].as_str();
         let number = number.and_then(|number| number.parse().ok()).unwrap_or(0);
         let template = revision(&set["metadata"]["labels"]["pod-template-hash"]);
@@ -114,7 +122,10 @@ impl Workloads {
         let workload = self.workloads.entry(name.clone()).or_default();
         if number >= workload.newest.0 {
             workload.newest = (number, template);
-            let target = workload.target.map(|target| WorkloadTarget { revision: template, ..target });
+            let target = workload.target.map(|target| WorkloadTarget {
+                revision: template,
+                ..target
+            });
             self.retarget(name, target);
         }
     }
@@ -137,22 +148,45 @@ impl Workloads {
         }
         self.retarget(
             name,
-            presence.exists().then(|| WorkloadTarget { pods: pods.as_u64().unwrap_or(0) as u32, revision }),
+            presence.exists().then(|| WorkloadTarget {
+                pods: pods.as_u64().unwrap_or(0) as u32,
+                revision,
+            }),
         );
     }
 
     fn retarget(&mut self, name: Arc<WorkloadName>, target: Option<WorkloadTarget>) {
-        if std::mem::replace(&mut self.workloads.entry(name.clone()).or_default().target, target) != target {
-            self.told.push(Observed::Change(Change::Workload { name, target }));
+        if std::mem::replace(
+            &mut self.workloads.entry(name.clone()).or_default().target,
+            target,
+        ) != target
+        {
+            self.told
+                .push(Observed::Change(Change::Workload { name, target }));
         }
     }
 
     fn pod(&mut self, pod: &Value, presence: Presence) {
         let uid = metadata(pod, "uid");
-        let of = self.owners.entry(uid.to_owned()).or_insert_with(|| owner_of(pod)).clone();
-        let before = self.workloads.entry(of.clone()).or_default().pods.get(uid).map(|known| known.0);
-        let status = if presence.exists() { pod_status(pod) } else { PodStatus::Deleted };
-        if before.is_none() && self.has_listed && presence.exists() && status != PodStatus::Pending {
+        let of = self
+            .owners
+            .entry(uid.to_owned())
+            .or_insert_with(|| owner_of(pod))
+            .clone();
+        let before = self
+            .workloads
+            .entry(of.clone())
+            .or_default()
+            .pods
+            .get(uid)
+            .map(|known| known.0);
+        let status = if presence.exists() {
+            pod_status(pod)
+        } else {
+            PodStatus::Deleted
+        };
+        if before.is_none() && self.has_listed && presence.exists() && status != PodStatus::Pending
+        {
             self.tell_pod(&of, pod, PodStatus::Pending);
         }
         if !presence.exists() && before.is_some() && !has_ended(pod) {
@@ -164,7 +198,11 @@ impl Workloads {
         }
         if !presence.exists() {
             self.owners.remove(uid);
-            if self.workloads.get(&of).is_some_and(|left| left.pods.is_empty() && left.target.is_none()) {
+            if self
+                .workloads
+                .get(&of)
+                .is_some_and(|left| left.pods.is_empty() && left.target.is_none())
+            {
                 self.workloads.remove(&of);
             }
         }
@@ -177,17 +215,24 @@ impl Workloads {
             _ => "pod-template-hash",
         };
         let revision = revision(&pod["metadata"]["labels"][label]);
-        let in_passing = matches!(status, PodStatus::Pending | PodStatus::Terminating | PodStatus::Deleted);
+        let in_passing = matches!(
+            status,
+            PodStatus::Pending | PodStatus::Terminating | PodStatus::Deleted
+        );
         let ready = !in_passing && holds(pod, "Ready");
-        let (pods, uid) = (&mut self.workloads.entry(of.clone()).or_default().pods, metadata(pod, "uid"));
+        let (pods, uid) = (
+            &mut self.workloads.entry(of.clone()).or_default().pods,
+            metadata(pod, "uid"),
+        );
         let now = (status, ready, revision);
         let changed = match status {
             PodStatus::Deleted => pods.remove(uid).is_some(),
             _ => pods.insert(uid.to_owned(), now) != Some(now),
         };
         if changed {
-            let counted =
-                pods.values().map(|pod| Digest::of(&(pod.0 == PodStatus::Terminating, pod.1, pod.2)));
+            let counted = pods
+                .values()
+                .map(|pod| Digest::of(&(pod.0 == PodStatus::Terminating, pod.1, pod.2)));
             self.told.push(Observed::Change(Change::Pod(PodChange {
                 of: of.clone(),
                 name: PodName::Given(metadata(pod, "name").into()),
@@ -204,7 +249,8 @@ impl Workloads {
 
 /// The kind and name of what controls an object.
 fn controller(object: &Value) -> Option<(&str, &str)> {
-    let owner = items(&object["metadata"]["ownerReferences"]).find(|owner| owner["controller"] == true)?;
+    let owner =
+        items(&object["metadata"]["ownerReferences"]).find(|owner| owner["controller"] == true)?;
     owner["kind"].as_str().zip(owner["name"].as_str())
 }
 
@@ -223,7 +269,11 @@ fn owner_of(pod: &Value) -> Arc<WorkloadName> {
 
 fn workload_name(neighbour: &Value, kind: &str, name: &str) -> Arc<WorkloadName> {
     let namespace = metadata(neighbour, "namespace").into();
-    Arc::new(WorkloadName { namespace, workload: name.into(), kind: kind.into() })
+    Arc::new(WorkloadName {
+        namespace,
+        workload: name.into(),
+        kind: kind.into(),
+    })
 }
 
 fn revision(mark: &Value) -> u32 {

@@ -22,7 +22,11 @@ pub struct ApplyOptions {
 
 impl Default for ApplyOptions {
     fn default() -> Self {
-        Self { manager: "fleet-twin", create_namespace: true, dry_run: false }
+        Self {
+            manager: "fleet-twin",
+            create_namespace: true,
+            dry_run: false,
+        }
     }
 }
 
@@ -30,14 +34,25 @@ impl Cluster {
     /// Applies an object server-side, and returns it as stored. A CRD is served by the time this returns.
     pub async fn apply(&self, object: &Value, options: ApplyOptions) -> Result<Value, Error> {
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        let kind = self.kind(&text(&object["apiVersion"]), &text(&object["kind"])).await?;
-        let (namespace, name) = (text(&object["metadata"]["namespace"]), text(&object["metadata"]["name"]));
-        let mut result = self.apply_as(&kind, &namespace, &name, object, options).await;
-        let lacks_namespace =
-            kind.namespaced && result.as_ref().is_err_and(|error| error.code() == Some(404));
+        let kind = self
+            .kind(&text(&object["apiVersion"]), &text(&object["kind"]))
+            .await?;
+        let (namespace, name) = (
+            text(&object["metadata"]["namespace"]),
+            text(&object["metadata"]["name"]),
+        );
+        let mut result = self
+            .apply_as(&kind, &namespace, &name, object, options)
+            .await;
+        let lacks_namespace = kind.namespaced
+            && result
+                .as_ref()
+                .is_err_and(|error| error.code() == Some(404));
         if lacks_namespace && options.create_namespace && !options.dry_run {
             self.ensure_namespace(&namespace).await?;
-            result = self.apply_as(&kind, &namespace, &name, object, options).await;
+            result = self
+                .apply_as(&kind, &namespace, &name, object, options)
+                .await;
         }
         let stored = result?;
         if kind.kind == "CustomResourceDefinition" && !options.dry_run {
@@ -50,8 +65,10 @@ impl Cluster {
     pub(crate) async fn ensure_namespace(&self, name: &str) -> Result<(), Error> {
         let kind = Kind::built_in("v1", "Namespace");
         if self.get(&kind, "", name).await?.is_none() {
-            let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
-            self.apply_as(&kind, "", name, &namespace, ApplyOptions::default()).await?;
+            let namespace =
+                json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
+            self.apply_as(&kind, "", name, &namespace, ApplyOptions::default())
+                .await?;
         }
         Ok(())
     }
@@ -65,7 +82,9 @@ impl Cluster {
         patch: &Value,
     ) -> Result<Value, Error> {
         let parameters = PatchParams::apply(ApplyOptions::default().manager);
-        let request = kind.object_request(namespace, name)?.patch(name, &parameters, &Patch::Merge(patch))?;
+        let request =
+            kind.object_request(namespace, name)?
+                .patch(name, &parameters, &Patch::Merge(patch))?;
         within(self.client().request(request)).await
     }
 
@@ -85,7 +104,9 @@ impl Cluster {
 
     /// Asks for an object's deletion, as kubectl does but without waiting. False when there was no such object.
     pub async fn delete(&self, kind: &Kind, namespace: &str, name: &str) -> Result<bool, Error> {
-        let request = kind.object_request(namespace, name)?.delete(name, &DeleteParams::background())?;
+        let request = kind
+            .object_request(namespace, name)?
+            .delete(name, &DeleteParams::background())?;
         Ok(found(within(self.client().request_text(request)).await)?.is_some())
     }
 
@@ -97,28 +118,38 @@ impl Cluster {
         object: &Value,
         options: ApplyOptions,
     ) -> Result<Value, Error> {
-        let parameters =
-            PatchParams { dry_run: options.dry_run, ..PatchParams::apply(options.manager).force() };
-        let request =
-            kind.object_request(namespace, name)?.patch(name, &parameters, &Patch::Apply(object))?;
+        let parameters = PatchParams {
+            dry_run: options.dry_run,
+            ..PatchParams::apply(options.manager).force()
+        };
+        let request = kind.object_request(namespace, name)?.patch(
+            name,
+            &parameters,
+            &Patch::Apply(object),
+        )?;
         within(self.client().request(request)).await
     }
 
     async fn until_served(&self, definition: &Value) -> Result<(), Error> {
         let spec = &definition["spec"];
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        let Some(version) = items(&spec["versions"]).find(|version| version["served"] == true) else {
+        let Some(version) = items(&spec["versions"]).find(|version| version["served"] == true)
+        else {
             return Ok(());
         };
         let api_version = format!("{}/{}", text(&spec["group"]), text(&version["name"]));
         let waiting = async {
             loop {
                 match self.kind(&api_version, &text(&spec["names"]["kind"])).await {
-                    Err(Error::NotServed { .. }) => tokio::time::sleep(Duration::from_millis(50)).await,
+                    Err(Error::NotServed { .. }) => {
+                        tokio::time::sleep(Duration::from_millis(50)).await
+                    }
                     other => return other.map(drop),
                 }
             }
         };
-        tokio::time::timeout(CALL_TIMEOUT, waiting).await.map_err(|_| Error::TimedOut(CALL_TIMEOUT))?
+        tokio::time::timeout(CALL_TIMEOUT, waiting)
+            .await
+            .map_err(|_| Error::TimedOut(CALL_TIMEOUT))?
     }
 }

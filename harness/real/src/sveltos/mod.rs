@@ -38,23 +38,39 @@ impl Management {
         let runtime = Runtime::new()
             .map_err(|error| Setback::Cluster(Problem::new(format!("cannot start: {error}"))))?;
         let cluster = runtime.block_on(target.connect()).map_err(Setback::Input)?;
-        let mut management = Self { runtime, cluster, kinds: Vec::new(), began: Instant::now() };
-        management.kinds.extend(management.kind(kinds::CAPI_GROUP, "Cluster")?);
-        let config = ["ClusterProfile", "Profile", "ClusterSummary"].map(|kind| (kinds::CONFIG_GROUP, kind));
-        for (group, kind) in [(kinds::LIB_GROUP, "SveltosCluster")].into_iter().chain(config) {
+        let mut management = Self {
+            runtime,
+            cluster,
+            kinds: Vec::new(),
+            began: Instant::now(),
+        };
+        management
+            .kinds
+            .extend(management.kind(kinds::CAPI_GROUP, "Cluster")?);
+        let config =
+            ["ClusterProfile", "Profile", "ClusterSummary"].map(|kind| (kinds::CONFIG_GROUP, kind));
+        for (group, kind) in [(kinds::LIB_GROUP, "SveltosCluster")]
+            .into_iter()
+            .chain(config)
+        {
             let missing = Problem::new(format!(
                 "{} does not serve {kind}, so it has no Sveltos",
                 management.cluster.server()
             ));
             let found = management.kind(group, kind)?;
-            management.kinds.push(found.ok_or(Setback::Input(missing.help("name the management cluster")))?);
+            management
+                .kinds
+                .push(found.ok_or(Setback::Input(missing.help("name the management cluster")))?);
         }
         Ok(management)
     }
 
     /// None if the cluster does not serve it.
     fn kind(&self, group: &str, kind: &str) -> Result<Option<Kind>, Setback> {
-        match self.runtime.block_on(self.cluster.kind_in_group(group, kind)) {
+        match self
+            .runtime
+            .block_on(self.cluster.kind_in_group(group, kind))
+        {
             Err(Error::NotServed { .. }) => Ok(None),
             found => found.map(Some).map_err(|error| self.failure(&error)),
         }
@@ -85,7 +101,10 @@ fn path(object: &Value) -> String {
 }
 
 fn is_cluster(object: &Value) -> bool {
-    let group = text(&object["apiVersion"]).split('/').next().unwrap_or_default();
+    let group = text(&object["apiVersion"])
+        .split('/')
+        .next()
+        .unwrap_or_default();
     matches!(
         (group, text(&object["kind"])),
         (kinds::LIB_GROUP, "SveltosCluster") | (kinds::CAPI_GROUP, "Cluster")

@@ -32,23 +32,34 @@ impl References {
     /// Adds whatever a part of a spec names with a `kind` and a `name`.
     pub fn add(&mut self, part: &Value) {
         // Checks and selectors have these, and look into managed clusters.
-        if ["group", "version", "featureID"].iter().any(|field| part.get(field).is_some()) {
+        if ["group", "version", "featureID"]
+            .iter()
+            .any(|field| part.get(field).is_some())
+        {
             return;
         }
         if let (Some(kind), Some(name)) = (part["kind"].as_str(), part["name"].as_str()) {
             let group = match text(&part["apiVersion"]).split_once('/') {
                 Some((group, _)) => group,
-                None if ["GitRepository", "OCIRepository", "Bucket"].contains(&kind) => kinds::FLUX_GROUP,
+                None if ["GitRepository", "OCIRepository", "Bucket"].contains(&kind) => {
+                    kinds::FLUX_GROUP
+                }
                 None => text(&part["apiGroup"]),
             };
             self.add_one((group, kind), text(&part["namespace"]), name);
         }
         for secret in SECRETS.iter().filter_map(|pointer| part.pointer(pointer)) {
-            self.add_one(("", "Secret"), text(&secret["namespace"]), text(&secret["name"]));
+            self.add_one(
+                ("", "Secret"),
+                text(&secret["namespace"]),
+                text(&secret["name"]),
+            );
         }
         let fields = part.as_object().into_iter().flatten();
         // A patch's target and a drift exclusion's are in the managed cluster.
-        let inner = fields.filter(|(field, _)| *field != "target").map(|(_, value)| value);
+        let inner = fields
+            .filter(|(field, _)| *field != "target")
+            .map(|(_, value)| value);
         inner.chain(items(part)).for_each(|inner| self.add(inner));
     }
 
@@ -56,7 +67,11 @@ impl References {
         let names = self.0.entry((group.into(), kind.into())).or_default();
         _ = match name.contains("{{") {
             true => names.templated.insert((name.into(), namespace.into())),
-            false => names.literal.entry(name.into()).or_default().insert(namespace.into()),
+            false => names
+                .literal
+                .entry(name.into())
+                .or_default()
+                .insert(namespace.into()),
         };
     }
 
@@ -67,12 +82,20 @@ impl References {
 
     /// Whether a reference may mean this object. No namespace means the cluster's, which can be any.
     pub fn include(&self, object: &Value) -> bool {
-        let group = text(&object["apiVersion"]).split_once('/').map_or("", |(group, _)| group);
-        let Some(names) = self.0.get(&(group.into(), text(&object["kind"]).into())) else { return false };
+        let group = text(&object["apiVersion"])
+            .split_once('/')
+            .map_or("", |(group, _)| group);
+        let Some(names) = self.0.get(&(group.into(), text(&object["kind"]).into())) else {
+            return false;
+        };
         let (namespace, name) = (metadata(object, "namespace"), metadata(object, "name"));
-        let is_there =
-            |written: &String| written.is_empty() || namespace.is_empty() || may_render(written, namespace);
-        names.literal.get(name).is_some_and(|namespaces| namespaces.iter().any(is_there))
+        let is_there = |written: &String| {
+            written.is_empty() || namespace.is_empty() || may_render(written, namespace)
+        };
+        names
+            .literal
+            .get(name)
+            .is_some_and(|namespaces| namespaces.iter().any(is_there))
             || names
                 .templated
                 .iter()
@@ -83,7 +106,9 @@ impl References {
 /// A template stands for every text with its literal start and end.
 fn may_render(written: &str, actual: &str) -> bool {
     match written.split_once("{{").zip(written.rsplit_once("}}")) {
-        Some(((start, _), (_, end))) => actual.starts_with(start.trim()) && actual.ends_with(end.trim()),
+        Some(((start, _), (_, end))) => {
+            actual.starts_with(start.trim()) && actual.ends_with(end.trim())
+        }
         None => written == actual,
     }
 }
@@ -103,7 +128,10 @@ mod tests {
             "patches": [{"target": {"kind": "Service", "name": "web"}}],
             "policyRefs": [{"kind": "GitRepository", "name": "platform"}],
         }));
-        assert_eq!(Vec::from_iter(references.kinds()), [&(kinds::FLUX_GROUP.into(), "GitRepository".into())]);
+        assert_eq!(
+            Vec::from_iter(references.kinds()),
+            [&(kinds::FLUX_GROUP.into(), "GitRepository".into())]
+        );
     }
 
     #[rstest]
@@ -122,8 +150,7 @@ mod tests {
             "helmCharts": [{"valuesFrom": [{"kind": "Secret", "namespace": "a", "name": "values"}], "registryCredentialsConfig": {"credentials": {"name": "login"}}}],
             "templateResourceRefs": [{"resource": {"apiVersion": "v1", "kind": "Secret", "name": "{{ .Cluster.metadata.name }}-token"}}],
         }));
-        let secret =
-            json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": namespace, "name": name}});
+        let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": namespace, "name": name}});
         assert_eq!(references.include(&secret), included);
     }
 }

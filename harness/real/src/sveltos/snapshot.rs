@@ -54,8 +54,11 @@ pub struct Snapshot {
 impl Snapshot {
     /// Reads the cluster.
     pub fn take(management: &Management, options: &SnapshotOptions) -> Result<Self, Setback> {
-        let mut snapshot =
-            Self { objects: BTreeMap::new(), shows_secrets: options.show_secrets, warnings: Vec::new() };
+        let mut snapshot = Self {
+            objects: BTreeMap::new(),
+            shows_secrets: options.show_secrets,
+            warnings: Vec::new(),
+        };
         // Summaries come first, so that the profile of a new one is not missed.
         let mut whole: Vec<Kind> = management.kinds.iter().rev().cloned().collect();
         for (group, kind) in DECLARED {
@@ -63,22 +66,36 @@ impl Snapshot {
         }
         for given in &options.whole_kinds {
             let (kind, group) = given.split_once('.').unwrap_or((given, ""));
-            let place = if group.is_empty() { "the core API group" } else { group };
+            let place = if group.is_empty() {
+                "the core API group"
+            } else {
+                group
+            };
             let unserved = Problem::new(format!("the cluster has no kind {kind} in {place}"))
                 .help("give the kind with its group, as in Deployment.apps or ClassifierReport.lib.projectsveltos.io");
-            whole.push(management.kind(group, kind)?.ok_or(Setback::Input(unserved))?);
+            whole.push(
+                management
+                    .kind(group, kind)?
+                    .ok_or(Setback::Input(unserved))?,
+            );
         }
-        whole.iter().try_for_each(|kind| snapshot.add(management, kind, "", |_| true))?;
+        whole
+            .iter()
+            .try_for_each(|kind| snapshot.add(management, kind, "", |_| true))?;
         snapshot.drop_orphans();
         let mut references = References::default();
-        let of_sveltos =
-            snapshot.objects.iter().filter(|((kind, _), _)| kind.group().ends_with("projectsveltos.io"));
+        let of_sveltos = snapshot
+            .objects
+            .iter()
+            .filter(|((kind, _), _)| kind.group().ends_with("projectsveltos.io"));
         of_sveltos.for_each(|(_, object)| references.add(&object["spec"]));
         snapshot.add_named(management, &references, &whole)?;
         snapshot.add_named(management, &snapshot.provider_objects(), &whole)?;
         let roles = Kind::built_in("rbac.authorization.k8s.io/v1", "ClusterRole");
         for name in ROLES {
-            snapshot.add(management, &roles, &format!("metadata.name={name}"), |_| true)?;
+            snapshot.add(management, &roles, &format!("metadata.name={name}"), |_| {
+                true
+            })?;
         }
         Ok(snapshot)
     }
@@ -86,8 +103,11 @@ impl Snapshot {
     /// A `List` in JSON, an object a line. Unlike a stream of documents, it cannot be cut short unnoticed.
     pub fn text(&self) -> String {
         let about = json!({"version": SNAPSHOT_VERSION, "secretData": self.shows_secrets});
-        let items: Vec<String> =
-            self.objects.values().map(|object| format!("\n{}", as_yaml_too(object))).collect();
+        let items: Vec<String> = self
+            .objects
+            .values()
+            .map(|object| format!("\n{}", as_yaml_too(object)))
+            .collect();
         format!(
             "{{\"apiVersion\":\"v1\",\"kind\":\"List\",\"snapshot\":{about},\"items\":[{}\n]}}\n",
             items.join(",")
@@ -101,22 +121,37 @@ impl Snapshot {
         }
         let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
         file.write_all(text.as_bytes())?;
-        file.persist(path).map(drop).map_err(|refusal| refusal.error)
+        file.persist(path)
+            .map(drop)
+            .map_err(|refusal| refusal.error)
     }
 
     /// A warning, if `text` is more than one file may hold.
     pub fn too_large(text: &str) -> Option<Problem> {
         let refusal = fleet_twin_yaml::read(&Source::file("the snapshot", text)).err()?;
-        let problem = Problem::new(format!("the snapshot will not load: it is {}", refusal.cause));
+        let problem = Problem::new(format!(
+            "the snapshot will not load: it is {}",
+            refusal.cause
+        ));
         Some(problem.help("split its items among several files in one folder"))
     }
 
     /// How many objects of each kind it holds.
     pub fn census(&self) -> String {
-        let kinds: Vec<&str> = self.objects.keys().map(|(kind, _)| kind.kind.as_str()).collect();
-        let counts: Vec<String> =
-            kinds.chunk_by(|a, b| a == b).map(|run| format!("{} {}", run.len(), run[0])).collect();
-        if counts.is_empty() { "no objects".into() } else { counts.join(", ") }
+        let kinds: Vec<&str> = self
+            .objects
+            .keys()
+            .map(|(kind, _)| kind.kind.as_str())
+            .collect();
+        let counts: Vec<String> = kinds
+            .chunk_by(|a, b| a == b)
+            .map(|run| format!("{} {}", run.len(), run[0]))
+            .collect();
+        if counts.is_empty() {
+            "no objects".into()
+        } else {
+            counts.join(", ")
+        }
     }
 
     /// What was left out, or will not load.
@@ -131,9 +166,18 @@ impl Snapshot {
         fields: &str,
         is_wanted: impl Fn(&Value) -> bool,
     ) -> Result<(), Setback> {
-        let scope = Scope { fields: fields.into(), ..Scope::default() };
-        let listed = management.runtime.block_on(management.cluster.list(kind, &scope));
-        for mut object in listed.map_err(|error| management.failure(&error))?.into_iter().filter(is_wanted) {
+        let scope = Scope {
+            fields: fields.into(),
+            ..Scope::default()
+        };
+        let listed = management
+            .runtime
+            .block_on(management.cluster.list(kind, &scope));
+        for mut object in listed
+            .map_err(|error| management.failure(&error))?
+            .into_iter()
+            .filter(is_wanted)
+        {
             tidy(&mut object);
             // Without a status it would load as a cluster from Git does: as one that works.
             if is_cluster(&object) && object["status"].as_object().is_none_or(Map::is_empty) {
@@ -154,12 +198,21 @@ impl Snapshot {
         whole: &[Kind],
     ) -> Result<(), Setback> {
         for (group, kind) in references.kinds() {
-            let Some(kind) = management.kind(group, kind)?.filter(|kind| !whole.contains(kind)) else {
+            let Some(kind) = management
+                .kind(group, kind)?
+                .filter(|kind| !whole.contains(kind))
+            else {
                 continue;
             };
             // Helm's records are large, and nothing refers to them.
-            let fields = if is_secret(&kind) { "type!=helm.sh/release.v1" } else { "" };
-            self.add(management, &kind, fields, |object| references.include(object))?;
+            let fields = if is_secret(&kind) {
+                "type!=helm.sh/release.v1"
+            } else {
+                ""
+            };
+            self.add(management, &kind, fields, |object| {
+                references.include(object)
+            })?;
         }
         Ok(())
     }
@@ -171,7 +224,9 @@ impl Snapshot {
         let mut references = References::default();
         for (word, field) in ClusterType::CAPI_OBJECTS {
             if others.iter().any(|object| mentions(object, word)) {
-                clusters.iter().for_each(|cluster| references.add(&cluster["spec"][field]));
+                clusters
+                    .iter()
+                    .for_each(|cluster| references.add(&cluster["spec"][field]));
             }
         }
         references
@@ -179,16 +234,23 @@ impl Snapshot {
 
     /// The lists are not read in one instant, so a profile can go between them.
     fn drop_orphans(&mut self) {
-        let is_profile = |kind: &Kind| kind.group() == kinds::CONFIG_GROUP && kind.kind.ends_with("Profile");
-        let profiles: BTreeSet<String> =
-            self.objects.keys().filter(|(kind, _)| is_profile(kind)).map(|(_, name)| name.clone()).collect();
+        let is_profile =
+            |kind: &Kind| kind.group() == kinds::CONFIG_GROUP && kind.kind.ends_with("Profile");
+        let profiles: BTreeSet<String> = self
+            .objects
+            .keys()
+            .filter(|(kind, _)| is_profile(kind))
+            .map(|(_, name)| name.clone())
+            .collect();
         let orphans = self.objects.extract_if(.., |(kind, _), object| {
             kind.kind == "ClusterSummary"
                 && !profile_of(object).is_some_and(|profile| profiles.contains(&*profile))
         });
         self.warnings.extend(orphans.map(|(_, summary)| {
             let name = metadata(&summary, "name");
-            Problem::new(format!("ClusterSummary {name} is left out, because its profile is gone"))
+            Problem::new(format!(
+                "ClusterSummary {name} is left out, because its profile is gone"
+            ))
         }));
     }
 }
@@ -200,8 +262,12 @@ fn is_secret(kind: &Kind) -> bool {
 /// Whether a text in the object may be a template that uses `word`. That of a Secret or a source cannot be read here.
 fn mentions(object: &Value, word: &str) -> bool {
     let is_template = !object["metadata"]["annotations"][TEMPLATE].is_null();
-    let is_opaque = object["kind"] == "Secret" || text(&object["apiVersion"]).starts_with(kinds::FLUX_GROUP);
-    (is_template && is_opaque) || ["spec", "data"].iter().any(|part| object[part].to_string().contains(word))
+    let is_opaque =
+        object["kind"] == "Secret" || text(&object["apiVersion"]).starts_with(kinds::FLUX_GROUP);
+    (is_template && is_opaque)
+        || ["spec", "data"]
+            .iter()
+            .any(|part| object[part].to_string().contains(word))
 }
 
 /// The keys stay, so that what reads the Secret is unknown rather than empty. Of the annotations only Sveltos's
@@ -222,7 +288,12 @@ fn as_yaml_too(object: &Value) -> String {
     let mut line = String::new();
     for character in object.to_string().chars() {
         match character {
-            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+            '\u{7f}'..='\u{9f}'
+            | '\u{2028}'
+            | '\u{2029}'
+            | '\u{feff}'
+            | '\u{fffe}'
+            | '\u{ffff}' => {
                 line += &format!("\\u{:04x}", u32::from(character));
             }
             other => line.push(other),

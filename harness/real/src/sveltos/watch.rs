@@ -8,7 +8,9 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
 use fleet_twin_engine::api::{Hidden, LiveObject, Manifest, ObjectKey};
-use fleet_twin_engine::event::{Change, ClusterId, ClusterRef, Event, Unknown, UnknownKind, UnknownScope};
+use fleet_twin_engine::event::{
+    Change, ClusterId, ClusterRef, Event, Unknown, UnknownKind, UnknownScope,
+};
 use fleet_twin_engine::{Digest, Name, Problem, Span, Time};
 use fleet_twin_harness::observed::Setback;
 use fleet_twin_harness::playback::{Feed, Programme, Standing};
@@ -60,11 +62,19 @@ struct PodWatch {
 
 impl Watch {
     /// Reads the first lists. The pods of at most `most_clusters` clusters are followed at once.
-    pub fn begin(management: Management, bindings: Bindings, most_clusters: usize) -> Result<Self, Setback> {
+    pub fn begin(
+        management: Management,
+        bindings: Bindings,
+        most_clusters: usize,
+    ) -> Result<Self, Setback> {
         let (outbox, inbox) = mpsc::channel();
         let mut sightings = management.cluster.follow_together(management.kinds.clone());
         management.runtime.spawn(async move {
-            while sightings.next().await.is_some_and(|seen| outbox.send(seen).is_ok()) {}
+            while sightings
+                .next()
+                .await
+                .is_some_and(|seen| outbox.send(seen).is_ok())
+            {}
         });
         let (mut mirror, clusters, contents, pods, over_limit, selected, trouble, events): (
             Mirror,
@@ -111,15 +121,20 @@ impl Watch {
         let note = match &sighting {
             Sighting::Seen(object) => return self.see(object, Presence::There, t),
             Sighting::Gone(object) => return self.see(object, Presence::Gone, t),
-            Sighting::Interrupted(error) => {
-                self.trouble.insert(format!("the management cluster is lost: {error}")).clone()
-            }
+            Sighting::Interrupted(error) => self
+                .trouble
+                .insert(format!("the management cluster is lost: {error}"))
+                .clone(),
             Sighting::Current => {
                 self.trouble = None;
                 "the management cluster is back".into()
             }
         };
-        self.events.push(Event { t, cluster: None, change: Change::Note { text: note.into() } });
+        self.events.push(Event {
+            t,
+            cluster: None,
+            change: Change::Note { text: note.into() },
+        });
     }
 
     fn see(&mut self, object: &Arc<Value>, presence: Presence, t: Time) {
@@ -140,9 +155,11 @@ impl Watch {
         let mut body = Value::clone(object);
         tidy(&mut body);
         body.as_object_mut().map(|fields| fields.remove("status"));
-        let Ok(manifest) =
-            Manifest::new(body, Origin::generated(self.management.cluster.server()), Hidden::default())
-        else {
+        let Ok(manifest) = Manifest::new(
+            body,
+            Origin::generated(self.management.cluster.server()),
+            Hidden::default(),
+        ) else {
             return;
         };
         let (key, digest) = (manifest.key().clone(), manifest.digest());
@@ -157,21 +174,32 @@ impl Watch {
                 object: presence.exists().then(|| LiveObject::existing(manifest)),
                 by_hand: false,
             };
-            self.events.push(Event { t, cluster: Some(ClusterRef::management()), change });
+            self.events.push(Event {
+                t,
+                cluster: Some(ClusterRef::management()),
+                change,
+            });
         }
     }
 
     /// Begins and ends the watches of pods.
     fn tend(&mut self, now: Time) {
-        let selected = self.selected.filter(|(_, since)| now - *since >= DWELL).map(|(id, _)| id);
+        let selected = self
+            .selected
+            .filter(|(_, since)| now - *since >= DWELL)
+            .map(|(id, _)| id);
         let updating: BTreeSet<ClusterId> = self.mirror.updating().collect();
         for (id, watch) in &mut self.pods {
-            watch.updated = if updating.contains(id) { Some(now) } else { watch.updated };
+            watch.updated = if updating.contains(id) {
+                Some(now)
+            } else {
+                watch.updated
+            };
         }
         let is_over = |id: &ClusterId, watch: &mut PodWatch| {
-            let lingers = watch
-                .updated
-                .is_some_and(|at| now - at < LONGEST_LINGER && now - at.max(watch.stirred) < LINGER);
+            let lingers = watch.updated.is_some_and(|at| {
+                now - at < LONGEST_LINGER && now - at.max(watch.stirred) < LINGER
+            });
             !self.clusters.contains_key(id) || (!lingers && selected != Some(*id))
         };
         for (_, watch) in self.pods.extract_if(.., is_over) {
@@ -182,24 +210,55 @@ impl Watch {
                 change: unwatched("it is not updating", "select the cluster"),
             });
         }
-        self.over_limit.retain(|id| updating.contains(id) && !self.pods.contains_key(id));
-        for id in selected.into_iter().chain(updating).filter(|_| self.most_clusters > 0) {
-            let Some((cluster, object)) =
-                self.clusters.get(&id).filter(|_| !self.pods.contains_key(&id)).cloned()
+        self.over_limit
+            .retain(|id| updating.contains(id) && !self.pods.contains_key(id));
+        for id in selected
+            .into_iter()
+            .chain(updating)
+            .filter(|_| self.most_clusters > 0)
+        {
+            let Some((cluster, object)) = self
+                .clusters
+                .get(&id)
+                .filter(|_| !self.pods.contains_key(&id))
+                .cloned()
             else {
                 continue;
             };
             if self.pods.len() < self.most_clusters || selected == Some(id) {
                 let (outbox, inbox) = mpsc::channel();
-                let following =
-                    follow_pods(self.management.cluster.clone(), object, self.bindings.clone(), outbox);
+                let following = follow_pods(
+                    self.management.cluster.clone(),
+                    object,
+                    self.bindings.clone(),
+                    outbox,
+                );
                 let task = self.management.runtime.spawn(following);
-                let updated = self.mirror.updating().any(|other| other == id).then_some(now);
-                self.pods.insert(id, PodWatch { cluster, task, inbox, updated, stirred: now });
+                let updated = self
+                    .mirror
+                    .updating()
+                    .any(|other| other == id)
+                    .then_some(now);
+                self.pods.insert(
+                    id,
+                    PodWatch {
+                        cluster,
+                        task,
+                        inbox,
+                        updated,
+                        stirred: now,
+                    },
+                );
             } else if self.over_limit.insert(id) {
-                let change =
-                    unwatched("too many clusters are updating", "select it, or raise --max-clusters");
-                self.events.push(Event { t: now, cluster: Some(cluster), change });
+                let change = unwatched(
+                    "too many clusters are updating",
+                    "select it, or raise --max-clusters",
+                );
+                self.events.push(Event {
+                    t: now,
+                    cluster: Some(cluster),
+                    change,
+                });
             }
         }
     }
@@ -207,12 +266,26 @@ impl Watch {
 
 /// Every pod of the cluster is unknown from here on, until one is told of again.
 fn unwatched(cause: impl Display, help: &str) -> Change {
-    let unknown = Unknown::new(UnknownKind::ClusterState, format!("pods are not watched: {cause}"), help);
-    Change::Unknown { scope: UnknownScope::Pods { namespace: Name::default() }, unknown }
+    let unknown = Unknown::new(
+        UnknownKind::ClusterState,
+        format!("pods are not watched: {cause}"),
+        help,
+    );
+    Change::Unknown {
+        scope: UnknownScope::Pods {
+            namespace: Name::default(),
+        },
+        unknown,
+    }
 }
 
 /// After a failure it begins anew, since the cluster's credentials may have been renewed.
-async fn follow_pods(management: Cluster, object: Arc<Value>, bindings: Bindings, outbox: Sender<Change>) {
+async fn follow_pods(
+    management: Cluster,
+    object: Arc<Value>,
+    bindings: Bindings,
+    outbox: Sender<Change>,
+) {
     let mut told = None;
     loop {
         let problem = match reach(&management, &object, &bindings).await {
@@ -229,7 +302,10 @@ async fn follow_pods(management: Cluster, object: Arc<Value>, bindings: Bindings
             }
         };
         if told.replace(problem.clone()).as_ref() != Some(&problem) {
-            _ = outbox.send(unwatched(&problem, problem.help.as_deref().unwrap_or_default()));
+            _ = outbox.send(unwatched(
+                &problem,
+                problem.help.as_deref().unwrap_or_default(),
+            ));
         }
         tokio::time::sleep(RETRY).await;
     }
@@ -237,7 +313,10 @@ async fn follow_pods(management: Cluster, object: Arc<Value>, bindings: Bindings
 
 impl Feed for Watch {
     fn programme(&self) -> Programme {
-        Programme { name: self.management.cluster.context().into(), ..Programme::default() }
+        Programme {
+            name: self.management.cluster.context().into(),
+            ..Programme::default()
+        }
     }
 
     fn due(&mut self) -> Option<Time> {
@@ -254,7 +333,11 @@ impl Feed for Watch {
         for watch in self.pods.values_mut() {
             for change in watch.inbox.try_iter().take(MESSAGES_A_PULL) {
                 watch.stirred = now;
-                self.events.push(Event { t: now, cluster: Some(watch.cluster.clone()), change });
+                self.events.push(Event {
+                    t: now,
+                    cluster: Some(watch.cluster.clone()),
+                    change,
+                });
             }
         }
         events.append(&mut self.events);

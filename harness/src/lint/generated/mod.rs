@@ -28,15 +28,25 @@ pub(super) fn added_to(
             _ => promoted_by(source, version),
         };
         let inherit = |object: Arc<Manifest>| match source.annotation(ANNOTATION) {
-            Some(rules) => object.edited(|body| body["metadata"]["annotations"][ANNOTATION] = rules.into()),
+            Some(rules) => {
+                object.edited(|body| body["metadata"]["annotations"][ANNOTATION] = rules.into())
+            }
             None => Ok(object),
         };
-        match objects.and_then(|objects| objects.into_iter().map(inherit).collect::<Result<Vec<_>, _>>()) {
+        match objects.and_then(|objects| {
+            objects
+                .into_iter()
+                .map(inherit)
+                .collect::<Result<Vec<_>, _>>()
+        }) {
             Ok(objects) => generated.extend(objects),
             Err(problem) => findings.add(Rule::InvalidObject, problem),
         }
     }
-    let keys: BTreeSet<_> = generated.iter().map(|object| object.key().clone()).collect();
+    let keys: BTreeSet<_> = generated
+        .iter()
+        .map(|object| object.key().clone())
+        .collect();
     manifests.retain(|object| !keys.contains(object.key()));
     [manifests, generated].concat()
 }

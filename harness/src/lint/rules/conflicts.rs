@@ -34,20 +34,34 @@ struct Claim<'a> {
 
 pub(super) fn check(repository: &Repository<'_>, findings: &mut Findings) {
     let deployers = |index: usize| -> Deployers<'_> {
-        let profiles = repository.clusters[index].profiles.iter().map(|it| &repository.profiles[*it]);
-        profiles.filter(|profile| !profile.is_dry_run()).map(|it| (&**it, &it.reach[&index])).collect()
+        let profiles = repository.clusters[index]
+            .profiles
+            .iter()
+            .map(|it| &repository.profiles[*it]);
+        profiles
+            .filter(|profile| !profile.is_dry_run())
+            .map(|it| (&**it, &it.reach[&index]))
+            .collect()
     };
     // Clusters that get the same renderings have the same conflicts. Addresses only group them.
     let mut alike: BTreeMap<Vec<*const Rendering>, Vec<usize>> = BTreeMap::new();
     for index in 0..repository.clusters.len() {
         alike
-            .entry(deployers(index).iter().map(|(_, it)| Arc::as_ptr(it)).collect())
+            .entry(
+                deployers(index)
+                    .iter()
+                    .map(|(_, it)| Arc::as_ptr(it))
+                    .collect(),
+            )
             .or_default()
             .push(index);
     }
     for clusters in alike.values() {
         let deployers = deployers(clusters[0]);
-        for (prize, claims) in claims(&deployers).iter().filter(|(_, claims)| claims.len() > 1) {
+        for (prize, claims) in claims(&deployers)
+            .iter()
+            .filter(|(_, claims)| claims.len() > 1)
+        {
             for (profile, rule, problem) in contest(prize, claims, &deployers) {
                 findings.add_for(profile, repository.names(clusters), rule, problem);
             }
@@ -58,13 +72,25 @@ pub(super) fn check(repository: &Repository<'_>, findings: &mut Findings) {
 fn claims<'a>(deployers: &Deployers<'a>) -> BTreeMap<Prize<'a>, Vec<Claim<'a>>> {
     let mut claims: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for &(profile, rendering) in deployers {
-        let releases = rendering.releases.iter().map(|it| (Prize::Release(&it.release), &it.entry, None));
-        let objects = rendering
-            .objects
+        let releases = rendering
+            .releases
             .iter()
-            .map(|it| (Prize::Object(it.manifest.key(), it.is_local), &it.entry, Some(it)));
+            .map(|it| (Prize::Release(&it.release), &it.entry, None));
+        let objects = rendering.objects.iter().map(|it| {
+            (
+                Prize::Object(it.manifest.key(), it.is_local),
+                &it.entry,
+                Some(it),
+            )
+        });
         for (position, (prize, entry, object)) in releases.enumerate().chain(objects.enumerate()) {
-            claims.entry(prize).or_default().push(Claim { profile, rendering, entry, position, object });
+            claims.entry(prize).or_default().push(Claim {
+                profile,
+                rendering,
+                entry,
+                position,
+                object,
+            });
         }
     }
     claims
@@ -86,15 +112,19 @@ fn contest<'a>(
                 && !other.profile.succeeds(claim.profile)
                 && !may_never_meet(claim.profile, other.profile)
         };
-        let winner =
-            claims.iter().filter(are_rivals).filter(|other| other.profile.tier() < claim.profile.tier());
+        let winner = claims
+            .iter()
+            .filter(are_rivals)
+            .filter(|other| other.profile.tier() < claim.profile.tier());
         if let Some(winner) = winner.min_by_key(|other| other.profile.tier()) {
             found.extend(
                 overridden(&prize, claim, winner, deployers)
                     .map(|it| (claim.profile, Rule::OverrideBlocks, it)),
             );
-        } else if let Some(problem) =
-            claims[..index].iter().filter(are_rivals).find_map(|it| tie(&prize, it, claim))
+        } else if let Some(problem) = claims[..index]
+            .iter()
+            .filter(are_rivals)
+            .find_map(|it| tie(&prize, it, claim))
         {
             found.push((claim.profile, Rule::TierConflict, problem));
         }
@@ -103,7 +133,11 @@ fn contest<'a>(
 }
 
 fn tie(prize: &str, first: &Claim<'_>, second: &Claim<'_>) -> Option<Problem> {
-    let (ours, theirs, place) = (second.profile.key().path(), first.profile.key().path(), first.entry);
+    let (ours, theirs, place) = (
+        second.profile.key().path(),
+        first.profile.key().path(),
+        first.entry,
+    );
     if first.profile.key() != second.profile.key() {
         let tier = Some(first.profile.tier()).filter(|tier| *tier == second.profile.tier())?;
         let cause = format!(
@@ -113,7 +147,9 @@ fn tie(prize: &str, first: &Claim<'_>, second: &Claim<'_>) -> Option<Problem> {
         return Some(Problem::at(second.entry, cause).help(help));
     }
     let cause = match first.object.zip(second.object) {
-        None => format!("{ours} lists {prize} here and at {place}, and the two entries undo each other"),
+        None => {
+            format!("{ours} lists {prize} here and at {place}, and the two entries undo each other")
+        }
         Some((a, b)) if a.reference != b.reference && a.tier == b.tier => {
             format!(
                 "{ours} gets {prize} from both {} and {}, and conflicts with itself",
@@ -135,23 +171,32 @@ fn overridden(
     let goes_on = *loser.profile.field("continueOnConflict") == true;
     let later: Vec<String> = match loser.object {
         None => {
-            let later = loser.rendering.releases.iter().skip(loser.position + 1).filter(|_| !goes_on);
+            let later = loser
+                .rendering
+                .releases
+                .iter()
+                .skip(loser.position + 1)
+                .filter(|_| !goes_on);
             later.map(|it| format!("release {}", it.release)).collect()
         }
         // Sveltos goes on only within the reference that has the conflict.
         Some(lost) => {
             let later = loser.rendering.objects.iter().skip(loser.position + 1);
-            let later = later.filter(|it| it.feature == lost.feature && it.is_local == lost.is_local);
+            let later =
+                later.filter(|it| it.feature == lost.feature && it.is_local == lost.is_local);
             later
                 .filter(|it| !goes_on || it.reference != lost.reference)
                 .map(|it| it.manifest.key().to_string())
                 .collect()
         }
     };
-    let dependents =
-        deployers.iter().filter(|(it, _)| it.prerequisites().any(|key| key == *loser.profile.key()));
-    let stopped: Vec<String> =
-        later.into_iter().chain(dependents.map(|(it, _)| it.key().to_string())).collect();
+    let dependents = deployers
+        .iter()
+        .filter(|(it, _)| it.prerequisites().any(|key| key == *loser.profile.key()));
+    let stopped: Vec<String> = later
+        .into_iter()
+        .chain(dependents.map(|(it, _)| it.key().to_string()))
+        .collect();
     let (loser_name, winner_name) = (loser.profile.key().path(), winner.profile.key().path());
     let cause = format!(
         "{winner_name} takes {prize} from {loser_name}, which then fails and holds up {}",

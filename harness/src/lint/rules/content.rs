@@ -14,45 +14,80 @@ use crate::lint::{Repository, Rule};
 use crate::spec::{data, is_template};
 
 /// What only a template for Sveltos holds. Other tools' templates are deployed as they are, on purpose.
-const SVELTOS_VARIABLES: [&str; 4] = [" .Cluster.", "{{.Cluster.", ".MgmtResources", "getResource \""];
+const SVELTOS_VARIABLES: [&str; 4] = [
+    " .Cluster.",
+    "{{.Cluster.",
+    ".MgmtResources",
+    "getResource \"",
+];
 
 pub(super) fn check(repository: &Repository<'_>, profile: &Profile, findings: &mut Findings) {
     let (mut references, mut objects) = (BTreeSet::new(), BTreeSet::new());
     for (rendering, _) in profile.renderings() {
         let mut add = |rule, problem| findings.add_for(profile, Vec::new(), rule, problem);
-        for (key, entry) in rendering.references.iter().filter(|(key, _)| references.insert(key)) {
-            let Some(object) = repository.objects.get(key) else { continue };
+        for (key, entry) in rendering
+            .references
+            .iter()
+            .filter(|(key, _)| references.insert(key))
+        {
+            let Some(object) = repository.objects.get(key) else {
+                continue;
+            };
             if key.is_secret() && object.body()["type"] != SECRET_TYPE {
                 let cause = format!(
                     "{key} has the wrong type, so Sveltos says that it does not exist; {entry} refers to it"
                 );
                 let problem = Problem::at(&object.origin().key("type"), cause);
-                add(Rule::SecretType, problem.help(format!("give it `type: {SECRET_TYPE}`")));
+                add(
+                    Rule::SecretType,
+                    problem.help(format!("give it `type: {SECRET_TYPE}`")),
+                );
             }
-            unrendered(object).into_iter().for_each(|problem| add(Rule::MissingTemplateAnnotation, problem));
+            unrendered(object)
+                .into_iter()
+                .for_each(|problem| add(Rule::MissingTemplateAnnotation, problem));
         }
-        for object in rendering.objects.iter().filter(|object| objects.insert(object.manifest.digest())) {
+        for object in rendering
+            .objects
+            .iter()
+            .filter(|object| objects.insert(object.manifest.digest()))
+        {
             let (manifest, is_secret) = (&object.manifest, !object.manifest.hidden().is_empty());
-            repeated_keys(manifest.origin(), is_secret).for_each(|problem| add(Rule::DuplicateKey, problem));
-            refusal(repository, object).into_iter().for_each(|problem| add(Rule::InvalidContent, problem));
+            repeated_keys(manifest.origin(), is_secret)
+                .for_each(|problem| add(Rule::DuplicateKey, problem));
+            refusal(repository, object)
+                .into_iter()
+                .for_each(|problem| add(Rule::InvalidContent, problem));
         }
-        unordered(rendering).into_iter().for_each(|problem| add(Rule::UnorderedFeatures, problem));
+        unordered(rendering)
+            .into_iter()
+            .for_each(|problem| add(Rule::UnorderedFeatures, problem));
     }
 }
 
 fn unrendered(object: &Manifest) -> Option<Problem> {
-    let is_action = |line: &str| line.contains("{{") && SVELTOS_VARIABLES.iter().any(|it| line.contains(it));
+    let is_action =
+        |line: &str| line.contains("{{") && SVELTOS_VARIABLES.iter().any(|it| line.contains(it));
     let (key, line) = data(object).find_map(|(key, text)| {
         // The templates of a profile that is itself deployed are for that profile to render.
-        let line = text.lines().position(is_action).filter(|_| !text.contains("projectsveltos.io/"))?;
+        let line = text
+            .lines()
+            .position(is_action)
+            .filter(|_| !text.contains("projectsveltos.io/"))?;
         Some((key, line as u32 + 1))
     })?;
     let is_plain = !is_template(object) && object.annotation(INSTANTIATE).is_none();
     is_plain.then(|| {
         let origin = object.origin().key("data").key(key);
-        let cause = format!("{} holds a template, which Sveltos uses unrendered", object.key());
-        Problem { line: Some(origin.line_of_text(line)), ..Problem::at(&origin, cause) }
-            .help("annotate it with `projectsveltos.io/template: \"true\"`")
+        let cause = format!(
+            "{} holds a template, which Sveltos uses unrendered",
+            object.key()
+        );
+        Problem {
+            line: Some(origin.line_of_text(line)),
+            ..Problem::at(&origin, cause)
+        }
+        .help("annotate it with `projectsveltos.io/template: \"true\"`")
     })
 }
 

@@ -38,7 +38,11 @@ pub(super) fn check(repository: &Repository<'_>, findings: &mut Findings) {
             None => findings.doubt(warning.clone()),
         }
     }
-    for (key, object) in repository.objects.iter().filter(|(key, _)| !is_summary(key)) {
+    for (key, object) in repository
+        .objects
+        .iter()
+        .filter(|(key, _)| !is_summary(key))
+    {
         let is_labelled = Declared::is_profile(key) || ClusterType::of(key).is_some();
         if is_labelled && key.name.len() > LONGEST_LABEL && !is_outline(object) {
             let (kind, length) = (&key.kind, key.name.len());
@@ -46,8 +50,10 @@ pub(super) fn check(repository: &Repository<'_>, findings: &mut Findings) {
                 "this {kind}'s name has {length} characters, so Sveltos cannot create its ClusterSummaries"
             );
             let problem = Problem::at(&object.origin().key("metadata").key("name"), cause);
-            findings
-                .add(Rule::NameTooLong, problem.help(format!("use at most {LONGEST_LABEL}, as in a label")));
+            findings.add(
+                Rule::NameTooLong,
+                problem.help(format!("use at most {LONGEST_LABEL}, as in a label")),
+            );
         }
         if is_labelled
             || key.group.ends_with("projectsveltos.io")

@@ -12,8 +12,14 @@ use crate::lint::repository::{Cluster, Profile, STAND_IN};
 use crate::lint::{Repository, Rule};
 
 /// Fields that controllers fill in, and that a cluster's manifest in Git therefore lacks.
-const FILLED_IN: [&str; 6] =
-    ["status", "uid", "creationTimestamp", "controlPlaneEndpoint", "kubeconfigName", "kubeconfigKeyName"];
+const FILLED_IN: [&str; 6] = [
+    "status",
+    "uid",
+    "creationTimestamp",
+    "controlPlaneEndpoint",
+    "kubeconfigName",
+    "kubeconfigKeyName",
+];
 const OBJECT_FIELDS: &str = "apiVersion kind metadata spec status";
 const METADATA_FIELDS: &str = "annotations creationTimestamp deletionTimestamp finalizers generateName generation \
                                labels managedFields name namespace ownerReferences resourceVersion uid";
@@ -48,10 +54,17 @@ pub(super) fn check(repository: &Repository<'_>, profile: &Profile, findings: &m
                     findings.doubt(untried(profile))
                 }
                 FlawKind::Evaluation => {
-                    let problem =
-                        Problem { cause: format!("the template fails: {}", problem.cause), ..problem };
+                    let problem = Problem {
+                        cause: format!("the template fails: {}", problem.cause),
+                        ..problem
+                    };
                     let problem = problem.help(consequence(profile, flaw));
-                    findings.add_for(profile, repository.names(clusters), Rule::TemplateError, problem);
+                    findings.add_for(
+                        profile,
+                        repository.names(clusters),
+                        Rule::TemplateError,
+                        problem,
+                    );
                 }
                 // A template may have made it of what a stand-in lacks.
                 FlawKind::Content
@@ -62,9 +75,16 @@ pub(super) fn check(repository: &Repository<'_>, profile: &Profile, findings: &m
                     findings.doubt(untried(profile));
                 }
                 FlawKind::Content => {
-                    let problem = problem
-                        .help(format!("correct it; {} cannot deploy until then", profile.key().path()));
-                    findings.add_for(profile, repository.names(clusters), Rule::InvalidContent, problem);
+                    let problem = problem.help(format!(
+                        "correct it; {} cannot deploy until then",
+                        profile.key().path()
+                    ));
+                    findings.add_for(
+                        profile,
+                        repository.names(clusters),
+                        Rule::InvalidContent,
+                        problem,
+                    );
                 }
             }
         }
@@ -72,8 +92,8 @@ pub(super) fn check(repository: &Repository<'_>, profile: &Profile, findings: &m
 }
 
 fn placed(flaw: &Flaw) -> Problem {
-    let mut problem =
-        place_in(&flaw.stall.message).unwrap_or_else(|| Problem::at(&flaw.entry, &*flaw.stall.message));
+    let mut problem = place_in(&flaw.stall.message)
+        .unwrap_or_else(|| Problem::at(&flaw.entry, &*flaw.stall.message));
     if flaw.stall.kind == StallKind::InvalidValues {
         problem.cause = format!("the Helm values cannot be read: {}", problem.cause);
     }
@@ -81,8 +101,10 @@ fn placed(flaw: &Flaw) -> Problem {
 }
 
 fn untried(profile: &Profile) -> Problem {
-    let cause =
-        format!("the templates of {} need more of a cluster than the input has", profile.key().path());
+    let cause = format!(
+        "the templates of {} need more of a cluster than the input has",
+        profile.key().path()
+    );
     Problem::at(&profile.at("clusterSelector"), cause)
         .help("lint them with the clusters, as `fleet-twin snapshot` exports them")
 }
@@ -107,13 +129,18 @@ fn is_certain(repository: &Repository<'_>, cluster: &Cluster, problem: &Problem)
     if cluster.is_real {
         let is_live = !cluster.manifest.body()["metadata"]["uid"].is_null();
         return is_live
-            || !key.is_some_and(|key| FILLED_IN.contains(&key) || repository.classified.contains(key));
+            || !key.is_some_and(|key| {
+                FILLED_IN.contains(&key) || repository.classified.contains(key)
+            });
     }
     // The fields of a template's root are the same for every cluster.
-    let Some(key) = key else { return problem.cause.starts_with("can't evaluate field") };
+    let Some(key) = key else {
+        return problem.cause.starts_with("can't evaluate field");
+    };
     let line = line_of(repository, problem);
     let is_outside = |parent: &str, fields: &str| {
-        line.contains(&format!("{parent}.{key}")) && !fields.split_whitespace().any(|field| field == key)
+        line.contains(&format!("{parent}.{key}"))
+            && !fields.split_whitespace().any(|field| field == key)
     };
     is_outside(".Cluster", OBJECT_FIELDS)
         || is_outside(".Cluster.metadata", METADATA_FIELDS)
@@ -124,7 +151,8 @@ fn is_certain(repository: &Repository<'_>, cluster: &Cluster, problem: &Problem)
 fn line_of<'a>(repository: &'a Repository<'_>, problem: &Problem) -> &'a str {
     let mut origins = repository.objects.values().map(|object| object.origin());
     let origin = origins.find(|origin| Some(origin.file()) == problem.file.as_deref());
-    let line =
-        origin.zip(problem.line).and_then(|(origin, line)| origin.file_text().lines().nth(line as usize - 1));
+    let line = origin
+        .zip(problem.line)
+        .and_then(|(origin, line)| origin.file_text().lines().nth(line as usize - 1));
     line.unwrap_or_default()
 }

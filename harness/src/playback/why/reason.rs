@@ -39,9 +39,9 @@ impl Reason {
     pub(super) fn of(kind: StallKind) -> Self {
         match kind {
             StallKind::TemplateError | StallKind::ScriptError => Self::Template,
-            StallKind::PrerequisiteMissing | StallKind::PrerequisitePending | StallKind::DependentRemains => {
-                Self::Dependency
-            }
+            StallKind::PrerequisiteMissing
+            | StallKind::PrerequisitePending
+            | StallKind::DependentRemains => Self::Dependency,
             StallKind::SuccessorPending | StallKind::AwaitingClaims => Self::Handover,
             StallKind::ReleaseConflict | StallKind::ObjectConflict => Self::Conflict,
             StallKind::Paused => Self::Pause,

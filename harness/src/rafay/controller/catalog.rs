@@ -81,12 +81,17 @@ impl<T: Versioned> Versions<T> {
     /// Takes note of a stored version. Only a draft may change in more than its state.
     pub fn publish(&mut self, manifest: &Manifest) -> Result<(), Problem> {
         let (key, origin) = (manifest.key().clone(), manifest.origin().clone());
-        let refuse = |cause: String| Problem::at(&origin, cause).help("publish the change as a new version");
-        let mut item =
-            T::deserialize(&manifest.body()["spec"]).map_err(|error| refuse(format!("{key}: {error}")))?;
+        let refuse =
+            |cause: String| Problem::at(&origin, cause).help("publish the change as a new version");
+        let mut item = T::deserialize(&manifest.body()["spec"])
+            .map_err(|error| refuse(format!("{key}: {error}")))?;
         let versions = self.0.entry(item.id().name.clone()).or_default();
         let Some(known) = versions.iter_mut().find(|known| known.key == key) else {
-            versions.push(Published { key, origin, item: Arc::new(item) });
+            versions.push(Published {
+                key,
+                origin,
+                item: Arc::new(item),
+            });
             return Ok(());
         };
         let mut old = T::clone(&known.item);
@@ -97,12 +102,18 @@ impl<T: Versioned> Versions<T> {
                 item.id()
             )));
         }
-        *known = Published { key, origin, item: Arc::new(item) };
+        *known = Published {
+            key,
+            origin,
+            item: Arc::new(item),
+        };
         Ok(())
     }
 
     pub fn withdraw(&mut self, key: &ObjectKey) {
-        self.0.values_mut().for_each(|versions| versions.retain(|known| *known.key != *key));
+        self.0
+            .values_mut()
+            .for_each(|versions| versions.retain(|known| *known.key != *key));
     }
 
     /// The project's own comes before one that another project shares.
@@ -110,7 +121,11 @@ impl<T: Versioned> Versions<T> {
         let fits = |known: &&Published<T>| {
             wanted.version == Version::LATEST || known.item.id().version == wanted.version
         };
-        self.0.get(&wanted.name)?.iter().filter(fits).max_by_key(|known| known.key.namespace == project)
+        self.0
+            .get(&wanted.name)?
+            .iter()
+            .filter(fits)
+            .max_by_key(|known| known.key.namespace == project)
     }
 }
 
@@ -120,17 +135,23 @@ impl Catalog {
         let mut members = self.members(project, blueprint, 0)?;
         let (mut parts, mut placed) = (Vec::new(), BTreeSet::new());
         while let Some(first) = members.first() {
-            let is_next = |member: &Member| member.depends_on.iter().all(|name| placed.contains(name));
+            let is_next =
+                |member: &Member| member.depends_on.iter().all(|name| placed.contains(name));
             let Some(next) = members.iter().position(is_next) else {
                 let name = &first.addon.name;
-                let cause =
-                    format!("add-on {name} depends on one that blueprint {blueprint} lacks, or on a cycle");
+                let cause = format!(
+                    "add-on {name} depends on one that blueprint {blueprint} lacks, or on a cycle"
+                );
                 return Err(Obstacle::Refused(cause));
             };
             let Member { addon, depends_on } = members.remove(next);
             let absent = || Obstacle::Absent(format!("add-on {addon}"));
             let found = self.addons.find(project, &addon).ok_or_else(absent)?;
-            parts.push(Part { addon: found.item.clone(), origin: found.origin.clone(), after: depends_on });
+            parts.push(Part {
+                addon: found.item.clone(),
+                origin: found.origin.clone(),
+                after: depends_on,
+            });
             placed.insert(addon.name);
         }
         Ok(parts)
@@ -142,25 +163,41 @@ impl Catalog {
             .is_some_and(|found| found.item.version_state == State::Disabled)
     }
 
-    fn members(&self, project: &str, wanted: &Version, depth: usize) -> Result<Vec<Member>, Obstacle> {
+    fn members(
+        &self,
+        project: &str,
+        wanted: &Version,
+        depth: usize,
+    ) -> Result<Vec<Member>, Obstacle> {
         let blueprint = match self.blueprints.find(project, wanted) {
             Some(_) if depth > DEEPEST_BASE => {
-                return Err(Obstacle::Refused(format!("blueprint {wanted} is its own base")));
+                return Err(Obstacle::Refused(format!(
+                    "blueprint {wanted} is its own base"
+                )));
             }
             Some(found) => &found.item,
             None if Blueprint::is_built_in(&wanted.name) => return Ok(Vec::new()),
             None => return Err(Obstacle::Absent(format!("blueprint {wanted}"))),
         };
-        let inherited = blueprint.base.as_ref().map(|base| self.members(project, base, depth + 1));
+        let inherited = blueprint
+            .base
+            .as_ref()
+            .map(|base| self.members(project, base, depth + 1));
         let mut members = inherited.transpose()?.unwrap_or_default();
-        members
-            .retain(|member| blueprint.custom_addons.iter().all(|own| own.addon.name != member.addon.name));
+        members.retain(|member| {
+            blueprint
+                .custom_addons
+                .iter()
+                .all(|own| own.addon.name != member.addon.name)
+        });
         members.extend(blueprint.custom_addons.iter().cloned());
         Ok(members)
     }
 
     /// Where a chart of this repository is fetched from.
     pub fn endpoint<'a>(&'a self, repository: &'a Name) -> &'a Name {
-        self.repositories.get(&*slug(repository)).unwrap_or(repository)
+        self.repositories
+            .get(&*slug(repository))
+            .unwrap_or(repository)
     }
 }

@@ -71,18 +71,28 @@ impl Blueprints {
     }
 
     fn follow(&mut self, event: &Event) {
-        let Some(cluster) = &event.cluster else { return };
+        let Some(cluster) = &event.cluster else {
+            return;
+        };
         if cluster.id == ClusterId::MANAGEMENT {
             if let Change::Resource { key, object, .. } = &event.change
                 && let Some(kind) = Kind::of(key)
             {
-                self.inbox.push((kind, key.clone(), object.as_ref().map(|object| object.manifest.clone())));
+                self.inbox.push((
+                    kind,
+                    key.clone(),
+                    object.as_ref().map(|object| object.manifest.clone()),
+                ));
             }
             return;
         }
-        let Some(sync) = self.clusters.get_mut(&cluster.name) else { return };
+        let Some(sync) = self.clusters.get_mut(&cluster.name) else {
+            return;
+        };
         let (profile, provisioned) = match &event.change {
-            Change::Summary { profile, status, .. } => (profile, *status == FeatureStatus::Provisioned),
+            Change::Summary {
+                profile, status, ..
+            } => (profile, *status == FeatureStatus::Provisioned),
             Change::Leaving { profile } => (profile, false),
             Change::Pod(_) | Change::Workload { .. } if sync.awaits_pods => {
                 self.dirty.insert(cluster.name.clone());
@@ -102,7 +112,9 @@ impl Blueprints {
     }
 
     /// Takes in everything but clusters, which are returned.
-    pub fn read_inbox(&mut self) -> Result<BTreeMap<Arc<ObjectKey>, Option<Arc<Manifest>>>, Problem> {
+    pub fn read_inbox(
+        &mut self,
+    ) -> Result<BTreeMap<Arc<ObjectKey>, Option<Arc<Manifest>>>, Problem> {
         let mut clusters = BTreeMap::new();
         let mut concerns_all = false;
         for (kind, key, manifest) in std::mem::take(&mut self.inbox) {
@@ -114,18 +126,25 @@ impl Blueprints {
                 (Kind::Blueprint, Some(manifest)) => self.catalog.blueprints.publish(&manifest)?,
                 (Kind::Blueprint, None) => self.catalog.blueprints.withdraw(&key),
                 (Kind::Repository, Some(manifest)) => {
-                    let endpoint = manifest.body()["spec"]["endpoint"].as_str().unwrap_or_default();
-                    self.catalog.repositories.insert(key.name.clone(), endpoint.into());
+                    let endpoint = manifest.body()["spec"]["endpoint"]
+                        .as_str()
+                        .unwrap_or_default();
+                    self.catalog
+                        .repositories
+                        .insert(key.name.clone(), endpoint.into());
                 }
                 (Kind::Repository, None) => _ = self.catalog.repositories.remove(&key.name),
                 (Kind::ClusterConfig, Some(manifest)) => {
-                    self.configs
-                        .insert(key.name.clone(), NodeGroups::read(manifest.body(), manifest.origin())?);
+                    self.configs.insert(
+                        key.name.clone(),
+                        NodeGroups::read(manifest.body(), manifest.origin())?,
+                    );
                 }
                 (Kind::ClusterConfig, None) => _ = self.configs.remove(&key.name),
             }
         }
-        self.dirty.extend(self.clusters.keys().take_while(|_| concerns_all).cloned());
+        self.dirty
+            .extend(self.clusters.keys().take_while(|_| concerns_all).cloned());
         Ok(clusters)
     }
 
@@ -136,7 +155,11 @@ impl Blueprints {
 
     /// The node groups of a cluster: its own, or those of its ClusterConfig.
     pub fn groups(&self, key: &ObjectKey, spec: &Cluster) -> NodeGroups {
-        spec.groups.as_ref().or(self.configs.get(&key.name)).cloned().unwrap_or_default()
+        spec.groups
+            .as_ref()
+            .or(self.configs.get(&key.name))
+            .cloned()
+            .unwrap_or_default()
     }
 
     /// Takes a cluster's new spec. `created` is none for a cluster that was there before.
@@ -148,7 +171,10 @@ impl Blueprints {
             Some(sync) => sync.edit(spec, origin, now),
             None => {
                 let groups = self.groups(key, &spec);
-                self.clusters.insert(name, Sync::new(key.namespace.clone(), (spec, origin), groups, created));
+                self.clusters.insert(
+                    name,
+                    Sync::new(key.namespace.clone(), (spec, origin), groups, created),
+                );
             }
         }
     }
@@ -159,26 +185,49 @@ impl Blueprints {
 
     /// A cluster that needs a sync, and where it is written.
     pub fn next_due(&mut self) -> Option<(Name, Origin)> {
-        std::iter::from_fn(|| self.dirty.pop_first())
-            .find_map(|name| self.clusters.get(&name).map(|sync| (name, sync.origin.clone())))
+        std::iter::from_fn(|| self.dirty.pop_first()).find_map(|name| {
+            self.clusters
+                .get(&name)
+                .map(|sync| (name, sync.origin.clone()))
+        })
     }
 
     /// Moves the cluster on toward its blueprint. Each unknown is given only once.
     pub fn sync(&mut self, name: &Name, situation: &Situation<'_>) -> Result<Outcome, Problem> {
-        let Self { clusters, catalog, profiles, configs, told, .. } = self;
-        let Some(sync) = clusters.get_mut(name) else { return Ok(Outcome::default()) };
-        let mut outcome = sync.advance(&mut Context { catalog, profiles, situation })?;
-        let groups = sync.spec.groups.as_ref().or(configs.get(situation.short_name));
+        let Self {
+            clusters,
+            catalog,
+            profiles,
+            configs,
+            told,
+            ..
+        } = self;
+        let Some(sync) = clusters.get_mut(name) else {
+            return Ok(Outcome::default());
+        };
+        let mut outcome = sync.advance(&mut Context {
+            catalog,
+            profiles,
+            situation,
+        })?;
+        let groups = sync
+            .spec
+            .groups
+            .as_ref()
+            .or(configs.get(situation.short_name));
         if groups.is_some_and(|now| *now != sync.groups) {
-            let cause =
-                format!("the node count or the Kubernetes version of {name} changes, which is not modelled");
+            let cause = format!(
+                "the node count or the Kubernetes version of {name} changes, which is not modelled"
+            );
             outcome.unknown = Some(Unknown::new(
                 UnknownKind::Unsupported,
                 cause,
                 "rehearse the cluster as it is before, or as it is after",
             ));
         }
-        outcome.unknown = outcome.unknown.filter(|unknown| told.insert(unknown.clone()));
+        outcome.unknown = outcome
+            .unknown
+            .filter(|unknown| told.insert(unknown.clone()));
         outcome.objects = std::mem::take(&mut profiles.unapplied);
         Ok(outcome)
     }

@@ -61,12 +61,18 @@ impl Profiles {
         target: &Target,
     ) -> Result<Assignment, Problem> {
         let profile = self.name(project, &part.addon.id.name, target);
-        let assignment = Assignment { profile, content: part.addon.id.object_name().into() };
+        let assignment = Assignment {
+            profile,
+            content: part.addon.id.object_name().into(),
+        };
         if self.is_new(project, &assignment, Some(&part.addon)) {
             let objects = match (&part.addon.content, target) {
-                (Content::Chart(chart), Target::Release(release)) => {
-                    chart_objects(&assignment, chart, catalog.endpoint(&chart.repository), release)
-                }
+                (Content::Chart(chart), Target::Release(release)) => chart_objects(
+                    &assignment,
+                    chart,
+                    catalog.endpoint(&chart.repository),
+                    release,
+                ),
                 (Content::Objects(objects), _) => raw_objects(&assignment, objects),
                 _ => Vec::new(),
             };
@@ -83,15 +89,24 @@ impl Profiles {
         reason: &str,
     ) -> Result<Assignment, Problem> {
         let name = format!("{}.refused", what.object_name());
-        let assignment = Assignment { profile: name.as_str().into(), content: reason.into() };
+        let assignment = Assignment {
+            profile: name.as_str().into(),
+            content: reason.into(),
+        };
         if self.is_new(project, &assignment, None) {
-            let script =
-                format!("function evaluate() return {{healthy = false, message = {}}} end", json!(reason));
+            let script = format!(
+                "function evaluate() return {{healthy = false, message = {}}} end",
+                json!(reason)
+            );
             let spec = json!({
                 "preDeployChecks": [{"name": "blueprint", "featureID": "Resources", "script": script}],
                 "policyRefs": [{"kind": "ConfigMap", "name": name}],
             });
-            self.write(project, vec![config_map(&name, json!({})), profile(&name, spec)], origin)?;
+            self.write(
+                project,
+                vec![config_map(&name, json!({})), profile(&name, spec)],
+                origin,
+            )?;
         }
         Ok(assignment)
     }
@@ -99,20 +114,47 @@ impl Profiles {
     fn name(&mut self, project: &Name, addon: &str, target: &Target) -> Name {
         let names = self.names.entry(project.clone()).or_default();
         let own = slug(addon);
-        let earlier = names.values().filter(|name| name.split("--").next() == Some(&own)).count();
-        let name = if earlier == 0 { own } else { format!("{own}--{}", earlier + 1) };
-        names.entry(target.clone()).or_insert_with(|| name.into()).clone()
+        let earlier = names
+            .values()
+            .filter(|name| name.split("--").next() == Some(&own))
+            .count();
+        let name = if earlier == 0 {
+            own
+        } else {
+            format!("{own}--{}", earlier + 1)
+        };
+        names
+            .entry(target.clone())
+            .or_insert_with(|| name.into())
+            .clone()
     }
 
-    fn is_new(&mut self, project: &Name, assignment: &Assignment, addon: Option<&Arc<Addon>>) -> bool {
-        let key = [project.clone(), assignment.profile.clone(), assignment.content.clone()];
-        self.written.insert(key, addon.cloned()).is_none_or(|before| before.as_ref() != addon)
+    fn is_new(
+        &mut self,
+        project: &Name,
+        assignment: &Assignment,
+        addon: Option<&Arc<Addon>>,
+    ) -> bool {
+        let key = [
+            project.clone(),
+            assignment.profile.clone(),
+            assignment.content.clone(),
+        ];
+        self.written
+            .insert(key, addon.cloned())
+            .is_none_or(|before| before.as_ref() != addon)
     }
 
-    fn write(&mut self, project: &str, objects: Vec<Value>, origin: &Origin) -> Result<(), Problem> {
+    fn write(
+        &mut self,
+        project: &str,
+        objects: Vec<Value>,
+        origin: &Origin,
+    ) -> Result<(), Problem> {
         for mut object in objects {
             object["metadata"]["namespace"] = project.into();
-            self.unapplied.push(Manifest::new(object, origin.clone(), Hidden::default())?);
+            self.unapplied
+                .push(Manifest::new(object, origin.clone(), Hidden::default())?);
         }
         Ok(())
     }
@@ -130,7 +172,10 @@ fn profile(name: &str, mut spec: Value) -> Value {
 
 /// The entry of `templateResourceRefs` for the object that the cluster's annotation names.
 fn chosen(kind: &str, profile: &str) -> Value {
-    let name = format!("{{{{ index .Cluster.metadata.annotations \"{}\" }}}}", mark(profile));
+    let name = format!(
+        "{{{{ index .Cluster.metadata.annotations \"{}\" }}}}",
+        mark(profile)
+    );
     json!({"identifier": kind, "resource": {"apiVersion": "v1", "kind": kind, "name": name}})
 }
 
@@ -139,10 +184,16 @@ fn field(key: &str) -> String {
     format!("{{{{ (getResource \"ConfigMap\").data.{key} }}}}")
 }
 
-fn chart_objects(assignment: &Assignment, chart: &Chart, url: &str, release: &ReleaseKey) -> Vec<Value> {
+fn chart_objects(
+    assignment: &Assignment,
+    chart: &Chart,
+    url: &str,
+    release: &ReleaseKey,
+) -> Vec<Value> {
     // Sveltos renders inline values twice, and an add-on's values are no template.
     let values = fleet_twin_yaml::write(&chart.values).replace("{{", "{{ \"{{\" }}");
-    let data = json!({"repository": url, "chart": chart.name, "version": chart.version, "values": values});
+    let data =
+        json!({"repository": url, "chart": chart.name, "version": chart.version, "values": values});
     let mut options = json!({"wait": true, "upgradeOptions": {"resetValues": true}});
     json_patch::merge(&mut options, &chart.options);
     let entry = json!({
@@ -155,19 +206,34 @@ fn chart_objects(assignment: &Assignment, chart: &Chart, url: &str, release: &Re
         "values": field("values"),
         "options": options,
     });
-    let spec =
-        json!({"templateResourceRefs": [chosen("ConfigMap", &assignment.profile)], "helmCharts": [entry]});
-    vec![config_map(&assignment.content, data), profile(&assignment.profile, spec)]
+    let spec = json!({"templateResourceRefs": [chosen("ConfigMap", &assignment.profile)], "helmCharts": [entry]});
+    vec![
+        config_map(&assignment.content, data),
+        profile(&assignment.profile, spec),
+    ]
 }
 
 /// Secrets travel in a Secret of their own, so that they are masked and the other objects are not.
-fn raw_objects(Assignment { profile: name, content }: &Assignment, objects: &[Value]) -> Vec<Value> {
+fn raw_objects(
+    Assignment {
+        profile: name,
+        content,
+    }: &Assignment,
+    objects: &[Value],
+) -> Vec<Value> {
     let text = |secret: bool| {
-        let wanted = objects.iter().filter(|object| (object["kind"] == "Secret") == secret);
-        wanted.map(|object| format!("---\n{}\n", fleet_twin_yaml::write(object))).collect::<String>()
+        let wanted = objects
+            .iter()
+            .filter(|object| (object["kind"] == "Secret") == secret);
+        wanted
+            .map(|object| format!("---\n{}\n", fleet_twin_yaml::write(object)))
+            .collect::<String>()
     };
     let secrets = "{{ (getResource \"Secret\").data.objects | b64dec }}";
-    let mut template = config_map(name, json!({"objects": field("objects"), "secrets": secrets}));
+    let mut template = config_map(
+        name,
+        json!({"objects": field("objects"), "secrets": secrets}),
+    );
     template["metadata"]["annotations"] = json!({TEMPLATE: "ok"});
     let spec = json!({
         "templateResourceRefs": [chosen("ConfigMap", name), chosen("Secret", name)],

@@ -86,7 +86,11 @@ impl Sync {
         groups: NodeGroups,
         created: Option<Time>,
     ) -> Self {
-        let part = |addon| Part { addon: Arc::new(addon), origin: origin.clone(), after: Vec::new() };
+        let part = |addon| Part {
+            addon: Arc::new(addon),
+            origin: origin.clone(),
+            after: Vec::new(),
+        };
         let provider = spec.provider.clone().map(part);
         let (provided, kept, resolved, slots, awaits_pods) = Default::default();
         Self {
@@ -122,13 +126,31 @@ impl Sync {
         let mut outcome = Outcome::default();
         self.awaits_pods = false;
         let obstacle = self.resolve(context.catalog);
-        let parts = self.resolved.as_ref().map(|(_, parts)| parts.clone()).unwrap_or_default();
-        let cni = parts.iter().find(|part| part.addon.cni.is_some() && self.refusal(&part.addon).is_none());
-        if let Some(provider) = self.provider.take().filter(|_| cni.is_none() || self.provided.is_some()) {
+        let parts = self
+            .resolved
+            .as_ref()
+            .map(|(_, parts)| parts.clone())
+            .unwrap_or_default();
+        let cni = parts
+            .iter()
+            .find(|part| part.addon.cni.is_some() && self.refusal(&part.addon).is_none());
+        if let Some(provider) = self
+            .provider
+            .take()
+            .filter(|_| cni.is_none() || self.provided.is_some())
+        {
             let target = Target::of(&provider.addon);
-            let assignment = context.profiles.deploy(context.catalog, &self.project, &provider, &target)?;
-            (self.provided, self.kept) = (Some(provider.addon.clone()), Some(assignment.profile.clone()));
-            if !(self.assign(&assignment, &mut outcome) && self.runs_everywhere(&provider.addon, context)) {
+            let assignment =
+                context
+                    .profiles
+                    .deploy(context.catalog, &self.project, &provider, &target)?;
+            (self.provided, self.kept) = (
+                Some(provider.addon.clone()),
+                Some(assignment.profile.clone()),
+            );
+            if !(self.assign(&assignment, &mut outcome)
+                && self.runs_everywhere(&provider.addon, context))
+            {
                 self.provider = Some(provider);
                 return Ok(outcome);
             }
@@ -145,7 +167,11 @@ impl Sync {
             outcome.removes_aws_cni |= complete && self.spec.is_eks;
             self.kept.take_if(|_| complete);
         }
-        for (profile, slot) in self.slots.iter_mut().filter(|(profile, _)| !wanted.contains(*profile)) {
+        for (profile, slot) in self
+            .slots
+            .iter_mut()
+            .filter(|(profile, _)| !wanted.contains(*profile))
+        {
             if (complete || profile.ends_with(".refused")) && slot.content.take().is_some() {
                 outcome.metadata["labels"][mark(profile)] = Value::Null;
             }
@@ -159,10 +185,15 @@ impl Sync {
             self.resolved = None;
             return None;
         };
-        let has_it = self.resolved.as_ref().is_some_and(|(resolved, _)| resolved == blueprint);
+        let has_it = self
+            .resolved
+            .as_ref()
+            .is_some_and(|(resolved, _)| resolved == blueprint);
         let is_new = !has_it && (self.day_zero.is_some() || self.resolved.is_some());
         if is_new && catalog.is_disabled(&self.project, blueprint) {
-            return Some(Obstacle::Refused(format!("blueprint {blueprint} is disabled")));
+            return Some(Obstacle::Refused(format!(
+                "blueprint {blueprint} is disabled"
+            )));
         }
         match catalog.resolve(&self.project, blueprint) {
             Ok(parts) => self.resolved = Some((blueprint.clone(), parts)),
@@ -183,7 +214,11 @@ impl Sync {
         for part in parts {
             let id = &part.addon.id;
             let assignment = match (self.refusal(&part.addon), &part.addon.content) {
-                (Some(reason), _) => context.profiles.refuse(&self.project, (id, &part.origin), &reason)?,
+                (Some(reason), _) => {
+                    context
+                        .profiles
+                        .refuse(&self.project, (id, &part.origin), &reason)?
+                }
                 (None, Content::Unknown(cause)) => {
                     let cause = format!("add-on {id} ({}) is not known: {cause}", part.origin);
                     outcome.unknown = Some(Unknown::new(
@@ -201,7 +236,9 @@ impl Sync {
                 )?,
             };
             wanted.insert(assignment.profile.clone());
-            if part.after.iter().all(|name| deployed.contains(name)) && self.assign(&assignment, outcome) {
+            if part.after.iter().all(|name| deployed.contains(name))
+                && self.assign(&assignment, outcome)
+            {
                 deployed.insert(&id.name);
             }
         }
@@ -224,7 +261,10 @@ impl Sync {
             (Obstacle::Absent(what), World::Closed) => format!("there is no {what}"),
             (Obstacle::Refused(reason), _) => reason,
         };
-        let assignment = context.profiles.refuse(&self.project, (blueprint, &self.origin), &reason)?;
+        let assignment =
+            context
+                .profiles
+                .refuse(&self.project, (blueprint, &self.origin), &reason)?;
         self.assign(&assignment, outcome);
         Ok(Some(assignment.profile))
     }
@@ -251,7 +291,11 @@ impl Sync {
     }
 
     /// Puts the cluster under the profile, and says whether that has deployed the content.
-    fn assign(&mut self, Assignment { profile, content }: &Assignment, outcome: &mut Outcome) -> bool {
+    fn assign(
+        &mut self,
+        Assignment { profile, content }: &Assignment,
+        outcome: &mut Outcome,
+    ) -> bool {
         let slot = self.slots.entry(profile.clone()).or_default();
         if slot.content.replace(content.clone()).as_ref() != Some(content) {
             outcome.metadata["labels"][mark(profile)] = json!("true");
@@ -262,11 +306,21 @@ impl Sync {
 
     /// Helm is content with some of a DaemonSet's pods, and does not wait for those that an operator creates.
     fn runs_everywhere(&mut self, addon: &Addon, context: &Context<'_>) -> bool {
-        let is_agent = |name: &WorkloadName| addon.cni.is_some_and(|cni| name.workload.contains(cni.name()));
-        let is_beside =
-            |name: &WorkloadName| name.namespace == addon.namespace || name.namespace == CALICO_NAMESPACE;
+        let is_agent = |name: &WorkloadName| {
+            addon
+                .cni
+                .is_some_and(|cni| name.workload.contains(cni.name()))
+        };
+        let is_beside = |name: &WorkloadName| {
+            name.namespace == addon.namespace || name.namespace == CALICO_NAMESPACE
+        };
         let (mut has_agent, mut lacks_pods) = (false, false);
-        for Coverage { name, wanted, ready } in &context.situation.daemon_sets {
+        for Coverage {
+            name,
+            wanted,
+            ready,
+        } in &context.situation.daemon_sets
+        {
             if name.workload != AWS_CNI && (is_agent(name) || is_beside(name)) {
                 has_agent |= is_agent(name) && *wanted > 0;
                 lacks_pods |= ready < wanted;

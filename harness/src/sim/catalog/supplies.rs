@@ -6,7 +6,9 @@ use std::sync::Arc;
 use fleet_twin_engine::Name;
 use fleet_twin_engine::api::{Manifest, SourceRef, Values, short_chart_name};
 use fleet_twin_engine::event::Unknown;
-use fleet_twin_engine::job::{JobError, JobResult, KustomizeRequest, ReleaseRequest, Reply, SourceRequest};
+use fleet_twin_engine::job::{
+    JobError, JobResult, KustomizeRequest, ReleaseRequest, Reply, SourceRequest,
+};
 
 use super::Catalog;
 use crate::scenario::{Pull, Scenario, Shape};
@@ -47,7 +49,10 @@ impl Supplies {
     }
 
     fn catalog(&self) -> Catalog {
-        Catalog { pull: Pull::Never, ..Catalog::new(&self.0, &Renders::default()) }
+        Catalog {
+            pull: Pull::Never,
+            ..Catalog::new(&self.0, &Renders::default())
+        }
     }
 
     fn sources(&self) -> SourceReader {
@@ -70,7 +75,11 @@ impl Supplies {
     }
 
     /// Where the real chart is. With `may_model`, a Flux source that the scenario leaves out is no obstacle.
-    pub fn chart(&self, request: &ReleaseRequest, may_model: bool) -> Result<ChartSource, JobError> {
+    pub fn chart(
+        &self,
+        request: &ReleaseRequest,
+        may_model: bool,
+    ) -> Result<ChartSource, JobError> {
         let catalog = self.catalog();
         let (_, model, version) = catalog.look_up(request)?;
         let path = catalog.chart_path(request, model, &version, &self.sources());
@@ -85,9 +94,19 @@ impl Supplies {
     }
 
     /// The model of a chart that is not on disk, with the values that the release will have.
-    pub fn model(&self, request: &ReleaseRequest, values: &Values, shape: Shape) -> Result<Model, JobError> {
-        let unpatched = ReleaseRequest { patches: Arc::default(), ..request.clone() };
-        let rendering = self.catalog().render_anew(&unpatched, values, shape, &self.sources())?;
+    pub fn model(
+        &self,
+        request: &ReleaseRequest,
+        values: &Values,
+        shape: Shape,
+    ) -> Result<Model, JobError> {
+        let unpatched = ReleaseRequest {
+            patches: Arc::default(),
+            ..request.clone()
+        };
+        let rendering = self
+            .catalog()
+            .render_anew(&unpatched, values, shape, &self.sources())?;
         Ok(Model {
             name: short_chart_name(&rendering.chart).into(),
             version: rendering.version,

@@ -8,15 +8,20 @@ use fleet_twin_programs::{Error, Hook, SideEffects};
 use super::Rendering;
 use crate::words::some_of;
 
-const DECLARE_MODEL: &str = "vouch for the chart by listing its `workloads` under `charts` in a scenario";
+const DECLARE_MODEL: &str =
+    "vouch for the chart by listing its `workloads` under `charts` in a scenario";
 
 fn title(rendering: &Rendering) -> String {
-    format!("chart {} {}", rendering.chart, rendering.version).trim_end().to_owned()
+    format!("chart {} {}", rendering.chart, rendering.version)
+        .trim_end()
+        .to_owned()
 }
 
 /// The chart was not rendered at all.
 pub(super) fn unavailable(rendering: &Rendering, error: Error, values: &Values) -> UnseenChart {
-    let cause = values.hidden().mask_text(&format!("{} was not rendered: {error}", title(rendering)));
+    let cause = values
+        .hidden()
+        .mask_text(&format!("{} was not rendered: {error}", title(rendering)));
     let help = match error {
         Error::Unavailable { help, .. } => help,
         Error::Failed(_) | Error::NotInRepository(_) => {
@@ -31,9 +36,15 @@ pub(super) fn unavailable(rendering: &Rendering, error: Error, values: &Values) 
 
 /// The scenario lists the versions of a chart, and this is not one of them.
 pub(super) fn unlisted_version(rendering: &Rendering) -> UnseenChart {
-    let cause = format!("{} is not among the `versions` that the scenario lists", title(rendering));
+    let cause = format!(
+        "{} is not among the `versions` that the scenario lists",
+        title(rendering)
+    );
     let unknown = Unknown::new(UnknownKind::ChartUnavailable, cause, "add it, if it exists");
-    UnseenChart { objects: Some(unknown), ..UnseenChart::default() }
+    UnseenChart {
+        objects: Some(unknown),
+        ..UnseenChart::default()
+    }
 }
 
 /// The chart was rendered from files that say they are of `found_version`.
@@ -50,7 +61,8 @@ pub(super) fn of_real_chart(
     let chart = title(rendering);
     let mut unseen = UnseenChart::default();
     if let Some(place) = &effects.lookup {
-        let cause = format!("{chart} asks the cluster with `lookup` in {place}, so its objects may differ");
+        let cause =
+            format!("{chart} asks the cluster with `lookup` in {place}, so its objects may differ");
         let help = format!("set the values that spare it the lookup, or {DECLARE_MODEL}");
         unseen.objects = Some(Unknown::new(UnknownKind::ChartLookup, cause, help));
     }
@@ -71,14 +83,20 @@ pub(super) fn of_real_chart(
             unseen.upgrade_hooks = hooks(&chart, effects.hooks.iter());
         }
         if !options.uninstall_options.disable_hooks {
-            unseen.delete_hooks =
-                hooks(&chart, effects.hooks.iter().filter(|hook| hook.event.ends_with("-delete")));
+            unseen.delete_hooks = hooks(
+                &chart,
+                effects
+                    .hooks
+                    .iter()
+                    .filter(|hook| hook.event.ends_with("-delete")),
+            );
         }
     }
     // Sveltos takes whatever version a Flux source holds.
     let is_in_source = SourceRef::from_chart_url(&request.repository_url).is_some();
     if !is_in_source && !is_same_version(found_version, &rendering.version) {
-        let cause = format!("{chart} was not rendered: the chart at its `path` is version {found_version}");
+        let cause =
+            format!("{chart} was not rendered: the chart at its `path` is version {found_version}");
         let help = "write `{version}` into the path, and put each version there";
         unseen.other_version = Some(Unknown::new(UnknownKind::ChartUnavailable, cause, help));
     }
@@ -86,11 +104,16 @@ pub(super) fn of_real_chart(
 }
 
 fn hooks<'a>(chart: &str, hooks: impl Iterator<Item = &'a Hook>) -> Option<Unknown> {
-    let names: Vec<String> = hooks.map(|hook| format!("{} {}", hook.event, hook.kind)).collect();
+    let names: Vec<String> = hooks
+        .map(|hook| format!("{} {}", hook.event, hook.kind))
+        .collect();
     if names.is_empty() {
         return None;
     }
-    let cause = format!("{chart} has Helm hooks, which are not played: {}", some_of(&names));
+    let cause = format!(
+        "{chart} has Helm hooks, which are not played: {}",
+        some_of(&names)
+    );
     let help = format!("turn them off in its values or with `disableHooks`, or {DECLARE_MODEL}");
     Some(Unknown::new(UnknownKind::ChartHooks, cause, help))
 }

@@ -36,7 +36,9 @@ fn decode(call: &Call) -> Reply {
         Ok(json) => call.give(data::to_lua(call.vm, &json, Arrays::Whole, 0)?),
         Err(json::Error::Invalid(cause)) => call.give_failure(cause.to_string()),
         Err(json::Error::TooDeep) => Err(Error::limit("JSON is nested too deeply").into()),
-        Err(json::Error::HalfSurrogate) => Err(Fault::unsupported("JSON with half a surrogate pair")),
+        Err(json::Error::HalfSurrogate) => {
+            Err(Fault::unsupported("JSON with half a surrogate pair"))
+        }
     }
 }
 
@@ -48,7 +50,8 @@ fn from_yaml(call: &Call) -> Reply {
         Err(error) if error.is_limit() => Err(Error::limit(format!("YAML: {error}")).into()),
         Err(error) => {
             // Aliases may have expanded far before the flaw was met.
-            call.vm.spend(if text.contains('*') { 3_000_000 } else { 0 })?;
+            call.vm
+                .spend(if text.contains('*') { 3_000_000 } else { 0 })?;
             call.give_failure(format!("yaml: {error}"))
         }
     }
@@ -56,10 +59,16 @@ fn from_yaml(call: &Call) -> Reply {
 
 fn encode(call: &Call, steps_per_byte: usize, write: fn(&Json) -> String) -> Reply {
     let value = call.any(1)?;
-    let mut encoder = Encoder { vm: call.vm, steps_per_byte, seen: BTreeSet::new() };
+    let mut encoder = Encoder {
+        vm: call.vm,
+        steps_per_byte,
+        seen: BTreeSet::new(),
+    };
     match encoder.convert(value, 0) {
         Ok(json) => call.give_string(write(&json)),
-        Err(Fault::Own(error)) if error.kind == ErrorKind::Script => call.give_failure(error.message),
+        Err(Fault::Own(error)) if error.kind == ErrorKind::Script => {
+            call.give_failure(error.message)
+        }
         Err(fault) => Err(fault),
     }
 }
@@ -75,9 +84,13 @@ impl Encoder<'_> {
     fn convert(&mut self, value: &Value, depth: usize) -> Outcome<Json> {
         let bytes = value.as_string().map_or(0, |text| text.as_bytes().len());
         self.vm.spend(self.steps_per_byte * (20 + bytes))?;
-        let Value::Table(table) = value else { return data::scalar(self.vm, value) };
+        let Value::Table(table) = value else {
+            return data::scalar(self.vm, value);
+        };
         if !self.seen.insert(table.to_pointer()) {
-            return Err(Fault::script("cannot encode recursively nested tables to JSON"));
+            return Err(Fault::script(
+                "cannot encode recursively nested tables to JSON",
+            ));
         }
         let depth = deeper(depth)?;
         let (mut items, mut fields) = (Vec::new(), serde_json::Map::new());
@@ -85,7 +98,9 @@ impl Encoder<'_> {
             let item = self.convert(&table.raw_get(key.value(self.vm)?)?, depth)?;
             match key {
                 Key::Position(position) if position as usize == items.len() + 1 => items.push(item),
-                Key::Position(_) | Key::Number(_) => return Err(Fault::script("cannot encode sparse array")),
+                Key::Position(_) | Key::Number(_) => {
+                    return Err(Fault::script("cannot encode sparse array"));
+                }
                 Key::Text(name) if items.is_empty() => {
                     self.vm.spend(self.steps_per_byte * name.len())?;
                     fields.insert(String::from_utf8_lossy(&name).into_owned(), item);
@@ -94,14 +109,20 @@ impl Encoder<'_> {
             }
         }
         // An empty table is a list.
-        Ok(if fields.is_empty() { Json::Array(items) } else { Json::Object(fields) })
+        Ok(if fields.is_empty() {
+            Json::Array(items)
+        } else {
+            Json::Object(fields)
+        })
     }
 }
 
 fn json_text(json: &Json) -> String {
     let mut text = Vec::new();
-    json.serialize(&mut serde_json::Serializer::with_formatter(&mut text, GoFloats))
-        .expect("a JSON value can be written to memory");
+    json.serialize(&mut serde_json::Serializer::with_formatter(
+        &mut text, GoFloats,
+    ))
+    .expect("a JSON value can be written to memory");
     json::escape(String::from_utf8_lossy(&text).into_owned(), Html::Escaped)
 }
 

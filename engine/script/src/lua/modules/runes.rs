@@ -20,7 +20,9 @@ pub(in crate::lua) fn library(name: &str) -> Option<Native> {
         "iscontrol" => |call| is(call, &["Cc"]),
         "isdigit" => |call| is(call, &["Nd"]),
         "isgraphic" => |call| is(call, &["L", "M", "N", "P", "S", "Zs"]),
-        "isinrange" => |call| call.give((call.integer(2)?..=call.integer(3)?).contains(&call.integer(1)?)),
+        "isinrange" => {
+            |call| call.give((call.integer(2)?..=call.integer(3)?).contains(&call.integer(1)?))
+        }
         "isletter" => |call| is(call, &["L"]),
         "islower" => |call| is(call, &["Ll"]),
         "ismark" => |call| is(call, &["M"]),
@@ -34,7 +36,10 @@ pub(in crate::lua) fn library(name: &str) -> Option<Native> {
         "isvalidutf8" => |call| call.give(str::from_utf8(&call.text(1)?).is_ok()),
         "reverserunes" => |call| call.give_string(letters(call)?.iter().rev().collect::<String>()),
         "runeat" => |call| {
-            let (text, offset) = (call.unread_text(1)?, usize::try_from(call.integer(2)? - 1).ok());
+            let (text, offset) = (
+                call.unread_text(1)?,
+                usize::try_from(call.integer(2)? - 1).ok(),
+            );
             call.give(offset.and_then(|offset| first_rune(text.get(offset..)?)))
         },
         "runecount" => |call| call.give(call.utf8(1)?.chars().count()),
@@ -43,14 +48,26 @@ pub(in crate::lua) fn library(name: &str) -> Option<Native> {
         "runeslice" => |call| numbers(call, call.utf8(1)?.chars().map(|letter| letter as i64)),
         "runesplit" => |call| {
             let separator = valid(call.integer(2)?);
-            call.give(call.vm.strings(call.utf8(1)?.split(|letter| Some(letter) == separator))?)
+            call.give(
+                call.vm
+                    .strings(call.utf8(1)?.split(|letter| Some(letter) == separator))?,
+            )
         },
         "runestring" => |call| {
-            let letters = (1..=call.args.len()).map(|position| call.integer(position).map(character));
+            let letters =
+                (1..=call.args.len()).map(|position| call.integer(position).map(character));
             call.give_string(letters.collect::<Outcome<String>>()?)
         },
         "runetobytes" => |call| {
-            numbers(call, codes(call)?.into_iter().map(character).collect::<String>().bytes().map(i64::from))
+            numbers(
+                call,
+                codes(call)?
+                    .into_iter()
+                    .map(character)
+                    .collect::<String>()
+                    .bytes()
+                    .map(i64::from),
+            )
         },
         "runewidth" => |call| call.give(valid(call.integer(1)?).map(char::len_utf8)),
         "stringtobytes" => |call| numbers(call, call.text(1)?.iter().map(|byte| i64::from(*byte))),
@@ -72,7 +89,10 @@ fn map(call: &Call, map: fn(char) -> char) -> Reply {
 }
 
 fn first_rune(bytes: &[u8]) -> Option<u32> {
-    bstr::decode_utf8(bytes).0.filter(|letter| *letter != char::REPLACEMENT_CHARACTER).map(u32::from)
+    bstr::decode_utf8(bytes)
+        .0
+        .filter(|letter| *letter != char::REPLACEMENT_CHARACTER)
+        .map(u32::from)
 }
 
 fn letters(call: &Call) -> Outcome<Vec<char>> {
@@ -85,7 +105,11 @@ fn letters(call: &Call) -> Outcome<Vec<char>> {
 pub(super) fn codes(call: &Call) -> Outcome<Vec<i64>> {
     let values = order::values(call.vm, call.table(1)?)?;
     values
-        .filter_map(|value| value.map(|value| as_number(&value).map(|code| code as i64)).transpose())
+        .filter_map(|value| {
+            value
+                .map(|value| as_number(&value).map(|code| code as i64))
+                .transpose()
+        })
         .collect()
 }
 
@@ -94,12 +118,21 @@ fn bytes(call: &Call) -> Outcome<Vec<u8>> {
 }
 
 fn numbers(call: &Call, numbers: impl Iterator<Item = i64>) -> Reply {
-    call.give(call.vm.list(numbers.map(|number| Ok(Value::Integer(number))))?)
+    call.give(
+        call.vm
+            .list(numbers.map(|number| Ok(Value::Integer(number))))?,
+    )
 }
 
 fn index(call: &Call) -> Reply {
-    let (letters, wanted, first) = (letters(call)?, valid(call.integer(2)?), call.integer_or(3, 1)?);
-    let found = (1..).zip(letters).find(|(position, letter)| *position >= first && Some(*letter) == wanted);
+    let (letters, wanted, first) = (
+        letters(call)?,
+        valid(call.integer(2)?),
+        call.integer_or(3, 1)?,
+    );
+    let found = (1..)
+        .zip(letters)
+        .find(|(position, letter)| *position >= first && Some(*letter) == wanted);
     call.give(found.map(|(position, _)| position))
 }
 
@@ -110,6 +143,9 @@ fn range(call: &Call) -> Reply {
     let (start, end) = (offset(call.integer_or(2, 1)?), call.integer_or(3, -1)?);
     let range = letters.get(start..if end < 0 { letters.len() } else { offset(end) });
     call.give_string(
-        range.ok_or_else(|| Fault::script("slice bounds out of range"))?.iter().collect::<String>(),
+        range
+            .ok_or_else(|| Fault::script("slice bounds out of range"))?
+            .iter()
+            .collect::<String>(),
     )
 }

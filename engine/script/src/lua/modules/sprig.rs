@@ -40,10 +40,10 @@ enum Parameter {
 fn parameters(name: &str) -> Option<&'static [Parameter]> {
     use Parameter::{Integer, Special, Text};
     Some(match name {
-        "adler32sum" | "b32dec" | "b32enc" | "base" | "bcrypt" | "camelcase" | "clean" | "dir" | "ext"
-        | "genPrivateKey" | "initials" | "isAbs" | "kebabcase" | "nospace" | "osBase" | "osClean"
-        | "osDir" | "osExt" | "osIsAbs" | "sha1sum" | "sha256sum" | "sha512sum" | "shuffle" | "snakecase"
-        | "swapcase" | "untitle" | "urlParse" => &[Text],
+        "adler32sum" | "b32dec" | "b32enc" | "base" | "bcrypt" | "camelcase" | "clean" | "dir"
+        | "ext" | "genPrivateKey" | "initials" | "isAbs" | "kebabcase" | "nospace" | "osBase"
+        | "osClean" | "osDir" | "osExt" | "osIsAbs" | "sha1sum" | "sha256sum" | "sha512sum"
+        | "shuffle" | "snakecase" | "swapcase" | "untitle" | "urlParse" => &[Text],
         "decryptAES" | "encryptAES" | "htpasswd" | "regexFind" | "regexMatch" | "semverCompare" => {
             &[Text, Text]
         }
@@ -54,14 +54,18 @@ fn parameters(name: &str) -> Option<&'static [Parameter]> {
         "plural" | "regexFindAll" | "regexSplit" => &[Text, Text, Integer],
         "regexReplaceAll" | "regexReplaceAllLiteral" => &[Text, Text, Text],
         "wrapWith" => &[Integer, Text, Text],
-        "cat" | "duration" | "durationRound" | "quote" | "round" | "seq" | "squote" | "toDecimal"
-        | "urlJoin" => &[Special],
+        "cat" | "duration" | "durationRound" | "quote" | "round" | "seq" | "squote"
+        | "toDecimal" | "urlJoin" => &[Special],
         _ => return None,
     })
 }
 
 /// Answers a call of the bridge: a function's name, then its arguments.
-pub(in crate::lua) fn serve(vm: Vm, sprig: Sprig, mut args: MultiValue) -> mlua::Result<MultiValue> {
+pub(in crate::lua) fn serve(
+    vm: Vm,
+    sprig: Sprig,
+    mut args: MultiValue,
+) -> mlua::Result<MultiValue> {
     let name: String = vm.lua.unpack(args.pop_front().unwrap_or(Value::Nil))?;
     vm.enter(&name, args, &|call| run(call, sprig))
 }
@@ -79,43 +83,71 @@ fn run(call: &Call, sprig: Sprig) -> Reply {
     match (name, args.as_mut_slice()) {
         ("wrapWith", [_, text, separator]) => std::mem::swap(text, separator),
         ("substr", [start, end, Json::String(text)]) => {
-            let (from, to) =
-                (start.as_i64().unwrap_or(0).max(0), end.as_i64().unwrap_or(0).min(text.len() as i64));
-            return call
-                .give_string(text.as_bytes().get(from as usize..to.max(0) as usize).unwrap_or_default());
+            let (from, to) = (
+                start.as_i64().unwrap_or(0).max(0),
+                end.as_i64().unwrap_or(0).min(text.len() as i64),
+            );
+            return call.give_string(
+                text.as_bytes()
+                    .get(from as usize..to.max(0) as usize)
+                    .unwrap_or_default(),
+            );
         }
         _ => {}
     }
     prepay(call, &args)?;
-    if matches!(name, "ago" | "bcrypt" | "encryptAES" | "genPrivateKey" | "htpasswd" | "shuffle") {
+    if matches!(
+        name,
+        "ago" | "bcrypt" | "encryptAES" | "genPrivateKey" | "htpasswd" | "shuffle"
+    ) {
         vm.session.volatile.set(true);
     }
-    let regex = name.strip_prefix("regex").map(|rest| format!("mustRegex{rest}"));
-    let reports = regex.is_some() || matches!(name, "b32dec" | "decryptAES" | "encryptAES" | "semverCompare");
+    let regex = name
+        .strip_prefix("regex")
+        .map(|rest| format!("mustRegex{rest}"));
+    let reports = regex.is_some()
+        || matches!(
+            name,
+            "b32dec" | "decryptAES" | "encryptAES" | "semverCompare"
+        );
     match sprig(regex.as_deref().unwrap_or(name), &args) {
         Ok(Json::Null) if regex.is_some() => call.give((vm.lua.create_table()?, Value::Nil)),
-        Ok(result) if reports => call.give((data::to_lua(vm, &result, Arrays::Whole, 0)?, Value::Nil)),
+        Ok(result) if reports => {
+            call.give((data::to_lua(vm, &result, Arrays::Whole, 0)?, Value::Nil))
+        }
         Ok(result) => call.give(data::to_lua(vm, &result, Arrays::Whole, 0)?),
-        Err(error) if reports && error.kind == ErrorKind::Script => call.give_failure(error.message),
-        Err(error) => Err(crate::Error { line: None, ..error }.into()),
+        Err(error) if reports && error.kind == ErrorKind::Script => {
+            call.give_failure(error.message)
+        }
+        Err(error) => Err(crate::Error {
+            line: None,
+            ..error
+        }
+        .into()),
     }
 }
 
 fn shown(vm: Vm, value: &Value) -> Outcome<String> {
-    String::from_utf8(describe(vm, value)?).map_err(|_| Fault::unsupported("Sprig on text that is not UTF-8"))
+    String::from_utf8(describe(vm, value)?)
+        .map_err(|_| Fault::unsupported("Sprig on text that is not UTF-8"))
 }
 
 fn special_arguments(call: &Call) -> Outcome<Vec<Json>> {
     let vm = call.vm;
     let text = |value: &Value| shown(vm, value).map(Json::from);
     if call.name == "cat" {
-        return call.args.iter().filter(|value| !value.is_nil()).map(text).collect();
+        return call
+            .args
+            .iter()
+            .filter(|value| !value.is_nil())
+            .map(text)
+            .collect();
     }
     let first = call.any(1)?;
     Ok(match (call.name, as_number(first)) {
-        ("quote" | "squote", _) => {
-            order::values(vm, call.table(1)?)?.map(|value| text(&value?)).collect::<Outcome<_>>()?
-        }
+        ("quote" | "squote", _) => order::values(vm, call.table(1)?)?
+            .map(|value| text(&value?))
+            .collect::<Outcome<_>>()?,
         ("seq", _) => runes::codes(call)?.into_iter().map(Json::from).collect(),
         ("duration", Some(seconds)) => vec![(seconds as i64).to_string().into()],
         ("durationRound", Some(seconds)) => vec![format!("{}s", seconds as i64).into()],
@@ -130,7 +162,10 @@ fn special_arguments(call: &Call) -> Outcome<Vec<Json>> {
         }
         ("urlJoin", _) => {
             let (table, mut parts) = (call.table(1)?, serde_json::Map::new());
-            for key in order::keys(vm, table)?.iter().filter(|key| matches!(key, Key::Text(_))) {
+            for key in order::keys(vm, table)?
+                .iter()
+                .filter(|key| matches!(key, Key::Text(_)))
+            {
                 let key = key.value(vm)?;
                 parts.insert(shown(vm, &key)?, text(&table.raw_get(&key)?)?);
             }
@@ -143,12 +178,18 @@ fn special_arguments(call: &Call) -> Outcome<Vec<Json>> {
 /// Pays for the host's work, and refuses a call whose result could be too long.
 fn prepay(call: &Call, args: &[Json]) -> Outcome<()> {
     let text = |index: usize| args.get(index).and_then(Json::as_str).unwrap_or_default();
-    let size =
-        |index: usize| args.get(index).and_then(Json::as_i64).map_or(0, |size| size.unsigned_abs() as usize);
+    let size = |index: usize| {
+        args.get(index)
+            .and_then(Json::as_i64)
+            .map_or(0, |size| size.unsigned_abs() as usize)
+    };
     let growth = match call.name {
         "indent" | "nindent" => size(0).saturating_mul(text(1).split('\n').count()),
         "seq" => match args {
-            [first, .., last] => first.as_i64().unwrap_or(0).abs_diff(last.as_i64().unwrap_or(0)) as usize,
+            [first, .., last] => first
+                .as_i64()
+                .unwrap_or(0)
+                .abs_diff(last.as_i64().unwrap_or(0)) as usize,
             _ => size(0),
         }
         .saturating_mul(8),

@@ -28,11 +28,18 @@ pub(super) fn library(name: &str) -> Option<Native> {
         "empty" => |call| call.give(is_empty(call.any(1)?)),
         "randInt" => |call| {
             let (low, high) = (call.number(1)? as i64, call.number(2)? as i64);
-            call.give(if high <= low { low } else { call.vm.session.draw(|random| random.i64(low..high)) })
+            call.give(if high <= low {
+                low
+            } else {
+                call.vm.session.draw(|random| random.i64(low..high))
+            })
         },
         "sortAlpha" => sort_alpha,
         "ternary" => |call| {
-            let condition = call.get(3).as_boolean().ok_or_else(|| call.bad(3, "boolean"))?;
+            let condition = call
+                .get(3)
+                .as_boolean()
+                .ok_or_else(|| call.bad(3, "boolean"))?;
             call.give(call.get(if condition { 1 } else { 2 }))
         },
         "uniq" => |call| {
@@ -53,21 +60,23 @@ fn is_empty(value: &Value) -> bool {
 }
 
 fn emptiness(call: &Call) -> Outcome<Vec<bool>> {
-    order::values(call.vm, call.table(1)?)?.map(|value| Ok(is_empty(&value?))).collect()
+    order::values(call.vm, call.table(1)?)?
+        .map(|value| Ok(is_empty(&value?)))
+        .collect()
 }
 
 fn keep(call: &Call, mut wanted: impl FnMut(&Value) -> Outcome<bool>) -> Reply {
     let values = order::values(call.vm, call.table(1)?)?;
-    let kept =
-        values.map(|value| value.and_then(|value| Ok(if wanted(&value)? { value } else { Value::Nil })));
+    let kept = values
+        .map(|value| value.and_then(|value| Ok(if wanted(&value)? { value } else { Value::Nil })));
     call.give(call.vm.list(kept)?)
 }
 
 fn sort_alpha(call: &Call) -> Reply {
     let mut texts = match call.any(1)? {
-        Value::Table(table) => {
-            order::values(call.vm, table)?.map(|value| describe(call.vm, &value?)).collect()
-        }
+        Value::Table(table) => order::values(call.vm, table)?
+            .map(|value| describe(call.vm, &value?))
+            .collect(),
         other => describe(call.vm, other).map(|text| vec![text]),
     }?;
     texts.sort();

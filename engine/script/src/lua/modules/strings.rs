@@ -19,12 +19,18 @@ pub(in crate::lua) fn library(name: &str) -> Option<Native> {
     Some(match name {
         "Compare" => |call| call.give(call.text(1)?.cmp(&call.text(2)?) as i8),
         "Contains" => |call| call.give(call.text(1)?.contains_str(&*call.text(2)?)),
-        "ContainsAny" | "ContainsFunc" | "ContainsRune" => |call| call.give(first(call, true)?.is_some()),
+        "ContainsAny" | "ContainsFunc" | "ContainsRune" => {
+            |call| call.give(first(call, true)?.is_some())
+        }
         "Count" => |call| call.give(call.utf8(1)?.matches(&call.utf8(2)?).count()),
         "Cut" | "CutPrefix" | "CutSuffix" => cut,
         "EqualFold" => |call| {
             let fold = |letter| {
-                if "İı".contains(letter) { letter } else { to_lower(to_upper(letter)) }
+                if "İı".contains(letter) {
+                    letter
+                } else {
+                    to_lower(to_upper(letter))
+                }
             };
             let (left, right) = (call.utf8(1)?, call.utf8(2)?);
             call.vm.spend(20 * left.len().min(right.len()))?;
@@ -39,12 +45,17 @@ pub(in crate::lua) fn library(name: &str) -> Option<Native> {
         "IndexByte" => |call| offset(call, call.text(1)?.find_byte(call.integer(2)? as u8)),
         "Join" => join,
         "LastIndex" => |call| offset(call, call.text(1)?.rfind(&*call.text(2)?)),
-        "LastIndexAny" | "LastIndexFunc" => |call| offset(call, last(call, true)?.map(|(start, _)| start)),
+        "LastIndexAny" | "LastIndexFunc" => {
+            |call| offset(call, last(call, true)?.map(|(start, _)| start))
+        }
         "LastIndexByte" => |call| offset(call, call.text(1)?.rfind_byte(call.integer(2)? as u8)),
         "Map" => map,
         "Repeat" => |call| {
             let count = usize::try_from(call.integer(2)?);
-            repeat(call, count.map_err(|_| Fault::script("strings: negative Repeat count"))?)
+            repeat(
+                call,
+                count.map_err(|_| Fault::script("strings: negative Repeat count"))?,
+            )
         },
         "Replace" => |call| replace(call, call.integer(4)?),
         "ReplaceAll" => |call| replace(call, -1),
@@ -80,7 +91,9 @@ fn test<'a>(call: &'a Call) -> Outcome<Test<'a>> {
         let function = call.callback(2)?;
         return Ok(Box::new(move |letter| {
             let answer = call.invoke(function, u32::from(letter))?;
-            answer.as_boolean().ok_or_else(|| Fault::script("the function must return a boolean"))
+            answer
+                .as_boolean()
+                .ok_or_else(|| Fault::script("the function must return a boolean"))
         }));
     }
     let set: BTreeSet<char> = if call.name.ends_with("Rune") {
@@ -90,7 +103,9 @@ fn test<'a>(call: &'a Call) -> Outcome<Test<'a>> {
         call.vm.spend(20 * letters.len())?;
         letters.chars().collect()
     };
-    Ok(Box::new(move |letter| Ok(call.vm.spend(8).map(|()| set.contains(&letter))?)))
+    Ok(Box::new(move |letter| {
+        Ok(call.vm.spend(8).map(|()| set.contains(&letter))?)
+    }))
 }
 
 /// The bounds of the first of `letters` for which the test gives `wanted`.
@@ -118,9 +133,16 @@ fn last(call: &Call, wanted: bool) -> Outcome<Option<(usize, usize)>> {
 
 fn trim(call: &Call) -> Reply {
     let text = call.text(1)?;
-    let start = if call.name.contains("Right") { 0 } else { first(call, false)?.unwrap_or(text.len()) };
-    let end =
-        if call.name.contains("Left") { text.len() } else { last(call, false)?.map_or(0, |(_, end)| end) };
+    let start = if call.name.contains("Right") {
+        0
+    } else {
+        first(call, false)?.unwrap_or(text.len())
+    };
+    let end = if call.name.contains("Left") {
+        text.len()
+    } else {
+        last(call, false)?.map_or(0, |(_, end)| end)
+    };
     call.give_string(text.get(start..end).unwrap_or_default())
 }
 
@@ -133,7 +155,10 @@ fn fields(call: &Call) -> Reply {
             _ => fields.push(String::new()),
         }
     }
-    call.give(call.vm.strings(fields.iter().filter(|field| !field.is_empty()))?)
+    call.give(
+        call.vm
+            .strings(fields.iter().filter(|field| !field.is_empty()))?,
+    )
 }
 
 /// The result is one table, with `found` and whichever of `before` and `after` apply.
@@ -141,8 +166,14 @@ fn cut(call: &Call) -> Reply {
     let (text, mark) = (call.text(1)?, call.text(2)?);
     let (text, mark) = (&*text, &*mark);
     let (found, parts) = match call.name {
-        "CutPrefix" => (text.starts_with(mark), vec![("after", text.strip_prefix(mark).unwrap_or(text))]),
-        "CutSuffix" => (text.ends_with(mark), vec![("before", text.strip_suffix(mark).unwrap_or(text))]),
+        "CutPrefix" => (
+            text.starts_with(mark),
+            vec![("after", text.strip_prefix(mark).unwrap_or(text))],
+        ),
+        "CutSuffix" => (
+            text.ends_with(mark),
+            vec![("before", text.strip_suffix(mark).unwrap_or(text))],
+        ),
         _ => {
             let halves = text.split_once_str(mark);
             let (before, after) = halves.unwrap_or((text, b""));
@@ -184,7 +215,10 @@ fn map(call: &Call) -> Reply {
 
 fn replace(call: &Call, limit: i64) -> Reply {
     let (text, old, new) = (call.utf8(1)?, call.utf8(2)?, call.utf8(3)?);
-    let count = text.matches(&old).take(usize::try_from(limit).unwrap_or(usize::MAX)).count();
+    let count = text
+        .matches(&old)
+        .take(usize::try_from(limit).unwrap_or(usize::MAX))
+        .count();
     call.vm.spend(10 * count)?;
     check_length(text.len() - count * old.len() + count * new.len())?;
     call.give_string(text.replacen(&old, &new, count))
@@ -196,7 +230,11 @@ fn split(call: &Call, limit: i64) -> Reply {
     if limit == 0 {
         return call.give(Value::Nil);
     }
-    let kept = if call.name.contains("After") { &*separator } else { "" };
+    let kept = if call.name.contains("After") {
+        &*separator
+    } else {
+        ""
+    };
     let mut pieces = strings::split(&text, &separator, limit).peekable();
     call.give(call.vm.strings(std::iter::from_fn(|| {
         Some([pieces.next()?, pieces.peek().map_or("", |_| kept)].concat())

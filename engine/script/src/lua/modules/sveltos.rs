@@ -9,7 +9,11 @@ const EMPTY: &str = "provided string is empty";
 
 pub(in crate::lua) fn base64_encode(call: &Call) -> Reply {
     let bytes = call.text(1)?;
-    if bytes.is_empty() { call.give_failure(EMPTY) } else { call.give_string(to_base64(&bytes)) }
+    if bytes.is_empty() {
+        call.give_failure(EMPTY)
+    } else {
+        call.give_string(to_base64(&bytes))
+    }
 }
 
 pub(in crate::lua) fn base64_decode(call: &Call) -> Reply {
@@ -30,7 +34,9 @@ pub(in crate::lua) fn lookup(call: &Call, path: &[&str]) -> Reply {
     }
     let (mut table, key) = (call.table(1)?.clone(), call.vm.string(&*call.text(2)?)?);
     for name in path {
-        let Value::Table(inner) = table.raw_get(*name)? else { return call.give(Value::Nil) };
+        let Value::Table(inner) = table.raw_get(*name)? else {
+            return call.give(Value::Nil);
+        };
         table = inner;
     }
     let value: Value = table.raw_get(key)?;

@@ -27,10 +27,19 @@ impl Pattern {
     pub fn find(&self, text: &[u8], start: usize, budget: &Budget) -> Result<Option<Match>, Error> {
         let captures = vec![Capture::Position(0); self.captures];
         budget.spend(10 + self.captures)?;
-        let mut attempt = Attempt { pattern: self, text, budget, choices: Vec::new(), captures };
+        let mut attempt = Attempt {
+            pattern: self,
+            text,
+            budget,
+            choices: Vec::new(),
+            captures,
+        };
         for start in start..=text.len() {
             if let Some(end) = attempt.run(start)? {
-                return Ok(Some(Match { range: start..end, captures: attempt.captures }));
+                return Ok(Some(Match {
+                    range: start..end,
+                    captures: attempt.captures,
+                }));
             }
             if self.from_start {
                 break;
@@ -40,7 +49,11 @@ impl Pattern {
     }
 
     /// Every match, none overlapping.
-    pub fn find_all(&self, text: &[u8], budget: &Budget) -> impl Iterator<Item = Result<Match, Error>> {
+    pub fn find_all(
+        &self,
+        text: &[u8],
+        budget: &Budget,
+    ) -> impl Iterator<Item = Result<Match, Error>> {
         let mut next = Some(0);
         std::iter::from_fn(move || {
             let found = self.find(text, next.take()?, budget).transpose()?;
@@ -76,14 +89,22 @@ impl Attempt<'_> {
     fn advance(&mut self, item: usize, offset: usize) -> Result<Option<usize>, Error> {
         let rest = &self.text[offset..];
         match &self.pattern.items[item] {
-            Item::Run { lazy: true, .. } => {
-                self.choices.push(Choice { item, end: offset, bound: self.text.len() })
-            }
-            Item::Run { set, least, most, .. } => {
+            Item::Run { lazy: true, .. } => self.choices.push(Choice {
+                item,
+                end: offset,
+                bound: self.text.len(),
+            }),
+            Item::Run {
+                set, least, most, ..
+            } => {
                 let length = run_length(set, rest, *most);
                 self.budget.spend(length)?;
                 if length > *least {
-                    self.choices.push(Choice { item, end: offset + length, bound: offset + least });
+                    self.choices.push(Choice {
+                        item,
+                        end: offset + length,
+                        bound: offset + least,
+                    });
                 }
                 return Ok((length >= *least).then_some(offset + length));
             }
@@ -95,15 +116,23 @@ impl Attempt<'_> {
             }
             Item::Position(capture) => self.captures[*capture] = Capture::Position(offset),
             Item::Again(capture) => {
-                let Capture::Text(range) = &self.captures[*capture] else { return Ok(None) };
+                let Capture::Text(range) = &self.captures[*capture] else {
+                    return Ok(None);
+                };
                 self.budget.spend(range.len() / 64)?;
-                return Ok(rest.starts_with(&self.text[range.clone()]).then_some(offset + range.len()));
+                return Ok(rest
+                    .starts_with(&self.text[range.clone()])
+                    .then_some(offset + range.len()));
             }
             Item::Balanced(first, _) if rest.first() != Some(first) => return Ok(None),
             Item::Balanced(first, last) => {
                 let mut depth = 1;
                 let inner = rest[1..].iter().position(|byte| {
-                    depth += if byte == last { -1 } else { i32::from(byte == first) };
+                    depth += if byte == last {
+                        -1
+                    } else {
+                        i32::from(byte == first)
+                    };
                     depth == 0
                 });
                 self.budget.spend(inner.unwrap_or(rest.len()))?;
@@ -119,9 +148,9 @@ impl Attempt<'_> {
             let choice = self.choices.last_mut()?;
             match &self.pattern.items[choice.item] {
                 Item::Run { lazy: false, .. } if choice.end > choice.bound => choice.end -= 1,
-                Item::Run { lazy: true, set, .. }
-                    if choice.end < choice.bound && set.contains(self.text[choice.end]) =>
-                {
+                Item::Run {
+                    lazy: true, set, ..
+                } if choice.end < choice.bound && set.contains(self.text[choice.end]) => {
                     choice.end += 1;
                 }
                 _ => {
@@ -136,5 +165,7 @@ impl Attempt<'_> {
 
 fn run_length(set: &Set, text: &[u8], most: usize) -> usize {
     let text = &text[..most.min(text.len())];
-    text.iter().position(|byte| !set.contains(*byte)).unwrap_or(text.len())
+    text.iter()
+        .position(|byte| !set.contains(*byte))
+        .unwrap_or(text.len())
 }

@@ -39,7 +39,9 @@ impl Set {
     fn range(first: u8, last: u8) -> Self {
         let from = |bit: u32| u128::MAX.checked_shl(bit).unwrap_or(0);
         let (start, end) = (u32::from(first), u32::from(last) + 1);
-        Self([0, 128].map(|base| from(start.saturating_sub(base)) & !from(end.saturating_sub(base))))
+        Self(
+            [0, 128].map(|base| from(start.saturating_sub(base)) & !from(end.saturating_sub(base))),
+        )
     }
 
     fn union(self, other: Self) -> Self {

@@ -8,7 +8,12 @@ const MAX_CAPTURES: usize = 100;
 impl Pattern {
     pub fn parse(source: &[u8]) -> Result<Self, Error> {
         let from_start = source.starts_with(b"^");
-        let mut pattern = Self { items: Vec::new(), captures: 0, from_start, to_end: false };
+        let mut pattern = Self {
+            items: Vec::new(),
+            captures: 0,
+            from_start,
+            to_end: false,
+        };
         let mut rest = &source[usize::from(from_start)..];
         let mut open = Vec::new();
         while !rest.is_empty() {
@@ -22,11 +27,14 @@ impl Pattern {
                     open.push(pattern.captures);
                     (Item::Open(pattern.new_capture()?), after)
                 }
-                [b')', after @ ..] => {
-                    (Item::Close(open.pop().ok_or_else(|| Error::script("invalid ')'"))?), after)
-                }
+                [b')', after @ ..] => (
+                    Item::Close(open.pop().ok_or_else(|| Error::script("invalid ')'"))?),
+                    after,
+                ),
                 [b'%', b'0', ..] => return Err(Error::script("invalid capture index")),
-                [b'%', digit @ b'1'..=b'9', after @ ..] => (pattern.again(usize::from(digit - b'1'))?, after),
+                [b'%', digit @ b'1'..=b'9', after @ ..] => {
+                    (pattern.again(usize::from(digit - b'1'))?, after)
+                }
                 [b'%', b'b', first, last, after @ ..] => (Item::Balanced(*first, *last), after),
                 [b'%', b'b', ..] | b"%" => {
                     return Err(Error::unsupported("a pattern that ends inside a `%` item"));
@@ -36,12 +44,18 @@ impl Pattern {
             pattern.items.push(item);
             rest = after;
         }
-        if open.is_empty() { Ok(pattern) } else { Err(Error::script("unfinished capture")) }
+        if open.is_empty() {
+            Ok(pattern)
+        } else {
+            Err(Error::script("unfinished capture"))
+        }
     }
 
     fn new_capture(&mut self) -> Result<usize, Error> {
         if self.captures == MAX_CAPTURES {
-            return Err(Error::limit(format!("a pattern has more than {MAX_CAPTURES} captures")));
+            return Err(Error::limit(format!(
+                "a pattern has more than {MAX_CAPTURES} captures"
+            )));
         }
         self.captures += 1;
         Ok(self.captures - 1)
@@ -75,7 +89,15 @@ fn run(source: &[u8]) -> Result<(Item, &[u8]), Error> {
         [b'?', rest @ ..] => (0, 1, false, rest),
         _ => (1, 1, false, rest),
     };
-    Ok((Item::Run { set, least, most, lazy }, rest))
+    Ok((
+        Item::Run {
+            set,
+            least,
+            most,
+            lazy,
+        },
+        rest,
+    ))
 }
 
 #[derive(Clone, Copy)]
@@ -109,7 +131,11 @@ fn bracket(source: &[u8]) -> Result<(Set, &[u8]), Error> {
     loop {
         let dashes = rest.iter().take_while(|byte| **byte == b'-').count();
         if let [b']', after @ ..] = &rest[dashes..] {
-            let dash = if dashes > 0 { Member::Plain(b'-').set() } else { Set::default() };
+            let dash = if dashes > 0 {
+                Member::Plain(b'-').set()
+            } else {
+                Set::default()
+            };
             return Ok((set.union(last.set()).union(dash), after));
         }
         let (next, after) = member(&rest[dashes..])?;
@@ -140,6 +166,12 @@ fn class(letter: u8) -> Set {
         b'z' => b"\0\0",
         _ => return Set::range(letter, letter),
     };
-    let set = bounds.chunks(2).fold(Set::default(), |set, pair| set.union(Set::range(pair[0], pair[1])));
-    if letter.is_ascii_uppercase() { set.complement() } else { set }
+    let set = bounds.chunks(2).fold(Set::default(), |set, pair| {
+        set.union(Set::range(pair[0], pair[1]))
+    });
+    if letter.is_ascii_uppercase() {
+        set.complement()
+    } else {
+        set
+    }
 }

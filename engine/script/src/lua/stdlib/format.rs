@@ -20,7 +20,8 @@ pub(super) fn format(call: &Call) -> Reply {
     while let Some((literal, after)) = rest.split_once('%') {
         call.vm.spend(60)?;
         text.extend(literal.as_bytes());
-        let (spec, after) = directive(after).ok_or_else(|| Fault::unsupported("this format string"))?;
+        let (spec, after) =
+            directive(after).ok_or_else(|| Fault::unsupported("this format string"))?;
         rest = after;
         if spec.verb == '%' {
             text.push(b'%');
@@ -31,12 +32,15 @@ pub(super) fn format(call: &Call) -> Reply {
             text.extend(format!("%!{}(MISSING)", spec.verb).as_bytes());
             continue;
         }
-        call.vm.spend(spec.width + 10 * spec.precision.unwrap_or(0))?;
+        call.vm
+            .spend(spec.width + 10 * spec.precision.unwrap_or(0))?;
         text.extend(render(spec, call, position)?);
         check_length(text.len())?;
     }
     if position < call.args.len() && layout.contains("%%") {
-        return Err(Fault::unsupported("`%%` in a format string with spare arguments"));
+        return Err(Fault::unsupported(
+            "`%%` in a format string with spare arguments",
+        ));
     }
     text.extend(rest.as_bytes());
     call.give_string(text)
@@ -51,29 +55,56 @@ fn directive(text: &str) -> Option<(Spec, &str)> {
         None => (None, rest),
     };
     let verb = rest.chars().next().filter(char::is_ascii)?;
-    Some((Spec { width, precision, verb, ..Spec::flagged(flags) }, &rest[1..]))
+    Some((
+        Spec {
+            width,
+            precision,
+            verb,
+            ..Spec::flagged(flags)
+        },
+        &rest[1..],
+    ))
 }
 
 fn count(text: &str) -> Option<(usize, &str)> {
     let (digits, rest) = text.split_at(text.find(|next: char| !next.is_ascii_digit())?);
-    let count = if digits.is_empty() { 0 } else { digits.parse().ok()? };
+    let count = if digits.is_empty() {
+        0
+    } else {
+        digits.parse().ok()?
+    };
     (count <= 10_000).then_some((count, rest))
 }
 
 fn render(spec: Spec, call: &Call, position: usize) -> Outcome<Vec<u8>> {
     let value = call.get(position);
-    let unsuited =
-        || Fault::unsupported(format!("formatting this {} with `%{}`", type_name(value), spec.verb));
-    let printable = |text: &[u8]| text.iter().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t' | b'\r'));
+    let unsuited = || {
+        Fault::unsupported(format!(
+            "formatting this {} with `%{}`",
+            type_name(value),
+            spec.verb
+        ))
+    };
+    let printable = |text: &[u8]| {
+        text.iter()
+            .all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t' | b'\r'))
+    };
     let shown = || describe(call.vm, value).map(|text| cut(text, spec.precision));
     let text = match (spec.verb, as_number(value)) {
         ('s' | 'v', None) | ('s', _) => shown()?,
         ('q', _) if printable(&describe(call.vm, value)?) => format::quoted(&shown()?).into(),
-        ('d' | 'i', None) if matches!(value, Value::String(_)) && call.number(position).is_ok() => shown()?,
+        ('d' | 'i', None) if matches!(value, Value::String(_)) && call.number(position).is_ok() => {
+            shown()?
+        }
         ('c', Some(_)) => character(call.integer(position)?).to_string().into(),
         ('d' | 'i' | 'x' | 'X' | 'o' | 'b', Some(_)) => {
-            let spec = Spec { verb: if spec.verb == 'i' { 'd' } else { spec.verb }, ..spec };
-            return format::integer(call.integer(position)?, spec).map(Vec::from).ok_or_else(unsuited);
+            let spec = Spec {
+                verb: if spec.verb == 'i' { 'd' } else { spec.verb },
+                ..spec
+            };
+            return format::integer(call.integer(position)?, spec)
+                .map(Vec::from)
+                .ok_or_else(unsuited);
         }
         (_, Some(number)) => return float(number, spec).map(Vec::from).ok_or_else(unsuited),
         _ => return Err(unsuited()),
@@ -93,7 +124,9 @@ fn float(number: f64, spec: Spec) -> Option<String> {
     match (spec.verb, spec.precision) {
         _ if !number.is_finite() => None,
         ('f' | 'F' | 'e', _) | ('g', None) => format::float(number, spec).ok()?,
-        ('v', None) if !spec.plus => Some(spec.signed(number.is_sign_negative(), number_text(number.abs()))),
+        ('v', None) if !spec.plus => {
+            Some(spec.signed(number.is_sign_negative(), number_text(number.abs())))
+        }
         _ => None,
     }
 }

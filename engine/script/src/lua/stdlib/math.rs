@@ -14,7 +14,9 @@ pub(in crate::lua) fn open(vm: Vm) -> Outcome<Value> {
     // Go ignores the seed of its global generator.
     math.raw_set(
         "randomseed",
-        vm.function("randomseed", |call| call.integer(1).and_then(|_| call.give(())))?,
+        vm.function("randomseed", |call| {
+            call.integer(1).and_then(|_| call.give(()))
+        })?,
     )?;
     Ok(Value::Table(math))
 }

@@ -17,7 +17,9 @@ pub(in crate::lua) fn library(name: &str) -> Option<Native> {
         "difftime" => |call| call.give(call.integer(1)? - call.integer(2)?),
         "setlocale" => |call| call.give(false),
         "time" => time,
-        "clock" | "execute" | "exit" | "getenv" | "remove" | "rename" | "setenv" | "tmpname" => UNSUPPORTED,
+        "clock" | "execute" | "exit" | "getenv" | "remove" | "rename" | "setenv" | "tmpname" => {
+            UNSUPPORTED
+        }
         _ => return None,
     })
 }
@@ -41,21 +43,35 @@ fn time(call: &Call) -> Reply {
             }
             other => as_number(&other),
         };
-        Ok(number.map_or(Ok(default), |number| i32::try_from(number as i64)).map_err(out_of_range)?.into())
+        Ok(number
+            .map_or(Ok(default), |number| i32::try_from(number as i64))
+            .map_err(out_of_range)?
+            .into())
     };
     let months = field("year", -1)? * 12 + field("month", -1)? - 1;
     let year = i16::try_from(months.div_euclid(12)).map_err(out_of_range)?;
     let month = Date::new(year, months.rem_euclid(12) as i8 + 1, 1).map_err(out_of_range)?;
-    let start = Offset::UTC.to_timestamp(month.at(0, 0, 0, 0)).map_err(out_of_range)?.as_second();
+    let start = Offset::UTC
+        .to_timestamp(month.at(0, 0, 0, 0))
+        .map_err(out_of_range)?
+        .as_second();
     let hours = (field("day", -1)? - 1) * 24 + field("hour", 12)?;
     call.give(start + (hours * 60 + field("min", 0)?) * 60 + field("sec", 0)?)
 }
 
 fn date(call: &Call) -> Reply {
-    let layout = if call.args.is_empty() { "%c".into() } else { call.utf8(1)? };
+    let layout = if call.args.is_empty() {
+        "%c".into()
+    } else {
+        call.utf8(1)?
+    };
     let layout = layout.trim_start_matches('!');
     call.vm.spend(200 + 30 * layout.len())?;
-    let seconds = if call.args.len() < 2 { call.vm.session.now() } else { call.integer(2)? };
+    let seconds = if call.args.len() < 2 {
+        call.vm.session.now()
+    } else {
+        call.integer(2)?
+    };
     let moment = Offset::UTC.to_datetime(Timestamp::from_second(seconds).map_err(out_of_range)?);
     if moment.year() < 0 {
         return Err(out_of_range(()));
@@ -88,7 +104,10 @@ fn directive(letter: u8, moment: DateTime) -> Vec<u8> {
         _ if b"AbBdFHImMpPSwY%".contains(&letter) => own.to_str().unwrap_or_default(),
         _ => return own.into(),
     };
-    moment.strftime(&layout.replace("%y", &format!("{:02}", moment.year() % 100))).to_string().into()
+    moment
+        .strftime(&layout.replace("%y", &format!("{:02}", moment.year() % 100)))
+        .to_string()
+        .into()
 }
 
 fn fields(call: &Call, moment: DateTime) -> Reply {

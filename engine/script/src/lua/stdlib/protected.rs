@@ -15,7 +15,9 @@ const PCALL: &str = "pcall";
 
 /// Sets C Lua's `pcall` aside before the global is replaced.
 pub(in crate::lua) fn keep_pcall(vm: Vm) -> Outcome<()> {
-    Ok(vm.lua.set_named_registry_value(PCALL, vm.lua.globals().raw_get::<Value>(PCALL)?)?)
+    Ok(vm
+        .lua
+        .set_named_registry_value(PCALL, vm.lua.globals().raw_get::<Value>(PCALL)?)?)
 }
 
 /// The error that a thrown value stands for.
@@ -23,19 +25,28 @@ pub(in crate::lua) fn thrown(value: &Value) -> Error {
     match (value, coerce(value)) {
         (Value::Error(error), _) => Fault::Lua((**error).clone()).into_error(),
         (_, Some(text)) => locate(&String::from_utf8_lossy(&text)),
-        _ => Error::script(format!("the script raised a {} as an error", type_name(value))),
+        _ => Error::script(format!(
+            "the script raised a {} as an error",
+            type_name(value)
+        )),
     }
 }
 
 /// Calls `function` for one result and passes its error on.
-pub(in crate::lua) fn invoke(vm: Vm, function: &Function, args: impl IntoLuaMulti) -> Outcome<Value> {
+pub(in crate::lua) fn invoke(
+    vm: Vm,
+    function: &Function,
+    args: impl IntoLuaMulti,
+) -> Outcome<Value> {
     let pcall: Function = vm.lua.named_registry_value(PCALL)?;
     let mut args = args.into_lua_multi(vm.lua)?;
     args.push_front(Value::Function(function.clone()));
     match pcall.call(args)? {
         (true, value) => Ok(value),
         (false, value @ (Value::String(_) | Value::Error(_))) => Err(thrown(&value).into()),
-        _ => Err(Fault::unsupported("raising a value other than a string through a library function")),
+        _ => Err(Fault::unsupported(
+            "raising a value other than a string through a library function",
+        )),
     }
 }
 
@@ -59,7 +70,11 @@ fn catch(vm: Vm, catcher: &Function, args: impl IntoLuaMulti) -> Reply {
 
 pub(in crate::lua) fn pcall(call: &Call) -> Reply {
     call.any(1)?;
-    catch(call.vm, &call.vm.lua.named_registry_value(PCALL)?, &call.args)
+    catch(
+        call.vm,
+        &call.vm.lua.named_registry_value(PCALL)?,
+        &call.args,
+    )
 }
 
 /// The handler runs after unwinding. Without the `debug` library, a script cannot tell.
@@ -77,7 +92,10 @@ pub(in crate::lua) fn xpcall(call: &Call) -> Reply {
 pub(in crate::lua) fn coroutines(vm: Vm) -> Outcome<Value> {
     let library: Table = vm.lua.globals().raw_get("coroutine")?;
     let resume: Function = library.raw_get("resume")?;
-    library.raw_set("resume", vm.function("resume", move |call| catch(call.vm, &resume, &call.args))?)?;
+    library.raw_set(
+        "resume",
+        vm.function("resume", move |call| catch(call.vm, &resume, &call.args))?,
+    )?;
     for name in ["create", "wrap"] {
         let start: Function = library.raw_get(name)?;
         let counted = vm.function(name, move |call| {
@@ -86,7 +104,9 @@ pub(in crate::lua) fn coroutines(vm: Vm) -> Outcome<Value> {
             call.vm.spend(HOOK_INSTRUCTIONS as usize)?;
             let body = call.callback(1)?;
             if body.info().what == "C" {
-                return Err(Fault::unsupported("a library function as the body of a coroutine"));
+                return Err(Fault::unsupported(
+                    "a library function as the body of a coroutine",
+                ));
             }
             call.give(start.call::<Value>(body)?)
         })?;

@@ -28,8 +28,15 @@ fn capture_value(vm: Vm, text: &[u8], capture: &Capture) -> Outcome<Value> {
 /// The captures of a match, or the whole match when the pattern has none.
 fn results(vm: Vm, text: &[u8], found: &Match) -> Reply {
     let whole = [Capture::Text(found.range.clone())];
-    let captures = if found.captures.is_empty() { &whole[..] } else { &found.captures };
-    captures.iter().map(|capture| capture_value(vm, text, capture)).collect()
+    let captures = if found.captures.is_empty() {
+        &whole[..]
+    } else {
+        &found.captures
+    };
+    captures
+        .iter()
+        .map(|capture| capture_value(vm, text, capture))
+        .collect()
 }
 
 pub(super) fn find(call: &Call) -> Reply {
@@ -39,7 +46,9 @@ pub(super) fn find(call: &Call) -> Reply {
     }
     let start = start_offset(call.integer_or(3, 1)?, text.len());
     if call.args.len() == 4 && truthy(call.get(4)) {
-        let rest = text.get(start..).ok_or_else(|| Fault::script("slice bounds out of range"))?;
+        let rest = text
+            .get(start..)
+            .ok_or_else(|| Fault::script("slice bounds out of range"))?;
         let offset = rest.find(&*needle);
         call.vm.spend(offset.unwrap_or(rest.len()))?;
         return match offset {
@@ -50,8 +59,15 @@ pub(super) fn find(call: &Call) -> Reply {
     let Some(found) = compile(call)?.find(&text, start, &call.vm.session.budget)? else {
         return call.give(Value::Nil);
     };
-    let captures = found.captures.iter().map(|capture| capture_value(call.vm, &text, capture));
-    call.give((found.range.start + 1, found.range.end, captures.collect::<Outcome<MultiValue>>()?))
+    let captures = found
+        .captures
+        .iter()
+        .map(|capture| capture_value(call.vm, &text, capture));
+    call.give((
+        found.range.start + 1,
+        found.range.end,
+        captures.collect::<Outcome<MultiValue>>()?,
+    ))
 }
 
 /// Without a match, gopher-lua returns no value at all, not even nil.
@@ -68,13 +84,20 @@ pub(super) fn first_match(call: &Call) -> Reply {
 pub(super) fn gmatch(call: &Call) -> Reply {
     let (vm, text, pattern) = (call.vm, call.unread_text(1)?, compile(call)?);
     let matches = pattern.find_all(&text, &vm.session.budget);
-    let pending = vm.list(matches.map(|found| vm.list(results(vm, &text, &found?)?.into_iter().map(Ok))))?;
+    let pending =
+        vm.list(matches.map(|found| vm.list(results(vm, &text, &found?)?.into_iter().map(Ok))))?;
     let step = shared(vm, "gmatch", |call| {
         let pending = call.table(1)?;
-        let position = pending.raw_get::<Option<u32>>(0)?.unwrap_or(0).saturating_add(1);
+        let position = pending
+            .raw_get::<Option<u32>>(0)?
+            .unwrap_or(0)
+            .saturating_add(1);
         pending.raw_set(0, position)?;
         match pending.raw_get::<Option<Table>>(position)? {
-            Some(values) => Ok(values.sequence_values::<Value>().take(100).collect::<mlua::Result<_>>()?),
+            Some(values) => Ok(values
+                .sequence_values::<Value>()
+                .take(100)
+                .collect::<mlua::Result<_>>()?),
             None => call.give(()),
         }
     })?;
@@ -83,7 +106,10 @@ pub(super) fn gmatch(call: &Call) -> Reply {
 
 pub(super) fn gsub(call: &Call) -> Reply {
     let (text, pattern) = (call.unread_text(1)?, compile(call)?);
-    if !matches!(call.get(3), Value::String(_) | Value::Table(_) | Value::Function(_)) {
+    if !matches!(
+        call.get(3),
+        Value::String(_) | Value::Table(_) | Value::Function(_)
+    ) {
         return Err(call.bad(3, "string or table or function"));
     }
     let limit = match call.integer_or(4, -1)? {

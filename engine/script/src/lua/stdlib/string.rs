@@ -13,7 +13,8 @@ pub(in crate::lua) fn library(name: &str) -> Option<Native> {
     Some(match name {
         "byte" => byte,
         "char" => |call| {
-            let bytes = (1..=call.args.len()).map(|position| call.integer(position).map(|code| code as u8));
+            let bytes =
+                (1..=call.args.len()).map(|position| call.integer(position).map(|code| code as u8));
             call.give_string(bytes.collect::<Result<Vec<_>, _>>()?)
         },
         "dump" => |_| Err(Fault::script("GopherLua does not support the string.dump")),
@@ -25,11 +26,15 @@ pub(in crate::lua) fn library(name: &str) -> Option<Native> {
         "lower" => |call| unicode::convert(call, to_lower),
         "match" => search::first_match,
         "rep" => |call| repeat(call, call.integer(2)?.max(0) as usize),
-        "reverse" => |call| call.give_string(call.text(1)?.iter().rev().copied().collect::<Vec<_>>()),
+        "reverse" => {
+            |call| call.give_string(call.text(1)?.iter().rev().copied().collect::<Vec<_>>())
+        }
         "sub" => |call| {
             let text = call.unread_text(1)?;
-            let (start, end) =
-                (start_offset(call.integer(2)?, text.len()), end_offset(call.integer_or(3, -1)?, text.len()));
+            let (start, end) = (
+                start_offset(call.integer(2)?, text.len()),
+                end_offset(call.integer_or(3, -1)?, text.len()),
+            );
             call.give_string(text.get(start..end).unwrap_or_default())
         },
         "upper" => |call| unicode::convert(call, to_upper),
@@ -39,12 +44,22 @@ pub(in crate::lua) fn library(name: &str) -> Option<Native> {
 
 /// The offset of the byte at a Lua position, which counts from 1 or backwards from -1.
 pub(super) fn start_offset(position: i64, length: usize) -> usize {
-    (if position < 0 { length as i64 + position } else { position - 1 }).max(0) as usize
+    (if position < 0 {
+        length as i64 + position
+    } else {
+        position - 1
+    })
+    .max(0) as usize
 }
 
 /// The offset just past the byte at a Lua position.
 fn end_offset(position: i64, length: usize) -> usize {
-    (if position < 0 { length as i64 + position + 1 } else { position }).clamp(0, length as i64) as usize
+    (if position < 0 {
+        length as i64 + position + 1
+    } else {
+        position
+    })
+    .clamp(0, length as i64) as usize
 }
 
 /// The first argument, `count` times.
@@ -66,5 +81,8 @@ fn byte(call: &Call) -> Reply {
     };
     let bytes = text.get(range).unwrap_or_default();
     check_count(bytes.len())?;
-    Ok(bytes.iter().map(|byte| Value::Integer((*byte).into())).collect())
+    Ok(bytes
+        .iter()
+        .map(|byte| Value::Integer((*byte).into()))
+        .collect())
 }

@@ -24,8 +24,18 @@ pub(in crate::lua) fn library(name: &str) -> Option<Native> {
 }
 
 fn last_position(call: &Call, table: &Table) -> Outcome<i64> {
-    let position = |key: &Key| if let Key::Position(position) = key { Some(*position) } else { None };
-    Ok(order::keys(call.vm, table)?.iter().rev().find_map(position).unwrap_or(0))
+    let position = |key: &Key| {
+        if let Key::Position(position) = key {
+            Some(*position)
+        } else {
+            None
+        }
+    };
+    Ok(order::keys(call.vm, table)?
+        .iter()
+        .rev()
+        .find_map(position)
+        .unwrap_or(0))
 }
 
 /// Bounds outside the list are pulled into it.
@@ -35,8 +45,15 @@ fn concat(call: &Call) -> Reply {
     if !matches!(call.get(2), Value::Nil | Value::String(_)) {
         return Err(call.bad(2, "string"));
     }
-    let separator = if call.get(2).is_nil() { Vec::new() } else { call.text(2)?.to_vec() };
-    let (first, last) = (call.integer_or(3, 1)?, call.integer_or(4, length)?.min(length));
+    let separator = if call.get(2).is_nil() {
+        Vec::new()
+    } else {
+        call.text(2)?.to_vec()
+    };
+    let (first, last) = (
+        call.integer_or(3, 1)?,
+        call.integer_or(4, length)?.min(length),
+    );
     if call.args.len() == 3 && !(1..=length).contains(&first) {
         return call.give_string("");
     }
@@ -49,7 +66,9 @@ fn concat(call: &Call) -> Reply {
         let item: Value = table.raw_get(position)?;
         let piece = coerce(&item).ok_or_else(|| {
             let kind = type_name(&item);
-            Fault::script(format!("invalid value ({kind}) at index {position} in table for concat"))
+            Fault::script(format!(
+                "invalid value ({kind}) at index {position} in table for concat"
+            ))
         })?;
         text.extend_from_slice(&piece);
         if position < last {
@@ -81,7 +100,11 @@ fn insert(call: &Call) -> Reply {
 fn remove(call: &Call) -> Reply {
     let table = call.table(1)?;
     let length = table.raw_len() as i64;
-    let position = if call.args.len() == 1 { length } else { call.integer(2)? };
+    let position = if call.args.len() == 1 {
+        length
+    } else {
+        call.integer(2)?
+    };
     let position = if position < 1 { length } else { position };
     if !(1..=length).contains(&position) {
         return call.give(Value::Nil);
@@ -95,7 +118,11 @@ fn remove(call: &Call) -> Reply {
 /// A stable binary insertion sort, which ends whatever the script's comparison answers.
 fn sort(call: &Call) -> Reply {
     let table = call.table(1)?;
-    let comparison = if call.args.len() == 1 { None } else { Some(call.callback(2)?) };
+    let comparison = if call.args.len() == 1 {
+        None
+    } else {
+        Some(call.callback(2)?)
+    };
     let length = table.raw_len();
     let items = call.vm.lua.create_table()?;
     let mut ranking: Vec<usize> = Vec::new();
@@ -111,7 +138,11 @@ fn sort(call: &Call) -> Reply {
                 Some(comparison) => truthy(&call.invoke(comparison, (&item, other))?),
                 None => less(call, &item, &other)?,
             };
-            (low, high) = if before { (low, middle) } else { (middle + 1, high) };
+            (low, high) = if before {
+                (low, middle)
+            } else {
+                (middle + 1, high)
+            };
         }
         call.vm.spend(2 * ITEM_STEPS)?;
         ranking.insert(low, position);
@@ -132,7 +163,13 @@ fn less(call: &Call, left: &Value, right: &Value) -> Outcome<bool> {
         return Ok(left < right);
     }
     match metafield(left, "__lt")? {
-        Value::Function(less) if right.is_table() => Ok(truthy(&call.invoke(&less, (left, right))?)),
-        _ => Err(Fault::script(format!("attempt to compare {} with {}", type_name(left), type_name(right)))),
+        Value::Function(less) if right.is_table() => {
+            Ok(truthy(&call.invoke(&less, (left, right))?))
+        }
+        _ => Err(Fault::script(format!(
+            "attempt to compare {} with {}",
+            type_name(left),
+            type_name(right)
+        ))),
     }
 }

@@ -47,7 +47,10 @@ impl Instance<'_> {
             }
             _ => key,
         };
-        json_patch::merge(entry, &json!({"namespace": target.namespace, "name": target.name}));
+        json_patch::merge(
+            entry,
+            &json!({"namespace": target.namespace, "name": target.name}),
+        );
         Ok(())
     }
 
@@ -60,15 +63,22 @@ impl Instance<'_> {
     ) -> Result<(), Failure> {
         let namespace = self.render(&generator.namespace, origin.key("namespace"))?;
         let name = self.render(&generator.name, origin.key("name"))?;
-        let quirk = if generator.optional { "Sveltos ignores `optional` on a generator: " } else { "" };
+        let quirk = if generator.optional {
+            "Sveltos ignores `optional` on a generator: "
+        } else {
+            ""
+        };
         let key = self.key_of(kind, &namespace, &name);
-        let Some(original) = self.content(&key, Missing::Fails).map_err(|failure| failure.prefixed(quirk))?
+        let Some(original) = self
+            .content(&key, Missing::Fails)
+            .map_err(|failure| failure.prefixed(quirk))?
         else {
             return Ok(());
         };
         let name = self.render(&generator.name_format, origin.key("nameFormat"))?;
         let mut labels = self.occasion.labels.clone();
-        labels.retain(|name, _| ![label("resourcename"), label("resourcenamespace")].contains(name));
+        labels
+            .retain(|name, _| ![label("resourcename"), label("resourcenamespace")].contains(name));
         labels.insert(label("fromgenerator"), "ok".into());
         self.copy(&original, labels, Some(name.into())).map(drop)
     }
@@ -77,20 +87,28 @@ impl Instance<'_> {
         ObjectKey::new(
             "",
             kind,
-            if namespace.is_empty() { &self.scope.cluster_key().namespace } else { namespace },
+            if namespace.is_empty() {
+                &self.scope.cluster_key().namespace
+            } else {
+                namespace
+            },
             name,
         )
     }
 
     /// A ConfigMap or Secret: one that a generator has just made, or a stored one.
-    fn content(&mut self, key: &ObjectKey, missing: Missing) -> Result<Option<Arc<Manifest>>, Failure> {
+    fn content(
+        &mut self,
+        key: &ObjectKey,
+        missing: Missing,
+    ) -> Result<Option<Arc<Manifest>>, Failure> {
         if let Some(copy) = self.copies.iter().find(|copy| **copy.key() == *key) {
             return Ok(Some(copy.clone()));
         }
         match self.scope.data_object(key)? {
-            None if missing == Missing::Fails => {
-                Err(Failure::retriable(format!("referenced {key} does not exist")))
-            }
+            None if missing == Missing::Fails => Err(Failure::retriable(format!(
+                "referenced {key} does not exist"
+            ))),
             found => Ok(found),
         }
     }
@@ -102,32 +120,43 @@ impl Instance<'_> {
         name: Option<Name>,
     ) -> Result<ObjectKey, Failure> {
         let from = original.key();
-        labels
-            .extend([(label("refnamespace"), from.namespace.clone()), (label("refname"), from.name.clone())]);
+        labels.extend([
+            (label("refnamespace"), from.namespace.clone()),
+            (label("refname"), from.name.clone()),
+        ]);
         let (mut data, mut hidden) = (Map::new(), Hidden::default());
-        let keys = original.body()["data"].as_object().into_iter().flat_map(Map::keys);
+        let keys = original.body()["data"]
+            .as_object()
+            .into_iter()
+            .flat_map(Map::keys);
         for (key, template) in keys.zip(self.scope.data(original)?.iter()) {
-            let is_secret =
-                from.is_secret() || !original.hidden().is_empty() || self.is_secret(template.source.text());
+            let is_secret = from.is_secret()
+                || !original.hidden().is_empty()
+                || self.is_secret(template.source.text());
             let text = self.expand(template.clone(), is_secret)?;
             if is_secret && !from.is_secret() {
                 hidden = hidden.union(&Hidden::scalars(&text.as_str().into(), ""));
             }
             data.insert(
                 key.clone(),
-                if from.is_secret() { BASE64_STANDARD.encode(text) } else { text }.into(),
+                if from.is_secret() {
+                    BASE64_STANDARD.encode(text)
+                } else {
+                    text
+                }
+                .into(),
             );
         }
         let name = name.unwrap_or_else(|| self.name_for(&from.kind, &labels));
         let mut body = json!({"apiVersion": "v1", "kind": from.kind, "data": data});
         let annotations = &original.body()["metadata"]["annotations"];
-        let metadata =
-            json!({"name": name, "namespace": NAMESPACE, "labels": labels, "annotations": annotations});
+        let metadata = json!({"name": name, "namespace": NAMESPACE, "labels": labels, "annotations": annotations});
         json_patch::merge(
             &mut body,
             &json!({"metadata": metadata, "type": from.is_secret().then_some(SECRET_TYPE)}),
         );
-        let copy = Manifest::new(body, original.origin().clone(), hidden).map_err(Failure::retriable)?;
+        let copy =
+            Manifest::new(body, original.origin().clone(), hidden).map_err(Failure::retriable)?;
         self.copies.push(copy.clone());
         Ok(ObjectKey::clone(copy.key()))
     }

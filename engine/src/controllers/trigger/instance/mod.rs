@@ -75,18 +75,35 @@ impl<'a> Instance<'a> {
     }
 
     /// In the order in which they are written. None for a CloudEvent that says to delete them.
-    pub fn objects(&mut self, source_cluster: Value) -> Result<Option<Vec<Arc<Manifest>>>, Failure> {
-        let (spec, origin) = (&self.trigger.spec, self.trigger.manifest.origin().key("spec"));
+    pub fn objects(
+        &mut self,
+        source_cluster: Value,
+    ) -> Result<Option<Vec<Arc<Manifest>>>, Failure> {
+        let (spec, origin) = (
+            &self.trigger.spec,
+            self.trigger.manifest.origin().key("spec"),
+        );
         if self.occasion.is_cloud_event {
-            match self.render(&spec.cloud_event_action, origin.key("cloudEventAction"))?.as_str() {
+            match self
+                .render(&spec.cloud_event_action, origin.key("cloudEventAction"))?
+                .as_str()
+            {
                 "Delete" => return Ok(None),
                 "" | "Create" => {}
-                _ => return Err(Failure::retriable("cloudEventAction must render as Create or Delete")),
+                _ => {
+                    return Err(Failure::retriable(
+                        "cloudEventAction must render as Create or Delete",
+                    ));
+                }
             }
         }
         let generators = [
             ("Secret", "secretGenerator", &spec.secret_generator),
-            ("ConfigMap", "configMapGenerator", &spec.config_map_generator),
+            (
+                "ConfigMap",
+                "configMapGenerator",
+                &spec.config_map_generator,
+            ),
         ];
         for (kind, field, list) in generators {
             for (index, generator) in list.iter().enumerate() {
@@ -99,7 +116,10 @@ impl<'a> Instance<'a> {
         };
         let mut profile = self.profile_spec(&origin)?;
         json_patch::merge(&mut profile, &self.destination(source_cluster, &origin)?);
-        let hidden = self.rendered_secrets.union(self.of_resources).union(self.trigger.manifest.hidden());
+        let hidden = self
+            .rendered_secrets
+            .union(self.of_resources)
+            .union(self.trigger.manifest.hidden());
         let body = json!({
             "apiVersion": format!("{}/v1beta1", kinds::CONFIG_GROUP),
             "kind": "ClusterProfile",
@@ -108,13 +128,20 @@ impl<'a> Instance<'a> {
         });
         let profile = Manifest::new(body, self.trigger.manifest.origin().clone(), hidden)
             .map_err(Failure::retriable)?;
-        Ok(Some(std::mem::take(&mut self.copies).into_iter().chain([profile]).collect()))
+        Ok(Some(
+            std::mem::take(&mut self.copies)
+                .into_iter()
+                .chain([profile])
+                .collect(),
+        ))
     }
 
     fn destination(&mut self, source_cluster: Value, origin: &Origin) -> Result<Value, Failure> {
         let spec = &self.trigger.spec;
         if !spec.destination_cluster_selector.is_empty() {
-            return Ok(json!({"clusterSelector": without_empty(json!(spec.destination_cluster_selector))}));
+            return Ok(
+                json!({"clusterSelector": without_empty(json!(spec.destination_cluster_selector))}),
+            );
         }
         let Some(reference) = &spec.destination_cluster else {
             return Ok(json!({"clusterRefs": source_cluster}));
@@ -131,7 +158,11 @@ impl<'a> Instance<'a> {
     fn profile_spec(&mut self, origin: &Origin) -> Result<Value, Failure> {
         let mut spec = self.trigger.profile.clone();
         for (entry, origin) in entries(&mut spec, "templateResourceRefs", origin) {
-            self.render_fields(&mut entry["resource"], &["namespace", "name"], &origin.key("resource"))?;
+            self.render_fields(
+                &mut entry["resource"],
+                &["namespace", "name"],
+                &origin.key("resource"),
+            )?;
         }
         for (chart, origin) in entries(&mut spec, "helmCharts", origin) {
             self.render_fields(chart, &CHART_FIELDS, &origin)?;
@@ -140,14 +171,25 @@ impl<'a> Instance<'a> {
         for (entry, origin) in entries(&mut spec, "kustomizationRefs", origin) {
             self.render_fields(
                 entry,
-                &["namespace", "name", "path", "targetNamespace", "components", "values"],
+                &[
+                    "namespace",
+                    "name",
+                    "path",
+                    "targetNamespace",
+                    "components",
+                    "values",
+                ],
                 &origin,
             )?;
             self.resolve_values_from(entry, &origin)?;
         }
         for (entry, origin) in entries(&mut spec, "policyRefs", origin) {
             self.render_fields(entry, &["path"], &origin)?;
-            let missing = if entry["optional"] == true { Missing::IsLeftOut } else { Missing::Fails };
+            let missing = if entry["optional"] == true {
+                Missing::IsLeftOut
+            } else {
+                Missing::Fails
+            };
             self.resolve(entry, &origin, missing)?;
         }
         if let Some(references) = spec.get_mut("policyRefs").and_then(Value::as_array_mut) {
@@ -164,12 +206,21 @@ impl<'a> Instance<'a> {
     /// Sveltos draws the name at random. Here it follows from the labels, and so is the same on every seed.
     fn name_for(&self, kind: &str, labels: &Labels) -> Name {
         let known = self.names.get(&(kind.into(), identity(labels))).cloned();
-        known.unwrap_or_else(|| format!("sveltos-{}", random_text(Digest::of(&(kind, labels)), 20)).into())
+        known.unwrap_or_else(|| {
+            format!("sveltos-{}", random_text(Digest::of(&(kind, labels)), 20)).into()
+        })
     }
 
-    fn render_fields(&mut self, parent: &mut Value, fields: &[&str], origin: &Origin) -> Result<(), Failure> {
+    fn render_fields(
+        &mut self,
+        parent: &mut Value,
+        fields: &[&str],
+        origin: &Origin,
+    ) -> Result<(), Failure> {
         fields.iter().try_for_each(|field| {
-            parent.get_mut(field).map_or(Ok(()), |value| self.render_texts(value, origin.key(field)))
+            parent
+                .get_mut(field)
+                .map_or(Ok(()), |value| self.render_texts(value, origin.key(field)))
         })
     }
 
@@ -180,9 +231,9 @@ impl<'a> Instance<'a> {
                 .iter_mut()
                 .enumerate()
                 .try_for_each(|(index, item)| self.render_texts(item, origin.index(index))),
-            Value::Object(entries) => {
-                entries.iter_mut().try_for_each(|(key, entry)| self.render_texts(entry, origin.key(key)))
-            }
+            Value::Object(entries) => entries
+                .iter_mut()
+                .try_for_each(|(key, entry)| self.render_texts(entry, origin.key(key))),
             _ => Ok(()),
         }
     }
@@ -201,7 +252,10 @@ impl<'a> Instance<'a> {
                 .data
                 .each_ref()
                 .map(|(field, value)| (*field, self.of_resources.decoy(value, &no_words)));
-            let decoy = self.scope.expand_event(template, &data, is_secret).map_or(Value::Null, Value::from);
+            let decoy = self
+                .scope
+                .expand_event(template, &data, is_secret)
+                .map_or(Value::Null, Value::from);
             let hidden = Hidden::differences(&text.as_str().into(), &decoy, &no_words);
             self.rendered_secrets = self.rendered_secrets.union(&hidden.in_every_field());
         }
@@ -212,10 +266,13 @@ impl<'a> Instance<'a> {
     fn is_secret(&self, template: &str) -> bool {
         !self.of_resources.is_empty()
             && template.contains("{{")
-            && template.replace("MatchingResource", "").contains("Resource")
+            && template
+                .replace("MatchingResource", "")
+                .contains("Resource")
     }
 
     fn expand(&mut self, template: SourceText, is_secret: bool) -> Result<String, Failure> {
-        self.scope.expand_event(template, &self.occasion.data, is_secret)
+        self.scope
+            .expand_event(template, &self.occasion.data, is_secret)
     }
 }

@@ -47,27 +47,58 @@ pub(super) fn deploy(major: Major, options: &HelmOptions, verb: Verb) -> Vec<Str
         options,
         [
             (options.wait_for_jobs, "--wait-for-jobs"),
-            (options.atomic, major.pick("--atomic", "--rollback-on-failure")),
+            (
+                options.atomic,
+                major.pick("--atomic", "--rollback-on-failure"),
+            ),
             (options.skip_crds, "--skip-crds"),
             (options.skip_schema_validation, "--skip-schema-validation"),
-            (options.disable_open_api_validation, "--disable-openapi-validation"),
+            (
+                options.disable_open_api_validation,
+                "--disable-openapi-validation",
+            ),
             (options.dependency_update, "--dependency-update"),
             (disables_hooks(options, verb), "--no-hooks"),
-            (if is_install { install.take_ownership } else { upgrade.take_ownership }, "--take-ownership"),
-            (is_install && install.create_namespace != Some(false), "--create-namespace"),
+            (
+                if is_install {
+                    install.take_ownership
+                } else {
+                    upgrade.take_ownership
+                },
+                "--take-ownership",
+            ),
+            (
+                is_install && install.create_namespace != Some(false),
+                "--create-namespace",
+            ),
             (is_install && install.replace != Some(false), "--replace"),
             (is_upgrade && upgrade.reset_values, "--reset-values"),
             (is_upgrade && upgrade.reuse_values, "--reuse-values"),
-            (is_upgrade && upgrade.reset_then_reuse_values, "--reset-then-reuse-values"),
+            (
+                is_upgrade && upgrade.reset_then_reuse_values,
+                "--reset-then-reuse-values",
+            ),
             (is_upgrade && upgrade.cleanup_on_fail, "--cleanup-on-fail"),
             (is_upgrade && upgrade.sub_notes, "--render-subchart-notes"),
             (replaces, major.pick("--force", "--force-replace")),
-            (is_four, if replaces { "--server-side=false" } else { "--server-side=true" }),
+            (
+                is_four,
+                if replaces {
+                    "--server-side=false"
+                } else {
+                    "--server-side=true"
+                },
+            ),
             (is_four && !replaces, "--force-conflicts"),
         ],
     );
     flags.extend(is_upgrade.then(|| format!("--history-max={}", options.max_history())));
-    flags.extend(options.labels.iter().map(|(key, value)| format!("--labels={key}={value}")));
+    flags.extend(
+        options
+            .labels
+            .iter()
+            .map(|(key, value)| format!("--labels={key}={value}")),
+    );
     flags
 }
 
@@ -76,19 +107,34 @@ pub(super) fn uninstall(major: Major, options: &HelmOptions, keep_history: bool)
     let mut flags = common(
         major,
         options,
-        [(keep_history, "--keep-history"), (options.disable_hooks || own.disable_hooks, "--no-hooks")],
+        [
+            (keep_history, "--keep-history"),
+            (options.disable_hooks || own.disable_hooks, "--no-hooks"),
+        ],
     );
     flags.extend(
-        (!own.deletion_propagation.is_empty()).then(|| format!("--cascade={}", own.deletion_propagation)),
+        (!own.deletion_propagation.is_empty())
+            .then(|| format!("--cascade={}", own.deletion_propagation)),
     );
     flags
 }
 
-fn common<const N: usize>(major: Major, options: &HelmOptions, switches: [(bool, &str); N]) -> Vec<String> {
-    let all = [(options.wait, major.pick("--wait", "--wait=legacy"))].into_iter().chain(switches);
-    let mut flags: Vec<String> = all.filter(|(is_on, _)| *is_on).map(|(_, flag)| flag.to_owned()).collect();
+fn common<const N: usize>(
+    major: Major,
+    options: &HelmOptions,
+    switches: [(bool, &str); N],
+) -> Vec<String> {
+    let all = [(options.wait, major.pick("--wait", "--wait=legacy"))]
+        .into_iter()
+        .chain(switches);
+    let mut flags: Vec<String> = all
+        .filter(|(is_on, _)| *is_on)
+        .map(|(_, flag)| flag.to_owned())
+        .collect();
     flags.push(timeout(options));
-    flags.extend((!options.description.is_empty()).then(|| format!("--description={}", options.description)));
+    flags.extend(
+        (!options.description.is_empty()).then(|| format!("--description={}", options.description)),
+    );
     flags
 }
 
@@ -103,7 +149,12 @@ mod tests {
     }
 
     #[rstest]
-    #[case(Major::Three, Verb::Install, "{}", "--create-namespace --replace --timeout=300000ms")]
+    #[case(
+        Major::Three,
+        Verb::Install,
+        "{}",
+        "--create-namespace --replace --timeout=300000ms"
+    )]
     #[case(
         Major::Four,
         Verb::Upgrade,
@@ -133,8 +184,9 @@ mod tests {
 
     #[test]
     fn an_uninstall_has_options_of_its_own() {
-        let options =
-            options("{atomic: true, uninstallOptions: {disableHooks: true, deletionPropagation: orphan}}");
+        let options = options(
+            "{atomic: true, uninstallOptions: {disableHooks: true, deletionPropagation: orphan}}",
+        );
         assert_eq!(
             uninstall(Major::Four, &options, true).join(" "),
             "--keep-history --no-hooks --timeout=300000ms --cascade=orphan"

@@ -53,7 +53,9 @@ impl<'a> PostRenderer<'a> {
         folder: &Path,
         command: &mut Command,
     ) -> Result<Option<Self>, JobError> {
-        if request.patches.is_empty() && (verb == Verb::Install || request.drift_exclusions.is_empty()) {
+        if request.patches.is_empty()
+            && (verb == Verb::Install || request.drift_exclusions.is_empty())
+        {
             return Ok(None);
         }
         let plugins = folder.join("plugins");
@@ -61,9 +63,16 @@ impl<'a> PostRenderer<'a> {
         install(&folder).await.map_err(unwritable)?;
         match site.shared.helm.major {
             Major::Three => command.arg("--post-renderer").arg(folder.join("render")),
-            Major::Four => command.env("HELM_PLUGINS", plugins).arg("--post-renderer=fleet-twin"),
+            Major::Four => command
+                .env("HELM_PLUGINS", plugins)
+                .arg("--post-renderer=fleet-twin"),
         };
-        Ok(Some(Self { site, request, verb, folder }))
+        Ok(Some(Self {
+            site,
+            request,
+            verb,
+            folder,
+        }))
     }
 
     /// A patch that fails ends helm, which by then has written nothing.
@@ -73,7 +82,9 @@ impl<'a> PostRenderer<'a> {
     ) -> Result<String, JobError> {
         let serving = async {
             loop {
-                let patched = self.patch(&self.receive().await.map_err(unwritable)?).await?;
+                let patched = self
+                    .patch(&self.receive().await.map_err(unwritable)?)
+                    .await?;
                 self.send(&patched).await.map_err(unwritable)?;
             }
         };
@@ -84,8 +95,10 @@ impl<'a> PostRenderer<'a> {
     }
 
     async fn receive(&self) -> io::Result<String> {
-        let (mut pipe, mut text) =
-            (pipe::OpenOptions::new().open_receiver(self.folder.join("rendered"))?, String::new());
+        let (mut pipe, mut text) = (
+            pipe::OpenOptions::new().open_receiver(self.folder.join("rendered"))?,
+            String::new(),
+        );
         while pipe.read_to_string(&mut text).await? == 0 {
             tokio::time::sleep(POLL).await;
         }
@@ -113,7 +126,8 @@ impl<'a> PostRenderer<'a> {
             let is_hook = document.value["metadata"]["annotations"]["helm.sh/hook"].is_string();
             match Manifest::new(document.value.clone(), document.origin, hidden.clone()) {
                 Ok(object)
-                    if !(stand_in::is_keeper(&object.key().name) || (is_hook && strategy == "nohooks")) =>
+                    if !(stand_in::is_keeper(&object.key().name)
+                        || (is_hook && strategy == "nohooks")) =>
                 {
                     groups[usize::from(is_hook && strategy == "separate")].push(object);
                 }
@@ -126,15 +140,25 @@ impl<'a> PostRenderer<'a> {
                 bodies.push(self.with_excluded_fields_kept(object).await?.body().clone());
             }
         }
-        Ok(bodies.iter().map(|body| format!("---\n{}\n", json_as_yaml(body))).collect())
+        Ok(bodies
+            .iter()
+            .map(|body| format!("---\n{}\n", json_as_yaml(body)))
+            .collect())
     }
 
-    async fn with_excluded_fields_kept(&self, object: Arc<Manifest>) -> Result<Arc<Manifest>, JobError> {
+    async fn with_excluded_fields_kept(
+        &self,
+        object: Arc<Manifest>,
+    ) -> Result<Arc<Manifest>, JobError> {
         let keep = DriftExclusion::paths_for(&self.request.drift_exclusions, &object);
         if self.verb == Verb::Install || keep.is_empty() {
             return Ok(object);
         }
-        Ok(self.site.get(object.key()).await?.map_or(object.clone(), |live| live.kept_in(&object, &keep)))
+        Ok(self
+            .site
+            .get(object.key())
+            .await?
+            .map_or(object.clone(), |live| live.kept_in(&object, &keep)))
     }
 }
 
@@ -142,8 +166,14 @@ async fn install(folder: &Path) -> io::Result<()> {
     std::fs::create_dir_all(folder)?;
     std::fs::write(folder.join("plugin.yaml"), PLUGIN)?;
     std::fs::write(folder.join("render"), SCRIPT)?;
-    std::fs::set_permissions(folder.join("render"), std::fs::Permissions::from_mode(0o700))?;
+    std::fs::set_permissions(
+        folder.join("render"),
+        std::fs::Permissions::from_mode(0o700),
+    )?;
     let mut pipes = process::command("mkfifo");
     pipes.args(["rendered", "patched"]).current_dir(folder);
-    process::run(pipes, "", Duration::from_secs(30)).await.map(drop).map_err(io::Error::other)
+    process::run(pipes, "", Duration::from_secs(30))
+        .await
+        .map(drop)
+        .map_err(io::Error::other)
 }

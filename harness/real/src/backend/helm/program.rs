@@ -42,19 +42,27 @@ impl Helm {
             Ok(version) if version.starts_with("v4.") => Major::Four,
             _ if !is_needed => Major::Four,
             other => {
-                let cause =
-                    other.map_or_else(|error| error.to_string(), |_| "it is neither Helm 3 nor 4".into());
-                return Err(Problem::new(format!("helm cannot be used: {cause}")).help("install Helm 3 or 4"));
+                let cause = other.map_or_else(
+                    |error| error.to_string(),
+                    |_| "it is neither Helm 3 nor 4".into(),
+                );
+                return Err(Problem::new(format!("helm cannot be used: {cause}"))
+                    .help("install Helm 3 or 4"));
             }
         };
-        Ok(Self { major, running: Semaphore::new(options.parallel.get().into()) })
+        Ok(Self {
+            major,
+            running: Semaphore::new(options.parallel.get().into()),
+        })
     }
 
     pub(super) fn command_on(&self, site: &Site, release: &ReleaseKey, verb: &str) -> Command {
         let mut kubeconfig = OsString::from("--kubeconfig=");
         kubeconfig.push(&site.target.kubeconfig);
         let mut command = command(verb);
-        command.arg(kubeconfig).arg(format!("--kube-context={}", site.cluster.context()));
+        command
+            .arg(kubeconfig)
+            .arg(format!("--kube-context={}", site.cluster.context()));
         command.arg(format!("--namespace={}", release.namespace()));
         command.env("KUBECACHEDIR", site.shared.scratch.path().join("cache"));
         command
@@ -69,14 +77,17 @@ impl Helm {
     ) -> Result<String, JobError> {
         let _permit = self.running.acquire().await;
         let timeout = TIME_TO_WORK + Duration::from_millis(options.timeout().as_millis()) * WAITS;
-        process::run(command, input, timeout).await.map_err(|error| failure(error, hidden))
+        process::run(command, input, timeout)
+            .await
+            .map_err(|error| failure(error, hidden))
     }
 
     /// The CRDs of a chart's `crds` folder.
     pub(super) async fn definitions(&self, chart: &Path) -> Result<String, JobError> {
         let mut command = command("show");
         command.args(["crds", "--"]).arg(chart);
-        self.run(command, "", &HelmOptions::default(), &Hidden::default()).await
+        self.run(command, "", &HelmOptions::default(), &Hidden::default())
+            .await
     }
 }
 
@@ -84,8 +95,17 @@ impl Helm {
 pub(super) fn command(verb: &str) -> Command {
     let mut command = process::command("helm");
     for (name, _) in std::env::vars_os() {
-        let chooses = ["HELM_KUBE", "HELM_DRIVER", "HELM_NAMESPACE", "HELM_DEBUG", "KUBECONFIG"];
-        if chooses.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+        let chooses = [
+            "HELM_KUBE",
+            "HELM_DRIVER",
+            "HELM_NAMESPACE",
+            "HELM_DEBUG",
+            "KUBECONFIG",
+        ];
+        if chooses
+            .iter()
+            .any(|prefix| name.to_string_lossy().starts_with(prefix))
+        {
             command.env_remove(name);
         }
     }
@@ -96,7 +116,10 @@ pub(super) fn command(verb: &str) -> Command {
 /// A template can encode a value before it fails with it, so no search could find every secret in a message.
 fn failure(error: process::Error, hidden: &Hidden) -> JobError {
     let process::Error::Refused(message) = error else {
-        return unknown(format!("helm gave no result: {error}"), "run helm on the cluster to see why");
+        return unknown(
+            format!("helm gave no result: {error}"),
+            "run helm on the cluster to see why",
+        );
     };
     let message = ["INSTALLATION FAILED: ", "UPGRADE FAILED: "]
         .iter()
@@ -104,8 +127,11 @@ fn failure(error: process::Error, hidden: &Hidden) -> JobError {
     let shown = if hidden.is_empty() {
         message.to_owned()
     } else {
-        let said: String =
-            HARMLESS.iter().filter(|part| message.contains(*part)).map(|part| format!(": {part}")).collect();
+        let said: String = HARMLESS
+            .iter()
+            .filter(|part| message.contains(*part))
+            .map(|part| format!(": {part}"))
+            .collect();
         format!("helm failed{said}; the rest is withheld because the values may hold secrets")
     };
     match () {

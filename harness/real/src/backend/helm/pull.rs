@@ -12,12 +12,18 @@ use crate::backend::site::{Shared, unknown, unwritable};
 
 /// Every cluster of a run gets the same archive, also of a range of versions, and the same refusal.
 #[derive(Default)]
-pub(in crate::backend) struct Archives(tokio::sync::Mutex<BTreeMap<Digest, Result<PathBuf, JobError>>>);
+pub(in crate::backend) struct Archives(
+    tokio::sync::Mutex<BTreeMap<Digest, Result<PathBuf, JobError>>>,
+);
 
 impl Shared {
     /// Says, for the report, what Sveltos would check of the chart and this run does not.
     /// A signature is left out only at the user's word.
-    pub fn unchecked(&self, request: &ReleaseRequest, source: &ChartSource) -> Result<Vec<String>, JobError> {
+    pub fn unchecked(
+        &self,
+        request: &ReleaseRequest,
+        source: &ChartSource,
+    ) -> Result<Vec<String>, JobError> {
         let (chart, options) = (&request.chart, &self.options);
         let is_pulled = matches!(source, ChartSource::Repository) && !options.stand_in;
         let mut notes = Vec::new();
@@ -28,12 +34,18 @@ impl Shared {
                 ));
             }
             Some(Signature::Cosign) => {
-                let cause = format!("Sveltos checks the Cosign signature of chart {chart}, and helm cannot");
-                return Err(unknown(cause, "use --backend sveltos, or pass --skip-signatures"));
+                let cause = format!(
+                    "Sveltos checks the Cosign signature of chart {chart}, and helm cannot"
+                );
+                return Err(unknown(
+                    cause,
+                    "use --backend sveltos, or pass --skip-signatures",
+                ));
             }
             Some(Signature::Provenance) if !is_pulled => {
-                let cause =
-                    format!("Sveltos checks the provenance of chart {chart}, which this run does not pull");
+                let cause = format!(
+                    "Sveltos checks the provenance of chart {chart}, which this run does not pull"
+                );
                 return Err(unknown(
                     cause,
                     "leave out --stand-in and the chart's `path`, or pass --skip-signatures",
@@ -51,8 +63,17 @@ impl Shared {
 
     /// The archive of the chart. What one profile's Secrets have fetched is not handed to a profile with others.
     pub async fn pull(&self, request: &ReleaseRequest) -> Result<PathBuf, JobError> {
-        let chart = [&request.repository_url, &request.repository_name, &request.chart, &request.version];
-        let key = Digest::of(&(chart, &request.registry, request.options.pass_credentials_all));
+        let chart = [
+            &request.repository_url,
+            &request.repository_name,
+            &request.chart,
+            &request.version,
+        ];
+        let key = Digest::of(&(
+            chart,
+            &request.registry,
+            request.options.pass_credentials_all,
+        ));
         let mut archives = self.archives.0.lock().await;
         if let Some(outcome) = archives.get(&key) {
             return outcome.clone();
@@ -65,11 +86,19 @@ impl Shared {
     }
 
     async fn fetch(&self, request: &ReleaseRequest) -> Result<PathBuf, JobError> {
-        let secrets = request.registry.secrets.as_ref().filter(|_| !self.options.skip_signatures);
-        let keyring = secrets.map_or(Ok(&None), |secrets| secrets.keyring.as_ref().map_err(Clone::clone))?;
+        let secrets = request
+            .registry
+            .secrets
+            .as_ref()
+            .filter(|_| !self.options.skip_signatures);
+        let keyring = secrets.map_or(Ok(&None), |secrets| {
+            secrets.keyring.as_ref().map_err(Clone::clone)
+        })?;
         let repository = Repository::open(request, self.scratch.folder().map_err(unwritable)?)?;
         let folder = self.scratch.folder().map_err(unwritable)?;
-        let said = repository.download(folder.path(), keyring.is_some()).await?;
+        let said = repository
+            .download(folder.path(), keyring.is_some())
+            .await?;
         let archive = archive_in(folder.path())?;
         if let Some(keyring) = keyring {
             repository.verify(&archive, keyring, &said).await?;
@@ -80,7 +109,15 @@ impl Shared {
 }
 
 fn archive_in(folder: &Path) -> Result<PathBuf, JobError> {
-    let mut files = std::fs::read_dir(folder).map_err(unwritable)?.flatten().map(|entry| entry.path());
+    let mut files = std::fs::read_dir(folder)
+        .map_err(unwritable)?
+        .flatten()
+        .map(|entry| entry.path());
     let archive = files.find(|file| file.extension().is_none_or(|end| end != "prov"));
-    archive.ok_or_else(|| unknown("helm pulled nothing", "run `helm pull` on the chart to see why"))
+    archive.ok_or_else(|| {
+        unknown(
+            "helm pulled nothing",
+            "run `helm pull` on the chart to see why",
+        )
+    })
 }

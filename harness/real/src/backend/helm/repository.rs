@@ -42,7 +42,10 @@ impl<'r> Repository<'r> {
             ));
         }
         if !["http", "https", "oci"].contains(&scheme) {
-            return Err(unknown("a repository URL is not http://, https:// or oci://", HELP));
+            return Err(unknown(
+                "a repository URL is not http://, https:// or oci://",
+                HELP,
+            ));
         }
         let (login, authority) = match &request.registry.secrets {
             Some(secrets) => (
@@ -51,14 +54,26 @@ impl<'r> Repository<'r> {
             ),
             None => (None, None),
         };
-        Ok(Self { request, registry: (scheme == "oci").then_some(host), login, authority, folder })
+        Ok(Self {
+            request,
+            registry: (scheme == "oci").then_some(host),
+            login,
+            authority,
+            folder,
+        })
     }
 
     /// Puts the chart's archive into `destination`, and returns what helm said.
-    pub async fn download(&self, destination: &Path, with_provenance: bool) -> Result<String, JobError> {
+    pub async fn download(
+        &self,
+        destination: &Path,
+        with_provenance: bool,
+    ) -> Result<String, JobError> {
         let request = self.request;
-        let chart =
-            request.chart.strip_prefix(&format!("{}/", request.repository_name)).unwrap_or(&request.chart);
+        let chart = request
+            .chart
+            .strip_prefix(&format!("{}/", request.repository_name))
+            .unwrap_or(&request.chart);
         let mut command = self.command("pull");
         let prefix = match self.registry {
             Some(host) => {
@@ -73,19 +88,37 @@ impl<'r> Repository<'r> {
         let switches = [
             (request.options.pass_credentials_all, "--pass-credentials"),
             (request.registry.plain_http, "--plain-http"),
-            (request.registry.insecure_skip_tls_verify, "--insecure-skip-tls-verify"),
+            (
+                request.registry.insecure_skip_tls_verify,
+                "--insecure-skip-tls-verify",
+            ),
             (with_provenance, "--prov"),
         ];
-        command.args(switches.into_iter().filter(|(is_on, _)| *is_on).map(|(_, flag)| flag));
+        command.args(
+            switches
+                .into_iter()
+                .filter(|(is_on, _)| *is_on)
+                .map(|(_, flag)| flag),
+        );
         if let Some(authority) = self.authority {
-            command.arg("--ca-file").arg(self.write("ca.crt", authority)?);
+            command
+                .arg("--ca-file")
+                .arg(self.write("ca.crt", authority)?);
         }
         command.arg("--destination").arg(destination);
-        command.args([format!("--version={}", request.version), "--".into(), format!("{prefix}/{chart}")]);
-        process::run(command, "", TIME_TO_WORK).await.map_err(|error| match error {
-            process::Error::Refused(cause) if is_absent(&cause) => JobError::failed(self.masked(&cause)),
-            error => self.out_of_reach(&error.to_string()),
-        })
+        command.args([
+            format!("--version={}", request.version),
+            "--".into(),
+            format!("{prefix}/{chart}"),
+        ]);
+        process::run(command, "", TIME_TO_WORK)
+            .await
+            .map_err(|error| match error {
+                process::Error::Refused(cause) if is_absent(&cause) => {
+                    JobError::failed(self.masked(&cause))
+                }
+                error => self.out_of_reach(&error.to_string()),
+            })
     }
 
     /// Checks the archive against the provenance file beside it. `said` tells why there is none.
@@ -101,13 +134,20 @@ impl<'r> Repository<'r> {
             });
         }
         let mut command = self.command("verify");
-        command.arg("--keyring").arg(self.write("keyring.gpg", keyring)?).arg("--").arg(archive);
-        process::run(command, "", TIME_TO_WORK).await.map(drop).map_err(|error| match error {
-            process::Error::Refused(cause) => {
-                JobError::failed(format!("the provenance of chart {chart} does not hold: {cause}"))
-            }
-            error => self.out_of_reach(&error.to_string()),
-        })
+        command
+            .arg("--keyring")
+            .arg(self.write("keyring.gpg", keyring)?)
+            .arg("--")
+            .arg(archive);
+        process::run(command, "", TIME_TO_WORK)
+            .await
+            .map(drop)
+            .map_err(|error| match error {
+                process::Error::Refused(cause) => JobError::failed(format!(
+                    "the provenance of chart {chart} does not hold: {cause}"
+                )),
+                error => self.out_of_reach(&error.to_string()),
+            })
     }
 
     /// As in Sveltos, the index is read without `ca`, and the login goes to the repository's own host alone.
@@ -119,16 +159,23 @@ impl<'r> Repository<'r> {
             "password": self.login.map(|login| &login.password),
             "insecure_skip_tls_verify": self.request.registry.insecure_skip_tls_verify,
         });
-        self.write("repositories.yaml", json_as_yaml(&json!({"repositories": [entry]})).as_bytes())?;
+        self.write(
+            "repositories.yaml",
+            json_as_yaml(&json!({"repositories": [entry]})).as_bytes(),
+        )?;
         let mut command = self.command("repo");
         command.arg("update");
         let attempt = process::attempt(command, "", TIME_TO_WORK).await;
         let (said, refusal) = attempt.map_err(|error| self.out_of_reach(&error.to_string()))?;
         // The cause is among the output, and an older Helm 3 reports no error at all.
-        let cause = said.split_once("):\n\t").and_then(|(_, rest)| rest.lines().next());
+        let cause = said
+            .split_once("):\n\t")
+            .and_then(|(_, rest)| rest.lines().next());
         match cause.map(process::paragraph).or(refusal) {
             Some(cause) if self.authority.is_some() && cause.contains("x509:") => Err(unknown(
-                self.complaint(&format!("Sveltos 1.14 reads a repository's index without `ca`: {cause}")),
+                self.complaint(&format!(
+                    "Sveltos 1.14 reads a repository's index without `ca`: {cause}"
+                )),
                 "if your controller itself trusts that authority, name its file in SSL_CERT_FILE",
             )),
             Some(cause) => Err(self.out_of_reach(&cause)),
@@ -138,25 +185,38 @@ impl<'r> Repository<'r> {
 
     /// Without `credentials` the user's own logins apply. `helm registry login` could write to their keychain.
     fn log_in(&self, host: &str, command: &mut Command) -> Result<(), JobError> {
-        let Some(login) = self.login else { return Ok(()) };
+        let Some(login) = self.login else {
+            return Ok(());
+        };
         if self.request.registry.plain_http
             && self.authority.is_none()
             && !self.request.registry.insecure_skip_tls_verify
         {
             return Err(unknown(
-                self.complaint("Sveltos 1.14 logs in over HTTPS even with `plainHTTP`, and so fails"),
+                self.complaint(
+                    "Sveltos 1.14 logs in over HTTPS even with `plainHTTP`, and so fails",
+                ),
                 "use HTTPS, or try your version with --backend sveltos",
             ));
         }
         let is_hub = matches!(host, "docker.io" | "registry-1.docker.io");
-        let address = if is_hub { "https://index.docker.io/v1/" } else { host };
+        let address = if is_hub {
+            "https://index.docker.io/v1/"
+        } else {
+            host
+        };
         let entry = if login.username.is_empty() {
             json!({})
         } else {
             json!({"auth": BASE64_STANDARD.encode(pair(login))})
         };
-        let file = self.write("config.json", json!({"auths": {address: entry}}).to_string().as_bytes())?;
-        command.env("HELM_REGISTRY_CONFIG", file).env("DOCKER_CONFIG", self.folder.path());
+        let file = self.write(
+            "config.json",
+            json!({"auths": {address: entry}}).to_string().as_bytes(),
+        )?;
+        command
+            .env("HELM_REGISTRY_CONFIG", file)
+            .env("DOCKER_CONFIG", self.folder.path());
         Ok(())
     }
 
@@ -170,29 +230,47 @@ impl<'r> Repository<'r> {
 
     fn write(&self, name: &str, content: &[u8]) -> Result<PathBuf, JobError> {
         let path = self.folder.path().join(name);
-        std::fs::write(&path, content).map(|()| path).map_err(unwritable)
+        std::fs::write(&path, content)
+            .map(|()| path)
+            .map_err(unwritable)
     }
 
     /// Sveltos runs elsewhere, and may be let in where this machine is not.
     fn out_of_reach(&self, cause: &str) -> JobError {
-        let is_denied = [": 401", ": 403", "code 401", "code 403", "credential not found"]
-            .iter()
-            .any(|sign| cause.contains(sign));
+        let is_denied = [
+            ": 401",
+            ": 403",
+            "code 401",
+            "code 403",
+            "credential not found",
+        ]
+        .iter()
+        .any(|sign| cause.contains(sign));
         let help = match () {
-            () if is_denied => "check the Secret that `registryCredentialsConfig.credentials` names",
-            () if cause.contains("x509:") => "check the Secret that `registryCredentialsConfig.ca` names",
+            () if is_denied => {
+                "check the Secret that `registryCredentialsConfig.credentials` names"
+            }
+            () if cause.contains("x509:") => {
+                "check the Secret that `registryCredentialsConfig.ca` names"
+            }
             () => HELP,
         };
         unknown(self.complaint(cause), help)
     }
 
     fn complaint(&self, cause: &str) -> String {
-        format!("cannot pull chart {}: {}", self.request.chart, self.masked(cause))
+        format!(
+            "cannot pull chart {}: {}",
+            self.request.chart,
+            self.masked(cause)
+        )
     }
 
     /// A server may quote what it was sent. A user's name that is part of the chart's address is no secret.
     fn masked(&self, message: &str) -> String {
-        let Some(login) = self.login else { return message.into() };
+        let Some(login) = self.login else {
+            return message.into();
+        };
         let public = format!("{}/{}", self.request.repository_url, self.request.chart);
         let whole = Hidden::scalars(&pair(login).into(), "");
         Hidden::scalars(&json!([login.username, login.password]), &public)
@@ -207,6 +285,7 @@ fn pair(login: &Login) -> String {
 /// Only a repository that answers, and lacks the chart, proves that Sveltos fails too.
 fn is_absent(cause: &str) -> bool {
     (cause.starts_with("chart \"") && cause.contains(" not found in "))
-        || (cause.starts_with("failed to perform \"FetchReference\"") && cause.ends_with(": not found"))
+        || (cause.starts_with("failed to perform \"FetchReference\"")
+            && cause.ends_with(": not found"))
         || cause.contains("locate a version matching provided version string")
 }

@@ -27,13 +27,26 @@ const LONGEST_NAME: usize = 48;
 
 /// Refuses, before anything is created, what cannot work. The result is the configuration to build on.
 pub(super) fn check(clusters: &[ClusterNeeds], options: &KindOptions) -> Result<Value, Problem> {
-    let nodes = clusters.iter().map(|cluster| u64::from(cluster.shape.nodes)).sum();
-    fits(clusters.len() as u64, nodes, available_mib(), cores() as u64)?;
+    let nodes = clusters
+        .iter()
+        .map(|cluster| u64::from(cluster.shape.nodes))
+        .sum();
+    fits(
+        clusters.len() as u64,
+        nodes,
+        available_mib(),
+        cores() as u64,
+    )?;
     if let Some(missing) = options.images.iter().find(|archive| !archive.is_file()) {
-        return Err(Problem::in_file(&missing.to_string_lossy(), "there is no such file")
-            .help("`docker save` writes an image archive"));
+        return Err(
+            Problem::in_file(&missing.to_string_lossy(), "there is no such file")
+                .help("`docker save` writes an image archive"),
+        );
     }
-    options.config.as_deref().map_or(Ok(json!({})), |path| config::read(path, clusters))
+    options
+        .config
+        .as_deref()
+        .map_or(Ok(json!({})), |path| config::read(path, clusters))
 }
 
 fn cores() -> usize {
@@ -43,8 +56,11 @@ fn cores() -> usize {
 /// Known on Linux only.
 fn available_mib() -> Option<u64> {
     let table = std::fs::read_to_string("/proc/meminfo").ok()?;
-    let kib =
-        table.lines().find_map(|line| line.strip_prefix("MemAvailable:")?.trim().strip_suffix(" kB"))?;
+    let kib = table.lines().find_map(|line| {
+        line.strip_prefix("MemAvailable:")?
+            .trim()
+            .strip_suffix(" kB")
+    })?;
     Some(kib.parse::<u64>().ok()? / 1024)
 }
 
@@ -66,10 +82,15 @@ fn fits(clusters: u64, nodes: u64, available_mib: Option<u64>, cores: u64) -> Re
 /// Unique to this run and this cluster, and a valid host name.
 fn name_of(index: usize, cluster: &str, scratch: &Scratch) -> String {
     let run = Digest::of(&(scratch.path(), std::process::id())).0 as u32;
-    let short =
-        cluster.rsplit('/').next().unwrap_or(cluster).replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-    let name: String =
-        format!("fleet-twin-{run:08x}-{}-{short}", index + 1).chars().take(LONGEST_NAME).collect();
+    let short = cluster
+        .rsplit('/')
+        .next()
+        .unwrap_or(cluster)
+        .replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let name: String = format!("fleet-twin-{run:08x}-{}-{short}", index + 1)
+        .chars()
+        .take(LONGEST_NAME)
+        .collect();
     name.trim_end_matches('-').to_lowercase()
 }
 
@@ -82,14 +103,28 @@ pub(super) async fn create(
 ) -> Result<Vec<Target>, Problem> {
     let existing = kind(["get", "clusters"].map(OsStr::new), TIME_TO_LIST).await?;
     let existing = &existing;
-    let creations = clusters.iter().enumerate().map(|(index, cluster)| async move {
-        let name = name_of(index, &cluster.name, &shared.scratch);
-        if existing.lines().any(|line| line.trim() == name) {
-            return Err(Problem::new(format!("a kind cluster {name} exists already")).help("run again"));
-        }
-        say(&format!("creating kind cluster {name} for {}", cluster.name));
-        create_one(&name, &config::with_shape(base, cluster.shape), options, &shared.scratch).await
-    });
+    let creations = clusters
+        .iter()
+        .enumerate()
+        .map(|(index, cluster)| async move {
+            let name = name_of(index, &cluster.name, &shared.scratch);
+            if existing.lines().any(|line| line.trim() == name) {
+                return Err(
+                    Problem::new(format!("a kind cluster {name} exists already")).help("run again"),
+                );
+            }
+            say(&format!(
+                "creating kind cluster {name} for {}",
+                cluster.name
+            ));
+            create_one(
+                &name,
+                &config::with_shape(base, cluster.shape),
+                options,
+                &shared.scratch,
+            )
+            .await
+        });
     stream::iter(creations)
         .buffered(usize::from(shared.options.parallel.get()).min(cores()))
         .try_collect()
@@ -103,7 +138,10 @@ async fn create_one(
     scratch: &Scratch,
 ) -> Result<Target, Problem> {
     let unwritable = |error| Problem::new(format!("cannot prepare kind cluster {name}: {error}"));
-    let (file, kubeconfig) = (scratch.path().join(format!("{name}.yaml")), scratch.kubeconfig(name));
+    let (file, kubeconfig) = (
+        scratch.path().join(format!("{name}.yaml")),
+        scratch.kubeconfig(name),
+    );
     std::fs::write(&file, fleet_twin_yaml::write(config)).map_err(unwritable)?;
     if options.keep {
         say(&format!(
@@ -112,21 +150,35 @@ async fn create_one(
     } else {
         scratch.adopt(name).map_err(unwritable)?;
     }
-    let mut arguments = ["create", "cluster", "--name", name].map(OsStr::new).to_vec();
+    let mut arguments = ["create", "cluster", "--name", name]
+        .map(OsStr::new)
+        .to_vec();
     arguments.extend([
         "--config".as_ref(),
         file.as_os_str(),
         "--kubeconfig".as_ref(),
         kubeconfig.as_os_str(),
     ]);
-    arguments.extend(options.node_image.iter().flat_map(|image| ["--image", image].map(OsStr::new)));
+    arguments.extend(
+        options
+            .node_image
+            .iter()
+            .flat_map(|image| ["--image", image].map(OsStr::new)),
+    );
     kind(arguments, TIME_TO_CREATE).await?;
     for archive in &options.images {
         let archive = std::path::absolute(archive).map_err(unwritable)?;
         let arguments = ["load", "image-archive", "--name", name].map(OsStr::new);
-        kind(arguments.into_iter().chain([archive.as_os_str()]), TIME_TO_CREATE).await?;
+        kind(
+            arguments.into_iter().chain([archive.as_os_str()]),
+            TIME_TO_CREATE,
+        )
+        .await?;
     }
-    Ok(Target { kubeconfig, context: None })
+    Ok(Target {
+        kubeconfig,
+        context: None,
+    })
 }
 
 async fn kind<'a>(
@@ -152,7 +204,12 @@ mod tests {
 
     #[rstest]
     #[case(2, 4, Some(2560), None)]
-    #[case(2, 4, Some(2559), Some("they need 2560 MiB of memory, and 2559 MiB are free"))]
+    #[case(
+        2,
+        4,
+        Some(2559),
+        Some("they need 2560 MiB of memory, and 2559 MiB are free")
+    )]
     #[case(1, 17, None, Some("its 2 cores can run 16"))]
     fn a_fleet_must_fit(
         #[case] clusters: u64,
@@ -160,7 +217,12 @@ mod tests {
         #[case] free: Option<u64>,
         #[case] lack: Option<&str>,
     ) {
-        let cause = fits(clusters, nodes, free, 2).err().map(|problem| problem.cause);
-        assert_eq!(cause.as_deref().and_then(|cause| cause.rsplit("; ").next()), lack);
+        let cause = fits(clusters, nodes, free, 2)
+            .err()
+            .map(|problem| problem.cause);
+        assert_eq!(
+            cause.as_deref().and_then(|cause| cause.rsplit("; ").next()),
+            lack
+        );
     }
 }

@@ -66,14 +66,21 @@ pub(super) enum Watch {
 
 impl Seen {
     pub fn new(needs: &Needs, cluster: &ClusterNeeds) -> Self {
-        let listed = cluster.listed.iter().map(|kind| Subject { kind: kind.clone(), name: None });
+        let listed = cluster.listed.iter().map(|kind| Subject {
+            kind: kind.clone(),
+            name: None,
+        });
         let (objects, releases, workloads, nodes, writing, behind, told) = Default::default();
         let mut seen = Self {
             shape: cluster.shape,
             subjects: needs.subjects.iter().cloned().chain(listed).collect(),
             named_workloads: needs.workloads.clone(),
             touched: cluster.objects.clone(),
-            supplied: cluster.releases.keys().map(|release| (release.clone(), Default::default())).collect(),
+            supplied: cluster
+                .releases
+                .keys()
+                .map(|release| (release.clone(), Default::default()))
+                .collect(),
             objects,
             releases,
             workloads,
@@ -86,7 +93,11 @@ impl Seen {
             noted: BTreeSet::new(),
             told,
         };
-        cluster.releases.values().flatten().for_each(|request| seen.supply(request));
+        cluster
+            .releases
+            .values()
+            .flatten()
+            .for_each(|request| seen.supply(request));
         seen
     }
 
@@ -104,9 +115,15 @@ impl Seen {
 
     /// The kinds to watch from the start, or as soon as the cluster serves them.
     pub fn wanted_kinds(&self) -> BTreeSet<Name> {
-        let named =
-            self.subjects.iter().map(|subject| &subject.kind).filter(|kind| !objects::is_derived(kind));
-        named.chain(self.touched.keys().map(|key| &key.kind)).cloned().collect()
+        let named = self
+            .subjects
+            .iter()
+            .map(|subject| &subject.kind)
+            .filter(|kind| !objects::is_derived(kind));
+        named
+            .chain(self.touched.keys().map(|key| &key.kind))
+            .cloned()
+            .collect()
     }
 
     pub fn begin(&mut self, watch: &Watch) {
@@ -125,7 +142,10 @@ impl Seen {
             self.tell_networks();
         }
         if was_blind && self.outage().is_none() {
-            self.tell(Change::Fault { kind: FaultKind::Unreachable, active: false });
+            self.tell(Change::Fault {
+                kind: FaultKind::Unreachable,
+                active: false,
+            });
         }
     }
 
@@ -136,21 +156,34 @@ impl Seen {
             return;
         }
         if self.outage().is_none() {
-            self.tell(Change::Fault { kind: FaultKind::Unreachable, active: true });
+            self.tell(Change::Fault {
+                kind: FaultKind::Unreachable,
+                active: true,
+            });
         }
-        self.behind.entry(watch.clone()).or_default().get_or_insert((error, Instant::now()));
+        self.behind
+            .entry(watch.clone())
+            .or_default()
+            .get_or_insert((error, Instant::now()));
     }
 
     /// Why the cluster cannot be seen, and for how long that has been so.
     pub fn outage(&self) -> Option<(Error, Duration)> {
-        let first = self.behind.values().flatten().min_by_key(|(_, since)| *since);
+        let first = self
+            .behind
+            .values()
+            .flatten()
+            .min_by_key(|(_, since)| *since);
         first.map(|(error, since)| (error.clone(), since.elapsed()))
     }
 
     /// Whether nothing is under way. What has not moved for `patience` is taken to be stuck, and a note says so.
     pub fn is_at_rest(&mut self, patience: Duration) -> bool {
-        let awaited =
-            self.unfinished_pods().chain(self.unfinished_objects()).chain(self.unfinished_networks()).max();
+        let awaited = self
+            .unfinished_pods()
+            .chain(self.unfinished_objects())
+            .chain(self.unfinished_networks())
+            .max();
         let is_at_rest = self.behind.is_empty()
             && self.last_news.elapsed() > QUIET
             && awaited.is_none_or(|since| since.elapsed() > patience);

@@ -38,22 +38,36 @@ pub(in crate::backend) struct Probe {
 
 impl Probe {
     pub fn wanted() -> Self {
-        Self { wanted: Some(Instant::now()), ..Self::default() }
+        Self {
+            wanted: Some(Instant::now()),
+            ..Self::default()
+        }
     }
 }
 
 impl Seen {
     pub(super) fn saw_node(&mut self, name: &Name, ready: bool) {
-        let new = || Node { ready, network: (Network::Absent, None), agent: None, shown: None };
+        let new = || Node {
+            ready,
+            network: (Network::Absent, None),
+            agent: None,
+            shown: None,
+        };
         self.nodes.entry(name.clone()).or_insert_with(new).ready = ready;
-        self.tell(Change::Node { name: name.clone(), ready });
+        self.tell(Change::Node {
+            name: name.clone(),
+            ready,
+        });
         self.renew_patience();
         self.tell_networks();
     }
 
     /// How many nodes there are, and how many of them are Ready.
     pub fn node_counts(&self) -> (usize, usize) {
-        (self.nodes.len(), self.nodes.values().filter(|node| node.ready).count())
+        (
+            self.nodes.len(),
+            self.nodes.values().filter(|node| node.ready).count(),
+        )
     }
 
     pub(super) fn saw_probe(&mut self, pod: &PodChange) {
@@ -63,7 +77,10 @@ impl Seen {
         }
         if pod.ready {
             probe.first_success.get_or_insert_with(Instant::now);
-            probe.failed += probe.failing.take().map_or(Duration::ZERO, |(_, since)| since.elapsed());
+            probe.failed += probe
+                .failing
+                .take()
+                .map_or(Duration::ZERO, |(_, since)| since.elapsed());
         } else if probe.first_success.is_some() && probe.failing.is_none() {
             probe.failing = pod.node.clone().map(|node| (node, Instant::now()));
         }
@@ -75,17 +92,26 @@ impl Seen {
             return;
         }
         let agents = self.workloads.iter().filter(|(name, workload)| {
-            workload.target.is_some() && self.object_of(name).is_some_and(|object| is_cni(&object.manifest))
+            workload.target.is_some()
+                && self
+                    .object_of(name)
+                    .is_some_and(|object| is_cni(&object.manifest))
         });
-        let pods = agents.flat_map(|(_, workload)| workload.pods.values()).filter(|pod| pod.ready);
+        let pods = agents
+            .flat_map(|(_, workload)| workload.pods.values())
+            .filter(|pod| pod.ready);
         let serving: Vec<(Option<Name>, Arc<WorkloadName>)> =
             pods.map(|pod| (pod.node.clone(), pod.of.clone())).collect();
         let mut changes = Vec::new();
         for (name, node) in &mut self.nodes {
-            let ready_agent =
-                serving.iter().find(|(on, _)| on.as_ref() == Some(name)).map(|(_, agent)| agent.clone());
+            let ready_agent = serving
+                .iter()
+                .find(|(on, _)| on.as_ref() == Some(name))
+                .map(|(_, agent)| agent.clone());
             let exists = |agent: &Arc<WorkloadName>| {
-                self.workloads.get(agent).is_some_and(|workload| workload.target.is_some())
+                self.workloads
+                    .get(agent)
+                    .is_some_and(|workload| workload.target.is_some())
             };
             let network = match (&ready_agent, &node.agent, node.network.0) {
                 (Some(_), ..) => Network::Up,
@@ -99,10 +125,17 @@ impl Seen {
             if network != node.network.0 {
                 node.network = (network, Some(Instant::now()));
             }
-            let is_cut = self.probe.failing.as_ref().is_some_and(|(on, _)| on == name);
+            let is_cut = self
+                .probe
+                .failing
+                .as_ref()
+                .is_some_and(|(on, _)| on == name);
             let state = if is_cut { Network::Down } else { network };
             if node.shown.replace(state) != Some(state) {
-                changes.push(Change::Network { node: name.clone(), state });
+                changes.push(Change::Network {
+                    node: name.clone(),
+                    state,
+                });
             }
         }
         changes.into_iter().for_each(|change| self.tell(change));
@@ -112,38 +145,57 @@ impl Seen {
     pub(super) fn unfinished_networks(&self) -> impl Iterator<Item = Instant> {
         let probe = &self.probe;
         let is_passing = probe.first_success.is_some() && probe.failing.is_none();
-        let awaited = self.nodes.values().filter(move |node| match node.network.0 {
-            Network::Up => !node.ready || (probe.wanted.is_some() && !is_passing),
-            Network::Down => node.ready,
-            Network::Absent | Network::AgentDown => false,
-        });
+        let awaited = self
+            .nodes
+            .values()
+            .filter(move |node| match node.network.0 {
+                Network::Up => !node.ready || (probe.wanted.is_some() && !is_passing),
+                Network::Down => node.ready,
+                Network::Absent | Network::AgentDown => false,
+            });
         awaited.filter_map(|node| node.network.1)
     }
 
     pub(super) fn conclude_probe(&mut self) {
         let probe = &self.probe;
-        let had_network =
-            self.nodes.is_empty() || self.nodes.values().any(|node| node.network.0 != Network::Absent);
+        let had_network = self.nodes.is_empty()
+            || self
+                .nodes
+                .values()
+                .any(|node| node.network.0 != Network::Absent);
         let seconds = |duration: Duration| Span::seconds(duration.as_secs_f64().round() as u64);
         let change = match probe.first_success {
             Some(first) => {
                 let failed = probe.failed
-                    + probe.failing.as_ref().map_or(Duration::ZERO, |(_, since)| since.elapsed());
+                    + probe
+                        .failing
+                        .as_ref()
+                        .map_or(Duration::ZERO, |(_, since)| since.elapsed());
                 Change::Note {
-                    text: format!("the probe failed for {} of {}", seconds(failed), seconds(first.elapsed()))
-                        .into(),
+                    text: format!(
+                        "the probe failed for {} of {}",
+                        seconds(failed),
+                        seconds(first.elapsed())
+                    )
+                    .into(),
                 }
             }
             None if probe.wanted.is_some() && had_network => {
-                let why =
-                    probe.obstacle.as_ref().map(|obstacle| format!(" ({obstacle})")).unwrap_or_default();
+                let why = probe
+                    .obstacle
+                    .as_ref()
+                    .map(|obstacle| format!(" ({obstacle})"))
+                    .unwrap_or_default();
                 let cause = format!("the probe's client never reached its server{why}");
                 let unknown = Unknown::new(
                     UnknownKind::ClusterState,
                     cause,
                     "check that the nodes can run --pod-image",
                 );
-                Change::Unknown { scope: UnknownScope::Cluster, unknown }
+                Change::Unknown {
+                    scope: UnknownScope::Cluster,
+                    unknown,
+                }
             }
             None => return,
         };

@@ -32,7 +32,9 @@ impl Seen {
             Change::Workload { name, .. } => name.clone(),
             _ => return,
         };
-        let is_own = self.object_of(&name).is_some_and(|object| self.is_own(object));
+        let is_own = self
+            .object_of(&name)
+            .is_some_and(|object| self.is_own(object));
         let (is_shown, is_news) = (self.belongs(&name, is_own), self.is_started || is_own);
         let workload = self.workloads.entry(name).or_insert_with(|| Workload {
             is_shown,
@@ -75,7 +77,10 @@ impl Seen {
 
     /// Pods that had nowhere to run may now.
     pub(super) fn renew_patience(&mut self) {
-        let moved = self.workloads.values_mut().filter_map(|workload| workload.moved.as_mut());
+        let moved = self
+            .workloads
+            .values_mut()
+            .filter_map(|workload| workload.moved.as_mut());
         moved.for_each(|moved| *moved = Instant::now());
     }
 
@@ -100,9 +105,11 @@ impl Seen {
 
     fn is_finished(&self, name: &Arc<WorkloadName>, workload: &Workload) -> bool {
         let mut pods = workload.pods.values();
-        let template = self.object_of(name).map(|object| &object.manifest.body()["spec"]["template"]);
-        let is_never_ready =
-            template.is_some_and(|template| template["metadata"]["annotations"][READY_AFTER] == "never");
+        let template = self
+            .object_of(name)
+            .map(|object| &object.manifest.body()["spec"]["template"]);
+        let is_never_ready = template
+            .is_some_and(|template| template["metadata"]["annotations"][READY_AFTER] == "never");
         match workload.target {
             Some(_) if is_never_ready => pods.all(|pod| pod.status == PodStatus::Running),
             Some(target) => {

@@ -25,7 +25,10 @@ impl Seen {
     pub fn supply(&mut self, request: &ReleaseRequest) {
         let supplied = self.supplied.entry(request.release.clone()).or_default();
         supplied.chart = request.chart.clone();
-        supplied.hidden = supplied.hidden.union(request.values.hidden()).union(request.patches.hidden());
+        supplied.hidden = supplied
+            .hidden
+            .union(request.values.hidden())
+            .union(request.patches.hidden());
         spell(&request.values.masked(), &mut supplied.public);
     }
 
@@ -35,22 +38,37 @@ impl Seen {
     }
 
     pub fn hidden_in(&self, release: &ReleaseKey) -> Hidden {
-        let supplied = self.supplied.get(release).map(|supplied| supplied.hidden.clone()).unwrap_or_default();
+        let supplied = self
+            .supplied
+            .get(release)
+            .map(|supplied| supplied.hidden.clone())
+            .unwrap_or_default();
         let newest = self.releases.get(release).and_then(History::shown);
-        newest.map_or(supplied.clone(), |newest| newest.values.hidden().union(&supplied))
+        newest.map_or(supplied.clone(), |newest| {
+            newest.values.hidden().union(&supplied)
+        })
     }
 
     /// There is no second rendering to compare a real chart's object with. So if the release was given Secret
     /// data, only the words of its other values and of the chart's defaults stay readable.
     pub fn hidden_in_object(&self, release: &ReleaseKey, object: &Value) -> Hidden {
         let hidden = self.hidden_in(release);
-        let Some(supplied) = self.supplied.get(release).filter(|supplied| !supplied.hidden.is_empty()) else {
+        let Some(supplied) = self
+            .supplied
+            .get(release)
+            .filter(|supplied| !supplied.hidden.is_empty())
+        else {
             return hidden;
         };
         let newest = self.releases.get(release).and_then(History::shown);
-        let defaults = newest.and_then(|newest| newest.defaults.as_ref()).map(|it| it.json().to_string());
-        let public =
-            PublicWords::of(&format!("{release} {} {}", supplied.public, defaults.unwrap_or_default()));
+        let defaults = newest
+            .and_then(|newest| newest.defaults.as_ref())
+            .map(|it| it.json().to_string());
+        let public = PublicWords::of(&format!(
+            "{release} {} {}",
+            supplied.public,
+            defaults.unwrap_or_default()
+        ));
         hidden.union(&Hidden::differences(object, &Value::Null, &public))
     }
 
@@ -65,15 +83,24 @@ impl Seen {
             .filter(|name| name.rsplit('/').next() == Some(&record.chart));
         Revision {
             chart: named.unwrap_or(&record.chart).clone(),
-            defaults: Some(Arc::new(Values::new(record.defaults.clone(), Hidden::default()))),
+            defaults: Some(Arc::new(Values::new(
+                record.defaults.clone(),
+                Hidden::default(),
+            ))),
             ..record.to_revision(hidden)
         }
     }
 
     /// Whether the watch has come as far as `records`, which were just read, oldest first.
     pub fn has_reached_records(&self, release: &ReleaseKey, records: &[Record]) -> bool {
-        let known = self.releases.get(release).into_iter().flat_map(History::states);
-        known.eq(records.iter().map(|record| (record.revision, record.status)))
+        let known = self
+            .releases
+            .get(release)
+            .into_iter()
+            .flat_map(History::states);
+        known.eq(records
+            .iter()
+            .map(|record| (record.revision, record.status)))
     }
 
     pub fn saw_record(&mut self, record: &Record) {
@@ -84,12 +111,19 @@ impl Seen {
         self.fold_record(&record.release, |history| history.lost(record.revision));
     }
 
-    fn fold_record(&mut self, release: &ReleaseKey, fold: impl FnOnce(&mut History) -> Option<Change>) {
+    fn fold_record(
+        &mut self,
+        release: &ReleaseKey,
+        fold: impl FnOnce(&mut History) -> Option<Change>,
+    ) {
         let mut history = self.releases.remove(release).unwrap_or_default();
         let ended = fold(&mut history).filter(|_| self.is_started);
         let newest = history.announce(release, |record| self.revision(record));
         self.releases.insert(release.clone(), history);
-        ended.into_iter().chain(newest).for_each(|change| self.tell(change));
+        ended
+            .into_iter()
+            .chain(newest)
+            .for_each(|change| self.tell(change));
     }
 }
 
@@ -104,7 +138,9 @@ fn spell(value: &Value, text: &mut String) {
             }
         }
         scalar => {
-            let scalar = scalar.as_str().map_or_else(|| scalar.to_string(), str::to_owned);
+            let scalar = scalar
+                .as_str()
+                .map_or_else(|| scalar.to_string(), str::to_owned);
             if !text.contains(&scalar) {
                 text.extend([&scalar, "\0"]);
             }

@@ -8,20 +8,47 @@ use crate::cluster::Kind;
 
 fn started(cni: Cni) -> Seen {
     let (releases, uninstalled, objects, deleted, listed) = Default::default();
-    let shape = Shape { cni, ..Shape::default() };
-    let cluster = ClusterNeeds { name: "a/b".into(), shape, releases, uninstalled, objects, deleted, listed };
+    let shape = Shape {
+        cni,
+        ..Shape::default()
+    };
+    let cluster = ClusterNeeds {
+        name: "a/b".into(),
+        shape,
+        releases,
+        uninstalled,
+        objects,
+        deleted,
+        listed,
+    };
     let (clusters, subjects, workloads) = Default::default();
-    let mut seen =
-        Seen::new(&Needs { clusters, subjects, workloads, ended: Time::ZERO, is_complete: true }, &cluster);
+    let mut seen = Seen::new(
+        &Needs {
+            clusters,
+            subjects,
+            workloads,
+            ended: Time::ZERO,
+            is_complete: true,
+        },
+        &cluster,
+    );
     seen.caught_up(&Watch::Pods);
     seen
 }
 
 /// One field of each event of a type that has been told.
 fn told(seen: &Seen, kind: &str, fields: &[&str]) -> Vec<String> {
-    let events = seen.told.iter().map(|change| json!(change)).filter(|event| event["type"] == kind);
+    let events = seen
+        .told
+        .iter()
+        .map(|change| json!(change))
+        .filter(|event| event["type"] == kind);
     let words = |event: Value| {
-        fields.iter().map(|field| event[field].to_string().replace('"', "")).collect::<Vec<_>>().join(" ")
+        fields
+            .iter()
+            .map(|field| event[field].to_string().replace('"', ""))
+            .collect::<Vec<_>>()
+            .join(" ")
     };
     events.map(words).collect()
 }
@@ -37,11 +64,28 @@ fn a_node_loses_its_network_with_the_agents_workload_and_not_with_its_pod() {
         workload: "agent".into(),
         kind: "DaemonSet".into(),
     });
-    seen.saw(Change::Node { name: "one".into(), ready: false });
-    seen.saw_object(&Kind::built_in("apps/v1", "DaemonSet"), Arc::new(agent), true);
-    seen.saw(Change::Workload { name: name.clone(), target: Some(WorkloadTarget { pods: 1, revision: 0 }) });
+    seen.saw(Change::Node {
+        name: "one".into(),
+        ready: false,
+    });
+    seen.saw_object(
+        &Kind::built_in("apps/v1", "DaemonSet"),
+        Arc::new(agent),
+        true,
+    );
+    seen.saw(Change::Workload {
+        name: name.clone(),
+        target: Some(WorkloadTarget {
+            pods: 1,
+            revision: 0,
+        }),
+    });
     for ready in [true, false, true] {
-        let (of, name, node) = (name.clone(), PodName::Given("agent-1".into()), Some("one".into()));
+        let (of, name, node) = (
+            name.clone(),
+            PodName::Given("agent-1".into()),
+            Some("one".into()),
+        );
         seen.saw(Change::Pod(PodChange {
             of,
             name,
@@ -54,14 +98,23 @@ fn a_node_loses_its_network_with_the_agents_workload_and_not_with_its_pod() {
         }));
     }
     seen.saw(Change::Workload { name, target: None });
-    assert_eq!(told(&seen, "network", &["state"]), ["absent", "up", "agentDown", "up", "down"]);
+    assert_eq!(
+        told(&seen, "network", &["state"]),
+        ["absent", "up", "agentDown", "up", "down"]
+    );
 }
 
 #[test]
 fn a_probe_that_never_ran_is_an_unknown() {
     let mut seen = started(Cni::Default);
     seen.probe = Probe::wanted();
-    seen.saw(Change::Node { name: "one".into(), ready: true });
+    seen.saw(Change::Node {
+        name: "one".into(),
+        ready: true,
+    });
     seen.conclude();
-    assert_eq!(told(&seen, "unknown", &["cause"]), ["the probe's client never reached its server"]);
+    assert_eq!(
+        told(&seen, "unknown", &["cause"]),
+        ["the probe's client never reached its server"]
+    );
 }

@@ -38,42 +38,62 @@ pub(super) fn may_replace(history: &[Record]) -> Result<(), JobError> {
         "release {} is of the real chart {} {}, which a stand-in never replaces",
         real.release, real.chart, real.version
     );
-    Err(unknown(cause, "leave out --stand-in, or use a cluster without that release"))
+    Err(unknown(
+        cause,
+        "leave out --stand-in, or use a cluster without that release",
+    ))
 }
 
 /// Writes the chart below `folder`, and says where.
-pub(super) fn write(model: &Model, setting: &Setting<'_>, folder: &Path) -> Result<PathBuf, JobError> {
+pub(super) fn write(
+    model: &Model,
+    setting: &Setting<'_>,
+    folder: &Path,
+) -> Result<PathBuf, JobError> {
     if parse_chart_version(&model.version).is_none() {
-        let cause =
-            format!("the version that `{}` of chart {} resolves to is not known", model.version, model.name);
+        let cause = format!(
+            "the version that `{}` of chart {} resolves to is not known",
+            model.version, model.name
+        );
         return Err(unknown(cause, "list the chart's `versions` under `charts`"));
     }
     let about = json!({"apiVersion": "v2", "name": model.name, "version": model.version, "annotations": {STAND_IN_MARK: "true"}});
-    let objects: String =
-        objects(model, setting).iter().map(|object| format!("---\n{}\n", json_as_yaml(object))).collect();
+    let objects: String = objects(model, setting)
+        .iter()
+        .map(|object| format!("---\n{}\n", json_as_yaml(object)))
+        .collect();
     // Read as a file, the user's labels cannot be taken for template actions.
     let template = r#"{{ .Files.Get "objects" }}"#.to_owned();
     let chart = folder.join("chart");
     std::fs::create_dir_all(chart.join("templates")).map_err(unwritable)?;
-    for (name, text) in
-        [("Chart.yaml", json_as_yaml(&about)), ("objects", objects), ("templates/objects.yaml", template)]
-    {
+    for (name, text) in [
+        ("Chart.yaml", json_as_yaml(&about)),
+        ("objects", objects),
+        ("templates/objects.yaml", template),
+    ] {
         std::fs::write(chart.join(name), text).map_err(unwritable)?;
     }
     Ok(chart)
 }
 
 fn objects(model: &Model, setting: &Setting<'_>) -> Vec<Value> {
-    let mut objects: Vec<Value> =
-        model.workloads.iter().map(|workload| runnable(workload, model, setting)).collect();
+    let mut objects: Vec<Value> = model
+        .workloads
+        .iter()
+        .map(|workload| runnable(workload, model, setting))
+        .collect();
     objects.extend(
-        model.workloads.iter().filter(|workload| is_cni(workload)).map(|agent| keeper(agent, setting)),
+        model
+            .workloads
+            .iter()
+            .filter(|workload| is_cni(workload))
+            .map(|agent| keeper(agent, setting)),
     );
     if model.fails {
         // The API server refuses this key. As a hook, it fails the revision before any pod has changed.
-        let mut refused =
-            json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "fails-to-apply"}});
-        refused["data"] = json!({format!("version {} of the chart fails to apply", model.version): ""});
+        let mut refused = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "fails-to-apply"}});
+        refused["data"] =
+            json!({format!("version {} of the chart fails to apply", model.version): ""});
         if setting.runs_hooks {
             refused["metadata"]["annotations"] = json!({"helm.sh/hook": "pre-install,pre-upgrade"});
         }
@@ -86,11 +106,20 @@ fn objects(model: &Model, setting: &Setting<'_>) -> Vec<Value> {
 fn runnable(workload: &Manifest, model: &Model, setting: &Setting<'_>) -> Value {
     let mut body = workload.body().clone();
     let template = &mut body["spec"]["template"];
-    template["metadata"]["annotations"][STAND_IN_MARK] = format!("{}:{}", model.name, model.version).into();
-    let ready_after = template["metadata"]["annotations"][READY_AFTER].as_str().map(str::to_owned);
+    template["metadata"]["annotations"][STAND_IN_MARK] =
+        format!("{}:{}", model.name, model.version).into();
+    let ready_after = template["metadata"]["annotations"][READY_AFTER]
+        .as_str()
+        .map(str::to_owned);
     let (pod, is_agent) = (&mut template["spec"], is_cni(workload));
     if pod["initContainers"].is_array() {
-        let step = |init: &Value| container(init["name"].as_str().unwrap_or_default(), setting.image, "true");
+        let step = |init: &Value| {
+            container(
+                init["name"].as_str().unwrap_or_default(),
+                setting.image,
+                "true",
+            )
+        };
         pod["initContainers"] = items(&pod["initContainers"]).map(step).collect();
     }
     let mut main = container("main", setting.image, IDLE);
@@ -145,7 +174,8 @@ fn keeper(agent: &Manifest, setting: &Setting<'_>) -> Value {
 
 fn cni_container(role: &str, agent: &Manifest, setting: &Setting<'_>) -> Value {
     let line = |node: &Value| {
-        let address = items(&node["status"]["addresses"]).find(|address| address["type"] == "InternalIP")?;
+        let address =
+            items(&node["status"]["addresses"]).find(|address| address["type"] == "InternalIP")?;
         Some(format!(
             "{} {} {}\n",
             metadata(node, "name"),
@@ -167,6 +197,10 @@ fn cni_container(role: &str, agent: &Manifest, setting: &Setting<'_>) -> Value {
 }
 
 fn cni_volumes() -> Value {
-    let volume = |name, path| json!({"name": name, "hostPath": {"path": path, "type": "DirectoryOrCreate"}});
-    json!([volume("config", "/etc/cni/net.d"), volume("plugins", "/opt/cni/bin")])
+    let volume =
+        |name, path| json!({"name": name, "hostPath": {"path": path, "type": "DirectoryOrCreate"}});
+    json!([
+        volume("config", "/etc/cni/net.d"),
+        volume("plugins", "/opt/cni/bin")
+    ])
 }

@@ -67,7 +67,12 @@ impl Site for RealSite {
         self.observers.values().all(Observer::is_current)
     }
 
-    fn write(&mut self, cluster: ClusterId, object: &Arc<Manifest>, write: Write<'_>) -> Result<(), Setback> {
+    fn write(
+        &mut self,
+        cluster: ClusterId,
+        object: &Arc<Manifest>,
+        write: Write<'_>,
+    ) -> Result<(), Setback> {
         interrupt::check().map_err(Setback::Cluster)?;
         self.current_at = self.now();
         match write {
@@ -89,8 +94,14 @@ impl RealSite {
         interrupt::check()?;
         let first = self.inbox.recv_timeout(MOMENT).ok();
         let messages: Vec<Message> = first.into_iter().chain(self.inbox.try_iter()).collect();
-        messages.into_iter().try_for_each(|message| self.take(message))?;
-        match self.observers.values().find(|observer| !observer.is_current()) {
+        messages
+            .into_iter()
+            .try_for_each(|message| self.take(message))?;
+        match self
+            .observers
+            .values()
+            .find(|observer| !observer.is_current())
+        {
             None => self.current_at = self.now(),
             Some(observer) => match &observer.trouble {
                 Some(error) if error.code() == Some(403) => {
@@ -98,8 +109,12 @@ impl RealSite {
                 }
                 _ if self.now() - self.current_at < self.patience => {}
                 trouble => {
-                    let timed_out = Error::TimedOut(Duration::from_millis(self.patience.as_millis()));
-                    return Err(failure(&observer.handle.name, trouble.as_ref().unwrap_or(&timed_out)));
+                    let timed_out =
+                        Error::TimedOut(Duration::from_millis(self.patience.as_millis()));
+                    return Err(failure(
+                        &observer.handle.name,
+                        trouble.as_ref().unwrap_or(&timed_out),
+                    ));
                 }
             },
         }
@@ -127,7 +142,9 @@ impl RealSite {
                 (id, Topic::Objects(kind), Some(error))
             }
             Message::Workloads(id, Observed::Current) => (id, Topic::Workloads, None),
-            Message::Workloads(id, Observed::Interrupted(error)) => (id, Topic::Workloads, Some(error)),
+            Message::Workloads(id, Observed::Interrupted(error)) => {
+                (id, Topic::Workloads, Some(error))
+            }
             Message::Workloads(id, Observed::Change(change)) => {
                 self.tell(id, vec![change]);
                 return Ok(());
@@ -146,13 +163,22 @@ impl RealSite {
     ) -> Result<(), Problem> {
         let is_sveltos = id == ClusterId::MANAGEMENT
             && (is_cluster(&object) || kind.group().ends_with("projectsveltos.io"));
-        let about = if is_cluster(&object) { Some(path(&object).into()) } else { cluster_of(&object) }
-            .filter(|_| is_sveltos);
-        if let Some(withheld) = about.as_ref().and_then(|cluster| self.unregistered.get_mut(cluster)) {
+        let about = if is_cluster(&object) {
+            Some(path(&object).into())
+        } else {
+            cluster_of(&object)
+        }
+        .filter(|_| is_sveltos);
+        if let Some(withheld) = about
+            .as_ref()
+            .and_then(|cluster| self.unregistered.get_mut(cluster))
+        {
             withheld.push((kind, object, presence));
             return Ok(());
         }
-        if about.as_ref().is_some_and(|cluster| !self.members.contains_key(cluster))
+        if about
+            .as_ref()
+            .is_some_and(|cluster| !self.members.contains_key(cluster))
             || metadata(&object, "name") == self.canary
         {
             return Ok(());
@@ -161,14 +187,16 @@ impl RealSite {
             self.secrecy.see(&object);
         }
         let hidden = self.secrecy.hidden.clone();
-        let changes = self.observer(id).fold(kind, &object, presence, is_sveltos, &hidden);
+        let changes = self
+            .observer(id)
+            .fold(kind, &object, presence, is_sveltos, &hidden);
         self.tell(id, changes.map_err(Problem::new)?);
         if is_sveltos {
             self.mirror.fold(&object, presence);
             let now = self.now();
             self.events.extend(self.mirror.events(now).map(|mut event| {
-                if let Change::Summary { message: words, .. } | Change::Waiting { reason: words, .. } =
-                    &mut event.change
+                if let Change::Summary { message: words, .. }
+                | Change::Waiting { reason: words, .. } = &mut event.change
                 {
                     *words = hidden.mask_text(words).into();
                 }
@@ -176,7 +204,9 @@ impl RealSite {
             }));
         }
         if let Some(cluster) = about.filter(|_| text(&object["kind"]) == "ClusterSummary") {
-            [self.mirror.handle(&cluster).id, id].into_iter().for_each(|id| self.observer(id).learn(&object));
+            [self.mirror.handle(&cluster).id, id]
+                .into_iter()
+                .for_each(|id| self.observer(id).learn(&object));
         }
         Ok(())
     }
@@ -191,6 +221,8 @@ impl RealSite {
     }
 
     fn observer(&mut self, id: ClusterId) -> &mut Observer {
-        self.observers.get_mut(&id).expect("a cluster is observed before anything is told of it")
+        self.observers
+            .get_mut(&id)
+            .expect("a cluster is observed before anything is told of it")
     }
 }

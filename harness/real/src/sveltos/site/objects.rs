@@ -43,7 +43,8 @@ pub(super) struct Telling<'a> {
 impl Objects {
     /// The run has written this object, as the server returned it.
     pub fn expect(&mut self, stored: &Value) {
-        self.written.insert((metadata(stored, "uid").into(), version(stored)));
+        self.written
+            .insert((metadata(stored, "uid").into(), version(stored)));
     }
 
     /// The run has asked for this object's deletion.
@@ -52,18 +53,28 @@ impl Objects {
     }
 
     pub fn has_seen_all_writes(&self) -> bool {
-        self.written
+        self.written.iter().all(|(uid, version)| {
+            self.seen
+                .get(uid)
+                .is_some_and(|seen| seen.version >= *version)
+        }) && self
+            .deleted
             .iter()
-            .all(|(uid, version)| self.seen.get(uid).is_some_and(|seen| seen.version >= *version))
-            && self.deleted.iter().all(|uid| self.seen.get(uid).is_none_or(|seen| seen.is_leaving))
+            .all(|uid| self.seen.get(uid).is_none_or(|seen| seen.is_leaving))
     }
 
     pub fn fold(&mut self, object: &Value, telling: &Telling<'_>) -> Vec<Change> {
         let (uid, stamp) = (metadata(object, "uid").to_owned(), stamp(object));
         let before = self.seen.get(&uid).copied();
-        let is_told = telling.is_wanted || stamp.is_some() || before.is_some_and(|before| before.is_told);
+        let is_told =
+            telling.is_wanted || stamp.is_some() || before.is_some_and(|before| before.is_told);
         let is_leaving = is_terminating(object);
-        let now = Seen { version: version(object), content: content(object), is_leaving, is_told };
+        let now = Seen {
+            version: version(object),
+            content: content(object),
+            is_leaving,
+            is_told,
+        };
         let by_hand = if telling.exists {
             self.seen.insert(uid.clone(), now);
             self.written.contains(&(uid, now.version))
@@ -72,7 +83,10 @@ impl Objects {
             self.written.retain(|(written, _)| *written != uid);
             self.deleted.remove(&uid)
         };
-        let Some(live) = is_told.then(|| live_object(object, stamp, telling.hidden)).flatten() else {
+        let Some(live) = is_told
+            .then(|| live_object(object, stamp, telling.hidden))
+            .flatten()
+        else {
             return Vec::new();
         };
         let action = match before {
@@ -82,8 +96,15 @@ impl Objects {
             Some(before) => (before.content != now.content).then_some(ObjectAction::Update),
         };
         let key = live.manifest.key().clone();
-        let stored = Change::Resource { key: key.clone(), object: telling.exists.then_some(live), by_hand };
-        [stored].into_iter().chain(action.map(|action| Change::Object { action, key })).collect()
+        let stored = Change::Resource {
+            key: key.clone(),
+            object: telling.exists.then_some(live),
+            by_hand,
+        };
+        [stored]
+            .into_iter()
+            .chain(action.map(|action| Change::Object { action, key }))
+            .collect()
     }
 }
 
@@ -114,7 +135,12 @@ fn live_object(object: &Value, stamp: Option<Arc<Stamp>>, hidden: &Hidden) -> Op
     tidy(&mut body);
     let manifest = Manifest::new(body, Origin::generated("the cluster"), hidden.clone()).ok()?;
     let generation = object["metadata"]["generation"].as_u64().unwrap_or(1) as u32;
-    Some(LiveObject { stamp, release: release_of(object), generation, ..LiveObject::existing(manifest) })
+    Some(LiveObject {
+        stamp,
+        release: release_of(object),
+        generation,
+        ..LiveObject::existing(manifest)
+    })
 }
 
 /// Sveltos's mark on an object of policyRefs or kustomizationRefs.

@@ -40,8 +40,15 @@ const SVELTOS: [&str; 7] = [
     "SveltosCluster",
 ];
 /// The timeline has pods and nodes in a form of their own. The rest never stand still, or can hold a Secret's data.
-const NEVER: [&str; 7] =
-    ["ConfigurationBundle", "Event", "EventReport", "HealthCheckReport", "Lease", "Node", "Pod"];
+const NEVER: [&str; 7] = [
+    "ConfigurationBundle",
+    "Event",
+    "EventReport",
+    "HealthCheckReport",
+    "Lease",
+    "Node",
+    "Pod",
+];
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Topic {
@@ -102,7 +109,10 @@ impl Observer {
         if id != ClusterId::MANAGEMENT {
             observer.spawn(
                 Topic::Workloads,
-                observer.cluster.watch_workloads().map(move |seen| Message::Workloads(id, seen)),
+                observer
+                    .cluster
+                    .watch_workloads()
+                    .map(move |seen| Message::Workloads(id, seen)),
             );
         }
         observer.watch_what_is_wanted();
@@ -123,7 +133,11 @@ impl Observer {
     pub fn learn(&mut self, summary: &Value) {
         let names = ExportedSummary::new(summary).deployed_kinds();
         let before = self.deployed.len();
-        self.deployed.extend(names.filter_map(|name| name.split('.').next()).map(str::to_owned));
+        self.deployed.extend(
+            names
+                .filter_map(|name| name.split('.').next())
+                .map(str::to_owned),
+        );
         if self.deployed.len() > before {
             self.watch_what_is_wanted();
         }
@@ -135,11 +149,16 @@ impl Observer {
             // Its CRD is gone, or it is a kind that can only be created.
             (Some(error), Topic::Objects(kind)) if matches!(error.code(), Some(404 | 405)) => {
                 self.served.remove(kind);
-                self.watches.remove(&topic).iter().for_each(JoinHandle::abort);
+                self.watches
+                    .remove(&topic)
+                    .iter()
+                    .for_each(JoinHandle::abort);
             }
             (Some(error), _) => {
                 self.trouble = Some(error);
-                return self.behind.extend(self.watches.contains_key(&topic).then_some(topic));
+                return self
+                    .behind
+                    .extend(self.watches.contains_key(&topic).then_some(topic));
             }
             (None, _) => {}
         }
@@ -164,22 +183,41 @@ impl Observer {
         let is_wanted = is_sveltos || {
             let is_named = self.needs.text.contains(metadata(object, "name"))
                 || self.needs.whole_kinds.contains(&*kind.kind);
-            is_named || (is_managed && (kinds::is_workload(&kind.kind) || release_of(object).is_some()))
+            is_named
+                || (is_managed && (kinds::is_workload(&kind.kind) || release_of(object).is_some()))
         };
         let is_news = !self.unlisted.contains(&Topic::Objects(kind));
         let changes = self.objects.fold(
             object,
-            &Telling { exists: presence.exists(), is_news, is_wanted: is_wanted && !is_record, hidden },
+            &Telling {
+                exists: presence.exists(),
+                is_news,
+                is_wanted: is_wanted && !is_record,
+                hidden,
+            },
         );
         if !(is_record && is_managed) {
             return Ok(changes);
         }
-        let unreadable = || format!("{}: Helm's record {} cannot be read", self.handle.name, path(object));
+        let unreadable = || {
+            format!(
+                "{}: Helm's record {} cannot be read",
+                self.handle.name,
+                path(object)
+            )
+        };
         let record = Record::decode(object).ok_or_else(unreadable)?;
         let history = self.releases.entry(record.release.clone()).or_default();
-        let ended = if presence.exists() { history.saw(&record) } else { history.lost(record.revision) };
+        let ended = if presence.exists() {
+            history.saw(&record)
+        } else {
+            history.lost(record.revision)
+        };
         let newest = history.announce(&record.release, |record| record.to_revision(hidden.clone()));
-        Ok(newest.into_iter().chain(ended.filter(|_| is_news)).collect())
+        Ok(newest
+            .into_iter()
+            .chain(ended.filter(|_| is_news))
+            .collect())
     }
 
     fn define(&mut self, definition: &Value) {
@@ -187,9 +225,12 @@ impl Observer {
         let is_established = items(&definition["status"]["conditions"])
             .any(|it| it["type"] == "Established" && it["status"] == "True");
         let (group, kind) = (text(&spec["group"]), text(&spec["names"]["kind"]));
-        let is_known = self.served.iter().any(|known| (known.group(), &*known.kind) == (group, kind));
-        if let Some(version) =
-            items(&spec["versions"]).find(|version| version["served"] == true && is_established && !is_known)
+        let is_known = self
+            .served
+            .iter()
+            .any(|known| (known.group(), &*known.kind) == (group, kind));
+        if let Some(version) = items(&spec["versions"])
+            .find(|version| version["served"] == true && is_established && !is_known)
         {
             self.served.insert(Kind {
                 api_version: format!("{group}/{}", text(&version["name"])),
@@ -214,8 +255,17 @@ impl Observer {
         let is_new = |kind: &&Kind| {
             self.wants(&kind.kind) && !self.watches.contains_key(&Topic::Objects((*kind).clone()))
         };
-        for kind in self.served.iter().filter(is_new).cloned().collect::<Vec<_>>() {
-            let (id, sightings) = (self.handle.id, self.cluster.follow(kind.clone(), Scope::default()));
+        for kind in self
+            .served
+            .iter()
+            .filter(is_new)
+            .cloned()
+            .collect::<Vec<_>>()
+        {
+            let (id, sightings) = (
+                self.handle.id,
+                self.cluster.follow(kind.clone(), Scope::default()),
+            );
             self.spawn(
                 Topic::Objects(kind.clone()),
                 sightings.map(move |seen| Message::Objects(id, kind.clone(), seen)),
@@ -223,10 +273,18 @@ impl Observer {
         }
     }
 
-    fn spawn(&mut self, topic: Topic, mut messages: impl Stream<Item = Message> + Send + Unpin + 'static) {
+    fn spawn(
+        &mut self,
+        topic: Topic,
+        mut messages: impl Stream<Item = Message> + Send + Unpin + 'static,
+    ) {
         let outbox = self.outbox.clone();
         let task = self.runtime.spawn(async move {
-            while messages.next().await.is_some_and(|next| outbox.send(next).is_ok()) {}
+            while messages
+                .next()
+                .await
+                .is_some_and(|next| outbox.send(next).is_ok())
+            {}
         });
         self.behind.insert(topic.clone());
         self.watches.insert(topic, task);

@@ -43,11 +43,17 @@ impl RealSite {
     ) -> Result<Self, Setback> {
         interrupt::check().map_err(Setback::Cluster)?;
         if needs.clusters.len() > MOST_CLUSTERS {
-            let cause =
-                format!("{} clusters is over this backend's limit of {MOST_CLUSTERS}", needs.clusters.len());
-            return Err(Setback::Input(Problem::new(cause).help("use a smaller fleet, or --backend sim")));
+            let cause = format!(
+                "{} clusters is over this backend's limit of {MOST_CLUSTERS}",
+                needs.clusters.len()
+            );
+            return Err(Setback::Input(
+                Problem::new(cause).help("use a smaller fleet, or --backend sim"),
+            ));
         }
-        bindings.check(needs.clusters.keys().map(|name| &**name)).map_err(Setback::Input)?;
+        bindings
+            .check(needs.clusters.keys().map(|name| &**name))
+            .map_err(Setback::Input)?;
         let secrecy = Secrecy::new(&needs);
         let mut touched = vec![format!(
             "the management cluster, {} (context {})",
@@ -57,7 +63,12 @@ impl RealSite {
         let profiles = management.spare_bystanders(&needs)?;
         touched.extend(management.vet_objects(&needs, &secrecy.hidden)?);
         let members = management.members(&needs, bindings, &mut touched)?;
-        touched.extend(needs.inside.iter().map(|title| format!("inside them, a step does: {title}")));
+        touched.extend(
+            needs
+                .inside
+                .iter()
+                .map(|title| format!("inside them, a step does: {title}")),
+        );
         if !profiles.is_empty() {
             touched.push(format!(
                 "profiles that are there already may act on them too: {}",
@@ -81,7 +92,10 @@ impl RealSite {
                 ClusterId::MANAGEMENT,
                 observer.map_err(|error| management.failure(&error))?,
             )]),
-            unregistered: members.keys().map(|name| (name.clone(), Vec::new())).collect(),
+            unregistered: members
+                .keys()
+                .map(|name| (name.clone(), Vec::new()))
+                .collect(),
             canary: format!("fleet-twin-canary-{}", std::process::id()),
             mirror: Default::default(),
             current_at: Time::ZERO,
@@ -103,15 +117,23 @@ impl Management {
     /// Fails if the scenario would act on another cluster. Gives the names of the profiles that exist.
     fn spare_bystanders(&self, needs: &Needs) -> Result<Vec<String>, Setback> {
         let mut profiles = Vec::new();
-        for kind in self.kinds.iter().filter(|kind| kind.kind != "ClusterSummary") {
+        for kind in self
+            .kinds
+            .iter()
+            .filter(|kind| kind.kind != "ClusterSummary")
+        {
             for object in self
                 .runtime
                 .block_on(self.cluster.list(kind, &Scope::default()))
                 .map_err(|error| self.failure(&error))?
             {
-                let cluster_type =
-                    if kind.group() == kinds::CAPI_GROUP { ClusterType::Capi } else { ClusterType::Sveltos };
-                let key = cluster_type.key(metadata(&object, "namespace"), metadata(&object, "name"));
+                let cluster_type = if kind.group() == kinds::CAPI_GROUP {
+                    ClusterType::Capi
+                } else {
+                    ClusterType::Sveltos
+                };
+                let key =
+                    cluster_type.key(metadata(&object, "namespace"), metadata(&object, "name"));
                 if !is_cluster(&object) {
                     profiles.push(path(&object));
                     continue;
@@ -120,14 +142,19 @@ impl Management {
                     Some(ours) if **ours.key() == key => {}
                     // The timeline knows a cluster by its namespace and name alone.
                     Some(ours) => {
-                        let cause =
-                            format!("the scenario has {}, and the management cluster has {key}", ours.key());
-                        let help =
-                            format!("rename it, or put that {} under `manifests` in its place", key.kind);
+                        let cause = format!(
+                            "the scenario has {}, and the management cluster has {key}",
+                            ours.key()
+                        );
+                        let help = format!(
+                            "rename it, or put that {} under `manifests` in its place",
+                            key.kind
+                        );
                         return Err(Setback::Input(Problem::at(ours.origin(), cause).help(help)));
                     }
                     None => {
-                        let labels = Labels::deserialize(&object["metadata"]["labels"]).unwrap_or_default();
+                        let labels =
+                            Labels::deserialize(&object["metadata"]["labels"]).unwrap_or_default();
                         needs.spares(&key, &labels).map_err(Setback::Input)?;
                     }
                 }
@@ -139,10 +166,20 @@ impl Management {
     /// Fails if an object is somebody else's, or would be refused. Gives a line for each.
     fn vet_objects(&self, needs: &Needs, hidden: &Hidden) -> Result<Vec<String>, Setback> {
         let (mut lines, mut seen) = (Vec::new(), BTreeSet::new());
-        let defines =
-            |kind: &Name| needs.objects.iter().any(|object| object.body()["spec"]["names"]["kind"] == **kind);
+        let defines = |kind: &Name| {
+            needs
+                .objects
+                .iter()
+                .any(|object| object.body()["spec"]["names"]["kind"] == **kind)
+        };
         for object in &needs.objects {
-            let (key, trial) = (object.key(), ApplyOptions { dry_run: true, ..ApplyOptions::default() });
+            let (key, trial) = (
+                object.key(),
+                ApplyOptions {
+                    dry_run: true,
+                    ..ApplyOptions::default()
+                },
+            );
             if !seen.insert(key) {
                 continue;
             }
@@ -154,11 +191,14 @@ impl Management {
                     object.origin(),
                     format!("the management cluster has a {key} that fleet-twin did not create"),
                 );
-                return Err(Setback::Input(
-                    problem.help("rename it in the scenario, or use another management cluster"),
-                ));
+                return Err(Setback::Input(problem.help(
+                    "rename it in the scenario, or use another management cluster",
+                )));
             }
-            match self.runtime.block_on(self.cluster.apply(&applicable(object), trial)) {
+            match self
+                .runtime
+                .block_on(self.cluster.apply(&applicable(object), trial))
+            {
                 Err(Error::NotServed { .. }) if defines(&key.kind) => {}
                 // Its namespace is yet to be created.
                 Err(error) if error.code() != Some(404) => {
@@ -166,8 +206,15 @@ impl Management {
                 }
                 _ => {}
             }
-            let verb = if stored.is_some() { "overwrites" } else { "creates" };
-            lines.push(format!("  {verb}{} {key}", if is_deleted { " and deletes" } else { "" }));
+            let verb = if stored.is_some() {
+                "overwrites"
+            } else {
+                "creates"
+            };
+            lines.push(format!(
+                "  {verb}{} {key}",
+                if is_deleted { " and deletes" } else { "" }
+            ));
         }
         Ok(lines)
     }
@@ -188,10 +235,12 @@ impl Management {
                 "kube-system",
             ));
             let system = system.map_err(|error| Setback::Cluster(failure(name, &error)))?;
-            if let Some(other) =
-                system.and_then(|system| identities.insert(metadata(&system, "uid").to_owned(), name))
+            if let Some(other) = system
+                .and_then(|system| identities.insert(metadata(&system, "uid").to_owned(), name))
             {
-                return Err(Setback::Input(Problem::new(format!("{other} and {name} are the same cluster"))));
+                return Err(Setback::Input(Problem::new(format!(
+                    "{other} and {name} are the same cluster"
+                ))));
             }
             touched.push(format!(
                 "cluster {name}, {}: {verb}, and Sveltos deploys to it",
@@ -209,10 +258,12 @@ impl Management {
         needs: &Needs,
         bindings: &Bindings,
     ) -> Result<(Member, String), Setback> {
-        let refuse =
-            |cause: String, help: String| Setback::Input(Problem::at(object.origin(), cause).help(help));
+        let refuse = |cause: String, help: String| {
+            Setback::Input(Problem::at(object.origin(), cause).help(help))
+        };
         let (stored, target) = (self.stored(object)?, bindings.of(name));
-        let registers = object.key().kind == "SveltosCluster" && stored.as_ref().is_none_or(is_ours);
+        let registers =
+            object.key().kind == "SveltosCluster" && stored.as_ref().is_none_or(is_ours);
         let kubeconfig = target
             .filter(|_| registers)
             .map(|target| target.portable_kubeconfig())
@@ -224,7 +275,9 @@ impl Management {
             &object.key().namespace,
             &secret,
         ));
-        let is_taken = held.map_err(|error| self.failure(&error))?.is_some_and(|held| !is_ours(&held));
+        let is_taken = held
+            .map_err(|error| self.failure(&error))?
+            .is_some_and(|held| !is_ours(&held));
         let verb = match (&kubeconfig, &stored) {
             (Some(_), _) if is_taken => {
                 return Err(refuse(
@@ -253,18 +306,31 @@ impl Management {
             }
             (None, Some(_)) => "its labels are set".into(),
         };
-        let cluster =
-            self.runtime.block_on(reach(&self.cluster, stored.as_ref().unwrap_or(object.body()), bindings));
+        let cluster = self.runtime.block_on(reach(
+            &self.cluster,
+            stored.as_ref().unwrap_or(object.body()),
+            bindings,
+        ));
         let cluster = cluster.map_err(Setback::Input)?;
         let version = self.runtime.block_on(cluster.version());
-        let version = version
-            .map_err(|error| Setback::Cluster(failure(&format!("{name}, {}", cluster.server()), &error)))?;
-        Ok((Member { cluster, version, kubeconfig }, verb))
+        let version = version.map_err(|error| {
+            Setback::Cluster(failure(&format!("{name}, {}", cluster.server()), &error))
+        })?;
+        Ok((
+            Member {
+                cluster,
+                version,
+                kubeconfig,
+            },
+            verb,
+        ))
     }
 
     fn stored(&self, object: &Manifest) -> Result<Option<Value>, Setback> {
         let key = object.key();
-        let Some(kind) = self.kind(&key.group, &key.kind)? else { return Ok(None) };
+        let Some(kind) = self.kind(&key.group, &key.kind)? else {
+            return Ok(None);
+        };
         self.runtime
             .block_on(self.cluster.get(&kind, &key.namespace, &key.name))
             .map_err(|error| self.failure(&error))

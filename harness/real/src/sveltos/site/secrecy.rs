@@ -23,8 +23,11 @@ pub(super) struct Secrecy {
 
 impl Secrecy {
     pub fn new(needs: &Needs) -> Self {
-        let open =
-            needs.objects.iter().chain(needs.clusters.values()).filter(|object| !object.key().is_secret());
+        let open = needs
+            .objects
+            .iter()
+            .chain(needs.clusters.values())
+            .filter(|object| !object.key().is_secret());
         let public = open.map(|object| object.body().to_string()).collect();
         let mut secrecy = Self {
             hidden: Hidden::default(),
@@ -32,7 +35,10 @@ impl Secrecy {
             references: References::default(),
             spare: BTreeMap::new(),
         };
-        needs.objects.iter().for_each(|object| secrecy.see(&Arc::new(object.body().clone())));
+        needs
+            .objects
+            .iter()
+            .for_each(|object| secrecy.see(&Arc::new(object.body().clone())));
         secrecy
     }
 
@@ -43,13 +49,26 @@ impl Secrecy {
             "ClusterProfile" | "Profile" | "EventTrigger" => self.references.add(&object["spec"]),
             _ => return,
         }
-        for (_, secret) in self.spare.extract_if(.., |_, secret| self.references.include(secret)) {
-            for data in secret["data"].as_object().into_iter().flat_map(|data| data.values()) {
-                let plain = String::from_utf8_lossy(&BASE64_STANDARD.decode(text(data)).unwrap_or_default())
-                    .into_owned();
-                let documents = fleet_twin_yaml::read(&Source::file("", &plain)).unwrap_or_default();
-                let texts: Value =
-                    documents.into_iter().map(|document| document.value).chain([plain.into()]).collect();
+        for (_, secret) in self
+            .spare
+            .extract_if(.., |_, secret| self.references.include(secret))
+        {
+            for data in secret["data"]
+                .as_object()
+                .into_iter()
+                .flat_map(|data| data.values())
+            {
+                let plain = String::from_utf8_lossy(
+                    &BASE64_STANDARD.decode(text(data)).unwrap_or_default(),
+                )
+                .into_owned();
+                let documents =
+                    fleet_twin_yaml::read(&Source::file("", &plain)).unwrap_or_default();
+                let texts: Value = documents
+                    .into_iter()
+                    .map(|document| document.value)
+                    .chain([plain.into()])
+                    .collect();
                 self.hidden = self.hidden.union(&Hidden::scalars(&texts, &self.public));
             }
         }
