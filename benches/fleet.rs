@@ -5,8 +5,10 @@ use std::process::Command;
 use std::time::Duration;
 
 use criterion::{Criterion, SamplingMode, criterion_group, criterion_main};
-use fleet_twin_harness::bench::{Memory, Workload, app, measure};
-use fleet_twin_harness::{Overrides, Scenario, Verdict};
+use fleet_twin_bench::{Memory, measure};
+use fleet_twin_input::bench_workloads::{Workload, app};
+use fleet_twin_input::scenario::{Overrides, Scenario};
+use fleet_twin_timeline::judge::Verdict;
 use serde_json::{Value, json};
 
 /// As in the program.

@@ -4,11 +4,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
-use fleet_twin_engine::Seed;
-use fleet_twin_harness::bench::app;
-use fleet_twin_harness::explore::{self, Search, Shard};
-use fleet_twin_harness::plan::{self, Policy, Proposal, Request};
-use fleet_twin_harness::{Disk, Overrides, Scenario, Verdict};
+use fleet_twin_explore::{Search, Shard};
+use fleet_twin_files::Disk;
+use fleet_twin_input::bench_workloads::app;
+use fleet_twin_input::scenario::{Overrides, Scenario};
+use fleet_twin_model::Seed;
+use fleet_twin_plan::{Policy, Proposal, Request};
+use fleet_twin_timeline::judge::Verdict;
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -75,7 +77,7 @@ fn plan(folder: &Path) -> String {
     let plan = proposal
         .plan(&Policy::default())
         .expect("the change can be played");
-    let text = plan.render(plan::Format::Text { verbose: false });
+    let text = plan.render(fleet_twin_plan::Format::Text { verbose: false });
     assert!(
         text.contains("uninstalls app-29 on 1000 clusters"),
         "{text}"
@@ -93,9 +95,10 @@ fn explore(faults: bool) -> String {
         shard: Shard::default(),
         faults,
     };
-    let found = explore::explore(&scenario, search, || {}).expect("the scenario can be played");
+    let found =
+        fleet_twin_explore::explore(&scenario, search, || {}).expect("the scenario can be played");
     assert_eq!(found.verdict(), Verdict::Passed);
-    found.render(explore::Format::Text)
+    found.render(fleet_twin_explore::Format::Text)
 }
 
 fn foresight(criterion: &mut Criterion) {

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use criterion::Criterion;
-use fleet_twin_harness::bench::{app, apply};
-use fleet_twin_harness::playback::Session;
-use fleet_twin_harness::{Overrides, Run, Scenario};
+use fleet_twin_input::bench_workloads::{app, apply};
+use fleet_twin_input::scenario::{Overrides, Scenario};
+use fleet_twin_run::Run;
+use fleet_twin_tui::playback::Session;
 use fleet_twin_tui::{App, Options};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use clap::{Arg, Args, Subcommand, ValueEnum};
-use fleet_twin_engine::Problem;
-use fleet_twin_harness::lint::{self, Lint, Rule};
-use fleet_twin_harness::why::{Question, why};
-use fleet_twin_harness::{Scenario, Verdict};
+use fleet_twin_explain::why::{Question, why};
+use fleet_twin_input::scenario::Scenario;
+use fleet_twin_lint::{Lint, Rule};
+use fleet_twin_model::Diagnostic;
+use fleet_twin_timeline::judge::Verdict;
 
 use crate::inspect::{Input, label};
 use crate::settings::Settings;
@@ -93,7 +94,7 @@ fn hide_idle(option: Arg) -> Arg {
     if is_idle { option.hide(true) } else { option }
 }
 
-pub fn answer(command: Advice) -> Result<Verdict, Problem> {
+pub fn answer(command: Advice) -> Result<Verdict, Diagnostic> {
     match command {
         Advice::Why(arguments) => explain(arguments),
         Advice::Lint(arguments) if arguments.rules => {
@@ -103,7 +104,7 @@ pub fn answer(command: Advice) -> Result<Verdict, Problem> {
     }
 }
 
-fn explain(arguments: WhyArguments) -> Result<Verdict, Problem> {
+fn explain(arguments: WhyArguments) -> Result<Verdict, Diagnostic> {
     let WhyArguments {
         cluster,
         labels,
@@ -131,10 +132,10 @@ fn explain(arguments: WhyArguments) -> Result<Verdict, Problem> {
 }
 
 /// The manifests are for one management cluster. Each scenario is for another.
-fn check(arguments: &LintArguments) -> Result<Verdict, Problem> {
+fn check(arguments: &LintArguments) -> Result<Verdict, Diagnostic> {
     let overrides = arguments.settings.overrides();
     let is_scenario = |path: &PathBuf| {
-        lint::Input::is_scenario(path) || (!path.exists() && library::is_built_in(path))
+        fleet_twin_lint::Input::is_scenario(path) || (!path.exists() && library::is_built_in(path))
     };
     let (scenarios, manifests): (Vec<_>, Vec<_>) =
         arguments.paths.iter().cloned().partition(is_scenario);
@@ -142,7 +143,7 @@ fn check(arguments: &LintArguments) -> Result<Verdict, Problem> {
     for argument in scenarios {
         let (files, paths) = library::resolve(&argument)?;
         for path in paths {
-            inputs.push(lint::Input::scenario(Scenario::load(
+            inputs.push(fleet_twin_lint::Input::scenario(Scenario::load(
                 files.clone(),
                 &path,
                 &overrides,
@@ -150,13 +151,13 @@ fn check(arguments: &LintArguments) -> Result<Verdict, Problem> {
         }
     }
     if !manifests.is_empty() {
-        inputs.push(lint::Input::manifests(&manifests, &overrides)?);
+        inputs.push(fleet_twin_lint::Input::manifests(&manifests, &overrides)?);
     }
     let lint = Lint::new(&inputs, &arguments.ignore);
     let format = match arguments.format {
-        LintFormat::Text => lint::Format::Text,
-        LintFormat::Json => lint::Format::Json,
-        LintFormat::Sarif => lint::Format::Sarif,
+        LintFormat::Text => fleet_twin_lint::Format::Text,
+        LintFormat::Json => fleet_twin_lint::Format::Json,
+        LintFormat::Sarif => fleet_twin_lint::Format::Sarif,
     };
     output::print(&lint.render(format)).map(|()| lint.verdict(arguments.strict))
 }

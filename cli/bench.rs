@@ -3,9 +3,9 @@
 use std::num::{NonZeroU16, NonZeroU32};
 
 use clap::{Args, ValueEnum};
-use fleet_twin_engine::Problem;
-use fleet_twin_harness::Verdict;
-use fleet_twin_harness::bench::{self, Workload};
+use fleet_twin_input::bench_workloads::Workload;
+use fleet_twin_model::Diagnostic;
+use fleet_twin_timeline::judge::Verdict;
 
 use crate::output;
 
@@ -37,12 +37,12 @@ enum Format {
     Json,
 }
 
-pub fn bench(arguments: &BenchArguments) -> Result<Verdict, Problem> {
-    let mut figures = bench::measure(
+pub fn bench(arguments: &BenchArguments) -> Result<Verdict, Diagnostic> {
+    let mut figures = fleet_twin_bench::measure(
         arguments.workload,
         arguments.clusters.get(),
         arguments.profiles.get(),
-        bench::Memory::Left,
+        fleet_twin_bench::Memory::Left,
     )?;
     figures.peak_memory_bytes = peak_memory_bytes();
     output::print(&match arguments.format {

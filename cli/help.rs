@@ -2,8 +2,8 @@
 
 use clap::{Command, CommandFactory};
 use clap_complete::Shell;
-use fleet_twin_engine::Problem;
-use fleet_twin_harness::Verdict;
+use fleet_twin_model::Diagnostic;
+use fleet_twin_timeline::judge::Verdict;
 
 use crate::args::Arguments;
 use crate::output;
@@ -113,7 +113,7 @@ pub fn command() -> Command {
     })
 }
 
-pub fn completions(shell: Shell) -> Result<Verdict, Problem> {
+pub fn completions(shell: Shell) -> Result<Verdict, Diagnostic> {
     // The generator panics if a write fails, as on a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut command(), "fleet-twin", &mut script);

@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
-use fleet_twin_engine::Problem;
-use fleet_twin_engine::api::Selector;
-use fleet_twin_harness::{Filter, Listing, Query, Scenario, Settled, Table, Verdict};
+use fleet_twin_explain::inspect::{Filter, Listing, Query, Settled, Table};
+use fleet_twin_input::scenario::Scenario;
+use fleet_twin_model::Diagnostic;
+use fleet_twin_model::api::Selector;
+use fleet_twin_timeline::judge::Verdict;
 
 use crate::settings::Settings;
 use crate::{library, output};
@@ -130,11 +132,11 @@ impl Input {
         &self,
         cluster: &str,
         labels: &[(String, String)],
-    ) -> Result<Scenario, Problem> {
+    ) -> Result<Scenario, Diagnostic> {
         let overrides = self.settings.overrides();
         let mut scenario = match (&self.scenario, &self.files[..]) {
             (None, []) => {
-                return Err(Problem::new("there is no input")
+                return Err(Diagnostic::new("there is no input")
                     .help("give manifests with -f PATH, or name a scenario"));
             }
             (None, files) => Scenario::from_manifests(files, &overrides)?,
@@ -148,14 +150,14 @@ impl Input {
         Ok(scenario)
     }
 
-    fn settled(&self) -> Result<Settled, Problem> {
+    fn settled(&self) -> Result<Settled, Diagnostic> {
         let settled = Settled::new(self.scenario("", &[])?, self.show_secrets.into())?;
         output::warn(&settled.caveats());
         Ok(settled)
     }
 }
 
-pub fn answer(question: Question) -> Result<Verdict, Problem> {
+pub fn answer(question: Question) -> Result<Verdict, Diagnostic> {
     let text = match question {
         Question::Render {
             cluster,
@@ -199,7 +201,7 @@ pub fn answer(question: Question) -> Result<Verdict, Problem> {
             )?;
             output::warn(
                 text.is_empty()
-                    .then(|| Problem::new("no such object was found"))
+                    .then(|| Diagnostic::new("no such object was found"))
                     .as_slice(),
             );
             return output::print_with(&text, input.show_secrets.into()).map(|()| Verdict::Passed);

@@ -1,15 +1,15 @@
 //! The scenarios that are built into the program, and finding a scenario or a trace that an argument names.
 
 use std::fs::File;
-use std::io::BufReader;
-use std::io::Write;
+use std::io::{BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fleet_twin_engine::Problem;
-use fleet_twin_harness::{
-    Disk, Embedded, Files, Overrides, Scenario, Verdict, find_scenarios, printable, shell_word,
-};
+use fleet_twin_files::{Disk, Embedded, Files};
+use fleet_twin_input::scenario::{Overrides, Scenario, find_scenarios};
+use fleet_twin_model::Diagnostic;
+use fleet_twin_model::wording::{printable, shell_word};
+use fleet_twin_timeline::judge::Verdict;
 use include_dir::{Dir, include_dir};
 
 use crate::output;
@@ -28,7 +28,7 @@ pub fn is_built_in(argument: &Path) -> bool {
 }
 
 /// The scenario files that an argument stands for. A path wins over a built-in name.
-pub fn resolve(argument: &Path) -> Result<(Arc<dyn Files>, Vec<PathBuf>), Problem> {
+pub fn resolve(argument: &Path) -> Result<(Arc<dyn Files>, Vec<PathBuf>), Diagnostic> {
     let is_name =
         argument.extension().is_none() && argument.components().count() == 1 && argument != "-";
     let on_disk = argument.exists().then(|| find_scenarios(&Disk, argument));
@@ -38,7 +38,7 @@ pub fn resolve(argument: &Path) -> Result<(Arc<dyn Files>, Vec<PathBuf>), Proble
         (Some(Err(problem)), None) => Err(problem),
         (None, None) if is_name => {
             let name = argument.to_string_lossy();
-            let problem = Problem::new(format!(
+            let problem = Diagnostic::new(format!(
                 "there is no file, folder or built-in scenario called {name}"
             ));
             let names = built_in().map(|(name, _)| name);
@@ -49,14 +49,14 @@ pub fn resolve(argument: &Path) -> Result<(Arc<dyn Files>, Vec<PathBuf>), Proble
 }
 
 /// The scenario of an argument that must stand for only one.
-pub fn load_one(argument: &Path, overrides: &Overrides) -> Result<Scenario, Problem> {
+pub fn load_one(argument: &Path, overrides: &Overrides) -> Result<Scenario, Diagnostic> {
     match resolve(argument)? {
         (files, paths) if paths.len() == 1 => Scenario::load(files, &paths[0], overrides),
-        _ => Err(Problem::new("that folder holds several scenarios").help("name one of them")),
+        _ => Err(Diagnostic::new("that folder holds several scenarios").help("name one of them")),
     }
 }
 
-pub fn list() -> Result<Verdict, Problem> {
+pub fn list() -> Result<Verdict, Diagnostic> {
     let files: Arc<dyn Files> = Arc::new(Embedded::new(&SCENARIOS));
     let width = built_in().map(|(name, _)| name.len()).max().unwrap_or(0);
     let mut lines = Vec::new();
@@ -68,7 +68,7 @@ pub fn list() -> Result<Verdict, Problem> {
     output::print(&lines.concat()).map(|()| Verdict::Passed)
 }
 
-pub fn init(path: &Path) -> Result<Verdict, Problem> {
+pub fn init(path: &Path) -> Result<Verdict, Diagnostic> {
     let path = if path.is_dir() {
         path.join("scenario.yaml")
     } else {
@@ -78,7 +78,7 @@ pub fn init(path: &Path) -> Result<Verdict, Problem> {
     std::fs::File::create_new(&path)
         .and_then(|mut file| file.write_all(STARTER.as_bytes()))
         .map_err(|error| {
-            Problem::in_file(&name, format!("cannot be created: {error}"))
+            Diagnostic::in_file(&name, format!("cannot be created: {error}"))
                 .help("give the path of a new file in a folder that exists")
         })?;
     let line = format!(
@@ -89,11 +89,13 @@ pub fn init(path: &Path) -> Result<Verdict, Problem> {
 }
 
 /// A trace, with its name.
-pub fn open_trace(path: &Path) -> Result<(String, BufReader<File>), Problem> {
+pub fn open_trace(path: &Path) -> Result<(String, BufReader<File>), Diagnostic> {
     let name = path.to_string_lossy().into_owned();
     match File::open(path) {
         Ok(file) => Ok((name, BufReader::new(file))),
-        Err(error) => Err(Problem::in_file(&name, format!("cannot be read: {error}"))
-            .help("`fleet-twin run --trace FILE` writes a trace")),
+        Err(error) => Err(
+            Diagnostic::in_file(&name, format!("cannot be read: {error}"))
+                .help("`fleet-twin run --trace FILE` writes a trace"),
+        ),
     }
 }

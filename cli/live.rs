@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use clap::{Subcommand, ValueEnum};
-use fleet_twin_engine::Problem;
-use fleet_twin_harness::Verdict;
-use fleet_twin_harness::compare::Comparison;
+use fleet_twin_compare::Comparison;
+use fleet_twin_model::Diagnostic;
+use fleet_twin_timeline::judge::Verdict;
 
 use crate::library::open_trace;
 use crate::output;
@@ -38,7 +38,7 @@ pub enum Format {
     Json,
 }
 
-pub fn answer(command: Live) -> Result<Verdict, Problem> {
+pub fn answer(command: Live) -> Result<Verdict, Diagnostic> {
     match command {
         Live::Snapshot(arguments) => sveltos::conclude(sveltos::snapshot(arguments)),
         Live::Watch(arguments) => sveltos::conclude(sveltos::watch(&arguments)),

@@ -19,7 +19,8 @@ mod tui;
 use std::process::ExitCode;
 
 use clap::FromArgMatches;
-use fleet_twin_harness::{Scenario, Verdict};
+use fleet_twin_input::scenario::Scenario;
+use fleet_twin_timeline::judge::Verdict;
 
 use crate::args::{Arguments, Command};
 

@@ -3,21 +3,21 @@
 use std::io::{ErrorKind, Write, stderr, stdout};
 use std::path::Path;
 
-use fleet_twin_engine::Problem;
-use fleet_twin_engine::api::{Secrets, mask_url_passwords};
-use fleet_twin_harness::printable;
+use fleet_twin_model::Diagnostic;
+use fleet_twin_model::api::{Secrets, mask_url_passwords};
+use fleet_twin_model::wording::printable;
 use tracing_subscriber::prelude::*;
 
 /// The most warnings that are shown for one input.
-const MOST_WARNINGS: usize = 50;
+const MAX_WARNINGS: usize = 50;
 
 /// Prints a result, with the password of any URL in it masked.
-pub fn print(text: &str) -> Result<(), Problem> {
+pub fn print(text: &str) -> Result<(), Diagnostic> {
     print_with(text, Secrets::Masked)
 }
 
 /// Prints a result of a command that has `--show-secrets`. A reader that has gone away, as `head` does, is no error.
-pub fn print_with(text: &str, secrets: Secrets) -> Result<(), Problem> {
+pub fn print_with(text: &str, secrets: Secrets) -> Result<(), Diagnostic> {
     let text = if secrets == Secrets::Masked {
         mask_url_passwords(text)
     } else {
@@ -28,13 +28,13 @@ pub fn print_with(text: &str, secrets: Secrets) -> Result<(), Problem> {
         .and_then(|()| stdout().flush())
     {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(Problem::new(format!("cannot write the output: {error}")))
+            Err(Diagnostic::new(format!("cannot write the output: {error}")))
         }
         _ => Ok(()),
     }
 }
 
-pub fn diagnose(severity: &str, problem: &Problem) {
+pub fn diagnose(severity: &str, problem: &Diagnostic) {
     let help = problem
         .help
         .as_ref()
@@ -49,15 +49,15 @@ pub fn diagnose(severity: &str, problem: &Problem) {
     .ok();
 }
 
-pub fn warn(warnings: &[Problem]) {
+pub fn warn(warnings: &[Diagnostic]) {
     warnings
         .iter()
-        .take(MOST_WARNINGS)
+        .take(MAX_WARNINGS)
         .for_each(|warning| diagnose("warning", warning));
-    if warnings.len() > MOST_WARNINGS {
+    if warnings.len() > MAX_WARNINGS {
         diagnose(
             "warning",
-            &Problem::new(format!("and {} more", warnings.len() - MOST_WARNINGS)),
+            &Diagnostic::new(format!("and {} more", warnings.len() - MAX_WARNINGS)),
         );
     }
 }
@@ -77,9 +77,9 @@ pub fn start_log() {
 }
 
 /// For an error in writing the file at `path`.
-pub fn unwritable(path: &Path) -> impl Fn(std::io::Error) -> Problem {
+pub fn unwritable(path: &Path) -> impl Fn(std::io::Error) -> Diagnostic {
     move |error| {
-        Problem::in_file(
+        Diagnostic::in_file(
             &path.to_string_lossy(),
             format!("cannot be written: {error}"),
         )

@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use fleet_twin_engine::Problem;
-use fleet_twin_harness::{OutputFile, OutputKind, Scenario};
+use fleet_twin_input::output_files::{OutputFile, OutputKind};
+use fleet_twin_input::scenario::Scenario;
+use fleet_twin_model::Diagnostic;
 
 use crate::run_arguments::RunArguments;
 
 /// Kubeconfigs and the other files of a real backend are safe too, since none is an earlier output.
-pub fn check_run(scenario: &Scenario, arguments: &RunArguments) -> Result<(), Problem> {
+pub fn check_run(scenario: &Scenario, arguments: &RunArguments) -> Result<(), Diagnostic> {
     let inputs = scenario.inputs();
     let mut checked: Vec<OutputFile> = Vec::new();
     for (option, path) in [("--trace", &arguments.trace), ("--state", &arguments.state)] {
@@ -27,7 +28,7 @@ pub fn check_run(scenario: &Scenario, arguments: &RunArguments) -> Result<(), Pr
     Ok(())
 }
 
-pub fn check_snapshot(path: &Path, kubeconfig: &Path) -> Result<(), Problem> {
+pub fn check_snapshot(path: &Path, kubeconfig: &Path) -> Result<(), Diagnostic> {
     OutputFile {
         option: "--output",
         path,

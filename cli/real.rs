@@ -4,8 +4,8 @@ use std::num::NonZeroU16;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use fleet_twin_engine::{Problem, Span};
-use fleet_twin_harness::Scenario;
+use fleet_twin_input::scenario::Scenario;
+use fleet_twin_model::{Diagnostic, Duration};
 use fleet_twin_real::backend::{Fleet, KindOptions, Options, Setback, set_up};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -31,7 +31,7 @@ pub struct RealArguments {
     pub management: Option<String>,
     /// With sveltos: how long nothing new must happen for a `settle` to end [default: 45s]
     #[arg(long, value_name = "DURATION")]
-    pub quiet_period: Option<Span>,
+    pub quiet_period: Option<Duration>,
     /// Change existing clusters without asking
     #[arg(long, short)]
     pub yes: bool,
@@ -52,7 +52,7 @@ pub struct RealArguments {
     parallel: Option<NonZeroU16>,
     /// How long to wait for pods or a cluster that show no sign of life [default: 1m]
     #[arg(long, value_name = "DURATION")]
-    pub patience: Option<Span>,
+    pub patience: Option<Duration>,
     /// With kind: leave the clusters running
     #[arg(long)]
     keep: bool,
@@ -69,7 +69,7 @@ pub struct RealArguments {
 
 impl RealArguments {
     /// Refuses an option that the backend would ignore.
-    pub fn check(&self, backend: Backend) -> Result<(), Problem> {
+    pub fn check(&self, backend: Backend) -> Result<(), Diagnostic> {
         let is_kind = backend == Backend::Kind;
         let kind = (is_kind, "--backend kind");
         let real = (
@@ -104,8 +104,9 @@ impl RealArguments {
             ("--load-image", !self.images.is_empty(), kind),
         ];
         if self.stand_in && sveltos.0 {
-            let problem =
-                Problem::new("--backend sveltos has no stand-ins: Sveltos pulls each chart itself");
+            let problem = Diagnostic::new(
+                "--backend sveltos has no stand-ins: Sveltos pulls each chart itself",
+            );
             return Err(problem
                 .help("name a repository that it can reach, or use --backend kind or kubeconfig"));
         }
@@ -113,7 +114,7 @@ impl RealArguments {
             .into_iter()
             .find(|(_, is_given, (applies, _))| *is_given && !applies)
         {
-            Some((option, _, (_, needed))) => Err(Problem::new(format!(
+            Some((option, _, (_, needed))) => Err(Diagnostic::new(format!(
                 "{option} means nothing to this backend"
             ))
             .help(format!("use {needed}"))),
@@ -132,7 +133,7 @@ pub fn binding(text: &str) -> Result<(String, String), String> {
 }
 
 /// The backend, or why it could not be set up. The outer error is the user's to correct.
-type Prepared = Result<Result<Box<dyn fleet_twin_harness::backend::Backend>, Problem>, Problem>;
+type Prepared = Result<Result<Box<dyn fleet_twin_model::backend::Backend>, Diagnostic>, Diagnostic>;
 
 pub fn prepare(scenario: &mut Scenario, backend: Backend, given: &RealArguments) -> Prepared {
     let target = |(name, target): &(String, String)| {
@@ -140,7 +141,7 @@ pub fn prepare(scenario: &mut Scenario, backend: Backend, given: &RealArguments)
             name.clone(),
             target
                 .parse()
-                .map_err(|cause| Problem::new(format!("--cluster {name}: {cause}")))?,
+                .map_err(|cause| Diagnostic::new(format!("--cluster {name}: {cause}")))?,
         ))
     };
     let fleet = if backend == Backend::Kind {
@@ -157,7 +158,7 @@ pub fn prepare(scenario: &mut Scenario, backend: Backend, given: &RealArguments)
                 .clusters
                 .iter()
                 .map(target)
-                .collect::<Result<_, Problem>>()?,
+                .collect::<Result<_, Diagnostic>>()?,
             yes: given.yes,
         }
     };

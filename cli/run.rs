@@ -4,18 +4,22 @@ use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
-use fleet_twin_engine::Problem;
-use fleet_twin_harness::{Files, Format, Report, Run, Scenario, Seeds, Verdict, render_reports};
+use fleet_twin_files::Files;
+use fleet_twin_input::scenario::Scenario;
+use fleet_twin_model::Diagnostic;
+use fleet_twin_run::{Run, Seeds};
+use fleet_twin_timeline::judge::Verdict;
+use fleet_twin_timeline::report::{Format, Report, render_reports};
 
 use crate::output::unwritable;
 use crate::real::Backend;
 use crate::run_arguments::{ReportFormat, RunArguments};
 use crate::{library, output, real, tui};
 
-pub fn run(arguments: &RunArguments) -> Result<Verdict, Problem> {
+pub fn run(arguments: &RunArguments) -> Result<Verdict, Diagnostic> {
     arguments.real.check(arguments.backend)?;
     if arguments.seeds.is_some() && !matches!(arguments.backend, Backend::Sim) {
-        return Err(Problem::new("--seeds is for simulated clusters")
+        return Err(Diagnostic::new("--seeds is for simulated clusters")
             .help("leave it out, or use --backend sim"));
     }
     let mut scenarios = Vec::new();
@@ -24,7 +28,7 @@ pub fn run(arguments: &RunArguments) -> Result<Verdict, Problem> {
         scenarios.extend(paths.into_iter().map(|path| (files.clone(), path)));
     }
     if scenarios.len() > 1 && (arguments.trace.is_some() || arguments.state.is_some()) {
-        return Err(Problem::new("--trace and --state are for one scenario")
+        return Err(Diagnostic::new("--trace and --state are for one scenario")
             .help("run the scenarios one at a time"));
     }
     if arguments.tui {
@@ -68,7 +72,7 @@ fn play(
     path: &Path,
     arguments: &RunArguments,
     is_last: bool,
-) -> Result<Report, Problem> {
+) -> Result<Report, Diagnostic> {
     let mut scenario = Scenario::load(files, path, &arguments.settings.overrides())?;
     output::warn(scenario.warnings());
     crate::overwrite::check_run(&scenario, arguments)?;
@@ -114,7 +118,7 @@ fn play(
     if arguments.tui {
         tui::watch(&mut run, arguments.paused)?;
         if run.is_real() {
-            run.halt(Problem::new("the run was stopped before its end"));
+            run.halt(Diagnostic::new("the run was stopped before its end"));
         }
         // The state is to show what steps that were injected after the last one have led to.
         run.play();

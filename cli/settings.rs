@@ -5,9 +5,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::BoolishValueParser;
-use fleet_twin_engine::api::SourceRef;
-use fleet_twin_engine::{Seed, SveltosVersion};
-use fleet_twin_harness::{ChartAccess, Overrides, Pull};
+use fleet_twin_charts::{ChartAccess, Pull};
+use fleet_twin_input::scenario::Overrides;
+use fleet_twin_model::api::SourceRef;
+use fleet_twin_model::{Seed, SveltosVersion};
 
 /// What wins over a scenario file.
 #[derive(Args)]

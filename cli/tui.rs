@@ -2,25 +2,27 @@
 
 use std::path::Path;
 
-use fleet_twin_engine::Problem;
-use fleet_twin_harness::playback::{Session, TraceFile};
-use fleet_twin_harness::{Run, Verdict};
+use fleet_twin_model::Diagnostic;
+use fleet_twin_run::Run;
+use fleet_twin_timeline::feed::TraceFile;
+use fleet_twin_timeline::judge::Verdict;
 use fleet_twin_tui::Options;
+use fleet_twin_tui::playback::Session;
 
 use crate::library::open_trace;
 
 /// Fails, before any file is touched, if these scenarios cannot be watched.
-pub fn check(scenarios: usize) -> Result<(), Problem> {
+pub fn check(scenarios: usize) -> Result<(), Diagnostic> {
     if scenarios > 1 {
         return Err(
-            Problem::new("--tui is for one scenario").help("run the scenarios one at a time")
+            Diagnostic::new("--tui is for one scenario").help("run the scenarios one at a time")
         );
     }
     fleet_twin_tui::require_terminal()
 }
 
 /// Shows the run until the user quits, which may be before its end.
-pub fn watch(run: &mut Run<'_>, paused: bool) -> Result<(), Problem> {
+pub fn watch(run: &mut Run<'_>, paused: bool) -> Result<(), Diagnostic> {
     fleet_twin_tui::watch(
         &mut Session::new(run),
         Options {
@@ -30,7 +32,7 @@ pub fn watch(run: &mut Run<'_>, paused: bool) -> Result<(), Problem> {
     )
 }
 
-pub fn replay(path: &Path, paused: bool) -> Result<Verdict, Problem> {
+pub fn replay(path: &Path, paused: bool) -> Result<Verdict, Diagnostic> {
     let (name, file) = open_trace(path)?;
     let mut trace = TraceFile::open(&name, file)?;
     fleet_twin_tui::watch(

@@ -3,16 +3,16 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum, value_parser};
-use fleet_twin_engine::Problem;
-use fleet_twin_harness::Verdict;
-use fleet_twin_harness::explore::{self, Format, Search, Shard};
+use fleet_twin_explore::{Format, Search, Shard};
+use fleet_twin_model::Diagnostic;
+use fleet_twin_timeline::judge::Verdict;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::settings::Settings;
 use crate::{library, output};
 
 const USUAL_SEEDS: u64 = 1000;
-const MOST_SEEDS: u64 = 1_000_000_000;
+const MAX_SEEDS: u64 = 1_000_000_000;
 const AFTER_HELP: &str = "\
 Examples:
   fleet-twin explore cilium-transition --sveltos 1.9
@@ -26,7 +26,7 @@ pub struct Arguments {
     /// A scenario file, or a name from `fleet-twin list`
     scenario: PathBuf,
     /// Play the seeds from 1 to N [default: 1000]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=MOST_SEEDS))]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=MAX_SEEDS))]
     seeds: Option<u64>,
     /// Also inject controller restarts, unreachable clusters, failed Helm calls and stale reads
     #[arg(long)]
@@ -53,7 +53,7 @@ enum OutcomeFormat {
     Json,
 }
 
-pub fn explore(arguments: &Arguments) -> Result<Verdict, Problem> {
+pub fn explore(arguments: &Arguments) -> Result<Verdict, Diagnostic> {
     let overrides = arguments.settings.overrides();
     let scenario = library::load_one(&arguments.scenario, &overrides)?;
     output::warn(scenario.warnings());
@@ -68,7 +68,7 @@ pub fn explore(arguments: &Arguments) -> Result<Verdict, Problem> {
         faults: arguments.faults,
     };
     let bar = progress_bar(search.count());
-    let mut found = explore::explore(&scenario, search, || bar.inc(1))?;
+    let mut found = fleet_twin_explore::explore(&scenario, search, || bar.inc(1))?;
     bar.set_message("shrinking");
     let out = arguments
         .out

@@ -4,8 +4,8 @@ mod explore;
 mod plan;
 
 use clap::Subcommand;
-use fleet_twin_engine::Problem;
-use fleet_twin_harness::Verdict;
+use fleet_twin_model::Diagnostic;
+use fleet_twin_timeline::judge::Verdict;
 
 #[derive(Subcommand)]
 pub enum Foresight {
@@ -15,7 +15,7 @@ pub enum Foresight {
     Explore(explore::Arguments),
 }
 
-pub fn answer(command: Foresight) -> Result<Verdict, Problem> {
+pub fn answer(command: Foresight) -> Result<Verdict, Diagnostic> {
     match command {
         Foresight::Plan(arguments) => plan::plan(arguments),
         Foresight::Explore(arguments) => explore::explore(&arguments),

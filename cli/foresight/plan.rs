@@ -4,9 +4,10 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use fleet_twin_engine::Problem;
-use fleet_twin_harness::plan::{Allowance, Format, Policy, Proposal, Pruning, Request};
-use fleet_twin_harness::{Pull, Verdict};
+use fleet_twin_charts::Pull;
+use fleet_twin_model::Diagnostic;
+use fleet_twin_plan::{Allowance, Format, Policy, Proposal, Pruning, Request};
+use fleet_twin_timeline::judge::Verdict;
 
 use crate::output;
 use crate::settings::Settings;
@@ -63,7 +64,7 @@ enum PlanFormat {
     Markdown,
 }
 
-pub fn plan(arguments: Arguments) -> Result<Verdict, Problem> {
+pub fn plan(arguments: Arguments) -> Result<Verdict, Diagnostic> {
     let Arguments {
         before,
         after,

@@ -5,20 +5,22 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
-use fleet_twin_engine::api::Secrets;
-use fleet_twin_engine::{Problem, Span};
-use fleet_twin_harness::observed::{Needs, ObservedRun, Setback};
-use fleet_twin_harness::{Report, Scenario, Verdict};
+use fleet_twin_input::scenario::Scenario;
+use fleet_twin_model::api::Secrets;
+use fleet_twin_model::{Diagnostic, Duration};
 use fleet_twin_real::cluster::Target;
 use fleet_twin_real::sveltos::{Bindings, Management, RealSite, Snapshot, SnapshotOptions, Watch};
+use fleet_twin_run::observed::{Needs, ObservedRun, Setback};
+use fleet_twin_timeline::judge::Verdict;
+use fleet_twin_timeline::report::Report;
 use fleet_twin_tui::Options;
 
 use crate::output::unwritable;
 use crate::run_arguments::RunArguments;
 use crate::{output, overwrite, tui};
 
-const QUIET_PERIOD: Span = Span::seconds(45);
-const PATIENCE: Span = Span::seconds(60);
+const QUIET_PERIOD: Duration = Duration::seconds(45);
+const PATIENCE: Duration = Duration::seconds(60);
 
 #[derive(Args)]
 pub struct SnapshotArguments {
@@ -58,7 +60,7 @@ pub struct WatchArguments {
 }
 
 /// A cluster that fails is no fault of the command line's, and has another exit status.
-pub fn conclude(outcome: Result<(), Setback>) -> Result<Verdict, Problem> {
+pub fn conclude(outcome: Result<(), Setback>) -> Result<Verdict, Diagnostic> {
     match outcome {
         Ok(()) => Ok(Verdict::Passed),
         Err(Setback::Input(problem)) => Err(problem),
@@ -88,7 +90,7 @@ pub fn snapshot(arguments: SnapshotArguments) -> Result<(), Setback> {
         None => output::print_with(&text, Secrets::Shown),
     };
     written.map_err(Setback::Input)?;
-    output::diagnose("exported", &Problem::new(snapshot.census()));
+    output::diagnose("exported", &Diagnostic::new(snapshot.census()));
     Ok(())
 }
 
@@ -109,16 +111,16 @@ pub fn play(
     arguments: &RunArguments,
     trace: Option<File>,
     state: Option<(&Path, File)>,
-) -> Result<Report, Problem> {
+) -> Result<Report, Diagnostic> {
     let options = &arguments.real;
-    let unnamed = Problem::new("--backend sveltos needs a management cluster")
+    let unnamed = Diagnostic::new("--backend sveltos needs a management cluster")
         .help("pass --management KUBECONFIG[#CONTEXT]");
     let target: Target = options
         .management
         .as_ref()
         .ok_or(unnamed)?
         .parse()
-        .map_err(Problem::new)?;
+        .map_err(Diagnostic::new)?;
     let (needs, bindings) = (
         Arc::new(Needs::of(scenario)?),
         Bindings::new(&options.clusters)?,
@@ -151,7 +153,7 @@ pub fn play(
                 ..tui::options()
             },
         )?;
-        run.halt(Problem::new("the run was stopped before its end"));
+        run.halt(Diagnostic::new("the run was stopped before its end"));
     }
     run.play();
     arguments

@@ -2,11 +2,11 @@
 //!
 //! Mirrors addon-controller v1.14, `controllers/chartmanager` and `controllers/conflicts.go`.
 
+use fleet_twin_model::Digest;
+use fleet_twin_model::api::{Feature, Profile, ReleaseKey};
+use fleet_twin_model::event::{Change, ClusterId, FeatureStatus};
 use smallvec::SmallVec;
 
-use crate::Digest;
-use crate::api::{Feature, Profile, ReleaseKey};
-use crate::event::{Change, ClusterId, FeatureStatus};
 use crate::failure::Failure;
 use crate::state::{State, SummaryId};
 use crate::timers::Urgency;

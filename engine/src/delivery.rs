@@ -6,16 +6,17 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use crate::api::{Cluster, ClusterType, ObjectKey, Resource, kinds};
+use fleet_twin_model::api::{Cluster, ClusterType, ObjectKey, Resource, kinds};
+use fleet_twin_model::{Digest, Duration, Name, Purpose, Time};
+
 use crate::state::State;
 use crate::store::Stored;
 use crate::timers::Timer;
-use crate::{Digest, Name, Purpose, Span, Time};
 
 /// From a write to its watch event.
-pub(crate) const WATCH_LATENCY: (Span, Span) = (Span::millis(2), Span::millis(12));
+pub(crate) const WATCH_LATENCY: (Duration, Duration) = (Duration::millis(2), Duration::millis(12));
 /// Between two clusters' edits, when they are made one call at a time.
-const EDIT_GAP: (Span, Span) = (Span::millis(20), Span::millis(200));
+const EDIT_GAP: (Duration, Duration) = (Duration::millis(20), Duration::millis(200));
 
 #[derive(Default)]
 pub(crate) struct Deliveries {
@@ -61,12 +62,12 @@ impl State {
                 let one_by_one = seed.draw(Purpose::EditPace, Digest::default(), 0) % 2 == 1;
                 let gap = match ClusterType::of(key) {
                     Some(_) if one_by_one => draw(EDIT_GAP),
-                    Some(_) => Span::ZERO,
-                    None => draw((Span::ZERO, WATCH_LATENCY.1)),
+                    Some(_) => Duration::ZERO,
+                    None => draw((Duration::ZERO, WATCH_LATENCY.1)),
                 };
                 // Gaps shrink along a batch, so that even a large one arrives within seconds.
-                (*last + Span::millis(gap.as_millis() / (1 + ahead / 4)))
-                    .max(self.now + Span::millis(1))
+                (*last + Duration::millis(gap.as_millis() / (1 + ahead / 4)))
+                    .max(self.now + Duration::millis(1))
             }
         };
         if ahead == 0 {
@@ -76,7 +77,7 @@ impl State {
     }
 
     /// Keeps writes to objects of `kind`, or to all, from the controllers for so long.
-    pub fn hold_deliveries(&mut self, kind: Option<Name>, span: Span) {
+    pub fn hold_deliveries(&mut self, kind: Option<Name>, span: Duration) {
         self.deliveries.stale.push((kind, self.now + span));
         self.timers.push_shared(self.now + span, Timer::Deliver);
     }

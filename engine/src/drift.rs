@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::api::{
+use fleet_twin_model::api::{
     DeploymentType, DriftExclusion, Feature, LiveObject, Manifest, ObjectKey, ReleaseKey,
 };
-use crate::event::{ClusterId, FeatureStatus};
+use fleet_twin_model::event::{ClusterId, FeatureStatus};
+use fleet_twin_model::{Digest, Duration, Time};
+
 use crate::state::{State, SummaryId};
 use crate::timers::{POLL, Timer, Urgency};
-use crate::{Digest, Span, Time};
 
 type Watchers = BTreeSet<(SummaryId, Feature)>;
 
@@ -171,7 +172,7 @@ impl State {
         if !self.drift.flags.is_empty() && !std::mem::replace(&mut self.drift.collection_due, true)
         {
             self.timers.push_shared(
-                Time::ZERO.next_tick(POLL, self.now + Span::millis(1)),
+                Time::ZERO.next_tick(POLL, self.now + Duration::millis(1)),
                 Timer::Drift,
             );
         }

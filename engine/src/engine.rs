@@ -6,19 +6,20 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
+use fleet_twin_model::api::{Manifest, ObjectKey, Secrets};
+use fleet_twin_model::event::{ClusterId, ClusterRef, Event};
+use fleet_twin_model::job::{Job, JobId, JobResult, Operation, Upcoming};
+use fleet_twin_model::{Diagnostic, Duration, Name, Settings, Time};
 use serde_json::Value;
 
-use crate::api::{Manifest, ObjectKey, Secrets};
+use crate::Counters;
 use crate::controllers::Tasks;
-use crate::event::{ClusterId, ClusterRef, Event};
 use crate::failure::Failure;
-use crate::job::{Job, JobId, JobResult, Operation, Upcoming};
 use crate::pass::Pass;
 use crate::state::State;
 use crate::store::Writer;
 use crate::timers::{Schedule, Timer};
 use crate::workers::Started;
-use crate::{Counters, Name, Problem, Settings, Span, Time};
 
 type RunningPass = Pin<Box<dyn Future<Output = Result<(), Failure>>>>;
 
@@ -52,12 +53,12 @@ impl Engine {
     }
 
     /// Creates or updates an object, as `kubectl apply` does.
-    pub fn apply(&mut self, manifest: &Arc<Manifest>) -> Result<(), Problem> {
+    pub fn apply(&mut self, manifest: &Arc<Manifest>) -> Result<(), Diagnostic> {
         self.state.borrow_mut().apply(manifest)
     }
 
     /// Replaces the content of a stored object, as `kubectl edit` does.
-    pub fn replace(&mut self, content: Arc<Manifest>) -> Result<(), Problem> {
+    pub fn replace(&mut self, content: Arc<Manifest>) -> Result<(), Diagnostic> {
         self.state.borrow_mut().replace(content, Writer::User)
     }
 
@@ -82,7 +83,7 @@ impl Engine {
     pub fn start(
         &mut self,
         summaries: &[Arc<Manifest>],
-    ) -> Result<Vec<(ClusterId, Operation)>, Problem> {
+    ) -> Result<Vec<(ClusterId, Operation)>, Diagnostic> {
         let mut state = self.state.borrow_mut();
         state.deliver_all();
         state.import(summaries)
@@ -112,7 +113,7 @@ impl Engine {
     }
 
     /// Keeps writes to objects of `kind`, or to all, from the controllers for `span`, or until a restart.
-    pub fn stale_reads(&mut self, kind: Option<Name>, span: Span) {
+    pub fn stale_reads(&mut self, kind: Option<Name>, span: Duration) {
         self.state.borrow_mut().hold_deliveries(kind, span);
     }
 
@@ -138,7 +139,7 @@ impl Engine {
         }
     }
 
-    /// Whether it has any use for [churn](crate::event::Change::is_churn). While it has none, a driver may pass
+    /// Whether it has any use for [churn](fleet_twin_model::event::Change::is_churn). While it has none, a driver may pass
     /// over the instants that hold nothing else, up to the next deadline.
     #[inline]
     pub fn follows_churn(&self) -> bool {

@@ -1,10 +1,10 @@
 //! Why a deploy or teardown did not succeed, which decides what Sveltos does next.
 
-use crate::Name;
-use crate::api::ObjectKey;
-use crate::event::{Stall, StallKind, Unknown, UnknownKind};
-use crate::job::JobError;
-use crate::sentence::{self, Sentence};
+use fleet_twin_model::Name;
+use fleet_twin_model::api::ObjectKey;
+use fleet_twin_model::event::{Stall, StallKind, Unknown, UnknownKind};
+use fleet_twin_model::job::JobError;
+use fleet_twin_model::status_message::{self, StatusMessage};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Failure {
@@ -38,7 +38,7 @@ impl Failure {
     }
 
     pub fn absent_data(key: &ObjectKey) -> Self {
-        Self::NonRetriable(Sentence::AbsentData(key).into())
+        Self::NonRetriable(StatusMessage::AbsentData(key).into())
     }
 
     pub fn message(&self) -> &str {
@@ -46,8 +46,8 @@ impl Failure {
             Self::Retriable(stall) | Self::NonRetriable(stall) | Self::Check(stall) => {
                 &stall.message
             }
-            Self::AwaitingClaims => sentence::AWAITING_CLAIMS,
-            Self::DryRun => sentence::DRY_RUN,
+            Self::AwaitingClaims => status_message::AWAITING_CLAIMS,
+            Self::DryRun => status_message::DRY_RUN,
             Self::Unknown(unknown) => &unknown.cause,
         }
     }

@@ -3,28 +3,28 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
-
-use crate::api::{
+use fleet_twin_model::api::{
     ChartAction, ClusterType, DeploymentType, ExportedSummary, Feature, LiveObject, Manifest,
     ObjectKey, Profile, SyncMode, kinds,
 };
-use crate::event::{ClusterId, FeatureStatus, Unknown, UnknownKind};
+use fleet_twin_model::event::{ClusterId, FeatureStatus, Unknown, UnknownKind};
+use fleet_twin_model::job::{ApplyRequest, Operation, ReleaseRequest};
+use fleet_twin_model::status_message::keeper_in;
+use fleet_twin_model::{Diagnostic, Digest};
+use serde_json::{Value, json};
+
 use crate::failure::Failure;
-use crate::job::{ApplyRequest, Operation, ReleaseRequest};
 use crate::render::{Inputs, Location, Texts};
-use crate::sentence::keeper_in;
 use crate::state::{ProfileId, State, SummaryId};
 use crate::store::Writer;
 use crate::summary::ReleaseEntry;
-use crate::{Digest, Problem};
 
 type Preload = Vec<(ClusterId, Operation)>;
 /// For each profile, a spec and annotations that have been found to mean its present version.
 type UpToDate<'a> = BTreeMap<ProfileId, (&'a Value, &'a Value)>;
 
 impl State {
-    pub fn import(&mut self, summaries: &[Arc<Manifest>]) -> Result<Preload, Problem> {
+    pub fn import(&mut self, summaries: &[Arc<Manifest>]) -> Result<Preload, Diagnostic> {
         let (mut preload, mut up_to_date) = (Vec::new(), UpToDate::new());
         for manifest in summaries {
             let Some(id) = self.recreate_summary(manifest, &mut up_to_date)? else {
@@ -88,11 +88,11 @@ impl State {
         &mut self,
         manifest: &'a Manifest,
         up_to_date: &mut UpToDate<'a>,
-    ) -> Result<Option<SummaryId>, Problem> {
+    ) -> Result<Option<SummaryId>, Diagnostic> {
         let (metadata, spec) = (&manifest.body()["metadata"], &manifest.body()["spec"]);
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let refuse = |what: String| {
-            let problem = Problem::at(
+            let problem = Diagnostic::at(
                 manifest.origin(),
                 format!("{} belongs to {what}", manifest.key()),
             );
@@ -153,7 +153,7 @@ impl State {
         &self,
         summary: &Manifest,
         current: &Arc<Profile>,
-    ) -> Result<Arc<Profile>, Problem> {
+    ) -> Result<Arc<Profile>, Diagnostic> {
         let (key, spec) = (&current.key, &summary.body()["spec"]["clusterProfileSpec"]);
         let annotations = &summary.body()["metadata"]["annotations"];
         let body = json!({

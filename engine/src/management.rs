@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use fleet_twin_model::Digest;
+use fleet_twin_model::api::{Applied, LiveObject, ObjectKey};
+use fleet_twin_model::event::{Change, ClusterId, ObjectAction};
+use fleet_twin_model::job::{ApplyRequest, JobError, JobResult, Operation, Reply};
 use serde_json::json;
 
-use crate::Digest;
-use crate::api::{Applied, LiveObject, ObjectKey};
-use crate::event::{Change, ClusterId, ObjectAction};
-use crate::job::{ApplyRequest, JobError, JobResult, Operation, Reply};
 use crate::state::State;
 use crate::store::Writer;
 
@@ -19,7 +19,7 @@ impl State {
         match operation {
             Operation::Get(key) => return Ok(Reply::Objects(stored(&key).into_iter().collect())),
             Operation::Apply(request) => return self.apply_locally(*request),
-            Operation::ListStamped(kinds) => {
+            Operation::ListOwned(kinds) => {
                 let of_kind = |kind| {
                     let first = Arc::new(ObjectKey::first_of(kind));
                     self.store
@@ -45,7 +45,7 @@ impl State {
                 );
                 self.delete(&key, Writer::Controller);
             }
-            Operation::Restamp(key, stamp) => {
+            Operation::SetOwner(key, stamp) => {
                 if let Some(object) = stored(&key) {
                     self.put(
                         LiveObject {

@@ -7,10 +7,11 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
-use crate::api::Feature;
-use crate::event::{Change, ClusterId};
+use fleet_twin_model::api::Feature;
+use fleet_twin_model::event::{Change, ClusterId};
+use fleet_twin_model::{Digest, Duration, Time};
+
 use crate::state::{State, SummaryId};
-use crate::{Digest, Span, Time};
 
 /// A cluster is flapping once each of its summaries could have run this many fruitful jobs.
 const JOBS_PER_SUMMARY: usize = 40;
@@ -18,7 +19,7 @@ const JOBS_PER_SUMMARY: usize = 40;
 pub(crate) const REPEATS_PER_JOB: usize = 20;
 
 /// How long a check that reads the clock is retried before the fleet counts as blocked on it.
-const PATIENCE: Span = Span::seconds(3600);
+const PATIENCE: Duration = Duration::seconds(3600);
 
 #[derive(Default)]
 pub(crate) struct ClusterNews {

@@ -2,10 +2,10 @@
 
 use std::sync::{Arc, LazyLock};
 
+use fleet_twin_model::api::{ObjectKey, Profile, items, kinds};
+use fleet_twin_model::event::UnknownKind;
 use serde_json::{Value, json};
 
-use crate::api::{ObjectKey, Profile, items, kinds};
-use crate::event::UnknownKind;
 use crate::failure::Failure;
 use crate::state::State;
 
@@ -54,7 +54,7 @@ impl State {
             return Ok(());
         };
         Err(match self.settings.world {
-            crate::World::Open if roles.is_empty() => Failure::unknown(
+            fleet_twin_model::World::Open if roles.is_empty() => Failure::unknown(
                 UnknownKind::InputMissing,
                 format!(
                     "the rights of ServiceAccount {}/{} are not in the input",

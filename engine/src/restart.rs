@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::event::Change;
+use fleet_twin_model::event::Change;
+
 use crate::state::{ClusterMemory, Memory, State};
 use crate::timers::{Schedule, Urgency};
 

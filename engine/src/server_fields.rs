@@ -2,9 +2,8 @@
 
 use std::fmt::Display;
 
+use fleet_twin_model::event::{Unknown, UnknownKind};
 use serde_json::{Value, json};
-
-use crate::event::{Unknown, UnknownKind};
 
 /// By kind; an empty one stands for all. Every real object of that kind has, or soon gets, these fields.
 const ADDED: [(&str, &[&str]); 5] = [

@@ -5,16 +5,16 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use fleet_twin_model::api::{ClusterType, ObjectKey, Profile, Set, kinds};
+use fleet_twin_model::event::ClusterId;
+use fleet_twin_model::{Digest, Duration, Name, Purpose, Time};
 use serde_json::{Value, json};
 
-use crate::api::{ClusterType, ObjectKey, Profile, Set, kinds};
-use crate::event::ClusterId;
 use crate::state::{SetId, State};
 use crate::timers::{Alarm, Schedule, Timer};
-use crate::{Digest, Name, Purpose, Span, Time};
 
 /// How often the controller looks at every set, whether or not something woke it.
-const RESYNC: Span = Span::seconds(600);
+const RESYNC: Duration = Duration::seconds(600);
 
 pub(crate) struct SetSlot {
     pub key: ObjectKey,

@@ -7,26 +7,25 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
+use fleet_twin_model::api::{Cluster, ClusterType, LiveObject, ObjectKey, ReleaseKey};
+use fleet_twin_model::event::{Change, ClusterId, ClusterRef, Event};
+use fleet_twin_model::job::{Job, JobResult};
+use fleet_twin_model::prefetch::prefetch;
+use fleet_twin_model::{Behaviours, Digest, Duration, Name, Settings, Strategy, Time};
 use litemap::LiteMap;
 
-use crate::api::{Cluster, ClusterType, LiveObject, ObjectKey, ReleaseKey};
 use crate::claims::Claimants;
 use crate::controllers::Controllers;
 use crate::delivery::Deliveries;
 use crate::drift::Drift;
-use crate::event::{Change, ClusterId, ClusterRef, Event};
-use crate::job::{Job, JobResult};
 use crate::news::{ClusterNews, FleetNews};
-use crate::prefetch::prefetch;
 use crate::profile::{ProfileSlot, Reach};
 use crate::render::RenderCache;
 use crate::set::SetSlot;
-use crate::settings::Behaviours;
 use crate::store::Stored;
 use crate::summary::Summary;
 use crate::timers::{Alarm, Schedule, Timers};
 use crate::workers::Workers;
-use crate::{Digest, Name, Settings, Span, Strategy, Time};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct ProfileId(u32);
@@ -53,9 +52,9 @@ pub struct Counters {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Next {
     Done,
-    Poll(Span),
+    Poll(Duration),
     /// A poll that is known to change nothing until a job has ended or something else has changed.
-    Await(Span),
+    Await(Duration),
 }
 
 pub(crate) struct State {

@@ -3,10 +3,13 @@
 use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
-use crate::api::{Applied, LiveObject, Manifest, ObjectKey, Profile, ReleaseKey, Resource};
-use crate::event::{Change, ClusterId, ProfileOutline};
+use fleet_twin_model::api::{
+    Applied, LiveObject, Manifest, ObjectKey, Profile, ReleaseKey, Resource,
+};
+use fleet_twin_model::event::{Change, ClusterId, ProfileOutline};
+use fleet_twin_model::{Diagnostic, Time};
+
 use crate::state::State;
-use crate::{Problem, Time};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Stored {
@@ -28,11 +31,11 @@ pub(crate) enum Writer {
 
 impl State {
     /// `kubectl apply`.
-    pub fn apply(&mut self, manifest: &Arc<Manifest>) -> Result<(), Problem> {
+    pub fn apply(&mut self, manifest: &Arc<Manifest>) -> Result<(), Diagnostic> {
         self.apply_as(manifest, Writer::User)
     }
 
-    pub fn apply_as(&mut self, manifest: &Arc<Manifest>, writer: Writer) -> Result<(), Problem> {
+    pub fn apply_as(&mut self, manifest: &Arc<Manifest>, writer: Writer) -> Result<(), Diagnostic> {
         let current = match self.store.get_mut(manifest.key()) {
             Some(stored) if stored.deleted.is_some() => {
                 stored.successor = Some(manifest.clone());
@@ -47,12 +50,12 @@ impl State {
                 Ok(())
             }
             Ok((object, _)) => self.put(object, writer),
-            Err(refusal) => Err(Problem::at(manifest.origin(), refusal.to_string())),
+            Err(refusal) => Err(Diagnostic::at(manifest.origin(), refusal.to_string())),
         }
     }
 
     /// Replaces the content of a stored object, as `kubectl edit` does.
-    pub fn replace(&mut self, content: Arc<Manifest>, writer: Writer) -> Result<(), Problem> {
+    pub fn replace(&mut self, content: Arc<Manifest>, writer: Writer) -> Result<(), Diagnostic> {
         let origin = content.origin().clone();
         match self
             .store
@@ -61,7 +64,7 @@ impl State {
         {
             None | Some(Ok((_, Applied::Unchanged))) => Ok(()),
             Some(Ok((object, _))) => self.put(object, writer),
-            Some(Err(refusal)) => Err(Problem::at(&origin, refusal.to_string())),
+            Some(Err(refusal)) => Err(Diagnostic::at(&origin, refusal.to_string())),
         }
     }
 
@@ -76,10 +79,10 @@ impl State {
         }
     }
 
-    pub fn put(&mut self, object: LiveObject, writer: Writer) -> Result<(), Problem> {
+    pub fn put(&mut self, object: LiveObject, writer: Writer) -> Result<(), Diagnostic> {
         let key = object.manifest.key().clone();
         let resource = Resource::parse(&object.manifest, self.settings.version, &mut Vec::new())
-            .map_err(|problem| Problem {
+            .map_err(|problem| Diagnostic {
                 cause: object.manifest.hidden().mask_text(&problem.cause),
                 ..problem
             })?;
@@ -213,7 +216,7 @@ impl State {
 }
 
 fn outline(profile: &Profile) -> Arc<ProfileOutline> {
-    let names = |list: &[crate::Name]| {
+    let names = |list: &[fleet_twin_model::Name]| {
         list.iter()
             .map(|name| profile.sibling(name).path().into())
             .collect()

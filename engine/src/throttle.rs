@@ -8,7 +8,7 @@
 
 use std::num::NonZeroU16;
 
-use crate::{Span, Time};
+use fleet_twin_model::{Duration, Time};
 
 /// Three to create the summary, about seven by the job itself, and one by each of three reconciles.
 const WRITES_PER_JOB: u64 = 13;
@@ -16,15 +16,16 @@ const WRITES_PER_JOB: u64 = 13;
 const BURST: u64 = 60;
 
 pub(crate) struct Throttle {
-    job: Span,
-    burst: Span,
+    job: Duration,
+    burst: Duration,
     /// When the bucket will be full again.
     full_at: Time,
 }
 
 impl Throttle {
     pub fn new(calls_per_second: NonZeroU16) -> Self {
-        let time_for = |calls: u64| Span::millis(calls * 1000 / u64::from(calls_per_second.get()));
+        let time_for =
+            |calls: u64| Duration::millis(calls * 1000 / u64::from(calls_per_second.get()));
         Self {
             job: time_for(WRITES_PER_JOB),
             burst: time_for(BURST),
@@ -33,9 +34,9 @@ impl Throttle {
     }
 
     /// Charges one job, and says how long it has to wait.
-    pub fn charge(&mut self, now: Time) -> Span {
+    pub fn charge(&mut self, now: Time) -> Duration {
         self.full_at = self.full_at.max(now) + self.job;
-        Span::millis(
+        Duration::millis(
             (self.full_at - now)
                 .as_millis()
                 .saturating_sub(self.burst.as_millis()),

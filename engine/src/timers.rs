@@ -7,16 +7,17 @@
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BinaryHeap};
 
+use fleet_twin_model::{Digest, Duration, Purpose, Seed, Time};
+
 use crate::controllers::Wake;
 use crate::state::{ProfileId, SetId, SummaryId};
-use crate::{Digest, Purpose, Seed, Span, Time};
 
 /// How often Sveltos polls for unfinished work.
-pub(crate) const POLL: Span = Span::seconds(10);
+pub(crate) const POLL: Duration = Duration::seconds(10);
 /// With this many timers in the heap, later ones wait outside it.
 const CROWD: usize = 128;
 /// From a watch event to the end of the reconcile that it triggers.
-const RECONCILE_LATENCY: (Span, Span) = (Span::millis(5), Span::millis(70));
+const RECONCILE_LATENCY: (Duration, Duration) = (Duration::millis(5), Duration::millis(70));
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Timer {
@@ -58,7 +59,7 @@ pub(crate) enum Schedule {
     /// On the first tick after it is woken.
     Parked {
         since: Time,
-        period: Span,
+        period: Duration,
     },
 }
 

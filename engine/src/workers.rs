@@ -5,18 +5,18 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::num::NonZeroU64;
 
+use fleet_twin_model::api::Feature;
+use fleet_twin_model::event::ClusterId;
+use fleet_twin_model::job::{JobId, Upcoming};
+use fleet_twin_model::prefetch::prefetch;
+use fleet_twin_model::{Digest, Duration, Purpose, Settings, Time};
 use smallvec::SmallVec;
 
-use crate::api::Feature;
-use crate::event::ClusterId;
 use crate::failure::Failure;
-use crate::job::{JobId, Upcoming};
 use crate::news::REPEATS_PER_JOB;
-use crate::prefetch::prefetch;
 use crate::state::{State, SummaryId};
 use crate::throttle::Throttle;
 use crate::timers::Timer;
-use crate::{Digest, Purpose, Settings, Span, Time};
 
 const IDLE_MILLIS: u64 = 1000;
 
@@ -213,7 +213,7 @@ impl State {
             *dispatch_due = true;
             let wait = (next + IDLE_MILLIS - phase - 1) % IDLE_MILLIS + 1;
             self.timers
-                .push_shared(self.now + Span::millis(wait), Timer::Dispatch);
+                .push_shared(self.now + Duration::millis(wait), Timer::Dispatch);
         }
     }
 
@@ -263,7 +263,7 @@ impl State {
     /// A pass is over. Its job ends once the rate limit lets its writes through.
     pub fn end_pass(&mut self, worker: u16, outcome: Result<(), Failure>) {
         let wait = self.workers.throttle.charge(self.now);
-        if wait == Span::ZERO {
+        if wait == Duration::ZERO {
             return self.finish_job(worker, outcome);
         }
         if let Some(assignment) = &mut self.workers.busy[usize::from(worker)] {

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fleet_twin_engine::api::items;
+use fleet_twin_model::api::items;
 use regex::Regex;
 use serde_json::Value;
 

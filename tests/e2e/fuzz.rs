@@ -7,9 +7,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fleet_twin_engine::api::Secrets;
-use fleet_twin_harness::lint::{Format, Input, Lint};
-use fleet_twin_harness::{Files, Overrides, Run, Scenario};
+use fleet_twin_files::Files;
+use fleet_twin_input::scenario::{Overrides, Scenario};
+use fleet_twin_lint::{Format, Input, Lint};
+use fleet_twin_model::api::Secrets;
+use fleet_twin_run::Run;
 use fleet_twin_template::{Context, Functions, Template};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};

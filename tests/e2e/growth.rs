@@ -1,7 +1,9 @@
 //! How work grows, by counts of operations rather than by the clock.
 
 use fleet_twin_engine::Counters;
-use fleet_twin_harness::{Overrides, Run, Scenario, Verdict};
+use fleet_twin_input::scenario::{Overrides, Scenario};
+use fleet_twin_run::Run;
+use fleet_twin_timeline::judge::Verdict;
 use serde_json::json;
 
 use crate::fixtures::{fleet_of, profile, web};

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use fleet_twin_engine::Seed;
-use fleet_twin_harness::{Overrides, Run, Scenario};
+use fleet_twin_input::scenario::{Overrides, Scenario};
+use fleet_twin_model::Seed;
+use fleet_twin_run::Run;
 use rstest::rstest;
 use serde_json::{Value, json};
 

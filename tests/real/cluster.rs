@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fleet_twin_engine::event::Change;
+use fleet_twin_model::event::Change;
 use fleet_twin_real::cluster::{ApplyOptions, Error, Kind, Observed, Scope, metadata, pod_status};
 use futures::StreamExt;
 use futures::stream::BoxStream;

@@ -1,8 +1,8 @@
 //! What surrounds every view: the tabs, the clock with its scrub bar, and the bottom line.
 
-use fleet_twin_engine::Time;
-use fleet_twin_engine::event::Settlement;
-use fleet_twin_harness::Verdict;
+use fleet_twin_model::Time;
+use fleet_twin_model::event::Settlement;
+use fleet_twin_timeline::judge::Verdict;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -33,7 +33,7 @@ pub(crate) fn tabs(frame: &mut Frame<'_>, area: Rect, shown: View, player: &Play
     });
     let (tabs, name) = (
         Line::from_iter(tabs),
-        span(format!("{} ", player.programme.name), STRONG),
+        span(format!("{} ", player.info.name), STRONG),
     );
     let gap = usize::from(area.width)
         .saturating_sub(tabs.width() + name.width())
@@ -102,7 +102,7 @@ fn scrub_bar(player: &Player<'_>, width: usize) -> Vec<Span<'static>> {
 }
 
 fn step(player: &Player<'_>) -> Vec<Span<'static>> {
-    let (scene, steps) = (player.scene(), &player.programme.steps);
+    let (scene, steps) = (player.scene(), &player.info.steps);
     let Some(index) = scene.step else {
         return Vec::new();
     };
@@ -154,14 +154,14 @@ pub(crate) fn hints(actions: &[Action], width: u16) -> Line<'static> {
 }
 
 pub(crate) fn notice(text: &str, style: Style, width: u16) -> Vec<Line<'static>> {
-    const MOST_LINES: usize = 3;
+    const MAX_LINES: usize = 3;
     let mut lines = look::wrapped(
         span(if style == BAD { " ✗ " } else { " " }, style),
         text,
         style,
         width,
     );
-    lines.truncate(MOST_LINES);
+    lines.truncate(MAX_LINES);
     lines
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use fleet_twin_engine::{Span, Time};
+use fleet_twin_model::{Duration, Time};
 use serde_json::{Value, json};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -120,7 +120,7 @@ fn misuse(name: &str) -> String {
     match usage(name.trim_end_matches('!')) {
         Some(usage) => format!("write it like :{usage}"),
         None => {
-            let problem = fleet_twin_engine::Problem::new("").suggest(name, names());
+            let problem = fleet_twin_model::Diagnostic::new("").suggest(name, names());
             format!(
                 "there is no command {name}; {}",
                 problem.help.unwrap_or_default()
@@ -136,7 +136,7 @@ fn parse_time(text: &str) -> Result<Time, String> {
     });
     match reading.filter(|seconds| (0.0..1e9).contains(seconds)) {
         Some(seconds) => Ok(seconds.into()),
-        None => text.parse::<Span>().map(|span| Time::ZERO + span),
+        None => text.parse::<Duration>().map(|span| Time::ZERO + span),
     }
 }
 

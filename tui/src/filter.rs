@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use fleet_twin_engine::api::{Labels, Selector};
+use fleet_twin_model::api::{Labels, Selector};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct Filter {

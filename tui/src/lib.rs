@@ -9,6 +9,7 @@ mod cursor;
 mod filter;
 mod keys;
 mod look;
+pub mod playback;
 mod player;
 mod prompt;
 mod terminal;

@@ -2,9 +2,11 @@
 //!
 //! All text reaches the screen through [`span`], which spells out control characters.
 
-use fleet_twin_engine::Span as Duration;
-use fleet_twin_harness::playback::{Health, Stage};
-use fleet_twin_harness::{Verdict, printable};
+use fleet_twin_explain::Health;
+use fleet_twin_model::Duration;
+use fleet_twin_model::wording::printable;
+use fleet_twin_timeline::judge::Verdict;
+use fleet_twin_timeline::stage::Stage;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::style::Style;

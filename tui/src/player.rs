@@ -5,14 +5,15 @@
 //! Long work is done a slice at a time, so that keys are never kept waiting.
 
 use std::io;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use fleet_twin_engine::event::{ClusterId, Event};
-use fleet_twin_engine::{Problem, Span, Time};
-use fleet_twin_harness::Verdict;
-use fleet_twin_harness::playback::{
-    Failure, Feed, Position, Programme, Recording, Scene, Standing, Steering,
-};
+use fleet_twin_explain::Scene;
+use fleet_twin_model::event::{ClusterId, Event};
+use fleet_twin_model::{Diagnostic, Duration, Time};
+use fleet_twin_timeline::feed::{Feed, FeedInfo, Position, Steering};
+use fleet_twin_timeline::judge::{Standing, Verdict};
+
+use crate::playback::{Failure, Recording};
 
 /// Virtual seconds for each real one.
 const SPEEDS: [f64; 11] = [
@@ -20,9 +21,9 @@ const SPEEDS: [f64; 11] = [
 ];
 const FIRST_SPEED: f64 = 5.0;
 /// How long one tick may work.
-const SLICE: Duration = Duration::from_millis(30);
+const SLICE: std::time::Duration = std::time::Duration::from_millis(30);
 /// How stale the verdicts may be while the clock runs.
-const JUDGING_PERIOD: Duration = Duration::from_millis(250);
+const JUDGING_PERIOD: std::time::Duration = std::time::Duration::from_millis(250);
 
 /// Somewhere to take the clock as fast as possible.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -39,13 +40,13 @@ pub(crate) enum Stop {
     End,
     Failure(Failure),
     NoFailure,
-    Broken(Problem),
+    Broken(Diagnostic),
 }
 
 pub(crate) struct Player<'f> {
     feed: &'f mut dyn Feed,
     pub recording: Recording,
-    pub programme: Programme,
+    pub info: FeedInfo,
     pub clock: Time,
     /// How far a feed of real clusters has got.
     present: Time,
@@ -57,24 +58,24 @@ pub(crate) struct Player<'f> {
     /// Whether the feed has nothing more to give.
     pub is_exhausted: bool,
     /// What broke the feed or the recording.
-    pub problem: Option<Problem>,
+    pub problem: Option<Diagnostic>,
     standings: Vec<Standing>,
     /// When the standings were taken.
     judged: (Position, Instant),
 }
 
-pub(crate) fn spool_problem(error: io::Error) -> Problem {
-    Problem::new(format!(
+pub(crate) fn spool_problem(error: io::Error) -> Diagnostic {
+    Diagnostic::new(format!(
         "the timeline cannot be kept in a temporary file: {error}"
     ))
     .help("point TMPDIR at a folder with room")
 }
 
 impl<'f> Player<'f> {
-    pub fn new(feed: &'f mut dyn Feed, is_playing: bool) -> Result<Self, Problem> {
+    pub fn new(feed: &'f mut dyn Feed, is_playing: bool) -> Result<Self, Diagnostic> {
         Ok(Self {
             recording: Recording::new().map_err(spool_problem)?,
-            programme: feed.programme(),
+            info: feed.info(),
             feed,
             clock: Time::ZERO,
             present: Time::ZERO,
@@ -126,7 +127,7 @@ impl<'f> Player<'f> {
     }
 
     pub fn is_loading(&self) -> bool {
-        self.programme.is_recorded && !self.is_exhausted
+        self.info.is_recorded && !self.is_exhausted
     }
 
     /// The verdicts as they stood at the clock's time.
@@ -186,19 +187,18 @@ impl<'f> Player<'f> {
             .unwrap_or(self.speed);
     }
 
-    pub fn steering(&mut self) -> Result<&mut dyn Steering, Problem> {
+    pub fn steering(&mut self) -> Result<&mut dyn Steering, Diagnostic> {
         self.feed
             .steering()
-            .ok_or_else(|| Problem::new("only a simulation can be changed or saved"))
+            .ok_or_else(|| Diagnostic::new("only a simulation can be changed or saved"))
     }
 
     /// Does a step at the clock's time, and gives its title. A run that had ended plays on.
-    pub fn inject(&mut self, step: &str) -> Result<String, Problem> {
+    pub fn inject(&mut self, step: &str) -> Result<String, Diagnostic> {
         self.steering()?;
         if self.is_in_the_past() && !self.is_live() {
-            return Err(
-                Problem::new("the past cannot be changed").help("press > to return to the present")
-            );
+            return Err(Diagnostic::new("the past cannot be changed")
+                .help("press > to return to the present"));
         }
         let (clock, mut events) = (self.clock, Vec::new());
         let title = self.steering()?.inject(step, clock, &mut events);
@@ -211,7 +211,7 @@ impl<'f> Player<'f> {
     }
 
     /// Lets `elapsed` of real time pass.
-    pub fn tick(&mut self, elapsed: Duration) -> Option<Stop> {
+    pub fn tick(&mut self, elapsed: std::time::Duration) -> Option<Stop> {
         let was_broken = self.problem.is_some();
         let stop = self.advance(elapsed).unwrap_or_else(|error| {
             (self.is_playing, self.errand, self.is_exhausted) = (false, None, true);
@@ -229,14 +229,14 @@ impl<'f> Player<'f> {
             .or(stop)
     }
 
-    fn advance(&mut self, elapsed: Duration) -> io::Result<Option<Stop>> {
+    fn advance(&mut self, elapsed: std::time::Duration) -> io::Result<Option<Stop>> {
         let deadline = Instant::now() + SLICE;
         while self.is_loading() && Instant::now() < deadline {
             self.recording.hold();
             self.pull()?;
         }
-        let played =
-            self.clock + Span::millis((elapsed.as_secs_f64() * self.speed * 1000.0).round() as u64);
+        let played = self.clock
+            + Duration::millis((elapsed.as_secs_f64() * self.speed * 1000.0).round() as u64);
         if self.is_live() {
             return self.follow(played, deadline);
         }

@@ -1,7 +1,7 @@
 //! The line that is being typed, with its history and completion.
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
-use fleet_twin_harness::playback::Fleet;
+use fleet_twin_timeline::view::Fleet;
 use tui_input::Input;
 use tui_input::backend::crossterm::EventHandler;
 

@@ -7,20 +7,20 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use crossterm::event::{self, Event, KeyEventKind};
-use fleet_twin_engine::Problem;
-use fleet_twin_harness::playback::Feed;
+use fleet_twin_model::Diagnostic;
+use fleet_twin_timeline::feed::Feed;
 use ratatui::DefaultTerminal;
 
 use crate::app::{App, Options};
 
 /// After a stall, such as a suspended process, the clock does not leap further than this.
-const LONGEST_TICK: Duration = Duration::from_millis(500);
+const MAX_TICK: Duration = Duration::from_millis(500);
 
 static IS_TAKEN_OVER: AtomicBool = AtomicBool::new(false);
 static IS_SIGNALLED: AtomicBool = AtomicBool::new(false);
 
 /// Fails unless standard output is a terminal that can be drawn on.
-pub fn require_terminal() -> Result<(), Problem> {
+pub fn require_terminal() -> Result<(), Diagnostic> {
     let cause = if !stdout().is_terminal() {
         "the TUI needs a terminal, and standard output is not one"
     } else if std::env::var_os("TERM").is_some_and(|term| term == "dumb") {
@@ -28,12 +28,12 @@ pub fn require_terminal() -> Result<(), Problem> {
     } else {
         return Ok(());
     };
-    Err(Problem::new(cause)
+    Err(Diagnostic::new(cause)
         .help("run it in a terminal; `run` without --tui, `why` and `get` answer in plain text"))
 }
 
 /// Shows `feed` until the user quits.
-pub fn watch(feed: &mut dyn Feed, options: Options) -> Result<(), Problem> {
+pub fn watch(feed: &mut dyn Feed, options: Options) -> Result<(), Diagnostic> {
     require_terminal()?;
     let is_live = feed.wall_clock().is_some();
     let mut app = App::new(feed, options)?;
@@ -45,7 +45,7 @@ pub fn watch(feed: &mut dyn Feed, options: Options) -> Result<(), Problem> {
         event_loop(&mut ManuallyDrop::new(terminal), &mut app)
     });
     give_back();
-    outcome.map_err(|error| Problem::new(format!("the terminal cannot be used: {error}")))?;
+    outcome.map_err(|error| Diagnostic::new(format!("the terminal cannot be used: {error}")))?;
     app.finish()
 }
 
@@ -70,7 +70,7 @@ fn event_loop(terminal: &mut DefaultTerminal, app: &mut App<'_>) -> io::Result<(
         app.tick(if was_at_rest {
             Duration::ZERO
         } else {
-            elapsed.min(LONGEST_TICK)
+            elapsed.min(MAX_TICK)
         });
     }
     Ok(())
@@ -81,7 +81,7 @@ fn poll(patience: Duration) -> io::Result<bool> {
     let (sender, answer) = mpsc::channel();
     std::thread::Builder::new().spawn(move || sender.send(event::poll(patience)))?;
     loop {
-        match answer.recv_timeout(LONGEST_TICK) {
+        match answer.recv_timeout(MAX_TICK) {
             Ok(result) => return result,
             Err(RecvTimeoutError::Timeout) if stdout().is_terminal() => {}
             Err(_) => return Err(io::Error::other("it has hung up")),
@@ -92,7 +92,7 @@ fn poll(patience: Duration) -> io::Result<bool> {
 /// False if a signal comes first.
 fn await_input() -> io::Result<bool> {
     while !IS_SIGNALLED.load(Ordering::SeqCst) {
-        if poll(LONGEST_TICK)? {
+        if poll(MAX_TICK)? {
             return Ok(true);
         }
     }

@@ -5,8 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crossterm::event::KeyCode;
-use fleet_twin_harness::playback::{Feed, Session, TraceFile};
-use fleet_twin_harness::{Disk, Overrides, Run, Scenario};
+use fleet_twin_files::Disk;
+use fleet_twin_input::scenario::{Overrides, Scenario};
+use fleet_twin_run::Run;
+use fleet_twin_timeline::feed::{Feed, TraceFile};
+use fleet_twin_tui::playback::Session;
 use fleet_twin_tui::{App, Options};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;

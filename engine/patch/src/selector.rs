@@ -26,7 +26,6 @@ pub(crate) struct Selector(Vec<Requirement>);
 
 /// A requirement that Kubernetes would refuse.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[allow(missing_docs)]
 pub enum SelectorError {
     #[error(
         "`{0}` is not one of `key`, `!key`, `key=value`, `key!=value`, `key in (..)`, `key notin (..)`"
@@ -51,7 +50,6 @@ pub struct Requirement {
 
 /// What a [`Requirement`] asks. `=` is `In` with one value, and `!=` is `NotIn`.
 #[derive(Debug, Clone, PartialEq)]
-#[allow(missing_docs)]
 pub enum Test {
     In(Vec<String>),
     NotIn(Vec<String>),

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
+use fleet_twin_model::api::{Automation, ObjectKey, Resource};
+use fleet_twin_model::event::ClusterId;
+use fleet_twin_model::{Digest, Duration, Purpose, Time};
+
 use super::{Controllers, Wake};
-use crate::api::{Automation, ObjectKey, Resource};
-use crate::event::ClusterId;
 use crate::state::State;
 use crate::store::Stored;
-use crate::{Digest, Purpose, Span, Time};
 
 /// From a change to the end of the reconcile that it causes.
-const LATENCY: (Span, Span) = (Span::millis(5), Span::millis(70));
+const LATENCY: (Duration, Duration) = (Duration::millis(5), Duration::millis(70));
 
 impl State {
     pub(super) fn automation_delivered(&mut self, key: &Arc<ObjectKey>, stored: Option<&Stored>) {

@@ -5,14 +5,15 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use crate::api::{LiveObject, ObjectKey};
-use crate::event::{Change, ClusterId};
+use fleet_twin_model::api::{LiveObject, ObjectKey};
+use fleet_twin_model::event::{Change, ClusterId};
+use fleet_twin_model::{Digest, Name};
+
 use crate::state::{State, SummaryId};
-use crate::{Digest, Name};
 
 /// How often one cycle may run within a step.
-const MOST_ROUNDS: u32 = 6;
-const LONGEST_CYCLE: usize = 128;
+const MAX_ROUNDS: u32 = 6;
+const MAX_CYCLE_LENGTH: usize = 128;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Link {
@@ -49,7 +50,7 @@ impl Trail {
         let is_loop =
             cycle.len() > 1 && cycle.iter().any(|link| !matches!(link, Link::Decision(_)));
         let digest = Digest::of(&(&link, seen));
-        if self.links.len() == LONGEST_CYCLE {
+        if self.links.len() == MAX_CYCLE_LENGTH {
             self.links.pop_front();
         }
         self.links.push_back(link);
@@ -74,7 +75,7 @@ impl State {
             .entry(cluster)
             .or_default()
             .add(link)
-            >= MOST_ROUNDS
+            >= MAX_ROUNDS
         {
             self.declare_flapping(cluster);
         }

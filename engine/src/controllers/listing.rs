@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use fleet_twin_model::Name;
+use fleet_twin_model::api::{ObjectKey, ResourceSelector, Script, kinds};
+use fleet_twin_model::event::{ClusterId, Unknown, UnknownKind};
+use fleet_twin_model::job::{Gap, JobError, Operation, Reply};
 use serde_json::Value;
 
 use super::Task;
-use crate::Name;
-use crate::api::{ObjectKey, ResourceSelector, Script, kinds};
-use crate::event::{ClusterId, Unknown, UnknownKind};
-use crate::job::{Gap, JobError, Operation, Reply};
 use crate::server_fields;
 
 #[derive(Clone)]

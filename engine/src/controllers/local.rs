@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use fleet_twin_model::api::{ClusterType, ContentRef, DeploymentType, Feature, ObjectKey, RefKind};
+use fleet_twin_model::event::{Change, ClusterId, Unknown, UnknownKind, UnknownScope};
+use fleet_twin_model::job::{JobResult, Operation};
+use fleet_twin_model::{Name, World};
+
 use super::feedback::Link;
-use crate::api::{ClusterType, ContentRef, DeploymentType, Feature, ObjectKey, RefKind};
-use crate::event::{Change, ClusterId, Unknown, UnknownKind, UnknownScope};
-use crate::job::{JobResult, Operation};
 use crate::state::{State, SummaryId};
-use crate::{Name, World};
 
 impl State {
     /// Runs an operation of a pass on Local objects. A change to one that steers the fleet is a link.

@@ -5,10 +5,11 @@
 
 use std::fmt::Display;
 
+use fleet_twin_model::api::{Component, LogLevel, LogLevels, Resource};
+use fleet_twin_model::event::{Change, ClusterId};
+use fleet_twin_model::job::Operation;
+
 use super::Wake;
-use crate::api::{Component, LogLevel, LogLevels, Resource};
-use crate::event::{Change, ClusterId};
-use crate::job::Operation;
 use crate::state::State;
 use crate::store::Stored;
 

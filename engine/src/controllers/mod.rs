@@ -27,19 +27,17 @@ mod trigger;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use probe::ASSUMED_VERSION;
 use serde_json::Value;
 pub(crate) use task::Tasks;
 
-use self::task::Task;
+use fleet_twin_model::api::{Automation, Feature, LogLevels, ObjectKey, Resource, Secrets};
+use fleet_twin_model::event::{Change, ClusterId, Stall, UnknownScope};
+use fleet_twin_model::{Digest, Name, Time};
 
-use crate::api::{Automation, Feature, LogLevels, ObjectKey, Resource, Secrets};
-use crate::event::Stall;
-use crate::event::{Change, ClusterId, UnknownScope};
+use self::task::Task;
 use crate::state::State;
 use crate::store::Stored;
 use crate::timers::{Alarm, Timer};
-use crate::{Digest, Name, Time};
 
 /// Why a controller runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

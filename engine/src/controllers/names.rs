@@ -1,8 +1,7 @@
 //! The names that Sveltos draws or hashes, and the labels that it can write.
 
+use fleet_twin_model::Digest;
 use sha2::{Digest as _, Sha256};
-
-use crate::Digest;
 
 /// Up to 32 characters of `[0-9a-z]`, as in the names that Sveltos draws.
 pub(super) fn random_text(draw: Digest, length: usize) -> String {

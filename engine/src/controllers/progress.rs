@@ -1,11 +1,11 @@
 //! How far the controller of an object has got with a cluster, for its status and for the timeline.
 
+use fleet_twin_model::Name;
+use fleet_twin_model::api::keys::PAUSED;
+use fleet_twin_model::api::{Manifest, ObjectKey};
+use fleet_twin_model::event::{Change, ClusterId, Stall, StallKind};
 use serde_json::{Value, json};
 
-use crate::Name;
-use crate::api::keys::PAUSED;
-use crate::api::{Manifest, ObjectKey};
-use crate::event::{Change, ClusterId, Stall, StallKind};
 use crate::state::State;
 
 /// How far an object has got with one cluster.

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
+use fleet_twin_model::api::{CelRule, ResourceSelector, Script};
+use fleet_twin_model::{Digest, Name, Purpose};
 use fleet_twin_script::{Cel, Error, ErrorKind, Input, Output};
 use fleet_twin_yaml::Origin;
 use serde_json::Value;
 
-use crate::api::{CelRule, ResourceSelector, Script};
 use crate::failure::Failure;
 use crate::render::{script_failure, with_host};
 use crate::state::State;
-use crate::{Digest, Name, Purpose};
 
 impl State {
     /// The listed objects that `selector` selects. Lua and CEL are alternatives.
@@ -117,7 +117,7 @@ impl State {
             let secret = match input {
                 Input::Object(object) | Input::Argument(object) => object["kind"] == "Secret",
                 Input::Objects(objects) | Input::ObjectsToList(objects) => {
-                    crate::api::items(objects).any(|object| object["kind"] == "Secret")
+                    fleet_twin_model::api::items(objects).any(|object| object["kind"] == "Secret")
                 }
             };
             let position = |line| {

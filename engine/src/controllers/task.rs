@@ -8,8 +8,9 @@ use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
-use crate::event::ClusterId;
-use crate::job::{Job, JobId, JobResult, Operation};
+use fleet_twin_model::event::ClusterId;
+use fleet_twin_model::job::{Job, JobId, JobResult, Operation};
+
 use crate::state::State;
 
 type Running = Pin<Box<dyn Future<Output = ()>>>;

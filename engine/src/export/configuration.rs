@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use fleet_twin_model::api::{Feature, without_empty};
+use fleet_twin_model::event::ClusterId;
 use serde_json::{Value, json};
 
 use super::{config_version, owner_reference, resource_json};
-use crate::api::{Feature, without_empty};
-use crate::event::ClusterId;
 use crate::state::{ProfileId, State};
 use crate::summary::Status;
 

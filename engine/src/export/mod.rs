@@ -5,11 +5,13 @@ mod reports;
 mod summary;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use fleet_twin_model::Digest;
+use fleet_twin_model::api::{
+    ClusterType, ObjectKey, Profile, Resource, Secrets, kinds, without_empty,
+};
+use fleet_twin_model::event::ClusterId;
 use serde_json::{Value, json};
 
-use crate::Digest;
-use crate::api::{ClusterType, ObjectKey, Profile, Resource, Secrets, kinds, without_empty};
-use crate::event::ClusterId;
 use crate::profile::ClusterList;
 use crate::state::State;
 use crate::store::Stored;
@@ -141,7 +143,7 @@ fn owner_reference(profile: &ObjectKey) -> Value {
 }
 
 /// How reports and inventories name an object.
-fn resource_json(manifest: &crate::api::Manifest) -> Value {
+fn resource_json(manifest: &fleet_twin_model::api::Manifest) -> Value {
     let (key, version) = (manifest.key(), manifest.api_version().rsplit('/').next());
     json!({"group": key.group, "version": version, "kind": key.kind, "namespace": key.namespace, "name": key.name})
 }

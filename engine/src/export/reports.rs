@@ -4,13 +4,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use fleet_twin_model::api::{Feature, LiveObject, Manifest, kinds, without_empty};
+use fleet_twin_model::event::{Change, ClusterId};
 use fleet_twin_yaml::Origin;
 use serde_json::{Value, json};
 
 use super::{config_version, resource_json};
-use crate::api::{Feature, LiveObject, Manifest, kinds, without_empty};
 use crate::drift::Tracked;
-use crate::event::{Change, ClusterId};
 use crate::state::{State, SummaryId};
 
 impl State {

@@ -1,10 +1,10 @@
 //! A ClusterSummary object.
 
+use fleet_twin_model::api::{Feature, Secrets, without_empty};
+use fleet_twin_model::status_message::{CLUSTER_PAUSED, StatusMessage};
 use serde_json::{Value, json};
 
 use super::{config_version, hash, owner_reference, spec_json};
-use crate::api::{Feature, Secrets, without_empty};
-use crate::sentence::{CLUSTER_PAUSED, Sentence};
 use crate::state::{State, SummaryId};
 use crate::summary::{Dependencies, ReleaseEntry, Summary};
 use crate::timers::Schedule;
@@ -87,7 +87,7 @@ impl State {
             Schedule::Idle => None,
             Schedule::Due(at) => Some(at),
             Schedule::Parked { since, period } => {
-                Some(since.next_tick(period, self.now + crate::Span::millis(1)))
+                Some(since.next_tick(period, self.now + fleet_twin_model::Duration::millis(1)))
             }
         };
         let mut exported = without_empty(json!({
@@ -115,7 +115,7 @@ fn release_json(entry: &ReleaseEntry) -> Value {
         "releaseName": entry.release.name(),
         "releaseNamespace": entry.release.namespace(),
         "status": if entry.conflict.is_some() { "Conflict" } else { "Managing" },
-        "conflictMessage": entry.conflict.as_ref().map(|summary| Sentence::Keeper { summary }.to_string()),
+        "conflictMessage": entry.conflict.as_ref().map(|summary| StatusMessage::Keeper { summary }.to_string()),
         "failureMessage": entry.failure,
         "needsRedeploy": entry.needs_redeploy,
         "valuesHash": settled.map(|request| hash(request.values.digest())),

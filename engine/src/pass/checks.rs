@@ -4,20 +4,20 @@
 
 use std::sync::Arc;
 
+use fleet_twin_model::api::{Check, DeploymentType, MASK, ObjectKey, PublicWords};
+use fleet_twin_model::event::{StallKind, Unknown, UnknownKind};
+use fleet_twin_model::job::{Gap, ListRequest, Operation, Reply};
+use fleet_twin_model::status_message::{PRE_DEPLOY_FAILS, StatusMessage};
+use fleet_twin_model::{Digest, Name, Purpose, World};
 use fleet_twin_script::ErrorKind;
 use fleet_twin_yaml::Origin;
 use serde_json::Value;
 
 use super::Pass;
-use crate::World;
-use crate::api::{Check, DeploymentType, MASK, ObjectKey, PublicWords};
-use crate::event::{StallKind, Unknown, UnknownKind};
 use crate::failure::Failure;
-use crate::job::{Gap, ListRequest, Operation, Reply};
 use crate::render::{script_failure, with_host};
-use crate::sentence::{PRE_DEPLOY_FAILS, Sentence};
+use crate::server_fields;
 use crate::state::State;
-use crate::{Digest, Name, Purpose, server_fields};
 
 /// Whether a check that selects no object passes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -91,7 +91,7 @@ impl Pass {
                 .await
             {
                 Err(Failure::Retriable(cause)) => {
-                    let message = Sentence::CheckFails {
+                    let message = StatusMessage::CheckFails {
                         name: &check.name,
                         feature: self.feature,
                         cause: &cause.message,

@@ -1,13 +1,13 @@
 //! DryRun: what a deployment would do, written to the summary's ClusterReport and nowhere else.
 
+use fleet_twin_model::api::{ChartAction, LiveObject};
+use fleet_twin_model::event::ReleaseStatus;
 use serde_json::Value;
 
 use super::Pass;
 use super::helm::is_deployed_at;
-use crate::api::{ChartAction, LiveObject};
-use crate::event::ReleaseStatus;
 use crate::failure::Failure;
-use crate::render::Chart;
+use crate::render::{Chart, check_registry_for_deploy};
 use crate::summary::{ObjectReport, ReleaseReport, ReportAction};
 
 impl Pass {
@@ -54,7 +54,7 @@ impl Pass {
                 ),
             ));
         }
-        chart.registry.allows_deploy()?;
+        check_registry_for_deploy(&chart.registry)?;
         let current = self
             .read_release(&chart.release)
             .await?

@@ -4,13 +4,14 @@
 
 use std::sync::Arc;
 
+use fleet_twin_model::api::{ChartAction, DeploymentType, Feature, SyncMode, parse_chart_version};
+use fleet_twin_model::event::{ReleaseStatus, Revision, Stall, StallKind};
+use fleet_twin_model::job::{Operation, ReleaseRequest};
+use fleet_twin_model::status_message::{INEXACT_VERSION, StatusMessage};
+
 use super::Pass;
-use crate::api::{ChartAction, DeploymentType, Feature, SyncMode, parse_chart_version};
-use crate::event::{ReleaseStatus, Revision, Stall, StallKind};
 use crate::failure::Failure;
-use crate::job::{Operation, ReleaseRequest};
-use crate::render::Chart;
-use crate::sentence::{INEXACT_VERSION, Sentence};
+use crate::render::{Chart, check_registry_for_deploy};
 use crate::summary::ReleaseEntry;
 
 impl Pass {
@@ -88,12 +89,13 @@ impl Pass {
                     .map(|failure| failure.message().into())
             });
             let Err(failure) = outcome else { continue };
-            let failure = failure
-                .or_kind(StallKind::HelmFailed)
-                .prefixed(Sentence::ChartFails {
-                    chart: &chart.name,
-                    release: &chart.release,
-                });
+            let failure =
+                failure
+                    .or_kind(StallKind::HelmFailed)
+                    .prefixed(StatusMessage::ChartFails {
+                        chart: &chart.name,
+                        release: &chart.release,
+                    });
             if !self.profile.spec.continue_on_error || matches!(failure, Failure::Unknown(_)) {
                 return Err(failure);
             }
@@ -119,8 +121,8 @@ impl Pass {
                     .owner(self.cluster, release)
                     .map(|owner| state.summary_name(owner))
                     .unwrap_or_default();
-                let keeper = &Sentence::Keeper { summary: &owner }.to_string();
-                return Ok(Some(format!("{}\n", Sentence::ReleaseConflict { release, keeper })));
+                let keeper = &StatusMessage::Keeper { summary: &owner }.to_string();
+                return Ok(Some(format!("{}\n", StatusMessage::ReleaseConflict { release, keeper })));
             }
             if state.yield_to_lower_tiers(self.summary, release) {
                 let message = format!(
@@ -137,7 +139,7 @@ impl Pass {
     }
 
     async fn deploy_chart(&self, chart: &Chart) -> Result<(), Failure> {
-        chart.registry.allows_deploy()?;
+        check_registry_for_deploy(&chart.registry)?;
         let found = self.read_release(&chart.release).await?;
         let current = found
             .clone()

@@ -1,11 +1,12 @@
 //! Uninstalling releases, or handing them to the summaries that wait for them.
 
+use fleet_twin_model::api::{ReleaseKey, StopMatching};
+use fleet_twin_model::event::ReleaseStatus;
+use fleet_twin_model::job::Operation;
+
 use super::Pass;
-use crate::api::{ReleaseKey, StopMatching};
-use crate::event::ReleaseStatus;
 use crate::failure::Failure;
-use crate::job::Operation;
-use crate::render::Chart;
+use crate::render::{Chart, check_registry_for_teardown};
 
 impl Pass {
     /// The teardown, in list order like the deployment.
@@ -25,7 +26,7 @@ impl Pass {
                 && self.profile.spec.stop_matching_behavior == StopMatching::WithdrawPolicies
                 && !self.cluster_is_going()
             {
-                chart.registry.allows_teardown()?;
+                check_registry_for_teardown(&chart.registry)?;
                 let newest = self.read_release(&chart.release).await?;
                 if newest.is_some_and(|newest| newest.status != ReleaseStatus::Uninstalled) {
                     self.uninstall(&chart.release, chart.keep_history).await?;

@@ -17,10 +17,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::task::Poll;
 
-use crate::api::{DeploymentType, Feature, LiveObject, Profile, ReleaseKey};
-use crate::event::{ClusterId, Revision, UnknownKind};
+use fleet_twin_model::api::{DeploymentType, Feature, LiveObject, Profile, ReleaseKey};
+use fleet_twin_model::event::{ClusterId, Revision, UnknownKind};
+use fleet_twin_model::job::{Job, Operation, Reply};
+
 use crate::failure::Failure;
-use crate::job::{Job, Operation, Reply};
 use crate::render::Inputs;
 use crate::state::{State, SummaryId};
 use crate::summary::Status;

@@ -5,19 +5,20 @@
 
 use std::sync::Arc;
 
-use super::Pass;
-use crate::api::{
+use fleet_twin_model::api::{
     Claim, ContentRef, DeploymentType, DriftExclusion, Feature, LiveObject, Manifest, ObjectKey,
-    Stamp, SyncMode,
+    OwnerMetadata, SyncMode,
 };
-use crate::event::StallKind;
+use fleet_twin_model::event::StallKind;
+use fleet_twin_model::job::{ApplyRequest, Operation, Reply};
+use fleet_twin_model::status_message::StatusMessage;
+use fleet_twin_model::{Digest, Name, Purpose};
+
+use super::Pass;
 use crate::failure::Failure;
-use crate::job::{ApplyRequest, Operation, Reply};
 use crate::render::{Content, Location, Texts};
-use crate::sentence::Sentence;
 use crate::state::{State, SummaryId};
 use crate::summary::{Deployed, ObjectReport, ReportAction};
-use crate::{Digest, Name, Purpose};
 
 /// What a pass has done so far.
 #[derive(Default)]
@@ -204,7 +205,7 @@ impl Pass {
         &self,
         entry: &ContentRef,
         manifest: &Arc<Manifest>,
-        stamp: &Arc<Stamp>,
+        stamp: &Arc<OwnerMetadata>,
         tally: &mut Tally,
     ) -> Result<(), Setback> {
         let (key, target) = (manifest.key(), entry.deployment_type);
@@ -281,7 +282,7 @@ impl Pass {
             );
             if ours.owner_tier >= theirs.owner_tier && !self.profile.succeeds(&owner) {
                 return Err(Setback::Conflict(
-                    Sentence::ObjectConflict {
+                    StatusMessage::ObjectConflict {
                         object: key,
                         theirs,
                     }
@@ -328,7 +329,7 @@ impl State {
         feature: Feature,
         entry: &ContentRef,
         reference: &ObjectKey,
-    ) -> Arc<Stamp> {
+    ) -> Arc<OwnerMetadata> {
         let summary = &self.summaries[id];
         let profile = self.profiles[summary.profile]
             .cached
@@ -343,7 +344,7 @@ impl State {
             reference_name: reference.name.clone(),
             reference_tier: entry.tier,
         };
-        Arc::new(Stamp {
+        Arc::new(OwnerMetadata {
             feature,
             deployment_type: entry.deployment_type,
             summary: self.cluster_tag(id),

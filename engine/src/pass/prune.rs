@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use fleet_twin_model::api::{DeploymentType, LiveObject, ObjectKey, OwnerMetadata, StopMatching};
+use fleet_twin_model::job::Operation;
+
 use super::Pass;
 use super::objects::Tally;
-use crate::api::{DeploymentType, LiveObject, ObjectKey, Stamp, StopMatching};
 use crate::failure::Failure;
-use crate::job::Operation;
 use crate::summary::{ObjectReport, ReportAction};
 
 impl Pass {
@@ -69,7 +70,7 @@ impl Pass {
             kinds.map(|(kind, _)| kind.clone()).collect::<BTreeSet<_>>()
         });
         let mut objects = self
-            .objects_from(target, Operation::ListStamped(kinds.into_iter().collect()))
+            .objects_from(target, Operation::ListOwned(kinds.into_iter().collect()))
             .await?;
         if objects.is_empty() {
             return Ok(objects);
@@ -104,9 +105,9 @@ impl Pass {
             })?;
         }
         let operation = match object.stamp.as_deref().filter(|_| leaves) {
-            Some(stamp) => Operation::Restamp(
+            Some(stamp) => Operation::SetOwner(
                 key,
-                Arc::new(Stamp {
+                Arc::new(OwnerMetadata {
                     claim: None,
                     ..stamp.clone()
                 }),

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use fleet_twin_model::api::{DeploymentType, Feature, Manifest};
+use fleet_twin_model::job::Operation;
+
 use super::Pass;
-use crate::api::{DeploymentType, Feature, Manifest};
 use crate::failure::Failure;
-use crate::job::Operation;
 
 impl Pass {
     /// Writes or deletes the Reloader of the pass's feature.

@@ -7,14 +7,14 @@ mod escalation;
 
 use std::sync::Arc;
 
+use fleet_twin_model::World;
+use fleet_twin_model::api::{ObjectKey, ReleaseKey, Tenant, kinds};
+use fleet_twin_model::event::UnknownKind;
+use fleet_twin_model::job::{ApplyRequest, Gap, ListRequest, Operation, Reply};
 use serde_json::Value;
 
 use super::Pass;
-use crate::World;
-use crate::api::{ObjectKey, ReleaseKey, Tenant, kinds};
-use crate::event::UnknownKind;
 use crate::failure::Failure;
-use crate::job::{ApplyRequest, Gap, ListRequest, Operation, Reply};
 use crate::rbac::{allows, bound_role, built_in_role, forbidden};
 
 /// The tenant name that stands for Sveltos's own rights.
@@ -63,11 +63,11 @@ impl Pass {
         (namespace, name): (&str, &str),
         operation: Operation,
     ) -> Result<Reply, Failure> {
-        use Operation::{Delete, Kustomize, ListStamped, ReadSource, Restamp};
+        use Operation::{Delete, Kustomize, ListOwned, ReadSource, SetOwner};
         if name == NO_TENANT
             || matches!(
                 operation,
-                ListStamped(_) | Delete(_) | Restamp(..) | ReadSource(..) | Kustomize(_)
+                ListOwned(_) | Delete(_) | SetOwner(..) | ReadSource(..) | Kustomize(_)
             )
         {
             return self.call_with_full_rights(operation).await;

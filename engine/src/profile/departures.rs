@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::api::{Profile, SyncMode};
+use fleet_twin_model::api::{Profile, SyncMode};
+
 use crate::state::{ProfileId, State};
 
 impl State {

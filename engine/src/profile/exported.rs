@@ -1,6 +1,7 @@
 //! Profiles whose exported summaries are not yet what the profile asks for.
 
-use crate::api::ObjectKey;
+use fleet_twin_model::api::ObjectKey;
+
 use crate::state::{ProfileId, State};
 
 impl State {

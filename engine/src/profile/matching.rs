@@ -1,7 +1,8 @@
 //! Which clusters a profile matches.
 
-use crate::api::{ClusterChoice, Profile};
-use crate::event::ClusterId;
+use fleet_twin_model::api::{ClusterChoice, Profile};
+use fleet_twin_model::event::ClusterId;
+
 use crate::state::{ProfileId, State};
 
 impl State {

@@ -18,12 +18,13 @@ use std::sync::Arc;
 
 pub(crate) use reach::Reach;
 
-use crate::api::{ObjectKey, Profile, Resource};
-use crate::event::ClusterId;
+use fleet_twin_model::api::{ObjectKey, Profile, Resource};
+use fleet_twin_model::event::ClusterId;
+use fleet_twin_model::{Digest, Name, Strategy, Time};
+
 use crate::state::{Next, ProfileId, State, SummaryId};
 use crate::store::{Stored, Writer};
 use crate::timers::{Alarm, POLL, Schedule, Timer};
-use crate::{Digest, Name, Strategy, Time};
 
 pub(crate) struct ProfileSlot {
     /// As the timeline names it.

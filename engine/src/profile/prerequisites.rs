@@ -4,14 +4,15 @@
 
 use std::collections::BTreeSet;
 
-use crate::api::Profile;
-use crate::event::ClusterId;
+use fleet_twin_model::api::Profile;
+use fleet_twin_model::event::ClusterId;
+use fleet_twin_model::{Duration, Time};
+
 use crate::state::{ProfileId, State};
 use crate::timers::Timer;
-use crate::{Span, Time};
 
 /// How often prerequisites are told of changes.
-const ROUND: Span = Span::seconds(30);
+const ROUND: Duration = Duration::seconds(30);
 
 /// What a dependent has asked of its prerequisites.
 #[derive(Default)]
@@ -111,7 +112,7 @@ impl State {
             self.revisit(prerequisite, cluster);
             if self.memory.prerequisites.is_empty() {
                 self.timers.push_shared(
-                    Time::ZERO.next_tick(ROUND, self.now + Span::millis(1)),
+                    Time::ZERO.next_tick(ROUND, self.now + Duration::millis(1)),
                     Timer::Prerequisites,
                 );
             }

@@ -5,8 +5,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::Strategy;
-use crate::event::ClusterId;
+use fleet_twin_model::Strategy;
+use fleet_twin_model::event::ClusterId;
+
 use crate::state::{ProfileId, State};
 
 #[derive(Default)]

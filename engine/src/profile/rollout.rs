@@ -5,14 +5,15 @@
 
 use std::sync::Arc;
 
+use fleet_twin_model::Purpose;
+use fleet_twin_model::api::{Profile, SyncMode};
+use fleet_twin_model::event::{Change, ClusterId};
+
 use super::ClusterList;
-use crate::Purpose;
-use crate::api::{Profile, SyncMode};
-use crate::event::{Change, ClusterId};
 use crate::state::{ProfileId, State};
 
 /// Both names become label values of the summary.
-const LONGEST_NAME: usize = 63;
+const MAX_NAME_LENGTH: usize = 63;
 
 impl State {
     /// True when no matching cluster is left waiting.
@@ -225,11 +226,14 @@ impl State {
 
     fn refuses_summary(&mut self, id: ProfileId, profile: &Profile, cluster: ClusterId) -> bool {
         let names = [&*profile.key, &self.clusters[cluster].key];
-        let Some(long) = names.into_iter().find(|key| key.name.len() > LONGEST_NAME) else {
+        let Some(long) = names
+            .into_iter()
+            .find(|key| key.name.len() > MAX_NAME_LENGTH)
+        else {
             return false;
         };
         self.note(format!(
-            "{long} gets no ClusterSummary: its name is longer than a label's {LONGEST_NAME} characters"
+            "{long} gets no ClusterSummary: its name is longer than a label's {MAX_NAME_LENGTH} characters"
         ));
         self.profiles[id]
             .status

@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
+use fleet_twin_model::api::{ChartAction, HelmChart, Profile, ReleaseKey, SourceRef, Values};
+use fleet_twin_model::job::{Registry, ReleaseRequest};
+use fleet_twin_model::status_message::StatusMessage;
+use fleet_twin_model::{Digest, Name};
 use fleet_twin_yaml::Origin;
 use serde_json::{Value, json};
 
 use super::Patches;
 use super::resources::reference_digest;
 use super::scope::{Scope, Text};
-use crate::api::{ChartAction, HelmChart, Profile, ReleaseKey, SourceRef, Values};
 use crate::failure::Failure;
-use crate::job::{Registry, ReleaseRequest};
-use crate::sentence::Sentence;
-use crate::{Digest, Name};
 
 pub(crate) struct Chart {
     pub release: ReleaseKey,
@@ -189,7 +189,7 @@ impl Scope<'_> {
 pub(super) fn read_values(text: &Text) -> Result<Values, Failure> {
     let refuse = |line, cause: &str| {
         Failure::Retriable(
-            Sentence::UnreadableValues {
+            StatusMessage::UnreadableValues {
                 at: &text.position(line),
                 cause,
             }

@@ -2,6 +2,14 @@
 
 use std::sync::Arc;
 
+use fleet_twin_model::api::keys::TEMPLATE;
+use fleet_twin_model::api::{
+    ContentRef, Feature, Hidden, Manifest, ObjectKey, RefKind, SourceRef, scramble,
+};
+use fleet_twin_model::event::StallKind;
+use fleet_twin_model::job::{KustomizeInput, KustomizeRequest, Reply, SourceRequest, SourceText};
+use fleet_twin_model::status_message::StatusMessage;
+use fleet_twin_model::{Digest, Name};
 use fleet_twin_patch::Mode;
 use fleet_twin_template::Functions;
 use fleet_twin_yaml::{Document, Origin};
@@ -11,13 +19,7 @@ use super::Patches;
 use super::resources::{decode, reference_digest};
 use super::scope::{Scope, Text};
 use super::text_secrecy::TextSecrecy;
-use crate::api::keys::TEMPLATE;
-use crate::api::{ContentRef, Feature, Hidden, Manifest, ObjectKey, RefKind, SourceRef, scramble};
-use crate::event::StallKind;
 use crate::failure::Failure;
-use crate::job::{KustomizeInput, KustomizeRequest, Reply, SourceRequest, SourceText};
-use crate::sentence::Sentence;
-use crate::{Digest, Name};
 
 const LUA: &str = "projectsveltos.io/lua";
 const ARCHIVE: &str = "kustomize.tar.gz";
@@ -340,8 +342,9 @@ fn for_good(failure: Failure) -> Failure {
 }
 
 fn read_objects(text: &Text, namespace: &str) -> Result<Vec<Arc<Manifest>>, Failure> {
-    let refuse =
-        |cause: String| Failure::Retriable(Sentence::UnreadableContent { cause: &cause }.into());
+    let refuse = |cause: String| {
+        Failure::Retriable(StatusMessage::UnreadableContent { cause: &cause }.into())
+    };
     let documents = text
         .yaml()?
         .map_err(|error| refuse(format!("{}: {}", text.position(error.line), error.cause)))?;

@@ -5,13 +5,13 @@
 
 use std::sync::Arc;
 
+use fleet_twin_model::Digest;
+use fleet_twin_model::api::{Feature, ObjectKey, Profile};
+use fleet_twin_model::event::Stall;
 use serde_json::json;
 
 use super::resources::Resources;
 use super::{Chart, Content, Patches, Scope};
-use crate::Digest;
-use crate::api::{Feature, ObjectKey, Profile};
-use crate::event::Stall;
 use crate::failure::Failure;
 use crate::state::{State, SummaryId};
 

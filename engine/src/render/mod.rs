@@ -20,12 +20,14 @@ use std::sync::Arc;
 pub(crate) use charts::Chart;
 pub(crate) use content::{Content, Location, Texts};
 pub(crate) use inputs::Inputs;
+pub(crate) use registry::{check_registry_for_deploy, check_registry_for_teardown};
 pub(crate) use scope::{Scope, script_failure, with_host};
 
-use crate::api::{Manifest, Values};
+use fleet_twin_model::api::{Manifest, Values};
+use fleet_twin_model::job::{Patches, ReleaseRequest, SourceText};
+use fleet_twin_model::{Digest, Name};
+
 use crate::failure::Failure;
-use crate::job::{Patches, ReleaseRequest, SourceText};
-use crate::{Digest, Name};
 
 /// Results by the digest of what they were made from.
 pub(crate) struct Memo<T>(BTreeMap<Digest, T>);

@@ -2,12 +2,12 @@
 //!
 //! A cluster that was made up from selectors has only some labels. One from Git lacks what controllers fill in.
 
+use fleet_twin_model::api::keys::MADE_UP;
+use fleet_twin_model::event::UnknownKind;
 use fleet_twin_template::Gap;
 use serde_json::{Map, Value};
 
 use super::scope::Text;
-use crate::api::keys::MADE_UP;
-use crate::event::UnknownKind;
 use crate::failure::Failure;
 
 /// The fields that a made-up cluster has, with values that no real one need have. The first covers `namespace` too.

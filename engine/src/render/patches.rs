@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
+use fleet_twin_model::Digest;
+use fleet_twin_model::api::{Hidden, PatchEntry, Profile, items};
+use fleet_twin_model::job::{Patches, SourceText};
+use fleet_twin_model::status_message::StatusMessage;
 use fleet_twin_patch::{Patch, Target};
 use serde_json::json;
 
 use super::scope::{Scope, Text};
-use crate::Digest;
-use crate::api::{Hidden, PatchEntry, Profile, items};
 use crate::failure::Failure;
-use crate::job::{Patches, SourceText};
-use crate::sentence::Sentence;
 
 impl Scope<'_> {
     /// Inline patches first, then those of templated `patchesFrom`, then those of plain ones.
@@ -62,7 +62,7 @@ impl Scope<'_> {
                         };
                         patches
                             .broken
-                            .get_or_insert(Sentence::PatchFails { at, cause }.to_string());
+                            .get_or_insert(StatusMessage::PatchFails { at, cause }.to_string());
                     }
                 }
             }
@@ -93,7 +93,7 @@ fn hidden_in_patch(text: &Text) -> Result<Hidden, Failure> {
 /// Reads a value of a `patchesFrom` object: one document with `patch` and `target`.
 fn read_entry(text: &Text) -> Result<(Text, Option<Target>), Failure> {
     let refuse = |line| {
-        let patch = Sentence::PatchFails {
+        let patch = StatusMessage::PatchFails {
             at: &text.position(line),
             cause: "it needs `patch` and `target`",
         };

@@ -6,20 +6,20 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use fleet_twin_model::api::{
+    ChartAction, ContentRef, Declared, DeploymentType, Feature, HelmChart, LiveObject, Manifest,
+    ObjectKey, Profile, ReleaseKey, ValueFrom, Values,
+};
+use fleet_twin_model::event::Stall;
+use fleet_twin_model::job::{JobResult, Operation, Reply, SourceText};
+use fleet_twin_model::{Digest, Name};
 use fleet_twin_template::ErrorKind;
 use fleet_twin_yaml::Origin;
 
 use super::charts::read_values;
 use super::scope::{Scope, Text};
 use super::{Location, Patches, RenderCache, Texts};
-use crate::api::{
-    ChartAction, ContentRef, Declared, DeploymentType, Feature, HelmChart, LiveObject, Manifest,
-    ObjectKey, Profile, ReleaseKey, ValueFrom, Values,
-};
-use crate::event::Stall;
 use crate::failure::Failure;
-use crate::job::{JobResult, Operation, Reply, SourceText};
-use crate::{Digest, Name};
 
 /// The objects of a management cluster, to render profiles against.
 pub struct Preview(BTreeMap<Arc<ObjectKey>, LiveObject>);
@@ -42,7 +42,6 @@ pub struct Rendering {
 }
 
 /// An entry of `helmCharts`, after templates.
-#[allow(missing_docs)]
 pub struct PreviewRelease {
     pub entry: Origin,
     pub release: ReleaseKey,
@@ -55,7 +54,6 @@ pub struct PreviewRelease {
 }
 
 /// An object after templates and patches.
-#[allow(missing_docs)]
 pub struct PreviewObject {
     pub manifest: Arc<Manifest>,
     pub feature: Feature,
@@ -68,7 +66,6 @@ pub struct PreviewObject {
 }
 
 /// Why an entry cannot be rendered.
-#[allow(missing_docs)]
 pub struct Flaw {
     pub kind: FlawKind,
     pub entry: Origin,

@@ -6,32 +6,32 @@
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use fleet_twin_model::api::{HelmChart, Manifest, Profile, RefKind, SourceRef};
+use fleet_twin_model::job::{JobError, Login, Registry, RegistrySecrets, Signature};
+use fleet_twin_model::{Digest, Name};
 use fleet_twin_yaml::Origin;
 use serde_json::Value;
 
 use super::resources::{decode, reference_digest};
 use super::scope::Scope;
-use crate::api::{HelmChart, Manifest, Profile, RefKind, SourceRef};
 use crate::failure::Failure;
-use crate::job::{JobError, Login, Registry, RegistrySecrets, Signature};
-use crate::{Digest, Name};
 
 const DOCKER_TYPE: &str = "kubernetes.io/dockerconfigjson";
 
-impl Registry {
-    /// Sveltos reads the Secrets on every pass, also when the release needs no change.
-    pub(crate) fn allows_deploy(&self) -> Result<(), Failure> {
-        self.allows_teardown()?;
-        self.secrets
-            .as_ref()
-            .map_or(Ok(()), |secrets| unless_failed(&secrets.login))
+/// Sveltos reads a registry's Secrets on every pass, also when the release needs no change.
+pub(crate) fn check_registry_for_deploy(registry: &Registry) -> Result<(), Failure> {
+    check_registry_for_teardown(registry)?;
+    match &registry.secrets {
+        Some(secrets) => unless_failed(&secrets.login),
+        None => Ok(()),
     }
+}
 
-    /// An uninstall pulls nothing, and yet fails without them.
-    pub(crate) fn allows_teardown(&self) -> Result<(), Failure> {
-        self.secrets
-            .as_ref()
-            .map_or(Ok(()), |secrets| Ok(secrets.found.clone()?))
+/// An uninstall pulls nothing, and yet it fails if the registry's Secrets are missing.
+pub(crate) fn check_registry_for_teardown(registry: &Registry) -> Result<(), Failure> {
+    match &registry.secrets {
+        Some(secrets) => Ok(secrets.found.clone()?),
+        None => Ok(()),
     }
 }
 
@@ -89,7 +89,7 @@ impl Scope<'_> {
                 })
             });
             let key = config["key"].as_str().unwrap_or_default();
-            Arc::new(RegistrySecrets::read(
+            Arc::new(read_secrets(
                 [credentials, authority, keyring],
                 key,
                 host(&entry.repository_url),
@@ -142,46 +142,43 @@ impl Scope<'_> {
     }
 }
 
-impl RegistrySecrets {
-    fn read(named: [Named; 3], key: &str, host: &str) -> Self {
-        let outline =
-            |secret: &Arc<Manifest>| (reference_digest(secret), secret.body()["type"].clone());
-        let outlines = named.each_ref().map(|it| match it {
-            Ok(secret) => Ok(secret.as_ref().map(outline)),
-            Err(error) => Err(format!("{error:?}")),
-        });
-        let [credentials, authority, keyring] = named;
-        let absence = credentials.as_ref().and(authority.as_ref()).err().cloned();
-        let required = |named: Named, key: &str| {
-            let entry = |secret: Arc<Manifest>| {
-                let path = secret.key().path();
-                entry(&secret, key)?
-                    .ok_or_else(|| JobError::failed(format!("secret {path} has no key {key}")))
-            };
-            named?.map(entry).transpose()
+fn read_secrets(named: [Named; 3], key: &str, host: &str) -> RegistrySecrets {
+    let outline =
+        |secret: &Arc<Manifest>| (reference_digest(secret), secret.body()["type"].clone());
+    let outlines = named.each_ref().map(|it| match it {
+        Ok(secret) => Ok(secret.as_ref().map(outline)),
+        Err(error) => Err(format!("{error:?}")),
+    });
+    let [credentials, authority, keyring] = named;
+    let absence = credentials.as_ref().and(authority.as_ref()).err().cloned();
+    let required = |named: Named, key: &str| {
+        let entry = |secret: Arc<Manifest>| {
+            let path = secret.key().path();
+            entry(&secret, key)?
+                .ok_or_else(|| JobError::failed(format!("secret {path} has no key {key}")))
         };
-        // `key` must exist, and yet the login is never taken from it.
-        let keyed = credentials
-            .clone()
-            .map(|secret| secret.filter(|it| is_docker(it) && !key.is_empty()));
-        let authority = required(authority, "ca.crt");
-        let faults = [
-            required(keyed, key).err(),
-            authority.as_ref().err().cloned(),
-        ];
-        Self {
-            found: absence
-                .or(faults
-                    .into_iter()
-                    .flatten()
-                    .find(|fault| matches!(fault, JobError::Failed(_))))
-                .map_or(Ok(()), Err),
-            login: credentials
-                .and_then(|secret| secret.map(|secret| login(&secret, host)).transpose()),
-            authority,
-            keyring: required(keyring, "keyring.gpg"),
-            digest: Digest::of(&(outlines, key)),
-        }
+        named?.map(entry).transpose()
+    };
+    // `key` must exist, and yet the login is never taken from it.
+    let keyed = credentials
+        .clone()
+        .map(|secret| secret.filter(|it| is_docker(it) && !key.is_empty()));
+    let authority = required(authority, "ca.crt");
+    let faults = [
+        required(keyed, key).err(),
+        authority.as_ref().err().cloned(),
+    ];
+    RegistrySecrets {
+        found: absence
+            .or(faults
+                .into_iter()
+                .flatten()
+                .find(|fault| matches!(fault, JobError::Failed(_))))
+            .map_or(Ok(()), Err),
+        login: credentials.and_then(|secret| secret.map(|secret| login(&secret, host)).transpose()),
+        authority,
+        keyring: required(keyring, "keyring.gpg"),
+        digest: Digest::of(&(outlines, key)),
     }
 }
 
@@ -256,18 +253,17 @@ fn docker_login(entry: &Value) -> Option<(String, String)> {
 
 #[cfg(test)]
 mod tests {
+    use fleet_twin_model::api::Hidden;
     use rstest::rstest;
     use serde_json::json;
 
     use super::*;
-    use crate::api::Hidden;
 
     fn read(body: Value, key: &str) -> String {
         let mut secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s", "namespace": "a"}});
         json_patch::merge(&mut secret, &body);
         let secret = Manifest::new(secret, Origin::generated("a test"), Hidden::default()).unwrap();
-        let secrets =
-            RegistrySecrets::read([Ok(Some(secret)), Ok(None), Ok(None)], key, "r.test:5000");
+        let secrets = read_secrets([Ok(Some(secret)), Ok(None), Ok(None)], key, "r.test:5000");
         match secrets.found.and(secrets.login) {
             Ok(login) => login
                 .map(|login| format!("{}/{}", login.username, login.password))

@@ -3,21 +3,22 @@
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use fleet_twin_model::api::keys::{LAST_APPLIED, SECRET_TYPE, TEMPLATE};
+use fleet_twin_model::api::{
+    LiveObject, MASK, Manifest, ObjectKey, Profile, PublicWords, RefKind, Secrets,
+    TemplateResourceRef, ValueFrom, kinds, scramble, scramble_data,
+};
+use fleet_twin_model::event::{Unknown, UnknownKind};
+use fleet_twin_model::job::SourceText;
+use fleet_twin_model::status_message::StatusMessage;
+use fleet_twin_model::{Digest, Name};
 use fleet_twin_yaml::Origin;
 use serde_json::{Map, Value, json};
 
 use super::scope::{Scope, Text};
 use super::text_secrecy::TextSecrecy;
-use crate::api::keys::{LAST_APPLIED, SECRET_TYPE, TEMPLATE};
-use crate::api::{
-    LiveObject, MASK, Manifest, ObjectKey, Profile, PublicWords, RefKind, Secrets,
-    TemplateResourceRef, ValueFrom, kinds, scramble, scramble_data,
-};
-use crate::event::{Unknown, UnknownKind};
 use crate::failure::Failure;
-use crate::job::SourceText;
-use crate::sentence::Sentence;
-use crate::{Digest, Name, rbac};
+use crate::rbac;
 
 /// A profile's `templateResourceRefs`, fetched.
 #[derive(Debug)]
@@ -78,7 +79,7 @@ impl Scope<'_> {
             );
             self.authorize_read(&key)?;
             let Some(object) = self.find(key.clone()) else {
-                let message = Sentence::AbsentResource {
+                let message = StatusMessage::AbsentResource {
                     kind: &key.kind,
                     namespace: &namespace,
                     name: &name,

@@ -5,10 +5,11 @@
 
 use std::collections::BTreeMap;
 
-use crate::Digest;
+use fleet_twin_model::Digest;
+
 use crate::failure::Failure;
 
-const MOST_TRIES: u8 = 5;
+const MAX_TRIES: u8 = 5;
 
 #[derive(Default)]
 pub(crate) struct Runaways(BTreeMap<Digest, (u8, Failure)>);
@@ -17,7 +18,7 @@ impl Runaways {
     /// Fails as the code last did, if it has been given up on.
     pub fn admit(&self, code: Digest) -> Result<(), Failure> {
         match self.0.get(&code) {
-            Some((tries, failure)) if *tries >= MOST_TRIES => Err(failure.clone()),
+            Some((tries, failure)) if *tries >= MAX_TRIES => Err(failure.clone()),
             _ => Ok(()),
         }
     }
@@ -33,14 +34,15 @@ impl Runaways {
 
 #[cfg(test)]
 mod tests {
+    use fleet_twin_model::event::UnknownKind;
+
     use super::*;
-    use crate::event::UnknownKind;
 
     #[test]
     fn only_code_that_keeps_reaching_a_limit_is_given_up_on() {
         let (mut runaways, looping, failing) =
             (Runaways::default(), Digest::of(&1), Digest::of(&2));
-        for _ in 0..MOST_TRIES {
+        for _ in 0..MAX_TRIES {
             assert!(runaways.admit(looping).is_ok());
             runaways.count(
                 looping,

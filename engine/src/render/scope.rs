@@ -3,6 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use fleet_twin_model::api::{ClusterType, Hidden, LiveObject, Manifest, ObjectKey, PublicWords};
+use fleet_twin_model::event::{ClusterId, StallKind, Unknown, UnknownKind};
+use fleet_twin_model::job::SourceText;
+use fleet_twin_model::status_message::StatusMessage;
+use fleet_twin_model::{Digest, Name, Purpose, Time, World};
 use fleet_twin_template::{Context, ErrorKind, Functions, Template};
 use fleet_twin_yaml::{Origin, Source};
 use serde_json::Value;
@@ -10,14 +15,8 @@ use serde_json::Value;
 use super::resources::Resources;
 use super::text_secrecy::TextSecrecy;
 use super::{RenderCache, partial_cluster};
-use crate::api::{ClusterType, Hidden, LiveObject, Manifest, ObjectKey, PublicWords};
-use crate::event::{ClusterId, Unknown};
-use crate::event::{StallKind, UnknownKind};
 use crate::failure::Failure;
-use crate::job::SourceText;
-use crate::sentence::Sentence;
 use crate::state::{State, SummaryId};
-use crate::{Digest, Name, Purpose, Time, World};
 
 /// The field under which a template finds the `templateResourceRefs`.
 const RESOURCES: &str = "MgmtResources";
@@ -391,7 +390,7 @@ impl<'a> Scope<'a> {
                 } else {
                     &error.message
                 };
-                let message = Sentence::TemplateFails {
+                let message = StatusMessage::TemplateFails {
                     at: &template.position(error.line),
                     cause,
                 }
@@ -516,7 +515,7 @@ pub(crate) fn script_failure(
     } else {
         &error.message
     };
-    let message = Sentence::ScriptFails {
+    let message = StatusMessage::ScriptFails {
         at: &position(error.line.unwrap_or(1)),
         cause,
     }

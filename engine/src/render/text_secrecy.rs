@@ -1,10 +1,9 @@
 //! How much of a text came from a Secret, and so what to hide in the documents that are read from it.
 
+use fleet_twin_model::Name;
+use fleet_twin_model::api::{Hidden, Manifest, PublicWords, scramble};
 use fleet_twin_yaml::{Document, Source};
 use serde_json::Value;
-
-use crate::Name;
-use crate::api::{Hidden, Manifest, PublicWords, scramble};
 
 #[derive(Clone, Hash)]
 pub(super) enum TextSecrecy {

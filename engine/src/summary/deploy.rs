@@ -2,19 +2,22 @@
 //!
 //! Mirrors addon-controller v1.14, `controllers/clustersummary_deployer.go`.
 
+use fleet_twin_model::api::{Feature, SyncMode};
+use fleet_twin_model::event::FeatureStatus::{
+    self, Failed, FailedNonRetriable, Provisioned, Provisioning,
+};
+use fleet_twin_model::event::{Stall, StallKind};
+use fleet_twin_model::status_message::{CLUSTER_NOT_READY, TOO_MANY_ERRORS};
+use fleet_twin_model::{Digest, Duration};
+
 use super::retry::Parking;
-use crate::api::{Feature, SyncMode};
-use crate::event::FeatureStatus::{self, Failed, FailedNonRetriable, Provisioned, Provisioning};
-use crate::event::{Stall, StallKind};
 use crate::failure::Failure;
 use crate::render::Inputs;
-use crate::sentence::{CLUSTER_NOT_READY, TOO_MANY_ERRORS};
 use crate::state::{Next, State, SummaryId};
 use crate::timers::POLL;
 use crate::workers::Attempt;
-use crate::{Digest, Span};
 
-const CHECK_RETRY: Span = Span::seconds(60);
+const CHECK_RETRY: Duration = Duration::seconds(60);
 
 /// What a feature needs of the next poll, from least to most.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -3,11 +3,12 @@
 //! A real failure may have a cause that the simulation lacks, such as a missing CRD. So a feature that failed in
 //! the export goes on failing for as long as its inputs stay the same, whatever the simulated cluster makes of it.
 
-use crate::api::{ExportedFeature, Feature};
-use crate::event::{FeatureStatus, Stall, StallKind, Unknown, UnknownKind};
+use fleet_twin_model::api::{ExportedFeature, Feature};
+use fleet_twin_model::event::{FeatureStatus, Stall, StallKind, Unknown, UnknownKind};
+use fleet_twin_model::{Digest, World};
+
 use crate::failure::Failure;
 use crate::state::{State, SummaryId};
-use crate::{Digest, World};
 
 /// How a feature failed in the export.
 #[derive(Debug, Clone)]

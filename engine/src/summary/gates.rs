@@ -1,10 +1,11 @@
 //! What a summary waits for before it deploys or tears down: pauses, prerequisites, dependents and
 //! successors. Each gate is asked again on every poll.
 
+use fleet_twin_model::api::{Feature, ObjectKey};
+use fleet_twin_model::event::FeatureStatus;
+use fleet_twin_model::status_message::StatusMessage;
+
 use super::Dependencies;
-use crate::api::{Feature, ObjectKey};
-use crate::event::FeatureStatus;
-use crate::sentence::Sentence;
 use crate::state::{State, SummaryId};
 
 impl State {
@@ -70,9 +71,9 @@ impl State {
         let kind = &profile.key.kind;
         for name in &profile.spec.depends_on {
             let why = match self.neighbour(id, &profile.sibling(name)) {
-                None => Sentence::AbsentPrerequisite { kind, name },
+                None => StatusMessage::AbsentPrerequisite { kind, name },
                 Some(other) if !self.summaries[other].is_provisioned() => {
-                    Sentence::PendingPrerequisite { kind, name }
+                    StatusMessage::PendingPrerequisite { kind, name }
                 }
                 Some(_) => continue,
             };
@@ -102,7 +103,7 @@ impl State {
             .find(depends)
         {
             Some(other) => Dependencies::Unmet(
-                Sentence::Dependent {
+                StatusMessage::Dependent {
                     summary: &self.summary_name(*other),
                 }
                 .into(),
@@ -132,9 +133,9 @@ impl State {
         let mut verdict = Dependencies::Met("no transitions pending");
         for successor in successors {
             let why = match self.neighbour(id, &successor.key) {
-                None => Sentence::AbsentSuccessor(&successor.key),
+                None => StatusMessage::AbsentSuccessor(&successor.key),
                 Some(other) if !self.summaries[other].is_provisioned() => {
-                    Sentence::PendingSuccessor(&successor.key)
+                    StatusMessage::PendingSuccessor(&successor.key)
                 }
                 Some(_) => {
                     verdict = Dependencies::Met("all transitioning successors are provisioned");

@@ -18,17 +18,18 @@ pub(crate) use status::{
     Dependencies, Deployed, ObjectReport, ReleaseEntry, ReleaseReport, ReportAction, Status,
 };
 
-use crate::api::{Feature, Labels, Profile, SyncMode};
+use fleet_twin_model::api::{Feature, Labels, Profile, SyncMode};
+use fleet_twin_model::event::{Change, ClusterId, FeatureStatus, Unknown};
+use fleet_twin_model::{Digest, Duration, Name, Purpose, Time};
+
 use crate::delivery::WATCH_LATENCY;
-use crate::event::{Change, ClusterId, FeatureStatus, Unknown};
 use crate::render::Inputs;
 use crate::state::{ProfileId, State, SummaryId};
 use crate::timers::{Alarm, Schedule, Timer, Urgency};
 use crate::workers::Work;
-use crate::{Digest, Name, Purpose, Span, Time};
 
 /// What the profile controller does before it creates a summary, such as its ClusterConfiguration.
-const CREATION_LATENCY: Span = Span::millis(30);
+const CREATION_LATENCY: Duration = Duration::millis(30);
 
 pub(crate) struct Summary {
     pub profile: ProfileId,
@@ -236,10 +237,10 @@ impl State {
 
     /// Sends the watch event for a write to the summary.
     pub fn notify_summary(&mut self, id: SummaryId, urgency: Urgency) {
-        self.notify_after(id, urgency, Span::ZERO);
+        self.notify_after(id, urgency, Duration::ZERO);
     }
 
-    fn notify_after(&mut self, id: SummaryId, urgency: Urgency, delay: Span) {
+    fn notify_after(&mut self, id: SummaryId, urgency: Urgency, delay: Duration) {
         self.wake_summary(id);
         let salt = self.summaries[id].salt;
         let latency = self.settings.seed.between(

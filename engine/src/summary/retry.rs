@@ -2,15 +2,16 @@
 
 use std::cmp::Reverse;
 
-use crate::api::{DeploymentType, Feature};
+use fleet_twin_model::api::{DeploymentType, Feature};
+use fleet_twin_model::{Duration, Purpose};
+
 use crate::failure::Failure;
 use crate::state::{State, SummaryId};
 use crate::timers::POLL;
 use crate::workers::{Mark, Parked, Retry};
-use crate::{Purpose, Span};
 
 /// A `maxConsecutiveFailures` above this is not played out attempt by attempt.
-const MOST_COUNTED_FAILURES: u32 = 1000;
+const MAX_COUNTED_FAILURES: u32 = 1000;
 
 /// Whether a feature's retry is parked.
 pub(super) enum Parking {
@@ -41,7 +42,7 @@ impl State {
             .spec
             .spec
             .max_consecutive_failures
-            .filter(|limit| *limit <= MOST_COUNTED_FAILURES);
+            .filter(|limit| *limit <= MAX_COUNTED_FAILURES);
         let counts_down = limit.is_some()
             && summary.deleted.is_none()
             && matches!(failure, Failure::Retriable(_));
@@ -88,7 +89,7 @@ impl State {
     }
 
     /// Ten seconds, times a random 2 to 6 once a feature has failed more than once.
-    pub(super) fn poll_period(&self, id: SummaryId) -> Span {
+    pub(super) fn poll_period(&self, id: SummaryId) -> Duration {
         let summary = &self.summaries[id];
         let states = Feature::ALL
             .into_iter()

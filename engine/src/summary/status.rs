@@ -3,16 +3,16 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use fleet_twin_model::api::{DeploymentType, Feature, Manifest, ReleaseKey};
+use fleet_twin_model::event::{Change, FeatureStatus, Stall, StallKind, Unknown, UnknownScope};
+use fleet_twin_model::job::ReleaseRequest;
+use fleet_twin_model::status_message::CLUSTER_PAUSED;
+use fleet_twin_model::{Digest, Name, Time};
 use serde::Serialize;
 use smallvec::SmallVec;
 
 use super::exported::ExportedFailure;
-use crate::api::{DeploymentType, Feature, Manifest, ReleaseKey};
-use crate::event::{Change, FeatureStatus, Stall, StallKind, Unknown, UnknownScope};
-use crate::job::ReleaseRequest;
-use crate::sentence::CLUSTER_PAUSED;
 use crate::state::{State, SummaryId};
-use crate::{Digest, Name, Time};
 
 #[derive(Debug, Default)]
 pub(crate) struct Status {

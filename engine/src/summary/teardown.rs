@@ -1,11 +1,12 @@
 //! Reconciling a summary that is marked for deletion: its gates, then all three features, used or not.
 
+use fleet_twin_model::api::Feature;
+use fleet_twin_model::event::FeatureStatus::{Failed, Removed, Removing};
+use fleet_twin_model::event::{Stall, StallKind};
+use fleet_twin_model::status_message::TEARDOWN_AWAITS_CLUSTER;
+
 use super::retry::Parking;
-use crate::api::Feature;
-use crate::event::FeatureStatus::{Failed, Removed, Removing};
-use crate::event::{Stall, StallKind};
 use crate::failure::Failure;
-use crate::sentence::TEARDOWN_AWAITS_CLUSTER;
 use crate::state::{Next, State, SummaryId};
 use crate::timers::POLL;
 use crate::workers::Attempt;

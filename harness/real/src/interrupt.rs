@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use fleet_twin_engine::Problem;
+use fleet_twin_model::Diagnostic;
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -42,16 +42,16 @@ pub(crate) fn listen() {
     LazyLock::force(&LISTENER);
 }
 
-pub(crate) fn check() -> Result<(), Problem> {
+pub(crate) fn check() -> Result<(), Diagnostic> {
     if IS_INTERRUPTED.load(Ordering::SeqCst) {
-        Err(Problem::new("the run was interrupted"))
+        Err(Diagnostic::new("the run was interrupted"))
     } else {
         Ok(())
     }
 }
 
 /// The result of `work`, unless the user gives up first.
-pub(crate) async fn unless_interrupted<T>(work: impl Future<Output = T>) -> Result<T, Problem> {
+pub(crate) async fn unless_interrupted<T>(work: impl Future<Output = T>) -> Result<T, Diagnostic> {
     let mut work = std::pin::pin!(work);
     loop {
         check()?;

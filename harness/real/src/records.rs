@@ -7,9 +7,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use fleet_twin_engine::Name;
-use fleet_twin_engine::api::{Hidden, ReleaseKey, Values};
-use fleet_twin_engine::event::{Change, HelmAction, ReleaseStatus, Revision};
+use fleet_twin_model::Name;
+use fleet_twin_model::api::{Hidden, ReleaseKey, Values};
+use fleet_twin_model::event::{Change, HelmAction, ReleaseStatus, Revision};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use fleet_twin_harness::Scenario;
-use fleet_twin_harness::playback::TraceFile;
+use fleet_twin_input::scenario::Scenario;
+use fleet_twin_timeline::feed::TraceFile;
 use fleet_twin_tui::{App, Options};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;

@@ -4,7 +4,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fleet_twin_harness::{Files, Overrides, Scenario};
+use fleet_twin_files::Files;
+use fleet_twin_input::scenario::{Overrides, Scenario};
 
 use super::{Page, pages};
 use crate::program::Folder;

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use fleet_twin_engine::api::Secrets;
-use fleet_twin_harness::{Disk, Overrides, Run, Scenario};
+use fleet_twin_files::Disk;
+use fleet_twin_input::scenario::{Overrides, Scenario};
+use fleet_twin_model::api::Secrets;
+use fleet_twin_run::Run;
 
 use super::{Helm, bound, passes_as_simulated};
 use crate::control_plane::ControlPlanes;
@@ -123,8 +125,7 @@ fn an_rke2_version_reaches_the_cluster_object() {
         &Overrides::default(),
     )
     .unwrap();
-    scenario
-        .set_version("default/edge", "v1.33.4+rke2r2")
+    fleet_twin_run::rehearsal::set_version(&mut scenario, "default/edge", "v1.33.4+rke2r2")
         .unwrap();
     let (mut run, mut state) = (Run::new(&scenario), Vec::new());
     run.play();

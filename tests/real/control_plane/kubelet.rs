@@ -3,8 +3,8 @@
 //! A pod is ready at once, unless an image's name holds `broken` (ImagePullBackOff), `crash` (CrashLoopBackOff)
 //! or `unready` (Running, but never ready, as also with a readiness check of `false`). A pod that may not be restarted succeeds at once.
 
-use fleet_twin_engine::api::items;
-use fleet_twin_real::cluster::{ApplyOptions, Cluster, Kind, Scope, Sighting, metadata};
+use fleet_twin_model::api::items;
+use fleet_twin_real::cluster::{ApplyOptions, Cluster, Kind, Scope, WatchUpdate, metadata};
 use futures::StreamExt;
 use kube::api::{DeleteParams, Preconditions};
 use serde_json::{Value, json};
@@ -28,7 +28,7 @@ impl Kubelet {
         Self(RUNTIME.spawn(async move {
             let mut pods = cluster.follow(Kind::built_in("v1", "Pod"), Scope::default());
             while let Some(sighting) = pods.next().await {
-                let Sighting::Seen(pod) = sighting else {
+                let WatchUpdate::Seen(pod) = sighting else {
                     continue;
                 };
                 while tend(&cluster, &pod)

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use fleet_twin_engine::api::kinds::CAPI_GROUP;
+use fleet_twin_model::api::kinds::CAPI_GROUP;
 use serde_json::{Value, json};
 
 use super::{charts, define_kind, managing, profile, put, summary};

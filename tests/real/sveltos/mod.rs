@@ -6,7 +6,7 @@ mod run;
 mod snapshot;
 mod watch;
 
-use fleet_twin_engine::api::kinds::{CONFIG_GROUP, LIB_GROUP, is_cluster_scoped, plural};
+use fleet_twin_model::api::kinds::{CONFIG_GROUP, LIB_GROUP, is_cluster_scoped, plural};
 use fleet_twin_real::cluster::ApplyOptions;
 use serde_json::{Value, json};
 

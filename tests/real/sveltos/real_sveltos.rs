@@ -9,7 +9,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use fleet_twin_engine::api::items;
+use fleet_twin_model::api::items;
 use serde_json::{Value, json};
 
 use super::{capi, charts, profile};

@@ -4,7 +4,7 @@ use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use fleet_twin_engine::api::kinds::{CONFIG_GROUP, LIB_GROUP};
+use fleet_twin_model::api::kinds::{CONFIG_GROUP, LIB_GROUP};
 use fleet_twin_real::cluster::{Scope, metadata};
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};

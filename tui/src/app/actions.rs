@@ -1,13 +1,14 @@
 //! What each key and each command does.
 
-use fleet_twin_engine::{Problem, Span, Time};
-
-use fleet_twin_harness::playback::{Failure, Subject};
-use fleet_twin_harness::{Verdict, shell_word};
+use fleet_twin_explain::Subject;
+use fleet_twin_model::wording::shell_word;
+use fleet_twin_model::{Diagnostic, Duration, Time};
+use fleet_twin_timeline::judge::Verdict;
 
 use super::App;
 use crate::command::{self, Command};
 use crate::keys::{Action, View};
+use crate::playback::Failure;
 use crate::player::{Errand, spool_problem};
 use crate::prompt::{Prompt, Purpose};
 use crate::views::Topic;
@@ -58,7 +59,7 @@ impl App<'_> {
                     player.clock
                 };
                 let millis = from.as_millis().saturating_add_signed(seconds * 1000);
-                player.errand = Some(Errand::To(Time::ZERO + Span::millis(millis)));
+                player.errand = Some(Errand::To(Time::ZERO + Duration::millis(millis)));
             }
             Action::Start => player.errand = Some(Errand::To(Time::ZERO)),
             Action::Newest if player.is_live() => player.errand = Some(Errand::End),
@@ -78,11 +79,11 @@ impl App<'_> {
         }
     }
 
-    pub(super) fn obey(&mut self, line: &str) -> Result<(), Problem> {
+    pub(super) fn obey(&mut self, line: &str) -> Result<(), Diagnostic> {
         let fleet = &self.player.scene().fleet;
         let selected = self.views.selection().and_then(|(id, _)| fleet.cluster(id));
         match command::parse(line, selected.map(|cluster| &*cluster.handle.name))
-            .map_err(Problem::new)?
+            .map_err(Diagnostic::new)?
         {
             Command::Inject(step) => {
                 let title = self.player.inject(&step).map_err(without_place)?;
@@ -92,7 +93,7 @@ impl App<'_> {
                 let (steering, name) = (self.player.steering()?, path.display());
                 if path.exists() && !overwrite {
                     return Err(
-                        Problem::new(format!("{name} exists")).help("`:save!` overwrites it")
+                        Diagnostic::new(format!("{name} exists")).help("`:save!` overwrites it")
                     );
                 }
                 steering.save(&path)?;
@@ -109,7 +110,7 @@ impl App<'_> {
                     .find(|cluster| cluster.handle.name == *name || cluster.short_name() == name);
                 let missing = || {
                     let known = fleet.managed().map(|cluster| cluster.short_name());
-                    Problem::new(format!("there is no cluster {name}")).suggest(&name, known)
+                    Diagnostic::new(format!("there is no cluster {name}")).suggest(&name, known)
                 };
                 self.views.enter(found.ok_or_else(missing)?.handle.id);
             }
@@ -149,7 +150,7 @@ impl App<'_> {
         if let Some(cluster) = cluster {
             self.views.select(cluster.handle.id);
         }
-        self.refuse(&Problem::new(text));
+        self.refuse(&Diagnostic::new(text));
     }
 
     fn pause_for(&mut self, errand: Errand) {
@@ -158,11 +159,11 @@ impl App<'_> {
 }
 
 /// A typed step has no file and line worth telling of; the manifests that it reads do.
-fn without_place(problem: Problem) -> Problem {
-    if problem.file.as_deref() != Some(fleet_twin_harness::playback::INJECTED_STEP) {
+fn without_place(problem: Diagnostic) -> Diagnostic {
+    if problem.file.as_deref() != Some(fleet_twin_input::scenario::INJECTED_STEP) {
         return problem;
     }
-    Problem {
+    Diagnostic {
         cause: problem.cause.trim_start_matches("steps[0].").into(),
         file: None,
         line: None,

@@ -5,8 +5,8 @@ mod actions;
 use std::time::Duration;
 
 use crossterm::event::KeyEvent;
-use fleet_twin_engine::Problem;
-use fleet_twin_harness::playback::Feed;
+use fleet_twin_model::Diagnostic;
+use fleet_twin_timeline::feed::Feed;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout};
 use ratatui::style::{Color, Style};
@@ -48,7 +48,7 @@ pub struct App<'f> {
 
 impl<'f> App<'f> {
     /// An interface at the start of `feed`.
-    pub fn new(feed: &'f mut dyn Feed, options: Options) -> Result<Self, Problem> {
+    pub fn new(feed: &'f mut dyn Feed, options: Options) -> Result<Self, Diagnostic> {
         Ok(Self {
             player: Player::new(feed, !options.paused)?,
             views: Views::default(),
@@ -90,7 +90,7 @@ impl<'f> App<'f> {
         self.player
             .select(self.views.selection().map(|(cluster, _)| cluster));
         match self.player.tick(elapsed) {
-            Some(Stop::End) if self.player.programme.is_recorded => {
+            Some(Stop::End) if self.player.info.is_recorded => {
                 self.tell("The trace ends here. < rewinds, q quits.")
             }
             Some(Stop::End) if self.player.steering().is_err() => {
@@ -167,10 +167,10 @@ impl<'f> App<'f> {
     }
 
     /// Fails if a trace was broken. What stopped a run is in its report.
-    pub(crate) fn finish(self) -> Result<(), Problem> {
+    pub(crate) fn finish(self) -> Result<(), Diagnostic> {
         self.player
             .problem
-            .filter(|_| self.player.programme.is_recorded)
+            .filter(|_| self.player.info.is_recorded)
             .map_or(Ok(()), Err)
     }
 
@@ -193,7 +193,7 @@ impl<'f> App<'f> {
                 .views
                 .filter()
                 .map_or(Ok(()), |filter| filter.set(line))
-                .map_err(Problem::new),
+                .map_err(Diagnostic::new),
             (Purpose::Command, Typing::Entered) if !line.is_empty() => {
                 self.history.retain(|earlier| earlier != line);
                 self.history.push(line.into());
@@ -212,7 +212,7 @@ impl<'f> App<'f> {
         self.notice = Some((text.into(), look::STRONG, Duration::ZERO));
     }
 
-    fn refuse(&mut self, problem: &Problem) {
+    fn refuse(&mut self, problem: &Diagnostic) {
         let help = problem
             .help
             .as_ref()

@@ -1,10 +1,12 @@
 //! One cluster: its nodes, releases, pods, summaries and objects, beside a watch on its pods.
 
-use fleet_twin_engine::event::{ClusterId, ReleaseStatus};
-use fleet_twin_engine::pod::Network;
-use fleet_twin_engine::{Span as Duration, Time};
-use fleet_twin_harness::label_list;
-use fleet_twin_harness::playback::{ClusterView, Scene, Stage, Subject};
+use fleet_twin_explain::{Scene, Subject};
+use fleet_twin_model::event::{ClusterId, ReleaseStatus};
+use fleet_twin_model::pod::Network;
+use fleet_twin_model::wording::label_list;
+use fleet_twin_model::{Duration, Time};
+use fleet_twin_timeline::stage::Stage;
+use fleet_twin_timeline::view::ClusterView;
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use fleet_twin_harness::Verdict;
+use fleet_twin_timeline::judge::Verdict;
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
@@ -16,7 +16,7 @@ use crate::look::{self, BUSY, FAINT, PLAIN, span};
 use crate::player::Player;
 
 const BORDERS: u16 = 2;
-const LEAST_LOG_HEIGHT: u16 = 5;
+const MIN_LOG_HEIGHT: u16 = 5;
 
 /// True while the log is still reading back.
 pub(super) fn draw(
@@ -48,7 +48,7 @@ pub(super) fn draw(
         },
     );
     let spare = (room - map_height).saturating_sub(wanted);
-    let log_height = if spare >= LEAST_LOG_HEIGHT { spare } else { 0 };
+    let log_height = if spare >= MIN_LOG_HEIGHT { spare } else { 0 };
     let [top, middle, gauges, bottom] = Layout::vertical([
         Length(map_height),
         Fill(1),

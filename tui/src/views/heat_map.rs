@@ -1,8 +1,8 @@
 //! One cell for each cluster, showing the worst that is true of it. Cells are as large as there is room for.
 
-use fleet_twin_engine::event::ClusterId;
-use fleet_twin_harness::label_list;
-use fleet_twin_harness::playback::{Health, Scene};
+use fleet_twin_explain::{Health, Scene};
+use fleet_twin_model::event::ClusterId;
+use fleet_twin_model::wording::label_list;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
@@ -15,7 +15,7 @@ use crate::look::{self, FAINT, PLAIN, SELECTED, STRONG, span};
 const FRAME_ROWS: u16 = 3;
 const FRAME_COLUMNS: u16 = 4;
 /// With more clusters than this, cells carry no names.
-const MOST_NAMED: usize = 200;
+const MAX_NAMED: usize = 200;
 
 #[derive(Default)]
 pub(super) struct HeatMap {
@@ -148,7 +148,7 @@ impl HeatMap {
     }
 
     fn cell_width(&self, scene: &Scene, width: u16, height: u16) -> u16 {
-        let names = self.cells.iter().filter(|_| self.cells.len() <= MOST_NAMED);
+        let names = self.cells.iter().filter(|_| self.cells.len() <= MAX_NAMED);
         let longest = names
             .map(|id| scene.fleet[*id].short_name().len().min(63) as u16)
             .max();

@@ -4,9 +4,10 @@ use std::collections::VecDeque;
 use std::io;
 use std::ops::Range;
 
-use fleet_twin_engine::event::{Change, ClusterId, Event};
-use fleet_twin_engine::{Name, Time};
-use fleet_twin_harness::playback::{Position, Scene, is_bad_news, tell};
+use fleet_twin_explain::Scene;
+use fleet_twin_model::event::{Change, ClusterId, Event};
+use fleet_twin_model::{Name, Time};
+use fleet_twin_timeline::feed::Position;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -14,6 +15,7 @@ use ratatui::style::Style;
 use crate::cursor::{Cursor, Move};
 use crate::filter::Filter;
 use crate::look::{self, ACCENT, BAD, BUSY, FAINT, GOOD, PLAIN, STRONG, span};
+use crate::playback::{is_bad_news, tell};
 use crate::player::{Player, spool_problem};
 
 /// How many events one frame reads back. Those of other clusters are skipped unread, which is faster.
@@ -21,7 +23,7 @@ const SLICE: usize = 1024;
 const SLICE_FOR_ONE_CLUSTER: usize = 32 * SLICE;
 /// How many entries are kept above the selection, ready to be scrolled to.
 const READ_AHEAD: usize = 200;
-const MOST_ENTRIES: usize = 20_000;
+const MAX_ENTRIES: usize = 20_000;
 /// How many characters one key scrolls sideways.
 const SHIFT: usize = 20;
 
@@ -195,8 +197,8 @@ impl Log {
 
     /// Drops the entries that are furthest from the selection.
     fn trim(&mut self) {
-        while self.entries.len() > MOST_ENTRIES {
-            if self.index() > MOST_ENTRIES / 2 {
+        while self.entries.len() > MAX_ENTRIES {
+            if self.index() > MAX_ENTRIES / 2 {
                 self.covered.start = self
                     .entries
                     .pop_front()
@@ -209,7 +211,7 @@ impl Log {
 
     fn read(&self, player: &mut Player<'_>, range: Range<Position>) -> io::Result<Vec<Entry>> {
         let (mut entries, mut buffer) = (Vec::new(), String::new());
-        let ((filter, scope), steps) = (&self.question, &player.programme.steps);
+        let ((filter, scope), steps) = (&self.question, &player.info.steps);
         let only = if let Scope::Pods(id) = scope {
             Some(*id)
         } else {

@@ -9,9 +9,9 @@ mod rollouts;
 mod rows;
 mod summaries;
 
-use fleet_twin_engine::Time;
-use fleet_twin_engine::event::ClusterId;
-use fleet_twin_harness::playback::{Scene, Subject};
+use fleet_twin_explain::{Scene, Subject};
+use fleet_twin_model::Time;
+use fleet_twin_model::event::ClusterId;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 

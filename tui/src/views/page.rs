@@ -1,8 +1,8 @@
 //! Pages of text: the checks, the help, an object's YAML, and why it is as it is. They follow the clock.
 
-use fleet_twin_engine::event::ClusterId;
-use fleet_twin_harness::Verdict;
-use fleet_twin_harness::playback::{Scene, Subject};
+use fleet_twin_explain::{Scene, Subject};
+use fleet_twin_model::event::ClusterId;
+use fleet_twin_timeline::judge::Verdict;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
@@ -181,7 +181,7 @@ fn checks(player: &Player<'_>, width: u16) -> Vec<Line<'static>> {
         }
     }
     lines.push(span("STEPS", STRONG).into());
-    for (index, title) in player.programme.steps.iter().enumerate() {
+    for (index, title) in player.info.steps.iter().enumerate() {
         let (mark, style) = if player.scene().step == Some(index) {
             ("›", ACCENT)
         } else {

@@ -2,8 +2,9 @@
 
 use std::cmp::Reverse;
 
-use fleet_twin_engine::Name;
-use fleet_twin_harness::playback::{Progress, Scene, Stage};
+use fleet_twin_explain::{Progress, Scene};
+use fleet_twin_model::Name;
+use fleet_twin_timeline::stage::Stage;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
@@ -12,7 +13,7 @@ use crate::look::{self, BAD, BUSY, FAINT, GOOD, HELD, PLAIN, STRONG, WAITING, sp
 /// One or two lines for each profile that has clusters.
 pub(super) fn lines(
     scene: &Scene,
-    clock: fleet_twin_engine::Time,
+    clock: fleet_twin_model::Time,
     width: u16,
 ) -> Vec<Vec<Line<'static>>> {
     let profiles = scene
@@ -79,7 +80,7 @@ fn counts(progress: Progress) -> impl Iterator<Item = Span<'static>> {
 fn slots(
     scene: &Scene,
     profile: &Name,
-    clock: fleet_twin_engine::Time,
+    clock: fleet_twin_model::Time,
     width: u16,
 ) -> Option<Line<'static>> {
     let mut holders: Vec<_> = scene.slot_holders(profile).collect();

@@ -4,10 +4,12 @@
 
 use std::collections::BTreeMap;
 
-use fleet_twin_engine::Name;
-use fleet_twin_engine::api::Feature;
-use fleet_twin_engine::event::{ClusterId, FeatureStatus};
-use fleet_twin_harness::playback::{ClusterView, Scene, Stage, SummaryView};
+use fleet_twin_explain::Scene;
+use fleet_twin_model::Name;
+use fleet_twin_model::api::Feature;
+use fleet_twin_model::event::{ClusterId, FeatureStatus};
+use fleet_twin_timeline::stage::Stage;
+use fleet_twin_timeline::view::{ClusterView, SummaryView};
 
 use crate::filter::Filter;
 

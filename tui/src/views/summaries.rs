@@ -2,10 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use fleet_twin_engine::Time;
-use fleet_twin_engine::api::Feature;
-use fleet_twin_engine::event::ClusterId;
-use fleet_twin_harness::playback::{Health, Position, Scene, Stage, Subject};
+use fleet_twin_explain::{Health, Scene, Subject};
+use fleet_twin_model::Time;
+use fleet_twin_model::api::Feature;
+use fleet_twin_model::event::ClusterId;
+use fleet_twin_timeline::feed::Position;
+use fleet_twin_timeline::stage::Stage;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::Span;

@@ -1,14 +1,14 @@
 //! A tenant's kubeconfig for a cluster, which is a Secret of the management cluster.
 
+use fleet_twin_model::api::{Manifest, ObjectKey, RoleRequest, Tenant};
+use fleet_twin_model::event::{ClusterId, UnknownKind};
+use fleet_twin_model::{Duration, World};
 use serde_json::{Value, json};
 
-use crate::api::{Manifest, ObjectKey, RoleRequest, Tenant};
 use crate::controllers::names::hashed;
-use crate::event::{ClusterId, UnknownKind};
 use crate::failure::Failure;
 use crate::state::State;
 use crate::store::Writer;
-use crate::{Span, World};
 
 const DEFAULT_LIFETIME: u64 = 365 * 24 * 3600;
 
@@ -38,7 +38,7 @@ impl State {
             "apiVersion": "v1",
             "kind": "Secret",
             "metadata": {"name": key.name, "namespace": key.namespace, "labels": labels},
-            "stringData": {"kubeconfig": "simulated", "expirationTime": (self.now + Span::seconds(lifetime)).timestamp()},
+            "stringData": {"kubeconfig": "simulated", "expirationTime": (self.now + Duration::seconds(lifetime)).timestamp()},
         });
         let secret = Manifest::generated(secret, request.manifest.origin().clone());
         if let Err(problem) = self.apply_as(&secret, Writer::Controller) {

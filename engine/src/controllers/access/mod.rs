@@ -12,6 +12,9 @@ mod writes;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use fleet_twin_model::api::{ObjectKey, Resource, RoleRequest, Tenant, without_empty};
+use fleet_twin_model::event::{Change, ClusterId, Unknown, UnknownScope};
+use fleet_twin_model::{Digest, Duration, Name};
 use serde_json::{Value, json};
 
 use self::kubeconfig::kubeconfig_key;
@@ -19,14 +22,11 @@ use self::objects::Grant;
 use self::writes::write;
 use super::Wake;
 use super::progress::{Progress, is_paused};
-use crate::api::{ObjectKey, Resource, RoleRequest, Tenant, without_empty};
-use crate::event::{Change, ClusterId, Unknown, UnknownScope};
 use crate::failure::Failure;
 use crate::state::State;
 use crate::store::{Stored, Writer};
-use crate::{Digest, Name, Span};
 
-const RETRY: Span = Span::seconds(20);
+const RETRY: Duration = Duration::seconds(20);
 
 type Key = Arc<ObjectKey>;
 
@@ -80,7 +80,7 @@ impl State {
                 .values()
                 .any(|it| self.is_chosen(&it.choice, cluster))
         {
-            self.wake_at(Wake::Access(cluster), self.now + Span::millis(1));
+            self.wake_at(Wake::Access(cluster), self.now + Duration::millis(1));
         }
     }
 
@@ -226,7 +226,7 @@ impl State {
             .collect();
         let had = std::mem::replace(&mut standing.kubeconfigs, served.keys().cloned().collect());
         let wait = match standing.is_stale {
-            true => Some(Span::millis(1)),
+            true => Some(Duration::millis(1)),
             false => (!failures.is_empty() && failures != before).then_some(RETRY),
         };
         for tenant in had.iter().filter(|tenant| !served.contains_key(*tenant)) {

@@ -5,15 +5,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use fleet_twin_model::api::{Hidden, Manifest, ObjectKey, RoleRequest, kinds};
+use fleet_twin_model::event::ClusterId;
+use fleet_twin_model::{Diagnostic, Name};
 use serde_json::json;
 
 use super::Key;
-use crate::api::{Hidden, Manifest, ObjectKey, RoleRequest, kinds};
-use crate::event::ClusterId;
 use crate::failure::Failure;
 use crate::render::Scope;
 use crate::state::State;
-use crate::{Name, Problem};
 
 /// What one request gives its tenant in one cluster.
 pub(super) struct Grant {
@@ -96,7 +96,7 @@ fn objects(
     role: Option<&(Arc<Manifest>, Key)>,
     owners: &[&Arc<RoleRequest>],
     last: &RoleRequest,
-) -> Result<Vec<Arc<Manifest>>, Problem> {
+) -> Result<Vec<Arc<Manifest>>, Diagnostic> {
     let reference = |owner: &&Arc<RoleRequest>| {
         let key = owner.manifest.key();
         json!({"apiVersion": format!("{}/v1beta1", key.group), "kind": key.kind, "name": key.name, "uid": crate::export::uid(key)})

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use fleet_twin_model::Name;
+use fleet_twin_model::api::{DeploymentType, Feature, Manifest, OwnerMetadata};
+use fleet_twin_model::event::ClusterId;
+use fleet_twin_model::job::{ApplyRequest, Operation};
+
 use super::Key;
 use super::objects::Wanted;
-use crate::Name;
-use crate::api::{DeploymentType, Feature, Manifest, Stamp};
 use crate::controllers::Task;
-use crate::event::ClusterId;
-use crate::job::{ApplyRequest, Operation};
 use crate::state::State;
 
 /// One write to a cluster. No manifest means a deletion.
@@ -69,7 +70,7 @@ pub(super) async fn write(
     failures: &mut BTreeMap<Key, Name>,
 ) {
     // With no claim in it, no profile takes the object for its own.
-    let stamp = Stamp {
+    let stamp = OwnerMetadata {
         feature: Feature::Resources,
         deployment_type: DeploymentType::Remote,
         summary: Name::default(),

@@ -1,14 +1,14 @@
 //! Why a source might find something else in a real cluster than it does among the listed objects.
 
-use serde_json::{Value, json};
-
-use crate::World;
-use crate::api::{
+use fleet_twin_model::World;
+use fleet_twin_model::api::{
     Findings, HealthStatus, Matched, Reference, ResourceSelector, Rule, Source, kinds,
 };
+use fleet_twin_model::event::{ClusterId, Unknown, UnknownKind};
+use fleet_twin_model::job::Gap;
+use serde_json::{Value, json};
+
 use crate::controllers::listing::Listings;
-use crate::event::{ClusterId, Unknown, UnknownKind};
-use crate::job::Gap;
 use crate::state::State;
 
 impl State {

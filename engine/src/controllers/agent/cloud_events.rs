@@ -1,9 +1,9 @@
 //! CloudEvents, which an agent gets over NATS and passes on once.
 
+use fleet_twin_model::api::{Criterion, Rule, Source};
+use fleet_twin_model::event::{Change, ClusterId};
 use serde_json::Value;
 
-use crate::api::{Criterion, Rule, Source};
-use crate::event::{Change, ClusterId};
 use crate::state::State;
 
 impl State {

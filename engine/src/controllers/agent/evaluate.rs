@@ -1,14 +1,16 @@
 //! What a source finds among the listed objects.
 
+use fleet_twin_model::api::keys::TENANT_NAME;
+use fleet_twin_model::api::{
+    Findings, MASK, Matched, ResourceHealth, Rule, Source, VersionConstraint,
+};
+use fleet_twin_model::event::{ClusterId, UnknownKind};
 use fleet_twin_script::{Error, Input, Output};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::blind_spots::{missing_fields, missing_status};
-use crate::api::keys::TENANT_NAME;
-use crate::api::{Findings, MASK, Matched, ResourceHealth, Rule, Source, VersionConstraint};
 use crate::controllers::listing::Listings;
-use crate::event::{ClusterId, UnknownKind};
 use crate::failure::Failure;
 use crate::state::State;
 

@@ -4,9 +4,10 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use fleet_twin_model::api::{Findings, Matched, ObjectKey, Reference, Report, Source};
+use fleet_twin_model::event::{ClusterId, UnknownKind};
+
 use super::Watch;
-use crate::api::{Findings, Matched, ObjectKey, Reference, Report, Source};
-use crate::event::{ClusterId, UnknownKind};
 use crate::failure::Failure;
 use crate::state::State;
 

@@ -16,21 +16,23 @@ mod survey;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use fleet_twin_model::api::{
+    Findings, Hidden, LiveObject, ObjectKey, Report, Source, SourceKind, kinds,
+};
+use fleet_twin_model::event::{Change, ClusterId};
+use fleet_twin_model::{Duration, Name, Time};
 use serde_json::Value;
 
 use self::given::Given;
 use super::Wake;
 use super::progress::is_paused;
-use crate::api::{Findings, Hidden, LiveObject, ObjectKey, Report, Source, SourceKind, kinds};
-use crate::event::{Change, ClusterId};
 use crate::state::State;
 use crate::timers::POLL;
-use crate::{Name, Span, Time};
 
 /// How often the agent works off its queue.
-const EVALUATION: Span = Span::seconds(3);
+const EVALUATION: Duration = Duration::seconds(3);
 /// After so many failures in a row, a cluster is left alone until something happens in it.
-pub(super) const MOST_TRIES: u8 = 3;
+pub(super) const MAX_TRIES: u8 = 3;
 
 #[derive(Default)]
 pub(super) struct Agents {
@@ -251,10 +253,14 @@ impl State {
             return;
         };
         let any = |test: fn(&Watch) -> bool| agent.watches.values().any(test);
-        let surveys = !agent.surveying && agent.failures < MOST_TRIES && any(|watch| watch.marked);
+        let surveys = !agent.surveying && agent.failures < MAX_TRIES && any(|watch| watch.marked);
         let collects = any(|watch| watch.pending.is_some() || !watch.inbox.is_empty());
         if surveys {
-            let wait = if agent.failures > 0 { POLL } else { Span::ZERO };
+            let wait = if agent.failures > 0 {
+                POLL
+            } else {
+                Duration::ZERO
+            };
             self.wake_at(
                 Wake::Survey(cluster),
                 self.next_evaluation(cluster, self.now + wait),
@@ -269,12 +275,12 @@ impl State {
     pub(super) fn next_evaluation(&self, cluster: ClusterId, after: Time) -> Time {
         let salt = self.clusters[cluster].salt;
         let phase = self.settings.seed.between(
-            crate::Purpose::WorkerPhase,
+            fleet_twin_model::Purpose::WorkerPhase,
             salt,
             0,
-            (Span::ZERO, EVALUATION),
+            (Duration::ZERO, EVALUATION),
         );
-        let (first, soonest) = (Time::ZERO + phase, after + Span::millis(1));
+        let (first, soonest) = (Time::ZERO + phase, after + Duration::millis(1));
         if first >= soonest {
             first
         } else {
@@ -322,5 +328,5 @@ impl State {
 }
 
 pub(super) fn next_collection(after: Time) -> Time {
-    Time::ZERO.next_tick(POLL, after + Span::millis(1))
+    Time::ZERO.next_tick(POLL, after + Duration::millis(1))
 }

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
+use fleet_twin_model::api::{
+    Hidden, LiveObject, Manifest, ObjectKey, Secrets, Source, SourceKind, kinds, without_empty,
+};
+use fleet_twin_model::event::{Change, ClusterId};
 use fleet_twin_yaml::Origin;
 use serde_json::{Value, json};
 
 use super::Watch;
-use crate::api::{
-    Hidden, LiveObject, Manifest, ObjectKey, Secrets, Source, SourceKind, kinds, without_empty,
-};
-use crate::event::{Change, ClusterId};
 use crate::state::State;
 
 impl State {
@@ -119,8 +119,8 @@ impl State {
             &json!({"spec": outcome.findings.to_spec(), "status": without_empty(status)}),
         );
         // Text that is hidden cannot be found again inside base64.
-        let entries =
-            crate::api::items(&body["spec"]["resourceStatuses"]).map(|entry| &entry["resource"]);
+        let entries = fleet_twin_model::api::items(&body["spec"]["resourceStatuses"])
+            .map(|entry| &entry["resource"]);
         let encoded = entries
             .chain([&body["spec"]["resources"]])
             .filter(|_| !outcome.hidden.is_empty());

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use fleet_twin_model::api::{
+    Findings, Hidden, LiveObject, Matched, ObjectKey, Reference, Source, kinds,
+};
+use fleet_twin_model::event::ClusterId;
 use serde_json::Value;
 
-use crate::api::{Findings, Hidden, LiveObject, Matched, ObjectKey, Reference, Source, kinds};
 use crate::controllers::listing::Listings;
-use crate::event::ClusterId;
 use crate::state::State;
 
 impl State {

@@ -2,19 +2,20 @@
 
 use std::sync::Arc;
 
+use fleet_twin_model::api::{Findings, Hidden, Source, SourceKind};
+use fleet_twin_model::event::{Change, ClusterId, Unknown, UnknownKind, UnknownScope};
+use fleet_twin_model::job::JobError;
+use fleet_twin_model::{Duration, Name};
+
 use super::{Outcome, Watch};
-use crate::api::{Findings, Hidden, Source, SourceKind};
 use crate::controllers::Wake;
 use crate::controllers::listing::Listings;
-use crate::event::{Change, ClusterId, Unknown, UnknownKind, UnknownScope};
 use crate::failure::Failure;
-use crate::job::JobError;
 use crate::state::State;
 use crate::timers::POLL;
-use crate::{Name, Span};
 
 /// For how long after a change a script that reads the clock may ask to be run again.
-const PATIENCE: Span = Span::seconds(3600);
+const PATIENCE: Duration = Duration::seconds(3600);
 
 impl State {
     pub(in crate::controllers) fn start_survey(&mut self, cluster: ClusterId) {

@@ -8,21 +8,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use fleet_twin_model::api::{Labels, ManagementClassifier, ObjectKey, Resource};
+use fleet_twin_model::event::{Change, ClusterId, Unknown, UnknownKind, UnknownScope};
+use fleet_twin_model::{Digest, Duration, Name, Time, World};
 use serde_json::json;
 
 use super::{Edit, Queues};
-use crate::api::{Labels, ManagementClassifier, ObjectKey, Resource};
 use crate::controllers::Wake;
-use crate::event::{Change, ClusterId, Unknown, UnknownKind, UnknownScope};
 use crate::failure::Failure;
 use crate::state::State;
 use crate::store::Stored;
-use crate::{Digest, Name, Span, Time, World};
 
 /// How often the watched objects are delivered again, changed or not.
-const RESYNC: Span = Span::seconds(600);
+const RESYNC: Duration = Duration::seconds(600);
 /// How often one that waits for a key tries again.
-const CONFLICT_RETRY: Span = Span::seconds(60);
+const CONFLICT_RETRY: Duration = Duration::seconds(60);
 
 #[derive(Default)]
 pub(in crate::controllers) struct Instances {
@@ -284,7 +284,7 @@ impl State {
             let period = if has_conflict { CONFLICT_RETRY } else { RESYNC };
             self.evaluate_at(
                 &key,
-                Time::ZERO.next_tick(period, self.now + Span::millis(1)),
+                Time::ZERO.next_tick(period, self.now + Duration::millis(1)),
             );
         }
     }

@@ -9,13 +9,13 @@ mod search;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use fleet_twin_model::Name;
+use fleet_twin_model::api::{Findings, Labels, ObjectKey, Rule};
+use fleet_twin_model::event::ClusterId;
 use serde_json::{Map, Value, json};
 
 use super::feedback::Link;
 use super::names::label_refusal;
-use crate::Name;
-use crate::api::{Findings, Labels, ObjectKey, Rule};
-use crate::event::ClusterId;
 use crate::state::State;
 
 #[derive(Default)]

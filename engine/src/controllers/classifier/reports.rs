@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use fleet_twin_model::api::{Manifest, ObjectKey, kinds, without_empty};
+use fleet_twin_model::event::ClusterId;
 use fleet_twin_yaml::Origin;
 use serde_json::json;
 
-use crate::api::{Manifest, ObjectKey, kinds, without_empty};
 use crate::controllers::names::hashed;
-use crate::event::ClusterId;
 use crate::state::State;
 use crate::store::Writer;
 

@@ -5,14 +5,14 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use fleet_twin_script::{Input, Output};
-
-use crate::Name;
-use crate::api::{
+use fleet_twin_model::Name;
+use fleet_twin_model::api::{
     ClusterType, MASK, ManagementClassifier, ObjectKey, Resource, ResourceSelector, Secrets, kinds,
 };
+use fleet_twin_model::event::UnknownKind;
+use fleet_twin_script::{Input, Output};
+
 use crate::controllers::listing::Listing;
-use crate::event::UnknownKind;
 use crate::failure::Failure;
 use crate::rbac::{allows, forbidden};
 use crate::state::State;

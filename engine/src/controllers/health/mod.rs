@@ -7,24 +7,25 @@ mod notify;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use fleet_twin_model::api::{
+    ClusterHealthCheck, Feature, Findings, HealthStatus, Hidden, Liveness, LivenessKind, ObjectKey,
+    without_empty,
+};
+use fleet_twin_model::event::{
+    Change, ClusterId, FeatureStatus, Stall, StallKind, Unknown, UnknownScope,
+};
+use fleet_twin_model::status_message::CANNOT_PROCEED;
+use fleet_twin_model::{Digest, Duration, Name, Time, World};
 use serde_json::{Value, json};
 
 use super::Wake;
 use super::progress::Progress;
-use crate::api::{
-    ClusterHealthCheck, Feature, Findings, HealthStatus, Hidden, Liveness, LivenessKind, ObjectKey,
-    without_empty,
-};
-use crate::event::{Change, ClusterId, FeatureStatus, Unknown, UnknownScope};
-use crate::event::{Stall, StallKind};
-use crate::sentence::CANNOT_PROCEED;
 use crate::state::State;
-use crate::{Digest, Name, Span, Time, World};
 
 /// When the controller looks at a deployment of its own again, unless something wakes it sooner.
-const RETRY: Span = Span::seconds(20);
+const RETRY: Duration = Duration::seconds(20);
 /// How long such a deployment takes.
-const DEPLOYMENT: Span = Span::seconds(1);
+const DEPLOYMENT: Duration = Duration::seconds(1);
 /// Sveltos ends lines so that Markdown breaks them.
 const BREAK: &str = "  \n";
 

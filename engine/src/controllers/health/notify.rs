@@ -4,12 +4,13 @@
 
 use std::sync::Arc;
 
+use fleet_twin_model::Name;
+use fleet_twin_model::api::keys::SECRET_TYPE;
+use fleet_twin_model::api::{ClusterHealthCheck, Recipient};
+use fleet_twin_model::event::{Change, Channel, ClusterId, Notification};
+use fleet_twin_model::status_message::LIVENESS_CHECK;
+
 use super::{BREAK, Condition, Entry};
-use crate::Name;
-use crate::api::keys::SECRET_TYPE;
-use crate::api::{ClusterHealthCheck, Recipient};
-use crate::event::{Change, Channel, ClusterId, Notification};
-use crate::sentence::LIVENESS_CHECK;
 use crate::state::State;
 
 /// The most that the note of a Kubernetes Event holds.

@@ -2,15 +2,15 @@
 //!
 //! Mirrors sveltoscluster-manager's `controllers/cluster_checks.go`.
 
+use fleet_twin_model::World;
+use fleet_twin_model::api::{Cluster, ClusterCheck, MASK};
+use fleet_twin_model::event::{ClusterId, UnknownKind};
+use fleet_twin_model::job::Gap;
 use fleet_twin_script::{Input, Output};
 use serde_json::Value;
 
-use crate::World;
-use crate::api::{Cluster, ClusterCheck, MASK};
 use crate::controllers::Task;
-use crate::event::{ClusterId, UnknownKind};
 use crate::failure::Failure;
-use crate::job::Gap;
 
 pub(super) async fn run(task: &Task, id: ClusterId, cluster: &Cluster) -> Result<(), Failure> {
     task.ping(id).await?;

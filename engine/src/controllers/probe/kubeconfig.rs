@@ -7,13 +7,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use fleet_twin_model::api::{ClusterType, Manifest, ObjectKey, Resource};
+use fleet_twin_model::event::{Change, ClusterId, FaultKind, Unknown, UnknownKind};
+use fleet_twin_model::job::JobError;
+use fleet_twin_model::{Digest, Name, Time, World};
 use serde_json::Value;
 
-use crate::api::{ClusterType, Manifest, ObjectKey, Resource};
-use crate::event::{Change, ClusterId, FaultKind, Unknown, UnknownKind};
-use crate::job::JobError;
 use crate::state::State;
-use crate::{Digest, Name, Time, World};
 
 /// What follows a cluster's name in the name of its Secret, unless it names one.
 const SUFFIXES: [(ClusterType, &str); 2] = [

@@ -15,17 +15,16 @@ mod window;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use fleet_twin_model::api::{Cluster, ClusterType, Upcoming, Window};
+use fleet_twin_model::event::{Change, ClusterId, FaultKind, Unknown, UnknownScope};
+use fleet_twin_model::{Digest, Duration, Name, Time, World};
 use serde_json::json;
 
-pub use self::version::ASSUMED_VERSION;
 use super::Wake;
-use crate::api::{Cluster, ClusterType, Upcoming, Window};
-use crate::event::{Change, ClusterId, FaultKind, Unknown, UnknownScope};
 use crate::failure::Failure;
 use crate::state::State;
-use crate::{Digest, Name, Span, Time, World};
 
-const PERIOD: Span = Span::seconds(60);
+const PERIOD: Duration = Duration::seconds(60);
 
 #[derive(Default)]
 pub(super) struct Probes {
@@ -98,7 +97,7 @@ impl State {
             let (now, probe) = (self.now, self.probe_of(cluster));
             if std::mem::replace(&mut probe.checks, checks) != checks {
                 (probe.since, probe.is_stale) = (now, true);
-                self.wake_at(Wake::Probe(cluster), now + Span::millis(1));
+                self.wake_at(Wake::Probe(cluster), now + Duration::millis(1));
                 // A partial input describes clusters that are there already, and have passed their readiness checks.
                 if self.settings.world == World::Open
                     && !is_known
@@ -135,7 +134,7 @@ impl State {
     fn next_probe_tick(&mut self, cluster: ClusterId, after: Time) -> Time {
         self.probe_of(cluster)
             .since
-            .next_tick(PERIOD, after + Span::millis(1))
+            .next_tick(PERIOD, after + Duration::millis(1))
     }
 
     fn probe_on_next_tick(&mut self, cluster: ClusterId) {

@@ -3,15 +3,15 @@
 //! No token is requested on any backend, so the new kubeconfig is a stand-in.
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use fleet_twin_model::api::Cluster;
+use fleet_twin_model::event::ClusterId;
+use fleet_twin_model::{Duration, Time, World};
 use serde_json::json;
 
-use crate::api::Cluster;
-use crate::event::ClusterId;
 use crate::state::State;
-use crate::{Span, Time, World};
 
 /// An API server takes a token for this long after it has expired.
-const LEEWAY: Span = Span::seconds(60);
+const LEEWAY: Duration = Duration::seconds(60);
 
 impl State {
     /// None if nothing is renewed. A partial input is asked what a change does, and a renewal is no part of that.
@@ -22,7 +22,7 @@ impl State {
         let due = last.saturating_add_unsigned(renewal.period().as_millis() / 1000)
             - Time::ZERO.unix_seconds();
         (self.settings.world == World::Closed)
-            .then(|| Time::ZERO + Span::seconds(due.max(0).unsigned_abs()))
+            .then(|| Time::ZERO + Duration::seconds(due.max(0).unsigned_abs()))
     }
 
     pub(super) fn is_renewal_due(&self, cluster: &Cluster) -> bool {
@@ -34,7 +34,7 @@ impl State {
             let tick = self
                 .probe_of(id)
                 .since
-                .next_tick(super::PERIOD, due.max(self.now + Span::millis(1)));
+                .next_tick(super::PERIOD, due.max(self.now + Duration::millis(1)));
             self.controllers.probes.recurring.insert((tick, id));
         }
     }

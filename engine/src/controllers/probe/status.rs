@@ -1,11 +1,11 @@
 //! A SveltosCluster's status: what a probe writes there, and the times that it holds.
 
+use fleet_twin_model::Time;
+use fleet_twin_model::api::{Cluster, Resource};
+use fleet_twin_model::event::ClusterId;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::Time;
-use crate::api::{Cluster, Resource};
-use crate::event::ClusterId;
 use crate::state::State;
 
 const DEFAULT_THRESHOLD: u64 = 3;

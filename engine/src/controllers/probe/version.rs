@@ -3,16 +3,13 @@
 //! Writing it is an edit of every cluster, so that is put off until something names the label. Until then only
 //! the clusters that are probed anyway carry it, and exports show it on the others.
 
+use fleet_twin_model::api::keys::VERSION_LABEL;
+use fleet_twin_model::api::{Cluster, ClusterType, Manifest, parse_chart_version};
+use fleet_twin_model::event::{ClusterId, Unknown, UnknownKind};
+use fleet_twin_model::{ASSUMED_VERSION, Name, World};
 use serde_json::{Value, json};
 
-use crate::api::keys::VERSION_LABEL;
-use crate::api::{Cluster, ClusterType, Manifest, parse_chart_version};
-use crate::event::{ClusterId, Unknown, UnknownKind};
 use crate::state::State;
-use crate::{Name, World};
-
-/// The Kubernetes version of a simulated cluster that is given none.
-pub const ASSUMED_VERSION: &str = "v1.36.5";
 
 fn mentions_label(value: &Value) -> bool {
     match value {

@@ -1,11 +1,11 @@
 //! A cluster's `activeWindow`, which overwrites its `spec.paused`.
 
+use fleet_twin_model::api::{Cluster, Upcoming};
+use fleet_twin_model::event::ClusterId;
+use fleet_twin_model::{Time, World};
 use serde_json::json;
 
-use crate::api::{Cluster, Upcoming};
-use crate::event::ClusterId;
 use crate::state::State;
-use crate::{Time, World};
 
 impl State {
     /// Pauses or unpauses the cluster as its window says, and asks to be called again at the next turn.

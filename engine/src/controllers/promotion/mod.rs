@@ -8,15 +8,17 @@ mod wait;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use fleet_twin_model::api::{Gate, ObjectKey, Promotion, Resource, Stage};
+use fleet_twin_model::event::{
+    Change, ClusterId, Stall, StallKind, Unknown, UnknownKind, UnknownScope,
+};
+use fleet_twin_model::{Diagnostic, Digest, Duration, Name, Time, World};
 use serde_json::{Value, json};
 
 use self::wait::Wait;
 use super::Wake;
-use crate::api::{Gate, ObjectKey, Promotion, Resource, Stage};
-use crate::event::{Change, ClusterId, Stall, StallKind, Unknown, UnknownKind, UnknownScope};
 use crate::state::State;
 use crate::store::{Stored, Writer};
-use crate::{Digest, Name, Problem, Span, Time, World};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct PromotionId(usize);
@@ -91,7 +93,7 @@ impl State {
             (None, _) => return,
         }
         let id = PromotionId(known.unwrap_or(pipelines.len() - 1));
-        self.wake_at(Wake::Promotion(id), self.now + Span::millis(1));
+        self.wake_at(Wake::Promotion(id), self.now + Duration::millis(1));
     }
 
     /// An approval alone does something only to a promotion that waits for it.
@@ -171,7 +173,11 @@ impl State {
     }
 
     /// Goes as far as it can, and returns what holds it up other than time and clusters.
-    fn promote(&mut self, id: PromotionId, promotion: &Promotion) -> Result<Option<Name>, Problem> {
+    fn promote(
+        &mut self,
+        id: PromotionId,
+        promotion: &Promotion,
+    ) -> Result<Option<Name>, Diagnostic> {
         if self.pipeline(id).digest != Some(promotion.digest) {
             self.start_promotion(id, promotion)?;
         }

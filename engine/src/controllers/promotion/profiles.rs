@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use fleet_twin_model::Diagnostic;
+use fleet_twin_model::api::{Manifest, ObjectKey, Promotion};
 use serde_json::json;
 
 use super::wait::Wait;
 use super::{Phase, PromotionId};
-use crate::Problem;
-use crate::api::{Manifest, ObjectKey, Promotion};
 use crate::state::State;
 use crate::store::Writer;
 
@@ -17,7 +17,7 @@ impl State {
         &mut self,
         id: PromotionId,
         promotion: &Promotion,
-    ) -> Result<(), Problem> {
+    ) -> Result<(), Diagnostic> {
         self.note(
             "ClusterPromotion is run as Sveltos documents it; the real one needs Sveltos Enterprise".into(),
         );
@@ -42,7 +42,7 @@ impl State {
         (0..=first).try_for_each(|stage| self.start_stage(id, stage))
     }
 
-    pub(super) fn start_stage(&mut self, id: PromotionId, stage: usize) -> Result<(), Problem> {
+    pub(super) fn start_stage(&mut self, id: PromotionId, stage: usize) -> Result<(), Diagnostic> {
         let (now, profile) = (self.now, self.pipeline(id).promotion.stage_profile(stage)?);
         let wait = self.write_and_wait(id, &profile)?;
         let pipeline = self.pipeline(id);
@@ -55,7 +55,7 @@ impl State {
         Ok(())
     }
 
-    pub(super) fn start_verification(&mut self, id: PromotionId) -> Result<(), Problem> {
+    pub(super) fn start_verification(&mut self, id: PromotionId) -> Result<(), Diagnostic> {
         let pipeline = self.pipeline(id);
         let objects = pipeline.promotion.verification(pipeline.stage)?;
         let Some((profile, content)) = objects.split_last() else {
@@ -70,7 +70,7 @@ impl State {
         Ok(())
     }
 
-    fn write_owned(&mut self, id: PromotionId, object: &Arc<Manifest>) -> Result<(), Problem> {
+    fn write_owned(&mut self, id: PromotionId, object: &Arc<Manifest>) -> Result<(), Diagnostic> {
         self.pipeline(id).owned.insert(object.key().clone());
         self.apply_as(object, Writer::Controller)
     }
@@ -79,7 +79,7 @@ impl State {
         &mut self,
         id: PromotionId,
         profile: &Arc<Manifest>,
-    ) -> Result<Wait, Problem> {
+    ) -> Result<Wait, Diagnostic> {
         self.write_owned(id, profile)
             .map(|()| Wait::new(profile.key().clone(), self.now))
     }

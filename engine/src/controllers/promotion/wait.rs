@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
+use fleet_twin_model::api::{ObjectKey, SyncMode};
+use fleet_twin_model::event::{Change, ClusterId, UnknownScope};
+use fleet_twin_model::{Duration, Name, Time};
+
 use super::PromotionId;
-use crate::api::{ObjectKey, SyncMode};
 use crate::controllers::Wake;
-use crate::event::{Change, ClusterId, UnknownScope};
 use crate::state::State;
 use crate::timers::POLL;
-use crate::{Name, Span, Time};
 
 /// For how long after a new spec a summary's status may still be about the old one.
-const STALE_STATUS: Span = Span::seconds(1);
+const STALE_STATUS: Duration = Duration::seconds(1);
 
 /// A wait for a profile to be deployed on all its clusters.
 #[derive(Clone)]
@@ -48,7 +49,7 @@ impl State {
             else {
                 continue;
             };
-            let tick = wait.since.next_tick(POLL, now + Span::millis(1));
+            let tick = wait.since.next_tick(POLL, now + Duration::millis(1));
             match change {
                 Some(Change::Spec { .. }) => wait.last_spec = now,
                 // Whether the later stages are ever reached is then unknown too.
@@ -86,7 +87,7 @@ impl State {
         if self.now < wait.since + POLL || self.now < wait.last_spec + STALE_STATUS {
             self.wake_at(
                 Wake::Promotion(id),
-                wait.since.next_tick(POLL, self.now + Span::millis(1)),
+                wait.since.next_tick(POLL, self.now + Duration::millis(1)),
             );
             return false;
         }

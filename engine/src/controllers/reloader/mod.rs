@@ -7,14 +7,14 @@ mod roll;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use fleet_twin_model::api::{Feature, LiveObject, Manifest, ObjectKey, items, kinds};
+use fleet_twin_model::event::{Change, ClusterId};
+use fleet_twin_model::{Digest, Name};
 use serde_json::{Value, json};
 
 use super::Wake;
-use super::agent::{MOST_TRIES, next_collection};
-use crate::api::{Feature, LiveObject, Manifest, ObjectKey, items, kinds};
-use crate::event::{Change, ClusterId};
+use super::agent::{MAX_TRIES, next_collection};
 use crate::state::State;
-use crate::{Digest, Name};
 
 #[derive(Default)]
 pub(super) struct Reloaders(BTreeMap<ClusterId, Watched>);
@@ -182,7 +182,7 @@ impl State {
 
     pub(super) fn schedule_reload(&mut self, cluster: ClusterId) {
         let is_due = |watched: &Watched| {
-            !watched.changed.is_empty() && !watched.reloading && watched.failures < MOST_TRIES
+            !watched.changed.is_empty() && !watched.reloading && watched.failures < MAX_TRIES
         };
         if self
             .controllers

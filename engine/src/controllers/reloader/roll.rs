@@ -4,17 +4,17 @@
 
 use std::sync::Arc;
 
+use fleet_twin_model::api::{ObjectKey, items, kinds};
+use fleet_twin_model::event::ClusterId;
+use fleet_twin_model::job::{JobError, Operation, Reply};
+use fleet_twin_model::{Digest, Purpose};
 use serde_json::{Value, json};
 
 use super::references;
-use crate::api::{ObjectKey, items, kinds};
 use crate::controllers::Task;
 use crate::controllers::names::{hashed, random_text};
-use crate::event::ClusterId;
 use crate::failure::Failure;
-use crate::job::{JobError, Operation, Reply};
 use crate::state::State;
-use crate::{Digest, Purpose};
 
 const VARIABLE: &str = "PROJECTSVELTOS";
 

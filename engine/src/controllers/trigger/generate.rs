@@ -3,23 +3,23 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use fleet_twin_model::Name;
+use fleet_twin_model::api::keys::{TENANT_NAME, TENANT_NAMESPACE};
+use fleet_twin_model::api::{EventTrigger, Labels, LiveObject, Manifest, Matched, ObjectKey};
+use fleet_twin_model::event::{ClusterId, UnknownKind};
 use serde_json::{Value, json};
 
 use super::Binding;
 use super::generated::{Identity, identity, is_for_event, label, outlives_events};
-use super::instance::{Instance, Occasion};
-use crate::Name;
-use crate::api::keys::{TENANT_NAME, TENANT_NAMESPACE};
-use crate::api::{EventTrigger, Labels, LiveObject, Manifest, Matched, ObjectKey};
+use super::instance::{Instance, TriggerEvent};
 use crate::controllers::agent::Outcome;
 use crate::controllers::names::label_refusal;
-use crate::event::{ClusterId, UnknownKind};
 use crate::failure::Failure;
 use crate::state::State;
 use crate::store::Writer;
 
 /// The most profiles that one trigger generates for one cluster.
-const MOST_EVENTS: usize = 2000;
+const MAX_EVENTS: usize = 2000;
 
 /// The names that generated objects have already, by kind and by what they were made for.
 pub(super) type Names = BTreeMap<(Name, Identity), Name>;
@@ -46,9 +46,9 @@ impl State {
             &matched,
             &binding.cloud_events,
         );
-        if occasions.len() > MOST_EVENTS {
+        if occasions.len() > MAX_EVENTS {
             let cause =
-                format!("it would generate more than {MOST_EVENTS} profiles for one cluster");
+                format!("it would generate more than {MAX_EVENTS} profiles for one cluster");
             return Err(Failure::unknown(
                 UnknownKind::Limit,
                 cause,
@@ -91,7 +91,7 @@ impl State {
         &mut self,
         cluster: ClusterId,
         trigger: &EventTrigger,
-        occasion: &Occasion,
+        occasion: &TriggerEvent,
         (names, outcome): (&Names, &Outcome),
     ) -> Result<Option<Vec<Arc<Manifest>>>, Failure> {
         let destination = self.cluster_refs([cluster]);
@@ -195,7 +195,7 @@ fn occasions(
     common: Labels,
     matched: &[&Matched],
     cloud_events: &[Value],
-) -> Vec<Occasion> {
+) -> Vec<TriggerEvent> {
     let reference = |object: &Matched| {
         let it = &object.reference;
         json!({"APIVersion": it.api_version, "Kind": it.kind, "Namespace": it.namespace, "Name": it.name, "UID": "", "ResourceVersion": "", "FieldPath": ""})
@@ -219,14 +219,14 @@ fn occasions(
         return if is_empty {
             Vec::new()
         } else {
-            vec![Occasion {
+            vec![TriggerEvent {
                 labels: common,
                 data,
                 is_cloud_event: false,
             }]
         };
     }
-    let one = |own: Vec<(&str, Name)>, object: &Matched, event: Option<&Value>| Occasion {
+    let one = |own: Vec<(&str, Name)>, object: &Matched, event: Option<&Value>| TriggerEvent {
         labels: common
             .clone()
             .into_iter()

@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use fleet_twin_model::Name;
+use fleet_twin_model::api::keys::TRIGGER_LABEL;
+use fleet_twin_model::api::{ClusterType, EventTrigger, Labels, Manifest, ObjectKey, items};
+use fleet_twin_model::event::{Change, ClusterId, ObjectAction};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::Binding;
-use crate::Name;
-use crate::api::keys::TRIGGER_LABEL;
-use crate::api::{ClusterType, EventTrigger, Labels, Manifest, ObjectKey, items};
 use crate::controllers::feedback::Link;
-use crate::event::{Change, ClusterId, ObjectAction};
 use crate::state::State;
 use crate::store::Writer;
 

@@ -12,22 +12,23 @@ mod instance;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use fleet_twin_model::api::{EventTrigger, ObjectKey, SourceKind, kinds, without_empty};
+use fleet_twin_model::event::{
+    Change, ClusterId, Stall, StallKind, Unknown, UnknownKind, UnknownScope,
+};
+use fleet_twin_model::status_message::CANNOT_PROCEED;
+use fleet_twin_model::{Duration, Name, Time, World};
 use serde_json::{Value, json};
 
 use self::generated::Generated;
 use super::Wake;
 use super::progress::Progress;
-use crate::api::{EventTrigger, ObjectKey, SourceKind, kinds, without_empty};
-use crate::event::{Change, ClusterId, Unknown, UnknownKind, UnknownScope};
-use crate::event::{Stall, StallKind};
 use crate::failure::Failure;
-use crate::sentence::CANNOT_PROCEED;
 use crate::server_fields::missing_field;
 use crate::state::State;
-use crate::{Name, Span, Time, World};
 
 /// An empty report is believed at the third collection that sees it.
-const CONFIRMATION: Span = Span::seconds(20);
+const CONFIRMATION: Duration = Duration::seconds(20);
 
 #[derive(Default)]
 pub(super) struct Triggers {

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
+use fleet_twin_model::api::{Manifest, ObjectKey, items, kinds};
+use fleet_twin_model::event::UnknownKind;
+use fleet_twin_model::job::{Operation, Reply};
 use serde_json::Value;
 
 use super::{Pass, Rights};
-use crate::api::{Manifest, ObjectKey, items, kinds};
-use crate::event::UnknownKind;
 use crate::failure::Failure;
-use crate::job::{Operation, Reply};
 use crate::rbac::built_in_role;
 
 impl Pass {

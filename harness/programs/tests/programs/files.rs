@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use flate2::{Compression, write::GzEncoder};
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use fleet_twin_programs::Release;
 use serde_json::Value;
 use tempfile::TempDir;

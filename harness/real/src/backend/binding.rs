@@ -1,17 +1,17 @@
 //! Which existing cluster stands for each of the scenario's.
 
-use fleet_twin_engine::Problem;
-use fleet_twin_harness::rehearsal::ClusterNeeds;
+use fleet_twin_model::Diagnostic;
+use fleet_twin_run::rehearsal::ClusterNeeds;
 
 use crate::cluster::Target;
 
-const MOST_NAMED: usize = 5;
+const MAX_NAMED: usize = 5;
 
 /// A target for each cluster, in their order. A name may leave out the namespace where that is clear.
 pub(super) fn bind(
     clusters: &[ClusterNeeds],
     bindings: &[(String, Target)],
-) -> Result<Vec<Target>, Problem> {
+) -> Result<Vec<Target>, Diagnostic> {
     let short = |cluster: &'_ ClusterNeeds| {
         cluster
             .name
@@ -26,20 +26,20 @@ pub(super) fn bind(
         match (0..clusters.len()).filter(is_meant).collect::<Vec<_>>()[..] {
             [only] if targets[only].replace(target).is_none() => {}
             [only] => {
-                return Err(Problem::new(format!(
+                return Err(Diagnostic::new(format!(
                     "cluster {} is bound twice",
                     clusters[only].name
                 )));
             }
             [] => {
                 let names: Vec<String> = clusters.iter().map(short).collect();
-                let problem = Problem::new(format!(
+                let problem = Diagnostic::new(format!(
                     "--cluster names `{name}`, and the scenario has no such cluster"
                 ));
                 return Err(problem.suggest(name, names.iter().map(String::as_str)));
             }
             [first, ..] => {
-                let problem = Problem::new(format!(
+                let problem = Diagnostic::new(format!(
                     "several of the scenario's clusters are called `{name}`"
                 ));
                 return Err(
@@ -57,16 +57,16 @@ pub(super) fn bind(
     let Some(first) = unbound.first() else {
         return Ok(targets.into_iter().flatten().cloned().collect());
     };
-    let more = if unbound.len() > MOST_NAMED {
-        format!(" and {} more", unbound.len() - MOST_NAMED)
+    let more = if unbound.len() > MAX_NAMED {
+        format!(" and {} more", unbound.len() - MAX_NAMED)
     } else {
         String::new()
     };
     let cause = format!(
         "no real cluster is named for {}{more}",
-        unbound[..unbound.len().min(MOST_NAMED)].join(", ")
+        unbound[..unbound.len().min(MAX_NAMED)].join(", ")
     );
-    Err(Problem::new(cause).help(format!(
+    Err(Diagnostic::new(cause).help(format!(
         "pass --cluster {first}=KUBECONFIG[#CONTEXT]; the current context is never used"
     )))
 }

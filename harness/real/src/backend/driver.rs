@@ -7,15 +7,15 @@ use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use fleet_twin_engine::api::SourceRef;
-use fleet_twin_engine::event::{
+use fleet_twin_model::api::SourceRef;
+use fleet_twin_model::backend::{Backend, Edit, Report};
+use fleet_twin_model::event::{
     Change, ClusterId, ClusterRef, Event, Unknown, UnknownKind, UnknownScope,
 };
-use fleet_twin_engine::job::{Job, JobError, JobResult, Operation, Reply};
-use fleet_twin_engine::{Problem, Span, Time};
-use fleet_twin_harness::backend::{Backend, Edit, Report, Shape};
+use fleet_twin_model::job::{Job, JobError, JobResult, Operation, Reply};
+use fleet_twin_model::{ClusterTopology, Diagnostic, Duration, Time};
 use tokio::runtime::Runtime;
 use tokio::task::JoinSet;
 
@@ -24,11 +24,11 @@ use super::{Fleet, lock, say};
 use crate::interrupt;
 
 /// How long one call of `wait` may take.
-const MOMENT: Duration = Duration::from_millis(10);
+const MOMENT: std::time::Duration = std::time::Duration::from_millis(10);
 /// How often clusters that are not at rest are looked at again.
-const TICK: Span = Span::millis(100);
+const TICK: Duration = Duration::millis(100);
 /// How long jobs get to end after the last step. A helm that is killed leaves its release pending.
-const LAST_CALL: Duration = Duration::from_secs(30);
+const LAST_CALL: std::time::Duration = std::time::Duration::from_secs(30);
 
 /// Real clusters as a backend. Dropping it ends its programs, and deletes the clusters that it has created.
 pub struct Real {
@@ -49,7 +49,7 @@ pub struct Real {
     /// Whether a cluster could not be seen when the run last waited.
     was_blind: bool,
     is_preloaded: bool,
-    failure: Option<Problem>,
+    failure: Option<Diagnostic>,
 }
 
 impl Real {
@@ -81,11 +81,11 @@ impl Real {
     }
 
     fn time_of(&self, instant: Instant) -> Time {
-        let passed = self.began.map_or(Duration::ZERO, |began| {
+        let passed = self.began.map_or(std::time::Duration::ZERO, |began| {
             instant.saturating_duration_since(began)
         });
         self.now
-            .max(Time::ZERO + Span::millis(passed.as_millis() as u64))
+            .max(Time::ZERO + Duration::millis(passed.as_millis() as u64))
     }
 
     fn site(&self, cluster: ClusterId) -> Result<Arc<Site>, JobError> {
@@ -131,7 +131,7 @@ impl Real {
         while let Some(ended) = self.jobs.try_join_next() {
             if ended.is_err_and(|error| error.is_panic()) {
                 self.failure.get_or_insert(
-                    Problem::new("a job broke down").help("this is a bug in fleet-twin"),
+                    Diagnostic::new("a job broke down").help("this is a bug in fleet-twin"),
                 );
             }
         }
@@ -145,14 +145,14 @@ impl Real {
     }
 
     /// The first cluster that has been out of sight for at least `limit`.
-    fn lost_cluster(&self, limit: Duration) -> Option<Problem> {
+    fn lost_cluster(&self, limit: std::time::Duration) -> Option<Diagnostic> {
         self.sites.iter().find_map(|site| {
             let (error, _) = site
                 .seen(|seen| seen.outage())
                 .filter(|(_, lasted)| *lasted >= limit)?;
             let cause = format!("cluster {} cannot be watched: {error}", site.name);
             Some(
-                Problem::new(cause)
+                Diagnostic::new(cause)
                     .help("check it with kubectl; --patience says how long to wait for it"),
             )
         })
@@ -168,7 +168,7 @@ fn unbound() -> Unknown {
 }
 
 impl Backend for Real {
-    fn provision(&mut self, now: Time, cluster: &ClusterRef, _: Shape) {
+    fn provision(&mut self, now: Time, cluster: &ClusterRef, _: ClusterTopology) {
         self.deliver(Some(now));
         let index = self.sites.iter().position(|site| site.name == cluster.name);
         let held = match index {
@@ -232,7 +232,7 @@ impl Backend for Real {
                 Err(cause.to_string())
             }
             Err(JobError::Failed(cause) | JobError::Unknown(Unknown { cause, .. })) => {
-                self.failure.get_or_insert(Problem::new(format!(
+                self.failure.get_or_insert(Diagnostic::new(format!(
                     "cluster {} cannot be edited: {cause}",
                     site.name
                 )));
@@ -268,7 +268,7 @@ impl Backend for Real {
 
     /// While a cluster is out of sight the run stands still, so that no check is judged on what is stale.
     fn wait(&mut self, until: Time) -> Time {
-        let is_blind = self.lost_cluster(Duration::ZERO).is_some();
+        let is_blind = self.lost_cluster(std::time::Duration::ZERO).is_some();
         if is_blind || (self.is_preloaded && !self.is_at_rest()) {
             self.was_blind |= is_blind;
             std::thread::sleep(MOMENT);
@@ -292,7 +292,10 @@ impl Backend for Real {
     }
 
     fn conclude(&mut self) {
-        self.failure = self.failure.take().or(self.lost_cluster(Duration::ZERO));
+        self.failure = self
+            .failure
+            .take()
+            .or(self.lost_cluster(std::time::Duration::ZERO));
         self.sites
             .iter()
             .for_each(|site| site.seen(|seen| seen.conclude()));
@@ -302,7 +305,7 @@ impl Backend for Real {
             .retain(|report| matches!(report, Report::Saw(_)));
     }
 
-    fn failure(&mut self) -> Option<Problem> {
+    fn failure(&mut self) -> Option<Diagnostic> {
         interrupt::check()
             .err()
             .or(self.failure.clone())

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use fleet_twin_engine::api::{Manifest, ObjectKey};
-use fleet_twin_engine::job::{JobError, JobResult, Reply};
-use fleet_twin_harness::backend::Edit;
+use fleet_twin_model::api::{Manifest, ObjectKey};
+use fleet_twin_model::backend::Edit;
+use fleet_twin_model::job::{JobError, JobResult, Reply};
 use serde_json::Value;
 
 use super::objects::refusal;

@@ -31,7 +31,7 @@ use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use fleet_twin_engine::Problem;
+use fleet_twin_model::Diagnostic;
 
 pub use self::driver::Real;
 pub use self::set_up::set_up;
@@ -87,9 +87,9 @@ pub struct KindOptions {
 #[derive(Debug)]
 pub enum Setback {
     /// The scenario or the options are at fault, or the user said no.
-    Refused(Problem),
+    Refused(Diagnostic),
     /// A cluster or a program failed.
-    Failed(Problem),
+    Failed(Diagnostic),
 }
 
 impl Options {
@@ -110,7 +110,12 @@ impl Options {
 /// Tells the user how the set-up gets on. There is nowhere to tell of a failure to do so.
 fn say(text: &str) {
     use std::io::Write;
-    writeln!(std::io::stderr(), "{}", fleet_twin_harness::printable(text)).ok();
+    writeln!(
+        std::io::stderr(),
+        "{}",
+        fleet_twin_model::wording::printable(text)
+    )
+    .ok();
 }
 
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use fleet_twin_engine::Name;
-use fleet_twin_engine::api::{Hidden, LiveObject, Manifest, ObjectKey, Stamp};
-use fleet_twin_engine::event::{Change, ObjectAction};
-use fleet_twin_engine::job::{ApplyRequest, JobError, JobResult, ListRequest, Reply};
+use fleet_twin_model::Name;
+use fleet_twin_model::api::{Hidden, LiveObject, Manifest, ObjectKey, OwnerMetadata};
+use fleet_twin_model::event::{Change, ObjectAction};
+use fleet_twin_model::job::{ApplyRequest, JobError, JobResult, ListRequest, Reply};
 use serde_json::Value;
 
 use super::seen::Write;
@@ -187,7 +187,11 @@ impl Site {
         Ok(())
     }
 
-    pub async fn restamp(self: &Arc<Self>, key: &Arc<ObjectKey>, stamp: &Arc<Stamp>) -> JobResult {
+    pub async fn set_owner(
+        self: &Arc<Self>,
+        key: &Arc<ObjectKey>,
+        stamp: &Arc<OwnerMetadata>,
+    ) -> JobResult {
         let Some(current) = self.get(key).await? else {
             return Ok(Reply::Done);
         };

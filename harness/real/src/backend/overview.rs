@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use fleet_twin_engine::Problem;
-use fleet_twin_engine::api::ReleaseKey;
-use fleet_twin_engine::job::{JobError, ReleaseRequest};
-use fleet_twin_harness::backend::{Cni, Distro};
-use fleet_twin_harness::rehearsal::{ChartSource, ClusterNeeds};
+use fleet_twin_charts::ChartSource;
+use fleet_twin_model::api::ReleaseKey;
+use fleet_twin_model::job::{JobError, ReleaseRequest};
+use fleet_twin_model::{Cni, Diagnostic, Distro};
+use fleet_twin_run::rehearsal::ClusterNeeds;
 
 use super::site::Site;
 use super::{Setback, lock, probe, rke2, stand_in};
 use crate::records::Record;
 
-const MOST_OBJECTS: usize = 20;
+const MAX_OBJECTS: usize = 20;
 
 impl Site {
     /// It only reads. A run in which a stand-in would replace a real release is refused.
@@ -35,7 +35,7 @@ impl Site {
                 stand_in::may_replace(if stands_in { &history } else { &[] })
             {
                 return Err(Setback::Refused(
-                    Problem::new(format!("in cluster {}, {}", self.name, why.cause))
+                    Diagnostic::new(format!("in cluster {}, {}", self.name, why.cause))
                         .help(&*why.help),
                 ));
             }
@@ -74,7 +74,7 @@ impl Site {
             )
         });
         let objects: Vec<String> = deleted.chain(written).collect();
-        let shown = MOST_OBJECTS.max(needs.deleted.len());
+        let shown = MAX_OBJECTS.max(needs.deleted.len());
         let more = (objects.len() > shown)
             .then(|| format!("and {} more objects: write", objects.len() - shown));
         lines.extend(objects.into_iter().take(shown).chain(more));
@@ -137,7 +137,7 @@ impl Site {
     }
 
     pub fn failed(&self, error: &crate::cluster::Error) -> Setback {
-        let problem = Problem::new(format!(
+        let problem = Diagnostic::new(format!(
             "cluster {} ({}) cannot be used: {error}",
             self.name,
             self.cluster.server()

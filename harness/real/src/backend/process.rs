@@ -23,8 +23,8 @@ kill $!
 wait
 exit $status"#;
 const NOT_FOUND: i32 = 127;
-const MOST_OUTPUT_BYTES: u64 = fleet_twin_yaml::MAX_BYTES as u64;
-const MOST_MESSAGE_CHARS: usize = 2000;
+const MAX_OUTPUT_BYTES: u64 = fleet_twin_yaml::MAX_BYTES as u64;
+const MAX_MESSAGE_CHARS: usize = 2000;
 
 /// Why a program gave no output.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -91,10 +91,10 @@ async fn converse(child: &mut Child, input: &str) -> io::Result<(String, String)
 
 async fn drain(pipe: impl AsyncRead + Unpin) -> io::Result<String> {
     let mut bytes = Vec::new();
-    if pipe.take(MOST_OUTPUT_BYTES).read_to_end(&mut bytes).await? as u64 == MOST_OUTPUT_BYTES {
+    if pipe.take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes).await? as u64 == MAX_OUTPUT_BYTES {
         return Err(io::Error::other(format!(
             "it printed more than {} MiB",
-            MOST_OUTPUT_BYTES >> 20
+            MAX_OUTPUT_BYTES >> 20
         )));
     }
     Ok(String::from_utf8_lossy(&bytes).into_owned())
@@ -119,7 +119,7 @@ pub(super) fn paragraph(stderr: &str) -> String {
         .unwrap_or(stderr)
         .split_whitespace()
         .collect();
-    words.join(" ").chars().take(MOST_MESSAGE_CHARS).collect()
+    words.join(" ").chars().take(MAX_MESSAGE_CHARS).collect()
 }
 
 /// By the time this is dropped the pipe is closed, so the wait is short.

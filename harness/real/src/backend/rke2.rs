@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use fleet_twin_engine::api::ReleaseKey;
+use fleet_twin_model::api::ReleaseKey;
 
 use crate::cluster::{Cluster, Error, Scope, metadata};
 

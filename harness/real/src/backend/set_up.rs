@@ -5,12 +5,12 @@ use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use fleet_twin_engine::event::Change;
-use fleet_twin_engine::job::{JobError, ReleaseRequest};
-use fleet_twin_engine::{Problem, Time};
-use fleet_twin_harness::Scenario;
-use fleet_twin_harness::backend::Cni;
-use fleet_twin_harness::rehearsal::{ChartSource, Needs, Supplies};
+use fleet_twin_charts::{ChartSource, Supplies};
+use fleet_twin_input::scenario::Scenario;
+use fleet_twin_model::event::Change;
+use fleet_twin_model::job::{JobError, ReleaseRequest};
+use fleet_twin_model::{Cni, Diagnostic, Time};
+use fleet_twin_run::rehearsal::{Needs, rehearse};
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::runtime::Runtime;
 use tokio::sync::Semaphore;
@@ -18,7 +18,7 @@ use tokio::sync::Semaphore;
 use super::helm::Helm;
 use super::scratch::Scratch;
 use super::seen::{Probe, Seen};
-use super::site::{MOST_CALLS, Message, POLL, Shared, Site};
+use super::site::{MAX_CALLS, Message, POLL, Shared, Site};
 use super::{Fleet, Options, Real, Setback, binding, kind, lock};
 use crate::cluster::{Kind, Target, confirm, metadata};
 use crate::interrupt;
@@ -30,7 +30,7 @@ const TIME_TO_JOIN: Duration = Duration::from_secs(300);
 /// Makes the scenario's clusters ready for a run. The scenario learns their versions.
 pub fn set_up(scenario: &mut Scenario, options: Options) -> Result<Real, Setback> {
     interrupt::check().map_err(Setback::Failed)?;
-    let needs = scenario.rehearse().map_err(Setback::Refused)?;
+    let needs = rehearse(scenario).map_err(Setback::Refused)?;
     let (bound, kind_config) = match &options.fleet {
         Fleet::Kind(kind) => (
             Vec::new(),
@@ -41,7 +41,8 @@ pub fn set_up(scenario: &mut Scenario, options: Options) -> Result<Real, Setback
             Default::default(),
         ),
     };
-    let broken = |error| Setback::Failed(Problem::new(format!("cannot set up the run: {error}")));
+    let broken =
+        |error| Setback::Failed(Diagnostic::new(format!("cannot set up the run: {error}")));
     let runtime = Runtime::new().map_err(broken)?;
     let needs_helm = needs
         .clusters
@@ -52,8 +53,8 @@ pub fn set_up(scenario: &mut Scenario, options: Options) -> Result<Real, Setback
             .block_on(Helm::find(&options, needs_helm))
             .map_err(Setback::Failed)?,
         archives: Default::default(),
-        supplies: Mutex::new(Arc::new(Supplies::new(scenario))),
-        calls: Semaphore::new(MOST_CALLS),
+        supplies: Mutex::new(Arc::new(Supplies::new(&scenario.chart_inputs()))),
+        calls: Semaphore::new(MAX_CALLS),
         scratch: Scratch::new().map_err(broken)?,
         options,
     });
@@ -100,7 +101,7 @@ fn block_on<T>(
 fn charts_to_pull<'n>(
     needs: &'n Needs,
     shared: &Shared,
-) -> Result<Vec<&'n ReleaseRequest>, Problem> {
+) -> Result<Vec<&'n ReleaseRequest>, Diagnostic> {
     let mut wanted = Vec::new();
     for request in needs
         .clusters
@@ -111,7 +112,7 @@ fn charts_to_pull<'n>(
             continue;
         };
         if let Err(JobError::Unknown(unknown)) = shared.unchecked(request, &source) {
-            return Err(Problem::new(&*unknown.cause).help(&*unknown.help));
+            return Err(Diagnostic::new(&*unknown.cause).help(&*unknown.help));
         }
         if matches!(source, ChartSource::Repository) && !shared.options.stand_in {
             wanted.push(&**request);
@@ -125,7 +126,7 @@ async fn fetch_charts(wanted: &[&ReleaseRequest], shared: &Shared) -> Result<(),
     for request in wanted {
         if let Err(JobError::Unknown(unknown)) = shared.pull(request).await {
             return Err(Setback::Failed(
-                Problem::new(&*unknown.cause).help(&*unknown.help),
+                Diagnostic::new(&*unknown.cause).help(&*unknown.help),
             ));
         }
     }
@@ -194,11 +195,10 @@ async fn look(sites: &[Arc<Site>], scenario: &mut Scenario) -> Result<Vec<String
                 site.cluster.server()
             );
             return Err(Setback::Refused(
-                Problem::new(cause).help("give each a cluster of its own"),
+                Diagnostic::new(cause).help("give each a cluster of its own"),
             ));
         }
-        scenario
-            .set_version(&site.name, version)
+        fleet_twin_run::rehearsal::set_version(scenario, &site.name, version)
             .map_err(Setback::Failed)?;
     }
     Ok(found.into_iter().map(|(version, _)| version).collect())
@@ -243,7 +243,7 @@ async fn until_joined(sites: &[Arc<Site>]) -> Result<(), Setback> {
                 TIME_TO_JOIN.as_secs()
             );
             return Err(Setback::Failed(
-                Problem::new(cause).help("run with --keep, and look at them with kubectl"),
+                Diagnostic::new(cause).help("run with --keep, and look at them with kubectl"),
             ));
         }
         tokio::time::sleep(POLL).await;

@@ -5,16 +5,14 @@ use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use fleet_twin_engine::Name;
-use fleet_twin_engine::api::{HelmOptions, ReleaseKey, parse_chart_version};
-use fleet_twin_engine::event::{Change, Unknown, UnknownKind};
-use fleet_twin_engine::job::{JobError, JobId, JobResult, Operation, Reply};
-use fleet_twin_harness::backend::Shape;
-use fleet_twin_harness::rehearsal::Supplies;
+use fleet_twin_charts::Supplies;
+use fleet_twin_model::api::{HelmOptions, ReleaseKey, parse_chart_version};
+use fleet_twin_model::event::{Change, Unknown, UnknownKind};
+use fleet_twin_model::job::{JobError, JobId, JobResult, Operation, Reply};
+use fleet_twin_model::{ClusterTopology, Name};
 use tokio::sync::Semaphore;
 
-use super::helm::Verb;
-use super::helm::{Archives, Helm};
+use super::helm::{Archives, Helm, Verb};
 use super::scratch::Scratch;
 use super::seen::{Seen, Watch, Write};
 use super::{Options, lock};
@@ -22,7 +20,7 @@ use crate::cluster::{Cluster, Error, Kind, Target};
 use crate::records::Status;
 
 /// The most jobs that call API servers at once.
-pub(super) const MOST_CALLS: usize = 32;
+pub(super) const MAX_CALLS: usize = 32;
 pub(super) const POLL: Duration = Duration::from_millis(25);
 
 /// What all clusters of a run share.
@@ -40,7 +38,7 @@ pub(super) struct Site {
     pub index: usize,
     /// As the scenario calls it: `namespace/name`.
     pub name: Name,
-    pub shape: Shape,
+    pub shape: ClusterTopology,
     /// For helm.
     pub target: Target,
     pub cluster: Cluster,
@@ -132,9 +130,9 @@ impl Site {
             }
             Operation::Get(key) => Ok(Reply::Objects(self.get(&key).await?.into_iter().collect())),
             Operation::Apply(request) => self.apply(&request).await,
-            Operation::ListStamped(kinds) => self.list_stamped(&kinds).await,
+            Operation::ListOwned(kinds) => self.list_stamped(&kinds).await,
             Operation::Delete(key) => self.delete(&key).await,
-            Operation::Restamp(key, stamp) => self.restamp(&key, &stamp).await,
+            Operation::SetOwner(key, stamp) => self.set_owner(&key, &stamp).await,
             Operation::Replace(content) => {
                 self.replace(&content, Write::Object(content.key().clone()))
                     .await

@@ -2,8 +2,10 @@
 
 use std::sync::{Arc, LazyLock};
 
-use fleet_twin_engine::api::keys::LAST_APPLIED;
-use fleet_twin_engine::api::{Hidden, LiveObject, Manifest, ObjectKey, Secrets, Stamp, kinds};
+use fleet_twin_model::api::keys::LAST_APPLIED;
+use fleet_twin_model::api::{
+    Hidden, LiveObject, Manifest, ObjectKey, OwnerMetadata, Secrets, kinds,
+};
 use fleet_twin_yaml::{Document, Origin, Source};
 use serde_json::{Map, Value};
 
@@ -52,7 +54,7 @@ pub(super) fn read(object: &Value, hidden: Hidden) -> Option<LiveObject> {
     if kinds::is_workload(object["kind"].as_str()?) {
         body.as_object_mut()?.remove("status");
     }
-    let stamp = Stamp::take_from(body.get_mut("metadata")?).map(Arc::new);
+    let stamp = OwnerMetadata::take_from(body.get_mut("metadata")?).map(Arc::new);
     let marks = body["metadata"].as_object_mut()?;
     marks.retain(|field, value| {
         let Some(entries) = value.as_object_mut() else {
@@ -74,7 +76,7 @@ pub(super) fn read(object: &Value, hidden: Hidden) -> Option<LiveObject> {
 }
 
 /// What to apply so that the object is there with its stamp.
-pub(super) fn stamped(manifest: &Arc<Manifest>, stamp: Option<&Arc<Stamp>>) -> Value {
+pub(super) fn stamped(manifest: &Arc<Manifest>, stamp: Option<&Arc<OwnerMetadata>>) -> Value {
     let mut body = LiveObject {
         stamp: stamp.cloned(),
         ..LiveObject::existing(manifest.clone())

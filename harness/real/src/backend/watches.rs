@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use fleet_twin_engine::Name;
-use fleet_twin_engine::api::{items, kinds};
+use fleet_twin_model::Name;
+use fleet_twin_model::api::{items, kinds};
 use futures::StreamExt;
 use serde_json::Value;
 
 use super::lock;
 use super::seen::Watch;
 use super::site::{POLL, Site};
-use crate::cluster::{Error, Kind, Observed, Scope, Sighting};
+use crate::cluster::{Error, Kind, Observed, Scope, WatchUpdate};
 use crate::records::Record;
 
 const ALWAYS: [(&str, &str); 5] = [
@@ -129,24 +129,26 @@ impl Site {
         );
         while let Some(sighting) = sightings.next().await {
             match sighting {
-                Sighting::Seen(object) => {
+                WatchUpdate::Seen(object) => {
                     if kind.kind == "CustomResourceDefinition" {
                         self.watch_if_wanted(&object);
                     }
                     self.seen(|seen| seen.saw_object(&kind, object, is_news));
                 }
-                Sighting::Gone(object) => self.seen(|seen| seen.lost_object(&kind, &object)),
-                Sighting::Current => {
+                WatchUpdate::Gone(object) => self.seen(|seen| seen.lost_object(&kind, &object)),
+                WatchUpdate::Current => {
                     is_news = true;
                     self.seen(|seen| seen.caught_up(&watch));
                 }
-                Sighting::Interrupted(error)
+                WatchUpdate::Interrupted(error)
                     if error.code() == Some(404) && self.is_undefined(&kind).await =>
                 {
                     break;
                 }
-                Sighting::Interrupted(error) if error.code() == Some(404) && !is_news => {}
-                Sighting::Interrupted(error) => self.seen(|seen| seen.interrupted(&watch, error)),
+                WatchUpdate::Interrupted(error) if error.code() == Some(404) && !is_news => {}
+                WatchUpdate::Interrupted(error) => {
+                    self.seen(|seen| seen.interrupted(&watch, error))
+                }
             }
         }
         let mut watched = lock(&self.watched);
@@ -202,16 +204,16 @@ impl Site {
         let mut sightings = self.cluster.follow(kind, scope);
         while let Some(sighting) = sightings.next().await {
             match sighting {
-                Sighting::Seen(secret) => {
+                WatchUpdate::Seen(secret) => {
                     _ = Record::decode(&secret)
                         .map(|record| self.seen(|seen| seen.saw_record(&record)))
                 }
-                Sighting::Gone(secret) => {
+                WatchUpdate::Gone(secret) => {
                     _ = Record::decode(&secret)
                         .map(|record| self.seen(|seen| seen.lost_record(&record)))
                 }
-                Sighting::Current => self.seen(|seen| seen.caught_up(&Watch::Releases)),
-                Sighting::Interrupted(error) => {
+                WatchUpdate::Current => self.seen(|seen| seen.caught_up(&Watch::Releases)),
+                WatchUpdate::Interrupted(error) => {
                     self.seen(|seen| seen.interrupted(&Watch::Releases, error))
                 }
             }

@@ -2,11 +2,11 @@
 
 use std::io::{BufRead, IsTerminal, Write};
 
-use fleet_twin_engine::Problem;
-use fleet_twin_harness::printable;
+use fleet_twin_model::Diagnostic;
+use fleet_twin_model::wording::printable;
 
 /// Shows `touched`, a line each, on stderr. Unless `yes` is given, only the answer `yes` on a terminal goes on.
-pub(crate) fn confirm(touched: &[String], yes: bool) -> Result<(), Problem> {
+pub(crate) fn confirm(touched: &[String], yes: bool) -> Result<(), Diagnostic> {
     let stdin = std::io::stdin();
     let answers = stdin.is_terminal().then(|| stdin.lock());
     ask(touched, yes, answers, std::io::stderr())
@@ -17,9 +17,9 @@ fn ask(
     yes: bool,
     answers: Option<impl BufRead>,
     mut out: impl Write,
-) -> Result<(), Problem> {
+) -> Result<(), Diagnostic> {
     let unasked =
-        |error: std::io::Error| Problem::new(format!("cannot ask for confirmation: {error}"));
+        |error: std::io::Error| Diagnostic::new(format!("cannot ask for confirmation: {error}"));
     let lines: String = touched
         .iter()
         .map(|line| format!("  {}\n", printable(line)))
@@ -30,7 +30,8 @@ fn ask(
     }
     let Some(mut answers) = answers else {
         return Err(
-            Problem::new("nothing was changed: there is no terminal to ask on").help("pass --yes"),
+            Diagnostic::new("nothing was changed: there is no terminal to ask on")
+                .help("pass --yes"),
         );
     };
     write!(out, "Type yes to go on: ")
@@ -41,7 +42,7 @@ fn ask(
     if answer.trim().eq_ignore_ascii_case("yes") {
         Ok(())
     } else {
-        Err(Problem::new("nothing was changed"))
+        Err(Diagnostic::new("nothing was changed"))
     }
 }
 

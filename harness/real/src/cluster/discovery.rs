@@ -49,7 +49,7 @@ fn pick(kinds: &[Kind], kind: &str) -> Option<Kind> {
 impl Kind {
     /// A kind that every cluster serves, without asking.
     pub fn built_in(api_version: &str, kind: &str) -> Self {
-        let plural = fleet_twin_engine::api::kinds::plural(kind);
+        let plural = fleet_twin_model::api::kinds::plural(kind);
         let mut known = Self {
             api_version: api_version.into(),
             kind: kind.into(),
@@ -57,7 +57,7 @@ impl Kind {
             namespaced: true,
         };
         known.namespaced =
-            !fleet_twin_engine::api::kinds::is_cluster_scoped(known.group(), kind, true);
+            !fleet_twin_model::api::kinds::is_cluster_scoped(known.group(), kind, true);
         known
     }
 

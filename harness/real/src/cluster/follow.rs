@@ -18,11 +18,11 @@ use super::{Cluster, Error, Kind, Scope};
 const WATCH_SECONDS: u32 = 60;
 const SILENCE: Duration = Duration::from_secs(WATCH_SECONDS as u64 + 10);
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
-const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+const MAX_BACKOFF: Duration = Duration::from_secs(5);
 
 /// What a watch tells. Objects are whole, but for their managedFields.
 #[derive(Debug, Clone)]
-pub enum Sighting {
+pub enum WatchUpdate {
     /// An object is new, or has changed.
     Seen(Arc<Value>),
     /// An object is gone; this is how it was last seen.
@@ -55,7 +55,7 @@ struct Follower {
     /// Where to resume; none when a list must come first.
     version: Option<String>,
     events: Option<BoxStream<'static, kube::Result<WatchEvent<Value>>>>,
-    untold: VecDeque<Sighting>,
+    untold: VecDeque<WatchUpdate>,
     is_current: bool,
     pause: Duration,
 }
@@ -65,7 +65,7 @@ impl Cluster {
     ///
     /// After a disconnect the missed changes follow in order. If the server has forgotten them, their sum does:
     /// an object that was replaced meanwhile is `Gone`, then `Seen`.
-    pub fn follow(&self, kind: Kind, scope: Scope) -> BoxStream<'static, Sighting> {
+    pub fn follow(&self, kind: Kind, scope: Scope) -> BoxStream<'static, WatchUpdate> {
         let (known, version, events, untold) = Default::default();
         let (cluster, pause) = (self.clone(), Duration::ZERO);
         let follower = Follower {
@@ -87,7 +87,7 @@ impl Cluster {
 }
 
 impl Follower {
-    async fn next(&mut self) -> Sighting {
+    async fn next(&mut self) -> WatchUpdate {
         loop {
             if let Some(sighting) = self.untold.pop_front() {
                 return sighting;
@@ -96,13 +96,13 @@ impl Follower {
                 continue;
             };
             self.events = None;
-            self.pause = (self.pause * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
+            self.pause = (self.pause * 2).clamp(FIRST_PAUSE, MAX_BACKOFF);
             // 410: the version is too old. 504: it is too new, as after a restore of the server's storage.
             if matches!(error.code(), Some(410 | 504)) && self.version.take().is_some() {
                 continue;
             }
             self.is_current = false;
-            return Sighting::Interrupted(error);
+            return WatchUpdate::Interrupted(error);
         }
     }
 
@@ -127,7 +127,7 @@ impl Follower {
                 self.version = given(metadata(&object, "resourceVersion"));
                 self.known.remove(&key(&object));
                 self.untold
-                    .push_back(Sighting::Gone(Arc::new(self.kind.complete(object))));
+                    .push_back(WatchUpdate::Gone(Arc::new(self.kind.complete(object))));
             }
         }
         Ok(())
@@ -154,7 +154,7 @@ impl Follower {
                 .boxed(),
         );
         if !std::mem::replace(&mut self.is_current, true) {
-            self.untold.push_back(Sighting::Current);
+            self.untold.push_back(WatchUpdate::Current);
         }
         Ok(())
     }
@@ -169,7 +169,7 @@ impl Follower {
             .known
             .extract_if(.., |key, _| !listed.contains_key(key));
         self.untold
-            .extend(gone.map(|(_, object)| Sighting::Gone(object)));
+            .extend(gone.map(|(_, object)| WatchUpdate::Gone(object)));
         listed.into_values().for_each(|object| self.see(object));
         Ok(self.version.insert(version).clone())
     }
@@ -178,7 +178,7 @@ impl Follower {
         let object = Arc::new(object);
         match self.known.insert(key(&object), object.clone()) {
             Some(old) if metadata(&old, "uid") != metadata(&object, "uid") => {
-                self.untold.push_back(Sighting::Gone(old))
+                self.untold.push_back(WatchUpdate::Gone(old))
             }
             Some(old)
                 if metadata(&old, "resourceVersion") == metadata(&object, "resourceVersion") =>
@@ -187,7 +187,7 @@ impl Follower {
             }
             _ => {}
         }
-        self.untold.push_back(Sighting::Seen(object));
+        self.untold.push_back(WatchUpdate::Seen(object));
     }
 }
 

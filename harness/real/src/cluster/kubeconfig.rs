@@ -2,18 +2,18 @@
 
 use std::path::Path;
 
-use fleet_twin_engine::Problem;
-use fleet_twin_harness::{Disk, Files};
+use fleet_twin_files::{Disk, Files};
+use fleet_twin_model::Diagnostic;
 use fleet_twin_yaml::Source;
 use kube::config::{Kubeconfig, KubeconfigError};
 
 /// Paths in the file count from its folder.
-pub(super) fn read(path: &Path) -> Result<Kubeconfig, Problem> {
+pub(super) fn read(path: &Path) -> Result<Kubeconfig, Diagnostic> {
     let file = path.to_string_lossy();
     let text = std::path::absolute(path).and_then(|path| Disk.read(&path));
     let mut kubeconfig = parse(
         &file,
-        &text.map_err(|error| Problem::in_file(&file, format!("cannot read it: {error}")))?,
+        &text.map_err(|error| Diagnostic::in_file(&file, format!("cannot read it: {error}")))?,
     )?;
     let clusters = kubeconfig
         .clusters
@@ -52,7 +52,7 @@ pub(super) fn read(path: &Path) -> Result<Kubeconfig, Problem> {
 }
 
 /// kube merges documents and takes the first entry of a name. Go's client does neither.
-pub(super) fn parse(source: &str, text: &str) -> Result<Kubeconfig, Problem> {
+pub(super) fn parse(source: &str, text: &str) -> Result<Kubeconfig, Diagnostic> {
     let kubeconfig = Kubeconfig::from_yaml(text).map_err(|error| unreadable(source, error))?;
     let documents = fleet_twin_yaml::read(&Source::file(source, text)).unwrap_or_default();
     let mut documents = documents
@@ -62,7 +62,7 @@ pub(super) fn parse(source: &str, text: &str) -> Result<Kubeconfig, Problem> {
         return Ok(kubeconfig);
     };
     if let Some(second) = second {
-        let problem = Problem::at(
+        let problem = Diagnostic::at(
             &second.origin,
             "a second document begins here, and kubectl and helm read only the first",
         );
@@ -76,9 +76,8 @@ pub(super) fn parse(source: &str, text: &str) -> Result<Kubeconfig, Problem> {
             .position(|entry| !names.insert(entry["name"].to_string()))
         {
             let cause = format!("two {list} are named {}", entries[index]["name"]);
-            return Err(
-                Problem::at(&first.origin.key(list).index(index), cause).help("rename one of them")
-            );
+            return Err(Diagnostic::at(&first.origin.key(list).index(index), cause)
+                .help("rename one of them"));
         }
     }
     Ok(kubeconfig)
@@ -89,7 +88,7 @@ pub(super) fn check_user(
     source: &str,
     kubeconfig: &Kubeconfig,
     context: &str,
-) -> Result<(), Problem> {
+) -> Result<(), Diagnostic> {
     let named = kubeconfig
         .contexts
         .iter()
@@ -99,22 +98,22 @@ pub(super) fn check_user(
         Some(user) if !user.is_empty() && users.clone().all(|known| known != user) => {
             let cause =
                 format!("context `{context}` names the user `{user}`, which is not among `users`");
-            Err(Problem::in_file(source, cause).suggest(user, users))
+            Err(Diagnostic::in_file(source, cause).suggest(user, users))
         }
         _ => Ok(()),
     }
 }
 
-pub(super) fn unreadable(source: &str, error: KubeconfigError) -> Problem {
+pub(super) fn unreadable(source: &str, error: KubeconfigError) -> Diagnostic {
     match error {
         // The parser's message quotes the lines around the fault, which may hold a key.
-        KubeconfigError::Parse(cause) => Problem {
+        KubeconfigError::Parse(cause) => Diagnostic {
             line: cause.location().and_then(|location| location.line().try_into().ok()),
-            ..Problem::in_file(source, "this is not a valid kubeconfig").help(
+            ..Diagnostic::in_file(source, "this is not a valid kubeconfig").help(
                 "check the indentation, the quotes and the field's type on this line and the one before",
             )
         },
-        other => Problem::in_file(source, other.to_string()),
+        other => Diagnostic::in_file(source, other.to_string()),
     }
 }
 
@@ -128,7 +127,7 @@ mod tests {
         contexts: [{name: c, context: {cluster: c, user: u}}]\n\
         users:\n- {name: u, user: {client-key: /key.pem, exec: {command: login}}}\n";
 
-    fn read_bytes(bytes: &[u8]) -> (tempfile::TempDir, Result<Kubeconfig, Problem>) {
+    fn read_bytes(bytes: &[u8]) -> (tempfile::TempDir, Result<Kubeconfig, Diagnostic>) {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("k"), bytes).unwrap();
         let result = read(&folder.path().join("k"));

@@ -21,7 +21,7 @@ pub(crate) use confirm::confirm;
 pub use discovery::Kind;
 pub use error::Error;
 pub(crate) use follow::{Presence, is_terminating};
-pub use follow::{Sighting, metadata};
+pub use follow::{WatchUpdate, metadata};
 pub use pod_status::pod_status;
 pub use target::Target;
 pub use workloads::Observed;

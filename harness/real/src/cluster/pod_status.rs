@@ -1,8 +1,8 @@
 //! The STATUS column of `kubectl get pods`, after `printPod` in Kubernetes 1.34's
 //! `pkg/printers/internalversion/printers.go`.
 
-use fleet_twin_engine::api::items;
-use fleet_twin_engine::pod::PodStatus;
+use fleet_twin_model::api::items;
+use fleet_twin_model::pod::PodStatus;
 use serde_json::Value;
 
 /// What kubectl prints for a pod.

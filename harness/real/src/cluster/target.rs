@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use fleet_twin_engine::Problem;
-use fleet_twin_engine::api::items;
+use fleet_twin_model::Diagnostic;
+use fleet_twin_model::api::items;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde_json::{Value, json};
 
@@ -50,7 +50,7 @@ impl fmt::Display for Target {
 
 impl Target {
     /// Reads the file and makes a client. Nothing is sent yet: [`Cluster::version`] tells whether it answers.
-    pub async fn connect(&self) -> Result<Cluster, Problem> {
+    pub async fn connect(&self) -> Result<Cluster, Diagnostic> {
         let file = self.kubeconfig.display().to_string();
         let kubeconfig = kubeconfig::read(&self.kubeconfig)?;
         let context = self.choose_context(&file, &kubeconfig)?;
@@ -58,13 +58,13 @@ impl Target {
     }
 
     /// Refuses a pipe, such as a shell's `<(...)`, where the kubeconfig is read more than once.
-    pub(crate) fn require_file(&self) -> Result<(), Problem> {
+    pub(crate) fn require_file(&self) -> Result<(), Diagnostic> {
         if self
             .kubeconfig
             .metadata()
             .is_ok_and(|found| !found.is_file())
         {
-            let problem = Problem::in_file(
+            let problem = Diagnostic::in_file(
                 &self.kubeconfig.to_string_lossy(),
                 "this is no regular file",
             );
@@ -74,7 +74,7 @@ impl Target {
     }
 
     /// A kubeconfig of this context alone, which needs no file of this machine. It holds the credentials.
-    pub(crate) fn portable_kubeconfig(&self) -> Result<String, Problem> {
+    pub(crate) fn portable_kubeconfig(&self) -> Result<String, Diagnostic> {
         let file = self.kubeconfig.display().to_string();
         self.require_file()?;
         let kubeconfig = kubeconfig::read(&self.kubeconfig)?;
@@ -97,7 +97,7 @@ impl Target {
             .iter()
             .any(|field| !user["user"][field].is_null())
         {
-            let problem = Problem::in_file(
+            let problem = Diagnostic::in_file(
                 &file,
                 "its credentials come from a program or a token file, so Sveltos cannot use them",
             );
@@ -113,8 +113,9 @@ impl Target {
                 else {
                     continue;
                 };
-                let bytes = std::fs::read(&path)
-                    .map_err(|error| Problem::in_file(&path, format!("cannot read it: {error}")))?;
+                let bytes = std::fs::read(&path).map_err(|error| {
+                    Diagnostic::in_file(&path, format!("cannot read it: {error}"))
+                })?;
                 part[format!("{field}-data")] = BASE64_STANDARD.encode(bytes).into();
             }
         }
@@ -122,7 +123,7 @@ impl Target {
         Ok(lists.to_string())
     }
 
-    fn choose_context(&self, file: &str, kubeconfig: &Kubeconfig) -> Result<String, Problem> {
+    fn choose_context(&self, file: &str, kubeconfig: &Kubeconfig) -> Result<String, Diagnostic> {
         let names: Vec<&str> = kubeconfig
             .contexts
             .iter()
@@ -130,11 +131,11 @@ impl Target {
             .collect();
         match (self.context.as_deref(), &names[..]) {
             (_, []) => {
-                Err(Problem::in_file(file, "the file has no context")
+                Err(Diagnostic::in_file(file, "the file has no context")
                     .help("name a kubeconfig file"))
             }
             (None, [only]) => Ok((*only).to_owned()),
-            (None, _) => Err(Problem::in_file(
+            (None, _) => Err(Diagnostic::in_file(
                 file,
                 "the file has several contexts, and none is named",
             )
@@ -143,7 +144,7 @@ impl Target {
                 names.join(", ")
             ))),
             (Some(given), _) if names.contains(&given) => Ok(given.to_owned()),
-            (Some(given), _) => Err(Problem::in_file(
+            (Some(given), _) => Err(Diagnostic::in_file(
                 file,
                 format!("there is no context `{given}`"),
             )
@@ -156,7 +157,10 @@ impl Cluster {
     /// Makes a client from a kubeconfig that a management cluster holds; `source` says where.
     ///
     /// Whoever wrote that text is not the user, so it may not run a program or read a file of this machine.
-    pub(crate) async fn from_stored_kubeconfig(source: &str, text: &str) -> Result<Self, Problem> {
+    pub(crate) async fn from_stored_kubeconfig(
+        source: &str,
+        text: &str,
+    ) -> Result<Self, Diagnostic> {
         let kubeconfig = kubeconfig::parse(source, text)?;
         let mut users = kubeconfig
             .auth_infos
@@ -173,7 +177,7 @@ impl Cluster {
                 || files.iter().any(|file| file.is_some())
         }) || clusters.any(|cluster| cluster.certificate_authority.is_some());
         if reaches_out {
-            return Err(Problem::in_file(
+            return Err(Diagnostic::in_file(
                 source,
                 "the kubeconfig runs a program or reads a local file",
             ));
@@ -188,7 +192,7 @@ impl Cluster {
             .filter(|name| !name.is_empty())
             .or(first);
         let context =
-            context.ok_or_else(|| Problem::in_file(source, "the kubeconfig has no context"))?;
+            context.ok_or_else(|| Diagnostic::in_file(source, "the kubeconfig has no context"))?;
         connect(source, kubeconfig, context).await
     }
 }
@@ -197,7 +201,7 @@ async fn connect(
     source: &str,
     kubeconfig: Kubeconfig,
     context: String,
-) -> Result<Cluster, Problem> {
+) -> Result<Cluster, Diagnostic> {
     kubeconfig::check_user(source, &kubeconfig, &context)?;
     let options = KubeConfigOptions {
         context: Some(context.clone()),
@@ -207,7 +211,7 @@ async fn connect(
     Cluster::new(config.map_err(|error| unreadable(source, error))?, context)
         .await
         .map_err(|error| {
-            Problem::in_file(source, error.to_string())
+            Diagnostic::in_file(source, error.to_string())
                 .help("check that kubectl works with this kubeconfig")
         })
 }
@@ -221,7 +225,7 @@ mod tests {
     const TWO: &str = "current-context: b\n\
         contexts: [{name: a, context: {cluster: a, user: u}}, {name: b, context: {cluster: a, user: u}}]\n";
 
-    async fn refusal(text: &str, context: Option<&str>) -> Problem {
+    async fn refusal(text: &str, context: Option<&str>) -> Diagnostic {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, text).unwrap();
         let target = Target {

@@ -5,20 +5,20 @@ use std::collections::BTreeSet;
 use futures::StreamExt;
 use futures::stream::{self, BoxStream};
 
-use super::{Cluster, Kind, Scope, Sighting};
+use super::{Cluster, Kind, Scope, WatchUpdate};
 
 struct Together {
     /// The watches that are not up to date.
     behind: BTreeSet<usize>,
     is_interrupted: bool,
     /// What each watch has told while others were still listing; none once all have listed.
-    held: Option<Vec<Vec<Sighting>>>,
+    held: Option<Vec<Vec<WatchUpdate>>>,
 }
 
 impl Cluster {
     /// As [`follow`](Self::follow), for all objects of some kinds. Their first lists are told in the order of
     /// `kinds`. `Current` is told when every watch is, and `Interrupted` once for each interruption.
-    pub(crate) fn follow_together(&self, kinds: Vec<Kind>) -> BoxStream<'static, Sighting> {
+    pub(crate) fn follow_together(&self, kinds: Vec<Kind>) -> BoxStream<'static, WatchUpdate> {
         let held = Some(vec![Vec::new(); kinds.len()]);
         let mut together = Together {
             behind: (0..kinds.len()).collect(),
@@ -37,15 +37,15 @@ impl Cluster {
 }
 
 impl Together {
-    fn take(&mut self, watch: usize, sighting: Sighting) -> Vec<Sighting> {
+    fn take(&mut self, watch: usize, sighting: WatchUpdate) -> Vec<WatchUpdate> {
         match (&sighting, &mut self.held) {
-            (Sighting::Interrupted(_), _) => {
+            (WatchUpdate::Interrupted(_), _) => {
                 self.behind.insert(watch);
                 Vec::from_iter(
                     (!std::mem::replace(&mut self.is_interrupted, true)).then_some(sighting),
                 )
             }
-            (Sighting::Current, _) if self.behind.iter().eq([&watch]) => {
+            (WatchUpdate::Current, _) if self.behind.iter().eq([&watch]) => {
                 self.behind.clear();
                 self.is_interrupted = false;
                 self.held
@@ -56,7 +56,7 @@ impl Together {
                     .chain([sighting])
                     .collect()
             }
-            (Sighting::Current, _) => {
+            (WatchUpdate::Current, _) => {
                 self.behind.remove(&watch);
                 Vec::new()
             }

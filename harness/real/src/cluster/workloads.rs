@@ -6,16 +6,16 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use fleet_twin_engine::api::items;
-use fleet_twin_engine::event::Change;
-use fleet_twin_engine::pod::{PodChange, PodName, PodStatus, WorkloadName, WorkloadTarget};
-use fleet_twin_engine::{Digest, Name};
+use fleet_twin_model::api::items;
+use fleet_twin_model::event::Change;
+use fleet_twin_model::pod::{PodChange, PodName, PodStatus, WorkloadName, WorkloadTarget};
+use fleet_twin_model::{Digest, Name};
 use futures::StreamExt;
 use futures::stream::{self, BoxStream};
 use serde_json::Value;
 
 use super::pod_status::{has_ended, holds};
-use super::{Cluster, Error, Kind, Presence, Sighting, metadata, pod_status};
+use super::{Cluster, Error, Kind, Presence, WatchUpdate, metadata, pod_status};
 
 /// In the order in which their first lists are told: a pod comes after its node and its workload.
 const WATCHED: [(&str, &str); 6] = [
@@ -70,12 +70,12 @@ struct Workload {
 }
 
 impl Workloads {
-    fn take(&mut self, sighting: Sighting) -> Vec<Observed> {
+    fn take(&mut self, sighting: WatchUpdate) -> Vec<Observed> {
         match sighting {
-            Sighting::Seen(object) => self.fold(&object, Presence::There),
-            Sighting::Gone(object) => self.fold(&object, Presence::Gone),
-            Sighting::Interrupted(error) => self.told.push(Observed::Interrupted(error)),
-            Sighting::Current => {
+            WatchUpdate::Seen(object) => self.fold(&object, Presence::There),
+            WatchUpdate::Gone(object) => self.fold(&object, Presence::Gone),
+            WatchUpdate::Interrupted(error) => self.told.push(Observed::Interrupted(error)),
+            WatchUpdate::Current => {
                 self.has_listed = true;
                 self.told.push(Observed::Current);
             }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fleet_twin_engine::api::items;
+use fleet_twin_model::api::items;
 use kube::api::{DeleteParams, Patch, PatchParams};
 use serde_json::{Value, json};
 

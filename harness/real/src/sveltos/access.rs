@@ -1,7 +1,7 @@
 //! Reaching a managed cluster: as the user says, or else with the kubeconfig that Sveltos uses.
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use fleet_twin_engine::Problem;
+use fleet_twin_model::Diagnostic;
 use serde_json::Value;
 
 use super::{failure, path, text};
@@ -13,13 +13,13 @@ pub struct Bindings(Vec<(String, Target)>);
 
 impl Bindings {
     /// Parses each target.
-    pub fn new(given: &[(String, String)]) -> Result<Self, Problem> {
+    pub fn new(given: &[(String, String)]) -> Result<Self, Diagnostic> {
         let parse = |(name, target): &(String, String)| {
             Ok((
                 name.clone(),
                 target
                     .parse()
-                    .map_err(|cause| Problem::new(format!("--cluster {name}: {cause}")))?,
+                    .map_err(|cause| Diagnostic::new(format!("--cluster {name}: {cause}")))?,
             ))
         };
         given.iter().map(parse).collect::<Result<_, _>>().map(Self)
@@ -29,7 +29,7 @@ impl Bindings {
     pub(super) fn check<'a>(
         &self,
         clusters: impl Iterator<Item = &'a str> + Clone,
-    ) -> Result<(), Problem> {
+    ) -> Result<(), Diagnostic> {
         self.0.iter().try_for_each(|(name, _)| {
             match clusters
                 .clone()
@@ -37,7 +37,7 @@ impl Bindings {
                 .collect::<Vec<_>>()[..]
             {
                 [] => Err(
-                    Problem::new(format!("--cluster {name}: there is no such cluster"))
+                    Diagnostic::new(format!("--cluster {name}: there is no such cluster"))
                         .suggest(name, clusters.clone()),
                 ),
                 [only]
@@ -48,10 +48,12 @@ impl Bindings {
                         .count()
                         > 1 =>
                 {
-                    Err(Problem::new(format!("--cluster is given twice for {only}")))
+                    Err(Diagnostic::new(format!(
+                        "--cluster is given twice for {only}"
+                    )))
                 }
                 [_] => Ok(()),
-                [first, ..] => Err(Problem::new(format!("--cluster {name} is ambiguous"))
+                [first, ..] => Err(Diagnostic::new(format!("--cluster {name} is ambiguous"))
                     .help(format!("write it like {first}"))),
             }
         })
@@ -91,13 +93,13 @@ pub(super) async fn reach(
     management: &Cluster,
     cluster: &Value,
     bindings: &Bindings,
-) -> Result<Cluster, Problem> {
+) -> Result<Cluster, Diagnostic> {
     if let Some(target) = bindings.of(&path(cluster)) {
         return target.connect().await;
     }
     let stored = async {
         if cluster["spec"]["pullMode"] == true {
-            return Err(Problem::new(
+            return Err(Diagnostic::new(
                 "it is in pull mode, so the management cluster has no kubeconfig for it",
             ));
         }
@@ -113,7 +115,7 @@ pub(super) async fn reach(
         let data = entries.find(|(found, _)| key.is_empty() || *found == key);
         let bytes = data.and_then(|(_, data)| BASE64_STANDARD.decode(text(data)).ok());
         let bytes =
-            bytes.ok_or_else(|| Problem::new(format!("there is no kubeconfig in {source}")))?;
+            bytes.ok_or_else(|| Diagnostic::new(format!("there is no kubeconfig in {source}")))?;
         Cluster::from_stored_kubeconfig(&source, &String::from_utf8_lossy(&bytes)).await
     };
     stored

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use fleet_twin_engine::api::keys::TRIGGER_LABEL;
-use fleet_twin_engine::api::{Labels, ReleaseKey, items};
-use fleet_twin_engine::event::{Change, ClusterId, ClusterRef, Event, ProfileOutline, Revision};
-use fleet_twin_engine::{Digest, Name, Time};
+use fleet_twin_model::api::keys::TRIGGER_LABEL;
+use fleet_twin_model::api::{Labels, ReleaseKey, items};
+use fleet_twin_model::event::{Change, ClusterId, ClusterRef, Event, ProfileOutline, Revision};
+use fleet_twin_model::{Digest, Name, Time};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -48,7 +48,7 @@ impl Mirror {
         match text(&object["kind"]) {
             _ if is_cluster(object) => self.cluster(object, presence),
             _ if !text(&object["apiVersion"])
-                .starts_with(fleet_twin_engine::api::kinds::CONFIG_GROUP) => {}
+                .starts_with(fleet_twin_model::api::kinds::CONFIG_GROUP) => {}
             "ClusterProfile" | "Profile" => self.profile(object, presence),
             "ClusterSummary" => self.summary(object, presence),
             _ => {}

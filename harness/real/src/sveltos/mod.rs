@@ -10,10 +10,10 @@ mod watch;
 
 use std::time::Instant;
 
-use fleet_twin_engine::api::keys::{LAST_APPLIED, UNREAD_METADATA};
-use fleet_twin_engine::api::{kinds, text};
-use fleet_twin_engine::{Problem, Span, Time};
-use fleet_twin_harness::observed::Setback;
+use fleet_twin_model::api::keys::{LAST_APPLIED, UNREAD_METADATA};
+use fleet_twin_model::api::{kinds, text};
+use fleet_twin_model::{Diagnostic, Duration, Time};
+use fleet_twin_run::observed::Setback;
 use serde_json::Value;
 use tokio::runtime::Runtime;
 
@@ -36,7 +36,7 @@ impl Management {
     /// Connects, and only reads.
     pub fn connect(target: &Target) -> Result<Self, Setback> {
         let runtime = Runtime::new()
-            .map_err(|error| Setback::Cluster(Problem::new(format!("cannot start: {error}"))))?;
+            .map_err(|error| Setback::Cluster(Diagnostic::new(format!("cannot start: {error}"))))?;
         let cluster = runtime.block_on(target.connect()).map_err(Setback::Input)?;
         let mut management = Self {
             runtime,
@@ -53,7 +53,7 @@ impl Management {
             .into_iter()
             .chain(config)
         {
-            let missing = Problem::new(format!(
+            let missing = Diagnostic::new(format!(
                 "{} does not serve {kind}, so it has no Sveltos",
                 management.cluster.server()
             ));
@@ -81,12 +81,12 @@ impl Management {
     }
 
     fn now(&self) -> Time {
-        Time::ZERO + Span::millis(self.began.elapsed().as_millis() as u64)
+        Time::ZERO + Duration::millis(self.began.elapsed().as_millis() as u64)
     }
 }
 
-fn failure(place: &str, error: &Error) -> Problem {
-    Problem::new(format!("{place}: {error}")).help(match error.code() {
+fn failure(place: &str, error: &Error) -> Diagnostic {
+    Diagnostic::new(format!("{place}: {error}")).help(match error.code() {
         Some(403) => "grant the rights that docs/live-sveltos.md lists",
         _ => "check that kubectl reaches this cluster with the same kubeconfig",
     })

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fleet_twin_engine::api::{items, kinds};
+use fleet_twin_model::api::{items, kinds};
 use serde_json::Value;
 
 use super::text;

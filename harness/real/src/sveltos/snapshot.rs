@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::path::Path;
 
-use fleet_twin_engine::Problem;
-use fleet_twin_engine::api::keys::TEMPLATE;
-use fleet_twin_engine::api::{ClusterType, MASK, kinds};
-use fleet_twin_harness::SNAPSHOT_VERSION;
-use fleet_twin_harness::observed::Setback;
+use fleet_twin_input::load::SNAPSHOT_VERSION;
+use fleet_twin_model::Diagnostic;
+use fleet_twin_model::api::keys::TEMPLATE;
+use fleet_twin_model::api::{ClusterType, MASK, kinds};
+use fleet_twin_run::observed::Setback;
 use fleet_twin_yaml::Source;
 use serde_json::{Map, Value, json};
 
@@ -48,7 +48,7 @@ pub struct Snapshot {
     /// By kind, namespace and name.
     objects: BTreeMap<(Kind, String), Value>,
     shows_secrets: bool,
-    warnings: Vec<Problem>,
+    warnings: Vec<Diagnostic>,
 }
 
 impl Snapshot {
@@ -71,7 +71,7 @@ impl Snapshot {
             } else {
                 group
             };
-            let unserved = Problem::new(format!("the cluster has no kind {kind} in {place}"))
+            let unserved = Diagnostic::new(format!("the cluster has no kind {kind} in {place}"))
                 .help("give the kind with its group, as in Deployment.apps or ClassifierReport.lib.projectsveltos.io");
             whole.push(
                 management
@@ -127,9 +127,9 @@ impl Snapshot {
     }
 
     /// A warning, if `text` is more than one file may hold.
-    pub fn too_large(text: &str) -> Option<Problem> {
+    pub fn too_large(text: &str) -> Option<Diagnostic> {
         let refusal = fleet_twin_yaml::read(&Source::file("the snapshot", text)).err()?;
-        let problem = Problem::new(format!(
+        let problem = Diagnostic::new(format!(
             "the snapshot will not load: it is {}",
             refusal.cause
         ));
@@ -155,7 +155,7 @@ impl Snapshot {
     }
 
     /// What was left out, or will not load.
-    pub fn warnings(&self) -> &[Problem] {
+    pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings
     }
 
@@ -248,7 +248,7 @@ impl Snapshot {
         });
         self.warnings.extend(orphans.map(|(_, summary)| {
             let name = metadata(&summary, "name");
-            Problem::new(format!(
+            Diagnostic::new(format!(
                 "ClusterSummary {name} is left out, because its profile is gone"
             ))
         }));

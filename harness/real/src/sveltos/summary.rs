@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use fleet_twin_engine::api::{ExportedRelease, ExportedSummary, Feature, ReleaseKey, items};
-use fleet_twin_engine::event::Stall;
-use fleet_twin_engine::event::{
-    Change, FeatureStatus, Features, ReleaseStatus, Unknown, UnknownKind, UnknownScope,
+use fleet_twin_model::api::{ExportedRelease, ExportedSummary, Feature, ReleaseKey, items};
+use fleet_twin_model::event::{
+    Change, FeatureStatus, Features, ReleaseStatus, Stall, Unknown, UnknownKind, UnknownScope,
 };
-use fleet_twin_engine::{Digest, Name};
+use fleet_twin_model::{Digest, Name};
 use serde_json::Value;
 
 use super::text;

@@ -5,15 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::time::Duration;
 
-use fleet_twin_engine::api::{Hidden, LiveObject, Manifest, ObjectKey};
-use fleet_twin_engine::event::{
+use fleet_twin_model::api::{Hidden, LiveObject, Manifest, ObjectKey};
+use fleet_twin_model::event::{
     Change, ClusterId, ClusterRef, Event, Unknown, UnknownKind, UnknownScope,
 };
-use fleet_twin_engine::{Digest, Name, Problem, Span, Time};
-use fleet_twin_harness::observed::Setback;
-use fleet_twin_harness::playback::{Feed, Programme, Standing};
+use fleet_twin_model::{Diagnostic, Digest, Duration, Name, Time};
+use fleet_twin_run::observed::Setback;
+use fleet_twin_timeline::feed::{Feed, FeedInfo};
+use fleet_twin_timeline::judge::Standing;
 use fleet_twin_yaml::Origin;
 use futures::StreamExt;
 use serde_json::Value;
@@ -22,15 +22,15 @@ use tokio::task::JoinHandle;
 use super::access::{Bindings, reach};
 use super::management::Mirror;
 use super::{Management, failure, is_cluster, path, tidy};
-use crate::cluster::{Cluster, Observed, Presence, Sighting};
+use crate::cluster::{Cluster, Observed, Presence, WatchUpdate};
 
 /// Pods roll on after Sveltos is done. They are followed until they have been still for this long,
-const LINGER: Span = Span::seconds(60);
+const LINGER: Duration = Duration::seconds(60);
 /// but on a busy cluster no longer than this.
-const LONGEST_LINGER: Span = Span::seconds(15 * 60);
+const MAX_LINGER: Duration = Duration::seconds(15 * 60);
 /// How long a cluster must stay selected, so that a cursor can pass over it.
-const DWELL: Span = Span::millis(300);
-const RETRY: Duration = Duration::from_secs(10);
+const DWELL: Duration = Duration::millis(300);
+const RETRY: std::time::Duration = std::time::Duration::from_secs(10);
 const MESSAGES_A_PULL: usize = 1024;
 
 /// A read-only watch of a management cluster.
@@ -39,7 +39,7 @@ pub struct Watch {
     bindings: Bindings,
     most_clusters: usize,
     mirror: Mirror,
-    inbox: Receiver<Sighting>,
+    inbox: Receiver<WatchUpdate>,
     clusters: BTreeMap<ClusterId, (ClusterRef, Arc<Value>)>,
     /// The content of each profile and cluster, as last told.
     contents: BTreeMap<Arc<ObjectKey>, Digest>,
@@ -103,8 +103,8 @@ impl Watch {
         };
         loop {
             match watch.inbox.recv().expect("a watch goes on for ever") {
-                Sighting::Current => break,
-                Sighting::Interrupted(error) => return Err(watch.management.failure(&error)),
+                WatchUpdate::Current => break,
+                WatchUpdate::Interrupted(error) => return Err(watch.management.failure(&error)),
                 seen => watch.take(seen, Time::ZERO),
             }
         }
@@ -117,15 +117,15 @@ impl Watch {
         Ok(watch)
     }
 
-    fn take(&mut self, sighting: Sighting, t: Time) {
+    fn take(&mut self, sighting: WatchUpdate, t: Time) {
         let note = match &sighting {
-            Sighting::Seen(object) => return self.see(object, Presence::There, t),
-            Sighting::Gone(object) => return self.see(object, Presence::Gone, t),
-            Sighting::Interrupted(error) => self
+            WatchUpdate::Seen(object) => return self.see(object, Presence::There, t),
+            WatchUpdate::Gone(object) => return self.see(object, Presence::Gone, t),
+            WatchUpdate::Interrupted(error) => self
                 .trouble
                 .insert(format!("the management cluster is lost: {error}"))
                 .clone(),
-            Sighting::Current => {
+            WatchUpdate::Current => {
                 self.trouble = None;
                 "the management cluster is back".into()
             }
@@ -197,9 +197,9 @@ impl Watch {
             };
         }
         let is_over = |id: &ClusterId, watch: &mut PodWatch| {
-            let lingers = watch.updated.is_some_and(|at| {
-                now - at < LONGEST_LINGER && now - at.max(watch.stirred) < LINGER
-            });
+            let lingers = watch
+                .updated
+                .is_some_and(|at| now - at < MAX_LINGER && now - at.max(watch.stirred) < LINGER);
             !self.clusters.contains_key(id) || (!lingers && selected != Some(*id))
         };
         for (_, watch) in self.pods.extract_if(.., is_over) {
@@ -312,10 +312,10 @@ async fn follow_pods(
 }
 
 impl Feed for Watch {
-    fn programme(&self) -> Programme {
-        Programme {
+    fn info(&self) -> FeedInfo {
+        FeedInfo {
             name: self.management.cluster.context().into(),
-            ..Programme::default()
+            ..FeedInfo::default()
         }
     }
 
@@ -323,9 +323,9 @@ impl Feed for Watch {
         Some(self.management.now())
     }
 
-    fn pull(&mut self, events: &mut Vec<Event>) -> Result<(), Problem> {
+    fn pull(&mut self, events: &mut Vec<Event>) -> Result<(), Diagnostic> {
         let now = self.management.now();
-        let sightings: Vec<Sighting> = self.inbox.try_iter().take(MESSAGES_A_PULL).collect();
+        let sightings: Vec<WatchUpdate> = self.inbox.try_iter().take(MESSAGES_A_PULL).collect();
         for sighting in sightings {
             self.take(sighting, now);
         }

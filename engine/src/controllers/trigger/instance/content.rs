@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use fleet_twin_model::Name;
+use fleet_twin_model::api::keys::{INSTANTIATE, SECRET_TYPE};
+use fleet_twin_model::api::{Generator, Hidden, Labels, Manifest, ObjectKey};
 use fleet_twin_yaml::Origin;
 use serde_json::{Map, Value, json};
 
 use super::Instance;
-use crate::Name;
-use crate::api::keys::{INSTANTIATE, SECRET_TYPE};
-use crate::api::{Generator, Hidden, Labels, Manifest, ObjectKey};
 use crate::controllers::trigger::generated::label;
 use crate::failure::Failure;
 

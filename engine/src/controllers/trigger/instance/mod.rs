@@ -5,20 +5,20 @@ mod content;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use fleet_twin_model::api::{
+    EventTrigger, Hidden, Labels, Manifest, ObjectKey, PublicWords, entries, kinds, without_empty,
+};
+use fleet_twin_model::job::SourceText;
+use fleet_twin_model::{Digest, Name};
 use fleet_twin_yaml::Origin;
 use serde_json::{Value, json};
 
 use self::content::Missing;
 use super::generate::Names;
 use super::generated::identity;
-use crate::api::{
-    EventTrigger, Hidden, Labels, Manifest, ObjectKey, PublicWords, entries, kinds, without_empty,
-};
 use crate::controllers::names::random_text;
 use crate::failure::Failure;
-use crate::job::SourceText;
 use crate::render::Scope;
-use crate::{Digest, Name};
 
 const CHART_FIELDS: [&str; 7] = [
     "repositoryURL",
@@ -31,7 +31,7 @@ const CHART_FIELDS: [&str; 7] = [
 ];
 
 /// One event, or all those of a report.
-pub(super) struct Occasion {
+pub(super) struct TriggerEvent {
     pub labels: Labels,
     /// What templates see beside `.Cluster`.
     pub data: [(&'static str, Value); 3],
@@ -41,7 +41,7 @@ pub(super) struct Occasion {
 pub(super) struct Instance<'a> {
     scope: Scope<'a>,
     trigger: &'a EventTrigger,
-    occasion: &'a Occasion,
+    occasion: &'a TriggerEvent,
     names: &'a Names,
     /// What Secrets may have put into the collected resources.
     of_resources: &'a Hidden,
@@ -54,7 +54,7 @@ impl<'a> Instance<'a> {
     pub fn new(
         scope: Scope<'a>,
         trigger: &'a EventTrigger,
-        occasion: &'a Occasion,
+        occasion: &'a TriggerEvent,
         names: &'a Names,
         of_resources: &'a Hidden,
     ) -> Self {

@@ -2,7 +2,7 @@
 //!
 //! Mirrors what addon-controller v1.14, `controllers/handlers_helm.go`, sets on Helm 4's actions.
 
-use fleet_twin_engine::api::HelmOptions;
+use fleet_twin_model::api::HelmOptions;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(in crate::backend) enum Major {

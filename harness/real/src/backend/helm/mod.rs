@@ -9,10 +9,10 @@ mod repository;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fleet_twin_engine::api::{Hidden, LiveObject, ReleaseKey, Values};
-use fleet_twin_engine::event::{Change, HelmAction, UnknownScope};
-use fleet_twin_engine::job::{JobError, JobResult, ReleaseRequest, Reply};
-use fleet_twin_harness::rehearsal::ChartSource;
+use fleet_twin_charts::ChartSource;
+use fleet_twin_model::api::{Hidden, LiveObject, ReleaseKey, Values};
+use fleet_twin_model::event::{Change, HelmAction, UnknownScope};
+use fleet_twin_model::job::{JobError, JobResult, ReleaseRequest, Reply};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 

@@ -10,8 +10,8 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
-use fleet_twin_engine::api::{DriftExclusion, Manifest};
-use fleet_twin_engine::job::{JobError, ReleaseRequest};
+use fleet_twin_model::api::{DriftExclusion, Manifest};
+use fleet_twin_model::job::{JobError, ReleaseRequest};
 use fleet_twin_programs::json_as_yaml;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe;

@@ -5,9 +5,9 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use fleet_twin_engine::Problem;
-use fleet_twin_engine::api::{HelmOptions, Hidden, ReleaseKey};
-use fleet_twin_engine::job::JobError;
+use fleet_twin_model::Diagnostic;
+use fleet_twin_model::api::{HelmOptions, Hidden, ReleaseKey};
+use fleet_twin_model::job::JobError;
 use tokio::sync::Semaphore;
 
 use super::flags::Major;
@@ -34,7 +34,7 @@ pub(in crate::backend) struct Helm {
 
 impl Helm {
     /// A run without releases does without the program.
-    pub async fn find(options: &Options, is_needed: bool) -> Result<Self, Problem> {
+    pub async fn find(options: &Options, is_needed: bool) -> Result<Self, Diagnostic> {
         let mut command = command("version");
         command.arg("--short");
         let major = match process::run(command, "", TIME_TO_WORK).await {
@@ -46,7 +46,7 @@ impl Helm {
                     |error| error.to_string(),
                     |_| "it is neither Helm 3 nor 4".into(),
                 );
-                return Err(Problem::new(format!("helm cannot be used: {cause}"))
+                return Err(Diagnostic::new(format!("helm cannot be used: {cause}"))
                     .help("install Helm 3 or 4"));
             }
         };

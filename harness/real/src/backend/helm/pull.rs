@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use fleet_twin_engine::Digest;
-use fleet_twin_engine::job::{JobError, ReleaseRequest, Signature};
-use fleet_twin_harness::rehearsal::ChartSource;
+use fleet_twin_charts::ChartSource;
+use fleet_twin_model::Digest;
+use fleet_twin_model::job::{JobError, ReleaseRequest, Signature};
 
 use super::repository::Repository;
 use crate::backend::site::{Shared, unknown, unwritable};

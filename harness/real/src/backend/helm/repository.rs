@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use fleet_twin_engine::api::Hidden;
-use fleet_twin_engine::job::{JobError, Login, ReleaseRequest};
+use fleet_twin_model::api::Hidden;
+use fleet_twin_model::job::{JobError, Login, ReleaseRequest};
 use fleet_twin_programs::json_as_yaml;
 use serde_json::json;
 use tempfile::TempDir;

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use fleet_twin_engine::Problem;
-use fleet_twin_engine::api::items;
-use fleet_twin_harness::backend::{Cni, Shape};
-use fleet_twin_harness::rehearsal::ClusterNeeds;
-use fleet_twin_harness::{Disk, Files};
+use fleet_twin_files::{Disk, Files};
+use fleet_twin_model::api::items;
+use fleet_twin_model::{ClusterTopology, Cni, Diagnostic};
+use fleet_twin_run::rehearsal::ClusterNeeds;
 use fleet_twin_yaml::{Document, Source};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -23,26 +22,26 @@ struct Spelled {
     runtime_config: Option<BTreeMap<String, String>>,
 }
 
-pub(super) fn read(path: &Path, clusters: &[ClusterNeeds]) -> Result<Value, Problem> {
+pub(super) fn read(path: &Path, clusters: &[ClusterNeeds]) -> Result<Value, Diagnostic> {
     let name = path.to_string_lossy();
     let text = Disk
         .read(path)
-        .map_err(|error| Problem::in_file(&name, format!("cannot be read: {error}")))?;
+        .map_err(|error| Diagnostic::in_file(&name, format!("cannot be read: {error}")))?;
     let with_cni = clusters
         .iter()
         .find(|cluster| cluster.shape.cni != Cni::None);
     parse(&name, &text, with_cni.map(|cluster| &*cluster.name))
 }
 
-fn parse(name: &str, text: &str, with_cni: Option<&str>) -> Result<Value, Problem> {
+fn parse(name: &str, text: &str, with_cni: Option<&str>) -> Result<Value, Diagnostic> {
     let source = Source::file(name, text);
     let mut documents =
-        fleet_twin_yaml::read(&source).map_err(|error| Problem::syntax(&source, &error))?;
+        fleet_twin_yaml::read(&source).map_err(|error| Diagnostic::syntax(&source, &error))?;
     documents.retain(|document| !document.value.is_null());
     let only = match &documents[..] {
         [only] if only.value["kind"] == "Cluster" => only,
         _ => {
-            let problem = Problem::in_file(name, "this is not one kind configuration");
+            let problem = Diagnostic::in_file(name, "this is not one kind configuration");
             return Err(problem.help("it has one document, with `kind: Cluster` spelled just so"));
         }
     };
@@ -52,7 +51,7 @@ fn parse(name: &str, text: &str, with_cni: Option<&str>) -> Result<Value, Proble
     {
         let cause = format!("cluster {cluster} has a CNI in the scenario, and would never get one");
         let origin = only.origin.key("networking").key("disableDefaultCNI");
-        return Err(Problem::at(&origin, cause)
+        return Err(Diagnostic::at(&origin, cause)
             .help("leave this line out, or give the cluster `cni: none`"));
     }
     let mut config = only.value.clone();
@@ -66,17 +65,17 @@ fn parse(name: &str, text: &str, with_cni: Option<&str>) -> Result<Value, Proble
 }
 
 /// As far as [`with_shape`] builds on it or leaves it out. kind checks the rest.
-fn check(Document { value, origin, .. }: &Document) -> Result<(), Problem> {
+fn check(Document { value, origin, .. }: &Document) -> Result<(), Diagnostic> {
     for list in ["nodes", "kubeadmConfigPatches"] {
         if !(value[list].is_null() || value[list].is_array()) {
-            return Err(Problem::at(
+            return Err(Diagnostic::at(
                 &origin.key(list),
                 format!("`{list}` is not a list"),
             ));
         }
     }
     if !(value["networking"].is_null() || value["networking"].is_object()) {
-        return Err(Problem::at(
+        return Err(Diagnostic::at(
             &origin.key("networking"),
             "`networking` is not a map",
         ));
@@ -84,12 +83,11 @@ fn check(Document { value, origin, .. }: &Document) -> Result<(), Problem> {
     for (index, node) in items(&value["nodes"]).enumerate() {
         let origin = origin.key("nodes").index(index);
         if !(node.is_null() || node.is_object()) {
-            return Err(
-                Problem::at(&origin, "a node is not a map").help("write it like `- role: worker`")
-            );
+            return Err(Diagnostic::at(&origin, "a node is not a map")
+                .help("write it like `- role: worker`"));
         }
         if !node["role"].is_null() && ROLES.iter().all(|role| node["role"] != *role) {
-            let problem = Problem::at(
+            let problem = Diagnostic::at(
                 &origin.key("role"),
                 format!("kind has no role {}", node["role"]),
             );
@@ -119,7 +117,7 @@ impl Spelled {
 }
 
 /// The first node of each role in `base` is the pattern for that role.
-pub(super) fn with_shape(base: &Value, shape: Shape) -> Value {
+pub(super) fn with_shape(base: &Value, shape: ClusterTopology) -> Value {
     let node = |role: &str| {
         let mut given =
             items(&base["nodes"]).filter(|node| node["role"].as_str().unwrap_or(ROLES[0]) == role);
@@ -158,9 +156,9 @@ mod tests {
         let text = "---\n---\nkind: Cluster\nnodes: [{role: worker, labels: {a: 1.10, b: yes}}]\nnetworking: {podSubnet: 10.1.0.0/16}";
         let config = with_shape(
             &parse("k", text, None).unwrap(),
-            Shape {
+            ClusterTopology {
                 cni: Cni::None,
-                ..Shape::default()
+                ..ClusterTopology::default()
             },
         );
         let worker = json!({"role": "worker", "labels": {"a": "1.10", "b": "yes"}});

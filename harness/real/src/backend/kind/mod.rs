@@ -5,8 +5,8 @@ mod config;
 use std::ffi::OsStr;
 use std::time::Duration;
 
-use fleet_twin_engine::{Digest, Problem};
-use fleet_twin_harness::rehearsal::ClusterNeeds;
+use fleet_twin_model::{Diagnostic, Digest};
+use fleet_twin_run::rehearsal::ClusterNeeds;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 
@@ -23,10 +23,10 @@ const CONTROL_PLANE_MIB: u64 = 1024;
 const WORKER_MIB: u64 = 256;
 const NODES_FOR_EACH_CORE: u64 = 8;
 /// A node's host name is its cluster's name and `-control-plane`, within 63 characters.
-const LONGEST_NAME: usize = 48;
+const MAX_NAME_LENGTH: usize = 48;
 
 /// Refuses, before anything is created, what cannot work. The result is the configuration to build on.
-pub(super) fn check(clusters: &[ClusterNeeds], options: &KindOptions) -> Result<Value, Problem> {
+pub(super) fn check(clusters: &[ClusterNeeds], options: &KindOptions) -> Result<Value, Diagnostic> {
     let nodes = clusters
         .iter()
         .map(|cluster| u64::from(cluster.shape.nodes))
@@ -39,7 +39,7 @@ pub(super) fn check(clusters: &[ClusterNeeds], options: &KindOptions) -> Result<
     )?;
     if let Some(missing) = options.images.iter().find(|archive| !archive.is_file()) {
         return Err(
-            Problem::in_file(&missing.to_string_lossy(), "there is no such file")
+            Diagnostic::in_file(&missing.to_string_lossy(), "there is no such file")
                 .help("`docker save` writes an image archive"),
         );
     }
@@ -64,7 +64,12 @@ fn available_mib() -> Option<u64> {
     Some(kib.parse::<u64>().ok()? / 1024)
 }
 
-fn fits(clusters: u64, nodes: u64, available_mib: Option<u64>, cores: u64) -> Result<(), Problem> {
+fn fits(
+    clusters: u64,
+    nodes: u64,
+    available_mib: Option<u64>,
+    cores: u64,
+) -> Result<(), Diagnostic> {
     let needed = clusters * CONTROL_PLANE_MIB + (nodes - clusters) * WORKER_MIB;
     let lack = match available_mib {
         Some(available) if needed > available => {
@@ -76,7 +81,7 @@ fn fits(clusters: u64, nodes: u64, available_mib: Option<u64>, cores: u64) -> Re
         _ => return Ok(()),
     };
     let cause = format!("the fleet is too large for this machine: it has {nodes} nodes; {lack}");
-    Err(Problem::new(cause).help("lower `count` or `nodes`, or use --backend sim"))
+    Err(Diagnostic::new(cause).help("lower `count` or `nodes`, or use --backend sim"))
 }
 
 /// Unique to this run and this cluster, and a valid host name.
@@ -89,7 +94,7 @@ fn name_of(index: usize, cluster: &str, scratch: &Scratch) -> String {
         .replace(|c: char| !c.is_ascii_alphanumeric(), "-");
     let name: String = format!("fleet-twin-{run:08x}-{}-{short}", index + 1)
         .chars()
-        .take(LONGEST_NAME)
+        .take(MAX_NAME_LENGTH)
         .collect();
     name.trim_end_matches('-').to_lowercase()
 }
@@ -100,7 +105,7 @@ pub(super) async fn create(
     base: &Value,
     options: &KindOptions,
     shared: &Shared,
-) -> Result<Vec<Target>, Problem> {
+) -> Result<Vec<Target>, Diagnostic> {
     let existing = kind(["get", "clusters"].map(OsStr::new), TIME_TO_LIST).await?;
     let existing = &existing;
     let creations = clusters
@@ -110,7 +115,8 @@ pub(super) async fn create(
             let name = name_of(index, &cluster.name, &shared.scratch);
             if existing.lines().any(|line| line.trim() == name) {
                 return Err(
-                    Problem::new(format!("a kind cluster {name} exists already")).help("run again"),
+                    Diagnostic::new(format!("a kind cluster {name} exists already"))
+                        .help("run again"),
                 );
             }
             say(&format!(
@@ -136,8 +142,9 @@ async fn create_one(
     config: &Value,
     options: &KindOptions,
     scratch: &Scratch,
-) -> Result<Target, Problem> {
-    let unwritable = |error| Problem::new(format!("cannot prepare kind cluster {name}: {error}"));
+) -> Result<Target, Diagnostic> {
+    let unwritable =
+        |error| Diagnostic::new(format!("cannot prepare kind cluster {name}: {error}"));
     let (file, kubeconfig) = (
         scratch.path().join(format!("{name}.yaml")),
         scratch.kubeconfig(name),
@@ -184,14 +191,14 @@ async fn create_one(
 async fn kind<'a>(
     arguments: impl IntoIterator<Item = &'a OsStr>,
     timeout: Duration,
-) -> Result<String, Problem> {
+) -> Result<String, Diagnostic> {
     let mut command = process::command("kind");
     command.args(arguments);
     process::run(command, "", timeout).await.map_err(|error| {
         // What follows is kubeadm's log, which holds the cluster's join token.
         let cause = error.to_string();
         let cause = cause.split(" Command Output: I").next().unwrap_or_default();
-        Problem::new(format!("kind failed: {cause}"))
+        Diagnostic::new(format!("kind failed: {cause}"))
             .help("install kind, and check that `kind create cluster` works here")
     })
 }

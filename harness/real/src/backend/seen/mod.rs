@@ -9,12 +9,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use fleet_twin_engine::Name;
-use fleet_twin_engine::api::{Hidden, ObjectKey, ReleaseKey};
-use fleet_twin_engine::event::{Change, FaultKind};
-use fleet_twin_engine::pod::WorkloadName;
-use fleet_twin_harness::backend::Shape;
-use fleet_twin_harness::rehearsal::{ClusterNeeds, Needs, Subject};
+use fleet_twin_model::api::{Hidden, ObjectKey, ReleaseKey};
+use fleet_twin_model::event::{Change, FaultKind};
+use fleet_twin_model::pod::WorkloadName;
+use fleet_twin_model::{ClusterTopology, Name};
+use fleet_twin_run::rehearsal::{ClusterNeeds, Needs, Subject};
 
 pub(super) use self::network::Probe;
 use crate::cluster::Error;
@@ -24,7 +23,7 @@ use crate::records::History;
 const QUIET: Duration = Duration::from_secs(2);
 
 pub(super) struct Seen {
-    shape: Shape,
+    shape: ClusterTopology,
     /// What the run is about, as far as that is known in advance, and whatever it has touched since.
     subjects: BTreeSet<Subject>,
     named_workloads: BTreeSet<Name>,

@@ -1,13 +1,12 @@
 //! Each node's pod network, judged by the CNI's agent on it and by the probe. The worse of the two counts.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use fleet_twin_engine::event::{Change, Unknown, UnknownKind, UnknownScope};
-use fleet_twin_engine::pod::{Network, PodChange, WorkloadName};
-use fleet_twin_engine::{Name, Span};
-use fleet_twin_harness::backend::Cni;
-use fleet_twin_harness::rehearsal::is_cni;
+use fleet_twin_model::event::{Change, Unknown, UnknownKind, UnknownScope};
+use fleet_twin_model::pod::{Network, PodChange, WorkloadName};
+use fleet_twin_model::workload::is_cni;
+use fleet_twin_model::{Cni, Duration, Name};
 
 use super::Seen;
 use crate::backend::probe;
@@ -33,7 +32,7 @@ pub(in crate::backend) struct Probe {
     first_success: Option<Instant>,
     /// The client's node, and since when it fails.
     failing: Option<(Name, Instant)>,
-    failed: Duration,
+    failed: std::time::Duration,
 }
 
 impl Probe {
@@ -80,7 +79,7 @@ impl Seen {
             probe.failed += probe
                 .failing
                 .take()
-                .map_or(Duration::ZERO, |(_, since)| since.elapsed());
+                .map_or(std::time::Duration::ZERO, |(_, since)| since.elapsed());
         } else if probe.first_success.is_some() && probe.failing.is_none() {
             probe.failing = pod.node.clone().map(|node| (node, Instant::now()));
         }
@@ -163,14 +162,16 @@ impl Seen {
                 .nodes
                 .values()
                 .any(|node| node.network.0 != Network::Absent);
-        let seconds = |duration: Duration| Span::seconds(duration.as_secs_f64().round() as u64);
+        let seconds = |duration: std::time::Duration| {
+            Duration::seconds(duration.as_secs_f64().round() as u64)
+        };
         let change = match probe.first_success {
             Some(first) => {
                 let failed = probe.failed
                     + probe
                         .failing
                         .as_ref()
-                        .map_or(Duration::ZERO, |(_, since)| since.elapsed());
+                        .map_or(std::time::Duration::ZERO, |(_, since)| since.elapsed());
                 Change::Note {
                     text: format!(
                         "the probe failed for {} of {}",

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use fleet_twin_engine::Name;
-use fleet_twin_engine::api::{Hidden, LiveObject, ObjectKey, ReleaseKey, kinds};
-use fleet_twin_engine::event::{Change, Unknown, UnknownKind, UnknownScope};
-use fleet_twin_harness::backend::{Cni, Distro};
-use fleet_twin_harness::rehearsal::{Subject, is_cni};
+use fleet_twin_model::api::{Hidden, LiveObject, ObjectKey, ReleaseKey, kinds};
+use fleet_twin_model::event::{Change, Unknown, UnknownKind, UnknownScope};
+use fleet_twin_model::workload::is_cni;
+use fleet_twin_model::{Cni, Distro, Name};
+use fleet_twin_run::rehearsal::Subject;
 use serde_json::Value;
 
 use super::{Seen, Write};

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use fleet_twin_engine::Name;
-use fleet_twin_engine::api::{LiveObject, ObjectKey, kinds};
-use fleet_twin_engine::event::Change;
-use fleet_twin_engine::pod::{PodChange, PodStatus, WorkloadName, WorkloadTarget};
-use fleet_twin_harness::rehearsal::READY_AFTER;
+use fleet_twin_model::Name;
+use fleet_twin_model::api::{LiveObject, ObjectKey, kinds};
+use fleet_twin_model::event::Change;
+use fleet_twin_model::pod::{PodChange, PodStatus, WorkloadName, WorkloadTarget};
+use fleet_twin_model::workload::READY_AFTER;
 
 use super::Seen;
 use super::objects::is_system;

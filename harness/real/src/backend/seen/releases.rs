@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use fleet_twin_engine::Name;
-use fleet_twin_engine::api::{Hidden, PublicWords, ReleaseKey, Values};
-use fleet_twin_engine::event::{Change, Revision};
-use fleet_twin_engine::job::ReleaseRequest;
+use fleet_twin_model::Name;
+use fleet_twin_model::api::{Hidden, PublicWords, ReleaseKey, Values};
+use fleet_twin_model::event::{Change, Revision};
+use fleet_twin_model::job::ReleaseRequest;
 use serde_json::Value;
 
 use super::Seen;

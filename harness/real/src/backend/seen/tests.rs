@@ -1,6 +1,5 @@
-use fleet_twin_engine::Time;
-use fleet_twin_engine::pod::{PodChange, PodName, PodStatus, WorkloadTarget};
-use fleet_twin_harness::backend::Cni;
+use fleet_twin_model::pod::{PodChange, PodName, PodStatus, WorkloadTarget};
+use fleet_twin_model::{Cni, Time};
 use serde_json::{Value, json};
 
 use super::*;
@@ -8,9 +7,9 @@ use crate::cluster::Kind;
 
 fn started(cni: Cni) -> Seen {
     let (releases, uninstalled, objects, deleted, listed) = Default::default();
-    let shape = Shape {
+    let shape = ClusterTopology {
         cni,
-        ..Shape::default()
+        ..ClusterTopology::default()
     };
     let cluster = ClusterNeeds {
         name: "a/b".into(),

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use fleet_twin_engine::Span;
-use fleet_twin_engine::api::{Manifest, items, parse_chart_version};
-use fleet_twin_engine::job::JobError;
-use fleet_twin_harness::rehearsal::{Model, READY_AFTER, is_cni};
+use fleet_twin_charts::Model;
+use fleet_twin_model::Duration;
+use fleet_twin_model::api::{Manifest, items, parse_chart_version};
+use fleet_twin_model::job::JobError;
+use fleet_twin_model::workload::{READY_AFTER, is_cni};
 use fleet_twin_programs::json_as_yaml;
 use serde_json::{Value, json};
 
@@ -128,7 +129,7 @@ fn runnable(workload: &Manifest, model: &Model, setting: &Setting<'_>) -> Value 
         pod["volumes"] = cni_volumes();
     }
     let check = |command: &str, delay: u64| json!({"exec": {"command": [command]}, "initialDelaySeconds": delay, "timeoutSeconds": 10});
-    match ready_after.as_deref().map(str::parse::<Span>) {
+    match ready_after.as_deref().map(str::parse::<Duration>) {
         Some(Ok(delay)) => {
             main["startupProbe"] = check("true", delay.as_millis() / 1000);
             main["startupProbe"]["periodSeconds"] = 1.into();

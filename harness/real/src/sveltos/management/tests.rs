@@ -1,4 +1,4 @@
-use fleet_twin_harness::playback::{Recording, tell};
+use fleet_twin_tui::playback::{Recording, tell};
 use serde_json::json;
 
 use super::*;

@@ -11,12 +11,11 @@ mod write;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender};
-use std::time::Duration;
 
-use fleet_twin_engine::api::Manifest;
-use fleet_twin_engine::event::{Change, ClusterId, Event};
-use fleet_twin_engine::{Name, Problem, Span, Time};
-use fleet_twin_harness::observed::{Needs, Setback, Site, Write};
+use fleet_twin_model::api::Manifest;
+use fleet_twin_model::event::{Change, ClusterId, Event};
+use fleet_twin_model::{Diagnostic, Duration, Name, Time};
+use fleet_twin_run::observed::{Needs, Setback, Site, Write};
 use serde_json::Value;
 
 use self::observer::{Message, Observer, Topic};
@@ -25,18 +24,18 @@ use self::secrecy::Secrecy;
 use super::management::Mirror;
 use super::summary::cluster_of;
 use super::{Management, failure, is_cluster, path, text};
-use crate::cluster::{Error, Kind, Observed, Presence, Sighting, metadata};
+use crate::cluster::{Error, Kind, Observed, Presence, WatchUpdate, metadata};
 use crate::interrupt;
 
 /// How long to wait for news before giving the run its turn.
-const MOMENT: Duration = Duration::from_millis(20);
+const MOMENT: std::time::Duration = std::time::Duration::from_millis(20);
 
 /// The [`Site`] of real clusters.
 pub struct RealSite {
     management: Management,
     needs: Arc<Needs>,
     /// How long a cluster, or Sveltos, may show no sign of life.
-    patience: Span,
+    patience: Duration,
     /// The scenario's clusters that it has not registered yet, with the sightings that wait for that.
     unregistered: BTreeMap<Name, Vec<(Kind, Arc<Value>, Presence)>>,
     members: BTreeMap<Name, Member>,
@@ -57,7 +56,7 @@ impl Site for RealSite {
         self.management.now()
     }
 
-    fn take_events(&mut self, events: &mut Vec<Event>) -> Result<(), Problem> {
+    fn take_events(&mut self, events: &mut Vec<Event>) -> Result<(), Diagnostic> {
         self.listen()?;
         events.append(&mut self.events);
         Ok(())
@@ -83,14 +82,14 @@ impl Site for RealSite {
         }
     }
 
-    fn check_controller(&mut self) -> Result<(), Problem> {
+    fn check_controller(&mut self) -> Result<(), Diagnostic> {
         self.fly_canary()
     }
 }
 
 impl RealSite {
     /// Folds whatever has come, after waiting a moment for it.
-    fn listen(&mut self) -> Result<(), Problem> {
+    fn listen(&mut self) -> Result<(), Diagnostic> {
         interrupt::check()?;
         let first = self.inbox.recv_timeout(MOMENT).ok();
         let messages: Vec<Message> = first.into_iter().chain(self.inbox.try_iter()).collect();
@@ -109,8 +108,9 @@ impl RealSite {
                 }
                 _ if self.now() - self.current_at < self.patience => {}
                 trouble => {
-                    let timed_out =
-                        Error::TimedOut(Duration::from_millis(self.patience.as_millis()));
+                    let timed_out = Error::TimedOut(std::time::Duration::from_millis(
+                        self.patience.as_millis(),
+                    ));
                     return Err(failure(
                         &observer.handle.name,
                         trouble.as_ref().unwrap_or(&timed_out),
@@ -121,7 +121,7 @@ impl RealSite {
         Ok(())
     }
 
-    fn catch_up(&mut self) -> Result<(), Problem> {
+    fn catch_up(&mut self) -> Result<(), Diagnostic> {
         self.current_at = self.now();
         while !self.is_current() {
             self.listen()?;
@@ -129,16 +129,16 @@ impl RealSite {
         Ok(())
     }
 
-    fn take(&mut self, message: Message) -> Result<(), Problem> {
+    fn take(&mut self, message: Message) -> Result<(), Diagnostic> {
         let (id, topic, trouble) = match message {
-            Message::Objects(id, kind, Sighting::Seen(object)) => {
+            Message::Objects(id, kind, WatchUpdate::Seen(object)) => {
                 return self.see(id, kind, object, Presence::There);
             }
-            Message::Objects(id, kind, Sighting::Gone(object)) => {
+            Message::Objects(id, kind, WatchUpdate::Gone(object)) => {
                 return self.see(id, kind, object, Presence::Gone);
             }
-            Message::Objects(id, kind, Sighting::Current) => (id, Topic::Objects(kind), None),
-            Message::Objects(id, kind, Sighting::Interrupted(error)) => {
+            Message::Objects(id, kind, WatchUpdate::Current) => (id, Topic::Objects(kind), None),
+            Message::Objects(id, kind, WatchUpdate::Interrupted(error)) => {
                 (id, Topic::Objects(kind), Some(error))
             }
             Message::Workloads(id, Observed::Current) => (id, Topic::Workloads, None),
@@ -160,7 +160,7 @@ impl RealSite {
         kind: Kind,
         object: Arc<Value>,
         presence: Presence,
-    ) -> Result<(), Problem> {
+    ) -> Result<(), Diagnostic> {
         let is_sveltos = id == ClusterId::MANAGEMENT
             && (is_cluster(&object) || kind.group().ends_with("projectsveltos.io"));
         let about = if is_cluster(&object) {
@@ -190,7 +190,7 @@ impl RealSite {
         let changes = self
             .observer(id)
             .fold(kind, &object, presence, is_sveltos, &hidden);
-        self.tell(id, changes.map_err(Problem::new)?);
+        self.tell(id, changes.map_err(Diagnostic::new)?);
         if is_sveltos {
             self.mirror.fold(&object, presence);
             let now = self.now();

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use fleet_twin_engine::Digest;
-use fleet_twin_engine::api::{Hidden, LiveObject, Manifest, Stamp};
-use fleet_twin_engine::event::{Change, ObjectAction};
+use fleet_twin_model::Digest;
+use fleet_twin_model::api::{Hidden, LiveObject, Manifest, OwnerMetadata};
+use fleet_twin_model::event::{Change, ObjectAction};
 use fleet_twin_yaml::Origin;
 use serde_json::Value;
 
@@ -130,7 +130,11 @@ fn content(object: &Value) -> Digest {
     Digest::of(&fields.chain(marks).collect::<Vec<_>>())
 }
 
-fn live_object(object: &Value, stamp: Option<Arc<Stamp>>, hidden: &Hidden) -> Option<LiveObject> {
+fn live_object(
+    object: &Value,
+    stamp: Option<Arc<OwnerMetadata>>,
+    hidden: &Hidden,
+) -> Option<LiveObject> {
     let mut body = object.clone();
     tidy(&mut body);
     let manifest = Manifest::new(body, Origin::generated("the cluster"), hidden.clone()).ok()?;
@@ -144,6 +148,6 @@ fn live_object(object: &Value, stamp: Option<Arc<Stamp>>, hidden: &Hidden) -> Op
 }
 
 /// Sveltos's mark on an object of policyRefs or kustomizationRefs.
-fn stamp(object: &Value) -> Option<Arc<Stamp>> {
-    Stamp::take_from(&mut object["metadata"].clone()).map(Arc::new)
+fn stamp(object: &Value) -> Option<Arc<OwnerMetadata>> {
+    OwnerMetadata::take_from(&mut object["metadata"].clone()).map(Arc::new)
 }

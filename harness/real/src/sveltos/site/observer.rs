@@ -6,17 +6,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
-use fleet_twin_engine::api::ExportedSummary;
-use fleet_twin_engine::api::{Hidden, ReleaseKey, items, kinds};
-use fleet_twin_engine::event::{Change, ClusterId, ClusterRef};
-use fleet_twin_harness::observed::Needs;
+use fleet_twin_model::api::{ExportedSummary, Hidden, ReleaseKey, items, kinds};
+use fleet_twin_model::event::{Change, ClusterId, ClusterRef};
+use fleet_twin_run::observed::Needs;
 use futures::{Stream, StreamExt};
 use serde_json::Value;
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 
 use super::objects::{Objects, Telling};
-use crate::cluster::{Cluster, Error, Kind, Observed, Presence, Scope, Sighting, metadata};
+use crate::cluster::{Cluster, Error, Kind, Observed, Presence, Scope, WatchUpdate, metadata};
 use crate::records::{History, Record, release_of};
 use crate::sveltos::{path, text};
 
@@ -58,7 +57,7 @@ pub(super) enum Topic {
 
 pub(super) enum Message {
     Workloads(ClusterId, Observed),
-    Objects(ClusterId, Kind, Sighting),
+    Objects(ClusterId, Kind, WatchUpdate),
 }
 
 pub(super) struct Observer {

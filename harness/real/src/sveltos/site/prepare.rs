@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
-use fleet_twin_engine::api::{ClusterType, Hidden, Labels, Manifest, items, kinds};
-use fleet_twin_engine::event::{ClusterId, ClusterRef};
-use fleet_twin_engine::{Name, Problem, Span, Time};
-use fleet_twin_harness::observed::{Needs, Setback};
+use fleet_twin_model::api::{ClusterType, Hidden, Labels, Manifest, items, kinds};
+use fleet_twin_model::event::{ClusterId, ClusterRef};
+use fleet_twin_model::{Diagnostic, Duration, Name, Time};
+use fleet_twin_run::observed::{Needs, Setback};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -21,7 +21,7 @@ use crate::sveltos::access::{kubeconfig_secret, reach};
 use crate::sveltos::{Bindings, Management, failure, is_cluster, path};
 
 /// Each takes some twenty connections.
-const MOST_CLUSTERS: usize = 32;
+const MAX_CLUSTERS: usize = 32;
 
 /// One of the scenario's clusters.
 #[derive(Clone)]
@@ -38,17 +38,17 @@ impl RealSite {
         mut management: Management,
         needs: Arc<Needs>,
         bindings: &Bindings,
-        patience: Span,
+        patience: Duration,
         yes: bool,
     ) -> Result<Self, Setback> {
         interrupt::check().map_err(Setback::Cluster)?;
-        if needs.clusters.len() > MOST_CLUSTERS {
+        if needs.clusters.len() > MAX_CLUSTERS {
             let cause = format!(
-                "{} clusters is over this backend's limit of {MOST_CLUSTERS}",
+                "{} clusters is over this backend's limit of {MAX_CLUSTERS}",
                 needs.clusters.len()
             );
             return Err(Setback::Input(
-                Problem::new(cause).help("use a smaller fleet, or --backend sim"),
+                Diagnostic::new(cause).help("use a smaller fleet, or --backend sim"),
             ));
         }
         bindings
@@ -150,7 +150,9 @@ impl Management {
                             "rename it, or put that {} under `manifests` in its place",
                             key.kind
                         );
-                        return Err(Setback::Input(Problem::at(ours.origin(), cause).help(help)));
+                        return Err(Setback::Input(
+                            Diagnostic::at(ours.origin(), cause).help(help),
+                        ));
                     }
                     None => {
                         let labels =
@@ -187,7 +189,7 @@ impl Management {
             if stored.as_ref().is_some_and(|stored| !is_ours(stored))
                 && (key.kind != "Namespace" || is_deleted)
             {
-                let problem = Problem::at(
+                let problem = Diagnostic::at(
                     object.origin(),
                     format!("the management cluster has a {key} that fleet-twin did not create"),
                 );
@@ -238,7 +240,7 @@ impl Management {
             if let Some(other) = system
                 .and_then(|system| identities.insert(metadata(&system, "uid").to_owned(), name))
             {
-                return Err(Setback::Input(Problem::new(format!(
+                return Err(Setback::Input(Diagnostic::new(format!(
                     "{other} and {name} are the same cluster"
                 ))));
             }
@@ -259,7 +261,7 @@ impl Management {
         bindings: &Bindings,
     ) -> Result<(Member, String), Setback> {
         let refuse = |cause: String, help: String| {
-            Setback::Input(Problem::at(object.origin(), cause).help(help))
+            Setback::Input(Diagnostic::at(object.origin(), cause).help(help))
         };
         let (stored, target) = (self.stored(object)?, bindings.of(name));
         let registers =

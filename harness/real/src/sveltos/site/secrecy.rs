@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use fleet_twin_engine::api::Hidden;
-use fleet_twin_harness::observed::Needs;
+use fleet_twin_model::api::Hidden;
+use fleet_twin_run::observed::Needs;
 use fleet_twin_yaml::Source;
 use serde_json::Value;
 

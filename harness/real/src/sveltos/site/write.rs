@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use fleet_twin_engine::api::{Hidden, Manifest, items, kinds};
-use fleet_twin_engine::event::ClusterId;
-use fleet_twin_engine::{Name, Problem};
-use fleet_twin_harness::observed::{Setback, Site, Write};
+use fleet_twin_model::api::{Hidden, Manifest, items, kinds};
+use fleet_twin_model::event::ClusterId;
+use fleet_twin_model::{Diagnostic, Name};
+use fleet_twin_run::observed::{Setback, Site, Write};
 use serde_json::{Value, json};
 
 use super::RealSite;
@@ -124,7 +124,7 @@ impl RealSite {
     }
 
     /// Sveltos puts its finalizer on every profile, also on one that selects no cluster.
-    pub(super) fn fly_canary(&self) -> Result<(), Problem> {
+    pub(super) fn fly_canary(&self) -> Result<(), Diagnostic> {
         let (cluster, patience) = (
             &self.management.cluster,
             Duration::from_millis(self.patience.as_millis()),
@@ -156,7 +156,8 @@ impl RealSite {
             self.now(),
             self.patience
         );
-        Err(Problem::new(cause).help("check that the addon-controller runs, or raise --patience"))
+        Err(Diagnostic::new(cause)
+            .help("check that the addon-controller runs, or raise --patience"))
     }
 }
 
@@ -188,7 +189,7 @@ pub(super) fn setback(place: &str, object: &Manifest, error: &Error, hidden: &Hi
         hidden.mask_text(&error.to_string())
     );
     Setback::Input(
-        Problem::at(object.origin(), cause)
+        Diagnostic::at(object.origin(), cause)
             .help("correct it, or check that the installed version has this field"),
     )
 }

@@ -1,0 +1,4 @@
+//! One cluster's API server.
+
+pub mod frugal;
+pub mod object_store;

@@ -1,0 +1,241 @@
+//! What the agent finds for one source in one cluster, and the reports that say so.
+
+use std::fmt;
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::SourceKind;
+use crate::api::{ClusterType, Manifest, ObjectKey, parse_at};
+use crate::{Diagnostic, Name};
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Findings {
+    Events(Vec<Matched>),
+    Match(bool),
+    Health(Vec<ResourceHealth>),
+}
+
+/// An object that a report lists.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Matched {
+    pub reference: Reference,
+    /// The object itself, under `collectResources`.
+    pub content: Option<Value>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Reference {
+    pub kind: Name,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    pub namespace: Name,
+    pub name: Name,
+    pub api_version: Name,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ResourceHealth {
+    pub object: Matched,
+    pub status: HealthStatus,
+    pub message: Name,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum HealthStatus {
+    #[default]
+    Healthy,
+    Progressing,
+    Degraded,
+    Suspended,
+}
+
+impl fmt::Display for HealthStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+impl Matched {
+    /// With its content, as `collectResources` asks.
+    pub fn whole(object: Value) -> Self {
+        Self {
+            reference: Self::reference_to(&object),
+            content: Some(object),
+        }
+    }
+
+    pub fn named(object: &Value) -> Self {
+        Self {
+            reference: Self::reference_to(object),
+            content: None,
+        }
+    }
+
+    pub fn reference_to(object: &Value) -> Reference {
+        let text = |value: &Value| Name::from(value.as_str().unwrap_or_default());
+        Reference {
+            kind: text(&object["kind"]),
+            namespace: text(&object["metadata"]["namespace"]),
+            name: text(&object["metadata"]["name"]),
+            api_version: text(&object["apiVersion"]),
+        }
+    }
+}
+
+impl Findings {
+    /// The objects that it lists.
+    pub fn objects(&self) -> impl Iterator<Item = &Matched> {
+        let (matched, judged): (&[_], &[_]) = match self {
+            Self::Events(matched) => (matched, &[]),
+            Self::Health(judged) => (&[], judged),
+            Self::Match(_) => (&[], &[]),
+        };
+        matched
+            .iter()
+            .chain(judged.iter().map(|entry| &entry.object))
+    }
+
+    /// The fields of a report's spec that hold it.
+    pub fn to_spec(&self) -> Value {
+        match self {
+            Self::Match(matches) => json!({"match": matches}),
+            Self::Events(matched) => {
+                let contents = matched.iter().filter_map(|object| object.content.as_ref());
+                let contents: String = contents
+                    .map(|content| format!("{content}{SEPARATOR}"))
+                    .collect();
+                let references: Vec<_> = matched.iter().map(|object| &object.reference).collect();
+                let resources = (!contents.is_empty()).then(|| BASE64_STANDARD.encode(contents));
+                json!({"matchingResources": references, "resources": resources})
+            }
+            Self::Health(judged) => {
+                let entry = |ResourceHealth {
+                                 object,
+                                 status,
+                                 message,
+                             }: &ResourceHealth| {
+                    let resource = object
+                        .content
+                        .as_ref()
+                        .map(|content| BASE64_STANDARD.encode(content.to_string()));
+                    let entry = json!({"objectRef": object.reference, "healthStatus": status, "message": message, "resource": resource});
+                    crate::api::without_empty(entry)
+                };
+                json!({"resourceStatuses": judged.iter().map(entry).collect::<Value>()})
+            }
+        }
+    }
+}
+
+const SEPARATOR: &str = "---";
+
+/// A report in the input. It tells of objects that the twin's clusters do not hold.
+#[derive(Debug)]
+pub struct Report {
+    pub cluster: ObjectKey,
+    pub source: ObjectKey,
+    pub findings: Findings,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Spec {
+    cluster_namespace: Name,
+    cluster_name: Name,
+    cluster_type: Option<ClusterType>,
+    #[serde(rename = "match")]
+    matches: bool,
+    matching_resources: Vec<Reference>,
+    resources: Name,
+    resource_statuses: Vec<Status>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Status {
+    object_ref: Reference,
+    #[serde(default)]
+    health_status: HealthStatus,
+    #[serde(default)]
+    message: Name,
+}
+
+impl Report {
+    pub fn parse(kind: SourceKind, manifest: &Manifest) -> Result<Self, Diagnostic> {
+        let (raw, origin) = (&manifest.body()["spec"], manifest.origin().key("spec"));
+        let spec: Spec = parse_at(raw, &origin, "spec", &mut Vec::new())?;
+        let findings = match kind {
+            SourceKind::Classifier => Findings::Match(spec.matches),
+            SourceKind::Events => {
+                let contents = collected(&spec.resources);
+                let with_content = |reference: Reference| {
+                    let found = contents.iter().find(|object| object.reference == reference);
+                    found.cloned().unwrap_or(Matched {
+                        reference,
+                        content: None,
+                    })
+                };
+                Findings::Events(
+                    spec.matching_resources
+                        .into_iter()
+                        .map(with_content)
+                        .collect(),
+                )
+            }
+            SourceKind::Health => {
+                let entry = |Status {
+                                 object_ref,
+                                 health_status,
+                                 message,
+                             }| ResourceHealth {
+                    object: Matched {
+                        reference: object_ref,
+                        content: None,
+                    },
+                    status: health_status,
+                    message,
+                };
+                Findings::Health(spec.resource_statuses.into_iter().map(entry).collect())
+            }
+        };
+        let cluster_type = spec.cluster_type.unwrap_or(ClusterType::Sveltos);
+        Ok(Self {
+            cluster: cluster_type.key(&spec.cluster_namespace, &spec.cluster_name),
+            source: kind.key(raw[kind.name_field()].as_str().unwrap_or_default()),
+            findings,
+        })
+    }
+}
+
+/// The objects in an EventReport's `resources`, as far as they can be read: an export may have masked them.
+fn collected(encoded: &str) -> Vec<Matched> {
+    let bytes = BASE64_STANDARD.decode(encoded).unwrap_or_default();
+    let (mut rest, mut objects) = (&bytes[..], Vec::new());
+    loop {
+        let mut stream = serde_json::Deserializer::from_slice(rest).into_iter();
+        let Some(Ok(object)) = stream.next() else {
+            return objects;
+        };
+        objects.push(Matched::whole(object));
+        rest = rest[stream.byte_offset()..].trim_ascii_start();
+        rest = rest.strip_prefix(SEPARATOR.as_bytes()).unwrap_or(rest);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn collected_objects_survive_a_separator_in_their_text() {
+        let object = |name| {
+            let body = json!({"kind": "ConfigMap", "metadata": {"name": name}, "data": {"a": "1\n---\n2"}});
+            Matched::whole(body)
+        };
+        let objects = vec![object("one"), object("two")];
+        let spec = Findings::Events(objects.clone()).to_spec();
+        assert_eq!(collected(spec["resources"].as_str().unwrap()), objects);
+    }
+}

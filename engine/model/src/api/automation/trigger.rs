@@ -1,0 +1,129 @@
+//! EventTrigger: the template of the profiles that events give rise to.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::api::cluster::structure_selector;
+use crate::api::reference::ObjectRef;
+use crate::api::{ClusterChoice, Manifest, ObjectKey, Profile, Selector, parse_at};
+use crate::{Diagnostic, Name, SveltosVersion};
+
+/// The fields of an EventTrigger that reach its profiles. `patchesFrom` is not among them, in Sveltos either.
+pub const TRIGGER_PROFILE_FIELDS: [&str; 19] = [
+    "continueOnConflict",
+    "dependsOn",
+    "driftExclusions",
+    "extraAnnotations",
+    "extraLabels",
+    "helmCharts",
+    "kustomizationRefs",
+    "maxUpdate",
+    "patches",
+    "policyRefs",
+    "postDeleteChecks",
+    "preDeleteChecks",
+    "preDeployChecks",
+    "reloader",
+    "stopMatchingBehavior",
+    "syncMode",
+    "templateResourceRefs",
+    "tier",
+    "validateHealths",
+];
+
+#[derive(Debug)]
+pub struct EventTrigger {
+    pub manifest: Arc<Manifest>,
+    pub choice: ClusterChoice,
+    pub spec: Spec,
+    /// The spec of its profiles, before templates are rendered and a destination is added.
+    pub profile: Value,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Spec {
+    source_cluster_selector: Selector,
+    pub cluster_set_refs: Vec<Name>,
+    pub event_source_name: Name,
+    pub one_for_event: bool,
+    pub destination_cluster_selector: Selector,
+    pub destination_cluster: Option<ObjectRef>,
+    pub profile_name_format: Name,
+    pub config_map_generator: Vec<Generator>,
+    pub secret_generator: Vec<Generator>,
+    pub cloud_event_action: Name,
+    patches_from: Vec<Value>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Generator {
+    pub name: Name,
+    pub name_format: Name,
+    #[serde(default)]
+    pub namespace: Name,
+    #[serde(default)]
+    pub optional: bool,
+}
+
+impl EventTrigger {
+    pub fn parse(
+        manifest: &Arc<Manifest>,
+        version: SveltosVersion,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<Self, Diagnostic> {
+        let (mut raw, origin) = (
+            manifest.body()["spec"].clone(),
+            manifest.origin().key("spec"),
+        );
+        for field in ["sourceClusterSelector", "destinationClusterSelector"] {
+            structure_selector(&mut raw, field, manifest, warnings)?;
+        }
+        let take = |field| raw.as_object_mut()?.remove_entry(field);
+        let profile = Value::Object(
+            TRIGGER_PROFILE_FIELDS
+                .into_iter()
+                .filter_map(take)
+                .collect::<Map<_, _>>(),
+        );
+        let spec: Spec = parse_at(&raw, &origin, "spec", warnings)?;
+        if spec.event_source_name.is_empty() {
+            return Err(
+                Diagnostic::at(&origin, "spec: missing field `eventSourceName`").reworded(),
+            );
+        }
+        Profile::parse(
+            &*manifest.edited(|body| body["spec"] = profile.clone())?,
+            version,
+            warnings,
+        )?;
+        if !spec.patches_from.is_empty() {
+            let cause = "Sveltos does not pass an EventTrigger's patchesFrom on to its profiles";
+            warnings.push(Diagnostic::at(&origin.key("patchesFrom"), cause).help("use `patches`"));
+        }
+        let choice = ClusterChoice::new(&spec.source_cluster_selector, &[], &Name::default());
+        Ok(Self {
+            manifest: manifest.clone(),
+            choice,
+            spec,
+            profile,
+        })
+    }
+
+    pub fn key(&self) -> &Arc<ObjectKey> {
+        self.manifest.key()
+    }
+
+    /// Whether its profiles can change something other than the cluster that the event is in.
+    pub fn reaches_far(&self) -> bool {
+        let is_local = |entry: &Value| entry["deploymentType"] == "Local";
+        !self.spec.destination_cluster_selector.is_empty()
+            || self.spec.destination_cluster.is_some()
+            || ["policyRefs", "kustomizationRefs"]
+                .iter()
+                .any(|list| crate::api::items(&self.profile[list]).any(is_local))
+    }
+}

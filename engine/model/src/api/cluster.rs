@@ -1,0 +1,243 @@
+//! Managed clusters as the management cluster lists them, and sets of them.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::reference::ObjectRef;
+use super::{Labels, Manifest, ObjectKey, Probing, Selector, kinds, parse_at};
+use crate::{Diagnostic, DiagnosticKind, Name};
+
+/// The most nodes of one cluster, as in Kubernetes.
+pub const MAX_NODES: u16 = 5000;
+
+/// How a cluster is registered.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ClusterType {
+    /// By a Cluster API Cluster.
+    Capi,
+    /// By a SveltosCluster.
+    Sveltos,
+}
+
+impl ClusterType {
+    /// The fields of a template's root that stand for objects which a Cluster API Cluster refers to, each with the
+    /// field of its spec.
+    pub const CAPI_OBJECTS: [(&str, &str); 2] = [
+        ("InfrastructureProvider", "infrastructureRef"),
+        ("KubeadmControlPlane", "controlPlaneRef"),
+    ];
+
+    /// The type of the cluster that `key` names, if it names one.
+    pub fn of(key: &ObjectKey) -> Option<Self> {
+        match (&*key.group, &*key.kind) {
+            (kinds::LIB_GROUP, "SveltosCluster") => Some(Self::Sveltos),
+            (kinds::CAPI_GROUP, "Cluster") => Some(Self::Capi),
+            _ => None,
+        }
+    }
+
+    /// The key of such a cluster's object.
+    pub fn key(self, namespace: &str, name: &str) -> ObjectKey {
+        match self {
+            Self::Capi => ObjectKey::new(kinds::CAPI_GROUP, "Cluster", namespace, name),
+            Self::Sveltos => ObjectKey::new(kinds::LIB_GROUP, "SveltosCluster", namespace, name),
+        }
+    }
+
+    /// The word for it in generated names.
+    pub fn infix(self) -> &'static str {
+        match self {
+            Self::Capi => "capi",
+            Self::Sveltos => "sveltos",
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Cluster {
+    pub manifest: Arc<Manifest>,
+    pub labels: Arc<Labels>,
+    pub ready: bool,
+    pub paused: bool,
+    pub connected: bool,
+    pub pull_mode: bool,
+    pub probing: Option<Arc<Probing>>,
+}
+
+impl Cluster {
+    pub fn parse(
+        manifest: &Arc<Manifest>,
+        cluster_type: ClusterType,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<Self, Diagnostic> {
+        let (body, status) = (manifest.body(), &manifest.body()["status"]);
+        let initialized = |condition: &Value| {
+            condition["type"] == "ControlPlaneInitialized" && condition["status"] == "True"
+        };
+        let probing = match cluster_type {
+            ClusterType::Sveltos => Probing::parse(manifest, warnings)?,
+            ClusterType::Capi => None,
+        };
+        // A cluster in Git has no status; it is taken to be one that works, unless checks are to tell.
+        let is_unchecked = probing
+            .as_ref()
+            .is_none_or(|probing| probing.readiness.is_empty());
+        let ready = (is_unchecked && status.as_object().is_none_or(serde_json::Map::is_empty))
+            || match cluster_type {
+                ClusterType::Sveltos => status["ready"] == true,
+                ClusterType::Capi => {
+                    status["controlPlaneReady"] == true
+                        || status["initialization"]["controlPlaneInitialized"] == true
+                        || status["conditions"]
+                            .as_array()
+                            .is_some_and(|all| all.iter().any(initialized))
+                }
+            };
+        Ok(Self {
+            manifest: manifest.clone(),
+            labels: Arc::new(metadata_map(manifest, "labels")?),
+            ready,
+            paused: body["spec"]["paused"] == true,
+            connected: status["connectionStatus"] != "Down",
+            pull_mode: body["spec"]["pullMode"] == true,
+            probing,
+        })
+    }
+}
+
+/// The labels or the annotations of an object.
+pub(super) fn metadata_map(manifest: &Manifest, field: &str) -> Result<Labels, Diagnostic> {
+    let value = &manifest.body()["metadata"][field];
+    let origin = manifest.origin().key("metadata").key(field);
+    parse_at(
+        value,
+        &origin,
+        &format!("metadata.{field}"),
+        &mut Vec::new(),
+    )
+}
+
+/// The clusters that a profile or a set asks for by itself.
+#[derive(Debug, Clone, Default)]
+pub struct ClusterChoice {
+    pub selector: Selector,
+    /// The only namespace that the selector sees; empty for all.
+    pub namespace: Name,
+    pub named: Vec<ObjectKey>,
+}
+
+impl ClusterChoice {
+    pub fn new(selector: &Selector, refs: &[ObjectRef], namespace: &Name) -> Self {
+        let mut named = cluster_keys(refs, namespace);
+        named.sort();
+        Self {
+            selector: selector.clone(),
+            namespace: namespace.clone(),
+            named,
+        }
+    }
+
+    pub fn names(&self, key: &ObjectKey) -> bool {
+        self.named.binary_search(key).is_ok()
+    }
+
+    pub fn sees(&self, key: &ObjectKey) -> bool {
+        self.namespace.is_empty() || self.namespace == key.namespace
+    }
+}
+
+/// The clusters that `refs` name. A `namespace` that is not empty is forced onto them.
+fn cluster_keys(refs: &[ObjectRef], namespace: &Name) -> Vec<ObjectKey> {
+    let key = |reference: &ObjectRef| {
+        let cluster_type = if reference.kind == "SveltosCluster" {
+            ClusterType::Sveltos
+        } else {
+            ClusterType::Capi
+        };
+        cluster_type.key(
+            if namespace.is_empty() {
+                &reference.namespace
+            } else {
+                namespace
+            },
+            &reference.name,
+        )
+    };
+    refs.iter().map(key).collect()
+}
+
+/// A ClusterSet or a Set.
+#[derive(Debug)]
+pub struct Set {
+    pub choice: ClusterChoice,
+    pub max_replicas: usize,
+    /// Its `clusterRefs`, in order.
+    pub refs: Vec<ObjectKey>,
+    /// The clusters that its status says are selected.
+    pub exported: Vec<ObjectKey>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct SetSpec {
+    cluster_selector: Selector,
+    cluster_refs: Vec<ObjectRef>,
+    max_replicas: usize,
+}
+
+impl Set {
+    pub fn parse(manifest: &Manifest, warnings: &mut Vec<Diagnostic>) -> Result<Self, Diagnostic> {
+        let spec = structured_selector(manifest, warnings)?;
+        let spec: SetSpec = parse_at(&spec, &manifest.origin().key("spec"), "spec", warnings)?;
+        let namespace = &manifest.key().namespace;
+        let exported =
+            Vec::deserialize(&manifest.body()["status"]["selectedClusterRefs"]).unwrap_or_default();
+        Ok(Self {
+            choice: ClusterChoice::new(&spec.cluster_selector, &spec.cluster_refs, namespace),
+            max_replicas: spec.max_replicas,
+            refs: cluster_keys(&spec.cluster_refs, namespace),
+            exported: cluster_keys(&exported, namespace),
+        })
+    }
+}
+
+/// The object's spec, with a `clusterSelector` in the old string form turned into today's.
+pub(super) fn structured_selector(
+    manifest: &Manifest,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Value, Diagnostic> {
+    let mut spec = manifest.body()["spec"].clone();
+    structure_selector(&mut spec, "clusterSelector", manifest, warnings)?;
+    Ok(spec)
+}
+
+/// Does so to the selector in any field of a spec.
+pub(super) fn structure_selector(
+    spec: &mut Value,
+    field: &str,
+    manifest: &Manifest,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<(), Diagnostic> {
+    if let Some(text) = spec[field].as_str() {
+        let origin = manifest.origin().key("spec").key(field);
+        let selector: Selector = text
+            .parse()
+            .map_err(|cause| Diagnostic::at(&origin, cause))?;
+        let selector = json!(selector);
+        if !manifest.api_version().ends_with("/v1alpha1") {
+            let problem = Diagnostic::at(
+                &origin,
+                format!("today's Sveltos refuses a {field} that is a string"),
+            )
+            .about(DiagnosticKind::OtherVersion);
+            warnings.push(problem.help(format!(
+                "write it as {}",
+                super::without_empty(selector.clone())
+            )));
+        }
+        spec[field] = selector;
+    }
+    Ok(())
+}

@@ -1,0 +1,366 @@
+//! A Kubernetes object as a user or a chart wrote it.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use fleet_twin_yaml::{Document, Origin};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::admission::Validation;
+use super::keys::LAST_APPLIED;
+use super::{Hidden, MASK, kinds};
+use crate::{Diagnostic, Digest, Name};
+
+/// Labels or annotations.
+pub type Labels = BTreeMap<Name, Name>;
+
+/// What identifies an object in a cluster. Displays as `Kind namespace/name`.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ObjectKey {
+    /// Such as `Deployment`.
+    pub kind: Name,
+    /// Empty for a cluster-scoped object.
+    pub namespace: Name,
+    /// The object's name.
+    pub name: Name,
+    /// The API group; empty for the core group.
+    pub group: Name,
+}
+
+impl ObjectKey {
+    /// The key under which an API server stores such an object: namespace defaulted or dropped.
+    pub fn new(group: &str, kind: &str, namespace: &str, name: &str) -> Self {
+        let namespace = match namespace {
+            _ if kinds::is_cluster_scoped(group, kind, !namespace.is_empty()) => "",
+            "" => "default",
+            given => given,
+        };
+        Self {
+            kind: kind.into(),
+            namespace: namespace.into(),
+            name: name.into(),
+            group: group.into(),
+        }
+    }
+
+    /// `namespace/name`, or the name alone when there is no namespace.
+    pub fn path(&self) -> String {
+        if self.namespace.is_empty() {
+            self.name.to_string()
+        } else {
+            format!("{}/{}", self.namespace, self.name)
+        }
+    }
+
+    /// Whether this is a Secret.
+    pub fn is_secret(&self) -> bool {
+        self.kind == "Secret" && self.group.is_empty()
+    }
+
+    /// The least key of this kind, for ranges over an ordered map.
+    pub fn first_of(kind: &str) -> Self {
+        Self {
+            kind: kind.into(),
+            namespace: Name::default(),
+            name: Name::default(),
+            group: Name::default(),
+        }
+    }
+}
+
+impl fmt::Display for ObjectKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.kind, self.path())
+    }
+}
+
+/// An object's content, with where it came from and what in it is secret. Immutable and shared.
+pub struct Manifest {
+    key: Arc<ObjectKey>,
+    body: Value,
+    digest: Digest,
+    origin: Origin,
+    hidden: Hidden,
+    validation: OnceLock<Validation>,
+    reading: OnceLock<Box<dyn Any + Send + Sync>>,
+}
+
+impl Manifest {
+    /// Checks that `body` is an object, and fills in what an API server would.
+    pub fn new(mut body: Value, origin: Origin, hidden: Hidden) -> Result<Arc<Self>, Diagnostic> {
+        let key = read_key(&body, &origin)?;
+        if let Some(metadata) = body["metadata"].as_object_mut() {
+            match &*key.namespace {
+                "" => metadata.remove("namespace"),
+                namespace => metadata.insert("namespace".into(), namespace.into()),
+            };
+        }
+        if key.is_secret() {
+            encode_string_data(&mut body, &origin, &hidden)?;
+        }
+        let digest = Digest::of(&body);
+        let (validation, reading) = Default::default();
+        Ok(Arc::new(Self {
+            key: Arc::new(key),
+            body,
+            digest,
+            origin,
+            hidden,
+            validation,
+            reading,
+        }))
+    }
+
+    /// An object that the twin itself describes.
+    pub fn generated(body: Value, origin: Origin) -> Arc<Self> {
+        Self::new(body, origin, Hidden::default())
+            .expect("generated objects have a kind and a name")
+    }
+
+    /// The objects of a document: itself, or the items of a List.
+    pub fn split(document: Document) -> Vec<Document> {
+        let Document { mut value, origin } = document;
+        let is_list = value["kind"]
+            .as_str()
+            .is_some_and(|kind| kind.ends_with("List"));
+        match value.get_mut("items").filter(|_| is_list).map(Value::take) {
+            Some(Value::Array(items)) => {
+                let origin = origin.key("items");
+                let items = items.into_iter().enumerate();
+                items
+                    .flat_map(|(index, value)| {
+                        Self::split(Document {
+                            value,
+                            origin: origin.index(index),
+                        })
+                    })
+                    .collect()
+            }
+            Some(_) => Vec::new(),
+            None => vec![Document { value, origin }],
+        }
+    }
+
+    /// The same object with other content.
+    pub fn edited(&self, edit: impl FnOnce(&mut Value)) -> Result<Arc<Self>, Diagnostic> {
+        let mut body = self.body.clone();
+        edit(&mut body);
+        Self::new(body, self.origin.clone(), self.hidden.clone())
+    }
+
+    /// The same object after a JSON merge patch, which stands at `origin`.
+    pub fn merge_patched(&self, patch: &Value, origin: &Origin) -> Result<Arc<Self>, Diagnostic> {
+        let mut body = self.body.clone();
+        json_patch::merge(&mut body, patch);
+        let patched = Self::new(body, origin.over(&self.origin), self.hidden.clone())?;
+        if patched.key != self.key {
+            return Err(Diagnostic::at(
+                origin,
+                "a patch cannot change an object's kind, namespace or name",
+            ));
+        }
+        Ok(patched)
+    }
+
+    /// What identifies it.
+    pub fn key(&self) -> &Arc<ObjectKey> {
+        &self.key
+    }
+
+    /// The content, secrets included.
+    pub fn body(&self) -> &Value {
+        &self.body
+    }
+
+    /// Equal for equal content.
+    pub fn digest(&self) -> Digest {
+        self.digest
+    }
+
+    /// Where it was written.
+    pub fn origin(&self) -> &Origin {
+        &self.origin
+    }
+
+    /// What Secrets put into it.
+    pub fn hidden(&self) -> &Hidden {
+        &self.hidden
+    }
+
+    /// Such as `apps/v1`.
+    pub fn api_version(&self) -> &str {
+        self.body["apiVersion"].as_str().unwrap_or_default()
+    }
+
+    /// Its labels; none if they are malformed.
+    pub fn labels(&self) -> Labels {
+        Labels::deserialize(&self.body["metadata"]["labels"]).unwrap_or_default()
+    }
+
+    /// The value of one annotation.
+    pub fn annotation(&self, name: &str) -> Option<&str> {
+        self.body["metadata"]["annotations"][name].as_str()
+    }
+
+    /// What an API server finds in the content, worked out once however many clusters get the object.
+    pub(super) fn validation(&self) -> &Validation {
+        self.validation.get_or_init(|| Validation::of(self))
+    }
+
+    /// What `read` makes of the content, worked out once however many clusters hold the object.
+    /// A program keeps one type of reading.
+    pub fn reading<T: Any + Send + Sync>(&self, read: impl FnOnce(&Self) -> T) -> &T {
+        self.reading
+            .get_or_init(|| Box::new(read(self)))
+            .downcast_ref()
+            .expect("one type of reading is kept")
+    }
+
+    /// The content as output may show it.
+    pub fn masked(&self) -> Value {
+        let mut body = self.body.clone();
+        self.hidden.mask(&mut body);
+        if !self.hidden.is_empty() {
+            let metadata = &self.body["metadata"];
+            let identity = json!({"name": metadata["name"], "namespace": metadata["namespace"]});
+            let shown = json!({"apiVersion": self.api_version(), "kind": self.key.kind, "metadata": identity});
+            json_patch::merge(&mut body, &shown);
+        }
+        let mut holds_secrets = self.key.is_secret();
+        match body.get_mut("data") {
+            None | Some(Value::Null) => {}
+            Some(Value::Object(entries)) if holds_secrets => {
+                entries.values_mut().for_each(|value| *value = MASK.into())
+            }
+            Some(data) if holds_secrets => *data = MASK.into(),
+            Some(Value::Object(entries)) if self.key.kind == "ConfigMap" => {
+                for entry in entries.values_mut() {
+                    if let Some(masked) = entry
+                        .as_str()
+                        .and_then(super::secrecy::mask_embedded_secrets)
+                    {
+                        *entry = masked.into();
+                        holds_secrets = true;
+                    }
+                }
+            }
+            Some(_) => {}
+        }
+        if holds_secrets && self.annotation(LAST_APPLIED).is_some() {
+            body["metadata"]["annotations"][LAST_APPLIED] = MASK.into();
+        }
+        body
+    }
+}
+
+impl fmt::Debug for Manifest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.key, self.origin)
+    }
+}
+
+fn read_key(body: &Value, origin: &Origin) -> Result<ObjectKey, Diagnostic> {
+    let text = |value: &'_ Value, origin: Origin, field: &str| match value {
+        Value::String(text) if !text.is_empty() => Ok(text.clone()),
+        Value::Null | Value::String(_) => Err(Diagnostic::at(
+            &origin,
+            format!("the object has no {field}"),
+        )
+        .help("every object needs apiVersion, kind and metadata.name")),
+        _ => Err(Diagnostic::at(&origin, format!("{field} is not a string"))
+            .help("put the value in quotes")),
+    };
+    let (metadata, at) = (&body["metadata"], origin.key("metadata"));
+    let api_version = text(&body["apiVersion"], origin.key("apiVersion"), "apiVersion")?;
+    let kind = text(&body["kind"], origin.key("kind"), "kind")?;
+    let name = text(&metadata["name"], at.key("name"), "metadata.name")?;
+    let namespace = match &metadata["namespace"] {
+        Value::Null => String::new(),
+        Value::String(namespace) => namespace.clone(),
+        other => text(other, at.key("namespace"), "metadata.namespace")?,
+    };
+    Ok(ObjectKey::new(
+        api_version.split_once('/').map_or("", |(group, _)| group),
+        &kind,
+        &namespace,
+        &name,
+    ))
+}
+
+fn encode_string_data(
+    body: &mut Value,
+    origin: &Origin,
+    hidden: &Hidden,
+) -> Result<(), Diagnostic> {
+    let entries = match body
+        .as_object_mut()
+        .and_then(|body| body.remove("stringData"))
+    {
+        None | Some(Value::Null) => return Ok(()),
+        Some(Value::Object(entries)) => entries,
+        Some(_) => {
+            return Err(Diagnostic::at(
+                &origin.key("stringData"),
+                "stringData is not a mapping",
+            ));
+        }
+    };
+    for (key, value) in entries {
+        let Some(text) = value.as_str() else {
+            let cause = format!("stringData.{} is not a string", hidden.shown_key(&key));
+            let problem = Diagnostic::at(&origin.key("stringData").key(&key), cause);
+            return Err(problem.help("put the value in quotes"));
+        };
+        // SOPS ciphertext and masks stay as they are, so that they read as unknown rather than as content.
+        let redacted = text.starts_with("ENC[") || text == MASK;
+        let encoded = if redacted {
+            text.to_owned()
+        } else {
+            BASE64_STANDARD.encode(text)
+        };
+        json_patch::merge(body, &json!({"data": {key: encoded}}));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    fn manifest(body: Value) -> Arc<Manifest> {
+        Manifest::generated(body, Origin::generated("test"))
+    }
+
+    #[rstest]
+    #[case("v1", "ConfigMap", "", "ConfigMap default/x")]
+    #[case("v1", "Namespace", "apps", "Namespace x")]
+    #[case("kyverno.io/v1", "ClusterPolicy", "", "ClusterPolicy x")]
+    #[case("cluster.x-k8s.io/v1beta1", "Cluster", "", "Cluster default/x")]
+    fn the_namespace_follows_the_scope(
+        #[case] api: &str,
+        #[case] kind: &str,
+        #[case] given: &str,
+        #[case] key: &str,
+    ) {
+        let body =
+            json!({"apiVersion": api, "kind": kind, "metadata": {"name": "x", "namespace": given}});
+        assert_eq!(manifest(body).key().to_string(), key);
+    }
+
+    #[test]
+    fn a_secret_is_stored_in_base64_and_shown_masked() {
+        let metadata = json!({"name": "s", "annotations": {LAST_APPLIED: "hunter2"}});
+        let secret = manifest(
+            json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"k": "hunter2"}}),
+        );
+        assert_eq!(secret.body()["data"], json!({"k": "aHVudGVyMg=="}));
+        assert_eq!(secret.masked()["data"], json!({"k": MASK}));
+        assert!(!secret.masked().to_string().contains("hunter2"));
+    }
+}

@@ -1,0 +1,402 @@
+//! ClusterProfile and Profile, which share one spec.
+
+use std::fmt;
+use std::sync::Arc;
+
+use fleet_twin_yaml::Origin;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::cluster::{metadata_map, structured_selector};
+use super::keys::{PAUSED, PROFILE_PAUSED, TENANT_NAME, TENANT_NAMESPACE, TRIGGER_LABEL};
+use super::reference::ObjectRef;
+use super::{
+    Check, ClusterChoice, ContentRef, DriftExclusion, HelmChart, Hidden, Labels, Manifest,
+    ObjectKey, PatchEntry, Selector, SourceRef, TemplateResourceRef, ValueFrom, parse_at,
+};
+use crate::{Diagnostic, DiagnosticKind, Digest, Name, SveltosVersion};
+
+/// One of the three kinds of content, which deploy and fail independently.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
+)]
+pub enum Feature {
+    /// `policyRefs`.
+    Resources,
+    /// `helmCharts`.
+    Helm,
+    /// `kustomizationRefs`.
+    Kustomize,
+}
+
+impl Feature {
+    /// All three, in the order in which Sveltos queues deployments.
+    pub const ALL: [Self; 3] = [Self::Resources, Self::Helm, Self::Kustomize];
+}
+
+impl fmt::Display for Feature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum SyncMode {
+    OneTime,
+    #[default]
+    Continuous,
+    ContinuousWithDriftDetection,
+    DryRun,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum StopMatching {
+    #[default]
+    WithdrawPolicies,
+    LeavePolicies,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "Value", into = "Value")]
+enum MaxUpdate {
+    Clusters(u32),
+    Percent(u32),
+}
+
+impl TryFrom<Value> for MaxUpdate {
+    type Error = &'static str;
+
+    /// Sveltos reads every string as a percentage, with or without the sign.
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        let parsed = match &value {
+            Value::String(text) => match text.strip_suffix('%') {
+                Some(number) => number
+                    .parse()
+                    .ok()
+                    .filter(|percent| *percent <= 100)
+                    .map(Self::Percent),
+                None => text.parse().ok().map(Self::Percent),
+            },
+            number => number
+                .as_u64()
+                .and_then(|count| count.try_into().ok())
+                .map(Self::Clusters),
+        };
+        parsed.ok_or("expected a number of clusters, or a percentage up to 100%")
+    }
+}
+
+impl From<MaxUpdate> for Value {
+    fn from(limit: MaxUpdate) -> Self {
+        match limit {
+            MaxUpdate::Clusters(count) => count.into(),
+            MaxUpdate::Percent(percent) => format!("{percent}%").into(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+struct Tier(i32);
+
+impl Default for Tier {
+    fn default() -> Self {
+        Self(100)
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Spec {
+    cluster_selector: Selector,
+    cluster_refs: Vec<ObjectRef>,
+    pub set_refs: Vec<Name>,
+    pub depends_on: Vec<Name>,
+    pub transition_from: Vec<Name>,
+    pub sync_mode: SyncMode,
+    tier: Tier,
+    pub continue_on_conflict: bool,
+    pub continue_on_error: bool,
+    pub reloader: bool,
+    max_update: Option<MaxUpdate>,
+    pub stop_matching_behavior: StopMatching,
+    pub max_consecutive_failures: Option<u32>,
+    pub template_resource_refs: Vec<TemplateResourceRef>,
+    pub policy_refs: Vec<ContentRef>,
+    pub kustomization_refs: Vec<ContentRef>,
+    pub helm_charts: Vec<HelmChart>,
+    pub validate_healths: Vec<Check>,
+    pub pre_deploy_checks: Vec<Check>,
+    pub pre_delete_checks: Vec<Check>,
+    pub post_delete_checks: Vec<Check>,
+    pub patches: Vec<PatchEntry>,
+    pub patches_from: Vec<ValueFrom>,
+    pub drift_exclusions: Vec<DriftExclusion>,
+    pub extra_labels: Labels,
+    pub extra_annotations: Labels,
+}
+
+impl Spec {
+    /// Lower wins.
+    pub fn tier(&self) -> i32 {
+        self.tier.0
+    }
+
+    pub fn uses(&self, feature: Feature) -> bool {
+        match feature {
+            Feature::Helm => !self.helm_charts.is_empty(),
+            Feature::Resources | Feature::Kustomize => !self.refs(feature).is_empty(),
+        }
+    }
+
+    pub fn features(&self) -> impl Iterator<Item = Feature> {
+        Feature::ALL
+            .into_iter()
+            .filter(|feature| self.uses(*feature))
+    }
+
+    pub fn refs(&self, feature: Feature) -> &[ContentRef] {
+        match feature {
+            Feature::Resources => &self.policy_refs,
+            Feature::Kustomize => &self.kustomization_refs,
+            Feature::Helm => &[],
+        }
+    }
+
+    pub fn is_dry_run(&self) -> bool {
+        self.sync_mode == SyncMode::DryRun
+    }
+
+    /// How many of `matching` clusters may update at once; `None` for all of them.
+    pub fn slots(&self, matching: usize) -> Option<usize> {
+        let slots = match self.max_update? {
+            MaxUpdate::Clusters(count) => count as usize,
+            MaxUpdate::Percent(percent) => (percent as usize * matching).div_ceil(100),
+        };
+        (slots > 0).then_some(slots)
+    }
+}
+
+/// One version of a profile. Each summary holds the version that was last written to it.
+#[derive(Debug, Clone)]
+pub struct Profile {
+    pub key: Arc<ObjectKey>,
+    pub spec: Spec,
+    /// Equal for equal specs.
+    pub digest: Digest,
+    /// Where the spec stands.
+    pub origin: Origin,
+    pub choice: ClusterChoice,
+    pub labels: Arc<Labels>,
+    pub annotations: Labels,
+    /// Whether any text of the spec holds a template action.
+    pub templated: bool,
+    /// What a Secret put into the spec, when another profile deployed this one.
+    pub hidden: Hidden,
+}
+
+impl Profile {
+    pub fn parse(
+        manifest: &Manifest,
+        version: SveltosVersion,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<Self, Diagnostic> {
+        let (key, origin) = (manifest.key().clone(), manifest.origin().key("spec"));
+        let raw = structured_selector(manifest, warnings)?;
+        let mut spec: Spec = parse_at(&raw, &origin, "spec", warnings)?;
+        check_rules(&spec, &origin)?;
+        if raw["maxUpdate"]
+            .as_str()
+            .is_some_and(|text| !text.ends_with('%'))
+        {
+            let problem = Diagnostic::at(
+                &origin.key("maxUpdate"),
+                "Sveltos reads a quoted maxUpdate as a percentage",
+            )
+            .about(DiagnosticKind::QuotedMaxUpdate);
+            warnings.push(problem.help("remove the quotes for a number of clusters"));
+        }
+        if !spec.transition_from.is_empty() && !version.behaviours().transition_from {
+            let cause = format!("Sveltos {version} has no transitionFrom and ignores it");
+            warnings.push(
+                Diagnostic::at(&origin.key("transitionFrom"), cause)
+                    .about(DiagnosticKind::OtherVersion)
+                    .help("it needs Sveltos 1.15 or later"),
+            );
+            spec.transition_from.clear();
+        }
+        if manifest.api_version().ends_with("/v1alpha1") {
+            // That version had no `optional`, and went on without an object that was not there yet.
+            spec.template_resource_refs
+                .iter_mut()
+                .for_each(|reference| reference.optional = true);
+        }
+        move_sets(&mut spec, &origin, warnings);
+        confine(&mut spec, &key.namespace);
+        let profile = Self {
+            choice: ClusterChoice::new(&spec.cluster_selector, &spec.cluster_refs, &key.namespace),
+            labels: Arc::new(metadata_map(manifest, "labels")?),
+            annotations: metadata_map(manifest, "annotations")?,
+            templated: raw.to_string().contains("{{"),
+            hidden: manifest.hidden().clone(),
+            digest: Digest::default(),
+            key,
+            spec,
+            origin,
+        };
+        Ok(profile.edited(|_| {}))
+    }
+
+    /// The same profile with another spec.
+    pub fn edited(mut self, edit: impl FnOnce(&mut Spec)) -> Self {
+        edit(&mut self.spec);
+        Self {
+            digest: Digest::of(&serde_json::json!(self.spec)),
+            ..self
+        }
+    }
+
+    /// The key of the profile that this one means by `name`: same kind, same namespace.
+    pub fn sibling(&self, name: &Name) -> ObjectKey {
+        ObjectKey {
+            name: name.clone(),
+            ..ObjectKey::clone(&self.key)
+        }
+    }
+
+    /// Whether this profile lists `other` in `transitionFrom`.
+    pub fn succeeds(&self, other: &ObjectKey) -> bool {
+        (&self.key.kind, &self.key.namespace) == (&other.kind, &other.namespace)
+            && self.key.name != other.name
+            && self.spec.transition_from.contains(&other.name)
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.annotations.contains_key(PROFILE_PAUSED)
+    }
+
+    pub fn pauses_summaries(&self) -> bool {
+        self.annotations.contains_key(PAUSED)
+    }
+
+    /// The EventTrigger that generated it.
+    pub fn trigger(&self) -> Option<&Name> {
+        self.labels.get(TRIGGER_LABEL)
+    }
+
+    /// The namespace and name of the ServiceAccount on whose behalf the profile deploys.
+    pub fn tenant(&self) -> Option<(&str, &str)> {
+        let namespace = self.labels.get(TENANT_NAMESPACE).map_or("", |name| name);
+        Some((namespace, self.labels.get(TENANT_NAME)?))
+    }
+}
+
+/// A page of Sveltos's documentation lists sets among the clusters.
+fn move_sets(spec: &mut Spec, origin: &Origin, warnings: &mut Vec<Diagnostic>) {
+    for set in spec
+        .cluster_refs
+        .extract_if(.., |entry| matches!(&*entry.kind, "ClusterSet" | "Set"))
+    {
+        let cause = format!(
+            "today's Sveltos does not follow a {} in clusterRefs",
+            set.kind
+        );
+        warnings.push(
+            Diagnostic::at(&origin.key("clusterRefs"), cause)
+                .about(DiagnosticKind::OtherVersion)
+                .help(format!("write `setRefs: [{}]`", set.name)),
+        );
+        spec.set_refs.push(set.name);
+    }
+}
+
+/// A Profile reaches only content in its own namespace, whatever its references say.
+fn confine(spec: &mut Spec, namespace: &Name) {
+    for reference in spec
+        .policy_refs
+        .iter_mut()
+        .chain(&mut spec.kustomization_refs)
+        .filter(|_| !namespace.is_empty())
+    {
+        reference.namespace = namespace.clone();
+        reference
+            .values_from
+            .iter_mut()
+            .for_each(|source| source.namespace = namespace.clone());
+    }
+}
+
+/// The rules of Sveltos's CRD that the types do not express.
+pub(super) fn check_rules(spec: &Spec, origin: &Origin) -> Result<(), Diagnostic> {
+    if spec.tier() < 1 {
+        return Err(Diagnostic::at(&origin.key("tier"), "spec.tier is below 1")
+            .help("the lowest tier, which wins, is 1"));
+    }
+    for (index, chart) in spec.helm_charts.iter().enumerate() {
+        let fields = [
+            ("repositoryName", &chart.repository_name),
+            ("chartName", &chart.chart_name),
+            ("chartVersion", &chart.chart_version),
+        ];
+        let from_repository = SourceRef::from_chart_url(&chart.repository_url).is_none()
+            && (chart.repository_url.starts_with("http")
+                || chart.repository_url.starts_with("oci"));
+        if let Some((field, _)) = fields
+            .iter()
+            .find(|(_, value)| from_repository && value.is_empty())
+        {
+            let cause =
+                format!("spec.helmCharts[{index}]: a chart from a repository needs {field}");
+            return Err(
+                Diagnostic::at(&origin.key("helmCharts").index(index), cause)
+                    .help(format!("add `{field}`")),
+            );
+        }
+    }
+    for (list, refs) in [
+        ("policyRefs", &spec.policy_refs),
+        ("kustomizationRefs", &spec.kustomization_refs),
+    ] {
+        if let Some(index) = refs
+            .iter()
+            .position(|entry| entry.kind.is_some() == entry.remote_url.is_some())
+        {
+            let cause = format!("spec.{list}[{index}] needs exactly one of kind and remoteURL");
+            return Err(Diagnostic::at(&origin.key(list).index(index), cause)
+                .help("for a ConfigMap, write `kind: ConfigMap`"));
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+    use serde_json::json;
+
+    use super::*;
+
+    #[rstest]
+    #[case(json!(2), 10, Some(2))]
+    #[case(json!("25%"), 10, Some(3))]
+    #[case(json!("3"), 200, Some(6))]
+    #[case(json!(0), 10, None)]
+    #[case(json!("0%"), 10, None)]
+    fn max_update_gives_the_slots(
+        #[case] limit: Value,
+        #[case] matching: usize,
+        #[case] slots: Option<usize>,
+    ) {
+        let spec: Spec = serde_json::from_value(json!({"maxUpdate": limit})).unwrap();
+        assert_eq!(spec.slots(matching), slots);
+    }
+}

@@ -1,0 +1,35 @@
+//! Keeping Secret data out of every output.
+//!
+//! Whatever is rendered from a Secret is rendered a second time from a *decoy*: other data of the same shape.
+//! What differs between the two came from the Secret, however a template has indented, encoded or split it.
+//! The result is a [`Hidden`], which travels with the values or the object and masks them for output.
+
+mod decoy;
+mod differences;
+mod embedded;
+mod hidden;
+mod public_words;
+mod urls;
+
+pub use decoy::{scramble, scramble_data};
+pub use embedded::mask_embedded_secrets;
+pub use fleet_twin_yaml::MASK;
+pub use hidden::Hidden;
+pub use public_words::PublicWords;
+pub use urls::mask_url_passwords;
+
+/// Whether a value is given with its Secret data.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Secrets {
+    /// Each piece is replaced by [`MASK`].
+    Masked,
+    /// In the clear.
+    Shown,
+}
+
+/// From `--show-secrets`.
+impl From<bool> for Secrets {
+    fn from(are_shown: bool) -> Self {
+        if are_shown { Self::Shown } else { Self::Masked }
+    }
+}

@@ -1,0 +1,109 @@
+//! What runs the engine's jobs. A backend executes and reports; it decides nothing.
+
+use std::num::NonZeroU16;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::api::{Manifest, ObjectKey, SourceRef};
+use crate::event::{ClusterId, ClusterRef, Event, FaultKind};
+use crate::job::{Job, JobId, JobResult, Operation, Upcoming};
+use crate::{ClusterTopology, Diagnostic, Name, Time};
+
+/// A fault to inject into one cluster.
+#[derive(Debug, Clone)]
+pub struct FaultSpec {
+    pub kind: FaultKind,
+    /// How many nodes a `nodeDown` takes down.
+    pub nodes: Option<NonZeroU16>,
+    /// How many times slower a `slow` cluster is.
+    pub factor: Option<NonZeroU16>,
+    /// The namespace to which `podsCrash` is limited.
+    pub namespace: Option<Name>,
+    /// The workload to which `podsCrash` is limited.
+    pub workload: Option<Name>,
+}
+
+/// Something that a backend has to tell.
+pub enum Report {
+    /// Something happened in a cluster.
+    Saw(Event),
+    /// A job has ended.
+    Finished(JobId, JobResult),
+}
+
+/// What a step does to a cluster, behind Sveltos's back.
+pub enum Edit<'a> {
+    /// Create the object, or merge this into it.
+    Apply(&'a Arc<Manifest>),
+    /// Replace the object's content.
+    Replace(Arc<Manifest>),
+    /// Delete the object.
+    Delete(&'a Arc<ObjectKey>),
+    /// Make something go wrong.
+    Inject(&'a FaultSpec),
+    /// End one kind of fault, or all.
+    Heal(Option<FaultKind>),
+}
+
+/// Reports are in the order in which things happened. A job ends later than it starts.
+pub trait Backend {
+    /// Makes a cluster exist.
+    fn provision(&mut self, now: Time, cluster: &ClusterRef, shape: ClusterTopology);
+
+    /// Takes an operation as done long ago: its pods are ready, and nothing reports the operation itself.
+    fn preload(&mut self, now: Time, cluster: ClusterId, operation: Operation) -> JobResult;
+
+    /// Begins a job, whose end is a later report.
+    fn start(&mut self, now: Time, job: Job);
+
+    /// The controller has died. Whatever its jobs had begun stays half done.
+    fn abandon_jobs(&mut self);
+
+    /// Fails with the API server's message if the edit is refused.
+    fn edit(&mut self, now: Time, cluster: ClusterId, edit: Edit<'_>) -> Result<(), String>;
+
+    /// From now on the source's content is at `path`.
+    fn map_source(&mut self, source: SourceRef, path: PathBuf);
+
+    /// The old state of a plan has settled. From now on, charts are read as its new state has them.
+    fn begin_change(&mut self) {}
+
+    /// When there is next something to report; none when the clusters are at rest.
+    /// Real clusters that are not at rest give a time in the near future.
+    fn next_deadline(&mut self) -> Option<Time>;
+
+    /// Does everything that is due by `now`.
+    fn advance(&mut self, now: Time);
+
+    /// As [`advance`](Self::advance), but it may go on from each instant that brings only
+    /// [churn](crate::event::Change::is_churn), as far as `limit`. Returns how far it got.
+    fn skip_pod_events(&mut self, now: Time, _limit: Time) -> Time {
+        self.advance(now);
+        now
+    }
+
+    /// A hint at the clusters that the next jobs are for.
+    fn prefetch(&self, _: Upcoming) {}
+
+    /// Moves the new reports to the end of `reports`.
+    fn take_reports(&mut self, reports: &mut Vec<Report>);
+
+    /// The time on the wall, for a backend whose clusters do not wait for the run.
+    fn wall_clock(&self) -> Option<Time> {
+        None
+    }
+
+    /// Lets time pass, and says how far it got: to `until`, unless there is something to report sooner.
+    /// It returns within a moment, so that a long wait takes many calls.
+    fn wait(&mut self, until: Time) -> Time {
+        until
+    }
+
+    /// The last step has ended. What is left to say is reported now.
+    fn conclude(&mut self) {}
+
+    /// Why the backend cannot go on. The run then ends without a verdict.
+    fn failure(&mut self) -> Option<Diagnostic> {
+        None
+    }
+}

@@ -1,0 +1,357 @@
+//! The timeline: everything that happens in a run, in order.
+//!
+//! Checks, reports and the view of the fleet are functions of these events alone. An event
+//! serializes as one line of a trace, so names here are a released format.
+
+mod cluster;
+mod notification;
+mod profile;
+mod release;
+mod scope;
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::cluster::{ClusterId, ClusterRef};
+pub use self::notification::Notification;
+pub use self::profile::{Features, ProfileOutline};
+pub use self::release::{HelmAction, ReleaseStatus, Revision, UnseenChart};
+pub use self::scope::UnknownScope;
+pub use crate::api::{Channel, FeatureStatus, ObjectAction};
+use crate::api::{Feature, Labels, LiveObject, ObjectKey, ReleaseKey};
+use crate::pod::{Network, PodChange, WorkloadName, WorkloadTarget};
+pub use crate::stall::{Stall, StallKind};
+pub use crate::unknown::{Unknown, UnknownKind};
+use crate::{Name, Time};
+
+/// Something that happened.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Event {
+    /// When.
+    pub t: Time,
+    /// What.
+    #[serde(flatten)]
+    pub change: Change,
+    /// Where, unless it concerns the whole fleet.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<ClusterRef>,
+}
+
+/// What an event says. `profile` is a profile's name, or `namespace/name` for a Profile.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(
+    tag = "type",
+    rename_all = "camelCase",
+    rename_all_fields = "camelCase"
+)]
+pub enum Change {
+    /// A step of the scenario begins.
+    StepStarted {
+        index: usize,
+    },
+    /// A step of the scenario has ended.
+    Step {
+        index: usize,
+    },
+    /// A `settle` step has its result.
+    Settled {
+        outcome: Settlement,
+    },
+    /// The controllers lost their memory.
+    Restart,
+    /// A cluster was registered, or its object was edited.
+    Cluster {
+        labels: Arc<Labels>,
+        ready: bool,
+        paused: bool,
+    },
+    /// A cluster's object is gone.
+    ClusterDeleted,
+    /// A profile was created or edited.
+    Profile {
+        profile: Name,
+        #[serde(flatten)]
+        outline: Arc<ProfileOutline>,
+    },
+    /// A profile is gone.
+    ProfileDeleted {
+        profile: Name,
+    },
+    /// How many clusters hold a `maxUpdate` slot, and how many wait for one.
+    Rollout {
+        profile: Name,
+        slots: usize,
+        updating: usize,
+        held: usize,
+    },
+    /// A cluster took or gave up a `maxUpdate` slot.
+    Slot {
+        profile: Name,
+        taken: bool,
+    },
+    SummaryCreated {
+        profile: Name,
+        features: Features,
+    },
+    /// A summary was given a new spec.
+    Spec {
+        profile: Name,
+        features: Features,
+    },
+    /// A feature's status or message changed.
+    Summary {
+        profile: Name,
+        feature: Feature,
+        status: FeatureStatus,
+        message: Name,
+        /// Set when there is a message.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        kind: Option<StallKind>,
+    },
+    /// Why a summary does not get on, when no feature's status says so; empty when it does get on.
+    Waiting {
+        profile: Name,
+        reason: Name,
+        /// Set when there is a reason.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        kind: Option<StallKind>,
+    },
+    /// A summary was marked for deletion.
+    Leaving {
+        profile: Name,
+    },
+    SummaryDeleted {
+        profile: Name,
+    },
+    /// The profile that manages a release changed.
+    Owner {
+        release: ReleaseKey,
+        profile: Option<Name>,
+    },
+    /// A Helm operation ended.
+    Helm {
+        release: ReleaseKey,
+        action: HelmAction,
+        version: Name,
+        ok: bool,
+    },
+    /// A release's newest revision changed; none when the release is gone.
+    Release {
+        release: ReleaseKey,
+        newest: Option<Arc<Revision>>,
+    },
+    /// Sveltos wrote an object of policyRefs or kustomizationRefs.
+    Object {
+        action: ObjectAction,
+        #[serde(flatten)]
+        key: Arc<ObjectKey>,
+    },
+    /// An object changed or is gone, whoever did it. A trace stores the content apart.
+    Resource {
+        #[serde(flatten)]
+        key: Arc<ObjectKey>,
+        #[serde(skip)]
+        object: Option<LiveObject>,
+        by_hand: bool,
+    },
+    /// A workload wants another number of pods, or another revision of them; none when it is gone.
+    Workload {
+        #[serde(flatten)]
+        name: Arc<WorkloadName>,
+        target: Option<WorkloadTarget>,
+    },
+    Pod(PodChange),
+    Node {
+        name: Name,
+        ready: bool,
+    },
+    /// A real cluster's node is gone. It has turned not ready before.
+    NodeDeleted {
+        name: Name,
+    },
+    /// The state of a node's pod network.
+    Network {
+        node: Name,
+        state: Network,
+    },
+    /// A fault was injected or healed.
+    Fault {
+        kind: FaultKind,
+        active: bool,
+    },
+    /// The controller of an object other than a profile did something. `by` is `Kind name`.
+    Controller {
+        by: Name,
+        action: Name,
+    },
+    /// An EventTrigger wrote an object of the management cluster, for events in the event's cluster.
+    Generated {
+        trigger: Name,
+        action: ObjectAction,
+        #[serde(flatten)]
+        key: Arc<ObjectKey>,
+    },
+    /// Why an object other than a profile does not get on with a cluster; empty when it does get on.
+    Stalled {
+        by: Name,
+        reason: Name,
+        /// Set when there is a reason.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        kind: Option<StallKind>,
+    },
+    /// A ClusterHealthCheck notified someone, or tried to. Nothing is really sent.
+    Notification(Arc<Notification>),
+    /// Controllers keep causing each other's work, in this order.
+    Cycle {
+        links: Vec<Name>,
+    },
+    /// The twin cannot tell what happens here.
+    Unknown {
+        #[serde(flatten)]
+        scope: UnknownScope,
+        #[serde(flatten)]
+        unknown: Unknown,
+    },
+    /// Sveltos does something that its users may not expect.
+    Note {
+        text: Name,
+    },
+}
+
+impl Change {
+    /// A feature has this status, and fails or waits in this way.
+    pub fn summary(
+        profile: Name,
+        feature: Feature,
+        status: FeatureStatus,
+        stall: Option<&Stall>,
+    ) -> Self {
+        let (kind, message) = parts_of(stall);
+        Self::Summary {
+            profile,
+            feature,
+            status,
+            message,
+            kind,
+        }
+    }
+
+    /// A summary waits in this way, or no longer does.
+    pub fn waiting(profile: Name, stall: Option<&Stall>) -> Self {
+        let (kind, reason) = parts_of(stall);
+        Self::Waiting {
+            profile,
+            reason,
+            kind,
+        }
+    }
+
+    /// An object other than a profile is stalled in this way, or no longer is.
+    pub fn stalled(by: Name, stall: Option<&Stall>) -> Self {
+        let (kind, reason) = parts_of(stall);
+        Self::Stalled { by, reason, kind }
+    }
+
+    /// The failure or the wait that the event reports. A trace may hold its message without a kind.
+    pub fn stall(&self) -> Option<Stall> {
+        let (Self::Summary { message, kind, .. }
+        | Self::Waiting {
+            reason: message,
+            kind,
+            ..
+        }
+        | Self::Stalled {
+            reason: message,
+            kind,
+            ..
+        }) = self
+        else {
+            return None;
+        };
+        match kind {
+            Some(kind) => Some(Stall::new(*kind, message.clone())),
+            None => Stall::recognize(message),
+        }
+    }
+
+    /// Whether it is a change of a pod or a node. Most are.
+    #[inline]
+    pub fn is_churn(&self) -> bool {
+        matches!(
+            self,
+            Self::Pod(_) | Self::Node { .. } | Self::Network { .. }
+        )
+    }
+}
+
+fn parts_of(stall: Option<&Stall>) -> (Option<StallKind>, Name) {
+    match stall {
+        Some(stall) => (Some(stall.kind), stall.message.clone()),
+        None => (None, Name::default()),
+    }
+}
+
+/// What can be made to go wrong in a cluster.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
+)]
+#[serde(rename_all = "camelCase")]
+pub enum FaultKind {
+    /// Every call to the cluster times out.
+    Unreachable,
+    /// Every install, upgrade and uninstall fails.
+    HelmFails,
+    /// Pods go into CrashLoopBackOff.
+    PodsCrash,
+    /// Nodes stop.
+    NodeDown,
+    /// Calls and pods take longer.
+    Slow,
+}
+
+/// How a `settle` step ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Settlement {
+    /// Nothing is left to do.
+    Converged,
+    /// Only retries are left, and they change nothing.
+    Blocked,
+    /// The controllers keep undoing each other's work.
+    Flapping,
+    /// The fleet was still changing when the step's time was up.
+    TimedOut,
+}
+
+/// Displays enums in the words that they serialize to.
+macro_rules! display_as_serialized {
+    ($($name:ty),*) => {$(
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.serialize(f)
+            }
+        }
+    )*};
+}
+
+display_as_serialized!(
+    FeatureStatus,
+    HelmAction,
+    ObjectAction,
+    ReleaseStatus,
+    FaultKind,
+    Network,
+    Channel
+);

@@ -1,0 +1,29 @@
+//! The types that every other crate shares: Kubernetes and Sveltos objects, the events of a timeline,
+//! the jobs that the engine gives to a backend, and diagnostics. It does no I/O.
+
+pub mod api;
+pub mod backend;
+pub mod deserialize;
+mod diagnostic;
+pub mod event;
+pub mod job;
+mod name;
+pub mod pod;
+pub mod prefetch;
+mod random;
+mod settings;
+mod stall;
+pub mod status_message;
+mod time;
+mod topology;
+mod unknown;
+pub mod wording;
+pub mod workload;
+
+pub use diagnostic::{Diagnostic, DiagnosticKind};
+pub use job::Patches;
+pub use name::{Digest, Name, deserialize_parsed};
+pub use random::{Purpose, RandomStream, Seed};
+pub use settings::{Behaviours, Settings, Strategy, SveltosVersion, World};
+pub use time::{Duration, Time};
+pub use topology::{ASSUMED_VERSION, ClusterTopology, Cni, Distro};

@@ -1,0 +1,99 @@
+//! Randomness without state. A draw is a function of what it is for, so no draw shifts another.
+
+use serde::{Deserialize, Serialize};
+
+use crate::name::scramble;
+use crate::{Digest, Duration};
+
+/// The number that fixes every race of a run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct Seed(pub u64);
+
+/// What a draw decides. A new one goes last, since its position is part of every draw.
+#[derive(Debug, Clone, Copy)]
+pub enum Purpose {
+    TieBreak,
+    Delivery,
+    Reconcile,
+    EditPace,
+    WorkerPhase,
+    Backoff,
+    RolloutOrder,
+    KeyOrder,
+    SetOrder,
+    Script,
+    Operation,
+    Pod,
+    Fault,
+    EditOrder,
+}
+
+impl Default for Seed {
+    fn default() -> Self {
+        Self(1)
+    }
+}
+
+impl Seed {
+    /// The `counter`th draw for `purpose` about `entity`.
+    #[inline]
+    pub fn draw(self, purpose: Purpose, entity: Digest, counter: u64) -> u64 {
+        self.dice(purpose, entity).draw(counter)
+    }
+
+    /// A draw from `low..=high`.
+    #[inline]
+    pub fn between(
+        self,
+        purpose: Purpose,
+        entity: Digest,
+        counter: u64,
+        range: (Duration, Duration),
+    ) -> Duration {
+        self.dice(purpose, entity).between(counter, range)
+    }
+
+    /// All the draws for `purpose` about `entity`.
+    #[inline]
+    pub fn dice(self, purpose: Purpose, entity: Digest) -> RandomStream {
+        RandomStream(scramble(
+            scramble(scramble(self.0) ^ purpose as u64) ^ entity.0,
+        ))
+    }
+}
+
+/// The draws of one seed, for one purpose, about one entity.
+#[derive(Debug, Clone, Copy)]
+pub struct RandomStream(u64);
+
+impl RandomStream {
+    #[inline]
+    fn draw(self, counter: u64) -> u64 {
+        scramble(self.0 ^ counter)
+    }
+
+    /// The `counter`th draw, from `low..=high`.
+    #[inline]
+    pub fn between(self, counter: u64, (low, high): (Duration, Duration)) -> Duration {
+        let width = high
+            .as_millis()
+            .saturating_sub(low.as_millis())
+            .saturating_add(1);
+        low + Duration::millis(self.draw(counter) % width)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Users replay a failure by its seed, also with a program that another compiler has built.
+    #[test]
+    fn a_draw_is_the_same_in_every_build() {
+        let entity = Digest::of(&("default/edge-1", vec![Some(7_u32)]));
+        assert_eq!(
+            Seed(1).draw(Purpose::Fault, entity, 2),
+            13_940_657_825_235_382_959
+        );
+    }
+}

@@ -1,0 +1,89 @@
+//! Whom and what a message names.
+
+use super::LIVENESS_CHECK;
+use crate::Diagnostic;
+use crate::api::{ObjectKey, ReleaseKey};
+
+/// Something that a message may name as the subject of its trouble.
+#[derive(Debug, Clone, Copy)]
+pub enum Mention<'a> {
+    /// A check that does not pass.
+    Check(&'a str),
+    /// A release that fails, by its name alone.
+    FailedRelease(&'a str),
+    /// A release that another profile keeps.
+    LostRelease(&'a ReleaseKey),
+    /// The same, by its name alone.
+    LostReleaseNamed(&'a str),
+    /// An object that another profile keeps.
+    LostObject(&'a ObjectKey),
+    /// The kind of an object that a reference misses.
+    AbsentKind(&'a str),
+    /// That object's name.
+    AbsentName(&'a str),
+}
+
+impl Mention<'_> {
+    /// Whether `message` names it.
+    pub fn is_in(self, message: &str) -> bool {
+        message.contains(&match self {
+            Self::Check(name) => format!("check '{name}'"),
+            Self::FailedRelease(name) => format!("releaseName={name}:"),
+            Self::LostRelease(release) => format!("chart {release}. "),
+            Self::LostReleaseNamed(name) => format!("/{name}. ClusterSummary"),
+            Self::LostObject(key) => {
+                format!("resource {}:{}/{}. ", key.kind, key.namespace, key.name)
+            }
+            Self::AbsentKind(kind) => format!("resource: {kind} "),
+            Self::AbsentName(name) => format!("/{name} does not exist"),
+        })
+    }
+}
+
+/// The summary that a release's `conflictMessage` names.
+pub fn keeper_in(message: &str) -> Option<&str> {
+    message.split(' ').nth(1)
+}
+
+/// The kind and the name of the profile that keeps the first contested object.
+pub fn rival_in(message: &str) -> Option<(&str, &str)> {
+    let (_, rest) = message.split_once("currently deploying this resource is ")?;
+    rest.split_once(';')?.0.split_once(' ')
+}
+
+/// Whether a line of a notification names a check that fails.
+pub fn is_about_liveness(line: &str) -> bool {
+    line.starts_with(LIVENESS_CHECK)
+}
+
+/// The key that a template read and a map lacks, as Go's message quotes it.
+pub fn missing_key_in(message: &str) -> Option<&str> {
+    message
+        .split_once("no entry for key \"")?
+        .1
+        .split('"')
+        .next()
+}
+
+/// The file, the line and the cause that a message holds, if it does.
+pub fn place_in(message: &str) -> Option<Diagnostic> {
+    let leads = [
+        "template at ",
+        "script at ",
+        "chart values at ",
+        "patch at ",
+        "policy from data: ",
+    ];
+    let start = leads
+        .iter()
+        .filter_map(|lead| Some(message.find(lead)? + lead.len()))
+        .min()?;
+    let rest = &message[start..];
+    rest.match_indices(": ").find_map(|(end, _)| {
+        let (file, line) = rest[..end].rsplit_once(':')?;
+        Some(Diagnostic {
+            line: Some(line.parse().ok()?),
+            ..Diagnostic::in_file(file, &rest[end + 2..])
+        })
+    })
+}

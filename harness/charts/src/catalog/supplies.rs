@@ -1,0 +1,116 @@
+//! The scenario's sources, charts and chart models, for a backend whose clusters are real.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use fleet_twin_model::api::{Manifest, SourceRef, Values, short_chart_name};
+use fleet_twin_model::event::Unknown;
+use fleet_twin_model::job::{
+    JobError, JobResult, KustomizeRequest, ReleaseRequest, Reply, SourceRequest,
+};
+use fleet_twin_model::{ClusterTopology, Name};
+
+use super::Catalog;
+use crate::sources::{SourceReader, job_error};
+use crate::{ChartInputs, Pull, Renders};
+
+/// What the scenario's own files supply.
+#[derive(Clone)]
+pub struct Supplies(ChartInputs);
+
+/// Where a real chart is.
+pub enum ChartSource {
+    /// In this folder or archive.
+    Path(PathBuf),
+    /// In the repository that the profile names.
+    Repository,
+}
+
+/// A chart's model, rendered for one release.
+pub struct Model {
+    /// The chart's name without its repository.
+    pub name: Name,
+    /// What the profile's version resolves to.
+    pub version: Name,
+    /// Its workloads, before any patch.
+    pub workloads: Vec<Arc<Manifest>>,
+    /// Whether this version fails to apply.
+    pub fails: bool,
+    /// Set for a chart that has no model.
+    pub unknown_pods: Option<Unknown>,
+}
+
+impl Supplies {
+    /// Those of a scenario. They never download anything.
+    pub fn new(inputs: &ChartInputs) -> Self {
+        Self(inputs.clone())
+    }
+
+    fn catalog(&self) -> Catalog {
+        Catalog {
+            pull: Pull::Never,
+            ..Catalog::new(&self.0, &Renders::default())
+        }
+    }
+
+    fn sources(&self) -> SourceReader {
+        SourceReader::new(&self.0, &Renders::default())
+    }
+
+    /// From now on the source's content is at `path`.
+    pub fn map_source(&mut self, source: SourceRef, path: PathBuf) {
+        self.0.sources.insert(source, (self.0.files.clone(), path));
+    }
+
+    /// The files under a path of a source.
+    pub fn read(&self, request: &SourceRequest) -> JobResult {
+        self.sources().read(request).map(Reply::Files)
+    }
+
+    /// Runs Kustomize.
+    pub fn build(&self, request: KustomizeRequest) -> JobResult {
+        self.sources().build(request).map(Reply::Files)
+    }
+
+    /// Where the real chart is. With `may_model`, a Flux source that the scenario leaves out is no obstacle.
+    pub fn chart(
+        &self,
+        request: &ReleaseRequest,
+        may_model: bool,
+    ) -> Result<ChartSource, JobError> {
+        let catalog = self.catalog();
+        let (_, model, version) = catalog.look_up(request)?;
+        let path = catalog.chart_path(request, model, &version, &self.sources());
+        let path = path.map_err(|error| job_error(error, request.values.hidden()))?;
+        match (path, SourceRef::from_chart_url(&request.repository_url)) {
+            (Some(path), _) => Ok(ChartSource::Path(path)),
+            (None, Some((source, path))) if !may_model => {
+                self.sources().on_disk(&source, path).map(ChartSource::Path)
+            }
+            (None, _) => Ok(ChartSource::Repository),
+        }
+    }
+
+    /// The model of a chart that is not on disk, with the values that the release will have.
+    pub fn model(
+        &self,
+        request: &ReleaseRequest,
+        values: &Values,
+        shape: ClusterTopology,
+    ) -> Result<Model, JobError> {
+        let unpatched = ReleaseRequest {
+            patches: Arc::default(),
+            ..request.clone()
+        };
+        let rendering = self
+            .catalog()
+            .render_anew(&unpatched, values, shape, &self.sources())?;
+        Ok(Model {
+            name: short_chart_name(&rendering.chart).into(),
+            version: rendering.version,
+            workloads: rendering.objects,
+            fails: rendering.fails,
+            unknown_pods: rendering.unknown_pods,
+        })
+    }
+}

@@ -1,0 +1,466 @@
+//! The links of a chain that lead from one profile to another: waits, conflicts and slots.
+
+use fleet_twin_model::Name;
+use fleet_twin_model::api::Declared;
+use fleet_twin_model::api::keys::{PAUSED, PROFILE_PAUSED};
+use fleet_twin_model::event::{ClusterId, Stall, StallKind};
+use fleet_twin_model::status_message::{Mention, place_in};
+use fleet_twin_model::wording::count;
+use fleet_twin_timeline::spec::{blame, chart_entry};
+use fleet_twin_timeline::stage::Stage;
+use fleet_twin_timeline::view::{ClusterView, SummaryView};
+
+use super::{Chain, Place, Reason, mentions};
+use crate::Health;
+
+/// How many slot holders a chain follows.
+const MAX_HOLDERS: usize = 3;
+
+impl Chain<'_> {
+    pub(super) fn summary(&mut self, cluster: &ClusterView, profile: &Name, depth: usize) {
+        let (key, title) = (
+            (cluster.handle.id, profile.clone()),
+            format!("{profile} on {}", cluster.short_name()),
+        );
+        let declared = self.scene.fleet.declared(profile);
+        if let Some(start) = self.path.iter().position(|link| *link == key) {
+            let circle: Vec<&str> = self.path[start..]
+                .iter()
+                .chain([&key])
+                .map(|(_, name)| &**name)
+                .collect();
+            let text = format!("these wait for each other: {}", circle.join(" -> "));
+            return self
+                .obstacle(cluster, depth, Reason::Cycle, text)
+                .at(declared.map(|it| it.at("dependsOn")));
+        }
+        if !self.seen.insert(key.clone()) {
+            self.fact(cluster, depth, format!("{title}: see above"));
+            return;
+        }
+        self.path.push(key);
+        match (cluster.summary(profile), &declared) {
+            (Some(summary), _) => match &summary.waiting {
+                Some(reason) => self.waiting(cluster, summary, declared.as_ref(), reason, depth),
+                None => self.progress(cluster, summary, declared.as_ref(), depth),
+            },
+            (None, Some(declared)) => self.absence(cluster, profile, declared, depth),
+            (None, None) => {
+                let dependent = self
+                    .path
+                    .iter()
+                    .rev()
+                    .nth(1)
+                    .and_then(|(_, name)| self.scene.fleet.declared(name));
+                let text = format!("there is no profile {profile}");
+                self.obstacle(cluster, depth, Reason::Dependency, text)
+                    .at(dependent.map(|it| it.at("dependsOn")));
+            }
+        }
+        self.path.pop();
+    }
+
+    fn absence(&mut self, cluster: &ClusterView, name: &Name, profile: &Declared, depth: usize) {
+        let (title, selector) = (
+            format!("{name} on {}", cluster.short_name()),
+            profile.at("clusterSelector"),
+        );
+        if let Some(Err(miss)) = self
+            .matchings(cluster)
+            .get(name)
+            .map(|matching| &matching.verdict)
+        {
+            let text = format!("{name} does not match {}: {miss}", cluster.short_name());
+            return self.fact(cluster, depth, text).at(Some(selector));
+        }
+        let told = self.causes.len() + 1;
+        self.obstacle(
+            cluster,
+            depth,
+            Reason::Deployment,
+            format!("{title} has no summary yet"),
+        )
+        .at(Some(selector));
+        self.pause(cluster, profile, depth + 1);
+        self.slots(cluster, name, depth + 1);
+        let fleet = &self.scene.fleet;
+        let mut names = [Some(profile.manifest()), fleet.registration(cluster)]
+            .into_iter()
+            .flatten();
+        let mut dependents = fleet
+            .profiles
+            .iter()
+            .filter(|(_, it)| it.held > 0 && it.outline.depends_on.contains(name));
+        if let Some(long) = names.find(|object| object.key().name.len() > 63) {
+            let text = format!(
+                "the name of {} is longer than a label's 63 characters",
+                long.key()
+            );
+            self.obstacle(cluster, depth + 1, Reason::Deployment, text)
+                .at(Some(long.origin().key("metadata").key("name")));
+        } else if let Some((dependent, _)) = dependents.next().filter(|_| self.causes.len() == told)
+        {
+            let text = format!(
+                "{name} follows {dependent} onto its clusters only once maxUpdate holds none of them back"
+            );
+            self.obstacle(cluster, depth + 1, Reason::Cycle, text)
+                .at(fleet.declared(dependent).map(|it| it.at("maxUpdate")));
+        }
+    }
+
+    fn waiting(
+        &mut self,
+        cluster: &ClusterView,
+        summary: &SummaryView,
+        own: Option<&Declared>,
+        reason: &Stall,
+        depth: usize,
+    ) {
+        let (fleet, profile, kind) = (&self.scene.fleet, &summary.profile, Reason::of(reason.kind));
+        let depends_on = fleet
+            .profiles
+            .get(profile)
+            .into_iter()
+            .flat_map(|view| &view.outline.depends_on);
+        let namespace = |name: &Name| {
+            name.split_once('/')
+                .map(|(namespace, _)| namespace.to_owned())
+        };
+        let awaited = depends_on.clone().chain(fleet.profiles.keys());
+        let awaited = awaited.into_iter().find(|other| {
+            mentions(&reason.message, other) && namespace(other) == namespace(profile)
+        });
+        let place = match (
+            awaited,
+            depends_on
+                .into_iter()
+                .position(|name| Some(name) == awaited),
+        ) {
+            (_, Some(index)) if !summary.leaving => {
+                own.map(|own| own.at("dependsOn").index(index).into())
+            }
+            (Some(other), _) => {
+                let field = if kind == Reason::Handover {
+                    "transitionFrom"
+                } else {
+                    "dependsOn"
+                };
+                fleet.declared(other).map(|other| other.at(field).into())
+            }
+            (None, _) => place_of(own, reason),
+        };
+        self.obstacle(
+            cluster,
+            depth,
+            kind,
+            format!("{profile} on {} waits: {reason}", cluster.short_name()),
+        )
+        .at(place);
+        match (awaited, kind) {
+            (Some(other), Reason::Dependency)
+                if summary.leaving && cluster.summary(other).is_some_and(|it| !it.leaving) =>
+            {
+                let text = format!(
+                    "{other} stays on {}, and so keeps its prerequisite",
+                    cluster.short_name()
+                );
+                self.obstacle(cluster, depth + 1, kind, text)
+                    .at(fleet.declared(other).map(|it| it.at("dependsOn")));
+            }
+            (Some(other), _) => self.summary(cluster, other, depth + 1),
+            (None, Reason::Handover) => self.unclaimed(cluster, profile, depth + 1),
+            (None, Reason::Pause | Reason::Cluster) => {
+                self.conditions(cluster, depth + 1, |_| false);
+                own.into_iter()
+                    .for_each(|own| self.pause(cluster, own, depth + 1));
+            }
+            (None, _) => self.unknowns_of(cluster, summary, depth + 1),
+        }
+    }
+
+    /// A leaving profile uninstalls nothing until every Helm profile that selects the cluster has claimed its charts.
+    fn unclaimed(&mut self, cluster: &ClusterView, leaver: &Name, depth: usize) {
+        for (name, matching) in self
+            .matchings(cluster)
+            .iter()
+            .filter(|(name, _)| *name != leaver)
+        {
+            let profile = &matching.profile;
+            let is_asked = profile.uses(fleet_twin_model::api::Feature::Helm)
+                && (matching.verdict.is_ok() || profile.selector().matches(&cluster.labels));
+            if !is_asked || (profile.is_dry_run() && !name.contains('/')) {
+                continue;
+            }
+            if matching.verdict.is_err() || profile.is_dry_run() {
+                let text = format!(
+                    "the selector of {name} fits {}, where it never claims a chart",
+                    cluster.short_name()
+                );
+                self.obstacle(cluster, depth, Reason::Handover, text)
+                    .at(Some(profile.at("clusterSelector")));
+            } else if cluster
+                .summary(name)
+                .is_none_or(|it| it.waiting.is_some() || it.stage() == Stage::Failed)
+                && !cluster
+                    .releases
+                    .values()
+                    .any(|release| release.owner.as_ref() == Some(name))
+            {
+                self.summary(cluster, name, depth);
+            }
+        }
+    }
+
+    fn progress(
+        &mut self,
+        cluster: &ClusterView,
+        summary: &SummaryView,
+        own: Option<&Declared>,
+        depth: usize,
+    ) {
+        let (name, leaving) = (
+            &summary.profile,
+            if summary.leaving {
+                " is being removed"
+            } else {
+                ""
+            },
+        );
+        let text = format!(
+            "{name} on {}{leaving}: {}",
+            cluster.short_name(),
+            statuses(summary)
+        );
+        let failure = summary.shown_features().find_map(|feature| {
+            Some(Stall::new(
+                summary.stall_kind(feature)?,
+                summary.status(feature)?.1.clone(),
+            ))
+        });
+        let stall = failure.unwrap_or_else(|| Stall::new(StallKind::Unfinished, ""));
+        let message = &*stall.message;
+        let has_departed = depth == 0
+            && !summary.leaving
+            && self
+                .matchings(cluster)
+                .get(name)
+                .is_some_and(|it| it.verdict.is_err());
+        let is_frozen = own.is_some_and(Declared::is_paused) || self.scene.progress(name).held > 0;
+        if own.is_some_and(Declared::is_dry_run) && !summary.leaving {
+            let text = format!(
+                "{name} on {} is in DryRun, so it deploys nothing and is never provisioned",
+                cluster.short_name()
+            );
+            let link = if depth == 0 {
+                self.fact(cluster, 0, text)
+            } else {
+                self.obstacle(cluster, depth, Reason::Dependency, text)
+            };
+            link.at(own.map(|own| own.at("syncMode")));
+        } else if has_departed && is_frozen {
+            let text = format!("{text}, though it no longer matches");
+            self.obstacle(cluster, depth, Reason::Deployment, text)
+                .at(own.map(|own| own.at("clusterSelector")));
+            own.into_iter()
+                .for_each(|own| self.pause(cluster, own, depth + 1));
+            self.slots(cluster, name, depth + 1);
+        } else if self.scene.is_held(cluster, summary) {
+            self.obstacle(
+                cluster,
+                depth,
+                Reason::Slot,
+                format!("{text}, with an earlier spec"),
+            )
+            .at(own.map(place_of_profile));
+            self.slots(cluster, name, depth + 1);
+        } else if summary.stage() == Stage::Done {
+            self.fact(cluster, depth, text)
+                .at(own.map(place_of_profile));
+            own.into_iter()
+                .filter(|_| depth == 0)
+                .for_each(|own| self.pause(cluster, own, depth + 1));
+        } else {
+            self.obstacle(cluster, depth, Reason::of(stall.kind), text)
+                .at(place_of(own, &stall));
+            self.unknowns_of(cluster, summary, depth + 1);
+            match Reason::of(stall.kind) {
+                Reason::Conflict => self.conflict(cluster, name, own, message, depth + 1),
+                Reason::Template | Reason::Reference => {}
+                _ => self.surroundings(cluster, Some(name), depth + 1),
+            }
+        }
+    }
+
+    fn unknowns_of(&mut self, cluster: &ClusterView, summary: &SummaryView, depth: usize) {
+        for unknown in cluster.unknowns_of(summary) {
+            self.obstacle(
+                cluster,
+                depth,
+                Reason::Unknown,
+                format!("unknown: {}; {}", unknown.cause, unknown.help),
+            );
+        }
+    }
+
+    fn conflict(
+        &mut self,
+        cluster: &ClusterView,
+        loser: &Name,
+        own: Option<&Declared>,
+        message: &str,
+        depth: usize,
+    ) {
+        let fleet = &self.scene.fleet;
+        let releases = cluster
+            .releases
+            .iter()
+            .filter(|(key, _)| Mention::LostRelease(key).is_in(message));
+        let releases = releases.filter_map(|(key, release)| {
+            let (name, owner) = release
+                .owner
+                .as_ref()
+                .and_then(|name| Some((name.clone(), fleet.declared(name)?)))?;
+            Some((
+                format!("release {key}"),
+                name,
+                chart_entry(&owner, key),
+                owner,
+            ))
+        });
+        let management = fleet
+            .cluster(ClusterId::MANAGEMENT)
+            .into_iter()
+            .flat_map(|it| it.objects.iter());
+        let objects = cluster
+            .objects
+            .iter()
+            .chain(management)
+            .filter(|(key, _)| Mention::LostObject(key).is_in(message));
+        let objects = objects.filter_map(|(key, object)| {
+            let name = object.stamp.as_ref()?.profile(&cluster.handle.name)?;
+            let owner = fleet.declared(&name)?;
+            Some((
+                key.to_string(),
+                name,
+                object.applied.origin().clone(),
+                owner,
+            ))
+        });
+        for (prize, name, origin, owner) in releases.chain(objects) {
+            let (theirs, ours) = (owner.tier(), own.map_or(owner.tier(), Declared::tier));
+            let ground = match theirs.cmp(&ours) {
+                _ if name == *loser => {
+                    "it is stamped with another of its sources, which Sveltos takes for a rival"
+                        .into()
+                }
+                _ if own.is_some_and(|own| owner.succeeds(own)) => format!("it replaces {loser}"),
+                std::cmp::Ordering::Less => format!("its tier {theirs} is lower than {ours}"),
+                std::cmp::Ordering::Equal => format!("both have tier {ours}, and it came first"),
+                std::cmp::Ordering::Greater => format!("{loser} has yet to take it"),
+            };
+            self.obstacle(
+                cluster,
+                depth,
+                Reason::Conflict,
+                format!("{name} keeps {prize}: {ground}"),
+            )
+            .at(Some(origin));
+            if name != *loser
+                && cluster
+                    .summary(&name)
+                    .is_some_and(|summary| summary.leaving)
+            {
+                self.summary(cluster, &name, depth + 1);
+            }
+        }
+    }
+
+    fn pause(&mut self, cluster: &ClusterView, profile: &Declared, depth: usize) {
+        let pauses = [
+            (
+                profile.is_paused(),
+                PROFILE_PAUSED,
+                "its edits reach no cluster",
+            ),
+            (
+                profile.pauses_summaries(),
+                PAUSED,
+                "its summaries are suspended",
+            ),
+        ];
+        for (_, annotation, effect) in pauses.into_iter().filter(|(holds, ..)| *holds) {
+            let text = format!(
+                "{} is paused by the annotation {annotation}: {effect}",
+                profile.key()
+            );
+            let origin = profile
+                .manifest()
+                .origin()
+                .key("metadata")
+                .key("annotations")
+                .key(annotation);
+            self.obstacle(cluster, depth, Reason::Pause, text)
+                .at(Some(origin));
+        }
+    }
+
+    fn slots(&mut self, cluster: &ClusterView, profile: &Name, depth: usize) {
+        let scene = self.scene;
+        let mut holders: Vec<ClusterId> = scene.slot_holders(profile).collect();
+        let held = scene.progress(profile).held;
+        if held == 0 || holders.is_empty() || holders.contains(&cluster.handle.id) {
+            return self.conditions(cluster, depth, |_| true);
+        }
+        let (held, taken) = (count(held, "cluster"), count(holders.len(), "slot"));
+        self.obstacle(
+            cluster,
+            depth,
+            Reason::Slot,
+            format!("maxUpdate holds back {held}, with {taken} taken"),
+        )
+        .at(scene
+            .fleet
+            .declared(profile)
+            .map(|profile| profile.at("maxUpdate")));
+        holders.sort_by_key(|id| scene.health(*id) != Health::Failed);
+        for holder in holders.iter().take(MAX_HOLDERS) {
+            self.summary(&scene.fleet[*holder], profile, depth + 1);
+        }
+        if holders.len() > MAX_HOLDERS {
+            self.fact(
+                cluster,
+                depth + 1,
+                format!("and {} more", holders.len() - MAX_HOLDERS),
+            );
+        }
+    }
+}
+
+/// The line that a message about a profile is about; failing that, its name's.
+fn place_of(profile: Option<&Declared>, stall: &Stall) -> Option<Place> {
+    let written = place_in(&stall.message)
+        .and_then(|problem| Some(Place::line(&problem.file?, problem.line?)));
+    written.or_else(|| {
+        profile.map(|it| blame(it, stall).map_or_else(|| place_of_profile(it), Place::from))
+    })
+}
+
+fn place_of_profile(profile: &Declared) -> Place {
+    profile.manifest().origin().key("metadata").into()
+}
+
+fn statuses(summary: &SummaryView) -> String {
+    let features = summary
+        .shown_features()
+        .map(|feature| match summary.status(feature) {
+            None => format!("{feature} has not begun"),
+            Some((status, message)) if message.is_empty() => format!("{feature} {status}"),
+            Some((status, message)) => format!("{feature} {status}: {}", message.trim_end()),
+        });
+    let features: Vec<String> = features.collect();
+    if features.is_empty() {
+        "nothing to deploy".into()
+    } else {
+        features.join("; ")
+    }
+}

@@ -1,0 +1,192 @@
+//! `tree`: what an object created, and what deleting it would do. The second part is played out, not
+//! guessed, so it knows of handovers, LeavePolicies and teardowns that block.
+
+use std::collections::BTreeMap;
+
+use fleet_twin_model::api::{ClusterType, ObjectKey};
+use fleet_twin_model::wording::{count, printable, some_of};
+use fleet_twin_model::{Diagnostic, Name};
+use fleet_twin_run::Run;
+use fleet_twin_timeline::view::ClusterView;
+use serde_json::json;
+
+use super::{Settled, resolve_kind};
+
+/// For each profile on a cluster, the releases and objects that it has there.
+type Holdings = BTreeMap<Name, Vec<String>>;
+
+impl Settled {
+    /// `target` is `KIND/NAME` or `KIND/NAMESPACE/NAME`.
+    pub fn tree(&self, target: &str) -> Result<String, Diagnostic> {
+        let key = self.find_target(target)?;
+        let mut groups: BTreeMap<Holdings, Vec<Name>> = BTreeMap::new();
+        for cluster in self.fleet.managed() {
+            groups
+                .entry(self.holdings(cluster, &key))
+                .or_default()
+                .push(cluster.handle.name.clone());
+        }
+        let mut lines = vec![key.to_string()];
+        let branches: Vec<_> = groups
+            .iter()
+            .flat_map(|(holdings, clusters)| {
+                holdings.iter().map(move |holding| (holding, clusters))
+            })
+            .collect();
+        let offspring = [self.offspring(&key), self.grants(&key)].concat();
+        for (index, child) in offspring.iter().enumerate() {
+            let is_last = branches.is_empty() && index + 1 == offspring.len();
+            lines.push(format!("{} {child}", if is_last { "└─" } else { "├─" }));
+        }
+        for (index, ((profile, held), clusters)) in branches.iter().enumerate() {
+            let (fork, stem) = if index + 1 == branches.len() {
+                ("└─", "  ")
+            } else {
+                ("├─", "│ ")
+            };
+            lines.push(format!(
+                "{fork} ClusterSummary of {profile} on {}: {}",
+                count(clusters.len(), "cluster"),
+                some_of(clusters)
+            ));
+            lines.extend(held.iter().enumerate().map(|(index, item)| {
+                format!(
+                    "{stem} {} {item}",
+                    if index + 1 == held.len() {
+                        "└─"
+                    } else {
+                        "├─"
+                    }
+                )
+            }));
+        }
+        lines.extend((branches.is_empty() && offspring.is_empty()).then(|| "└─ nothing".into()));
+        lines.extend([String::new(), "Deleting it:".into()]);
+        lines.extend(
+            self.effects_of_deleting(&key)?
+                .into_iter()
+                .map(|line| format!("  {line}")),
+        );
+        Ok(lines.iter().map(|line| printable(line) + "\n").collect())
+    }
+
+    fn find_target(&self, target: &str) -> Result<ObjectKey, Diagnostic> {
+        let usage = || {
+            Diagnostic::new(format!("{target} is not KIND/NAME"))
+                .help("write it like ClusterProfile/base or Profile/team/web")
+        };
+        let (kind, name) = target.split_once('/').ok_or_else(usage)?;
+        let stored = || {
+            self.management_view()
+                .into_iter()
+                .flat_map(|view| view.objects.keys())
+        };
+        let kind = resolve_kind(kind, stored().map(|key| &*key.kind))?;
+        let of_kind: Vec<_> = stored().filter(|key| key.kind == *kind).collect();
+        let named: Vec<_> = of_kind
+            .iter()
+            .filter(|key| key.name == *name || key.path() == name)
+            .collect();
+        let paths = |keys: &[&std::sync::Arc<ObjectKey>]| {
+            keys.iter().map(|key| key.path()).collect::<Vec<_>>()
+        };
+        match named[..] {
+            [key] => Ok(ObjectKey::clone(key)),
+            [] => {
+                let problem = Diagnostic::new(format!("there is no {kind} {name}"))
+                    .help("name a profile, a cluster, a set, a trigger, a ConfigMap or a Secret");
+                Err(problem.suggest(name, paths(&of_kind).iter().map(String::as_str)))
+            }
+            [one, another, ..] => Err(Diagnostic::new(format!("{target} is ambiguous")).help(
+                format!("write {kind}/{} or {kind}/{}", one.path(), another.path()),
+            )),
+        }
+    }
+
+    /// What is on the cluster because of `key`.
+    fn holdings(&self, cluster: &ClusterView, key: &ObjectKey) -> Holdings {
+        let is_whole = |profile: &Name| match ClusterType::of(key) {
+            Some(_) => *cluster.handle.name == key.path(),
+            None => {
+                (key.kind.ends_with("Profile") && **profile == key.path())
+                    || self.uses_set(profile, key)
+                    || self.generates(key, profile)
+                    || self.brings(key, profile, cluster)
+            }
+        };
+        let mut holdings: Holdings = cluster
+            .summaries
+            .iter()
+            .filter(|s| is_whole(&s.profile))
+            .map(|s| (s.profile.clone(), Vec::new()))
+            .collect();
+        for (release, view) in &cluster.releases {
+            if let (Some(held), Some(newest)) = (
+                view.owner
+                    .as_ref()
+                    .and_then(|owner| holdings.get_mut(owner)),
+                view.installed(),
+            ) {
+                held.push(format!(
+                    "release {release}: {} {}, {}",
+                    newest.chart, newest.version, newest.status
+                ));
+            }
+        }
+        for (place, object) in self.raw_objects(cluster) {
+            let Some((stamp, profile)) = object
+                .stamp
+                .as_ref()
+                .and_then(|stamp| Some((stamp, stamp.profile(&cluster.handle.name)?)))
+            else {
+                continue;
+            };
+            if is_whole(&profile) || stamp.is_from(key) {
+                holdings
+                    .entry(profile)
+                    .or_default()
+                    .push(format!("{}{place}", object.manifest.key()));
+            }
+        }
+        let mut general = Holdings::new();
+        for (profile, held) in holdings {
+            general
+                .entry(self.fleet.general_profile(&profile, cluster))
+                .or_default()
+                .extend(held);
+        }
+        let generated = general
+            .iter_mut()
+            .filter(|(name, _)| !self.fleet.profiles.contains_key(*name));
+        generated.for_each(|(_, held)| held.sort());
+        general
+    }
+
+    fn uses_set(&self, profile: &Name, set: &ObjectKey) -> bool {
+        let kind = match &*set.kind {
+            "ClusterSet" => "ClusterProfile",
+            "Set" => "Profile",
+            _ => return false,
+        };
+        self.of_kind(kind).any(|object| {
+            super::path(&object["metadata"]).trim_start_matches('/') == &**profile
+                && super::text(&object["metadata"]["namespace"]) == *set.namespace
+                && fleet_twin_model::api::items(&object["spec"]["setRefs"])
+                    .any(|name| *name == *set.name)
+        })
+    }
+
+    fn effects_of_deleting(&self, key: &ObjectKey) -> Result<Vec<String>, Diagnostic> {
+        let mut scenario = self.scenario.clone();
+        let delete =
+            json!({"delete": {"kind": key.kind, "namespace": key.namespace, "name": key.name}});
+        scenario.steps.extend([
+            scenario.read_step(&delete.to_string())?,
+            scenario.read_step("settle")?,
+        ]);
+        let mut run = Run::new(&scenario);
+        run.play();
+        run.stopped_by()?;
+        Ok(run.report().last_step_lines())
+    }
+}

@@ -1,0 +1,123 @@
+//! The things of a cluster that a watcher can point at, and each as an object. Secret data is masked.
+
+use std::sync::Arc;
+
+use fleet_twin_model::Name;
+use fleet_twin_model::api::{Feature, ObjectKey, ReleaseKey, Secrets, items};
+use fleet_twin_model::event::ClusterId;
+use fleet_twin_model::pod::{PodName, WorkloadName};
+use fleet_twin_timeline::view::{ClusterView, PodView, SummaryView, shapes};
+use serde_json::{Value, json};
+
+use super::Scene;
+
+/// Something in or about one cluster.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Subject {
+    Cluster,
+    /// The summary that this profile has, or is yet to get.
+    Summary(Name),
+    Release(ReleaseKey),
+    Node(Name),
+    Pod(Arc<WorkloadName>, PodName),
+    Object(Arc<ObjectKey>),
+}
+
+impl Scene {
+    /// The subject as a Kubernetes-shaped object; none if it does not exist at this point.
+    pub fn object(&self, id: ClusterId, subject: &Subject) -> Option<Value> {
+        let cluster = self.fleet.cluster(id)?;
+        match subject {
+            Subject::Cluster => Some(self.fleet.stored_cluster(cluster)?.to_json(Secrets::Masked)),
+            Subject::Summary(profile) => match cluster.summary(profile) {
+                Some(summary) => Some(self.summary_object(cluster, summary)),
+                None => Some(self.fleet.stored_profile(profile)?.to_json(Secrets::Masked)),
+            },
+            Subject::Release(key) => {
+                let release = cluster.releases.get(key)?;
+                let mut object = json!({"namespace": key.namespace(), "name": key.name(), "owner": release.owner});
+                json_patch::merge(&mut object, &json!(release.newest.as_ref()?));
+                Some(object)
+            }
+            Subject::Node(name) => cluster
+                .nodes
+                .iter()
+                .find(|node| node.name == *name)
+                .map(|node| shapes::node(name, node.ready)),
+            Subject::Pod(of, name) => Some(pod_object(cluster, of, cluster.pod(of, name)?)),
+            Subject::Object(key) => Some(shapes::object(
+                cluster.objects.get(key)?,
+                cluster.workload_of(key),
+                Secrets::Masked,
+            )),
+        }
+    }
+
+    /// The chart versions that a profile asks for, as its spec writes them.
+    pub fn wanted_versions(&self, profile: &str) -> Vec<&str> {
+        let charts = self
+            .fleet
+            .stored_profile(profile)
+            .map(|object| &object.manifest.body()["spec"]["helmCharts"]);
+        charts
+            .into_iter()
+            .flat_map(items)
+            .filter_map(|chart| chart["chartVersion"].as_str())
+            .collect()
+    }
+
+    /// The timeline carries a summary's status, and of its spec only the profile's newest.
+    fn summary_object(&self, cluster: &ClusterView, summary: &SummaryView) -> Value {
+        let (namespace, name) = cluster.handle.name.split_once('/').unwrap_or_default();
+        let is_capi = self
+            .fleet
+            .registration(cluster)
+            .is_some_and(|object| object.key().kind == "Cluster");
+        let infix = if is_capi { "capi" } else { "sveltos" };
+        let profile = summary
+            .profile
+            .split_once('/')
+            .map(|(_, name)| format!("p--{name}"));
+        let features = Feature::ALL.into_iter().filter_map(|feature| {
+            let (status, message) = summary.status(feature)?;
+            let mut entry = json!({"featureID": feature, "status": status});
+            if !message.is_empty()
+                && summary.waiting.as_ref().map(|stall| &stall.message) != Some(message)
+            {
+                entry["failureMessage"] = json!(message);
+            }
+            Some(entry)
+        });
+        let current = self
+            .fleet
+            .stored_profile(&summary.profile)
+            .filter(|_| !self.is_held(cluster, summary));
+        let fields = json!({
+            "apiVersion": "config.projectsveltos.io/v1beta1",
+            "kind": "ClusterSummary",
+            "metadata": {
+                "name": format!("{}-{infix}-{name}", profile.as_deref().unwrap_or(&summary.profile)),
+                "namespace": namespace,
+                "creationTimestamp": self.times(cluster, summary).created.timestamp(),
+            },
+            "spec": {
+                "clusterNamespace": namespace,
+                "clusterName": name,
+                "clusterProfileSpec": current.map(|profile| profile.manifest.masked()["spec"].take()),
+            },
+            "status": {"dependencies": summary.waiting.as_ref().map(|stall| &stall.message), "featureSummaries": features.collect::<Value>()},
+        });
+        // Merging leaves the nulls out.
+        let mut object = json!({});
+        json_patch::merge(&mut object, &fields);
+        object
+    }
+}
+
+fn pod_object(cluster: &ClusterView, of: &WorkloadName, pod: &PodView) -> Value {
+    let Some(owner) = cluster.owner_of(of) else {
+        let metadata = json!({"name": pod.name, "namespace": of.namespace});
+        return json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"nodeName": pod.node}});
+    };
+    shapes::pod(owner, pod, Secrets::Masked)
+}

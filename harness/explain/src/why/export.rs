@@ -1,0 +1,166 @@
+//! An export as the real Sveltos left it.
+//!
+//! The engine takes only finished work from an export, and tries the rest again. But a failure in a
+//! real cluster may have a cause that the twin cannot know, so its statuses are laid over the scene.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use fleet_twin_model::api::{Declared, ExportedSummary, Feature, items};
+use fleet_twin_model::event::{Change, ClusterRef, Event, FeatureStatus, Stall};
+use fleet_twin_model::status_message::StatusMessage;
+use fleet_twin_model::{Name, SveltosVersion};
+use fleet_twin_timeline::view::{ClusterView, SummaryView};
+use serde_json::Value;
+
+use crate::Scene;
+
+/// Gives the summaries and the rollouts of `scene` the statuses that the export records.
+pub(super) fn overlay(scene: &mut Scene, summaries: &[ExportedSummary<'_>]) {
+    let fleet = scene.fleet.clone();
+    let profiles: BTreeMap<&Name, Declared> = fleet
+        .profiles
+        .keys()
+        .filter_map(|name| Some((name, fleet.declared(name)?)))
+        .collect();
+    let clusters: BTreeMap<&str, &ClusterView> =
+        fleet.managed().map(|it| (&*it.handle.name, it)).collect();
+    let mut fold = |cluster: Option<&ClusterRef>, change| {
+        scene.fold(&Event {
+            t: fleet.now,
+            cluster: cluster.cloned(),
+            change,
+        });
+    };
+    for name in profiles.keys() {
+        // From here on a summary is behind, unless it is given the spec again.
+        fold(
+            None,
+            Change::Profile {
+                profile: (*name).clone(),
+                outline: fleet.profiles[*name].outline.clone(),
+            },
+        );
+    }
+    for exported in summaries {
+        let Some(cluster) = clusters.get(&*exported.cluster()) else {
+            continue;
+        };
+        let Some(summary) = cluster
+            .summaries
+            .iter()
+            .find(|it| exported.is_of(&it.profile))
+        else {
+            continue;
+        };
+        let profile = summary.profile.clone();
+        if profiles
+            .get(&profile)
+            .is_some_and(|current| has_spec_of(exported.profile_spec(), current))
+        {
+            fold(
+                Some(&cluster.handle),
+                Change::Spec {
+                    profile,
+                    features: summary.features,
+                },
+            );
+        }
+        statuses(summary, *exported)
+            .into_iter()
+            .for_each(|it| fold(Some(&cluster.handle), it));
+    }
+    for (name, profile) in &profiles {
+        let (holders, rollout) = rollout(name, profile);
+        for cluster in holders.iter().filter_map(|holder| clusters.get(&**holder)) {
+            fold(
+                Some(&cluster.handle),
+                Change::Slot {
+                    profile: (*name).clone(),
+                    taken: true,
+                },
+            );
+        }
+        fold(None, rollout);
+    }
+}
+
+fn path(namespace: &Value, name: &Value) -> String {
+    format!(
+        "{}/{}",
+        namespace.as_str().unwrap_or_default(),
+        name.as_str().unwrap_or_default()
+    )
+}
+
+fn has_spec_of(copy: &Value, profile: &Declared) -> bool {
+    let parsed = || {
+        let manifest = profile
+            .manifest()
+            .edited(|body| body["spec"] = copy.clone())
+            .ok()?;
+        Declared::of(&manifest, SveltosVersion::NEWEST)
+    };
+    copy.is_null()
+        || *copy == profile.manifest().body()["spec"]
+        || parsed().is_some_and(|it| it.has_spec_of(profile))
+}
+
+fn statuses(summary: &SummaryView, exported: ExportedSummary<'_>) -> Vec<Change> {
+    let conflicts = exported.releases().filter_map(|it| {
+        Some(
+            StatusMessage::ReleaseConflict {
+                release: &it.key,
+                keeper: it.conflict?,
+            }
+            .to_string(),
+        )
+    });
+    let conflicts = conflicts.collect::<Vec<_>>().join(" ");
+    let features = exported.features().filter_map(|entry| {
+        let (feature, status) = (entry.feature, entry.status.ok()?);
+        let is_lost = feature == Feature::Helm && status == FeatureStatus::FailedNonRetriable;
+        let stall =
+            Stall::recognize(
+                entry
+                    .failure
+                    .unwrap_or(if is_lost { &conflicts } else { "" }),
+            );
+        Some(Change::summary(
+            summary.profile.clone(),
+            feature,
+            status,
+            stall.as_ref(),
+        ))
+    });
+    let waiting = Change::waiting(summary.profile.clone(), exported.waiting().as_ref());
+    features.chain([waiting]).collect()
+}
+
+/// The clusters that hold a profile's slots, and the totals of its rollout.
+fn rollout(name: &Name, profile: &Declared) -> (BTreeSet<String>, Change) {
+    let status = &profile.manifest().body()["status"];
+    let set = |list: &Value| {
+        BTreeSet::from_iter(items(list).map(|it| path(&it["namespace"], &it["name"])))
+    };
+    let (matching, updated) = (
+        set(&status["matchingClusters"]),
+        set(&status["updatedClusters"]["clusters"]),
+    );
+    let holders = set(&status["updatingClusters"]["clusters"]);
+    let slots = profile
+        .slots(matching.len())
+        .filter(|_| !holders.is_empty());
+    let held = matching
+        .iter()
+        .filter(|it| slots.is_some() && !holders.contains(*it) && !updated.contains(*it));
+    let (slots, updating, held) = (slots.unwrap_or(0), holders.len(), held.count());
+    (
+        holders,
+        Change::Rollout {
+            profile: name.clone(),
+            slots,
+            updating,
+            held,
+        },
+    )
+}

@@ -1,0 +1,3 @@
+//! Products that make Sveltos profiles out of their own documents.
+
+pub mod rafay;

@@ -1,0 +1,233 @@
+//! Rafay's documents (clusters, add-ons, blueprints and repositories), and the controller that acts on them.
+//!
+//! `rctl` reads more than Kubernetes objects: a document may lack `apiVersion`, name files beside it, and
+//! share its name with its other versions. Each is turned into an object that the management cluster can
+//! store: its project is its namespace, and a version is named `NAME.VERSION`. Clusters keep their spec
+//! as written, so that steps can patch it.
+
+mod addon;
+mod blueprint;
+mod cluster;
+mod controller;
+mod field;
+
+use std::sync::Arc;
+
+use fleet_twin_model::api::{Hidden, Manifest, ObjectKey};
+use fleet_twin_model::{Diagnostic, Name};
+use fleet_twin_yaml::Origin;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use self::addon::{Addon, Chart, Cni, Content};
+use self::blueprint::{Blueprint, Member};
+pub use self::cluster::{Cluster, NodeGroups};
+pub use self::controller::{Blueprints, Coverage, Situation};
+use fleet_twin_files::Files;
+
+use self::field::Field;
+
+pub const GROUP: &str = "infra.k8smgmt.io";
+const CLUSTER_CONFIG_GROUP: &str = "rafay.io";
+const DEFAULT_PROJECT: &str = "defaultproject";
+
+/// The documents that are read, as they are stored.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Addon,
+    Blueprint,
+    Cluster,
+    ClusterConfig,
+    Repository,
+}
+
+/// One version of an add-on or a blueprint.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Version {
+    pub name: Name,
+    pub version: Name,
+}
+
+/// What may be done with a version.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum State {
+    /// It can still be edited.
+    Draft,
+    Active,
+    /// No further cluster can take it.
+    Disabled,
+}
+
+impl Kind {
+    fn named(kind: &str) -> Option<Self> {
+        Some(match kind {
+            "Addon" | "AddonVersion" => Self::Addon,
+            "Blueprint" | "BlueprintVersion" => Self::Blueprint,
+            "Cluster" => Self::Cluster,
+            "ClusterConfig" => Self::ClusterConfig,
+            "Repository" => Self::Repository,
+            _ => return None,
+        })
+    }
+
+    /// The kind of a stored object, if it is one of Rafay's.
+    pub fn of(key: &ObjectKey) -> Option<Self> {
+        matches!(&*key.group, GROUP | CLUSTER_CONFIG_GROUP).then(|| Self::named(&key.kind))?
+    }
+
+    /// The kind of a document in a file, if it is one of Rafay's.
+    pub fn of_document(document: &Value) -> Option<Self> {
+        let is_rafay = match document["apiVersion"]
+            .as_str()
+            .and_then(|api| api.split('/').next())
+        {
+            Some(group) => {
+                matches!(
+                    group,
+                    GROUP | CLUSTER_CONFIG_GROUP | "config.rafay.dev" | "integrations.k8smgmt.io"
+                )
+            }
+            None => {
+                document["metadata"]["project"].is_string() || document["spec"]["type"] == "eks"
+            }
+        };
+        is_rafay.then(|| Self::named(document["kind"].as_str()?))?
+    }
+}
+
+impl Version {
+    /// What a reference without a version means.
+    pub const LATEST: &str = "latest";
+
+    /// The name of its stored object.
+    pub fn object_name(&self) -> String {
+        format!("{}.{}", slug(&self.name), slug(&self.version))
+    }
+
+    fn referred_to(name: &Field<'_>, version: &Field<'_>) -> Result<Option<Self>, Diagnostic> {
+        let version = version.text()?.unwrap_or_else(|| Self::LATEST.into());
+        Ok(name.text()?.map(|name| Self { name, version }))
+    }
+
+    /// The version that a document defines. None for one that only reserves a name.
+    fn defined_by(document: &Field<'_>, parent: &str) -> Result<Option<Self>, Diagnostic> {
+        let (own, spec) = (
+            document.key("metadata").key("name").required()?,
+            document.key("spec"),
+        );
+        Ok(match spec.key(parent).text()? {
+            Some(name) => Some(Self { name, version: own }),
+            None if spec
+                .value
+                .as_object()
+                .is_none_or(|spec| spec.keys().all(|key| key == "sharing")) =>
+            {
+                None
+            }
+            None => Some(Self {
+                name: own,
+                version: spec.key("version").required()?,
+            }),
+        })
+    }
+}
+
+impl std::fmt::Display for Version {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}", self.name, self.version)
+    }
+}
+
+impl State {
+    fn read(spec: &Field<'_>) -> Result<Self, Diagnostic> {
+        let field = spec.key("versionState");
+        match field.text()?.as_deref() {
+            None | Some("active") => Ok(Self::Active),
+            Some("draft") => Ok(Self::Draft),
+            Some("disable" | "disabled") => Ok(Self::Disabled),
+            Some(other) => Err(field
+                .problem("is not a state")
+                .suggest(other, ["draft", "active", "disable"])),
+        }
+    }
+}
+
+/// Whether text that cannot be read seems to hold one of these documents.
+pub fn is_mentioned(text: &str) -> bool {
+    [
+        GROUP,
+        "rafay.io/v1alpha5",
+        "kind: AddonVersion",
+        "kind: BlueprintVersion",
+        "cniprovider:",
+    ]
+    .iter()
+    .any(|sign| text.contains(sign))
+}
+
+/// The object to store for a document. None if it defines nothing.
+pub fn read(
+    kind: Kind,
+    (value, origin): (&Value, &Origin),
+    files: &dyn Files,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Option<Arc<Manifest>>, Diagnostic> {
+    let document = Field::root(value, origin);
+    let metadata = document.key("metadata");
+    let project = metadata
+        .key("project")
+        .text()?
+        .unwrap_or_else(|| DEFAULT_PROJECT.into());
+    let (mut name, mut hidden) = (
+        metadata.key("name").required()?.to_string(),
+        Hidden::default(),
+    );
+    let spec = match kind {
+        Kind::Addon => {
+            let Some(addon) = Addon::read(&document, files, warnings)? else {
+                return Ok(None);
+            };
+            (name, hidden) = (addon.id.object_name(), addon.hidden());
+            json!(addon)
+        }
+        Kind::Blueprint => {
+            let Some(blueprint) = Blueprint::read(&document)? else {
+                return Ok(None);
+            };
+            name = blueprint.id.object_name();
+            json!(blueprint)
+        }
+        // Its credentials are left behind.
+        Kind::Repository => {
+            name = slug(&name);
+            json!({"endpoint": document.key("spec").key("endpoint").text()?})
+        }
+        Kind::Cluster => Cluster::read(value, origin).map(|_| value["spec"].clone())?,
+        Kind::ClusterConfig => {
+            NodeGroups::read(value, origin)?;
+            return Manifest::new(value.clone(), origin.clone(), hidden).map(Some);
+        }
+    };
+    let metadata = json!({"name": name, "namespace": slug(&project), "labels": metadata.key("labels").labels()?});
+    let body = json!({"apiVersion": format!("{GROUP}/v3"), "kind": format!("{kind:?}"), "metadata": metadata, "spec": spec});
+    Manifest::new(body, origin.clone(), hidden).map(Some)
+}
+
+/// The key of the label and of the annotation by which a cluster gets an add-on's profile.
+pub fn mark(profile: &str) -> String {
+    format!("addons.fleet-twin.io/{profile}")
+}
+
+/// The text as it may stand in a Kubernetes name.
+fn slug(text: &str) -> String {
+    text.chars()
+        .map(|c| {
+            if c.is_ascii_alphanumeric() || c == '.' {
+                c.to_ascii_lowercase()
+            } else {
+                '-'
+            }
+        })
+        .collect()
+}

@@ -1,0 +1,287 @@
+//! Reading Kubernetes objects out of files, folders and text.
+//!
+//! A Git folder holds much that is not for Sveltos, and none of that may stop a load. What is for
+//! Sveltos, and what the user named, must be right.
+
+mod cut_off;
+mod folder;
+mod importance;
+mod joined;
+mod objects;
+mod omissions;
+mod snapshot;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use fleet_twin_model::api::keys::UNREAD_METADATA;
+use fleet_twin_model::api::{Hidden, Manifest, ObjectKey, is_summary, kinds, validate};
+use fleet_twin_model::{Diagnostic, DiagnosticKind, Settings};
+use fleet_twin_yaml::{Document, Origin, Source};
+
+pub use self::folder::AS_BUILT;
+use self::importance::{Importance, concerns_sveltos};
+pub use self::objects::{is_flux_kustomization, makes_cluster};
+pub use self::omissions::{Omissions, left_out, no_objects, why_left_out};
+pub use self::snapshot::SNAPSHOT_VERSION;
+use fleet_twin_files::Files;
+use fleet_twin_frontends::rafay;
+
+/// Which cluster the objects are for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Destination {
+    Management,
+    Managed,
+}
+
+/// Whether the user pointed at the text itself, or only at a folder around it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Reach {
+    Named,
+    Found,
+}
+
+/// An object that cannot be loaded, and that the load cannot do without.
+pub struct Refused {
+    pub problem: Diagnostic,
+    /// None if it does not even have a kind and a name.
+    pub manifest: Option<Arc<Manifest>>,
+}
+
+pub struct Loader<'a> {
+    files: &'a dyn Files,
+    settings: Settings,
+    destination: Destination,
+    warnings: &'a mut Vec<Diagnostic>,
+    omissions: &'a mut Omissions,
+    defined: BTreeMap<Arc<ObjectKey>, Origin>,
+    visited: BTreeSet<PathBuf>,
+    objects: Vec<Arc<Manifest>>,
+    refused: Option<&'a mut Vec<Refused>>,
+}
+
+impl<'a> Loader<'a> {
+    pub fn new(
+        files: &'a dyn Files,
+        settings: Settings,
+        destination: Destination,
+        warnings: &'a mut Vec<Diagnostic>,
+        omissions: &'a mut Omissions,
+    ) -> Self {
+        Self {
+            files,
+            settings,
+            destination,
+            warnings,
+            omissions,
+            defined: BTreeMap::new(),
+            visited: BTreeSet::new(),
+            objects: Vec::new(),
+            refused: None,
+        }
+    }
+
+    /// Goes on after an object that is refused, and adds it to `refused`.
+    pub fn tolerating(self, refused: &'a mut Vec<Refused>) -> Self {
+        Self {
+            refused: Some(refused),
+            ..self
+        }
+    }
+
+    /// The objects, in the order in which they were found.
+    pub fn finish(self) -> Result<Vec<Arc<Manifest>>, Diagnostic> {
+        self.omissions.check()?;
+        let flux = self
+            .objects
+            .iter()
+            .find(|object| is_flux_kustomization(object.key()));
+        if let Some(flux) = flux
+            && !self
+                .objects
+                .iter()
+                .any(|object| object.key().group == kinds::CONFIG_GROUP)
+        {
+            let problem = Diagnostic::at(
+                flux.origin(),
+                "there is no profile, and Flux Kustomizations are not followed",
+            )
+            .about(DiagnosticKind::FluxNotFollowed);
+            self.warnings
+                .push(problem.help("load the folder that its spec.path names"));
+        }
+        Ok(self.objects)
+    }
+
+    /// Reads a file or a folder.
+    pub fn path(&mut self, path: &Path) -> Result<(), Diagnostic> {
+        match self.files.entries(path) {
+            Some(entries) => self.folder(path, &entries?, Reach::Named),
+            None => self.named_file(&self.files.source(path)?),
+        }
+    }
+
+    fn named_file(&mut self, source: &Arc<Source>) -> Result<(), Diagnostic> {
+        if source.text().trim().is_empty() {
+            let problem = Diagnostic::at(&Origin::document(source, 1), "the file is empty")
+                .help("check what wrote it; a command that fails leaves an empty file behind");
+            self.omissions.blank.get_or_insert_with(|| problem.clone());
+            self.skip(problem);
+        }
+        self.text(source)
+    }
+
+    pub fn text(&mut self, source: &Arc<Source>) -> Result<(), Diagnostic> {
+        self.source(source, Reach::Named)
+    }
+
+    fn source(&mut self, source: &Arc<Source>, reach: Reach) -> Result<(), Diagnostic> {
+        match joined::read(source) {
+            Ok(documents) => {
+                documents.iter().try_for_each(snapshot::check_version)?;
+                cut_off::check(source, &documents)?;
+                for whole in documents {
+                    // The items of a list of Sveltos's objects matter even if they do not say what they are.
+                    let is_of_sveltos = whole.value["apiVersion"]
+                        .as_str()
+                        .is_some_and(concerns_sveltos);
+                    let reach = if is_of_sveltos { Reach::Named } else { reach };
+                    Manifest::split(whole)
+                        .into_iter()
+                        .try_for_each(|document| self.document(document, reach))?;
+                }
+                Ok(())
+            }
+            Err(problem) if reach == Reach::Named => Err(problem),
+            Err(problem)
+                if source.text().contains("apiVersion")
+                    || concerns_sveltos(source.text())
+                    || rafay::is_mentioned(source.text()) =>
+            {
+                self.broken(problem, source.text())
+            }
+            Err(_) => Ok(()),
+        }
+    }
+
+    /// Leaves out text that cannot be loaded, unless it is for Sveltos.
+    fn broken(&mut self, problem: Diagnostic, text: &str) -> Result<(), Diagnostic> {
+        if concerns_sveltos(text)
+            || text.contains("kind: ClusterProfile")
+            || rafay::is_mentioned(text)
+        {
+            return Err(problem);
+        }
+        self.omissions.leave_out(&problem, text);
+        self.skip(problem);
+        Ok(())
+    }
+
+    fn document(
+        &mut self,
+        Document { mut value, origin }: Document,
+        reach: Reach,
+    ) -> Result<(), Diagnostic> {
+        if let Some(kind) =
+            rafay::Kind::of_document(&value).filter(|_| self.destination == Destination::Management)
+        {
+            return self.rafay_document(kind, &value, &origin);
+        }
+        let importance = Importance::of(&value, reach, self.destination);
+        let identity = match importance {
+            Importance::Irrelevant => return Ok(()),
+            Importance::Referable => format!("{} {}", value["kind"], value["metadata"]),
+            _ => String::new(),
+        };
+        if value["kind"]
+            .as_str()
+            .is_some_and(|kind| kind.ends_with("Profile"))
+        {
+            self.omissions.refer(&value["spec"]);
+        }
+        if let Some(metadata) = value
+            .get_mut("metadata")
+            .and_then(|metadata| metadata.as_object_mut())
+        {
+            metadata.retain(|field, _| !UNREAD_METADATA.contains(&field.as_str()));
+        }
+        let manifest = Manifest::new(value, origin, Hidden::default());
+        match (
+            manifest.clone().and_then(|manifest| self.checked(manifest)),
+            importance,
+        ) {
+            (Ok(manifest), _) => self.add(manifest),
+            (Err(problem), Importance::Essential) => self.refuse(Refused {
+                problem,
+                manifest: manifest.ok(),
+            })?,
+            (Err(problem), Importance::Referable | Importance::Named) => {
+                self.omissions.leave_out(&problem, &identity);
+                self.skip(problem);
+            }
+            (Err(_), Importance::Incidental | Importance::Irrelevant) => {}
+        }
+        Ok(())
+    }
+
+    fn rafay_document(
+        &mut self,
+        kind: rafay::Kind,
+        value: &serde_json::Value,
+        origin: &Origin,
+    ) -> Result<(), Diagnostic> {
+        let read = rafay::read(kind, (value, origin), self.files, self.warnings);
+        match read.and_then(|read| read.map(|manifest| self.checked(manifest)).transpose()) {
+            Ok(manifest) => manifest.into_iter().for_each(|manifest| self.add(manifest)),
+            Err(problem) => self.refuse(Refused {
+                problem,
+                manifest: None,
+            })?,
+        }
+        Ok(())
+    }
+
+    fn refuse(&mut self, refused: Refused) -> Result<(), Diagnostic> {
+        match &mut self.refused {
+            Some(all) => all.push(refused),
+            None => return Err(refused.problem),
+        }
+        Ok(())
+    }
+
+    fn checked(&mut self, manifest: Arc<Manifest>) -> Result<Arc<Manifest>, Diagnostic> {
+        if self.destination == Destination::Management && !is_summary(manifest.key()) {
+            self.warnings
+                .extend(validate(&manifest, self.settings.version)?);
+        }
+        Ok(manifest)
+    }
+
+    fn add(&mut self, manifest: Arc<Manifest>) {
+        let key = manifest.key();
+        let earlier = self.defined.insert(key.clone(), manifest.origin().clone());
+        let matters = key.is_secret()
+            || rafay::Kind::of(key).is_some()
+            || key.kind == "ConfigMap"
+            || concerns_sveltos(manifest.api_version());
+        if let Some(earlier) = earlier {
+            self.omissions
+                .shadowed
+                .extend(self.objects.extract_if(.., |other| other.key() == key));
+            if matters {
+                let problem = Diagnostic::at(
+                    manifest.origin(),
+                    format!("{key} is also defined at {earlier}; this one is used"),
+                )
+                .about(DiagnosticKind::Duplicate);
+                self.warnings.push(problem.help("remove one of the two"));
+            }
+        }
+        self.objects.push(manifest);
+    }
+
+    fn skip(&mut self, problem: Diagnostic) {
+        self.warnings.push(left_out(problem));
+    }
+}

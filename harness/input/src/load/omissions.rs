@@ -1,0 +1,130 @@
+//! Broken files that a load left out, and the proof that no profile needed them.
+//!
+//! A run without the edit under test would pass every check. So a broken ConfigMap or Secret is
+//! forgiven only while no profile refers to its name.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use fleet_twin_files::name_of;
+use fleet_twin_model::Diagnostic;
+use fleet_twin_model::api::Manifest;
+use serde_json::Value;
+
+/// How the warning about something that is left out ends.
+const LEFT_OUT: &str = "; it is left out";
+
+/// The warning that what has this problem is left out.
+pub fn left_out(problem: Diagnostic) -> Diagnostic {
+    Diagnostic {
+        cause: problem.cause + LEFT_OUT,
+        ..problem
+    }
+}
+
+/// The problem behind such a warning; none for any other.
+pub fn why_left_out(warning: &Diagnostic) -> Option<Diagnostic> {
+    warning
+        .cause
+        .strip_suffix(LEFT_OUT)
+        .map(|cause| Diagnostic {
+            cause: cause.into(),
+            ..warning.clone()
+        })
+}
+
+/// Why a load of these paths, which gave these warnings, found nothing.
+pub fn no_objects(paths: &[PathBuf], warnings: &[Diagnostic]) -> Diagnostic {
+    let names = paths
+        .iter()
+        .map(|path| name_of(path))
+        .collect::<Vec<_>>()
+        .join(", ");
+    let nothing = || {
+        Diagnostic::new(format!("there is no Kubernetes object in {names}")).help("check the path")
+    };
+    warnings
+        .iter()
+        .find_map(why_left_out)
+        .unwrap_or_else(nothing)
+}
+
+#[derive(Debug, Default)]
+pub struct Omissions {
+    /// Why each was left out, and the words in it.
+    broken: Vec<(Diagnostic, BTreeSet<String>)>,
+    /// The names that profiles refer to, as written.
+    referenced: BTreeSet<String>,
+    /// The first file that was named and is empty.
+    pub blank: Option<Diagnostic>,
+    /// The Helm charts that hold Sveltos objects.
+    pub charts: Vec<Diagnostic>,
+    /// The definitions that a later one of the same object replaced.
+    pub shadowed: Vec<Arc<Manifest>>,
+}
+
+impl Omissions {
+    /// Records that `text` was left out.
+    pub fn leave_out(&mut self, problem: &Diagnostic, text: &str) {
+        if [
+            "ConfigMap",
+            "Secret",
+            "configMapGenerator",
+            "secretGenerator",
+        ]
+        .iter()
+        .any(|it| text.contains(it))
+        {
+            let words = text.split(|c: char| !c.is_alphanumeric() && !"-.".contains(c));
+            self.broken
+                .push((problem.clone(), words.map(str::to_owned).collect()));
+        }
+    }
+
+    /// Records the ConfigMaps and Secrets that a part of a profile refers to.
+    pub fn refer(&mut self, part: &Value) {
+        match part {
+            Value::Array(items) => items.iter().for_each(|item| self.refer(item)),
+            Value::Object(fields) => {
+                if matches!(part["kind"].as_str(), Some("ConfigMap" | "Secret")) {
+                    self.referenced
+                        .extend(part["name"].as_str().map(str::to_owned));
+                }
+                fields.values().for_each(|field| self.refer(field));
+            }
+            _ => {}
+        }
+    }
+
+    /// The problem of the first text left out that may define something referred to.
+    pub fn check(&self) -> Result<(), Diagnostic> {
+        for (problem, words) in &self.broken {
+            if let Some(name) = self
+                .referenced
+                .iter()
+                .find(|name| may_be_among(name, words))
+            {
+                let cause = format!(
+                    "{}; a profile refers to {name}, which it may define",
+                    problem.cause
+                );
+                return Err(Diagnostic {
+                    cause,
+                    ..problem.clone()
+                });
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A templated name stands for every name with its literal start and end.
+fn may_be_among(name: &str, words: &BTreeSet<String>) -> bool {
+    match name.split_once("{{").zip(name.rsplit_once("}}")) {
+        Some(((start, _), (_, end))) => words
+            .iter()
+            .any(|word| word.starts_with(start) && word.ends_with(end)),
+        None => words.contains(name),
+    }
+}

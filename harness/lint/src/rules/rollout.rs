@@ -1,0 +1,193 @@
+//! The ways in which `maxUpdate` protects less than it seems to.
+
+use fleet_twin_model::Diagnostic;
+use fleet_twin_model::api::{Declared, SourceRef, items};
+use fleet_twin_model::wording::some_of;
+use fleet_twin_timeline::spec::{Reference, data, is_template, reads_labels, references};
+use fleet_twin_yaml::Origin;
+
+use super::checks::runs;
+use crate::findings::Findings;
+use crate::repository::Profile;
+use crate::{Repository, Rule};
+
+/// How the names of labels end that say where a cluster is, rather than what it runs.
+const FIXED_LABELS: [&str; 6] = ["env", "environment", "stage", "region", "zone", "provider"];
+
+pub(super) fn check(repository: &Repository<'_>, profile: &Profile, findings: &mut Findings) {
+    const MANY: usize = 1_000_000;
+    if profile.slots(MANY).is_none_or(|slots| slots >= MANY) || profile.is_dry_run() {
+        return;
+    }
+    let edits_arrive = !profile.is_one_time();
+    let found = [
+        (Rule::MaxUpdateUngated, ungated(profile)),
+        (
+            Rule::MaxUpdateReference,
+            shared_references(repository, profile).filter(|_| edits_arrive),
+        ),
+        (
+            Rule::MaxUpdateRelabel,
+            label_templates(repository, profile).filter(|_| edits_arrive),
+        ),
+        (Rule::MaxUpdateRelabel, label_swap(repository, profile)),
+        (Rule::MaxUpdateDeadlock, deadlock(repository, profile)),
+    ];
+    for (rule, problem) in found {
+        problem
+            .into_iter()
+            .for_each(|problem| findings.add(rule, problem));
+    }
+}
+
+fn ungated(profile: &Declared) -> Option<Diagnostic> {
+    let waits = |chart: &serde_json::Value| {
+        chart["options"]["wait"] == true || chart["options"]["atomic"] == true
+    };
+    let mut charts = items(profile.field("helmCharts"))
+        .filter(|it| it["helmChartAction"] != "Uninstall")
+        .peekable();
+    let is_gated = (charts.peek().is_some() && charts.all(waits))
+        || items(profile.field("validateHealths")).any(|check| runs(profile, check));
+    (!is_gated).then(|| {
+        let cause =
+            "maxUpdate has no health gate: a cluster frees its slot once applied, even if its pods crash";
+        Diagnostic::at(&profile.at("maxUpdate"), cause)
+            .help("add validateHealths, or `options: {wait: true}` to each chart")
+    })
+}
+
+fn shared_references(repository: &Repository<'_>, profile: &Declared) -> Option<Diagnostic> {
+    let is_immutable = |reference: &Reference<'_>| {
+        let mut objects = repository
+            .objects
+            .iter()
+            .filter(|(key, _)| reference.may_name(key))
+            .peekable();
+        objects.peek().is_some() && objects.all(|(_, object)| object.body()["immutable"] == true)
+    };
+    let shared = references(profile)
+        .into_iter()
+        .filter(|it| !it.is_templated() && !is_immutable(it));
+    let charts = items(profile.field("helmCharts"))
+        .enumerate()
+        .filter_map(|(index, chart)| {
+            let (source, _) = SourceRef::from_chart_url(chart["repositoryURL"].as_str()?)?;
+            Some((
+                source.to_string(),
+                profile.at("helmCharts").index(index).key("repositoryURL"),
+            ))
+        });
+    let (titles, origins): (Vec<String>, Vec<Origin>) = shared
+        .map(|it| (it.title(), it.origin))
+        .chain(charts)
+        .unzip();
+    let cause = format!(
+        "an edit of {} bypasses maxUpdate, and reaches every cluster at once",
+        some_of(&titles)
+    );
+    let help = "put values in the profile, or refer to an immutable object and change its name";
+    Some(Diagnostic::at(origins.first()?, cause).help(help))
+}
+
+/// Helm values, Kustomize values and patches are rendered anew when a cluster's labels change.
+fn label_templates(repository: &Repository<'_>, profile: &Declared) -> Option<Diagnostic> {
+    let lists = [
+        ("helmCharts", "values"),
+        ("kustomizationRefs", "values"),
+        ("patches", "patch"),
+    ];
+    let inline = lists.into_iter().find_map(|(list, field)| {
+        let index =
+            items(profile.field(list)).position(|entry| reads_labels(&entry[field].to_string()))?;
+        Some(profile.at(list).index(index).key(field))
+    });
+    let reads = |reference: &Reference<'_>| {
+        let mut objects = repository
+            .objects
+            .iter()
+            .filter(|(key, it)| reference.may_name(key) && is_template(it));
+        objects.any(|(_, object)| data(object).any(|(_, text)| reads_labels(text)))
+    };
+    let mut values = references(profile)
+        .into_iter()
+        .filter(|it| matches!(it.list, "helmCharts" | "patchesFrom"));
+    let origin = inline.or_else(|| values.find(reads).map(|reference| reference.origin))?;
+    let cause =
+        "this reads the cluster's labels, so relabelling redeploys at once and bypasses maxUpdate";
+    Some(
+        Diagnostic::at(&origin, cause)
+            .help("relabel no more clusters at a time than maxUpdate allows"),
+    )
+}
+
+fn label_swap(repository: &Repository<'_>, profile: &Profile) -> Option<Diagnostic> {
+    let releases = |profile: &'_ Profile| {
+        let first = profile
+            .renderings()
+            .take(1)
+            .flat_map(|(rendering, _)| &rendering.releases);
+        first
+            .map(|release| release.release.clone())
+            .collect::<Vec<_>>()
+    };
+    let (own, labels) = (releases(profile), profile.selector().witness()?);
+    let is_left_for_ours = |other: &&Profile| {
+        let is_replaced = profile.succeeds(other)
+            || (!other.succeeds(profile)
+                && releases(other).iter().any(|release| own.contains(release)));
+        let mut requirements = other.selector().requirements();
+        // Profiles for different environments share releases too, but clusters do not move between those.
+        let is_swapped =
+            |key: &str| profile.succeeds(other) || !FIXED_LABELS.iter().any(|it| key.ends_with(it));
+        is_replaced
+            && requirements.any(|(key, wanted)| {
+                labels.contains_key(key) && !wanted.matches(&labels) && is_swapped(key)
+            })
+    };
+    let other = repository.profiles.iter().find(is_left_for_ours)?;
+    let cause = format!(
+        "clusters that are relabelled one by one from {} can exceed maxUpdate",
+        other.key().path()
+    );
+    let help = "relabel no more clusters at a time than maxUpdate allows, and wait for them";
+    Some(Diagnostic::at(&profile.at("maxUpdate"), cause).help(help))
+}
+
+/// Prerequisites follow a profile only once it holds no cluster back, and it waits for them in its slots.
+fn deadlock(repository: &Repository<'_>, profile: &Profile) -> Option<Diagnostic> {
+    let real = profile
+        .reach
+        .keys()
+        .map(|index| &repository.clusters[*index])
+        .filter(|cluster| cluster.is_real);
+    let clusters: Vec<_> = real.collect();
+    let slots = profile.slots(clusters.len().max(1))?;
+    let (entry, prerequisite) = profile.prerequisites().enumerate().find(|(_, key)| {
+        let Some(other) = repository
+            .index_of(key)
+            .map(|index| &repository.profiles[index])
+        else {
+            return false;
+        };
+        let unchosen = clusters
+            .iter()
+            .filter(|cluster| !other.chooses(cluster.key(), &cluster.labels))
+            .count();
+        let chooses_none = other.selector().is_empty() && other.cluster_refs().is_empty();
+        other.sets().next().is_none()
+            && if clusters.is_empty() {
+                chooses_none
+            } else {
+                clusters.len() > slots && unchosen >= slots
+            }
+    })?;
+    let (name, prerequisite) = (profile.key().path(), prerequisite.path());
+    let cause = format!(
+        "{prerequisite} does not select the clusters of {name}, and a first rollout to more than maxUpdate deadlocks"
+    );
+    Some(
+        Diagnostic::at(&profile.at("dependsOn").index(entry), cause)
+            .help(format!("give {prerequisite} the same selector")),
+    )
+}

@@ -1,0 +1,284 @@
+//! A short account of a run: like events on many clusters become one line.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use fixedbitset::FixedBitSet;
+use fleet_twin_model::api::{Feature, ObjectKey, ReleaseKey};
+use fleet_twin_model::event::{
+    Change, ClusterId, Event, FeatureStatus, HelmAction, Notification, ObjectAction, Settlement,
+    Unknown,
+};
+use fleet_twin_model::pod::{Network, PodChange, PodStatus, WorkloadName};
+use fleet_twin_model::status_message::is_about_liveness;
+use fleet_twin_model::{Name, Time};
+
+use crate::view::{Blocker, Fleet};
+
+/// The most different things that are told of one step. Any more are only counted.
+const MAX_TOPICS: usize = 500;
+
+#[derive(Default)]
+pub struct RunSummary {
+    pub steps: Vec<StepAccount>,
+    pub helm: BTreeMap<HelmOperation, Tally>,
+    pub churn: BTreeMap<Arc<WorkloadName>, Churn>,
+    pub unknowns: BTreeMap<Unknown, Tally>,
+    pub notes: Vec<Name>,
+    /// The cluster whose object the present step wrote last, and when.
+    edited: Option<(ClusterId, Time)>,
+}
+
+#[derive(Default)]
+pub struct StepAccount {
+    pub began: Time,
+    pub topics: BTreeMap<Topic, Tally>,
+    pub untold: usize,
+    pub settled: Option<(Time, Settlement, Vec<Blocker>)>,
+    /// How many events the step has had, which orders the topics of one instant.
+    events: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct HelmOperation {
+    pub release: ReleaseKey,
+    pub action: HelmAction,
+    pub version: Name,
+    pub ok: bool,
+}
+
+/// What one line of the account is about.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Topic {
+    Helm(HelmOperation),
+    Object(ObjectAction, Arc<ObjectKey>),
+    Status(Name, Feature, FeatureStatus, Name),
+    Waiting(Name, Name),
+    Gone(Name),
+    Network(Network),
+    NodeNotReady,
+    PodsCrash(Arc<WorkloadName>),
+    Generated(Name, ObjectAction, ObjectKey),
+    Controller(Name, Name),
+    Stalled(Name, Name),
+    Notification(Notification),
+}
+
+/// How often something happened, when, and on which clusters.
+#[derive(Debug, Clone, Default)]
+pub struct Tally {
+    pub first: Time,
+    pub last: Time,
+    pub order: u64,
+    pub times: u64,
+    clusters: FixedBitSet,
+}
+
+#[derive(Default)]
+pub struct Churn {
+    pub started: u64,
+    pub stopped: u64,
+    pub tally: Tally,
+}
+
+impl Tally {
+    fn add(&mut self, event: &Event) {
+        if self.times == 0 {
+            self.first = event.t;
+        }
+        (self.last, self.times) = (event.t, self.times + 1);
+        if let Some(cluster) = &event.cluster {
+            self.clusters.grow_and_insert(cluster.id.index());
+        }
+    }
+
+    pub fn clusters(&self) -> impl Iterator<Item = ClusterId> {
+        self.clusters.ones().map(|index| ClusterId(index as u32))
+    }
+}
+
+/// Adds to the entry for `key`, and clones the key only when the entry is new.
+#[inline(never)]
+fn edit<K: Ord + Clone, V: Default>(map: &mut BTreeMap<K, V>, key: &K, edit: impl FnOnce(&mut V)) {
+    match map.get_mut(key) {
+        Some(entry) => edit(entry),
+        None => edit(map.entry(key.clone()).or_default()),
+    }
+}
+
+impl RunSummary {
+    pub fn record(&mut self, event: &Event, fleet: &Fleet) {
+        let general = |message: &Name| match &event.cluster {
+            Some(cluster) if !message.is_empty() => fleet[cluster.id].generalize(message).into(),
+            _ => message.clone(),
+        };
+        let named = |profile: &Name| match &event.cluster {
+            Some(cluster) => fleet.general_profile(profile, &fleet[cluster.id]),
+            None => profile.clone(),
+        };
+        let topic = match &event.change {
+            Change::StepStarted { .. } => {
+                self.edited = None;
+                return self.steps.push(StepAccount {
+                    began: event.t,
+                    ..StepAccount::default()
+                });
+            }
+            Change::Note { text } if !self.notes.contains(text) => {
+                return self.notes.push(text.clone());
+            }
+            Change::Unknown { unknown, .. } => {
+                return edit(&mut self.unknowns, unknown, |tally| tally.add(event));
+            }
+            // What is there before the first step is not the scenario's doing.
+            _ if self.steps.is_empty() => return,
+            Change::Settled { outcome } => {
+                let blockers = if *outcome == Settlement::Blocked {
+                    fleet.blockers()
+                } else {
+                    Vec::new()
+                };
+                return self
+                    .steps
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|step| step.settled = Some((event.t, *outcome, blockers.clone())));
+            }
+            Change::Helm {
+                release,
+                action,
+                version,
+                ok,
+            } => {
+                let operation = HelmOperation {
+                    release: release.clone(),
+                    action: *action,
+                    version: version.clone(),
+                    ok: *ok,
+                };
+                edit(&mut self.helm, &operation, |tally| tally.add(event));
+                Topic::Helm(operation)
+            }
+            Change::Pod(pod) => return self.record_pod(event, pod),
+            Change::Object { action, key } => Topic::Object(*action, key.clone()),
+            Change::Summary {
+                status:
+                    FeatureStatus::Provisioning | FeatureStatus::Removing | FeatureStatus::Removed,
+                ..
+            } => return,
+            Change::Summary {
+                profile,
+                feature,
+                status,
+                message,
+                ..
+            } => Topic::Status(named(profile), *feature, *status, general(message)),
+            Change::Waiting {
+                profile, reason, ..
+            } if !reason.is_empty() => Topic::Waiting(named(profile), general(reason)),
+            Change::SummaryDeleted { profile } => Topic::Gone(named(profile)),
+            Change::Cluster { .. } => {
+                return self.edited = event.cluster.as_ref().map(|cluster| (cluster.id, event.t));
+            }
+            // What a cluster is registered with has not happened to it.
+            Change::Network { .. } | Change::Node { .. }
+                if event
+                    .cluster
+                    .as_ref()
+                    .is_some_and(|cluster| self.edited == Some((cluster.id, event.t))) =>
+            {
+                return;
+            }
+            Change::Node { ready: false, .. } => Topic::NodeNotReady,
+            Change::Network { state, .. } if *state != Network::Absent => Topic::Network(*state),
+            _ if let Some(topic) = automation_topic(event, fleet) => topic,
+            _ => return,
+        };
+        self.tell(topic, event);
+    }
+
+    /// What [`record`](Self::record) does with a change of a pod.
+    #[inline]
+    pub fn record_pod(&mut self, event: &Event, pod: &PodChange) {
+        match pod.status {
+            _ if self.steps.is_empty() => {}
+            PodStatus::CrashLoopBackOff => self.tell(Topic::PodsCrash(pod.of.clone()), event),
+            PodStatus::Pending | PodStatus::Terminating => {
+                edit(&mut self.churn, &pod.of, |churn| {
+                    *(if pod.status == PodStatus::Pending {
+                        &mut churn.started
+                    } else {
+                        &mut churn.stopped
+                    }) += 1;
+                    churn.tally.add(event);
+                })
+            }
+            _ => {}
+        }
+    }
+
+    fn tell(&mut self, topic: Topic, event: &Event) {
+        if let Some(step) = self.steps.last_mut() {
+            step.add(topic, event);
+        }
+    }
+}
+
+/// What a controller other than the add-on controller did, in words that hold for any cluster.
+fn automation_topic(event: &Event, fleet: &Fleet) -> Option<Topic> {
+    Some(match &event.change {
+        Change::Generated {
+            trigger,
+            action,
+            key,
+        } => {
+            let name = fleet[event.cluster.as_ref()?.id]
+                .general_name(&key.name)
+                .into();
+            Topic::Generated(
+                trigger.clone(),
+                *action,
+                ObjectKey {
+                    name,
+                    ..ObjectKey::clone(key)
+                },
+            )
+        }
+        Change::Controller { by, action } => Topic::Controller(by.clone(), action.clone()),
+        Change::Stalled { by, reason, .. } if !reason.is_empty() => {
+            Topic::Stalled(by.clone(), reason.clone())
+        }
+        Change::Notification(sent) => {
+            // The first line names the cluster, and later ones name pods.
+            let checks = sent.message.lines().filter(|line| is_about_liveness(line));
+            let message = [""]
+                .into_iter()
+                .chain(checks)
+                .collect::<Vec<_>>()
+                .join("\n")
+                .into();
+            Topic::Notification(Notification {
+                message,
+                ..Notification::clone(sent)
+            })
+        }
+        _ => return None,
+    })
+}
+
+impl StepAccount {
+    fn add(&mut self, topic: Topic, event: &Event) {
+        self.events += 1;
+        if self.topics.len() < MAX_TOPICS || self.topics.contains_key(&topic) {
+            self.topics
+                .entry(topic)
+                .or_insert_with(|| Tally {
+                    order: self.events,
+                    ..Tally::default()
+                })
+                .add(event);
+        } else {
+            self.untold += 1;
+        }
+    }
+}

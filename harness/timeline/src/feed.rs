@@ -1,0 +1,134 @@
+//! Where a watched timeline comes from, and the simplest such source: a trace file.
+
+use std::io::BufRead;
+use std::path::Path;
+
+use fleet_twin_input::scenario::Scenario;
+use fleet_twin_model::event::{ClusterId, Event};
+use fleet_twin_model::{Diagnostic, Time};
+use serde::Deserialize;
+
+use crate::judge::Standing;
+use crate::trace::Reader;
+
+/// A point of a timeline: how many events lie before it.
+pub type Position = usize;
+
+/// A source of events, in the order of their times.
+pub trait Feed {
+    /// What is known before the first event.
+    fn info(&self) -> FeedInfo;
+
+    /// The time that the watcher's clock must reach before the next [`pull`](Self::pull).
+    /// None when nothing more will come.
+    fn due(&mut self) -> Option<Time>;
+
+    /// Moves the next events, which may be none, to the end of `events`.
+    fn pull(&mut self, events: &mut Vec<Event>) -> Result<(), Diagnostic>;
+
+    /// The verdicts so far. This may walk the fleet.
+    fn standings(&self) -> Vec<Standing>;
+
+    /// The present, for a feed of real clusters. It must be pulled without pause, wherever the watcher's clock is.
+    fn wall_clock(&self) -> Option<Time> {
+        None
+    }
+
+    /// The cluster that the watcher has selected, for a feed that does not follow all alike.
+    fn select(&mut self, _cluster: Option<ClusterId>) {}
+
+    /// Why the events of real clusters are out of date at present.
+    fn trouble(&self) -> Option<&str> {
+        None
+    }
+
+    /// The controls, if the fleet can be acted on.
+    fn steering(&mut self) -> Option<&mut dyn Steering> {
+        None
+    }
+}
+
+/// The controls of a simulation.
+pub trait Steering {
+    /// Does a step, written as in a scenario file, at `time`, and gives its title.
+    /// Whatever happens, also before a failure, is moved to the end of `events`.
+    fn inject(
+        &mut self,
+        step: &str,
+        time: Time,
+        events: &mut Vec<Event>,
+    ) -> Result<String, Diagnostic>;
+
+    /// Writes a scenario that does what the run has done, injected steps included.
+    fn save(&self, path: &Path) -> Result<(), Diagnostic>;
+}
+
+/// What a feed is of.
+#[derive(Debug, Clone, Default)]
+pub struct FeedInfo {
+    /// The scenario's name.
+    pub name: String,
+    /// The title of each step.
+    pub steps: Vec<String>,
+    /// Whether all its events exist already, so that they can be read ahead of the clock.
+    pub is_recorded: bool,
+}
+
+impl FeedInfo {
+    /// That of a run of `scenario`.
+    pub fn of(scenario: &Scenario) -> Self {
+        let steps = scenario.steps.iter().map(|step| step.title()).collect();
+        Self {
+            name: scenario.name().into(),
+            steps,
+            is_recorded: false,
+        }
+    }
+}
+
+/// A saved run.
+pub struct TraceFile<R> {
+    reader: Reader<R>,
+    /// Whether its events are used up, or one is broken.
+    has_ended: bool,
+}
+
+impl<R: BufRead> TraceFile<R> {
+    /// Reads the header of the trace called `name`.
+    pub fn open(name: &str, trace: R) -> Result<Self, Diagnostic> {
+        Ok(Self {
+            reader: Reader::open(name, trace)?,
+            has_ended: false,
+        })
+    }
+}
+
+impl<R: BufRead> Feed for TraceFile<R> {
+    fn info(&self) -> FeedInfo {
+        let header = &self.reader.header;
+        FeedInfo {
+            name: header["scenario"].as_str().unwrap_or_default().into(),
+            steps: Vec::deserialize(&header["steps"]).unwrap_or_default(),
+            is_recorded: true,
+        }
+    }
+
+    fn due(&mut self) -> Option<Time> {
+        (!self.has_ended).then_some(Time::ZERO)
+    }
+
+    fn pull(&mut self, events: &mut Vec<Event>) -> Result<(), Diagnostic> {
+        const EVENTS_A_PULL: usize = 256;
+        let wanted = events.len() + EVENTS_A_PULL;
+        while !self.has_ended && events.len() < wanted {
+            let next = self.reader.next_event();
+            self.has_ended = !matches!(next, Ok(Some(_)));
+            events.extend(next?);
+        }
+        Ok(())
+    }
+
+    fn standings(&self) -> Vec<Standing> {
+        self.reader.standings.clone()
+    }
+}

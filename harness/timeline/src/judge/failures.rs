@@ -1,0 +1,277 @@
+//! What is failed or stuck in a fleet, cluster by cluster.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use fleet_twin_model::Name;
+use fleet_twin_model::api::Feature;
+use fleet_twin_model::event::{ClusterId, StallKind, Unknown};
+use fleet_twin_model::pod::{Network, WorkloadName};
+use fleet_twin_model::wording::count;
+
+use super::doubt::Doubts;
+use crate::stage::Stage;
+use crate::view::{ClusterView, Fleet, SummaryView};
+
+/// One thing that is failed or stuck. What concerns no single cluster belongs to the management cluster.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Failure {
+    pub cluster: ClusterId,
+    pub subject: Subject,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Subject {
+    /// One feature of a profile's ClusterSummary, or without `feature` the whole of it.
+    Summary {
+        profile: Name,
+        feature: Option<Feature>,
+        cause: Cause,
+    },
+    /// A profile that holds clusters back.
+    Rollout { profile: Name },
+    /// A workload with pods that are missing or not ready, and the profile that deployed it.
+    Workload {
+        name: Arc<WorkloadName>,
+        profile: Option<Name>,
+    },
+    /// A Sveltos object other than a profile, as `Kind namespace/name`.
+    Object { name: Name, cause: Cause },
+    /// Nodes that have lost their CNI.
+    Network,
+}
+
+/// Why a summary or another Sveltos object does not get on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Cause {
+    /// The profile or its content is wrong, whatever the state of the cluster.
+    Misconfigured,
+    /// Another profile keeps a release or an object.
+    Conflict,
+    /// An operation or a health check fails.
+    Failed,
+    /// It waits for another profile.
+    Waiting,
+    /// It is still at work, with no failure to show.
+    Unfinished,
+    /// It is paused, in DryRun or waiting for approval, or its cluster is not ready. Sveltos is meant to do nothing then.
+    Suspended,
+}
+
+/// Each failure, with a description that names it, and that is the same on every cluster where it is alike.
+pub(super) type Failures = BTreeMap<Failure, String>;
+
+impl Cause {
+    fn of(kind: StallKind) -> Self {
+        use StallKind::*;
+        match kind {
+            ReferenceMissing | TemplateError | InvalidValues | InvalidPatch | InvalidContent
+            | InexactVersion | WriteRefused => Self::Misconfigured,
+            ReleaseConflict | ObjectConflict => Self::Conflict,
+            ScriptError | PreDeployCheckFailed | CheckFailed | HelmFailed | TooManyFailures
+            | Failed | PodsNotReady | PodsUnschedulable | Flapping | Unrecognized => Self::Failed,
+            PrerequisiteMissing | PrerequisitePending | DependentRemains | SuccessorPending
+            | AwaitingClaims | RolloutHeld => Self::Waiting,
+            Unfinished | Unknown => Self::Unfinished,
+            Paused | ClusterNotReady | DryRun => Self::Suspended,
+        }
+    }
+}
+
+impl Subject {
+    pub fn cause(&self) -> Option<Cause> {
+        match self {
+            Self::Summary { cause, .. } | Self::Object { cause, .. } => Some(*cause),
+            Self::Rollout { .. } => Some(Cause::Waiting),
+            Self::Workload { .. } | Self::Network => None,
+        }
+    }
+
+    /// The profile whose summary or rollout it is.
+    pub fn profile(&self) -> Option<&Name> {
+        match self {
+            Self::Summary { profile, .. } | Self::Rollout { profile } => Some(profile),
+            Self::Workload { .. } | Self::Object { .. } | Self::Network => None,
+        }
+    }
+}
+
+impl Failure {
+    /// The unknown that may be the cause of it.
+    pub fn doubt<'a>(&self, fleet: &'a Fleet) -> Option<&'a Unknown> {
+        let doubts = Doubts {
+            fleet,
+            cluster: fleet.cluster(self.cluster)?,
+        };
+        match &self.subject {
+            Subject::Summary {
+                profile, feature, ..
+            } => doubts.profile(profile, *feature),
+            Subject::Rollout { profile } => doubts.profile(profile, None),
+            Subject::Workload { name, .. } => {
+                let lacks_network = doubts
+                    .cluster
+                    .nodes
+                    .iter()
+                    .any(|node| node.network != Network::Up);
+                let of_pods =
+                    doubts.pods(&Some(name.namespace.clone()), &Some(name.workload.clone()));
+                of_pods.or(if lacks_network {
+                    doubts.network()
+                } else {
+                    None
+                })
+            }
+            Subject::Object { .. } => doubts.everything(),
+            Subject::Network => doubts.network(),
+        }
+    }
+
+    /// How reports and the `stuck` list of a `settle` name it.
+    pub fn name(&self, fleet: &Fleet) -> Name {
+        match &self.subject {
+            Subject::Summary { profile, .. } => {
+                fleet.general_profile(profile, &fleet[self.cluster])
+            }
+            Subject::Rollout { profile } => profile.clone(),
+            Subject::Workload { name, .. } => {
+                format!("{} {}/{}", name.kind, name.namespace, name.workload).into()
+            }
+            Subject::Object { name, .. } => name.clone(),
+            Subject::Network => "network".into(),
+        }
+    }
+}
+
+pub(super) fn find(fleet: &Fleet) -> Failures {
+    let mut failures = Failures::new();
+    for cluster in fleet
+        .cluster(ClusterId::MANAGEMENT)
+        .into_iter()
+        .chain(fleet.managed())
+    {
+        let mut add = |subject, description| {
+            failures.insert(
+                Failure {
+                    cluster: cluster.handle.id,
+                    subject,
+                },
+                description,
+            );
+        };
+        for summary in &cluster.summaries {
+            find_in_summary(summary, cluster, fleet, &mut add);
+        }
+        for (name, stall) in &cluster.stalls {
+            add(
+                Subject::Object {
+                    name: name.clone(),
+                    cause: Cause::of(stall.kind),
+                },
+                format!("{name}: {stall}"),
+            );
+        }
+        let down = cluster
+            .nodes
+            .iter()
+            .filter(|node| node.network == Network::Down)
+            .count();
+        if down > 0 && !cluster.deleted {
+            add(
+                Subject::Network,
+                format!("network: the CNI is gone from {}", count(down, "node")),
+            );
+        }
+    }
+    for stuck in fleet.stuck_workloads() {
+        let subject = Subject::Workload {
+            name: stuck.name.clone(),
+            profile: stuck.profile,
+        };
+        failures.insert(
+            Failure {
+                cluster: stuck.cluster.handle.id,
+                subject,
+            },
+            stuck.reason,
+        );
+    }
+    for (name, profile) in &fleet.profiles {
+        if profile.held > 0 {
+            let subject = Subject::Rollout {
+                profile: name.clone(),
+            };
+            let description = format!(
+                "{name}: its rollout does not reach {}",
+                count(profile.held, "cluster")
+            );
+            failures.insert(
+                Failure {
+                    cluster: ClusterId::MANAGEMENT,
+                    subject,
+                },
+                description,
+            );
+        }
+    }
+    failures
+}
+
+fn find_in_summary(
+    summary: &SummaryView,
+    cluster: &ClusterView,
+    fleet: &Fleet,
+    add: &mut impl FnMut(Subject, String),
+) {
+    let profile = &summary.profile;
+    let mut add = |feature, cause, reason: &str| {
+        let description = format!(
+            "{}: {}",
+            fleet.general_profile(profile, cluster),
+            cluster.generalize(reason)
+        );
+        add(
+            Subject::Summary {
+                profile: profile.clone(),
+                feature,
+                cause,
+            },
+            description,
+        );
+    };
+    if let Some(stall) = &summary.waiting {
+        add(None, Cause::of(stall.kind), &stall.message);
+        return;
+    }
+    for feature in summary.shown_features() {
+        let Some((status, message)) = summary.status(feature) else {
+            continue;
+        };
+        let stage = summary.stage_of(feature);
+        match summary.stall_kind(feature) {
+            _ if stage == Stage::Done => {}
+            Some(kind) => add(
+                Some(feature),
+                Cause::of(kind),
+                &format!("{feature} {status}: {message}"),
+            ),
+            // In DryRun, features stay Provisioning.
+            None if fleet
+                .declared(profile)
+                .is_some_and(|profile| profile.is_dry_run()) => {}
+            None => {
+                let cause = if stage == Stage::Failed {
+                    Cause::Failed
+                } else {
+                    Cause::Unfinished
+                };
+                add(Some(feature), cause, &format!("{feature} stays {status}"));
+            }
+        }
+    }
+}
+
+/// Whether a stalled object is the cluster itself, whose connection is then Down.
+pub(super) fn is_connection(name: &str) -> bool {
+    name.starts_with("SveltosCluster ")
+}

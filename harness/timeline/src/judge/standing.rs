@@ -1,0 +1,83 @@
+//! A verdict as a watcher and a trace get it.
+
+use fleet_twin_input::scenario::Scenario;
+use fleet_twin_model::wording::some_of;
+use fleet_twin_model::{Name, Time};
+use serde::{Deserialize, Serialize};
+
+use super::{Outcome, Verdict};
+
+/// A check or an invariant and its verdict. It serializes as a `check` line of a trace.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Standing {
+    /// What is expected, in words.
+    pub name: String,
+    /// Whether it is judged on every event.
+    pub invariant: bool,
+    /// What became of it.
+    #[serde(with = "VerdictWord")]
+    pub verdict: Verdict,
+    /// When it was judged, or first violated.
+    pub at: Time,
+    /// What was found instead.
+    pub found: Vec<String>,
+    /// One of the clusters on which that was found.
+    pub example: Option<Name>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Verdict", rename_all = "lowercase")]
+enum VerdictWord {
+    Passed,
+    Unknown,
+    Failed,
+    Error,
+}
+
+impl Standing {
+    pub fn new(outcome: Outcome, scenario: &Scenario) -> Self {
+        const MAX_FINDINGS: usize = 20;
+        let groups =
+            outcome
+                .actual
+                .iter()
+                .take(MAX_FINDINGS)
+                .map(|group| match &group.clusters[..] {
+                    [] => group.found.clone(),
+                    clusters => format!("{} [{}]", group.found, some_of(clusters)),
+                });
+        Self {
+            found: groups
+                .chain(outcome.problem.map(|problem| problem.cause))
+                .collect(),
+            example: outcome
+                .actual
+                .iter()
+                .find_map(|group| group.clusters.first())
+                .cloned(),
+            name: outcome.expected,
+            invariant: scenario.is_invariant(outcome.kind),
+            verdict: outcome.verdict,
+            at: outcome.at,
+        }
+    }
+
+    /// As it stood at `time`; none for a check that had not been judged yet.
+    pub fn as_of(&self, time: Time) -> Option<Self> {
+        match (self.at <= time, self.invariant) {
+            (true, _) => Some(self.clone()),
+            (false, true) if self.verdict == Verdict::Failed => Some(self.clone().unbroken()),
+            (false, true) => Some(self.clone()),
+            (false, false) => None,
+        }
+    }
+
+    pub fn unbroken(self) -> Self {
+        Self {
+            verdict: Verdict::Passed,
+            found: Vec::new(),
+            example: None,
+            ..self
+        }
+    }
+}

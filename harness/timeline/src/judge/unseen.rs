@@ -1,0 +1,208 @@
+//! Checks that hold because the run never saw their object.
+//!
+//! An object may rightly never exist. But such a check is no pass if the object may be in a chart that was not
+//! rendered, or if it looks like a slip for another object.
+
+use fleet_twin_input::scenario::{Check, Scenario, path};
+use fleet_twin_model::Name;
+use fleet_twin_model::api::{ObjectKey, kinds};
+use fleet_twin_model::event::{ClusterId, Unknown, UnknownKind};
+use fleet_twin_model::wording::has_word;
+
+use super::names::is_target;
+use crate::spec::data;
+use crate::view::Fleet;
+
+/// The objects that an `object` or `cel` check is about.
+struct Target<'a> {
+    kind: &'a Name,
+    namespace: &'a Option<Name>,
+    name: Option<&'a Name>,
+}
+
+/// Why a check that held on these clusters has no verdict, if so.
+pub(super) fn doubt(
+    check: &Check,
+    clusters: impl Iterator<Item = ClusterId>,
+    scenario: &Scenario,
+    fleet: &Fleet,
+) -> Option<Unknown> {
+    let target = Target::of(check)?;
+    let clusters: Vec<ClusterId> = clusters.collect();
+    if let Some(unknown) = target.only_in_management(&clusters, scenario, fleet) {
+        return Some(unknown);
+    }
+    let is_built_on_demand = *target.kind == "Pod" || *target.kind == "Node";
+    if is_built_on_demand || fleet.objects_seen.iter().any(|key| target.matches(key)) {
+        return None;
+    }
+    if target.is_in_manifests(scenario) {
+        return None;
+    }
+    target
+        .in_modelled_chart(&clusters, fleet)
+        .or_else(|| target.slip(scenario, fleet))
+}
+
+impl<'a> Target<'a> {
+    fn of(check: &'a Check) -> Option<Self> {
+        match check {
+            Check::Object(it) => Some(Self {
+                kind: &it.kind,
+                namespace: &it.namespace,
+                name: Some(&it.name),
+            }),
+            Check::Cel(it) => Some(Self {
+                kind: &it.kind,
+                namespace: &it.namespace,
+                name: it.name.as_ref(),
+            }),
+            _ => None,
+        }
+    }
+
+    fn matches(&self, key: &ObjectKey) -> bool {
+        is_target(
+            self.kind,
+            self.namespace,
+            self.name.unwrap_or(&key.name),
+            key,
+        )
+    }
+
+    /// Whether a ConfigMap of the scenario holds the object for a profile to deploy.
+    fn is_in_manifests(&self, scenario: &Scenario) -> bool {
+        let words: Vec<&Name> = [Some(self.kind), self.namespace.as_ref(), self.name]
+            .into_iter()
+            .flatten()
+            .collect();
+        let mut texts = scenario
+            .all_manifests()
+            .flat_map(|object| data(object))
+            .map(|(_, text)| text);
+        texts.any(|text| words.iter().all(|word| has_word(text, word)))
+    }
+
+    /// Sveltos's own objects are in the management cluster, where a check looks only if it is told to.
+    fn only_in_management(
+        &self,
+        clusters: &[ClusterId],
+        scenario: &Scenario,
+        fleet: &Fleet,
+    ) -> Option<Unknown> {
+        let key = fleet
+            .cluster(ClusterId::MANAGEMENT)?
+            .objects
+            .keys()
+            .find(|key| {
+                self.matches(key)
+                    && (key.group == kinds::CONFIG_GROUP || key.kind == "SveltosCluster")
+            })?;
+        let is_in_sight = clusters
+            .iter()
+            .any(|id| fleet[*id].objects.keys().any(|key| self.matches(key)));
+        if is_in_sight || self.is_in_manifests(scenario) {
+            return None;
+        }
+        let cause = format!("{key} is in the management cluster, where this check does not look");
+        Some(Unknown::new(
+            UnknownKind::InputMissing,
+            cause,
+            "add `clusters: management`",
+        ))
+    }
+
+    fn in_modelled_chart(&self, clusters: &[ClusterId], fleet: &Fleet) -> Option<Unknown> {
+        // A model lists all of a chart's workloads, and the namespaces that they need are created.
+        if kinds::is_workload(self.kind) || *self.kind == "Namespace" {
+            return None;
+        }
+        for cluster in clusters.iter().map(|id| &fleet[*id]) {
+            for (release, view) in &cluster.releases {
+                let reaches = |namespace: &str| {
+                    let mut objects = cluster
+                        .objects
+                        .iter()
+                        .filter(|(key, _)| key.namespace == namespace);
+                    release.namespace() == namespace
+                        || objects.any(|(_, it)| it.release.as_ref() == Some(release))
+                };
+                // No profile manages what comes with the distribution.
+                let is_listed = fleet
+                    .profiles
+                    .values()
+                    .any(|it| it.outline.releases.contains(release));
+                let is_bundled =
+                    !is_listed && view.owner.is_none() && release.namespace() == "kube-system";
+                if view.was_modelled && !is_bundled && self.namespace.as_deref().is_none_or(reaches)
+                {
+                    return Some(Unknown::new(
+                        UnknownKind::ChartUnmodelled,
+                        format!(
+                            "the chart of {release} was not rendered, so a {} in it cannot be seen",
+                            self.kind
+                        ),
+                        "give the chart's `path` under `charts`, or download it with --pull-charts",
+                    ));
+                }
+            }
+        }
+        None
+    }
+
+    /// An object that the run did see, and that differs only by its namespace or by a typing error.
+    fn slip(&self, scenario: &Scenario, fleet: &Fleet) -> Option<Unknown> {
+        let name = self.name?;
+        let is_known_kind = kinds::known_kinds().any(|kind| *self.kind == kind);
+        let is_near = |key: &ObjectKey| {
+            if key.kind == *self.kind {
+                key.name == *name || (self.matches_namespace(key) && is_typo(name, &key.name))
+            } else {
+                let is_abbreviated = key
+                    .kind
+                    .to_lowercase()
+                    .starts_with(&self.kind.to_lowercase());
+                !is_known_kind
+                    && key.name == *name
+                    && (is_abbreviated || is_typo(self.kind, &key.kind))
+            }
+        };
+        // A scenario that checks both objects tells them apart on purpose.
+        let is_checked = |key: &ObjectKey| {
+            scenario
+                .all_checks()
+                .filter_map(Target::of)
+                .any(|it| it.matches(key))
+        };
+        let mut in_clusters = fleet.managed().flat_map(|cluster| cluster.objects.keys());
+        let near = in_clusters.find(|key| is_near(key) && !is_checked(key))?;
+        Some(Unknown::new(
+            UnknownKind::InputMissing,
+            format!(
+                "the run never saw a {} {}, but there is a {near}",
+                self.kind,
+                path(self.namespace, name)
+            ),
+            "correct the check, or add a check on that object too",
+        ))
+    }
+
+    fn matches_namespace(&self, key: &ObjectKey) -> bool {
+        self.namespace
+            .as_ref()
+            .is_none_or(|namespace| *namespace == key.namespace)
+    }
+}
+
+/// Whether two words differ by one letter or only in case. Short names and numbers differ that little on purpose.
+fn is_typo(given: &str, actual: &str) -> bool {
+    const MIN_LENGTH: usize = 4;
+    let digits = |text: &str| {
+        text.chars()
+            .filter(char::is_ascii_digit)
+            .collect::<String>()
+    };
+    actual.len() >= MIN_LENGTH
+        && digits(given) == digits(actual)
+        && strsim::damerau_levenshtein(&given.to_lowercase(), &actual.to_lowercase()) <= 1
+}

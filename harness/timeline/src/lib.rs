@@ -1,0 +1,14 @@
+//! Everything that reads a timeline: the view of the fleet, traces, checks and reports.
+
+pub mod account;
+pub mod feed;
+pub mod judge;
+pub mod report;
+pub mod spec;
+pub mod stage;
+pub mod surprises;
+mod timeline;
+pub mod trace;
+pub mod view;
+
+pub use timeline::Timeline;

@@ -1,0 +1,131 @@
+//! A run that somebody watches and steers.
+
+use std::path::Path;
+
+use fleet_twin_input::scenario::{Injection, Place};
+use fleet_twin_model::event::{Change, Event};
+use fleet_twin_model::{Diagnostic, Time};
+use fleet_twin_run::Run;
+use fleet_twin_timeline::feed::{Feed, FeedInfo, Steering};
+use fleet_twin_timeline::judge::Standing;
+
+/// A run as a [`Feed`]. It remembers the steps that are injected, so that it can be saved.
+pub struct Session<'r, 'a> {
+    run: &'r mut Run<'a>,
+    injections: Vec<Injection>,
+    /// When the step under way began, or was last interrupted.
+    resumed: Time,
+    /// Whether the run has not moved since the last injection.
+    is_fresh: bool,
+    /// A step that failed halfway. No scenario can do that and go on.
+    half_done: Option<String>,
+}
+
+impl<'r, 'a> Session<'r, 'a> {
+    /// Watches `run`, which has not begun.
+    pub fn new(run: &'r mut Run<'a>) -> Self {
+        run.timeline.tap = Some(Vec::new());
+        Self {
+            run,
+            injections: Vec::new(),
+            resumed: Time::ZERO,
+            is_fresh: false,
+            half_done: None,
+        }
+    }
+
+    fn drain(&mut self, events: &mut Vec<Event>) {
+        for event in self
+            .run
+            .timeline
+            .tap
+            .iter_mut()
+            .flat_map(|tap| tap.drain(..))
+        {
+            if matches!(event.change, Change::StepStarted { .. }) {
+                self.resumed = event.t;
+            }
+            events.push(event);
+        }
+    }
+}
+
+impl Drop for Session<'_, '_> {
+    fn drop(&mut self) {
+        self.run.timeline.tap = None;
+    }
+}
+
+impl Feed for Session<'_, '_> {
+    fn info(&self) -> FeedInfo {
+        FeedInfo::of(self.run.scenario())
+    }
+
+    fn due(&mut self) -> Option<Time> {
+        self.run.due()
+    }
+
+    fn pull(&mut self, events: &mut Vec<Event>) -> Result<(), Diagnostic> {
+        self.run.step();
+        self.is_fresh = false;
+        self.drain(events);
+        self.run.problem().cloned().map_or(Ok(()), Err)
+    }
+
+    fn standings(&self) -> Vec<Standing> {
+        self.run.standings()
+    }
+
+    fn wall_clock(&self) -> Option<Time> {
+        self.run.wall_clock()
+    }
+
+    fn steering(&mut self) -> Option<&mut dyn Steering> {
+        Some(self)
+    }
+}
+
+impl Steering for Session<'_, '_> {
+    fn inject(
+        &mut self,
+        text: &str,
+        time: Time,
+        events: &mut Vec<Event>,
+    ) -> Result<String, Diagnostic> {
+        let step = self.run.read_edit(text)?;
+        let time = self.run.wall_clock().unwrap_or(time);
+        self.is_fresh &= time <= self.run.now();
+        if !self.is_fresh {
+            self.run.catch_up(time);
+        }
+        self.drain(events);
+        let (at, title, before) = (self.run.now(), step.title(), events.len());
+        let spent = at - self.resumed;
+        let outcome = self.run.interrupt(&step);
+        self.drain(events);
+        if outcome.is_err() && events.len() > before {
+            self.half_done
+                .get_or_insert(format!("`{title}` failed halfway at {at}"));
+        }
+        let place = outcome?;
+        let after = (matches!(place, Place::During(_)) && !self.is_fresh).then_some(spent);
+        self.injections.push(Injection {
+            text: text.into(),
+            step,
+            place,
+            after,
+            at,
+        });
+        (self.resumed, self.is_fresh) = (at, true);
+        Ok(title)
+    }
+
+    fn save(&self, path: &Path) -> Result<(), Diagnostic> {
+        match &self.half_done {
+            Some(cause) => Err(Diagnostic::new(format!(
+                "no scenario can replay this session: {cause}"
+            ))),
+            None => self.run.scenario().save(&self.injections, path),
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Events as lines of a log.
+
+use fleet_twin_model::api::kinds;
+use fleet_twin_model::event::{Change, FeatureStatus, Settlement};
+use fleet_twin_model::pod::Network;
+use fleet_twin_timeline::report::phrases;
+
+/// An event in words, not yet escaped; none for one that only repeats what others say.
+/// `steps` are the titles of the scenario's steps.
+pub fn tell(change: &Change, steps: &[String]) -> Option<String> {
+    Some(match change {
+        Change::StepStarted { index } => match steps.get(*index) {
+            Some(title) => format!("step {} of {}: {title}", index + 1, steps.len()),
+            None => "settling after the last step".into(),
+        },
+        Change::Settled {
+            outcome: Settlement::Converged,
+        } => "the fleet has converged".into(),
+        Change::Settled {
+            outcome: Settlement::Blocked,
+        } => "the fleet is blocked".into(),
+        Change::Settled {
+            outcome: Settlement::Flapping,
+        } => "the fleet flaps".into(),
+        Change::Settled {
+            outcome: Settlement::TimedOut,
+        } => "the fleet has not settled in time".into(),
+        Change::Restart => "the controllers restart".into(),
+        Change::Profile { profile, .. } => format!("{profile}: profile applied"),
+        Change::ProfileDeleted { profile } => format!("{profile}: profile deleted"),
+        Change::Slot {
+            profile,
+            taken: true,
+        } => format!("{profile}: takes a maxUpdate slot"),
+        Change::Slot {
+            profile,
+            taken: false,
+        } => format!("{profile}: frees its maxUpdate slot"),
+        Change::Waiting {
+            profile, reason, ..
+        } if reason.is_empty() => format!("{profile} waits no longer"),
+        Change::Owner {
+            release,
+            profile: Some(profile),
+        } => format!("{profile}: now manages {release}"),
+        Change::Owner {
+            release,
+            profile: None,
+        } => format!("no profile manages {release}"),
+        Change::NodeDeleted { name } => format!("{name} deleted"),
+        Change::Note { text } => format!("note: {text}"),
+        Change::Resource {
+            key,
+            object,
+            by_hand: false,
+        } if key.group == kinds::LIB_GROUP && key.kind.ends_with("Report") => {
+            format!(
+                "{key} {}",
+                if object.is_some() {
+                    "collected"
+                } else {
+                    "deleted"
+                }
+            )
+        }
+        Change::Resource { by_hand: false, .. } => return None,
+        other => return phrases::event(other),
+    })
+}
+
+/// Whether an event tells of something going wrong.
+pub fn is_bad_news(change: &Change) -> bool {
+    match change {
+        Change::Summary { status, .. } => {
+            matches!(
+                status,
+                FeatureStatus::Failed | FeatureStatus::FailedNonRetriable
+            )
+        }
+        Change::Helm { ok, .. } => !ok,
+        Change::Pod(pod) => pod.status.is_failing(),
+        Change::Network { state, .. } => *state == Network::Down,
+        Change::Stalled { reason, .. } => !reason.is_empty(),
+        Change::Notification(sent) => !sent.passing || sent.failure.is_some(),
+        Change::Cycle { .. } => true,
+        Change::Fault { active, .. } => *active,
+        Change::Settled { outcome } => *outcome != Settlement::Converged,
+        _ => false,
+    }
+}
