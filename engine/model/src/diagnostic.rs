@@ -34,7 +34,7 @@ pub enum DiagnosticKind {
     OtherVersion,
     /// A second definition of an object.
     Duplicate,
-    /// An add-on of Rafay's that will not work as the CNI that it seems to be.
+    /// A front end's add-on that will not work as the CNI that it seems to be.
     UnfitCni,
     /// A kustomization that cannot be built. Any file of its folder may be at fault.
     Unbuildable,

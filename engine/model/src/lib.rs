@@ -21,6 +21,7 @@ pub mod wording;
 pub mod workload;
 
 pub use diagnostic::{Diagnostic, DiagnosticKind};
+pub use fleet_twin_go::semver;
 pub use job::Patches;
 pub use name::{Digest, Name, deserialize_parsed};
 pub use random::{Purpose, RandomStream, Seed};

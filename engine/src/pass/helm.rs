@@ -4,9 +4,10 @@
 
 use std::sync::Arc;
 
-use fleet_twin_model::api::{ChartAction, DeploymentType, Feature, SyncMode, parse_chart_version};
+use fleet_twin_model::api::{ChartAction, DeploymentType, Feature, SyncMode};
 use fleet_twin_model::event::{ReleaseStatus, Revision, Stall, StallKind};
 use fleet_twin_model::job::{Operation, ReleaseRequest};
+use fleet_twin_model::semver;
 use fleet_twin_model::status_message::{INEXACT_VERSION, StatusMessage};
 
 use super::Pass;
@@ -225,8 +226,9 @@ impl Pass {
         request: &Arc<ReleaseRequest>,
         current: &Revision,
     ) -> Result<Option<Arc<Revision>>, Failure> {
-        let is_inexact =
-            |version: &str| !request.version.is_empty() && parse_chart_version(version).is_none();
+        let is_inexact = |version: &str| {
+            !request.version.is_empty() && semver::Version::parse(version).is_none()
+        };
         match self.release_from(Operation::Upgrade(request.clone())).await {
             // Sveltos parses both versions only after the upgrade, so a range upgrades and then fails.
             Ok(_) if is_inexact(&current.version) || is_inexact(&request.version) => {
@@ -266,7 +268,7 @@ impl Pass {
 
 /// A version that does not parse counts as different.
 pub(super) fn is_deployed_at(current: &Revision, wanted: &str) -> bool {
-    let same_version = parse_chart_version(wanted)
-        .is_some_and(|wanted| parse_chart_version(&current.version) == Some(wanted));
+    let same_version = semver::Version::parse(wanted)
+        .is_some_and(|wanted| semver::Version::parse(&current.version) == Some(wanted));
     current.status == ReleaseStatus::Deployed && same_version
 }

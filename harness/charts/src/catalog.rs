@@ -9,13 +9,12 @@ use std::sync::{Arc, LazyLock};
 
 use fleet_twin_files::Files;
 use fleet_twin_model::api::{
-    Manifest, ReleaseKey, SourceRef, Values, is_same_version, kinds, parse_chart_version,
-    short_chart_name,
+    Manifest, ReleaseKey, SourceRef, Values, is_same_version, kinds, short_chart_name,
 };
 use fleet_twin_model::event::{Unknown, UnknownKind, UnseenChart};
 use fleet_twin_model::job::{JobError, ReleaseRequest};
 use fleet_twin_model::workload::READY_AFTER;
-use fleet_twin_model::{ClusterTopology, Cni, Digest, Distro, Name};
+use fleet_twin_model::{ClusterTopology, Cni, Digest, Distro, Name, semver};
 use fleet_twin_programs::{Chart, Error, Helm, Release};
 use fleet_twin_yaml::Origin;
 use serde_json::{Value, json};
@@ -458,7 +457,7 @@ impl Catalog {
         let rendered = self.helm.render(chart, &release)?;
         let mut hidden =
             chart_secrets::hidden_in(&rendered, &self.helm, chart, &release, values).into_iter();
-        if parse_chart_version(&into.version).is_none() {
+        if semver::Version::parse(&into.version).is_none() {
             into.version = rendered.version.as_str().into();
         }
         if self.purpose != Purpose::Scenario {
@@ -526,32 +525,23 @@ fn names_same_chart(a: &str, b: &str) -> bool {
     short_chart_name(a) == b || a == short_chart_name(b)
 }
 
-/// The newest listed version in the range. With no list, a range stands for itself.
+/// The newest listed version in the range, as Helm picks it from a repository's index.
+/// With no list, a range stands for itself.
 fn resolve_version(chart: &str, wanted: &Name, listed: &[Name]) -> Result<Name, JobError> {
-    if listed.is_empty()
-        || (parse_chart_version(wanted).is_some() && wanted.matches('.').count() >= 2)
-    {
-        return Ok(listed
-            .iter()
-            .find(|listed| is_same_version(listed, wanted))
-            .unwrap_or(wanted)
-            .clone());
+    let is_exact = semver::Version::parse(wanted).is_some_and(|version| version.is_complete());
+    if listed.is_empty() || is_exact {
+        let same = listed.iter().find(|listed| is_same_version(listed, wanted));
+        return Ok(same.unwrap_or(wanted).clone());
     }
-    let range = node_semver::Range::parse(if wanted.is_empty() {
-        "*".into()
-    } else {
-        wanted.replace(',', " ")
-    })
-    .ok();
-    let versions = listed
+    let not_found = || JobError::failed(format!("chart \"{chart}\" matching {wanted} not found"));
+    let range = if wanted.is_empty() { "*" } else { wanted };
+    let range = semver::Constraint::parse(range).ok_or_else(not_found)?;
+    let newest = listed
         .iter()
-        .filter_map(|text| Some((parse_chart_version(text)?, text)));
-    let newest = versions
-        .filter(|(version, _)| range.as_ref().is_some_and(|range| range.satisfies(version)))
+        .filter_map(|text| semver::Version::parse(text))
+        .filter(|version| range.allows(version))
         .max();
-    newest
-        .map(|(_, text)| text.clone())
-        .ok_or_else(|| JobError::failed(format!("chart \"{chart}\" matching {wanted} not found")))
+    Ok(newest.ok_or_else(not_found)?.original.into())
 }
 
 fn never_ready(manifest: &Arc<Manifest>) -> Arc<Manifest> {
@@ -560,4 +550,29 @@ fn never_ready(manifest: &Arc<Manifest>) -> Arc<Manifest> {
     let patched = kinds::is_workload(&manifest.key().kind)
         .then(|| manifest.merge_patched(&patch, manifest.origin()).ok());
     patched.flatten().unwrap_or_else(|| manifest.clone())
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    /// The expected versions are those that `helm pull` takes from an index with this list.
+    #[rstest]
+    #[case("", Some("1.2.0"))]
+    #[case("1.x", Some("1.2.0"))]
+    #[case("1.1", Some("1.1.5"))]
+    #[case("~1.1.0", Some("1.1.5"))]
+    #[case(">=1.0.0, !=1.2.0", Some("1.1.5"))]
+    #[case(">=1.0.0-0", Some("2.0.0-rc.1"))]
+    #[case("1.0 - 1.1", Some("1.1.5"))]
+    #[case("<1.1 || >=3", Some("1.0.0"))]
+    #[case("^2", None)]
+    #[case("latest", None)]
+    fn ranges_resolve_as_in_helm(#[case] range: &str, #[case] expected: Option<&str>) {
+        let listed = ["1.0.0", "1.1.0", "1.1.5", "1.2.0", "2.0.0-rc.1"].map(Name::from);
+        let resolved = resolve_version("web", &range.into(), &listed).ok();
+        assert_eq!(resolved.as_deref(), expected);
+    }
 }

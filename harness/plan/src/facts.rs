@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use fleet_twin_frontends::rafay;
 use fleet_twin_model::Name;
 use fleet_twin_model::api::keys::PROFILE_PAUSED;
 use fleet_twin_model::api::{
@@ -54,7 +53,9 @@ pub(super) fn is_cluster(key: &ObjectKey) -> bool {
 
 /// Whether a controller acts on the object itself, whoever refers to it.
 pub(super) fn is_for_sveltos(key: &ObjectKey) -> bool {
-    key.group.ends_with("projectsveltos.io") || is_cluster(key) || rafay::Kind::of(key).is_some()
+    key.group.ends_with("projectsveltos.io")
+        || is_cluster(key)
+        || fleet_twin_frontends::for_object(key).is_some()
 }
 
 /// The clusters of `clusterRefs`.

@@ -1,9 +1,9 @@
 //! An entry of a profile's `helmCharts`.
 
 use std::fmt;
-use std::str::FromStr;
 use std::sync::Arc;
 
+use fleet_twin_go::semver;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -57,29 +57,7 @@ pub fn short_chart_name(chart: &str) -> &str {
 
 /// Whether two texts are equal, or spell one exact version.
 pub fn is_same_version(a: &str, b: &str) -> bool {
-    a == b || parse_chart_version(a).is_some_and(|a| Some(a) == parse_chart_version(b))
-}
-
-/// Reads one exact version as Helm does: `v1.2` is 1.2.0, and a range such as `1.x` is none.
-pub fn parse_chart_version(text: &str) -> Option<node_semver::Version> {
-    let text = text.strip_prefix('v').unwrap_or(text);
-    let (numbers, rest) = text.split_at(text.find(['-', '+']).unwrap_or(text.len()));
-    let numbers: Vec<u64> = numbers
-        .split('.')
-        .map(u64::from_str)
-        .collect::<Result<_, _>>()
-        .ok()?;
-    let part = |index: usize| numbers.get(index).copied().unwrap_or(0);
-    let version = match rest {
-        "" => Some((part(0), part(1), part(2)).into()),
-        _ => node_semver::Version::parse(format!("{}.{}.{}{rest}", part(0), part(1), part(2))).ok(),
-    };
-    version.filter(|_| {
-        numbers.len() <= 3
-            && numbers
-                .iter()
-                .all(|it| *it <= node_semver::MAX_SAFE_INTEGER)
-    })
+    a == b || semver::Version::parse(a).is_some_and(|a| Some(a) == semver::Version::parse(b))
 }
 
 #[derive(Debug, Clone, Hash, Serialize, Deserialize)]
@@ -202,29 +180,5 @@ impl HelmOptions {
         self.upgrade_options
             .max_history
             .map_or(2, |count| count.max(1).unsigned_abs() as usize)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use rstest::rstest;
-
-    use super::*;
-
-    #[rstest]
-    #[case("v1.2.3", Some("1.2.3"))]
-    #[case("1.2", Some("1.2.0"))]
-    #[case("1.2.3-rc.1", Some("1.2.3-rc.1"))]
-    #[case("1.x", None)]
-    #[case("^1.2.3", None)]
-    #[case("1.2.3.4", None)]
-    #[case("", None)]
-    fn only_exact_versions_parse(#[case] text: &str, #[case] expected: Option<&str>) {
-        assert_eq!(
-            parse_chart_version(text)
-                .map(|version| version.to_string())
-                .as_deref(),
-            expected
-        );
     }
 }

@@ -37,7 +37,7 @@ pub use automation::{
 };
 pub use automation::{Channel, ListRequest, TRIGGER_PROFILE_FIELDS};
 pub use chart::{ChartAction, HelmChart};
-pub use chart::{HelmOptions, ReleaseKey, is_same_version, parse_chart_version, short_chart_name};
+pub use chart::{HelmOptions, ReleaseKey, is_same_version, short_chart_name};
 pub use check::{CelRule, Check};
 pub use cluster::{Cluster, ClusterChoice, Set};
 pub use cluster::{ClusterType, MAX_NODES};
@@ -45,7 +45,7 @@ pub use debugging::{Component, LogLevel, LogLevels};
 pub use declared::Declared;
 pub use exported::{ExportedFeature, ExportedRelease, ExportedSummary, FeatureStatus, is_summary};
 pub use live::{Applied, ApplyRequest, LiveObject, ObjectAction};
-pub use object::{Labels, Manifest, ObjectKey};
+pub use object::{Labels, Manifest, ObjectKey, label_patch};
 pub use owner_metadata::{Claim, OwnerMetadata};
 pub use probing::{ClusterCheck, Probing};
 pub use profile::Feature;

@@ -327,6 +327,18 @@ fn encode_string_data(
     Ok(())
 }
 
+/// The merge patch that removes some of an object's labels and sets others. A key in both is set.
+pub fn label_patch<'a>(remove: impl IntoIterator<Item = &'a Name>, set: &Labels) -> Value {
+    let mut labels = serde_json::Map::new();
+    for key in remove {
+        labels.insert(key.to_string(), Value::Null);
+    }
+    for (key, value) in set {
+        labels.insert(key.to_string(), value.to_string().into());
+    }
+    serde_json::json!({"metadata": {"labels": labels}})
+}
+
 #[cfg(test)]
 mod tests {
     use rstest::rstest;

@@ -13,10 +13,10 @@ mod value;
 
 use ::cel::IdedExpr;
 use ::cel::parser::{ParseErrors, Parser};
+use check::Spelled;
 use serde_json::Value as Json;
 
 use crate::{Error, ErrorKind};
-use check::Spelled;
 
 const MAX_RULE_BYTES: usize = 16 << 10;
 /// The deepest expression. Checking and evaluation recurse this far.

@@ -20,10 +20,10 @@ mod stdlib;
 mod value;
 mod vm;
 
+use machine::Entry;
 use serde_json::Value as Json;
 
 use crate::Error;
-use machine::Entry;
 pub use output::Output;
 
 /// A Sprig function call: its name and its arguments in template order.

@@ -4,9 +4,9 @@
 //! the clusters that are probed anyway carry it, and exports show it on the others.
 
 use fleet_twin_model::api::keys::VERSION_LABEL;
-use fleet_twin_model::api::{Cluster, ClusterType, Manifest, parse_chart_version};
+use fleet_twin_model::api::{Cluster, ClusterType, Manifest};
 use fleet_twin_model::event::{ClusterId, Unknown, UnknownKind};
-use fleet_twin_model::{ASSUMED_VERSION, Name, World};
+use fleet_twin_model::{ASSUMED_VERSION, Name, World, semver};
 use serde_json::{Value, json};
 
 use crate::state::State;
@@ -23,8 +23,8 @@ fn mentions_label(value: &Value) -> bool {
 }
 
 fn label_for(version: &str) -> Option<String> {
-    parse_chart_version(version)
-        .map(|version| format!("v{}.{}.{}", version.major, version.minor, version.patch))
+    let [major, minor, patch] = semver::Version::parse(version)?.numbers;
+    Some(format!("v{major}.{minor}.{patch}"))
 }
 
 impl State {

@@ -132,5 +132,5 @@ fn version_number<'a>(c: &Call<'a, '_>, index: usize) -> Outcome<Value<'a>> {
 }
 
 fn order(c: &Call<'_, '_>) -> Outcome<std::cmp::Ordering> {
-    Ok(c.version(0)?.compare(c.version(1)?))
+    Ok(c.version(0)?.cmp(c.version(1)?))
 }

@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
+use fleet_twin_go::semver::Version;
+
 use crate::error::{Fault, Outcome};
 use crate::go::time::Time;
-use crate::go::version::Version;
 use crate::print::format::{self, append};
 use crate::value::heap::Heap;
 use crate::value::{List, Map, MapType, Value};

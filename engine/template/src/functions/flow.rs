@@ -1,10 +1,10 @@
 //! Defaults, conditions, failure, types and versions.
 
+use fleet_twin_go::semver::{Constraint, Version};
+
 use super::Param::{Any, Bool, Str};
 use super::{Call, Function, fixed, variadic};
 use crate::error::{Fault, Outcome};
-use crate::go::constraint::Constraint;
-use crate::go::version::Version;
 use crate::limits::NODE_BYTES;
 use crate::value::Value;
 

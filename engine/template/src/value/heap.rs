@@ -7,12 +7,12 @@ use std::cell::{Cell, RefCell, RefMut};
 use std::collections::{BTreeMap, BTreeSet};
 
 use fleet_twin_go::number::decoded_integer;
+use fleet_twin_go::semver::Version;
 use serde_json::Value as Json;
 use typed_arena::Arena;
 
 use crate::error::Outcome;
 use crate::go::regexp::Patterns;
-use crate::go::version::Version;
 use crate::limits::{Budget, Limit, NODE_BYTES};
 use crate::template::{Gap, IsPartial};
 use crate::value::{List, ListType, Map, MapType, Value};

@@ -7,9 +7,10 @@ mod map;
 pub(crate) use list::{List, ListType};
 pub(crate) use map::{Map, MapType};
 
+use fleet_twin_go::semver::Version;
+
 use crate::error::{Fault, Outcome};
 use crate::go::time::Time;
-use crate::go::version::Version;
 use crate::limits::Budget;
 
 #[derive(Clone, Copy)]

@@ -1,8 +1,7 @@
-//! What `get`, `tree` and `show` say of sets, RoleRequests, promotions, log levels and Rafay's documents.
+//! What `get`, `tree` and `show` say of sets, RoleRequests, promotions, log levels and the documents of front ends.
 
 use std::collections::BTreeMap;
 
-use fleet_twin_frontends::rafay::{self, Kind};
 use fleet_twin_model::Name;
 use fleet_twin_model::api::{ObjectKey, PROMOTION_LABEL, items};
 use fleet_twin_model::wording::{count, some_of};
@@ -18,7 +17,6 @@ pub(super) fn cells(kind: &str, object: &Value) -> Option<Vec<(&'static str, Str
     let joined = |list: &Value, word: fn(&Value) -> String| {
         items(list).map(word).collect::<Vec<_>>().join(",")
     };
-    let is_rafay = text(&object["apiVersion"]).starts_with(rafay::GROUP);
     Some(match kind {
         "ClusterSet" | "Set" => {
             vec![
@@ -50,19 +48,7 @@ pub(super) fn cells(kind: &str, object: &Value) -> Option<Vec<(&'static str, Str
             };
             vec![("LEVELS", joined(&spec["configuration"], level))]
         }
-        "Addon" if is_rafay => vec![
-            ("CNI", text(&spec["cni"])),
-            ("STATE", text(&spec["versionState"])),
-        ],
-        "Blueprint" if is_rafay => {
-            let version =
-                |addon: &Value| format!("{}.{}", text(&addon["name"]), text(&addon["version"]));
-            vec![
-                ("ADDONS", joined(&spec["customAddons"], version)),
-                ("STATE", text(&spec["versionState"])),
-            ]
-        }
-        _ => return None,
+        _ => return fleet_twin_frontends::for_document(object)?.columns(object),
     })
 }
 
@@ -151,38 +137,20 @@ impl Settled {
         groups.into_iter().map(line).collect()
     }
 
-    /// Whether the profile is on the cluster because of `key`: a promotion, or one of Rafay's documents.
+    /// Whether the profile is on the cluster because of `key`, which is a promotion or a front end's document.
     pub(super) fn brings(&self, key: &ObjectKey, profile: &Name, cluster: &ClusterView) -> bool {
-        let (namespace, name) = cluster.handle.name.split_once('/').unwrap_or_default();
-        let stored = |kind, namespace, name| {
-            Some(
-                &self
-                    .management_view()?
-                    .find_object(kind, Some(namespace), name)?
-                    .manifest,
-            )
+        let stored = |kind: &str, namespace: &str, name: &str| {
+            let object = self
+                .management_view()?
+                .find_object(kind, Some(namespace), name)?;
+            Some(object.manifest.clone())
         };
-        let chosen = || {
-            stored("SveltosCluster", namespace, name)?
-                .annotation(&rafay::mark(profile.split_once('/')?.1))
-        };
-        match Kind::of(key) {
-            Some(Kind::Cluster) => *cluster.handle.name == key.path(),
-            Some(Kind::Addon) => chosen() == Some(&key.name),
-            Some(Kind::Blueprint) => {
-                let document = stored("Cluster", namespace, name)
-                    .and_then(|it| rafay::Cluster::read(it.body(), it.origin()).ok());
-                chosen().is_some()
-                    && document
-                        .and_then(|it| it.blueprint)
-                        .is_some_and(|it| it.object_name() == *key.name)
-            }
-            _ => {
-                let labels = stored("ClusterProfile", "", profile)
-                    .map(|it| &it.body()["metadata"]["labels"]);
-                key.kind == "ClusterPromotion"
-                    && labels.is_some_and(|labels| labels[PROMOTION_LABEL] == *key.name)
-            }
+        if let Some(front_end) = fleet_twin_frontends::for_object(key) {
+            return front_end.generates(key, profile, &cluster.handle.name, &stored);
         }
+        key.kind == "ClusterPromotion"
+            && stored("ClusterProfile", "", profile).is_some_and(|profile| {
+                profile.body()["metadata"]["labels"][PROMOTION_LABEL] == *key.name
+            })
     }
 }

@@ -4,8 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use fleet_twin_files::Files;
-use fleet_twin_model::api::{HelmOptions, Hidden, Manifest, Values, parse_chart_version};
-use fleet_twin_model::{Diagnostic, DiagnosticKind, Name};
+use fleet_twin_model::api::{HelmOptions, Hidden, Manifest, Values};
+use fleet_twin_model::{Diagnostic, DiagnosticKind, Name, semver};
 use fleet_twin_yaml::Document;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -390,7 +390,7 @@ fn chart_in_file(path: &str) -> (Name, Name) {
             .is_some_and(|numbers| numbers.contains('.'))
     };
     let found =
-        splits.find(|(_, version)| is_dotted(version) && parse_chart_version(version).is_some());
+        splits.find(|(_, version)| is_dotted(version) && semver::Version::parse(version).is_some());
     found.map_or((stem.into(), Name::default()), |(name, version)| {
         (name.into(), version.into())
     })

@@ -1,7 +1,7 @@
 //! A Rafay Cluster, and the ClusterConfig that gives its nodes.
 
-use fleet_twin_model::api::{Labels, MAX_NODES, parse_chart_version};
-use fleet_twin_model::{Diagnostic, Name};
+use fleet_twin_model::api::{Labels, MAX_NODES};
+use fleet_twin_model::{Diagnostic, Name, semver};
 use fleet_twin_yaml::Origin;
 use serde_json::Value;
 
@@ -69,7 +69,7 @@ fn read_provider(field: &Field<'_>) -> Result<Option<Addon>, Diagnostic> {
         .map_or((&*text, None), |(name, version)| (name, Some(version)));
     match Cni::named(name) {
         None if name == "aws" => Ok(None),
-        Some(cni) if version.is_none_or(|version| parse_chart_version(version).is_some()) => {
+        Some(cni) if version.is_none_or(|version| semver::Version::parse(version).is_some()) => {
             Ok(Some(Addon::of_provider(cni, version)))
         }
         _ => Err(field
@@ -111,7 +111,7 @@ impl NodeGroups {
             }
         }
         let version = config.key("metadata").key("version").text()?;
-        let kubernetes = version.and_then(|version| parse_chart_version(&version));
+        let kubernetes = version.and_then(|version| semver::Version::parse(&version));
         Ok(Self {
             nodes: u16::try_from(nodes).ok().filter(|nodes| *nodes > 0),
             kubernetes: kubernetes.map(|version| format!("v{version}-eks-1").into()),

@@ -13,7 +13,8 @@ mod field;
 
 use std::sync::Arc;
 
-use fleet_twin_model::api::{Hidden, Manifest, ObjectKey};
+use fleet_twin_files::Files;
+use fleet_twin_model::api::{Hidden, Manifest, ObjectKey, items, text};
 use fleet_twin_model::{Diagnostic, Name};
 use fleet_twin_yaml::Origin;
 use serde::{Deserialize, Serialize};
@@ -21,11 +22,11 @@ use serde_json::{Value, json};
 
 use self::addon::{Addon, Chart, Cni, Content};
 use self::blueprint::{Blueprint, Member};
-pub use self::cluster::{Cluster, NodeGroups};
-pub use self::controller::{Blueprints, Coverage, Situation};
-use fleet_twin_files::Files;
-
+use self::cluster::{Cluster, NodeGroups};
+use self::controller::RafayController;
 use self::field::Field;
+use crate::controller::Controller;
+use crate::{FrontEnd, Lookup};
 
 pub const GROUP: &str = "infra.k8smgmt.io";
 const CLUSTER_CONFIG_GROUP: &str = "rafay.io";
@@ -153,23 +154,96 @@ impl State {
     }
 }
 
-/// Whether text that cannot be read seems to hold one of these documents.
-pub fn is_mentioned(text: &str) -> bool {
-    [
-        GROUP,
-        "rafay.io/v1alpha5",
-        "kind: AddonVersion",
-        "kind: BlueprintVersion",
-        "cniprovider:",
-    ]
-    .iter()
-    .any(|sign| text.contains(sign))
+/// The front end for Rafay's documents.
+pub(crate) struct Rafay;
+
+impl FrontEnd for Rafay {
+    fn recognizes(&self, document: &Value) -> bool {
+        Kind::of_document(document).is_some()
+    }
+
+    fn is_mentioned_in(&self, text: &str) -> bool {
+        let signs = [
+            GROUP,
+            "rafay.io/v1alpha5",
+            "kind: AddonVersion",
+            "kind: BlueprintVersion",
+            "cniprovider:",
+        ];
+        signs.iter().any(|sign| text.contains(sign))
+    }
+
+    fn read(
+        &self,
+        document: &Value,
+        origin: &Origin,
+        files: &dyn Files,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<Option<Arc<Manifest>>, Diagnostic> {
+        match Kind::of_document(document) {
+            Some(kind) => read(kind, document, origin, files, warnings),
+            None => Ok(None),
+        }
+    }
+
+    fn owns(&self, key: &ObjectKey) -> bool {
+        Kind::of(key).is_some()
+    }
+
+    fn makes_cluster(&self, key: &ObjectKey) -> bool {
+        Kind::of(key) == Some(Kind::Cluster)
+    }
+
+    fn controller(&self) -> Box<dyn Controller> {
+        Box::<RafayController>::default()
+    }
+
+    fn columns(&self, object: &Value) -> Option<Vec<(&'static str, String)>> {
+        let spec = &object["spec"];
+        let state = ("STATE", text(&spec["versionState"]).to_owned());
+        match Kind::of_document(object)? {
+            Kind::Addon => Some(vec![("CNI", text(&spec["cni"]).to_owned()), state]),
+            Kind::Blueprint => {
+                let addons: Vec<String> = items(&spec["customAddons"])
+                    .map(|addon| format!("{}.{}", text(&addon["name"]), text(&addon["version"])))
+                    .collect();
+                Some(vec![("ADDONS", addons.join(",")), state])
+            }
+            Kind::Cluster | Kind::ClusterConfig | Kind::Repository => None,
+        }
+    }
+
+    fn generates(&self, key: &ObjectKey, profile: &str, cluster: &str, stored: Lookup<'_>) -> bool {
+        let (project, name) = cluster.split_once('/').unwrap_or_default();
+        // The cluster's object names the version of the add-on that the profile deploys there.
+        let assigned_addon = || {
+            let (_, profile) = profile.split_once('/')?;
+            let object = stored("SveltosCluster", project, name)?;
+            object.annotation(&mark(profile)).map(Name::from)
+        };
+        let blueprint = || {
+            let object = stored("Cluster", project, name)?;
+            Cluster::read(object.body(), object.origin())
+                .ok()?
+                .blueprint
+        };
+        match Kind::of(key) {
+            Some(Kind::Cluster) => cluster == key.path(),
+            Some(Kind::Addon) => assigned_addon().as_ref() == Some(&key.name),
+            Some(Kind::Blueprint) => {
+                assigned_addon().is_some()
+                    && blueprint().is_some_and(|blueprint| blueprint.object_name() == *key.name)
+            }
+            Some(Kind::ClusterConfig | Kind::Repository) | None => false,
+        }
+    }
 }
 
 /// The object to store for a document. None if it defines nothing.
-pub fn read(
+fn read(
     kind: Kind,
-    (value, origin): (&Value, &Origin),
+    value: &Value,
+    origin: &Origin,
     files: &dyn Files,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Option<Arc<Manifest>>, Diagnostic> {

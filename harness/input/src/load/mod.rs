@@ -26,7 +26,7 @@ pub use self::objects::{is_flux_kustomization, makes_cluster};
 pub use self::omissions::{Omissions, left_out, no_objects, why_left_out};
 pub use self::snapshot::SNAPSHOT_VERSION;
 use fleet_twin_files::Files;
-use fleet_twin_frontends::rafay;
+use fleet_twin_frontends::{self as frontends, FrontEnd};
 
 /// Which cluster the objects are for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -157,7 +157,7 @@ impl<'a> Loader<'a> {
             Err(problem)
                 if source.text().contains("apiVersion")
                     || concerns_sveltos(source.text())
-                    || rafay::is_mentioned(source.text()) =>
+                    || frontends::is_any_mentioned_in(source.text()) =>
             {
                 self.broken(problem, source.text())
             }
@@ -169,7 +169,7 @@ impl<'a> Loader<'a> {
     fn broken(&mut self, problem: Diagnostic, text: &str) -> Result<(), Diagnostic> {
         if concerns_sveltos(text)
             || text.contains("kind: ClusterProfile")
-            || rafay::is_mentioned(text)
+            || frontends::is_any_mentioned_in(text)
         {
             return Err(problem);
         }
@@ -183,10 +183,10 @@ impl<'a> Loader<'a> {
         Document { mut value, origin }: Document,
         reach: Reach,
     ) -> Result<(), Diagnostic> {
-        if let Some(kind) =
-            rafay::Kind::of_document(&value).filter(|_| self.destination == Destination::Management)
+        if self.destination == Destination::Management
+            && let Some(front_end) = frontends::for_document(&value)
         {
-            return self.rafay_document(kind, &value, &origin);
+            return self.front_end_document(front_end, &value, &origin);
         }
         let importance = Importance::of(&value, reach, self.destination);
         let identity = match importance {
@@ -225,13 +225,13 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
-    fn rafay_document(
+    fn front_end_document(
         &mut self,
-        kind: rafay::Kind,
+        front_end: &dyn FrontEnd,
         value: &serde_json::Value,
         origin: &Origin,
     ) -> Result<(), Diagnostic> {
-        let read = rafay::read(kind, (value, origin), self.files, self.warnings);
+        let read = front_end.read(value, origin, self.files, self.warnings);
         match read.and_then(|read| read.map(|manifest| self.checked(manifest)).transpose()) {
             Ok(manifest) => manifest.into_iter().for_each(|manifest| self.add(manifest)),
             Err(problem) => self.refuse(Refused {
@@ -262,7 +262,7 @@ impl<'a> Loader<'a> {
         let key = manifest.key();
         let earlier = self.defined.insert(key.clone(), manifest.origin().clone());
         let matters = key.is_secret()
-            || rafay::Kind::of(key).is_some()
+            || frontends::for_object(key).is_some()
             || key.kind == "ConfigMap"
             || concerns_sveltos(manifest.api_version());
         if let Some(earlier) = earlier {

@@ -1,11 +1,12 @@
 //! What loaded objects are to a fleet.
 
-use fleet_twin_frontends::rafay;
 use fleet_twin_model::api::{ClusterType, ObjectKey};
 
-/// Whether the object stands for a cluster, as such or as one of Rafay's.
+/// Whether the object stands for a cluster, as such or as a front end's document.
 pub fn makes_cluster(key: &ObjectKey) -> bool {
-    ClusterType::of(key).is_some() || rafay::Kind::of(key) == Some(rafay::Kind::Cluster)
+    ClusterType::of(key).is_some()
+        || fleet_twin_frontends::for_object(key)
+            .is_some_and(|front_end| front_end.makes_cluster(key))
 }
 
 /// Whether it tells Flux to apply a folder, which a load does not follow.

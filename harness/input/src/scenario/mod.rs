@@ -39,7 +39,7 @@ pub use read::INJECTED_STEP;
 pub use save::{Injection, Place};
 pub use shapes::Keyed;
 pub use steps::Fault;
-pub use steps::{Action, Heal, Label, Patch, Settle, label_patch};
+pub use steps::{Action, Heal, Label, Patch, Settle};
 
 use fleet_twin_files::Files;
 

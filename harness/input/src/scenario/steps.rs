@@ -11,7 +11,7 @@ use fleet_twin_model::wording::count;
 use fleet_twin_model::{Duration, Name};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::shapes::{Keyed, Short};
 use super::{Check, Clusters, FleetEntry, SourceEntry};
@@ -112,18 +112,6 @@ pub struct Label {
     pub set: Labels,
     #[serde(default, deserialize_with = "or_default")]
     pub remove: Vec<Name>,
-}
-
-/// The merge patch that removes some of an object's labels and sets others. Setting wins.
-pub fn label_patch<'a>(remove: impl IntoIterator<Item = &'a Name>, set: &Labels) -> Value {
-    let removed = remove.into_iter().map(|key| (key.to_string(), Value::Null));
-    let labels: Value = removed
-        .chain(
-            set.iter()
-                .map(|(key, value)| (key.to_string(), json!(value))),
-        )
-        .collect();
-    json!({"metadata": {"labels": labels}})
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

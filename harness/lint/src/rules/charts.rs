@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use fleet_twin_engine::preview::{PreviewRelease, Rendering};
-use fleet_twin_model::Diagnostic;
-use fleet_twin_model::api::{Feature, items, parse_chart_version, short_chart_name};
+use fleet_twin_model::api::{Feature, items, short_chart_name};
+use fleet_twin_model::{Diagnostic, semver};
 use fleet_twin_yaml::Origin;
 
 use super::objects::repeated_keys;
@@ -52,7 +52,7 @@ pub(super) fn check(repository: &Repository<'_>, profile: &Profile, findings: &m
 
 fn version_range(release: &PreviewRelease) -> Option<Diagnostic> {
     let version = &release.version;
-    (release.installs && !version.is_empty() && parse_chart_version(version).is_none()).then(|| {
+    (release.installs && !version.is_empty() && semver::Version::parse(version).is_none()).then(|| {
         let cause = format!(
             "chartVersion {version} is not one version: it installs, but after the next edit Sveltos upgrades and fails in a loop"
         );

@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use fleet_twin_go::semver::Version;
+
 use super::failure;
 use super::package::Package;
 use crate::Error;
@@ -94,7 +96,7 @@ impl<'a> Coordinates<'a> {
 
     /// The chart's archive. Only an exact version is kept on disk, since a range moves.
     pub fn fetch(&self, cache: &Cache, has_login: bool) -> Result<Vec<u8>, Error> {
-        let exact = semver::Version::parse(self.version.trim_start_matches('v')).is_ok();
+        let exact = Version::parse(self.version).is_some_and(|version| version.is_complete());
         let cache = if exact { cache } else { &Cache(None) };
         if let Some(archive) = cache.get(self.key()) {
             return Ok(archive);

@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use fleet_twin_charts::Supplies;
-use fleet_twin_model::api::{HelmOptions, ReleaseKey, parse_chart_version};
+use fleet_twin_model::api::{HelmOptions, ReleaseKey};
 use fleet_twin_model::event::{Change, Unknown, UnknownKind};
 use fleet_twin_model::job::{JobError, JobId, JobResult, Operation, Reply};
-use fleet_twin_model::{ClusterTopology, Name};
+use fleet_twin_model::{ClusterTopology, Name, semver};
 use tokio::sync::Semaphore;
 
 use super::helm::{Archives, Helm, Verb};
@@ -157,10 +157,10 @@ impl Site {
             return self.run(operation).await;
         };
         let reply = self.read_release(&request.release).await?;
-        let exported = parse_chart_version(&request.version);
+        let exported = semver::Version::parse(&request.version);
         let difference = match () {
             () if found.status != Status::Deployed => "is not deployed".into(),
-            () if exported.is_some() && exported != parse_chart_version(&found.version) => {
+            () if exported.is_some() && exported != semver::Version::parse(&found.version) => {
                 format!("is at {}, not {}", found.version, request.version)
             }
             () if request.values.json().as_object() != Some(&found.values) => {

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use fleet_twin_input::scenario::{Action, Label, Step, label_patch};
+use fleet_twin_input::scenario::{Action, Label, Step};
 use fleet_twin_model::Diagnostic;
-use fleet_twin_model::api::{ClusterType, Manifest, kinds};
+use fleet_twin_model::api::{ClusterType, Manifest, kinds, label_patch};
 use fleet_twin_model::event::{Change, ClusterId, Event};
 use serde_json::Value;
 

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use fleet_twin_input::scenario::{Action, Clusters, Label, Step, label_patch, path};
-use fleet_twin_model::api::{Manifest, ObjectKey, SourceRef, is_summary, kinds};
+use fleet_twin_input::scenario::{Action, Clusters, Label, Step, path};
+use fleet_twin_model::api::{Manifest, ObjectKey, SourceRef, is_summary, kinds, label_patch};
 use fleet_twin_model::backend::Edit;
 use fleet_twin_model::event::{Change, ClusterId, Unknown, UnknownKind, UnknownScope};
 use fleet_twin_model::job::JobError;

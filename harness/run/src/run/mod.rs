@@ -1,7 +1,7 @@
 //! Playing a scenario: the loop between the engine and a backend, and the timeline that comes of it.
 
 mod actions;
-mod blueprints;
+mod front_ends;
 mod seeds;
 mod steering;
 
@@ -15,7 +15,6 @@ use fleet_twin_model::{Diagnostic, Time};
 
 pub use self::seeds::Seeds;
 use fleet_twin_charts::Renders;
-use fleet_twin_frontends::rafay::Blueprints;
 use fleet_twin_input::scenario::{Action, Inventory, Scenario};
 use fleet_twin_model::ClusterTopology;
 use fleet_twin_model::backend::{Backend, Report as BackendReport};
@@ -30,7 +29,7 @@ pub struct Run<'a> {
     pub engine: Engine,
     backend: Box<dyn Backend>,
     pub timeline: Timeline<'a>,
-    blueprints: Blueprints,
+    front_ends: fleet_twin_frontends::Controllers,
     inventory: Inventory,
     now: Time,
     phase: Phase,
@@ -89,7 +88,7 @@ impl<'a> Run<'a> {
             engine: Engine::new(scenario.settings),
             backend,
             timeline: Timeline::new(scenario),
-            blueprints: Blueprints::default(),
+            front_ends: Default::default(),
             inventory: Inventory::new(scenario),
             now: Time::ZERO,
             phase: Phase::Unstarted,
@@ -129,13 +128,14 @@ impl<'a> Run<'a> {
 
     #[inline]
     fn move_on(&mut self, pace: Pace) -> Result<(), Diagnostic> {
+        let is_initial_state = self.phase == Phase::Unstarted;
         self.phase = match self.phase {
             Phase::Unstarted => self.start().map(|()| Phase::Before(0))?,
             Phase::Before(index) => self.begin_step(index)?,
             Phase::During(index, deadline) => self.pass_time(index, deadline, pace),
             Phase::Ended => Phase::Ended,
         };
-        self.sync_blueprints()
+        self.reconcile_front_ends(is_initial_state)
     }
 
     /// Ends a run that has not ended yet. What has not failed by now has no verdict.
@@ -325,7 +325,7 @@ impl<'a> Run<'a> {
     /// Whether a change of a pod or a node can make anything else happen, or end the step.
     fn reacts_to_churn(&self) -> bool {
         self.engine.follows_churn()
-            || self.blueprints.has_clusters()
+            || self.front_ends.watch_pods()
             || self.timeline.judge.is_waiting()
     }
 
@@ -375,7 +375,7 @@ impl<'a> Run<'a> {
 
     #[inline]
     fn record(&mut self, event: &Event) {
-        self.blueprints.observe(event);
+        self.front_ends.observe(event);
         self.timeline.record(event);
     }
 

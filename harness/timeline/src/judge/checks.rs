@@ -3,10 +3,9 @@
 use fleet_twin_input::scenario::{
     CelCheck, Check, LabelsCheck, ObjectCheck, PodsCheck, ReleaseCheck, SummaryCheck,
 };
-use fleet_twin_model::api::{
-    Feature, LiveObject, ReleaseKey, Secrets, is_same_version, kinds, parse_chart_version,
-};
+use fleet_twin_model::api::{Feature, LiveObject, ReleaseKey, Secrets, is_same_version, kinds};
 use fleet_twin_model::event::{Change, ReleaseStatus, Revision, Unknown, UnknownKind};
+use fleet_twin_model::semver;
 use fleet_twin_model::wording::count;
 
 use super::doubt::Doubts;
@@ -283,7 +282,7 @@ fn release(check: &ReleaseCheck, view: Option<&ReleaseView>) -> Finding {
         .version
         .as_ref()
         .is_none_or(|version| is_same_version(version, &newest.version));
-    if !version_holds && parse_chart_version(&newest.version).is_none() {
+    if !version_holds && semver::Version::parse(&newest.version).is_none() {
         let cause = format!(
             "the version that `{}` resolves to is not known",
             newest.version

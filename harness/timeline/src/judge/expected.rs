@@ -6,9 +6,9 @@
 use std::collections::BTreeSet;
 
 use fleet_twin_input::scenario::{Check, PodsCheck, ReleaseCheck, SummaryCheck};
-use fleet_twin_model::Name;
-use fleet_twin_model::api::{Feature, is_same_version, parse_chart_version};
+use fleet_twin_model::api::{Feature, is_same_version};
 use fleet_twin_model::event::{Change, ClusterId, Event, FeatureStatus, ReleaseStatus};
+use fleet_twin_model::{Name, semver};
 
 use super::checks::names_release;
 use super::failures::{self, Cause, Failure, Failures, Subject};
@@ -268,7 +268,7 @@ fn says_not_deployed(
         .filter(|it| names_release(&check.name, it));
     let mut asked = named.filter_map(|release| declared.chart_version(release));
     // A range or a template may well stand for the version that was checked.
-    asked.any(|asked| parse_chart_version(asked).is_some() && !is_same_version(asked, checked))
+    asked.any(|asked| semver::Version::parse(asked).is_some() && !is_same_version(asked, checked))
 }
 
 fn wanted_pods(check: &PodsCheck, cluster: &ClusterView) -> usize {

@@ -1,8 +1,8 @@
 //! EventSource, Classifier and HealthCheck: the three kinds that the agent in a cluster evaluates.
 
-use std::cmp::Ordering;
 use std::sync::Arc;
 
+use fleet_twin_go::semver;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -353,29 +353,23 @@ impl Source {
 }
 
 impl VersionConstraint {
-    /// A constraint with fewer than three numbers is a range. None if either is no version.
+    /// Whether a Kubernetes version meets the constraint, whatever suffix its distribution adds.
+    /// A constraint with fewer than three numbers is a range. There is no answer if either cannot be parsed.
     pub fn admits(&self, version: &str) -> Option<bool> {
-        let numbers = |text: &str| -> Option<Vec<u64>> {
-            let core = text
-                .trim()
-                .trim_start_matches('v')
-                .split(['-', '+'])
-                .next()?;
-            let parts = core
-                .split('.')
-                .take_while(|part| !matches!(*part, "x" | "X" | "*"));
-            parts.map(|part| part.parse().ok()).collect()
+        fn without_suffix(version: &str) -> &str {
+            version.trim().split(['-', '+']).next().unwrap_or_default()
+        }
+        let operator = match self.comparison {
+            Comparison::Equal => "=",
+            Comparison::NotEqual => "!=",
+            Comparison::GreaterThan => ">",
+            Comparison::LessThan => "<",
+            Comparison::GreaterThanOrEqualTo => ">=",
+            Comparison::LessThanOrEqualTo => "<=",
         };
-        let (wanted, actual) = (numbers(&self.version)?, numbers(version)?);
-        let order = actual.get(..wanted.len())?.cmp(&wanted);
-        Some(match self.comparison {
-            Comparison::Equal => order == Ordering::Equal,
-            Comparison::NotEqual => order != Ordering::Equal,
-            Comparison::GreaterThan => order == Ordering::Greater,
-            Comparison::LessThan => order == Ordering::Less,
-            Comparison::GreaterThanOrEqualTo => order != Ordering::Less,
-            Comparison::LessThanOrEqualTo => order != Ordering::Greater,
-        })
+        let constraint =
+            semver::Constraint::parse(&format!("{operator}{}", without_suffix(&self.version)))?;
+        Some(constraint.allows(&semver::Version::parse(without_suffix(version))?))
     }
 }
 

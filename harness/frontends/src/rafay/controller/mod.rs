@@ -1,8 +1,5 @@
-//! Rafay's controller, as far as add-ons go: it turns the stored clusters and blueprints into
-//! SveltosClusters and Profiles, and leaves the deploying to the engine.
-//!
-//! It reads the timeline, and acts between the instants of a run. A fleet without Rafay's documents pays one
-//! comparison for each event.
+//! Rafay's controller, as far as add-ons go. It turns the stored clusters and blueprints into
+//! SveltosClusters and Profiles, and leaves the deploying to Sveltos.
 
 mod catalog;
 mod profiles;
@@ -11,66 +8,41 @@ mod sync;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use fleet_twin_model::api::{Manifest, ObjectKey};
+use fleet_twin_model::api::{ClusterType, Hidden, Manifest, ObjectKey, kinds, label_patch};
 use fleet_twin_model::event::{Change, ClusterId, Event, FeatureStatus, Unknown, UnknownKind};
-use fleet_twin_model::pod::WorkloadName;
-use fleet_twin_model::{Diagnostic, Name, Time, World};
-use fleet_twin_yaml::Origin;
+use fleet_twin_model::{ClusterTopology, Diagnostic, Distro, Name, World};
+use serde_json::json;
 
 use self::catalog::Catalog;
 use self::profiles::Profiles;
-use self::sync::{Context, Outcome, Sync};
+use self::sync::{AWS_CNI, Sync, SyncContext};
 use super::{Cluster, Kind, NodeGroups};
+use crate::controller::{Context, Controller, Write};
 
-/// How a cluster stands when it is synced.
-pub struct Situation<'a> {
-    /// Its name without the project.
-    pub short_name: &'a str,
-    pub daemon_sets: Vec<Coverage<'a>>,
-    pub world: World,
-    /// Whether the cluster is real, so that none of its DaemonSets is missing here.
-    pub is_real: bool,
-}
+/// The new content of each Cluster that was written, or none for one that was deleted.
+type ClusterEdits = BTreeMap<Arc<ObjectKey>, Option<Arc<Manifest>>>;
 
-/// How many pods a DaemonSet wants, and how many are ready.
-pub struct Coverage<'a> {
-    pub name: &'a WorkloadName,
-    pub wanted: usize,
-    pub ready: usize,
-}
-
-/// While it [has work](Self::has_work), [`read_inbox`](Self::read_inbox), hand it the clusters that come
-/// out, and [`sync`](Self::sync) each that is [due](Self::next_due). The caller does all the writing.
+/// It works in rounds. A round reads the inbox, creates or updates each Cluster that was written, and then
+/// syncs each cluster that is dirty.
 #[derive(Default)]
-pub struct Blueprints {
-    /// Rafay's objects that were written or deleted since the last sync.
+pub(super) struct RafayController {
+    /// Rafay's objects that were written or deleted since the last round began.
     inbox: Vec<(Kind, Arc<ObjectKey>, Option<Arc<Manifest>>)>,
+    /// The Clusters that the current round has yet to handle. It is none between rounds.
+    round: Option<ClusterEdits>,
     catalog: Catalog,
     profiles: Profiles,
     /// The ClusterConfigs, by the name of their cluster.
     configs: BTreeMap<Name, NodeGroups>,
-    /// By `project/name`.
+    /// The sync of each cluster, by `project/name`.
     clusters: BTreeMap<Name, Sync>,
+    /// The clusters that need a sync.
     dirty: BTreeSet<Name>,
-    told: BTreeSet<Unknown>,
-    /// Whether the clusters of the input have had their first sync.
-    pub has_started: bool,
+    reported_unknowns: BTreeSet<Unknown>,
 }
 
-impl Blueprints {
-    #[inline]
-    pub fn observe(&mut self, event: &Event) {
-        if self.has_clusters() || matches!(event.change, Change::Resource { .. }) {
-            self.follow(event);
-        }
-    }
-
-    #[inline]
-    pub fn has_clusters(&self) -> bool {
-        !self.clusters.is_empty()
-    }
-
-    fn follow(&mut self, event: &Event) {
+impl Controller for RafayController {
+    fn observe(&mut self, event: &Event) {
         let Some(cluster) = &event.cluster else {
             return;
         };
@@ -106,15 +78,36 @@ impl Blueprints {
         }
     }
 
-    #[inline]
-    pub fn has_work(&self) -> bool {
+    fn has_work(&self) -> bool {
         !self.inbox.is_empty() || !self.dirty.is_empty()
     }
 
-    /// Takes in everything but clusters, which are returned.
-    pub fn read_inbox(
-        &mut self,
-    ) -> Result<BTreeMap<Arc<ObjectKey>, Option<Arc<Manifest>>>, Diagnostic> {
+    fn watches_pods(&self) -> bool {
+        !self.clusters.is_empty()
+    }
+
+    fn reconcile_next(&mut self, context: &Context<'_>) -> Result<Option<Vec<Write>>, Diagnostic> {
+        if self.round.is_none() {
+            self.round = Some(self.read_inbox()?);
+        }
+        if let Some((key, manifest)) = self.round.as_mut().and_then(BTreeMap::pop_first) {
+            let writes = match manifest {
+                Some(manifest) => self.cluster_written(&manifest, context)?,
+                None => self.cluster_deleted(&key),
+            };
+            return Ok(Some(writes));
+        }
+        if let Some(name) = self.dirty.pop_first() {
+            return self.sync(&name, context).map(Some);
+        }
+        self.round = None;
+        Ok(None)
+    }
+}
+
+impl RafayController {
+    /// Updates the catalog from the inbox, and returns the Clusters that were written or deleted.
+    fn read_inbox(&mut self) -> Result<ClusterEdits, Diagnostic> {
         let mut clusters = BTreeMap::new();
         let mut concerns_all = false;
         for (kind, key, manifest) in std::mem::take(&mut self.inbox) {
@@ -143,92 +136,140 @@ impl Blueprints {
                 (Kind::ClusterConfig, None) => _ = self.configs.remove(&key.name),
             }
         }
-        self.dirty
-            .extend(self.clusters.keys().take_while(|_| concerns_all).cloned());
+        if concerns_all {
+            self.dirty.extend(self.clusters.keys().cloned());
+        }
         Ok(clusters)
     }
 
-    /// What was last written of the cluster.
-    pub fn spec(&self, name: &Name) -> Option<&Cluster> {
-        self.clusters.get(name).map(|sync| &sync.spec)
-    }
-
-    /// The node groups of a cluster: its own, or those of its ClusterConfig.
-    pub fn groups(&self, key: &ObjectKey, spec: &Cluster) -> NodeGroups {
-        spec.groups
-            .as_ref()
-            .or(self.configs.get(&key.name))
-            .cloned()
-            .unwrap_or_default()
-    }
-
-    /// Takes a cluster's new spec. `created` is none for a cluster that was there before.
-    pub fn admit(&mut self, manifest: &Manifest, spec: Cluster, now: Time, created: Option<Time>) {
-        let (key, origin) = (manifest.key(), manifest.origin().clone());
+    /// Creates the cluster, or relabels it if the fleet has one of that name already.
+    fn cluster_written(
+        &mut self,
+        manifest: &Manifest,
+        context: &Context<'_>,
+    ) -> Result<Vec<Write>, Diagnostic> {
+        let key = manifest.key();
+        let origin = manifest.origin();
         let name = Name::from(key.path());
-        self.dirty.insert(name.clone());
-        match self.clusters.get_mut(&name) {
-            Some(sync) => sync.edit(spec, origin, now),
-            None => {
-                let groups = self.groups(key, &spec);
-                self.clusters.insert(
-                    name,
-                    Sync::new(key.namespace.clone(), (spec, origin), groups, created),
-                );
-            }
+        let spec = Cluster::read(manifest.body(), origin)?;
+        let groups = spec.groups.as_ref().or(self.configs.get(&key.name));
+        let groups = groups.cloned().unwrap_or_default();
+        let old_spec = self.clusters.get(&name).map(|sync| &sync.spec);
+
+        let mut writes = Vec::new();
+        if old_spec.is_some_and(|old| old.provider != spec.provider) {
+            writes.push(Write::Note(format!(
+                "cniprovider counts only when a cluster is created, so {name} keeps its CNI"
+            )));
         }
+        let found = context.fleet.find_cluster(&name, origin).ok();
+        let existing = found.filter(|cluster| context.fleet.is_registered(*cluster));
+        writes.push(match existing {
+            Some(cluster) => {
+                let old_labels = old_spec.iter().flat_map(|old| old.labels.keys());
+                Write::PatchCluster(cluster, label_patch(old_labels, &spec.labels))
+            }
+            None => create_cluster(manifest, &spec, &groups)?,
+        });
+
+        self.dirty.insert(name.clone());
+        if let Some(sync) = self.clusters.get_mut(&name) {
+            sync.edit(spec, origin.clone(), context.now);
+        } else {
+            // A partial input describes a fleet that is there already.
+            let was_there =
+                existing.is_some() || (context.is_initial_state && context.world == World::Open);
+            let created = (!was_there).then_some(context.now);
+            let sync = Sync::new(key.namespace.clone(), spec, origin.clone(), groups, created);
+            self.clusters.insert(name, sync);
+        }
+        Ok(writes)
     }
 
-    pub fn forget(&mut self, key: &ObjectKey) {
+    fn cluster_deleted(&mut self, key: &ObjectKey) -> Vec<Write> {
         self.clusters.remove(&*key.path());
+        let sveltos_cluster = ClusterType::Sveltos.key(&key.namespace, &key.name);
+        vec![Write::Delete(Arc::new(sveltos_cluster))]
     }
 
-    /// A cluster that needs a sync, and where it is written.
-    pub fn next_due(&mut self) -> Option<(Name, Origin)> {
-        std::iter::from_fn(|| self.dirty.pop_first()).find_map(|name| {
-            self.clusters
-                .get(&name)
-                .map(|sync| (name, sync.origin.clone()))
-        })
-    }
-
-    /// Moves the cluster on toward its blueprint. Each unknown is given only once.
-    pub fn sync(&mut self, name: &Name, situation: &Situation<'_>) -> Result<Outcome, Diagnostic> {
-        let Self {
-            clusters,
-            catalog,
-            profiles,
-            configs,
-            told,
-            ..
-        } = self;
-        let Some(sync) = clusters.get_mut(name) else {
-            return Ok(Outcome::default());
+    /// Moves the cluster on toward its blueprint. Each unknown is reported only once.
+    fn sync(&mut self, name: &Name, context: &Context<'_>) -> Result<Vec<Write>, Diagnostic> {
+        let Some(sync) = self.clusters.get_mut(name) else {
+            return Ok(Vec::new());
         };
-        let mut outcome = sync.advance(&mut Context {
-            catalog,
-            profiles,
-            situation,
+        let cluster = context.fleet.find_cluster(name, &sync.origin)?;
+        let mut outcome = sync.advance(&mut SyncContext {
+            catalog: &self.catalog,
+            profiles: &mut self.profiles,
+            daemon_sets: context.fleet.daemon_sets(cluster),
+            world: context.world,
+            is_real: context.is_real,
         })?;
-        let groups = sync
-            .spec
-            .groups
-            .as_ref()
-            .or(configs.get(situation.short_name));
-        if groups.is_some_and(|now| *now != sync.groups) {
-            let cause = format!(
-                "the node count or the Kubernetes version of {name} changes, which is not modelled"
-            );
+        let (_, short_name) = name.split_once('/').unwrap_or_default();
+        let groups = sync.spec.groups.as_ref().or(self.configs.get(short_name));
+        if groups.is_some_and(|groups| *groups != sync.groups) {
             outcome.unknown = Some(Unknown::new(
                 UnknownKind::Unsupported,
-                cause,
+                format!(
+                    "the node count or the Kubernetes version of {name} changes, which is not modelled"
+                ),
                 "rehearse the cluster as it is before, or as it is after",
             ));
         }
-        outcome.unknown = outcome
-            .unknown
-            .filter(|unknown| told.insert(unknown.clone()));
-        outcome.objects = std::mem::take(&mut profiles.unapplied);
-        Ok(outcome)
+
+        let profiles = std::mem::take(&mut self.profiles.unapplied);
+        let mut writes: Vec<Write> = profiles.into_iter().map(Write::Apply).collect();
+        if !outcome.metadata.is_null() {
+            writes.push(Write::PatchCluster(
+                cluster,
+                json!({"metadata": outcome.metadata}),
+            ));
+        }
+        if let Some(unknown) = outcome.unknown
+            && self.reported_unknowns.insert(unknown.clone())
+        {
+            writes.push(Write::Unknown(unknown));
+        }
+        if outcome.removes_aws_cni
+            && let Some(key) =
+                context
+                    .fleet
+                    .find_object(cluster, "DaemonSet", "kube-system", AWS_CNI)
+        {
+            let origin = sync.origin.clone();
+            writes.push(Write::DeleteInCluster {
+                cluster,
+                key,
+                origin,
+            });
+        }
+        Ok(writes)
     }
+}
+
+fn create_cluster(
+    manifest: &Manifest,
+    spec: &Cluster,
+    groups: &NodeGroups,
+) -> Result<Write, Diagnostic> {
+    let mut topology = ClusterTopology::default();
+    if spec.is_eks {
+        topology.distro = Distro::Eks;
+    }
+    if let Some(nodes) = groups.nodes {
+        topology.nodes = nodes;
+    }
+    let key = manifest.key();
+    let version = groups
+        .kubernetes
+        .as_deref()
+        .unwrap_or(topology.kubernetes_version());
+    let body = json!({
+        "apiVersion": format!("{}/v1beta1", kinds::LIB_GROUP),
+        "kind": "SveltosCluster",
+        "metadata": {"name": key.name, "namespace": key.namespace, "labels": spec.labels},
+        "status": {"ready": true, "version": version},
+    });
+    let object = Manifest::new(body, manifest.origin().clone(), Hidden::default())?;
+    Ok(Write::CreateCluster(object, topology))
 }

@@ -6,7 +6,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use fleet_twin_model::api::Manifest;
 use fleet_twin_model::event::{Unknown, UnknownKind};
 use fleet_twin_model::pod::WorkloadName;
 use fleet_twin_model::{Diagnostic, Name, Time, World};
@@ -15,11 +14,11 @@ use serde_json::{Value, json};
 
 use super::catalog::{Catalog, Obstacle, Part};
 use super::profiles::{Assignment, Profiles, Target};
-use super::{Coverage, Situation};
+use crate::DaemonSet;
 use crate::rafay::{Addon, Cluster, Cni, Content, NodeGroups, Version, mark};
 
 /// The DaemonSet of the AWS VPC CNI, in `kube-system`.
-const AWS_CNI: &str = "aws-node";
+pub(super) const AWS_CNI: &str = "aws-node";
 /// Where Calico's operator puts its agent.
 const CALICO_NAMESPACE: &str = "calico-system";
 
@@ -54,35 +53,30 @@ struct Slot {
 }
 
 /// What a sync works with.
-pub(super) struct Context<'a> {
+pub(super) struct SyncContext<'a> {
     pub catalog: &'a Catalog,
     pub profiles: &'a mut Profiles,
-    pub situation: &'a Situation<'a>,
+    pub daemon_sets: Vec<DaemonSet<'a>>,
+    pub world: World,
+    /// Whether the cluster is real, so that none of its DaemonSets is missing here.
+    pub is_real: bool,
 }
 
 /// What is to be done to the cluster.
 #[derive(Default)]
 pub struct Outcome {
-    /// The objects to write to the management cluster first.
-    pub objects: Vec<Arc<Manifest>>,
     /// A merge patch for its object's metadata; null for none.
     pub metadata: Value,
-    removes_aws_cni: bool,
+    pub removes_aws_cni: bool,
     pub unknown: Option<Unknown>,
-}
-
-impl Outcome {
-    /// The namespace and the name of a DaemonSet that is to go.
-    pub fn doomed_daemon_set(&self) -> Option<(&'static str, &'static str)> {
-        self.removes_aws_cni.then_some(("kube-system", AWS_CNI))
-    }
 }
 
 impl Sync {
     /// `created` is none for a cluster that was there before.
     pub fn new(
         project: Name,
-        (spec, origin): (Cluster, Origin),
+        spec: Cluster,
+        origin: Origin,
         groups: NodeGroups,
         created: Option<Time>,
     ) -> Self {
@@ -122,7 +116,7 @@ impl Sync {
         }
     }
 
-    pub fn advance(&mut self, context: &mut Context<'_>) -> Result<Outcome, Diagnostic> {
+    pub fn advance(&mut self, context: &mut SyncContext<'_>) -> Result<Outcome, Diagnostic> {
         let mut outcome = Outcome::default();
         self.awaits_pods = false;
         let obstacle = self.resolve(context.catalog);
@@ -206,7 +200,7 @@ impl Sync {
     fn deploy(
         &mut self,
         parts: &[Part],
-        context: &mut Context<'_>,
+        context: &mut SyncContext<'_>,
         wanted: &mut BTreeSet<Name>,
         outcome: &mut Outcome,
     ) -> Result<bool, Diagnostic> {
@@ -250,10 +244,10 @@ impl Sync {
         &mut self,
         obstacle: Obstacle,
         blueprint: &Version,
-        context: &mut Context<'_>,
+        context: &mut SyncContext<'_>,
         outcome: &mut Outcome,
     ) -> Result<Option<Name>, Diagnostic> {
-        let reason = match (obstacle, context.situation.world) {
+        let reason = match (obstacle, context.world) {
             (Obstacle::Absent(what), World::Open) => {
                 outcome.unknown = Some(Unknown::absent(what));
                 return Ok(None);
@@ -305,7 +299,7 @@ impl Sync {
     }
 
     /// Helm is content with some of a DaemonSet's pods, and does not wait for those that an operator creates.
-    fn runs_everywhere(&mut self, addon: &Addon, context: &Context<'_>) -> bool {
+    fn runs_everywhere(&mut self, addon: &Addon, context: &SyncContext<'_>) -> bool {
         let is_agent = |name: &WorkloadName| {
             addon
                 .cni
@@ -315,18 +309,14 @@ impl Sync {
             name.namespace == addon.namespace || name.namespace == CALICO_NAMESPACE
         };
         let (mut has_agent, mut lacks_pods) = (false, false);
-        for Coverage {
-            name,
-            wanted,
-            ready,
-        } in &context.situation.daemon_sets
-        {
+        for daemon_set in &context.daemon_sets {
+            let name = daemon_set.name;
             if name.workload != AWS_CNI && (is_agent(name) || is_beside(name)) {
-                has_agent |= is_agent(name) && *wanted > 0;
-                lacks_pods |= ready < wanted;
+                has_agent |= is_agent(name) && daemon_set.desired_pods > 0;
+                lacks_pods |= daemon_set.ready_pods < daemon_set.desired_pods;
             }
         }
-        self.awaits_pods = lacks_pods || (context.situation.is_real && !has_agent);
+        self.awaits_pods = lacks_pods || (context.is_real && !has_agent);
         !self.awaits_pods
     }
 }

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use fleet_twin_charts::Model;
-use fleet_twin_model::Duration;
-use fleet_twin_model::api::{Manifest, items, parse_chart_version};
+use fleet_twin_model::api::{Manifest, items};
 use fleet_twin_model::job::JobError;
 use fleet_twin_model::workload::{READY_AFTER, is_cni};
+use fleet_twin_model::{Duration, semver};
 use fleet_twin_programs::json_as_yaml;
 use serde_json::{Value, json};
 
@@ -51,7 +51,7 @@ pub(super) fn write(
     setting: &Setting<'_>,
     folder: &Path,
 ) -> Result<PathBuf, JobError> {
-    if parse_chart_version(&model.version).is_none() {
+    if semver::Version::parse(&model.version).is_none() {
         let cause = format!(
             "the version that `{}` of chart {} resolves to is not known",
             model.version, model.name

@@ -1,19 +1,27 @@
-//! Versions as Masterminds/semver 3.4 reads them: a leading `v` and missing numbers are allowed.
+//! Versions and version ranges as Masterminds/semver 3.4 reads them. Helm, Sprig and Sveltos all use that library.
+
+mod constraint;
 
 use std::cmp::Ordering;
 use std::fmt;
 
 use semver::{BuildMetadata, Prerelease};
 
+pub use self::constraint::Constraint;
+
+/// Two versions are equal if they differ only in build metadata or in spelling.
 #[derive(Debug, Clone)]
-pub(crate) struct Version {
+pub struct Version {
+    /// The major, minor and patch numbers.
     pub numbers: [u64; 3],
     pub prerelease: Prerelease,
     pub metadata: String,
+    /// The text that was parsed.
     pub original: String,
 }
 
 impl Version {
+    /// Reads one exact version: `v1.2` is 1.2.0, and a range such as `1.x` is none.
     pub fn parse(text: &str) -> Option<Self> {
         let (rest, metadata) = suffix(text.strip_prefix('v').unwrap_or(text), '+')?;
         let (core, prerelease) = suffix(rest, '-')?;
@@ -30,10 +38,32 @@ impl Version {
         })
     }
 
-    pub fn compare(&self, other: &Self) -> Ordering {
+    /// Whether the text spells out all three numbers. Helm takes a shorter version for a range.
+    pub fn is_complete(&self) -> bool {
+        let numbers = self.original.split(['-', '+']).next().unwrap_or_default();
+        numbers.split('.').count() == 3
+    }
+}
+
+impl Ord for Version {
+    fn cmp(&self, other: &Self) -> Ordering {
         (self.numbers, &self.prerelease).cmp(&(other.numbers, &other.prerelease))
     }
 }
+
+impl PartialOrd for Version {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Version {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Version {}
 
 /// Splits at `mark`, which must be followed by something.
 fn suffix(text: &str, mark: char) -> Option<(&str, &str)> {
@@ -51,5 +81,25 @@ impl fmt::Display for Version {
             .iter()
             .filter(|(_, text)| !text.is_empty())
             .try_for_each(|(mark, text)| write!(out, "{mark}{text}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case("v1.2.3", Some("1.2.3"))]
+    #[case("1.2", Some("1.2.0"))]
+    #[case("1.2.3-rc.1", Some("1.2.3-rc.1"))]
+    #[case("1.x", None)]
+    #[case("^1.2.3", None)]
+    #[case("1.2.3.4", None)]
+    #[case("", None)]
+    fn only_exact_versions_parse(#[case] text: &str, #[case] expected: Option<&str>) {
+        let parsed = Version::parse(text).map(|version| version.to_string());
+        assert_eq!(parsed.as_deref(), expected);
     }
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::version::Version;
+use super::Version;
 
 const VERSION: &str = r"v?[0-9xX*]+(?:\.[0-9xX*]+){0,2}(?:-[0-9A-Za-z.-]+)?(?:\+[0-9A-Za-z.-]+)?";
 
@@ -21,7 +21,7 @@ fn compile(pattern: &str) -> Regex {
 }
 
 /// Alternatives, each a set of bounds that must all hold.
-pub(crate) struct Constraint(Vec<Vec<Bound>>);
+pub struct Constraint(Vec<Vec<Bound>>);
 
 struct Bound {
     operator: Operator,
@@ -106,7 +106,7 @@ impl Bound {
     }
 
     fn allows(&self, version: &Version) -> bool {
-        let order = version.compare(&self.version);
+        let order = version.cmp(&self.version);
         let leading = |count: usize| version.numbers[..count].cmp(&self.version.numbers[..count]);
         let [major, minor, _] = self.version.numbers;
         match (self.operator, self.given) {
