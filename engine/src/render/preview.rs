@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fleet_twin_model::api::{
-    ChartAction, ContentRef, Declared, DeploymentType, Feature, HelmChart, LiveObject, Manifest,
-    ObjectKey, Profile, ReleaseKey, ValueFrom, Values,
+    ChartAction, ContentRef, DeploymentType, Feature, HelmChart, LiveObject, Manifest, ObjectKey,
+    Profile, ReleaseKey, ValueFrom, Values,
 };
 use fleet_twin_model::event::Stall;
 use fleet_twin_model::job::{JobResult, Operation, Reply, SourceText};
@@ -105,12 +105,12 @@ impl Preview {
     /// `fetch` reads sources and builds kustomizations.
     pub fn render(
         &self,
-        declared: &Declared,
+        profile: &Profile,
         clusters: &[&Manifest],
         fetch: &mut dyn FnMut(Operation) -> JobResult,
     ) -> Vec<Arc<Rendering>> {
         // An absent object then counts only where a template reads it.
-        let profile = Profile::clone(&declared.profile).edited(|spec| {
+        let profile = profile.clone().edited(|spec| {
             spec.template_resource_refs
                 .iter_mut()
                 .for_each(|entry| entry.optional = true)

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fleet_twin_model::Name;
-use fleet_twin_model::api::{Feature, ObjectKey, ReleaseKey, Secrets, items};
+use fleet_twin_model::api::{Feature, ObjectKey, ReleaseKey, Secrets};
 use fleet_twin_model::event::ClusterId;
 use fleet_twin_model::pod::{PodName, WorkloadName};
 use fleet_twin_timeline::view::{ClusterView, PodView, SummaryView, shapes};
@@ -55,14 +55,12 @@ impl Scene {
 
     /// The chart versions that a profile asks for, as its spec writes them.
     pub fn wanted_versions(&self, profile: &str) -> Vec<&str> {
-        let charts = self
-            .fleet
-            .stored_profile(profile)
-            .map(|object| &object.manifest.body()["spec"]["helmCharts"]);
-        charts
+        self.fleet
+            .profile(profile)
             .into_iter()
-            .flat_map(items)
-            .filter_map(|chart| chart["chartVersion"].as_str())
+            .flat_map(|profile| &profile.spec.helm_charts)
+            .map(|chart| &*chart.chart_version)
+            .filter(|version| !version.is_empty())
             .collect()
     }
 

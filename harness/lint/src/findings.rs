@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 
-use fleet_twin_model::api::Declared;
+use fleet_twin_model::api::Profile;
 use fleet_twin_model::{Diagnostic, Name};
 
 use super::suppress::{self, Suppressions};
@@ -62,14 +62,14 @@ impl Findings {
     /// A finding about what `profile` gives these clusters. It may stand in another object.
     pub fn add_for(
         &mut self,
-        profile: &Declared,
+        profile: &Profile,
         clusters: Vec<Name>,
         rule: Rule,
         problem: Diagnostic,
     ) {
         let (names, suppressed) = self.found.entry((rule, problem)).or_default();
         names.extend(clusters);
-        *suppressed |= suppress::is_annotated(profile.manifest(), rule);
+        *suppressed |= suppress::is_ignored_by(profile, rule);
     }
 
     /// Something that cannot be checked.

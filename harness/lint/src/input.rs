@@ -6,7 +6,7 @@ use std::sync::Arc;
 use fleet_twin_files::{Disk, Files};
 use fleet_twin_input::load::{Destination, Loader, Omissions, Refused, no_objects};
 use fleet_twin_input::scenario::{Overrides, Scenario};
-use fleet_twin_model::api::{Declared, Manifest, items, validate};
+use fleet_twin_model::api::{Manifest, validate, written};
 use fleet_twin_model::{Diagnostic, Settings, World};
 use serde_json::Value;
 
@@ -88,13 +88,7 @@ impl Input {
         let Some(manifest) = manifest else {
             return self.errors.push((Rule::InvalidObject, problem));
         };
-        let charts = items(&manifest.body()["spec"]["helmCharts"]).enumerate();
-        let numbers: Vec<usize> = charts
-            .filter(|(_, chart)| {
-                Declared::is_profile(manifest.key()) && chart["chartVersion"].is_number()
-            })
-            .map(|(index, _)| index)
-            .collect();
+        let numbers = written::numeric_chart_versions(&manifest);
         for index in &numbers {
             let origin = manifest
                 .origin()

@@ -54,7 +54,7 @@ impl Lint {
                     repository
                         .profiles
                         .iter()
-                        .map(|profile| profile.key().clone()),
+                        .map(|profile| ObjectKey::clone(&profile.key)),
                 );
                 let real = repository.clusters.iter().filter(|cluster| cluster.is_real);
                 lint.clusters

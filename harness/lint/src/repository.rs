@@ -8,32 +8,29 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use fleet_twin_engine::preview::{Preview, Rendering};
-use fleet_twin_model::api::{ClusterType, Declared, Labels, Manifest, ObjectKey, items};
+use fleet_twin_model::api::{ClusterType, Labels, Manifest, ObjectKey, Profile, items};
 use fleet_twin_model::backend::Backend;
 use fleet_twin_model::event::{ClusterId, ClusterRef};
+use fleet_twin_model::made_up::{self, STAND_IN};
 use fleet_twin_model::{ClusterTopology, Name, Time};
 use fleet_twin_sim::Sim;
-use fleet_twin_timeline::spec::references;
-use serde_json::json;
 
 use super::Input;
-
-/// The name of every stand-in that no `clusterRefs` entry names.
-pub(super) const STAND_IN: &str = "stand-in-cluster";
 
 pub(super) struct Repository<'a> {
     pub input: &'a Input,
     pub objects: BTreeMap<Arc<ObjectKey>, Arc<Manifest>>,
     /// In the order of the input.
-    pub profiles: Vec<Profile>,
+    pub profiles: Vec<LintedProfile>,
     pub clusters: Vec<Cluster>,
     /// The labels that Classifiers put on clusters.
     pub classified: BTreeSet<Name>,
     indexes: BTreeMap<ObjectKey, usize>,
 }
 
-pub(super) struct Profile {
-    declared: Declared,
+/// A profile, with what it gives the clusters that it reaches.
+pub(super) struct LintedProfile {
+    profile: Profile,
     /// What it gives each cluster that it reaches, by the cluster's index.
     pub reach: BTreeMap<usize, Arc<Rendering>>,
     /// The clusters by which it is judged: those of the input, or else its own stand-in.
@@ -48,15 +45,15 @@ pub(super) struct Cluster {
     pub profiles: BTreeSet<usize>,
 }
 
-impl Deref for Profile {
-    type Target = Declared;
+impl Deref for LintedProfile {
+    type Target = Profile;
 
-    fn deref(&self) -> &Declared {
-        &self.declared
+    fn deref(&self) -> &Profile {
+        &self.profile
     }
 }
 
-impl Profile {
+impl LintedProfile {
     /// Its distinct renderings, each with the indexes of the clusters that get it.
     pub fn renderings(&self) -> impl Iterator<Item = (&Rendering, &[usize])> {
         let runs = self
@@ -74,12 +71,12 @@ impl Cluster {
 
 impl<'a> Repository<'a> {
     pub fn new(input: &'a Input, manifests: Vec<Arc<Manifest>>) -> Self {
-        let declared = manifests
+        let parsed = manifests
             .iter()
-            .filter_map(|it| Declared::of(it, input.scenario.settings.version));
-        let profiles: Vec<Profile> = declared
-            .map(|declared| Profile {
-                declared,
+            .filter_map(|it| Profile::of(it, input.scenario.settings.version));
+        let profiles: Vec<LintedProfile> = parsed
+            .map(|profile| LintedProfile {
+                profile,
                 reach: BTreeMap::new(),
                 judged: Vec::new(),
             })
@@ -100,7 +97,7 @@ impl<'a> Repository<'a> {
             indexes: profiles
                 .iter()
                 .enumerate()
-                .map(|(index, it)| (it.key().clone(), index))
+                .map(|(index, it)| (ObjectKey::clone(&it.key), index))
                 .collect(),
             profiles,
             clusters: Vec::new(),
@@ -114,10 +111,9 @@ impl<'a> Repository<'a> {
         }
         for index in 0..repository.profiles.len() {
             if repository.profiles[index].judged.is_empty() {
-                repository.add_cluster(
-                    repository.stand_in(&repository.profiles[index]),
-                    Some(index),
-                );
+                let stand_in =
+                    made_up::stand_in(&repository.profiles[index], repository.objects.keys());
+                repository.add_cluster(stand_in, Some(index));
             }
         }
         repository.render(&Preview::new(&manifests));
@@ -155,7 +151,11 @@ impl<'a> Repository<'a> {
 
     fn add_cluster(&mut self, manifest: Arc<Manifest>, stands_in_for: Option<usize>) {
         let labels = manifest.labels();
-        let chooses = |index: &usize| self.profiles[*index].chooses(manifest.key(), &labels);
+        let chooses = |index: &usize| {
+            self.profiles[*index]
+                .choice
+                .matches(manifest.key(), &labels)
+        };
         // The stand-in of a profile that chooses nothing says nothing of whom that profile meets.
         let is_telling = stands_in_for.as_ref().is_none_or(chooses);
         let choosing = (0..self.profiles.len()).filter(|index| is_telling && chooses(index));
@@ -172,28 +172,6 @@ impl<'a> Repository<'a> {
             is_real: stands_in_for.is_none(),
             profiles,
         });
-    }
-
-    fn stand_in(&self, profile: &Declared) -> Arc<Manifest> {
-        let witness = profile.selector().witness();
-        let named = profile
-            .cluster_refs()
-            .iter()
-            .find(|key| witness.is_none() && !key.name.is_empty());
-        let key = named.cloned().unwrap_or_else(|| {
-            // It stands where the objects are that the profile looks for beside its clusters.
-            let mut references = references(profile)
-                .into_iter()
-                .filter(|it| it.follows_the_cluster());
-            let beside = references.find_map(|it| self.objects.keys().find(|key| it.may_name(key)));
-            let namespace = beside
-                .filter(|key| profile.sees(key))
-                .map_or(profile.key(), |key| key);
-            ClusterType::Sveltos.key(&namespace.namespace, STAND_IN)
-        });
-        let metadata = json!({"name": key.name, "namespace": key.namespace, "labels": witness.unwrap_or_default()});
-        let body = json!({"apiVersion": format!("{}/v1beta1", key.group), "kind": key.kind, "metadata": metadata});
-        Manifest::generated(body, profile.at("clusterSelector"))
     }
 
     fn render(&mut self, preview: &Preview) {

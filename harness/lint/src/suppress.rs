@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fleet_twin_model::Diagnostic;
-use fleet_twin_model::api::Manifest;
+use fleet_twin_model::api::{Manifest, Profile};
 
 use super::Rule;
 
@@ -88,9 +88,17 @@ impl<'a> File<'a> {
     }
 }
 
-pub(super) fn is_annotated(object: &Manifest, rule: Rule) -> bool {
+fn is_annotated(object: &Manifest, rule: Rule) -> bool {
     object
         .annotation(ANNOTATION)
+        .is_some_and(|list| lists(list, rule))
+}
+
+/// Whether the profile's annotation suppresses the rule.
+pub(super) fn is_ignored_by(profile: &Profile, rule: Rule) -> bool {
+    profile
+        .annotations
+        .get(ANNOTATION)
         .is_some_and(|list| lists(list, rule))
 }
 

@@ -3,8 +3,9 @@
 use std::fmt;
 use std::str::FromStr;
 
+use fleet_twin_model::pattern::fits;
+
 use super::findings::{PlannedChange, Verb};
-use super::pattern::fits;
 
 /// `all`, an action, a target, or `ACTION:TARGET`. A target is `[KIND/][NAMESPACE/]NAME`, or a kind.
 #[derive(Debug, Clone)]

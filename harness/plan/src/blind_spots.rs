@@ -1,12 +1,12 @@
 //! What a trial cannot show, though the engine met nothing unknown in it.
 
 use fleet_twin_model::event::{ClusterId, Unknown, UnknownKind, UnknownScope};
+use fleet_twin_model::pattern::fits;
 use fleet_twin_model::{Duration, Name};
 use fleet_twin_timeline::view::ClusterView;
 
-use super::facts::{Profile, is_for_sveltos};
+use super::facts::is_for_sveltos;
 use super::findings::{Findings, Occurrence, PlannedChange, Target, UnknownImpact, Verb};
-use super::pattern::fits;
 use super::trial::Trial;
 
 impl Trial<'_> {
@@ -38,9 +38,9 @@ impl Trial<'_> {
             .new
             .profiles
             .iter()
-            .filter(|(_, profile)| !profile.is_dry_run())
+            .filter(|(_, profile)| !profile.spec.is_dry_run())
         {
-            let unwanted = profile.unwanted_releases();
+            let unwanted = profile.spec.unwanted_releases();
             if unwanted.is_empty() {
                 continue;
             }
@@ -48,7 +48,7 @@ impl Trial<'_> {
                 .old
                 .profiles
                 .get(name)
-                .map(Profile::unwanted_releases)
+                .map(|old| old.spec.unwanted_releases())
                 .unwrap_or_default();
             for old in self.old.fleet.managed() {
                 let new = &self.new.fleet[old.handle.id];
@@ -136,7 +136,9 @@ impl Trial<'_> {
         let name: &Name = &cluster.handle.name;
         let lost = profiles.filter(move |(given, (profile, it))| {
             let is_reached = self.causes.reach(profile) || self.causes.edits_cluster(name);
-            is_reached && it.selects(name, &given.labels) && !it.selects(name, &cluster.labels)
+            is_reached
+                && it.choice.matches_path(name, &given.labels)
+                && !it.choice.matches_path(name, &cluster.labels)
         });
         lost.map(|(_, (profile, _))| {
             let cause = format!(

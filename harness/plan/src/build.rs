@@ -9,7 +9,6 @@ use fleet_twin_timeline::judge::Verdict;
 
 use super::cause::Cause;
 use super::edit::{Edit, How};
-use super::facts::{Profile, is_profile};
 use super::findings::{Conditions, Content, Occurrence, PlannedChange, UnknownImpact, Warning};
 use super::report::{self, Change, Group, Race, Variant};
 use super::seeds::ALL_CONDITIONS;
@@ -402,11 +401,11 @@ fn without_effect(proposal: &Proposal, tally: &Tally) -> Vec<String> {
             .new
             .as_ref()
             .or(edit.old.as_ref())
-            .filter(|_| is_profile(&edit.key));
-        let why = match profile.map(Profile::new) {
-            Some(profile) if profile.is_dry_run() => "; it is in DryRun",
+            .and_then(|object| object.profile());
+        let why = match profile {
+            Some(profile) if profile.spec.is_dry_run() => "; it is in DryRun",
             Some(profile) if profile.is_paused() => "; it is paused",
-            Some(profile) if profile.is_one_time() => "; it is OneTime",
+            Some(profile) if profile.spec.is_one_time() => "; it is OneTime",
             Some(_) if !tally.remarks.in_use.contains(&*edit.key.path()) => {
                 match proposal.knows_fleet {
                     true => "; it matches no ready cluster",

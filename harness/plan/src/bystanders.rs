@@ -6,38 +6,35 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fleet_twin_model::Name;
-use fleet_twin_model::api::{ReleaseKey, items};
+use fleet_twin_model::api::{Profile, ReleaseKey};
+use fleet_twin_model::pattern::fits;
 
 use super::Proposal;
-use super::facts::{Profile, is_cluster, is_profile};
-use super::pattern::fits;
+use super::facts::is_cluster;
 
 /// How many clusters render everything, of those that match the same profiles.
 const RENDERED_OF_EACH_KIND: usize = 3;
-const CHECKS: [&str; 3] = ["validateHealths", "preDeployChecks", "preDeleteChecks"];
 
 impl Proposal {
     /// If the change does run Helm on such a release after all, the plan has no verdict.
     pub(super) fn spare_bystanders(&mut self) {
-        let profiles: Vec<Profile> = self
+        let profiles: Vec<&Profile> = self
             .objects()
-            .filter(|it| is_profile(it.key()))
-            .map(Profile::new)
+            .filter_map(|object| object.profile().map(AsRef::as_ref))
             .collect();
-        let has_checks = |profile: &Profile| {
-            CHECKS
-                .iter()
-                .any(|list| items(&profile.spec()[list]).next().is_some())
-        };
         let (needed, others): (Vec<&Profile>, Vec<&Profile>) = profiles
             .iter()
-            .partition(|profile| has_checks(profile) || self.edits_reach(&profile.manifest));
+            .copied()
+            .partition(|profile| profile.spec.has_checks() || self.edits_reach_profile(profile));
         let needed: BTreeSet<String> = needed
             .iter()
-            .flat_map(|profile| profile.releases())
+            .flat_map(|profile| profile.spec.wanted_releases())
             .collect();
         let mut bystanders = BTreeSet::new();
-        for release in others.iter().flat_map(|profile| profile.releases()) {
+        for release in others
+            .iter()
+            .flat_map(|profile| profile.spec.wanted_releases())
+        {
             if !needed.iter().any(|pattern| fits(pattern, &release)) {
                 bystanders.extend(
                     release
@@ -60,7 +57,7 @@ impl Proposal {
                 .entry(
                     profiles
                         .iter()
-                        .map(|it| it.selects(&name, &labels))
+                        .map(|it| it.choice.matches_path(&name, &labels))
                         .collect(),
                 )
                 .or_default();

@@ -3,20 +3,21 @@
 use std::collections::BTreeMap;
 
 use fleet_twin_model::Name;
-use fleet_twin_model::api::Feature;
+use fleet_twin_model::api::{Feature, Profile};
+use fleet_twin_model::references::ContentList;
 
 use super::edit::{Edit, Field};
-use super::facts::{Profile, Profiles, is_cluster, is_profile, is_set, references};
+use super::facts::{Profiles, is_cluster, is_set};
 use super::recorder::SummaryTransition;
 
 /// The fields of a profile that say which clusters it is for.
 const CHOICE: [&str; 3] = ["spec.clusterSelector", "spec.clusterRefs", "spec.setRefs"];
 
 /// The field of a profile that lists the content of each feature.
-const LISTS: [(Feature, &str); 3] = [
-    (Feature::Resources, "policyRefs"),
-    (Feature::Helm, "helmCharts"),
-    (Feature::Kustomize, "kustomizationRefs"),
+const LISTS: [(Feature, ContentList); 3] = [
+    (Feature::Resources, ContentList::PolicyRefs),
+    (Feature::Helm, ContentList::HelmCharts),
+    (Feature::Kustomize, ContentList::KustomizationRefs),
 ];
 
 /// A field of an edit, by their positions.
@@ -45,11 +46,11 @@ impl<'a> Causes<'a> {
         let of_profile = |name: &'a Name| {
             let own = others
                 .iter()
-                .find(|(_, edit)| is_profile(&edit.key) && *name == *edit.key.path());
-            let versions: Vec<&Profile> = old.get(name).into_iter().chain(new.get(name)).collect();
+                .find(|(_, edit)| Profile::is_profile(&edit.key) && *name == *edit.key.path());
+            let versions: Vec<_> = old.get(name).into_iter().chain(new.get(name)).collect();
             let read = others
                 .iter()
-                .filter(|(_, edit)| versions.iter().any(|version| version.refers_to(&edit.key)));
+                .filter(|(_, edit)| versions.iter().any(|version| version.may_read(&edit.key)));
             (
                 name,
                 (own.map(|(at, _)| *at), read.map(|(at, _)| *at).collect()),
@@ -79,7 +80,7 @@ impl<'a> Causes<'a> {
         let Some((own, read)) = self.of_profiles.get(name) else {
             return false;
         };
-        let others: Vec<&str> = LISTS
+        let others: Vec<ContentList> = LISTS
             .iter()
             .filter(|(of, _)| *of != feature)
             .map(|(_, list)| *list)
@@ -88,14 +89,9 @@ impl<'a> Causes<'a> {
             let list = field.path.strip_prefix("spec.").unwrap_or_default();
             field.is_under(&CHOICE)
                 || field.is_under(&["metadata"])
-                || others.iter().any(|other| list.starts_with(other))
+                || others.iter().any(|other| list.starts_with(other.field()))
         };
-        let is_read_here = |edit: &usize| {
-            let fields = profile.spec().as_object().into_iter().flatten();
-            let own = fields.filter(|(name, _)| !others.contains(&name.as_str()));
-            own.flat_map(|(_, part)| references(part))
-                .any(|it| it.may_mean(&self.edits[*edit].key))
-        };
+        let is_read_here = |edit: &usize| profile.may_read_outside(&others, &self.edits[*edit].key);
         !self.fields(*own, |field| !is_elsewhere(field)).is_empty() || read.iter().any(is_read_here)
     }
 

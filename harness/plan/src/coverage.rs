@@ -7,11 +7,11 @@ use fleet_twin_files::{Disk, Files, is_manifest_file};
 use fleet_twin_input::scenario::Scenario;
 use fleet_twin_model::Diagnostic;
 use fleet_twin_model::event::{Unknown, UnknownKind};
+use fleet_twin_model::pattern::fits;
+use fleet_twin_model::references::Reference;
 
 use super::changed::inputs;
-use super::facts::Reference;
 use super::git::resolved;
-use super::pattern::fits;
 use super::sides::{Loaded, Sides};
 use super::tree::{ChangedFile, Root, changed_files, files_below, shown};
 use super::unreadable;

@@ -4,18 +4,19 @@
 //! the change *touches* that profile, or one that waits for it or competes with it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use fleet_twin_model::Name;
-use fleet_twin_model::api::{Feature, items, text};
+use fleet_twin_model::api::{Feature, Profile};
 use fleet_twin_model::event::{ClusterId, Unknown, UnknownKind, UnknownScope};
+use fleet_twin_model::references::Reference;
+use fleet_twin_model::ties::{TieRule, Ties, tied_profiles};
 use fleet_twin_model::wording::some_of;
-use fleet_twin_timeline::spec::is_template;
 use fleet_twin_timeline::view::{Blocker, ClusterView};
 
-use super::facts::{Profile, Reference, is_for_sveltos};
+use super::facts::is_for_sveltos;
 use super::findings::{Findings, UnknownImpact};
 use super::holdups::holdups;
-use super::pattern::fits;
 use super::recorder::SummaryTransition;
 use super::trial::Trial;
 
@@ -38,7 +39,7 @@ impl Trial<'_> {
     /// Adds the stalls and the unknowns.
     pub fn weigh(&self, findings: &mut Findings) {
         let all = || self.old.profiles.iter().chain(&self.new.profiles);
-        let is_read = |key| is_for_sveltos(key) || all().any(|(_, profile)| profile.refers_to(key));
+        let is_read = |key| is_for_sveltos(key) || all().any(|(_, profile)| profile.may_read(key));
         let strays = self
             .proposal
             .edits
@@ -48,7 +49,7 @@ impl Trial<'_> {
         let strays: BTreeSet<&str> = strays
             .chain(self.proposal.unread.keys().map(String::as_str))
             .collect();
-        let is_edited = |(name, profile): &(&Name, &Profile)| {
+        let is_edited = |(name, profile): &(&Name, &Arc<Profile>)| {
             self.causes.reach(name) || (!strays.is_empty() && self.reads_unmapped_source(profile))
         };
         let mut scales = UnknownAnalysis {
@@ -86,10 +87,7 @@ impl Trial<'_> {
     }
 
     fn reads_unmapped_source(&self, profile: &Profile) -> bool {
-        let mut sources = profile
-            .references
-            .iter()
-            .filter_map(|reference| reference.source());
+        let mut sources = profile.inputs().filter_map(|reference| reference.source());
         sources.any(|source| !self.proposal.scenario.sources.contains_key(&source))
     }
 
@@ -99,6 +97,7 @@ impl Trial<'_> {
             .get(name)
             .into_iter()
             .chain(self.new.profiles.get(name))
+            .map(Arc::as_ref)
     }
 
     /// Whether the profile asked for the cluster, and no longer does.
@@ -108,15 +107,13 @@ impl Trial<'_> {
             (self.old.profiles.get(name), self.new.profiles.get(name)),
         );
         let is_deleted = || {
-            self.proposal.edits.iter().any(|edit| {
-                edit.is_deletion()
-                    && profiles
-                        .0
-                        .is_some_and(|old| *old.manifest.key() == edit.key)
-            })
+            self.proposal
+                .edits
+                .iter()
+                .any(|edit| edit.is_deletion() && profiles.0.is_some_and(|old| old.key == edit.key))
         };
-        let selects = |profile: Option<&Profile>, view: &ClusterView| {
-            profile.is_some_and(|it| it.selects(&view.handle.name, &view.labels))
+        let selects = |profile: Option<&Arc<Profile>>, view: &ClusterView| {
+            profile.is_some_and(|it| it.choice.matches_path(&view.handle.name, &view.labels))
         };
         self.motion(name, cluster.handle.id) == Some(SummaryTransition::Leaves)
             || (selects(profiles.0, cluster) && (!selects(profiles.1, now) || is_deleted()))
@@ -244,31 +241,11 @@ impl<'a> UnknownAnalysis<'a> {
     fn needs_of(&mut self, name: &'a Name) -> &BTreeSet<&'a Name> {
         let trial = self.trial;
         self.needs.entry(name).or_insert_with(|| {
-            let lists = |profile: &Profile, field: &str, other: &Profile| {
-                items(&profile.spec()[field])
-                    .any(|listed| other.manifest.key().name == text(listed))
-            };
-            let (mut needs, mut pending) = (BTreeSet::from([name]), vec![name]);
-            while let Some(next) = pending.pop() {
-                for (ours, releases) in trial.versions(next).map(|ours| (ours, ours.releases())) {
-                    for (other, theirs) in trial.old.profiles.iter().chain(&trial.new.profiles) {
-                        let shares = || {
-                            theirs
-                                .releases()
-                                .iter()
-                                .any(|a| releases.iter().any(|b| fits(a, b) || fits(b, a)))
-                        };
-                        let replaces = lists(ours, "transitionFrom", theirs)
-                            || lists(theirs, "transitionFrom", ours);
-                        if (lists(ours, "dependsOn", theirs) || replaces || shares())
-                            && needs.insert(other)
-                        {
-                            pending.push(other);
-                        }
-                    }
-                }
-            }
-            needs
+            let versions = trial.old.profiles.iter().chain(&trial.new.profiles);
+            let ties: Vec<Ties<'_>> = versions
+                .map(|(name, profile)| Ties::of_profile(name, profile))
+                .collect();
+            BTreeSet::from_iter(tied_profiles(name, &ties, TieRule::Needs))
         })
     }
 
@@ -280,19 +257,18 @@ impl<'a> UnknownAnalysis<'a> {
         ) else {
             return false;
         };
-        let may_be_template = |reference: &Reference| {
+        let may_be_template = |reference: Reference| {
             let mut found = store
                 .objects_of(&reference.kind)
                 .filter(|it| reference.may_mean(it.manifest.key()))
                 .peekable();
-            found.peek().is_none() || found.any(|it| is_template(&it.manifest))
+            found.peek().is_none() || found.any(|it| it.manifest.is_template())
         };
         let mut data = profile
-            .references
-            .iter()
+            .inputs()
             .filter(|it| matches!(&*it.kind, "ConfigMap" | "Secret"));
         // New labels do not make Sveltos render policyRefs again.
-        profile.is_templated || (feature != Some(Feature::Resources) && data.any(may_be_template))
+        profile.templated || (feature != Some(Feature::Resources) && data.any(may_be_template))
     }
 
     fn weigh_the_fleet(&mut self, before: &[Blocker]) {
@@ -342,7 +318,9 @@ impl<'a> UnknownAnalysis<'a> {
                 .managed()
                 .filter(|cluster| cluster.summary(name).is_none())
             {
-                if profile.selects(&cluster.handle.name, &cluster.labels)
+                if profile
+                    .choice
+                    .matches_path(&cluster.handle.name, &cluster.labels)
                     && (self.edited.contains(name) || trial.lets_go(name, cluster))
                 {
                     let cause = format!(

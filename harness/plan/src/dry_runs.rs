@@ -4,15 +4,14 @@
 use std::collections::BTreeSet;
 
 use fleet_twin_model::Name;
-use fleet_twin_model::api::{ExportedSummary, items};
+use fleet_twin_model::api::{ExportedSummary, Profile};
 use fleet_twin_model::event::{Unknown, UnknownKind};
+use fleet_twin_model::pattern::fits;
 use fleet_twin_model::wording::some_of;
 
 use super::Proposal;
 use super::doubts::UnknownAnalysis;
-use super::facts::Profile;
 use super::findings::UnknownImpact;
-use super::pattern::fits;
 
 impl Proposal {
     /// Whether an export shows that the profile has never deployed anything.
@@ -37,10 +36,12 @@ impl UnknownAnalysis<'_> {
         let trial = self.trial;
         for (name, old) in &trial.old.profiles {
             match trial.new.profiles.get(name) {
-                Some(new) if new.is_dry_run() && !old.is_dry_run() => {
+                Some(new) if new.spec.is_dry_run() && !old.spec.is_dry_run() => {
                     self.weigh_entry(name, old, new)
                 }
-                Some(new) if old.is_dry_run() && !new.is_dry_run() => self.weigh_exit(name, new),
+                Some(new) if old.spec.is_dry_run() && !new.spec.is_dry_run() => {
+                    self.weigh_exit(name, new)
+                }
                 _ => {}
             }
         }
@@ -48,11 +49,11 @@ impl UnknownAnalysis<'_> {
 
     fn weigh_entry(&mut self, name: &Name, old: &Profile, new: &Profile) {
         let trial = self.trial;
-        let drops = !old.releases().is_subset(&new.releases())
-            || ["policyRefs", "kustomizationRefs"].iter().any(|list| {
-                items(&old.spec()[list])
-                    .any(|entry| !items(&new.spec()[list]).any(|kept| kept == entry))
-            });
+        let drops = !old
+            .spec
+            .wanted_releases()
+            .is_subset(&new.spec.wanted_releases())
+            || old.changes_content_entry(new);
         for cluster in trial
             .old
             .fleet
@@ -94,13 +95,15 @@ impl UnknownAnalysis<'_> {
             .fleet
             .managed()
             .filter(|it| it.summary(name).is_some_and(|it| !it.leaving));
-        let (staying, wanted): (BTreeSet<&str>, _) =
-            (staying.map(|it| &*it.handle.name).collect(), new.releases());
+        let (staying, wanted): (BTreeSet<&str>, _) = (
+            staying.map(|it| &*it.handle.name).collect(),
+            new.spec.wanted_releases(),
+        );
         for summary in summaries {
             let (cluster, mut going) = (summary.cluster(), releases(summary));
             if staying.contains(&*cluster) {
                 going.retain(|release| !wanted.iter().any(|pattern| fits(pattern, release)));
-            } else if new.leaves_policies() {
+            } else if new.spec.leaves_policies() {
                 going.clear();
             } else if may_have_objects(summary) {
                 going.push("its objects".into());

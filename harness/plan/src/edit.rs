@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use fleet_twin_model::api::{Manifest, ObjectKey};
+use fleet_twin_model::api::{Manifest, ObjectKey, Profile};
 use fleet_twin_yaml::Origin;
 use serde::Serialize;
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
-use super::facts::{is_profile, is_set};
+use super::facts::is_set;
 
 /// What an API server or kubectl keeps up, and no user edits.
 const BOOKKEEPING: [&str; 4] = [
@@ -101,7 +101,7 @@ pub(super) fn fields(
 ) -> Vec<Field> {
     let mut fields = Vec::new();
     compare("", None, old, new, &mut fields);
-    let has_own_status = is_profile(key) || is_set(key);
+    let has_own_status = Profile::is_profile(key) || is_set(key);
     fields.retain(|field| {
         !(field.is_under(&BOOKKEEPING) || (has_own_status && field.is_under(&["status"])))
     });

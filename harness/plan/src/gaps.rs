@@ -6,13 +6,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use fleet_twin_input::load::{is_flux_kustomization, why_left_out};
-use fleet_twin_model::api::{Manifest, ObjectKey, Selector, kinds, text};
+use fleet_twin_model::api::{Manifest, ObjectKey, Profile, Selector, kinds, text};
 use fleet_twin_model::event::{Unknown, UnknownKind};
+use fleet_twin_model::references::inputs_of;
 use fleet_twin_model::{Diagnostic, DiagnosticKind, Digest};
 
 use super::edit::Edit;
-use super::facts::{is_cluster, is_for_sveltos, is_profile, references};
-use super::pattern::fits;
+use super::facts::{is_cluster, is_for_sveltos};
 use super::sides::Loaded;
 use super::tree::ChangedFile;
 use super::{placeholders, underpinnings, unreadable};
@@ -151,12 +151,8 @@ impl Difference<'_> {
     fn readers_of(&self, key: &ObjectKey) -> impl Iterator<Item = &Arc<Manifest>> {
         let readers = self
             .objects()
-            .filter(|object| is_profile(object.key()) || is_opaque(object.key()));
-        readers.filter(|object| {
-            references(&object.body()["spec"])
-                .iter()
-                .any(|it| it.may_mean(key))
-        })
+            .filter(|object| Profile::is_profile(object.key()) || is_opaque(object.key()));
+        readers.filter(|object| inputs_of(object).iter().any(|it| it.may_mean(key)))
     }
 
     fn indirect(&self, edit: &Edit) -> Option<Unknown> {
@@ -206,12 +202,15 @@ impl Difference<'_> {
             &*edit.key.name,
             text(&maker.body()["spec"]["target"]["name"]),
         ];
-        let profiles = self.objects().filter(|object| is_profile(object.key()));
-        let mut read = profiles.flat_map(|profile| references(&profile.body()["spec"]));
+        let profiles = self
+            .objects()
+            .filter(|object| Profile::is_profile(object.key()));
+        // If a profile reads both names, its last mention decides which one is reported.
+        let mut read = profiles.flat_map(|profile| inputs_of(profile).into_iter().rev());
         read.find_map(|it| {
             names
                 .iter()
-                .find(|name| it.kind == "Secret" && !name.is_empty() && fits(&it.name, name))
+                .find(|name| it.kind == "Secret" && !name.is_empty() && it.may_have_name(name))
         })
         .map(ToString::to_string)
     }

@@ -6,13 +6,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use fleet_twin_model::Name;
 use fleet_twin_model::api::Feature;
 use fleet_twin_model::event::{FeatureStatus, StallKind, Unknown, UnknownKind};
+use fleet_twin_model::pattern::fits;
 use fleet_twin_model::wording::some_of;
 use fleet_twin_timeline::view::{Blocker, ClusterView};
 
 use super::doubts::UnknownAnalysis;
-use super::facts::Profile;
 use super::findings::UnknownImpact;
-use super::pattern::fits;
 use super::stalls::Meaning;
 
 /// The first thing that holds up each profile on each cluster.
@@ -45,7 +44,7 @@ impl UnknownAnalysis<'_> {
         };
         let frozen_by = if is_paused(cluster) && !is_paused(end) {
             "a pause"
-        } else if old.is_one_time() && !new.is_one_time() {
+        } else if old.spec.is_one_time() && !new.spec.is_one_time() {
             "OneTime"
         } else {
             return;
@@ -56,7 +55,7 @@ impl UnknownAnalysis<'_> {
             .is_some_and(|it| it.summary(name).is_some());
         let has_objects = old.loses_content(None);
         if end.summary(name).is_some()
-            && (has_objects || (!is_exported && !old.releases().is_empty()))
+            && (has_objects || (!is_exported && !old.spec.wanted_releases().is_empty()))
         {
             let cause = format!(
                 "{name} goes on after {frozen_by}, and then removes whatever it has dropped meanwhile"
@@ -82,7 +81,7 @@ impl UnknownAnalysis<'_> {
         let (Some(old), new) = (trial.old.profiles.get(name), trial.new.profiles.get(name)) else {
             return;
         };
-        let is_frozen = new.is_some_and(Profile::is_paused)
+        let is_frozen = new.is_some_and(|new| new.is_paused())
             || trial
                 .new
                 .fleet
@@ -91,8 +90,8 @@ impl UnknownAnalysis<'_> {
                 .is_some_and(|it| it.held > 0);
         let is_held = end.summary(name).is_some()
             && (now.is_some() || is_frozen)
-            && !new.is_some_and(Profile::is_dry_run);
-        if (then.is_none() && !is_held) || end.deleted || old.is_dry_run() {
+            && !new.is_some_and(|profile| profile.spec.is_dry_run());
+        if (then.is_none() && !is_held) || end.deleted || old.spec.is_dry_run() {
             return;
         }
         // An unknown of the profile already withholds the verdict, but does not name what is at stake.
@@ -100,22 +99,27 @@ impl UnknownAnalysis<'_> {
             .doubtful
             .contains(&(name.clone(), cluster.handle.name.clone()));
         let lets_go = trial.lets_go(name, cluster);
-        let removes_all = lets_go && !new.unwrap_or(old).leaves_policies();
+        let removes_all = lets_go && !new.unwrap_or(old).spec.leaves_policies();
         let kept = new
             .filter(|_| !removes_all)
-            .map(Profile::releases)
+            .map(|new| new.spec.wanted_releases())
             .unwrap_or_else(|| {
                 if removes_all {
                     BTreeSet::new()
                 } else {
-                    old.releases()
+                    old.spec.wanted_releases()
                 }
             });
-        let dropped: Vec<String> = old.releases().difference(&kept).cloned().collect();
+        let dropped: Vec<String> = old
+            .spec
+            .wanted_releases()
+            .difference(&kept)
+            .cloned()
+            .collect();
         let loses_content = if lets_go {
             removes_all && old.loses_content(None)
         } else {
-            old.loses_content(new)
+            old.loses_content(new.map(AsRef::as_ref))
         };
         let installed = |view: &'_ ClusterView, pattern: &str, by: Option<&Name>| {
             let mut releases = view

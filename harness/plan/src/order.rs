@@ -2,12 +2,12 @@
 //!
 //! Sveltos reacts to each write as it comes, so it may act on a half-applied change.
 
-use fleet_twin_model::api::text;
+use fleet_twin_model::api::{Profile, text};
 use fleet_twin_model::{Digest, Duration, Purpose, Seed};
 use serde::Serialize;
 
 use super::edit::Edit;
-use super::facts::{is_cluster, is_profile};
+use super::facts::is_cluster;
 
 /// The time between two batches of edits. It is what Argo CD waits between sync waves.
 pub(super) const PAUSE: Duration = Duration::seconds(2);
@@ -55,7 +55,7 @@ pub(super) fn batches(mut edits: Vec<&Edit>, seed: Seed, pruning: Pruning) -> [V
         edit.is_deletion() && (pruning == Pruning::Last || asks_to_be_pruned_last(edit))
     };
     edits.sort_by_cached_key(|edit| {
-        let class = i8::from(is_profile(&edit.key)) + 2 * i8::from(is_cluster(&edit.key));
+        let class = i8::from(Profile::is_profile(&edit.key)) + 2 * i8::from(is_cluster(&edit.key));
         (
             edit.is_deletion(),
             sync_wave(edit),

@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use fleet_twin_files::{Disk, Files, is_manifest_file};
 use fleet_twin_model::Settings;
-use fleet_twin_model::api::{Manifest, ObjectKey, kinds};
+use fleet_twin_model::api::{Manifest, ObjectKey, Profile, kinds};
 use fleet_twin_model::event::{Unknown, UnknownKind};
+use fleet_twin_model::references::{Reference, inputs_of};
 use fleet_twin_programs::LocalKustomization;
 
-use super::facts::{Reference, is_for_sveltos, is_profile, references};
+use super::facts::is_for_sveltos;
 use super::git::Commit;
 use super::sides::Sides;
 use super::tree::{Root, shown};
@@ -148,10 +149,8 @@ impl Known<'_> {
             let profiles = loaded
                 .objects
                 .iter()
-                .filter(|it| is_profile(it.key()) && !self.defined.contains(&**it.key()));
-            let read: Vec<Reference> = profiles
-                .flat_map(|profile| references(&profile.body()["spec"]))
-                .collect();
+                .filter(|it| Profile::is_profile(it.key()) && !self.defined.contains(&**it.key()));
+            let read: Vec<Reference> = profiles.flat_map(|profile| inputs_of(profile)).collect();
             if texts.iter().any(|text| unreadable::may_define(text, &read)) {
                 readers.push((place_of(&root.path), read));
             }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use fleet_twin_model::Name;
-use fleet_twin_model::api::{Feature, items, text};
+use fleet_twin_model::api::{Feature, ReleaseKey};
 use fleet_twin_model::event::StallKind;
 use fleet_twin_timeline::view::{Blocker, ClusterView};
 
@@ -13,13 +13,13 @@ impl Trial<'_> {
     /// Whether the profile loses only to profiles of a lower tier, and that stops nothing else on the cluster.
     pub fn is_plain_override(&self, conflict: &Blocker, cluster: &ClusterView) -> bool {
         let (fleet, name) = (&self.new.fleet, &conflict.profile);
-        let Some(loser) = fleet.declared(name) else {
+        let Some(loser) = fleet.profile(name) else {
             return false;
         };
         let outranks = |other: &Name| {
             fleet
-                .declared(other)
-                .is_some_and(|other| other.tier() < loser.tier())
+                .profile(other)
+                .is_some_and(|other| other.spec.tier() < loser.spec.tier())
         };
         let mut profiles = cluster
             .summaries
@@ -28,12 +28,12 @@ impl Trial<'_> {
         if profiles.any(|profile| profile.outline.depends_on.contains(name)) {
             return false;
         }
-        let goes_on = *loser.field("continueOnConflict") == true;
+        let goes_on = loser.spec.continue_on_conflict;
         if conflict.kind == StallKind::ObjectConflict {
             let has_objects = |other: &Name| {
-                fleet
-                    .declared(other)
-                    .is_some_and(|it| it.uses(Feature::Resources) || it.uses(Feature::Kustomize))
+                fleet.profile(other).is_some_and(|it| {
+                    it.spec.uses(Feature::Resources) || it.spec.uses(Feature::Kustomize)
+                })
             };
             let has_winner = cluster
                 .summaries
@@ -42,17 +42,10 @@ impl Trial<'_> {
             return has_winner && (goes_on || self.deploys_one_object(name));
         }
         let mut has_lost = false;
-        for chart in items(loser.field("helmCharts")) {
-            let key = format!(
-                "{}/{}",
-                text(&chart["releaseNamespace"]),
-                text(&chart["releaseName"])
-            );
-            let release = cluster
-                .releases
-                .iter()
-                .find(|(release, _)| release.as_str() == key);
-            match release.and_then(|(_, release)| release.owner.as_ref()) {
+        for chart in &loser.spec.helm_charts {
+            let key = ReleaseKey::new(&chart.release_namespace, &chart.release_name);
+            let release = cluster.releases.get(&key);
+            match release.and_then(|release| release.owner.as_ref()) {
                 // Sveltos stops at the first chart that it loses.
                 Some(owner) if owner == name && (goes_on || !has_lost) => {}
                 Some(owner) if outranks(owner) => has_lost = true,

@@ -5,12 +5,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use fleet_twin_model::api::{Manifest, items, text};
+use fleet_twin_model::api::written::ChoiceWords;
+use fleet_twin_model::api::{Manifest, text};
 use fleet_twin_model::event::{Unknown, UnknownKind};
-use serde_json::Value;
+use fleet_twin_model::references::inputs_of;
 
 use super::edit::Edit;
-use super::facts::{is_cluster, is_for_sveltos, references};
+use super::facts::{is_cluster, is_for_sveltos};
 
 /// The labels that an object's selectors ask about, and the first variable in how it chooses clusters.
 struct Choice<'a> {
@@ -37,7 +38,7 @@ pub(super) fn unknowns(start: &[Arc<Manifest>], edits: &[Edit]) -> Vec<Unknown> 
         if choice.variable.is_none() && variable_labels.is_empty() {
             continue;
         }
-        let read = references(&object.body()["spec"]);
+        let read = inputs_of(object);
         let is_edited = other_edits
             .iter()
             .any(|edit| edit.key == *object.key() || read.iter().any(|it| it.may_mean(&edit.key)));
@@ -108,27 +109,10 @@ fn relabels(edit: &Edit, label: &str) -> bool {
 
 impl<'a> Choice<'a> {
     fn of(object: &'a Manifest) -> Self {
-        let spec = &object.body()["spec"];
-        let stages = items(&spec["stages"]).map(|stage| &stage["clusterSelector"]);
-        let mut labels = BTreeSet::new();
-        let mut values: Vec<&Value> = items(&spec["setRefs"]).collect();
-        for selector in stages.chain([&spec["clusterSelector"]]) {
-            for (label, value) in selector["matchLabels"].as_object().into_iter().flatten() {
-                labels.insert(label.as_str());
-                values.push(value);
-            }
-            for expression in items(&selector["matchExpressions"]) {
-                labels.insert(text(&expression["key"]));
-                values.extend(items(&expression["values"]));
-            }
-        }
-        for cluster in items(&spec["clusterRefs"]) {
-            values.extend([&cluster["name"], &cluster["namespace"]]);
-        }
+        let ChoiceWords { labels, values } = ChoiceWords::of(object);
         let namespace = &*object.key().namespace;
         let mut texts = values
             .into_iter()
-            .map(text)
             .chain(labels.iter().copied())
             .chain([namespace]);
         let variable = texts.find(|text| is_variable(text));

@@ -8,14 +8,16 @@ use fleet_twin_charts::Pull;
 use fleet_twin_files::is_manifest_file;
 use fleet_twin_input::load::{AS_BUILT, makes_cluster};
 use fleet_twin_input::scenario::Scenario;
-use fleet_twin_model::api::{Manifest, ObjectKey, is_summary};
+use fleet_twin_model::api::{Manifest, ObjectKey, Profile, is_summary};
 use fleet_twin_model::event::Unknown;
-use fleet_twin_model::{ClusterTopology, Diagnostic, DiagnosticKind, SveltosVersion};
+use fleet_twin_model::references::{Reference, inputs_of};
+use fleet_twin_model::{ClusterTopology, Diagnostic, DiagnosticKind, SveltosVersion, made_up};
 
+use super::Request;
 use super::changed::{self, Unread, written_places};
 use super::coverage::Coverage;
 use super::edit::Edit;
-use super::facts::{Reference, is_cluster, is_for_sveltos, is_profile, references};
+use super::facts::{is_cluster, is_for_sveltos};
 use super::findings::Warning;
 use super::fleet::FleetInput;
 use super::gaps::Difference;
@@ -26,7 +28,6 @@ use super::sides::{Loaded, Sides};
 use super::states::{Inputs, States};
 use super::tree::{ChangedFile, changed_files, shown};
 use super::versions::Versions;
-use super::{Request, made_up};
 
 /// A change, read and ready to be played.
 #[derive(Clone)]
@@ -233,10 +234,8 @@ fn account_for_files(
     let manifests = || old.objects.iter().chain(&new.objects);
     let profiles = manifests()
         .chain(&fleet.old_objects)
-        .filter(|object| is_profile(object.key()));
-    let references: Vec<Reference> = profiles
-        .flat_map(|profile| references(&profile.body()["spec"]))
-        .collect();
+        .filter(|object| Profile::is_profile(object.key()));
+    let references: Vec<Reference> = profiles.flat_map(|profile| inputs_of(profile)).collect();
     let coverage = Coverage::new(
         sides,
         [old, new],

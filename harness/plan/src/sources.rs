@@ -6,15 +6,15 @@ use std::sync::Arc;
 
 use fleet_twin_files::{Disk, is_manifest_file};
 use fleet_twin_model::Diagnostic;
-use fleet_twin_model::api::{ObjectKey, SourceRef};
+use fleet_twin_model::api::{ObjectKey, Profile, SourceRef};
 use fleet_twin_model::event::{Unknown, UnknownKind};
+use fleet_twin_model::references::{Reference, inputs_of};
 use fleet_twin_programs::LocalKustomization;
 use fleet_twin_yaml::{Origin, Source};
 use serde_json::json;
 
 use super::Proposal;
 use super::edit::{Edit, Field, How, first_difference};
-use super::facts::{Profile, Reference, is_profile, references};
 use super::git::resolved;
 use super::sides::Sides;
 use super::tree::{ChangedFile, Root, changed_files, shown};
@@ -103,9 +103,9 @@ impl Proposal {
             .scenario
             .manifests
             .iter()
-            .filter(|object| is_profile(object.key()));
+            .filter(|object| Profile::is_profile(object.key()));
         let unmapped = profiles
-            .flat_map(|profile| references(&profile.body()["spec"]))
+            .flat_map(|profile| inputs_of(profile))
             .filter(|it| {
                 it.source()
                     .is_some_and(|source| !self.scenario.sources.contains_key(&source))
@@ -144,10 +144,9 @@ impl Proposal {
             .scenario
             .manifests
             .iter()
-            .filter(|object| is_profile(object.key()));
-        let mut unmapped: Vec<Reference> = profiles
-            .flat_map(|profile| references(&profile.body()["spec"]))
-            .collect();
+            .filter(|object| Profile::is_profile(object.key()));
+        let mut unmapped: Vec<Reference> =
+            profiles.flat_map(|profile| inputs_of(profile)).collect();
         unmapped.retain(|it| {
             it.source()
                 .is_some_and(|source| !self.scenario.sources.contains_key(&source))
@@ -207,7 +206,9 @@ impl Proposal {
                     .fields
                     .iter()
                     .any(|field| field.is_under(&SOURCE_CONTENT));
-            let mut readers = self.objects().filter(|object| is_profile(object.key()));
+            let mut readers = self
+                .objects()
+                .filter(|object| Profile::is_profile(object.key()));
             let is_kept = |key: &Arc<ObjectKey>| {
                 !self
                     .edits
@@ -221,7 +222,10 @@ impl Proposal {
                     .find(|other| other.key == *profile.key())
                     .and_then(|other| other.new.as_ref());
                 is_kept(profile.key())
-                    && Profile::new(newest.unwrap_or(profile)).refers_to(&edit.key)
+                    && newest
+                        .unwrap_or(profile)
+                        .profile()
+                        .is_some_and(|newest| newest.may_read(&edit.key))
             });
             if is_read && edit.is_deletion() {
                 let cause = format!("the change deletes {source}, and a profile still reads it");

@@ -11,7 +11,7 @@ use fleet_twin_timeline::view::{Blocker, ClusterView};
 
 use super::cause::Cause;
 use super::doubts::UnknownAnalysis;
-use super::facts::{Profile, is_for_sveltos};
+use super::facts::is_for_sveltos;
 use super::findings::{Stall, UnknownImpact, Warning, WarningKind};
 use super::recorder::SummaryTransition;
 
@@ -80,7 +80,7 @@ impl UnknownAnalysis<'_> {
         trial
             .motion(name, cluster.handle.id)
             .is_some_and(|motion| motion != SummaryTransition::Stays)
-            || (trial.causes.edits_cluster(&cluster.handle.name) && profile.is_templated)
+            || (trial.causes.edits_cluster(&cluster.handle.name) && profile.templated)
             || stuck.any(|feature| trial.causes.reach_feature(name, profile, feature))
     }
 
@@ -104,7 +104,11 @@ impl UnknownAnalysis<'_> {
         }
         for blocker in after {
             let name = &blocker.profile;
-            if trial.versions(name).last().is_some_and(Profile::is_dry_run) {
+            if trial
+                .versions(name)
+                .last()
+                .is_some_and(|profile| profile.spec.is_dry_run())
+            {
                 continue;
             }
             if blocker.clusters.is_empty() {
@@ -267,8 +271,8 @@ impl UnknownAnalysis<'_> {
             let slots = trial
                 .new
                 .fleet
-                .declared(name)
-                .and_then(|profile| profile.slots(matching));
+                .profile(name)
+                .and_then(|profile| profile.spec.slots(matching));
             let takes_every_slot =
                 slots.is_some_and(|slots| slots <= clusters.len() && clusters.len() < matching);
             for cluster in clusters {
@@ -312,7 +316,7 @@ impl UnknownAnalysis<'_> {
                     .new
                     .profiles
                     .values()
-                    .any(|profile| profile.refers_to(key))
+                    .any(|profile| profile.may_read(key))
             {
                 let refused = stall(
                     key.to_string().into(),

@@ -6,14 +6,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use fleet_twin_model::api::{Declared, MASK, Manifest, ObjectKey, is_summary};
+use fleet_twin_model::Diagnostic;
+use fleet_twin_model::api::{MASK, Manifest, ObjectKey, Profile, is_summary};
 use fleet_twin_model::wording::{count, some_of};
-use fleet_twin_model::{Diagnostic, SveltosVersion};
 use fleet_twin_yaml::Origin;
 use serde_json::{Map, Value};
 
 use super::edit::{Edit, Field, How, Placed, fields};
-use super::facts::{is_cluster, is_profile};
+use super::facts::is_cluster;
 use super::findings::{Warning, WarningKind};
 
 type Objects = BTreeMap<Arc<ObjectKey>, Arc<Manifest>>;
@@ -241,10 +241,10 @@ fn starting_point(
 /// Whether applying `declared` would change what Sveltos reads of `live`.
 fn has_drifted(live: &Arc<Manifest>, declared: &Arc<Manifest>) -> bool {
     let key = live.key();
-    if is_profile(key) {
-        let [live, declared] = [live, declared].map(|it| Declared::of(it, SveltosVersion::NEWEST));
-        live.zip(declared)
-            .is_some_and(|(live, declared)| !live.has_spec_of(&declared))
+    if Profile::is_profile(key) {
+        live.profile()
+            .zip(declared.profile())
+            .is_some_and(|(live, declared)| live.digest != declared.digest)
     } else if is_cluster(key) {
         let labels = live.labels();
         declared

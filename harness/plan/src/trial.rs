@@ -117,7 +117,7 @@ fn hold_touched_profiles(proposal: &Proposal, run: &mut Run<'_>) {
     let causes = Causes::new(&proposal.edits, &profiles, &profiles);
     let edits_clusters = proposal.edits.iter().any(|edit| is_cluster(&edit.key));
     for (name, profile) in &profiles {
-        let key = profile.manifest.key();
+        let key = &profile.key;
         let is_only_in_git = !proposal.edits.is_empty() && !proposal.in_fleet.contains(key);
         if edits_clusters || is_only_in_git || causes.reach(name) {
             run.engine.hold_profile(key);
@@ -372,7 +372,7 @@ impl Trial<'_> {
             .old
             .profiles
             .iter()
-            .filter(|(_, it)| it.deploys_locally())
+            .filter(|(_, it)| it.spec.deploys_locally())
             .map(|it| it.0)
             .collect();
         for cluster in self.new.fleet.managed() {

@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use fleet_twin_model::api::{Manifest, items, text};
+use fleet_twin_model::api::{Manifest, Profile, items, text};
 use fleet_twin_model::event::{Unknown, UnknownKind};
 
 use super::edit::Edit;
-use super::facts::{Profile, is_cluster, is_for_sveltos, is_profile, is_set};
+use super::facts::{is_cluster, is_for_sveltos, is_set};
 
 /// The fields of an Argo CD Application that decide which manifests it applies.
 const APPLICATION_CONTENT: [&str; 2] = ["spec.source", "spec.destination"];
@@ -41,13 +41,12 @@ pub(super) fn unknowns(start: &[Arc<Manifest>], edits: &[Edit]) -> Vec<Unknown> 
             .iter()
             .chain(edits.iter().filter_map(|edit| edit.new.as_ref()))
     };
-    for object in objects().filter(|object| is_profile(object.key())) {
-        let profile = Profile::new(object);
+    for profile in objects().filter_map(|object| object.profile()) {
         if edits
             .iter()
-            .any(|edit| edit.key == *object.key() || profile.refers_to(&edit.key))
+            .any(|edit| edit.key == profile.key || profile.may_read(&edit.key))
         {
-            unknowns.extend(unseen_choice(object, &objects().collect::<Vec<_>>()));
+            unknowns.extend(unseen_choice(profile, &objects().collect::<Vec<_>>()));
         }
     }
     unknowns
@@ -91,12 +90,12 @@ fn holds(holder: &Manifest, object: &Manifest) -> bool {
 }
 
 /// Set if which clusters the profile is on depends on something that the input lacks.
-fn unseen_choice(profile: &Manifest, objects: &[&Arc<Manifest>]) -> Option<Unknown> {
-    let key = profile.key();
-    for set in items(&profile.body()["spec"]["setRefs"]).map(text) {
+fn unseen_choice(profile: &Profile, objects: &[&Arc<Manifest>]) -> Option<Unknown> {
+    let key = &profile.key;
+    for set in profile.written_sets() {
         if !objects
             .iter()
-            .any(|object| is_set(object.key()) && object.key().name == set)
+            .any(|object| is_set(object.key()) && object.key().name == *set)
         {
             return Some(Unknown::absent(format_args!(
                 "the set {set}, by which {key} chooses its clusters,"
@@ -107,12 +106,8 @@ fn unseen_choice(profile: &Manifest, objects: &[&Arc<Manifest>]) -> Option<Unkno
         .iter()
         .filter(|object| is_cluster(object.key()))
         .peekable();
-    let is_unplaced = key.kind == "Profile"
-        && !profile
-            .origin()
-            .key("metadata")
-            .key("namespace")
-            .is_written();
+    let is_unplaced =
+        key.kind == "Profile" && !profile.metadata_origin.key("namespace").is_written();
     if is_unplaced
         && clusters.peek().is_some()
         && clusters.all(|cluster| cluster.key().namespace != key.namespace)

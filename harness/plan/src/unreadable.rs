@@ -4,9 +4,8 @@ use std::path::Path;
 
 use fleet_twin_model::api::{Manifest, items, kinds};
 use fleet_twin_model::event::{Unknown, UnknownKind};
+use fleet_twin_model::references::Reference;
 
-use super::facts::Reference;
-use super::pattern::fits;
 use super::tree::shown;
 
 /// Prose may quote manifests, and nothing applies it.
@@ -102,7 +101,7 @@ pub(super) fn may_define(text: &str, references: &[Reference]) -> bool {
         };
         let is_named = words
             .windows(2)
-            .any(|pair| pair[0] == "name" && fits(&reference.name, pair[1]));
+            .any(|pair| pair[0] == "name" && reference.may_have_name(pair[1]));
         is_named
             && (has_kind(&words, &reference.kind)
                 || generator.is_some_and(|it| words.contains(&it)))

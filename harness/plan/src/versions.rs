@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use fleet_twin_model::SveltosVersion;
-use fleet_twin_model::api::{ExportedSummary, Manifest, items, text};
+use fleet_twin_model::api::{ExportedSummary, Manifest, items, text, written};
 use fleet_twin_model::event::{FeatureStatus, Unknown, UnknownKind};
 
 use super::facts::is_for_sveltos;
@@ -114,10 +114,5 @@ fn needs_transitions(object: &Manifest) -> bool {
             .features()
             .any(|feature| feature.status == Ok(FeatureStatus::Blocked));
     }
-    let spec = &object.body()["spec"];
-    let lists = [
-        &spec["transitionFrom"],
-        &spec["profileSpec"]["transitionFrom"],
-    ];
-    is_for_sveltos(object.key()) && lists.into_iter().any(|list| items(list).next().is_some())
+    is_for_sveltos(object.key()) && written::has_predecessors(object)
 }

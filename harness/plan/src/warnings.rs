@@ -24,8 +24,8 @@ impl Trial<'_> {
             let Some(slots) = self
                 .new
                 .fleet
-                .declared(name)
-                .and_then(|profile| profile.slots(matching))
+                .profile(name)
+                .and_then(|profile| profile.spec.slots(matching))
             else {
                 continue;
             };

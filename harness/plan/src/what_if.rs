@@ -5,20 +5,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use fleet_twin_model::api::keys::{PAUSED, PROFILE_PAUSED};
-use fleet_twin_model::api::{Manifest, ObjectKey};
+use fleet_twin_model::api::{Manifest, ObjectKey, Profile};
 use fleet_twin_model::event::{Unknown, UnknownKind};
 use fleet_twin_model::wording::some_of;
-use fleet_twin_model::{Diagnostic, Name};
+use fleet_twin_model::{Diagnostic, Name, made_up};
 use fleet_twin_timeline::view::Fleet;
 use serde_json::json;
 
-use super::facts::{Profile, is_cluster, is_for_sveltos, is_profile, is_set};
+use super::facts::{is_cluster, is_for_sveltos, is_set};
 use super::findings::{Clusters, UnknownImpact};
 use super::seeds::ALL_CONDITIONS;
 use super::states::{Inputs, States};
 use super::tally::Tally;
 use super::trial::Trial;
-use super::{Policy, Proposal, made_up};
+use super::{Policy, Proposal};
 
 const MAX_SEEDS: u32 = 24;
 const FLEET_HELP: &str = "pass your fleet with --fleet, even if it is among the manifests";
@@ -35,7 +35,8 @@ impl Trial<'_> {
         }
         let is_unmatched = |fleet: &Fleet, name: &Name, profile: &Profile| {
             !fleet.managed().any(|it| {
-                it.summary(name).is_some() || profile.selects(&it.handle.name, &it.labels)
+                it.summary(name).is_some()
+                    || profile.choice.matches_path(&it.handle.name, &it.labels)
             })
         };
         let mut unmatched = BTreeSet::new();
@@ -47,7 +48,7 @@ impl Trial<'_> {
         }
         let is_touched = |name: &&Name| {
             let [old, new] = [self.old, self.new]
-                .map(|moment| Some(moment.profiles.get(*name)?.manifest.digest()));
+                .map(|moment| Some(moment.fleet.stored_profile(name)?.manifest.digest()));
             self.causes.reach(name) || old != new
         };
         if !unmatched.iter().any(is_touched) {
@@ -55,8 +56,9 @@ impl Trial<'_> {
         }
         unmatched
             .into_iter()
-            .flat_map(|name| self.versions(name))
-            .map(|profile| profile.manifest.clone())
+            .flat_map(|name| [self.old, self.new].map(|moment| moment.fleet.stored_profile(name)))
+            .flatten()
+            .map(|object| object.manifest.clone())
             .collect()
     }
 }
@@ -140,10 +142,15 @@ impl Proposal {
 
     /// A repository often holds only the management cluster, and the profiles for all the others.
     fn with_more_clusters(&self, tally: &Tally, policy: &Policy) -> Result<Doubts, Diagnostic> {
-        let unmatched: Vec<Profile> = tally.remarks.unmatched.iter().map(Profile::new).collect();
+        let unmatched: Vec<_> = tally
+            .remarks
+            .unmatched
+            .iter()
+            .filter_map(|object| object.profile())
+            .collect();
         let sets = self
             .objects()
-            .filter(|it| is_set(it.key()) && unmatched.iter().any(|by| by.refers_to(it.key())));
+            .filter(|it| is_set(it.key()) && unmatched.iter().any(|by| by.may_read(it.key())));
         let clusters = made_up::clusters(tally.remarks.unmatched.iter().chain(sets), |key| {
             self.is_taken(key)
         });
@@ -168,7 +175,7 @@ impl Proposal {
         }
         let choosers: Vec<_> = self
             .objects()
-            .filter(|it| is_profile(it.key()) || is_set(it.key()))
+            .filter(|it| Profile::is_profile(it.key()) || is_set(it.key()))
             .collect();
         let touched: Vec<_> = choosers
             .iter()
@@ -240,7 +247,9 @@ impl Proposal {
         };
         let edits_clusters = self.edits.iter().any(|edit| is_cluster(&edit.key));
         let has_paused_profile = self.objects().any(|it| {
-            is_profile(it.key()) && is_paused(it) && (edits_clusters || self.edits_reach(it))
+            Profile::is_profile(it.key())
+                && is_paused(it)
+                && (edits_clusters || self.edits_reach(it))
         });
         let dormant = &tally.remarks.dormant;
         if self.edits.is_empty() || (dormant.is_empty() && !has_paused_profile) {
@@ -256,7 +265,7 @@ impl Proposal {
             let patch = if is_cluster(object.key()) && dormant.contains(&*object.key().path()) {
                 let spec = json!({"paused": null, "activeWindow": null, "readinessChecks": null});
                 json!({"spec": spec, "status": {"ready": true, "controlPlaneReady": true}})
-            } else if is_profile(object.key()) && is_paused(object) {
+            } else if Profile::is_profile(object.key()) && is_paused(object) {
                 json!({"metadata": {"annotations": resumed}})
             } else {
                 return Ok(object.clone());
@@ -275,10 +284,16 @@ impl Proposal {
 
     /// Whether the object is edited, or something that it refers to.
     pub(super) fn edits_reach(&self, object: &Arc<Manifest>) -> bool {
-        let profile = Profile::new(object);
+        match object.profile() {
+            Some(profile) => self.edits_reach_profile(profile),
+            None => self.edits.iter().any(|edit| edit.key == *object.key()),
+        }
+    }
+
+    pub(super) fn edits_reach_profile(&self, profile: &Profile) -> bool {
         self.edits
             .iter()
-            .any(|edit| edit.key == *object.key() || profile.refers_to(&edit.key))
+            .any(|edit| edit.key == profile.key || profile.may_read(&edit.key))
     }
 
     /// Replaces every version of every object.
@@ -302,7 +317,7 @@ impl Proposal {
         const HELP: &str =
             "if it was never live, or the removal is intended, accept it with --allow";
         let is_touched = |profile: &Profile| {
-            let key = profile.manifest.key();
+            let key = &profile.key;
             !self
                 .edits
                 .iter()
@@ -310,25 +325,21 @@ impl Proposal {
                 && self
                     .edits
                     .iter()
-                    .any(|it| it.key == *key || is_cluster(&it.key) || profile.refers_to(&it.key))
+                    .any(|it| it.key == *key || is_cluster(&it.key) || profile.may_read(&it.key))
         };
-        let profiles = self
-            .objects()
-            .filter(|object| is_profile(object.key()))
-            .map(Profile::new);
-        let touched = profiles.filter(|profile| profile.is_dry_run() && is_touched(profile));
-        let mut names: BTreeSet<String> = touched
-            .map(|profile| profile.manifest.key().path())
-            .collect();
+        let profiles = self.objects().filter_map(|object| object.profile());
+        let touched = profiles.filter(|profile| profile.spec.is_dry_run() && is_touched(profile));
+        let mut names: BTreeSet<String> = touched.map(|profile| profile.key.path()).collect();
         names.retain(|name| tally.remarks.in_use.contains(&**name) && !self.was_never_live(name));
         if names.is_empty() {
             return Ok(Vec::new());
         }
         let mut live = self.clone();
         live.rewrite(|object| {
-            if is_profile(object.key())
+            if object
+                .profile()
+                .is_some_and(|profile| profile.spec.is_dry_run())
                 && names.contains(&object.key().path())
-                && Profile::new(object).is_dry_run()
             {
                 return object.edited(|body| body["spec"]["syncMode"] = "Continuous".into());
             }

@@ -3,8 +3,8 @@
 pub mod account;
 pub mod feed;
 pub mod judge;
+pub mod profiles;
 pub mod report;
-pub mod spec;
 pub mod stage;
 pub mod surprises;
 mod timeline;

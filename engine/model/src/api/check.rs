@@ -31,6 +31,25 @@ pub struct Check {
     pub job_check: Option<Value>,
 }
 
+/// A list of checks in a profile's spec.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CheckList {
+    ValidateHealths,
+    PreDeploy,
+    PreDelete,
+}
+
+impl CheckList {
+    /// The name of the list in the spec.
+    pub fn field(self) -> &'static str {
+        match self {
+            Self::ValidateHealths => "validateHealths",
+            Self::PreDeploy => "preDeployChecks",
+            Self::PreDelete => "preDeleteChecks",
+        }
+    }
+}
+
 #[derive(Debug, Clone, Hash, Serialize, Deserialize)]
 pub struct CelRule {
     pub name: Name,

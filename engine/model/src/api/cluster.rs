@@ -119,12 +119,13 @@ pub(super) fn metadata_map(manifest: &Manifest, field: &str) -> Result<Labels, D
     )
 }
 
-/// The clusters that a profile or a set asks for by itself.
+/// The clusters that a profile or a set asks for by itself. The `matching` module holds it against a cluster.
 #[derive(Debug, Clone, Default)]
 pub struct ClusterChoice {
     pub selector: Selector,
     /// The only namespace that the selector sees; empty for all.
     pub namespace: Name,
+    /// The clusters of `clusterRefs`, sorted.
     pub named: Vec<ObjectKey>,
 }
 
@@ -138,34 +139,31 @@ impl ClusterChoice {
             named,
         }
     }
-
-    pub fn names(&self, key: &ObjectKey) -> bool {
-        self.named.binary_search(key).is_ok()
-    }
-
-    pub fn sees(&self, key: &ObjectKey) -> bool {
-        self.namespace.is_empty() || self.namespace == key.namespace
-    }
 }
 
-/// The clusters that `refs` name. A `namespace` that is not empty is forced onto them.
-fn cluster_keys(refs: &[ObjectRef], namespace: &Name) -> Vec<ObjectKey> {
-    let key = |reference: &ObjectRef| {
-        let cluster_type = if reference.kind == "SveltosCluster" {
-            ClusterType::Sveltos
-        } else {
-            ClusterType::Capi
-        };
-        cluster_type.key(
-            if namespace.is_empty() {
-                &reference.namespace
-            } else {
-                namespace
-            },
-            &reference.name,
-        )
+fn cluster_keys(refs: &[ObjectRef], owner_namespace: &Name) -> Vec<ObjectKey> {
+    refs.iter()
+        .map(|entry| cluster_key(&entry.kind, &entry.namespace, &entry.name, owner_namespace))
+        .collect()
+}
+
+/// The cluster that an entry of `clusterRefs` names. A namespaced owner forces its own namespace onto the entry.
+pub(super) fn cluster_key(
+    kind: &str,
+    namespace: &str,
+    name: &str,
+    owner_namespace: &str,
+) -> ObjectKey {
+    let cluster_type = if kind == "SveltosCluster" {
+        ClusterType::Sveltos
+    } else {
+        ClusterType::Capi
     };
-    refs.iter().map(key).collect()
+    if owner_namespace.is_empty() {
+        cluster_type.key(namespace, name)
+    } else {
+        cluster_type.key(owner_namespace, name)
+    }
 }
 
 /// A ClusterSet or a Set.

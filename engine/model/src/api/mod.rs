@@ -6,7 +6,6 @@ mod chart;
 mod check;
 mod cluster;
 mod debugging;
-mod declared;
 mod exported;
 pub mod keys;
 pub mod kinds;
@@ -25,6 +24,7 @@ mod selector;
 mod syntax;
 mod values;
 mod window;
+pub mod written;
 
 use fleet_twin_yaml::Origin;
 use serde_json::Value;
@@ -38,11 +38,10 @@ pub use automation::{
 pub use automation::{Channel, ListRequest, TRIGGER_PROFILE_FIELDS};
 pub use chart::{ChartAction, HelmChart};
 pub use chart::{HelmOptions, ReleaseKey, is_same_version, short_chart_name};
-pub use check::{CelRule, Check};
+pub use check::{CelRule, Check, CheckList};
 pub use cluster::{Cluster, ClusterChoice, Set};
 pub use cluster::{ClusterType, MAX_NODES};
 pub use debugging::{Component, LogLevel, LogLevels};
-pub use declared::Declared;
 pub use exported::{ExportedFeature, ExportedRelease, ExportedSummary, FeatureStatus, is_summary};
 pub use live::{Applied, ApplyRequest, LiveObject, ObjectAction};
 pub use object::{Labels, Manifest, ObjectKey, label_patch};

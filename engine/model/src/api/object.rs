@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::admission::Validation;
-use super::keys::LAST_APPLIED;
-use super::{Hidden, MASK, kinds};
-use crate::{Diagnostic, Digest, Name};
+use super::keys::{LAST_APPLIED, TEMPLATE};
+use super::{Hidden, MASK, Profile, kinds};
+use crate::{Diagnostic, Digest, Name, SveltosVersion};
 
 /// Labels or annotations.
 pub type Labels = BTreeMap<Name, Name>;
@@ -86,6 +86,7 @@ pub struct Manifest {
     origin: Origin,
     hidden: Hidden,
     validation: OnceLock<Validation>,
+    profile: OnceLock<Option<Arc<Profile>>>,
     reading: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
@@ -103,15 +104,15 @@ impl Manifest {
             encode_string_data(&mut body, &origin, &hidden)?;
         }
         let digest = Digest::of(&body);
-        let (validation, reading) = Default::default();
         Ok(Arc::new(Self {
             key: Arc::new(key),
             body,
             digest,
             origin,
             hidden,
-            validation,
-            reading,
+            validation: OnceLock::new(),
+            profile: OnceLock::new(),
+            reading: OnceLock::new(),
         }))
     }
 
@@ -204,6 +205,25 @@ impl Manifest {
     /// The value of one annotation.
     pub fn annotation(&self, name: &str) -> Option<&str> {
         self.body["metadata"]["annotations"][name].as_str()
+    }
+
+    /// The texts of a ConfigMap's data, by key.
+    pub fn text_data(&self) -> impl Iterator<Item = (&String, &str)> {
+        let entries = self.body["data"].as_object().into_iter().flatten();
+        entries.filter_map(|(key, value)| Some((key, value.as_str()?)))
+    }
+
+    /// Whether Sveltos renders the object's data as templates.
+    pub fn is_template(&self) -> bool {
+        self.annotation(TEMPLATE).is_some()
+    }
+
+    /// The profile that the object declares, as the newest Sveltos reads it. It is parsed only once.
+    /// Other kinds have none, and neither has a profile that an API server would refuse.
+    pub fn profile(&self) -> Option<&Arc<Profile>> {
+        self.profile
+            .get_or_init(|| Profile::of(self, SveltosVersion::NEWEST).map(Arc::new))
+            .as_ref()
     }
 
     /// What an API server finds in the content, worked out once however many clusters get the object.

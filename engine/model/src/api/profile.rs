@@ -1,5 +1,6 @@
 //! ClusterProfile and Profile, which share one spec.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -11,9 +12,12 @@ use super::cluster::{metadata_map, structured_selector};
 use super::keys::{PAUSED, PROFILE_PAUSED, TENANT_NAME, TENANT_NAMESPACE, TRIGGER_LABEL};
 use super::reference::ObjectRef;
 use super::{
-    Check, ClusterChoice, ContentRef, DriftExclusion, HelmChart, Hidden, Labels, Manifest,
-    ObjectKey, PatchEntry, Selector, SourceRef, TemplateResourceRef, ValueFrom, parse_at,
+    ChartAction, Check, CheckList, ClusterChoice, ContentRef, DeploymentType, DriftExclusion,
+    HelmChart, HelmOptions, Hidden, Labels, Manifest, ObjectKey, PatchEntry, ReleaseKey, Selector,
+    SourceRef, TemplateResourceRef, ValueFrom, kinds, parse_at,
 };
+use crate::pattern::of_template;
+use crate::references::{self, Reference};
 use crate::{Diagnostic, DiagnosticKind, Digest, Name, SveltosVersion};
 
 /// One of the three kinds of content, which deploy and fail independently.
@@ -176,6 +180,97 @@ impl Spec {
         self.sync_mode == SyncMode::DryRun
     }
 
+    /// Whether edits never reach a cluster that the profile has provisioned.
+    pub fn is_one_time(&self) -> bool {
+        self.sync_mode == SyncMode::OneTime
+    }
+
+    /// Whether the content stays on a cluster that stops matching.
+    pub fn leaves_policies(&self) -> bool {
+        self.stop_matching_behavior == StopMatching::LeavePolicies
+    }
+
+    /// Whether any content goes to the management cluster.
+    pub fn deploys_locally(&self) -> bool {
+        let mut refs = self.policy_refs.iter().chain(&self.kustomization_refs);
+        refs.any(|entry| entry.deployment_type == DeploymentType::Local)
+    }
+
+    /// The lists of checks that Sveltos runs, each with its field. It never runs `postDeleteChecks`.
+    pub fn check_lists(&self) -> [(CheckList, &[Check]); 3] {
+        [
+            (CheckList::ValidateHealths, &self.validate_healths),
+            (CheckList::PreDeploy, &self.pre_deploy_checks),
+            (CheckList::PreDelete, &self.pre_delete_checks),
+        ]
+    }
+
+    /// Whether the spec has a check that Sveltos runs.
+    pub fn has_checks(&self) -> bool {
+        self.check_lists()
+            .iter()
+            .any(|(_, checks)| !checks.is_empty())
+    }
+
+    /// Whether a deployment or a teardown can fail because pods are not ready.
+    pub fn waits_for_pods(&self) -> bool {
+        self.has_checks()
+            || !self.post_delete_checks.is_empty()
+            || self
+                .helm_options()
+                .any(|options| options.wait || options.atomic || options.run_tests)
+    }
+
+    /// Whether a chart has a Helm timeout other than the default.
+    pub fn sets_helm_timeout(&self) -> bool {
+        let default = HelmOptions::default().timeout();
+        self.helm_options()
+            .any(|options| options.timeout() != default)
+    }
+
+    fn helm_options(&self) -> impl Iterator<Item = &HelmOptions> {
+        self.helm_charts
+            .iter()
+            .filter_map(|chart| chart.options.as_ref())
+    }
+
+    /// The index of the entry of `helmCharts` that names the release without a template.
+    fn chart_index(&self, release: &ReleaseKey) -> Option<usize> {
+        self.helm_charts.iter().position(|chart| {
+            chart.release_name == release.name() && chart.release_namespace == release.namespace()
+        })
+    }
+
+    /// The `chartVersion` of a release, as written.
+    pub fn chart_version(&self, release: &ReleaseKey) -> Option<&Name> {
+        Some(&self.helm_charts[self.chart_index(release)?].chart_version)
+    }
+
+    /// The releases whose entries have this action, with `*` in place of any template.
+    pub fn release_patterns(&self, action: ChartAction) -> impl Iterator<Item = ReleaseKey> {
+        self.helm_charts
+            .iter()
+            .filter(move |chart| chart.helm_chart_action == action)
+            .map(|chart| {
+                ReleaseKey::new(
+                    &of_template(&chart.release_namespace),
+                    &of_template(&chart.release_name),
+                )
+            })
+    }
+
+    /// The patterns of the releases to install, as `namespace/name`.
+    pub fn wanted_releases(&self) -> BTreeSet<String> {
+        self.release_patterns(ChartAction::Install)
+            .map(|release| release.to_string())
+            .collect()
+    }
+
+    /// The patterns of the releases to uninstall.
+    pub fn unwanted_releases(&self) -> BTreeSet<ReleaseKey> {
+        self.release_patterns(ChartAction::Uninstall).collect()
+    }
+
     /// How many of `matching` clusters may update at once; `None` for all of them.
     pub fn slots(&self, matching: usize) -> Option<usize> {
         let slots = match self.max_update? {
@@ -195,7 +290,11 @@ pub struct Profile {
     pub digest: Digest,
     /// Where the spec stands.
     pub origin: Origin,
+    /// Where the object's metadata stands.
+    pub metadata_origin: Origin,
     pub choice: ClusterChoice,
+    /// The references in the spec as it was written. [`Profile::edited`] leaves them as they are.
+    pub references: Arc<[Reference]>,
     pub labels: Arc<Labels>,
     pub annotations: Labels,
     /// Whether any text of the spec holds a template action.
@@ -205,6 +304,20 @@ pub struct Profile {
 }
 
 impl Profile {
+    /// Whether `key` names a ClusterProfile or a Profile.
+    pub fn is_profile(key: &ObjectKey) -> bool {
+        key.group == kinds::CONFIG_GROUP && matches!(&*key.kind, "ClusterProfile" | "Profile")
+    }
+
+    /// The profile that an object declares, unless it is of another kind or an API server would refuse it.
+    /// [`Manifest::profile`] keeps the result for the newest version.
+    pub fn of(manifest: &Manifest, version: SveltosVersion) -> Option<Self> {
+        if !Self::is_profile(manifest.key()) {
+            return None;
+        }
+        Self::parse(manifest, version, &mut Vec::new()).ok()
+    }
+
     pub fn parse(
         manifest: &Manifest,
         version: SveltosVersion,
@@ -244,6 +357,8 @@ impl Profile {
         confine(&mut spec, &key.namespace);
         let profile = Self {
             choice: ClusterChoice::new(&spec.cluster_selector, &spec.cluster_refs, &key.namespace),
+            references: references::find_all(&manifest.body()["spec"]).into(),
+            metadata_origin: manifest.origin().key("metadata"),
             labels: Arc::new(metadata_map(manifest, "labels")?),
             annotations: metadata_map(manifest, "annotations")?,
             templated: raw.to_string().contains("{{"),
@@ -270,6 +385,47 @@ impl Profile {
         ObjectKey {
             name: name.clone(),
             ..ObjectKey::clone(&self.key)
+        }
+    }
+
+    /// The profiles of `dependsOn`, in order.
+    pub fn prerequisites(&self) -> impl Iterator<Item = ObjectKey> {
+        self.spec.depends_on.iter().map(|name| self.sibling(name))
+    }
+
+    /// The profiles of `transitionFrom`, in order.
+    pub fn predecessors(&self) -> impl Iterator<Item = ObjectKey> {
+        self.spec
+            .transition_from
+            .iter()
+            .map(|name| self.sibling(name))
+    }
+
+    /// The sets of `setRefs`, in order.
+    pub fn sets(&self) -> impl Iterator<Item = ObjectKey> {
+        let namespace = &self.key.namespace;
+        let kind = if namespace.is_empty() {
+            "ClusterSet"
+        } else {
+            "Set"
+        };
+        self.spec
+            .set_refs
+            .iter()
+            .map(move |name| ObjectKey::new(kinds::LIB_GROUP, kind, namespace, name))
+    }
+
+    /// Where a field of the spec stands.
+    pub fn at(&self, field: &str) -> Origin {
+        self.origin.key(field)
+    }
+
+    /// Where a release's entry of `helmCharts` stands, or the list itself if a template names the release.
+    pub fn chart_origin(&self, release: &ReleaseKey) -> Origin {
+        let list = self.at("helmCharts");
+        match self.spec.chart_index(release) {
+            Some(index) => list.index(index),
+            None => list,
         }
     }
 

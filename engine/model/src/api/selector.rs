@@ -1,5 +1,6 @@
 //! Label selectors, as structures and as kubectl's strings.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
@@ -80,6 +81,19 @@ impl Selector {
             )
         });
         equal.chain(other)
+    }
+
+    /// The values that the requirements list, for each label that they are about.
+    pub fn listed_values(&self) -> BTreeMap<&Name, Vec<&str>> {
+        let mut listed: BTreeMap<&Name, Vec<&str>> = BTreeMap::new();
+        for (key, value) in &self.match_labels {
+            listed.entry(key).or_default().push(value);
+        }
+        for expression in &self.match_expressions {
+            let values = expression.values.iter().map(|value| &**value);
+            listed.entry(&expression.key).or_default().extend(values);
+        }
+        listed
     }
 
     /// The selector of what both match.

@@ -1,5 +1,6 @@
 //! Why something is in its state: a chain of causes, across profiles and clusters, down to the roots.
 
+mod blame;
 mod place;
 mod profiles;
 mod reason;
@@ -15,7 +16,7 @@ use fleet_twin_model::pod::{Network, PodName, WorkloadName};
 pub use self::place::Place;
 pub use self::reason::Reason;
 use fleet_twin_model::wording::count;
-use fleet_twin_timeline::spec::Matching;
+use fleet_twin_timeline::profiles::Matching;
 use fleet_twin_timeline::stage::Stage;
 use fleet_twin_timeline::view::{ClusterView, SummaryView};
 

@@ -1,15 +1,15 @@
 //! The links of a chain that lead from one profile to another: waits, conflicts and slots.
 
 use fleet_twin_model::Name;
-use fleet_twin_model::api::Declared;
+use fleet_twin_model::api::Profile;
 use fleet_twin_model::api::keys::{PAUSED, PROFILE_PAUSED};
 use fleet_twin_model::event::{ClusterId, Stall, StallKind};
 use fleet_twin_model::status_message::{Mention, place_in};
 use fleet_twin_model::wording::count;
-use fleet_twin_timeline::spec::{blame, chart_entry};
 use fleet_twin_timeline::stage::Stage;
 use fleet_twin_timeline::view::{ClusterView, SummaryView};
 
+use super::blame::blame;
 use super::{Chain, Place, Reason, mentions};
 use crate::Health;
 
@@ -22,7 +22,7 @@ impl Chain<'_> {
             (cluster.handle.id, profile.clone()),
             format!("{profile} on {}", cluster.short_name()),
         );
-        let declared = self.scene.fleet.declared(profile);
+        let declared = self.scene.fleet.profile(profile);
         if let Some(start) = self.path.iter().position(|link| *link == key) {
             let circle: Vec<&str> = self.path[start..]
                 .iter()
@@ -39,10 +39,10 @@ impl Chain<'_> {
             return;
         }
         self.path.push(key);
-        match (cluster.summary(profile), &declared) {
+        match (cluster.summary(profile), declared) {
             (Some(summary), _) => match &summary.waiting {
-                Some(reason) => self.waiting(cluster, summary, declared.as_ref(), reason, depth),
-                None => self.progress(cluster, summary, declared.as_ref(), depth),
+                Some(reason) => self.waiting(cluster, summary, declared, reason, depth),
+                None => self.progress(cluster, summary, declared, depth),
             },
             (None, Some(declared)) => self.absence(cluster, profile, declared, depth),
             (None, None) => {
@@ -51,7 +51,7 @@ impl Chain<'_> {
                     .iter()
                     .rev()
                     .nth(1)
-                    .and_then(|(_, name)| self.scene.fleet.declared(name));
+                    .and_then(|(_, name)| self.scene.fleet.profile(name));
                 let text = format!("there is no profile {profile}");
                 self.obstacle(cluster, depth, Reason::Dependency, text)
                     .at(dependent.map(|it| it.at("dependsOn")));
@@ -60,7 +60,7 @@ impl Chain<'_> {
         self.path.pop();
     }
 
-    fn absence(&mut self, cluster: &ClusterView, name: &Name, profile: &Declared, depth: usize) {
+    fn absence(&mut self, cluster: &ClusterView, name: &Name, profile: &Profile, depth: usize) {
         let (title, selector) = (
             format!("{name} on {}", cluster.short_name()),
             profile.at("clusterSelector"),
@@ -84,9 +84,12 @@ impl Chain<'_> {
         self.pause(cluster, profile, depth + 1);
         self.slots(cluster, name, depth + 1);
         let fleet = &self.scene.fleet;
-        let mut names = [Some(profile.manifest()), fleet.registration(cluster)]
-            .into_iter()
-            .flatten();
+        let mut names = [
+            fleet.stored_profile(name).map(|object| &object.manifest),
+            fleet.registration(cluster),
+        ]
+        .into_iter()
+        .flatten();
         let mut dependents = fleet
             .profiles
             .iter()
@@ -104,7 +107,7 @@ impl Chain<'_> {
                 "{name} follows {dependent} onto its clusters only once maxUpdate holds none of them back"
             );
             self.obstacle(cluster, depth + 1, Reason::Cycle, text)
-                .at(fleet.declared(dependent).map(|it| it.at("maxUpdate")));
+                .at(fleet.profile(dependent).map(|it| it.at("maxUpdate")));
         }
     }
 
@@ -112,7 +115,7 @@ impl Chain<'_> {
         &mut self,
         cluster: &ClusterView,
         summary: &SummaryView,
-        own: Option<&Declared>,
+        own: Option<&Profile>,
         reason: &Stall,
         depth: usize,
     ) {
@@ -145,7 +148,7 @@ impl Chain<'_> {
                 } else {
                     "dependsOn"
                 };
-                fleet.declared(other).map(|other| other.at(field).into())
+                fleet.profile(other).map(|other| other.at(field).into())
             }
             (None, _) => place_of(own, reason),
         };
@@ -165,7 +168,7 @@ impl Chain<'_> {
                     cluster.short_name()
                 );
                 self.obstacle(cluster, depth + 1, kind, text)
-                    .at(fleet.declared(other).map(|it| it.at("dependsOn")));
+                    .at(fleet.profile(other).map(|it| it.at("dependsOn")));
             }
             (Some(other), _) => self.summary(cluster, other, depth + 1),
             (None, Reason::Handover) => self.unclaimed(cluster, profile, depth + 1),
@@ -186,12 +189,12 @@ impl Chain<'_> {
             .filter(|(name, _)| *name != leaver)
         {
             let profile = &matching.profile;
-            let is_asked = profile.uses(fleet_twin_model::api::Feature::Helm)
-                && (matching.verdict.is_ok() || profile.selector().matches(&cluster.labels));
-            if !is_asked || (profile.is_dry_run() && !name.contains('/')) {
+            let is_asked = profile.spec.uses(fleet_twin_model::api::Feature::Helm)
+                && (matching.verdict.is_ok() || profile.choice.selector.matches(&cluster.labels));
+            if !is_asked || (profile.spec.is_dry_run() && !name.contains('/')) {
                 continue;
             }
-            if matching.verdict.is_err() || profile.is_dry_run() {
+            if matching.verdict.is_err() || profile.spec.is_dry_run() {
                 let text = format!(
                     "the selector of {name} fits {}, where it never claims a chart",
                     cluster.short_name()
@@ -215,7 +218,7 @@ impl Chain<'_> {
         &mut self,
         cluster: &ClusterView,
         summary: &SummaryView,
-        own: Option<&Declared>,
+        own: Option<&Profile>,
         depth: usize,
     ) {
         let (name, leaving) = (
@@ -245,8 +248,8 @@ impl Chain<'_> {
                 .matchings(cluster)
                 .get(name)
                 .is_some_and(|it| it.verdict.is_err());
-        let is_frozen = own.is_some_and(Declared::is_paused) || self.scene.progress(name).held > 0;
-        if own.is_some_and(Declared::is_dry_run) && !summary.leaving {
+        let is_frozen = own.is_some_and(Profile::is_paused) || self.scene.progress(name).held > 0;
+        if own.is_some_and(|profile| profile.spec.is_dry_run()) && !summary.leaving {
             let text = format!(
                 "{name} on {} is in DryRun, so it deploys nothing and is never provisioned",
                 cluster.short_name()
@@ -306,7 +309,7 @@ impl Chain<'_> {
         &mut self,
         cluster: &ClusterView,
         loser: &Name,
-        own: Option<&Declared>,
+        own: Option<&Profile>,
         message: &str,
         depth: usize,
     ) {
@@ -319,11 +322,11 @@ impl Chain<'_> {
             let (name, owner) = release
                 .owner
                 .as_ref()
-                .and_then(|name| Some((name.clone(), fleet.declared(name)?)))?;
+                .and_then(|name| Some((name.clone(), fleet.profile(name)?)))?;
             Some((
                 format!("release {key}"),
                 name,
-                chart_entry(&owner, key),
+                owner.chart_origin(key),
                 owner,
             ))
         });
@@ -338,7 +341,7 @@ impl Chain<'_> {
             .filter(|(key, _)| Mention::LostObject(key).is_in(message));
         let objects = objects.filter_map(|(key, object)| {
             let name = object.stamp.as_ref()?.profile(&cluster.handle.name)?;
-            let owner = fleet.declared(&name)?;
+            let owner = fleet.profile(&name)?;
             Some((
                 key.to_string(),
                 name,
@@ -347,13 +350,18 @@ impl Chain<'_> {
             ))
         });
         for (prize, name, origin, owner) in releases.chain(objects) {
-            let (theirs, ours) = (owner.tier(), own.map_or(owner.tier(), Declared::tier));
+            let (theirs, ours) = (
+                owner.spec.tier(),
+                own.map_or(owner.spec.tier(), |own| own.spec.tier()),
+            );
             let ground = match theirs.cmp(&ours) {
                 _ if name == *loser => {
                     "it is stamped with another of its sources, which Sveltos takes for a rival"
                         .into()
                 }
-                _ if own.is_some_and(|own| owner.succeeds(own)) => format!("it replaces {loser}"),
+                _ if own.is_some_and(|own| owner.succeeds(&own.key)) => {
+                    format!("it replaces {loser}")
+                }
                 std::cmp::Ordering::Less => format!("its tier {theirs} is lower than {ours}"),
                 std::cmp::Ordering::Equal => format!("both have tier {ours}, and it came first"),
                 std::cmp::Ordering::Greater => format!("{loser} has yet to take it"),
@@ -375,7 +383,7 @@ impl Chain<'_> {
         }
     }
 
-    fn pause(&mut self, cluster: &ClusterView, profile: &Declared, depth: usize) {
+    fn pause(&mut self, cluster: &ClusterView, profile: &Profile, depth: usize) {
         let pauses = [
             (
                 profile.is_paused(),
@@ -391,14 +399,9 @@ impl Chain<'_> {
         for (_, annotation, effect) in pauses.into_iter().filter(|(holds, ..)| *holds) {
             let text = format!(
                 "{} is paused by the annotation {annotation}: {effect}",
-                profile.key()
+                profile.key
             );
-            let origin = profile
-                .manifest()
-                .origin()
-                .key("metadata")
-                .key("annotations")
-                .key(annotation);
+            let origin = profile.metadata_origin.key("annotations").key(annotation);
             self.obstacle(cluster, depth, Reason::Pause, text)
                 .at(Some(origin));
         }
@@ -420,7 +423,7 @@ impl Chain<'_> {
         )
         .at(scene
             .fleet
-            .declared(profile)
+            .profile(profile)
             .map(|profile| profile.at("maxUpdate")));
         holders.sort_by_key(|id| scene.health(*id) != Health::Failed);
         for holder in holders.iter().take(MAX_HOLDERS) {
@@ -437,7 +440,7 @@ impl Chain<'_> {
 }
 
 /// The line that a message about a profile is about; failing that, its name's.
-fn place_of(profile: Option<&Declared>, stall: &Stall) -> Option<Place> {
+fn place_of(profile: Option<&Profile>, stall: &Stall) -> Option<Place> {
     let written = place_in(&stall.message)
         .and_then(|problem| Some(Place::line(&problem.file?, problem.line?)));
     written.or_else(|| {
@@ -445,8 +448,8 @@ fn place_of(profile: Option<&Declared>, stall: &Stall) -> Option<Place> {
     })
 }
 
-fn place_of_profile(profile: &Declared) -> Place {
-    profile.manifest().origin().key("metadata").into()
+fn place_of_profile(profile: &Profile) -> Place {
+    profile.metadata_origin.clone().into()
 }
 
 fn statuses(summary: &SummaryView) -> String {

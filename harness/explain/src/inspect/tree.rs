@@ -168,11 +168,10 @@ impl Settled {
             "Set" => "Profile",
             _ => return false,
         };
-        self.of_kind(kind).any(|object| {
-            super::path(&object["metadata"]).trim_start_matches('/') == &**profile
-                && super::text(&object["metadata"]["namespace"]) == *set.namespace
-                && fleet_twin_model::api::items(&object["spec"]["setRefs"])
-                    .any(|name| *name == *set.name)
+        self.fleet.profile(profile).is_some_and(|profile| {
+            profile.key.kind == kind
+                && profile.key.namespace == set.namespace
+                && profile.written_sets().any(|name| *name == set.name)
         })
     }
 

@@ -7,8 +7,9 @@ use fleet_twin_input::scenario::INJECTED_STEP;
 use fleet_twin_model::Name;
 use fleet_twin_model::api::{Labels, ReleaseKey};
 use fleet_twin_model::event::{ClusterId, ReleaseStatus, Settlement, Unknown, UnknownScope};
+use fleet_twin_model::matching::Mismatch;
 use fleet_twin_timeline::judge::Verdict;
-use fleet_twin_timeline::spec::{Matching, Miss, chart_entry};
+use fleet_twin_timeline::profiles::Matching;
 use fleet_twin_timeline::view::{Blocker, ClusterView};
 use serde::Serialize;
 
@@ -236,8 +237,8 @@ impl ProfileRow {
 /// How many labels keep a profile from matching.
 fn distance(matching: &Matching) -> usize {
     match &matching.verdict {
-        Ok(_) | Err(Miss::NotReady) => 0,
-        Err(Miss::Labels(unmet)) => unmet.len(),
+        Ok(_) | Err(Mismatch::NotReady) => 0,
+        Err(Mismatch::Labels(unmet)) => unmet.len(),
         Err(_) => usize::MAX,
     }
 }
@@ -267,7 +268,7 @@ fn releases(
     wanted.extend(present.map(|(key, _)| (key, Vec::new())));
     for (name, _) in matchings
         .iter()
-        .filter(|(_, it)| it.verdict.is_ok() && !it.profile.is_dry_run())
+        .filter(|(_, it)| it.verdict.is_ok() && !it.profile.spec.is_dry_run())
     {
         for key in scene.fleet.profiles[name]
             .outline
@@ -283,8 +284,8 @@ fn releases(
             let profile = &matchings.get(name)?.profile;
             Some(Claimant {
                 profile: name.clone(),
-                tier: profile.tier(),
-                place: chart_entry(profile, key).into(),
+                tier: profile.spec.tier(),
+                place: profile.chart_origin(key).into(),
             })
         };
         let release = cluster.releases.get(key);

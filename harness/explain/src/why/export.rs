@@ -5,10 +5,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fleet_twin_model::api::{Declared, ExportedSummary, Feature, items};
+use fleet_twin_model::Name;
+use fleet_twin_model::api::{ExportedSummary, Feature, Manifest, Profile, items};
 use fleet_twin_model::event::{Change, ClusterRef, Event, FeatureStatus, Stall};
 use fleet_twin_model::status_message::StatusMessage;
-use fleet_twin_model::{Name, SveltosVersion};
 use fleet_twin_timeline::view::{ClusterView, SummaryView};
 use serde_json::Value;
 
@@ -17,10 +17,13 @@ use crate::Scene;
 /// Gives the summaries and the rollouts of `scene` the statuses that the export records.
 pub(super) fn overlay(scene: &mut Scene, summaries: &[ExportedSummary<'_>]) {
     let fleet = scene.fleet.clone();
-    let profiles: BTreeMap<&Name, Declared> = fleet
+    let profiles: BTreeMap<&Name, (&Manifest, &Profile)> = fleet
         .profiles
         .keys()
-        .filter_map(|name| Some((name, fleet.declared(name)?)))
+        .filter_map(|name| {
+            let manifest = &*fleet.stored_profile(name)?.manifest;
+            Some((name, (manifest, manifest.profile()?.as_ref())))
+        })
         .collect();
     let clusters: BTreeMap<&str, &ClusterView> =
         fleet.managed().map(|it| (&*it.handle.name, it)).collect();
@@ -53,10 +56,9 @@ pub(super) fn overlay(scene: &mut Scene, summaries: &[ExportedSummary<'_>]) {
             continue;
         };
         let profile = summary.profile.clone();
-        if profiles
-            .get(&profile)
-            .is_some_and(|current| has_spec_of(exported.profile_spec(), current))
-        {
+        if profiles.get(&profile).is_some_and(|(manifest, current)| {
+            has_spec_of(exported.profile_spec(), manifest, current)
+        }) {
             fold(
                 Some(&cluster.handle),
                 Change::Spec {
@@ -69,8 +71,8 @@ pub(super) fn overlay(scene: &mut Scene, summaries: &[ExportedSummary<'_>]) {
             .into_iter()
             .for_each(|it| fold(Some(&cluster.handle), it));
     }
-    for (name, profile) in &profiles {
-        let (holders, rollout) = rollout(name, profile);
+    for (name, (manifest, profile)) in &profiles {
+        let (holders, rollout) = rollout(name, manifest, profile);
         for cluster in holders.iter().filter_map(|holder| clusters.get(&**holder)) {
             fold(
                 Some(&cluster.handle),
@@ -92,17 +94,18 @@ fn path(namespace: &Value, name: &Value) -> String {
     )
 }
 
-fn has_spec_of(copy: &Value, profile: &Declared) -> bool {
-    let parsed = || {
-        let manifest = profile
-            .manifest()
-            .edited(|body| body["spec"] = copy.clone())
-            .ok()?;
-        Declared::of(&manifest, SveltosVersion::NEWEST)
-    };
-    copy.is_null()
-        || *copy == profile.manifest().body()["spec"]
-        || parsed().is_some_and(|it| it.has_spec_of(profile))
+/// Whether a summary's copy of the spec is the profile's present one, however each is spelled.
+fn has_spec_of(copy: &Value, manifest: &Manifest, profile: &Profile) -> bool {
+    if copy.is_null() || *copy == manifest.body()["spec"] {
+        return true;
+    }
+    manifest
+        .edited(|body| body["spec"] = copy.clone())
+        .is_ok_and(|copied| {
+            copied
+                .profile()
+                .is_some_and(|copied| copied.digest == profile.digest)
+        })
 }
 
 fn statuses(summary: &SummaryView, exported: ExportedSummary<'_>) -> Vec<Change> {
@@ -137,8 +140,8 @@ fn statuses(summary: &SummaryView, exported: ExportedSummary<'_>) -> Vec<Change>
 }
 
 /// The clusters that hold a profile's slots, and the totals of its rollout.
-fn rollout(name: &Name, profile: &Declared) -> (BTreeSet<String>, Change) {
-    let status = &profile.manifest().body()["status"];
+fn rollout(name: &Name, manifest: &Manifest, profile: &Profile) -> (BTreeSet<String>, Change) {
+    let status = &manifest.body()["status"];
     let set = |list: &Value| {
         BTreeSet::from_iter(items(list).map(|it| path(&it["namespace"], &it["name"])))
     };
@@ -148,6 +151,7 @@ fn rollout(name: &Name, profile: &Declared) -> (BTreeSet<String>, Change) {
     );
     let holders = set(&status["updatingClusters"]["clusters"]);
     let slots = profile
+        .spec
         .slots(matching.len())
         .filter(|_| !holders.is_empty());
     let held = matching

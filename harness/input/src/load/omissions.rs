@@ -10,6 +10,7 @@ use std::sync::Arc;
 use fleet_twin_files::name_of;
 use fleet_twin_model::Diagnostic;
 use fleet_twin_model::api::Manifest;
+use fleet_twin_model::references::{self, Form};
 use serde_json::Value;
 
 /// How the warning about something that is left out ends.
@@ -82,18 +83,13 @@ impl Omissions {
         }
     }
 
-    /// Records the ConfigMaps and Secrets that a part of a profile refers to.
-    pub fn refer(&mut self, part: &Value) {
-        match part {
-            Value::Array(items) => items.iter().for_each(|item| self.refer(item)),
-            Value::Object(fields) => {
-                if matches!(part["kind"].as_str(), Some("ConfigMap" | "Secret")) {
-                    self.referenced
-                        .extend(part["name"].as_str().map(str::to_owned));
-                }
-                fields.values().for_each(|field| self.refer(field));
+    /// Records the ConfigMaps and Secrets that a profile's spec names. The spec need not be valid.
+    pub fn refer(&mut self, spec: &Value) {
+        for reference in references::find_all(spec) {
+            if reference.form == Form::Object && matches!(&*reference.kind, "ConfigMap" | "Secret")
+            {
+                self.referenced.insert(reference.name.to_string());
             }
-            _ => {}
         }
     }
 

@@ -8,10 +8,9 @@ use std::sync::Arc;
 use fleet_twin_model::Diagnostic;
 use fleet_twin_model::api::keys::{INSTANTIATE, TRIGGER_LABEL};
 use fleet_twin_model::api::{
-    Declared, Manifest, Selector, TRIGGER_PROFILE_FIELDS, entries, items, kinds,
+    Manifest, Profile, Selector, TRIGGER_PROFILE_FIELDS, entries, items, kinds,
 };
 use fleet_twin_template::{Context, ErrorKind, Functions, Template};
-use fleet_twin_timeline::spec::data;
 use fleet_twin_yaml::Origin;
 use serde_json::{Value, json};
 
@@ -34,10 +33,13 @@ pub(crate) fn is_outline(object: &Manifest) -> bool {
 }
 
 /// Whether events decide if the two are ever on a cluster together, or one stands for the other.
-pub(crate) fn may_never_meet(a: &Declared, b: &Declared) -> bool {
-    let is_triggered = |it: &Manifest| !it.body()["metadata"]["labels"][TRIGGER_LABEL].is_null();
-    let pair = [a, b].map(|profile| &**profile.manifest());
-    a.key() != b.key() && pair.into_iter().all(is_triggered) && pair.into_iter().any(is_outline)
+pub(crate) fn may_never_meet(a: &Profile, b: &Profile) -> bool {
+    let pair = [a, b];
+    a.key != b.key
+        && pair.iter().all(|profile| profile.trigger().is_some())
+        && pair
+            .iter()
+            .any(|profile| profile.labels.contains_key(OUTLINE_LABEL))
 }
 
 pub(super) fn outline(
@@ -198,7 +200,7 @@ impl Reader<'_> {
     /// Checks a ConfigMap's templates, and says whether it has any.
     fn check_data(&mut self, object: &Manifest) -> bool {
         self.check(&object.body()["data"], &object.origin().key("data"));
-        data(object).any(|(_, text)| text.contains("{{"))
+        object.text_data().any(|(_, text)| text.contains("{{"))
     }
 
     /// Checks the templates in `value`, and says whether any of them cannot be rendered without an event.

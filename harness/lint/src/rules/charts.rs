@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use fleet_twin_engine::preview::{PreviewRelease, Rendering};
-use fleet_twin_model::api::{Feature, items, short_chart_name};
+use fleet_twin_model::api::{Feature, short_chart_name};
 use fleet_twin_model::{Diagnostic, semver};
 use fleet_twin_yaml::Origin;
 
 use super::objects::repeated_keys;
 use crate::findings::Findings;
-use crate::repository::Profile;
+use crate::repository::LintedProfile;
 use crate::{Repository, Rule};
 
 /// Helm refuses a longer release name.
@@ -20,7 +20,7 @@ const CNI_CHARTS: &str = "antrea aws-vpc-cni calico canal cilium flannel kindnet
 /// The DaemonSets of those CNIs' plain manifests.
 const CNI_AGENTS: &str = "antrea-agent aws-node calico-node canal cilium kindnet kube-flannel-ds kube-ovn-cni kube-router";
 
-pub(super) fn check(repository: &Repository<'_>, profile: &Profile, findings: &mut Findings) {
+pub(super) fn check(repository: &Repository<'_>, profile: &LintedProfile, findings: &mut Findings) {
     let mut seen = BTreeSet::new();
     for (rendering, clusters) in profile.renderings() {
         let versions = rendering
@@ -70,7 +70,7 @@ fn long_name(release: &PreviewRelease) -> Option<Diagnostic> {
 
 fn cni(
     repository: &Repository<'_>,
-    profile: &Profile,
+    profile: &LintedProfile,
     rendering: &Rendering,
 ) -> Option<Diagnostic> {
     let is_among = |names: &str, name: &str| names.split_whitespace().any(|known| known == name);
@@ -104,27 +104,30 @@ fn cni(
     let charts = charts.map(|it| (Feature::Helm, format!("release {}", it.release)));
     let mut cnis = charts.chain(agents.map(|it| (it.feature, it.manifest.key().to_string())));
     let is_guarded = |feature: &Feature| {
-        items(profile.field("preDeleteChecks"))
-            .any(|check| check["featureID"] == feature.to_string())
+        profile
+            .spec
+            .pre_delete_checks
+            .iter()
+            .any(|check| check.feature == *feature)
     };
     let (_, what) = cnis.find(|(feature, _)| !is_guarded(feature))?;
     let by_dependent = || {
         repository
             .profiles
             .iter()
-            .any(|it| it.prerequisites().any(|key| key == *profile.key()))
+            .any(|it| it.prerequisites().any(|key| key == *profile.key))
     };
-    let slip = match profile.selector() {
+    let slip = match &profile.choice.selector {
         selector if !selector.is_empty() => format!("stops matching {selector}"),
-        _ if profile.cluster_refs().is_empty() && by_dependent() => {
+        _ if profile.choice.named.is_empty() && by_dependent() => {
             "stops matching the profiles that depend on it".into()
         }
         _ => return None,
     };
-    (profile.withdraws() && !profile.is_dry_run()).then(|| {
+    (!profile.spec.leaves_policies() && !profile.spec.is_dry_run()).then(|| {
         let cause = format!(
             "{} uninstalls the CNI, {what}, from a cluster that {slip}",
-            profile.key().path()
+            profile.key.path()
         );
         let help = "set `stopMatchingBehavior: LeavePolicies`, or guard it with preDeleteChecks";
         Diagnostic::at(&profile.at("clusterSelector"), cause).help(help)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use fleet_twin_engine::preview::{PreviewObject, Rendering};
 use fleet_twin_model::Diagnostic;
-use fleet_twin_model::api::{Declared, ObjectKey, ReleaseKey};
+use fleet_twin_model::api::{ObjectKey, Profile, ReleaseKey};
 use fleet_twin_model::wording::some_of;
 use fleet_twin_yaml::Origin;
 
@@ -14,7 +14,7 @@ use crate::generated::may_never_meet;
 use crate::{Repository, Rule};
 
 /// The profiles on a cluster, with what each gives it.
-type Deployers<'a> = Vec<(&'a Declared, &'a Arc<Rendering>)>;
+type Deployers<'a> = Vec<(&'a Profile, &'a Arc<Rendering>)>;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Prize<'a> {
@@ -24,7 +24,7 @@ enum Prize<'a> {
 }
 
 struct Claim<'a> {
-    profile: &'a Declared,
+    profile: &'a Profile,
     rendering: &'a Rendering,
     entry: &'a Origin,
     /// Its place among the rendering's releases, or among its objects.
@@ -39,7 +39,7 @@ pub(super) fn check(repository: &Repository<'_>, findings: &mut Findings) {
             .iter()
             .map(|it| &repository.profiles[*it]);
         profiles
-            .filter(|profile| !profile.is_dry_run())
+            .filter(|profile| !profile.spec.is_dry_run())
             .map(|it| (&**it, &it.reach[&index]))
             .collect()
     };
@@ -100,7 +100,7 @@ fn contest<'a>(
     prize: &Prize<'_>,
     claims: &[Claim<'a>],
     deployers: &Deployers<'_>,
-) -> Vec<(&'a Declared, Rule, Diagnostic)> {
+) -> Vec<(&'a Profile, Rule, Diagnostic)> {
     let prize = match prize {
         Prize::Release(release) => format!("release {release}"),
         Prize::Object(key, _) => key.to_string(),
@@ -108,15 +108,15 @@ fn contest<'a>(
     let mut found = Vec::new();
     for (index, claim) in claims.iter().enumerate() {
         let are_rivals = |other: &&Claim<'_>| {
-            !claim.profile.succeeds(other.profile)
-                && !other.profile.succeeds(claim.profile)
+            !claim.profile.succeeds(&other.profile.key)
+                && !other.profile.succeeds(&claim.profile.key)
                 && !may_never_meet(claim.profile, other.profile)
         };
         let winner = claims
             .iter()
             .filter(are_rivals)
-            .filter(|other| other.profile.tier() < claim.profile.tier());
-        if let Some(winner) = winner.min_by_key(|other| other.profile.tier()) {
+            .filter(|other| other.profile.spec.tier() < claim.profile.spec.tier());
+        if let Some(winner) = winner.min_by_key(|other| other.profile.spec.tier()) {
             found.extend(
                 overridden(&prize, claim, winner, deployers)
                     .map(|it| (claim.profile, Rule::OverrideBlocks, it)),
@@ -134,12 +134,13 @@ fn contest<'a>(
 
 fn tie(prize: &str, first: &Claim<'_>, second: &Claim<'_>) -> Option<Diagnostic> {
     let (ours, theirs, place) = (
-        second.profile.key().path(),
-        first.profile.key().path(),
+        second.profile.key.path(),
+        first.profile.key.path(),
         first.entry,
     );
-    if first.profile.key() != second.profile.key() {
-        let tier = Some(first.profile.tier()).filter(|tier| *tier == second.profile.tier())?;
+    if first.profile.key != second.profile.key {
+        let tier =
+            Some(first.profile.spec.tier()).filter(|tier| *tier == second.profile.spec.tier())?;
         let cause = format!(
             "{ours} and {theirs} ({place}) both want {prize} at tier {tier}; the first to arrive keeps it, and the other fails"
         );
@@ -168,7 +169,7 @@ fn overridden(
     winner: &Claim<'_>,
     deployers: &Deployers<'_>,
 ) -> Option<Diagnostic> {
-    let goes_on = *loser.profile.field("continueOnConflict") == true;
+    let goes_on = loser.profile.spec.continue_on_conflict;
     let later: Vec<String> = match loser.object {
         None => {
             let later = loser
@@ -192,12 +193,12 @@ fn overridden(
     };
     let dependents = deployers
         .iter()
-        .filter(|(it, _)| it.prerequisites().any(|key| key == *loser.profile.key()));
+        .filter(|(it, _)| it.prerequisites().any(|key| key == *loser.profile.key));
     let stopped: Vec<String> = later
         .into_iter()
-        .chain(dependents.map(|(it, _)| it.key().to_string()))
+        .chain(dependents.map(|(it, _)| it.key.to_string()))
         .collect();
-    let (loser_name, winner_name) = (loser.profile.key().path(), winner.profile.key().path());
+    let (loser_name, winner_name) = (loser.profile.key.path(), winner.profile.key.path());
     let cause = format!(
         "{winner_name} takes {prize} from {loser_name}, which then fails and holds up {}",
         some_of(&stopped)

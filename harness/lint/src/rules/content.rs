@@ -6,11 +6,10 @@ use fleet_twin_engine::preview::{PreviewObject, Rendering};
 use fleet_twin_model::api::keys::{INSTANTIATE, SECRET_TYPE};
 use fleet_twin_model::api::{Feature, Manifest, kinds, short_chart_name, validate};
 use fleet_twin_model::{Diagnostic, DiagnosticKind};
-use fleet_twin_timeline::spec::{data, is_template};
 
 use super::objects::repeated_keys;
 use crate::findings::Findings;
-use crate::repository::Profile;
+use crate::repository::LintedProfile;
 use crate::{Repository, Rule};
 
 /// What only a template for Sveltos holds. Other tools' templates are deployed as they are, on purpose.
@@ -21,7 +20,7 @@ const SVELTOS_VARIABLES: [&str; 4] = [
     "getResource \"",
 ];
 
-pub(super) fn check(repository: &Repository<'_>, profile: &Profile, findings: &mut Findings) {
+pub(super) fn check(repository: &Repository<'_>, profile: &LintedProfile, findings: &mut Findings) {
     let (mut references, mut objects) = (BTreeSet::new(), BTreeSet::new());
     for (rendering, _) in profile.renderings() {
         let mut add = |rule, problem| findings.add_for(profile, Vec::new(), rule, problem);
@@ -68,7 +67,7 @@ pub(super) fn check(repository: &Repository<'_>, profile: &Profile, findings: &m
 fn unrendered(object: &Manifest) -> Option<Diagnostic> {
     let is_action =
         |line: &str| line.contains("{{") && SVELTOS_VARIABLES.iter().any(|it| line.contains(it));
-    let (key, line) = data(object).find_map(|(key, text)| {
+    let (key, line) = object.text_data().find_map(|(key, text)| {
         // The templates of a profile that is itself deployed are for that profile to render.
         let line = text
             .lines()
@@ -76,7 +75,7 @@ fn unrendered(object: &Manifest) -> Option<Diagnostic> {
             .filter(|_| !text.contains("projectsveltos.io/"))?;
         Some((key, line as u32 + 1))
     })?;
-    let is_plain = !is_template(object) && object.annotation(INSTANTIATE).is_none();
+    let is_plain = !object.is_template() && object.annotation(INSTANTIATE).is_none();
     is_plain.then(|| {
         let origin = object.origin().key("data").key(key);
         let cause = format!(

@@ -1,7 +1,7 @@
 //! What is wrong with an object by itself. The loader has seen most of it already.
 
 use fleet_twin_input::load::why_left_out;
-use fleet_twin_model::api::{ClusterType, Declared, is_summary};
+use fleet_twin_model::api::{ClusterType, Profile, is_summary};
 use fleet_twin_model::{Diagnostic, DiagnosticKind};
 use fleet_twin_yaml::{Origin, RepeatedKey};
 
@@ -45,7 +45,7 @@ pub(super) fn check(repository: &Repository<'_>, findings: &mut Findings) {
         .iter()
         .filter(|(key, _)| !is_summary(key))
     {
-        let is_labelled = Declared::is_profile(key) || ClusterType::of(key).is_some();
+        let is_labelled = Profile::is_profile(key) || ClusterType::of(key).is_some();
         if is_labelled && key.name.len() > MAX_LABEL_LENGTH && !is_outline(object) {
             let (kind, length) = (&key.kind, key.name.len());
             let cause = format!(

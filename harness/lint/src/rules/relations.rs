@@ -4,7 +4,7 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use fleet_twin_model::Diagnostic;
-use fleet_twin_model::api::{Declared, ObjectKey, items};
+use fleet_twin_model::api::{ObjectKey, Profile, written};
 use fleet_twin_yaml::Origin;
 
 use crate::findings::Findings;
@@ -27,27 +27,20 @@ pub(super) fn check(repository: &Repository<'_>, findings: &mut Findings) {
     let (mut known, mut needed) = (BTreeSet::new(), BTreeSet::new());
     for object in objects.filter(|object| object.key().group.ends_with("projectsveltos.io")) {
         known.insert(&**object.key());
-        let spec = &object.body()["spec"];
-        let lists = [&spec["dependsOn"], &spec["profileSpec"]["dependsOn"]];
-        needed.extend(
-            lists
-                .into_iter()
-                .flat_map(items)
-                .filter_map(|name| name.as_str()),
-        );
+        needed.extend(written::prerequisites(object));
     }
     for (index, profile) in repository.profiles.iter().enumerate() {
         names(profile, &known, findings);
         cycle(repository, index, findings);
         replaced_prerequisites(repository, index, findings);
-        if !needed.contains(&*profile.key().name) {
+        if !needed.contains(&*profile.key.name) {
             empty_selector(repository, profile, findings);
         }
     }
 }
 
-fn names(profile: &Declared, known: &BTreeSet<&ObjectKey>, findings: &mut Findings) {
-    let own = profile.key().path();
+fn names(profile: &Profile, known: &BTreeSet<&ObjectKey>, findings: &mut Findings) {
+    let own = profile.key.path();
     for (index, key) in profile
         .prerequisites()
         .enumerate()
@@ -69,7 +62,7 @@ fn names(profile: &Declared, known: &BTreeSet<&ObjectKey>, findings: &mut Findin
     }
     for (index, key) in profile.predecessors().enumerate() {
         let origin = profile.at("transitionFrom").index(index);
-        if key == *profile.key() {
+        if key == *profile.key {
             let problem = Diagnostic::at(
                 &origin,
                 format!("{own} names itself in transitionFrom, which protects nothing"),
@@ -105,13 +98,13 @@ fn missing(
     origin: &Origin,
     cause: String,
     wanted: &ObjectKey,
-    by: &Declared,
+    by: &Profile,
     known: &BTreeSet<&ObjectKey>,
 ) -> Diagnostic {
     let problem = Diagnostic::at(origin, cause);
     let others = known
         .iter()
-        .filter(|key| Declared::is_profile(key) && **key != by.key());
+        .filter(|key| Profile::is_profile(key) && ***key != *by.key);
     if let Some(other) = others.clone().find(|key| key.name == wanted.name) {
         return problem.help(format!(
             "{other} does not count: both must be of one kind, and in one namespace"
@@ -147,14 +140,14 @@ fn cycle(repository: &Repository<'_>, start: usize, findings: &mut Findings) {
     let backward = std::iter::successors(Some(last), |index| {
         (*index != start).then(|| came_from[index])
     });
-    let mut members: Vec<&Declared> = backward.map(|index| &*repository.profiles[index]).collect();
+    let mut members: Vec<&Profile> = backward.map(|index| &*repository.profiles[index]).collect();
     members.reverse();
     members.push(members[0]);
     let entry = members[0]
         .prerequisites()
-        .position(|key| key == *members[1].key())
+        .position(|key| key == *members[1].key)
         .unwrap_or(0);
-    let path: Vec<String> = members.iter().map(|profile| profile.key().path()).collect();
+    let path: Vec<String> = members.iter().map(|profile| profile.key.path()).collect();
     let cause = format!(
         "dependsOn is a cycle, whose profiles wait for ever: {}",
         path.join(" -> ")
@@ -171,13 +164,13 @@ fn replaced_prerequisites(repository: &Repository<'_>, index: usize, findings: &
     for (entry, key) in profile
         .predecessors()
         .enumerate()
-        .filter(|(_, key)| key != profile.key())
+        .filter(|(_, key)| *key != *profile.key)
     {
         if repository
             .index_of(&key)
             .is_some_and(|it| repository.with_prerequisites([index]).contains(&it))
         {
-            let (new, old) = (profile.key().path(), key.path());
+            let (new, old) = (profile.key.path(), key.path());
             let cause =
                 format!("{new} replaces {old} and also depends on it, so {old} is never removed");
             let problem = Diagnostic::at(&profile.at("transitionFrom").index(entry), cause);
@@ -189,10 +182,11 @@ fn replaced_prerequisites(repository: &Repository<'_>, index: usize, findings: &
     }
 }
 
-fn empty_selector(repository: &Repository<'_>, profile: &Declared, findings: &mut Findings) {
-    let (selector, name) = (profile.selector(), profile.key().path());
+fn empty_selector(repository: &Repository<'_>, profile: &Profile, findings: &mut Findings) {
+    let selector = &profile.choice.selector;
+    let name = profile.key.path();
     if selector.witness().is_some()
-        || !profile.cluster_refs().is_empty()
+        || !profile.choice.named.is_empty()
         || profile.sets().next().is_some()
     {
         return;
@@ -202,7 +196,7 @@ fn empty_selector(repository: &Repository<'_>, profile: &Declared, findings: &mu
         && repository
             .profiles
             .iter()
-            .any(|other| other.succeeds(profile))
+            .any(|other| other.succeeds(&profile.key))
     {
         return;
     }

@@ -1,25 +1,25 @@
 //! The ways in which `maxUpdate` protects less than it seems to.
 
 use fleet_twin_model::Diagnostic;
-use fleet_twin_model::api::{Declared, SourceRef, items};
+use fleet_twin_model::api::{ChartAction, ContentRef, HelmChart, Profile, SourceRef};
+use fleet_twin_model::pattern::reads_cluster_labels;
+use fleet_twin_model::references::{ContentList, ContentReference};
 use fleet_twin_model::wording::some_of;
-use fleet_twin_timeline::spec::{Reference, data, is_template, reads_labels, references};
 use fleet_twin_yaml::Origin;
 
-use super::checks::runs;
 use crate::findings::Findings;
-use crate::repository::Profile;
+use crate::repository::LintedProfile;
 use crate::{Repository, Rule};
 
 /// How the names of labels end that say where a cluster is, rather than what it runs.
 const FIXED_LABELS: [&str; 6] = ["env", "environment", "stage", "region", "zone", "provider"];
 
-pub(super) fn check(repository: &Repository<'_>, profile: &Profile, findings: &mut Findings) {
+pub(super) fn check(repository: &Repository<'_>, profile: &LintedProfile, findings: &mut Findings) {
     const MANY: usize = 1_000_000;
-    if profile.slots(MANY).is_none_or(|slots| slots >= MANY) || profile.is_dry_run() {
+    if profile.spec.slots(MANY).is_none_or(|slots| slots >= MANY) || profile.spec.is_dry_run() {
         return;
     }
-    let edits_arrive = !profile.is_one_time();
+    let edits_arrive = !profile.spec.is_one_time();
     let found = [
         (Rule::MaxUpdateUngated, ungated(profile)),
         (
@@ -40,15 +40,24 @@ pub(super) fn check(repository: &Repository<'_>, profile: &Profile, findings: &m
     }
 }
 
-fn ungated(profile: &Declared) -> Option<Diagnostic> {
-    let waits = |chart: &serde_json::Value| {
-        chart["options"]["wait"] == true || chart["options"]["atomic"] == true
+fn ungated(profile: &Profile) -> Option<Diagnostic> {
+    let spec = &profile.spec;
+    let waits = |chart: &HelmChart| {
+        chart
+            .options
+            .as_ref()
+            .is_some_and(|options| options.wait || options.atomic)
     };
-    let mut charts = items(profile.field("helmCharts"))
-        .filter(|it| it["helmChartAction"] != "Uninstall")
+    let mut charts = spec
+        .helm_charts
+        .iter()
+        .filter(|chart| chart.helm_chart_action == ChartAction::Install)
         .peekable();
     let is_gated = (charts.peek().is_some() && charts.all(waits))
-        || items(profile.field("validateHealths")).any(|check| runs(profile, check));
+        || spec
+            .validate_healths
+            .iter()
+            .any(|check| spec.uses(check.feature));
     (!is_gated).then(|| {
         let cause =
             "maxUpdate has no health gate: a cluster frees its slot once applied, even if its pods crash";
@@ -57,8 +66,8 @@ fn ungated(profile: &Declared) -> Option<Diagnostic> {
     })
 }
 
-fn shared_references(repository: &Repository<'_>, profile: &Declared) -> Option<Diagnostic> {
-    let is_immutable = |reference: &Reference<'_>| {
+fn shared_references(repository: &Repository<'_>, profile: &Profile) -> Option<Diagnostic> {
+    let is_immutable = |reference: &ContentReference<'_>| {
         let mut objects = repository
             .objects
             .iter()
@@ -66,20 +75,24 @@ fn shared_references(repository: &Repository<'_>, profile: &Declared) -> Option<
             .peekable();
         objects.peek().is_some() && objects.all(|(_, object)| object.body()["immutable"] == true)
     };
-    let shared = references(profile)
+    let shared = profile
+        .content_references()
         .into_iter()
         .filter(|it| !it.is_templated() && !is_immutable(it));
-    let charts = items(profile.field("helmCharts"))
+    let charts = profile
+        .spec
+        .helm_charts
+        .iter()
         .enumerate()
         .filter_map(|(index, chart)| {
-            let (source, _) = SourceRef::from_chart_url(chart["repositoryURL"].as_str()?)?;
+            let (source, _) = SourceRef::from_chart_url(&chart.repository_url)?;
             Some((
                 source.to_string(),
                 profile.at("helmCharts").index(index).key("repositoryURL"),
             ))
         });
     let (titles, origins): (Vec<String>, Vec<Origin>) = shared
-        .map(|it| (it.title(), it.origin))
+        .map(|it| (it.title(), it.origin()))
         .chain(charts)
         .unzip();
     let cause = format!(
@@ -91,28 +104,48 @@ fn shared_references(repository: &Repository<'_>, profile: &Declared) -> Option<
 }
 
 /// Helm values, Kustomize values and patches are rendered anew when a cluster's labels change.
-fn label_templates(repository: &Repository<'_>, profile: &Declared) -> Option<Diagnostic> {
-    let lists = [
-        ("helmCharts", "values"),
-        ("kustomizationRefs", "values"),
-        ("patches", "patch"),
-    ];
-    let inline = lists.into_iter().find_map(|(list, field)| {
-        let index =
-            items(profile.field(list)).position(|entry| reads_labels(&entry[field].to_string()))?;
-        Some(profile.at(list).index(index).key(field))
-    });
-    let reads = |reference: &Reference<'_>| {
+fn label_templates(repository: &Repository<'_>, profile: &Profile) -> Option<Diagnostic> {
+    let spec = &profile.spec;
+    let values_read_labels = |entry: &ContentRef| {
+        entry
+            .values
+            .iter()
+            .any(|(key, value)| reads_cluster_labels(key) || reads_cluster_labels(value))
+    };
+    let chart = spec
+        .helm_charts
+        .iter()
+        .position(|chart| reads_cluster_labels(&chart.values));
+    let kustomization = spec.kustomization_refs.iter().position(values_read_labels);
+    let patch = spec
+        .patches
+        .iter()
+        .position(|entry| reads_cluster_labels(&entry.patch));
+    let inline = [
+        ("helmCharts", chart, "values"),
+        ("kustomizationRefs", kustomization, "values"),
+        ("patches", patch, "patch"),
+    ]
+    .into_iter()
+    .find_map(|(list, index, field)| Some(profile.at(list).index(index?).key(field)));
+    let reads = |reference: &ContentReference<'_>| {
         let mut objects = repository
             .objects
             .iter()
-            .filter(|(key, it)| reference.may_name(key) && is_template(it));
-        objects.any(|(_, object)| data(object).any(|(_, text)| reads_labels(text)))
+            .filter(|(key, it)| reference.may_name(key) && it.is_template());
+        objects.any(|(_, object)| {
+            object
+                .text_data()
+                .any(|(_, text)| reads_cluster_labels(text))
+        })
     };
-    let mut values = references(profile)
-        .into_iter()
-        .filter(|it| matches!(it.list, "helmCharts" | "patchesFrom"));
-    let origin = inline.or_else(|| values.find(reads).map(|reference| reference.origin))?;
+    let mut values = profile.content_references().into_iter().filter(|it| {
+        matches!(
+            it.list(),
+            ContentList::HelmCharts | ContentList::PatchesFrom
+        )
+    });
+    let origin = inline.or_else(|| values.find(reads).map(|reference| reference.origin()))?;
     let cause =
         "this reads the cluster's labels, so relabelling redeploys at once and bypasses maxUpdate";
     Some(
@@ -121,8 +154,8 @@ fn label_templates(repository: &Repository<'_>, profile: &Declared) -> Option<Di
     )
 }
 
-fn label_swap(repository: &Repository<'_>, profile: &Profile) -> Option<Diagnostic> {
-    let releases = |profile: &'_ Profile| {
+fn label_swap(repository: &Repository<'_>, profile: &LintedProfile) -> Option<Diagnostic> {
+    let releases = |profile: &'_ LintedProfile| {
         let first = profile
             .renderings()
             .take(1)
@@ -131,15 +164,16 @@ fn label_swap(repository: &Repository<'_>, profile: &Profile) -> Option<Diagnost
             .map(|release| release.release.clone())
             .collect::<Vec<_>>()
     };
-    let (own, labels) = (releases(profile), profile.selector().witness()?);
-    let is_left_for_ours = |other: &&Profile| {
-        let is_replaced = profile.succeeds(other)
-            || (!other.succeeds(profile)
+    let (own, labels) = (releases(profile), profile.choice.selector.witness()?);
+    let is_left_for_ours = |other: &&LintedProfile| {
+        let is_replaced = profile.succeeds(&other.key)
+            || (!other.succeeds(&profile.key)
                 && releases(other).iter().any(|release| own.contains(release)));
-        let mut requirements = other.selector().requirements();
+        let mut requirements = other.choice.selector.requirements();
         // Profiles for different environments share releases too, but clusters do not move between those.
-        let is_swapped =
-            |key: &str| profile.succeeds(other) || !FIXED_LABELS.iter().any(|it| key.ends_with(it));
+        let is_swapped = |key: &str| {
+            profile.succeeds(&other.key) || !FIXED_LABELS.iter().any(|it| key.ends_with(it))
+        };
         is_replaced
             && requirements.any(|(key, wanted)| {
                 labels.contains_key(key) && !wanted.matches(&labels) && is_swapped(key)
@@ -148,21 +182,21 @@ fn label_swap(repository: &Repository<'_>, profile: &Profile) -> Option<Diagnost
     let other = repository.profiles.iter().find(is_left_for_ours)?;
     let cause = format!(
         "clusters that are relabelled one by one from {} can exceed maxUpdate",
-        other.key().path()
+        other.key.path()
     );
     let help = "relabel no more clusters at a time than maxUpdate allows, and wait for them";
     Some(Diagnostic::at(&profile.at("maxUpdate"), cause).help(help))
 }
 
 /// Prerequisites follow a profile only once it holds no cluster back, and it waits for them in its slots.
-fn deadlock(repository: &Repository<'_>, profile: &Profile) -> Option<Diagnostic> {
+fn deadlock(repository: &Repository<'_>, profile: &LintedProfile) -> Option<Diagnostic> {
     let real = profile
         .reach
         .keys()
         .map(|index| &repository.clusters[*index])
         .filter(|cluster| cluster.is_real);
     let clusters: Vec<_> = real.collect();
-    let slots = profile.slots(clusters.len().max(1))?;
+    let slots = profile.spec.slots(clusters.len().max(1))?;
     let (entry, prerequisite) = profile.prerequisites().enumerate().find(|(_, key)| {
         let Some(other) = repository
             .index_of(key)
@@ -172,9 +206,9 @@ fn deadlock(repository: &Repository<'_>, profile: &Profile) -> Option<Diagnostic
         };
         let unchosen = clusters
             .iter()
-            .filter(|cluster| !other.chooses(cluster.key(), &cluster.labels))
+            .filter(|cluster| !other.choice.matches(cluster.key(), &cluster.labels))
             .count();
-        let chooses_none = other.selector().is_empty() && other.cluster_refs().is_empty();
+        let chooses_none = other.choice.selector.is_empty() && other.choice.named.is_empty();
         other.sets().next().is_none()
             && if clusters.is_empty() {
                 chooses_none
@@ -182,7 +216,7 @@ fn deadlock(repository: &Repository<'_>, profile: &Profile) -> Option<Diagnostic
                 clusters.len() > slots && unchosen >= slots
             }
     })?;
-    let (name, prerequisite) = (profile.key().path(), prerequisite.path());
+    let (name, prerequisite) = (profile.key.path(), prerequisite.path());
     let cause = format!(
         "{prerequisite} does not select the clusters of {name}, and a first rollout to more than maxUpdate deadlocks"
     );

@@ -3,11 +3,12 @@
 use fleet_twin_engine::preview::{Flaw, FlawKind};
 use fleet_twin_model::Diagnostic;
 use fleet_twin_model::event::StallKind;
+use fleet_twin_model::made_up::STAND_IN;
 use fleet_twin_model::status_message::{missing_key_in, place_in};
 
 use crate::findings::Findings;
 use crate::generated::AWAITED;
-use crate::repository::{Cluster, Profile, STAND_IN};
+use crate::repository::{Cluster, LintedProfile};
 use crate::{Repository, Rule};
 
 /// Fields that controllers fill in, and that a cluster's manifest in Git therefore lacks.
@@ -23,7 +24,7 @@ const OBJECT_FIELDS: &str = "apiVersion kind metadata spec status";
 const METADATA_FIELDS: &str = "annotations creationTimestamp deletionTimestamp finalizers generateName generation \
                                labels managedFields name namespace ownerReferences resourceVersion uid";
 
-pub(super) fn check(repository: &Repository<'_>, profile: &Profile, findings: &mut Findings) {
+pub(super) fn check(repository: &Repository<'_>, profile: &LintedProfile, findings: &mut Findings) {
     for (rendering, clusters) in profile.renderings() {
         let cluster = &repository.clusters[clusters[0]];
         for flaw in &rendering.flaws {
@@ -76,7 +77,7 @@ pub(super) fn check(repository: &Repository<'_>, profile: &Profile, findings: &m
                 FlawKind::Content => {
                     let problem = problem.help(format!(
                         "correct it; {} cannot deploy until then",
-                        profile.key().path()
+                        profile.key.path()
                     ));
                     findings.add_for(
                         profile,
@@ -99,22 +100,22 @@ fn placed(flaw: &Flaw) -> Diagnostic {
     problem
 }
 
-fn untried(profile: &Profile) -> Diagnostic {
+fn untried(profile: &LintedProfile) -> Diagnostic {
     let cause = format!(
         "the templates of {} need more of a cluster than the input has",
-        profile.key().path()
+        profile.key.path()
     );
     Diagnostic::at(&profile.at("clusterSelector"), cause)
         .help("lint them with the clusters, as `fleet-twin snapshot` exports them")
 }
 
-fn consequence(profile: &Profile, flaw: &Flaw) -> String {
+fn consequence(profile: &LintedProfile, flaw: &Flaw) -> String {
     let advice = if missing_key_in(&flaw.stall.message).is_some() {
         "correct the key; `index MAP \"key\"` reads one that may be absent"
     } else {
         "correct the template"
     };
-    let name = profile.key().path();
+    let name = profile.key.path();
     if flaw.is_silent {
         format!("{advice}. Sveltos stops all of {name} here, and no status says so")
     } else {

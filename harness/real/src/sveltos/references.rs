@@ -2,19 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fleet_twin_model::api::{items, kinds};
+use fleet_twin_model::references::{self, Form, Reference, Scope};
 use serde_json::Value;
 
 use super::text;
 use crate::cluster::metadata;
-
-/// Where a chart entry names a Secret without saying that it is one.
-const SECRETS: [&str; 4] = [
-    "/registryCredentialsConfig/credentials",
-    "/registryCredentialsConfig/ca",
-    "/provenanceVerification/keyringSecretRef",
-    "/signatureVerification/secretRef",
-];
 
 /// The namespaces and names, as written, for each API group and kind.
 #[derive(Default)]
@@ -29,50 +21,27 @@ struct Names {
 }
 
 impl References {
-    /// Adds whatever a part of a spec names with a `kind` and a `name`.
+    /// Adds the objects of the management cluster that a spec, or a part of one, names.
     pub fn add(&mut self, part: &Value) {
-        // Checks and selectors have these, and look into managed clusters.
-        if ["group", "version", "featureID"]
-            .iter()
-            .any(|field| part.get(field).is_some())
-        {
-            return;
+        for reference in references::find_all(part) {
+            if matches!(reference.form, Form::Object | Form::Credentials)
+                && matches!(reference.scope, Scope::Management | Scope::ClusterRefs)
+            {
+                self.insert(&reference);
+            }
         }
-        if let (Some(kind), Some(name)) = (part["kind"].as_str(), part["name"].as_str()) {
-            let group = match text(&part["apiVersion"]).split_once('/') {
-                Some((group, _)) => group,
-                None if ["GitRepository", "OCIRepository", "Bucket"].contains(&kind) => {
-                    kinds::FLUX_GROUP
-                }
-                None => text(&part["apiGroup"]),
-            };
-            self.add_one((group, kind), text(&part["namespace"]), name);
-        }
-        for secret in SECRETS.iter().filter_map(|pointer| part.pointer(pointer)) {
-            self.add_one(
-                ("", "Secret"),
-                text(&secret["namespace"]),
-                text(&secret["name"]),
-            );
-        }
-        let fields = part.as_object().into_iter().flatten();
-        // A patch's target and a drift exclusion's are in the managed cluster.
-        let inner = fields
-            .filter(|(field, _)| *field != "target")
-            .map(|(_, value)| value);
-        inner.chain(items(part)).for_each(|inner| self.add(inner));
     }
 
-    fn add_one(&mut self, (group, kind): (&str, &str), namespace: &str, name: &str) {
-        let names = self.0.entry((group.into(), kind.into())).or_default();
-        _ = match name.contains("{{") {
-            true => names.templated.insert((name.into(), namespace.into())),
-            false => names
-                .literal
-                .entry(name.into())
-                .or_default()
-                .insert(namespace.into()),
-        };
+    fn insert(&mut self, reference: &Reference) {
+        let kind = (reference.group.to_string(), reference.kind.to_string());
+        let names = self.0.entry(kind).or_default();
+        let name = reference.name.to_string();
+        let namespace = reference.namespace.to_string();
+        if name.contains("{{") {
+            names.templated.insert((name, namespace));
+        } else {
+            names.literal.entry(name).or_default().insert(namespace);
+        }
     }
 
     /// Each API group and kind.
@@ -115,6 +84,7 @@ fn may_render(written: &str, actual: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use fleet_twin_model::api::kinds;
     use rstest::rstest;
     use serde_json::json;
 

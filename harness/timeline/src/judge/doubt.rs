@@ -8,6 +8,7 @@ use fleet_twin_model::Name;
 use fleet_twin_model::api::{Feature, LiveObject, kinds};
 use fleet_twin_model::event::{ClusterId, ProfileOutline, ReleaseStatus, Unknown, UnknownScope};
 use fleet_twin_model::pod::Network;
+use fleet_twin_model::ties::{self, TieRule, Ties};
 use fleet_twin_model::workload::is_cni;
 
 use super::checks::names_release;
@@ -224,28 +225,10 @@ impl<'a> Doubts<'a> {
 
 /// The profile, and all that are tied to it directly or through others.
 pub(super) fn tied_profiles<'a>(fleet: &'a Fleet, name: &'a Name) -> Vec<&'a Name> {
-    let refers = |from: &ProfileOutline, to: &Name| {
-        from.depends_on.contains(to) || from.transition_from.contains(to)
-    };
-    let mut tied = vec![name];
-    let mut next = 0;
-    while let Some((name, ours)) = tied
-        .get(next)
-        .and_then(|name| fleet.profiles.get_key_value(*name))
-    {
-        for (other, theirs) in &fleet.profiles {
-            let shares = ours
-                .outline
-                .releases
-                .iter()
-                .any(|release| theirs.outline.releases.contains(release));
-            if !tied.contains(&other)
-                && (shares || refers(&ours.outline, other) || refers(&theirs.outline, name))
-            {
-                tied.push(other);
-            }
-        }
-        next += 1;
-    }
-    tied
+    let profiles: Vec<Ties<'_>> = fleet
+        .profiles
+        .iter()
+        .map(|(name, profile)| Ties::of_outline(name, &profile.outline))
+        .collect();
+    ties::tied_profiles(name, &profiles, TieRule::Mutual)
 }

@@ -173,8 +173,8 @@ impl Ending<'_> {
                 Subject::Workload { .. },
             ) => self
                 .fleet
-                .declared(profile)
-                .is_some_and(|profile| profile.waits_for_pods()),
+                .profile(profile)
+                .is_some_and(|profile| profile.spec.waits_for_pods()),
             (
                 Subject::Summary {
                     profile,

@@ -180,8 +180,9 @@ fn expects(check: &Check, subject: &Subject, cluster: &ClusterView, fleet: &Flee
 /// Whether the check says that the profile's rollout has not reached the cluster.
 fn expects_held_back(check: &Check, profile: &Name, cluster: &ClusterView, fleet: &Fleet) -> bool {
     let is_selected = || {
-        let profile = fleet.declared(profile).zip(fleet.registration(cluster));
-        profile.is_some_and(|(profile, object)| profile.chooses(object.key(), &cluster.labels))
+        let profile = fleet.profile(profile).zip(fleet.registration(cluster));
+        profile
+            .is_some_and(|(profile, object)| profile.choice.matches(object.key(), &cluster.labels))
     };
     match check {
         Check::Summary(check) => check.profile == *profile && check.absent && is_selected(),
@@ -258,7 +259,7 @@ fn says_not_deployed(
     let Some(checked) = &check.version else {
         return false;
     };
-    let Some(declared) = fleet.declared(profile) else {
+    let Some(declared) = fleet.profile(profile) else {
         return false;
     };
     let named = fleet.profiles[profile]
@@ -266,7 +267,7 @@ fn says_not_deployed(
         .releases
         .iter()
         .filter(|it| names_release(&check.name, it));
-    let mut asked = named.filter_map(|release| declared.chart_version(release));
+    let mut asked = named.filter_map(|release| declared.spec.chart_version(release));
     // A range or a template may well stand for the version that was checked.
     asked.any(|asked| semver::Version::parse(asked).is_some() && !is_same_version(asked, checked))
 }

@@ -257,8 +257,8 @@ fn find_in_summary(
             ),
             // In DryRun, features stay Provisioning.
             None if fleet
-                .declared(profile)
-                .is_some_and(|profile| profile.is_dry_run()) => {}
+                .profile(profile)
+                .is_some_and(|profile| profile.spec.is_dry_run()) => {}
             None => {
                 let cause = if stage == Stage::Failed {
                     Cause::Failed

@@ -77,11 +77,11 @@ impl ActiveFault {
                     FaultKind::Unreachable => true,
                     FaultKind::HelmFails => *feature == Some(Feature::Helm),
                     FaultKind::Slow => fleet
-                        .declared(profile)
-                        .is_some_and(|it| it.waits_for_pods() || it.sets_helm_timeout()),
+                        .profile(profile)
+                        .is_some_and(|it| it.spec.waits_for_pods() || it.spec.sets_helm_timeout()),
                     FaultKind::NodeDown => fleet
-                        .declared(profile)
-                        .is_some_and(|it| it.waits_for_pods()),
+                        .profile(profile)
+                        .is_some_and(|it| it.spec.waits_for_pods()),
                     // This fault reaches a profile only through the workloads that it explains.
                     FaultKind::PodsCrash => false,
                 }

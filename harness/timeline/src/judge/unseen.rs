@@ -10,7 +10,6 @@ use fleet_twin_model::event::{ClusterId, Unknown, UnknownKind};
 use fleet_twin_model::wording::has_word;
 
 use super::names::is_target;
-use crate::spec::data;
 use crate::view::Fleet;
 
 /// The objects that an `object` or `cel` check is about.
@@ -78,7 +77,7 @@ impl<'a> Target<'a> {
             .collect();
         let mut texts = scenario
             .all_manifests()
-            .flat_map(|object| data(object))
+            .flat_map(|object| object.text_data())
             .map(|(_, text)| text);
         texts.any(|text| words.iter().all(|word| has_word(text, word)))
     }

@@ -9,7 +9,6 @@ mod stalls;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use fleet_twin_model::Name;
-use fleet_twin_model::api::Declared;
 use fleet_twin_model::event::{Change, Event};
 
 use self::removals::Removals;
@@ -57,8 +56,6 @@ enum Quirk {
 struct Notes {
     told: BTreeMap<Quirk, BTreeSet<Name>>,
     new: VecDeque<Name>,
-    /// The profiles that have been looked up since they were last edited.
-    profiles: BTreeMap<Name, Option<Declared>>,
 }
 
 impl Notes {
@@ -74,13 +71,6 @@ impl Notes {
             self.new.push_back(words().into());
         }
     }
-
-    fn declared(&mut self, fleet: &Fleet, profile: &Name) -> Option<Declared> {
-        self.profiles
-            .entry(profile.clone())
-            .or_insert_with(|| fleet.declared(profile))
-            .clone()
-    }
 }
 
 impl Surprises {
@@ -92,9 +82,6 @@ impl Surprises {
             | Change::Node { .. }
             | Change::Network { .. } => return,
             Change::StepStarted { .. } => self.has_begun = true,
-            Change::Resource { key, .. } if Declared::is_profile(key) => {
-                _ = self.notes.profiles.remove(&*key.path())
-            }
             _ => {}
         }
         if self.has_begun {

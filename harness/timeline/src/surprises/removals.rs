@@ -250,7 +250,7 @@ fn wanted_values(
     let mut no_sources = |_| Err(JobError::failed("values are in no source"));
     let rendering = preview
         .render(
-            &fleet.declared(profile)?,
+            fleet.profile(profile)?,
             &[fleet.registration(cluster)?],
             &mut no_sources,
         )

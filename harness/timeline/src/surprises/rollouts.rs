@@ -7,7 +7,6 @@ use fleet_twin_model::api::{LiveObject, ObjectKey};
 use fleet_twin_model::event::{Change, ClusterId, Event, FeatureStatus, Settlement};
 
 use super::{Notes, Quirk};
-use crate::spec::references;
 use crate::stage::Stage;
 use crate::view::{ClusterView, Fleet};
 
@@ -83,9 +82,9 @@ impl Rollouts {
     fn arrive(&mut self, fleet: &Fleet, profile: &Name, id: ClusterId, notes: &mut Notes) {
         let arriving = self.arriving.entry(profile.clone()).or_default();
         arriving.insert(id);
-        let limit = notes
-            .declared(fleet, profile)
-            .and_then(|it| it.slots(self.clusters));
+        let limit = fleet
+            .profile(profile)
+            .and_then(|it| it.spec.slots(self.clusters));
         if limit.is_none_or(|limit| arriving.len() <= limit) {
             return self.pass_on(fleet, profile, id, notes);
         }
@@ -126,11 +125,11 @@ fn edited(fleet: &Fleet, key: &ObjectKey, object: &LiveObject, notes: &mut Notes
         .iter()
         .filter(|(_, profile)| profile.outline.limited)
     {
-        let profile = notes
-            .declared(fleet, name)
-            .filter(|it| !it.is_one_time() && !it.is_dry_run());
+        let profile = fleet
+            .profile(name)
+            .filter(|it| !it.spec.is_one_time() && !it.spec.is_dry_run());
         if profile.is_some_and(|it| {
-            references(&it)
+            it.content_references()
                 .iter()
                 .any(|reference| reference.may_name(key))
         }) && notes.is_news(Quirk::ReferenceBypasses, name)
@@ -155,9 +154,9 @@ fn stalled(fleet: &Fleet, name: &Name, notes: &mut Notes) {
             .map(|it| it.stage())
     };
     let view = &fleet.profiles[name];
-    let Some(profile) = notes
-        .declared(fleet, name)
-        .filter(|profile| !profile.is_dry_run())
+    let Some(profile) = fleet
+        .profile(name)
+        .filter(|profile| !profile.spec.is_dry_run())
     else {
         return;
     };
@@ -185,7 +184,7 @@ fn stalled(fleet: &Fleet, name: &Name, notes: &mut Notes) {
     let has_left = |cluster: &ClusterView| {
         fleet
             .registration(cluster)
-            .is_some_and(|object| !profile.chooses(object.key(), &cluster.labels))
+            .is_some_and(|object| !profile.choice.matches(object.key(), &cluster.labels))
     };
     if !is_required
         && profile.sets().next().is_none()

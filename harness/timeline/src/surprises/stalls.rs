@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fleet_twin_model::Name;
-use fleet_twin_model::api::{Declared, Feature, Labels, items};
+use fleet_twin_model::api::{Feature, Labels, Profile};
 use fleet_twin_model::event::{Change, ClusterId, Event, FeatureStatus, Settlement, StallKind};
+use fleet_twin_model::pattern::reads_cluster_labels;
+use fleet_twin_model::references::ContentList;
 use fleet_twin_model::status_message::rival_in;
 
 use super::{Notes, Quirk};
-use crate::spec::{data, is_template, reads_labels, references};
 use crate::stage::Stage;
 use crate::view::{ClusterView, Fleet, SummaryView};
 
@@ -83,13 +84,13 @@ impl Stalls {
                 .collect()
         };
         if self.prerequisites.get_or_insert_with(all).contains(name)
-            && let Some(profile) = notes.declared(fleet, name)
-            && !profile.selector().is_empty()
-            && !profile.selector().matches(&cluster.labels)
+            && let Some(profile) = fleet.profile(name)
+            && !profile.choice.selector.is_empty()
+            && !profile.choice.selector.matches(&cluster.labels)
             && profile.sets().next().is_none()
             && fleet
                 .registration(cluster)
-                .is_some_and(|object| !profile.chooses(object.key(), &cluster.labels))
+                .is_some_and(|object| !profile.choice.matches(object.key(), &cluster.labels))
         {
             notes.tell(Quirk::PrerequisiteSpreads, name, || format!(
                 "{name} is deployed outside its own selector: a prerequisite follows the profiles that depend on it"
@@ -111,9 +112,9 @@ impl Stalls {
             .map(|it| &it.profile)
         {
             let lines = self.stale_lines.entry(name.clone()).or_insert_with(|| {
-                notes
-                    .declared(fleet, name)
-                    .map(|profile| stale_lines(fleet, &profile))
+                fleet
+                    .profile(name)
+                    .map(|profile| stale_lines(fleet, profile))
                     .unwrap_or_default()
             });
             let mut keys = labels.keys().chain(cluster.labels.keys());
@@ -123,9 +124,9 @@ impl Stalls {
             if !lines.is_empty()
                 && let Some(key) =
                     keys.find(|key| labels.get(*key) != cluster.labels.get(*key) && is_read(key))
-                && notes
-                    .declared(fleet, name)
-                    .is_some_and(|it| it.selector().is_empty() || it.selector().matches(labels))
+                && fleet.profile(name).is_some_and(|it| {
+                    it.choice.selector.is_empty() || it.choice.selector.matches(labels)
+                })
             {
                 notes.tell(Quirk::StaleTemplate, name, || format!(
                     "{name} keeps what it rendered from the old value of label {key}: only Helm values and patches \
@@ -136,37 +137,37 @@ impl Stalls {
     }
 }
 
-fn stale_lines(fleet: &Fleet, profile: &Declared) -> String {
-    let is_cluster = |it: &serde_json::Value| {
-        matches!(
-            it["resource"]["kind"].as_str(),
-            Some("Cluster" | "SveltosCluster")
-        )
-    };
-    if items(profile.field("templateResourceRefs")).any(is_cluster) || profile.is_one_time() {
+fn stale_lines(fleet: &Fleet, profile: &Profile) -> String {
+    let spec = &profile.spec;
+    let watches_cluster = spec
+        .template_resource_refs
+        .iter()
+        .any(|entry| matches!(&*entry.resource.kind, "Cluster" | "SveltosCluster"));
+    if watches_cluster || spec.is_one_time() {
         return String::new();
     }
-    let references = references(profile);
+    let references = profile.content_references();
     let maps = fleet
         .cluster(ClusterId::MANAGEMENT)
         .into_iter()
         .flat_map(|it| it.objects_of("ConfigMap"));
     let maps = maps.map(|object| &object.manifest).filter(|object| {
-        is_template(object)
+        object.is_template()
             && references
                 .iter()
-                .any(|it| it.list == "policyRefs" && it.may_name(object.key()))
+                .any(|it| it.list() == ContentList::PolicyRefs && it.may_name(object.key()))
     });
-    let fields = items(profile.field("helmCharts")).flat_map(|chart| {
-        ["chartVersion", "releaseNamespace"].map(|field| chart[field].as_str().unwrap_or_default())
-    });
+    let fields = spec
+        .helm_charts
+        .iter()
+        .flat_map(|chart| [&*chart.chart_version, &*chart.release_namespace]);
     let texts = maps
-        .flat_map(|object| data(object))
+        .flat_map(|object| object.text_data())
         .map(|(_, text)| text)
         .chain(fields);
     texts
         .flat_map(str::lines)
-        .filter(|line| reads_labels(line))
+        .filter(|line| reads_cluster_labels(line))
         .collect()
 }
 

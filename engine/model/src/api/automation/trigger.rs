@@ -40,6 +40,7 @@ pub struct EventTrigger {
     pub spec: Spec,
     /// The spec of its profiles, before templates are rendered and a destination is added.
     pub profile: Value,
+    deploys_locally: bool,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -95,7 +96,7 @@ impl EventTrigger {
                 Diagnostic::at(&origin, "spec: missing field `eventSourceName`").reworded(),
             );
         }
-        Profile::parse(
+        let parsed = Profile::parse(
             &*manifest.edited(|body| body["spec"] = profile.clone())?,
             version,
             warnings,
@@ -110,6 +111,7 @@ impl EventTrigger {
             choice,
             spec,
             profile,
+            deploys_locally: parsed.spec.deploys_locally(),
         })
     }
 
@@ -119,11 +121,8 @@ impl EventTrigger {
 
     /// Whether its profiles can change something other than the cluster that the event is in.
     pub fn reaches_far(&self) -> bool {
-        let is_local = |entry: &Value| entry["deploymentType"] == "Local";
         !self.spec.destination_cluster_selector.is_empty()
             || self.spec.destination_cluster.is_some()
-            || ["policyRefs", "kustomizationRefs"]
-                .iter()
-                .any(|list| crate::api::items(&self.profile[list]).any(is_local))
+            || self.deploys_locally
     }
 }

@@ -1,7 +1,7 @@
-//! Names in which `*` stands for any text.
+//! Names in which `*` stands for any text, and what can be said of a template without rendering it.
 
 /// Whether `text` is one of the names that `pattern` stands for.
-pub(super) fn fits(pattern: &str, text: &str) -> bool {
+pub fn fits(pattern: &str, text: &str) -> bool {
     let Some((start, rest)) = pattern.split_once('*') else {
         return pattern == text;
     };
@@ -19,11 +19,16 @@ pub(super) fn fits(pattern: &str, text: &str) -> bool {
 }
 
 /// The pattern of all that a template may turn into.
-pub(super) fn of_template(template: &str) -> String {
+pub fn of_template(template: &str) -> String {
     match template.split_once("{{").zip(template.rsplit_once("}}")) {
         Some(((start, _), (_, end))) => format!("{}*{}", start.trim_end(), end.trim_start()),
         None => template.to_owned(),
     }
+}
+
+/// Whether a template reads its cluster's labels.
+pub fn reads_cluster_labels(template: &str) -> bool {
+    template.contains(".Cluster.metadata.labels")
 }
 
 #[cfg(test)]

@@ -1,0 +1,60 @@
+//! From a failure message of a profile to the entry of its spec that the message is about.
+
+use fleet_twin_model::api::{CheckList, Profile};
+use fleet_twin_model::event::{Stall, StallKind};
+use fleet_twin_model::references::ContentReference;
+use fleet_twin_model::status_message::Mention;
+use fleet_twin_yaml::Origin;
+
+/// The entry of the spec that a feature's failure names.
+pub(super) fn blame(profile: &Profile, stall: &Stall) -> Option<Origin> {
+    let message = &*stall.message;
+    failed_check(profile, stall)
+        .or_else(|| absent_content(profile, message))
+        .or_else(|| {
+            chart(profile, |release| {
+                Mention::FailedRelease(release).is_in(message)
+            })
+        })
+        .or_else(|| {
+            chart(profile, |release| {
+                Mention::LostReleaseNamed(release).is_in(message)
+            })
+        })
+}
+
+fn failed_check(profile: &Profile, stall: &Stall) -> Option<Origin> {
+    let is_pre_deploy = stall.kind == StallKind::PreDeployCheckFailed;
+    profile
+        .spec
+        .check_lists()
+        .into_iter()
+        .filter(|(list, _)| is_pre_deploy == (*list == CheckList::PreDeploy))
+        .find_map(|(list, checks)| {
+            let index = checks
+                .iter()
+                .position(|check| Mention::Check(&check.name).is_in(&stall.message))?;
+            Some(profile.at(list.field()).index(index))
+        })
+}
+
+/// The entry whose object does not exist, as the message says.
+fn absent_content(profile: &Profile, message: &str) -> Option<Origin> {
+    let is_absent = |reference: &&ContentReference<'_>| {
+        Mention::AbsentKind(reference.kind()).is_in(message)
+            && (reference.is_templated() || Mention::AbsentName(reference.name()).is_in(message))
+    };
+    let references = profile.content_references();
+    references
+        .iter()
+        .find(is_absent)
+        .map(ContentReference::origin)
+}
+
+fn chart(profile: &Profile, is_mentioned: impl Fn(&str) -> bool) -> Option<Origin> {
+    let charts = &profile.spec.helm_charts;
+    let index = charts
+        .iter()
+        .position(|chart| is_mentioned(&chart.release_name))?;
+    Some(profile.at("helmCharts").index(index))
+}
