@@ -6,28 +6,33 @@ use fleet_twin_model::api::{LiveObject, ObjectKey};
 use fleet_twin_model::prefetch::prefetch;
 use smallvec::SmallVec;
 
+use crate::Record;
 use crate::frugal::Frugal;
 
-/// How many objects a [`Pool`] remembers.
-const SLOTS: usize = 256;
 /// A longer run is cut in two, so that an insertion moves little even in the management cluster.
 const LONGEST_RUN: usize = 256;
 
-type Run = Vec<(Arc<ObjectKey>, Arc<LiveObject>)>;
+type Run<R> = Vec<(Arc<ObjectKey>, Arc<R>)>;
 
 /// In the order of their keys, in runs that are not empty. For most clusters that is one piece of memory.
-#[derive(Clone, Default)]
-pub struct ObjectStore(SmallVec<[Run; 1]>);
+#[derive(Clone)]
+pub struct ObjectStore<R = LiveObject>(SmallVec<[Run<R>; 1]>);
 
-impl ObjectStore {
+impl<R> Default for ObjectStore<R> {
+    fn default() -> Self {
+        Self(SmallVec::new())
+    }
+}
+
+impl<R: Record> ObjectStore<R> {
     /// The object with this key.
-    pub fn get(&self, key: &ObjectKey) -> Option<&LiveObject> {
+    pub fn get(&self, key: &ObjectKey) -> Option<&R> {
         let (run, place) = self.search(key);
         place.ok().map(|place| &*self.0[run][place].1)
     }
 
     /// Every object, with its key.
-    pub fn iter(&self) -> impl Iterator<Item = (&Arc<ObjectKey>, &LiveObject)> + Clone {
+    pub fn iter(&self) -> impl Iterator<Item = (&Arc<ObjectKey>, &R)> + Clone {
         self.0
             .iter()
             .flatten()
@@ -40,12 +45,12 @@ impl ObjectStore {
     }
 
     /// Every object.
-    pub fn values(&self) -> impl Iterator<Item = &LiveObject> + Clone {
+    pub fn values(&self) -> impl Iterator<Item = &R> + Clone {
         self.iter().map(|(_, object)| object)
     }
 
     /// The objects from `first` on.
-    pub fn starting_at(&self, first: &ObjectKey) -> impl Iterator<Item = &LiveObject> + use<'_> {
+    pub fn starting_at(&self, first: &ObjectKey) -> impl Iterator<Item = &R> + use<'_, R> {
         let (run, Ok(place) | Err(place)) = self.search(first);
         self.0[run..]
             .iter()
@@ -55,32 +60,34 @@ impl ObjectStore {
     }
 
     /// The objects of a kind, in any API group.
-    pub fn of_kind(&self, kind: &str) -> impl Iterator<Item = &LiveObject> + use<'_> {
+    pub fn of_kind(&self, kind: &str) -> impl Iterator<Item = &R> + use<'_, R> {
         let first = ObjectKey::first_of(kind);
         self.starting_at(&first)
-            .take_while(move |object| object.manifest.key().kind == first.kind)
+            .take_while(move |record| record.object().manifest.key().kind == first.kind)
     }
 
-    pub fn insert(&mut self, key: &Arc<ObjectKey>, object: Arc<LiveObject>) {
+    /// Returns the object that had the key before.
+    pub fn insert(&mut self, key: Arc<ObjectKey>, object: Arc<R>) -> Option<Arc<R>> {
         if self.0.is_empty() {
             self.0.push(Run::new());
         }
-        let (index, place) = self.search(key);
+        let (index, place) = self.search(&key);
         let run = &mut self.0[index];
         match place {
-            Ok(place) => run[place].1 = object,
+            Ok(place) => return Some(std::mem::replace(&mut run[place].1, object)),
             Err(place) => {
                 run.make_room();
-                run.insert(place, (key.clone(), object));
+                run.insert(place, (key, object));
             }
         }
         if run.len() > LONGEST_RUN {
             let upper = run.split_off(LONGEST_RUN / 2);
             self.0.insert(index + 1, upper);
         }
+        None
     }
 
-    pub fn remove(&mut self, key: &ObjectKey) -> Option<Arc<LiveObject>> {
+    pub fn remove(&mut self, key: &ObjectKey) -> Option<Arc<R>> {
         let (run, place) = self.search(key);
         let (_, object) = place.ok().map(|place| self.0[run].remove(place))?;
         if self.0[run].is_empty() {
@@ -107,52 +114,6 @@ impl ObjectStore {
     }
 }
 
-/// The objects that were stored lately, in any cluster.
-#[derive(Clone)]
-pub struct Pool(Arc<[Option<Arc<LiveObject>>; SLOTS]>);
-
-impl Default for Pool {
-    fn default() -> Self {
-        Self(Arc::new([const { None }; SLOTS]))
-    }
-}
-
-impl Pool {
-    /// A copy of the object that is shared already.
-    pub fn find(&self, object: &LiveObject) -> Option<Arc<LiveObject>> {
-        self.0[slot(object)]
-            .as_ref()
-            .filter(|known| is_same(known, object))
-            .cloned()
-    }
-
-    /// A copy of the object, to be shared from now on.
-    pub fn add(&mut self, object: &LiveObject) -> Arc<LiveObject> {
-        Arc::make_mut(&mut self.0)[slot(object)]
-            .insert(Arc::new(object.clone()))
-            .clone()
-    }
-}
-
-fn slot(object: &LiveObject) -> usize {
-    object.manifest.digest().0 as usize % SLOTS
-}
-
-/// By identity, since equal content may come from different files.
-fn is_same(one: &LiveObject, other: &LiveObject) -> bool {
-    let LiveObject {
-        manifest,
-        applied,
-        stamp,
-        release,
-        generation,
-    } = one;
-    Arc::ptr_eq(manifest, &other.manifest)
-        && Arc::ptr_eq(applied, &other.applied)
-        && stamp.as_ref().map(Arc::as_ptr) == other.stamp.as_ref().map(Arc::as_ptr)
-        && (release, generation) == (&other.release, &other.generation)
-}
-
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeSet;
@@ -171,7 +132,7 @@ mod tests {
             Arc::new(LiveObject::existing(Manifest::generated(body, Origin::generated("test"))))
         });
         let objects: Vec<_> = objects.collect();
-        let (mut store, mut model) = (ObjectStore::default(), BTreeSet::new());
+        let (mut store, mut model) = (ObjectStore::<LiveObject>::default(), BTreeSet::new());
         for object in objects.iter().chain(&objects) {
             let key = object.manifest.key();
             let found = store.starting_at(key).take(2).map(|it| it.manifest.key());
@@ -180,7 +141,7 @@ mod tests {
             if model.remove(key) {
                 assert!(store.remove(key).is_some_and(|it| Arc::ptr_eq(&it, object)));
             } else {
-                store.insert(key, object.clone());
+                store.insert(key.clone(), object.clone());
                 model.insert(key.clone());
             }
             assert!(store.keys().eq(&model));

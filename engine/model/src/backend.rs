@@ -1,4 +1,4 @@
-//! What runs the engine's jobs. A backend executes and reports; it decides nothing.
+//! The interface to whatever runs the engine's jobs. A backend executes and reports; it decides nothing.
 
 use std::num::NonZeroU16;
 use std::path::PathBuf;
@@ -23,7 +23,7 @@ pub struct FaultSpec {
     pub workload: Option<Name>,
 }
 
-/// Something that a backend has to tell.
+/// What a backend tells the run.
 pub enum Report {
     /// Something happened in a cluster.
     Saw(Event),
@@ -31,24 +31,24 @@ pub enum Report {
     Finished(JobId, JobResult),
 }
 
-/// What a step does to a cluster, behind Sveltos's back.
+/// A change that a scenario's step makes directly in a cluster, without Sveltos.
 pub enum Edit<'a> {
     /// Create the object, or merge this into it.
     Apply(&'a Arc<Manifest>),
     /// Replace the object's content.
     Replace(Arc<Manifest>),
-    /// Delete the object.
     Delete(&'a Arc<ObjectKey>),
-    /// Make something go wrong.
     Inject(&'a FaultSpec),
     /// End one kind of fault, or all.
     Heal(Option<FaultKind>),
 }
 
-/// Reports are in the order in which things happened. A job ends later than it starts.
+/// The managed clusters, simulated or real.
+///
+/// Reports are in the order in which things happened, and a job ends later than it starts.
 pub trait Backend {
-    /// Makes a cluster exist.
-    fn provision(&mut self, now: Time, cluster: &ClusterRef, shape: ClusterTopology);
+    /// Creates a cluster, or connects to it.
+    fn provision(&mut self, now: Time, cluster: &ClusterRef, topology: ClusterTopology);
 
     /// Takes an operation as done long ago: its pods are ready, and nothing reports the operation itself.
     fn preload(&mut self, now: Time, cluster: ClusterId, operation: Operation) -> JobResult;
@@ -68,14 +68,14 @@ pub trait Backend {
     /// The old state of a plan has settled. From now on, charts are read as its new state has them.
     fn begin_change(&mut self) {}
 
-    /// When there is next something to report; none when the clusters are at rest.
+    /// Returns when there is next something to report, or `None` when the clusters are at rest.
     /// Real clusters that are not at rest give a time in the near future.
     fn next_deadline(&mut self) -> Option<Time>;
 
     /// Does everything that is due by `now`.
     fn advance(&mut self, now: Time);
 
-    /// As [`advance`](Self::advance), but it may go on from each instant that brings only
+    /// Does what [`advance`](Self::advance) does, but may go on from each instant that brings only
     /// [churn](crate::event::Change::is_churn), as far as `limit`. Returns how far it got.
     fn skip_pod_events(&mut self, now: Time, _limit: Time) -> Time {
         self.advance(now);
@@ -88,7 +88,7 @@ pub trait Backend {
     /// Moves the new reports to the end of `reports`.
     fn take_reports(&mut self, reports: &mut Vec<Report>);
 
-    /// The time on the wall, for a backend whose clusters do not wait for the run.
+    /// The real time that has passed, for a backend whose clusters do not wait for the run.
     fn wall_clock(&self) -> Option<Time> {
         None
     }
@@ -102,7 +102,7 @@ pub trait Backend {
     /// The last step has ended. What is left to say is reported now.
     fn conclude(&mut self) {}
 
-    /// Why the backend cannot go on. The run then ends without a verdict.
+    /// Returns why the backend cannot go on, if it cannot. The run then ends without a verdict.
     fn failure(&mut self) -> Option<Diagnostic> {
         None
     }

@@ -30,17 +30,16 @@ pub enum Cni {
     None,
 }
 
-/// What a cluster is made of.
 #[derive(Debug, Clone, Copy)]
 pub struct ClusterTopology {
     pub distro: Distro,
     pub cni: Cni,
     pub nodes: u16,
-    /// The Kubernetes version that its object reports, if any.
+    /// The Kubernetes version that the cluster's object reports, if any.
     pub reported_version: Option<ArrayString<40>>,
 }
 
-/// That of a cluster that comes from manifests.
+/// A cluster that comes from manifests has the default topology.
 impl Default for ClusterTopology {
     fn default() -> Self {
         Self {
@@ -53,7 +52,7 @@ impl Default for ClusterTopology {
 }
 
 impl ClusterTopology {
-    /// The same, at the version in the `status` of the cluster's object.
+    /// This topology, with the version in the `status` of the cluster's object.
     pub fn as_reported_by(self, cluster: &Manifest) -> Self {
         let version = cluster.body()["status"]["version"]
             .as_str()
@@ -64,7 +63,7 @@ impl ClusterTopology {
         }
     }
 
-    /// The version for which its charts are rendered.
+    /// The version for which the cluster's charts are rendered.
     pub fn kubernetes_version(&self) -> &str {
         self.reported_version
             .as_deref()

@@ -20,7 +20,7 @@ const DEFAULT_PATTERNS: &str = "*.jpg *.jpeg *.gif *.png *.wmv *.flv *.tar.gz *.
 
 /// Reads the files at or below `path`, which is inside the source at `root`. `spec_ignore` is the source's
 /// `spec.ignore`.
-pub fn read(
+pub(crate) fn read(
     files: &dyn Files,
     root: &Path,
     path: &Path,
@@ -30,7 +30,7 @@ pub fn read(
     if files.list(path).is_some() {
         find_files(files, path, &mut found)?;
         let rules = IgnoreRules::of(files, root, path, &found, spec_ignore);
-        found.retain(|file| !rules.leave_out(file.strip_prefix(root).unwrap_or(file)));
+        found.retain(|file| !rules.ignores(file.strip_prefix(root).unwrap_or(file)));
     } else {
         found.push(path.to_owned());
     }
@@ -70,6 +70,7 @@ impl IgnoreRules {
         found: &[PathBuf],
         spec_ignore: &str,
     ) -> Self {
+        // An ignore file counts if it is in a folder around the path, or among the files below it.
         let mut folders: Vec<&Path> = path
             .ancestors()
             .filter(|folder| folder.starts_with(root))
@@ -83,32 +84,32 @@ impl IgnoreRules {
         folders.sort();
         folders.dedup();
         let top = Path::new("");
-        let mut own = Vec::new();
+        let mut source_patterns = Vec::new();
         for folder in folders {
             if let Ok(text) = files.read(&folder.join(IGNORE_FILE)) {
-                own.extend(patterns(
+                source_patterns.extend(patterns(
                     folder.strip_prefix(root).unwrap_or(folder),
                     text.lines(),
                 ));
             }
         }
-        own.extend(patterns(top, spec_ignore.lines()));
-        if own.is_empty() {
-            own = patterns(top, DEFAULT_PATTERNS.split_whitespace());
+        source_patterns.extend(patterns(top, spec_ignore.lines()));
+        if source_patterns.is_empty() {
+            source_patterns = patterns(top, DEFAULT_PATTERNS.split_whitespace());
         }
         let mut rules = patterns(top, VERSION_CONTROL.split_whitespace());
-        rules.extend(own);
+        rules.extend(source_patterns);
         Self(rules)
     }
 
-    fn leave_out(&self, file: &Path) -> bool {
+    fn ignores(&self, file: &Path) -> bool {
         for (folder, pattern) in self.0.iter().rev() {
             let Ok(inside) = file.strip_prefix(folder) else {
                 continue;
             };
-            let verdict = pattern.matched_path_or_any_parents(inside, false);
-            if !verdict.is_none() {
-                return verdict.is_ignore();
+            let matched = pattern.matched_path_or_any_parents(inside, false);
+            if !matched.is_none() {
+                return matched.is_ignore();
             }
         }
         false
@@ -117,7 +118,7 @@ impl IgnoreRules {
 
 /// Comments, blank lines and malformed patterns match nothing, and are left out.
 fn patterns<'a>(folder: &Path, lines: impl Iterator<Item = &'a str>) -> Vec<(PathBuf, Gitignore)> {
-    let matcher = |line| {
+    let compile = |line| {
         GitignoreBuilder::new(".")
             .add_line(None, line)
             .ok()?
@@ -125,9 +126,9 @@ fn patterns<'a>(folder: &Path, lines: impl Iterator<Item = &'a str>) -> Vec<(Pat
             .ok()
     };
     lines
-        .filter_map(matcher)
-        .filter(|it| !it.is_empty())
-        .map(|it| (folder.to_owned(), it))
+        .filter_map(compile)
+        .filter(|matcher| !matcher.is_empty())
+        .map(|matcher| (folder.to_owned(), matcher))
         .collect()
 }
 

@@ -1,10 +1,23 @@
 //! What a scenario, or the built-in list, says about a chart.
 
+use std::sync::LazyLock;
+
 use fleet_twin_model::api::Labels;
 use fleet_twin_model::deserialize::or_default;
 use fleet_twin_model::{Duration, Name};
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+static BUILT_IN: LazyLock<Vec<ChartModel>> = LazyLock::new(|| {
+    serde_yaml::from_str(include_str!("../built_in_models.yaml"))
+        .expect("the built-in models are valid")
+});
+
+/// The workloads of a well-known chart, which is named without its repository.
+pub(crate) fn built_in_workloads(chart: &str) -> Option<&'static [WorkloadModel]> {
+    let model = BUILT_IN.iter().find(|model| model.name == *chart)?;
+    model.workloads.as_deref()
+}
 
 /// A model of a chart's workloads, or the real chart.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

@@ -4,11 +4,11 @@ use fleet_twin_model::api::{Hidden, PublicWords, Values};
 use fleet_twin_programs::{Chart, Helm, Release, Rendered};
 use serde_json::Value;
 
-/// What to hide in each of the chart's CRDs, and then in each of its other objects.
+/// Returns what to hide in each of the chart's CRDs, and then in each of its other objects.
 ///
 /// A chart may refuse scrambled values, as a schema with an `enum` does. It is then rendered without the secret
 /// values. If it refuses that too, only the words of the chart and of the public values stay readable.
-pub fn hidden_in(
+pub(crate) fn hidden_in(
     rendered: &Rendered,
     helm: &Helm,
     chart: Chart<'_>,
@@ -20,33 +20,31 @@ pub fn hidden_in(
         return vec![Hidden::default(); objects.len()];
     }
     let chart_text = helm.text(chart).unwrap_or_default();
-    let public = PublicWords::of(&format!(
+    let public_words = PublicWords::of(&format!(
         "{chart_text} {} {} {}",
         release.name,
         release.namespace,
         values.masked()
     ));
     let render = |values: Value| {
-        helm.render(
-            chart,
-            &Release {
-                values: &values,
-                ..*release
-            },
-        )
-        .ok()
+        let release = Release {
+            values: &values,
+            ..*release
+        };
+        helm.render(chart, &release).ok()
     };
-    let second = render(values.decoy(&public)).or_else(|| render(values.without_secrets()));
-    let decoys = second.as_ref().map(all_objects).unwrap_or_default();
+    let decoy_render =
+        render(values.decoy(&public_words)).or_else(|| render(values.without_secrets()));
+    let decoys = decoy_render.as_ref().map(all_objects).unwrap_or_default();
 
     let mut hidden = Vec::new();
     for index in 0..objects.len() {
-        let differences = Hidden::of_document(&objects, index, &decoys, &public);
-        hidden.push(if second.is_some() {
-            differences
+        let differences = Hidden::of_document(&objects, index, &decoys, &public_words);
+        if decoy_render.is_some() {
+            hidden.push(differences);
         } else {
-            differences.union(values.hidden())
-        });
+            hidden.push(differences.union(values.hidden()));
+        }
     }
     hidden
 }

@@ -16,7 +16,7 @@ use crate::ChartModel;
 pub struct ChartInputs {
     /// The paths of these models are found through `files`.
     pub models: Vec<ChartModel>,
-    /// A plan renders with these until its change is made.
+    /// A plan renders with the old state's charts until its change is made.
     pub old: Option<OldCharts>,
     pub sources: Sources,
     pub files: Arc<dyn Files>,
@@ -24,13 +24,13 @@ pub struct ChartInputs {
     pub pull: Pull,
 }
 
-/// Where each source's content is.
+/// For each source, the files and the folder in them that hold its content.
 pub type Sources = BTreeMap<SourceRef, (Arc<dyn Files>, PathBuf)>;
 
-/// How real charts may be had.
+/// How real charts may be obtained.
 #[derive(Debug, Clone, Default)]
 pub struct ChartAccess {
-    /// What to do for the charts that the scenario says nothing about.
+    /// Whether to pull the charts that the scenario says nothing about.
     pub pull: Pull,
     /// Where charts and renders are kept between runs.
     pub cache: Option<PathBuf>,
@@ -48,11 +48,11 @@ pub struct OldCharts {
 /// Whether a chart may come from its repository.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Pull {
-    /// No, so that the result does not depend on what the cache holds.
+    /// No chart is pulled, so that the result does not depend on what the cache holds.
     #[default]
     Never,
-    /// Only if an earlier download has left it in the cache.
+    /// A chart is used if an earlier download has left it in the cache.
     FromCache,
-    /// Yes.
+    /// A chart that is not in the cache is downloaded.
     Download,
 }

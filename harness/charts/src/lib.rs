@@ -1,15 +1,24 @@
-//! What charts, kustomizations and Flux sources turn into.
+//! The objects that charts, kustomizations and Flux sources turn into.
+//!
+//! A [`Catalog`] renders the real chart where it can be had, and otherwise a model of its workloads.
+//! What neither shows is said in the [`Rendering`], so that nothing passes for known that is not.
 
 mod artifact;
-pub mod catalog;
+mod bundled_cni;
+mod catalog;
 mod chart_model;
 mod chart_secrets;
 mod inputs;
-mod model;
+mod model_manifest;
+mod rendering;
 mod renders;
-pub mod sources;
+mod sources;
+mod version;
 
-pub use catalog::supplies::{ChartSource, Model, Supplies};
+pub use bundled_cni::BundledCni;
+pub use catalog::{Catalog, ChartSource, Model, Supplies};
 pub use chart_model::{ChartModel, WorkloadKind, WorkloadModel};
 pub use inputs::{ChartAccess, ChartInputs, OldCharts, Pull, Sources};
+pub use rendering::Rendering;
 pub use renders::Renders;
+pub use sources::SourceReader;

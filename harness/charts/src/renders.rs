@@ -1,4 +1,5 @@
-//! What charts and kustomizations turn into. No seed changes that, so runs of one scenario can share it.
+//! The cache of rendered charts and built kustomizations. No seed changes those, so the runs of one
+//! scenario can share it.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -9,28 +10,28 @@ use std::sync::Arc;
 use fleet_twin_model::Digest;
 use fleet_twin_model::job::{JobError, KustomizeRequest};
 
-use super::catalog::Rendering;
-use super::sources::Texts;
+use crate::Rendering;
+use crate::sources::Texts;
 
 /// A clone shares its content with the original.
 #[derive(Clone, Default)]
 pub struct Renders {
-    pub charts: Memo<Digest, Result<Arc<Rendering>, JobError>>,
-    /// By the folder of the source too, since a step can map that anew.
-    pub builds: Memo<(Option<PathBuf>, KustomizeRequest), Texts>,
+    pub(crate) charts: SharedCache<Digest, Result<Arc<Rendering>, JobError>>,
+    /// The key includes the folder of the source, since a step can map the source to another.
+    pub(crate) kustomizations: SharedCache<(Option<PathBuf>, KustomizeRequest), Texts>,
 }
 
 #[derive(Clone)]
-pub struct Memo<K, V>(Rc<RefCell<BTreeMap<K, V>>>);
+pub(crate) struct SharedCache<K, V>(Rc<RefCell<BTreeMap<K, V>>>);
 
-impl<K, V> Default for Memo<K, V> {
+impl<K, V> Default for SharedCache<K, V> {
     fn default() -> Self {
         Self(Rc::default())
     }
 }
 
-impl<K: Ord, V: Clone> Memo<K, V> {
-    pub fn get_or(&self, key: K, make: impl FnOnce(&K) -> V) -> V {
+impl<K: Ord, V: Clone> SharedCache<K, V> {
+    pub fn get_or_insert_with(&self, key: K, make: impl FnOnce(&K) -> V) -> V {
         self.0
             .borrow_mut()
             .entry(key)

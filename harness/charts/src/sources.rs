@@ -10,46 +10,47 @@ use fleet_twin_model::event::{Unknown, UnknownKind};
 use fleet_twin_model::job::{
     JobError, KustomizeInput, KustomizeRequest, SourceRequest, SourceText,
 };
-use fleet_twin_programs::Error;
+use fleet_twin_programs::{Error, kustomize, kustomize_archive};
 
-use super::artifact;
-use super::renders::Renders;
-use crate::{ChartInputs, Sources};
+use crate::{ChartInputs, Renders, Sources, artifact};
+
+const WITHHELD: &str = "kustomize failed; its message is withheld because a Secret holds the files";
 
 pub type Texts = Result<Arc<[SourceText]>, JobError>;
 
 pub struct SourceReader {
     sources: Sources,
-    /// The scenario's own files, where a step's new path is.
+    /// The scenario's own files. When a step maps a source anew, the path is one of these.
     files: Arc<dyn Files>,
-    read: BTreeMap<SourceRequest, Texts>,
+    cache: BTreeMap<SourceRequest, Texts>,
     renders: Renders,
 }
 
 impl SourceReader {
-    pub fn new(inputs: &ChartInputs, renders: &Renders) -> Self {
+    pub(crate) fn new(inputs: &ChartInputs, renders: &Renders) -> Self {
         Self {
             sources: inputs.sources.clone(),
             files: inputs.files.clone(),
-            read: BTreeMap::new(),
+            cache: BTreeMap::new(),
             renders: renders.clone(),
         }
     }
 
+    /// From now on the source's content is at `path`.
     pub fn map(&mut self, source: SourceRef, path: PathBuf) {
         self.sources.insert(source, (self.files.clone(), path));
-        self.read.clear();
+        self.cache.clear();
     }
 
-    pub fn is_mapped(&self, source: &SourceRef) -> bool {
+    pub(crate) fn is_mapped(&self, source: &SourceRef) -> bool {
         self.sources.contains_key(source)
     }
 
-    pub fn folder_of(&self, source: &SourceRef) -> Option<&Path> {
+    pub(crate) fn folder_of(&self, source: &SourceRef) -> Option<&Path> {
         self.sources.get(source).map(|(_, folder)| folder.as_path())
     }
 
-    /// The place of `path` within a source. It cannot lead out of the source.
+    /// Resolves `path` within a source, and refuses one that leads out of it.
     fn locate(&self, source: &SourceRef, path: &str) -> Result<(&dyn Files, PathBuf), JobError> {
         let Some((files, root)) = self.sources.get(source) else {
             let help = "map it to a local folder with `sources` in a scenario, or with --source";
@@ -59,21 +60,21 @@ impl SourceReader {
                 help,
             )));
         };
-        let parts = Path::new(path).components();
-        if parts.clone().any(|part| part == Component::ParentDir) {
-            return Err(JobError::failed(format!(
-                "path {path} leads out of {source}"
-            )));
+        let mut located = root.clone();
+        for component in Path::new(path).components() {
+            match component {
+                Component::Normal(name) => located.push(name),
+                Component::ParentDir => {
+                    let message = format!("path {path} leads out of {source}");
+                    return Err(JobError::failed(message));
+                }
+                Component::Prefix(_) | Component::RootDir | Component::CurDir => {}
+            }
         }
-        Ok((
-            &**files,
-            parts
-                .filter(|part| matches!(part, Component::Normal(_)))
-                .fold(root.clone(), |path, part| path.join(part)),
-        ))
+        Ok((&**files, located))
     }
 
-    pub fn on_disk(&self, source: &SourceRef, path: &str) -> Result<PathBuf, JobError> {
+    pub(crate) fn on_disk(&self, source: &SourceRef, path: &str) -> Result<PathBuf, JobError> {
         let (files, located) = self.locate(source, path)?;
         files
             .on_disk(&located)
@@ -82,62 +83,60 @@ impl SourceReader {
 
     /// The files under a path of a source.
     pub fn read(&mut self, request: &SourceRequest) -> Texts {
-        if !self.read.contains_key(request) {
-            self.read.insert(request.clone(), self.read_anew(request));
+        if let Some(texts) = self.cache.get(request) {
+            return texts.clone();
         }
-        self.read[request].clone()
+        let texts = self.read_uncached(request);
+        self.cache.insert(request.clone(), texts.clone());
+        texts
     }
 
-    fn read_anew(&self, request: &SourceRequest) -> Texts {
+    fn read_uncached(&self, request: &SourceRequest) -> Texts {
         let (files, root) = self.locate(&request.source, "")?;
         let (_, path) = self.locate(&request.source, &request.path)?;
         artifact::read(files, &root, &path, &request.ignore).map(Arc::from)
     }
 
-    pub fn build(&mut self, request: KustomizeRequest) -> Texts {
+    /// Runs Kustomize.
+    pub fn build(&self, request: KustomizeRequest) -> Texts {
         let folder = match &request.input {
             KustomizeInput::Source(source) => Some(self.on_disk(source, "")?),
             KustomizeInput::Archive { .. } => None,
         };
         self.renders
-            .builds
-            .get_or((folder, request), |(_, request)| self.build_anew(request))
+            .kustomizations
+            .get_or_insert_with((folder, request), |(_, request)| {
+                self.build_uncached(request)
+            })
     }
 
-    fn build_anew(&self, request: &KustomizeRequest) -> Texts {
+    fn build_uncached(&self, request: &KustomizeRequest) -> Texts {
         let components: Vec<&str> = request
             .components
             .iter()
             .map(|component| &**component)
             .collect();
+        let path = &*request.path;
         let output = match &request.input {
             KustomizeInput::Source(source) => {
-                fleet_twin_programs::kustomize(&self.on_disk(source, "")?, &request.path, &components)
+                kustomize(&self.on_disk(source, "")?, path, &components)
             }
             KustomizeInput::Archive { bytes, is_secret } => {
-                match fleet_twin_programs::kustomize_archive(bytes, &request.path, &components) {
-                    Err(Error::Failed(_)) if *is_secret => Err(Error::Failed(
-                        "kustomize failed; its message is withheld because a Secret holds the files".into(),
-                    )),
+                match kustomize_archive(bytes, path, &components) {
+                    Err(Error::Failed(_)) if *is_secret => Err(Error::Failed(WITHHELD.into())),
                     output => output,
                 }
             }
         };
-        let name = format!(
-            "kustomization {} (as built)",
-            if request.path.is_empty() {
-                "."
-            } else {
-                &request.path
-            }
-        );
-        output
-            .map(|text| Arc::from([SourceText::file(&name, &text)]))
-            .map_err(|error| job_error(error, &Hidden::default()))
+        let text = output.map_err(|error| job_error(error, &Hidden::default()))?;
+        let shown_path = if path.is_empty() { "." } else { path };
+        let name = format!("kustomization {shown_path} (as built)");
+        Ok(Arc::from([SourceText::file(&name, &text)]))
     }
 }
 
-pub fn job_error(error: Error, hidden: &Hidden) -> JobError {
+/// Turns an error of `helm` or `kustomize` into that of a job, with the `hidden` data masked.
+pub(crate) fn job_error(error: Error, hidden: &Hidden) -> JobError {
     match error {
         Error::Failed(message) | Error::NotInRepository(message) => {
             JobError::failed(hidden.mask_text(&message))

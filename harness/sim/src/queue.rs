@@ -13,15 +13,15 @@ const SLOTS: usize = 1 << 14;
 const WORD: usize = u64::BITS as usize;
 
 /// Why the simulation looks at a cluster again.
-pub(super) enum Wake {
+pub(crate) enum Wake {
     /// A job arrives.
-    Call(Box<Job>),
+    Job(Box<Job>),
     /// A Helm operation's next phase, or its timeout.
     Helm(ClusterId, u32),
     Pod {
         cluster: ClusterId,
         workload: u32,
-        pod: u32,
+        serial: u32,
     },
     /// The pods of a node that is down are given up.
     Evict(ClusterId, u16),
@@ -30,7 +30,7 @@ pub(super) enum Wake {
 impl Wake {
     pub fn cluster(&self) -> ClusterId {
         match self {
-            Self::Call(job) => job.cluster,
+            Self::Job(job) => job.cluster,
             Self::Helm(cluster, _) | Self::Pod { cluster, .. } | Self::Evict(cluster, _) => {
                 *cluster
             }
@@ -39,7 +39,7 @@ impl Wake {
 }
 
 #[derive(Default)]
-pub(super) struct Queue {
+pub(crate) struct Queue {
     /// Nothing is due before this. The wheel holds one turn from here on.
     floor: Time,
     wheel: Wheel,
@@ -92,12 +92,12 @@ impl Queue {
     }
 
     /// Drops the jobs that are on their way to a cluster.
-    pub fn drop_calls(&mut self) {
+    pub fn drop_jobs(&mut self) {
         let all: Vec<_> =
             std::iter::from_fn(|| Some((self.peek()?.0, self.take_first()?))).collect();
         for (at, wake) in all
             .into_iter()
-            .filter(|(_, wake)| !matches!(wake, Wake::Call(_)))
+            .filter(|(_, wake)| !matches!(wake, Wake::Job(_)))
         {
             self.push(at, wake);
         }
@@ -236,7 +236,7 @@ mod tests {
                     queue.take_first().map(number_of),
                     model.pop_first().map(|((_, it), ())| it)
                 ),
-                1 if number % 1000 == 1 => queue.drop_calls(),
+                1 if number % 1000 == 1 => queue.drop_jobs(),
                 2 => now = now + draw(number, 0, most / 4),
                 _ => {}
             }

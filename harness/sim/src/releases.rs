@@ -1,132 +1,137 @@
-//! Helm's records in a simulated cluster: each release's history of revisions.
+//! Helm's records in one cluster: each release's history of revisions.
 
 use std::sync::Arc;
 
-use fleet_twin_charts::catalog::Rendering;
+use fleet_twin_charts::Rendering;
 use fleet_twin_model::api::{ReleaseKey, Values};
-use fleet_twin_model::event::{Change, ReleaseStatus, Revision};
-use fleet_twin_model::job::Reply;
+use fleet_twin_model::event::{ReleaseStatus, Revision};
+use fleet_twin_model::prefetch::prefetch;
+use litemap::LiteMap;
 use smallvec::SmallVec;
 
-use super::World;
-use super::cluster::Cluster;
+/// One revision, with the objects that its chart rendered.
+#[derive(Clone)]
+pub(crate) struct ReleaseRecord {
+    pub revision: Arc<Revision>,
+    pub rendering: Arc<Rendering>,
+}
 
-/// A release's revisions, oldest first. Never empty.
-pub(super) type Release = SmallVec<[(Arc<Revision>, Arc<Rendering>); 1]>;
+impl ReleaseRecord {
+    fn is_deployed(&self) -> bool {
+        self.revision.status == ReleaseStatus::Deployed
+    }
+}
 
-impl Cluster {
-    pub fn newest(&self, release: &ReleaseKey) -> Option<&Arc<Revision>> {
-        self.releases
-            .get(release)?
-            .last()
-            .map(|(revision, _)| revision)
+/// A release's records, oldest first.
+type History = SmallVec<[ReleaseRecord; 1]>;
+
+/// Invariants: no history is empty, its revision numbers rise, and at most one of its revisions is deployed.
+#[derive(Default)]
+pub(crate) struct Releases(LiteMap<ReleaseKey, History>);
+
+impl Releases {
+    pub fn newest(&self, release: &ReleaseKey) -> Option<&ReleaseRecord> {
+        self.0.get(release).map(newest_in)
     }
 
-    pub fn last_deployed(&self, release: &ReleaseKey) -> Option<&(Arc<Revision>, Arc<Rendering>)> {
-        self.releases
-            .get(release)?
+    pub fn newest_revision(&self, release: &ReleaseKey) -> Option<&Arc<Revision>> {
+        self.newest(release).map(|record| &record.revision)
+    }
+
+    pub fn last_deployed(&self, release: &ReleaseKey) -> Option<&ReleaseRecord> {
+        let history = self.0.get(release)?;
+        history.iter().rev().find(|record| record.is_deployed())
+    }
+
+    /// Every release, with its newest record.
+    pub fn iter(&self) -> impl Iterator<Item = (&ReleaseKey, &ReleaseRecord)> {
+        self.0
             .iter()
-            .rev()
-            .find(|(revision, _)| revision.status == ReleaseStatus::Deployed)
+            .map(|(release, history)| (release, newest_in(history)))
     }
 
-    /// Adds a revision, and forgets the oldest beyond `keep` other than the deployed one.
-    pub fn record(
+    /// Adds a revision and returns it. The oldest beyond `max_history` are forgotten, except the deployed one.
+    pub fn push(
         &mut self,
-        world: &mut World,
         release: &ReleaseKey,
         status: ReleaseStatus,
         values: Arc<Values>,
         rendering: &Arc<Rendering>,
-        keep: usize,
-    ) {
-        let history = self.releases.entry(release.clone()).or_default();
-        let number = history.last().map_or(1, |(last, _)| last.revision + 1);
-        while history.len() >= keep
-            && let Some(oldest) = history
-                .iter()
-                .position(|(old, _)| old.status != ReleaseStatus::Deployed)
+        max_history: usize,
+    ) -> Arc<Revision> {
+        let history = self.0.entry(release.clone()).or_default();
+        let number = history.last().map_or(1, |last| last.revision.revision + 1);
+        while history.len() >= max_history
+            && let Some(oldest) = history.iter().position(|record| !record.is_deployed())
         {
             history.remove(oldest);
         }
-        let (chart, version, defaults) = (
-            rendering.chart.clone(),
-            rendering.version.clone(),
-            rendering.defaults.clone(),
-        );
-        history.push((
-            Arc::new(Revision {
-                chart,
-                version,
-                revision: number,
-                status,
-                values,
-                defaults,
-                modelled: !rendering.is_complete,
-                unseen: rendering.unseen.clone(),
-            }),
-            rendering.clone(),
-        ));
-        self.set_status(world, release, status);
+        let revision = Revision {
+            chart: rendering.chart.clone(),
+            version: rendering.version.clone(),
+            revision: number,
+            status,
+            values,
+            defaults: rendering.defaults.clone(),
+            modelled: !rendering.is_complete,
+            unseen: rendering.unseen.clone(),
+        };
+        history.push(ReleaseRecord {
+            revision: Arc::new(revision),
+            rendering: rendering.clone(),
+        });
+        set_newest_status(history, status)
     }
 
-    /// Sets the status of the newest revision. Once that is deployed or uninstalled, no other is deployed.
-    pub fn set_status(&mut self, world: &mut World, release: &ReleaseKey, status: ReleaseStatus) {
-        let Some(((newest, _), older)) = self
-            .releases
-            .get_mut(release)
-            .and_then(|history| history.split_last_mut())
-        else {
+    /// Sets the status of the newest revision and returns it, unless the release is gone.
+    pub fn set_status(
+        &mut self,
+        release: &ReleaseKey,
+        status: ReleaseStatus,
+    ) -> Option<Arc<Revision>> {
+        Some(set_newest_status(self.0.get_mut(release)?, status))
+    }
+
+    pub fn drop_newest(&mut self, release: &ReleaseKey) {
+        let Some(history) = self.0.get_mut(release) else {
             return;
         };
-        Arc::make_mut(newest).status = status;
-        if matches!(status, ReleaseStatus::Deployed | ReleaseStatus::Uninstalled) {
-            let deployed = older
-                .iter_mut()
-                .filter(|(old, _)| old.status == ReleaseStatus::Deployed);
-            deployed.for_each(|(old, _)| Arc::make_mut(old).status = ReleaseStatus::Superseded);
-        }
-        let newest = Some(newest.clone());
-        self.emit(
-            world,
-            Change::Release {
-                release: release.clone(),
-                newest,
-            },
-        );
-    }
-
-    pub fn announce(&self, world: &mut World, release: &ReleaseKey) {
-        self.emit(
-            world,
-            Change::Release {
-                release: release.clone(),
-                newest: self.newest(release).cloned(),
-            },
-        );
-    }
-
-    /// Helm keeps a release's records in its namespace, so they go with it.
-    pub fn lose_releases_in(&mut self, world: &mut World, namespace: &str) {
-        let lost = self
-            .releases
-            .keys()
-            .filter(|release| release.namespace() == namespace);
-        for release in lost.cloned().collect::<Vec<_>>() {
-            self.releases.remove(&release);
-            self.announce(world, &release);
+        history.pop();
+        if history.is_empty() {
+            self.remove(release);
         }
     }
 
-    pub fn drop_revision(&mut self, world: &mut World, release: &ReleaseKey) -> Reply {
-        if self
-            .releases
-            .get_mut(release)
-            .is_some_and(|history| history.pop().is_some() && history.is_empty())
-        {
-            self.releases.remove(release);
-        }
-        self.announce(world, release);
-        Reply::Done
+    pub fn remove(&mut self, release: &ReleaseKey) {
+        self.0.remove(release);
     }
+
+    pub fn prefetch(&self) {
+        prefetch(self.0.as_slice());
+    }
+}
+
+fn newest_in(history: &History) -> &ReleaseRecord {
+    history.last().expect("a release has a revision")
+}
+
+/// Once the newest revision is deployed or uninstalled, the one that was deployed is superseded.
+fn set_newest_status(history: &mut History, status: ReleaseStatus) -> Arc<Revision> {
+    let (newest, older) = history.split_last_mut().expect("a release has a revision");
+    Arc::make_mut(&mut newest.revision).status = status;
+    if matches!(status, ReleaseStatus::Deployed | ReleaseStatus::Uninstalled) {
+        for record in older.iter_mut().filter(|record| record.is_deployed()) {
+            Arc::make_mut(&mut record.revision).status = ReleaseStatus::Superseded;
+        }
+    }
+    let revision = newest.revision.clone();
+    debug_assert!(
+        history.is_sorted_by(|one, next| one.revision.revision < next.revision.revision),
+        "revision numbers rise"
+    );
+    debug_assert!(
+        history.iter().filter(|record| record.is_deployed()).count() <= 1,
+        "at most one revision is deployed"
+    );
+    revision
 }

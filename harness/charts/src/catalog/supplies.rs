@@ -14,7 +14,7 @@ use super::Catalog;
 use crate::sources::{SourceReader, job_error};
 use crate::{ChartInputs, Pull, Renders};
 
-/// What the scenario's own files supply.
+/// The charts and sources that a scenario's own files supply. Nothing is ever downloaded for them.
 #[derive(Clone)]
 pub struct Supplies(ChartInputs);
 
@@ -30,9 +30,9 @@ pub enum ChartSource {
 pub struct Model {
     /// The chart's name without its repository.
     pub name: Name,
-    /// What the profile's version resolves to.
+    /// The version that the profile's version or range resolves to.
     pub version: Name,
-    /// Its workloads, before any patch.
+    /// The chart's workloads, before any patch.
     pub workloads: Vec<Arc<Manifest>>,
     /// Whether this version fails to apply.
     pub fails: bool,
@@ -41,7 +41,6 @@ pub struct Model {
 }
 
 impl Supplies {
-    /// Those of a scenario. They never download anything.
     pub fn new(inputs: &ChartInputs) -> Self {
         Self(inputs.clone())
     }
@@ -79,14 +78,16 @@ impl Supplies {
         may_model: bool,
     ) -> Result<ChartSource, JobError> {
         let catalog = self.catalog();
-        let (_, model, version) = catalog.look_up(request)?;
-        let path = catalog.chart_path(request, model, &version, &self.sources());
-        let path = path.map_err(|error| job_error(error, request.values.hidden()))?;
+        let chart = catalog.resolve(request)?;
+        let path = catalog
+            .local_path(request, &chart)
+            .map_err(|error| job_error(error, request.values.hidden()))?;
         match (path, SourceRef::from_chart_url(&request.repository_url)) {
             (Some(path), _) => Ok(ChartSource::Path(path)),
-            (None, Some((source, path))) if !may_model => {
-                self.sources().on_disk(&source, path).map(ChartSource::Path)
-            }
+            (None, Some((source, path))) if !may_model => catalog
+                .sources
+                .on_disk(&source, path)
+                .map(ChartSource::Path),
             (None, _) => Ok(ChartSource::Repository),
         }
     }
@@ -96,7 +97,7 @@ impl Supplies {
         &self,
         request: &ReleaseRequest,
         values: &Values,
-        shape: ClusterTopology,
+        topology: ClusterTopology,
     ) -> Result<Model, JobError> {
         let unpatched = ReleaseRequest {
             patches: Arc::default(),
@@ -104,12 +105,12 @@ impl Supplies {
         };
         let rendering = self
             .catalog()
-            .render_anew(&unpatched, values, shape, &self.sources())?;
+            .render_uncached(&unpatched, values, topology)?;
         Ok(Model {
             name: short_chart_name(&rendering.chart).into(),
             version: rendering.version,
             workloads: rendering.objects,
-            fails: rendering.fails,
+            fails: rendering.fails_to_apply,
             unknown_pods: rendering.unknown_pods,
         })
     }

@@ -6,7 +6,7 @@ use fleet_twin_model::job::ReleaseRequest;
 use fleet_twin_model::wording::some_of;
 use fleet_twin_programs::{Error, Hook, SideEffects};
 
-use super::Rendering;
+use crate::Rendering;
 
 const DECLARE_MODEL: &str =
     "vouch for the chart by listing its `workloads` under `charts` in a scenario";
@@ -18,7 +18,7 @@ fn title(rendering: &Rendering) -> String {
 }
 
 /// The chart was not rendered at all.
-pub fn unavailable(rendering: &Rendering, error: Error, values: &Values) -> UnseenChart {
+pub(super) fn unavailable(rendering: &Rendering, error: Error, values: &Values) -> UnseenChart {
     let cause = values
         .hidden()
         .mask_text(&format!("{} was not rendered: {error}", title(rendering)));
@@ -35,7 +35,7 @@ pub fn unavailable(rendering: &Rendering, error: Error, values: &Values) -> Unse
 }
 
 /// The scenario lists the versions of a chart, and this is not one of them.
-pub fn unlisted_version(rendering: &Rendering) -> UnseenChart {
+pub(super) fn unlisted_version(rendering: &Rendering) -> UnseenChart {
     let cause = format!(
         "{} is not among the `versions` that the scenario lists",
         title(rendering)
@@ -48,7 +48,7 @@ pub fn unlisted_version(rendering: &Rendering) -> UnseenChart {
 }
 
 /// The chart was rendered from files that say they are of `found_version`.
-pub fn of_real_chart(
+pub(super) fn of_real_chart(
     rendering: &Rendering,
     request: &ReleaseRequest,
     found_version: &str,
@@ -60,9 +60,10 @@ pub fn of_real_chart(
     };
     let chart = title(rendering);
     let mut unseen = UnseenChart::default();
-    if let Some(place) = &effects.lookup {
-        let cause =
-            format!("{chart} asks the cluster with `lookup` in {place}, so its objects may differ");
+    if let Some(template) = &effects.lookup {
+        let cause = format!(
+            "{chart} asks the cluster with `lookup` in {template}, so its objects may differ"
+        );
         let help = format!("set the values that spare it the lookup, or {DECLARE_MODEL}");
         unseen.objects = Some(Unknown::new(UnknownKind::ChartLookup, cause, help));
     }
@@ -77,19 +78,15 @@ pub fn of_real_chart(
     let options = &request.options;
     if !options.disable_hooks {
         if !options.install_options.disable_hooks {
-            unseen.install_hooks = hooks(&chart, effects.hooks.iter());
+            unseen.install_hooks = unplayed_hooks(&chart, effects.hooks.iter());
         }
         if !options.upgrade_options.disable_hooks {
-            unseen.upgrade_hooks = hooks(&chart, effects.hooks.iter());
+            unseen.upgrade_hooks = unplayed_hooks(&chart, effects.hooks.iter());
         }
         if !options.uninstall_options.disable_hooks {
-            unseen.delete_hooks = hooks(
-                &chart,
-                effects
-                    .hooks
-                    .iter()
-                    .filter(|hook| hook.event.ends_with("-delete")),
-            );
+            let runs_on_delete = |hook: &&Hook| hook.event.ends_with("-delete");
+            unseen.delete_hooks =
+                unplayed_hooks(&chart, effects.hooks.iter().filter(runs_on_delete));
         }
     }
     // Sveltos takes whatever version a Flux source holds.
@@ -103,7 +100,7 @@ pub fn of_real_chart(
     unseen
 }
 
-fn hooks<'a>(chart: &str, hooks: impl Iterator<Item = &'a Hook>) -> Option<Unknown> {
+fn unplayed_hooks<'a>(chart: &str, hooks: impl Iterator<Item = &'a Hook>) -> Option<Unknown> {
     let names: Vec<String> = hooks
         .map(|hook| format!("{} {}", hook.event, hook.kind))
         .collect();

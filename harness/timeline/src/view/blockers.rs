@@ -7,17 +7,17 @@ use fleet_twin_model::api::Feature;
 use fleet_twin_model::event::{ClusterId, FeatureStatus, StallKind, UnknownScope};
 use fleet_twin_model::wording::count;
 
-use super::{ClusterView, Fleet, SummaryView};
+use super::{ClusterView, Fleet, ProfileView, SummaryView};
 
 /// One reason, and the clusters that it holds up.
 #[derive(Debug, Clone, serde::Serialize)]
 pub struct Blocker {
-    /// Or `Kind name`, for an object that is no profile.
+    /// The profile's name, or `Kind name` for an object that is no profile.
     pub profile: Name,
     pub kind: StallKind,
     pub reason: String,
     pub clusters: Vec<Name>,
-    /// False if it only follows from another blocker.
+    /// This is false if the blocker only follows from another.
     #[serde(rename = "root")]
     pub is_cause: bool,
     #[serde(rename = "unknown")]
@@ -44,93 +44,117 @@ impl Rank {
     }
 }
 
+/// The clusters with an equal key share one blocker. Blockers are listed in the order of their keys.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct GroupKey {
+    rank: Rank,
+    profile: Name,
+    reason: String,
+    kind: StallKind,
+}
+
+impl GroupKey {
+    fn into_blocker(self, mut clusters: Vec<Name>) -> Blocker {
+        clusters.sort_by(|a, b| natord::compare(a, b));
+        clusters.dedup();
+        Blocker {
+            profile: self.profile,
+            kind: self.kind,
+            reason: self.reason,
+            clusters,
+            is_cause: self.rank != Rank::Consequence,
+            is_unknown: self.rank == Rank::Unknown,
+        }
+    }
+}
+
 impl Fleet {
     pub fn blockers(&self) -> Vec<Blocker> {
-        let mut groups: BTreeMap<(Rank, Name, String, StallKind), Vec<Name>> = BTreeMap::new();
+        let mut groups: BTreeMap<GroupKey, Vec<Name>> = BTreeMap::new();
         let mut add = |profile: Name, kind, reason: String, cluster: Option<&ClusterView>| {
-            let clusters = groups
-                .entry((Rank::of(kind), profile, reason, kind))
-                .or_default();
+            let key = GroupKey {
+                rank: Rank::of(kind),
+                profile,
+                reason,
+                kind,
+            };
+            let clusters = groups.entry(key).or_default();
             clusters.extend(cluster.map(|cluster| cluster.handle.name.clone()));
         };
         for cluster in self.managed() {
             for summary in &cluster.summaries {
-                for (kind, reason) in reasons(cluster, summary) {
+                for (kind, reason) in summary_reasons(cluster, summary) {
                     let profile = self.general_profile(&summary.profile, cluster);
                     add(profile, kind, cluster.generalize(&reason), Some(cluster));
                 }
             }
-            for (by, stall) in &cluster.stalls {
-                add(by.clone(), stall.kind, stall.to_string(), Some(cluster));
+            for (object, stall) in &cluster.stalls {
+                add(object.clone(), stall.kind, stall.to_string(), Some(cluster));
             }
         }
-        for (by, stall) in self
-            .cluster(ClusterId::MANAGEMENT)
+        if let Some(management) = self.cluster(ClusterId::MANAGEMENT) {
+            for (object, stall) in &management.stalls {
+                add(object.clone(), stall.kind, stall.to_string(), None);
+            }
+        }
+        for (name, profile) in &self.profiles {
+            if profile.held > 0 {
+                let reason = held_rollout_reason(profile);
+                add(name.clone(), StallKind::RolloutHeld, reason, None);
+            }
+        }
+        groups
             .into_iter()
-            .flat_map(|view| &view.stalls)
-        {
-            add(by.clone(), stall.kind, stall.to_string(), None);
-        }
-        for (name, profile) in self.profiles.iter().filter(|(_, profile)| profile.held > 0) {
-            let held = count(profile.held, "cluster");
-            let reason = match profile.slots {
-                0 => format!("{held} cannot be given a summary"),
-                slots => format!(
-                    "maxUpdate holds back {held}, with {} taken",
-                    count(slots, "slot")
-                ),
-            };
-            add(name.clone(), StallKind::RolloutHeld, reason, None);
-        }
-        let mut blockers = Vec::new();
-        for ((rank, profile, reason, kind), mut clusters) in groups {
-            clusters.sort_by(|a, b| natord::compare(a, b));
-            clusters.dedup();
-            let is_cause = rank != Rank::Consequence;
-            blockers.push(Blocker {
-                profile,
-                kind,
-                reason,
-                clusters,
-                is_cause,
-                is_unknown: rank == Rank::Unknown,
-            });
-        }
-        blockers
+            .map(|(key, clusters)| key.into_blocker(clusters))
+            .collect()
     }
 }
 
-fn reasons(cluster: &ClusterView, summary: &SummaryView) -> Vec<(StallKind, String)> {
+fn held_rollout_reason(profile: &ProfileView) -> String {
+    let held = count(profile.held, "cluster");
+    if profile.slots == 0 {
+        return format!("{held} cannot be given a summary");
+    }
+    let slots = count(profile.slots, "slot");
+    format!("maxUpdate holds back {held}, with {slots} taken")
+}
+
+fn summary_reasons(cluster: &ClusterView, summary: &SummaryView) -> Vec<(StallKind, String)> {
     if let Some(waiting) = &summary.waiting {
         return vec![(waiting.kind, waiting.to_string())];
     }
-    let unknown = |feature: Feature| {
-        let is_about = |scope: &UnknownScope| {
-            *scope
-                == UnknownScope::Profile {
-                    profile: summary.profile.clone(),
-                    feature: Some(feature),
-                }
+    Feature::ALL
+        .into_iter()
+        .filter_map(|feature| feature_reason(cluster, summary, feature))
+        .collect()
+}
+
+/// Why a feature is not done, if it is not.
+fn feature_reason(
+    cluster: &ClusterView,
+    summary: &SummaryView,
+    feature: Feature,
+) -> Option<(StallKind, String)> {
+    let (status, message) = summary.status(feature)?;
+    if matches!(status, FeatureStatus::Provisioned | FeatureStatus::Removed) {
+        return None;
+    }
+    if matches!(
+        status,
+        FeatureStatus::Provisioning | FeatureStatus::Removing
+    ) {
+        let wanted = UnknownScope::Profile {
+            profile: summary.profile.clone(),
+            feature: Some(feature),
         };
-        cluster
-            .unknowns
-            .iter()
-            .rev()
-            .find(|(scope, _)| is_about(scope))
-            .map(|(_, unknown)| &unknown.cause)
-    };
-    let reason = |feature: Feature| match (summary.status(feature)?, summary.stall_kind(feature)) {
-        ((FeatureStatus::Provisioned | FeatureStatus::Removed, _), _) => None,
-        ((FeatureStatus::Provisioning | FeatureStatus::Removing, _), _)
-            if unknown(feature).is_some() =>
-        {
-            Some((
-                StallKind::Unknown,
-                format!("{feature} is unknown: {}", unknown(feature)?),
-            ))
+        let newest = cluster.unknowns.iter().rfind(|(scope, _)| *scope == wanted);
+        if let Some((_, unknown)) = newest {
+            let reason = format!("{feature} is unknown: {}", unknown.cause);
+            return Some((StallKind::Unknown, reason));
         }
-        ((status, _), None) => Some((StallKind::Unfinished, format!("{feature} stays {status}"))),
-        ((status, message), Some(kind)) => Some((kind, format!("{feature} {status}: {message}"))),
-    };
-    Feature::ALL.into_iter().filter_map(reason).collect()
+    }
+    match summary.stall_kind(feature) {
+        Some(kind) => Some((kind, format!("{feature} {status}: {message}"))),
+        None => Some((StallKind::Unfinished, format!("{feature} stays {status}"))),
+    }
 }

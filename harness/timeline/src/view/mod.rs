@@ -3,27 +3,35 @@
 mod automation;
 mod blockers;
 mod cluster;
+mod grouping;
+mod node;
+mod objects;
+mod release;
 mod selection;
-pub mod shapes;
-mod workloads;
+mod stuck_workloads;
+mod summary;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use fleet_twin_model::api::{ObjectKey, ReleaseKey};
+use fleet_twin_apiserver::Pool;
+use fleet_twin_model::api::{LiveObject, ObjectKey, ReleaseKey};
 use fleet_twin_model::event::{
     Change, ClusterId, ClusterRef, Event, ProfileOutline, Unknown, UnknownScope,
 };
 use fleet_twin_model::job::Upcoming;
 use fleet_twin_model::pod::{PodChange, WorkloadName};
 use fleet_twin_model::prefetch::prefetch;
+pub use fleet_twin_model::workload::{PodView, WorkloadView, is_selected, status as shapes};
 use fleet_twin_model::{Name, Time};
 
-pub use blockers::Blocker;
-pub use cluster::{ClusterView, Downtime, PodView, ReleaseView, SummaryView, WorkloadView};
-
-use fleet_twin_apiserver::object_store::Pool;
+use self::automation::AutomationView;
+pub use self::blockers::Blocker;
+pub use self::cluster::ClusterView;
+pub use self::node::{Downtime, NodeView};
+pub use self::release::ReleaseView;
+pub use self::summary::SummaryView;
 
 #[derive(Clone, Default)]
 pub struct Fleet {
@@ -31,20 +39,20 @@ pub struct Fleet {
     /// How many events have been folded.
     pub events: u64,
     pub summaries_created: u64,
+    /// Indexed by cluster id.
     clusters: Vec<Option<Rc<ClusterView>>>,
-    /// The clusters of each name, without its namespace.
-    by_name: Arc<BTreeMap<Name, Vec<ClusterId>>>,
+    by_short_name: Arc<BTreeMap<Name, Vec<ClusterId>>>,
     /// Every profile that there ever was.
     pub profiles: BTreeMap<Name, ProfileView>,
     /// Every release that a profile listed or a cluster held.
     pub releases_seen: BTreeSet<ReleaseKey>,
     pub objects_seen: Arc<BTreeSet<Arc<ObjectKey>>>,
     pub workloads_seen: BTreeSet<Arc<WorkloadName>>,
-    /// What puts the whole fleet in doubt.
+    /// The first unknown that put the whole fleet in doubt.
     pub unknown: Option<Unknown>,
     /// Whether anything about any profile was ever unknown.
     pub doubts_profiles: bool,
-    pub automation: automation::Automation,
+    pub automation: AutomationView,
     pool: Pool,
 }
 
@@ -53,18 +61,21 @@ pub struct ProfileView {
     pub outline: Arc<ProfileOutline>,
     /// How many clusters wait for a slot, or for their old summary to go.
     pub held: usize,
+    /// How many of the slots that `maxUpdate` allows are taken.
     pub slots: usize,
-    /// The first thing about it that was unknown, on any cluster.
+    /// The first unknown about the profile, on any cluster.
     pub unknown: Option<Unknown>,
 }
 
 impl Fleet {
+    /// Takes in the next event of the timeline.
     pub fn fold(&mut self, event: &Event) {
-        (self.now, self.events) = (event.t, self.events + 1);
+        self.now = event.t;
+        self.events += 1;
         self.automation.fold(event);
         match &event.change {
             Change::Profile { profile, outline } => {
-                self.profiles.entry(profile.clone()).or_default().outline = outline.clone();
+                self.profile_mut(profile).outline = outline.clone();
                 self.releases_seen.extend(outline.releases.iter().cloned());
             }
             Change::SummaryCreated { .. } => self.summaries_created += 1,
@@ -74,50 +85,65 @@ impl Fleet {
                 held,
                 ..
             } => {
-                let view = self.profiles.entry(profile.clone()).or_default();
-                (view.slots, view.held) = (*slots, *held);
+                let view = self.profile_mut(profile);
+                view.slots = *slots;
+                view.held = *held;
             }
             Change::Unknown {
                 scope: UnknownScope::Fleet,
                 unknown,
-            } => _ = self.unknown.get_or_insert(unknown.clone()),
+            } => {
+                self.unknown.get_or_insert_with(|| unknown.clone());
+            }
             Change::Unknown {
                 scope: UnknownScope::Profile { profile, .. },
                 unknown,
             } => {
                 self.doubts_profiles = true;
-                self.profiles
-                    .entry(profile.clone())
-                    .or_default()
-                    .unknown
-                    .get_or_insert(unknown.clone());
+                let view = self.profile_mut(profile);
+                view.unknown.get_or_insert_with(|| unknown.clone());
             }
             Change::Owner { release, .. } | Change::Release { release, .. }
                 if !self.releases_seen.contains(release) =>
             {
                 self.releases_seen.insert(release.clone());
             }
-            Change::Resource {
-                key,
-                object: Some(object),
-                ..
-            } => {
-                let shared = self.pool.find(object).unwrap_or_else(|| {
-                    self.see_object(key);
-                    self.pool.add(object)
-                });
-                if let Some(cluster) = &event.cluster {
-                    return self.enter(cluster).objects.insert(key, shared);
-                }
-            }
-            Change::Resource { key, .. } => self.see_object(key),
+            Change::Resource { key, object, .. } => match object {
+                Some(object) => self.store_object(event.cluster.as_ref(), key, object),
+                None => self.see_object(key),
+            },
             Change::Workload { name, .. } if !self.workloads_seen.contains(name) => {
-                _ = self.workloads_seen.insert(name.clone())
+                self.workloads_seen.insert(name.clone());
             }
             _ => {}
         }
         if let Some(cluster) = &event.cluster {
-            self.enter(cluster).fold(event);
+            self.cluster_or_add(cluster).fold(event);
+        }
+    }
+
+    /// Does what [`fold`](Self::fold) does with a change of a pod.
+    #[inline]
+    pub fn fold_pod(&mut self, now: Time, cluster: &ClusterRef, pod: &PodChange) {
+        self.now = now;
+        self.events += 1;
+        self.cluster_or_add(cluster).fold_pod(pod);
+    }
+
+    fn store_object(
+        &mut self,
+        cluster: Option<&ClusterRef>,
+        key: &Arc<ObjectKey>,
+        object: &LiveObject,
+    ) {
+        // The key of an object that is in the pool has been seen already.
+        let shared = self.pool.find(object).unwrap_or_else(|| {
+            self.see_object(key);
+            self.pool.share(object)
+        });
+        if let Some(cluster) = cluster {
+            let objects = &mut self.cluster_or_add(cluster).objects;
+            objects.insert(key.clone(), shared);
         }
     }
 
@@ -127,32 +153,31 @@ impl Fleet {
         }
     }
 
-    /// What [`fold`](Self::fold) does with a change of a pod.
-    #[inline]
-    pub fn fold_pod(&mut self, now: Time, cluster: &ClusterRef, pod: &PodChange) {
-        (self.now, self.events) = (now, self.events + 1);
-        self.enter(cluster).fold_pod(pod);
+    fn profile_mut(&mut self, profile: &Name) -> &mut ProfileView {
+        self.profiles.entry(profile.clone()).or_default()
     }
 
     #[inline]
-    fn enter(&mut self, cluster: &ClusterRef) -> &mut ClusterView {
+    fn cluster_or_add(&mut self, cluster: &ClusterRef) -> &mut ClusterView {
         if self.cluster(cluster.id).is_none() {
-            self.add(cluster);
+            self.add_cluster(cluster);
         }
         self.cluster_mut(cluster.id)
             .expect("the cluster has been added")
     }
 
     #[cold]
-    fn add(&mut self, cluster: &ClusterRef) {
-        self.clusters
-            .resize(self.clusters.len().max(cluster.id.index() + 1), None);
+    fn add_cluster(&mut self, cluster: &ClusterRef) {
+        let index = cluster.id.index();
+        if self.clusters.len() <= index {
+            self.clusters.resize(index + 1, None);
+        }
         let view = ClusterView::new(cluster.clone());
-        Arc::make_mut(&mut self.by_name)
+        Arc::make_mut(&mut self.by_short_name)
             .entry(view.short_name().into())
             .or_default()
             .push(cluster.id);
-        self.clusters[cluster.id.index()] = Some(Rc::new(view));
+        self.clusters[index] = Some(Rc::new(view));
     }
 
     /// Starts loading what the events of the upcoming jobs will change.
@@ -183,7 +208,8 @@ impl Fleet {
         self.clusters.get(id.index())?.as_deref()
     }
 
-    /// For a watcher, who lets go of what is no longer followed. Checks must not: they compare with the past.
+    /// Lets a viewer of a live fleet drop what it no longer follows. Checks must not use this, because they
+    /// compare with the past.
     #[inline]
     pub fn cluster_mut(&mut self, id: ClusterId) -> Option<&mut ClusterView> {
         self.clusters
@@ -205,14 +231,4 @@ impl std::ops::Index<ClusterId> for Fleet {
         self.cluster(id)
             .expect("ids come from events that have been folded")
     }
-}
-
-/// Whether the workload is in this namespace and has this name. What is left out matches any.
-pub fn is_selected(name: &WorkloadName, namespace: &Option<Name>, workload: &Option<Name>) -> bool {
-    namespace
-        .as_ref()
-        .is_none_or(|namespace| *namespace == name.namespace)
-        && workload
-            .as_ref()
-            .is_none_or(|workload| *workload == name.workload)
 }

@@ -1,4 +1,4 @@
-//! From a scenario's `clusters` to the clusters that it means now.
+//! Resolves a scenario's `clusters` to the clusters that it means now.
 
 use fleet_twin_input::scenario::Clusters;
 use fleet_twin_model::event::ClusterId;
@@ -9,7 +9,7 @@ use fleet_twin_yaml::Origin;
 use super::{ClusterView, Fleet};
 
 impl Fleet {
-    /// The selected clusters. That there are none is an error, which is placed at `origin`.
+    /// The selected clusters. An empty selection is an error, which points at `origin`.
     pub fn select(
         &self,
         clusters: &Clusters,
@@ -28,6 +28,7 @@ impl Fleet {
         Ok(selected)
     }
 
+    /// The error for a selection that is empty.
     pub fn selects_nothing(&self, clusters: &Clusters, origin: &Origin) -> Diagnostic {
         match (clusters, self.managed().next()) {
             (Clusters::Named(_), _) => Diagnostic::at(origin, "the list of clusters is empty")
@@ -35,15 +36,15 @@ impl Fleet {
             (_, None) => {
                 Diagnostic::at(origin, "there is no cluster").help("add one under `fleet`")
             }
-            (_, Some(any)) => {
-                let labels: Vec<String> = any
+            (_, Some(example)) => {
+                let labels: Vec<String> = example
                     .labels
                     .iter()
                     .map(|(key, value)| format!("{key}={value}"))
                     .collect();
                 let help = format!(
                     "{}, for one, has the labels: {}",
-                    any.handle.name,
+                    example.handle.name,
                     labels.join(",")
                 );
                 Diagnostic::at(origin, format!("there are no {clusters}")).help(help)
@@ -59,27 +60,20 @@ impl Fleet {
             .filter(|cluster| !(cluster.deleted && any_left) && cluster.is_among(clusters))
             .collect();
         found.sort_by(|a, b| natord::compare(&a.handle.name, &b.handle.name));
-        let first = if let Clusters::Picked(picked) = clusters {
-            picked.first
-        } else {
-            None
-        };
-        found
-            .into_iter()
-            .take(first.map_or(usize::MAX, usize::from))
-            .map(|cluster| cluster.handle.id)
-            .collect()
+        if let Clusters::Picked(picked) = clusters
+            && let Some(first) = picked.first
+        {
+            found.truncate(usize::from(first));
+        }
+        found.iter().map(|cluster| cluster.handle.id).collect()
     }
 
+    /// The one cluster of this name, which may be written with its namespace or without.
     pub fn named(&self, name: &Name, origin: &Origin) -> Result<ClusterId, Diagnostic> {
-        let short = name.split_once('/').map_or(&**name, |(_, short)| short);
-        let candidates = self
-            .by_name
-            .get(short)
-            .into_iter()
-            .flatten()
-            .map(|id| &self[*id]);
-        let mut found: Vec<_> = candidates
+        let short_name = name.split_once('/').map_or(&**name, |(_, short)| short);
+        let candidates = self.by_short_name.get(short_name).into_iter().flatten();
+        let mut found: Vec<&ClusterView> = candidates
+            .map(|id| &self[*id])
             .filter(|cluster| cluster.is_called(name))
             .collect();
         if found.len() > 1 {
@@ -87,31 +81,31 @@ impl Fleet {
         }
         match found[..] {
             [cluster] => Ok(cluster.handle.id),
-            [] => {
-                let known = self.managed().map(|cluster| {
-                    if short == &**name {
-                        cluster.short_name()
-                    } else {
-                        &cluster.handle.name
-                    }
-                });
-                Err(
-                    Diagnostic::at(origin, format!("there is no cluster {name}"))
-                        .help("add it under `fleet`")
-                        .suggest(name, known),
-                )
-            }
+            [] => Err(self.no_such_cluster(name, origin)),
             _ => {
                 let names: Vec<Name> = found
                     .iter()
                     .map(|cluster| cluster.handle.name.clone())
                     .collect();
-                Err(
-                    Diagnostic::at(origin, format!("cluster name {name} is ambiguous"))
-                        .help(format!("write one of {}", some_of(&names))),
-                )
+                let cause = format!("cluster name {name} is ambiguous");
+                let help = format!("write one of {}", some_of(&names));
+                Err(Diagnostic::at(origin, cause).help(help))
             }
         }
+    }
+
+    fn no_such_cluster(&self, name: &Name, origin: &Origin) -> Diagnostic {
+        let has_namespace = name.contains('/');
+        let known = self.managed().map(|cluster| {
+            if has_namespace {
+                &*cluster.handle.name
+            } else {
+                cluster.short_name()
+            }
+        });
+        Diagnostic::at(origin, format!("there is no cluster {name}"))
+            .help("add it under `fleet`")
+            .suggest(name, known)
     }
 }
 
@@ -120,7 +114,7 @@ impl ClusterView {
         self.handle.name == *name || *name == self.short_name()
     }
 
-    /// Whether `clusters` covers it, `first` aside.
+    /// Whether `clusters` covers this cluster. The limit `first` is not applied.
     pub fn is_among(&self, clusters: &Clusters) -> bool {
         match clusters {
             Clusters::All => true,
@@ -130,16 +124,5 @@ impl ClusterView {
                 .as_ref()
                 .is_none_or(|selector| selector.matches(&self.labels)),
         }
-    }
-
-    /// A message with this cluster's name taken out of summary names, so that like messages group.
-    pub fn generalize(&self, message: &str) -> String {
-        let name = self.short_name();
-        let infixes = ["-sveltos-", "-capi-"]
-            .into_iter()
-            .filter(|infix| message.contains(infix));
-        infixes.fold(message.trim_end().to_owned(), |message, infix| {
-            message.replace(&format!("{infix}{name} "), &format!("{infix}<cluster> "))
-        })
     }
 }
