@@ -5,13 +5,13 @@ use std::process::Command;
 use std::time::Duration;
 
 use criterion::{Criterion, SamplingMode, criterion_group, criterion_main};
-use fleet_twin_bench::{Memory, measure};
+use fleet_twin_bench::{Cleanup, measure};
 use fleet_twin_input::bench_workloads::{Workload, app};
 use fleet_twin_input::scenario::{Overrides, Scenario};
 use fleet_twin_timeline::judge::Verdict;
 use serde_json::{Value, json};
 
-/// As in the program.
+/// The benchmarks use the same allocator as the program.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
@@ -31,27 +31,25 @@ fn runs(criterion: &mut Criterion) {
         (Workload::Templated, 10_000, 1),
         (Workload::Blocked, 1000, 1),
     ] {
-        let once = |_| {
-            let figures = measure(workload, clusters, profiles, Memory::Freed)
+        let run_once = |_| {
+            let measurement = measure(workload, clusters, profiles, Cleanup::Free)
                 .expect("it is within the limits");
-            assert_eq!(figures.verdict, Verdict::Passed);
-            Duration::from_secs_f64(figures.seconds)
+            assert_eq!(measurement.verdict, Verdict::Passed);
+            Duration::from_secs_f64(measurement.seconds)
         };
         group.bench_function(format!("{workload} {clusters}x{profiles}"), |bencher| {
-            bencher.iter_custom(|times| (0..times).map(once).sum())
+            bencher.iter_custom(|times| (0..times).map(run_once).sum())
         });
     }
     group.finish();
 }
 
-/// What `kubectl get -o yaml` prints for ten profiles and for as many clusters as fill the size.
+/// Returns the output of `kubectl get -o yaml` for ten profiles and enough clusters to fill `EXPORT_BYTES`.
 fn export() -> String {
     let mut text = "apiVersion: v1\nkind: List\nitems:\n".to_owned();
     let add = |text: &mut String, api: &str, kind: &str, mut object: Value| {
-        (object["apiVersion"], object["kind"]) = (
-            format!("{api}.projectsveltos.io/v1beta1").into(),
-            kind.into(),
-        );
+        object["apiVersion"] = format!("{api}.projectsveltos.io/v1beta1").into();
+        object["kind"] = kind.into();
         object["metadata"]["creationTimestamp"] = "2026-01-05T10:00:00Z".into();
         object["metadata"]["uid"] = format!("00000000-0000-4000-8000-{:012}", text.len()).into();
         *text += &serde_yaml::to_string(&[object]).expect("JSON is YAML");
@@ -70,12 +68,10 @@ fn export() -> String {
             json!({"metadata": metadata, "status": {"ready": true}}),
         );
         for index in 0..10 {
-            let (name, labels) = (
-                format!("app-{index}"),
-                "projectsveltos.io/cluster-profile-name",
-            );
+            let name = format!("app-{index}");
+            let profile_label = "projectsveltos.io/cluster-profile-name";
             let summary = json!({
-                "metadata": {"name": format!("{name}-sveltos-{cluster}"), "namespace": "default", "labels": {labels: name}},
+                "metadata": {"name": format!("{name}-sveltos-{cluster}"), "namespace": "default", "labels": {profile_label: name}},
                 "spec": {
                     "clusterNamespace": "default", "clusterName": cluster, "clusterType": "Sveltos",
                     "clusterProfileSpec": app(index, "1.0.0"),

@@ -13,13 +13,13 @@ use ratatui::backend::TestBackend;
 use ratatui::crossterm::event::KeyCode;
 use serde_json::{Value, json};
 
-/// As in the program.
+/// The benchmarks use the same allocator as the program.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const CLUSTERS: usize = 10_000;
 const PROFILES: u16 = 10;
-/// In columns and rows: a maximized window, on which more than half of the clusters are visible.
+/// The columns and rows of a maximized window, in which more than half of the clusters are visible.
 const SCREEN: (u16, u16) = (200, 50);
 
 /// Everything is installed, and then one profile's upgrade runs for two minutes.
@@ -44,15 +44,12 @@ fn scenario() -> Scenario {
 
 fn press(app: &mut App<'_>, keys: &str) {
     for key in keys.chars() {
-        app.press(
-            if key == '\n' {
-                KeyCode::Enter
-            } else {
-                KeyCode::Char(key)
-            }
-            .into(),
-        );
-        while app.patience() == Some(Duration::ZERO) {
+        let code = match key {
+            '\n' => KeyCode::Enter,
+            letter => KeyCode::Char(letter),
+        };
+        app.press(code.into());
+        while app.input_timeout() == Some(Duration::ZERO) {
             app.tick(Duration::ZERO);
             draw(app, &mut terminal());
         }

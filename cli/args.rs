@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use crate::run_arguments::RunArguments;
+use crate::{bench, explore, get, lint, live, plan, render, show, tree, why};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -45,16 +46,26 @@ pub enum Command {
         #[arg(default_value = "scenario.yaml")]
         path: PathBuf,
     },
+    /// Print what a cluster would receive, after templates and patches
+    Render(render::Arguments),
+    /// List objects of the settled fleet, in kubectl's columns
+    Get(get::Arguments),
+    /// Print one of sveltosctl's tables for the settled fleet
+    Show(show::Arguments),
+    /// Print what an object created, and what deleting it would do
+    Tree(tree::Arguments),
+    /// Explain a cluster: which profiles match, who owns each release, and what blocks it
+    Why(why::Arguments),
+    /// Find mistakes in Sveltos manifests
+    Lint(lint::Arguments),
+    /// Say what a change to the manifests does to the fleet, with no scenario
+    Plan(plan::Arguments),
+    /// Play a scenario under many seeds, and group them by outcome
+    Explore(explore::Arguments),
     #[command(flatten)]
-    Question(crate::inspect::Question),
-    #[command(flatten)]
-    Advice(crate::advice::Advice),
-    #[command(flatten)]
-    Foresight(crate::foresight::Foresight),
-    #[command(flatten)]
-    Live(crate::live::Live),
+    Live(live::Live),
     /// Measure how fast a generated fleet is simulated
-    Bench(crate::bench::BenchArguments),
+    Bench(bench::Arguments),
     /// Print the JSON Schema of scenario files
     Schema,
     /// Print the completion script for a shell

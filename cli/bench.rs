@@ -16,7 +16,7 @@ Examples:
 
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
-pub struct BenchArguments {
+pub struct Arguments {
     /// How many clusters, of three nodes each
     #[arg(long, value_name = "N", default_value = "1000")]
     clusters: NonZeroU32,
@@ -37,30 +37,32 @@ enum Format {
     Json,
 }
 
-pub fn bench(arguments: &BenchArguments) -> Result<Verdict, Diagnostic> {
-    let mut figures = fleet_twin_bench::measure(
+pub fn bench(arguments: &Arguments) -> Result<Verdict, Diagnostic> {
+    let mut measurement = fleet_twin_bench::measure(
         arguments.workload,
         arguments.clusters.get(),
         arguments.profiles.get(),
-        fleet_twin_bench::Memory::Left,
+        fleet_twin_bench::Cleanup::Leak,
     )?;
-    figures.peak_memory_bytes = peak_memory_bytes();
+    measurement.peak_memory_bytes = peak_memory_bytes();
     output::print(&match arguments.format {
-        Format::Text => figures.to_string(),
-        Format::Json => format!("{:#}\n", serde_json::json!(figures)),
+        Format::Text => measurement.to_string(),
+        Format::Json => format!("{:#}\n", serde_json::json!(measurement)),
     })?;
-    Ok(figures.verdict)
+    Ok(measurement.verdict)
 }
 
 #[cfg(unix)]
 fn peak_memory_bytes() -> Option<u64> {
     use nix::sys::resource::{UsageWho, getrusage};
-    let unit = if cfg!(target_vendor = "apple") {
+    // macOS reports the resident set size in bytes, and other systems in kibibytes.
+    let bytes_per_unit = if cfg!(target_vendor = "apple") {
         1
     } else {
         1024
     };
-    Some(u64::try_from(getrusage(UsageWho::RUSAGE_SELF).ok()?.max_rss()).ok()? * unit)
+    let max_rss = getrusage(UsageWho::RUSAGE_SELF).ok()?.max_rss();
+    Some(u64::try_from(max_rss).ok()? * bytes_per_unit)
 }
 
 #[cfg(not(unix))]

@@ -8,7 +8,7 @@ use fleet_twin_timeline::judge::Verdict;
 use crate::args::Arguments;
 use crate::output;
 
-/// By command, for those that have no text of their own.
+/// The examples of each command that has no `after_help` text of its own.
 const EXAMPLES: &[(&str, &[&str])] = &[
     (
         "run",
@@ -97,25 +97,26 @@ const EXAMPLES: &[(&str, &[&str])] = &[
 
 /// The command line, with its examples.
 pub fn command() -> Command {
-    Arguments::command().mut_subcommands(|command| {
-        match EXAMPLES
-            .iter()
-            .find(|(name, _)| *name == command.get_name())
-        {
-            Some((_, examples)) if command.get_after_help().is_none() => {
-                command.after_help(format!(
-                    "Examples:\n  fleet-twin {}",
-                    examples.join("\n  fleet-twin ")
-                ))
-            }
-            _ => command,
+    Arguments::command().mut_subcommands(with_examples)
+}
+
+fn with_examples(command: Command) -> Command {
+    let entry = EXAMPLES
+        .iter()
+        .find(|(name, _)| *name == command.get_name());
+    match entry {
+        Some((_, examples)) if command.get_after_help().is_none() => {
+            let lines = examples.join("\n  fleet-twin ");
+            command.after_help(format!("Examples:\n  fleet-twin {lines}"))
         }
-    })
+        _ => command,
+    }
 }
 
 pub fn completions(shell: Shell) -> Result<Verdict, Diagnostic> {
     // The generator panics if a write fails, as on a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut command(), "fleet-twin", &mut script);
-    output::print(&String::from_utf8_lossy(&script)).map(|()| Verdict::Passed)
+    output::print(&String::from_utf8_lossy(&script))?;
+    Ok(Verdict::Passed)
 }

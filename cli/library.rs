@@ -1,23 +1,23 @@
 //! The scenarios that are built into the program, and finding a scenario or a trace that an argument names.
 
 use std::fs::File;
-use std::io::{BufReader, Write};
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fleet_twin_files::{Disk, Embedded, Files};
 use fleet_twin_input::scenario::{Overrides, Scenario, find_scenarios};
 use fleet_twin_model::Diagnostic;
-use fleet_twin_model::wording::{printable, shell_word};
-use fleet_twin_timeline::judge::Verdict;
 use include_dir::{Dir, include_dir};
 
-use crate::output;
-
 static SCENARIOS: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
-const STARTER: &str = include_str!("starter.yaml");
 
-fn built_in() -> impl Iterator<Item = (&'static str, &'static Path)> {
+pub fn built_in_files() -> Arc<dyn Files> {
+    Arc::new(Embedded::new(&SCENARIOS))
+}
+
+/// The name and the path of each built-in scenario.
+pub fn built_in() -> impl Iterator<Item = (&'static str, &'static Path)> {
     SCENARIOS
         .files()
         .filter_map(|file| Some((file.path().to_str()?.strip_suffix(".yaml")?, file.path())))
@@ -34,7 +34,7 @@ pub fn resolve(argument: &Path) -> Result<(Arc<dyn Files>, Vec<PathBuf>), Diagno
     let on_disk = argument.exists().then(|| find_scenarios(&Disk, argument));
     match (on_disk, built_in().find(|(name, _)| argument == *name)) {
         (Some(Ok(paths)), _) => Ok((Arc::new(Disk), paths)),
-        (_, Some((_, path))) => Ok((Arc::new(Embedded::new(&SCENARIOS)), vec![path.into()])),
+        (_, Some((_, path))) => Ok((built_in_files(), vec![path.into()])),
         (Some(Err(problem)), None) => Err(problem),
         (None, None) if is_name => {
             let name = argument.to_string_lossy();
@@ -48,7 +48,7 @@ pub fn resolve(argument: &Path) -> Result<(Arc<dyn Files>, Vec<PathBuf>), Diagno
     }
 }
 
-/// The scenario of an argument that must stand for only one.
+/// Loads the scenario that an argument names, and fails if it names several.
 pub fn load_one(argument: &Path, overrides: &Overrides) -> Result<Scenario, Diagnostic> {
     match resolve(argument)? {
         (files, paths) if paths.len() == 1 => Scenario::load(files, &paths[0], overrides),
@@ -56,39 +56,7 @@ pub fn load_one(argument: &Path, overrides: &Overrides) -> Result<Scenario, Diag
     }
 }
 
-pub fn list() -> Result<Verdict, Diagnostic> {
-    let files: Arc<dyn Files> = Arc::new(Embedded::new(&SCENARIOS));
-    let width = built_in().map(|(name, _)| name.len()).max().unwrap_or(0);
-    let mut lines = Vec::new();
-    for (name, path) in built_in() {
-        let scenario = Scenario::load(files.clone(), path, &Overrides::default())?;
-        lines.push(format!("{name:width$}  {}\n", scenario.description()));
-    }
-    lines.sort();
-    output::print(&lines.concat()).map(|()| Verdict::Passed)
-}
-
-pub fn init(path: &Path) -> Result<Verdict, Diagnostic> {
-    let path = if path.is_dir() {
-        path.join("scenario.yaml")
-    } else {
-        path.to_owned()
-    };
-    let name = path.to_string_lossy();
-    std::fs::File::create_new(&path)
-        .and_then(|mut file| file.write_all(STARTER.as_bytes()))
-        .map_err(|error| {
-            Diagnostic::in_file(&name, format!("cannot be created: {error}"))
-                .help("give the path of a new file in a folder that exists")
-        })?;
-    let line = format!(
-        "Wrote {name}. Play it with: fleet-twin run {}",
-        shell_word(&name)
-    );
-    output::print(&(printable(&line) + "\n")).map(|()| Verdict::Passed)
-}
-
-/// A trace, with its name.
+/// Opens a trace, and returns it with the name that messages use for it.
 pub fn open_trace(path: &Path) -> Result<(String, BufReader<File>), Diagnostic> {
     let name = path.to_string_lossy().into_owned();
     match File::open(path) {

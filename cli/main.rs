@@ -1,25 +1,34 @@
 //! The `fleet-twin` command: argument parsing and wiring.
 
-mod advice;
 mod args;
 mod bench;
-mod foresight;
+mod explore;
+mod get;
 mod help;
-mod inspect;
+mod init;
+mod input;
 mod library;
+mod lint;
+mod list;
 mod live;
 mod output;
 mod overwrite;
+mod plan;
 mod real;
+mod render;
 mod run;
 mod run_arguments;
 mod settings;
+mod show;
+mod tree;
 mod tui;
+mod why;
 
 use std::process::ExitCode;
 
 use clap::FromArgMatches;
 use fleet_twin_input::scenario::Scenario;
+use fleet_twin_model::Diagnostic;
 use fleet_twin_timeline::judge::Verdict;
 
 use crate::args::{Arguments, Command};
@@ -29,23 +38,9 @@ use crate::args::{Arguments, Command};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let arguments = Arguments::from_arg_matches(&help::command().get_matches());
-    let outcome = match arguments.unwrap_or_else(|error| error.exit()).command {
-        Command::Run(arguments) => run::run(&arguments),
-        Command::Question(question) => inspect::answer(question),
-        Command::Advice(command) => advice::answer(command),
-        Command::Foresight(command) => foresight::answer(command),
-        Command::Live(command) => live::answer(command),
-        Command::Replay { trace, paused } => tui::replay(&trace, paused),
-        Command::Bench(arguments) => bench::bench(&arguments),
-        Command::List => library::list(),
-        Command::Init { path } => library::init(&path),
-        Command::Completions { shell } => help::completions(shell),
-        Command::Schema => {
-            output::print(&format!("{:#}\n", Scenario::schema())).map(|()| Verdict::Passed)
-        }
-    };
-    let verdict = outcome.unwrap_or_else(|problem| {
+    let matches = help::command().get_matches();
+    let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let verdict = dispatch(arguments.command).unwrap_or_else(|problem| {
         output::diagnose("error", &problem);
         Verdict::Error
     });
@@ -55,4 +50,28 @@ fn main() -> ExitCode {
         Verdict::Error => 2,
         Verdict::Unknown => 3,
     })
+}
+
+fn dispatch(command: Command) -> Result<Verdict, Diagnostic> {
+    match command {
+        Command::Run(arguments) => run::run(&arguments),
+        Command::Replay { trace, paused } => tui::replay(&trace, paused),
+        Command::List => list::list(),
+        Command::Init { path } => init::init(&path),
+        Command::Render(arguments) => render::render(&arguments),
+        Command::Get(arguments) => get::get(arguments),
+        Command::Show(arguments) => show::show(arguments),
+        Command::Tree(arguments) => tree::tree(&arguments),
+        Command::Why(arguments) => why::why(arguments),
+        Command::Lint(arguments) => lint::lint(&arguments),
+        Command::Plan(arguments) => plan::plan(arguments),
+        Command::Explore(arguments) => explore::explore(&arguments),
+        Command::Live(command) => live::answer(command),
+        Command::Bench(arguments) => bench::bench(&arguments),
+        Command::Schema => {
+            output::print(&format!("{:#}\n", Scenario::schema()))?;
+            Ok(Verdict::Passed)
+        }
+        Command::Completions { shell } => help::completions(shell),
+    }
 }

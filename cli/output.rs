@@ -40,7 +40,7 @@ pub fn diagnose(severity: &str, problem: &Diagnostic) {
         .as_ref()
         .map(|help| format!("  help: {}\n", printable(help)))
         .unwrap_or_default();
-    // There is nowhere left to tell of a failure to write a diagnostic.
+    // If standard error cannot be written, there is nowhere left to report that.
     write!(
         stderr(),
         "{severity}: {}\n{help}",
@@ -50,10 +50,9 @@ pub fn diagnose(severity: &str, problem: &Diagnostic) {
 }
 
 pub fn warn(warnings: &[Diagnostic]) {
-    warnings
-        .iter()
-        .take(MAX_WARNINGS)
-        .for_each(|warning| diagnose("warning", warning));
+    for warning in warnings.iter().take(MAX_WARNINGS) {
+        diagnose("warning", warning);
+    }
     if warnings.len() > MAX_WARNINGS {
         diagnose(
             "warning",
@@ -64,19 +63,19 @@ pub fn warn(warnings: &[Diagnostic]) {
 
 /// Sends the controllers' log to standard error. They write none unless a DebuggingConfiguration asks.
 pub fn start_log() {
-    let only_ours = tracing_subscriber::filter::Targets::new()
+    let engine_only = tracing_subscriber::filter::Targets::new()
         .with_target("fleet_twin_engine", tracing::Level::TRACE);
     let lines = tracing_subscriber::fmt::layer()
         .without_time()
         .with_target(false)
         .with_writer(std::io::stderr);
     tracing_subscriber::registry()
-        .with(only_ours)
+        .with(engine_only)
         .with(lines)
         .init();
 }
 
-/// For an error in writing the file at `path`.
+/// Returns a function that turns an error in writing `path` into a diagnostic.
 pub fn unwritable(path: &Path) -> impl Fn(std::io::Error) -> Diagnostic {
     move |error| {
         Diagnostic::in_file(

@@ -8,7 +8,8 @@ use fleet_twin_model::Diagnostic;
 
 use crate::run_arguments::RunArguments;
 
-/// Kubeconfigs and the other files of a real backend are safe too, since none is an earlier output.
+/// Checks `--trace` and `--state`. Kubeconfigs and the other files of a real backend are protected too, because
+/// none of them looks like an earlier output.
 pub fn check_run(scenario: &Scenario, arguments: &RunArguments) -> Result<(), Diagnostic> {
     let inputs = scenario.inputs();
     let mut checked: Vec<OutputFile> = Vec::new();

@@ -37,18 +37,14 @@ pub fn run(arguments: &RunArguments) -> Result<Verdict, Diagnostic> {
         output::start_log();
     }
     let mut reports = Vec::new();
-    for (files, path) in &scenarios {
+    for (index, (files, path)) in scenarios.iter().enumerate() {
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        let report = play(
-            files.clone(),
-            path,
-            arguments,
-            reports.len() + 1 == scenarios.len(),
-        )
-        .unwrap_or_else(|problem| Report::unreadable(&name, problem));
-        report
-            .problems()
-            .for_each(|problem| output::diagnose("error", problem));
+        let is_last = index + 1 == scenarios.len();
+        let report = play(files.clone(), path, arguments, is_last)
+            .unwrap_or_else(|problem| Report::unreadable(&name, problem));
+        for problem in report.problems() {
+            output::diagnose("error", problem);
+        }
         reports.push(report);
     }
     let format = match arguments.format {
@@ -92,7 +88,7 @@ fn play(
         .map(|path| File::create(path).map_err(unwritable(path)))
         .transpose()?;
     let seeds = Seeds::new(&scenario, arguments.seeds);
-    let mut chosen = None;
+    let mut report_of_all_seeds = None;
     if matches!(arguments.backend, Backend::Sim) && !arguments.tui && seeds.are_several() {
         let report = seeds.play(&scenario);
         if trace.is_none() && state.is_none() {
@@ -100,7 +96,7 @@ fn play(
         }
         // The reported seed is played once more, to write its trace and its state.
         scenario.set_seed(report.seed().expect("a simulation follows a seed"));
-        chosen = Some(report);
+        report_of_all_seeds = Some(report);
     }
     let mut run = match arguments.backend {
         Backend::Sim => Run::new(&scenario),
@@ -132,7 +128,7 @@ fn play(
     if let Some(path) = &arguments.trace {
         run.close_trace().map_err(unwritable(path))?;
     }
-    let report = chosen.unwrap_or_else(|| run.report());
+    let report = report_of_all_seeds.unwrap_or_else(|| run.report());
     // The end of the process frees a large fleet far sooner than dropping it would.
     if is_last && !run.is_real() {
         std::mem::forget(run);

@@ -26,7 +26,7 @@ pub struct Settings {
     #[arg(long, value_name = "N")]
     kube_api_qps: Option<NonZeroU16>,
     /// A local folder for a Flux source or a remote URL: KIND/NAMESPACE/NAME=PATH or URL=PATH
-    #[arg(long = "source", value_name = "SOURCE=PATH", value_parser = source)]
+    #[arg(long = "source", value_name = "SOURCE=PATH", value_parser = parse_source)]
     sources: Vec<(SourceRef, PathBuf)>,
     /// Download and render real charts; with =false, use only local and cached ones [default: on for plan]
     #[arg(
@@ -48,7 +48,7 @@ impl Settings {
         self.overrides_pulling(Pull::Never)
     }
 
-    /// `by_default` holds when neither the option nor the variable is set.
+    /// `by_default` applies when neither `--pull-charts` nor its environment variable is set.
     pub fn overrides_pulling(&self, by_default: Pull) -> Overrides {
         let pull = match self.pull_charts {
             Some(true) => Pull::Download,
@@ -70,15 +70,16 @@ impl Settings {
     }
 }
 
-fn source(text: &str) -> Result<(SourceRef, PathBuf), String> {
+fn parse_source(text: &str) -> Result<(SourceRef, PathBuf), String> {
     let usage =
         || "write it like GitRepository/flux-system/platform=../platform, or URL=PATH".to_owned();
-    let (name, path) = if text.contains("://") {
+    // A URL may contain `=` itself.
+    let halves = if text.contains("://") {
         text.rsplit_once('=')
     } else {
         text.split_once('=')
-    }
-    .ok_or_else(usage)?;
+    };
+    let (name, path) = halves.ok_or_else(usage)?;
     let source = match name.split(['/', ':']).collect::<Vec<_>>()[..] {
         _ if name.contains("://") => Some(SourceRef::Url(name.into())),
         [kind, namespace, name] => SourceRef::flux(kind, namespace, name),

@@ -23,29 +23,25 @@ pub fn check(scenarios: usize) -> Result<(), Diagnostic> {
 
 /// Shows the run until the user quits, which may be before its end.
 pub fn watch(run: &mut Run<'_>, paused: bool) -> Result<(), Diagnostic> {
-    fleet_twin_tui::watch(
-        &mut Session::new(run),
-        Options {
-            paused,
-            ..options()
-        },
-    )
+    let options = Options {
+        paused,
+        ..options()
+    };
+    fleet_twin_tui::watch(&mut Session::new(run), options)
 }
 
 pub fn replay(path: &Path, paused: bool) -> Result<Verdict, Diagnostic> {
     let (name, file) = open_trace(path)?;
     let mut trace = TraceFile::open(&name, file)?;
-    fleet_twin_tui::watch(
-        &mut trace,
-        Options {
-            paused,
-            ..options()
-        },
-    )
-    .map(|()| Verdict::Passed)
+    let options = Options {
+        paused,
+        ..options()
+    };
+    fleet_twin_tui::watch(&mut trace, options)?;
+    Ok(Verdict::Passed)
 }
 
-/// With the clock running, and in colour unless `NO_COLOR` is set.
+/// The default options: the clock runs, and the screen has colour unless `NO_COLOR` is set.
 pub fn options() -> Options {
     Options {
         paused: false,

@@ -14,22 +14,22 @@ use serde::Serialize;
 /// The most ClusterSummaries that a measured fleet may have. Each takes a few kilobytes.
 const MAX_SUMMARIES: u64 = 2_000_000;
 
-/// What one run did.
+/// The work that one run did, and the time that it took.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Figures {
+pub struct Measurement {
     workload: Workload,
     clusters: u32,
     profiles: usize,
-    /// On the clock, from the scenario's text to its report.
+    /// The wall-clock time from the scenario's text to its report.
     pub seconds: f64,
-    /// On virtual time.
+    /// The virtual time at the end of the run.
     modelled_seconds: Time,
-    summaries: Count,
-    reconciles: Count,
-    jobs: Count,
-    events: Count,
-    /// Of the whole process, where the system tells.
+    summaries: Throughput,
+    reconciles: Throughput,
+    jobs: Throughput,
+    events: Throughput,
+    /// The peak memory of the whole process, if the system reports it.
     pub peak_memory_bytes: Option<u64>,
     /// Whether the fleet ended as it should.
     pub verdict: Verdict,
@@ -37,18 +37,18 @@ pub struct Figures {
 
 #[derive(Debug, Clone, Copy, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Count {
+struct Throughput {
     total: u64,
     per_second: u64,
 }
 
-/// What becomes of a run's memory once it is measured.
+/// The way to dispose of a run after it has been measured.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Memory {
-    /// It is freed, for the next run.
-    Freed,
-    /// It is left for the end of the process, which is quicker.
-    Left,
+pub enum Cleanup {
+    /// Free its memory, so that the next run can use it.
+    Free,
+    /// Leave its memory to the end of the process, which is quicker.
+    Leak,
 }
 
 /// Plays the workload once.
@@ -56,27 +56,27 @@ pub fn measure(
     workload: Workload,
     clusters: u32,
     profiles: u16,
-    memory: Memory,
-) -> Result<Figures, Diagnostic> {
+    cleanup: Cleanup,
+) -> Result<Measurement, Diagnostic> {
     let summaries = u64::from(clusters) * u64::from(profiles);
     if summaries > MAX_SUMMARIES {
         let cause = format!("{summaries} ClusterSummaries is over the limit of {MAX_SUMMARIES}");
         return Err(Diagnostic::new(cause).help("ask for fewer clusters or profiles"));
     }
     let text = workload.scenario(clusters, profiles).to_string();
-    let began = Instant::now();
+    let started = Instant::now();
     let scenario = Scenario::from_text(&text, &Overrides::default())
         .map_err(|problem| Diagnostic::new(problem.cause).help("ask for a smaller fleet"))?;
     let mut run = Run::new(&scenario);
     run.play();
     let verdict = run.report().verdict();
-    let seconds = began.elapsed().as_secs_f64();
-    let rate = |total: u64| Count {
+    let seconds = started.elapsed().as_secs_f64();
+    let rate = |total: u64| Throughput {
         total,
         per_second: (total as f64 / seconds) as u64,
     };
     let counters = run.counters();
-    let figures = Figures {
+    let measurement = Measurement {
         workload,
         clusters,
         profiles: run.timeline.fleet.profiles.len(),
@@ -89,18 +89,16 @@ pub fn measure(
         peak_memory_bytes: None,
         verdict,
     };
-    if memory == Memory::Left {
+    if cleanup == Cleanup::Leak {
         std::mem::forget(run);
     }
-    Ok(figures)
+    Ok(measurement)
 }
 
-impl fmt::Display for Figures {
+impl fmt::Display for Measurement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (clusters, profiles) = (
-            count(self.clusters as usize, "cluster"),
-            count(self.profiles, "profile"),
-        );
+        let clusters = count(self.clusters as usize, "cluster");
+        let profiles = count(self.profiles, "profile");
         writeln!(f, "{}: {clusters}, {profiles}", self.workload)?;
         let counts = [
             ("summaries", self.summaries),
@@ -113,17 +111,19 @@ impl fmt::Display for Figures {
             vec!["time".into(), format!("{:.3} s", self.seconds)],
             vec!["modelled time".into(), modelled.to_string()],
         ];
-        rows.extend(
-            self.peak_memory_bytes
-                .map(|bytes| vec!["peak memory".into(), format!("{} MB", bytes / 1_000_000)]),
-        );
-        rows.extend(counts.map(|(name, Count { total, per_second })| {
-            vec![
+        if let Some(bytes) = self.peak_memory_bytes {
+            rows.push(vec![
+                "peak memory".into(),
+                format!("{} MB", bytes / 1_000_000),
+            ]);
+        }
+        for (name, Throughput { total, per_second }) in counts {
+            rows.push(vec![
                 name.into(),
                 total.to_string(),
                 format!("{per_second} a second"),
-            ]
-        }));
+            ]);
+        }
         f.write_str(&columns("  ", &rows))
     }
 }

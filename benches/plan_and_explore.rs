@@ -14,7 +14,7 @@ use fleet_twin_timeline::judge::Verdict;
 use serde_json::json;
 use tempfile::TempDir;
 
-/// As in the program.
+/// The benchmarks use the same allocator as the program.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
@@ -29,13 +29,11 @@ fn repository(upgraded: u16) -> TempDir {
         std::fs::write(folder.path().join(name), text).expect("it can be written")
     };
     let profile = |index, version| {
-        let (api, metadata) = (
-            "config.projectsveltos.io/v1beta1",
-            json!({"name": format!("app-{index}")}),
-        );
+        let api_version = "config.projectsveltos.io/v1beta1";
+        let metadata = json!({"name": format!("app-{index}")});
         format!(
             "{}\n---\n",
-            json!({"apiVersion": api, "kind": "ClusterProfile", "metadata": metadata, "spec": app(index, version)})
+            json!({"apiVersion": api_version, "kind": "ClusterProfile", "metadata": metadata, "spec": app(index, version)})
         )
     };
     let cluster = |number| {
@@ -95,14 +93,14 @@ fn explore(faults: bool) -> String {
         shard: Shard::default(),
         faults,
     };
-    let found =
+    let exploration =
         fleet_twin_explore::explore(&scenario, search, || {}).expect("the scenario can be played");
-    assert_eq!(found.verdict(), Verdict::Passed);
-    found.render(fleet_twin_explore::Format::Text)
+    assert_eq!(exploration.verdict(), Verdict::Passed);
+    exploration.render(fleet_twin_explore::Format::Text)
 }
 
-fn foresight(criterion: &mut Criterion) {
-    let mut group = criterion.benchmark_group("foresight");
+fn plan_and_explore(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("plan_and_explore");
     group.sampling_mode(SamplingMode::Flat).sample_size(10);
     for (name, upgraded) in [("plan_1000x30", 1), ("plan_1000x30_all_change", PROFILES)] {
         let folder = repository(upgraded);
@@ -115,5 +113,5 @@ fn foresight(criterion: &mut Criterion) {
     group.finish();
 }
 
-criterion_group!(benches, foresight);
+criterion_group!(benches, plan_and_explore);
 criterion_main!(benches);

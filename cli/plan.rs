@@ -1,4 +1,4 @@
-//! `fleet-twin plan`. Doc comments here are help text.
+//! `fleet-twin plan`. Doc comments on the arguments are the help text.
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;
@@ -104,5 +104,6 @@ pub fn plan(arguments: Arguments) -> Result<Verdict, Diagnostic> {
         PlanFormat::Json => Format::Json,
         PlanFormat::Markdown => Format::Markdown,
     };
-    output::print(&plan.render(format)).map(|()| plan.verdict())
+    output::print(&plan.render(format))?;
+    Ok(plan.verdict())
 }

@@ -1,4 +1,4 @@
-//! `fleet-twin explore`. Doc comments here are help text.
+//! `fleet-twin explore`. Doc comments on the arguments are the help text.
 
 use std::path::PathBuf;
 
@@ -11,7 +11,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use crate::settings::Settings;
 use crate::{library, output};
 
-const USUAL_SEEDS: u64 = 1000;
+const DEFAULT_SEEDS: u64 = 1000;
 const MAX_SEEDS: u64 = 1_000_000_000;
 const AFTER_HELP: &str = "\
 Examples:
@@ -57,18 +57,19 @@ pub fn explore(arguments: &Arguments) -> Result<Verdict, Diagnostic> {
     let overrides = arguments.settings.overrides();
     let scenario = library::load_one(&arguments.scenario, &overrides)?;
     output::warn(scenario.warnings());
+    let default_seeds = if overrides.seed.is_some() {
+        1
+    } else {
+        DEFAULT_SEEDS
+    };
     let search = Search {
         first: overrides.seed.unwrap_or_default(),
-        seeds: arguments.seeds.unwrap_or(if overrides.seed.is_some() {
-            1
-        } else {
-            USUAL_SEEDS
-        }),
+        seeds: arguments.seeds.unwrap_or(default_seeds),
         shard: arguments.shard.unwrap_or_default(),
         faults: arguments.faults,
     };
     let bar = progress_bar(search.count());
-    let mut found = fleet_twin_explore::explore(&scenario, search, || bar.inc(1))?;
+    let mut exploration = fleet_twin_explore::explore(&scenario, search, || bar.inc(1))?;
     bar.set_message("shrinking");
     let out = arguments
         .out
@@ -77,23 +78,23 @@ pub fn explore(arguments: &Arguments) -> Result<Verdict, Diagnostic> {
     let saved = if arguments.no_shrink {
         Ok(())
     } else {
-        found.shrink(&scenario, &overrides, &out)
+        exploration.shrink(&scenario, &overrides, &out)
     };
     drop(bar);
-    found
-        .problems()
-        .into_iter()
-        .for_each(|problem| output::diagnose("error", problem));
+    for problem in exploration.problems() {
+        output::diagnose("error", problem);
+    }
     // A folder that cannot be written to, as in many containers, must not hide the failure.
     output::warn(saved.err().as_slice());
     let format = match arguments.format {
         OutcomeFormat::Text => Format::Text,
         OutcomeFormat::Json => Format::Json,
     };
-    output::print(&found.render(format)).map(|()| found.verdict())
+    output::print(&exploration.render(format))?;
+    Ok(exploration.verdict())
 }
 
-/// It is drawn on standard error, and only if that is a terminal.
+/// The bar is drawn on standard error, and only if that is a terminal.
 fn progress_bar(seeds: u64) -> ProgressBar {
     let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} seeds, {eta} left {msg}");
     ProgressBar::new(seeds)
