@@ -1,4 +1,4 @@
-//! What is compared: the facts of one stage, on one cluster or for the whole fleet.
+//! The facts that are compared. Each belongs to one stage, and to one cluster or the whole fleet.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -12,8 +12,8 @@ use fleet_twin_timeline::view::{ClusterView, SummaryView};
 
 use super::content;
 
-/// The kinds of failure that are told apart. What Helm, Go or an API server adds is not compared.
-const CAUSES: [(StallKind, &str); 8] = [
+/// The kinds of failure that are told apart. The text that Helm, Go or an API server adds is not compared.
+const FAILURE_CAUSES: [(StallKind, &str); 8] = [
     (StallKind::TooManyFailures, "too many failures"),
     (
         StallKind::ReleaseConflict,
@@ -35,13 +35,14 @@ const CAUSES: [(StallKind, &str); 8] = [
 
 pub(super) type Facts = BTreeMap<Subject, Fact>;
 
-/// In the order in which differences are told: what happened, and then what came of it.
+/// The thing that a fact is about. Differences are reported in the order of the variants: first the operations,
+/// and then the state that they led to.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Subject {
     Progress,
     Settling,
     Cluster,
-    Slots(Name),
+    MaxUpdate(Name),
     Helm(ReleaseKey),
     Order(ReleaseKey, ReleaseKey),
     Writes(Arc<ObjectKey>),
@@ -51,29 +52,33 @@ pub(super) enum Subject {
     Owner(Arc<ObjectKey>),
     Content(Arc<ObjectKey>),
     Pods(Arc<WorkloadName>),
-    /// With the number of earlier checks of that name.
+    /// A check by its name, and by the number of earlier checks with that name.
     Check(String, usize),
 }
 
 pub(super) enum Fact {
-    Words(String),
-    /// Compared only if both runs have it. A real cluster holds much that no scenario tells of.
-    IfBoth(String),
+    Text(String),
+    /// Text that is compared only if both runs have it. A real cluster holds much that the scenario never
+    /// mentions.
+    OptionalText(String),
     Values(Arc<Values>),
     Content(Arc<Manifest>),
 }
 
 impl Subject {
-    /// Whether it is how things stand, rather than what happened.
+    /// Whether the subject is a lasting state, as opposed to an operation within one stage.
     pub fn is_state(&self) -> bool {
-        use Subject::{Helm, Order, Settling, Slots, Writes};
-        !matches!(self, Settling | Slots(_) | Helm(_) | Order(..) | Writes(_))
+        use Subject::{Helm, MaxUpdate, Order, Settling, Writes};
+        !matches!(
+            self,
+            Settling | MaxUpdate(_) | Helm(_) | Order(..) | Writes(_)
+        )
     }
 
-    /// What to say of a run that has no such fact.
-    fn lacking(&self) -> &'static str {
+    /// The text to report for a run that has no fact on this subject.
+    fn text_if_absent(&self) -> &'static str {
         match self {
-            Self::Slots(_) => "kept",
+            Self::MaxUpdate(_) => "kept",
             Self::Helm(_) | Self::Writes(_) => "nothing",
             _ => "absent",
         }
@@ -86,7 +91,7 @@ impl fmt::Display for Subject {
             Self::Progress => f.write_str("the run"),
             Self::Settling => f.write_str("settling"),
             Self::Cluster => f.write_str("registration"),
-            Self::Slots(profile) => write!(f, "maxUpdate of {profile}"),
+            Self::MaxUpdate(profile) => write!(f, "maxUpdate of {profile}"),
             Self::Helm(release) => write!(f, "Helm operations of {release}"),
             Self::Order(a, b) => write!(f, "order of {a} and {b}"),
             Self::Writes(key) => write!(f, "writes to {key}"),
@@ -101,24 +106,28 @@ impl fmt::Display for Subject {
     }
 }
 
-/// Each subject on which two sets of facts differ, with what each says. `names` are those of their clusters.
-pub(super) fn differing(
+/// Each subject on which two sets of facts differ, with the text of each side. `cluster_names` is `None` for
+/// facts about the whole fleet.
+pub(super) fn differences(
     facts: [&Facts; 2],
-    names: Option<[&Name; 2]>,
+    cluster_names: Option<[&Name; 2]>,
 ) -> Vec<(Subject, [String; 2])> {
     let subjects: BTreeSet<&Subject> = facts.iter().flat_map(|facts| facts.keys()).collect();
-    let renamed = names.map(|names| names.map(|name| name.rsplit('/').next().unwrap_or_default()));
+    let short_names = cluster_names
+        .map(|cluster_names| cluster_names.map(|name| name.rsplit('/').next().unwrap_or_default()));
     let difference = |subject: &Subject| match facts.map(|facts| facts.get(subject)) {
         [Some(Fact::Values(a)), Some(Fact::Values(b))] => {
-            content::of_values([a.json(), b.json()], renamed)
+            content::values_difference([a.json(), b.json()], short_names)
         }
-        [Some(Fact::Content(a)), Some(Fact::Content(b))] => content::of_objects([a, b], renamed),
+        [Some(Fact::Content(a)), Some(Fact::Content(b))] => {
+            content::object_difference([a, b], short_names)
+        }
         [
-            Some(Fact::Words(a) | Fact::IfBoth(a)),
-            Some(Fact::Words(b) | Fact::IfBoth(b)),
+            Some(Fact::Text(a) | Fact::OptionalText(a)),
+            Some(Fact::Text(b) | Fact::OptionalText(b)),
         ] => (a != b).then(|| [a.clone(), b.clone()]),
-        [Some(Fact::Words(a)), None] => Some([a.clone(), subject.lacking().into()]),
-        [None, Some(Fact::Words(b))] => Some([subject.lacking().into(), b.clone()]),
+        [Some(Fact::Text(a)), None] => Some([a.clone(), subject.text_if_absent().into()]),
+        [None, Some(Fact::Text(b))] => Some([subject.text_if_absent().into(), b.clone()]),
         _ => None,
     };
     subjects
@@ -127,30 +136,34 @@ pub(super) fn differing(
         .collect()
 }
 
-/// How a cluster stands. The statuses of the profiles in `dry_runs` cycle for ever, and are left out.
-pub(super) fn state(cluster: &ClusterView, dry_runs: &BTreeSet<Name>, facts: &mut Facts) {
+/// Adds the facts about a cluster's state.
+pub(super) fn add_cluster_state(
+    cluster: &ClusterView,
+    dry_run_profiles: &BTreeSet<Name>,
+    facts: &mut Facts,
+) {
     if cluster.deleted {
-        facts.insert(Subject::Cluster, Fact::Words("deleted".into()));
+        facts.insert(Subject::Cluster, Fact::Text("deleted".into()));
     }
     for summary in &cluster.summaries {
-        let words = if dry_runs.contains(&summary.profile) {
+        // The statuses of a DryRun profile cycle for ever, so they are left out.
+        let text = if dry_run_profiles.contains(&summary.profile) {
             "dry run".into()
         } else {
-            statuses(summary)
+            describe_summary(summary)
         };
-        facts.insert(
-            Subject::Summary(summary.profile.clone()),
-            Fact::Words(words),
-        );
+        facts.insert(Subject::Summary(summary.profile.clone()), Fact::Text(text));
     }
+    add_releases(cluster, facts);
+    add_objects(cluster, facts);
+    add_workloads(cluster, facts);
+}
+
+fn add_releases(cluster: &ClusterView, facts: &mut Facts) {
     for (key, release) in &cluster.releases {
         let Some(newest) = release.installed() else {
             continue;
         };
-        let owner = release
-            .owner
-            .as_ref()
-            .map(|owner| format!(", managed by {owner}"));
         // A release that is retried is pending part of the time.
         let is_deployed = newest.status == ReleaseStatus::Deployed;
         let state = if is_deployed {
@@ -158,15 +171,14 @@ pub(super) fn state(cluster: &ClusterView, dry_runs: &BTreeSet<Name>, facts: &mu
         } else {
             "not deployed"
         };
-        let words = format!(
-            "{} {state}{}",
-            newest.version,
-            owner.as_deref().unwrap_or_default()
-        );
-        let fact = if owner.is_some() && is_deployed {
-            Fact::Words(words)
+        let text = match &release.owner {
+            Some(owner) => format!("{} {state}, managed by {owner}", newest.version),
+            None => format!("{} {state}", newest.version),
+        };
+        let fact = if release.owner.is_some() && is_deployed {
+            Fact::Text(text)
         } else {
-            Fact::IfBoth(words)
+            Fact::OptionalText(text)
         };
         facts.insert(Subject::Release(key.clone()), fact);
         facts.insert(
@@ -174,41 +186,53 @@ pub(super) fn state(cluster: &ClusterView, dry_runs: &BTreeSet<Name>, facts: &mu
             Fact::Values(newest.values.clone()),
         );
     }
-    for (key, object) in cluster
-        .objects
-        .iter()
-        .filter(|(key, _)| key.kind != "Namespace")
-    {
-        let Some(stamp) = &object.stamp else { continue };
-        let words = stamp
-            .owner()
-            .map_or("left behind".into(), |owner| format!("managed by {owner}"));
-        facts.insert(Subject::Owner(key.clone()), Fact::Words(words));
+}
+
+/// Adds the owner and the content of each object that Sveltos deployed.
+fn add_objects(cluster: &ClusterView, facts: &mut Facts) {
+    for (key, object) in cluster.objects.iter() {
+        if key.kind == "Namespace" {
+            continue;
+        }
+        let Some(owner_metadata) = &object.stamp else {
+            continue;
+        };
+        let text = match owner_metadata.owner() {
+            Some(owner) => format!("managed by {owner}"),
+            None => "left behind".into(),
+        };
+        facts.insert(Subject::Owner(key.clone()), Fact::Text(text));
         facts.insert(
             Subject::Content(key.clone()),
             Fact::Content(object.manifest.clone()),
         );
     }
+}
+
+fn add_workloads(cluster: &ClusterView, facts: &mut Facts) {
     for (name, workload) in &cluster.workloads {
         let Some(target) = workload.target else {
             continue;
         };
-        let words = if workload.ready_pods() >= target.pods as usize {
+        let text = if workload.ready_pods() >= target.pods as usize {
             "all ready"
         } else {
             "not all ready"
         };
-        facts.insert(Subject::Pods(name.clone()), Fact::IfBoth(words.into()));
+        facts.insert(Subject::Pods(name.clone()), Fact::OptionalText(text.into()));
     }
 }
 
-/// A retry shows as Provisioning or Removing, with the last failure's message.
-fn statuses(summary: &SummaryView) -> String {
-    let of_feature = |feature: Feature| {
+/// Describes the status of each feature. A retry is Provisioning or Removing with the last failure's message,
+/// and counts as Failed.
+fn describe_summary(summary: &SummaryView) -> String {
+    let describe_feature = |feature: Feature| {
         let (status, message) = summary.status(feature)?;
         // A real Sveltos gives only words, so the twin's status is read in the same way.
         let kind = Stall::recognize(message).map(|stall| stall.kind);
-        let cause = CAUSES.iter().find(|(known, _)| Some(*known) == kind);
+        let cause = FAILURE_CAUSES
+            .iter()
+            .find(|(known, _)| Some(*known) == kind);
         let cause = cause
             .map(|(_, cause)| format!(" ({cause})"))
             .unwrap_or_default();
@@ -222,15 +246,18 @@ fn statuses(summary: &SummaryView) -> String {
             _ => format!("{feature} {status}"),
         })
     };
-    let statuses: Vec<String> = Feature::ALL.into_iter().filter_map(of_feature).collect();
-    let statuses = if statuses.is_empty() {
+    let features: Vec<String> = Feature::ALL
+        .into_iter()
+        .filter_map(describe_feature)
+        .collect();
+    let status_text = if features.is_empty() {
         "no status".into()
     } else {
-        statuses.join(", ")
+        features.join(", ")
     };
     if summary.leaving {
-        format!("marked for deletion; {statuses}")
+        format!("marked for deletion; {status_text}")
     } else {
-        statuses
+        status_text
     }
 }

@@ -1,4 +1,4 @@
-//! What was done on one cluster, with retries and the order of independent work left out.
+//! The Helm operations and object writes on one cluster, without retries and the order of independent work.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,18 +15,18 @@ pub(super) struct Operations {
     /// was there before the run, if at all.
     deployed: BTreeMap<ReleaseKey, bool>,
     /// The failures and rollbacks since each release's last success. A repeat is a retry, also in a later stage.
-    setbacks: BTreeMap<ReleaseKey, BTreeSet<String>>,
+    failures: BTreeMap<ReleaseKey, BTreeSet<String>>,
     /// The profile that managed each release last.
     owners: BTreeMap<ReleaseKey, Name>,
-    /// Those of this stage.
-    done: BTreeMap<Subject, Vec<String>>,
+    /// The operations of the current stage, as text.
+    in_stage: BTreeMap<Subject, Vec<String>>,
     /// The first success of each release in this stage, in order.
-    firsts: Vec<(ReleaseKey, HelmAction)>,
+    first_successes: Vec<(ReleaseKey, HelmAction)>,
 }
 
 impl Operations {
     pub fn record(&mut self, change: &Change) {
-        let (subject, words) = match change {
+        let (subject, text) = match change {
             Change::Owner {
                 release,
                 profile: Some(profile),
@@ -40,20 +40,21 @@ impl Operations {
                 version,
                 ok,
             } => {
-                let Some(words) = self.helm(release, *action, version, *ok) else {
+                let Some(text) = self.record_helm(release, *action, version, *ok) else {
                     return;
                 };
-                (Subject::Helm(release.clone()), words)
+                (Subject::Helm(release.clone()), text)
             }
             Change::Object { action, key } if key.kind != "Namespace" => {
                 (Subject::Writes(key.clone()), action.to_string())
             }
             _ => return,
         };
-        self.done.entry(subject).or_default().push(words);
+        self.in_stage.entry(subject).or_default().push(text);
     }
 
-    fn helm(
+    /// Returns the text for a Helm operation, or `None` if it is a retry or only cleans up after a failure.
+    fn record_helm(
         &mut self,
         release: &ReleaseKey,
         action: HelmAction,
@@ -65,63 +66,65 @@ impl Operations {
             .entry(release.clone())
             .or_insert(action != HelmAction::Install);
         if !ok || action == HelmAction::Rollback {
-            let words = match action {
+            let text = match action {
                 HelmAction::Rollback if ok => "rollback".into(),
                 HelmAction::Rollback | HelmAction::Uninstall => format!("fail to {action}"),
                 _ => format!("fail {version}"),
             };
-            return self
-                .setbacks
-                .entry(release.clone())
-                .or_default()
-                .insert(words.clone())
-                .then_some(words);
+            let failures = self.failures.entry(release.clone()).or_default();
+            let is_retry = !failures.insert(text.clone());
+            return if is_retry { None } else { Some(text) };
         }
-        let (action, words) = if action == HelmAction::Uninstall {
-            // Otherwise it only clears away a failed install.
-            std::mem::take(deployed).then(|| (action, action.to_string()))?
+        let (action, text) = if action == HelmAction::Uninstall {
+            // The uninstall of a release that is not deployed only clears away a failed install.
+            if !*deployed {
+                return None;
+            }
+            *deployed = false;
+            (action, action.to_string())
         } else {
             // Whether a failed install is retried as an upgrade is a matter of timing.
-            let action = if std::mem::replace(deployed, true) {
+            let action = if *deployed {
                 HelmAction::Upgrade
             } else {
                 HelmAction::Install
             };
+            *deployed = true;
             (action, format!("{action} {version}"))
         };
-        self.setbacks.remove(release);
-        if self.firsts.iter().all(|(known, _)| known != release) {
-            self.firsts.push((release.clone(), action));
+        self.failures.remove(release);
+        if self
+            .first_successes
+            .iter()
+            .all(|(known, _)| known != release)
+        {
+            self.first_successes.push((release.clone(), action));
         }
-        Some(words)
+        Some(text)
     }
 
     /// Adds the facts of the stage that has ended, and begins the next.
-    pub fn conclude(&mut self, fleet: &Fleet, facts: &mut Facts) {
-        for (subject, words) in std::mem::take(&mut self.done) {
-            let runs = words.chunk_by(|a, b| a == b);
-            let words: Vec<String> = runs
-                .map(|run| {
-                    if run.len() == 1 {
-                        run[0].clone()
-                    } else {
-                        format!("{} repeatedly", run[0])
-                    }
+    pub fn finish_stage(&mut self, fleet: &Fleet, facts: &mut Facts) {
+        for (subject, text) in std::mem::take(&mut self.in_stage) {
+            let collapsed: Vec<String> = text
+                .chunk_by(|a, b| a == b)
+                .map(|repeats| match repeats {
+                    [once] => once.clone(),
+                    _ => format!("{} repeatedly", repeats[0]),
                 })
                 .collect();
-            facts.insert(subject, Fact::Words(words.join(", ")));
+            facts.insert(subject, Fact::Text(collapsed.join(", ")));
         }
-        let firsts = std::mem::take(&mut self.firsts);
-        for (index, earlier) in firsts.iter().enumerate() {
-            for later in firsts[index + 1..]
-                .iter()
-                .filter(|later| self.are_ordered(fleet, earlier, later))
-            {
-                let (a, b) = (earlier.0.clone(), later.0.clone());
-                facts.insert(
-                    Subject::Order(a.clone().min(b.clone()), a.max(b)),
-                    Fact::IfBoth(format!("{} first", earlier.0)),
-                );
+        let first_successes = std::mem::take(&mut self.first_successes);
+        for (index, earlier) in first_successes.iter().enumerate() {
+            for later in &first_successes[index + 1..] {
+                if self.are_ordered(fleet, earlier, later) {
+                    let (first, _) = earlier;
+                    let (second, _) = later;
+                    let subject =
+                        Subject::Order(first.min(second).clone(), first.max(second).clone());
+                    facts.insert(subject, Fact::OptionalText(format!("{first} first")));
+                }
             }
         }
     }
@@ -130,21 +133,26 @@ impl Operations {
     fn are_ordered(
         &self,
         fleet: &Fleet,
-        a: &(ReleaseKey, HelmAction),
-        b: &(ReleaseKey, HelmAction),
+        (release_a, action_a): &(ReleaseKey, HelmAction),
+        (release_b, action_b): &(ReleaseKey, HelmAction),
     ) -> bool {
-        let Some((ours, theirs)) = self.owners.get(&a.0).zip(self.owners.get(&b.0)) else {
+        let Some(owner_a) = self.owners.get(release_a) else {
             return false;
         };
-        let depends = |from: &Name, on: &Name| {
+        let Some(owner_b) = self.owners.get(release_b) else {
+            return false;
+        };
+        if owner_a == owner_b {
+            return *action_a != HelmAction::Uninstall && *action_b != HelmAction::Uninstall;
+        }
+        let depends_on = |profile: &Name, dependency: &Name| {
             fleet
                 .profiles
-                .get(from)
-                .is_some_and(|view| view.outline.depends_on.contains(on))
+                .get(profile)
+                .is_some_and(|view| view.outline.depends_on.contains(dependency))
         };
-        if ours == theirs {
-            return a.1 != HelmAction::Uninstall && b.1 != HelmAction::Uninstall;
-        }
-        a.1 == b.1 && a.1 != HelmAction::Upgrade && (depends(ours, theirs) || depends(theirs, ours))
+        action_a == action_b
+            && *action_a != HelmAction::Upgrade
+            && (depends_on(owner_a, owner_b) || depends_on(owner_b, owner_a))
     }
 }

@@ -1,4 +1,4 @@
-//! A trace, a stage at a time.
+//! Reads a trace one stage at a time.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::BufRead;
@@ -9,20 +9,20 @@ use fleet_twin_model::event::{Change, ClusterId, Event, Settlement, Unknown, Unk
 use fleet_twin_model::wording::count;
 use fleet_twin_model::{Diagnostic, Name};
 use fleet_twin_timeline::trace::Reader;
-use fleet_twin_timeline::view::{ClusterView, Fleet};
+use fleet_twin_timeline::view::Fleet;
 use serde_json::Value;
 
 use super::facts::{self, Fact, Facts, Subject};
 use super::operations::Operations;
 
-/// What happened up to the end of a `settle` step, or from the last of them to the end of the run.
+/// The part of a run up to the end of a settle step, or from the last of them to the end of the run.
 pub(super) struct Stage {
-    /// The index of that step.
-    pub settle: Option<usize>,
-    /// False if the fleet flapped or ran out of time, so that its state is one moment of many.
+    /// The index of the settle step, or `None` for the stage that ends with the run.
+    pub settle_step: Option<usize>,
+    /// This is false if the fleet flapped or ran out of time, so that its state is only one moment of many.
     pub is_at_rest: bool,
     /// Whether a profile has set `maxUpdate`.
-    pub is_rationed: bool,
+    pub has_max_update: bool,
     pub fleet: Facts,
     pub clusters: BTreeMap<Name, ClusterFacts>,
 }
@@ -32,53 +32,48 @@ pub(super) struct ClusterFacts {
     pub facts: Facts,
 }
 
-/// Whether a profile's `maxUpdate` was kept.
+/// The counts that show whether a profile kept to its `maxUpdate`.
 #[derive(Default)]
 struct Rollout {
-    /// The most that it allowed in this stage; 0 if it held no cluster back.
+    /// The most clusters that `maxUpdate` allowed in this stage, or 0 if it held no cluster back.
     slots: usize,
     updating: BTreeSet<ClusterId>,
     /// The most clusters that updated at once in this stage.
     peak: usize,
 }
 
-pub(super) struct Stages<R> {
+pub(super) struct StageReader<R> {
     name: String,
     reader: Reader<R>,
     fleet: Fleet,
     operations: BTreeMap<ClusterId, Operations>,
-    dry_runs: BTreeSet<Name>,
-    is_rationed: bool,
+    dry_run_profiles: BTreeSet<Name>,
+    has_max_update: bool,
     rollouts: BTreeMap<Name, Rollout>,
-    /// The step under way, and how many have ended.
-    step: usize,
-    ended: usize,
-    /// How the last `settle` ended.
+    current_step: usize,
+    ended_steps: usize,
+    /// The outcome of the last settle step.
     outcome: Settlement,
-    /// Whether Sveltos has done anything since then.
-    has_moved: bool,
+    /// Whether Sveltos has done anything since the last settle step.
+    is_active_since_settle: bool,
     unknown: Option<Unknown>,
 }
 
-impl<R: BufRead> Stages<R> {
+impl<R: BufRead> StageReader<R> {
     pub fn open(name: &str, trace: R) -> Result<Self, Diagnostic> {
-        let reader = Reader::open(name, trace)?;
-        let (fleet, operations, dry_runs, is_rationed, rollouts, step, ended, has_moved, unknown) =
-            Default::default();
-        let (name, outcome) = (name.to_owned(), Settlement::Converged);
         Ok(Self {
-            name,
-            reader,
-            fleet,
-            operations,
-            dry_runs,
-            is_rationed,
-            rollouts,
-            step,
-            ended,
-            outcome,
-            has_moved,
-            unknown,
+            name: name.to_owned(),
+            reader: Reader::open(name, trace)?,
+            fleet: Fleet::default(),
+            operations: BTreeMap::new(),
+            dry_run_profiles: BTreeSet::new(),
+            has_max_update: false,
+            rollouts: BTreeMap::new(),
+            current_step: 0,
+            ended_steps: 0,
+            outcome: Settlement::Converged,
+            is_active_since_settle: false,
+            unknown: None,
         })
     }
 
@@ -89,62 +84,72 @@ impl<R: BufRead> Stages<R> {
             .map_or(&[], Vec::as_slice)
     }
 
-    pub fn next(&mut self) -> Result<Stage, Diagnostic> {
+    pub fn next_stage(&mut self) -> Result<Stage, Diagnostic> {
         while let Some(event) = self.reader.next_event()? {
             self.record(&event);
             if let Change::Settled { outcome } = event.change {
-                (self.outcome, self.has_moved) = (outcome, false);
-                let words = match outcome {
+                self.outcome = outcome;
+                self.is_active_since_settle = false;
+                let text = match outcome {
                     Settlement::Converged | Settlement::Blocked => "the fleet comes to rest",
                     Settlement::Flapping => "the fleet flaps",
                     Settlement::TimedOut => "the time runs out",
                 };
-                let settling = (Subject::Settling, Fact::IfBoth(words.into()));
-                let progress = (Subject::Progress, Fact::IfBoth("goes on".into()));
-                return Ok(self.conclude(Some(self.step), Facts::from([settling, progress])));
+                let settling = (Subject::Settling, Fact::OptionalText(text.into()));
+                let progress = (Subject::Progress, Fact::OptionalText("goes on".into()));
+                return Ok(
+                    self.finish_stage(Some(self.current_step), Facts::from([settling, progress]))
+                );
             }
         }
-        let mut facts = Facts::new();
-        let progress = match self.steps().len() {
-            all if self.ended < all => {
-                format!("stops after {} of {all}", count(self.ended, "step"))
-            }
-            _ => "reaches its end".into(),
-        };
-        facts.insert(Subject::Progress, Fact::IfBoth(progress));
-        let mut seen: BTreeMap<&str, usize> = BTreeMap::new();
-        for standing in &self.reader.standings {
-            let earlier = *seen
-                .entry(&standing.name)
-                .and_modify(|times| *times += 1)
-                .or_default();
-            let verdict = format!("{:?}", standing.verdict).to_lowercase();
-            facts.insert(
-                Subject::Check(standing.name.clone(), earlier),
-                Fact::IfBoth(verdict),
-            );
-        }
-        Ok(self.conclude(None, facts))
+        let facts = self.final_facts();
+        Ok(self.finish_stage(None, facts))
     }
 
-    /// Why a comparison with this trace may mislead.
-    pub fn caveats(&self) -> Vec<Diagnostic> {
-        let about = |cause: String| Diagnostic::in_file(&self.name, cause);
-        let unknown = self.unknown.iter().map(|unknown| {
-            about(format!("part of the run is unknown: {}", unknown.cause)).help(&*unknown.help)
-        });
-        let unsettled =
-            about("the run ends without settling, so timing may show as a difference".into());
-        let restless = about(
-            "the fleet does not come to rest, so its clusters are not compared from there".into(),
-        );
-        unknown
-            .chain(
-                self.has_moved
-                    .then(|| unsettled.help("end the scenario with `settle`")),
+    /// The facts about the end of the run: how far it got, and the verdict of each check.
+    fn final_facts(&self) -> Facts {
+        let all_steps = self.steps().len();
+        let progress = if self.ended_steps < all_steps {
+            format!(
+                "stops after {} of {all_steps}",
+                count(self.ended_steps, "step")
             )
-            .chain((!self.is_at_rest()).then_some(restless))
-            .collect()
+        } else {
+            "reaches its end".into()
+        };
+        let mut facts = Facts::from([(Subject::Progress, Fact::OptionalText(progress))]);
+        let mut times_seen: BTreeMap<&str, usize> = BTreeMap::new();
+        for standing in &self.reader.standings {
+            let earlier = times_seen.entry(&standing.name).or_default();
+            let verdict = format!("{:?}", standing.verdict).to_lowercase();
+            facts.insert(
+                Subject::Check(standing.name.clone(), *earlier),
+                Fact::OptionalText(verdict),
+            );
+            *earlier += 1;
+        }
+        facts
+    }
+
+    /// The reasons why a comparison with this trace may mislead.
+    pub fn warnings(&self) -> Vec<Diagnostic> {
+        let mut warnings = Vec::new();
+        if let Some(unknown) = &self.unknown {
+            let cause = format!("part of the run is unknown: {}", unknown.cause);
+            warnings.push(Diagnostic::in_file(&self.name, cause).help(&*unknown.help));
+        }
+        if self.is_active_since_settle {
+            let cause = "the run ends without settling, so timing may show as a difference";
+            warnings.push(
+                Diagnostic::in_file(&self.name, cause).help("end the scenario with `settle`"),
+            );
+        }
+        if !self.is_at_rest() {
+            let cause =
+                "the fleet does not come to rest, so its clusters are not compared from there";
+            warnings.push(Diagnostic::in_file(&self.name, cause));
+        }
+        warnings
     }
 
     fn is_at_rest(&self) -> bool {
@@ -154,9 +159,9 @@ impl<R: BufRead> Stages<R> {
     fn record(&mut self, event: &Event) {
         self.fleet.fold(event);
         match &event.change {
-            Change::StepStarted { index } => self.step = *index,
-            Change::Step { .. } => self.ended += 1,
-            Change::Helm { .. } | Change::Object { .. } => self.has_moved = true,
+            Change::StepStarted { index } => self.current_step = *index,
+            Change::Step { .. } => self.ended_steps += 1,
+            Change::Helm { .. } | Change::Object { .. } => self.is_active_since_settle = true,
             Change::Rollout { profile, slots, .. } => {
                 let rollout = self.rollouts.entry(profile.clone()).or_default();
                 rollout.slots = rollout.slots.max(*slots);
@@ -164,13 +169,12 @@ impl<R: BufRead> Stages<R> {
             Change::Summary { profile, .. }
             | Change::Leaving { profile }
             | Change::SummaryDeleted { profile } => {
-                self.has_moved = true;
-                event
-                    .cluster
-                    .iter()
-                    .for_each(|cluster| self.count_updating(profile, cluster.id));
+                self.is_active_since_settle = true;
+                if let Some(cluster) = &event.cluster {
+                    self.count_updating(profile, cluster.id);
+                }
             }
-            Change::Profile { outline, .. } => self.is_rationed |= outline.limited,
+            Change::Profile { outline, .. } => self.has_max_update |= outline.limited,
             Change::Unknown { scope, unknown } if !matches!(scope, UnknownScope::Pods { .. }) => {
                 self.unknown.get_or_insert_with(|| unknown.clone());
             }
@@ -180,11 +184,11 @@ impl<R: BufRead> Stages<R> {
                 ..
             } if key.group == kinds::CONFIG_GROUP && key.kind.ends_with("Profile") => {
                 let is_dry = object.manifest.body()["spec"]["syncMode"] == "DryRun";
-                _ = if is_dry {
-                    self.dry_runs.insert(key.path().into())
+                if is_dry {
+                    self.dry_run_profiles.insert(key.path().into());
                 } else {
-                    self.dry_runs.remove(&*key.path())
-                };
+                    self.dry_run_profiles.remove(&*key.path());
+                }
             }
             _ => {}
         }
@@ -201,20 +205,20 @@ impl<R: BufRead> Stages<R> {
         let is_updating = self.fleet[id]
             .summary(profile)
             .is_some_and(|summary| summary.is_updating());
-        _ = if is_updating {
-            rollout.updating.insert(id)
+        if is_updating {
+            rollout.updating.insert(id);
         } else {
-            rollout.updating.remove(&id)
-        };
+            rollout.updating.remove(&id);
+        }
         rollout.peak = rollout.peak.max(rollout.updating.len());
     }
 
-    fn conclude(&mut self, settle: Option<usize>, mut fleet: Facts) -> Stage {
+    fn finish_stage(&mut self, settle_step: Option<usize>, mut fleet: Facts) -> Stage {
         for (profile, rollout) in &mut self.rollouts {
-            if (1..rollout.peak).contains(&rollout.slots) {
+            if rollout.slots > 0 && rollout.peak > rollout.slots {
                 fleet.insert(
-                    Subject::Slots(profile.clone()),
-                    Fact::Words("exceeded".into()),
+                    Subject::MaxUpdate(profile.clone()),
+                    Fact::Text("exceeded".into()),
                 );
             }
             rollout.slots = self
@@ -224,15 +228,16 @@ impl<R: BufRead> Stages<R> {
                 .map_or(0, |view| view.slots);
             rollout.peak = rollout.updating.len();
         }
-        let nothing = ClusterFacts {
+        let management = ClusterFacts {
             labels: Arc::default(),
             facts: Facts::new(),
         };
-        let mut clusters = BTreeMap::from([("management".into(), nothing)]);
+        let mut clusters = BTreeMap::from([("management".into(), management)]);
         for (id, operations) in &mut self.operations {
-            let (cluster, mut facts): (&ClusterView, _) = (&self.fleet[*id], Facts::new());
-            operations.conclude(&self.fleet, &mut facts);
-            facts::state(cluster, &self.dry_runs, &mut facts);
+            let cluster = &self.fleet[*id];
+            let mut facts = Facts::new();
+            operations.finish_stage(&self.fleet, &mut facts);
+            facts::add_cluster_state(cluster, &self.dry_run_profiles, &mut facts);
             clusters.insert(
                 cluster.handle.name.clone(),
                 ClusterFacts {
@@ -242,9 +247,9 @@ impl<R: BufRead> Stages<R> {
             );
         }
         Stage {
-            settle,
+            settle_step,
             is_at_rest: self.is_at_rest(),
-            is_rationed: self.is_rationed,
+            has_max_update: self.has_max_update,
             fleet,
             clusters,
         }
