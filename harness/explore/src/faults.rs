@@ -13,113 +13,130 @@ use serde_json::{Value, json};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Fault {
-    /// The step of the scenario, one that takes time, in whose place it happens.
+    /// The index of the step during which the fault happens. That step is one that takes time.
     pub step: usize,
-    /// From the beginning of that step.
-    pub after: Duration,
-    pub lasts: Duration,
-    pub trouble: Trouble,
+    /// The time from the beginning of that step to the fault.
+    pub offset: Duration,
+    pub duration: Duration,
+    pub disruption: Disruption,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) enum Trouble {
+pub(super) enum Disruption {
     Restart,
     OnCluster(FaultKind, Name),
-    /// Of objects of this kind.
+    /// The controllers read stale copies of the objects of this kind.
     StaleReads(Name),
 }
 
 /// One step of a scenario with faults.
-pub(super) enum Piece {
-    /// A step of the original. An `eventually` gets so much longer.
-    Own(usize, Duration),
-    /// As a scenario file writes it.
+pub(super) enum PlannedStep {
+    /// A step of the original scenario. If it is an `eventually`, its time limit grows by `extra_time`.
+    Original { index: usize, extra_time: Duration },
+    /// An added step, as a scenario file writes it.
     Added(Value),
 }
 
-pub(super) fn weave(scenario: &Scenario, faults: &[Fault]) -> Vec<Piece> {
-    let mut pieces = Vec::new();
+/// The steps of the scenario, with the steps that start and end the faults among them.
+pub(super) fn plan_steps(scenario: &Scenario, faults: &[Fault]) -> Vec<PlannedStep> {
+    let mut planned = Vec::new();
     for (index, step) in scenario.steps.iter().enumerate() {
-        let here = || faults.iter().filter(|fault| fault.step == index);
-        let mut moments: Vec<(Duration, Value)> = here().flat_map(Fault::steps).collect();
-        moments.sort_by_key(|(after, _)| *after);
-        let mut now = Duration::ZERO;
-        for (after, added) in moments {
-            let gap = Duration::millis(after.as_millis() - now.as_millis());
-            pieces.extend((gap > Duration::ZERO).then(|| Piece::Added(json!({"settleFor": gap}))));
-            pieces.push(Piece::Added(added));
-            now = after;
-        }
-        // What an `eventually` waits for may be over once the fleet has settled. Stale reads only put it off.
+        let step_faults: Vec<&Fault> = faults.iter().filter(|fault| fault.step == index).collect();
+        planned.extend(fault_steps(&step_faults));
+
+        // The state that an `eventually` waits for may be over once the fleet has settled. Stale reads only delay
+        // that state, so they get more time instead of a `settle`.
         let only_delays = matches!(step.action, Action::Eventually(_))
-            && here().all(|fault| matches!(fault.trouble, Trouble::StaleReads(_)));
-        let delay = here().map(|fault| fault.lasts).max();
-        if delay.is_some() && !only_delays && !matches!(step.action, Action::Settle(None)) {
-            pieces.push(Piece::Added(json!("settle")));
+            && step_faults
+                .iter()
+                .all(|fault| matches!(fault.disruption, Disruption::StaleReads(_)));
+        let mut extra_time = Duration::ZERO;
+        if let Some(longest) = step_faults.iter().map(|fault| fault.duration).max() {
+            if only_delays {
+                extra_time = longest;
+            } else if !matches!(step.action, Action::Settle(None)) {
+                planned.push(PlannedStep::Added(json!("settle")));
+            }
         }
-        pieces.push(Piece::Own(
-            index,
-            delay.filter(|_| only_delays).unwrap_or_default(),
-        ));
+        planned.push(PlannedStep::Original { index, extra_time });
     }
-    pieces
+    planned
 }
 
-/// The position among the pieces of each step of the original.
-pub(super) fn positions(pieces: &[Piece]) -> Vec<usize> {
-    (0..pieces.len())
-        .filter(|at| matches!(pieces[*at], Piece::Own(..)))
+/// The steps that start and end the faults, in order of time, with a `settleFor` in each gap.
+fn fault_steps(faults: &[&Fault]) -> Vec<PlannedStep> {
+    let mut timed_steps: Vec<(Duration, Value)> =
+        faults.iter().flat_map(|fault| fault.steps()).collect();
+    timed_steps.sort_by_key(|(offset, _)| *offset);
+    let mut planned = Vec::new();
+    let mut now = Duration::ZERO;
+    for (offset, step) in timed_steps {
+        let gap = Duration::millis(offset.as_millis() - now.as_millis());
+        if gap > Duration::ZERO {
+            planned.push(PlannedStep::Added(json!({"settleFor": gap})));
+        }
+        planned.push(PlannedStep::Added(step));
+        now = offset;
+    }
+    planned
+}
+
+/// The new position of each step of the original scenario.
+pub(super) fn original_positions(planned: &[PlannedStep]) -> Vec<usize> {
+    (0..planned.len())
+        .filter(|position| matches!(planned[*position], PlannedStep::Original { .. }))
         .collect()
 }
 
-/// Gives `copy` the steps of `original` as the pieces arrange them.
-pub(super) fn weave_into(copy: &mut Scenario, original: &Scenario, pieces: &[Piece]) {
-    let step = |piece: &Piece| match piece {
-        Piece::Own(index, longer) => {
+/// Replaces the steps of `copy` with the planned ones, and renumbers its invariants to match.
+pub(super) fn set_steps(copy: &mut Scenario, original: &Scenario, planned: &[PlannedStep]) {
+    let step = |planned_step: &PlannedStep| match planned_step {
+        PlannedStep::Original { index, extra_time } => {
             let mut step = original.steps[*index].clone();
             if let Action::Eventually(eventually) = &mut step.action {
-                eventually.within += *longer;
+                eventually.within += *extra_time;
             }
             step
         }
-        Piece::Added(written) => {
+        PlannedStep::Added(written) => {
             let action = Keyed::<Action>::deserialize(written)
                 .expect("faults are written as valid steps")
                 .item;
             Step::new(action, original.origin.key("steps"))
         }
     };
-    copy.steps = pieces.iter().map(step).collect();
+    copy.steps = planned.iter().map(step).collect();
     copy.invariants.clone_from(&original.invariants);
-    let positions = positions(pieces);
-    copy.invariants
-        .iter_mut()
-        .for_each(|invariant| invariant.renumber(&positions));
+    let original_positions = original_positions(planned);
+    for invariant in &mut copy.invariants {
+        invariant.renumber(&original_positions);
+    }
 }
 
 impl Fault {
     pub fn cluster(&self) -> Option<&Name> {
-        if let Trouble::OnCluster(_, cluster) = &self.trouble {
+        if let Disruption::OnCluster(_, cluster) = &self.disruption {
             Some(cluster)
         } else {
             None
         }
     }
 
+    /// The scenario steps that start and end this fault, each with its offset.
     fn steps(&self) -> Vec<(Duration, Value)> {
-        match &self.trouble {
-            Trouble::Restart => vec![(self.after, json!("restart"))],
-            Trouble::StaleReads(kind) => {
+        match &self.disruption {
+            Disruption::Restart => vec![(self.offset, json!("restart"))],
+            Disruption::StaleReads(kind) => {
                 vec![(
-                    self.after,
-                    json!({"staleReads": {"kind": kind, "for": self.lasts}}),
+                    self.offset,
+                    json!({"staleReads": {"kind": kind, "for": self.duration}}),
                 )]
             }
-            Trouble::OnCluster(kind, cluster) => {
+            Disruption::OnCluster(kind, cluster) => {
                 let target = json!({"clusters": cluster, "kind": kind});
                 vec![
-                    (self.after, json!({"fault": target})),
-                    (self.after + self.lasts, json!({"heal": target})),
+                    (self.offset, json!({"fault": target})),
+                    (self.offset + self.duration, json!({"heal": target})),
                 ]
             }
         }
@@ -130,22 +147,22 @@ impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self {
             step,
-            after,
-            lasts,
-            trouble,
+            offset,
+            duration,
+            disruption,
         } = self;
-        match trouble {
-            Trouble::Restart => write!(f, "the controllers restart, {after} into step {step}"),
-            Trouble::StaleReads(kind) => {
+        match disruption {
+            Disruption::Restart => write!(f, "the controllers restart, {offset} into step {step}"),
+            Disruption::StaleReads(kind) => {
                 write!(
                     f,
-                    "reads of {kind} objects are stale for the first {lasts} of step {step}"
+                    "reads of {kind} objects are stale for the first {duration} of step {step}"
                 )
             }
-            Trouble::OnCluster(kind, cluster) => {
+            Disruption::OnCluster(kind, cluster) => {
                 write!(
                     f,
-                    "{kind} on {cluster} for {lasts}, {after} into step {step}"
+                    "{kind} on {cluster} for {duration}, {offset} into step {step}"
                 )
             }
         }

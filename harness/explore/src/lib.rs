@@ -4,38 +4,38 @@
 //! Faults become ordinary steps, so a seed's run is always that of some scenario.
 
 mod faults;
-mod openings;
+mod injection_points;
 mod outcome;
 mod report;
 mod shrink;
 mod text;
 mod variant;
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
+use fleet_twin_charts::Renders;
+use fleet_twin_input::scenario::Scenario;
 use fleet_twin_model::{Diagnostic, Seed};
+use fleet_twin_run::{Run, cores};
+use fleet_twin_timeline::judge::Verdict;
 use serde::Serialize;
 
 use self::faults::Fault;
-use self::openings::Openings;
+use self::injection_points::InjectionPoints;
 use self::outcome::Signature;
 pub use self::report::{Exploration, Format};
-use fleet_twin_charts::Renders;
-use fleet_twin_input::scenario::Scenario;
-use fleet_twin_run::{Run, cores};
-use fleet_twin_timeline::judge::Verdict;
 
-/// Which seeds to play, and how.
+/// The seeds to play, and whether to inject faults.
 #[derive(Debug, Clone, Copy)]
 pub struct Search {
     /// The first seed of all shards together.
     pub first: Seed,
     /// How many seeds all shards play together.
     pub seeds: u64,
-    /// This process's part of them.
+    /// The part of those seeds that this process plays.
     pub shard: Shard,
-    /// Whether to inject faults.
     pub faults: bool,
 }
 
@@ -100,36 +100,31 @@ impl Search {
 }
 
 /// Plays seeds of one scenario, one after another.
-struct Player<'a> {
+struct SeedRunner<'a> {
     original: &'a Scenario,
-    openings: Option<&'a Openings>,
+    injection_points: Option<&'a InjectionPoints>,
     /// The original, with the last seed and its faults.
     scenario: Scenario,
     renders: Renders,
 }
 
-impl<'a> Player<'a> {
-    fn new(original: &'a Scenario, openings: Option<&'a Openings>) -> Self {
+impl<'a> SeedRunner<'a> {
+    fn new(original: &'a Scenario, injection_points: Option<&'a InjectionPoints>) -> Self {
         Self {
             original,
-            openings,
+            injection_points,
             scenario: original.clone(),
             renders: Renders::default(),
         }
     }
 
-    /// What `read` makes of the seed's run and of its faults.
+    /// Plays the seed, and returns the result of calling `read` with the finished run and its faults.
     fn play<R>(&mut self, seed: Seed, read: impl FnOnce(&Run<'_>, Vec<Fault>) -> R) -> R {
-        let faults = self
-            .openings
-            .map(|openings| openings.draw(seed))
-            .unwrap_or_default();
-        if self.openings.is_some() {
-            faults::weave_into(
-                &mut self.scenario,
-                self.original,
-                &faults::weave(self.original, &faults),
-            );
+        let mut faults = Vec::new();
+        if let Some(injection_points) = self.injection_points {
+            faults = injection_points.draw(seed);
+            let steps = faults::plan_steps(self.original, &faults);
+            faults::set_steps(&mut self.scenario, self.original, &steps);
         }
         self.scenario.settings.seed = seed;
         let mut run = Run::reusing(&self.scenario, &self.renders);
@@ -148,45 +143,21 @@ pub fn explore(
         return Err(Diagnostic::new("this shard has no seed to play")
             .help("use more seeds, or fewer shards"));
     }
-    let mistake = Player::new(scenario, None).play(search.seed(0), |run, _| {
+    let scenario_error = SeedRunner::new(scenario, None).play(search.seed(0), |run, _| {
         run.report().problems().next().cloned()
     });
-    mistake.map_or(Ok(()), Err)?;
-    let openings = search.faults.then(|| Openings::of(scenario));
-    let player = || Player::new(scenario, openings.as_ref());
-    let parts = cores::fold(
-        search.count(),
-        || (player(), BTreeMap::new()),
-        |(player, groups), position| {
-            let signature = player.play(search.seed(position), |run, _| {
-                if search.faults {
-                    Signature::despite_faults(run)
-                } else {
-                    Signature::of(run)
-                }
-            });
-            groups.entry(signature).or_insert((0, position)).0 += 1;
-            played();
-        },
-        |(_, groups)| groups,
-    );
-    let mut groups: BTreeMap<Signature, (u64, u64)> = BTreeMap::new();
-    for (signature, (seeds, position)) in parts.into_iter().flatten() {
-        let (all, first) = groups.entry(signature).or_insert((0, position));
-        (*all, *first) = (*all + seeds, position.min(*first));
+    if let Some(problem) = scenario_error {
+        return Err(problem);
     }
-    let mut groups: Vec<_> = groups.into_iter().collect();
-    groups.sort_by_key(|(signature, (seeds, first))| {
-        (
-            std::cmp::Reverse((signature.verdict(), signature.unmet.len(), *seeds)),
-            *first,
-        )
-    });
-    let outcomes = cores::map(groups.len() as u64, player, |player, index| {
-        let (signature, (seeds, position)) = &groups[index as usize];
-        let seed = search.seed(*position);
-        player.play(seed, |run, faults| {
-            report::Outcome::new(signature, *seeds, seed, run, faults)
+    let injection_points = search.faults.then(|| InjectionPoints::of(scenario));
+    let new_runner = || SeedRunner::new(scenario, injection_points.as_ref());
+    let groups = group_seeds(search, new_runner, played);
+    // The first seed of each group is played again for its details.
+    let outcomes = cores::map(groups.len() as u64, new_runner, |runner, index| {
+        let (signature, group) = &groups[index as usize];
+        let seed = search.seed(group.first_position);
+        runner.play(seed, |run, faults| {
+            report::Outcome::new(signature, group.count, seed, run, faults)
         })
     });
     let verdict = outcomes
@@ -197,6 +168,64 @@ pub fn explore(
         search,
         verdict,
         outcomes,
-        openings.as_ref(),
+        injection_points.as_ref(),
     ))
+}
+
+/// Seeds whose runs have the same signature.
+#[derive(Clone, Copy)]
+struct SeedGroup {
+    count: u64,
+    /// The position of the first of them among this shard's seeds.
+    first_position: u64,
+}
+
+fn merge_group(
+    groups: &mut BTreeMap<Signature, SeedGroup>,
+    signature: Signature,
+    added: SeedGroup,
+) {
+    let group = groups
+        .entry(signature)
+        .or_insert(SeedGroup { count: 0, ..added });
+    group.count += added.count;
+    group.first_position = group.first_position.min(added.first_position);
+}
+
+/// Plays every seed of the shard, and returns the groups with the worst first.
+fn group_seeds<'a>(
+    search: Search,
+    new_runner: impl Fn() -> SeedRunner<'a> + Sync,
+    played: impl Fn() + Sync,
+) -> Vec<(Signature, SeedGroup)> {
+    let groups_by_thread = cores::fold(
+        search.count(),
+        || (new_runner(), BTreeMap::new()),
+        |(runner, groups), position| {
+            let signature = runner.play(search.seed(position), |run, _| {
+                if search.faults {
+                    Signature::ignoring_failed_helm(run)
+                } else {
+                    Signature::of(run)
+                }
+            });
+            let group = SeedGroup {
+                count: 1,
+                first_position: position,
+            };
+            merge_group(groups, signature, group);
+            played();
+        },
+        |(_, groups)| groups,
+    );
+    let mut groups = BTreeMap::new();
+    for (signature, group) in groups_by_thread.into_iter().flatten() {
+        merge_group(&mut groups, signature, group);
+    }
+    let mut groups: Vec<_> = groups.into_iter().collect();
+    groups.sort_by_key(|(signature, group)| {
+        let severity = (signature.verdict(), signature.unmet.len(), group.count);
+        (Reverse(severity), group.first_position)
+    });
+    groups
 }

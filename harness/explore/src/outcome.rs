@@ -1,5 +1,5 @@
-//! What makes the runs of two seeds the same outcome: their verdicts, what was done, and how they ended.
-//! When it happened, in which order and on which clusters is left out.
+//! Two seeds have the same outcome if their verdicts, their operations and their final states are the same. The
+//! time, the order and the cluster of each operation are left out.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -16,7 +16,8 @@ use fleet_twin_timeline::report::phrases;
 /// Identifies a check across scenarios that differ only by their faults and their clusters.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum CheckId {
-    /// By its position among the invariants and then the checks of the steps.
+    /// A check that the scenario states, by its position. The invariants come first, then the checks of the
+    /// steps.
     Written(usize),
     /// Any `settle`.
     Settling,
@@ -27,48 +28,52 @@ pub(super) enum CheckId {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Happening {
+pub(super) enum RunFact {
     Helm(HelmOperation),
     Object(ObjectAction, Arc<ObjectKey>),
     /// At the end some cluster has the release, at this version and with this owner.
-    Holds(ReleaseKey, Name, Option<Name>),
+    FinalRelease(ReleaseKey, Name, Option<Name>),
     /// The last `settle` found the profile blocked.
-    Blocked(Name),
+    BlockedProfile(Name),
 }
 
+/// Runs with equal signatures are reported as one outcome.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Signature {
+    /// The checks that did not pass.
     pub unmet: BTreeSet<(CheckId, Verdict)>,
+    /// Whether an error stopped the run.
     is_stopped: bool,
-    pub happenings: BTreeSet<Happening>,
+    pub facts: BTreeSet<RunFact>,
 }
 
 impl Signature {
-    /// With injected faults, the Helm operations that fail say nothing new.
-    pub fn despite_faults(run: &Run<'_>) -> Self {
+    /// The signature for a run with injected faults, in which failed Helm operations are to be expected.
+    pub fn ignoring_failed_helm(run: &Run<'_>) -> Self {
         let mut signature = Self::of(run);
         signature
-            .happenings
-            .retain(|it| !matches!(it, Happening::Helm(operation) if !operation.ok));
+            .facts
+            .retain(|fact| !matches!(fact, RunFact::Helm(operation) if !operation.ok));
         signature
     }
 
     pub fn of(run: &Run<'_>) -> Self {
-        let (account, fleet) = (&run.timeline.account, &run.timeline.fleet);
-        let helm = account.helm.keys().cloned().map(Happening::Helm);
+        let account = &run.timeline.account;
+        let fleet = &run.timeline.fleet;
+        let helm = account.helm.keys().cloned().map(RunFact::Helm);
         let objects = account
             .steps
             .iter()
             .flat_map(|step| step.topics.keys())
             .filter_map(|topic| match topic {
-                Topic::Object(action, key) => Some(Happening::Object(*action, key.clone())),
+                Topic::Object(action, key) => Some(RunFact::Object(*action, key.clone())),
                 _ => None,
             });
         let releases = fleet
             .managed()
             .flat_map(|cluster| &cluster.releases)
             .filter_map(|(key, release)| {
-                Some(Happening::Holds(
+                Some(RunFact::FinalRelease(
                     key.clone(),
                     release.installed()?.version.clone(),
                     release.owner.clone(),
@@ -82,61 +87,69 @@ impl Signature {
         let blocked = settled
             .iter()
             .flat_map(|(.., blockers)| blockers)
-            .map(|it| Happening::Blocked(it.profile.clone()));
-        let mut happenings = BTreeSet::new();
-        happenings.extend(helm.chain(objects).chain(releases).chain(blocked));
-        let unmet = unmet(run)
+            .map(|blocker| RunFact::BlockedProfile(blocker.profile.clone()));
+        let facts = helm.chain(objects).chain(releases).chain(blocked).collect();
+        let unmet = unmet_checks(run)
+            .into_iter()
             .map(|(id, outcome)| (id, outcome.verdict))
             .collect();
         Self {
             unmet,
             is_stopped: run.problem().is_some(),
-            happenings,
+            facts,
         }
     }
 
     pub fn verdict(&self) -> Verdict {
-        let verdicts = self
-            .unmet
-            .iter()
-            .map(|(_, verdict)| *verdict)
-            .chain(self.is_stopped.then_some(Verdict::Error));
-        verdicts.max().unwrap_or(Verdict::Passed)
+        let mut verdict = if self.is_stopped {
+            Verdict::Error
+        } else {
+            Verdict::Passed
+        };
+        for (_, of_check) in &self.unmet {
+            verdict = verdict.max(*of_check);
+        }
+        verdict
     }
 
     pub fn has_verdicts_of(&self, other: &Self) -> bool {
-        (&self.unmet, self.is_stopped) == (&other.unmet, other.is_stopped)
+        self.unmet == other.unmet && self.is_stopped == other.is_stopped
     }
 }
 
 /// The checks that did not pass.
-pub(super) fn unmet(run: &Run<'_>) -> impl Iterator<Item = (CheckId, Outcome)> + use<> {
-    let outcomes = run.timeline.judge.outcomes(&run.timeline.fleet).into_iter();
-    let identified = outcomes.scan(0, |written, outcome| {
+pub(super) fn unmet_checks(run: &Run<'_>) -> Vec<(CheckId, Outcome)> {
+    let mut unmet = Vec::new();
+    let mut written_checks = 0;
+    for outcome in run.timeline.judge.outcomes(&run.timeline.fleet) {
         let id = match outcome.kind {
             SETTLE => CheckId::Settling,
             STEP => CheckId::Step,
             END => CheckId::End,
-            _ => CheckId::Written(*written),
+            _ => CheckId::Written(written_checks),
         };
-        *written += usize::from(matches!(id, CheckId::Written(_)));
-        Some((id, outcome))
-    });
-    identified.filter(|(_, outcome)| outcome.verdict != Verdict::Passed)
+        if matches!(id, CheckId::Written(_)) {
+            written_checks += 1;
+        }
+        if outcome.verdict != Verdict::Passed {
+            unmet.push((id, outcome));
+        }
+    }
+    unmet
 }
 
-impl fmt::Display for Happening {
+impl fmt::Display for RunFact {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Helm(operation) => f.write_str(&phrases::topic(&Topic::Helm(operation.clone()))),
             Self::Object(action, key) => write!(f, "{action} {key}"),
-            Self::Holds(release, version, Some(owner)) => {
+            Self::FinalRelease(release, version, Some(owner)) => {
                 write!(f, "ends with {release} {version}, owned by {owner}")
             }
-            Self::Holds(release, version, None) => {
+            Self::FinalRelease(release, version, None) => {
                 write!(f, "ends with {release} {version}, owned by no profile")
             }
-            Self::Blocked(profile) => write!(f, "ends with {profile} blocked"),
+            Self::BlockedProfile(profile) => write!(f, "ends with {profile} blocked"),
         }
     }
 }

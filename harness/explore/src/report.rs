@@ -1,4 +1,6 @@
-//! What an exploration found. Its JSON form is a released format.
+//! The result of an exploration. Its JSON form is a released format.
+
+use std::collections::BTreeSet;
 
 use fleet_twin_input::scenario::Scenario;
 use fleet_twin_model::{Diagnostic, Name, Seed, SveltosVersion};
@@ -7,17 +9,15 @@ use fleet_twin_timeline::judge::{Group, Verdict};
 use serde::Serialize;
 
 use super::faults::Fault;
-use super::openings::Openings;
-use super::outcome::{Signature, unmet};
-use super::shrink::Lead;
+use super::injection_points::InjectionPoints;
+use super::outcome::{Signature, unmet_checks};
+use super::shrink::FailingSeed;
 use super::{Search, Shard, text};
 
 /// The ways to print an exploration.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
-    /// For a terminal.
     Text,
-    /// For programs.
     Json,
 }
 
@@ -29,13 +29,13 @@ pub struct Exploration {
     pub(super) passed: bool,
     pub(super) verdict: Verdict,
     pub(super) sveltos: SveltosVersion,
-    /// How many this shard played.
+    /// The number of seeds that this shard played.
     pub(super) seeds: u64,
     pub(super) shard: Shard,
     pub(super) faults: bool,
-    /// By verdict, then by how many checks did not pass, then by how many seeds.
+    /// The outcomes, sorted by verdict, then by how many checks did not pass, then by how many seeds had them.
     pub(super) outcomes: Vec<Outcome>,
-    pub(super) smallest: Option<Smallest>,
+    pub(super) smallest: Option<ShrunkFailure>,
     pub(super) notes: Vec<&'static str>,
 }
 
@@ -48,18 +48,18 @@ pub(super) struct Outcome {
     pub passed: bool,
     pub verdict: Verdict,
     pub cluster_count: usize,
-    /// Those that did not pass.
-    pub checks: Vec<Check>,
+    /// The checks that did not pass.
+    pub checks: Vec<UnmetCheck>,
     pub events: Vec<String>,
     pub faults: Vec<String>,
     #[serde(skip)]
     pub problems: Vec<Diagnostic>,
     #[serde(skip)]
-    pub lead: Option<Lead>,
+    pub failure: Option<FailingSeed>,
 }
 
 #[derive(Serialize)]
-pub(super) struct Check {
+pub(super) struct UnmetCheck {
     pub name: String,
     pub verdict: Verdict,
     pub file: String,
@@ -67,17 +67,17 @@ pub(super) struct Check {
     pub actual: Vec<Group>,
 }
 
-/// A failure, shrunk.
+/// The smallest scenario found that still fails.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Smallest {
-    /// The scenario that replays it; none if that could not be written.
+pub(super) struct ShrunkFailure {
+    /// The path of the scenario that replays the failure, or `None` if it could not be written.
     pub file: Option<String>,
     pub seed: Seed,
     pub check: String,
     pub cluster_count: usize,
     pub faults: Vec<String>,
-    /// False if the search gave up before it had tried to do without each cluster and fault.
+    /// This is false if the search gave up before it had tried to do without each cluster and fault.
     pub minimal: bool,
 }
 
@@ -89,34 +89,39 @@ impl Outcome {
         run: &Run<'_>,
         faults: Vec<Fault>,
     ) -> Self {
-        let (verdict, unmet) = (signature.verdict(), unmet(run).collect::<Vec<_>>());
-        let checks = unmet.iter().map(|(_, outcome)| Check {
+        let verdict = signature.verdict();
+        let unmet = unmet_checks(run);
+        let checks = unmet.iter().map(|(_, outcome)| UnmetCheck {
             name: outcome.expected.clone(),
             verdict: outcome.verdict,
             file: outcome.origin.file().into(),
             line: outcome.origin.line(),
             actual: outcome.actual.clone(),
         });
-        let failed = unmet
-            .iter()
-            .find(|(_, outcome)| outcome.verdict == Verdict::Failed && verdict == Verdict::Failed);
+        let failed = if verdict == Verdict::Failed {
+            unmet
+                .iter()
+                .find(|(_, outcome)| outcome.verdict == Verdict::Failed)
+        } else {
+            None
+        };
         Self {
             passed: verdict == Verdict::Passed,
             cluster_count: run.timeline.fleet.managed().count(),
             checks: checks.collect(),
-            events: signature
-                .happenings
-                .iter()
-                .map(ToString::to_string)
-                .collect(),
+            events: signature.facts.iter().map(ToString::to_string).collect(),
             faults: faults.iter().map(ToString::to_string).collect(),
             problems: run
                 .problem()
                 .into_iter()
-                .chain(unmet.iter().filter_map(|(_, it)| it.problem.as_ref()))
+                .chain(
+                    unmet
+                        .iter()
+                        .filter_map(|(_, outcome)| outcome.problem.as_ref()),
+                )
                 .cloned()
                 .collect(),
-            lead: failed.map(|(check, outcome)| Lead {
+            failure: failed.map(|(check, outcome)| FailingSeed {
                 seed,
                 faults,
                 check: *check,
@@ -135,10 +140,10 @@ impl Exploration {
         search: Search,
         mut verdict: Verdict,
         outcomes: Vec<Outcome>,
-        openings: Option<&Openings>,
+        injection_points: Option<&InjectionPoints>,
     ) -> Self {
         let mut notes = Vec::new();
-        if openings.is_some_and(Openings::is_empty) {
+        if injection_points.is_some_and(InjectionPoints::is_empty) {
             notes.push("no step can take a fault; end the scenario with `settle`");
             verdict = verdict.max(Verdict::Unknown);
         }
@@ -161,8 +166,8 @@ impl Exploration {
         self.verdict
     }
 
-    /// What is wrong with the scenario on some seeds, as opposed to the fleet.
-    pub fn problems(&self) -> std::collections::BTreeSet<&Diagnostic> {
+    /// The errors of the scenario itself on some seeds, as opposed to failures of the fleet.
+    pub fn problems(&self) -> BTreeSet<&Diagnostic> {
         self.outcomes
             .iter()
             .flat_map(|outcome| &outcome.problems)

@@ -1,187 +1,173 @@
-//! An exploration for a terminal. Of each outcome it tells what sets that apart from the others.
+//! Renders an exploration for a terminal. Each outcome lists only the events that set it apart from the others.
 
 use fleet_twin_model::wording::{count, lines, shell_word, some_of};
 use fleet_twin_timeline::judge::Verdict;
 use fleet_twin_timeline::report::phrases::capped;
 
-use super::report::{Check, Exploration, Outcome, Smallest};
+use super::report::{Exploration, Outcome, ShrunkFailure, UnmetCheck};
 
-pub(super) fn render(found: &Exploration) -> String {
-    let shard = if found.shard.of > 1 {
-        format!(" of shard {}/{}", found.shard.index, found.shard.of)
+/// The most groups of clusters that are listed under one check.
+const MAX_GROUPS: usize = 3;
+
+pub(super) fn render(exploration: &Exploration) -> String {
+    let mut text = header(exploration);
+    let common = common_events(&exploration.outcomes);
+    let outcomes = exploration
+        .outcomes
+        .iter()
+        .map(|outcome| outcome_text(outcome, exploration.seeds, &common));
+    text.extend(capped(outcomes, |more| {
+        format!("\n{more} outcomes; --format json has them all\n")
+    }));
+
+    let on_every_seed = capped(common.iter().map(ToString::to_string), |more| more);
+    text += &section("On every seed", on_every_seed);
+    if let Some(smallest) = &exploration.smallest {
+        text += &section("Smallest failure", shrunk_failure_lines(smallest));
+    }
+    let notes = exploration.notes.iter().map(ToString::to_string).collect();
+    text += &section("Notes", notes);
+    text + "\n" + &verdict_line(exploration)
+}
+
+fn header(exploration: &Exploration) -> String {
+    let shard = if exploration.shard.of > 1 {
+        format!(
+            " of shard {}/{}",
+            exploration.shard.index, exploration.shard.of
+        )
     } else {
         String::new()
     };
-    let clusters = found
-        .outcomes
-        .first()
-        .map_or(0, |outcome| outcome.cluster_count);
-    let mut out = lines(
+    let seeds = seed_count(exploration.seeds);
+    let outcomes = count(exploration.outcomes.len(), "outcome");
+    let worst = exploration.outcomes.first();
+    let clusters = count(worst.map_or(0, |outcome| outcome.cluster_count), "cluster");
+    let faults = if exploration.faults {
+        "with faults"
+    } else {
+        "no faults"
+    };
+    lines(
         "",
         [
-            format!(
-                "{}: {}{shard}, {}",
-                found.name,
-                seeds(found.seeds),
-                count(found.outcomes.len(), "outcome")
-            ),
-            format!(
-                "Sveltos {}, {}, {}.",
-                found.sveltos,
-                count(clusters, "cluster"),
-                if found.faults {
-                    "with faults"
-                } else {
-                    "no faults"
-                }
-            ),
+            format!("{}: {seeds}{shard}, {outcomes}", exploration.name),
+            format!("Sveltos {}, {clusters}, {faults}.", exploration.sveltos),
         ],
-    );
-    let everywhere = |event: &&String| {
-        found
-            .outcomes
-            .iter()
-            .all(|outcome| outcome.events.contains(event))
-    };
-    let common: Vec<&String> = found
-        .outcomes
-        .iter()
-        .take(1)
-        .flat_map(|it| &it.events)
-        .filter(everywhere)
-        .collect();
-    let outcomes = found.outcomes.iter().map(|it| outcome(it, found, &common));
-    out.extend(capped(outcomes, |more| {
-        format!("\n{more} outcomes; --format json has them all\n")
-    }));
-    let sections = [
-        (
-            "On every seed",
-            capped(common.iter().map(ToString::to_string), |more| more),
-        ),
-        (
-            "Smallest failure",
-            found.smallest.iter().flat_map(smallest).collect(),
-        ),
-        (
-            "Notes",
-            found.notes.iter().map(ToString::to_string).collect(),
-        ),
-    ];
-    for (heading, body) in sections.into_iter().filter(|(_, body)| !body.is_empty()) {
-        out += &format!("\n{heading}\n{}", lines("  ", body));
-    }
-    let worst = found
-        .outcomes
-        .iter()
-        .filter(|it| it.verdict == found.verdict)
-        .map(|it| it.seeds)
-        .sum::<u64>();
-    let (some, all) = (
-        format!("{worst} of {}", seeds(found.seeds)),
-        seeds(found.seeds),
-    );
-    out + "\n"
-        + &match found.verdict {
-            Verdict::Passed => format!("PASSED: {all}, and none failed\n"),
-            Verdict::Unknown if worst == 0 => "NO VERDICT: no fault was injected\n".into(),
-            Verdict::Unknown => format!("NO VERDICT: {some} cannot be judged\n"),
-            Verdict::Failed => format!("FAILED: {some} failed\n"),
-            Verdict::Error => format!("ERROR: {some} cannot be run\n"),
-        }
-}
-
-fn seeds(many: u64) -> String {
-    count(many as usize, "seed")
-}
-
-fn outcome(outcome: &Outcome, found: &Exploration, common: &[&String]) -> String {
-    let share = 100.0 * outcome.seeds as f64 / found.seeds as f64;
-    let share = if share < 0.05 {
-        "under 0.1".into()
-    } else {
-        format!("{share:.1}")
-    };
-    let title = format!(
-        "{}  {} ({share}%), such as seed {}",
-        outcome.verdict.word(),
-        seeds(outcome.seeds),
-        outcome.seed.0
-    );
-    let own = outcome
-        .events
-        .iter()
-        .filter(|event| !common.contains(event))
-        .cloned();
-    let faults = outcome
-        .faults
-        .iter()
-        .filter(|_| !outcome.passed)
-        .map(|fault| format!("fault: {fault}"));
-    let checks = capped(outcome.checks.iter().flat_map(check), |more| more);
-    format!(
-        "\n{title}\n{}",
-        lines(
-            "  ",
-            checks
-                .into_iter()
-                .chain(capped(own, |more| more))
-                .chain(faults)
-        )
     )
 }
 
-fn check(check: &Check) -> Vec<String> {
-    let how = if check.verdict == Verdict::Failed {
+/// The events that every outcome has.
+fn common_events(outcomes: &[Outcome]) -> Vec<&String> {
+    let Some(first) = outcomes.first() else {
+        return Vec::new();
+    };
+    let is_common = |event: &&String| {
+        outcomes
+            .iter()
+            .all(|outcome| outcome.events.contains(event))
+    };
+    first.events.iter().filter(is_common).collect()
+}
+
+/// A heading with its lines, or nothing if there are no lines.
+fn section(heading: &str, body: Vec<String>) -> String {
+    if body.is_empty() {
+        return String::new();
+    }
+    format!("\n{heading}\n{}", lines("  ", body))
+}
+
+fn verdict_line(exploration: &Exploration) -> String {
+    let worst: u64 = exploration
+        .outcomes
+        .iter()
+        .filter(|outcome| outcome.verdict == exploration.verdict)
+        .map(|outcome| outcome.seeds)
+        .sum();
+    let all = seed_count(exploration.seeds);
+    match exploration.verdict {
+        Verdict::Passed => format!("PASSED: {all}, and none failed\n"),
+        Verdict::Unknown if worst == 0 => "NO VERDICT: no fault was injected\n".into(),
+        Verdict::Unknown => format!("NO VERDICT: {worst} of {all} cannot be judged\n"),
+        Verdict::Failed => format!("FAILED: {worst} of {all} failed\n"),
+        Verdict::Error => format!("ERROR: {worst} of {all} cannot be run\n"),
+    }
+}
+
+fn seed_count(seeds: u64) -> String {
+    count(seeds as usize, "seed")
+}
+
+fn outcome_text(outcome: &Outcome, all_seeds: u64, common: &[&String]) -> String {
+    let percent = 100.0 * outcome.seeds as f64 / all_seeds as f64;
+    let percent = if percent < 0.05 {
+        "under 0.1".into()
+    } else {
+        format!("{percent:.1}")
+    };
+    let title = format!(
+        "{}  {} ({percent}%), such as seed {}",
+        outcome.verdict.word(),
+        seed_count(outcome.seeds),
+        outcome.seed.0
+    );
+    let mut body = capped(outcome.checks.iter().flat_map(check_lines), |more| more);
+    let own_events = outcome
+        .events
+        .iter()
+        .filter(|event| !common.contains(event));
+    body.extend(capped(own_events.cloned(), |more| more));
+    if !outcome.passed {
+        body.extend(outcome.faults.iter().map(|fault| format!("fault: {fault}")));
+    }
+    format!("\n{title}\n{}", lines("  ", body))
+}
+
+fn check_lines(check: &UnmetCheck) -> Vec<String> {
+    let result = if check.verdict == Verdict::Failed {
         "did not hold"
     } else {
         "cannot be judged"
     };
-    let actual = check
-        .actual
-        .iter()
-        .take(3)
-        .map(|group| match &group.clusters[..] {
+    let mut lines = vec![format!(
+        "{result}: {} ({}:{})",
+        check.name, check.file, check.line
+    )];
+    for group in check.actual.iter().take(MAX_GROUPS) {
+        lines.push(match &group.clusters[..] {
             [] => format!("  {}", group.found),
             clusters => format!("  {}  [{}]", group.found, some_of(clusters)),
         });
-    [format!(
-        "{how}: {} ({}:{})",
-        check.name, check.file, check.line
-    )]
-    .into_iter()
-    .chain(actual)
-    .collect()
+    }
+    lines
 }
 
-fn smallest(smallest: &Smallest) -> Vec<String> {
-    let faults = if smallest.faults.is_empty() {
+fn shrunk_failure_lines(failure: &ShrunkFailure) -> Vec<String> {
+    let clusters = count(failure.cluster_count, "cluster");
+    let faults = if failure.faults.is_empty() {
         "no fault".into()
     } else {
-        count(smallest.faults.len(), "fault")
+        count(failure.faults.len(), "fault")
     };
-    let limit = if smallest.minimal {
+    let caveat = if failure.minimal {
         ""
     } else {
         "; there may be a smaller one"
     };
-    let size = format!(
-        "{} and {faults}, on seed {}{limit}",
-        count(smallest.cluster_count, "cluster"),
-        smallest.seed.0
-    );
-
-    let replay = smallest
-        .file
-        .iter()
-        .map(|file| format!("replay it with: fleet-twin run {}", shell_word(file)));
-    let faults = smallest
-        .faults
-        .iter()
-        .map(|fault| format!("fault: {fault}"));
-    [size, format!("did not hold: {}", smallest.check)]
-        .into_iter()
-        .chain(faults)
-        .chain(replay)
-        .collect()
+    let mut lines = vec![
+        format!(
+            "{clusters} and {faults}, on seed {}{caveat}",
+            failure.seed.0
+        ),
+        format!("did not hold: {}", failure.check),
+    ];
+    lines.extend(failure.faults.iter().map(|fault| format!("fault: {fault}")));
+    if let Some(file) = &failure.file {
+        lines.push(format!(
+            "replay it with: fleet-twin run {}",
+            shell_word(file)
+        ));
+    }
+    lines
 }

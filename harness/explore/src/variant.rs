@@ -1,8 +1,8 @@
-//! A scenario's file with fewer clusters and with faults as steps.
+//! A variant is a scenario file with fewer clusters, and with faults written as steps.
 //!
 //! A variant is edited as text and loaded like any other scenario, so what is saved is what was played.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use fleet_twin_model::api::{ClusterType, ExportedSummary, Manifest};
 use fleet_twin_model::{Diagnostic, Duration, Name, Seed};
 use serde_yaml::Value;
 
-use super::faults::{Fault, Piece, positions, weave};
+use super::faults::{Fault, PlannedStep, original_positions, plan_steps};
 use super::outcome::CheckId;
 
 #[derive(Clone)]
@@ -27,9 +27,9 @@ pub(super) struct Variant<'a> {
     pub target: CheckId,
 }
 
-/// The clusters that a variant can do without. Those of manifests need a copy of the manifests, and a
-/// Secret is never copied.
-pub(super) fn removable(scenario: &Scenario) -> Vec<Name> {
+/// The clusters that a variant can do without. Removing one that comes from manifests means saving a copy of
+/// the manifests, so that is possible only if they hold no Secret.
+pub(super) fn removable_clusters(scenario: &Scenario) -> Vec<Name> {
     let generated = scenario
         .fleet
         .iter()
@@ -51,38 +51,38 @@ pub(super) fn removable(scenario: &Scenario) -> Vec<Name> {
 
 impl<'a> Variant<'a> {
     pub fn new(
-        (original, overrides): (&'a Scenario, &'a Overrides),
-        gone: &BTreeSet<Name>,
+        original: &'a Scenario,
+        overrides: &'a Overrides,
+        removed: &BTreeSet<Name>,
         faults: &[Fault],
         target: CheckId,
     ) -> Result<Self, Diagnostic> {
         let mut file = original.written()?;
         let written = take_list(&mut file, "steps");
-        let pieces = weave(original, faults);
-        let steps = pieces.iter().map(|piece| match piece {
-            Piece::Added(step) => yaml(step),
-            Piece::Own(index, longer) => {
+        let planned = plan_steps(original, faults);
+        let steps = planned.iter().map(|planned_step| match planned_step {
+            PlannedStep::Added(step) => to_yaml(step),
+            PlannedStep::Original { index, extra_time } => {
                 let mut step = written[*index].clone();
-                match &original.steps[*index].action {
-                    Action::Eventually(it) if *longer > Duration::ZERO => {
-                        step["eventually"]["within"] = yaml(it.within + *longer)
-                    }
-                    _ => {}
+                if let Action::Eventually(eventually) = &original.steps[*index].action
+                    && *extra_time > Duration::ZERO
+                {
+                    step["eventually"]["within"] = to_yaml(eventually.within + *extra_time);
                 }
                 step
             }
         });
         file["steps"] = steps.collect();
-        Scenario::renumber(&mut file, &positions(&pieces));
-        let belongs_to_the_gone = |object: &&Arc<Manifest>| {
-            (ClusterType::of(object.key()).is_some() && gone.contains(&*object.key().path()))
+        Scenario::renumber(&mut file, &original_positions(&planned));
+        let belongs_to_removed_cluster = |object: &&Arc<Manifest>| {
+            (ClusterType::of(object.key()).is_some() && removed.contains(&*object.key().path()))
                 || ExportedSummary::of(object)
-                    .is_some_and(|summary| gone.contains(&*summary.cluster()))
+                    .is_some_and(|summary| removed.contains(&*summary.cluster()))
         };
         let manifests = original
             .manifests
             .iter()
-            .filter(|object| !belongs_to_the_gone(object))
+            .filter(|object| !belongs_to_removed_cluster(object))
             .cloned()
             .collect();
         let mut variant = Self {
@@ -92,36 +92,37 @@ impl<'a> Variant<'a> {
             manifests,
             target,
         };
-        variant.remove_clusters(gone);
+        variant.remove_clusters(removed);
         Ok(variant)
     }
 
-    fn remove_clusters(&mut self, gone: &BTreeSet<Name>) {
+    fn remove_clusters(&mut self, removed: &BTreeSet<Name>) {
         let fleet = take_list(&mut self.file, "fleet");
         let fleet: Vec<Value> = fleet
             .iter()
-            .flat_map(|entry| remaining(entry, gone))
+            .flat_map(|entry| remaining_entries(entry, removed))
             .collect();
         if !fleet.is_empty() || self.file.get("fleet").is_some() {
             self.file["fleet"] = fleet.into();
         }
         self.replace_steps(|_, step| match step.get("register") {
-            Some(entry) => remaining(entry, gone)
+            Some(entry) => remaining_entries(entry, removed)
                 .into_iter()
-                .map(|it| yaml(std::collections::BTreeMap::from([("register", it)])))
+                .map(|entry| to_yaml(BTreeMap::from([("register", entry)])))
                 .collect(),
             None => vec![step],
         });
-        let short: BTreeSet<&str> = gone
+        let spellings: BTreeSet<&str> = removed
             .iter()
             .flat_map(|name| [&**name, name.rsplit('/').next().unwrap_or(name)])
             .collect();
-        unlist(&mut self.file, &short);
+        remove_from_cluster_lists(&mut self.file, &spellings);
     }
 
-    /// Puts any number of steps in the place of each, and keeps the invariants' `from` in step.
+    /// Replaces each step with any number of steps, and renumbers the invariants' `from` to match.
     fn replace_steps(&mut self, mut replace: impl FnMut(usize, Value) -> Vec<Value>) {
-        let (mut steps, mut ends) = (Vec::new(), Vec::new());
+        let mut steps = Vec::new();
+        let mut ends = Vec::new();
         for (index, step) in take_list(&mut self.file, "steps").into_iter().enumerate() {
             steps.extend(replace(index, step));
             ends.push(steps.len().saturating_sub(1));
@@ -148,21 +149,23 @@ impl<'a> Variant<'a> {
                 .filter(|removed| *removed < position)
                 .count();
         }
-        let mut positions = 0..;
-        let mut thin_out = |list: Option<&mut Value>| {
+        let mut position = 0;
+        // Returns how many checks are left in the list, if there is one.
+        let mut remove_unwanted = |list: Option<&mut Value>| {
             let list = list.and_then(Value::as_sequence_mut)?;
-            list.retain(|_| {
-                positions
-                    .next()
-                    .is_some_and(|position| !unwanted.contains(&position))
-            });
+            for check in std::mem::take(list) {
+                if !unwanted.contains(&position) {
+                    list.push(check);
+                }
+                position += 1;
+            }
             Some(list.len())
         };
-        thin_out(self.file.get_mut("invariants"));
+        remove_unwanted(self.file.get_mut("invariants"));
         self.replace_steps(|_, mut step| {
             let left = match step.get_mut("eventually") {
-                Some(eventually) => thin_out(eventually.get_mut("checks")),
-                None => thin_out(step.get_mut("expect")),
+                Some(eventually) => remove_unwanted(eventually.get_mut("checks")),
+                None => remove_unwanted(step.get_mut("expect")),
             };
             if left == Some(0) {
                 Vec::new()
@@ -172,19 +175,19 @@ impl<'a> Variant<'a> {
         });
     }
 
-    /// The manifests are those that were loaded for the original.
+    /// Loads the variant. It reuses the manifests that were loaded for the original.
     pub fn load(&self, seed: Seed) -> Result<Scenario, Diagnostic> {
         let mut file = self.file.clone();
-        file.as_mapping_mut().map(|keys| keys.remove("manifests"));
+        if let Some(fields) = file.as_mapping_mut() {
+            fields.remove("manifests");
+        }
         let mut scenario = self.read(&file, seed)?;
         scenario.manifests.clone_from(&self.manifests);
         Ok(scenario)
     }
 
+    /// Writes the variant to `path`. If it lacks some of the original's manifests, the rest go to a file beside it.
     pub fn save(&self, seed: Seed, path: &Path) -> Result<(), Diagnostic> {
-        let refuse = |path: &Path, cause: String| {
-            Diagnostic::in_file(&path.to_string_lossy(), cause).help("name another file with --out")
-        };
         let copy = path.with_extension("manifests.yaml");
         for path in [path, &copy] {
             OutputFile {
@@ -202,28 +205,26 @@ impl<'a> Variant<'a> {
         let documents: String = self
             .manifests
             .iter()
-            .map(|it| format!("---\n{}", fleet_twin_yaml::write(it.body())))
+            .map(|manifest| format!("---\n{}", fleet_twin_yaml::write(manifest.body())))
             .collect();
-        std::fs::write(
-            &copy,
-            format!("# {FAILURE_MARK} These are its manifests.\n{documents}"),
-        )
-        .map_err(|error| refuse(&copy, format!("cannot be written: {error}")))?;
-        self.load(seed)?.save_as(
-            &[],
-            path,
-            FAILURE_MARK,
-            copy.file_name()
-                .map(|name| name.to_string_lossy())
-                .as_deref(),
-        )
+        let text = format!("# {FAILURE_MARK} These are its manifests.\n{documents}");
+        std::fs::write(&copy, text).map_err(|error| {
+            Diagnostic::in_file(
+                &copy.to_string_lossy(),
+                format!("cannot be written: {error}"),
+            )
+            .help("name another file with --out")
+        })?;
+        let copy_name = copy.file_name().map(|name| name.to_string_lossy());
+        self.load(seed)?
+            .save_as(&[], path, FAILURE_MARK, copy_name.as_deref())
     }
 
     fn read(&self, file: &Value, seed: Seed) -> Result<Scenario, Diagnostic> {
         let text =
             serde_yaml::to_string(file).expect("what was read as YAML can be written as YAML");
         let path = PathBuf::from(self.original.origin.file());
-        let files = Replaced {
+        let files = FileOverlay {
             files: self.original.files.clone(),
             path: path.clone(),
             text,
@@ -239,7 +240,7 @@ impl<'a> Variant<'a> {
     }
 }
 
-fn yaml(value: impl serde::Serialize) -> Value {
+fn to_yaml(value: impl serde::Serialize) -> Value {
     serde_yaml::to_value(value).expect("steps and durations are YAML too")
 }
 
@@ -250,48 +251,59 @@ fn take_list(file: &mut Value, key: &str) -> Vec<Value> {
         .unwrap_or_default()
 }
 
-/// What is left of a `fleet` entry: itself with a lower count, or one entry for each cluster.
-fn remaining(entry: &Value, gone: &BTreeSet<Name>) -> Vec<Value> {
-    let text = |key| {
-        entry.get(key).filter(|it| !it.is_null()).map(|it| {
-            it.as_str()
-                .map_or_else(|| serde_json::json!(it).to_string(), Into::into)
-        })
-    };
-    let (namespace, name) = (
-        text("namespace").unwrap_or_else(|| "default".into()),
-        text("name").unwrap_or_default(),
-    );
-    let stays = |name: &str| !gone.contains(&*format!("{namespace}/{name}"));
+/// The entries that replace a `fleet` entry: the entry itself with a lower count, or one for each cluster left.
+fn remaining_entries(entry: &Value, removed: &BTreeSet<Name>) -> Vec<Value> {
+    let namespace = scalar_text(&entry["namespace"]).unwrap_or_else(|| "default".into());
+    let name = scalar_text(&entry["name"]).unwrap_or_default();
+    let stays = |name: &str| !removed.contains(&*format!("{namespace}/{name}"));
     let Some(count) = entry["count"].as_u64() else {
-        return stays(&name).then(|| entry.clone()).into_iter().collect();
+        return if stays(&name) {
+            vec![entry.clone()]
+        } else {
+            Vec::new()
+        };
     };
     let kept: Vec<u64> = (1..=count)
         .filter(|number| stays(&format!("{name}-{number}")))
         .collect();
-    let with = |key: &str, value: Value| {
+    let mut entry = entry.clone();
+    // The clusters 1 to N can still be written as a count.
+    if let Some(&last) = kept.last()
+        && last == kept.len() as u64
+    {
+        entry["count"] = last.into();
+        return vec![entry];
+    }
+    if let Some(fields) = entry.as_mapping_mut() {
+        fields.shift_remove("count");
+    }
+    let single_cluster = |number| {
         let mut entry = entry.clone();
-        entry
-            .as_mapping_mut()
-            .filter(|_| key != "count")
-            .map(|keys| keys.shift_remove("count"));
-        entry[key] = value;
+        entry["name"] = format!("{name}-{number}").into();
         entry
     };
-    match kept.last() {
-        Some(last) if *last == kept.len() as u64 => vec![with("count", (*last).into())],
-        _ => kept
-            .iter()
-            .map(|number| with("name", format!("{name}-{number}").into()))
-            .collect(),
-    }
+    kept.into_iter().map(single_cluster).collect()
 }
 
-/// Takes the clusters that are gone out of every list of clusters that has others too.
-fn unlist(part: &mut Value, gone: &BTreeSet<&str>) {
-    let stays = |name: &Value| !name.as_str().is_some_and(|name| gone.contains(name));
-    match part {
-        Value::Sequence(items) => items.iter_mut().for_each(|item| unlist(item, gone)),
+fn scalar_text(value: &Value) -> Option<String> {
+    if value.is_null() {
+        return None;
+    }
+    Some(match value.as_str() {
+        Some(text) => text.into(),
+        None => serde_json::json!(value).to_string(),
+    })
+}
+
+/// Takes the removed clusters out of every list of clusters, unless that would leave the list empty.
+fn remove_from_cluster_lists(node: &mut Value, removed: &BTreeSet<&str>) {
+    let stays = |name: &Value| !name.as_str().is_some_and(|name| removed.contains(name));
+    match node {
+        Value::Sequence(items) => {
+            for item in items {
+                remove_from_cluster_lists(item, removed);
+            }
+        }
         Value::Mapping(entries) => {
             for (key, value) in entries {
                 match (key.as_str(), value) {
@@ -300,8 +312,9 @@ fn unlist(part: &mut Value, gone: &BTreeSet<&str>) {
                     {
                         names.retain(stays)
                     }
+                    // These hold the user's own data, in which `clusters` means something else.
                     (Some("match" | "values" | "merge"), _) => {}
-                    (_, value) => unlist(value, gone),
+                    (_, value) => remove_from_cluster_lists(value, removed),
                 }
             }
         }
@@ -309,14 +322,14 @@ fn unlist(part: &mut Value, gone: &BTreeSet<&str>) {
     }
 }
 
-/// Files of which one has another text.
-struct Replaced {
+/// A tree of files in which the file at `path` has another text.
+struct FileOverlay {
     files: Arc<dyn Files>,
     path: PathBuf,
     text: String,
 }
 
-impl Files for Replaced {
+impl Files for FileOverlay {
     fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
         if path == self.path {
             Ok(self.text.clone().into_bytes())
