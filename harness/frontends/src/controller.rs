@@ -29,7 +29,7 @@ pub trait Controller {
     fn reconcile_next(&mut self, context: &Context<'_>) -> Result<Option<Vec<Write>>, Diagnostic>;
 }
 
-/// What a controller may know of the run.
+/// The state of the run, as far as a controller may know it.
 pub struct Context<'a> {
     pub now: Time,
     pub world: World,
@@ -92,7 +92,7 @@ pub enum Write {
 /// without such objects pays almost nothing for them.
 #[derive(Default)]
 pub struct Controllers {
-    /// In the order of `FRONT_ENDS`.
+    /// Each front end's controller once it has started, in the order of `FRONT_ENDS`.
     started: [Option<Box<dyn Controller>>; FRONT_ENDS.len()],
 }
 

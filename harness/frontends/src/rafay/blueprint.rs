@@ -4,14 +4,14 @@ use fleet_twin_model::{Diagnostic, Name};
 use serde::{Deserialize, Serialize};
 
 use super::field::Field;
-use super::{State, Version};
+use super::{Version, VersionState};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Blueprint {
+pub(super) struct Blueprint {
     #[serde(flatten)]
     pub id: Version,
-    pub version_state: State,
+    pub version_state: VersionState,
     pub base: Option<Version>,
     pub custom_addons: Vec<Member>,
 }
@@ -19,7 +19,7 @@ pub struct Blueprint {
 /// An add-on as a blueprint lists it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Member {
+pub(super) struct Member {
     #[serde(flatten)]
     pub addon: Version,
     #[serde(default)]
@@ -27,7 +27,7 @@ pub struct Member {
 }
 
 impl Blueprint {
-    pub(super) fn read(document: &Field<'_>) -> Result<Option<Self>, Diagnostic> {
+    pub fn read(document: &Field<'_>) -> Result<Option<Self>, Diagnostic> {
         let Some(id) = Version::defined_by(document, "blueprint")? else {
             return Ok(None);
         };
@@ -65,7 +65,7 @@ impl Blueprint {
         }
         Ok(Some(Self {
             id,
-            version_state: State::read(&spec)?,
+            version_state: VersionState::read(&spec)?,
             base,
             custom_addons,
         }))

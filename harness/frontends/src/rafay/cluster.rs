@@ -12,22 +12,22 @@ use super::{Addon, Cni, Version};
 const DEFAULT_GROUP_SIZE: u64 = 2;
 
 #[derive(Debug, Clone)]
-pub struct Cluster {
+pub(super) struct Cluster {
     pub is_eks: bool,
     pub labels: Labels,
     pub blueprint: Option<Version>,
-    /// The CNI that it is created with; none for the AWS VPC CNI.
+    /// The CNI that the cluster is created with, or `None` for the AWS VPC CNI.
     pub provider: Option<Addon>,
-    /// Present when the cluster's own document holds its configuration.
+    /// The node groups, if the cluster's own document holds its configuration.
     pub groups: Option<NodeGroups>,
 }
 
-/// What a ClusterConfig says that matters here.
+/// The parts of a ClusterConfig that are modelled.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct NodeGroups {
-    /// Over all groups; none if there is no node.
+pub(super) struct NodeGroups {
+    /// The number of nodes in all groups, or `None` if there is no node.
     pub nodes: Option<u16>,
-    /// As the API server would report it.
+    /// The Kubernetes version, as the API server would report it.
     pub kubernetes: Option<Name>,
 }
 
@@ -35,26 +35,31 @@ impl Cluster {
     pub fn read(document: &Value, origin: &Origin) -> Result<Self, Diagnostic> {
         let document = Field::root(document, origin);
         let spec = document.key("spec");
-        let (chosen, config) = (spec.key("blueprintConfig"), spec.key("config"));
+        let blueprint_config = spec.key("blueprintConfig");
+        let config = spec.key("config");
         let is_eks = matches!(&*spec.key("type").required()?, "eks" | "aws-eks");
-        let provider = spec
-            .key("cniprovider")
-            .or(config.key("network").key("cni").key("name"));
+        let labels = document.key("metadata").key("labels").labels()?;
+        let blueprint = Version::referred_to(
+            &spec.key("blueprint").or(blueprint_config.key("name")),
+            &spec
+                .key("blueprintversion")
+                .or(blueprint_config.key("version")),
+        )?;
+        let mut provider = None;
+        let mut groups = None;
+        if is_eks {
+            let cni_name = config.key("network").key("cni").key("name");
+            provider = read_provider(&spec.key("cniprovider").or(cni_name))?;
+            if !config.value.is_null() {
+                groups = Some(NodeGroups::of(&config)?);
+            }
+        }
         Ok(Self {
             is_eks,
-            labels: document.key("metadata").key("labels").labels()?,
-            blueprint: Version::referred_to(
-                &spec.key("blueprint").or(chosen.key("name")),
-                &spec.key("blueprintversion").or(chosen.key("version")),
-            )?,
-            provider: if is_eks {
-                read_provider(&provider)?
-            } else {
-                None
-            },
-            groups: (is_eks && !config.value.is_null())
-                .then(|| NodeGroups::of(&config))
-                .transpose()?,
+            labels,
+            blueprint,
+            provider,
+            groups,
         })
     }
 }
@@ -85,24 +90,10 @@ impl NodeGroups {
 
     fn of(config: &Field<'_>) -> Result<Self, Diagnostic> {
         let mut nodes: u64 = 0;
-        for group in config
-            .key("nodeGroups")
-            .list()?
-            .iter()
-            .chain(&config.key("managedNodeGroups").list()?)
-        {
-            let (least, most) = (group.key("minSize").count()?, group.key("maxSize").count()?);
-            let desired = group.key("desiredCapacity").count()?;
-            let size = desired
-                .or(least)
-                .unwrap_or(DEFAULT_GROUP_SIZE.min(most.unwrap_or(u64::MAX)));
-            if least.is_some_and(|least| size < least) || most.is_some_and(|most| size > most) {
-                let problem = group.problem(&format!(
-                    "wants {size} nodes, which is outside minSize to maxSize"
-                ));
-                return Err(problem.help("correct desiredCapacity, minSize or maxSize"));
-            }
-            nodes = nodes.saturating_add(size);
+        let self_managed = config.key("nodeGroups").list()?;
+        let managed = config.key("managedNodeGroups").list()?;
+        for group in self_managed.iter().chain(&managed) {
+            nodes = nodes.saturating_add(group_size(group)?);
             if nodes > u64::from(MAX_NODES) {
                 let problem = group.problem(&format!(
                     "takes the cluster over the limit of {MAX_NODES} nodes"
@@ -117,4 +108,20 @@ impl NodeGroups {
             kubernetes: kubernetes.map(|version| format!("v{version}-eks-1").into()),
         })
     }
+}
+
+fn group_size(group: &Field<'_>) -> Result<u64, Diagnostic> {
+    let min_size = group.key("minSize").count()?;
+    let max_size = group.key("maxSize").count()?.unwrap_or(u64::MAX);
+    let desired = group.key("desiredCapacity").count()?;
+    let size = desired
+        .or(min_size)
+        .unwrap_or(DEFAULT_GROUP_SIZE.min(max_size));
+    if size < min_size.unwrap_or(0) || size > max_size {
+        let problem = group.problem(&format!(
+            "wants {size} nodes, which is outside minSize to maxSize"
+        ));
+        return Err(problem.help("correct desiredCapacity, minSize or maxSize"));
+    }
+    Ok(size)
 }

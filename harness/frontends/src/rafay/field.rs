@@ -11,8 +11,8 @@ pub(super) struct Field<'a> {
     pub value: &'a Value,
     pub origin: Origin,
     path: String,
-    /// Set if something on the way here is not the mapping that it should be.
-    misshapen: Option<Diagnostic>,
+    /// The error of an enclosing field that is not the mapping that it should be.
+    parent_error: Option<Diagnostic>,
 }
 
 impl<'a> Field<'a> {
@@ -21,7 +21,7 @@ impl<'a> Field<'a> {
             value,
             origin: origin.clone(),
             path: String::new(),
-            misshapen: None,
+            parent_error: None,
         }
     }
 
@@ -35,13 +35,13 @@ impl<'a> Field<'a> {
             value: &self.value[key],
             origin: self.origin.key(key),
             path,
-            misshapen: self.entries().err(),
+            parent_error: self.entries().err(),
         }
     }
 
     /// This field, or `other` if this one is not set.
     pub fn or(self, other: Self) -> Self {
-        let is_unset = |field: &Self| field.value.is_null() && field.misshapen.is_none();
+        let is_unset = |field: &Self| field.value.is_null() && field.parent_error.is_none();
         if is_unset(&self) && !is_unset(&other) {
             other
         } else {
@@ -59,7 +59,7 @@ impl<'a> Field<'a> {
     }
 
     fn checked(&self) -> Result<&'a Value, Diagnostic> {
-        self.misshapen.clone().map_or(Ok(self.value), Err)
+        self.parent_error.clone().map_or(Ok(self.value), Err)
     }
 
     fn entries(&self) -> Result<Option<&'a serde_json::Map<String, Value>>, Diagnostic> {
@@ -70,7 +70,7 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// Any scalar as text; none if it is not set or empty.
+    /// Any scalar as text, or `None` if the field is not set or is empty.
     pub fn text(&self) -> Result<Option<Name>, Diagnostic> {
         match self.checked()? {
             Value::Null => Ok(None),
@@ -96,7 +96,7 @@ impl<'a> Field<'a> {
             value,
             origin: self.origin.index(index),
             path: format!("{}[{index}]", self.path),
-            misshapen: None,
+            parent_error: None,
         };
         match self.checked()? {
             Value::Null => Ok(Vec::new()),
@@ -110,12 +110,11 @@ impl<'a> Field<'a> {
             .entries()?
             .into_iter()
             .flat_map(|entries| entries.keys());
-        keys.map(|key| {
-            Ok((
-                key.as_str().into(),
-                self.key(key).text()?.unwrap_or_default(),
-            ))
-        })
-        .collect()
+        let mut labels = Labels::new();
+        for key in keys {
+            let value = self.key(key).text()?.unwrap_or_default();
+            labels.insert(key.as_str().into(), value);
+        }
+        Ok(labels)
     }
 }

@@ -6,6 +6,7 @@
 //! as written, so that steps can patch it.
 
 mod addon;
+mod artifact;
 mod blueprint;
 mod cluster;
 mod controller;
@@ -28,13 +29,13 @@ use self::field::Field;
 use crate::controller::Controller;
 use crate::{FrontEnd, Lookup};
 
-pub const GROUP: &str = "infra.k8smgmt.io";
+pub(super) const GROUP: &str = "infra.k8smgmt.io";
 const CLUSTER_CONFIG_GROUP: &str = "rafay.io";
 const DEFAULT_PROJECT: &str = "defaultproject";
 
-/// The documents that are read, as they are stored.
+/// The kinds under which Rafay's documents are stored.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub(super) enum Kind {
     Addon,
     Blueprint,
     Cluster,
@@ -44,19 +45,19 @@ pub enum Kind {
 
 /// One version of an add-on or a blueprint.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Version {
+pub(super) struct Version {
     pub name: Name,
     pub version: Name,
 }
 
-/// What may be done with a version.
+/// The `versionState` of an add-on or a blueprint.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum State {
-    /// It can still be edited.
+pub(super) enum VersionState {
+    /// The version can still be edited.
     Draft,
     Active,
-    /// No further cluster can take it.
+    /// No further cluster can take the version.
     Disabled,
 }
 
@@ -74,7 +75,10 @@ impl Kind {
 
     /// The kind of a stored object, if it is one of Rafay's.
     pub fn of(key: &ObjectKey) -> Option<Self> {
-        matches!(&*key.group, GROUP | CLUSTER_CONFIG_GROUP).then(|| Self::named(&key.kind))?
+        match &*key.group {
+            GROUP | CLUSTER_CONFIG_GROUP => Self::named(&key.kind),
+            _ => None,
+        }
     }
 
     /// The kind of a document in a file, if it is one of Rafay's.
@@ -93,12 +97,15 @@ impl Kind {
                 document["metadata"]["project"].is_string() || document["spec"]["type"] == "eks"
             }
         };
-        is_rafay.then(|| Self::named(document["kind"].as_str()?))?
+        if !is_rafay {
+            return None;
+        }
+        Self::named(document["kind"].as_str()?)
     }
 }
 
 impl Version {
-    /// What a reference without a version means.
+    /// The version that a reference without one means.
     pub const LATEST: &str = "latest";
 
     /// The name of its stored object.
@@ -111,26 +118,25 @@ impl Version {
         Ok(name.text()?.map(|name| Self { name, version }))
     }
 
-    /// The version that a document defines. None for one that only reserves a name.
+    /// The version that a document defines, or `None` if the document only reserves a name. In an AddonVersion or a
+    /// BlueprintVersion, the field `parent` of the spec holds the name, and `metadata.name` holds the version.
     fn defined_by(document: &Field<'_>, parent: &str) -> Result<Option<Self>, Diagnostic> {
-        let (own, spec) = (
-            document.key("metadata").key("name").required()?,
-            document.key("spec"),
-        );
-        Ok(match spec.key(parent).text()? {
-            Some(name) => Some(Self { name, version: own }),
-            None if spec
-                .value
-                .as_object()
-                .is_none_or(|spec| spec.keys().all(|key| key == "sharing")) =>
-            {
-                None
-            }
-            None => Some(Self {
-                name: own,
-                version: spec.key("version").required()?,
-            }),
-        })
+        let own_name = document.key("metadata").key("name").required()?;
+        let spec = document.key("spec");
+        if let Some(name) = spec.key(parent).text()? {
+            return Ok(Some(Self {
+                name,
+                version: own_name,
+            }));
+        }
+        let fields = spec.value.as_object();
+        if fields.is_none_or(|fields| fields.keys().all(|key| key == "sharing")) {
+            return Ok(None);
+        }
+        Ok(Some(Self {
+            name: own_name,
+            version: spec.key("version").required()?,
+        }))
     }
 }
 
@@ -140,7 +146,7 @@ impl std::fmt::Display for Version {
     }
 }
 
-impl State {
+impl VersionState {
     fn read(spec: &Field<'_>) -> Result<Self, Diagnostic> {
         let field = spec.key("versionState");
         match field.text()?.as_deref() {
@@ -155,7 +161,7 @@ impl State {
 }
 
 /// The front end for Rafay's documents.
-pub(crate) struct Rafay;
+pub(super) struct Rafay;
 
 impl FrontEnd for Rafay {
     fn recognizes(&self, document: &Value) -> bool {
@@ -219,7 +225,7 @@ impl FrontEnd for Rafay {
         let assigned_addon = || {
             let (_, profile) = profile.split_once('/')?;
             let object = stored("SveltosCluster", project, name)?;
-            object.annotation(&mark(profile)).map(Name::from)
+            object.annotation(&assignment_key(profile)).map(Name::from)
         };
         let blueprint = || {
             let object = stored("Cluster", project, name)?;
@@ -239,7 +245,7 @@ impl FrontEnd for Rafay {
     }
 }
 
-/// The object to store for a document. None if it defines nothing.
+/// The object to store for a document, or `None` if the document defines nothing.
 fn read(
     kind: Kind,
     value: &Value,
@@ -253,16 +259,15 @@ fn read(
         .key("project")
         .text()?
         .unwrap_or_else(|| DEFAULT_PROJECT.into());
-    let (mut name, mut hidden) = (
-        metadata.key("name").required()?.to_string(),
-        Hidden::default(),
-    );
+    let mut name = metadata.key("name").required()?.to_string();
+    let mut hidden = Hidden::default();
     let spec = match kind {
         Kind::Addon => {
             let Some(addon) = Addon::read(&document, files, warnings)? else {
                 return Ok(None);
             };
-            (name, hidden) = (addon.id.object_name(), addon.hidden());
+            name = addon.id.object_name();
+            hidden = addon.hidden();
             json!(addon)
         }
         Kind::Blueprint => {
@@ -272,12 +277,16 @@ fn read(
             name = blueprint.id.object_name();
             json!(blueprint)
         }
-        // Its credentials are left behind.
+        // A Repository's credentials are not stored.
         Kind::Repository => {
             name = slug(&name);
             json!({"endpoint": document.key("spec").key("endpoint").text()?})
         }
-        Kind::Cluster => Cluster::read(value, origin).map(|_| value["spec"].clone())?,
+        // These two are read only to check them, and are stored as they were written.
+        Kind::Cluster => {
+            Cluster::read(value, origin)?;
+            value["spec"].clone()
+        }
         Kind::ClusterConfig => {
             NodeGroups::read(value, origin)?;
             return Manifest::new(value.clone(), origin.clone(), hidden).map(Some);
@@ -289,11 +298,11 @@ fn read(
 }
 
 /// The key of the label and of the annotation by which a cluster gets an add-on's profile.
-pub fn mark(profile: &str) -> String {
+pub(super) fn assignment_key(profile: &str) -> String {
     format!("addons.fleet-twin.io/{profile}")
 }
 
-/// The text as it may stand in a Kubernetes name.
+/// The text in a form that is valid in a Kubernetes name.
 fn slug(text: &str) -> String {
     text.chars()
         .map(|c| {

@@ -1,9 +1,9 @@
 //! Rafay's controller, as far as add-ons go. It turns the stored clusters and blueprints into
 //! SveltosClusters and Profiles, and leaves the deploying to Sveltos.
 
+mod blueprint_sync;
 mod catalog;
 mod profiles;
-mod sync;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -13,17 +13,17 @@ use fleet_twin_model::event::{Change, ClusterId, Event, FeatureStatus, Unknown, 
 use fleet_twin_model::{ClusterTopology, Diagnostic, Distro, Name, World};
 use serde_json::json;
 
+use self::blueprint_sync::{AWS_CNI, BlueprintSync, SyncContext};
 use self::catalog::Catalog;
 use self::profiles::Profiles;
-use self::sync::{AWS_CNI, Sync, SyncContext};
 use super::{Cluster, Kind, NodeGroups};
 use crate::controller::{Context, Controller, Write};
 
 /// The new content of each Cluster that was written, or none for one that was deleted.
 type ClusterEdits = BTreeMap<Arc<ObjectKey>, Option<Arc<Manifest>>>;
 
-/// It works in rounds. A round reads the inbox, creates or updates each Cluster that was written, and then
-/// syncs each cluster that is dirty.
+/// The controller works in rounds. A round reads the inbox, creates or updates each Cluster that was written,
+/// and then syncs each cluster that is dirty.
 #[derive(Default)]
 pub(super) struct RafayController {
     /// Rafay's objects that were written or deleted since the last round began.
@@ -35,7 +35,7 @@ pub(super) struct RafayController {
     /// The ClusterConfigs, by the name of their cluster.
     configs: BTreeMap<Name, NodeGroups>,
     /// The sync of each cluster, by `project/name`.
-    clusters: BTreeMap<Name, Sync>,
+    clusters: BTreeMap<Name, BlueprintSync>,
     /// The clusters that need a sync.
     dirty: BTreeSet<Name>,
     reported_unknowns: BTreeSet<Unknown>,
@@ -58,7 +58,7 @@ impl Controller for RafayController {
             }
             return;
         }
-        let Some(sync) = self.clusters.get_mut(&cluster.name) else {
+        let Some(blueprint_sync) = self.clusters.get_mut(&cluster.name) else {
             return;
         };
         let (profile, provisioned) = match &event.change {
@@ -66,14 +66,14 @@ impl Controller for RafayController {
                 profile, status, ..
             } => (profile, *status == FeatureStatus::Provisioned),
             Change::Leaving { profile } => (profile, false),
-            Change::Pod(_) | Change::Workload { .. } if sync.awaits_pods => {
+            Change::Pod(_) | Change::Workload { .. } if blueprint_sync.awaits_pods => {
                 self.dirty.insert(cluster.name.clone());
                 return;
             }
             _ => return,
         };
         if let Some((_, profile)) = profile.split_once('/') {
-            sync.report(profile, provisioned);
+            blueprint_sync.report(profile, provisioned);
             self.dirty.insert(cluster.name.clone());
         }
     }
@@ -98,7 +98,7 @@ impl Controller for RafayController {
             return Ok(Some(writes));
         }
         if let Some(name) = self.dirty.pop_first() {
-            return self.sync(&name, context).map(Some);
+            return self.sync_cluster(&name, context).map(Some);
         }
         self.round = None;
         Ok(None)
@@ -113,7 +113,9 @@ impl RafayController {
         for (kind, key, manifest) in std::mem::take(&mut self.inbox) {
             concerns_all |= kind != Kind::Cluster;
             match (kind, manifest) {
-                (Kind::Cluster, manifest) => _ = clusters.insert(key, manifest),
+                (Kind::Cluster, manifest) => {
+                    clusters.insert(key, manifest);
+                }
                 (Kind::Addon, Some(manifest)) => self.catalog.addons.publish(&manifest)?,
                 (Kind::Addon, None) => self.catalog.addons.withdraw(&key),
                 (Kind::Blueprint, Some(manifest)) => self.catalog.blueprints.publish(&manifest)?,
@@ -126,14 +128,18 @@ impl RafayController {
                         .repositories
                         .insert(key.name.clone(), endpoint.into());
                 }
-                (Kind::Repository, None) => _ = self.catalog.repositories.remove(&key.name),
+                (Kind::Repository, None) => {
+                    self.catalog.repositories.remove(&key.name);
+                }
                 (Kind::ClusterConfig, Some(manifest)) => {
                     self.configs.insert(
                         key.name.clone(),
                         NodeGroups::read(manifest.body(), manifest.origin())?,
                     );
                 }
-                (Kind::ClusterConfig, None) => _ = self.configs.remove(&key.name),
+                (Kind::ClusterConfig, None) => {
+                    self.configs.remove(&key.name);
+                }
             }
         }
         if concerns_all {
@@ -154,7 +160,10 @@ impl RafayController {
         let spec = Cluster::read(manifest.body(), origin)?;
         let groups = spec.groups.as_ref().or(self.configs.get(&key.name));
         let groups = groups.cloned().unwrap_or_default();
-        let old_spec = self.clusters.get(&name).map(|sync| &sync.spec);
+        let old_spec = self
+            .clusters
+            .get(&name)
+            .map(|blueprint_sync| &blueprint_sync.spec);
 
         let mut writes = Vec::new();
         if old_spec.is_some_and(|old| old.provider != spec.provider) {
@@ -173,15 +182,16 @@ impl RafayController {
         });
 
         self.dirty.insert(name.clone());
-        if let Some(sync) = self.clusters.get_mut(&name) {
-            sync.edit(spec, origin.clone(), context.now);
+        if let Some(blueprint_sync) = self.clusters.get_mut(&name) {
+            blueprint_sync.edit(spec, origin.clone(), context.now);
         } else {
             // A partial input describes a fleet that is there already.
             let was_there =
                 existing.is_some() || (context.is_initial_state && context.world == World::Open);
-            let created = (!was_there).then_some(context.now);
-            let sync = Sync::new(key.namespace.clone(), spec, origin.clone(), groups, created);
-            self.clusters.insert(name, sync);
+            let created = if was_there { None } else { Some(context.now) };
+            let blueprint_sync =
+                BlueprintSync::new(key.namespace.clone(), spec, origin.clone(), groups, created);
+            self.clusters.insert(name, blueprint_sync);
         }
         Ok(writes)
     }
@@ -193,12 +203,16 @@ impl RafayController {
     }
 
     /// Moves the cluster on toward its blueprint. Each unknown is reported only once.
-    fn sync(&mut self, name: &Name, context: &Context<'_>) -> Result<Vec<Write>, Diagnostic> {
-        let Some(sync) = self.clusters.get_mut(name) else {
+    fn sync_cluster(
+        &mut self,
+        name: &Name,
+        context: &Context<'_>,
+    ) -> Result<Vec<Write>, Diagnostic> {
+        let Some(blueprint_sync) = self.clusters.get_mut(name) else {
             return Ok(Vec::new());
         };
-        let cluster = context.fleet.find_cluster(name, &sync.origin)?;
-        let mut outcome = sync.advance(&mut SyncContext {
+        let cluster = context.fleet.find_cluster(name, &blueprint_sync.origin)?;
+        let mut outcome = blueprint_sync.advance(&mut SyncContext {
             catalog: &self.catalog,
             profiles: &mut self.profiles,
             daemon_sets: context.fleet.daemon_sets(cluster),
@@ -206,8 +220,12 @@ impl RafayController {
             is_real: context.is_real,
         })?;
         let (_, short_name) = name.split_once('/').unwrap_or_default();
-        let groups = sync.spec.groups.as_ref().or(self.configs.get(short_name));
-        if groups.is_some_and(|groups| *groups != sync.groups) {
+        let groups = blueprint_sync
+            .spec
+            .groups
+            .as_ref()
+            .or(self.configs.get(short_name));
+        if groups.is_some_and(|groups| *groups != blueprint_sync.groups) {
             outcome.unknown = Some(Unknown::new(
                 UnknownKind::Unsupported,
                 format!(
@@ -236,7 +254,7 @@ impl RafayController {
                     .fleet
                     .find_object(cluster, "DaemonSet", "kube-system", AWS_CNI)
         {
-            let origin = sync.origin.clone();
+            let origin = blueprint_sync.origin.clone();
             writes.push(Write::DeleteInCluster {
                 cluster,
                 key,

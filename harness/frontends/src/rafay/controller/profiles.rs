@@ -14,8 +14,8 @@ use fleet_twin_model::{Diagnostic, Name};
 use fleet_twin_yaml::Origin;
 use serde_json::{Value, json};
 
-use super::catalog::{Catalog, Part};
-use crate::rafay::{Addon, Chart, Content, Version, mark, slug};
+use super::catalog::{Catalog, ResolvedAddon};
+use crate::rafay::{Addon, Chart, Content, Version, assignment_key, slug};
 
 /// A profile, and the content that a cluster gets from it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -24,7 +24,7 @@ pub(super) struct Assignment {
     pub content: Name,
 }
 
-/// What a profile manages. Two add-ons with one target share a profile.
+/// The thing that a profile manages. Two add-ons with the same target share a profile.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Target {
     Release(ReleaseKey),
@@ -34,9 +34,9 @@ pub(super) enum Target {
 
 #[derive(Default)]
 pub(super) struct Profiles {
-    /// By project.
+    /// The name of each target's profile, by project.
     names: BTreeMap<Name, BTreeMap<Target, Name>>,
-    /// What was last written for each project, profile and content.
+    /// The add-on that was last written for each project, profile and content. It is `None` for a refusal.
     written: BTreeMap<[Name; 3], Option<Arc<Addon>>>,
     /// Objects that the management cluster has yet to get.
     pub unapplied: Vec<Arc<Manifest>>,
@@ -52,21 +52,21 @@ impl Target {
 }
 
 impl Profiles {
-    /// Makes sure of the objects that deploy `part` as `target`.
+    /// Writes the objects that deploy an add-on as `target`, unless they are written already.
     pub fn deploy(
         &mut self,
         catalog: &Catalog,
         project: &Name,
-        part: &Part,
+        resolved: &ResolvedAddon,
         target: &Target,
     ) -> Result<Assignment, Diagnostic> {
-        let profile = self.name(project, &part.addon.id.name, target);
+        let profile = self.profile_name(project, &resolved.addon.id.name, target);
         let assignment = Assignment {
             profile,
-            content: part.addon.id.object_name().into(),
+            content: resolved.addon.id.object_name().into(),
         };
-        if self.is_new(project, &assignment, Some(&part.addon)) {
-            let objects = match (&part.addon.content, target) {
+        if self.record_if_changed(project, &assignment, Some(&resolved.addon)) {
+            let objects = match (&resolved.addon.content, target) {
                 (Content::Chart(chart), Target::Release(release)) => chart_objects(
                     &assignment,
                     chart,
@@ -76,24 +76,26 @@ impl Profiles {
                 (Content::Objects(objects), _) => raw_objects(&assignment, objects),
                 _ => Vec::new(),
             };
-            self.write(project, objects, &part.origin)?;
+            self.write(project, objects, &resolved.origin)?;
         }
         Ok(assignment)
     }
 
-    /// Makes sure of a profile that deploys nothing, and fails with `reason`.
+    /// Writes a profile that deploys nothing and fails with `reason`, unless it is written already. `refused`
+    /// is the add-on or the blueprint that it stands for.
     pub fn refuse(
         &mut self,
         project: &Name,
-        (what, origin): (&Version, &Origin),
+        refused: &Version,
+        origin: &Origin,
         reason: &str,
     ) -> Result<Assignment, Diagnostic> {
-        let name = format!("{}.refused", what.object_name());
+        let name = format!("{}.refused", refused.object_name());
         let assignment = Assignment {
             profile: name.as_str().into(),
             content: reason.into(),
         };
-        if self.is_new(project, &assignment, None) {
+        if self.record_if_changed(project, &assignment, None) {
             let script = format!(
                 "function evaluate() return {{healthy = false, message = {}}} end",
                 json!(reason)
@@ -111,17 +113,18 @@ impl Profiles {
         Ok(assignment)
     }
 
-    fn name(&mut self, project: &Name, addon: &str, target: &Target) -> Name {
+    /// The name of the target's profile. It is that of the add-on, with a number if another target has it already.
+    fn profile_name(&mut self, project: &Name, addon: &str, target: &Target) -> Name {
         let names = self.names.entry(project.clone()).or_default();
-        let own = slug(addon);
+        let base_name = slug(addon);
         let earlier = names
             .values()
-            .filter(|name| name.split("--").next() == Some(&own))
+            .filter(|name| name.split("--").next() == Some(&base_name))
             .count();
         let name = if earlier == 0 {
-            own
+            base_name
         } else {
-            format!("{own}--{}", earlier + 1)
+            format!("{base_name}--{}", earlier + 1)
         };
         names
             .entry(target.clone())
@@ -129,7 +132,8 @@ impl Profiles {
             .clone()
     }
 
-    fn is_new(
+    /// Records what the assignment deploys, and returns whether that differs from what was last written for it.
+    fn record_if_changed(
         &mut self,
         project: &Name,
         assignment: &Assignment,
@@ -165,22 +169,22 @@ fn config_map(name: &str, data: Value) -> Value {
 }
 
 fn profile(name: &str, mut spec: Value) -> Value {
-    spec["clusterSelector"] = json!({"matchLabels": {mark(name): "true"}});
+    spec["clusterSelector"] = json!({"matchLabels": {assignment_key(name): "true"}});
     let api_version = format!("{}/v1beta1", kinds::CONFIG_GROUP);
     json!({"apiVersion": api_version, "kind": "Profile", "metadata": {"name": name}, "spec": spec})
 }
 
 /// The entry of `templateResourceRefs` for the object that the cluster's annotation names.
-fn chosen(kind: &str, profile: &str) -> Value {
+fn template_resource_ref(kind: &str, profile: &str) -> Value {
     let name = format!(
         "{{{{ index .Cluster.metadata.annotations \"{}\" }}}}",
-        mark(profile)
+        assignment_key(profile)
     );
     json!({"identifier": kind, "resource": {"apiVersion": "v1", "kind": kind, "name": name}})
 }
 
-/// A template for one key of the chosen ConfigMap.
-fn field(key: &str) -> String {
+/// A template that reads one key of the ConfigMap which the cluster's annotation names.
+fn config_map_field(key: &str) -> String {
     format!("{{{{ (getResource \"ConfigMap\").data.{key} }}}}")
 }
 
@@ -197,16 +201,16 @@ fn chart_objects(
     let mut options = json!({"wait": true, "upgradeOptions": {"resetValues": true}});
     json_patch::merge(&mut options, &chart.options);
     let entry = json!({
-        "repositoryURL": field("repository"),
+        "repositoryURL": config_map_field("repository"),
         "repositoryName": assignment.profile,
-        "chartName": field("chart"),
-        "chartVersion": field("version"),
+        "chartName": config_map_field("chart"),
+        "chartVersion": config_map_field("version"),
         "releaseName": release.name(),
         "releaseNamespace": release.namespace(),
-        "values": field("values"),
+        "values": config_map_field("values"),
         "options": options,
     });
-    let spec = json!({"templateResourceRefs": [chosen("ConfigMap", &assignment.profile)], "helmCharts": [entry]});
+    let spec = json!({"templateResourceRefs": [template_resource_ref("ConfigMap", &assignment.profile)], "helmCharts": [entry]});
     vec![
         config_map(&assignment.content, data),
         profile(&assignment.profile, spec),
@@ -214,34 +218,38 @@ fn chart_objects(
 }
 
 /// Secrets travel in a Secret of their own, so that they are masked and the other objects are not.
-fn raw_objects(
-    Assignment {
-        profile: name,
-        content,
-    }: &Assignment,
-    objects: &[Value],
-) -> Vec<Value> {
-    let text = |secret: bool| {
-        let wanted = objects
-            .iter()
-            .filter(|object| (object["kind"] == "Secret") == secret);
-        wanted
-            .map(|object| format!("---\n{}\n", fleet_twin_yaml::write(object)))
-            .collect::<String>()
-    };
+fn raw_objects(assignment: &Assignment, objects: &[Value]) -> Vec<Value> {
+    let mut secret_documents = String::new();
+    let mut other_documents = String::new();
+    for object in objects {
+        let document = format!("---\n{}\n", fleet_twin_yaml::write(object));
+        if object["kind"] == "Secret" {
+            secret_documents += &document;
+        } else {
+            other_documents += &document;
+        }
+    }
+    let name = &assignment.profile;
+    let content = &assignment.content;
     let secrets = "{{ (getResource \"Secret\").data.objects | b64dec }}";
     let mut template = config_map(
         name,
-        json!({"objects": field("objects"), "secrets": secrets}),
+        json!({"objects": config_map_field("objects"), "secrets": secrets}),
     );
     template["metadata"]["annotations"] = json!({TEMPLATE: "ok"});
     let spec = json!({
-        "templateResourceRefs": [chosen("ConfigMap", name), chosen("Secret", name)],
+        "templateResourceRefs": [template_resource_ref("ConfigMap", name), template_resource_ref("Secret", name)],
         "policyRefs": [{"kind": "ConfigMap", "name": name}],
     });
+    let secret = json!({
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "metadata": {"name": content},
+        "stringData": {"objects": secret_documents},
+    });
     vec![
-        config_map(content, json!({"objects": text(false)})),
-        json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": content}, "stringData": {"objects": text(true)}}),
+        config_map(content, json!({"objects": other_documents})),
+        secret,
         template,
         profile(name, spec),
     ]
