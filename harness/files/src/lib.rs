@@ -1,4 +1,5 @@
-//! Where input comes from. Every loader reads through [`Files`], so none cares whether that is a disk.
+//! Access to input files. Every loader reads through [`Files`], so it works alike on a disk and on the files
+//! that are built into the program.
 
 use std::borrow::Cow;
 use std::io::{self, Read};
@@ -47,13 +48,13 @@ pub trait Files: Send + Sync {
         }
     }
 
-    /// The entries of a folder; none if `path` is not a folder.
+    /// The entries of a folder, or `None` if `path` is not a folder.
     fn list(&self, path: &Path) -> Option<io::Result<Vec<PathBuf>>>;
 
-    /// Where a program can read `path`.
+    /// The path on disk at which another program can read `path`.
     fn on_disk(&self, path: &Path) -> io::Result<PathBuf>;
 
-    /// Equal for two paths that links lead to one place.
+    /// A path that is equal for any two paths that lead to the same place through links.
     fn identity(&self, path: &Path) -> PathBuf {
         path.to_owned()
     }
@@ -74,6 +75,7 @@ impl dyn Files + '_ {
         Ok(Source::file(&name, &text))
     }
 
+    /// Adds the name of a similar file in the same folder, in case the path is misspelt.
     fn suggest_sibling(&self, path: &Path, problem: Diagnostic) -> Diagnostic {
         let name = |path: &Path| {
             path.file_name()
@@ -101,16 +103,16 @@ impl dyn Files + '_ {
         )
     }
 
-    /// All of a folder's entries, in natural order; none if `path` is not a folder.
+    /// All of a folder's entries in natural order, or `None` if `path` is not a folder.
     pub fn all_entries(&self, path: &Path) -> Option<Result<Vec<PathBuf>, Diagnostic>> {
         let listed = self.list(path)?;
-        let refuse = |error| {
+        let cannot_list = |error| {
             Diagnostic::in_file(
                 &path.to_string_lossy(),
                 format!("cannot be listed: {error}"),
             )
         };
-        Some(listed.map_err(refuse).map(|mut entries| {
+        Some(listed.map_err(cannot_list).map(|mut entries| {
             entries.sort_by(|a, b| natord::compare(&a.to_string_lossy(), &b.to_string_lossy()));
             entries
         }))
@@ -133,7 +135,7 @@ impl dyn Files + '_ {
     }
 }
 
-/// What messages call the file.
+/// The name that messages use for the file.
 pub fn name_of(path: &Path) -> Cow<'_, str> {
     if path == STDIN {
         "standard input".into()
@@ -173,8 +175,11 @@ impl Files for Disk {
     }
 
     fn list(&self, path: &Path) -> Option<io::Result<Vec<PathBuf>>> {
-        path.is_dir()
-            .then(|| path.read_dir()?.map(|entry| Ok(entry?.path())).collect())
+        if !path.is_dir() {
+            return None;
+        }
+        let entries = path.read_dir();
+        Some(entries.and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect()))
     }
 
     fn on_disk(&self, path: &Path) -> io::Result<PathBuf> {
@@ -190,11 +195,11 @@ impl Files for Disk {
 #[derive(Debug)]
 pub struct Embedded {
     root: &'static Dir<'static>,
+    /// A copy on disk, which is made when another program first needs the files.
     unpacked: OnceLock<io::Result<TempDir>>,
 }
 
 impl Embedded {
-    /// The files of `root`.
     pub fn new(root: &'static Dir<'static>) -> Self {
         Self {
             root,
@@ -205,12 +210,8 @@ impl Embedded {
 
 impl Files for Embedded {
     fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
-        Ok(self
-            .root
-            .get_file(without_dots(path))
-            .ok_or(io::ErrorKind::NotFound)?
-            .contents()
-            .to_vec())
+        let file = self.root.get_file(without_dots(path));
+        Ok(file.ok_or(io::ErrorKind::NotFound)?.contents().to_vec())
     }
 
     fn list(&self, path: &Path) -> Option<io::Result<Vec<PathBuf>>> {

@@ -6,12 +6,13 @@ use clap::ValueEnum;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+const FAILING_VERSION: &str = "9.0.0";
 const HEALTH_CHECK: &str = r#"
 function evaluate()
   return {healthy = obj.status.availableReplicas == obj.spec.replicas, message = "pods are not ready"}
 end"#;
 
-/// What a measured fleet goes through. `--help` shows what is said of each.
+/// The work that a measured fleet goes through. `--help` shows the comments of the variants.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Workload {
@@ -36,58 +37,80 @@ impl fmt::Display for Workload {
 }
 
 impl Workload {
-    /// The scenario for so many clusters of three nodes.
+    /// The scenario for this many clusters of three nodes each.
     pub fn scenario(self, clusters: u32, profiles: u16) -> Value {
-        let all = |version: &str, extra: &dyn Fn(u16, &mut Value)| -> Vec<Value> {
-            let edited = |index| {
-                let mut spec = app(index, version);
-                extra(index, &mut spec);
-                apply(&format!("app-{index}"), &spec)
-            };
-            (0..profiles).map(edited).collect()
-        };
-        let (settle, plain) = (json!("settle"), |_, _: &mut Value| {});
-        let ends = |version: &str| {
-            let summary = json!({"profile": "app-0", "status": "Provisioned"});
-            let release = json!({"name": "apps/app-0", "version": version});
-            json!({"expect": [{"summary": summary}, {"release": release}]})
-        };
-        let failed = |index| json!({"release": {"name": format!("apps/app-{index}"), "version": "9.0.0", "status": "failed"}});
-        let all_fail = json!({"expect": (0..profiles).map(failed).collect::<Value>()});
-        let converged = vec![settle.clone(), ends("1.0.0")];
-        let (profiles, then) = match self {
+        let steps = match self {
             Self::Transition => return transition(clusters),
-            Self::Converge => (all("1.0.0", &plain), converged),
-            Self::OneAtATime => (
-                all("1.0.0", &|_, spec| spec["maxUpdate"] = 1.into()),
-                converged,
-            ),
-            Self::Templated => (all("1.0.0", &personalize), converged),
-            Self::Blocked => (all("9.0.0", &plain), vec![json!({"wait": "72h"}), all_fail]),
-            Self::Upgrade => {
-                let mut next = app(0, "2.0.0");
-                next["maxUpdate"] = "5%".into();
-                let steps = vec![settle.clone(), apply("app-0", &next), settle, ends("2.0.0")];
-                (all("1.0.0", &plain), steps)
-            }
+            Self::Converge => converge(profiles, |_, _| {}),
+            Self::OneAtATime => converge(profiles, |_, spec| spec["maxUpdate"] = 1.into()),
+            Self::Templated => converge(profiles, add_template_and_health_check),
+            Self::Blocked => blocked(profiles),
+            Self::Upgrade => upgrade(profiles),
         };
         let workloads = json!([{"kind": "Deployment", "replicas": 2}, {"kind": "DaemonSet"}]);
         json!({
             "name": self.to_string(),
             "fleet": [{"name": "edge", "count": clusters, "labels": {"env": "prod"}}],
-            "charts": [{"name": "demo/app", "workloads": workloads, "failsToApply": ["9.0.0"]}],
-            "steps": profiles.into_iter().chain(then).collect::<Value>(),
+            "charts": [{"name": "demo/app", "workloads": workloads, "failsToApply": [FAILING_VERSION]}],
+            "steps": steps,
         })
     }
 }
 
+/// The steps that apply the profiles. `edit` gets the index and the spec of each.
+fn apply_profiles(profiles: u16, version: &str, edit: impl Fn(u16, &mut Value)) -> Vec<Value> {
+    let step = |index| {
+        let mut spec = app(index, version);
+        edit(index, &mut spec);
+        apply(&format!("app-{index}"), &spec)
+    };
+    (0..profiles).map(step).collect()
+}
+
+/// The step that checks that the first profile has deployed this version.
+fn expect_deployed(version: &str) -> Value {
+    let summary = json!({"profile": "app-0", "status": "Provisioned"});
+    let release = json!({"name": "apps/app-0", "version": version});
+    json!({"expect": [{"summary": summary}, {"release": release}]})
+}
+
+fn converge(profiles: u16, edit: impl Fn(u16, &mut Value)) -> Vec<Value> {
+    let mut steps = apply_profiles(profiles, "1.0.0", edit);
+    steps.extend([json!("settle"), expect_deployed("1.0.0")]);
+    steps
+}
+
+fn upgrade(profiles: u16) -> Vec<Value> {
+    let mut upgraded = app(0, "2.0.0");
+    upgraded["maxUpdate"] = "5%".into();
+    let mut steps = apply_profiles(profiles, "1.0.0", |_, _| {});
+    steps.extend([
+        json!("settle"),
+        apply("app-0", &upgraded),
+        json!("settle"),
+        expect_deployed("2.0.0"),
+    ]);
+    steps
+}
+
+fn blocked(profiles: u16) -> Vec<Value> {
+    let has_failed = |index| {
+        let name = format!("apps/app-{index}");
+        json!({"release": {"name": name, "version": FAILING_VERSION, "status": "failed"}})
+    };
+    let checks: Value = (0..profiles).map(has_failed).collect();
+    let mut steps = apply_profiles(profiles, FAILING_VERSION, |_, _| {});
+    steps.extend([json!({"wait": "72h"}), json!({"expect": checks})]);
+    steps
+}
+
 /// The spec of the profile `app-<index>`, which has one chart and selects `env: prod`.
 pub fn app(index: u16, version: &str) -> Value {
-    let chart = chart("demo/app", version, ("apps", &format!("app-{index}")));
+    let chart = chart("demo/app", version, "apps", &format!("app-{index}"));
     json!({"clusterSelector": {"matchLabels": {"env": "prod"}}, "helmCharts": [chart]})
 }
 
-fn chart(name: &str, version: &str, (namespace, release): (&str, &str)) -> Value {
+fn chart(name: &str, version: &str, namespace: &str, release: &str) -> Value {
     json!({
         "repositoryURL": "https://charts.example.com",
         "repositoryName": name.split('/').next(),
@@ -109,7 +132,7 @@ pub fn apply(name: &str, spec: &Value) -> Value {
     json!({"apply": {"manifest": profile.to_string()}})
 }
 
-fn personalize(index: u16, spec: &mut Value) {
+fn add_template_and_health_check(index: u16, spec: &mut Value) {
     spec["helmCharts"][0]["values"] =
         "cluster: {{ .Cluster.metadata.name }}\nenv: {{ index .Cluster.metadata.labels \"env\" | upper }}\n"
             .into();
@@ -121,7 +144,7 @@ fn personalize(index: u16, spec: &mut Value) {
 
 fn transition(clusters: u32) -> Value {
     let profile = |name: &str, version: &str, replaces: &[&str]| {
-        let chart = chart("cilium/cilium", version, ("kube-system", "cilium"));
+        let chart = chart("cilium/cilium", version, "kube-system", "cilium");
         let selector = json!({"matchLabels": {"cni": name}});
         apply(
             name,

@@ -21,7 +21,7 @@ const HEAD_BYTES: u64 = 256;
 /// Linux follows no more links than this.
 const MAX_LINKS: usize = 40;
 
-/// What a command writes to a file.
+/// The kind of content that a command writes to a file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum OutputKind {
     /// A trace or a state file. Either may replace the other.
@@ -36,12 +36,10 @@ pub enum OutputKind {
 
 impl OutputKind {
     /// Whether the file begins as such an output does. White space does not count, since `jq` may have added some.
-    fn is_in(self, path: &Path) -> bool {
+    fn matches_file(self, path: &Path) -> bool {
         let mut head = Vec::new();
-        if File::open(path)
-            .and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head))
-            .is_err()
-        {
+        let read = File::open(path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head));
+        if read.is_err() {
             return false;
         }
         let head = String::from_utf8_lossy(&head);
@@ -63,9 +61,7 @@ impl OutputKind {
 pub struct OutputFile<'a> {
     /// The option that names it, such as `--trace`.
     pub option: &'a str,
-    /// Where it is written.
     pub path: &'a Path,
-    /// What is written.
     pub kind: OutputKind,
 }
 
@@ -78,7 +74,7 @@ impl OutputFile<'_> {
             .path
             .metadata()
             .is_ok_and(|file| file.is_file() && file.len() > 0);
-        if has_content && !self.kind.is_in(self.path) {
+        if has_content && !self.kind.matches_file(self.path) {
             let cause = format!("exists, and is not an earlier output of {}", self.option);
             return Err(self.refusal(cause));
         }
@@ -91,10 +87,10 @@ impl OutputFile<'_> {
         if !self.path.is_file() {
             return Ok(());
         }
-        let target = destination(self.path);
+        let target = resolve_links(self.path);
         for input in inputs {
             let is_input = if input.is_dir() {
-                target.starts_with(destination(input)) && !self.kind.is_in(self.path)
+                target.starts_with(resolve_links(input)) && !self.kind.matches_file(self.path)
             } else {
                 is_same_file(self.path, input)
             };
@@ -113,7 +109,7 @@ impl OutputFile<'_> {
         let is_one_file = if self.path.exists() {
             is_same_file(self.path, other.path)
         } else {
-            destination(self.path) == destination(other.path)
+            resolve_links(self.path) == resolve_links(other.path)
         };
         if is_one_file {
             return Err(self.refusal(format!(
@@ -131,22 +127,14 @@ impl OutputFile<'_> {
 }
 
 impl Scenario {
-    /// The files and folders that it reads.
+    /// The files and folders that the scenario reads.
     pub fn inputs(&self) -> Vec<PathBuf> {
         let mut inputs = self.named_paths.clone();
         inputs.extend(self.sources.values().map(|(_, path)| path.clone()));
-        inputs.extend(
-            self.steps
-                .iter()
-                .filter_map(|step| step.source.as_ref())
-                .map(|(_, path)| path.clone()),
-        );
-        inputs.extend(
-            self.charts
-                .iter()
-                .filter_map(|chart| chart.path.as_ref())
-                .map(PathBuf::from),
-        );
+        let step_sources = self.steps.iter().filter_map(|step| step.source.as_ref());
+        inputs.extend(step_sources.map(|(_, path)| path.clone()));
+        let chart_paths = self.charts.iter().filter_map(|chart| chart.path.as_ref());
+        inputs.extend(chart_paths.map(PathBuf::from));
         inputs
     }
 }
@@ -157,7 +145,7 @@ fn is_same_file(a: &Path, b: &Path) -> bool {
 }
 
 /// The place that a write to `path` reaches, also through a link to a file that does not exist yet.
-fn destination(path: &Path) -> PathBuf {
+fn resolve_links(path: &Path) -> PathBuf {
     let mut path = Path::new(".").join(path);
     for _ in 0..MAX_LINKS {
         let Ok(target) = path.read_link() else { break };

@@ -1,4 +1,4 @@
-//! Walking a folder of manifests. One with a kustomization file means what that file builds.
+//! Loads a folder of manifests. A folder with a kustomization file stands for the output of building it.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -8,57 +8,59 @@ use fleet_twin_model::{Diagnostic, DiagnosticKind, World};
 use fleet_twin_programs::{Error, LocalKustomization};
 use fleet_twin_yaml::Source;
 
-use super::{Loader, Reach, concerns_sveltos};
+use super::{Discovery, Loader, concerns_sveltos};
 
-/// What follows the name of a kustomization file in the origin of an object that was built from it.
+/// The suffix after a kustomization file's name in the origin of an object that was built from it.
 pub const AS_BUILT: &str = " (as built)";
 
 impl Loader<'_> {
-    pub(super) fn folder(
+    pub(super) fn load_folder(
         &mut self,
         path: &Path,
         entries: &[PathBuf],
-        reach: Reach,
+        discovery: Discovery,
     ) -> Result<(), Diagnostic> {
         // Links may lead back to a folder that has been read.
         if !self.visited.insert(self.files.identity(path)) {
             return Ok(());
         }
-        let named = |names: &[&str]| {
+        let entry_named = |names: &[&str]| {
             entries
                 .iter()
                 .find(|entry| names.iter().any(|name| entry.ends_with(name)))
         };
-        if let Some(file) = named(&LocalKustomization::FILE_NAMES) {
-            return self.kustomization(path, file, reach);
+        if let Some(file) = entry_named(&LocalKustomization::FILE_NAMES) {
+            return self.load_kustomization(path, file, discovery);
         }
-        if let Some(chart) = named(&["Chart.yaml"]) {
-            return self.chart(path, chart);
+        if let Some(chart) = entry_named(&["Chart.yaml"]) {
+            return self.load_chart(path, chart);
         }
         for entry in entries {
             match self.files.entries(entry) {
-                Some(inner) => self.folder(entry, &inner?, Reach::Found)?,
-                None if is_manifest_file(entry) => self.file(entry)?,
+                Some(inner) => self.load_folder(entry, &inner?, Discovery::Found)?,
+                None if is_manifest_file(entry) => self.load_file(entry)?,
                 None => {}
             }
         }
         Ok(())
     }
 
-    fn file(&mut self, path: &Path) -> Result<(), Diagnostic> {
+    fn load_file(&mut self, path: &Path) -> Result<(), Diagnostic> {
         let problem = match self.files.source(path) {
-            Ok(source) => return self.source(&source, Reach::Found),
+            Ok(source) => return self.load_source(&source, Discovery::Found),
             Err(problem) => problem,
         };
         match self.files.bytes(path) {
-            Ok(bytes) => self.broken(problem, &legible(&bytes)),
-            Err(error) if error.kind() == ErrorKind::NotFound => self.broken(problem, ""),
-            // Nothing shows that it is unrelated.
+            Ok(bytes) => self.skip_unless_for_sveltos(problem, &ascii_of(&bytes)),
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                self.skip_unless_for_sveltos(problem, "")
+            }
+            // The file cannot be read, so nothing shows that it is unrelated to Sveltos.
             Err(_) => Err(problem),
         }
     }
 
-    fn chart(&mut self, folder: &Path, file: &Path) -> Result<(), Diagnostic> {
+    fn load_chart(&mut self, folder: &Path, file: &Path) -> Result<(), Diagnostic> {
         if !self.holds_sveltos_objects(folder, 0) {
             return Ok(());
         }
@@ -71,15 +73,15 @@ impl Loader<'_> {
             World::Closed => return Err(problem),
             World::Open => self.omissions.charts.push(problem.clone()),
         }
-        self.skip(problem);
+        self.warn_left_out(problem);
         Ok(())
     }
 
-    fn kustomization(
+    fn load_kustomization(
         &mut self,
         folder: &Path,
         file: &Path,
-        reach: Reach,
+        discovery: Discovery,
     ) -> Result<(), Diagnostic> {
         let name = file.to_string_lossy();
         let refuse = |cause: String| {
@@ -93,9 +95,9 @@ impl Loader<'_> {
         let kustomization = LocalKustomization::find(&folder);
         let problem = match kustomization.build() {
             Ok(text) => {
-                return self.source(
+                return self.load_source(
                     &Source::file(&format!("{name}{AS_BUILT}"), &text),
-                    Reach::Found,
+                    Discovery::Found,
                 );
             }
             Err(Error::Failed(cause) | Error::NotInRepository(cause)) => {
@@ -103,21 +105,21 @@ impl Loader<'_> {
             }
             Err(Error::Unavailable { cause, help }) => refuse(cause).help(help),
         };
-        if reach == Reach::Named || self.holds_sveltos_objects(&folder, 0) {
+        if discovery == Discovery::Named || self.holds_sveltos_objects(&folder, 0) {
             return Err(problem);
         }
         let texts: Vec<String> = kustomization
             .files()
-            .map(|file| legible(&Disk.bytes(file).unwrap_or_default()))
+            .map(|file| ascii_of(&Disk.bytes(file).unwrap_or_default()))
             .collect();
-        self.broken(problem, &texts.join("\n"))
+        self.skip_unless_for_sveltos(problem, &texts.join("\n"))
     }
 
     fn holds_sveltos_objects(&self, path: &Path, depth: usize) -> bool {
-        const DEEPEST: usize = 8;
+        const MAX_DEPTH: usize = 8;
         match self.files.entries(path) {
             Some(entries) => {
-                depth < DEEPEST
+                depth < MAX_DEPTH
                     && entries
                         .iter()
                         .flatten()
@@ -128,14 +130,14 @@ impl Loader<'_> {
                     && self
                         .files
                         .bytes(path)
-                        .is_ok_and(|bytes| concerns_sveltos(&legible(&bytes)))
+                        .is_ok_and(|bytes| concerns_sveltos(&ascii_of(&bytes)))
             }
         }
     }
 }
 
 /// The ASCII in `bytes`, which is enough to see which APIs and names a file mentions.
-fn legible(bytes: &[u8]) -> String {
+fn ascii_of(bytes: &[u8]) -> String {
     bytes
         .iter()
         .filter(|byte| (1..128).contains(*byte))

@@ -1,33 +1,33 @@
-//! How much a document or a text matters to a load, which decides what becomes of it if it is broken.
+//! Decides how much a document matters to a load, and so what happens to it if it is broken.
 
 use fleet_twin_model::api::{items, kinds};
 use serde_json::Value;
 
-use super::{Destination, Reach};
+use super::{Destination, Discovery};
 
 /// Kinds that Sveltos writes, and that say nothing which the summaries do not.
-const DERIVED: &[&str] = &["ClusterConfiguration", "ClusterReport", "ResourceSummary"];
+const DERIVED_KINDS: &[&str] = &["ClusterConfiguration", "ClusterReport", "ResourceSummary"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Importance {
-    /// It is not loaded at all.
+    /// The document is not loaded at all.
     Irrelevant,
-    /// If it is broken, it is left out in silence.
+    /// A broken document is left out silently.
     Incidental,
-    /// If it is broken, it is left out with a warning.
+    /// The user named the file. A broken document is left out with a warning.
     Named,
-    /// The same, unless a profile refers to it.
+    /// A broken ConfigMap or Secret is left out with a warning, unless a profile refers to it.
     Referable,
-    /// If it is broken, the load fails.
+    /// A broken document fails the load.
     Essential,
 }
 
 impl Importance {
-    pub fn of(document: &Value, reach: Reach, destination: Destination) -> Self {
+    pub fn of(document: &Value, discovery: Discovery, destination: Destination) -> Self {
         let [api_version, kind] =
             ["apiVersion", "kind"].map(|field| document[field].as_str().unwrap_or_default());
         if concerns_sveltos(api_version) || matches!(kind, "ClusterProfile" | "SveltosCluster") {
-            return if DERIVED.contains(&kind) {
+            return if DERIVED_KINDS.contains(&kind) {
                 Self::Irrelevant
             } else {
                 Self::Essential
@@ -40,14 +40,14 @@ impl Importance {
         let is_object = !api_version.is_empty()
             && !kind.is_empty()
             && !api_version.starts_with("kustomize.config.k8s.io");
-        match (reach, matches!(kind, "ConfigMap" | "Secret")) {
-            (Reach::Named, false) if destination == Destination::Management => Self::Named,
-            (Reach::Named, _) => Self::Essential,
-            (Reach::Found, true) if is_object || document["metadata"].is_object() => {
+        match (discovery, matches!(kind, "ConfigMap" | "Secret")) {
+            (Discovery::Named, false) if destination == Destination::Management => Self::Named,
+            (Discovery::Named, _) => Self::Essential,
+            (Discovery::Found, true) if is_object || document["metadata"].is_object() => {
                 Self::Referable
             }
-            (Reach::Found, _) if is_object => Self::Incidental,
-            (Reach::Found, _) => Self::Irrelevant,
+            (Discovery::Found, _) if is_object => Self::Incidental,
+            (Discovery::Found, _) => Self::Irrelevant,
         }
     }
 }

@@ -166,7 +166,12 @@ mod tests {
         let documents = read(&Source::file("f.json", text)).unwrap();
         let found: Vec<_> = documents
             .iter()
-            .map(|it| (it.value["a"].as_u64().unwrap(), it.origin.key("a").line()))
+            .map(|document| {
+                (
+                    document.value["a"].as_u64().unwrap(),
+                    document.origin.key("a").line(),
+                )
+            })
             .collect();
         assert_eq!(found, values_and_lines);
     }

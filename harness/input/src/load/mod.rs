@@ -1,20 +1,22 @@
-//! Reading Kubernetes objects out of files, folders and text.
+//! Loads Kubernetes objects out of files, folders and text.
 //!
-//! A Git folder holds much that is not for Sveltos, and none of that may stop a load. What is for
-//! Sveltos, and what the user named, must be right.
+//! A Git folder holds many files that are not meant for Sveltos, and none of those may stop a load. Files that
+//! are meant for Sveltos, and files that the user named, must be valid.
 
-mod cut_off;
 mod folder;
 mod importance;
 mod joined;
 mod objects;
 mod omissions;
 mod snapshot;
+mod truncation;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use fleet_twin_files::Files;
+use fleet_twin_frontends::{self as frontends, FrontEnd};
 use fleet_twin_model::api::keys::UNREAD_METADATA;
 use fleet_twin_model::api::{Hidden, Manifest, ObjectKey, is_summary, kinds, validate};
 use fleet_twin_model::{Diagnostic, DiagnosticKind, Settings};
@@ -25,19 +27,17 @@ use self::importance::{Importance, concerns_sveltos};
 pub use self::objects::{is_flux_kustomization, makes_cluster};
 pub use self::omissions::{Omissions, left_out, no_objects, why_left_out};
 pub use self::snapshot::SNAPSHOT_VERSION;
-use fleet_twin_files::Files;
-use fleet_twin_frontends::{self as frontends, FrontEnd};
 
-/// Which cluster the objects are for.
+/// The kind of cluster that the objects are meant for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Destination {
     Management,
     Managed,
 }
 
-/// Whether the user pointed at the text itself, or only at a folder around it.
+/// Whether the user named a file, or it was found in a folder that the user named.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Reach {
+enum Discovery {
     Named,
     Found,
 }
@@ -45,7 +45,7 @@ enum Reach {
 /// An object that cannot be loaded, and that the load cannot do without.
 pub struct Refused {
     pub problem: Diagnostic,
-    /// None if it does not even have a kind and a name.
+    /// The object, or `None` if it does not even have a kind and a name.
     pub manifest: Option<Arc<Manifest>>,
 }
 
@@ -117,56 +117,65 @@ impl<'a> Loader<'a> {
     /// Reads a file or a folder.
     pub fn path(&mut self, path: &Path) -> Result<(), Diagnostic> {
         match self.files.entries(path) {
-            Some(entries) => self.folder(path, &entries?, Reach::Named),
-            None => self.named_file(&self.files.source(path)?),
+            Some(entries) => self.load_folder(path, &entries?, Discovery::Named),
+            None => self.load_named_file(&self.files.source(path)?),
         }
     }
 
-    fn named_file(&mut self, source: &Arc<Source>) -> Result<(), Diagnostic> {
+    fn load_named_file(&mut self, source: &Arc<Source>) -> Result<(), Diagnostic> {
         if source.text().trim().is_empty() {
             let problem = Diagnostic::at(&Origin::document(source, 1), "the file is empty")
                 .help("check what wrote it; a command that fails leaves an empty file behind");
             self.omissions.blank.get_or_insert_with(|| problem.clone());
-            self.skip(problem);
+            self.warn_left_out(problem);
         }
         self.text(source)
     }
 
     pub fn text(&mut self, source: &Arc<Source>) -> Result<(), Diagnostic> {
-        self.source(source, Reach::Named)
+        self.load_source(source, Discovery::Named)
     }
 
-    fn source(&mut self, source: &Arc<Source>, reach: Reach) -> Result<(), Diagnostic> {
-        match joined::read(source) {
-            Ok(documents) => {
-                documents.iter().try_for_each(snapshot::check_version)?;
-                cut_off::check(source, &documents)?;
-                for whole in documents {
-                    // The items of a list of Sveltos's objects matter even if they do not say what they are.
-                    let is_of_sveltos = whole.value["apiVersion"]
-                        .as_str()
-                        .is_some_and(concerns_sveltos);
-                    let reach = if is_of_sveltos { Reach::Named } else { reach };
-                    Manifest::split(whole)
-                        .into_iter()
-                        .try_for_each(|document| self.document(document, reach))?;
-                }
-                Ok(())
+    fn load_source(
+        &mut self,
+        source: &Arc<Source>,
+        discovery: Discovery,
+    ) -> Result<(), Diagnostic> {
+        let documents = match joined::read(source) {
+            Ok(documents) => documents,
+            Err(problem) if discovery == Discovery::Named => return Err(problem),
+            Err(problem) if may_hold_objects(source.text()) => {
+                return self.skip_unless_for_sveltos(problem, source.text());
             }
-            Err(problem) if reach == Reach::Named => Err(problem),
-            Err(problem)
-                if source.text().contains("apiVersion")
-                    || concerns_sveltos(source.text())
-                    || frontends::is_any_mentioned_in(source.text()) =>
-            {
-                self.broken(problem, source.text())
-            }
-            Err(_) => Ok(()),
+            Err(_) => return Ok(()),
+        };
+        for document in &documents {
+            snapshot::check_version(document)?;
         }
+        truncation::check(source, &documents)?;
+        for document in documents {
+            // The items of a list of Sveltos's objects matter even if they do not say what they are.
+            let is_of_sveltos = document.value["apiVersion"]
+                .as_str()
+                .is_some_and(concerns_sveltos);
+            let discovery = if is_of_sveltos {
+                Discovery::Named
+            } else {
+                discovery
+            };
+            for item in Manifest::split(document) {
+                self.load_document(item, discovery)?;
+            }
+        }
+        Ok(())
     }
 
     /// Leaves out text that cannot be loaded, unless it is for Sveltos.
-    fn broken(&mut self, problem: Diagnostic, text: &str) -> Result<(), Diagnostic> {
+    fn skip_unless_for_sveltos(
+        &mut self,
+        problem: Diagnostic,
+        text: &str,
+    ) -> Result<(), Diagnostic> {
         if concerns_sveltos(text)
             || text.contains("kind: ClusterProfile")
             || frontends::is_any_mentioned_in(text)
@@ -174,21 +183,21 @@ impl<'a> Loader<'a> {
             return Err(problem);
         }
         self.omissions.leave_out(&problem, text);
-        self.skip(problem);
+        self.warn_left_out(problem);
         Ok(())
     }
 
-    fn document(
+    fn load_document(
         &mut self,
         Document { mut value, origin }: Document,
-        reach: Reach,
+        discovery: Discovery,
     ) -> Result<(), Diagnostic> {
         if self.destination == Destination::Management
             && let Some(front_end) = frontends::for_document(&value)
         {
-            return self.front_end_document(front_end, &value, &origin);
+            return self.load_front_end_document(front_end, &value, &origin);
         }
-        let importance = Importance::of(&value, reach, self.destination);
+        let importance = Importance::of(&value, discovery, self.destination);
         let identity = match importance {
             Importance::Irrelevant => return Ok(()),
             Importance::Referable => format!("{} {}", value["kind"], value["metadata"]),
@@ -207,10 +216,10 @@ impl<'a> Loader<'a> {
             metadata.retain(|field, _| !UNREAD_METADATA.contains(&field.as_str()));
         }
         let manifest = Manifest::new(value, origin, Hidden::default());
-        match (
-            manifest.clone().and_then(|manifest| self.checked(manifest)),
-            importance,
-        ) {
+        let validated = manifest
+            .clone()
+            .and_then(|manifest| self.validate_object(manifest));
+        match (validated, importance) {
             (Ok(manifest), _) => self.add(manifest),
             (Err(problem), Importance::Essential) => self.refuse(Refused {
                 problem,
@@ -218,22 +227,26 @@ impl<'a> Loader<'a> {
             })?,
             (Err(problem), Importance::Referable | Importance::Named) => {
                 self.omissions.leave_out(&problem, &identity);
-                self.skip(problem);
+                self.warn_left_out(problem);
             }
             (Err(_), Importance::Incidental | Importance::Irrelevant) => {}
         }
         Ok(())
     }
 
-    fn front_end_document(
+    fn load_front_end_document(
         &mut self,
         front_end: &dyn FrontEnd,
         value: &serde_json::Value,
         origin: &Origin,
     ) -> Result<(), Diagnostic> {
         let read = front_end.read(value, origin, self.files, self.warnings);
-        match read.and_then(|read| read.map(|manifest| self.checked(manifest)).transpose()) {
-            Ok(manifest) => manifest.into_iter().for_each(|manifest| self.add(manifest)),
+        match read.and_then(|read| {
+            read.map(|manifest| self.validate_object(manifest))
+                .transpose()
+        }) {
+            Ok(Some(manifest)) => self.add(manifest),
+            Ok(None) => {}
             Err(problem) => self.refuse(Refused {
                 problem,
                 manifest: None,
@@ -250,7 +263,7 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
-    fn checked(&mut self, manifest: Arc<Manifest>) -> Result<Arc<Manifest>, Diagnostic> {
+    fn validate_object(&mut self, manifest: Arc<Manifest>) -> Result<Arc<Manifest>, Diagnostic> {
         if self.destination == Destination::Management && !is_summary(manifest.key()) {
             self.warnings
                 .extend(validate(&manifest, self.settings.version)?);
@@ -258,6 +271,7 @@ impl<'a> Loader<'a> {
         Ok(manifest)
     }
 
+    /// Adds an object. It replaces an earlier definition of the same object.
     fn add(&mut self, manifest: Arc<Manifest>) {
         let key = manifest.key();
         let earlier = self.defined.insert(key.clone(), manifest.origin().clone());
@@ -281,7 +295,12 @@ impl<'a> Loader<'a> {
         self.objects.push(manifest);
     }
 
-    fn skip(&mut self, problem: Diagnostic) {
+    fn warn_left_out(&mut self, problem: Diagnostic) {
         self.warnings.push(left_out(problem));
     }
+}
+
+/// Whether text that cannot be parsed seems to have been meant as manifests.
+fn may_hold_objects(text: &str) -> bool {
+    text.contains("apiVersion") || concerns_sveltos(text) || frontends::is_any_mentioned_in(text)
 }

@@ -1,4 +1,4 @@
-//! What loaded objects are to a fleet.
+//! Recognizes the loaded objects that have a special meaning for a fleet.
 
 use fleet_twin_model::api::{ClusterType, ObjectKey};
 
@@ -9,7 +9,7 @@ pub fn makes_cluster(key: &ObjectKey) -> bool {
             .is_some_and(|front_end| front_end.makes_cluster(key))
 }
 
-/// Whether it tells Flux to apply a folder, which a load does not follow.
+/// Whether the object tells Flux to apply a folder. A load does not follow such objects.
 pub fn is_flux_kustomization(key: &ObjectKey) -> bool {
     key.group == "kustomize.toolkit.fluxcd.io"
 }

@@ -16,7 +16,7 @@ use serde_json::Value;
 /// How the warning about something that is left out ends.
 const LEFT_OUT: &str = "; it is left out";
 
-/// The warning that what has this problem is left out.
+/// Turns a problem into the warning that the file or the object which has it is left out.
 pub fn left_out(problem: Diagnostic) -> Diagnostic {
     Diagnostic {
         cause: problem.cause + LEFT_OUT,
@@ -24,7 +24,7 @@ pub fn left_out(problem: Diagnostic) -> Diagnostic {
     }
 }
 
-/// The problem behind such a warning; none for any other.
+/// The problem behind a warning of [`left_out`], or `None` for any other warning.
 pub fn why_left_out(warning: &Diagnostic) -> Option<Diagnostic> {
     warning
         .cause
@@ -35,7 +35,8 @@ pub fn why_left_out(warning: &Diagnostic) -> Option<Diagnostic> {
         })
 }
 
-/// Why a load of these paths, which gave these warnings, found nothing.
+/// The error for a load that found no object. It is the first reason for leaving something out, if there is
+/// one.
 pub fn no_objects(paths: &[PathBuf], warnings: &[Diagnostic]) -> Diagnostic {
     let names = paths
         .iter()
@@ -53,7 +54,7 @@ pub fn no_objects(paths: &[PathBuf], warnings: &[Diagnostic]) -> Diagnostic {
 
 #[derive(Debug, Default)]
 pub struct Omissions {
-    /// Why each was left out, and the words in it.
+    /// The problem of each text that was left out, and the words in that text.
     broken: Vec<(Diagnostic, BTreeSet<String>)>,
     /// The names that profiles refer to, as written.
     referenced: BTreeSet<String>,
@@ -68,15 +69,13 @@ pub struct Omissions {
 impl Omissions {
     /// Records that `text` was left out.
     pub fn leave_out(&mut self, problem: &Diagnostic, text: &str) {
-        if [
+        let markers = [
             "ConfigMap",
             "Secret",
             "configMapGenerator",
             "secretGenerator",
-        ]
-        .iter()
-        .any(|it| text.contains(it))
-        {
+        ];
+        if markers.iter().any(|marker| text.contains(marker)) {
             let words = text.split(|c: char| !c.is_alphanumeric() && !"-.".contains(c));
             self.broken
                 .push((problem.clone(), words.map(str::to_owned).collect()));
@@ -93,7 +92,7 @@ impl Omissions {
         }
     }
 
-    /// The problem of the first text left out that may define something referred to.
+    /// Fails if a text that was left out may define an object that a profile refers to.
     pub fn check(&self) -> Result<(), Diagnostic> {
         for (problem, words) in &self.broken {
             if let Some(name) = self

@@ -10,7 +10,9 @@ pub(super) fn check_version(Document { value, origin }: &Document) -> Result<(),
     let version = &value["snapshot"]["version"];
     if value["kind"] != "List"
         || version.is_null()
-        || version.as_u64().is_some_and(|it| it <= SNAPSHOT_VERSION)
+        || version
+            .as_u64()
+            .is_some_and(|version| version <= SNAPSHOT_VERSION)
     {
         return Ok(());
     }

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::Clusters;
-use super::shapes::Keyed;
+use super::shorthand::Keyed;
 
 /// Something that must hold on every selected cluster.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -147,45 +147,48 @@ pub struct NotificationCheck {
 
 impl fmt::Display for NotificationCheck {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let either = |flag: Option<bool>, yes: &str, no: &str| {
-            flag.map(|flag| (if flag { yes } else { no }).to_owned())
+        let mut subject = match self.count.or(self.absent.then_some(0)) {
+            None => "the newest notification".into(),
+            Some(0) => "no notification".into(),
+            Some(exactly) => format!("exactly {}", count(exactly, "notification")),
         };
-        let words = [
-            Some(match self.count.or(self.absent.then_some(0)) {
-                None => "the newest notification".into(),
-                Some(0) => "no notification".into(),
-                Some(exactly) => format!("exactly {}", count(exactly, "notification")),
-            }),
-            self.name.as_ref().map(Name::to_string),
-            self.channel.map(|channel| format!("to {channel}")),
-            self.cluster_health_check
-                .as_ref()
-                .map(|sender| format!("from {sender}")),
-        ];
-        let claims = [
-            either(self.passing, "reports passing", "reports failing"),
-            self.message
-                .as_ref()
-                .map(|message| format!("says \"{message}\"")),
-            either(self.delivered, "is delivered", "is not delivered"),
-        ];
-        let [words, claims] =
-            [&words[..], &claims].map(|parts| parts.iter().flatten().cloned().collect::<Vec<_>>());
-        write!(
-            f,
-            "{} {}",
-            words.join(" "),
-            if claims.is_empty() {
-                "exists".into()
+        if let Some(name) = &self.name {
+            subject += &format!(" {name}");
+        }
+        if let Some(channel) = self.channel {
+            subject += &format!(" to {channel}");
+        }
+        if let Some(sender) = &self.cluster_health_check {
+            subject += &format!(" from {sender}");
+        }
+        let passing = self.passing.map(|passing| {
+            if passing {
+                "reports passing"
             } else {
-                claims.join(", ")
+                "reports failing"
             }
+        });
+        let delivered = self.delivered.map(|delivered| {
+            if delivered {
+                "is delivered"
+            } else {
+                "is not delivered"
+            }
+        });
+        write_claims(
+            f,
+            &subject,
+            [
+                passing.map(String::from),
+                message_claim(&self.message),
+                delivered.map(String::from),
+            ],
         )
     }
 }
 
 impl Check {
-    /// The key under which it is written.
+    /// The key under which a scenario file writes the check.
     pub fn key(&self) -> &'static str {
         match self {
             Self::Summary(_) => "summary",
@@ -201,7 +204,7 @@ impl Check {
 }
 
 impl Keyed<Check> {
-    /// The clusters that it names, among its fields or beside its key.
+    /// The clusters that the check names, among its fields or beside its key.
     pub fn selection(&self) -> Option<&Clusters> {
         let (Check::Summary(SummaryCheck { clusters, .. })
         | Check::Release(ReleaseCheck { clusters, .. })
@@ -215,7 +218,7 @@ impl Keyed<Check> {
     }
 }
 
-/// `namespace/name`, or what there is of it.
+/// Returns `namespace/name`, or only the name if there is no namespace.
 pub fn path(namespace: &Option<Name>, name: &str) -> String {
     namespace.as_ref().map_or_else(
         || name.to_owned(),
@@ -226,106 +229,107 @@ pub fn path(namespace: &Option<Name>, name: &str) -> String {
 /// The expected values themselves are left out, since they may be secret.
 impl fmt::Display for Check {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let keys =
-            |fields: &Map<String, Value>| fields.keys().cloned().collect::<Vec<_>>().join(", ");
-        let (subject, claims) = match self {
-            Self::Summary(check) => {
-                let feature = check
-                    .feature
-                    .map(|feature| format!(" {feature}"))
-                    .unwrap_or_default();
-                let status = check.status.map(|status| format!("is {status}"));
-                let message = check
-                    .message
-                    .as_ref()
-                    .map(|message| format!("says \"{message}\""));
-                (
-                    format!("summary {}{feature}", check.profile),
-                    vec![check.absent.then(|| "is absent".into()), status, message],
-                )
+        match self {
+            Self::Summary(check) => check.fmt(f),
+            Self::Release(check) => check.fmt(f),
+            Self::Object(check) => check.fmt(f),
+            Self::Notification(check) => check.fmt(f),
+            Self::Pods(check) => {
+                let pods = path(&check.namespace, check.workload.as_deref().unwrap_or("*"));
+                write!(f, "{pods} has {}", count(check.ready, "ready pod"))
             }
-            Self::Release(check) => {
-                let claims = vec![
-                    check.absent.then(|| "is absent".into()),
-                    check
-                        .version
-                        .as_ref()
-                        .map(|version| format!("is at {version}")),
-                    check.status.map(|status| format!("is {status}")),
-                    check
-                        .owner
-                        .as_ref()
-                        .map(|owner| format!("is owned by {owner}")),
-                    check
-                        .values
-                        .as_ref()
-                        .map(|values| format!("has the given values ({})", keys(values))),
-                ];
-                (format!("release {}", check.name), claims)
-            }
-            Self::Object(check) => {
-                let fields = check
-                    .fields
-                    .as_ref()
-                    .map(|fields| format!("has the given {}", keys(fields)));
-                (
-                    format!("{} {}", check.kind, path(&check.namespace, &check.name)),
-                    vec![check.absent.then(|| "is absent".into()), fields],
-                )
-            }
-            Self::Pods(PodsCheck {
-                namespace,
-                workload,
-                ready,
-                ..
-            }) => {
-                return write!(
-                    f,
-                    "{} has {}",
-                    path(namespace, workload.as_deref().unwrap_or("*")),
-                    count(*ready, "ready pod")
-                );
-            }
-            Self::Notification(check) => return check.fmt(f),
-            Self::Nodes(check) => {
-                return f.write_str(if check.ready {
-                    "every node is Ready"
-                } else {
-                    "a node is NotReady"
-                });
-            }
+            Self::Nodes(check) if check.ready => f.write_str("every node is Ready"),
+            Self::Nodes(_) => f.write_str("a node is NotReady"),
             Self::Labels(check) => {
-                let terms = check.labels.iter().map(|(key, value)| {
-                    value
-                        .as_ref()
-                        .map_or(format!("!{key}"), |value| format!("{key}={value}"))
+                let terms = check.labels.iter().map(|(key, value)| match value {
+                    Some(value) => format!("{key}={value}"),
+                    None => format!("!{key}"),
                 });
-                return write!(f, "the labels are {}", terms.collect::<Vec<_>>().join(","));
+                write!(f, "the labels are {}", terms.collect::<Vec<_>>().join(","))
             }
-            Self::Cel(CelCheck {
-                kind,
-                namespace,
-                name,
-                rule,
-                ..
-            }) => {
-                return write!(
-                    f,
-                    "{kind} {} meets {}",
-                    path(namespace, name.as_deref().unwrap_or("*")),
-                    rule.trim()
-                );
+            Self::Cel(check) => {
+                let objects = path(&check.namespace, check.name.as_deref().unwrap_or("*"));
+                write!(f, "{} {objects} meets {}", check.kind, check.rule.trim())
             }
-        };
-        let claims: Vec<String> = claims.into_iter().flatten().collect();
-        write!(
-            f,
-            "{subject} {}",
-            if claims.is_empty() {
-                "exists".into()
-            } else {
-                claims.join(", ")
-            }
-        )
+        }
     }
+}
+
+impl fmt::Display for SummaryCheck {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let subject = match self.feature {
+            Some(feature) => format!("summary {} {feature}", self.profile),
+            None => format!("summary {}", self.profile),
+        };
+        let status = self.status.map(|status| format!("is {status}"));
+        let claims = [
+            absent_claim(self.absent),
+            status,
+            message_claim(&self.message),
+        ];
+        write_claims(f, &subject, claims)
+    }
+}
+
+impl fmt::Display for ReleaseCheck {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            name,
+            version,
+            status,
+            owner,
+            values,
+            absent,
+            ..
+        } = self;
+        let claims = [
+            absent_claim(*absent),
+            version.as_ref().map(|version| format!("is at {version}")),
+            status.map(|status| format!("is {status}")),
+            owner.as_ref().map(|owner| format!("is owned by {owner}")),
+            values
+                .as_ref()
+                .map(|values| format!("has the given values ({})", key_list(values))),
+        ];
+        write_claims(f, &format!("release {name}"), claims)
+    }
+}
+
+impl fmt::Display for ObjectCheck {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let subject = format!("{} {}", self.kind, path(&self.namespace, &self.name));
+        let fields = self
+            .fields
+            .as_ref()
+            .map(|fields| format!("has the given {}", key_list(fields)));
+        write_claims(f, &subject, [absent_claim(self.absent), fields])
+    }
+}
+
+/// Writes the subject and the claims that are set. A check that claims nothing else claims that its subject exists.
+fn write_claims(
+    f: &mut fmt::Formatter<'_>,
+    subject: &str,
+    claims: impl IntoIterator<Item = Option<String>>,
+) -> fmt::Result {
+    let claims: Vec<String> = claims.into_iter().flatten().collect();
+    if claims.is_empty() {
+        write!(f, "{subject} exists")
+    } else {
+        write!(f, "{subject} {}", claims.join(", "))
+    }
+}
+
+fn absent_claim(absent: bool) -> Option<String> {
+    absent.then(|| "is absent".into())
+}
+
+fn message_claim(message: &Option<Name>) -> Option<String> {
+    message
+        .as_ref()
+        .map(|message| format!("says \"{message}\""))
+}
+
+fn key_list(fields: &Map<String, Value>) -> String {
+    fields.keys().cloned().collect::<Vec<_>>().join(", ")
 }

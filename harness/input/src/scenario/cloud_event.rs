@@ -27,7 +27,7 @@ pub struct CloudEvent {
 }
 
 impl CloudEvent {
-    /// In the JSON format of CloudEvents 1.0.
+    /// The event in the JSON format of CloudEvents 1.0.
     pub fn to_json(&self) -> Value {
         let mut event = json!({
             "specversion": "1.0",
@@ -39,7 +39,8 @@ impl CloudEvent {
             event["subject"] = json!(subject);
         }
         if let Some(data) = &self.data {
-            (event["datacontenttype"], event["data"]) = ("application/json".into(), data.clone());
+            event["datacontenttype"] = "application/json".into();
+            event["data"] = data.clone();
         }
         event
     }

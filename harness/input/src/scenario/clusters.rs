@@ -1,4 +1,4 @@
-//! Which clusters a step, check or invariant is about.
+//! The selection of clusters that a step, a check or an invariant applies to.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -9,14 +9,14 @@ use fleet_twin_model::api::Selector;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer};
 
-use super::shapes::Short;
+use super::shorthand::Short;
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(from = "Short<Picked>")]
 pub enum Clusters {
     #[default]
     All,
-    /// Each is `name` or `namespace/name`.
+    /// Clusters by `name` or `namespace/name`.
     Named(Vec<Name>),
     Picked(Picked),
 }
@@ -59,28 +59,14 @@ impl JsonSchema for Clusters {
 impl fmt::Display for Clusters {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::All
-            | Self::Picked(Picked {
-                selector: None,
-                first: None,
-            }) => f.write_str("all clusters"),
+            Self::All => f.write_str("all clusters"),
             Self::Named(names) => f.write_str(&fleet_twin_model::wording::some_of(names)),
-            Self::Picked(Picked {
-                selector: Some(selector),
-                first: None,
-            }) => {
-                write!(f, "clusters with {selector}")
-            }
-            Self::Picked(Picked {
-                selector: None,
-                first: Some(first),
-            }) => write!(f, "the first {first}"),
-            Self::Picked(Picked {
-                selector: Some(selector),
-                first: Some(first),
-            }) => {
-                write!(f, "the first {first} with {selector}")
-            }
+            Self::Picked(picked) => match (picked.first, &picked.selector) {
+                (None, None) => f.write_str("all clusters"),
+                (None, Some(selector)) => write!(f, "clusters with {selector}"),
+                (Some(first), None) => write!(f, "the first {first}"),
+                (Some(first), Some(selector)) => write!(f, "the first {first} with {selector}"),
+            },
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The top of a scenario file: what the world is like before the first step.
+//! The top-level fields of a scenario file, which describe the fleet before the first step.
 //!
 //! Doc comments on these types are the descriptions in the JSON Schema.
 
@@ -11,7 +11,7 @@ use fleet_twin_model::{Cni, Distro, Duration, Name, Seed, SveltosVersion};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::shapes::Keyed;
+use super::shorthand::Keyed;
 use super::{Action, Invariant};
 
 /// A fleet-twin scenario.

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::checks::path;
-use super::shapes::Keyed;
+use super::shorthand::Keyed;
 use super::{Check, Clusters};
 
 /// Something that must hold from time 0, or with `from: N` once step N has ended.
@@ -110,7 +110,7 @@ pub struct Order {
 }
 
 impl Invariant {
-    /// The key under which it is written.
+    /// The key under which a scenario file writes the invariant.
     pub fn key(&self) -> &'static str {
         match self {
             Self::NoUninstall(_) => "noUninstall",
@@ -125,7 +125,7 @@ impl Invariant {
         }
     }
 
-    /// The checks that it wraps.
+    /// The checks that the invariant wraps.
     pub fn checks(&self) -> Vec<&Keyed<Check>> {
         match self {
             Self::Order(order) => vec![&order.first, &order.then],
@@ -136,7 +136,7 @@ impl Invariant {
 }
 
 impl Keyed<Invariant> {
-    /// Its clusters and the step after which it starts, wherever they are written.
+    /// The invariant's clusters and the step after which it starts, whether among its fields or beside its key.
     pub fn scope(&self) -> (Option<&Clusters>, Option<usize>) {
         let (clusters, from) = match &self.item {
             Invariant::NoUninstall(NoUninstall { clusters, from, .. })
@@ -161,7 +161,7 @@ impl Keyed<Invariant> {
         (clusters.or(self.clusters.as_ref()), from.or(self.from))
     }
 
-    /// Follows the steps to their new `positions`.
+    /// Updates `from` after steps have moved. `positions` holds the new index of each step.
     pub fn renumber(&mut self, positions: &[usize]) {
         let own = match &mut self.item {
             Invariant::NoUninstall(NoUninstall { from, .. })
@@ -173,21 +173,22 @@ impl Keyed<Invariant> {
             Invariant::Order(order) => &mut order.from,
             Invariant::Always(check) | Invariant::Never(check) => &mut check.from,
         };
-        own.iter_mut()
-            .chain(&mut self.from)
-            .for_each(|from| *from = positions[*from]);
+        for from in [own, &mut self.from].into_iter().flatten() {
+            *from = positions[*from];
+        }
     }
 }
 
 impl fmt::Display for Invariant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let of = |namespace: &Option<Name>, workload: &Option<Name>| match (namespace, workload) {
-            (None, None) => String::new(),
-            _ => format!(
-                " in {}",
-                path(namespace, workload.as_deref().unwrap_or("*"))
-            ),
-        };
+        let in_workload =
+            |namespace: &Option<Name>, workload: &Option<Name>| match (namespace, workload) {
+                (None, None) => String::new(),
+                _ => format!(
+                    " in {}",
+                    path(namespace, workload.as_deref().unwrap_or("*"))
+                ),
+            };
         match self {
             Self::NoUninstall(NoUninstall {
                 release: Some(release),
@@ -221,7 +222,7 @@ impl fmt::Display for Invariant {
                     f,
                     "at most {} degraded at once{}",
                     count(*most, "cluster"),
-                    of(namespace, workload)
+                    in_workload(namespace, workload)
                 )
             }
             Self::MaxDowntime(MaxDowntime { network, agent, .. }) => {
@@ -245,7 +246,7 @@ impl fmt::Display for Invariant {
                     f,
                     "at most {} stopped per cluster{}",
                     count(*pods as usize, "pod"),
-                    of(namespace, workload)
+                    in_workload(namespace, workload)
                 )
             }
             Self::Order(order) => write!(f, "{}, before {}", order.first.item, order.then.item),

@@ -1,4 +1,4 @@
-//! What a scenario's manifests have put into each cluster, so that a `sync` knows what to prune.
+//! Tracks the objects that a scenario has applied to each cluster, so that a `sync` knows what to prune.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -25,7 +25,7 @@ impl Inventory {
         )]))
     }
 
-    /// Takes note of an `apply` or a `sync` in a cluster, and returns the objects that it deletes there.
+    /// Records an `apply` or a `sync` in a cluster, and returns the objects that it deletes there.
     /// They are in the reverse of the order in which they were applied.
     pub fn record(&mut self, cluster: ClusterId, step: &Step) -> Vec<Arc<Manifest>> {
         let applied = self.0.entry(cluster).or_default();

@@ -8,19 +8,22 @@ mod fleet;
 mod format;
 mod invariants;
 mod inventory;
+mod plain_yaml;
 mod read;
-mod reader;
-mod rules;
+mod references;
+mod relocate;
 mod save;
-mod shapes;
-mod spelling;
+mod shorthand;
 mod steps;
+mod validation;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use fleet_twin_charts::{ChartAccess, ChartInputs, ChartModel, OldCharts, Sources};
+use fleet_twin_files::Files;
 use fleet_twin_model::api::{Manifest, SourceRef};
+use fleet_twin_model::wording::some_of;
 use fleet_twin_model::{ClusterTopology, Diagnostic, Name, Seed, Settings, SveltosVersion};
 use fleet_twin_programs::Helm;
 use fleet_twin_yaml::Origin;
@@ -30,18 +33,15 @@ pub use checks::{
     SummaryCheck, path,
 };
 pub use clusters::Clusters;
-pub use find::find_scenarios;
-pub use find::is_scenario;
+pub use find::{find_scenarios, is_scenario};
 pub use format::{FleetEntry, SourceEntry, Timings};
 pub use invariants::{Invariant, MaxDegraded, MaxDowntime, MaxPodChurn};
 pub use inventory::Inventory;
 pub use read::INJECTED_STEP;
 pub use save::{Injection, Place};
-pub use shapes::Keyed;
-pub use steps::Fault;
-pub use steps::{Action, Heal, Label, Patch, Settle};
-
-use fleet_twin_files::Files;
+pub use shorthand::Keyed;
+use shorthand::Short;
+pub use steps::{Action, Fault, Heal, Label, Patch, Settle};
 
 /// A scenario, read and checked, with its manifests.
 #[derive(Clone)]
@@ -55,46 +55,46 @@ pub struct Scenario {
     pub timings: Timings,
     /// The objects of the generated clusters.
     pub fleet: Vec<(Arc<Manifest>, ClusterTopology)>,
-    /// With paths that `files` can find.
+    /// The chart models, with paths that `files` can find.
     pub charts: Vec<ChartModel>,
     pub sources: Sources,
     pub manifests: Vec<Arc<Manifest>>,
     pub invariants: Vec<Keyed<Invariant>>,
     pub steps: Vec<Step>,
     pub files: Arc<dyn Files>,
-    /// Its own file, and the files and folders of manifests that it names.
+    /// The scenario's own file, and the files and folders of manifests that it names.
     pub named_paths: Vec<PathBuf>,
     pub charts_access: ChartAccess,
-    /// Shared by every run, so that each chart is downloaded once and a range resolves alike for all.
+    /// Every run shares this, so that each chart is downloaded once and a range resolves alike for all.
     pub helm: Arc<Helm>,
-    /// Set in a plan. It holds until the change is made.
+    /// In a plan, the charts of the old state. They are used until the change is made.
     pub old_charts: Option<OldCharts>,
     warnings: Vec<Diagnostic>,
     /// The first file of manifests that was named and is empty.
-    blank: Option<Diagnostic>,
+    empty_file: Option<Diagnostic>,
     /// The file as it was read.
     source: Arc<fleet_twin_yaml::Source>,
 }
 
-/// A step with what it needs from files.
+/// A step, with the content of the files that it names.
 #[derive(Clone)]
 pub struct Step {
     pub action: Action,
     pub origin: Origin,
-    /// What an `apply` or a `sync` applies.
+    /// The objects that an `apply` or a `sync` applies.
     pub manifests: Vec<Arc<Manifest>>,
-    /// What a `register` registers.
+    /// The clusters that a `register` adds.
     pub clusters: Vec<(Arc<Manifest>, ClusterTopology)>,
-    /// What a `source` maps.
+    /// The source that a `source` step changes, and its new folder.
     pub source: Option<(SourceRef, PathBuf)>,
 }
 
-/// What the command line says, which wins over the file.
+/// The settings from the command line, which take precedence over the scenario file.
 #[derive(Debug, Clone, Default)]
 pub struct Overrides {
-    /// Decides the races.
+    /// The seed, which decides every race.
     pub seed: Option<Seed>,
-    /// Whose behaviour to follow.
+    /// The version of Sveltos whose behaviour to follow.
     pub sveltos: Option<SveltosVersion>,
     /// How many jobs run at once.
     pub workers: Option<std::num::NonZeroU16>,
@@ -102,7 +102,7 @@ pub struct Overrides {
     pub kube_api_qps: Option<std::num::NonZeroU16>,
     /// Sources, and the folders on disk that stand for them.
     pub sources: Vec<(SourceRef, PathBuf)>,
-    /// How real charts may be had.
+    /// Whether real charts are downloaded, and where they are cached.
     pub charts: ChartAccess,
 }
 
@@ -118,7 +118,7 @@ impl Scenario {
         }
     }
 
-    /// Whether what it has under this key is an invariant, and no check.
+    /// Whether `key` names one of the scenario's invariants, as opposed to a check.
     pub fn is_invariant(&self, key: &str) -> bool {
         self.invariants.iter().any(|spec| spec.item.key() == key)
     }
@@ -156,7 +156,6 @@ impl Scenario {
             .chain(self.steps.iter().flat_map(|step| &step.manifests))
     }
 
-    /// Makes this the seed that a run of it plays.
     pub fn set_seed(&mut self, seed: Seed) {
         self.settings.seed = seed;
     }
@@ -166,22 +165,21 @@ impl Scenario {
         schemars::schema_for!(format::File).to_value()
     }
 
-    /// Its name.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// Its description; empty if it has none.
+    /// The description, or an empty string if there is none.
     pub fn description(&self) -> &str {
         self.description.trim()
     }
 
-    /// Its file, as it was read.
+    /// The text of the scenario file.
     pub fn text(&self) -> &str {
         self.source.text()
     }
 
-    /// What is doubtful in its files, though they can be used.
+    /// The problems in the scenario's files that did not prevent loading them.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings
     }
@@ -198,7 +196,7 @@ impl Step {
         }
     }
 
-    /// Where the checks of an `expect` or an `eventually` stand.
+    /// The position in the file of the checks of an `expect` or an `eventually`.
     pub fn checks_origin(&self) -> Origin {
         match self.action {
             Action::Eventually(_) => self.origin.key("eventually").key("checks"),
@@ -208,33 +206,23 @@ impl Step {
 
     /// The step in a few words.
     pub fn title(&self) -> String {
-        match &self.action {
-            Action::Apply(shapes::Short::Full(steps::Apply {
-                file: None,
-                clusters,
-                ..
-            }))
-            | Action::Sync(shapes::Short::Full(steps::Apply {
-                file: None,
-                clusters,
-                ..
-            })) => {
-                let names: Vec<String> = self
-                    .manifests
-                    .iter()
-                    .map(|m| format!("{} {}", m.key().kind, m.key().name))
-                    .collect();
-                let inside = clusters
-                    .as_ref()
-                    .map(|clusters| format!(" in {clusters}"))
-                    .unwrap_or_default();
-                format!(
-                    "{} {}{inside}",
-                    self.action.key(),
-                    fleet_twin_model::wording::some_of(&names)
-                )
+        let inline = match &self.action {
+            Action::Apply(Short::Full(apply)) | Action::Sync(Short::Full(apply))
+                if apply.file.is_none() =>
+            {
+                apply
             }
-            action => action.to_string(),
+            action => return action.to_string(),
+        };
+        // An inline manifest has no file name, so its objects are named instead.
+        let keys = self.manifests.iter().map(|manifest| manifest.key());
+        let names: Vec<String> = keys
+            .map(|key| format!("{} {}", key.kind, key.name))
+            .collect();
+        let mut title = format!("{} {}", self.action.key(), some_of(&names));
+        if let Some(clusters) = &inline.clusters {
+            title += &format!(" in {clusters}");
         }
+        title
     }
 }

@@ -1,4 +1,4 @@
-//! Reading a scenario file.
+//! Reads a scenario file.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,14 +11,14 @@ use fleet_twin_yaml::{Origin, Source};
 use serde::Deserialize;
 
 use super::format::File;
-use super::reader::Reader;
-use super::{Overrides, Scenario, Step, is_scenario, rules};
+use super::references::{Reader, clusters_among};
+use super::{Overrides, Scenario, Step, is_scenario, validation};
 use crate::load::{Destination, Loader, Omissions, makes_cluster, no_objects};
 
 /// The newest version of the format.
 const FORMAT_VERSION: u32 = 1;
 
-/// The file that a problem with an injected step is said to be in.
+/// The file name in diagnostics about an injected step.
 pub const INJECTED_STEP: &str = "the injected step";
 
 impl Scenario {
@@ -30,7 +30,8 @@ impl Scenario {
     ) -> Result<Self, Diagnostic> {
         let source = files.source(path)?;
         let scenario = Self::read(files, path, &source, overrides)?;
-        scenario.check_fleet().map(|()| scenario)
+        scenario.check_fleet()?;
+        Ok(scenario)
     }
 
     /// Reads a scenario from text. Paths in it are relative to the current folder.
@@ -66,17 +67,19 @@ impl Scenario {
         }
         let mut scenario = Self::from_text("name: manifests\nsteps: [settle]", overrides)?;
         scenario.settings.world = World::Open;
-        let (warnings, omissions) = (&mut scenario.warnings, &mut Omissions::default());
+        let mut omissions = Omissions::default();
         let mut loader = Loader::new(
             &*files,
             scenario.settings,
             Destination::Management,
-            warnings,
-            omissions,
+            &mut scenario.warnings,
+            &mut omissions,
         );
-        paths.iter().try_for_each(|path| loader.path(path))?;
+        for path in paths {
+            loader.path(path)?;
+        }
         scenario.manifests = loader.finish()?;
-        scenario.blank = omissions.blank.take();
+        scenario.empty_file = omissions.blank.take();
         if scenario.manifests.is_empty() && !paths.is_empty() {
             return Err(no_objects(paths, &scenario.warnings));
         }
@@ -85,18 +88,22 @@ impl Scenario {
 
     /// Fails if there is no cluster while a named file is empty, as it is when an export has failed.
     pub fn check_fleet(&self) -> Result<(), Diagnostic> {
-        let generates =
+        let Some(empty_file) = &self.empty_file else {
+            return Ok(());
+        };
+        let generates_clusters =
             !self.fleet.is_empty() || self.steps.iter().any(|step| !step.clusters.is_empty());
-        let mut objects = self.all_manifests();
-        match &self.blank {
-            Some(blank) if !generates && !objects.any(|object| makes_cluster(object.key())) => {
-                Err(Diagnostic {
-                    cause: format!("{}, and the input has no cluster", blank.cause),
-                    ..blank.clone()
-                })
-            }
-            _ => Ok(()),
+        if generates_clusters
+            || self
+                .all_manifests()
+                .any(|object| makes_cluster(object.key()))
+        {
+            return Ok(());
         }
+        Err(Diagnostic {
+            cause: format!("{}, and the input has no cluster", empty_file.cause),
+            ..empty_file.clone()
+        })
     }
 
     /// Adds a generated cluster, named `name` or `namespace/name`, with these labels.
@@ -129,14 +136,13 @@ impl Scenario {
             sveltos: Some(self.settings.version),
             ..Overrides::default()
         };
-        Ok(Self::read(
+        let mut scenario = Self::read(
             Arc::new(Disk),
             Path::new(INJECTED_STEP),
             &source,
             &overrides,
-        )?
-        .steps
-        .swap_remove(0))
+        )?;
+        Ok(scenario.steps.swap_remove(0))
     }
 
     fn read(
@@ -146,7 +152,7 @@ impl Scenario {
         overrides: &Overrides,
     ) -> Result<Self, Diagnostic> {
         let (mut file, origin) = parse(source)?;
-        rules::check(&mut file, &origin)?;
+        validation::validate(&mut file, &origin)?;
         let settings = settings(&file, source, overrides);
         let mut reader = Reader::new(&*files, path, settings);
         let mut fleet = Vec::new();
@@ -158,45 +164,32 @@ impl Scenario {
             let (source, path) = reader.source(entry, &origin.key("sources").index(index))?;
             sources.insert(source, (files.clone(), path));
         }
-        sources.extend(
-            overrides
-                .sources
-                .iter()
-                .map(|(source, path)| (source.clone(), (Arc::new(Disk) as _, path.clone()))),
-        );
+        for (source, path) in &overrides.sources {
+            sources.insert(source.clone(), (Arc::new(Disk), path.clone()));
+        }
         for chart in &mut file.charts {
-            chart.path = chart
-                .path
-                .take()
-                .map(|path| reader.folder.join(path).to_string_lossy().into_owned());
+            if let Some(path) = &mut chart.path {
+                *path = reader.folder.join(&*path).to_string_lossy().into_owned();
+            }
         }
         let manifests = reader.manifests(&file.manifests, Destination::Management, |index| {
             origin.key("manifests").index(index)
         })?;
-        reader.applied_clusters = super::reader::clusters_among(&manifests);
-        let steps = file
-            .steps
-            .into_iter()
-            .enumerate()
-            .map(|(index, step)| reader.step(step, origin.key("steps").index(index)));
-        let steps = steps.collect::<Result<Vec<_>, _>>()?;
-        rules::check_cluster_names(
-            fleet
-                .iter()
-                .chain(steps.iter().flat_map(|step| &step.clusters))
-                .map(|(cluster, _)| cluster),
+        reader.applied_clusters = clusters_among(&manifests);
+        let mut steps = Vec::new();
+        for (index, step) in file.steps.into_iter().enumerate() {
+            steps.push(reader.step(step, origin.key("steps").index(index))?);
+        }
+        let registered = steps.iter().flat_map(|step| &step.clusters);
+        validation::check_cluster_names(
+            fleet.iter().chain(registered).map(|(cluster, _)| cluster),
         )?;
+        let file_stem = path.file_stem().unwrap_or_default().to_string_lossy();
         Ok(Self {
-            name: file.name.unwrap_or_else(|| {
-                path.file_stem()
-                    .unwrap_or_default()
-                    .to_string_lossy()
-                    .as_ref()
-                    .into()
-            }),
+            name: file.name.unwrap_or_else(|| file_stem.as_ref().into()),
             description: file.description.unwrap_or_default(),
             warnings: reader.warnings,
-            blank: reader.omissions.blank,
+            empty_file: reader.omissions.blank,
             named_paths: reader.named_paths,
             names_seed: overrides.seed.or(file.seed).is_some(),
             timings: file.timings,
@@ -238,8 +231,8 @@ fn settings(file: &File, source: &Source, overrides: &Overrides) -> Settings {
     }
 }
 
-/// The first reading bounds the size and gives positions. The second is in the scenario's own
-/// dialect, where `no` and `1.10` stay text.
+/// Parses the file twice. The first pass bounds its size and gives positions. The second uses the scenario's
+/// own dialect of YAML, in which `no` and `1.10` stay text.
 fn parse(source: &Arc<Source>) -> Result<(File, Origin), Diagnostic> {
     let documents =
         fleet_twin_yaml::read(source).map_err(|error| Diagnostic::syntax(source, &error))?;
@@ -278,13 +271,13 @@ fn parse(source: &Arc<Source>) -> Result<(File, Origin), Diagnostic> {
         serde_yaml::Deserializer::from_str(source.text()).map(Option::<File>::deserialize);
     match parsed.find_map(Result::transpose) {
         Some(Ok(file)) => Ok((file, document.origin.clone())),
-        Some(Err(error)) => Err(explain(source, &error)),
+        Some(Err(error)) => Err(format_error(source, &error)),
         None => Err(Diagnostic::at(&document.origin, "this is not a scenario")
             .help("`fleet-twin init` writes one")),
     }
 }
 
-fn explain(source: &Source, error: &serde_yaml::Error) -> Diagnostic {
+fn format_error(source: &Source, error: &serde_yaml::Error) -> Diagnostic {
     let message = error.to_string();
     let cause = message
         .rsplit_once(" at line ")

@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::shapes::{Keyed, Short};
+use super::shorthand::{Keyed, Short};
 use super::{Check, Clusters, FleetEntry, SourceEntry};
 
 /// One step. Only `wait`, `settle`, `settleFor` and `eventually` take virtual time.
@@ -169,7 +169,7 @@ pub struct Eventually {
 }
 
 impl Action {
-    /// The key under which it is written.
+    /// The key under which a scenario file writes the step.
     pub fn key(&self) -> &'static str {
         match self {
             Self::Apply(_) => "apply",
@@ -200,7 +200,7 @@ impl Action {
         }
     }
 
-    /// Whether it changes something, as opposed to letting time pass or checking.
+    /// Whether the step changes something, as opposed to letting time pass or checking.
     pub fn is_edit(&self) -> bool {
         use Action::{Eventually, Expect, Settle, SettleFor, Wait};
         !matches!(
@@ -260,11 +260,11 @@ impl fmt::Display for Action {
                 )
             }
             Self::Register(entry) => match entry.count {
-                Some(many) => {
+                Some(clusters) => {
                     write!(
                         f,
                         "register {} named {}-N",
-                        count(many.get() as usize, "cluster"),
+                        count(clusters.get() as usize, "cluster"),
                         entry.name
                     )
                 }
@@ -272,12 +272,12 @@ impl fmt::Display for Action {
             },
             Self::Source(entry) => write!(f, "source now at {}", entry.path),
             Self::CloudEvent(event) => write!(f, "CloudEvent {} to {}", event.kind, event.clusters),
-            Self::Wait(span) => write!(f, "wait {span}"),
+            Self::Wait(duration) => write!(f, "wait {duration}"),
             Self::Settle(Some(Settle {
                 within: Some(within),
                 ..
             })) => write!(f, "settle within {within}"),
-            Self::SettleFor(span) => write!(f, "settle for {span}"),
+            Self::SettleFor(duration) => write!(f, "settle for {duration}"),
             Self::Settle(_) => f.write_str("settle"),
             Self::Fault(Fault { kind, clusters, .. }) => write!(f, "fault {kind} on {clusters}"),
             Self::Heal(Heal {
@@ -305,7 +305,9 @@ impl fmt::Display for Action {
                 )
             }
         }?;
-        self.inside()
-            .map_or(Ok(()), |clusters| write!(f, " in {clusters}"))
+        if let Some(clusters) = self.inside() {
+            write!(f, " in {clusters}")?;
+        }
+        Ok(())
     }
 }

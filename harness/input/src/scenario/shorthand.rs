@@ -1,5 +1,5 @@
-//! The ways in which scenario files are shorter than serde's defaults. Each keeps errors on their line,
-//! which serde's untagged enums do not.
+//! The shorthand forms of scenario files. Each is deserialized by hand, because serde's untagged enums lose the
+//! line of an error.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -40,7 +40,9 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for KeyedVisitor<T> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Keyed<T>, A::Error> {
-        let (mut item, mut from, mut clusters) = (None, None, None);
+        let mut item = None;
+        let mut from = None;
+        let mut clusters = None;
         while let Some(key) = map.next_key::<String>()? {
             match key.as_str() {
                 "from" => from = Some(map.next_value()?),
@@ -51,10 +53,11 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for KeyedVisitor<T> {
                     )));
                 }
                 _ => {
-                    item = Some(T::deserialize(MapAccessDeserializer::new(Entry {
+                    let entry = Entry {
                         key: Some(key),
                         map: &mut map,
-                    }))?)
+                    };
+                    item = Some(T::deserialize(MapAccessDeserializer::new(entry))?);
                 }
             }
         }
@@ -97,6 +100,8 @@ impl<T: JsonSchema> JsonSchema for Keyed<T> {
 
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
         let mut schema = T::json_schema(generator);
+        // Checks and invariants take `from` and `clusters` beside their key. Steps do not, but two of them can be
+        // written as a bare name.
         let beside = serde_json::json!({"from": generator.subschema_for::<usize>(), "clusters": generator.subschema_for::<Clusters>()});
         if let Some(serde_json::Value::Array(variants)) = schema.get_mut("oneOf") {
             let names = variants
@@ -107,9 +112,9 @@ impl<T: JsonSchema> JsonSchema for Keyed<T> {
                 .map(String::from)
                 .collect();
             if bare.is_empty() {
-                variants
-                    .iter_mut()
-                    .for_each(|variant| json_patch::merge(&mut variant["properties"], &beside));
+                for variant in variants {
+                    json_patch::merge(&mut variant["properties"], &beside);
+                }
             } else {
                 variants.push(serde_json::json!({"enum": bare}));
             }
@@ -164,10 +169,8 @@ impl<T: JsonSchema> JsonSchema for Short<T> {
     }
 
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        let (text, full) = (
-            generator.subschema_for::<fleet_twin_model::Name>(),
-            generator.subschema_for::<T>(),
-        );
+        let text = generator.subschema_for::<fleet_twin_model::Name>();
+        let full = generator.subschema_for::<T>();
         json_schema!({"anyOf": [text, {"type": "array", "items": text}, full]})
     }
 }

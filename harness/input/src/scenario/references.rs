@@ -1,4 +1,4 @@
-//! Reading what a scenario names: its manifests, its sources and its clusters.
+//! Loads the things that a scenario refers to: its manifests, its sources and its clusters.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use fleet_twin_model::api::{Manifest, SourceRef, check_label, check_syntax, is_s
 use fleet_twin_model::{Diagnostic, Settings};
 use fleet_twin_yaml::{Origin, Source};
 
-use super::shapes::Short;
+use super::shorthand::Short;
 use super::steps::Apply;
 use super::{Action, Keyed, SourceEntry, Step};
 use crate::load::{Destination, Loader, Omissions, left_out, makes_cluster, why_left_out};
@@ -33,19 +33,16 @@ pub(super) fn clusters_among(manifests: &[Arc<Manifest>]) -> Vec<Arc<Manifest>> 
 }
 
 impl<'a> Reader<'a> {
-    /// For the scenario at `path`.
+    /// A reader for the scenario at `path`.
     pub fn new(files: &'a dyn Files, path: &'a Path, settings: Settings) -> Self {
-        let folder = path.parent().unwrap_or(Path::new(""));
-        let named_paths = vec![path.to_owned()];
-        let (warnings, omissions, applied_clusters) = Default::default();
         Self {
             files,
-            folder,
+            folder: path.parent().unwrap_or(Path::new("")),
             settings,
-            warnings,
-            omissions,
-            named_paths,
-            applied_clusters,
+            warnings: Vec::new(),
+            omissions: Omissions::default(),
+            named_paths: vec![path.to_owned()],
+            applied_clusters: Vec::new(),
         }
     }
 
@@ -66,7 +63,7 @@ impl<'a> Reader<'a> {
                 };
                 let origin = step.origin.key(step.action.key());
                 let earlier_warnings = self.warnings.len();
-                step.manifests = self.applied(apply, destination, &origin)?;
+                step.manifests = self.applied_manifests(apply, destination, &origin)?;
                 if step.manifests.is_empty() {
                     if let Some(skipped) = self.warnings[earlier_warnings..]
                         .last()
@@ -84,18 +81,18 @@ impl<'a> Reader<'a> {
             _ => {}
         }
         if step.action.inside().is_none() {
-            self.follow_clusters(&step)?;
+            self.track_clusters(&step)?;
         }
         Ok(step)
     }
 
     /// Refuses a `sync` that would delete every cluster, which only happens when their file was forgotten.
-    fn follow_clusters(&mut self, step: &Step) -> Result<(), Diagnostic> {
+    fn track_clusters(&mut self, step: &Step) -> Result<(), Diagnostic> {
         let clusters = clusters_among(&step.manifests);
         match &step.action {
-            Action::Delete(target) => self
-                .applied_clusters
-                .retain(|it| it.key().kind != target.kind || it.key().name != target.name),
+            Action::Delete(target) => self.applied_clusters.retain(|cluster| {
+                cluster.key().kind != target.kind || cluster.key().name != target.name
+            }),
             Action::Sync(_)
                 if clusters.is_empty()
                     && let Some(cluster) = self.applied_clusters.first() =>
@@ -113,7 +110,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn applied(
+    fn applied_manifests(
         &mut self,
         apply: &Short<Apply>,
         destination: Destination,
@@ -183,6 +180,7 @@ impl<'a> Reader<'a> {
                 self.folder.join(&**path)
             };
             self.named_paths.push(path.clone());
+            // A problem with a whole file is reported at the line of the scenario that names the file.
             loader.path(&path).map_err(|problem| match problem {
                 Diagnostic {
                     file: Some(file),
@@ -211,10 +209,9 @@ impl<'a> Reader<'a> {
         }
         let clusters = entry.clusters(origin)?;
         // The last has the longest name, and they differ in nothing else.
-        clusters
-            .last()
-            .map(|(last, _)| validate(last, self.settings.version))
-            .transpose()?;
+        if let Some((last, _)) = clusters.last() {
+            validate(last, self.settings.version)?;
+        }
         Ok(clusters)
     }
 

@@ -1,4 +1,5 @@
-//! What a scenario file must be beyond its shape. Mostly: nothing in it may be without effect.
+//! The rules for a scenario file that its schema cannot express. Most refuse something that would have no
+//! effect.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -14,7 +15,7 @@ use super::format::File;
 use super::steps::Eventually;
 use super::{Action, Check, Fault, Invariant, Keyed};
 
-pub(super) fn check(file: &mut File, origin: &Origin) -> Result<(), Diagnostic> {
+pub(super) fn validate(file: &mut File, origin: &Origin) -> Result<(), Diagnostic> {
     if file.steps.is_empty() {
         return Err(Diagnostic::at(
             &origin.key("steps"),
@@ -33,13 +34,13 @@ pub(super) fn check(file: &mut File, origin: &Origin) -> Result<(), Diagnostic> 
                     .help("merge the two entries"),
             );
         }
-        check_chart(chart, &origin)?;
+        validate_chart(chart, &origin)?;
     }
     for (index, step) in file.steps.iter_mut().enumerate() {
-        check_step(step, &origin.key("steps").index(index))?;
+        validate_step(step, &origin.key("steps").index(index))?;
     }
     for (index, invariant) in file.invariants.iter_mut().enumerate() {
-        check_invariant(
+        validate_invariant(
             invariant,
             file.steps.len(),
             &origin.key("invariants").index(index),
@@ -52,22 +53,17 @@ pub(super) fn check_cluster_names<'a>(
     clusters: impl Iterator<Item = &'a Arc<Manifest>>,
 ) -> Result<(), Diagnostic> {
     let mut seen = BTreeSet::new();
-    match clusters
-        .into_iter()
-        .find(|cluster| !seen.insert(cluster.key()))
-    {
-        Some(twice) => {
-            let problem = Diagnostic::at(
-                twice.origin(),
-                format!("cluster {} is generated twice", twice.key().path()),
-            );
-            Err(problem.help("give the entry another name or namespace"))
+    for cluster in clusters {
+        if !seen.insert(cluster.key()) {
+            let cause = format!("cluster {} is generated twice", cluster.key().path());
+            return Err(Diagnostic::at(cluster.origin(), cause)
+                .help("give the entry another name or namespace"));
         }
-        None => Ok(()),
     }
+    Ok(())
 }
 
-fn check_chart(chart: &ChartModel, origin: &Origin) -> Result<(), Diagnostic> {
+fn validate_chart(chart: &ChartModel, origin: &Origin) -> Result<(), Diagnostic> {
     let workloads = chart.workloads.as_deref().unwrap_or_default();
     if chart.path.is_some() && workloads.iter().any(|workload| !workload.by_operator) {
         let problem = Diagnostic::at(origin, "a chart has either `path` or `workloads`");
@@ -77,24 +73,18 @@ fn check_chart(chart: &ChartModel, origin: &Origin) -> Result<(), Diagnostic> {
     }
     for (index, workload) in workloads.iter().enumerate() {
         let origin = origin.key("workloads").index(index);
-        let mut amounts = [
+        let amounts = [
             ("maxUnavailable", &workload.max_unavailable),
             ("maxSurge", &workload.max_surge),
-        ]
-        .into_iter();
-        let is_amount = |text: &str| {
-            text.strip_suffix('%')
-                .unwrap_or(text)
-                .parse::<u32>()
-                .is_ok()
-        };
-        if let Some((key, _)) =
-            amounts.find(|(_, amount)| amount.as_ref().is_some_and(|amount| !is_amount(amount)))
-        {
-            return Err(
-                Diagnostic::at(&origin.key(key), format!("{key} is not an amount"))
-                    .help("write it like 1 or 25%"),
-            );
+        ];
+        for (key, amount) in amounts {
+            if amount
+                .as_ref()
+                .is_some_and(|amount| !is_number_or_percentage(amount))
+            {
+                let problem = Diagnostic::at(&origin.key(key), format!("{key} is not an amount"));
+                return Err(problem.help("write it like 1 or 25%"));
+            }
         }
         if workload.cni && workload.kind != WorkloadKind::DaemonSet {
             return Err(
@@ -118,16 +108,20 @@ fn check_chart(chart: &ChartModel, origin: &Origin) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-fn check_step(step: &mut Keyed<Action>, origin: &Origin) -> Result<(), Diagnostic> {
-    if let Some(key) = step
-        .from
-        .map(|_| "from")
-        .or(step.clusters.as_ref().map(|_| "clusters"))
-    {
-        return Err(
-            Diagnostic::at(&origin.key(key), format!("`{key}` is out of place"))
-                .help("indent it under the step's name"),
-        );
+fn is_number_or_percentage(text: &str) -> bool {
+    let number = text.strip_suffix('%').unwrap_or(text);
+    number.parse::<u32>().is_ok()
+}
+
+fn validate_step(step: &mut Keyed<Action>, origin: &Origin) -> Result<(), Diagnostic> {
+    for (key, is_given) in [
+        ("from", step.from.is_some()),
+        ("clusters", step.clusters.is_some()),
+    ] {
+        if is_given {
+            let problem = Diagnostic::at(&origin.key(key), format!("`{key}` is out of place"));
+            return Err(problem.help("indent it under the step's name"));
+        }
     }
     let (checks, origin) = match &mut step.item {
         Action::Label(label) if label.set.is_empty() && label.remove.is_empty() => {
@@ -153,7 +147,7 @@ fn check_step(step: &mut Keyed<Action>, origin: &Origin) -> Result<(), Diagnosti
                 &origin.key("patch").key("merge"),
             );
         }
-        Action::Fault(fault) => return check_fault(fault, &origin.key("fault")),
+        Action::Fault(fault) => return validate_fault(fault, &origin.key("fault")),
         Action::StaleReads(stale) if stale.span == Duration::ZERO => {
             return Err(Diagnostic::at(origin, "this step holds nothing back")
                 .help("give `for` a longer time"));
@@ -175,12 +169,12 @@ fn check_step(step: &mut Keyed<Action>, origin: &Origin) -> Result<(), Diagnosti
                     .help("remove it"),
             );
         }
-        check_check(&mut check.item, &origin.index(index))?;
+        validate_check(&mut check.item, &origin.index(index))?;
     }
     Ok(())
 }
 
-fn check_fault(fault: &Fault, origin: &Origin) -> Result<(), Diagnostic> {
+fn validate_fault(fault: &Fault, origin: &Origin) -> Result<(), Diagnostic> {
     let options = [
         ("nodes", fault.nodes.is_some(), FaultKind::NodeDown),
         ("factor", fault.factor.is_some(), FaultKind::Slow),
@@ -199,25 +193,28 @@ fn check_fault(fault: &Fault, origin: &Origin) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-fn check_check(check: &mut Check, origin: &Origin) -> Result<(), Diagnostic> {
+/// Also compiles the rule of a CEL check.
+fn validate_check(check: &mut Check, origin: &Origin) -> Result<(), Diagnostic> {
     let contradictory = match check {
-        Check::Summary(c) => c.absent && (c.status.is_some() || c.message.is_some()),
-        Check::Release(c) => {
-            c.absent
-                && (c.version.is_some()
-                    || c.status.is_some()
-                    || c.owner.is_some()
-                    || c.values.is_some())
+        Check::Summary(check) => {
+            check.absent && (check.status.is_some() || check.message.is_some())
         }
-        Check::Object(c) => c.absent && c.fields.is_some(),
-        Check::Notification(c) if c.absent && c.count.is_some() => {
+        Check::Release(check) => {
+            check.absent
+                && (check.version.is_some()
+                    || check.status.is_some()
+                    || check.owner.is_some()
+                    || check.values.is_some())
+        }
+        Check::Object(check) => check.absent && check.fields.is_some(),
+        Check::Notification(check) if check.absent && check.count.is_some() => {
             return Err(Diagnostic::at(origin, "`absent` means a count of 0")
                 .help("remove `absent`, or `count`"));
         }
-        Check::Labels(c) if c.labels.is_empty() => {
+        Check::Labels(check) if check.labels.is_empty() => {
             return Err(Diagnostic::at(origin, "this checks no label").help("add one to `match`"));
         }
-        Check::Cel(c) => {
+        Check::Cel(check) => {
             let refuse = |error: fleet_twin_script::Error| {
                 let problem = Diagnostic::at(
                     &origin.key("cel").key("rule"),
@@ -225,8 +222,8 @@ fn check_check(check: &mut Check, origin: &Origin) -> Result<(), Diagnostic> {
                 );
                 problem.help("the rule sees each object as `resource`")
             };
-            c.compiled = Some(Arc::new(
-                Cel::compile(&c.rule, &["resource"]).map_err(refuse)?,
+            check.compiled = Some(Arc::new(
+                Cel::compile(&check.rule, &["resource"]).map_err(refuse)?,
             ));
             false
         }
@@ -241,12 +238,15 @@ fn check_check(check: &mut Check, origin: &Origin) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-fn check_invariant(
+fn validate_invariant(
     invariant: &mut Keyed<Invariant>,
     steps: usize,
     origin: &Origin,
 ) -> Result<(), Diagnostic> {
-    if let Some(from) = invariant.scope().1.filter(|from| *from >= steps) {
+    let (_, from) = invariant.scope();
+    if let Some(from) = from
+        && from >= steps
+    {
         let problem = Diagnostic::at(origin, format!("there is no step {from}"));
         return Err(problem.help(format!(
             "steps are numbered from 0, and the last is {}",
@@ -262,7 +262,7 @@ fn check_invariant(
         Invariant::Order(order)
             if [&order.first, &order.then]
                 .iter()
-                .any(|c| c.selection().is_some() || c.from.is_some()) =>
+                .any(|check| check.selection().is_some() || check.from.is_some()) =>
         {
             Err(Diagnostic::at(
                 origin,
@@ -270,9 +270,13 @@ fn check_invariant(
             )
             .help("put `clusters` and `from` beside them"))
         }
-        Invariant::Order(order) => check_check(&mut order.first.item, &inner.key("first"))
-            .and(check_check(&mut order.then.item, &inner.key("then"))),
-        Invariant::Always(check) | Invariant::Never(check) => check_check(&mut check.item, &inner),
+        Invariant::Order(order) => {
+            validate_check(&mut order.first.item, &inner.key("first"))?;
+            validate_check(&mut order.then.item, &inner.key("then"))
+        }
+        Invariant::Always(check) | Invariant::Never(check) => {
+            validate_check(&mut check.item, &inner)
+        }
         _ => Ok(()),
     }
 }

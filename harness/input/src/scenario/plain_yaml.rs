@@ -1,9 +1,10 @@
-//! Reading a scenario as plain YAML without losing how its numbers are spelled.
+//! Reads a scenario as plain YAML without losing how its numbers are spelled.
 //!
 //! In a scenario `1.10` is text, and a YAML value would write it back as `1.1`. A second reading,
 //! guided by the first, turns such numbers into strings.
 
 use std::fmt;
+use std::marker::PhantomData;
 
 use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
@@ -15,16 +16,16 @@ pub(super) fn read(text: &str) -> Result<Value, serde_yaml::Error> {
     for (first, second) in documents().zip(documents()) {
         let mut value = Value::deserialize(first)?;
         if !value.is_null() {
-            Respell(&mut value).deserialize(second)?;
+            KeepSpelling(&mut value).deserialize(second)?;
             return Ok(value);
         }
     }
     Ok(Value::Null)
 }
 
-struct Respell<'a>(&'a mut Value);
+struct KeepSpelling<'a>(&'a mut Value);
 
-impl<'de> DeserializeSeed<'de> for Respell<'_> {
+impl<'de> DeserializeSeed<'de> for KeepSpelling<'_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
@@ -43,7 +44,7 @@ impl<'de> DeserializeSeed<'de> for Respell<'_> {
     }
 }
 
-impl<'de> Visitor<'de> for Respell<'_> {
+impl<'de> Visitor<'de> for KeepSpelling<'_> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -51,17 +52,17 @@ impl<'de> Visitor<'de> for Respell<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        let mut known = self.0.as_sequence_mut().into_iter().flatten();
-        known.try_for_each(|item| items.next_element_seed(Respell(item)).map(drop))
+        for item in self.0.as_sequence_mut().into_iter().flatten() {
+            items.next_element_seed(KeepSpelling(item))?;
+        }
+        Ok(())
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
-        let mut known = self.0.as_mapping_mut().into_iter().flatten();
-        known.try_for_each(|(_, value)| {
-            entries
-                .next_entry_seed(std::marker::PhantomData::<IgnoredAny>, Respell(value))
-                .map(drop)
-        })
+        for (_, value) in self.0.as_mapping_mut().into_iter().flatten() {
+            entries.next_entry_seed(PhantomData::<IgnoredAny>, KeepSpelling(value))?;
+        }
+        Ok(())
     }
 }
 
