@@ -1,4 +1,4 @@
-//! What surrounds every view: the tabs, the clock with its scrub bar, and the bottom line.
+//! The parts around every view: the tabs, the clock with its scrub bar, and the bottom line.
 
 use fleet_twin_model::Time;
 use fleet_twin_model::event::Settlement;
@@ -9,9 +9,9 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use crate::keys::{self, Action, View};
-use crate::look::{self, ACCENT, BAD, BUSY, FAINT, GOOD, PLAIN, SELECTED, STRONG, span};
 use crate::player::Player;
-use crate::prompt::{Prompt, Purpose};
+use crate::prompt::{Prompt, PromptKind};
+use crate::theme::{self, ACCENT, BAD, BUSY, FAINT, GOOD, PLAIN, SELECTED, STRONG, span};
 
 pub(crate) fn tabs(frame: &mut Frame<'_>, area: Rect, shown: View, player: &Player<'_>) {
     let worst = player
@@ -20,10 +20,12 @@ pub(crate) fn tabs(frame: &mut Frame<'_>, area: Rect, shown: View, player: &Play
         .map(|standing| standing.verdict)
         .max();
     let tabs = View::ALL.into_iter().zip(1..).map(|(view, number)| {
-        let alarm = worst
-            .filter(|worst| view == View::Checks && *worst != Verdict::Passed)
-            .map(look::verdict);
-        let (glyph, _, style) = alarm.unwrap_or(("", "", PLAIN));
+        let (glyph, _, style) = match worst {
+            Some(worst) if view == View::Checks && worst != Verdict::Passed => {
+                theme::verdict(worst)
+            }
+            _ => ("", "", PLAIN),
+        };
         let style = if view == shown {
             ACCENT.patch(SELECTED)
         } else {
@@ -31,32 +33,34 @@ pub(crate) fn tabs(frame: &mut Frame<'_>, area: Rect, shown: View, player: &Play
         };
         span(format!(" {number} {view:?}{glyph} "), style)
     });
-    let (tabs, name) = (
-        Line::from_iter(tabs),
-        span(format!("{} ", player.info.name), STRONG),
-    );
+    let tabs = Line::from_iter(tabs);
+    let name = span(format!("{} ", player.info.name), STRONG);
     let gap = usize::from(area.width)
         .saturating_sub(tabs.width() + name.width())
         .max(1);
     frame.render_widget(tabs + Span::raw(" ".repeat(gap)) + name, area);
 }
 
+fn playback_state(player: &Player<'_>) -> (&'static str, Style) {
+    if player.request.is_some() {
+        ("» seeking", BUSY)
+    } else if player.stale_reason().is_some() {
+        ("✗ stale  ", BAD)
+    } else if player.is_playing && player.is_live() && !player.is_in_the_past() {
+        ("● live   ", GOOD)
+    } else if player.is_playing {
+        ("▶ playing", GOOD)
+    } else if player.is_loading() {
+        ("» loading", BUSY)
+    } else if player.is_at_the_end() {
+        ("■ ended  ", STRONG)
+    } else {
+        ("‖ paused ", BUSY)
+    }
+}
+
 pub(crate) fn clock(frame: &mut Frame<'_>, area: Rect, player: &Player<'_>) {
-    let (state, style) = match player {
-        Player {
-            errand: Some(_), ..
-        } => ("» seeking", BUSY),
-        _ if player.trouble().is_some() => ("✗ stale  ", BAD),
-        Player {
-            is_playing: true, ..
-        } if player.is_live() && !player.is_in_the_past() => ("● live   ", GOOD),
-        Player {
-            is_playing: true, ..
-        } => ("▶ playing", GOOD),
-        _ if player.is_loading() => ("» loading", BUSY),
-        _ if player.is_at_the_end() => ("■ ended  ", STRONG),
-        _ => ("‖ paused ", BUSY),
-    };
+    let (state, style) = playback_state(player);
     let is_wall_clock = player.is_live() && !player.is_in_the_past();
     let mut line = Line::from(vec![
         span(format!(" {state} "), style.bold()),
@@ -75,9 +79,10 @@ pub(crate) fn clock(frame: &mut Frame<'_>, area: Rect, player: &Player<'_>) {
 }
 
 fn scrub_bar(player: &Player<'_>, width: usize) -> Vec<Span<'static>> {
-    let whole = player.newest().as_millis().max(1) as f64;
-    let column =
-        |time: Time| ((time.as_millis() as f64 / whole * width as f64) as usize).min(width - 1);
+    let total_millis = player.newest().as_millis().max(1) as f64;
+    let column = |time: Time| {
+        ((time.as_millis() as f64 / total_millis * width as f64) as usize).min(width - 1)
+    };
     let playhead = column(player.clock);
     let mut bar: Vec<Span<'_>> = (0..width)
         .map(|at| {
@@ -88,13 +93,7 @@ fn scrub_bar(player: &Player<'_>, width: usize) -> Vec<Span<'static>> {
             }
         })
         .collect();
-    for failure in player
-        .recording
-        .failures()
-        .iter()
-        .copied()
-        .chain(player.failed_checks())
-    {
+    for failure in player.failures() {
         bar[column(failure.at)] = Span::styled("✗", BAD);
     }
     bar[playhead] = span("●", STRONG);
@@ -102,7 +101,8 @@ fn scrub_bar(player: &Player<'_>, width: usize) -> Vec<Span<'static>> {
 }
 
 fn step(player: &Player<'_>) -> Vec<Span<'static>> {
-    let (scene, steps) = (player.scene(), &player.info.steps);
+    let scene = player.scene();
+    let steps = &player.info.steps;
     let Some(index) = scene.step else {
         return Vec::new();
     };
@@ -110,22 +110,23 @@ fn step(player: &Player<'_>) -> Vec<Span<'static>> {
         Some(title) => format!("  step {}/{} {title}", index + 1, steps.len()),
         None => "  settle".into(),
     };
-    let last = scene
-        .settled
-        .filter(|(at, _)| player.is_at_the_end() && *at == player.clock);
-    let outcome = last.map(|(_, outcome)| match outcome {
-        Settlement::Converged => span("  converged", GOOD),
-        Settlement::Blocked => span("  blocked", BAD),
-        Settlement::Flapping => span("  flapping", BAD),
-        Settlement::TimedOut => span("  timed out", BAD),
-    });
-    let restarts =
-        (scene.restarts > 0).then(|| span(format!("  restarts: {}", scene.restarts), FAINT));
-    outcome
-        .into_iter()
-        .chain([span(title, PLAIN)])
-        .chain(restarts)
-        .collect()
+    let mut spans = Vec::new();
+    if let Some((at, outcome)) = scene.settled
+        && at == player.clock
+        && player.is_at_the_end()
+    {
+        spans.push(match outcome {
+            Settlement::Converged => span("  converged", GOOD),
+            Settlement::Blocked => span("  blocked", BAD),
+            Settlement::Flapping => span("  flapping", BAD),
+            Settlement::TimedOut => span("  timed out", BAD),
+        });
+    }
+    spans.push(span(title, PLAIN));
+    if scene.restarts > 0 {
+        spans.push(span(format!("  restarts: {}", scene.restarts), FAINT));
+    }
+    spans
 }
 
 /// As many of the hints as fit, and always the one for help.
@@ -138,14 +139,11 @@ pub(crate) fn hints(actions: &[Action], width: u16) -> Line<'static> {
             ]
         })
     };
-    let (mut line, help) = (
-        Line::default(),
-        Line::from_iter(hint(&Action::Help).into_iter().flatten()),
-    );
+    let mut line = Line::default();
+    let help = Line::from_iter(hint(&Action::Help).into_iter().flatten());
     for spans in actions.iter().filter_map(hint) {
-        if line.width() + spans.iter().map(Span::width).sum::<usize>() + help.width()
-            <= usize::from(width)
-        {
+        let needed: usize = spans.iter().map(Span::width).sum();
+        if line.width() + needed + help.width() <= usize::from(width) {
             line.extend(spans);
         }
     }
@@ -153,40 +151,38 @@ pub(crate) fn hints(actions: &[Action], width: u16) -> Line<'static> {
     line
 }
 
-pub(crate) fn notice(text: &str, style: Style, width: u16) -> Vec<Line<'static>> {
+pub(crate) fn notice(text: &str, is_error: bool, width: u16) -> Vec<Line<'static>> {
     const MAX_LINES: usize = 3;
-    let mut lines = look::wrapped(
-        span(if style == BAD { " ✗ " } else { " " }, style),
-        text,
-        style,
-        width,
-    );
+    let prefix = if is_error {
+        span(" ✗ ", BAD)
+    } else {
+        span(" ", STRONG)
+    };
+    let style = prefix.style;
+    let mut lines = theme::wrapped(prefix, text, style, width);
     lines.truncate(MAX_LINES);
     lines
 }
 
 pub(crate) fn prompt(frame: &mut Frame<'_>, area: Rect, prompt: &Prompt) {
-    let sign = span(
-        if prompt.purpose == Purpose::Command {
-            ":"
-        } else {
-            "/"
-        },
-        ACCENT,
-    );
-    let before: String = prompt
+    let sign = match prompt.kind {
+        PromptKind::Command => span(":", ACCENT),
+        PromptKind::Filter => span("/", ACCENT),
+    };
+    let before_cursor: String = prompt
         .input
         .value()
         .chars()
         .take(prompt.input.cursor())
         .collect();
-    let cursor = u16::try_from(1 + span(before, PLAIN).width()).unwrap_or(u16::MAX);
+    let cursor = u16::try_from(1 + span(before_cursor, PLAIN).width()).unwrap_or(u16::MAX);
     let scroll = cursor.saturating_sub(area.width - 1);
     let mut line = Line::from(vec![sign, span(prompt.input.value(), PLAIN)]);
-    let advice = span(prompt.advice(), FAINT);
-    if let Some(gap @ 2..) = usize::from(area.width).checked_sub(line.width() + advice.width() + 1)
+    let usage_hint = span(prompt.usage_hint(), FAINT);
+    if let Some(gap @ 2..) =
+        usize::from(area.width).checked_sub(line.width() + usage_hint.width() + 1)
     {
-        line.extend([Span::raw(" ".repeat(gap)), advice]);
+        line.extend([Span::raw(" ".repeat(gap)), usage_hint]);
     }
     frame.render_widget(
         ratatui::widgets::Paragraph::new(line).scroll((0, scroll)),

@@ -19,7 +19,7 @@ pub(crate) enum Command {
     Quit,
 }
 
-/// Each command's usage, and what it does.
+/// The usage and the description of each command.
 pub(crate) const USAGE: &[(&str, &str)] = &[
     (
         "label [CLUSTERS] KEY=VALUE... KEY-...",
@@ -55,7 +55,7 @@ pub(crate) fn usage(name: &str) -> Option<&'static str> {
         .find(|usage| usage.split(' ').next() == Some(name))
 }
 
-/// `selected` is the cluster that a command is about when it names none.
+/// Parses a command line. `selected` is the cluster that a command applies to if it names none.
 pub(crate) fn parse(line: &str, selected: Option<&str>) -> Result<Command, String> {
     let (name, rest) = line.trim().split_once(' ').unwrap_or((line.trim(), ""));
     if name == "step" && !rest.is_empty() {
@@ -63,33 +63,36 @@ pub(crate) fn parse(line: &str, selected: Option<&str>) -> Result<Command, Strin
     }
     let words = shlex::split(rest).ok_or("a quote is not closed")?;
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
-    let step = match (name, &words[..]) {
-        ("q" | "q!" | "quit", []) => return Ok(Command::Quit),
-        ("save" | "save!", [path]) => {
-            return Ok(Command::Save {
-                path: path.into(),
-                overwrite: name == "save!",
-            });
-        }
-        ("goto", [time]) => return parse_time(time).map(Command::Goto),
-        ("cluster", [name]) => return Ok(Command::Cluster((*name).into())),
-        ("speed", [factor]) => {
-            let speed = factor
-                .trim_end_matches('x')
-                .parse()
-                .ok()
-                .filter(|speed| (0.1..=10_000.0).contains(speed));
-            return speed
-                .map(Command::Speed)
-                .ok_or_else(|| "the speed is from 0.1 to 10000".into());
-        }
+    match (name, &words[..]) {
+        ("q" | "q!" | "quit", []) => Ok(Command::Quit),
+        ("save" | "save!", [path]) => Ok(Command::Save {
+            path: path.into(),
+            overwrite: name == "save!",
+        }),
+        ("goto", [time]) => parse_time(time).map(Command::Goto),
+        ("cluster", [name]) => Ok(Command::Cluster((*name).into())),
+        ("speed", [factor]) => parse_speed(factor).map(Command::Speed),
+        _ => parse_step(name, &words, selected).map(Command::Inject),
+    }
+}
+
+fn parse_speed(factor: &str) -> Result<f64, String> {
+    match factor.trim_end_matches('x').parse::<f64>() {
+        Ok(speed) if (0.1..=10_000.0).contains(&speed) => Ok(speed),
+        _ => Err("the speed is from 0.1 to 10000".into()),
+    }
+}
+
+/// Turns a command that changes the fleet into the text of a scenario step.
+fn parse_step(name: &str, words: &[&str], selected: Option<&str>) -> Result<String, String> {
+    let step = match (name, words) {
         ("restart", []) => json!("restart"),
         ("label", [_, ..]) => {
             let Arguments {
                 clusters,
                 pairs,
                 removals,
-            } = Arguments::read(&words, selected)?;
+            } = Arguments::read(words, selected)?;
             let set: Value = pairs.into_iter().collect();
             json!({"label": {"clusters": clusters, "set": set, "remove": removals}})
         }
@@ -111,12 +114,12 @@ pub(crate) fn parse(line: &str, selected: Option<&str>) -> Result<Command, Strin
         ("apply", [path, rest @ ..]) => {
             json!({"apply": {"file": path, "clusters": Arguments::only_clusters(rest, None)?}})
         }
-        _ => return Err(misuse(name)),
+        _ => return Err(usage_error(name)),
     };
-    Ok(Command::Inject(step.to_string()))
+    Ok(step.to_string())
 }
 
-fn misuse(name: &str) -> String {
+fn usage_error(name: &str) -> String {
     match usage(name.trim_end_matches('!')) {
         Some(usage) => format!("write it like :{usage}"),
         None => {
@@ -129,39 +132,47 @@ fn misuse(name: &str) -> String {
     }
 }
 
-/// A duration, or a reading of the clock.
+/// Parses a duration such as `90s`, or a clock reading such as `1:30`.
 fn parse_time(text: &str) -> Result<Time, String> {
     let reading = text.split(':').try_fold(0.0, |total, part| {
         Some(total * 60.0 + part.parse::<f64>().ok()?)
     });
     match reading.filter(|seconds| (0.0..1e9).contains(seconds)) {
         Some(seconds) => Ok(seconds.into()),
-        None => text.parse::<Duration>().map(|span| Time::ZERO + span),
+        None => text
+            .parse::<Duration>()
+            .map(|duration| Time::ZERO + duration),
     }
 }
 
 struct Arguments<'a> {
-    /// As a step's `clusters`.
+    /// The value for the step's `clusters` field.
     clusters: Value,
+    /// The words of the form `KEY=VALUE`.
     pairs: Vec<(&'a str, &'a str)>,
+    /// The keys of the words of the form `KEY-`.
     removals: Vec<&'a str>,
 }
 
 impl<'a> Arguments<'a> {
     fn read(words: &[&'a str], selected: Option<&str>) -> Result<Self, String> {
-        let (mut pairs, mut removals, mut names) = (Vec::new(), Vec::new(), Vec::new());
-        let mut picked = None::<Value>;
+        let mut pairs = Vec::new();
+        let mut removals = Vec::new();
+        let mut names = Vec::new();
+        let mut selection = None::<Value>;
         let mut words = words.iter().copied();
         while let Some(word) = words.next() {
             match (word, word.split_once('='), word.strip_suffix('-')) {
-                ("all", ..) => _ = picked.get_or_insert(json!({})),
+                ("all", ..) => {
+                    selection.get_or_insert(json!({}));
+                }
                 ("-l", ..) => {
-                    picked.get_or_insert(json!({}))["selector"] =
+                    selection.get_or_insert(json!({}))["selector"] =
                         words.next().ok_or("-l needs a selector")?.into()
                 }
                 ("--first", ..) => {
                     let first = words.next().and_then(|count| count.parse::<u64>().ok());
-                    picked.get_or_insert(json!({}))["first"] =
+                    selection.get_or_insert(json!({}))["first"] =
                         first.ok_or("--first needs a number")?.into();
                 }
                 _ if word.starts_with('-') => {
@@ -172,8 +183,8 @@ impl<'a> Arguments<'a> {
                 _ => names.extend(word.split(',')),
             }
         }
-        let clusters = match (picked, &names[..]) {
-            (Some(picked), []) => picked,
+        let clusters = match (selection, &names[..]) {
+            (Some(selection), []) => selection,
             (Some(_), _) => return Err("name clusters or select them, not both".into()),
             (None, []) => selected
                 .ok_or("name a cluster, or write `all` or -l SELECTOR")?
@@ -193,10 +204,10 @@ impl<'a> Arguments<'a> {
             pairs,
             removals,
         } = Self::read(words, selected)?;
-        let is_clean = pairs.is_empty() && removals.is_empty();
-        is_clean
-            .then_some(clusters)
-            .ok_or_else(|| "a selector goes after -l".into())
+        if !pairs.is_empty() || !removals.is_empty() {
+            return Err("a selector goes after -l".into());
+        }
+        Ok(clusters)
     }
 }
 
@@ -236,7 +247,7 @@ mod tests {
     #[case("heal all env=prod", "a selector goes after -l")]
     #[case("speed NaN", "from 0.1 to 10000")]
     #[case("goto -5", "not a duration")]
-    fn slips_are_explained(#[case] line: &str, #[case] words: &str) {
+    fn mistakes_are_explained(#[case] line: &str, #[case] words: &str) {
         assert!(parse(line, None).unwrap_err().contains(words));
     }
 }

@@ -18,12 +18,12 @@ pub(crate) enum Move {
 pub(crate) struct Cursor {
     pub index: usize,
     offset: usize,
-    /// As last drawn.
+    /// The number of rows when the list was last drawn.
     height: usize,
 }
 
 impl Cursor {
-    pub fn go(&mut self, to: Move, len: usize) {
+    pub fn move_selection(&mut self, to: Move, len: usize) {
         let index = match to {
             Move::Up => self.index.saturating_sub(1),
             Move::Down => self.index + 1,

@@ -1,4 +1,4 @@
-//! What a list is narrowed to: text, a label selector, and failures.
+//! The filter of a list: by words, by a label selector, and by failures.
 
 use std::fmt;
 
@@ -7,7 +7,7 @@ use fleet_twin_model::api::{Labels, Selector};
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct Filter {
     typed: String,
-    /// In lower case, each with whether it must be there or must not.
+    /// The words in lower case, each with whether the text must have it or must lack it.
     words: Vec<(String, bool)>,
     selector: Option<Selector>,
     pub is_failing_only: bool,
@@ -18,9 +18,11 @@ impl Filter {
     pub fn set(&mut self, typed: &str) -> Result<(), String> {
         let padded = format!(" {typed} ");
         let (words, selector) = padded.split_once(" -l ").unwrap_or((typed, ""));
-        self.selector = (!selector.trim().is_empty())
-            .then(|| selector.parse())
-            .transpose()?;
+        self.selector = if selector.trim().is_empty() {
+            None
+        } else {
+            Some(selector.parse()?)
+        };
         let words = words
             .split_whitespace()
             .filter(|word| *word != "!")
@@ -40,14 +42,15 @@ impl Filter {
         self.selector.is_some()
     }
 
-    pub fn admits_labels(&self, labels: &Labels) -> bool {
+    pub fn matches_labels(&self, labels: &Labels) -> bool {
         self.selector
             .as_ref()
             .is_none_or(|selector| selector.matches(labels))
     }
 
-    /// Whether the text that `write` gives has the words. It is not called when there are none.
-    pub fn admits_text(&self, buffer: &mut String, write: impl FnOnce(&mut String)) -> bool {
+    /// Whether the text that `write` puts into `buffer` matches the words. `write` is not called if there are
+    /// none.
+    pub fn matches_text(&self, buffer: &mut String, write: impl FnOnce(&mut String)) -> bool {
         if self.words.is_empty() {
             return true;
         }
@@ -60,17 +63,16 @@ impl Filter {
     }
 }
 
-/// As it follows a panel's title.
+/// Writes the filter as it is shown after a panel's title.
 impl fmt::Display for Filter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.typed.is_empty() {
             write!(f, " </{}>", self.typed)?;
         }
-        f.write_str(if self.is_failing_only {
-            " <failing>"
-        } else {
-            ""
-        })
+        if self.is_failing_only {
+            f.write_str(" <failing>")?;
+        }
+        Ok(())
     }
 }
 
@@ -91,11 +93,11 @@ mod tests {
     fn words_and_selectors_must_all_hold(#[case] typed: &str, #[case] admitted: bool) {
         let mut filter = Filter::default();
         filter.set(typed).unwrap();
-        let has_words = filter.admits_text(&mut String::new(), |text| {
+        let has_words = filter.matches_text(&mut String::new(), |text| {
             text.push_str("edge-1 Helm Failed")
         });
         assert_eq!(
-            has_words && filter.admits_labels(&Labels::from([("env".into(), "prod".into())])),
+            has_words && filter.matches_labels(&Labels::from([("env".into(), "prod".into())])),
             admitted
         );
     }

@@ -4,7 +4,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use crate::cursor::Move;
 
-/// What the number keys choose between.
+/// The views, which the number keys select.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum View {
     #[default]
@@ -43,7 +43,7 @@ pub(crate) enum Action {
     StepBack,
     Faster,
     Slower,
-    /// By so many seconds.
+    /// Moves the clock by this many seconds.
     Scrub(i64),
     Start,
     Newest,
@@ -64,7 +64,7 @@ enum Key {
 pub(crate) struct Binding {
     keys: &'static [Key],
     action: Action,
-    /// The word for it among the hints.
+    /// The word for the action in the bottom line's hints.
     hint: &'static str,
     pub help: &'static str,
 }

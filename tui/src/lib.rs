@@ -8,11 +8,11 @@ mod command;
 mod cursor;
 mod filter;
 mod keys;
-mod look;
 pub mod playback;
 mod player;
 mod prompt;
 mod terminal;
+mod theme;
 mod views;
 
 pub use app::{App, Options};

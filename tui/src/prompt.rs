@@ -8,55 +8,57 @@ use tui_input::backend::crossterm::EventHandler;
 use crate::command;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Purpose {
+pub(crate) enum PromptKind {
     Command,
     Filter,
 }
 
-/// What a key has done to the prompt.
-pub(crate) enum Typing {
-    GoesOn,
+/// The state of the prompt after a key.
+pub(crate) enum PromptStatus {
+    Editing,
     Entered,
     Cancelled,
 }
 
 pub(crate) struct Prompt {
-    pub purpose: Purpose,
+    pub kind: PromptKind,
     pub input: Input,
-    /// How many commands back the line was recalled from.
+    /// How far back in the history the line was recalled from, or 0 for a new line.
     recalled: usize,
 }
 
 impl Prompt {
-    pub fn new(purpose: Purpose) -> Self {
+    pub fn new(kind: PromptKind) -> Self {
         Self {
-            purpose,
+            kind,
             input: Input::default(),
             recalled: 0,
         }
     }
 
-    pub fn press(&mut self, key: KeyEvent, history: &[String], fleet: &Fleet) -> Typing {
-        let is_command = self.purpose == Purpose::Command;
+    pub fn press(&mut self, key: KeyEvent, history: &[String], fleet: &Fleet) -> PromptStatus {
+        let is_command = self.kind == PromptKind::Command;
         match key.code {
-            KeyCode::Enter => return Typing::Entered,
-            KeyCode::Esc => return Typing::Cancelled,
+            KeyCode::Enter => return PromptStatus::Entered,
+            KeyCode::Esc => return PromptStatus::Cancelled,
             KeyCode::Char('c') if key.modifiers.contains(KeyModifiers::CONTROL) => {
-                return Typing::Cancelled;
+                return PromptStatus::Cancelled;
             }
             KeyCode::Up if is_command => self.recall(history, history.len().min(self.recalled + 1)),
             KeyCode::Down if is_command => self.recall(history, self.recalled.saturating_sub(1)),
             KeyCode::Tab if is_command => self.complete(fleet),
-            _ => _ = self.input.handle_event(&Event::Key(key)),
+            _ => {
+                self.input.handle_event(&Event::Key(key));
+            }
         }
-        Typing::GoesOn
+        PromptStatus::Editing
     }
 
-    /// How the line may go on.
-    pub fn advice(&self) -> String {
+    /// A hint on how the line may go on.
+    pub fn usage_hint(&self) -> String {
         let line = self.input.value();
-        match (self.purpose, line.split_once(' ')) {
-            (Purpose::Filter, _) => "TEXT  !TEXT  -l SELECTOR".into(),
+        match (self.kind, line.split_once(' ')) {
+            (PromptKind::Filter, _) => "TEXT  !TEXT  -l SELECTOR".into(),
             (_, None) => command::names()
                 .filter(|name| name.starts_with(line))
                 .collect::<Vec<_>>()
@@ -76,7 +78,7 @@ impl Prompt {
         );
     }
 
-    /// Extends the last word as far as all that it may become agree.
+    /// Extends the last word to the longest prefix that all its completions share.
     fn complete(&mut self, fleet: &Fleet) {
         let line = self.input.value();
         let (before, word) = line.split_at(line.rfind(' ').map_or(0, |space| space + 1));
@@ -88,18 +90,23 @@ impl Prompt {
             _ => clusters.collect(),
         };
         candidates.retain(|candidate| candidate.starts_with(word));
-        let (Some(least), Some(most)) = (candidates.iter().min(), candidates.iter().max()) else {
+        // A prefix of the first and the last candidate is a prefix of all of them.
+        candidates.sort_unstable();
+        let Some(first_candidate) = candidates.first() else {
             return;
         };
-        let shared: String = least
+        let last_candidate = candidates[candidates.len() - 1];
+        let shared: String = first_candidate
             .chars()
-            .zip(most.chars())
+            .zip(last_candidate.chars())
             .take_while(|(a, b)| a == b)
             .map(|(a, _)| a)
             .collect();
-        self.input = Input::new(format!(
-            "{before}{shared}{}",
-            if least == most { " " } else { "" }
-        ));
+        let separator = if *first_candidate == last_candidate {
+            " "
+        } else {
+            ""
+        };
+        self.input = Input::new(format!("{before}{shared}{separator}"));
     }
 }

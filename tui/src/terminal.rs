@@ -44,20 +44,20 @@ pub fn watch(feed: &mut dyn Feed, options: Options) -> Result<(), Diagnostic> {
         // Dropping it would print to a terminal that may have gone, which aborts the process.
         event_loop(&mut ManuallyDrop::new(terminal), &mut app)
     });
-    give_back();
+    restore_terminal();
     outcome.map_err(|error| Diagnostic::new(format!("the terminal cannot be used: {error}")))?;
     app.finish()
 }
 
 fn event_loop(terminal: &mut DefaultTerminal, app: &mut App<'_>) -> io::Result<()> {
-    let mut ticked = Instant::now();
+    let mut last_tick = Instant::now();
     while !app.has_quit() && !IS_SIGNALLED.load(Ordering::SeqCst) {
         terminal.draw(|frame| app.draw(frame))?;
-        let mut has_input = match app.patience() {
-            Some(patience) => poll(patience)?,
+        let mut has_input = match app.input_timeout() {
+            Some(timeout) => poll(timeout)?,
             None => await_input()?,
         };
-        let was_at_rest = app.patience().is_none();
+        let was_idle = app.input_timeout().is_none();
         while has_input && !app.has_quit() {
             if let Event::Key(key) = event::read()?
                 && key.kind != KeyEventKind::Release
@@ -66,8 +66,9 @@ fn event_loop(terminal: &mut DefaultTerminal, app: &mut App<'_>) -> io::Result<(
             }
             has_input = poll(Duration::ZERO)?;
         }
-        let elapsed = std::mem::replace(&mut ticked, Instant::now()).elapsed();
-        app.tick(if was_at_rest {
+        let elapsed = last_tick.elapsed();
+        last_tick = Instant::now();
+        app.tick(if was_idle {
             Duration::ZERO
         } else {
             elapsed.min(MAX_TICK)
@@ -77,9 +78,9 @@ fn event_loop(terminal: &mut DefaultTerminal, app: &mut App<'_>) -> io::Result<(
 }
 
 /// Whether there is input. On a terminal that has hung up crossterm's poll never returns, so it gets a thread.
-fn poll(patience: Duration) -> io::Result<bool> {
+fn poll(timeout: Duration) -> io::Result<bool> {
     let (sender, answer) = mpsc::channel();
-    std::thread::Builder::new().spawn(move || sender.send(event::poll(patience)))?;
+    std::thread::Builder::new().spawn(move || sender.send(event::poll(timeout)))?;
     loop {
         match answer.recv_timeout(MAX_TICK) {
             Ok(result) => return result,
@@ -89,7 +90,7 @@ fn poll(patience: Duration) -> io::Result<bool> {
     }
 }
 
-/// False if a signal comes first.
+/// Waits for input, and returns false if a signal comes first.
 fn await_input() -> io::Result<bool> {
     while !IS_SIGNALLED.load(Ordering::SeqCst) {
         if poll(MAX_TICK)? {
@@ -99,7 +100,7 @@ fn await_input() -> io::Result<bool> {
     Ok(false)
 }
 
-fn give_back() {
+fn restore_terminal() {
     if IS_TAKEN_OVER.swap(false, Ordering::SeqCst) {
         // A terminal that has hung up cannot be restored, nor told so.
         ratatui::try_restore()
@@ -124,7 +125,7 @@ fn restore_on_signals(is_live: bool) -> io::Result<()> {
             let _lock = IS_TAKEN_OVER
                 .load(Ordering::SeqCst)
                 .then(|| stdout().lock());
-            give_back();
+            restore_terminal();
             signal_hook::low_level::emulate_default_handler(signal).ok();
         }
     };

@@ -51,10 +51,11 @@ impl<'f> Driver<'f> {
     }
 
     fn wait(&mut self) {
-        while {
+        loop {
             self.buffer();
-            self.app.patience() == Some(Duration::ZERO)
-        } {
+            if self.app.input_timeout() != Some(Duration::ZERO) {
+                return;
+            }
             self.app.tick(Duration::ZERO);
         }
     }
@@ -62,16 +63,13 @@ impl<'f> Driver<'f> {
     /// The screen after these keys.
     fn press(&mut self, keys: &str) -> String {
         for key in keys.chars() {
-            let named = [
-                ('\n', KeyCode::Enter),
-                ('\x1b', KeyCode::Esc),
-                ('\t', KeyCode::Tab),
-                ('↑', KeyCode::Up),
-            ];
-            let code = named
-                .into_iter()
-                .find(|(letter, _)| *letter == key)
-                .map_or(KeyCode::Char(key), |(_, code)| code);
+            let code = match key {
+                '\n' => KeyCode::Enter,
+                '\x1b' => KeyCode::Esc,
+                '\t' => KeyCode::Tab,
+                '↑' => KeyCode::Up,
+                letter => KeyCode::Char(letter),
+            };
             self.app.press(code.into());
             self.wait();
         }
@@ -182,20 +180,21 @@ fn scrubbing_and_stepping_come_back_to_the_same_screen() {
 #[test]
 fn the_clock_runs_at_its_speed_and_a_paused_interface_waits_for_a_key() {
     drive(&scenario("stall"), |driver| {
-        assert_eq!(driver.app.patience(), None);
+        assert_eq!(driver.app.input_timeout(), None);
         driver.press(":speed 2\n ");
         while !driver.press("").contains("2x  0:00.2") {
             assert_shows(&driver.press(""), "▶ playing 2x  0:00.");
             driver.app.tick(Duration::from_millis(2));
         }
         assert_shows(&driver.press(" "), "paused");
-        assert_eq!(driver.app.patience(), None);
+        assert_eq!(driver.app.input_timeout(), None);
     });
 }
 
 #[test]
 fn a_replayed_trace_looks_like_its_run_and_cannot_be_changed() {
-    let (scenario, mut trace) = (scenario("stall"), Vec::new());
+    let scenario = scenario("stall");
+    let mut trace = Vec::new();
     let mut run = Run::new(&scenario);
     run.trace_to(&mut trace);
     run.play();

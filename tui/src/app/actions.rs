@@ -1,108 +1,101 @@
-//! What each key and each command does.
+//! Carries out the actions of keys and the commands of the `:` prompt.
 
 use fleet_twin_explain::Subject;
 use fleet_twin_model::wording::shell_word;
-use fleet_twin_model::{Diagnostic, Duration, Time};
+use fleet_twin_model::{Diagnostic, Time};
 use fleet_twin_timeline::judge::Verdict;
 
 use super::App;
 use crate::command::{self, Command};
 use crate::keys::{Action, View};
 use crate::playback::Failure;
-use crate::player::{Errand, spool_problem};
-use crate::prompt::{Prompt, Purpose};
-use crate::views::Topic;
+use crate::player::{SeekRequest, spool_error};
+use crate::prompt::{Prompt, PromptKind};
+use crate::views::DetailKind;
 
 impl App<'_> {
-    pub(super) fn act(&mut self, action: Action) {
-        let (views, player) = (&mut self.views, &mut self.player);
+    pub(super) fn run_action(&mut self, action: Action) {
+        let views = &mut self.views;
+        let player = &mut self.player;
         match action {
             Action::Show(view) => views.show(view),
             Action::NextView => views.show(View::ALL[(views.shown as usize + 1) % View::ALL.len()]),
             Action::Open => {
                 if let Some(time) = views.open(player.scene()) {
-                    self.pause_for(Errand::To(time));
+                    self.pause_and_seek(SeekRequest::To(time));
                 }
             }
-            Action::Back if player.errand.is_some() => player.errand = None,
+            Action::Back if player.request.is_some() => player.request = None,
             Action::Back => views.back(),
-            Action::Move(to) => views.go(to),
+            Action::Move(to) => views.move_selection(to),
             Action::Filter | Action::Failing => match views.filter() {
-                Some(filter) if action == Action::Failing => filter.is_failing_only ^= true,
-                Some(_) => self.prompt = Some(Prompt::new(Purpose::Filter)),
-                None => self.tell("There is nothing to filter here."),
+                Some(filter) if action == Action::Failing => {
+                    filter.is_failing_only = !filter.is_failing_only
+                }
+                Some(_) => self.prompt = Some(Prompt::new(PromptKind::Filter)),
+                None => self.show_notice("There is nothing to filter here."),
             },
             Action::Sort | Action::Reverse if views.shown != View::Summaries => {
-                self.tell("Only summaries can be sorted.")
+                self.show_notice("Only summaries can be sorted.")
             }
             Action::Sort => views.summaries.order.next_column(),
-            Action::Reverse => views.summaries.order.is_reversed ^= true,
-            Action::Yaml => views.inspect(Topic::Yaml),
-            Action::Why => views.inspect(Topic::Why),
+            Action::Reverse => views.summaries.order.reverse(),
+            Action::Yaml => views.inspect(DetailKind::Yaml),
+            Action::Why => views.inspect(DetailKind::Why),
             Action::Help => views.toggle_help(),
-            Action::Command => self.prompt = Some(Prompt::new(Purpose::Command)),
+            Action::Command => self.prompt = Some(Prompt::new(PromptKind::Command)),
             Action::Quit => self.has_quit = true,
-            Action::Pause => {
-                player.is_playing = player.errand.take().is_none() && !player.is_playing
-            }
+            Action::Pause => player.toggle_pause(),
             Action::Faster => player.faster(),
             Action::Slower => player.slower(),
-            Action::Step => self.pause_for(Errand::NextInstant),
+            Action::Step => self.pause_and_seek(SeekRequest::NextInstant),
             Action::StepBack => match player.recording.instant_before(player.clock) {
-                Ok(time) => self.pause_for(Errand::To(time.unwrap_or_default())),
-                Err(error) => self.refuse(&spool_problem(error)),
+                Ok(time) => self.pause_and_seek(SeekRequest::To(time.unwrap_or_default())),
+                Err(error) => self.show_error(&spool_error(error)),
             },
-            Action::Scrub(seconds) => {
-                let from = if let Some(Errand::To(time)) = player.errand {
-                    time
-                } else {
-                    player.clock
-                };
-                let millis = from.as_millis().saturating_add_signed(seconds * 1000);
-                player.errand = Some(Errand::To(Time::ZERO + Duration::millis(millis)));
-            }
-            Action::Start => player.errand = Some(Errand::To(Time::ZERO)),
-            Action::Newest if player.is_live() => player.errand = Some(Errand::End),
+            Action::Scrub(seconds) => player.scrub(seconds),
+            Action::Start => player.request = Some(SeekRequest::To(Time::ZERO)),
+            Action::Newest if player.is_live() => player.request = Some(SeekRequest::End),
             Action::Newest if player.is_in_the_past() && !player.is_loading() => {
-                player.errand = Some(Errand::To(player.newest()))
+                player.request = Some(SeekRequest::To(player.newest()))
             }
-            Action::Newest => player.errand = Some(Errand::End),
-            Action::NextFailure => self.pause_for(Errand::NextFailure),
+            Action::Newest => player.request = Some(SeekRequest::End),
+            Action::NextFailure => self.pause_and_seek(SeekRequest::NextFailure),
             Action::PreviousFailure => match player.previous_failure() {
                 Some(failure) => {
-                    self.pause_for(Errand::To(failure.at));
+                    self.pause_and_seek(SeekRequest::To(failure.at));
                     self.tick(std::time::Duration::ZERO);
-                    self.point_at(failure);
+                    self.show_failure(failure);
                 }
-                None => self.tell("There is no earlier failure."),
+                None => self.show_notice("There is no earlier failure."),
             },
         }
     }
 
-    pub(super) fn obey(&mut self, line: &str) -> Result<(), Diagnostic> {
+    pub(super) fn run_command(&mut self, line: &str) -> Result<(), Diagnostic> {
         let fleet = &self.player.scene().fleet;
         let selected = self.views.selection().and_then(|(id, _)| fleet.cluster(id));
-        match command::parse(line, selected.map(|cluster| &*cluster.handle.name))
-            .map_err(Diagnostic::new)?
-        {
+        let selected_name = selected.map(|cluster| &*cluster.handle.name);
+        match command::parse(line, selected_name).map_err(Diagnostic::new)? {
             Command::Inject(step) => {
-                let title = self.player.inject(&step).map_err(without_place)?;
-                self.tell(format!("Done at {}: {title}", self.player.clock));
+                let title = self.player.inject(&step).map_err(without_location)?;
+                self.show_notice(format!("Done at {}: {title}", self.player.clock));
             }
             Command::Save { path, overwrite } => {
-                let (steering, name) = (self.player.steering()?, path.display());
+                let steering = self.player.steering()?;
+                let name = path.display();
                 if path.exists() && !overwrite {
                     return Err(
                         Diagnostic::new(format!("{name} exists")).help("`:save!` overwrites it")
                     );
                 }
                 steering.save(&path)?;
-                self.tell(format!(
+                self.show_notice(format!(
                     "Saved. Play it with: fleet-twin run {}",
                     shell_word(&name.to_string())
                 ));
             }
-            Command::Goto(time) => self.player.errand = Some(Errand::To(time)),
+            Command::Goto(time) => self.player.request = Some(SeekRequest::To(time)),
             Command::Speed(speed) => self.player.speed = speed,
             Command::Cluster(name) => {
                 let found = fleet
@@ -119,19 +112,21 @@ impl App<'_> {
         Ok(())
     }
 
-    /// Selects the cluster of a failure that the clock has come to, and says what it is.
-    pub(super) fn point_at(&mut self, failure: Failure) {
-        let (scene, standings) = (self.player.scene(), self.player.standings());
+    /// Selects the cluster of a failure that the clock has reached, and describes the failure in the bottom
+    /// line.
+    pub(super) fn show_failure(&mut self, failure: Failure) {
+        let scene = self.player.scene();
+        let standings = self.player.standings();
         let check = standings
             .iter()
             .find(|standing| standing.verdict == Verdict::Failed && standing.at == failure.at);
-        let example = check.and_then(|check| {
+        let example_cluster = check.and_then(|check| {
             scene
                 .fleet
                 .managed()
                 .find(|cluster| Some(&cluster.handle.name) == check.example.as_ref())
         });
-        let cluster = example.or(failure.cluster.and_then(|id| scene.fleet.cluster(id)));
+        let cluster = example_cluster.or(failure.cluster.and_then(|id| scene.fleet.cluster(id)));
         let text = match (check, cluster) {
             (Some(check), _) => format!("does not hold: {}", check.name),
             (None, Some(cluster)) => {
@@ -150,16 +145,18 @@ impl App<'_> {
         if let Some(cluster) = cluster {
             self.views.select(cluster.handle.id);
         }
-        self.refuse(&Diagnostic::new(text));
+        self.show_error(&Diagnostic::new(text));
     }
 
-    fn pause_for(&mut self, errand: Errand) {
-        (self.player.is_playing, self.player.errand) = (false, Some(errand));
+    fn pause_and_seek(&mut self, request: SeekRequest) {
+        self.player.is_playing = false;
+        self.player.request = Some(request);
     }
 }
 
-/// A typed step has no file and line worth telling of; the manifests that it reads do.
-fn without_place(problem: Diagnostic) -> Diagnostic {
+/// Removes the file and the line from a problem with a typed step. A problem in the manifests that the step
+/// reads keeps them.
+fn without_location(problem: Diagnostic) -> Diagnostic {
     if problem.file.as_deref() != Some(fleet_twin_input::scenario::INJECTED_STEP) {
         return problem;
     }

@@ -9,29 +9,37 @@ use fleet_twin_model::Diagnostic;
 use fleet_twin_timeline::feed::Feed;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout};
-use ratatui::style::{Color, Style};
+use ratatui::style::Color;
+use ratatui::text::Line;
 use ratatui::widgets::{Paragraph, Wrap};
 
-use crate::look::{self, BAD, PLAIN};
-use crate::player::{Player, Stop};
-use crate::prompt::{Prompt, Purpose, Typing};
+use crate::player::{Player, StopReason};
+use crate::prompt::{Prompt, PromptKind, PromptStatus};
+use crate::theme::{self, PLAIN};
 use crate::views::Views;
 use crate::{chrome, keys};
 
-/// Between frames while the clock runs.
+/// The time between frames while the clock runs.
 const FRAME_PERIOD: Duration = Duration::from_millis(50);
 /// How long a notice hides the hints while the clock runs.
 const NOTICE_PERIOD: Duration = Duration::from_secs(4);
-/// In columns and rows.
-const SMALLEST: (u16, u16) = (40, 12);
+const MIN_WIDTH: u16 = 40;
+const MIN_HEIGHT: u16 = 12;
 
 /// How the interface starts.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Options {
-    /// With the clock stopped at time 0.
+    /// Whether to start with the clock stopped at time 0.
     pub paused: bool,
-    /// Without any colour.
+    /// Whether to draw without any colour.
     pub monochrome: bool,
+}
+
+/// A message that replaces the hints in the bottom line, at most until the next key.
+struct Notice {
+    text: String,
+    is_error: bool,
+    shown_for: Duration,
 }
 
 /// The whole interface, apart from the terminal.
@@ -40,8 +48,7 @@ pub struct App<'f> {
     views: Views,
     prompt: Option<Prompt>,
     history: Vec<String>,
-    /// What the bottom line says until the next key, and for how long it has.
-    notice: Option<(String, Style, Duration)>,
+    notice: Option<Notice>,
     monochrome: bool,
     has_quit: bool,
 }
@@ -60,10 +67,12 @@ impl<'f> App<'f> {
         })
     }
 
-    /// How long to wait for a key before the next [`tick`](Self::tick). None when nothing happens without one.
-    pub fn patience(&self) -> Option<Duration> {
-        let is_running = self.player.is_live() || (self.player.is_playing && !self.is_commanding());
-        if self.player.errand.is_some()
+    /// How long to wait for a key before the next [`tick`](Self::tick), or `None` if nothing happens without
+    /// one.
+    pub fn input_timeout(&self) -> Option<Duration> {
+        let is_running =
+            self.player.is_live() || (self.player.is_playing && !self.is_typing_command());
+        if self.player.request.is_some()
             || self.player.is_loading()
             || (is_running && self.player.is_behind)
         {
@@ -78,45 +87,47 @@ impl<'f> App<'f> {
 
     /// Lets real time pass, and does a slice of any long work.
     pub fn tick(&mut self, elapsed: Duration) {
-        let elapsed = if self.is_commanding() {
+        let elapsed = if self.is_typing_command() {
             Duration::ZERO
         } else {
             elapsed
         };
-        self.notice.take_if(|(_, style, shown)| {
-            *shown += elapsed;
-            *shown > NOTICE_PERIOD && *style != BAD
-        });
+        if let Some(notice) = &mut self.notice {
+            notice.shown_for += elapsed;
+            if !notice.is_error && notice.shown_for > NOTICE_PERIOD {
+                self.notice = None;
+            }
+        }
         self.player
             .select(self.views.selection().map(|(cluster, _)| cluster));
         match self.player.tick(elapsed) {
-            Some(Stop::End) if self.player.info.is_recorded => {
-                self.tell("The trace ends here. < rewinds, q quits.")
+            Some(StopReason::End) if self.player.info.is_recorded => {
+                self.show_notice("The trace ends here. < rewinds, q quits.")
             }
-            Some(Stop::End) if self.player.steering().is_err() => {
-                self.tell("The run has ended. < rewinds, q quits with the report.")
+            Some(StopReason::End) if self.player.steering().is_err() => {
+                self.show_notice("The run has ended. < rewinds, q quits with the report.")
             }
-            Some(Stop::End) => {
-                self.tell("The run has ended. < rewinds, : carries on, q quits with the report.")
-            }
-            Some(Stop::NoFailure) => self.tell("There is no further failure."),
-            Some(Stop::Failure(failure)) => self.point_at(failure),
-            Some(Stop::Broken(problem)) => self.refuse(&problem),
+            Some(StopReason::End) => self.show_notice(
+                "The run has ended. < rewinds, : carries on, q quits with the report.",
+            ),
+            Some(StopReason::NoFailure) => self.show_notice("There is no further failure."),
+            Some(StopReason::Failure(failure)) => self.show_failure(failure),
+            Some(StopReason::Broken(problem)) => self.show_error(&problem),
             None => {}
         }
     }
 
-    /// Takes a key.
+    /// Handles a key press.
     pub fn press(&mut self, key: KeyEvent) {
         self.notice = None;
         self.views.refresh(&mut self.player);
         match (self.prompt.take(), keys::action(key)) {
             (Some(prompt), _) => self.type_into(prompt, key),
-            (None, Some(action)) => self.act(action),
+            (None, Some(action)) => self.run_action(action),
             (None, None) => {}
         }
         // A key that follows at once must find the clock where this one has sent it.
-        if self.player.errand.is_some() {
+        if self.player.request.is_some() {
             self.tick(Duration::ZERO);
         }
     }
@@ -124,28 +135,17 @@ impl<'f> App<'f> {
     /// Draws the screen.
     pub fn draw(&mut self, frame: &mut Frame<'_>) {
         let area = frame.area();
-        if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
-            let text = format!(
-                "The terminal is too small: {}x{} is the least.",
-                SMALLEST.0, SMALLEST.1
-            );
+        if area.width < MIN_WIDTH || area.height < MIN_HEIGHT {
+            let text = format!("The terminal is too small: {MIN_WIDTH}x{MIN_HEIGHT} is the least.");
             return frame.render_widget(Paragraph::new(text).wrap(Wrap { trim: true }), area);
         }
         self.views.refresh(&mut self.player);
-        let foot = match &self.notice {
-            Some((text, style, _)) if self.prompt.is_none() => {
-                chrome::notice(text, *style, area.width)
-            }
-            _ => match self.player.trouble().filter(|_| self.prompt.is_none()) {
-                Some(trouble) => chrome::notice(trouble, BAD, area.width),
-                None => vec![chrome::hints(self.views.hints(), area.width)],
-            },
-        };
+        let footer = self.footer_lines(area.width);
         let heights = [
             Constraint::Length(1),
             Constraint::Length(1),
             Constraint::Fill(1),
-            Constraint::Length(foot.len() as u16),
+            Constraint::Length(footer.len() as u16),
         ];
         let [tabs, clock, body, bottom] = Layout::vertical(heights).areas(area);
         chrome::tabs(frame, tabs, self.views.shown, &self.player);
@@ -153,7 +153,7 @@ impl<'f> App<'f> {
         self.views.draw(frame, body, &mut self.player);
         match &self.prompt {
             Some(prompt) => chrome::prompt(frame, bottom, prompt),
-            None => look::list(frame, bottom, foot, None),
+            None => theme::draw_lines(frame, bottom, footer, None),
         }
         if self.monochrome {
             frame
@@ -162,62 +162,83 @@ impl<'f> App<'f> {
         }
     }
 
+    /// The notice, or else the feed's error, or else the hints. An open prompt is drawn in place of the hints.
+    fn footer_lines(&self, width: u16) -> Vec<Line<'static>> {
+        if self.prompt.is_none() {
+            if let Some(notice) = &self.notice {
+                return chrome::notice(&notice.text, notice.is_error, width);
+            }
+            if let Some(reason) = self.player.stale_reason() {
+                return chrome::notice(reason, true, width);
+            }
+        }
+        vec![chrome::hints(self.views.hints(), width)]
+    }
+
     pub(crate) fn has_quit(&self) -> bool {
         self.has_quit
     }
 
-    /// Fails if a trace was broken. What stopped a run is in its report.
+    /// Fails if a replayed trace was broken. An error that stopped a run is in the run's report instead.
     pub(crate) fn finish(self) -> Result<(), Diagnostic> {
-        self.player
-            .problem
-            .filter(|_| self.player.info.is_recorded)
-            .map_or(Ok(()), Err)
+        match self.player.problem {
+            Some(problem) if self.player.info.is_recorded => Err(problem),
+            _ => Ok(()),
+        }
     }
 
     /// The clock waits while a command is typed.
-    fn is_commanding(&self) -> bool {
+    fn is_typing_command(&self) -> bool {
         self.prompt
             .as_ref()
-            .is_some_and(|prompt| prompt.purpose == Purpose::Command)
+            .is_some_and(|prompt| prompt.kind == PromptKind::Command)
     }
 
     fn type_into(&mut self, mut prompt: Prompt, key: KeyEvent) {
-        let typing = prompt.press(key, &self.history, &self.player.scene().fleet);
-        let line = if matches!(typing, Typing::Cancelled) {
+        let status = prompt.press(key, &self.history, &self.player.scene().fleet);
+        let line = if matches!(status, PromptStatus::Cancelled) {
             ""
         } else {
             prompt.input.value().trim()
         };
-        let outcome = match (prompt.purpose, &typing) {
-            (Purpose::Filter, _) => self
+        let outcome = match (prompt.kind, &status) {
+            (PromptKind::Filter, _) => self
                 .views
                 .filter()
                 .map_or(Ok(()), |filter| filter.set(line))
                 .map_err(Diagnostic::new),
-            (Purpose::Command, Typing::Entered) if !line.is_empty() => {
+            (PromptKind::Command, PromptStatus::Entered) if !line.is_empty() => {
                 self.history.retain(|earlier| earlier != line);
                 self.history.push(line.into());
-                self.obey(line)
+                self.run_command(line)
             }
-            (Purpose::Command, _) => Ok(()),
+            (PromptKind::Command, _) => Ok(()),
         };
-        match (typing, outcome) {
-            (Typing::GoesOn, _) => self.prompt = Some(prompt),
-            (_, Err(problem)) => self.refuse(&problem),
+        match (status, outcome) {
+            (PromptStatus::Editing, _) => self.prompt = Some(prompt),
+            (_, Err(problem)) => self.show_error(&problem),
             (_, Ok(())) => {}
         }
     }
 
-    fn tell(&mut self, text: impl Into<String>) {
-        self.notice = Some((text.into(), look::STRONG, Duration::ZERO));
+    fn show_notice(&mut self, text: impl Into<String>) {
+        self.notice = Some(Notice {
+            text: text.into(),
+            is_error: false,
+            shown_for: Duration::ZERO,
+        });
     }
 
-    fn refuse(&mut self, problem: &Diagnostic) {
+    fn show_error(&mut self, problem: &Diagnostic) {
         let help = problem
             .help
             .as_ref()
             .map(|help| format!("; {help}"))
             .unwrap_or_default();
-        self.notice = Some((format!("{problem}{help}"), BAD, Duration::ZERO));
+        self.notice = Some(Notice {
+            text: format!("{problem}{help}"),
+            is_error: true,
+            shown_for: Duration::ZERO,
+        });
     }
 }

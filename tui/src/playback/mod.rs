@@ -1,17 +1,17 @@
-//! A timeline to watch: a run that can be steered, and a recording that can be wound back.
+//! The sources of the timeline on the screen: a run that can be steered, and a recording that can be rewound.
 //!
 //! ```text
 //! Session | TraceFile ──Feed──► Recording ──seek──► Scene
 //! ```
 
+mod log_text;
 mod recording;
 mod session;
 mod spool;
-mod telling;
 
 #[cfg(test)]
 mod tests;
 
+pub use log_text::{is_failure, tell};
 pub use recording::{Failure, Recording};
 pub use session::Session;
-pub use telling::{is_bad_news, tell};

@@ -11,31 +11,31 @@ use fleet_twin_model::pod::{PodName, PodStatus};
 use fleet_twin_model::{Duration, Time};
 use fleet_twin_timeline::feed::Position;
 
-use super::spool::{CHUNK, Spool};
+use super::spool::{CHUNK_EVENTS, Spool};
 
 const MAX_KEYFRAMES: usize = 24;
 const MAX_CHURN_BUCKETS: usize = 8192;
-/// Failures that are closer together than this are one stop for whoever jumps between them.
+/// Failures that are closer together than this count as one when the user jumps between failures.
 const FAILURE_GAP: Duration = Duration::seconds(1);
 
 /// A cluster began to fail, or the fleet did not converge.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Failure {
-    /// When.
     pub at: Time,
-    /// Where, unless it concerns the whole fleet.
+    /// The cluster, or `None` if the failure concerns the whole fleet.
     pub cluster: Option<ClusterId>,
 }
 
 /// All that has been seen of a timeline.
 pub struct Recording {
     spool: Spool,
+    /// The scene after the newest event.
     head: Scene,
     /// The playhead's scene, unless it follows the head.
     past: Option<Scene>,
-    /// The scene after each multiple of `stride` events.
+    /// The scene after each multiple of `keyframe_interval` events.
     keyframes: Vec<Scene>,
-    stride: usize,
+    keyframe_interval: usize,
     failures: Vec<Failure>,
     /// How many pods started or stopped, for each `bucket_millis` in which any did.
     churn: Vec<(u64, u64)>,
@@ -50,7 +50,7 @@ impl Recording {
             head: Scene::default(),
             past: None,
             keyframes: vec![Scene::default()],
-            stride: 2 * CHUNK,
+            keyframe_interval: 2 * CHUNK_EVENTS,
             failures: Vec::new(),
             churn: Vec::new(),
             bucket_millis: 250,
@@ -73,8 +73,10 @@ impl Recording {
     }
 
     /// Keeps the playhead where it is while events are added.
-    pub fn hold(&mut self) {
-        self.past.get_or_insert_with(|| self.head.clone());
+    pub fn hold_playhead(&mut self) {
+        if self.past.is_none() {
+            self.past = Some(self.head.clone());
+        }
     }
 
     /// Adds an event. A playhead at the newest one moves along, unless it is held.
@@ -83,16 +85,22 @@ impl Recording {
         if let Change::Pod(pod) = &mut event.change {
             // The spool gives names back spelled out, and they must equal those in the keyframes.
             pod.name = PodName::Given(pod.name.to_string().into());
-            // What is there from the start is no churn. A watch has no steps.
+            // The pods that exist from the start are no churn. `watch` has no steps, so time counts too.
             let has_begun = self.head.step.is_some() || event.t > Time::ZERO;
             if matches!(pod.status, PodStatus::Pending | PodStatus::Terminating) && has_begun {
                 self.count_churn(event.t);
             }
         }
+        self.fold_and_note_failure(&event);
+        self.update_keyframes();
+        self.spool.push(event)
+    }
+
+    fn fold_and_note_failure(&mut self, event: &Event) {
         let cluster = event.cluster.as_ref().map(|cluster| cluster.id);
         let fails = |scene: &Scene| cluster.is_some_and(|id| scene.health(id) == Health::Failed);
         let failed_before = fails(&self.head);
-        self.head.fold(&event);
+        self.head.fold(event);
         let is_stuck =
             matches!(event.change, Change::Settled { outcome } if outcome != Settlement::Converged);
         let is_apart = self
@@ -105,15 +113,17 @@ impl Recording {
                 cluster,
             });
         }
-        if self.head.position.is_multiple_of(self.stride) {
+    }
+
+    fn update_keyframes(&mut self) {
+        if self.head.position.is_multiple_of(self.keyframe_interval) {
             self.keyframes.push(self.head.clone());
         }
         if self.keyframes.len() > MAX_KEYFRAMES {
-            self.stride *= 2;
+            self.keyframe_interval *= 2;
             self.keyframes
-                .retain(|scene| scene.position.is_multiple_of(self.stride));
+                .retain(|scene| scene.position.is_multiple_of(self.keyframe_interval));
         }
-        self.spool.push(event)
     }
 
     /// Moves the playhead to after the last event at or before `time`.
@@ -123,13 +133,12 @@ impl Recording {
         if target == self.head.position {
             return Ok(());
         }
-        let keyframe = &self.keyframes[target / self.stride];
-        let is_nearer = |scene: &Scene| (keyframe.position..=target).contains(&scene.position);
-        let scene = self.past.insert(
-            current
-                .filter(is_nearer)
-                .unwrap_or_else(|| keyframe.clone()),
-        );
+        let keyframe = &self.keyframes[target / self.keyframe_interval];
+        let start = match current {
+            Some(scene) if (keyframe.position..=target).contains(&scene.position) => scene,
+            _ => keyframe.clone(),
+        };
+        let scene = self.past.insert(start);
         self.spool
             .read(scene.position..target, None, |_, event| scene.fold(event))
     }
@@ -165,8 +174,8 @@ impl Recording {
             .read(range, only, |position, event| visit(position, event, scene))
     }
 
-    /// How many pods started or stopped in each of at most `columns` equal spans up to `until`,
-    /// and how long such a span is.
+    /// How many pods started or stopped in each of at most `columns` equal intervals up to `until`, and the
+    /// length of an interval.
     pub fn churn(&self, until: Time, columns: usize) -> (Vec<u64>, Duration) {
         let seconds = (until.as_millis() / 1000 + 1).div_ceil(columns.max(1) as u64);
         let width = Duration::seconds(seconds).as_millis();

@@ -13,12 +13,13 @@ use fleet_twin_timeline::judge::Standing;
 pub struct Session<'r, 'a> {
     run: &'r mut Run<'a>,
     injections: Vec<Injection>,
-    /// When the step under way began, or was last interrupted.
-    resumed: Time,
+    /// The time at which the current step began, or was last interrupted.
+    resumed_at: Time,
     /// Whether the run has not moved since the last injection.
-    is_fresh: bool,
-    /// A step that failed halfway. No scenario can do that and go on.
-    half_done: Option<String>,
+    is_at_last_injection: bool,
+    /// Describes the first injected step that failed halfway. No scenario can replay that, so it prevents
+    /// saving.
+    partial_failure: Option<String>,
 }
 
 impl<'r, 'a> Session<'r, 'a> {
@@ -28,9 +29,9 @@ impl<'r, 'a> Session<'r, 'a> {
         Self {
             run,
             injections: Vec::new(),
-            resumed: Time::ZERO,
-            is_fresh: false,
-            half_done: None,
+            resumed_at: Time::ZERO,
+            is_at_last_injection: false,
+            partial_failure: None,
         }
     }
 
@@ -43,7 +44,7 @@ impl<'r, 'a> Session<'r, 'a> {
             .flat_map(|tap| tap.drain(..))
         {
             if matches!(event.change, Change::StepStarted { .. }) {
-                self.resumed = event.t;
+                self.resumed_at = event.t;
             }
             events.push(event);
         }
@@ -67,7 +68,7 @@ impl Feed for Session<'_, '_> {
 
     fn pull(&mut self, events: &mut Vec<Event>) -> Result<(), Diagnostic> {
         self.run.step();
-        self.is_fresh = false;
+        self.is_at_last_injection = false;
         self.drain(events);
         self.run.problem().cloned().map_or(Ok(()), Err)
     }
@@ -94,21 +95,26 @@ impl Steering for Session<'_, '_> {
     ) -> Result<String, Diagnostic> {
         let step = self.run.read_edit(text)?;
         let time = self.run.wall_clock().unwrap_or(time);
-        self.is_fresh &= time <= self.run.now();
-        if !self.is_fresh {
+        if time > self.run.now() {
+            self.is_at_last_injection = false;
+        }
+        if !self.is_at_last_injection {
             self.run.catch_up(time);
         }
         self.drain(events);
-        let (at, title, before) = (self.run.now(), step.title(), events.len());
-        let spent = at - self.resumed;
+        let at = self.run.now();
+        let title = step.title();
+        let events_before = events.len();
+        let spent = at - self.resumed_at;
         let outcome = self.run.interrupt(&step);
         self.drain(events);
-        if outcome.is_err() && events.len() > before {
-            self.half_done
+        if outcome.is_err() && events.len() > events_before {
+            self.partial_failure
                 .get_or_insert(format!("`{title}` failed halfway at {at}"));
         }
         let place = outcome?;
-        let after = (matches!(place, Place::During(_)) && !self.is_fresh).then_some(spent);
+        let after =
+            (matches!(place, Place::During(_)) && !self.is_at_last_injection).then_some(spent);
         self.injections.push(Injection {
             text: text.into(),
             step,
@@ -116,12 +122,13 @@ impl Steering for Session<'_, '_> {
             after,
             at,
         });
-        (self.resumed, self.is_fresh) = (at, true);
+        self.resumed_at = at;
+        self.is_at_last_injection = true;
         Ok(title)
     }
 
     fn save(&self, path: &Path) -> Result<(), Diagnostic> {
-        match &self.half_done {
+        match &self.partial_failure {
             Some(cause) => Err(Diagnostic::new(format!(
                 "no scenario can replay this session: {cause}"
             ))),

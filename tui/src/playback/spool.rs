@@ -14,8 +14,8 @@ use fleet_twin_model::{Digest, Time};
 use serde::{Deserialize, Serialize};
 
 /// How many events make a chunk.
-pub(super) const CHUNK: usize = 512;
-/// Enough for a playhead and a log to read different places.
+pub(super) const CHUNK_EVENTS: usize = 512;
+/// This is enough for the playhead and a log to read at different places.
 const CACHED_CHUNKS: usize = 4;
 
 pub(super) struct Spool {
@@ -23,46 +23,49 @@ pub(super) struct Spool {
     /// The bytes of each full chunk, and the time of its last event.
     chunks: Vec<(Range<u64>, Time)>,
     /// The events after the last full chunk.
-    open: Vec<Event>,
+    open_chunk: Vec<Event>,
+    /// The chunks that were used last, by their index, with the most recent first.
     cache: VecDeque<(usize, Vec<Event>)>,
-    contents: Vec<Arc<Manifest>>,
-    numbers: BTreeMap<(Digest, bool), usize>,
+    /// The distinct manifests of all objects in the file.
+    manifests: Vec<Arc<Manifest>>,
+    /// The index of each of those manifests, by its digest and by whether it is free of Secret data.
+    manifest_indexes: BTreeMap<(Digest, bool), usize>,
 }
 
-/// A [`LiveObject`] with numbers for its contents.
+/// A [`LiveObject`] as the file holds it, with indexes into `Spool::manifests` in place of its manifests.
 #[derive(Serialize, Deserialize)]
-struct Stored(
-    usize,
-    usize,
-    u32,
-    Option<Arc<OwnerMetadata>>,
-    Option<ReleaseKey>,
-);
+struct StoredObject {
+    manifest: usize,
+    applied: usize,
+    generation: u32,
+    owner: Option<Arc<OwnerMetadata>>,
+    release: Option<ReleaseKey>,
+}
 
 impl Spool {
     pub fn new() -> io::Result<Self> {
-        let (chunks, open, cache, contents, numbers) = Default::default();
         Ok(Self {
             file: tempfile::tempfile()?,
-            chunks,
-            open,
-            cache,
-            contents,
-            numbers,
+            chunks: Vec::new(),
+            open_chunk: Vec::new(),
+            cache: VecDeque::new(),
+            manifests: Vec::new(),
+            manifest_indexes: BTreeMap::new(),
         })
     }
 
     pub fn len(&self) -> usize {
-        self.chunks.len() * CHUNK + self.open.len()
+        self.chunks.len() * CHUNK_EVENTS + self.open_chunk.len()
     }
 
     pub fn push(&mut self, event: Event) -> io::Result<()> {
         let time = event.t;
-        self.open.push(event);
-        if self.open.len() < CHUNK {
+        self.open_chunk.push(event);
+        if self.open_chunk.len() < CHUNK_EVENTS {
             return Ok(());
         }
-        let (events, mut bytes) = (std::mem::take(&mut self.open), Vec::new());
+        let events = std::mem::take(&mut self.open_chunk);
+        let mut bytes = Vec::new();
         for event in &events {
             // The cluster comes first, so that a search for one need not parse the lines of others.
             write!(
@@ -76,14 +79,14 @@ impl Spool {
         let start = self.file.seek(SeekFrom::End(0))?;
         self.file.write_all(&bytes)?;
         self.chunks.push((start..start + bytes.len() as u64, time));
-        self.remember(self.chunks.len() - 1, events);
+        self.cache_chunk(self.chunks.len() - 1, events);
         Ok(())
     }
 
     /// How many events there are up to and including `time`.
     pub fn count_until(&mut self, time: Time) -> io::Result<usize> {
         let chunk = self.chunks.partition_point(|(_, last)| *last <= time);
-        Ok(chunk * CHUNK + self.chunk(chunk)?.partition_point(|event| event.t <= time))
+        Ok(chunk * CHUNK_EVENTS + self.chunk(chunk)?.partition_point(|event| event.t <= time))
     }
 
     /// Calls `visit` with each event in `range` and its index; with `only`, just those of that cluster.
@@ -93,23 +96,23 @@ impl Spool {
         only: Option<ClusterId>,
         mut visit: impl FnMut(usize, &Event),
     ) -> io::Result<()> {
-        for chunk in range.start / CHUNK..range.end.min(self.len()).div_ceil(CHUNK) {
-            let is_at_hand =
+        for chunk in range.start / CHUNK_EVENTS..range.end.min(self.len()).div_ceil(CHUNK_EVENTS) {
+            let is_in_memory =
                 chunk == self.chunks.len() || self.cache.iter().any(|(known, _)| *known == chunk);
-            let mut offer = |index: usize, event: &Event| {
+            let mut visit_if_wanted = |index: usize, event: &Event| {
                 let cluster = event.cluster.as_ref().map(|cluster| cluster.id);
                 if range.contains(&index) && (only.is_none() || only == cluster) {
                     visit(index, event);
                 }
             };
-            if only.is_some() && !is_at_hand {
-                self.decode(chunk, only)?
-                    .iter()
-                    .for_each(|(index, event)| offer(*index, event));
+            if only.is_some() && !is_in_memory {
+                for (index, event) in self.decode(chunk, only)? {
+                    visit_if_wanted(index, &event);
+                }
             } else {
-                (chunk * CHUNK..)
-                    .zip(self.chunk(chunk)?)
-                    .for_each(|(index, event)| offer(index, event));
+                for (index, event) in (chunk * CHUNK_EVENTS..).zip(self.chunk(chunk)?) {
+                    visit_if_wanted(index, event);
+                }
             }
         }
         Ok(())
@@ -117,7 +120,7 @@ impl Spool {
 
     fn chunk(&mut self, chunk: usize) -> io::Result<&[Event]> {
         if chunk == self.chunks.len() {
-            return Ok(&self.open);
+            return Ok(&self.open_chunk);
         }
         let cached = self.cache.iter().position(|(known, _)| *known == chunk);
         let events = match cached.and_then(|index| self.cache.remove(index)) {
@@ -128,11 +131,11 @@ impl Spool {
                 .map(|(_, event)| event)
                 .collect(),
         };
-        self.remember(chunk, events);
+        self.cache_chunk(chunk, events);
         Ok(&self.cache[0].1)
     }
 
-    fn remember(&mut self, chunk: usize, events: Vec<Event>) {
+    fn cache_chunk(&mut self, chunk: usize, events: Vec<Event>) {
         self.cache.push_front((chunk, events));
         self.cache.truncate(CACHED_CHUNKS);
     }
@@ -142,12 +145,15 @@ impl Spool {
         self.file.seek(SeekFrom::Start(bytes.start))?;
         let text = io::read_to_string((&self.file).take(bytes.end - bytes.start))?;
         let mut events = Vec::new();
-        for (index, line) in (chunk * CHUNK..).zip(text.lines()) {
+        for (index, line) in (chunk * CHUNK_EVENTS..).zip(text.lines()) {
             let (id, json) = line.split_once(' ').ok_or(io::ErrorKind::InvalidData)?;
             let id = ClusterId(id.parse().map_err(io::Error::other)?);
             if only.is_none_or(|only| only == id) {
-                let (mut event, stored): (Event, Option<Stored>) = serde_json::from_str(json)?;
-                event.cluster.iter_mut().for_each(|cluster| cluster.id = id);
+                let (mut event, stored): (Event, Option<StoredObject>) =
+                    serde_json::from_str(json)?;
+                if let Some(cluster) = &mut event.cluster {
+                    cluster.id = id;
+                }
                 if let Change::Resource { object, .. } = &mut event.change {
                     *object = stored.map(|stored| self.restore(stored));
                 }
@@ -157,7 +163,7 @@ impl Spool {
         Ok(events)
     }
 
-    fn store(&mut self, event: &Event) -> Option<Stored> {
+    fn store(&mut self, event: &Event) -> Option<StoredObject> {
         let Change::Resource {
             object: Some(object),
             ..
@@ -165,35 +171,31 @@ impl Spool {
         else {
             return None;
         };
-        let [manifest, applied] = [&object.manifest, &object.applied].map(|content| {
-            *self
-                .numbers
-                .entry((content.digest(), content.hidden().is_empty()))
-                .or_insert_with(|| {
-                    self.contents.push(content.clone());
-                    self.contents.len() - 1
-                })
-        });
-        Some(Stored(
-            manifest,
-            applied,
-            object.generation,
-            object.stamp.clone(),
-            object.release.clone(),
-        ))
+        Some(StoredObject {
+            manifest: self.intern(&object.manifest),
+            applied: self.intern(&object.applied),
+            generation: object.generation,
+            owner: object.stamp.clone(),
+            release: object.release.clone(),
+        })
     }
 
-    fn restore(&self, Stored(manifest, applied, generation, stamp, release): Stored) -> LiveObject {
-        let (manifest, applied) = (
-            self.contents[manifest].clone(),
-            self.contents[applied].clone(),
-        );
+    /// The index of the manifest in `manifests`, to which it is added if it is new.
+    fn intern(&mut self, manifest: &Arc<Manifest>) -> usize {
+        let key = (manifest.digest(), manifest.hidden().is_empty());
+        *self.manifest_indexes.entry(key).or_insert_with(|| {
+            self.manifests.push(manifest.clone());
+            self.manifests.len() - 1
+        })
+    }
+
+    fn restore(&self, stored: StoredObject) -> LiveObject {
         LiveObject {
-            manifest,
-            applied,
-            stamp,
-            release,
-            generation,
+            manifest: self.manifests[stored.manifest].clone(),
+            applied: self.manifests[stored.applied].clone(),
+            stamp: stored.owner,
+            release: stored.release,
+            generation: stored.generation,
         }
     }
 }

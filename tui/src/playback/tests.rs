@@ -48,7 +48,8 @@ fn steer(
     injections: &[(f64, &str)],
     path: Option<&Path>,
 ) -> (Vec<Event>, Vec<(Verdict, Time)>) {
-    let (mut run, mut events) = (Run::new(scenario), Vec::new());
+    let mut run = Run::new(scenario);
+    let mut events = Vec::new();
     let mut session = Session::new(&mut run);
     for (seconds, step) in injections {
         play_until(&mut session, *seconds, &mut events);
@@ -56,8 +57,9 @@ fn steer(
             .inject(step, Time::from(*seconds), &mut events)
             .unwrap();
     }
-    path.into_iter()
-        .for_each(|path| session.save(path).unwrap());
+    if let Some(path) = path {
+        session.save(path).unwrap();
+    }
     play_until(&mut session, 1e9, &mut events);
     (
         events,
@@ -69,8 +71,8 @@ fn steer(
     )
 }
 
-/// What happened in the fleet, as opposed to how the steps were cut up.
-fn happenings(events: &[Event]) -> Vec<String> {
+/// The events in the fleet, without those that depend on how the steps were split.
+fn fleet_events(events: &[Event]) -> Vec<String> {
     let is_bookkeeping = |event: &&Event| {
         matches!(
             event.change,
@@ -95,24 +97,24 @@ fn happenings(events: &[Event]) -> Vec<String> {
 #[case::after_a_last_check_that_held(&[(1.0, FAULT), (2.0, DONE), (9e3, HEAL)])]
 #[case::after_the_end(&[(1.0, FAULT), (9e3, HEAL), (9e3, "label: {remove: [app]}"), (1.0, FAULT), (9e3, HEAL)])]
 fn a_saved_session_replays_event_for_event(#[case] injections: &[(f64, &str)]) {
-    let (folder, elsewhere) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let folder = tempfile::tempdir().unwrap();
+    let elsewhere = tempfile::tempdir().unwrap();
     let path = elsewhere.path().join("session.yaml");
     let (events, verdicts) = steer(&scenario_in(folder.path()), injections, Some(&path));
     let (replayed, replayed_verdicts) = steer(&load(&path), &[], None);
     let saved = std::fs::read_to_string(&path).unwrap();
-    assert!(happenings(&events) == happenings(&replayed), "{saved}");
+    assert!(fleet_events(&events) == fleet_events(&replayed), "{saved}");
     assert_eq!(verdicts, replayed_verdicts, "{saved}");
 }
 
 #[test]
 fn a_file_that_was_edited_after_it_was_applied_is_saved_as_it_was() {
     let folder = tempfile::tempdir().unwrap();
-    let (scenario, file, path) = (
-        scenario_in(folder.path()),
-        folder.path().join("new.yaml"),
-        folder.path().join("s.yaml"),
-    );
-    let (mut run, mut events) = (Run::new(&scenario), Vec::new());
+    let scenario = scenario_in(folder.path());
+    let file = folder.path().join("new.yaml");
+    let path = folder.path().join("s.yaml");
+    let mut run = Run::new(&scenario);
+    let mut events = Vec::new();
     let mut session = Session::new(&mut run);
     for (seconds, version) in [(150.0, "2.0.0"), (250.0, "3.0.0")] {
         std::fs::write(&file, PROFILES.replace("1.0.0", version)).unwrap();
@@ -126,7 +128,7 @@ fn a_file_that_was_edited_after_it_was_applied_is_saved_as_it_was() {
     }
     session.save(&path).unwrap();
     play_until(&mut session, 1e9, &mut events);
-    assert!(happenings(&events) == happenings(&steer(&load(&path), &[], None).0));
+    assert!(fleet_events(&events) == fleet_events(&steer(&load(&path), &[], None).0));
 }
 
 #[test]
@@ -139,18 +141,18 @@ fn a_built_in_scenario_is_saved_with_its_files() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("session.yaml");
     let (events, _) = steer(&scenario, &[(4.0, "restart")], Some(&path));
-    assert!(happenings(&events) == happenings(&steer(&load(&path), &[], None).0));
+    assert!(fleet_events(&events) == fleet_events(&steer(&load(&path), &[], None).0));
 }
 
 fn record(events: impl IntoIterator<Item = Event>) -> Recording {
     let mut recording = Recording::new().unwrap();
-    events
-        .into_iter()
-        .for_each(|event| recording.push(event).unwrap());
+    for event in events {
+        recording.push(event).unwrap();
+    }
     recording
 }
 
-/// All that a watcher can learn of a scene.
+/// Everything that the TUI can show of a scene.
 fn describe(scene: &Scene) -> String {
     let clusters = scene.fleet.managed().map(|cluster| {
         let pods = cluster.workloads.iter().flat_map(|(of, workload)| {
@@ -186,7 +188,7 @@ fn winding_back_shows_what_was_there_at_the_time() {
     let folder = tempfile::tempdir().unwrap();
     let more = "register: {name: more, count: 60, labels: {app: 1.10}}";
     let (events, _) = steer(&scenario_in(folder.path()), &[(0.0, more)], None);
-    assert!(events.len() > 4 * spool::CHUNK);
+    assert!(events.len() > 4 * spool::CHUNK_EVENTS);
     let mut recording = record(events.clone());
     for time in [900.0, 12.5, 0.0, 333.0, 340.0, 1e6].map(Time::from) {
         recording.seek(time).unwrap();
@@ -250,7 +252,8 @@ fn an_edit_of_a_profile_counts_only_clusters_with_the_new_spec_as_updated() {
     let edit = "patch: {kind: ClusterProfile, name: base, merge: {spec: {tier: 50}}}";
     let mut recording = record(steer(&scenario_in(folder.path()), &[(200.0, edit)], None).0);
     recording.seek(201.0.into()).unwrap();
-    let (scene, progress) = (recording.scene(), recording.scene().progress("base"));
+    let scene = recording.scene();
+    let progress = recording.scene().progress("base");
     let held = scene
         .fleet
         .managed()
@@ -265,7 +268,8 @@ fn an_edit_of_a_profile_counts_only_clusters_with_the_new_spec_as_updated() {
 #[test]
 fn a_trace_gives_the_verdicts_of_its_run() {
     let folder = tempfile::tempdir().unwrap();
-    let (scenario, mut trace) = (scenario_in(folder.path()), Vec::new());
+    let scenario = scenario_in(folder.path());
+    let mut trace = Vec::new();
     let mut run = Run::new(&scenario);
     run.trace_to(&mut trace);
     run.play();

@@ -12,13 +12,13 @@ use ratatui::widgets::Sparkline;
 use super::heat_map::HeatMap;
 use super::log::{Log, Scope};
 use super::rollouts;
-use crate::look::{self, BUSY, FAINT, PLAIN, span};
 use crate::player::Player;
+use crate::theme::{self, BUSY, FAINT, PLAIN, span};
 
 const BORDERS: u16 = 2;
 const MIN_LOG_HEIGHT: u16 = 5;
 
-/// True while the log is still reading back.
+/// Returns true while the log is still reading older events.
 pub(super) fn draw(
     frame: &mut Frame<'_>,
     area: Rect,
@@ -61,16 +61,21 @@ pub(super) fn draw(
     let [left, right] = Layout::horizontal([Fill(2), Fill(3)]).areas(gauges);
     draw_churn(frame, left, player);
     draw_checks(frame, right, player);
-    log_height > 0 && {
-        log.refresh(player, Scope::Headlines);
-        log.draw(frame, bottom, "Events")
+    if log_height == 0 {
+        return false;
     }
+    log.refresh(player, Scope::Headlines);
+    log.draw(frame, bottom, "Events")
 }
 
 fn draw_rollouts(frame: &mut Frame<'_>, area: Rect, rollouts: Vec<Vec<Line<'static>>>) {
-    let (all, mut shown, mut lines) = (rollouts.len(), 0, Vec::new());
+    let all = rollouts.len();
+    let mut shown = 0;
+    let mut lines = Vec::new();
     for rollout in rollouts {
-        shown += usize::from(lines.len() + usize::from(BORDERS) < area.height.into());
+        if lines.len() + usize::from(BORDERS) < area.height.into() {
+            shown += 1;
+        }
         lines.extend(rollout);
     }
     if lines.is_empty() {
@@ -81,25 +86,27 @@ fn draw_rollouts(frame: &mut Frame<'_>, area: Rect, rollouts: Vec<Vec<Line<'stat
     } else {
         all.to_string()
     };
-    let inner = look::open(frame, area, look::panel(format!("Rollouts [{count}]")));
-    look::list(frame, inner, lines, None);
+    let inner = theme::draw_panel(frame, area, theme::panel(format!("Rollouts [{count}]")));
+    theme::draw_lines(frame, inner, lines, None);
 }
 
 fn draw_churn(frame: &mut Frame<'_>, area: Rect, player: &Player<'_>) {
-    let (counts, each) = player
+    let (counts, interval) = player
         .recording
         .churn(player.clock, area.width.saturating_sub(4).into());
-    let (total, peak) = (
-        counts.iter().sum::<u64>(),
-        counts.iter().max().copied().unwrap_or(0),
-    );
-    let scale = span(format!(" peak {peak} in {each} "), PLAIN);
-    let panel = look::panel(format!("Pod churn [{total}]")).title_bottom(scale);
+    let total = counts.iter().sum::<u64>();
+    let peak = counts.iter().max().copied().unwrap_or(0);
+    let scale = span(format!(" peak {peak} in {interval} "), PLAIN);
+    let panel = theme::panel(format!("Pod churn [{total}]")).title_bottom(scale);
     // A bar too short for its own eighth of a cell would hide that anything happened.
-    let least = peak.div_ceil(8 * u64::from(area.height.saturating_sub(BORDERS)).max(1));
-    let bars = counts
-        .into_iter()
-        .map(|count| if count == 0 { 0 } else { count.max(least) });
+    let min_visible = peak.div_ceil(8 * u64::from(area.height.saturating_sub(BORDERS)).max(1));
+    let bars = counts.into_iter().map(|count| {
+        if count == 0 {
+            0
+        } else {
+            count.max(min_visible)
+        }
+    });
     frame.render_widget(
         Sparkline::default()
             .block(panel)
@@ -117,28 +124,29 @@ fn draw_checks(frame: &mut Frame<'_>, area: Rect, player: &Player<'_>) {
         .iter()
         .filter(|standing| standing.verdict == Verdict::Passed)
         .count();
-    let inner = look::open(
+    let inner = theme::draw_panel(
         frame,
         area,
-        look::panel(format!(
+        theme::panel(format!(
             "Invariants and checks [{holding}/{} hold]",
             standings.len()
         )),
     );
     let lines = standings.iter().take(inner.height.into()).map(|standing| {
-        let (glyph, _, style) = look::verdict(standing.verdict);
-        let words = if standing.verdict == Verdict::Passed {
+        let (glyph, _, style) = theme::verdict(standing.verdict);
+        let name_style = if standing.verdict == Verdict::Passed {
             PLAIN
         } else {
             style
         };
         Line::from(vec![
             span(format!("{glyph} "), style),
-            span(&standing.name, words),
+            span(&standing.name, name_style),
         ])
     });
-    let none = standings
-        .is_empty()
-        .then(|| span("None so far.", FAINT).into());
-    look::list(frame, inner, lines.chain(none).collect(), None);
+    let mut lines: Vec<Line<'_>> = lines.collect();
+    if standings.is_empty() {
+        lines.push(span("None so far.", FAINT).into());
+    }
+    theme::draw_lines(frame, inner, lines, None);
 }

@@ -1,4 +1,5 @@
-//! One cell for each cluster, showing the worst that is true of it. Cells are as large as there is room for.
+//! The heat map has one cell for each cluster, which shows its worst state. Cells are as large as there is room
+//! for.
 
 use fleet_twin_explain::{Health, Scene};
 use fleet_twin_model::event::ClusterId;
@@ -9,9 +10,9 @@ use ratatui::text::Line;
 
 use crate::cursor::{Cursor, Move};
 use crate::filter::Filter;
-use crate::look::{self, FAINT, PLAIN, SELECTED, STRONG, span};
+use crate::theme::{self, FAINT, PLAIN, SELECTED, STRONG, span};
 
-/// The border, and the line about the selected cluster.
+/// The rows that the border and the line about the selected cluster take.
 const FRAME_ROWS: u16 = 3;
 const FRAME_COLUMNS: u16 = 4;
 /// With more clusters than this, cells carry no names.
@@ -24,38 +25,42 @@ pub(super) struct HeatMap {
     cells: Vec<ClusterId>,
     /// How many clusters there are of each [`Health`], whatever the filter.
     totals: [usize; Health::ALL.len()],
-    /// Over rows of cells.
+    /// The selection among the rows of cells.
     cursor: Cursor,
-    /// As last drawn.
+    /// The number of cells in a row when the map was last drawn.
     per_row: usize,
 }
 
 impl HeatMap {
-    /// Unless `is_shown`, a selection that the filter leaves out stays.
+    /// Filters the clusters anew. While the map is not shown, a selected cluster that the filter leaves out
+    /// stays selected.
     pub fn refresh(&mut self, scene: &Scene, clusters: &[ClusterId], is_shown: bool) {
         self.totals = Default::default();
-        clusters
-            .iter()
-            .for_each(|id| self.totals[scene.health(*id) as usize] += 1);
-        let (filter, mut buffer) = (&self.filter, String::new());
-        let admits = |id: &ClusterId| {
+        for id in clusters {
+            self.totals[scene.health(*id) as usize] += 1;
+        }
+        let filter = &self.filter;
+        let mut buffer = String::new();
+        let passes_filter = |id: &ClusterId| {
             let health = scene.health(*id);
             (!filter.is_failing_only || health == Health::Failed)
-                && (!filter.has_selector() || filter.admits_labels(&scene.fleet[*id].labels))
-                && filter.admits_text(&mut buffer, |text| {
-                    text.extend([&scene.fleet[*id].handle.name, " ", look::health(health).1])
+                && (!filter.has_selector() || filter.matches_labels(&scene.fleet[*id].labels))
+                && filter.matches_text(&mut buffer, |text| {
+                    text.extend([&scene.fleet[*id].handle.name, " ", theme::health(health).1])
                 })
         };
-        self.cells = clusters.iter().copied().filter(admits).collect();
+        self.cells = clusters.iter().copied().filter(passes_filter).collect();
         if self.selected.is_none() || (is_shown && self.index().is_none()) {
             self.selected = self.cells.first().copied();
         }
     }
 
-    pub fn go(&mut self, to: Move) {
-        let (index, per_row) = (self.index().unwrap_or(0), self.per_row.max(1));
+    pub fn move_selection(&mut self, to: Move) {
+        let index = self.index().unwrap_or(0);
+        let per_row = self.per_row.max(1);
         self.cursor.index = index / per_row;
-        self.cursor.go(to, self.cells.len().div_ceil(per_row));
+        self.cursor
+            .move_selection(to, self.cells.len().div_ceil(per_row));
         let index = match to {
             Move::Left => index.saturating_sub(1),
             Move::Right => index + 1,
@@ -71,7 +76,7 @@ impl HeatMap {
             .or(self.selected);
     }
 
-    /// How many rows of `area` it would like.
+    /// The number of rows of `area` that the map needs.
     pub fn height(&self, scene: &Scene, area: Rect) -> u16 {
         let width = area.width.saturating_sub(FRAME_COLUMNS);
         let cell = self.cell_width(scene, width, area.height.saturating_sub(FRAME_ROWS));
@@ -86,8 +91,8 @@ impl HeatMap {
             format!("{}/{all}", self.cells.len())
         };
         let panel =
-            look::panel(format!("Clusters [{count}]{}", self.filter)).title_bottom(self.legend());
-        let inner = look::open(frame, area, panel);
+            theme::panel(format!("Clusters [{count}]{}", self.filter)).title_bottom(self.legend());
+        let inner = theme::draw_panel(frame, area, panel);
         let height = inner.height.saturating_sub(1);
         let cell = self.cell_width(scene, inner.width, height);
         self.per_row = usize::from(inner.width / cell).max(1);
@@ -101,20 +106,7 @@ impl HeatMap {
             .zip(inner.y..inner.y + height)
         {
             for (id, x) in cells.iter().zip((inner.x..).step_by(cell.into())) {
-                let (glyph, _, style) = look::health(scene.health(*id));
-                let style = if self.selected == Some(*id) {
-                    style.patch(SELECTED)
-                } else {
-                    style
-                };
-                if cell > 2 {
-                    let tile = span(format!("{glyph} {}", scene.fleet[*id].short_name()), style);
-                    frame.buffer_mut().set_span(x, y, &tile, cell);
-                } else {
-                    frame.buffer_mut()[(x, y)]
-                        .set_symbol(glyph)
-                        .set_style(style);
-                }
+                self.draw_cell(frame, Rect::new(x, y, cell, 1), scene, *id);
             }
         }
         if window.len() < rows {
@@ -139,6 +131,20 @@ impl HeatMap {
         );
     }
 
+    fn draw_cell(&self, frame: &mut Frame<'_>, cell: Rect, scene: &Scene, id: ClusterId) {
+        let (glyph, _, mut style) = theme::health(scene.health(id));
+        if self.selected == Some(id) {
+            style = style.patch(SELECTED);
+        }
+        let buffer = frame.buffer_mut();
+        if cell.width > 2 {
+            let tile = span(format!("{glyph} {}", scene.fleet[id].short_name()), style);
+            buffer.set_span(cell.x, cell.y, &tile, cell.width);
+        } else {
+            buffer[(cell.x, cell.y)].set_symbol(glyph).set_style(style);
+        }
+    }
+
     fn index(&self) -> Option<usize> {
         self.cells.iter().position(|id| Some(*id) == self.selected)
     }
@@ -147,18 +153,21 @@ impl HeatMap {
         self.cells.len().div_ceil(usize::from(width / cell).max(1))
     }
 
+    /// The widest cell with which all clusters fit: a glyph and a name, a glyph and a gap, or a glyph alone.
     fn cell_width(&self, scene: &Scene, width: u16, height: u16) -> u16 {
-        let names = self.cells.iter().filter(|_| self.cells.len() <= MAX_NAMED);
-        let longest = names
-            .map(|id| scene.fleet[*id].short_name().len().min(63) as u16)
-            .max();
-        let mut choices = longest.map(|longest| longest + 4).into_iter().chain([2]);
-        choices
-            .find(|cell| *cell <= width && self.rows(width, *cell) <= height.into())
-            .unwrap_or(1)
+        let fits = |cell: u16| cell <= width && self.rows(width, cell) <= height.into();
+        if self.cells.len() <= MAX_NAMED {
+            let name_length = |id: &ClusterId| scene.fleet[*id].short_name().len().min(63) as u16;
+            if let Some(longest) = self.cells.iter().map(name_length).max()
+                && fits(longest + 4)
+            {
+                return longest + 4;
+            }
+        }
+        if fits(2) { 2 } else { 1 }
     }
 
-    /// Worst first, so that a narrow screen cuts off the good news.
+    /// The legend lists the worst state first, so that a narrow screen cuts off the healthy ones.
     fn legend(&self) -> Line<'static> {
         let present = Health::ALL
             .into_iter()
@@ -166,7 +175,7 @@ impl HeatMap {
             .rev()
             .filter(|(_, total)| *total > 0);
         let entries = present.map(|(health, total)| {
-            let (glyph, word, style) = look::health(health);
+            let (glyph, word, style) = theme::health(health);
             span(format!(" {glyph} {total} {word} "), style.not_dim())
         });
         entries.collect()
@@ -174,17 +183,14 @@ impl HeatMap {
 
     fn caption(&self, scene: &Scene) -> Line<'static> {
         let Some(cluster) = self.selected.and_then(|id| scene.fleet.cluster(id)) else {
-            return span(
-                if self.filter.is_empty() {
-                    "No cluster yet."
-                } else {
-                    "No cluster matches."
-                },
-                FAINT,
-            )
-            .into();
+            let text = if self.filter.is_empty() {
+                "No cluster yet."
+            } else {
+                "No cluster matches."
+            };
+            return span(text, FAINT).into();
         };
-        let (_, word, style) = look::health(scene.health(cluster.handle.id));
+        let (_, word, style) = theme::health(scene.health(cluster.handle.id));
         let states: Vec<String> = [word.into()]
             .into_iter()
             .chain(scene.conditions(cluster))

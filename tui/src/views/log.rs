@@ -14,25 +14,25 @@ use ratatui::style::Style;
 
 use crate::cursor::{Cursor, Move};
 use crate::filter::Filter;
-use crate::look::{self, ACCENT, BAD, BUSY, FAINT, GOOD, PLAIN, STRONG, span};
-use crate::playback::{is_bad_news, tell};
-use crate::player::{Player, spool_problem};
+use crate::playback::{is_failure, tell};
+use crate::player::{Player, spool_error};
+use crate::theme::{self, ACCENT, BAD, BUSY, FAINT, GOOD, PLAIN, STRONG, span};
 
 /// How many events one frame reads back. Those of other clusters are skipped unread, which is faster.
-const SLICE: usize = 1024;
-const SLICE_FOR_ONE_CLUSTER: usize = 32 * SLICE;
+const EVENTS_PER_FRAME: usize = 1024;
+const EVENTS_PER_FRAME_FOR_ONE_CLUSTER: usize = 32 * EVENTS_PER_FRAME;
 /// How many entries are kept above the selection, ready to be scrolled to.
 const READ_AHEAD: usize = 200;
 const MAX_ENTRIES: usize = 20_000;
 /// How many characters one key scrolls sideways.
-const SHIFT: usize = 20;
+const SCROLL_COLUMNS: usize = 20;
 
-/// Which events a log is of.
+/// The events that a log shows.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Scope {
     #[default]
     Everything,
-    /// All but the comings and goings of pods.
+    /// All events but the routine changes of pods and of the network.
     Headlines,
     /// The pods of one cluster, as `kubectl get pods -w` prints them.
     Pods(ClusterId),
@@ -43,7 +43,7 @@ pub(super) struct Entry {
     pub t: Time,
     pub cluster: Option<ClusterId>,
     /// The cluster's name, or the pod's.
-    about: Name,
+    subject: Name,
     text: String,
     style: Style,
 }
@@ -51,16 +51,17 @@ pub(super) struct Entry {
 #[derive(Default)]
 pub(super) struct Log {
     pub filter: Filter,
-    /// What the entries were read for.
-    question: (Filter, Scope),
+    /// The filter and the scope with which the entries were read.
+    read_filter: Filter,
+    scope: Scope,
     entries: VecDeque<Entry>,
     /// The events that have been looked at.
     covered: Range<Position>,
-    /// None while it follows the newest entry.
+    /// The position of the selected entry, or `None` while the log follows the newest one.
     selected: Option<Position>,
     cursor: Cursor,
     /// How many characters of each text are scrolled out to the left.
-    shift: usize,
+    scrolled_columns: usize,
     error: Option<String>,
 }
 
@@ -69,39 +70,42 @@ impl Log {
         self.error = self
             .catch_up(player, scope)
             .err()
-            .map(|error| spool_problem(error).cause);
+            .map(|error| spool_error(error).cause);
     }
 
-    pub fn go(&mut self, to: Move) {
+    pub fn move_selection(&mut self, to: Move) {
         let longest = self
             .entries
             .iter()
             .map(|entry| entry.text.len())
             .max()
             .unwrap_or(0);
-        self.shift = match to {
-            Move::Left => self.shift.saturating_sub(SHIFT),
-            Move::Right if self.shift + SHIFT < longest => self.shift + SHIFT,
-            _ => self.shift,
+        self.scrolled_columns = match to {
+            Move::Left => self.scrolled_columns.saturating_sub(SCROLL_COLUMNS),
+            Move::Right if self.scrolled_columns + SCROLL_COLUMNS < longest => {
+                self.scrolled_columns + SCROLL_COLUMNS
+            }
+            _ => self.scrolled_columns,
         };
         self.cursor.index = self.index();
-        self.cursor.go(to, self.entries.len());
+        self.cursor.move_selection(to, self.entries.len());
         let is_last = self.cursor.index + 1 >= self.entries.len();
-        self.selected = self
-            .entries
-            .get(self.cursor.index)
-            .filter(|_| !is_last)
-            .map(|entry| entry.position);
+        self.selected = if is_last {
+            None
+        } else {
+            Some(self.entries[self.cursor.index].position)
+        };
     }
 
     pub fn selection(&self) -> Option<&Entry> {
         self.entries.get(self.index())
     }
 
-    /// True while it is still reading back.
+    /// Returns true while the log is still reading older events.
     pub fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, title: &str) -> bool {
-        let (is_searching, is_main) = (self.wants_more(), self.question.1 == Scope::Everything);
-        let mut panel = look::panel(format!("{title}{}", self.filter));
+        let is_searching = self.wants_more();
+        let is_main = self.scope == Scope::Everything;
+        let mut panel = theme::panel(format!("{title}{}", self.filter));
         if is_main {
             let state = if self.selected.is_some() {
                 " G follows "
@@ -110,42 +114,43 @@ impl Log {
             };
             panel = panel.title_bottom(span(state, PLAIN).into_right_aligned_line());
         }
-        let inner = look::open(frame, area, panel);
+        let inner = theme::draw_panel(frame, area, panel);
         self.cursor.index = self.index();
         let window = self.cursor.window(self.entries.len(), inner.height);
         let rows = self.entries.range(window.clone()).map(|entry| {
             vec![
                 span(format!("{:>7}", entry.t), FAINT),
-                span(&*entry.about, PLAIN),
+                span(&*entry.subject, PLAIN),
                 span(
-                    entry.text.chars().skip(self.shift).collect::<String>(),
+                    entry
+                        .text
+                        .chars()
+                        .skip(self.scrolled_columns)
+                        .collect::<String>(),
                     entry.style,
                 ),
             ]
         });
-        let room = if matches!(self.question.1, Scope::Pods(_)) {
+        let room = if matches!(self.scope, Scope::Pods(_)) {
             inner.width.saturating_sub(16)
         } else {
             44
         };
-        let mut lines = look::columns(rows.collect(), room);
+        let mut lines = theme::columns(rows.collect(), room);
         let selected = (is_main && !lines.is_empty()).then(|| self.cursor.index - window.start);
         match &self.error {
-            Some(error) => lines = look::wrapped(span("✗ ", BAD), error, BAD, inner.width),
-            None if lines.is_empty() => lines.push(
-                span(
-                    if is_searching {
-                        "Searching…"
-                    } else {
-                        "No event."
-                    },
-                    FAINT,
-                )
-                .into(),
-            ),
+            Some(error) => lines = theme::wrapped(span("✗ ", BAD), error, BAD, inner.width),
+            None if lines.is_empty() => {
+                let text = if is_searching {
+                    "Searching…"
+                } else {
+                    "No event."
+                };
+                lines.push(span(text, FAINT).into());
+            }
             None => {}
         }
-        look::list(frame, inner, lines, selected);
+        theme::draw_lines(frame, inner, lines, selected);
         is_searching
     }
 
@@ -163,15 +168,19 @@ impl Log {
     }
 
     fn catch_up(&mut self, player: &mut Player<'_>, scope: Scope) -> io::Result<()> {
-        let (end, question) = (player.scene().position, (self.filter.clone(), scope));
+        let end = player.scene().position;
         let slice = if matches!(scope, Scope::Pods(_)) {
-            SLICE_FOR_ONE_CLUSTER
+            EVENTS_PER_FRAME_FOR_ONE_CLUSTER
         } else {
-            SLICE
+            EVENTS_PER_FRAME
         };
         let is_left_behind = end > self.covered.end + 2 * slice && self.selected.is_none();
-        if question != self.question || end < self.covered.start || is_left_behind {
-            (self.question, self.covered, self.selected) = (question, end..end, None);
+        let is_new_query = self.filter != self.read_filter || scope != self.scope;
+        if is_new_query || end < self.covered.start || is_left_behind {
+            self.read_filter = self.filter.clone();
+            self.scope = scope;
+            self.covered = end..end;
+            self.selected = None;
             self.entries.clear();
         }
         self.entries
@@ -186,10 +195,9 @@ impl Log {
         if self.wants_more() {
             let older = self.covered.start.saturating_sub(slice)..self.covered.start;
             self.covered.start = older.start;
-            self.read(player, older)?
-                .into_iter()
-                .rev()
-                .for_each(|entry| self.entries.push_front(entry));
+            for entry in self.read(player, older)?.into_iter().rev() {
+                self.entries.push_front(entry);
+            }
         }
         self.trim();
         Ok(())
@@ -210,50 +218,52 @@ impl Log {
     }
 
     fn read(&self, player: &mut Player<'_>, range: Range<Position>) -> io::Result<Vec<Entry>> {
-        let (mut entries, mut buffer) = (Vec::new(), String::new());
-        let ((filter, scope), steps) = (&self.question, &player.info.steps);
-        let only = if let Scope::Pods(id) = scope {
-            Some(*id)
-        } else {
-            None
-        };
-        if !range.is_empty() {
-            player
-                .recording
-                .read(range, only, |position, event, scene| {
-                    let entry = admits(filter, event, scene)
-                        .then(|| entry(position, event, *scope, steps))
-                        .flatten();
-                    entries.extend(entry.filter(|entry| {
-                        filter.admits_text(&mut buffer, |text| {
-                            text.extend([&entry.about, " ", &*entry.text])
-                        })
-                    }));
-                })?;
+        let mut entries = Vec::new();
+        if range.is_empty() {
+            return Ok(entries);
         }
+        let only_cluster = match self.scope {
+            Scope::Pods(id) => Some(id),
+            Scope::Everything | Scope::Headlines => None,
+        };
+        let steps = &player.info.steps;
+        let mut buffer = String::new();
+        let visit = |position, event: &Event, scene: &Scene| {
+            if !passes_filter(&self.read_filter, event, scene) {
+                return;
+            }
+            let Some(entry) = entry(position, event, self.scope, steps) else {
+                return;
+            };
+            let write = |text: &mut String| text.extend([&entry.subject, " ", &*entry.text]);
+            if self.read_filter.matches_text(&mut buffer, write) {
+                entries.push(entry);
+            }
+        };
+        player.recording.read(range, only_cluster, visit)?;
         Ok(entries)
     }
 }
 
-fn admits(filter: &Filter, event: &Event, scene: &Scene) -> bool {
+fn passes_filter(filter: &Filter, event: &Event, scene: &Scene) -> bool {
     let cluster = event
         .cluster
         .as_ref()
         .and_then(|cluster| scene.fleet.cluster(cluster.id));
-    (!filter.is_failing_only || is_bad_news(&event.change))
+    (!filter.is_failing_only || is_failure(&event.change))
         && cluster.map_or(!filter.has_selector(), |cluster| {
-            filter.admits_labels(&cluster.labels)
+            filter.matches_labels(&cluster.labels)
         })
 }
 
 fn entry(position: Position, event: &Event, scope: Scope, steps: &[String]) -> Option<Entry> {
-    let is_bad = is_bad_news(&event.change);
+    let is_failing = is_failure(&event.change);
     let name = event
         .cluster
         .as_ref()
         .and_then(|cluster| cluster.name.rsplit('/').next())
         .unwrap_or("-");
-    let (about, text, style) = match (scope, &event.change) {
+    let (subject, text, style) = match (scope, &event.change) {
         (Scope::Pods(_), Change::Pod(pod)) => {
             let text = format!("{}/1  {}", u8::from(pod.ready), pod.status);
             (
@@ -263,7 +273,7 @@ fn entry(position: Position, event: &Event, scope: Scope, steps: &[String]) -> O
             )
         }
         (Scope::Pods(_), _) => return None,
-        (Scope::Headlines, Change::Pod(_) | Change::Network { .. }) if !is_bad => return None,
+        (Scope::Headlines, Change::Pod(_) | Change::Network { .. }) if !is_failing => return None,
         (_, change) => {
             let style = match change {
                 Change::StepStarted { .. } | Change::Settled { .. } | Change::Note { .. } => ACCENT,
@@ -271,11 +281,9 @@ fn entry(position: Position, event: &Event, scope: Scope, steps: &[String]) -> O
                 Change::Pod(_) => FAINT,
                 _ => PLAIN,
             };
-            (
-                name.into(),
-                format!("{}{}", if is_bad { "✗ " } else { "" }, tell(change, steps)?),
-                style,
-            )
+            let marker = if is_failing { "✗ " } else { "" };
+            let text = format!("{marker}{}", tell(change, steps)?);
+            (name.into(), text, style)
         }
     };
     let cluster = event.cluster.as_ref().map(|cluster| cluster.id);
@@ -283,8 +291,8 @@ fn entry(position: Position, event: &Event, scope: Scope, steps: &[String]) -> O
         position,
         t: event.t,
         cluster,
-        about,
+        subject,
         text,
-        style: if is_bad { BAD } else { style },
+        style: if is_failing { BAD } else { style },
     })
 }

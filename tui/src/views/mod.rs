@@ -7,6 +7,7 @@ mod log;
 mod page;
 mod rollouts;
 mod rows;
+mod sections;
 mod summaries;
 
 use fleet_twin_explain::{Scene, Subject};
@@ -18,7 +19,7 @@ use ratatui::layout::Rect;
 use self::cluster::ClusterScreen;
 use self::heat_map::HeatMap;
 use self::log::{Log, Scope};
-pub(crate) use self::page::Topic;
+pub(crate) use self::page::DetailKind;
 use self::page::{Content, Page};
 use self::summaries::Summaries;
 use crate::cursor::Move;
@@ -29,13 +30,13 @@ use crate::player::Player;
 #[derive(Default)]
 pub(crate) struct Views {
     pub shown: View,
-    /// Where `esc` leads.
-    came_from: View,
-    /// Text that covers the view.
+    /// The view that `esc` returns to.
+    previous: View,
+    /// The page of text that covers the view, if one is open.
     page: Option<Page>,
     /// Every managed cluster, in natural order.
     clusters: Vec<ClusterId>,
-    /// It also holds the selected cluster.
+    /// The heat map also holds the selected cluster, for all views.
     heat_map: HeatMap,
     pub summaries: Summaries,
     cluster: ClusterScreen,
@@ -43,14 +44,15 @@ pub(crate) struct Views {
     /// The log in the fleet view.
     headlines: Log,
     checks: Page,
-    /// Whether a log on the screen is still reading back.
+    /// Whether a log on the screen is still reading older events.
     is_searching: bool,
 }
 
 impl Views {
     /// Brings the lists up to date with the scene and the filters.
     pub fn refresh(&mut self, player: &mut Player<'_>) {
-        let (scene, fleet) = (player.scene(), &player.scene().fleet);
+        let scene = player.scene();
+        let fleet = &player.scene().fleet;
         if self.clusters.len() != fleet.managed().count() {
             self.clusters = fleet.managed().map(|cluster| cluster.handle.id).collect();
             self.clusters
@@ -63,7 +65,7 @@ impl Views {
         );
         match self.shown {
             View::Summaries => {
-                let is_moving = player.is_playing || player.errand.is_some();
+                let is_moving = player.is_playing || player.request.is_some();
                 self.summaries.refresh(scene, &self.clusters, is_moving);
             }
             View::Cluster => self
@@ -95,14 +97,8 @@ impl Views {
 
     pub fn hints(&self) -> &'static [Action] {
         use Action::*;
-        match (&self.page, self.shown) {
-            (
-                Some(Page {
-                    content: Content::About(Topic::Why, ..),
-                    ..
-                }),
-                _,
-            ) => &[Back, Open, Yaml, Pause],
+        match (self.page_content(), self.shown) {
+            (Some(Content::Detail(DetailKind::Why, ..)), _) => &[Back, Open, Yaml, Pause],
             (Some(_), _) | (None, View::Checks) => &[Back, Pause, NextFailure, Command, Quit],
             (None, View::Fleet) => &[
                 Pause,
@@ -123,11 +119,19 @@ impl Views {
         }
     }
 
+    fn page_content(&self) -> Option<&Content> {
+        self.page.as_ref().map(|page| &page.content)
+    }
+
     pub fn show(&mut self, view: View) {
-        if let Some((id, _)) = self.selection().filter(|_| view == View::Cluster) {
+        if view == View::Cluster
+            && let Some((id, _)) = self.selection()
+        {
             self.select(id);
         }
-        (self.shown, self.came_from, self.page) = (view, View::Fleet, None);
+        self.shown = view;
+        self.previous = View::Fleet;
+        self.page = None;
     }
 
     pub fn select(&mut self, id: ClusterId) {
@@ -137,21 +141,16 @@ impl Views {
     /// Shows one cluster.
     pub fn enter(&mut self, id: ClusterId) {
         if self.shown != View::Cluster {
-            self.came_from = self.shown;
+            self.previous = self.shown;
         }
-        (self.shown, self.page) = (View::Cluster, None);
+        self.shown = View::Cluster;
+        self.page = None;
         self.select(id);
     }
 
     pub fn selection(&self) -> Option<(ClusterId, Subject)> {
-        match (&self.page, self.shown) {
-            (
-                Some(Page {
-                    content: Content::About(_, id, subject),
-                    ..
-                }),
-                _,
-            ) => Some((*id, subject.clone())),
+        match (self.page_content(), self.shown) {
+            (Some(Content::Detail(_, id, subject)), _) => Some((*id, subject.clone())),
             (_, View::Summaries) => self.summaries.selection(),
             (_, View::Cluster) => Some((self.heat_map.selected?, self.cluster.selection())),
             (_, View::Events) => Some((self.events.selection()?.cluster?, Subject::Cluster)),
@@ -159,55 +158,48 @@ impl Views {
         }
     }
 
-    /// Goes into the selection. For an event, the result is the time to go to.
+    /// Opens the selection. If that is an event, it returns the time to which the clock should go.
     pub fn open(&mut self, scene: &Scene) -> Option<Time> {
-        let event = self
-            .events
-            .selection()
-            .filter(|_| self.shown == View::Events && self.page.is_none());
-        let time = event.map(|event| event.t);
-        match (
-            self.page.as_ref().map(|page| &page.content),
-            self.selection(),
-        ) {
-            (Some(Content::About(Topic::Why, ..)), Some((id, subject))) => {
+        let time = match (self.page_content(), self.shown) {
+            (None, View::Events) => self.events.selection().map(|event| event.t),
+            _ => None,
+        };
+        match (self.page_content(), self.selection()) {
+            (Some(Content::Detail(DetailKind::Why, ..)), Some((id, subject))) => {
                 let root = scene
                     .why(id, &subject)
                     .into_iter()
                     .find(|cause| cause.is_root);
                 self.enter(root.map_or(id, |root| root.cluster));
             }
-            (None, Some(_)) if self.shown == View::Cluster => self.inspect(Topic::Why),
+            (None, Some(_)) if self.shown == View::Cluster => self.inspect(DetailKind::Why),
             (None, Some((id, _))) if self.shown != View::Checks => self.enter(id),
             _ => {}
         }
         time
     }
 
-    pub fn inspect(&mut self, topic: Topic) {
+    pub fn inspect(&mut self, kind: DetailKind) {
         if let Some((id, subject)) = self.selection() {
-            self.page = Some(Page::new(Content::About(topic, id, subject)));
+            self.page = Some(Page::new(Content::Detail(kind, id, subject)));
         }
     }
 
     pub fn toggle_help(&mut self) {
-        let is_open = matches!(
-            self.page,
-            Some(Page {
-                content: Content::Help,
-                ..
-            })
-        );
-        self.page = (!is_open).then(|| Page::new(Content::Help));
+        self.page = match self.page_content() {
+            Some(Content::Help) => None,
+            _ => Some(Page::new(Content::Help)),
+        };
     }
 
     pub fn back(&mut self) {
-        if self.page.take().is_some() {
+        if self.page.is_some() {
+            self.page = None;
             return;
         }
         match self.filter().filter(|filter| !filter.is_empty()) {
             Some(filter) => *filter = Filter::default(),
-            None => self.shown = std::mem::take(&mut self.came_from),
+            None => self.shown = std::mem::take(&mut self.previous),
         }
     }
 
@@ -222,15 +214,17 @@ impl Views {
         }
     }
 
-    pub fn go(&mut self, to: Move) {
+    pub fn move_selection(&mut self, to: Move) {
         match (&mut self.page, self.shown) {
-            (Some(page), _) => page.go(to),
-            (None, View::Fleet) => self.heat_map.go(to),
-            (None, View::Cluster) if matches!(to, Move::Left | Move::Right) => self.heat_map.go(to),
-            (None, View::Cluster) => self.cluster.go(to),
-            (None, View::Summaries) => self.summaries.go(to),
-            (None, View::Events) => self.events.go(to),
-            (None, View::Checks) => self.checks.go(to),
+            (Some(page), _) => page.scroll(to),
+            (None, View::Fleet) => self.heat_map.move_selection(to),
+            (None, View::Cluster) if matches!(to, Move::Left | Move::Right) => {
+                self.heat_map.move_selection(to)
+            }
+            (None, View::Cluster) => self.cluster.move_selection(to),
+            (None, View::Summaries) => self.summaries.move_selection(to),
+            (None, View::Events) => self.events.move_selection(to),
+            (None, View::Checks) => self.checks.scroll(to),
         }
     }
 }

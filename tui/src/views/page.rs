@@ -8,12 +8,12 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use crate::cursor::Move;
-use crate::look::{self, ACCENT, BAD, FAINT, PLAIN, STRONG, span};
 use crate::player::Player;
+use crate::theme::{self, ACCENT, BAD, FAINT, PLAIN, STRONG, span};
 use crate::{command, keys};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Topic {
+pub(crate) enum DetailKind {
     Yaml,
     Why,
 }
@@ -23,14 +23,14 @@ pub(super) enum Content {
     #[default]
     Checks,
     Help,
-    About(Topic, ClusterId, Subject),
+    Detail(DetailKind, ClusterId, Subject),
 }
 
 #[derive(Default)]
 pub(super) struct Page {
     pub content: Content,
     top: usize,
-    /// As last drawn.
+    /// The number of rows when the page was last drawn.
     height: usize,
 }
 
@@ -42,7 +42,7 @@ impl Page {
         }
     }
 
-    pub fn go(&mut self, to: Move) {
+    pub fn scroll(&mut self, to: Move) {
         self.top = match to {
             Move::Up => self.top.saturating_sub(1),
             Move::Down => self.top.saturating_add(1),
@@ -55,37 +55,34 @@ impl Page {
     }
 
     pub fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, player: &Player<'_>) {
-        let (scene, width) = (player.scene(), area.width - 4);
+        let scene = player.scene();
+        let width = area.width - 4;
         let (title, mut lines) = match &self.content {
             Content::Checks => ("Invariants and checks".into(), checks(player, width)),
             Content::Help => ("Help".into(), help(width)),
-            Content::About(Topic::Yaml, id, subject) => (
+            Content::Detail(DetailKind::Yaml, id, subject) => (
                 format!("YAML: {}", name(scene, *id, subject)),
                 yaml(scene, *id, subject, width),
             ),
-            Content::About(Topic::Why, id, subject) => (
+            Content::Detail(DetailKind::Why, id, subject) => (
                 format!("Why: {}", name(scene, *id, subject)),
                 why(scene, *id, subject, width),
             ),
         };
         if lines.is_empty() {
-            lines.push(
-                span(
-                    format!("There is nothing to show at {}.", player.clock),
-                    FAINT,
-                )
-                .into(),
-            );
+            let text = format!("There is nothing to show at {}.", player.clock);
+            lines.push(span(text, FAINT).into());
         }
         self.height = usize::from(area.height - 2);
         self.top = self.top.min(lines.len().saturating_sub(self.height));
-        let (mut panel, end) = (look::panel(title), lines.len().min(self.top + self.height));
+        let mut panel = theme::panel(title);
+        let end = lines.len().min(self.top + self.height);
         if lines.len() > self.height {
             let place = format!(" lines {}-{end} of {} ", self.top + 1, lines.len());
             panel = panel.title_bottom(span(place, PLAIN).into_right_aligned_line());
         }
-        let inner = look::open(frame, area, panel);
-        look::list(frame, inner, lines.drain(self.top..end).collect(), None);
+        let inner = theme::draw_panel(frame, area, panel);
+        theme::draw_lines(frame, inner, lines.drain(self.top..end).collect(), None);
     }
 }
 
@@ -115,9 +112,9 @@ fn yaml(scene: &Scene, id: ClusterId, subject: &Subject, width: u16) -> Vec<Line
             .split(' ')
             .next()
             .filter(|word| word.ends_with(':') && word.len() < 48);
-        let (lead, value) =
+        let (prefix, value) =
             line.split_at(line.len().min(indent + key.map_or(0, |key| key.len() + 1)));
-        look::wrapped(span(lead, ACCENT.not_bold()), value, PLAIN, width)
+        theme::wrapped(span(prefix, ACCENT.not_bold()), value, PLAIN, width)
     });
     lines.collect()
 }
@@ -137,7 +134,7 @@ fn why(scene: &Scene, id: ClusterId, subject: &Subject, width: u16) -> Vec<Line<
             ("", PLAIN)
         };
         let text = if cause.is_root { STRONG } else { PLAIN };
-        lines.extend(look::wrapped(
+        lines.extend(theme::wrapped(
             span(branch + mark, style),
             &cause.text,
             text,
@@ -154,29 +151,32 @@ fn why(scene: &Scene, id: ClusterId, subject: &Subject, width: u16) -> Vec<Line<
 }
 
 fn checks(player: &Player<'_>, width: u16) -> Vec<Line<'static>> {
-    let (standings, mut lines) = (player.standings(), Vec::new());
+    let standings = player.standings();
+    let mut lines = Vec::new();
     for (heading, invariant) in [("INVARIANTS", true), ("CHECKS SO FAR", false)] {
         let mut group = standings
             .iter()
             .filter(|standing| standing.invariant == invariant)
             .peekable();
-        lines.extend(group.peek().map(|_| Line::from(span(heading, STRONG))));
+        if group.peek().is_some() {
+            lines.push(span(heading, STRONG).into());
+        }
         for standing in group {
-            let (glyph, word, style) = look::verdict(standing.verdict);
+            let (glyph, word, style) = theme::verdict(standing.verdict);
             let has_time = !invariant || standing.verdict == Verdict::Failed;
             let time = if has_time {
                 standing.at.to_string()
             } else {
                 String::new()
             };
-            let lead = span(format!("{glyph} {word:7} {time:>7}  "), style);
-            let indent = Span::raw(" ".repeat(lead.width()));
-            lines.extend(look::wrapped(lead, &standing.name, PLAIN, width));
+            let prefix = span(format!("{glyph} {word:7} {time:>7}  "), style);
+            let indent = Span::raw(" ".repeat(prefix.width()));
+            lines.extend(theme::wrapped(prefix, &standing.name, PLAIN, width));
             lines.extend(
                 standing
                     .found
                     .iter()
-                    .flat_map(|found| look::wrapped(indent.clone(), found, style, width)),
+                    .flat_map(|found| theme::wrapped(indent.clone(), found, style, width)),
             );
         }
     }
@@ -187,7 +187,7 @@ fn checks(player: &Player<'_>, width: u16) -> Vec<Line<'static>> {
         } else {
             (" ", PLAIN)
         };
-        lines.extend(look::wrapped(
+        lines.extend(theme::wrapped(
             span(format!("{mark} "), style),
             title,
             style,
@@ -197,7 +197,8 @@ fn checks(player: &Player<'_>, width: u16) -> Vec<Line<'static>> {
     lines
 }
 
-fn help(width: u16) -> Vec<Line<'static>> {
+/// The keys of the help page, in two columns if there is room.
+fn key_help(width: u16) -> Vec<Line<'static>> {
     const COLUMN: usize = 38;
     let mut keys = Vec::new();
     for (heading, bindings) in keys::TABLE {
@@ -222,20 +223,25 @@ fn help(width: u16) -> Vec<Line<'static>> {
         left.push_span(" ".repeat(COLUMN.saturating_sub(left.width())));
         left.extend(right);
     }
-    keys.extend([Line::default(), span("COMMANDS", STRONG).into()]);
-    keys.extend(
-        command::USAGE
-            .iter()
-            .map(|(usage, help)| span(format!(":{usage:40}"), ACCENT) + span(help, PLAIN)),
-    );
-    let notes = [
-        ("CLUSTERS ", "names, `all`, -l SELECTOR or --first N. By default, the selected cluster; for apply, the management cluster.".to_owned()),
-        ("KIND     ", command::FAULTS.join(", ")),
-    ];
-    keys.extend(
-        notes
-            .iter()
-            .flat_map(|(word, text)| look::wrapped(span(word, ACCENT), text, PLAIN, width)),
-    );
     keys
+}
+
+fn help(width: u16) -> Vec<Line<'static>> {
+    let mut lines = key_help(width);
+    lines.extend([Line::default(), span("COMMANDS", STRONG).into()]);
+    for (usage, help) in command::USAGE {
+        lines.push(span(format!(":{usage:40}"), ACCENT) + span(help, PLAIN));
+    }
+    let clusters = "names, `all`, -l SELECTOR or --first N. By default, the selected cluster; \
+                    for apply, the management cluster.";
+    let kinds = command::FAULTS.join(", ");
+    for (placeholder, text) in [("CLUSTERS ", clusters), ("KIND     ", &kinds)] {
+        lines.extend(theme::wrapped(
+            span(placeholder, ACCENT),
+            text,
+            PLAIN,
+            width,
+        ));
+    }
+    lines
 }

@@ -3,19 +3,15 @@
 use std::cmp::Reverse;
 
 use fleet_twin_explain::{Progress, Scene};
-use fleet_twin_model::Name;
+use fleet_twin_model::{Name, Time};
 use fleet_twin_timeline::stage::Stage;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use crate::look::{self, BAD, BUSY, FAINT, GOOD, HELD, PLAIN, STRONG, WAITING, span};
+use crate::theme::{self, BAD, BUSY, FAINT, GOOD, HELD, PLAIN, STRONG, WAITING, span};
 
 /// One or two lines for each profile that has clusters.
-pub(super) fn lines(
-    scene: &Scene,
-    clock: fleet_twin_model::Time,
-    width: u16,
-) -> Vec<Vec<Line<'static>>> {
+pub(super) fn lines(scene: &Scene, clock: Time, width: u16) -> Vec<Vec<Line<'static>>> {
     let profiles = scene
         .fleet
         .profiles
@@ -24,12 +20,15 @@ pub(super) fn lines(
     let mut profiles: Vec<_> = profiles
         .filter(|(_, progress)| *progress != Progress::default())
         .collect();
-    profiles.sort_by_key(|(_, p)| Reverse((p.failed > 0, p.updating + p.held > 0, p.leaving > 0)));
+    profiles.sort_by_key(|(_, progress)| {
+        let is_under_way = progress.updating + progress.held > 0;
+        Reverse((progress.failed > 0, is_under_way, progress.leaving > 0))
+    });
     let bar_width = usize::from(width).saturating_sub(64).clamp(8, 50);
     let names = profiles
         .iter()
         .map(|(name, _)| vec![span(&***name, STRONG), Span::raw("")]);
-    let names = look::columns(names.collect(), (width / 4 + 9).min(99));
+    let names = theme::columns(names.collect(), (width / 4 + 9).min(99));
     let entries = profiles
         .iter()
         .zip(names)
@@ -44,6 +43,7 @@ pub(super) fn lines(
     entries.collect()
 }
 
+/// The count, the glyph, the word and the style of each part of a progress bar.
 fn parts(progress: Progress) -> [(usize, &'static str, &'static str, Style); 5] {
     [
         (progress.updated, "█", "updated", GOOD),
@@ -60,11 +60,10 @@ fn bar(progress: Progress, width: usize) -> Vec<Span<'static>> {
     let total: usize = parts.iter().map(|part| part.0).sum();
     let mut cells = parts.map(|(count, ..)| (count * width / total).max(count.min(1)));
     let used: usize = cells.iter().sum();
-    cells
-        .iter_mut()
-        .max()
-        .into_iter()
-        .for_each(|widest| *widest = *widest + width - used);
+    // The widest part takes up the error of rounding.
+    if let Some(widest) = cells.iter_mut().max() {
+        *widest = *widest + width - used;
+    }
     parts
         .iter()
         .zip(cells)
@@ -77,14 +76,12 @@ fn counts(progress: Progress) -> impl Iterator<Item = Span<'static>> {
     parts.map(|(count, _, word, style)| span(format!(" {count} {word}"), style))
 }
 
-fn slots(
-    scene: &Scene,
-    profile: &Name,
-    clock: fleet_twin_model::Time,
-    width: u16,
-) -> Option<Line<'static>> {
+/// The line that lists the clusters which hold the profile's `maxUpdate` slots, worst first.
+fn slots(scene: &Scene, profile: &Name, clock: Time, width: u16) -> Option<Line<'static>> {
     let mut holders: Vec<_> = scene.slot_holders(profile).collect();
-    holders.first()?;
+    if holders.is_empty() {
+        return None;
+    }
     holders.sort_by_cached_key(|id| {
         Reverse(
             scene.fleet[*id]
@@ -98,10 +95,10 @@ fn slots(
         let cluster = &scene.fleet[*id];
         let summary = cluster.summary(profile);
         let (glyph, _, style) =
-            look::stage(summary.map_or(Stage::Blocked, |summary| summary.stage()));
+            theme::stage(summary.map_or(Stage::Blocked, |summary| summary.stage()));
         let stuck = summary.filter(|summary| summary.stage() == Stage::Failed);
         let age = stuck
-            .map(|summary| format!(" ({})", look::age(clock - scene.staged(cluster, summary))));
+            .map(|summary| format!(" ({})", theme::age(clock - scene.staged(cluster, summary))));
         let holder = span(
             format!(
                 " {glyph} {}{}",

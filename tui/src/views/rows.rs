@@ -1,4 +1,5 @@
-//! Which rows the ClusterSummary table has, and in what order. What they say is read when they are drawn.
+//! Lists and sorts the rows of the ClusterSummary table. Their cells are read from the scene when they are
+//! drawn.
 //!
 //! A predecessor and its successor are one group, which is filtered and sorted as a whole.
 
@@ -44,6 +45,10 @@ pub(crate) struct Order {
 }
 
 impl Order {
+    pub fn reverse(&mut self) {
+        self.is_reversed = !self.is_reversed;
+    }
+
     pub fn next_column(&mut self) {
         *self = Self {
             column: Column::ALL[(self.column as usize + 1) % Column::ALL.len()],
@@ -54,7 +59,7 @@ impl Order {
 
 /// A row's part in a transition.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Link {
+pub(super) enum TransitionPart {
     None,
     /// The predecessor's first row.
     Opens,
@@ -67,9 +72,9 @@ pub(super) enum Link {
 pub(super) struct Row {
     pub cluster: ClusterId,
     pub profile: Name,
-    /// None for a summary without features, and for a successor that has no summary yet.
+    /// This is `None` for a summary without features, and for a successor that has no summary yet.
     pub feature: Option<Feature>,
-    pub link: Link,
+    pub transition_part: TransitionPart,
 }
 
 /// A row with the view that it is read from.
@@ -82,29 +87,27 @@ pub(super) struct Entry<'a> {
 }
 
 impl<'a> Entry<'a> {
-    /// One for each feature of a summary, and at least one.
-    pub fn each(
+    /// Appends an entry for each feature of a summary, and at least one.
+    pub fn append_features(
         cluster: &'a ClusterView,
         profile: &'a Name,
         summary: Option<&'a SummaryView>,
         into: &mut Vec<Self>,
     ) {
-        let (bare, before) = (
-            Self {
-                cluster,
-                profile,
-                summary,
-                feature: None,
-            },
-            into.len(),
-        );
+        let without_feature = Self {
+            cluster,
+            profile,
+            summary,
+            feature: None,
+        };
+        let before = into.len();
         let features = summary.into_iter().flat_map(SummaryView::shown_features);
         into.extend(features.map(|feature| Self {
             feature: Some(feature),
-            ..bare
+            ..without_feature
         }));
         if into.len() == before {
-            into.push(bare);
+            into.push(without_feature);
         }
     }
 
@@ -140,14 +143,15 @@ impl<'a> Entry<'a> {
     }
 
     pub fn message(&self) -> &'a str {
-        let own = self
-            .reported()
-            .map(|(_, message)| message)
-            .filter(|message| !message.is_empty());
-        own.or(self
-            .summary
-            .and_then(|summary| Some(&summary.waiting.as_ref()?.message)))
-            .map_or("", |message| message)
+        if let Some((_, message)) = self.reported()
+            && !message.is_empty()
+        {
+            return message;
+        }
+        match self.summary.and_then(|summary| summary.waiting.as_ref()) {
+            Some(waiting) => &waiting.message,
+            None => "",
+        }
     }
 
     /// The chart versions of the releases that the profile manages on the cluster.
@@ -174,29 +178,28 @@ impl<'a> Entry<'a> {
                 self.status(),
                 self.message(),
             ];
-            cells
-                .into_iter()
-                .chain(self.versions())
-                .for_each(|cell| text.extend([cell, " "]));
+            for cell in cells.into_iter().chain(self.versions()) {
+                text.extend([cell, " "]);
+            }
         };
         (!filter.is_failing_only || self.stage() == Stage::Failed)
-            && filter.admits_text(buffer, write)
+            && filter.matches_text(buffer, write)
     }
 
     /// The worst status and the newest change come first, and rows without a message last.
-    fn key(&self, scene: &Scene, column: Column) -> (u64, &'a str) {
+    fn sort_key(&self, scene: &Scene, column: Column) -> (u64, &'a str) {
         match column {
             Column::Cluster => (0, ""),
             Column::Profile => (0, self.profile),
             Column::Feature => (0, self.feature_name()),
             Column::Status => (Stage::Failed as u64 - self.stage() as u64, self.status()),
             Column::Version => (0, self.versions().next().unwrap_or_default()),
-            Column::Age => (
-                !self
+            Column::Age => {
+                let changed_at = self
                     .summary
-                    .map_or(0, |summary| scene.staged(self.cluster, summary).as_millis()),
-                "",
-            ),
+                    .map_or(0, |summary| scene.staged(self.cluster, summary).as_millis());
+                (u64::MAX - changed_at, "")
+            }
             Column::Message => (self.message().is_empty().into(), self.message()),
         }
     }
@@ -211,7 +214,7 @@ pub(super) fn build(
 ) -> Vec<Row> {
     let mut buffer = String::new();
     let mut clusters: Vec<&ClusterView> = clusters.iter().map(|id| &scene.fleet[*id]).collect();
-    clusters.retain(|cluster| filter.admits_labels(&cluster.labels));
+    clusters.retain(|cluster| filter.matches_labels(&cluster.labels));
     let mut in_order = Vec::new();
     if order.column == Column::Cluster {
         in_order.reserve(clusters.iter().map(|cluster| cluster.summaries.len()).sum());
@@ -226,25 +229,20 @@ pub(super) fn build(
             if !group.iter().any(|entry| entry.passes(filter, &mut buffer)) {
                 return;
             }
-            let keys = group.iter().map(|entry| entry.key(scene, order.column));
+            let keys = group
+                .iter()
+                .map(|entry| entry.sort_key(scene, order.column));
             let rows = match order.column {
                 Column::Cluster => &mut in_order,
                 Column::Version => buckets.entry(keys.max().unwrap_or_default()).or_default(),
                 _ => buckets.entry(keys.min().unwrap_or_default()).or_default(),
             };
-            for (
-                index,
-                Entry {
-                    profile, feature, ..
-                },
-            ) in group.iter().copied().enumerate()
-            {
-                let link = link(index, group.len());
+            for (index, entry) in group.iter().enumerate() {
                 rows.push(Row {
                     cluster: cluster.handle.id,
-                    profile: profile.clone(),
-                    feature,
-                    link,
+                    profile: entry.profile.clone(),
+                    feature: entry.feature,
+                    transition_part: transition_part(index, group.len()),
                 });
             }
         });
@@ -254,18 +252,21 @@ pub(super) fn build(
     if order.is_reversed {
         buckets.reverse();
     }
-    buckets
-        .into_iter()
-        .for_each(|(_, rows)| in_order.extend(rows));
+    for (_, rows) in buckets {
+        in_order.extend(rows);
+    }
     in_order
 }
 
-pub(super) fn link(index: usize, group_len: usize) -> Link {
-    match index {
-        _ if group_len == 1 => Link::None,
-        0 => Link::Opens,
-        _ if index + 1 == group_len => Link::Closes,
-        _ => Link::Continues,
+pub(super) fn transition_part(index: usize, group_len: usize) -> TransitionPart {
+    if group_len == 1 {
+        TransitionPart::None
+    } else if index == 0 {
+        TransitionPart::Opens
+    } else if index + 1 == group_len {
+        TransitionPart::Closes
+    } else {
+        TransitionPart::Continues
     }
 }
 
@@ -282,12 +283,14 @@ pub(super) fn groups<'a>(
         let group = successor.map_or(&mut others, |successor| {
             transitions.entry(successor).or_default()
         });
-        Entry::each(cluster, &summary.profile, Some(summary), group);
+        Entry::append_features(cluster, &summary.profile, Some(summary), group);
     }
     for (successor, mut group) in transitions {
         others.retain(|entry| entry.profile != successor);
-        Entry::each(cluster, successor, cluster.summary(successor), &mut group);
+        Entry::append_features(cluster, successor, cluster.summary(successor), &mut group);
         visit(&group);
     }
-    others.chunks(1).for_each(visit);
+    for entry in others {
+        visit(&[entry]);
+    }
 }

@@ -12,14 +12,14 @@ use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::Span;
 
-use super::rows::{self, Column, Entry, Link, Order, Row};
+use super::rows::{self, Column, Entry, Order, Row, TransitionPart};
 use crate::cursor::{Cursor, Move};
 use crate::filter::Filter;
-use crate::look::{self, ACCENT, FAINT, PLAIN, STRONG, span};
 use crate::player::Player;
+use crate::theme::{self, ACCENT, FAINT, PLAIN, STRONG, span};
 
-/// While the clock runs, listing the rows anew takes at most one part in so many of the time.
-const LISTING_SHARE: u32 = 20;
+/// While the clock runs, the rows are rebuilt only after this many times as long as the last build took.
+const REBUILD_BACKOFF: u32 = 20;
 
 #[derive(Default)]
 pub(crate) struct Summaries {
@@ -27,12 +27,13 @@ pub(crate) struct Summaries {
     pub order: Order,
     rows: Vec<Row>,
     cursor: Cursor,
-    listing: Option<Listing>,
+    last_build: Option<LastBuild>,
 }
 
-/// What the rows were listed from, when, and at what cost.
-struct Listing {
-    question: (Filter, Order),
+/// The inputs from which the rows were last built, when that was, and how long it took.
+struct LastBuild {
+    filter: Filter,
+    order: Order,
     changed: Position,
     at: Instant,
     took: Duration,
@@ -40,45 +41,43 @@ struct Listing {
 
 impl Summaries {
     pub(super) fn refresh(&mut self, scene: &Scene, clusters: &[ClusterId], is_moving: bool) {
-        let question = (self.filter.clone(), self.order);
-        let same = self
-            .listing
-            .as_ref()
-            .filter(|listing| listing.question == question);
-        let is_recent =
-            |listing: &Listing| is_moving && listing.at.elapsed() < listing.took * LISTING_SHARE;
-        if same
-            .is_some_and(|listing| listing.changed == scene.summaries_changed || is_recent(listing))
-        {
-            return;
+        let same_query = self.last_build.as_ref().filter(|last_build| {
+            last_build.filter == self.filter && last_build.order == self.order
+        });
+        let mut followed = None;
+        if let Some(last_build) = same_query {
+            let is_recent =
+                is_moving && last_build.at.elapsed() < last_build.took * REBUILD_BACKOFF;
+            if last_build.changed == scene.summaries_changed || is_recent {
+                return;
+            }
+            // A selection at the top stays there. Any other follows its row.
+            if self.cursor.index > 0 {
+                followed = self.rows.get(self.cursor.index).cloned();
+            }
         }
-        // A selection at the top stays there. Any other follows its row.
-        let followed = self
-            .rows
-            .get(self.cursor.index)
-            .filter(|_| self.cursor.index > 0 && same.is_some())
-            .cloned();
         let at = Instant::now();
         self.rows = rows::build(scene, clusters, &self.filter, self.order);
         self.cursor.index = followed.map_or(0, |old| {
-            let is_it = |row: &Row| {
-                (row.cluster, &row.profile, row.feature) == (old.cluster, &old.profile, old.feature)
+            let is_same = |row: &Row| {
+                row.cluster == old.cluster
+                    && row.profile == old.profile
+                    && row.feature == old.feature
             };
-            self.rows
-                .iter()
-                .position(is_it)
-                .unwrap_or(self.cursor.index.min(self.rows.len().saturating_sub(1)))
+            let nearest = self.cursor.index.min(self.rows.len().saturating_sub(1));
+            self.rows.iter().position(is_same).unwrap_or(nearest)
         });
-        self.listing = Some(Listing {
-            question,
+        self.last_build = Some(LastBuild {
+            filter: self.filter.clone(),
+            order: self.order,
             changed: scene.summaries_changed,
             at,
             took: at.elapsed(),
         });
     }
 
-    pub(super) fn go(&mut self, to: Move) {
-        self.cursor.go(to, self.rows.len());
+    pub(super) fn move_selection(&mut self, to: Move) {
+        self.cursor.move_selection(to, self.rows.len());
     }
 
     pub(super) fn selection(&self) -> Option<(ClusterId, Subject)> {
@@ -89,48 +88,26 @@ impl Summaries {
 
     pub(super) fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, player: &Player<'_>) {
         let scene = player.scene();
-        let place = span(
-            format!(
-                " {}/{} ",
-                self.rows.len().min(self.cursor.index + 1),
-                self.rows.len()
-            ),
+        let total = self.rows.len();
+        let position = span(
+            format!(" {}/{total} ", total.min(self.cursor.index + 1)),
             PLAIN,
         );
-        let panel = look::panel(format!(
-            "ClusterSummaries [{}]{}",
-            self.rows.len(),
-            self.filter
-        ));
-        let inner = look::open(
-            frame,
-            area,
-            panel.title_bottom(place.into_right_aligned_line()),
-        );
+        let panel = theme::panel(format!("ClusterSummaries [{total}]{}", self.filter))
+            .title_bottom(position.into_right_aligned_line());
+        let inner = theme::draw_panel(frame, area, panel);
         let [table, detail] =
             Layout::vertical([Constraint::Fill(1), Constraint::Length(2)]).areas(inner);
         let window = self
             .cursor
             .window(self.rows.len(), table.height.saturating_sub(1));
-        let header = Column::ALL.map(|column| {
-            let name = format!(
-                "{}{column:?}",
-                if column == Column::Profile { "  " } else { "" }
-            )
-            .to_uppercase();
-            match self.order {
-                Order { column: sorted, .. } if sorted != column => span(name, STRONG),
-                Order { is_reversed, .. } => {
-                    span(name + if is_reversed { "↓" } else { "↑" }, ACCENT)
-                }
-            }
-        });
+        let header = Column::ALL.map(|column| heading(column, self.order));
         let rows = self.rows[window.clone()].iter().map(|row| {
             entry(scene, row).map_or_else(Vec::new, |entry| {
-                cells(scene, entry, row.link, player.clock)
+                cells(scene, entry, row.transition_part, player.clock)
             })
         });
-        let lines = look::columns(
+        let lines = theme::columns(
             [header.into()].into_iter().chain(rows).collect(),
             table.width,
         );
@@ -138,26 +115,37 @@ impl Summaries {
             .rows
             .get(self.cursor.index)
             .and_then(|row| entry(scene, row));
-        look::list(
-            frame,
-            table,
-            lines,
-            selected.map(|_| self.cursor.index - window.start + 1),
-        );
+        // The first line holds the headings.
+        let selected_line = selected
+            .is_some()
+            .then(|| self.cursor.index - window.start + 1);
+        theme::draw_lines(frame, table, lines, selected_line);
         let text = match selected {
             Some(entry) => message(scene, entry),
             None if self.filter.is_empty() => "No summary yet.",
             None => "No summary matches.",
         };
         if !text.is_empty() {
-            look::list(
+            theme::draw_lines(
                 frame,
                 detail,
-                look::wrapped(span("› ", FAINT), text, PLAIN, detail.width),
+                theme::wrapped(span("› ", FAINT), text, PLAIN, detail.width),
                 None,
             );
         }
     }
+}
+
+/// A column's heading, with an arrow if the table is sorted by it.
+fn heading(column: Column, order: Order) -> Span<'static> {
+    // The cells of the first column begin with the bracket of a transition.
+    let indent = if column == Column::Profile { "  " } else { "" };
+    let name = format!("{indent}{column:?}").to_uppercase();
+    if column != order.column {
+        return span(name, STRONG);
+    }
+    let arrow = if order.is_reversed { "↓" } else { "↑" };
+    span(name + arrow, ACCENT)
 }
 
 fn entry<'a>(scene: &'a Scene, row: &'a Row) -> Option<Entry<'a>> {
@@ -185,23 +173,23 @@ fn message<'a>(scene: &Scene, entry: Entry<'a>) -> &'a str {
     }
 }
 
-/// One for each [`Column`]. A version in brackets is one that the profile asks for and does not manage.
+/// A cell for each [`Column`]. A version in brackets is one that the profile asks for and does not manage.
 pub(super) fn cells(
     scene: &Scene,
     entry: Entry<'_>,
-    link: Link,
+    transition_part: TransitionPart,
     clock: Time,
 ) -> Vec<Span<'static>> {
     let (glyph, _, style) = if is_held(scene, entry) {
-        look::health(Health::Held)
+        theme::health(Health::Held)
     } else {
-        look::stage(entry.stage())
+        theme::stage(entry.stage())
     };
-    let bracket = match link {
-        Link::None => "  ",
-        Link::Opens => "┌ ",
-        Link::Continues => "│ ",
-        Link::Closes => "└▸",
+    let bracket = match transition_part {
+        TransitionPart::None => "  ",
+        TransitionPart::Opens => "┌ ",
+        TransitionPart::Continues => "│ ",
+        TransitionPart::Closes => "└▸",
     };
     let may_have_charts = entry.feature.is_none_or(|feature| feature == Feature::Helm);
     let wanted = if may_have_charts {
@@ -216,11 +204,15 @@ pub(super) fn cells(
     };
     let age = entry
         .summary
-        .map(|summary| look::age(clock - scene.staged(entry.cluster, summary)));
+        .map(|summary| theme::age(clock - scene.staged(entry.cluster, summary)));
     vec![
         span(
             format!("{bracket}{}", entry.profile),
-            if link == Link::None { PLAIN } else { STRONG },
+            if transition_part == TransitionPart::None {
+                PLAIN
+            } else {
+                STRONG
+            },
         ),
         span(entry.cluster.short_name(), PLAIN),
         span(entry.feature_name(), PLAIN),

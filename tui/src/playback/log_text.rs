@@ -5,7 +5,7 @@ use fleet_twin_model::event::{Change, FeatureStatus, Settlement};
 use fleet_twin_model::pod::Network;
 use fleet_twin_timeline::report::phrases;
 
-/// An event in words, not yet escaped; none for one that only repeats what others say.
+/// Describes an event, in text that is not yet escaped. Returns `None` for an event that only repeats others.
 /// `steps` are the titles of the scenario's steps.
 pub fn tell(change: &Change, steps: &[String]) -> Option<String> {
     Some(match change {
@@ -13,18 +13,12 @@ pub fn tell(change: &Change, steps: &[String]) -> Option<String> {
             Some(title) => format!("step {} of {}: {title}", index + 1, steps.len()),
             None => "settling after the last step".into(),
         },
-        Change::Settled {
-            outcome: Settlement::Converged,
-        } => "the fleet has converged".into(),
-        Change::Settled {
-            outcome: Settlement::Blocked,
-        } => "the fleet is blocked".into(),
-        Change::Settled {
-            outcome: Settlement::Flapping,
-        } => "the fleet flaps".into(),
-        Change::Settled {
-            outcome: Settlement::TimedOut,
-        } => "the fleet has not settled in time".into(),
+        Change::Settled { outcome } => match outcome {
+            Settlement::Converged => "the fleet has converged".into(),
+            Settlement::Blocked => "the fleet is blocked".into(),
+            Settlement::Flapping => "the fleet flaps".into(),
+            Settlement::TimedOut => "the fleet has not settled in time".into(),
+        },
         Change::Restart => "the controllers restart".into(),
         Change::Profile { profile, .. } => format!("{profile}: profile applied"),
         Change::ProfileDeleted { profile } => format!("{profile}: profile deleted"),
@@ -54,22 +48,20 @@ pub fn tell(change: &Change, steps: &[String]) -> Option<String> {
             object,
             by_hand: false,
         } if key.group == kinds::LIB_GROUP && key.kind.ends_with("Report") => {
-            format!(
-                "{key} {}",
-                if object.is_some() {
-                    "collected"
-                } else {
-                    "deleted"
-                }
-            )
+            let verb = if object.is_some() {
+                "collected"
+            } else {
+                "deleted"
+            };
+            format!("{key} {verb}")
         }
         Change::Resource { by_hand: false, .. } => return None,
         other => return phrases::event(other),
     })
 }
 
-/// Whether an event tells of something going wrong.
-pub fn is_bad_news(change: &Change) -> bool {
+/// Whether an event reports something going wrong.
+pub fn is_failure(change: &Change) -> bool {
     match change {
         Change::Summary { status, .. } => {
             matches!(

@@ -1,4 +1,4 @@
-//! How things look: glyphs, colours, panels and columns. Every state has a glyph as well as a colour.
+//! The glyphs, colours, panels and columns that all views share. Every state has a glyph as well as a colour.
 //!
 //! All text reaches the screen through [`span`], which spells out control characters.
 
@@ -25,9 +25,9 @@ pub(crate) const BAD: Style = Style::new().red().bold();
 pub(crate) const SELECTED: Style = Style::new().reversed();
 
 /// A state's glyph, its word and its style.
-pub(crate) type Mark = (&'static str, &'static str, Style);
+pub(crate) type Indicator = (&'static str, &'static str, Style);
 
-pub(crate) fn health(health: Health) -> Mark {
+pub(crate) fn health(health: Health) -> Indicator {
     match health {
         Health::Idle => ("·", "idle", FAINT),
         Health::Ready => ("■", "ready", GOOD),
@@ -40,7 +40,7 @@ pub(crate) fn health(health: Health) -> Mark {
     }
 }
 
-pub(crate) fn stage(stage: Stage) -> Mark {
+pub(crate) fn stage(stage: Stage) -> Indicator {
     health(match stage {
         Stage::Done => Health::Ready,
         Stage::Blocked => Health::Blocked,
@@ -49,7 +49,7 @@ pub(crate) fn stage(stage: Stage) -> Mark {
     })
 }
 
-pub(crate) fn verdict(verdict: Verdict) -> Mark {
+pub(crate) fn verdict(verdict: Verdict) -> Indicator {
     match verdict {
         Verdict::Passed => ("✓", "pass", GOOD),
         Verdict::Unknown => ("?", "UNKNOWN", ACCENT),
@@ -66,7 +66,7 @@ pub(crate) fn span(text: impl AsRef<str>, style: Style) -> Span<'static> {
     )
 }
 
-/// As kubectl's AGE column.
+/// Formats a duration in whole seconds, for the AGE column.
 pub(crate) fn age(age: Duration) -> String {
     Duration::seconds(age.as_millis() / 1000).to_string()
 }
@@ -81,14 +81,14 @@ pub(crate) fn panel(title: impl AsRef<str>) -> Block<'static> {
 }
 
 /// Draws a panel, and gives the area inside it.
-pub(crate) fn open(frame: &mut Frame<'_>, area: Rect, panel: Block<'_>) -> Rect {
+pub(crate) fn draw_panel(frame: &mut Frame<'_>, area: Rect, panel: Block<'_>) -> Rect {
     let inner = panel.inner(area);
     frame.render_widget(panel, area);
     inner
 }
 
 /// Draws lines from the top of `area`, with the one at `selected` marked.
-pub(crate) fn list(
+pub(crate) fn draw_lines(
     frame: &mut Frame<'_>,
     area: Rect,
     lines: Vec<Line<'_>>,
@@ -97,7 +97,7 @@ pub(crate) fn list(
     for (line, row) in lines.into_iter().zip(area.rows()) {
         let is_cut = line.width() > row.width.into();
         frame.render_widget(line, row);
-        if let Some(last) = row.columns().next_back().filter(|_| is_cut) {
+        if is_cut && let Some(last) = row.columns().next_back() {
             frame.render_widget("…", last);
         }
     }
@@ -108,26 +108,32 @@ pub(crate) fn list(
     }
 }
 
-/// Rows as aligned columns. The widest give way until all but the last fit in `width`.
-pub(crate) fn columns(rows: Vec<Vec<Span<'static>>>, width: u16) -> Vec<Line<'static>> {
+/// The width of each column but the last. The widest columns shrink until they all fit in `width`.
+fn column_widths(rows: &[Vec<Span<'static>>], width: u16, gap: usize) -> Vec<usize> {
     const NARROWEST: usize = 8;
+    const WIDEST: usize = 60;
     let mut widths = vec![0; rows.first().map_or(0, |row| row.len() - 1)];
-    for row in &rows {
-        widths
-            .iter_mut()
-            .zip(row)
-            .for_each(|(width, cell)| *width = cell.width().clamp(*width, 60));
+    for row in rows {
+        for (width, cell) in widths.iter_mut().zip(row) {
+            *width = cell.width().clamp(*width, WIDEST);
+        }
     }
-    let gap = if width < 100 { 1 } else { 2 };
     let room = usize::from(width).saturating_sub(gap * widths.len() + NARROWEST);
-    for _ in room..widths.iter().sum() {
-        widths
-            .iter_mut()
-            .filter(|width| **width > NARROWEST)
-            .max()
-            .into_iter()
-            .for_each(|width| *width -= 1);
+    let excess = widths.iter().sum::<usize>().saturating_sub(room);
+    for _ in 0..excess {
+        if let Some(widest) = widths.iter_mut().max()
+            && *widest > NARROWEST
+        {
+            *widest -= 1;
+        }
     }
+    widths
+}
+
+/// Lays rows out as aligned columns.
+pub(crate) fn columns(rows: Vec<Vec<Span<'static>>>, width: u16) -> Vec<Line<'static>> {
+    let gap = if width < 100 { 1 } else { 2 };
+    let widths = column_widths(&rows, width, gap);
     let line = |row: Vec<Span<'static>>| {
         let cells = row
             .into_iter()
@@ -145,50 +151,56 @@ pub(crate) fn columns(rows: Vec<Vec<Span<'static>>>, width: u16) -> Vec<Line<'st
     rows.into_iter().map(line).collect()
 }
 
-/// Cut in the middle, since names tend to differ at their ends.
+/// Shortens a cell by cutting out its middle, since names tend to differ at their ends.
 fn shortened(cell: Span<'static>, width: usize) -> Span<'static> {
     if cell.width() <= width {
         return cell;
     }
-    let fitting = |letters: &mut dyn Iterator<Item = char>, room: usize| {
-        let mut used = 0;
-        let fits = |letter: &char| {
-            used += textwrap::core::display_width(letter.encode_utf8(&mut [0; 4]));
-            used <= room
-        };
-        letters.take_while(fits).collect::<Vec<char>>()
-    };
-    let head = fitting(&mut cell.content.chars(), width.saturating_sub(1) / 3);
-    let tail = fitting(
-        &mut cell.content.chars().rev(),
-        width.saturating_sub(1 + width.saturating_sub(1) / 3),
+    let head_width = width.saturating_sub(1) / 3;
+    let tail_width = width.saturating_sub(1 + head_width);
+    let mut text = take_width(cell.content.chars(), head_width);
+    text.push('…');
+    text.extend(
+        take_width(cell.content.chars().rev(), tail_width)
+            .chars()
+            .rev(),
     );
-    Span::styled(
-        head.into_iter()
-            .chain(['…'])
-            .chain(tail.into_iter().rev())
-            .collect::<String>(),
-        cell.style,
-    )
+    Span::styled(text, cell.style)
 }
 
-/// Text over as many lines as it needs, the first after `lead` and the rest indented as far.
+/// As many of the characters as fit in `width` columns.
+fn take_width(characters: impl Iterator<Item = char>, width: usize) -> String {
+    let mut text = String::new();
+    let mut used = 0;
+    for character in characters {
+        used += textwrap::core::display_width(character.encode_utf8(&mut [0; 4]));
+        if used > width {
+            break;
+        }
+        text.push(character);
+    }
+    text
+}
+
+/// Wraps text over as many lines as it needs. The first starts with `prefix`, and the others are indented as
+/// far.
 pub(crate) fn wrapped(
-    lead: Span<'static>,
+    prefix: Span<'static>,
     text: &str,
     style: Style,
     width: u16,
 ) -> Vec<Line<'static>> {
-    let indent = Span::raw(" ".repeat(lead.width()));
-    let room = usize::from(width).saturating_sub(lead.width()).max(10);
-    let leads = std::iter::once(lead).chain(std::iter::repeat(indent));
-    let (text, options) = (printable(text), textwrap::Options::new(room));
+    let indent = Span::raw(" ".repeat(prefix.width()));
+    let room = usize::from(width).saturating_sub(prefix.width()).max(10);
+    let prefixes = std::iter::once(prefix).chain(std::iter::repeat(indent));
+    let text = printable(text);
+    let options = textwrap::Options::new(room);
     let lines = textwrap::wrap(
         &text,
         options.word_splitter(textwrap::WordSplitter::NoHyphenation),
     );
-    leads
+    prefixes
         .zip(lines)
-        .map(|(lead, line)| Line::from(vec![lead, span(line, style)]))
+        .map(|(prefix, line)| Line::from(vec![prefix, span(line, style)]))
         .collect()
 }
