@@ -183,6 +183,7 @@ impl<R: BufRead> StageReader<R> {
                 object: Some(object),
                 ..
             } if key.group == kinds::CONFIG_GROUP && key.kind.ends_with("Profile") => {
+                // A trace holds the masked body, which need not parse as a profile.
                 let is_dry = object.manifest.body()["spec"]["syncMode"] == "DryRun";
                 if is_dry {
                     self.dry_run_profiles.insert(key.path().into());
