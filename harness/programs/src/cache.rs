@@ -13,13 +13,22 @@ pub const CACHE_TAG: &str = "CACHEDIR.TAG";
 const CACHE_TAG_CONTENT: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
 
 #[derive(Debug)]
-pub(crate) struct Cache(pub Option<PathBuf>);
+pub(crate) struct Cache {
+    folder: Option<PathBuf>,
+}
 
 impl Cache {
+    /// A cache that keeps nothing.
+    pub const DISABLED: Self = Self { folder: None };
+
+    pub fn new(folder: Option<PathBuf>) -> Self {
+        Self { folder }
+    }
+
     pub fn get(&self, key: Digest) -> Option<Vec<u8>> {
-        let entry = fs::read(self.0.as_ref()?.join(key.to_string())).ok()?;
-        let (seal, content) = entry.split_at_checked(key.bytes().len())?;
-        (seal == Digest::of([key.bytes(), content]).bytes()).then(|| content.to_vec())
+        let entry = fs::read(self.folder.as_ref()?.join(key.to_string())).ok()?;
+        let (checksum, content) = entry.split_at_checked(key.bytes().len())?;
+        (checksum == Digest::of([key.bytes(), content]).bytes()).then(|| content.to_vec())
     }
 
     pub fn put(&self, key: Digest, content: &[u8]) {
@@ -28,7 +37,9 @@ impl Cache {
     }
 
     fn write(&self, key: Digest, content: &[u8]) -> io::Result<()> {
-        let Some(folder) = &self.0 else { return Ok(()) };
+        let Some(folder) = &self.folder else {
+            return Ok(());
+        };
         // A folder that is there already may hold the user's manifests, which the tag would hide.
         if !folder.exists() {
             fs::create_dir_all(folder)?;

@@ -5,7 +5,7 @@ use std::fmt;
 use serde_json::Value;
 use sha2::{Digest as _, Sha256};
 
-/// Displays as 64 hexadecimal digits.
+/// A digest displays as 64 hexadecimal digits.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Digest([u8; 32]);
 
@@ -20,7 +20,7 @@ impl Digest {
         Self(hasher.finalize().into())
     }
 
-    /// The order of keys does not count.
+    /// The digest does not depend on the order of keys.
     pub fn of_json(mut value: Value) -> Self {
         value.sort_all_objects();
         Self::of([value.to_string().as_bytes()])

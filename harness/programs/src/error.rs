@@ -3,7 +3,7 @@
 /// Why there is no result.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
-    /// Sveltos would fail too: the chart or kustomization is broken. One paragraph.
+    /// Sveltos would fail too: the chart or kustomization is broken. The message is one paragraph.
     #[error("{0}")]
     Failed(String),
     /// The repository answers, and does not have this version of the chart.
@@ -12,7 +12,6 @@ pub enum Error {
     /// What Sveltos would do is unknown.
     #[error("{cause}")]
     Unavailable {
-        /// What stood in the way.
         cause: String,
         /// What the user can do about it.
         help: String,
@@ -20,7 +19,6 @@ pub enum Error {
 }
 
 impl Error {
-    /// What Sveltos would do is unknown, for this cause.
     pub fn unavailable(cause: impl Into<String>, help: impl Into<String>) -> Self {
         Self::Unavailable {
             cause: cause.into(),

@@ -1,7 +1,8 @@
-//! Runs the `helm` and `kustomize` programs for a simulated run.
+//! Runs the `helm` and `kustomize` programs.
 //!
-//! Programs are found on `PATH` and work on private copies, without the user's kubeconfig or Helm
-//! configuration. Only [`Chart::Repository`] uses the network.
+//! [`process`], [`HelmVersion`] and [`Pull`] serve real clusters too. The rest renders for a simulated run. There,
+//! programs are found on `PATH` and work on private copies, without the user's kubeconfig or Helm configuration, and
+//! only [`Chart::Repository`] uses the network.
 //!
 //! | Limit | Value |
 //! | --- | --- |
@@ -17,12 +18,15 @@ mod digest;
 mod error;
 mod helm;
 mod kustomize;
-mod process;
-mod scratch;
+pub mod process;
+mod sandbox;
 mod tree;
 
 pub use cache::CACHE_TAG;
 pub use error::Error;
-pub use helm::{Chart, Helm, Hook, Release, Rendered, SideEffects, json_as_yaml};
+pub use helm::{
+    Chart, Helm, HelmMajor, HelmVersion, Hook, Pull, PullOptions, Release, Rendered, SideEffects,
+    UrlError, VersionError, json_as_yaml,
+};
 pub use kustomize::{LocalKustomization, kustomize, kustomize_archive};
 pub use tree::gunzip;

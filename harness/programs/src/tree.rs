@@ -11,7 +11,7 @@ use walkdir::WalkDir;
 
 use crate::Error;
 use crate::digest::Digest;
-use crate::scratch::Scratch;
+use crate::sandbox::Sandbox;
 
 const MAX_BYTES: u64 = 128 << 20;
 pub(crate) const MAX_ENTRIES: usize = 50_000;
@@ -22,7 +22,7 @@ pub(crate) struct Tree {
     /// Symbolic links of a folder that were not followed.
     pub links: BTreeSet<PathBuf>,
     /// Files of an archive that came before any entry for their folder.
-    pub orphans: BTreeSet<PathBuf>,
+    pub without_folder_entry: BTreeSet<PathBuf>,
 }
 
 #[derive(PartialEq)]
@@ -31,13 +31,13 @@ pub(crate) enum Links {
     Record,
 }
 
-/// What may still be read. Archives within archives share one.
+/// How many bytes and entries may still be read. Nested archives share one budget.
 pub(crate) struct Budget {
     bytes: u64,
     entries: usize,
 }
 
-/// The content of a file that may be gzipped; none if it is broken, or over the limit.
+/// Unpacks bytes that may be gzipped. Returns `None` if they are broken or over the limit.
 pub fn gunzip(bytes: &[u8]) -> Option<Vec<u8>> {
     Budget::new()
         .unpack(bytes, |error| Error::Failed(error.to_string()))
@@ -131,10 +131,10 @@ impl Tree {
             let mut entry = entry.map_err(broken)?;
             budget.count_entry()?;
             let given = entry.path().map_err(broken)?.into_owned();
-            if is_metadata(&given) {
+            if is_archive_metadata(&given) {
                 continue;
             }
-            let name = confine(&given).ok_or_else(|| {
+            let name = normalize_within_root(&given).ok_or_else(|| {
                 Error::Failed(format!(
                     "tar archive entry {given:?} is outside of destination directory"
                 ))
@@ -144,7 +144,7 @@ impl Tree {
                 folders.extend(name.ancestors().map(Path::to_owned));
             } else if kind.is_file() {
                 if !name.parent().is_some_and(|parent| folders.contains(parent)) {
-                    tree.orphans.insert(name.clone());
+                    tree.without_folder_entry.insert(name.clone());
                 }
                 let mut content = Vec::new();
                 entry.read_to_end(&mut content).map_err(broken)?;
@@ -169,28 +169,33 @@ impl Tree {
         )
     }
 
-    pub fn write(&self, scratch: &Scratch) -> Result<(), Error> {
-        self.files
-            .iter()
-            .try_for_each(|(name, content)| scratch.write(name, content))
+    pub fn write(&self, sandbox: &Sandbox) -> Result<(), Error> {
+        for (name, content) in &self.files {
+            sandbox.write(name, content)?;
+        }
+        Ok(())
     }
 }
 
-/// `path` as a name within a tree, a leading `/` meaning its root; `None` when it climbs out.
-pub(crate) fn confine(path: &Path) -> Option<PathBuf> {
+/// Turns `path` into a name within a tree, where a leading `/` means the root. Returns `None` if it climbs out.
+pub(crate) fn normalize_within_root(path: &Path) -> Option<PathBuf> {
     let mut name = PathBuf::new();
     for component in path.components() {
         match component {
             Component::Normal(part) => name.push(part),
             Component::CurDir | Component::RootDir => {}
-            Component::ParentDir => name.pop().then_some(())?,
+            Component::ParentDir => {
+                if !name.pop() {
+                    return None;
+                }
+            }
             Component::Prefix(_) => return None,
         }
     }
     Some(name)
 }
 
-fn is_metadata(path: &Path) -> bool {
+fn is_archive_metadata(path: &Path) -> bool {
     path.file_name()
         .is_some_and(|name| name.to_string_lossy().starts_with("._"))
         || path.to_string_lossy().contains("PaxHeader")

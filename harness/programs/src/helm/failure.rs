@@ -6,10 +6,10 @@ use super::Release;
 use super::package::Package;
 use crate::Error;
 
-/// How far above a failing line a question to the cluster counts as its cause.
+/// A query of the cluster counts as the cause of a failure if it is at most this many lines above it.
 const CONTEXT_LINES: usize = 5;
-/// Parts of Helm's messages that blame the surroundings, with the remedy.
-const SURROUNDINGS: [(&str, &str); 3] = [
+/// Phrases in Helm's messages that blame the environment and not the chart, each with its remedy.
+const ENVIRONMENT_ERRORS: [(&str, &str); 3] = [
     (
         "missing in charts/ directory",
         "run `helm dependency build` in the chart's folder",
@@ -26,23 +26,26 @@ pub(super) fn missing() -> Error {
 }
 
 pub(super) fn explain(message: &str, package: &Package, release: &Release) -> Error {
-    let places = places(message, package);
+    let locations = locations(message, package);
     // A template can encode a value before it fails with it, so no search could find every secret.
     let shown = if release.values_hold_secrets {
-        let place = places
+        let location = locations
             .first()
             .map(|(file, line)| format!(" at {}:{line}", file.display()));
-        let place = place.unwrap_or_default();
-        format!("helm failed{place}; its message is withheld because the values hold secrets")
+        let location = location.unwrap_or_default();
+        format!("helm failed{location}; its message is withheld because the values hold secrets")
     } else {
         message.to_owned()
     };
-    if let Some((_, help)) = SURROUNDINGS.iter().find(|(sign, _)| message.contains(sign)) {
+    if let Some((_, help)) = ENVIRONMENT_ERRORS
+        .iter()
+        .find(|(phrase, _)| message.contains(phrase))
+    {
         return Error::unavailable(shown, *help);
     }
-    if places
+    if locations
         .iter()
-        .any(|(file, line)| asks_cluster(&package.texts[*file], *line))
+        .any(|(file, line)| queries_cluster_near(&package.texts[*file], *line))
     {
         return Error::unavailable(
             format!("the chart fails where it asks the cluster: {shown}"),
@@ -53,16 +56,19 @@ pub(super) fn explain(message: &str, package: &Package, release: &Release) -> Er
 }
 
 /// The files of the chart that the message names as `chart/file:line`.
-pub(super) fn places<'a>(message: &str, package: &'a Package) -> Vec<(&'a Path, usize)> {
-    let place = |word: &str| {
+pub(super) fn locations<'a>(message: &str, package: &'a Package) -> Vec<(&'a Path, usize)> {
+    let location = |word: &str| {
         let mut parts = word.split_once('/')?.1.split(':');
         let (file, _) = package.texts.get_key_value(Path::new(parts.next()?))?;
         Some((file.as_path(), parts.next()?.parse().ok()?))
     };
-    message.split([' ', '(', ')']).filter_map(place).collect()
+    message
+        .split([' ', '(', ')'])
+        .filter_map(location)
+        .collect()
 }
 
-fn asks_cluster(text: &str, line: usize) -> bool {
+fn queries_cluster_near(text: &str, line: usize) -> bool {
     let mut context = text
         .lines()
         .take(line)

@@ -1,32 +1,35 @@
 //! Renders Helm charts so that the same inputs always give the same objects.
 
+mod download;
 mod failure;
-mod mask;
 mod objects;
 mod package;
-mod probe;
 mod pull;
+mod side_effects;
+mod source_scan;
+mod stabilize;
 mod template;
-mod traits;
+mod version;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use self::package::Package;
-use self::pull::Coordinates;
-use crate::Error;
+pub use self::pull::{Pull, PullOptions, UrlError};
+pub use self::side_effects::{Hook, SideEffects};
+pub use self::template::json_as_yaml;
+pub use self::version::{HelmMajor, HelmVersion, VersionError};
 use crate::cache::Cache;
 use crate::digest::Digest;
-use crate::process::{self, Outcome};
-use crate::scratch::Scratch;
+use crate::sandbox::{self, Sandbox};
+use crate::{Error, process};
 
-pub use probe::{Hook, SideEffects};
-pub use template::json_as_yaml;
-
-/// Part of each cache key; it changes when the same inputs come to give other objects.
+/// This is part of each cache key. Change it when the same inputs come to give other objects.
 const CACHE_FORMAT: &str = concat!("render 1 ", env!("CARGO_PKG_VERSION"));
 
 /// Where a chart comes from.
@@ -40,17 +43,16 @@ pub enum Chart<'a> {
         url: &'a str,
         /// The name that `chart` may have as a prefix.
         repository_name: &'a str,
-        /// The chart's name.
         chart: &'a str,
         /// A version or a range.
         version: &'a str,
         /// Whether a registry is reached without TLS.
         plain_http: bool,
-        /// Whether any certificate will do.
+        /// Whether the server's TLS certificate is left unverified.
         insecure: bool,
         /// Whether Sveltos logs in, and so may see charts that are hidden here.
         has_login: bool,
-        /// False if only the cache may supply it.
+        /// Without this, only the cache may supply the chart.
         may_download: bool,
     },
 }
@@ -58,9 +60,7 @@ pub enum Chart<'a> {
 /// What a chart is rendered with. It has no `Debug`, because the values may be secret.
 #[derive(Clone, Copy)]
 pub struct Release<'a> {
-    /// The release's name.
     pub name: &'a str,
-    /// The release's namespace.
     pub namespace: &'a str,
     /// Overrides of the chart's values: a map or null.
     pub values: &'a Value,
@@ -83,7 +83,7 @@ pub struct Rendered {
     pub defaults: Value,
     /// The CRDs of the `crds` folder, which Helm installs once and never deletes.
     pub definitions: Vec<Value>,
-    /// The rest: Lists expanded, without hooks and tests, namespaces as rendered.
+    /// The other objects, with Lists expanded, without hooks and tests, namespaces as rendered.
     ///
     /// Each value of a Secret is `sha256:` and a digest. What differs between two renders is [`fleet_twin_yaml::MASK`],
     /// except in names and pod templates, where it is a digest that follows the inputs.
@@ -93,7 +93,7 @@ pub struct Rendered {
 /// The `helm` program, version 3 or 4.
 pub struct Helm {
     cache: Cache,
-    version: OnceLock<Result<String, Error>>,
+    version: OnceLock<Result<HelmVersion, Error>>,
     /// A range resolves once, so that every cluster of a run gets the same chart.
     pulled: Mutex<BTreeMap<Digest, Result<Vec<u8>, Error>>>,
 }
@@ -102,7 +102,7 @@ impl Helm {
     /// Keeps renders and pulled charts in `cache_dir`, if there is one and it can be written.
     pub fn new(cache_dir: Option<PathBuf>) -> Self {
         Self {
-            cache: Cache(cache_dir),
+            cache: Cache::new(cache_dir),
             version: OnceLock::new(),
             pulled: Mutex::default(),
         }
@@ -111,34 +111,13 @@ impl Helm {
     /// Renders `chart` as a first install on a cluster in which `lookup` finds nothing.
     pub fn render(&self, chart: Chart, release: &Release) -> Result<Rendered, Error> {
         let package = self.package(chart)?;
-        let helm_version = self.version.get_or_init(installed_version).clone()?;
-        let inputs = inputs_of(&package, release);
-        let key = Digest::of([
-            CACHE_FORMAT.as_bytes(),
-            helm_version.as_bytes(),
-            inputs.bytes(),
-        ]);
-        let cache = if release.values_hold_secrets {
-            &Cache(None)
-        } else {
-            &self.cache
-        };
-        let objects = match cache
-            .get(key)
-            .and_then(|entry| serde_json::from_slice(&entry).ok())
-        {
-            Some(objects) => objects,
-            None => {
-                let objects = template::render(&package, release, inputs)?;
-                cache.put(
-                    key,
-                    &serde_json::to_vec(&objects).expect("JSON values can be written"),
-                );
-                objects
-            }
-        };
-        let (definitions, objects) =
-            Vec::into_iter(objects).partition(|object| is_from_crds_folder(object, &package));
+        let inputs = digest_of_inputs(&package, release);
+        let objects: Vec<Value> = self.cached(None, inputs, release, || {
+            template::render(&package, release, inputs)
+        })?;
+        let (definitions, objects) = objects
+            .into_iter()
+            .partition(|object| is_from_crds_folder(object, &package));
         // Defaults can hold passwords, so they come from the chart and never from a cached render.
         Ok(Rendered {
             version: package.version()?,
@@ -150,47 +129,52 @@ impl Helm {
 
     /// The text of all the chart's files, including those of its subcharts.
     pub fn text(&self, chart: Chart) -> Result<String, Error> {
-        Ok(self
-            .package(chart)?
-            .texts
-            .into_values()
-            .collect::<Vec<_>>()
-            .join("\n"))
+        let texts: Vec<String> = self.package(chart)?.texts.into_values().collect();
+        Ok(texts.join("\n"))
     }
 
     /// What `chart` does with these values that [`render`](Self::render) does not show.
     pub fn side_effects(&self, chart: Chart, release: &Release) -> Result<SideEffects, Error> {
         let package = self.package(chart)?;
-        let helm_version = self.version.get_or_init(installed_version).clone()?;
-        let inputs = inputs_of(&package, release);
-        let key = Digest::of([
-            b"side effects",
-            CACHE_FORMAT.as_bytes(),
-            helm_version.as_bytes(),
-            inputs.bytes(),
-        ]);
-        let cache = if release.values_hold_secrets {
-            &Cache(None)
-        } else {
-            &self.cache
-        };
-        if let Some(effects) = cache
-            .get(key)
-            .and_then(|entry| serde_json::from_slice(&entry).ok())
-        {
-            return Ok(effects);
-        }
-        let effects = probe::side_effects(&package, release)?;
-        cache.put(
-            key,
-            &serde_json::to_vec(&effects).expect("side effects hold only text"),
-        );
-        Ok(effects)
+        let inputs = digest_of_inputs(&package, release);
+        self.cached(Some("side effects"), inputs, release, || {
+            side_effects::find(&package, release)
+        })
     }
 
     /// Whether the chart's files are at hand without a download.
     pub fn has(&self, chart: Chart) -> bool {
         self.package(chart).is_ok()
+    }
+
+    /// The result of `compute`, from the disk cache if this Helm has computed it from the same inputs before.
+    /// A `label` keeps other results apart from the render of those inputs.
+    fn cached<T: Serialize + DeserializeOwned>(
+        &self,
+        label: Option<&str>,
+        inputs: Digest,
+        release: &Release,
+        compute: impl FnOnce() -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let version = self.version.get_or_init(installed_version).clone()?;
+        if release.values_hold_secrets {
+            return compute();
+        }
+        let parts = [
+            CACHE_FORMAT.as_bytes(),
+            version.text.as_bytes(),
+            inputs.bytes(),
+        ];
+        let key = Digest::of(label.map(str::as_bytes).into_iter().chain(parts));
+        if let Some(entry) = self.cache.get(key)
+            && let Ok(result) = serde_json::from_slice(&entry)
+        {
+            return Ok(result);
+        }
+        let result = compute()?;
+        let entry = serde_json::to_vec(&result).expect("results are plain JSON");
+        self.cache.put(key, &entry);
+        Ok(result)
     }
 
     fn package(&self, chart: Chart) -> Result<Package, Error> {
@@ -206,25 +190,31 @@ impl Helm {
                 has_login,
                 may_download,
             } => {
-                let chart = Coordinates::new(url, repository_name, chart, version)?
-                    .reached(plain_http, insecure);
-                let mut pulled = self.pulled.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut pull = Pull::new(url, repository_name, chart, version)
+                    .map_err(download::unusable_url)?;
+                pull.options.plain_http = plain_http;
+                pull.options.insecure_skip_tls_verify = insecure;
                 let fetch = || {
                     if may_download {
-                        chart.fetch(&self.cache, has_login)
+                        download::fetch(&pull, &self.cache, has_login)
                     } else {
-                        chart.cached(&self.cache)
+                        download::cached(&pull, &self.cache)
                     }
                 };
-                let archive = pulled.entry(chart.key()).or_insert_with(fetch).clone()?;
-                drop(pulled);
+                let archive = self
+                    .pulled
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .entry(download::cache_key(&pull))
+                    .or_insert_with(fetch)
+                    .clone()?;
                 Package::unpack(&archive)
             }
         }
     }
 }
 
-fn inputs_of(package: &Package, release: &Release) -> Digest {
+fn digest_of_inputs(package: &Package, release: &Release) -> Digest {
     Digest::of_json(json!([
         package.tree.digest().to_string(),
         [release.name, release.namespace, release.kube_version],
@@ -234,30 +224,29 @@ fn inputs_of(package: &Package, release: &Release) -> Digest {
 }
 
 fn is_from_crds_folder(object: &Value, package: &Package) -> bool {
-    let name = object["metadata"]["name"]
-        .as_str()
-        .filter(|_| object["kind"] == "CustomResourceDefinition");
-    name.is_some_and(|name| {
-        package.texts.iter().any(|(path, text)| {
-            let within = |folder: &str| path.iter().any(|part| part == folder);
-            within("crds")
-                && !within("templates")
-                && path.extension().is_some_and(|end| end != "md")
-                && text.contains(name)
-        })
+    if object["kind"] != "CustomResourceDefinition" {
+        return false;
+    }
+    let Some(name) = object["metadata"]["name"].as_str() else {
+        return false;
+    };
+    package.texts.iter().any(|(path, text)| {
+        let is_within = |folder: &str| path.iter().any(|part| part == folder);
+        is_within("crds")
+            && !is_within("templates")
+            && path.extension().is_some_and(|extension| extension != "md")
+            && text.contains(name)
     })
 }
 
-fn installed_version() -> Result<String, Error> {
-    let scratch = Scratch::new()?;
-    match process::run(scratch.command("helm").args(["version", "--short"]), b"")? {
-        Outcome::Succeeded(version) if version.starts_with("v3.") || version.starts_with("v4.") => {
-            Ok(version)
-        }
-        Outcome::Missing => Err(failure::missing()),
-        _ => Err(Error::unavailable(
+fn installed_version() -> Result<HelmVersion, Error> {
+    let sandbox = Sandbox::new()?;
+    HelmVersion::probe(sandbox.program("helm"), sandbox::TIMEOUT).map_err(|error| match error {
+        VersionError::Process(process::Error::Missing) => failure::missing(),
+        VersionError::Process(error) => sandbox::no_result("helm", &error),
+        VersionError::Refused(_) | VersionError::Unsupported => Error::unavailable(
             "the helm on PATH is not a working Helm 3 or 4",
             "install Helm 3 or 4",
-        )),
-    }
+        ),
+    })
 }

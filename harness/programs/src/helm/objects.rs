@@ -26,6 +26,7 @@ pub(super) fn is_secret(object: &Value) -> bool {
     object["kind"] == "Secret"
 }
 
+/// Adds the object to `objects`, or the items of a List, with the data of each Secret replaced.
 fn expand(mut object: Value, objects: &mut Vec<Value>) -> Result<(), Error> {
     let (Some(kind), Some(_)) = (object["kind"].as_str(), object["apiVersion"].as_str()) else {
         return Err(Error::Failed(
@@ -33,19 +34,16 @@ fn expand(mut object: Value, objects: &mut Vec<Value>) -> Result<(), Error> {
         ));
     };
     if kind == "List" || (kind.ends_with("List") && object.get("items").is_some()) {
-        let (item_kind, version) = (
-            kind.trim_end_matches("List").to_owned(),
-            object["apiVersion"].clone(),
-        );
-        for mut item in object["items"]
-            .as_array_mut()
-            .map(std::mem::take)
-            .unwrap_or_default()
-        {
+        let item_kind = kind.trim_end_matches("List").to_owned();
+        let api_version = object["apiVersion"].clone();
+        let items = object["items"].as_array_mut().map(std::mem::take);
+        for mut item in items.unwrap_or_default() {
             // The items of a typed list may leave their type out.
-            if let Some(fields) = item.as_object_mut().filter(|_| !item_kind.is_empty()) {
+            if !item_kind.is_empty()
+                && let Some(fields) = item.as_object_mut()
+            {
                 fields.entry("kind").or_insert(item_kind.as_str().into());
-                fields.entry("apiVersion").or_insert(version.clone());
+                fields.entry("apiVersion").or_insert(api_version.clone());
             }
             expand(item, objects)?;
         }
@@ -54,9 +52,13 @@ fn expand(mut object: Value, objects: &mut Vec<Value>) -> Result<(), Error> {
     if is_secret(&object) {
         for field in ["data", "stringData"] {
             match object.get_mut(field) {
-                Some(Value::Object(entries)) => entries.values_mut().for_each(conceal),
+                Some(Value::Object(entries)) => {
+                    for entry in entries.values_mut() {
+                        replace_with_digest(entry);
+                    }
+                }
                 Some(Value::Null) | None => {}
-                Some(malformed) => conceal(malformed),
+                Some(malformed) => replace_with_digest(malformed),
             }
         }
     }
@@ -64,6 +66,6 @@ fn expand(mut object: Value, objects: &mut Vec<Value>) -> Result<(), Error> {
     Ok(())
 }
 
-fn conceal(value: &mut Value) {
+fn replace_with_digest(value: &mut Value) {
     *value = format!("sha256:{}", Digest::of_json(value.take())).into();
 }

@@ -31,6 +31,7 @@ impl Package {
     pub fn unpack(archive: &[u8]) -> Result<Self, Error> {
         let mut budget = Budget::new();
         let mut tree = Tree::of_archive(archive, &mut budget)?;
+        // An archive holds the chart in a folder of the chart's name.
         let inner = tree
             .files
             .into_iter()
@@ -66,21 +67,20 @@ impl Package {
 
     /// Helm has accepted the file by now, so an error is the twin's own.
     fn yaml(&self, name: &str) -> Result<Value, Error> {
-        fleet_twin_yaml::parse(self.texts.get(Path::new(name)).map_or("", String::as_str)).map_err(
-            |error| {
-                Error::unavailable(
-                    format!("cannot read the chart's {name}: {error}"),
-                    "simplify that line",
-                )
-            },
-        )
+        let text = self.texts.get(Path::new(name)).map_or("", String::as_str);
+        fleet_twin_yaml::parse(text).map_err(|error| {
+            Error::unavailable(
+                format!("cannot read the chart's {name}: {error}"),
+                "simplify that line",
+            )
+        })
     }
 }
 
 fn collect_texts(
     tree: &Tree,
     prefix: &Path,
-    levels: usize,
+    levels_left: usize,
     budget: &mut Budget,
     texts: &mut BTreeMap<PathBuf, String>,
 ) -> Result<(), Error> {
@@ -89,7 +89,7 @@ fn collect_texts(
         if folder.ends_with("charts")
             && name.extension().is_some_and(|extension| extension == "tgz")
         {
-            let levels = levels.checked_sub(1).ok_or_else(|| {
+            let levels_left = levels_left.checked_sub(1).ok_or_else(|| {
                 Error::unavailable(
                     format!("subcharts nest deeper than {MAX_NESTING} levels"),
                     "flatten them",
@@ -98,7 +98,7 @@ fn collect_texts(
             collect_texts(
                 &Tree::of_archive(content, budget)?,
                 &prefix.join(folder),
-                levels,
+                levels_left,
                 budget,
                 texts,
             )?;

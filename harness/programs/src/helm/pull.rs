@@ -1,156 +1,146 @@
-//! Pulls a chart, naming it as Sveltos's `handlers_helm.go` does.
+//! `helm pull`: its command line, its result and its refusals. A chart is named as in Sveltos's `handlers_helm.go`.
+//!
+//! The caller decides which configuration and logins helm has, and how the program is run.
 
-use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use fleet_twin_go::semver::Version;
-
-use super::failure;
-use super::package::Package;
-use crate::Error;
-use crate::cache::Cache;
-use crate::digest::Digest;
-use crate::process::{self, Outcome};
-use crate::scratch::{Scratch, unwritable};
-use crate::tree::Budget;
-
-const HELP: &str = "check the network and the address, or download the chart and give its `path` under `charts` in a scenario";
-
-pub(super) struct Coordinates<'a> {
-    /// Absent for a registry, whose address is part of the name.
-    repository: Option<&'a str>,
-    name: String,
+/// One chart to pull from a chart repository or an OCI registry.
+pub struct Pull<'a> {
+    url: &'a str,
+    /// The chart's name, without the repository's name as a prefix.
+    chart: &'a str,
     version: &'a str,
-    flags: Vec<&'static str>,
+    /// The host and port of an OCI registry. A chart repository has none.
+    registry: Option<&'a str>,
+    pub options: PullOptions,
 }
 
-impl<'a> Coordinates<'a> {
+#[derive(Default)]
+pub struct PullOptions {
+    /// The name that a chart repository has in helm's configuration. Without one, helm is given its URL.
+    pub configured_as: Option<&'static str>,
+    pub pass_credentials: bool,
+    pub plain_http: bool,
+    pub insecure_skip_tls_verify: bool,
+    /// Whether the chart's provenance file is fetched too.
+    pub provenance: bool,
+    pub ca_file: Option<PathBuf>,
+}
+
+/// Why nothing is pulled from a URL.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum UrlError {
+    /// The URL has a user or a password, which would show in helm's arguments and messages.
+    HoldsCredentials,
+    /// The URL is not `http://`, `https://` or `oci://`.
+    UnsupportedScheme,
+}
+
+impl<'a> Pull<'a> {
+    /// Takes the fields of a profile's `helmCharts` entry. `version` may be a range.
     pub fn new(
         url: &'a str,
         repository_name: &str,
-        chart: &str,
+        chart: &'a str,
         version: &'a str,
-    ) -> Result<Self, Error> {
-        let chart = chart
-            .strip_prefix(&format!("{repository_name}/"))
-            .unwrap_or(chart);
+    ) -> Result<Self, UrlError> {
         let (scheme, address) = url.split_once("://").unwrap_or_default();
-        if address
-            .split('/')
-            .next()
-            .is_some_and(|host| host.contains('@'))
-        {
-            return Err(Error::unavailable(
-                "the repository URL holds credentials, which are not used",
-                HELP,
-            ));
+        let host = address.split('/').next().unwrap_or_default();
+        if host.contains('@') {
+            return Err(UrlError::HoldsCredentials);
         }
-        match scheme {
-            "http" | "https" => Ok(Self {
-                repository: Some(url),
-                name: chart.into(),
-                version,
-                flags: Vec::new(),
-            }),
-            "oci" => Ok(Self {
-                repository: None,
-                name: format!("{}/{chart}", url.trim_end_matches('/')),
-                version,
-                flags: Vec::new(),
-            }),
-            _ => Err(Error::unavailable(
-                "the repository URL is not http://, https:// or oci://",
-                HELP,
-            )),
-        }
-    }
-
-    pub fn reached(self, plain_http: bool, insecure: bool) -> Self {
-        let flags = [
-            plain_http.then_some("--plain-http"),
-            insecure.then_some("--insecure-skip-tls-verify"),
-        ];
-        Self {
-            flags: flags.into_iter().flatten().collect(),
-            ..self
-        }
-    }
-
-    /// What came over a connection that proves nothing is kept apart.
-    pub fn key(&self) -> Digest {
-        let parts = [
-            "chart",
-            self.repository.unwrap_or(""),
-            &self.name,
-            self.version,
-        ];
-        Digest::of(parts.iter().chain(&self.flags).map(|part| part.as_bytes()))
-    }
-
-    /// The chart's archive, if an earlier download has left it in the cache.
-    pub fn cached(&self, cache: &Cache) -> Result<Vec<u8>, Error> {
-        let help = "let it be downloaded with --pull-charts, or give its `path` under `charts` in a scenario";
-        cache.get(self.key()).ok_or_else(|| {
-            Error::unavailable("it is not in the cache, and downloads are off", help)
+        let registry = match scheme {
+            "http" | "https" => None,
+            "oci" => Some(host),
+            _ => return Err(UrlError::UnsupportedScheme),
+        };
+        let prefix = format!("{repository_name}/");
+        Ok(Self {
+            url,
+            chart: chart.strip_prefix(&prefix).unwrap_or(chart),
+            version,
+            registry,
+            options: PullOptions::default(),
         })
     }
 
-    /// The chart's archive. Only an exact version is kept on disk, since a range moves.
-    pub fn fetch(&self, cache: &Cache, has_login: bool) -> Result<Vec<u8>, Error> {
-        let exact = Version::parse(self.version).is_some_and(|version| version.is_complete());
-        let cache = if exact { cache } else { &Cache(None) };
-        if let Some(archive) = cache.get(self.key()) {
-            return Ok(archive);
-        }
-        let archive = self.download(has_login)?;
-        // A proxy's error page is neither kept nor blamed on the chart.
-        Package::unpack(&archive).map_err(|error| {
-            Error::unavailable(format!("cannot use the pulled chart: {error}"), HELP)
-        })?;
-        cache.put(self.key(), &archive);
-        Ok(archive)
+    /// The host and port, if the chart is in an OCI registry.
+    pub fn registry(&self) -> Option<&'a str> {
+        self.registry
     }
 
-    fn download(&self, has_login: bool) -> Result<Vec<u8>, Error> {
-        let scratch = Scratch::new()?;
-        fs::create_dir(scratch.files()).map_err(unwritable)?;
-        let mut command = scratch.command("helm");
-        command
-            .args(["pull", "--destination"])
-            .arg(scratch.files())
-            .args(&self.flags);
-        command.args(self.repository.map(|url| format!("--repo={url}")));
-        command.args([&format!("--version={}", self.version), "--", &self.name]);
-        match process::run(&mut command, b"")? {
-            Outcome::Succeeded(_) => {}
-            Outcome::Refused(stderr) => {
-                return Err(self.explain(scratch.paragraph(&stderr), has_login));
-            }
-            Outcome::Missing => return Err(failure::missing()),
+    pub(super) fn version(&self) -> &'a str {
+        self.version
+    }
+
+    /// The value of `--repo`, if the chart's reference does not say where the chart is.
+    pub(super) fn repository_url(&self) -> Option<&'a str> {
+        match (self.registry, self.options.configured_as) {
+            (None, None) => Some(self.url),
+            _ => None,
         }
-        let file = fs::read_dir(scratch.files())
-            .map_err(unwritable)?
+    }
+
+    /// The chart as helm's command line names it.
+    pub(super) fn reference(&self) -> String {
+        match (self.registry, self.options.configured_as) {
+            (Some(_), _) => format!("{}/{}", self.url.trim_end_matches('/'), self.chart),
+            (None, Some(repository)) => format!("{repository}/{}", self.chart),
+            (None, None) => self.chart.to_owned(),
+        }
+    }
+
+    /// The flags that take no value.
+    pub(super) fn switches(&self) -> impl Iterator<Item = &'static str> {
+        let options = &self.options;
+        let switches = [
+            ("--pass-credentials", options.pass_credentials),
+            ("--plain-http", options.plain_http),
+            (
+                "--insecure-skip-tls-verify",
+                options.insecure_skip_tls_verify,
+            ),
+            ("--prov", options.provenance),
+        ];
+        switches
+            .into_iter()
+            .filter_map(|(flag, is_on)| is_on.then_some(flag))
+    }
+
+    /// Makes `helm`, which has no argument yet, download the chart into the empty folder `destination`.
+    pub fn add_arguments(&self, helm: &mut Command, destination: &Path) {
+        helm.args(["pull", "--destination"]).arg(destination);
+        helm.args(self.switches());
+        if let Some(file) = &self.options.ca_file {
+            helm.arg("--ca-file").arg(file);
+        }
+        if let Some(url) = self.repository_url() {
+            helm.arg(format!("--repo={url}"));
+        }
+        helm.arg(format!("--version={}", self.version));
+        helm.arg("--").arg(self.reference());
+    }
+
+    /// The chart's archive among the files that a pull has left in `destination`.
+    pub fn archive_in(destination: &Path) -> io::Result<Option<PathBuf>> {
+        let mut files = std::fs::read_dir(destination)?
             .flatten()
-            .next();
-        Budget::new().read_file(
-            &file
-                .ok_or_else(|| Error::unavailable("helm pulled nothing", HELP))?
-                .path(),
-        )
+            .map(|entry| entry.path());
+        Ok(files.find(|file| file.extension().is_none_or(|extension| extension != "prov")))
     }
 
-    /// Only a repository that answers, and shows Sveltos no more than it shows here, proves a chart absent.
-    fn explain(&self, message: String, has_login: bool) -> Error {
-        let is_absent = match self.repository {
-            Some(_) => message.starts_with("chart \"") && message.contains(" not found in "),
-            None => {
-                message.ends_with(": not found")
-                    || message.contains("not locate a version matching")
-            }
+    /// Whether helm's error says that the repository has answered, and lacks the chart or its version.
+    pub fn says_absent(&self, message: &str) -> bool {
+        let Some(host) = self.registry else {
+            return message.starts_with("chart \"") && message.contains(" not found in ");
         };
-        if is_absent && !has_login {
-            return Error::NotInRepository(message);
-        }
-        Error::unavailable(format!("cannot pull the chart: {message}"), HELP)
+        // Older versions of Helm 3 begin with the reference. Any other "not found" may be about a credential helper.
+        let is_about_chart = message.starts_with("failed to perform \"FetchReference\"")
+            || message.starts_with(host);
+        (is_about_chart && message.ends_with(": not found"))
+            || message.contains("not locate a version matching")
     }
 }
 
@@ -172,19 +162,27 @@ mod tests {
     fn the_repository_name_is_only_a_prefix(
         #[case] url: &str,
         #[case] chart: &str,
-        #[case] name: &str,
+        #[case] reference: &str,
     ) {
-        assert_eq!(
-            Coordinates::new(url, "repo", chart, "1.0.0").unwrap().name,
-            name
-        );
+        let pull = Pull::new(url, "repo", chart, "1.0.0").unwrap();
+        assert_eq!(pull.reference(), reference);
     }
 
     #[rstest]
-    #[case("https://user:hunter2@example.invalid")]
-    #[case("gitrepository://flux-system/charts")]
-    fn other_addresses_are_unavailable(#[case] url: &str) {
-        let error = Coordinates::new(url, "repo", "app", "1.0.0").err().unwrap();
-        assert!(matches!(error, Error::Unavailable { cause, .. } if !cause.contains("hunter2")));
+    #[case("https://user:hunter2@example.invalid", UrlError::HoldsCredentials)]
+    #[case("gitrepository://flux-system/charts", UrlError::UnsupportedScheme)]
+    fn other_urls_are_refused(#[case] url: &str, #[case] error: UrlError) {
+        assert_eq!(Pull::new(url, "repo", "app", "1.0.0").err(), Some(error));
+    }
+
+    #[rstest]
+    #[case("example.invalid/app:1.0.0: not found", true)]
+    #[case("error getting credentials: docker-credential-x: not found", false)]
+    fn only_the_registry_can_say_that_a_chart_is_absent(
+        #[case] message: &str,
+        #[case] is_absent: bool,
+    ) {
+        let pull = Pull::new("oci://example.invalid", "repo", "app", "1.0.0").unwrap();
+        assert_eq!(pull.says_absent(message), is_absent);
     }
 }

@@ -27,11 +27,13 @@ impl LocalKustomization {
     pub fn find(folder: &Path) -> Self {
         let mut files = BTreeSet::new();
         let mut pending = vec![folder.to_owned()];
-        while let Some(path) = pending.pop().filter(|_| files.len() <= MAX_ENTRIES) {
+        while files.len() <= MAX_ENTRIES
+            && let Some(path) = pending.pop()
+        {
             if path.is_dir() {
                 pending.extend(FILE_NAMES.map(|name| path.join(name)));
             } else if path.is_file() && files.insert(path.clone()) {
-                pending.extend(named_in(&path));
+                pending.extend(paths_named_in(&path));
             }
         }
         Self {
@@ -45,7 +47,7 @@ impl LocalKustomization {
         self.files.iter().map(PathBuf::as_path)
     }
 
-    /// Builds it and returns its YAML.
+    /// Builds the kustomization and returns its YAML.
     pub fn build(&self) -> Result<String, Error> {
         let holds_all = |root: &&Path| self.files().all(|file| file.starts_with(root));
         let root = self
@@ -53,26 +55,29 @@ impl LocalKustomization {
             .ancestors()
             .find(holds_all)
             .unwrap_or(&self.folder);
-        let within = |path: &Path| path.strip_prefix(root).unwrap_or(path).to_owned();
-        let (mut tree, mut budget) = (Tree::default(), Budget::new());
+        let relative_to_root = |path: &Path| path.strip_prefix(root).unwrap_or(path).to_owned();
+        let mut tree = Tree::default();
+        let mut budget = Budget::new();
         for file in self.files() {
             budget.count_entry()?;
-            tree.files.insert(within(file), budget.read_file(file)?);
+            tree.files
+                .insert(relative_to_root(file), budget.read_file(file)?);
         }
-        super::run(&tree, &within(&self.folder))
+        super::run(&tree, &relative_to_root(&self.folder))
     }
 }
 
 /// The paths that a kustomization, or a plugin's configuration, may name: any of its strings, as
 /// it stands or after `key=`.
-fn named_in(file: &Path) -> Vec<PathBuf> {
+fn paths_named_in(file: &Path) -> Vec<PathBuf> {
     let text = std::fs::read_to_string(file).unwrap_or_default();
     let is_kustomization = FILE_NAMES.iter().any(|name| file.ends_with(name));
     if !is_kustomization && !text.contains("builtin") {
         return Vec::new();
     }
     let documents = super::references::documents(file, &text).unwrap_or_default();
-    let (mut pending, mut paths): (Vec<&Value>, _) = (documents.iter().collect(), Vec::new());
+    let mut pending: Vec<&Value> = documents.iter().collect();
+    let mut paths = Vec::new();
     while let Some(value) = pending.pop() {
         match value {
             Value::Array(items) => pending.extend(items),

@@ -10,14 +10,14 @@ use serde_json::Value;
 
 pub use self::local::LocalKustomization;
 use crate::Error;
-use crate::process::{self, Outcome};
-use crate::scratch::Scratch;
-use crate::tree::{Budget, Links, Tree, confine};
+use crate::sandbox::{Outcome, Sandbox};
+use crate::tree::{Budget, Links, Tree, normalize_within_root};
 
 const MAX_ARCHIVE_BYTES: usize = 20 << 20;
+/// The programs that can build a kustomization, in order of preference, each with its subcommand.
 const PROGRAMS: [(&str, &str); 2] = [("kustomize", "build"), ("kubectl", "kustomize")];
-/// Parts of kustomize's messages that say what is wrong and quote nothing.
-const PLAIN_CAUSES: [&str; 7] = [
+/// Phrases in kustomize's messages that say what is wrong and quote nothing.
+const SAFE_PHRASES: [&str; 7] = [
     "no such file or directory",
     "already registered id",
     "failed to find unique target for patch",
@@ -49,7 +49,7 @@ pub fn kustomize_archive(tar_gz: &[u8], path: &str, components: &[&str]) -> Resu
     }
     let tree = Tree::of_archive(tar_gz, &mut Budget::new())?;
     // Sveltos creates only the folders that an archive lists.
-    if let Some(name) = tree.orphans.first() {
+    if let Some(name) = tree.without_folder_entry.first() {
         return Err(Error::Failed(format!(
             "the archive has no entry for the folder of {}",
             name.display()
@@ -59,7 +59,7 @@ pub fn kustomize_archive(tar_gz: &[u8], path: &str, components: &[&str]) -> Resu
 }
 
 fn build(mut tree: Tree, path: &str, components: &[&str]) -> Result<String, Error> {
-    let folder = confine(Path::new(path)).ok_or_else(|| {
+    let folder = normalize_within_root(Path::new(path)).ok_or_else(|| {
         Error::Failed(format!("kustomization path {path:?} is outside its source"))
     })?;
     references::refuse_links(&tree, &folder)?;
@@ -69,21 +69,22 @@ fn build(mut tree: Tree, path: &str, components: &[&str]) -> Result<String, Erro
 
 fn run(tree: &Tree, folder: &Path) -> Result<String, Error> {
     let visited = references::check(tree, folder)?;
-    let scratch = Scratch::new()?;
-    tree.write(&scratch)?;
-    for (program, verb) in PROGRAMS {
-        let mut command = scratch.command(program);
+    let sandbox = Sandbox::new()?;
+    tree.write(&sandbox)?;
+    for (program, subcommand) in PROGRAMS {
+        let mut command = sandbox.program(program);
         command.args([
-            verb,
+            subcommand,
             "--load-restrictor=LoadRestrictionsNone",
             "--reorder=none",
         ]);
-        match process::run(command.arg(scratch.files().join(folder)), b"")? {
+        command.arg(sandbox.files().join(folder));
+        match sandbox.run(command, "")? {
             Outcome::Succeeded(yaml) => return Ok(yaml),
             Outcome::Refused(stderr) => {
                 let mut texts = visited.iter().filter_map(|name| tree.text(name));
                 return Err(explain(
-                    scratch.paragraph(&stderr),
+                    sandbox.error_message(&stderr),
                     texts.any(|text| may_hold_secrets(&text)),
                 ));
             }
@@ -138,7 +139,7 @@ fn explain(message: String, holds_secrets: bool) -> Error {
     if !holds_secrets {
         return Error::Failed(message);
     }
-    let cause = PLAIN_CAUSES
+    let cause = SAFE_PHRASES
         .iter()
         .find(|cause| message.contains(*cause))
         .unwrap_or(&"the build failed");

@@ -7,7 +7,7 @@ use fleet_twin_yaml::Source;
 use serde_json::Value;
 
 use crate::Error;
-use crate::tree::{Tree, confine};
+use crate::tree::{Tree, normalize_within_root};
 
 pub(super) const FILE_NAMES: [&str; 3] =
     ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -32,7 +32,7 @@ const SOURCE_FIELDS: [&str; 4] = ["env", "envs", "files", "targetFilePath"];
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Role {
     Content,
-    /// They configure plugins, which load further files relative to the kustomization that runs them.
+    /// The documents configure plugins, which load further files relative to the kustomization that runs them.
     Plugin,
 }
 
@@ -54,30 +54,36 @@ pub(super) fn check(tree: &Tree, folder: &Path) -> Result<BTreeSet<PathBuf>, Err
     let mut seen = BTreeSet::new();
     while let Some(next) = walk.pending.pop() {
         if seen.insert(next.clone()) {
-            walk.kustomization(&next.0, next.1, &next.2)?;
+            let (folder, role, plugin_folder) = next;
+            walk.visit_kustomization(&folder, role, &plugin_folder)?;
         }
     }
     Ok(walk.visited)
 }
 
 impl Walk<'_> {
-    fn kustomization(&mut self, folder: &Path, role: Role, host: &Path) -> Result<(), Error> {
+    fn visit_kustomization(
+        &mut self,
+        folder: &Path,
+        role: Role,
+        plugin_folder: &Path,
+    ) -> Result<(), Error> {
         for file in FILE_NAMES {
             let name = self.resolve(folder, file)?;
             let Some(text) = self.tree.text(&name) else {
                 continue;
             };
             for fields in documents(&name, &text)? {
-                self.files(folder, &fields)?;
+                self.visit_files(folder, &fields)?;
                 for entry in RESOURCE_FIELDS
                     .iter()
                     .flat_map(|field| texts(&fields, field))
                 {
-                    self.follow(folder, entry, role, host)?;
+                    self.follow(folder, entry, role, plugin_folder)?;
                 }
                 for entry in PLUGIN_FIELDS.iter().flat_map(|field| texts(&fields, field)) {
                     if is_inline(entry) {
-                        self.plugins(folder, &name, entry)?;
+                        self.visit_plugins(folder, &name, entry)?;
                     } else {
                         self.follow(folder, entry, Role::Plugin, folder)?;
                     }
@@ -87,26 +93,39 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn follow(&mut self, folder: &Path, entry: &str, role: Role, host: &Path) -> Result<(), Error> {
+    fn follow(
+        &mut self,
+        folder: &Path,
+        entry: &str,
+        role: Role,
+        plugin_folder: &Path,
+    ) -> Result<(), Error> {
         let name = self.resolve(folder, entry)?;
         match self.tree.text(&name) {
-            Some(text) if role == Role::Plugin => self.plugins(host, &name, &text)?,
+            Some(text) if role == Role::Plugin => {
+                self.visit_plugins(plugin_folder, &name, &text)?
+            }
             Some(_) => {}
-            None => self.pending.push((name, role, host.to_owned())),
+            None => self.pending.push((name, role, plugin_folder.to_owned())),
         }
         Ok(())
     }
 
-    fn plugins(&mut self, host: &Path, name: &Path, text: &str) -> Result<(), Error> {
+    fn visit_plugins(
+        &mut self,
+        plugin_folder: &Path,
+        name: &Path,
+        text: &str,
+    ) -> Result<(), Error> {
         for document in documents(name, text)? {
             for plugin in select(&document, "items").into_iter().chain([&document]) {
-                self.files(host, plugin)?;
+                self.visit_files(plugin_folder, plugin)?;
             }
         }
         Ok(())
     }
 
-    fn files(&mut self, folder: &Path, fields: &Value) -> Result<(), Error> {
+    fn visit_files(&mut self, folder: &Path, fields: &Value) -> Result<(), Error> {
         for entry in FILE_FIELDS.iter().flat_map(|field| texts(fields, field)) {
             if !is_inline(entry) {
                 self.resolve(folder, entry)?;
@@ -131,7 +150,7 @@ impl Walk<'_> {
         Ok(())
     }
 
-    /// The message leaves a URL out, since it can hold a token.
+    /// The name in the tree that `entry` refers to. A refusal leaves a URL out, since that can hold a token.
     fn resolve(&mut self, folder: &Path, entry: &str) -> Result<PathBuf, Error> {
         let refuse = |target: &str| {
             Error::unavailable(
@@ -145,25 +164,25 @@ impl Walk<'_> {
         if is_remote(entry) {
             return Err(refuse("a remote URL"));
         }
-        let name = confine(&folder.join(entry)).filter(|_| !Path::new(entry).has_root());
-        let name =
-            name.ok_or_else(|| refuse(&format!("{entry:?}, which is outside its source")))?;
+        let name = match normalize_within_root(&folder.join(entry)) {
+            Some(name) if !Path::new(entry).has_root() => name,
+            _ => return Err(refuse(&format!("{entry:?}, which is outside its source"))),
+        };
         refuse_links(self.tree, &name)?;
         self.visited.insert(name.clone());
         Ok(name)
     }
 }
 
-/// Whether a link reaches Sveltos depends on how the source is packed.
+/// Refuses a path through a symbolic link, since it depends on how the source is packed whether Sveltos gets the link.
 pub(super) fn refuse_links(tree: &Tree, name: &Path) -> Result<(), Error> {
-    name.ancestors()
-        .find(|name| tree.links.contains(*name))
-        .map_or(Ok(()), |link| {
-            Err(Error::unavailable(
-                format!("{} is a symbolic link", link.display()),
-                "replace it by its target",
-            ))
-        })
+    match name.ancestors().find(|path| tree.links.contains(*path)) {
+        Some(link) => Err(Error::unavailable(
+            format!("{} is a symbolic link", link.display()),
+            "replace it by its target",
+        )),
+        None => Ok(()),
+    }
 }
 
 pub(super) fn documents(name: &Path, text: &str) -> Result<Vec<Value>, Error> {

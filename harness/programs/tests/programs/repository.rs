@@ -19,7 +19,8 @@ entries:
 fn only_an_exact_version_outlives_its_repository() {
     let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
     let url = format!("http://{}", server.server_addr());
-    let (serving, package) = (server.clone(), archive(folder(&[CHART]).path(), "app"));
+    let serving = server.clone();
+    let package = archive(folder(&[CHART]).path(), "app");
     let requests = thread::spawn(move || {
         for request in serving.incoming_requests() {
             let body = if request.url().ends_with(".tgz") {

@@ -1,10 +1,21 @@
-//! What a chart's source says about how it behaves outside an offline render.
+//! Scans a chart's source for behaviour that an offline render does not show.
 
 use std::path::Path;
 
 use serde_json::Value;
 
 use super::package::Package;
+
+/// The template functions that give another value on each render, or the start of their names.
+const GENERATING_FUNCTIONS: [&str; 7] = [
+    "rand",
+    "uuidv4",
+    "genPrivateKey",
+    "genCA",
+    "genSelfSigned",
+    "genSigned",
+    "now ",
+];
 
 /// Whether a template action, in a file or in a value meant for `tpl`, reads the clock.
 pub(super) fn reads_clock(package: &Package, values: &Value) -> bool {
@@ -33,7 +44,7 @@ pub(super) fn has_remote_schema(package: &Package) -> bool {
         .filter_map(|(_, text)| serde_json::from_str(text).ok())
         .any(|schema: Value| {
             // A relative reference resolves against the schema's own address.
-            refers_out(
+            refers_to_url(
                 &schema,
                 schema["$id"]
                     .as_str()
@@ -42,9 +53,9 @@ pub(super) fn has_remote_schema(package: &Package) -> bool {
         })
 }
 
-fn refers_out(schema: &Value, remote_base: bool) -> bool {
+fn refers_to_url(schema: &Value, remote_base: bool) -> bool {
     match schema {
-        Value::Array(items) => items.iter().any(|item| refers_out(item, remote_base)),
+        Value::Array(items) => items.iter().any(|item| refers_to_url(item, remote_base)),
         Value::Object(fields) => {
             fields
                 .iter()
@@ -53,7 +64,7 @@ fn refers_out(schema: &Value, remote_base: bool) -> bool {
                         target.contains("://") || (remote_base && !target.starts_with('#'))
                     }
                     ("$schema", Some(target)) => !target.contains("://json-schema.org/"),
-                    _ => refers_out(value, remote_base),
+                    _ => refers_to_url(value, remote_base),
                 })
         }
         _ => false,
@@ -70,10 +81,10 @@ pub(super) fn kept_secret<'a>(package: &'a Package, key: &str) -> Option<&'a str
         .texts
         .iter()
         .flat_map(|(name, text)| text.lines().map(move |line| (name, line)));
-    let uses: Vec<_> = lines
+    let annotations: Vec<_> = lines
         .filter(|(_, line)| line.trim_start().starts_with(&start))
         .collect();
-    let [(user, line)] = uses[..] else {
+    let [(annotated_file, line)] = annotations[..] else {
         return None;
     };
     let [_, file, _] = line.split('"').collect::<Vec<_>>()[..] else {
@@ -82,7 +93,7 @@ pub(super) fn kept_secret<'a>(package: &'a Package, key: &str) -> Option<&'a str
     if !line.contains("sha256sum") || line.matches("{{").count() != 1 || line.contains(".Values") {
         return None;
     }
-    let templates = user
+    let templates = annotated_file
         .ancestors()
         .find(|folder| folder.ends_with("templates"))?;
     let text = package
@@ -93,18 +104,10 @@ pub(super) fn kept_secret<'a>(package: &'a Package, key: &str) -> Option<&'a str
         .filter_map(|line| line.strip_prefix("kind:"))
         .map(str::trim)
         .collect();
-    let generated: usize = [
-        "rand",
-        "uuidv4",
-        "genPrivateKey",
-        "genCA",
-        "genSelfSigned",
-        "genSigned",
-        "now ",
-    ]
-    .iter()
-    .map(|function| text.matches(function).count())
-    .sum();
+    let generated: usize = GENERATING_FUNCTIONS
+        .iter()
+        .map(|function| text.matches(function).count())
+        .sum();
     let kept = text.contains(r#"lookup "v1" "Secret""#) && generated == 1;
     (kept && kinds == ["Secret"]).then_some(text)
 }

@@ -8,11 +8,11 @@ use fleet_twin_yaml::MASK;
 use serde_json::{Value, json};
 
 use super::package::Package;
-use super::{objects, traits};
+use super::{objects, source_scan};
 use crate::Error;
 use crate::digest::Digest;
 
-/// Fields under which workloads and operators' resources describe pods.
+/// The fields under which workloads and operators' resources describe pods.
 const POD_FIELDS: [&str; 5] = [
     "template",
     "jobTemplate",
@@ -22,23 +22,21 @@ const POD_FIELDS: [&str; 5] = [
 ];
 
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum Context {
     Pod,
     Elsewhere,
 }
 
-pub(super) fn settle(
+pub(super) fn stabilize(
     mut objects: Vec<Value>,
-    again: &[Value],
+    second_render: &[Value],
     package: &Package,
     values: &Value,
     inputs: Digest,
 ) -> Result<Vec<Value>, Error> {
-    if !objects
-        .iter()
-        .map(|object| &object["kind"])
-        .eq(again.iter().map(|object| &object["kind"]))
-    {
+    let first_kinds = objects.iter().map(|object| &object["kind"]);
+    let second_kinds = second_render.iter().map(|object| &object["kind"]);
+    if !first_kinds.eq(second_kinds) {
         return Err(Error::unavailable(
             "the chart renders different objects each time",
             "set the values that the chart would otherwise choose at random",
@@ -47,14 +45,14 @@ pub(super) fn settle(
     let mut secrets = Vec::new();
     for (secret, other) in objects
         .iter()
-        .zip(again)
+        .zip(second_render)
         .filter(|(object, _)| objects::is_secret(object))
     {
         let mut secret = secret.clone();
-        replace(&mut secret, other, "", Place::Elsewhere, &|_| MASK.into());
+        replace_differences(&mut secret, other, "", Context::Elsewhere, &|_| MASK.into());
         secrets.push(secret);
     }
-    let in_pod = |key: &str| match traits::kept_secret(package, key) {
+    let pod_replacement = |key: &str| match source_scan::kept_secret(package, key) {
         Some(template) => {
             let all = values.as_object().into_iter().flatten();
             let used: Vec<_> = all
@@ -64,36 +62,36 @@ pub(super) fn settle(
         }
         None => inputs.to_string(),
     };
-    for (index, (object, other)) in objects.iter_mut().zip(again).enumerate() {
-        let renamed = object["metadata"]["name"] != other["metadata"]["name"];
-        let place = if object["kind"] == "Pod" {
-            Place::Pod
+    for (index, (object, other)) in objects.iter_mut().zip(second_render).enumerate() {
+        let has_random_name = object["metadata"]["name"] != other["metadata"]["name"];
+        let context = if object["kind"] == "Pod" {
+            Context::Pod
         } else {
-            Place::Elsewhere
+            Context::Elsewhere
         };
-        replace(object, other, "", place, &in_pod);
-        if let Some(name) = object.pointer_mut("/metadata/name").filter(|_| renamed) {
+        replace_differences(object, other, "", context, &pod_replacement);
+        if has_random_name && let Some(name) = object.pointer_mut("/metadata/name") {
             *name = format!("generated-{index}-{}", &inputs.to_string()[..12]).into();
         }
     }
     Ok(objects)
 }
 
-fn replace(
+fn replace_differences(
     value: &mut Value,
     other: &Value,
     key: &str,
-    place: Place,
-    in_pod: &dyn Fn(&str) -> String,
+    context: Context,
+    pod_replacement: &dyn Fn(&str) -> String,
 ) {
-    let place = if POD_FIELDS.contains(&key) {
-        Place::Pod
+    let context = if POD_FIELDS.contains(&key) {
+        Context::Pod
     } else {
-        place
+        context
     };
-    let stand_in = || {
-        Value::from(if place == Place::Pod {
-            in_pod(key)
+    let replacement = || {
+        Value::from(if context == Context::Pod {
+            pod_replacement(key)
         } else {
             MASK.into()
         })
@@ -104,18 +102,18 @@ fn replace(
                 fields.len() == others.len() && fields.keys().all(|key| others.contains_key(key));
             fields.retain(|key, _| others.contains_key(key));
             for (key, field) in fields.iter_mut() {
-                replace(field, &others[key], key, place, in_pod);
+                replace_differences(field, &others[key], key, context, pod_replacement);
             }
             if !same_keys {
-                fields.insert(MASK.into(), stand_in());
+                fields.insert(MASK.into(), replacement());
             }
         }
         (Value::Array(items), Value::Array(others)) if items.len() == others.len() => {
             for (item, other) in items.iter_mut().zip(others) {
-                replace(item, other, key, place, in_pod);
+                replace_differences(item, other, key, context, pod_replacement);
             }
         }
-        (value, other) if value != other => *value = stand_in(),
+        (value, other) if value != other => *value = replacement(),
         _ => {}
     }
 }

@@ -14,17 +14,16 @@ use serde_json::Value;
 use super::package::Package;
 use super::{Release, failure, objects, template};
 use crate::Error;
-use crate::process::{self, Outcome};
-use crate::scratch::Scratch;
+use crate::sandbox::{Outcome, Sandbox};
 
-const HOOK: &str = "helm.sh/hook";
-const MARKER: &str = "fleet-twin-found-a-lookup";
+const HOOK_ANNOTATION: &str = "helm.sh/hook";
+const LOOKUP_MARKER: &str = "fleet-twin-found-a-lookup";
 /// The fields of `.Release` that differ between an install and an upgrade.
 const UPGRADE_FIELDS: [&str; 2] = ["IsUpgrade", "IsInstall"];
 
-static ACTION: LazyLock<Regex> =
+static TEMPLATE_ACTION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?s)\{\{.*?\}\}").expect("the pattern is valid"));
-/// A string, which is left as it is, or the name of the function with the character before it.
+/// Matches a string literal, which is left as it is, or `lookup` with the character before it.
 static LOOKUP: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#""(?:[^"\\]|\\.)*"|`[^`]*`|([\s({|=-])lookup\b"#).expect("the pattern is valid")
 });
@@ -32,9 +31,9 @@ static LOOKUP: LazyLock<Regex> = LazyLock::new(|| {
 /// What a chart does beside applying the objects that were rendered.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SideEffects {
-    /// Its hooks, other than tests.
+    /// The chart's hooks, other than tests.
     pub hooks: BTreeSet<Hook>,
-    /// Where it first calls `lookup`, as `file:line`, or as much of that as Helm tells.
+    /// Where the chart first calls `lookup`, as `file:line`, or as much of that as Helm tells.
     pub lookup: Option<String>,
     /// Whether an upgrade fails to render, or renders other objects than an install.
     pub differs_on_upgrade: bool,
@@ -43,20 +42,20 @@ pub struct SideEffects {
 /// An object that Helm creates at some event of a release's life.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Hook {
-    /// Such as `pre-upgrade`.
+    /// The event, such as `pre-upgrade`.
     pub event: String,
     /// The object's kind. Its name is left out, since a Secret or a random function may have fed it.
     pub kind: String,
 }
 
 /// What one render of the copy shows.
-enum Probed {
+enum ProbeResult {
     Objects(Vec<Value>),
     Lookup(String),
     Fails,
 }
 
-pub(super) fn side_effects(package: &Package, release: &Release) -> Result<SideEffects, Error> {
+pub(super) fn find(package: &Package, release: &Release) -> Result<SideEffects, Error> {
     let values = template::json_as_yaml(release.values);
     let mentions = |word: &str| {
         package
@@ -65,39 +64,39 @@ pub(super) fn side_effects(package: &Package, release: &Release) -> Result<SideE
             .chain([&values])
             .any(|text| text.contains(word))
     };
-    let reads_operation = UPGRADE_FIELDS.into_iter().any(mentions);
+    let tells_upgrade_from_install = UPGRADE_FIELDS.into_iter().any(mentions);
     let mut effects = SideEffects::default();
-    if !reads_operation && !mentions(HOOK) && !mentions("lookup") {
+    if !tells_upgrade_from_install && !mentions(HOOK_ANNOTATION) && !mentions("lookup") {
         return Ok(effects);
     }
-    let scratch = Scratch::new()?;
-    // These are the files of packed subcharts too, unpacked.
+    let sandbox = Sandbox::new()?;
+    // `texts` holds the files of packed subcharts too, so those are written unpacked.
     for (name, text) in &package.texts {
-        scratch.write(name, with_failing_lookups(text).as_bytes())?;
+        sandbox.write(name, with_failing_lookups(text).as_bytes())?;
     }
     let values = template::json_as_yaml(&values_with_failing_lookups(release.values));
-    let operations: &[&[&str]] = if reads_operation {
+    let operations: &[&[&str]] = if tells_upgrade_from_install {
         &[&[], &["--is-upgrade"]]
     } else {
         &[&[]]
     };
     let mut installed = None;
     for flags in operations {
-        let rendered = match render(&scratch, package, release, &values, flags)? {
-            Probed::Objects(rendered) => rendered,
-            Probed::Lookup(place) => {
+        let rendered = match render(&sandbox, package, release, &values, flags)? {
+            ProbeResult::Objects(rendered) => rendered,
+            ProbeResult::Lookup(location) => {
                 return Ok(SideEffects {
-                    lookup: Some(place),
+                    lookup: Some(location),
                     ..effects
                 });
             }
-            Probed::Fails if installed.is_some() => {
+            ProbeResult::Fails if installed.is_some() => {
                 return Ok(SideEffects {
                     differs_on_upgrade: true,
                     ..effects
                 });
             }
-            Probed::Fails => {
+            ProbeResult::Fails => {
                 let cause = "the chart cannot be searched for hooks and `lookup`";
                 return Err(Error::unavailable(
                     cause,
@@ -114,36 +113,34 @@ pub(super) fn side_effects(package: &Package, release: &Release) -> Result<SideE
 }
 
 fn render(
-    scratch: &Scratch,
+    sandbox: &Sandbox,
     package: &Package,
     release: &Release,
     values: &str,
     flags: &[&str],
-) -> Result<Probed, Error> {
-    match process::run(
-        &mut template::command(scratch, release, flags),
-        values.as_bytes(),
-    )? {
-        Outcome::Succeeded(manifest) => Ok(Probed::Objects(objects::read(&manifest)?)),
-        Outcome::Refused(stderr) if stderr.contains(MARKER) => {
-            let places = failure::places(&scratch.paragraph(&stderr), package);
-            Ok(Probed::Lookup(match places.first() {
+) -> Result<ProbeResult, Error> {
+    match sandbox.run(template::command(sandbox, release, flags), values)? {
+        Outcome::Succeeded(manifest) => Ok(ProbeResult::Objects(objects::read(&manifest)?)),
+        Outcome::Refused(stderr) if stderr.contains(LOOKUP_MARKER) => {
+            let locations = failure::locations(&sandbox.error_message(&stderr), package);
+            Ok(ProbeResult::Lookup(match locations.first() {
                 Some((file, line)) => format!("{}:{line}", file.display()),
                 None => "a template".to_owned(),
             }))
         }
-        Outcome::Refused(_) => Ok(Probed::Fails),
+        Outcome::Refused(_) => Ok(ProbeResult::Fails),
         Outcome::Missing => Err(failure::missing()),
     }
 }
 
-/// `call` takes any number of arguments, and evaluates the one that fails first.
+/// Replaces each `lookup` by a `call` that fails. `call` takes any number of arguments, and evaluates the
+/// failing one first.
 fn with_failing_lookups(text: &str) -> String {
     let replace = |found: &Captures<'_>| match found.get(1) {
-        Some(before) => format!("{}call (fail `{MARKER}`)", before.as_str()),
+        Some(before) => format!("{}call (fail `{LOOKUP_MARKER}`)", before.as_str()),
         None => found[0].to_owned(),
     };
-    ACTION
+    TEMPLATE_ACTION
         .replace_all(text, |action: &Captures<'_>| {
             LOOKUP.replace_all(&action[0], replace).into_owned()
         })
@@ -164,7 +161,7 @@ fn values_with_failing_lookups(value: &Value) -> Value {
 }
 
 fn hooks_of(object: &Value) -> Vec<Hook> {
-    let events = object["metadata"]["annotations"][HOOK]
+    let events = object["metadata"]["annotations"][HOOK_ANNOTATION]
         .as_str()
         .unwrap_or_default();
     let kind = object["kind"].as_str().unwrap_or_default();
@@ -180,17 +177,17 @@ fn hooks_of(object: &Value) -> Vec<Hook> {
     hooks
 }
 
-/// The kind, namespace and name of each object that is no hook, and that Helm deletes once it is not rendered.
+/// The kind, namespace and name of each object that Helm would delete if an upgrade did not render it.
 fn identities(objects: &[Value]) -> BTreeSet<String> {
     let ordinary = objects.iter().filter(|object| {
         let annotations = &object["metadata"]["annotations"];
-        annotations[HOOK].is_null() && annotations["helm.sh/resource-policy"] != "keep"
+        annotations[HOOK_ANNOTATION].is_null() && annotations["helm.sh/resource-policy"] != "keep"
     });
     ordinary
-        .map(|it| {
+        .map(|object| {
             format!(
                 "{} {} {}",
-                it["kind"], it["metadata"]["namespace"], it["metadata"]["name"]
+                object["kind"], object["metadata"]["namespace"], object["metadata"]["name"]
             )
         })
         .collect()
