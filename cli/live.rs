@@ -40,8 +40,8 @@ pub enum Format {
 
 pub fn answer(command: Live) -> Result<Verdict, Diagnostic> {
     match command {
-        Live::Snapshot(arguments) => sveltos::conclude(sveltos::snapshot(arguments)),
-        Live::Watch(arguments) => sveltos::conclude(sveltos::watch(&arguments)),
+        Live::Snapshot(arguments) => sveltos::to_verdict(sveltos::snapshot(arguments)),
+        Live::Watch(arguments) => sveltos::to_verdict(sveltos::watch(&arguments)),
         Live::Compare {
             first,
             second,

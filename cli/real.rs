@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use fleet_twin_input::scenario::Scenario;
 use fleet_twin_model::{Diagnostic, Duration};
-use fleet_twin_real::backend::{Fleet, KindOptions, Options, Setback, set_up};
+use fleet_twin_real::backend::{ClusterSource, KindOptions, Options, set_up};
+use fleet_twin_real::cluster::Bindings;
+use fleet_twin_run::RunError;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Backend {
@@ -24,7 +26,7 @@ pub enum Backend {
 #[command(next_help_heading = "Real clusters")]
 pub struct RealArguments {
     /// Bind one of the scenario's clusters to an existing one
-    #[arg(long = "cluster", value_name = "NAME=KUBECONFIG[#CONTEXT]", value_parser = binding)]
+    #[arg(long = "cluster", value_name = "NAME=KUBECONFIG[#CONTEXT]", value_parser = parse_binding)]
     pub clusters: Vec<(String, String)>,
     /// With sveltos: the management cluster
     #[arg(long, value_name = "KUBECONFIG[#CONTEXT]")]
@@ -67,115 +69,123 @@ pub struct RealArguments {
     images: Vec<PathBuf>,
 }
 
+/// The backends that an option is for, and how a message names them.
+struct Applicability {
+    backends: &'static [Backend],
+    wording: &'static str,
+}
+
+const KIND: Applicability = Applicability {
+    backends: &[Backend::Kind],
+    wording: "--backend kind",
+};
+const SVELTOS: Applicability = Applicability {
+    backends: &[Backend::Sveltos],
+    wording: "--backend sveltos",
+};
+const TWIN_ON_REAL_CLUSTERS: Applicability = Applicability {
+    backends: &[Backend::Kind, Backend::Kubeconfig],
+    wording: "--backend kind or kubeconfig",
+};
+const EXISTING_CLUSTERS: Applicability = Applicability {
+    backends: &[Backend::Kubeconfig, Backend::Sveltos],
+    wording: "--backend kubeconfig or sveltos",
+};
+const ANY_REAL: Applicability = Applicability {
+    backends: &[Backend::Kind, Backend::Kubeconfig, Backend::Sveltos],
+    wording: "a real backend",
+};
+
 impl RealArguments {
     /// Refuses an option that the backend would ignore.
     pub fn check(&self, backend: Backend) -> Result<(), Diagnostic> {
-        let is_kind = backend == Backend::Kind;
-        let kind = (is_kind, "--backend kind");
-        let real = (
-            is_kind || backend == Backend::Kubeconfig,
-            "--backend kind or kubeconfig",
-        );
-        let existing = (
-            !is_kind && backend != Backend::Sim,
-            "--backend kubeconfig or sveltos",
-        );
-        let sveltos = (
-            existing.0 && backend != Backend::Kubeconfig,
-            "--backend sveltos",
-        );
-        let options = [
-            ("--cluster", !self.clusters.is_empty(), existing),
-            ("--stand-in", self.stand_in, real),
-            ("--skip-signatures", self.skip_signatures, real),
-            ("--probe", self.probe, real),
-            ("--pod-image", self.pod_image.is_some(), real),
-            ("--parallel", self.parallel.is_some(), real),
-            (
-                "--patience",
-                self.patience.is_some(),
-                (backend != Backend::Sim, "a real backend"),
-            ),
-            ("--management", self.management.is_some(), sveltos),
-            ("--quiet-period", self.quiet_period.is_some(), sveltos),
-            ("--keep", self.keep, kind),
-            ("--node-image", self.node_image.is_some(), kind),
-            ("--kind-config", self.kind_config.is_some(), kind),
-            ("--load-image", !self.images.is_empty(), kind),
-        ];
-        if self.stand_in && sveltos.0 {
+        if self.stand_in && backend == Backend::Sveltos {
             let problem = Diagnostic::new(
                 "--backend sveltos has no stand-ins: Sveltos pulls each chart itself",
             );
             return Err(problem
                 .help("name a repository that it can reach, or use --backend kind or kubeconfig"));
         }
-        match options
-            .into_iter()
-            .find(|(_, is_given, (applies, _))| *is_given && !applies)
-        {
-            Some((option, _, (_, needed))) => Err(Diagnostic::new(format!(
-                "{option} means nothing to this backend"
-            ))
-            .help(format!("use {needed}"))),
-            None => Ok(()),
+        let options = [
+            ("--cluster", !self.clusters.is_empty(), EXISTING_CLUSTERS),
+            ("--stand-in", self.stand_in, TWIN_ON_REAL_CLUSTERS),
+            (
+                "--skip-signatures",
+                self.skip_signatures,
+                TWIN_ON_REAL_CLUSTERS,
+            ),
+            ("--probe", self.probe, TWIN_ON_REAL_CLUSTERS),
+            (
+                "--pod-image",
+                self.pod_image.is_some(),
+                TWIN_ON_REAL_CLUSTERS,
+            ),
+            ("--parallel", self.parallel.is_some(), TWIN_ON_REAL_CLUSTERS),
+            ("--patience", self.patience.is_some(), ANY_REAL),
+            ("--management", self.management.is_some(), SVELTOS),
+            ("--quiet-period", self.quiet_period.is_some(), SVELTOS),
+            ("--keep", self.keep, KIND),
+            ("--node-image", self.node_image.is_some(), KIND),
+            ("--kind-config", self.kind_config.is_some(), KIND),
+            ("--load-image", !self.images.is_empty(), KIND),
+        ];
+        for (option, is_given, applicability) in options {
+            if is_given && !applicability.backends.contains(&backend) {
+                let problem = Diagnostic::new(format!("{option} means nothing to this backend"));
+                return Err(problem.help(format!("use {}", applicability.wording)));
+            }
         }
+        Ok(())
+    }
+
+    fn backend_options(&self, backend: Backend) -> Result<Options, Diagnostic> {
+        let source = if backend == Backend::Kind {
+            ClusterSource::Kind(KindOptions {
+                keep: self.keep,
+                node_image: self.node_image.clone(),
+                config: self.kind_config.clone(),
+                images: self.images.clone(),
+            })
+        } else {
+            ClusterSource::Existing {
+                bindings: Bindings::parse(&self.clusters)?,
+                yes: self.yes,
+            }
+        };
+        let mut options = Options::new(source);
+        options.stand_in = self.stand_in;
+        options.skip_signatures = self.skip_signatures;
+        options.probe = self.probe;
+        if let Some(image) = &self.pod_image {
+            options.pod_image = image.clone();
+        }
+        if let Some(parallel) = self.parallel {
+            options.parallel = parallel;
+        }
+        if let Some(patience) = self.patience {
+            options.patience = std::time::Duration::from_millis(patience.as_millis());
+        }
+        Ok(options)
     }
 }
 
-pub fn binding(text: &str) -> Result<(String, String), String> {
-    let parts = text
-        .split_once('=')
-        .filter(|(name, target)| !name.is_empty() && !target.is_empty());
-    let (name, target) =
-        parts.ok_or("write it like edge-1=edge.yaml, or edge-1=clusters.yaml#edge")?;
-    Ok((name.into(), target.into()))
+/// Splits the value of `--cluster` into a name and a target.
+pub fn parse_binding(text: &str) -> Result<(String, String), String> {
+    match text.split_once('=') {
+        Some((name, target)) if !name.is_empty() && !target.is_empty() => {
+            Ok((name.into(), target.into()))
+        }
+        _ => Err("write it like edge-1=edge.yaml, or edge-1=clusters.yaml#edge".into()),
+    }
 }
 
 /// The backend, or why it could not be set up. The outer error is the user's to correct.
 type Prepared = Result<Result<Box<dyn fleet_twin_model::backend::Backend>, Diagnostic>, Diagnostic>;
 
-pub fn prepare(scenario: &mut Scenario, backend: Backend, given: &RealArguments) -> Prepared {
-    let target = |(name, target): &(String, String)| {
-        Ok((
-            name.clone(),
-            target
-                .parse()
-                .map_err(|cause| Diagnostic::new(format!("--cluster {name}: {cause}")))?,
-        ))
-    };
-    let fleet = if backend == Backend::Kind {
-        let (node_image, config) = (given.node_image.clone(), given.kind_config.clone());
-        Fleet::Kind(KindOptions {
-            keep: given.keep,
-            node_image,
-            config,
-            images: given.images.clone(),
-        })
-    } else {
-        Fleet::Existing {
-            bindings: given
-                .clusters
-                .iter()
-                .map(target)
-                .collect::<Result<_, Diagnostic>>()?,
-            yes: given.yes,
-        }
-    };
-    let mut options = Options {
-        stand_in: given.stand_in,
-        probe: given.probe,
-        ..Options::new(fleet)
-    };
-    options.skip_signatures = given.skip_signatures;
-    options.pod_image = given.pod_image.clone().unwrap_or(options.pod_image);
-    options.parallel = given.parallel.unwrap_or(options.parallel);
-    options.patience = given.patience.map_or(options.patience, |span| {
-        std::time::Duration::from_millis(span.as_millis())
-    });
-    match set_up(scenario, options) {
+pub fn prepare(scenario: &mut Scenario, backend: Backend, arguments: &RealArguments) -> Prepared {
+    match set_up(scenario, arguments.backend_options(backend)?) {
         Ok(backend) => Ok(Ok(Box::new(backend))),
-        Err(Setback::Failed(failure)) => Ok(Err(failure)),
-        Err(Setback::Refused(problem)) => Err(problem),
+        Err(RunError::Cluster(failure)) => Ok(Err(failure)),
+        Err(RunError::Input(problem)) => Err(problem),
     }
 }

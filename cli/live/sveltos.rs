@@ -8,19 +8,23 @@ use clap::Args;
 use fleet_twin_input::scenario::Scenario;
 use fleet_twin_model::api::Secrets;
 use fleet_twin_model::{Diagnostic, Duration};
-use fleet_twin_real::cluster::Target;
-use fleet_twin_real::sveltos::{Bindings, Management, RealSite, Snapshot, SnapshotOptions, Watch};
-use fleet_twin_run::observed::{Needs, ObservedRun, Setback};
+use fleet_twin_real::cluster::{Bindings, Target};
+use fleet_twin_real::sveltos::{
+    FleetConnection, ManagementCluster, Snapshot, SnapshotOptions, Watch,
+};
+use fleet_twin_run::live::{Footprint, LiveSveltos};
+use fleet_twin_run::{Run, RunError};
 use fleet_twin_timeline::judge::Verdict;
 use fleet_twin_timeline::report::Report;
 use fleet_twin_tui::Options;
 
 use crate::output::unwritable;
+use crate::real::RealArguments;
 use crate::run_arguments::RunArguments;
 use crate::{output, overwrite, tui};
 
-const QUIET_PERIOD: Duration = Duration::seconds(45);
-const PATIENCE: Duration = Duration::seconds(60);
+const DEFAULT_QUIET_PERIOD: Duration = Duration::seconds(45);
+const DEFAULT_PATIENCE: Duration = Duration::seconds(60);
 
 #[derive(Args)]
 pub struct SnapshotArguments {
@@ -52,7 +56,7 @@ pub struct WatchArguments {
     )]
     management: Target,
     /// Reach a managed cluster this way, and not with the kubeconfig that Sveltos keeps
-    #[arg(long = "cluster", value_name = "NAME=KUBECONFIG[#CONTEXT]", value_parser = crate::real::binding)]
+    #[arg(long = "cluster", value_name = "NAME=KUBECONFIG[#CONTEXT]", value_parser = crate::real::parse_binding)]
     clusters: Vec<(String, String)>,
     /// The most clusters whose pods are followed at once. With 0, no managed cluster is contacted
     #[arg(long, value_name = "N", default_value_t = 100)]
@@ -60,49 +64,49 @@ pub struct WatchArguments {
 }
 
 /// A cluster that fails is no fault of the command line's, and has another exit status.
-pub fn conclude(outcome: Result<(), Setback>) -> Result<Verdict, Diagnostic> {
+pub fn to_verdict(outcome: Result<(), RunError>) -> Result<Verdict, Diagnostic> {
     match outcome {
         Ok(()) => Ok(Verdict::Passed),
-        Err(Setback::Input(problem)) => Err(problem),
-        Err(Setback::Cluster(problem)) => {
+        Err(RunError::Input(problem)) => Err(problem),
+        Err(RunError::Cluster(problem)) => {
             output::diagnose("error", &problem);
             Ok(Verdict::Unknown)
         }
     }
 }
 
-pub fn snapshot(arguments: SnapshotArguments) -> Result<(), Setback> {
+pub fn snapshot(arguments: SnapshotArguments) -> Result<(), RunError> {
     if let Some(path) = &arguments.output {
         overwrite::check_snapshot(path, &arguments.management.kubeconfig)
-            .map_err(Setback::Input)?;
+            .map_err(RunError::Input)?;
     }
     let options = SnapshotOptions {
         show_secrets: arguments.show_secrets,
         whole_kinds: arguments.whole_kinds,
     };
-    let snapshot = Snapshot::take(&Management::connect(&arguments.management)?, &options)?;
+    let snapshot = Snapshot::take(
+        &ManagementCluster::connect(&arguments.management)?,
+        &options,
+    )?;
     let text = snapshot.text();
     output::warn(snapshot.warnings());
-    output::warn(Snapshot::too_large(&text).as_slice());
+    output::warn(Snapshot::size_warning(&text).as_slice());
     let written = match &arguments.output {
         Some(path) => Snapshot::save(&text, path).map_err(unwritable(path)),
         // A snapshot is input for a plan, where a masked URL would read as an edit.
         None => output::print_with(&text, Secrets::Shown),
     };
-    written.map_err(Setback::Input)?;
-    output::diagnose("exported", &Diagnostic::new(snapshot.census()));
+    written.map_err(RunError::Input)?;
+    output::diagnose("exported", &Diagnostic::new(snapshot.count_by_kind()));
     Ok(())
 }
 
-pub fn watch(arguments: &WatchArguments) -> Result<(), Setback> {
-    let bindings =
-        fleet_twin_tui::require_terminal().and_then(|()| Bindings::new(&arguments.clusters));
-    let (bindings, management) = (
-        bindings.map_err(Setback::Input)?,
-        Management::connect(&arguments.management)?,
-    );
+pub fn watch(arguments: &WatchArguments) -> Result<(), RunError> {
+    fleet_twin_tui::require_terminal().map_err(RunError::Input)?;
+    let bindings = Bindings::parse(&arguments.clusters).map_err(RunError::Input)?;
+    let management = ManagementCluster::connect(&arguments.management)?;
     let mut watch = Watch::begin(management, bindings, arguments.max_clusters)?;
-    fleet_twin_tui::watch(&mut watch, tui::options()).map_err(Setback::Input)
+    fleet_twin_tui::watch(&mut watch, tui::options()).map_err(RunError::Input)
 }
 
 /// Plays a scenario to a real Sveltos. `trace` and `state` are open already.
@@ -112,57 +116,52 @@ pub fn play(
     trace: Option<File>,
     state: Option<(&Path, File)>,
 ) -> Result<Report, Diagnostic> {
-    let options = &arguments.real;
-    let unnamed = Diagnostic::new("--backend sveltos needs a management cluster")
-        .help("pass --management KUBECONFIG[#CONTEXT]");
-    let target: Target = options
-        .management
-        .as_ref()
-        .ok_or(unnamed)?
-        .parse()
-        .map_err(Diagnostic::new)?;
-    let (needs, bindings) = (
-        Arc::new(Needs::of(scenario)?),
-        Bindings::new(&options.clusters)?,
-    );
-    let site = Management::connect(&target).and_then(|management| {
-        RealSite::prepare(
-            management,
-            needs.clone(),
-            &bindings,
-            options.patience.unwrap_or(PATIENCE),
-            options.yes,
-        )
-    });
-    let mut run = match site {
-        Ok(site) => ObservedRun::new(
-            scenario,
-            needs,
-            Box::new(site),
-            options.quiet_period.unwrap_or(QUIET_PERIOD),
-        ),
-        Err(Setback::Input(problem)) => return Err(problem),
-        Err(Setback::Cluster(problem)) => return Ok(Report::unstarted(scenario.name(), problem)),
+    let mut run = match connect(scenario, &arguments.real) {
+        Ok(sveltos) => Run::with_sveltos(scenario, sveltos),
+        Err(RunError::Input(problem)) => return Err(problem),
+        Err(RunError::Cluster(problem)) => return Ok(Report::unstarted(scenario.name(), problem)),
     };
-    trace.into_iter().for_each(|trace| run.trace_to(trace));
+    if let Some(trace) = trace {
+        run.trace_to(trace);
+    }
     if arguments.tui {
-        fleet_twin_tui::watch(
-            &mut run,
-            Options {
-                paused: arguments.paused,
-                ..tui::options()
-            },
-        )?;
+        let options = Options {
+            paused: arguments.paused,
+            ..tui::options()
+        };
+        fleet_twin_tui::watch(&mut run, options)?;
         run.halt(Diagnostic::new("the run was stopped before its end"));
     }
     run.play();
-    arguments
-        .trace
-        .iter()
-        .try_for_each(|path| run.close_trace().map_err(unwritable(path)))?;
-    state.into_iter().try_for_each(|(path, file)| {
+    if let Some(path) = &arguments.trace {
+        run.close_trace().map_err(unwritable(path))?;
+    }
+    if let Some((path, file)) = state {
         run.write_state(file, arguments.show_secrets.into())
-            .map_err(unwritable(path))
-    })?;
+            .map_err(unwritable(path))?;
+    }
     Ok(run.report())
+}
+
+fn connect(scenario: &Scenario, options: &RealArguments) -> Result<LiveSveltos, RunError> {
+    let target = management_target(options).map_err(RunError::Input)?;
+    let footprint = Arc::new(Footprint::of(scenario).map_err(RunError::Input)?);
+    let bindings = Bindings::parse(&options.clusters).map_err(RunError::Input)?;
+    let fleet = FleetConnection::prepare(
+        ManagementCluster::connect(&target)?,
+        footprint.clone(),
+        &bindings,
+        options.patience.unwrap_or(DEFAULT_PATIENCE),
+        options.yes,
+    )?;
+    let quiet_period = options.quiet_period.unwrap_or(DEFAULT_QUIET_PERIOD);
+    Ok(LiveSveltos::new(Box::new(fleet), footprint, quiet_period))
+}
+
+fn management_target(options: &RealArguments) -> Result<Target, Diagnostic> {
+    let Some(text) = &options.management else {
+        let problem = Diagnostic::new("--backend sveltos needs a management cluster");
+        return Err(problem.help("pass --management KUBECONFIG[#CONTEXT]"));
+    };
+    text.parse().map_err(Diagnostic::new)
 }

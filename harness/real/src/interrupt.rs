@@ -1,4 +1,4 @@
-//! Ctrl-C and its kin end a run in good order. A second one ends the process at once.
+//! SIGINT, SIGTERM and SIGHUP end a run in good order. A second signal ends the process at once.
 
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -8,18 +8,18 @@ use fleet_twin_model::Diagnostic;
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
 
-/// As a shell reports the end by Ctrl-C.
-const STATUS_AT_ONCE: i32 = 130;
+/// The exit status by which a shell reports an end by Ctrl-C.
+const INTERRUPTED_STATUS: i32 = 130;
 
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
-/// It outlives each run, since a signal's handler cannot be taken back.
+/// The listener outlives each run, since a signal's handler cannot be taken back.
 static LISTENER: LazyLock<Runtime> = LazyLock::new(|| {
     let runtime = Builder::new_multi_thread()
         .worker_threads(1)
         .enable_io()
         .build()
         .expect("a run could start one too");
-    let _inside = runtime.enter();
+    let _context = runtime.enter();
     for kind in [
         SignalKind::hangup(),
         SignalKind::interrupt(),
@@ -29,7 +29,7 @@ static LISTENER: LazyLock<Runtime> = LazyLock::new(|| {
         runtime.spawn(async move {
             while signals.recv().await.is_some() {
                 if IS_INTERRUPTED.swap(true, Ordering::SeqCst) {
-                    std::process::exit(STATUS_AT_ONCE);
+                    std::process::exit(INTERRUPTED_STATUS);
                 }
             }
         });
@@ -37,11 +37,12 @@ static LISTENER: LazyLock<Runtime> = LazyLock::new(|| {
     runtime
 });
 
-/// From now on, for as long as the process lives.
+/// Handles the signals from now on, for as long as the process lives.
 pub(crate) fn listen() {
     LazyLock::force(&LISTENER);
 }
 
+/// Fails once a signal has come.
 pub(crate) fn check() -> Result<(), Diagnostic> {
     if IS_INTERRUPTED.load(Ordering::SeqCst) {
         Err(Diagnostic::new("the run was interrupted"))
@@ -50,7 +51,7 @@ pub(crate) fn check() -> Result<(), Diagnostic> {
     }
 }
 
-/// The result of `work`, unless the user gives up first.
+/// Returns the result of `work`, or drops `work` when a signal comes.
 pub(crate) async fn unless_interrupted<T>(work: impl Future<Output = T>) -> Result<T, Diagnostic> {
     let mut work = std::pin::pin!(work);
     loop {

@@ -1,4 +1,4 @@
-//! Spreading numbered jobs over all cores.
+//! Spreads numbered jobs over all cores.
 //!
 //! Each thread has one state for all its jobs, which need not be `Send`: what a run renders is kept there.
 //! Which thread gets which job is left to chance, so results must be joined in a way that does not care.
@@ -19,33 +19,41 @@ pub fn fold<S, R: Send>(
     let next = AtomicU64::new(0);
     let work = || {
         let mut state = start();
-        let taken = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        taken
-            .take_while(|index| *index < count)
-            .for_each(|index| job(&mut state, index));
+        loop {
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            if index >= count {
+                break;
+            }
+            job(&mut state, index);
+        }
         finish(state)
     };
     let threads = thread::available_parallelism()
         .map_or(1, |cores| cores.get() as u64)
         .min(count);
     thread::scope(|scope| {
-        let spawn = |_| {
-            thread::Builder::new()
-                .stack_size(STACK_BYTES)
-                .spawn_scoped(scope, work)
-                .ok()
-        };
-        let helpers: Vec<_> = (1..threads).filter_map(spawn).collect();
-        let own = work();
-        let joined = helpers.into_iter().map(|it| {
-            it.join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        });
-        joined.chain([own]).collect()
+        let mut helpers = Vec::new();
+        for _ in 1..threads {
+            let builder = thread::Builder::new().stack_size(STACK_BYTES);
+            // If a thread cannot be started, the others do its share.
+            if let Ok(helper) = builder.spawn_scoped(scope, work) {
+                helpers.push(helper);
+            }
+        }
+        let own_result = work();
+        let mut results = Vec::new();
+        for helper in helpers {
+            match helper.join() {
+                Ok(result) => results.push(result),
+                Err(panic) => std::panic::resume_unwind(panic),
+            }
+        }
+        results.push(own_result);
+        results
     })
 }
 
-/// The result of each job, in the order of their numbers.
+/// Does the jobs from 0 up to `count`, and returns their results in the order of their numbers.
 pub fn map<S, R: Send>(
     count: u64,
     start: impl Fn() -> S + Sync,

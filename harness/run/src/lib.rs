@@ -1,12 +1,23 @@
-//! Playing a scenario on a backend.
+//! Plays a scenario.
+//!
+//! A [`Run`] is the one interpreter of a scenario's steps. It owns the timeline, and so the trace and the report.
+//! It drives a [`Sveltos`]: the [`Twin`], which is the engine with a backend, or a [`live::LiveSveltos`].
 
 pub mod cores;
-pub mod observed;
-pub mod rehearsal;
-mod run;
+mod error;
+pub mod forecast;
+mod interpreter;
+pub mod live;
+mod seeds;
 mod state_file;
+mod sveltos;
+mod twin;
 
 #[cfg(test)]
 mod properties;
 
-pub use run::{Run, Seeds};
+pub use error::RunError;
+pub use interpreter::Run;
+pub use seeds::Seeds;
+pub use sveltos::Sveltos;
+pub use twin::Twin;

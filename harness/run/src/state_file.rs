@@ -1,80 +1,81 @@
-//! State files: everything that there is at the end of a run, as one JSON object.
+//! State files: the content of every cluster at the end of a run, as one JSON object.
 
 use std::io::{self, BufWriter, Write};
 
-use fleet_twin_engine::Engine;
 use fleet_twin_model::api::{Secrets, mask_url_passwords};
 use fleet_twin_timeline::view::{ClusterView, Fleet, shapes};
 use serde_json::{Value, json};
 
 const VERSION: u32 = 1;
 
-/// One object or cluster a line, written as it is built, since a large fleet does not fit in memory twice.
-pub fn write(out: impl Write, engine: &Engine, fleet: &Fleet, secrets: Secrets) -> io::Result<()> {
-    write_with(
-        out,
-        |mut push| engine.export(secrets, &mut push),
-        fleet,
-        secrets,
-    )
-}
-
-/// As [`write`], with the management cluster's objects from `export`.
-pub fn write_with(
-    out: impl Write,
-    export: impl FnOnce(&mut dyn FnMut(Value)),
+/// Writes one object or cluster a line, as it is built, since a large fleet does not fit in memory twice.
+///
+/// `export_management` passes each object of the management cluster to the function that it is given.
+pub(crate) fn write(
+    out: &mut dyn Write,
     fleet: &Fleet,
     secrets: Secrets,
+    export_management: impl FnOnce(&mut dyn FnMut(Value)),
 ) -> io::Result<()> {
-    let mut list = List {
-        out: BufWriter::new(out),
-        secrets,
-        is_empty: true,
-        outcome: Ok(()),
-    };
-    write!(list.out, "{{\"version\":{VERSION},\"management\":[")?;
-    export(&mut |object| list.push(&object));
-    write!(list.out, "\n],\"clusters\":[")?;
-    list.is_empty = true;
-    let mut clusters: Vec<_> = fleet.managed().collect();
-    clusters.sort_by(|a, b| natord::compare(&a.handle.name, &b.handle.name));
-    clusters
-        .into_iter()
-        .for_each(|cluster| list.push(&cluster_json(cluster, secrets)));
-    list.outcome?;
-    writeln!(list.out, "\n]}}")?;
-    list.out.flush()
+    let mut out = BufWriter::new(out);
+    write!(out, "{{\"version\":{VERSION},\"management\":[")?;
+    let mut objects = ArrayWriter::new(&mut out, secrets);
+    export_management(&mut |object| objects.push(&object));
+    objects.outcome?;
+
+    write!(out, "\n],\"clusters\":[")?;
+    let mut views: Vec<_> = fleet.managed().collect();
+    views.sort_by(|a, b| natord::compare(&a.handle.name, &b.handle.name));
+    let mut clusters = ArrayWriter::new(&mut out, secrets);
+    for view in views {
+        clusters.push(&cluster_json(view, secrets));
+    }
+    clusters.outcome?;
+    writeln!(out, "\n]}}")?;
+    out.flush()
 }
 
-struct List<W> {
-    out: W,
+/// Writes the items of a JSON array, and stops at the first error.
+struct ArrayWriter<'a> {
+    out: &'a mut dyn Write,
     secrets: Secrets,
-    is_empty: bool,
+    separator: &'static str,
     outcome: io::Result<()>,
 }
 
-impl<W: Write> List<W> {
-    fn push(&mut self, item: &Value) {
-        if self.outcome.is_ok() {
-            let separator = if std::mem::take(&mut self.is_empty) {
-                ""
-            } else {
-                ","
-            };
-            let item = item.to_string();
-            let item = if self.secrets == Secrets::Masked {
-                mask_url_passwords(&item)
-            } else {
-                item.as_str().into()
-            };
-            self.outcome = write!(self.out, "{separator}\n{item}");
+impl<'a> ArrayWriter<'a> {
+    fn new(out: &'a mut dyn Write, secrets: Secrets) -> Self {
+        Self {
+            out,
+            secrets,
+            separator: "",
+            outcome: Ok(()),
         }
+    }
+
+    fn push(&mut self, item: &Value) {
+        if self.outcome.is_err() {
+            return;
+        }
+        let text = item.to_string();
+        let text = if self.secrets == Secrets::Masked {
+            mask_url_passwords(&text)
+        } else {
+            text.as_str().into()
+        };
+        self.outcome = write!(self.out, "{}\n{text}", self.separator);
+        self.separator = ",";
     }
 }
 
 fn cluster_json(cluster: &ClusterView, secrets: Secrets) -> Value {
     let releases = cluster.releases.iter().filter_map(|(key, release)| {
         let newest = release.newest.as_ref()?;
+        let values = if secrets == Secrets::Shown {
+            newest.values.json().clone()
+        } else {
+            newest.values.masked()
+        };
         Some(json!({
             "namespace": key.namespace(),
             "name": key.name(),
@@ -82,7 +83,7 @@ fn cluster_json(cluster: &ClusterView, secrets: Secrets) -> Value {
             "version": newest.version,
             "revision": newest.revision,
             "status": newest.status,
-            "values": if secrets == Secrets::Shown { newest.values.json().clone() } else { newest.values.masked() },
+            "values": values,
             "owner": release.owner,
         }))
     });
@@ -90,5 +91,9 @@ fn cluster_json(cluster: &ClusterView, secrets: Secrets) -> Value {
         .objects
         .iter()
         .map(|(key, object)| shapes::object(object, cluster.workload_of(key), secrets));
-    json!({"name": cluster.handle.name, "releases": releases.collect::<Value>(), "objects": objects.collect::<Value>()})
+    json!({
+        "name": cluster.handle.name,
+        "releases": releases.collect::<Value>(),
+        "objects": objects.collect::<Value>(),
+    })
 }

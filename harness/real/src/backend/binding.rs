@@ -1,52 +1,27 @@
 //! Which existing cluster stands for each of the scenario's.
 
 use fleet_twin_model::Diagnostic;
-use fleet_twin_run::rehearsal::ClusterNeeds;
+use fleet_twin_run::forecast::ClusterForecast;
 
-use crate::cluster::Target;
+use crate::cluster::{Bindings, Target, names_cluster};
 
-const MAX_NAMED: usize = 5;
+/// A message lists at most this many unbound clusters.
+const MAX_LISTED: usize = 5;
 
-/// A target for each cluster, in their order. A name may leave out the namespace where that is clear.
+/// Returns a target for each cluster, in their order.
 pub(super) fn bind(
-    clusters: &[ClusterNeeds],
-    bindings: &[(String, Target)],
+    clusters: &[ClusterForecast],
+    bindings: &Bindings,
 ) -> Result<Vec<Target>, Diagnostic> {
-    let short = |cluster: &'_ ClusterNeeds| {
-        cluster
-            .name
-            .split_once('/')
-            .map_or(String::new(), |(_, name)| name.to_owned())
-    };
-    let mut targets: Vec<Option<&Target>> = vec![None; clusters.len()];
-    for (name, target) in bindings {
+    let mut targets: Vec<Option<Target>> = vec![None; clusters.len()];
+    for (name, target) in bindings.iter() {
         target.require_file()?;
-        let is_meant =
-            |index: &usize| clusters[*index].name == **name || short(&clusters[*index]) == *name;
-        match (0..clusters.len()).filter(is_meant).collect::<Vec<_>>()[..] {
-            [only] if targets[only].replace(target).is_none() => {}
-            [only] => {
-                return Err(Diagnostic::new(format!(
-                    "cluster {} is bound twice",
-                    clusters[only].name
-                )));
-            }
-            [] => {
-                let names: Vec<String> = clusters.iter().map(short).collect();
-                let problem = Diagnostic::new(format!(
-                    "--cluster names `{name}`, and the scenario has no such cluster"
-                ));
-                return Err(problem.suggest(name, names.iter().map(String::as_str)));
-            }
-            [first, ..] => {
-                let problem = Diagnostic::new(format!(
-                    "several of the scenario's clusters are called `{name}`"
-                ));
-                return Err(
-                    problem.help(format!("add the namespace, as in {}", clusters[first].name))
-                );
-            }
+        let index = find_cluster(clusters, name)?;
+        if targets[index].is_some() {
+            let cause = format!("cluster {} is bound twice", clusters[index].name);
+            return Err(Diagnostic::new(cause));
         }
+        targets[index] = Some(target.clone());
     }
     let unbound: Vec<&str> = clusters
         .iter()
@@ -54,19 +29,41 @@ pub(super) fn bind(
         .filter(|(_, target)| target.is_none())
         .map(|(cluster, _)| &*cluster.name)
         .collect();
-    let Some(first) = unbound.first() else {
-        return Ok(targets.into_iter().flatten().cloned().collect());
-    };
-    let more = if unbound.len() > MAX_NAMED {
-        format!(" and {} more", unbound.len() - MAX_NAMED)
-    } else {
-        String::new()
-    };
-    let cause = format!(
-        "no real cluster is named for {}{more}",
-        unbound[..unbound.len().min(MAX_NAMED)].join(", ")
-    );
-    Err(Diagnostic::new(cause).help(format!(
-        "pass --cluster {first}=KUBECONFIG[#CONTEXT]; the current context is never used"
-    )))
+    if !unbound.is_empty() {
+        return Err(unbound_error(&unbound));
+    }
+    Ok(targets.into_iter().flatten().collect())
+}
+
+fn find_cluster(clusters: &[ClusterForecast], name: &str) -> Result<usize, Diagnostic> {
+    let matching: Vec<usize> = (0..clusters.len())
+        .filter(|index| names_cluster(name, &clusters[*index].name))
+        .collect();
+    match matching[..] {
+        [only] => Ok(only),
+        [] => {
+            let short_names = clusters
+                .iter()
+                .filter_map(|cluster| cluster.name.rsplit('/').next());
+            let cause = format!("--cluster names `{name}`, and the scenario has no such cluster");
+            Err(Diagnostic::new(cause).suggest(name, short_names))
+        }
+        [first, ..] => {
+            let cause = format!("several of the scenario's clusters are called `{name}`");
+            let help = format!("add the namespace, as in {}", clusters[first].name);
+            Err(Diagnostic::new(cause).help(help))
+        }
+    }
+}
+
+fn unbound_error(unbound: &[&str]) -> Diagnostic {
+    let (listed, unlisted) = unbound.split_at(unbound.len().min(MAX_LISTED));
+    let mut cause = format!("no real cluster is named for {}", listed.join(", "));
+    if !unlisted.is_empty() {
+        cause += &format!(" and {} more", unlisted.len());
+    }
+    Diagnostic::new(cause).help(format!(
+        "pass --cluster {}=KUBECONFIG[#CONTEXT]; the current context is never used",
+        listed[0]
+    ))
 }

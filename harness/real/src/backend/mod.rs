@@ -1,50 +1,52 @@
-//! The engine's jobs, run on real clusters: those of kind, or those that the user binds.
+//! Runs the engine's jobs on real clusters: those of kind, or those that the user binds.
 //!
 //! ```text
-//! Run ◄─► Real ── jobs ──► Site ── kube, helm ──► cluster
-//!          ▲                 │ watches                │
-//!          └──── inbox ◄─── Seen ◄────────────────────┘
+//! Run ◄─► RealBackend ── jobs ──► ClusterConnection ── kube, helm ──► cluster
+//!              ▲                                                         │
+//!              └──── inbox ◄──── ClusterObserver ◄──── watches ──────────┘
 //! ```
 //!
 //! Only watches tell the timeline what a cluster holds. A job that writes waits until they have caught up, so
-//! its result never comes before the news of what it did.
+//! its result never comes before the events about what it did.
 
 mod binding;
+mod cleanup;
+mod connection;
+mod convert;
 mod driver;
 mod edits;
+mod errors;
 mod helm;
 mod kind;
 mod objects;
-mod overview;
+mod observer;
+mod preview;
 mod probe;
 mod process;
 mod rke2;
-mod scratch;
-mod seen;
 mod set_up;
-mod site;
 mod stand_in;
-mod stored;
 mod watches;
 
+use std::io::Write;
 use std::num::NonZeroU16;
 use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use fleet_twin_model::Diagnostic;
+use fleet_twin_model::wording::printable;
 
-pub use self::driver::Real;
+pub use self::driver::RealBackend;
 pub use self::set_up::set_up;
-use crate::cluster::Target;
+use crate::cluster::Bindings;
 
 /// How to run a scenario on real clusters.
 #[derive(Debug, Clone)]
 pub struct Options {
-    /// Which clusters.
-    pub fleet: Fleet,
+    pub source: ClusterSource,
     /// Whether a chart that is not on disk is generated from its model.
     pub stand_in: bool,
-    /// Whether charts are deployed without a look at their signatures.
+    /// Whether charts are deployed without checking their signatures.
     pub skip_signatures: bool,
     /// Whether a client and a server pod test the pod network.
     pub probe: bool,
@@ -58,14 +60,12 @@ pub struct Options {
 
 /// Where the clusters come from.
 #[derive(Debug, Clone)]
-pub enum Fleet {
-    /// They are created for the run.
+pub enum ClusterSource {
+    /// The clusters are created for the run.
     Kind(KindOptions),
-    /// They exist.
     Existing {
-        /// The scenario's name for each.
-        bindings: Vec<(String, Target)>,
-        /// Whether to go on without asking.
+        bindings: Bindings,
+        /// Whether to change the clusters without asking.
         yes: bool,
     },
 }
@@ -73,7 +73,7 @@ pub enum Fleet {
 /// How to create clusters with kind.
 #[derive(Debug, Clone, Default)]
 pub struct KindOptions {
-    /// Leave them running.
+    /// Whether the clusters are left running after the run.
     pub keep: bool,
     /// The image of the nodes, in place of kind's own.
     pub node_image: Option<String>,
@@ -83,20 +83,11 @@ pub struct KindOptions {
     pub images: Vec<PathBuf>,
 }
 
-/// Why a run did not start.
-#[derive(Debug)]
-pub enum Setback {
-    /// The scenario or the options are at fault, or the user said no.
-    Refused(Diagnostic),
-    /// A cluster or a program failed.
-    Failed(Diagnostic),
-}
-
 impl Options {
-    /// The defaults.
-    pub fn new(fleet: Fleet) -> Self {
+    /// The default options for clusters from `source`.
+    pub fn new(source: ClusterSource) -> Self {
         Self {
-            fleet,
+            source,
             stand_in: false,
             skip_signatures: false,
             probe: false,
@@ -107,19 +98,12 @@ impl Options {
     }
 }
 
-/// Tells the user how the set-up gets on. There is nowhere to tell of a failure to do so.
-fn say(text: &str) {
-    use std::io::Write;
-    writeln!(
-        std::io::stderr(),
-        "{}",
-        fleet_twin_model::wording::printable(text)
-    )
-    .ok();
+/// Prints a line on standard error. If that fails, there is nowhere to report it.
+fn print_progress(text: &str) {
+    writeln!(std::io::stderr(), "{}", printable(text)).ok();
 }
 
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex
-        .lock()
-        .unwrap_or_else(std::sync::PoisonError::into_inner)
+/// Locks a mutex even if a job has panicked with it, so that the run can report that panic.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

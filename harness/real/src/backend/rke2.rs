@@ -6,7 +6,7 @@ use fleet_twin_model::api::ReleaseKey;
 
 use crate::cluster::{Cluster, Error, Scope, metadata};
 
-/// As in `v1.36.5+rke2r1`.
+/// Whether a server's version is one of RKE2, such as `v1.36.5+rke2r1`.
 pub(super) fn is_version(version: &str) -> bool {
     version
         .split_once('+')
@@ -14,7 +14,7 @@ pub(super) fn is_version(version: &str) -> bool {
 }
 
 /// RKE2 writes its kubeconfig for use on the server itself, with everything in it named `default`.
-pub(super) fn hint(cluster: &Cluster) -> Option<&'static str> {
+pub(super) fn kubeconfig_hint(cluster: &Cluster) -> Option<&'static str> {
     let is_unedited =
         cluster.server() == "https://127.0.0.1:6443" && cluster.context() == "default";
     is_unedited
@@ -23,10 +23,10 @@ pub(super) fn hint(cluster: &Cluster) -> Option<&'static str> {
 
 /// The releases that RKE2's Helm controller installs, and installs again when its chart or its values change.
 pub(super) async fn bundled_releases(cluster: &Cluster) -> Result<BTreeSet<ReleaseKey>, Error> {
-    let charts = match cluster.kind_in_group("helm.cattle.io", "HelmChart").await {
-        Err(Error::NotServed { .. }) => Vec::new(),
-        kind => cluster.list(&kind?, &Scope::default()).await?,
+    let Some(kind) = cluster.find_kind("helm.cattle.io", "HelmChart").await? else {
+        return Ok(BTreeSet::new());
     };
+    let charts = cluster.list(&kind, &Scope::default()).await?;
     let release = |chart: &serde_json::Value| {
         let namespace = chart["spec"]["targetNamespace"]
             .as_str()

@@ -1,71 +1,94 @@
-//! The watches of one cluster. Releases, workloads and pods are always watched; other kinds once they matter.
+//! Starts a cluster's watches, and waits for them. Releases, workloads and pods are always watched; other kinds
+//! once they matter.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use fleet_twin_model::Name;
-use fleet_twin_model::api::{items, kinds};
-use futures::StreamExt;
-use serde_json::Value;
+use fleet_twin_model::api::kinds;
+use fleet_twin_model::job::JobError;
 
-use super::lock;
-use super::seen::Watch;
-use super::site::{POLL, Site};
-use crate::cluster::{Error, Kind, Observed, Scope, WatchUpdate};
-use crate::records::Record;
+use super::connection::{ClusterConnection, POLL_INTERVAL};
+use super::errors::unknown;
+use super::observer::ClusterObserver;
+use crate::cluster::{Error, Kind};
+use crate::watch_cache::{Topic, Unwatchable, WatchEvent, run_watch};
 
-const ALWAYS: [(&str, &str); 5] = [
+const ALWAYS_WATCHED: [(&str, &str); 5] = [
     ("v1", "Namespace"),
     ("apiextensions.k8s.io/v1", "CustomResourceDefinition"),
     ("apps/v1", "Deployment"),
     ("apps/v1", "DaemonSet"),
     ("apps/v1", "StatefulSet"),
 ];
-const HELM_RECORD: &str = "helm.sh/release.v1";
+/// A watch gets at least this long to catch up with a read, however short `--patience` is.
+const MIN_CATCH_UP_TIME: Duration = Duration::from_secs(30);
+/// The object may change again meanwhile, so it is read anew after this many looks at the cache.
+const POLLS_FOR_EACH_READ: usize = 8;
 
-pub(super) fn records(namespace: &str, labels: String) -> (Kind, Scope) {
-    let fields = format!("type={HELM_RECORD}");
-    (
-        Kind::built_in("v1", "Secret"),
-        Scope {
-            namespace: namespace.into(),
-            labels,
-            fields,
-        },
-    )
-}
-
-impl Site {
-    /// Each first list needs the one before: a release says what is secret in its objects, and those whose pods
-    /// the timeline gets.
-    pub async fn start_watching(self: &Arc<Self>) -> Result<(), Error> {
-        self.seen(|seen| seen.begin(&Watch::Releases));
-        tokio::spawn(self.clone().watch_releases());
-        self.until_current(&Watch::Releases).await?;
-        let always = ALWAYS.map(|(api_version, kind)| Kind::built_in(api_version, kind));
-        let served = self
-            .built_in_kinds(&self.seen(|seen| seen.wanted_kinds()))
+impl ClusterConnection {
+    /// Each first list needs the one before it: a release says what is secret in its objects, and the objects say
+    /// whose pods the timeline gets.
+    pub async fn start_watches(self: &Arc<Self>) -> Result<(), Error> {
+        self.wait_until_current(&self.watch(Topic::Releases))
             .await?;
-        always
-            .iter()
-            .chain(&served)
-            .for_each(|kind| _ = self.watch(kind));
-        let begun: Vec<Watch> = lock(&self.watched).keys().cloned().collect();
-        for watch in &begun {
-            self.until_current(watch).await?;
+
+        let wanted = self.with_observer(|observer| observer.scope.wanted_kinds());
+        let built_in = self.built_in_kinds(&wanted).await?;
+        for (api_version, kind) in ALWAYS_WATCHED {
+            self.watch(Topic::Objects(Kind::built_in(api_version, kind)));
         }
-        self.seen(|seen| seen.begin(&Watch::Pods));
-        tokio::spawn(self.clone().watch_pods());
-        self.until_current(&Watch::Pods).await
+        for kind in built_in {
+            self.watch(Topic::Objects(kind));
+        }
+        for kind in self.watched_kinds() {
+            self.wait_until_current(&Topic::Objects(kind)).await?;
+        }
+
+        self.wait_until_current(&self.watch(Topic::Workloads)).await
     }
 
-    /// Those of these kinds that Kubernetes itself defines. The others are found through their CRDs.
+    /// Watches the objects of a kind, if that is not done yet, and waits for their first list.
+    pub async fn ensure_watched(self: &Arc<Self>, kind: &Kind) -> Result<(), Error> {
+        let topic = self.watch(Topic::Objects(kind.clone()));
+        self.wait_until_current(&topic).await
+    }
+
+    /// The watched kinds, ordered by name and then by group.
+    pub fn watched_kinds(&self) -> Vec<Kind> {
+        let mut kinds: Vec<Kind> =
+            self.with_observer(|observer| observer.cache.watched_kinds().cloned().collect());
+        kinds.sort_by(|a, b| (&a.kind, a.group()).cmp(&(&b.kind, b.group())));
+        kinds
+    }
+
+    /// Reads something from the API server, and returns it once the watches have come as far.
+    pub async fn read_when_observed<T, F: Future<Output = Result<T, Error>>>(
+        &self,
+        read: impl Fn() -> F,
+        is_observed: impl Fn(&mut ClusterObserver, &T) -> bool,
+    ) -> Result<T, JobError> {
+        let began = Instant::now();
+        while began.elapsed() < self.shared.options.patience.max(MIN_CATCH_UP_TIME) {
+            let result = read().await?;
+            for _ in 0..POLLS_FOR_EACH_READ {
+                if self.with_observer(|observer| is_observed(observer, &result)) {
+                    return Ok(result);
+                }
+                tokio::time::sleep(POLL_INTERVAL).await;
+            }
+        }
+        Err(unknown(
+            "a watch of the cluster does not catch up",
+            "check the load on its API server",
+        ))
+    }
+
+    /// Those of the wanted kinds that Kubernetes itself defines. The others are found through their CRDs.
     async fn built_in_kinds(&self, wanted: &BTreeSet<Name>) -> Result<Vec<Kind>, Error> {
-        let groups = self
-            .cluster
-            .call(self.cluster.client().list_api_groups())
-            .await?
-            .groups;
+        let listing = self.cluster.client().list_api_groups();
+        let groups = self.cluster.call(listing).await?.groups;
         let mut served = Vec::new();
         for group in groups.iter().map(|group| &*group.name).chain([""]) {
             if wanted
@@ -79,155 +102,38 @@ impl Site {
         Ok(served)
     }
 
-    async fn until_current(&self, watch: &Watch) -> Result<(), Error> {
-        loop {
-            match self.seen(|seen| (seen.is_current(watch), seen.outage())) {
-                (true, _) => return Ok(()),
-                (_, Some((error, lasted)))
-                    if !error.is_passing() || lasted > self.shared.options.patience =>
-                {
-                    return Err(error);
-                }
-                _ => tokio::time::sleep(POLL).await,
+    async fn wait_until_current(&self, topic: &Topic) -> Result<(), Error> {
+        while !self.with_observer(|observer| observer.cache.is_topic_current(topic)) {
+            if let Some((error, lasted)) = self.with_observer(|observer| observer.cache.outage())
+                && (!error.is_transient() || lasted > self.shared.options.patience)
+            {
+                return Err(error);
             }
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
+        Ok(())
     }
 
-    /// Watches the objects of a kind, if that is not done yet, and waits for their first list.
-    pub async fn watching(self: &Arc<Self>, kind: &Kind) -> Result<(), Error> {
-        self.until_current(&self.watch(kind)).await
+    fn watch(self: &Arc<Self>, topic: Topic) -> Topic {
+        let topic = self.with_observer(|observer| observer.cache.watch(topic));
+        self.spawn_new_watches();
+        topic
     }
 
-    fn watch(self: &Arc<Self>, kind: &Kind) -> Watch {
-        let watch = Watch::Objects(kind.kind.clone(), kind.group().into());
-        if let std::collections::btree_map::Entry::Vacant(slot) =
-            lock(&self.watched).entry(watch.clone())
-        {
-            slot.insert(kind.clone());
-            self.seen(|seen| seen.begin(&watch));
-            tokio::spawn(self.clone().watch_objects(watch.clone(), kind.clone()));
-        }
-        watch
+    fn on_watch_event(self: &Arc<Self>, event: WatchEvent) {
+        self.with_observer(|observer| observer.handle(event));
+        self.spawn_new_watches();
     }
 
-    async fn watch_objects(self: Arc<Self>, watch: Watch, kind: Kind) {
-        let is_secret = kind == Kind::built_in("v1", "Secret");
-        let fields = if is_secret {
-            format!("type!={HELM_RECORD}")
-        } else {
-            String::new()
-        };
-        let (mut sightings, mut is_news) = (
-            self.cluster.follow(
-                kind.clone(),
-                Scope {
-                    fields,
-                    ..Scope::default()
-                },
-            ),
-            false,
-        );
-        while let Some(sighting) = sightings.next().await {
-            match sighting {
-                WatchUpdate::Seen(object) => {
-                    if kind.kind == "CustomResourceDefinition" {
-                        self.watch_if_wanted(&object);
-                    }
-                    self.seen(|seen| seen.saw_object(&kind, object, is_news));
-                }
-                WatchUpdate::Gone(object) => self.seen(|seen| seen.lost_object(&kind, &object)),
-                WatchUpdate::Current => {
-                    is_news = true;
-                    self.seen(|seen| seen.caught_up(&watch));
-                }
-                WatchUpdate::Interrupted(error)
-                    if error.code() == Some(404) && self.is_undefined(&kind).await =>
-                {
-                    break;
-                }
-                WatchUpdate::Interrupted(error) if error.code() == Some(404) && !is_news => {}
-                WatchUpdate::Interrupted(error) => {
-                    self.seen(|seen| seen.interrupted(&watch, error))
-                }
-            }
-        }
-        let mut watched = lock(&self.watched);
-        watched.remove(&watch);
-        self.seen(|seen| {
-            seen.lost_kind(&kind);
-            seen.caught_up(&watch);
-        });
-    }
-
-    /// An API server that is starting does not know its CRDs yet, so "not found" alone proves nothing.
-    async fn is_undefined(&self, kind: &Kind) -> bool {
-        let definitions = Kind::built_in("apiextensions.k8s.io/v1", "CustomResourceDefinition");
-        self.cluster
-            .get(
-                &definitions,
-                "",
-                &format!("{}.{}", kind.plural, kind.group()),
-            )
-            .await
-            == Ok(None)
-    }
-
-    fn watch_if_wanted(self: &Arc<Self>, definition: &Value) {
-        let (spec, text) = (&definition["spec"], |value: &Value| {
-            value.as_str().unwrap_or_default().to_owned()
-        });
-        let kind = text(&spec["names"]["kind"]);
-        let mut conditions = items(&definition["status"]["conditions"]);
-        let is_served = conditions
-            .any(|condition| condition["type"] == "Established" && condition["status"] == "True");
-        let served = items(&spec["versions"]).filter(|version| version["served"] == true);
-        if let Some(version) = served.max_by_key(|version| version["storage"] == true)
-            && is_served
-            && self.seen(|seen| seen.wanted_kinds().iter().any(|wanted| **wanted == *kind))
-        {
-            let api_version = format!("{}/{}", text(&spec["group"]), text(&version["name"]));
-            let (plural, namespaced) = (
-                text(&spec["names"]["plural"]),
-                spec["scope"] == "Namespaced",
-            );
-            self.watch(&Kind {
-                api_version,
-                kind,
-                plural,
-                namespaced,
-            });
-        }
-    }
-
-    async fn watch_releases(self: Arc<Self>) {
-        let (kind, scope) = records("", "owner=helm".into());
-        let mut sightings = self.cluster.follow(kind, scope);
-        while let Some(sighting) = sightings.next().await {
-            match sighting {
-                WatchUpdate::Seen(secret) => {
-                    _ = Record::decode(&secret)
-                        .map(|record| self.seen(|seen| seen.saw_record(&record)))
-                }
-                WatchUpdate::Gone(secret) => {
-                    _ = Record::decode(&secret)
-                        .map(|record| self.seen(|seen| seen.lost_record(&record)))
-                }
-                WatchUpdate::Current => self.seen(|seen| seen.caught_up(&Watch::Releases)),
-                WatchUpdate::Interrupted(error) => {
-                    self.seen(|seen| seen.interrupted(&Watch::Releases, error))
-                }
-            }
-        }
-    }
-
-    async fn watch_pods(self: Arc<Self>) {
-        let mut observations = self.cluster.watch_workloads();
-        while let Some(observed) = observations.next().await {
-            self.seen(|seen| match observed {
-                Observed::Change(change) => seen.saw(change),
-                Observed::Current => seen.caught_up(&Watch::Pods),
-                Observed::Interrupted(error) => seen.interrupted(&Watch::Pods, error),
-            });
+    fn spawn_new_watches(self: &Arc<Self>) {
+        for topic in self.with_observer(|observer| observer.cache.take_new_watches()) {
+            let connection = self.clone();
+            tokio::spawn(run_watch(
+                self.cluster.clone(),
+                topic,
+                Unwatchable::Retry,
+                move |event| connection.on_watch_event(event),
+            ));
         }
     }
 }

@@ -6,13 +6,13 @@ use std::time::Duration;
 use kube::api::{GetParams, ListParams};
 use serde_json::Value;
 
-use super::discovery::Catalog;
-use super::{Error, Kind};
+use super::discovery::DiscoveryCache;
+use super::{Error, Kind, metadata};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 pub(super) const CALL_TIMEOUT: Duration = Duration::from_secs(30);
-/// As many as kubectl asks for at once.
-const PAGE: u32 = 500;
+/// This is how many objects kubectl asks for at once.
+const PAGE_SIZE: u32 = 500;
 
 /// A client of one cluster. Clones share their connections and what they have discovered.
 #[derive(Clone)]
@@ -20,13 +20,12 @@ pub struct Cluster {
     client: kube::Client,
     server: Arc<str>,
     context: Arc<str>,
-    pub(super) catalog: Arc<Catalog>,
+    pub(super) discovery: Arc<DiscoveryCache>,
 }
 
-/// Which objects of a kind. The default is all; an empty part selects everything.
+/// Selects among the objects of a kind. A field that is empty selects all.
 #[derive(Debug, Clone, Default)]
 pub struct Scope {
-    /// The namespace.
     pub namespace: String,
     /// A label selector, as kubectl takes it.
     pub labels: String,
@@ -42,34 +41,32 @@ impl Cluster {
             .port()
             .map(|port| format!(":{port}"))
             .unwrap_or_default();
-        let (scheme, host) = (
-            url.scheme_str().unwrap_or("https"),
-            url.host().unwrap_or_default(),
-        );
+        let scheme = url.scheme_str().unwrap_or("https");
+        let host = url.host().unwrap_or_default();
         let server = format!(
             "{scheme}://{host}{port}{}",
             url.path().trim_end_matches('/')
         );
         // This runs the kubeconfig's credential plugin, and waits for it.
-        let making = tokio::task::spawn_blocking(|| super::self_signed::client(config));
+        let building = tokio::task::spawn_blocking(|| super::self_signed::client(config));
         let client =
-            within(async { making.await.expect("making a client does not panic") }).await?;
+            with_timeout(async { building.await.expect("making a client does not panic") }).await?;
         Ok(Self {
             client,
             server: server.into(),
             context: context.into(),
-            catalog: Arc::default(),
+            discovery: Arc::default(),
         })
     }
 
-    /// For calls that have no method here. Give each a deadline with [`Cluster::call`].
+    /// The client for calls that have no method here. Give each a deadline with [`Cluster::call`].
     pub fn client(&self) -> &kube::Client {
         &self.client
     }
 
     /// Awaits one call of kube's, for no longer than any other call.
     pub async fn call<T>(&self, call: impl Future<Output = kube::Result<T>>) -> Result<T, Error> {
-        within(call).await
+        with_timeout(call).await
     }
 
     /// The API server's address.
@@ -84,7 +81,15 @@ impl Cluster {
 
     /// The server's version, such as `v1.34.3+rke2r1`.
     pub async fn version(&self) -> Result<String, Error> {
-        Ok(within(self.client.apiserver_version()).await?.git_version)
+        Ok(with_timeout(self.client.apiserver_version())
+            .await?
+            .git_version)
+    }
+
+    /// What tells this cluster from any other, under whichever address: the uid of its namespace `kube-system`.
+    pub(crate) async fn uid(&self) -> Result<Option<String>, Error> {
+        let namespace = self.get(&Kind::namespace(), "", "kube-system").await?;
+        Ok(namespace.map(|namespace| metadata(&namespace, "uid").to_owned()))
     }
 
     /// One object, if it exists. The namespace is ignored for a kind that has none.
@@ -97,34 +102,34 @@ impl Cluster {
         let request = kind
             .object_request(namespace, name)?
             .get(name, &GetParams::default())?;
-        found(within(self.client.request(request)).await)
+        unless_not_found(with_timeout(self.client.request(request)).await)
     }
 
     /// Every object in scope, a page at a time.
     pub async fn list(&self, kind: &Kind, scope: &Scope) -> Result<Vec<Value>, Error> {
-        Ok(self.list_at(kind, scope).await?.0)
+        Ok(self.list_with_version(kind, scope).await?.0)
     }
 
-    /// As [`list`](Self::list), with the resourceVersion at which it was so.
-    pub(super) async fn list_at(
+    /// As [`list`](Self::list), with the list's resourceVersion.
+    pub(super) async fn list_with_version(
         &self,
         kind: &Kind,
         scope: &Scope,
     ) -> Result<(Vec<Value>, String), Error> {
         let mut parameters = ListParams {
-            label_selector: given(&scope.labels),
-            field_selector: given(&scope.fields),
-            ..ListParams::default().limit(PAGE)
+            label_selector: non_empty(&scope.labels),
+            field_selector: non_empty(&scope.fields),
+            ..ListParams::default().limit(PAGE_SIZE)
         };
         let mut objects = Vec::new();
         loop {
             let request = kind.request(&scope.namespace)?.list(&parameters)?;
-            let mut page: Value = within(self.client.request(request)).await?;
+            let mut page: Value = with_timeout(self.client.request(request)).await?;
             if let Some(Value::Array(items)) = page.get_mut("items").map(Value::take) {
-                objects.extend(items.into_iter().map(|item| kind.complete(item)));
+                objects.extend(items.into_iter().map(|item| kind.complete_item(item)));
             }
             let field = |name: &str| page["metadata"][name].as_str().unwrap_or_default();
-            parameters.continue_token = given(field("continue"));
+            parameters.continue_token = non_empty(field("continue"));
             if parameters.continue_token.is_none() {
                 return Ok((objects, field("resourceVersion").to_owned()));
             }
@@ -132,20 +137,22 @@ impl Cluster {
     }
 }
 
-pub(super) async fn within<T>(call: impl Future<Output = kube::Result<T>>) -> Result<T, Error> {
+pub(super) async fn with_timeout<T>(
+    call: impl Future<Output = kube::Result<T>>,
+) -> Result<T, Error> {
     Ok(tokio::time::timeout(CALL_TIMEOUT, call)
         .await
         .map_err(|_| Error::TimedOut(CALL_TIMEOUT))??)
 }
 
-/// None in place of "not found".
-pub(super) fn found<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
+/// Turns the error "not found" into `None`.
+pub(crate) fn unless_not_found<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
     match result {
         Err(error) if error.code() == Some(404) => Ok(None),
         other => other.map(Some),
     }
 }
 
-pub(super) fn given(text: &str) -> Option<String> {
+pub(super) fn non_empty(text: &str) -> Option<String> {
     (!text.is_empty()).then(|| text.to_owned())
 }

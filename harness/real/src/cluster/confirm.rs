@@ -1,30 +1,30 @@
-//! Showing what a run will touch, and asking before it does.
+//! Shows what a run will change, and asks before it does.
 
 use std::io::{BufRead, IsTerminal, Write};
 
 use fleet_twin_model::Diagnostic;
 use fleet_twin_model::wording::printable;
 
-/// Shows `touched`, a line each, on stderr. Unless `yes` is given, only the answer `yes` on a terminal goes on.
-pub(crate) fn confirm(touched: &[String], yes: bool) -> Result<(), Diagnostic> {
+/// Shows `changes`, a line each, on stderr. Unless `yes` is given, only the answer `yes` on a terminal goes on.
+pub(crate) fn confirm(changes: &[String], yes: bool) -> Result<(), Diagnostic> {
     let stdin = std::io::stdin();
     let answers = stdin.is_terminal().then(|| stdin.lock());
-    ask(touched, yes, answers, std::io::stderr())
+    ask(changes, yes, answers, std::io::stderr())
 }
 
 fn ask(
-    touched: &[String],
+    changes: &[String],
     yes: bool,
     answers: Option<impl BufRead>,
     mut out: impl Write,
 ) -> Result<(), Diagnostic> {
-    let unasked =
+    let cannot_ask =
         |error: std::io::Error| Diagnostic::new(format!("cannot ask for confirmation: {error}"));
-    let lines: String = touched
+    let lines: String = changes
         .iter()
         .map(|line| format!("  {}\n", printable(line)))
         .collect();
-    write!(out, "This run changes real clusters:\n{lines}").map_err(unasked)?;
+    write!(out, "This run changes real clusters:\n{lines}").map_err(cannot_ask)?;
     if yes {
         return Ok(());
     }
@@ -36,9 +36,9 @@ fn ask(
     };
     write!(out, "Type yes to go on: ")
         .and_then(|()| out.flush())
-        .map_err(unasked)?;
+        .map_err(cannot_ask)?;
     let mut answer = String::new();
-    answers.read_line(&mut answer).map_err(unasked)?;
+    answers.read_line(&mut answer).map_err(cannot_ask)?;
     if answer.trim().eq_ignore_ascii_case("yes") {
         Ok(())
     } else {

@@ -3,92 +3,131 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use fleet_twin_model::api::{ObjectKey, items, kinds, text};
 use kube::core::Request;
 use serde_json::Value;
 
-use super::client::{found, within};
-use super::{Cluster, Error};
+use super::client::{unless_not_found, with_timeout};
+use super::{Cluster, Error, has_condition, metadata};
 
 /// A kind that a cluster serves, in one version.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Kind {
-    /// Such as `apps/v1`.
     pub api_version: String,
-    /// Such as `Deployment`.
     pub kind: String,
-    /// Such as `deployments`.
+    /// The name of the resource, such as `deployments`.
     pub plural: String,
-    /// Whether its objects are in namespaces.
     pub namespaced: bool,
 }
 
 /// The kinds last seen in each group and version. A kind that is missing is asked for again: its CRD may be new.
 #[derive(Default)]
-pub(super) struct Catalog(Mutex<BTreeMap<Asked, Vec<Kind>>>);
+pub(super) struct DiscoveryCache(Mutex<BTreeMap<Query, Vec<Kind>>>);
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Asked {
+enum Query {
     Group(String),
     Version(String),
 }
 
-impl Catalog {
-    fn lock(&self) -> MutexGuard<'_, BTreeMap<Asked, Vec<Kind>>> {
+impl DiscoveryCache {
+    fn lock(&self) -> MutexGuard<'_, BTreeMap<Query, Vec<Kind>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn find(&self, asked: &Asked, kind: &str) -> Option<Kind> {
-        pick(self.lock().get(asked)?, kind)
+    fn find(&self, query: &Query, kind: &str) -> Option<Kind> {
+        kind_named(self.lock().get(query)?, kind)
     }
 }
 
-fn pick(kinds: &[Kind], kind: &str) -> Option<Kind> {
+fn kind_named(kinds: &[Kind], kind: &str) -> Option<Kind> {
     kinds.iter().find(|served| served.kind == kind).cloned()
 }
 
 impl Kind {
     /// A kind that every cluster serves, without asking.
     pub fn built_in(api_version: &str, kind: &str) -> Self {
-        let plural = fleet_twin_model::api::kinds::plural(kind);
-        let mut known = Self {
+        let group = api_version.split_once('/').map_or("", |(group, _)| group);
+        Self {
             api_version: api_version.into(),
             kind: kind.into(),
-            plural,
-            namespaced: true,
-        };
-        known.namespaced =
-            !fleet_twin_model::api::kinds::is_cluster_scoped(known.group(), kind, true);
-        known
+            plural: kinds::plural(kind),
+            namespaced: !kinds::is_cluster_scoped(group, kind, true),
+        }
     }
 
-    /// The API group; empty for the core group.
+    pub(crate) fn secret() -> Self {
+        Self::built_in("v1", "Secret")
+    }
+
+    pub(crate) fn namespace() -> Self {
+        Self::built_in("v1", "Namespace")
+    }
+
+    pub(crate) fn crd() -> Self {
+        Self::built_in("apiextensions.k8s.io/v1", "CustomResourceDefinition")
+    }
+
+    /// The kind that a CRD defines, once it is established. The storage version is preferred to other served ones.
+    pub(crate) fn established_by(crd: &Value) -> Option<Self> {
+        if !has_condition(crd, "Established") {
+            return None;
+        }
+        let spec = &crd["spec"];
+        let version = items(&spec["versions"])
+            .filter(|version| version["served"] == true)
+            .max_by_key(|version| version["storage"] == true)?;
+        Some(Self {
+            api_version: format!("{}/{}", text(&spec["group"]), text(&version["name"])),
+            kind: text(&spec["names"]["kind"]).into(),
+            plural: text(&spec["names"]["plural"]).into(),
+            namespaced: spec["scope"] == "Namespaced",
+        })
+    }
+
+    /// Whether the two differ at most in their version.
+    pub(crate) fn is_same_kind(&self, other: &Self) -> bool {
+        self.kind == other.kind && self.group() == other.group()
+    }
+
+    /// The key of an object of this kind. The namespace is ignored if the kind has none.
+    pub(crate) fn key(&self, namespace: &str, name: &str) -> ObjectKey {
+        let namespace = if self.namespaced { namespace } else { "" };
+        ObjectKey::new(self.group(), &self.kind, namespace, name)
+    }
+
+    pub(crate) fn key_of(&self, object: &Value) -> ObjectKey {
+        self.key(metadata(object, "namespace"), metadata(object, "name"))
+    }
+
+    /// The API group, which is empty for the core group.
     pub(crate) fn group(&self) -> &str {
         self.api_version
             .split_once('/')
             .map_or("", |(group, _)| group)
     }
 
-    /// For the objects of one namespace, or of all.
+    /// The request for the objects of one namespace, or of all.
     pub(super) fn request(&self, namespace: &str) -> Result<Request, Error> {
         let root = if self.group().is_empty() {
             "api"
         } else {
             "apis"
         };
-        let inside = if self.namespaced && !namespace.is_empty() {
-            format!("namespaces/{}/", path_segment(namespace)?)
+        let namespace_path = if self.namespaced && !namespace.is_empty() {
+            format!("namespaces/{}/", check_path_segment(namespace)?)
         } else {
             String::new()
         };
         Ok(Request::new(format!(
-            "/{root}/{}/{inside}{}",
+            "/{root}/{}/{namespace_path}{}",
             self.api_version, self.plural
         )))
     }
 
-    /// For one object. As in kubectl, no namespace means `default`.
+    /// The request for one object. As in kubectl, no namespace means `default`.
     pub(super) fn object_request(&self, namespace: &str, name: &str) -> Result<Request, Error> {
-        path_segment(name)?;
+        check_path_segment(name)?;
         self.request(if namespace.is_empty() {
             "default"
         } else {
@@ -96,22 +135,21 @@ impl Kind {
         })
     }
 
-    /// An item of a list or a watch as a whole object, without the bulk of its managedFields.
-    pub(super) fn complete(&self, mut item: Value) -> Value {
+    /// Makes an item of a list or a watch a whole object, without the bulk of its managedFields.
+    pub(super) fn complete_item(&self, mut item: Value) -> Value {
         if let Some(fields) = item.as_object_mut() {
             fields.insert("apiVersion".into(), self.api_version.clone().into());
             fields.insert("kind".into(), self.kind.clone().into());
-            fields
-                .get_mut("metadata")
-                .and_then(Value::as_object_mut)
-                .map(|meta| meta.remove("managedFields"));
+            if let Some(Value::Object(metadata)) = fields.get_mut("metadata") {
+                metadata.remove("managedFields");
+            }
         }
         item
     }
 }
 
 /// Refuses a name that would make the request go to another object.
-fn path_segment(name: &str) -> Result<&str, Error> {
+fn check_path_segment(name: &str) -> Result<&str, Error> {
     if matches!(name, "" | "." | "..") || name.contains(['/', '%', '?', '#']) {
         return Err(Error::Refused {
             code: 400,
@@ -124,10 +162,13 @@ fn path_segment(name: &str) -> Result<&str, Error> {
 impl Cluster {
     /// The kind of objects with this `apiVersion` and `kind`.
     pub async fn kind(&self, api_version: &str, kind: &str) -> Result<Kind, Error> {
-        if let Some(known) = self.catalog.find(&Asked::Version(api_version.into()), kind) {
+        if let Some(known) = self
+            .discovery
+            .find(&Query::Version(api_version.into()), kind)
+        {
             return Ok(known);
         }
-        pick(&self.kinds_in(api_version).await?, kind).ok_or_else(|| Error::NotServed {
+        kind_named(&self.kinds_in(api_version).await?, kind).ok_or_else(|| Error::NotServed {
             api_version: api_version.into(),
             kind: kind.into(),
         })
@@ -135,26 +176,34 @@ impl Cluster {
 
     /// A kind of this group, in the version that the server prefers.
     pub async fn kind_in_group(&self, group: &str, kind: &str) -> Result<Kind, Error> {
-        if let Some(known) = self.catalog.find(&Asked::Group(group.into()), kind) {
+        if let Some(known) = self.discovery.find(&Query::Group(group.into()), kind) {
             return Ok(known);
         }
-        let served = pick(&self.kinds_of_group(group).await?, kind);
+        let served = kind_named(&self.kinds_of_group(group).await?, kind);
         served.ok_or_else(|| Error::NotServed {
             api_version: group.into(),
             kind: kind.into(),
         })
     }
 
-    /// Every kind of a group, each once, in the version that the server prefers. Empty for an unknown group.
+    /// As [`kind_in_group`](Self::kind_in_group), with `None` for a kind that the cluster does not serve.
+    pub(crate) async fn find_kind(&self, group: &str, kind: &str) -> Result<Option<Kind>, Error> {
+        match self.kind_in_group(group, kind).await {
+            Err(Error::NotServed { .. }) => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    /// Every kind of a group, each once, in the version that the server prefers. An unknown group has none.
     pub(crate) async fn kinds_of_group(&self, group: &str) -> Result<Vec<Kind>, Error> {
         if group.is_empty() {
             let kinds = self.kinds_in("v1").await?;
-            self.catalog
+            self.discovery
                 .lock()
-                .insert(Asked::Group(String::new()), kinds.clone());
+                .insert(Query::Group(String::new()), kinds.clone());
             return Ok(kinds);
         }
-        let groups = within(self.client().list_api_groups()).await?.groups;
+        let groups = with_timeout(self.client().list_api_groups()).await?.groups;
         let mut kinds: Vec<Kind> = Vec::new();
         for served in groups.into_iter().filter(|served| served.name == group) {
             // The server lists a group's versions from the most preferred to the least.
@@ -164,15 +213,15 @@ impl Cluster {
                 kinds.extend(more);
             }
         }
-        self.catalog
+        self.discovery
             .lock()
-            .insert(Asked::Group(group.into()), kinds.clone());
+            .insert(Query::Group(group.into()), kinds.clone());
         Ok(kinds)
     }
 
     /// Every kind, each once. The groups of an extension server that is down are left out.
     pub async fn kinds(&self) -> Result<Vec<Kind>, Error> {
-        let groups = within(self.client().list_api_groups()).await?.groups;
+        let groups = with_timeout(self.client().list_api_groups()).await?.groups;
         let versions = groups
             .into_iter()
             .flat_map(|group| group.versions)
@@ -183,11 +232,7 @@ impl Cluster {
                 Err(error) if error.code() == Some(503) => continue,
                 more => more?,
             };
-            more.retain(|kind| {
-                kinds
-                    .iter()
-                    .all(|known| (known.group(), &known.kind) != (kind.group(), &kind.kind))
-            });
+            more.retain(|kind| !kinds.iter().any(|known| known.is_same_kind(kind)));
             kinds.extend(more);
         }
         Ok(kinds)
@@ -196,19 +241,23 @@ impl Cluster {
     async fn kinds_in(&self, api_version: &str) -> Result<Vec<Kind>, Error> {
         let list = match api_version.split_once('/') {
             Some((group, version)) => {
-                path_segment(group).and(path_segment(version))?;
-                within(self.client().list_api_group_resources(api_version)).await
+                check_path_segment(group)?;
+                check_path_segment(version)?;
+                with_timeout(self.client().list_api_group_resources(api_version)).await
             }
             None => {
-                within(
+                with_timeout(
                     self.client()
-                        .list_core_api_resources(path_segment(api_version)?),
+                        .list_core_api_resources(check_path_segment(api_version)?),
                 )
                 .await
             }
         };
-        let resources = found(list)?.into_iter().flat_map(|list| list.resources);
+        let resources = unless_not_found(list)?
+            .into_iter()
+            .flat_map(|list| list.resources);
         let kinds: Vec<Kind> = resources
+            // A name with a slash is that of a subresource.
             .filter(|resource| !resource.name.contains('/'))
             .map(|resource| Kind {
                 api_version: api_version.into(),
@@ -217,9 +266,9 @@ impl Cluster {
                 namespaced: resource.namespaced,
             })
             .collect();
-        self.catalog
+        self.discovery
             .lock()
-            .insert(Asked::Version(api_version.into()), kinds.clone());
+            .insert(Query::Version(api_version.into()), kinds.clone());
         Ok(kinds)
     }
 }

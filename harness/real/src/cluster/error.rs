@@ -10,7 +10,6 @@ pub enum Error {
     Refused {
         /// The HTTP status.
         code: u16,
-        /// The server's words.
         message: String,
     },
     /// The cluster has no such kind, in the words that Kubernetes's own clients use.
@@ -18,7 +17,6 @@ pub enum Error {
     NotServed {
         /// The group, with the version if one was asked for.
         api_version: String,
-        /// The kind.
         kind: String,
     },
     /// No answer came in time.
@@ -39,7 +37,7 @@ impl Error {
     }
 
     /// Whether the same call may work in a moment.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(
             self,
             Self::TimedOut(_)
@@ -59,7 +57,7 @@ impl From<kube::Error> for Error {
                 error.source()
             })
         };
-        // These quote what a credential plugin printed, which may be a token.
+        // Such an error quotes what a credential plugin printed, which may be a token.
         if causes().any(|cause| cause.is::<kube::client::AuthError>()) {
             return Self::Unreachable("the kubeconfig's credentials could not be obtained".into());
         }

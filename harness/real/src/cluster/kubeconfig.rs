@@ -7,61 +7,58 @@ use fleet_twin_model::Diagnostic;
 use fleet_twin_yaml::Source;
 use kube::config::{Kubeconfig, KubeconfigError};
 
-/// Paths in the file count from its folder.
+/// Reads the file, and resolves the relative paths in it against its folder.
 pub(super) fn read(path: &Path) -> Result<Kubeconfig, Diagnostic> {
     let file = path.to_string_lossy();
-    let text = std::path::absolute(path).and_then(|path| Disk.read(&path));
-    let mut kubeconfig = parse(
-        &file,
-        &text.map_err(|error| Diagnostic::in_file(&file, format!("cannot read it: {error}")))?,
-    )?;
-    let clusters = kubeconfig
-        .clusters
-        .iter_mut()
-        .filter_map(|named| named.cluster.as_mut());
-    let users = kubeconfig
-        .auth_infos
-        .iter_mut()
-        .filter_map(|named| named.auth_info.as_mut());
-    let of_users = users.flat_map(|user| {
-        // A bare name is looked for on PATH.
-        let program = user
-            .exec
-            .as_mut()
-            .and_then(|exec| exec.command.as_mut())
-            .filter(|name| name.contains('/'));
-        [
-            user.client_certificate.as_mut(),
-            user.client_key.as_mut(),
-            user.token_file.as_mut(),
-            program,
-        ]
-    });
-    for named in clusters
-        .map(|cluster| cluster.certificate_authority.as_mut())
-        .chain(of_users)
-        .flatten()
-    {
-        *named = path
-            .with_file_name("")
-            .join(&named)
-            .to_string_lossy()
-            .into_owned();
+    let text = std::path::absolute(path)
+        .and_then(|path| Disk.read(&path))
+        .map_err(|error| Diagnostic::in_file(&file, format!("cannot read it: {error}")))?;
+    let mut kubeconfig = parse(&file, &text)?;
+    let folder = path.with_file_name("");
+    for named_path in paths_in(&mut kubeconfig) {
+        *named_path = folder.join(&named_path).to_string_lossy().into_owned();
     }
     Ok(kubeconfig)
 }
 
-/// kube merges documents and takes the first entry of a name. Go's client does neither.
+/// Every field that names a file.
+fn paths_in(kubeconfig: &mut Kubeconfig) -> Vec<&mut String> {
+    let mut paths = Vec::new();
+    for named in &mut kubeconfig.clusters {
+        if let Some(cluster) = &mut named.cluster {
+            paths.extend(&mut cluster.certificate_authority);
+        }
+    }
+    for named in &mut kubeconfig.auth_infos {
+        let Some(user) = &mut named.auth_info else {
+            continue;
+        };
+        paths.extend(&mut user.client_certificate);
+        paths.extend(&mut user.client_key);
+        paths.extend(&mut user.token_file);
+        // A program's bare name is looked for on PATH.
+        if let Some(exec) = &mut user.exec
+            && let Some(command) = &mut exec.command
+            && command.contains('/')
+        {
+            paths.push(command);
+        }
+    }
+    paths
+}
+
+/// Refuses several documents, which kube merges, and two entries of one name, of which kube takes the first.
+/// Go's client does neither.
 pub(super) fn parse(source: &str, text: &str) -> Result<Kubeconfig, Diagnostic> {
     let kubeconfig = Kubeconfig::from_yaml(text).map_err(|error| unreadable(source, error))?;
     let documents = fleet_twin_yaml::read(&Source::file(source, text)).unwrap_or_default();
     let mut documents = documents
         .iter()
         .filter(|document| !document.value.is_null());
-    let (Some(first), second) = (documents.next(), documents.next()) else {
+    let Some(first) = documents.next() else {
         return Ok(kubeconfig);
     };
-    if let Some(second) = second {
+    if let Some(second) = documents.next() {
         let problem = Diagnostic::at(
             &second.origin,
             "a second document begins here, and kubectl and helm read only the first",
@@ -83,7 +80,8 @@ pub(super) fn parse(source: &str, text: &str) -> Result<Kubeconfig, Diagnostic> 
     Ok(kubeconfig)
 }
 
-/// kube would go on without credentials, and the refusal would read as a lack of rights.
+/// Refuses a context whose user is missing. kube would go on without credentials, and the server's refusal would read
+/// as a lack of rights.
 pub(super) fn check_user(
     source: &str,
     kubeconfig: &Kubeconfig,

@@ -18,7 +18,7 @@ use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use tower::{BoxError, ServiceBuilder};
 
-/// kube's own client, unless an authority of the kubeconfig is a certificate for the server itself.
+/// Builds kube's own client, unless an authority of the kubeconfig is a certificate for the server itself.
 pub(super) fn client(config: kube::Config) -> kube::Result<kube::Client> {
     let Some((name, certificates)) = own_certificates(&config) else {
         return kube::Client::try_from(config);
@@ -26,14 +26,16 @@ pub(super) fn client(config: kube::Config) -> kube::Result<kube::Client> {
     let mut tls = config.rustls_client_config()?;
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(authorities(&config));
-    let usual =
+    let standard_verifier =
         WebPkiServerVerifier::builder_with_provider(roots.into(), tls.crypto_provider().clone())
             .build();
-    let usual = usual.map_err(|error| kube::Error::Service(error.into()))?;
-    tls.dangerous().set_certificate_verifier(Arc::new(Pinned {
-        certificates,
-        usual,
-    }));
+    let standard_verifier =
+        standard_verifier.map_err(|error| kube::Error::Service(error.into()))?;
+    tls.dangerous()
+        .set_certificate_verifier(Arc::new(PinnedVerifier {
+            certificates,
+            standard_verifier,
+        }));
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_connect_timeout(config.connect_timeout);
@@ -54,10 +56,10 @@ pub(super) fn client(config: kube::Config) -> kube::Result<kube::Client> {
 }
 
 #[derive(Debug)]
-struct Pinned {
+struct PinnedVerifier {
     /// The authorities that are valid for the server's name.
     certificates: Vec<CertificateDer<'static>>,
-    usual: Arc<WebPkiServerVerifier>,
+    standard_verifier: Arc<WebPkiServerVerifier>,
 }
 
 /// The server's name, and the authorities that are valid for it, if there are any.
@@ -87,7 +89,7 @@ fn authorities(config: &kube::Config) -> impl Iterator<Item = CertificateDer<'st
         .map(CertificateDer::from)
 }
 
-impl ServerCertVerifier for Pinned {
+impl ServerCertVerifier for PinnedVerifier {
     fn verify_server_cert(
         &self,
         presented: &CertificateDer<'_>,
@@ -97,10 +99,11 @@ impl ServerCertVerifier for Pinned {
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
         match self
-            .usual
+            .standard_verifier
             .verify_server_cert(presented, intermediates, name, ocsp, now)
         {
-            // That it is an authority is an `Other`. The dates are checked before that, and have errors of their own.
+            // rustls reports a certificate that is an authority as `Other`. It checks the dates before that, and they
+            // have errors of their own.
             Err(rustls::Error::InvalidCertificate(CertificateError::Other(_)))
                 if self
                     .certificates
@@ -119,7 +122,7 @@ impl ServerCertVerifier for Pinned {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.usual
+        self.standard_verifier
             .verify_tls12_signature(message, certificate, signature)
     }
 
@@ -129,11 +132,11 @@ impl ServerCertVerifier for Pinned {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.usual
+        self.standard_verifier
             .verify_tls13_signature(message, certificate, signature)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.usual.supported_verify_schemes()
+        self.standard_verifier.supported_verify_schemes()
     }
 }

@@ -16,9 +16,8 @@ use super::kubeconfig::{self, unreadable};
 /// A kubeconfig file, and one of its contexts. Neither `$KUBECONFIG` nor `current-context` is ever consulted.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Target {
-    /// The file.
     pub kubeconfig: PathBuf,
-    /// May be left out when the file has only one.
+    /// The context may be left out when the file has only one.
     pub context: Option<String>,
 }
 
@@ -42,9 +41,10 @@ impl FromStr for Target {
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.kubeconfig.display())?;
-        self.context
-            .iter()
-            .try_for_each(|context| write!(f, "#{context}"))
+        if let Some(context) = &self.context {
+            write!(f, "#{context}")?;
+        }
+        Ok(())
     }
 }
 
@@ -78,21 +78,17 @@ impl Target {
         let file = self.kubeconfig.display().to_string();
         self.require_file()?;
         let kubeconfig = kubeconfig::read(&self.kubeconfig)?;
-        let (name, all) = (
-            json!(self.choose_context(&file, &kubeconfig)?),
-            json!(kubeconfig),
-        );
+        let context_name = json!(self.choose_context(&file, &kubeconfig)?);
+        let kubeconfig = json!(kubeconfig);
         let entry = |list: &str, name: &Value| {
-            items(&all[list])
-                .find(|it| it["name"] == *name)
+            items(&kubeconfig[list])
+                .find(|entry| entry["name"] == *name)
                 .cloned()
                 .unwrap_or_default()
         };
-        let context = entry("contexts", &name);
-        let (mut cluster, mut user) = (
-            entry("clusters", &context["context"]["cluster"]),
-            entry("users", &context["context"]["user"]),
-        );
+        let context = entry("contexts", &context_name);
+        let mut cluster = entry("clusters", &context["context"]["cluster"]);
+        let mut user = entry("users", &context["context"]["user"]);
         if ["exec", "auth-provider", "tokenFile"]
             .iter()
             .any(|field| !user["user"][field].is_null())
@@ -103,24 +99,18 @@ impl Target {
             );
             return Err(problem.help("register the cluster with sveltosctl first"));
         }
-        for (part, fields) in [
-            (&mut cluster["cluster"], &["certificate-authority"][..]),
-            (&mut user["user"], &["client-certificate", "client-key"]),
-        ] {
-            for field in fields {
-                let Some(Value::String(path)) =
-                    part.as_object_mut().and_then(|part| part.remove(*field))
-                else {
-                    continue;
-                };
-                let bytes = std::fs::read(&path).map_err(|error| {
-                    Diagnostic::in_file(&path, format!("cannot read it: {error}"))
-                })?;
-                part[format!("{field}-data")] = BASE64_STANDARD.encode(bytes).into();
-            }
-        }
-        let lists = json!({"apiVersion": "v1", "kind": "Config", "current-context": name, "contexts": [context], "clusters": [cluster], "users": [user]});
-        Ok(lists.to_string())
+        embed_file(&mut cluster["cluster"], "certificate-authority")?;
+        embed_file(&mut user["user"], "client-certificate")?;
+        embed_file(&mut user["user"], "client-key")?;
+        let portable = json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": context_name,
+            "contexts": [context],
+            "clusters": [cluster],
+            "users": [user],
+        });
+        Ok(portable.to_string())
     }
 
     fn choose_context(&self, file: &str, kubeconfig: &Kubeconfig) -> Result<String, Diagnostic> {
@@ -153,6 +143,18 @@ impl Target {
     }
 }
 
+/// Replaces a field that names a file by the `-data` field that holds the file's content.
+fn embed_file(entry: &mut Value, field: &str) -> Result<(), Diagnostic> {
+    let removed = entry.as_object_mut().and_then(|entry| entry.remove(field));
+    let Some(Value::String(path)) = removed else {
+        return Ok(());
+    };
+    let content = std::fs::read(&path)
+        .map_err(|error| Diagnostic::in_file(&path, format!("cannot read it: {error}")))?;
+    entry[format!("{field}-data")] = BASE64_STANDARD.encode(content).into();
+    Ok(())
+}
+
 impl Cluster {
     /// Makes a client from a kubeconfig that a management cluster holds; `source` says where.
     ///
@@ -170,13 +172,14 @@ impl Cluster {
             .clusters
             .iter()
             .filter_map(|named| named.cluster.as_ref());
-        let reaches_out = users.any(|user| {
+        let uses_this_machine = users.any(|user| {
             let files = [&user.token_file, &user.client_certificate, &user.client_key];
             user.exec.is_some()
                 || user.auth_provider.is_some()
                 || files.iter().any(|file| file.is_some())
-        }) || clusters.any(|cluster| cluster.certificate_authority.is_some());
-        if reaches_out {
+        }) || clusters
+            .any(|cluster| cluster.certificate_authority.is_some());
+        if uses_this_machine {
             return Err(Diagnostic::in_file(
                 source,
                 "the kubeconfig runs a program or reads a local file",

@@ -1,6 +1,6 @@
 //! A real cluster's pods, workloads and nodes, as changes of the timeline.
 //!
-//! Churn is counted from `Pending` and `Terminating`. So each is told at most once for a pod, and is told even
+//! Churn is counted from `Pending` and `Terminating`. So each is reported at most once for a pod, and is reported even
 //! if the watch did not catch the pod in that state.
 
 use std::collections::BTreeMap;
@@ -14,10 +14,10 @@ use futures::StreamExt;
 use futures::stream::{self, BoxStream};
 use serde_json::Value;
 
-use super::pod_status::{has_ended, holds};
-use super::{Cluster, Error, Kind, Presence, WatchUpdate, metadata, pod_status};
+use super::pod_status::has_ended;
+use super::{Cluster, Error, Kind, Presence, WatchUpdate, has_condition, metadata, pod_status};
 
-/// In the order in which their first lists are told: a pod comes after its node and its workload.
+/// The first lists are reported in this order, so that a pod comes after its node and its workload.
 const WATCHED: [(&str, &str); 6] = [
     ("v1", "Node"),
     ("apps/v1", "ReplicaSet"),
@@ -27,223 +27,228 @@ const WATCHED: [(&str, &str); 6] = [
     ("v1", "Pod"),
 ];
 
-/// What a watch of a cluster's workloads tells.
+/// An update from the watch of a cluster's workloads.
 #[derive(Debug, Clone)]
-pub enum Observed {
-    /// A `Pod`, `Workload` or node change.
+pub enum WorkloadUpdate {
+    /// A change of a pod, a workload or a node.
     Change(Change),
-    /// What has been told is up to date: at first, and after each interruption.
+    /// The changes so far are up to date. This comes after the first lists, and after each interruption.
     Current,
-    /// Changes may be missing until the next `Current`. Told once for each interruption.
+    /// Changes may be missing until the next `Current`. This comes once for each interruption.
     Interrupted(Error),
 }
 
 impl Cluster {
     /// Every node, workload and pod, and then every change of them, for ever.
-    pub fn watch_workloads(&self) -> BoxStream<'static, Observed> {
+    pub fn watch_workloads(&self) -> BoxStream<'static, WorkloadUpdate> {
         let kinds = WATCHED.map(|(api_version, kind)| Kind::built_in(api_version, kind));
-        let mut workloads = Workloads::default();
-        self.follow_together(kinds.into())
-            .flat_map(move |sighting| stream::iter(workloads.take(sighting)))
+        let mut tracker = WorkloadTracker::default();
+        self.watch_kinds(kinds.into())
+            .flat_map(move |update| stream::iter(tracker.handle(update)))
             .boxed()
     }
 }
 
+/// Remembers what has been reported, so that only changes are.
 #[derive(Default)]
-struct Workloads {
-    /// Whether the first lists have been told.
+struct WorkloadTracker {
     has_listed: bool,
     workloads: BTreeMap<Arc<WorkloadName>, Workload>,
-    /// The workload of each pod, by its uid. A pod keeps it even when it is orphaned.
+    /// The workload of each pod, by the pod's uid. A pod keeps it even when it is orphaned.
     owners: BTreeMap<String, Arc<WorkloadName>>,
+    /// Whether each node is Ready.
     nodes: BTreeMap<Name, bool>,
-    told: Vec<Observed>,
+    updates: Vec<WorkloadUpdate>,
 }
 
 #[derive(Default)]
 struct Workload {
     target: Option<WorkloadTarget>,
-    /// Of a Deployment: its newest ReplicaSet's number and template.
-    newest: (u64, u32),
-    /// Status, readiness and revision, by uid.
-    pods: BTreeMap<String, (PodStatus, bool, u32)>,
+    /// Only a Deployment has ReplicaSets.
+    newest_replica_set: ReplicaSet,
+    /// The pods, by uid.
+    pods: BTreeMap<String, PodState>,
 }
 
-impl Workloads {
-    fn take(&mut self, sighting: WatchUpdate) -> Vec<Observed> {
-        match sighting {
-            WatchUpdate::Seen(object) => self.fold(&object, Presence::There),
-            WatchUpdate::Gone(object) => self.fold(&object, Presence::Gone),
-            WatchUpdate::Interrupted(error) => self.told.push(Observed::Interrupted(error)),
+#[derive(Clone, Copy, Default)]
+struct ReplicaSet {
+    /// Its annotation `deployment.kubernetes.io/revision`.
+    number: u64,
+    /// The revision of its pod template.
+    revision: u32,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct PodState {
+    status: PodStatus,
+    ready: bool,
+    revision: u32,
+}
+
+impl WorkloadTracker {
+    fn handle(&mut self, update: WatchUpdate) -> Vec<WorkloadUpdate> {
+        match update {
+            WatchUpdate::Applied(object) => self.on_object(&object, Presence::Present),
+            WatchUpdate::Deleted(object) => self.on_object(&object, Presence::Deleted),
+            WatchUpdate::Interrupted(error) => {
+                self.updates.push(WorkloadUpdate::Interrupted(error));
+            }
             WatchUpdate::Current => {
                 self.has_listed = true;
-                self.told.push(Observed::Current);
+                self.updates.push(WorkloadUpdate::Current);
             }
         }
-        std::mem::take(&mut self.told)
+        std::mem::take(&mut self.updates)
     }
 
-    fn fold(&mut self, object: &Value, presence: Presence) {
+    fn emit(&mut self, change: Change) {
+        self.updates.push(WorkloadUpdate::Change(change));
+    }
+
+    fn on_object(&mut self, object: &Value, presence: Presence) {
         match object["kind"].as_str().unwrap_or_default() {
-            "Node" => self.node(object, presence),
-            "Pod" => self.pod(object, presence),
-            "ReplicaSet" if presence.exists() => self.replica_set(object),
+            "Node" => self.on_node(object, presence),
+            "Pod" if presence.exists() => self.on_pod(object),
+            "Pod" => self.on_pod_deleted(object),
+            "ReplicaSet" if presence.exists() => self.on_replica_set(object),
             "ReplicaSet" => {}
-            kind => self.workload(kind, object, presence),
+            kind => self.on_workload(kind, object, presence),
         }
     }
 
-    fn node(&mut self, node: &Value, presence: Presence) {
-        let (name, ready): (Name, _) = (
-            metadata(node, "name").into(),
-            presence.exists() && holds(node, "Ready"),
-        );
+    fn on_node(&mut self, node: &Value, presence: Presence) {
+        let name = Name::from(metadata(node, "name"));
+        let ready = presence.exists() && has_condition(node, "Ready");
         if self.nodes.insert(name.clone(), ready) != Some(ready) {
-            self.told.push(Observed::Change(Change::Node {
-                name: name.clone(),
-                ready,
-            }));
+            let name = name.clone();
+            self.emit(Change::Node { name, ready });
         }
         if !presence.exists() {
             self.nodes.remove(&name);
-            self.told
-                .push(Observed::Change(Change::NodeDeleted { name }));
+            self.emit(Change::NodeDeleted { name });
         }
     }
 
-    fn replica_set(&mut self, set: &Value) {
+    fn on_replica_set(&mut self, set: &Value) {
         let Some(("Deployment", owner)) = controller(set) else {
             return;
         };
         let number = set["metadata"]["annotations"]["deployment.kubernetes.io/revision"].as_str();
         let number = number.and_then(|number| number.parse().ok()).unwrap_or(0);
-        let template = revision(&set["metadata"]["labels"]["pod-template-hash"]);
+        let revision = revision_of(&set["metadata"]["labels"]["pod-template-hash"]);
         let name = workload_name(set, "Deployment", owner);
         let workload = self.workloads.entry(name.clone()).or_default();
-        if number >= workload.newest.0 {
-            workload.newest = (number, template);
-            let target = workload.target.map(|target| WorkloadTarget {
-                revision: template,
-                ..target
-            });
-            self.retarget(name, target);
+        if number >= workload.newest_replica_set.number {
+            workload.newest_replica_set = ReplicaSet { number, revision };
+            let target = workload
+                .target
+                .map(|target| WorkloadTarget { revision, ..target });
+            self.set_target(name, target);
         }
     }
 
-    fn workload(&mut self, kind: &str, object: &Value, presence: Presence) {
+    fn on_workload(&mut self, kind: &str, object: &Value, presence: Presence) {
         let name = workload_name(object, kind, metadata(object, "name"));
         let workload = self.workloads.entry(name.clone()).or_default();
-        let (replicas, status) = (&object["spec"]["replicas"], &object["status"]);
-        let (pods, revision) = match kind {
-            "DaemonSet" => {
-                let generation =
-                    &object["metadata"]["annotations"]["deprecated.daemonset.template.generation"];
-                (&status["desiredNumberScheduled"], revision(generation))
-            }
-            "StatefulSet" => (replicas, revision(&status["updateRevision"])),
-            _ => (replicas, workload.newest.1),
-        };
         if !presence.exists() {
-            workload.newest = (0, 0);
+            workload.newest_replica_set = ReplicaSet::default();
+            return self.set_target(name, None);
         }
-        self.retarget(
-            name,
-            presence.exists().then(|| WorkloadTarget {
-                pods: pods.as_u64().unwrap_or(0) as u32,
-                revision,
-            }),
-        );
+        let annotations = &object["metadata"]["annotations"];
+        let revision = match kind {
+            "DaemonSet" => revision_of(&annotations["deprecated.daemonset.template.generation"]),
+            "StatefulSet" => revision_of(&object["status"]["updateRevision"]),
+            _ => workload.newest_replica_set.revision,
+        };
+        let pods = match kind {
+            "DaemonSet" => &object["status"]["desiredNumberScheduled"],
+            _ => &object["spec"]["replicas"],
+        };
+        let pods = pods.as_u64().unwrap_or(0) as u32;
+        self.set_target(name, Some(WorkloadTarget { pods, revision }));
     }
 
-    fn retarget(&mut self, name: Arc<WorkloadName>, target: Option<WorkloadTarget>) {
-        if std::mem::replace(
-            &mut self.workloads.entry(name.clone()).or_default().target,
-            target,
-        ) != target
-        {
-            self.told
-                .push(Observed::Change(Change::Workload { name, target }));
+    fn set_target(&mut self, name: Arc<WorkloadName>, target: Option<WorkloadTarget>) {
+        let workload = self.workloads.entry(name.clone()).or_default();
+        if workload.target != target {
+            workload.target = target;
+            self.emit(Change::Workload { name, target });
         }
     }
 
-    fn pod(&mut self, pod: &Value, presence: Presence) {
+    fn on_pod(&mut self, pod: &Value) {
         let uid = metadata(pod, "uid");
-        let of = self
+        let owner = self
             .owners
             .entry(uid.to_owned())
             .or_insert_with(|| owner_of(pod))
             .clone();
-        let before = self
-            .workloads
-            .entry(of.clone())
-            .or_default()
-            .pods
-            .get(uid)
-            .map(|known| known.0);
-        let status = if presence.exists() {
-            pod_status(pod)
-        } else {
-            PodStatus::Deleted
-        };
-        if before.is_none() && self.has_listed && presence.exists() && status != PodStatus::Pending
-        {
-            self.tell_pod(&of, pod, PodStatus::Pending);
-        }
-        if !presence.exists() && before.is_some() && !has_ended(pod) {
-            self.tell_pod(&of, pod, PodStatus::Terminating);
-        }
+        let workload = self.workloads.entry(owner.clone()).or_default();
+        let status_before = workload.pods.get(uid).map(|state| state.status);
         // A pod's containers end, often with an error, just before it goes.
-        if !presence.exists() || before != Some(PodStatus::Terminating) {
-            self.tell_pod(&of, pod, status);
+        if status_before == Some(PodStatus::Terminating) {
+            return;
         }
-        if !presence.exists() {
-            self.owners.remove(uid);
-            if self
-                .workloads
-                .get(&of)
-                .is_some_and(|left| left.pods.is_empty() && left.target.is_none())
-            {
-                self.workloads.remove(&of);
-            }
+        if status_before.is_none() && self.has_listed {
+            self.set_pod_status(&owner, pod, PodStatus::Pending);
+        }
+        self.set_pod_status(&owner, pod, pod_status(pod));
+    }
+
+    fn on_pod_deleted(&mut self, pod: &Value) {
+        let Some(owner) = self.owners.remove(metadata(pod, "uid")) else {
+            return;
+        };
+        if !has_ended(pod) {
+            self.set_pod_status(&owner, pod, PodStatus::Terminating);
+        }
+        self.set_pod_status(&owner, pod, PodStatus::Deleted);
+        let workload = &self.workloads[&owner];
+        if workload.pods.is_empty() && workload.target.is_none() {
+            self.workloads.remove(&owner);
         }
     }
 
-    fn tell_pod(&mut self, of: &Arc<WorkloadName>, pod: &Value, status: PodStatus) {
-        let label = match &*of.kind {
+    /// Emits a change, unless the pod has been reported in this state last.
+    fn set_pod_status(&mut self, owner: &Arc<WorkloadName>, pod: &Value, status: PodStatus) {
+        let revision_label = match &*owner.kind {
             "DaemonSet" => "pod-template-generation",
             "StatefulSet" => "controller-revision-hash",
             _ => "pod-template-hash",
         };
-        let revision = revision(&pod["metadata"]["labels"][label]);
-        let in_passing = matches!(
+        let can_be_ready = !matches!(
             status,
             PodStatus::Pending | PodStatus::Terminating | PodStatus::Deleted
         );
-        let ready = !in_passing && holds(pod, "Ready");
-        let (pods, uid) = (
-            &mut self.workloads.entry(of.clone()).or_default().pods,
-            metadata(pod, "uid"),
-        );
-        let now = (status, ready, revision);
-        let changed = match status {
-            PodStatus::Deleted => pods.remove(uid).is_some(),
-            _ => pods.insert(uid.to_owned(), now) != Some(now),
+        let state = PodState {
+            status,
+            ready: can_be_ready && has_condition(pod, "Ready"),
+            revision: revision_of(&pod["metadata"]["labels"][revision_label]),
         };
-        if changed {
-            let counted = pods
-                .values()
-                .map(|pod| Digest::of(&(pod.0 == PodStatus::Terminating, pod.1, pod.2)));
-            self.told.push(Observed::Change(Change::Pod(PodChange {
-                of: of.clone(),
-                name: PodName::Given(metadata(pod, "name").into()),
-                node: pod["spec"]["nodeName"].as_str().map(Name::from),
-                status,
-                ready,
-                revision,
-                ready_pods: pods.values().filter(|pod| pod.1).count() as u32,
-                census: Digest::of_set(counted).0,
-            })));
+        let uid = metadata(pod, "uid");
+        let pods = &mut self.workloads.entry(owner.clone()).or_default().pods;
+        let has_changed = match status {
+            PodStatus::Deleted => pods.remove(uid).is_some(),
+            _ => pods.insert(uid.to_owned(), state) != Some(state),
+        };
+        if !has_changed {
+            return;
         }
+        let digests = pods.values().map(|pod| {
+            let is_terminating = pod.status == PodStatus::Terminating;
+            Digest::of(&(is_terminating, pod.ready, pod.revision))
+        });
+        let change = PodChange {
+            of: owner.clone(),
+            name: PodName::Given(metadata(pod, "name").into()),
+            node: pod["spec"]["nodeName"].as_str().map(Name::from),
+            status,
+            ready: state.ready,
+            revision: state.revision,
+            ready_pods: pods.values().filter(|pod| pod.ready).count() as u32,
+            census: Digest::of_set(digests).0,
+        };
+        self.emit(Change::Pod(change));
     }
 }
 
@@ -267,15 +272,16 @@ fn owner_of(pod: &Value) -> Arc<WorkloadName> {
     workload_name(pod, kind, name)
 }
 
-fn workload_name(neighbour: &Value, kind: &str, name: &str) -> Arc<WorkloadName> {
-    let namespace = metadata(neighbour, "namespace").into();
+/// The name of a workload in the namespace of `object`.
+fn workload_name(object: &Value, kind: &str, name: &str) -> Arc<WorkloadName> {
     Arc::new(WorkloadName {
-        namespace,
+        namespace: metadata(object, "namespace").into(),
         workload: name.into(),
         kind: kind.into(),
     })
 }
 
-fn revision(mark: &Value) -> u32 {
-    mark.as_str().map_or(0, |mark| Digest::of(mark).0 as u32)
+/// The timeline's number for the label or annotation by which a controller tells its pod templates apart.
+fn revision_of(hash: &Value) -> u32 {
+    hash.as_str().map_or(0, |hash| Digest::of(hash).0 as u32)
 }

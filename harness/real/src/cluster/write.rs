@@ -2,21 +2,21 @@
 
 use std::time::Duration;
 
-use fleet_twin_model::api::items;
+use fleet_twin_model::api::{items, text};
 use kube::api::{DeleteParams, Patch, PatchParams};
 use serde_json::{Value, json};
 
-use super::client::{CALL_TIMEOUT, found, within};
-use super::{Cluster, Error, Kind};
+use super::client::{CALL_TIMEOUT, unless_not_found, with_timeout};
+use super::{Cluster, Error, Kind, metadata};
 
 /// How to apply. The default stores the object as the field manager `fleet-twin`, and creates its namespace.
 #[derive(Debug, Clone, Copy)]
 pub struct ApplyOptions {
-    /// Who owns the applied fields. Fields that another manager holds are taken over.
+    /// The field manager that owns the applied fields. Fields that another manager holds are taken over.
     pub manager: &'static str,
     /// Whether a missing namespace is created.
     pub create_namespace: bool,
-    /// Report the result without storing it.
+    /// Whether the result is only returned, and not stored.
     pub dry_run: bool,
 }
 
@@ -33,41 +33,32 @@ impl Default for ApplyOptions {
 impl Cluster {
     /// Applies an object server-side, and returns it as stored. A CRD is served by the time this returns.
     pub async fn apply(&self, object: &Value, options: ApplyOptions) -> Result<Value, Error> {
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let kind = self
-            .kind(&text(&object["apiVersion"]), &text(&object["kind"]))
+            .kind(text(&object["apiVersion"]), text(&object["kind"]))
             .await?;
-        let (namespace, name) = (
-            text(&object["metadata"]["namespace"]),
-            text(&object["metadata"]["name"]),
-        );
-        let mut result = self
-            .apply_as(&kind, &namespace, &name, object, options)
-            .await;
+        let mut result = self.apply_as(&kind, object, options).await;
         let lacks_namespace = kind.namespaced
             && result
                 .as_ref()
                 .is_err_and(|error| error.code() == Some(404));
         if lacks_namespace && options.create_namespace && !options.dry_run {
-            self.ensure_namespace(&namespace).await?;
-            result = self
-                .apply_as(&kind, &namespace, &name, object, options)
-                .await;
+            self.ensure_namespace(metadata(object, "namespace")).await?;
+            result = self.apply_as(&kind, object, options).await;
         }
         let stored = result?;
         if kind.kind == "CustomResourceDefinition" && !options.dry_run {
-            self.until_served(&stored).await?;
+            self.wait_until_served(&stored).await?;
         }
         Ok(stored)
     }
 
     /// Creates a namespace, unless it exists.
     pub(crate) async fn ensure_namespace(&self, name: &str) -> Result<(), Error> {
-        let kind = Kind::built_in("v1", "Namespace");
+        let kind = Kind::namespace();
         if self.get(&kind, "", name).await?.is_none() {
             let namespace =
                 json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
-            self.apply_as(&kind, "", name, &namespace, ApplyOptions::default())
+            self.apply_as(&kind, &namespace, ApplyOptions::default())
                 .await?;
         }
         Ok(())
@@ -85,7 +76,7 @@ impl Cluster {
         let request =
             kind.object_request(namespace, name)?
                 .patch(name, &parameters, &Patch::Merge(patch))?;
-        within(self.client().request(request)).await
+        with_timeout(self.client().request(request)).await
     }
 
     /// Applies a JSON merge patch to an object's status subresource.
@@ -99,25 +90,25 @@ impl Cluster {
         let patch = Patch::Merge(json!({"status": status}));
         let request = kind.object_request(namespace, name)?;
         let request = request.patch_subresource("status", name, &PatchParams::default(), &patch)?;
-        within(self.client().request(request)).await
+        with_timeout(self.client().request(request)).await
     }
 
-    /// Asks for an object's deletion, as kubectl does but without waiting. False when there was no such object.
+    /// Asks for an object's deletion, as kubectl does but without waiting. Returns whether the object existed.
     pub async fn delete(&self, kind: &Kind, namespace: &str, name: &str) -> Result<bool, Error> {
         let request = kind
             .object_request(namespace, name)?
             .delete(name, &DeleteParams::background())?;
-        Ok(found(within(self.client().request_text(request)).await)?.is_some())
+        Ok(unless_not_found(with_timeout(self.client().request_text(request)).await)?.is_some())
     }
 
     async fn apply_as(
         &self,
         kind: &Kind,
-        namespace: &str,
-        name: &str,
         object: &Value,
         options: ApplyOptions,
     ) -> Result<Value, Error> {
+        let namespace = metadata(object, "namespace");
+        let name = metadata(object, "name");
         let parameters = PatchParams {
             dry_run: options.dry_run,
             ..PatchParams::apply(options.manager).force()
@@ -127,12 +118,11 @@ impl Cluster {
             &parameters,
             &Patch::Apply(object),
         )?;
-        within(self.client().request(request)).await
+        with_timeout(self.client().request(request)).await
     }
 
-    async fn until_served(&self, definition: &Value) -> Result<(), Error> {
-        let spec = &definition["spec"];
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    async fn wait_until_served(&self, crd: &Value) -> Result<(), Error> {
+        let spec = &crd["spec"];
         let Some(version) = items(&spec["versions"]).find(|version| version["served"] == true)
         else {
             return Ok(());
@@ -140,7 +130,7 @@ impl Cluster {
         let api_version = format!("{}/{}", text(&spec["group"]), text(&version["name"]));
         let waiting = async {
             loop {
-                match self.kind(&api_version, &text(&spec["names"]["kind"])).await {
+                match self.kind(&api_version, text(&spec["names"]["kind"])).await {
                     Err(Error::NotServed { .. }) => {
                         tokio::time::sleep(Duration::from_millis(50)).await
                     }

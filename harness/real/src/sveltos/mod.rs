@@ -1,9 +1,9 @@
 //! A real Sveltos, seen from outside: exported, watched, or given a scenario's steps.
 
 mod access;
-mod management;
+mod fleet;
+mod mirror;
 mod references;
-mod site;
 mod snapshot;
 mod summary;
 mod watch;
@@ -13,71 +13,79 @@ use std::time::Instant;
 use fleet_twin_model::api::keys::{LAST_APPLIED, UNREAD_METADATA};
 use fleet_twin_model::api::{kinds, text};
 use fleet_twin_model::{Diagnostic, Duration, Time};
-use fleet_twin_run::observed::Setback;
+use fleet_twin_run::RunError;
 use serde_json::Value;
 use tokio::runtime::Runtime;
 
-pub use self::access::Bindings;
-pub use self::site::RealSite;
+pub use self::fleet::FleetConnection;
 pub use self::snapshot::{Snapshot, SnapshotOptions};
 pub use self::watch::Watch;
-use crate::cluster::{Cluster, Error, Kind, Target, metadata};
+use crate::cluster::{Cluster, Error, Kind, Scope, Target, api_group};
 
-/// A management cluster that answers, and that has Sveltos's CRDs.
-pub struct Management {
+/// The kinds without which a cluster has no Sveltos, by API group.
+const REQUIRED_KINDS: [(&str, &str); 4] = [
+    (kinds::LIB_GROUP, "SveltosCluster"),
+    (kinds::CONFIG_GROUP, "ClusterProfile"),
+    (kinds::CONFIG_GROUP, "Profile"),
+    (kinds::CONFIG_GROUP, "ClusterSummary"),
+];
+
+/// A management cluster that answers, and that has Sveltos's CRDs. Its methods block.
+pub struct ManagementCluster {
     runtime: Runtime,
     cluster: Cluster,
     /// The kinds of clusters, of profiles and of summaries, in that order.
     kinds: Vec<Kind>,
+    /// The instant of time 0.
     began: Instant,
 }
 
-impl Management {
+impl ManagementCluster {
     /// Connects, and only reads.
-    pub fn connect(target: &Target) -> Result<Self, Setback> {
-        let runtime = Runtime::new()
-            .map_err(|error| Setback::Cluster(Diagnostic::new(format!("cannot start: {error}"))))?;
-        let cluster = runtime.block_on(target.connect()).map_err(Setback::Input)?;
+    pub fn connect(target: &Target) -> Result<Self, RunError> {
+        let runtime = Runtime::new().map_err(|error| {
+            RunError::Cluster(Diagnostic::new(format!("cannot start: {error}")))
+        })?;
+        let cluster = runtime
+            .block_on(target.connect())
+            .map_err(RunError::Input)?;
         let mut management = Self {
             runtime,
             cluster,
             kinds: Vec::new(),
             began: Instant::now(),
         };
-        management
-            .kinds
-            .extend(management.kind(kinds::CAPI_GROUP, "Cluster")?);
-        let config =
-            ["ClusterProfile", "Profile", "ClusterSummary"].map(|kind| (kinds::CONFIG_GROUP, kind));
-        for (group, kind) in [(kinds::LIB_GROUP, "SveltosCluster")]
-            .into_iter()
-            .chain(config)
-        {
-            let missing = Diagnostic::new(format!(
-                "{} does not serve {kind}, so it has no Sveltos",
-                management.cluster.server()
-            ));
-            let found = management.kind(group, kind)?;
-            management
-                .kinds
-                .push(found.ok_or(Setback::Input(missing.help("name the management cluster")))?);
+        let capi_cluster = management.find_kind(kinds::CAPI_GROUP, "Cluster")?;
+        management.kinds.extend(capi_cluster);
+        for (group, name) in REQUIRED_KINDS {
+            let Some(kind) = management.find_kind(group, name)? else {
+                let server = management.cluster.server();
+                let cause = format!("{server} does not serve {name}, so it has no Sveltos");
+                let problem = Diagnostic::new(cause).help("name the management cluster");
+                return Err(RunError::Input(problem));
+            };
+            management.kinds.push(kind);
         }
         Ok(management)
     }
 
-    /// None if the cluster does not serve it.
-    fn kind(&self, group: &str, kind: &str) -> Result<Option<Kind>, Setback> {
-        match self
-            .runtime
-            .block_on(self.cluster.kind_in_group(group, kind))
-        {
-            Err(Error::NotServed { .. }) => Ok(None),
-            found => found.map(Some).map_err(|error| self.failure(&error)),
-        }
+    fn find_kind(&self, group: &str, kind: &str) -> Result<Option<Kind>, RunError> {
+        self.call(self.cluster.find_kind(group, kind))
     }
 
-    fn failure(&self, error: &Error) -> Setback {
-        Setback::Cluster(failure(self.cluster.server(), error))
+    fn list(&self, kind: &Kind, scope: &Scope) -> Result<Vec<Value>, RunError> {
+        self.call(self.cluster.list(kind, scope))
+    }
+
+    /// Waits for a call to the management cluster.
+    fn call<T>(&self, call: impl Future<Output = Result<T, Error>>) -> Result<T, RunError> {
+        self.runtime
+            .block_on(call)
+            .map_err(|error| self.failure(&error))
+    }
+
+    fn failure(&self, error: &Error) -> RunError {
+        RunError::Cluster(cluster_failure(self.cluster.server(), error))
     }
 
     fn now(&self) -> Time {
@@ -85,38 +93,38 @@ impl Management {
     }
 }
 
-fn failure(place: &str, error: &Error) -> Diagnostic {
-    Diagnostic::new(format!("{place}: {error}")).help(match error.code() {
+/// The message for a failed call. `subject` names the cluster, or the object that was asked for.
+fn cluster_failure(subject: &str, error: &Error) -> Diagnostic {
+    Diagnostic::new(format!("{subject}: {error}")).help(match error.code() {
         Some(403) => "grant the rights that docs/live-sveltos.md lists",
         _ => "check that kubectl reaches this cluster with the same kubeconfig",
     })
 }
 
-/// An object's `namespace/name`, or its name alone.
-fn path(object: &Value) -> String {
-    match (metadata(object, "namespace"), metadata(object, "name")) {
-        ("", name) => name.into(),
-        (namespace, name) => format!("{namespace}/{name}"),
-    }
-}
-
+/// Whether the object is a SveltosCluster or a Cluster API Cluster.
 fn is_cluster(object: &Value) -> bool {
-    let group = text(&object["apiVersion"])
-        .split('/')
-        .next()
-        .unwrap_or_default();
     matches!(
-        (group, text(&object["kind"])),
+        (api_group(object), text(&object["kind"])),
         (kinds::LIB_GROUP, "SveltosCluster") | (kinds::CAPI_GROUP, "Cluster")
     )
 }
 
-/// Removes what changes with every write, and kubectl's copy of the object.
-fn tidy(object: &mut Value) {
+/// Removes the metadata that changes with every write, and kubectl's copy of the object.
+fn remove_volatile_metadata(object: &mut Value) {
     if let Some(fields) = object["metadata"].as_object_mut() {
         fields.retain(|field, _| !UNREAD_METADATA.contains(&field.as_str()));
         if let Some(Value::Object(annotations)) = fields.get_mut("annotations") {
             annotations.remove(LAST_APPLIED);
         }
     }
+}
+
+/// A copy of the object without its status and its volatile metadata.
+fn without_status(object: &Value) -> Value {
+    let mut copy = object.clone();
+    remove_volatile_metadata(&mut copy);
+    if let Some(fields) = copy.as_object_mut() {
+        fields.remove("status");
+    }
+    copy
 }

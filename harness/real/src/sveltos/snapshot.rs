@@ -7,19 +7,21 @@ use std::path::Path;
 use fleet_twin_input::load::SNAPSHOT_VERSION;
 use fleet_twin_model::Diagnostic;
 use fleet_twin_model::api::keys::TEMPLATE;
-use fleet_twin_model::api::{ClusterType, MASK, kinds};
-use fleet_twin_run::observed::Setback;
+use fleet_twin_model::api::{ClusterType, MASK, kinds, text};
+use fleet_twin_programs::json_as_yaml;
+use fleet_twin_run::RunError;
 use fleet_twin_yaml::Source;
 use serde_json::{Map, Value, json};
 
 use super::references::References;
 use super::summary::profile_of;
-use super::{Management, is_cluster, path, text, tidy};
-use crate::cluster::{Kind, Scope, metadata};
+use super::{ManagementCluster, is_cluster, remove_volatile_metadata};
+use crate::cluster::{Kind, Scope, metadata, object_path};
+use crate::helm_records;
 
-/// What users write, beside clusters and profiles. Sveltos's reports and bundles are left out: they can hold
+/// The kinds that users write, beside clusters and profiles. Sveltos's reports and bundles are left out: they can hold
 /// copies of Secrets.
-const DECLARED: [(&str, &str); 10] = [
+const OTHER_INPUT_KINDS: [(&str, &str); 10] = [
     (kinds::CONFIG_GROUP, "ClusterPromotion"),
     (kinds::LIB_GROUP, "Classifier"),
     (kinds::LIB_GROUP, "ClusterHealthCheck"),
@@ -31,8 +33,8 @@ const DECLARED: [(&str, &str); 10] = [
     (kinds::LIB_GROUP, "RoleRequest"),
     (kinds::LIB_GROUP, "Set"),
 ];
-/// They bound what the add-on controller may read and write.
-const ROLES: [&str; 2] = ["addon-controller-role", "addon-controller-role-extra"];
+/// These ClusterRoles bound what the add-on controller may read and write.
+const CONTROLLER_ROLES: [&str; 2] = ["addon-controller-role", "addon-controller-role-extra"];
 
 /// What to export beyond the default.
 #[derive(Debug, Clone, Default)]
@@ -45,57 +47,42 @@ pub struct SnapshotOptions {
 
 /// The objects of a management cluster that decide what Sveltos does.
 pub struct Snapshot {
-    /// By kind, namespace and name.
+    /// The objects, by kind and `namespace/name`.
     objects: BTreeMap<(Kind, String), Value>,
     shows_secrets: bool,
     warnings: Vec<Diagnostic>,
 }
 
 impl Snapshot {
-    /// Reads the cluster.
-    pub fn take(management: &Management, options: &SnapshotOptions) -> Result<Self, Setback> {
+    pub fn take(
+        management: &ManagementCluster,
+        options: &SnapshotOptions,
+    ) -> Result<Self, RunError> {
         let mut snapshot = Self {
             objects: BTreeMap::new(),
             shows_secrets: options.show_secrets,
             warnings: Vec::new(),
         };
-        // Summaries come first, so that the profile of a new one is not missed.
-        let mut whole: Vec<Kind> = management.kinds.iter().rev().cloned().collect();
-        for (group, kind) in DECLARED {
-            whole.extend(management.kind(group, kind)?);
+        let whole_kinds = kinds_to_export_whole(management, options)?;
+        for kind in &whole_kinds {
+            snapshot.add(kind, management.list(kind, &Scope::default())?);
         }
-        for given in &options.whole_kinds {
-            let (kind, group) = given.split_once('.').unwrap_or((given, ""));
-            let place = if group.is_empty() {
-                "the core API group"
-            } else {
-                group
-            };
-            let unserved = Diagnostic::new(format!("the cluster has no kind {kind} in {place}"))
-                .help("give the kind with its group, as in Deployment.apps or ClassifierReport.lib.projectsveltos.io");
-            whole.push(
-                management
-                    .kind(group, kind)?
-                    .ok_or(Setback::Input(unserved))?,
-            );
-        }
-        whole
-            .iter()
-            .try_for_each(|kind| snapshot.add(management, kind, "", |_| true))?;
         snapshot.drop_orphans();
         let mut references = References::default();
-        let of_sveltos = snapshot
-            .objects
-            .iter()
-            .filter(|((kind, _), _)| kind.group().ends_with("projectsveltos.io"));
-        of_sveltos.for_each(|(_, object)| references.add(&object["spec"]));
-        snapshot.add_named(management, &references, &whole)?;
-        snapshot.add_named(management, &snapshot.provider_objects(), &whole)?;
+        for ((kind, _), object) in &snapshot.objects {
+            if kind.group().ends_with("projectsveltos.io") {
+                references.add(&object["spec"]);
+            }
+        }
+        snapshot.add_referenced(management, &references, &whole_kinds)?;
+        snapshot.add_referenced(management, &snapshot.provider_references(), &whole_kinds)?;
         let roles = Kind::built_in("rbac.authorization.k8s.io/v1", "ClusterRole");
-        for name in ROLES {
-            snapshot.add(management, &roles, &format!("metadata.name={name}"), |_| {
-                true
-            })?;
+        for name in CONTROLLER_ROLES {
+            let scope = Scope {
+                fields: format!("metadata.name={name}"),
+                ..Scope::default()
+            };
+            snapshot.add(&roles, management.list(&roles, &scope)?);
         }
         Ok(snapshot)
     }
@@ -106,7 +93,7 @@ impl Snapshot {
         let items: Vec<String> = self
             .objects
             .values()
-            .map(|object| format!("\n{}", as_yaml_too(object)))
+            .map(|object| format!("\n{}", json_as_yaml(object)))
             .collect();
         format!(
             "{{\"apiVersion\":\"v1\",\"kind\":\"List\",\"snapshot\":{about},\"items\":[{}\n]}}\n",
@@ -121,23 +108,18 @@ impl Snapshot {
         }
         let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
         file.write_all(text.as_bytes())?;
-        file.persist(path)
-            .map(drop)
-            .map_err(|refusal| refusal.error)
+        file.persist(path).map(drop).map_err(|error| error.error)
     }
 
     /// A warning, if `text` is more than one file may hold.
-    pub fn too_large(text: &str) -> Option<Diagnostic> {
-        let refusal = fleet_twin_yaml::read(&Source::file("the snapshot", text)).err()?;
-        let problem = Diagnostic::new(format!(
-            "the snapshot will not load: it is {}",
-            refusal.cause
-        ));
+    pub fn size_warning(text: &str) -> Option<Diagnostic> {
+        let error = fleet_twin_yaml::read(&Source::file("the snapshot", text)).err()?;
+        let problem = Diagnostic::new(format!("the snapshot will not load: it is {}", error.cause));
         Some(problem.help("split its items among several files in one folder"))
     }
 
     /// How many objects of each kind it holds.
-    pub fn census(&self) -> String {
+    pub fn count_by_kind(&self) -> String {
         let kinds: Vec<&str> = self
             .objects
             .keys()
@@ -154,85 +136,71 @@ impl Snapshot {
         }
     }
 
-    /// What was left out, or will not load.
+    /// The warnings about objects that were left out.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings
     }
 
-    fn add(
-        &mut self,
-        management: &Management,
-        kind: &Kind,
-        fields: &str,
-        is_wanted: impl Fn(&Value) -> bool,
-    ) -> Result<(), Setback> {
-        let scope = Scope {
-            fields: fields.into(),
-            ..Scope::default()
-        };
-        let listed = management
-            .runtime
-            .block_on(management.cluster.list(kind, &scope));
-        for mut object in listed
-            .map_err(|error| management.failure(&error))?
-            .into_iter()
-            .filter(is_wanted)
-        {
-            tidy(&mut object);
-            // Without a status it would load as a cluster from Git does: as one that works.
+    fn add(&mut self, kind: &Kind, objects: Vec<Value>) {
+        for mut object in objects {
+            remove_volatile_metadata(&mut object);
+            // A cluster without a status would load as one from Git does, which is as ready.
             if is_cluster(&object) && object["status"].as_object().is_none_or(Map::is_empty) {
                 object["status"] = json!({"ready": false});
             }
             if is_secret(kind) && !self.shows_secrets {
-                mask(&mut object);
+                mask_secret(&mut object);
             }
-            self.objects.insert((kind.clone(), path(&object)), object);
+            self.objects
+                .insert((kind.clone(), object_path(&object)), object);
         }
-        Ok(())
     }
 
-    fn add_named(
+    /// Adds the objects that `references` name, unless their kind is among those that are exported whole.
+    fn add_referenced(
         &mut self,
-        management: &Management,
+        management: &ManagementCluster,
         references: &References,
-        whole: &[Kind],
-    ) -> Result<(), Setback> {
+        whole_kinds: &[Kind],
+    ) -> Result<(), RunError> {
         for (group, kind) in references.kinds() {
-            let Some(kind) = management
-                .kind(group, kind)?
-                .filter(|kind| !whole.contains(kind))
-            else {
-                continue;
+            let kind = match management.find_kind(group, kind)? {
+                Some(kind) if !whole_kinds.contains(&kind) => kind,
+                _ => continue,
             };
             // Helm's records are large, and nothing refers to them.
-            let fields = if is_secret(&kind) {
-                "type!=helm.sh/release.v1"
+            let scope = if is_secret(&kind) {
+                helm_records::other_secrets()
             } else {
-                ""
+                Scope::default()
             };
-            self.add(management, &kind, fields, |object| {
-                references.include(object)
-            })?;
+            let mut objects = management.list(&kind, &scope)?;
+            objects.retain(|object| references.include(object));
+            self.add(&kind, objects);
         }
         Ok(())
     }
 
     /// What Cluster API's clusters refer to, as far as a template may read it.
-    fn provider_objects(&self) -> References {
+    fn provider_references(&self) -> References {
         let (clusters, others): (Vec<_>, Vec<_>) =
             self.objects.values().partition(|object| is_cluster(object));
         let mut references = References::default();
         for (word, field) in ClusterType::CAPI_OBJECTS {
-            if others.iter().any(|object| mentions(object, word)) {
-                clusters
-                    .iter()
-                    .for_each(|cluster| references.add(&cluster["spec"][field]));
+            if others
+                .iter()
+                .any(|object| may_use_in_template(object, word))
+            {
+                for cluster in &clusters {
+                    references.add(&cluster["spec"][field]);
+                }
             }
         }
         references
     }
 
-    /// The lists are not read in one instant, so a profile can go between them.
+    /// Drops the summaries whose profile is missing. The lists are not read in one instant, so a profile can be
+    /// deleted between them.
     fn drop_orphans(&mut self) {
         let is_profile =
             |kind: &Kind| kind.group() == kinds::CONFIG_GROUP && kind.kind.ends_with("Profile");
@@ -255,12 +223,39 @@ impl Snapshot {
     }
 }
 
+fn kinds_to_export_whole(
+    management: &ManagementCluster,
+    options: &SnapshotOptions,
+) -> Result<Vec<Kind>, RunError> {
+    // Summaries come first, so that the profile of a new one is not missed.
+    let mut whole_kinds: Vec<Kind> = management.kinds.iter().rev().cloned().collect();
+    for (group, name) in OTHER_INPUT_KINDS {
+        whole_kinds.extend(management.find_kind(group, name)?);
+    }
+    for given in &options.whole_kinds {
+        let (name, group) = given.split_once('.').unwrap_or((given, ""));
+        let Some(kind) = management.find_kind(group, name)? else {
+            let group = if group.is_empty() {
+                "the core API group"
+            } else {
+                group
+            };
+            let problem = Diagnostic::new(format!("the cluster has no kind {name} in {group}"));
+            return Err(RunError::Input(problem.help(
+                "give the kind with its group, as in Deployment.apps or ClassifierReport.lib.projectsveltos.io",
+            )));
+        };
+        whole_kinds.push(kind);
+    }
+    Ok(whole_kinds)
+}
+
 fn is_secret(kind: &Kind) -> bool {
     kind.kind == "Secret" && kind.group().is_empty()
 }
 
-/// Whether a text in the object may be a template that uses `word`. That of a Secret or a source cannot be read here.
-fn mentions(object: &Value, word: &str) -> bool {
+/// Whether a text in the object may be a template that uses `word`. A Secret's or a source's cannot be read here.
+fn may_use_in_template(object: &Value, word: &str) -> bool {
     let is_template = !object["metadata"]["annotations"][TEMPLATE].is_null();
     let is_opaque =
         object["kind"] == "Secret" || text(&object["apiVersion"]).starts_with(kinds::FLUX_GROUP);
@@ -271,33 +266,16 @@ fn mentions(object: &Value, word: &str) -> bool {
 }
 
 /// The keys stay, so that what reads the Secret is unknown rather than empty. Of the annotations only Sveltos's
-/// own switches do: other tools keep copies of the data there.
-fn mask(secret: &mut Value) {
+/// own switches stay, since other tools keep copies of the data there.
+fn mask_secret(secret: &mut Value) {
     if let Some(Value::Object(data)) = secret.get_mut("data") {
-        data.values_mut().for_each(|value| *value = MASK.into());
+        for value in data.values_mut() {
+            *value = MASK.into();
+        }
     }
     if let Some(Value::Object(annotations)) = secret["metadata"].get_mut("annotations") {
         annotations.retain(|name, value| {
             name.starts_with("projectsveltos.io/") && !text(value).starts_with("sha256:")
         });
     }
-}
-
-/// JSON that a YAML reader takes alike: some characters that JSON leaves bare are breaks there, or forbidden.
-fn as_yaml_too(object: &Value) -> String {
-    let mut line = String::new();
-    for character in object.to_string().chars() {
-        match character {
-            '\u{7f}'..='\u{9f}'
-            | '\u{2028}'
-            | '\u{2029}'
-            | '\u{feff}'
-            | '\u{fffe}'
-            | '\u{ffff}' => {
-                line += &format!("\\u{:04x}", u32::from(character));
-            }
-            other => line.push(other),
-        }
-    }
-    line
 }

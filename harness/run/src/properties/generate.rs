@@ -1,4 +1,4 @@
-//! Small fleets, profiles that get in each other's way, and edits, as scenario text.
+//! Generates scenario text with small fleets, profiles that get in each other's way, and edits.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 const PROFILES: usize = 4;
 
 /// Each profile keeps its `maxUpdate` through every edit.
-pub const SLOTS: [Option<usize>; PROFILES] = [None, Some(1), Some(2), None];
+pub const MAX_UPDATE: [Option<usize>; PROFILES] = [None, Some(1), Some(2), None];
 
 #[derive(Debug, Clone)]
 pub struct Case {
@@ -18,7 +18,7 @@ pub struct Case {
     clusters: usize,
     workers: u16,
     profiles: Vec<Value>,
-    /// Each with the milliseconds to wait after it.
+    /// Each edit comes with the milliseconds to wait after it.
     edits: Vec<(Edit, u64)>,
 }
 
@@ -142,7 +142,7 @@ fn apply(object: &Value) -> Value {
 
 fn apply_profile(index: usize, spec: &Value) -> Value {
     let mut spec = spec.clone();
-    spec["maxUpdate"] = json!(SLOTS[index]);
+    spec["maxUpdate"] = json!(MAX_UPDATE[index]);
     let metadata = json!({"name": format!("p{index}")});
     apply(
         &json!({"apiVersion": "config.projectsveltos.io/v1beta1", "kind": "ClusterProfile", "metadata": metadata, "spec": spec}),
@@ -160,7 +160,7 @@ fn apply_content(index: usize, replicas: i32) -> Value {
 }
 
 impl Case {
-    /// Without the edits that pause a cluster or make it unready.
+    /// Drops the edits that pause a cluster or make it unready.
     pub fn always_writable(mut self) -> Self {
         self.edits
             .retain(|(edit, _)| !matches!(edit, Edit::Pause(..) | Edit::Ready(..)));

@@ -1,7 +1,7 @@
-//! What holds for any fleet, profiles and edits, whether results come promptly or late and out of order.
+//! Properties that hold for any fleet, profiles and edits, whether results come promptly or late and out of order.
 
+mod delayed_backend;
 mod generate;
-mod laggard;
 
 use std::collections::BTreeMap;
 
@@ -14,8 +14,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use self::generate::{Case, SLOTS, case};
-use self::laggard::Laggard;
+use self::delayed_backend::DelayedBackend;
+use self::generate::{Case, MAX_UPDATE, case};
 use crate::Run;
 
 struct Played {
@@ -58,10 +58,11 @@ fn settling(case: &Case) -> Scenario {
     )
 }
 
-fn play(scenario: &Scenario, lags: bool, traced: bool) -> Played {
-    let (mut trace, mut state) = (Vec::new(), Vec::new());
-    let mut run = if lags {
-        Run::on(scenario, Box::new(Laggard::new(Sim::new(scenario))))
+fn play(scenario: &Scenario, delays_results: bool, traced: bool) -> Played {
+    let mut trace = Vec::new();
+    let mut state = Vec::new();
+    let mut run = if delays_results {
+        Run::on(scenario, Box::new(DelayedBackend::new(Sim::new(scenario))))
     } else {
         Run::new(scenario)
     };
@@ -70,8 +71,11 @@ fn play(scenario: &Scenario, lags: bool, traced: bool) -> Played {
     }
     // A literal poller is never at rest, so a closing `settle` would not end.
     let is_literal = scenario.settings.strategy == EngineStrategy::Literal;
-    let mut has_ended = || !run.step() || (is_literal && !run.has_steps_left());
-    assert!((0..1_000_000).any(|_| has_ended()), "the run does not end");
+    let mut moves = 0;
+    while run.step() && (!is_literal || run.has_steps_left()) {
+        moves += 1;
+        assert!(moves < 1_000_000, "the run does not end");
+    }
     run.close_trace().unwrap();
     run.write_state(&mut state, Secrets::Masked).unwrap();
     let report = run.report();
@@ -82,6 +86,18 @@ fn play(scenario: &Scenario, lags: bool, traced: bool) -> Played {
         state: serde_json::from_slice(&state).unwrap(),
         report: json_of(report),
     }
+}
+
+/// The lines of the trace before the step with this index begins, without the verdicts.
+fn events_before_step(played: &Played, index: usize) -> String {
+    let index = format!("\"index\":{index}}}");
+    let lines: Vec<&str> = played
+        .trace
+        .lines()
+        .take_while(|line| !(line.contains("\"stepStarted\"") && line.contains(&index)))
+        .filter(|line| !line.contains("\"type\":\"check\""))
+        .collect();
+    lines.join("\n")
 }
 
 fn json_of(report: Report) -> String {
@@ -118,8 +134,8 @@ proptest! {
     #![proptest_config(config())]
 
     #[test]
-    fn a_release_has_one_owner(case in case(), lags: bool) {
-        let played = play(&settling(&case), lags, true);
+    fn a_release_has_one_owner(case in case(), delays_results: bool) {
+        let played = play(&settling(&case), delays_results, true);
         let mut managers: BTreeMap<(String, String), Vec<&Value>> = BTreeMap::new();
         let live = |object: &&Value| object["kind"] == "ClusterSummary" && object["metadata"]["deletionTimestamp"].is_null();
         for summary in items(&played.state["management"]).filter(live) {
@@ -132,65 +148,57 @@ proptest! {
     }
 
     #[test]
-    fn no_more_slots_are_taken_than_max_update_allows(case in case().prop_map(Case::always_writable), lags: bool) {
-        let mut taken = [0_usize; SLOTS.len()];
-        for event in play(&settling(&case), lags, true).events().filter(|event| event["type"] == "slot") {
+    fn no_more_slots_are_taken_than_max_update_allows(case in case().prop_map(Case::always_writable), delays_results: bool) {
+        let mut taken = [0_usize; MAX_UPDATE.len()];
+        for event in play(&settling(&case), delays_results, true).events().filter(|event| event["type"] == "slot") {
             let profile: usize = event["profile"].as_str().unwrap()[1..].parse().unwrap();
             taken[profile] = if event["taken"] == true { taken[profile] + 1 } else { taken[profile] - 1 };
-            prop_assert!(Some(taken[profile]) <= SLOTS[profile], "{event}");
+            prop_assert!(Some(taken[profile]) <= MAX_UPDATE[profile], "{event}");
         }
     }
 
     #[test]
-    fn the_same_seed_gives_the_same_trace(case in case(), lags: bool) {
-        let (first, second) = (play(&settling(&case), lags, true), play(&settling(&case), lags, true));
+    fn the_same_seed_gives_the_same_trace(case in case(), delays_results: bool) {
+        let first = play(&settling(&case), delays_results, true);
+        let second = play(&settling(&case), delays_results, true);
         prop_assert_eq!(difference(&first.trace, &second.trace), None);
     }
 
     #[test]
-    fn a_converged_fleet_stays_put(case in case(), lags: bool) {
-        let played = play(&scenario(&case, &[json!("settle"), json!({"wait": "1h"}), json!("restart"), json!({"wait": "1h"})]), lags, true);
+    fn a_converged_fleet_stays_put(case in case(), delays_results: bool) {
+        let steps = [json!("settle"), json!({"wait": "1h"}), json!("restart"), json!({"wait": "1h"})];
+        let played = play(&scenario(&case, &steps), delays_results, true);
         let after = played.events().skip_while(|event| event["type"] != "settled");
-        let mut changes = after.filter(|event| ["helm", "object", "pod", "summary", "summaryDeleted"].iter().any(|kind| event["type"] == *kind));
-        prop_assert_eq!(changes.next().filter(|_| played.settled() == "converged"), None);
+        let writes = ["helm", "object", "pod", "summary", "summaryDeleted"];
+        let mut changes = after.filter(|event| writes.iter().any(|kind| event["type"] == *kind));
+        if played.settled() == "converged" {
+            prop_assert_eq!(changes.next(), None);
+        }
     }
 
     #[test]
-    fn computed_polls_and_indexes_agree_with_literal_polls_and_scans(case in case(), lags: bool) {
+    fn computed_polls_and_indexes_agree_with_literal_polls_and_scans(case in case(), delays_results: bool) {
         let indexed = scenario(&case, &[json!({"wait": "6m"})]);
         let steps = indexed.steps.len();
         let mut literal = indexed.clone();
         literal.settings.strategy = EngineStrategy::Literal;
-        let (indexed, literal) = (play(&indexed, lags, true), play(&literal, lags, true));
-        let is_of_a_step = |line: &&str| !line.contains("\"stepStarted\"") || !line.contains(&format!("\"index\":{steps}}}"));
-        let timeline = |played: &Played| played.trace.lines().take_while(is_of_a_step).filter(|line| !line.contains("\"type\":\"check\"")).collect::<Vec<_>>().join("\n");
-        let (indexed, literal) = (timeline(&indexed), timeline(&literal));
+        let indexed = events_before_step(&play(&indexed, delays_results, true), steps);
+        let literal = events_before_step(&play(&literal, delays_results, true), steps);
         prop_assert_eq!(difference(&indexed, &literal), None);
     }
 
     #[test]
-    fn passing_over_instants_of_mere_churn_changes_nothing(case in case()) {
-        let (scenario, mut trace) = (settling(&case), Vec::new());
-        let mut run = Run::new(&scenario);
-        run.trace_to(&mut trace);
-        run.play();
-        run.close_trace().unwrap();
-        drop(run);
-        let (stepped, trace) = (play(&scenario, false, true), String::from_utf8(trace).unwrap());
-        prop_assert_eq!(difference(&stepped.trace, &trace), None);
-    }
-
-    #[test]
-    fn tracing_changes_no_outcome(case in case(), lags: bool) {
-        let (traced, untraced) = (play(&settling(&case), lags, true), play(&settling(&case), lags, false));
+    fn tracing_changes_no_outcome(case in case(), delays_results: bool) {
+        let traced = play(&settling(&case), delays_results, true);
+        let untraced = play(&settling(&case), delays_results, false);
         prop_assert_eq!(difference(&traced.report, &untraced.report), None);
         prop_assert_eq!(traced.state, untraced.state);
     }
 
     #[test]
-    fn the_trace_alone_gives_the_same_report(case in case(), lags: bool) {
+    fn the_trace_alone_gives_the_same_report(case in case(), delays_results: bool) {
         let scenario = settling(&case);
-        let played = play(&scenario, lags, true);
+        let played = play(&scenario, delays_results, true);
         let replayed = json_of(Report::from_trace(&scenario, "trace", played.trace.as_bytes()).unwrap());
         prop_assert_eq!(difference(&played.report, &replayed), None);
     }

@@ -5,86 +5,86 @@
 
 use std::io;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
 use fleet_twin_model::api::{DriftExclusion, Manifest};
 use fleet_twin_model::job::{JobError, ReleaseRequest};
-use fleet_twin_programs::json_as_yaml;
+use fleet_twin_programs::process::Program;
+use fleet_twin_programs::{HelmMajor, json_as_yaml};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe;
 
-use super::Verb;
-use super::flags::Major;
-use crate::backend::site::{POLL, Site, unwritable};
-use crate::backend::{process, stand_in, stored};
+use super::DeployCommand;
+use crate::backend::connection::{ClusterConnection, POLL_INTERVAL};
+use crate::backend::errors::unwritable;
+use crate::backend::{convert, process, stand_in};
 
-/// The first line keeps the text from being empty, which is how a pipe reads before anybody has opened it.
+/// The script sends `---` first, so that its text is never empty, as a pipe is that nobody has opened yet.
 const SCRIPT: &str = r#"#!/bin/sh
 cd "$(dirname "$0")" || exit
 { echo ---; cat; } >rendered
 exec cat patched
 "#;
-/// Helm 4 runs only plugins.
+/// Helm 4 takes a post-renderer only as a plugin.
 const PLUGIN: &str = r#"apiVersion: v1
 type: postrenderer/v1
 name: fleet-twin
 version: 1.0.0
 runtime: subprocess
 runtimeConfig:
-  platformCommand: [{command: /bin/sh, args: ["${HELM_PLUGIN_DIR}/render"]}]
+  platformCommand: [{helm: /bin/sh, args: ["${HELM_PLUGIN_DIR}/render"]}]
 "#;
 
 pub(super) struct PostRenderer<'a> {
-    site: &'a Site,
+    connection: &'a ClusterConnection,
     request: &'a ReleaseRequest,
-    verb: Verb,
-    folder: std::path::PathBuf,
+    command: DeployCommand,
+    folder: PathBuf,
 }
 
 impl<'a> PostRenderer<'a> {
-    /// Writes the script below `folder`, and tells `command` of it.
+    /// Writes the script below `folder`, and tells `helm` of it.
     pub async fn if_needed(
-        site: &'a Site,
+        connection: &'a ClusterConnection,
         request: &'a ReleaseRequest,
-        verb: Verb,
+        command: DeployCommand,
         folder: &Path,
-        command: &mut Command,
+        helm: &mut Command,
     ) -> Result<Option<Self>, JobError> {
         if request.patches.is_empty()
-            && (verb == Verb::Install || request.drift_exclusions.is_empty())
+            && (command == DeployCommand::Install || request.drift_exclusions.is_empty())
         {
             return Ok(None);
         }
         let plugins = folder.join("plugins");
         let folder = plugins.join("fleet-twin");
-        install(&folder).await.map_err(unwritable)?;
-        match site.shared.helm.major {
-            Major::Three => command.arg("--post-renderer").arg(folder.join("render")),
-            Major::Four => command
+        install_script(&folder).await.map_err(unwritable)?;
+        match connection.shared.helm.major {
+            HelmMajor::Three => helm.arg("--post-renderer").arg(folder.join("render")),
+            HelmMajor::Four => helm
                 .env("HELM_PLUGINS", plugins)
                 .arg("--post-renderer=fleet-twin"),
         };
         Ok(Some(Self {
-            site,
+            connection,
             request,
-            verb,
+            command,
             folder,
         }))
     }
 
-    /// A patch that fails ends helm, which by then has written nothing.
+    /// Answers the script while `helm` runs. A patch that fails ends helm, which by then has written nothing.
     pub async fn serve_during(
         self,
         helm: impl Future<Output = Result<String, JobError>>,
     ) -> Result<String, JobError> {
         let serving = async {
             loop {
-                let patched = self
-                    .patch(&self.receive().await.map_err(unwritable)?)
-                    .await?;
+                let rendered = self.receive().await.map_err(unwritable)?;
+                let patched = self.patch(&rendered).await?;
                 self.send(&patched).await.map_err(unwritable)?;
             }
         };
@@ -95,12 +95,10 @@ impl<'a> PostRenderer<'a> {
     }
 
     async fn receive(&self) -> io::Result<String> {
-        let (mut pipe, mut text) = (
-            pipe::OpenOptions::new().open_receiver(self.folder.join("rendered"))?,
-            String::new(),
-        );
+        let mut pipe = pipe::OpenOptions::new().open_receiver(self.folder.join("rendered"))?;
+        let mut text = String::new();
         while pipe.read_to_string(&mut text).await? == 0 {
-            tokio::time::sleep(POLL).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
         Ok(text)
     }
@@ -110,7 +108,7 @@ impl<'a> PostRenderer<'a> {
             // This fails until the script has opened its end.
             match pipe::OpenOptions::new().open_sender(self.folder.join("patched")) {
                 Ok(mut pipe) => return pipe.write_all(text.as_bytes()).await,
-                Err(_) => tokio::time::sleep(POLL).await,
+                Err(_) => tokio::time::sleep(POLL_INTERVAL).await,
             }
         }
     }
@@ -119,25 +117,35 @@ impl<'a> PostRenderer<'a> {
         let request = self.request;
         let hidden = request.values.hidden().union(request.patches.hidden());
         let refuse = |cause: String| JobError::failed(hidden.mask_text(&cause));
-        // Helm's command line always sends the hooks along, so the other strategies are played here.
+        // The helm program always sends the hooks along, so the other strategies are imitated here.
         let strategy = &*request.options.post_render_strategy;
-        let (mut groups, mut bodies) = ([Vec::new(), Vec::new()], Vec::new());
-        for document in stored::rendered(rendered, request.release.namespace()).map_err(refuse)? {
+        let documents =
+            convert::parse_rendered(rendered, request.release.namespace()).map_err(refuse)?;
+        let mut bodies = Vec::new();
+        let mut objects = Vec::new();
+        let mut separate_hooks = Vec::new();
+        for document in documents {
             let is_hook = document.value["metadata"]["annotations"]["helm.sh/hook"].is_string();
-            match Manifest::new(document.value.clone(), document.origin, hidden.clone()) {
-                Ok(object)
-                    if !(stand_in::is_keeper(&object.key().name)
-                        || (is_hook && strategy == "nohooks")) =>
-                {
-                    groups[usize::from(is_hook && strategy == "separate")].push(object);
-                }
-                // Also a hook that has only a generateName.
-                _ => bodies.push(document.value),
+            // A hook that has only a generateName is no valid manifest, and stays unpatched.
+            let Ok(object) = Manifest::new(document.value.clone(), document.origin, hidden.clone())
+            else {
+                bodies.push(document.value);
+                continue;
+            };
+            if stand_in::is_keeper(&object.key().name) || (is_hook && strategy == "nohooks") {
+                bodies.push(document.value);
+            } else if is_hook && strategy == "separate" {
+                separate_hooks.push(object);
+            } else {
+                objects.push(object);
             }
         }
-        for objects in groups.iter().filter(|objects| !objects.is_empty()) {
-            for object in request.patches.post_render(objects).map_err(refuse)? {
-                bodies.push(self.with_excluded_fields_kept(object).await?.body().clone());
+        for group in [objects, separate_hooks] {
+            if group.is_empty() {
+                continue;
+            }
+            for object in request.patches.post_render(&group).map_err(refuse)? {
+                bodies.push(self.keep_excluded_fields(object).await?.body().clone());
             }
         }
         Ok(bodies
@@ -146,23 +154,20 @@ impl<'a> PostRenderer<'a> {
             .collect())
     }
 
-    async fn with_excluded_fields_kept(
-        &self,
-        object: Arc<Manifest>,
-    ) -> Result<Arc<Manifest>, JobError> {
+    /// On an upgrade, the fields that `driftExclusions` name keep the values that they have in the cluster.
+    async fn keep_excluded_fields(&self, object: Arc<Manifest>) -> Result<Arc<Manifest>, JobError> {
         let keep = DriftExclusion::paths_for(&self.request.drift_exclusions, &object);
-        if self.verb == Verb::Install || keep.is_empty() {
+        if self.command == DeployCommand::Install || keep.is_empty() {
             return Ok(object);
         }
-        Ok(self
-            .site
-            .get(object.key())
-            .await?
-            .map_or(object.clone(), |live| live.kept_in(&object, &keep)))
+        Ok(match self.connection.get(object.key()).await? {
+            Some(live) => live.kept_in(&object, &keep),
+            None => object,
+        })
     }
 }
 
-async fn install(folder: &Path) -> io::Result<()> {
+async fn install_script(folder: &Path) -> io::Result<()> {
     std::fs::create_dir_all(folder)?;
     std::fs::write(folder.join("plugin.yaml"), PLUGIN)?;
     std::fs::write(folder.join("render"), SCRIPT)?;
@@ -170,10 +175,10 @@ async fn install(folder: &Path) -> io::Result<()> {
         folder.join("render"),
         std::fs::Permissions::from_mode(0o700),
     )?;
-    let mut pipes = process::command("mkfifo");
-    pipes.args(["rendered", "patched"]).current_dir(folder);
-    process::run(pipes, "", Duration::from_secs(30))
+    let mut mkfifo = Program::supervised("mkfifo");
+    mkfifo.args(["rendered", "patched"]).current_dir(folder);
+    process::run(mkfifo, "", Duration::from_secs(30))
         .await
-        .map(drop)
-        .map_err(io::Error::other)
+        .map_err(io::Error::other)?;
+    Ok(())
 }

@@ -6,34 +6,35 @@ use std::path::Path;
 use fleet_twin_files::{Disk, Files};
 use fleet_twin_model::api::items;
 use fleet_twin_model::{ClusterTopology, Cni, Diagnostic};
-use fleet_twin_run::rehearsal::ClusterNeeds;
+use fleet_twin_run::forecast::ClusterForecast;
 use fleet_twin_yaml::{Document, Source};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-const ROLES: [&str; 2] = ["control-plane", "worker"];
+const CONTROL_PLANE: &str = "control-plane";
+const WORKER: &str = "worker";
 
-/// Where kind takes any scalar as it is spelled, so that `1.10` and `yes` stay so.
+/// The fields in which kind takes any scalar as it is spelled, so that `1.10` and `yes` stay text.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-struct Spelled {
-    nodes: Option<Vec<Option<Spelled>>>,
+struct VerbatimFields {
+    nodes: Option<Vec<Option<VerbatimFields>>>,
     labels: Option<BTreeMap<String, String>>,
     runtime_config: Option<BTreeMap<String, String>>,
 }
 
-pub(super) fn read(path: &Path, clusters: &[ClusterNeeds]) -> Result<Value, Diagnostic> {
+pub(super) fn read(path: &Path, clusters: &[ClusterForecast]) -> Result<Value, Diagnostic> {
     let name = path.to_string_lossy();
     let text = Disk
         .read(path)
         .map_err(|error| Diagnostic::in_file(&name, format!("cannot be read: {error}")))?;
-    let with_cni = clusters
+    let cluster_with_cni = clusters
         .iter()
-        .find(|cluster| cluster.shape.cni != Cni::None);
-    parse(&name, &text, with_cni.map(|cluster| &*cluster.name))
+        .find(|cluster| cluster.topology.cni != Cni::None);
+    parse(&name, &text, cluster_with_cni.map(|cluster| &*cluster.name))
 }
 
-fn parse(name: &str, text: &str, with_cni: Option<&str>) -> Result<Value, Diagnostic> {
+fn parse(name: &str, text: &str, cluster_with_cni: Option<&str>) -> Result<Value, Diagnostic> {
     let source = Source::file(name, text);
     let mut documents =
         fleet_twin_yaml::read(&source).map_err(|error| Diagnostic::syntax(&source, &error))?;
@@ -46,8 +47,8 @@ fn parse(name: &str, text: &str, with_cni: Option<&str>) -> Result<Value, Diagno
         }
     };
     check(only)?;
-    if let Some(cluster) =
-        with_cni.filter(|_| only.value["networking"]["disableDefaultCNI"] == true)
+    if only.value["networking"]["disableDefaultCNI"] == true
+        && let Some(cluster) = cluster_with_cni
     {
         let cause = format!("cluster {cluster} has a CNI in the scenario, and would never get one");
         let origin = only.origin.key("networking").key("disableDefaultCNI");
@@ -55,16 +56,16 @@ fn parse(name: &str, text: &str, with_cni: Option<&str>) -> Result<Value, Diagno
             .help("leave this line out, or give the cluster `cni: none`"));
     }
     let mut config = only.value.clone();
-    for spelled in serde_yaml::Deserializer::from_str(text)
-        .map_while(|it| Option::<Spelled>::deserialize(it).ok())
+    for verbatim in serde_yaml::Deserializer::from_str(text)
+        .map_while(|document| Option::<VerbatimFields>::deserialize(document).ok())
         .flatten()
     {
-        spelled.restore(&mut config);
+        verbatim.restore(&mut config);
     }
     Ok(config)
 }
 
-/// As far as [`with_shape`] builds on it or leaves it out. kind checks the rest.
+/// Checks the fields that [`with_topology`] builds on or leaves out. kind checks the rest.
 fn check(Document { value, origin, .. }: &Document) -> Result<(), Diagnostic> {
     for list in ["nodes", "kubeadmConfigPatches"] {
         if !(value[list].is_null() || value[list].is_array()) {
@@ -86,7 +87,7 @@ fn check(Document { value, origin, .. }: &Document) -> Result<(), Diagnostic> {
             return Err(Diagnostic::at(&origin, "a node is not a map")
                 .help("write it like `- role: worker`"));
         }
-        if !node["role"].is_null() && ROLES.iter().all(|role| node["role"] != *role) {
+        if !node["role"].is_null() && node["role"] != CONTROL_PLANE && node["role"] != WORKER {
             let problem = Diagnostic::at(
                 &origin.key("role"),
                 format!("kind has no role {}", node["role"]),
@@ -97,44 +98,47 @@ fn check(Document { value, origin, .. }: &Document) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-impl Spelled {
-    fn restore(self, part: &mut Value) {
+impl VerbatimFields {
+    /// Overwrites what the YAML reader has made of these fields in `config`.
+    fn restore(self, config: &mut Value) {
         for (field, texts) in [
             ("labels", self.labels),
             ("runtimeConfig", self.runtime_config),
         ] {
             for (key, text) in texts.into_iter().flatten() {
-                let read = part.get_mut(field).and_then(|read| read.get_mut(key));
-                read.into_iter()
-                    .for_each(|read| *read = text.clone().into());
+                if let Some(value) = config.get_mut(field).and_then(|map| map.get_mut(key)) {
+                    *value = text.into();
+                }
             }
         }
         for (index, node) in self.nodes.into_iter().flatten().enumerate() {
-            node.into_iter()
-                .for_each(|node| node.restore(&mut part["nodes"][index]));
+            if let Some(node) = node {
+                node.restore(&mut config["nodes"][index]);
+            }
         }
     }
 }
 
 /// The first node of each role in `base` is the pattern for that role.
-pub(super) fn with_shape(base: &Value, shape: ClusterTopology) -> Value {
+pub(super) fn with_topology(base: &Value, topology: ClusterTopology) -> Value {
     let node = |role: &str| {
-        let mut given =
-            items(&base["nodes"]).filter(|node| node["role"].as_str().unwrap_or(ROLES[0]) == role);
+        let mut given = items(&base["nodes"])
+            .filter(|node| node["role"].as_str().unwrap_or(CONTROL_PLANE) == role);
         let mut node = given.next().cloned().unwrap_or_default();
         node["role"] = role.into();
         node
     };
     let mut config = base.clone();
-    (config["kind"], config["apiVersion"]) = ("Cluster".into(), "kind.x-k8s.io/v1alpha4".into());
-    config["nodes"] = (0..shape.nodes)
-        .map(|index| node(ROLES[usize::from(index > 0)]))
+    config["kind"] = "Cluster".into();
+    config["apiVersion"] = "kind.x-k8s.io/v1alpha4".into();
+    config["nodes"] = (0..topology.nodes)
+        .map(|index| node(if index == 0 { CONTROL_PLANE } else { WORKER }))
         .collect();
-    if shape.cni == Cni::None {
+    if topology.cni == Cni::None {
         config["networking"]["disableDefaultCNI"] = true.into();
     }
     // Every node takes pods, as in a simulation. kind sees to that itself only when there is one.
-    if shape.nodes > 1 {
+    if topology.nodes > 1 {
         let untainted = json!("kind: InitConfiguration\nnodeRegistration: {taints: []}\n");
         config["kubeadmConfigPatches"] = [&untainted]
             .into_iter()
@@ -154,7 +158,7 @@ mod tests {
     #[test]
     fn the_users_nodes_are_patterns_with_their_labels_as_spelled() {
         let text = "---\n---\nkind: Cluster\nnodes: [{role: worker, labels: {a: 1.10, b: yes}}]\nnetworking: {podSubnet: 10.1.0.0/16}";
-        let config = with_shape(
+        let config = with_topology(
             &parse("k", text, None).unwrap(),
             ClusterTopology {
                 cni: Cni::None,

@@ -2,36 +2,39 @@
 
 mod config;
 
-use std::ffi::OsStr;
 use std::time::Duration;
 
 use fleet_twin_model::{Diagnostic, Digest};
-use fleet_twin_run::rehearsal::ClusterNeeds;
+use fleet_twin_programs::process::Program;
+use fleet_twin_run::forecast::ClusterForecast;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 
-use super::scratch::Scratch;
-use super::site::Shared;
-use super::{KindOptions, process, say};
+use super::cleanup::RunFolder;
+use super::connection::Shared;
+use super::{KindOptions, print_progress, process};
 use crate::cluster::Target;
 
 /// The first cluster may have to pull the node image.
-const TIME_TO_CREATE: Duration = Duration::from_secs(900);
-const TIME_TO_LIST: Duration = Duration::from_secs(60);
-/// With room for some pods.
+const CREATE_TIMEOUT: Duration = Duration::from_secs(900);
+const LIST_TIMEOUT: Duration = Duration::from_secs(60);
+/// The memory that a node takes, with room for some pods.
 const CONTROL_PLANE_MIB: u64 = 1024;
 const WORKER_MIB: u64 = 256;
 const NODES_FOR_EACH_CORE: u64 = 8;
 /// A node's host name is its cluster's name and `-control-plane`, within 63 characters.
 const MAX_NAME_LENGTH: usize = 48;
 
-/// Refuses, before anything is created, what cannot work. The result is the configuration to build on.
-pub(super) fn check(clusters: &[ClusterNeeds], options: &KindOptions) -> Result<Value, Diagnostic> {
+/// Refuses what cannot work before anything is created, and returns the kind configuration to build on.
+pub(super) fn check(
+    clusters: &[ClusterForecast],
+    options: &KindOptions,
+) -> Result<Value, Diagnostic> {
     let nodes = clusters
         .iter()
-        .map(|cluster| u64::from(cluster.shape.nodes))
+        .map(|cluster| u64::from(cluster.topology.nodes))
         .sum();
-    fits(
+    check_capacity(
         clusters.len() as u64,
         nodes,
         available_mib(),
@@ -43,17 +46,17 @@ pub(super) fn check(clusters: &[ClusterNeeds], options: &KindOptions) -> Result<
                 .help("`docker save` writes an image archive"),
         );
     }
-    options
-        .config
-        .as_deref()
-        .map_or(Ok(json!({})), |path| config::read(path, clusters))
+    match &options.config {
+        Some(path) => config::read(path, clusters),
+        None => Ok(json!({})),
+    }
 }
 
 fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
-/// Known on Linux only.
+/// The free memory, which is known only on Linux.
 fn available_mib() -> Option<u64> {
     let table = std::fs::read_to_string("/proc/meminfo").ok()?;
     let kib = table.lines().find_map(|line| {
@@ -64,14 +67,14 @@ fn available_mib() -> Option<u64> {
     Some(kib.parse::<u64>().ok()? / 1024)
 }
 
-fn fits(
+fn check_capacity(
     clusters: u64,
     nodes: u64,
     available_mib: Option<u64>,
     cores: u64,
 ) -> Result<(), Diagnostic> {
     let needed = clusters * CONTROL_PLANE_MIB + (nodes - clusters) * WORKER_MIB;
-    let lack = match available_mib {
+    let shortage = match available_mib {
         Some(available) if needed > available => {
             format!("they need {needed} MiB of memory, and {available} MiB are free")
         }
@@ -80,13 +83,14 @@ fn fits(
         }
         _ => return Ok(()),
     };
-    let cause = format!("the fleet is too large for this machine: it has {nodes} nodes; {lack}");
+    let cause =
+        format!("the fleet is too large for this machine: it has {nodes} nodes; {shortage}");
     Err(Diagnostic::new(cause).help("lower `count` or `nodes`, or use --backend sim"))
 }
 
-/// Unique to this run and this cluster, and a valid host name.
-fn name_of(index: usize, cluster: &str, scratch: &Scratch) -> String {
-    let run = Digest::of(&(scratch.path(), std::process::id())).0 as u32;
+/// A name that is unique to this run and this cluster, and a valid host name.
+fn kind_cluster_name(index: usize, cluster: &str, run_folder: &RunFolder) -> String {
+    let run = Digest::of(&(run_folder.path(), std::process::id())).0 as u32;
     let short = cluster
         .rsplit('/')
         .next()
@@ -101,33 +105,33 @@ fn name_of(index: usize, cluster: &str, scratch: &Scratch) -> String {
 
 /// Creates the clusters, a few at a time.
 pub(super) async fn create(
-    clusters: &[ClusterNeeds],
+    clusters: &[ClusterForecast],
     base: &Value,
     options: &KindOptions,
     shared: &Shared,
 ) -> Result<Vec<Target>, Diagnostic> {
-    let existing = kind(["get", "clusters"].map(OsStr::new), TIME_TO_LIST).await?;
+    let existing = run_kind(kind(&["get", "clusters"]), LIST_TIMEOUT).await?;
     let existing = &existing;
     let creations = clusters
         .iter()
         .enumerate()
         .map(|(index, cluster)| async move {
-            let name = name_of(index, &cluster.name, &shared.scratch);
+            let name = kind_cluster_name(index, &cluster.name, &shared.run_folder);
             if existing.lines().any(|line| line.trim() == name) {
                 return Err(
                     Diagnostic::new(format!("a kind cluster {name} exists already"))
                         .help("run again"),
                 );
             }
-            say(&format!(
+            print_progress(&format!(
                 "creating kind cluster {name} for {}",
                 cluster.name
             ));
             create_one(
                 &name,
-                &config::with_shape(base, cluster.shape),
+                &config::with_topology(base, cluster.topology),
                 options,
-                &shared.scratch,
+                &shared.run_folder,
             )
             .await
         });
@@ -141,46 +145,31 @@ async fn create_one(
     name: &str,
     config: &Value,
     options: &KindOptions,
-    scratch: &Scratch,
+    run_folder: &RunFolder,
 ) -> Result<Target, Diagnostic> {
     let unwritable =
         |error| Diagnostic::new(format!("cannot prepare kind cluster {name}: {error}"));
-    let (file, kubeconfig) = (
-        scratch.path().join(format!("{name}.yaml")),
-        scratch.kubeconfig(name),
-    );
+    let file = run_folder.path().join(format!("{name}.yaml"));
+    let kubeconfig = run_folder.kubeconfig(name);
     std::fs::write(&file, fleet_twin_yaml::write(config)).map_err(unwritable)?;
     if options.keep {
-        say(&format!(
+        print_progress(&format!(
             "it will be kept: `kind get kubeconfig --name {name}`, `kind delete cluster --name {name}`"
         ));
     } else {
-        scratch.adopt(name).map_err(unwritable)?;
+        run_folder.delete_cluster_later(name).map_err(unwritable)?;
     }
-    let mut arguments = ["create", "cluster", "--name", name]
-        .map(OsStr::new)
-        .to_vec();
-    arguments.extend([
-        "--config".as_ref(),
-        file.as_os_str(),
-        "--kubeconfig".as_ref(),
-        kubeconfig.as_os_str(),
-    ]);
-    arguments.extend(
-        options
-            .node_image
-            .iter()
-            .flat_map(|image| ["--image", image].map(OsStr::new)),
-    );
-    kind(arguments, TIME_TO_CREATE).await?;
+    let mut create = kind(&["create", "cluster", "--name", name]);
+    create.arg("--config").arg(&file);
+    create.arg("--kubeconfig").arg(&kubeconfig);
+    if let Some(image) = &options.node_image {
+        create.args(["--image", image]);
+    }
+    run_kind(create, CREATE_TIMEOUT).await?;
     for archive in &options.images {
-        let archive = std::path::absolute(archive).map_err(unwritable)?;
-        let arguments = ["load", "image-archive", "--name", name].map(OsStr::new);
-        kind(
-            arguments.into_iter().chain([archive.as_os_str()]),
-            TIME_TO_CREATE,
-        )
-        .await?;
+        let mut load = kind(&["load", "image-archive", "--name", name]);
+        load.arg(std::path::absolute(archive).map_err(unwritable)?);
+        run_kind(load, CREATE_TIMEOUT).await?;
     }
     Ok(Target {
         kubeconfig,
@@ -188,14 +177,15 @@ async fn create_one(
     })
 }
 
-async fn kind<'a>(
-    arguments: impl IntoIterator<Item = &'a OsStr>,
-    timeout: Duration,
-) -> Result<String, Diagnostic> {
-    let mut command = process::command("kind");
-    command.args(arguments);
-    process::run(command, "", timeout).await.map_err(|error| {
-        // What follows is kubeadm's log, which holds the cluster's join token.
+fn kind(arguments: &[&str]) -> Program {
+    let mut kind = Program::supervised("kind");
+    kind.args(arguments);
+    kind
+}
+
+async fn run_kind(kind: Program, timeout: Duration) -> Result<String, Diagnostic> {
+    process::run(kind, "", timeout).await.map_err(|error| {
+        // The message is cut before kubeadm's log, which holds the cluster's join token.
         let cause = error.to_string();
         let cause = cause.split(" Command Output: I").next().unwrap_or_default();
         Diagnostic::new(format!("kind failed: {cause}"))
@@ -222,14 +212,14 @@ mod tests {
         #[case] clusters: u64,
         #[case] nodes: u64,
         #[case] free: Option<u64>,
-        #[case] lack: Option<&str>,
+        #[case] shortage: Option<&str>,
     ) {
-        let cause = fits(clusters, nodes, free, 2)
+        let cause = check_capacity(clusters, nodes, free, 2)
             .err()
             .map(|problem| problem.cause);
         assert_eq!(
             cause.as_deref().and_then(|cause| cause.rsplit("; ").next()),
-            lack
+            shortage
         );
     }
 }

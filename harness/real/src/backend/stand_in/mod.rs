@@ -10,16 +10,16 @@ use fleet_twin_model::{Duration, semver};
 use fleet_twin_programs::json_as_yaml;
 use serde_json::{Value, json};
 
-use super::site::{unknown, unwritable};
+use super::errors::{unknown, unwritable};
 use crate::cluster::metadata;
-use crate::records::{Record, STAND_IN_MARK};
+use crate::helm_records::{Record, STAND_IN_MARK};
 
 const KEEPER_SUFFIX: &str = "-fleet-twin-keeper";
-const IDLE: &str = "trap 'exit 0' TERM; sleep 2147483647 & wait";
-const CNI: &str = include_str!("cni.sh");
+const IDLE_SCRIPT: &str = "trap 'exit 0' TERM; sleep 2147483647 & wait";
+const CNI_SCRIPT: &str = include_str!("cni.sh");
 
-/// What a stand-in is made for.
-pub(super) struct Setting<'a> {
+/// The cluster and the Helm operation that a stand-in is made for.
+pub(super) struct Environment<'a> {
     pub image: &'a str,
     pub nodes: &'a [Value],
     pub runs_hooks: bool,
@@ -31,7 +31,7 @@ pub(super) fn is_keeper(name: &str) -> bool {
 }
 
 /// Fails unless every revision of the release is a stand-in.
-pub(super) fn may_replace(history: &[Record]) -> Result<(), JobError> {
+pub(super) fn check_replaceable(history: &[Record]) -> Result<(), JobError> {
     let Some(real) = history.iter().rfind(|record| !record.is_stand_in()) else {
         return Ok(());
     };
@@ -45,10 +45,10 @@ pub(super) fn may_replace(history: &[Record]) -> Result<(), JobError> {
     ))
 }
 
-/// Writes the chart below `folder`, and says where.
+/// Writes the chart below `folder`, and returns its path.
 pub(super) fn write(
     model: &Model,
-    setting: &Setting<'_>,
+    environment: &Environment<'_>,
     folder: &Path,
 ) -> Result<PathBuf, JobError> {
     if semver::Version::parse(&model.version).is_none() {
@@ -58,17 +58,17 @@ pub(super) fn write(
         );
         return Err(unknown(cause, "list the chart's `versions` under `charts`"));
     }
-    let about = json!({"apiVersion": "v2", "name": model.name, "version": model.version, "annotations": {STAND_IN_MARK: "true"}});
-    let objects: String = objects(model, setting)
+    let chart_yaml = json!({"apiVersion": "v2", "name": model.name, "version": model.version, "annotations": {STAND_IN_MARK: "true"}});
+    let objects: String = objects(model, environment)
         .iter()
         .map(|object| format!("---\n{}\n", json_as_yaml(object)))
         .collect();
-    // Read as a file, the user's labels cannot be taken for template actions.
+    // The objects are included as a file, so that the user's labels cannot be taken for template actions.
     let template = r#"{{ .Files.Get "objects" }}"#.to_owned();
     let chart = folder.join("chart");
     std::fs::create_dir_all(chart.join("templates")).map_err(unwritable)?;
     for (name, text) in [
-        ("Chart.yaml", json_as_yaml(&about)),
+        ("Chart.yaml", json_as_yaml(&chart_yaml)),
         ("objects", objects),
         ("templates/objects.yaml", template),
     ] {
@@ -77,25 +77,25 @@ pub(super) fn write(
     Ok(chart)
 }
 
-fn objects(model: &Model, setting: &Setting<'_>) -> Vec<Value> {
+fn objects(model: &Model, environment: &Environment<'_>) -> Vec<Value> {
     let mut objects: Vec<Value> = model
         .workloads
         .iter()
-        .map(|workload| runnable(workload, model, setting))
+        .map(|workload| with_runnable_containers(workload, model, environment))
         .collect();
     objects.extend(
         model
             .workloads
             .iter()
             .filter(|workload| is_cni(workload))
-            .map(|agent| keeper(agent, setting)),
+            .map(|agent| keeper(agent, environment)),
     );
     if model.fails {
         // The API server refuses this key. As a hook, it fails the revision before any pod has changed.
         let mut refused = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "fails-to-apply"}});
         refused["data"] =
             json!({format!("version {} of the chart fails to apply", model.version): ""});
-        if setting.runs_hooks {
+        if environment.runs_hooks {
             refused["metadata"]["annotations"] = json!({"helm.sh/hook": "pre-install,pre-upgrade"});
         }
         objects.push(refused);
@@ -104,7 +104,11 @@ fn objects(model: &Model, setting: &Setting<'_>) -> Vec<Value> {
 }
 
 /// The model's workload with containers that run.
-fn runnable(workload: &Manifest, model: &Model, setting: &Setting<'_>) -> Value {
+fn with_runnable_containers(
+    workload: &Manifest,
+    model: &Model,
+    environment: &Environment<'_>,
+) -> Value {
     let mut body = workload.body().clone();
     let template = &mut body["spec"]["template"];
     template["metadata"]["annotations"][STAND_IN_MARK] =
@@ -112,36 +116,37 @@ fn runnable(workload: &Manifest, model: &Model, setting: &Setting<'_>) -> Value 
     let ready_after = template["metadata"]["annotations"][READY_AFTER]
         .as_str()
         .map(str::to_owned);
-    let (pod, is_agent) = (&mut template["spec"], is_cni(workload));
+    let pod = &mut template["spec"];
     if pod["initContainers"].is_array() {
-        let step = |init: &Value| {
+        let init_container = |init: &Value| {
             container(
                 init["name"].as_str().unwrap_or_default(),
-                setting.image,
+                environment.image,
                 "true",
             )
         };
-        pod["initContainers"] = items(&pod["initContainers"]).map(step).collect();
+        pod["initContainers"] = items(&pod["initContainers"]).map(init_container).collect();
     }
-    let mut main = container("main", setting.image, IDLE);
-    if is_agent {
-        main = cni_container("agent", workload, setting);
+    let mut main = container("main", environment.image, IDLE_SCRIPT);
+    if is_cni(workload) {
+        main = cni_container("agent", workload, environment);
         pod["volumes"] = cni_volumes();
     }
-    let check = |command: &str, delay: u64| json!({"exec": {"command": [command]}, "initialDelaySeconds": delay, "timeoutSeconds": 10});
+    let exec_probe = |command: &str, delay: u64| json!({"exec": {"command": [command]}, "initialDelaySeconds": delay, "timeoutSeconds": 10});
     match ready_after.as_deref().map(str::parse::<Duration>) {
         Some(Ok(delay)) => {
-            main["startupProbe"] = check("true", delay.as_millis() / 1000);
+            main["startupProbe"] = exec_probe("true", delay.as_millis() / 1000);
             main["startupProbe"]["periodSeconds"] = 1.into();
         }
-        Some(Err(_never)) => main["readinessProbe"] = check("false", 0),
+        Some(Err(_never)) => main["readinessProbe"] = exec_probe("false", 0),
         None => {}
     }
     pod["containers"] = json!([main]);
     // What needs no pod network runs on nodes that are not Ready, and a simulated cluster has no other taint.
-    pod["tolerations"] = match pod["hostNetwork"] == true {
-        true => json!([{"operator": "Exists"}]),
-        false => json!([{"key": "node-role.kubernetes.io/control-plane", "operator": "Exists"}]),
+    pod["tolerations"] = if pod["hostNetwork"] == true {
+        json!([{"operator": "Exists"}])
+    } else {
+        json!([{"key": "node-role.kubernetes.io/control-plane", "operator": "Exists"}])
     };
     body
 }
@@ -155,14 +160,14 @@ pub(super) fn container(name: &str, image: &str, script: &str) -> Value {
     json!({"name": name, "image": image, "imagePullPolicy": "IfNotPresent", "command": ["sh", "-c", script], "securityContext": security})
 }
 
-/// An agent cannot tell an upgrade from an uninstall. The keeper's pods are the same in every version, so they end
-/// only with the release.
-fn keeper(agent: &Manifest, setting: &Setting<'_>) -> Value {
+/// The DaemonSet that removes the CNI's configuration on an uninstall. An agent cannot tell that from an upgrade, but
+/// the keeper's pods are the same in every version, so they end only with the release.
+fn keeper(agent: &Manifest, environment: &Environment<'_>) -> Value {
     let name = format!("{}{KEEPER_SUFFIX}", agent.key().name);
     let labels = json!({"fleet-twin.io/keeper-of": agent.key().name});
     let pod = json!({
         "hostNetwork": true, "tolerations": [{"operator": "Exists"}], "terminationGracePeriodSeconds": 10,
-        "containers": [cni_container("keeper", agent, setting)], "volumes": cni_volumes(),
+        "containers": [cni_container("keeper", agent, environment)], "volumes": cni_volumes(),
     });
     json!({
         "apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": {"name": name, "namespace": agent.key().namespace},
@@ -173,8 +178,8 @@ fn keeper(agent: &Manifest, setting: &Setting<'_>) -> Value {
     })
 }
 
-fn cni_container(role: &str, agent: &Manifest, setting: &Setting<'_>) -> Value {
-    let line = |node: &Value| {
+fn cni_container(role: &str, agent: &Manifest, environment: &Environment<'_>) -> Value {
+    let node_line = |node: &Value| {
         let address =
             items(&node["status"]["addresses"]).find(|address| address["type"] == "InternalIP")?;
         Some(format!(
@@ -184,12 +189,12 @@ fn cni_container(role: &str, agent: &Manifest, setting: &Setting<'_>) -> Value {
             address["address"].as_str()?
         ))
     };
-    // Kubernetes reads `$(NAME)` and `$$` in a command.
-    let mut container = container("main", setting.image, &CNI.replace('$', "$$"));
+    // Kubernetes expands `$(NAME)` and `$$` in a command, so each `$` is escaped.
+    let mut container = container("main", environment.image, &CNI_SCRIPT.replace('$', "$$"));
     container["env"] = json!([
         {"name": "ROLE", "value": role},
         {"name": "NAME", "value": agent.key().name},
-        {"name": "NODES", "value": setting.nodes.iter().filter_map(line).collect::<String>()},
+        {"name": "NODES", "value": environment.nodes.iter().filter_map(node_line).collect::<String>()},
         {"name": "NODE", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}},
     ]);
     container["volumeMounts"] = json!([{"name": "config", "mountPath": "/config"}, {"name": "plugins", "mountPath": "/plugins", "readOnly": true}]);
