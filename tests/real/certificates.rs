@@ -5,10 +5,9 @@ use std::process::Command;
 use crate::control_plane::{ControlPlanes, SELF_SIGNED, succeed};
 use crate::program::Folder;
 
-#[test]
-#[ignore = "needs a control plane"]
-fn only_the_very_certificate_of_the_kubeconfig_is_trusted() {
-    let (planes, folder) = (ControlPlanes::start(&[0]), Folder::with(&[]));
+pub fn only_the_very_certificate_of_the_kubeconfig_is_trusted() {
+    let planes = ControlPlanes::start(&[0]);
+    let folder = Folder::with(&[]);
     let refusal = || {
         folder
             .run(&["snapshot", "--management", planes[0].target()])

@@ -19,7 +19,7 @@ const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 
 /// What a server asks of its clients.
 #[derive(Clone, Default)]
-pub struct Guard {
+pub struct Access {
     /// `username:password`.
     pub login: Option<String>,
     /// A folder with `cert.pem` and `key.pem`.
@@ -59,10 +59,8 @@ pub fn push(folder: &Path, name: &str, version: &str) {
     };
     let about = json!({"apiVersion": "v2", "name": name, "version": version}).to_string();
     let archive = std::fs::read(folder.join(format!("{name}-{version}.tgz"))).unwrap();
-    let (config, layer) = (
-        blob("config.v1+json", about.as_bytes()),
-        blob("chart.content.v1.tar+gzip", &archive),
-    );
+    let config = blob("config.v1+json", about.as_bytes());
+    let layer = blob("chart.content.v1.tar+gzip", &archive);
     let manifest =
         json!({"schemaVersion": 2, "mediaType": MANIFEST, "config": config, "layers": [layer]})
             .to_string();
@@ -78,13 +76,16 @@ pub fn push(folder: &Path, name: &str, version: &str) {
 }
 
 /// Serves the folder until the test program ends, and gives the host with its port.
-pub fn serve(folder: &Path, guard: Guard) -> String {
-    let (listener, folder) = (TcpListener::bind("127.0.0.1:0").unwrap(), folder.to_owned());
+pub fn serve(folder: &Path, access: Access) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let folder = folder.to_owned();
     let host = listener.local_addr().unwrap().to_string();
-    let tls = guard.tls.as_deref().map(tls);
+    let tls = access.tls.as_deref().map(tls);
     std::thread::spawn(move || {
         for stream in listener.incoming().flatten() {
-            let (folder, login, tls) = (folder.clone(), guard.login.clone(), tls.clone());
+            let folder = folder.clone();
+            let login = access.login.clone();
+            let tls = tls.clone();
             std::thread::spawn(move || match tls {
                 Some(tls) => answer(
                     StreamOwned::new(ServerConnection::new(tls).unwrap(), stream),
@@ -127,10 +128,8 @@ fn answer(mut stream: impl Read + Write, folder: &Path, login: Option<String>) -
         .take_while(|line| !line.is_empty())
         .collect();
     let mut words = head.first().map_or("", |line| line).split([' ', '?']);
-    let (method, path) = (
-        words.next().unwrap_or_default(),
-        words.next().unwrap_or_default(),
-    );
+    let method = words.next().unwrap_or_default();
+    let path = words.next().unwrap_or_default();
     let is_let_in = login.is_none_or(|login| {
         head.contains(&format!(
             "Authorization: Basic {}",

@@ -3,20 +3,20 @@
 use std::time::Duration;
 
 use fleet_twin_model::event::Change;
-use fleet_twin_real::cluster::{ApplyOptions, Error, Kind, Observed, Scope, metadata, pod_status};
+use fleet_twin_real::cluster::{
+    ApplyOptions, Error, Kind, Scope, WorkloadUpdate, metadata, pod_status,
+};
 use futures::StreamExt;
 use futures::stream::BoxStream;
 use serde_json::{Value, json};
 
 use crate::control_plane::{ControlPlane, ControlPlanes, block_on};
 
-#[test]
-#[ignore = "needs etcd and the Kubernetes servers"]
-fn calls_and_watches_work_on_a_real_api_server() {
+pub fn calls_and_watches_work_on_a_real_api_server() {
     let mut planes = ControlPlanes::start(&[2]);
     a_new_kind_can_be_used_at_once(&planes[0]);
     pod_statuses_are_kubectls(&planes[0]);
-    a_watch_tells_each_pod_once_across_a_restart(&mut planes[0]);
+    a_watch_reports_each_pod_once_across_a_restart(&mut planes[0]);
 }
 
 fn apply(plane: &ControlPlane, object: &Value) -> Result<Value, Error> {
@@ -44,7 +44,8 @@ fn pod_statuses_are_kubectls(plane: &ControlPlane) {
     let container = |name: &str, state: &Value| json!({"name": name, "image": "x", "imageID": "", "restartCount": 0, "ready": state["running"].is_object(), "state": state});
     let waits = |reason: &str| json!({"waiting": {"reason": reason}});
     let ended = |reason: &str, code: u8, signal: u8| json!({"terminated": {"reason": reason, "exitCode": code, "signal": signal}});
-    let (runs, done) = (json!({"running": {}}), ended("Completed", 0, 0));
+    let runs = json!({"running": {}});
+    let done = ended("Completed", 0, 0);
     let pairs = [
         (waits("ContainerCreating"), waits("ErrImagePull")),
         (runs.clone(), waits("CrashLoopBackOff")),
@@ -93,7 +94,7 @@ fn pod_statuses_are_kubectls(plane: &ControlPlane) {
     assert_eq!(ours.len(), 20);
 }
 
-fn a_watch_tells_each_pod_once_across_a_restart(plane: &mut ControlPlane) {
+fn a_watch_reports_each_pod_once_across_a_restart(plane: &mut ControlPlane) {
     let web = |image: &str| {
         let labels = json!({"app": "web"});
         let template = json!({"metadata": {"labels": labels}, "spec": {"containers": [{"name": "web", "image": image}]}});
@@ -102,7 +103,9 @@ fn a_watch_tells_each_pod_once_across_a_restart(plane: &mut ControlPlane) {
         json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}, "spec": spec})
     };
     let mut watch = plane.cluster.watch_workloads();
-    let first = until(&mut watch, |seen| matches!(seen, Observed::Current));
+    let first = changes_until(&mut watch, |update| {
+        matches!(update, WorkloadUpdate::Current)
+    });
     assert_eq!(
         first
             .iter()
@@ -111,24 +114,26 @@ fn a_watch_tells_each_pod_once_across_a_restart(plane: &mut ControlPlane) {
         2
     );
     apply(plane, &web("web:1")).unwrap();
-    let mut told = until(
+    let mut changes = changes_until(
         &mut watch,
-        |seen| matches!(seen, Observed::Change(Change::Pod(pod)) if pod.ready_pods == 2),
+        |update| matches!(update, WorkloadUpdate::Change(Change::Pod(pod)) if pod.ready_pods == 2),
     );
     plane.stop_api_server();
-    told.extend(until(&mut watch, |seen| {
-        matches!(seen, Observed::Interrupted(_))
+    changes.extend(changes_until(&mut watch, |update| {
+        matches!(update, WorkloadUpdate::Interrupted(_))
     }));
     plane.start_api_server();
-    told.extend(until(&mut watch, |seen| matches!(seen, Observed::Current)));
+    changes.extend(changes_until(&mut watch, |update| {
+        matches!(update, WorkloadUpdate::Current)
+    }));
     apply(plane, &web("web:2")).unwrap();
     for _ in 0..2 {
-        told.extend(until(
+        changes.extend(changes_until(
             &mut watch,
-            |seen| matches!(seen, Observed::Change(Change::Pod(pod)) if pod.status.to_string() == "Deleted"),
+            |update| matches!(update, WorkloadUpdate::Change(Change::Pod(pod)) if pod.status.to_string() == "Deleted"),
         ));
     }
-    let pods: Vec<_> = told
+    let pods: Vec<_> = changes
         .iter()
         .filter_map(|change| {
             if let Change::Pod(pod) = change {
@@ -144,7 +149,7 @@ fn a_watch_tells_each_pod_once_across_a_restart(plane: &mut ControlPlane) {
             .count()
     });
     assert_eq!(counts, [4, 4, 2, 2]);
-    let target = told.iter().rev().find_map(|change| {
+    let target = changes.iter().rev().find_map(|change| {
         if let Change::Workload { target, .. } = change {
             *target
         } else {
@@ -157,21 +162,21 @@ fn a_watch_tells_each_pod_once_across_a_restart(plane: &mut ControlPlane) {
     );
 }
 
-/// The changes up to and including the first sight of something.
-fn until(
-    watch: &mut BoxStream<'static, Observed>,
-    is_it: impl Fn(&Observed) -> bool,
+/// The changes up to and including the first update that is awaited.
+fn changes_until(
+    watch: &mut BoxStream<'static, WorkloadUpdate>,
+    is_awaited: impl Fn(&WorkloadUpdate) -> bool,
 ) -> Vec<Change> {
     let mut changes = Vec::new();
     loop {
-        let seen =
+        let update =
             block_on(async { tokio::time::timeout(Duration::from_secs(240), watch.next()).await })
                 .unwrap()
                 .unwrap();
-        if let Observed::Change(change) = &seen {
+        if let WorkloadUpdate::Change(change) = &update {
             changes.push(change.clone());
         }
-        if is_it(&seen) {
+        if is_awaited(&update) {
             return changes;
         }
     }

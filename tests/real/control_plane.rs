@@ -9,8 +9,8 @@ use std::io::Write;
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Condvar, LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use fleet_twin_real::cluster::{Cluster, Kind, Target};
@@ -22,13 +22,21 @@ use tokio::runtime::Runtime;
 pub const SELF_SIGNED: &str = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key.pem \
     -out cert.pem -subj /CN=test -days 2 -addext subjectAltName=IP:127.0.0.1";
 
-/// Only what workloads need. Without the node controller, fake nodes need no heartbeat.
+/// The controllers that workloads need. Without the node controller, fake nodes need no heartbeat.
 const CONTROLLERS: &str =
     "deployment,replicaset,daemonset,statefulset,job,garbagecollector,namespace,serviceaccount";
-/// For what takes seconds on an idle machine.
+/// How long to wait for something that takes seconds on an idle machine.
 const PATIENCE: Duration = Duration::from_secs(240);
 
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
+
+/// How many API servers are starting.
+static STARTING: Mutex<usize> = Mutex::new(0);
+static STARTED: Condvar = Condvar::new();
+
+/// The right to start an API server. Starting keeps a core busy, and a server that it takes too long for gives up.
+/// So no more start at once than there are cores.
+struct StartPermit;
 
 /// Some clusters, by index.
 pub struct ControlPlanes {
@@ -51,7 +59,28 @@ pub struct ControlPlane {
 }
 
 /// A child that is killed when this is dropped. If the test is failing, the end of its log is shown.
-pub struct Process(Child, PathBuf);
+pub struct Process {
+    child: Child,
+    log: PathBuf,
+}
+
+impl StartPermit {
+    fn acquire() -> Self {
+        let is_full = |starting: &mut usize| *starting >= crate::harness::cores();
+        let mut starting = STARTED
+            .wait_while(STARTING.lock().unwrap(), is_full)
+            .unwrap();
+        *starting += 1;
+        Self
+    }
+}
+
+impl Drop for StartPermit {
+    fn drop(&mut self) {
+        *STARTING.lock().unwrap() -= 1;
+        STARTED.notify_one();
+    }
+}
 
 impl ControlPlanes {
     /// A cluster for each entry, with that many fake nodes. One with no node is only an API server, which is
@@ -77,7 +106,8 @@ impl ControlPlanes {
         let [clients, peers] = [(); 2].map(|()| format!("http://127.0.0.1:{}", free_port()));
         let flags = format!(
             "--data-dir=etcd --listen-client-urls={clients} --advertise-client-urls={clients} \
-             --listen-peer-urls={peers} --initial-advertise-peer-urls={peers} --initial-cluster=default={peers}"
+             --listen-peer-urls={peers} --initial-advertise-peer-urls={peers} --initial-cluster=default={peers} \
+             --unsafe-no-fsync"
         );
         let etcd = Process::start(
             Command::new("etcd").args(flags.split_whitespace()),
@@ -86,12 +116,17 @@ impl ControlPlanes {
         let mut planes: Vec<_> = (0..nodes.len())
             .map(|index| ControlPlane::new(path, index, &clients))
             .collect();
-        for (plane, nodes) in planes.iter_mut().zip(nodes) {
-            plane.until_ready();
-            if *nodes > 0 {
-                plane.run_workloads(*nodes);
+        std::thread::scope(|threads| {
+            for (plane, &nodes) in planes.iter_mut().zip(nodes) {
+                threads.spawn(move || {
+                    let _permit = StartPermit::acquire();
+                    plane.start_api_server();
+                    if nodes > 0 {
+                        plane.run_workloads(nodes);
+                    }
+                });
             }
-        }
+        });
         let accounts = Kind::built_in("v1", "ServiceAccount");
         for plane in planes.iter().filter(|plane| plane.kubelet.is_some()) {
             eventually("the default service account", || {
@@ -124,7 +159,8 @@ impl std::ops::DerefMut for ControlPlanes {
 
 impl ControlPlane {
     fn new(folder: &Path, index: usize, etcd: &str) -> Self {
-        let (name, port) = (format!("c{index}"), free_port());
+        let name = format!("c{index}");
+        let port = free_port();
         // An etcd older than 3.4.31 cannot serve watch lists.
         let flags = format!(
             "--etcd-servers={etcd} --etcd-prefix=/{name} --bind-address=127.0.0.1 --secure-port={port} \
@@ -143,22 +179,17 @@ impl ControlPlane {
             .connect(),
         )
         .unwrap();
-        let api_flags = flags.split_whitespace().map(str::to_owned).collect();
-        let (kubelet, controllers, api_server) = Default::default();
-        let folder = folder.to_owned();
-        let mut plane = Self {
+        Self {
             kubeconfig,
             cluster,
-            kubelet,
-            controllers,
-            api_server,
-            api_flags,
+            kubelet: None,
+            controllers: Vec::new(),
+            api_server: None,
+            api_flags: flags.split_whitespace().map(str::to_owned).collect(),
             name,
             port,
-            folder,
-        };
-        plane.api_server = Some(plane.spawn("kube-apiserver", &plane.api_flags));
-        plane
+            folder: folder.to_owned(),
+        }
     }
 
     /// The kubeconfig's path, as a command line takes it.
@@ -206,17 +237,15 @@ impl ControlPlane {
         self.api_server = None;
     }
 
-    /// Starts the API server again, at the same address.
+    /// Starts the API server, always at the same address. A restart does not wait its turn, since a run is watching.
     pub fn start_api_server(&mut self) {
         self.api_server = Some(self.spawn("kube-apiserver", &self.api_flags));
-        self.until_ready();
+        self.wait_until_ready();
     }
 
-    fn until_ready(&mut self) {
-        let (namespaces, roles) = (
-            Kind::built_in("v1", "Namespace"),
-            Kind::built_in("rbac.authorization.k8s.io/v1", "ClusterRole"),
-        );
+    fn wait_until_ready(&mut self) {
+        let namespaces = Kind::built_in("v1", "Namespace");
+        let roles = Kind::built_in("rbac.authorization.k8s.io/v1", "ClusterRole");
         eventually("an API server", || {
             assert!(
                 self.api_server.as_mut().unwrap().is_running(),
@@ -253,7 +282,8 @@ impl ControlPlane {
 
     fn spawn(&self, program: &str, flags: &[String]) -> Process {
         Process::start(
-            Command::new(program).args(flags),
+            // Collecting garbage less often saves much of the CPU time that these programs take to start.
+            Command::new(program).args(flags).env("GOGC", "300"),
             &self.folder.join(format!("{}-{program}.log", self.name)),
         )
     }
@@ -279,25 +309,28 @@ impl Process {
         let child = command
             .spawn()
             .unwrap_or_else(|error| panic!("{:?}: {error}", command.get_program()));
-        Self(child, log.to_owned())
+        Self {
+            child,
+            log: log.to_owned(),
+        }
     }
 
     pub fn is_running(&mut self) -> bool {
-        self.0.try_wait().unwrap().is_none()
+        self.child.try_wait().unwrap().is_none()
     }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
         if std::thread::panicking() && !self.is_running() {
-            let log = std::fs::read_to_string(&self.1).unwrap_or_default();
+            let log = std::fs::read_to_string(&self.log).unwrap_or_default();
             let last: Vec<&str> = log.lines().rev().take(10).collect();
-            last.iter()
-                .rev()
-                .for_each(|line| eprintln!("{}: {line}", self.1.display()));
+            for line in last.iter().rev() {
+                eprintln!("{}: {line}", self.log.display());
+            }
         }
-        _ = self.0.kill();
-        _ = self.0.wait();
+        _ = self.child.kill();
+        _ = self.child.wait();
     }
 }
 

@@ -1,8 +1,6 @@
 //! `plan` with its default options, on charts that it downloads from loopback.
 
-use rstest::rstest;
-
-use crate::chart_server::{self, Guard};
+use crate::chart_server::{self, Access};
 use crate::fixtures::{prod, sveltos_cluster, web};
 use crate::program::Folder;
 
@@ -35,10 +33,10 @@ fn publish(folder: &Folder, scheme: &str) -> (String, &'static str) {
     }
     let served = folder.path("served");
     chart_server::publish(&served, &versions.map(|version| folder.path(version)));
-    versions
-        .iter()
-        .for_each(|version| chart_server::push(&served, "web", version));
-    let host = chart_server::serve(&served, Guard::default());
+    for version in versions {
+        chart_server::push(&served, "web", version);
+    }
+    let host = chart_server::serve(&served, Access::default());
     match scheme {
         "oci" => (
             format!("oci://{host}/charts"),
@@ -69,41 +67,81 @@ const PLAN: [&str; 7] = [
     "fleet.yaml",
 ];
 
-#[rstest]
-#[case::a_version_bump("1.0.0", "2.0.0", "", 0, "upgrades apps/web 1.0.0 -> 2.0.0")]
-#[case::a_value_that_drops_a_workload(
-    "1.0.0",
-    "1.0.0",
-    "workloads: {cache: false}",
-    1,
-    "deletes Deployment apps/cache"
-)]
-#[case::a_version_that_is_not_there("1.0.0", "3.0.0", "", 1, "FAILED: the change stalls")]
-#[case::an_old_version_that_is_gone(
-    "0.1.0",
-    "2.0.0",
-    "",
-    3,
-    "chart demo/web 0.1.0 was not rendered"
-)]
-#[ignore = "needs helm"]
-fn a_downloaded_chart_decides_the_verdict(
-    #[case] old: &str,
-    #[case] new: &str,
-    #[case] values: &str,
-    #[case] status: i32,
-    #[case] words: &str,
-    #[values("http", "oci")] scheme: &str,
-) {
-    let folder = Folder::with(&[]);
-    write_states(&folder, scheme, old, new, values);
-    let text = folder.run_with_downloads(&PLAN).exits(status).stdout;
-    assert!(text.contains(words), "{text}");
+/// A change of a profile's chart entry, and what `plan` says about it.
+pub struct ChartChange {
+    old_version: &'static str,
+    new_version: &'static str,
+    new_values: &'static str,
+    status: i32,
+    /// A part of the output.
+    words: &'static str,
 }
 
-#[test]
-#[ignore = "needs helm"]
-fn without_downloads_only_the_cache_supplies_a_chart() {
+pub const CHANGES: [(&str, ChartChange); 4] = [
+    (
+        "a_version_bump",
+        ChartChange {
+            old_version: "1.0.0",
+            new_version: "2.0.0",
+            new_values: "",
+            status: 0,
+            words: "upgrades apps/web 1.0.0 -> 2.0.0",
+        },
+    ),
+    (
+        "a_value_that_drops_a_workload",
+        ChartChange {
+            old_version: "1.0.0",
+            new_version: "1.0.0",
+            new_values: "workloads: {cache: false}",
+            status: 1,
+            words: "deletes Deployment apps/cache",
+        },
+    ),
+    (
+        "a_version_that_is_not_there",
+        ChartChange {
+            old_version: "1.0.0",
+            new_version: "3.0.0",
+            new_values: "",
+            status: 1,
+            words: "FAILED: the change stalls",
+        },
+    ),
+    (
+        "an_old_version_that_is_gone",
+        ChartChange {
+            old_version: "0.1.0",
+            new_version: "2.0.0",
+            new_values: "",
+            status: 3,
+            words: "chart demo/web 0.1.0 was not rendered",
+        },
+    ),
+];
+
+pub fn an_http_chart_decides_the_verdict(change: ChartChange) {
+    assert_verdict("http", &change);
+}
+
+pub fn an_oci_chart_decides_the_verdict(change: ChartChange) {
+    assert_verdict("oci", &change);
+}
+
+fn assert_verdict(scheme: &str, change: &ChartChange) {
+    let folder = Folder::with(&[]);
+    write_states(
+        &folder,
+        scheme,
+        change.old_version,
+        change.new_version,
+        change.new_values,
+    );
+    let text = folder.run_with_downloads(&PLAN).exits(change.status).stdout;
+    assert!(text.contains(change.words), "{text}");
+}
+
+pub fn without_downloads_only_the_cache_supplies_a_chart() {
     let folder = Folder::with(&[]);
     write_states(&folder, "http", "1.0.0", "2.0.0", "");
     folder.run(&PLAN).exits(3);

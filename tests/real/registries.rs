@@ -8,7 +8,7 @@ use std::process::Command;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::{Value, json};
 
-use crate::chart_server::{Guard, publish, push, serve};
+use crate::chart_server::{Access, publish, push, serve};
 use crate::charts;
 use crate::control_plane::{SELF_SIGNED, succeed};
 use crate::program::Folder;
@@ -29,7 +29,7 @@ pub struct Registries {
     pub folder: Folder,
     open: String,
     locked: String,
-    /// With a login and TLS.
+    /// This server asks for a login, as `locked` does, and also uses TLS.
     private: String,
 }
 
@@ -62,18 +62,18 @@ impl Registries {
         std::fs::rename(folder.path("forged"), served.join("forged")).unwrap();
         push(&served, "app", "1.0.0");
         let login = Some(format!("{USERNAME}:{PASSWORD}"));
-        let guards = [
-            Guard::default(),
-            Guard {
+        let accesses = [
+            Access::default(),
+            Access {
                 login: login.clone(),
                 tls: None,
             },
-            Guard {
+            Access {
                 login,
                 tls: Some(folder.path("")),
             },
         ];
-        let [open, locked, private] = guards.map(|guard| serve(&served, guard));
+        let [open, locked, private] = accesses.map(|access| serve(&served, access));
         let registries = Self {
             folder,
             open,
@@ -112,7 +112,8 @@ impl Registries {
             private,
             ..
         } = self;
-        let (login, authority) = (named("login"), named("authority"));
+        let login = named("login");
+        let authority = named("authority");
         let docker =
             json!({"credentials": named("docker"), "key": ".dockerconfigjson", "ca": authority});
         vec![
@@ -143,7 +144,8 @@ impl Registries {
     /// Sveltos fails these, and the real backend can tell.
     pub fn failing(&self) -> Vec<Case> {
         let Self { open, locked, .. } = self;
-        let (repository, registry) = (format!("http://{locked}"), format!("oci://{open}/charts"));
+        let repository = format!("http://{locked}");
+        let registry = format!("oci://{open}/charts");
         vec![
             case(
                 "late",
@@ -190,11 +192,9 @@ impl Registries {
         let Self {
             locked, private, ..
         } = self;
-        let (login, authority, registry) = (
-            named("login"),
-            named("authority"),
-            format!("oci://{private}/charts"),
-        );
+        let login = named("login");
+        let authority = named("authority");
+        let registry = format!("oci://{private}/charts");
         vec![
             case(
                 "denied",

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Helm, bound, in_words};
+use super::{Helm, binding_arguments, describe};
 use crate::control_plane::{ControlPlane, ControlPlanes};
 use crate::program::{Folder, Played};
 
@@ -16,20 +16,18 @@ const SCENARIOS: [(&str, &[&str], usize); 4] = [
     ("management", &["dev", "edge"], 0),
 ];
 
-/// They mostly wait, and write different objects. So they run side by side and share clusters, and they settle
+/// The scenarios mostly wait, and write different objects. So they run side by side and share clusters, and they settle
 /// only at the end, since that waits for the others' pods.
-#[test]
-#[ignore = "needs a control plane and helm"]
-fn every_kind_works_as_simulated() {
+pub fn every_kind_works_as_simulated() {
     let planes = ControlPlanes::start(&[1, 0, 1, 1]);
     planes[3].apply(include_str!("controllers/files/aws-node.yaml"));
     std::thread::scope(|scope| {
         for (name, clusters, first) in SCENARIOS {
-            let arguments = bound(clusters, &planes[first..], &[]);
+            let arguments = binding_arguments(clusters, &planes[first..], &[]);
             scope.spawn(move || play(name, &arguments));
         }
     });
-    is_left_clean(&planes);
+    assert_left_clean(&planes);
 }
 
 fn play(name: &str, arguments: &[String]) {
@@ -43,7 +41,12 @@ fn play(name: &str, arguments: &[String]) {
         .start(&scenario, &["--backend=sim", "--seed=1"])
         .exits(0);
     let real = folder.start(&scenario, arguments).exits(0);
-    assert_eq!(deeds(&real), deeds(&simulated), "{}", real.output.stdout);
+    assert_eq!(
+        actions(&real),
+        actions(&simulated),
+        "{}",
+        real.output.stdout
+    );
     let logs = |played: &Played| played.output.stderr.contains("component=AddonManager");
     assert_eq!(
         (logs(&real), logs(&simulated)),
@@ -52,7 +55,7 @@ fn play(name: &str, arguments: &[String]) {
 }
 
 /// What was done to each cluster, and what the controllers decided. Kinds run at once, so the order is left out.
-fn deeds(played: &Played) -> Vec<String> {
+fn actions(played: &Played) -> Vec<String> {
     // A run also sees the releases of the others.
     let is_own = |event: &&Value| {
         played
@@ -64,16 +67,16 @@ fn deeds(played: &Played) -> Vec<String> {
         .filter(is_own)
         .chain(played.events("object"))
         .chain(played.events("controller"));
-    let mut deeds: Vec<_> = events
-        .map(|event| format!("{} {}", event["cluster"], in_words(event)))
+    let mut actions: Vec<_> = events
+        .map(|event| format!("{} {}", event["cluster"], describe(event)))
         .collect();
-    deeds.sort();
-    assert!(!deeds.is_empty());
-    deeds
+    actions.sort();
+    assert!(!actions.is_empty());
+    actions
 }
 
 /// Asks the API servers themselves, and not the runs' timelines.
-fn is_left_clean(planes: &[ControlPlane]) {
+fn assert_left_clean(planes: &[ControlPlane]) {
     for plane in planes {
         let kinds =
             "configmaps,deployments,networkpolicies,roles,rolebindings,serviceaccounts,secrets";

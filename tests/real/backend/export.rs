@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Helm, bound};
+use super::{Helm, binding_arguments};
 use crate::control_plane::ControlPlanes;
 use crate::program::Folder;
 use crate::sveltos::{charts, cluster, managing, profile, summary};
@@ -23,9 +23,7 @@ steps:
       - object: {kind: ConfigMap, namespace: shop, name: settings, absent: true}
 ";
 
-#[test]
-#[ignore = "needs a control plane and helm"]
-fn what_it_says_is_deployed_is_there_before_the_first_step() {
+pub fn what_it_says_is_deployed_is_there_before_the_first_step() {
     let spec = |version, content: &[&str]| {
         let mut charts = charts("web", version);
         charts[0]["values"] = "size: 2".into();
@@ -36,10 +34,8 @@ fn what_it_says_is_deployed_is_there_before_the_first_step() {
         json!({"clusterSelector": {"matchLabels": {"env": "prod"}}, "helmCharts": charts, "policyRefs": references})
     };
     let map = |namespace, name, data| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": namespace, "name": name}, "data": data});
-    let (old, mut status) = (
-        spec("1.0.0", &["policy"]),
-        managing("web", "1.0.0", "Provisioned"),
-    );
+    let old = spec("1.0.0", &["policy"]);
+    let mut status = managing("web", "1.0.0", "Provisioned");
     status["featureSummaries"]
         .as_array_mut()
         .unwrap()
@@ -66,7 +62,7 @@ fn what_it_says_is_deployed_is_there_before_the_first_step() {
         ),
     ]);
     let planes = ControlPlanes::start(&[2]);
-    let arguments = bound(&["edge"], &planes, &[]);
+    let arguments = binding_arguments(&["edge"], &planes, &[]);
     folder.use_helm(Helm::Four);
 
     let simulated = folder

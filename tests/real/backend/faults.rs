@@ -3,7 +3,7 @@
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use super::{EDGE, Helm, bound};
+use super::{EDGE, Helm, binding_arguments};
 use crate::control_plane::{ControlPlane, ControlPlanes, block_on, eventually};
 use crate::fixtures::{profile, web};
 use crate::program::Folder;
@@ -32,9 +32,7 @@ fn helm_runs(folder: &Folder) -> bool {
         .is_some_and(|state| *state != b'Z')
 }
 
-#[test]
-#[ignore = "needs a control plane, helm and ps"]
-fn a_run_that_is_killed_mid_upgrade_leaves_no_helm_and_the_next_recovers() {
+pub fn a_run_that_is_killed_mid_upgrade_leaves_no_helm_and_the_next_recovers() {
     let scenario = format!(
         "{EDGE}invariants: [{{noUninstall: {{}}}}]\n\
          steps: [settle, {{apply: next.yaml}}, settle, {{expect: [{{release: {{name: web, version: 2.0.0, status: deployed}}}}]}}]"
@@ -52,7 +50,7 @@ fn a_run_that_is_killed_mid_upgrade_leaves_no_helm_and_the_next_recovers() {
         ("next.yaml", &version("8.0.0")),
     ]);
     let planes = ControlPlanes::start(&[2]);
-    let arguments = bound(&["edge"], &planes, &[]);
+    let arguments = binding_arguments(&["edge"], &planes, &[]);
     folder.use_helm(Helm::Four);
 
     let mut run = folder.start("s.yaml", &arguments);
@@ -62,7 +60,7 @@ fn a_run_that_is_killed_mid_upgrade_leaves_no_helm_and_the_next_recovers() {
     assert!(helm_runs(&folder));
     run.signal(Signal::SIGKILL);
     eventually("the end of helm", || {
-        (!helm_runs(&folder) && folder.is_tidy()).then_some(())
+        (!helm_runs(&folder) && folder.has_no_temporary_files()).then_some(())
     });
     assert_eq!(statuses(&planes[0]), "deployed pending-upgrade");
 
@@ -104,9 +102,7 @@ fn a_run_that_is_killed_mid_upgrade_leaves_no_helm_and_the_next_recovers() {
     }
 }
 
-#[test]
-#[ignore = "needs a control plane"]
-fn a_short_outage_is_survived_and_a_long_one_gives_no_verdict() {
+pub fn a_short_outage_is_survived_and_a_long_one_gives_no_verdict() {
     let scenario = "
 fleet: [{name: edge}]
 invariants: [{never: {object: {kind: ConfigMap, name: forbidden}}}]
@@ -114,14 +110,15 @@ steps:
   - apply: {clusters: edge, manifest: '{apiVersion: v1, kind: ConfigMap, metadata: {name: begun}}'}
   - eventually: {within: 10m, checks: [{object: {kind: ConfigMap, name: awaited}}]}
 ";
-    let (mut planes, folder) = (
-        ControlPlanes::start(&[0]),
-        Folder::with(&[("s.yaml", scenario)]),
-    );
+    let mut planes = ControlPlanes::start(&[0]);
+    let folder = Folder::with(&[("s.yaml", scenario)]);
     let has_begun =
         |plane: &ControlPlane| plane.get("v1", "ConfigMap", "default", "begun").is_some();
 
-    let mut run = folder.start("s.yaml", &bound(&["edge"], &planes, &["--patience=4m"]));
+    let mut run = folder.start(
+        "s.yaml",
+        &binding_arguments(&["edge"], &planes, &["--patience=4m"]),
+    );
     run.until("the first step", || has_begun(&planes[0]));
     planes[0].kubectl(&["delete", "configmap", "begun"]);
     planes[0].stop_api_server();
@@ -145,7 +142,10 @@ steps:
     );
 
     planes[0].kubectl(&["delete", "configmap", "awaited"]);
-    let mut run = folder.start("s.yaml", &bound(&["edge"], &planes, &["--patience=3s"]));
+    let mut run = folder.start(
+        "s.yaml",
+        &binding_arguments(&["edge"], &planes, &["--patience=3s"]),
+    );
     run.until("the first step", || has_begun(&planes[0]));
     planes[0].stop_api_server();
     let played = run.exits(3);
@@ -164,9 +164,7 @@ steps:
     );
 }
 
-#[test]
-#[ignore = "needs a control plane"]
-fn the_seconds_in_which_the_probe_fails_are_downtime() {
+pub fn the_seconds_in_which_the_probe_fails_are_downtime() {
     let scenario = "
 fleet: [{name: edge, nodes: 2}]
 invariants: [{maxDowntime: {network: 0s}}]
@@ -175,21 +173,20 @@ steps:
   - eventually: {within: 10m, checks: [{object: {kind: ConfigMap, name: done}}]}
   - settle
 ";
-    let (planes, folder) = (
-        ControlPlanes::start(&[2]),
-        Folder::with(&[("s.yaml", scenario)]),
+    let planes = ControlPlanes::start(&[2]);
+    let folder = Folder::with(&[("s.yaml", scenario)]);
+    let mut run = folder.start(
+        "s.yaml",
+        &binding_arguments(&["edge"], &planes, &["--probe"]),
     );
-    let mut run = folder.start("s.yaml", &bound(&["edge"], &planes, &["--probe"]));
     run.until("the first step", || {
         planes[0]
             .get("v1", "ConfigMap", "default", "begun")
             .is_some()
     });
     for ready in ["False", "True"] {
-        let (pods, status) = (
-            fleet_twin_real::cluster::Kind::built_in("v1", "Pod"),
-            json!({"conditions": [{"type": "Ready", "status": ready}]}),
-        );
+        let pods = fleet_twin_real::cluster::Kind::built_in("v1", "Pod");
+        let status = json!({"conditions": [{"type": "Ready", "status": ready}]});
         block_on(
             planes[0]
                 .cluster

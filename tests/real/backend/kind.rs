@@ -1,7 +1,6 @@
 //! What is asked of the `kind` program. A script plays its part; `scripts/kind-transition.sh` runs the real one.
 
 use nix::sys::signal::Signal;
-use rstest::rstest;
 
 use crate::control_plane::{ControlPlanes, eventually};
 use crate::program::Folder;
@@ -27,7 +26,7 @@ fn with_kind(creation: &str) -> Folder {
 }
 
 /// The names of the clusters that kind was asked to `create` or `delete`.
-fn asked(folder: &Folder, verb: &str) -> Vec<String> {
+fn clusters_given_to(folder: &Folder, verb: &str) -> Vec<String> {
     let prefix = format!("{verb} cluster --name ");
     let log = folder.read("kind.log");
     log.lines()
@@ -35,9 +34,7 @@ fn asked(folder: &Folder, verb: &str) -> Vec<String> {
         .collect()
 }
 
-#[test]
-#[ignore = "needs a control plane"]
-fn the_fleet_is_created_as_described_and_then_deleted() {
+pub fn the_fleet_is_created_as_described_and_then_deleted() {
     let planes = ControlPlanes::start(&[2]);
     let folder = with_kind(&format!("cp '{}' \"$8\"", planes[0].target()));
     let options = [
@@ -48,12 +45,16 @@ fn the_fleet_is_created_as_described_and_then_deleted() {
     ];
     folder.start("s.yaml", &options).exits(0);
     assert_eq!(
-        (asked(&folder, "create").len(), asked(&folder, "create")),
-        (1, asked(&folder, "delete"))
+        (
+            clusters_given_to(&folder, "create").len(),
+            clusters_given_to(&folder, "create")
+        ),
+        (1, clusters_given_to(&folder, "delete"))
     );
     let log = folder.read("kind.log");
     assert!(
-        log.contains(" --image node:1\nload image-archive --name fleet-twin-") && folder.is_tidy(),
+        log.contains(" --image node:1\nload image-archive --name fleet-twin-")
+            && folder.has_no_temporary_files(),
         "{log}"
     );
     let given: serde_json::Value = serde_yaml::from_str(&folder.read("given.yaml")).unwrap();
@@ -69,15 +70,14 @@ fn the_fleet_is_created_as_described_and_then_deleted() {
     let kept = folder
         .start("s.yaml", &["--backend=kind", "--keep"])
         .exits(0);
-    assert_eq!(asked(&folder, "delete").len(), 1);
+    assert_eq!(clusters_given_to(&folder, "delete").len(), 1);
     assert!(kept.output.stderr.contains(&format!(
         "kind delete cluster --name {}",
-        asked(&folder, "create")[1]
+        clusters_given_to(&folder, "create")[1]
     )));
 }
 
-#[test]
-fn a_cluster_that_fails_to_come_up_is_deleted() {
+pub fn a_cluster_that_fails_to_come_up_is_deleted() {
     let folder = with_kind("echo 'ERROR: no room' >&2; exit 1");
     let output = folder.start("s.yaml", &["--backend=kind"]).end().exits(3);
     assert!(
@@ -86,29 +86,40 @@ fn a_cluster_that_fails_to_come_up_is_deleted() {
         output.stderr
     );
     assert_eq!(
-        (asked(&folder, "create").len(), asked(&folder, "create")),
-        (1, asked(&folder, "delete"))
+        (
+            clusters_given_to(&folder, "create").len(),
+            clusters_given_to(&folder, "create")
+        ),
+        (1, clusters_given_to(&folder, "delete"))
     );
 }
 
-#[rstest]
-fn a_run_that_is_stopped_deletes_its_cluster(
-    #[values(Signal::SIGINT, Signal::SIGTERM, Signal::SIGKILL)] signal: Signal,
-) {
+pub const SIGNALS: [(&str, Signal); 3] = [
+    ("sigint", Signal::SIGINT),
+    ("sigterm", Signal::SIGTERM),
+    ("sigkill", Signal::SIGKILL),
+];
+
+pub fn a_run_that_is_stopped_deletes_its_cluster(signal: Signal) {
     let folder = with_kind("exec sleep 600");
     let mut run = folder.start("s.yaml", &["--backend=kind"]);
     run.until("the creation", || folder.path("given.yaml").exists());
     run.signal(signal);
     if signal == Signal::SIGKILL {
-        eventually("the clean-up", || folder.is_tidy().then_some(()));
+        eventually("the clean-up", || {
+            folder.has_no_temporary_files().then_some(())
+        });
     } else {
         assert!(
             run.end()
                 .exits(3)
                 .stderr
                 .contains("the run was interrupted")
-                && folder.is_tidy()
+                && folder.has_no_temporary_files()
         );
     }
-    assert_eq!(asked(&folder, "delete"), asked(&folder, "create"));
+    assert_eq!(
+        clusters_given_to(&folder, "delete"),
+        clusters_given_to(&folder, "create")
+    );
 }

@@ -7,15 +7,14 @@ use fleet_twin_input::scenario::{Overrides, Scenario};
 use fleet_twin_model::api::Secrets;
 use fleet_twin_run::Run;
 
-use super::{Helm, bound, passes_as_simulated};
+use super::{Helm, binding_arguments, passes_as_simulated};
 use crate::control_plane::ControlPlanes;
 use crate::fixtures::{profile, web};
 use crate::program::Folder;
 
-#[test]
-#[ignore = "needs a control plane and helm"]
-fn a_transition_upgrades_the_cni_in_place() {
-    let (planes, folder) = (ControlPlanes::start(&[2]), Folder::with(&[]));
+pub fn a_transition_upgrades_the_cni_in_place() {
+    let planes = ControlPlanes::start(&[2]);
+    let folder = Folder::with(&[]);
     folder.use_helm(Helm::Four);
     planes[0].kubectl(&[
         "--namespace=kube-system",
@@ -27,7 +26,7 @@ fn a_transition_upgrades_the_cni_in_place() {
     let played = passes_as_simulated(
         &folder,
         "cilium-transition",
-        &bound(&["edge-zone01"], &planes, &["--probe"]),
+        &binding_arguments(&["edge-zone01"], &planes, &["--probe"]),
     );
 
     let stopped = played
@@ -60,21 +59,18 @@ fn a_transition_upgrades_the_cni_in_place() {
     assert_eq!(cluster["status"]["version"], version);
 }
 
-#[test]
-#[ignore = "needs a control plane and helm3"]
-fn a_lower_tier_takes_a_release_over_and_gives_it_back() {
-    let (planes, folder) = (ControlPlanes::start(&[1, 1]), Folder::with(&[]));
+pub fn a_lower_tier_takes_a_release_over_and_gives_it_back() {
+    let planes = ControlPlanes::start(&[1, 1]);
+    let folder = Folder::with(&[]);
     folder.use_helm(Helm::Three);
     passes_as_simulated(
         &folder,
         "conflict-tiers",
-        &bound(&["lab-1", "default/lab-2"], &planes, &[]),
+        &binding_arguments(&["lab-1", "default/lab-2"], &planes, &[]),
     );
 }
 
-#[test]
-#[ignore = "needs a control plane and helm"]
-fn a_rollout_takes_one_cluster_at_a_time() {
+pub fn a_rollout_takes_one_cluster_at_a_time() {
     let scenario = "
 fleet: [{name: edge, count: 3, nodes: 1, labels: {env: prod}}]
 charts: [{name: demo/web, workloads: [{kind: Deployment, replicas: 2}]}]
@@ -101,7 +97,7 @@ steps:
     let played = passes_as_simulated(
         &folder,
         "s.yaml",
-        &bound(&["edge-1", "edge-2", "edge-3"], &planes, &[]),
+        &binding_arguments(&["edge-1", "edge-2", "edge-3"], &planes, &[]),
     );
 
     let upgrades = played
@@ -113,8 +109,7 @@ steps:
     assert_eq!(statuses, ["pending-upgrade", "deployed"].repeat(3));
 }
 
-#[test]
-fn an_rke2_version_reaches_the_cluster_object() {
+pub fn an_rke2_version_reaches_the_cluster_object() {
     let folder = Folder::with(&[(
         "s.yaml",
         "fleet: [{name: edge, distro: rke2}]\nsteps: [settle]",
@@ -125,9 +120,14 @@ fn an_rke2_version_reaches_the_cluster_object() {
         &Overrides::default(),
     )
     .unwrap();
-    fleet_twin_run::rehearsal::set_version(&mut scenario, "default/edge", "v1.33.4+rke2r2")
-        .unwrap();
-    let (mut run, mut state) = (Run::new(&scenario), Vec::new());
+    fleet_twin_run::forecast::set_kubernetes_version(
+        &mut scenario,
+        "default/edge",
+        "v1.33.4+rke2r2",
+    )
+    .unwrap();
+    let mut run = Run::new(&scenario);
+    let mut state = Vec::new();
     run.play();
     run.write_state(&mut state, Secrets::Masked).unwrap();
     let state = String::from_utf8(state).unwrap();

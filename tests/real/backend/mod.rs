@@ -1,14 +1,14 @@
 //! `fleet-twin run` with `--backend kubeconfig` and `--backend kind`.
 
-mod contract;
-mod controllers;
-mod export;
-mod faults;
-mod kind;
-mod library;
-mod refusals;
-mod repository;
-mod tui;
+pub mod contract;
+pub mod controllers;
+pub mod export;
+pub mod faults;
+pub mod kind;
+pub mod library;
+pub mod refusals;
+pub mod repository;
+pub mod tui;
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
@@ -33,7 +33,7 @@ const CHART: &str = concat!(
 
 /// The program that stands for `helm`.
 #[derive(Debug, Clone, Copy)]
-enum Helm {
+pub enum Helm {
     /// `helm3` on PATH.
     Three,
     /// `helm` on PATH.
@@ -41,7 +41,10 @@ enum Helm {
 }
 
 /// A run under way. It is killed when this is dropped.
-pub struct Running<'f>(Child, &'f Folder);
+pub struct Running<'f> {
+    child: Child,
+    folder: &'f Folder,
+}
 
 impl Folder {
     /// A shell script that the runs in this folder find on PATH. It finds other programs as the tests do.
@@ -51,12 +54,11 @@ impl Folder {
         std::fs::set_permissions(self.path(&path), std::fs::Permissions::from_mode(0o755)).unwrap();
     }
 
-    /// Each call's process id and arguments go to `helm.log`.
+    /// Has the runs in this folder use one version of Helm. Each call's process id and arguments go to `helm.log`.
     fn use_helm(&self, helm: Helm) {
-        let (program, major) = if matches!(helm, Helm::Three) {
-            ("helm3", "v3.")
-        } else {
-            ("helm", "v4.")
+        let (program, major) = match helm {
+            Helm::Three => ("helm3", "v3."),
+            Helm::Four => ("helm", "v4."),
         };
         let version =
             crate::control_plane::succeed(Command::new(program).args(["version", "--short"]), "");
@@ -94,65 +96,67 @@ impl Folder {
             .args(arguments);
         let file = |name| std::fs::File::create(self.path(name)).unwrap();
         command.current_dir(self.path("")).envs(self.environment());
-        Running(
-            command
-                .stdin(Stdio::null())
-                .stdout(file("stdout"))
-                .stderr(file("stderr"))
-                .spawn()
-                .unwrap(),
-            self,
-        )
+        let child = command
+            .stdin(Stdio::null())
+            .stdout(file("stdout"))
+            .stderr(file("stderr"))
+            .spawn()
+            .unwrap();
+        Running {
+            child,
+            folder: self,
+        }
     }
 
     /// Whether the runs have removed their temporary files.
-    fn is_tidy(&self) -> bool {
+    fn has_no_temporary_files(&self) -> bool {
         self.path("tmp").read_dir().unwrap().next().is_none()
     }
 }
 
 impl Running<'_> {
     pub fn signal(&self, signal: nix::sys::signal::Signal) {
-        nix::sys::signal::kill(nix::unistd::Pid::from_raw(self.0.id() as i32), signal).unwrap();
+        nix::sys::signal::kill(nix::unistd::Pid::from_raw(self.child.id() as i32), signal).unwrap();
     }
 
     /// Waits for something that the run is to bring about.
     #[track_caller]
     pub fn until(&mut self, what: &str, mut holds: impl FnMut() -> bool) {
         eventually(what, || {
-            let has_ended = self.0.try_wait().unwrap().is_some();
-            holds().then_some(()).or_else(|| {
-                assert!(
-                    !has_ended,
-                    "it ended before {what}:\n{}\n{}",
-                    self.1.read("stdout"),
-                    self.1.read("stderr")
-                );
-                None
-            })
+            let has_ended = self.child.try_wait().unwrap().is_some();
+            if holds() {
+                return Some(());
+            }
+            assert!(
+                !has_ended,
+                "it ended before {what}:\n{}\n{}",
+                self.folder.read("stdout"),
+                self.folder.read("stderr")
+            );
+            None
         });
     }
 
     fn end(mut self) -> Output {
-        let status = self.0.wait().unwrap().code().unwrap();
+        let status = self.child.wait().unwrap().code().unwrap();
         Output {
             status,
-            stdout: self.1.read("stdout"),
-            stderr: self.1.read("stderr"),
+            stdout: self.folder.read("stdout"),
+            stderr: self.folder.read("stderr"),
         }
     }
 
     #[track_caller]
     pub fn exits(self, status: i32) -> Played {
-        let folder = self.1;
+        let folder = self.folder;
         folder.played(self.end().exits(status))
     }
 }
 
 impl Drop for Running<'_> {
     fn drop(&mut self) {
-        _ = self.0.kill();
-        _ = self.0.wait();
+        _ = self.child.kill();
+        _ = self.child.wait();
     }
 }
 
@@ -164,7 +168,7 @@ impl Played {
             operations
                 .entry(event["cluster"].as_str().unwrap().into())
                 .or_default()
-                .push(in_words(event));
+                .push(describe(event));
         }
         operations
     }
@@ -180,8 +184,8 @@ impl Played {
     }
 }
 
-/// What an event says was done.
-fn in_words(event: &Value) -> String {
+/// The fields of an event that say what was done, as one line.
+fn describe(event: &Value) -> String {
     let fields = [
         "by",
         "action",
@@ -203,7 +207,7 @@ fn in_words(event: &Value) -> String {
 }
 
 /// The arguments that bind the scenario's clusters, in order, with `more`.
-fn bound(names: &[&str], planes: &[ControlPlane], more: &[&str]) -> Vec<String> {
+fn binding_arguments(names: &[&str], planes: &[ControlPlane], more: &[&str]) -> Vec<String> {
     let bindings = names
         .iter()
         .zip(planes)
@@ -231,6 +235,6 @@ fn passes_as_simulated(folder: &Folder, scenario: &str, arguments: &[String]) ->
         real.output.stdout
     );
     assert_eq!(real.releases(), simulated.releases());
-    assert!(real.output.stdout.contains("Times are measured.") && folder.is_tidy());
+    assert!(real.output.stdout.contains("Times are measured.") && folder.has_no_temporary_files());
     real
 }

@@ -1,8 +1,6 @@
 //! What is refused before any cluster is touched.
 
-use rstest::rstest;
-
-use super::{CHART, EDGE, Helm, bound};
+use super::{CHART, EDGE, Helm, binding_arguments};
 use crate::control_plane::{ControlPlanes, free_port};
 use crate::fixtures::{profile, web};
 use crate::program::Folder;
@@ -16,79 +14,142 @@ fn folder(scenario: &str) -> Folder {
     ])
 }
 
-#[rstest]
-#[case(
-    "[settle]",
-    "--backend=kubeconfig",
-    "no real cluster is named for default/edge"
-)]
-#[case(
-    "[{register: {name: late}}]",
-    "--backend=kubeconfig --cluster=edge=k",
-    "no real cluster is named for default/late"
-)]
-#[case(
-    "[settle]",
-    "--backend=kubeconfig --cluster=egde=k",
-    "did you mean `edge`?"
-)]
-#[case(
-    "[settle]",
-    "--backend=kubeconfig --cluster=edge=k --cluster=default/edge=k",
-    "is bound twice"
-)]
-#[case(
-    "[settle]",
-    "--backend=kubeconfig --cluster=edge=k",
-    "k: cannot read it"
-)]
-#[case(
-    "[settle]",
-    "--backend=kubeconfig --cluster=edge=k#",
-    "expected a kubeconfig file"
-)]
-#[case(
-    "[settle, {fault: {kind: nodeDown}}]",
-    "--backend=kind",
-    "s.yaml:4: `fault nodeDown on all clusters` cannot be done"
-)]
-#[case(
-    "[{label: {clusters: egde, set: {a: b}}}]",
-    "--backend=kind",
-    "did you mean"
-)]
-#[case(
-    "[{register: {name: many, count: 3000}}]",
-    "--backend=kind",
-    "the fleet is too large for this machine"
-)]
-#[case(
-    "[settle]",
-    "--backend=kind --kind-config=list.yaml",
-    "this is not one kind configuration"
-)]
-#[case(
-    "[settle]",
-    "--backend=kind --load-image=absent.tar",
-    "absent.tar: there is no such file"
-)]
-#[case(
-    "[settle]",
-    "--backend=kind --cluster=edge=k",
-    "--cluster means nothing to this backend"
-)]
-#[case("[settle]", "--stand-in", "--stand-in means nothing to this backend")]
-#[case(
-    "[settle]",
-    "--backend=sveltos --stand-in",
-    "--backend sveltos has no stand-ins"
-)]
-#[case(
-    "[settle]",
-    "--backend=kubeconfig --cluster=edge=/dev/null",
-    "this is no regular file"
-)]
-fn bad_input_starts_nothing(#[case] steps: &str, #[case] arguments: &str, #[case] cause: &str) {
+pub struct BadInput {
+    steps: &'static str,
+    arguments: &'static str,
+    /// A part of the error.
+    cause: &'static str,
+}
+
+pub const BAD_INPUTS: [(&str, BadInput); 15] = [
+    (
+        "unbound",
+        BadInput {
+            steps: "[settle]",
+            arguments: "--backend=kubeconfig",
+            cause: "no real cluster is named for default/edge",
+        },
+    ),
+    (
+        "unbound_registered",
+        BadInput {
+            steps: "[{register: {name: late}}]",
+            arguments: "--backend=kubeconfig --cluster=edge=k",
+            cause: "no real cluster is named for default/late",
+        },
+    ),
+    (
+        "misspelt_binding",
+        BadInput {
+            steps: "[settle]",
+            arguments: "--backend=kubeconfig --cluster=egde=k",
+            cause: "did you mean `edge`?",
+        },
+    ),
+    (
+        "bound_twice",
+        BadInput {
+            steps: "[settle]",
+            arguments: "--backend=kubeconfig --cluster=edge=k --cluster=default/edge=k",
+            cause: "is bound twice",
+        },
+    ),
+    (
+        "missing_kubeconfig",
+        BadInput {
+            steps: "[settle]",
+            arguments: "--backend=kubeconfig --cluster=edge=k",
+            cause: "k: cannot read it",
+        },
+    ),
+    (
+        "empty_context",
+        BadInput {
+            steps: "[settle]",
+            arguments: "--backend=kubeconfig --cluster=edge=k#",
+            cause: "expected a kubeconfig file",
+        },
+    ),
+    (
+        "fault_step",
+        BadInput {
+            steps: "[settle, {fault: {kind: nodeDown}}]",
+            arguments: "--backend=kind",
+            cause: "s.yaml:4: `fault nodeDown on all clusters` cannot be done",
+        },
+    ),
+    (
+        "misspelt_step",
+        BadInput {
+            steps: "[{label: {clusters: egde, set: {a: b}}}]",
+            arguments: "--backend=kind",
+            cause: "did you mean",
+        },
+    ),
+    (
+        "too_large",
+        BadInput {
+            steps: "[{register: {name: many, count: 3000}}]",
+            arguments: "--backend=kind",
+            cause: "the fleet is too large for this machine",
+        },
+    ),
+    (
+        "bad_kind_config",
+        BadInput {
+            steps: "[settle]",
+            arguments: "--backend=kind --kind-config=list.yaml",
+            cause: "this is not one kind configuration",
+        },
+    ),
+    (
+        "missing_image",
+        BadInput {
+            steps: "[settle]",
+            arguments: "--backend=kind --load-image=absent.tar",
+            cause: "absent.tar: there is no such file",
+        },
+    ),
+    (
+        "binding_with_kind",
+        BadInput {
+            steps: "[settle]",
+            arguments: "--backend=kind --cluster=edge=k",
+            cause: "--cluster means nothing to this backend",
+        },
+    ),
+    (
+        "stand_in_with_sim",
+        BadInput {
+            steps: "[settle]",
+            arguments: "--stand-in",
+            cause: "--stand-in means nothing to this backend",
+        },
+    ),
+    (
+        "stand_in_with_sveltos",
+        BadInput {
+            steps: "[settle]",
+            arguments: "--backend=sveltos --stand-in",
+            cause: "--backend sveltos has no stand-ins",
+        },
+    ),
+    (
+        "kubeconfig_is_no_file",
+        BadInput {
+            steps: "[settle]",
+            arguments: "--backend=kubeconfig --cluster=edge=/dev/null",
+            cause: "this is no regular file",
+        },
+    ),
+];
+
+pub fn bad_input_starts_nothing(input: BadInput) {
+    let BadInput {
+        steps,
+        arguments,
+        cause,
+    } = input;
     let folder = folder(&format!("{EDGE}steps: {steps}"));
     folder.program("kind", "touch started");
     folder.program("helm", "echo v4.0.0");
@@ -97,28 +158,46 @@ fn bad_input_starts_nothing(#[case] steps: &str, #[case] arguments: &str, #[case
         .end()
         .exits(2);
     assert!(output.stderr.contains(cause), "{}", output.stderr);
-    assert!(!folder.path("started").exists() && folder.is_tidy());
+    assert!(!folder.path("started").exists() && folder.has_no_temporary_files());
 }
 
-#[rstest]
-#[case(
-    "oci://r.example.test",
-    "signatureVerification: {provider: Keyless}",
-    "--yes",
-    "Cosign signature of chart demo/web"
-)]
-#[case(
-    "https://r.example.test",
-    "provenanceVerification: {keyringSecretRef: {name: k}}",
-    "--stand-in",
-    "provenance of chart demo/web"
-)]
-fn a_signature_that_cannot_be_checked_starts_nothing(
-    #[case] url: &str,
-    #[case] field: &str,
-    #[case] option: &str,
-    #[case] cause: &str,
-) {
+pub struct Signature {
+    url: &'static str,
+    /// The field of the chart entry that asks for the check.
+    field: &'static str,
+    option: &'static str,
+    /// A part of the error.
+    cause: &'static str,
+}
+
+pub const UNCHECKABLE_SIGNATURES: [(&str, Signature); 2] = [
+    (
+        "cosign",
+        Signature {
+            url: "oci://r.example.test",
+            field: "signatureVerification: {provider: Keyless}",
+            option: "--yes",
+            cause: "Cosign signature of chart demo/web",
+        },
+    ),
+    (
+        "provenance_of_a_stand_in",
+        Signature {
+            url: "https://r.example.test",
+            field: "provenanceVerification: {keyringSecretRef: {name: k}}",
+            option: "--stand-in",
+            cause: "provenance of chart demo/web",
+        },
+    ),
+];
+
+pub fn a_signature_that_cannot_be_checked_starts_nothing(signature: Signature) {
+    let Signature {
+        url,
+        field,
+        option,
+        cause,
+    } = signature;
     let folder = folder(&format!("{EDGE}steps: [settle]"));
     let entry = web("1.0.0", field).replace("https://charts.example.test", url);
     folder.write("profiles.yaml", profile("web", "env: prod", &entry));
@@ -137,8 +216,7 @@ fn a_signature_that_cannot_be_checked_starts_nothing(
     );
 }
 
-#[test]
-fn a_cluster_that_does_not_answer_gives_no_verdict() {
+pub fn a_cluster_that_does_not_answer_gives_no_verdict() {
     let folder = folder(&format!("{EDGE}steps: [settle]"));
     folder.program("helm", "echo v4.0.0");
     let kubeconfig = format!(
@@ -195,13 +273,9 @@ fn install_bundled(folder: &Folder, plane: &crate::control_plane::ControlPlane) 
     );
 }
 
-#[test]
-#[ignore = "needs a control plane and helm"]
-fn what_is_in_a_cluster_is_safe() {
-    let (planes, folder) = (
-        ControlPlanes::start(&[0]),
-        folder(&format!("{EDGE}steps: [settle]")),
-    );
+pub fn what_is_in_a_cluster_is_safe() {
+    let planes = ControlPlanes::start(&[0]);
+    let folder = folder(&format!("{EDGE}steps: [settle]"));
     folder.use_helm(Helm::Four);
     install_bundled(&folder, &planes[0]);
     let binding = format!("--cluster=edge={}", planes[0].target());
@@ -213,13 +287,11 @@ fn what_is_in_a_cluster_is_safe() {
             .exits(status);
         assert!(output.stderr.contains(cause), "{}", output.stderr);
     };
-    let (modelled, on_disk) = (
-        format!("{EDGE}steps: [settle]"),
-        EDGE.replace(
-            "workloads: [{kind: Deployment, replicas: 2}]",
-            &format!("path: '{CHART}'"),
-        ) + "steps: [settle]",
-    );
+    let modelled = format!("{EDGE}steps: [settle]");
+    let on_disk = EDGE.replace(
+        "workloads: [{kind: Deployment, replicas: 2}]",
+        &format!("path: '{CHART}'"),
+    ) + "steps: [settle]";
     fails(
         &modelled,
         &[&binding, "--yes", "--stand-in"],
@@ -252,7 +324,7 @@ fn what_is_in_a_cluster_is_safe() {
     let bystander = "fleet: [{name: edge}]\nsteps: [{expect: [{release: {name: web}}, {object: {kind: ConfigMap, name: web}}]}]";
     folder.write("s.yaml", bystander);
     let played = folder
-        .start("s.yaml", &bound(&["edge"], &planes, &[]))
+        .start("s.yaml", &binding_arguments(&["edge"], &planes, &[]))
         .exits(0);
     assert_eq!(played.releases()[0][0]["revision"], 1);
     assert!(!(folder.read("trace.jsonl") + &folder.read("state.json")).contains("hunter2"));

@@ -3,15 +3,13 @@
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 
 use super::{CHART, Helm};
-use crate::chart_server::{Guard, publish, serve};
+use crate::chart_server::{Access, publish, serve};
 use crate::control_plane::{ControlPlane, ControlPlanes, free_port};
 use crate::fixtures::{profile, web};
 use crate::program::Folder;
 use crate::registries::{PASSWORD, Registries, USERNAME};
 
-#[test]
-#[ignore = "needs a control plane, helm and helm3"]
-fn charts_come_from_where_the_profiles_say() {
+pub fn charts_come_from_where_the_profiles_say() {
     let planes = ControlPlanes::start(&[1]);
     the_real_chart_is_pulled_before_anything_changes(&planes);
     let registries = Registries::start();
@@ -31,9 +29,7 @@ fn charts_come_from_where_the_profiles_say() {
     hooks_are_patched_unless_the_strategy_says_no(&planes[0]);
 }
 
-#[test]
-#[ignore = "needs helm and openssl"]
-fn a_simulation_pulls_from_an_oci_registry() {
+pub fn a_simulation_pulls_from_an_oci_registry() {
     let registries = Registries::start();
     let mut cases = registries.working();
     cases.retain(|case| case.name == "oci-plain");
@@ -105,7 +101,7 @@ fn arguments(plane: &ControlPlane) -> Vec<String> {
 }
 
 fn assert_no_secret_is_left(folder: &Folder) {
-    assert!(folder.is_tidy() && !folder.path("home/.config/helm").exists());
+    assert!(folder.has_no_temporary_files() && !folder.path("home/.config/helm").exists());
     let pair = BASE64_STANDARD.encode(format!("{USERNAME}:{PASSWORD}"));
     for file in ["stdout", "stderr", "trace.jsonl", "state.json", "helm.log"] {
         for secret in [
@@ -122,7 +118,8 @@ fn assert_no_secret_is_left(folder: &Folder) {
 
 fn what_sveltos_might_get_elsewhere_has_no_verdict(registries: &Registries, plane: &ControlPlane) {
     for case in registries.doubtful() {
-        let (name, message) = (case.name, case.message);
+        let name = case.name;
+        let message = case.message;
         registries.write_scenario(&[case]);
         let stderr = registries
             .folder
@@ -180,7 +177,9 @@ fn what_the_user_supplies_or_waives_is_used(registries: &Registries, plane: &Con
         .chain(registries.failing())
         .collect();
     cases.retain(|case| ["index-ca", "forged"].contains(&case.name));
-    cases.iter_mut().for_each(|case| case.message = "");
+    for case in &mut cases {
+        case.message = "";
+    }
     registries.write_scenario(&cases);
     let folder = &registries.folder;
     folder.program(
@@ -242,7 +241,7 @@ steps:
 
     let played = run(&format!(
         "http://{}",
-        serve(&folder.path("charts"), Guard::default())
+        serve(&folder.path("charts"), Access::default())
     ))
     .exits(0);
     assert_eq!(

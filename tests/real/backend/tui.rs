@@ -1,14 +1,12 @@
 //! `run --tui` on a real cluster.
 
-use super::{EDGE, Helm, bound};
+use super::{EDGE, Helm, binding_arguments};
 use crate::control_plane::{ControlPlanes, eventually};
 use crate::fixtures::{profile, web};
 use crate::program::Folder;
 use crate::terminal::Terminal;
 
-#[test]
-#[ignore = "needs a control plane and helm"]
-fn a_run_is_watched_and_steered_and_goes_on_while_paused() {
+pub fn a_run_is_watched_and_steered_and_goes_on_while_paused() {
     let scenario = format!("{EDGE}invariants: [{{noUninstall: {{}}}}]\nsteps: [{{wait: 1h}}]");
     let folder = Folder::with(&[
         ("s.yaml", &scenario),
@@ -19,7 +17,7 @@ fn a_run_is_watched_and_steered_and_goes_on_while_paused() {
     ]);
     let planes = ControlPlanes::start(&[2]);
     folder.use_helm(Helm::Four);
-    let arguments = bound(&["edge"], &planes, &["s.yaml", "--tui"]);
+    let arguments = binding_arguments(&["edge"], &planes, &["s.yaml", "--tui"]);
     let arguments: Vec<&str> = ["run"]
         .into_iter()
         .chain(arguments.iter().map(String::as_str))

@@ -19,21 +19,21 @@ impl Kubelet {
             let labels = json!({"kubernetes.io/hostname": name, "kubernetes.io/os": "linux"});
             let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": labels}});
             block_on(cluster.apply(&node, ApplyOptions::default())).unwrap();
-            let room = json!({"cpu": "64", "memory": "256Gi", "pods": "250"});
-            let status = json!({"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]});
+            let capacity = json!({"cpu": "64", "memory": "256Gi", "pods": "250"});
+            let status = json!({"capacity": capacity, "allocatable": capacity, "conditions": [{"type": "Ready", "status": "True"}]});
             block_on(cluster.merge_status(&Kind::built_in("v1", "Node"), "", &name, &status))
                 .unwrap();
         }
         let cluster = cluster.clone();
         Self(RUNTIME.spawn(async move {
-            let mut pods = cluster.follow(Kind::built_in("v1", "Pod"), Scope::default());
-            while let Some(sighting) = pods.next().await {
-                let WatchUpdate::Seen(pod) = sighting else {
+            let mut pods = cluster.watch(Kind::built_in("v1", "Pod"), Scope::default());
+            while let Some(update) = pods.next().await {
+                let WatchUpdate::Applied(pod) = update else {
                     continue;
                 };
-                while tend(&cluster, &pod)
+                while sync_pod(&cluster, &pod)
                     .await
-                    .is_err_and(|error| error.is_passing())
+                    .is_err_and(|error| error.is_transient())
                 {
                     tokio::time::sleep(std::time::Duration::from_millis(200)).await;
                 }
@@ -48,8 +48,9 @@ impl Drop for Kubelet {
     }
 }
 
-async fn tend(cluster: &Cluster, pod: &Value) -> Result<(), fleet_twin_real::cluster::Error> {
-    let (namespace, name) = (metadata(pod, "namespace"), metadata(pod, "name"));
+async fn sync_pod(cluster: &Cluster, pod: &Value) -> Result<(), fleet_twin_real::cluster::Error> {
+    let namespace = metadata(pod, "namespace");
+    let name = metadata(pod, "name");
     if !metadata(pod, "deletionTimestamp").is_empty() {
         let this_pod = Preconditions {
             uid: Some(metadata(pod, "uid").into()),
@@ -70,22 +71,20 @@ async fn tend(cluster: &Cluster, pod: &Value) -> Result<(), fleet_twin_real::clu
 }
 
 fn status(pod: &Value) -> Value {
-    let (containers, since) = (
-        &pod["spec"]["containers"],
-        metadata(pod, "creationTimestamp"),
-    );
-    let has = |word| {
+    let containers = &pod["spec"]["containers"];
+    let since = metadata(pod, "creationTimestamp");
+    let has_image_with = |word| {
         items(containers).any(|container| container["image"].as_str().unwrap().contains(word))
     };
-    let refuses = items(containers)
+    let fails_readiness_probe = items(containers)
         .any(|container| container["readinessProbe"]["exec"]["command"][0] == "false");
-    let (phase, state, ready) = if has("broken") {
+    let (phase, state, ready) = if has_image_with("broken") {
         (
             "Pending",
             json!({"waiting": {"reason": "ImagePullBackOff"}}),
             false,
         )
-    } else if has("crash") {
+    } else if has_image_with("crash") {
         (
             "Running",
             json!({"waiting": {"reason": "CrashLoopBackOff"}}),
@@ -101,7 +100,7 @@ fn status(pod: &Value) -> Value {
         (
             "Running",
             json!({"running": {"startedAt": since}}),
-            !has("unready") && !refuses,
+            !has_image_with("unready") && !fails_readiness_probe,
         )
     };
     let condition = |name, holds| json!({"type": name, "status": if holds { "True" } else { "False" }, "lastTransitionTime": since});

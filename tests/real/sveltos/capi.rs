@@ -12,7 +12,7 @@ use crate::terminal::Terminal;
 
 const PROVIDER: &str = "infrastructure.cluster.x-k8s.io";
 
-/// As it is in Git.
+/// The Cluster as it is in Git, without a status.
 pub fn manifest() -> Value {
     json!({
         "apiVersion": format!("{CAPI_GROUP}/v1beta2"),
@@ -31,7 +31,7 @@ pub fn create(management: &ControlPlane, managed: &ControlPlane) {
         define_kind(management, CAPI_GROUP, "v1beta2", "Cluster");
     }
     define_kind(management, PROVIDER, "v1beta2", "TestCluster");
-    let marks = |name| json!({"name": name, "namespace": "default"});
+    let metadata = |name| json!({"name": name, "namespace": "default"});
     let mut cluster = manifest();
     cluster["status"] = json!({"conditions": [{
         "type": "ControlPlaneInitialized", "status": "True", "reason": "Initialized", "message": "",
@@ -39,16 +39,16 @@ pub fn create(management: &ControlPlane, managed: &ControlPlane) {
     }]});
     let data = json!({"a-note": "no kubeconfig", "value": std::fs::read_to_string(&managed.kubeconfig).unwrap()});
     for object in [
-        json!({"apiVersion": "v1", "kind": "Secret", "metadata": marks("made-kubeconfig"), "stringData": data}),
-        json!({"apiVersion": format!("{PROVIDER}/v1beta2"), "kind": "TestCluster", "metadata": marks("made"), "spec": {"region": "north"}}),
+        json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata("made-kubeconfig"), "stringData": data}),
+        json!({"apiVersion": format!("{PROVIDER}/v1beta2"), "kind": "TestCluster", "metadata": metadata("made"), "spec": {"region": "north"}}),
         cluster,
     ] {
         put(management, &object);
     }
 }
 
-/// It leaves no profile and no summary.
-pub fn it_is_exported_and_watched(planes: &[ControlPlane]) {
+/// This leaves no profile and no summary.
+pub fn the_cluster_is_exported_and_watched(planes: &[ControlPlane]) {
     let mut spec = json!({"clusterSelector": {"matchLabels": {"site": "made"}}, "helmCharts": charts("till", "1.0.0")});
     spec["helmCharts"][0]["values"] = "region: {{ .InfrastructureProvider.spec.region }}".into();
     let mut summary = summary(
@@ -57,8 +57,8 @@ pub fn it_is_exported_and_watched(planes: &[ControlPlane]) {
         &spec,
         &managing("till", "1.0.0", "Provisioned"),
     );
-    (summary["metadata"]["name"], summary["spec"]["clusterType"]) =
-        ("till-capi-made".into(), "Capi".into());
+    summary["metadata"]["name"] = "till-capi-made".into();
+    summary["spec"]["clusterType"] = "Capi".into();
     put(&planes[0], &profile("till", &spec));
     put(&planes[0], &summary);
 

@@ -1,7 +1,7 @@
 //! Observing a management cluster.
 
 mod capi;
-mod real_sveltos;
+pub mod real_sveltos;
 mod run;
 mod snapshot;
 mod watch;
@@ -13,19 +13,17 @@ use serde_json::{Value, json};
 use crate::control_plane::{ControlPlane, ControlPlanes, block_on};
 
 /// One test, because control planes are slow to start. Each part leaves nothing that disturbs the next.
-#[test]
-#[ignore = "needs etcd, the Kubernetes servers and helm"]
-fn a_management_cluster_is_played_to_exported_and_watched() {
+pub fn a_management_cluster_is_played_to_exported_and_watched() {
     let mut planes = ControlPlanes::start(&[0, 2]);
     snapshot::a_cluster_without_sveltos_is_refused(&planes[0]);
     define_kinds(&planes[0]);
     run::nothing_is_written_without_consent_or_a_controller(&planes);
-    run::a_signal_ends_it_in_good_order(&planes);
+    run::a_signal_ends_the_run_in_good_order(&planes);
     run::the_trace_equals_the_simulations(&planes);
-    snapshot::it_loads_and_holds_no_secret(&planes[0]);
-    watch::it_follows_summaries_and_pods_through_an_outage(&mut planes);
+    snapshot::a_snapshot_loads_and_holds_no_secret(&planes[0]);
+    watch::a_watch_follows_summaries_and_pods_through_an_outage(&mut planes);
     capi::create(&planes[0], &planes[1]);
-    capi::it_is_exported_and_watched(&planes);
+    capi::the_cluster_is_exported_and_watched(&planes);
     capi::a_run_sets_its_labels_and_no_more(&planes[0]);
 }
 

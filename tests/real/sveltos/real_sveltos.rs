@@ -13,30 +13,30 @@ use fleet_twin_model::api::items;
 use serde_json::{Value, json};
 
 use super::{capi, charts, profile};
-use crate::chart_server::{Guard, publish, serve};
+use crate::chart_server::{Access, publish, serve};
 use crate::control_plane::{ControlPlane, ControlPlanes, Process, free_port};
 use crate::program::Folder;
 use crate::registries::Registries;
 
 const RECORDINGS: &str = "core/tier-takeover,core/swap-raw-objects,core/depends-order,core/helm-atomic,core/rollout-stalls,registries,cluster-api";
 
-#[test]
-#[ignore = "needs Sveltos's add-on controller, named by SVELTOS_CONTROLLER"]
-fn a_real_sveltos_does_what_the_twin_does() {
+pub fn a_real_sveltos_does_what_the_twin_does() {
     let names = std::env::var("SVELTOS_RECORDINGS").unwrap_or(RECORDINGS.into());
     let mut differing = Vec::new();
     for name in names.split(',') {
         match name {
             "registries" => it_reaches_registries_as_the_real_backend_does(),
             "cluster-api" => it_treats_a_cluster_of_cluster_api_as_the_twin_does(),
-            recording => differing.extend((!agrees(recording)).then_some(recording)),
+            recording if agrees(recording) => {}
+            recording => differing.push(recording),
         }
     }
     assert_eq!(differing, [""; 0]);
 }
 
 fn it_reaches_registries_as_the_real_backend_does() {
-    let (planes, registries) = (ControlPlanes::start(&[0, 0]), Registries::start());
+    let planes = ControlPlanes::start(&[0, 0]);
+    let registries = Registries::start();
     let cases: Vec<_> = [
         registries.working(),
         registries.failing(),
@@ -67,7 +67,8 @@ fn it_reaches_registries_as_the_real_backend_does() {
 }
 
 fn it_treats_a_cluster_of_cluster_api_as_the_twin_does() {
-    let (planes, repository) = (ControlPlanes::start(&[0, 1]), tempfile::tempdir().unwrap());
+    let planes = ControlPlanes::start(&[0, 1]);
+    let repository = tempfile::tempdir().unwrap();
     let mut spec = json!({"clusterSelector": {"matchLabels": {"site": "made"}}, "helmCharts": charts("web", "1.0.0")});
     spec["helmCharts"][0]["repositoryURL"] =
         repository_of(repository.path(), [("web", "1.0.0")]).into();
@@ -120,16 +121,14 @@ fn repository_of<'a>(
 ) -> String {
     let write = |(name, version)| crate::charts::write(folder, name, version);
     publish(folder, &charts.into_iter().map(write).collect::<Vec<_>>());
-    format!("http://{}", serve(folder, Guard::default()))
+    format!("http://{}", serve(folder, Access::default()))
 }
 
 fn agrees(name: &str) -> bool {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/recordings/{name}.yaml"));
     let text = std::fs::read_to_string(path).unwrap();
-    let (scenario, repository): (Value, _) = (
-        serde_yaml::from_str(&text).unwrap(),
-        tempfile::tempdir().unwrap(),
-    );
+    let scenario: Value = serde_yaml::from_str(&text).unwrap();
+    let repository = tempfile::tempdir().unwrap();
     let versions = items(&scenario["charts"]).flat_map(|chart| {
         let name = chart["name"].as_str().unwrap().trim_start_matches("demo/");
         items(&chart["versions"]).map(move |version| (name, version.as_str().unwrap()))

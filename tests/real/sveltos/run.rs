@@ -109,9 +109,10 @@ pub fn nothing_is_written_without_consent_or_a_controller(planes: &[ControlPlane
     assert_eq!(left, "sveltoscluster.lib.projectsveltos.io/shop\n");
 }
 
-pub fn a_signal_ends_it_in_good_order(planes: &[ControlPlane]) {
+pub fn a_signal_ends_the_run_in_good_order(planes: &[ControlPlane]) {
     let scenario = "fleet: [{name: edge}]\nsteps: [{label: {set: {step: one}}}, {wait: 1h}, {label: {set: {step: two}}}]";
-    let (folder, management) = (Folder::with(&[("s.yaml", scenario)]), &planes[0]);
+    let folder = Folder::with(&[("s.yaml", scenario)]);
+    let management = &planes[0];
     let arguments = arguments(planes, "--yes --patience 1h");
     let stop = |signal, what: &str, has_come: &dyn Fn() -> bool| {
         let mut run = folder.start(
@@ -199,7 +200,8 @@ pub fn the_trace_equals_the_simulations(planes: &[ControlPlane]) {
             .stdout
             .contains("real.jsonl:   install 1.0.0")
     );
-    let (trace, state) = (folder.read("real.jsonl"), folder.read("real.json"));
+    let trace = folder.read("real.jsonl");
+    let state = folder.read("real.json");
     assert!(trace.contains(r#""password":"<masked>""#) && state.contains(r#""name":"edge""#));
     for hidden in [PASSWORD, "shop", "certificate-authority"] {
         assert!(
@@ -223,16 +225,16 @@ pub fn the_trace_equals_the_simulations(planes: &[ControlPlane]) {
 pub fn with_canaries<T>(management: &ControlPlane, work: impl FnOnce() -> T) -> T {
     let has_ended = AtomicBool::new(false);
     std::thread::scope(|threads| {
-        let _ends = Ends(&has_ended);
+        let _guard = SetOnDrop(&has_ended);
         threads.spawn(|| finalize_canaries(management, &has_ended));
         work()
     })
 }
 
 /// Sets the flag also when the test fails.
-struct Ends<'a>(&'a AtomicBool);
+struct SetOnDrop<'a>(&'a AtomicBool);
 
-impl Drop for Ends<'_> {
+impl Drop for SetOnDrop<'_> {
     fn drop(&mut self) {
         self.0.store(true, Ordering::Relaxed);
     }
@@ -245,7 +247,7 @@ fn finalize_canaries(management: &ControlPlane, has_ended: &AtomicBool) {
         for canary in block_on(cluster.list(&kind, &Scope::default()))
             .unwrap()
             .iter()
-            .filter(|it| it["spec"] == json!({}))
+            .filter(|object| object["spec"] == json!({}))
         {
             let finalizers = metadata(canary, "deletionTimestamp")
                 .is_empty()
@@ -261,9 +263,10 @@ fn finalize_canaries(management: &ControlPlane, has_ended: &AtomicBool) {
     }
 }
 
-/// It reaches the managed cluster with the kubeconfig that the run has registered.
+/// Does what Sveltos would. It reaches the managed cluster with the kubeconfig that the run has registered.
 fn play_controller(planes: &[ControlPlane], folder: &Folder) {
-    let (management, edge) = (&planes[0], &planes[1]);
+    let management = &planes[0];
+    let edge = &planes[1];
     eventually("the profile", || {
         management.get(
             &format!("{CONFIG_GROUP}/v1beta1"),
@@ -305,10 +308,10 @@ fn play_controller(planes: &[ControlPlane], folder: &Folder) {
         "--set",
         &format!("password={PASSWORD}"),
     ]);
-    let mut stamped = settings();
-    stamped["metadata"]["labels"] = json!({"projectsveltos.io/reason": "Resources"});
-    stamped["metadata"]["annotations"] = json!({"projectsveltos.io/owner-kind": "ClusterProfile", "projectsveltos.io/owner-name": "web"});
-    put(edge, &stamped);
+    let mut owned = settings();
+    owned["metadata"]["labels"] = json!({"projectsveltos.io/reason": "Resources"});
+    owned["metadata"]["annotations"] = json!({"projectsveltos.io/owner-kind": "ClusterProfile", "projectsveltos.io/owner-name": "web"});
+    put(edge, &owned);
     let features =
         ["Helm", "Resources"].map(|feature| json!({"featureID": feature, "status": "Provisioned"}));
     put(
@@ -328,7 +331,7 @@ fn play_controller(planes: &[ControlPlane], folder: &Folder) {
                 "default",
                 "edge",
             )
-            .filter(|it| it["metadata"]["labels"]["env"] == "none")
+            .filter(|object| object["metadata"]["labels"]["env"] == "none")
     });
     helm(&["uninstall", "web"]);
     edge.kubectl(&["delete", "configmap/settings", "-n=apps"]);

@@ -7,7 +7,7 @@ use crate::control_plane::ControlPlane;
 use crate::program::Folder;
 
 const TOKEN: &str = "battery-staple";
-/// With the two that are referred to, more than one page.
+/// So many ConfigMaps take more than one page of a list.
 const CROWD: usize = 505;
 
 pub fn a_cluster_without_sveltos_is_refused(plane: &ControlPlane) {
@@ -21,9 +21,10 @@ pub fn a_cluster_without_sveltos_is_refused(plane: &ControlPlane) {
     );
 }
 
-pub fn it_loads_and_holds_no_secret(plane: &ControlPlane) {
+pub fn a_snapshot_loads_and_holds_no_secret(plane: &ControlPlane) {
     fill(plane);
-    let (folder, guest) = (Folder::with(&[]), plane.guest_kubeconfig());
+    let folder = Folder::with(&[]);
+    let guest = plane.guest_kubeconfig();
     let snapshot = |more: &[&str]| {
         folder.run(&[&["snapshot", "--management", guest.to_str().unwrap()], more].concat())
     };
@@ -97,7 +98,9 @@ fn fill(plane: &ControlPlane) {
         object[field] = value;
         object
     };
-    (0..CROWD).for_each(|number| put(plane, &object("ConfigMap", &format!("crowd-{number}"))));
+    for number in 0..CROWD {
+        put(plane, &object("ConfigMap", &format!("crowd-{number}")));
+    }
     put(
         plane,
         &with(

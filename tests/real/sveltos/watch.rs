@@ -8,7 +8,7 @@ use super::{charts, cluster, grant, managing, profile, put, summary};
 use crate::control_plane::ControlPlane;
 use crate::terminal::Terminal;
 
-pub fn it_follows_summaries_and_pods_through_an_outage(planes: &mut [ControlPlane]) {
+pub fn a_watch_follows_summaries_and_pods_through_an_outage(planes: &mut [ControlPlane]) {
     let spec = json!({"helmCharts": charts("shop", "1.2.0")});
     let kubeconfig = std::fs::read_to_string(planes[1].guest_kubeconfig()).unwrap();
     let metadata = json!({"name": "edge-sveltos-kubeconfig", "namespace": "default"});
