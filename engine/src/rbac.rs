@@ -1,14 +1,19 @@
 //! Roles and bindings, and who may write what in the management cluster.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
+use fleet_twin_model::World;
 use fleet_twin_model::api::{ObjectKey, Profile, items, kinds};
 use fleet_twin_model::event::UnknownKind;
 use serde_json::{Value, json};
 
 use crate::failure::Failure;
-use crate::state::State;
+use crate::management::ManagementCluster;
 
+/// The namespace and the name of a ServiceAccount.
+type Account<'a> = (&'a str, &'a str);
+
+const CONTROLLER_ACCOUNT: Account<'static> = ("projectsveltos", "addon-controller");
 /// The role through which administrators widen the controller's rights.
 pub(crate) const EXTRA_ROLE: &str = "addon-controller-role-extra";
 /// The role that Sveltos installs for its controller.
@@ -31,68 +36,66 @@ pub(crate) fn may_read<'a>(key: &ObjectKey, mut roles: impl Iterator<Item = &'a 
         || roles.any(|role| allows(role, "get", key))
 }
 
-impl State {
-    /// Whether `profile` may use `verbs` on the Local object `key`. A tenant needs a binding. The
-    /// controller needs the extra role, which grants everything unless the input defines it.
-    pub fn authorize(
-        &self,
-        profile: &Profile,
-        verbs: &[&str],
-        key: &ObjectKey,
-    ) -> Result<(), Failure> {
-        let (account, roles) = match (profile.tenant(), self.role("ClusterRole", "", EXTRA_ROLE)) {
-            (Some(tenant), _) => (tenant, self.roles_of(tenant, &key.namespace)),
-            (None, Some(extra)) if !OWN_KINDS.contains(&&*key.kind) => {
-                (("projectsveltos", "addon-controller"), vec![extra])
-            }
-            (None, _) => return Ok(()),
-        };
-        let Some(verb) = verbs
-            .iter()
-            .find(|verb| !roles.iter().any(|role| allows(role, verb, key)))
-        else {
-            return Ok(());
-        };
-        Err(match self.settings.world {
-            fleet_twin_model::World::Open if roles.is_empty() => Failure::unknown(
-                UnknownKind::InputMissing,
-                format!(
-                    "the rights of ServiceAccount {}/{} are not in the input",
-                    account.0, account.1
-                ),
-                "add its roles and bindings",
-            ),
-            _ => Failure::retriable(forbidden(account, verb, key)),
+/// Fails unless `profile` may use `verbs` on the Local object `key`. A tenant needs a binding. The
+/// controller needs the extra role, which grants everything unless the input defines it.
+pub(crate) fn authorize_local(
+    management: &ManagementCluster,
+    world: World,
+    profile: &Profile,
+    verbs: &[&str],
+    key: &ObjectKey,
+) -> Result<(), Failure> {
+    let (account, roles) = match profile.tenant() {
+        Some(tenant) => (tenant, roles_bound_to(management, tenant, &key.namespace)),
+        None => match stored_role(management, "ClusterRole", "", EXTRA_ROLE) {
+            Some(extra) if !OWN_KINDS.contains(&&*key.kind) => (CONTROLLER_ACCOUNT, vec![extra]),
+            _ => return Ok(()),
+        },
+    };
+    let is_allowed = |verb: &str| roles.iter().any(|role| allows(role, verb, key));
+    let Some(verb) = verbs.iter().find(|verb| !is_allowed(verb)) else {
+        return Ok(());
+    };
+    if world == World::Open && roles.is_empty() {
+        let (namespace, name) = account;
+        return Err(Failure::unknown(
+            UnknownKind::InputMissing,
+            format!("the rights of ServiceAccount {namespace}/{name} are not in the input"),
+            "add its roles and bindings",
+        ));
+    }
+    Err(Failure::retriable(forbidden(account, verb, key)))
+}
+
+fn stored_role<'a>(
+    management: &'a ManagementCluster,
+    kind: &str,
+    namespace: &str,
+    name: &str,
+) -> Option<&'a Value> {
+    let stored = management.get(&ObjectKey::new(kinds::RBAC_GROUP, kind, namespace, name))?;
+    Some(stored.object.manifest.body())
+}
+
+/// The roles that the management cluster gives a ServiceAccount in `namespace`.
+fn roles_bound_to<'a>(
+    management: &'a ManagementCluster,
+    account: Account<'_>,
+    namespace: &str,
+) -> Vec<&'a Value> {
+    ["ClusterRoleBinding", "RoleBinding"]
+        .into_iter()
+        .flat_map(|kind| management.list(kind, ""))
+        .map(|stored| &stored.object.manifest)
+        .filter(|binding| {
+            binding.key().namespace.is_empty() || binding.key().namespace == namespace
         })
-    }
-
-    fn role(&self, kind: &str, namespace: &str, name: &str) -> Option<&Value> {
-        let stored = self
-            .store
-            .get(&ObjectKey::new(kinds::RBAC_GROUP, kind, namespace, name))?;
-        Some(stored.object.manifest.body())
-    }
-
-    /// The roles that are bound to a ServiceAccount in `namespace`.
-    fn roles_of(&self, account: (&str, &str), namespace: &str) -> Vec<&Value> {
-        let bindings = ["ClusterRoleBinding", "RoleBinding"]
-            .into_iter()
-            .flat_map(|kind| {
-                self.store
-                    .range(Arc::new(ObjectKey::first_of(kind))..)
-                    .take_while(move |(key, _)| key.kind == kind)
-            });
-        let in_reach =
-            bindings.filter(|(key, _)| key.namespace.is_empty() || key.namespace == namespace);
-        in_reach
-            .filter_map(|(key, stored)| {
-                let (kind, name) =
-                    bound_role(stored.object.manifest.body(), &key.namespace, account)?;
-                self.role(kind, &key.namespace, name)
-                    .or(built_in_role(kind, name))
-            })
-            .collect()
-    }
+        .filter_map(|binding| {
+            let namespace = &binding.key().namespace;
+            let (kind, name) = bound_role(binding.body(), namespace, account)?;
+            stored_role(management, kind, namespace, name).or(built_in_role(kind, name))
+        })
+        .collect()
 }
 
 /// What `edit` may write, by API group. It has no right to roles, quotas or anything without a namespace.

@@ -60,7 +60,7 @@ fn names(code: &str, field: &str) -> bool {
 }
 
 /// Why `reader`, which runs `code` on an object of `kind`, might find something else in it under Sveltos.
-pub(crate) fn blind_spot(
+pub(crate) fn unsimulated_input(
     reader: impl Display,
     kind: &str,
     code: &str,
@@ -118,7 +118,7 @@ fn crashes(container: &Value) -> bool {
 }
 
 /// A simulated container that crashes counts one restart for ever. Returns whether the object has one.
-pub(crate) fn add_restarts(object: &mut Value) -> bool {
+pub(crate) fn simulate_many_restarts(object: &mut Value) -> bool {
     let crashing = container_statuses(object).filter(|container| crashes(container));
     crashing
         .map(|container| container["restartCount"] = MANY_RESTARTS.into())
@@ -188,7 +188,7 @@ mod tests {
         let metadata = json!({"uid": "u", "resourceVersion": "7", "creationTimestamp": "2026-06-01T00:00:00Z"});
         let object = json!({"kind": "Pod", "metadata": metadata});
         assert_eq!(
-            blind_spot("a script", "Pod", code, &object).is_some(),
+            unsimulated_input("a script", "Pod", code, &object).is_some(),
             is_unknown
         );
     }

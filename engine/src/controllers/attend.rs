@@ -4,17 +4,18 @@ use std::sync::Arc;
 
 use fleet_twin_model::api::{Automation, ObjectKey, Resource};
 use fleet_twin_model::event::ClusterId;
-use fleet_twin_model::{Digest, Duration, Purpose, Time};
 
 use super::{Controllers, Wake};
-use crate::state::State;
-use crate::store::Stored;
+use crate::controllers::State;
+use crate::management::StoredObject;
+use crate::runtime::Runtime;
 
-/// From a change to the end of the reconcile that it causes.
-const LATENCY: (Duration, Duration) = (Duration::millis(5), Duration::millis(70));
-
-impl State {
-    pub(super) fn automation_delivered(&mut self, key: &Arc<ObjectKey>, stored: Option<&Stored>) {
+impl State<'_> {
+    pub(super) fn automation_delivered(
+        &mut self,
+        key: &Arc<ObjectKey>,
+        stored: Option<&StoredObject>,
+    ) {
         self.index_generated(key, stored.map(|stored| &*stored.object.manifest));
         self.content_delivered(key);
         if stored.is_none() && self.controllers.triggers.all.contains_key(key) {
@@ -25,7 +26,7 @@ impl State {
             triggers,
             health,
             ..
-        } = &mut self.controllers;
+        } = &mut *self.controllers;
         let concerns_all = match stored.map(|stored| &stored.resource) {
             Some(Resource::Automation(Automation::Report(report))) => {
                 return self.report_delivered(key, Some(report));
@@ -51,24 +52,16 @@ impl State {
         };
         if concerns_all {
             self.controllers.attends = true;
-            self.clusters
+            self.runtime
+                .clusters
                 .ids()
                 .skip(1)
-                .for_each(|cluster| self.attend(cluster));
-        }
-    }
-
-    pub(super) fn attend(&mut self, cluster: ClusterId) {
-        if self.controllers.attends {
-            self.wake_at(
-                Wake::Attend(cluster),
-                self.soon(self.clusters[cluster].salt),
-            );
+                .for_each(|cluster| self.controllers.attend(self.runtime, cluster));
         }
     }
 
     pub(super) fn reconcile_cluster(&mut self, cluster: ClusterId) {
-        self.counters.clusters_visited += 1;
+        self.runtime.counters.clusters_visited += 1;
         let sources = [
             self.match_triggers(cluster),
             self.match_health_checks(cluster),
@@ -80,13 +73,18 @@ impl State {
         self.check_health(cluster);
         self.publish_reports(cluster);
     }
+}
 
-    /// When a reconcile that is caused now ends.
-    pub(super) fn soon(&self, salt: Digest) -> Time {
-        self.now
-            + self
-                .settings
-                .seed
-                .between(Purpose::Reconcile, salt, self.now.as_millis(), LATENCY)
+impl Controllers {
+    pub(super) fn attend(&mut self, runtime: &mut Runtime, cluster: ClusterId) {
+        if self.attends {
+            self.wake_at(
+                runtime,
+                Wake::Attend(cluster),
+                runtime
+                    .timers
+                    .after_reconcile_latency(runtime.clusters[cluster].salt),
+            );
+        }
     }
 }

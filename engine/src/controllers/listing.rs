@@ -76,7 +76,7 @@ impl Listing {
         code.find_map(|code| {
             objects
                 .clone()
-                .find_map(|it| server_fields::blind_spot(reader, kind, code, it))
+                .find_map(|it| server_fields::unsimulated_input(reader, kind, code, it))
         })
     }
 }
@@ -94,7 +94,7 @@ impl Listings {
             .values_mut()
             .flat_map(|listing| &mut listing.objects);
         (objects
-            .map(server_fields::add_restarts)
+            .map(server_fields::simulate_many_restarts)
             .filter(|has_crashed| *has_crashed)
             .count()
             > 0)

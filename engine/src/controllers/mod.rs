@@ -10,17 +10,14 @@ mod access;
 mod agent;
 mod attend;
 mod classifier;
-mod feedback;
 mod health;
 mod listing;
-mod local;
 mod logging;
 mod names;
 mod probe;
 mod progress;
 mod promotion;
 mod reloader;
-mod scripts;
 mod task;
 mod trigger;
 
@@ -30,14 +27,46 @@ use std::sync::Arc;
 use serde_json::Value;
 pub(crate) use task::Tasks;
 
-use fleet_twin_model::api::{Automation, Feature, LogLevels, ObjectKey, Resource, Secrets};
-use fleet_twin_model::event::{Change, ClusterId, Stall, UnknownScope};
+use fleet_twin_model::api::{
+    Automation, ClusterType, Feature, Hidden, LiveObject, Manifest, ObjectKey, Resource, Secrets,
+    Tenant,
+};
+use fleet_twin_model::event::{Change, ClusterId, Stall, Unknown};
+use fleet_twin_model::job::JobError;
 use fleet_twin_model::{Digest, Name, Time};
 
 use self::task::Task;
-use crate::state::State;
-use crate::store::Stored;
-use crate::timers::{Alarm, Timer};
+use crate::addon::{AddonRequest, AddonView, OtherControllers, SummaryChange, SummaryEvent};
+use crate::failure::Failure;
+use crate::flapping::{FlapDetector, Link};
+use crate::management::{ManagementCluster, StoredObject};
+use crate::render::RenderCache;
+use crate::runtime::{KeyedTimer, Runtime, Timer};
+use crate::scripts::ScriptRunner;
+
+/// All that the controllers may use of the rest of the engine. Each gets only the parts that it needs.
+pub(crate) struct Context<'a> {
+    pub runtime: &'a mut Runtime,
+    pub management: &'a mut ManagementCluster,
+    pub render_cache: &'a mut RenderCache,
+    pub scripts: &'a mut ScriptRunner,
+    pub flapping: &'a mut FlapDetector,
+    pub addon: AddonView<'a>,
+    /// The add-on controller gets these as soon as the call is over.
+    pub addon_requests: &'a mut Vec<AddonRequest>,
+}
+
+/// The controllers together with their context, on which their methods are defined.
+struct State<'a> {
+    controllers: &'a mut Controllers,
+    runtime: &'a mut Runtime,
+    management: &'a mut ManagementCluster,
+    render_cache: &'a mut RenderCache,
+    scripts: &'a mut ScriptRunner,
+    flapping: &'a mut FlapDetector,
+    addon: AddonView<'a>,
+    addon_requests: &'a mut Vec<AddonRequest>,
+}
 
 /// Why a controller runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -75,149 +104,254 @@ pub(crate) struct Controllers {
     classifiers: classifier::Classifiers,
     health: health::Health,
     reloaders: reloader::Reloaders,
-    trails: feedback::Trails,
     probes: probe::Probes,
     access: access::Access,
     promotions: promotion::Promotions,
-    log_levels: LogLevels,
 }
 
+/// The entry points for the engine.
 impl Controllers {
+    /// Whether a timer that fires at `at` is still wanted.
     pub fn is_due(&self, wake: Wake, at: Time) -> bool {
         self.due.get(&wake) == Some(&at)
     }
 
-    /// Whether [`State::controllers_observe`] has any use for a change of a pod or a node.
+    /// Whether [`observe`](Self::observe) has any use for a change of a pod or a node.
     #[inline]
-    pub fn follow_churn(&self) -> bool {
+    pub fn follows_churn(&self) -> bool {
         !(self.agents.is_empty() && self.reloaders.is_empty() && self.probes.is_empty())
     }
-}
 
-impl State {
-    /// Sets a timer, unless it is set for an earlier time already. It outlasts a restart.
-    fn wake_at(&mut self, wake: Wake, at: Time) {
-        if self.controllers.due.get(&wake).is_none_or(|due| *due > at) {
-            self.controllers.due.insert(wake, at);
-            self.timers.push(
-                at,
-                Alarm {
-                    timer: Timer::Controller(wake),
-                    salt: Digest::of(&wake),
-                },
-            );
-        }
+    #[inline]
+    pub fn has_spawned_tasks(&self) -> bool {
+        !self.spawned.is_empty()
     }
 
-    pub fn wake_controller(&mut self, wake: Wake) {
-        self.controllers.due.remove(&wake);
-        self.counters.reconciles += 1;
-        self.log_wake(wake);
+    /// When work is next due that recurs for ever. It runs only if time gets that far for another reason.
+    #[inline]
+    pub fn next_recurring_work(&self) -> Option<Time> {
+        self.probes.next_recurring()
+    }
+
+    /// Sets the timers of the recurring work that is due.
+    pub fn resume_recurring_work(&mut self, runtime: &mut Runtime) {
+        self.resume_recurring_probes(runtime);
+    }
+
+    pub fn on_timer(&mut self, context: &mut Context<'_>, wake: Wake) {
+        self.due.remove(&wake);
+        logging::log_wake(context.runtime, wake);
+        let mut this = State::new(self, context);
         match wake {
-            Wake::Attend(cluster) => self.reconcile_cluster(cluster),
-            Wake::Survey(cluster) => self.start_survey(cluster),
-            Wake::Reevaluate(cluster) => self.reevaluate(cluster),
-            Wake::Collect(cluster) => self.collect_reports(cluster),
-            Wake::Reload(cluster) => self.start_reload(cluster),
-            Wake::Probe(cluster) => self.probe(cluster),
-            Wake::Access(cluster) => self.reconcile_access(cluster),
-            Wake::Promotion(id) => self.reconcile_promotion(id),
-            Wake::ManagementClassifiers => self.run_management_classifiers(),
+            Wake::Attend(cluster) => this.reconcile_cluster(cluster),
+            Wake::Survey(cluster) => this.start_survey(cluster),
+            Wake::Reevaluate(cluster) => this.reevaluate(cluster),
+            Wake::Collect(cluster) => this.collect_reports(cluster),
+            Wake::Reload(cluster) => this.start_reload(cluster),
+            Wake::Probe(cluster) => this.probe(cluster),
+            Wake::Access(cluster) => this.reconcile_access(cluster),
+            Wake::Promotion(id) => this.reconcile_promotion(id),
+            Wake::ManagementClassifiers => this.run_management_classifiers(),
         }
     }
 
     /// A write to the management cluster has reached the controllers. Every kind comes by here.
-    pub fn controllers_delivered(&mut self, key: &Arc<ObjectKey>, stored: Option<&Stored>) {
-        self.automation_delivered(key, stored);
-        self.access_delivered(key, stored);
-        self.kubeconfig_delivered(key);
-        self.management_classifier_delivered(key, stored);
-        match &*key.kind {
-            "ClusterPromotion" => self.promotion_delivered(key, stored),
-            "DebuggingConfiguration" => self.debugging_delivered(stored),
-            _ => {}
+    pub fn on_watch_event(
+        &mut self,
+        context: &mut Context<'_>,
+        key: &Arc<ObjectKey>,
+        stored: Option<&StoredObject>,
+    ) {
+        let mut this = State::new(self, context);
+        this.automation_delivered(key, stored);
+        this.access_delivered(key, stored);
+        this.kubeconfig_delivered(key);
+        this.management_classifier_delivered(key, stored);
+        if key.kind == "ClusterPromotion" {
+            this.promotion_delivered(key, stored);
         }
-        stored
-            .into_iter()
-            .for_each(|stored| self.look_for_version_label(&stored.object.manifest));
+        if let Some(stored) = stored {
+            this.look_for_version_label(&stored.object.manifest);
+        }
     }
 
-    /// A cluster's object has changed, or a set has taken or dropped the cluster.
-    pub fn controllers_cluster_changed(&mut self, cluster: ClusterId) {
-        self.retry_triggers(cluster);
-        self.attend(cluster);
-        self.schedule_reload(cluster);
-        self.cluster_changed_for_probes(cluster);
-        self.cluster_changed_for_access(cluster);
-        self.wake_promotions(None, None);
+    /// A cluster's object has changed, or a set has selected or dropped the cluster.
+    pub fn on_cluster_changed(&mut self, context: &mut Context<'_>, cluster: ClusterId) {
+        let mut this = State::new(self, context);
+        this.retry_triggers(cluster);
+        this.controllers.attend(this.runtime, cluster);
+        this.schedule_reload(cluster);
+        this.cluster_changed_for_probes(cluster);
+        this.cluster_changed_for_access(cluster);
+        this.controllers
+            .wake_promotions(this.runtime, None, false, None);
     }
 
-    /// A backend has seen something in a cluster.
-    pub fn controllers_observe(&mut self, cluster: ClusterId, change: &Change) {
-        if let (
-            true,
-            Change::Resource {
-                key,
-                object,
-                by_hand: false,
-            },
-        ) = (self.agent_observe(cluster, change), change)
-        {
-            self.link_write(cluster, key, object.as_ref());
-        }
-        self.reloader_observe(cluster, change);
-        self.observe_for_probes(cluster, change);
-        self.observe_for_access(cluster, change);
+    /// A backend has seen a change in a managed cluster.
+    pub fn observe(&mut self, context: &mut Context<'_>, cluster: ClusterId, change: &Change) {
+        State::new(self, context).controllers_observe(cluster, change);
     }
 
-    /// The engine itself has put something about a cluster on the timeline.
-    pub fn controllers_follow(&mut self, cluster: ClusterId, change: &Change) {
-        self.log_event(cluster, change);
-        self.follow_for_promotions(change);
-        match change {
-            Change::Summary { .. } | Change::Leaving { .. }
-                if self.controllers.health.covers(cluster) =>
-            {
-                self.attend(cluster)
-            }
-            Change::Unknown {
-                scope: UnknownScope::Profile { profile, feature },
-                unknown,
-            } => {
-                self.doubt_agent(cluster, profile);
-                self.doubt_local_content(cluster, (profile, *feature), unknown);
-            }
-            Change::SummaryDeleted { profile } => Feature::ALL
-                .into_iter()
-                .for_each(|feature| _ = self.set_reloader(cluster, (profile, feature), None)),
-            _ => {}
-        }
+    /// The agent of a cluster gets a CloudEvent that was published under `nats_subject`.
+    pub fn on_cloud_event(
+        &mut self,
+        context: &mut Context<'_>,
+        cluster: ClusterId,
+        nats_subject: &str,
+        event: &Value,
+    ) {
+        State::new(self, context).receive_cloud_event(cluster, nats_subject, event);
     }
 
     /// The timers and the tasks are gone.
-    pub fn restart_controllers(&mut self) {
-        self.controllers.spawned.clear();
-        for (wake, at) in std::mem::take(&mut self.controllers.due) {
-            self.wake_at(wake, at);
+    pub fn restart(&mut self, context: &mut Context<'_>) {
+        self.spawned.clear();
+        for (wake, at) in std::mem::take(&mut self.due) {
+            self.wake_at(context.runtime, wake, at);
         }
-        self.resume_agents();
-        self.resume_reloaders();
-        self.resume_probes();
-        self.resume_access();
+        let mut this = State::new(self, context);
+        this.resume_agents();
+        this.resume_reloaders();
+        this.resume_probes();
+        this.resume_access();
     }
 
     /// Adds the status that a controller keeps for a stored object.
-    pub fn export_status(&self, stored: &Stored, object: &mut Value) {
+    pub fn export_status(
+        &self,
+        runtime: &Runtime,
+        addon: AddonView<'_>,
+        stored: &StoredObject,
+        object: &mut Value,
+    ) {
+        let key = stored.object.manifest.key();
         object["status"] = match &stored.resource {
-            Resource::Automation(Automation::Trigger(trigger)) => self.trigger_status(trigger),
-            Resource::Automation(Automation::Health(check)) => self.health_status(check.key()),
-            Resource::RoleRequest(request) => self.role_request_status(request),
+            Resource::Cluster(cluster) if ClusterType::of(key) == Some(ClusterType::Sveltos) => {
+                return self.export_probe(runtime, cluster, object);
+            }
+            Resource::Automation(Automation::Trigger(trigger)) => {
+                self.trigger_status(runtime, addon.sets, trigger)
+            }
+            Resource::Automation(Automation::Health(check)) => {
+                self.health_status(runtime, check.key())
+            }
+            Resource::RoleRequest(request) => self.role_request_status(runtime, request),
             _ => return,
         };
     }
 
     /// Visits the objects that only the controllers hold.
-    pub fn export_controlled(&self, secrets: Secrets, visit: &mut dyn FnMut(Value)) {
+    pub fn export_derived_objects(&self, secrets: Secrets, visit: &mut dyn FnMut(Value)) {
         self.export_agent_reports(secrets, visit);
+    }
+
+    /// Sets a timer, unless it is set for an earlier time already. It outlasts a restart.
+    fn wake_at(&mut self, runtime: &mut Runtime, wake: Wake, at: Time) {
+        if self.due.get(&wake).is_none_or(|due| *due > at) {
+            self.due.insert(wake, at);
+            let timer = KeyedTimer {
+                timer: Timer::Controller(wake),
+                salt: Digest::of(&wake),
+            };
+            runtime.timers.push(at, timer);
+        }
+    }
+}
+
+/// The entry points for the add-on controller.
+impl OtherControllers for Controllers {
+    fn on_summary_event(&mut self, runtime: &mut Runtime, profile: &Name, event: SummaryEvent) {
+        use SummaryChange::{
+            DeletionStarted, FeatureStatusChanged, ProvisionedChanged, Removed, SpecChanged,
+        };
+        if !matches!(event.change, ProvisionedChanged | Removed) {
+            self.wake_promotions(runtime, Some(profile), event.change == SpecChanged, None);
+        }
+        if matches!(event.change, FeatureStatusChanged | DeletionStarted)
+            && self.health.covers(event.cluster)
+        {
+            self.attend(runtime, event.cluster);
+        }
+    }
+
+    fn on_summary_unknown(
+        &mut self,
+        runtime: &mut Runtime,
+        cluster: ClusterId,
+        profile: &Name,
+        unknown: &Unknown,
+    ) {
+        self.wake_promotions(runtime, Some(profile), false, Some(unknown));
+        self.doubt_agent(runtime, cluster, profile);
+    }
+
+    fn kubeconfig_error(&self, runtime: &Runtime, cluster: ClusterId) -> Option<JobError> {
+        self.lockout(runtime, cluster)
+    }
+
+    fn require_tenant_kubeconfig(
+        &self,
+        runtime: &Runtime,
+        management: &ManagementCluster,
+        cluster: ClusterId,
+        tenant: &Tenant,
+    ) -> Result<(), Failure> {
+        self.require_kubeconfig(runtime, management, cluster, tenant)
+    }
+
+    fn set_reloader(
+        &mut self,
+        runtime: &mut Runtime,
+        cluster: ClusterId,
+        profile: &Name,
+        feature: Feature,
+        objects: Option<&[Arc<Manifest>]>,
+    ) -> Vec<ObjectKey> {
+        self.write_reloader(runtime, cluster, (profile, feature), objects)
+    }
+
+    fn record_mounted(&mut self, cluster: ClusterId, key: ObjectKey, object: Option<&LiveObject>) {
+        self.record_mounted_data(cluster, key, object);
+    }
+
+    fn secret_data_in(&self, cluster: ClusterId, object: Option<&Value>) -> Hidden {
+        self.hidden_in_listed(cluster, object)
+    }
+
+    fn is_read_by_classifier(&self, key: &ObjectKey) -> bool {
+        self.classifiers.management.reads(key)
+    }
+}
+
+impl<'a> State<'a> {
+    fn new(controllers: &'a mut Controllers, context: &'a mut Context<'_>) -> Self {
+        Self {
+            controllers,
+            runtime: context.runtime,
+            management: context.management,
+            render_cache: context.render_cache,
+            scripts: context.scripts,
+            flapping: context.flapping,
+            addon: context.addon,
+            addon_requests: context.addon_requests,
+        }
+    }
+
+    fn controllers_observe(&mut self, cluster: ClusterId, change: &Change) {
+        let is_selected = self.agent_observe(cluster, change);
+        if is_selected
+            && let Change::Resource {
+                key,
+                object,
+                by_hand: false,
+            } = change
+            && let Some(write) = self.addon.describe_write(cluster, key, object.as_ref())
+        {
+            self.flapping
+                .add_link(self.runtime, cluster, Link::Write(write));
+        }
+        self.reloader_observe(cluster, change);
+        self.observe_for_probes(cluster, change);
+        self.observe_for_access(cluster, change);
     }
 }

@@ -6,7 +6,8 @@ use fleet_twin_model::api::{Manifest, ObjectKey};
 use fleet_twin_model::event::{Change, ClusterId, Stall, StallKind};
 use serde_json::{Value, json};
 
-use crate::state::State;
+use crate::controllers::{Controllers, State};
+use crate::runtime::Runtime;
 
 /// How far an object has got with one cluster.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -32,18 +33,7 @@ pub(super) fn is_paused(object: &Manifest) -> bool {
     object.annotation(PAUSED).is_some()
 }
 
-impl State {
-    /// Puts on the timeline what the controller of `by` did about a cluster.
-    pub fn tell(&mut self, cluster: ClusterId, by: &ObjectKey, action: impl Into<Name>) {
-        self.emit(
-            cluster,
-            Change::Controller {
-                by: by.to_string().into(),
-                action: action.into(),
-            },
-        );
-    }
-
+impl State<'_> {
     /// Says that the controller of `by` fails on a cluster with this message, or no longer does.
     pub(super) fn set_failure(
         &mut self,
@@ -66,25 +56,38 @@ impl State {
             None => stalls.remove(&(cluster, by.clone())),
         };
         if before != reason {
-            self.emit(cluster, Change::stalled(by, reason.as_ref()));
+            self.runtime
+                .emit(cluster, Change::stalled(by, reason.as_ref()));
         }
     }
+}
 
+impl Controllers {
     /// Whether a pause, or a cluster that is not ready, keeps the controller of `object` from the cluster.
-    pub(super) fn holds_back(&self, cluster: ClusterId, object: &Manifest) -> bool {
-        let slot = &self.clusters[cluster];
+    pub(super) fn holds_back(
+        &self,
+        runtime: &Runtime,
+        cluster: ClusterId,
+        object: &Manifest,
+    ) -> bool {
+        let slot = &runtime.clusters[cluster];
         let is_paused = slot.is_paused() || is_paused(object);
         slot.cached.is_some() && !slot.deleting && (is_paused || !slot.is_ready())
     }
 
     /// An entry of `status.clusterInfo`.
-    pub(super) fn cluster_info(&self, cluster: ClusterId, progress: &Progress) -> Value {
+    pub(super) fn cluster_info(
+        &self,
+        runtime: &Runtime,
+        cluster: ClusterId,
+        progress: &Progress,
+    ) -> Value {
         let status = match progress {
             Progress::Provisioning(_) => "Provisioning",
             Progress::Provisioned => "Provisioned",
             Progress::Failed(_) => "Failed",
             Progress::Removing => "Removing",
         };
-        json!({"cluster": self.cluster_refs([cluster])[0], "status": status, "failureMessage": progress.message()})
+        json!({"cluster": runtime.clusters[cluster].object_reference(), "status": status, "failureMessage": progress.message()})
     }
 }

@@ -2,16 +2,15 @@
 //!
 //! Like a pass, a task is a future that the engine polls by hand, and a restart drops it.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::pin::Pin;
-use std::rc::Rc;
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Waker};
 
 use fleet_twin_model::event::ClusterId;
 use fleet_twin_model::job::{Job, JobId, JobResult, Operation};
 
-use crate::state::State;
+use super::State;
+use crate::engine::TaskHandle;
 
 type Running = Pin<Box<dyn Future<Output = ()>>>;
 
@@ -20,39 +19,40 @@ pub(super) type Spawned = Box<dyn FnOnce(Task) -> Running>;
 
 /// What a task has of the engine.
 pub(super) struct Task {
-    state: Rc<RefCell<State>>,
+    handle: TaskHandle,
     serial: u64,
 }
 
 impl Task {
-    pub fn with<R>(&self, action: impl FnOnce(&mut State) -> R) -> R {
-        action(&mut self.state.borrow_mut())
+    pub fn with<R>(&self, action: impl FnOnce(&mut State<'_>) -> R) -> R {
+        self.handle
+            .with(|controllers, context| action(&mut State::new(controllers, context)))
     }
 
     /// Has the backend run `operation` on a managed cluster. A task makes one call at a time.
     pub async fn call(&self, cluster: ClusterId, operation: Operation) -> JobResult {
-        self.with(|state| state.lockout(cluster))
+        self.with(|state| state.controllers.lockout(state.runtime, cluster))
             .map_or(Ok(()), Err)?;
-        self.with(|state| {
-            state.counters.jobs += 1;
-            state.jobs.push(Job {
-                id: JobId {
-                    worker: None,
-                    serial: self.serial,
-                },
+        let id = JobId {
+            worker: None,
+            serial: self.serial,
+        };
+        self.handle.with(|_, context| {
+            context.runtime.submit_job(Job {
+                id,
                 cluster,
                 operation,
-            });
+            })
         });
         std::future::poll_fn(|_| {
-            self.with(|state| state.result.take())
-                .map_or(Poll::Pending, Poll::Ready)
+            self.handle
+                .with(|_, context| context.runtime.jobs.poll_result())
         })
         .await
     }
 }
 
-impl State {
+impl State<'_> {
     /// Starts `work` as soon as the present timer has been handled.
     pub(super) fn spawn(&mut self, work: impl AsyncFnOnce(Task) + 'static) {
         self.controllers
@@ -62,38 +62,50 @@ impl State {
 }
 
 /// The tasks that are suspended at an operation.
-#[derive(Default)]
 pub(crate) struct Tasks {
+    handle: TaskHandle,
     running: BTreeMap<u64, Running>,
     /// It survives a restart, so that no old result matches a new task.
     serial: u64,
 }
 
 impl Tasks {
+    pub fn new(handle: TaskHandle) -> Self {
+        Self {
+            handle,
+            running: BTreeMap::new(),
+            serial: 0,
+        }
+    }
+
     pub fn clear(&mut self) {
         self.running.clear();
     }
 
-    pub fn start_spawned(&mut self, state: &Rc<RefCell<State>>) {
-        while !state.borrow().controllers.spawned.is_empty() {
-            let spawned = std::mem::take(&mut state.borrow_mut().controllers.spawned);
+    pub fn start_spawned(&mut self) {
+        loop {
+            let spawned = self
+                .handle
+                .with(|controllers, _| std::mem::take(&mut controllers.spawned));
+            if spawned.is_empty() {
+                return;
+            }
             for start in spawned {
                 self.serial += 1;
-                self.poll(
-                    self.serial,
-                    start(Task {
-                        state: state.clone(),
-                        serial: self.serial,
-                    }),
-                );
+                let task = Task {
+                    handle: self.handle.clone(),
+                    serial: self.serial,
+                };
+                self.poll(self.serial, start(task));
             }
         }
     }
 
     /// Resumes the task that waits for this result, if it is still there.
-    pub fn finish(&mut self, state: &Rc<RefCell<State>>, serial: u64, result: JobResult) {
+    pub fn finish(&mut self, serial: u64, result: JobResult) {
         if let Some(task) = self.running.remove(&serial) {
-            state.borrow_mut().result = Some(result);
+            self.handle
+                .with(|_, context| context.runtime.jobs.put_result(result));
             self.poll(serial, task);
         }
     }

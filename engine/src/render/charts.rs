@@ -10,8 +10,8 @@ use fleet_twin_yaml::Origin;
 use serde_json::{Value, json};
 
 use super::Patches;
+use super::renderer::{Renderer, Text};
 use super::resources::reference_digest;
-use super::scope::{Scope, Text};
 use crate::failure::Failure;
 
 pub(crate) struct Chart {
@@ -27,7 +27,7 @@ pub(crate) struct Chart {
     pub(super) hash: Digest,
 }
 
-impl Scope<'_> {
+impl Renderer<'_> {
     /// Fails if a template in any entry does, which stops the whole summary.
     pub(super) fn charts(
         &mut self,
@@ -91,7 +91,7 @@ impl Scope<'_> {
                 json!(exclusions),
             );
             let digest = Digest::of(&(&release, source, content, &entry.options, &registry));
-            Ok(self.renders.requests.get_or(digest, || {
+            Ok(self.renders.requests.get_or_compute(digest, || {
                 Arc::new(ReleaseRequest {
                     release: release.clone(),
                     repository_url: entry.repository_url.clone(),
@@ -175,7 +175,7 @@ impl Scope<'_> {
             .chain(plain.iter().chain(&templated).map(|(_, text)| text))
             .collect();
         let digest = Digest::of(&texts.iter().map(|text| text.digest()).collect::<Vec<_>>());
-        self.renders.values.get_or(digest, || {
+        self.renders.values.get_or_compute(digest, || {
             texts
                 .into_iter()
                 .try_fold(Values::default(), |merged, text| {

@@ -7,7 +7,9 @@ use fleet_twin_model::api::{
     ContentRef, Feature, Hidden, Manifest, ObjectKey, RefKind, SourceRef, scramble,
 };
 use fleet_twin_model::event::StallKind;
-use fleet_twin_model::job::{KustomizeInput, KustomizeRequest, Reply, SourceRequest, SourceText};
+use fleet_twin_model::job::{
+    KustomizeInput, KustomizeRequest, Operation, Reply, SourceRequest, SourceText,
+};
 use fleet_twin_model::status_message::StatusMessage;
 use fleet_twin_model::{Digest, Name};
 use fleet_twin_patch::Mode;
@@ -16,8 +18,8 @@ use fleet_twin_yaml::{Document, Origin};
 use serde_json::Value;
 
 use super::Patches;
+use super::renderer::{Renderer, Text};
 use super::resources::{decode, reference_digest};
-use super::scope::{Scope, Text};
 use super::text_secrecy::TextSecrecy;
 use crate::failure::Failure;
 
@@ -44,6 +46,17 @@ pub(crate) enum Location {
     Source(SourceRequest),
     /// In Kustomize's output.
     Build(KustomizeRequest),
+}
+
+impl Location {
+    /// The operation by which a backend reads the text, unless it is at hand.
+    pub fn read_operation(&self) -> Option<Operation> {
+        match self {
+            Self::Data(_) => None,
+            Self::Source(request) => Some(Operation::ReadSource(Box::new(request.clone()))),
+            Self::Build(request) => Some(Operation::Kustomize(Box::new(request.clone()))),
+        }
+    }
 }
 
 /// An entry's text: in its ConfigMap or Secret, or as a backend returned it.
@@ -78,7 +91,7 @@ enum Treatment {
     },
 }
 
-impl Scope<'_> {
+impl Renderer<'_> {
     /// None for an optional reference to something that is not there.
     pub(super) fn content(
         &mut self,
@@ -87,7 +100,7 @@ impl Scope<'_> {
         origin: &Origin,
     ) -> Result<Option<Content>, Failure> {
         let (namespace, name) = self
-            .expand_reference(&entry.namespace, &entry.name, origin)
+            .render_reference(&entry.namespace, &entry.name, origin)
             .map_err(for_good)?;
         let path: Name = self
             .expand_field(&entry.path, || origin.key("path"))
@@ -119,7 +132,7 @@ impl Scope<'_> {
                     .as_ref()
                     .map(|remote| remote.url.clone())
                     .unwrap_or_default();
-                let url = self.expand_name(&url, || origin.key("remoteURL").key("url"))?;
+                let url = self.render_name(&url, || origin.key("remoteURL").key("url"))?;
                 (
                     ObjectKey {
                         name: url.clone(),
@@ -267,7 +280,7 @@ impl Scope<'_> {
         for text in self.texts(holder)? {
             let key = Digest::of(&("plain", text.digest(), holder.key()));
             let read = || read_objects(&text, "").map(Arc::from);
-            objects.extend_from_slice(&self.renders.objects.get_or(key, read)?);
+            objects.extend_from_slice(&self.renders.objects.get_or_compute(key, read)?);
         }
         Ok(objects)
     }
@@ -315,7 +328,7 @@ impl Scope<'_> {
                 }
             };
             let key = Digest::of(&(text.digest(), &content.reference, patches.digest, namespace));
-            self.renders.objects.get_or(key, || {
+            self.renders.objects.get_or_compute(key, || {
                 let objects = read_objects(&text, namespace)?;
                 patches
                     .apply(&objects, Mode::Resources)

@@ -11,20 +11,21 @@ use fleet_twin_model::event::Stall;
 use serde_json::json;
 
 use super::resources::Resources;
-use super::{Chart, Content, Patches, Scope};
+use super::{Chart, Content, Patches, Renderer};
 use crate::failure::Failure;
-use crate::state::{State, SummaryId};
 
 pub(crate) struct Inputs {
-    pub resources: Arc<Resources>,
+    resources: Arc<Resources>,
     /// Whether every required `templateResourceRefs` entry was there.
     fetched: Result<(), Failure>,
     charts: Result<Vec<Chart>, Failure>,
-    pub patches: Result<Arc<Patches>, Failure>,
+    patches: Result<Arc<Patches>, Failure>,
     /// For each feature, one for each of its references.
     contents: [Vec<Result<Option<Content>, Failure>>; 3],
     hashes: [Digest; 3],
     reads: Vec<ObjectKey>,
+    depends_on_cluster: bool,
+    is_volatile: bool,
 }
 
 impl Inputs {
@@ -43,6 +44,25 @@ impl Inputs {
             }
             (Err(failure), _) => Err(Failure::NonRetriable(failure.stall())),
         }
+    }
+
+    pub fn patches(&self) -> Result<&Arc<Patches>, Failure> {
+        self.patches.as_ref().map_err(Clone::clone)
+    }
+
+    /// The objects of the management cluster that were looked for, whether or not they were there.
+    pub fn objects_read(&self) -> &[ObjectKey] {
+        &self.reads
+    }
+
+    /// Whether anything depends on more of the cluster than its namespace.
+    pub fn depends_on_cluster(&self) -> bool {
+        self.depends_on_cluster
+    }
+
+    /// Whether anything depends on the time or on randomness.
+    pub fn is_volatile(&self) -> bool {
+        self.is_volatile
     }
 
     pub fn contents(&self, feature: Feature) -> &[Result<Option<Content>, Failure>] {
@@ -71,45 +91,14 @@ impl Inputs {
     }
 }
 
-impl State {
-    pub fn inputs(&mut self, id: SummaryId) -> Arc<Inputs> {
-        let summary = &self.summaries[id];
-        if let Some(inputs) = &summary.memory.inputs {
-            return inputs.clone();
-        }
-        let profile = summary.spec.clone();
-        let key = (
-            self.profiles[summary.profile].alarm.salt,
-            profile.digest,
-            self.clusters[summary.cluster].key.namespace.clone(),
-        );
-        let (inputs, volatile) = match self.renders.inputs.get(&key) {
-            Some(shared) => (shared.clone(), false),
-            None => {
-                let mut scope = self.scope(id, Arc::default());
-                let inputs = Arc::new(scope.inputs(&profile));
-                let (per_cluster, volatile) = (scope.per_cluster, scope.volatile);
-                if !per_cluster {
-                    self.renders.inputs.insert(key, inputs.clone());
-                }
-                (inputs, volatile)
-            }
-        };
-        for read in &inputs.reads {
-            self.memory
-                .watchers
-                .entry(read.clone())
-                .or_default()
-                .insert(id);
-        }
-        // Sveltos renders anew on every poll, so values that use the time or randomness never settle.
-        self.summaries[id].memory.inputs = (!volatile).then(|| inputs.clone());
-        inputs
+impl Renderer<'_> {
+    /// Lets templates see the `templateResourceRefs` that were fetched for `inputs`.
+    pub fn with_resources_of(mut self, inputs: &Inputs) -> Self {
+        self.resources = inputs.resources.clone();
+        self
     }
-}
 
-impl Scope<'_> {
-    fn inputs(&mut self, profile: &Profile) -> Inputs {
+    pub fn into_inputs(mut self, profile: &Profile) -> Inputs {
         self.spec_hidden = profile.hidden.clone();
         let fetched = self
             .fetch_resources(profile)
@@ -176,6 +165,8 @@ impl Scope<'_> {
             contents,
             hashes,
             reads,
+            depends_on_cluster: self.per_cluster,
+            is_volatile: self.volatile,
         }
     }
 }

@@ -7,7 +7,7 @@ use fleet_twin_model::event::UnknownKind;
 use fleet_twin_template::Gap;
 use serde_json::{Map, Value};
 
-use super::scope::Text;
+use super::renderer::Text;
 use crate::failure::Failure;
 
 /// The fields that a made-up cluster has, with values that no real one need have. The first covers `namespace` too.

@@ -9,10 +9,10 @@ use fleet_twin_model::status_message::StatusMessage;
 use fleet_twin_patch::{Patch, Target};
 use serde_json::json;
 
-use super::scope::{Scope, Text};
+use super::renderer::{Renderer, Text};
 use crate::failure::Failure;
 
-impl Scope<'_> {
+impl Renderer<'_> {
     /// Inline patches first, then those of templated `patchesFrom`, then those of plain ones.
     pub(super) fn patches(&mut self, profile: &Profile) -> Result<Arc<Patches>, Failure> {
         let mut entries: Vec<(Text, Option<Target>)> = Vec::new();
@@ -40,7 +40,7 @@ impl Scope<'_> {
         };
         let (labels, annotations) = (&profile.spec.extra_labels, &profile.spec.extra_annotations);
         let digest = Digest::of(&(&digests, labels, annotations));
-        self.renders.patches.get_or(digest, || {
+        self.renders.patches.get_or_compute(digest, || {
             let mut patches = Patches {
                 hash,
                 digest,

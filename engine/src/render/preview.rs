@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fleet_twin_model::api::{
-    ChartAction, ContentRef, DeploymentType, Feature, HelmChart, LiveObject, Manifest, ObjectKey,
-    Profile, ReleaseKey, ValueFrom, Values,
+    ChartAction, ContentRef, DeploymentType, Feature, HelmChart, Manifest, ObjectKey, Profile,
+    ReleaseKey, ValueFrom, Values,
 };
 use fleet_twin_model::event::Stall;
 use fleet_twin_model::job::{JobResult, Operation, Reply, SourceText};
@@ -17,12 +17,13 @@ use fleet_twin_template::ErrorKind;
 use fleet_twin_yaml::Origin;
 
 use super::charts::read_values;
-use super::scope::{Scope, Text};
+use super::renderer::{Renderer, Text};
 use super::{Location, Patches, RenderCache, Texts};
 use crate::failure::Failure;
+use crate::management::InformerCache;
 
 /// The objects of a management cluster, to render profiles against.
-pub struct Preview(BTreeMap<Arc<ObjectKey>, LiveObject>);
+pub struct Preview(InformerCache);
 
 /// What one profile gives one cluster.
 #[derive(Default)]
@@ -93,12 +94,7 @@ pub enum FlawKind {
 impl Preview {
     /// A management cluster that holds `manifests`.
     pub fn new(manifests: &[Arc<Manifest>]) -> Self {
-        Self(
-            manifests
-                .iter()
-                .map(|it| (it.key().clone(), LiveObject::existing(it.clone())))
-                .collect(),
-        )
+        Self(InformerCache::holding(manifests))
     }
 
     /// One rendering for each cluster. Clusters share it where nothing in it depends on which they are.
@@ -120,7 +116,7 @@ impl Preview {
         let render = |cluster: &&Manifest| {
             let namespace = &cluster.key().namespace;
             shared.get(namespace).cloned().unwrap_or_else(|| {
-                let scope = Scope::apart(&self.0, &mut renders, cluster);
+                let scope = Renderer::apart(&self.0, &mut renders, cluster);
                 let mut walk = Walk {
                     scope,
                     rendering: Rendering::default(),
@@ -142,7 +138,7 @@ impl Preview {
 }
 
 struct Walk<'a> {
-    scope: Scope<'a>,
+    scope: Renderer<'a>,
     rendering: Rendering,
     fetch: &'a mut dyn FnMut(Operation) -> JobResult,
 }
@@ -256,7 +252,7 @@ impl Walk<'_> {
                 walk.scope
                     .renders
                     .values
-                    .get_or(Digest::of(&vec![text.digest()]), || {
+                    .get_or_compute(Digest::of(&vec![text.digest()]), || {
                         read_values(&text).map(Arc::new)
                     })
             });
@@ -270,7 +266,7 @@ impl Walk<'_> {
         let texts = self.attempt(origin, |walk| {
             let (namespace, name) =
                 walk.scope
-                    .expand_reference(&source.namespace, &source.name, origin)?;
+                    .render_reference(&source.namespace, &source.name, origin)?;
             walk.rendering
                 .references
                 .push((source.kind.key(&namespace, &name), origin.clone()));
@@ -294,7 +290,7 @@ impl Walk<'_> {
         if let Some(kind) = entry.kind {
             let (namespace, name) =
                 self.scope
-                    .expand_reference(&entry.namespace, &entry.name, origin)?;
+                    .render_reference(&entry.namespace, &entry.name, origin)?;
             self.rendering
                 .references
                 .push((kind.key(&namespace, &name), origin.clone()));

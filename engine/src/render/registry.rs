@@ -12,8 +12,8 @@ use fleet_twin_model::{Digest, Name};
 use fleet_twin_yaml::Origin;
 use serde_json::Value;
 
+use super::renderer::Renderer;
 use super::resources::{decode, reference_digest};
-use super::scope::Scope;
 use crate::failure::Failure;
 
 const DOCKER_TYPE: &str = "kubernetes.io/dockerconfigjson";
@@ -46,7 +46,7 @@ fn unless_failed<T>(result: &Result<T, JobError>) -> Result<(), Failure> {
 /// A Secret that the entry may name.
 type Named = Result<Option<Arc<Manifest>>, JobError>;
 
-impl Scope<'_> {
+impl Renderer<'_> {
     pub(super) fn registry(
         &mut self,
         profile: &Profile,

@@ -15,7 +15,7 @@ use fleet_twin_model::{Digest, Name};
 use fleet_twin_yaml::Origin;
 use serde_json::{Map, Value, json};
 
-use super::scope::{Scope, Text};
+use super::renderer::{Renderer, Text};
 use super::text_secrecy::TextSecrecy;
 use crate::failure::Failure;
 use crate::rbac;
@@ -59,7 +59,7 @@ impl Resources {
     }
 }
 
-impl Scope<'_> {
+impl Renderer<'_> {
     pub(super) fn fetch_resources(&mut self, profile: &Profile) -> Result<Resources, Failure> {
         let mut resources = Resources::default();
         let mut decoys = Vec::new();
@@ -70,7 +70,7 @@ impl Scope<'_> {
                 .index(index)
                 .key("resource");
             let (namespace, name) =
-                self.expand_reference(&entry.resource.namespace, &entry.resource.name, &origin)?;
+                self.render_reference(&entry.resource.namespace, &entry.resource.name, &origin)?;
             let key = ObjectKey::new(
                 entry.resource.group(),
                 &entry.resource.kind,
@@ -132,14 +132,14 @@ impl Scope<'_> {
     }
 
     /// A reference's namespace and name. An empty namespace means the cluster's.
-    pub fn expand_reference(
+    pub fn render_reference(
         &mut self,
         namespace: &Name,
         name: &Name,
         origin: &Origin,
     ) -> Result<(Name, Name), Failure> {
-        let namespace = self.expand_name(namespace, || origin.key("namespace"))?;
-        let name = self.expand_name(name, || origin.key("name"))?;
+        let namespace = self.render_name(namespace, || origin.key("namespace"))?;
+        let name = self.render_name(name, || origin.key("name"))?;
         Ok((
             if namespace.is_empty() {
                 self.cluster.namespace.clone()
@@ -174,7 +174,7 @@ impl Scope<'_> {
             .filter(|(_, source)| !RefKind::FLUX.contains(&source.kind))
         {
             let (namespace, name) =
-                self.expand_reference(&source.namespace, &source.name, &origin.index(index))?;
+                self.render_reference(&source.namespace, &source.name, &origin.index(index))?;
             let key = source.kind.key(&namespace, &name);
             let object = match self.data_object(&key)? {
                 Some(object) => object,
@@ -210,7 +210,7 @@ impl Scope<'_> {
 
     /// The same, without regard to what is secret.
     pub fn data(&mut self, object: &Manifest) -> Result<Arc<[SourceText]>, Failure> {
-        self.renders.data.get_or(object.digest(), || {
+        self.renders.data.get_or_compute(object.digest(), || {
             let text = |(key, value): (&String, &Value)| {
                 let (value, origin) = (
                     value.as_str().unwrap_or_default(),

@@ -6,9 +6,10 @@ use fleet_twin_model::{Duration, World};
 use serde_json::{Value, json};
 
 use crate::controllers::names::hashed;
+use crate::controllers::{Controllers, State};
 use crate::failure::Failure;
-use crate::state::State;
-use crate::store::Writer;
+use crate::management::{ManagementCluster, Writer};
+use crate::runtime::Runtime;
 
 const DEFAULT_LIFETIME: u64 = 365 * 24 * 3600;
 
@@ -21,10 +22,10 @@ pub(super) fn kubeconfig_key(cluster: &ObjectKey, tenant: &Tenant) -> ObjectKey 
     ObjectKey::new("", "Secret", &cluster.namespace, &format!("sveltos-{hash}"))
 }
 
-impl State {
+impl State<'_> {
     /// No token is requested, so the kubeconfig is a stand-in.
     pub(super) fn issue_kubeconfig(&mut self, cluster: ClusterId, request: &RoleRequest) {
-        let (cluster, tenant) = (&self.clusters[cluster].key, &request.tenant);
+        let (cluster, tenant) = (&self.runtime.clusters[cluster].key, &request.tenant);
         let key = kubeconfig_key(cluster, tenant);
         let lifetime = request.manifest.body()["spec"]["expirationSeconds"]
             .as_u64()
@@ -38,24 +39,34 @@ impl State {
             "apiVersion": "v1",
             "kind": "Secret",
             "metadata": {"name": key.name, "namespace": key.namespace, "labels": labels},
-            "stringData": {"kubeconfig": "simulated", "expirationTime": (self.now + Duration::seconds(lifetime)).timestamp()},
+            "stringData": {"kubeconfig": "simulated", "expirationTime": (self.runtime.now() + Duration::seconds(lifetime)).timestamp()},
         });
         let secret = Manifest::generated(secret, request.manifest.origin().clone());
-        if let Err(problem) = self.apply_as(&secret, Writer::Controller) {
-            self.note(problem.to_string());
+        if let Err(problem) = self
+            .management
+            .apply(self.runtime, &secret, Writer::Controller)
+        {
+            self.runtime.note(problem.to_string());
         }
     }
+}
 
+impl Controllers {
     /// Fails as a tenant's profile does on a cluster that no request has given it a kubeconfig for.
-    pub fn require_kubeconfig(&self, cluster: ClusterId, tenant: &Tenant) -> Result<(), Failure> {
+    pub fn require_kubeconfig(
+        &self,
+        runtime: &Runtime,
+        management: &ManagementCluster,
+        cluster: ClusterId,
+        tenant: &Tenant,
+    ) -> Result<(), Failure> {
         let is_requested = self
-            .controllers
             .access
             .requests
             .values()
             .any(|request| request.tenant == *tenant);
         let Tenant { namespace, name } = tenant;
-        if self.settings.world == World::Open && !is_requested {
+        if runtime.settings().world == World::Open && !is_requested {
             let cause = format!(
                 "the rights of tenant {namespace}/{name} in managed clusters are not in the input"
             );
@@ -65,10 +76,7 @@ impl State {
                 "add its RoleRequest, and the ConfigMaps that hold its roles",
             ));
         }
-        if self
-            .store
-            .contains_key(&kubeconfig_key(&self.clusters[cluster].key, tenant))
-        {
+        if management.contains(&kubeconfig_key(&runtime.clusters[cluster].key, tenant)) {
             return Ok(());
         }
         Err(Failure::retriable(format!(

@@ -22,9 +22,11 @@ use self::objects::Grant;
 use self::writes::write;
 use super::Wake;
 use super::progress::{Progress, is_paused};
+use crate::addon::AddonRequest;
+use crate::controllers::{Controllers, State};
 use crate::failure::Failure;
-use crate::state::State;
-use crate::store::{Stored, Writer};
+use crate::management::{StoredObject, Writer};
+use crate::runtime::Runtime;
 
 const RETRY: Duration = Duration::seconds(20);
 
@@ -52,12 +54,12 @@ struct Standing {
     is_stale: bool,
 }
 
-impl State {
+impl State<'_> {
     fn standing(&mut self, cluster: ClusterId) -> &mut Standing {
         self.controllers.access.clusters.entry(cluster).or_default()
     }
 
-    pub(super) fn access_delivered(&mut self, key: &Key, stored: Option<&Stored>) {
+    pub(super) fn access_delivered(&mut self, key: &Key, stored: Option<&StoredObject>) {
         let access = &mut self.controllers.access;
         let is_request = match stored.map(|stored| &stored.resource) {
             Some(Resource::RoleRequest(request)) => {
@@ -67,7 +69,12 @@ impl State {
             _ => access.requests.remove(key).is_some(),
         };
         let readers = access.readers.remove(key).unwrap_or_default();
-        let all = self.clusters.ids().skip(1).take_while(|_| is_request);
+        let all = self
+            .runtime
+            .clusters
+            .ids()
+            .skip(1)
+            .take_while(|_| is_request);
         all.chain(readers)
             .for_each(|cluster| self.cluster_changed_for_access(cluster));
     }
@@ -78,9 +85,13 @@ impl State {
             || access
                 .requests
                 .values()
-                .any(|it| self.is_chosen(&it.choice, cluster))
+                .any(|it| self.runtime.clusters[cluster].matches(&it.choice))
         {
-            self.wake_at(Wake::Access(cluster), self.now + Duration::millis(1));
+            self.controllers.wake_at(
+                self.runtime,
+                Wake::Access(cluster),
+                self.runtime.now() + Duration::millis(1),
+            );
         }
     }
 
@@ -96,7 +107,11 @@ impl State {
             .get(&cluster)
             .is_some_and(|it| !it.failures.is_empty() || it.is_running)
         {
-            self.wake_at(Wake::Access(cluster), self.now + RETRY);
+            self.controllers.wake_at(
+                self.runtime,
+                Wake::Access(cluster),
+                self.runtime.now() + RETRY,
+            );
         }
     }
 
@@ -112,7 +127,7 @@ impl State {
     }
 
     pub(super) fn reconcile_access(&mut self, cluster: ClusterId) {
-        let slot = &self.clusters[cluster];
+        let slot = &self.runtime.clusters[cluster];
         let (is_gone, is_ready, is_paused) = (
             slot.cached.is_none() || slot.deleting,
             slot.is_ready(),
@@ -164,7 +179,7 @@ impl State {
         });
         for (key, _) in deleted {
             self.set_stall(cluster, &key, None);
-            self.note(format!(
+            self.runtime.note(format!(
                 "{key} was deleted while a cluster was paused, so its tenant keeps the roles there"
             ));
         }
@@ -177,13 +192,13 @@ impl State {
         for (key, request) in self.controllers.access.requests.clone() {
             let (held, matches) = (
                 before.remove(&key),
-                self.is_chosen(&request.choice, cluster),
+                self.runtime.clusters[cluster].matches(&request.choice),
             );
             let grant = match (matches, is_paused(&request.manifest)) {
                 (_, true) => held,
                 (false, _) if request.follows_selector => None,
                 (false, _) => held.inspect(|_| {
-                    self.note(format!(
+                    self.runtime.note(format!(
                         "a cluster that stops matching {key} keeps its roles until the request is deleted"
                     ));
                 }),
@@ -203,7 +218,7 @@ impl State {
         if let Failure::Unknown(unknown) = &failure
             && self.standing(cluster).doubts.insert(unknown.clone())
         {
-            self.emit(
+            self.runtime.emit(
                 cluster,
                 Change::Unknown {
                     scope: UnknownScope::Cluster,
@@ -230,37 +245,47 @@ impl State {
             false => (!failures.is_empty() && failures != before).then_some(RETRY),
         };
         for tenant in had.iter().filter(|tenant| !served.contains_key(*tenant)) {
-            self.delete(
-                &Arc::new(kubeconfig_key(&self.clusters[cluster].key, tenant)),
+            self.management.delete(
+                self.runtime,
+                &Arc::new(kubeconfig_key(&self.runtime.clusters[cluster].key, tenant)),
                 Writer::Controller,
             );
-            self.news(cluster);
+            self.addon_requests
+                .push(AddonRequest::TenantKubeconfigChanged(cluster));
         }
         for (_, request) in served.iter().filter(|(tenant, _)| !had.contains(*tenant)) {
             self.issue_kubeconfig(cluster, request);
-            self.news(cluster);
+            self.addon_requests
+                .push(AddonRequest::TenantKubeconfigChanged(cluster));
         }
         for key in before.keys().chain(failures.keys()) {
             self.set_failure(cluster, key, failures.get(key).cloned());
         }
-        wait.into_iter()
-            .for_each(|wait| self.wake_at(Wake::Access(cluster), self.now + wait));
+        wait.into_iter().for_each(|wait| {
+            self.controllers.wake_at(
+                self.runtime,
+                Wake::Access(cluster),
+                self.runtime.now() + wait,
+            )
+        });
     }
+}
 
-    pub(super) fn role_request_status(&self, request: &RoleRequest) -> Value {
+impl Controllers {
+    pub(super) fn role_request_status(&self, runtime: &Runtime, request: &RoleRequest) -> Value {
         let key = request.manifest.key();
         let matching = || {
-            self.clusters
+            runtime
+                .clusters
                 .ids()
-                .filter(|cluster| self.is_chosen(&request.choice, *cluster))
+                .filter(|cluster| runtime.clusters[*cluster].matches(&request.choice))
         };
-        let standing = |cluster: ClusterId| self.controllers.access.clusters.get(&cluster);
+        let standing = |cluster: ClusterId| self.access.clusters.get(&cluster);
         let is_held =
             |cluster| standing(cluster).is_some_and(|standing| standing.grants.contains_key(key));
-        let concerned = self
-            .clusters
-            .ids()
-            .filter(|cluster| is_held(*cluster) || self.is_chosen(&request.choice, *cluster));
+        let concerned = runtime.clusters.ids().filter(|cluster| {
+            is_held(*cluster) || runtime.clusters[*cluster].matches(&request.choice)
+        });
         let info = concerned.map(|cluster| {
             let progress = match standing(cluster).and_then(|standing| standing.failures.get(key)) {
                 Some(failure) => Progress::Failed(failure.clone()),
@@ -269,10 +294,10 @@ impl State {
                 }
                 None => Progress::Provisioning(None),
             };
-            self.cluster_info(cluster, &progress)
+            self.cluster_info(runtime, cluster, &progress)
         });
         without_empty(
-            json!({"matchingClusters": self.cluster_refs(matching()), "clusterInfo": info.collect::<Value>()}),
+            json!({"matchingClusters": runtime.clusters.object_references(matching()), "clusterInfo": info.collect::<Value>()}),
         )
     }
 }

@@ -11,9 +11,9 @@ use fleet_twin_model::{Diagnostic, Name};
 use serde_json::json;
 
 use super::Key;
+use crate::controllers::State;
 use crate::failure::Failure;
-use crate::render::Scope;
-use crate::state::State;
+use crate::render::Renderer;
 
 /// What one request gives its tenant in one cluster.
 pub(super) struct Grant {
@@ -99,7 +99,7 @@ fn objects(
 ) -> Result<Vec<Arc<Manifest>>, Diagnostic> {
     let reference = |owner: &&Arc<RoleRequest>| {
         let key = owner.manifest.key();
-        json!({"apiVersion": format!("{}/v1beta1", key.group), "kind": key.kind, "name": key.name, "uid": crate::export::uid(key)})
+        json!({"apiVersion": format!("{}/v1beta1", key.group), "kind": key.kind, "name": key.name, "uid": crate::management::uid(key)})
     };
     let mut metadata = json!({"name": key.name, "namespace": key.namespace, "labels": {"projectsveltos.io/role-request": "ok"}});
     let (unowned, origin) = (metadata.clone(), last.manifest.origin());
@@ -134,7 +134,7 @@ fn objects(
 
 /// A reference to something that is not there is skipped, and so is whatever is no role.
 fn read_roles(
-    scope: &mut Scope<'_>,
+    scope: &mut Renderer<'_>,
     request: &RoleRequest,
 ) -> Result<Vec<(Arc<Manifest>, Key)>, Failure> {
     let mut roles = Vec::new();
@@ -146,7 +146,7 @@ fn read_roles(
             .key("roleRefs")
             .index(index);
         let (namespace, name) =
-            scope.expand_reference(&reference.namespace, &reference.name, &origin)?;
+            scope.render_reference(&reference.namespace, &reference.name, &origin)?;
         let Some(source) = scope.data_object(&reference.kind.key(&namespace, &name))? else {
             continue;
         };
@@ -168,13 +168,18 @@ fn read_roles(
     Ok(roles)
 }
 
-impl State {
+impl State<'_> {
     pub(super) fn read_grant(
         &mut self,
         cluster: ClusterId,
         request: &Arc<RoleRequest>,
     ) -> Result<Grant, Failure> {
-        let mut scope = self.cluster_scope(cluster);
+        let mut scope = Renderer::for_cluster(
+            self.runtime,
+            self.management.cache(),
+            self.render_cache,
+            cluster,
+        );
         let roles = read_roles(&mut scope, request);
         for key in scope.into_reads() {
             self.controllers

@@ -10,8 +10,7 @@ use fleet_twin_model::job::{ApplyRequest, Operation};
 
 use super::Key;
 use super::objects::Wanted;
-use crate::controllers::Task;
-use crate::state::State;
+use crate::controllers::{State, Task};
 
 /// One write to a cluster. No manifest means a deletion.
 pub(super) struct Write {
@@ -20,7 +19,7 @@ pub(super) struct Write {
     manifest: Option<Arc<Manifest>>,
 }
 
-impl State {
+impl State<'_> {
     pub(super) fn plan_writes(
         &mut self,
         cluster: ClusterId,
@@ -57,7 +56,7 @@ impl State {
             manifest: Some(object),
         });
         let writes = applies.chain(deletions).collect();
-        notes.into_iter().for_each(|text| self.note(text));
+        notes.into_iter().for_each(|text| self.runtime.note(text));
         writes
     }
 }

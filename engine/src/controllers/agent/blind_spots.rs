@@ -8,10 +8,10 @@ use fleet_twin_model::event::{ClusterId, Unknown, UnknownKind};
 use fleet_twin_model::job::Gap;
 use serde_json::{Value, json};
 
+use crate::controllers::State;
 use crate::controllers::listing::Listings;
-use crate::state::State;
 
-impl State {
+impl State<'_> {
     pub(super) fn unknown_writer(&self, cluster: ClusterId, source: &Source) -> Option<Unknown> {
         let profile = self
             .controllers
@@ -50,7 +50,7 @@ impl State {
                 unknown.help.clone(),
             ));
         }
-        let is_open = self.settings.world == World::Open && !source.selectors.is_empty();
+        let is_open = self.runtime.settings().world == World::Open && !source.selectors.is_empty();
         if is_open && !matches!(source.rule, Rule::Health { .. }) {
             let cause = format!(
                 "{key} reads objects inside clusters, and the input shows only those that profiles deploy"
@@ -62,7 +62,7 @@ impl State {
             return Some(Unknown::new(UnknownKind::ClusterState, cause, help));
         }
         if gap(Gap::ChartObjects).is_some() {
-            self.note(format!(
+            self.runtime.note(format!(
                 "{key} sees only the workloads of a chart's model; give the chart's `path` if its other objects may match"
             ));
         }
@@ -94,19 +94,20 @@ impl State {
                 && listed().all(|other| other != own)
         });
         if let Some(object) = self
-            .select(selector, &lacking)
+            .scripts
+            .select(self.runtime, selector, &lacking)
             .ok()
             .and_then(|selected| selected.first().copied())
         {
             let Reference { kind, name, .. } = Matched::reference_to(object);
-            self.note(format!(
+            self.runtime.note(format!(
                 "{} also selects the {kind} {name} of a real cluster; apply that with a step to see what follows",
                 source.key()
             ));
         } else if let Some(own) = unlisted_own(selector)
             && listings.of(selector).admitted(selector).next().is_none()
         {
-            self.note(format!(
+            self.runtime.note(format!(
                 "{} finds no {}, but would also see the {own} of a real cluster; apply those that may match with a step",
                 source.key(),
                 selector.kind

@@ -4,9 +4,9 @@ use fleet_twin_model::api::{Criterion, Rule, Source};
 use fleet_twin_model::event::{Change, ClusterId};
 use serde_json::Value;
 
-use crate::state::State;
+use crate::controllers::State;
 
-impl State {
+impl State<'_> {
     /// An event that no source in the cluster asks for is lost.
     pub fn receive_cloud_event(&mut self, cluster: ClusterId, nats_subject: &str, event: &Value) {
         let matches = |source: &Source| match &source.rule {
@@ -31,12 +31,14 @@ impl State {
         if takers.is_empty() {
             let text =
                 format!("{about} is lost: no EventSource that has reached the cluster asks for it");
-            self.emit(cluster, Change::Note { text: text.into() });
+            self.runtime
+                .emit(cluster, Change::Note { text: text.into() });
         }
-        takers
-            .iter()
-            .for_each(|source| self.tell(cluster, source, format!("receives {about}")));
-        self.schedule_agent(cluster);
+        takers.iter().for_each(|source| {
+            self.runtime
+                .record_action(cluster, source, format!("receives {about}"))
+        });
+        self.controllers.schedule_agent(self.runtime, cluster);
     }
 }
 

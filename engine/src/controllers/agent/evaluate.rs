@@ -10,11 +10,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::blind_spots::{missing_fields, missing_status};
+use crate::controllers::State;
 use crate::controllers::listing::Listings;
 use crate::failure::Failure;
-use crate::state::State;
 
-impl State {
+impl State<'_> {
     pub(super) fn evaluate(
         &mut self,
         cluster: ClusterId,
@@ -111,7 +111,9 @@ impl State {
     ) -> Result<Findings, Failure> {
         let (mut selected, mut each_found_some) = (Vec::new(), true);
         for selector in &source.selectors {
-            let found = self.select(selector, &listings.of(selector).objects)?;
+            let found =
+                self.scripts
+                    .select(self.runtime, selector, &listings.of(selector).objects)?;
             each_found_some &= !found.is_empty();
             selected.extend(found.into_iter().cloned());
         }
@@ -120,7 +122,12 @@ impl State {
             Rule::Classifier { .. } if script.text.is_empty() => Findings::Match(each_found_some),
             Rule::Classifier { .. } => {
                 let read = |output: Output| output.flag("matching");
-                Findings::Match(self.run_script(script, Input::Objects(&selected.into()), read)?)
+                Findings::Match(self.scripts.run(
+                    self.runtime,
+                    script,
+                    Input::Objects(&selected.into()),
+                    read,
+                )?)
             }
             Rule::Events { .. } => {
                 if !script.text.is_empty() {
@@ -131,7 +138,12 @@ impl State {
                             .map(with_kind)
                             .collect()
                     };
-                    selected = self.run_script(script, Input::Objects(&selected.into()), read)?;
+                    selected = self.scripts.run(
+                        self.runtime,
+                        script,
+                        Input::Objects(&selected.into()),
+                        read,
+                    )?;
                 }
                 Findings::Events(
                     selected
@@ -163,12 +175,16 @@ impl State {
         };
         if per_object {
             for object in &selected {
-                self.run_script(&source.aggregate, Input::Object(object), |entry| {
-                    note(entry, object.clone())
-                })?;
+                self.scripts.run(
+                    self.runtime,
+                    &source.aggregate,
+                    Input::Object(object),
+                    |entry| note(entry, object.clone()),
+                )?;
             }
         } else {
-            self.run_script(
+            self.scripts.run(
+                self.runtime,
                 &source.aggregate,
                 Input::Objects(&selected.into()),
                 |output| {

@@ -8,8 +8,8 @@ use fleet_twin_model::api::{Findings, Matched, ObjectKey, Reference, Report, Sou
 use fleet_twin_model::event::{ClusterId, UnknownKind};
 
 use super::Watch;
+use crate::controllers::State;
 use crate::failure::Failure;
-use crate::state::State;
 
 pub(super) struct Given {
     report: Arc<Report>,
@@ -68,7 +68,7 @@ impl Watch {
     }
 }
 
-impl State {
+impl State<'_> {
     /// Takes note of a stored object that is a report, or that is no longer there.
     pub(in crate::controllers) fn report_delivered(
         &mut self,
@@ -77,11 +77,14 @@ impl State {
     ) {
         if let Some(subject) = self.controllers.agents.given_keys.remove(key) {
             self.controllers.agents.given.remove(&subject);
-            self.attend(subject.0);
+            self.controllers.attend(self.runtime, subject.0);
         }
         if let Some(report) = report {
-            let subject = (self.cluster_id(&report.cluster), report.source.clone());
-            self.attend(subject.0);
+            let subject = (
+                self.management.cluster_id(self.runtime, &report.cluster),
+                report.source.clone(),
+            );
+            self.controllers.attend(self.runtime, subject.0);
             self.controllers
                 .agents
                 .given_keys

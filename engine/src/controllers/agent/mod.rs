@@ -26,8 +26,8 @@ use serde_json::Value;
 use self::given::Given;
 use super::Wake;
 use super::progress::is_paused;
-use crate::state::State;
-use crate::timers::POLL;
+use crate::controllers::{Controllers, State};
+use crate::runtime::{POLL_INTERVAL, Runtime};
 
 /// How often the agent works off its queue.
 const EVALUATION: Duration = Duration::seconds(3);
@@ -147,10 +147,10 @@ impl Watch {
     }
 }
 
-impl State {
+impl State<'_> {
     /// Makes the cluster's agent hold these sources, as far as they exist, and no others.
     pub(super) fn deploy_sources(&mut self, cluster: ClusterId, wanted: &[ObjectKey]) {
-        let (slot, now) = (&self.clusters[cluster], self.now);
+        let (slot, now) = (&self.runtime.clusters[cluster], self.runtime.now());
         let (is_gone, is_open) = (
             slot.cached.is_none() || slot.deleting,
             slot.is_ready() && !slot.is_paused(),
@@ -193,7 +193,7 @@ impl State {
             self.withdraw_source(cluster, watch);
         }
         self.adopt_given_reports(cluster);
-        self.schedule_agent(cluster);
+        self.controllers.schedule_agent(self.runtime, cluster);
     }
 
     /// Returns whether the change is to an object that some source may select.
@@ -215,7 +215,7 @@ impl State {
             .values_mut()
             .filter(|watch| watch.is_touched_by(change))
         {
-            (watch.marked, watch.marked_at, touched) = (true, self.now, true);
+            (watch.marked, watch.marked_at, touched) = (true, self.runtime.now(), true);
             if let Change::Resource { key, object, .. } = change {
                 let content = object.as_ref().map(|object| object.manifest.body());
                 selected |= watch
@@ -227,65 +227,9 @@ impl State {
         }
         if touched || agent.failures > 0 {
             agent.failures = 0;
-            self.schedule_agent(cluster);
+            self.controllers.schedule_agent(self.runtime, cluster);
         }
         selected
-    }
-
-    /// What a profile does in the cluster is unknown, and so is what the agent would find there.
-    pub(super) fn doubt_agent(&mut self, cluster: ClusterId, profile: &Name) {
-        let agents = &mut self.controllers.agents;
-        agents
-            .unknown_profiles
-            .entry(cluster)
-            .or_insert_with(|| profile.clone());
-        let watches = agents
-            .clusters
-            .get_mut(&cluster)
-            .into_iter()
-            .flat_map(|agent| agent.watches.values_mut());
-        watches.for_each(|watch| watch.marked |= !watch.source.selectors.is_empty());
-        self.schedule_agent(cluster);
-    }
-
-    fn schedule_agent(&mut self, cluster: ClusterId) {
-        let Some(agent) = self.controllers.agents.clusters.get(&cluster) else {
-            return;
-        };
-        let any = |test: fn(&Watch) -> bool| agent.watches.values().any(test);
-        let surveys = !agent.surveying && agent.failures < MAX_TRIES && any(|watch| watch.marked);
-        let collects = any(|watch| watch.pending.is_some() || !watch.inbox.is_empty());
-        if surveys {
-            let wait = if agent.failures > 0 {
-                POLL
-            } else {
-                Duration::ZERO
-            };
-            self.wake_at(
-                Wake::Survey(cluster),
-                self.next_evaluation(cluster, self.now + wait),
-            );
-        }
-        if collects {
-            self.wake_at(Wake::Collect(cluster), next_collection(self.now));
-        }
-    }
-
-    /// Each agent has a phase of its own.
-    pub(super) fn next_evaluation(&self, cluster: ClusterId, after: Time) -> Time {
-        let salt = self.clusters[cluster].salt;
-        let phase = self.settings.seed.between(
-            fleet_twin_model::Purpose::WorkerPhase,
-            salt,
-            0,
-            (Duration::ZERO, EVALUATION),
-        );
-        let (first, soonest) = (Time::ZERO + phase, after + Duration::millis(1));
-        if first >= soonest {
-            first
-        } else {
-            first.next_tick(EVALUATION, soonest)
-        }
     }
 
     /// The agents outlive the controllers, but the surveys under way were dropped with them.
@@ -308,13 +252,17 @@ impl State {
                     .for_each(|watch| watch.marked = true);
             }
             agent.failures = 0;
-            self.schedule_agent(cluster);
+            self.controllers.schedule_agent(self.runtime, cluster);
         }
     }
 
     /// What the cluster's object says of it.
     fn kubernetes_version(&self, cluster: ClusterId) -> Option<Name> {
-        let body = self.clusters[cluster].cached.as_ref()?.manifest.body();
+        let body = self.runtime.clusters[cluster]
+            .cached
+            .as_ref()?
+            .manifest
+            .body();
         let places = [
             "/status/version",
             "/spec/topology/version",
@@ -328,5 +276,78 @@ impl State {
 }
 
 pub(super) fn next_collection(after: Time) -> Time {
-    Time::ZERO.next_tick(POLL, after + Duration::millis(1))
+    Time::ZERO.next_tick(POLL_INTERVAL, after + Duration::millis(1))
+}
+
+impl Controllers {
+    fn schedule_agent(&mut self, runtime: &mut Runtime, cluster: ClusterId) {
+        let Some(agent) = self.agents.clusters.get(&cluster) else {
+            return;
+        };
+        let any = |test: fn(&Watch) -> bool| agent.watches.values().any(test);
+        let surveys = !agent.surveying && agent.failures < MAX_TRIES && any(|watch| watch.marked);
+        let collects = any(|watch| watch.pending.is_some() || !watch.inbox.is_empty());
+        if surveys {
+            let wait = if agent.failures > 0 {
+                POLL_INTERVAL
+            } else {
+                Duration::ZERO
+            };
+            self.wake_at(
+                runtime,
+                Wake::Survey(cluster),
+                self.next_evaluation(runtime, cluster, runtime.now() + wait),
+            );
+        }
+        if collects {
+            self.wake_at(
+                runtime,
+                Wake::Collect(cluster),
+                next_collection(runtime.now()),
+            );
+        }
+    }
+
+    /// What a profile does in the cluster is unknown, and so is what the agent would find there.
+    pub(super) fn doubt_agent(
+        &mut self,
+        runtime: &mut Runtime,
+        cluster: ClusterId,
+        profile: &Name,
+    ) {
+        let agents = &mut self.agents;
+        agents
+            .unknown_profiles
+            .entry(cluster)
+            .or_insert_with(|| profile.clone());
+        let watches = agents
+            .clusters
+            .get_mut(&cluster)
+            .into_iter()
+            .flat_map(|agent| agent.watches.values_mut());
+        watches.for_each(|watch| watch.marked |= !watch.source.selectors.is_empty());
+        self.schedule_agent(runtime, cluster);
+    }
+
+    /// Each agent has a phase of its own.
+    pub(super) fn next_evaluation(
+        &self,
+        runtime: &Runtime,
+        cluster: ClusterId,
+        after: Time,
+    ) -> Time {
+        let salt = runtime.clusters[cluster].salt;
+        let phase = runtime.settings().seed.between(
+            fleet_twin_model::Purpose::WorkerPhase,
+            salt,
+            0,
+            (Duration::ZERO, EVALUATION),
+        );
+        let (first, soonest) = (Time::ZERO + phase, after + Duration::millis(1));
+        if first >= soonest {
+            first
+        } else {
+            first.next_tick(EVALUATION, soonest)
+        }
+    }
 }

@@ -10,14 +10,14 @@ use fleet_twin_yaml::Origin;
 use serde_json::{Value, json};
 
 use super::Watch;
-use crate::state::State;
+use crate::controllers::{Controllers, State};
 
-impl State {
+impl State<'_> {
     /// A cluster that is not ready is skipped, and a paused one too, except for its health.
     pub(in crate::controllers) fn collect_reports(&mut self, cluster: ClusterId) {
         let (is_ready, is_paused) = (
-            self.clusters[cluster].is_ready(),
-            self.clusters[cluster].is_paused(),
+            self.runtime.clusters[cluster].is_ready(),
+            self.runtime.clusters[cluster].is_paused(),
         );
         let agent = self
             .controllers
@@ -35,7 +35,7 @@ impl State {
         }
         for (source, cloud_events) in collected {
             self.events_collected(cluster, &source, &cloud_events);
-            self.attend(cluster);
+            self.controllers.attend(self.runtime, cluster);
         }
     }
 
@@ -44,7 +44,7 @@ impl State {
         let current = |watch: &Watch| {
             let report = self
                 .report_of(cluster, watch)
-                .filter(|report| watch.given.is_none() && !self.store.contains_key(report.key()));
+                .filter(|report| watch.given.is_none() && !self.management.contains(report.key()));
             let digest = report.as_ref().map(|report| report.digest());
             (digest
                 != watch
@@ -83,8 +83,8 @@ impl State {
             watch.source.key(),
         );
         let (slot, infix) = (
-            &self.clusters[cluster],
-            self.clusters[cluster].cluster_type().infix(),
+            &self.runtime.clusters[cluster],
+            self.runtime.clusters[cluster].cluster_type().infix(),
         );
         let (prefix, status) = match kind {
             SourceKind::Events => (
@@ -141,7 +141,7 @@ impl State {
     fn withdraw_agent_report(&mut self, report: Option<LiveObject>) {
         if let Some(key) = report
             .map(|report| report.manifest.key().clone())
-            .filter(|key| !self.store.contains_key(key))
+            .filter(|key| !self.management.contains(key))
         {
             self.show(ClusterId::MANAGEMENT, key, None);
         }
@@ -163,7 +163,7 @@ impl State {
     }
 
     fn show(&mut self, cluster: ClusterId, key: Arc<ObjectKey>, object: Option<LiveObject>) {
-        self.emit(
+        self.runtime.emit(
             cluster,
             Change::Resource {
                 key,
@@ -172,14 +172,15 @@ impl State {
             },
         );
     }
+}
 
+impl Controllers {
     pub(in crate::controllers) fn export_agent_reports(
         &self,
         secrets: Secrets,
         visit: &mut dyn FnMut(Value),
     ) {
         let watches = self
-            .controllers
             .agents
             .clusters
             .values()

@@ -10,22 +10,8 @@ use fleet_twin_model::api::{
 use fleet_twin_model::event::ClusterId;
 use serde_json::Value;
 
+use crate::controllers::Controllers;
 use crate::controllers::listing::Listings;
-use crate::state::State;
-
-impl State {
-    /// What Secrets put into these objects, which were listed in the cluster.
-    pub(crate) fn hidden_in_listed<'a>(
-        &self,
-        cluster: ClusterId,
-        objects: impl IntoIterator<Item = &'a Value>,
-    ) -> Hidden {
-        self.controllers
-            .agents
-            .secrecy
-            .of_objects(cluster, objects.into_iter())
-    }
-}
 
 fn is_workload_or_pod(kind: &str) -> bool {
     kind == "Pod" || kinds::is_workload(kind)
@@ -130,5 +116,16 @@ impl Secrecy {
             }
         }
         hidden.union(&Hidden::scalars(&data.into(), ""))
+    }
+}
+
+impl Controllers {
+    /// What Secrets put into these objects, which were listed in the cluster.
+    pub(crate) fn hidden_in_listed<'a>(
+        &self,
+        cluster: ClusterId,
+        objects: impl IntoIterator<Item = &'a Value>,
+    ) -> Hidden {
+        self.agents.secrecy.of_objects(cluster, objects.into_iter())
     }
 }

@@ -8,16 +8,15 @@ use fleet_twin_model::job::JobError;
 use fleet_twin_model::{Duration, Name};
 
 use super::{Outcome, Watch};
-use crate::controllers::Wake;
 use crate::controllers::listing::Listings;
+use crate::controllers::{State, Wake};
 use crate::failure::Failure;
-use crate::state::State;
-use crate::timers::POLL;
+use crate::runtime::POLL_INTERVAL;
 
 /// For how long after a change a script that reads the clock may ask to be run again.
 const PATIENCE: Duration = Duration::seconds(3600);
 
-impl State {
+impl State<'_> {
     pub(in crate::controllers) fn start_survey(&mut self, cluster: ClusterId) {
         let Some(agent) = self
             .controllers
@@ -80,7 +79,7 @@ impl State {
             };
             self.record_evaluation(cluster, source, findings, hidden);
         }
-        self.schedule_agent(cluster);
+        self.controllers.schedule_agent(self.runtime, cluster);
     }
 
     /// A failure leaves the previous report as it is.
@@ -109,7 +108,7 @@ impl State {
         if watch.failure != failure {
             watch.failure.clone_from(&failure);
             self.set_failure(cluster, source.key(), failure);
-            self.attend(cluster);
+            self.controllers.attend(self.runtime, cluster);
         }
     }
 
@@ -126,7 +125,8 @@ impl State {
                 }
                 _ => UnknownScope::Cluster,
             };
-            self.emit(cluster, Change::Unknown { scope, unknown });
+            self.runtime
+                .emit(cluster, Change::Unknown { scope, unknown });
         }
         self.set_stall(cluster, source.key(), None);
     }
@@ -137,7 +137,7 @@ impl State {
         cluster: ClusterId,
         source: &Source,
     ) -> Result<(), Failure> {
-        let now = self.now;
+        let now = self.runtime.now();
         let Some(watch) = self.controllers.agents.watch_mut(cluster, source.key()) else {
             return Ok(());
         };
@@ -152,7 +152,8 @@ impl State {
                 "leave out `reEvaluate`, or let it end",
             ));
         }
-        self.wake_at(Wake::Reevaluate(cluster), now + POLL);
+        self.controllers
+            .wake_at(self.runtime, Wake::Reevaluate(cluster), now + POLL_INTERVAL);
         Ok(())
     }
 
@@ -164,6 +165,6 @@ impl State {
         {
             watch.marked |= watch.source.aggregate.text.contains("reEvaluate");
         }
-        self.schedule_agent(cluster);
+        self.controllers.schedule_agent(self.runtime, cluster);
     }
 }

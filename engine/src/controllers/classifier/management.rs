@@ -14,10 +14,9 @@ use fleet_twin_model::{Digest, Duration, Name, Time, World};
 use serde_json::json;
 
 use super::{Edit, Queues};
-use crate::controllers::Wake;
+use crate::controllers::{State, Wake};
 use crate::failure::Failure;
-use crate::state::State;
-use crate::store::Stored;
+use crate::management::StoredObject;
 
 /// How often the watched objects are delivered again, changed or not.
 const RESYNC: Duration = Duration::seconds(600);
@@ -76,11 +75,11 @@ impl Instances {
     }
 }
 
-impl State {
+impl State<'_> {
     pub(in crate::controllers) fn management_classifier_delivered(
         &mut self,
         key: &Arc<ObjectKey>,
-        stored: Option<&Stored>,
+        stored: Option<&StoredObject>,
     ) {
         let all = &mut self.controllers.classifiers.management.all;
         let mut woken: Vec<_> = all
@@ -97,7 +96,7 @@ impl State {
             }) {
                 woken.push(key.clone());
             }
-            let evidence = if self.now == Time::ZERO {
+            let evidence = if self.runtime.now() == Time::ZERO {
                 Evidence::Pending
             } else {
                 Evidence::Lacking
@@ -118,9 +117,12 @@ impl State {
             self.set_stall(ClusterId::MANAGEMENT, key, None);
             self.attend_named(&instance.named);
         }
-        woken
-            .iter()
-            .for_each(|key| self.evaluate_at(key, self.soon(Digest::of(key))));
+        woken.iter().for_each(|key| {
+            self.evaluate_at(
+                key,
+                self.runtime.timers.after_reconcile_latency(Digest::of(key)),
+            )
+        });
     }
 
     fn instance(&mut self, key: &ObjectKey) -> Option<&mut Instance> {
@@ -130,20 +132,26 @@ impl State {
     fn evaluate_at(&mut self, key: &ObjectKey, at: Time) {
         if let Some(instance) = self.instance(key) {
             instance.due = Some(instance.due.map_or(at, |due| due.min(at)));
-            self.wake_at(Wake::ManagementClassifiers, at);
+            self.controllers
+                .wake_at(self.runtime, Wake::ManagementClassifiers, at);
         }
     }
 
     fn attend_named<'a>(&mut self, clusters: impl IntoIterator<Item = &'a ObjectKey>) {
         let known: Vec<_> = clusters
             .into_iter()
-            .filter_map(|key| self.clusters.find(key))
+            .filter_map(|key| self.runtime.clusters.find(key))
             .collect();
-        known.into_iter().for_each(|cluster| self.attend(cluster));
+        known
+            .into_iter()
+            .for_each(|cluster| self.controllers.attend(self.runtime, cluster));
     }
 
     pub(in crate::controllers) fn run_management_classifiers(&mut self) {
-        let (now, all) = (self.now, &mut self.controllers.classifiers.management.all);
+        let (now, all) = (
+            self.runtime.now(),
+            &mut self.controllers.classifiers.management.all,
+        );
         let take = |it: &mut Instance| {
             it.due
                 .take_if(|due| *due <= now)
@@ -151,7 +159,8 @@ impl State {
         };
         let due: Vec<_> = all.values_mut().filter_map(take).collect();
         if let Some(next) = all.values().filter_map(|instance| instance.due).min() {
-            self.wake_at(Wake::ManagementClassifiers, next);
+            self.controllers
+                .wake_at(self.runtime, Wake::ManagementClassifiers, next);
         }
         due.iter()
             .for_each(|classifier| self.run_management_classifier(classifier));
@@ -162,7 +171,7 @@ impl State {
         let key = classifier.key();
         let failure = match self.search(classifier) {
             Ok(found) => {
-                if self.settings.world == World::Open && !found.is_complete {
+                if self.runtime.settings().world == World::Open && !found.is_complete {
                     self.weigh_evidence(classifier, &found.clusters);
                 }
                 self.name_clusters(classifier, found.clusters);
@@ -174,17 +183,17 @@ impl State {
         let status = failure
             .as_ref()
             .map(|message| json!({"failureMessage": message}));
-        self.edit_stored(key, |object| {
+        self.management.edit(self.runtime, key, |object| {
             json_patch::merge(object, &json!({"status": status}))
         });
         self.set_failure(ClusterId::MANAGEMENT, key, failure);
     }
 
     fn name_clusters(&mut self, classifier: &ManagementClassifier, named: BTreeSet<ObjectKey>) {
-        let stored = named.iter().filter(|key| self.store.contains_key(*key));
+        let stored = named.iter().filter(|key| self.management.contains(*key));
         let unlabelled = stored.filter(|key| !self.has_labels(key, &classifier.labels));
         let unlabelled: BTreeSet<_> = unlabelled
-            .filter_map(|key| self.clusters.find(key))
+            .filter_map(|key| self.runtime.clusters.find(key))
             .collect();
         let Some(instance) = self.instance(classifier.key()) else {
             return;
@@ -201,12 +210,12 @@ impl State {
         self.attend_named(&changed);
         unlabelled
             .into_iter()
-            .for_each(|cluster| self.attend(cluster));
+            .for_each(|cluster| self.controllers.attend(self.runtime, cluster));
     }
 
     fn has_labels(&self, cluster: &ObjectKey, labels: &Labels) -> bool {
         let stored = self
-            .store
+            .management
             .get(cluster)
             .map(|stored| &stored.object.manifest.body()["metadata"]["labels"]);
         stored.is_some_and(|present| labels.iter().all(|(key, value)| present[&**key] == **value))
@@ -219,9 +228,13 @@ impl State {
             return;
         };
         if evidence == Evidence::Pending {
-            let clusters = self.clusters.ids().map(|id| &self.clusters[id].key);
+            let clusters = self
+                .runtime
+                .clusters
+                .ids()
+                .map(|id| &self.runtime.clusters[id].key);
             let stored: Vec<_> = clusters
-                .filter(|key| self.store.contains_key(*key))
+                .filter(|key| self.management.contains(*key))
                 .collect();
             let agrees = stored.iter().any(|key| named.contains(key))
                 && stored
@@ -250,7 +263,7 @@ impl State {
         if self.instance(key).is_some_and(|it| {
             std::mem::replace(&mut it.evidence, Evidence::Doubted) != Evidence::Doubted
         }) {
-            self.emit_for_fleet(Change::Unknown {
+            self.runtime.emit_for_fleet(Change::Unknown {
                 scope: UnknownScope::Fleet,
                 unknown,
             });
@@ -279,12 +292,12 @@ impl State {
         }
         for (key, has_conflict) in postponed {
             if !has_conflict {
-                self.note(format!("a change of a cluster does not wake {key}; it labels that at the next resync, within 10 minutes"));
+                self.runtime.note(format!("a change of a cluster does not wake {key}; it labels that at the next resync, within 10 minutes"));
             }
             let period = if has_conflict { CONFLICT_RETRY } else { RESYNC };
             self.evaluate_at(
                 &key,
-                Time::ZERO.next_tick(period, self.now + Duration::millis(1)),
+                Time::ZERO.next_tick(period, self.runtime.now() + Duration::millis(1)),
             );
         }
     }

@@ -14,9 +14,9 @@ use fleet_twin_model::api::{Findings, Labels, ObjectKey, Rule};
 use fleet_twin_model::event::ClusterId;
 use serde_json::{Map, Value, json};
 
-use super::feedback::Link;
 use super::names::label_refusal;
-use crate::state::State;
+use crate::controllers::State;
+use crate::flapping::Link;
 
 #[derive(Default)]
 pub(super) struct Classifiers {
@@ -33,7 +33,7 @@ type Matching = BTreeMap<Arc<ObjectKey>, Labels>;
 /// What one classifier does to one key: sets it, or removes it.
 type Edit = (Arc<ObjectKey>, Name, Option<Name>);
 
-impl State {
+impl State<'_> {
     pub(super) fn classify(&mut self, cluster: ClusterId) {
         let mut queues = self
             .controllers
@@ -42,8 +42,8 @@ impl State {
             .remove(&cluster)
             .unwrap_or_default();
         let object = self
-            .store
-            .get(&self.clusters[cluster].key)
+            .management
+            .get(&self.runtime.clusters[cluster].key)
             .map(|stored| stored.object.manifest.clone());
         if let Some(object) = object {
             let (matching, present) = (
@@ -69,7 +69,7 @@ impl State {
         if edits.is_empty() {
             return;
         }
-        let (object, mut labels) = (self.clusters[cluster].key.clone(), Map::new());
+        let (object, mut labels) = (self.runtime.clusters[cluster].key.clone(), Map::new());
         for (classifier, key, value) in edits {
             let action = value
                 .as_ref()
@@ -81,14 +81,18 @@ impl State {
             } else {
                 Link::Decision
             };
-            self.add_link(cluster, link(format!("{classifier} {action}").into()));
-            self.tell(cluster, &classifier, action);
+            self.flapping.add_link(
+                self.runtime,
+                cluster,
+                link(format!("{classifier} {action}").into()),
+            );
+            self.runtime.record_action(cluster, &classifier, action);
             labels.insert(key.to_string(), json!(value));
         }
-        self.edit_stored(&object, |object| {
+        self.management.edit(self.runtime, &object, |object| {
             json_patch::merge(object, &json!({"metadata": {"labels": labels}}))
         });
-        self.attend(cluster);
+        self.controllers.attend(self.runtime, cluster);
     }
 
     /// One whose labels an API server refuses counts as no match.
@@ -119,7 +123,7 @@ impl State {
                 self.controllers
                     .classifiers
                     .management
-                    .naming(&self.clusters[cluster].key),
+                    .naming(&self.runtime.clusters[cluster].key),
             )
             .collect();
         matching.retain(|classifier, labels| {
@@ -127,7 +131,10 @@ impl State {
                 .iter()
                 .find_map(|(key, value)| label_refusal(key, value));
             refusal
-                .map(|refusal| self.note(format!("{classifier} cannot label a cluster: {refusal}")))
+                .map(|refusal| {
+                    self.runtime
+                        .note(format!("{classifier} cannot label a cluster: {refusal}"))
+                })
                 .is_none()
         });
         matching
@@ -141,7 +148,7 @@ impl State {
             match matching.get(&owner) {
                 None => removals.push((owner, key.clone(), None)),
                 Some(labels) if !labels.contains_key(key) => {
-                    self.note(format!(
+                    self.runtime.note(format!(
                         "{owner} no longer lists the label {key}; Sveltos leaves it on the clusters"
                     ));
                 }

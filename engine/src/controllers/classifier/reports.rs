@@ -8,19 +8,19 @@ use fleet_twin_model::event::ClusterId;
 use fleet_twin_yaml::Origin;
 use serde_json::json;
 
+use crate::controllers::State;
 use crate::controllers::names::hashed;
-use crate::state::State;
-use crate::store::Writer;
+use crate::management::Writer;
 
-impl State {
+impl State<'_> {
     pub(super) fn write_management_reports(&mut self, cluster: ClusterId) {
         let (instances, key) = (
             &self.controllers.classifiers.management,
-            &self.clusters[cluster].key,
+            &self.runtime.clusters[cluster].key,
         );
         let naming = instances
             .naming(key)
-            .filter(|_| self.store.contains_key(key));
+            .filter(|_| self.management.contains(key));
         let reports: Vec<_> = naming
             .map(|(classifier, _)| self.management_report(cluster, &classifier))
             .collect();
@@ -32,12 +32,16 @@ impl State {
             .reports
             .remove(&cluster)
             .unwrap_or_default();
-        before
-            .difference(&wanted)
-            .for_each(|key| self.delete(key, Writer::Controller));
+        before.difference(&wanted).for_each(|key| {
+            self.management
+                .delete(self.runtime, key, Writer::Controller)
+        });
         for report in reports {
-            if let Err(problem) = self.apply_as(&report, Writer::Controller) {
-                self.note(problem.to_string());
+            if let Err(problem) = self
+                .management
+                .apply(self.runtime, &report, Writer::Controller)
+            {
+                self.runtime.note(problem.to_string());
             }
         }
         if !wanted.is_empty() {
@@ -51,8 +55,8 @@ impl State {
 
     fn management_report(&self, cluster: ClusterId, classifier: &Arc<ObjectKey>) -> Arc<Manifest> {
         let (key, cluster_type) = (
-            &self.clusters[cluster].key,
-            self.clusters[cluster].cluster_type(),
+            &self.runtime.clusters[cluster].key,
+            self.runtime.clusters[cluster].cluster_type(),
         );
         let name = hashed(&format!(
             "{}:{}:{}",

@@ -3,7 +3,6 @@
 //! Mirrors classifier's `controllers/mgmtcluster_classifier_utils.go`.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use fleet_twin_model::Name;
 use fleet_twin_model::api::{
@@ -12,10 +11,10 @@ use fleet_twin_model::api::{
 use fleet_twin_model::event::UnknownKind;
 use fleet_twin_script::{Input, Output};
 
+use crate::controllers::State;
 use crate::controllers::listing::Listing;
 use crate::failure::Failure;
 use crate::rbac::{allows, forbidden};
-use crate::state::State;
 
 /// The role through which administrators widen the controller's rights.
 const EXTRA_ROLE: &str = "classifier-controller-role-extra";
@@ -39,7 +38,7 @@ pub(super) struct Found {
     pub is_complete: bool,
 }
 
-impl State {
+impl State<'_> {
     pub(super) fn search(&mut self, classifier: &ManagementClassifier) -> Result<Found, Failure> {
         let (mut selected, mut is_complete) = (Vec::new(), true);
         for selector in &classifier.selectors {
@@ -47,10 +46,13 @@ impl State {
             let is_one = !selector.name.is_empty() && listing.admitted(selector).next().is_some();
             is_complete &= is_one || ClusterType::of(&first_of(selector)).is_some();
             for object in listing.objects {
-                match self.selects(selector, &object, Input::Argument) {
+                match self
+                    .scripts
+                    .selects(self.runtime, selector, &object, Input::Argument)
+                {
                     Ok(is_selected) => selected.extend(is_selected.then_some(object)),
                     Err(Failure::Unknown(unknown)) => return Err(Failure::Unknown(unknown)),
-                    Err(failure) => self.note(format!(
+                    Err(failure) => self.runtime.note(format!(
                         "{} leaves out the objects on which its `evaluate` fails: {}",
                         classifier.key(),
                         failure.message()
@@ -60,7 +62,8 @@ impl State {
         }
         let has_secret = selected.iter().any(|object| object["kind"] == "Secret");
         let read = |output: Output| Ok((output.items(), output.volatile));
-        let (entries, volatile) = self.run_script(
+        let (entries, volatile) = self.scripts.run(
+            self.runtime,
             &classifier.script,
             Input::ObjectsToList(&selected.into()),
             read,
@@ -93,7 +96,7 @@ impl State {
         selector: &ResourceSelector,
     ) -> Result<Listing, Failure> {
         let (first, reader) = (first_of(selector), classifier.key().to_string());
-        let extra = self.store.get(&ObjectKey::new(
+        let extra = self.management.get(&ObjectKey::new(
             kinds::RBAC_GROUP,
             "ClusterRole",
             "",
@@ -119,10 +122,8 @@ impl State {
                 "leave it out, and write what it does as steps",
             ));
         }
-        let of_kind = self
-            .store
-            .range(Arc::new(first)..)
-            .take_while(|(key, _)| key.kind == selector.kind);
+        let of_kind = self.management.list(&selector.kind, &selector.namespace);
+        let of_kind = of_kind.map(|stored| (stored.object.manifest.key(), stored));
         let in_reach = of_kind.filter(|(key, it)| {
             key.group == selector.group && selector.may_admit(key, None) && it.deleted.is_none()
         });
@@ -131,7 +132,8 @@ impl State {
             if let (Resource::Cluster(cluster), Some(ClusterType::Sveltos)) =
                 (&stored.resource, ClusterType::of(key))
             {
-                self.export_probe(cluster, &mut object);
+                self.controllers
+                    .export_probe(self.runtime, cluster, &mut object);
             }
             object
         });

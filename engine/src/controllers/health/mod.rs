@@ -20,7 +20,8 @@ use serde_json::{Value, json};
 
 use super::Wake;
 use super::progress::Progress;
-use crate::state::State;
+use crate::controllers::{Controllers, State};
+use crate::runtime::Runtime;
 
 /// When the controller looks at a deployment of its own again, unless something wakes it sooner.
 const RETRY: Duration = Duration::seconds(20);
@@ -76,7 +77,7 @@ impl Health {
     }
 }
 
-impl State {
+impl State<'_> {
     /// Gives the cluster an entry for each check that matches it, and returns the HealthChecks that those need.
     pub(super) fn match_health_checks(&mut self, cluster: ClusterId) -> Vec<ObjectKey> {
         let mut before = self
@@ -87,9 +88,12 @@ impl State {
             .unwrap_or_default();
         let (mut entries, mut sources) = (BTreeMap::new(), Vec::new());
         for (key, check) in &self.controllers.health.checks {
-            if self.is_chosen(&check.choice, cluster) {
-                let (now, progress, deliveries) =
-                    (self.now, Progress::Provisioning(None), BTreeMap::new());
+            if self.runtime.clusters[cluster].matches(&check.choice) {
+                let (now, progress, deliveries) = (
+                    self.runtime.now(),
+                    Progress::Provisioning(None),
+                    BTreeMap::new(),
+                );
                 let fresh = Entry {
                     spec: check.digest,
                     since: now,
@@ -119,7 +123,7 @@ impl State {
         for (key, entry) in &mut entries {
             let check = self.controllers.health.checks[key].clone();
             if std::mem::replace(&mut entry.spec, check.digest) != check.digest {
-                (entry.since, entry.progress) = (self.now, Progress::Provisioning(None));
+                (entry.since, entry.progress) = (self.runtime.now(), Progress::Provisioning(None));
             }
             entry.progress = self.health_progress(cluster, &check, entry);
             let is_known = check.sources().all(|key| {
@@ -145,7 +149,9 @@ impl State {
                     .into(),
                 )
             });
-            let is_held = self.holds_back(cluster, &check.manifest);
+            let is_held = self
+                .controllers
+                .holds_back(self.runtime, cluster, &check.manifest);
             let kind = if is_held {
                 StallKind::Paused
             } else {
@@ -164,8 +170,11 @@ impl State {
         check: &ClusterHealthCheck,
         entry: &mut Entry,
     ) -> Progress {
-        if self.holds_back(cluster, &check.manifest) {
-            entry.since = self.now;
+        if self
+            .controllers
+            .holds_back(self.runtime, cluster, &check.manifest)
+        {
+            entry.since = self.runtime.now();
             return Progress::Provisioning(Some(CANNOT_PROCEED.into()));
         }
         let is_astray = |it: &&Liveness| {
@@ -191,24 +200,27 @@ impl State {
             }
             has_all_reports &= watch.collected.is_some();
         }
-        let waited = self.now - entry.since;
+        let waited = self.runtime.now() - entry.since;
         if entry.progress == Progress::Provisioned || (has_all_reports && waited >= DEPLOYMENT) {
             return Progress::Provisioned;
         }
         if entry.progress.message().is_some() {
-            entry.since = self.now;
+            entry.since = self.runtime.now();
         } else if waited >= RETRY {
             return Progress::Provisioned;
         }
-        self.wake_at(Wake::Attend(cluster), entry.since + RETRY);
+        self.controllers
+            .wake_at(self.runtime, Wake::Attend(cluster), entry.since + RETRY);
         Progress::Provisioning(None)
     }
 
     /// An object that a partial input lacks may well exist.
     fn doubt_absence(&mut self, cluster: ClusterId, entry: &mut Entry, key: &ObjectKey) {
-        if self.settings.world == World::Open && !std::mem::replace(&mut entry.doubted, true) {
+        if self.runtime.settings().world == World::Open
+            && !std::mem::replace(&mut entry.doubted, true)
+        {
             let unknown = Unknown::absent(key);
-            self.emit(
+            self.runtime.emit(
                 cluster,
                 Change::Unknown {
                     scope: UnknownScope::Health,
@@ -241,51 +253,17 @@ impl State {
 
     /// A feature that has no status yet does not count.
     fn addons_are_provisioned(&self, cluster: ClusterId) -> bool {
-        let live = self.clusters[cluster]
+        let live = self
+            .addon
             .summaries
+            .on_cluster(cluster)
             .iter()
-            .map(|id| &self.summaries[*id])
+            .map(|id| &self.addon.summaries[*id])
             .filter(|it| it.deleted.is_none());
         let mut features = live
             .flat_map(|summary| Feature::ALL.map(|feature| summary.status.feature(feature)))
             .flatten();
         features.all(|feature| feature.status == FeatureStatus::Provisioned)
-    }
-
-    pub(super) fn health_status(&self, key: &ObjectKey) -> Value {
-        let entries = self.controllers.health.entries.iter();
-        let entries: Vec<_> = entries
-            .filter_map(|(cluster, entries)| Some((*cluster, entries.get(key)?)))
-            .collect();
-        let of_cluster = |(cluster, entry): &(ClusterId, &Entry)| {
-            let condition = |condition: &Condition| {
-                json!({
-                    "name": condition.name,
-                    "type": condition.type_name(),
-                    "status": if condition.failure.is_none() { "True" } else { "False" },
-                    "severity": condition.failure.as_ref().map(|_| "Warning"),
-                    "message": condition.failure,
-                    "lastTransitionTime": entry.evaluated.timestamp(),
-                })
-            };
-            let summary = |(name, failure): (&Name, &Option<Name>)| {
-                let status = if failure.is_none() {
-                    "Delivered"
-                } else {
-                    "FailedToDeliver"
-                };
-                json!({"name": name, "status": status, "failureMessage": failure})
-            };
-            json!({
-                "clusterInfo": self.cluster_info(*cluster, &entry.progress),
-                "conditions": entry.conditions.iter().flatten().map(condition).collect::<Value>(),
-                "notificationSummaries": entry.deliveries.iter().map(summary).collect::<Value>(),
-            })
-        };
-        without_empty(json!({
-            "matchingClusters": self.cluster_refs(entries.iter().map(|(cluster, _)| *cluster)),
-            "clusterCondition": entries.iter().map(of_cluster).collect::<Value>(),
-        }))
     }
 }
 
@@ -309,4 +287,42 @@ fn unhealthy(findings: &Findings, hidden: &Hidden) -> Option<String> {
         }
     }
     (!text.is_empty()).then_some(text)
+}
+
+impl Controllers {
+    pub(super) fn health_status(&self, runtime: &Runtime, key: &ObjectKey) -> Value {
+        let entries = self.health.entries.iter();
+        let entries: Vec<_> = entries
+            .filter_map(|(cluster, entries)| Some((*cluster, entries.get(key)?)))
+            .collect();
+        let of_cluster = |(cluster, entry): &(ClusterId, &Entry)| {
+            let condition = |condition: &Condition| {
+                json!({
+                    "name": condition.name,
+                    "type": condition.type_name(),
+                    "status": if condition.failure.is_none() { "True" } else { "False" },
+                    "severity": condition.failure.as_ref().map(|_| "Warning"),
+                    "message": condition.failure,
+                    "lastTransitionTime": entry.evaluated.timestamp(),
+                })
+            };
+            let summary = |(name, failure): (&Name, &Option<Name>)| {
+                let status = if failure.is_none() {
+                    "Delivered"
+                } else {
+                    "FailedToDeliver"
+                };
+                json!({"name": name, "status": status, "failureMessage": failure})
+            };
+            json!({
+                "clusterInfo": self.cluster_info(runtime, *cluster, &entry.progress),
+                "conditions": entry.conditions.iter().flatten().map(condition).collect::<Value>(),
+                "notificationSummaries": entry.deliveries.iter().map(summary).collect::<Value>(),
+            })
+        };
+        without_empty(json!({
+            "matchingClusters": runtime.clusters.object_references(entries.iter().map(|(cluster, _)| *cluster)),
+            "clusterCondition": entries.iter().map(of_cluster).collect::<Value>(),
+        }))
+    }
 }

@@ -11,7 +11,7 @@ use fleet_twin_model::event::{Change, Channel, ClusterId, Notification};
 use fleet_twin_model::status_message::LIVENESS_CHECK;
 
 use super::{BREAK, Condition, Entry};
-use crate::state::State;
+use crate::controllers::State;
 
 /// The most that the note of a Kubernetes Event holds.
 const EVENT_BYTES: usize = 1024;
@@ -28,7 +28,7 @@ fn required_keys(channel: Channel) -> &'static [&'static str] {
     }
 }
 
-impl State {
+impl State<'_> {
     /// Everyone hears of the first evaluation and of each change. One that failed is tried again when it can succeed.
     pub(super) fn notify(
         &mut self,
@@ -68,10 +68,11 @@ impl State {
                     message: self.message(cluster, &conditions, recipient.channel).into(),
                     failure,
                 };
-                self.emit(cluster, Change::Notification(Arc::new(notification)));
+                self.runtime
+                    .emit(cluster, Change::Notification(Arc::new(notification)));
             }
         }
-        (entry.conditions, entry.evaluated) = (Some(conditions), self.now);
+        (entry.conditions, entry.evaluated) = (Some(conditions), self.runtime.now());
     }
 
     fn message(&self, cluster: ClusterId, conditions: &[Condition], channel: Channel) -> String {
@@ -85,7 +86,7 @@ impl State {
         };
         let failures: String = conditions.iter().filter_map(failing).collect();
         let (slot, body) = (
-            &self.clusters[cluster],
+            &self.runtime.clusters[cluster],
             if failures.is_empty() {
                 "All liveness checks are passing"
             } else {
@@ -119,7 +120,12 @@ impl State {
         let Some(key) = recipient.secret() else {
             return Some("notificationRef must name a v1 Secret".into());
         };
-        let Some(secret) = self.cache.get(&key).map(|object| object.manifest.body()) else {
+        let Some(secret) = self
+            .management
+            .cache()
+            .get(&key)
+            .map(|object| object.manifest.body())
+        else {
             self.doubt_absence(cluster, entry, &key);
             return Some(format!("{key} does not exist").into());
         };

@@ -54,9 +54,13 @@ async fn run_check(task: &Task, cluster: ClusterId, check: &ClusterCheck) -> Res
             }
         }
         selected.extend(
-            task.with(|state| state.select(selector, &listing.objects))?
-                .into_iter()
-                .cloned(),
+            task.with(|state| {
+                state
+                    .scripts
+                    .select(state.runtime, selector, &listing.objects)
+            })?
+            .into_iter()
+            .cloned(),
         );
     }
     let (is_secret, is_empty) = (
@@ -64,7 +68,11 @@ async fn run_check(task: &Task, cluster: ClusterId, check: &ClusterCheck) -> Res
         selected.is_empty(),
     );
     task.with(|state| {
-        let is_secret = is_secret || !state.hidden_in_listed(cluster, &selected).is_empty();
+        let is_secret = is_secret
+            || !state
+                .controllers
+                .hidden_in_listed(cluster, &selected)
+                .is_empty();
         let read = |output: Output| {
             Ok((
                 output.flag("pass")?,
@@ -72,7 +80,8 @@ async fn run_check(task: &Task, cluster: ClusterId, check: &ClusterCheck) -> Res
                 output.volatile,
             ))
         };
-        let (passes, message, volatile) = state.run_script(
+        let (passes, message, volatile) = state.scripts.run(
+            state.runtime,
             &check.condition,
             Input::Objects(&Value::from(selected)),
             read,
@@ -82,7 +91,7 @@ async fn run_check(task: &Task, cluster: ClusterId, check: &ClusterCheck) -> Res
         match lacking.filter(|_| is_empty) {
             _ if passes => Ok(()),
             Some(unknown) => Err(Failure::Unknown(unknown)),
-            None if state.settings.world == World::Open => Err(Failure::unknown(
+            None if state.runtime.settings().world == World::Open => Err(Failure::unknown(
                 UnknownKind::ClusterState,
                 format!(
                     "cluster check {} fails on the objects that the input shows, which are not all",

@@ -13,7 +13,9 @@ use fleet_twin_model::job::JobError;
 use fleet_twin_model::{Digest, Name, Time, World};
 use serde_json::Value;
 
-use crate::state::State;
+use crate::addon::AddonRequest;
+use crate::controllers::{Controllers, State};
+use crate::runtime::Runtime;
 
 /// What follows a cluster's name in the name of its Secret, unless it names one.
 const SUFFIXES: [(ClusterType, &str); 2] = [
@@ -55,27 +57,7 @@ pub(super) struct Place {
     content: Option<Digest>,
 }
 
-impl State {
-    /// Why Sveltos cannot call the cluster at all.
-    pub fn lockout(&self, cluster: ClusterId) -> Option<JobError> {
-        let defect = self
-            .controllers
-            .probes
-            .kubeconfigs
-            .known
-            .get(&cluster)?
-            .defect
-            .clone()?;
-        Some(match self.settings.world {
-            World::Closed => JobError::Failed(defect),
-            World::Open => JobError::Unknown(Unknown::new(
-                UnknownKind::InputMissing,
-                format!("a cluster's kubeconfig leaves the input: {defect}"),
-                "keep its Secret in the input, or leave it out before the change too",
-            )),
-        })
-    }
-
+impl State<'_> {
     pub(in crate::controllers) fn kubeconfig_delivered(&mut self, key: &ObjectKey) {
         if !key.is_secret() {
             return;
@@ -85,7 +67,11 @@ impl State {
         for (cluster_type, suffix) in SUFFIXES {
             if let Some(name) = key.name.strip_suffix(suffix) {
                 kubeconfigs.has_default_names = true;
-                readers.extend(self.clusters.find(&cluster_type.key(&key.namespace, name)));
+                readers.extend(
+                    self.runtime
+                        .clusters
+                        .find(&cluster_type.key(&key.namespace, name)),
+                );
             }
         }
         readers
@@ -95,9 +81,12 @@ impl State {
 
     /// None for a cluster that Sveltos does not call: one that is going, or is in pull mode.
     pub(super) fn kubeconfig_place(&self, id: ClusterId) -> Option<Place> {
-        let (cluster, cluster_type) = (&self.clusters[id].key, self.clusters[id].cluster_type());
+        let (cluster, cluster_type) = (
+            &self.runtime.clusters[id].key,
+            self.runtime.clusters[id].cluster_type(),
+        );
         let stored = self
-            .store
+            .management
             .get(cluster)
             .filter(|stored| stored.deleted.is_none())?;
         let Resource::Cluster(object) = &stored.resource else {
@@ -117,7 +106,7 @@ impl State {
         let secret = named_secret(&object.manifest).unwrap_or_else(default);
         let key = text(&object.manifest.body()["spec"]["kubeconfigKeyName"]);
         let data = self
-            .store
+            .management
             .get(&secret)
             .and_then(|it| it.object.manifest.body()["data"].as_object());
         let content: Option<&Value> =
@@ -133,7 +122,7 @@ impl State {
     pub(super) fn review_kubeconfig(&mut self, cluster: ClusterId) {
         let (kubeconfigs, slot) = (
             &self.controllers.probes.kubeconfigs,
-            &self.clusters[cluster],
+            &self.runtime.clusters[cluster],
         );
         let names_one = slot
             .cached
@@ -143,10 +132,10 @@ impl State {
         {
             return;
         }
-        let (place, now) = (self.kubeconfig_place(cluster), self.now);
+        let (place, now) = (self.kubeconfig_place(cluster), self.runtime.now());
         let has_secret = place
             .as_ref()
-            .is_some_and(|place| self.store.contains_key(&place.secret));
+            .is_some_and(|place| self.management.contains(&place.secret));
         let kubeconfigs = &mut self.controllers.probes.kubeconfigs;
         let Some(place) = place else {
             kubeconfigs.known.remove(&cluster);
@@ -172,7 +161,7 @@ impl State {
             .is_some_and(|token| token.place.key != place.key);
         let has_changed = std::mem::replace(&mut kubeconfig.defect, defect.clone()) != defect;
         if is_reverted {
-            self.note("kubeconfigKeyName no longer names the renewed token, and the older one is taken not to have expired".into());
+            self.runtime.note("kubeconfigKeyName no longer names the renewed token, and the older one is taken not to have expired".into());
         }
         if has_changed {
             let action = defect
@@ -180,14 +169,18 @@ impl State {
                 .map_or("has a working kubeconfig again".into(), |defect| {
                     format!("has no working kubeconfig: {defect}")
                 });
-            self.tell(cluster, &self.clusters[cluster].key.clone(), action);
-            self.observe(
+            self.runtime.record_action(
                 cluster,
-                &Change::Fault {
-                    kind: FaultKind::Unreachable,
-                    active: defect.is_some(),
-                },
+                &self.runtime.clusters[cluster].key.clone(),
+                action,
             );
+            let outage = Change::Fault {
+                kind: FaultKind::Unreachable,
+                active: defect.is_some(),
+            };
+            self.controllers_observe(cluster, &outage);
+            self.addon_requests
+                .push(AddonRequest::ConnectionChanged(cluster));
         }
     }
 
@@ -238,4 +231,25 @@ fn named_secret(cluster: &Manifest) -> Option<ObjectKey> {
         ),
     };
     Some(ObjectKey::new("", "Secret", namespace, name))
+}
+
+impl Controllers {
+    /// Why Sveltos cannot call the cluster at all.
+    pub fn lockout(&self, runtime: &Runtime, cluster: ClusterId) -> Option<JobError> {
+        let defect = self
+            .probes
+            .kubeconfigs
+            .known
+            .get(&cluster)?
+            .defect
+            .clone()?;
+        Some(match runtime.settings().world {
+            World::Closed => JobError::Failed(defect),
+            World::Open => JobError::Unknown(Unknown::new(
+                UnknownKind::InputMissing,
+                format!("a cluster's kubeconfig leaves the input: {defect}"),
+                "keep its Secret in the input, or leave it out before the change too",
+            )),
+        })
+    }
 }

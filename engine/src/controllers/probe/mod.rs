@@ -21,8 +21,9 @@ use fleet_twin_model::{Digest, Duration, Name, Time, World};
 use serde_json::json;
 
 use super::Wake;
+use crate::controllers::{Controllers, State};
 use crate::failure::Failure;
-use crate::state::State;
+use crate::runtime::Runtime;
 
 const PERIOD: Duration = Duration::seconds(60);
 
@@ -52,15 +53,20 @@ struct Probe {
 }
 
 impl Probes {
+    /// When the next recurring probe runs, if time gets that far for another reason.
+    pub fn next_recurring(&self) -> Option<Time> {
+        self.recurring.first().map(|(due, _)| *due)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.clusters.is_empty()
     }
 }
 
-impl State {
+impl State<'_> {
     /// None for a cluster that has no probes: one of Cluster API, or one that is gone.
     fn probed(&self, cluster: ClusterId) -> Option<Arc<Cluster>> {
-        let slot = &self.clusters[cluster];
+        let slot = &self.runtime.clusters[cluster];
         slot.cached
             .clone()
             .filter(|_| !slot.deleting && slot.cluster_type() == ClusterType::Sveltos)
@@ -72,7 +78,10 @@ impl State {
 
     pub(super) fn cluster_changed_for_probes(&mut self, cluster: ClusterId) {
         self.review_kubeconfig(cluster);
-        let (probes, cached) = (&self.controllers.probes, &self.clusters[cluster].cached);
+        let (probes, cached) = (
+            &self.controllers.probes,
+            &self.runtime.clusters[cluster].cached,
+        );
         let is_known = probes.clusters.contains_key(&cluster);
         if !is_known
             && !self.is_version_label_read()
@@ -84,7 +93,7 @@ impl State {
         }
         let Some(cached) = self.probed(cluster) else {
             if self.controllers.probes.clusters.remove(&cluster).is_some() {
-                self.set_stall(cluster, &self.clusters[cluster].key.clone(), None);
+                self.set_stall(cluster, &self.runtime.clusters[cluster].key.clone(), None);
             }
             return;
         };
@@ -94,12 +103,16 @@ impl State {
                 .as_ref()
                 .filter(|probing| probing.has_checks())
                 .map(|probing| probing.digest);
-            let (now, probe) = (self.now, self.probe_of(cluster));
+            let (now, probe) = (self.runtime.now(), self.probe_of(cluster));
             if std::mem::replace(&mut probe.checks, checks) != checks {
                 (probe.since, probe.is_stale) = (now, true);
-                self.wake_at(Wake::Probe(cluster), now + Duration::millis(1));
+                self.controllers.wake_at(
+                    self.runtime,
+                    Wake::Probe(cluster),
+                    now + Duration::millis(1),
+                );
                 // A partial input describes clusters that are there already, and have passed their readiness checks.
-                if self.settings.world == World::Open
+                if self.runtime.settings().world == World::Open
                     && !is_known
                     && cached.manifest.body()["status"].is_null()
                 {
@@ -139,22 +152,9 @@ impl State {
 
     fn probe_on_next_tick(&mut self, cluster: ClusterId) {
         self.probe_of(cluster).is_stale = true;
-        let tick = self.next_probe_tick(cluster, self.now);
-        self.wake_at(Wake::Probe(cluster), tick);
-    }
-
-    /// When the next recurring probe runs, if time gets to `until` for another reason.
-    pub fn next_recurring_probe(&self, until: Time) -> Option<Time> {
-        let (due, _) = self.controllers.probes.recurring.first()?;
-        (*due <= until).then_some(*due)
-    }
-
-    pub fn resume_recurring_probes(&mut self) {
-        while self.next_recurring_probe(self.now).is_some()
-            && let Some((_, cluster)) = self.controllers.probes.recurring.pop_first()
-        {
-            self.wake_at(Wake::Probe(cluster), self.now);
-        }
+        let tick = self.next_probe_tick(cluster, self.runtime.now());
+        self.controllers
+            .wake_at(self.runtime, Wake::Probe(cluster), tick);
     }
 
     /// The probes under way were dropped.
@@ -202,20 +202,33 @@ impl State {
         if goes_on {
             self.probe_on_next_tick(cluster);
         } else if probe.is_stale {
-            let tick = self.next_probe_tick(cluster, self.now);
+            let tick = self.next_probe_tick(cluster, self.runtime.now());
             self.controllers.probes.recurring.insert((tick, cluster));
         }
     }
 
     fn doubt_cluster(&mut self, cluster: ClusterId, unknown: Unknown) {
         if self.probe_of(cluster).doubts.insert(unknown.clone()) {
-            self.emit(
+            self.runtime.emit(
                 cluster,
                 Change::Unknown {
                     scope: UnknownScope::Cluster,
                     unknown,
                 },
             );
+        }
+    }
+}
+
+impl Controllers {
+    pub fn resume_recurring_probes(&mut self, runtime: &mut Runtime) {
+        while self
+            .probes
+            .next_recurring()
+            .is_some_and(|due| due <= runtime.now())
+            && let Some((_, cluster)) = self.probes.recurring.pop_first()
+        {
+            self.wake_at(runtime, Wake::Probe(cluster), runtime.now());
         }
     }
 }

@@ -8,12 +8,12 @@ use fleet_twin_model::event::ClusterId;
 use fleet_twin_model::{Duration, Time, World};
 use serde_json::json;
 
-use crate::state::State;
+use crate::controllers::State;
 
 /// An API server takes a token for this long after it has expired.
 const LEEWAY: Duration = Duration::seconds(60);
 
-impl State {
+impl State<'_> {
     /// None if nothing is renewed. A partial input is asked what a change does, and a renewal is no part of that.
     fn renewal_due(&self, cluster: &Cluster) -> Option<Time> {
         let renewal = cluster.probing.as_ref()?.renewal.as_ref()?;
@@ -21,20 +21,21 @@ impl State {
         let last = last.unwrap_or_else(|| self.creation_time(cluster));
         let due = last.saturating_add_unsigned(renewal.period().as_millis() / 1000)
             - Time::ZERO.unix_seconds();
-        (self.settings.world == World::Closed)
+        (self.runtime.settings().world == World::Closed)
             .then(|| Time::ZERO + Duration::seconds(due.max(0).unsigned_abs()))
     }
 
     pub(super) fn is_renewal_due(&self, cluster: &Cluster) -> bool {
-        self.renewal_due(cluster).is_some_and(|due| due <= self.now)
+        self.renewal_due(cluster)
+            .is_some_and(|due| due <= self.runtime.now())
     }
 
     pub(super) fn schedule_renewal(&mut self, id: ClusterId, cluster: &Cluster) {
         if let Some(due) = self.renewal_due(cluster) {
-            let tick = self
-                .probe_of(id)
-                .since
-                .next_tick(super::PERIOD, due.max(self.now + Duration::millis(1)));
+            let tick = self.probe_of(id).since.next_tick(
+                super::PERIOD,
+                due.max(self.runtime.now() + Duration::millis(1)),
+            );
             self.controllers.probes.recurring.insert((tick, id));
         }
     }
@@ -50,11 +51,13 @@ impl State {
         else {
             return;
         };
-        let (key, now) = (cluster.manifest.key(), self.now.timestamp());
+        let (key, now) = (cluster.manifest.key(), self.runtime.now().timestamp());
         let data =
             json!({"data": {renewal.key(): BASE64_STANDARD.encode(format!("simulated at {now}"))}});
-        self.edit_stored(&place.secret, |secret| json_patch::merge(secret, &data));
-        self.edit_stored(key, |object| {
+        self.management.edit(self.runtime, &place.secret, |secret| {
+            json_patch::merge(secret, &data)
+        });
+        self.management.edit(self.runtime, key, |object| {
             object["spec"]["kubeconfigKeyName"] = renewal.key().into();
             if let Some(option) = object
                 .pointer_mut("/spec/tokenRequestRenewalOption")
@@ -66,7 +69,7 @@ impl State {
         self.write_status(id, json!({"lastReconciledTokenRequestAt": now}));
         let spec = &cluster.manifest.body()["spec"];
         if spec["kubeconfigKeyName"] != renewal.key() {
-            self.tell(
+            self.runtime.record_action(
                 id,
                 key,
                 format!(
@@ -76,12 +79,12 @@ impl State {
             );
         }
         if renewal.is_too_slow() {
-            self.note(
+            self.runtime.note(
                 "Sveltos lowers a renewTokenRequestInterval that is longer than the tokenDuration"
                     .into(),
             );
         }
-        let expires = self.now + renewal.lifetime() + LEEWAY;
+        let expires = self.runtime.now() + renewal.lifetime() + LEEWAY;
         self.record_token(id, expires);
         self.controllers.probes.recurring.insert((expires, id));
     }

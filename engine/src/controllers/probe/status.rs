@@ -6,11 +6,11 @@ use fleet_twin_model::event::ClusterId;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::state::State;
+use crate::controllers::State;
 
 const DEFAULT_THRESHOLD: u64 = 3;
 
-impl State {
+impl State<'_> {
     /// Returns whether the liveness checks have yet to run.
     pub(super) fn record_success(&mut self, id: ClusterId, cluster: &Cluster) -> bool {
         let key = cluster.manifest.key();
@@ -18,7 +18,7 @@ impl State {
         self.write_status(id, status);
         self.set_stall(id, key, None);
         if !cluster.connected || !cluster.ready {
-            self.tell(
+            self.runtime.record_action(
                 id,
                 key,
                 if cluster.ready {
@@ -53,7 +53,7 @@ impl State {
                 Some(format!("connectionStatus is Down: {message}").into()),
             );
             if cluster.connected {
-                self.tell(id, key, "is Down");
+                self.runtime.record_action(id, key, "is Down");
             }
         }
         self.write_status(id, status);
@@ -62,13 +62,14 @@ impl State {
 
     /// Merges into the status. A cluster without one counts as ready, which must outlast getting one.
     pub(super) fn write_status(&mut self, cluster: ClusterId, status: Value) {
-        let key = self.clusters[cluster].key.clone();
-        let Some(Resource::Cluster(stored)) = self.store.get(&key).map(|stored| &stored.resource)
+        let key = self.runtime.clusters[cluster].key.clone();
+        let Some(Resource::Cluster(stored)) =
+            self.management.get(&key).map(|stored| &stored.resource)
         else {
             return;
         };
         let ready = json!({"status": {"ready": stored.ready}});
-        self.edit_stored(&key, |object| {
+        self.management.edit(self.runtime, &key, |object| {
             json_patch::merge(object, &ready);
             json_patch::merge(&mut object["status"], &status);
         });
@@ -84,7 +85,7 @@ impl State {
             .parse::<Timestamp>()
             .ok()?
             .as_second();
-        Some(if time > self.now.unix_seconds() {
+        Some(if time > self.runtime.now().unix_seconds() {
             Time::ZERO.unix_seconds()
         } else {
             time
@@ -94,9 +95,9 @@ impl State {
     /// In seconds since 1970.
     pub(super) fn creation_time(&self, cluster: &Cluster) -> i64 {
         let created = self
-            .store
+            .management
             .get(cluster.manifest.key())
-            .map_or(self.now, |stored| stored.created);
+            .map_or(self.runtime.now(), |stored| stored.created);
         self.stored_time(cluster, "/metadata/creationTimestamp")
             .unwrap_or(created.unix_seconds())
     }

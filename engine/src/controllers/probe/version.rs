@@ -9,7 +9,8 @@ use fleet_twin_model::event::{ClusterId, Unknown, UnknownKind};
 use fleet_twin_model::{ASSUMED_VERSION, Name, World, semver};
 use serde_json::{Value, json};
 
-use crate::state::State;
+use crate::controllers::{Controllers, State};
+use crate::runtime::Runtime;
 
 fn mentions_label(value: &Value) -> bool {
     match value {
@@ -27,9 +28,9 @@ fn label_for(version: &str) -> Option<String> {
     Some(format!("v{major}.{minor}.{patch}"))
 }
 
-impl State {
+impl State<'_> {
     pub(super) fn is_version_label_read(&self) -> bool {
-        self.settings.reads_version_label || self.controllers.probes.is_label_named
+        self.runtime.settings().reads_version_label || self.controllers.probes.is_label_named
     }
 
     pub(in crate::controllers) fn look_for_version_label(&mut self, object: &Manifest) {
@@ -45,23 +46,17 @@ impl State {
                 .any(|part| mentions_label(&body[part]))
         {
             self.controllers.probes.is_label_named = true;
-            self.clusters
+            self.runtime
+                .clusters
                 .ids()
                 .for_each(|cluster| self.cluster_changed_for_probes(cluster));
         }
     }
 
-    fn version_of<'a>(&self, cluster: &'a Cluster) -> Option<&'a str> {
-        let assumed = (self.settings.world == World::Closed).then_some(ASSUMED_VERSION);
-        cluster.manifest.body()["status"]["version"]
-            .as_str()
-            .or(assumed)
-    }
-
     /// A label that the input gives stands until `status.version` changes.
     pub(super) fn label_version(&mut self, id: ClusterId, cluster: &Cluster) {
         let (version, is_labelled) = (
-            self.version_of(cluster),
+            self.controllers.version_of(self.runtime, cluster),
             cluster.labels.contains_key(VERSION_LABEL),
         );
         let before = version.and_then(|version| {
@@ -73,12 +68,14 @@ impl State {
         let has_changed = before.is_some_and(|before| Some(&*before) != version);
         match version.and_then(label_for) {
             _ if !cluster.ready || cluster.pull_mode || (is_labelled && !has_changed) => {}
-            Some(label) => self.edit_stored(cluster.manifest.key(), |object| {
-                json_patch::merge(
-                    object,
-                    &json!({"metadata": {"labels": {VERSION_LABEL: label}}}),
-                );
-            }),
+            Some(label) => self
+                .management
+                .edit(self.runtime, cluster.manifest.key(), |object| {
+                    json_patch::merge(
+                        object,
+                        &json!({"metadata": {"labels": {VERSION_LABEL: label}}}),
+                    );
+                }),
             None if self.is_version_label_read() => {
                 let cause = format!(
                     "the label {VERSION_LABEL} is read, and the cluster's object gives no version"
@@ -95,15 +92,17 @@ impl State {
             None => {}
         }
     }
+}
 
+impl Controllers {
     /// Adds what the probes that were not run would have written.
-    pub fn export_probe(&self, cluster: &Cluster, object: &mut Value) {
+    pub fn export_probe(&self, runtime: &Runtime, cluster: &Cluster, object: &mut Value) {
         let mut written = json!({"status": {"ready": cluster.ready}});
         if cluster.ready && !cluster.pull_mode {
             if object["status"]["connectionStatus"].is_null() {
                 written["status"]["connectionStatus"] = "Healthy".into();
             }
-            if let Some(version) = self.version_of(cluster) {
+            if let Some(version) = self.version_of(runtime, cluster) {
                 written["status"]["version"] = version.into();
                 if !cluster.labels.contains_key(VERSION_LABEL) {
                     written["metadata"]["labels"][VERSION_LABEL] = label_for(version).into();
@@ -111,5 +110,12 @@ impl State {
             }
         }
         json_patch::merge(object, &written);
+    }
+
+    fn version_of<'a>(&self, runtime: &Runtime, cluster: &'a Cluster) -> Option<&'a str> {
+        let assumed = (runtime.settings().world == World::Closed).then_some(ASSUMED_VERSION);
+        cluster.manifest.body()["status"]["version"]
+            .as_str()
+            .or(assumed)
     }
 }

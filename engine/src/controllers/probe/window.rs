@@ -5,14 +5,14 @@ use fleet_twin_model::event::ClusterId;
 use fleet_twin_model::{Time, World};
 use serde_json::json;
 
-use crate::state::State;
+use crate::controllers::State;
 
-impl State {
+impl State<'_> {
     /// Pauses or unpauses the cluster as its window says, and asks to be called again at the next turn.
     pub(super) fn turn_window(&mut self, id: ClusterId, cluster: &Cluster) {
         let (key, now, known) = (
             cluster.manifest.key(),
-            self.now,
+            self.runtime.now(),
             self.probe_of(id).window.take(),
         );
         let Some(window) = cluster
@@ -26,7 +26,7 @@ impl State {
             return;
         };
         // A cluster that is there already has had its window for long.
-        let is_old = self.settings.world == World::Open
+        let is_old = self.runtime.settings().world == World::Open
             || !cluster.manifest.body()["status"]["nextPause"].is_null();
         let is_established = is_old && known.is_none() && now == Time::ZERO;
         let is_new = !is_established && known.as_ref().is_none_or(|(known, _)| known != window);
@@ -38,14 +38,16 @@ impl State {
         let mut next = match current.map_or_else(|| window.after(now), |(_, next)| Ok(next)) {
             Ok(next) => next,
             Err(unknown) => {
-                self.edit_stored(key, |object| object["spec"]["paused"] = true.into());
+                self.management.edit(self.runtime, key, |object| {
+                    object["spec"]["paused"] = true.into()
+                });
                 return self.doubt_cluster(id, unknown);
             }
         };
         if next.is_open() && is_established {
             next = Upcoming { opens: now, ..next };
         } else if next.is_open() {
-            self.note(format!(
+            self.runtime.note(format!(
                 "the activeWindow of {key} was set while it was open, so Sveltos never unpauses the cluster"
             ));
         }
@@ -54,12 +56,14 @@ impl State {
         let tick = self.next_probe_tick(id, if is_open { next.closes } else { next.opens });
         self.controllers.probes.recurring.insert((tick, id));
         let stored = self
-            .store
+            .management
             .get(key)
             .map(|stored| &stored.object.manifest.body()["spec"]["paused"]);
         if stored.is_some_and(|paused| (*paused == true) == is_open) {
-            self.edit_stored(key, |object| object["spec"]["paused"] = (!is_open).into());
-            self.tell(
+            self.management.edit(self.runtime, key, |object| {
+                object["spec"]["paused"] = (!is_open).into()
+            });
+            self.runtime.record_action(
                 id,
                 key,
                 if is_open {
@@ -78,12 +82,15 @@ impl State {
     /// Sveltos counts a new window's firings from the cluster's creation, and never gets past that.
     fn pause_for_good(&mut self, id: ClusterId, cluster: &Cluster) {
         let key = cluster.manifest.key();
-        self.note(format!(
+        self.runtime.note(format!(
             "the activeWindow of {key} would have fired over 100 times since the cluster was created, so Sveltos never unpauses it"
         ));
         if !cluster.paused {
-            self.edit_stored(key, |object| object["spec"]["paused"] = true.into());
-            self.tell(id, key, "is paused by its activeWindow");
+            self.management.edit(self.runtime, key, |object| {
+                object["spec"]["paused"] = true.into()
+            });
+            self.runtime
+                .record_action(id, key, "is paused by its activeWindow");
         }
         self.write_status(id, json!({"nextUnpause": null, "nextPause": null}));
     }

@@ -17,8 +17,8 @@ use serde_json::{Value, json};
 
 use self::wait::Wait;
 use super::Wake;
-use crate::state::State;
-use crate::store::{Stored, Writer};
+use crate::controllers::State;
+use crate::management::{StoredObject, Writer};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct PromotionId(usize);
@@ -67,10 +67,15 @@ impl Pipeline {
     }
 }
 
-impl State {
-    pub(super) fn promotion_delivered(&mut self, key: &Arc<ObjectKey>, stored: Option<&Stored>) {
+impl State<'_> {
+    pub(super) fn promotion_delivered(
+        &mut self,
+        key: &Arc<ObjectKey>,
+        stored: Option<&StoredObject>,
+    ) {
         self.doubt_approval(stored);
-        let is_old = self.settings.world == World::Open && self.now == Time::ZERO;
+        let is_old =
+            self.runtime.settings().world == World::Open && self.runtime.now() == Time::ZERO;
         let pipelines = &mut self.controllers.promotions.0;
         let known = pipelines.iter().position(|pipeline| pipeline.key == *key);
         match (known, stored.map(|stored| &stored.resource)) {
@@ -93,11 +98,15 @@ impl State {
             (None, _) => return,
         }
         let id = PromotionId(known.unwrap_or(pipelines.len() - 1));
-        self.wake_at(Wake::Promotion(id), self.now + Duration::millis(1));
+        self.controllers.wake_at(
+            self.runtime,
+            Wake::Promotion(id),
+            self.runtime.now() + Duration::millis(1),
+        );
     }
 
     /// An approval alone does something only to a promotion that waits for it.
-    fn doubt_approval(&mut self, stored: Option<&Stored>) {
+    fn doubt_approval(&mut self, stored: Option<&StoredObject>) {
         let Some(Resource::Promotion(new)) = stored.map(|stored| &stored.resource) else {
             return;
         };
@@ -123,7 +132,7 @@ impl State {
                 cause,
                 "add an export of the management cluster",
             );
-            self.emit_for_fleet(Change::Unknown {
+            self.runtime.emit_for_fleet(Change::Unknown {
                 scope: UnknownScope::Fleet,
                 unknown,
             });
@@ -143,7 +152,10 @@ impl State {
             owned
                 .iter()
                 .filter(|_| !promotion.preserves_profiles)
-                .for_each(|key| self.delete(key, Writer::Controller));
+                .for_each(|key| {
+                    self.management
+                        .delete(self.runtime, key, Writer::Controller)
+                });
             return self.set_stall(ClusterId::MANAGEMENT, &key, None);
         }
         let stall = self.promote(id, &promotion).unwrap_or_else(|problem| {
@@ -169,7 +181,8 @@ impl State {
             .get(pipeline.stage)
             .map(|stage| &stage.name);
         let status = json!({"currentStageName": stage, "stages": pipeline.reached});
-        self.edit_stored(&key, |object| object["status"] = status);
+        self.management
+            .edit(self.runtime, &key, |object| object["status"] = status);
     }
 
     /// Goes as far as it can, and returns what holds it up other than time and clusters.
@@ -182,7 +195,7 @@ impl State {
             self.start_promotion(id, promotion)?;
         }
         loop {
-            let (now, pipeline) = (self.now, self.pipeline(id));
+            let (now, pipeline) = (self.runtime.now(), self.pipeline(id));
             let (index, stage) = (pipeline.stage, &promotion.stages[pipeline.stage]);
             let no_gate = Gate::default();
             let gate = stage.gate().unwrap_or(&no_gate);
@@ -209,7 +222,8 @@ impl State {
                     }
                 }
                 Phase::Soaking { until } if now < until => {
-                    self.wake_at(Wake::Promotion(id), until);
+                    self.controllers
+                        .wake_at(self.runtime, Wake::Promotion(id), until);
                     return Ok(None);
                 }
                 Phase::Soaking { .. } => self.start_verification(id)?,
@@ -233,12 +247,13 @@ impl State {
                         Some(Ok(next)) if !next.is_open() => {
                             self.pipeline(id).reached[index]["currentStatusDescription"] =
                                 "waits for its window".into();
-                            self.wake_at(Wake::Promotion(id), next.opens);
+                            self.controllers
+                                .wake_at(self.runtime, Wake::Promotion(id), next.opens);
                             return Ok(None);
                         }
                         Some(Err(unknown)) => {
                             let cause = unknown.cause.clone();
-                            self.emit_for_fleet(Change::Unknown {
+                            self.runtime.emit_for_fleet(Change::Unknown {
                                 scope: UnknownScope::Fleet,
                                 unknown,
                             });
@@ -247,14 +262,15 @@ impl State {
                         _ => {}
                     }
                     if stage.is_manual() && gate.automatic_reset != Some(false) {
-                        self.edit_stored(promotion.manifest.key(), |object| {
-                            let approved = object.pointer_mut(&format!(
-                                "/spec/stages/{index}/trigger/manual/approved"
-                            ));
-                            approved
-                                .into_iter()
-                                .for_each(|approved| *approved = false.into());
-                        });
+                        self.management
+                            .edit(self.runtime, promotion.manifest.key(), |object| {
+                                let approved = object.pointer_mut(&format!(
+                                    "/spec/stages/{index}/trigger/manual/approved"
+                                ));
+                                approved
+                                    .into_iter()
+                                    .for_each(|approved| *approved = false.into());
+                            });
                     }
                     self.pipeline(id).reached[index]["currentStatusDescription"] =
                         "is promoted".into();
@@ -275,6 +291,7 @@ impl State {
             pipeline.promotion.stages[pipeline.stage].name
         );
         let key = pipeline.key.clone();
-        self.tell(ClusterId::MANAGEMENT, &key, action);
+        self.runtime
+            .record_action(ClusterId::MANAGEMENT, &key, action);
     }
 }

@@ -8,17 +8,17 @@ use serde_json::json;
 
 use super::wait::Wait;
 use super::{Phase, PromotionId};
-use crate::state::State;
-use crate::store::Writer;
+use crate::controllers::State;
+use crate::management::Writer;
 
-impl State {
+impl State<'_> {
     /// A new spec starts at the first stage. An exported promotion goes on at the stage that its status names.
     pub(super) fn start_promotion(
         &mut self,
         id: PromotionId,
         promotion: &Promotion,
     ) -> Result<(), Diagnostic> {
-        self.note(
+        self.runtime.note(
             "ClusterPromotion is run as Sveltos documents it; the real one needs Sveltos Enterprise".into(),
         );
         let pipeline = self.pipeline(id);
@@ -43,7 +43,10 @@ impl State {
     }
 
     pub(super) fn start_stage(&mut self, id: PromotionId, stage: usize) -> Result<(), Diagnostic> {
-        let (now, profile) = (self.now, self.pipeline(id).promotion.stage_profile(stage)?);
+        let (now, profile) = (
+            self.runtime.now(),
+            self.pipeline(id).promotion.stage_profile(stage)?,
+        );
         let wait = self.write_and_wait(id, &profile)?;
         let pipeline = self.pipeline(id);
         pipeline.stage = stage;
@@ -72,7 +75,8 @@ impl State {
 
     fn write_owned(&mut self, id: PromotionId, object: &Arc<Manifest>) -> Result<(), Diagnostic> {
         self.pipeline(id).owned.insert(object.key().clone());
-        self.apply_as(object, Writer::Controller)
+        self.management
+            .apply(self.runtime, object, Writer::Controller)
     }
 
     fn write_and_wait(
@@ -81,7 +85,7 @@ impl State {
         profile: &Arc<Manifest>,
     ) -> Result<Wait, Diagnostic> {
         self.write_owned(id, profile)
-            .map(|()| Wait::new(profile.key().clone(), self.now))
+            .map(|()| Wait::new(profile.key().clone(), self.runtime.now()))
     }
 
     pub(super) fn disown(&mut self, id: PromotionId, goes: impl Fn(&ObjectKey) -> bool) {
@@ -90,8 +94,9 @@ impl State {
             .owned
             .extract_if(.., |key| goes(key))
             .collect();
-        going
-            .iter()
-            .for_each(|key| self.delete(key, Writer::Controller));
+        going.iter().for_each(|key| {
+            self.management
+                .delete(self.runtime, key, Writer::Controller)
+        });
     }
 }

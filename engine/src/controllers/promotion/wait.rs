@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use fleet_twin_model::api::{ObjectKey, SyncMode};
-use fleet_twin_model::event::{Change, ClusterId, UnknownScope};
+use fleet_twin_model::event::{Change, ClusterId, Unknown, UnknownScope};
 use fleet_twin_model::{Duration, Name, Time};
 
 use super::PromotionId;
-use crate::controllers::Wake;
-use crate::state::State;
-use crate::timers::POLL;
+use crate::controllers::{Controllers, State, Wake};
+use crate::runtime::{POLL_INTERVAL, Runtime};
 
 /// For how long after a new spec a summary's status may still be about the old one.
 const STALE_STATUS: Duration = Duration::seconds(1);
@@ -35,79 +34,37 @@ impl Wait {
     }
 }
 
-impl State {
-    /// Wakes the promotions that wait for `profile`, or for any profile.
-    pub(in crate::controllers) fn wake_promotions(
-        &mut self,
-        profile: Option<&Name>,
-        change: Option<&Change>,
-    ) {
-        for index in 0..self.controllers.promotions.0.len() {
-            let (now, wait) = (self.now, self.controllers.promotions.0[index].wait());
-            let Some(wait) =
-                wait.filter(|wait| profile.is_none_or(|name| *name == wait.profile.name))
-            else {
-                continue;
-            };
-            let tick = wait.since.next_tick(POLL, now + Duration::millis(1));
-            match change {
-                Some(Change::Spec { .. }) => wait.last_spec = now,
-                // Whether the later stages are ever reached is then unknown too.
-                Some(Change::Unknown { unknown, .. }) => {
-                    self.emit_for_fleet(Change::Unknown {
-                        scope: UnknownScope::Fleet,
-                        unknown: unknown.clone(),
-                    });
-                }
-                _ => {}
-            }
-            self.wake_at(Wake::Promotion(PromotionId(index)), tick);
-        }
-    }
-
-    pub(in crate::controllers) fn follow_for_promotions(&mut self, change: &Change) {
-        if let Change::Summary { profile, .. }
-        | Change::Spec { profile, .. }
-        | Change::Waiting { profile, .. }
-        | Change::Leaving { profile }
-        | Change::SummaryCreated { profile, .. }
-        | Change::Unknown {
-            scope: UnknownScope::Profile { profile, .. },
-            ..
-        } = change
-        {
-            self.wake_promotions(Some(profile), Some(change));
-        }
-    }
-
+impl State<'_> {
     pub(super) fn wait_is_over(&mut self, id: PromotionId) -> bool {
         let Some(wait) = self.pipeline(id).wait().cloned() else {
             return true;
         };
-        if self.now < wait.since + POLL || self.now < wait.last_spec + STALE_STATUS {
-            self.wake_at(
+        if self.runtime.now() < wait.since + POLL_INTERVAL
+            || self.runtime.now() < wait.last_spec + STALE_STATUS
+        {
+            self.controllers.wake_at(
+                self.runtime,
                 Wake::Promotion(id),
-                wait.since.next_tick(POLL, self.now + Duration::millis(1)),
+                wait.since
+                    .next_tick(POLL_INTERVAL, self.runtime.now() + Duration::millis(1)),
             );
             return false;
         }
-        let slot = self
-            .profiles
-            .find(&wait.profile)
-            .map(|profile| &self.profiles[profile]);
-        let Some((slot, profile)) = slot
-            .filter(|slot| !slot.deleting)
-            .and_then(|slot| Some((slot, slot.cached.as_ref()?)))
-        else {
+        let Some(profile_id) = self.addon.profiles.find(&wait.profile) else {
+            return false;
+        };
+        let slot = &self.addon.profiles[profile_id];
+        let Some(profile) = slot.cached.as_ref().filter(|_| !slot.deleting) else {
             return false;
         };
         let mut visited = 0;
         let mut is_behind = |cluster: &&ClusterId| {
             visited += 1;
-            !slot
+            !self
+                .addon
                 .summaries
-                .get(cluster)
-                .map(|summary| &self.summaries[*summary])
+                .find(profile_id, **cluster)
+                .map(|summary| &self.addon.summaries[summary])
                 .is_some_and(|summary| {
                     (summary.spec.digest == profile.digest
                         || profile.spec.sync_mode == SyncMode::OneTime)
@@ -123,15 +80,49 @@ impl State {
             .find(&mut is_behind)
             .copied();
         if matching.is_empty() {
-            self.note(format!(
+            self.runtime.note(format!(
                 "{} matches no cluster, so its stage counts as deployed",
                 wait.profile
             ));
         }
-        self.counters.clusters_visited += visited;
+        self.runtime.counters.clusters_visited += visited;
         if let Some((wait, behind)) = self.pipeline(id).wait().zip(behind) {
             wait.cursor = behind;
         }
         behind.is_none()
+    }
+}
+
+impl Controllers {
+    /// Wakes the promotions that wait for `profile`, or for any profile.
+    pub(in crate::controllers) fn wake_promotions(
+        &mut self,
+        runtime: &mut Runtime,
+        profile: Option<&Name>,
+        has_new_spec: bool,
+        unknown: Option<&Unknown>,
+    ) {
+        for index in 0..self.promotions.0.len() {
+            let (now, wait) = (runtime.now(), self.promotions.0[index].wait());
+            let Some(wait) =
+                wait.filter(|wait| profile.is_none_or(|name| *name == wait.profile.name))
+            else {
+                continue;
+            };
+            let tick = wait
+                .since
+                .next_tick(POLL_INTERVAL, now + Duration::millis(1));
+            if has_new_spec {
+                wait.last_spec = now;
+            }
+            // Whether the later stages are ever reached is then unknown too.
+            if let Some(unknown) = unknown {
+                runtime.emit_for_fleet(Change::Unknown {
+                    scope: UnknownScope::Fleet,
+                    unknown: unknown.clone(),
+                });
+            }
+            self.wake_at(runtime, Wake::Promotion(PromotionId(index)), tick);
+        }
     }
 }

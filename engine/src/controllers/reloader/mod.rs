@@ -14,7 +14,8 @@ use serde_json::{Value, json};
 
 use super::Wake;
 use super::agent::{MAX_TRIES, next_collection};
-use crate::state::State;
+use crate::controllers::{Controllers, State};
+use crate::runtime::Runtime;
 
 #[derive(Default)]
 pub(super) struct Reloaders(BTreeMap<ClusterId, Watched>);
@@ -80,19 +81,92 @@ fn data_of(object: Option<&LiveObject>) -> Option<Digest> {
     })
 }
 
-impl State {
+impl State<'_> {
+    /// Creation and deletion do not count as changes.
+    pub(super) fn reloader_observe(&mut self, cluster: ClusterId, change: &Change) {
+        let Some(watched) = self.controllers.reloaders.0.get_mut(&cluster) else {
+            return;
+        };
+        if let Change::Resource { key, object, .. } = change {
+            if let (Some(mounted), Some(workload)) = (watched.mounts.get_mut(key), object) {
+                *mounted = mounts_of(&workload.manifest);
+            } else if watched
+                .mounts
+                .values()
+                .flatten()
+                .any(|mounted| *mounted == **key)
+            {
+                let data = data_of(object.as_ref());
+                let before = watched.data.insert(ObjectKey::clone(key), data).flatten();
+                if before.zip(data).is_some_and(|(before, now)| before != now) {
+                    watched.changed.insert(ObjectKey::clone(key));
+                }
+            }
+        }
+        watched.failures = 0;
+        self.schedule_reload(cluster);
+    }
+
+    pub(super) fn schedule_reload(&mut self, cluster: ClusterId) {
+        let is_due = |watched: &Watched| {
+            !watched.changed.is_empty() && !watched.reloading && watched.failures < MAX_TRIES
+        };
+        if self
+            .controllers
+            .reloaders
+            .0
+            .get(&cluster)
+            .is_some_and(is_due)
+        {
+            self.controllers.wake_at(
+                self.runtime,
+                Wake::Reload(cluster),
+                next_collection(self.controllers.next_evaluation(
+                    self.runtime,
+                    cluster,
+                    self.runtime.now(),
+                )),
+            );
+        }
+    }
+
+    pub(super) fn resume_reloaders(&mut self) {
+        self.controllers
+            .reloaders
+            .0
+            .values_mut()
+            .for_each(|watched| (watched.reloading, watched.failures) = (false, 0));
+        for cluster in self
+            .controllers
+            .reloaders
+            .0
+            .keys()
+            .copied()
+            .collect::<Vec<_>>()
+        {
+            self.schedule_reload(cluster);
+        }
+    }
+}
+
+fn references(workloads: &[Arc<ObjectKey>]) -> Value {
+    workloads
+        .iter()
+        .map(|key| json!({"kind": key.kind, "namespace": key.namespace, "name": key.name}))
+        .collect()
+}
+
+impl Controllers {
     /// Writes the Reloader of one feature of a profile, or with none deletes it. Returns the mounted
-    /// objects whose data is not known yet, for [`record_mounted`](Self::record_mounted).
-    pub fn set_reloader(
+    /// objects whose data is not known yet, for [`record_mounted_data`](Self::record_mounted).
+    pub fn write_reloader(
         &mut self,
+        runtime: &mut Runtime,
         cluster: ClusterId,
         (profile, feature): (&Name, Feature),
         objects: Option<&[Arc<Manifest>]>,
     ) -> Vec<ObjectKey> {
-        let (all, key) = (
-            &mut self.controllers.reloaders.0,
-            (profile.clone(), feature),
-        );
+        let (all, key) = (&mut self.reloaders.0, (profile.clone(), feature));
         if objects.is_none()
             && all
                 .get(&cluster)
@@ -139,87 +213,19 @@ impl State {
                 "metadata": {"name": format!("{name}--{word}"), "labels": labels},
                 "spec": {"reloaderInfo": references(&list)},
             });
-            self.publish(cluster, body, objects.is_some());
+            runtime.emit_derived_object(cluster, body, objects.is_some());
         }
         unread
     }
 
-    pub fn record_mounted(
+    pub fn record_mounted_data(
         &mut self,
         cluster: ClusterId,
         key: ObjectKey,
         object: Option<&LiveObject>,
     ) {
-        if let Some(watched) = self.controllers.reloaders.0.get_mut(&cluster) {
+        if let Some(watched) = self.reloaders.0.get_mut(&cluster) {
             watched.data.insert(key, data_of(object));
         }
     }
-
-    /// Creation and deletion do not count as changes.
-    pub(super) fn reloader_observe(&mut self, cluster: ClusterId, change: &Change) {
-        let Some(watched) = self.controllers.reloaders.0.get_mut(&cluster) else {
-            return;
-        };
-        if let Change::Resource { key, object, .. } = change {
-            if let (Some(mounted), Some(workload)) = (watched.mounts.get_mut(key), object) {
-                *mounted = mounts_of(&workload.manifest);
-            } else if watched
-                .mounts
-                .values()
-                .flatten()
-                .any(|mounted| *mounted == **key)
-            {
-                let data = data_of(object.as_ref());
-                let before = watched.data.insert(ObjectKey::clone(key), data).flatten();
-                if before.zip(data).is_some_and(|(before, now)| before != now) {
-                    watched.changed.insert(ObjectKey::clone(key));
-                }
-            }
-        }
-        watched.failures = 0;
-        self.schedule_reload(cluster);
-    }
-
-    pub(super) fn schedule_reload(&mut self, cluster: ClusterId) {
-        let is_due = |watched: &Watched| {
-            !watched.changed.is_empty() && !watched.reloading && watched.failures < MAX_TRIES
-        };
-        if self
-            .controllers
-            .reloaders
-            .0
-            .get(&cluster)
-            .is_some_and(is_due)
-        {
-            self.wake_at(
-                Wake::Reload(cluster),
-                next_collection(self.next_evaluation(cluster, self.now)),
-            );
-        }
-    }
-
-    pub(super) fn resume_reloaders(&mut self) {
-        self.controllers
-            .reloaders
-            .0
-            .values_mut()
-            .for_each(|watched| (watched.reloading, watched.failures) = (false, 0));
-        for cluster in self
-            .controllers
-            .reloaders
-            .0
-            .keys()
-            .copied()
-            .collect::<Vec<_>>()
-        {
-            self.schedule_reload(cluster);
-        }
-    }
-}
-
-fn references(workloads: &[Arc<ObjectKey>]) -> Value {
-    workloads
-        .iter()
-        .map(|key| json!({"kind": key.kind, "namespace": key.namespace, "name": key.name}))
-        .collect()
 }

@@ -11,16 +11,16 @@ use fleet_twin_model::{Digest, Purpose};
 use serde_json::{Value, json};
 
 use super::references;
-use crate::controllers::Task;
 use crate::controllers::names::{hashed, random_text};
+use crate::controllers::{State, Task};
 use crate::failure::Failure;
-use crate::state::State;
 
 const VARIABLE: &str = "PROJECTSVELTOS";
 
-impl State {
+impl State<'_> {
     pub(in crate::controllers) fn start_reload(&mut self, cluster: ClusterId) {
-        let is_open = self.clusters[cluster].is_ready() && !self.clusters[cluster].is_paused();
+        let is_open = self.runtime.clusters[cluster].is_ready()
+            && !self.runtime.clusters[cluster].is_paused();
         let Some(watched) = self
             .controllers
             .reloaders
@@ -41,7 +41,11 @@ impl State {
             for (changed, workloads) in reports {
                 let report =
                     task.with(|state| state.reloader_report(cluster, &changed, &workloads));
-                task.with(|state| state.publish(ClusterId::MANAGEMENT, report.clone(), true));
+                task.with(|state| {
+                    state
+                        .runtime
+                        .emit_derived_object(ClusterId::MANAGEMENT, report.clone(), true)
+                });
                 let outcome = roll(&task, cluster, &changed, &workloads).await;
                 failed |= outcome.is_err();
                 task.with(|state| state.end_reload(cluster, &changed, report, outcome));
@@ -73,7 +77,8 @@ impl State {
                 .or_default()
                 .changed
                 .remove(changed);
-            self.publish(ClusterId::MANAGEMENT, report, false);
+            self.runtime
+                .emit_derived_object(ClusterId::MANAGEMENT, report, false);
         }
         self.set_failure(cluster, &reloader_of(changed), failure);
     }
@@ -93,7 +98,7 @@ impl State {
                 name,
                 ..
             },
-        ) = (&self.clusters[cluster], changed);
+        ) = (&self.runtime.clusters[cluster], changed);
         let identity = format!(
             "{kind}--{namespace}--{name}--{}--{:?}",
             slot.key.name,
@@ -148,10 +153,11 @@ async fn roll(
             continue;
         };
         let draw = task.with(|state| {
-            state
-                .settings
-                .seed
-                .draw(Purpose::Script, Digest::of(key), state.now.as_millis())
+            state.runtime.settings().seed.draw(
+                Purpose::Script,
+                Digest::of(key),
+                state.runtime.now().as_millis(),
+            )
         });
         let variable = json!({"name": VARIABLE, "value": random_text(Digest(draw), 10)});
         let edited = workload.manifest.edited(|body| {
@@ -172,7 +178,11 @@ async fn roll(
             Operation::Replace(edited.map_err(JobError::failed)?),
         )
         .await?;
-        task.with(|state| state.tell(cluster, &reloader_of(changed), format!("rolls {key}")));
+        task.with(|state| {
+            state
+                .runtime
+                .record_action(cluster, &reloader_of(changed), format!("rolls {key}"))
+        });
     }
     Ok(())
 }

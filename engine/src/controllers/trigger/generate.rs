@@ -5,18 +5,19 @@ use std::sync::Arc;
 
 use fleet_twin_model::Name;
 use fleet_twin_model::api::keys::{TENANT_NAME, TENANT_NAMESPACE};
-use fleet_twin_model::api::{EventTrigger, Labels, LiveObject, Manifest, Matched, ObjectKey};
+use fleet_twin_model::api::{EventTrigger, Labels, Manifest, Matched, ObjectKey};
 use fleet_twin_model::event::{ClusterId, UnknownKind};
 use serde_json::{Value, json};
 
 use super::Binding;
 use super::generated::{Identity, identity, is_for_event, label, outlives_events};
 use super::instance::{Instance, TriggerEvent};
+use crate::controllers::State;
 use crate::controllers::agent::Outcome;
 use crate::controllers::names::label_refusal;
 use crate::failure::Failure;
-use crate::state::State;
-use crate::store::Writer;
+use crate::management::Writer;
+use crate::render::Renderer;
 
 /// The most profiles that one trigger generates for one cluster.
 const MAX_EVENTS: usize = 2000;
@@ -24,7 +25,7 @@ const MAX_EVENTS: usize = 2000;
 /// The names that generated objects have already, by kind and by what they were made for.
 pub(super) type Names = BTreeMap<(Name, Identity), Name>;
 
-impl State {
+impl State<'_> {
     /// A failure ends the round. What was written before it stays, and nothing is removed.
     pub(super) fn generate(
         &mut self,
@@ -94,9 +95,14 @@ impl State {
         occasion: &TriggerEvent,
         (names, outcome): (&Names, &Outcome),
     ) -> Result<Option<Vec<Arc<Manifest>>>, Failure> {
-        let destination = self.cluster_refs([cluster]);
+        let destination = self.runtime.clusters.object_references([cluster]);
         let mut instance = Instance::new(
-            self.cluster_scope(cluster),
+            Renderer::for_cluster(
+                self.runtime,
+                self.management.cache(),
+                self.render_cache,
+                cluster,
+            ),
             trigger,
             occasion,
             names,
@@ -131,7 +137,7 @@ impl State {
                 object.key().kind
             )));
         }
-        let stored = self.store.get(object.key());
+        let stored = self.management.get(object.key());
         if stored.is_some_and(|stored| stored.deleted.is_some()) {
             return Ok(false);
         }
@@ -140,17 +146,20 @@ impl State {
                 .map(|name| object.body()["metadata"]["labels"][&*label(name)].clone())
         };
         let is_taken = stored.is_some_and(|stored| owner(&stored.object.manifest) != owner(object));
-        let (live, applied) = LiveObject::apply(stored.map(|stored| &stored.object), object, &[])
+        let write = self
+            .management
+            .prepare_apply(object)
             .map_err(Failure::retriable)?;
         if is_taken {
-            self.note(format!(
+            self.runtime.note(format!(
                 "{} overwrites {}, which is not its own for this cluster; put the cluster's name into the name format",
                 trigger.key(),
                 object.key()
             ));
         }
-        if let Some(action) = applied.action() {
-            self.put(live, Writer::Controller)
+        if let Some(action) = write.outcome().action() {
+            self.management
+                .commit(self.runtime, write, Writer::Controller)
                 .map_err(Failure::retriable)?;
             self.index_generated(object.key(), Some(object));
             self.announce_generated(cluster, trigger, action, object.key());
@@ -164,7 +173,7 @@ impl State {
         trigger: &EventTrigger,
         source: &ObjectKey,
     ) -> Labels {
-        let slot = &self.clusters[cluster];
+        let slot = &self.runtime.clusters[cluster];
         let own = [
             ("eventtriggername", trigger.key().name.clone()),
             ("clusterNamespace", slot.key.namespace.clone()),

@@ -11,9 +11,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Binding;
-use crate::controllers::feedback::Link;
-use crate::state::State;
-use crate::store::Writer;
+use crate::controllers::State;
+use crate::flapping::Link;
+use crate::management::Writer;
 
 /// The labels that tell apart the objects of one trigger and cluster.
 const IDENTIFYING: [&str; 7] = [
@@ -70,7 +70,7 @@ impl Generated {
     }
 }
 
-impl State {
+impl State<'_> {
     /// Keeps the index in step with an object of the management cluster, or with its absence.
     pub(in crate::controllers) fn index_generated(
         &mut self,
@@ -89,7 +89,7 @@ impl State {
         let Some(trigger) = labels[TRIGGER_LABEL].as_str() else {
             return before
                 .into_iter()
-                .for_each(|(cluster, _)| self.attend(cluster));
+                .for_each(|(cluster, _)| self.controllers.attend(self.runtime, cluster));
         };
         let text = |name| labels[&*label(name)].as_str().unwrap_or_default();
         let cluster_type = if text("clustertype") == "Capi" {
@@ -98,7 +98,10 @@ impl State {
             ClusterType::Sveltos
         };
         let owner = (
-            self.cluster_id(&cluster_type.key(text("clusterNamespace"), text("clustername"))),
+            self.management.cluster_id(
+                self.runtime,
+                &cluster_type.key(text("clusterNamespace"), text("clustername")),
+            ),
             trigger.into(),
         );
         let generated = &mut self.controllers.triggers.generated;
@@ -121,7 +124,7 @@ impl State {
             .of(cluster, &binding.trigger);
         binding
             .unwanted
-            .retain(|key| existing.contains_key(key) && self.store.contains_key(key));
+            .retain(|key| existing.contains_key(key) && self.management.contains(key));
         let (profiles, content): (Vec<_>, Vec<_>) = binding
             .unwanted
             .iter()
@@ -131,7 +134,11 @@ impl State {
                 .iter()
                 .any(|profile| is_for_event(&existing[*key], &existing[*profile]))
         };
-        let is_live = |key: &&Arc<ObjectKey>| self.store[*key].deleted.is_none();
+        let is_live = |key: &&Arc<ObjectKey>| {
+            self.management
+                .get(key)
+                .is_some_and(|stored| stored.deleted.is_none())
+        };
         let going: Vec<_> = profiles
             .iter()
             .copied()
@@ -140,7 +147,8 @@ impl State {
             .cloned()
             .collect();
         for key in &going {
-            self.delete(key, Writer::Controller);
+            self.management
+                .delete(self.runtime, key, Writer::Controller);
             self.announce_generated(cluster, &binding.trigger, ObjectAction::Delete, key);
         }
     }
@@ -153,12 +161,16 @@ impl State {
                 && owners.all(|it| it["kind"] == *trigger.kind && it["name"] == *trigger.name)
         };
         let dependents = self
-            .store
+            .management
             .iter()
-            .filter(|(_, stored)| is_dependent(&stored.object.manifest));
-        for key in dependents.map(|(key, _)| key.clone()).collect::<Vec<_>>() {
-            self.delete(&key, Writer::Controller);
-            self.tell(
+            .filter(|stored| is_dependent(&stored.object.manifest));
+        for key in dependents
+            .map(|stored| stored.object.manifest.key().clone())
+            .collect::<Vec<_>>()
+        {
+            self.management
+                .delete(self.runtime, &key, Writer::Controller);
+            self.runtime.record_action(
                 ClusterId::MANAGEMENT,
                 trigger,
                 format!("takes {key} with it"),
@@ -173,7 +185,7 @@ impl State {
         action: ObjectAction,
         key: &Arc<ObjectKey>,
     ) {
-        self.emit(
+        self.runtime.emit(
             cluster,
             Change::Generated {
                 trigger: trigger.key().name.clone(),
@@ -181,7 +193,8 @@ impl State {
                 key: key.clone(),
             },
         );
-        self.add_link(
+        self.flapping.add_link(
+            self.runtime,
             cluster,
             Link::Decision(format!("{} {action}s a {}", trigger.key(), key.kind).into()),
         );

@@ -23,9 +23,12 @@ use serde_json::{Value, json};
 use self::generated::Generated;
 use super::Wake;
 use super::progress::Progress;
+use crate::addon::SetController;
+use crate::controllers::{Controllers, State};
 use crate::failure::Failure;
+use crate::render::Renderer;
+use crate::runtime::Runtime;
 use crate::server_fields::missing_field;
-use crate::state::State;
 
 /// An empty report is believed at the third collection that sees it.
 const CONFIRMATION: Duration = Duration::seconds(20);
@@ -92,7 +95,7 @@ impl Binding {
     }
 }
 
-impl State {
+impl State<'_> {
     /// Binds the triggers that match the cluster, and returns the EventSources that those need.
     pub(super) fn match_triggers(&mut self, cluster: ClusterId) -> Vec<ObjectKey> {
         let mut bindings = self
@@ -101,12 +104,15 @@ impl State {
             .bindings
             .remove(&cluster)
             .unwrap_or_default();
-        let slot = &self.clusters[cluster];
+        let slot = &self.runtime.clusters[cluster];
         // A cluster that is not ready matches nothing, but nothing can be taken out of it either.
         let is_frozen = slot.cached.is_some() && !slot.deleting && !slot.is_ready();
         let all = self.controllers.triggers.all.values();
         let matching: Vec<_> = all
-            .filter(|trigger| self.watches_cluster(trigger, cluster))
+            .filter(|trigger| {
+                self.controllers
+                    .watches_cluster(self.runtime, self.addon.sets, trigger, cluster)
+            })
             .cloned()
             .collect();
         for (key, binding) in bindings.iter_mut().filter(|_| !is_frozen) {
@@ -136,26 +142,19 @@ impl State {
         sources
     }
 
-    fn watches_cluster(&self, trigger: &EventTrigger, cluster: ClusterId) -> bool {
-        let set = |name: &Name| {
-            self.sets
-                .find(&ObjectKey::new(kinds::LIB_GROUP, "ClusterSet", "", name))
-        };
-        let mut sets = trigger.spec.cluster_set_refs.iter().filter_map(set);
-        self.is_chosen(&trigger.choice, cluster)
-            || (self.clusters[cluster].cached.is_some()
-                && sets.any(|set| self.sets[set].selected.contains(&cluster)))
-    }
-
     fn source_of(
         &mut self,
         trigger: &EventTrigger,
         cluster: ClusterId,
     ) -> Result<ObjectKey, Failure> {
         let origin = || trigger.manifest.origin().key("spec").key("eventSourceName");
-        let name = self
-            .cluster_scope(cluster)
-            .expand_name(&trigger.spec.event_source_name, origin)?;
+        let name = Renderer::for_cluster(
+            self.runtime,
+            self.management.cache(),
+            self.render_cache,
+            cluster,
+        )
+        .render_name(&trigger.spec.event_source_name, origin)?;
         Ok(SourceKind::Events.key(&name))
     }
 
@@ -164,7 +163,9 @@ impl State {
             return;
         };
         for (key, binding) in &mut bindings {
-            let is_held = self.holds_back(cluster, &binding.trigger.manifest);
+            let is_held =
+                self.controllers
+                    .holds_back(self.runtime, cluster, &binding.trigger.manifest);
             if !is_held {
                 if binding.stale {
                     self.refresh(cluster, binding);
@@ -202,7 +203,7 @@ impl State {
             return;
         };
         let Some(watch) = self.controllers.agents.watch(cluster, &source) else {
-            if self.settings.world == World::Open {
+            if self.runtime.settings().world == World::Open {
                 self.fail(cluster, binding, Failure::Unknown(Unknown::absent(&source)));
             }
             return;
@@ -212,16 +213,21 @@ impl State {
         };
         let is_empty =
             outcome.findings.objects().next().is_none() && binding.cloud_events.is_empty();
-        binding.empty_since = binding.empty_since.or(Some(self.now)).filter(|_| is_empty);
+        binding.empty_since = binding
+            .empty_since
+            .or(Some(self.runtime.now()))
+            .filter(|_| is_empty);
         let has_much_to_lose = existing
             .values()
             .any(|labels| !generated::outlives_events(labels));
         if let Some(due) = binding
             .empty_since
             .map(|since| since + CONFIRMATION)
-            .filter(|due| has_much_to_lose && *due > self.now)
+            .filter(|due| has_much_to_lose && *due > self.runtime.now())
         {
-            return self.wake_at(Wake::Attend(cluster), due);
+            return self
+                .controllers
+                .wake_at(self.runtime, Wake::Attend(cluster), due);
         }
         (binding.stale, binding.failure) = (false, None);
         if let Err(failure) = self.generate(cluster, binding, &source, &outcome) {
@@ -260,7 +266,8 @@ impl State {
                 UnknownScope::Cluster
             };
             let unknown = Unknown::new(kind, format!("{}: {cause}", binding.trigger.key()), help);
-            self.emit(cluster, Change::Unknown { scope, unknown });
+            self.runtime
+                .emit(cluster, Change::Unknown { scope, unknown });
         }
     }
 
@@ -313,7 +320,7 @@ impl State {
                 .and_then(|all| all.get_mut(&trigger))
             {
                 binding.stale = true;
-                self.attend(cluster);
+                self.controllers.attend(self.runtime, cluster);
             }
         }
     }
@@ -331,9 +338,16 @@ impl State {
             .reading(cluster, source)
             .find_map(|binding| binding.failure.clone())
     }
+}
 
-    pub(super) fn trigger_status(&self, trigger: &EventTrigger) -> Value {
-        let bindings = self.controllers.triggers.bindings.iter();
+impl Controllers {
+    pub(super) fn trigger_status(
+        &self,
+        runtime: &Runtime,
+        sets: &SetController,
+        trigger: &EventTrigger,
+    ) -> Value {
+        let bindings = self.triggers.bindings.iter();
         let bound: Vec<_> = bindings
             .filter_map(|(cluster, all)| Some((*cluster, all.get(trigger.key())?)))
             .collect();
@@ -341,9 +355,9 @@ impl State {
             let watch = binding
                 .source
                 .as_ref()
-                .and_then(|source| self.controllers.agents.watch(*cluster, source));
+                .and_then(|source| self.agents.watch(*cluster, source));
             let progress = match watch.filter(|watch| !watch.installed) {
-                _ if self.holds_back(*cluster, &trigger.manifest) => {
+                _ if self.holds_back(runtime, *cluster, &trigger.manifest) => {
                     Progress::Provisioning(Some(CANNOT_PROCEED.into()))
                 }
                 _ if !binding.matches => Progress::Removing,
@@ -353,15 +367,33 @@ impl State {
                     .map_or(Progress::Provisioning(None), Progress::Failed),
                 None => Progress::Provisioned,
             };
-            self.cluster_info(*cluster, &progress)
+            self.cluster_info(runtime, *cluster, &progress)
         };
         let matching = bound
             .iter()
             .map(|(cluster, _)| *cluster)
-            .filter(|cluster| self.watches_cluster(trigger, *cluster));
+            .filter(|cluster| self.watches_cluster(runtime, sets, trigger, *cluster));
         without_empty(json!({
-            "matchingClusters": self.cluster_refs(matching),
+            "matchingClusters": runtime.clusters.object_references(matching),
             "clusterInfo": bound.iter().map(info).collect::<Value>(),
         }))
+    }
+
+    fn watches_cluster(
+        &self,
+        runtime: &Runtime,
+        sets: &SetController,
+        trigger: &EventTrigger,
+        cluster: ClusterId,
+    ) -> bool {
+        let is_selected_by = |name: &Name| {
+            sets.selects(
+                &ObjectKey::new(kinds::LIB_GROUP, "ClusterSet", "", name),
+                cluster,
+            )
+        };
+        runtime.clusters[cluster].matches(&trigger.choice)
+            || (runtime.clusters[cluster].cached.is_some()
+                && trigger.spec.cluster_set_refs.iter().any(is_selected_by))
     }
 }

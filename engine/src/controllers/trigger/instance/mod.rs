@@ -18,7 +18,7 @@ use super::generate::Names;
 use super::generated::identity;
 use crate::controllers::names::random_text;
 use crate::failure::Failure;
-use crate::render::Scope;
+use crate::render::Renderer;
 
 const CHART_FIELDS: [&str; 7] = [
     "repositoryURL",
@@ -39,7 +39,7 @@ pub(super) struct TriggerEvent {
 }
 
 pub(super) struct Instance<'a> {
-    scope: Scope<'a>,
+    scope: Renderer<'a>,
     trigger: &'a EventTrigger,
     occasion: &'a TriggerEvent,
     names: &'a Names,
@@ -52,7 +52,7 @@ pub(super) struct Instance<'a> {
 
 impl<'a> Instance<'a> {
     pub fn new(
-        scope: Scope<'a>,
+        scope: Renderer<'a>,
         trigger: &'a EventTrigger,
         occasion: &'a TriggerEvent,
         names: &'a Names,
@@ -254,7 +254,7 @@ impl<'a> Instance<'a> {
                 .map(|(field, value)| (*field, self.of_resources.decoy(value, &no_words)));
             let decoy = self
                 .scope
-                .expand_event(template, &data, is_secret)
+                .render_event_template(template, &data, is_secret)
                 .map_or(Value::Null, Value::from);
             let hidden = Hidden::differences(&text.as_str().into(), &decoy, &no_words);
             self.rendered_secrets = self.rendered_secrets.union(&hidden.in_every_field());
@@ -273,6 +273,6 @@ impl<'a> Instance<'a> {
 
     fn expand(&mut self, template: SourceText, is_secret: bool) -> Result<String, Failure> {
         self.scope
-            .expand_event(template, &self.occasion.data, is_secret)
+            .render_event_template(template, &self.occasion.data, is_secret)
     }
 }
