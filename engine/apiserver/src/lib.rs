@@ -13,7 +13,6 @@
 
 mod deletion;
 mod error;
-pub mod frugal;
 mod object_store;
 mod pool;
 mod record;

@@ -29,9 +29,6 @@ use self::cluster::Cluster;
 use self::queue::Wake;
 use self::world::World;
 
-/// How many reports may pile up while pod events are skipped. They should fit the processor's cache.
-const MAX_SKIPPED_POD_EVENTS: usize = 128;
-
 pub struct Sim {
     world: World,
     /// Indexed by cluster id. The management cluster has no entry.
@@ -115,10 +112,6 @@ fn provisioned(clusters: &mut [Option<Cluster>], id: ClusterId) -> &mut Cluster 
         .expect("a cluster is provisioned when it is registered")
 }
 
-fn is_churn(report: &Report) -> bool {
-    matches!(report, Report::Saw(event) if event.change.is_churn())
-}
-
 impl Backend for Sim {
     fn provision(&mut self, now: Time, handle: &ClusterRef, topology: ClusterTopology) {
         let index = handle.id.index();
@@ -179,21 +172,6 @@ impl Backend for Sim {
         self.world.set_time(now);
         while let Some((at, wake)) = self.world.pop_due_wake() {
             self.handle(at, wake);
-        }
-    }
-
-    fn skip_pod_events(&mut self, mut now: Time, limit: Time) -> Time {
-        loop {
-            let reported_before = self.world.reports().len();
-            self.advance(now);
-            let new_reports = &self.world.reports()[reported_before..];
-            if reported_before > MAX_SKIPPED_POD_EVENTS || !new_reports.iter().all(is_churn) {
-                return now;
-            }
-            match self.next_deadline() {
-                Some(next) if next <= limit => now = next,
-                _ => return now,
-            }
         }
     }
 

@@ -103,11 +103,6 @@ impl World {
         self.reports.push(Report::Finished(job, result));
     }
 
-    /// The reports that have not been taken yet.
-    pub fn reports(&self) -> &[Report] {
-        &self.reports
-    }
-
     /// Moves the new reports to the end of `reports`.
     pub fn take_reports(&mut self, reports: &mut Vec<Report>) {
         if reports.is_empty() {

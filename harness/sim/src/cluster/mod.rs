@@ -172,7 +172,6 @@ impl Cluster {
         self.releases.prefetch();
         prefetch(&*self.workloads);
         prefetch(&*self.nodes);
-        self.api.objects().prefetch();
     }
 
     #[inline]

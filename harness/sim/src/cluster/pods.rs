@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use fleet_twin_apiserver::frugal::Frugal;
 use fleet_twin_model::api::Manifest;
 use fleet_twin_model::event::{Change, Unknown, UnknownKind, UnknownScope};
 use fleet_twin_model::pod::{Network, PodStatus};
@@ -102,7 +101,6 @@ impl Cluster {
         let first_suffix = world
             .seed()
             .draw(Purpose::Pod, self.name_digest, index as u64);
-        self.workloads.make_room();
         self.workloads
             .push(Workload::new(spec, pods, first_suffix as u32));
         index

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fleet_twin_apiserver::ObjectStore;
-use fleet_twin_apiserver::frugal::Frugal;
 use fleet_twin_model::api::{Labels, ReleaseKey};
 use fleet_twin_model::event::{
     Change, ClusterRef, Event, Notification, Stall, Unknown, UnknownScope,
@@ -99,7 +98,6 @@ impl ClusterView {
     pub(super) fn prefetch_content(&self) {
         prefetch(&*self.workloads);
         prefetch(&*self.nodes);
-        self.objects.prefetch();
     }
 
     /// Takes in an event of this cluster. A stored object is put in by the fleet, which shares it.
@@ -116,7 +114,6 @@ impl ClusterView {
             }
             Change::ClusterDeleted => self.deleted = true,
             Change::SummaryCreated { profile, features } => {
-                self.summaries.make_room();
                 self.summaries.push(SummaryView::new(profile, *features));
             }
             Change::SummaryDeleted { profile } => {
@@ -209,7 +206,6 @@ impl ClusterView {
             self.workloads[index].0 = name.clone();
             return index;
         }
-        self.workloads.make_room();
         self.workloads.push((name.clone(), WorkloadView::default()));
         self.workloads.len() - 1
     }
