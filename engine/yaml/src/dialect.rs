@@ -5,26 +5,27 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::general::{self, Booleans};
-use crate::limits::Allowance;
+use crate::limits::NodeLimit;
 use crate::{Error, Origin, Source, direct, final_block};
 
 /// One non-empty document of a stream.
 #[derive(Debug, Clone)]
 pub struct Document {
-    /// Its content.
     pub value: Value,
-    /// Where it starts.
+    /// The place where the document starts.
     pub origin: Origin,
 }
 
-/// Whose reading of YAML is followed.
+/// The program whose reading of YAML is followed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {
-    /// kubectl's, which ends a file with a line break if it has none.
+    /// kubectl ends a file with a line break if it has none.
     Kubectl,
-    /// That of a Go program that is given the text. A `|` block that ends it within a line has no final line break.
+    /// A Go program parses the text as it is given. A `|` block that ends the text within a line
+    /// has no final line break.
     Go,
-    /// As `Go`, but `yes`, `off` and the like are text, as in a strategic merge patch.
+    /// Kustomize reads a strategic merge patch as `Go` does, except that `yes`, `off` and the like
+    /// are strings.
     Kustomize,
 }
 
@@ -40,36 +41,32 @@ impl Dialect {
             .collect())
     }
 
-    /// Reads the first non-empty document of `text`; null when there is none.
+    /// Reads the first non-empty document of `text`, or returns null if there is none.
     pub fn parse(self, text: &str) -> Result<Value, Error> {
-        Ok(self
-            .documents(text)?
-            .into_iter()
-            .next()
-            .map_or(Value::Null, |(_, value)| value))
+        let first = self.documents(text)?.into_iter().next();
+        Ok(first.map_or(Value::Null, |(_, value)| value))
     }
 
-    /// Each document with its first line.
+    /// Returns each non-empty document with its first line.
     fn documents(self, text: &str) -> Result<Vec<(u32, Value)>, Error> {
-        let documents = self.as_parsed(text)?;
+        let documents = self.parse_stream(text)?;
         if self != Self::Kubectl
-            && let Some(marked) = final_block::marked(text)
-            && let Ok(mut marked) = self.as_parsed(&marked)
-            && marked
-                .last_mut()
-                .is_some_and(|(_, value)| final_block::end_at_mark(value))
+            && let Some(marked) = final_block::append_mark(text)
+            && let Ok(mut reparsed) = self.parse_stream(&marked)
+            && let Some((_, last)) = reparsed.last_mut()
+            && final_block::truncate_at_mark(last)
         {
-            return Ok(marked);
+            return Ok(reparsed);
         }
         Ok(documents)
     }
 
-    fn as_parsed(self, text: &str) -> Result<Vec<(u32, Value)>, Error> {
-        let allowance = Allowance::of(text)?;
+    fn parse_stream(self, text: &str) -> Result<Vec<(u32, Value)>, Error> {
+        let limit = NodeLimit::for_text(text)?;
         match self {
-            Self::Kubectl | Self::Go => direct::documents(text, allowance)
-                .map_or_else(|| general::documents(text, allowance, Booleans::Many), Ok),
-            Self::Kustomize => general::documents(text, allowance, Booleans::TrueAndFalse),
+            Self::Kubectl | Self::Go => direct::documents(text, limit)
+                .map_or_else(|| general::documents(text, limit, Booleans::Yaml11), Ok),
+            Self::Kustomize => general::documents(text, limit, Booleans::TrueAndFalse),
         }
     }
 }
@@ -79,7 +76,7 @@ pub fn read(source: &Arc<Source>) -> Result<Vec<Document>, Error> {
     Dialect::Kubectl.read(source)
 }
 
-/// Reads the first non-empty document of `text`, as kubectl does; null when there is none.
+/// Reads the first non-empty document of `text` as kubectl does, or returns null if there is none.
 pub fn parse(text: &str) -> Result<Value, Error> {
     Dialect::Kubectl.parse(text)
 }

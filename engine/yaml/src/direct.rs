@@ -1,14 +1,15 @@
-//! The reader for text as programs write it: values are built straight from the parser's events, for half
-//! the work of going through serde.
+//! Reads text as programs write it. Values are built straight from the parser's events, which is
+//! half the work of going through serde.
 //!
-//! Invariant: it gives what [`crate::general`] gives, or nothing. It gives up at a mistake, a limit, an anchor,
-//! a tag, a merge key, a key that is not text, and a number in a notation of YAML's own.
+//! Invariant: this reader gives what [`crate::general`] gives, or nothing. It gives up at a syntax
+//! error, a limit, an anchor, a tag, a merge key, a key that is not text, and a number in a
+//! notation of YAML's own.
 
 use serde_json::{Map, Number, Value};
 use serde_saphyr::granit_parser::{Event, ScalarStyle};
 
 use crate::events::{events, line_number};
-use crate::limits::{Allowance, MAX_BYTES, MAX_DEPTH};
+use crate::limits::{MAX_BYTES, MAX_DEPTH, NodeLimit};
 
 /// The id that the parser gives to a value without an anchor.
 const NO_ANCHOR: usize = 0;
@@ -17,16 +18,20 @@ const TRUES: [&str; 4] = ["true", "yes", "y", "on"];
 const FALSES: [&str; 4] = ["false", "no", "n", "off"];
 
 /// A collection whose end has not been reached.
-enum Open {
+enum OpenCollection {
     List(Vec<Value>),
-    /// With the key whose value comes next.
+    /// A mapping, with the key whose value comes next.
     Mapping(Map<String, Value>, Option<String>),
 }
 
-/// Each non-empty document with its first line; none if the text needs the general reader.
-pub(crate) fn documents(text: &str, allowance: Allowance) -> Option<Vec<(u32, Value)>> {
-    let (mut documents, mut open) = (Vec::new(), Vec::new());
-    let (mut line, mut events_left, mut bytes_left) = (1, allowance.nodes, MAX_BYTES);
+/// Returns each non-empty document with its first line, or `None` if the text needs the general
+/// reader.
+pub(crate) fn documents(text: &str, limit: NodeLimit) -> Option<Vec<(u32, Value)>> {
+    let mut documents = Vec::new();
+    let mut open = Vec::new();
+    let mut line = 1;
+    let mut events_left = limit.nodes;
+    let mut bytes_left = MAX_BYTES;
     for next in events(text) {
         let (event, span) = next.ok()?;
         events_left = events_left.checked_sub(1)?;
@@ -37,23 +42,30 @@ pub(crate) fn documents(text: &str, allowance: Allowance) -> Option<Vec<(u32, Va
             Event::Scalar(text, style, NO_ANCHOR, None) => {
                 bytes_left = bytes_left.checked_sub(text.len())?;
                 let is_plain = style == ScalarStyle::Plain;
-                if let Some(Open::Mapping(_, key @ None)) = open.last_mut() {
-                    *key = Some((!is_plain || is_text_key(&text)).then(|| text.into_owned())?);
+                if let Some(OpenCollection::Mapping(_, key @ None)) = open.last_mut() {
+                    if is_plain && !is_text_key(&text) {
+                        return None;
+                    }
+                    *key = Some(text.into_owned());
                     continue;
                 }
-                if is_plain { plain(&text)? } else { text.into() }
+                if is_plain {
+                    plain_scalar(&text)?
+                } else {
+                    text.into()
+                }
             }
             Event::SequenceStart(_, NO_ANCHOR, None) if open.len() < MAX_DEPTH => {
-                open.push(Open::List(Vec::new()));
+                open.push(OpenCollection::List(Vec::new()));
                 continue;
             }
             Event::MappingStart(_, NO_ANCHOR, None) if open.len() < MAX_DEPTH => {
-                open.push(Open::Mapping(Map::new(), None));
+                open.push(OpenCollection::Mapping(Map::new(), None));
                 continue;
             }
             Event::SequenceEnd | Event::MappingEnd => match open.pop()? {
-                Open::List(items) => items.into(),
-                Open::Mapping(entries, _) => entries.into(),
+                OpenCollection::List(items) => items.into(),
+                OpenCollection::Mapping(entries, _) => entries.into(),
             },
             Event::StreamStart
             | Event::StreamEnd
@@ -62,8 +74,10 @@ pub(crate) fn documents(text: &str, allowance: Allowance) -> Option<Vec<(u32, Va
             _ => return None,
         };
         match open.last_mut() {
-            Some(Open::List(items)) => items.push(value),
-            Some(Open::Mapping(entries, key)) => drop(entries.insert(key.take()?, value)),
+            Some(OpenCollection::List(items)) => items.push(value),
+            Some(OpenCollection::Mapping(entries, key)) => {
+                entries.insert(key.take()?, value);
+            }
             None if value.is_null() => {}
             None => documents.push((line, value)),
         }
@@ -76,8 +90,8 @@ fn is_text_key(text: &str) -> bool {
     text != "<<" && !NULLS.contains(&text) && !(starts_as_number(text) && is_integer(text))
 }
 
-/// What an unquoted scalar stands for.
-fn plain(text: &str) -> Option<Value> {
+/// Returns the value of an unquoted scalar, or `None` if it needs the general reader.
+fn plain_scalar(text: &str) -> Option<Value> {
     let is_among = |words: [&str; 4]| words.iter().any(|word| text.eq_ignore_ascii_case(word));
     Some(match text {
         _ if starts_as_number(text) => return number_or_text(text),
@@ -142,16 +156,17 @@ mod tests {
 
     /// Whether the text was read, after checking that the general reader reads it alike.
     fn is_read(text: &str) -> bool {
-        let allowance = Allowance::of(text).unwrap();
-        let read = documents(text, allowance);
-        read.map(|read| {
-            assert_eq!(
-                Ok(read),
-                general::documents(text, allowance, Booleans::Many),
-                "{text:?}"
-            )
-        })
-        .is_some()
+        let limit = NodeLimit::for_text(text).unwrap();
+        let read = documents(text, limit);
+        let Some(read) = read else {
+            return false;
+        };
+        assert_eq!(
+            Ok(read),
+            general::documents(text, limit, Booleans::Yaml11),
+            "{text:?}"
+        );
+        true
     }
 
     #[rstest]
@@ -165,9 +180,9 @@ mod tests {
         assert!(is_read(text));
     }
 
-    fn pieces(pieces: &'static str, most: usize) -> impl Strategy<Value = String> {
+    fn pieces(pieces: &'static str, max: usize) -> impl Strategy<Value = String> {
         let pieces: Vec<_> = pieces.split('¦').collect();
-        prop::collection::vec(select(pieces), 0..most).prop_map(|pieces| pieces.concat())
+        prop::collection::vec(select(pieces), 0..max).prop_map(|pieces| pieces.concat())
     }
 
     proptest! {

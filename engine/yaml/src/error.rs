@@ -1,4 +1,4 @@
-//! Why a text cannot be read.
+//! The error for a text that cannot be read.
 
 /// Text that is not YAML, or is past a limit.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -6,30 +6,30 @@
 pub struct Error {
     /// The line within the text that was read, from 1.
     pub line: u32,
-    /// What is wrong. It never quotes the text, which may hold secrets.
+    /// The cause never quotes the text, which may hold secrets.
     pub cause: String,
     kind: Kind,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Kind {
-    Mistake,
+    Syntax,
     Limit,
 }
 
 impl Error {
-    pub(crate) fn mistake(cause: impl Into<String>) -> Self {
+    pub(crate) fn syntax(cause: impl Into<String>) -> Self {
         Self {
             line: 1,
             cause: cause.into(),
-            kind: Kind::Mistake,
+            kind: Kind::Syntax,
         }
     }
 
     pub(crate) fn limit(cause: impl Into<String>) -> Self {
         Self {
             kind: Kind::Limit,
-            ..Self::mistake(cause)
+            ..Self::syntax(cause)
         }
     }
 

@@ -1,40 +1,41 @@
-//! The reader for any text, through serde-saphyr. It defines the dialect, and words every mistake.
+//! Reads any text through serde-saphyr. Its options define the dialect, and every error is worded
+//! here.
 
 use serde_json::Value;
 use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::granit_parser::ErrorKind;
 use serde_saphyr::{
-    DuplicateKeyPolicy, Error as Raw, ExternalMessageSource, MessageFormatter, Options, Spanned,
-    UserMessageFormatter,
+    DuplicateKeyPolicy, Error as SaphyrError, ExternalMessageSource, MessageFormatter, Options,
+    Spanned, UserMessageFormatter,
 };
 
 use crate::events::line_number;
-use crate::limits::{Allowance, MAX_ALIASED_NODES, MAX_BYTES, MAX_DEPTH};
+use crate::limits::{MAX_ALIASED_NODES, MAX_BYTES, MAX_DEPTH, NodeLimit};
 use crate::{Error, overflow};
 
-/// Which unquoted words are booleans.
+/// The unquoted words that are read as booleans.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Booleans {
-    /// Also `yes`, `off` and the like, as in YAML 1.1.
-    Many,
+    /// `yes`, `off` and the like are booleans too, as in YAML 1.1.
+    Yaml11,
     TrueAndFalse,
 }
 
-/// Each non-empty document with its first line.
+/// Returns each non-empty document with its first line.
 pub(crate) fn documents(
     text: &str,
-    allowance: Allowance,
+    limit: NodeLimit,
     booleans: Booleans,
 ) -> Result<Vec<(u32, Value)>, Error> {
-    let options = || options(allowance, booleans);
-    let documents: Vec<Spanned<Value>> =
-        match serde_saphyr::from_multiple_with_options(text, options()) {
-            Err(error) if matches!(cause_of(&error), Raw::NonFiniteFloat { .. }) => {
-                serde_saphyr::from_multiple_with_options(&overflow::quoted(text), options())
-            }
-            read => read,
+    let parse =
+        |text: &str| serde_saphyr::from_multiple_with_options(text, options(limit, booleans));
+    let parsed = match parse(text) {
+        Err(error) if matches!(root_cause(&error), SaphyrError::NonFiniteFloat { .. }) => {
+            parse(&overflow::quote_overflowing_numbers(text))
         }
-        .map_err(|error| explain(&error))?;
+        parsed => parsed,
+    };
+    let documents: Vec<Spanned<Value>> = parsed.map_err(|error| convert_error(&error))?;
     let documents = documents
         .into_iter()
         .filter(|document| !document.value.is_null());
@@ -43,7 +44,7 @@ pub(crate) fn documents(
         .collect())
 }
 
-fn options(Allowance { nodes }: Allowance, booleans: Booleans) -> Options {
+fn options(NodeLimit { nodes }: NodeLimit, booleans: Booleans) -> Options {
     serde_saphyr::options! {
         strict_booleans: booleans == Booleans::TrueAndFalse,
         legacy_octal_numbers: true,
@@ -65,50 +66,50 @@ fn options(Allowance { nodes }: Allowance, booleans: Booleans) -> Options {
     }
 }
 
-/// What went wrong, however many aliases led there.
-fn cause_of(error: &Raw) -> &Raw {
-    if let Raw::AliasError { error, .. } = error {
-        cause_of(error)
+/// Returns the underlying error, however many aliases led to it.
+fn root_cause(error: &SaphyrError) -> &SaphyrError {
+    if let SaphyrError::AliasError { error, .. } = error {
+        root_cause(error)
     } else {
         error
     }
 }
 
-fn explain(error: &Raw) -> Error {
-    let cause = cause_of(error);
-    let own_words = || UserMessageFormatter.format_message(cause);
-    let explained = match cause {
-        Raw::Budget {
+fn convert_error(error: &SaphyrError) -> Error {
+    let cause = root_cause(error);
+    let parser_message = || UserMessageFormatter.format_message(cause);
+    let converted = match cause {
+        SaphyrError::Budget {
             breach: BudgetBreach::Depth { .. },
             ..
         } => Error::limit(format!(
             "nested deeper than the limit of {MAX_DEPTH} levels"
         )),
-        Raw::Budget {
+        SaphyrError::Budget {
             breach: BudgetBreach::ScalarBytes { .. } | BudgetBreach::RecordedAnchorBytes { .. },
             ..
         } => Error::limit(format!(
             "aliases expand to more than the limit of {} MiB",
             MAX_BYTES >> 20
         )),
-        Raw::Budget {
+        SaphyrError::Budget {
             breach: BudgetBreach::Aliases { .. } | BudgetBreach::Anchors { .. },
             ..
         } => Error::limit("more anchors or aliases than the limit of 50000"),
-        Raw::Budget { .. } | Raw::AliasReplayLimitExceeded { .. } => Error::limit(format!(
-            "aliases expand to more than the limit of {MAX_ALIASED_NODES} values"
-        )),
-        Raw::ExternalMessage { source, .. } if is_limit_of_parser(source) => {
-            Error::limit(own_words())
+        SaphyrError::Budget { .. } | SaphyrError::AliasReplayLimitExceeded { .. } => Error::limit(
+            format!("aliases expand to more than the limit of {MAX_ALIASED_NODES} values"),
+        ),
+        SaphyrError::ExternalMessage { source, .. } if is_parser_limit(source) => {
+            Error::limit(parser_message())
         }
-        _ => Error::mistake(own_words()),
+        _ => Error::syntax(parser_message()),
     };
-    explained.at(error
+    converted.at(error
         .location()
         .map_or(1, |location| line_number(location.line())))
 }
 
-fn is_limit_of_parser(source: &ExternalMessageSource) -> bool {
+fn is_parser_limit(source: &ExternalMessageSource) -> bool {
     use ErrorKind::{
         DirectiveByteLimitExceeded, RecursionLimitExceeded, TooManyReservedDirectiveParams,
     };

@@ -18,5 +18,6 @@ pub use error::Error;
 pub use limits::MAX_BYTES;
 pub use origin::{Origin, RepeatedKey, Source};
 
-/// What output shows in place of text that is secret, or that a chart makes up anew. Read back, it means "not known".
+/// The text that output shows in place of a secret, or of a value that a chart generates anew on
+/// each render. When it is read back, it means "not known".
 pub const MASK: &str = "<masked>";

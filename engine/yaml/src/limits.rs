@@ -10,15 +10,15 @@ pub(crate) const MAX_ALIASED_NODES: usize = 100_000;
 /// Without aliases, no separator brings more values than this.
 const NODES_PER_SEPARATOR: usize = 3;
 
-/// What one text may expand to.
+/// The number of nodes that one text may expand to.
 #[derive(Clone, Copy)]
-pub(crate) struct Allowance {
+pub(crate) struct NodeLimit {
     pub nodes: usize,
 }
 
-impl Allowance {
+impl NodeLimit {
     /// Refuses a text that is too large before any of it is parsed.
-    pub fn of(text: &str) -> Result<Self, Error> {
+    pub fn for_text(text: &str) -> Result<Self, Error> {
         if text.len() > MAX_BYTES {
             return Err(Error::limit(format!(
                 "larger than the limit of {} MiB",
@@ -37,13 +37,14 @@ impl Allowance {
     }
 }
 
-/// Values are bounded by counting these, which is quick, rather than by parsing up to the limit.
+/// Counts the characters that can start a new value. That bounds the number of values much more
+/// quickly than parsing up to the limit would.
 fn count_separators(text: &[u8]) -> usize {
-    let marks: usize = b"\n,:[{"
+    let punctuation: usize = b"\n,:[{"
         .iter()
-        .map(|mark| memchr::memchr_iter(*mark, text).count())
+        .map(|separator| memchr::memchr_iter(*separator, text).count())
         .sum();
     let dashes =
-        memchr::memchr2_iter(b'-', b'?', text).filter(|at| text.get(at + 1) == Some(&b' '));
-    marks + dashes.count()
+        memchr::memchr2_iter(b'-', b'?', text).filter(|offset| text.get(offset + 1) == Some(&b' '));
+    punctuation + dashes.count()
 }

@@ -1,4 +1,5 @@
-//! Where a value came from. An origin is a path into a source; its line is worked out on demand.
+//! The place that a value came from. An origin is a path into a source, and its line is worked out
+//! on demand.
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -7,37 +8,38 @@ use crate::outline::{Outline, outline};
 
 /// A text that values are read from: a file, or a string inside another source.
 pub struct Source {
-    place: Place,
+    container: Container,
     text: Box<str>,
     outline: OnceLock<Vec<Outline>>,
 }
 
 #[derive(Clone)]
-enum Place {
+enum Container {
     File(Box<str>),
     Inside(Origin),
 }
 
 impl Source {
-    /// The text of a file, under the name that messages use for it.
+    /// Creates the source for a file, under the name that messages use for it.
     pub fn file(name: &str, text: &str) -> Arc<Self> {
-        Self::new(Place::File(name.into()), text)
+        Self::new(Container::File(name.into()), text)
     }
 
-    /// The text of the string at `origin`, such as a manifest inside a ConfigMap.
+    /// Creates the source for the string at `origin`, such as a manifest inside a ConfigMap.
     pub fn inside(origin: Origin, text: &str) -> Arc<Self> {
-        Self::new(Place::Inside(origin), text)
+        Self::new(Container::Inside(origin), text)
     }
 
-    /// What a template or script made of `source`. Its lines are taken for those of the original.
+    /// Creates the source for the output of the template or script in `source`. Its lines are
+    /// reported as if they were the original's.
     pub fn derived(source: &Self, text: &str) -> Arc<Self> {
-        Self::new(source.place.clone(), text)
+        Self::new(source.container.clone(), text)
     }
 
-    fn new(place: Place, text: &str) -> Arc<Self> {
+    fn new(container: Container, text: &str) -> Arc<Self> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         Arc::new(Self {
-            place,
+            container,
             text: text.into(),
             outline: OnceLock::new(),
         })
@@ -50,17 +52,17 @@ impl Source {
 
     /// The name of the file that holds this text.
     pub fn name(&self) -> &str {
-        match &self.place {
-            Place::File(name) => name,
-            Place::Inside(origin) => origin.file(),
+        match &self.container {
+            Container::File(name) => name,
+            Container::Inside(origin) => origin.file(),
         }
     }
 
-    /// The file's line for a line of this text.
+    /// Converts a line of this text to a line of the file.
     pub fn line_in_file(&self, line: u32) -> u32 {
-        match &self.place {
-            Place::File(_) => line,
-            Place::Inside(origin) => origin.line_of_text(line),
+        match &self.container {
+            Container::File(_) => line,
+            Container::Inside(origin) => origin.line_of_text(line),
         }
     }
 }
@@ -68,7 +70,6 @@ impl Source {
 /// A key that a mapping has twice. The lines are the file's.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct RepeatedKey {
-    /// The key itself.
     pub key: String,
     /// The line of the entry that is lost.
     pub earlier: u32,
@@ -87,14 +88,15 @@ enum Step {
     },
     Key(Origin, Box<str>),
     Index(Origin, usize),
-    /// A merge patch, and what it is laid over.
-    Over(Origin, Origin),
-    /// A mapping, one of its keys, and where that entry stands instead.
-    With(Origin, Box<str>, Origin),
+    /// The origins of a merge patch and of the base that it is applied to.
+    Patched(Origin, Origin),
+    /// A mapping, one of its keys, and the origin that replaces the one of that entry.
+    ReplacedEntry(Origin, Box<str>, Origin),
 }
 
 impl Origin {
-    /// The document of `source` that holds `line`, or the first when none starts by then.
+    /// Returns the document of `source` that holds `line`, or the first document if none starts by
+    /// then.
     pub fn document(source: &Arc<Source>, line: u32) -> Self {
         Self(Arc::new(Step::Document {
             source: source.clone(),
@@ -102,133 +104,167 @@ impl Origin {
         }))
     }
 
-    /// The origin of values that the twin made up, shown under `name`.
+    /// Returns an origin for values that the twin generated. Messages show it as `name`.
     pub fn generated(name: &str) -> Self {
         Self::document(&Source::file(name, ""), 1)
     }
 
-    /// The origin of `base` after the merge patch that stands here: the patch, for what it spells out.
+    /// Returns the origin of `base` after the merge patch at this origin is applied. Values that
+    /// the patch spells out come from the patch, and the rest from `base`.
     pub fn over(&self, base: &Self) -> Self {
         if Arc::ptr_eq(&self.0, &base.0) {
             self.clone()
         } else {
-            Self(Arc::new(Step::Over(self.clone(), base.clone())))
+            Self(Arc::new(Step::Patched(self.clone(), base.clone())))
         }
     }
 
-    /// This mapping, with its entry `key` taken from another place.
+    /// Returns this mapping's origin, with its entry `key` coming from `entry` instead.
     pub fn with(&self, key: &str, entry: Self) -> Self {
-        Self(Arc::new(Step::With(self.clone(), key.into(), entry)))
+        Self(Arc::new(Step::ReplacedEntry(
+            self.clone(),
+            key.into(),
+            entry,
+        )))
     }
 
-    /// The entry `key` of this mapping.
+    /// Returns the origin of the entry `key` of this mapping.
     pub fn key(&self, key: &str) -> Self {
         Self(Arc::new(match &*self.0 {
-            Step::With(_, taken, entry) if **taken == *key => return entry.clone(),
-            Step::With(mapping, ..) => return mapping.key(key),
-            Step::Over(patch, base) => Step::Over(patch.key(key), base.key(key)),
+            Step::ReplacedEntry(_, replaced, entry) if **replaced == *key => return entry.clone(),
+            Step::ReplacedEntry(mapping, ..) => return mapping.key(key),
+            Step::Patched(patch, base) => Step::Patched(patch.key(key), base.key(key)),
             _ => Step::Key(self.clone(), key.into()),
         }))
     }
 
-    /// The item `index` of this list.
+    /// Returns the origin of the item `index` of this list.
     pub fn index(&self, index: usize) -> Self {
-        Self(Arc::new(Step::Index(self.decisive().clone(), index)))
+        Self(Arc::new(Step::Index(self.resolve_patches().clone(), index)))
     }
 
     /// The file's name.
     pub fn file(&self) -> &str {
-        self.root().0.name()
+        self.source().name()
     }
 
     /// The line of the value or, when the file does not spell it out, of the nearest value around it.
     pub fn line(&self) -> u32 {
         let (source, start) = self.root();
-        source.line_in_file(self.find().map_or(start, |(found, _)| found.line))
+        source.line_in_file(self.find().map_or(start, |found| found.outline.line))
     }
 
     /// Whether the file spells this value out.
     pub fn is_written(&self) -> bool {
-        self.find().is_some_and(|(_, exact)| exact)
+        self.find_exact().is_some()
     }
 
     /// The whole text of the file.
     pub fn file_text(&self) -> &str {
-        let source = self.root().0;
-        match &source.place {
-            Place::File(_) => &source.text,
-            Place::Inside(origin) => origin.file_text(),
+        let source = self.source();
+        match &source.container {
+            Container::File(_) => &source.text,
+            Container::Inside(origin) => origin.file_text(),
         }
     }
 
     /// The keys that are repeated anywhere within the value.
     pub fn repeated_keys(&self) -> Vec<RepeatedKey> {
-        let (source, mut repeated) = (self.root().0, Vec::new());
-        if let Some((outline, true)) = self.find() {
-            outline.repeats(&mut |key, earlier, line| {
-                let [earlier, line] = [earlier, line].map(|line| source.line_in_file(line));
+        let source = self.source();
+        let mut repeated = Vec::new();
+        if let Some(outline) = self.find_exact() {
+            outline.visit_repeated_keys(&mut |key, earlier, line| {
                 repeated.push(RepeatedKey {
                     key: key.into(),
-                    earlier,
-                    line,
+                    earlier: source.line_in_file(earlier),
+                    line: source.line_in_file(line),
                 });
             });
         }
         repeated
     }
 
-    /// The file's line for line `line` of the string at this origin.
+    /// Converts a line of the string at this origin to a line of the file.
     pub fn line_of_text(&self, line: u32) -> u32 {
-        match self.find() {
-            Some((
-                Outline {
-                    block_line: Some(first),
-                    ..
-                },
-                true,
-            )) => self
-                .root()
-                .0
-                .line_in_file(first.saturating_add(line.saturating_sub(1))),
-            _ => self.line(),
-        }
+        let Some(first_line) = self.find_exact().and_then(|outline| outline.block_line) else {
+            return self.line();
+        };
+        let line_in_source = first_line.saturating_add(line.saturating_sub(1));
+        self.source().line_in_file(line_in_source)
     }
 
-    /// Of a patch and its base, the one that this value comes from.
-    fn decisive(&self) -> &Self {
+    /// Resolves a patched value to the patch or to its base, whichever the value comes from.
+    fn resolve_patches(&self) -> &Self {
         match &*self.0 {
-            Step::Over(patch, _) if patch.is_written() => patch,
-            Step::Over(_, base) => base.decisive(),
+            Step::Patched(patch, _) if patch.is_written() => patch,
+            Step::Patched(_, base) => base.resolve_patches(),
             _ => self,
         }
     }
 
+    /// Returns the source that this path starts in, and the line of its document.
     fn root(&self) -> (&Source, u32) {
         match &*self.0 {
-            Step::Over(..) => self.decisive().root(),
+            Step::Patched(..) => self.resolve_patches().root(),
             Step::Document { source, line } => (source, *line),
-            Step::Key(parent, _) | Step::Index(parent, _) | Step::With(parent, ..) => parent.root(),
+            Step::Key(parent, _) | Step::Index(parent, _) | Step::ReplacedEntry(parent, ..) => {
+                parent.root()
+            }
         }
     }
 
-    /// The deepest outline on this path, and whether that is the path's end.
-    fn find(&self) -> Option<(&Outline, bool)> {
-        let (parent, exact) = match &*self.0 {
-            Step::Over(..) => return self.decisive().find(),
-            Step::With(mapping, ..) => return mapping.find(),
+    /// Returns the source that this path starts in.
+    fn source(&self) -> &Source {
+        let (source, _) = self.root();
+        source
+    }
+
+    /// Returns the outline of this value, if the source spells the value out.
+    fn find_exact(&self) -> Option<&Outline> {
+        let found = self.find()?;
+        found.is_exact.then_some(found.outline)
+    }
+
+    /// Follows this path as far as the source spells it out.
+    fn find(&self) -> Option<Found<'_>> {
+        match &*self.0 {
+            Step::Patched(..) => self.resolve_patches().find(),
+            Step::ReplacedEntry(mapping, ..) => mapping.find(),
             Step::Document { source, line } => {
                 let documents = source.outline.get_or_init(|| outline(&source.text));
                 let started = documents.partition_point(|document| document.line <= *line);
-                return Some((documents.get(started.saturating_sub(1))?, true));
+                Some(Found {
+                    outline: documents.get(started.saturating_sub(1))?,
+                    is_exact: true,
+                })
             }
-            Step::Key(parent, _) | Step::Index(parent, _) => parent.find()?,
-        };
-        let child = match &*self.0 {
-            Step::Key(_, key) if exact => parent.key(key),
-            Step::Index(_, index) if exact => parent.index(*index),
-            _ => None,
-        };
-        Some(child.map_or((parent, false), |child| (child, true)))
+            Step::Key(parent, key) => Some(parent.find()?.descend(|outline| outline.key(key))),
+            Step::Index(parent, index) => {
+                Some(parent.find()?.descend(|outline| outline.index(*index)))
+            }
+        }
+    }
+}
+
+/// The deepest outline on a path.
+struct Found<'a> {
+    outline: &'a Outline,
+    /// Whether the outline is that of the path's end, rather than of a value around it.
+    is_exact: bool,
+}
+
+impl<'a> Found<'a> {
+    /// Moves to the child that `select` picks, or stays here if the source lacks it.
+    fn descend(self, select: impl FnOnce(&'a Outline) -> Option<&'a Outline>) -> Self {
+        if self.is_exact
+            && let Some(outline) = select(self.outline)
+        {
+            return Self { outline, ..self };
+        }
+        Self {
+            is_exact: false,
+            ..self
+        }
     }
 }
 
@@ -280,7 +316,7 @@ mod tests {
             .origin;
         let spec = patch.over(&base).key("spec");
         assert_eq!(
-            [spec.key("text"), spec.key("list").index(1)].map(|it| it.to_string()),
+            [spec.key("text"), spec.key("list").index(1)].map(|origin| origin.to_string()),
             ["p.yaml:2", "f.yaml:8"]
         );
     }
@@ -298,7 +334,7 @@ mod tests {
                 moved.key("spec").key("text"),
                 moved
             ]
-            .map(|it| it.line()),
+            .map(|origin| origin.line()),
             [8, 9, 5]
         );
     }

@@ -6,9 +6,11 @@ use serde_saphyr::granit_parser::{Event, ScalarStyle};
 
 use crate::events::events;
 
-/// The text with quotes around each such word, up to its first mistake. Lines do not change.
-pub(crate) fn quoted(text: &str) -> String {
-    let (mut quoted, mut copied) = (String::new(), 0);
+/// Puts quotes around each such word, up to the text's first syntax error. Line numbers do not
+/// change.
+pub(crate) fn quote_overflowing_numbers(text: &str) -> String {
+    let mut quoted = String::new();
+    let mut copied = 0;
     for (event, span) in events(text).map_while(Result::ok) {
         if let Event::Scalar(word, ScalarStyle::Plain, _, None) = event
             && overflows(&word)
