@@ -6,7 +6,7 @@
 pub struct Error {
     /// The line within the patch text, from 1.
     pub line: Option<u32>,
-    /// What is wrong. It may name an object and a field but never gives a value, which may be secret.
+    /// The message may name an object and a field. It never gives a value, which may be secret.
     pub message: String,
 }
 
@@ -25,6 +25,7 @@ impl Error {
         }
     }
 
+    /// Puts the name of the object or field in front of the message.
     pub(crate) fn about(self, subject: impl std::fmt::Display) -> Self {
         Self {
             message: format!("{subject}: {}", self.message),

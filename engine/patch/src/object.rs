@@ -16,14 +16,15 @@ const CLUSTER_SCOPE: &str = "_non_namespaceable_";
 pub struct Identity {
     pub api_version: String,
     pub kind: String,
-    /// Never empty: an omitted namespace counts as `default`.
+    /// The namespace is never empty: an omitted one counts as `default`.
     pub namespace: String,
     pub name: String,
 }
 
 impl Identity {
     pub fn of(object: &Value) -> Self {
-        let (api_version, kind) = (text(&object["apiVersion"]), text(&object["kind"]));
+        let api_version = text(&object["apiVersion"]);
+        let kind = text(&object["kind"]);
         let namespace = match text(&object["metadata"]["namespace"]) {
             _ if Kind::find(api_version, kind).is_some_and(|kind| kind.cluster_scoped) => {
                 CLUSTER_SCOPE
@@ -40,7 +41,7 @@ impl Identity {
     }
 
     /// Refuses an identity that kustomize cannot load.
-    pub fn complete(self) -> Result<Self, Error> {
+    pub fn validated(self) -> Result<Self, Error> {
         match (self.kind.as_str(), self.name.as_str()) {
             ("", _) => Err(Error::new("kind is missing")),
             (_, "") => Err(Error::new("metadata.name is missing")),
@@ -58,13 +59,13 @@ impl fmt::Display for Identity {
     }
 }
 
-/// The string that `value` holds; empty for anything else.
+/// Returns the string that `value` holds, or an empty one for any other type.
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-/// A scalar as YAML spells it; empty for a list or map.
-pub fn spelling(value: &Value) -> Cow<'_, str> {
+/// Returns a scalar as YAML spells it, or an empty string for a list or map.
+pub fn scalar_text(value: &Value) -> Cow<'_, str> {
     match value {
         Value::String(text) => text.into(),
         Value::Array(_) | Value::Object(_) => "".into(),
@@ -84,15 +85,17 @@ pub fn stringify(object: &mut Value, field: &str) {
     match metadata.get_mut(field) {
         Some(Value::Object(entries)) if !entries.is_empty() => {
             for value in entries.values_mut().filter(|value| !value.is_string()) {
-                *value = spelling(value).into();
+                *value = scalar_text(value).into();
             }
         }
-        _ => drop(metadata.remove(field)),
+        _ => {
+            metadata.remove(field);
+        }
     }
 }
 
 /// Whether kustomize leaves the object out of its output.
 pub fn is_local_config(object: &Value) -> bool {
-    let mark = object["metadata"]["annotations"].get("config.kubernetes.io/local-config");
-    mark.is_some_and(|mark| spelling(mark) != "false")
+    let annotation = object["metadata"]["annotations"].get("config.kubernetes.io/local-config");
+    annotation.is_some_and(|annotation| scalar_text(annotation) != "false")
 }

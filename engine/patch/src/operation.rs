@@ -34,9 +34,9 @@ enum Action {
     Test(Value),
 }
 
-/// How much has been copied so far.
+/// The amount that `copy` operations have created so far.
 #[derive(Default)]
-pub struct Copied {
+pub struct CopyBudget {
     bytes: usize,
 }
 
@@ -83,21 +83,24 @@ impl Operation {
     }
 
     /// After an error, `object` is left part-way.
-    pub fn apply(&self, object: &mut Value, copied: &mut Copied) -> Result<(), Error> {
-        self.perform(object, copied)
+    pub fn apply(&self, object: &mut Value, copy_budget: &mut CopyBudget) -> Result<(), Error> {
+        self.perform(object, copy_budget)
             .map_err(|error| error.at(self.line))
     }
 
-    fn perform(&self, object: &mut Value, copied: &mut Copied) -> Result<(), Error> {
+    fn perform(&self, object: &mut Value, copy_budget: &mut CopyBudget) -> Result<(), Error> {
         let path = self.path.as_str();
         match &self.action {
             Action::Add(value) => add(object, path, value.clone()),
-            Action::Remove => take(object, path).map(drop),
+            Action::Remove => {
+                take(object, path)?;
+                Ok(())
+            }
             Action::Replace(value) => replace(object, path, value.clone()),
             Action::Move { from } => take(object, from).and_then(|value| add(object, path, value)),
             Action::Copy { from } => {
                 let value = read(object, from)?;
-                copied.count(value)?;
+                copy_budget.count(value)?;
                 let value = value.clone();
                 add(object, path, value)
             }
@@ -107,15 +110,16 @@ impl Operation {
                 } else {
                     read(object, path)?
                 };
-                (actual == expected)
-                    .then_some(())
-                    .ok_or_else(|| Error::new(format!("the test of `{path}` failed")))
+                if actual != expected {
+                    return Err(Error::new(format!("the test of `{path}` failed")));
+                }
+                Ok(())
             }
         }
     }
 }
 
-impl Copied {
+impl CopyBudget {
     fn count(&mut self, value: &Value) -> Result<(), Error> {
         self.bytes += size_bytes(value);
         if self.bytes > MAX_COPIED_BYTES {
@@ -177,8 +181,8 @@ fn write(object: &mut Value, operation: PatchOperation) -> Result<(), Error> {
     json_patch::patch(object, &[operation]).map_err(|cause| Error::new(cause.to_string()))
 }
 
-fn check_depth(place: &PointerBuf, value: &Value) -> Result<(), Error> {
-    if place.count() + depth(value) > MAX_DEPTH {
+fn check_depth(pointer: &PointerBuf, value: &Value) -> Result<(), Error> {
+    if pointer.count() + depth(value) > MAX_DEPTH {
         return Err(Error::new(format!(
             "the result is nested deeper than the limit of {MAX_DEPTH} levels"
         )));

@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::operation::Operation;
-use crate::strategic::Strategic;
+use crate::strategic::StrategicMerge;
 use crate::target::Matcher;
 use crate::{Error, Target};
 
@@ -17,24 +17,24 @@ pub struct Patch(pub(crate) Body);
 
 #[derive(Debug, Clone)]
 pub enum Body {
-    /// Documents that each name their object.
-    Named(Vec<Strategic>),
+    /// The patch has no target, so each of its documents names its object.
+    Named(Vec<StrategicMerge>),
     Targeted(Box<Matcher>, Edit),
 }
 
 #[derive(Debug, Clone)]
 pub enum Edit {
-    Merge(Strategic),
+    Merge(StrategicMerge),
     Operations {
         operations: Vec<Operation>,
-        /// Sveltos knows a JSON patch by its first characters, so a leading comment hides it, and
-        /// then no `remove` is discarded.
+        /// Whether Sveltos recognizes the text as a JSON patch, which it does by the first
+        /// characters. A leading comment hides the patch, and then no `remove` is discarded.
         recognized: bool,
     },
 }
 
 impl Patch {
-    /// Whether it copies or moves a value of an object to another field.
+    /// Whether the patch copies or moves a value of an object to another field.
     pub fn moves_values(&self) -> bool {
         match &self.0 {
             Body::Targeted(_, Edit::Operations { operations, .. }) => {
@@ -62,9 +62,11 @@ impl Patch {
         let body = match (value, matcher) {
             (Value::Array(_), None) => return Err(Error::new("a JSON patch needs a target")),
             (Value::Array(entries), Some(matcher)) => {
-                Body::Targeted(matcher, operations(&text, &entries, &origin)?)
+                Body::Targeted(matcher, parse_operations(&text, &entries, &origin)?)
             }
-            (Value::Object(_), matcher) => strategic(read(&source, Dialect::Kustomize)?, matcher)?,
+            (Value::Object(_), matcher) => {
+                parse_strategic_merge(read(&source, Dialect::Kustomize)?, matcher)?
+            }
             _ => {
                 return Err(Error::new(
                     "the patch is neither a list of operations nor an object",
@@ -79,13 +81,13 @@ fn read(source: &Arc<Source>, dialect: Dialect) -> Result<Vec<Document>, Error> 
     let mut documents = dialect
         .read(source)
         .map_err(|error| Error::new(error.cause).at(error.line))?;
-    documents
-        .iter_mut()
-        .for_each(|document| normalize(&mut document.value));
+    for document in &mut documents {
+        normalize_numbers(&mut document.value);
+    }
     Ok(documents)
 }
 
-fn operations(text: &str, entries: &[Value], origin: &Origin) -> Result<Edit, Error> {
+fn parse_operations(text: &str, entries: &[Value], origin: &Origin) -> Result<Edit, Error> {
     let bracketed = text.trim_start().starts_with('[');
     if bracketed && let Err(cause) = serde_json::from_str::<IgnoredAny>(text) {
         let error = Error::new("a patch that starts with `[` must be strict JSON");
@@ -100,7 +102,10 @@ fn operations(text: &str, entries: &[Value], origin: &Origin) -> Result<Edit, Er
     })
 }
 
-fn strategic(mut documents: Vec<Document>, matcher: Option<Box<Matcher>>) -> Result<Body, Error> {
+fn parse_strategic_merge(
+    mut documents: Vec<Document>,
+    matcher: Option<Box<Matcher>>,
+) -> Result<Body, Error> {
     documents.retain(|document| {
         !document
             .value
@@ -109,7 +114,7 @@ fn strategic(mut documents: Vec<Document>, matcher: Option<Box<Matcher>>) -> Res
     });
     let parsed = documents
         .into_iter()
-        .map(|Document { value, origin }| Strategic::parse(value, origin.line()));
+        .map(|Document { value, origin }| StrategicMerge::parse(value, origin.line()));
     let parsed: Vec<_> = parsed.collect::<Result<_, _>>()?;
     match (matcher, parsed.as_slice()) {
         (Some(_), [_, second, ..]) => {
@@ -124,17 +129,25 @@ fn strategic(mut documents: Vec<Document>, matcher: Option<Box<Matcher>>) -> Res
 }
 
 /// Makes `2.0` into `2` as JSON in Go does.
-fn normalize(value: &mut Value) {
+fn normalize_numbers(value: &mut Value) {
     const LARGEST_EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
     match value {
-        Value::Array(items) => items.iter_mut().for_each(normalize),
-        Value::Object(fields) => fields.values_mut().for_each(normalize),
+        Value::Array(items) => {
+            for item in items {
+                normalize_numbers(item);
+            }
+        }
+        Value::Object(fields) => {
+            for field in fields.values_mut() {
+                normalize_numbers(field);
+            }
+        }
         _ => {
-            if let Some(whole) = value
-                .as_f64()
-                .filter(|float| float.fract() == 0.0 && float.abs() < LARGEST_EXACT)
+            if let Some(float) = value.as_f64()
+                && float.fract() == 0.0
+                && float.abs() < LARGEST_EXACT
             {
-                *value = (whole as i64).into();
+                *value = (float as i64).into();
             }
         }
     }

@@ -19,7 +19,7 @@ pub fn remove_paths(object: &mut Value, json_pointers: &[String]) {
     }
 }
 
-/// What a path is for, which decides where a negative index points.
+/// The use of a path, which decides where a negative index points.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Intent {
     /// `-1` is the last item.
@@ -28,35 +28,39 @@ pub enum Intent {
     Insert,
 }
 
-/// Sveltos's test of whether a `remove` has anything to do. A negative index never exists.
+/// Whether Sveltos finds something at `path` for a `remove` to take. A negative index never exists.
 pub fn exists(object: &Value, path: &str) -> bool {
-    let mut steps = path.split('/').filter(|step| !step.is_empty());
-    let found = steps.try_fold(object, |value, step| match value {
-        Value::Array(items) => items.get(step.parse::<usize>().ok()?),
-        _ => value.get(unescape(step)),
+    let mut segments = path.split('/').filter(|segment| !segment.is_empty());
+    let found = segments.try_fold(object, |value, segment| match value {
+        Value::Array(items) => items.get(segment.parse::<usize>().ok()?),
+        _ => value.get(unescape(segment)),
     });
     found.is_some()
 }
 
-/// The strict pointer for the place that kustomize takes `path` to mean.
+/// Returns the strict pointer for the place that kustomize takes `path` to mean.
 ///
 /// Whatever comes before the first slash is ignored. The place may be a key that is absent, but its
 /// parent exists and its index is in range.
 pub fn resolve(object: &Value, path: &str, intent: Intent) -> Option<PointerBuf> {
-    let mut steps = path.split_once('/')?.1.split('/').peekable();
+    let mut segments = path.split_once('/')?.1.split('/').peekable();
     let mut pointer = PointerBuf::new();
     let mut parent = Some(object);
-    while let Some(step) = steps.next() {
+    while let Some(segment) = segments.next() {
         parent = match parent? {
             Value::Object(fields) => {
-                let key = unescape(step);
+                let key = unescape(segment);
                 pointer.push_back(key.as_str());
                 fields.get(&key)
             }
             Value::Array(items) => {
-                let inserts = intent == Intent::Insert && steps.peek().is_none();
-                let step = if inserts && step == "-" { "-1" } else { step };
-                let index = index(step, items.len() + usize::from(inserts))?;
+                let inserts = intent == Intent::Insert && segments.peek().is_none();
+                let segment = if inserts && segment == "-" {
+                    "-1"
+                } else {
+                    segment
+                };
+                let index = parse_index(segment, items.len() + usize::from(inserts))?;
                 pointer.push_back(index);
                 items.get(index)
             }
@@ -66,14 +70,15 @@ pub fn resolve(object: &Value, path: &str, intent: Intent) -> Option<PointerBuf>
     Some(pointer)
 }
 
-fn index(step: &str, places: usize) -> Option<usize> {
-    let signed: isize = step.parse().ok()?;
+/// Reads a list index, which counts from the end if it is negative.
+fn parse_index(segment: &str, length: usize) -> Option<usize> {
+    let signed: isize = segment.parse().ok()?;
     let index = usize::try_from(signed)
         .ok()
-        .or_else(|| places.checked_add_signed(signed))?;
-    (index < places).then_some(index)
+        .or_else(|| length.checked_add_signed(signed))?;
+    (index < length).then_some(index)
 }
 
-fn unescape(step: &str) -> String {
-    step.replace("~1", "/").replace("~0", "~")
+fn unescape(segment: &str) -> String {
+    segment.replace("~1", "/").replace("~0", "~")
 }

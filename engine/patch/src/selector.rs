@@ -10,13 +10,13 @@ const DNS_LABEL: &str = "[a-z0-9](?:[-a-z0-9]*[a-z0-9])?";
 const MAX_PREFIX_BYTES: usize = 253;
 
 static KEY: LazyLock<Regex> =
-    LazyLock::new(|| whole(&format!(r"(?:{DNS_LABEL}(?:\.{DNS_LABEL})*/)?{NAME}")));
-static VALUE: LazyLock<Regex> = LazyLock::new(|| whole(&format!("(?:{NAME})?")));
+    LazyLock::new(|| anchored(&format!(r"(?:{DNS_LABEL}(?:\.{DNS_LABEL})*/)?{NAME}")));
+static VALUE: LazyLock<Regex> = LazyLock::new(|| anchored(&format!("(?:{NAME})?")));
 static COMPARISON: LazyLock<Regex> =
-    LazyLock::new(|| whole(r"([^\s=!<>]+)\s*(==|!=|=|<|>)\s*(.*)"));
-static SET: LazyLock<Regex> = LazyLock::new(|| whole(r"(\S+)\s+(in|notin)\s*\(([^()]*)\)"));
+    LazyLock::new(|| anchored(r"([^\s=!<>]+)\s*(==|!=|=|<|>)\s*(.*)"));
+static SET: LazyLock<Regex> = LazyLock::new(|| anchored(r"(\S+)\s+(in|notin)\s*\(([^()]*)\)"));
 
-fn whole(pattern: &str) -> Regex {
+fn anchored(pattern: &str) -> Regex {
     Regex::new(&format!("^(?s:{pattern})$")).expect("the selector grammar is a valid expression")
 }
 
@@ -42,13 +42,13 @@ pub enum SelectorError {
 /// One term of a selector, such as `zone in (a,b)`.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Requirement {
-    /// The label that it is about.
+    /// The key of the label.
     pub key: String,
-    /// What it asks of that label.
+    /// The condition on that label.
     pub test: Test,
 }
 
-/// What a [`Requirement`] asks. `=` is `In` with one value, and `!=` is `NotIn`.
+/// The operator and values of a [`Requirement`]. `=` is `In` with one value, and `!=` is `NotIn`.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Test {
     In(Vec<String>),
@@ -94,9 +94,11 @@ impl Test {
     }
 
     fn parse(key: &str, operator: &str, operand: &str) -> Result<Self, SelectorError> {
-        let value = |text: &str| match VALUE.is_match(text) {
-            true => Ok(text.to_owned()),
-            false => Err(SelectorError::Value(text.to_owned())),
+        let value = |text: &str| {
+            if !VALUE.is_match(text) {
+                return Err(SelectorError::Value(text.to_owned()));
+            }
+            Ok(text.to_owned())
         };
         let list = || {
             operand
@@ -121,14 +123,16 @@ impl Test {
 }
 
 impl Requirement {
-    /// The text of each requirement in a selector such as `env=prod,zone in (a,b)`.
+    /// Splits a selector such as `env=prod,zone in (a,b)` into the text of each requirement.
     pub fn terms(selector: &str) -> impl Iterator<Item = &str> {
         let mut in_set = false;
         let terms = selector.split(move |character| {
             in_set = character == '(' || (in_set && character != ')');
             character == ',' && !in_set
         });
-        terms.filter(|_| !selector.trim().is_empty()).map(str::trim)
+        // Splitting a blank selector gives one blank term, which is no requirement.
+        let blank_terms = usize::from(selector.trim().is_empty());
+        terms.skip(blank_terms).map(str::trim)
     }
 }
 
@@ -148,11 +152,8 @@ impl FromStr for Requirement {
         if key.is_empty() || key.contains(char::is_whitespace) {
             return Err(SelectorError::Syntax(text.to_owned()));
         }
-        if !KEY.is_match(key)
-            || key
-                .find('/')
-                .is_some_and(|prefix| prefix > MAX_PREFIX_BYTES)
-        {
+        let prefix_length = key.find('/').unwrap_or(0);
+        if !KEY.is_match(key) || prefix_length > MAX_PREFIX_BYTES {
             return Err(SelectorError::Key(key.to_owned()));
         }
         Ok(Self {

@@ -1,22 +1,23 @@
-//! One document of a strategic merge patch. It never changes which object it is applied to.
+//! One document of a strategic merge patch. It never changes the identity of the object that it is
+//! applied to.
 
 use serde_json::{Map, Value};
 
 use crate::Error;
-use crate::merge::{Directive, Place, merge};
+use crate::merge::{Directive, FieldPath, merge};
 use crate::object::{self, Identity};
 
 #[derive(Debug, Clone)]
-pub struct Strategic {
+pub struct StrategicMerge {
     /// The object that the document names, which matters only when there is no target.
     pub identity: Identity,
     pub line: u32,
     body: Value,
 }
 
-impl Strategic {
+impl StrategicMerge {
     pub fn parse(mut body: Value, line: u32) -> Result<Self, Error> {
-        let identity = Identity::of(&body).complete();
+        let identity = Identity::of(&body).validated();
         let identity = identity.map_err(|error| error.about("strategic merge patch").at(line))?;
         if let Some(fields) = body.as_object_mut() {
             fields.retain(|key, _| key != "apiVersion" && key != "kind");
@@ -38,7 +39,7 @@ impl Strategic {
         self
     }
 
-    /// The patched object; none if the patch deletes it.
+    /// Returns the patched object, or `None` if the patch deletes it.
     pub fn apply(&self, object: Value) -> Result<Option<Value>, Error> {
         // Kustomize ignores `$patch: replace` on a whole object, and the rest of that patch with it.
         if Directive::of(Some(&self.body)) == Ok(Directive::Replace) {
@@ -50,7 +51,7 @@ impl Strategic {
         let names: Map<_, _> = names
             .filter(|(_, value)| !object::text(value).is_empty())
             .collect();
-        let merged = merge(Some(object), Some(&self.body), Place::default());
+        let merged = merge(Some(object), Some(&self.body), FieldPath::default());
         let Some(Value::Object(mut fields)) = merged.map_err(|error| error.at(self.line))? else {
             return Ok(None);
         };

@@ -1,4 +1,4 @@
-//! Which objects a patch is for.
+//! The selection of the objects that a patch applies to.
 //!
 //! There are two tests. Kustomize's matches whole fields and takes an omitted namespace for
 //! `default`. Sveltos's own, which screens resources before kustomize sees them, matches any part of
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Error;
-use crate::object::{Identity, spelling, text};
+use crate::object::{Identity, scalar_text, text};
 use crate::selector::Selector;
 
 /// The `target` of a patch or drift exclusion. An empty field matches everything.
@@ -43,11 +43,12 @@ impl Target {
     /// Whether a patch with this target reaches `object` under [`Mode::Resources`](crate::Mode).
     pub fn selects(&self, object: &Value) -> Result<bool, Error> {
         let matcher = Matcher::new(self)?;
-        Ok(matcher.admits(object) && matcher.selects(object, &Identity::of(object)))
+        Ok(matcher.matches_in_sveltos(object)
+            && matcher.matches_in_kustomize(object, &Identity::of(object)))
     }
 }
 
-/// A target, compiled.
+/// A [`Target`] with its patterns and selectors compiled.
 #[derive(Debug, Clone)]
 pub struct Matcher {
     group: Pattern,
@@ -76,25 +77,25 @@ impl Matcher {
         })
     }
 
-    /// Sveltos's test.
-    pub fn admits(&self, object: &Value) -> bool {
+    /// Whether Sveltos passes `object` on to kustomize.
+    pub fn matches_in_sveltos(&self, object: &Value) -> bool {
         self.namespace
-            .occurs_in(text(&object["metadata"]["namespace"]))
-            && self.name.occurs_in(text(&object["metadata"]["name"]))
-            && self.matches_type_and_selectors(object, Pattern::occurs_in)
+            .matches_part(text(&object["metadata"]["namespace"]))
+            && self.name.matches_part(text(&object["metadata"]["name"]))
+            && self.matches_type_and_selectors(object, Pattern::matches_part)
     }
 
-    /// Kustomize's test, in which a renamed object also answers to its `original` identity.
-    pub fn selects(&self, object: &Value, original: &Identity) -> bool {
-        self.matches_type_and_selectors(object, Pattern::spans) && {
-            let identities = [&Identity::of(object), original];
-            identities
-                .iter()
-                .any(|identity| self.namespace.spans(&identity.namespace))
-                && identities
-                    .iter()
-                    .any(|identity| self.name.spans(&identity.name))
+    /// Whether kustomize patches `object`. A renamed object also matches by its `original`
+    /// identity.
+    pub fn matches_in_kustomize(&self, object: &Value, original: &Identity) -> bool {
+        if !self.matches_type_and_selectors(object, Pattern::matches_whole) {
+            return false;
         }
+        let current = Identity::of(object);
+        let namespace_matches = self.namespace.matches_whole(&current.namespace)
+            || self.namespace.matches_whole(&original.namespace);
+        namespace_matches
+            && (self.name.matches_whole(&current.name) || self.name.matches_whole(&original.name))
     }
 
     fn matches_type_and_selectors(&self, object: &Value, test: fn(&Pattern, &str) -> bool) -> bool {
@@ -106,10 +107,10 @@ impl Matcher {
             && test(&self.version, version)
             && self
                 .labels
-                .matches(|key| metadata["labels"].get(key).map(spelling))
+                .matches(|key| metadata["labels"].get(key).map(scalar_text))
             && self
                 .annotations
-                .matches(|key| metadata["annotations"].get(key).map(spelling))
+                .matches(|key| metadata["annotations"].get(key).map(scalar_text))
     }
 }
 
@@ -148,7 +149,7 @@ impl Pattern {
         })
     }
 
-    fn occurs_in(&self, field: &str) -> bool {
+    fn matches_part(&self, field: &str) -> bool {
         match self {
             Self::Any => true,
             Self::Literal(word) => field.contains(word),
@@ -156,7 +157,7 @@ impl Pattern {
         }
     }
 
-    fn spans(&self, field: &str) -> bool {
+    fn matches_whole(&self, field: &str) -> bool {
         match self {
             Self::Any => true,
             Self::Literal(word) => field == word,

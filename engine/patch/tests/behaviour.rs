@@ -1,4 +1,4 @@
-//! What recorded results cannot show: errors, limits, positions and the helpers for drift exclusions.
+//! Behaviour that recorded results cannot show: errors, limits, positions and the helpers for drift exclusions.
 
 use fleet_twin_patch::{Error, Mode, Patch, Target, apply, remove_paths};
 use rstest::rstest;

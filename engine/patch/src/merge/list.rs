@@ -10,22 +10,23 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
 use crate::Error;
-use crate::merge::{self, DIRECTIVE_KEY, Directive, Place};
-use crate::object::spelling;
+use crate::merge::{self, DIRECTIVE_KEY, Directive, FieldPath};
+use crate::object::scalar_text;
 
+/// The values of an item's merge keys.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct ItemKey {
     first: String,
     second: Option<String>,
 }
 
-/// The list that results from patching `current`; none if it is deleted.
+/// Returns the list that results from patching `current`, or `None` if the patch deletes it.
 pub fn merge(
     current: Option<Vec<Value>>,
     patch: Option<&Value>,
-    place: Place,
+    path: FieldPath,
 ) -> Result<Option<Value>, Error> {
-    let keys = place
+    let keys = path
         .field
         .and_then(|field| field.keys.as_deref())
         .unwrap_or_default();
@@ -39,7 +40,7 @@ pub fn merge(
     } else {
         None
     };
-    let items = match Directive::of(directive).map_err(|error| place.blame(error))? {
+    let items = match Directive::of(directive).map_err(|error| path.annotate(error))? {
         Directive::Delete => return Ok(None),
         Directive::Replace => None,
         Directive::Merge => current,
@@ -49,10 +50,6 @@ pub fn merge(
         Some(items)
             if changes.is_empty() && items.len() == 1 && key_of(&items[0], keys).is_err() =>
         {
-            let has_content = |item: &Value| {
-                item.as_object()
-                    .is_some_and(|item| item.values().any(|value| !value.is_null()))
-            };
             items.into_iter().filter(has_content).collect()
         }
         items if keys.is_empty() => {
@@ -60,22 +57,29 @@ pub fn merge(
                 .into_iter()
                 .cloned()
                 .chain(items.into_iter().flatten());
-            all.filter(|item| !item.is_null())
-                .collect::<IndexSet<_>>()
-                .into_iter()
-                .collect()
+            let distinct: IndexSet<_> = all.filter(|item| !item.is_null()).collect();
+            distinct.into_iter().collect()
         }
-        items => by_key(items, &changes, keys, place)?,
+        items => merge_by_key(items, &changes, keys, path)?,
     };
     Ok(Some(Value::Array(merged)))
 }
 
-/// A directive is for the whole list when it is the first in the list and an item to itself.
+fn has_content(item: &Value) -> bool {
+    item.as_object()
+        .is_some_and(|fields| fields.values().any(|value| !value.is_null()))
+}
+
+/// Takes out the `$patch` directive for the whole list. That is the first directive in the list, if
+/// it is an item of its own.
 fn take_directive<'a>(changes: &mut Vec<&'a Value>) -> Option<&'a Value> {
     let index = changes
         .iter()
         .position(|item| item.get(DIRECTIVE_KEY).is_some())?;
-    (changes[index].as_object()?.len() == 1).then(|| changes.remove(index))
+    if changes[index].as_object()?.len() != 1 {
+        return None;
+    }
+    Some(changes.remove(index))
 }
 
 fn key_of(item: &Value, keys: &[String]) -> Result<ItemKey, Error> {
@@ -83,7 +87,7 @@ fn key_of(item: &Value, keys: &[String]) -> Result<ItemKey, Error> {
         let value = item
             .get(keys.get(index)?)
             .filter(|value| !value.is_null())?;
-        Some(spelling(value).into_owned()).filter(|part| !part.is_empty())
+        Some(scalar_text(value).into_owned()).filter(|part| !part.is_empty())
     };
     let first = part(0).ok_or_else(|| {
         let key = keys.first().map_or("", String::as_str);
@@ -97,13 +101,20 @@ fn key_of(item: &Value, keys: &[String]) -> Result<ItemKey, Error> {
     })
 }
 
-fn by_key(
+/// The object's item and the patch's item that have the same key.
+#[derive(Default)]
+struct Pair<'a> {
+    item: Option<&'a Value>,
+    change: Option<&'a Value>,
+}
+
+fn merge_by_key(
     current: Option<Vec<Value>>,
     changes: &[&Value],
     keys: &[String],
-    place: Place,
+    path: FieldPath,
 ) -> Result<Vec<Value>, Error> {
-    let key_of = |item: &Value| key_of(item, keys).map_err(|error| place.blame(error));
+    let key_of = |item: &Value| key_of(item, keys).map_err(|error| path.annotate(error));
     let is_new = current.is_none();
     let items = current.unwrap_or_else(|| changes.iter().copied().cloned().collect());
     let items: Vec<_> = items
@@ -111,18 +122,19 @@ fn by_key(
         .map(|item| Ok((key_of(&item)?, item)))
         .collect::<Result<_, _>>()?;
 
-    // Of several items with one key, only the first takes part in the merge.
-    let mut pairs = IndexMap::<ItemKey, (Option<&Value>, Option<&Value>)>::new();
+    // When several items have the same key, only the first takes part in the merge.
+    let mut pairs = IndexMap::<ItemKey, Pair>::new();
     for change in changes {
-        pairs
-            .entry(key_of(change)?)
-            .or_default()
-            .1
-            .get_or_insert(change);
+        let pair = pairs.entry(key_of(change)?).or_default();
+        pair.change.get_or_insert(change);
     }
-    for (key, item) in items.iter().filter(|_| !is_new) {
-        pairs.entry(key.clone()).or_default().0.get_or_insert(item);
+    if !is_new {
+        for (key, item) in &items {
+            let pair = pairs.entry(key.clone()).or_default();
+            pair.item.get_or_insert(item);
+        }
     }
+    // These are the first keys that some item pairs with a second key.
     let qualified: BTreeSet<_> = pairs
         .keys()
         .filter(|key| key.second.is_some())
@@ -131,23 +143,23 @@ fn by_key(
 
     let mut merged = IndexMap::new();
     let mut outcomes = BTreeMap::new();
-    for (key, (item, change)) in pairs {
+    for (key, Pair { item, change }) in pairs {
         if key.second.is_none() && qualified.contains(&key.first) {
             continue;
         }
         // Kustomize moves an item marked `$patch: replace`, but does not change it.
-        let is_inert = item.is_some() && Directive::of(change) == Ok(Directive::Replace);
-        let result = if is_inert {
+        let is_unchanged = item.is_some() && Directive::of(change) == Ok(Directive::Replace);
+        let result = if is_unchanged {
             item.cloned()
         } else {
-            merge::merge(item.cloned(), change, place)?
+            merge::merge(item.cloned(), change, path)?
         };
         let outcome = match result {
             Some(result) => {
                 merged.insert(key.clone(), result);
                 Outcome::Merged
             }
-            None if key.second.is_none() && !qualified.is_empty() => Outcome::Spared,
+            None if key.second.is_none() && !qualified.is_empty() => Outcome::Kept,
             None => Outcome::Deleted,
         };
         outcomes.insert(key, outcome);
@@ -159,8 +171,9 @@ fn by_key(
 enum Outcome {
     Merged,
     Deleted,
-    /// Marked for deletion, but without the second key that other items have.
-    Spared,
+    /// The item is marked for deletion, but stays because it lacks the second key that other items
+    /// have.
+    Kept,
 }
 
 /// Lays the object's `items` over the `merged` ones. A repeated item overwrites its namesake, along
@@ -175,13 +188,17 @@ fn arrange(
     for (key, mut item) in items {
         match (outcomes.get(&key), &mut item) {
             (Some(Outcome::Deleted), _) => continue,
-            (Some(Outcome::Spared), Value::Object(fields)) => drop(fields.remove(DIRECTIVE_KEY)),
+            (Some(Outcome::Kept), Value::Object(fields)) => {
+                fields.remove(DIRECTIVE_KEY);
+            }
             _ => {}
         }
-        let item = outcomes
-            .remove(&key)
-            .and_then(|_| merged.get(&key).cloned())
-            .unwrap_or(item);
+        // Only the first item with a key took part in the merge.
+        if outcomes.remove(&key).is_some()
+            && let Some(result) = merged.get(&key)
+        {
+            item = result.clone();
+        }
         if has_second_keys {
             list.retain(|other, _| {
                 other.first != key.first || (key.second.is_some() && *other != key)

@@ -8,12 +8,12 @@ mod list;
 use serde_json::{Map, Value};
 
 use crate::Error;
-use crate::object::spelling;
-use crate::schema::{Field, Kind, Shape};
+use crate::object::scalar_text;
+use crate::schema::{Definition, Field, Kind};
 
 pub const DIRECTIVE_KEY: &str = "$patch";
 
-/// What a `$patch` entry asks for.
+/// The value of a `$patch` entry.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Directive {
     Merge,
@@ -35,16 +35,17 @@ impl Directive {
     }
 }
 
-/// Where a value is, for choosing merge keys and for errors.
+/// The path of a value within its object. It chooses the merge keys, and errors name it.
 #[derive(Clone, Copy, Default)]
-pub struct Place<'a> {
+pub struct FieldPath<'a> {
     pub field: Option<&'static Field>,
-    parent: Option<(&'a Place<'a>, &'a str)>,
+    parent: Option<(&'a FieldPath<'a>, &'a str)>,
 }
 
-impl Place<'_> {
-    pub fn blame(&self, error: Error) -> Error {
-        let steps = std::iter::successors(self.parent, |(place, _)| place.parent);
+impl FieldPath<'_> {
+    /// Puts this path in front of the error's message.
+    pub fn annotate(&self, error: Error) -> Error {
+        let steps = std::iter::successors(self.parent, |(path, _)| path.parent);
         let mut keys: Vec<_> = steps.map(|(_, key)| key).collect();
         keys.reverse();
         if keys.is_empty() {
@@ -55,31 +56,31 @@ impl Place<'_> {
     }
 }
 
-/// The value that results from patching `current`; none if it is deleted.
+/// Returns the value that results from patching `current`, or `None` if the patch deletes it.
 pub fn merge(
     current: Option<Value>,
     patch: Option<&Value>,
-    place: Place,
+    path: FieldPath,
 ) -> Result<Option<Value>, Error> {
-    let merges_items = place.field.is_some_and(|field| field.keys.is_some());
+    let merges_items = path.field.is_some_and(|field| field.keys.is_some());
     match (current, patch) {
         (_, Some(Value::Null)) => Ok(None),
-        (Some(Value::Null), Some(_)) => merge(None, patch, place),
-        (Some(current), Some(patch)) if form(&current) != form(patch) => {
+        (Some(Value::Null), Some(_)) => merge(None, patch, path),
+        (Some(current), Some(patch)) if describe_type(&current) != describe_type(patch) => {
             let message = format!(
                 "the patch has {} where the object has {}",
-                form(patch),
-                form(&current)
+                describe_type(patch),
+                describe_type(&current)
             );
-            Err(place.blame(Error::new(message)))
+            Err(path.annotate(Error::new(message)))
         }
-        (Some(Value::Object(fields)), _) => merge_map(fields, patch, place),
-        (None, Some(Value::Object(_))) => merge_map(Map::new(), patch, place),
-        (Some(Value::Array(items)), _) if merges_items => list::merge(Some(items), patch, place),
-        (None, Some(Value::Array(_))) if merges_items => list::merge(None, patch, place),
+        (Some(Value::Object(fields)), _) => merge_map(fields, patch, path),
+        (None, Some(Value::Object(_))) => merge_map(Map::new(), patch, path),
+        (Some(Value::Array(items)), _) if merges_items => list::merge(Some(items), patch, path),
+        (None, Some(Value::Array(_))) if merges_items => list::merge(None, patch, path),
         // Kustomize keeps the quotes of the scalar that it overwrites.
         (Some(Value::String(old)), Some(new)) if !new.is_string() && needs_quotes(&old) => {
-            Ok(Some(spelling(new).into()))
+            Ok(Some(scalar_text(new).into()))
         }
         (current, patch) => Ok(patch.cloned().or(current)),
     }
@@ -88,15 +89,15 @@ pub fn merge(
 fn merge_map(
     mut fields: Map<String, Value>,
     patch: Option<&Value>,
-    place: Place,
+    path: FieldPath,
 ) -> Result<Option<Value>, Error> {
     let changes = patch.and_then(Value::as_object);
-    let shape = place
+    let definition = path
         .field
-        .and_then(Field::shape)
-        .or_else(|| own_shape(&fields))
-        .or_else(|| own_shape(changes?));
-    match Directive::of(patch).map_err(|error| place.blame(error))? {
+        .and_then(Field::definition)
+        .or_else(|| builtin_definition(&fields))
+        .or_else(|| builtin_definition(changes?));
+    match Directive::of(patch).map_err(|error| path.annotate(error))? {
         Directive::Delete => return Ok(None),
         Directive::Replace => fields.clear(),
         Directive::Merge => {}
@@ -106,20 +107,14 @@ fn merge_map(
     let added: Vec<_> = added.map(|key| (key.clone(), None)).collect();
 
     let mut merged = Map::new();
-    for (key, current) in fields
-        .into_iter()
-        .map(|(key, value)| (key, Some(value)))
-        .chain(added)
-    {
-        let inner = Place {
-            field: shape.and_then(|shape| shape.get(&key)),
-            parent: Some((&place, &key)),
+    let existing = fields.into_iter().map(|(key, value)| (key, Some(value)));
+    for (key, current) in existing.chain(added) {
+        let inner = FieldPath {
+            field: definition.and_then(|definition| definition.get(&key)),
+            parent: Some((&path, &key)),
         };
-        if let Some(value) = merge(
-            current,
-            changes.and_then(|changes| changes.get(&key)),
-            inner,
-        )? {
+        let change = changes.and_then(|changes| changes.get(&key));
+        if let Some(value) = merge(current, change, inner)? {
             merged.insert(key, value);
         }
     }
@@ -127,15 +122,13 @@ fn merge_map(
 }
 
 /// A built-in object merges by its keys even when it is embedded in a custom resource.
-fn own_shape(fields: &Map<String, Value>) -> Option<&'static Shape> {
-    Kind::find(
-        fields.get("apiVersion")?.as_str()?,
-        fields.get("kind")?.as_str()?,
-    )?
-    .shape()
+fn builtin_definition(fields: &Map<String, Value>) -> Option<&'static Definition> {
+    let api_version = fields.get("apiVersion")?.as_str()?;
+    let kind = fields.get("kind")?.as_str()?;
+    Kind::find(api_version, kind)?.definition()
 }
 
-fn form(value: &Value) -> &'static str {
+fn describe_type(value: &Value) -> &'static str {
     match value {
         Value::Object(_) => "a map",
         Value::Array(_) => "a list",
