@@ -4,18 +4,18 @@ use std::sync::LazyLock;
 
 use data_encoding::{BASE32, BASE64, Encoding};
 
-/// Base 64, padded.
+/// Encodes `bytes` as padded base 64.
 pub fn to_base64(bytes: &[u8]) -> String {
     BASE64.encode(bytes)
 }
 
-/// The bytes, or Go's message.
+/// Decodes base 64. The error is Go's message.
 pub fn from_base64(text: &[u8]) -> Result<Vec<u8>, String> {
     static LENIENT: LazyLock<Encoding> = LazyLock::new(|| lenient(&BASE64));
     decode(text, &LENIENT).ok_or_else(|| base64_error(text))
 }
 
-/// The bytes, if the text is base 32.
+/// Decodes base 32, or returns `None` if the text is malformed.
 pub fn from_base32(text: &[u8]) -> Option<Vec<u8>> {
     static LENIENT: LazyLock<Encoding> = LazyLock::new(|| lenient(&BASE32));
     decode(text, &LENIENT)
@@ -36,7 +36,10 @@ fn decode(text: &[u8], encoding: &Encoding) -> Option<Vec<u8>> {
         .iter()
         .skip_while(|&&byte| byte != b'=')
         .any(|byte| !b"=\r\n".contains(byte));
-    encoding.decode(text).ok().filter(|_| !padded_too_soon)
+    if padded_too_soon {
+        return None;
+    }
+    encoding.decode(text).ok()
 }
 
 /// Go's message names the first character that cannot be where it is, or the start of an unfinished group.
@@ -47,18 +50,21 @@ fn base64_error(text: &[u8]) -> String {
             .enumerate()
             .filter(|(_, byte)| !b"\r\n".contains(byte))
     };
-    let filled = significant()
+    let symbols_in_last_group = significant()
         .take_while(|(_, byte)| is_symbol(byte))
         .count()
         % 4;
     let mut tail = significant().skip_while(|(_, byte)| is_symbol(byte));
-    let at = match (filled, [tail.next(), tail.next(), tail.next()]) {
-        (_, [None, ..]) => text.len() - filled,
+    let offset = match (
+        symbols_in_last_group,
+        [tail.next(), tail.next(), tail.next()],
+    ) {
+        (_, [None, ..]) => text.len() - symbols_in_last_group,
         (2, [Some((_, b'=')), Some((_, b'=')), after]) | (3, [Some((_, b'=')), after, _]) => {
-            after.map_or(text.len(), |(at, _)| at)
+            after.map_or(text.len(), |(offset, _)| offset)
         }
-        (2, [Some((_, b'=')), other, _]) => other.map_or(text.len(), |(at, _)| at - 1),
-        (_, [Some((at, _)), ..]) => at,
+        (2, [Some((_, b'=')), other, _]) => other.map_or(text.len(), |(offset, _)| offset - 1),
+        (_, [Some((offset, _)), ..]) => offset,
     };
-    format!("illegal base64 data at input byte {at}")
+    format!("illegal base64 data at input byte {offset}")
 }

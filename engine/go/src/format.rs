@@ -21,28 +21,26 @@ pub struct Spec {
     pub zero: bool,
     /// The flag `#`.
     pub sharp: bool,
-    /// The least number of characters.
+    /// The minimum width, in characters.
     pub width: usize,
     /// The number after the dot.
     pub precision: Option<usize>,
 }
 
 impl Spec {
-    /// `%v` with these flags, such as `-0`.
-    pub fn flagged(flags: &str) -> Self {
-        let [left, plus, space, zero, sharp] =
-            ['-', '+', ' ', '0', '#'].map(|flag| flags.contains(flag));
+    /// Returns `%v` with these flags, such as `-0`.
+    pub fn with_flags(flags: &str) -> Self {
         Self {
-            left,
-            plus,
-            space,
-            zero,
-            sharp,
+            left: flags.contains('-'),
+            plus: flags.contains('+'),
+            space: flags.contains(' '),
+            zero: flags.contains('0'),
+            sharp: flags.contains('#'),
             ..Self::plain()
         }
     }
 
-    /// `%v`.
+    /// Returns `%v` without flags.
     pub fn plain() -> Self {
         Self {
             verb: 'v',
@@ -51,15 +49,18 @@ impl Spec {
     }
 
     fn sign(self, negative: bool) -> &'static str {
-        match () {
-            () if negative => "-",
-            () if self.plus && self.verb != 'v' => "+",
-            () if self.space => " ",
-            () => "",
+        if negative {
+            "-"
+        } else if self.plus && self.verb != 'v' {
+            "+"
+        } else if self.space {
+            " "
+        } else {
+            ""
         }
     }
 
-    /// What goes before and after a text of this many characters.
+    /// Returns the padding that goes before and after a text of this many characters.
     pub fn padding(self, characters: usize) -> [String; 2] {
         let fill = if self.zero && !self.left { "0" } else { " " };
         let padding = fill.repeat(self.width.saturating_sub(characters));
@@ -70,18 +71,20 @@ impl Spec {
         }
     }
 
-    /// The text, at the full width.
+    /// Pads `text` to the minimum width.
     pub fn pad(self, text: &str) -> String {
         let [before, after] = self.padding(text.chars().count());
         [&before, text, &after].concat()
     }
 
-    /// The digits of a number with their sign, at the full width. Zeros go between the two.
+    /// Puts the sign before `digits` and pads to the minimum width. Zeros go between the sign and
+    /// the digits.
     pub fn signed(self, negative: bool, digits: String) -> String {
         let sign = self.sign(negative);
         self.pad_with_spaces(&[sign, &zero_fill(digits, self.filled_width(sign))].concat())
     }
 
+    /// Returns the number of digits that the `0` flag fills up to.
     fn filled_width(self, sign: &str) -> usize {
         if self.zero && !self.left {
             self.width.saturating_sub(sign.len())
@@ -98,11 +101,11 @@ impl Spec {
         .pad(text)
     }
 
-    fn alphabet(self) -> Alphabet {
+    fn charset(self) -> Charset {
         if self.plus {
-            Alphabet::Ascii
+            Charset::Ascii
         } else {
-            Alphabet::Unicode
+            Charset::Unicode
         }
     }
 }
@@ -113,46 +116,51 @@ fn truncate(text: &str, characters: Option<usize>) -> &str {
         .map_or(text, |(end, _)| &text[..end])
 }
 
-/// A string that is not UTF-8; nothing if the verb would print it as it is, or does not suit it.
+/// Formats a string that is not UTF-8. Returns `None` if the verb would print the bytes as they
+/// are, or does not suit a string.
 pub fn bytes(bytes: &[u8], spec: Spec) -> Option<String> {
     match spec.verb {
-        'q' if spec.precision.is_none() => Some(spec.pad(&quote(bytes, '"', spec.alphabet()))),
+        'q' if spec.precision.is_none() => Some(spec.pad(&quote(bytes, '"', spec.charset()))),
         'x' | 'X' => Some(hexadecimal(bytes, spec)),
         _ => None,
     }
 }
 
-/// A string; nothing if the verb does not suit it.
-pub fn string(whole: &str, spec: Spec) -> Option<String> {
-    let text = truncate(whole, spec.precision);
+/// Formats a string, or returns `None` if the verb does not suit one.
+pub fn string(full_text: &str, spec: Spec) -> Option<String> {
+    let text = truncate(full_text, spec.precision);
     let fits_backquotes =
         || !text.contains(|c: char| "`\u{feff}".contains(c) || c.is_ascii_control() && c != '\t');
     Some(match spec.verb {
         'v' if spec.sharp => spec.pad(&quoted(text.as_bytes())),
         'v' | 's' => spec.pad(text),
         'q' if spec.sharp && fits_backquotes() => spec.pad(&format!("`{text}`")),
-        'q' => spec.pad(&quote(text.as_bytes(), '"', spec.alphabet())),
-        'x' | 'X' => hexadecimal(whole.as_bytes(), spec),
+        'q' => spec.pad(&quote(text.as_bytes(), '"', spec.charset())),
+        'x' | 'X' => hexadecimal(full_text.as_bytes(), spec),
         _ => return None,
     })
 }
 
 fn hexadecimal(bytes: &[u8], spec: Spec) -> String {
     let bytes = &bytes[..bytes.len().min(spec.precision.unwrap_or(usize::MAX))];
+    let group_size = if spec.space { 1 } else { usize::MAX };
     let mut text = String::new();
-    for group in bytes.chunks(if spec.space { 1 } else { usize::MAX }) {
-        text += if text.is_empty() { "" } else { " " };
-        text += if spec.sharp { "0x" } else { "" };
+    for group in bytes.chunks(group_size) {
+        if !text.is_empty() {
+            text.push(' ');
+        }
+        if spec.sharp {
+            text += "0x";
+        }
         data_encoding::HEXLOWER.encode_append(group, &mut text);
     }
-    spec.pad(&if spec.verb == 'X' {
-        text.to_uppercase()
-    } else {
-        text
-    })
+    if spec.verb == 'X' {
+        text = text.to_uppercase();
+    }
+    spec.pad(&text)
 }
 
-/// An integer; nothing if the verb does not suit it.
+/// Formats an integer, or returns `None` if the verb does not suit one.
 pub fn integer(value: i64, spec: Spec) -> Option<String> {
     let magnitude = value.unsigned_abs();
     let character = u32::try_from(value).ok().and_then(char::from_u32);
@@ -164,16 +172,8 @@ pub fn integer(value: i64, spec: Spec) -> Option<String> {
         'x' => ("0x", format!("{magnitude:x}")),
         'X' => ("0X", format!("{magnitude:X}")),
         'c' => return Some(spec.pad(&shown)),
-        'q' => return Some(spec.pad(&quote(shown.as_bytes(), '\'', spec.alphabet()))),
-        'U' => {
-            let suffix = character
-                .filter(|&c| spec.sharp && is_printable(c))
-                .map(|c| format!(" '{c}'"));
-            let digits = zero_fill(format!("{value:X}"), spec.precision.unwrap_or(0).max(4));
-            return Some(
-                spec.pad_with_spaces(&format!("U+{digits}{}", suffix.unwrap_or_default())),
-            );
-        }
+        'q' => return Some(spec.pad(&quote(shown.as_bytes(), '\'', spec.charset()))),
+        'U' => return Some(code_point(value, character, spec)),
         _ => return None,
     };
     if value == 0 && spec.precision == Some(0) {
@@ -190,33 +190,48 @@ pub fn integer(value: i64, spec: Spec) -> Option<String> {
     Some(spec.pad_with_spaces(&format!("{sign}{base}{prefix}{digits}")))
 }
 
+/// Formats `%U`, as in `U+0041`. The `#` flag adds the character itself.
+fn code_point(value: i64, character: Option<char>, spec: Spec) -> String {
+    let digits = zero_fill(format!("{value:X}"), spec.precision.unwrap_or(0).max(4));
+    let text = match character {
+        Some(c) if spec.sharp && is_printable(c) => format!("U+{digits} '{c}'"),
+        _ => format!("U+{digits}"),
+    };
+    spec.pad_with_spaces(&text)
+}
+
 fn zero_fill(digits: String, width: usize) -> String {
     "0".repeat(width.saturating_sub(digits.len())) + &digits
 }
 
-/// A way of printing a float that Go has, and this module lacks.
+/// The error for a float format that Go has and this module lacks.
 #[derive(Debug)]
 pub struct Unsupported;
 
-/// A float; nothing if the verb does not suit it.
+/// Formats a float, or returns `None` if the verb does not suit one.
 pub fn float(value: f64, spec: Spec) -> Result<Option<String>, Unsupported> {
     if "bxX".contains(spec.verb) || spec.sharp || spec.precision > Some(MAX_FLOAT_PRECISION) {
         return Err(Unsupported);
     }
-    let (magnitude, decimals) = (value.abs(), spec.precision.unwrap_or(6));
+    if !"veEfFgG".contains(spec.verb) {
+        return Ok(None);
+    }
+    if value.is_nan() {
+        return Ok(Some(
+            spec.pad_with_spaces(&[spec.sign(false), "NaN"].concat()),
+        ));
+    }
+    if value.is_infinite() {
+        return Ok(Some(
+            spec.pad_with_spaces(&number::format_general(value, None)),
+        ));
+    }
+    let magnitude = value.abs();
+    let decimals = spec.precision.unwrap_or(6);
     let digits = match spec.verb {
-        verb if !"veEfFgG".contains(verb) => return Ok(None),
-        _ if value.is_nan() => {
-            return Ok(Some(
-                spec.pad_with_spaces(&[spec.sign(false), "NaN"].concat()),
-            ));
-        }
-        _ if value.is_infinite() => {
-            return Ok(Some(spec.pad_with_spaces(&number::general(value, None))));
-        }
-        'e' | 'E' => number::exponential(magnitude, decimals),
+        'e' | 'E' => number::format_exponential(magnitude, decimals),
         'f' | 'F' => format!("{magnitude:.decimals$}"),
-        _ => number::general(magnitude, spec.precision),
+        _ => number::format_general(magnitude, spec.precision),
     };
     let digits = if spec.verb.is_ascii_uppercase() {
         digits.to_uppercase()
@@ -226,25 +241,26 @@ pub fn float(value: f64, spec: Spec) -> Result<Option<String>, Unsupported> {
     Ok(Some(spec.signed(value.is_sign_negative(), digits)))
 }
 
+/// The characters that a quoted string may hold unescaped.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Alphabet {
+enum Charset {
     Unicode,
     Ascii,
 }
 
-/// `%q` of any bytes.
+/// Formats any bytes as `%q` does.
 pub fn quoted(bytes: &[u8]) -> String {
-    quote(bytes, '"', Alphabet::Unicode)
+    quote(bytes, '"', Charset::Unicode)
 }
 
-/// A Go string or character constant.
-fn quote(bytes: &[u8], mark: char, alphabet: Alphabet) -> String {
-    let mut out = String::from(mark);
+/// Writes `bytes` as a Go string or character constant between two `delimiter`s.
+fn quote(bytes: &[u8], delimiter: char, charset: Charset) -> String {
+    let mut out = String::from(delimiter);
     for chunk in bytes.utf8_chunks() {
         for c in chunk.valid().chars() {
             match u32::from(c) {
-                _ if c == mark || c == '\\' => out.extend(['\\', c]),
-                _ if is_printable(c) && (c.is_ascii() || alphabet == Alphabet::Unicode) => {
+                _ if c == delimiter || c == '\\' => out.extend(['\\', c]),
+                _ if is_printable(c) && (c.is_ascii() || charset == Charset::Unicode) => {
                     out.push(c)
                 }
                 code @ 7..=13 => out.extend(['\\', char::from(b"abtnvfr"[code as usize - 7])]),
@@ -255,6 +271,6 @@ fn quote(bytes: &[u8], mark: char, alphabet: Alphabet) -> String {
         }
         out.extend(chunk.invalid().iter().map(|byte| format!("\\x{byte:02x}")));
     }
-    out.push(mark);
+    out.push(delimiter);
     out
 }

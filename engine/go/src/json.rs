@@ -1,52 +1,52 @@
-//! Where Go's `encoding/json` and serde_json differ.
+//! The differences between Go's `encoding/json` and serde_json.
 
 use serde_json::Value;
 
-/// Why a text gave no value.
+/// The reason why a text could not be parsed.
 #[derive(Debug)]
 pub enum Error {
-    /// Go refuses it too.
+    /// Go refuses the text too.
     Invalid(serde_json::Error),
-    /// Go allows deeper nesting.
+    /// The text is nested deeper than serde_json allows. Go allows deeper nesting.
     TooDeep,
-    /// Go reads such an escape as a replacement character.
+    /// An escape is half of a surrogate pair. Go reads it as a replacement character.
     HalfSurrogate,
 }
 
 /// Reads one value.
 pub fn parse(text: &str) -> Result<Value, Error> {
     serde_json::from_str(text).map_err(|error| {
-        // serde_json tells these apart by its words alone. They never quote the text.
-        let words = error.to_string();
-        match () {
-            () if words.contains("recursion limit") => Error::TooDeep,
-            () if words.contains("surrogate") || words.contains("end of hex escape") => {
-                Error::HalfSurrogate
-            }
-            () => Error::Invalid(error),
+        // serde_json tells these errors apart only by its message, which never quotes the text.
+        let message = error.to_string();
+        if message.contains("recursion limit") {
+            Error::TooDeep
+        } else if message.contains("surrogate") || message.contains("end of hex escape") {
+            Error::HalfSurrogate
+        } else {
+            Error::Invalid(error)
         }
     })
 }
 
-/// What becomes of `<`, `>` and `&`.
+/// Whether `<`, `>` and `&` are escaped.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Html {
-    /// As by default.
+    /// They are escaped, which is Go's default.
     Escaped,
-    /// As after `SetEscapeHTML(false)`.
+    /// They are kept, as after `SetEscapeHTML(false)`.
     Kept,
 }
 
-/// JSON that serde_json wrote, with the further escapes that Go writes.
+/// Adds the further escapes that Go writes to JSON that serde_json wrote.
 pub fn escape(mut json: String, html: Html) -> String {
     let escaped = if html == Html::Kept {
         "\u{2028}\u{2029}"
     } else {
         "\u{2028}\u{2029}<>&"
     };
-    for letter in escaped.chars() {
-        if json.contains(letter) {
-            json = json.replace(letter, &format!("\\u{:04x}", u32::from(letter)));
+    for character in escaped.chars() {
+        if json.contains(character) {
+            json = json.replace(character, &format!("\\u{:04x}", u32::from(character)));
         }
     }
     json

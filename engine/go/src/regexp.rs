@@ -9,9 +9,10 @@ use regex_syntax::hir::{Hir, HirKind};
 /// The largest [`Translation::size`], and the longest pattern.
 pub const MAX_SIZE: usize = 10_000;
 const MAX_REPEAT: u32 = 1000;
-/// The size of a class beyond ASCII when case is ignored: compiling it visits every character in it.
+/// The size that is charged for a non-ASCII class when case is ignored, because compiling it visits
+/// every character in it.
 const FOLDED_CLASS_SIZE: usize = 2000;
-/// Beside the general categories.
+/// The Unicode properties that both Go and Rust know, besides the general categories.
 const SHARED_PROPERTIES: &str = "Any Arabic Armenian Bengali Common Cyrillic Devanagari Georgian Greek Han Hangul Hebrew Hiragana Katakana Latin Tamil Thai";
 
 /// A pattern in the syntax of the `regex` crate.
@@ -19,55 +20,51 @@ const SHARED_PROPERTIES: &str = "Any Arabic Armenian Bengali Common Cyrillic Dev
 pub struct Translation {
     /// The text to compile.
     pub source: String,
-    /// Its size with repetitions written out, which bounds the cost of compiling and matching.
+    /// The pattern's size with repetitions written out, which bounds the cost of compiling and
+    /// matching.
     pub size: usize,
     /// Whether one search can read arbitrarily far past the match that it reports.
     pub unbounded: bool,
 }
 
-/// Why a pattern has no translation.
+/// The reason why a pattern has no translation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Error {
-    /// Go refuses it too.
+    /// Go refuses the pattern too.
     Invalid,
-    /// Go may accept it.
+    /// Go may accept the pattern.
     Unsupported,
-    /// It is past [`MAX_SIZE`].
+    /// The pattern is larger than [`MAX_SIZE`].
     TooLarge,
 }
 
-/// The pattern that matches what `pattern` matches in Go.
+/// Translates `pattern` into one that matches the same text in the `regex` crate as it does in Go.
 pub fn translate(pattern: &str) -> Result<Translation, Error> {
-    let bounded = |size: usize| {
-        if size > MAX_SIZE {
-            Err(Error::TooLarge)
-        } else {
-            Ok(size)
-        }
-    };
-    bounded(pattern.len())?;
-    let Scan {
+    check_size(pattern.len())?;
+    let Rewriter {
         out: source,
         ignores_case,
-        wide_classes,
-        foreign,
+        non_ascii_classes,
+        is_unsupported,
         ..
     } = rewrite(pattern).ok_or(Error::Invalid)?;
-    let folding = bounded(if ignores_case {
-        wide_classes * FOLDED_CLASS_SIZE
+    let folding_size = if ignores_case {
+        non_ascii_classes * FOLDED_CLASS_SIZE
     } else {
         0
-    })?;
-    if foreign {
+    };
+    check_size(folding_size)?;
+    if is_unsupported {
         return Err(Error::Unsupported);
     }
     let tree = regex_syntax::ParserBuilder::new()
         .nest_limit(50)
         .build()
         .parse(&source)
-        .map_err(explain)?;
-    let size = bounded(size(&tree).saturating_add(folding))?;
-    if repeats(&tree) > MAX_REPEAT {
+        .map_err(classify_error)?;
+    let size = expanded_size(&tree).saturating_add(folding_size);
+    check_size(size)?;
+    if max_repeats(&tree) > MAX_REPEAT {
         return Err(Error::Invalid);
     }
     Ok(Translation {
@@ -77,8 +74,15 @@ pub fn translate(pattern: &str) -> Result<Translation, Error> {
     })
 }
 
-/// A few words on what is wrong with an invalid pattern. They do not quote it.
-pub fn flaw(pattern: &str) -> String {
+fn check_size(size: usize) -> Result<(), Error> {
+    if size > MAX_SIZE {
+        return Err(Error::TooLarge);
+    }
+    Ok(())
+}
+
+/// Says in a few words what is wrong with an invalid pattern, without quoting it.
+pub fn describe_syntax_error(pattern: &str) -> String {
     let error = ast::parse::Parser::new().parse(pattern).err();
     error.map_or_else(
         || "invalid syntax".to_owned(),
@@ -87,7 +91,7 @@ pub fn flaw(pattern: &str) -> String {
 }
 
 /// Only mistakes that Go also refuses make a pattern invalid.
-fn explain(error: regex_syntax::Error) -> Error {
+fn classify_error(error: regex_syntax::Error) -> Error {
     use ErrorKind::*;
     match error {
         regex_syntax::Error::Parse(error) => match error.kind() {
@@ -108,12 +112,12 @@ fn explain(error: regex_syntax::Error) -> Error {
     }
 }
 
-fn size(tree: &Hir) -> usize {
+fn expanded_size(tree: &Hir) -> usize {
     let inside = tree
         .kind()
         .subs()
         .iter()
-        .map(size)
+        .map(expanded_size)
         .fold(1, usize::saturating_add);
     match tree.kind() {
         HirKind::Literal(literal) => literal.0.len(),
@@ -125,9 +129,15 @@ fn size(tree: &Hir) -> usize {
     }
 }
 
-/// The most copies of any part that nested counts ask for.
-fn repeats(tree: &Hir) -> u32 {
-    let inside = tree.kind().subs().iter().map(repeats).max().unwrap_or(1);
+/// Returns the largest number of copies of any part that nested repetition counts ask for.
+fn max_repeats(tree: &Hir) -> u32 {
+    let inside = tree
+        .kind()
+        .subs()
+        .iter()
+        .map(max_repeats)
+        .max()
+        .unwrap_or(1);
     match tree.kind() {
         HirKind::Repetition(repeat) => {
             inside.saturating_mul(repeat.max.unwrap_or(repeat.min).max(1))
@@ -143,54 +153,61 @@ fn is_shared_property(name: &str) -> bool {
     is_category || SHARED_PROPERTIES.split(' ').any(|shared| shared == name)
 }
 
-fn rewrite(pattern: &str) -> Option<Scan<'_>> {
-    let mut scan = Scan {
+/// Rewrites the whole pattern, or returns `None` if Go refuses its syntax.
+fn rewrite(pattern: &str) -> Option<Rewriter<'_>> {
+    let mut rewriter = Rewriter {
         rest: pattern,
         out: String::new(),
         ignores_case: false,
-        wide_classes: 0,
-        foreign: false,
+        non_ascii_classes: 0,
+        is_unsupported: false,
     };
     let mut after_repeat = false;
-    while let Some(c) = scan.next() {
-        let count = if c == '{' { count(scan.rest) } else { None };
+    while let Some(c) = rewriter.next() {
+        let count = if c == '{' {
+            repeat_count(rewriter.rest)
+        } else {
+            None
+        };
         let is_repeat = "*+?".contains(c) || count.is_some();
         if is_repeat && after_repeat {
             return None;
         }
         after_repeat = is_repeat;
         match c {
-            _ if is_repeat => scan.repeat(c, count)?,
-            '\\' => scan.escape()?,
-            '[' => scan.class()?,
-            '(' => scan.group()?,
-            '{' | '}' | ']' => scan.literal(c),
-            _ => scan.out.push(c),
+            _ if is_repeat => rewriter.repeat(c, count)?,
+            '\\' => rewriter.escape()?,
+            '[' => rewriter.class()?,
+            '(' => rewriter.group()?,
+            '{' | '}' | ']' => rewriter.literal(c),
+            _ => rewriter.out.push(c),
         }
     }
-    Some(scan)
+    Some(rewriter)
 }
 
-/// The `n`, `n,` or `n,m` after a brace, if that is what follows.
-fn count(rest: &str) -> Option<&str> {
+/// Returns the `n`, `n,` or `n,m` that follows an opening brace, if one does.
+fn repeat_count(rest: &str) -> Option<&str> {
     let inside = &rest[..rest.find('}')?];
     let is_number = |n: &str| {
         !n.is_empty() && n.bytes().all(|b| b.is_ascii_digit()) && (n == "0" || !n.starts_with('0'))
     };
-    let (least, most) = inside.split_once(',').unwrap_or((inside, ""));
-    (is_number(least) && (most.is_empty() || is_number(most))).then_some(inside)
+    let (min, max) = inside.split_once(',').unwrap_or((inside, ""));
+    (is_number(min) && (max.is_empty() || is_number(max))).then_some(inside)
 }
 
-struct Scan<'p> {
+/// Reads a Go pattern from `rest` and writes its Rust equivalent to `out`. A method that returns
+/// `None` has met syntax that Go refuses.
+struct Rewriter<'p> {
     rest: &'p str,
     out: String,
     ignores_case: bool,
-    wide_classes: usize,
-    /// Whether it has a part that only one of Go and Rust accepts.
-    foreign: bool,
+    non_ascii_classes: usize,
+    /// Whether the pattern has a part that only one of Go and Rust accepts.
+    is_unsupported: bool,
 }
 
-impl Scan<'_> {
+impl Rewriter<'_> {
     fn next(&mut self) -> Option<char> {
         let c = self.rest.chars().next()?;
         self.rest = &self.rest[c.len_utf8()..];
@@ -202,6 +219,13 @@ impl Scan<'_> {
         self.rest = &self.rest[length..];
     }
 
+    /// Copies `c` if it comes next.
+    fn copy_if_next(&mut self, c: char) {
+        if self.rest.starts_with(c) {
+            self.copy(c.len_utf8());
+        }
+    }
+
     fn literal(&mut self, c: char) {
         self.out += &format!("\\x{{{:x}}}", u32::from(c));
     }
@@ -209,13 +233,14 @@ impl Scan<'_> {
     fn repeat(&mut self, c: char, count: Option<&str>) -> Option<()> {
         self.out.push(c);
         if let Some(count) = count {
-            count
-                .split_terminator(',')
-                .all(|n| n.parse().is_ok_and(|n: u32| n <= MAX_REPEAT))
-                .then_some(())?;
+            let is_allowed =
+                |bound: &str| bound.parse().is_ok_and(|bound: u32| bound <= MAX_REPEAT);
+            if !count.split_terminator(',').all(is_allowed) {
+                return None;
+            }
             self.copy(count.len() + 1);
         }
-        self.copy(usize::from(self.rest.starts_with('?')));
+        self.copy_if_next('?');
         Some(())
     }
 
@@ -230,8 +255,10 @@ impl Scan<'_> {
             let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
             let is_named =
                 name.is_some_and(|name| name.trim_start_matches(is_word).starts_with('>'));
-            (is_named || after[flags..].starts_with([':', ')'])).then_some(())?;
-            self.foreign |= after.starts_with(')');
+            if !is_named && !after[flags..].starts_with([':', ')']) {
+                return None;
+            }
+            self.is_unsupported |= after.starts_with(')');
             self.ignores_case |= after[..flags].contains('i');
             self.copy(1 + flags);
         }
@@ -241,20 +268,23 @@ impl Scan<'_> {
     fn escape(&mut self) -> Option<()> {
         if let Some(after) = self.rest.strip_prefix('Q') {
             let (quoted, rest) = after.split_once("\\E").unwrap_or((after, ""));
-            quoted.chars().for_each(|c| self.literal(c));
+            for c in quoted.chars() {
+                self.literal(c);
+            }
             self.rest = rest;
             return Some(());
         }
         match self.rest.chars().next()? {
             c @ ('b' | 'B') => self.out += &format!("(?-u:\\{c})"),
             c @ ('A' | 'z') => self.out.extend(['\\', c]),
-            _ => return self.escaped_set(),
+            _ => return self.shared_escape(),
         }
-        self.next().map(drop)
+        self.next()?;
+        Some(())
     }
 
-    /// An escape that means the same inside a class and outside.
-    fn escaped_set(&mut self) -> Option<()> {
+    /// Rewrites an escape that means the same inside a class and outside.
+    fn shared_escape(&mut self) -> Option<()> {
         match self.next()? {
             'd' => self.out += "[0-9]",
             'D' => self.out += "[^0-9]",
@@ -263,72 +293,78 @@ impl Scan<'_> {
             's' => self.out += r"[\t\n\f\r ]",
             'S' => self.out += r"[^\t\n\f\r ]",
             c @ ('p' | 'P' | 'x') => {
-                self.wide_classes += usize::from(c != 'x');
+                let is_property = c != 'x';
+                if is_property {
+                    self.non_ascii_classes += 1;
+                }
                 self.out.extend(['\\', c]);
                 if self.rest.starts_with('{') {
                     let end = self.rest.find('}')?;
-                    self.foreign |= c != 'x' && !is_shared_property(&self.rest[1..end]);
+                    self.is_unsupported |= is_property && !is_shared_property(&self.rest[1..end]);
                     self.copy(end + 1);
                 }
             }
             c @ ('a' | 'f' | 'n' | 'r' | 't' | 'v') => self.out.extend(['\\', c]),
-            first @ '0'..='7' => {
-                let more = self
-                    .rest
-                    .bytes()
-                    .take(2)
-                    .take_while(|b| (b'0'..=b'7').contains(b))
-                    .count();
-                (first == '0' || more > 0).then_some(())?;
-                let code =
-                    u32::from_str_radix(&format!("{first}{}", &self.rest[..more]), 8).ok()?;
-                self.rest = &self.rest[more..];
-                self.literal(char::from_u32(code)?);
-            }
+            first @ '0'..='7' => self.octal_escape(first)?,
             c if c.is_ascii() && !c.is_ascii_alphanumeric() => self.literal(c),
             _ => return None,
         }
         Some(())
     }
 
+    fn octal_escape(&mut self, first: char) -> Option<()> {
+        let is_octal = |byte: &u8| (b'0'..=b'7').contains(byte);
+        let more_digits = self.rest.bytes().take(2).take_while(is_octal).count();
+        // A lone digit other than 0 would be a backreference.
+        if first != '0' && more_digits == 0 {
+            return None;
+        }
+        let (digits, rest) = self.rest.split_at(more_digits);
+        let code = u32::from_str_radix(&format!("{first}{digits}"), 8).ok()?;
+        self.rest = rest;
+        self.literal(char::from_u32(code)?);
+        Some(())
+    }
+
     fn class(&mut self) -> Option<()> {
         self.out.push('[');
-        self.copy(usize::from(self.rest.starts_with('^')));
+        self.copy_if_next('^');
         loop {
-            let is_set = self.is_at_set();
-            self.wide_classes += usize::from(
-                ["\\D", "\\S", "\\W", "[:^"]
-                    .iter()
-                    .any(|negated| self.rest.starts_with(negated)),
-            );
-            match self
-                .rest
-                .strip_prefix("[:")
-                .and_then(|after| after.find(":]"))
-            {
-                Some(name) => {
-                    let inside = &self.rest[2..name + 2];
-                    ast::ClassAsciiKind::from_name(inside.strip_prefix('^').unwrap_or(inside))?;
-                    self.copy(name + 4);
-                }
-                None => {
-                    self.member()?;
-                    if !is_set && self.rest.starts_with('-') && !self.rest.starts_with("-]") {
-                        self.copy(1);
-                        (!self.is_at_set()).then_some(())?;
-                        self.wide_classes += usize::from(
-                            self.rest.starts_with(|c: char| !c.is_ascii())
-                                || self.rest.starts_with("\\x{"),
-                        );
-                        self.member()?;
-                    }
-                }
-            }
+            self.class_item()?;
             if self.rest.starts_with(']') {
                 self.copy(1);
                 return Some(());
             }
         }
+    }
+
+    /// Rewrites one item of a class: a named class such as `[:alpha:]`, a range or a member.
+    fn class_item(&mut self) -> Option<()> {
+        const NEGATED_SETS: [&str; 4] = ["\\D", "\\S", "\\W", "[:^"];
+        if NEGATED_SETS.iter().any(|set| self.rest.starts_with(set)) {
+            self.non_ascii_classes += 1;
+        }
+        if let Some(after) = self.rest.strip_prefix("[:")
+            && let Some((name, _)) = after.split_once(":]")
+        {
+            ast::ClassAsciiKind::from_name(name.strip_prefix('^').unwrap_or(name))?;
+            self.copy("[:".len() + name.len() + ":]".len());
+            return Some(());
+        }
+        let is_set = self.is_at_set();
+        self.member()?;
+        let is_range = !is_set && self.rest.starts_with('-') && !self.rest.starts_with("-]");
+        if !is_range {
+            return Some(());
+        }
+        self.copy(1);
+        if self.is_at_set() {
+            return None;
+        }
+        if self.rest.starts_with(|c: char| !c.is_ascii()) || self.rest.starts_with("\\x{") {
+            self.non_ascii_classes += 1;
+        }
+        self.member()
     }
 
     /// Whether an escape for several characters follows. No range can end in one.
@@ -340,7 +376,7 @@ impl Scan<'_> {
 
     fn member(&mut self) -> Option<()> {
         match self.next()? {
-            '\\' => self.escaped_set()?,
+            '\\' => self.shared_escape()?,
             c if c.is_ascii_punctuation() => self.literal(c),
             c => self.out.push(c),
         }
@@ -378,7 +414,9 @@ mod tests {
         #[case] expected: Result<bool, Error>,
     ) {
         assert_eq!(
-            translate(pattern).map(|it| regex::Regex::new(&it.source).unwrap().is_match(text)),
+            translate(pattern).map(|translation| regex::Regex::new(&translation.source)
+                .unwrap()
+                .is_match(text)),
             expected
         );
     }

@@ -1,32 +1,30 @@
-//! Go's `strings`.
+//! The functions of Go's `strings` package that Rust has no match for.
 
 use crate::unicode::to_title;
 
-/// `SplitN`: into at most `most` pieces, or all when it is negative. An empty separator splits into characters.
+/// Go's `SplitN` splits into at most `limit` pieces, or into all of them when `limit` is negative.
+/// An empty separator splits into characters.
 pub fn split<'a>(
     text: &'a str,
     separator: &'a str,
-    most: i64,
+    limit: i64,
 ) -> Box<dyn Iterator<Item = &'a str> + 'a> {
-    let most = usize::try_from(most).unwrap_or(usize::MAX);
+    let limit = usize::try_from(limit).unwrap_or(usize::MAX);
     if !separator.is_empty() {
-        return Box::new(text.splitn(most, separator));
+        return Box::new(text.splitn(limit, separator));
     }
-    Box::new(
-        text.char_indices()
-            .take(most)
-            .enumerate()
-            .map(move |(index, (at, c))| {
-                if index + 1 == most {
-                    &text[at..]
-                } else {
-                    &text[at..at + c.len_utf8()]
-                }
-            }),
-    )
+    let characters = text.char_indices().take(limit).enumerate();
+    Box::new(characters.map(move |(index, (offset, c))| {
+        let is_last = index + 1 == limit;
+        if is_last {
+            &text[offset..]
+        } else {
+            &text[offset..offset + c.len_utf8()]
+        }
+    }))
 }
 
-/// `Title`: the first character of each word is in title case.
+/// Go's `Title` puts the first character of each word in title case.
 pub fn title(text: &str) -> String {
     let ends_word =
         |c: char| c.is_whitespace() || c.is_ascii() && c != '_' && !c.is_ascii_alphanumeric();

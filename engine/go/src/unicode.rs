@@ -8,7 +8,7 @@ pub fn in_category(c: char, prefixes: &[&str]) -> bool {
     prefixes.iter().any(|prefix| category.starts_with(prefix))
 }
 
-/// `IsLetter`.
+/// Go's `unicode.IsLetter`.
 pub fn is_letter(c: char) -> bool {
     if c.is_ascii() {
         c.is_ascii_alphabetic()
@@ -17,7 +17,7 @@ pub fn is_letter(c: char) -> bool {
     }
 }
 
-/// `IsDigit`.
+/// Go's `unicode.IsDigit`.
 pub fn is_digit(c: char) -> bool {
     if c.is_ascii() {
         c.is_ascii_digit()
@@ -26,12 +26,12 @@ pub fn is_digit(c: char) -> bool {
     }
 }
 
-/// `IsPunct`.
+/// Go's `unicode.IsPunct`.
 pub fn is_punctuation(c: char) -> bool {
     in_category(c, &["P"])
 }
 
-/// `IsPrint`: of the spaces, only the ASCII one.
+/// Go's `unicode.IsPrint`. The only space that is printable is the ASCII one.
 pub fn is_printable(c: char) -> bool {
     if c.is_ascii() {
         !c.is_ascii_control()
@@ -40,16 +40,16 @@ pub fn is_printable(c: char) -> bool {
     }
 }
 
-/// `ToLower`.
+/// Go's `unicode.ToLower`.
 pub fn to_lower(c: char) -> char {
     c.to_lowercase().next().unwrap_or(c)
 }
 
-/// `ToUpper`.
+/// Go's `unicode.ToUpper`.
 pub fn to_upper(c: char) -> char {
     let mut upper = c.to_uppercase();
     match c {
-        // Greek with a subscript iota, whose full mapping is two characters.
+        // These Greek letters have a subscript iota, and their full mapping is two characters.
         'ᾀ'..='ᾇ' | 'ᾐ'..='ᾗ' | 'ᾠ'..='ᾧ' => char::from_u32(u32::from(c) + 8),
         'ᾳ' | 'ῃ' | 'ῳ' => char::from_u32(u32::from(c) + 9),
         _ if upper.len() == 1 => upper.next(),
@@ -58,7 +58,7 @@ pub fn to_upper(c: char) -> char {
     .unwrap_or(c)
 }
 
-/// `ToTitle`.
+/// Go's `unicode.ToTitle`.
 pub fn to_title(c: char) -> char {
     match c {
         'Ǆ'..='ǆ' => 'ǅ',

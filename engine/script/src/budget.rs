@@ -1,4 +1,5 @@
-//! Counted work. No limit depends on a clock, so a script stops at the same point on every machine.
+//! The budgets of an evaluation. Work is counted, never timed, so a script stops at the same point
+//! on every machine.
 
 use std::cell::Cell;
 
@@ -42,8 +43,8 @@ pub(crate) fn check_length(bytes: usize) -> Result<(), Error> {
     Ok(())
 }
 
-/// The depth of a child of data at `depth`.
-pub(crate) fn deeper(depth: usize) -> Result<usize, Error> {
+/// Returns the depth of a child of data at `depth`, unless that is too deep.
+pub(crate) fn child_depth(depth: usize) -> Result<usize, Error> {
     if depth >= MAX_DATA_DEPTH {
         return Err(Error::limit(format!(
             "data is nested more than {MAX_DATA_DEPTH} levels deep"

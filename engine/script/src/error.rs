@@ -1,6 +1,6 @@
-//! Why a script gave no answer, and whether Sveltos would have given one.
+//! The error for a script that gave no answer. It says whether Sveltos would have given one.
 
-/// Whose failure an [`Error`] is.
+/// Says whether Sveltos would fail too, or only the twin does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ErrorKind {
     /// The script fails in Sveltos too.
@@ -15,11 +15,9 @@ pub enum ErrorKind {
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{}{message}", line.map(|line| format!("line {line}: ")).unwrap_or_default())]
 pub struct Error {
-    /// Whose failure it is.
     pub kind: ErrorKind,
     /// The line within the script, from 1.
     pub line: Option<u32>,
-    /// What went wrong.
     pub message: String,
 }
 

@@ -105,7 +105,7 @@ fn large_rules_within_the_limits_finish(#[case] rule: String) {
     assert_eq!(cel(&rule), Ok(true));
 }
 
-fn soup(words: &'static str) -> impl Strategy<Value = String> {
+fn random_text(words: &'static str) -> impl Strategy<Value = String> {
     let words: Vec<_> = words.split(' ').collect();
     prop::collection::vec(prop::sample::select(words), 0..9).prop_map(|words| words.concat())
 }
@@ -114,12 +114,12 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
     #[test]
-    fn any_rule_gets_the_same_answer_twice(rule in soup("resource .l [ ] ( ) { } : ? , 1 - 'é' ' \\ .all(a, has( == || ` .")) {
+    fn any_rule_gets_the_same_answer_twice(rule in random_text("resource .l [ ] ( ) { } : ? , 1 - 'é' ' \\ .all(a, has( == || ` .")) {
         prop_assert_eq!(cel(&rule), cel(&rule));
     }
 
     #[test]
-    fn odd_lua_text_is_never_mistaken_for_a_runaway(text in soup("1 a .. ... . [[ ]] [=[ -- ' \" \\ é ( ) {} \n")) {
+    fn odd_lua_text_is_never_mistaken_for_a_runaway(text in random_text("1 a .. ... . [[ ]] [=[ -- ' \" \\ é ( ) {} \n")) {
         prop_assert_ne!(lua(&format!("local x = {text}\n")).err().map(|error| error.kind), Some(ErrorKind::Limit));
     }
 }

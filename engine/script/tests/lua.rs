@@ -1,4 +1,4 @@
-//! What Sveltos gives a Lua script and makes of its result.
+//! The input that Sveltos gives a Lua script, and how it reads the result.
 
 use fleet_twin_script::{Error, ErrorKind, Health, Host, lua_health, lua_resources};
 use rstest::rstest;

@@ -1,6 +1,6 @@
-//! Why a template gave no text. Messages never hold data values, which may be secrets.
+//! Errors from parsing and rendering. Messages never hold data values, which may be secrets.
 
-/// Whose failure an [`Error`] is.
+/// Says whether Sveltos would fail too, or only the twin does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ErrorKind {
     /// Sveltos would refuse the text.
@@ -17,34 +17,34 @@ pub enum ErrorKind {
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{line}:{column}: {message}")]
 pub struct Error {
-    /// Whose failure it is.
     pub kind: ErrorKind,
     /// The line in the template text, from 1.
     pub line: u32,
     /// The character in that line, from 1.
     pub column: u32,
-    /// What is wrong. It holds no data, except the text given to `fail`.
+    /// The message holds no data, except the text given to `fail`.
     pub message: String,
     /// The identifiers in `MgmtResources` that were read before the failure, sorted.
     pub resources_read: Vec<String>,
 }
 
-pub(crate) type Outcome<T> = Result<T, Fault>;
+pub(crate) type Result<T, E = Failure> = std::result::Result<T, E>;
 
-/// A failure on its way up. Boxed, to keep the evaluator's stack frames small.
+/// An error inside this crate. It knows at most a byte offset, and becomes an [`Error`] with a line
+/// and column on its way out. It is boxed to keep the evaluator's stack frames small.
 #[derive(Debug)]
-pub(crate) struct Fault(Box<Detail>);
+pub(crate) struct Failure(Box<FailureDetail>);
 
 #[derive(Debug)]
-struct Detail {
+struct FailureDetail {
     kind: ErrorKind,
     message: String,
     offset: Option<usize>,
 }
 
-impl Fault {
+impl Failure {
     fn new(kind: ErrorKind, message: String) -> Self {
-        Self(Box::new(Detail {
+        Self(Box::new(FailureDetail {
             kind,
             message,
             offset: None,
@@ -59,10 +59,10 @@ impl Fault {
         Self::new(ErrorKind::Exec, message.into())
     }
 
-    pub fn unsupported(what: &str) -> Self {
+    pub fn unsupported(feature: &str) -> Self {
         Self::new(
             ErrorKind::Unsupported,
-            format!("fleet-twin does not support {what}"),
+            format!("fleet-twin does not support {feature}"),
         )
     }
 
@@ -76,13 +76,13 @@ impl Fault {
         self
     }
 
-    pub fn calling(mut self, function: &str) -> Self {
+    pub fn in_function(mut self, function: &str) -> Self {
         self.0.message = format!("error calling {function}: {}", self.0.message);
         self
     }
 
     pub fn into_error(self, text: &str, resources_read: Vec<String>) -> Error {
-        let Detail {
+        let FailureDetail {
             kind,
             message,
             offset,
@@ -90,26 +90,26 @@ impl Fault {
         let before = &text[..text.floor_char_boundary(offset.unwrap_or(0))];
         let line = before.matches('\n').count() + 1;
         let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
-        let [line, column] = [line, column].map(|n| u32::try_from(n).unwrap_or(u32::MAX));
         Error {
             kind,
-            line,
-            column,
+            line: u32::try_from(line).unwrap_or(u32::MAX),
+            column: u32::try_from(column).unwrap_or(u32::MAX),
             message,
             resources_read,
         }
     }
 }
 
-/// Functions that swallow Go's errors must still pass on the twin's own.
+/// Replaces an error that Go would raise with a fallback value, as many template functions do. The
+/// twin's own errors still pass through.
 pub(crate) trait Swallow<T> {
-    fn or_swallow(self, instead: impl FnOnce(String) -> T) -> Outcome<T>;
+    fn or_swallow(self, fallback: impl FnOnce(String) -> T) -> Result<T>;
 }
 
-impl<T> Swallow<T> for Outcome<T> {
-    fn or_swallow(self, instead: impl FnOnce(String) -> T) -> Outcome<T> {
+impl<T> Swallow<T> for Result<T> {
+    fn or_swallow(self, fallback: impl FnOnce(String) -> T) -> Result<T> {
         match self {
-            Err(fault) if fault.0.kind == ErrorKind::Exec => Ok(instead(fault.0.message)),
+            Err(failure) if failure.0.kind == ErrorKind::Exec => Ok(fallback(failure.0.message)),
             other => other,
         }
     }

@@ -2,9 +2,9 @@
 
 use std::cell::Cell;
 
-use crate::error::{Fault, Outcome};
+use crate::error::{Failure, Result};
 
-/// One bound.
+/// A quantity that has an upper bound.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Limit {
     TemplateBytes,
@@ -15,10 +15,10 @@ pub(crate) enum Limit {
     RenderDepth,
     ValueDepth,
     Steps,
-    /// The output, and each string.
+    /// The length of the output, and of each string.
     TextBytes,
     Items,
-    /// The input of `fromYaml` and its kin.
+    /// The length of the input of `fromYaml` and the other decoders.
     DocumentBytes,
     PatternSize,
     /// Bytes read and allocated by one render. Nothing is freed before it ends, so this bounds memory.
@@ -50,7 +50,7 @@ impl Limit {
         self.definition().0
     }
 
-    pub fn check(self, amount: usize) -> Outcome<()> {
+    pub fn check(self, amount: usize) -> Result<()> {
         if amount > self.max() {
             Err(self.exceeded())
         } else {
@@ -58,16 +58,16 @@ impl Limit {
         }
     }
 
-    pub fn exceeded(self) -> Fault {
+    pub fn exceeded(self) -> Failure {
         let (max, unit) = self.definition();
-        Fault::limit(format!("more than the limit of {max} {unit}"))
+        Failure::limit(format!("more than the limit of {max} {unit}"))
     }
 }
 
 /// The work charged for visiting or storing one entry of a map or list.
 pub(crate) const NODE_BYTES: usize = 128;
 
-/// What one render has spent.
+/// The steps and bytes that one render has spent.
 #[derive(Debug, Default)]
 pub(crate) struct Budget {
     steps: Cell<usize>,
@@ -75,7 +75,7 @@ pub(crate) struct Budget {
 }
 
 impl Budget {
-    pub fn step(&self) -> Outcome<()> {
+    pub fn step(&self) -> Result<()> {
         self.steps.set(self.steps.get() + 1);
         Limit::Steps.check(self.steps.get())
     }
@@ -86,13 +86,13 @@ impl Budget {
             .set(self.work_bytes.get().saturating_add(bytes));
     }
 
-    pub fn charge(&self, bytes: usize) -> Outcome<()> {
+    pub fn charge(&self, bytes: usize) -> Result<()> {
         self.record(bytes);
         Limit::WorkBytes.check(self.work_bytes.get())
     }
 
     /// Charges for one node of a walk over a value, which may contain itself.
-    pub fn visit(&self, depth: usize) -> Outcome<()> {
+    pub fn visit(&self, depth: usize) -> Result<()> {
         Limit::ValueDepth.check(depth)?;
         self.charge(NODE_BYTES)
     }

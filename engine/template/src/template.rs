@@ -5,9 +5,9 @@ use serde_json::Value as Json;
 use crate::error::Error;
 use crate::eval;
 use crate::functions::Functions;
-use crate::go::regexp::Patterns;
+use crate::go::regexp::PatternCache;
 use crate::syntax::{self, Program};
-use crate::value::heap::{Heap, Numbers};
+use crate::value::heap::{Heap, NumberType};
 use crate::value::{MapType, Root, Value};
 
 const RESOURCES: &str = "MgmtResources";
@@ -19,7 +19,7 @@ const CONTENT_FIELDS: [&str; 4] = [
     RESOURCES,
 ];
 
-/// What a render sees.
+/// The inputs of a render.
 #[derive(Debug, Clone, Copy)]
 pub struct Context<'a> {
     /// The fields of the root. For [`Functions::Content`], any of `Cluster`, `KubeadmControlPlane`,
@@ -34,7 +34,6 @@ pub struct Context<'a> {
 /// The result of a render.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Rendered {
-    /// The output.
     pub text: String,
     /// The identifiers in `MgmtResources` that may have fed the text, sorted.
     pub resources_read: Vec<String>,
@@ -45,12 +44,12 @@ pub struct Rendered {
 /// Tells whether an object holds only a part of what the real one does.
 pub type IsPartial = fn(&serde_json::Map<String, Json>) -> bool;
 
-/// What a template asked of a partial object, and that object could not answer.
+/// A read that a partial object could not answer.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Gap {
-    /// A key that it lacks.
+    /// The template read a key that the object lacks.
     Key(String),
-    /// All the keys of one of its maps.
+    /// The template depended on all the keys of one of the object's maps.
     AllKeys,
 }
 
@@ -60,19 +59,18 @@ pub struct Template {
     text: String,
     functions: Functions,
     program: Program,
-    patterns: Patterns,
+    patterns: PatternCache,
 }
 
 impl Template {
-    /// Parses `text`.
     pub fn parse(text: &str, functions: Functions) -> Result<Template, Error> {
-        let program =
-            syntax::parse(text, functions).map_err(|fault| fault.into_error(text, Vec::new()))?;
+        let program = syntax::parse(text, functions)
+            .map_err(|failure| failure.into_error(text, Vec::new()))?;
         Ok(Self {
             text: text.to_owned(),
             functions,
             program,
-            patterns: Patterns::default(),
+            patterns: PatternCache::default(),
         })
     }
 
@@ -81,7 +79,8 @@ impl Template {
         self.render_partial(context, |_| false).0
     }
 
-    /// As [`render`](Self::render), on data with partial objects. With a gap, the result may not be the real one.
+    /// Renders the template on data in which some objects are partial. If a [`Gap`] is returned,
+    /// the result may differ from the real one.
     pub fn render_partial(
         &self,
         context: &Context<'_>,
@@ -104,14 +103,14 @@ impl Template {
                 resources_read,
                 volatile: heap.volatile.get(),
             }),
-            Err(fault) => Err(fault.into_error(&self.text, resources_read)),
+            Err(failure) => Err(failure.into_error(&self.text, resources_read)),
         };
         (result, heap.gap.take())
     }
 }
 
 fn root<'a>(heap: &'a Heap<'a>, context: &Context<'a>, functions: Functions) -> Root<'a> {
-    let (type_name, always): (_, &[&str]) = match functions {
+    let (type_name, fixed_fields): (_, &[&str]) = match functions {
         Functions::Content => ("*controllers.currentClusterObjects", &CONTENT_FIELDS),
         Functions::Event => ("*controllers.currentObject", &[]),
         Functions::ReferenceName => (
@@ -119,15 +118,17 @@ fn root<'a>(heap: &'a Heap<'a>, context: &Context<'a>, functions: Functions) -> 
             &[],
         ),
     };
-    let declared = always.iter().map(|&name| {
-        let of = if name == RESOURCES {
+    let declared = fixed_fields.iter().map(|&name| {
+        let go_type = if name == RESOURCES {
             MapType::Resources
         } else {
             MapType::Any
         };
         let map = match context.data.iter().find(|(given, _)| *given == name) {
-            Some((_, Json::Object(source))) => heap.borrow_map(of, source, Numbers::Kubernetes),
-            _ => heap.nil_map(of),
+            Some((_, Json::Object(source))) => {
+                heap.borrow_map(go_type, source, NumberType::Kubernetes)
+            }
+            _ => heap.nil_map(go_type),
         };
         if name == RESOURCES {
             heap.resources.set(Some(map));
@@ -137,8 +138,8 @@ fn root<'a>(heap: &'a Heap<'a>, context: &Context<'a>, functions: Functions) -> 
     let others = context
         .data
         .iter()
-        .filter(|(name, _)| !always.contains(name));
-    let others = others.map(|&(name, json)| (name, heap.borrow(json, Numbers::Kubernetes)));
+        .filter(|(name, _)| !fixed_fields.contains(name));
+    let others = others.map(|&(name, json)| (name, heap.borrow(json, NumberType::Kubernetes)));
     Root {
         type_name,
         fields: declared.chain(others).collect(),

@@ -100,7 +100,7 @@ fn a_map_that_holds_itself_can_be_walked() {
     );
 }
 
-const PIECES: &str = "{{~}}~{{- ~ -}}~ ~ ~if ~else~end~range ~with ~define ~template ~break~$~$x~:=~=~,~|~(~)~.~.a~1~-~0x~e~\
+const SYNTAX_PIECES: &str = "{{~}}~{{- ~ -}}~ ~ ~if ~else~end~range ~with ~define ~template ~break~$~$x~:=~=~,~|~(~)~.~.a~1~-~0x~e~\
     \"~`~'~\\~/*~*/~é~\n~nil~len ~{{end}}~{{range 2}}";
 const FUNCTIONS: &str = "abbrev abbrevboth b64dec camelcase chunk date dateModify dig divf duration fromToml fromYaml \
     indent index int kebabcase merge printf randInt regexFind regexReplaceAll regexSplit repeat round semverCompare seq \
@@ -119,7 +119,7 @@ proptest! {
     #![proptest_config(Config { cases: 4000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn any_text_renders_or_fails_at_a_line_of_it(pieces in prop::collection::vec(select(PIECES.split('~').collect::<Vec<_>>()), 0..12)) {
+    fn any_text_renders_or_fails_at_a_line_of_it(pieces in prop::collection::vec(select(SYNTAX_PIECES.split('~').collect::<Vec<_>>()), 0..12)) {
         let text = format!("{{{{{}}}}}", pieces.concat());
         let line = render(&text).err().map_or(1, |error| error.line as usize);
         prop_assert!((1..=text.split('\n').count()).contains(&line));

@@ -1,7 +1,7 @@
 //! Templates whose results were recorded from Go 1.26.
 //!
 //! `sveltos_cases.json` ran on Sveltos's root struct with Sprig 3.3.0, sigs.k8s.io/yaml 1.6.0 and
-//! BurntSushi/toml 1.6.0; its `getResource` and kin were stand-ins written from Sveltos's source.
+//! BurntSushi/toml 1.6.0; its `getResource` and the related functions were stand-ins written from Sveltos's source.
 
 use fleet_twin_template::{Context, Error, ErrorKind, Functions, Template};
 use rstest::rstest;

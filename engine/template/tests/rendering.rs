@@ -1,4 +1,4 @@
-//! What the crate promises beyond Go's output: positions, secrecy, isolation and repeatability.
+//! The promises of this crate beyond Go's output: positions, secrecy, isolation and repeatability.
 
 use fleet_twin_template::{
     Context, Error, ErrorKind, Functions, Rendered, Template, call_function,
@@ -134,13 +134,13 @@ fn now_is_the_time_passed_in() {
     "uuidv4",
     "^[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$"
 )]
-fn random_text_follows_the_seed(#[case] call: &str, #[case] shape: &str) {
+fn random_text_follows_the_seed(#[case] call: &str, #[case] pattern: &str) {
     let template = Template::parse(&format!("{{{{ {call} }}}}"), Functions::Content).unwrap();
     let [first, again, other] = [1, 1, 2].map(|seed| run(&template, seed).unwrap().text);
     assert_eq!(first, again);
     assert_ne!(first, other);
     assert!(
-        regex::Regex::new(shape).unwrap().is_match(&first),
+        regex::Regex::new(pattern).unwrap().is_match(&first),
         "{first}"
     );
 }

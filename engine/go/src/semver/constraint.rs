@@ -8,7 +8,7 @@ use super::Version;
 
 const VERSION: &str = r"v?[0-9xX*]+(?:\.[0-9xX*]+){0,2}(?:-[0-9A-Za-z.-]+)?(?:\+[0-9A-Za-z.-]+)?";
 
-static SPAN: LazyLock<Regex> =
+static HYPHEN_RANGE: LazyLock<Regex> =
     LazyLock::new(|| compile(&format!(r"\s*({VERSION})\s+-\s+({VERSION})\s*")));
 static BOUND: LazyLock<Regex> = LazyLock::new(|| {
     compile(&format!(
@@ -20,33 +20,34 @@ fn compile(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the patterns in this file are valid")
 }
 
-/// Alternatives, each a set of bounds that must all hold.
+/// A version range. It is a list of alternatives, each a set of bounds that must all hold.
 pub struct Constraint(Vec<Vec<Bound>>);
 
 struct Bound {
     operator: Operator,
     version: Version,
-    /// How many of the three numbers were given, before any wildcard.
-    given: usize,
+    /// The count of version numbers that come before any wildcard, from 0 to 3.
+    given_numbers: usize,
 }
 
 #[derive(Clone, Copy)]
 enum Operator {
     Equal,
     NotEqual,
-    Above,
-    Below,
-    AtLeast,
-    AtMost,
+    Greater,
+    Less,
+    GreaterOrEqual,
+    LessOrEqual,
     Tilde,
     Caret,
 }
 
 impl Constraint {
     pub fn parse(text: &str) -> Option<Self> {
-        SPAN.replace_all(text, ">= $1, <= $2 ")
+        HYPHEN_RANGE
+            .replace_all(text, ">= $1, <= $2 ")
             .split("||")
-            .map(bounds)
+            .map(parse_bounds)
             .collect::<Option<_>>()
             .map(Self)
     }
@@ -54,16 +55,16 @@ impl Constraint {
     /// A prerelease passes only an alternative that itself names a prerelease.
     pub fn allows(&self, version: &Version) -> bool {
         self.0.iter().any(|bounds| {
-            (version.prerelease.is_empty()
-                || bounds
-                    .iter()
-                    .any(|bound| !bound.version.prerelease.is_empty()))
-                && bounds.iter().all(|bound| bound.allows(version))
+            let is_prerelease = |version: &Version| !version.prerelease.is_empty();
+            if is_prerelease(version) && !bounds.iter().any(|bound| is_prerelease(&bound.version)) {
+                return false;
+            }
+            bounds.iter().all(|bound| bound.allows(version))
         })
     }
 }
 
-fn bounds(mut rest: &str) -> Option<Vec<Bound>> {
+fn parse_bounds(mut rest: &str) -> Option<Vec<Bound>> {
     let mut bounds = Vec::new();
     loop {
         let (whole, [operator, version, separator]) = BOUND.captures(rest)?.extract();
@@ -79,10 +80,10 @@ impl Bound {
     fn new(operator: &str, text: &str) -> Option<Self> {
         let operator = match operator {
             "!=" => Operator::NotEqual,
-            ">" => Operator::Above,
-            "<" => Operator::Below,
-            ">=" | "=>" => Operator::AtLeast,
-            "<=" | "=<" => Operator::AtMost,
+            ">" => Operator::Greater,
+            "<" => Operator::Less,
+            ">=" | "=>" => Operator::GreaterOrEqual,
+            "<=" | "=<" => Operator::LessOrEqual,
             "~" | "~>" => Operator::Tilde,
             "^" => Operator::Caret,
             _ => Operator::Equal,
@@ -91,7 +92,7 @@ impl Bound {
         let numbers: Vec<_> = core
             .trim_start_matches('v')
             .split('.')
-            .take_while(|n| !["x", "X", "*"].contains(n))
+            .take_while(|number| !["x", "X", "*"].contains(number))
             .collect();
         let core = if numbers.is_empty() {
             "0".to_owned()
@@ -101,42 +102,45 @@ impl Bound {
         Some(Self {
             operator,
             version: Version::parse(&(core + suffixes))?,
-            given: numbers.len(),
+            given_numbers: numbers.len(),
         })
     }
 
     fn allows(&self, version: &Version) -> bool {
         let order = version.cmp(&self.version);
-        let leading = |count: usize| version.numbers[..count].cmp(&self.version.numbers[..count]);
+        let compare_first =
+            |count: usize| version.numbers[..count].cmp(&self.version.numbers[..count]);
         let [major, minor, _] = self.version.numbers;
-        match (self.operator, self.given) {
-            (Operator::Below, _) => order.is_lt(),
-            (Operator::AtLeast, _) => order.is_ge(),
+        match (self.operator, self.given_numbers) {
+            (Operator::Less, _) => order.is_lt(),
+            (Operator::GreaterOrEqual, _) => order.is_ge(),
             (Operator::Equal, 3) => order.is_eq(),
             (Operator::NotEqual, 0 | 3) => order.is_ne(),
-            (Operator::NotEqual, 1) => leading(1).is_ne(),
+            (Operator::NotEqual, 1) => compare_first(1).is_ne(),
             (Operator::NotEqual, _) => {
-                leading(2).is_ne() || version.prerelease != self.version.prerelease
+                compare_first(2).is_ne() || version.prerelease != self.version.prerelease
             }
-            (Operator::Above, 0 | 3) => order.is_gt(),
-            (Operator::Above, given) => leading(given).is_gt(),
-            (Operator::AtMost, 3) => order.is_le(),
-            (Operator::AtMost, given) => leading(if given == 1 { 1 } else { 2 }).is_le(),
+            (Operator::Greater, 0 | 3) => order.is_gt(),
+            (Operator::Greater, given_numbers) => compare_first(given_numbers).is_gt(),
+            (Operator::LessOrEqual, 3) => order.is_le(),
+            (Operator::LessOrEqual, given_numbers) => {
+                compare_first(if given_numbers == 1 { 1 } else { 2 }).is_le()
+            }
             (Operator::Equal | Operator::Tilde, 0 | 3) if self.version.numbers == [0; 3] => {
                 order.is_ge()
             }
-            (Operator::Equal | Operator::Tilde, given) => {
-                order.is_ge() && leading(given.min(2)).is_eq()
+            (Operator::Equal | Operator::Tilde, given_numbers) => {
+                order.is_ge() && compare_first(given_numbers.min(2)).is_eq()
             }
-            (Operator::Caret, given) => {
-                let fixed = if major > 0 || given == 1 {
+            (Operator::Caret, given_numbers) => {
+                let fixed = if major > 0 || given_numbers == 1 {
                     1
-                } else if minor > 0 || given == 2 {
+                } else if minor > 0 || given_numbers == 2 {
                     2
                 } else {
                     3
                 };
-                order.is_ge() && leading(fixed).is_eq()
+                order.is_ge() && compare_first(fixed).is_eq()
             }
         }
     }

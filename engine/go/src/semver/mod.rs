@@ -21,10 +21,10 @@ pub struct Version {
 }
 
 impl Version {
-    /// Reads one exact version: `v1.2` is 1.2.0, and a range such as `1.x` is none.
+    /// Reads one exact version: `v1.2` is 1.2.0. Returns `None` for a range such as `1.x`.
     pub fn parse(text: &str) -> Option<Self> {
-        let (rest, metadata) = suffix(text.strip_prefix('v').unwrap_or(text), '+')?;
-        let (core, prerelease) = suffix(rest, '-')?;
+        let (rest, metadata) = split_suffix(text.strip_prefix('v').unwrap_or(text), '+')?;
+        let (core, prerelease) = split_suffix(rest, '-')?;
         let mut numbers = [0; 3];
         for (index, number) in core.split('.').enumerate() {
             *numbers.get_mut(index)? = number.parse().ok()?;
@@ -65,22 +65,26 @@ impl PartialEq for Version {
 
 impl Eq for Version {}
 
-/// Splits at `mark`, which must be followed by something.
-fn suffix(text: &str, mark: char) -> Option<(&str, &str)> {
-    text.split_once(mark).map_or(Some((text, "")), |parts| {
-        (!parts.1.is_empty()).then_some(parts)
-    })
+/// Splits off what follows `separator`. Returns `None` if the separator ends the text.
+fn split_suffix(text: &str, separator: char) -> Option<(&str, &str)> {
+    match text.split_once(separator) {
+        None => Some((text, "")),
+        Some((_, "")) => None,
+        Some(parts) => Some(parts),
+    }
 }
 
 impl fmt::Display for Version {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [major, minor, patch] = self.numbers;
         write!(out, "{major}.{minor}.{patch}")?;
-        let suffixes = [('-', self.prerelease.as_str()), ('+', &self.metadata)];
-        suffixes
-            .iter()
-            .filter(|(_, text)| !text.is_empty())
-            .try_for_each(|(mark, text)| write!(out, "{mark}{text}"))
+        if !self.prerelease.is_empty() {
+            write!(out, "-{}", self.prerelease.as_str())?;
+        }
+        if !self.metadata.is_empty() {
+            write!(out, "+{}", self.metadata)?;
+        }
+        Ok(())
     }
 }
 

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ::cel::IdedExpr;
 use ::cel::common::ast::{
-    CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, MapExpr, operators,
+    CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, MapExpr, SelectExpr, operators,
 };
 
 use super::pattern::Pattern;
-use super::signatures::{self, Style};
+use super::signatures::{self, CallStyle};
 use super::types::{TYPE_NAMES, Type};
 use super::{MAX_DEPTH, too_deep_message};
 use crate::Error;
@@ -18,34 +18,34 @@ use crate::budget::Budget;
 /// Nested macros can double a type at every level.
 const MAX_TYPE_SIZE: usize = 64;
 
-/// What a rule spells out.
+/// The constants that the checker finds in a rule.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Spelled {
-    /// Its regular expressions, compiled once.
+pub(super) struct Constants {
+    /// The rule's regular expressions, compiled once.
     pub patterns: BTreeMap<String, Result<Pattern, Error>>,
-    /// The fields that it selects and its strings, each of which may be a key.
+    /// The fields that the rule selects and its strings, each of which may be a key.
     pub keys: BTreeSet<String>,
 }
 
 struct Checker<'a> {
     /// The innermost binding is last.
     scope: Vec<(&'a str, Type)>,
-    spelled: Spelled,
+    constants: Constants,
     budget: Budget,
     depth: u16,
 }
 
-/// Checks `expression`, and gathers what it spells out.
-pub(super) fn check(expression: &IdedExpr, variables: &[&str]) -> Result<Spelled, Error> {
+/// Checks `expression`, and gathers its constants.
+pub(super) fn check(expression: &IdedExpr, variables: &[&str]) -> Result<Constants, Error> {
     let scope = variables.iter().map(|name| (*name, Type::Dyn)).collect();
     let mut checker = Checker {
         scope,
-        spelled: Spelled::default(),
+        constants: Constants::default(),
         budget: Budget::new(),
         depth: 0,
     };
     checker.infer(expression)?;
-    Ok(checker.spelled)
+    Ok(checker.constants)
 }
 
 impl<'a> Checker<'a> {
@@ -54,31 +54,12 @@ impl<'a> Checker<'a> {
             return Err(Error::limit(too_deep_message()));
         }
         self.depth += 1;
-        self.spelled.keys.extend(match &expression.expr {
-            Expr::Select(select) => Some(select.field.clone()),
-            Expr::Literal(LiteralValue::String(text)) => Some(text.inner().into()),
-            _ => None,
-        });
+        self.note_key(&expression.expr);
         let inferred = match &expression.expr {
             Expr::Literal(literal) => literal_type(literal),
             Expr::Ident(name) => self.name(name)?,
-            Expr::Select(select) => match self.infer(&select.operand)? {
-                Type::Map(..) | Type::Dyn | Type::Free if select.test => Type::Bool,
-                Type::Map(_, value) => *value,
-                Type::Dyn | Type::Free => Type::Dyn,
-                other => {
-                    return Err(Error::script(format!(
-                        "type '{other}' does not support field selection"
-                    )));
-                }
-            },
-            Expr::List(list) => {
-                let item = list
-                    .elements
-                    .iter()
-                    .try_fold(Type::Free, |all, item| Ok(all.widen(&self.infer(item)?)));
-                Type::List(Box::new(item?))
-            }
+            Expr::Select(select) => self.select(select)?,
+            Expr::List(list) => self.list(&list.elements)?,
             Expr::Map(map) => self.map(map)?,
             Expr::Call(call) => self.call(call)?,
             Expr::Comprehension(comprehension) => self.comprehension(comprehension)?,
@@ -94,16 +75,45 @@ impl<'a> Checker<'a> {
         Ok(inferred)
     }
 
+    fn note_key(&mut self, expr: &Expr) {
+        let key = match expr {
+            Expr::Select(select) => select.field.clone(),
+            Expr::Literal(LiteralValue::String(text)) => text.inner().into(),
+            _ => return,
+        };
+        self.constants.keys.insert(key);
+    }
+
+    fn select(&mut self, select: &'a SelectExpr) -> Result<Type, Error> {
+        match self.infer(&select.operand)? {
+            Type::Map(..) | Type::Dyn | Type::Unbound if select.test => Ok(Type::Bool),
+            Type::Map(_, value) => Ok(*value),
+            Type::Dyn | Type::Unbound => Ok(Type::Dyn),
+            other => Err(Error::script(format!(
+                "type '{other}' does not support field selection"
+            ))),
+        }
+    }
+
+    fn list(&mut self, elements: &'a [IdedExpr]) -> Result<Type, Error> {
+        let mut item = Type::Unbound;
+        for element in elements {
+            item = item.widen(&self.infer(element)?);
+        }
+        Ok(Type::List(Box::new(item)))
+    }
+
     fn name(&self, name: &str) -> Result<Type, Error> {
-        match self.scope.iter().rfind(|(own, _)| *own == name) {
+        match self.scope.iter().rfind(|(variable, _)| *variable == name) {
             Some((_, bound)) => Ok(bound.clone()),
-            None if TYPE_NAMES.contains(&name) => Ok(Type::Meta),
+            None if TYPE_NAMES.contains(&name) => Ok(Type::Metatype),
             None => Err(undeclared(name)),
         }
     }
 
     fn map(&mut self, map: &'a MapExpr) -> Result<Type, Error> {
-        let (mut key, mut value) = (Type::Free, Type::Free);
+        let mut key = Type::Unbound;
+        let mut value = Type::Unbound;
         for entry in &map.entries {
             if let EntryExpr::MapEntry(entry) = &entry.expr {
                 key = key.widen(&self.infer(&entry.key)?);
@@ -119,28 +129,27 @@ impl<'a> Checker<'a> {
         let args = operands
             .map(|operand| self.infer(operand))
             .collect::<Result<Vec<_>, _>>()?;
-        if let ("matches", Some(Expr::Literal(LiteralValue::String(source)))) =
-            (name, call.args.last().map(|last| &last.expr))
+        if name == "matches"
+            && let Some(last) = call.args.last()
+            && let Expr::Literal(LiteralValue::String(source)) = &last.expr
         {
-            self.spelled.patterns.insert(
-                source.inner().into(),
-                Pattern::compile(source.inner(), &self.budget),
-            );
+            let pattern = Pattern::compile(source.inner(), &self.budget);
+            self.constants
+                .patterns
+                .insert(source.inner().into(), pattern);
         }
-        if let (operators::INDEX, [_, key]) = (name, call.args.as_slice())
-            && (matches!(
-                key.expr,
-                Expr::Literal(LiteralValue::Null | LiteralValue::Bytes(_))
-            ) || matches!((&key.expr, args.last()), (Expr::Ident(_), Some(Type::Meta))))
+        if name == operators::INDEX
+            && let [_, key] = call.args.as_slice()
+            && is_invalid_index(&key.expr, args.last())
         {
             return Err(Error::script("invalid qualifier type"));
         }
         let style = if call.target.is_some() {
-            Style::Member
+            CallStyle::Member
         } else {
-            Style::Global
+            CallStyle::Global
         };
-        signatures::result(name, style, &args).ok_or_else(|| {
+        signatures::result_type(name, style, &args).ok_or_else(|| {
             if name.starts_with('.') {
                 return undeclared(name);
             }
@@ -155,7 +164,7 @@ impl<'a> Checker<'a> {
     fn comprehension(&mut self, comprehension: &'a ComprehensionExpr) -> Result<Type, Error> {
         let item = match self.infer(&comprehension.iter_range)? {
             Type::List(item) | Type::Map(item, _) => *item,
-            Type::Dyn | Type::Free => Type::Dyn,
+            Type::Dyn | Type::Unbound => Type::Dyn,
             other => {
                 return Err(Error::script(format!(
                     "expression of type '{other}' cannot be range of a comprehension"
@@ -173,6 +182,15 @@ impl<'a> Checker<'a> {
         let result = self.infer(&comprehension.result);
         self.scope.pop();
         result
+    }
+}
+
+/// Whether `key` is null, bytes or the name of a type, none of which cel-go takes as an index.
+fn is_invalid_index(key: &Expr, key_type: Option<&Type>) -> bool {
+    match key {
+        Expr::Literal(LiteralValue::Null | LiteralValue::Bytes(_)) => true,
+        Expr::Ident(_) => key_type == Some(&Type::Metatype),
+        _ => false,
     }
 }
 

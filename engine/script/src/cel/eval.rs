@@ -1,4 +1,4 @@
-//! The walk over a checked rule.
+//! Evaluates a checked rule.
 //!
 //! `&&`, `||` and the macros absorb errors as CEL defines, but only errors that Sveltos has too.
 
@@ -20,20 +20,20 @@ use crate::{Error, ErrorKind};
 
 const NODE_STEPS: usize = 12;
 
-type Evaluated<'a> = Result<Value<'a>, Error>;
+type EvalResult<'a> = Result<Value<'a>, Error>;
 
 struct Evaluator<'a> {
     rule: &'a Cel,
     budget: Budget,
     /// The innermost binding is last. A macro's accumulator can hold an error that a later item absorbs.
-    scope: Vec<(&'a str, Evaluated<'a>)>,
+    scope: Vec<(&'a str, EvalResult<'a>)>,
 }
 
-pub(super) fn evaluate<'a>(rule: &'a Cel, variables: &[(&'a str, &'a Json)]) -> Evaluated<'a> {
+pub(super) fn evaluate<'a>(rule: &'a Cel, variables: &[(&'a str, &'a Json)]) -> EvalResult<'a> {
     let budget = Budget::new();
     let scope = variables
         .iter()
-        .map(|(name, json)| (*name, Value::of(json, &budget)))
+        .map(|(name, json)| (*name, Value::from_json(json, &budget)))
         .collect();
     Evaluator {
         rule,
@@ -44,7 +44,7 @@ pub(super) fn evaluate<'a>(rule: &'a Cel, variables: &[(&'a str, &'a Json)]) -> 
 }
 
 impl<'a> Evaluator<'a> {
-    fn value(&mut self, expression: &'a IdedExpr) -> Evaluated<'a> {
+    fn value(&mut self, expression: &'a IdedExpr) -> EvalResult<'a> {
         self.budget.spend(NODE_STEPS)?;
         match &expression.expr {
             Expr::Literal(literal) => self.literal(literal),
@@ -63,19 +63,20 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// Evaluates to a value or to an error that may yet be absorbed. Any other error is the outer one.
-    fn attempt(&mut self, expression: &'a IdedExpr) -> Result<Evaluated<'a>, Error> {
+    /// Evaluates `expression`. The inner error is one that `&&`, `||` or a macro may yet absorb,
+    /// and the outer one is final.
+    fn try_value(&mut self, expression: &'a IdedExpr) -> Result<EvalResult<'a>, Error> {
         match self.value(expression) {
             Err(error) if error.kind != ErrorKind::Script => Err(error),
-            Err(error) => self
-                .budget
-                .spend(NODE_STEPS + error.message.len() / 8)
-                .map(|()| Err(error)),
+            Err(error) => {
+                self.budget.spend(NODE_STEPS + error.message.len() / 8)?;
+                Ok(Err(error))
+            }
             value => Ok(value),
         }
     }
 
-    fn literal(&self, literal: &LiteralValue) -> Evaluated<'a> {
+    fn literal(&self, literal: &LiteralValue) -> EvalResult<'a> {
         Ok(Value::Scalar(match literal {
             LiteralValue::Boolean(flag) => Scalar::Bool(**flag),
             LiteralValue::Bytes(bytes) => {
@@ -90,8 +91,12 @@ impl<'a> Evaluator<'a> {
         }))
     }
 
-    fn name(&mut self, name: &'a str) -> Evaluated<'a> {
-        match self.scope.iter_mut().rfind(|(own, _)| *own == name) {
+    fn name(&mut self, name: &'a str) -> EvalResult<'a> {
+        match self
+            .scope
+            .iter_mut()
+            .rfind(|(variable, _)| *variable == name)
+        {
             // A macro reads its growing list once a step. Handing it over lets it grow in place.
             Some((_, Ok(Value::List(items)))) if name.starts_with('@') => {
                 Ok(Value::List(std::mem::take(items)))
@@ -102,27 +107,31 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn select(&mut self, select: &'a SelectExpr) -> Evaluated<'a> {
+    fn select(&mut self, select: &'a SelectExpr) -> EvalResult<'a> {
         let operand = self.value(&select.operand)?;
-        let entry = match operand.is_map() {
-            true => operand.get(&Value::text(&select.field, &self.budget)?, &self.budget)?,
-            false if select.test && !operand.is_list() => None,
-            false => return Err(Error::script(format!("no such key: {}", select.field))),
+        let no_such_key = || Error::script(format!("no such key: {}", select.field));
+        let entry = if operand.is_map() {
+            operand.get(&Value::text(&select.field, &self.budget)?, &self.budget)?
+        } else if select.test && !operand.is_list() {
+            None
+        } else {
+            return Err(no_such_key());
         };
-        match entry {
-            _ if select.test => Ok(entry.is_some().into()),
-            Some(value) => Ok(value),
-            None => Err(Error::script(format!("no such key: {}", select.field))),
+        // The `has` macro becomes a selection that only tests for the field.
+        if select.test {
+            return Ok(entry.is_some().into());
         }
+        entry.ok_or_else(no_such_key)
     }
 
-    fn map(&mut self, map: &'a MapExpr) -> Evaluated<'a> {
+    fn map(&mut self, map: &'a MapExpr) -> EvalResult<'a> {
         let mut entries: Vec<(Value, Value)> = Vec::new();
         for entry in &map.entries {
             let EntryExpr::MapEntry(entry) = &entry.expr else {
                 continue;
             };
-            let (key, value) = (self.value(&entry.key)?, self.value(&entry.value)?);
+            let key = self.value(&entry.key)?;
+            let value = self.value(&entry.value)?;
             if !["bool", "int", "uint", "string"].contains(&key.type_name()) {
                 return Err(Error::unsupported(format!(
                     "a {} as a map key",
@@ -139,7 +148,7 @@ impl<'a> Evaluator<'a> {
         Ok(Value::Map(Rc::new(entries)))
     }
 
-    fn call(&mut self, call: &'a CallExpr) -> Evaluated<'a> {
+    fn call(&mut self, call: &'a CallExpr) -> EvalResult<'a> {
         match (call.func_name.as_str(), call.args.as_slice()) {
             (op::LOGICAL_AND, operands) => self.logical(operands, false),
             (op::LOGICAL_OR, operands) => self.logical(operands, true),
@@ -147,12 +156,13 @@ impl<'a> Evaluator<'a> {
                 let holds = self.value(condition)?.as_bool().ok_or_else(no_overload)?;
                 self.value(if holds { then } else { otherwise })
             }
-            (op::NOT_STRICTLY_FALSE, [operand]) => Ok((self
-                .attempt(operand)?
-                .ok()
-                .and_then(|value| value.as_bool())
-                != Some(false))
-            .into()),
+            (op::NOT_STRICTLY_FALSE, [operand]) => {
+                let truth = self
+                    .try_value(operand)?
+                    .ok()
+                    .and_then(|value| value.as_bool());
+                Ok((truth != Some(false)).into())
+            }
             _ => {
                 let operands = call.target.as_deref().into_iter().chain(&call.args);
                 let args = operands
@@ -163,23 +173,22 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// An operand that is `decisive` settles the result, whatever the others are.
-    fn logical(&mut self, operands: &'a [IdedExpr], decisive: bool) -> Evaluated<'a> {
+    /// Evaluates `&&` or `||`. An operand that equals `deciding_value` settles the result, even if
+    /// others fail.
+    fn logical(&mut self, operands: &'a [IdedExpr], deciding_value: bool) -> EvalResult<'a> {
         let mut failure = None;
         for operand in operands {
-            match self
-                .attempt(operand)?
-                .and_then(|value| value.as_bool().ok_or_else(no_overload))
-            {
-                Ok(flag) if flag == decisive => return Ok(decisive.into()),
+            let value = self.try_value(operand)?;
+            match value.and_then(|value| value.as_bool().ok_or_else(no_overload)) {
+                Ok(flag) if flag == deciding_value => return Ok(deciding_value.into()),
                 Ok(_) => {}
                 Err(error) => failure = failure.or(Some(error)),
             }
         }
-        failure.map_or(Ok((!decisive).into()), Err)
+        failure.map_or(Ok((!deciding_value).into()), Err)
     }
 
-    fn apply(&self, call: &CallExpr, mut args: Vec<Value<'a>>) -> Evaluated<'a> {
+    fn apply(&self, call: &CallExpr, mut args: Vec<Value<'a>>) -> EvalResult<'a> {
         let budget = &self.budget;
         match (call.func_name.as_str(), args.as_mut_slice()) {
             (op::EQUALS, [left, right]) => Ok(left.equals(right, budget, 0)?.into()),
@@ -192,59 +201,41 @@ impl<'a> Evaluator<'a> {
                 .ok_or_else(|| Error::script("no such key")),
             (op::IN, [key, map]) if map.is_map() => Ok(map.get(key, budget)?.is_some().into()),
             (op::IN, [wanted, list]) => {
-                let mut items = list.items(budget)?.into_iter();
-                Ok(items
-                    .try_fold(false, |found, item| {
-                        Ok(found || wanted.equals(&item, budget, 0)?)
-                    })?
-                    .into())
+                for item in list.items(budget)? {
+                    if wanted.equals(&item, budget, 0)? {
+                        return Ok(true.into());
+                    }
+                }
+                Ok(false.into())
             }
             (op::ADD, [left, right]) if left.is_list() && right.is_list() => {
-                let unshared = if let Value::List(items) = left {
-                    Rc::get_mut(items).map(std::mem::take)
-                } else {
-                    None
-                };
-                let mut items = unshared.map_or_else(|| left.items(budget), Ok)?;
-                items.extend(right.items(budget)?);
-                Ok(Value::List(Rc::new(items)))
+                concatenate(left, right, budget)
             }
-            ("size", [container]) if container.count().is_some() => Ok(Value::Scalar(Scalar::Int(
-                container.count().unwrap_or(0) as i64,
-            ))),
+            ("size", [container]) if container.count().is_some() => {
+                let count = container.count().unwrap_or(0);
+                Ok(Value::Scalar(Scalar::Int(count as i64)))
+            }
             ("dyn", [value]) => Ok(value.clone()),
             ("type", [value]) => Ok(Value::Type(value.type_name())),
-            ("matches", [text, source]) => {
-                let (text, source) = text.as_str().zip(source.as_str()).ok_or_else(no_overload)?;
-                let pattern = self.rule.spelled.patterns.get(source);
-                Ok(match pattern {
-                    Some(pattern) => pattern
-                        .as_ref()
-                        .map_err(Error::clone)?
-                        .is_match(text, budget)?,
-                    None => Pattern::compile(source, budget)?.is_match(text, budget)?,
-                }
-                .into())
-            }
+            ("matches", [text, source]) => self.matches(text, source).map(Value::from),
             _ => {
-                let scalars = args.into_iter().map(|arg| {
-                    if let Value::Scalar(scalar) = arg {
-                        Some(scalar)
-                    } else {
-                        None
-                    }
-                });
-                scalar::apply(
-                    call,
-                    scalars.collect::<Option<_>>().ok_or_else(no_overload)?,
-                    budget,
-                )
-                .map(Value::Scalar)
+                let scalars: Option<_> = args.into_iter().map(Value::into_scalar).collect();
+                scalar::apply(call, scalars.ok_or_else(no_overload)?, budget).map(Value::Scalar)
             }
         }
     }
 
-    fn comprehension(&mut self, comprehension: &'a ComprehensionExpr) -> Evaluated<'a> {
+    fn matches(&self, text: &Value<'a>, source: &Value<'a>) -> Result<bool, Error> {
+        let text = text.as_str().ok_or_else(no_overload)?;
+        let source = source.as_str().ok_or_else(no_overload)?;
+        match self.rule.constants.patterns.get(source) {
+            Some(Ok(pattern)) => pattern.is_match(text, &self.budget),
+            Some(Err(error)) => Err(error.clone()),
+            None => Pattern::compile(source, &self.budget)?.is_match(text, &self.budget),
+        }
+    }
+
+    fn comprehension(&mut self, comprehension: &'a ComprehensionExpr) -> EvalResult<'a> {
         let items = self.value(&comprehension.iter_range)?.items(&self.budget)?;
         let start = self.value(&comprehension.accu_init);
         let slot = self.scope.len();
@@ -254,11 +245,24 @@ impl<'a> Evaluator<'a> {
                 break;
             }
             self.scope.push((&comprehension.iter_var, Ok(item)));
-            self.scope[slot].1 = self.attempt(&comprehension.loop_step)?;
+            self.scope[slot].1 = self.try_value(&comprehension.loop_step)?;
             self.scope.pop();
         }
         let result = self.value(&comprehension.result);
         self.scope.pop();
         result
     }
+}
+
+/// Joins two lists. The left one grows in place if nothing else holds it.
+fn concatenate<'a>(left: &mut Value<'a>, right: &Value<'a>, budget: &Budget) -> EvalResult<'a> {
+    let mut items = if let Value::List(items) = left
+        && let Some(unshared) = Rc::get_mut(items)
+    {
+        std::mem::take(unshared)
+    } else {
+        left.items(budget)?
+    };
+    items.extend(right.items(budget)?);
+    Ok(Value::List(Rc::new(items)))
 }

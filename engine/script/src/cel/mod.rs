@@ -13,7 +13,7 @@ mod value;
 
 use ::cel::IdedExpr;
 use ::cel::parser::{ParseErrors, Parser};
-use check::Spelled;
+use check::Constants;
 use serde_json::Value as Json;
 
 use crate::{Error, ErrorKind};
@@ -28,7 +28,7 @@ const PARSER_STACK_BYTES: usize = 128 << 20;
 #[derive(Debug, Clone)]
 pub struct Cel {
     expression: IdedExpr,
-    spelled: Spelled,
+    constants: Constants,
 }
 
 impl Cel {
@@ -42,28 +42,10 @@ impl Cel {
                 MAX_RULE_BYTES >> 10
             )));
         }
-        let compile = || {
-            let parse = |text: &str| {
-                let parser = Parser::new()
-                    .max_recursion_depth(MAX_DEPTH)
-                    .enable_ident_escape_syntax(true);
-                parser.parse(text).map_err(refusal)
-            };
-            let expression = parse(rule)?;
-            // The parser expands a macro that cel-go lacks. Under another name, it stays a call.
-            if rule.contains("existsOne") {
-                check::check(&parse(&rule.replace("existsOne", "exists_One"))?, variables)?;
-            }
-            let spelled = check::check(&expression, variables)?;
-            Ok(Self {
-                expression,
-                spelled,
-            })
-        };
         std::thread::scope(|scope| {
             let thread = std::thread::Builder::new()
                 .stack_size(PARSER_STACK_BYTES)
-                .spawn_scoped(scope, compile);
+                .spawn_scoped(scope, || Self::parse_and_check(rule, variables));
             let thread = thread
                 .map_err(|cause| Error::limit(format!("the parser cannot start: {cause}")))?;
             thread
@@ -72,9 +54,22 @@ impl Cel {
         })
     }
 
+    fn parse_and_check(rule: &str, variables: &[&str]) -> Result<Self, Error> {
+        let expression = parse(rule)?;
+        // The parser expands a macro that cel-go lacks. Under another name, it stays a call.
+        if rule.contains("existsOne") {
+            check::check(&parse(&rule.replace("existsOne", "exists_One"))?, variables)?;
+        }
+        let constants = check::check(&expression, variables)?;
+        Ok(Self {
+            expression,
+            constants,
+        })
+    }
+
     /// Whether the rule spells out `field`, after a dot or as a string, and so may read a field of that name.
     pub fn may_read(&self, field: &str) -> bool {
-        self.spelled.keys.contains(field)
+        self.constants.keys.contains(field)
     }
 
     /// Evaluates the rule. A result that is not a boolean is an error.
@@ -89,7 +84,14 @@ impl Cel {
     }
 }
 
-fn refusal(errors: ParseErrors) -> Error {
+fn parse(rule: &str) -> Result<IdedExpr, Error> {
+    let parser = Parser::new()
+        .max_recursion_depth(MAX_DEPTH)
+        .enable_ident_escape_syntax(true);
+    parser.parse(rule).map_err(parse_error)
+}
+
+fn parse_error(errors: ParseErrors) -> Error {
     let too_deep = errors.errors.iter().any(|error| {
         let cause = error
             .source

@@ -1,4 +1,4 @@
-//! Regular expressions for `matches`, paid for by their compiled size.
+//! Regular expressions for `matches`, which are charged to the budget by their compiled size.
 
 use fleet_twin_go::regexp;
 use regex::{Regex, RegexBuilder};
@@ -6,7 +6,7 @@ use regex::{Regex, RegexBuilder};
 use crate::Error;
 use crate::budget::Budget;
 
-/// Compiled sizes to try, smallest first. The one that suffices sets the price.
+/// The compiled sizes to try, smallest first. The first one that suffices sets the cost of a match.
 const SIZES_BYTES: [usize; 3] = [8 << 10, 64 << 10, 1 << 20];
 
 #[derive(Debug, Clone)]
@@ -19,10 +19,11 @@ impl Pattern {
     pub fn compile(source: &str, budget: &Budget) -> Result<Self, Error> {
         budget.spend(200 * source.len())?;
         let translation = regexp::translate(source).map_err(|error| match error {
-            regexp::Error::Invalid => {
-                Error::script(format!("error parsing regexp: {}", regexp::flaw(source)))
-            }
-            regexp::Error::Unsupported => foreign(),
+            regexp::Error::Invalid => Error::script(format!(
+                "error parsing regexp: {}",
+                regexp::describe_syntax_error(source)
+            )),
+            regexp::Error::Unsupported => unsupported_syntax(),
             regexp::Error::TooLarge => too_large(),
         })?;
         for size in SIZES_BYTES {
@@ -39,7 +40,7 @@ impl Pattern {
                     });
                 }
                 Err(regex::Error::CompiledTooBig(_)) => {}
-                Err(_) => return Err(foreign()),
+                Err(_) => return Err(unsupported_syntax()),
             }
         }
         Err(too_large())
@@ -51,7 +52,7 @@ impl Pattern {
     }
 }
 
-fn foreign() -> Error {
+fn unsupported_syntax() -> Error {
     Error::unsupported("the syntax of this regular expression")
 }
 

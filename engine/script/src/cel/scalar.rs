@@ -13,17 +13,18 @@ use crate::Error;
 use crate::budget::{Budget, check_length};
 
 static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| Arc::new(Env::stdlib()));
-/// The forms that Go reads. The `cel` crate accepts more.
-static TIMESTAMP: LazyLock<Regex> =
-    LazyLock::new(|| form(r"^[0-9-]{10}T[0-9:]{6}[0-5][0-9](\.[0-9]+)?(Z|[+-][0-9]{2}:[0-9]{2})$"));
+/// The timestamps and durations that Go reads. The `cel` crate accepts more.
+static TIMESTAMP: LazyLock<Regex> = LazyLock::new(|| {
+    compile(r"^[0-9-]{10}T[0-9:]{6}[0-5][0-9](\.[0-9]+)?(Z|[+-][0-9]{2}:[0-9]{2})$")
+});
 static DURATION: LazyLock<Regex> =
-    LazyLock::new(|| form(r"^[+-]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)([nuµμm]?s|m|h))+)$"));
+    LazyLock::new(|| compile(r"^[+-]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)([nuµμm]?s|m|h))+)$"));
 
-fn form(source: &str) -> Regex {
+fn compile(source: &str) -> Regex {
     Regex::new(source).expect("the built-in expressions are valid")
 }
 
-/// The bytes of a string or a byte string; 0 for any other scalar.
+/// Returns the length in bytes of a string or a byte string, and 0 for any other scalar.
 pub(super) fn length(scalar: &Scalar) -> usize {
     match scalar {
         Scalar::String(text) => text.len(),
@@ -41,7 +42,7 @@ pub(super) fn apply(
     let bytes = args.iter().map(length).sum();
     check_length(bytes)?;
     budget.spend(150 + bytes)?;
-    if let Some(result) = exception(&call.func_name, &args) {
+    if let Some(result) = cel_go_override(&call.func_name, &args) {
         return result;
     }
     normalize(&call.func_name, &mut args);
@@ -53,11 +54,11 @@ pub(super) fn apply(
             expr: Expr::Ident(name.into()),
         }
     });
-    let target = call
-        .target
-        .as_ref()
-        .and_then(|_| operands.next())
-        .map(Box::new);
+    let target = if call.target.is_some() {
+        operands.next().map(Box::new)
+    } else {
+        None
+    };
     let expr = Expr::Call(CallExpr {
         func_name: call.func_name.clone(),
         target,
@@ -75,9 +76,9 @@ pub(super) fn apply(
     }
 }
 
-/// The answer, in the cases where cel-go's is not the `cel` crate's.
-fn exception(name: &str, args: &[Scalar]) -> Option<Result<Scalar, Error>> {
-    let refused = || {
+/// Returns cel-go's answer in the cases where the `cel` crate's would differ.
+fn cel_go_override(name: &str, args: &[Scalar]) -> Option<Result<Scalar, Error>> {
+    let conversion_error = || {
         Some(Err(Error::script(format!(
             "type conversion error in '{name}'"
         ))))
@@ -87,10 +88,10 @@ fn exception(name: &str, args: &[Scalar]) -> Option<Result<Scalar, Error>> {
     let is_nan = |arg: &Scalar| matches!(arg, Scalar::Float(float) if float.is_nan());
     Some(Ok(match (name, args) {
         ("size", [Scalar::String(text)]) => Scalar::Int(text.chars().count() as i64),
-        ("string", [Scalar::Float(float)]) => number::general(*float, None).into(),
-        ("string", [Scalar::Timestamp(moment)]) => {
-            let local = moment.format("%Y-%m-%dT%H:%M:%S%.9f").to_string();
-            let zone = moment.format("%:z").to_string().replace("+00:00", "Z");
+        ("string", [Scalar::Float(float)]) => number::format_general(*float, None).into(),
+        ("string", [Scalar::Timestamp(time)]) => {
+            let local = time.format("%Y-%m-%dT%H:%M:%S%.9f").to_string();
+            let zone = time.format("%:z").to_string().replace("+00:00", "Z");
             format!(
                 "{}{zone}",
                 local.trim_end_matches('0').trim_end_matches('.')
@@ -100,7 +101,7 @@ fn exception(name: &str, args: &[Scalar]) -> Option<Result<Scalar, Error>> {
         ("bool", [Scalar::String(text)]) => match text.as_str() {
             "1" | "t" | "T" | "true" | "True" | "TRUE" => Scalar::Bool(true),
             "0" | "f" | "F" | "false" | "False" | "FALSE" => Scalar::Bool(false),
-            _ => return refused(),
+            _ => return conversion_error(),
         },
         ("double", [Scalar::String(text)])
             if text.contains('_') || text.to_lowercase().contains("0x") =>
@@ -113,13 +114,17 @@ fn exception(name: &str, args: &[Scalar]) -> Option<Result<Scalar, Error>> {
             if text.contains(|next: char| next.is_ascii_digit())
                 && text.parse().is_ok_and(f64::is_infinite) =>
         {
-            return refused();
+            return conversion_error();
         }
-        ("uint", [Scalar::String(text)]) if text.starts_with('+') => return refused(),
-        ("int", [Scalar::Duration(span)]) => Scalar::Int(span.num_nanoseconds()?),
-        ("timestamp", [Scalar::String(text)]) if !TIMESTAMP.is_match(text) => return refused(),
-        ("duration", [Scalar::String(text)]) if !DURATION.is_match(text) => return refused(),
-        (op::NEGATE, [Scalar::Duration(span)]) => Scalar::Duration(-*span),
+        ("uint", [Scalar::String(text)]) if text.starts_with('+') => return conversion_error(),
+        ("int", [Scalar::Duration(duration)]) => Scalar::Int(duration.num_nanoseconds()?),
+        ("timestamp", [Scalar::String(text)]) if !TIMESTAMP.is_match(text) => {
+            return conversion_error();
+        }
+        ("duration", [Scalar::String(text)]) if !DURATION.is_match(text) => {
+            return conversion_error();
+        }
+        (op::NEGATE, [Scalar::Duration(duration)]) => Scalar::Duration(-*duration),
         (op::LESS | op::LESS_EQUALS | op::GREATER | op::GREATER_EQUALS, _)
             if args.iter().all(is_number) && args.iter().any(is_nan) =>
         {
@@ -135,8 +140,8 @@ fn normalize(name: &str, args: &mut [Scalar]) {
         [Scalar::String(text)] if name == "duration" => {
             *text = text.trim_start_matches('+').replace(['µ', 'μ'], "u").into();
         }
-        [Scalar::Timestamp(moment)] if name.starts_with("get") => {
-            *moment = moment.to_utc().fixed_offset()
+        [Scalar::Timestamp(time)] if name.starts_with("get") => {
+            *time = time.to_utc().fixed_offset()
         }
         _ => {}
     }

@@ -4,10 +4,10 @@ use std::fmt;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) enum Type {
-    /// Known only when the rule runs.
+    /// The type is known only when the rule runs.
     Dyn,
-    /// The item of an empty literal, which becomes whatever it meets.
-    Free,
+    /// The item type of an empty literal, which becomes whatever type it meets.
+    Unbound,
     Null,
     Bool,
     Int,
@@ -18,7 +18,7 @@ pub(super) enum Type {
     Timestamp,
     Duration,
     /// The type of `int`, `string` and the other names of types.
-    Meta,
+    Metatype,
     List(Box<Type>),
     Map(Box<Type>, Box<Type>),
 }
@@ -38,14 +38,14 @@ pub(super) const TYPE_NAMES: [&str; 10] = [
 ];
 
 impl Type {
-    pub fn is_open(&self) -> bool {
-        matches!(self, Self::Dyn | Self::Free)
+    pub fn is_dynamic(&self) -> bool {
+        matches!(self, Self::Dyn | Self::Unbound)
     }
 
-    /// The type that covers both, if cel-go lets one stand for the other.
+    /// Returns the type that covers both, if cel-go lets one stand for the other.
     pub fn unify(&self, other: &Self) -> Option<Self> {
         Some(match (self, other) {
-            (Self::Free, known) | (known, Self::Free) => known.clone(),
+            (Self::Unbound, known) | (known, Self::Unbound) => known.clone(),
             (Self::Dyn, _) | (_, Self::Dyn) => Self::Dyn,
             (Self::Null, time @ (Self::Timestamp | Self::Duration))
             | (time @ (Self::Timestamp | Self::Duration), Self::Null) => time.clone(),
@@ -59,12 +59,12 @@ impl Type {
         })
     }
 
-    /// The type of a literal's items once `other` is among them.
+    /// Returns the item type of a literal once an item of type `other` is added to it.
     pub fn widen(&self, other: &Self) -> Self {
         self.unify(other).unwrap_or(Self::Dyn)
     }
 
-    /// How many types this one is made of.
+    /// Counts the types that this one is made of.
     pub fn size(&self) -> usize {
         match self {
             Self::List(item) => 1 + item.size(),
@@ -79,8 +79,8 @@ impl fmt::Display for Type {
         match self {
             Self::List(item) => write!(out, "list({item})"),
             Self::Map(key, value) => write!(out, "map({key}, {value})"),
-            Self::Free => out.write_str("dyn"),
-            Self::Meta => out.write_str("type"),
+            Self::Unbound => out.write_str("dyn"),
+            Self::Metatype => out.write_str("type"),
             plain => out.write_str(&format!("{plain:?}").to_lowercase()),
         }
     }

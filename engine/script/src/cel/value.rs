@@ -8,18 +8,20 @@ use fleet_twin_go::number;
 use serde_json::Value as Json;
 
 use crate::Error;
-use crate::budget::{Budget, deeper};
+use crate::budget::{Budget, child_depth};
 
 const ITEM_STEPS: usize = 8;
 
 #[derive(Clone)]
 pub(super) enum Value<'a> {
-    /// Never a list or a map.
+    /// A scalar of the `cel` crate, which here is never a list or a map.
     Scalar(Scalar),
     Type(&'a str),
     List(Rc<Vec<Value<'a>>>),
     Map(Rc<Vec<(Value<'a>, Value<'a>)>>),
+    /// A list of the input.
     Array(&'a [Json]),
+    /// A map of the input.
     Object(&'a serde_json::Map<String, Json>),
 }
 
@@ -35,7 +37,7 @@ pub(super) fn no_overload() -> Error {
 
 impl<'a> Value<'a> {
     /// Whole numbers are `int` and the others `double`, as a Kubernetes client decodes them.
-    pub fn of(json: &'a Json, budget: &Budget) -> Result<Self, Error> {
+    pub fn from_json(json: &'a Json, budget: &Budget) -> Result<Self, Error> {
         budget.spend(ITEM_STEPS)?;
         Ok(Self::Scalar(match json {
             Json::Null => Scalar::Null,
@@ -68,6 +70,13 @@ impl<'a> Value<'a> {
             Some(text)
         } else {
             None
+        }
+    }
+
+    pub fn into_scalar(self) -> Option<Scalar> {
+        match self {
+            Self::Scalar(scalar) => Some(scalar),
+            _ => None,
         }
     }
 
@@ -107,13 +116,16 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// The items of a list, or the keys of a map. Those of an input object come sorted.
+    /// Returns the items of a list, or the keys of a map. The keys of an input object come sorted.
     pub fn items(&self, budget: &Budget) -> Result<Vec<Self>, Error> {
         budget.spend(ITEM_STEPS * self.count().ok_or_else(no_overload)?)?;
         match self {
             Self::List(items) => Ok(items.to_vec()),
             Self::Map(entries) => Ok(entries.iter().map(|(key, _)| key.clone()).collect()),
-            Self::Array(items) => items.iter().map(|item| Self::of(item, budget)).collect(),
+            Self::Array(items) => items
+                .iter()
+                .map(|item| Self::from_json(item, budget))
+                .collect(),
             Self::Object(fields) => {
                 let mut keys: Vec<_> = fields.keys().collect();
                 keys.sort();
@@ -131,7 +143,9 @@ impl<'a> Value<'a> {
         let position = || match key {
             Self::Scalar(Scalar::Int(index)) => usize::try_from(*index).ok(),
             Self::Scalar(Scalar::UInt(index)) => usize::try_from(*index).ok(),
-            Self::Scalar(Scalar::Float(index)) => usize::try_from(number::whole(*index)?).ok(),
+            Self::Scalar(Scalar::Float(index)) => {
+                usize::try_from(number::exact_integer(*index)?).ok()
+            }
             _ => None,
         };
         let json = match self {
@@ -141,8 +155,8 @@ impl<'a> Value<'a> {
                 return Ok(position().and_then(|position| items.get(position)).cloned());
             }
             Self::Map(entries) => {
-                for (own, value) in entries.iter() {
-                    if own.equals(key, budget, 0)? {
+                for (candidate, value) in entries.iter() {
+                    if candidate.equals(key, budget, 0)? {
                         return Ok(Some(value.clone()));
                     }
                 }
@@ -150,7 +164,7 @@ impl<'a> Value<'a> {
             }
             Self::Scalar(_) | Self::Type(_) => return Err(no_overload()),
         };
-        json.map(|json| Self::of(json, budget)).transpose()
+        json.map(|json| Self::from_json(json, budget)).transpose()
     }
 
     /// Values of different types are unequal, except that numbers compare by value.
@@ -167,15 +181,18 @@ impl<'a> Value<'a> {
             }
             _ => {}
         }
-        let depth = deeper(depth)?;
+        let depth = child_depth(depth)?;
         for (position, item) in (0..).zip(self.items(budget)?) {
-            let pair = match self.is_list() {
-                true => Some(item).zip(other.get(&Self::Scalar(Scalar::Int(position)), budget)?),
-                false => self.get(&item, budget)?.zip(other.get(&item, budget)?),
+            let pair = if self.is_list() {
+                let index = Self::Scalar(Scalar::Int(position));
+                Some(item).zip(other.get(&index, budget)?)
+            } else {
+                self.get(&item, budget)?.zip(other.get(&item, budget)?)
             };
-            if !pair.map_or(Ok(false), |(left, right)| {
-                left.equals(&right, budget, depth)
-            })? {
+            let Some((left, right)) = pair else {
+                return Ok(false);
+            };
+            if !left.equals(&right, budget, depth)? {
                 return Ok(false);
             }
         }

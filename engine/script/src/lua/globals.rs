@@ -5,20 +5,22 @@
 
 use mlua::{LuaString, Value};
 
-use super::call::{Call, Native, Reply};
-use super::fault::{Fault, Outcome};
+use super::call::{Call, CallResult, NativeFn};
 use super::library::{self, Library, UNSUPPORTED};
 use super::modules::{json, runes, sprig, strings, sveltos};
+use super::native_error::{NativeError, NativeResult};
 use super::operators::{self, ERASE, JOIN, SPREAD};
 use super::source::Source;
 use super::stdlib::{base, math, os, protected, string, table};
 use super::vm::Vm;
 
 enum Global {
-    Function(Native),
+    Function(NativeFn),
     Library(Library),
-    Absent,
-    Built(fn(Vm) -> Outcome<Value>),
+    /// A library that gopher-lua has and the twin does not model.
+    UnsupportedLibrary,
+    /// A value that needs code of its own to build.
+    Built(fn(Vm) -> NativeResult<Value>),
     Removed,
 }
 
@@ -30,10 +32,13 @@ const GLOBALS: &[(&str, Global)] = &[
     ("assert", Global::Function(base::assert)),
     ("base64Decode", Global::Function(sveltos::base64_decode)),
     ("base64Encode", Global::Function(sveltos::base64_encode)),
-    ("channel", Global::Absent),
-    ("collectgarbage", Global::Function(|call| call.give(()))),
+    ("channel", Global::UnsupportedLibrary),
+    (
+        "collectgarbage",
+        Global::Function(|call| call.return_values(())),
+    ),
     ("coroutine", Global::Built(protected::coroutines)),
-    ("debug", Global::Absent),
+    ("debug", Global::UnsupportedLibrary),
     ("dofile", Global::Function(UNSUPPORTED)),
     ("gcinfo", Global::Removed),
     (
@@ -49,7 +54,7 @@ const GLOBALS: &[(&str, Global)] = &[
         Global::Function(|call| sveltos::lookup(call, &[])),
     ),
     ("getfenv", Global::Function(UNSUPPORTED)),
-    ("io", Global::Absent),
+    ("io", Global::UnsupportedLibrary),
     ("load", Global::Function(UNSUPPORTED)),
     ("loadfile", Global::Function(UNSUPPORTED)),
     ("loadstring", Global::Function(UNSUPPORTED)),
@@ -58,10 +63,10 @@ const GLOBALS: &[(&str, Global)] = &[
     ("newproxy", Global::Function(UNSUPPORTED)),
     ("next", Global::Function(base::next)),
     ("os", Global::Library(os::library)),
-    ("package", Global::Absent),
+    ("package", Global::UnsupportedLibrary),
     ("pairs", Global::Function(base::pairs)),
     ("pcall", Global::Function(protected::pcall)),
-    ("print", Global::Function(|call| call.give(()))),
+    ("print", Global::Function(|call| call.return_values(()))),
     ("require", Global::Function(require)),
     ("setfenv", Global::Function(UNSUPPORTED)),
     ("setmetatable", Global::Function(base::set_metatable)),
@@ -72,7 +77,7 @@ const GLOBALS: &[(&str, Global)] = &[
     ("xpcall", Global::Function(protected::xpcall)),
 ];
 
-pub(super) fn install(vm: Vm, source: &Source) -> Outcome<()> {
+pub(super) fn install(vm: Vm, source: &Source) -> NativeResult<()> {
     let environment = vm.lua.globals();
     protected::keep_pcall(vm)?;
     // The ways out of the interpreter are closed whatever the scan of the script found.
@@ -85,30 +90,31 @@ pub(super) fn install(vm: Vm, source: &Source) -> Outcome<()> {
     vm.lua.set_type_metatable::<LuaString>(Some(string.clone()));
     environment.raw_set("string", string)?;
 
-    let everything = source.mentions("_G");
+    let may_read_any_global = source.mentions("_G");
     for (name, global) in GLOBALS {
-        if everything || source.names().binary_search(name).is_ok() {
+        if may_read_any_global || source.names().binary_search(name).is_ok() {
             environment.raw_set(*name, build(vm, name, global)?)?;
         }
     }
     Ok(())
 }
 
-fn build(vm: Vm, name: &'static str, global: &Global) -> Outcome<Value> {
+fn build(vm: Vm, name: &'static str, global: &Global) -> NativeResult<Value> {
     Ok(match global {
         Global::Function(native) => Value::Function(vm.function(name, *native)?),
         Global::Library(library) => Value::Table(library::open(vm, *library)?),
-        Global::Absent => Value::Table(library::absent(vm, name)?),
+        Global::UnsupportedLibrary => Value::Table(library::unsupported(vm, name)?),
         Global::Built(build) => build(vm)?,
         Global::Removed => Value::Nil,
     })
 }
 
-fn require(call: &Call) -> Reply {
-    let (vm, name) = (call.vm, call.utf8(1)?);
-    let slot = format!("module {name}");
-    if let Value::Table(loaded) = vm.lua.named_registry_value(&slot)? {
-        return call.give(loaded);
+fn require(call: &Call) -> CallResult {
+    let vm = call.vm;
+    let name = call.utf8(1)?;
+    let registry_key = format!("module {name}");
+    if let Value::Table(loaded) = vm.lua.named_registry_value(&registry_key)? {
+        return call.return_values(loaded);
     }
     let module = match name.as_str() {
         "json" => library::open(vm, json::library)?,
@@ -120,14 +126,14 @@ fn require(call: &Call) -> Reply {
         "os" => library::open(vm, os::library)?,
         "math" => vm.lua.unpack(math::open(vm)?)?,
         "_G" | "channel" | "coroutine" | "debug" | "io" | "package" => {
-            return Err(Fault::unsupported(format!("requiring `{name}`")));
+            return Err(NativeError::unsupported(format!("requiring `{name}`")));
         }
-        _ => return Err(Fault::script(format!("module {name} not found"))),
+        _ => return Err(NativeError::script(format!("module {name} not found"))),
     };
-    // Of Sveltos's modules, only this one also becomes a global.
+    // This is the only module of Sveltos that also becomes a global.
     if name == "sprig" {
         vm.lua.globals().raw_set("sprig", &module)?;
     }
-    vm.lua.set_named_registry_value(&slot, &module)?;
-    call.give(module)
+    vm.lua.set_named_registry_value(&registry_key, &module)?;
+    call.return_values(module)
 }

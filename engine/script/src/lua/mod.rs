@@ -4,14 +4,14 @@
 //! opened: the ones in [`stdlib`] count their work and behave as gopher-lua's do.
 
 mod call;
-mod data;
-mod fault;
+mod convert;
+mod evaluation;
 mod globals;
+mod key_order;
 mod library;
-mod machine;
 mod modules;
+mod native_error;
 mod operators;
-mod order;
 mod output;
 mod pattern;
 mod session;
@@ -20,7 +20,7 @@ mod stdlib;
 mod value;
 mod vm;
 
-use machine::Entry;
+use evaluation::Convention;
 use serde_json::Value as Json;
 
 use crate::Error;
@@ -43,11 +43,12 @@ pub struct Host<'a> {
 /// The verdict of a health script on one object.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Health {
-    /// False when the script leaves it out.
+    /// The object is unhealthy if the script leaves this field out.
     pub healthy: bool,
-    /// The script's own words; empty when it leaves them out.
+    /// The script's message, which is empty if the script leaves it out.
     pub message: String,
-    /// The script read the time or randomness, so the same object may get another verdict later.
+    /// Whether the script read the time or randomness, so that the same object may get another
+    /// verdict later.
     pub volatile: bool,
 }
 
@@ -62,7 +63,7 @@ pub fn lua_health(script: &str, object: Option<&Json>, host: &Host) -> Result<He
             volatile: false,
         });
     }
-    let output = machine::evaluate(script, Entry::Health, object, host)?;
+    let output = evaluation::evaluate(script, Convention::Health, object, host)?;
     Ok(Health {
         healthy: output.flag("healthy")?,
         message: output.text("message")?,
@@ -70,16 +71,16 @@ pub fn lua_health(script: &str, object: Option<&Json>, host: &Host) -> Result<He
     })
 }
 
-/// What the script of a resource selector, or one over all the selected objects, is run on.
+/// The input of a resource selector's script, or of a script over all the selected objects.
 #[derive(Debug, Clone, Copy)]
 pub enum Input<'a> {
-    /// One object, which it sees as `obj`.
+    /// One object, which the script sees as `obj`.
     Object(&'a Json),
-    /// A list of objects, which it sees as `resources`.
+    /// A list of objects, which the script sees as `resources`.
     Objects(&'a Json),
-    /// One object, which it sees only as the argument of `evaluate`.
+    /// One object, which the script sees only as the argument of `evaluate`.
     Argument(&'a Json),
-    /// As `Objects`, for a script that returns a list: see [`Output::items`].
+    /// A list of objects for a script that also returns a list: see [`Output::items`].
     ObjectsToList(&'a Json),
 }
 
@@ -88,11 +89,17 @@ pub enum Input<'a> {
 /// Mirrors sveltos-agent's `pkg/evaluation`.
 pub fn lua_evaluate(script: &str, input: Input<'_>, host: &Host) -> Result<Output, Error> {
     match input {
-        Input::Object(object) => machine::evaluate(script, Entry::Health, Some(object), host),
-        Input::Objects(objects) => machine::evaluate(script, Entry::Resources, Some(objects), host),
-        Input::Argument(object) => machine::evaluate(script, Entry::Filter, Some(object), host),
+        Input::Object(object) => {
+            evaluation::evaluate(script, Convention::Health, Some(object), host)
+        }
+        Input::Objects(objects) => {
+            evaluation::evaluate(script, Convention::Resources, Some(objects), host)
+        }
+        Input::Argument(object) => {
+            evaluation::evaluate(script, Convention::Filter, Some(object), host)
+        }
         Input::ObjectsToList(objects) => {
-            machine::evaluate(script, Entry::List, Some(objects), host)
+            evaluation::evaluate(script, Convention::List, Some(objects), host)
         }
     }
 }
@@ -105,11 +112,11 @@ pub fn lua_resources(script: &str, resources: &Json, host: &Host) -> Result<Stri
     if script.is_empty() {
         return Ok(String::new());
     }
-    let none = Json::Object(serde_json::Map::new());
+    let empty = Json::Object(serde_json::Map::new());
     let resources = if resources.is_null() {
-        &none
+        &empty
     } else {
         resources
     };
-    machine::evaluate(script, Entry::Resources, Some(resources), host)?.text("resources")
+    evaluation::evaluate(script, Convention::Resources, Some(resources), host)?.text("resources")
 }

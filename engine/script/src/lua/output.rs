@@ -22,15 +22,15 @@ impl Output {
         kind: &str,
         read: fn(&Json) -> Option<T>,
     ) -> Result<T, Error> {
-        let mut matching = self
-            .fields
-            .iter()
-            .filter(|(key, _)| key.eq_ignore_ascii_case(name));
-        matching.try_fold(T::default(), |_, (key, value)| {
-            read(value).ok_or_else(|| {
-                Error::script(format!("`{key}` in the script's result must be a {kind}"))
-            })
-        })
+        let mut field = T::default();
+        for (key, value) in &self.fields {
+            if key.eq_ignore_ascii_case(name) {
+                field = read(value).ok_or_else(|| {
+                    Error::script(format!("`{key}` in the script's result must be a {kind}"))
+                })?;
+            }
+        }
+        Ok(field)
     }
 
     /// Reads a boolean field.

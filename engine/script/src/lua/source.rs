@@ -8,14 +8,14 @@ use crate::Error;
 
 const MAX_SCRIPT_BYTES: usize = 1 << 20;
 /// Metamethods that C Lua would treat differently from gopher-lua, or that [`JOIN`] would confuse.
-const FOREIGN_METAMETHODS: [&str; 3] = ["__concat", "__len", "__mode"];
+const UNSUPPORTED_METAMETHODS: [&str; 3] = ["__concat", "__len", "__mode"];
 
 pub(super) struct Source<'a> {
     /// The text to compile.
     pub text: String,
     /// The strings that are long enough to make an instruction slow.
     pub long_literals: Vec<&'a str>,
-    /// Sorted. Field names are left out.
+    /// The names that the script uses, sorted. Field names are left out.
     names: Vec<&'a str>,
 }
 
@@ -32,11 +32,14 @@ impl<'a> Source<'a> {
             long_literals: Vec::new(),
             names: Vec::new(),
         };
-        let (mut rest, mut previous, mut in_parameters) = (script, ["", ""], false);
+        let mut rest = script;
+        // These are the last two tokens other than space and comments.
+        let mut previous = ["", ""];
+        let mut in_parameters = false;
         while !rest.is_empty() {
             let (token, after) = rest.split_at(token_length(rest));
             let word = token.trim_matches(['"', '\'']);
-            if token == "goto" || token == "::" || FOREIGN_METAMETHODS.contains(&word) {
+            if token == "goto" || token == "::" || UNSUPPORTED_METAMETHODS.contains(&word) {
                 let line = 1 + source.text.matches('\n').count();
                 return Err(Error::unsupported(format!("`{word}`")).at(u32::try_from(line).ok()));
             }
@@ -90,14 +93,16 @@ impl<'a> Source<'a> {
     }
 }
 
-/// The length of the token at the start of `text`. One that is never closed takes the rest.
+/// Returns the length of the token at the start of `text`. One that is never closed takes the rest.
 fn token_length(text: &str) -> usize {
     let bytes = text.as_bytes();
-    let run = |keep: fn(&u8) -> bool| bytes.iter().take_while(|byte| keep(byte)).count();
+    let count_while = |keep: fn(&u8) -> bool| bytes.iter().take_while(|byte| keep(byte)).count();
     match bytes {
-        [b'-', b'-', ..] => long_bracket(&text[2..])
-            .map_or_else(|| run(|byte| !b"\n\r".contains(byte)), |length| length + 2),
-        [b'[', ..] => long_bracket(text).unwrap_or(1),
+        [b'-', b'-', ..] => long_bracket_length(&text[2..]).map_or_else(
+            || count_while(|byte| !b"\n\r".contains(byte)),
+            |length| length + 2,
+        ),
+        [b'[', ..] => long_bracket_length(text).unwrap_or(1),
         [quote @ (b'"' | b'\''), ..] => {
             let mut index = 1;
             while index < bytes.len() && bytes[index] != *quote {
@@ -108,7 +113,7 @@ fn token_length(text: &str) -> usize {
         [b'.', b'.', b'.', ..] => 3,
         [b'.', b'.', ..] | [b':', b':', ..] => 2,
         [b'0'..=b'9', ..] => {
-            let digits = run(|byte| byte.is_ascii_digit() || *byte == b'.');
+            let digits = count_while(|byte| byte.is_ascii_digit() || *byte == b'.');
             let sign = if let [b'e' | b'E', b'+' | b'-', ..] = bytes[digits..] {
                 2
             } else {
@@ -120,15 +125,15 @@ fn token_length(text: &str) -> usize {
             digits + sign + tail.count()
         }
         [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
-            run(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
+            count_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
         }
-        [b' ' | b'\n', ..] => run(u8::is_ascii_whitespace),
+        [b' ' | b'\n', ..] => count_while(u8::is_ascii_whitespace),
         _ => text.chars().next().map_or(0, char::len_utf8),
     }
 }
 
 /// The length of the `[==[ ... ]==]` at the start of `text`.
-fn long_bracket(text: &str) -> Option<usize> {
+fn long_bracket_length(text: &str) -> Option<usize> {
     let after = text.strip_prefix('[')?;
     let level = after.len() - after.trim_start_matches('=').len();
     let body = after[level..].strip_prefix('[')?;

@@ -32,13 +32,13 @@ pub(super) fn as_number(value: &Value) -> Option<f64> {
 
 /// A number as gopher-lua's `tostring` gives it.
 pub(super) fn number_text(float: f64) -> String {
-    number::whole(float).map_or_else(
-        || number::general(float, None),
+    number::exact_integer(float).map_or_else(
+        || number::format_general(float, None),
         |integer| integer.to_string(),
     )
 }
 
-pub(super) fn coerce(value: &Value) -> Option<Text> {
+pub(super) fn coerce_to_text(value: &Value) -> Option<Text> {
     match value {
         Value::String(string) => Some(Text::Shared(string.as_bytes())),
         _ => as_number(value).map(|number| Text::Written(number_text(number))),

@@ -1,10 +1,11 @@
-//! The interpreter under its session's budgets: what native code makes, and how it fails.
+//! The interpreter under its session's budgets. Native code makes its values and raises its errors
+//! here.
 
 use std::rc::Rc;
 
 use mlua::{Lua, Value};
 
-use super::fault::{Fault, Outcome, positioned};
+use super::native_error::{NativeError, NativeResult, format_message};
 use super::session::{HOOK_INSTRUCTIONS, Session};
 use crate::budget::check_length;
 use crate::{Error, ErrorKind};
@@ -28,8 +29,8 @@ impl Vm<'_> {
     }
 
     /// Checks every budget, after a run of instructions.
-    pub fn tick(self) -> Result<(), Error> {
-        self.session.verdict()?;
+    pub fn check_budgets(self) -> Result<(), Error> {
+        self.session.check_fatal_error()?;
         self.spend(HOOK_INSTRUCTIONS as usize * self.session.instruction_steps())?;
         if self.lua.inspect_stack(MAX_CALL_DEPTH, |_| ()).is_some() {
             return Err(Error::limit(format!(
@@ -50,7 +51,7 @@ impl Vm<'_> {
     }
 
     /// Makes a string. All but the script's literals come from here.
-    pub fn string(self, bytes: impl AsRef<[u8]>) -> Outcome<Value> {
+    pub fn string(self, bytes: impl AsRef<[u8]>) -> NativeResult<Value> {
         let bytes = bytes.as_ref();
         check_length(bytes.len())?;
         self.spend(STRING_STEPS + bytes.len() / 128)?;
@@ -60,19 +61,22 @@ impl Vm<'_> {
         let before = self.lua.used_memory();
         let string = self.lua.create_string(bytes)?;
         if self.lua.used_memory() != before {
-            self.session.admit(bytes)?;
+            self.session.charge_long_string(bytes)?;
             self.check_memory()?;
         }
         Ok(Value::String(string))
     }
 
     /// Makes a list of strings.
-    pub fn strings<T: AsRef<[u8]>>(self, items: impl IntoIterator<Item = T>) -> Outcome<Value> {
+    pub fn strings<T: AsRef<[u8]>>(
+        self,
+        items: impl IntoIterator<Item = T>,
+    ) -> NativeResult<Value> {
         self.list(items.into_iter().map(|item| self.string(item)))
     }
 
     /// Makes a list, leaving out nil.
-    pub fn list(self, items: impl Iterator<Item = Outcome<Value>>) -> Outcome<Value> {
+    pub fn list(self, items: impl Iterator<Item = NativeResult<Value>>) -> NativeResult<Value> {
         let list = self.lua.create_table()?;
         for item in items {
             self.spend(20)?;
@@ -81,21 +85,23 @@ impl Vm<'_> {
         Ok(Value::Table(list))
     }
 
-    /// Turns a fault into the error that unwinds the script, keeping it if it is final.
-    pub fn raise(self, fault: Fault) -> mlua::Error {
+    /// Converts a native error to the one that unwinds the script. The session keeps it if it is
+    /// fatal.
+    pub fn raise(self, native_error: NativeError) -> mlua::Error {
         let line = (0..4).find_map(|level| {
             self.lua
                 .inspect_stack(level, |frame| frame.current_line())?
         });
         let line = line.and_then(|line| u32::try_from(line).ok());
-        let error = self
-            .spend(ERROR_STEPS)
-            .err()
-            .filter(|_| !matches!(fault, Fault::Own(_)));
-        let error = error.unwrap_or_else(|| fault.into_error()).at(line);
+        // Running out of steps replaces an error from the interpreter, but not one from native code.
+        let error = match (self.spend(ERROR_STEPS), native_error) {
+            (Err(exhausted), NativeError::Lua(_)) => exhausted,
+            (_, native_error) => native_error.into_error(),
+        };
+        let error = error.at(line);
         if error.kind != ErrorKind::Script {
-            self.session.conclude(&error);
+            self.session.set_fatal_error(&error);
         }
-        mlua::Error::RuntimeError(positioned(&error))
+        mlua::Error::RuntimeError(format_message(&error))
     }
 }

@@ -3,7 +3,7 @@
 use fleet_twin_go::json::{Html, escape};
 use fleet_twin_go::number;
 
-use crate::error::{Fault, Outcome};
+use crate::error::{Failure, Result};
 use crate::go::{layout, time};
 use crate::limits::Budget;
 use crate::print::format::append;
@@ -13,12 +13,12 @@ use crate::value::Value;
 pub(crate) enum Style {
     Compact,
     Pretty,
-    /// Compact, without escaping `<`, `>` and `&`.
+    /// Compact output that does not escape `<`, `>` and `&`.
     Raw,
 }
 
 /// A value as a JSON encoder sees it.
-pub(super) enum Shape<'a> {
+pub(super) enum JsonNode<'a> {
     Null,
     Bool(bool),
     Number(String),
@@ -27,8 +27,8 @@ pub(super) enum Shape<'a> {
     Object(Vec<(&'a str, Value<'a>)>),
 }
 
-impl<'a> Shape<'a> {
-    pub fn of(value: Value<'a>, budget: &Budget, depth: usize) -> Outcome<Self> {
+impl<'a> JsonNode<'a> {
+    pub fn from_value(value: Value<'a>, budget: &Budget, depth: usize) -> Result<Self> {
         budget.visit(depth)?;
         budget.charge(value.bytes().map_or(0, <[u8]>::len))?;
         Ok(match value {
@@ -36,10 +36,10 @@ impl<'a> Shape<'a> {
             _ if value.is_any_nil() => Self::Null,
             Value::Bool(value) => Self::Bool(value),
             Value::Int(value, _) => Self::Number(value.to_string()),
-            Value::Float(value) if value.is_finite() => Self::Number(number::json(value)),
-            Value::Float(_) => return Err(Fault::exec("json: unsupported value")),
+            Value::Float(value) if value.is_finite() => Self::Number(number::format_json(value)),
+            Value::Float(_) => return Err(Failure::exec("json: unsupported value")),
             Value::Str(_) | Value::Binary(_) => Self::Text(value.text()?.to_owned()),
-            Value::Time(moment) => Self::Text(layout::format(time::RFC3339, moment)?),
+            Value::Time(time) => Self::Text(layout::format(time::RFC3339, time)?),
             Value::Version(version) => Self::Text(version.to_string()),
             Value::List(list) => Self::Array(list.items()),
             Value::Map(map) => Self::Object(map.entries()),
@@ -48,7 +48,7 @@ impl<'a> Shape<'a> {
     }
 }
 
-pub(crate) fn write(value: Value<'_>, style: Style, budget: &Budget) -> Outcome<String> {
+pub(crate) fn write(value: Value<'_>, style: Style, budget: &Budget) -> Result<String> {
     let mut writer = Writer {
         out: String::new(),
         style,
@@ -65,36 +65,51 @@ struct Writer<'b> {
 }
 
 impl Writer<'_> {
-    fn value(&mut self, value: Value<'_>, depth: usize) -> Outcome<()> {
-        let (brackets, entries): (_, Vec<_>) = match Shape::of(value, self.budget, depth)? {
-            Shape::Null => return append(&mut self.out, "null"),
-            Shape::Bool(value) => return append(&mut self.out, &value.to_string()),
-            Shape::Number(text) => return append(&mut self.out, &text),
-            Shape::Text(text) => return self.string(&text),
-            Shape::Array(items) => (["[", "]"], items.iter().map(|&item| (None, item)).collect()),
-            Shape::Object(entries) => (
-                ["{", "}"],
-                entries.into_iter().map(|(k, v)| (Some(k), v)).collect(),
-            ),
-        };
-        self.out += brackets[0];
+    fn value(&mut self, value: Value<'_>, depth: usize) -> Result<()> {
+        match JsonNode::from_value(value, self.budget, depth)? {
+            JsonNode::Null => append(&mut self.out, "null"),
+            JsonNode::Bool(value) => append(&mut self.out, &value.to_string()),
+            JsonNode::Number(text) => append(&mut self.out, &text),
+            JsonNode::Text(text) => self.string(&text),
+            JsonNode::Array(items) => self.array(items, depth),
+            JsonNode::Object(entries) => self.object(&entries, depth),
+        }
+    }
+
+    fn array(&mut self, items: &[Value<'_>], depth: usize) -> Result<()> {
+        self.out.push('[');
+        for (index, &item) in items.iter().enumerate() {
+            self.start_entry(index, depth + 1);
+            self.value(item, depth + 1)?;
+        }
+        if !items.is_empty() {
+            self.new_line(depth);
+        }
+        append(&mut self.out, "]")
+    }
+
+    fn object(&mut self, entries: &[(&str, Value<'_>)], depth: usize) -> Result<()> {
+        self.out.push('{');
         for (index, &(key, item)) in entries.iter().enumerate() {
-            self.out += if index > 0 { "," } else { "" };
-            self.new_line(depth + 1);
-            if let Some(key) = key {
-                self.string(key)?;
-                self.out += if self.style == Style::Pretty {
-                    ": "
-                } else {
-                    ":"
-                };
+            self.start_entry(index, depth + 1);
+            self.string(key)?;
+            self.out.push(':');
+            if self.style == Style::Pretty {
+                self.out.push(' ');
             }
             self.value(item, depth + 1)?;
         }
         if !entries.is_empty() {
             self.new_line(depth);
         }
-        append(&mut self.out, brackets[1])
+        append(&mut self.out, "}")
+    }
+
+    fn start_entry(&mut self, index: usize, depth: usize) {
+        if index > 0 {
+            self.out.push(',');
+        }
+        self.new_line(depth);
     }
 
     fn new_line(&mut self, depth: usize) {
@@ -103,7 +118,7 @@ impl Writer<'_> {
         }
     }
 
-    fn string(&mut self, text: &str) -> Outcome<()> {
+    fn string(&mut self, text: &str) -> Result<()> {
         let quoted = serde_json::to_string(text).expect("a string can be written as JSON");
         let html = if self.style == Style::Raw {
             Html::Kept

@@ -2,14 +2,14 @@
 
 use fleet_twin_go::number;
 
-use crate::error::{Fault, Outcome};
+use crate::error::{Failure, Result};
 use crate::limits::Budget;
 use crate::print::format::append;
 use crate::value::{Map, Value};
 
-pub(crate) fn write(value: Value<'_>, budget: &Budget) -> Outcome<String> {
+pub(crate) fn write(value: Value<'_>, budget: &Budget) -> Result<String> {
     let Value::Map(map) = value else {
-        return Err(Fault::unsupported("TOML output of anything but a map"));
+        return Err(Failure::unsupported("TOML output of anything but a map"));
     };
     let mut writer = Writer {
         out: String::new(),
@@ -39,7 +39,8 @@ fn is_table(value: Value<'_>) -> bool {
 }
 
 impl Writer<'_> {
-    fn entries<'a>(&self, map: &Map<'a>, depth: usize) -> Outcome<Vec<(&'a str, Value<'a>)>> {
+    /// Returns the entries that are not nil, with plain keys before tables.
+    fn entries<'a>(&self, map: &Map<'a>, depth: usize) -> Result<Vec<(&'a str, Value<'a>)>> {
         self.budget.visit(depth)?;
         let mut entries = map.entries();
         entries.retain(|&(_, value)| !value.is_any_nil());
@@ -47,10 +48,10 @@ impl Writer<'_> {
         Ok(entries)
     }
 
-    fn table(&mut self, map: &Map<'_>, prefix: &str, depth: usize) -> Outcome<()> {
+    fn table(&mut self, map: &Map<'_>, prefix: &str, depth: usize) -> Result<()> {
         let indent = "  ".repeat(depth);
         for (name, value) in self.entries(map, depth)? {
-            let path = format!("{prefix}{}", key(name));
+            let path = format!("{prefix}{}", format_key(name));
             self.budget.charge(path.len())?;
             match value {
                 Value::Map(inner) => {
@@ -65,7 +66,7 @@ impl Writer<'_> {
                     }
                 }
                 _ => {
-                    append(&mut self.out, &format!("{indent}{} = ", key(name)))?;
+                    append(&mut self.out, &format!("{indent}{} = ", format_key(name)))?;
                     self.inline(value, depth + 1)?;
                     self.out.push('\n');
                 }
@@ -74,54 +75,59 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn header(&mut self, line: &str, after_gap: bool) -> Outcome<()> {
-        self.out += if after_gap && !self.out.is_empty() {
-            "\n"
-        } else {
-            ""
-        };
+    fn header(&mut self, line: &str, after_blank_line: bool) -> Result<()> {
+        if after_blank_line && !self.out.is_empty() {
+            self.out.push('\n');
+        }
         append(&mut self.out, line)
     }
 
-    fn inline(&mut self, value: Value<'_>, depth: usize) -> Outcome<()> {
+    fn inline(&mut self, value: Value<'_>, depth: usize) -> Result<()> {
         self.budget.visit(depth)?;
-        let (brackets, entries): (_, Vec<_>) = match value {
-            _ if value.is_any_nil() => {
-                return Err(Fault::exec("toml: cannot encode array with nil element"));
+        if value.is_any_nil() {
+            return Err(Failure::exec("toml: cannot encode array with nil element"));
+        }
+        match value {
+            Value::List(list) => self.inline_array(list.items(), depth),
+            Value::Map(map) => self.inline_table(map, depth),
+            _ => append(&mut self.out, &format_scalar(value)?),
+        }
+    }
+
+    fn inline_array(&mut self, items: &[Value<'_>], depth: usize) -> Result<()> {
+        self.out.push('[');
+        for (index, &item) in items.iter().enumerate() {
+            if index > 0 {
+                self.out += ", ";
             }
-            Value::Map(map) if map.entries().iter().any(|&(_, item)| item.is_any_nil()) => {
-                return Err(Fault::unsupported("null in an inline TOML table"));
-            }
-            Value::List(list) => (
-                ["[", "]"],
-                list.items().iter().map(|&item| (None, item)).collect(),
-            ),
-            Value::Map(map) => (
-                ["{", "}"],
-                self.entries(map, depth)?
-                    .into_iter()
-                    .map(|(k, v)| (Some(k), v))
-                    .collect(),
-            ),
-            _ => return append(&mut self.out, &scalar(value)?),
-        };
-        self.out += brackets[0];
-        for (index, (name, item)) in entries.into_iter().enumerate() {
-            self.out += if index > 0 { ", " } else { "" };
-            self.out
-                .extend(name.map(|name| format!("{} = ", key(name))));
             self.inline(item, depth + 1)?;
         }
-        append(&mut self.out, brackets[1])
+        append(&mut self.out, "]")
+    }
+
+    fn inline_table(&mut self, map: &Map<'_>, depth: usize) -> Result<()> {
+        if map.entries().iter().any(|&(_, item)| item.is_any_nil()) {
+            return Err(Failure::unsupported("null in an inline TOML table"));
+        }
+        self.out.push('{');
+        for (index, (name, item)) in self.entries(map, depth)?.into_iter().enumerate() {
+            if index > 0 {
+                self.out += ", ";
+            }
+            self.out += &format_key(name);
+            self.out += " = ";
+            self.inline(item, depth + 1)?;
+        }
+        append(&mut self.out, "}")
     }
 }
 
-fn scalar(value: Value<'_>) -> Outcome<String> {
+fn format_scalar(value: Value<'_>) -> Result<String> {
     Ok(match value {
         Value::Bool(value) => value.to_string(),
         Value::Int(value, _) => value.to_string(),
         Value::Float(value) if value.is_finite() => {
-            let text = number::general(value, None);
+            let text = number::format_general(value, None);
             if text.contains(['.', 'e']) {
                 text
             } else {
@@ -130,7 +136,7 @@ fn scalar(value: Value<'_>) -> Outcome<String> {
         }
         Value::Str(text) => quote(text),
         other => {
-            return Err(Fault::unsupported(&format!(
+            return Err(Failure::unsupported(&format!(
                 "TOML output of this {}",
                 other.type_name()
             )));
@@ -138,7 +144,7 @@ fn scalar(value: Value<'_>) -> Outcome<String> {
     })
 }
 
-fn key(name: &str) -> String {
+fn format_key(name: &str) -> String {
     let is_bare = !name.is_empty()
         && name
             .bytes()

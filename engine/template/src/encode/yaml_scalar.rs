@@ -1,8 +1,8 @@
-//! How go-yaml v2 quotes a string and folds it at 80 columns.
+//! Quotes strings and folds them at 80 columns, as go-yaml v2 does.
 
 use fleet_twin_go::number;
 
-use crate::error::{Fault, Outcome};
+use crate::error::{Failure, Result};
 use crate::go::layout;
 use crate::limits::Limit;
 
@@ -13,7 +13,7 @@ const RESERVED_WORDS: [&str; 39] = [
     ".nan", ".NaN", ".NAN", ".inf", ".Inf", ".INF", "+.inf", "+.Inf", "+.INF", "-.inf", "-.Inf",
     "-.INF",
 ];
-const TIMESTAMPS: [&str; 4] = [
+const TIMESTAMP_LAYOUTS: [&str; 4] = [
     "2006-1-2T15:4:5.999999999Z07:00",
     "2006-1-2t15:4:5.999999999Z07:00",
     "2006-1-2 15:4:5.999999999",
@@ -21,30 +21,30 @@ const TIMESTAMPS: [&str; 4] = [
 ];
 
 #[derive(Clone, Copy)]
-pub(super) enum Place {
-    /// Stays on one line.
+pub(super) enum ScalarContext {
+    /// A simple key stays on one line.
     SimpleKey,
-    /// Further lines start at `indent`.
+    /// A value's further lines start at `indent`.
     Value { indent: usize },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Style {
     Plain,
-    Single,
-    Double,
+    SingleQuoted,
+    DoubleQuoted,
     Block,
 }
 
 /// The output, and the position in its last line.
 #[derive(Default)]
-pub(super) struct Scalars {
+pub(super) struct Emitter {
     text: String,
     column: usize,
     line_has_words: bool,
 }
 
-impl Scalars {
+impl Emitter {
     pub fn len(&self) -> usize {
         self.text.len()
     }
@@ -63,7 +63,9 @@ impl Scalars {
     }
 
     fn extend(&mut self, text: &str) {
-        text.chars().for_each(|c| self.push(c));
+        for c in text.chars() {
+            self.push(c);
+        }
     }
 
     pub fn word(&mut self, text: &str) {
@@ -81,25 +83,25 @@ impl Scalars {
         self.column = indent;
     }
 
-    pub fn string(&mut self, text: &str, place: Place) -> Outcome<()> {
+    pub fn string(&mut self, text: &str, context: ScalarContext) -> Result<()> {
         // Go's JSON leaves these unescaped, and its YAML reader then refuses them.
         if text.contains(
             |c| matches!(c, '\x7f'..='\u{84}' | '\u{86}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}'),
         ) {
-            return Err(Fault::exec("yaml: control characters are not allowed"));
+            return Err(Failure::exec("yaml: control characters are not allowed"));
         }
         if text.contains(['\u{85}', '\u{2028}', '\u{2029}', '\u{feff}']) {
-            return Err(Fault::unsupported(
+            return Err(Failure::unsupported(
                 "Unicode line breaks and byte order marks in YAML output",
             ));
         }
-        match (style(text), place) {
-            (Style::Block, Place::Value { indent }) => self.block(text, indent),
-            (style, _) => self.inline(text, style, place),
+        match (choose_style(text), context) {
+            (Style::Block, ScalarContext::Value { indent }) => self.block(text, indent),
+            (style, _) => self.inline(text, style, context),
         }
     }
 
-    fn block(&mut self, text: &str, indent: usize) -> Outcome<()> {
+    fn block(&mut self, text: &str, indent: usize) -> Result<()> {
         self.word(if text.starts_with([' ', '\n']) {
             "|2"
         } else {
@@ -121,50 +123,49 @@ impl Scalars {
         Ok(())
     }
 
-    fn inline(&mut self, text: &str, style: Style, place: Place) -> Outcome<()> {
-        let mark = match style {
+    fn inline(&mut self, text: &str, style: Style, context: ScalarContext) -> Result<()> {
+        let quote = match style {
             Style::Plain => "",
-            Style::Single => "'",
-            Style::Double | Style::Block => "\"",
+            Style::SingleQuoted => "'",
+            Style::DoubleQuoted | Style::Block => "\"",
         };
-        self.word(mark);
-        for (at, c) in text.char_indices() {
-            match (c, place) {
-                (' ', Place::Value { indent })
-                    if self.column > FOLD_AFTER_COLUMN && folds(text, at, style) =>
+        self.word(quote);
+        for (offset, c) in text.char_indices() {
+            match (c, context) {
+                (' ', ScalarContext::Value { indent })
+                    if self.column > FOLD_AFTER_COLUMN && can_fold(text, offset, style) =>
                 {
                     self.start_line(indent);
-                    self.extend(if text[at + 1..].starts_with(' ') {
-                        "\\"
-                    } else {
-                        ""
-                    });
+                    if text[offset + 1..].starts_with(' ') {
+                        self.push('\\');
+                    }
                     Limit::TextBytes.check(self.len())?;
                 }
-                ('\'', _) if style == Style::Single => self.extend("''"),
-                _ if style == Style::Double
-                    && (is_special(c) || matches!(c, '\n' | '"' | '\\')) =>
+                ('\'', _) if style == Style::SingleQuoted => self.extend("''"),
+                _ if style == Style::DoubleQuoted
+                    && (needs_escape(c) || matches!(c, '\n' | '"' | '\\')) =>
                 {
                     self.extend(&escape(c))
                 }
                 _ => self.push(c),
             }
         }
-        self.extend(mark);
+        self.extend(quote);
         Ok(())
     }
 }
 
-/// Whether the space at `at` may become a line break.
-fn folds(text: &str, at: usize, style: Style) -> bool {
-    let (before, after) = (&text[..at], &text[at + 1..]);
+/// Whether the space at `offset` may become a line break.
+fn can_fold(text: &str, offset: usize, style: Style) -> bool {
+    let before = &text[..offset];
+    let after = &text[offset + 1..];
     !before.is_empty()
         && !after.is_empty()
         && !before.ends_with(' ')
-        && (style == Style::Double || !after.starts_with(' '))
+        && (style == Style::DoubleQuoted || !after.starts_with(' '))
 }
 
-fn is_special(c: char) -> bool {
+fn needs_escape(c: char) -> bool {
     c != '\n' && !(' '..='\u{ffff}').contains(&c)
 }
 
@@ -179,19 +180,19 @@ fn escape(c: char) -> String {
     }
 }
 
-fn style(text: &str) -> Style {
-    if text.contains(is_special) {
-        Style::Double
+fn choose_style(text: &str) -> Style {
+    if text.contains(needs_escape) {
+        Style::DoubleQuoted
     } else if text.contains('\n') {
         if text.ends_with(' ') || text.contains(" \n") {
-            Style::Double
+            Style::DoubleQuoted
         } else {
             Style::Block
         }
     } else if reads_as_another_type(text) {
-        Style::Double
+        Style::DoubleQuoted
     } else if reads_as_syntax(text) {
-        Style::Single
+        Style::SingleQuoted
     } else {
         Style::Plain
     }
@@ -213,26 +214,36 @@ fn reads_as_another_type(text: &str) -> bool {
         _ if RESERVED_WORDS.contains(&text) => true,
         Some(b'.') => number::parse_float(text).is_some(),
         Some(b'0'..=b'9' | b'+' | b'-') => {
-            let bare = text.replace('_', "");
-            let range = if bare.starts_with(['+', '-']) {
-                i128::from(i64::MAX)
-            } else {
-                i128::from(u64::MAX)
-            };
-            number::parse_integer(&bare)
-                .is_some_and(|whole| (i128::from(i64::MIN)..=range).contains(&whole))
-                || !bare.contains(['n', 'N']) && bare.parse().is_ok_and(f64::is_finite)
-                || bare
-                    .strip_prefix("0b")
-                    .is_some_and(|bits| i64::from_str_radix(bits, 2).is_ok())
-                || is_base_60(text)
-                || text.as_bytes().get(4) == Some(&b'-')
-                    && TIMESTAMPS
-                        .iter()
-                        .any(|form| layout::parse(form, text).is_ok())
+            is_number(text) || is_base_60(text) || is_timestamp(text)
         }
         _ => false,
     }
+}
+
+fn is_number(text: &str) -> bool {
+    let digits = text.replace('_', "");
+    let max = if digits.starts_with(['+', '-']) {
+        i128::from(i64::MAX)
+    } else {
+        i128::from(u64::MAX)
+    };
+    let integers = i128::from(i64::MIN)..=max;
+    if number::parse_integer(&digits).is_some_and(|integer| integers.contains(&integer)) {
+        return true;
+    }
+    if !digits.contains(['n', 'N']) && digits.parse().is_ok_and(f64::is_finite) {
+        return true;
+    }
+    digits
+        .strip_prefix("0b")
+        .is_some_and(|bits| i64::from_str_radix(bits, 2).is_ok())
+}
+
+fn is_timestamp(text: &str) -> bool {
+    text.as_bytes().get(4) == Some(&b'-')
+        && TIMESTAMP_LAYOUTS
+            .iter()
+            .any(|candidate| layout::parse(candidate, text).is_ok())
 }
 
 /// YAML 1.1 reads `12:30` as a number.
@@ -242,8 +253,8 @@ fn is_base_60(text: &str) -> bool {
             .all(|byte| byte == b'_' || byte.is_ascii_digit())
     };
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-    let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
-    whole.split_once(':').is_some_and(|(first, rest)| {
+    let (integer, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
+    integer.split_once(':').is_some_and(|(first, rest)| {
         first.starts_with(|c: char| c.is_ascii_digit())
             && is_digits(first)
             && is_digits(fraction)

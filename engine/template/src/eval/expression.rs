@@ -1,13 +1,13 @@
 //! Evaluates pipelines: fields, variables, constants and calls.
 
-use super::{Machine, method};
+use super::{Evaluator, method};
 use crate::Functions;
-use crate::error::{Fault, Outcome};
+use crate::error::{Failure, Result};
 use crate::functions::{Function, Param, Signature};
 use crate::syntax::{Binding, Literal, Operand, Pipeline, Term};
 use crate::value::{MapType, Value};
 
-/// What a command is given: the operands written after it, then the previous command's result.
+/// A command's arguments: the operands written after it, then the previous command's result.
 #[derive(Clone, Copy, Default)]
 struct Inputs<'a> {
     written: &'a [Operand],
@@ -20,12 +20,8 @@ impl Inputs<'_> {
     }
 }
 
-impl<'a> Machine<'a> {
-    pub(super) fn pipeline(
-        &mut self,
-        pipeline: &'a Pipeline,
-        dot: Value<'a>,
-    ) -> Outcome<Value<'a>> {
+impl<'a> Evaluator<'a> {
+    pub(super) fn pipeline(&mut self, pipeline: &'a Pipeline, dot: Value<'a>) -> Result<Value<'a>> {
         self.descend()?;
         let mut piped = None;
         for command in &pipeline.commands {
@@ -35,7 +31,7 @@ impl<'a> Machine<'a> {
             };
             let value = self
                 .operand(&command.head, inputs, dot)
-                .map_err(|fault| fault.at(command.head.offset))?;
+                .map_err(|failure| failure.at(command.head.offset))?;
             piped = Some(if value.is_nil() { Value::Absent } else { value });
         }
         let value = piped.unwrap_or(Value::Absent);
@@ -43,7 +39,9 @@ impl<'a> Machine<'a> {
             match pipeline.binding {
                 Binding::Declare => self.variables.push((name, value)),
                 Binding::Assign => {
-                    let slot = self.slot(name).map_err(|fault| fault.at(pipeline.offset))?;
+                    let slot = self
+                        .slot(name)
+                        .map_err(|failure| failure.at(pipeline.offset))?;
                     self.variables[slot].1 = value;
                 }
             }
@@ -58,16 +56,18 @@ impl<'a> Machine<'a> {
         operand: &'a Operand,
         inputs: Inputs<'a>,
         dot: Value<'a>,
-    ) -> Outcome<Value<'a>> {
+    ) -> Result<Value<'a>> {
         self.heap.budget.step()?;
-        let for_term = if operand.fields.is_empty() {
+        let term_inputs = if operand.fields.is_empty() {
             inputs
         } else {
             Inputs::default()
         };
         let mut value = match &operand.term {
-            Term::Function(name, function) => self.call(name, function, for_term, dot),
-            _ if for_term.count() > 0 => Err(Fault::exec("can't give argument to non-function")),
+            Term::Function(name, function) => self.call(name, function, term_inputs, dot),
+            _ if term_inputs.count() > 0 => {
+                Err(Failure::exec("can't give argument to non-function"))
+            }
             Term::Dot => Ok(dot),
             Term::Variable(name) => self.slot(name).map(|slot| self.variables[slot].1),
             Term::Group(pipeline) => self.pipeline(pipeline, dot),
@@ -87,7 +87,7 @@ impl<'a> Machine<'a> {
                 None => field(receiver, name, inputs.count() > 0, from_interface),
             }?;
             from_interface = match receiver {
-                Value::Map(map) => map.of == MapType::Any,
+                Value::Map(map) => map.go_type == MapType::Any,
                 Value::Root(_) => self.functions == Functions::Content,
                 _ => false,
             };
@@ -101,25 +101,35 @@ impl<'a> Machine<'a> {
         function: &Function,
         inputs: Inputs<'a>,
         dot: Value<'a>,
-    ) -> Outcome<Value<'a>> {
+    ) -> Result<Value<'a>> {
         function.signature.check_count(name, inputs.count())?;
-        if let Some(decisive) = function.stops_at {
-            let mut last = Value::Absent;
-            for operand in inputs.written {
-                last = self.argument(operand, Param::Any, dot)?;
-                if last.is_true() == decisive {
-                    return Ok(last);
-                }
-            }
-            return Ok(inputs.piped.unwrap_or(last));
+        if let Some(deciding_truth) = function.short_circuits_on {
+            return self.short_circuit(deciding_truth, inputs, dot);
         }
         if self.functions == Functions::ReferenceName && matches!(name, "html" | "urlquery") {
-            return Err(Fault::unsupported(
+            return Err(Failure::unsupported(
                 "escaping functions in the name of a referenced resource",
             ));
         }
         let arguments = self.arguments(function.signature, inputs, dot)?;
         function.call(name, self.heap, &arguments)
+    }
+
+    /// Evaluates `and` or `or`, which stops at the first argument whose truth is `deciding_truth`.
+    fn short_circuit(
+        &mut self,
+        deciding_truth: bool,
+        inputs: Inputs<'a>,
+        dot: Value<'a>,
+    ) -> Result<Value<'a>> {
+        let mut last = Value::Absent;
+        for operand in inputs.written {
+            last = self.argument(operand, Param::Any, dot)?;
+            if last.is_true() == deciding_truth {
+                return Ok(last);
+            }
+        }
+        Ok(inputs.piped.unwrap_or(last))
     }
 
     fn call_method(
@@ -129,7 +139,7 @@ impl<'a> Machine<'a> {
         method: &Function,
         inputs: Inputs<'a>,
         dot: Value<'a>,
-    ) -> Outcome<Value<'a>> {
+    ) -> Result<Value<'a>> {
         method.signature.check_count(name, inputs.count())?;
         let mut arguments = self.arguments(method.signature, inputs, dot)?;
         arguments.insert(0, receiver);
@@ -141,7 +151,7 @@ impl<'a> Machine<'a> {
         signature: Signature,
         inputs: Inputs<'a>,
         dot: Value<'a>,
-    ) -> Outcome<Vec<Value<'a>>> {
+    ) -> Result<Vec<Value<'a>>> {
         let mut values = Vec::with_capacity(inputs.count());
         for operand in inputs.written {
             values.push(self.argument(operand, signature.param(values.len()), dot)?);
@@ -157,7 +167,7 @@ impl<'a> Machine<'a> {
         operand: &'a Operand,
         param: Param,
         dot: Value<'a>,
-    ) -> Outcome<Value<'a>> {
+    ) -> Result<Value<'a>> {
         let value = match &operand.term {
             Term::Literal(literal) => self
                 .heap
@@ -168,17 +178,18 @@ impl<'a> Machine<'a> {
         };
         value
             .and_then(|value| param.accept(value, self.heap))
-            .map_err(|fault| fault.at(operand.offset))
+            .map_err(|failure| failure.at(operand.offset))
     }
 }
 
-/// `from_interface` says that Go knows the receiver only as `interface {}`, which its message shows.
+/// Reads the field `name` of `receiver`. `from_interface` says that Go knows the receiver only as
+/// `interface {}`, which its message shows.
 fn field<'a>(
     receiver: Value<'a>,
     name: &str,
     has_inputs: bool,
     from_interface: bool,
-) -> Outcome<Value<'a>> {
+) -> Result<Value<'a>> {
     let missing = || {
         let type_name = if from_interface {
             "interface {}"
@@ -203,27 +214,27 @@ fn field<'a>(
         },
         _ => Err(missing()),
     };
-    found.map_err(Fault::exec)
+    found.map_err(Failure::exec)
 }
 
-fn constant(literal: &Literal) -> Outcome<Value<'_>> {
+fn constant(literal: &Literal) -> Result<Value<'_>> {
     match literal {
         Literal::Bool(value) => Ok(Value::Bool(*value)),
         Literal::Int(value) => Ok(Value::int(*value)),
         Literal::Float(value) => Ok(Value::Float(*value)),
         Literal::Str(text) => Ok(Value::Str(text)),
         Literal::Binary(bytes) => Ok(Value::Binary(bytes)),
-        Literal::Nil => Err(Fault::exec("nil is not a command")),
-        Literal::Huge => Err(Fault::exec("constant overflows int")),
-        Literal::Complex => Err(Fault::unsupported("complex numbers")),
+        Literal::Nil => Err(Failure::exec("nil is not a command")),
+        Literal::Uint64 => Err(Failure::exec("constant overflows int")),
+        Literal::Complex => Err(Failure::unsupported("complex numbers")),
     }
 }
 
 /// A number written in the template takes the parameter's type when it fits.
-fn typed_constant(literal: &Literal, param: Param) -> Outcome<Value<'_>> {
+fn typed_constant(literal: &Literal, param: Param) -> Result<Value<'_>> {
     match (literal, param) {
         (Literal::Nil, _) => Ok(Value::Absent),
-        (&Literal::Int(whole), Param::Float) => Ok(Value::Float(whole as f64)),
+        (&Literal::Int(integer), Param::Float) => Ok(Value::Float(integer as f64)),
         (&Literal::Float(float), Param::Int) if (float as i64) as f64 == float => {
             Ok(Value::int(float as i64))
         }

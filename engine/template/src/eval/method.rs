@@ -1,22 +1,23 @@
 //! The methods of the two Go types that Sprig hands out: times and semantic versions.
 
-use crate::error::{Fault, Outcome};
-use crate::functions::Param::{Int, Str, Time as When, Version as Other};
+use crate::error::{Failure, Result};
+use crate::functions::Param::{self, Int, Str};
 use crate::functions::{Call, Function, fixed};
 use crate::go::layout;
 use crate::go::time::Time;
 use crate::limits::NODE_BYTES;
 use crate::value::{IntType, Value};
 
-/// A method's receiver is its argument 0, and is left out of its parameters.
-pub(super) fn find(receiver: Value<'_>, name: &str) -> Outcome<Option<&'static Function>> {
-    let (methods, missing) = match receiver {
-        Value::Time(_) => (TIME, MISSING_FROM_TIME),
-        Value::Version(_) => (VERSION, MISSING_FROM_VERSION),
+/// Finds the method `name` of `receiver`. A method's receiver is its argument 0, and is left out of
+/// its parameters.
+pub(super) fn find(receiver: Value<'_>, name: &str) -> Result<Option<&'static Function>> {
+    let (methods, unsupported_names) = match receiver {
+        Value::Time(_) => (TIME_METHODS, UNSUPPORTED_TIME_METHODS),
+        Value::Version(_) => (VERSION_METHODS, UNSUPPORTED_VERSION_METHODS),
         _ => return Ok(None),
     };
-    if missing.split(' ').any(|known| known == name) {
-        return Err(Fault::unsupported(&format!(
+    if unsupported_names.split(' ').any(|known| known == name) {
+        return Err(Failure::unsupported(&format!(
             "the method {name} of {}",
             receiver.type_name()
         )));
@@ -24,113 +25,120 @@ pub(super) fn find(receiver: Value<'_>, name: &str) -> Outcome<Option<&'static F
     Ok(methods.iter().find(|method| method.names.contains(&name)))
 }
 
-const MISSING_FROM_TIME: &str = "Add AppendBinary AppendFormat AppendText Clock Compare Date GoString GobEncode \
+const UNSUPPORTED_TIME_METHODS: &str = "Add AppendBinary AppendFormat AppendText Clock Compare Date GoString GobEncode \
     ISOWeek In IsDST Location MarshalBinary MarshalJSON MarshalText Month Round Sub Truncate Weekday Zone ZoneBounds";
-const MISSING_FROM_VERSION: &str =
+const UNSUPPORTED_VERSION_METHODS: &str =
     "IncMajor IncMinor IncPatch MarshalJSON MarshalText Scan SetMetadata SetPrerelease Value";
 
-const TIME: &[Function] = &[
-    fixed(&["Format"], &[Str], |c| {
-        c.heap.budget.charge(c.bytes(1).len() * NODE_BYTES)?;
-        c.heap.string(layout::format(c.text(1)?, c.time(0)?)?)
+const TIME_METHODS: &[Function] = &[
+    fixed(&["Format"], &[Str], |call| {
+        call.heap.budget.charge(call.bytes(1).len() * NODE_BYTES)?;
+        call.heap
+            .string(layout::format(call.text(1)?, call.time(0)?)?)
     }),
-    fixed(&["String"], &[], |c| c.heap.string(c.time(0)?.display()?)),
-    fixed(&["UTC", "Local"], &[], |c| {
-        Ok(Value::Time(c.time(0)?.in_utc()))
+    fixed(&["String"], &[], |call| {
+        call.heap.string(call.time(0)?.display()?)
     }),
-    fixed(&["Unix"], &[], |c| since_epoch(c, 1_000_000_000)),
-    fixed(&["UnixMilli"], &[], |c| since_epoch(c, 1_000_000)),
-    fixed(&["UnixMicro"], &[], |c| since_epoch(c, 1000)),
-    fixed(&["UnixNano"], &[], |c| since_epoch(c, 1)),
-    fixed(&["Year"], &[], |c| {
-        Ok(Value::int(c.time(0)?.civil().year().into()))
+    fixed(&["UTC", "Local"], &[], |call| {
+        Ok(Value::Time(call.time(0)?.in_utc()))
     }),
-    fixed(&["YearDay"], &[], |c| {
-        Ok(Value::int(c.time(0)?.civil().day_of_year().into()))
+    fixed(&["Unix"], &[], |call| since_epoch(call, 1_000_000_000)),
+    fixed(&["UnixMilli"], &[], |call| since_epoch(call, 1_000_000)),
+    fixed(&["UnixMicro"], &[], |call| since_epoch(call, 1000)),
+    fixed(&["UnixNano"], &[], |call| since_epoch(call, 1)),
+    fixed(&["Year"], &[], |call| {
+        Ok(Value::int(call.time(0)?.civil().year().into()))
     }),
-    fixed(&["Day"], &[], |c| {
-        Ok(Value::int(c.time(0)?.civil().day().into()))
+    fixed(&["YearDay"], &[], |call| {
+        Ok(Value::int(call.time(0)?.civil().day_of_year().into()))
     }),
-    fixed(&["Hour"], &[], |c| {
-        Ok(Value::int(c.time(0)?.civil().hour().into()))
+    fixed(&["Day"], &[], |call| {
+        Ok(Value::int(call.time(0)?.civil().day().into()))
     }),
-    fixed(&["Minute"], &[], |c| {
-        Ok(Value::int(c.time(0)?.civil().minute().into()))
+    fixed(&["Hour"], &[], |call| {
+        Ok(Value::int(call.time(0)?.civil().hour().into()))
     }),
-    fixed(&["Second"], &[], |c| {
-        Ok(Value::int(c.time(0)?.civil().second().into()))
+    fixed(&["Minute"], &[], |call| {
+        Ok(Value::int(call.time(0)?.civil().minute().into()))
     }),
-    fixed(&["Nanosecond"], &[], |c| {
-        Ok(Value::int(c.time(0)?.civil().subsec_nanosecond().into()))
+    fixed(&["Second"], &[], |call| {
+        Ok(Value::int(call.time(0)?.civil().second().into()))
     }),
-    fixed(&["IsZero"], &[], |c| {
-        Ok(Value::Bool(c.time(0)?.instant == Time::zero().instant))
+    fixed(&["Nanosecond"], &[], |call| {
+        Ok(Value::int(call.time(0)?.civil().subsec_nanosecond().into()))
     }),
-    fixed(&["Before"], &[When], |c| {
-        Ok(Value::Bool(c.time(0)?.instant < c.time(1)?.instant))
+    fixed(&["IsZero"], &[], |call| {
+        Ok(Value::Bool(call.time(0)?.instant == Time::zero().instant))
     }),
-    fixed(&["After"], &[When], |c| {
-        Ok(Value::Bool(c.time(0)?.instant > c.time(1)?.instant))
+    fixed(&["Before"], &[Param::Time], |call| {
+        Ok(Value::Bool(call.time(0)?.instant < call.time(1)?.instant))
     }),
-    fixed(&["Equal"], &[When], |c| {
-        Ok(Value::Bool(c.time(0)?.instant == c.time(1)?.instant))
+    fixed(&["After"], &[Param::Time], |call| {
+        Ok(Value::Bool(call.time(0)?.instant > call.time(1)?.instant))
     }),
-    fixed(&["AddDate"], &[Int, Int, Int], |c| {
-        c.time(0)?
-            .add_date(c.int(1), c.int(2), c.int(3))
+    fixed(&["Equal"], &[Param::Time], |call| {
+        Ok(Value::Bool(call.time(0)?.instant == call.time(1)?.instant))
+    }),
+    fixed(&["AddDate"], &[Int, Int, Int], |call| {
+        call.time(0)?
+            .add_date(call.int(1), call.int(2), call.int(3))
             .map(Value::Time)
     }),
 ];
 
-const VERSION: &[Function] = &[
-    fixed(&["Major"], &[], |c| version_number(c, 0)),
-    fixed(&["Minor"], &[], |c| version_number(c, 1)),
-    fixed(&["Patch"], &[], |c| version_number(c, 2)),
-    fixed(&["Prerelease"], &[], |c| {
-        Ok(Value::Str(c.version(0)?.prerelease.as_str()))
+const VERSION_METHODS: &[Function] = &[
+    fixed(&["Major"], &[], |call| version_number(call, 0)),
+    fixed(&["Minor"], &[], |call| version_number(call, 1)),
+    fixed(&["Patch"], &[], |call| version_number(call, 2)),
+    fixed(&["Prerelease"], &[], |call| {
+        Ok(Value::Str(call.version(0)?.prerelease.as_str()))
     }),
-    fixed(&["Metadata"], &[], |c| {
-        Ok(Value::Str(&c.version(0)?.metadata))
+    fixed(&["Metadata"], &[], |call| {
+        Ok(Value::Str(&call.version(0)?.metadata))
     }),
-    fixed(&["Original"], &[], |c| {
-        Ok(Value::Str(&c.version(0)?.original))
+    fixed(&["Original"], &[], |call| {
+        Ok(Value::Str(&call.version(0)?.original))
     }),
-    fixed(&["String"], &[], |c| {
-        c.heap.string(c.version(0)?.to_string())
+    fixed(&["String"], &[], |call| {
+        call.heap.string(call.version(0)?.to_string())
     }),
-    fixed(&["Compare"], &[Other], |c| Ok(Value::int(order(c)? as i64))),
-    fixed(&["Equal"], &[Other], |c| Ok(Value::Bool(order(c)?.is_eq()))),
-    fixed(&["LessThan"], &[Other], |c| {
-        Ok(Value::Bool(order(c)?.is_lt()))
+    fixed(&["Compare"], &[Param::Version], |call| {
+        Ok(Value::int(compare_versions(call)? as i64))
     }),
-    fixed(&["LessThanEqual"], &[Other], |c| {
-        Ok(Value::Bool(order(c)?.is_le()))
+    fixed(&["Equal"], &[Param::Version], |call| {
+        Ok(Value::Bool(compare_versions(call)?.is_eq()))
     }),
-    fixed(&["GreaterThan"], &[Other], |c| {
-        Ok(Value::Bool(order(c)?.is_gt()))
+    fixed(&["LessThan"], &[Param::Version], |call| {
+        Ok(Value::Bool(compare_versions(call)?.is_lt()))
     }),
-    fixed(&["GreaterThanEqual"], &[Other], |c| {
-        Ok(Value::Bool(order(c)?.is_ge()))
+    fixed(&["LessThanEqual"], &[Param::Version], |call| {
+        Ok(Value::Bool(compare_versions(call)?.is_le()))
+    }),
+    fixed(&["GreaterThan"], &[Param::Version], |call| {
+        Ok(Value::Bool(compare_versions(call)?.is_gt()))
+    }),
+    fixed(&["GreaterThanEqual"], &[Param::Version], |call| {
+        Ok(Value::Bool(compare_versions(call)?.is_ge()))
     }),
 ];
 
-fn since_epoch<'a>(c: &Call<'a, '_>, unit_nanoseconds: i128) -> Outcome<Value<'a>> {
+fn since_epoch<'a>(call: &Call<'a, '_>, unit_nanoseconds: i128) -> Result<Value<'a>> {
     Ok(Value::int64(
-        c.time(0)?
+        call.time(0)?
             .instant
             .as_nanosecond()
             .div_euclid(unit_nanoseconds) as i64,
     ))
 }
 
-fn version_number<'a>(c: &Call<'a, '_>, index: usize) -> Outcome<Value<'a>> {
-    let number = i64::try_from(c.version(0)?.numbers[index]);
+fn version_number<'a>(call: &Call<'a, '_>, index: usize) -> Result<Value<'a>> {
+    let number = i64::try_from(call.version(0)?.numbers[index]);
     Ok(Value::Int(
-        number.map_err(|_| Fault::unsupported("version numbers past 63 bits"))?,
+        number.map_err(|_| Failure::unsupported("version numbers past 63 bits"))?,
         IntType::Uint64,
     ))
 }
 
-fn order(c: &Call<'_, '_>) -> Outcome<std::cmp::Ordering> {
-    Ok(c.version(0)?.cmp(c.version(1)?))
+fn compare_versions(call: &Call<'_, '_>) -> Result<std::cmp::Ordering> {
+    Ok(call.version(0)?.cmp(call.version(1)?))
 }

@@ -5,66 +5,69 @@ use std::collections::BTreeSet;
 use super::Param::{Any, Map as Dict, Str};
 use super::call::as_map;
 use super::{Call, Function, fixed, variadic};
-use crate::error::{Fault, Outcome};
+use crate::error::{Failure, Result};
 use crate::value::heap::Heap;
 use crate::value::{ListType, Map, MapType, Value};
 
 pub(super) const TABLE: &[Function] = &[
     variadic(&["dict"], &[], Any, dict),
-    fixed(&["get"], &[Dict, Str], |c| {
-        Ok(c.map(0)?.get(c.text(1)?).unwrap_or(Value::Str("")))
+    fixed(&["get"], &[Dict, Str], |call| {
+        Ok(call.map(0)?.get(call.text(1)?).unwrap_or(Value::Str("")))
     }),
-    fixed(&["hasKey"], &[Dict, Str], |c| {
-        Ok(Value::Bool(c.map(0)?.get(c.text(1)?).is_some()))
+    fixed(&["hasKey"], &[Dict, Str], |call| {
+        Ok(Value::Bool(call.map(0)?.get(call.text(1)?).is_some()))
     }),
-    fixed(&["set"], &[Dict, Str, Any], |c| {
-        c.map(0)?.set(c.text(1)?, c.args[2]).map(|()| c.args[0])
+    fixed(&["set"], &[Dict, Str, Any], |call| {
+        call.map(0)?.set(call.text(1)?, call.args[2])?;
+        Ok(call.args[0])
     }),
-    fixed(&["unset"], &[Dict, Str], |c| {
-        c.map(0)?.remove(c.text(1)?);
-        Ok(c.args[0])
+    fixed(&["unset"], &[Dict, Str], |call| {
+        call.map(0)?.remove(call.text(1)?);
+        Ok(call.args[0])
     }),
-    variadic(&["pluck"], &[Str], Dict, |c| {
-        let key = c.text(0)?;
-        c.heap.list(
+    variadic(&["pluck"], &[Str], Dict, |call| {
+        let key = call.text(0)?;
+        call.heap.list(
             ListType::Any,
-            maps(&c.args[1..]).filter_map(|map| map.get(key)),
+            maps(&call.args[1..]).filter_map(|map| map.get(key)),
         )
     }),
-    variadic(&["keys"], &[], Dict, |c| {
-        shuffled(
-            c,
+    variadic(&["keys"], &[], Dict, |call| {
+        unordered_list(
+            call,
             ListType::Strings,
-            maps(c.args)
+            maps(call.args)
                 .flat_map(Map::entries)
                 .map(|(key, _)| Value::Str(key)),
         )
     }),
-    fixed(&["values"], &[Dict], |c| {
-        shuffled(
-            c,
+    fixed(&["values"], &[Dict], |call| {
+        unordered_list(
+            call,
             ListType::Any,
-            c.map(0)?.entries().into_iter().map(|(_, value)| value),
+            call.map(0)?.entries().into_iter().map(|(_, value)| value),
         )
     }),
-    variadic(&["pick"], &[Dict], Str, |c| select(c, true)),
-    variadic(&["omit"], &[Dict], Str, |c| select(c, false)),
+    variadic(&["pick"], &[Dict], Str, |call| filter_keys(call, true)),
+    variadic(&["omit"], &[Dict], Str, |call| filter_keys(call, false)),
     variadic(&["dig"], &[], Any, dig),
-    variadic(&["merge", "mustMerge"], &[Dict], Dict, |c| {
-        merge_all(c, Winner::Destination)
+    variadic(&["merge", "mustMerge"], &[Dict], Dict, |call| {
+        merge_all(call, Winner::Destination)
     }),
     variadic(
         &["mergeOverwrite", "mustMergeOverwrite"],
         &[Dict],
         Dict,
-        |c| merge_all(c, Winner::Source),
+        |call| merge_all(call, Winner::Source),
     ),
-    fixed(&["deepCopy", "mustDeepCopy"], &[Any], |c| match c.args[0] {
-        Value::Null => Err(Fault::exec(
-            "reflect: call of reflect.Value.Type on zero Value",
-        )),
-        Value::Root(_) => Err(Fault::unsupported("copying the root")),
-        value => deep_copy(value, c.heap, &|_| Ok(()), 0),
+    fixed(&["deepCopy", "mustDeepCopy"], &[Any], |call| {
+        match call.args[0] {
+            Value::Null => Err(Failure::exec(
+                "reflect: call of reflect.Value.Type on zero Value",
+            )),
+            Value::Root(_) => Err(Failure::unsupported("copying the root")),
+            value => deep_copy(value, call.heap, &|_| Ok(()), 0),
+        }
     }),
 ];
 
@@ -72,50 +75,49 @@ fn maps<'a>(values: &[Value<'a>]) -> impl Iterator<Item = &'a Map<'a>> {
     values.iter().filter_map(|&value| as_map(value).ok())
 }
 
-fn shuffled<'a>(
-    c: &Call<'a, '_>,
-    of: ListType,
+/// Makes a list whose order Go leaves to chance.
+fn unordered_list<'a>(
+    call: &Call<'a, '_>,
+    go_type: ListType,
     items: impl Iterator<Item = Value<'a>>,
-) -> Outcome<Value<'a>> {
-    let list = c.heap.list_over(of, Some(c.heap.items(items)?));
-    list.shuffled.set(true);
+) -> Result<Value<'a>> {
+    let list = call
+        .heap
+        .shared_list(go_type, Some(call.heap.items(items)?));
+    list.has_random_order.set(true);
     Ok(Value::List(list))
 }
 
-fn dict<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
-    let map = c.heap.map(MapType::Any, [])?;
-    for pair in c.args.chunks(2) {
-        map.set(
-            c.stringify(pair[0])?.text()?,
-            *pair.get(1).unwrap_or(&Value::Str("")),
-        )?;
+fn dict<'a>(call: &Call<'a, '_>) -> Result<Value<'a>> {
+    let map = call.heap.map(MapType::Any, [])?;
+    for pair in call.args.chunks(2) {
+        let key = call.stringify(pair[0])?.text()?;
+        let value = pair.get(1).copied().unwrap_or(Value::Str(""));
+        map.set(key, value)?;
     }
     Ok(Value::Map(map))
 }
 
-fn select<'a>(c: &Call<'a, '_>, keep_named: bool) -> Outcome<Value<'a>> {
-    let named = c.args[1..]
+fn filter_keys<'a>(call: &Call<'a, '_>, keep_named: bool) -> Result<Value<'a>> {
+    let named = call.args[1..]
         .iter()
         .map(|key| key.text())
-        .collect::<Outcome<BTreeSet<_>>>()?;
-    let entries = c
+        .collect::<Result<BTreeSet<_>>>()?;
+    let entries = call
         .map(0)?
         .entries()
         .into_iter()
         .filter(|(key, _)| named.contains(key) == keep_named);
-    c.heap.map(MapType::Any, entries).map(Value::Map)
+    call.heap.map(MapType::Any, entries).map(Value::Map)
 }
 
-fn dig<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
-    let Some((keys @ [_, ..], [default, start])) = c.args.split_last_chunk() else {
-        return Err(Fault::exec("dig needs at least three arguments"));
+fn dig<'a>(call: &Call<'a, '_>) -> Result<Value<'a>> {
+    let Some((keys @ [_, ..], [default, start])) = call.args.split_last_chunk() else {
+        return Err(Failure::exec("dig needs at least three arguments"));
     };
+    let keys: Vec<_> = keys.iter().map(|key| key.text()).collect::<Result<_>>()?;
     let mut found = *start;
-    for key in keys
-        .iter()
-        .map(|key| key.text())
-        .collect::<Outcome<Vec<_>>>()?
-    {
+    for key in keys {
         let Some(next) = as_map(found)?.get(key) else {
             return Ok(*default);
         };
@@ -124,20 +126,21 @@ fn dig<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
     Ok(found)
 }
 
+/// The map whose value is kept when both have a key.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Winner {
-    /// Unless its value is empty: `false` and `0` give way too.
+    /// The destination wins unless its value is empty, which includes `false` and `0`.
     Destination,
     Source,
 }
 
-fn merge_all<'a>(c: &Call<'a, '_>, winner: Winner) -> Outcome<Value<'a>> {
-    let mut destination = c.map(0)?;
-    for source in maps(&c.args[1..]) {
+fn merge_all<'a>(call: &Call<'a, '_>, winner: Winner) -> Result<Value<'a>> {
+    let mut destination = call.map(0)?;
+    for source in maps(&call.args[1..]) {
         if destination.is_nil() && !source.is_nil() {
-            destination = c.heap.map(MapType::Any, [])?;
+            destination = call.heap.map(MapType::Any, [])?;
         }
-        merge(c.heap, destination, source, winner, 0)?;
+        merge(call.heap, destination, source, winner, 0)?;
     }
     Ok(Value::Map(destination))
 }
@@ -149,15 +152,15 @@ fn merge<'a>(
     source: &Map<'a>,
     winner: Winner,
     depth: usize,
-) -> Outcome<()> {
+) -> Result<()> {
     for (key, new) in source.entries() {
         heap.budget.visit(depth)?;
         let old = destination.get(key).unwrap_or(Value::Null);
         if let (Value::Map(old), Value::Map(new)) = (old, new)
             && !old.is_nil()
         {
-            if (old.of, new.of) != (MapType::Any, MapType::Any) {
-                return Err(Fault::unsupported(
+            if (old.go_type, new.go_type) != (MapType::Any, MapType::Any) {
+                return Err(Failure::unsupported(
                     "merging the result of split, or MgmtResources",
                 ));
             }
@@ -175,30 +178,27 @@ fn merge<'a>(
     Ok(())
 }
 
-/// `check` sees every value that is copied, and may refuse it.
+/// Copies `value` and everything in it. `check` sees every value that is copied, and may refuse it.
 pub(super) fn deep_copy<'a>(
     value: Value<'a>,
     heap: &'a Heap<'a>,
-    check: &dyn Fn(Value<'a>) -> Outcome<()>,
+    check: &dyn Fn(Value<'a>) -> Result<()>,
     depth: usize,
-) -> Outcome<Value<'a>> {
+) -> Result<Value<'a>> {
     heap.budget.visit(depth)?;
     check(value)?;
     let copy = |inner| deep_copy(inner, heap, check, depth + 1);
     match value {
-        Value::List(list) if !list.is_nil() => heap.list(
-            list.of,
-            list.items()
-                .iter()
-                .map(|&item| copy(item))
-                .collect::<Outcome<Vec<_>>>()?,
-        ),
+        Value::List(list) if !list.is_nil() => {
+            let items = list.items().iter().map(|&item| copy(item));
+            heap.list(list.go_type, items.collect::<Result<Vec<_>>>()?)
+        }
         Value::Map(map) if !map.is_nil() => {
             let entries = map
                 .entries()
                 .into_iter()
                 .map(|(key, inner)| Ok((key, copy(inner)?)));
-            heap.map(map.of, entries.collect::<Outcome<Vec<_>>>()?)
+            heap.map(map.go_type, entries.collect::<Result<Vec<_>>>()?)
                 .map(Value::Map)
         }
         _ => Ok(value),

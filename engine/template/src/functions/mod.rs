@@ -26,32 +26,33 @@ use std::sync::LazyLock;
 pub(crate) use call::Call;
 pub(crate) use signature::{Param, Signature};
 
-use crate::error::{Fault, Outcome};
+use crate::error::{Failure, Result};
 use crate::value::Value;
 use crate::value::heap::Heap;
 use Param::{Any, Int, Str};
 
-/// Which of Sveltos's template set-ups applies.
+/// The template set-up of Sveltos that applies, which decides the functions and the root.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Functions {
-    /// Every function, as for resources and Helm values.
+    /// Resources and Helm values have every function.
     Content,
-    /// As for the name of a referenced resource: without `getResource` and its kin, and printing as
-    /// Go's `html/template` does.
+    /// The name of a referenced resource lacks `getResource` and the related functions, and prints
+    /// as Go's `html/template` does.
     ReferenceName,
-    /// As in an EventTrigger: `getResource` and its kin take an object rather than an identifier.
+    /// In an EventTrigger, `getResource` and the related functions take an object rather than an
+    /// identifier.
     Event,
 }
 
-type Body = for<'a> fn(&Call<'a, '_>) -> Outcome<Value<'a>>;
+type Body = for<'a> fn(&Call<'a, '_>) -> Result<Value<'a>>;
 
 #[derive(Debug)]
 pub(crate) struct Function {
     /// Sprig's `must` forms share a body with the plain form where both fail alike.
     pub names: &'static [&'static str],
     pub signature: Signature,
-    /// For `and` and `or`: the truth of the argument after which no more are evaluated.
-    pub stops_at: Option<bool>,
+    /// `and` and `or` evaluate no more arguments after one with this truth value.
+    pub short_circuits_on: Option<bool>,
     body: Body,
 }
 
@@ -63,7 +64,7 @@ pub(crate) const fn fixed(
     Function {
         names,
         signature: Signature { params, rest: None },
-        stops_at: None,
+        short_circuits_on: None,
         body,
     }
 }
@@ -80,7 +81,7 @@ const fn variadic(
             params,
             rest: Some(rest),
         },
-        stops_at: None,
+        short_circuits_on: None,
         body,
     }
 }
@@ -91,13 +92,13 @@ impl Function {
         name: &str,
         heap: &'a Heap<'a>,
         args: &[Value<'a>],
-    ) -> Outcome<Value<'a>> {
-        (self.body)(&Call { heap, args }).map_err(|fault| fault.calling(name))
+    ) -> Result<Value<'a>> {
+        (self.body)(&Call { heap, args }).map_err(|failure| failure.in_function(name))
     }
 }
 
-fn absent<'a>(_: &Call<'a, '_>) -> Outcome<Value<'a>> {
-    Err(Fault::unsupported("this function"))
+fn unsupported<'a>(_: &Call<'a, '_>) -> Result<Value<'a>> {
+    Err(Failure::unsupported("this function"))
 }
 
 /// Functions that Sveltos has, but that need its host or real cryptography.
@@ -111,14 +112,14 @@ const UNSUPPORTED: &[Function] = &[
             "genPrivateKey",
         ],
         &[Str],
-        absent,
+        unsupported,
     ),
     fixed(
         &["htpasswd", "buildCustomCert", "encryptAES", "decryptAES"],
         &[Str, Str],
-        absent,
+        unsupported,
     ),
-    fixed(&["genCA"], &[Str, Int], absent),
+    fixed(&["genCA"], &[Str, Int], unsupported),
     variadic(
         &[
             "derivePassword",
@@ -130,7 +131,7 @@ const UNSUPPORTED: &[Function] = &[
         ],
         &[],
         Any,
-        absent,
+        unsupported,
     ),
 ];
 
@@ -165,13 +166,13 @@ pub(crate) fn find(name: &str, functions: Functions) -> Option<(&'static str, &'
     static EVERYWHERE: LazyLock<Index> = LazyLock::new(|| index(&GENERAL));
     static IN_CONTENT: LazyLock<Index> = LazyLock::new(|| index(&[resources::TABLE]));
     static IN_EVENTS: LazyLock<Index> = LazyLock::new(|| index(&[resources::ON_OBJECTS]));
-    let own = || match functions {
+    let specific = || match functions {
         Functions::Content => IN_CONTENT.get_key_value(name),
         Functions::Event => IN_EVENTS.get_key_value(name),
         Functions::ReferenceName => None,
     };
     EVERYWHERE
         .get_key_value(name)
-        .or_else(own)
+        .or_else(specific)
         .map(|(&name, &function)| (name, function))
 }

@@ -5,29 +5,30 @@ use super::{Function, fixed};
 use crate::value::Value;
 
 pub(super) const TABLE: &[Function] = &[
-    fixed(&["base", "osBase"], &[Str], |c| {
-        Ok(Value::Str(base(c.text(0)?)))
+    fixed(&["base", "osBase"], &[Str], |call| {
+        Ok(Value::Str(base(call.text(0)?)))
     }),
-    fixed(&["dir", "osDir"], &[Str], |c| {
-        c.heap
-            .string(clean(c.text(0)?.trim_end_matches(|c| c != '/')))
+    fixed(&["dir", "osDir"], &[Str], |call| {
+        let directory = call.text(0)?.trim_end_matches(|last| last != '/');
+        call.heap.string(clean(directory))
     }),
-    fixed(&["clean", "osClean"], &[Str], |c| {
-        c.heap.string(clean(c.text(0)?))
+    fixed(&["clean", "osClean"], &[Str], |call| {
+        call.heap.string(clean(call.text(0)?))
     }),
-    fixed(&["isAbs", "osIsAbs"], &[Str], |c| {
-        Ok(Value::Bool(c.bytes(0).starts_with(b"/")))
+    fixed(&["isAbs", "osIsAbs"], &[Str], |call| {
+        Ok(Value::Bool(call.bytes(0).starts_with(b"/")))
     }),
-    fixed(&["ext", "osExt"], &[Str], |c| {
-        let path = c.text(0)?;
-        Ok(Value::Str(
-            path.rfind('.')
-                .map(|dot| &path[dot..])
-                .filter(|ext| !ext.contains('/'))
-                .unwrap_or(""),
-        ))
+    fixed(&["ext", "osExt"], &[Str], |call| {
+        Ok(Value::Str(extension(call.text(0)?)))
     }),
 ];
+
+fn extension(path: &str) -> &str {
+    match path.rfind('.') {
+        Some(dot) if !path[dot..].contains('/') => &path[dot..],
+        _ => "",
+    }
+}
 
 fn base(path: &str) -> &str {
     path.rsplit('/')
@@ -41,7 +42,12 @@ fn clean(path: &str) -> String {
     for name in path.split('/') {
         match name {
             "" | "." => {}
-            ".." if names.pop_if(|last| *last != "..").is_some() || !root.is_empty() => {}
+            ".." => {
+                let parent = names.pop_if(|last| *last != "..");
+                if parent.is_none() && root.is_empty() {
+                    names.push(name);
+                }
+            }
             _ => names.push(name),
         }
     }

@@ -6,7 +6,7 @@ use regex::{Captures, Match};
 
 use super::Param::{Int, Str};
 use super::{Call, Function, fixed};
-use crate::error::{Outcome, Swallow};
+use crate::error::{Result, Swallow};
 use crate::go::regexp::{MAX_CACHED, Pattern};
 use crate::limits::{Limit, NODE_BYTES};
 use crate::print::format::append;
@@ -16,139 +16,147 @@ use crate::value::{ListType, Value};
 const COMPILE_WORK_PER_PART: usize = 2048;
 
 pub(super) const TABLE: &[Function] = &[
-    fixed(&["regexMatch"], &[Str, Str], |c| {
-        is_match(c).or_swallow(|_| Value::Bool(false))
+    fixed(&["regexMatch"], &[Str, Str], |call| {
+        is_match(call).or_swallow(|_| Value::Bool(false))
     }),
     fixed(&["mustRegexMatch"], &[Str, Str], is_match),
-    fixed(&["regexFind", "mustRegexFind"], &[Str, Str], |c| {
-        Ok(Value::Str(
-            pattern(c)?
-                .regex
-                .find(c.text(1)?)
-                .map_or("", |found| found.as_str()),
-        ))
-    }),
+    fixed(&["regexFind", "mustRegexFind"], &[Str, Str], find),
     fixed(
         &["regexFindAll", "mustRegexFindAll"],
         &[Str, Str, Int],
-        |c| {
-            let items = c.heap.items(
-                matches(c, most(c))?
-                    .iter()
-                    .map(|found| Value::Str(found.as_str())),
-            )?;
-            Ok(Value::List(c.heap.list_over(
-                ListType::Strings,
-                (!items.is_empty()).then_some(items),
-            )))
-        },
+        find_all,
     ),
     fixed(
         &["regexReplaceAll", "mustRegexReplaceAll"],
         &[Str, Str, Str],
-        |c| replace(c, c.text(2)?.contains('$')),
+        |call| replace(call, call.text(2)?.contains('$')),
     ),
     fixed(
         &["regexReplaceAllLiteral", "mustRegexReplaceAllLiteral"],
         &[Str, Str, Str],
-        |c| replace(c, false),
+        |call| replace(call, false),
     ),
     fixed(&["regexSplit", "mustRegexSplit"], &[Str, Str, Int], split),
-    fixed(&["regexQuoteMeta"], &[Str], |c| {
-        let escaped = c.text(0)?.chars().flat_map(|c| {
-            r"\.+*?()|[]{}^$"
-                .contains(c)
-                .then_some('\\')
-                .into_iter()
-                .chain([c])
-        });
-        c.heap.string(escaped.collect::<String>())
-    }),
+    fixed(&["regexQuoteMeta"], &[Str], quote_meta),
 ];
 
-fn pattern(c: &Call<'_, '_>) -> Outcome<Arc<Pattern>> {
-    let (text, budget) = (c.text(0)?, &c.heap.budget);
-    let pattern = c
+fn find<'a>(call: &Call<'a, '_>) -> Result<Value<'a>> {
+    let found = pattern(call)?.regex.find(call.text(1)?);
+    Ok(Value::Str(found.map_or("", |found| found.as_str())))
+}
+
+/// Without a match, the result is Go's nil slice.
+fn find_all<'a>(call: &Call<'a, '_>) -> Result<Value<'a>> {
+    let found = matches(call, result_limit(call))?;
+    let items = call
+        .heap
+        .items(found.iter().map(|found| Value::Str(found.as_str())))?;
+    let items = (!items.is_empty()).then_some(items);
+    Ok(Value::List(call.heap.shared_list(ListType::Strings, items)))
+}
+
+fn quote_meta<'a>(call: &Call<'a, '_>) -> Result<Value<'a>> {
+    let escaped = call.text(0)?.chars().flat_map(|character| {
+        let backslash = r"\.+*?()|[]{}^$".contains(character).then_some('\\');
+        backslash.into_iter().chain([character])
+    });
+    call.heap.string(escaped.collect::<String>())
+}
+
+/// Compiles the first argument, and charges for one search of the second.
+fn pattern(call: &Call<'_, '_>) -> Result<Arc<Pattern>> {
+    let text = call.text(0)?;
+    let budget = &call.heap.budget;
+    let pattern = call
         .heap
         .patterns
         .get(text)
         .inspect_err(|_| budget.record((text.len() + 32) * NODE_BYTES))?;
-    let mut paid = c.heap.patterns_paid.borrow_mut();
+    let mut charged_patterns = call.heap.charged_patterns.borrow_mut();
     // Past the size of the cache, any use may compile again.
-    if paid.insert(text) || paid.len() > MAX_CACHED {
+    if charged_patterns.insert(text) || charged_patterns.len() > MAX_CACHED {
         budget.charge((pattern.translation.size + 32) * COMPILE_WORK_PER_PART)?;
     }
-    budget.charge(c.bytes(1).len().saturating_mul(pattern.translation.size) / 2)?;
+    budget.charge(call.bytes(1).len().saturating_mul(pattern.translation.size) / 2)?;
     Ok(pattern)
 }
 
-fn is_match<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
-    Ok(Value::Bool(pattern(c)?.regex.is_match(c.text(1)?)))
+fn is_match<'a>(call: &Call<'a, '_>) -> Result<Value<'a>> {
+    Ok(Value::Bool(pattern(call)?.regex.is_match(call.text(1)?)))
 }
 
-fn most(c: &Call<'_, '_>) -> usize {
-    usize::try_from(c.int(2)).unwrap_or(usize::MAX)
+/// Returns the largest number of results that the caller wants. A negative number means all.
+fn result_limit(call: &Call<'_, '_>) -> usize {
+    usize::try_from(call.int(2)).unwrap_or(usize::MAX)
 }
 
-fn matches<'a>(c: &Call<'a, '_>, most: usize) -> Outcome<Vec<Match<'a>>> {
-    let (pattern, text) = (pattern(c)?, c.text(1)?);
-    let charged = pattern.regex.find_iter(text).take(most).map(|found| {
+fn matches<'a>(call: &Call<'a, '_>, limit: usize) -> Result<Vec<Match<'a>>> {
+    let pattern = pattern(call)?;
+    let text = call.text(1)?;
+    let charged = pattern.regex.find_iter(text).take(limit).map(|found| {
         let read_ahead = if pattern.translation.unbounded {
             text.len() - found.end()
         } else {
             0
         };
-        c.heap
-            .budget
-            .charge(2 * NODE_BYTES + read_ahead / 2)
-            .map(|()| found)
+        call.heap.budget.charge(2 * NODE_BYTES + read_ahead / 2)?;
+        Ok(found)
     });
     charged.collect()
 }
 
-fn replace<'a>(c: &Call<'a, '_>, expands: bool) -> Outcome<Value<'a>> {
-    let (pattern, text, replacement) = (pattern(c)?, c.text(1)?, c.text(2)?);
+fn replace<'a>(call: &Call<'a, '_>, expands: bool) -> Result<Value<'a>> {
+    let pattern = pattern(call)?;
+    let text = call.text(1)?;
+    let replacement = call.text(2)?;
     let references = replacement.matches('$').count();
-    let (mut out, mut copied) = (String::new(), 0);
-    for found in matches(c, usize::MAX)? {
+    let mut out = String::new();
+    let mut copied = 0;
+    for found in matches(call, usize::MAX)? {
         out += &text[copied..found.start()];
         copied = found.end();
-        c.heap.budget.charge(replacement.len())?;
-        match expands
-            .then(|| pattern.regex.captures_at(text, found.start()))
-            .flatten()
-        {
-            Some(groups) => {
-                Limit::WorkBytes.check(references.saturating_mul(found.len()))?;
-                expand(&groups, replacement, &mut out)?;
-            }
-            None => append(&mut out, replacement)?,
+        call.heap.budget.charge(replacement.len())?;
+        if expands && let Some(groups) = pattern.regex.captures_at(text, found.start()) {
+            Limit::WorkBytes.check(references.saturating_mul(found.len()))?;
+            expand(&groups, replacement, &mut out)?;
+        } else {
+            append(&mut out, replacement)?;
         }
     }
-    c.heap.string(out + &text[copied..])
+    call.heap.string(out + &text[copied..])
 }
 
-fn expand(groups: &Captures<'_>, replacement: &str, out: &mut String) -> Outcome<()> {
+fn expand(groups: &Captures<'_>, replacement: &str, out: &mut String) -> Result<()> {
     groups.expand(replacement, out);
     Limit::TextBytes.check(out.len())
 }
 
 /// Unlike Rust's, Go's split gives no empty piece for an empty match at either end.
-fn split<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
-    let (text, most) = (c.text(1)?, most(c));
-    let cuts = matches(c, most)?;
-    if most == 0 || text.is_empty() && c.text(0)?.is_empty() {
+fn split<'a>(call: &Call<'a, '_>) -> Result<Value<'a>> {
+    let text = call.text(1)?;
+    let limit = result_limit(call);
+    let separators = matches(call, limit)?;
+    if limit == 0 || text.is_empty() && call.text(0)?.is_empty() {
         return Ok(Value::List(
-            c.heap
-                .list_over(ListType::Strings, (most > 0).then_some(&[])),
+            call.heap
+                .shared_list(ListType::Strings, (limit > 0).then_some(&[])),
         ));
     }
-    let (mut pieces, mut start, mut open) = (Vec::new(), 0, true);
-    for cut in cuts.iter().filter(|cut| cut.end() > 0).take(most - 1) {
-        pieces.push(&text[start..cut.start()]);
-        (start, open) = (cut.end(), cut.start() < text.len());
+    let mut pieces = Vec::new();
+    let mut start = 0;
+    let mut has_last_piece = true;
+    for separator in separators
+        .iter()
+        .filter(|separator| separator.end() > 0)
+        .take(limit - 1)
+    {
+        pieces.push(&text[start..separator.start()]);
+        start = separator.end();
+        has_last_piece = separator.start() < text.len();
     }
-    pieces.extend(open.then(|| &text[start..]));
-    c.heap
+    if has_last_piece {
+        pieces.push(&text[start..]);
+    }
+    call.heap
         .list(ListType::Strings, pieces.into_iter().map(Value::Str))
 }

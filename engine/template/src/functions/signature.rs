@@ -1,14 +1,14 @@
 //! Go's checks on a call. No value is converted: an `int64` from the data is not an `int`.
 
-use crate::error::{Fault, Outcome};
+use crate::error::{Failure, Result};
 use crate::value::heap::Heap;
 use crate::value::{IntType, MapType, Value};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Param {
     Any,
-    /// Any value, read as a time if it is one.
-    Moment,
+    /// Any value is accepted, and is read as a time if it is one.
+    AnyTime,
     Bool,
     Int,
     Float,
@@ -26,14 +26,14 @@ pub(crate) struct Signature {
 }
 
 impl Signature {
-    pub fn check_count(self, name: &str, count: usize) -> Outcome<()> {
+    pub fn check_count(self, name: &str, count: usize) -> Result<()> {
         let want = self.params.len();
         let at_least = match self.rest {
             None if count != want => "",
             Some(_) if count < want => "at least ",
             _ => return Ok(()),
         };
-        Err(Fault::exec(format!(
+        Err(Failure::exec(format!(
             "wrong number of args for {name}: want {at_least}{want} got {count}"
         )))
     }
@@ -48,22 +48,23 @@ impl Signature {
 }
 
 impl Param {
-    pub fn accept<'a>(self, value: Value<'a>, heap: &'a Heap<'a>) -> Outcome<Value<'a>> {
+    /// Checks `value` against this parameter's type, and returns it as the function receives it.
+    pub fn accept<'a>(self, value: Value<'a>, heap: &'a Heap<'a>) -> Result<Value<'a>> {
         match (self, value) {
-            (Self::Any | Self::Moment, Value::Absent) => Ok(Value::Null),
+            (Self::Any | Self::AnyTime, Value::Absent) => Ok(Value::Null),
             (Self::Map, Value::Absent) => Ok(Value::Map(heap.nil_map(MapType::Any))),
-            (Self::Map, Value::Map(map)) if map.of == MapType::Any => Ok(value),
-            (Self::Str, Value::Str(_) | Value::Binary(_)) => heap
-                .budget
-                .charge(value.bytes().map_or(0, <[u8]>::len))
-                .map(|()| value),
-            (Self::Any | Self::Moment, _)
+            (Self::Map, Value::Map(map)) if map.go_type == MapType::Any => Ok(value),
+            (Self::Str, Value::Str(_) | Value::Binary(_)) => {
+                heap.budget.charge(value.bytes().map_or(0, <[u8]>::len))?;
+                Ok(value)
+            }
+            (Self::Any | Self::AnyTime, _)
             | (Self::Bool, Value::Bool(_))
             | (Self::Int, Value::Int(_, IntType::Int))
             | (Self::Float, Value::Float(_))
             | (Self::Time, Value::Time(_))
             | (Self::Version, Value::Version(_)) => Ok(value),
-            (_, Value::Absent) => Err(Fault::exec(format!(
+            (_, Value::Absent) => Err(Failure::exec(format!(
                 "invalid value; expected {}",
                 self.type_name()
             ))),
@@ -73,7 +74,7 @@ impl Param {
                 } else {
                     value.type_name()
                 };
-                Err(Fault::exec(format!(
+                Err(Failure::exec(format!(
                     "wrong type for value; expected {}; got {got}",
                     self.type_name()
                 )))
@@ -83,7 +84,7 @@ impl Param {
 
     fn type_name(self) -> &'static str {
         match self {
-            Self::Any | Self::Moment => "interface {}",
+            Self::Any | Self::AnyTime => "interface {}",
             Self::Bool => "bool",
             Self::Int => "int",
             Self::Float => "float64",

@@ -1,176 +1,176 @@
 //! Sprig's string functions. As in Go, lengths and positions count bytes.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use fleet_twin_go::format::quoted;
 use fleet_twin_go::strings::split;
 
 use super::Param::{Any, Int, Str};
 use super::{Call, Function, fixed, variadic};
-use crate::error::{Fault, Outcome};
+use crate::error::{Failure, Result};
 use crate::limits::{Limit, NODE_BYTES};
 use crate::print::format;
 use crate::value::{ListType, MapType, Value};
 
 pub(super) const TABLE: &[Function] = &[
     fixed(&["hello"], &[], |_| Ok(Value::Str("Hello!"))),
-    fixed(&["trim"], &[Str], |c| Ok(Value::Str(c.text(0)?.trim()))),
-    fixed(&["trimAll", "trimall"], &[Str, Str], |c| {
-        let cut: std::collections::BTreeSet<_> = c.text(0)?.chars().collect();
+    fixed(&["trim"], &[Str], |call| {
+        Ok(Value::Str(call.text(0)?.trim()))
+    }),
+    fixed(&["trimAll", "trimall"], &[Str, Str], |call| {
+        let cutset: BTreeSet<_> = call.text(0)?.chars().collect();
         Ok(Value::Str(
-            c.text(1)?.trim_matches(|found| cut.contains(&found)),
+            call.text(1)?.trim_matches(|found| cutset.contains(&found)),
         ))
     }),
-    fixed(&["trimPrefix"], &[Str, Str], |c| {
-        Ok(c.bytes(1)
-            .strip_prefix(c.bytes(0))
-            .map_or(c.args[1], Value::from_bytes))
+    fixed(&["trimPrefix"], &[Str, Str], |call| {
+        Ok(call
+            .bytes(1)
+            .strip_prefix(call.bytes(0))
+            .map_or(call.args[1], Value::from_bytes))
     }),
-    fixed(&["trimSuffix"], &[Str, Str], |c| {
-        Ok(c.bytes(1)
-            .strip_suffix(c.bytes(0))
-            .map_or(c.args[1], Value::from_bytes))
+    fixed(&["trimSuffix"], &[Str, Str], |call| {
+        Ok(call
+            .bytes(1)
+            .strip_suffix(call.bytes(0))
+            .map_or(call.args[1], Value::from_bytes))
     }),
-    fixed(&["contains"], &[Str, Str], |c| {
-        Ok(Value::Bool(c.text(1)?.contains(c.text(0)?)))
+    fixed(&["contains"], &[Str, Str], |call| {
+        Ok(Value::Bool(call.text(1)?.contains(call.text(0)?)))
     }),
-    fixed(&["hasPrefix"], &[Str, Str], |c| {
-        Ok(Value::Bool(c.bytes(1).starts_with(c.bytes(0))))
+    fixed(&["hasPrefix"], &[Str, Str], |call| {
+        Ok(Value::Bool(call.bytes(1).starts_with(call.bytes(0))))
     }),
-    fixed(&["hasSuffix"], &[Str, Str], |c| {
-        Ok(Value::Bool(c.bytes(1).ends_with(c.bytes(0))))
+    fixed(&["hasSuffix"], &[Str, Str], |call| {
+        Ok(Value::Bool(call.bytes(1).ends_with(call.bytes(0))))
     }),
     fixed(&["nospace"], &[Str], no_space),
     fixed(&["trunc"], &[Int, Str], truncate),
     fixed(&["substr"], &[Int, Int, Str], substring),
-    fixed(&["abbrev"], &[Int, Str], |c| {
-        c.heap.string(abbreviate(c.bytes(1), 0, c.int(0)))
+    fixed(&["abbrev"], &[Int, Str], |call| {
+        call.heap.string(abbreviate(call.bytes(1), 0, call.int(0)))
     }),
-    fixed(&["abbrevboth"], &[Int, Int, Str], |c| {
-        c.heap.string(abbreviate(c.bytes(2), c.int(0), c.int(1)))
+    fixed(&["abbrevboth"], &[Int, Int, Str], |call| {
+        call.heap
+            .string(abbreviate(call.bytes(2), call.int(0), call.int(1)))
     }),
-    fixed(&["repeat"], &[Int, Str], |c| {
-        Limit::TextBytes.check(c.count(0)?.saturating_mul(c.bytes(1).len()))?;
-        c.heap.string(c.bytes(1).repeat(c.count(0)?))
+    fixed(&["repeat"], &[Int, Str], |call| {
+        Limit::TextBytes.check(call.count(0)?.saturating_mul(call.bytes(1).len()))?;
+        call.heap.string(call.bytes(1).repeat(call.count(0)?))
     }),
-    fixed(&["replace"], &[Str, Str, Str], |c| {
-        c.heap
-            .string(replace(c, c.text(2)?, c.text(0)?, c.text(1)?)?)
+    fixed(&["replace"], &[Str, Str, Str], |call| {
+        call.heap
+            .string(replace(call, call.text(2)?, call.text(0)?, call.text(1)?)?)
     }),
-    fixed(&["indent"], &[Int, Str], |c| indent(c, "")),
-    fixed(&["nindent"], &[Int, Str], |c| indent(c, "\n")),
-    fixed(&["wrap"], &[Int, Str], |c| wrap(c, "\n", LongWords::Keep)),
-    fixed(&["wrapWith"], &[Int, Str, Str], |c| {
-        wrap(c, c.text(1)?, LongWords::Cut)
+    fixed(&["indent"], &[Int, Str], |call| indent(call, "")),
+    fixed(&["nindent"], &[Int, Str], |call| indent(call, "\n")),
+    fixed(&["wrap"], &[Int, Str], |call| {
+        wrap(call, "\n", LongWords::Keep)
     }),
-    fixed(&["plural"], &[Str, Str, Int], |c| {
-        Ok(c.args[usize::from(c.int(2) != 1)])
+    fixed(&["wrapWith"], &[Int, Str, Str], |call| {
+        wrap(call, call.text(1)?, LongWords::Cut)
     }),
-    fixed(&["toString"], &[Any], |c| c.stringify(c.args[0])),
-    variadic(&["cat"], &[], Any, |c| {
-        words(c, |value| format::plain(value, c.heap))
+    fixed(&["plural"], &[Str, Str, Int], |call| {
+        if call.int(2) == 1 {
+            Ok(call.args[0])
+        } else {
+            Ok(call.args[1])
+        }
     }),
-    variadic(&["squote"], &[], Any, |c| {
-        words(c, |value| {
-            Ok(format!("'{}'", format::plain(value, c.heap)?).into())
+    fixed(&["toString"], &[Any], |call| call.stringify(call.args[0])),
+    variadic(&["cat"], &[], Any, |call| {
+        join_arguments(call, |value| format::plain(value, call.heap))
+    }),
+    variadic(&["squote"], &[], Any, |call| {
+        join_arguments(call, |value| {
+            Ok(format!("'{}'", format::plain(value, call.heap)?).into())
         })
     }),
-    variadic(&["quote"], &[], Any, |c| {
-        words(c, |value| {
-            Ok(quoted(c.stringify(value)?.bytes().unwrap_or_default()).into())
+    variadic(&["quote"], &[], Any, |call| {
+        join_arguments(call, |value| {
+            Ok(quoted(call.stringify(value)?.bytes().unwrap_or_default()).into())
         })
     }),
-    fixed(&["splitList"], &[Str, Str], |c| {
-        c.heap.list(
+    fixed(&["splitList"], &[Str, Str], |call| {
+        call.heap.list(
             ListType::Strings,
-            split(c.text(1)?, c.text(0)?, -1).map(Value::Str),
+            split(call.text(1)?, call.text(0)?, -1).map(Value::Str),
         )
     }),
-    fixed(&["split"], &[Str, Str], |c| {
-        numbered(c, split(c.text(1)?, c.text(0)?, -1))
+    fixed(&["split"], &[Str, Str], |call| {
+        numbered_map(call, split(call.text(1)?, call.text(0)?, -1))
     }),
-    fixed(&["splitn"], &[Str, Int, Str], |c| {
-        numbered(c, split(c.text(2)?, c.text(0)?, c.int(1)))
+    fixed(&["splitn"], &[Str, Int, Str], |call| {
+        numbered_map(call, split(call.text(2)?, call.text(0)?, call.int(1)))
     }),
 ];
 
-fn words<'a>(
-    c: &Call<'a, '_>,
-    show: impl Fn(Value<'a>) -> Outcome<Cow<'a, str>>,
-) -> Outcome<Value<'a>> {
-    c.join(
-        " ",
-        c.args
-            .iter()
-            .copied()
-            .filter(|value| !value.is_nil())
-            .map(show),
-    )
+/// Joins the arguments that are not nil with spaces.
+fn join_arguments<'a>(
+    call: &Call<'a, '_>,
+    show: impl Fn(Value<'a>) -> Result<Cow<'a, str>>,
+) -> Result<Value<'a>> {
+    let values = call.args.iter().copied().filter(|value| !value.is_nil());
+    call.join(" ", values.map(show))
 }
 
 /// Sprig reads each byte as a character, which garbles other scripts whenever it removes anything.
-fn no_space<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
-    let characters = c.bytes(0).iter().copied().map(char::from);
+fn no_space<'a>(call: &Call<'a, '_>) -> Result<Value<'a>> {
+    let characters = call.bytes(0).iter().copied().map(char::from);
     if !characters.clone().any(char::is_whitespace) {
-        return Ok(c.args[0]);
+        return Ok(call.args[0]);
     }
-    c.heap.string(
-        characters
-            .filter(|c| !c.is_whitespace())
-            .collect::<String>(),
-    )
+    let kept: String = characters
+        .filter(|character| !character.is_whitespace())
+        .collect();
+    call.heap.string(kept)
 }
 
-fn truncate<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
-    let text = c.bytes(1);
-    let kept = c.int(0).unsigned_abs().min(text.len() as u64) as usize;
-    Ok(Value::from_bytes(if c.int(0) < 0 {
+fn truncate<'a>(call: &Call<'a, '_>) -> Result<Value<'a>> {
+    let text = call.bytes(1);
+    let kept = call.int(0).unsigned_abs().min(text.len() as u64) as usize;
+    Ok(Value::from_bytes(if call.int(0) < 0 {
         &text[text.len() - kept..]
     } else {
         &text[..kept]
     }))
 }
 
-fn substring<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
-    let text = c.bytes(2);
-    let part = match (usize::try_from(c.int(0)), usize::try_from(c.int(1))) {
+fn substring<'a>(call: &Call<'a, '_>) -> Result<Value<'a>> {
+    let text = call.bytes(2);
+    let part = match (usize::try_from(call.int(0)), usize::try_from(call.int(1))) {
         (Ok(start), end) => text.get(start..end.unwrap_or(usize::MAX).min(text.len())),
         (Err(_), end) => end.ok().and_then(|end| text.get(..end)),
     };
     part.map(Value::from_bytes)
-        .ok_or_else(|| Fault::exec("runtime error: slice bounds out of range"))
+        .ok_or_else(|| Failure::exec("runtime error: slice bounds out of range"))
 }
 
 fn abbreviate(text: &[u8], offset: i64, width: i64) -> Vec<u8> {
-    const DOTS: &[u8] = b"...";
+    const ELLIPSIS: &[u8] = b"...";
     if width < 4 || offset > 0 && width < 7 || text.len() as i64 <= width {
         return text.to_vec();
     }
-    let room = width as usize - DOTS.len();
+    let room = width as usize - ELLIPSIS.len();
     match offset.clamp(0, (text.len() - room) as i64) as usize {
-        ..=4 => [&text[..room], DOTS].concat(),
-        start => [DOTS, &abbreviate(&text[start..], 0, room as i64)].concat(),
+        ..=4 => [&text[..room], ELLIPSIS].concat(),
+        start => [ELLIPSIS, &abbreviate(&text[start..], 0, room as i64)].concat(),
     }
 }
 
-fn replace(c: &Call<'_, '_>, text: &str, old: &str, new: &str) -> Outcome<String> {
+fn replace(call: &Call<'_, '_>, text: &str, old: &str, new: &str) -> Result<String> {
     let count = text.matches(old).count();
     Limit::TextBytes.check(count.saturating_mul(new.len()))?;
-    c.heap.budget.charge(count * 8)?;
+    call.heap.budget.charge(count * 8)?;
     Ok(text.replace(old, new))
 }
 
-fn indent<'a>(c: &Call<'a, '_>, lead: &str) -> Outcome<Value<'a>> {
-    Limit::TextBytes.check(c.count(0)?)?;
-    let pad = " ".repeat(c.count(0)?);
-    c.heap.string(
-        [
-            lead,
-            &pad,
-            &replace(c, c.text(1)?, "\n", &format!("\n{pad}"))?,
-        ]
-        .concat(),
-    )
+fn indent<'a>(call: &Call<'a, '_>, prefix: &str) -> Result<Value<'a>> {
+    Limit::TextBytes.check(call.count(0)?)?;
+    let pad = " ".repeat(call.count(0)?);
+    let indented = replace(call, call.text(1)?, "\n", &format!("\n{pad}"))?;
+    call.heap.string([prefix, &pad, &indented].concat())
 }
 
 #[derive(PartialEq, Eq)]
@@ -179,8 +179,9 @@ enum LongWords {
     Cut,
 }
 
-fn wrap<'a>(c: &Call<'a, '_>, newline: &str, long_words: LongWords) -> Outcome<Value<'a>> {
-    let (width, mut rest) = (c.int(0).max(1) as usize, c.bytes(c.args.len() - 1));
+fn wrap<'a>(call: &Call<'a, '_>, newline: &str, long_words: LongWords) -> Result<Value<'a>> {
+    let width = call.int(0).max(1) as usize;
+    let mut rest = call.bytes(call.args.len() - 1);
     let newline = if newline.is_empty() { "\n" } else { newline };
     let is_space = |byte: &u8| *byte == b' ';
     let mut out = Vec::new();
@@ -201,14 +202,18 @@ fn wrap<'a>(c: &Call<'a, '_>, newline: &str, long_words: LongWords) -> Outcome<V
         Limit::TextBytes.check(out.len())?;
         rest = &rest[end + skipped..];
     }
-    c.heap.string([&out, rest].concat())
+    call.heap.string([&out, rest].concat())
 }
 
-fn numbered<'a>(c: &Call<'a, '_>, pieces: impl Iterator<Item = &'a str>) -> Outcome<Value<'a>> {
-    let map = c.heap.map(MapType::Strings, [])?;
+/// Makes the map that `split` and `splitn` return, whose keys are `_0`, `_1` and so on.
+fn numbered_map<'a>(
+    call: &Call<'a, '_>,
+    pieces: impl Iterator<Item = &'a str>,
+) -> Result<Value<'a>> {
+    let map = call.heap.map(MapType::Strings, [])?;
     for (index, piece) in pieces.enumerate() {
-        c.heap.budget.charge(NODE_BYTES)?;
-        map.set(c.heap.text(format!("_{index}"))?, Value::Str(piece))?;
+        call.heap.budget.charge(NODE_BYTES)?;
+        map.set(call.heap.text(format!("_{index}"))?, Value::Str(piece))?;
     }
     Ok(Value::Map(map))
 }

@@ -4,7 +4,7 @@ use percent_encoding::{AsciiSet, percent_decode_str, percent_encode};
 
 use super::Param::{Map, Str};
 use super::{Call, Function, fixed};
-use crate::error::{Fault, Outcome};
+use crate::error::{Failure, Result};
 use crate::go::escape::RESERVED;
 use crate::value::{MapType, Value};
 
@@ -28,15 +28,16 @@ pub(super) const TABLE: &[Function] = &[
     fixed(&["urlJoin"], &[Map], join),
 ];
 
-fn invalid(why: &str) -> Fault {
-    Fault::exec(format!("unable to parse url: {why}"))
+fn invalid(reason: &str) -> Failure {
+    Failure::exec(format!("unable to parse url: {reason}"))
 }
 
-fn cut(text: &str, mark: char) -> (&str, &str) {
-    text.split_once(mark).unwrap_or((text, ""))
+/// Splits at the first `separator`, as Go's `strings.Cut` does.
+fn cut(text: &str, separator: char) -> (&str, &str) {
+    text.split_once(separator).unwrap_or((text, ""))
 }
 
-fn decode(text: &str) -> Outcome<Vec<u8>> {
+fn decode(text: &str) -> Result<Vec<u8>> {
     let is_escape = |after: &str| after.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2;
     if !text.split('%').skip(1).all(is_escape) {
         return Err(invalid("invalid URL escape"));
@@ -44,17 +45,11 @@ fn decode(text: &str) -> Outcome<Vec<u8>> {
     Ok(percent_decode_str(text).collect())
 }
 
-fn parse<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
-    let (rest, fragment) = cut(c.text(0)?, '#');
-    if rest.contains(|c: char| c.is_ascii_control()) {
+fn parse<'a>(call: &Call<'a, '_>) -> Result<Value<'a>> {
+    let (rest, fragment) = cut(call.text(0)?, '#');
+    if rest.bytes().any(|byte| byte.is_ascii_control()) {
         return Err(invalid("invalid control character in URL"));
     }
-    let is_scheme = |name: &str| {
-        name.starts_with(|c: char| c.is_ascii_alphabetic())
-            && name
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
-    };
     let (scheme, rest) = rest
         .split_once(':')
         .filter(|(name, _)| is_scheme(name))
@@ -77,101 +72,105 @@ fn parse<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
     };
     let (user, host) = authority.rsplit_once('@').unwrap_or(("", authority));
     let parts = [
-        ("scheme", c.heap.string(scheme.to_ascii_lowercase())?),
+        ("scheme", call.heap.string(scheme.to_ascii_lowercase())?),
         ("host", Value::Str(host)),
         ("hostname", Value::Str(hostname(host)?)),
-        ("path", c.heap.string(decode(path)?)?),
+        ("path", call.heap.string(decode(path)?)?),
         ("query", Value::Str(query)),
         ("opaque", Value::Str(opaque)),
-        ("fragment", c.heap.string(decode(fragment)?)?),
-        ("userinfo", c.heap.string(userinfo(user)?)?),
+        ("fragment", call.heap.string(decode(fragment)?)?),
+        ("userinfo", call.heap.string(userinfo(user)?)?),
     ];
-    c.heap.map(MapType::Any, parts).map(Value::Map)
+    call.heap.map(MapType::Any, parts).map(Value::Map)
 }
 
-fn is_host_character(c: char) -> bool {
-    c.is_ascii_alphanumeric() || "-_.~!$&'()*+,;=:[]<>\"".contains(c)
+fn is_scheme(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_ascii_alphabetic())
+        && name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte))
 }
 
-fn hostname(host: &str) -> Outcome<&str> {
+fn is_host_character(character: char) -> bool {
+    character.is_ascii_alphanumeric() || "-_.~!$&'()*+,;=:[]<>\"".contains(character)
+}
+
+fn hostname(host: &str) -> Result<&str> {
     let (name, port) = match host.strip_prefix('[').map(|after| after.split_once(']')) {
         Some(Some((address, port))) if address.parse::<std::net::Ipv6Addr>().is_ok() => {
             (address, port)
         }
         _ if host.contains(['[', '%']) || host.matches(':').count() > 1 => {
-            return Err(Fault::unsupported("this host in a URL"));
+            return Err(Failure::unsupported("this host in a URL"));
         }
         _ => host.split_at(host.find(':').unwrap_or(host.len())),
     };
-    if !port.is_empty()
-        && !port
-            .strip_prefix(':')
-            .is_some_and(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()))
-    {
+    let is_port = port
+        .strip_prefix(':')
+        .is_some_and(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()));
+    if !port.is_empty() && !is_port {
         return Err(invalid("invalid port after host"));
     }
-    if name.contains(|c: char| c.is_ascii() && !is_host_character(c)) {
+    if name.contains(|character: char| character.is_ascii() && !is_host_character(character)) {
         return Err(invalid("invalid character in host name"));
     }
     Ok(name)
 }
 
-fn userinfo(text: &str) -> Outcome<String> {
-    if !text
-        .chars()
-        .all(|c| c.is_ascii_alphanumeric() || "-._:~!$&'()*+,;=%@".contains(c))
-    {
+fn userinfo(text: &str) -> Result<String> {
+    if !text.chars().all(|character| {
+        character.is_ascii_alphanumeric() || "-._:~!$&'()*+,;=%@".contains(character)
+    }) {
         return Err(invalid("invalid userinfo"));
     }
     let parts = text
         .splitn(2, ':')
         .map(|part| Ok(percent_encode(&decode(part)?, USER).to_string()));
-    Ok(parts.collect::<Outcome<Vec<_>>>()?.join(":"))
+    Ok(parts.collect::<Result<Vec<_>>>()?.join(":"))
 }
 
-fn join<'a>(c: &Call<'a, '_>) -> Outcome<Value<'a>> {
-    let parts = c.map(0)?;
+fn join<'a>(call: &Call<'a, '_>) -> Result<Value<'a>> {
+    let parts = call.map(0)?;
     let part = |key| parts.get(key).map_or(Ok(""), Value::text);
-    let (scheme, host, user, opaque) = (
-        part("scheme")?,
-        part("host")?,
-        userinfo(part("userinfo")?)?,
-        part("opaque")?,
-    );
+    let scheme = part("scheme")?;
+    let host = part("host")?;
+    let user = userinfo(part("userinfo")?)?;
+    let opaque = part("opaque")?;
     if !host.chars().all(is_host_character) {
-        return Err(Fault::unsupported("this host in a URL"));
+        return Err(Failure::unsupported("this host in a URL"));
     }
     let path = match part("path")? {
         "*" => "*".to_owned(),
         path => percent_encode(path.as_bytes(), PATH).to_string(),
     };
-    let marked = |before: &str, text: &str, after: &str| {
-        if text.is_empty() {
-            String::new()
-        } else {
-            [before, text, after].concat()
-        }
+    let authority = if user.is_empty() {
+        host.to_owned()
+    } else {
+        format!("{user}@{host}")
     };
-    let authority = marked("", &user, "@") + host;
-    let location = match () {
-        () if !opaque.is_empty() => opaque.to_owned(),
-        () if !host.is_empty() && !path.is_empty() && !path.starts_with('/') => {
-            format!("//{authority}/{path}")
-        }
-        () if !authority.is_empty() || !scheme.is_empty() && !path.is_empty() => {
-            format!("//{authority}{path}")
-        }
-        () if cut(&path, '/').0.contains(':') => format!("./{path}"),
-        () => path,
+    let location = if !opaque.is_empty() {
+        opaque.to_owned()
+    } else if !host.is_empty() && !path.is_empty() && !path.starts_with('/') {
+        format!("//{authority}/{path}")
+    } else if !authority.is_empty() || !scheme.is_empty() && !path.is_empty() {
+        format!("//{authority}{path}")
+    } else if cut(&path, '/').0.contains(':') {
+        format!("./{path}")
+    } else {
+        path
     };
     let fragment = percent_encode(part("fragment")?.as_bytes(), FRAGMENT).to_string();
-    c.heap.string(
-        [
-            marked("", scheme, ":"),
-            location,
-            marked("?", part("query")?, ""),
-            marked("#", &fragment, ""),
-        ]
-        .concat(),
-    )
+    let query = part("query")?;
+    let mut url = Vec::new();
+    if !scheme.is_empty() {
+        url.extend([scheme, ":"]);
+    }
+    url.push(&location);
+    if !query.is_empty() {
+        url.extend(["?", query]);
+    }
+    if !fragment.is_empty() {
+        url.extend(["#", &fragment]);
+    }
+    call.heap.string(url.concat())
 }

@@ -22,15 +22,15 @@ pub(crate) fn parse(text: &str) -> Option<i64> {
             "h" => 3600 * SECOND,
             _ => return None,
         };
-        let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-        if whole.is_empty() && fraction.is_empty() {
+        let (integer, fraction) = number.split_once('.').unwrap_or((number, ""));
+        if integer.is_empty() && fraction.is_empty() {
             return None;
         }
-        let whole: i64 = format!("0{whole}").parse().ok()?;
+        let integer: i64 = format!("0{integer}").parse().ok()?;
         let fraction: i128 = format!("{fraction:0<18.18}").parse().ok()?;
         let fraction = (fraction * i128::from(unit) / 10_i128.pow(18)) as i64;
         total = total
-            .checked_add(whole.checked_mul(unit)?)?
+            .checked_add(integer.checked_mul(unit)?)?
             .checked_add(fraction)?;
         rest = after;
         if rest.is_empty() {

@@ -3,7 +3,7 @@
 use fleet_twin_go::unicode::is_printable;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
-/// Everything but the characters that no part of a URL escapes.
+/// The characters that some part of a URL escapes.
 pub(crate) const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
     .remove(b'_')

@@ -1,4 +1,5 @@
-//! Behaviour of Go's libraries that shows in a template's output. What scripts see too is in `fleet_twin_go`.
+//! The behaviour of Go's libraries that shows in a template's output. The parts that scripts share
+//! are in `fleet_twin_go`.
 
 pub(crate) mod duration;
 pub(crate) mod escape;

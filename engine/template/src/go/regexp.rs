@@ -1,4 +1,4 @@
-//! Go's regular expressions, compiled and kept.
+//! A cache of compiled Go regular expressions.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use fleet_twin_go::regexp::{Error, Translation, translate};
 use regex::{Regex, RegexBuilder};
 
-use crate::error::{Fault, Outcome};
+use crate::error::{Failure, Result};
 use crate::limits::Limit;
 
 pub(crate) const MAX_CACHED: usize = 64;
@@ -19,10 +19,10 @@ pub(crate) struct Pattern {
 
 /// Compiled patterns, kept between the renders of a template. They change its speed, never its result.
 #[derive(Debug, Default)]
-pub(crate) struct Patterns(Mutex<BTreeMap<String, Arc<Pattern>>>);
+pub(crate) struct PatternCache(Mutex<BTreeMap<String, Arc<Pattern>>>);
 
-impl Patterns {
-    pub fn get(&self, text: &str) -> Outcome<Arc<Pattern>> {
+impl PatternCache {
+    pub fn get(&self, text: &str) -> Result<Arc<Pattern>> {
         let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(pattern) = lock().get(text) {
             return Ok(Arc::clone(pattern));
@@ -37,10 +37,10 @@ impl Patterns {
     }
 }
 
-fn compile(pattern: &str) -> Outcome<Pattern> {
+fn compile(pattern: &str) -> Result<Pattern> {
     let translation = translate(pattern).map_err(|error| match error {
-        Error::Invalid => Fault::exec("error parsing regexp"),
-        Error::Unsupported => Fault::unsupported("this regular expression"),
+        Error::Invalid => Failure::exec("error parsing regexp"),
+        Error::Unsupported => Failure::unsupported("this regular expression"),
         Error::TooLarge => Limit::PatternSize.exceeded(),
     })?;
     let regex = RegexBuilder::new(&translation.source)

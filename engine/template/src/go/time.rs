@@ -5,7 +5,7 @@ use jiff::tz::Offset;
 use jiff::{SignedDuration, Span, Timestamp};
 
 use super::layout;
-use crate::error::{Fault, Outcome};
+use crate::error::{Failure, Result};
 
 pub(crate) const RFC3339: &str = "2006-01-02T15:04:05.999999999Z07:00";
 
@@ -15,8 +15,8 @@ pub(crate) struct Time {
     pub offset: Offset,
 }
 
-fn out_of_range(_: jiff::Error) -> Fault {
-    Fault::unsupported("dates past the year 9999")
+fn out_of_range(_: jiff::Error) -> Failure {
+    Failure::unsupported("dates past the year 9999")
 }
 
 impl Time {
@@ -25,14 +25,14 @@ impl Time {
             .expect("the year 1 is in range")
     }
 
-    pub fn from_unix(seconds: i64) -> Outcome<Self> {
+    pub fn from_unix(seconds: i64) -> Result<Self> {
         Ok(Self {
             instant: Timestamp::from_second(seconds).map_err(out_of_range)?,
             offset: Offset::UTC,
         })
     }
 
-    pub fn from_civil(civil: DateTime, offset: Offset) -> Outcome<Self> {
+    pub fn from_civil(civil: DateTime, offset: Offset) -> Result<Self> {
         Ok(Self {
             instant: offset.to_timestamp(civil).map_err(out_of_range)?,
             offset,
@@ -54,7 +54,7 @@ impl Time {
         }
     }
 
-    pub fn add_nanoseconds(self, nanoseconds: i64) -> Outcome<Self> {
+    pub fn add_nanoseconds(self, nanoseconds: i64) -> Result<Self> {
         let instant = self
             .instant
             .checked_add(SignedDuration::from_nanos(nanoseconds))
@@ -62,8 +62,8 @@ impl Time {
         Ok(Self { instant, ..self })
     }
 
-    /// A day that the new month lacks spills into the next one.
-    pub fn add_date(self, years: i64, months: i64, days: i64) -> Outcome<Self> {
+    /// Go's `AddDate`. A day that the new month lacks spills into the next one.
+    pub fn add_date(self, years: i64, months: i64, days: i64) -> Result<Self> {
         let civil = self.civil();
         let months = Span::new().try_months(years.saturating_mul(12).saturating_add(months));
         let days = Span::new().try_days(days.saturating_add(i64::from(civil.day()) - 1));
@@ -76,7 +76,7 @@ impl Time {
         Self::from_civil(moved.map_err(out_of_range)?, self.offset)
     }
 
-    pub fn display(self) -> Outcome<String> {
+    pub fn display(self) -> Result<String> {
         layout::format("2006-01-02 15:04:05.999999999 -0700 MST", self)
     }
 }

@@ -3,14 +3,14 @@
 use fleet_twin_go::format::Spec;
 
 use super::format::{self, append};
-use crate::error::Outcome;
+use crate::error::Result;
 use crate::value::Value;
 use crate::value::heap::Heap;
 
 /// Go refuses larger widths and precisions.
 const MAX_WIDTH: usize = 1_000_000;
 
-pub(crate) fn printf<'a>(template: &str, args: &[Value<'a>], heap: &Heap<'a>) -> Outcome<String> {
+pub(crate) fn printf<'a>(template: &str, args: &[Value<'a>], heap: &Heap<'a>) -> Result<String> {
     let mut printer = Printer {
         rest: template,
         args,
@@ -50,14 +50,15 @@ struct Printer<'p, 'a> {
     rest: &'p str,
     args: &'p [Value<'a>],
     next: usize,
-    /// Some directive chose its argument, so unused ones are not reported.
+    /// Whether some directive chose its argument by index, in which case unused ones are not
+    /// reported.
     indexed: bool,
     bad_index: bool,
     out: String,
 }
 
 impl<'a> Printer<'_, 'a> {
-    fn directive(&mut self, heap: &Heap<'a>) -> Outcome<()> {
+    fn directive(&mut self, heap: &Heap<'a>) -> Result<()> {
         self.bad_index = false;
         let mut spec = self.spec();
         let mut rest = self.rest.chars();
@@ -80,20 +81,19 @@ impl<'a> Printer<'_, 'a> {
         }
     }
 
+    /// Reads the flags, width and precision of a directive. An `[n]` may come before each number
+    /// and before the verb.
     fn spec(&mut self) -> Spec {
-        let (flags, rest) = self.rest.split_at(
-            self.rest
-                .find(|c| !"-+ 0#".contains(c))
-                .unwrap_or(self.rest.len()),
-        );
+        let flags_end = self.rest.find(|c| !"-+ 0#".contains(c));
+        let (flags, rest) = self.rest.split_at(flags_end.unwrap_or(self.rest.len()));
         self.rest = rest;
-        let mut spec = Spec::flagged(flags);
+        let mut spec = Spec::with_flags(flags);
         let mut after_index = self.index();
         if self.eat('*') {
-            match self.starred() {
+            match self.star_argument() {
                 Some(width) => {
-                    (spec.width, spec.left) =
-                        (width.unsigned_abs() as usize, spec.left || width < 0)
+                    spec.width = width.unsigned_abs() as usize;
+                    spec.left |= width < 0;
                 }
                 None => self.out += "%!(BADWIDTH)",
             }
@@ -107,13 +107,11 @@ impl<'a> Printer<'_, 'a> {
             after_index = self.index();
             if self.eat('*') {
                 spec.precision = self
-                    .starred()
+                    .star_argument()
                     .and_then(|precision| usize::try_from(precision).ok());
-                self.out += if spec.precision.is_none() {
-                    "%!(BADPREC)"
-                } else {
-                    ""
-                };
+                if spec.precision.is_none() {
+                    self.out += "%!(BADPREC)";
+                }
                 after_index = false;
             } else {
                 spec.precision = self.digits().or(Some(0));
@@ -126,13 +124,14 @@ impl<'a> Printer<'_, 'a> {
     }
 
     fn eat(&mut self, c: char) -> bool {
-        self.rest
-            .strip_prefix(c)
-            .map(|rest| self.rest = rest)
-            .is_some()
+        let Some(rest) = self.rest.strip_prefix(c) else {
+            return false;
+        };
+        self.rest = rest;
+        true
     }
 
-    /// A number that is far too long swallows the rest of the format.
+    /// Reads a width or precision. A number that is far too long swallows the rest of the format.
     fn digits(&mut self) -> Option<usize> {
         let (digits, rest) = self
             .rest
@@ -149,7 +148,8 @@ impl<'a> Printer<'_, 'a> {
         number
     }
 
-    fn starred(&mut self) -> Option<i64> {
+    /// Takes the next argument as the width or precision that a `*` stands for.
+    fn star_argument(&mut self) -> Option<i64> {
         let value = *self.args.get(self.next)?;
         self.next += 1;
         match value {
@@ -164,21 +164,25 @@ impl<'a> Printer<'_, 'a> {
             return false;
         }
         self.indexed = true;
-        let close = self
-            .rest
-            .bytes()
-            .take(64)
-            .position(|byte| byte == b']')
-            .filter(|_| self.rest.len() > 1);
-        let inside = close
-            .map(|close| &self.rest[..close])
-            .filter(|inside| !inside.starts_with('+'));
-        self.rest = &self.rest[close.map_or(0, |close| close + 1)..];
-        let number = inside.and_then(|inside| inside.parse::<usize>().ok());
+        let number = self.index_number();
         match number.filter(|number| (1..=self.args.len()).contains(number)) {
             Some(number) => self.next = number - 1,
             None => self.bad_index = true,
         }
         number.is_some()
+    }
+
+    /// Reads what follows a `[` through its `]`, and returns it if it is a number.
+    fn index_number(&mut self) -> Option<usize> {
+        if self.rest.len() < 2 {
+            return None;
+        }
+        let close = self.rest.bytes().take(64).position(|byte| byte == b']')?;
+        let inside = &self.rest[..close];
+        self.rest = &self.rest[close + 1..];
+        if inside.starts_with('+') {
+            return None;
+        }
+        inside.parse().ok()
     }
 }

@@ -2,7 +2,7 @@
 
 use fleet_twin_go::unicode::{is_digit, is_letter};
 
-use crate::error::{Fault, Outcome};
+use crate::error::{Failure, Result};
 
 const SPACE: [char; 4] = [' ', '\t', '\r', '\n'];
 
@@ -39,8 +39,8 @@ pub(super) struct Token<'t> {
 pub(super) struct Lexer<'t> {
     text: &'t str,
     position: usize,
-    /// Where the action being read was opened.
-    action: Option<usize>,
+    /// The offset at which the current action was opened, while the lexer is inside one.
+    action_offset: Option<usize>,
 }
 
 impl<'t> Lexer<'t> {
@@ -48,14 +48,14 @@ impl<'t> Lexer<'t> {
         Self {
             text,
             position: 0,
-            action: None,
+            action_offset: None,
         }
     }
 
-    pub fn next(&mut self) -> Outcome<Token<'t>> {
-        match self.action {
-            Some(opened) => self.inside(opened),
-            None => self.outside(),
+    pub fn next(&mut self) -> Result<Token<'t>> {
+        match self.action_offset {
+            Some(opened) => self.next_in_action(opened),
+            None => self.next_in_text(),
         }
     }
 
@@ -78,7 +78,7 @@ impl<'t> Lexer<'t> {
         self.position = self.text.len() - self.rest().trim_start_matches(SPACE).len();
     }
 
-    fn outside(&mut self) -> Outcome<Token<'t>> {
+    fn next_in_text(&mut self) -> Result<Token<'t>> {
         loop {
             let rest = self.rest();
             if rest.is_empty() {
@@ -99,14 +99,15 @@ impl<'t> Lexer<'t> {
             }
             let open = self.take(Kind::Open, if trims { 4 } else { 2 });
             let Some(comment) = self.rest().strip_prefix("/*") else {
-                self.action = Some(open.offset);
+                self.action_offset = Some(open.offset);
                 return Ok(open);
             };
-            self.position += 4 + comment
+            let length = comment
                 .find("*/")
-                .ok_or_else(|| Fault::parse(open.offset, "unclosed comment"))?;
+                .ok_or_else(|| Failure::parse(open.offset, "unclosed comment"))?;
+            self.position += "/*".len() + length + "*/".len();
             if self.close().is_none() {
-                return Err(Fault::parse(
+                return Err(Failure::parse(
                     open.offset,
                     "comment ends before closing delimiter",
                 ));
@@ -126,23 +127,23 @@ impl<'t> Lexer<'t> {
         if trims {
             self.skip_space();
         }
-        self.action = None;
+        self.action_offset = None;
         Some(token)
     }
 
-    fn inside(&mut self, opened: usize) -> Outcome<Token<'t>> {
+    fn next_in_action(&mut self, opened: usize) -> Result<Token<'t>> {
         let start = self.position;
         loop {
             if let Some(close) = self.close() {
                 return Ok(close);
             }
             match self.rest().chars().next() {
-                None => return Err(Fault::parse(opened, "unclosed action")),
+                None => return Err(Failure::parse(opened, "unclosed action")),
                 Some(c) if SPACE.contains(&c) => self.position += 1,
                 Some(c) => {
                     let after_space = self.position > start;
-                    let (kind, length) =
-                        measure(c, self.rest()).map_err(|why| Fault::parse(self.position, why))?;
+                    let (kind, length) = scan_token(c, self.rest())
+                        .map_err(|message| Failure::parse(self.position, message))?;
                     return Ok(Token {
                         after_space,
                         ..self.take(kind, length)
@@ -153,8 +154,8 @@ impl<'t> Lexer<'t> {
     }
 }
 
-/// The kind and length of the token that `rest` starts with.
-fn measure(first: char, rest: &str) -> Result<(Kind, usize), String> {
+/// Returns the kind and length of the token that `rest` starts with.
+fn scan_token(first: char, rest: &str) -> Result<(Kind, usize), String> {
     let after = &rest[first.len_utf8()..];
     Ok(match first {
         '(' => (Kind::LeftParen, 1),
@@ -166,23 +167,23 @@ fn measure(first: char, rest: &str) -> Result<(Kind, usize), String> {
         ':' => return Err("expected :=".into()),
         '"' => (
             Kind::Quoted,
-            quoted(rest).ok_or("unterminated quoted string")?,
+            quoted_length(rest).ok_or("unterminated quoted string")?,
         ),
         '\'' => (
             Kind::Character,
-            quoted(rest).ok_or("unterminated character constant")?,
+            quoted_length(rest).ok_or("unterminated character constant")?,
         ),
         '`' => (
             Kind::Quoted,
             after.find('`').ok_or("unterminated raw quoted string")? + 2,
         ),
-        '$' => (Kind::Variable, 1 + word(after)?),
-        '.' if !after.starts_with(|c: char| c.is_ascii_digit()) => match word(after)? {
+        '$' => (Kind::Variable, 1 + word_length(after)?),
+        '.' if !after.starts_with(|c: char| c.is_ascii_digit()) => match word_length(after)? {
             0 => (Kind::Dot, 1),
             length => (Kind::Field, 1 + length),
         },
-        '.' | '+' | '-' | '0'..='9' => (Kind::Number, number(rest)?),
-        c if is_word(c) => (Kind::Word, word(rest)?),
+        '.' | '+' | '-' | '0'..='9' => (Kind::Number, number_length(rest)?),
+        c if is_word(c) => (Kind::Word, word_length(rest)?),
         c if c.is_ascii_graphic() => (Kind::Other, 1),
         c => return Err(format!("unrecognized character in action: {}", describe(c))),
     })
@@ -196,7 +197,7 @@ fn describe(c: char) -> String {
     format!("U+{:04X} {c:?}", u32::from(c))
 }
 
-fn word(text: &str) -> Result<usize, String> {
+fn word_length(text: &str) -> Result<usize, String> {
     let after = text.trim_start_matches(is_word);
     match after.chars().next() {
         Some(c) if !SPACE.contains(&c) && !".,|:()".contains(c) && !after.starts_with("}}") => {
@@ -206,7 +207,7 @@ fn word(text: &str) -> Result<usize, String> {
     }
 }
 
-fn quoted(text: &str) -> Option<usize> {
+fn quoted_length(text: &str) -> Option<usize> {
     let bytes = text.as_bytes();
     let mut escaped = false;
     for (index, &byte) in bytes
@@ -223,8 +224,8 @@ fn quoted(text: &str) -> Option<usize> {
     None
 }
 
-/// Takes everything that could belong to a number; reading it decides whether it is one.
-fn number(text: &str) -> Result<usize, String> {
+/// Measures everything that could belong to a number. The parser decides later whether it is one.
+fn number_length(text: &str) -> Result<usize, String> {
     let end = text
         .bytes()
         .skip(1)

@@ -5,25 +5,28 @@ use fleet_twin_go::number::{parse_float, parse_integer};
 use super::Literal;
 
 pub(super) fn number(text: &str) -> Option<Literal> {
-    if let Some(whole) = parse_integer(text) {
-        return match i64::try_from(whole) {
-            Ok(whole) => Some(Literal::Int(whole)),
-            Err(_) => u64::try_from(whole).ok().map(|_| Literal::Huge),
+    if let Some(integer) = parse_integer(text) {
+        return match i64::try_from(integer) {
+            Ok(integer) => Some(Literal::Int(integer)),
+            Err(_) => u64::try_from(integer).ok().map(|_| Literal::Uint64),
         };
     }
     let is_float = |part: &str| !part.contains(['n', 'N']) && parse_float(part).is_some();
     if let Some(parts) = text.strip_suffix('i') {
-        let is_sum = |(at, _)| is_float(&parts[..at]) && is_float(&parts[at..]);
+        let is_sum = |(sign, _)| is_float(&parts[..sign]) && is_float(&parts[sign..]);
         let is_complex = is_float(parts) || parts.match_indices(['+', '-']).take(4).any(is_sum);
         return is_complex.then_some(Literal::Complex);
     }
     let has_point = text.contains(['.', 'e', 'E', 'p', 'P']);
-    parse_float(text).filter(|_| has_point).map(Literal::Float)
+    if !has_point {
+        return None;
+    }
+    parse_float(text).map(Literal::Float)
 }
 
 pub(super) fn character(quoted: &str) -> Option<Literal> {
     let mut rest = quoted[1..quoted.len() - 1].chars();
-    let code = match unit(&mut rest, '\'')? {
+    let code = match read_unit(&mut rest, '\'')? {
         Unit::Byte(byte) => u32::from(byte),
         Unit::Char(c) => u32::from(c),
     };
@@ -38,7 +41,7 @@ pub(super) fn string(quoted: &str) -> Option<Vec<u8>> {
     let mut bytes = Vec::with_capacity(inner.len());
     let mut rest = inner.chars();
     while !rest.as_str().is_empty() {
-        match unit(&mut rest, '"')? {
+        match read_unit(&mut rest, '"')? {
             Unit::Byte(byte) => bytes.push(byte),
             Unit::Char(c) => bytes.extend(c.encode_utf8(&mut [0; 4]).bytes()),
         }
@@ -46,12 +49,13 @@ pub(super) fn string(quoted: &str) -> Option<Vec<u8>> {
     Some(bytes)
 }
 
+/// The value of one character or escape in a constant.
 enum Unit {
     Byte(u8),
     Char(char),
 }
 
-fn unit(rest: &mut std::str::Chars<'_>, quote: char) -> Option<Unit> {
+fn read_unit(rest: &mut std::str::Chars<'_>, quote: char) -> Option<Unit> {
     let first = rest.next()?;
     if first != '\\' {
         return Some(Unit::Char(first));

@@ -7,14 +7,14 @@ use super::lexer::{Kind, Lexer, Token};
 use super::pipeline::Clause;
 use super::{Arm, Control, Node, NodeKind, Program, literal};
 use crate::Functions;
-use crate::error::{Fault, Outcome};
+use crate::error::{Failure, Result};
 use crate::limits::Limit;
 
-pub(crate) fn parse(text: &str, functions: Functions) -> Outcome<Program> {
+pub(crate) fn parse(text: &str, functions: Functions) -> Result<Program> {
     Limit::TemplateBytes.check(text.len())?;
     let mut lexer = Lexer::new(text);
     let mut parser = Parser {
-        ahead: lexer.next()?,
+        lookahead: lexer.next()?,
         lexer,
         functions,
         scope: Scope::default(),
@@ -22,25 +22,25 @@ pub(crate) fn parse(text: &str, functions: Functions) -> Outcome<Program> {
         definitions: BTreeMap::new(),
     };
     match parser.nodes()? {
-        (main, Stop::Eof, _) => Ok(Program {
+        (main, Terminator::Eof, _) => Ok(Program {
             main,
             definitions: parser.definitions,
         }),
-        (_, Stop::End, offset) => Err(Fault::parse(offset, "unexpected {{end}}")),
-        (_, Stop::Else, offset) => Err(Fault::parse(offset, "unexpected {{else}}")),
+        (_, Terminator::End, offset) => Err(Failure::parse(offset, "unexpected {{end}}")),
+        (_, Terminator::Else, offset) => Err(Failure::parse(offset, "unexpected {{else}}")),
     }
 }
 
 pub(super) struct Parser<'t> {
     lexer: Lexer<'t>,
-    pub ahead: Token<'t>,
+    pub lookahead: Token<'t>,
     pub functions: Functions,
     pub scope: Scope<'t>,
     depth: usize,
     definitions: BTreeMap<Vec<u8>, Vec<Node>>,
 }
 
-/// What the body of one template can refer to.
+/// The variables and loops that the body of one template can refer to.
 #[derive(Default)]
 pub(super) struct Scope<'t> {
     /// The same names as `visible`, oldest first.
@@ -50,7 +50,7 @@ pub(super) struct Scope<'t> {
 }
 
 impl<'t> Scope<'t> {
-    pub fn declare(&mut self, name: &'t str) -> Outcome<()> {
+    pub fn declare(&mut self, name: &'t str) -> Result<()> {
         if self.visible.insert(name) {
             self.declared.push(name);
         }
@@ -68,8 +68,8 @@ impl<'t> Scope<'t> {
     }
 }
 
-/// What ended a run of nodes. After `Else`, the rest of that action is still to be read.
-enum Stop {
+/// The token that ended a run of nodes. After `Else`, the rest of that action is still to be read.
+enum Terminator {
     End,
     Else,
     Eof,
@@ -86,49 +86,53 @@ impl Control {
 }
 
 impl<'t> Parser<'t> {
-    pub fn advance(&mut self) -> Outcome<Token<'t>> {
-        Ok(mem::replace(&mut self.ahead, self.lexer.next()?))
+    pub fn advance(&mut self) -> Result<Token<'t>> {
+        Ok(mem::replace(&mut self.lookahead, self.lexer.next()?))
     }
 
-    pub fn unexpected(&self, context: &str) -> Fault {
-        let Token { text, offset, .. } = self.ahead;
+    pub fn unexpected(&self, context: &str) -> Failure {
+        let Token { text, offset, .. } = self.lookahead;
         let shown: String = text.chars().take(10).collect();
-        Fault::parse(offset, format!("unexpected {shown:?} in {context}"))
+        Failure::parse(offset, format!("unexpected {shown:?} in {context}"))
     }
 
-    fn close(&mut self, context: &str) -> Outcome<()> {
-        if self.ahead.kind != Kind::Close {
+    fn close(&mut self, context: &str) -> Result<()> {
+        if self.lookahead.kind != Kind::Close {
             return Err(self.unexpected(context));
         }
-        self.advance().map(drop)
+        self.advance()?;
+        Ok(())
     }
 
-    pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
+    pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.depth += 1;
         Limit::Nesting
             .check(self.depth)
-            .map_err(|fault| fault.at(self.ahead.offset))?;
+            .map_err(|failure| failure.at(self.lookahead.offset))?;
         let parsed = parse(self);
         self.depth -= 1;
         parsed
     }
 
-    fn nodes(&mut self) -> Outcome<(Vec<Node>, Stop, usize)> {
+    fn nodes(&mut self) -> Result<(Vec<Node>, Terminator, usize)> {
         let mut nodes = Vec::new();
         loop {
             let Token {
                 kind, text, offset, ..
             } = self.advance()?;
-            let kind = match (kind, self.ahead.text) {
-                (Kind::End, _) => return Ok((nodes, Stop::Eof, offset)),
+            let kind = match (kind, self.lookahead.text) {
+                (Kind::End, _) => return Ok((nodes, Terminator::Eof, offset)),
                 (Kind::Text, _) if text.is_empty() => continue,
                 (Kind::Text, _) => NodeKind::Text(text.to_owned()),
                 (_, "end") => {
                     self.advance()?;
                     self.close("end")?;
-                    return Ok((nodes, Stop::End, offset));
+                    return Ok((nodes, Terminator::End, offset));
                 }
-                (_, "else") => return self.advance().map(|_| (nodes, Stop::Else, offset)),
+                (_, "else") => {
+                    self.advance()?;
+                    return Ok((nodes, Terminator::Else, offset));
+                }
                 (_, "define") if self.depth == 0 => {
                     self.define(offset)?;
                     continue;
@@ -139,25 +143,25 @@ impl<'t> Parser<'t> {
         }
     }
 
-    fn action(&mut self, offset: usize) -> Outcome<NodeKind> {
-        match self.ahead.text {
+    fn action(&mut self, offset: usize) -> Result<NodeKind> {
+        match self.lookahead.text {
             "if" => self.control(Control::If, offset),
             "with" => self.control(Control::With, offset),
             "range" => self.control(Control::Range, offset),
-            "break" => self.jump(NodeKind::Break),
-            "continue" => self.jump(NodeKind::Continue),
+            "break" => self.break_or_continue(NodeKind::Break),
+            "continue" => self.break_or_continue(NodeKind::Continue),
             "template" => self.template(),
             "block" => self.block(offset),
             _ => self.pipeline(Clause::Action).map(NodeKind::Action),
         }
     }
 
-    fn jump(&mut self, node: NodeKind) -> Outcome<NodeKind> {
+    fn break_or_continue(&mut self, node: NodeKind) -> Result<NodeKind> {
         let keyword = self.advance()?;
         let context = format!("{{{{{}}}}}", keyword.text);
         self.close(&context)?;
         if self.scope.open_ranges == 0 {
-            return Err(Fault::parse(
+            return Err(Failure::parse(
                 keyword.offset,
                 format!("{context} outside {{{{range}}}}"),
             ));
@@ -165,7 +169,7 @@ impl<'t> Parser<'t> {
         Ok(node)
     }
 
-    fn control(&mut self, control: Control, offset: usize) -> Outcome<NodeKind> {
+    fn control(&mut self, control: Control, offset: usize) -> Result<NodeKind> {
         let outer_variables = self.scope.declared.len();
         let ranges = usize::from(control == Control::Range);
         let mut arms = Vec::new();
@@ -173,15 +177,16 @@ impl<'t> Parser<'t> {
             self.advance()?;
             let pipeline = self.pipeline(Clause::Control(control))?;
             self.scope.open_ranges += ranges;
-            let (body, stop, _) = self.nested(Self::nodes)?;
+            let (body, terminator, _) = self.nested(Self::nodes)?;
             self.scope.open_ranges -= ranges;
             arms.push(Arm { pipeline, body });
-            match stop {
-                Stop::Eof => return Err(Fault::parse(offset, "unexpected EOF")),
-                Stop::End => break Vec::new(),
-                Stop::Else if control != Control::Range && self.ahead.text == control.keyword() => {
-                }
-                Stop::Else => {
+            match terminator {
+                Terminator::Eof => return Err(Failure::parse(offset, "unexpected EOF")),
+                Terminator::End => break Vec::new(),
+                // An `else if` or `else with` adds an arm.
+                Terminator::Else
+                    if control != Control::Range && self.lookahead.text == control.keyword() => {}
+                Terminator::Else => {
                     self.close("else")?;
                     break self.until_end(offset)?;
                 }
@@ -193,7 +198,7 @@ impl<'t> Parser<'t> {
                 arm: arms.remove(0),
                 otherwise,
             },
-            _ => NodeKind::Choice {
+            _ => NodeKind::Conditional {
                 control,
                 arms,
                 otherwise,
@@ -201,48 +206,53 @@ impl<'t> Parser<'t> {
         })
     }
 
-    fn until_end(&mut self, opened: usize) -> Outcome<Vec<Node>> {
+    fn until_end(&mut self, opened: usize) -> Result<Vec<Node>> {
         match self.nested(Self::nodes)? {
-            (nodes, Stop::End, _) => Ok(nodes),
-            (_, Stop::Else, offset) => Err(Fault::parse(offset, "expected end; found {{else}}")),
-            (_, Stop::Eof, _) => Err(Fault::parse(opened, "unexpected EOF")),
+            (nodes, Terminator::End, _) => Ok(nodes),
+            (_, Terminator::Else, offset) => {
+                Err(Failure::parse(offset, "expected end; found {{else}}"))
+            }
+            (_, Terminator::Eof, _) => Err(Failure::parse(opened, "unexpected EOF")),
         }
     }
 
     /// Reads a keyword and the template name after it.
-    fn name(&mut self, context: &str) -> Outcome<Vec<u8>> {
+    fn name(&mut self, context: &str) -> Result<Vec<u8>> {
         self.advance()?;
-        if self.ahead.kind != Kind::Quoted {
+        if self.lookahead.kind != Kind::Quoted {
             return Err(self.unexpected(context));
         }
         let token = self.advance()?;
-        literal::string(token.text).ok_or_else(|| Fault::parse(token.offset, "invalid syntax"))
+        literal::string(token.text).ok_or_else(|| Failure::parse(token.offset, "invalid syntax"))
     }
 
-    fn template(&mut self) -> Outcome<NodeKind> {
+    fn template(&mut self) -> Result<NodeKind> {
         let name = self.name(Clause::Template.name())?;
-        let argument = match self.ahead.kind {
-            Kind::Close => self.advance().map(|_| None)?,
+        let argument = match self.lookahead.kind {
+            Kind::Close => {
+                self.advance()?;
+                None
+            }
             _ => Some(self.pipeline(Clause::Template)?),
         };
         Ok(NodeKind::Template { name, argument })
     }
 
-    fn block(&mut self, offset: usize) -> Outcome<NodeKind> {
+    fn block(&mut self, offset: usize) -> Result<NodeKind> {
         let name = self.name(Clause::Block.name())?;
         let argument = Some(self.pipeline(Clause::Block)?);
         self.definition(name.clone(), offset)?;
         Ok(NodeKind::Template { name, argument })
     }
 
-    fn define(&mut self, offset: usize) -> Outcome<()> {
+    fn define(&mut self, offset: usize) -> Result<()> {
         let name = self.name("define clause")?;
         self.close("define clause")?;
         self.definition(name, offset)
     }
 
     /// Reads a named template's body. A blank body gives way to another of the same name.
-    fn definition(&mut self, name: Vec<u8>, offset: usize) -> Outcome<()> {
+    fn definition(&mut self, name: Vec<u8>, offset: usize) -> Result<()> {
         let outer = mem::take(&mut self.scope);
         let body = self.until_end(offset)?;
         self.scope = outer;
@@ -254,7 +264,7 @@ impl<'t> Parser<'t> {
             self.definitions.insert(name, body);
         } else if !is_blank(&body) {
             let name = String::from_utf8_lossy(&name);
-            return Err(Fault::parse(
+            return Err(Failure::parse(
                 offset,
                 format!("template: multiple definition of template {name:?}"),
             ));

@@ -1,16 +1,16 @@
-//! Parses what is inside an action: variables, commands and their operands.
+//! Parses the inside of an action: variables, commands and their operands.
 
 use super::lexer::{Kind, Token};
 use super::parser::Parser;
 use super::{Binding, Command, Control, Literal, Operand, Pipeline, Term, literal};
-use crate::error::{Fault, Outcome};
+use crate::error::{Failure, Result};
 use crate::functions;
 
 const KEYWORDS: [&str; 10] = [
     "block", "break", "continue", "define", "else", "end", "if", "range", "template", "with",
 ];
 
-/// What a pipeline is part of.
+/// The construct that a pipeline is part of.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Clause {
     Action,
@@ -21,7 +21,7 @@ pub(super) enum Clause {
 }
 
 impl Clause {
-    /// What Go's messages call it.
+    /// Returns the name that Go's messages use for the clause.
     pub fn name(self) -> &'static str {
         match self {
             Self::Action => "command",
@@ -35,16 +35,14 @@ impl Clause {
 
 impl<'t> Parser<'t> {
     /// Reads a pipeline and the token that closes it.
-    pub(super) fn pipeline(&mut self, clause: Clause) -> Outcome<Pipeline> {
-        let (context, end) = (
-            clause.name(),
-            if clause == Clause::Group {
-                Kind::RightParen
-            } else {
-                Kind::Close
-            },
-        );
-        let offset = self.ahead.offset;
+    pub(super) fn pipeline(&mut self, clause: Clause) -> Result<Pipeline> {
+        let context = clause.name();
+        let end = if clause == Clause::Group {
+            Kind::RightParen
+        } else {
+            Kind::Close
+        };
+        let offset = self.lookahead.offset;
         let mut pipeline = Pipeline {
             offset,
             variables: Vec::new(),
@@ -52,13 +50,16 @@ impl<'t> Parser<'t> {
             commands: Vec::new(),
         };
         let mut first = self.variables(&mut pipeline, clause)?;
-        while first.is_some() || self.ahead.kind != end {
-            match self.ahead.kind {
+        while first.is_some() || self.lookahead.kind != end {
+            match self.lookahead.kind {
                 Kind::Close if first.is_none() => {
-                    return Err(Fault::parse(offset, "unclosed left paren"));
+                    return Err(Failure::parse(offset, "unclosed left paren"));
                 }
                 Kind::RightParen if first.is_none() => {
-                    return Err(Fault::parse(self.ahead.offset, "unexpected right paren"));
+                    return Err(Failure::parse(
+                        self.lookahead.offset,
+                        "unexpected right paren",
+                    ));
                 }
                 _ => {}
             }
@@ -69,7 +70,7 @@ impl<'t> Parser<'t> {
                 && matches!(head.term, Term::Dot | Term::Literal(_))
             {
                 let stage = pipeline.commands.len() + 1;
-                return Err(Fault::parse(
+                return Err(Failure::parse(
                     head.offset,
                     format!("non executable command in pipeline stage {stage}"),
                 ));
@@ -77,7 +78,10 @@ impl<'t> Parser<'t> {
             pipeline.commands.push(command);
         }
         if pipeline.commands.is_empty() {
-            return Err(Fault::parse(offset, format!("missing value for {context}")));
+            return Err(Failure::parse(
+                offset,
+                format!("missing value for {context}"),
+            ));
         }
         pipeline.commands.shrink_to_fit();
         self.advance()?;
@@ -85,19 +89,22 @@ impl<'t> Parser<'t> {
     }
 
     /// Reads `$a :=`, `$a =` or `$a, $b :=`. Returns a variable that turned out to be an operand.
-    fn variables(&mut self, pipeline: &mut Pipeline, clause: Clause) -> Outcome<Option<Token<'t>>> {
-        while self.ahead.kind == Kind::Variable {
+    fn variables(&mut self, pipeline: &mut Pipeline, clause: Clause) -> Result<Option<Token<'t>>> {
+        while self.lookahead.kind == Kind::Variable {
             let variable = self.advance()?;
-            if !matches!(self.ahead.kind, Kind::Declare | Kind::Assign | Kind::Comma) {
+            if !matches!(
+                self.lookahead.kind,
+                Kind::Declare | Kind::Assign | Kind::Comma
+            ) {
                 return Ok(Some(variable));
             }
             self.scope
                 .declare(variable.text)
-                .map_err(|fault| fault.at(variable.offset))?;
+                .map_err(|failure| failure.at(variable.offset))?;
             pipeline.variables.push(variable.text.to_owned());
-            let sign = self.advance()?;
-            if sign.kind != Kind::Comma {
-                pipeline.binding = if sign.kind == Kind::Assign {
+            let operator = self.advance()?;
+            if operator.kind != Kind::Comma {
+                pipeline.binding = if operator.kind == Kind::Assign {
                     Binding::Assign
                 } else {
                     Binding::Declare
@@ -105,14 +112,14 @@ impl<'t> Parser<'t> {
                 break;
             }
             if clause != Clause::Control(Control::Range) || pipeline.variables.len() > 1 {
-                return Err(Fault::parse(
-                    sign.offset,
+                return Err(Failure::parse(
+                    operator.offset,
                     format!("too many declarations in {}", clause.name()),
                 ));
             }
-            if self.ahead.kind != Kind::Variable {
-                return Err(Fault::parse(
-                    sign.offset,
+            if self.lookahead.kind != Kind::Variable {
+                return Err(Failure::parse(
+                    operator.offset,
                     "range can only initialize variables",
                 ));
             }
@@ -120,17 +127,20 @@ impl<'t> Parser<'t> {
         Ok(None)
     }
 
-    fn command(&mut self, first: Option<Token<'t>>, context: &str) -> Outcome<Command> {
+    fn command(&mut self, first: Option<Token<'t>>, context: &str) -> Result<Command> {
         let first = first.map_or_else(|| self.operand_start(context), Ok)?;
         let mut command = Command {
             head: self.operand(first)?,
             arguments: Vec::new(),
         };
         loop {
-            match self.ahead.kind {
+            match self.lookahead.kind {
                 Kind::Close | Kind::RightParen => return Ok(command),
-                Kind::Pipe => return self.advance().map(|_| command),
-                _ if !self.ahead.after_space => return Err(self.unexpected("operand")),
+                Kind::Pipe => {
+                    self.advance()?;
+                    return Ok(command);
+                }
+                _ if !self.lookahead.after_space => return Err(self.unexpected("operand")),
                 _ => {
                     let token = self.operand_start("operand")?;
                     command.arguments.push(self.operand(token)?);
@@ -139,16 +149,16 @@ impl<'t> Parser<'t> {
         }
     }
 
-    fn operand_start(&mut self, context: &str) -> Outcome<Token<'t>> {
+    fn operand_start(&mut self, context: &str) -> Result<Token<'t>> {
         use Kind::*;
-        match self.ahead.kind {
-            Word if !KEYWORDS.contains(&self.ahead.text) => self.advance(),
+        match self.lookahead.kind {
+            Word if !KEYWORDS.contains(&self.lookahead.text) => self.advance(),
             Dot | Field | Variable | Number | Quoted | Character | LeftParen => self.advance(),
             _ => Err(self.unexpected(context)),
         }
     }
 
-    fn operand(&mut self, token: Token<'t>) -> Outcome<Operand> {
+    fn operand(&mut self, token: Token<'t>) -> Result<Operand> {
         let term = match token.kind {
             Kind::LeftParen => {
                 let group = self.nested(|parser| parser.pipeline(Clause::Group))?;
@@ -156,13 +166,15 @@ impl<'t> Parser<'t> {
             }
             _ => self
                 .term(token)
-                .map_err(|why| Fault::parse(token.offset, why))?,
+                .map_err(|message| Failure::parse(token.offset, message))?,
         };
-        let mut fields =
-            Vec::from_iter((token.kind == Kind::Field).then(|| token.text[1..].to_owned()));
-        while self.ahead.kind == Kind::Field && !self.ahead.after_space {
+        let mut fields = Vec::new();
+        if token.kind == Kind::Field {
+            fields.push(token.text[1..].to_owned());
+        }
+        while self.lookahead.kind == Kind::Field && !self.lookahead.after_space {
             if token.kind == Kind::Dot || matches!(term, Term::Literal(_)) {
-                return Err(Fault::parse(
+                return Err(Failure::parse(
                     token.offset,
                     format!("unexpected . after term {:?}", token.text),
                 ));

@@ -20,8 +20,8 @@ pub(crate) struct Node {
 pub(crate) enum NodeKind {
     Text(String),
     Action(Pipeline),
-    /// An `if` or `with`, one arm for it and one for each `else if` or `else with`.
-    Choice {
+    /// An `if` or `with`. It has one arm of its own, and one for each `else if` or `else with`.
+    Conditional {
         control: Control,
         arms: Vec<Arm>,
         otherwise: Vec<Node>,
@@ -94,7 +94,7 @@ pub(crate) enum Literal {
     Bool(bool),
     Int(i64),
     /// A whole number that only `uint64` holds.
-    Huge,
+    Uint64,
     Float(f64),
     Complex,
     Str(String),

@@ -11,15 +11,15 @@ use fleet_twin_go::semver::Version;
 use serde_json::Value as Json;
 use typed_arena::Arena;
 
-use crate::error::Outcome;
-use crate::go::regexp::Patterns;
+use crate::error::Result;
+use crate::go::regexp::PatternCache;
 use crate::limits::{Budget, Limit, NODE_BYTES};
 use crate::template::{Gap, IsPartial};
 use crate::value::{List, ListType, Map, MapType, Value};
 
-/// How JSON numbers become Go numbers.
+/// The Go types that JSON numbers become.
 #[derive(Debug, Clone, Copy)]
-pub(crate) enum Numbers {
+pub(crate) enum NumberType {
     /// Whole numbers are `int64`, as in a Kubernetes object.
     Kubernetes,
     /// Every number is `float64`, as `encoding/json` reads it.
@@ -28,16 +28,17 @@ pub(crate) enum Numbers {
 
 pub(crate) struct Heap<'a> {
     pub budget: Budget,
-    pub patterns: &'a Patterns,
+    pub patterns: &'a PatternCache,
     /// The regular expressions that this render has paid to compile.
-    pub patterns_paid: RefCell<BTreeSet<&'a str>>,
+    pub charged_patterns: RefCell<BTreeSet<&'a str>>,
     /// `MgmtResources`, for the functions that take an identifier.
     pub resources: Cell<Option<&'a Map<'a>>>,
     pub resources_read: RefCell<BTreeSet<&'a str>>,
     /// Tells the objects that hold only a part of what the real ones do.
     pub is_partial: IsPartial,
-    /// The last thing that was asked of such an object, and that it lacks.
+    /// The latest read that a partial object could not answer.
     pub gap: RefCell<Option<Gap>>,
+    /// Whether the render has used the time or randomness.
     pub volatile: Cell<bool>,
     now_unix_seconds: i64,
     random: RefCell<fastrand::Rng>,
@@ -50,11 +51,11 @@ pub(crate) struct Heap<'a> {
 }
 
 impl<'a> Heap<'a> {
-    pub fn new(patterns: &'a Patterns, now_unix_seconds: i64, seed: u64) -> Self {
+    pub fn new(patterns: &'a PatternCache, now_unix_seconds: i64, seed: u64) -> Self {
         Self {
             budget: Budget::default(),
             patterns,
-            patterns_paid: RefCell::default(),
+            charged_patterns: RefCell::default(),
             resources: Cell::default(),
             resources_read: RefCell::default(),
             is_partial: |_| false,
@@ -81,8 +82,8 @@ impl<'a> Heap<'a> {
         self.random.borrow_mut()
     }
 
-    /// A Go string, which need not be UTF-8.
-    pub fn string(&'a self, bytes: impl Into<Vec<u8>>) -> Outcome<Value<'a>> {
+    /// Allocates a Go string, which need not be UTF-8.
+    pub fn string(&'a self, bytes: impl Into<Vec<u8>>) -> Result<Value<'a>> {
         let bytes = bytes.into();
         Limit::TextBytes.check(bytes.len())?;
         self.budget
@@ -90,11 +91,11 @@ impl<'a> Heap<'a> {
         Ok(Value::from_bytes(self.bytes.alloc(bytes)))
     }
 
-    pub fn text(&'a self, text: String) -> Outcome<&'a str> {
+    pub fn text(&'a self, text: String) -> Result<&'a str> {
         self.string(text)?.text()
     }
 
-    pub fn items(&'a self, items: impl IntoIterator<Item = Value<'a>>) -> Outcome<&'a [Value<'a>]> {
+    pub fn items(&'a self, items: impl IntoIterator<Item = Value<'a>>) -> Result<&'a [Value<'a>]> {
         let mut items: Vec<_> = items.into_iter().take(Limit::Items.max() + 1).collect();
         Limit::Items.check(items.len())?;
         items.shrink_to_fit();
@@ -105,40 +106,48 @@ impl<'a> Heap<'a> {
 
     pub fn list(
         &'a self,
-        of: ListType,
+        go_type: ListType,
         items: impl IntoIterator<Item = Value<'a>>,
-    ) -> Outcome<Value<'a>> {
-        Ok(Value::List(self.list_over(of, Some(self.items(items)?))))
+    ) -> Result<Value<'a>> {
+        Ok(Value::List(
+            self.shared_list(go_type, Some(self.items(items)?)),
+        ))
     }
 
-    /// A list that shares `items`; Go's nil slice without them.
-    pub fn list_over(&'a self, of: ListType, items: Option<&'a [Value<'a>]>) -> &'a List<'a> {
-        self.lists.alloc(List::new(self, of, items))
+    /// Allocates a list that shares `items`, or Go's nil slice if there are none.
+    pub fn shared_list(
+        &'a self,
+        go_type: ListType,
+        items: Option<&'a [Value<'a>]>,
+    ) -> &'a List<'a> {
+        self.lists.alloc(List::new(self, go_type, items))
     }
 
     pub fn map(
         &'a self,
-        of: MapType,
+        go_type: MapType,
         entries: impl IntoIterator<Item = (&'a str, Value<'a>)>,
-    ) -> Outcome<&'a Map<'a>> {
+    ) -> Result<&'a Map<'a>> {
         let entries: BTreeMap<_, _> = entries.into_iter().collect();
         let key_bytes: usize = entries.keys().map(|key| key.len()).sum();
         self.budget
             .charge((entries.len() + 4) * NODE_BYTES + key_bytes)?;
-        Ok(self.maps.alloc(Map::new(self, of, entries)))
+        Ok(self.maps.alloc(Map::new(self, go_type, entries)))
     }
 
-    pub fn nil_map(&'a self, of: MapType) -> &'a Map<'a> {
-        self.maps.alloc(Map::nil(self, of))
+    pub fn nil_map(&'a self, go_type: MapType) -> &'a Map<'a> {
+        self.maps.alloc(Map::nil(self, go_type))
     }
 
     pub fn borrow_map(
         &'a self,
-        of: MapType,
+        go_type: MapType,
         source: &'a serde_json::Map<String, Json>,
-        numbers: Numbers,
+        numbers: NumberType,
     ) -> &'a Map<'a> {
-        let map = self.maps.alloc(Map::borrowing(self, of, source, numbers));
+        let map = self
+            .maps
+            .alloc(Map::borrowing(self, go_type, source, numbers));
         map.is_partial.set((self.is_partial)(source));
         map
     }
@@ -148,17 +157,17 @@ impl<'a> Heap<'a> {
     }
 
     /// Keeps a decoded document for the rest of the render.
-    pub fn adopt(&'a self, document: Json) -> Value<'a> {
-        self.borrow(self.documents.alloc(document), Numbers::Floats)
+    pub fn store_document(&'a self, document: Json) -> Value<'a> {
+        self.borrow(self.documents.alloc(document), NumberType::Floats)
     }
 
-    pub fn borrow(&'a self, json: &'a Json, numbers: Numbers) -> Value<'a> {
+    pub fn borrow(&'a self, json: &'a Json, numbers: NumberType) -> Value<'a> {
         match json {
             Json::Null => Value::Null,
             Json::Bool(value) => Value::Bool(*value),
             Json::String(text) => Value::Str(text),
             Json::Number(number) => match (numbers, decoded_integer(number)) {
-                (Numbers::Kubernetes, Some(whole)) => Value::int64(whole),
+                (NumberType::Kubernetes, Some(integer)) => Value::int64(integer),
                 _ => Value::Float(number.as_f64().unwrap_or(f64::NAN)),
             },
             Json::Array(items) => {
@@ -166,7 +175,7 @@ impl<'a> Heap<'a> {
                     .iter()
                     .map(|item| self.borrow(item, numbers))
                     .collect();
-                Value::List(self.list_over(ListType::Any, Some(self.items.alloc(items))))
+                Value::List(self.shared_list(ListType::Any, Some(self.items.alloc(items))))
             }
             Json::Object(source) => Value::Map(self.borrow_map(MapType::Any, source, numbers)),
         }

@@ -28,18 +28,18 @@ impl ListType {
 }
 
 pub(crate) struct List<'a> {
-    pub of: ListType,
-    /// Go gives these items in a random order, as it does the keys of a map.
-    pub shuffled: Cell<bool>,
+    pub go_type: ListType,
+    /// Whether Go gives these items in a random order, as it does the keys of a map.
+    pub has_random_order: Cell<bool>,
     heap: &'a Heap<'a>,
     items: Cell<Option<&'a [Value<'a>]>>,
 }
 
 impl<'a> List<'a> {
-    pub fn new(heap: &'a Heap<'a>, of: ListType, items: Option<&'a [Value<'a>]>) -> Self {
+    pub fn new(heap: &'a Heap<'a>, go_type: ListType, items: Option<&'a [Value<'a>]>) -> Self {
         Self {
-            of,
-            shuffled: Cell::new(false),
+            go_type,
+            has_random_order: Cell::new(false),
             heap,
             items: Cell::new(items),
         }
@@ -53,9 +53,10 @@ impl<'a> List<'a> {
         self.items_in_any_order().len()
     }
 
-    /// The items, for a use that depends on their order.
+    /// Returns the items for a use that depends on their order, which makes the render volatile if
+    /// that order is random.
     pub fn items(&self) -> &'a [Value<'a>] {
-        if self.shuffled.get() && self.len() > 1 {
+        if self.has_random_order.get() && self.len() > 1 {
             self.heap.volatile.set(true);
         }
         self.items_in_any_order()
@@ -68,6 +69,6 @@ impl<'a> List<'a> {
     /// Puts the items in a definite order, for everyone who holds the list.
     pub fn reorder(&self, items: &'a [Value<'a>]) {
         self.items.set(self.items.get().and(Some(items)));
-        self.shuffled.set(false);
+        self.has_random_order.set(false);
     }
 }

@@ -9,10 +9,10 @@ use std::collections::BTreeMap;
 use serde_json::Value as Json;
 
 use super::Value;
-use crate::error::{Fault, Outcome};
+use crate::error::{Failure, Result};
 use crate::limits::NODE_BYTES;
 use crate::template::Gap;
-use crate::value::heap::{Heap, Numbers};
+use crate::value::heap::{Heap, NumberType};
 
 /// The type of a map's values.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,20 +37,20 @@ type Entries<'a> = BTreeMap<&'a str, Value<'a>>;
 type Source<'a> = &'a serde_json::Map<String, Json>;
 
 pub(crate) struct Map<'a> {
-    pub of: MapType,
+    pub go_type: MapType,
     nil: bool,
     /// Whether the real object may have more keys than this map.
     pub is_partial: Cell<bool>,
     heap: &'a Heap<'a>,
     /// While this is set, `entries` is empty.
-    unopened: Cell<Option<(Source<'a>, Numbers)>>,
+    unopened: Cell<Option<(Source<'a>, NumberType)>>,
     entries: RefCell<Entries<'a>>,
 }
 
 impl<'a> Map<'a> {
-    pub fn new(heap: &'a Heap<'a>, of: MapType, entries: Entries<'a>) -> Self {
+    pub fn new(heap: &'a Heap<'a>, go_type: MapType, entries: Entries<'a>) -> Self {
         Self {
-            of,
+            go_type,
             nil: false,
             is_partial: Cell::new(false),
             heap,
@@ -59,25 +59,26 @@ impl<'a> Map<'a> {
         }
     }
 
-    pub fn nil(heap: &'a Heap<'a>, of: MapType) -> Self {
+    pub fn nil(heap: &'a Heap<'a>, go_type: MapType) -> Self {
         Self {
             nil: true,
-            ..Self::new(heap, of, Entries::new())
+            ..Self::new(heap, go_type, Entries::new())
         }
     }
 
     pub fn borrowing(
         heap: &'a Heap<'a>,
-        of: MapType,
+        go_type: MapType,
         source: Source<'a>,
-        numbers: Numbers,
+        numbers: NumberType,
     ) -> Self {
         Self {
             unopened: Cell::new(Some((source, numbers))),
-            ..Self::new(heap, of, Entries::new())
+            ..Self::new(heap, go_type, Entries::new())
         }
     }
 
+    /// Returns the entries, after copying them from the caller's JSON if this is the first use.
     fn open(&self) -> RefMut<'_, Entries<'a>> {
         let mut entries = self.entries.borrow_mut();
         if let Some((source, numbers)) = self.unopened.take() {
@@ -86,11 +87,11 @@ impl<'a> Map<'a> {
                     .iter()
                     .map(|(key, json)| (key.as_str(), self.heap.borrow(json, numbers))),
             );
-            for value in entries.values() {
-                if let Value::Map(inner) = value
-                    && self.is_partial.get()
-                {
-                    inner.is_partial.set(true);
+            if self.is_partial.get() {
+                for value in entries.values() {
+                    if let Value::Map(inner) = value {
+                        inner.is_partial.set(true);
+                    }
                 }
             }
         }
@@ -98,7 +99,7 @@ impl<'a> Map<'a> {
     }
 
     fn note_read(&self, key: &'a str) {
-        if self.of == MapType::Resources {
+        if self.go_type == MapType::Resources {
             self.heap.resources_read.borrow_mut().insert(key);
         }
     }
@@ -135,7 +136,7 @@ impl<'a> Map<'a> {
         Some(value)
     }
 
-    /// A snapshot, sorted by key.
+    /// Returns a snapshot of the entries, sorted by key.
     pub fn entries(&self) -> Vec<(&'a str, Value<'a>)> {
         let entries: Vec<_> = self
             .open()
@@ -143,14 +144,16 @@ impl<'a> Map<'a> {
             .map(|(&key, &value)| (key, value))
             .collect();
         self.heap.budget.record(size_of_val(entries.as_slice()));
-        entries.iter().for_each(|(key, _)| self.note_read(key));
+        for (key, _) in &entries {
+            self.note_read(key);
+        }
         self.note_gap(|| Gap::AllKeys);
         entries
     }
 
-    pub fn set(&self, key: &'a str, value: Value<'a>) -> Outcome<()> {
+    pub fn set(&self, key: &'a str, value: Value<'a>) -> Result<()> {
         if self.nil {
-            return Err(Fault::exec("assignment to entry in nil map"));
+            return Err(Failure::exec("assignment to entry in nil map"));
         }
         self.open().insert(key, value);
         self.heap.budget.charge(NODE_BYTES + key.len())
@@ -160,9 +163,9 @@ impl<'a> Map<'a> {
         self.open().remove(key);
     }
 
-    /// What `index` gives for a key that is not there.
+    /// Returns the value that `index` gives for a key that is not there.
     pub fn zero_value(&self) -> Value<'a> {
-        match self.of {
+        match self.go_type {
             MapType::Any => Value::Null,
             MapType::Strings => Value::Str(""),
             MapType::Resources => Value::Map(self.heap.nil_map(MapType::Any)),

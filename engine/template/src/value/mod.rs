@@ -9,13 +9,14 @@ pub(crate) use map::{Map, MapType};
 
 use fleet_twin_go::semver::Version;
 
-use crate::error::{Fault, Outcome};
+use crate::error::{Failure, Result};
 use crate::go::time::Time;
 use crate::limits::Budget;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Value<'a> {
-    /// No value at all: what a pipeline makes of null. It passes as a nil map, which null does not.
+    /// No value at all, which is what a pipeline makes of null. It passes as a nil map, and null
+    /// does not.
     Absent,
     /// A nil interface held by a map or list.
     Null,
@@ -67,17 +68,17 @@ impl<'a> Value<'a> {
         }
     }
 
-    pub fn text(self) -> Outcome<&'a str> {
+    pub fn text(self) -> Result<&'a str> {
         match self {
             Self::Str(text) => Ok(text),
             Self::Binary(_) => Err(not_utf8()),
-            other => Err(other.is_not("string")),
+            other => Err(other.type_assertion_error("string")),
         }
     }
 
-    /// A failed type assertion.
-    pub fn is_not(self, expected: &str) -> Fault {
-        Fault::exec(format!(
+    /// Returns the error of a failed type assertion.
+    pub fn type_assertion_error(self, expected: &str) -> Failure {
+        Failure::exec(format!(
             "interface conversion: interface {{}} is {}, not {expected}",
             self.type_name()
         ))
@@ -87,7 +88,7 @@ impl<'a> Value<'a> {
         matches!(self, Self::Absent | Self::Null)
     }
 
-    /// Nil itself, or a nil map or list.
+    /// Whether the value is nil itself, or a nil map or list.
     pub fn is_any_nil(self) -> bool {
         match self {
             Self::Map(map) => map.is_nil(),
@@ -96,7 +97,7 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// What `if` sees, and the opposite of Sprig's `empty`.
+    /// Whether `if` takes the value as true. This is the opposite of Sprig's `empty`.
     pub fn is_true(self) -> bool {
         match self {
             Self::Absent | Self::Null => false,
@@ -113,8 +114,8 @@ impl<'a> Value<'a> {
     pub fn type_name(self) -> &'static str {
         match self {
             Self::Absent | Self::Null => "<nil>",
-            Self::List(list) => list.of.name(),
-            Self::Map(map) => map.of.name(),
+            Self::List(list) => list.go_type.name(),
+            Self::Map(map) => map.go_type.name(),
             Self::Root(root) => root.type_name,
             Self::Time(_) => "time.Time",
             Self::Version(_) => "*semver.Version",
@@ -141,7 +142,7 @@ impl<'a> Value<'a> {
     }
 
     /// Go's `reflect.DeepEqual`: an `int` never equals an `int64`.
-    pub fn deep_equal(self, other: Self, budget: &Budget, depth: usize) -> Outcome<bool> {
+    pub fn deep_equal(self, other: Self, budget: &Budget, depth: usize) -> Result<bool> {
         if let (Some(left), Some(right)) = (self.bytes(), other.bytes()) {
             budget.charge(16 + left.len().min(right.len()))?;
             return Ok(left == right);
@@ -167,24 +168,24 @@ impl<'a> Value<'a> {
             }
             (Self::Root(_), Self::Root(_)) => true,
             (Self::List(a), Self::List(b)) => {
-                (a.of, a.is_nil(), a.len()) == (b.of, b.is_nil(), b.len())
+                (a.go_type, a.is_nil(), a.len()) == (b.go_type, b.is_nil(), b.len())
                     && all_equal(&mut a.items().iter().copied().zip(b.items().iter().copied()))?
             }
             (Self::Map(a), Self::Map(b)) => {
-                let flat = |map: &Map<'a>| {
+                let keys_and_values = |map: &Map<'a>| {
                     map.entries()
                         .into_iter()
-                        .flat_map(|(k, v)| [Self::Str(k), v])
+                        .flat_map(|(key, value)| [Self::Str(key), value])
                 };
                 std::ptr::eq(a, b)
-                    || (a.of, a.is_nil(), a.len()) == (b.of, b.is_nil(), b.len())
-                        && all_equal(&mut flat(a).zip(flat(b)))?
+                    || (a.go_type, a.is_nil(), a.len()) == (b.go_type, b.is_nil(), b.len())
+                        && all_equal(&mut keys_and_values(a).zip(keys_and_values(b)))?
             }
             _ => self.is_nil() && other.is_nil(),
         })
     }
 }
 
-pub(crate) fn not_utf8() -> Fault {
-    Fault::unsupported("text that is not UTF-8 here")
+pub(crate) fn not_utf8() -> Failure {
+    Failure::unsupported("text that is not UTF-8 here")
 }

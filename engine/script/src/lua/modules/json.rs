@@ -11,15 +11,15 @@ use mlua::Value;
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use crate::budget::deeper;
-use crate::lua::call::{Call, Native, Reply};
-use crate::lua::data::{self, Arrays};
-use crate::lua::fault::{Fault, Outcome};
-use crate::lua::order::{self, Key};
+use crate::budget::child_depth;
+use crate::lua::call::{Call, CallResult, NativeFn};
+use crate::lua::convert::{self, ArrayItems};
+use crate::lua::key_order::{self, Key};
+use crate::lua::native_error::{NativeError, NativeResult};
 use crate::lua::vm::Vm;
 use crate::{Error, ErrorKind};
 
-pub(in crate::lua) fn library(name: &str) -> Option<Native> {
+pub(in crate::lua) fn library(name: &str) -> Option<NativeFn> {
     Some(match name {
         "decode" => decode,
         "encode" => |call| encode(call, 2, json_text),
@@ -29,35 +29,36 @@ pub(in crate::lua) fn library(name: &str) -> Option<Native> {
     })
 }
 
-fn decode(call: &Call) -> Reply {
+fn decode(call: &Call) -> CallResult {
     let text = call.utf8(1)?;
     call.vm.spend(4 * text.len())?;
     match json::parse(&text) {
-        Ok(json) => call.give(data::to_lua(call.vm, &json, Arrays::Whole, 0)?),
-        Err(json::Error::Invalid(cause)) => call.give_failure(cause.to_string()),
+        Ok(json) => call.return_values(convert::to_lua(call.vm, &json, ArrayItems::All, 0)?),
+        Err(json::Error::Invalid(cause)) => call.return_failure(cause.to_string()),
         Err(json::Error::TooDeep) => Err(Error::limit("JSON is nested too deeply").into()),
         Err(json::Error::HalfSurrogate) => {
-            Err(Fault::unsupported("JSON with half a surrogate pair"))
+            Err(NativeError::unsupported("JSON with half a surrogate pair"))
         }
     }
 }
 
-fn from_yaml(call: &Call) -> Reply {
+fn from_yaml(call: &Call) -> CallResult {
     let text = call.utf8(1)?;
     call.vm.spend(2000 + 40 * text.len())?;
     match Dialect::Go.parse(&text) {
-        Ok(json) => call.give(data::to_lua(call.vm, &json, Arrays::Whole, 0)?),
+        Ok(json) => call.return_values(convert::to_lua(call.vm, &json, ArrayItems::All, 0)?),
         Err(error) if error.is_limit() => Err(Error::limit(format!("YAML: {error}")).into()),
         Err(error) => {
-            // Aliases may have expanded far before the flaw was met.
-            call.vm
-                .spend(if text.contains('*') { 3_000_000 } else { 0 })?;
-            call.give_failure(format!("yaml: {error}"))
+            // Aliases may have expanded far before the syntax error was met.
+            if text.contains('*') {
+                call.vm.spend(3_000_000)?;
+            }
+            call.return_failure(format!("yaml: {error}"))
         }
     }
 }
 
-fn encode(call: &Call, steps_per_byte: usize, write: fn(&Json) -> String) -> Reply {
+fn encode(call: &Call, steps_per_byte: usize, write: fn(&Json) -> String) -> CallResult {
     let value = call.any(1)?;
     let mut encoder = Encoder {
         vm: call.vm,
@@ -65,11 +66,11 @@ fn encode(call: &Call, steps_per_byte: usize, write: fn(&Json) -> String) -> Rep
         seen: BTreeSet::new(),
     };
     match encoder.convert(value, 0) {
-        Ok(json) => call.give_string(write(&json)),
-        Err(Fault::Own(error)) if error.kind == ErrorKind::Script => {
-            call.give_failure(error.message)
+        Ok(json) => call.return_string(write(&json)),
+        Err(NativeError::Native(error)) if error.kind == ErrorKind::Script => {
+            call.return_failure(error.message)
         }
-        Err(fault) => Err(fault),
+        Err(native_error) => Err(native_error),
     }
 }
 
@@ -81,31 +82,36 @@ struct Encoder<'a> {
 }
 
 impl Encoder<'_> {
-    fn convert(&mut self, value: &Value, depth: usize) -> Outcome<Json> {
+    fn convert(&mut self, value: &Value, depth: usize) -> NativeResult<Json> {
         let bytes = value.as_string().map_or(0, |text| text.as_bytes().len());
         self.vm.spend(self.steps_per_byte * (20 + bytes))?;
         let Value::Table(table) = value else {
-            return data::scalar(self.vm, value);
+            return convert::scalar(self.vm, value);
         };
         if !self.seen.insert(table.to_pointer()) {
-            return Err(Fault::script(
+            return Err(NativeError::script(
                 "cannot encode recursively nested tables to JSON",
             ));
         }
-        let depth = deeper(depth)?;
-        let (mut items, mut fields) = (Vec::new(), serde_json::Map::new());
-        for key in order::keys(self.vm, table)? {
+        let depth = child_depth(depth)?;
+        let mut items = Vec::new();
+        let mut fields = serde_json::Map::new();
+        for key in key_order::keys(self.vm, table)? {
             let item = self.convert(&table.raw_get(key.value(self.vm)?)?, depth)?;
             match key {
                 Key::Position(position) if position as usize == items.len() + 1 => items.push(item),
                 Key::Position(_) | Key::Number(_) => {
-                    return Err(Fault::script("cannot encode sparse array"));
+                    return Err(NativeError::script("cannot encode sparse array"));
                 }
                 Key::Text(name) if items.is_empty() => {
                     self.vm.spend(self.steps_per_byte * name.len())?;
                     fields.insert(String::from_utf8_lossy(&name).into_owned(), item);
                 }
-                _ => return Err(Fault::script("cannot encode mixed or invalid key types")),
+                _ => {
+                    return Err(NativeError::script(
+                        "cannot encode mixed or invalid key types",
+                    ));
+                }
             }
         }
         // An empty table is a list.
@@ -130,6 +136,6 @@ struct GoFloats;
 
 impl serde_json::ser::Formatter for GoFloats {
     fn write_f64<W: ?Sized + io::Write>(&mut self, writer: &mut W, value: f64) -> io::Result<()> {
-        writer.write_all(number::json(value).as_bytes())
+        writer.write_all(number::format_json(value).as_bytes())
     }
 }

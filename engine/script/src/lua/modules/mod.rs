@@ -1,4 +1,4 @@
-//! What Sveltos adds to Lua: the globals of libsveltos, and the modules of lua-utils at 2b3cdcb.
+//! Sveltos's additions to Lua: the globals of libsveltos, and the modules of lua-utils at 2b3cdcb.
 
 pub(super) mod json;
 pub(super) mod runes;

@@ -10,10 +10,10 @@ use super::{runes, sprig_values};
 use crate::ErrorKind;
 use crate::budget::check_length;
 use crate::lua::Sprig;
-use crate::lua::call::{Call, Native, Reply};
-use crate::lua::data::{self, Arrays};
-use crate::lua::fault::{Fault, Outcome};
-use crate::lua::order::{self, Key};
+use crate::lua::call::{Call, CallResult, NativeFn};
+use crate::lua::convert::{self, ArrayItems};
+use crate::lua::key_order::{self, Key};
+use crate::lua::native_error::{NativeError, NativeResult};
 use crate::lua::stdlib::base::describe;
 use crate::lua::value::as_number;
 use crate::lua::vm::Vm;
@@ -21,8 +21,8 @@ use crate::lua::vm::Vm;
 /// The registry entry of the function that leads to [`serve`]. Only that one may borrow the host.
 pub(in crate::lua) const BRIDGE: &str = "sprig bridge";
 
-pub(in crate::lua) fn library(name: &str) -> Option<Native> {
-    let hosted: Native = |call| {
+pub(in crate::lua) fn library(name: &str) -> Option<NativeFn> {
+    let hosted: NativeFn = |call| {
         let bridge: Function = call.vm.lua.named_registry_value(BRIDGE)?;
         Ok(bridge.call((call.name, &call.args))?)
     };
@@ -33,7 +33,7 @@ pub(in crate::lua) fn library(name: &str) -> Option<Native> {
 enum Parameter {
     Text,
     Integer,
-    /// Read by the function's own rule in [`special_arguments`].
+    /// The arguments are read by the function's own rule in [`special_arguments`].
     Special,
 }
 
@@ -70,8 +70,9 @@ pub(in crate::lua) fn serve(
     vm.enter(&name, args, &|call| run(call, sprig))
 }
 
-fn run(call: &Call, sprig: Sprig) -> Reply {
-    let (vm, name) = (call.vm, call.name);
+fn run(call: &Call, sprig: Sprig) -> CallResult {
+    let vm = call.vm;
+    let name = call.name;
     let mut args = Vec::new();
     for (position, parameter) in (1..).zip(parameters(name).unwrap_or_default()) {
         match parameter {
@@ -83,19 +84,13 @@ fn run(call: &Call, sprig: Sprig) -> Reply {
     match (name, args.as_mut_slice()) {
         ("wrapWith", [_, text, separator]) => std::mem::swap(text, separator),
         ("substr", [start, end, Json::String(text)]) => {
-            let (from, to) = (
-                start.as_i64().unwrap_or(0).max(0),
-                end.as_i64().unwrap_or(0).min(text.len() as i64),
-            );
-            return call.give_string(
-                text.as_bytes()
-                    .get(from as usize..to.max(0) as usize)
-                    .unwrap_or_default(),
-            );
+            let start = start.as_i64().unwrap_or(0).max(0) as usize;
+            let end = end.as_i64().unwrap_or(0).clamp(0, text.len() as i64) as usize;
+            return call.return_string(text.as_bytes().get(start..end).unwrap_or_default());
         }
         _ => {}
     }
-    prepay(call, &args)?;
+    charge_host_work(call, &args)?;
     if matches!(
         name,
         "ago" | "bcrypt" | "encryptAES" | "genPrivateKey" | "htpasswd" | "shuffle"
@@ -105,36 +100,39 @@ fn run(call: &Call, sprig: Sprig) -> Reply {
     let regex = name
         .strip_prefix("regex")
         .map(|rest| format!("mustRegex{rest}"));
-    let reports = regex.is_some()
+    // These functions return `value, nil` or `nil, message`. The others raise their errors.
+    let returns_errors = regex.is_some()
         || matches!(
             name,
             "b32dec" | "decryptAES" | "encryptAES" | "semverCompare"
         );
     match sprig(regex.as_deref().unwrap_or(name), &args) {
-        Ok(Json::Null) if regex.is_some() => call.give((vm.lua.create_table()?, Value::Nil)),
-        Ok(result) if reports => {
-            call.give((data::to_lua(vm, &result, Arrays::Whole, 0)?, Value::Nil))
+        Ok(Json::Null) if regex.is_some() => {
+            call.return_values((vm.lua.create_table()?, Value::Nil))
         }
-        Ok(result) => call.give(data::to_lua(vm, &result, Arrays::Whole, 0)?),
-        Err(error) if reports && error.kind == ErrorKind::Script => {
-            call.give_failure(error.message)
+        Ok(result) if returns_errors => call.return_values((
+            convert::to_lua(vm, &result, ArrayItems::All, 0)?,
+            Value::Nil,
+        )),
+        Ok(result) => call.return_values(convert::to_lua(vm, &result, ArrayItems::All, 0)?),
+        Err(error) if returns_errors && error.kind == ErrorKind::Script => {
+            call.return_failure(error.message)
         }
-        Err(error) => Err(crate::Error {
-            line: None,
-            ..error
+        Err(mut error) => {
+            error.line = None;
+            Err(error.into())
         }
-        .into()),
     }
 }
 
-fn shown(vm: Vm, value: &Value) -> Outcome<String> {
+fn to_utf8(vm: Vm, value: &Value) -> NativeResult<String> {
     String::from_utf8(describe(vm, value)?)
-        .map_err(|_| Fault::unsupported("Sprig on text that is not UTF-8"))
+        .map_err(|_| NativeError::unsupported("Sprig on text that is not UTF-8"))
 }
 
-fn special_arguments(call: &Call) -> Outcome<Vec<Json>> {
+fn special_arguments(call: &Call) -> NativeResult<Vec<Json>> {
     let vm = call.vm;
-    let text = |value: &Value| shown(vm, value).map(Json::from);
+    let text = |value: &Value| to_utf8(vm, value).map(Json::from);
     if call.name == "cat" {
         return call
             .args
@@ -145,9 +143,9 @@ fn special_arguments(call: &Call) -> Outcome<Vec<Json>> {
     }
     let first = call.any(1)?;
     Ok(match (call.name, as_number(first)) {
-        ("quote" | "squote", _) => order::values(vm, call.table(1)?)?
+        ("quote" | "squote", _) => key_order::values(vm, call.table(1)?)?
             .map(|value| text(&value?))
-            .collect::<Outcome<_>>()?,
+            .collect::<NativeResult<_>>()?,
         ("seq", _) => runes::codes(call)?.into_iter().map(Json::from).collect(),
         ("duration", Some(seconds)) => vec![(seconds as i64).to_string().into()],
         ("durationRound", Some(seconds)) => vec![format!("{}s", seconds as i64).into()],
@@ -161,13 +159,14 @@ fn special_arguments(call: &Call) -> Outcome<Vec<Json>> {
             args
         }
         ("urlJoin", _) => {
-            let (table, mut parts) = (call.table(1)?, serde_json::Map::new());
-            for key in order::keys(vm, table)?
-                .iter()
-                .filter(|key| matches!(key, Key::Text(_)))
-            {
+            let table = call.table(1)?;
+            let mut parts = serde_json::Map::new();
+            for key in key_order::keys(vm, table)? {
+                if !matches!(key, Key::Text(_)) {
+                    continue;
+                }
                 let key = key.value(vm)?;
-                parts.insert(shown(vm, &key)?, text(&table.raw_get(&key)?)?);
+                parts.insert(to_utf8(vm, &key)?, text(&table.raw_get(&key)?)?);
             }
             vec![parts.into()]
         }
@@ -176,7 +175,7 @@ fn special_arguments(call: &Call) -> Outcome<Vec<Json>> {
 }
 
 /// Pays for the host's work, and refuses a call whose result could be too long.
-fn prepay(call: &Call, args: &[Json]) -> Outcome<()> {
+fn charge_host_work(call: &Call, args: &[Json]) -> NativeResult<()> {
     let text = |index: usize| args.get(index).and_then(Json::as_str).unwrap_or_default();
     let size = |index: usize| {
         args.get(index)
@@ -185,14 +184,17 @@ fn prepay(call: &Call, args: &[Json]) -> Outcome<()> {
     };
     let growth = match call.name {
         "indent" | "nindent" => size(0).saturating_mul(text(1).split('\n').count()),
-        "seq" => match args {
-            [first, .., last] => first
-                .as_i64()
-                .unwrap_or(0)
-                .abs_diff(last.as_i64().unwrap_or(0)) as usize,
-            _ => size(0),
+        "seq" => {
+            let count = match args {
+                [first, .., last] => {
+                    let first = first.as_i64().unwrap_or(0);
+                    let last = last.as_i64().unwrap_or(0);
+                    first.abs_diff(last) as usize
+                }
+                _ => size(0),
+            };
+            count.saturating_mul(8)
         }
-        .saturating_mul(8),
         "regexReplaceAll" | "regexReplaceAllLiteral" => (text(1).len() + 1) * text(2).len(),
         "wrapWith" => text(1).len() * text(2).len() / size(0).max(1),
         _ => 0,

@@ -3,42 +3,45 @@
 use fleet_twin_go::encoding::{from_base64, to_base64};
 use mlua::Value;
 
-use crate::lua::call::{Call, Reply};
+use crate::lua::call::{Call, CallResult};
 
 const EMPTY: &str = "provided string is empty";
 
-pub(in crate::lua) fn base64_encode(call: &Call) -> Reply {
+pub(in crate::lua) fn base64_encode(call: &Call) -> CallResult {
     let bytes = call.text(1)?;
     if bytes.is_empty() {
-        call.give_failure(EMPTY)
+        call.return_failure(EMPTY)
     } else {
-        call.give_string(to_base64(&bytes))
+        call.return_string(to_base64(&bytes))
     }
 }
 
-pub(in crate::lua) fn base64_decode(call: &Call) -> Reply {
+pub(in crate::lua) fn base64_decode(call: &Call) -> CallResult {
     let text = call.text(1)?;
+    if text.is_empty() {
+        return call.return_failure(EMPTY);
+    }
     match from_base64(&text) {
-        _ if text.is_empty() => call.give_failure(EMPTY),
-        Ok(bytes) => call.give_string(bytes),
-        // Sveltos's spelling.
-        Err(_) => call.give_failure("deconding failed"),
+        Ok(bytes) => call.return_string(bytes),
+        // The misspelling is Sveltos's.
+        Err(_) => call.return_failure("deconding failed"),
     }
 }
 
-/// The entry that the second argument names, in the table at `path` of the first. Under a path, only a
-/// string counts.
-pub(in crate::lua) fn lookup(call: &Call, path: &[&str]) -> Reply {
+/// Looks up the key in the second argument, in the table at `path` within the first. Under a path,
+/// only a string counts.
+pub(in crate::lua) fn lookup(call: &Call, path: &[&str]) -> CallResult {
     if call.args.len() != 2 {
-        return call.give_failure("expected 2 arguments (table, key)");
+        return call.return_failure("expected 2 arguments (table, key)");
     }
-    let (mut table, key) = (call.table(1)?.clone(), call.vm.string(&*call.text(2)?)?);
+    let mut table = call.table(1)?.clone();
+    let key = call.vm.string(&*call.text(2)?)?;
     for name in path {
         let Value::Table(inner) = table.raw_get(*name)? else {
-            return call.give(Value::Nil);
+            return call.return_values(Value::Nil);
         };
         table = inner;
     }
     let value: Value = table.raw_get(key)?;
-    call.give((path.is_empty() || value.is_string()).then_some(value))
+    call.return_values((path.is_empty() || value.is_string()).then_some(value))
 }

@@ -1,6 +1,7 @@
-//! Backtracking without recursion. Every item tried and every byte read is paid for.
+//! Matches a pattern by backtracking, without recursion. Every item tried and every byte read is
+//! charged to the budget.
 
-use super::{Capture, Item, Match, Pattern, Set};
+use super::{ByteSet, Capture, Item, Match, Pattern};
 use crate::Error;
 use crate::budget::Budget;
 
@@ -13,7 +14,7 @@ struct Choice {
     bound: usize,
 }
 
-struct Attempt<'a> {
+struct Matcher<'a> {
     pattern: &'a Pattern,
     text: &'a [u8],
     budget: &'a Budget,
@@ -23,11 +24,11 @@ struct Attempt<'a> {
 }
 
 impl Pattern {
-    /// The first match that starts at or after `start`.
+    /// Finds the first match that starts at or after `start`.
     pub fn find(&self, text: &[u8], start: usize, budget: &Budget) -> Result<Option<Match>, Error> {
         let captures = vec![Capture::Position(0); self.captures];
         budget.spend(10 + self.captures)?;
-        let mut attempt = Attempt {
+        let mut matcher = Matcher {
             pattern: self,
             text,
             budget,
@@ -35,20 +36,20 @@ impl Pattern {
             captures,
         };
         for start in start..=text.len() {
-            if let Some(end) = attempt.run(start)? {
+            if let Some(end) = matcher.run(start)? {
                 return Ok(Some(Match {
                     range: start..end,
-                    captures: attempt.captures,
+                    captures: matcher.captures,
                 }));
             }
-            if self.from_start {
+            if self.anchored_at_start {
                 break;
             }
         }
         Ok(None)
     }
 
-    /// Every match, none overlapping.
+    /// Finds every match. No two of them overlap.
     pub fn find_all(
         &self,
         text: &[u8],
@@ -57,7 +58,9 @@ impl Pattern {
         let mut next = Some(0);
         std::iter::from_fn(move || {
             let found = self.find(text, next.take()?, budget).transpose()?;
-            if let (Ok(found), false) = (&found, self.from_start) {
+            if !self.anchored_at_start
+                && let Ok(found) = &found
+            {
                 next = Some(found.range.end.max(found.range.start + 1));
             }
             Some(found)
@@ -65,27 +68,29 @@ impl Pattern {
     }
 }
 
-impl Attempt<'_> {
-    /// Where a match that starts at `offset` ends.
+impl Matcher<'_> {
+    /// Returns the end of the match that starts at `offset`, if there is one.
     fn run(&mut self, mut offset: usize) -> Result<Option<usize>, Error> {
         let mut item = 0;
         loop {
             self.budget.spend(ITEM_STEPS)?;
             let advanced = if item < self.pattern.items.len() {
                 self.advance(item, offset)?
-            } else if !self.pattern.to_end || offset == self.text.len() {
+            } else if !self.pattern.anchored_at_end || offset == self.text.len() {
                 return Ok(Some(offset));
             } else {
                 None
             };
-            match advanced.map(|end| (item, end)).or_else(|| self.backtrack()) {
-                Some((done, end)) => (item, offset) = (done + 1, end),
-                None => return Ok(None),
-            }
+            let matched = advanced.map(|end| (item, end)).or_else(|| self.backtrack());
+            let Some((matched_item, end)) = matched else {
+                return Ok(None);
+            };
+            item = matched_item + 1;
+            offset = end;
         }
     }
 
-    /// Where `item` ends when it starts at `offset`, on its first choice.
+    /// Matches `item` at `offset` with its first choice of length, and returns where it ends.
     fn advance(&mut self, item: usize, offset: usize) -> Result<Option<usize>, Error> {
         let rest = &self.text[offset..];
         match &self.pattern.items[item] {
@@ -94,19 +99,17 @@ impl Attempt<'_> {
                 end: offset,
                 bound: self.text.len(),
             }),
-            Item::Run {
-                set, least, most, ..
-            } => {
-                let length = run_length(set, rest, *most);
+            Item::Run { set, min, max, .. } => {
+                let length = run_length(set, rest, *max);
                 self.budget.spend(length)?;
-                if length > *least {
+                if length > *min {
                     self.choices.push(Choice {
                         item,
                         end: offset + length,
-                        bound: offset + least,
+                        bound: offset + min,
                     });
                 }
-                return Ok((length >= *least).then_some(offset + length));
+                return Ok((length >= *min).then_some(offset + length));
             }
             Item::Open(capture) => self.captures[*capture] = Capture::Text(offset..offset),
             Item::Close(capture) => {
@@ -115,7 +118,7 @@ impl Attempt<'_> {
                 }
             }
             Item::Position(capture) => self.captures[*capture] = Capture::Position(offset),
-            Item::Again(capture) => {
+            Item::BackReference(capture) => {
                 let Capture::Text(range) = &self.captures[*capture] else {
                     return Ok(None);
                 };
@@ -126,15 +129,7 @@ impl Attempt<'_> {
             }
             Item::Balanced(first, _) if rest.first() != Some(first) => return Ok(None),
             Item::Balanced(first, last) => {
-                let mut depth = 1;
-                let inner = rest[1..].iter().position(|byte| {
-                    depth += if byte == last {
-                        -1
-                    } else {
-                        i32::from(byte == first)
-                    };
-                    depth == 0
-                });
+                let inner = closing_offset(&rest[1..], *first, *last);
                 self.budget.spend(inner.unwrap_or(rest.len()))?;
                 return Ok(inner.map(|inner| offset + inner + 2));
             }
@@ -163,9 +158,25 @@ impl Attempt<'_> {
     }
 }
 
-fn run_length(set: &Set, text: &[u8], most: usize) -> usize {
-    let text = &text[..most.min(text.len())];
+fn run_length(set: &ByteSet, text: &[u8], max: usize) -> usize {
+    let text = &text[..max.min(text.len())];
     text.iter()
         .position(|byte| !set.contains(*byte))
         .unwrap_or(text.len())
+}
+
+/// Returns the offset of the `close` that balances an `open` just before `text`.
+fn closing_offset(text: &[u8], open: u8, close: u8) -> Option<usize> {
+    let mut depth = 1;
+    for (offset, &byte) in text.iter().enumerate() {
+        if byte == close {
+            depth -= 1;
+            if depth == 0 {
+                return Some(offset);
+            }
+        } else if byte == open {
+            depth += 1;
+        }
+    }
+    None
 }

@@ -11,34 +11,36 @@ use std::ops::Range;
 pub(super) struct Pattern {
     items: Vec<Item>,
     captures: usize,
-    from_start: bool,
-    to_end: bool,
+    anchored_at_start: bool,
+    anchored_at_end: bool,
 }
 
 enum Item {
-    /// From `least` to `most` bytes of a set; the longest run is tried first unless `lazy`.
+    /// A run of `min` to `max` bytes of a set. The longest run is tried first unless `lazy` is set.
     Run {
-        set: Set,
-        least: usize,
-        most: usize,
+        set: ByteSet,
+        min: usize,
+        max: usize,
         lazy: bool,
     },
     Open(usize),
     Close(usize),
     Position(usize),
     /// The text of an earlier capture.
-    Again(usize),
+    BackReference(usize),
+    /// `%bxy` matches from an `x` to the `y` that balances it.
     Balanced(u8, u8),
 }
 
 /// A set of bytes, one bit each.
 #[derive(Clone, Copy, Default)]
-struct Set([u128; 2]);
+struct ByteSet([u128; 2]);
 
-impl Set {
+impl ByteSet {
     fn range(first: u8, last: u8) -> Self {
         let from = |bit: u32| u128::MAX.checked_shl(bit).unwrap_or(0);
-        let (start, end) = (u32::from(first), u32::from(last) + 1);
+        let start = u32::from(first);
+        let end = u32::from(last) + 1;
         Self(
             [0, 128].map(|base| from(start.saturating_sub(base)) & !from(end.saturating_sub(base))),
         )

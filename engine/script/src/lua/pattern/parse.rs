@@ -1,25 +1,25 @@
-//! Reads a pattern. A malformed one is an error even where matching would never reach the flaw.
+//! Parses a pattern. A malformed one is an error even where matching would never reach the mistake.
 
-use super::{Item, Pattern, Set};
+use super::{ByteSet, Item, Pattern};
 use crate::Error;
 
 const MAX_CAPTURES: usize = 100;
 
 impl Pattern {
     pub fn parse(source: &[u8]) -> Result<Self, Error> {
-        let from_start = source.starts_with(b"^");
+        let anchored_at_start = source.starts_with(b"^");
         let mut pattern = Self {
             items: Vec::new(),
             captures: 0,
-            from_start,
-            to_end: false,
+            anchored_at_start,
+            anchored_at_end: false,
         };
-        let mut rest = &source[usize::from(from_start)..];
+        let mut rest = &source[usize::from(anchored_at_start)..];
         let mut open = Vec::new();
         while !rest.is_empty() {
             let (item, after) = match rest {
                 b"$" => {
-                    pattern.to_end = true;
+                    pattern.anchored_at_end = true;
                     break;
                 }
                 [b'(', b')', after @ ..] => (Item::Position(pattern.new_capture()?), after),
@@ -33,13 +33,13 @@ impl Pattern {
                 ),
                 [b'%', b'0', ..] => return Err(Error::script("invalid capture index")),
                 [b'%', digit @ b'1'..=b'9', after @ ..] => {
-                    (pattern.again(usize::from(digit - b'1'))?, after)
+                    (pattern.back_reference(usize::from(digit - b'1'))?, after)
                 }
                 [b'%', b'b', first, last, after @ ..] => (Item::Balanced(*first, *last), after),
                 [b'%', b'b', ..] | b"%" => {
                     return Err(Error::unsupported("a pattern that ends inside a `%` item"));
                 }
-                _ => run(rest)?,
+                _ => parse_run(rest)?,
             };
             pattern.items.push(item);
             rest = after;
@@ -61,28 +61,31 @@ impl Pattern {
         Ok(self.captures - 1)
     }
 
-    fn again(&self, capture: usize) -> Result<Item, Error> {
+    fn back_reference(&self, capture: usize) -> Result<Item, Error> {
         let closed = self
             .items
             .iter()
             .rev()
             .take(1000)
-            .any(|item| matches!(item, Item::Close(own) if *own == capture));
-        closed
-            .then_some(Item::Again(capture))
-            .ok_or_else(|| Error::unsupported("a reference to an unfinished capture"))
+            .any(|item| matches!(item, Item::Close(index) if *index == capture));
+        if !closed {
+            return Err(Error::unsupported("a reference to an unfinished capture"));
+        }
+        Ok(Item::BackReference(capture))
     }
 }
 
-/// A single-byte item and its quantifier.
-fn run(source: &[u8]) -> Result<(Item, &[u8]), Error> {
+/// Parses a single-byte item and its quantifier.
+fn parse_run(source: &[u8]) -> Result<(Item, &[u8]), Error> {
     let (set, rest) = match source {
-        [b'.', rest @ ..] => (Set::range(0, 255), rest),
-        [b'[', b'^', rest @ ..] => bracket(rest).map(|(set, rest)| (set.complement(), rest))?,
-        [b'[', rest @ ..] => bracket(rest)?,
+        [b'.', rest @ ..] => (ByteSet::range(0, 255), rest),
+        [b'[', b'^', rest @ ..] => {
+            parse_bracket(rest).map(|(set, rest)| (set.complement(), rest))?
+        }
+        [b'[', rest @ ..] => parse_bracket(rest)?,
         _ => member(source).map(|(member, rest)| (member.set(), rest))?,
     };
-    let (least, most, lazy, rest) = match rest {
+    let (min, max, lazy, rest) = match rest {
         [b'*', rest @ ..] => (0, usize::MAX, false, rest),
         [b'+', rest @ ..] => (1, usize::MAX, false, rest),
         [b'-', rest @ ..] => (0, usize::MAX, true, rest),
@@ -92,8 +95,8 @@ fn run(source: &[u8]) -> Result<(Item, &[u8]), Error> {
     Ok((
         Item::Run {
             set,
-            least,
-            most,
+            min,
+            max,
             lazy,
         },
         rest,
@@ -103,13 +106,13 @@ fn run(source: &[u8]) -> Result<(Item, &[u8]), Error> {
 #[derive(Clone, Copy)]
 enum Member {
     Plain(u8),
-    Several(Set),
+    Several(ByteSet),
 }
 
 impl Member {
-    fn set(self) -> Set {
+    fn set(self) -> ByteSet {
         match self {
-            Self::Plain(byte) => Set::range(byte, byte),
+            Self::Plain(byte) => ByteSet::range(byte, byte),
             Self::Several(set) => set,
         }
     }
@@ -123,18 +126,18 @@ fn member(source: &[u8]) -> Result<(Member, &[u8]), Error> {
     }
 }
 
-/// The inside of `[...]`. In gopher-lua every inner `-` makes a range, and a range whose ends are not
-/// both plain bytes is empty: `[%w-_]` matches nothing.
-fn bracket(source: &[u8]) -> Result<(Set, &[u8]), Error> {
+/// Parses the inside of `[...]`. In gopher-lua every inner `-` makes a range, and a range whose
+/// ends are not both plain bytes is empty: `[%w-_]` matches nothing.
+fn parse_bracket(source: &[u8]) -> Result<(ByteSet, &[u8]), Error> {
     let (mut last, mut rest) = member(source)?;
-    let mut set = Set::default();
+    let mut set = ByteSet::default();
     loop {
         let dashes = rest.iter().take_while(|byte| **byte == b'-').count();
         if let [b']', after @ ..] = &rest[dashes..] {
             let dash = if dashes > 0 {
                 Member::Plain(b'-').set()
             } else {
-                Set::default()
+                ByteSet::default()
             };
             return Ok((set.union(last.set()).union(dash), after));
         }
@@ -145,14 +148,17 @@ fn bracket(source: &[u8]) -> Result<(Set, &[u8]), Error> {
                 set = set.union(last.set());
                 next
             }
-            (Member::Plain(first), Member::Plain(end)) => Member::Several(Set::range(first, end)),
-            _ => Member::Several(Set::default()),
+            (Member::Plain(first), Member::Plain(end)) => {
+                Member::Several(ByteSet::range(first, end))
+            }
+            _ => Member::Several(ByteSet::default()),
         };
     }
 }
 
-/// `%a` and its kin. Any other character stands for itself, `f` included: there is no frontier item.
-fn class(letter: u8) -> Set {
+/// Returns the bytes of a class such as `%a`. Any other character stands for itself, `f` included:
+/// there is no frontier item.
+fn class(letter: u8) -> ByteSet {
     let bounds: &[u8] = match letter.to_ascii_lowercase() {
         b'a' => b"AZaz",
         b'c' => b"\0\x1f\x7f\x7f",
@@ -164,10 +170,10 @@ fn class(letter: u8) -> Set {
         b'w' => b"09AZaz",
         b'x' => b"09AFaf",
         b'z' => b"\0\0",
-        _ => return Set::range(letter, letter),
+        _ => return ByteSet::range(letter, letter),
     };
-    let set = bounds.chunks(2).fold(Set::default(), |set, pair| {
-        set.union(Set::range(pair[0], pair[1]))
+    let set = bounds.chunks(2).fold(ByteSet::default(), |set, pair| {
+        set.union(ByteSet::range(pair[0], pair[1]))
     });
     if letter.is_ascii_uppercase() {
         set.complement()

@@ -3,30 +3,30 @@
 use bstr::ByteSlice;
 use mlua::{MultiValue, Table, Value};
 
-use super::base::shared;
+use super::base::shared_iterator;
 use super::string::start_offset;
 use crate::budget::check_length;
-use crate::lua::call::{Call, Reply};
-use crate::lua::fault::{Fault, Outcome};
+use crate::lua::call::{Call, CallResult};
+use crate::lua::native_error::{NativeError, NativeResult};
 use crate::lua::pattern::{Capture, Match, Pattern};
-use crate::lua::value::{coerce, truthy};
+use crate::lua::value::{coerce_to_text, truthy};
 use crate::lua::vm::Vm;
 
-fn compile(call: &Call) -> Outcome<Pattern> {
-    let source = call.unread_text(2)?;
+fn compile(call: &Call) -> NativeResult<Pattern> {
+    let source = call.uncharged_text(2)?;
     call.vm.spend(40 + 15 * source.len())?;
     Ok(Pattern::parse(&source)?)
 }
 
-fn capture_value(vm: Vm, text: &[u8], capture: &Capture) -> Outcome<Value> {
+fn capture_value(vm: Vm, text: &[u8], capture: &Capture) -> NativeResult<Value> {
     match capture {
         Capture::Text(range) => vm.string(&text[range.clone()]),
         Capture::Position(offset) => Ok(Value::Integer(*offset as i64 + 1)),
     }
 }
 
-/// The captures of a match, or the whole match when the pattern has none.
-fn results(vm: Vm, text: &[u8], found: &Match) -> Reply {
+/// Returns the captures of a match, or the whole match when the pattern has none.
+fn results(vm: Vm, text: &[u8], found: &Match) -> CallResult {
     let whole = [Capture::Text(found.range.clone())];
     let captures = if found.captures.is_empty() {
         &whole[..]
@@ -39,84 +39,89 @@ fn results(vm: Vm, text: &[u8], found: &Match) -> Reply {
         .collect()
 }
 
-pub(super) fn find(call: &Call) -> Reply {
-    let (text, needle) = (call.unread_text(1)?, call.text(2)?);
+pub(super) fn find(call: &Call) -> CallResult {
+    let text = call.uncharged_text(1)?;
+    let needle = call.text(2)?;
     if needle.is_empty() {
-        return call.give((1, 0));
+        return call.return_values((1, 0));
     }
     let start = start_offset(call.integer_or(3, 1)?, text.len());
     if call.args.len() == 4 && truthy(call.get(4)) {
         let rest = text
             .get(start..)
-            .ok_or_else(|| Fault::script("slice bounds out of range"))?;
+            .ok_or_else(|| NativeError::script("slice bounds out of range"))?;
         let offset = rest.find(&*needle);
         call.vm.spend(offset.unwrap_or(rest.len()))?;
         return match offset {
-            Some(offset) => call.give((start + offset + 1, start + offset + needle.len())),
-            None => call.give(Value::Nil),
+            Some(offset) => call.return_values((start + offset + 1, start + offset + needle.len())),
+            None => call.return_values(Value::Nil),
         };
     }
     let Some(found) = compile(call)?.find(&text, start, &call.vm.session.budget)? else {
-        return call.give(Value::Nil);
+        return call.return_values(Value::Nil);
     };
     let captures = found
         .captures
         .iter()
         .map(|capture| capture_value(call.vm, &text, capture));
-    call.give((
+    call.return_values((
         found.range.start + 1,
         found.range.end,
-        captures.collect::<Outcome<MultiValue>>()?,
+        captures.collect::<NativeResult<MultiValue>>()?,
     ))
 }
 
 /// Without a match, gopher-lua returns no value at all, not even nil.
-pub(super) fn first_match(call: &Call) -> Reply {
-    let text = call.unread_text(1)?;
+pub(super) fn first_match(call: &Call) -> CallResult {
+    let text = call.uncharged_text(1)?;
     let start = start_offset(call.integer_or(3, 1)?, text.len());
     match compile(call)?.find(&text, start, &call.vm.session.budget)? {
         Some(found) => results(call.vm, &text, &found),
-        None => call.give(()),
+        None => call.return_values(()),
     }
 }
 
 /// As in gopher-lua, the iterator needs the second result as its argument.
-pub(super) fn gmatch(call: &Call) -> Reply {
-    let (vm, text, pattern) = (call.vm, call.unread_text(1)?, compile(call)?);
+pub(super) fn gmatch(call: &Call) -> CallResult {
+    let vm = call.vm;
+    let text = call.uncharged_text(1)?;
+    let pattern = compile(call)?;
     let matches = pattern.find_all(&text, &vm.session.budget);
     let pending =
         vm.list(matches.map(|found| vm.list(results(vm, &text, &found?)?.into_iter().map(Ok))))?;
-    let step = shared(vm, "gmatch", |call| {
-        let pending = call.table(1)?;
-        let position = pending
-            .raw_get::<Option<u32>>(0)?
-            .unwrap_or(0)
-            .saturating_add(1);
-        pending.raw_set(0, position)?;
-        match pending.raw_get::<Option<Table>>(position)? {
-            Some(values) => Ok(values
-                .sequence_values::<Value>()
-                .take(100)
-                .collect::<mlua::Result<_>>()?),
-            None => call.give(()),
-        }
-    })?;
-    call.give((step, pending))
+    let step = shared_iterator(vm, "gmatch", next_match)?;
+    call.return_values((step, pending))
 }
 
-pub(super) fn gsub(call: &Call) -> Reply {
-    let (text, pattern) = (call.unread_text(1)?, compile(call)?);
+/// The iterator of `gmatch`. Its state lists the matches, and counts those returned at index 0.
+fn next_match(call: &Call) -> CallResult {
+    let pending = call.table(1)?;
+    let returned: Option<u32> = pending.raw_get(0)?;
+    let position = returned.unwrap_or(0).saturating_add(1);
+    pending.raw_set(0, position)?;
+    let Some(captures) = pending.raw_get::<Option<Table>>(position)? else {
+        return call.return_values(());
+    };
+    let values = captures.sequence_values::<Value>().take(100);
+    Ok(values.collect::<mlua::Result<_>>()?)
+}
+
+pub(super) fn gsub(call: &Call) -> CallResult {
+    let text = call.uncharged_text(1)?;
+    let pattern = compile(call)?;
     if !matches!(
         call.get(3),
         Value::String(_) | Value::Table(_) | Value::Function(_)
     ) {
-        return Err(call.bad(3, "string or table or function"));
+        return Err(call.bad_argument(3, "string or table or function"));
     }
     let limit = match call.integer_or(4, -1)? {
-        0 => return Err(Fault::unsupported("`gsub` with a limit of 0")),
+        0 => return Err(NativeError::unsupported("`gsub` with a limit of 0")),
         limit => usize::try_from(limit).unwrap_or(usize::MAX),
     };
-    let (mut output, mut copied, mut count) = (Vec::new(), 0, 0);
+    let mut output = Vec::new();
+    let mut copied = 0;
+    let mut count = 0;
     for found in pattern.find_all(&text, &call.vm.session.budget).take(limit) {
         let found = found?;
         count += 1;
@@ -129,14 +134,14 @@ pub(super) fn gsub(call: &Call) -> Reply {
         }
     }
     if count == 0 {
-        return call.give((call.get(1), 0));
+        return call.return_values((call.get(1), 0));
     }
     output.extend_from_slice(&text[copied..]);
-    call.give((call.vm.string(output)?, count))
+    call.return_values((call.vm.string(output)?, count))
 }
 
-/// What takes the place of one match; `None` keeps it.
-fn replacement(call: &Call, text: &[u8], found: &Match) -> Outcome<Option<Vec<u8>>> {
+/// Returns the replacement for one match, or `None` if the match is to stay.
+fn replacement(call: &Call, text: &[u8], found: &Match) -> NativeResult<Option<Vec<u8>>> {
     let value = match call.get(3) {
         Value::Table(table) => {
             call.vm.spend(60)?;
@@ -145,22 +150,27 @@ fn replacement(call: &Call, text: &[u8], found: &Match) -> Outcome<Option<Vec<u8
         Value::Function(function) => call.invoke(function, results(call.vm, text, found)?)?,
         _ => return expand(&call.text(3)?, text, found).map(Some),
     };
-    Ok(truthy(&value).then(|| coerce(&value).map(|text| text.to_vec()).unwrap_or_default()))
+    if !truthy(&value) {
+        return Ok(None);
+    }
+    let text = coerce_to_text(&value).map(|text| text.to_vec());
+    Ok(Some(text.unwrap_or_default()))
 }
 
 /// Fills in `%0` to `%9`. Unlike C Lua, gopher-lua keeps a `%` before any other character.
-fn expand(template: &[u8], text: &[u8], found: &Match) -> Outcome<Vec<u8>> {
+fn expand(template: &[u8], text: &[u8], found: &Match) -> NativeResult<Vec<u8>> {
     let whole = Capture::Text(found.range.clone());
     let mut output = Vec::new();
     let mut bytes = template.iter().copied();
     while let Some(byte) = bytes.next() {
-        let capture = match (byte == b'%').then(|| bytes.next()).flatten() {
+        let escaped = if byte == b'%' { bytes.next() } else { None };
+        let capture = match escaped {
             Some(b'0') => &whole,
             Some(b'1') if found.captures.is_empty() => &whole,
             Some(digit @ b'1'..=b'9') => found
                 .captures
                 .get(usize::from(digit - b'1'))
-                .ok_or_else(|| Fault::script("invalid capture index"))?,
+                .ok_or_else(|| NativeError::script("invalid capture index"))?,
             other => {
                 output.push(byte);
                 output.extend(other.filter(|other| *other != b'%'));

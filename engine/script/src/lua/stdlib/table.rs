@@ -4,26 +4,26 @@ use mlua::{Table, Value};
 
 use super::base::metafield;
 use crate::budget::check_length;
-use crate::lua::call::{Call, Native, Reply, check_count};
-use crate::lua::fault::{Fault, Outcome};
-use crate::lua::order::{self, Key};
-use crate::lua::value::{as_number, coerce, truthy, type_name};
+use crate::lua::call::{Call, CallResult, NativeFn, check_count};
+use crate::lua::key_order::{self, Key};
+use crate::lua::native_error::{NativeError, NativeResult};
+use crate::lua::value::{as_number, coerce_to_text, truthy, type_name};
 
 const ITEM_STEPS: usize = 30;
 
-pub(in crate::lua) fn library(name: &str) -> Option<Native> {
+pub(in crate::lua) fn library(name: &str) -> Option<NativeFn> {
     Some(match name {
         "concat" => concat,
-        "getn" => |call| call.give(call.table(1)?.raw_len()),
+        "getn" => |call| call.return_values(call.table(1)?.raw_len()),
         "insert" => insert,
-        "maxn" => |call| call.give(last_position(call, call.table(1)?)?),
+        "maxn" => |call| call.return_values(last_position(call, call.table(1)?)?),
         "remove" => remove,
         "sort" => sort,
         _ => return None,
     })
 }
 
-fn last_position(call: &Call, table: &Table) -> Outcome<i64> {
+fn last_position(call: &Call, table: &Table) -> NativeResult<i64> {
     let position = |key: &Key| {
         if let Key::Position(position) = key {
             Some(*position)
@@ -31,7 +31,7 @@ fn last_position(call: &Call, table: &Table) -> Outcome<i64> {
             None
         }
     };
-    Ok(order::keys(call.vm, table)?
+    Ok(key_order::keys(call.vm, table)?
         .iter()
         .rev()
         .find_map(position)
@@ -39,23 +39,21 @@ fn last_position(call: &Call, table: &Table) -> Outcome<i64> {
 }
 
 /// Bounds outside the list are pulled into it.
-fn concat(call: &Call) -> Reply {
+fn concat(call: &Call) -> CallResult {
     let table = call.table(1)?;
     let length = table.raw_len() as i64;
     if !matches!(call.get(2), Value::Nil | Value::String(_)) {
-        return Err(call.bad(2, "string"));
+        return Err(call.bad_argument(2, "string"));
     }
     let separator = if call.get(2).is_nil() {
         Vec::new()
     } else {
         call.text(2)?.to_vec()
     };
-    let (first, last) = (
-        call.integer_or(3, 1)?,
-        call.integer_or(4, length)?.min(length),
-    );
+    let first = call.integer_or(3, 1)?;
+    let last = call.integer_or(4, length)?.min(length);
     if call.args.len() == 3 && !(1..=length).contains(&first) {
-        return call.give_string("");
+        return call.return_string("");
     }
     let first = first.min(length).max(1);
     // gopher-lua puts every item and separator on its stack of 5120 slots.
@@ -64,9 +62,9 @@ fn concat(call: &Call) -> Reply {
     for position in first..=last {
         call.vm.spend(ITEM_STEPS)?;
         let item: Value = table.raw_get(position)?;
-        let piece = coerce(&item).ok_or_else(|| {
+        let piece = coerce_to_text(&item).ok_or_else(|| {
             let kind = type_name(&item);
-            Fault::script(format!(
+            NativeError::script(format!(
                 "invalid value ({kind}) at index {position} in table for concat"
             ))
         })?;
@@ -76,16 +74,17 @@ fn concat(call: &Call) -> Reply {
         }
         check_length(text.len())?;
     }
-    call.give_string(text)
+    call.return_string(text)
 }
 
-fn insert(call: &Call) -> Reply {
+fn insert(call: &Call) -> CallResult {
     let table = call.table(1)?;
     match call.args.len() {
-        1 => return Err(Fault::script("wrong number of arguments")),
+        1 => return Err(NativeError::script("wrong number of arguments")),
         2 => table.raw_push(call.get(2))?,
         _ => {
-            let (position, length) = (call.integer(2)?, table.raw_len() as i64);
+            let position = call.integer(2)?;
+            let length = table.raw_len() as i64;
             if (1..=length).contains(&position) {
                 call.vm.spend(2 * (length - position) as usize)?;
                 table.raw_insert(position, call.get(3))?;
@@ -94,10 +93,10 @@ fn insert(call: &Call) -> Reply {
             }
         }
     }
-    call.give(())
+    call.return_values(())
 }
 
-fn remove(call: &Call) -> Reply {
+fn remove(call: &Call) -> CallResult {
     let table = call.table(1)?;
     let length = table.raw_len() as i64;
     let position = if call.args.len() == 1 {
@@ -107,16 +106,16 @@ fn remove(call: &Call) -> Reply {
     };
     let position = if position < 1 { length } else { position };
     if !(1..=length).contains(&position) {
-        return call.give(Value::Nil);
+        return call.return_values(Value::Nil);
     }
     call.vm.spend(2 * (length - position) as usize)?;
     let item: Value = table.raw_get(position)?;
     table.raw_remove(position)?;
-    call.give(item)
+    call.return_values(item)
 }
 
 /// A stable binary insertion sort, which ends whatever the script's comparison answers.
-fn sort(call: &Call) -> Reply {
+fn sort(call: &Call) -> CallResult {
     let table = call.table(1)?;
     let comparison = if call.args.len() == 1 {
         None
@@ -125,37 +124,39 @@ fn sort(call: &Call) -> Reply {
     };
     let length = table.raw_len();
     let items = call.vm.lua.create_table()?;
-    let mut ranking: Vec<usize> = Vec::new();
+    let mut sorted_positions: Vec<usize> = Vec::new();
     for position in 1..=length {
         let item: Value = table.raw_get(position)?;
         items.raw_set(position, &item)?;
-        let (mut low, mut high) = (0, ranking.len());
+        let mut low = 0;
+        let mut high = sorted_positions.len();
         while low < high {
             call.vm.spend(ITEM_STEPS)?;
             let middle = low.midpoint(high);
-            let other: Value = items.raw_get(ranking[middle])?;
+            let other: Value = items.raw_get(sorted_positions[middle])?;
             let before = match comparison {
                 Some(comparison) => truthy(&call.invoke(comparison, (&item, other))?),
                 None => less(call, &item, &other)?,
             };
-            (low, high) = if before {
-                (low, middle)
+            if before {
+                high = middle;
             } else {
-                (middle + 1, high)
-            };
+                low = middle + 1;
+            }
         }
         call.vm.spend(2 * ITEM_STEPS)?;
-        ranking.insert(low, position);
+        sorted_positions.insert(low, position);
     }
-    for (position, source) in (1..).zip(ranking) {
+    for (position, source) in (1..).zip(sorted_positions) {
         table.raw_set(position, items.raw_get::<Value>(source)?)?;
     }
-    call.give(())
+    call.return_values(())
 }
 
-fn less(call: &Call, left: &Value, right: &Value) -> Outcome<bool> {
+fn less(call: &Call, left: &Value, right: &Value) -> NativeResult<bool> {
     if let (Value::String(left), Value::String(right)) = (left, right) {
-        let (left, right) = (left.as_bytes(), right.as_bytes());
+        let left = left.as_bytes();
+        let right = right.as_bytes();
         call.vm.spend(left.len().min(right.len()) / 128)?;
         return Ok(*left < *right);
     }
@@ -166,7 +167,7 @@ fn less(call: &Call, left: &Value, right: &Value) -> Outcome<bool> {
         Value::Function(less) if right.is_table() => {
             Ok(truthy(&call.invoke(&less, (left, right))?))
         }
-        _ => Err(Fault::script(format!(
+        _ => Err(NativeError::script(format!(
             "attempt to compare {} with {}",
             type_name(left),
             type_name(right)

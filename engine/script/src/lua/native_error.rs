@@ -1,33 +1,33 @@
-//! Failures on their way between native code and the interpreter, which knows them only as text.
+//! Errors that pass between native code and the interpreter, which knows them only as text.
 
 use crate::Error;
 
 /// The script's name in error messages, as in gopher-lua.
-pub(super) const CHUNK: &str = "<string>";
+pub(super) const CHUNK_NAME: &str = "<string>";
 
 /// A failure inside native code.
-pub(super) enum Fault {
-    /// Found by the native code itself.
-    Own(Error),
-    /// Passing through from the interpreter.
+pub(super) enum NativeError {
+    /// The native code found the error itself.
+    Native(Error),
+    /// The error comes from the interpreter.
     Lua(mlua::Error),
 }
 
-pub(super) type Outcome<T> = Result<T, Fault>;
+pub(super) type NativeResult<T> = Result<T, NativeError>;
 
-impl From<Error> for Fault {
+impl From<Error> for NativeError {
     fn from(error: Error) -> Self {
-        Self::Own(error)
+        Self::Native(error)
     }
 }
 
-impl From<mlua::Error> for Fault {
+impl From<mlua::Error> for NativeError {
     fn from(error: mlua::Error) -> Self {
         Self::Lua(error)
     }
 }
 
-impl Fault {
+impl NativeError {
     pub fn script(message: impl Into<String>) -> Self {
         Error::script(message).into()
     }
@@ -38,12 +38,12 @@ impl Fault {
 
     pub fn into_error(self) -> Error {
         match self {
-            Self::Own(error) => error,
+            Self::Native(error) => error,
             Self::Lua(mlua::Error::CallbackError { cause, .. }) => {
                 Self::Lua((*cause).clone()).into_error()
             }
             Self::Lua(mlua::Error::RuntimeError(text)) => {
-                locate(text.split("\nstack traceback:").next().unwrap_or_default())
+                parse_message(text.split("\nstack traceback:").next().unwrap_or_default())
             }
             Self::Lua(other) => Error::limit(format!("the interpreter gave up: {other}")),
         }
@@ -51,9 +51,9 @@ impl Fault {
 }
 
 /// Reads the text of a Lua error, which may start with a position.
-pub(super) fn locate(text: &str) -> Error {
+pub(super) fn parse_message(text: &str) -> Error {
     let position = text
-        .strip_prefix(CHUNK)
+        .strip_prefix(CHUNK_NAME)
         .and_then(|rest| rest.strip_prefix(':')?.split_once(": "));
     let (line, message) =
         position.map_or((None, text), |(line, message)| (line.parse().ok(), message));
@@ -67,10 +67,10 @@ pub(super) fn locate(text: &str) -> Error {
     error.at(line)
 }
 
-/// The text that a script sees when it catches `error`.
-pub(super) fn positioned(error: &Error) -> String {
+/// Returns the text that a script sees when it catches `error`.
+pub(super) fn format_message(error: &Error) -> String {
     error.line.map_or_else(
         || error.message.clone(),
-        |line| format!("{CHUNK}:{line}: {}", error.message),
+        |line| format!("{CHUNK_NAME}:{line}: {}", error.message),
     )
 }

@@ -6,8 +6,8 @@ use std::cmp::Ordering;
 
 use mlua::{Table, Value};
 
-use super::fault::{Fault, Outcome};
 use super::library;
+use super::native_error::{NativeError, NativeResult};
 use super::value::as_number;
 use super::vm::Vm;
 
@@ -23,13 +23,13 @@ pub(super) enum Key {
 }
 
 impl Key {
-    pub fn of(value: &Value) -> Outcome<Self> {
+    pub fn of(value: &Value) -> NativeResult<Self> {
         Ok(match value {
             Value::Integer(position @ 1..) => Self::Position(*position),
             Value::String(text) => Self::Text(text.as_bytes().to_vec()),
             Value::Boolean(flag) => Self::Boolean(*flag),
             other => Self::Number(as_number(other).ok_or_else(|| {
-                Fault::unsupported(format!(
+                NativeError::unsupported(format!(
                     "walking a table with a {} as a key",
                     other.type_name()
                 ))
@@ -37,7 +37,7 @@ impl Key {
         })
     }
 
-    pub fn value(&self, vm: Vm) -> Outcome<Value> {
+    pub fn value(&self, vm: Vm) -> NativeResult<Value> {
         Ok(match self {
             Self::Position(position) => Value::Integer(*position),
             Self::Number(number) => Value::Number(*number),
@@ -47,19 +47,16 @@ impl Key {
     }
 }
 
-pub(super) fn keys(vm: Vm, table: &Table) -> Outcome<Vec<Key>> {
+pub(super) fn keys(vm: Vm, table: &Table) -> NativeResult<Vec<Key>> {
     library::check_listable(table)?;
     let mut keys = Vec::new();
     for entry in table.pairs::<Value, Value>() {
         let key = Key::of(&entry?.0)?;
-        vm.spend(
-            KEY_STEPS
-                + if let Key::Text(text) = &key {
-                    text.len() / 16
-                } else {
-                    0
-                },
-        )?;
+        let text_bytes = match &key {
+            Key::Text(text) => text.len(),
+            _ => 0,
+        };
+        vm.spend(KEY_STEPS + text_bytes / 16)?;
         keys.push(key);
     }
     // A key is never NaN.
@@ -67,11 +64,12 @@ pub(super) fn keys(vm: Vm, table: &Table) -> Outcome<Vec<Key>> {
     Ok(keys)
 }
 
-/// The values of `table`, fetched one at a time: the interpreter can lend out only a few thousand.
+/// Returns the values of `table`. They are fetched one at a time, because the interpreter can lend
+/// out only a few thousand.
 pub(super) fn values<'a>(
     vm: Vm<'a>,
     table: &'a Table,
-) -> Outcome<impl Iterator<Item = Outcome<Value>> + 'a> {
+) -> NativeResult<impl Iterator<Item = NativeResult<Value>> + 'a> {
     Ok(keys(vm, table)?
         .into_iter()
         .map(move |key| Ok(table.raw_get(key.value(vm)?)?)))

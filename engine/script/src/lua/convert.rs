@@ -1,4 +1,4 @@
-//! JSON on its way into a script, and the script's result on its way out.
+//! Converts JSON to a script's input, and the script's result back to JSON.
 //!
 //! Mirrors `MapToTable` and `ToGoValue` in libsveltos's `lib/lua/methods.go`.
 
@@ -6,38 +6,38 @@ use fleet_twin_go::number;
 use mlua::Value;
 use serde_json::Value as Json;
 
-use super::fault::{Fault, Outcome};
-use super::order::{self, Key};
+use super::key_order::{self, Key};
+use super::native_error::{NativeError, NativeResult};
 use super::value::{as_number, type_name};
 use super::vm::Vm;
-use crate::budget::deeper;
+use crate::budget::child_depth;
 
-/// What becomes of a list's items. Nulls vanish either way.
+/// The items of a list that reach the script. Nulls are dropped either way.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Arrays {
-    Whole,
+pub(super) enum ArrayItems {
+    All,
     /// Sveltos drops the integers and lists that are directly inside a list of a Kubernetes object.
     Lossy,
 }
 
-pub(super) fn to_lua(vm: Vm, json: &Json, arrays: Arrays, depth: usize) -> Outcome<Value> {
+pub(super) fn to_lua(vm: Vm, json: &Json, arrays: ArrayItems, depth: usize) -> NativeResult<Value> {
     match json {
         Json::Null => Ok(Value::Nil),
         Json::Bool(flag) => Ok(Value::Boolean(*flag)),
         Json::Number(number) => Ok(number.as_f64().map_or(Value::Nil, Value::Number)),
         Json::String(text) => vm.string(text),
         Json::Array(items) => {
-            let depth = deeper(depth)?;
+            let depth = child_depth(depth)?;
             let dropped = |item: &Json| {
                 item.is_array() || item.as_number().and_then(number::decoded_integer).is_some()
             };
             let kept = items
                 .iter()
-                .filter(|item| arrays == Arrays::Whole || !dropped(item));
+                .filter(|item| arrays == ArrayItems::All || !dropped(item));
             vm.list(kept.map(|item| to_lua(vm, item, arrays, depth)))
         }
         Json::Object(fields) => {
-            let depth = deeper(depth)?;
+            let depth = child_depth(depth)?;
             let table = vm.lua.create_table_with_capacity(0, fields.len())?;
             for (key, value) in fields {
                 vm.spend(20)?;
@@ -48,8 +48,8 @@ pub(super) fn to_lua(vm: Vm, json: &Json, arrays: Arrays, depth: usize) -> Outco
     }
 }
 
-/// A value that is not a table, as Go's JSON encoder takes it.
-pub(super) fn scalar(vm: Vm, value: &Value) -> Outcome<Json> {
+/// Converts a value that is not a table, as Go's JSON encoder does.
+pub(super) fn scalar(vm: Vm, value: &Value) -> NativeResult<Json> {
     match (value, as_number(value)) {
         (Value::Nil, _) => Ok(Json::Null),
         (Value::Boolean(flag), _) => Ok(Json::Bool(*flag)),
@@ -59,13 +59,13 @@ pub(super) fn scalar(vm: Vm, value: &Value) -> Outcome<Json> {
             Ok(Json::String(replace_invalid(&bytes)))
         }
         (_, Some(float)) if float.is_finite() => {
-            Ok(number::whole(float).map_or(float.into(), Json::from))
+            Ok(number::exact_integer(float).map_or(float.into(), Json::from))
         }
-        (_, Some(float)) => Err(Fault::script(format!(
+        (_, Some(float)) => Err(NativeError::script(format!(
             "json: unsupported value: {}",
-            number::general(float, None)
+            number::format_general(float, None)
         ))),
-        _ => Err(Fault::script(format!(
+        _ => Err(NativeError::script(format!(
             "cannot encode {} to JSON",
             type_name(value)
         ))),
@@ -82,14 +82,15 @@ fn replace_invalid(bytes: &[u8]) -> String {
     text
 }
 
-/// A table with any list position is a list, and its other keys are lost. Any other table is an object.
-pub(super) fn from_result(vm: Vm, value: &Value, depth: usize) -> Outcome<Json> {
+/// Converts a script's result. A table with any list position is a list, and its other keys are
+/// lost. Any other table is an object.
+pub(super) fn from_result(vm: Vm, value: &Value, depth: usize) -> NativeResult<Json> {
     let Value::Table(table) = value else {
         return scalar(vm, value);
     };
-    let depth = deeper(depth)?;
+    let depth = child_depth(depth)?;
     vm.spend(60)?;
-    let keys = order::keys(vm, table)?;
+    let keys = key_order::keys(vm, table)?;
     let read = |key: &Key| from_result(vm, &table.raw_get(key.value(vm)?)?, depth);
     if let Some(Key::Position(_)) = keys.first() {
         return keys
