@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use fleet_twin_model::Name;
-use fleet_twin_model::api::{AdmissionError, ObjectKey};
+use fleet_twin_model::api::ObjectKey;
+
+use crate::AdmissionError;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum ApiError {
@@ -21,7 +23,7 @@ impl ApiError {
     /// immutable field.
     pub fn is_recreatable(&self) -> bool {
         match self {
-            Self::Invalid(error) => error.recreatable,
+            Self::Invalid(error) => error.is_recreatable(),
             Self::NamespaceNotFound(_) | Self::NotFound(_) => false,
         }
     }

@@ -11,8 +11,11 @@
 //!
 //! In between, the caller may check the object further, or create its namespace.
 
+mod admission;
+mod apply;
 mod deletion;
 mod error;
+mod merge;
 mod object_store;
 mod pool;
 mod record;
@@ -21,6 +24,8 @@ mod server;
 mod tests;
 mod write;
 
+pub use admission::{AdmissionError, validate};
+pub use apply::Applied;
 pub use deletion::Deletion;
 pub use error::ApiError;
 pub use object_store::ObjectStore;

@@ -1,11 +1,11 @@
 use std::sync::Arc;
 
-use fleet_twin_model::api::{Applied, LiveObject, Manifest, ReleaseKey};
+use fleet_twin_model::api::{LiveObject, Manifest, ReleaseKey};
 use fleet_twin_model::{Duration, Time};
 use fleet_twin_yaml::Origin;
 use serde_json::{Value, json};
 
-use crate::{ApiError, ApiServer, Deletion, Namespaces, Pool, Record, Stored};
+use crate::{ApiError, ApiServer, Applied, Deletion, Namespaces, Pool, Record, Stored};
 
 fn manifest(api_version: &str, kind: &str, path: &str, fields: Value) -> Arc<Manifest> {
     let (namespace, name) = path.split_once('/').unwrap_or(("", path));

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use fleet_twin_model::Time;
 use fleet_twin_model::api::{
-    Applied, ApplyRequest, LiveObject, Manifest, ObjectKey, OwnerMetadata, ReleaseKey,
+    ApplyRequest, LiveObject, Manifest, ObjectKey, OwnerMetadata, ReleaseKey,
 };
 
-use crate::{ApiError, ApiServer, Pool, Record, Stored};
+use crate::apply::{apply, apply_as_sveltos, replace};
+use crate::{ApiError, ApiServer, Applied, Pool, Record, Stored};
 
 /// A write that has passed admission and is not stored yet.
 #[derive(Debug)]
@@ -53,7 +54,7 @@ impl<R: Record> ApiServer<R> {
     /// `kubectl apply`.
     pub fn prepare_apply(&self, manifest: &Arc<Manifest>) -> Result<Write, ApiError> {
         let current = self.live(manifest.key());
-        let (object, outcome) = LiveObject::apply(current, manifest, &[])?;
+        let (object, outcome) = apply(current, manifest, &[])?;
         let changes_ownership =
             current.is_none_or(|current| current.applied.digest() != manifest.digest());
         Ok(Write {
@@ -70,7 +71,7 @@ impl<R: Record> ApiServer<R> {
         release: &ReleaseKey,
         keep: &[String],
     ) -> Result<Write, ApiError> {
-        let (mut object, outcome) = LiveObject::apply(self.live(manifest.key()), manifest, keep)?;
+        let (mut object, outcome) = apply(self.live(manifest.key()), manifest, keep)?;
         let changes_ownership = object.release.as_ref() != Some(release);
         if changes_ownership {
             object.release = Some(release.clone());
@@ -86,7 +87,7 @@ impl<R: Record> ApiServer<R> {
     /// writes, which the caller makes.
     pub fn prepare_sveltos_apply(&self, request: &ApplyRequest) -> Result<Write, ApiError> {
         let current = self.live(request.manifest.key());
-        let (object, outcome) = LiveObject::apply_stamped(current, request)?;
+        let (object, outcome) = apply_as_sveltos(current, request)?;
         let changes_ownership = current.is_none_or(|current| current.stamp != object.stamp);
         Ok(Write {
             object,
@@ -99,7 +100,7 @@ impl<R: Record> ApiServer<R> {
     pub fn dry_run_sveltos_apply(&self, request: &ApplyRequest) -> Result<LiveObject, ApiError> {
         match self.prepare_sveltos_apply(request) {
             Err(error) if request.force && error.is_recreatable() => {
-                let (object, _) = LiveObject::apply_stamped(None, request)?;
+                let (object, _) = apply_as_sveltos(None, request)?;
                 Ok(object)
             }
             result => result.map(Write::into_object),
@@ -111,7 +112,7 @@ impl<R: Record> ApiServer<R> {
         let Some(current) = self.live(content.key()) else {
             return Err(ApiError::NotFound(content.key().clone()));
         };
-        let (object, outcome) = current.replaced(content)?;
+        let (object, outcome) = replace(current, content)?;
         Ok(Write {
             object,
             outcome,

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use fleet_twin_apiserver::validate;
 use fleet_twin_files::{Disk, Files};
 use fleet_twin_input::load::{Destination, Loader, Omissions, Refused, no_objects};
 use fleet_twin_input::scenario::{Overrides, Scenario};
-use fleet_twin_model::api::{Manifest, validate, written};
+use fleet_twin_model::api::{Manifest, written};
 use fleet_twin_model::{Diagnostic, Settings, World};
 use serde_json::Value;
 

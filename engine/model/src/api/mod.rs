@@ -1,6 +1,5 @@
-//! Kubernetes and Sveltos objects: their shapes, and what an API server does with them.
+//! Kubernetes and Sveltos objects.
 
-mod admission;
 mod automation;
 mod chart;
 mod check;
@@ -29,7 +28,6 @@ pub mod written;
 use fleet_twin_yaml::Origin;
 use serde_json::Value;
 
-pub use admission::AdmissionError;
 pub use automation::{
     Automation, ClusterHealthCheck, Criterion, EventTrigger, Findings, Generator, HealthStatus,
     Liveness, LivenessKind, ManagementClassifier, Matched, Recipient, Reference, Report,
@@ -43,7 +41,7 @@ pub use cluster::{Cluster, ClusterChoice, Set};
 pub use cluster::{ClusterType, MAX_NODES};
 pub use debugging::{Component, LogLevel, LogLevels};
 pub use exported::{ExportedFeature, ExportedRelease, ExportedSummary, FeatureStatus, is_summary};
-pub use live::{Applied, ApplyRequest, LiveObject, ObjectAction};
+pub use live::{ApplyRequest, LiveObject, ObjectAction};
 pub use object::{Labels, Manifest, ObjectKey, label_patch};
 pub use owner_metadata::{Claim, OwnerMetadata};
 pub use probing::{ClusterCheck, Probing};
@@ -56,7 +54,6 @@ pub use reference::{
 };
 pub use reference::{DriftExclusion, SourceRef};
 pub use resource::Resource;
-pub use resource::validate;
 pub use role_request::{RoleRequest, Tenant};
 pub use secrecy::{Hidden, MASK, PublicWords, Secrets, mask_url_passwords};
 pub use secrecy::{scramble, scramble_data};

@@ -10,7 +10,6 @@ use fleet_twin_yaml::{Document, Origin};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::admission::Validation;
 use super::keys::{LAST_APPLIED, TEMPLATE};
 use super::{Hidden, MASK, Profile, kinds};
 use crate::{Diagnostic, Digest, Name, SveltosVersion};
@@ -85,7 +84,7 @@ pub struct Manifest {
     digest: Digest,
     origin: Origin,
     hidden: Hidden,
-    validation: OnceLock<Validation>,
+    validation: OnceLock<Box<dyn Any + Send + Sync>>,
     profile: OnceLock<Option<Arc<Profile>>>,
     reading: OnceLock<Box<dyn Any + Send + Sync>>,
 }
@@ -227,8 +226,12 @@ impl Manifest {
     }
 
     /// What an API server finds in the content, worked out once however many clusters get the object.
-    pub(super) fn validation(&self) -> &Validation {
-        self.validation.get_or_init(|| Validation::of(self))
+    /// The type of the result is the API server's, which the model cannot name.
+    pub fn validation<T: Any + Send + Sync>(&self, validate: impl FnOnce(&Self) -> T) -> &T {
+        self.validation
+            .get_or_init(|| Box::new(validate(self)))
+            .downcast_ref()
+            .expect("only the API server validates")
     }
 
     /// What `read` makes of the content, worked out once however many clusters hold the object.

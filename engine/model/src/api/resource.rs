@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::admission::admit;
 use super::{
     Automation, Cluster, ClusterType, LogLevels, ManagementClassifier, Manifest, Profile,
     Promotion, RoleRequest, Set, kinds,
@@ -81,17 +80,6 @@ impl Resource {
             _ => Self::Content,
         })
     }
-}
-
-/// Checks an object for the management cluster, and returns the warnings about it.
-pub fn validate(
-    manifest: &Arc<Manifest>,
-    version: SveltosVersion,
-) -> Result<Vec<Diagnostic>, Diagnostic> {
-    let mut warnings = Vec::new();
-    Resource::parse(manifest, version, &mut warnings)?;
-    admit(manifest, None).map_err(|refusal| refusal.at(manifest.origin()))?;
-    Ok(warnings)
 }
 
 fn outdated(manifest: &Manifest) -> Option<Diagnostic> {

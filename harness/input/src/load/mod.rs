@@ -15,10 +15,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use fleet_twin_apiserver::validate;
 use fleet_twin_files::Files;
 use fleet_twin_frontends::{self as frontends, FrontEnd};
 use fleet_twin_model::api::keys::UNREAD_METADATA;
-use fleet_twin_model::api::{Hidden, Manifest, ObjectKey, is_summary, kinds, validate};
+use fleet_twin_model::api::{Hidden, Manifest, ObjectKey, is_summary, kinds};
 use fleet_twin_model::{Diagnostic, DiagnosticKind, Settings};
 use fleet_twin_yaml::{Document, Origin, Source};
 

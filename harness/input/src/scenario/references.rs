@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use fleet_twin_apiserver::validate;
 use fleet_twin_files::Files;
-use fleet_twin_model::api::{Manifest, SourceRef, check_label, check_syntax, is_summary, validate};
+use fleet_twin_model::api::{Manifest, SourceRef, check_label, check_syntax, is_summary};
 use fleet_twin_model::{Diagnostic, Settings};
 use fleet_twin_yaml::{Origin, Source};
 

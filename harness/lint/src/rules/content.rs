@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use fleet_twin_apiserver::validate;
 use fleet_twin_engine::preview::{PreviewObject, Rendering};
 use fleet_twin_model::api::keys::{INSTANTIATE, SECRET_TYPE};
-use fleet_twin_model::api::{Feature, Manifest, kinds, short_chart_name, validate};
+use fleet_twin_model::api::{Feature, Manifest, kinds, short_chart_name};
 use fleet_twin_model::{Diagnostic, DiagnosticKind};
 
 use super::objects::repeated_keys;

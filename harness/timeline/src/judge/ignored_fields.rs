@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use fleet_twin_apiserver::validate;
 use fleet_twin_input::scenario::{Scenario, Step};
-use fleet_twin_model::api::{Manifest, kinds, validate};
+use fleet_twin_model::api::{Manifest, kinds};
 use fleet_twin_model::event::ClusterId;
 use fleet_twin_model::{Diagnostic, DiagnosticKind};
 use fleet_twin_yaml::Origin;
