@@ -4,10 +4,44 @@ use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use crate::api::{Manifest, ObjectKey, SourceRef};
 use crate::event::{ClusterId, ClusterRef, Event, FaultKind};
 use crate::job::{Job, JobId, JobResult, Operation, Upcoming};
-use crate::{ClusterTopology, Diagnostic, Name, Time};
+use crate::{ClusterTopology, Diagnostic, Duration, Name, Time};
+
+/// How long things take in simulated clusters. Each use varies by up to a quarter.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default, rename_all = "camelCase")]
+pub struct Timings {
+    /// One call to a cluster's API server.
+    pub api_call: Duration,
+    /// One Helm operation, without waiting for pods.
+    pub helm: Duration,
+    /// From scheduling a pod to its containers running, init containers aside.
+    pub pod_start: Duration,
+    /// Each init container.
+    pub init_container: Duration,
+    /// From running to ready.
+    pub pod_ready: Duration,
+    /// From Terminating to gone, unless the grace period is shorter.
+    pub pod_stop: Duration,
+}
+
+impl Default for Timings {
+    fn default() -> Self {
+        Self {
+            api_call: Duration::millis(20),
+            helm: Duration::seconds(2),
+            pod_start: Duration::seconds(1),
+            init_container: Duration::seconds(1),
+            pod_ready: Duration::seconds(2),
+            pod_stop: Duration::seconds(2),
+        }
+    }
+}
 
 /// A fault to inject into one cluster.
 #[derive(Debug, Clone)]
@@ -74,13 +108,6 @@ pub trait Backend {
 
     /// Does everything that is due by `now`.
     fn advance(&mut self, now: Time);
-
-    /// Does what [`advance`](Self::advance) does, but may go on from each instant that brings only
-    /// [churn](crate::event::Change::is_churn), as far as `limit`. Returns how far it got.
-    fn skip_pod_events(&mut self, now: Time, _limit: Time) -> Time {
-        self.advance(now);
-        now
-    }
 
     /// A hint at the clusters that the next jobs are for.
     fn prefetch(&self, _: Upcoming) {}

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 use std::sync::Arc;
 
+use fleet_twin_charts::{Catalog, Renders};
 use fleet_twin_engine::preview::{Preview, Rendering};
 use fleet_twin_model::api::{ClusterType, Labels, Manifest, ObjectKey, Profile, items};
 use fleet_twin_model::backend::Backend;
@@ -175,9 +176,11 @@ impl<'a> Repository<'a> {
     }
 
     fn render(&mut self, preview: &Preview) {
+        let scenario = &self.input.scenario;
+        let catalog = Catalog::new(&scenario.chart_inputs(), &Renders::default());
         // Sources are the same for every cluster, so any one will do to read them.
         let (mut sim, any) = (
-            Sim::new(&self.input.scenario),
+            Sim::new(scenario.settings.seed, scenario.timings, catalog),
             ClusterRef {
                 id: ClusterId(1),
                 name: STAND_IN.into(),

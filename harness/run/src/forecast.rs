@@ -63,7 +63,7 @@ impl Forecast {
         refuse_faults(scenario)?;
         let recorded = Rc::default();
         let backend = RecordingBackend {
-            sim: Sim::new(scenario),
+            sim: crate::twin::simulation(scenario),
             clusters: Rc::clone(&recorded),
         };
         let mut run = Run::on(scenario, Box::new(backend));

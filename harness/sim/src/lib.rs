@@ -16,14 +16,13 @@ mod world;
 
 use std::path::PathBuf;
 
-use fleet_twin_charts::{Catalog, Renders};
-use fleet_twin_input::scenario::Scenario;
+use fleet_twin_charts::Catalog;
 use fleet_twin_model::api::SourceRef;
-use fleet_twin_model::backend::{Backend, Edit, Report};
+use fleet_twin_model::backend::{Backend, Edit, Report, Timings};
 use fleet_twin_model::event::{ClusterId, ClusterRef};
 use fleet_twin_model::job::{Job, JobId, JobResult, Operation, Reply, Upcoming};
 use fleet_twin_model::prefetch::prefetch;
-use fleet_twin_model::{ClusterTopology, Time};
+use fleet_twin_model::{ClusterTopology, Seed, Time};
 
 use self::cluster::Cluster;
 use self::queue::Wake;
@@ -37,16 +36,11 @@ pub struct Sim {
 }
 
 impl Sim {
-    pub fn new(scenario: &Scenario) -> Self {
-        Self::reusing(scenario, &Renders::default())
-    }
-
-    /// A simulation that reuses what earlier runs with the same charts and sources have rendered.
-    pub fn reusing(scenario: &Scenario, renders: &Renders) -> Self {
+    pub fn new(seed: Seed, timings: Timings, catalog: Catalog) -> Self {
         Self {
-            world: World::new(scenario.settings.seed, scenario.timings),
+            world: World::new(seed, timings),
             clusters: Vec::new(),
-            catalog: Catalog::new(&scenario.chart_inputs(), renders),
+            catalog,
         }
     }
 

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fleet_twin_apiserver::Pool;
-use fleet_twin_input::scenario::Timings;
 use fleet_twin_model::api::Manifest;
-use fleet_twin_model::backend::Report;
+use fleet_twin_model::backend::{Report, Timings};
 use fleet_twin_model::event::{Change, ClusterRef, Event};
 use fleet_twin_model::job::{JobId, JobResult};
 use fleet_twin_model::{Name, Seed, Time};

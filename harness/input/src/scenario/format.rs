@@ -6,10 +6,11 @@ use std::num::{NonZeroU16, NonZeroU32};
 
 use fleet_twin_charts::ChartModel;
 use fleet_twin_model::api::Labels;
+use fleet_twin_model::backend::Timings;
 use fleet_twin_model::deserialize::or_default;
-use fleet_twin_model::{Cni, Distro, Duration, Name, Seed, SveltosVersion};
+use fleet_twin_model::{Cni, Distro, Name, Seed, SveltosVersion};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::shorthand::Keyed;
 use super::{Action, Invariant};
@@ -53,37 +54,6 @@ pub(super) struct File {
     #[serde(default, deserialize_with = "or_default")]
     pub invariants: Vec<Keyed<Invariant>>,
     pub steps: Vec<Keyed<Action>>,
-}
-
-/// How long things take in simulated clusters. Each use varies by up to a quarter.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, default, rename_all = "camelCase")]
-pub struct Timings {
-    /// One call to a cluster's API server.
-    pub api_call: Duration,
-    /// One Helm operation, without waiting for pods.
-    pub helm: Duration,
-    /// From scheduling a pod to its containers running, init containers aside.
-    pub pod_start: Duration,
-    /// Each init container.
-    pub init_container: Duration,
-    /// From running to ready.
-    pub pod_ready: Duration,
-    /// From Terminating to gone, unless the grace period is shorter.
-    pub pod_stop: Duration,
-}
-
-impl Default for Timings {
-    fn default() -> Self {
-        Self {
-            api_call: Duration::millis(20),
-            helm: Duration::seconds(2),
-            pod_start: Duration::seconds(1),
-            init_container: Duration::seconds(1),
-            pod_ready: Duration::seconds(2),
-            pod_stop: Duration::seconds(2),
-        }
-    }
 }
 
 /// One generated cluster, or `count` alike.

@@ -23,6 +23,7 @@ use std::sync::Arc;
 use fleet_twin_charts::{ChartAccess, ChartInputs, ChartModel, OldCharts, Sources};
 use fleet_twin_files::Files;
 use fleet_twin_model::api::{Manifest, SourceRef};
+use fleet_twin_model::backend::Timings;
 use fleet_twin_model::wording::some_of;
 use fleet_twin_model::{ClusterTopology, Diagnostic, Name, Seed, Settings, SveltosVersion};
 use fleet_twin_programs::Helm;
@@ -34,7 +35,7 @@ pub use checks::{
 };
 pub use clusters::Clusters;
 pub use find::{find_scenarios, is_scenario};
-pub use format::{FleetEntry, SourceEntry, Timings};
+pub use format::{FleetEntry, SourceEntry};
 pub use invariants::{Invariant, MaxDegraded, MaxDowntime, MaxPodChurn};
 pub use inventory::Inventory;
 pub use read::INJECTED_STEP;

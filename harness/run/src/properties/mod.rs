@@ -8,7 +8,6 @@ use std::collections::BTreeMap;
 use fleet_twin_input::scenario::{Overrides, Scenario};
 use fleet_twin_model::Strategy as EngineStrategy;
 use fleet_twin_model::api::{Secrets, items};
-use fleet_twin_sim::Sim;
 use fleet_twin_timeline::report::{Format, Report, render_reports};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -62,7 +61,10 @@ fn play(scenario: &Scenario, delays_results: bool, traced: bool) -> Played {
     let mut trace = Vec::new();
     let mut state = Vec::new();
     let mut run = if delays_results {
-        Run::on(scenario, Box::new(DelayedBackend::new(Sim::new(scenario))))
+        Run::on(
+            scenario,
+            Box::new(DelayedBackend::new(crate::twin::simulation(scenario))),
+        )
     } else {
         Run::new(scenario)
     };

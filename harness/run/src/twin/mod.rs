@@ -8,7 +8,7 @@ mod writes;
 
 use std::sync::Arc;
 
-use fleet_twin_charts::Renders;
+use fleet_twin_charts::{Catalog, Renders};
 use fleet_twin_engine::{Counters, Engine};
 use fleet_twin_input::scenario::{Scenario, Step};
 use fleet_twin_model::api::{Manifest, Secrets};
@@ -47,15 +47,25 @@ struct Buffers {
     reports: Vec<BackendReport>,
 }
 
+/// The simulated clusters for a scenario.
+pub(crate) fn simulation(scenario: &Scenario) -> Sim {
+    simulation_reusing(scenario, &Renders::default())
+}
+
+fn simulation_reusing(scenario: &Scenario, renders: &Renders) -> Sim {
+    let catalog = Catalog::new(&scenario.chart_inputs(), renders);
+    Sim::new(scenario.settings.seed, scenario.timings, catalog)
+}
+
 impl<'a> Run<'a> {
     /// A run against simulated clusters.
     pub fn new(scenario: &'a Scenario) -> Self {
-        Self::on(scenario, Box::new(Sim::new(scenario)))
+        Self::on(scenario, Box::new(simulation(scenario)))
     }
 
     /// A simulated run that shares what charts and kustomizations render with other runs.
     pub fn reusing(scenario: &'a Scenario, renders: &Renders) -> Self {
-        Self::on(scenario, Box::new(Sim::reusing(scenario, renders)))
+        Self::on(scenario, Box::new(simulation_reusing(scenario, renders)))
     }
 
     /// A run against the clusters of `backend`.
