@@ -1,4 +1,4 @@
-//! A short account of a run: like events on many clusters become one line.
+//! A summary of a run, in which the same event on many clusters becomes one line.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -15,25 +15,26 @@ use fleet_twin_model::{Name, Time};
 
 use crate::view::{Blocker, Fleet};
 
-/// The most different things that are told of one step. Any more are only counted.
+/// The limit on distinct topics in one step. Events about further topics are only counted.
 const MAX_TOPICS: usize = 500;
 
 #[derive(Default)]
 pub struct RunSummary {
-    pub steps: Vec<StepAccount>,
+    pub steps: Vec<StepSummary>,
     pub helm: BTreeMap<HelmOperation, Tally>,
     pub churn: BTreeMap<Arc<WorkloadName>, Churn>,
     pub unknowns: BTreeMap<Unknown, Tally>,
     pub notes: Vec<Name>,
-    /// The cluster whose object the present step wrote last, and when.
-    edited: Option<(ClusterId, Time)>,
+    /// The cluster whose object the current step wrote last, and the time of that write.
+    last_cluster_edit: Option<(ClusterId, Time)>,
 }
 
 #[derive(Default)]
-pub struct StepAccount {
+pub struct StepSummary {
     pub began: Time,
     pub topics: BTreeMap<Topic, Tally>,
-    pub untold: usize,
+    pub omitted_events: usize,
+    /// When and how the step settled, and what was blocked then.
     pub settled: Option<(Time, Settlement, Vec<Blocker>)>,
     /// How many events the step has had, which orders the topics of one instant.
     events: u64,
@@ -47,7 +48,7 @@ pub struct HelmOperation {
     pub ok: bool,
 }
 
-/// What one line of the account is about.
+/// The subject of one line of the summary.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Topic {
     Helm(HelmOperation),
@@ -69,11 +70,13 @@ pub enum Topic {
 pub struct Tally {
     pub first: Time,
     pub last: Time,
+    /// The position of the first such event within its step.
     pub order: u64,
     pub times: u64,
     clusters: FixedBitSet,
 }
 
+/// How many pods of one workload were started and stopped.
 #[derive(Default)]
 pub struct Churn {
     pub started: u64,
@@ -86,7 +89,8 @@ impl Tally {
         if self.times == 0 {
             self.first = event.t;
         }
-        (self.last, self.times) = (event.t, self.times + 1);
+        self.last = event.t;
+        self.times += 1;
         if let Some(cluster) = &event.cluster {
             self.clusters.grow_and_insert(cluster.id.index());
         }
@@ -99,38 +103,45 @@ impl Tally {
 
 /// Adds to the entry for `key`, and clones the key only when the entry is new.
 #[inline(never)]
-fn edit<K: Ord + Clone, V: Default>(map: &mut BTreeMap<K, V>, key: &K, edit: impl FnOnce(&mut V)) {
+fn update_entry<K: Ord + Clone, V: Default>(
+    map: &mut BTreeMap<K, V>,
+    key: &K,
+    update: impl FnOnce(&mut V),
+) {
     match map.get_mut(key) {
-        Some(entry) => edit(entry),
-        None => edit(map.entry(key.clone()).or_default()),
+        Some(entry) => update(entry),
+        None => update(map.entry(key.clone()).or_default()),
     }
 }
 
 impl RunSummary {
     pub fn record(&mut self, event: &Event, fleet: &Fleet) {
-        let general = |message: &Name| match &event.cluster {
+        let general_message = |message: &Name| match &event.cluster {
             Some(cluster) if !message.is_empty() => fleet[cluster.id].generalize(message).into(),
             _ => message.clone(),
         };
-        let named = |profile: &Name| match &event.cluster {
+        let general_name_of = |profile: &Name| match &event.cluster {
             Some(cluster) => fleet.general_profile(profile, &fleet[cluster.id]),
             None => profile.clone(),
         };
         let topic = match &event.change {
             Change::StepStarted { .. } => {
-                self.edited = None;
-                return self.steps.push(StepAccount {
+                self.last_cluster_edit = None;
+                self.steps.push(StepSummary {
                     began: event.t,
-                    ..StepAccount::default()
+                    ..StepSummary::default()
                 });
+                return;
             }
             Change::Note { text } if !self.notes.contains(text) => {
-                return self.notes.push(text.clone());
+                self.notes.push(text.clone());
+                return;
             }
             Change::Unknown { unknown, .. } => {
-                return edit(&mut self.unknowns, unknown, |tally| tally.add(event));
+                update_entry(&mut self.unknowns, unknown, |tally| tally.add(event));
+                return;
             }
-            // What is there before the first step is not the scenario's doing.
+            // The scenario did not cause anything that happens before its first step.
             _ if self.steps.is_empty() => return,
             Change::Settled { outcome } => {
                 let blockers = if *outcome == Settlement::Blocked {
@@ -138,11 +149,10 @@ impl RunSummary {
                 } else {
                     Vec::new()
                 };
-                return self
-                    .steps
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|step| step.settled = Some((event.t, *outcome, blockers.clone())));
+                if let Some(step) = self.steps.last_mut() {
+                    step.settled = Some((event.t, *outcome, blockers));
+                }
+                return;
             }
             Change::Helm {
                 release,
@@ -156,7 +166,7 @@ impl RunSummary {
                     version: version.clone(),
                     ok: *ok,
                 };
-                edit(&mut self.helm, &operation, |tally| tally.add(event));
+                update_entry(&mut self.helm, &operation, |tally| tally.add(event));
                 Topic::Helm(operation)
             }
             Change::Pod(pod) => return self.record_pod(event, pod),
@@ -172,20 +182,28 @@ impl RunSummary {
                 status,
                 message,
                 ..
-            } => Topic::Status(named(profile), *feature, *status, general(message)),
+            } => Topic::Status(
+                general_name_of(profile),
+                *feature,
+                *status,
+                general_message(message),
+            ),
             Change::Waiting {
                 profile, reason, ..
-            } if !reason.is_empty() => Topic::Waiting(named(profile), general(reason)),
-            Change::SummaryDeleted { profile } => Topic::Gone(named(profile)),
-            Change::Cluster { .. } => {
-                return self.edited = event.cluster.as_ref().map(|cluster| (cluster.id, event.t));
+            } if !reason.is_empty() => {
+                Topic::Waiting(general_name_of(profile), general_message(reason))
             }
-            // What a cluster is registered with has not happened to it.
+            Change::SummaryDeleted { profile } => Topic::Gone(general_name_of(profile)),
+            Change::Cluster { .. } => {
+                self.last_cluster_edit =
+                    event.cluster.as_ref().map(|cluster| (cluster.id, event.t));
+                return;
+            }
+            // The nodes and the network that a cluster is registered with are initial state, not changes.
             Change::Network { .. } | Change::Node { .. }
-                if event
-                    .cluster
-                    .as_ref()
-                    .is_some_and(|cluster| self.edited == Some((cluster.id, event.t))) =>
+                if event.cluster.as_ref().is_some_and(|cluster| {
+                    self.last_cluster_edit == Some((cluster.id, event.t))
+                }) =>
             {
                 return;
             }
@@ -194,22 +212,26 @@ impl RunSummary {
             _ if let Some(topic) = automation_topic(event, fleet) => topic,
             _ => return,
         };
-        self.tell(topic, event);
+        self.add_to_step(topic, event);
     }
 
-    /// What [`record`](Self::record) does with a change of a pod.
+    /// The fast path of [`record`](Self::record) for a pod event.
     #[inline]
     pub fn record_pod(&mut self, event: &Event, pod: &PodChange) {
+        if self.steps.is_empty() {
+            return;
+        }
         match pod.status {
-            _ if self.steps.is_empty() => {}
-            PodStatus::CrashLoopBackOff => self.tell(Topic::PodsCrash(pod.of.clone()), event),
+            PodStatus::CrashLoopBackOff => {
+                self.add_to_step(Topic::PodsCrash(pod.of.clone()), event)
+            }
             PodStatus::Pending | PodStatus::Terminating => {
-                edit(&mut self.churn, &pod.of, |churn| {
-                    *(if pod.status == PodStatus::Pending {
-                        &mut churn.started
+                update_entry(&mut self.churn, &pod.of, |churn| {
+                    if pod.status == PodStatus::Pending {
+                        churn.started += 1;
                     } else {
-                        &mut churn.stopped
-                    }) += 1;
+                        churn.stopped += 1;
+                    }
                     churn.tally.add(event);
                 })
             }
@@ -217,14 +239,14 @@ impl RunSummary {
         }
     }
 
-    fn tell(&mut self, topic: Topic, event: &Event) {
+    fn add_to_step(&mut self, topic: Topic, event: &Event) {
         if let Some(step) = self.steps.last_mut() {
             step.add(topic, event);
         }
     }
 }
 
-/// What a controller other than the add-on controller did, in words that hold for any cluster.
+/// The topic for an event of a controller other than the add-on controller, with cluster names left out.
 fn automation_topic(event: &Event, fleet: &Fleet) -> Option<Topic> {
     Some(match &event.change {
         Change::Generated {
@@ -266,7 +288,7 @@ fn automation_topic(event: &Event, fleet: &Fleet) -> Option<Topic> {
     })
 }
 
-impl StepAccount {
+impl StepSummary {
     fn add(&mut self, topic: Topic, event: &Event) {
         self.events += 1;
         if self.topics.len() < MAX_TOPICS || self.topics.contains_key(&topic) {
@@ -278,7 +300,7 @@ impl StepAccount {
                 })
                 .add(event);
         } else {
-            self.untold += 1;
+            self.omitted_events += 1;
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Where a watched timeline comes from, and the simplest such source: a trace file.
+//! Sources of events for a viewer such as the TUI, and the simplest of them: a trace file.
 
 use std::io::BufRead;
 use std::path::Path;
@@ -16,11 +16,11 @@ pub type Position = usize;
 
 /// A source of events, in the order of their times.
 pub trait Feed {
-    /// What is known before the first event.
+    /// The metadata that is known before the first event.
     fn info(&self) -> FeedInfo;
 
-    /// The time that the watcher's clock must reach before the next [`pull`](Self::pull).
-    /// None when nothing more will come.
+    /// The time that the viewer's clock must reach before the next [`pull`](Self::pull). Returns `None` when no more
+    /// events will come.
     fn due(&mut self) -> Option<Time>;
 
     /// Moves the next events, which may be none, to the end of `events`.
@@ -29,15 +29,16 @@ pub trait Feed {
     /// The verdicts so far. This may walk the fleet.
     fn standings(&self) -> Vec<Standing>;
 
-    /// The present, for a feed of real clusters. It must be pulled without pause, wherever the watcher's clock is.
+    /// The current time, if the feed follows real clusters. Such a feed must be pulled continuously, wherever the
+    /// viewer's clock is.
     fn wall_clock(&self) -> Option<Time> {
         None
     }
 
-    /// The cluster that the watcher has selected, for a feed that does not follow all alike.
+    /// Tells the feed which cluster the viewer has selected, for feeds that do not follow every cluster in detail.
     fn select(&mut self, _cluster: Option<ClusterId>) {}
 
-    /// Why the events of real clusters are out of date at present.
+    /// The reason why the events of real clusters are out of date, if they are.
     fn trouble(&self) -> Option<&str> {
         None
     }
@@ -50,8 +51,8 @@ pub trait Feed {
 
 /// The controls of a simulation.
 pub trait Steering {
-    /// Does a step, written as in a scenario file, at `time`, and gives its title.
-    /// Whatever happens, also before a failure, is moved to the end of `events`.
+    /// Runs a step, written as in a scenario file, at `time`, and returns its title. The resulting events are appended
+    /// to `events`, even if the step then fails.
     fn inject(
         &mut self,
         step: &str,
@@ -63,7 +64,7 @@ pub trait Steering {
     fn save(&self, path: &Path) -> Result<(), Diagnostic>;
 }
 
-/// What a feed is of.
+/// The scenario that a feed plays.
 #[derive(Debug, Clone, Default)]
 pub struct FeedInfo {
     /// The scenario's name.
@@ -75,7 +76,7 @@ pub struct FeedInfo {
 }
 
 impl FeedInfo {
-    /// That of a run of `scenario`.
+    /// Describes a live run of `scenario`.
     pub fn of(scenario: &Scenario) -> Self {
         let steps = scenario.steps.iter().map(|step| step.title()).collect();
         Self {
@@ -89,7 +90,7 @@ impl FeedInfo {
 /// A saved run.
 pub struct TraceFile<R> {
     reader: Reader<R>,
-    /// Whether its events are used up, or one is broken.
+    /// Whether the reader has reached the end of the trace or a broken line.
     has_ended: bool,
 }
 
@@ -118,8 +119,8 @@ impl<R: BufRead> Feed for TraceFile<R> {
     }
 
     fn pull(&mut self, events: &mut Vec<Event>) -> Result<(), Diagnostic> {
-        const EVENTS_A_PULL: usize = 256;
-        let wanted = events.len() + EVENTS_A_PULL;
+        const EVENTS_PER_PULL: usize = 256;
+        let wanted = events.len() + EVENTS_PER_PULL;
         while !self.has_ended && events.len() < wanted {
             let next = self.reader.next_event();
             self.has_ended = !matches!(next, Ok(Some(_)));

@@ -35,7 +35,7 @@ impl Fleet {
         self.stored(kind, name)
     }
 
-    /// The SveltosCluster or the Cluster.
+    /// The SveltosCluster or Cluster API Cluster that registers `cluster`.
     pub fn registration(&self, cluster: &ClusterView) -> Option<&Arc<Manifest>> {
         self.stored_cluster(cluster).map(|object| &object.manifest)
     }
@@ -55,7 +55,7 @@ impl Fleet {
             .find_object(kind, Some(namespace), name)
     }
 
-    /// The cluster that a command line names.
+    /// Finds the cluster that a command-line argument names.
     pub fn asked_for(&self, name: &str) -> Result<ClusterId, Diagnostic> {
         self.named(&name.into(), &Origin::generated(""))
             .map_err(|problem| {
@@ -91,15 +91,17 @@ impl Fleet {
             };
             Some((name.clone(), Matching { profile, verdict }))
         };
-        let mut all: BTreeMap<Name, Matching> = self.profiles.keys().filter_map(matching).collect();
-        let mut pending: Vec<Name> = all
+        let mut matchings: BTreeMap<Name, Matching> =
+            self.profiles.keys().filter_map(matching).collect();
+        // A prerequisite also goes to every cluster that one of its dependents matches.
+        let mut pending: Vec<Name> = matchings
             .iter()
             .filter(|(_, matching)| matching.verdict.is_ok())
             .map(|(name, _)| name.clone())
             .collect();
         while let Some(dependent) = pending.pop() {
             for name in &self.profiles[&dependent].outline.depends_on {
-                if let Some(matching) = all.get_mut(name)
+                if let Some(matching) = matchings.get_mut(name)
                     && matching.verdict.is_err()
                 {
                     matching.verdict = Ok(MatchReason::Prerequisite(dependent.clone()));
@@ -107,6 +109,6 @@ impl Fleet {
                 }
             }
         }
-        all
+        matchings
     }
 }

@@ -33,7 +33,7 @@ impl SummaryView {
         }
     }
 
-    /// The features that it configures, and any other that is not through with its removal.
+    /// The features that the summary configures, and any other whose status still carries a message.
     pub fn shown_features(&self) -> impl Iterator<Item = Feature> {
         Feature::ALL.into_iter().filter(|feature| {
             self.features
@@ -45,7 +45,7 @@ impl SummaryView {
         })
     }
 
-    /// The worst stage of its features.
+    /// The worst stage among the summary's features.
     pub fn stage(&self) -> Stage {
         let without_features = if self.waiting.is_some() {
             Stage::Blocked

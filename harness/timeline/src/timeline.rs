@@ -1,4 +1,4 @@
-//! Everything that reads the timeline. Events stream through; none is kept for its own sake.
+//! Passes each event to the view, the judge, the run summary and the trace. Events stream through and are not stored.
 
 use fleet_twin_input::scenario::Scenario;
 use fleet_twin_model::Diagnostic;
@@ -18,7 +18,7 @@ pub struct Timeline<'a> {
     pub account: RunSummary,
     surprises: Surprises,
     pub trace: Option<TraceWriter<'a>>,
-    /// While somebody watches: the events that they have not taken yet.
+    /// The events that a viewer has not taken yet. This is `None` when there is no viewer.
     pub tap: Option<Vec<Event>>,
 }
 
@@ -42,12 +42,13 @@ impl<'a> Timeline<'a> {
             self.fleet.fold_pod(event.t, cluster, pod);
             self.judge.observe_pod(event, pod, &self.fleet);
             self.account.record_pod(event, pod);
-            return self.pass_on(event);
+            self.write_out(event);
+            return;
         }
         self.surprises.observe(event, &self.fleet);
-        self.replay(event);
+        self.dispatch(event);
         while let Some(text) = self.surprises.next_note() {
-            self.replay(&Event {
+            self.dispatch(&Event {
                 t: event.t,
                 cluster: None,
                 change: Change::Note { text },
@@ -55,15 +56,15 @@ impl<'a> Timeline<'a> {
         }
     }
 
-    fn replay(&mut self, event: &Event) {
+    fn dispatch(&mut self, event: &Event) {
         self.fleet.fold(event);
         self.judge.observe(event, &self.fleet);
         self.account.record(event, &self.fleet);
-        self.pass_on(event);
+        self.write_out(event);
     }
 
     #[inline]
-    fn pass_on(&mut self, event: &Event) {
+    fn write_out(&mut self, event: &Event) {
         if let Some(trace) = &mut self.trace {
             trace.write(event);
         }
@@ -72,7 +73,7 @@ impl<'a> Timeline<'a> {
         }
     }
 
-    /// `stopped_by` is why the run ended before its last step.
+    /// Builds the report. `stopped_by` is the error that ended the run before its last step, if any.
     pub fn report(&self, stopped_by: Option<Diagnostic>) -> Report {
         Report::new(
             self.scenario,
@@ -92,7 +93,7 @@ impl Report {
         trace: impl std::io::BufRead,
     ) -> Result<Self, Diagnostic> {
         let mut timeline = Timeline::new(scenario);
-        crate::trace::read(name, trace, |event| timeline.replay(&event))?;
+        crate::trace::read(name, trace, |event| timeline.dispatch(&event))?;
         Ok(timeline.report(None))
     }
 }

@@ -27,17 +27,18 @@ struct Line<E> {
     #[serde(flatten)]
     event: E,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    stored: Option<Stored>,
+    stored: Option<StoredObject>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct StoredObject {
+    /// The number of the object's content. Only the first line with that number has a `body`.
     content: usize,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     body: Option<Value>,
     generation: u32,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    stamp: Option<Arc<OwnerMetadata>>,
+    #[serde(rename = "stamp", default, skip_serializing_if = "Option::is_none")]
+    owner: Option<Arc<OwnerMetadata>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     release: Option<ReleaseKey>,
 }
@@ -45,7 +46,7 @@ struct Stored {
 /// A line after the last event.
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase")]
-enum Closing {
+enum ClosingLine {
     Check {
         t: Time,
         #[serde(flatten)]
@@ -55,6 +56,7 @@ enum Closing {
 
 pub struct TraceWriter<'a> {
     out: io::BufWriter<Box<dyn Write + 'a>>,
+    /// The number of each content written so far, by its digest and by whether it is free of secret values.
     contents: BTreeMap<(Digest, bool), usize>,
     /// The first error. The run goes on, and nothing more is written.
     outcome: io::Result<()>,
@@ -69,7 +71,13 @@ impl<'a> TraceWriter<'a> {
         };
         let steps: Vec<String> = scenario.steps.iter().map(|step| step.title()).collect();
         let settings = &scenario.settings;
-        let rest = json!({"scenario": scenario.name, "sveltos": settings.version, "seed": settings.seed, "timings": scenario.timings, "steps": steps});
+        let rest = json!({
+            "scenario": scenario.name,
+            "sveltos": settings.version,
+            "seed": settings.seed,
+            "timings": scenario.timings,
+            "steps": steps,
+        });
         writer.write_line(&Header {
             kind: "header",
             version: VERSION,
@@ -83,27 +91,24 @@ impl<'a> TraceWriter<'a> {
             Change::Resource {
                 object: Some(object),
                 ..
-            } => {
-                let next = self.contents.len();
-                let content = *self
-                    .contents
-                    .entry((
-                        object.manifest.digest(),
-                        object.manifest.hidden().is_empty(),
-                    ))
-                    .or_insert(next);
-                let body = (content == next).then(|| object.manifest.masked());
-                Some(Stored {
-                    content,
-                    body,
-                    generation: object.generation,
-                    stamp: object.stamp.clone(),
-                    release: object.release.clone(),
-                })
-            }
+            } => Some(self.store(object)),
             _ => None,
         };
         self.write_line(&Line { event, stored });
+    }
+
+    fn store(&mut self, object: &LiveObject) -> StoredObject {
+        let manifest = &object.manifest;
+        let next = self.contents.len();
+        let key = (manifest.digest(), manifest.hidden().is_empty());
+        let content = *self.contents.entry(key).or_insert(next);
+        StoredObject {
+            content,
+            body: (content == next).then(|| manifest.masked()),
+            generation: object.generation,
+            owner: object.stamp.clone(),
+            release: object.release.clone(),
+        }
     }
 
     fn write_line(&mut self, line: &impl Serialize) {
@@ -116,7 +121,7 @@ impl<'a> TraceWriter<'a> {
 
     pub fn close(mut self, t: Time, standings: &[Standing]) -> io::Result<()> {
         for standing in standings {
-            self.write_line(&Closing::Check {
+            self.write_line(&ClosingLine::Check {
                 t,
                 standing: standing.clone(),
             });
@@ -163,32 +168,32 @@ impl<R: BufRead> Reader<R> {
     /// Reads the header of the trace called `name`.
     pub fn open(name: &str, trace: R) -> Result<Self, Diagnostic> {
         let clusters = BTreeMap::from([(ClusterRef::management().name, ClusterId::MANAGEMENT)]);
-        let (mut lines, origin) = (trace.lines(), Origin::generated(name));
+        let mut lines = trace.lines();
         let first = lines.next().unwrap_or(Ok(String::new()));
-        let (contents, line, header, standings) = Default::default();
         let mut reader = Self {
             lines,
-            origin,
+            origin: Origin::generated(name),
             clusters,
-            contents,
-            line,
-            header,
-            standings,
+            contents: Vec::new(),
+            line: 0,
+            header: Value::Null,
+            standings: Vec::new(),
         };
-        reader.take(first).map(|_| reader)
+        reader.read_line(first)?;
+        Ok(reader)
     }
 
-    /// None at the end of the trace.
+    /// Returns the next event, or `None` at the end of the trace.
     pub fn next_event(&mut self) -> Result<Option<Event>, Diagnostic> {
         while let Some(line) = self.lines.next() {
-            if let Some(event) = self.take(line)? {
+            if let Some(event) = self.read_line(line)? {
                 return Ok(Some(event));
             }
         }
         Ok(None)
     }
 
-    fn take(&mut self, line: io::Result<String>) -> Result<Option<Event>, Diagnostic> {
+    fn read_line(&mut self, line: io::Result<String>) -> Result<Option<Event>, Diagnostic> {
         self.line += 1;
         line.map_err(|error| error.to_string())
             .and_then(|line| self.parse(&line))
@@ -201,6 +206,7 @@ impl<R: BufRead> Reader<R> {
             })
     }
 
+    /// Parses one line. The header, blank lines and verdicts yield no event.
     fn parse(&mut self, line: &str) -> Result<Option<Event>, String> {
         if self.line == 1 {
             self.header =
@@ -208,52 +214,52 @@ impl<R: BufRead> Reader<R> {
             if self.header["type"] != "header" || self.header["version"] != VERSION {
                 return Err(format!("this is not a trace of version {VERSION}"));
             }
-        } else if !line.trim().is_empty() {
-            return self.event(line).map(Some).or_else(|cause| {
-                let Closing::Check { standing, .. } =
+            return Ok(None);
+        }
+        if line.trim().is_empty() {
+            return Ok(None);
+        }
+        match self.parse_event(line) {
+            Ok(event) => Ok(Some(event)),
+            Err(cause) => {
+                let ClosingLine::Check { standing, .. } =
                     serde_json::from_str(line).map_err(|_| cause)?;
                 self.standings.push(standing);
                 Ok(None)
-            });
+            }
         }
-        Ok(None)
     }
 
-    fn event(&mut self, line: &str) -> Result<Event, String> {
+    fn parse_event(&mut self, line: &str) -> Result<Event, String> {
         let Line::<Event> { mut event, stored } =
             serde_json::from_str(line).map_err(|error| error.to_string())?;
         if let Some(cluster) = &mut event.cluster {
             let next = ClusterId(self.clusters.len() as u32);
             cluster.id = *self.clusters.entry(cluster.name.clone()).or_insert(next);
         }
-        if let (
-            Change::Resource { object, .. },
-            Some(Stored {
-                content,
-                body,
-                generation,
-                stamp,
-                release,
-            }),
-        ) = (&mut event.change, stored)
+        if let Change::Resource { object, .. } = &mut event.change
+            && let Some(stored) = stored
         {
-            if let Some(body) = body {
-                self.contents.push(
-                    Manifest::new(body, self.origin.clone(), Hidden::default())
-                        .map_err(|problem| problem.cause)?,
-                );
-            }
-            let manifest = self
-                .contents
-                .get(content)
-                .ok_or("it refers to content that no earlier line holds")?;
-            *object = Some(LiveObject {
-                generation,
-                stamp,
-                release,
-                ..LiveObject::existing(manifest.clone())
-            });
+            *object = Some(self.restore(stored)?);
         }
         Ok(event)
+    }
+
+    fn restore(&mut self, stored: StoredObject) -> Result<LiveObject, String> {
+        if let Some(body) = stored.body {
+            let manifest = Manifest::new(body, self.origin.clone(), Hidden::default())
+                .map_err(|problem| problem.cause)?;
+            self.contents.push(manifest);
+        }
+        let manifest = self
+            .contents
+            .get(stored.content)
+            .ok_or("it refers to content that no earlier line holds")?;
+        Ok(LiveObject {
+            generation: stored.generation,
+            stamp: stored.owner,
+            release: stored.release,
+            ..LiveObject::existing(manifest.clone())
+        })
     }
 }

@@ -9,49 +9,50 @@ use serde_json::Value;
 use super::{Finding, partial};
 use crate::view::ClusterView;
 
-/// What the rule says of one object.
-enum Answer {
+/// The result of the rule for one object.
+enum RuleResult {
     True,
     False(String),
     Error(String),
     Unknown(Unknown),
 }
 
-/// It holds if there is an object, and the rule is true for each.
-pub(super) fn for_each(check: &CelCheck, cluster: &ClusterView) -> Finding {
-    let mut finding = nothing();
-    for answer in answers(check, cluster) {
-        match answer {
-            Answer::True => finding = Finding::Holds,
-            Answer::False(found) | Answer::Error(found) => return Finding::Fails(found),
-            Answer::Unknown(unknown) => return Finding::Unknown(unknown),
+/// The check holds if there is an object, and the rule is true for every object.
+pub(super) fn holds_for_all(check: &CelCheck, cluster: &ClusterView) -> Finding {
+    let mut finding = no_such_object();
+    for result in results(check, cluster) {
+        match result {
+            RuleResult::True => finding = Finding::Holds,
+            RuleResult::False(found) | RuleResult::Error(found) => return Finding::Fails(found),
+            RuleResult::Unknown(unknown) => return Finding::Unknown(unknown),
         }
     }
     finding
 }
 
-/// It holds if the rule is true for any object. An error is not taken for false, or a misspelt field would pass.
-pub(super) fn for_any(check: &CelCheck, cluster: &ClusterView) -> Finding {
-    let mut finding = nothing();
-    for answer in answers(check, cluster) {
-        match answer {
-            Answer::True => return Finding::Holds,
-            Answer::False(_) => {}
-            Answer::Error(cause) => {
+/// The check holds if the rule is true for any object. An error does not count as false, or a misspelt field would
+/// pass.
+pub(super) fn holds_for_any(check: &CelCheck, cluster: &ClusterView) -> Finding {
+    let mut finding = no_such_object();
+    for result in results(check, cluster) {
+        match result {
+            RuleResult::True => return Finding::Holds,
+            RuleResult::False(_) => {}
+            RuleResult::Error(cause) => {
                 let help = "correct the rule, or guard a field that may be absent with has()";
                 finding = Finding::Unknown(Unknown::new(UnknownKind::ClusterState, cause, help));
             }
-            Answer::Unknown(unknown) => finding = Finding::Unknown(unknown),
+            RuleResult::Unknown(unknown) => finding = Finding::Unknown(unknown),
         }
     }
     finding
 }
 
-fn nothing() -> Finding {
+fn no_such_object() -> Finding {
     Finding::Fails("there is no such object".into())
 }
 
-fn answers(check: &CelCheck, cluster: &ClusterView) -> impl Iterator<Item = Answer> {
+fn results(check: &CelCheck, cluster: &ClusterView) -> impl Iterator<Item = RuleResult> {
     let is_named = |json: &Value| {
         check
             .name
@@ -62,28 +63,28 @@ fn answers(check: &CelCheck, cluster: &ClusterView) -> impl Iterator<Item = Answ
     objects
         .into_iter()
         .filter(is_named)
-        .map(|json| answer(check, &json))
+        .map(|json| evaluate_rule(check, &json))
 }
 
-fn answer(check: &CelCheck, json: &Value) -> Answer {
+fn evaluate_rule(check: &CelCheck, json: &Value) -> RuleResult {
     let rule = check
         .compiled
         .as_ref()
         .expect("rules are compiled when the scenario is read");
     let name = json["metadata"]["name"].as_str().unwrap_or_default();
     match rule.holds(&[("resource", json)]) {
-        Ok(true) => Answer::True,
-        _ if json.to_string().contains(MASK) => Answer::Unknown(partial::masked()),
-        Ok(false) => Answer::False(format!("it is false for {name}")),
-        Err(error) if error.kind != ErrorKind::Script => Answer::Unknown(Unknown::new(
+        Ok(true) => RuleResult::True,
+        _ if json.to_string().contains(MASK) => RuleResult::Unknown(partial::masked()),
+        Ok(false) => RuleResult::False(format!("it is false for {name}")),
+        Err(error) if error.kind != ErrorKind::Script => RuleResult::Unknown(Unknown::new(
             UnknownKind::Limit,
             error.message,
             "simplify the rule",
         )),
         Err(_) if check.kind == "Secret" => {
-            Answer::Error(format!("it cannot be evaluated for {name}"))
+            RuleResult::Error(format!("it cannot be evaluated for {name}"))
         }
-        Err(error) => Answer::Error(format!(
+        Err(error) => RuleResult::Error(format!(
             "it cannot be evaluated for {name}: {}",
             error.message
         )),

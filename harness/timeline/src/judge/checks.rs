@@ -1,36 +1,42 @@
-//! What each check finds on one cluster.
+//! Evaluates each kind of check on one cluster.
+
+use std::collections::BTreeSet;
 
 use fleet_twin_input::scenario::{
     CelCheck, Check, LabelsCheck, ObjectCheck, PodsCheck, ReleaseCheck, SummaryCheck,
 };
 use fleet_twin_model::api::{Feature, LiveObject, ReleaseKey, Secrets, is_same_version, kinds};
-use fleet_twin_model::event::{Change, ReleaseStatus, Revision, Unknown, UnknownKind};
+use fleet_twin_model::event::{
+    Change, FeatureStatus, ReleaseStatus, Revision, Unknown, UnknownKind,
+};
 use fleet_twin_model::semver;
 use fleet_twin_model::wording::count;
 
-use super::doubt::Doubts;
-use super::{Finding, Sort, cel, partial};
+use super::unknowns::Unknowns;
+use super::{EventClass, Finding, cel, partial};
 use crate::view::{ClusterView, Fleet, ReleaseView, SummaryView, is_selected, shapes};
 
 pub(super) fn evaluate(check: &Check, fleet: &Fleet, cluster: &ClusterView) -> Finding {
-    match (doubt(check, Doubts { fleet, cluster }), check) {
-        (Some(unknown), _) => Finding::Unknown(unknown.clone()),
-        (_, Check::Summary(check)) => summary(check, cluster),
-        (_, Check::Release(check)) => deployed_release(check, cluster),
-        (_, Check::Object(check)) => object(check, cluster, find_object(check, cluster)),
-        (_, Check::Pods(check)) => pods(check, cluster),
-        (_, Check::Nodes(check)) => nodes(check.ready, cluster),
-        (_, Check::Labels(check)) => labels(check, cluster),
-        (_, Check::Cel(check)) => cel::for_each(check, cluster),
-        (_, Check::Notification(check)) => super::notification::evaluate(check, cluster),
+    if let Some(unknown) = blocking_unknown(check, Unknowns { fleet, cluster }) {
+        return Finding::Unknown(unknown.clone());
+    }
+    match check {
+        Check::Summary(check) => summary(check, cluster),
+        Check::Release(check) => deployed_release(check, cluster),
+        Check::Object(check) => object(check, cluster, find_object(check, cluster)),
+        Check::Pods(check) => pods(check, cluster),
+        Check::Nodes(check) => nodes(check.ready, cluster),
+        Check::Labels(check) => labels(check, cluster),
+        Check::Cel(check) => cel::holds_for_all(check, cluster),
+        Check::Notification(check) => super::notification::evaluate(check, cluster),
     }
 }
 
-/// For a check that must not hold: one feature of a summary, or one object, that meets it is one too many.
-/// So is a revision that is failed or pending, since it may have changed the cluster.
+/// Evaluates a check that must not hold. It counts as holding if any one feature of a summary, or any one object, meets
+/// it. A failed or pending revision counts too, since it may have changed the cluster.
 pub(super) fn evaluate_forbidden(check: &Check, fleet: &Fleet, cluster: &ClusterView) -> Finding {
-    match (check, doubt(check, Doubts { fleet, cluster })) {
-        (Check::Cel(rule), None) => return cel::for_any(rule, cluster),
+    match (check, blocking_unknown(check, Unknowns { fleet, cluster })) {
+        (Check::Cel(rule), None) => return cel::holds_for_any(rule, cluster),
         (Check::Release(check), None) => return release(check, find_release(check, cluster)),
         _ => {}
     }
@@ -43,7 +49,7 @@ pub(super) fn evaluate_forbidden(check: &Check, fleet: &Fleet, cluster: &Cluster
                 ..
             },
         ) if matches!(whole, Finding::Fails(_)) => {
-            let of = |feature| {
+            let for_feature = |feature| {
                 summary(
                     &SummaryCheck {
                         feature: Some(feature),
@@ -54,7 +60,7 @@ pub(super) fn evaluate_forbidden(check: &Check, fleet: &Fleet, cluster: &Cluster
             };
             Feature::ALL
                 .into_iter()
-                .map(of)
+                .map(for_feature)
                 .find(|finding| *finding == Finding::Holds)
                 .unwrap_or(whole)
         }
@@ -62,24 +68,30 @@ pub(super) fn evaluate_forbidden(check: &Check, fleet: &Fleet, cluster: &Cluster
     }
 }
 
-pub(super) fn doubt<'a>(check: &Check, doubts: Doubts<'a>) -> Option<&'a Unknown> {
+/// The unknown that keeps the check from a verdict on the cluster, if any.
+pub(super) fn blocking_unknown<'a>(check: &Check, unknowns: Unknowns<'a>) -> Option<&'a Unknown> {
     match check {
-        Check::Summary(check) => doubts.profile(&check.profile, check.feature),
-        Check::Release(check) => doubts.release(&check.name),
-        Check::Object(check) => doubts.object(&check.kind, find_object(check, doubts.cluster)),
-        Check::Pods(check) => doubts.pods(&check.namespace, &check.workload),
-        Check::Nodes(_) => doubts.network(),
-        Check::Labels(_) => doubts.everything(),
-        Check::Notification(_) => doubts.health(),
+        Check::Summary(check) => unknowns.for_profile(&check.profile, check.feature),
+        Check::Release(check) => unknowns.for_release(&check.name),
+        Check::Object(check) => {
+            unknowns.for_object(&check.kind, find_object(check, unknowns.cluster))
+        }
+        Check::Pods(check) => unknowns.for_pods(&check.namespace, &check.workload),
+        Check::Nodes(_) => unknowns.for_network(),
+        Check::Labels(_) => unknowns.for_cluster(),
+        Check::Notification(_) => unknowns.for_health(),
         Check::Cel(CelCheck {
             kind,
             namespace,
             name,
             ..
-        }) => doubts.object(
+        }) => unknowns.for_object(
             kind,
-            name.as_ref()
-                .and_then(|name| doubts.cluster.find_object(kind, namespace.as_deref(), name)),
+            name.as_ref().and_then(|name| {
+                unknowns
+                    .cluster
+                    .find_object(kind, namespace.as_deref(), name)
+            }),
         ),
     }
 }
@@ -111,12 +123,12 @@ pub(super) fn may_change(check: &Check, change: &Change) -> bool {
     }
 }
 
-/// The last sort of events that a failure shows.
-pub(super) fn shows(check: &Check) -> Sort {
+/// The most detailed class of events that a failure of the check shows.
+pub(super) fn evidence_class(check: &Check) -> EventClass {
     if is_about_pods(check) {
-        Sort::Churn
+        EventClass::Churn
     } else {
-        Sort::Decisions
+        EventClass::Decisions
     }
 }
 
@@ -135,7 +147,7 @@ pub(super) fn names_release(name: &str, release: &ReleaseKey) -> bool {
     release.as_str() == name || release.name() == name
 }
 
-fn unless(holds: bool, actual: impl FnOnce() -> String) -> Finding {
+fn holds_or(holds: bool, actual: impl FnOnce() -> String) -> Finding {
     if holds {
         Finding::Holds
     } else {
@@ -145,7 +157,7 @@ fn unless(holds: bool, actual: impl FnOnce() -> String) -> Finding {
 
 fn summary(check: &SummaryCheck, cluster: &ClusterView) -> Finding {
     let Some(summary) = cluster.summary(&check.profile) else {
-        return unless(check.absent, || "there is no summary".into());
+        return holds_or(check.absent, || "there is no summary".into());
     };
     let mut features: Vec<Feature> = check.feature.map_or_else(
         || summary.features.iter().collect(),
@@ -158,28 +170,23 @@ fn summary(check: &SummaryCheck, cluster: &ClusterView) -> Finding {
                 .filter(|feature| summary.status(*feature).is_some()),
         );
     }
-    let says = |text: &str| {
+    let message_matches = |text: &str| {
         check
             .message
             .as_ref()
             .is_none_or(|part| text.contains(&**part))
     };
-    let waits_so = summary
+    let wait_message_matches = summary
         .waiting
         .as_ref()
-        .is_some_and(|stall| says(&stall.message));
+        .is_some_and(|stall| message_matches(&stall.message));
     let meets = |feature: &Feature| match summary.status(*feature) {
         Some((status, message)) => {
-            check.status.is_none_or(|wanted| wanted == status) && (says(message) || waits_so)
+            check.status.is_none_or(|wanted| wanted == status)
+                && (message_matches(message) || wait_message_matches)
         }
-        None => {
-            check.status.is_none()
-                && if check.message.is_some() {
-                    waits_so
-                } else {
-                    check.feature.is_none()
-                }
-        }
+        None if check.message.is_some() => check.status.is_none() && wait_message_matches,
+        None => check.status.is_none() && check.feature.is_none(),
     };
     let holds = match (check.absent, check.feature) {
         (true, Some(feature)) => summary.status(feature).is_none(),
@@ -188,12 +195,12 @@ fn summary(check: &SummaryCheck, cluster: &ClusterView) -> Finding {
         _ if features.is_empty() => {
             check
                 .status
-                .is_none_or(|status| status == fleet_twin_model::event::FeatureStatus::Provisioned)
-                && (says("") || waits_so)
+                .is_none_or(|status| status == FeatureStatus::Provisioned)
+                && (message_matches("") || wait_message_matches)
         }
         _ => features.iter().all(meets),
     };
-    unless(holds, || describe_summary(summary, &features))
+    holds_or(holds, || describe_summary(summary, &features))
 }
 
 fn describe_summary(summary: &SummaryView, features: &[Feature]) -> String {
@@ -203,14 +210,12 @@ fn describe_summary(summary: &SummaryView, features: &[Feature]) -> String {
         Some((status, message)) => format!("{feature} is {status}: {}", message.trim_end()),
     };
     let mut parts: Vec<String> = features.iter().map(describe).collect();
-    parts.extend(
-        summary
-            .waiting
-            .iter()
-            .map(ToString::to_string)
-            .filter(|reason| !parts.concat().contains(reason))
-            .collect::<Vec<_>>(),
-    );
+    if let Some(stall) = &summary.waiting {
+        let reason = stall.to_string();
+        if !parts.concat().contains(&reason) {
+            parts.push(reason);
+        }
+    }
     if parts.is_empty() {
         "it exists, with no feature".into()
     } else {
@@ -228,7 +233,7 @@ fn find_release<'a>(check: &ReleaseCheck, cluster: &'a ClusterView) -> Option<&'
         .max_by_key(|view| view.installed().is_some())
 }
 
-/// As [`release`], but a `version` or `values` without a `status` must be those of a deployed revision.
+/// Like [`release`], except that a `version` or `values` without a `status` must be those of a deployed revision.
 fn deployed_release(check: &ReleaseCheck, cluster: &ClusterView) -> Finding {
     let view = find_release(check, cluster);
     let finding = release(check, view);
@@ -255,7 +260,7 @@ fn deployed_release(check: &ReleaseCheck, cluster: &ClusterView) -> Finding {
         | ReleaseStatus::Superseded
         | ReleaseStatus::Uninstalled => false,
     };
-    unless(is_deployed, || describe_release(view, newest))
+    holds_or(is_deployed, || describe_release(view, newest))
 }
 
 fn describe_release(view: &ReleaseView, newest: &Revision) -> String {
@@ -276,7 +281,7 @@ fn release(check: &ReleaseCheck, view: Option<&ReleaseView>) -> Finding {
         }
     });
     let (Some(view), Some(newest)) = (view, newest) else {
-        return unless(check.absent, || "there is no such release".into());
+        return holds_or(check.absent, || "there is no such release".into());
     };
     let version_holds = check
         .version
@@ -300,10 +305,12 @@ fn release(check: &ReleaseCheck, view: Option<&ReleaseView>) -> Finding {
             .owner
             .as_ref()
             .is_none_or(|owner| view.owner.as_ref() == Some(owner));
+    if !holds {
+        return Finding::Fails(describe_release(view, newest));
+    }
     match &check.values {
-        _ if !holds => Finding::Fails(describe_release(view, newest)),
         Some(values) if values.is_empty() => {
-            unless(newest.values.is_empty(), || "it has values".into())
+            holds_or(newest.values.is_empty(), || "it has values".into())
         }
         Some(values) => partial::compare(values, newest.values.json(), || newest.values.masked()),
         None => Finding::Holds,
@@ -311,7 +318,7 @@ fn release(check: &ReleaseCheck, view: Option<&ReleaseView>) -> Finding {
 }
 
 fn object(check: &ObjectCheck, cluster: &ClusterView, found: Option<&LiveObject>) -> Finding {
-    let shaped = |secrets| match found {
+    let object_json = |secrets| match found {
         Some(found) => Some(shapes::object(
             found,
             cluster.workload_of(found.manifest.key()),
@@ -323,14 +330,16 @@ fn object(check: &ObjectCheck, cluster: &ClusterView, found: Option<&LiveObject>
             .find(|json| json["metadata"]["name"] == *check.name),
     };
     let may_exist = found.is_some() || check.kind == "Pod" || check.kind == "Node";
-    match (
-        may_exist.then(|| shaped(Secrets::Shown)).flatten(),
-        &check.fields,
-    ) {
-        (None, _) => unless(check.absent, || "there is no such object".into()),
-        (Some(_), None) => unless(!check.absent, || "it exists".into()),
+    let actual = if may_exist {
+        object_json(Secrets::Shown)
+    } else {
+        None
+    };
+    match (actual, &check.fields) {
+        (None, _) => holds_or(check.absent, || "there is no such object".into()),
+        (Some(_), None) => holds_or(!check.absent, || "it exists".into()),
         (Some(actual), Some(fields)) => partial::compare(fields, &actual, || {
-            shaped(Secrets::Masked).unwrap_or_default()
+            object_json(Secrets::Masked).unwrap_or_default()
         }),
     }
 }
@@ -342,8 +351,8 @@ fn pods(check: &PodsCheck, cluster: &ClusterView) -> Finding {
         .filter(|(name, _)| is_selected(name, &check.namespace, &check.workload));
     let pods: Vec<_> = selected.flat_map(|(_, workload)| &workload.pods).collect();
     let ready = pods.iter().filter(|pod| pod.ready).count();
-    unless(ready == check.ready, || {
-        let others: std::collections::BTreeSet<String> = pods
+    holds_or(ready == check.ready, || {
+        let others: BTreeSet<String> = pods
             .iter()
             .filter(|pod| !pod.ready)
             .map(|pod| pod.status.to_string())
@@ -358,29 +367,22 @@ fn pods(check: &PodsCheck, cluster: &ClusterView) -> Finding {
 }
 
 fn nodes(all_ready: bool, cluster: &ClusterView) -> Finding {
-    let (ready, total) = (
-        cluster.nodes.iter().filter(|node| node.ready).count(),
-        cluster.nodes.len(),
-    );
-    unless((ready == total) == all_ready, || {
+    let ready = cluster.nodes.iter().filter(|node| node.ready).count();
+    let total = cluster.nodes.len();
+    holds_or((ready == total) == all_ready, || {
         format!("{ready} of {} Ready", count(total, "node"))
     })
 }
 
 fn labels(check: &LabelsCheck, cluster: &ClusterView) -> Finding {
-    match check
-        .labels
-        .iter()
-        .find(|(key, value)| cluster.labels.get(*key) != value.as_ref())
-    {
-        None => Finding::Holds,
-        Some((key, _)) => Finding::Fails(
-            cluster
-                .labels
-                .get(key)
-                .map_or(format!("{key} is not set"), |value| {
-                    format!("{key}={value}")
-                }),
-        ),
+    for (key, expected) in &check.labels {
+        let actual = cluster.labels.get(key);
+        if actual != expected.as_ref() {
+            return Finding::Fails(match actual {
+                Some(value) => format!("{key}={value}"),
+                None => format!("{key} is not set"),
+            });
+        }
     }
+    Finding::Holds
 }

@@ -1,4 +1,4 @@
-//! Whether an invariant had anything to judge. One that had nothing held by accident, and gets no verdict.
+//! Decides whether an invariant had anything to judge. One that had nothing held by accident, and gets no verdict.
 
 use fleet_twin_input::scenario::{
     Action, Check, Invariant, Keyed, MaxDegraded, MaxPodChurn, Scenario,
@@ -11,7 +11,7 @@ use crate::view::{ClusterView, Fleet, is_selected};
 
 const ACTIVITY: &str = "a profile, a fault or an edit";
 
-/// Whether the cluster has what the invariant is about, after `change` or at a first look.
+/// Whether the cluster has the thing that the invariant is about. `change` is `None` on the first evaluation.
 pub(super) fn has_subject(
     invariant: &Invariant,
     fleet: &Fleet,
@@ -65,15 +65,16 @@ pub(super) fn has_subject(
     }
 }
 
-/// A check that only asks whether something exists is judged by its absence too. Any other needs it to exist.
+/// Whether the cluster has the subject of a `never` check. A check that only asks whether something exists is judged by
+/// its absence too. Any other check needs its subject to exist.
 fn could_hold(check: &Check, cluster: &ClusterView) -> bool {
     match check {
         Check::Summary(check) if check.status.is_some() || check.message.is_some() => {
             let summary = cluster.summary(&check.profile);
-            summary.is_some_and(|it| {
+            summary.is_some_and(|summary| {
                 check
                     .feature
-                    .is_none_or(|feature| it.shown_features().any(|it| it == feature))
+                    .is_none_or(|feature| summary.shown_features().any(|shown| shown == feature))
             })
         }
         Check::Release(check)
@@ -129,7 +130,8 @@ fn has_object(
     }
 }
 
-/// Why an invariant that held has judged nothing, if so. `saw_subject` is whether [`has_subject`] was ever true.
+/// Returns an unknown if an invariant held without judging anything. `saw_subject` says whether [`has_subject`] was
+/// ever true.
 pub(super) fn gap(
     spec: &Keyed<Invariant>,
     saw_subject: bool,
@@ -154,7 +156,7 @@ pub(super) fn gap(
         return None;
     }
     let missing = match &spec.item {
-        // That only other clusters have it is what the invariant asks for.
+        // If only other clusters have the subject, that is just what the invariant asks for.
         Invariant::Never(check)
             if !matches!(check.item, Check::Nodes(_))
                 && fleet
@@ -163,7 +165,7 @@ pub(super) fn gap(
         {
             return None;
         }
-        // In a blocked fleet, that the second check never held may be the very point.
+        // In a blocked fleet, the scenario may well intend that the second check never holds.
         Invariant::Order(_) if !fleet.blockers().is_empty() => return None,
         Invariant::Order(_) => {
             return Some(Unknown::new(

@@ -18,7 +18,7 @@ use crate::view::{ClusterView, is_selected};
 
 #[derive(Default)]
 pub(super) struct DeletedWorkloads {
-    /// What deployed each workload. It is noted beforehand, since a deletion takes the object with it.
+    /// The release or profile that deployed each workload. It is recorded early, since a deletion removes the object.
     owners: BTreeMap<(ClusterId, Arc<WorkloadName>), Owner>,
     deleted: BTreeMap<ClusterId, BTreeSet<Arc<WorkloadName>>>,
 }
@@ -35,7 +35,7 @@ impl DeletedWorkloads {
             .is_some_and(|names| !names.is_empty())
     }
 
-    /// Takes a change of the cluster, or a first look at it.
+    /// Updates the state after `change`, which is `None` on the first evaluation of the cluster.
     pub fn observe(
         &mut self,
         spec: &MaxDegraded,
@@ -47,14 +47,14 @@ impl DeletedWorkloads {
         match change {
             None => {
                 for (name, _) in &cluster.workloads {
-                    self.note_owner(name, cluster);
+                    self.record_owner(name, cluster);
                 }
             }
             Some(Change::Workload {
                 name,
                 target: Some(_),
             }) => {
-                self.note_owner(name, cluster);
+                self.record_owner(name, cluster);
                 if let Some(deleted) = self.deleted.get_mut(&id) {
                     deleted.remove(name);
                 }
@@ -73,7 +73,7 @@ impl DeletedWorkloads {
                     && counts
                     && !scenario
                         .step_checks()
-                        .any(|check| says_gone(check, name, owner))
+                        .any(|check| expects_deletion(check, name, owner))
                 {
                     self.deleted.entry(id).or_default().insert(name.clone());
                 }
@@ -82,7 +82,7 @@ impl DeletedWorkloads {
         }
     }
 
-    fn note_owner(&mut self, name: &Arc<WorkloadName>, cluster: &ClusterView) {
+    fn record_owner(&mut self, name: &Arc<WorkloadName>, cluster: &ClusterView) {
         let Some(object) = cluster.find_object(&name.kind, Some(&name.namespace), &name.workload)
         else {
             return;
@@ -114,7 +114,7 @@ impl Owner {
     }
 }
 
-fn says_gone(check: &Check, name: &WorkloadName, owner: Option<&Owner>) -> bool {
+fn expects_deletion(check: &Check, name: &WorkloadName, owner: Option<&Owner>) -> bool {
     match (check, owner) {
         (Check::Object(check), _) => {
             check.absent && check.kind == name.kind && check.name == name.workload

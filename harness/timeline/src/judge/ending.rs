@@ -7,10 +7,10 @@ use fleet_twin_model::Name;
 use fleet_twin_model::event::{ClusterId, Unknown, UnknownKind};
 use fleet_twin_model::pod::Network;
 
-use super::doubt::tied_profiles;
 use super::expected::ExpectedFailures;
 use super::failures::{Cause, Failure, Failures, Subject, is_connection};
 use super::faults::ActiveFaults;
+use super::unknowns::tied_profiles;
 use super::{Group, Outcome, Verdict};
 use crate::view::Fleet;
 
@@ -18,15 +18,16 @@ use crate::view::Fleet;
 pub const END: &str = "end";
 
 /// A fleet that has settled for the last time.
-pub(super) struct Ending<'a> {
+pub(super) struct EndState<'a> {
     pub fleet: &'a Fleet,
     pub failures: &'a Failures,
     pub expected: &'a ExpectedFailures,
     pub faults: &'a ActiveFaults,
 }
 
-impl Ending<'_> {
-    /// `is_only_check` says that the scenario has no check of its own, so that a pass would rest on this one alone.
+impl EndState<'_> {
+    /// Judges the end state. `is_only_check` says that the scenario has no check of its own, so that a pass would rest
+    /// on this one alone.
     pub fn judge(&self, scenario: &Scenario, is_only_check: bool) -> Outcome {
         let expected = "the fleet ends with nothing failed or stuck".to_owned();
         let origin = scenario
@@ -36,19 +37,19 @@ impl Ending<'_> {
         let outcome = Outcome::passed(END, expected, origin.clone(), self.fleet.now);
         let accepted = self.accepted();
         let mut failed: BTreeMap<String, Vec<Name>> = BTreeMap::new();
-        let mut doubt = None;
+        let mut first_unknown = None;
         let mut names = BTreeSet::new();
         for (failure, description) in self.failures {
             if accepted.contains(failure) || is_suspended(failure) {
                 continue;
             }
-            if let Some(unknown) = failure.doubt(self.fleet) {
+            if let Some(unknown) = failure.blocking_unknown(self.fleet) {
                 // Work that the twin cannot evaluate stays unfinished. That alone is no sign of a failure.
                 if !matches!(
                     failure.subject.cause(),
                     Some(Cause::Unfinished | Cause::Waiting)
                 ) {
-                    doubt.get_or_insert(unknown);
+                    first_unknown.get_or_insert(unknown);
                 }
                 continue;
             }
@@ -75,9 +76,9 @@ impl Ending<'_> {
             };
         }
         if is_only_check {
-            doubt = doubt.or_else(|| self.any_unknown());
+            first_unknown = first_unknown.or_else(|| self.any_unknown());
         }
-        match doubt {
+        match first_unknown {
             Some(unknown) => outcome.without_verdict(unknown),
             None if is_only_check && self.fleet.summaries_created == 0 => {
                 outcome.without_verdict(&Unknown::new(
@@ -142,7 +143,7 @@ impl Ending<'_> {
         }
     }
 
-    /// Both are in the same cluster.
+    /// Whether `failure` is a consequence of `cause`. Both are in the same cluster.
     fn follows_from(&self, failure: &Failure, cause: &Failure) -> bool {
         use Cause::{Failed, Waiting};
         let cluster = &self.fleet[failure.cluster];

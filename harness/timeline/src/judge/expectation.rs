@@ -15,9 +15,9 @@ pub(super) struct Expectation<'a> {
     check: &'a Keyed<Check>,
     origin: Origin,
     within: Option<Duration>,
-    /// As selected when the step began.
+    /// The clusters that were selected when the step began.
     clusters: Result<BTreeSet<ClusterId>, Diagnostic>,
-    /// The clusters on which it does not hold.
+    /// The findings on the clusters where the check does not hold.
     findings: BTreeMap<ClusterId, Finding>,
 }
 
@@ -69,17 +69,18 @@ impl<'a> Expectation<'a> {
         self.clusters.is_ok() && self.findings.is_empty()
     }
 
+    /// Whether the check's cluster selection is invalid.
     pub fn is_broken(&self) -> bool {
         self.clusters.is_err()
     }
 
-    /// `met` is when all the step's checks held together, if they did.
+    /// Ends the check with its step. `met_at` is the time at which all the step's checks held together, if they did.
     pub fn conclude(
         mut self,
-        met: Option<Time>,
+        met_at: Option<Time>,
         fleet: &Fleet,
         evidence: &Evidence,
-    ) -> Concluded<'a> {
+    ) -> StepResult<'a> {
         let check = &self.check.item;
         let within = self
             .within
@@ -94,15 +95,17 @@ impl<'a> Expectation<'a> {
             check.key(),
             format!("{within}{check}{on}"),
             self.origin,
-            met.unwrap_or(fleet.now),
+            met_at.unwrap_or(fleet.now),
         );
         let clusters = match self.clusters {
             Ok(clusters) => clusters,
-            Err(problem) => return Concluded::of_step(outcome.with_problem(problem)),
+            Err(problem) => return StepResult::of_step(outcome.with_problem(problem)),
         };
-        // Another cluster's unknown may have put these in doubt since they were last looked at.
-        for (id, finding) in self.findings.iter_mut().filter(|_| met.is_none()) {
-            *finding = checks::evaluate(check, fleet, &fleet[*id]);
+        // An unknown on another cluster may have affected these findings since they were last evaluated.
+        if met_at.is_none() {
+            for (id, finding) in &mut self.findings {
+                *finding = checks::evaluate(check, fleet, &fleet[*id]);
+            }
         }
         let mut outcome = outcome.with_findings(&self.findings, fleet);
         if let Some((first, _)) = self
@@ -110,9 +113,10 @@ impl<'a> Expectation<'a> {
             .iter()
             .find(|(_, finding)| matches!(finding, Finding::Fails(_)))
         {
-            outcome.events = evidence.about(&fleet[*first].handle, checks::shows(check));
+            outcome.events =
+                evidence.recent_events(&fleet[*first].handle, checks::evidence_class(check));
         }
-        Concluded {
+        StepResult {
             outcome,
             check: Some((check, clusters)),
         }
@@ -120,13 +124,13 @@ impl<'a> Expectation<'a> {
 }
 
 /// The result of a step's check, or of a `settle`.
-pub(super) struct Concluded<'a> {
+pub(super) struct StepResult<'a> {
     pub outcome: Outcome,
     /// The check, and the clusters on which it was judged.
     check: Option<(&'a Check, BTreeSet<ClusterId>)>,
 }
 
-impl<'a> Concluded<'a> {
+impl<'a> StepResult<'a> {
     pub fn of_step(outcome: Outcome) -> Self {
         Self {
             outcome,
@@ -166,18 +170,19 @@ impl<'a> Concluded<'a> {
         self.outcome = self.outcome.clone().without_verdict(&unknown);
     }
 
-    /// Its outcome, given all that the run has seen. Some names can be vetted only once the run `has_ended`.
-    pub fn vetted(&self, has_ended: bool, scenario: &Scenario, fleet: &Fleet) -> Outcome {
+    /// The outcome, given all that the run has seen. Some names can be validated only once the run `has_ended`.
+    pub fn final_outcome(&self, has_ended: bool, scenario: &Scenario, fleet: &Fleet) -> Outcome {
         let outcome = self.outcome.clone();
         let Some((check, clusters)) = &self.check else {
             return outcome;
         };
-        if let Err(problem) = names::vet(check, &outcome.origin, fleet) {
+        if let Err(problem) = names::validate(check, &outcome.origin, fleet) {
             return outcome.with_problem(problem);
         }
         if has_ended
             && outcome.verdict == Verdict::Passed
-            && let Some(unknown) = unseen::doubt(check, clusters.iter().copied(), scenario, fleet)
+            && let Some(unknown) =
+                unseen::unseen_target(check, clusters.iter().copied(), scenario, fleet)
         {
             return outcome.without_verdict(&unknown);
         }

@@ -103,7 +103,7 @@ impl ExpectedFailures {
             (Change::Workload { name, .. }, Some(cluster)) => {
                 self.forget(
                     cluster.id,
-                    |subject| matches!(subject, Subject::Workload { name: it, .. } if it == name),
+                    |subject| matches!(subject, Subject::Workload { name: stuck, .. } if stuck == name),
                 );
             }
             _ => {}
@@ -170,7 +170,7 @@ fn expects(check: &Check, subject: &Subject, cluster: &ClusterView, fleet: &Flee
                     check
                         .cluster_health_check
                         .as_deref()
-                        .is_none_or(|it| it == sender)
+                        .is_none_or(|wanted| wanted == sender)
                 })
         }
         _ => false,
@@ -191,7 +191,7 @@ fn expects_held_back(check: &Check, profile: &Name, cluster: &ClusterView, fleet
     }
 }
 
-/// `stalled` is `Kind name` or `Kind namespace/name`.
+/// Whether the check reads the status of the `stalled` object, which is given as `Kind name` or `Kind namespace/name`.
 fn reads_status_of(check: &Check, stalled: &str) -> bool {
     let Check::Object(check) = check else {
         return false;
@@ -212,19 +212,19 @@ fn says_not_provisioned(check: &SummaryCheck) -> bool {
             .is_some_and(|status| !matches!(status, Provisioned | Removed))
 }
 
-/// Whether the summary of `waiter` waits for that of `other`, by `dependsOn` or `transitionFrom`.
-fn waits_for(waiter: &Name, other: &Name, cluster: &ClusterView, fleet: &Fleet) -> bool {
+/// Whether the summary of `waiting` waits for that of `other`, by `dependsOn` or `transitionFrom`.
+fn waits_for(waiting: &Name, other: &Name, cluster: &ClusterView, fleet: &Fleet) -> bool {
     let depends = fleet
         .profiles
-        .get(waiter)
-        .is_some_and(|it| it.outline.depends_on.contains(other));
+        .get(waiting)
+        .is_some_and(|view| view.outline.depends_on.contains(other));
     let is_replaced = fleet
         .profiles
         .get(other)
-        .is_some_and(|it| it.outline.transition_from.contains(waiter));
+        .is_some_and(|view| view.outline.transition_from.contains(waiting));
     (depends || is_replaced)
         && cluster
-            .summary(waiter)
+            .summary(waiting)
             .is_some_and(|summary| summary.waiting.is_some())
 }
 
@@ -233,7 +233,7 @@ fn lists_release(profile: &Name, check: &ReleaseCheck, fleet: &Fleet) -> bool {
         .profiles
         .get(profile)
         .into_iter()
-        .flat_map(|it| &it.outline.releases);
+        .flat_map(|view| &view.outline.releases);
     listed.any(|release| names_release(&check.name, release))
 }
 
@@ -245,7 +245,9 @@ fn says_not_deployed(
     fleet: &Fleet,
 ) -> bool {
     if !lists_release(profile, check, fleet)
-        || cluster.summary(profile).is_some_and(|it| it.leaving)
+        || cluster
+            .summary(profile)
+            .is_some_and(|summary| summary.leaving)
     {
         return false;
     }
@@ -259,15 +261,15 @@ fn says_not_deployed(
     let Some(checked) = &check.version else {
         return false;
     };
-    let Some(declared) = fleet.profile(profile) else {
+    let Some(stored) = fleet.profile(profile) else {
         return false;
     };
     let named = fleet.profiles[profile]
         .outline
         .releases
         .iter()
-        .filter(|it| names_release(&check.name, it));
-    let mut asked = named.filter_map(|release| declared.spec.chart_version(release));
+        .filter(|release| names_release(&check.name, release));
+    let mut asked = named.filter_map(|release| stored.spec.chart_version(release));
     // A range or a template may well stand for the version that was checked.
     asked.any(|asked| semver::Version::parse(asked).is_some() && !is_same_version(asked, checked))
 }

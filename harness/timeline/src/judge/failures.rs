@@ -1,4 +1,4 @@
-//! What is failed or stuck in a fleet, cluster by cluster.
+//! Finds everything that is failed or stuck in a fleet, cluster by cluster.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,11 +9,11 @@ use fleet_twin_model::event::{ClusterId, StallKind, Unknown};
 use fleet_twin_model::pod::{Network, WorkloadName};
 use fleet_twin_model::wording::count;
 
-use super::doubt::Doubts;
+use super::unknowns::Unknowns;
 use crate::stage::Stage;
 use crate::view::{ClusterView, Fleet, SummaryView};
 
-/// One thing that is failed or stuck. What concerns no single cluster belongs to the management cluster.
+/// One thing that is failed or stuck. A failure that concerns no single cluster belongs to the management cluster.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Failure {
     pub cluster: ClusterId,
@@ -41,7 +41,7 @@ pub(super) enum Subject {
     Network,
 }
 
-/// Why a summary or another Sveltos object does not get on.
+/// Why a summary or another Sveltos object makes no progress.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Cause {
     /// The profile or its content is wrong, whatever the state of the cluster.
@@ -50,15 +50,16 @@ pub(super) enum Cause {
     Conflict,
     /// An operation or a health check fails.
     Failed,
-    /// It waits for another profile.
+    /// The object waits for another profile.
     Waiting,
-    /// It is still at work, with no failure to show.
+    /// The object is still in progress, and shows no failure.
     Unfinished,
-    /// It is paused, in DryRun or waiting for approval, or its cluster is not ready. Sveltos is meant to do nothing then.
+    /// The object is paused, in DryRun or waiting for approval, or its cluster is not ready. Sveltos is meant to do
+    /// nothing then.
     Suspended,
 }
 
-/// Each failure, with a description that names it, and that is the same on every cluster where it is alike.
+/// Each failure with its description. Like failures on different clusters have the same description.
 pub(super) type Failures = BTreeMap<Failure, String>;
 
 impl Cause {
@@ -97,37 +98,37 @@ impl Subject {
 }
 
 impl Failure {
-    /// The unknown that may be the cause of it.
-    pub fn doubt<'a>(&self, fleet: &'a Fleet) -> Option<&'a Unknown> {
-        let doubts = Doubts {
+    /// The unknown that may be the cause of this failure.
+    pub fn blocking_unknown<'a>(&self, fleet: &'a Fleet) -> Option<&'a Unknown> {
+        let unknowns = Unknowns {
             fleet,
             cluster: fleet.cluster(self.cluster)?,
         };
         match &self.subject {
             Subject::Summary {
                 profile, feature, ..
-            } => doubts.profile(profile, *feature),
-            Subject::Rollout { profile } => doubts.profile(profile, None),
+            } => unknowns.for_profile(profile, *feature),
+            Subject::Rollout { profile } => unknowns.for_profile(profile, None),
             Subject::Workload { name, .. } => {
-                let lacks_network = doubts
+                let lacks_network = unknowns
                     .cluster
                     .nodes
                     .iter()
                     .any(|node| node.network != Network::Up);
                 let of_pods =
-                    doubts.pods(&Some(name.namespace.clone()), &Some(name.workload.clone()));
-                of_pods.or(if lacks_network {
-                    doubts.network()
+                    unknowns.for_pods(&Some(name.namespace.clone()), &Some(name.workload.clone()));
+                if lacks_network {
+                    of_pods.or(unknowns.for_network())
                 } else {
-                    None
-                })
+                    of_pods
+                }
             }
-            Subject::Object { .. } => doubts.everything(),
-            Subject::Network => doubts.network(),
+            Subject::Object { .. } => unknowns.for_cluster(),
+            Subject::Network => unknowns.for_network(),
         }
     }
 
-    /// How reports and the `stuck` list of a `settle` name it.
+    /// The name of this failure in reports and in the `stuck` list of a `settle`.
     pub fn name(&self, fleet: &Fleet) -> Name {
         match &self.subject {
             Subject::Summary { profile, .. } => {
@@ -145,11 +146,8 @@ impl Failure {
 
 pub(super) fn find(fleet: &Fleet) -> Failures {
     let mut failures = Failures::new();
-    for cluster in fleet
-        .cluster(ClusterId::MANAGEMENT)
-        .into_iter()
-        .chain(fleet.managed())
-    {
+    let management = fleet.cluster(ClusterId::MANAGEMENT);
+    for cluster in management.into_iter().chain(fleet.managed()) {
         let mut add = |subject, description| {
             failures.insert(
                 Failure {
@@ -248,8 +246,10 @@ fn find_in_summary(
             continue;
         };
         let stage = summary.stage_of(feature);
+        if stage == Stage::Done {
+            continue;
+        }
         match summary.stall_kind(feature) {
-            _ if stage == Stage::Done => {}
             Some(kind) => add(
                 Some(feature),
                 Cause::of(kind),

@@ -28,7 +28,7 @@ struct ActiveFault {
 }
 
 impl ActiveFaults {
-    /// `step` is the step under way.
+    /// Tracks injected and healed faults. `step` is the step in progress.
     pub fn observe(&mut self, event: &Event, step: Option<&Action>, fleet: &Fleet) {
         self.earlier_failures.observe(event, fleet);
         if matches!(event.change, Change::Settled { .. }) {
@@ -76,12 +76,12 @@ impl ActiveFault {
                 match self.kind {
                     FaultKind::Unreachable => true,
                     FaultKind::HelmFails => *feature == Some(Feature::Helm),
-                    FaultKind::Slow => fleet
-                        .profile(profile)
-                        .is_some_and(|it| it.spec.waits_for_pods() || it.spec.sets_helm_timeout()),
+                    FaultKind::Slow => fleet.profile(profile).is_some_and(|profile| {
+                        profile.spec.waits_for_pods() || profile.spec.sets_helm_timeout()
+                    }),
                     FaultKind::NodeDown => fleet
                         .profile(profile)
-                        .is_some_and(|it| it.spec.waits_for_pods()),
+                        .is_some_and(|profile| profile.spec.waits_for_pods()),
                     // This fault reaches a profile only through the workloads that it explains.
                     FaultKind::PodsCrash => false,
                 }

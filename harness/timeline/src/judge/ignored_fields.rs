@@ -12,8 +12,8 @@ use serde_json::Value;
 
 use crate::view::Fleet;
 
-const OF_SVELTOS: &[&str] = &["apiVersion", "kind", "metadata", "spec", "status"];
-const OF_CONFIG_MAP: &[&str] = &[
+const SVELTOS_FIELDS: &[&str] = &["apiVersion", "kind", "metadata", "spec", "status"];
+const CONFIG_MAP_FIELDS: &[&str] = &[
     "apiVersion",
     "kind",
     "metadata",
@@ -21,7 +21,7 @@ const OF_CONFIG_MAP: &[&str] = &[
     "binaryData",
     "immutable",
 ];
-const OF_SECRET: &[&str] = &[
+const SECRET_FIELDS: &[&str] = &[
     "apiVersion",
     "kind",
     "metadata",
@@ -30,7 +30,7 @@ const OF_SECRET: &[&str] = &[
     "type",
     "immutable",
 ];
-const OF_METADATA: &[&str] = &[
+const METADATA_FIELDS: &[&str] = &[
     "annotations",
     "creationTimestamp",
     "deletionGracePeriodSeconds",
@@ -62,7 +62,7 @@ pub(super) fn check_applied(
         let Some(object) = step
             .manifests
             .iter()
-            .find(|it| it.key().group == kinds::CONFIG_GROUP)
+            .find(|object| object.key().group == kinds::CONFIG_GROUP)
         else {
             return Ok(());
         };
@@ -75,13 +75,13 @@ pub(super) fn check_applied(
     for object in &step.manifests {
         let stored = fleet
             .cluster(ClusterId::MANAGEMENT)
-            .and_then(|it| it.objects.get(object.key()));
+            .and_then(|management| management.objects.get(object.key()));
         check_known(stored.map(|stored| &stored.manifest), object, scenario)?;
     }
     Ok(())
 }
 
-/// Checks a merge patch of `object`, which stands at `origin`.
+/// Checks a merge patch of `object`. The patch is written at `origin`.
 pub(super) fn check_patched(
     object: &Arc<Manifest>,
     merge: &Value,
@@ -91,16 +91,16 @@ pub(super) fn check_patched(
     let key = object.key();
     let owner = format!("a {}", key.kind);
     match (&*key.group, &*key.kind) {
-        ("", "ConfigMap") => check_keys(merge, OF_CONFIG_MAP, &owner, origin)?,
-        ("", "Secret") => check_keys(merge, OF_SECRET, &owner, origin)?,
+        ("", "ConfigMap") => check_keys(merge, CONFIG_MAP_FIELDS, &owner, origin)?,
+        ("", "Secret") => check_keys(merge, SECRET_FIELDS, &owner, origin)?,
         (group, _) if group.ends_with("projectsveltos.io") => {
-            check_keys(merge, OF_SVELTOS, &owner, origin)?
+            check_keys(merge, SVELTOS_FIELDS, &owner, origin)?
         }
         _ => {}
     }
     check_keys(
         &merge["metadata"],
-        OF_METADATA,
+        METADATA_FIELDS,
         "metadata",
         &origin.key("metadata"),
     )?;
@@ -133,7 +133,7 @@ fn check_keys(
     ))
 }
 
-/// A field or a kind that Sveltos does not know is an error only where the step brings it in.
+/// A field or a kind that Sveltos does not know is an error only in the step that introduces it.
 fn check_known(
     old: Option<&Arc<Manifest>>,
     new: &Arc<Manifest>,

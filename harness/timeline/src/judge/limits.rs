@@ -1,4 +1,4 @@
-//! What each invariant counts, and when that is too much. Each event costs work on its own cluster only.
+//! The state that each invariant keeps, and the limits that it enforces. An event costs work on its own cluster only.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,28 +6,30 @@ use fleet_twin_input::scenario::{
     Check, Invariant, MaxDegraded, MaxDowntime, MaxPodChurn, Scenario,
 };
 use fleet_twin_model::event::{Change, ClusterId, Unknown};
-use fleet_twin_model::pod::{Network, PodStatus};
+use fleet_twin_model::pod::{Network, PodStatus, WorkloadName};
 use fleet_twin_model::wording::count;
 use fleet_twin_model::{Duration, Time};
 
 use super::deleted_workloads::DeletedWorkloads;
-use super::doubt::Doubts;
-use super::{Finding, Sort, checks, names};
+use super::unknowns::Unknowns;
+use super::{EventClass, Finding, checks, names};
 use crate::view::{ClusterView, Downtime, Fleet, is_selected};
 
 #[derive(Default)]
-pub(super) struct Tally {
+pub(super) struct InvariantState {
     /// The clusters that are updating, degraded or without network now, or past the first check of an `order`.
     pub counted: BTreeSet<ClusterId>,
-    /// The most that were counted at once over the limit, and those that were counted while it was exceeded.
-    excess: (usize, BTreeSet<ClusterId>),
+    /// The highest number of clusters that were counted at once while the limit was exceeded.
+    peak: usize,
+    /// The clusters that were counted while the limit was exceeded.
+    over_limit: BTreeSet<ClusterId>,
     deleted_workloads: DeletedWorkloads,
     stopped_pods: BTreeMap<ClusterId, u64>,
-    /// Each node's downtime when the watch began.
+    /// Each node's downtime at the time when monitoring began.
     baselines: BTreeMap<ClusterId, Vec<Downtime>>,
 }
 
-impl Tally {
+impl InvariantState {
     pub fn begin(&mut self, invariant: &Invariant, cluster: &ClusterView, now: Time) {
         if matches!(invariant, Invariant::MaxDowntime(_)) && now > Time::ZERO {
             self.baselines.insert(
@@ -41,7 +43,8 @@ impl Tally {
         }
     }
 
-    /// What is found on the cluster after `change`, or at a first look.
+    /// Evaluates the invariant on the cluster after `change`, which is `None` on the first evaluation. Returns a
+    /// violation or an unknown, and never `Finding::Holds`.
     pub fn judge(
         &mut self,
         invariant: &Invariant,
@@ -54,7 +57,7 @@ impl Tally {
         let is_relevant = |check: &Check| {
             change.is_none_or(|change| checks::may_change(check, change)) && !cluster.deleted
         };
-        let look =
+        let evaluate_if_relevant =
             |check: &Check| is_relevant(check).then(|| checks::evaluate(check, fleet, cluster));
         let forbid = |check: &Check, actual| {
             negated(
@@ -112,50 +115,55 @@ impl Tally {
                 self.churn(spec, id, &pod.of)
             }
             (Invariant::Order(order), _) if !self.counted.contains(&id) => {
-                match look(&order.first.item) {
-                    Some(Finding::Holds) => self.counted.insert(id).then_some(Finding::Holds),
+                match evaluate_if_relevant(&order.first.item) {
+                    Some(Finding::Holds) => {
+                        self.counted.insert(id);
+                        None
+                    }
                     Some(unknown @ Finding::Unknown(_)) => Some(unknown),
                     _ => forbid(&order.then.item, "the second held before the first"),
                 }
             }
-            (Invariant::Always(check), _) => look(&check.item),
+            (Invariant::Always(check), _) => evaluate_if_relevant(&check.item),
             (Invariant::Never(check), _) => forbid(&check.item, "it held"),
             _ => None,
         };
         finding.filter(|finding| *finding != Finding::Holds)
     }
 
-    fn count(&mut self, id: ClusterId, counts: bool, most: usize) -> Option<Finding> {
+    /// Updates whether the cluster counts toward a fleet-wide limit. The text of a violation is left empty, because
+    /// [`worst_moment`](Self::worst_moment) writes it once the peak is known.
+    fn count(&mut self, id: ClusterId, counts: bool, limit: usize) -> Option<Finding> {
         if !counts {
             self.counted.remove(&id);
-        }
-        if !counts || !self.counted.insert(id) || self.counted.len() <= most {
             return None;
         }
-        let (peak, involved) = &mut self.excess;
-        if involved.is_empty() {
-            involved.clone_from(&self.counted);
+        let is_new = self.counted.insert(id);
+        if !is_new || self.counted.len() <= limit {
+            return None;
         }
-        involved.insert(id);
-        *peak = self.counted.len().max(*peak);
+        if self.over_limit.is_empty() {
+            self.over_limit.clone_from(&self.counted);
+        }
+        self.over_limit.insert(id);
+        self.peak = self.peak.max(self.counted.len());
         Some(Finding::Fails(String::new()))
     }
 
-    /// For a limit on the whole fleet: one finding for all the clusters that were part of exceeding it.
+    /// For a limit on the whole fleet, returns the same finding for every cluster that took part in exceeding it.
     pub fn worst_moment(
         &self,
         invariant: &Invariant,
     ) -> impl Iterator<Item = (ClusterId, Finding)> {
-        let (peak, involved) = &self.excess;
         let state = if matches!(invariant, Invariant::MaxUpdating(_)) {
             "updating"
         } else {
             "degraded"
         };
-        involved.iter().map(move |id| {
+        self.over_limit.iter().map(move |id| {
             (
                 *id,
-                Finding::Fails(format!("{} {state} at once", count(*peak, "cluster"))),
+                Finding::Fails(format!("{} {state} at once", count(self.peak, "cluster"))),
             )
         })
     }
@@ -164,7 +172,7 @@ impl Tally {
         &mut self,
         spec: &MaxPodChurn,
         id: ClusterId,
-        workload: &fleet_twin_model::pod::WorkloadName,
+        workload: &WorkloadName,
     ) -> Option<Finding> {
         let stopped = self.stopped_pods.entry(id).or_default();
         *stopped += u64::from(is_selected(workload, &spec.namespace, &spec.workload));
@@ -195,20 +203,20 @@ impl Tally {
                 .copied()
                 .unwrap_or_default()
         };
-        let worst = |of: fn(Downtime) -> Duration| {
-            let spans = cluster.nodes.iter().enumerate().map(|(index, node)| {
-                of(node.downtime(now)).as_millis() - of(before(index)).as_millis()
+        let worst = |duration_of: fn(Downtime) -> Duration| {
+            let durations = cluster.nodes.iter().enumerate().map(|(index, node)| {
+                duration_of(node.downtime(now)).as_millis() - duration_of(before(index)).as_millis()
             });
-            Duration::millis(spans.max().unwrap_or(0))
+            Duration::millis(durations.max().unwrap_or(0))
         };
         let measured = [
             ("network", spec.network, worst(|down| down.network)),
             ("agent", spec.agent, worst(|down| down.agent)),
         ];
-        let (what, _, span) = measured
+        let (what, _, duration) = measured
             .into_iter()
-            .find(|(_, limit, span)| limit.is_some_and(|limit| *span > limit))?;
-        Some(Finding::Fails(format!("{what} down for {span}")))
+            .find(|(_, limit, duration)| limit.is_some_and(|limit| *duration > limit))?;
+        Some(Finding::Fails(format!("{what} down for {duration}")))
     }
 }
 
@@ -221,17 +229,21 @@ fn negated(finding: Option<Finding>, actual: &str) -> Option<Finding> {
 }
 
 fn is_degraded(spec: &MaxDegraded, cluster: &ClusterView) -> bool {
-    let counts_nodes = spec.namespace.is_none() && spec.workload.is_none();
-    cluster.workloads.iter().any(|(name, workload)| {
+    let has_degraded_workload = cluster.workloads.iter().any(|(name, workload)| {
         is_selected(name, &spec.namespace, &spec.workload) && workload.is_degraded()
-    }) || (counts_nodes
+    });
+    if has_degraded_workload {
+        return true;
+    }
+    let counts_nodes = spec.namespace.is_none() && spec.workload.is_none();
+    counts_nodes
         && cluster
             .nodes
             .iter()
-            .any(|node| node.was_ready && !node.ready))
+            .any(|node| node.was_ready && !node.ready)
 }
 
-/// Whether [`Tally::judge`] has any use for a change of a pod.
+/// Whether [`InvariantState::judge`] has any use for a change of a pod.
 pub(super) fn follows_pods(invariant: &Invariant) -> bool {
     use Invariant::{MaxDowntime, MaxUpdating, NoDelete, NoUninstall};
     !matches!(
@@ -240,41 +252,43 @@ pub(super) fn follows_pods(invariant: &Invariant) -> bool {
     )
 }
 
-/// The last sort of events that a violation shows.
-pub(super) fn shows(invariant: &Invariant) -> Sort {
+/// The most detailed class of events that a violation shows.
+pub(super) fn evidence_class(invariant: &Invariant) -> EventClass {
     match invariant {
         Invariant::MaxDegraded(_) | Invariant::MaxDowntime(_) | Invariant::MaxPodChurn(_) => {
-            Sort::Churn
+            EventClass::Churn
         }
         _ => invariant
             .checks()
             .iter()
-            .map(|check| checks::shows(&check.item))
+            .map(|check| checks::evidence_class(&check.item))
             .max()
-            .unwrap_or(Sort::Decisions),
+            .unwrap_or(EventClass::Decisions),
     }
 }
 
-/// What keeps the invariant from a verdict on the cluster. A violation stands, unless the unknown may have caused it.
-pub(super) fn doubt<'a>(
+/// The unknown that keeps the invariant from a verdict on the cluster. A violation stands, unless the unknown may have
+/// caused it.
+pub(super) fn blocking_unknown<'a>(
     invariant: &Invariant,
     fleet: &'a Fleet,
     cluster: &'a ClusterView,
     violated: bool,
 ) -> Option<&'a Unknown> {
-    let doubts = Doubts { fleet, cluster };
+    let unknowns = Unknowns { fleet, cluster };
     match invariant {
-        Invariant::MaxUpdating(spec) => doubts.profile(&spec.profile, None),
+        Invariant::MaxUpdating(spec) => unknowns.for_profile(&spec.profile, None),
         _ if violated => None,
-        Invariant::NoUninstall(spec) => spec
-            .release
-            .as_ref()
-            .map_or_else(|| doubts.anything(), |name| doubts.release(name)),
+        Invariant::NoUninstall(spec) => spec.release.as_ref().map_or_else(
+            || unknowns.for_any_profile(),
+            |name| unknowns.for_release(name),
+        ),
         Invariant::NoDelete(spec) => {
             let found = cluster.find_object(&spec.kind, spec.namespace.as_deref(), &spec.name);
-            doubts
-                .object(&spec.kind, found)
-                .filter(|_| found.is_some() || cluster.handle.id != ClusterId::MANAGEMENT)
+            if found.is_none() && cluster.handle.id == ClusterId::MANAGEMENT {
+                return None;
+            }
+            unknowns.for_object(&spec.kind, found)
         }
         Invariant::MaxDegraded(MaxDegraded {
             namespace,
@@ -285,11 +299,11 @@ pub(super) fn doubt<'a>(
             namespace,
             workload,
             ..
-        }) => doubts.pods(namespace, workload),
-        Invariant::MaxDowntime(_) => doubts.network(),
+        }) => unknowns.for_pods(namespace, workload),
+        Invariant::MaxDowntime(_) => unknowns.for_network(),
         Invariant::Order(_) | Invariant::Always(_) | Invariant::Never(_) => invariant
             .checks()
             .into_iter()
-            .find_map(|check| checks::doubt(&check.item, doubts)),
+            .find_map(|check| checks::blocking_unknown(&check.item, unknowns)),
     }
 }

@@ -8,7 +8,6 @@ mod cel;
 mod checks;
 mod coverage;
 mod deleted_workloads;
-mod doubt;
 mod ending;
 mod evidence;
 mod expectation;
@@ -24,10 +23,12 @@ mod partial;
 mod settling;
 mod standing;
 mod steps;
+mod unknowns;
 mod unseen;
 
 use std::collections::BTreeMap;
 
+use fleet_twin_input::scenario::{Action, Scenario};
 use fleet_twin_model::event::{Change, ClusterId, Event, Settlement, Unknown};
 use fleet_twin_model::pod::PodChange;
 use fleet_twin_model::{Diagnostic, Name, Time};
@@ -35,50 +36,48 @@ use fleet_twin_yaml::Origin;
 use serde::Serialize;
 
 pub use self::ending::END;
-use self::ending::Ending;
-use self::evidence::{Evidence, Sort};
-use self::expectation::{Concluded, Expectation};
+use self::ending::EndState;
+use self::evidence::{EventClass, Evidence};
+use self::expectation::{Expectation, StepResult};
 use self::expected::ExpectedFailures;
 use self::faults::ActiveFaults;
-use self::invariant::Watch;
+use self::invariant::InvariantMonitor;
 pub use self::settling::SETTLE;
 pub use self::standing::Standing;
 pub use self::steps::STEP;
-use fleet_twin_input::scenario::{Action, Scenario};
-
 use self::steps::StepChecker;
 use crate::view::Fleet;
 
-/// What became of a check, from best to worst.
+/// The result of a check, from best to worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
-    /// It held.
+    /// The check held.
     Passed,
-    /// It depends on something that the twin cannot evaluate, or it had nothing to judge.
+    /// The check depends on something that the twin cannot evaluate, or it had nothing to judge.
     Unknown,
-    /// It did not hold.
+    /// The check did not hold.
     Failed,
-    /// It names something that the run never saw.
+    /// The check names something that the run never saw.
     Error,
 }
 
 /// One check or invariant, judged.
 #[derive(Debug, Clone)]
 pub struct Outcome {
-    /// The key under which it is written.
+    /// The check's key in the scenario file.
     pub kind: &'static str,
     pub expected: String,
     pub origin: Origin,
     pub verdict: Verdict,
-    /// When it was judged, or first violated.
+    /// When the check was judged, or first violated.
     pub at: Time,
     pub actual: Vec<Group>,
-    /// What led there, on the first of the clusters.
+    /// The events that led to the failure, on the first failing cluster.
     pub events: Vec<Event>,
-    /// What is wrong with the check itself.
+    /// An error in the check itself.
     pub problem: Option<Diagnostic>,
-    /// What to do about a failure that is intended.
+    /// Advice for the case that the failure is intended.
     pub help: Option<String>,
 }
 
@@ -89,7 +88,7 @@ pub struct Group {
     pub clusters: Vec<Name>,
 }
 
-/// What a check finds on one cluster.
+/// The result of a check on one cluster.
 #[derive(Debug, Clone, PartialEq, Eq)]
 enum Finding {
     Holds,
@@ -135,9 +134,9 @@ impl Outcome {
             .into_iter()
             .map(|(found, clusters)| Group { found, clusters })
             .collect();
-        self.actual
-            .iter_mut()
-            .for_each(|group| group.clusters.sort_by(|a, b| natord::compare(a, b)));
+        for group in &mut self.actual {
+            group.clusters.sort_by(|a, b| natord::compare(a, b));
+        }
         self.actual
             .sort_by_key(|group| std::cmp::Reverse(group.clusters.len()));
         self.verdict = match (any_failure, self.actual.is_empty()) {
@@ -173,21 +172,21 @@ impl Outcome {
 
 pub struct Judge<'a> {
     scenario: &'a Scenario,
-    watches: Vec<Watch<'a>>,
-    /// Whether a change of a pod can bear on any of them.
-    watches_pods: bool,
+    monitors: Vec<InvariantMonitor<'a>>,
+    /// Whether a pod event can affect any invariant.
+    monitors_pods: bool,
     /// The checks of the step that is under way.
     expectations: Vec<Expectation<'a>>,
-    /// When they first held together.
-    met: Option<Time>,
+    /// When the step's checks first held together.
+    met_at: Option<Time>,
     step: usize,
     /// When the step under way began.
     step_began: Time,
     /// When the last edit was made.
     edited_at: Option<Time>,
     /// The results of the steps so far.
-    concluded: Vec<Concluded<'a>>,
-    /// The positions among those of the latest checks, if they may have come too early to see the last edit.
+    results: Vec<StepResult<'a>>,
+    /// The indexes in `results` of the latest checks, if they may have come too early to see the last edit.
     early_checks: Vec<usize>,
     /// Whether a `settle`, or an `eventually` that had to wait, has given the last edit time to take effect.
     has_awaited_edit: bool,
@@ -202,22 +201,22 @@ pub struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     pub fn new(scenario: &'a Scenario) -> Self {
-        let watches = (0..scenario.invariants.len())
-            .map(|index| Watch::new(scenario, index))
+        let monitors = (0..scenario.invariants.len())
+            .map(|index| InvariantMonitor::new(scenario, index))
             .collect();
         Self {
             scenario,
-            watches,
-            watches_pods: scenario
+            monitors,
+            monitors_pods: scenario
                 .invariants
                 .iter()
                 .any(|invariant| limits::follows_pods(&invariant.item)),
             expectations: Vec::new(),
-            met: None,
+            met_at: None,
             step: 0,
             step_began: Time::ZERO,
             edited_at: None,
-            concluded: Vec::new(),
+            results: Vec::new(),
             early_checks: Vec::new(),
             has_awaited_edit: false,
             is_settled: false,
@@ -242,34 +241,35 @@ impl<'a> Judge<'a> {
         self.judge(event, fleet);
     }
 
-    /// What [`observe`](Self::observe) does with a change of a pod.
+    /// The fast path of [`observe`](Self::observe) for a pod event.
     #[inline]
     pub fn observe_pod(&mut self, event: &Event, pod: &PodChange, fleet: &Fleet) {
         self.evidence.record_pod(event, pod);
-        if self.watches_pods || !self.expectations.is_empty() {
+        if self.monitors_pods || !self.expectations.is_empty() {
             self.judge(event, fleet);
         }
     }
 
     fn judge(&mut self, event: &Event, fleet: &Fleet) {
-        for watch in &mut self.watches {
-            watch.observe(event, fleet, &self.evidence);
+        for monitor in &mut self.monitors {
+            monitor.observe(event, fleet, &self.evidence);
         }
         match event.change {
             Change::StepStarted { index } => self.begin_step(index, fleet),
             Change::Step { index } => self.end_step(index, fleet),
             Change::Settled { outcome } => self.judge_settling(outcome, event, fleet),
-            _ if self.met.is_none() => self
-                .expectations
-                .iter_mut()
-                .for_each(|expectation| expectation.observe(event, fleet)),
+            _ if self.met_at.is_none() => {
+                for expectation in &mut self.expectations {
+                    expectation.observe(event, fleet);
+                }
+            }
             _ => {}
         }
-        if self.met.is_none()
+        if self.met_at.is_none()
             && !self.expectations.is_empty()
             && self.expectations.iter().all(Expectation::holds)
         {
-            self.met = Some(event.t);
+            self.met_at = Some(event.t);
         }
     }
 
@@ -280,14 +280,14 @@ impl<'a> Judge<'a> {
 
     /// Whether there is no point in waiting longer for the step's checks.
     pub fn is_decided(&self) -> bool {
-        self.met.is_some() || self.expectations.iter().any(Expectation::is_broken)
+        self.met_at.is_some() || self.expectations.iter().any(Expectation::is_broken)
     }
 
     #[inline(never)]
     pub fn begin_step(&mut self, index: usize, fleet: &Fleet) {
         self.step = index;
         self.step_began = fleet.now;
-        self.met = None;
+        self.met_at = None;
         if index == 0 {
             self.expected_failures.add_inherited(fleet);
         }
@@ -321,26 +321,27 @@ impl<'a> Judge<'a> {
             return;
         }
         let is_eventually = matches!(self.scenario.steps[index].action, Action::Eventually(_));
-        self.has_awaited_edit |= is_eventually && self.met.is_some_and(|met| met > self.step_began);
+        self.has_awaited_edit |=
+            is_eventually && self.met_at.is_some_and(|met_at| met_at > self.step_began);
         // Checks that are followed by later ones describe a passing state on purpose. One that Sveltos had no
         // time at all to affect is taken so only if a check of its own kind follows.
         let checks = self.scenario.steps[index].action.checks();
         self.early_checks.retain(|position| {
-            let earlier = &self.concluded[*position].outcome;
+            let earlier = &self.results[*position].outcome;
             let is_repeated = checks.iter().any(|check| check.item.key() == earlier.kind);
             earlier.at == fleet.now || (Some(earlier.at) == self.edited_at && !is_repeated)
         });
         let failures = failures::find(fleet);
         for expectation in std::mem::take(&mut self.expectations) {
-            let concluded = expectation.conclude(self.met, fleet, &self.evidence);
-            if let Some((check, clusters)) = concluded.held() {
+            let result = expectation.conclude(self.met_at, fleet, &self.evidence);
+            if let Some((check, clusters)) = result.held() {
                 self.expected_failures
                     .add_check(check, clusters, &failures, fleet);
             }
             if !self.has_awaited_edit {
-                self.early_checks.push(self.concluded.len());
+                self.early_checks.push(self.results.len());
             }
-            self.concluded.push(concluded);
+            self.results.push(result);
         }
     }
 
@@ -353,23 +354,23 @@ impl<'a> Judge<'a> {
         if !self.is_settled {
             let origin = step
                 .or(self.scenario.steps.last())
-                .map_or(&self.scenario.origin, |it| &it.origin);
+                .map_or(&self.scenario.origin, |step| &step.origin);
             let within = step.and_then(|step| step.action.settle_limit());
             let outcome =
                 settling::unsettled(settlement, within, origin, event, fleet, &self.evidence);
-            self.concluded.push(Concluded::of_step(outcome));
+            self.results.push(StepResult::of_step(outcome));
             return;
         }
         match step {
             Some(step) => {
                 let outcomes = settling::stuck(step, fleet, &mut self.expected_failures);
-                self.concluded
-                    .extend(outcomes.into_iter().map(Concluded::of_step));
+                self.results
+                    .extend(outcomes.into_iter().map(StepResult::of_step));
             }
             // This is the closing `settle`. One of the scenario's own would say that the checks are meant to be early.
             None => {
                 for position in early_checks {
-                    self.concluded[position].confirm(fleet);
+                    self.results[position].confirm(fleet);
                 }
             }
         }
@@ -388,31 +389,31 @@ impl<'a> Judge<'a> {
             .map(|(index, _)| *index)
     }
 
-    /// Every verdict so far, invariants first. Names are vetted now, when the run has seen all it will.
+    /// Every verdict so far, invariants first. Names are validated only now, when the run has seen all that it will.
     pub fn outcomes(&self, fleet: &Fleet) -> Vec<Outcome> {
         let has_ended = self.has_ended();
         let mut outcomes = Vec::new();
-        for watch in &self.watches {
-            let Some(mut outcome) = watch.outcome(fleet) else {
+        for monitor in &self.monitors {
+            let Some(mut outcome) = monitor.outcome(fleet) else {
                 continue;
             };
             if has_ended
                 && outcome.verdict == Verdict::Passed
-                && let Some(gap) = watch.gap(fleet)
+                && let Some(gap) = monitor.coverage_gap(fleet)
             {
                 outcome = outcome.without_verdict(&gap);
             }
             outcomes.push(outcome);
         }
         outcomes.extend(
-            self.concluded
+            self.results
                 .iter()
-                .map(|it| it.vetted(has_ended, self.scenario, fleet)),
+                .map(|result| result.final_outcome(has_ended, self.scenario, fleet)),
         );
         let has_own_checks = !outcomes.is_empty();
         let wrong_steps = self.step_checker.errors(has_ended, self.scenario, fleet);
         outcomes.extend(wrong_steps.into_iter().map(|(_, outcome)| outcome));
-        // Once something else has failed, a broken fleet is no news.
+        // Once another check has failed, reporting a broken fleet adds nothing.
         if has_ended
             && outcomes
                 .iter()
@@ -429,10 +430,14 @@ impl<'a> Judge<'a> {
     fn judge_ending(&self, is_only_check: bool, fleet: &Fleet) -> Outcome {
         let failures = failures::find(fleet);
         let mut expected = self.expected_failures.clone();
-        for (check, clusters) in self.watches.iter().filter_map(Watch::standing_check) {
+        for (check, clusters) in self
+            .monitors
+            .iter()
+            .filter_map(InvariantMonitor::always_check)
+        {
             expected.add_check(check, &clusters, &failures, fleet);
         }
-        let ending = Ending {
+        let ending = EndState {
             fleet,
             failures: &failures,
             expected: &expected,

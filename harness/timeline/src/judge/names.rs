@@ -1,4 +1,5 @@
-//! A check about something that the run never saw would pass by a slip of the pen. It is an error.
+//! Validates the names in checks. A check about something that the run never saw could pass through a typing error, so
+//! it is an error.
 
 use fleet_twin_input::scenario::Check;
 use fleet_twin_model::api::ObjectKey;
@@ -22,8 +23,8 @@ const WITHOUT_STATUS: &[&str] = &[
     "RoleRequest",
 ];
 
-/// `origin` is that of the list item that holds the check.
-pub(super) fn vet(check: &Check, origin: &Origin, fleet: &Fleet) -> Result<(), Diagnostic> {
+/// Validates the names in a check. `origin` is that of the list item that holds the check.
+pub(super) fn validate(check: &Check, origin: &Origin, fleet: &Fleet) -> Result<(), Diagnostic> {
     let origin = origin.key(check.key());
     match check {
         Check::Summary(check) => profile(&check.profile, &origin.key("profile"), fleet),
@@ -34,55 +35,51 @@ pub(super) fn vet(check: &Check, origin: &Origin, fleet: &Fleet) -> Result<(), D
                 .as_ref()
                 .map_or(Ok(()), |owner| profile(owner, &origin.key("owner"), fleet))
         }
-        Check::Notification(check) => super::notification::vet(check, &origin, fleet),
-        // Any other number cannot hold by mistake.
+        Check::Notification(check) => super::notification::validate(check, &origin, fleet),
+        // A check for any other number of pods cannot hold by mistake.
         Check::Pods(check) if check.ready == 0 => {
             workload(&check.namespace, &check.workload, &origin, fleet)
         }
-        Check::Object(fleet_twin_input::scenario::ObjectCheck { kind, .. })
-        | Check::Cel(fleet_twin_input::scenario::CelCheck { kind, .. }) => {
-            if NOT_ON_THE_TIMELINE.contains(&&**kind) {
-                return Err(Diagnostic::at(
-                    &origin.key("kind"),
-                    format!("this check cannot read a {kind}"),
-                )
-                .help("use a `summary` check"));
-            }
-            let reads_status = match check {
-                Check::Object(check) => check
-                    .fields
-                    .as_ref()
-                    .is_some_and(|fields| fields.contains_key("status")),
-                Check::Cel(check) => check
-                    .compiled
-                    .as_ref()
-                    .is_some_and(|rule| rule.may_read("status")),
-                _ => false,
-            };
-            if reads_status && WITHOUT_STATUS.contains(&&**kind) {
-                let problem = Diagnostic::at(
-                    &origin,
-                    format!("this check cannot read the status of a {kind}"),
-                );
-                return Err(problem.help(
-                    "use `summary` or `notification` checks; --state and `fleet-twin get` show that status",
-                ));
-            }
-            if !kind.starts_with(char::is_uppercase) {
-                return Err(Diagnostic::at(
-                    &origin.key("kind"),
-                    format!("there is no kind {kind}"),
-                )
-                .help("write it as manifests do, like ConfigMap"));
-            }
-            Ok(())
+        Check::Object(check) => {
+            let reads_status = check
+                .fields
+                .as_ref()
+                .is_some_and(|fields| fields.contains_key("status"));
+            validate_kind(&check.kind, reads_status, &origin)
+        }
+        Check::Cel(check) => {
+            let reads_status = check
+                .compiled
+                .as_ref()
+                .is_some_and(|rule| rule.may_read("status"));
+            validate_kind(&check.kind, reads_status, &origin)
         }
         _ => Ok(()),
     }
 }
 
-/// For a check that must not hold, where any number of pods passes by a slip in a name.
-pub(super) fn vet_forbidden(
+/// Refuses a kind, or a kind's status, that an `object` or `cel` check cannot read.
+fn validate_kind(kind: &str, reads_status: bool, origin: &Origin) -> Result<(), Diagnostic> {
+    if NOT_ON_THE_TIMELINE.contains(&kind) {
+        let cause = format!("this check cannot read a {kind}");
+        return Err(Diagnostic::at(&origin.key("kind"), cause).help("use a `summary` check"));
+    }
+    if reads_status && WITHOUT_STATUS.contains(&kind) {
+        let cause = format!("this check cannot read the status of a {kind}");
+        return Err(Diagnostic::at(origin, cause).help(
+            "use `summary` or `notification` checks; --state and `fleet-twin get` show that status",
+        ));
+    }
+    if !kind.starts_with(char::is_uppercase) {
+        let cause = format!("there is no kind {kind}");
+        return Err(Diagnostic::at(&origin.key("kind"), cause)
+            .help("write it as manifests do, like ConfigMap"));
+    }
+    Ok(())
+}
+
+/// Validates a check that must not hold. There, a misspelt name passes with any number of pods.
+pub(super) fn validate_forbidden(
     check: &Check,
     origin: &Origin,
     fleet: &Fleet,
@@ -94,18 +91,19 @@ pub(super) fn vet_forbidden(
             &origin.key(check.key()),
             fleet,
         ),
-        _ => vet(check, origin, fleet),
+        _ => validate(check, origin, fleet),
     }
 }
 
-/// Whether a user means this object by these words.
+/// Whether `key` is the object that a check names by kind, namespace and name.
 pub(super) fn is_target(
     kind: &Name,
     namespace: &Option<Name>,
     name: &Name,
     key: &ObjectKey,
 ) -> bool {
-    (&key.name, &key.kind) == (name, kind)
+    key.name == *name
+        && key.kind == *kind
         && (key.namespace.is_empty()
             || namespace
                 .as_ref()
@@ -122,13 +120,13 @@ pub(super) fn profile(name: &Name, origin: &Origin, fleet: &Fleet) -> Result<(),
 }
 
 pub(super) fn release(name: &Name, origin: &Origin, fleet: &Fleet) -> Result<(), Diagnostic> {
-    let unrendered = |profile: &crate::view::ProfileView| {
+    let has_unrendered_name = |profile: &crate::view::ProfileView| {
         profile.unknown.is_some()
             && profile
                 .outline
                 .releases
                 .iter()
-                .any(|r| r.as_str().contains("{{"))
+                .any(|release| release.as_str().contains("{{"))
     };
     let mut named = fleet
         .releases_seen
@@ -140,7 +138,9 @@ pub(super) fn release(name: &Name, origin: &Origin, fleet: &Fleet) -> Result<(),
             format!("release name {name} is ambiguous"),
         )
         .help(format!("write {one} or {another}"))),
-        (None, _) if !fleet.may_lack_profiles() && !fleet.profiles.values().any(unrendered) => {
+        (None, _)
+            if !fleet.may_lack_profiles() && !fleet.profiles.values().any(has_unrendered_name) =>
+        {
             let problem = Diagnostic::at(origin, format!("the run never saw a release {name}"))
                 .help("a release is named namespace/name");
             Err(problem.suggest(
@@ -152,7 +152,8 @@ pub(super) fn release(name: &Name, origin: &Origin, fleet: &Fleet) -> Result<(),
     }
 }
 
-/// A release that never got as far as its workloads vouches for the names that it would give them.
+/// Validates a workload's name. A release that never created its workloads vouches for the names that it would give
+/// them.
 pub(super) fn workload(
     namespace: &Option<Name>,
     workload: &Option<Name>,
@@ -165,12 +166,12 @@ pub(super) fn workload(
             .is_none_or(|namespace| *namespace == release.namespace())
             && workload.as_ref().is_none_or(|name| *name == release.name())
     });
-    let in_doubt =
+    let may_be_hidden =
         fleet.may_lack_profiles() || fleet.managed().any(|cluster| !cluster.unknowns.is_empty());
     let asks_nothing = namespace.is_none() && workload.is_none();
     if asks_nothing
         || by_release
-        || in_doubt
+        || may_be_hidden
         || fleet
             .workloads_seen
             .iter()

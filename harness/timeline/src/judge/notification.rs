@@ -9,49 +9,49 @@ use fleet_twin_yaml::Origin;
 use super::Finding;
 use crate::view::{ClusterView, Fleet};
 
-fn allows<T: PartialEq>(wanted: Option<T>, actual: T) -> bool {
+fn matches_if_given<T: PartialEq>(wanted: Option<T>, actual: T) -> bool {
     wanted.is_none_or(|wanted| wanted == actual)
 }
 
-/// With `count` or `absent` it looks at all the notifications so far, and otherwise at the newest.
+/// With `count` or `absent`, the check looks at all notifications so far. Otherwise it looks at the newest.
 pub(super) fn evaluate(check: &NotificationCheck, cluster: &ClusterView) -> Finding {
-    let is_meant = |sent: &&Notification| {
-        allows(
+    let is_selected = |sent: &&Notification| {
+        matches_if_given(
             check.cluster_health_check.as_ref(),
             &sent.cluster_health_check,
-        ) && allows(check.name.as_ref(), &sent.name)
-            && allows(check.channel, sent.channel)
+        ) && matches_if_given(check.name.as_ref(), &sent.name)
+            && matches_if_given(check.channel, sent.channel)
     };
     let meets = |sent: &Notification| {
-        allows(check.passing, sent.passing)
-            && allows(check.delivered, sent.failure.is_none())
+        matches_if_given(check.passing, sent.passing)
+            && matches_if_given(check.delivered, sent.failure.is_none())
             && check
                 .message
                 .as_ref()
                 .is_none_or(|part| sent.message.contains(&**part))
     };
-    let mut meant = cluster
+    let mut selected = cluster
         .notifications
         .iter()
         .map(|sent| &**sent)
-        .filter(is_meant);
+        .filter(is_selected);
     if let Some(wanted) = check.count.or(check.absent.then_some(0)) {
-        let found = meant.filter(|sent| meets(sent)).count();
+        let found = selected.filter(|sent| meets(sent)).count();
         return if found == wanted {
             Finding::Holds
         } else {
             Finding::Fails(count(found, "such notification"))
         };
     }
-    match meant.next_back() {
+    match selected.next_back() {
         Some(newest) if meets(newest) => Finding::Holds,
         Some(newest) => Finding::Fails(format!("the newest is: {}", notification(newest))),
         None => Finding::Fails("there has been no notification".into()),
     }
 }
 
-/// That nothing was sent by a sender that never was would hold by mistake.
-pub(super) fn vet(
+/// Validates the names in the check. With a misspelt sender, a check that nothing was sent would hold by mistake.
+pub(super) fn validate(
     check: &NotificationCheck,
     origin: &Origin,
     fleet: &Fleet,
@@ -59,7 +59,7 @@ pub(super) fn vet(
     let all = fleet.automation.recipients.iter();
     let of_sender: Vec<_> = all
         .clone()
-        .filter(|(sender, _)| allows(check.cluster_health_check.as_ref(), sender))
+        .filter(|(sender, _)| matches_if_given(check.cluster_health_check.as_ref(), sender))
         .collect();
     let never_saw = |what: &str, given: &Option<Name>| {
         let given = given.as_deref().unwrap_or_default();

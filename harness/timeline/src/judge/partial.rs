@@ -1,4 +1,4 @@
-//! Whether a value has at least the fields that a check gives.
+//! Compares a value with the subset of its fields that a check gives.
 
 use fleet_twin_model::api::MASK;
 use fleet_twin_model::event::{Unknown, UnknownKind};
@@ -13,7 +13,18 @@ struct Mismatch<'a> {
     expected: &'a Value,
 }
 
-/// `shown` gives `actual` with its secrets masked, for the message.
+impl<'a> Mismatch<'a> {
+    /// A mismatch in the compared value itself. Callers prefix the path on the way up.
+    fn here(expected: &'a Value) -> Self {
+        Self {
+            path: String::new(),
+            pointer: String::new(),
+            expected,
+        }
+    }
+}
+
+/// Compares `actual` with the `expected` fields. `shown` returns `actual` with its secrets masked, for the message.
 pub(super) fn compare(
     expected: &Map<String, Value>,
     actual: &Value,
@@ -23,7 +34,7 @@ pub(super) fn compare(
         path,
         pointer,
         expected,
-    }) = in_mapping(expected, actual)
+    }) = mapping_mismatch(expected, actual)
     else {
         return Finding::Holds;
     };
@@ -64,7 +75,7 @@ pub(super) fn masked() -> Unknown {
     )
 }
 
-fn in_mapping<'a>(expected: &'a Map<String, Value>, actual: &Value) -> Option<Mismatch<'a>> {
+fn mapping_mismatch<'a>(expected: &'a Map<String, Value>, actual: &Value) -> Option<Mismatch<'a>> {
     expected.iter().find_map(|(key, expected)| {
         let inner = mismatch(expected, &actual[key])?;
         let token = key.replace('~', "~0").replace('/', "~1");
@@ -78,38 +89,14 @@ fn in_mapping<'a>(expected: &'a Map<String, Value>, actual: &Value) -> Option<Mi
 
 fn mismatch<'a>(expected: &'a Value, actual: &Value) -> Option<Mismatch<'a>> {
     let holds = match (expected, actual) {
-        (Value::Object(fields), Value::Object(_)) => return in_mapping(fields, actual),
+        (Value::Object(fields), Value::Object(_)) => return mapping_mismatch(fields, actual),
         (Value::Object(fields), Value::Null) if !fields.is_empty() => {
-            return in_mapping(fields, actual);
+            return mapping_mismatch(fields, actual);
         }
         (Value::Array(wanted), Value::Array(items)) => {
             let by_name = !wanted.is_empty() && wanted.iter().all(|item| item["name"].is_string());
             if by_name || wanted.len() == items.len() {
-                return wanted.iter().enumerate().find_map(|(index, item)| {
-                    let found = if by_name {
-                        items.iter().position(|other| other["name"] == item["name"])
-                    } else {
-                        Some(index)
-                    };
-                    let label = item["name"]
-                        .as_str()
-                        .filter(|_| by_name)
-                        .map_or(index.to_string(), str::to_owned);
-                    let inner = match found {
-                        Some(found) => mismatch(item, &items[found])?,
-                        None => Mismatch {
-                            path: String::new(),
-                            pointer: String::new(),
-                            expected: item,
-                        },
-                    };
-                    let pointer = format!("/{}{}", found.unwrap_or(items.len()), inner.pointer);
-                    Some(Mismatch {
-                        path: format!("[{label}]{}", inner.path),
-                        pointer,
-                        ..inner
-                    })
-                });
+                return list_mismatch(wanted, items, by_name);
             }
             false
         }
@@ -122,10 +109,30 @@ fn mismatch<'a>(expected: &'a Value, actual: &Value) -> Option<Mismatch<'a>> {
         }
         _ => expected == actual,
     };
-    (!holds).then(|| Mismatch {
-        path: String::new(),
-        pointer: String::new(),
-        expected,
+    (!holds).then(|| Mismatch::here(expected))
+}
+
+/// Pairs the items by their `name` or by position, and compares each pair.
+fn list_mismatch<'a>(wanted: &'a [Value], items: &[Value], by_name: bool) -> Option<Mismatch<'a>> {
+    wanted.iter().enumerate().find_map(|(index, item)| {
+        let found = if by_name {
+            items.iter().position(|other| other["name"] == item["name"])
+        } else {
+            Some(index)
+        };
+        let inner = match found {
+            Some(found) => mismatch(item, &items[found])?,
+            None => Mismatch::here(item),
+        };
+        let label = match item["name"].as_str() {
+            Some(name) if by_name => name.to_owned(),
+            _ => index.to_string(),
+        };
+        Some(Mismatch {
+            path: format!("[{label}]{}", inner.path),
+            pointer: format!("/{}{}", found.unwrap_or(items.len()), inner.pointer),
+            ..inner
+        })
     })
 }
 

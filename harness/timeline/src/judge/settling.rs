@@ -6,7 +6,7 @@ use fleet_twin_model::event::{Event, Settlement};
 use fleet_twin_model::wording::{cycle, some_of};
 use fleet_twin_yaml::Origin;
 
-use super::evidence::{Evidence, Sort};
+use super::evidence::{EventClass, Evidence};
 use super::expected::ExpectedFailures;
 use super::{Group, Outcome, Verdict, failures};
 use crate::view::Fleet;
@@ -42,7 +42,7 @@ pub(super) fn unsettled(
             found,
             clusters: vec![cluster.name.clone()],
         }];
-        outcome.events = evidence.about(cluster, Sort::Decisions);
+        outcome.events = evidence.recent_events(cluster, EventClass::Decisions);
         return outcome;
     }
     outcome.actual = vec![Group {
@@ -67,24 +67,24 @@ pub(super) fn stuck(step: &Step, fleet: &Fleet, expected: &mut ExpectedFailures)
     };
     let failures: Vec<_> = failures::find(fleet)
         .into_keys()
-        .map(|it| (it.name(fleet), it))
+        .map(|failure| (failure.name(fleet), failure))
         .collect();
     let mut outcomes = Vec::new();
     for (position, name) in names.iter().enumerate() {
         let origin = step.origin.key("settle").key("stuck").index(position);
         let mut outcome = Outcome::passed(SETTLE, format!("{name} is stuck"), origin, fleet.now);
         let mut is_stuck = false;
-        let mut doubt = None;
+        let mut last_unknown = None;
         for (shown, failure) in &failures {
             if shown == name || failure.subject.profile() == Some(name) {
                 expected.add(failure.clone());
-                match failure.doubt(fleet) {
-                    Some(unknown) => doubt = Some(unknown),
+                match failure.blocking_unknown(fleet) {
+                    Some(unknown) => last_unknown = Some(unknown),
                     None => is_stuck = true,
                 }
             }
         }
-        match doubt {
+        match last_unknown {
             _ if is_stuck => {}
             Some(unknown) => outcome = outcome.without_verdict(unknown),
             None => {

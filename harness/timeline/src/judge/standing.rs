@@ -1,4 +1,4 @@
-//! A verdict as a watcher and a trace get it.
+//! A verdict in the form that viewers and traces get.
 
 use fleet_twin_input::scenario::Scenario;
 use fleet_twin_model::wording::some_of;
@@ -10,24 +10,23 @@ use super::{Outcome, Verdict};
 /// A check or an invariant and its verdict. It serializes as a `check` line of a trace.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Standing {
-    /// What is expected, in words.
+    /// The expectation, in words.
     pub name: String,
-    /// Whether it is judged on every event.
+    /// Whether this is an invariant, which is judged on every event.
     pub invariant: bool,
-    /// What became of it.
-    #[serde(with = "VerdictWord")]
+    #[serde(with = "SerializedVerdict")]
     pub verdict: Verdict,
-    /// When it was judged, or first violated.
+    /// When the check was judged, or first violated.
     pub at: Time,
-    /// What was found instead.
+    /// The findings that differ from the expectation.
     pub found: Vec<String>,
-    /// One of the clusters on which that was found.
+    /// One of the clusters with such a finding.
     pub example: Option<Name>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Verdict", rename_all = "lowercase")]
-enum VerdictWord {
+enum SerializedVerdict {
     Passed,
     Unknown,
     Failed,
@@ -62,7 +61,7 @@ impl Standing {
         }
     }
 
-    /// As it stood at `time`; none for a check that had not been judged yet.
+    /// The verdict as it stood at `time`. Returns `None` for a check that had not been judged yet.
     pub fn as_of(&self, time: Time) -> Option<Self> {
         match (self.at <= time, self.invariant) {
             (true, _) => Some(self.clone()),
@@ -72,6 +71,7 @@ impl Standing {
         }
     }
 
+    /// The same invariant as it stood before its first violation.
     pub fn unbroken(self) -> Self {
         Self {
             verdict: Verdict::Passed,

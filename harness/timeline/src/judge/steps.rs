@@ -28,7 +28,7 @@ pub(super) struct StepChecker {
     faulted: BTreeMap<usize, Vec<ClusterId>>,
     /// The kinds of all the objects that the management cluster has had.
     management_kinds: BTreeSet<Name>,
-    /// What was wrong as a step began, by its index.
+    /// The error that was found as each step began, by the step's index.
     problems: BTreeMap<usize, Diagnostic>,
 }
 
@@ -59,7 +59,7 @@ impl StepChecker {
         }
     }
 
-    /// The steps that are wrong, each with its index. Some names may rightly be of things to come, so they
+    /// The steps that are wrong, each with its index. Some names may rightly refer to things that appear later, so they
     /// are checked only once the run `has_ended`.
     pub fn errors(
         &self,
@@ -229,7 +229,7 @@ fn check_workload(
             .map(|(name, _)| name)
     };
     if fault.kind != FaultKind::PodsCrash
-        || workloads().any(|it| is_selected(it, &fault.namespace, &fault.workload))
+        || workloads().any(|name| is_selected(name, &fault.namespace, &fault.workload))
     {
         return Ok(());
     }
@@ -274,17 +274,18 @@ fn check_patch(
     let mut removed = Vec::new();
     collect_nulls(&merge, &mut Vec::new(), &mut removed);
     let is_set = |path: &[&str]| {
-        objects.iter().any(|it| {
+        objects.iter().any(|object| {
             !path
                 .iter()
-                .fold(it.body(), |value, key| &value[key])
+                .fold(object.body(), |value, key| &value[key])
                 .is_null()
         })
     };
     let changes_nothing = || {
-        objects.iter().all(|it| {
-            it.merge_patched(&merge, &origin)
-                .is_ok_and(|new| new.digest() == it.digest())
+        objects.iter().all(|object| {
+            object
+                .merge_patched(&merge, &origin)
+                .is_ok_and(|new| new.digest() == object.digest())
         })
     };
     for path in removed {

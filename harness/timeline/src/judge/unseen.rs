@@ -1,7 +1,7 @@
 //! Checks that hold because the run never saw their object.
 //!
-//! An object may rightly never exist. But such a check is no pass if the object may be in a chart that was not
-//! rendered, or if it looks like a slip for another object.
+//! An object may rightly never exist. But such a check does not pass if the object may be in a chart that was not
+//! rendered, or if its name looks like a typing error for another object.
 
 use fleet_twin_input::scenario::{Check, Scenario, path};
 use fleet_twin_model::Name;
@@ -19,8 +19,8 @@ struct Target<'a> {
     name: Option<&'a Name>,
 }
 
-/// Why a check that held on these clusters has no verdict, if so.
-pub(super) fn doubt(
+/// Returns an unknown if a check held on these clusters only because the run could not see its object.
+pub(super) fn unseen_target(
     check: &Check,
     clusters: impl Iterator<Item = ClusterId>,
     scenario: &Scenario,
@@ -40,21 +40,21 @@ pub(super) fn doubt(
     }
     target
         .in_modelled_chart(&clusters, fleet)
-        .or_else(|| target.slip(scenario, fleet))
+        .or_else(|| target.likely_typo(scenario, fleet))
 }
 
 impl<'a> Target<'a> {
     fn of(check: &'a Check) -> Option<Self> {
         match check {
-            Check::Object(it) => Some(Self {
-                kind: &it.kind,
-                namespace: &it.namespace,
-                name: Some(&it.name),
+            Check::Object(check) => Some(Self {
+                kind: &check.kind,
+                namespace: &check.namespace,
+                name: Some(&check.name),
             }),
-            Check::Cel(it) => Some(Self {
-                kind: &it.kind,
-                namespace: &it.namespace,
-                name: it.name.as_ref(),
+            Check::Cel(check) => Some(Self {
+                kind: &check.kind,
+                namespace: &check.namespace,
+                name: check.name.as_ref(),
             }),
             _ => None,
         }
@@ -97,10 +97,10 @@ impl<'a> Target<'a> {
                 self.matches(key)
                     && (key.group == kinds::CONFIG_GROUP || key.kind == "SveltosCluster")
             })?;
-        let is_in_sight = clusters
+        let is_in_checked_cluster = clusters
             .iter()
             .any(|id| fleet[*id].objects.keys().any(|key| self.matches(key)));
-        if is_in_sight || self.is_in_manifests(scenario) {
+        if is_in_checked_cluster || self.is_in_manifests(scenario) {
             return None;
         }
         let cause = format!("{key} is in the management cluster, where this check does not look");
@@ -124,13 +124,13 @@ impl<'a> Target<'a> {
                         .iter()
                         .filter(|(key, _)| key.namespace == namespace);
                     release.namespace() == namespace
-                        || objects.any(|(_, it)| it.release.as_ref() == Some(release))
+                        || objects.any(|(_, object)| object.release.as_ref() == Some(release))
                 };
                 // No profile manages what comes with the distribution.
                 let is_listed = fleet
                     .profiles
                     .values()
-                    .any(|it| it.outline.releases.contains(release));
+                    .any(|profile| profile.outline.releases.contains(release));
                 let is_bundled =
                     !is_listed && view.owner.is_none() && release.namespace() == "kube-system";
                 if view.was_modelled && !is_bundled && self.namespace.as_deref().is_none_or(reaches)
@@ -149,8 +149,8 @@ impl<'a> Target<'a> {
         None
     }
 
-    /// An object that the run did see, and that differs only by its namespace or by a typing error.
-    fn slip(&self, scenario: &Scenario, fleet: &Fleet) -> Option<Unknown> {
+    /// Looks for an object that the run did see, and that differs only by its namespace or by a typing error.
+    fn likely_typo(&self, scenario: &Scenario, fleet: &Fleet) -> Option<Unknown> {
         let name = self.name?;
         let is_known_kind = kinds::known_kinds().any(|kind| *self.kind == kind);
         let is_near = |key: &ObjectKey| {
@@ -171,7 +171,7 @@ impl<'a> Target<'a> {
             scenario
                 .all_checks()
                 .filter_map(Target::of)
-                .any(|it| it.matches(key))
+                .any(|target| target.matches(key))
         };
         let mut in_clusters = fleet.managed().flat_map(|cluster| cluster.objects.keys());
         let near = in_clusters.find(|key| is_near(key) && !is_checked(key))?;

@@ -1,13 +1,14 @@
-//! From the account, the view and the verdicts of a run to its report.
+//! Builds a report from the summary, the view and the verdicts of a run.
 
 use fleet_twin_input::scenario::{Scenario, Step};
+use fleet_twin_model::event::Event;
 use fleet_twin_model::{Diagnostic, Duration, Name, Time};
 
 use super::{
     CheckReport, ChurnRow, DowntimeReport, EventLine, HelmRow, Outage, Report, Settled, StepLine,
     StepReport, UnknownRow, phrases,
 };
-use crate::account::{RunSummary, StepAccount, Tally, Topic};
+use crate::account::{RunSummary, StepSummary, Tally, Topic};
 use crate::judge::{Judge, Outcome, Verdict};
 use crate::view::{Downtime, Fleet};
 
@@ -24,35 +25,32 @@ impl Report {
     }
 
     fn empty(name: Name, verdict: Verdict) -> Self {
-        let (checks, steps, helm, pod_churn, downtime, unknown, notes) = Default::default();
-        let (description, sveltos, seed, clusters, ended, error) = Default::default();
-        let passed = verdict == Verdict::Passed;
         Self {
             name,
-            passed,
+            passed: verdict == Verdict::Passed,
             verdict,
-            description,
-            sveltos,
-            seed,
+            description: String::new(),
+            sveltos: None,
+            seed: None,
             seeds: 1,
-            clusters,
+            clusters: 0,
             measured: false,
-            ended,
-            checks,
-            steps,
-            helm,
-            pod_churn,
-            downtime,
-            unknown,
-            notes,
-            error,
+            ended: Time::ZERO,
+            checks: Vec::new(),
+            steps: Vec::new(),
+            helm: Vec::new(),
+            pod_churn: Vec::new(),
+            downtime: DowntimeReport::default(),
+            unknown: Vec::new(),
+            notes: Vec::new(),
+            error: None,
         }
     }
 
     pub fn new(
         scenario: &Scenario,
         fleet: &Fleet,
-        account: &RunSummary,
+        summary: &RunSummary,
         judge: &Judge<'_>,
         error: Option<Diagnostic>,
     ) -> Self {
@@ -62,17 +60,7 @@ impl Report {
             .map(|outcome| outcome.verdict)
             .chain(error.as_ref().map(|_| Verdict::Error));
         let verdict = verdicts.max().unwrap_or(Verdict::Passed);
-        let mut helm: Vec<_> = account.helm.iter().collect();
-        helm.sort_by_key(|(operation, tally)| (&operation.release, tally.first));
-        let helm = helm.into_iter().map(|(operation, tally)| HelmRow {
-            action: operation.action,
-            release: operation.release.to_string(),
-            version: operation.version.clone(),
-            ok: operation.ok,
-            times: tally.times,
-            cluster_count: tally.clusters().count(),
-        });
-        let churn = account.churn.iter().map(|(name, churn)| ChurnRow {
+        let churn = summary.churn.iter().map(|(name, churn)| ChurnRow {
             namespace: name.namespace.clone(),
             workload: name.workload.clone(),
             kind: name.kind.clone(),
@@ -80,10 +68,10 @@ impl Report {
             stopped: churn.stopped,
             cluster_count: churn.tally.clusters().count(),
         });
-        let unknown = account.unknowns.iter().map(|(unknown, tally)| UnknownRow {
+        let unknown = summary.unknowns.iter().map(|(unknown, tally)| UnknownRow {
             cause: unknown.cause.clone(),
             help: unknown.help.clone(),
-            clusters: names(tally, fleet).collect(),
+            clusters: cluster_names(tally, fleet).collect(),
         });
         let titles = scenario
             .steps
@@ -98,10 +86,10 @@ impl Report {
             ended: fleet.now,
             checks: outcomes.into_iter().map(check_report).collect(),
             steps: titles
-                .zip(&account.steps)
-                .map(|(title, account)| step_report(title, account, fleet))
+                .zip(&summary.steps)
+                .map(|(title, summary)| step_report(title, summary, fleet))
                 .collect(),
-            helm: helm.collect(),
+            helm: helm_rows(summary),
             pod_churn: churn.collect(),
             downtime: DowntimeReport {
                 agent: outage(fleet, |down| down.agent),
@@ -109,24 +97,38 @@ impl Report {
                 unmeasured: false,
             },
             unknown: unknown.collect(),
-            notes: account.notes.clone(),
+            notes: summary.notes.clone(),
             error,
             ..Self::empty(scenario.name.clone(), verdict)
         }
     }
 }
 
-fn names(tally: &Tally, fleet: &Fleet) -> impl Iterator<Item = Name> {
+fn helm_rows(summary: &RunSummary) -> Vec<HelmRow> {
+    let mut operations: Vec<_> = summary.helm.iter().collect();
+    operations.sort_by_key(|(operation, tally)| (&operation.release, tally.first));
+    operations
+        .into_iter()
+        .map(|(operation, tally)| HelmRow {
+            action: operation.action,
+            release: operation.release.to_string(),
+            version: operation.version.clone(),
+            ok: operation.ok,
+            times: tally.times,
+            cluster_count: tally.clusters().count(),
+        })
+        .collect()
+}
+
+fn cluster_names(tally: &Tally, fleet: &Fleet) -> impl Iterator<Item = Name> {
     tally.clusters().map(|id| fleet[id].handle.name.clone())
 }
 
 fn check_report(outcome: Outcome) -> CheckReport {
-    let line = |event: &fleet_twin_model::event::Event| {
-        Some(EventLine {
-            t: event.t,
-            cluster: event.cluster.as_ref()?.name.clone(),
-            text: phrases::event(&event.change)?,
-        })
+    let events = if outcome.verdict == Verdict::Failed {
+        outcome.events.iter().filter_map(event_line).collect()
+    } else {
+        Vec::new()
     };
     CheckReport {
         name: outcome.expected,
@@ -137,73 +139,79 @@ fn check_report(outcome: Outcome) -> CheckReport {
         line: outcome.origin.line(),
         t: outcome.at,
         actual: outcome.actual,
-        events: outcome
-            .events
-            .iter()
-            .filter(|_| outcome.verdict == Verdict::Failed)
-            .filter_map(line)
-            .collect(),
+        events,
         help: outcome.help,
         error: outcome.problem,
     }
 }
 
-fn step_report(title: String, account: &StepAccount, fleet: &Fleet) -> StepReport {
+fn event_line(event: &Event) -> Option<EventLine> {
+    Some(EventLine {
+        t: event.t,
+        cluster: event.cluster.as_ref()?.name.clone(),
+        text: phrases::event(&event.change)?,
+    })
+}
+
+fn step_report(title: String, summary: &StepSummary, fleet: &Fleet) -> StepReport {
     // A Blocked status already gives the reason for waiting.
-    let is_told = |topic: &Topic| {
+    let is_redundant = |topic: &Topic| {
         let Topic::Waiting(profile, reason) = topic else {
             return false;
         };
-        account.topics.keys().any(|other| matches!(other, Topic::Status(same, _, _, message) if (same, message) == (profile, reason)))
+        summary.topics.keys().any(|other| match other {
+            Topic::Status(other_profile, _, _, message) => {
+                other_profile == profile && message == reason
+            }
+            _ => false,
+        })
     };
-    let mut topics: Vec<_> = account
+    let mut topics: Vec<_> = summary
         .topics
         .iter()
-        .filter(|(topic, _)| !is_told(topic))
+        .filter(|(topic, _)| !is_redundant(topic))
         .collect();
     topics.sort_by_key(|(_, tally)| tally.order);
     let line = |(topic, tally): (&Topic, &Tally)| StepLine {
         t: tally.first,
         until: tally.last,
         text: phrases::topic(topic),
-        some_clusters: names(tally, fleet).take(3).collect(),
+        some_clusters: cluster_names(tally, fleet).take(3).collect(),
         clusters: tally.clusters().count(),
     };
-    let settled = account
+    let settled = summary
         .settled
         .clone()
-        .map(|(t, outcome, blockers): (Time, _, _)| Settled {
+        .map(|(t, outcome, blockers)| Settled {
             t,
             outcome,
             blockers,
         });
     StepReport {
         step: title,
-        t: account.began,
+        t: summary.began,
         events: topics.into_iter().map(line).collect(),
-        untold: account.untold,
+        omitted_events: summary.omitted_events,
         settled,
     }
 }
 
-fn outage(fleet: &Fleet, of: fn(Downtime) -> Duration) -> Outage {
+/// Adds up one kind of downtime over all managed nodes.
+fn outage(fleet: &Fleet, duration_of: fn(Downtime) -> Duration) -> Outage {
     let mut outage = Outage::default();
     for cluster in fleet.managed() {
-        let before = outage.node_count;
-        for span in cluster
-            .nodes
-            .iter()
-            .map(|node| of(node.downtime(fleet.now)))
-            .filter(|span| *span > Duration::ZERO)
-        {
-            outage = Outage {
-                worst: outage.worst.max(span),
-                total: outage.total + span,
-                node_count: outage.node_count + 1,
-                ..outage
-            };
+        let nodes_before = outage.node_count;
+        for node in &cluster.nodes {
+            let duration = duration_of(node.downtime(fleet.now));
+            if duration > Duration::ZERO {
+                outage.worst = outage.worst.max(duration);
+                outage.total += duration;
+                outage.node_count += 1;
+            }
         }
-        outage.cluster_count += usize::from(outage.node_count > before);
+        if outage.node_count > nodes_before {
+            outage.cluster_count += 1;
+        }
     }
     outage
 }

@@ -1,4 +1,4 @@
-//! The report of a run that ended early through no fault of its scenario.
+//! Adjusts the report of a run that ended early through no fault of its scenario, or that ran on real clusters.
 
 use fleet_twin_input::scenario::Scenario;
 use fleet_twin_model::Diagnostic;
@@ -7,8 +7,8 @@ use super::Report;
 use crate::judge::{Group, Verdict};
 
 impl Verdict {
-    /// An invariant that has held so far might yet have broken, and a name that is missing might yet have come.
-    /// `kind` is the key under which `scenario` has what was judged.
+    /// The verdict once the run is known to have ended early. An invariant that has held so far might still have
+    /// broken, and a missing name might still have appeared. `kind` is the check's key in `scenario`.
     pub fn cut_short(self, kind: &str, scenario: &Scenario) -> Self {
         match self {
             Self::Passed if scenario.is_invariant(kind) => Self::Unknown,
@@ -31,7 +31,9 @@ impl Report {
         for check in &mut self.checks {
             let verdict = check.verdict.cut_short(check.kind, scenario);
             if verdict != check.verdict {
-                (check.verdict, check.passed, check.error) = (verdict, false, None);
+                check.verdict = verdict;
+                check.passed = false;
+                check.error = None;
                 check.actual = vec![Group {
                     found: "the run ended early".into(),
                     clusters: Vec::new(),
@@ -51,33 +53,31 @@ impl Report {
         }
     }
 
-    /// The same report, of a real Sveltos. No version or seed was followed and no downtime measured, so no check
-    /// of that `kind` passes.
+    /// Marks the report as that of a real Sveltos. Such a run follows no version or seed and measures no downtime, so a
+    /// passing check of the given `kind` becomes unknown, with `why` as its reason.
     pub fn observed(mut self, kind: &str, why: &Group) -> Self {
-        (
-            self.sveltos,
-            self.seed,
-            self.measured,
-            self.downtime.unmeasured,
-        ) = (None, None, true, true);
-        for check in self
-            .checks
-            .iter_mut()
-            .filter(|check| check.kind == kind && check.passed)
-        {
-            (check.verdict, check.passed, check.actual) =
-                (Verdict::Unknown, false, vec![why.clone()]);
-            (self.verdict, self.passed) = (self.verdict.max(Verdict::Unknown), false);
+        self.sveltos = None;
+        self.seed = None;
+        self.measured = true;
+        self.downtime.unmeasured = true;
+        for check in &mut self.checks {
+            if check.kind == kind && check.passed {
+                check.verdict = Verdict::Unknown;
+                check.passed = false;
+                check.actual = vec![why.clone()];
+                self.verdict = self.verdict.max(Verdict::Unknown);
+                self.passed = false;
+            }
         }
         self
     }
 
-    /// Whether there is a run to tell of, and not only a reason why there is none.
+    /// Whether the run started. If it did not, the report holds only the error.
     pub(super) fn has_begun(&self) -> bool {
         self.sveltos.is_some() || self.measured
     }
 
-    /// The same report, saying that its times are those of real clusters.
+    /// Marks the report's times as measured on real clusters.
     #[must_use]
     pub fn measured(self) -> Self {
         Self {

@@ -18,19 +18,19 @@ fn suite(report: &Report) -> TestSuite {
     let name = printable(&report.name);
     let mut cases: Vec<TestCase> = report.checks.iter().map(case).collect();
     if report.error.is_some() || cases.is_empty() {
-        let status = report
-            .error
-            .as_ref()
-            .map_or(TestCaseStatus::success(), |error| {
+        let status = match &report.error {
+            Some(error) => {
                 let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
                 status.set_message(printable(&phrases::problem(error)));
                 status
-            });
+            }
+            None => TestCaseStatus::success(),
+        };
         cases.push(TestCase::new("the scenario runs to its end", status));
     }
-    cases
-        .iter_mut()
-        .for_each(|case| _ = case.set_classname(name.as_str()));
+    for case in &mut cases {
+        case.set_classname(name.as_str());
+    }
     let mut suite = TestSuite::new(name.as_str());
     suite
         .add_test_cases(cases)

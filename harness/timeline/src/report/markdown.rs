@@ -19,7 +19,7 @@ struct Limits {
     lines: usize,
 }
 
-const WHOLE: Limits = Limits {
+const UNLIMITED: Limits = Limits {
     characters: usize::MAX,
     lines: usize::MAX,
 };
@@ -63,7 +63,7 @@ pub(super) fn render(reports: &[Report]) -> String {
             .collect::<Vec<_>>()
     };
 
-    let whole = join(&sections(WHOLE));
+    let whole = join(&sections(UNLIMITED));
     if out.len() + whole.len() <= MAX_BYTES {
         return out + &whole;
     }
@@ -125,7 +125,7 @@ fn section(report: &Report, limits: Limits) -> Vec<Part> {
         (Priority::FailedScenario, Priority::ContextOfFailed)
     };
     let mut parts = Vec::new();
-    // Nothing of a scenario comes before its own heading in the queue for room.
+    // No part of a scenario gets room before its heading does.
     let mut add = |priority: Priority, text: String| {
         parts.push(Part {
             priority: priority.max(heading),
@@ -161,12 +161,8 @@ fn section(report: &Report, limits: Limits) -> Vec<Part> {
         context,
         limits.table(&["Verdict", "Check", "Line"], &checks),
     );
-    for (index, check) in report
-        .checks
-        .iter()
-        .filter(|check| !check.passed)
-        .enumerate()
-    {
+    let not_passed = report.checks.iter().filter(|check| !check.passed);
+    for (index, check) in not_passed.enumerate() {
         add(
             Priority::FailedCheck(index),
             format!(
@@ -180,24 +176,20 @@ fn section(report: &Report, limits: Limits) -> Vec<Part> {
             format!("\n{}", limits.block(&wording::lines("", check.details()))),
         );
     }
-    add(
-        context,
+    let tables = [
         limits.table(
             &["Helm operation", "Release", "Version", "On"],
             &report.helm_rows(),
         ),
-    );
-    add(
-        context,
         limits.table(
             &["Pod churn", "Kind", "Started", "Stopped", "On"],
             &report.churn_rows(),
         ),
-    );
-    add(
-        context,
         limits.table(&["Downtime", "Measured"], &report.downtime_rows()),
-    );
+    ];
+    for table in tables {
+        add(context, table);
+    }
     for (index, line) in report.unknown_lines().iter().enumerate() {
         add(
             Priority::Unknown(index),
@@ -255,6 +247,9 @@ impl Limits {
 }
 
 fn table(header: &[&str], rows: &[Vec<String>]) -> String {
+    if rows.is_empty() {
+        return String::new();
+    }
     let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
     let body: String = rows
         .iter()
@@ -262,21 +257,17 @@ fn table(header: &[&str], rows: &[Vec<String>]) -> String {
         .collect();
     let head = line(header.iter().map(|cell| (*cell).into()).collect())
         + &line(vec!["---".into(); header.len()]);
-    if rows.is_empty() {
-        String::new()
-    } else {
-        format!("\n{head}{body}")
-    }
+    format!("\n{head}{body}")
 }
 
-/// A fence longer than any run of backticks inside.
+/// Wraps `lines` in a code fence that is longer than any run of backticks inside.
 pub fn fenced(language: &str, lines: &str) -> String {
     let longest = lines.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{lines}{fence}\n")
 }
 
-/// Text that stays text: no markup, no HTML, and no mention or link made of it.
+/// Escapes text so that GitHub makes no markup, HTML, mention or link of it.
 pub fn escape(text: &str) -> String {
     let text = printable(text.trim_start());
     let list_marker = text.find(|c: char| !c.is_ascii_digit());

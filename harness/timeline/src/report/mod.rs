@@ -1,4 +1,4 @@
-//! What a run has to say, and the formats that say it.
+//! The report of a run, and its output formats.
 
 mod build;
 mod cut_short;
@@ -17,20 +17,19 @@ use crate::view::Blocker;
 /// The ways to print reports.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
-    /// For a terminal. Of several scenarios, those that pass get one line each unless `verbose`.
+    /// Text for a terminal. When there are several scenarios, each that passes gets one line unless `verbose` is set.
     Text {
-        /// Whether to tell of every scenario in full.
+        /// Whether to print every scenario in full.
         verbose: bool,
     },
-    /// For programs.
     Json,
-    /// For a CI server's test view.
+    /// JUnit XML for a CI server's test view.
     Junit,
-    /// For a pull-request comment.
+    /// Markdown for a pull-request comment.
     Markdown,
 }
 
-/// The account of one run and its verdicts. Its JSON form is a released format.
+/// The summary of one run and its verdicts. Its JSON form is a released format.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Report {
@@ -62,7 +61,7 @@ pub struct Report {
 
 #[derive(Debug, Serialize)]
 struct CheckReport {
-    /// What was expected, in words.
+    /// The expectation, in words.
     name: String,
     kind: &'static str,
     passed: bool,
@@ -90,8 +89,9 @@ struct StepReport {
     step: String,
     t: Time,
     events: Vec<StepLine>,
-    /// How many more events there were, past the limit of the account.
-    untold: usize,
+    /// How many events were left out because the step had too many topics.
+    #[serde(rename = "untold")]
+    omitted_events: usize,
     settled: Option<Settled>,
 }
 
@@ -100,7 +100,7 @@ struct StepLine {
     t: Time,
     until: Time,
     text: String,
-    /// The first few of them.
+    /// The first few of the clusters on which this happened.
     #[serde(rename = "someClusters")]
     some_clusters: Vec<Name>,
     #[serde(rename = "clusterCount")]
@@ -138,11 +138,11 @@ struct ChurnRow {
 
 #[derive(Debug, Default, Serialize)]
 struct DowntimeReport {
-    /// The CNI's agent restarts in place.
+    /// Downtime while the CNI's agent restarts in place.
     agent: Outage,
-    /// The CNI is gone.
+    /// Downtime while the CNI is uninstalled.
     network: Outage,
-    /// Whether the backend has not looked, so that the figures say nothing.
+    /// Whether the backend does not measure downtime, in which case the figures mean nothing.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     unmeasured: bool,
 }
@@ -150,7 +150,7 @@ struct DowntimeReport {
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Outage {
-    /// The total of the node that was out for longest.
+    /// The downtime of the node that was down longest.
     #[serde(rename = "worstSeconds", serialize_with = "seconds")]
     worst: Duration,
     #[serde(rename = "totalSeconds", serialize_with = "seconds")]
@@ -166,8 +166,8 @@ struct UnknownRow {
     clusters: Vec<Name>,
 }
 
-pub fn seconds<S: Serializer>(span: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_f64(span.as_seconds())
+pub fn seconds<S: Serializer>(duration: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_f64(duration.as_seconds())
 }
 
 fn problem_text<S: Serializer>(
@@ -178,22 +178,22 @@ fn problem_text<S: Serializer>(
 }
 
 impl Report {
-    /// The worst of its checks' verdicts.
+    /// The worst verdict among the checks.
     pub fn verdict(&self) -> Verdict {
         self.verdict
     }
 
-    /// The seed that it reports, if the run followed one.
+    /// The seed of the reported run, if it had one.
     pub fn seed(&self) -> Option<Seed> {
         self.seed
     }
 
-    /// The same report, as the one that was chosen among so many seeds.
+    /// Records how many seeds were played to find this report.
     pub fn of_seeds(self, seeds: u64) -> Self {
         Self { seeds, ..self }
     }
 
-    /// What is wrong with the scenario, as opposed to the fleet.
+    /// The errors in the scenario itself, as opposed to failures of the fleet.
     pub fn problems(&self) -> impl Iterator<Item = &Diagnostic> {
         self.error
             .iter()
@@ -201,7 +201,7 @@ impl Report {
     }
 }
 
-/// The reports as one document.
+/// Renders the reports as one document.
 pub fn render_reports(reports: &[Report], format: Format) -> String {
     match format {
         Format::Text { verbose } => text::render(reports, verbose),

@@ -1,4 +1,4 @@
-//! The words that every format of a report shares. None is escaped yet.
+//! The wording that all report formats share. Each format does its own escaping.
 
 use fleet_twin_model::Diagnostic;
 use fleet_twin_model::api::Feature;
@@ -12,7 +12,7 @@ use crate::judge::Verdict;
 
 const BLOCKED: &str = "blocked:";
 
-/// The most lines of one kind that a report for people shows.
+/// The limit on lines of one kind in a human-readable report.
 const MAX_LINES: usize = 20;
 
 pub(super) fn problem(problem: &Diagnostic) -> String {
@@ -71,6 +71,7 @@ fn network(state: Network) -> &'static str {
     }
 }
 
+/// Describes an event. Returns `None` for kinds of event that reports do not show.
 pub fn event(change: &Change) -> Option<String> {
     Some(match change {
         Change::Helm {
@@ -166,18 +167,17 @@ pub fn capped<T>(rows: impl IntoIterator<Item = T>, more: impl FnOnce(String) ->
     rows
 }
 
-/// A message that was made general to group clusters, as it was if there is only one.
-fn named(text: &str, clusters: &str) -> String {
-    let only = clusters.split_once('/').filter(|_| !clusters.contains(' '));
-    only.map_or_else(
-        || text.to_owned(),
-        |(_, name)| text.replace("<cluster>", name),
-    )
+/// Puts the cluster's name back into a message that was generalized for grouping, if `clusters` names only one.
+fn restore_cluster_name(text: &str, clusters: &str) -> String {
+    match clusters.split_once('/') {
+        Some((_, name)) if !clusters.contains(' ') => text.replace("<cluster>", name),
+        _ => text.to_owned(),
+    }
 }
 
 /// `text`, followed by the clusters in brackets unless the fleet has only one.
 pub(super) fn with_clusters(text: &str, clusters: &str, report: &Report) -> String {
-    let text = &named(text, clusters);
+    let text = &restore_cluster_name(text, clusters);
     if clusters.is_empty() || (report.clusters == 1 && clusters != "management") {
         text.into()
     } else {
@@ -197,7 +197,7 @@ impl Verdict {
 }
 
 impl StepReport {
-    /// What happened during the step, each with its time.
+    /// The events of the step as pairs of a time and a text.
     pub(super) fn lines(&self, report: &Report) -> Vec<(String, String)> {
         let events = self.events.iter().map(|line| {
             let clusters = match line.clusters {
@@ -215,12 +215,10 @@ impl StepReport {
             )
         });
         let mut lines = capped(events, |more| (String::new(), more));
-        lines.extend((self.untold > 0).then(|| {
-            (
-                String::new(),
-                format!("... and {} in the trace", count(self.untold, "more event")),
-            )
-        }));
+        if self.omitted_events > 0 {
+            let events = count(self.omitted_events, "more event");
+            lines.push((String::new(), format!("... and {events} in the trace")));
+        }
         if let Some(settled) = &self.settled {
             let outcome = match settled.outcome {
                 Settlement::Converged => "converged",
@@ -245,7 +243,7 @@ impl CheckReport {
         format!("{}:{}", self.file, self.line)
     }
 
-    /// Why it did not pass, line by line.
+    /// Explains, line by line, why the check did not pass.
     pub(super) fn details(&self) -> Vec<String> {
         if let Some(error) = &self.error {
             return vec![problem(error)];
@@ -259,11 +257,11 @@ impl CheckReport {
             0 => format!("{label} {}", group.found),
             1 => format!(
                 "{label} {}  [{}]",
-                named(&group.found, &group.clusters[0]),
+                restore_cluster_name(&group.found, &group.clusters[0]),
                 group.clusters[0]
             ),
-            many => format!(
-                "{label} {}  [{many} clusters: {}]",
+            number => format!(
+                "{label} {}  [{number} clusters: {}]",
                 group.found,
                 some_of(&group.clusters)
             ),
@@ -273,12 +271,12 @@ impl CheckReport {
             format!("expected: {}", self.name),
         ];
         lines.extend(capped(found, |more| more));
-        lines.extend(self.help.as_ref().map(|help| format!("help:     {help}")));
-        lines.extend(
-            self.events
-                .first()
-                .map(|first| format!("leading up to it, on {}:", first.cluster)),
-        );
+        if let Some(help) = &self.help {
+            lines.push(format!("help:     {help}"));
+        }
+        if let Some(first) = self.events.first() {
+            lines.push(format!("leading up to it, on {}:", first.cluster));
+        }
         lines.extend(
             self.events
                 .iter()
@@ -303,6 +301,7 @@ impl Outage {
 }
 
 impl Report {
+    /// One line on the Sveltos version, the seed and the size of the fleet.
     pub(super) fn setting(&self) -> Option<String> {
         if self.measured && self.sveltos.is_none() && self.clusters > 0 {
             return Some(format!(
@@ -310,7 +309,8 @@ impl Report {
                 count(self.clusters, "cluster")
             ));
         }
-        let (sveltos, seed) = (self.sveltos?, self.seed?.0);
+        let sveltos = self.sveltos?;
+        let seed = self.seed?.0;
         let times = if self.measured {
             "measured"
         } else {
@@ -329,7 +329,7 @@ impl Report {
         ))
     }
 
-    /// What happened during the last step, without the times.
+    /// The events of the last step, without times, and without blockers that were there before it.
     pub fn last_step_lines(&self) -> Vec<String> {
         let Some((last, earlier)) = self.steps.split_last() else {
             return Vec::new();
@@ -347,10 +347,10 @@ impl Report {
     }
 
     fn blocker_lines(&self, settled: &super::Settled) -> Vec<String> {
-        let blockers = settled.blockers.iter().map(|b| {
+        let blockers = settled.blockers.iter().map(|blocker| {
             with_clusters(
-                &format!("- {}: {}", b.profile, b.reason),
-                &some_of(&b.clusters),
+                &format!("- {}: {}", blocker.profile, blocker.reason),
+                &some_of(&blocker.clusters),
                 self,
             )
         });
@@ -377,18 +377,13 @@ impl Report {
 
     pub(super) fn churn_rows(&self) -> Vec<Vec<String>> {
         let rows = self.pod_churn.iter().map(|row| {
-            let counts = [
+            vec![
+                format!("{}/{}", row.namespace, row.workload),
+                row.kind.to_string(),
                 format!("{} started", row.started),
                 format!("{} stopped", row.stopped),
                 count(row.cluster_count, "cluster"),
-            ];
-            [
-                format!("{}/{}", row.namespace, row.workload),
-                row.kind.to_string(),
             ]
-            .into_iter()
-            .chain(counts)
-            .collect()
         });
         capped(rows, |more| vec![more])
     }
@@ -426,7 +421,7 @@ impl Report {
         )
     }
 
-    /// The last word: `PASSED: 4 checks held`.
+    /// The closing line, such as `PASSED: 4 checks held`.
     pub(super) fn conclusion(&self) -> String {
         let with = |verdict| {
             self.checks
@@ -455,7 +450,7 @@ impl Report {
     }
 }
 
-/// `3 scenarios: 2 passed, 1 failed`.
+/// Counts reports by verdict, as in `3 scenarios: 2 passed, 1 failed`.
 pub(super) fn totals(reports: &[Report]) -> String {
     let words = [
         (Verdict::Passed, "passed"),
@@ -463,19 +458,15 @@ pub(super) fn totals(reports: &[Report]) -> String {
         (Verdict::Unknown, "without a verdict"),
         (Verdict::Error, "in error"),
     ];
-    let counts = words.map(|(verdict, word)| {
-        (
-            reports
-                .iter()
-                .filter(|report| report.verdict == verdict)
-                .count(),
-            word,
-        )
-    });
-    let parts: Vec<String> = counts
-        .iter()
-        .filter(|(many, _)| *many > 0)
-        .map(|(many, word)| format!("{many} {word}"))
-        .collect();
+    let mut parts = Vec::new();
+    for (verdict, word) in words {
+        let number = reports
+            .iter()
+            .filter(|report| report.verdict == verdict)
+            .count();
+        if number > 0 {
+            parts.push(format!("{number} {word}"));
+        }
+    }
     format!("{}: {}", count(reports.len(), "scenario"), parts.join(", "))
 }

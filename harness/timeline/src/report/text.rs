@@ -8,25 +8,27 @@ use crate::judge::Verdict;
 pub(super) fn render(reports: &[Report], verbose: bool) -> String {
     if let [only] = reports {
         return if only.has_begun() {
-            full(only)
+            full_report(only)
         } else {
             String::new()
         };
     }
-    let told = reports
+    let detailed = reports
         .iter()
         .filter(|report| report.has_begun() && (verbose || report.verdict != Verdict::Passed));
     let rows: Vec<Vec<String>> = reports
         .iter()
         .map(|report| vec![report.name.to_string(), report.conclusion()])
         .collect();
-    told.map(|report| full(report) + "\n").collect::<String>()
+    detailed
+        .map(|report| full_report(report) + "\n")
+        .collect::<String>()
         + &columns("", &rows)
         + &phrases::totals(reports)
         + "\n"
 }
 
-fn full(report: &Report) -> String {
+fn full_report(report: &Report) -> String {
     let title = if report.description.is_empty() {
         report.name.to_string()
     } else {
@@ -52,17 +54,14 @@ fn full(report: &Report) -> String {
 }
 
 pub(super) fn timeline(report: &Report) -> String {
-    let of_step = |step: &super::StepReport| {
-        let happened = step
-            .lines(report)
-            .into_iter()
-            .map(|(time, text)| format!("{time:>8}    {text}"));
-        [format!("{:>8}  {}", step.t, step.step)]
-            .into_iter()
-            .chain(happened)
-            .collect::<Vec<_>>()
-    };
-    lines("", report.steps.iter().flat_map(of_step))
+    let mut rows = Vec::new();
+    for step in &report.steps {
+        rows.push(format!("{:>8}  {}", step.t, step.step));
+        for (time, text) in step.lines(report) {
+            rows.push(format!("{time:>8}    {text}"));
+        }
+    }
+    lines("", rows)
 }
 
 fn checks(report: &Report) -> String {
@@ -72,7 +71,7 @@ fn checks(report: &Report) -> String {
         .map(|check| check.verdict.word().len())
         .max()
         .unwrap_or(0);
-    let of_check = |check: &super::CheckReport| {
+    let check_lines = |check: &super::CheckReport| {
         let details = if check.passed {
             Vec::new()
         } else {
@@ -83,5 +82,5 @@ fn checks(report: &Report) -> String {
             [format!("{:width$}  {}", check.verdict.word(), check.name)],
         ) + &lines(&" ".repeat(width + 6), details)
     };
-    report.checks.iter().map(of_check).collect()
+    report.checks.iter().map(check_lines).collect()
 }

@@ -1,6 +1,6 @@
-//! Watches a run for the habits of Sveltos that surprise its users, and words a note when one bites.
+//! Watches a run for Sveltos behaviour that surprises its users, and writes a note when it occurs.
 //!
-//! Each is told once for a profile. The watcher reads only the timeline, so it works on every backend.
+//! Each quirk is reported once per profile. This module reads only the timeline, so it works on every backend.
 
 mod removals;
 mod rollouts;
@@ -16,7 +16,7 @@ use self::rollouts::Rollouts;
 use self::stalls::Stalls;
 use crate::view::Fleet;
 
-/// The most profiles for which one habit is told.
+/// The limit on profiles for which one quirk is reported.
 const MAX_PROFILES: usize = 5;
 
 #[derive(Default)]
@@ -25,8 +25,8 @@ pub struct Surprises {
     removals: Removals,
     rollouts: Rollouts,
     stalls: Stalls,
-    /// What is there before the first step is not the scenario's doing.
-    has_begun: bool,
+    /// Whether the first step has started. The scenario did not cause anything that happens before it.
+    has_started: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,14 +36,14 @@ enum Quirk {
     DeletesAdopted,
     RemovesDespiteFailure,
     KeepsOldValues,
-    PassesFailure,
-    ExceedsLimit,
-    ReferenceBypasses,
-    FreezesDepartures,
+    ContinuesAfterFailure,
+    ExceedsMaxUpdate,
+    ReferenceBypassesMaxUpdate,
+    RolloutDelaysRemoval,
     RandomOrder,
-    EndsEarly,
-    AwaitsStrangers,
-    SilentTemplate,
+    RolloutEndsEarly,
+    AwaitsUnrelatedProfiles,
+    SilentTemplateError,
     ProvisionedUnhealthy,
     OverrideBlocks,
     PrerequisiteSpreads,
@@ -54,37 +54,40 @@ enum Quirk {
 
 #[derive(Default)]
 struct Notes {
-    told: BTreeMap<Quirk, BTreeSet<Name>>,
-    new: VecDeque<Name>,
+    reported: BTreeMap<Quirk, BTreeSet<Name>>,
+    pending: VecDeque<Name>,
 }
 
 impl Notes {
-    fn is_news(&self, habit: Quirk, profile: &Name) -> bool {
-        self.told
-            .get(&habit)
-            .is_none_or(|told| told.len() < MAX_PROFILES && !told.contains(profile))
+    fn should_report(&self, quirk: Quirk, profile: &Name) -> bool {
+        self.reported
+            .get(&quirk)
+            .is_none_or(|reported| reported.len() < MAX_PROFILES && !reported.contains(profile))
     }
 
-    fn tell(&mut self, habit: Quirk, profile: &Name, words: impl FnOnce() -> String) {
-        if self.is_news(habit, profile) {
-            self.told.entry(habit).or_default().insert(profile.clone());
-            self.new.push_back(words().into());
+    fn add(&mut self, quirk: Quirk, profile: &Name, text: impl FnOnce() -> String) {
+        if self.should_report(quirk, profile) {
+            self.reported
+                .entry(quirk)
+                .or_default()
+                .insert(profile.clone());
+            self.pending.push_back(text().into());
         }
     }
 }
 
 impl Surprises {
-    /// `fleet` has yet to see the event.
+    /// Looks at an event before `fleet` has folded it.
     pub fn observe(&mut self, event: &Event, fleet: &Fleet) {
         match &event.change {
             Change::Pod(_)
             | Change::Workload { .. }
             | Change::Node { .. }
             | Change::Network { .. } => return,
-            Change::StepStarted { .. } => self.has_begun = true,
+            Change::StepStarted { .. } => self.has_started = true,
             _ => {}
         }
-        if self.has_begun {
+        if self.has_started {
             self.removals.observe(event, fleet, &mut self.notes);
             self.rollouts.observe(event, fleet, &mut self.notes);
             self.stalls.observe(event, fleet, &mut self.notes);
@@ -93,6 +96,6 @@ impl Surprises {
 
     /// The oldest note that has not been taken yet.
     pub fn next_note(&mut self) -> Option<Name> {
-        self.notes.new.pop_front()
+        self.notes.pending.pop_front()
     }
 }

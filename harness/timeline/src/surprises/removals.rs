@@ -1,4 +1,4 @@
-//! Things that are removed, or kept, though nobody asked for it.
+//! Notes on things that Sveltos removes or keeps, though nobody asked for it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -14,16 +14,17 @@ use crate::view::{ClusterView, Fleet};
 
 #[derive(Default)]
 pub(super) struct Removals {
-    /// What each profile has deleted since the fleet was last settled.
+    /// The objects deleted since the fleet last settled, each with the profile that deleted it.
     deleted: BTreeMap<(ClusterId, Arc<ObjectKey>), Name>,
-    /// The summaries that removed something as they left, and those of them that went in this step.
+    /// The summaries that removed something during their teardown.
     withdrawn: BTreeSet<(ClusterId, Name)>,
-    gone: BTreeSet<(ClusterId, Name)>,
+    /// The summaries from `withdrawn` that were deleted during the current step.
+    withdrawn_this_step: BTreeSet<(ClusterId, Name)>,
     adopted_objects: BTreeSet<(ClusterId, Arc<ObjectKey>)>,
     adopted_releases: BTreeSet<(ClusterId, ReleaseKey)>,
-    /// Releases that have a new owner, who has not touched them yet.
+    /// Releases whose new owner has not run a Helm operation on them yet.
     inherited: BTreeSet<(ClusterId, ReleaseKey)>,
-    /// The pairs of a profile and the values that it inherited which have been compared.
+    /// The pairs of a profile and inherited values that have been compared already.
     compared: BTreeSet<(Name, fleet_twin_model::Digest)>,
     /// The release that the running Helm job of a live summary has uninstalled.
     dropped: BTreeMap<(ClusterId, Name), ReleaseKey>,
@@ -32,7 +33,7 @@ pub(super) struct Removals {
 impl Removals {
     pub fn observe(&mut self, event: &Event, fleet: &Fleet, notes: &mut Notes) {
         match &event.change {
-            Change::StepStarted { .. } => self.gone.clear(),
+            Change::StepStarted { .. } => self.withdrawn_this_step.clear(),
             Change::Settled { .. } => self.deleted.clear(),
             _ => {}
         }
@@ -50,9 +51,11 @@ impl Removals {
                 object,
                 by_hand: false,
             } if id != ClusterId::MANAGEMENT => match object {
-                Some(object) if object.stamp.is_some() => self.written(cluster, key, object, notes),
+                Some(object) if object.stamp.is_some() => {
+                    self.on_object_written(cluster, key, object, notes)
+                }
                 Some(_) => {}
-                None => self.deleted(cluster, key, notes),
+                None => self.on_object_deleted(cluster, key, notes),
             },
             Change::Owner {
                 release,
@@ -64,8 +67,9 @@ impl Removals {
                     .filter(|old| old.installed().is_some())
                 {
                     self.inherited.insert((id, release.clone()));
-                    self.adopted_releases
-                        .extend(old.owner.is_none().then(|| (id, release.clone())));
+                    if old.owner.is_none() {
+                        self.adopted_releases.insert((id, release.clone()));
+                    }
                 }
             }
             Change::Helm {
@@ -78,7 +82,7 @@ impl Removals {
                     self.inherited.remove(&(id, release.clone()));
                 }
                 if *action == HelmAction::Uninstall && *ok {
-                    self.uninstalled(cluster, release, notes);
+                    self.on_uninstall(cluster, release, notes);
                 }
             }
             Change::Summary {
@@ -87,15 +91,16 @@ impl Removals {
                 status,
                 ..
             } if *status != FeatureStatus::Provisioning => {
-                self.concluded(fleet, cluster, profile, *status, notes);
+                self.on_helm_result(fleet, cluster, profile, *status, notes);
             }
             Change::SummaryDeleted { profile } => self
-                .gone
+                .withdrawn_this_step
                 .extend(self.withdrawn.take(&(id, profile.clone()))),
             Change::SummaryCreated { profile, .. }
-                if !self.gone.is_empty() && self.gone.remove(&(id, profile.clone())) =>
+                if !self.withdrawn_this_step.is_empty()
+                    && self.withdrawn_this_step.remove(&(id, profile.clone())) =>
             {
-                notes.tell(Quirk::Reinstalls, profile, || format!(
+                notes.add(Quirk::Reinstalls, profile, || format!(
                     "{profile} is removed in full and then deployed again: once a cluster has stopped matching, or \
                      stopped being ready, Sveltos does not take the teardown back"
                 ));
@@ -104,38 +109,45 @@ impl Removals {
         }
     }
 
-    fn written(
+    fn on_object_written(
         &mut self,
         cluster: &ClusterView,
         key: &Arc<ObjectKey>,
         object: &LiveObject,
         notes: &mut Notes,
     ) {
-        let place = (cluster.handle.id, key.clone());
+        let entry = (cluster.handle.id, key.clone());
         if cluster
             .objects
             .get(key)
             .is_some_and(|old| owner(cluster, old).is_none())
             && owner(cluster, object).is_some()
         {
-            self.adopted_objects.insert(place);
-        } else if let Some(old) = self.deleted.remove(&place)
+            self.adopted_objects.insert(entry);
+        } else if let Some(old) = self.deleted.remove(&entry)
             && let Some(new) = owner(cluster, object).filter(|new| *new != old)
         {
-            notes.tell(Quirk::SwapDeletes, &new, || format!(
+            notes.add(Quirk::SwapDeletes, &new, || format!(
                 "objects of {old} are deleted before {new} creates them again: a plain swap hands over only Helm \
                  releases, and transitionFrom objects too"
             ));
         }
     }
 
-    fn deleted(&mut self, cluster: &ClusterView, key: &Arc<ObjectKey>, notes: &mut Notes) {
+    fn on_object_deleted(
+        &mut self,
+        cluster: &ClusterView,
+        key: &Arc<ObjectKey>,
+        notes: &mut Notes,
+    ) {
         let Some(profile) = cluster.objects.get(key).and_then(|old| owner(cluster, old)) else {
             return;
         };
-        let place = (cluster.handle.id, key.clone());
-        if self.adopted_objects.remove(&place) {
-            notes.tell(Quirk::DeletesAdopted, &profile, || adopted(&profile, key));
+        let entry = (cluster.handle.id, key.clone());
+        if self.adopted_objects.remove(&entry) {
+            notes.add(Quirk::DeletesAdopted, &profile, || {
+                adoption_note(&profile, key)
+            });
         }
         if cluster
             .summary(&profile)
@@ -143,10 +155,10 @@ impl Removals {
         {
             self.withdrawn.insert((cluster.handle.id, profile.clone()));
         }
-        self.deleted.insert(place, profile);
+        self.deleted.insert(entry, profile);
     }
 
-    fn uninstalled(&mut self, cluster: &ClusterView, release: &ReleaseKey, notes: &mut Notes) {
+    fn on_uninstall(&mut self, cluster: &ClusterView, release: &ReleaseKey, notes: &mut Notes) {
         let Some(profile) = cluster
             .releases
             .get(release)
@@ -154,7 +166,7 @@ impl Removals {
         else {
             return;
         };
-        let place = (cluster.handle.id, profile.clone());
+        let entry = (cluster.handle.id, profile.clone());
         let was_adopted = self
             .adopted_releases
             .remove(&(cluster.handle.id, release.clone()));
@@ -162,18 +174,18 @@ impl Removals {
             .summary(profile)
             .is_some_and(|summary| summary.leaving)
         {
-            self.withdrawn.insert(place);
+            self.withdrawn.insert(entry);
             if was_adopted {
-                notes.tell(Quirk::DeletesAdopted, profile, || {
-                    adopted(profile, format_args!("release {release}"))
+                notes.add(Quirk::DeletesAdopted, profile, || {
+                    adoption_note(profile, format_args!("release {release}"))
                 });
             }
         } else {
-            self.dropped.insert(place, release.clone());
+            self.dropped.insert(entry, release.clone());
         }
     }
 
-    fn concluded(
+    fn on_helm_result(
         &mut self,
         fleet: &Fleet,
         cluster: &ClusterView,
@@ -192,9 +204,9 @@ impl Removals {
                 .outline
                 .releases
                 .iter()
-                .any(|it| *it == release || it.as_str().contains("{{"))
+                .any(|listed| *listed == release || listed.as_str().contains("{{"))
         {
-            notes.tell(Quirk::RemovesDespiteFailure, profile, || format!(
+            notes.add(Quirk::RemovesDespiteFailure, profile, || format!(
                 "{profile} uninstalls {release} although its other charts fail: a release that leaves the list, as \
                  in a rename, goes whether or not its replacement is there"
             ));
@@ -202,12 +214,9 @@ impl Removals {
         if self.inherited.is_empty() || status != FeatureStatus::Provisioned {
             return;
         }
-        for (key, release) in cluster
-            .releases
-            .iter()
-            .filter(|(_, it)| it.owner.as_ref() == Some(profile))
-        {
-            if self.inherited.remove(&(id, key.clone()))
+        for (key, release) in &cluster.releases {
+            if release.owner.as_ref() == Some(profile)
+                && self.inherited.remove(&(id, key.clone()))
                 && let Some(newest) = release
                     .installed()
                     .filter(|newest| !newest.values.is_empty())
@@ -215,9 +224,9 @@ impl Removals {
                     .compared
                     .insert((profile.clone(), newest.values.digest()))
                 && wanted_values(fleet, cluster, profile, key)
-                    .is_some_and(|it| it.json() != newest.values.json())
+                    .is_some_and(|wanted| wanted.json() != newest.values.json())
             {
-                notes.tell(Quirk::KeepsOldValues, profile, || format!(
+                notes.add(Quirk::KeepsOldValues, profile, || format!(
                     "{profile} takes over {key} without an upgrade, so earlier values that it merely omits stay in force"
                 ));
             }
@@ -229,7 +238,7 @@ fn owner(cluster: &ClusterView, object: &LiveObject) -> Option<Name> {
     object.stamp.as_ref()?.profile(&cluster.handle.name)
 }
 
-fn adopted(profile: &str, what: impl std::fmt::Display) -> String {
+fn adoption_note(profile: &str, what: impl std::fmt::Display) -> String {
     format!(
         "{profile} removes {what}, which was there before it: what Sveltos adopts, it also takes away"
     )

@@ -1,4 +1,4 @@
-//! Rollouts that go further than `maxUpdate` suggests, or stop more.
+//! Notes on rollouts that go further than `maxUpdate` suggests, or that block more.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,19 +14,19 @@ use crate::view::{ClusterView, Fleet};
 pub(super) struct Rollouts {
     /// For each profile with `maxUpdate`, the cluster on which its present spec failed last.
     failed: BTreeMap<Name, ClusterId>,
-    /// For each of them, the clusters whose new summary has yet to provision anything.
+    /// For each profile with `maxUpdate`, the clusters whose new summary has not provisioned anything yet.
     arriving: BTreeMap<Name, BTreeSet<ClusterId>>,
-    /// No profile matches more clusters than this.
+    /// An upper bound on the number of clusters that a profile matches.
     clusters: usize,
 }
 
 impl Rollouts {
     pub fn observe(&mut self, event: &Event, fleet: &Fleet, notes: &mut Notes) {
-        let is_limited = |profile: &Name| {
+        let has_max_update = |profile: &Name| {
             fleet
                 .profiles
                 .get(profile)
-                .is_some_and(|it| it.outline.limited)
+                .is_some_and(|view| view.outline.limited)
         };
         let id = event
             .cluster
@@ -37,12 +37,14 @@ impl Rollouts {
                 self.clusters = fleet.managed().count()
             }
             Change::Cluster { .. } => self.clusters = self.clusters.max(id.index()),
-            Change::Profile { profile, .. } => _ = self.failed.remove(profile),
+            Change::Profile { profile, .. } => {
+                self.failed.remove(profile);
+            }
             Change::Summary {
                 profile,
                 status: FeatureStatus::Failed | FeatureStatus::FailedNonRetriable,
                 ..
-            } if is_limited(profile) => {
+            } if has_max_update(profile) => {
                 self.failed.insert(profile.clone(), id);
             }
             Change::Summary {
@@ -51,54 +53,66 @@ impl Rollouts {
                 ..
             }
             | Change::Leaving { profile } => {
-                self.arriving
-                    .get_mut(profile)
-                    .map(|clusters| clusters.remove(&id));
+                if let Some(clusters) = self.arriving.get_mut(profile) {
+                    clusters.remove(&id);
+                }
             }
             Change::SummaryCreated { profile, features }
-                if features.iter().next().is_some() && is_limited(profile) =>
+                if features.iter().next().is_some() && has_max_update(profile) =>
             {
-                self.arrive(fleet, profile, id, notes);
+                self.on_summary_created(fleet, profile, id, notes);
             }
-            Change::Spec { profile, .. } => self.pass_on(fleet, profile, id, notes),
+            Change::Spec { profile, .. } => self.check_earlier_failure(fleet, profile, id, notes),
             Change::Resource {
                 key,
                 object: Some(object),
                 ..
             } if id == ClusterId::MANAGEMENT => {
-                edited(fleet, key, object, notes);
+                on_management_write(fleet, key, object, notes);
             }
             Change::Settled {
                 outcome: Settlement::Blocked,
             } => {
-                for name in fleet.profiles.keys().filter(|name| is_limited(name)) {
-                    stalled(fleet, name, notes);
+                for name in fleet.profiles.keys().filter(|name| has_max_update(name)) {
+                    on_blocked_rollout(fleet, name, notes);
                 }
             }
             _ => {}
         }
     }
 
-    fn arrive(&mut self, fleet: &Fleet, profile: &Name, id: ClusterId, notes: &mut Notes) {
+    fn on_summary_created(
+        &mut self,
+        fleet: &Fleet,
+        profile: &Name,
+        id: ClusterId,
+        notes: &mut Notes,
+    ) {
         let arriving = self.arriving.entry(profile.clone()).or_default();
         arriving.insert(id);
         let limit = fleet
             .profile(profile)
-            .and_then(|it| it.spec.slots(self.clusters));
+            .and_then(|profile| profile.spec.slots(self.clusters));
         if limit.is_none_or(|limit| arriving.len() <= limit) {
-            return self.pass_on(fleet, profile, id, notes);
+            return self.check_earlier_failure(fleet, profile, id, notes);
         }
-        notes.tell(Quirk::ExceedsLimit, profile, || format!(
+        notes.add(Quirk::ExceedsMaxUpdate, profile, || format!(
             "{profile} updates more clusters at once than its maxUpdate: Sveltos forgets a slot once no cluster \
              waits, so clusters that are relabelled one by one each get their own"
         ));
     }
 
-    fn pass_on(&mut self, fleet: &Fleet, profile: &Name, id: ClusterId, notes: &mut Notes) {
+    fn check_earlier_failure(
+        &mut self,
+        fleet: &Fleet,
+        profile: &Name,
+        id: ClusterId,
+        notes: &mut Notes,
+    ) {
         let failed = self.failed.get(profile).filter(|failed| **failed != id);
         let summary = failed.and_then(|failed| fleet[*failed].summary(profile));
         if summary.is_some_and(|summary| !summary.leaving && summary.stage() == Stage::Failed) {
-            notes.tell(Quirk::PassesFailure, profile, || format!(
+            notes.add(Quirk::ContinuesAfterFailure, profile, || format!(
                 "{profile} goes on to more clusters after it has failed on one: a rollout stops only when every \
                  maxUpdate slot is stuck"
             ));
@@ -106,12 +120,12 @@ impl Rollouts {
     }
 }
 
-fn edited(fleet: &Fleet, key: &ObjectKey, object: &LiveObject, notes: &mut Notes) {
+fn on_management_write(fleet: &Fleet, key: &ObjectKey, object: &LiveObject, notes: &mut Notes) {
     let old = fleet
         .cluster(ClusterId::MANAGEMENT)
         .and_then(|management| management.objects.get(key));
     let content = |object: &LiveObject| {
-        ["data", "binaryData", "status"].map(|it| object.manifest.body()[it].clone())
+        ["data", "binaryData", "status"].map(|field| object.manifest.body()[field].clone())
     };
     let is_content = matches!(
         &*key.kind,
@@ -120,38 +134,43 @@ fn edited(fleet: &Fleet, key: &ObjectKey, object: &LiveObject, notes: &mut Notes
     if !is_content || old.is_none_or(|old| content(old) == content(object)) {
         return;
     }
-    for (name, _) in fleet
-        .profiles
-        .iter()
-        .filter(|(_, profile)| profile.outline.limited)
-    {
-        let profile = fleet
-            .profile(name)
-            .filter(|it| !it.spec.is_one_time() && !it.spec.is_dry_run());
-        if profile.is_some_and(|it| {
-            it.content_references()
-                .iter()
-                .any(|reference| reference.may_name(key))
-        }) && notes.is_news(Quirk::ReferenceBypasses, name)
-            && fleet
+    for (name, view) in &fleet.profiles {
+        if !view.outline.limited {
+            continue;
+        }
+        let Some(profile) = fleet.profile(name) else {
+            continue;
+        };
+        if profile.spec.is_one_time() || profile.spec.is_dry_run() {
+            continue;
+        }
+        let refers_to_object = profile
+            .content_references()
+            .iter()
+            .any(|reference| reference.may_name(key));
+        let is_on_several_clusters = || {
+            let mut clusters = fleet
                 .managed()
-                .filter(|cluster| cluster.summary(name).is_some())
-                .nth(1)
-                .is_some()
+                .filter(|cluster| cluster.summary(name).is_some());
+            clusters.nth(1).is_some()
+        };
+        if refers_to_object
+            && notes.should_report(Quirk::ReferenceBypassesMaxUpdate, name)
+            && is_on_several_clusters()
         {
-            notes.tell(Quirk::ReferenceBypasses, name, || format!(
+            notes.add(Quirk::ReferenceBypassesMaxUpdate, name, || format!(
                 "the edit of {key} reaches every cluster of {name} at once: maxUpdate rations only edits of the profile"
             ));
         }
     }
 }
 
-fn stalled(fleet: &Fleet, name: &Name, notes: &mut Notes) {
-    let live = |cluster: &'_ ClusterView| {
+fn on_blocked_rollout(fleet: &Fleet, name: &Name, notes: &mut Notes) {
+    let live_stage = |cluster: &'_ ClusterView| {
         cluster
             .summary(name)
-            .filter(|it| !it.leaving)
-            .map(|it| it.stage())
+            .filter(|summary| !summary.leaving)
+            .map(|summary| summary.stage())
     };
     let view = &fleet.profiles[name];
     let Some(profile) = fleet
@@ -162,10 +181,10 @@ fn stalled(fleet: &Fleet, name: &Name, notes: &mut Notes) {
     };
     let fails = fleet
         .managed()
-        .any(|cluster| live(cluster) == Some(Stage::Failed));
+        .any(|cluster| live_stage(cluster) == Some(Stage::Failed));
     if view.held == 0 {
         if fails {
-            notes.tell(Quirk::EndsEarly, name, || format!(
+            notes.add(Quirk::RolloutEndsEarly, name, || format!(
                 "the rollout of {name} looks finished though it fails: Sveltos empties updatingClusters when the \
                  last cluster begins, and not when it succeeds"
             ));
@@ -173,7 +192,7 @@ fn stalled(fleet: &Fleet, name: &Name, notes: &mut Notes) {
         return;
     }
     if fails && view.slots > 0 {
-        notes.tell(Quirk::RandomOrder, name, || format!(
+        notes.add(Quirk::RandomOrder, name, || format!(
             "which clusters get {name} first is chance: maxUpdate cannot choose a canary, so the ones that are stuck may be any"
         ));
     }
@@ -188,9 +207,11 @@ fn stalled(fleet: &Fleet, name: &Name, notes: &mut Notes) {
     };
     if !is_required
         && profile.sets().next().is_none()
-        && fleet.managed().any(|it| live(it).is_some() && has_left(it))
+        && fleet
+            .managed()
+            .any(|cluster| live_stage(cluster).is_some() && has_left(cluster))
     {
-        notes.tell(Quirk::FreezesDepartures, name, || format!(
+        notes.add(Quirk::RolloutDelaysRemoval, name, || format!(
             "{name} stays on clusters that no longer match: while maxUpdate holds a cluster back, Sveltos removes nothing"
         ));
     }

@@ -1,4 +1,4 @@
-//! Statuses that mislead, waits with no visible cause, and profiles that do not follow their selectors.
+//! Notes on statuses that mislead, waits with no visible cause, and profiles that do not follow their selectors.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,7 +15,7 @@ use crate::view::{ClusterView, Fleet, SummaryView};
 
 #[derive(Default)]
 pub(super) struct Stalls {
-    /// The profiles that others depend on; none until it is needed.
+    /// The profiles that others depend on. This is computed on first use, and again after a profile changes.
     prerequisites: Option<BTreeSet<Name>>,
     /// For each profile, the lines that read labels and are rendered only once.
     stale_lines: BTreeMap<Name, String>,
@@ -37,7 +37,7 @@ impl Stalls {
                 kind: Some(StallKind::TemplateError),
                 ..
             } => {
-                notes.tell(Quirk::SilentTemplate, profile, || format!(
+                notes.add(Quirk::SilentTemplateError, profile, || format!(
                     "a template error in the helmCharts of {profile} stops all its features, and Sveltos shows \
                      it in no status: an earlier Provisioned stays"
                 ));
@@ -48,34 +48,40 @@ impl Stalls {
                 message,
                 kind: Some(kind),
                 ..
-            } => failed(profile, *kind, message, notes),
+            } => on_summary_failed(profile, *kind, message, notes),
             Change::SummaryCreated { profile, .. } => {
-                cluster()
-                    .into_iter()
-                    .for_each(|cluster| self.created(fleet, cluster, profile, notes));
+                if let Some(cluster) = cluster() {
+                    self.on_summary_created(fleet, cluster, profile, notes);
+                }
             }
             Change::Cluster { labels, .. } => {
-                cluster()
-                    .into_iter()
-                    .for_each(|cluster| self.relabelled(fleet, cluster, labels, notes));
+                if let Some(cluster) = cluster() {
+                    self.on_labels_changed(fleet, cluster, labels, notes);
+                }
             }
             Change::Settled {
                 outcome: outcome @ (Settlement::Converged | Settlement::Blocked),
             } => {
                 for cluster in fleet.managed() {
-                    unhealthy(cluster, notes);
-                    let summaries = cluster
-                        .summaries
-                        .iter()
-                        .filter(|_| *outcome == Settlement::Blocked);
-                    summaries.for_each(|summary| blocked(fleet, cluster, summary, notes));
+                    check_unready_pods(cluster, notes);
+                    if *outcome == Settlement::Blocked {
+                        for summary in &cluster.summaries {
+                            on_blocked_summary(fleet, cluster, summary, notes);
+                        }
+                    }
                 }
             }
             _ => {}
         }
     }
 
-    fn created(&mut self, fleet: &Fleet, cluster: &ClusterView, name: &Name, notes: &mut Notes) {
+    fn on_summary_created(
+        &mut self,
+        fleet: &Fleet,
+        cluster: &ClusterView,
+        name: &Name,
+        notes: &mut Notes,
+    ) {
         let all = || {
             fleet
                 .profiles
@@ -92,25 +98,24 @@ impl Stalls {
                 .registration(cluster)
                 .is_some_and(|object| !profile.choice.matches(object.key(), &cluster.labels))
         {
-            notes.tell(Quirk::PrerequisiteSpreads, name, || format!(
+            notes.add(Quirk::PrerequisiteSpreads, name, || format!(
                 "{name} is deployed outside its own selector: a prerequisite follows the profiles that depend on it"
             ));
         }
     }
 
-    fn relabelled(
+    fn on_labels_changed(
         &mut self,
         fleet: &Fleet,
         cluster: &ClusterView,
         labels: &Labels,
         notes: &mut Notes,
     ) {
-        for name in cluster
-            .summaries
-            .iter()
-            .filter(|it| it.stage() == Stage::Done)
-            .map(|it| &it.profile)
-        {
+        for summary in &cluster.summaries {
+            if summary.stage() != Stage::Done {
+                continue;
+            }
+            let name = &summary.profile;
             let lines = self.stale_lines.entry(name.clone()).or_insert_with(|| {
                 fleet
                     .profile(name)
@@ -124,11 +129,11 @@ impl Stalls {
             if !lines.is_empty()
                 && let Some(key) =
                     keys.find(|key| labels.get(*key) != cluster.labels.get(*key) && is_read(key))
-                && fleet.profile(name).is_some_and(|it| {
-                    it.choice.selector.is_empty() || it.choice.selector.matches(labels)
+                && fleet.profile(name).is_some_and(|profile| {
+                    profile.choice.selector.is_empty() || profile.choice.selector.matches(labels)
                 })
             {
-                notes.tell(Quirk::StaleTemplate, name, || format!(
+                notes.add(Quirk::StaleTemplate, name, || format!(
                     "{name} keeps what it rendered from the old value of label {key}: only Helm values and patches \
                      follow labels, unless the cluster is in templateResourceRefs"
                 ));
@@ -147,21 +152,21 @@ fn stale_lines(fleet: &Fleet, profile: &Profile) -> String {
         return String::new();
     }
     let references = profile.content_references();
-    let maps = fleet
+    let config_maps = fleet
         .cluster(ClusterId::MANAGEMENT)
         .into_iter()
-        .flat_map(|it| it.objects_of("ConfigMap"));
-    let maps = maps.map(|object| &object.manifest).filter(|object| {
+        .flat_map(|management| management.objects_of("ConfigMap"));
+    let config_maps = config_maps.map(|object| &object.manifest).filter(|object| {
         object.is_template()
-            && references
-                .iter()
-                .any(|it| it.list() == ContentList::PolicyRefs && it.may_name(object.key()))
+            && references.iter().any(|reference| {
+                reference.list() == ContentList::PolicyRefs && reference.may_name(object.key())
+            })
     });
     let fields = spec
         .helm_charts
         .iter()
         .flat_map(|chart| [&*chart.chart_version, &*chart.release_namespace]);
-    let texts = maps
+    let texts = config_maps
         .flat_map(|object| object.text_data())
         .map(|(_, text)| text)
         .chain(fields);
@@ -171,33 +176,37 @@ fn stale_lines(fleet: &Fleet, profile: &Profile) -> String {
         .collect()
 }
 
-fn failed(profile: &Name, kind: StallKind, message: &str, notes: &mut Notes) {
+fn on_summary_failed(profile: &Name, kind: StallKind, message: &str, notes: &mut Notes) {
     if kind == StallKind::InexactVersion {
-        notes.tell(Quirk::VersionRangeLoops, profile, || format!(
+        notes.add(Quirk::VersionRangeLoops, profile, || format!(
             "{profile} upgrades and fails in a loop: Sveltos installs a chartVersion that is a range, but cannot upgrade one"
         ));
     }
-    let own = profile
-        .split_once('/')
-        .map_or(("ClusterProfile", &**profile), |(_, name)| {
-            ("Profile", name)
-        });
+    let own = match profile.split_once('/') {
+        Some((_, name)) => ("Profile", name),
+        None => ("ClusterProfile", &**profile),
+    };
     if kind == StallKind::ObjectConflict && rival_in(message) == Some(own) {
-        notes.tell(Quirk::ConflictsWithItself, profile, || format!(
+        notes.add(Quirk::ConflictsWithItself, profile, || format!(
             "{profile} conflicts with itself for ever: an object is stamped with the ConfigMap or Secret that it came \
              from, so a renamed or second source needs a lower tier on its entry"
         ));
     }
 }
 
-fn blocked(fleet: &Fleet, cluster: &ClusterView, summary: &SummaryView, notes: &mut Notes) {
+fn on_blocked_summary(
+    fleet: &Fleet,
+    cluster: &ClusterView,
+    summary: &SummaryView,
+    notes: &mut Notes,
+) {
     let name = &summary.profile;
     if summary
         .waiting
         .as_ref()
         .is_some_and(|stall| stall.kind == StallKind::AwaitingClaims)
     {
-        notes.tell(Quirk::AwaitsStrangers, name, || format!(
+        notes.add(Quirk::AwaitsUnrelatedProfiles, name, || format!(
             "{name} cannot uninstall while any other Helm profile that selects the cluster is stuck, however unrelated"
         ));
     }
@@ -218,18 +227,17 @@ fn blocked(fleet: &Fleet, cluster: &ClusterView, summary: &SummaryView, notes: &
         cluster.releases.values().any(is_idle) || cluster.summaries.iter().any(waits)
     };
     if lost.is_some() && is_kept_back() {
-        notes.tell(Quirk::OverrideBlocks, name, || format!(
+        notes.add(Quirk::OverrideBlocks, name, || format!(
             "{name} has lost one chart to another profile, which also stops its later charts and the profiles that depend on it"
         ));
     }
 }
 
-fn unhealthy(cluster: &ClusterView, notes: &mut Notes) {
-    for (name, _) in cluster
-        .workloads
-        .iter()
-        .filter(|(_, it)| it.target.is_some() && it.ready_pods() < it.pods.len())
-    {
+fn check_unready_pods(cluster: &ClusterView, notes: &mut Notes) {
+    for (name, workload) in &cluster.workloads {
+        if workload.target.is_none() || workload.ready_pods() >= workload.pods.len() {
+            continue;
+        }
         let Some(object) = cluster.find_object(&name.kind, Some(&name.namespace), &name.workload)
         else {
             continue;
@@ -239,12 +247,12 @@ fn unhealthy(cluster: &ClusterView, notes: &mut Notes) {
             .as_ref()
             .and_then(|release| cluster.releases.get(release)?.owner.clone());
         let owner = release.or_else(|| object.stamp.as_ref()?.profile(&cluster.handle.name));
-        if let Some(profile) = owner.filter(|it| {
-            cluster
-                .summary(it)
-                .is_some_and(|it| it.stage() == Stage::Done)
-        }) {
-            notes.tell(Quirk::ProvisionedUnhealthy, &profile, || format!(
+        if let Some(profile) = owner
+            && cluster
+                .summary(&profile)
+                .is_some_and(|summary| summary.stage() == Stage::Done)
+        {
+            notes.add(Quirk::ProvisionedUnhealthy, &profile, || format!(
                 "{profile} is Provisioned though pods of {}/{} are not ready: Sveltos looks only while it deploys, and \
                  only with `wait` or validateHealths",
                 name.namespace, name.workload
