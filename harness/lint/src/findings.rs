@@ -1,4 +1,4 @@
-//! Where rules put what they find. Like findings on many clusters become one.
+//! Collects the findings of the rules. The same finding on many clusters becomes one.
 
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,21 +14,21 @@ use super::{Lint, Repository, Rule};
 pub(super) struct Finding {
     pub rule: Rule,
     pub problem: Diagnostic,
-    /// The clusters of the input that it is about, in natural order; none if it holds for any.
+    /// The clusters of the input that the finding is about, in natural order. It is empty if the finding holds for any
+    /// cluster.
     pub clusters: Vec<Name>,
+}
+
+impl Finding {
+    fn sort_key(&self) -> impl Ord {
+        let problem = &self.problem;
+        (&problem.file, problem.line, self.rule, &problem.cause)
+    }
 }
 
 impl Ord for Finding {
     fn cmp(&self, other: &Self) -> Ordering {
-        let [ours, theirs] = [self, other].map(|it| {
-            (
-                &it.problem.file,
-                it.problem.line,
-                it.rule,
-                &it.problem.cause,
-            )
-        });
-        ours.cmp(&theirs)
+        self.sort_key().cmp(&other.sort_key())
     }
 }
 
@@ -46,12 +46,18 @@ impl PartialEq for Finding {
 
 impl Eq for Finding {}
 
-/// What the rules have found in one repository.
+/// The findings in one repository.
 #[derive(Default)]
 pub(super) struct Findings {
-    /// For each, its clusters, and whether the annotation of a profile behind it suppresses it.
-    found: BTreeMap<(Rule, Diagnostic), (BTreeSet<Name>, bool)>,
+    found: BTreeMap<(Rule, Diagnostic), Occurrences>,
     unknown: BTreeSet<Diagnostic>,
+}
+
+#[derive(Default)]
+struct Occurrences {
+    clusters: BTreeSet<Name>,
+    /// Whether the annotation of a profile behind the finding suppresses it.
+    is_ignored: bool,
 }
 
 impl Findings {
@@ -59,7 +65,7 @@ impl Findings {
         self.found.entry((rule, problem)).or_default();
     }
 
-    /// A finding about what `profile` gives these clusters. It may stand in another object.
+    /// Adds a finding about what `profile` deploys to these clusters. The finding may point into another object.
     pub fn add_for(
         &mut self,
         profile: &Profile,
@@ -67,23 +73,24 @@ impl Findings {
         rule: Rule,
         problem: Diagnostic,
     ) {
-        let (names, suppressed) = self.found.entry((rule, problem)).or_default();
-        names.extend(clusters);
-        *suppressed |= suppress::is_ignored_by(profile, rule);
+        let occurrences = self.found.entry((rule, problem)).or_default();
+        occurrences.clusters.extend(clusters);
+        occurrences.is_ignored |= suppress::is_ignored_by(profile, rule);
     }
 
-    /// Something that cannot be checked.
-    pub fn doubt(&mut self, problem: Diagnostic) {
+    /// Records something that cannot be checked.
+    pub fn add_unknown(&mut self, problem: Diagnostic) {
         self.unknown.insert(problem);
     }
 
     pub fn report(self, lint: &mut Lint, repository: &Repository<'_>, ignored: &[Rule]) {
         let mut suppressions =
             Suppressions::new(repository.objects.values().chain(&repository.input.refused));
-        for ((rule, problem), (clusters, annotated)) in self.found {
-            let is_suppressed =
-                annotated || ignored.contains(&rule) || suppressions.cover(rule, &problem);
-            let mut clusters = Vec::from_iter(clusters);
+        for ((rule, problem), occurrences) in self.found {
+            let is_suppressed = occurrences.is_ignored
+                || ignored.contains(&rule)
+                || suppressions.suppresses(rule, &problem);
+            let mut clusters = Vec::from_iter(occurrences.clusters);
             clusters.sort_by(|a, b| natord::compare(a, b));
             let list = if is_suppressed {
                 &mut lint.suppressed

@@ -1,4 +1,4 @@
-//! What is linted: manifests, loaded past their mistakes, or the manifests of a scenario.
+//! The input of `lint`: manifests, loaded in spite of their mistakes, or the manifests of a scenario.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use super::Rule;
 /// Objects that are meant for one management cluster.
 pub struct Input {
     pub(super) scenario: Scenario,
-    /// What the load could not use, and what it doubts.
+    /// The findings about objects that the loader could not use.
     pub(super) errors: Vec<(Rule, Diagnostic)>,
     pub(super) warnings: Vec<Diagnostic>,
     /// The objects that are refused. Others may still name them.
@@ -24,10 +24,11 @@ pub struct Input {
 }
 
 impl Input {
-    /// Files and folders of manifests. Text that is not YAML is an error, and not a finding.
+    /// Loads files and folders of manifests. Text that is not YAML is an error, and not a finding.
     pub fn manifests(paths: &[PathBuf], overrides: &Overrides) -> Result<Self, Diagnostic> {
         let mut input = Self::scenario(Scenario::from_text("steps: [settle]", overrides)?);
-        let (mut refused, omissions) = (Vec::new(), &mut Omissions::default());
+        let mut refused = Vec::new();
+        let mut omissions = Omissions::default();
         let settings = Settings {
             world: World::Open,
             ..input.scenario.settings
@@ -37,17 +38,19 @@ impl Input {
             settings,
             Destination::Management,
             &mut input.warnings,
-            omissions,
+            &mut omissions,
         )
         .tolerating(&mut refused);
-        paths.iter().try_for_each(|path| loader.path(path))?;
+        for path in paths {
+            loader.path(path)?;
+        }
         input.scenario.manifests = loader.finish()?;
         if input.scenario.manifests.is_empty() && refused.is_empty() {
             return Err(no_objects(paths, &input.warnings));
         }
-        refused
-            .into_iter()
-            .for_each(|refused| input.salvage(refused));
+        for object in refused {
+            input.add_refused(object);
+        }
         Ok(input)
     }
 
@@ -84,10 +87,12 @@ impl Input {
         [start].into_iter().chain(later)
     }
 
-    /// A profile whose only fault is a version without quotes is held to the other rules as well.
-    fn salvage(&mut self, Refused { problem, manifest }: Refused) {
+    /// Records an object that the loader refused. A profile whose only fault is an unquoted version is still checked by
+    /// the other rules.
+    fn add_refused(&mut self, Refused { problem, manifest }: Refused) {
         let Some(manifest) = manifest else {
-            return self.errors.push((Rule::InvalidObject, problem));
+            self.errors.push((Rule::InvalidObject, problem));
+            return;
         };
         let numbers = written::numeric_chart_versions(&manifest);
         for index in &numbers {
@@ -123,14 +128,12 @@ impl Input {
             }
             Err(problem) => {
                 let is_long = manifest.key().name.len() > super::rules::MAX_OBJECT_NAME_LENGTH;
-                self.errors.push((
-                    if is_long {
-                        Rule::NameTooLong
-                    } else {
-                        Rule::InvalidObject
-                    },
-                    problem,
-                ));
+                let rule = if is_long {
+                    Rule::NameTooLong
+                } else {
+                    Rule::InvalidObject
+                };
+                self.errors.push((rule, problem));
                 self.refused.push(manifest);
             }
         }

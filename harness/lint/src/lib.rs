@@ -4,7 +4,8 @@
 //! paths ─► input ─► generated profiles ─► repository (who matches whom, rendered) ─► rules ─► findings ─► text, JSON, SARIF
 //! ```
 //!
-//! What bites only while a fleet changes cannot be seen in its files. `fleet_twin_timeline::surprises` watches runs for that.
+//! Problems that arise only while a fleet changes cannot be seen in its files. `fleet_twin_timeline::surprises` watches
+//! runs for those.
 
 mod findings;
 mod generated;
@@ -28,7 +29,7 @@ use self::repository::Repository;
 pub use self::rule::{Level, Rule};
 use fleet_twin_timeline::judge::Verdict;
 
-/// What is wrong with some manifests, and what could not be checked.
+/// The findings about some manifests, and the things that could not be checked.
 #[derive(Default)]
 pub struct Lint {
     findings: BTreeSet<Finding>,
@@ -39,7 +40,7 @@ pub struct Lint {
 }
 
 impl Lint {
-    /// Holds each input, by itself, to every rule but those of `ignored`.
+    /// Checks each input separately against every rule that is not `ignored`.
     pub fn new(inputs: &[Input], ignored: &[Rule]) -> Self {
         let mut lint = Self::default();
         for input in inputs {
@@ -64,7 +65,7 @@ impl Lint {
         lint
     }
 
-    /// Errors fail. If `strict`, so do warnings, and what is unknown leaves no verdict.
+    /// Errors fail. If `strict`, so do warnings, and an unknown leaves no verdict.
     pub fn verdict(&self, strict: bool) -> Verdict {
         if self.count(Level::Error) > 0 || (strict && self.count(Level::Warning) > 0) {
             Verdict::Failed

@@ -65,51 +65,42 @@ impl Lint {
         } else {
             counts.join(", ")
         };
-        let asides = [
+        let remarks = [
             (self.suppressed.len(), "suppressed"),
             (self.unknown.len(), "not checked"),
         ];
-        let asides = asides
+        let remarks = remarks
             .iter()
-            .filter(|(many, _)| *many > 0)
-            .map(|(many, what)| format!("; {many} {what}"));
-        let (profiles, clusters) = (
-            count(self.profiles.len(), "profile"),
-            count(self.clusters.len(), "cluster"),
-        );
+            .filter(|(number, _)| *number > 0)
+            .map(|(number, what)| format!("; {number} {what}"));
+        let profiles = count(self.profiles.len(), "profile");
+        let clusters = count(self.clusters.len(), "cluster");
         format!(
             "{found} in {profiles} and {clusters}{}",
-            asides.collect::<String>()
+            remarks.collect::<String>()
         )
     }
 
     fn json(&self) -> Value {
-        let findings = self.findings.iter().map(
-            |Finding {
-                 rule,
-                 problem,
-                 clusters,
-             }| {
-                json!({
-                    "rule": rule.name(),
-                    "level": rule.level().to_string(),
-                    "message": problem.cause,
-                    "help": problem.help,
-                    "file": problem.file,
-                    "line": problem.line,
-                    "clusters": clusters,
-                })
-            },
-        );
-        let unknown = self.unknown.iter().map(
-            |Diagnostic {
-                 file,
-                 line,
-                 cause,
-                 help,
-                 ..
-             }| { json!({"cause": cause, "help": help, "file": file, "line": line}) },
-        );
+        let findings = self.findings.iter().map(|finding| {
+            json!({
+                "rule": finding.rule.name(),
+                "level": finding.rule.level().to_string(),
+                "message": finding.problem.cause,
+                "help": finding.problem.help,
+                "file": finding.problem.file,
+                "line": finding.problem.line,
+                "clusters": finding.clusters,
+            })
+        });
+        let unknown = self.unknown.iter().map(|problem| {
+            json!({
+                "cause": problem.cause,
+                "help": problem.help,
+                "file": problem.file,
+                "line": problem.line,
+            })
+        });
         json!({
             "findings": findings.collect::<Value>(),
             "unknown": unknown.collect::<Value>(),

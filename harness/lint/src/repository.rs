@@ -1,4 +1,4 @@
-//! The profiles and the clusters of an input: who reaches whom, and with what.
+//! The profiles and clusters of an input: which profile reaches which cluster, and what it deploys there.
 //!
 //! A Git folder seldom holds clusters. A profile that reaches none gets a *stand-in*: a cluster with
 //! the fewest labels that it matches, so that its content can be rendered and its rivals found.
@@ -21,28 +21,28 @@ use super::Input;
 pub(super) struct Repository<'a> {
     pub input: &'a Input,
     pub objects: BTreeMap<Arc<ObjectKey>, Arc<Manifest>>,
-    /// In the order of the input.
+    /// The profiles, in the order of the input.
     pub profiles: Vec<LintedProfile>,
     pub clusters: Vec<Cluster>,
     /// The labels that Classifiers put on clusters.
-    pub classified: BTreeSet<Name>,
+    pub classifier_labels: BTreeSet<Name>,
     indexes: BTreeMap<ObjectKey, usize>,
 }
 
-/// A profile, with what it gives the clusters that it reaches.
+/// A profile, with its rendered content for each cluster that it reaches.
 pub(super) struct LintedProfile {
     profile: Profile,
-    /// What it gives each cluster that it reaches, by the cluster's index.
-    pub reach: BTreeMap<usize, Arc<Rendering>>,
-    /// The clusters by which it is judged: those of the input, or else its own stand-in.
-    judged: Vec<usize>,
+    /// The rendering for each cluster that the profile reaches, by the cluster's index.
+    pub renderings_by_cluster: BTreeMap<usize, Arc<Rendering>>,
+    /// The clusters on which the profile is checked: those of the input, or else its own stand-in.
+    checked_clusters: Vec<usize>,
 }
 
 pub(super) struct Cluster {
     pub manifest: Arc<Manifest>,
     pub labels: Labels,
     pub is_real: bool,
-    /// The indexes of the profiles that reach it, prerequisites included.
+    /// The indexes of the profiles that reach the cluster, prerequisites included.
     pub profiles: BTreeSet<usize>,
 }
 
@@ -55,12 +55,15 @@ impl Deref for LintedProfile {
 }
 
 impl LintedProfile {
-    /// Its distinct renderings, each with the indexes of the clusters that get it.
+    /// The profile's distinct renderings, each with the indexes of the clusters that get it.
     pub fn renderings(&self) -> impl Iterator<Item = (&Rendering, &[usize])> {
-        let runs = self
-            .judged
-            .chunk_by(|a, b| Arc::ptr_eq(&self.reach[a], &self.reach[b]));
-        runs.map(|clusters| (&*self.reach[&clusters[0]], clusters))
+        let runs = self.checked_clusters.chunk_by(|a, b| {
+            Arc::ptr_eq(
+                &self.renderings_by_cluster[a],
+                &self.renderings_by_cluster[b],
+            )
+        });
+        runs.map(|clusters| (&*self.renderings_by_cluster[&clusters[0]], clusters))
     }
 }
 
@@ -74,31 +77,31 @@ impl<'a> Repository<'a> {
     pub fn new(input: &'a Input, manifests: Vec<Arc<Manifest>>) -> Self {
         let parsed = manifests
             .iter()
-            .filter_map(|it| Profile::of(it, input.scenario.settings.version));
+            .filter_map(|manifest| Profile::of(manifest, input.scenario.settings.version));
         let profiles: Vec<LintedProfile> = parsed
             .map(|profile| LintedProfile {
                 profile,
-                reach: BTreeMap::new(),
-                judged: Vec::new(),
+                renderings_by_cluster: BTreeMap::new(),
+                checked_clusters: Vec::new(),
             })
             .collect();
         let labels = manifests
             .iter()
-            .flat_map(|it| items(&it.body()["spec"]["classifierLabels"]));
+            .flat_map(|manifest| items(&manifest.body()["spec"]["classifierLabels"]));
         let mut repository = Self {
             input,
-            classified: labels
+            classifier_labels: labels
                 .filter_map(|label| label["key"].as_str())
                 .map(Name::from)
                 .collect(),
             objects: manifests
                 .iter()
-                .map(|it| (it.key().clone(), it.clone()))
+                .map(|manifest| (manifest.key().clone(), manifest.clone()))
                 .collect(),
             indexes: profiles
                 .iter()
                 .enumerate()
-                .map(|(index, it)| (ObjectKey::clone(&it.key), index))
+                .map(|(index, profile)| (ObjectKey::clone(&profile.key), index))
                 .collect(),
             profiles,
             clusters: Vec::new(),
@@ -106,12 +109,12 @@ impl<'a> Repository<'a> {
         let clusters = repository
             .objects
             .values()
-            .filter(|it| ClusterType::of(it.key()).is_some());
+            .filter(|manifest| ClusterType::of(manifest.key()).is_some());
         for manifest in clusters.cloned().collect::<Vec<_>>() {
             repository.add_cluster(manifest, None);
         }
         for index in 0..repository.profiles.len() {
-            if repository.profiles[index].judged.is_empty() {
+            if repository.profiles[index].checked_clusters.is_empty() {
                 let stand_in =
                     made_up::stand_in(&repository.profiles[index], repository.objects.keys());
                 repository.add_cluster(stand_in, Some(index));
@@ -128,7 +131,8 @@ impl<'a> Repository<'a> {
 
     /// The profiles that those of `start` depend on, however indirectly, and `start` itself.
     pub fn with_prerequisites(&self, start: impl IntoIterator<Item = usize>) -> BTreeSet<usize> {
-        let (mut found, mut pending) = (BTreeSet::new(), Vec::from_iter(start));
+        let mut found = BTreeSet::new();
+        let mut pending = Vec::from_iter(start);
         while let Some(index) = pending.pop() {
             if found.insert(index) {
                 pending.extend(
@@ -152,20 +156,24 @@ impl<'a> Repository<'a> {
 
     fn add_cluster(&mut self, manifest: Arc<Manifest>, stands_in_for: Option<usize>) {
         let labels = manifest.labels();
-        let chooses = |index: &usize| {
+        let selects = |index: &usize| {
             self.profiles[*index]
                 .choice
                 .matches(manifest.key(), &labels)
         };
-        // The stand-in of a profile that chooses nothing says nothing of whom that profile meets.
-        let is_telling = stands_in_for.as_ref().is_none_or(chooses);
-        let choosing = (0..self.profiles.len()).filter(|index| is_telling && chooses(index));
-        let profiles = self.with_prerequisites(choosing.chain(stands_in_for));
+        // If a profile does not select its own stand-in, that stand-in says nothing about which other profiles it
+        // meets.
+        let is_representative = stands_in_for.as_ref().is_none_or(selects);
+        let selecting =
+            (0..self.profiles.len()).filter(|index| is_representative && selects(index));
+        let profiles = self.with_prerequisites(selecting.chain(stands_in_for));
         for index in profiles
             .iter()
             .filter(|index| stands_in_for.is_none_or(|own| own == **index))
         {
-            self.profiles[*index].judged.push(self.clusters.len());
+            self.profiles[*index]
+                .checked_clusters
+                .push(self.clusters.len());
         }
         self.clusters.push(Cluster {
             manifest,
@@ -179,25 +187,23 @@ impl<'a> Repository<'a> {
         let scenario = &self.input.scenario;
         let catalog = Catalog::new(&scenario.chart_inputs(), &Renders::default());
         // Sources are the same for every cluster, so any one will do to read them.
-        let (mut sim, any) = (
-            Sim::new(scenario.settings.seed, scenario.timings, catalog),
-            ClusterRef {
-                id: ClusterId(1),
-                name: STAND_IN.into(),
-            },
-        );
-        sim.provision(Time::ZERO, &any, ClusterTopology::default());
+        let mut sim = Sim::new(scenario.settings.seed, scenario.timings, catalog);
+        let any_cluster = ClusterRef {
+            id: ClusterId(1),
+            name: STAND_IN.into(),
+        };
+        sim.provision(Time::ZERO, &any_cluster, ClusterTopology::default());
         for (index, profile) in self.profiles.iter_mut().enumerate() {
             let reached = self
                 .clusters
                 .iter()
                 .enumerate()
-                .filter(|(_, it)| it.profiles.contains(&index));
+                .filter(|(_, cluster)| cluster.profiles.contains(&index));
             let (indexes, clusters): (Vec<usize>, Vec<&Manifest>) = reached
                 .map(|(index, cluster)| (index, &*cluster.manifest))
                 .unzip();
-            let mut fetch = |operation| sim.preload(Time::ZERO, any.id, operation);
-            profile.reach = indexes
+            let mut fetch = |operation| sim.preload(Time::ZERO, any_cluster.id, operation);
+            profile.renderings_by_cluster = indexes
                 .into_iter()
                 .zip(preview.render(profile, &clusters, &mut fetch))
                 .collect();

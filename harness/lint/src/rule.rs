@@ -8,11 +8,11 @@ use fleet_twin_model::Diagnostic;
 /// How bad a finding is. The words are SARIF's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
-    /// It cannot do what it says.
+    /// The manifest cannot do what it says.
     Error,
-    /// It works, and may do harm that its author does not expect.
+    /// The manifest works, but may do harm that its author does not expect.
     Warning,
-    /// It is worth knowing, and may have no remedy in the files.
+    /// The finding is worth knowing, but may have no remedy in the files.
     Note,
 }
 
@@ -80,17 +80,17 @@ rules! {
 }
 
 impl Rule {
-    /// What reports and suppressions call it.
+    /// The rule's name in reports and suppressions.
     pub fn name(self) -> &'static str {
         self.row().0
     }
 
-    /// How bad its findings are.
+    /// The level of the rule's findings.
     pub fn level(self) -> Level {
         self.row().1
     }
 
-    /// What it finds, in a few words.
+    /// A short description of what the rule finds.
     pub fn summary(self) -> &'static str {
         self.row().2
     }

@@ -45,7 +45,7 @@ pub(super) fn log(lint: &Lint) -> Value {
     })
 }
 
-/// In a message, braces would be placeholders and `[text](target)` a link.
+/// Builds a SARIF message. Braces and `](` are escaped, since they would make placeholders and links.
 fn message(cause: &str, problem: &Diagnostic) -> Value {
     let text = problem
         .help

@@ -19,7 +19,7 @@ pub(super) struct Suppressions<'a> {
 
 struct File<'a> {
     lines: Vec<&'a str>,
-    /// By the line on which each starts.
+    /// The file's objects, by the line on which each starts.
     objects: BTreeMap<u32, &'a Manifest>,
     ignored: Vec<&'a str>,
 }
@@ -27,19 +27,20 @@ struct File<'a> {
 impl<'a> Suppressions<'a> {
     pub fn new(manifests: impl Iterator<Item = &'a Arc<Manifest>>) -> Self {
         let mut objects: BTreeMap<_, Vec<&Manifest>> = BTreeMap::new();
-        manifests.for_each(|manifest| {
+        for manifest in manifests {
             objects
                 .entry(manifest.origin().file())
                 .or_default()
-                .push(manifest)
-        });
+                .push(manifest);
+        }
         Self {
             objects,
             files: BTreeMap::new(),
         }
     }
 
-    pub fn cover(&mut self, rule: Rule, problem: &Diagnostic) -> bool {
+    /// Whether a comment or an annotation suppresses `rule` at the position of `problem`.
+    pub fn suppresses(&mut self, rule: Rule, problem: &Diagnostic) -> bool {
         let Some((name, objects)) = problem
             .file
             .as_deref()
@@ -51,19 +52,14 @@ impl<'a> Suppressions<'a> {
         let line = problem.line.unwrap_or(1);
         let mut upward = file.lines.iter().take(line as usize).rev();
         let own = upward.next();
-        let near = own
+        let nearby_lines = own
             .into_iter()
             .chain(upward.take_while(|line| line.trim_start().starts_with('#')));
-        file.ignored
-            .iter()
-            .copied()
-            .chain(near.filter_map(|line| directive(line, "ignore ")))
-            .any(|list| lists(list, rule))
-            || file
-                .objects
-                .range(..=line)
-                .next_back()
-                .is_some_and(|(_, object)| is_annotated(object, rule))
+        let for_line = nearby_lines.filter_map(|line| directive(line, "ignore "));
+        let mut rule_lists = file.ignored.iter().copied().chain(for_line);
+        let object = file.objects.range(..=line).next_back();
+        rule_lists.any(|list| names_rule(list, rule))
+            || object.is_some_and(|(_, object)| is_annotated(object, rule))
     }
 }
 
@@ -72,7 +68,7 @@ impl<'a> File<'a> {
         let lines: Vec<&str> = objects
             .iter()
             .take(1)
-            .flat_map(|it| it.origin().file_text().lines())
+            .flat_map(|object| object.origin().file_text().lines())
             .collect();
         Self {
             ignored: lines
@@ -91,7 +87,7 @@ impl<'a> File<'a> {
 fn is_annotated(object: &Manifest, rule: Rule) -> bool {
     object
         .annotation(ANNOTATION)
-        .is_some_and(|list| lists(list, rule))
+        .is_some_and(|list| names_rule(list, rule))
 }
 
 /// Whether the profile's annotation suppresses the rule.
@@ -99,10 +95,10 @@ pub(super) fn is_ignored_by(profile: &Profile, rule: Rule) -> bool {
     profile
         .annotations
         .get(ANNOTATION)
-        .is_some_and(|list| lists(list, rule))
+        .is_some_and(|list| names_rule(list, rule))
 }
 
-/// What follows `# fleet-twin: VERB` on a line.
+/// Returns the text after `# fleet-twin: VERB` on a line.
 fn directive<'a>(line: &'a str, verb: &str) -> Option<&'a str> {
     let mut comments = line.split('#').skip(1);
     comments.find_map(|comment| {
@@ -114,7 +110,7 @@ fn directive<'a>(line: &'a str, verb: &str) -> Option<&'a str> {
     })
 }
 
-fn lists(list: &str, rule: Rule) -> bool {
+fn names_rule(list: &str, rule: Rule) -> bool {
     list.split(|c: char| !c.is_ascii_alphanumeric() && c != '-')
         .any(|name| name == rule.name())
 }

@@ -8,12 +8,13 @@ use std::sync::Arc;
 use fleet_twin_model::SveltosVersion;
 use fleet_twin_model::api::{Manifest, kinds, promoted_by};
 
-pub(super) use self::trigger::{AWAITED, is_outline, may_never_meet};
+pub(super) use self::trigger::{PLACEHOLDER_PREFIX, is_outline, may_never_meet};
 use super::Rule;
 use super::findings::Findings;
 use super::suppress::ANNOTATION;
 
-/// `manifests` and what they generate. That takes the place of any copy that an export holds.
+/// Returns `manifests` together with the objects that they generate. A generated object replaces any copy of it that an
+/// export holds.
 pub(super) fn added_to(
     mut manifests: Vec<Arc<Manifest>>,
     version: SveltosVersion,
@@ -23,7 +24,7 @@ pub(super) fn added_to(
     for source in &manifests {
         let objects = match (&*source.key().group, &*source.key().kind) {
             (kinds::LIB_GROUP, "EventTrigger") => {
-                trigger::outline(source, &manifests, findings).map(|it| vec![it])
+                trigger::outline(source, &manifests, findings).map(|outline| vec![outline])
             }
             _ => promoted_by(source, version),
         };

@@ -1,7 +1,7 @@
 //! An *outline*: one profile that stands for all those of an EventTrigger.
 //!
-//! What only an event decides is checked as a template, and then replaced by a placeholder that no rule
-//! objects to. Every entry keeps its position, and so its line.
+//! A value that depends on an event is checked as a template, and then replaced by a placeholder that no rule objects
+//! to. Every entry keeps its position, and so its line.
 
 use std::sync::Arc;
 
@@ -17,8 +17,8 @@ use serde_json::{Value, json};
 use crate::Rule;
 use crate::findings::Findings;
 
-/// How the name of everything begins that only an event can name.
-pub(crate) const AWAITED: &str = "named-by-an-event";
+/// The prefix of placeholder names, which stand for names that only an event can give.
+pub(crate) const PLACEHOLDER_PREFIX: &str = "named-by-an-event";
 const OUTLINE_LABEL: &str = "fleet-twin.io/outline";
 /// A template with none of these sees only its cluster, and can be rendered as a profile's own. Quoted
 /// braces leave a template for the profile to render.
@@ -32,7 +32,7 @@ pub(crate) fn is_outline(object: &Manifest) -> bool {
     !object.body()["metadata"]["labels"][OUTLINE_LABEL].is_null()
 }
 
-/// Whether events decide if the two are ever on a cluster together, or one stands for the other.
+/// Whether events decide if the two profiles are ever on a cluster together, or one is the outline of the other.
 pub(crate) fn may_never_meet(a: &Profile, b: &Profile) -> bool {
     let pair = [a, b];
     a.key != b.key
@@ -47,38 +47,39 @@ pub(super) fn outline(
     objects: &[Arc<Manifest>],
     findings: &mut Findings,
 ) -> Result<Arc<Manifest>, Diagnostic> {
-    let (written, origin) = (&trigger.body()["spec"], trigger.origin().key("spec"));
+    let written = &trigger.body()["spec"];
+    let origin = trigger.origin().key("spec");
     let has_selector = !Selector::written(&written["destinationClusterSelector"]).is_empty();
-    let is_elsewhere = has_selector || !written["destinationCluster"].is_null();
-    let mut reader = Reader {
+    let has_destination = has_selector || !written["destinationCluster"].is_null();
+    let mut builder = OutlineBuilder {
         spec: written,
         objects,
         findings,
-        is_elsewhere,
+        has_destination,
         placeholders: 0,
     };
-    reader.check_generators(&origin);
+    builder.check_generators(&origin);
     let mut spec: Value = TRIGGER_PROFILE_FIELDS
         .into_iter()
         .map(|field| (field, written[field].clone()))
         .collect();
-    reader.content(&mut spec, &origin);
+    builder.replace_content(&mut spec, &origin);
     let selector = if has_selector {
         "destinationClusterSelector"
     } else {
         "sourceClusterSelector"
     };
-    if has_selector || !is_elsewhere {
+    if has_selector || !has_destination {
         spec["clusterSelector"] = written[selector].clone();
     }
-    if !is_elsewhere {
+    if !has_destination {
         spec["setRefs"] = written["clusterSetRefs"].clone();
     } else if !has_selector {
         let cluster = &written["destinationCluster"];
-        reader.check(cluster, &origin.key("destinationCluster"));
+        builder.check_templates(cluster, &origin.key("destinationCluster"));
         let is_templated = cluster.to_string().contains("{{");
         spec["clusterRefs"] = if is_templated {
-            json!([{"name": AWAITED}])
+            json!([{"name": PLACEHOLDER_PREFIX}])
         } else {
             json!([cluster])
         };
@@ -87,12 +88,12 @@ pub(super) fn outline(
         // Each of its profiles has one cluster.
         spec["maxUpdate"] = Value::Null;
     }
-    if reader.placeholders > 0 {
+    if builder.placeholders > 0 {
         let cause = format!(
             "what the templates of {} give depends on an event",
             trigger.key()
         );
-        findings.doubt(
+        findings.add_unknown(
             Diagnostic::at(&origin, cause).help("run a scenario in which such an event happens"),
         );
     }
@@ -113,16 +114,16 @@ pub(super) fn outline(
     )
 }
 
-struct Reader<'a> {
+struct OutlineBuilder<'a> {
     spec: &'a Value,
     objects: &'a [Arc<Manifest>],
     findings: &'a mut Findings,
     /// Whether the profiles are for other clusters than the one that the templates see.
-    is_elsewhere: bool,
+    has_destination: bool,
     placeholders: usize,
 }
 
-impl Reader<'_> {
+impl OutlineBuilder<'_> {
     fn check_generators(&mut self, origin: &Origin) {
         for field in [
             "profileNameFormat",
@@ -130,24 +131,25 @@ impl Reader<'_> {
             "configMapGenerator",
             "secretGenerator",
         ] {
-            self.check(&self.spec[field], &origin.key(field));
+            self.check_templates(&self.spec[field], &origin.key(field));
         }
         for generator in items(&self.spec["configMapGenerator"]) {
-            named(self.objects, "ConfigMap", generator)
-                .for_each(|object| _ = self.check_data(object));
+            for object in referenced_objects(self.objects, "ConfigMap", generator) {
+                self.check_data(object);
+            }
         }
     }
 
-    fn content(&mut self, spec: &mut Value, origin: &Origin) {
+    fn replace_content(&mut self, spec: &mut Value, origin: &Origin) {
         for (chart, origin) in entries(spec, "helmCharts", origin) {
-            self.references(chart, "valuesFrom", &origin);
+            self.replace_references(chart, "valuesFrom", &origin);
             for (field, value) in chart
                 .as_object_mut()
                 .into_iter()
                 .flatten()
-                .filter(|(_, it)| it.is_string())
+                .filter(|(_, value)| value.is_string())
             {
-                if self.check(value, &origin.key(field)) {
+                if self.check_templates(value, &origin.key(field)) {
                     let name = self.placeholder();
                     *value = match field.as_str() {
                         "values" => "",
@@ -159,86 +161,91 @@ impl Reader<'_> {
             }
         }
         for (entry, origin) in entries(spec, "templateResourceRefs", origin) {
-            if self.check(entry, &origin) {
+            if self.check_templates(entry, &origin) {
                 entry["resource"] = json!({"kind": "ConfigMap", "name": self.placeholder()});
             }
         }
-        self.references(spec, "policyRefs", origin);
-        self.references(spec, "kustomizationRefs", origin);
+        self.replace_references(spec, "policyRefs", origin);
+        self.replace_references(spec, "kustomizationRefs", origin);
     }
 
-    fn references(&mut self, parent: &mut Value, list: &str, origin: &Origin) {
+    fn replace_references(&mut self, parent: &mut Value, list: &str, origin: &Origin) {
         for (entry, origin) in entries(parent, list, origin) {
-            let copies = items(&entry["valuesFrom"])
-                .chain([&*entry])
-                .filter(|it| self.is_a_copy(it))
-                .count();
-            if self.check(entry, &origin) || copies > 0 {
+            let mut is_generated = false;
+            for reference in items(&entry["valuesFrom"]).chain([&*entry]) {
+                is_generated |= self.is_generated_per_event(reference);
+            }
+            if self.check_templates(entry, &origin) || is_generated {
                 *entry = json!({"kind": "ConfigMap", "name": self.placeholder()});
             }
         }
     }
 
     /// Whether the reference is to something that the trigger renders for each event.
-    fn is_a_copy(&mut self, reference: &Value) -> bool {
+    fn is_generated_per_event(&mut self, reference: &Value) -> bool {
         let Some((kind, generators)) = GENERATORS
             .into_iter()
             .find(|(kind, _)| reference["kind"] == *kind)
         else {
             return false;
         };
-        let originals = named(self.objects, kind, reference);
-        let originals = originals.filter(|object| object.annotation(INSTANTIATE).is_some());
-        originals
-            .filter(|object| object.key().is_secret() || self.check_data(object))
-            .count()
-            > 0
+        // Every original is visited, because checking one also reports its errors.
+        let mut is_instantiated = false;
+        for object in referenced_objects(self.objects, kind, reference) {
+            if object.annotation(INSTANTIATE).is_some() {
+                is_instantiated |= object.key().is_secret() || self.check_data(object);
+            }
+        }
+        is_instantiated
             || items(&self.spec[generators])
                 .any(|generator| generator["nameFormat"] == reference["name"])
     }
 
     /// Checks a ConfigMap's templates, and says whether it has any.
     fn check_data(&mut self, object: &Manifest) -> bool {
-        self.check(&object.body()["data"], &object.origin().key("data"));
+        self.check_templates(&object.body()["data"], &object.origin().key("data"));
         object.text_data().any(|(_, text)| text.contains("{{"))
     }
 
     /// Checks the templates in `value`, and says whether any of them cannot be rendered without an event.
-    fn check(&mut self, value: &Value, origin: &Origin) -> bool {
+    fn check_templates(&mut self, value: &Value, origin: &Origin) -> bool {
         match value {
             Value::String(text) if text.contains("{{") => {
-                let problem = self.mistake(text, origin);
-                let awaits = problem.is_some()
-                    || self.is_elsewhere
-                    || EVENT_WORDS.iter().any(|it| text.contains(it));
-                problem
-                    .into_iter()
-                    .for_each(|problem| self.findings.add(Rule::TemplateError, problem));
-                awaits
+                let problem = self.template_error(text, origin);
+                let needs_event = problem.is_some()
+                    || self.has_destination
+                    || EVENT_WORDS.iter().any(|word| text.contains(word));
+                if let Some(problem) = problem {
+                    self.findings.add(Rule::TemplateError, problem);
+                }
+                needs_event
             }
-            Value::Array(all) => {
-                all.iter()
-                    .enumerate()
-                    .filter(|(at, it)| self.check(it, &origin.index(*at)))
-                    .count()
-                    > 0
+            Value::Array(list) => {
+                let mut needs_event = false;
+                for (index, item) in list.iter().enumerate() {
+                    needs_event |= self.check_templates(item, &origin.index(index));
+                }
+                needs_event
             }
-            Value::Object(all) => {
-                all.iter()
-                    .filter(|(key, it)| self.check(it, &origin.key(key)))
-                    .count()
-                    > 0
+            Value::Object(fields) => {
+                let mut needs_event = false;
+                for (key, field) in fields {
+                    needs_event |= self.check_templates(field, &origin.key(key));
+                }
+                needs_event
             }
             _ => false,
         }
     }
 
-    /// What is wrong with a template whatever the event: its syntax, or a field that its root lacks.
-    fn mistake(&self, text: &str, origin: &Origin) -> Option<Diagnostic> {
-        let (object, list) = (json!({}), json!([{}]));
-        let (fields, empty) = match self.spec["oneForEvent"] == true {
-            true => (["MatchingResource", "Resource", "CloudEvent"], &object),
-            false => (["MatchingResources", "Resources", "CloudEvents"], &list),
+    /// Finds an error that a template has for every event: bad syntax, or a field that its root lacks.
+    fn template_error(&self, text: &str, origin: &Origin) -> Option<Diagnostic> {
+        let object = json!({});
+        let list = json!([{}]);
+        let (fields, empty) = if self.spec["oneForEvent"] == true {
+            (["MatchingResource", "Resource", "CloudEvent"], &object)
+        } else {
+            (["MatchingResources", "Resources", "CloudEvents"], &list)
         };
         let data: Vec<_> = fields
             .map(|field| (field, empty))
@@ -251,7 +258,7 @@ impl Reader<'_> {
             seed: 0,
         };
         let error = Template::parse(text, Functions::Event)
-            .and_then(|it| it.render(&context))
+            .and_then(|template| template.render(&context))
             .err()?;
         let (cause, help) = match error.kind {
             ErrorKind::Parse => ("does not parse", "correct the template".to_owned()),
@@ -276,23 +283,23 @@ impl Reader<'_> {
 
     fn placeholder(&mut self) -> String {
         self.placeholders += 1;
-        format!("{AWAITED}-{}", self.placeholders)
+        format!("{PLACEHOLDER_PREFIX}-{}", self.placeholders)
     }
 }
 
 /// The objects that a reference may mean, for a cluster in some namespace.
-fn named<'a>(
+fn referenced_objects<'a>(
     objects: &'a [Arc<Manifest>],
     kind: &'a str,
     reference: &'a Value,
 ) -> impl Iterator<Item = &'a Arc<Manifest>> {
     let namespace = reference["namespace"]
         .as_str()
-        .filter(|it| !it.is_empty() && !it.contains("{{"));
+        .filter(|namespace| !namespace.is_empty() && !namespace.contains("{{"));
     objects.iter().filter(move |object| {
         let key = object.key();
         key.kind == kind
             && reference["name"] == *key.name
-            && namespace.is_none_or(|it| key.namespace == it)
+            && namespace.is_none_or(|namespace| key.namespace == namespace)
     })
 }

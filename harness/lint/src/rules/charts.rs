@@ -1,4 +1,4 @@
-//! The entries of `helmCharts`, and the CNI whichever way it is deployed.
+//! Rules for the entries of `helmCharts`, and for the CNI however it is deployed.
 
 use std::collections::BTreeSet;
 
@@ -23,23 +23,22 @@ const CNI_AGENTS: &str = "antrea-agent aws-node calico-node canal cilium kindnet
 pub(super) fn check(repository: &Repository<'_>, profile: &LintedProfile, findings: &mut Findings) {
     let mut seen = BTreeSet::new();
     for (rendering, clusters) in profile.renderings() {
-        let versions = rendering
-            .releases
-            .iter()
-            .filter_map(version_range)
-            .map(|it| (Rule::ChartVersionRange, it));
-        let names = rendering
-            .releases
-            .iter()
-            .filter_map(long_name)
-            .map(|it| (Rule::NameTooLong, it));
-        let cni = cni(repository, profile, rendering).map(|it| (Rule::CniUninstall, it));
-        versions
-            .chain(cni)
-            .for_each(|(rule, problem)| findings.add(rule, problem));
-        names.for_each(|(rule, problem)| {
-            findings.add_for(profile, repository.names(clusters), rule, problem)
-        });
+        for release in &rendering.releases {
+            if let Some(problem) = version_range(release) {
+                findings.add(Rule::ChartVersionRange, problem);
+            }
+            if let Some(problem) = long_name(release) {
+                findings.add_for(
+                    profile,
+                    repository.names(clusters),
+                    Rule::NameTooLong,
+                    problem,
+                );
+            }
+        }
+        if let Some(problem) = cni_uninstall(repository, profile, rendering) {
+            findings.add(Rule::CniUninstall, problem);
+        }
         for (text, is_secret) in &rendering.values {
             if seen.insert((text.digest, text.source.name(), text.source.line_in_file(1))) {
                 for problem in repeated_keys(&Origin::document(&text.source, 1), *is_secret) {
@@ -52,12 +51,16 @@ pub(super) fn check(repository: &Repository<'_>, profile: &LintedProfile, findin
 
 fn version_range(release: &PreviewRelease) -> Option<Diagnostic> {
     let version = &release.version;
-    (release.installs && !version.is_empty() && semver::Version::parse(version).is_none()).then(|| {
-        let cause = format!(
-            "chartVersion {version} is not one version: it installs, but after the next edit Sveltos upgrades and fails in a loop"
-        );
-        Diagnostic::at(&release.entry.key("chartVersion"), cause).help("pin an exact version, such as 1.2.3")
-    })
+    if !release.installs || version.is_empty() || semver::Version::parse(version).is_some() {
+        return None;
+    }
+    let cause = format!(
+        "chartVersion {version} is not one version: it installs, but after the next edit Sveltos upgrades and fails in a loop"
+    );
+    Some(
+        Diagnostic::at(&release.entry.key("chartVersion"), cause)
+            .help("pin an exact version, such as 1.2.3"),
+    )
 }
 
 fn long_name(release: &PreviewRelease) -> Option<Diagnostic> {
@@ -68,7 +71,7 @@ fn long_name(release: &PreviewRelease) -> Option<Diagnostic> {
     })
 }
 
-fn cni(
+fn cni_uninstall(
     repository: &Repository<'_>,
     profile: &LintedProfile,
     rendering: &Rendering,
@@ -101,8 +104,9 @@ fn cni(
         let key = object.manifest.key();
         !object.is_local && key.kind == "DaemonSet" && is_among(CNI_AGENTS, &key.name)
     });
-    let charts = charts.map(|it| (Feature::Helm, format!("release {}", it.release)));
-    let mut cnis = charts.chain(agents.map(|it| (it.feature, it.manifest.key().to_string())));
+    let charts = charts.map(|chart| (Feature::Helm, format!("release {}", chart.release)));
+    let mut cnis =
+        charts.chain(agents.map(|agent| (agent.feature, agent.manifest.key().to_string())));
     let is_guarded = |feature: &Feature| {
         profile
             .spec
@@ -115,9 +119,9 @@ fn cni(
         repository
             .profiles
             .iter()
-            .any(|it| it.prerequisites().any(|key| key == *profile.key))
+            .any(|other| other.prerequisites().any(|key| key == *profile.key))
     };
-    let slip = match &profile.choice.selector {
+    let trigger = match &profile.choice.selector {
         selector if !selector.is_empty() => format!("stops matching {selector}"),
         _ if profile.choice.named.is_empty() && by_dependent() => {
             "stops matching the profiles that depend on it".into()
@@ -126,7 +130,7 @@ fn cni(
     };
     (!profile.spec.leaves_policies() && !profile.spec.is_dry_run()).then(|| {
         let cause = format!(
-            "{} uninstalls the CNI, {what}, from a cluster that {slip}",
+            "{} uninstalls the CNI, {what}, from a cluster that {trigger}",
             profile.key.path()
         );
         let help = "set `stopMatchingBehavior: LeavePolicies`, or guard it with preDeleteChecks";

@@ -1,4 +1,4 @@
-//! Health checks that gate nothing.
+//! Rules for health checks that gate nothing.
 
 use fleet_twin_model::Diagnostic;
 use fleet_twin_model::api::{Check, CheckList, Profile, kinds};

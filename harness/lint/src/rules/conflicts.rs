@@ -1,4 +1,4 @@
-//! Two claims to one release or one object on a cluster.
+//! Rules for two claims to one release or one object on a cluster.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,11 +13,11 @@ use crate::findings::Findings;
 use crate::generated::may_never_meet;
 use crate::{Repository, Rule};
 
-/// The profiles on a cluster, with what each gives it.
-type Deployers<'a> = Vec<(&'a Profile, &'a Arc<Rendering>)>;
+/// The profiles on a cluster, each with its rendering for that cluster.
+type ClusterProfiles<'a> = Vec<(&'a Profile, &'a Arc<Rendering>)>;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Prize<'a> {
+enum Target<'a> {
     Release(&'a ReleaseKey),
     /// An object, and whether it is in the management cluster.
     Object(&'a ObjectKey, bool),
@@ -27,64 +27,60 @@ struct Claim<'a> {
     profile: &'a Profile,
     rendering: &'a Rendering,
     entry: &'a Origin,
-    /// Its place among the rendering's releases, or among its objects.
+    /// The index of the claim among the rendering's releases, or among its objects.
     position: usize,
     object: Option<&'a PreviewObject>,
 }
 
 pub(super) fn check(repository: &Repository<'_>, findings: &mut Findings) {
-    let deployers = |index: usize| -> Deployers<'_> {
+    let on_cluster = |index: usize| -> ClusterProfiles<'_> {
         let profiles = repository.clusters[index]
             .profiles
             .iter()
-            .map(|it| &repository.profiles[*it]);
+            .map(|profile| &repository.profiles[*profile]);
         profiles
             .filter(|profile| !profile.spec.is_dry_run())
-            .map(|it| (&**it, &it.reach[&index]))
+            .map(|profile| (&**profile, &profile.renderings_by_cluster[&index]))
             .collect()
     };
     // Clusters that get the same renderings have the same conflicts. Addresses only group them.
     let mut alike: BTreeMap<Vec<*const Rendering>, Vec<usize>> = BTreeMap::new();
     for index in 0..repository.clusters.len() {
-        alike
-            .entry(
-                deployers(index)
-                    .iter()
-                    .map(|(_, it)| Arc::as_ptr(it))
-                    .collect(),
-            )
-            .or_default()
-            .push(index);
+        let addresses = on_cluster(index)
+            .iter()
+            .map(|(_, rendering)| Arc::as_ptr(rendering))
+            .collect();
+        alike.entry(addresses).or_default().push(index);
     }
     for clusters in alike.values() {
-        let deployers = deployers(clusters[0]);
-        for (prize, claims) in claims(&deployers)
+        let on_cluster = on_cluster(clusters[0]);
+        for (target, claims) in claims(&on_cluster)
             .iter()
             .filter(|(_, claims)| claims.len() > 1)
         {
-            for (profile, rule, problem) in contest(prize, claims, &deployers) {
+            for (profile, rule, problem) in find_conflicts(target, claims, &on_cluster) {
                 findings.add_for(profile, repository.names(clusters), rule, problem);
             }
         }
     }
 }
 
-fn claims<'a>(deployers: &Deployers<'a>) -> BTreeMap<Prize<'a>, Vec<Claim<'a>>> {
+fn claims<'a>(on_cluster: &ClusterProfiles<'a>) -> BTreeMap<Target<'a>, Vec<Claim<'a>>> {
     let mut claims: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for &(profile, rendering) in deployers {
+    for &(profile, rendering) in on_cluster {
         let releases = rendering
             .releases
             .iter()
-            .map(|it| (Prize::Release(&it.release), &it.entry, None));
-        let objects = rendering.objects.iter().map(|it| {
+            .map(|chart| (Target::Release(&chart.release), &chart.entry, None));
+        let objects = rendering.objects.iter().map(|object| {
             (
-                Prize::Object(it.manifest.key(), it.is_local),
-                &it.entry,
-                Some(it),
+                Target::Object(object.manifest.key(), object.is_local),
+                &object.entry,
+                Some(object),
             )
         });
-        for (position, (prize, entry, object)) in releases.enumerate().chain(objects.enumerate()) {
-            claims.entry(prize).or_default().push(Claim {
+        for (position, (target, entry, object)) in releases.enumerate().chain(objects.enumerate()) {
+            claims.entry(target).or_default().push(Claim {
                 profile,
                 rendering,
                 entry,
@@ -96,14 +92,14 @@ fn claims<'a>(deployers: &Deployers<'a>) -> BTreeMap<Prize<'a>, Vec<Claim<'a>>> 
     claims
 }
 
-fn contest<'a>(
-    prize: &Prize<'_>,
+fn find_conflicts<'a>(
+    target: &Target<'_>,
     claims: &[Claim<'a>],
-    deployers: &Deployers<'_>,
+    on_cluster: &ClusterProfiles<'_>,
 ) -> Vec<(&'a Profile, Rule, Diagnostic)> {
-    let prize = match prize {
-        Prize::Release(release) => format!("release {release}"),
-        Prize::Object(key, _) => key.to_string(),
+    let target = match target {
+        Target::Release(release) => format!("release {release}"),
+        Target::Object(key, _) => key.to_string(),
     };
     let mut found = Vec::new();
     for (index, claim) in claims.iter().enumerate() {
@@ -117,14 +113,13 @@ fn contest<'a>(
             .filter(are_rivals)
             .filter(|other| other.profile.spec.tier() < claim.profile.spec.tier());
         if let Some(winner) = winner.min_by_key(|other| other.profile.spec.tier()) {
-            found.extend(
-                overridden(&prize, claim, winner, deployers)
-                    .map(|it| (claim.profile, Rule::OverrideBlocks, it)),
-            );
+            if let Some(problem) = blocked_by_override(&target, claim, winner, on_cluster) {
+                found.push((claim.profile, Rule::OverrideBlocks, problem));
+            }
         } else if let Some(problem) = claims[..index]
             .iter()
             .filter(are_rivals)
-            .find_map(|it| tie(&prize, it, claim))
+            .find_map(|earlier| same_tier_conflict(&target, earlier, claim))
         {
             found.push((claim.profile, Rule::TierConflict, problem));
         }
@@ -132,28 +127,30 @@ fn contest<'a>(
     found
 }
 
-fn tie(prize: &str, first: &Claim<'_>, second: &Claim<'_>) -> Option<Diagnostic> {
-    let (ours, theirs, place) = (
-        second.profile.key.path(),
-        first.profile.key.path(),
-        first.entry,
-    );
+fn same_tier_conflict(target: &str, first: &Claim<'_>, second: &Claim<'_>) -> Option<Diagnostic> {
+    let ours = second.profile.key.path();
+    let theirs = first.profile.key.path();
+    let place = first.entry;
     if first.profile.key != second.profile.key {
-        let tier =
-            Some(first.profile.spec.tier()).filter(|tier| *tier == second.profile.spec.tier())?;
+        let tier = first.profile.spec.tier();
+        if tier != second.profile.spec.tier() {
+            return None;
+        }
         let cause = format!(
-            "{ours} and {theirs} ({place}) both want {prize} at tier {tier}; the first to arrive keeps it, and the other fails"
+            "{ours} and {theirs} ({place}) both want {target} at tier {tier}; the first to arrive keeps it, and the other fails"
         );
         let help = "give the one that should win a lower tier, or keep their selectors apart";
         return Some(Diagnostic::at(second.entry, cause).help(help));
     }
     let cause = match first.object.zip(second.object) {
         None => {
-            format!("{ours} lists {prize} here and at {place}, and the two entries undo each other")
+            format!(
+                "{ours} lists {target} here and at {place}, and the two entries undo each other"
+            )
         }
         Some((a, b)) if a.reference != b.reference && a.tier == b.tier => {
             format!(
-                "{ours} gets {prize} from both {} and {}, and conflicts with itself",
+                "{ours} gets {target} from both {} and {}, and conflicts with itself",
                 a.reference, b.reference
             )
         }
@@ -162,47 +159,50 @@ fn tie(prize: &str, first: &Claim<'_>, second: &Claim<'_>) -> Option<Diagnostic>
     Some(Diagnostic::at(second.entry, cause).help("keep one of the two"))
 }
 
-/// Losing to a lower tier is meant. What else it stops is not.
-fn overridden(
-    prize: &str,
+/// Losing to a lower tier is intended. This reports the content and the dependents that the loss also blocks.
+fn blocked_by_override(
+    target: &str,
     loser: &Claim<'_>,
     winner: &Claim<'_>,
-    deployers: &Deployers<'_>,
+    on_cluster: &ClusterProfiles<'_>,
 ) -> Option<Diagnostic> {
-    let goes_on = loser.profile.spec.continue_on_conflict;
+    let continues = loser.profile.spec.continue_on_conflict;
     let later: Vec<String> = match loser.object {
+        None if continues => Vec::new(),
         None => {
-            let later = loser
-                .rendering
-                .releases
-                .iter()
-                .skip(loser.position + 1)
-                .filter(|_| !goes_on);
-            later.map(|it| format!("release {}", it.release)).collect()
+            let later = loser.rendering.releases.iter().skip(loser.position + 1);
+            later
+                .map(|chart| format!("release {}", chart.release))
+                .collect()
         }
         // Sveltos goes on only within the reference that has the conflict.
         Some(lost) => {
             let later = loser.rendering.objects.iter().skip(loser.position + 1);
-            let later =
-                later.filter(|it| it.feature == lost.feature && it.is_local == lost.is_local);
+            let later = later.filter(|object| {
+                object.feature == lost.feature && object.is_local == lost.is_local
+            });
             later
-                .filter(|it| !goes_on || it.reference != lost.reference)
-                .map(|it| it.manifest.key().to_string())
+                .filter(|object| !continues || object.reference != lost.reference)
+                .map(|object| object.manifest.key().to_string())
                 .collect()
         }
     };
-    let dependents = deployers
+    let dependents = on_cluster
         .iter()
-        .filter(|(it, _)| it.prerequisites().any(|key| key == *loser.profile.key));
+        .filter(|(profile, _)| profile.prerequisites().any(|key| key == *loser.profile.key));
     let stopped: Vec<String> = later
         .into_iter()
-        .chain(dependents.map(|(it, _)| it.key.to_string()))
+        .chain(dependents.map(|(profile, _)| profile.key.to_string()))
         .collect();
-    let (loser_name, winner_name) = (loser.profile.key.path(), winner.profile.key.path());
+    if stopped.is_empty() {
+        return None;
+    }
+    let loser_name = loser.profile.key.path();
+    let winner_name = winner.profile.key.path();
     let cause = format!(
-        "{winner_name} takes {prize} from {loser_name}, which then fails and holds up {}",
+        "{winner_name} takes {target} from {loser_name}, which then fails and holds up {}",
         some_of(&stopped)
     );
     let help = "move what is overridden into a profile of its own, on which nothing depends";
-    (!stopped.is_empty()).then(|| Diagnostic::at(loser.entry, cause).help(help))
+    Some(Diagnostic::at(loser.entry, cause).help(help))
 }

@@ -1,4 +1,4 @@
-//! The ConfigMaps and Secrets that a profile refers to, and the objects that come out of them.
+//! Rules for the ConfigMaps and Secrets that a profile refers to, and for the objects that come out of them.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +13,7 @@ use crate::findings::Findings;
 use crate::repository::LintedProfile;
 use crate::{Repository, Rule};
 
-/// What only a template for Sveltos holds. Other tools' templates are deployed as they are, on purpose.
+/// Text that only a template for Sveltos holds. The templates of other tools are deployed unrendered on purpose.
 const SVELTOS_VARIABLES: [&str; 4] = [
     " .Cluster.",
     "{{.Cluster.",
@@ -22,14 +22,14 @@ const SVELTOS_VARIABLES: [&str; 4] = [
 ];
 
 pub(super) fn check(repository: &Repository<'_>, profile: &LintedProfile, findings: &mut Findings) {
-    let (mut references, mut objects) = (BTreeSet::new(), BTreeSet::new());
+    let mut seen_references = BTreeSet::new();
+    let mut seen_objects = BTreeSet::new();
     for (rendering, _) in profile.renderings() {
         let mut add = |rule, problem| findings.add_for(profile, Vec::new(), rule, problem);
-        for (key, entry) in rendering
-            .references
-            .iter()
-            .filter(|(key, _)| references.insert(key))
-        {
+        for (key, entry) in &rendering.references {
+            if !seen_references.insert(key) {
+                continue;
+            }
             let Some(object) = repository.objects.get(key) else {
                 continue;
             };
@@ -43,37 +43,42 @@ pub(super) fn check(repository: &Repository<'_>, profile: &LintedProfile, findin
                     problem.help(format!("give it `type: {SECRET_TYPE}`")),
                 );
             }
-            unrendered(object)
-                .into_iter()
-                .for_each(|problem| add(Rule::MissingTemplateAnnotation, problem));
+            if let Some(problem) = missing_template_annotation(object) {
+                add(Rule::MissingTemplateAnnotation, problem);
+            }
         }
-        for object in rendering
-            .objects
-            .iter()
-            .filter(|object| objects.insert(object.manifest.digest()))
-        {
-            let (manifest, is_secret) = (&object.manifest, !object.manifest.hidden().is_empty());
-            repeated_keys(manifest.origin(), is_secret)
-                .for_each(|problem| add(Rule::DuplicateKey, problem));
-            refusal(repository, object)
-                .into_iter()
-                .for_each(|problem| add(Rule::InvalidContent, problem));
+        for object in &rendering.objects {
+            let manifest = &object.manifest;
+            if !seen_objects.insert(manifest.digest()) {
+                continue;
+            }
+            let is_secret = !manifest.hidden().is_empty();
+            for problem in repeated_keys(manifest.origin(), is_secret) {
+                add(Rule::DuplicateKey, problem);
+            }
+            if let Some(problem) = invalid_object(repository, object) {
+                add(Rule::InvalidContent, problem);
+            }
         }
-        unordered(rendering)
-            .into_iter()
-            .for_each(|problem| add(Rule::UnorderedFeatures, problem));
+        if let Some(problem) = races_its_crd(rendering) {
+            add(Rule::UnorderedFeatures, problem);
+        }
     }
 }
 
-fn unrendered(object: &Manifest) -> Option<Diagnostic> {
-    let is_action =
-        |line: &str| line.contains("{{") && SVELTOS_VARIABLES.iter().any(|it| line.contains(it));
+fn missing_template_annotation(object: &Manifest) -> Option<Diagnostic> {
+    let is_action = |line: &str| {
+        line.contains("{{")
+            && SVELTOS_VARIABLES
+                .iter()
+                .any(|variable| line.contains(variable))
+    };
     let (key, line) = object.text_data().find_map(|(key, text)| {
         // The templates of a profile that is itself deployed are for that profile to render.
-        let line = text
-            .lines()
-            .position(is_action)
-            .filter(|_| !text.contains("projectsveltos.io/"))?;
+        if text.contains("projectsveltos.io/") {
+            return None;
+        }
+        let line = text.lines().position(is_action)?;
         Some((key, line as u32 + 1))
     })?;
     let is_plain = !object.is_template() && object.annotation(INSTANTIATE).is_none();
@@ -91,7 +96,7 @@ fn unrendered(object: &Manifest) -> Option<Diagnostic> {
     })
 }
 
-fn refusal(repository: &Repository<'_>, object: &PreviewObject) -> Option<Diagnostic> {
+fn invalid_object(repository: &Repository<'_>, object: &PreviewObject) -> Option<Diagnostic> {
     let problem = validate(&object.manifest, repository.input.scenario.settings.version).err()?;
     // A partial object is a patch for one that is there already.
     if problem.concern == DiagnosticKind::RequiredField {
@@ -106,21 +111,32 @@ fn refusal(repository: &Repository<'_>, object: &PreviewObject) -> Option<Diagno
     })
 }
 
-/// A chart is taken to define the API groups that are named after it.
-fn unordered(rendering: &Rendering) -> Option<Diagnostic> {
+/// Finds a custom resource that deploys at the same time as the chart that defines it. A chart is assumed to define the
+/// API groups that are named after it.
+fn races_its_crd(rendering: &Rendering) -> Option<Diagnostic> {
     let mut custom = rendering.objects.iter().filter(|object| {
         let key = object.manifest.key();
         !object.is_local && kinds::is_built_in(&key.group, &key.kind).is_none()
     });
-    custom.find_map(|object| {
-        let key = object.manifest.key();
+    let (object, chart) = custom.find_map(|object| {
+        let group = &object.manifest.key().group;
         let mut charts = rendering.releases.iter().filter(|release| release.installs);
-        let chart = charts.find(|release| key.group.split('.').any(|part| part == short_chart_name(&release.chart)))?;
-        let list = if object.feature == Feature::Kustomize { "kustomizationRefs" } else { "policyRefs" };
-        let cause = format!(
-            "{list} and helmCharts deploy at the same time, so a {} fails until a chart, such as {}, has defined the kind",
-            key.kind, chart.chart
-        );
-        Some(Diagnostic::at(&object.entry, cause).help("move it to a profile that dependsOn this one"))
-    })
+        let chart = charts.find(|release| {
+            group
+                .split('.')
+                .any(|part| part == short_chart_name(&release.chart))
+        })?;
+        Some((object, chart))
+    })?;
+    let list = if object.feature == Feature::Kustomize {
+        "kustomizationRefs"
+    } else {
+        "policyRefs"
+    };
+    let cause = format!(
+        "{list} and helmCharts deploy at the same time, so a {} fails until a chart, such as {}, has defined the kind",
+        object.manifest.key().kind,
+        chart.chart
+    );
+    Some(Diagnostic::at(&object.entry, cause).help("move it to a profile that dependsOn this one"))
 }

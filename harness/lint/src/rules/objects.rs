@@ -1,4 +1,4 @@
-//! What is wrong with an object by itself. The loader has seen most of it already.
+//! Rules for an object by itself. The loader has found most of these problems already.
 
 use fleet_twin_input::load::why_left_out;
 use fleet_twin_model::api::{ClusterType, Profile, is_summary};
@@ -14,7 +14,7 @@ pub(crate) const MAX_OBJECT_NAME_LENGTH: usize = 253;
 /// The names of a profile and of a cluster become label values of their summary.
 const MAX_LABEL_LENGTH: usize = 63;
 
-/// The rule for a warning of the loader; none for one that tells of something unread.
+/// The rule for a warning of the loader, or `None` for a warning about something that was not read.
 fn rule_for(warning: &Diagnostic) -> Option<Rule> {
     match warning.concern {
         _ if why_left_out(warning).is_some() => None,
@@ -37,7 +37,7 @@ pub(super) fn check(repository: &Repository<'_>, findings: &mut Findings) {
     for warning in &repository.input.warnings {
         match rule_for(warning) {
             Some(rule) => findings.add(rule, warning.clone()),
-            None => findings.doubt(warning.clone()),
+            None => findings.add_unknown(warning.clone()),
         }
     }
     for (key, object) in repository
@@ -45,9 +45,10 @@ pub(super) fn check(repository: &Repository<'_>, findings: &mut Findings) {
         .iter()
         .filter(|(key, _)| !is_summary(key))
     {
-        let is_labelled = Profile::is_profile(key) || ClusterType::of(key).is_some();
-        if is_labelled && key.name.len() > MAX_LABEL_LENGTH && !is_outline(object) {
-            let (kind, length) = (&key.kind, key.name.len());
+        let name_becomes_label = Profile::is_profile(key) || ClusterType::of(key).is_some();
+        if name_becomes_label && key.name.len() > MAX_LABEL_LENGTH && !is_outline(object) {
+            let kind = &key.kind;
+            let length = key.name.len();
             let cause = format!(
                 "this {kind}'s name has {length} characters, so Sveltos cannot create its ClusterSummaries"
             );
@@ -57,23 +58,34 @@ pub(super) fn check(repository: &Repository<'_>, findings: &mut Findings) {
                 problem.help(format!("use at most {MAX_LABEL_LENGTH}, as in a label")),
             );
         }
-        if is_labelled
+        if name_becomes_label
             || key.group.ends_with("projectsveltos.io")
             || key.kind == "ConfigMap"
             || key.is_secret()
         {
-            repeated_keys(object.origin(), false)
-                .for_each(|problem| findings.add(Rule::DuplicateKey, problem));
+            for problem in repeated_keys(object.origin(), false) {
+                findings.add(Rule::DuplicateKey, problem);
+            }
         }
     }
 }
 
-/// The keys that are repeated within a value. Those of a secret one are not quoted.
+/// Reports the keys that are repeated within a value. The keys of a secret value are not quoted.
 pub(super) fn repeated_keys(origin: &Origin, is_secret: bool) -> impl Iterator<Item = Diagnostic> {
-    origin.repeated_keys().into_iter().map(move |RepeatedKey { key, earlier, line }| {
-        let key = if is_secret { "a key".into() } else { format!("`{key}`") };
-        let cause =
-            format!("{key} is repeated, so its entry on line {earlier} is lost with all that is under it");
-        Diagnostic { line: Some(line), ..Diagnostic::in_file(origin.file(), cause) }.help("merge the two entries")
-    })
+    let describe = move |RepeatedKey { key, earlier, line }| {
+        let key = if is_secret {
+            "a key".into()
+        } else {
+            format!("`{key}`")
+        };
+        let cause = format!(
+            "{key} is repeated, so its entry on line {earlier} is lost with all that is under it"
+        );
+        let problem = Diagnostic {
+            line: Some(line),
+            ..Diagnostic::in_file(origin.file(), cause)
+        };
+        problem.help("merge the two entries")
+    };
+    origin.repeated_keys().into_iter().map(describe)
 }

@@ -1,4 +1,4 @@
-//! What profiles say of each other, and whether each can reach a cluster at all.
+//! Rules for the references between profiles, and for selectors that can match no cluster.
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -11,7 +11,7 @@ use crate::findings::Findings;
 use crate::{Repository, Rule};
 
 pub(super) fn check(repository: &Repository<'_>, findings: &mut Findings) {
-    // A profile may deploy profiles, and one that is refused has been told of already.
+    // Known profiles include those that other profiles deploy, and refused ones, which are reported already.
     let renderings = repository
         .profiles
         .iter()
@@ -24,22 +24,23 @@ pub(super) fn check(repository: &Repository<'_>, findings: &mut Findings) {
         .values()
         .chain(&repository.input.refused)
         .chain(deployed);
-    let (mut known, mut needed) = (BTreeSet::new(), BTreeSet::new());
+    let mut known = BTreeSet::new();
+    let mut needed = BTreeSet::new();
     for object in objects.filter(|object| object.key().group.ends_with("projectsveltos.io")) {
         known.insert(&**object.key());
         needed.extend(written::prerequisites(object));
     }
     for (index, profile) in repository.profiles.iter().enumerate() {
-        names(profile, &known, findings);
-        cycle(repository, index, findings);
-        replaced_prerequisites(repository, index, findings);
+        check_names(profile, &known, findings);
+        check_cycle(repository, index, findings);
+        check_replaced_prerequisites(repository, index, findings);
         if !needed.contains(&*profile.key.name) {
-            empty_selector(repository, profile, findings);
+            check_selector(repository, profile, findings);
         }
     }
 }
 
-fn names(profile: &Profile, known: &BTreeSet<&ObjectKey>, findings: &mut Findings) {
+fn check_names(profile: &Profile, known: &BTreeSet<&ObjectKey>, findings: &mut Findings) {
     let own = profile.key.path();
     for (index, key) in profile
         .prerequisites()
@@ -51,7 +52,7 @@ fn names(profile: &Profile, known: &BTreeSet<&ObjectKey>, findings: &mut Finding
         );
         findings.add(
             Rule::UnknownDependency,
-            missing(
+            missing_profile(
                 &profile.at("dependsOn").index(index),
                 cause,
                 &key,
@@ -77,7 +78,7 @@ fn names(profile: &Profile, known: &BTreeSet<&ObjectKey>, findings: &mut Finding
             );
             findings.add(
                 Rule::UnknownPredecessor,
-                missing(&origin, cause, &key, profile, known),
+                missing_profile(&origin, cause, &key, profile, known),
             );
         }
     }
@@ -90,38 +91,38 @@ fn names(profile: &Profile, known: &BTreeSet<&ObjectKey>, findings: &mut Finding
             &profile.at("setRefs").index(index),
             format!("{key} is not in the input"),
         );
-        findings.doubt(problem.help("add the file that defines it"));
+        findings.add_unknown(problem.help("add the file that defines it"));
     }
 }
 
-fn missing(
+fn missing_profile(
     origin: &Origin,
     cause: String,
     wanted: &ObjectKey,
-    by: &Profile,
+    referrer: &Profile,
     known: &BTreeSet<&ObjectKey>,
 ) -> Diagnostic {
     let problem = Diagnostic::at(origin, cause);
     let others = known
         .iter()
-        .filter(|key| Profile::is_profile(key) && ***key != *by.key);
+        .filter(|key| Profile::is_profile(key) && ***key != *referrer.key);
     if let Some(other) = others.clone().find(|key| key.name == wanted.name) {
         return problem.help(format!(
             "{other} does not count: both must be of one kind, and in one namespace"
         ));
     }
     let siblings =
-        others.filter(|key| (&key.kind, &key.namespace) == (&wanted.kind, &wanted.namespace));
+        others.filter(|key| key.kind == wanted.kind && key.namespace == wanted.namespace);
     let otherwise = "correct the name, or lint the file that defines it as well";
     problem.suggest_or(&wanted.name, siblings.map(|key| &*key.name), otherwise)
 }
 
-/// Tells of the shortest cycle through a profile, unless an earlier profile is in it and so has told.
-fn cycle(repository: &Repository<'_>, start: usize, findings: &mut Findings) {
-    let (mut came_from, mut pending) = (BTreeMap::new(), VecDeque::from([start]));
-    while let Some(index) = pending
-        .pop_front()
-        .filter(|_| !came_from.contains_key(&start))
+/// Reports the shortest cycle through a profile, unless an earlier profile is in that cycle and so has reported it.
+fn check_cycle(repository: &Repository<'_>, start: usize, findings: &mut Findings) {
+    let mut came_from = BTreeMap::new();
+    let mut pending = VecDeque::from([start]);
+    while !came_from.contains_key(&start)
+        && let Some(index) = pending.pop_front()
     {
         let prerequisites = repository.profiles[index].prerequisites();
         for next in prerequisites
@@ -159,18 +160,24 @@ fn cycle(repository: &Repository<'_>, start: usize, findings: &mut Findings) {
     );
 }
 
-fn replaced_prerequisites(repository: &Repository<'_>, index: usize, findings: &mut Findings) {
+fn check_replaced_prerequisites(
+    repository: &Repository<'_>,
+    index: usize,
+    findings: &mut Findings,
+) {
     let profile = &repository.profiles[index];
     for (entry, key) in profile
         .predecessors()
         .enumerate()
         .filter(|(_, key)| *key != *profile.key)
     {
-        if repository
-            .index_of(&key)
-            .is_some_and(|it| repository.with_prerequisites([index]).contains(&it))
-        {
-            let (new, old) = (profile.key.path(), key.path());
+        if repository.index_of(&key).is_some_and(|predecessor| {
+            repository
+                .with_prerequisites([index])
+                .contains(&predecessor)
+        }) {
+            let new = profile.key.path();
+            let old = key.path();
             let cause =
                 format!("{new} replaces {old} and also depends on it, so {old} is never removed");
             let problem = Diagnostic::at(&profile.at("transitionFrom").index(entry), cause);
@@ -182,7 +189,7 @@ fn replaced_prerequisites(repository: &Repository<'_>, index: usize, findings: &
     }
 }
 
-fn empty_selector(repository: &Repository<'_>, profile: &Profile, findings: &mut Findings) {
+fn check_selector(repository: &Repository<'_>, profile: &Profile, findings: &mut Findings) {
     let selector = &profile.choice.selector;
     let name = profile.key.path();
     if selector.witness().is_some()

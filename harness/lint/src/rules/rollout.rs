@@ -1,4 +1,4 @@
-//! The ways in which `maxUpdate` protects less than it seems to.
+//! Rules for the ways in which `maxUpdate` protects less than it seems to.
 
 use fleet_twin_model::Diagnostic;
 use fleet_twin_model::api::{ChartAction, ContentRef, HelmChart, Profile, SourceRef};
@@ -11,7 +11,7 @@ use crate::findings::Findings;
 use crate::repository::LintedProfile;
 use crate::{Repository, Rule};
 
-/// How the names of labels end that say where a cluster is, rather than what it runs.
+/// Suffixes of label names that say where a cluster is, rather than what it runs.
 const FIXED_LABELS: [&str; 6] = ["env", "environment", "stage", "region", "zone", "provider"];
 
 pub(super) fn check(repository: &Repository<'_>, profile: &LintedProfile, findings: &mut Findings) {
@@ -19,25 +19,22 @@ pub(super) fn check(repository: &Repository<'_>, profile: &LintedProfile, findin
     if profile.spec.slots(MANY).is_none_or(|slots| slots >= MANY) || profile.spec.is_dry_run() {
         return;
     }
-    let edits_arrive = !profile.spec.is_one_time();
-    let found = [
-        (Rule::MaxUpdateUngated, ungated(profile)),
-        (
+    let mut add = |rule: Rule, problem: Option<Diagnostic>| {
+        if let Some(problem) = problem {
+            findings.add(rule, problem);
+        }
+    };
+    add(Rule::MaxUpdateUngated, ungated(profile));
+    // A OneTime profile is not redeployed after an edit or a change of labels.
+    if !profile.spec.is_one_time() {
+        add(
             Rule::MaxUpdateReference,
-            shared_references(repository, profile).filter(|_| edits_arrive),
-        ),
-        (
-            Rule::MaxUpdateRelabel,
-            label_templates(repository, profile).filter(|_| edits_arrive),
-        ),
-        (Rule::MaxUpdateRelabel, label_swap(repository, profile)),
-        (Rule::MaxUpdateDeadlock, deadlock(repository, profile)),
-    ];
-    for (rule, problem) in found {
-        problem
-            .into_iter()
-            .for_each(|problem| findings.add(rule, problem));
+            shared_references(repository, profile),
+        );
+        add(Rule::MaxUpdateRelabel, label_templates(repository, profile));
     }
+    add(Rule::MaxUpdateRelabel, label_swap(repository, profile));
+    add(Rule::MaxUpdateDeadlock, deadlock(repository, profile));
 }
 
 fn ungated(profile: &Profile) -> Option<Diagnostic> {
@@ -78,7 +75,7 @@ fn shared_references(repository: &Repository<'_>, profile: &Profile) -> Option<D
     let shared = profile
         .content_references()
         .into_iter()
-        .filter(|it| !it.is_templated() && !is_immutable(it));
+        .filter(|reference| !reference.is_templated() && !is_immutable(reference));
     let charts = profile
         .spec
         .helm_charts
@@ -92,7 +89,7 @@ fn shared_references(repository: &Repository<'_>, profile: &Profile) -> Option<D
             ))
         });
     let (titles, origins): (Vec<String>, Vec<Origin>) = shared
-        .map(|it| (it.title(), it.origin()))
+        .map(|reference| (reference.title(), reference.origin()))
         .chain(charts)
         .unzip();
     let cause = format!(
@@ -132,19 +129,22 @@ fn label_templates(repository: &Repository<'_>, profile: &Profile) -> Option<Dia
         let mut objects = repository
             .objects
             .iter()
-            .filter(|(key, it)| reference.may_name(key) && it.is_template());
+            .filter(|(key, object)| reference.may_name(key) && object.is_template());
         objects.any(|(_, object)| {
             object
                 .text_data()
                 .any(|(_, text)| reads_cluster_labels(text))
         })
     };
-    let mut values = profile.content_references().into_iter().filter(|it| {
-        matches!(
-            it.list(),
-            ContentList::HelmCharts | ContentList::PatchesFrom
-        )
-    });
+    let mut values = profile
+        .content_references()
+        .into_iter()
+        .filter(|reference| {
+            matches!(
+                reference.list(),
+                ContentList::HelmCharts | ContentList::PatchesFrom
+            )
+        });
     let origin = inline.or_else(|| values.find(reads).map(|reference| reference.origin()))?;
     let cause =
         "this reads the cluster's labels, so relabelling redeploys at once and bypasses maxUpdate";
@@ -164,22 +164,23 @@ fn label_swap(repository: &Repository<'_>, profile: &LintedProfile) -> Option<Di
             .map(|release| release.release.clone())
             .collect::<Vec<_>>()
     };
-    let (own, labels) = (releases(profile), profile.choice.selector.witness()?);
-    let is_left_for_ours = |other: &&LintedProfile| {
+    let own = releases(profile);
+    let labels = profile.choice.selector.witness()?;
+    let is_swapped_for_this = |other: &&LintedProfile| {
         let is_replaced = profile.succeeds(&other.key)
             || (!other.succeeds(&profile.key)
                 && releases(other).iter().any(|release| own.contains(release)));
         let mut requirements = other.choice.selector.requirements();
         // Profiles for different environments share releases too, but clusters do not move between those.
         let is_swapped = |key: &str| {
-            profile.succeeds(&other.key) || !FIXED_LABELS.iter().any(|it| key.ends_with(it))
+            profile.succeeds(&other.key) || !FIXED_LABELS.iter().any(|suffix| key.ends_with(suffix))
         };
         is_replaced
             && requirements.any(|(key, wanted)| {
                 labels.contains_key(key) && !wanted.matches(&labels) && is_swapped(key)
             })
     };
-    let other = repository.profiles.iter().find(is_left_for_ours)?;
+    let other = repository.profiles.iter().find(is_swapped_for_this)?;
     let cause = format!(
         "clusters that are relabelled one by one from {} can exceed maxUpdate",
         other.key.path()
@@ -191,7 +192,7 @@ fn label_swap(repository: &Repository<'_>, profile: &LintedProfile) -> Option<Di
 /// Prerequisites follow a profile only once it holds no cluster back, and it waits for them in its slots.
 fn deadlock(repository: &Repository<'_>, profile: &LintedProfile) -> Option<Diagnostic> {
     let real = profile
-        .reach
+        .renderings_by_cluster
         .keys()
         .map(|index| &repository.clusters[*index])
         .filter(|cluster| cluster.is_real);
@@ -216,7 +217,8 @@ fn deadlock(repository: &Repository<'_>, profile: &LintedProfile) -> Option<Diag
                 clusters.len() > slots && unchosen >= slots
             }
     })?;
-    let (name, prerequisite) = (profile.key.path(), prerequisite.path());
+    let name = profile.key.path();
+    let prerequisite = prerequisite.path();
     let cause = format!(
         "{prerequisite} does not select the clusters of {name}, and a first rollout to more than maxUpdate deadlocks"
     );

@@ -1,4 +1,5 @@
-//! What cannot be rendered: whose fault that is, and where it stands.
+//! Rules for content that cannot be rendered. They tell an error in a template from a cluster that is only partly
+//! known.
 
 use fleet_twin_engine::preview::{Flaw, FlawKind};
 use fleet_twin_model::Diagnostic;
@@ -7,12 +8,12 @@ use fleet_twin_model::made_up::STAND_IN;
 use fleet_twin_model::status_message::{missing_key_in, place_in};
 
 use crate::findings::Findings;
-use crate::generated::AWAITED;
+use crate::generated::PLACEHOLDER_PREFIX;
 use crate::repository::{Cluster, LintedProfile};
 use crate::{Repository, Rule};
 
 /// Fields that controllers fill in, and that a cluster's manifest in Git therefore lacks.
-const FILLED_IN: [&str; 6] = [
+const CONTROLLER_FIELDS: [&str; 6] = [
     "status",
     "uid",
     "creationTimestamp",
@@ -28,16 +29,16 @@ pub(super) fn check(repository: &Repository<'_>, profile: &LintedProfile, findin
     for (rendering, clusters) in profile.renderings() {
         let cluster = &repository.clusters[clusters[0]];
         for flaw in &rendering.flaws {
-            let problem = placed(flaw);
+            let problem = diagnostic_for(flaw);
             match &flaw.kind {
-                // The rule for Secrets tells of it, optional or not.
+                // The rule for Secrets reports this, whether the reference is optional or not.
                 FlawKind::Unseen => {}
-                // The trigger's own unknown tells of it.
-                FlawKind::Unknown(_) if flaw.stall.message.contains(AWAITED) => {}
+                // The trigger's own unknown reports this.
+                FlawKind::Unknown(_) if flaw.stall.message.contains(PLACEHOLDER_PREFIX) => {}
                 FlawKind::Unknown(_) if flaw.stall.message.contains(STAND_IN) => {
-                    findings.doubt(untried(profile))
+                    findings.add_unknown(needs_real_cluster(profile))
                 }
-                FlawKind::Unknown(help) => findings.doubt(problem.help(&**help)),
+                FlawKind::Unknown(help) => findings.add_unknown(problem.help(&**help)),
                 FlawKind::Syntax => {
                     let problem = Diagnostic {
                         cause: format!("the template does not parse: {}", problem.cause),
@@ -47,18 +48,18 @@ pub(super) fn check(repository: &Repository<'_>, profile: &LintedProfile, findin
                         profile,
                         Vec::new(),
                         Rule::TemplateError,
-                        problem.help(consequence(profile, flaw)),
+                        problem.help(help_for(profile, flaw)),
                     );
                 }
                 FlawKind::Evaluation if !is_certain(repository, cluster, &problem) => {
-                    findings.doubt(untried(profile))
+                    findings.add_unknown(needs_real_cluster(profile))
                 }
                 FlawKind::Evaluation => {
                     let problem = Diagnostic {
                         cause: format!("the template fails: {}", problem.cause),
                         ..problem
                     };
-                    let problem = problem.help(consequence(profile, flaw));
+                    let problem = problem.help(help_for(profile, flaw));
                     findings.add_for(
                         profile,
                         repository.names(clusters),
@@ -66,13 +67,13 @@ pub(super) fn check(repository: &Repository<'_>, profile: &LintedProfile, findin
                         problem,
                     );
                 }
-                // A template may have made it of what a stand-in lacks.
+                // A template may have produced the bad content from a field that the stand-in lacks.
                 FlawKind::Content
                     if !cluster.is_real
                         && rendering.is_templated
                         && line_of(repository, &problem).contains("{{") =>
                 {
-                    findings.doubt(untried(profile));
+                    findings.add_unknown(needs_real_cluster(profile));
                 }
                 FlawKind::Content => {
                     let problem = problem.help(format!(
@@ -91,7 +92,7 @@ pub(super) fn check(repository: &Repository<'_>, profile: &LintedProfile, findin
     }
 }
 
-fn placed(flaw: &Flaw) -> Diagnostic {
+fn diagnostic_for(flaw: &Flaw) -> Diagnostic {
     let mut problem = place_in(&flaw.stall.message)
         .unwrap_or_else(|| Diagnostic::at(&flaw.entry, &*flaw.stall.message));
     if flaw.stall.kind == StallKind::InvalidValues {
@@ -100,7 +101,7 @@ fn placed(flaw: &Flaw) -> Diagnostic {
     problem
 }
 
-fn untried(profile: &LintedProfile) -> Diagnostic {
+fn needs_real_cluster(profile: &LintedProfile) -> Diagnostic {
     let cause = format!(
         "the templates of {} need more of a cluster than the input has",
         profile.key.path()
@@ -109,7 +110,7 @@ fn untried(profile: &LintedProfile) -> Diagnostic {
         .help("lint them with the clusters, as `fleet-twin snapshot` exports them")
 }
 
-fn consequence(profile: &LintedProfile, flaw: &Flaw) -> String {
+fn help_for(profile: &LintedProfile, flaw: &Flaw) -> String {
     let advice = if missing_key_in(&flaw.stall.message).is_some() {
         "correct the key; `index MAP \"key\"` reads one that may be absent"
     } else {
@@ -130,7 +131,7 @@ fn is_certain(repository: &Repository<'_>, cluster: &Cluster, problem: &Diagnost
         let is_live = !cluster.manifest.body()["metadata"]["uid"].is_null();
         return is_live
             || !key.is_some_and(|key| {
-                FILLED_IN.contains(&key) || repository.classified.contains(key)
+                CONTROLLER_FIELDS.contains(&key) || repository.classifier_labels.contains(key)
             });
     }
     // The fields of a template's root are the same for every cluster.
