@@ -5,21 +5,21 @@ use fleet_twin_model::pod::Network;
 use fleet_twin_timeline::stage::Stage;
 use fleet_twin_timeline::view::ClusterView;
 
-/// The worst that is true of a cluster, from best to worst.
+/// The worst state that applies to a cluster. Variants go from best to worst.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Health {
-    /// No profile matches it, or it is deleted.
+    /// No profile matches the cluster, or it is deleted.
     #[default]
     Idle,
     /// Everything is provisioned, and its pods are ready.
     Ready,
-    /// `maxUpdate` keeps a newer spec from it.
+    /// `maxUpdate` holds a newer spec back from the cluster.
     Held,
     /// A summary waits for another or for the cluster, or another controller is stuck.
     Blocked,
     /// A summary is at work, or pods are not ready yet.
     Updating,
-    /// A fault is injected, and nothing has failed of it yet.
+    /// A fault is injected, and has not caused a failure yet.
     Faulted,
     /// The twin cannot tell what a summary does.
     Unknown,
@@ -28,7 +28,7 @@ pub enum Health {
 }
 
 impl Health {
-    /// Each of them, from best to worst.
+    /// Every variant, from best to worst.
     pub const ALL: [Self; 8] = {
         use Health::*;
         [
@@ -36,7 +36,7 @@ impl Health {
         ]
     };
 
-    /// As far as summaries, pods and nodes tell.
+    /// The health according to the cluster's summaries, pods and nodes.
     pub(super) fn of(cluster: &ClusterView, is_watched: bool) -> Self {
         let summaries = cluster
             .summaries
@@ -53,25 +53,25 @@ impl Health {
             .iter()
             .flat_map(|(_, workload)| &workload.pods);
         let pods = pods.filter(|pod| !pod.ready).map(|pod| match pod.status {
-            // A pod that a Job or a node has given up stays for the record, and is no state of the cluster's.
+            // A pod that a Job or a node has given up stays listed, but says nothing about the cluster.
             status if status.has_ended() => Self::Idle,
             status if status.is_failing() => Self::Failed,
             _ => Self::Updating,
         });
-        let is_cut_off = cluster
+        let has_lost_node = cluster
             .nodes
             .iter()
             .any(|node| (node.was_ready && !node.ready) || node.network == Network::Down);
-        summaries
-            .chain(pods)
-            .chain((is_cut_off && is_watched).then_some(Self::Failed))
-            .chain((!cluster.stalls.is_empty()).then_some(Self::Blocked))
-            .chain(
-                cluster
-                    .unknown(&UnknownScope::Cluster)
-                    .map(|_| Self::Unknown),
-            )
-            .max()
-            .unwrap_or_default()
+        let mut worst = summaries.chain(pods).max().unwrap_or_default();
+        if has_lost_node && is_watched {
+            worst = worst.max(Self::Failed);
+        }
+        if !cluster.stalls.is_empty() {
+            worst = worst.max(Self::Blocked);
+        }
+        if cluster.unknown(&UnknownScope::Cluster).is_some() {
+            worst = worst.max(Self::Unknown);
+        }
+        worst
     }
 }

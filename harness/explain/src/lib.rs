@@ -7,7 +7,7 @@ mod scene;
 mod subject;
 pub mod why;
 
-pub use causes::{Cause, Place, Reason};
+pub use causes::{Cause, Reason, SourceLocation};
 pub use health::Health;
 pub use scene::{Progress, Scene};
 pub use subject::Subject;

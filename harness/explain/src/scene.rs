@@ -1,7 +1,7 @@
-//! The fleet at one point of its timeline, with the ages and totals that only a watcher needs.
+//! The fleet at one point of its timeline, with the ages and totals that only a viewer needs.
 //!
-//! Totals are kept up event by event, so that showing them never walks the fleet. They are apart from
-//! [`Fleet`] so that a run that nobody watches does not pay for them.
+//! Totals are updated event by event, so that showing them never walks the fleet. They are kept apart from [`Fleet`] so
+//! that a run without a viewer does not pay for them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -18,9 +18,9 @@ use super::Health;
 /// The fleet after some events. A clone shares every cluster that has not changed.
 #[derive(Clone, Default)]
 pub struct Scene {
-    /// What the checks see too.
+    /// The same view of the fleet that the checks see.
     pub fleet: Fleet,
-    /// How many events it has seen.
+    /// How many events have been folded.
     pub position: Position,
     /// The position after the last event that changed a summary, a release, a profile or a cluster's labels.
     pub summaries_changed: Position,
@@ -30,39 +30,41 @@ pub struct Scene {
     pub settled: Option<(Time, Settlement)>,
     /// How often the controllers have restarted.
     pub restarts: usize,
-    details: Vec<Arc<Details>>,
+    details: Vec<Arc<ClusterDetails>>,
     health: Vec<Health>,
     rollouts: BTreeMap<Name, Rollout>,
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Details {
+pub(super) struct ClusterDetails {
     pub unready: bool,
     pub paused: bool,
-    /// Why a live cluster's pods and nodes are not followed at present.
+    /// The reason why a live cluster's pods and nodes are not being followed, if they are not.
     unwatched: Option<Name>,
     pub faults: BTreeSet<FaultKind>,
-    /// In the order of the cluster's summaries.
+    /// One entry for each of the cluster's summaries, in the same order.
     summaries: Vec<SummaryTimes>,
-    /// By namespace and name: when each pod was created, and how often it has crashed.
+    /// When each pod was created and how often it has crashed, by its namespace and name.
     pods: BTreeMap<(Name, Name), (Time, u32)>,
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct SummaryTimes {
     pub created: Time,
-    /// When it last moved to another [`Stage`].
+    /// When the summary last moved to another [`Stage`].
     pub staged: Time,
+    /// The position at which the summary last got a spec.
     spec: Position,
 }
 
 #[derive(Clone, Default)]
 struct Rollout {
+    /// The position of the profile's last edit.
     edited: Position,
     is_holding: bool,
-    /// Its live summaries, by [`Stage`].
+    /// How many of the profile's summaries are at each [`Stage`]. Those being deleted are left out.
     stages: [usize; 4],
-    /// Those that are done, but with an earlier spec.
+    /// How many summaries are done, but with an earlier spec.
     stale: usize,
     leaving: usize,
     holders: BTreeSet<ClusterId>,
@@ -71,20 +73,20 @@ struct Rollout {
 /// How far a profile has come, in clusters.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Progress {
-    /// Provisioned with the profile's spec.
+    /// Clusters that are provisioned with the profile's current spec.
     pub updated: usize,
-    /// At work, or waiting for a prerequisite.
+    /// Clusters that are in progress or waiting for a prerequisite.
     pub updating: usize,
-    /// Waiting for a `maxUpdate` slot.
+    /// Clusters that wait for a `maxUpdate` slot.
     pub held: usize,
-    /// Failing.
+    /// Clusters on which the profile fails.
     pub failed: usize,
-    /// No longer matched, and not torn down yet.
+    /// Clusters that no longer match, and are not torn down yet.
     pub leaving: usize,
 }
 
 impl Scene {
-    /// The worst that is true of a cluster.
+    /// The worst state that applies to a cluster.
     pub fn health(&self, id: ClusterId) -> Health {
         self.health.get(id.index()).copied().unwrap_or_default()
     }
@@ -123,7 +125,7 @@ impl Scene {
             .flat_map(|rollout| rollout.holders.iter().copied())
     }
 
-    /// What is out of the ordinary about a cluster itself: `paused`, `fault slow`.
+    /// The unusual conditions of the cluster itself, such as `paused` or `fault slow`.
     pub fn conditions(&self, cluster: &ClusterView) -> Vec<String> {
         let details = self.details(cluster);
         let flags = [
@@ -142,12 +144,12 @@ impl Scene {
             .collect()
     }
 
-    /// Whether what has been told of a cluster's nodes is still kept up to date.
+    /// Whether the cluster's nodes and pods are still being followed.
     pub fn is_watched(&self, cluster: &ClusterView) -> bool {
         self.details(cluster).unwatched.is_none()
     }
 
-    /// Since when a summary has been at its [`Stage`].
+    /// The time at which a summary reached its current [`Stage`].
     pub fn staged(&self, cluster: &ClusterView, summary: &SummaryView) -> Time {
         self.times(cluster, summary).staged
     }
@@ -191,7 +193,7 @@ impl Scene {
         })
     }
 
-    pub(super) fn details(&self, cluster: &ClusterView) -> &Details {
+    pub(super) fn details(&self, cluster: &ClusterView) -> &ClusterDetails {
         &self.details[cluster.handle.id.index()]
     }
 
@@ -207,7 +209,8 @@ impl Scene {
         self.position += 1;
         let Some(id) = event.cluster.as_ref().map(|cluster| cluster.id) else {
             self.fleet.fold(event);
-            return self.fold_for_fleet(event);
+            self.fold_for_fleet(event);
+            return;
         };
         if self.health.len() <= id.index() {
             self.health.resize(id.index() + 1, Health::Idle);
@@ -232,7 +235,7 @@ impl Scene {
                 self.fold_for_cluster(id, event);
             }
         }
-        self.assess(id);
+        self.update_health(id);
     }
 
     fn fold_for_fleet(&mut self, event: &Event) {
@@ -242,16 +245,18 @@ impl Scene {
             Change::Restart => self.restarts += 1,
             Change::Profile { profile, .. } => {
                 let rollout = self.rollouts.entry(profile.clone()).or_default();
-                (rollout.edited, rollout.stale) =
-                    (self.position, rollout.stages[Stage::Done as usize]);
+                rollout.edited = self.position;
+                rollout.stale = rollout.stages[Stage::Done as usize];
                 if rollout.is_holding {
-                    self.assess_all();
+                    self.update_all_health();
                 }
             }
             Change::Rollout { profile, held, .. } => {
                 let rollout = self.rollouts.entry(profile.clone()).or_default();
-                if std::mem::replace(&mut rollout.is_holding, *held > 0) != (*held > 0) {
-                    self.assess_all();
+                let is_holding = *held > 0;
+                if rollout.is_holding != is_holding {
+                    rollout.is_holding = is_holding;
+                    self.update_all_health();
                 }
             }
             _ => {}
@@ -269,56 +274,62 @@ impl Scene {
             Change::Settled { outcome } => self.settled = Some((event.t, *outcome)),
             Change::Cluster { ready, paused, .. } => {
                 let details = Arc::make_mut(details);
-                (details.unready, details.paused, self.summaries_changed) =
-                    (!ready, *paused, self.position);
+                details.unready = !ready;
+                details.paused = *paused;
+                self.summaries_changed = self.position;
             }
-            Change::NodeDeleted { name } => self
-                .fleet
-                .cluster_mut(id)
-                .into_iter()
-                .for_each(|it| it.nodes.retain(|node| node.name != *name)),
+            Change::NodeDeleted { name } => {
+                if let Some(cluster) = self.fleet.cluster_mut(id) {
+                    cluster.nodes.retain(|node| node.name != *name);
+                }
+            }
             Change::Owner { .. } | Change::Release { .. } => self.summaries_changed = self.position,
-            Change::Fault { kind, active: true } => _ = Arc::make_mut(details).faults.insert(*kind),
-            Change::Fault {
-                kind,
-                active: false,
-            } => _ = Arc::make_mut(details).faults.remove(kind),
+            Change::Fault { kind, active } => {
+                let faults = &mut Arc::make_mut(details).faults;
+                if *active {
+                    faults.insert(*kind);
+                } else {
+                    faults.remove(kind);
+                }
+            }
             Change::Slot { profile, taken } => {
                 let holders = &mut self.rollouts.entry(profile.clone()).or_default().holders;
-                _ = if *taken {
-                    holders.insert(id)
+                if *taken {
+                    holders.insert(id);
                 } else {
-                    holders.remove(&id)
-                };
+                    holders.remove(&id);
+                }
             }
             Change::Pod(pod) => {
-                let (pods, key) = (
-                    &mut Arc::make_mut(details).pods,
-                    pod_key(&pod.of.namespace, &pod.name),
-                );
+                let pods = &mut Arc::make_mut(details).pods;
+                let key = pod_key(&pod.of.namespace, &pod.name);
                 if pod.status == PodStatus::Deleted {
                     pods.remove(&key);
                 } else {
-                    pods.entry(key).or_insert((event.t, 0)).1 +=
-                        u32::from(pod.status == PodStatus::CrashLoopBackOff);
+                    let (_, crashes) = pods.entry(key).or_insert((event.t, 0));
+                    if pod.status == PodStatus::CrashLoopBackOff {
+                        *crashes += 1;
+                    }
                 }
             }
             _ => {}
         }
     }
 
-    /// Pods and nodes that nobody follows any longer would stay as they were last seen.
+    /// Drops the pods and nodes of a cluster that is no longer followed. They would otherwise stay as last seen.
     fn forget_pods(&mut self, id: ClusterId, cause: &Name) {
         if let Some(cluster) = self.fleet.cluster_mut(id) {
-            (cluster.workloads, cluster.nodes) = Default::default();
+            cluster.workloads = Default::default();
+            cluster.nodes = Default::default();
         }
         let details = Arc::make_mut(&mut self.details[id.index()]);
-        (details.pods, details.unwatched) = (BTreeMap::new(), Some(cause.clone()));
+        details.pods.clear();
+        details.unwatched = Some(cause.clone());
     }
 
     fn fold_summary(&mut self, id: ClusterId, profile: &Name, event: &Event) {
         self.summaries_changed = self.position;
-        let before = self.tally(id, profile, -1);
+        let before = self.adjust_totals(id, profile, -1);
         // Only a damaged trace creates a summary twice.
         let is_new = matches!(event.change, Change::SummaryCreated { .. });
         if !(is_new && before.is_some()) {
@@ -331,48 +342,55 @@ impl Scene {
                 staged: event.t,
                 spec: self.position,
             }),
-            (Change::SummaryDeleted { .. }, Some((index, _))) => _ = times.remove(index),
+            (Change::SummaryDeleted { .. }, Some((index, _))) => {
+                times.remove(index);
+            }
             (Change::Spec { .. }, Some((index, _))) => times[index].spec = self.position,
             _ => {}
         }
         if let Some((index, _)) = self
-            .tally(id, profile, 1)
+            .adjust_totals(id, profile, 1)
             .filter(|after| Some(*after) != before)
         {
             Arc::make_mut(&mut self.details[id.index()]).summaries[index].staged = event.t;
         }
     }
 
-    /// Adds a summary to its profile's totals or takes it off, and gives its index and its stage.
-    fn tally(&mut self, id: ClusterId, profile: &Name, by: isize) -> Option<(usize, Stage)> {
+    /// Adds a summary to its profile's totals or subtracts it, and returns its index and its stage.
+    fn adjust_totals(
+        &mut self,
+        id: ClusterId,
+        profile: &Name,
+        delta: isize,
+    ) -> Option<(usize, Stage)> {
         let summaries = &self.fleet.cluster(id)?.summaries;
         let index = summaries
             .iter()
             .position(|summary| summary.profile == *profile)?;
-        let (summary, rollout) = (
-            &summaries[index],
-            self.rollouts.entry(profile.clone()).or_default(),
-        );
+        let summary = &summaries[index];
+        let rollout = self.rollouts.entry(profile.clone()).or_default();
         let stage = summary.stage();
         let total = if summary.leaving {
             &mut rollout.leaving
         } else {
             &mut rollout.stages[stage as usize]
         };
-        *total = total.saturating_add_signed(by);
+        *total = total.saturating_add_signed(delta);
         let is_stale = self.details[id.index()].summaries[index].spec < rollout.edited;
         if is_stale && stage == Stage::Done && !summary.leaving {
-            rollout.stale = rollout.stale.saturating_add_signed(by);
+            rollout.stale = rollout.stale.saturating_add_signed(delta);
         }
         Some((index, stage))
     }
 
-    fn assess_all(&mut self) {
+    fn update_all_health(&mut self) {
         self.summaries_changed = self.position;
-        (1..self.health.len()).for_each(|index| self.assess(ClusterId(index as u32)));
+        for index in 1..self.health.len() {
+            self.update_health(ClusterId(index as u32));
+        }
     }
 
-    fn assess(&mut self, id: ClusterId) {
+    fn update_health(&mut self, id: ClusterId) {
         let Some(cluster) = self.fleet.cluster(id) else {
             return;
         };

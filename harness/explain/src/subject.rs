@@ -1,4 +1,4 @@
-//! The things of a cluster that a watcher can point at, and each as an object. Secret data is masked.
+//! The things in a cluster that a viewer can select, and their form as objects. Secret data is masked.
 
 use std::sync::Arc;
 
@@ -24,7 +24,7 @@ pub enum Subject {
 }
 
 impl Scene {
-    /// The subject as a Kubernetes-shaped object; none if it does not exist at this point.
+    /// The subject as a Kubernetes-style object, or `None` if it does not exist at this point.
     pub fn object(&self, id: ClusterId, subject: &Subject) -> Option<Value> {
         let cluster = self.fleet.cluster(id)?;
         match subject {
@@ -44,7 +44,9 @@ impl Scene {
                 .iter()
                 .find(|node| node.name == *name)
                 .map(|node| shapes::node(name, node.ready)),
-            Subject::Pod(of, name) => Some(pod_object(cluster, of, cluster.pod(of, name)?)),
+            Subject::Pod(workload, name) => {
+                Some(pod_object(cluster, workload, cluster.pod(workload, name)?))
+            }
             Subject::Object(key) => Some(shapes::object(
                 cluster.objects.get(key)?,
                 cluster.workload_of(key),
@@ -64,7 +66,8 @@ impl Scene {
             .collect()
     }
 
-    /// The timeline carries a summary's status, and of its spec only the profile's newest.
+    /// Builds a ClusterSummary. The timeline carries a summary's status but not its spec, so the profile's newest spec
+    /// stands in, unless `maxUpdate` holds that back.
     fn summary_object(&self, cluster: &ClusterView, summary: &SummaryView) -> Value {
         let (namespace, name) = cluster.handle.name.split_once('/').unwrap_or_default();
         let is_capi = self
@@ -86,10 +89,11 @@ impl Scene {
             }
             Some(entry)
         });
-        let current = self
-            .fleet
-            .stored_profile(&summary.profile)
-            .filter(|_| !self.is_held(cluster, summary));
+        let current = if self.is_held(cluster, summary) {
+            None
+        } else {
+            self.fleet.stored_profile(&summary.profile)
+        };
         let fields = json!({
             "apiVersion": "config.projectsveltos.io/v1beta1",
             "kind": "ClusterSummary",
@@ -103,7 +107,10 @@ impl Scene {
                 "clusterName": name,
                 "clusterProfileSpec": current.map(|profile| profile.manifest.masked()["spec"].take()),
             },
-            "status": {"dependencies": summary.waiting.as_ref().map(|stall| &stall.message), "featureSummaries": features.collect::<Value>()},
+            "status": {
+                "dependencies": summary.waiting.as_ref().map(|stall| &stall.message),
+                "featureSummaries": features.collect::<Value>(),
+            },
         });
         // Merging leaves the nulls out.
         let mut object = json!({});
@@ -112,9 +119,9 @@ impl Scene {
     }
 }
 
-fn pod_object(cluster: &ClusterView, of: &WorkloadName, pod: &PodView) -> Value {
-    let Some(owner) = cluster.owner_of(of) else {
-        let metadata = json!({"name": pod.name, "namespace": of.namespace});
+fn pod_object(cluster: &ClusterView, workload: &WorkloadName, pod: &PodView) -> Value {
+    let Some(owner) = cluster.owner_of(workload) else {
+        let metadata = json!({"name": pod.name, "namespace": workload.namespace});
         return json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"nodeName": pod.node}});
     };
     shapes::pod(owner, pod, Secrets::Masked)

@@ -1,7 +1,8 @@
-//! Why something is in its state: a chain of causes, across profiles and clusters, down to the roots.
+//! Explains why something is in its state, as a chain of causes that runs across profiles and clusters down to the root
+//! causes.
 
-mod blame;
-mod place;
+mod failing_entry;
+mod location;
 mod profiles;
 mod reason;
 
@@ -13,7 +14,7 @@ use fleet_twin_model::api::{LiveObject, ReleaseKey};
 use fleet_twin_model::event::{ClusterId, FaultKind, UnknownScope};
 use fleet_twin_model::pod::{Network, PodName, WorkloadName};
 
-pub use self::place::Place;
+pub use self::location::SourceLocation;
 pub use self::reason::Reason;
 use fleet_twin_model::wording::count;
 use fleet_twin_timeline::profiles::Matching;
@@ -25,28 +26,27 @@ use super::{Progress, Scene, Subject};
 /// One link of a chain. It explains the nearest link before it that is less deep.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Cause {
-    /// 0 for what was asked about.
+    /// The nesting level, which is 0 for the subject of the question.
     pub depth: usize,
-    /// Where it is.
+    /// The cluster that this link is about.
     pub cluster: ClusterId,
-    /// In words, not yet escaped.
+    /// The description, not yet escaped.
     pub text: String,
-    /// Whether it stands in the way, and nothing further explains it.
+    /// Whether this link is an obstacle that no deeper link explains.
     pub is_root: bool,
-    /// What kind of thing it is.
     pub reason: Reason,
-    /// Where that is written.
-    pub place: Option<Place>,
+    /// The line of a user's file that this link points at.
+    pub place: Option<SourceLocation>,
 }
 
 impl Cause {
-    fn at(&mut self, place: Option<impl Into<Place>>) {
+    fn at(&mut self, place: Option<impl Into<SourceLocation>>) {
         self.place = place.map(Into::into);
     }
 }
 
 impl Scene {
-    /// Why the subject is as it is.
+    /// Explains the state of `subject` in the cluster `id`.
     pub fn why(&self, id: ClusterId, subject: &Subject) -> Vec<Cause> {
         let Some(cluster) = self.fleet.cluster(id) else {
             return Vec::new();
@@ -59,21 +59,22 @@ impl Scene {
             matchings: BTreeMap::new(),
         };
         match subject {
-            Subject::Cluster => chain.cluster(cluster),
-            Subject::Summary(profile) => chain.summary(cluster, profile, 0),
-            Subject::Release(key) => chain.release(cluster, key, 0),
-            Subject::Node(name) => chain.node(cluster, name, 0),
-            Subject::Pod(of, name) => chain.pod(cluster, of, name),
-            Subject::Object(key) => chain.origin(cluster, cluster.objects.get(key), 0),
+            Subject::Cluster => chain.explain_cluster(cluster),
+            Subject::Summary(profile) => chain.explain_summary(cluster, profile, 0),
+            Subject::Release(key) => chain.explain_release(cluster, key, 0),
+            Subject::Node(name) => chain.explain_node(cluster, name, 0),
+            Subject::Pod(workload, name) => chain.explain_pod(cluster, workload, name),
+            Subject::Object(key) => chain.explain_owner(cluster, cluster.objects.get(key), 0),
         }
         let mut causes = chain.causes;
+        // An obstacle that is followed by a deeper link is explained by it, and so is not a root.
         for index in 1..causes.len() {
             causes[index - 1].is_root &= causes[index].depth <= causes[index - 1].depth;
         }
         causes
     }
 
-    /// How each profile stands to the cluster.
+    /// Every profile, and why it matches the cluster or why not.
     pub fn matchings(&self, cluster: &ClusterView) -> BTreeMap<Name, Matching> {
         self.fleet
             .matchings(cluster, !self.details(cluster).unready)
@@ -84,7 +85,8 @@ impl Scene {
 pub(super) fn mentions(message: &str, profile: &str) -> bool {
     let name = profile.rsplit('/').next().unwrap_or(profile);
     let mut words = message.split_whitespace();
-    let (first, second) = (words.next().unwrap_or_default(), words.next());
+    let first = words.next().unwrap_or_default();
+    let second = words.next();
     let rest = first
         .trim_start_matches("p--")
         .strip_prefix(name)
@@ -94,11 +96,13 @@ pub(super) fn mentions(message: &str, profile: &str) -> bool {
         || rest.starts_with("-capi-")
 }
 
+/// Builds a chain of causes. Each `explain_*` method appends links at the given depth.
 struct Chain<'a> {
     scene: &'a Scene,
     causes: Vec<Cause>,
-    /// The summaries that have been told of, and those that lead to the present link.
+    /// The summaries that the chain has explained already.
     seen: BTreeSet<(ClusterId, Name)>,
+    /// The summaries that lead to the current link, for detecting cycles.
     path: Vec<(ClusterId, Name)>,
     matchings: BTreeMap<ClusterId, Rc<BTreeMap<Name, Matching>>>,
 }
@@ -133,36 +137,33 @@ impl Chain<'_> {
             .clone()
     }
 
-    fn cluster(&mut self, cluster: &ClusterView) {
+    fn explain_cluster(&mut self, cluster: &ClusterView) {
         let mut summaries: Vec<&SummaryView> = cluster.summaries.iter().collect();
-        summaries.sort_by_key(|it| {
+        summaries.sort_by_key(|summary| {
             (
-                it.waiting.is_none(),
-                std::cmp::Reverse(it.stage()),
-                &it.profile,
+                summary.waiting.is_none(),
+                std::cmp::Reverse(summary.stage()),
+                &summary.profile,
             )
         });
         let matchings = self.matchings(cluster);
         // The timeline does not mark a profile that is being deleted, but all its summaries are leaving.
-        let is_going = |it: Progress| {
-            it.leaving > 0
-                && it
-                    == Progress {
-                        leaving: it.leaving,
-                        ..Progress::default()
-                    }
+        let is_being_deleted = |progress: Progress| {
+            let only_leaving = Progress {
+                leaving: progress.leaving,
+                ..Progress::default()
+            };
+            progress.leaving > 0 && progress == only_leaving
         };
-        let expected = matchings
-            .iter()
-            .filter(|(name, it)| it.verdict.is_ok() && !is_going(self.scene.progress(name)));
-        let names: Vec<&Name> = summaries
-            .iter()
-            .map(|it| &it.profile)
-            .chain(expected.map(|it| it.0))
-            .collect();
+        let mut names: Vec<&Name> = summaries.iter().map(|summary| &summary.profile).collect();
+        for (name, matching) in matchings.iter() {
+            if matching.verdict.is_ok() && !is_being_deleted(self.scene.progress(name)) {
+                names.push(name);
+            }
+        }
         for name in &names {
             if !self.seen.contains(&(cluster.handle.id, (*name).clone())) {
-                self.summary(cluster, name, 0);
+                self.explain_summary(cluster, name, 0);
             }
         }
         if names.is_empty() {
@@ -192,13 +193,18 @@ impl Chain<'_> {
             .iter()
             .all(|summary| summary.stage() == Stage::Done)
         {
-            self.surroundings(cluster, None, 0);
+            self.explain_cluster_problems(cluster, None, 0);
         }
     }
 
-    /// What is wrong in the cluster itself. Workloads of the releases of other profiles are left out.
-    fn surroundings(&mut self, cluster: &ClusterView, profile: Option<&Name>, depth: usize) {
-        self.conditions(cluster, depth, |_| true);
+    /// Adds the problems of the cluster itself. Workloads in the releases of other profiles are left out.
+    fn explain_cluster_problems(
+        &mut self,
+        cluster: &ClusterView,
+        profile: Option<&Name>,
+        depth: usize,
+    ) {
+        self.explain_conditions(cluster, depth, |_| true);
         for node in cluster
             .nodes
             .iter()
@@ -219,18 +225,14 @@ impl Chain<'_> {
             let is_foreign = profile
                 .zip(owner)
                 .is_some_and(|(ours, theirs)| ours != theirs);
-            if let Some(pod) = workload
-                .pods
-                .iter()
-                .find(|pod| !pod.ready)
-                .filter(|_| !is_foreign)
-            {
+            if !is_foreign && let Some(pod) = workload.pods.iter().find(|pod| !pod.ready) {
                 let WorkloadName {
                     kind,
                     namespace,
                     workload: name,
                 } = &**name;
-                let (ready, all) = (workload.ready_pods(), count(workload.pods.len(), "pod"));
+                let ready = workload.ready_pods();
+                let all = count(workload.pods.len(), "pod");
                 let example = format!("{} is {} and not ready", pod.name, pod.status);
                 self.obstacle(
                     cluster,
@@ -242,50 +244,39 @@ impl Chain<'_> {
         }
     }
 
-    fn conditions(
+    fn explain_conditions(
         &mut self,
         cluster: &ClusterView,
         depth: usize,
         matters: impl Fn(FaultKind) -> bool,
     ) {
-        let (details, name) = (self.scene.details(cluster), cluster.short_name());
-        let origin = |path: [&str; 2]| {
-            Some(
-                self.scene
-                    .fleet
-                    .registration(cluster)?
-                    .origin()
-                    .key(path[0])
-                    .key(path[1]),
-            )
-        };
-        // A set heeds this, and a profile does not. So it explains a failure, and is none by itself.
-        let registration = self.scene.fleet.registration(cluster).filter(|_| depth > 0);
-        let is_down =
-            registration.is_some_and(|it| it.body()["status"]["connectionStatus"] == "Down");
-        let states = [
-            (
-                is_down,
-                Reason::Cluster,
-                "reported as Down",
-                origin(["status", "connectionStatus"]),
-            ),
-            (
-                details.unready,
-                Reason::Cluster,
-                "not ready",
-                origin(["status", "ready"]),
-            ),
-            (
-                details.paused,
-                Reason::Pause,
-                "paused",
-                origin(["spec", "paused"]),
-            ),
-        ];
-        for (_, reason, state, origin) in states.into_iter().filter(|(holds, ..)| *holds) {
+        let scene = self.scene;
+        let details = scene.details(cluster);
+        let name = cluster.short_name();
+        let registration = scene.fleet.registration(cluster);
+        let mut add = |reason: Reason, state: &str, section: &str, field: &str| {
+            let origin = registration.map(|manifest| manifest.origin().key(section).key(field));
             self.obstacle(cluster, depth, reason, format!("cluster {name} is {state}"))
                 .at(origin);
+        };
+        // A ClusterSet heeds the connection status, but a profile does not. So it can explain a failure, and is not
+        // one by itself.
+        if depth > 0
+            && registration
+                .is_some_and(|manifest| manifest.body()["status"]["connectionStatus"] == "Down")
+        {
+            add(
+                Reason::Cluster,
+                "reported as Down",
+                "status",
+                "connectionStatus",
+            );
+        }
+        if details.unready {
+            add(Reason::Cluster, "not ready", "status", "ready");
+        }
+        if details.paused {
+            add(Reason::Pause, "paused", "spec", "paused");
         }
         for kind in details.faults.iter().filter(|kind| matters(**kind)) {
             self.obstacle(
@@ -297,7 +288,7 @@ impl Chain<'_> {
         }
     }
 
-    fn release(&mut self, cluster: &ClusterView, key: &ReleaseKey, depth: usize) {
+    fn explain_release(&mut self, cluster: &ClusterView, key: &ReleaseKey, depth: usize) {
         let release = cluster.releases.get(key);
         let state = release.and_then(|release| release.newest.as_ref()).map_or(
             "not installed".into(),
@@ -324,7 +315,7 @@ impl Chain<'_> {
         };
         let matching = matchings
             .iter()
-            .filter(|(_, it)| it.verdict.is_ok())
+            .filter(|(_, matching)| matching.verdict.is_ok())
             .map(|(name, _)| name);
         let others: Vec<&Name> = matching
             .filter(wants)
@@ -332,12 +323,12 @@ impl Chain<'_> {
             .collect();
         for name in owner.into_iter().chain(others) {
             if !self.seen.contains(&(cluster.handle.id, name.clone())) {
-                self.summary(cluster, name, depth + 1);
+                self.explain_summary(cluster, name, depth + 1);
             }
         }
     }
 
-    fn node(&mut self, cluster: &ClusterView, name: &Name, depth: usize) {
+    fn explain_node(&mut self, cluster: &ClusterView, name: &Name, depth: usize) {
         let Some(node) = cluster.nodes.iter().find(|node| node.name == *name) else {
             return;
         };
@@ -357,13 +348,13 @@ impl Chain<'_> {
             return;
         }
         self.obstacle(cluster, depth, Reason::Cluster, text);
-        self.conditions(cluster, depth + 1, |kind| {
+        self.explain_conditions(cluster, depth + 1, |kind| {
             matches!(kind, FaultKind::NodeDown | FaultKind::PodsCrash)
         });
     }
 
-    fn pod(&mut self, cluster: &ClusterView, of: &WorkloadName, name: &PodName) {
-        let Some(pod) = cluster.pod(of, name) else {
+    fn explain_pod(&mut self, cluster: &ClusterView, workload: &WorkloadName, name: &PodName) {
+        let Some(pod) = cluster.pod(workload, name) else {
             return;
         };
         if pod.ready {
@@ -379,7 +370,7 @@ impl Chain<'_> {
                 Reason::Cluster,
                 format!("pod {name} is {} and not ready", pod.status),
             );
-            self.conditions(cluster, 1, |kind| {
+            self.explain_conditions(cluster, 1, |kind| {
                 matches!(kind, FaultKind::PodsCrash | FaultKind::Slow)
             });
             let troubled = cluster.nodes.iter().filter(|node| {
@@ -388,26 +379,26 @@ impl Chain<'_> {
             for node in
                 troubled.filter(|node| pod.node.as_ref().is_none_or(|own| *own == node.name))
             {
-                self.node(cluster, &node.name, 1);
+                self.explain_node(cluster, &node.name, 1);
             }
         }
-        self.origin(cluster, cluster.owner_of(of), 0);
+        self.explain_owner(cluster, cluster.owner_of(workload), 0);
     }
 
-    /// Who put an object there.
-    fn origin(&mut self, cluster: &ClusterView, object: Option<&LiveObject>, depth: usize) {
+    /// Adds the release or profile that deployed an object.
+    fn explain_owner(&mut self, cluster: &ClusterView, object: Option<&LiveObject>, depth: usize) {
         let Some(object) = object else { return };
         let key = object.manifest.key();
         if let Some(release) = &object.release {
             self.fact(cluster, depth, format!("{key} is part of a release"));
-            self.release(cluster, release, depth + 1);
+            self.explain_release(cluster, release, depth + 1);
         } else if let Some(owner) = object
             .stamp
             .as_ref()
-            .and_then(|stamp| stamp.profile(&cluster.handle.name))
+            .and_then(|metadata| metadata.profile(&cluster.handle.name))
         {
             self.fact(cluster, depth, format!("{key} is deployed by a profile"));
-            self.summary(cluster, &owner, depth + 1);
+            self.explain_summary(cluster, &owner, depth + 1);
         } else {
             self.fact(cluster, depth, format!("{key} is not managed by Sveltos"));
         }

@@ -9,42 +9,40 @@ use fleet_twin_model::wording::count;
 use fleet_twin_timeline::stage::Stage;
 use fleet_twin_timeline::view::{ClusterView, SummaryView};
 
-use super::blame::blame;
-use super::{Chain, Place, Reason, mentions};
+use super::failing_entry::failing_entry;
+use super::{Chain, Reason, SourceLocation, mentions};
 use crate::Health;
 
 /// How many slot holders a chain follows.
-const MAX_HOLDERS: usize = 3;
+const MAX_SLOT_HOLDERS: usize = 3;
 
 impl Chain<'_> {
-    pub(super) fn summary(&mut self, cluster: &ClusterView, profile: &Name, depth: usize) {
-        let (key, title) = (
-            (cluster.handle.id, profile.clone()),
-            format!("{profile} on {}", cluster.short_name()),
-        );
-        let declared = self.scene.fleet.profile(profile);
+    pub(super) fn explain_summary(&mut self, cluster: &ClusterView, profile: &Name, depth: usize) {
+        let key = (cluster.handle.id, profile.clone());
+        let title = format!("{profile} on {}", cluster.short_name());
+        let stored = self.scene.fleet.profile(profile);
         if let Some(start) = self.path.iter().position(|link| *link == key) {
-            let circle: Vec<&str> = self.path[start..]
+            let cycle: Vec<&str> = self.path[start..]
                 .iter()
                 .chain([&key])
                 .map(|(_, name)| &**name)
                 .collect();
-            let text = format!("these wait for each other: {}", circle.join(" -> "));
+            let text = format!("these wait for each other: {}", cycle.join(" -> "));
             return self
                 .obstacle(cluster, depth, Reason::Cycle, text)
-                .at(declared.map(|it| it.at("dependsOn")));
+                .at(stored.map(|profile| profile.at("dependsOn")));
         }
         if !self.seen.insert(key.clone()) {
             self.fact(cluster, depth, format!("{title}: see above"));
             return;
         }
         self.path.push(key);
-        match (cluster.summary(profile), declared) {
+        match (cluster.summary(profile), stored) {
             (Some(summary), _) => match &summary.waiting {
-                Some(reason) => self.waiting(cluster, summary, declared, reason, depth),
-                None => self.progress(cluster, summary, declared, depth),
+                Some(reason) => self.explain_wait(cluster, summary, stored, reason, depth),
+                None => self.explain_progress(cluster, summary, stored, depth),
             },
-            (None, Some(declared)) => self.absence(cluster, profile, declared, depth),
+            (None, Some(stored)) => self.explain_missing_summary(cluster, profile, stored, depth),
             (None, None) => {
                 let dependent = self
                     .path
@@ -54,26 +52,30 @@ impl Chain<'_> {
                     .and_then(|(_, name)| self.scene.fleet.profile(name));
                 let text = format!("there is no profile {profile}");
                 self.obstacle(cluster, depth, Reason::Dependency, text)
-                    .at(dependent.map(|it| it.at("dependsOn")));
+                    .at(dependent.map(|profile| profile.at("dependsOn")));
             }
         }
         self.path.pop();
     }
 
-    fn absence(&mut self, cluster: &ClusterView, name: &Name, profile: &Profile, depth: usize) {
-        let (title, selector) = (
-            format!("{name} on {}", cluster.short_name()),
-            profile.at("clusterSelector"),
-        );
-        if let Some(Err(miss)) = self
+    fn explain_missing_summary(
+        &mut self,
+        cluster: &ClusterView,
+        name: &Name,
+        profile: &Profile,
+        depth: usize,
+    ) {
+        let title = format!("{name} on {}", cluster.short_name());
+        let selector = profile.at("clusterSelector");
+        if let Some(Err(mismatch)) = self
             .matchings(cluster)
             .get(name)
             .map(|matching| &matching.verdict)
         {
-            let text = format!("{name} does not match {}: {miss}", cluster.short_name());
+            let text = format!("{name} does not match {}: {mismatch}", cluster.short_name());
             return self.fact(cluster, depth, text).at(Some(selector));
         }
-        let told = self.causes.len() + 1;
+
         self.obstacle(
             cluster,
             depth,
@@ -81,8 +83,10 @@ impl Chain<'_> {
             format!("{title} has no summary yet"),
         )
         .at(Some(selector));
-        self.pause(cluster, profile, depth + 1);
-        self.slots(cluster, name, depth + 1);
+        let links_before = self.causes.len();
+        self.explain_pause(cluster, profile, depth + 1);
+        self.explain_slots(cluster, name, depth + 1);
+        let is_explained = self.causes.len() > links_before;
         let fleet = &self.scene.fleet;
         let mut names = [
             fleet.stored_profile(name).map(|object| &object.manifest),
@@ -93,7 +97,7 @@ impl Chain<'_> {
         let mut dependents = fleet
             .profiles
             .iter()
-            .filter(|(_, it)| it.held > 0 && it.outline.depends_on.contains(name));
+            .filter(|(_, view)| view.held > 0 && view.outline.depends_on.contains(name));
         if let Some(long) = names.find(|object| object.key().name.len() > 63) {
             let text = format!(
                 "the name of {} is longer than a label's 63 characters",
@@ -101,17 +105,18 @@ impl Chain<'_> {
             );
             self.obstacle(cluster, depth + 1, Reason::Deployment, text)
                 .at(Some(long.origin().key("metadata").key("name")));
-        } else if let Some((dependent, _)) = dependents.next().filter(|_| self.causes.len() == told)
-        {
+        } else if !is_explained && let Some((dependent, _)) = dependents.next() {
             let text = format!(
                 "{name} follows {dependent} onto its clusters only once maxUpdate holds none of them back"
             );
             self.obstacle(cluster, depth + 1, Reason::Cycle, text)
-                .at(fleet.profile(dependent).map(|it| it.at("maxUpdate")));
+                .at(fleet
+                    .profile(dependent)
+                    .map(|profile| profile.at("maxUpdate")));
         }
     }
 
-    fn waiting(
+    fn explain_wait(
         &mut self,
         cluster: &ClusterView,
         summary: &SummaryView,
@@ -119,7 +124,9 @@ impl Chain<'_> {
         reason: &Stall,
         depth: usize,
     ) {
-        let (fleet, profile, kind) = (&self.scene.fleet, &summary.profile, Reason::of(reason.kind));
+        let fleet = &self.scene.fleet;
+        let profile = &summary.profile;
+        let kind = Reason::of(reason.kind);
         let depends_on = fleet
             .profiles
             .get(profile)
@@ -133,12 +140,10 @@ impl Chain<'_> {
         let awaited = awaited.into_iter().find(|other| {
             mentions(&reason.message, other) && namespace(other) == namespace(profile)
         });
-        let place = match (
-            awaited,
-            depends_on
-                .into_iter()
-                .position(|name| Some(name) == awaited),
-        ) {
+        let index_in_depends_on = depends_on
+            .into_iter()
+            .position(|name| Some(name) == awaited);
+        let place = match (awaited, index_in_depends_on) {
             (_, Some(index)) if !summary.leaving => {
                 own.map(|own| own.at("dependsOn").index(index).into())
             }
@@ -150,7 +155,7 @@ impl Chain<'_> {
                 };
                 fleet.profile(other).map(|other| other.at(field).into())
             }
-            (None, _) => place_of(own, reason),
+            (None, _) => location_of_failure(own, reason),
         };
         self.obstacle(
             cluster,
@@ -161,32 +166,41 @@ impl Chain<'_> {
         .at(place);
         match (awaited, kind) {
             (Some(other), Reason::Dependency)
-                if summary.leaving && cluster.summary(other).is_some_and(|it| !it.leaving) =>
+                if summary.leaving
+                    && cluster
+                        .summary(other)
+                        .is_some_and(|dependent| !dependent.leaving) =>
             {
                 let text = format!(
                     "{other} stays on {}, and so keeps its prerequisite",
                     cluster.short_name()
                 );
                 self.obstacle(cluster, depth + 1, kind, text)
-                    .at(fleet.profile(other).map(|it| it.at("dependsOn")));
+                    .at(fleet.profile(other).map(|profile| profile.at("dependsOn")));
             }
-            (Some(other), _) => self.summary(cluster, other, depth + 1),
-            (None, Reason::Handover) => self.unclaimed(cluster, profile, depth + 1),
+            (Some(other), _) => self.explain_summary(cluster, other, depth + 1),
+            (None, Reason::Handover) => self.explain_unclaimed_charts(cluster, profile, depth + 1),
             (None, Reason::Pause | Reason::Cluster) => {
-                self.conditions(cluster, depth + 1, |_| false);
-                own.into_iter()
-                    .for_each(|own| self.pause(cluster, own, depth + 1));
+                self.explain_conditions(cluster, depth + 1, |_| false);
+                if let Some(own) = own {
+                    self.explain_pause(cluster, own, depth + 1);
+                }
             }
-            (None, _) => self.unknowns_of(cluster, summary, depth + 1),
+            (None, _) => self.explain_unknowns(cluster, summary, depth + 1),
         }
     }
 
     /// A leaving profile uninstalls nothing until every Helm profile that selects the cluster has claimed its charts.
-    fn unclaimed(&mut self, cluster: &ClusterView, leaver: &Name, depth: usize) {
+    fn explain_unclaimed_charts(
+        &mut self,
+        cluster: &ClusterView,
+        leaving_profile: &Name,
+        depth: usize,
+    ) {
         for (name, matching) in self
             .matchings(cluster)
             .iter()
-            .filter(|(name, _)| *name != leaver)
+            .filter(|(name, _)| *name != leaving_profile)
         {
             let profile = &matching.profile;
             let is_asked = profile.spec.uses(fleet_twin_model::api::Feature::Helm)
@@ -203,32 +217,30 @@ impl Chain<'_> {
                     .at(Some(profile.at("clusterSelector")));
             } else if cluster
                 .summary(name)
-                .is_none_or(|it| it.waiting.is_some() || it.stage() == Stage::Failed)
+                .is_none_or(|summary| summary.waiting.is_some() || summary.stage() == Stage::Failed)
                 && !cluster
                     .releases
                     .values()
                     .any(|release| release.owner.as_ref() == Some(name))
             {
-                self.summary(cluster, name, depth);
+                self.explain_summary(cluster, name, depth);
             }
         }
     }
 
-    fn progress(
+    fn explain_progress(
         &mut self,
         cluster: &ClusterView,
         summary: &SummaryView,
         own: Option<&Profile>,
         depth: usize,
     ) {
-        let (name, leaving) = (
-            &summary.profile,
-            if summary.leaving {
-                " is being removed"
-            } else {
-                ""
-            },
-        );
+        let name = &summary.profile;
+        let leaving = if summary.leaving {
+            " is being removed"
+        } else {
+            ""
+        };
         let text = format!(
             "{name} on {}{leaving}: {}",
             cluster.short_name(),
@@ -247,7 +259,7 @@ impl Chain<'_> {
             && self
                 .matchings(cluster)
                 .get(name)
-                .is_some_and(|it| it.verdict.is_err());
+                .is_some_and(|matching| matching.verdict.is_err());
         let is_frozen = own.is_some_and(Profile::is_paused) || self.scene.progress(name).held > 0;
         if own.is_some_and(|profile| profile.spec.is_dry_run()) && !summary.leaving {
             let text = format!(
@@ -264,9 +276,10 @@ impl Chain<'_> {
             let text = format!("{text}, though it no longer matches");
             self.obstacle(cluster, depth, Reason::Deployment, text)
                 .at(own.map(|own| own.at("clusterSelector")));
-            own.into_iter()
-                .for_each(|own| self.pause(cluster, own, depth + 1));
-            self.slots(cluster, name, depth + 1);
+            if let Some(own) = own {
+                self.explain_pause(cluster, own, depth + 1);
+            }
+            self.explain_slots(cluster, name, depth + 1);
         } else if self.scene.is_held(cluster, summary) {
             self.obstacle(
                 cluster,
@@ -274,27 +287,29 @@ impl Chain<'_> {
                 Reason::Slot,
                 format!("{text}, with an earlier spec"),
             )
-            .at(own.map(place_of_profile));
-            self.slots(cluster, name, depth + 1);
+            .at(own.map(location_of_profile));
+            self.explain_slots(cluster, name, depth + 1);
         } else if summary.stage() == Stage::Done {
             self.fact(cluster, depth, text)
-                .at(own.map(place_of_profile));
-            own.into_iter()
-                .filter(|_| depth == 0)
-                .for_each(|own| self.pause(cluster, own, depth + 1));
+                .at(own.map(location_of_profile));
+            if depth == 0
+                && let Some(own) = own
+            {
+                self.explain_pause(cluster, own, depth + 1);
+            }
         } else {
             self.obstacle(cluster, depth, Reason::of(stall.kind), text)
-                .at(place_of(own, &stall));
-            self.unknowns_of(cluster, summary, depth + 1);
+                .at(location_of_failure(own, &stall));
+            self.explain_unknowns(cluster, summary, depth + 1);
             match Reason::of(stall.kind) {
-                Reason::Conflict => self.conflict(cluster, name, own, message, depth + 1),
+                Reason::Conflict => self.explain_conflict(cluster, name, own, message, depth + 1),
                 Reason::Template | Reason::Reference => {}
-                _ => self.surroundings(cluster, Some(name), depth + 1),
+                _ => self.explain_cluster_problems(cluster, Some(name), depth + 1),
             }
         }
     }
 
-    fn unknowns_of(&mut self, cluster: &ClusterView, summary: &SummaryView, depth: usize) {
+    fn explain_unknowns(&mut self, cluster: &ClusterView, summary: &SummaryView, depth: usize) {
         for unknown in cluster.unknowns_of(summary) {
             self.obstacle(
                 cluster,
@@ -305,7 +320,7 @@ impl Chain<'_> {
         }
     }
 
-    fn conflict(
+    fn explain_conflict(
         &mut self,
         cluster: &ClusterView,
         loser: &Name,
@@ -333,7 +348,7 @@ impl Chain<'_> {
         let management = fleet
             .cluster(ClusterId::MANAGEMENT)
             .into_iter()
-            .flat_map(|it| it.objects.iter());
+            .flat_map(|management| management.objects.iter());
         let objects = cluster
             .objects
             .iter()
@@ -349,12 +364,10 @@ impl Chain<'_> {
                 owner,
             ))
         });
-        for (prize, name, origin, owner) in releases.chain(objects) {
-            let (theirs, ours) = (
-                owner.spec.tier(),
-                own.map_or(owner.spec.tier(), |own| own.spec.tier()),
-            );
-            let ground = match theirs.cmp(&ours) {
+        for (contested, name, origin, owner) in releases.chain(objects) {
+            let theirs = owner.spec.tier();
+            let ours = own.map_or(theirs, |own| own.spec.tier());
+            let why = match theirs.cmp(&ours) {
                 _ if name == *loser => {
                     "it is stamped with another of its sources, which Sveltos takes for a rival"
                         .into()
@@ -370,7 +383,7 @@ impl Chain<'_> {
                 cluster,
                 depth,
                 Reason::Conflict,
-                format!("{name} keeps {prize}: {ground}"),
+                format!("{name} keeps {contested}: {why}"),
             )
             .at(Some(origin));
             if name != *loser
@@ -378,12 +391,12 @@ impl Chain<'_> {
                     .summary(&name)
                     .is_some_and(|summary| summary.leaving)
             {
-                self.summary(cluster, &name, depth + 1);
+                self.explain_summary(cluster, &name, depth + 1);
             }
         }
     }
 
-    fn pause(&mut self, cluster: &ClusterView, profile: &Profile, depth: usize) {
+    fn explain_pause(&mut self, cluster: &ClusterView, profile: &Profile, depth: usize) {
         let pauses = [
             (
                 profile.is_paused(),
@@ -407,14 +420,15 @@ impl Chain<'_> {
         }
     }
 
-    fn slots(&mut self, cluster: &ClusterView, profile: &Name, depth: usize) {
+    fn explain_slots(&mut self, cluster: &ClusterView, profile: &Name, depth: usize) {
         let scene = self.scene;
         let mut holders: Vec<ClusterId> = scene.slot_holders(profile).collect();
         let held = scene.progress(profile).held;
         if held == 0 || holders.is_empty() || holders.contains(&cluster.handle.id) {
-            return self.conditions(cluster, depth, |_| true);
+            return self.explain_conditions(cluster, depth, |_| true);
         }
-        let (held, taken) = (count(held, "cluster"), count(holders.len(), "slot"));
+        let held = count(held, "cluster");
+        let taken = count(holders.len(), "slot");
         self.obstacle(
             cluster,
             depth,
@@ -426,29 +440,32 @@ impl Chain<'_> {
             .profile(profile)
             .map(|profile| profile.at("maxUpdate")));
         holders.sort_by_key(|id| scene.health(*id) != Health::Failed);
-        for holder in holders.iter().take(MAX_HOLDERS) {
-            self.summary(&scene.fleet[*holder], profile, depth + 1);
+        for holder in holders.iter().take(MAX_SLOT_HOLDERS) {
+            self.explain_summary(&scene.fleet[*holder], profile, depth + 1);
         }
-        if holders.len() > MAX_HOLDERS {
+        if holders.len() > MAX_SLOT_HOLDERS {
             self.fact(
                 cluster,
                 depth + 1,
-                format!("and {} more", holders.len() - MAX_HOLDERS),
+                format!("and {} more", holders.len() - MAX_SLOT_HOLDERS),
             );
         }
     }
 }
 
-/// The line that a message about a profile is about; failing that, its name's.
-fn place_of(profile: Option<&Profile>, stall: &Stall) -> Option<Place> {
+/// The line that a profile's failure is about, or else the line of the profile's metadata.
+fn location_of_failure(profile: Option<&Profile>, stall: &Stall) -> Option<SourceLocation> {
     let written = place_in(&stall.message)
-        .and_then(|problem| Some(Place::line(&problem.file?, problem.line?)));
+        .and_then(|problem| Some(SourceLocation::line(&problem.file?, problem.line?)));
     written.or_else(|| {
-        profile.map(|it| blame(it, stall).map_or_else(|| place_of_profile(it), Place::from))
+        profile.map(|profile| {
+            failing_entry(profile, stall)
+                .map_or_else(|| location_of_profile(profile), SourceLocation::from)
+        })
     })
 }
 
-fn place_of_profile(profile: &Profile) -> Place {
+fn location_of_profile(profile: &Profile) -> SourceLocation {
     profile.metadata_origin.clone().into()
 }
 

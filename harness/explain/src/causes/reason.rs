@@ -1,13 +1,13 @@
-//! The kinds of cause, and which of them each stall is.
+//! The kinds of cause, and the kind that each stall maps to.
 
 use fleet_twin_model::event::StallKind;
 use serde::Serialize;
 
-/// What a link of a chain is about.
+/// The kind of a link in a chain of causes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Reason {
-    /// How something stands. It is in nobody's way.
+    /// A plain statement of state, which blocks nothing.
     Fact,
     /// A prerequisite, or a dependent that has yet to go.
     Dependency,

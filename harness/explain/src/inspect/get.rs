@@ -14,12 +14,12 @@ pub struct Query {
     pub kind: String,
     pub name: Option<String>,
     pub namespace: Option<String>,
-    /// Look inside this managed cluster.
+    /// The managed cluster to look in.
     pub cluster: Option<String>,
     pub selector: Option<Selector>,
 }
 
-/// How to print them.
+/// The output format of `get`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Listing {
     Table,
@@ -28,9 +28,9 @@ pub enum Listing {
 }
 
 impl Settled {
-    /// Releases, pods, nodes and workloads come from every managed cluster unless one is named.
+    /// Lists objects. Releases, pods, nodes and workloads come from every managed cluster unless one is named.
     pub fn get(&self, query: &Query, listing: Listing) -> Result<String, Diagnostic> {
-        let inside = self
+        let managed_kinds = self
             .fleet
             .managed()
             .flat_map(|cluster| cluster.objects.keys())
@@ -40,7 +40,7 @@ impl Settled {
             self.management
                 .iter()
                 .filter_map(|object| object["kind"].as_str())
-                .chain(inside),
+                .chain(managed_kinds),
         )?;
         let is_managed = matches!(
             &*kind,
@@ -59,19 +59,21 @@ impl Settled {
                 .collect(),
         };
         found.retain(|(_, object)| is_wanted(object, query));
-        if let (Some(name), true) = (&query.name, found.is_empty()) {
+        if found.is_empty()
+            && let Some(name) = &query.name
+        {
             return Err(Diagnostic::new(format!("there is no {kind} {name}"))
                 .help(format!("`get {}` lists them", query.kind)));
         }
-        let place = |(cluster, object): &(&str, Value)| {
+        let sort_key = |(cluster, object): &(&str, Value)| {
             format!("{cluster} {}", super::path(&object["metadata"]))
         };
-        let mut places: Vec<(String, (&str, Value))> = found
+        let mut keyed: Vec<(String, (&str, Value))> = found
             .into_iter()
-            .map(|entry| (place(&entry), entry))
+            .map(|entry| (sort_key(&entry), entry))
             .collect();
-        places.sort_by(|a, b| natord::compare(&a.0, &b.0));
-        let found: Vec<(&str, Value)> = places.into_iter().map(|(_, entry)| entry).collect();
+        keyed.sort_by(|a, b| natord::compare(&a.0, &b.0));
+        let found: Vec<(&str, Value)> = keyed.into_iter().map(|(_, entry)| entry).collect();
         let document = || match &found[..] {
             [(_, only)] if query.name.is_some() => only.clone(),
             _ => {
@@ -120,18 +122,14 @@ impl Settled {
         let Some((header, _)) = found.first().map(row) else {
             return String::new();
         };
-        let header = header.into_iter().map(String::from).collect();
-        columns(
-            "",
-            &[header]
-                .into_iter()
-                .chain(found.iter().map(|entry| row(entry).1))
-                .collect::<Vec<_>>(),
-        )
+        let mut rows: Vec<Vec<String>> = vec![header.into_iter().map(String::from).collect()];
+        rows.extend(found.iter().map(|entry| row(entry).1));
+        columns("", &rows)
     }
 
     fn cells(&self, kind: &str, object: &Value) -> Vec<(&'static str, String)> {
-        let (spec, status) = (&object["spec"], &object["status"]);
+        let spec = &object["spec"];
+        let status = &object["status"];
         let number = |value: &Value| value.as_u64().unwrap_or(0).to_string();
         let feature = |id: &str| {
             items(&status["featureSummaries"])
@@ -179,15 +177,11 @@ impl Settled {
                     ("NODE", text(&spec["nodeName"])),
                 ]
             }
-            "Node" => vec![(
-                "STATUS",
-                if status["conditions"][0]["status"] == "True" {
-                    "Ready"
-                } else {
-                    "NotReady"
-                }
-                .into(),
-            )],
+            "Node" => {
+                let is_ready = status["conditions"][0]["status"] == "True";
+                let state = if is_ready { "Ready" } else { "NotReady" };
+                vec![("STATUS", state.into())]
+            }
             "Deployment" | "StatefulSet" => vec![
                 (
                     "READY",
@@ -226,7 +220,8 @@ impl Settled {
                     ),
                 ]
             }
-            _ => super::governance::cells(kind, object)
+            _ => super::roles::cells(kind, object)
+                .or_else(|| super::other_kinds::cells(kind, object))
                 .unwrap_or_else(|| super::automation::cells(kind, object)),
         }
     }

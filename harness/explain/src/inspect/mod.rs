@@ -2,8 +2,9 @@
 
 mod automation;
 mod get;
-mod governance;
+mod other_kinds;
 mod render;
+mod roles;
 mod show;
 mod tree;
 
@@ -16,7 +17,7 @@ pub use get::{Listing, Query};
 pub use show::{Filter, Table};
 
 use fleet_twin_input::scenario::Scenario;
-use fleet_twin_model::wording::some_of;
+use fleet_twin_model::wording::{cycle, some_of};
 use fleet_twin_run::Run;
 use fleet_twin_timeline::view::{ClusterView, Fleet};
 
@@ -45,10 +46,8 @@ impl Settled {
             .steps
             .last()
             .and_then(|step| step.settled.as_ref());
-        let (flaps, fleet) = (
-            settled.is_some_and(|(_, outcome, _)| *outcome == Settlement::Flapping),
-            run.timeline.fleet.clone(),
-        );
+        let flaps = settled.is_some_and(|(_, outcome, _)| *outcome == Settlement::Flapping);
+        let fleet = run.timeline.fleet.clone();
         drop(run);
         Ok(Self {
             scenario,
@@ -59,7 +58,8 @@ impl Settled {
         })
     }
 
-    /// Why an answer may be incomplete: what is unknown, other than pods and health, and a fleet that flaps.
+    /// The reasons why an answer may be incomplete: unknowns other than those about pods and health, and a fleet that
+    /// flaps.
     pub fn caveats(&self) -> Vec<Diagnostic> {
         self.caveats_of(self.fleet.managed())
     }
@@ -72,14 +72,14 @@ impl Settled {
             .map(|unknown| (unknown.clone(), Vec::new()))
             .collect();
         for cluster in clusters {
-            for (_, unknown) in cluster.unknowns.iter().filter(|(scope, _)| {
-                !matches!(scope, UnknownScope::Pods { .. } | UnknownScope::Health)
-            }) {
+            for (scope, unknown) in &cluster.unknowns {
+                if matches!(scope, UnknownScope::Pods { .. } | UnknownScope::Health) {
+                    continue;
+                }
                 let names = unknowns.entry(unknown.clone()).or_default();
-                names.extend(
-                    (names.last() != Some(&cluster.handle.name))
-                        .then(|| cluster.handle.name.clone()),
-                );
+                if names.last() != Some(&cluster.handle.name) {
+                    names.push(cluster.handle.name.clone());
+                }
             }
         }
         let problems = unknowns.into_iter().map(|(unknown, clusters)| {
@@ -90,16 +90,16 @@ impl Settled {
             };
             Diagnostic::new(format!("unknown{on}: {}", unknown.cause)).help(&*unknown.help)
         });
-        let flapping = Diagnostic::new("the fleet flaps, so this is one moment of many").help(
-            match &self.fleet.automation.cycle[..] {
-                [] => "`fleet-twin run` shows what repeats".into(),
-                links => format!(
-                    "break the cycle: {}",
-                    fleet_twin_model::wording::cycle(links)
-                ),
-            },
-        );
-        problems.chain(self.flaps.then_some(flapping)).collect()
+        let mut caveats: Vec<Diagnostic> = problems.collect();
+        if self.flaps {
+            let help = match &self.fleet.automation.cycle[..] {
+                [] => "`fleet-twin run` shows what repeats".to_owned(),
+                links => format!("break the cycle: {}", cycle(links)),
+            };
+            caveats
+                .push(Diagnostic::new("the fleet flaps, so this is one moment of many").help(help));
+        }
+        caveats
     }
 
     fn cluster(&self, name: &str) -> Result<&ClusterView, Diagnostic> {
@@ -118,12 +118,12 @@ impl Settled {
     }
 }
 
-/// The kind that a user means, in kubectl's ways: any case, singular or plural, with or without a group.
+/// Resolves a kind as kubectl does: in any case, singular or plural, with or without a group.
 fn resolve_kind<'a>(
     given: &str,
     present: impl Iterator<Item = &'a str>,
 ) -> Result<String, Diagnostic> {
-    const SHORT: [(&str, &str); 9] = [
+    const SHORT_NAMES: [(&str, &str); 9] = [
         ("cm", "configmap"),
         ("ns", "namespace"),
         ("sa", "serviceaccount"),
@@ -135,7 +135,7 @@ fn resolve_kind<'a>(
         ("helmreleases", "release"),
     ];
     let lower = given.split('.').next().unwrap_or_default().to_lowercase();
-    let wanted = SHORT
+    let wanted = SHORT_NAMES
         .iter()
         .find(|(short, _)| *short == lower)
         .map_or(&*lower, |(_, long)| long);

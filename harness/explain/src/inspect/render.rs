@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 
 use super::Settled;
 
-/// What is a fleet's normal life, and no fault of its content.
-const NO_FAULT: [StallKind; 7] = [
+/// Stalls that are part of normal operation, and do not point to an error in the content.
+const NORMAL_STALLS: [StallKind; 7] = [
     StallKind::ReleaseConflict,
     StallKind::ObjectConflict,
     StallKind::PreDeployCheckFailed,
@@ -22,9 +22,15 @@ const NO_FAULT: [StallKind; 7] = [
 ];
 
 impl Settled {
-    /// The cluster's releases and objects as YAML documents, and what keeps anything else from it.
+    /// Returns the cluster's releases and objects as YAML documents, the reasons why anything is missing from them, and
+    /// a verdict.
     pub fn render(&self, cluster: &str) -> Result<(String, Vec<Diagnostic>, Verdict), Diagnostic> {
         let cluster = self.cluster(cluster)?;
+        let (caveats, verdict) = self.render_caveats(cluster);
+        Ok((self.documents(cluster), caveats, verdict))
+    }
+
+    fn documents(&self, cluster: &ClusterView) -> String {
         let mut out = String::new();
         let mut add = |comment: String, document: &Value| {
             out += &format!(
@@ -40,7 +46,7 @@ impl Settled {
                 object.applied.masked()
             }
         };
-        for (place, object) in self.raw_objects(cluster) {
+        for (location_note, object) in self.raw_objects(cluster) {
             let is_granted =
                 !object.applied.body()["metadata"]["labels"]["projectsveltos.io/role-request"]
                     .is_null();
@@ -52,10 +58,13 @@ impl Settled {
             let owner = object
                 .stamp
                 .as_ref()
-                .and_then(|stamp| stamp.owner())
+                .and_then(|metadata| metadata.owner())
                 .map_or(otherwise, |owner| owner);
             add(
-                format!("From {}, by {owner}{place}", object.applied.origin()),
+                format!(
+                    "From {}, by {owner}{location_note}",
+                    object.applied.origin()
+                ),
                 &shown(object),
             );
         }
@@ -74,10 +83,13 @@ impl Settled {
                 .newest
                 .as_ref()
                 .is_some_and(|newest| newest.defaults.is_some());
+            if !is_real {
+                continue;
+            }
             for object in cluster
                 .objects
                 .values()
-                .filter(|object| is_real && object.release.as_ref() == Some(key))
+                .filter(|object| object.release.as_ref() == Some(key))
             {
                 add(
                     format!("From {}, in release {key}", object.applied.origin()),
@@ -85,36 +97,35 @@ impl Settled {
                 );
             }
         }
+        out
+    }
+
+    fn render_caveats(&self, cluster: &ClusterView) -> (Vec<Diagnostic>, Verdict) {
         let mut caveats = self.caveats_of([cluster].into_iter());
         let mut verdict = if caveats.is_empty() {
             Verdict::Passed
         } else {
             Verdict::Unknown
         };
-        let blockers = self
-            .fleet
-            .blockers()
-            .into_iter()
-            .filter(|blocker| !is_about_health(&blocker.profile));
-        for blocker in blockers.filter(|blocker| {
-            blocker.clusters.is_empty() || blocker.clusters.contains(&cluster.handle.name)
-        }) {
-            if !blocker.is_unknown
-                && !caveats
-                    .iter()
-                    .any(|caveat| caveat.cause.ends_with(&blocker.reason))
-            {
-                let is_fault = blocker.is_cause && !NO_FAULT.contains(&blocker.kind);
-                verdict = verdict.max(if is_fault {
-                    Verdict::Failed
-                } else {
-                    Verdict::Passed
-                });
-                caveats.push(Diagnostic::new(format!(
-                    "{}: {}",
-                    blocker.profile, blocker.reason
-                )));
+        for blocker in self.fleet.blockers() {
+            let is_here =
+                blocker.clusters.is_empty() || blocker.clusters.contains(&cluster.handle.name);
+            if !is_here || blocker.is_unknown || is_about_health(&blocker.profile) {
+                continue;
             }
+            if caveats
+                .iter()
+                .any(|caveat| caveat.cause.ends_with(&blocker.reason))
+            {
+                continue;
+            }
+            if blocker.is_cause && !NORMAL_STALLS.contains(&blocker.kind) {
+                verdict = Verdict::Failed;
+            }
+            caveats.push(Diagnostic::new(format!(
+                "{}: {}",
+                blocker.profile, blocker.reason
+            )));
         }
         if cluster.summaries.is_empty() && caveats.is_empty() {
             caveats.push(
@@ -122,7 +133,7 @@ impl Settled {
                     .help("compare its labels with the selectors"),
             );
         }
-        Ok((out, caveats, verdict))
+        (caveats, verdict)
     }
 
     /// The objects of policyRefs and kustomizationRefs that were deployed for the cluster, Local ones first.
@@ -138,7 +149,7 @@ impl Settled {
             object
                 .stamp
                 .as_ref()
-                .is_some_and(|stamp| stamp.is_for(&cluster.handle.name))
+                .is_some_and(|metadata| metadata.is_for(&cluster.handle.name))
         });
         let remote = cluster
             .objects
@@ -171,7 +182,7 @@ pub(super) fn release_json(
     }))
 }
 
-/// Whether what is stuck is an object that has no say in what a cluster receives.
+/// Whether the stuck object, given as `Kind name`, has no effect on what a cluster receives.
 fn is_about_health(stuck: &str) -> bool {
     stuck
         .split_once(' ')

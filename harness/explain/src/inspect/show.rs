@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{Settled, path, text};
 
-/// Which table.
+/// The tables of `sveltosctl show`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Table {
     Addons,
@@ -19,22 +19,38 @@ pub enum Table {
     AdminRbac,
 }
 
-/// Which rows.
+/// Limits the rows of a table.
 #[derive(Debug, Default)]
 pub struct Filter {
-    /// Of the cluster.
+    /// The cluster's namespace.
     pub namespace: Option<String>,
-    /// Its name, with or without the namespace.
+    /// The cluster's name, with or without its namespace.
     pub cluster: Option<String>,
-    /// Its name, with or without the kind.
+    /// The profile's name, with or without its kind.
     pub profile: Option<String>,
-    /// Of a tenant's ServiceAccount.
+    /// The namespace of a tenant's ServiceAccount.
     pub account_namespace: Option<String>,
-    /// Of a tenant's ServiceAccount.
+    /// The name of a tenant's ServiceAccount.
     pub account_name: Option<String>,
 }
 
 type Rows = Vec<Vec<String>>;
+
+/// Identifies a row of the add-ons table. Rows are sorted by these fields, in this order.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct AddonKey {
+    cluster: String,
+    kind: String,
+    namespace: String,
+    name: String,
+    deployment_type: &'static str,
+}
+
+struct Addon {
+    version: String,
+    last_applied: String,
+    profiles: Vec<String>,
+}
 
 impl Filter {
     pub(super) fn has_admin(&self, admin: &str) -> bool {
@@ -70,19 +86,19 @@ impl Filter {
 }
 
 impl Settled {
-    /// One of sveltosctl's tables, and what it lacks.
+    /// Returns one of sveltosctl's tables, and a caveat if it may be incomplete.
     pub fn show(
         &self,
         table: Table,
         filter: &Filter,
     ) -> Result<(String, Option<Diagnostic>), Diagnostic> {
-        filter
-            .cluster
-            .as_deref()
-            .filter(|_| filter.namespace.is_none())
-            .map(|name| self.cluster(name))
-            .transpose()?;
-        let slip = self.unmatched_profile(filter);
+        if filter.namespace.is_none()
+            && let Some(name) = &filter.cluster
+        {
+            // A cluster that does not exist is an error, and not an empty table.
+            self.cluster(name)?;
+        }
+        let missing_profile = self.unmatched_profile(filter);
         let (header, mut rows) = match table {
             Table::Addons => (
                 "CLUSTER,RESOURCE TYPE,NAMESPACE,NAME,VERSION,TIME,DEPLOYMENT TYPE,PROFILES",
@@ -104,29 +120,16 @@ impl Settled {
         };
         rows.sort_by(|a, b| natord::compare(&a[0], &b[0]));
         if table == (Table::DryRun { raw_diff: true }) {
-            let diffs = rows.iter().filter(|row| row[4].starts_with("Update"));
-            return Ok((
-                diffs
-                    .map(|row| {
-                        printable_block(&format!(
-                            "{}: {} {}/{}\n{}\n",
-                            row[0], row[1], row[2], row[3], row[5]
-                        ))
-                    })
-                    .collect(),
-                slip,
-            ));
+            return Ok((raw_diffs(&rows), missing_profile));
         }
         rows.insert(0, header.split(',').map(String::from).collect());
-        let unknown = self
-            .fleet
-            .automation
-            .unknown_health
-            .as_ref()
-            .filter(|_| table == Table::Resources);
-        let caveat =
-            unknown.map(|it| Diagnostic::new(format!("unknown: {}", it.cause)).help(&*it.help));
-        Ok((columns("", &rows), caveat.or(slip)))
+        let caveat = match &self.fleet.automation.unknown_health {
+            Some(unknown) if table == Table::Resources => {
+                Some(Diagnostic::new(format!("unknown: {}", unknown.cause)).help(&*unknown.help))
+            }
+            _ => missing_profile,
+        };
+        Ok((columns("", &rows), caveat))
     }
 
     /// An empty table for a misspelt profile would read as "nothing is deployed", or "nothing would change".
@@ -149,9 +152,10 @@ impl Settled {
     }
 
     fn addons(&self, filter: &Filter) -> Rows {
-        let mut rows: BTreeMap<[String; 5], ([String; 2], Vec<String>)> = BTreeMap::new();
+        let mut rows: BTreeMap<AddonKey, Addon> = BTreeMap::new();
         for configuration in self.of_kind("ClusterConfiguration") {
-            let (cluster, status) = (labelled_cluster(configuration), &configuration["status"]);
+            let cluster = labelled_cluster(configuration);
+            let status = &configuration["status"];
             let owners = items(&status["clusterProfileResources"]).map(|entry| {
                 (
                     format!("ClusterProfile/{}", text(&entry["clusterProfileName"])),
@@ -185,38 +189,37 @@ impl Settled {
                     )
                 });
                 for (item, kind, name, version) in charts.chain(objects) {
-                    let place = if item["deploymentType"] == "Local" {
+                    let deployment_type = if item["deploymentType"] == "Local" {
                         "Management cluster"
                     } else {
                         "Managed cluster"
                     };
-                    let key = [
-                        cluster.clone(),
+                    let key = AddonKey {
+                        cluster: cluster.clone(),
                         kind,
-                        text(&item["namespace"]),
-                        text(name),
-                        place.into(),
-                    ];
-                    rows.entry(key)
-                        .or_insert(([version, text(&item["lastAppliedTime"])], Vec::new()))
-                        .1
-                        .push(profile.clone());
+                        namespace: text(&item["namespace"]),
+                        name: text(name),
+                        deployment_type,
+                    };
+                    let addon = rows.entry(key).or_insert(Addon {
+                        version,
+                        last_applied: text(&item["lastAppliedTime"]),
+                        profiles: Vec::new(),
+                    });
+                    addon.profiles.push(profile.clone());
                 }
             }
         }
-        let row = |([cluster, kind, namespace, name, place], ([version, time], profiles)): (
-            [String; 5],
-            ([String; 2], Vec<String>),
-        )| {
+        let row = |(key, addon): (AddonKey, Addon)| {
             vec![
-                cluster,
-                kind,
-                namespace,
-                name,
-                version,
-                time,
-                place,
-                profiles.join(";"),
+                key.cluster,
+                key.kind,
+                key.namespace,
+                key.name,
+                addon.version,
+                addon.last_applied,
+                key.deployment_type.to_owned(),
+                addon.profiles.join(";"),
             ]
         };
         rows.into_iter().map(row).collect()
@@ -228,7 +231,8 @@ impl Settled {
             .of_kind("ClusterProfile")
             .chain(self.of_kind("Profile"))
         {
-            let (kind, metadata) = (text(&profile["kind"]), &profile["metadata"]);
+            let kind = text(&profile["kind"]);
+            let metadata = &profile["metadata"];
             if !filter.has_profile(&format!("{kind}/{}", text(&metadata["name"]))) {
                 continue;
             }
@@ -246,9 +250,9 @@ impl Settled {
                             text(&entry["name"]),
                         ]
                     });
-                references
-                    .chain([own.clone()])
-                    .for_each(|key| _ = users.entry(key).or_default().insert(path(cluster)));
+                for key in references.chain([own.clone()]) {
+                    users.entry(key).or_default().insert(path(cluster));
+                }
             }
         }
         let row = |(key, clusters): ([String; 3], BTreeSet<String>)| {
@@ -262,11 +266,9 @@ impl Settled {
     fn dry_run(&self, filter: &Filter, raw_diff: bool) -> Rows {
         let mut rows = Rows::new();
         for report in self.of_kind("ClusterReport") {
-            let (cluster, labels, status) = (
-                labelled_cluster(report),
-                &report["metadata"]["labels"],
-                &report["status"],
-            );
+            let cluster = labelled_cluster(report);
+            let labels = &report["metadata"]["labels"];
+            let status = &report["status"];
             let profile = match labels.get("projectsveltos.io/profile-name") {
                 Some(name) => format!("Profile/{}", text(name)),
                 None => format!(
@@ -274,6 +276,9 @@ impl Settled {
                     text(&labels["projectsveltos.io/cluster-profile-name"])
                 ),
             };
+            if !filter.has_cluster(&cluster) || !filter.has_profile(&profile) {
+                continue;
+            }
             let releases = items(&status["releaseReports"]).map(|entry| {
                 (
                     entry,
@@ -292,10 +297,7 @@ impl Settled {
                     &entry["resource"]["name"],
                 )
             });
-            for (entry, kind, namespace, name) in releases
-                .chain(objects)
-                .filter(|_| filter.has_cluster(&cluster) && filter.has_profile(&profile))
-            {
+            for (entry, kind, namespace, name) in releases.chain(objects) {
                 let action = text(&entry["action"]);
                 let message = if action.starts_with("Update") && !raw_diff {
                     "use --raw-diff to see full diff".into()
@@ -317,34 +319,34 @@ impl Settled {
     }
 
     fn resources(&self, filter: &Filter) -> Rows {
-        let of_report = |report: &'_ Value| {
+        let mut rows = Rows::new();
+        for report in self.of_kind("HealthCheckReport") {
+            let spec = &report["spec"];
             let cluster = format!(
                 "{}/{}",
-                text(&report["spec"]["clusterNamespace"]),
-                text(&report["spec"]["clusterName"])
+                text(&spec["clusterNamespace"]),
+                text(&spec["clusterName"])
             );
-            let rows = items(&report["spec"]["resourceStatuses"])
-                .filter(|_| filter.has_cluster(&cluster))
-                .map(|entry| {
-                    let object = &entry["objectRef"];
-                    let kind = format!(
-                        "{}, Kind={}",
-                        text(&object["apiVersion"]),
-                        text(&object["kind"])
-                    );
-                    vec![
-                        cluster.clone(),
-                        kind,
-                        text(&object["namespace"]),
-                        text(&object["name"]),
-                        text(&entry["message"]),
-                    ]
-                });
-            rows.collect::<Rows>()
-        };
-        self.of_kind("HealthCheckReport")
-            .flat_map(of_report)
-            .collect()
+            if !filter.has_cluster(&cluster) {
+                continue;
+            }
+            for entry in items(&spec["resourceStatuses"]) {
+                let object = &entry["objectRef"];
+                let kind = format!(
+                    "{}, Kind={}",
+                    text(&object["apiVersion"]),
+                    text(&object["kind"])
+                );
+                rows.push(vec![
+                    cluster.clone(),
+                    kind,
+                    text(&object["namespace"]),
+                    text(&object["name"]),
+                    text(&entry["message"]),
+                ]);
+            }
+        }
+        rows
     }
 }
 
@@ -358,4 +360,17 @@ fn labelled_cluster(object: &Value) -> String {
 
 fn resource_type(resource: &Value) -> String {
     format!("{}:{}", text(&resource["group"]), text(&resource["kind"]))
+}
+
+/// The full diff of each update among the rows of the dry-run table.
+fn raw_diffs(rows: &Rows) -> String {
+    let mut out = String::new();
+    for row in rows {
+        if let [cluster, kind, namespace, name, action, diff, ..] = &row[..]
+            && action.starts_with("Update")
+        {
+            out += &printable_block(&format!("{cluster}: {kind} {namespace}/{name}\n{diff}\n"));
+        }
+    }
+    out
 }

@@ -13,32 +13,30 @@ use serde_json::json;
 use super::{Settled, resolve_kind};
 
 /// For each profile on a cluster, the releases and objects that it has there.
-type Holdings = BTreeMap<Name, Vec<String>>;
+type Deployed = BTreeMap<Name, Vec<String>>;
 
 impl Settled {
-    /// `target` is `KIND/NAME` or `KIND/NAMESPACE/NAME`.
+    /// Draws the tree of `target`, which is `KIND/NAME` or `KIND/NAMESPACE/NAME`.
     pub fn tree(&self, target: &str) -> Result<String, Diagnostic> {
         let key = self.find_target(target)?;
-        let mut groups: BTreeMap<Holdings, Vec<Name>> = BTreeMap::new();
+        let mut groups: BTreeMap<Deployed, Vec<Name>> = BTreeMap::new();
         for cluster in self.fleet.managed() {
             groups
-                .entry(self.holdings(cluster, &key))
+                .entry(self.deployed(cluster, &key))
                 .or_default()
                 .push(cluster.handle.name.clone());
         }
         let mut lines = vec![key.to_string()];
         let branches: Vec<_> = groups
             .iter()
-            .flat_map(|(holdings, clusters)| {
-                holdings.iter().map(move |holding| (holding, clusters))
-            })
+            .flat_map(|(deployed, clusters)| deployed.iter().map(move |entry| (entry, clusters)))
             .collect();
-        let offspring = [self.offspring(&key), self.grants(&key)].concat();
-        for (index, child) in offspring.iter().enumerate() {
-            let is_last = branches.is_empty() && index + 1 == offspring.len();
+        let generated_objects = [self.generated_objects(&key), self.grants(&key)].concat();
+        for (index, child) in generated_objects.iter().enumerate() {
+            let is_last = branches.is_empty() && index + 1 == generated_objects.len();
             lines.push(format!("{} {child}", if is_last { "└─" } else { "├─" }));
         }
-        for (index, ((profile, held), clusters)) in branches.iter().enumerate() {
+        for (index, ((profile, items), clusters)) in branches.iter().enumerate() {
             let (fork, stem) = if index + 1 == branches.len() {
                 ("└─", "  ")
             } else {
@@ -49,18 +47,18 @@ impl Settled {
                 count(clusters.len(), "cluster"),
                 some_of(clusters)
             ));
-            lines.extend(held.iter().enumerate().map(|(index, item)| {
-                format!(
-                    "{stem} {} {item}",
-                    if index + 1 == held.len() {
-                        "└─"
-                    } else {
-                        "├─"
-                    }
-                )
-            }));
+            for (index, item) in items.iter().enumerate() {
+                let fork = if index + 1 == items.len() {
+                    "└─"
+                } else {
+                    "├─"
+                };
+                lines.push(format!("{stem} {fork} {item}"));
+            }
         }
-        lines.extend((branches.is_empty() && offspring.is_empty()).then(|| "└─ nothing".into()));
+        if branches.is_empty() && generated_objects.is_empty() {
+            lines.push("└─ nothing".into());
+        }
         lines.extend([String::new(), "Deleting it:".into()]);
         lines.extend(
             self.effects_of_deleting(&key)?
@@ -103,62 +101,61 @@ impl Settled {
         }
     }
 
-    /// What is on the cluster because of `key`.
-    fn holdings(&self, cluster: &ClusterView, key: &ObjectKey) -> Holdings {
+    /// The releases and objects that are on the cluster because of `key`.
+    fn deployed(&self, cluster: &ClusterView, key: &ObjectKey) -> Deployed {
         let is_whole = |profile: &Name| match ClusterType::of(key) {
             Some(_) => *cluster.handle.name == key.path(),
             None => {
                 (key.kind.ends_with("Profile") && **profile == key.path())
                     || self.uses_set(profile, key)
                     || self.generates(key, profile)
-                    || self.brings(key, profile, cluster)
+                    || self.promotes_or_generates(key, profile, cluster)
             }
         };
-        let mut holdings: Holdings = cluster
+        let mut deployed: Deployed = cluster
             .summaries
             .iter()
-            .filter(|s| is_whole(&s.profile))
-            .map(|s| (s.profile.clone(), Vec::new()))
+            .filter(|summary| is_whole(&summary.profile))
+            .map(|summary| (summary.profile.clone(), Vec::new()))
             .collect();
         for (release, view) in &cluster.releases {
-            if let (Some(held), Some(newest)) = (
-                view.owner
-                    .as_ref()
-                    .and_then(|owner| holdings.get_mut(owner)),
-                view.installed(),
-            ) {
-                held.push(format!(
+            if let Some(owner) = &view.owner
+                && let Some(items) = deployed.get_mut(owner)
+                && let Some(newest) = view.installed()
+            {
+                items.push(format!(
                     "release {release}: {} {}, {}",
                     newest.chart, newest.version, newest.status
                 ));
             }
         }
-        for (place, object) in self.raw_objects(cluster) {
-            let Some((stamp, profile)) = object
-                .stamp
-                .as_ref()
-                .and_then(|stamp| Some((stamp, stamp.profile(&cluster.handle.name)?)))
-            else {
+        for (location_note, object) in self.raw_objects(cluster) {
+            let Some(metadata) = &object.stamp else {
                 continue;
             };
-            if is_whole(&profile) || stamp.is_from(key) {
-                holdings
+            let Some(profile) = metadata.profile(&cluster.handle.name) else {
+                continue;
+            };
+            if is_whole(&profile) || metadata.is_from(key) {
+                deployed
                     .entry(profile)
                     .or_default()
-                    .push(format!("{}{place}", object.manifest.key()));
+                    .push(format!("{}{location_note}", object.manifest.key()));
             }
         }
-        let mut general = Holdings::new();
-        for (profile, held) in holdings {
+        let mut general = Deployed::new();
+        for (profile, items) in deployed {
             general
                 .entry(self.fleet.general_profile(&profile, cluster))
                 .or_default()
-                .extend(held);
+                .extend(items);
         }
-        let generated = general
-            .iter_mut()
-            .filter(|(name, _)| !self.fleet.profiles.contains_key(*name));
-        generated.for_each(|(_, held)| held.sort());
+        for (name, items) in &mut general {
+            let is_generated = !self.fleet.profiles.contains_key(name);
+            if is_generated {
+                items.sort();
+            }
+        }
         general
     }
 

@@ -1,4 +1,4 @@
-//! What `why` has found out. It serializes as the JSON output, so its names are a released format.
+//! The answer of `why`. It serializes as the JSON output, so its field names are a released format.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,14 +13,14 @@ use fleet_twin_timeline::profiles::Matching;
 use fleet_twin_timeline::view::{Blocker, ClusterView};
 use serde::Serialize;
 
-use crate::{Cause, Place, Reason, Scene, Subject};
+use crate::{Cause, Reason, Scene, SourceLocation, Subject};
 
-/// Why one cluster is in its state.
+/// The explanation of one cluster's state.
 #[derive(Serialize)]
 pub struct Answer {
     pub(super) cluster: Name,
     #[serde(flatten)]
-    pub(super) place: Option<Place>,
+    pub(super) place: Option<SourceLocation>,
     pub(super) state: State,
     /// Whether the statuses are those that an export records, rather than the twin's.
     pub(super) exported: bool,
@@ -28,10 +28,10 @@ pub struct Answer {
     pub(super) profiles: Vec<ProfileRow>,
     pub(super) releases: Vec<ReleaseRow>,
     pub(super) causes: Vec<CauseRow>,
-    /// What holds up this cluster and others too.
+    /// The blockers that affect other clusters as well as this one.
     pub(super) shared: Vec<Blocker>,
     pub(super) unknown: Vec<Unknown>,
-    /// For an export: where the twin expects the cluster to end up.
+    /// The state in which the twin expects an exported cluster to end up.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) forecast: Option<Forecast>,
 }
@@ -39,12 +39,12 @@ pub struct Answer {
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) enum State {
-    /// No profile matches it.
+    /// No profile matches the cluster.
     Idle,
     Converged,
-    /// The fleet has settled, and something stands in its way.
+    /// The fleet has settled, and something blocks the cluster.
     Blocked,
-    /// It has not settled, or an export cannot say whether it has.
+    /// The cluster has not settled, or an export cannot say whether it has.
     Pending,
     Flapping,
     Unknown,
@@ -60,11 +60,11 @@ pub(super) struct Forecast {
 pub(super) struct ProfileRow {
     pub name: Name,
     pub matches: bool,
-    /// Whether it has a summary on the cluster.
+    /// Whether the profile has a summary on the cluster.
     pub deployed: bool,
     pub reason: String,
     #[serde(flatten)]
-    pub place: Place,
+    pub place: SourceLocation,
 }
 
 #[derive(Serialize)]
@@ -73,7 +73,7 @@ pub(super) struct ReleaseRow {
     pub version: Option<Name>,
     pub status: Option<ReleaseStatus>,
     pub owner: Option<Claimant>,
-    /// The other profiles that match the cluster and list it.
+    /// The other profiles that match the cluster and list the release.
     pub rivals: Vec<Claimant>,
 }
 
@@ -82,7 +82,7 @@ pub(super) struct Claimant {
     pub profile: Name,
     pub tier: i32,
     #[serde(flatten)]
-    pub place: Place,
+    pub place: SourceLocation,
 }
 
 #[derive(PartialEq, Serialize)]
@@ -93,7 +93,7 @@ pub(super) struct CauseRow {
     pub text: String,
     pub root: bool,
     #[serde(flatten)]
-    pub place: Option<Place>,
+    pub place: Option<SourceLocation>,
 }
 
 impl Answer {
@@ -103,22 +103,16 @@ impl Answer {
         subject: &Subject,
         settled: Option<Settlement>,
     ) -> Self {
-        let (fleet, cluster) = (&scene.fleet, &scene.fleet[id]);
+        let fleet = &scene.fleet;
+        let cluster = &fleet[id];
         let matchings = scene.matchings(cluster);
-        let row = |Cause {
-                       depth,
-                       cluster,
-                       text,
-                       is_root,
-                       reason,
-                       place,
-                   }| CauseRow {
-            cluster: fleet[cluster].handle.name.clone(),
-            kind: reason,
-            root: is_root,
-            depth,
-            text,
-            place,
+        let row = |cause: Cause| CauseRow {
+            depth: cause.depth,
+            cluster: fleet[cause.cluster].handle.name.clone(),
+            kind: cause.reason,
+            text: cause.text,
+            root: cause.is_root,
+            place: cause.place,
         };
         let causes: Vec<CauseRow> = scene.why(id, subject).into_iter().map(row).collect();
         let is_asked = |name: &Name| match subject {
@@ -126,18 +120,18 @@ impl Answer {
             Subject::Release(release) => fleet
                 .profiles
                 .get(name)
-                .is_some_and(|it| it.outline.releases.contains(release)),
+                .is_some_and(|view| view.outline.releases.contains(release)),
             _ => true,
         };
         let mut profiles: Vec<_> = matchings
             .iter()
             .filter(|(name, _)| is_asked(name))
             .collect();
-        profiles.sort_by_key(|(name, it)| {
+        profiles.sort_by_key(|(name, matching)| {
             (
-                it.verdict.is_err(),
+                matching.verdict.is_err(),
                 cluster.summary(name).is_none(),
-                distance(it),
+                unmet_label_count(matching),
             )
         });
         let mut releases = releases(scene, cluster, &matchings);
@@ -149,31 +143,22 @@ impl Answer {
                         .owner
                         .iter()
                         .chain(&row.rivals)
-                        .any(|it| is_asked(&it.profile))
+                        .any(|claimant| is_asked(&claimant.profile))
             }
         });
         let mut shared = fleet.blockers();
-        shared.retain(|it| {
-            it.is_cause && it.clusters.len() > 1 && it.clusters.contains(&cluster.handle.name)
+        shared.retain(|blocker| {
+            blocker.is_cause
+                && blocker.clusters.len() > 1
+                && blocker.clusters.contains(&cluster.handle.name)
+                && is_asked(&blocker.profile)
         });
-        shared.retain(|blocker| is_asked(&blocker.profile));
-        let doubts = cluster
-            .unknowns
-            .iter()
-            .filter(|(scope, _)| !matches!(scope, UnknownScope::Pods { .. }));
-        let mut unknown: Vec<Unknown> = fleet
-            .unknown
-            .iter()
-            .chain(doubts.map(|(_, it)| it))
-            .cloned()
-            .collect();
-        unknown.sort();
-        unknown.dedup();
+
         // A cluster that `--labels` makes up is in no file.
         let written = fleet
             .registration(cluster)
-            .map(|it| it.origin())
-            .filter(|it| it.file() != INJECTED_STEP);
+            .map(|manifest| manifest.origin())
+            .filter(|origin| origin.file() != INJECTED_STEP);
         Self {
             cluster: cluster.handle.name.clone(),
             place: written.map(|origin| origin.clone().into()),
@@ -182,17 +167,17 @@ impl Answer {
             labels: cluster.labels.clone(),
             profiles: profiles
                 .into_iter()
-                .map(|(name, it)| ProfileRow::new(name, it, cluster))
+                .map(|(name, matching)| ProfileRow::new(name, matching, cluster))
                 .collect(),
             forecast: None,
             releases,
             causes,
             shared,
-            unknown,
+            unknown: unknowns(scene, cluster),
         }
     }
 
-    /// This answer is an export's, and `simulated` is what the twin makes of that.
+    /// Marks this answer as that of an export, and adds the `simulated` answer as its forecast.
     pub(super) fn exported(self, simulated: Self) -> Self {
         let forecast = Some(Forecast {
             state: simulated.state,
@@ -206,7 +191,7 @@ impl Answer {
         }
     }
 
-    /// A blocked cluster is an answer too. Only what is unknown leaves no verdict.
+    /// A blocked cluster is a valid answer. Only an unknown leaves no verdict.
     pub fn verdict(&self) -> Verdict {
         let is_open = self.state == State::Unknown || (!self.exported && !self.unknown.is_empty());
         if is_open {
@@ -220,8 +205,8 @@ impl Answer {
 impl ProfileRow {
     fn new(name: &Name, Matching { profile, verdict }: &Matching, cluster: &ClusterView) -> Self {
         let (reason, field) = match verdict {
-            Ok(ground) => (ground.to_string(), ground.field()),
-            Err(miss) => (miss.to_string(), miss.field()),
+            Ok(reason) => (reason.to_string(), reason.field()),
+            Err(mismatch) => (mismatch.to_string(), mismatch.field()),
         };
         let deployed = cluster.summary(name).is_some();
         Self {
@@ -235,7 +220,7 @@ impl ProfileRow {
 }
 
 /// How many labels keep a profile from matching.
-fn distance(matching: &Matching) -> usize {
+fn unmet_label_count(matching: &Matching) -> usize {
     match &matching.verdict {
         Ok(_) | Err(Mismatch::NotReady) => 0,
         Err(Mismatch::Labels(unmet)) => unmet.len(),
@@ -244,15 +229,33 @@ fn distance(matching: &Matching) -> usize {
 }
 
 fn state(causes: &[CauseRow], cluster: &ClusterView, settled: Option<Settlement>) -> State {
-    let mut roots = causes.iter().filter(|cause| cause.root).peekable();
+    let roots: Vec<&CauseRow> = causes.iter().filter(|cause| cause.root).collect();
+    if roots.is_empty() {
+        return if cluster.summaries.is_empty() {
+            State::Idle
+        } else {
+            State::Converged
+        };
+    }
     match settled {
-        Some(Settlement::Flapping) if roots.peek().is_some() => State::Flapping,
-        _ if roots.peek().is_none() && cluster.summaries.is_empty() => State::Idle,
-        _ if roots.peek().is_none() => State::Converged,
-        _ if roots.all(|root| root.kind == Reason::Unknown) => State::Unknown,
+        Some(Settlement::Flapping) => State::Flapping,
+        _ if roots.iter().all(|root| root.kind == Reason::Unknown) => State::Unknown,
         Some(_) => State::Blocked,
         None => State::Pending,
     }
+}
+
+/// The unknowns of the fleet and of the cluster, other than those about pods.
+fn unknowns(scene: &Scene, cluster: &ClusterView) -> Vec<Unknown> {
+    let mut unknowns: Vec<Unknown> = scene.fleet.unknown.iter().cloned().collect();
+    for (scope, unknown) in &cluster.unknowns {
+        if !matches!(scope, UnknownScope::Pods { .. }) {
+            unknowns.push(unknown.clone());
+        }
+    }
+    unknowns.sort();
+    unknowns.dedup();
+    unknowns
 }
 
 fn releases(
@@ -264,19 +267,16 @@ fn releases(
     let present = cluster
         .releases
         .iter()
-        .filter(|(_, it)| it.owner.is_some() || it.installed().is_some());
+        .filter(|(_, release)| release.owner.is_some() || release.installed().is_some());
     wanted.extend(present.map(|(key, _)| (key, Vec::new())));
-    for (name, _) in matchings
-        .iter()
-        .filter(|(_, it)| it.verdict.is_ok() && !it.profile.spec.is_dry_run())
-    {
-        for key in scene.fleet.profiles[name]
-            .outline
-            .releases
-            .iter()
-            .filter(|key| !key.as_str().contains("{{"))
-        {
-            wanted.entry(key).or_default().push(name);
+    for (name, matching) in matchings {
+        if matching.verdict.is_err() || matching.profile.spec.is_dry_run() {
+            continue;
+        }
+        for key in &scene.fleet.profiles[name].outline.releases {
+            if !key.as_str().contains("{{") {
+                wanted.entry(key).or_default().push(name);
+            }
         }
     }
     let row = |(key, profiles): (&ReleaseKey, Vec<&Name>)| {
@@ -289,10 +289,8 @@ fn releases(
             })
         };
         let release = cluster.releases.get(key);
-        let (installed, owner) = (
-            release.and_then(|it| it.installed()),
-            release.and_then(|it| it.owner.as_ref()),
-        );
+        let installed = release.and_then(|release| release.installed());
+        let owner = release.and_then(|release| release.owner.as_ref());
         ReleaseRow {
             name: key.clone(),
             version: installed.map(|newest| newest.version.clone()),

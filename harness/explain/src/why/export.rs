@@ -1,4 +1,4 @@
-//! An export as the real Sveltos left it.
+//! Shows an export as the real Sveltos left it.
 //!
 //! The engine takes only finished work from an export, and tries the rest again. But a failure in a
 //! real cluster may have a cause that the twin cannot know, so its statuses are laid over the scene.
@@ -25,8 +25,10 @@ pub(super) fn overlay(scene: &mut Scene, summaries: &[ExportedSummary<'_>]) {
             Some((name, (manifest, manifest.profile()?.as_ref())))
         })
         .collect();
-    let clusters: BTreeMap<&str, &ClusterView> =
-        fleet.managed().map(|it| (&*it.handle.name, it)).collect();
+    let clusters: BTreeMap<&str, &ClusterView> = fleet
+        .managed()
+        .map(|cluster| (&*cluster.handle.name, cluster))
+        .collect();
     let mut fold = |cluster: Option<&ClusterRef>, change| {
         scene.fold(&Event {
             t: fleet.now,
@@ -51,7 +53,7 @@ pub(super) fn overlay(scene: &mut Scene, summaries: &[ExportedSummary<'_>]) {
         let Some(summary) = cluster
             .summaries
             .iter()
-            .find(|it| exported.is_of(&it.profile))
+            .find(|summary| exported.is_of(&summary.profile))
         else {
             continue;
         };
@@ -67,9 +69,9 @@ pub(super) fn overlay(scene: &mut Scene, summaries: &[ExportedSummary<'_>]) {
                 },
             );
         }
-        statuses(summary, *exported)
-            .into_iter()
-            .for_each(|it| fold(Some(&cluster.handle), it));
+        for change in statuses(summary, *exported) {
+            fold(Some(&cluster.handle), change);
+        }
     }
     for (name, (manifest, profile)) in &profiles {
         let (holders, rollout) = rollout(name, manifest, profile);
@@ -109,25 +111,20 @@ fn has_spec_of(copy: &Value, manifest: &Manifest, profile: &Profile) -> bool {
 }
 
 fn statuses(summary: &SummaryView, exported: ExportedSummary<'_>) -> Vec<Change> {
-    let conflicts = exported.releases().filter_map(|it| {
-        Some(
-            StatusMessage::ReleaseConflict {
-                release: &it.key,
-                keeper: it.conflict?,
-            }
-            .to_string(),
-        )
+    let conflicts = exported.releases().filter_map(|release| {
+        let message = StatusMessage::ReleaseConflict {
+            release: &release.key,
+            keeper: release.conflict?,
+        };
+        Some(message.to_string())
     });
     let conflicts = conflicts.collect::<Vec<_>>().join(" ");
     let features = exported.features().filter_map(|entry| {
-        let (feature, status) = (entry.feature, entry.status.ok()?);
+        let feature = entry.feature;
+        let status = entry.status.ok()?;
         let is_lost = feature == Feature::Helm && status == FeatureStatus::FailedNonRetriable;
-        let stall =
-            Stall::recognize(
-                entry
-                    .failure
-                    .unwrap_or(if is_lost { &conflicts } else { "" }),
-            );
+        let fallback: &str = if is_lost { &conflicts } else { "" };
+        let stall = Stall::recognize(entry.failure.unwrap_or(fallback));
         Some(Change::summary(
             summary.profile.clone(),
             feature,
@@ -142,29 +139,31 @@ fn statuses(summary: &SummaryView, exported: ExportedSummary<'_>) -> Vec<Change>
 /// The clusters that hold a profile's slots, and the totals of its rollout.
 fn rollout(name: &Name, manifest: &Manifest, profile: &Profile) -> (BTreeSet<String>, Change) {
     let status = &manifest.body()["status"];
-    let set = |list: &Value| {
-        BTreeSet::from_iter(items(list).map(|it| path(&it["namespace"], &it["name"])))
+    let cluster_names = |list: &Value| {
+        BTreeSet::from_iter(
+            items(list).map(|reference| path(&reference["namespace"], &reference["name"])),
+        )
     };
-    let (matching, updated) = (
-        set(&status["matchingClusters"]),
-        set(&status["updatedClusters"]["clusters"]),
-    );
-    let holders = set(&status["updatingClusters"]["clusters"]);
-    let slots = profile
-        .spec
-        .slots(matching.len())
-        .filter(|_| !holders.is_empty());
-    let held = matching
-        .iter()
-        .filter(|it| slots.is_some() && !holders.contains(*it) && !updated.contains(*it));
-    let (slots, updating, held) = (slots.unwrap_or(0), holders.len(), held.count());
-    (
-        holders,
-        Change::Rollout {
-            profile: name.clone(),
-            slots,
-            updating,
-            held,
-        },
-    )
+    let matching = cluster_names(&status["matchingClusters"]);
+    let updated = cluster_names(&status["updatedClusters"]["clusters"]);
+    let holders = cluster_names(&status["updatingClusters"]["clusters"]);
+    let slots = if holders.is_empty() {
+        None
+    } else {
+        profile.spec.slots(matching.len())
+    };
+    let held = match slots {
+        Some(_) => matching
+            .difference(&holders)
+            .filter(|cluster| !updated.contains(*cluster))
+            .count(),
+        None => 0,
+    };
+    let rollout = Change::Rollout {
+        profile: name.clone(),
+        slots: slots.unwrap_or(0),
+        updating: holders.len(),
+        held,
+    };
+    (holders, rollout)
 }

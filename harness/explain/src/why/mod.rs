@@ -1,6 +1,6 @@
 //! `why`: which profiles match a cluster, who owns its releases, and what stands in its way.
 //!
-//! The chain of causes is the one that the TUI shows, from `playback`.
+//! The chain of causes is the same one that the TUI shows.
 
 mod answer;
 mod export;
@@ -20,22 +20,22 @@ use fleet_twin_timeline::view::{ClusterView, Fleet};
 
 use crate::{Scene, Subject};
 
-/// What is asked.
+/// The arguments of `why`.
 #[derive(Debug, Clone, Default)]
 pub struct Question {
-    /// `name` or `namespace/name`.
+    /// The cluster, as `name` or `namespace/name`.
     pub cluster: String,
-    /// Only what concerns this profile.
+    /// Limits the answer to this profile.
     pub profile: Option<String>,
-    /// Only what concerns this release: `name` or `namespace/name`.
+    /// Limits the answer to this release, given as `name` or `namespace/name`.
     pub release: Option<String>,
-    /// As the fleet is once this step has ended, rather than settled after the last.
+    /// Explains the fleet at the end of this step, rather than settled after the last one.
     pub step: Option<usize>,
 }
 
 /// Plays the scenario, without regard to its checks, and explains one cluster.
 pub fn why(mut scenario: Scenario, question: &Question) -> Result<Answer, Diagnostic> {
-    let is_bare = scenario.steps.len() == 1 && scenario.settings.world == World::Open;
+    let is_plain_manifests = scenario.steps.len() == 1 && scenario.settings.world == World::Open;
     match question.step {
         Some(step) if step >= scenario.steps.len() => {
             let help = format!("the {} steps are numbered from 0", scenario.steps.len());
@@ -50,15 +50,21 @@ pub fn why(mut scenario: Scenario, question: &Question) -> Result<Answer, Diagno
         .iter()
         .filter_map(|object| ExportedSummary::of(object))
         .collect();
-    let (mut run, mut scene, mut exported) = (Run::new(&scenario), Scene::default(), None);
+    let mut run = Run::new(&scenario);
+    let mut scene = Scene::default();
+    let mut exported = None;
     run.timeline.tap = Some(Vec::new());
     while run.has_steps_left() && run.step() {
-        run.timeline
-            .tap
-            .iter_mut()
-            .flat_map(|tap| tap.drain(..))
-            .for_each(|event| scene.fold(&event));
-        if exported.is_none() && is_bare && !summaries.is_empty() && question.step.is_none() {
+        if let Some(tap) = &mut run.timeline.tap {
+            for event in tap.drain(..) {
+                scene.fold(&event);
+            }
+        }
+        if exported.is_none()
+            && is_plain_manifests
+            && !summaries.is_empty()
+            && question.step.is_none()
+        {
             export::overlay(exported.insert(scene.clone()), &summaries);
         }
     }
@@ -79,7 +85,7 @@ pub fn why(mut scenario: Scenario, question: &Question) -> Result<Answer, Diagno
         .and_then(|step| step.settled.as_ref());
     let outcome = ends_settled
         .map(|(_, outcome, _)| *outcome)
-        .filter(|it| *it != Settlement::TimedOut);
+        .filter(|outcome| *outcome != Settlement::TimedOut);
     let simulated = Answer::new(&scene, id, &subject, outcome);
     Ok(match shown {
         Some(exported) => Answer::new(exported, id, &subject, None).exported(simulated),
@@ -90,7 +96,7 @@ pub fn why(mut scenario: Scenario, question: &Question) -> Result<Answer, Diagno
 fn subject(fleet: &Fleet, id: ClusterId, question: &Question) -> Result<Subject, Diagnostic> {
     let cluster: &ClusterView = &fleet[id];
     let is_called = |full: &str, given: &str| {
-        full == given || full.split_once('/').is_some_and(|(_, it)| it == given)
+        full == given || full.split_once('/').is_some_and(|(_, name)| name == given)
     };
     if let Some(given) = &question.profile {
         let names = fleet.profiles.keys();
@@ -101,7 +107,7 @@ fn subject(fleet: &Fleet, id: ClusterId, question: &Question) -> Result<Subject,
             .find(|name| **name == **given || **name == own);
         let problem = || {
             Diagnostic::new(format!("there is no profile {given}"))
-                .suggest(given, names.map(|it| &**it))
+                .suggest(given, names.map(|name| &**name))
         };
         return found
             .map(|name| Subject::Summary(name.clone()))
@@ -118,7 +124,7 @@ fn subject(fleet: &Fleet, id: ClusterId, question: &Question) -> Result<Subject,
     match found[..] {
         [release] => Ok(Subject::Release((*release).clone())),
         [] => Err(Diagnostic::new(format!("there is no release {given}"))
-            .suggest(given, known.iter().map(|it| it.as_str()))),
+            .suggest(given, known.iter().map(|release| release.as_str()))),
         _ => Err(
             Diagnostic::new(format!("release name {given} is ambiguous"))
                 .help("write NAMESPACE/NAME"),

@@ -1,12 +1,12 @@
-//! The answer of `why`, for people.
+//! Formats the answer of `why` for a terminal.
 
 use fleet_twin_model::wording::{columns, count, label_list, lines};
 
 use super::answer::{Answer, CauseRow, Claimant, Forecast, ProfileRow, ReleaseRow, State};
-use crate::Place;
+use crate::SourceLocation;
 
-/// The most profiles that are told of though they have nothing to do with the cluster.
-const MAX_STRANGERS: usize = 10;
+/// The limit on listed profiles that neither match the cluster nor have a summary on it.
+const MAX_UNRELATED_PROFILES: usize = 10;
 
 impl Answer {
     /// The whole answer, in sections.
@@ -18,7 +18,7 @@ impl Answer {
                 self.cluster,
                 self.state.words(),
                 if self.exported { ", as exported" } else { "" },
-                at(self.place.as_ref())
+                location_suffix(self.place.as_ref())
             ),
             format!(
                 "Labels: {}",
@@ -29,51 +29,34 @@ impl Answer {
                 }
             ),
         ];
-        let shared = self.shared.iter().map(|it| {
-            format!(
-                "{} on {}: {}",
-                it.profile,
-                count(it.clusters.len() - 1, "other cluster"),
-                it.reason
-            )
+        let shared = self.shared.iter().map(|blocker| {
+            let others = count(blocker.clusters.len() - 1, "other cluster");
+            format!("{} on {others}: {}", blocker.profile, blocker.reason)
         });
+        let releases: Vec<_> = self.releases.iter().flat_map(release_rows).collect();
+        let forecast = self
+            .forecast
+            .as_ref()
+            .map(|forecast| self.forecast_text(forecast));
+        let unknown = self
+            .unknown
+            .iter()
+            .map(|unknown| format!("{}; {}", unknown.cause, unknown.help));
         let sections = [
             ("Profiles", columns("  ", &self.profile_rows())),
-            (
-                "Releases",
-                columns(
-                    "  ",
-                    &self
-                        .releases
-                        .iter()
-                        .flat_map(release_rows)
-                        .collect::<Vec<_>>(),
-                ),
-            ),
+            ("Releases", columns("  ", &releases)),
             ("Causes", tree(&self.causes)),
             ("The same holds up", lines("  ", shared)),
-            (
-                "Left alone",
-                self.forecast
-                    .as_ref()
-                    .map(|it| self.forecast_text(it))
-                    .unwrap_or_default(),
-            ),
-            (
-                "Unknown",
-                lines(
-                    "  ",
-                    self.unknown
-                        .iter()
-                        .map(|it| format!("{}; {}", it.cause, it.help)),
-                ),
-            ),
+            ("Left alone", forecast.unwrap_or_default()),
+            ("Unknown", lines("  ", unknown)),
         ];
-        let sections = sections.into_iter().filter(|(_, body)| !body.is_empty());
-        lines("", head)
-            + &sections
-                .map(|(title, body)| format!("\n{title}\n{body}"))
-                .collect::<String>()
+        let mut out = lines("", head);
+        for (title, body) in sections {
+            if !body.is_empty() {
+                out += &format!("\n{title}\n{body}");
+            }
+        }
+        out
     }
 
     fn profile_rows(&self) -> Vec<Vec<String>> {
@@ -94,16 +77,16 @@ impl Answer {
             .iter()
             .filter(|row| row.matches || row.deployed)
             .count()
-            + MAX_STRANGERS;
+            + MAX_UNRELATED_PROFILES;
         let more = self.profiles.len().saturating_sub(shown);
-        let more =
-            (more > 0).then(|| vec!["...".into(), format!("and {more} more that do not match")]);
-        self.profiles
-            .iter()
-            .take(shown)
-            .map(row)
-            .chain(more)
-            .collect()
+        let mut rows: Vec<_> = self.profiles.iter().take(shown).map(row).collect();
+        if more > 0 {
+            rows.push(vec![
+                "...".into(),
+                format!("and {more} more that do not match"),
+            ]);
+        }
+        rows
     }
 
     fn forecast_text(&self, forecast: &Forecast) -> String {
@@ -117,12 +100,15 @@ impl Answer {
         let sentence = match forecast.state {
             State::Idle | State::Converged if self.state == forecast.state => return String::new(),
             State::Idle | State::Converged => {
-                "the twin finds no obstacle: either work is still under way, or the cause is not in the manifests".into()
+                "the twin finds no obstacle: either work is still under way, or the cause is not in the manifests"
             }
-            _ if roots(&forecast.causes) == roots(&self.causes) => "the twin expects it to stay so".into(),
-            state => return lines("  ", [format!("the twin expects that it {}:", state.words())]) + &tree(&forecast.causes),
+            _ if roots(&forecast.causes) == roots(&self.causes) => "the twin expects it to stay so",
+            state => {
+                let heading = format!("the twin expects that it {}:", state.words());
+                return lines("  ", [heading]) + &tree(&forecast.causes);
+            }
         };
-        lines("  ", [sentence])
+        lines("  ", [sentence.to_owned()])
     }
 }
 
@@ -139,7 +125,7 @@ impl State {
     }
 }
 
-fn at(place: Option<&Place>) -> String {
+fn location_suffix(place: Option<&SourceLocation>) -> String {
     place
         .map(|place| format!("  ({place})"))
         .unwrap_or_default()
@@ -156,17 +142,17 @@ fn tree(causes: &[CauseRow]) -> String {
             "{branch}{}{}{}",
             if cause.root { "ROOT " } else { "" },
             cause.text,
-            at(cause.place.as_ref())
+            location_suffix(cause.place.as_ref())
         )
     };
     lines("  ", causes.iter().map(line))
 }
 
 fn release_rows(release: &ReleaseRow) -> Vec<Vec<String>> {
-    let claim = |verb: &str, it: &Claimant| {
+    let claim = |verb: &str, claimant: &Claimant| {
         [
-            format!("{verb} by {}, tier {}", it.profile, it.tier),
-            it.place.to_string(),
+            format!("{verb} by {}, tier {}", claimant.profile, claimant.tier),
+            claimant.place.to_string(),
         ]
     };
     let state = release.version.as_ref().zip(release.status);
@@ -176,15 +162,12 @@ fn release_rows(release: &ReleaseRow) -> Vec<Vec<String>> {
     let owner = release
         .owner
         .as_ref()
-        .map_or(["owned by no profile".into(), String::new()], |it| {
-            claim("owned", it)
+        .map_or(["owned by no profile".into(), String::new()], |claimant| {
+            claim("owned", claimant)
         });
-    let rivals = release
-        .rivals
-        .iter()
-        .map(|it| [[String::new(), String::new()], claim("wanted", it)].concat());
-    [[[release.name.to_string(), state], owner].concat()]
-        .into_iter()
-        .chain(rivals)
-        .collect()
+    let mut rows = vec![[[release.name.to_string(), state], owner].concat()];
+    for rival in &release.rivals {
+        rows.push([[String::new(), String::new()], claim("wanted", rival)].concat());
+    }
+    rows
 }

@@ -1,4 +1,4 @@
-//! From a failure message of a profile to the entry of its spec that the message is about.
+//! Finds the entry of a profile's spec that a failure message is about.
 
 use fleet_twin_model::api::{CheckList, Profile};
 use fleet_twin_model::event::{Stall, StallKind};
@@ -7,7 +7,7 @@ use fleet_twin_model::status_message::Mention;
 use fleet_twin_yaml::Origin;
 
 /// The entry of the spec that a feature's failure names.
-pub(super) fn blame(profile: &Profile, stall: &Stall) -> Option<Origin> {
+pub(super) fn failing_entry(profile: &Profile, stall: &Stall) -> Option<Origin> {
     let message = &*stall.message;
     failed_check(profile, stall)
         .or_else(|| absent_content(profile, message))
