@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use fleet_twin_model::pattern::fits;
 
-use super::findings::{PlannedChange, Verb};
+use crate::findings::{PlannedChange, Verb};
 
 /// `all`, an action, a target, or `ACTION:TARGET`. A target is `[KIND/][NAMESPACE/]NAME`, or a kind.
 #[derive(Debug, Clone)]
@@ -55,7 +55,7 @@ impl FromStr for Allowance {
 }
 
 impl Allowance {
-    pub(super) fn accepts(&self, deed: &PlannedChange) -> bool {
+    pub(crate) fn accepts(&self, deed: &PlannedChange) -> bool {
         let is_kind = |part: &str| fits(&part.to_lowercase(), &deed.target.kind().to_lowercase());
         let (namespace, name) = (deed.target.namespace(), deed.target.name());
         self.verb.is_none_or(|verb| verb == deed.verb)

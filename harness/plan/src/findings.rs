@@ -10,20 +10,20 @@ use fleet_twin_model::{Digest, Duration, Name, SveltosVersion};
 use fleet_twin_timeline::view::Downtime;
 use serde::Serialize;
 
-use super::cause::Cause;
-use super::order::Order;
+use crate::analyze::cause::Cause;
+use crate::simulate::order::Order;
 
-pub(super) type Clusters = BTreeSet<Name>;
+pub(crate) type Clusters = BTreeSet<Name>;
 
 /// What a seed decides beside the races.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Conditions {
+pub(crate) struct Conditions {
     pub order: Order,
     pub sveltos: SveltosVersion,
 }
 
 #[derive(Default)]
-pub(super) struct Findings {
+pub(crate) struct Findings {
     pub deeds: BTreeMap<PlannedChange, BTreeMap<Name, Occurrence>>,
     pub stalls: BTreeMap<Stall, Stalled>,
     pub remarks: Remarks,
@@ -32,7 +32,7 @@ pub(super) struct Findings {
 
 /// What is gathered over all trials on the whole fleet, whichever of them showed it.
 #[derive(Default)]
-pub(super) struct Remarks {
+pub(crate) struct Remarks {
     /// Those of the old state and of the new.
     pub clusters: Clusters,
     pub handovers: BTreeMap<Handover, Clusters>,
@@ -55,7 +55,7 @@ pub(super) struct Remarks {
 
 /// A surprise that the change brings in, and that neither removes nor stalls anything.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Warning {
+pub(crate) struct Warning {
     pub kind: WarningKind,
     pub message: String,
 }
@@ -63,7 +63,7 @@ pub(super) struct Warning {
 /// The sorts of warning. Their serialized names are part of the JSON output.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum WarningKind {
+pub(crate) enum WarningKind {
     /// More clusters update at once than `maxUpdate` allows.
     MaxUpdateBypassed,
     /// A pause, a cluster that is not ready or a lost conflict keeps the change from a cluster.
@@ -76,14 +76,14 @@ pub(super) enum WarningKind {
 
 /// What an unknown has to do with the change.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum UnknownImpact {
+pub(crate) enum UnknownImpact {
     Nothing,
     /// It withholds the verdict.
     Verdict,
 }
 
 #[derive(Default)]
-pub(super) struct Measures {
+pub(crate) struct Measures {
     pub pods: BTreeMap<Arc<WorkloadName>, Pods>,
     pub peak_degraded: usize,
     pub duration: Duration,
@@ -97,7 +97,7 @@ pub(super) struct Measures {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Pods {
+pub(crate) struct Pods {
     /// Stopped, and replaced by another.
     pub restarted: u64,
     pub removed: u64,
@@ -108,7 +108,7 @@ pub(super) struct Pods {
 /// What is done to a release or an object, the most harmful first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Verb {
+pub(crate) enum Verb {
     Uninstall,
     Delete,
     Rollback,
@@ -119,13 +119,13 @@ pub(super) enum Verb {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Target {
+pub(crate) enum Target {
     Release(ReleaseKey),
     Object(Arc<ObjectKey>),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct PlannedChange {
+pub(crate) struct PlannedChange {
     pub verb: Verb,
     pub target: Target,
     pub fails: bool,
@@ -133,7 +133,7 @@ pub(super) struct PlannedChange {
 
 /// A deed on one cluster.
 #[derive(Clone)]
-pub(super) struct Occurrence {
+pub(crate) struct Occurrence {
     /// Before the change.
     pub from: Option<Content>,
     /// What the deed leaves; none if it removes.
@@ -148,7 +148,7 @@ pub(super) struct Occurrence {
 }
 
 #[derive(Clone)]
-pub(super) enum Content {
+pub(crate) enum Content {
     /// With its objects, if they are those of the real chart.
     Release(Arc<Revision>, Vec<Arc<Manifest>>),
     Object(Arc<Manifest>),
@@ -156,14 +156,14 @@ pub(super) enum Content {
 
 /// Something stays in the cluster, under another profile or under none.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Handover {
+pub(crate) struct Handover {
     pub target: Target,
     pub from: Option<Name>,
     pub to: Option<Name>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Stall {
+pub(crate) struct Stall {
     /// Whether the profile was stalled there in the same way before the change.
     pub is_old: bool,
     /// Whether it only follows from another stall.
@@ -174,7 +174,7 @@ pub(super) struct Stall {
 }
 
 #[derive(Default)]
-pub(super) struct Stalled {
+pub(crate) struct Stalled {
     pub clusters: Clusters,
     pub causes: BTreeSet<Cause>,
 }

@@ -7,56 +7,22 @@
 //! `what_if` find what is not known, and `stalls` finds what does not complete.
 
 mod allow;
-mod blind_spots;
-mod build;
-mod bystanders;
-mod cause;
-mod changed;
-mod charts;
-mod coverage;
-mod diff;
-mod doubts;
-mod dry_runs;
-mod edit;
-mod facts;
+mod analyze;
 mod findings;
-mod fleet;
-mod gaps;
-mod git;
-mod holdups;
-mod markdown;
-mod order;
-mod outside;
-mod overrides;
-mod phrases;
-mod placeholders;
+mod objects;
+mod output;
 mod proposal;
-mod recorder;
-mod report;
-mod sections;
-mod seeds;
-mod sides;
-mod sources;
-mod stalls;
-mod states;
-mod tally;
-mod text;
-mod tree;
-mod trial;
-mod underpinnings;
-mod unreadable;
+mod read;
+mod simulate;
 mod verdict;
-mod versions;
-mod warnings;
-mod what_if;
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 pub use allow::Allowance;
-pub use order::Pruning;
+pub use output::report::{Format, Plan};
 pub use proposal::Proposal;
-pub use report::{Format, Plan};
+pub use simulate::order::Pruning;
 
 use fleet_twin_input::scenario::Overrides;
 

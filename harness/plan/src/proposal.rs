@@ -13,48 +13,48 @@ use fleet_twin_model::event::Unknown;
 use fleet_twin_model::references::{Reference, inputs_of};
 use fleet_twin_model::{ClusterTopology, Diagnostic, DiagnosticKind, SveltosVersion, made_up};
 
-use super::Request;
-use super::changed::{self, Unread, written_places};
-use super::coverage::Coverage;
-use super::edit::Edit;
-use super::facts::{is_cluster, is_for_sveltos};
-use super::findings::Warning;
-use super::fleet::FleetInput;
-use super::gaps::Difference;
-use super::git::Commit;
-use super::order::Pruning;
-use super::outside::{BothSides, Known, Outside};
-use super::sides::{Loaded, Sides};
-use super::states::{Inputs, States};
-use super::tree::{ChangedFile, changed_files, shown};
-use super::versions::Versions;
+use crate::Request;
+use crate::findings::Warning;
+use crate::objects::{is_cluster, is_for_sveltos};
+use crate::read::changed_files::{self, Unread, written_places};
+use crate::read::coverage::Coverage;
+use crate::read::edit::Edit;
+use crate::read::file_tree::{ChangedFile, changed_files, shown};
+use crate::read::fleet::FleetInput;
+use crate::read::git::Commit;
+use crate::read::outside::{BothSides, Known, Outside};
+use crate::read::roots::{Loaded, Sides};
+use crate::read::state_diff::{Inputs, States};
+use crate::read::unknowns::Difference;
+use crate::read::versions::Versions;
+use crate::simulate::order::Pruning;
 
 /// A change, read and ready to be played.
 #[derive(Clone)]
 pub struct Proposal {
     /// Starts from the old state. Its steps are a `settle`, a push to each source that changes, and a `settle`.
-    pub(super) scenario: Scenario,
-    pub(super) edits: Vec<Edit>,
-    pub(super) pruning: Pruning,
+    pub(crate) scenario: Scenario,
+    pub(crate) edits: Vec<Edit>,
+    pub(crate) pruning: Pruning,
     /// The versions of Sveltos that the seeds take turns with, oldest first.
-    pub(super) versions: Vec<SveltosVersion>,
-    pub(super) unread: Unread,
-    pub(super) gaps: BTreeSet<Unknown>,
+    pub(crate) versions: Vec<SveltosVersion>,
+    pub(crate) unread: Unread,
+    pub(crate) gaps: BTreeSet<Unknown>,
     /// The changed objects for Sveltos that lie outside the manifests, and may be for another fleet.
-    pub(super) elsewhere: BothSides,
-    pub(super) made_up: Vec<Arc<Manifest>>,
+    pub(crate) elsewhere: BothSides,
+    pub(crate) made_up: Vec<Arc<Manifest>>,
     /// The nodes of the clusters that a scenario generates. Those of any other cluster are assumed.
-    pub(super) shapes: BTreeMap<Arc<ObjectKey>, ClusterTopology>,
+    pub(crate) shapes: BTreeMap<Arc<ObjectKey>, ClusterTopology>,
     /// The objects that `--fleet` holds.
-    pub(super) in_fleet: BTreeSet<Arc<ObjectKey>>,
+    pub(crate) in_fleet: BTreeSet<Arc<ObjectKey>>,
     /// Whether the clusters are given as a fleet, or come from an export. Otherwise there may be more.
-    pub(super) knows_fleet: bool,
+    pub(crate) knows_fleet: bool,
     /// Whether the starting point has the ClusterSummaries of a real fleet.
-    pub(super) is_export: bool,
-    pub(super) notes: Vec<String>,
-    pub(super) warnings: Vec<Warning>,
+    pub(crate) is_export: bool,
+    pub(crate) notes: Vec<String>,
+    pub(crate) warnings: Vec<Warning>,
     /// What the old state is called beside a line of it, when its files have the names of the new ones.
-    pub(super) base: Option<String>,
+    pub(crate) base: Option<String>,
     load_warnings: Vec<Diagnostic>,
     /// Keeps the checkout of the base, from which the old state's charts are read.
     _commit: Option<Arc<Commit>>,
@@ -139,7 +139,7 @@ impl Proposal {
             edits,
             pruning: request.pruning,
             versions: Vec::new(),
-            unread: changed::unread(&sides, &files, &old, &new),
+            unread: changed_files::unread(&sides, &files, &old, &new),
             gaps,
             elsewhere: outside.unrelated,
             knows_fleet: is_export || !request.fleet.is_empty(),
@@ -164,7 +164,7 @@ impl Proposal {
     }
 
     /// Whether there is no edit to play.
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.edits.is_empty() && self.elsewhere.iter().all(Vec::is_empty)
     }
 
@@ -200,7 +200,7 @@ impl Proposal {
             .iter()
             .filter(|(_, may_be_applied)| **may_be_applied)
         {
-            self.gaps.insert(changed::as_unknown(file));
+            self.gaps.insert(changed_files::as_unknown(file));
         }
         for (file, unknown) in unreadable {
             if self.unread.get(&shown(&file)) != Some(&true) {
@@ -210,7 +210,7 @@ impl Proposal {
     }
 
     /// Those of the old state, and the new version of each that is edited.
-    pub(super) fn objects(&self) -> impl Iterator<Item = &Arc<Manifest>> {
+    pub(crate) fn objects(&self) -> impl Iterator<Item = &Arc<Manifest>> {
         self.scenario
             .manifests
             .iter()

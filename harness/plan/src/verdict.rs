@@ -11,12 +11,12 @@
 
 use fleet_twin_timeline::judge::Verdict;
 
-use super::Policy;
-use super::report::{Change, Stall, Unknown};
+use crate::Policy;
+use crate::output::report::{Change, Stall, Unknown};
 
 /// Anything in a plan that may keep it from passing.
 #[derive(Clone, Copy)]
-pub(super) enum Finding<'a> {
+pub(crate) enum Finding<'a> {
     Change(&'a Change),
     Stall(&'a Stall),
     Unknown(&'a Unknown),
@@ -24,7 +24,7 @@ pub(super) enum Finding<'a> {
 }
 
 /// The worst that any finding calls for.
-pub(super) fn decide<'a>(findings: impl Iterator<Item = Finding<'a>>, policy: &Policy) -> Verdict {
+pub(crate) fn decide<'a>(findings: impl Iterator<Item = Finding<'a>>, policy: &Policy) -> Verdict {
     findings
         .map(|finding| verdict_of(finding, policy))
         .max()

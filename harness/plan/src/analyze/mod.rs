@@ -1,0 +1,9 @@
+pub(crate) mod cause;
+pub(crate) mod charts;
+pub(crate) mod dry_run;
+pub(crate) mod hidden_removals;
+pub(crate) mod simulation_limits;
+pub(crate) mod stalls;
+pub(crate) mod tiers;
+pub(crate) mod unknowns;
+pub(crate) mod warnings;

@@ -1,0 +1,15 @@
+pub(crate) mod cascade;
+pub(crate) mod changed_files;
+pub(crate) mod coverage;
+pub(crate) mod edit;
+pub(crate) mod file_tree;
+pub(crate) mod fleet;
+pub(crate) mod git;
+pub(crate) mod outside;
+pub(crate) mod placeholders;
+pub(crate) mod roots;
+pub(crate) mod sources;
+pub(crate) mod state_diff;
+pub(crate) mod unknowns;
+pub(crate) mod unloadable;
+pub(crate) mod versions;

@@ -1,0 +1,106 @@
+//! The orders in which deployment tools apply the edits of one change.
+//!
+//! Sveltos reacts to each write as it comes, so it may act on a half-applied change.
+
+use fleet_twin_model::api::{Profile, text};
+use fleet_twin_model::{Digest, Duration, Purpose, Seed};
+use serde::Serialize;
+
+use crate::objects::is_cluster;
+use crate::read::edit::Edit;
+
+/// The time between two batches of edits. It is what Argo CD waits between sync waves.
+pub(crate) const PAUSE: Duration = Duration::seconds(2);
+
+const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
+const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
+
+/// How the edits of a trial are applied.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Order {
+    /// All at once: referenced content, profiles, clusters, and then deletions.
+    Together,
+    /// The deletions, a pause, and then the rest, as Argo CD does.
+    PruneFirst,
+    /// In any order, with a pause somewhere in between, as when files are applied one by one.
+    Shuffled,
+}
+
+/// What is known of when the user's tool deletes objects.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Pruning {
+    /// Nothing, so every order is played.
+    #[default]
+    AnyTime,
+    /// It deletes only after it has applied everything else.
+    Last,
+}
+
+impl Order {
+    /// Any three seeds in a row cover all the orders.
+    pub fn of(seed: Seed) -> Self {
+        match seed.0 % 3 {
+            1 => Self::Together,
+            2 => Self::PruneFirst,
+            _ => Self::Shuffled,
+        }
+    }
+}
+
+/// The edits to make at once, and those to make after the [`PAUSE`].
+pub(crate) fn batches(mut edits: Vec<&Edit>, seed: Seed, pruning: Pruning) -> [Vec<&Edit>; 2] {
+    let draw = |edit: &Edit| seed.draw(Purpose::KeyOrder, Digest::of(&edit.key), 0);
+    let goes_last = |edit: &Edit| {
+        edit.is_deletion() && (pruning == Pruning::Last || asks_to_be_pruned_last(edit))
+    };
+    edits.sort_by_cached_key(|edit| {
+        let class = i8::from(Profile::is_profile(&edit.key)) + 2 * i8::from(is_cluster(&edit.key));
+        (
+            edit.is_deletion(),
+            sync_wave(edit),
+            if edit.is_deletion() { -class } else { class },
+            draw(edit),
+        )
+    });
+    match Order::of(seed) {
+        Order::Together => [edits, Vec::new()],
+        Order::PruneFirst => {
+            let (pruned, rest): (Vec<_>, Vec<_>) = edits
+                .into_iter()
+                .partition(|edit| edit.is_deletion() && !goes_last(edit));
+            if pruned.is_empty() {
+                [rest, Vec::new()]
+            } else {
+                [pruned, rest]
+            }
+        }
+        Order::Shuffled if edits.len() < 2 => [edits, Vec::new()],
+        Order::Shuffled => {
+            edits.sort_by_cached_key(|edit| (goes_last(edit), sync_wave(edit), draw(edit)));
+            let cut =
+                seed.draw(Purpose::EditOrder, Digest::default(), 0) % (edits.len() as u64 - 1);
+            let later = edits.split_off(1 + cut as usize);
+            [edits, later]
+        }
+    }
+}
+
+fn asks_to_be_pruned_last(edit: &Edit) -> bool {
+    let options = edit
+        .old
+        .as_ref()
+        .and_then(|old| old.annotation(SYNC_OPTIONS))
+        .unwrap_or_default();
+    options
+        .split(',')
+        .any(|option| option.trim() == "PruneLast=true")
+}
+
+/// Argo CD applies lower waves first.
+fn sync_wave(edit: &Edit) -> i64 {
+    let Some(new) = &edit.new else { return 0 };
+    text(&new.body()["metadata"]["annotations"][SYNC_WAVE])
+        .parse()
+        .unwrap_or_default()
+}
