@@ -5,14 +5,15 @@ use std::str::FromStr;
 
 use fleet_twin_model::pattern::fits;
 
-use crate::findings::{PlannedChange, Verb};
+use crate::findings::{Action, PlannedChange, Target};
 
 /// `all`, an action, a target, or `ACTION:TARGET`. A target is `[KIND/][NAMESPACE/]NAME`, or a kind.
 #[derive(Debug, Clone)]
 pub struct Allowance {
-    written: String,
-    verb: Option<Verb>,
-    /// None at all stands for any target.
+    /// The value as the user typed it.
+    text: String,
+    action: Option<Action>,
+    /// The target, split at its slashes. An empty list stands for any target.
     parts: Vec<String>,
 }
 
@@ -21,19 +22,17 @@ impl FromStr for Allowance {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim();
-        let named = |word| {
-            [Verb::Uninstall, Verb::Delete]
-                .into_iter()
-                .find(|verb| verb.word() == word)
-        };
         // Names may hold colons too, as those of many ClusterRoles do.
-        let split = text
-            .split_once(':')
-            .and_then(|(word, target)| Some((named(word)?, target)));
-        let (verb, target) = match (split, named(text)) {
-            (Some((verb, target)), _) => (Some(verb), Some(target)),
-            (None, None) if text != "all" => (None, Some(text)),
-            (None, verb) => (verb, None),
+        let (action, target) = if let Some((prefix, target)) = text.split_once(':')
+            && let Some(action) = parse_removal(prefix)
+        {
+            (Some(action), Some(target))
+        } else if let Some(action) = parse_removal(text) {
+            (Some(action), None)
+        } else if text == "all" {
+            (None, None)
+        } else {
+            (None, Some(text))
         };
         let parts: Vec<String> = target
             .iter()
@@ -47,29 +46,41 @@ impl FromStr for Allowance {
             );
         }
         Ok(Self {
-            written: text.into(),
-            verb,
+            text: text.into(),
+            action,
             parts,
         })
     }
 }
 
+fn parse_removal(word: &str) -> Option<Action> {
+    [Action::Uninstall, Action::Delete]
+        .into_iter()
+        .find(|action| action.as_str() == word)
+}
+
 impl Allowance {
-    pub(crate) fn accepts(&self, deed: &PlannedChange) -> bool {
-        let is_kind = |part: &str| fits(&part.to_lowercase(), &deed.target.kind().to_lowercase());
-        let (namespace, name) = (deed.target.namespace(), deed.target.name());
-        self.verb.is_none_or(|verb| verb == deed.verb)
-            && match &self.parts[..] {
-                [] => true,
-                [only] => fits(only, name) || only == deed.target.kind(),
-                [first, last] => (fits(first, namespace) || is_kind(first)) && fits(last, name),
-                parts => is_kind(&parts[0]) && fits(&parts[1], namespace) && fits(&parts[2], name),
+    pub(crate) fn accepts(&self, change: &PlannedChange) -> bool {
+        self.action.is_none_or(|action| action == change.action) && self.matches(&change.target)
+    }
+
+    fn matches(&self, target: &Target) -> bool {
+        let is_kind = |part: &str| fits(&part.to_lowercase(), &target.kind().to_lowercase());
+        let is_namespace = |part: &str| fits(part, target.namespace());
+        let is_name = |part: &str| fits(part, target.name());
+        match &self.parts[..] {
+            [] => true,
+            [only] => is_name(only) || only == target.kind(),
+            [first, name] => (is_namespace(first) || is_kind(first)) && is_name(name),
+            [kind, namespace, name, ..] => {
+                is_kind(kind) && is_namespace(namespace) && is_name(name)
             }
+        }
     }
 }
 
 impl fmt::Display for Allowance {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.written)
+        f.write_str(&self.text)
     }
 }

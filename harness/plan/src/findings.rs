@@ -1,4 +1,6 @@
-//! What one trial saw. Clusters go by name, since their ids differ between a fleet and a sample of it.
+//! The findings of one trial.
+//!
+//! Clusters are identified by name, since their ids differ between a fleet and a sample of it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -6,51 +8,85 @@ use std::sync::Arc;
 use fleet_twin_model::api::{Manifest, ObjectKey, ReleaseKey};
 use fleet_twin_model::event::{HelmAction, ObjectAction, Revision, StallKind, Unknown};
 use fleet_twin_model::pod::WorkloadName;
-use fleet_twin_model::{Digest, Duration, Name, SveltosVersion};
+use fleet_twin_model::{Digest, Duration, Name};
 use fleet_twin_timeline::view::Downtime;
 use serde::Serialize;
 
 use crate::analyze::cause::Cause;
-use crate::simulate::order::Order;
 
 pub(crate) type Clusters = BTreeSet<Name>;
 
-/// What a seed decides beside the races.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Conditions {
-    pub order: Order,
-    pub sveltos: SveltosVersion,
-}
+/// The occurrences of one planned change, by cluster.
+pub(crate) type Occurrences = BTreeMap<Name, Occurrence>;
 
 #[derive(Default)]
 pub(crate) struct Findings {
-    pub deeds: BTreeMap<PlannedChange, BTreeMap<Name, Occurrence>>,
-    pub stalls: BTreeMap<Stall, Stalled>,
-    pub remarks: Remarks,
-    pub measures: Measures,
+    pub changes: BTreeMap<PlannedChange, Occurrences>,
+    pub stalls: BTreeMap<Stall, StallExtent>,
+    pub observations: Observations,
+    pub metrics: RolloutMetrics,
 }
 
-/// What is gathered over all trials on the whole fleet, whichever of them showed it.
+/// The findings that are merged over all trials, without counting how many trials showed them.
 #[derive(Default)]
-pub(crate) struct Remarks {
-    /// Those of the old state and of the new.
+pub(crate) struct Observations {
+    /// The managed clusters of both states.
     pub clusters: Clusters,
     pub handovers: BTreeMap<Handover, Clusters>,
     pub unknowns: BTreeMap<(Unknown, UnknownImpact), Clusters>,
-    /// Whether any of them is about pods, whose counts are then short.
-    pub hides_pods: bool,
+    /// Whether an unknown is about pods, so that the pod counts may be too low.
+    pub has_unknown_pods: bool,
     pub warnings: BTreeMap<Warning, Clusters>,
     pub notes: BTreeSet<Name>,
     /// The clusters that are paused or not ready in either state.
-    pub dormant: Clusters,
-    /// The profiles that have a summary in either state.
-    pub in_use: BTreeSet<Name>,
-    /// Both versions of the profiles that are on no cluster in the state that first has them, if the change touches any of them.
-    pub unmatched: Vec<Arc<Manifest>>,
-    /// The positions of the edits that something here follows from.
-    pub effective: BTreeSet<usize>,
-    /// For each cluster that the change reaches, a fingerprint of the profiles through which it does.
-    pub involvement: BTreeMap<Name, BTreeSet<Digest>>,
+    pub paused_or_unready: Clusters,
+    /// The profiles that have a ClusterSummary in either state.
+    pub profiles_in_use: BTreeSet<Name>,
+    /// Both versions of each profile that matches no cluster in one of the states. The list is empty
+    /// unless the change touches one of them.
+    pub unmatched_profiles: Vec<Arc<Manifest>>,
+    /// The indexes of the edits that cause some finding.
+    pub effective_edits: BTreeSet<usize>,
+    /// For each cluster that the change reaches, digests of the profiles through which it does.
+    pub fingerprints: BTreeMap<Name, BTreeSet<Digest>>,
+}
+
+impl Findings {
+    pub fn add_change(&mut self, change: PlannedChange, cluster: Name, occurrence: Occurrence) {
+        self.changes
+            .entry(change)
+            .or_default()
+            .insert(cluster, occurrence);
+    }
+
+    /// Records an unknown. One that never gets a cluster is reported on all of them.
+    pub fn add_unknown(&mut self, unknown: Unknown, impact: UnknownImpact, cluster: Option<&Name>) {
+        let clusters = self
+            .observations
+            .unknowns
+            .entry((unknown, impact))
+            .or_default();
+        clusters.extend(cluster.cloned());
+    }
+
+    /// Records an unknown that withholds the verdict.
+    pub fn add_blocking_unknown(&mut self, unknown: Unknown, cluster: &Name) {
+        self.add_unknown(unknown, UnknownImpact::BlocksVerdict, Some(cluster));
+    }
+
+    pub fn add_warning(&mut self, warning: Warning, clusters: impl IntoIterator<Item = Name>) {
+        self.observations
+            .warnings
+            .entry(warning)
+            .or_default()
+            .extend(clusters);
+    }
+
+    /// Keeps the edits behind these causes from being listed as edits without effect.
+    pub fn mark_effective(&mut self, causes: &[Cause]) {
+        let edits = causes.iter().map(|cause| cause.edit);
+        self.observations.effective_edits.extend(edits);
+    }
 }
 
 /// A surprise that the change brings in, and that neither removes nor stalls anything.
@@ -74,41 +110,41 @@ pub(crate) enum WarningKind {
     LiveObjectOverwritten,
 }
 
-/// What an unknown has to do with the change.
+/// Whether an unknown keeps the plan from passing (exit status 3).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum UnknownImpact {
-    Nothing,
-    /// It withholds the verdict.
-    Verdict,
+    Informational,
+    BlocksVerdict,
 }
 
+/// The disruption that the rollout causes, and how long it takes.
 #[derive(Default)]
-pub(crate) struct Measures {
-    pub pods: BTreeMap<Arc<WorkloadName>, Pods>,
+pub(crate) struct RolloutMetrics {
+    pub pods: BTreeMap<Arc<WorkloadName>, PodCounts>,
     pub peak_degraded: usize,
     pub duration: Duration,
-    /// Of the node that is out for longest.
+    /// The longest CNI outage of any one node.
     pub downtime: Downtime,
     /// How many nodes end without their CNI's agent, although they had it before.
     pub nodes_without_agent: usize,
-    /// How many end without a pod network.
+    /// How many nodes end without a pod network.
     pub nodes_without_network: usize,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Pods {
-    /// Stopped, and replaced by another.
+pub(crate) struct PodCounts {
+    /// The pods that are stopped and replaced by others.
     pub restarted: u64,
     pub removed: u64,
     pub added: u64,
     pub cluster_count: usize,
 }
 
-/// What is done to a release or an object, the most harmful first.
+/// A Helm operation or an object write. The most harmful come first, as they do in a plan.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Verb {
+pub(crate) enum Action {
     Uninstall,
     Delete,
     Rollback,
@@ -124,23 +160,24 @@ pub(crate) enum Target {
     Object(Arc<ObjectKey>),
 }
 
+/// An action on a release or an object, such as "uninstall kube-system/cilium".
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct PlannedChange {
-    pub verb: Verb,
+    pub action: Action,
     pub target: Target,
     pub fails: bool,
 }
 
-/// A deed on one cluster.
+/// A planned change on one cluster.
 #[derive(Clone)]
 pub(crate) struct Occurrence {
-    /// Before the change.
+    /// The target's content in the old state.
     pub from: Option<Content>,
-    /// What the deed leaves; none if it removes.
+    /// The target's content after the action. A removal leaves none.
     pub to: Option<Content>,
-    /// Whether it is undone by the end.
+    /// Whether the action is undone by the end.
     pub is_transient: bool,
-    /// For a removal that is undone: how long that took.
+    /// How long the target was gone, if a removal is undone.
     pub gone_for: Duration,
     pub removes_cni: bool,
     pub profile: Option<Name>,
@@ -149,12 +186,12 @@ pub(crate) struct Occurrence {
 
 #[derive(Clone)]
 pub(crate) enum Content {
-    /// With its objects, if they are those of the real chart.
+    /// A Helm revision, with its objects if they were rendered from the real chart.
     Release(Arc<Revision>, Vec<Arc<Manifest>>),
     Object(Arc<Manifest>),
 }
 
-/// Something stays in the cluster, under another profile or under none.
+/// A release or an object that stays in the cluster, under another profile or under none.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Handover {
     pub target: Target,
@@ -165,22 +202,36 @@ pub(crate) struct Handover {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Stall {
     /// Whether the profile was stalled there in the same way before the change.
-    pub is_old: bool,
-    /// Whether it only follows from another stall.
-    pub follows: bool,
+    pub is_preexisting: bool,
+    /// Whether this stall only results from another.
+    pub is_secondary: bool,
     pub profile: Name,
     pub kind: StallKind,
     pub reason: String,
 }
 
+impl Stall {
+    /// A stall that the change introduces, and that results from no other.
+    pub fn new(profile: Name, kind: StallKind, reason: String) -> Self {
+        Self {
+            is_preexisting: false,
+            is_secondary: false,
+            profile,
+            kind,
+            reason,
+        }
+    }
+}
+
+/// The clusters on which a stall occurs, and the edits that cause it.
 #[derive(Default)]
-pub(crate) struct Stalled {
+pub(crate) struct StallExtent {
     pub clusters: Clusters,
     pub causes: BTreeSet<Cause>,
 }
 
-impl Verb {
-    pub fn word(self) -> &'static str {
+impl Action {
+    pub fn as_str(self) -> &'static str {
         match self {
             Self::Uninstall => "uninstall",
             Self::Delete => "delete",
@@ -192,12 +243,12 @@ impl Verb {
         }
     }
 
-    pub fn removes(self) -> bool {
+    pub fn is_removal(self) -> bool {
         matches!(self, Self::Uninstall | Self::Delete)
     }
 }
 
-impl From<HelmAction> for Verb {
+impl From<HelmAction> for Action {
     fn from(action: HelmAction) -> Self {
         match action {
             HelmAction::Install => Self::Install,
@@ -208,7 +259,7 @@ impl From<HelmAction> for Verb {
     }
 }
 
-impl From<ObjectAction> for Verb {
+impl From<ObjectAction> for Action {
     fn from(action: ObjectAction) -> Self {
         match action {
             ObjectAction::Create => Self::Create,
@@ -258,7 +309,7 @@ impl Content {
         }
     }
 
-    /// Equal for contents with no difference to show.
+    /// Two contents have the same digest if there is no difference to show between them.
     pub fn digest(&self) -> Digest {
         match self {
             Self::Release(revision, objects) => {

@@ -1,10 +1,14 @@
-//! What a change to the manifests does to a fleet, with no scenario.
+//! Predicts what a change to the manifests does to a fleet, without a scenario.
 //!
-//! A [`Proposal`] is the old state and the edits that lead to the new one. Each *trial* lets the old
-//! state settle, makes the edits and settles again, under one seed. A [`Plan`] is what the trials saw.
+//! A plan goes through four stages. `read` loads the old and the new manifests and compares them.
+//! The result is a [`Proposal`]: the old state, and the edits that lead to the new one. `simulate`
+//! plays one *trial* per seed, in which the old state settles, the edits are applied, and the fleet
+//! settles again. `analyze` turns each trial into `findings`: Helm operations, object writes,
+//! stalls, unknowns and warnings. `output` makes a [`Plan`] of the findings of all trials, and
+//! prints it.
 //!
-//! `verdict` decides the result. `coverage`, `gaps`, `doubts`, `holdups`, `charts`, `dry_runs`, `blind_spots` and
-//! `what_if` find what is not known, and `stalls` finds what does not complete.
+//! Only `verdict::decide` says whether a plan passes. A stage that cannot evaluate something must
+//! record an unknown, because a plan with no findings passes.
 
 mod allow;
 mod analyze;
@@ -26,7 +30,7 @@ pub use simulate::order::Pruning;
 
 use fleet_twin_input::scenario::Overrides;
 
-/// Where the two states and the clusters are.
+/// The inputs of a plan: the old manifests, the new manifests and the clusters.
 #[derive(Debug, Clone, Default)]
 pub struct Request {
     /// The old manifests. With `base` they are paths in that commit, by default those of `after`.
@@ -43,10 +47,10 @@ pub struct Request {
     pub overrides: Overrides,
 }
 
-/// How hard to look, and what to accept.
+/// How many seeds to play, and which findings to accept.
 #[derive(Debug, Clone, Default)]
 pub struct Policy {
-    /// So many seeds on the whole fleet. By default the fleet's size decides.
+    /// How many seeds to play on the whole fleet. By default the fleet's size decides.
     pub seeds: Option<NonZeroU32>,
     /// The uninstalls and deletions that are intended.
     pub allow: Vec<Allowance>,
@@ -55,7 +59,7 @@ pub struct Policy {
 }
 
 impl Policy {
-    fn accepts(&self, deed: &findings::PlannedChange) -> bool {
-        self.allow.iter().any(|allowance| allowance.accepts(deed))
+    fn accepts(&self, change: &findings::PlannedChange) -> bool {
+        self.allow.iter().any(|allowance| allowance.accepts(change))
     }
 }

@@ -1,4 +1,4 @@
-//! Which sort of object a key names, and the profiles that a fleet holds.
+//! Classifies the objects of the management cluster, and lists its profiles.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,15 +11,17 @@ use fleet_twin_timeline::view::Fleet;
 /// Profiles by the names that the timeline uses.
 pub(crate) type Profiles = BTreeMap<Name, Arc<Profile>>;
 
+/// Whether the key names a ClusterSet or a Set.
 pub(crate) fn is_set(key: &ObjectKey) -> bool {
     key.group == kinds::LIB_GROUP && matches!(&*key.kind, "ClusterSet" | "Set")
 }
 
+/// Whether the key names a SveltosCluster or a Cluster API Cluster.
 pub(crate) fn is_cluster(key: &ObjectKey) -> bool {
     ClusterType::of(key).is_some()
 }
 
-/// Whether a controller acts on the object itself, whoever refers to it.
+/// Whether a controller acts on the object itself, even if no profile refers to it.
 pub(crate) fn is_for_sveltos(key: &ObjectKey) -> bool {
     key.group.ends_with("projectsveltos.io")
         || is_cluster(key)
@@ -27,7 +29,7 @@ pub(crate) fn is_for_sveltos(key: &ObjectKey) -> bool {
 }
 
 /// The profiles of the management cluster, including those that other profiles deployed.
-pub(crate) fn profiles(fleet: &Fleet) -> Profiles {
+pub(crate) fn profiles_of(fleet: &Fleet) -> Profiles {
     fleet
         .cluster(ClusterId::MANAGEMENT)
         .into_iter()

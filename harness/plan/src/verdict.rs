@@ -23,7 +23,7 @@ pub(crate) enum Finding<'a> {
     Warning,
 }
 
-/// The worst that any finding calls for.
+/// Returns the worst verdict that any finding calls for.
 pub(crate) fn decide<'a>(findings: impl Iterator<Item = Finding<'a>>, policy: &Policy) -> Verdict {
     findings
         .map(|finding| verdict_of(finding, policy))

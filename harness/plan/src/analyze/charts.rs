@@ -2,29 +2,23 @@
 
 use fleet_twin_model::event::{Revision, Unknown};
 
-use crate::findings::{Content, Findings, Target, UnknownImpact, Verb};
-use crate::simulate::recorder::content;
+use super::targets::content_of;
+use crate::findings::{Action, Content, Findings, Target};
 use crate::simulate::trial::Trial;
 
 impl Trial<'_> {
-    pub fn add_unseen_charts(&self, findings: &mut Findings) {
-        for (id, record) in self.records {
-            for (deed, act) in &record.acts {
-                let Target::Release(_) = deed.target else {
+    pub fn add_chart_unknowns(&self, findings: &mut Findings) {
+        for (id, cluster_record) in self.records {
+            let old_cluster = self.old.fleet.cluster(*id);
+            for (change, record) in &cluster_record.changes {
+                let Target::Release(_) = change.target else {
                     continue;
                 };
-                let before = self
-                    .old
-                    .fleet
-                    .cluster(*id)
-                    .and_then(|cluster| content(cluster, &deed.target));
-                for unknown in unknowns_of(deed.verb, revision(&before), revision(&act.content)) {
-                    let clusters = findings
-                        .remarks
-                        .unknowns
-                        .entry((unknown, UnknownImpact::Verdict))
-                        .or_default();
-                    clusters.insert(self.new.fleet[*id].handle.name.clone());
+                let before = old_cluster.and_then(|cluster| content_of(cluster, &change.target));
+                for unknown in
+                    unknowns_of(change.action, revision(&before), revision(&record.content))
+                {
+                    findings.add_blocking_unknown(unknown, &self.new.fleet[*id].handle.name);
                 }
             }
         }
@@ -38,22 +32,23 @@ fn revision(content: &Option<Content>) -> Option<&Revision> {
     }
 }
 
-fn unknowns_of(verb: Verb, from: Option<&Revision>, to: Option<&Revision>) -> Vec<Unknown> {
+/// The unknowns of the old and the new chart that matter to this action.
+fn unknowns_of(action: Action, from: Option<&Revision>, to: Option<&Revision>) -> Vec<Unknown> {
     let old = from.and_then(|revision| revision.unseen.as_deref());
     let new = to.and_then(|revision| revision.unseen.as_deref());
     let mut unknowns: Vec<&Option<Unknown>> = Vec::new();
-    match verb {
-        // The release goes whatever its chart holds.
-        Verb::Uninstall | Verb::Delete => unknowns.extend(old.map(|old| &old.delete_hooks)),
-        Verb::Install | Verb::Create => unknowns.extend(
-            new.into_iter()
-                .flat_map(|new| [&new.objects, &new.install_hooks, &new.signature]),
-        ),
-        Verb::Upgrade | Verb::Rollback | Verb::Update => {
-            unknowns.extend(
-                new.into_iter()
-                    .flat_map(|new| [&new.objects, &new.upgrade_hooks, &new.upgrade]),
-            );
+    match action {
+        // The release is removed whatever objects its chart holds.
+        Action::Uninstall | Action::Delete => unknowns.extend(old.map(|old| &old.delete_hooks)),
+        Action::Install | Action::Create => {
+            if let Some(new) = new {
+                unknowns.extend([&new.objects, &new.install_hooks, &new.signature]);
+            }
+        }
+        Action::Upgrade | Action::Rollback | Action::Update => {
+            if let Some(new) = new {
+                unknowns.extend([&new.objects, &new.upgrade_hooks, &new.upgrade]);
+            }
             unknowns.extend(old.map(|old| &old.objects));
             // A publisher whose signature the old state relied on is taken to go on signing.
             if old.is_none_or(|old| old.signature.is_none()) {

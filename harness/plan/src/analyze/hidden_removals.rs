@@ -1,207 +1,301 @@
-//! What stalls hide. A profile that never deploys in the old state may have done so on the real fleet, and one
-//! that is held up in the new state has yet to remove what it no longer wants.
+//! Finds the removals that a stall or a pause may hide from the simulation.
+//!
+//! A profile that never deploys in the simulated old state may have done so on the real fleet. A profile
+//! that is stalled in the new state has yet to remove what it no longer wants. Both withhold the verdict.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use fleet_twin_model::Name;
-use fleet_twin_model::api::Feature;
+use fleet_twin_model::api::{Feature, Profile};
 use fleet_twin_model::event::{FeatureStatus, StallKind, Unknown, UnknownKind};
 use fleet_twin_model::pattern::fits;
 use fleet_twin_model::wording::some_of;
 use fleet_twin_timeline::view::{Blocker, ClusterView};
 
-use crate::analyze::stalls::Meaning;
-use crate::analyze::unknowns::UnknownAnalysis;
-use crate::findings::UnknownImpact;
+use super::stalls::StallClass;
+use super::{Analysis, selects};
 
-/// The first thing that holds up each profile on each cluster.
-type Holdups<'a> = BTreeMap<(&'a Name, &'a Name), &'a Blocker>;
-
-pub(crate) fn holdups(blockers: &[Blocker]) -> Holdups<'_> {
-    let pairs = blockers.iter().rev().flat_map(|it| {
-        it.clusters
-            .iter()
-            .map(move |cluster| ((&it.profile, cluster), it))
-    });
-    pairs.collect()
+/// A ClusterSummary of the old state that is stalled before the change, after it, or both.
+struct StalledSummary<'a> {
+    profile: &'a Name,
+    old_cluster: &'a ClusterView,
+    new_cluster: &'a ClusterView,
+    stall_before: Option<&'a Blocker>,
+    stall_after: Option<&'a Blocker>,
+    dropped: Dropped,
 }
 
-impl UnknownAnalysis<'_> {
-    /// A summary that was frozen removes, once it goes on, whatever its profile has dropped meanwhile. The old
-    /// manifests no longer show that, and an export shows it only for Helm releases.
-    pub fn check_resumed(&mut self, name: &Name, cluster: &ClusterView) {
+/// What the change takes from a profile on one cluster.
+struct Dropped {
+    /// The releases, as patterns.
+    releases: Vec<String>,
+    /// Whether the profile loses an entry that deploys objects.
+    objects: bool,
+}
+
+impl Dropped {
+    fn between(old: &Profile, new: Option<&Profile>, stops_matching: bool) -> Self {
+        let latest = new.unwrap_or(old);
+        let removes_all = stops_matching && !latest.spec.leaves_policies();
+        let mut releases = old.spec.wanted_releases();
+        if !removes_all {
+            let kept = latest.spec.wanted_releases();
+            releases.retain(|release| !kept.contains(release));
+        }
+        let objects = if stops_matching {
+            removes_all && old.loses_content(None)
+        } else {
+            old.loses_content(new)
+        };
+        Self {
+            releases: releases.into_iter().collect(),
+            objects,
+        }
+    }
+}
+
+impl Analysis<'_> {
+    /// Checks the profiles that select a cluster in the old state, but get no ClusterSummary there.
+    pub fn check_undeployed_profiles(&mut self, before: &[Blocker]) {
         let trial = self.trial;
-        let end = &trial.new.fleet[cluster.handle.id];
+        for (name, profile) in &trial.old.profiles {
+            let is_stalled_fleet_wide = before
+                .iter()
+                .any(|blocker| blocker.profile == *name && blocker.clusters.is_empty());
+            let is_exported = || {
+                trial
+                    .exported
+                    .managed()
+                    .any(|cluster| cluster.summary(name).is_some())
+            };
+            let why = if is_stalled_fleet_wide {
+                "never reaches all its clusters"
+            } else if profile.is_paused() && !is_exported() {
+                "is paused"
+            } else {
+                continue;
+            };
+            for cluster in trial.old.fleet.managed() {
+                let is_undeployed = cluster.summary(name).is_none() && selects(profile, cluster);
+                if is_undeployed
+                    && (self.edited_profiles.contains(name) || trial.stops_matching(name, cluster))
+                {
+                    let cause = format!(
+                        "{name} {why} in the old state, so what it has deployed is not known"
+                    );
+                    let help = "pass an export with its ClusterSummaries as --fleet";
+                    let unknown = Unknown::new(UnknownKind::HeldUp, cause, help);
+                    self.findings
+                        .add_blocking_unknown(unknown, &cluster.handle.name);
+                }
+            }
+        }
+    }
+
+    /// Checks every ClusterSummary of the old state, given the stalls before and after the change.
+    pub fn check_hidden_removals(&mut self, before: &[Blocker], after: &[Blocker]) {
+        let before = first_stall_by_summary(before);
+        let after = first_stall_by_summary(after);
+        for cluster in self.trial.old.fleet.managed() {
+            for summary in &cluster.summaries {
+                let key = (&summary.profile, &cluster.handle.name);
+                let stall_before = before.get(&key).copied();
+                let stall_after = after.get(&key).copied();
+                self.check_resumed_summary(&summary.profile, cluster);
+                self.check_stalled_summary(&summary.profile, cluster, stall_before, stall_after);
+            }
+        }
+    }
+
+    /// When a pause or OneTime ends, a summary removes whatever its profile has dropped meanwhile. The old
+    /// manifests no longer show that, and an export shows it only for Helm releases.
+    fn check_resumed_summary(&mut self, name: &Name, old_cluster: &ClusterView) {
+        let trial = self.trial;
+        let new_cluster = &trial.new.fleet[old_cluster.handle.id];
         let (Some(old), Some(new)) = (trial.old.profiles.get(name), trial.new.profiles.get(name))
         else {
             return;
         };
-        let is_paused = |view: &ClusterView| {
-            let waiting = view
+        let is_paused = |cluster: &ClusterView| {
+            let waiting = cluster
                 .summary(name)
                 .and_then(|summary| summary.waiting.as_ref());
             waiting.is_some_and(|stall| stall.kind == StallKind::Paused)
         };
-        let frozen_by = if is_paused(cluster) && !is_paused(end) {
+        let frozen_by = if is_paused(old_cluster) && !is_paused(new_cluster) {
             "a pause"
         } else if old.spec.is_one_time() && !new.spec.is_one_time() {
             "OneTime"
         } else {
             return;
         };
-        let is_exported = trial
-            .exported
-            .cluster(cluster.handle.id)
-            .is_some_and(|it| it.summary(name).is_some());
         let has_objects = old.loses_content(None);
-        if end.summary(name).is_some()
-            && (has_objects || (!is_exported && !old.spec.wanted_releases().is_empty()))
-        {
+        let has_unexported_releases = !trial.is_exported(name, old_cluster.handle.id)
+            && !old.spec.wanted_releases().is_empty();
+        if new_cluster.summary(name).is_some() && (has_objects || has_unexported_releases) {
             let cause = format!(
                 "{name} goes on after {frozen_by}, and then removes whatever it has dropped meanwhile"
             );
             let help = "see what goes by putting the profile into DryRun first; an export shows it for Helm releases";
-            self.doubt(
-                Unknown::new(UnknownKind::HeldUp, cause, help),
-                UnknownImpact::Verdict,
-                Some(&cluster.handle.name),
-            );
+            let unknown = Unknown::new(UnknownKind::HeldUp, cause, help);
+            self.findings
+                .add_blocking_unknown(unknown, &old_cluster.handle.name);
         }
     }
 
-    /// For a summary of the old state, with what held it up then and what does now.
-    pub fn weigh_holdups(
+    fn check_stalled_summary(
         &mut self,
         name: &Name,
-        cluster: &ClusterView,
-        then: Option<&&Blocker>,
-        now: Option<&&Blocker>,
+        old_cluster: &ClusterView,
+        stall_before: Option<&Blocker>,
+        stall_after: Option<&Blocker>,
     ) {
-        let (trial, end) = (self.trial, &self.trial.new.fleet[cluster.handle.id]);
-        let (Some(old), new) = (trial.old.profiles.get(name), trial.new.profiles.get(name)) else {
+        let trial = self.trial;
+        let new_cluster = &trial.new.fleet[old_cluster.handle.id];
+        let Some(old) = trial.old.profiles.get(name) else {
             return;
         };
-        let is_frozen = new.is_some_and(|new| new.is_paused())
+        let new = trial.new.profiles.get(name).map(AsRef::as_ref);
+        let is_rollout_stopped = new.is_some_and(Profile::is_paused)
             || trial
                 .new
                 .fleet
                 .profiles
                 .get(name)
-                .is_some_and(|it| it.held > 0);
-        let is_held = end.summary(name).is_some()
-            && (now.is_some() || is_frozen)
-            && !new.is_some_and(|profile| profile.spec.is_dry_run());
-        if (then.is_none() && !is_held) || end.deleted || old.spec.is_dry_run() {
+                .is_some_and(|view| view.held > 0);
+        let is_held_after = new_cluster.summary(name).is_some()
+            && (stall_after.is_some() || is_rollout_stopped)
+            && !new.is_some_and(|new| new.spec.is_dry_run());
+        if (stall_before.is_none() && !is_held_after)
+            || new_cluster.deleted
+            || old.spec.is_dry_run()
+        {
             return;
         }
-        // An unknown of the profile already withholds the verdict, but does not name what is at stake.
-        let is_doubtful = self
-            .doubtful
-            .contains(&(name.clone(), cluster.handle.name.clone()));
-        let lets_go = trial.lets_go(name, cluster);
-        let removes_all = lets_go && !new.unwrap_or(old).spec.leaves_policies();
-        let kept = new
-            .filter(|_| !removes_all)
-            .map(|new| new.spec.wanted_releases())
-            .unwrap_or_else(|| {
-                if removes_all {
-                    BTreeSet::new()
-                } else {
-                    old.spec.wanted_releases()
-                }
-            });
-        let dropped: Vec<String> = old
-            .spec
-            .wanted_releases()
-            .difference(&kept)
-            .cloned()
-            .collect();
-        let loses_content = if lets_go {
-            removes_all && old.loses_content(None)
-        } else {
-            old.loses_content(new.map(AsRef::as_ref))
+        let summary = StalledSummary {
+            profile: name,
+            old_cluster,
+            new_cluster,
+            stall_before,
+            stall_after,
+            dropped: Dropped::between(old, new, trial.stops_matching(name, old_cluster)),
         };
-        let installed = |view: &'_ ClusterView, pattern: &str, by: Option<&Name>| {
-            let mut releases = view
+        let mut unknown = self.unseen_deployment_unknown(&summary);
+        if unknown.is_none() && is_held_after {
+            unknown = self.pending_removal_unknown(&summary);
+        }
+        if let Some(unknown) = unknown {
+            self.findings
+                .mark_effective(&trial.causes_of(name, new_cluster, None));
+            self.findings
+                .add_blocking_unknown(unknown, &old_cluster.handle.name);
+        }
+    }
+
+    /// The unknown for a summary that is stalled in the old state, if the change may remove something
+    /// that only the real cluster has.
+    fn unseen_deployment_unknown(&self, summary: &StalledSummary<'_>) -> Option<Unknown> {
+        let name = summary.profile;
+        let cluster = summary.old_cluster;
+        let stall_before = summary.stall_before?;
+        // Another unknown of the profile already withholds the verdict.
+        if self.is_unknown(name, cluster) {
+            return None;
+        }
+        let is_exported = self.trial.is_exported(name, cluster.handle.id);
+        let hides_releases = !is_exported
+            && summary
+                .dropped
                 .releases
                 .iter()
-                .filter(|(_, it)| by.is_none() || it.owner.as_ref() == by);
-            releases
-                .any(|(key, release)| fits(pattern, key.as_str()) && release.installed().is_some())
-        };
-        let is_exported = trial
-            .exported
-            .cluster(cluster.handle.id)
-            .is_some_and(|it| it.summary(name).is_some());
-        let hides_releases = !is_exported && dropped.iter().any(|it| !installed(cluster, it, None));
-        let hides_objects = loses_content && has_undeployed_objects(cluster, name);
+                .any(|release| !is_installed(cluster, release, None));
+        let hides_objects = summary.dropped.objects && has_undeployed_objects(cluster, name);
         // A change that only corrects one line cannot also drop something. Any larger one may.
-        let is_mended =
-            !now.is_some_and(|now| is_broken(now)) && trial.causes.lines_lost(name) <= 1;
+        let is_one_line_fix = !summary.stall_after.is_some_and(is_fault)
+            && self.trial.causes.lines_removed(name) <= 1;
         let meets_fault = !is_exported
-            && !is_mended
-            && then.is_some_and(|then| is_broken(then))
+            && !is_one_line_fix
+            && is_fault(stall_before)
             && self.meets_stall(name, cluster);
-        let unknown = match then {
-            Some(then) if !is_doubtful && (hides_releases || hides_objects || meets_fault) => {
-                Unknown::new(
-                    UnknownKind::HeldUp,
-                    format!(
-                        "{name} is stalled in the old state, so what it has deployed and what the change does to that is not known: {}",
-                        then.reason
-                    ),
-                    if is_exported {
-                        "clear that stall first"
-                    } else {
-                        "clear that stall in a change of its own, or pass an export with its ClusterSummaries as --fleet"
-                    },
-                )
-            }
-            _ if is_held
-                && ((loses_content && !is_doubtful)
-                    || dropped.iter().any(|it| installed(end, it, Some(name)))) =>
-            {
-                let what = if dropped.is_empty() {
-                    "objects".into()
-                } else {
-                    some_of(&dropped)
-                };
-                let cause = format!("{name} is held up, and may remove {what} once it goes on");
-                Unknown::new(
-                    UnknownKind::HeldUp,
-                    cause,
-                    "clear the stall, and plan again",
-                )
-            }
-            _ => return,
-        };
-        self.findings.remarks.effective.extend(
-            trial
-                .causes_of(name, end, None)
-                .iter()
-                .map(|cause| cause.edit),
+        if !(hides_releases || hides_objects || meets_fault) {
+            return None;
+        }
+        let cause = format!(
+            "{name} is stalled in the old state, so what it has deployed and what the change does to that is not known: {}",
+            stall_before.reason
         );
-        self.doubt(unknown, UnknownImpact::Verdict, Some(&cluster.handle.name));
+        let help = if is_exported {
+            "clear that stall first"
+        } else {
+            "clear that stall in a change of its own, or pass an export with its ClusterSummaries as --fleet"
+        };
+        Some(Unknown::new(UnknownKind::HeldUp, cause, help))
+    }
+
+    /// The unknown for a summary that is held up in the new state, if it still has something to remove.
+    fn pending_removal_unknown(&self, summary: &StalledSummary<'_>) -> Option<Unknown> {
+        let name = summary.profile;
+        let dropped = &summary.dropped;
+        // Another unknown of the profile withholds the verdict too, but does not name the releases at
+        // stake. So it makes this one redundant only for objects.
+        let may_remove_objects = dropped.objects && !self.is_unknown(name, summary.old_cluster);
+        let may_remove_releases = dropped
+            .releases
+            .iter()
+            .any(|release| is_installed(summary.new_cluster, release, Some(name)));
+        if !may_remove_objects && !may_remove_releases {
+            return None;
+        }
+        let what = if dropped.releases.is_empty() {
+            "objects".into()
+        } else {
+            some_of(&dropped.releases)
+        };
+        let cause = format!("{name} is held up, and may remove {what} once it goes on");
+        let help = "clear the stall, and plan again";
+        Some(Unknown::new(UnknownKind::HeldUp, cause, help))
     }
 }
 
-fn is_broken(blocker: &Blocker) -> bool {
-    Meaning::of(blocker.kind) == Meaning::Fault
+/// The first stall of each profile on each cluster.
+fn first_stall_by_summary(blockers: &[Blocker]) -> BTreeMap<(&Name, &Name), &Blocker> {
+    let mut first = BTreeMap::new();
+    for blocker in blockers {
+        for cluster in &blocker.clusters {
+            first.entry((&blocker.profile, cluster)).or_insert(blocker);
+        }
+    }
+    first
 }
 
-fn has_undeployed_objects(cluster: &ClusterView, profile: &Name) -> bool {
-    cluster.summary(profile).is_some_and(|summary| {
-        let is_done = |feature| {
-            summary
-                .status(feature)
-                .is_some_and(|(status, _)| status == FeatureStatus::Provisioned)
-                || summary
-                    .stall_kind(feature)
-                    .is_some_and(StallKind::is_conflict)
-        };
-        summary
-            .features
-            .iter()
-            .any(|feature| feature != Feature::Helm && !is_done(feature))
+fn is_fault(blocker: &Blocker) -> bool {
+    StallClass::of(blocker.kind) == StallClass::Fault
+}
+
+/// Whether a release that fits the pattern is installed and, if `owner` is given, belongs to that profile.
+fn is_installed(cluster: &ClusterView, pattern: &str, owner: Option<&Name>) -> bool {
+    cluster.releases.iter().any(|(key, release)| {
+        (owner.is_none() || release.owner.as_ref() == owner)
+            && fits(pattern, key.as_str())
+            && release.installed().is_some()
     })
+}
+
+/// Whether a feature other than Helm is neither provisioned nor lost to another profile.
+fn has_undeployed_objects(cluster: &ClusterView, profile: &Name) -> bool {
+    let Some(summary) = cluster.summary(profile) else {
+        return false;
+    };
+    let is_done = |feature| {
+        summary
+            .status(feature)
+            .is_some_and(|(status, _)| status == FeatureStatus::Provisioned)
+            || summary
+                .stall_kind(feature)
+                .is_some_and(StallKind::is_conflict)
+    };
+    summary
+        .features
+        .iter()
+        .any(|feature| feature != Feature::Helm && !is_done(feature))
 }

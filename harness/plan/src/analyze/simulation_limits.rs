@@ -1,165 +1,92 @@
-//! What a trial cannot show, though the engine met nothing unknown in it.
+//! Adds unknowns for what a trial cannot show, even though the engine met nothing unknown in it.
 
-use fleet_twin_model::event::{ClusterId, Unknown, UnknownKind, UnknownScope};
-use fleet_twin_model::pattern::fits;
-use fleet_twin_model::{Duration, Name};
+use fleet_twin_model::event::{Unknown, UnknownKind, UnknownScope};
 use fleet_twin_timeline::view::ClusterView;
 
-use crate::findings::{Findings, Occurrence, PlannedChange, Target, UnknownImpact, Verb};
+use super::selects;
+use crate::findings::{Action, Findings, Target, UnknownImpact};
 use crate::objects::is_for_sveltos;
 use crate::simulate::trial::Trial;
 
 impl Trial<'_> {
-    pub fn add_blind_spots(&self, findings: &mut Findings) {
+    pub fn add_simulation_limits(&self, findings: &mut Findings) {
         for cluster in self.old.fleet.managed() {
-            let mut pods = self
-                .pods_of_uninstalled(cluster)
-                .map(|unknown| (unknown, UnknownImpact::Nothing))
-                .peekable();
-            findings.remarks.hides_pods |= pods.peek().is_some();
-            let decisive = self
-                .lost_labels(cluster)
-                .chain(self.nested_sveltos(cluster))
-                .map(|unknown| (unknown, UnknownImpact::Verdict));
-            for unknown in pods.chain(decisive) {
-                findings
-                    .remarks
-                    .unknowns
-                    .entry(unknown)
-                    .or_default()
-                    .insert(cluster.handle.name.clone());
+            self.add_unknown_pods_of_uninstalls(cluster, findings);
+            self.add_lost_labels(cluster, findings);
+            self.add_nested_sveltos_objects(cluster, findings);
+        }
+    }
+
+    /// A chart without a model is reported when it is installed. Its pods are unknown again when it is
+    /// uninstalled.
+    fn add_unknown_pods_of_uninstalls(&self, cluster: &ClusterView, findings: &mut Findings) {
+        for (change, _) in self.changes_on(cluster.handle.id) {
+            if change.action == Action::Uninstall
+                && let Target::Release(key) = &change.target
+                && let Some(revision) = cluster
+                    .releases
+                    .get(key)
+                    .and_then(|release| release.installed())
+                && let Some(unknown) = pods_unknown(cluster, &revision.chart)
+            {
+                findings.observations.has_unknown_pods = true;
+                findings.add_unknown(
+                    unknown.clone(),
+                    UnknownImpact::Informational,
+                    Some(&cluster.handle.name),
+                );
             }
         }
     }
 
-    /// An entry with the action Uninstall is there to remove a release that the simulation may never have had.
-    pub fn add_unseen_uninstalls(&self, findings: &mut Findings) {
-        for (name, profile) in self
-            .new
-            .profiles
-            .iter()
-            .filter(|(_, profile)| !profile.spec.is_dry_run())
-        {
-            let unwanted = profile.spec.unwanted_releases();
-            if unwanted.is_empty() {
-                continue;
-            }
-            let before = self
-                .old
-                .profiles
-                .get(name)
-                .map(|old| old.spec.unwanted_releases())
-                .unwrap_or_default();
-            for old in self.old.fleet.managed() {
-                let new = &self.new.fleet[old.handle.id];
-                for release in &unwanted {
-                    let was_asked = old.summary(name).is_some() && before.contains(release);
-                    let is_seen = old.releases.iter().any(|(key, it)| {
-                        fits(release.as_str(), key.as_str()) && it.installed().is_some()
-                    });
-                    if new.summary(name).is_none() || was_asked || is_seen {
-                        continue;
-                    }
-                    let causes = self.causes_of(name, new, Some(release.name()));
-                    findings
-                        .remarks
-                        .effective
-                        .extend(causes.iter().map(|cause| cause.edit));
-                    let occurrence = Occurrence {
-                        from: None,
-                        to: None,
-                        is_transient: false,
-                        gone_for: Duration::ZERO,
-                        removes_cni: false,
-                        profile: Some(name.clone()),
-                        causes,
-                    };
-                    let deed = PlannedChange {
-                        verb: Verb::Uninstall,
-                        target: Target::Release(release.clone()),
-                        fails: false,
-                    };
-                    findings
-                        .deeds
-                        .entry(deed)
-                        .or_default()
-                        .insert(new.handle.name.clone(), occurrence);
-                }
+    /// A simulated cluster has none of the real one's workloads, so a Classifier may take a label from it
+    /// that the real one keeps. With the label it may lose the very profiles that the change is about.
+    fn add_lost_labels(&self, cluster: &ClusterView, findings: &mut Findings) {
+        let Some(exported) = self.exported.cluster(cluster.handle.id) else {
+            return;
+        };
+        if exported.labels == cluster.labels {
+            return;
+        }
+        let cluster_name = &cluster.handle.name;
+        for (name, profile) in &self.old.profiles {
+            let is_reached =
+                self.causes.edits_reach(name) || self.causes.edits_cluster(cluster_name);
+            let matches_input = profile.choice.matches_path(cluster_name, &exported.labels);
+            if is_reached && matches_input && !selects(profile, cluster) {
+                let cause = format!(
+                    "{name} matches by a label that a controller changes as soon as the old state is played"
+                );
+                let help = "leave the Classifier that sets it out of the input";
+                let unknown = Unknown::new(UnknownKind::ClusterState, cause, help);
+                findings.add_blocking_unknown(unknown, cluster_name);
             }
         }
-    }
-
-    fn targets(&self, cluster: ClusterId) -> impl Iterator<Item = (Verb, &Target)> {
-        self.records
-            .get(&cluster)
-            .into_iter()
-            .flat_map(|record| record.acts.keys())
-            .map(|deed| (deed.verb, &deed.target))
-    }
-
-    /// That a chart has no model is told when it is installed, and matters again when it goes.
-    fn pods_of_uninstalled(&self, cluster: &ClusterView) -> impl Iterator<Item = Unknown> {
-        let charts = self
-            .targets(cluster.handle.id)
-            .filter_map(|(verb, target)| match target {
-                Target::Release(release) if verb == Verb::Uninstall => {
-                    cluster.releases.get(release)?.installed()
-                }
-                _ => None,
-            });
-        charts.filter_map(|revision| {
-            let is_about_it =
-                |unknown: &Unknown| unknown.cause.split(' ').any(|word| revision.chart == word);
-            let mut unknowns = cluster
-                .unknowns
-                .iter()
-                .filter(|(scope, _)| matches!(scope, UnknownScope::Pods { .. }));
-            unknowns
-                .find(|(_, unknown)| is_about_it(unknown))
-                .map(|(_, unknown)| unknown.clone())
-        })
-    }
-
-    /// A simulated cluster holds none of the real one's workloads, so a Classifier may take a label from it
-    /// that the real one keeps, and with the label the very profiles that the change is about.
-    fn lost_labels(&self, cluster: &ClusterView) -> impl Iterator<Item = Unknown> {
-        let given = self
-            .exported
-            .cluster(cluster.handle.id)
-            .filter(|given| given.labels != cluster.labels);
-        let profiles = given.into_iter().flat_map(|given| {
-            self.old
-                .profiles
-                .iter()
-                .map(move |profile| (given, profile))
-        });
-        let name: &Name = &cluster.handle.name;
-        let lost = profiles.filter(move |(given, (profile, it))| {
-            let is_reached = self.causes.reach(profile) || self.causes.edits_cluster(name);
-            is_reached
-                && it.choice.matches_path(name, &given.labels)
-                && !it.choice.matches_path(name, &cluster.labels)
-        });
-        lost.map(|(_, (profile, _))| {
-            let cause = format!(
-                "{profile} matches by a label that a controller changes as soon as the old state is played"
-            );
-            Unknown::new(
-                UnknownKind::ClusterState,
-                cause,
-                "leave the Classifier that sets it out of the input",
-            )
-        })
     }
 
     /// A management cluster is often registered with itself, and then deploys its own profiles.
-    fn nested_sveltos(&self, cluster: &ClusterView) -> impl Iterator<Item = Unknown> {
-        self.targets(cluster.handle.id).filter_map(|(_, target)| match target {
-            Target::Object(key) if is_for_sveltos(key) => Some(Unknown::new(UnknownKind::Unsupported,
-                format!("{key} changes inside a managed cluster, and what a Sveltos there makes of it is not played"),
-                "if that is the management cluster itself, plan that object as a manifest, or deploy it as Local",
-            )),
-            _ => None,
-        })
+    fn add_nested_sveltos_objects(&self, cluster: &ClusterView, findings: &mut Findings) {
+        for (change, _) in self.changes_on(cluster.handle.id) {
+            if let Target::Object(key) = &change.target
+                && is_for_sveltos(key)
+            {
+                let cause = format!(
+                    "{key} changes inside a managed cluster, and what a Sveltos there makes of it is not played"
+                );
+                let help = "if that is the management cluster itself, plan that object as a manifest, or deploy it as Local";
+                let unknown = Unknown::new(UnknownKind::Unsupported, cause, help);
+                findings.add_blocking_unknown(unknown, &cluster.handle.name);
+            }
+        }
     }
+}
+
+/// The cluster's first unknown about pods that names the chart.
+fn pods_unknown<'a>(cluster: &'a ClusterView, chart: &str) -> Option<&'a Unknown> {
+    cluster
+        .unknowns
+        .iter()
+        .filter(|(scope, _)| matches!(scope, UnknownScope::Pods { .. }))
+        .map(|(_, unknown)| unknown)
+        .find(|unknown| unknown.cause.split(' ').any(|word| word == chart))
 }

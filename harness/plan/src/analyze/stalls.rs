@@ -1,4 +1,4 @@
-//! What keeps the change from completing.
+//! Finds what keeps the change from completing.
 //!
 //! A fault that was there before counts only if the change meets it.
 
@@ -7,33 +7,35 @@ use std::collections::{BTreeMap, BTreeSet};
 use fleet_twin_model::Name;
 use fleet_twin_model::api::Feature;
 use fleet_twin_model::event::{FeatureStatus, StallKind, Unknown, UnknownKind};
+use fleet_twin_model::pod::WorkloadName;
 use fleet_twin_timeline::view::{Blocker, ClusterView};
 
-use crate::analyze::cause::Cause;
-use crate::analyze::unknowns::UnknownAnalysis;
-use crate::findings::{Stall, UnknownImpact, Warning, WarningKind};
+use super::Analysis;
+use super::cause::Cause;
+use crate::findings::{Stall, Warning, WarningKind};
 use crate::objects::is_for_sveltos;
 use crate::simulate::recorder::SummaryTransition;
 
-/// What a sort of stall means to a plan.
+/// How a plan treats a kind of stall.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Meaning {
-    /// Somebody has stopped the work on purpose, or the cluster is away. It goes on when that ends.
-    Dormant,
-    /// Another profile keeps something. That is a fault when it is new, unless it is a plain override by tier.
-    Overridden,
-    /// Something is wrong.
+pub(crate) enum StallClass {
+    /// Somebody has paused the work, or the cluster is not ready. The work goes on when that ends.
+    Suspended,
+    /// Another profile owns a release or an object. A new conflict is a fault, unless it is a harmless
+    /// override by tier.
+    Conflict,
+    /// Something is broken.
     Fault,
-    /// Other parts of the plan account for it.
-    Accounted,
+    /// The checks for DryRun and for unknowns cover the stall.
+    ReportedElsewhere,
 }
 
-impl Meaning {
+impl StallClass {
     pub fn of(kind: StallKind) -> Self {
         match kind {
-            StallKind::Paused | StallKind::ClusterNotReady => Self::Dormant,
-            StallKind::ReleaseConflict | StallKind::ObjectConflict => Self::Overridden,
-            StallKind::DryRun | StallKind::Unknown => Self::Accounted,
+            StallKind::Paused | StallKind::ClusterNotReady => Self::Suspended,
+            StallKind::ReleaseConflict | StallKind::ObjectConflict => Self::Conflict,
+            StallKind::DryRun | StallKind::Unknown => Self::ReportedElsewhere,
             StallKind::PrerequisiteMissing
             | StallKind::PrerequisitePending
             | StallKind::DependentRemains
@@ -62,233 +64,214 @@ impl Meaning {
     }
 }
 
-impl UnknownAnalysis<'_> {
-    /// Whether the change has work for the part of the summary that does not get on.
+impl Analysis<'_> {
+    /// Whether the change has work for the stalled part of the profile's ClusterSummary.
     pub fn meets_stall(&self, name: &Name, cluster: &ClusterView) -> bool {
         let trial = self.trial;
-        let (Some(summary), Some(profile)) = (cluster.summary(name), trial.versions(name).last())
+        let id = cluster.handle.id;
+        let (Some(summary), Some(profile)) = (cluster.summary(name), trial.latest_profile(name))
         else {
-            return self.touches(name, cluster.handle.id);
+            return self.touches(name, id);
         };
+        let is_created_or_deleted = trial
+            .transition(name, id)
+            .is_some_and(|transition| transition != SummaryTransition::Updated);
         let is_stuck = |feature: &Feature| {
             summary.waiting.is_some()
                 || summary
                     .status(*feature)
                     .is_some_and(|(status, _)| status != FeatureStatus::Provisioned)
         };
-        let mut stuck = Feature::ALL.into_iter().filter(is_stuck);
-        trial
-            .motion(name, cluster.handle.id)
-            .is_some_and(|motion| motion != SummaryTransition::Stays)
+        let mut stuck_features = Feature::ALL.into_iter().filter(is_stuck);
+        is_created_or_deleted
             || (trial.causes.edits_cluster(&cluster.handle.name) && profile.templated)
-            || stuck.any(|feature| trial.causes.reach_feature(name, profile, feature))
+            || stuck_features
+                .any(|feature| trial.causes.edits_reach_feature(name, profile, feature))
     }
 
-    /// Adds the profiles and other objects that newly fail or wait, and those that keep the change from a cluster.
-    pub fn list_stalls(&mut self, after: &[Blocker], before: &[Blocker]) {
+    /// Adds the profiles and other objects that newly fail or wait, and the older stalls that keep the
+    /// change from a cluster.
+    pub fn add_stalled_profiles(&mut self, before: &[Blocker], after: &[Blocker]) {
         let trial = self.trial;
-        let by_name: BTreeMap<&Name, &ClusterView> = trial
+        let clusters: BTreeMap<&Name, &ClusterView> = trial
             .new
             .fleet
             .managed()
-            .map(|it| (&it.handle.name, it))
+            .map(|cluster| (&cluster.handle.name, cluster))
             .collect();
-        let mut earlier = BTreeSet::new();
+        let mut preexisting = BTreeSet::new();
         for blocker in before {
-            earlier.extend(
-                blocker
-                    .clusters
-                    .iter()
-                    .map(|cluster| (&blocker.profile, cluster, blocker.kind)),
-            );
+            for cluster in &blocker.clusters {
+                preexisting.insert((&blocker.profile, cluster, blocker.kind));
+            }
         }
         for blocker in after {
-            let name = &blocker.profile;
-            if trial
-                .versions(name)
-                .last()
-                .is_some_and(|profile| profile.spec.is_dry_run())
-            {
+            let profile = trial.latest_profile(&blocker.profile);
+            if profile.is_some_and(|profile| profile.spec.is_dry_run()) {
                 continue;
             }
             if blocker.clusters.is_empty() {
-                self.list_fleet_wide_stall(blocker, before);
+                self.add_fleet_wide_stall(blocker, before);
             }
-            for cluster in blocker.clusters.iter().map(|cluster| by_name[cluster]) {
-                let is_old = earlier.contains(&(name, &cluster.handle.name, blocker.kind));
-                let is_met = self.meets_stall(name, cluster);
-                let is_accepted = is_old
-                    || (blocker.kind.is_conflict() && trial.is_plain_override(blocker, cluster));
-                if self.rests_on_unknown(blocker, cluster) {
-                    continue;
-                }
-                match (Meaning::of(blocker.kind), is_accepted, is_met) {
-                    (Meaning::Fault | Meaning::Overridden, false, _)
-                    | (Meaning::Fault, true, true) => {
-                        self.add_stall(stall_of(blocker, is_old), cluster);
-                    }
-                    (Meaning::Dormant, _, true) | (Meaning::Overridden, true, true) => {
-                        self.warn_not_reached(name, &blocker.reason, cluster)
-                    }
-                    (Meaning::Fault | Meaning::Overridden, true, false)
-                    | (Meaning::Dormant, _, false)
-                    | (Meaning::Accounted, _, _) => {}
-                }
+            for cluster in &blocker.clusters {
+                let is_preexisting =
+                    preexisting.contains(&(&blocker.profile, cluster, blocker.kind));
+                self.add_stalled_summary(blocker, clusters[cluster], is_preexisting);
             }
         }
     }
 
-    /// Whether the profile's own work is unknown on the cluster, or that of a profile which it may be waiting for.
+    /// Reports the blocker on one cluster as a stall or a warning, unless it does not concern the change.
+    fn add_stalled_summary(
+        &mut self,
+        blocker: &Blocker,
+        cluster: &ClusterView,
+        is_preexisting: bool,
+    ) {
+        if self.rests_on_unknown(blocker, cluster) {
+            return;
+        }
+        let is_expected = is_preexisting
+            || (blocker.kind.is_conflict() && self.trial.is_harmless_override(blocker, cluster));
+        let is_met = self.meets_stall(&blocker.profile, cluster);
+        match (StallClass::of(blocker.kind), is_expected, is_met) {
+            (StallClass::Fault | StallClass::Conflict, false, _)
+            | (StallClass::Fault, true, true) => {
+                self.add_stall(stall_of(blocker, is_preexisting), cluster);
+            }
+            (StallClass::Suspended, _, true) | (StallClass::Conflict, true, true) => {
+                self.warn_not_reached(&blocker.profile, &blocker.reason, cluster);
+            }
+            (StallClass::Fault | StallClass::Conflict, true, false)
+            | (StallClass::Suspended, _, false)
+            | (StallClass::ReportedElsewhere, _, _) => {}
+        }
+    }
+
+    /// Whether the profile's own outcome on the cluster is unknown, or that of a profile which it may be
+    /// waiting for.
     fn rests_on_unknown(&self, blocker: &Blocker, cluster: &ClusterView) -> bool {
-        let is_doubtful = |profile: &Name| {
-            self.doubtful
-                .contains(&(profile.clone(), cluster.handle.name.clone()))
-        };
-        is_doubtful(&blocker.profile)
-            || (blocker.kind.awaits_other()
-                && cluster.summaries.iter().any(|other| {
-                    is_doubtful(&other.profile) && self.waits_for(&blocker.profile, &other.profile)
-                }))
+        if self.is_unknown(&blocker.profile, cluster) {
+            return true;
+        }
+        blocker.kind.awaits_other()
+            && cluster.summaries.iter().any(|other| {
+                self.is_unknown(&other.profile, cluster)
+                    && self.depends_on(&blocker.profile, &other.profile)
+            })
     }
 
-    fn waits_for(&self, name: &Name, other: &Name) -> bool {
-        let mut pending = vec![name];
-        let mut seen = BTreeSet::new();
+    /// Whether `other` is the profile itself, or can be reached from it through `dependsOn`.
+    fn depends_on(&self, profile: &Name, other: &Name) -> bool {
+        let mut pending = vec![profile];
+        let mut reached = BTreeSet::new();
         while let Some(next) = pending.pop() {
-            if seen.insert(next)
-                && let Some(profile) = self.trial.new.fleet.profiles.get(next)
+            if reached.insert(next)
+                && let Some(view) = self.trial.new.fleet.profiles.get(next)
             {
-                pending.extend(&profile.outline.depends_on);
+                pending.extend(&view.outline.depends_on);
             }
         }
-        seen.contains(other)
+        reached.contains(other)
     }
 
-    fn list_fleet_wide_stall(&mut self, blocker: &Blocker, before: &[Blocker]) {
+    fn add_fleet_wide_stall(&mut self, blocker: &Blocker, before: &[Blocker]) {
         let name = &blocker.profile;
-        let is_old = before
+        let is_preexisting = before
             .iter()
-            .any(|it| it.profile == *name && it.kind == blocker.kind && it.clusters.is_empty());
-        let is_doubtful = self.doubtful.iter().any(|(profile, _)| profile == name);
-        if !is_doubtful && (!is_old || self.edited.contains(name)) {
+            .any(|old| old.profile == *name && old.kind == blocker.kind && old.clusters.is_empty());
+        let is_unknown = self
+            .unknown_summaries
+            .iter()
+            .any(|(profile, _)| profile == name);
+        if !is_unknown && (!is_preexisting || self.edited_profiles.contains(name)) {
             self.findings
                 .stalls
-                .entry(stall_of(blocker, is_old))
+                .entry(stall_of(blocker, is_preexisting))
                 .or_default();
         }
     }
 
     /// Adds the workloads whose pods the change leaves unready, whether or not Sveltos waits for them.
-    pub fn list_stuck_workloads(&mut self) {
+    pub fn add_stuck_workloads(&mut self) {
         let trial = self.trial;
-        let target_of = |cluster: &ClusterView, name| {
-            cluster
+        let rollout_target = |cluster: &ClusterView, name: &WorkloadName| {
+            let (_, workload) = cluster
                 .workloads
                 .iter()
-                .find(|(known, _)| known == name)
-                .and_then(|(_, workload)| workload.target)
+                .find(|(known, _)| **known == *name)?;
+            workload.target
         };
-        let earlier = trial.old.fleet.stuck_workloads();
-        let earlier: BTreeMap<_, _> = earlier
-            .iter()
-            .map(|it| {
-                (
-                    (it.cluster.handle.id, it.name),
-                    target_of(it.cluster, it.name),
-                )
-            })
-            .collect();
-        let stuck_workloads = trial.new.fleet.stuck_workloads();
-        for stuck in &stuck_workloads {
+        let mut stuck_before = BTreeMap::new();
+        for stuck in trial.old.fleet.stuck_workloads() {
+            let target = rollout_target(stuck.cluster, stuck.name);
+            stuck_before.insert((stuck.cluster.handle.id, stuck.name), target);
+        }
+        for stuck in trial.new.fleet.stuck_workloads() {
             let cluster = stuck.cluster;
-            if earlier.get(&(cluster.handle.id, stuck.name))
-                == Some(&target_of(cluster, stuck.name))
-            {
-                continue;
-            }
-            let profile = stuck.profile.clone().unwrap_or_else(|| "no profile".into());
-            let registration = trial.new.fleet.registration(cluster);
-            let knows_nodes =
-                registration.is_some_and(|object| trial.proposal.shapes.contains_key(object.key()));
-            if stuck.kind == StallKind::PodsUnschedulable && !knows_nodes {
-                let cause = format!(
-                    "{}, and the input does not say how many a real cluster has",
-                    stuck.reason
-                );
-                let help = "give the clusters and their `nodes` in a scenario";
-                let unknown = Unknown::new(UnknownKind::ClusterState, cause, help);
-                self.doubt(unknown, UnknownImpact::Verdict, Some(&cluster.handle.name));
-                self.doubtful.insert((profile, cluster.handle.name.clone()));
-            } else {
-                let reason = stuck.reason.clone();
-                self.add_stall(
-                    Stall {
-                        is_old: false,
-                        follows: false,
-                        profile,
-                        kind: stuck.kind,
-                        reason,
-                    },
-                    cluster,
-                );
+            let target = rollout_target(cluster, stuck.name);
+            if stuck_before.get(&(cluster.handle.id, stuck.name)) != Some(&target) {
+                let profile = stuck.profile.unwrap_or_else(|| "no profile".into());
+                self.add_stuck_workload(Stall::new(profile, stuck.kind, stuck.reason), cluster);
             }
         }
     }
 
-    /// The simulation reaches every cluster, even one whose export says that Sveltos cannot.
-    pub fn list_unreachable_clusters(&mut self) {
+    /// Pods that cannot be scheduled are only an unknown if the cluster's nodes are assumed.
+    fn add_stuck_workload(&mut self, stall: Stall, cluster: &ClusterView) {
         let trial = self.trial;
-        let mut missed: BTreeMap<&Name, Vec<&ClusterView>> = BTreeMap::new();
+        let registration = trial.new.fleet.registration(cluster);
+        let knows_nodes =
+            registration.is_some_and(|object| trial.proposal.topologies.contains_key(object.key()));
+        if stall.kind == StallKind::PodsUnschedulable && !knows_nodes {
+            let cause = format!(
+                "{}, and the input does not say how many a real cluster has",
+                stall.reason
+            );
+            let help = "give the clusters and their `nodes` in a scenario";
+            let unknown = Unknown::new(UnknownKind::ClusterState, cause, help);
+            self.findings
+                .add_blocking_unknown(unknown, &cluster.handle.name);
+            self.mark_unknown(&stall.profile, cluster);
+        } else {
+            self.add_stall(stall, cluster);
+        }
+    }
+
+    /// The simulation reaches every cluster, even one whose export says that Sveltos cannot. Such clusters
+    /// get a warning, or a stall if they can hold up the rollout to the others.
+    pub fn add_unreachable_clusters(&mut self) {
+        let trial = self.trial;
+        let mut down_by_profile: BTreeMap<&Name, Vec<&ClusterView>> = BTreeMap::new();
         for cluster in trial.exported.managed() {
-            let status = trial
-                .exported
-                .registration(cluster)
-                .map(|object| &object.body()["status"]);
-            if status.is_some_and(|status| status["connectionStatus"] == "Down") {
-                let acts = trial
-                    .records
-                    .get(&cluster.handle.id)
-                    .into_iter()
-                    .flat_map(|record| record.acts.values());
-                for profile in acts
-                    .filter_map(|act| act.profile.as_ref())
-                    .collect::<BTreeSet<_>>()
-                {
-                    missed
-                        .entry(profile)
-                        .or_default()
-                        .push(&trial.new.fleet[cluster.handle.id]);
-                }
+            let registration = trial.exported.registration(cluster);
+            let is_down = registration
+                .is_some_and(|object| object.body()["status"]["connectionStatus"] == "Down");
+            if !is_down {
+                continue;
+            }
+            let id = cluster.handle.id;
+            let profiles: BTreeSet<&Name> = trial
+                .changes_on(id)
+                .filter_map(|(_, record)| record.profile.as_ref())
+                .collect();
+            for profile in profiles {
+                down_by_profile
+                    .entry(profile)
+                    .or_default()
+                    .push(&trial.new.fleet[id]);
             }
         }
-        for (name, clusters) in missed {
-            let matching = trial
-                .new
-                .fleet
-                .managed()
-                .filter(|cluster| cluster.summary(name).is_some())
-                .count();
-            let slots = trial
-                .new
-                .fleet
-                .profile(name)
-                .and_then(|profile| profile.spec.slots(matching));
-            let takes_every_slot =
-                slots.is_some_and(|slots| slots <= clusters.len() && clusters.len() < matching);
-            for cluster in clusters {
-                if takes_every_slot && trial.motion(name, cluster.handle.id).is_some() {
-                    let reason =
-                        "clusters whose connectionStatus is Down can take every maxUpdate slot for good"
-                            .to_owned();
-                    let profile = name.clone();
+        for (name, down) in down_by_profile {
+            let takes_every_slot = trial
+                .max_update_slots(name)
+                .is_some_and(|slots| slots <= down.len());
+            let holds_rollout = takes_every_slot && down.len() < trial.matching_clusters(name);
+            for cluster in down {
+                if holds_rollout && trial.transition(name, cluster.handle.id).is_some() {
+                    let reason = "clusters whose connectionStatus is Down can take every maxUpdate slot for good";
                     self.add_stall(
-                        Stall {
-                            is_old: false,
-                            follows: false,
-                            profile,
-                            kind: StallKind::RolloutHeld,
-                            reason,
-                        },
+                        Stall::new(name.clone(), StallKind::RolloutHeld, reason.into()),
                         cluster,
                     );
                 } else {
@@ -298,71 +281,56 @@ impl UnknownAnalysis<'_> {
         }
     }
 
-    /// Adds the edits that the management cluster refuses, and a fleet that the change keeps from settling.
-    pub fn list_refusals_and_flapping(&mut self) {
+    /// Adds the edits that the management cluster refuses.
+    pub fn add_refused_edits(&mut self) {
         let trial = self.trial;
-        let stall = |profile: Name, kind, reason| Stall {
-            is_old: false,
-            follows: false,
-            profile,
-            kind,
-            reason,
-        };
-        for (position, refusal) in &trial.refusals {
-            let key = &trial.proposal.edits[*position].key;
+        for refused in &trial.refused_edits {
+            let key = &trial.proposal.edits[refused.edit].key;
+            let is_read = trial
+                .new
+                .profiles
+                .values()
+                .any(|profile| profile.may_read(key));
             // Any other object may be for some other cluster, such as a Job in the folder of a source.
-            if is_for_sveltos(key)
-                || trial
-                    .new
-                    .profiles
-                    .values()
-                    .any(|profile| profile.may_read(key))
-            {
-                let refused = stall(
-                    key.to_string().into(),
-                    StallKind::WriteRefused,
-                    refusal.cause.clone(),
-                );
+            if is_for_sveltos(key) || is_read {
+                let reason = refused.error.cause.clone();
+                let stall = Stall::new(key.to_string().into(), StallKind::WriteRefused, reason);
+                let cause = Cause {
+                    edit: refused.edit,
+                    field: 0,
+                };
                 self.findings
                     .stalls
-                    .entry(refused)
+                    .entry(stall)
                     .or_default()
                     .causes
-                    .insert(Cause {
-                        edit: *position,
-                        field: 0,
-                    });
-                self.findings.remarks.effective.insert(*position);
+                    .insert(cause);
+                self.findings.mark_effective(&[cause]);
             }
         }
-        if trial.flaps && !trial.flapped_before {
+    }
+
+    /// Adds a stall if the change keeps the fleet from settling.
+    pub fn add_flapping(&mut self) {
+        let trial = self.trial;
+        if trial.flaps_after && !trial.flaps_before {
             let reason =
-                "the controllers keep undoing their work; `fleet-twin run` shows what repeats"
-                    .to_owned();
-            let flapping = stall("the fleet".into(), StallKind::Flapping, reason);
-            self.findings
-                .stalls
-                .entry(flapping)
-                .or_default()
-                .causes
-                .extend(trial.causes.any());
+                "the controllers keep undoing their work; `fleet-twin run` shows what repeats";
+            let stall = Stall::new("the fleet".into(), StallKind::Flapping, reason.into());
+            let extent = self.findings.stalls.entry(stall).or_default();
+            extent.causes.extend(trial.causes.fallback());
         }
     }
 
     fn add_stall(&mut self, stall: Stall, cluster: &ClusterView) {
-        let own = self.trial.causes_of(&stall.profile, cluster, None);
-        let causes = if own.is_empty() {
-            self.trial.causes_around(cluster)
-        } else {
-            own
-        };
-        self.findings
-            .remarks
-            .effective
-            .extend(causes.iter().map(|cause| cause.edit));
-        let stalled = self.findings.stalls.entry(stall).or_default();
-        stalled.clusters.insert(cluster.handle.name.clone());
-        stalled.causes.extend(causes);
+        let mut causes = self.trial.causes_of(&stall.profile, cluster, None);
+        if causes.is_empty() {
+            causes = self.trial.indirect_causes(cluster);
+        }
+        self.findings.mark_effective(&causes);
+        let extent = self.findings.stalls.entry(stall).or_default();
+        extent.clusters.insert(cluster.handle.name.clone());
+        extent.causes.extend(causes);
     }
 
     fn warn_not_reached(&mut self, profile: &Name, reason: &str, cluster: &ClusterView) {
@@ -375,18 +343,14 @@ impl UnknownAnalysis<'_> {
             message,
         };
         self.findings
-            .remarks
-            .warnings
-            .entry(warning)
-            .or_default()
-            .insert(cluster.handle.name.clone());
+            .add_warning(warning, [cluster.handle.name.clone()]);
     }
 }
 
-fn stall_of(blocker: &Blocker, is_old: bool) -> Stall {
+fn stall_of(blocker: &Blocker, is_preexisting: bool) -> Stall {
     Stall {
-        is_old,
-        follows: !blocker.is_cause,
+        is_preexisting,
+        is_secondary: !blocker.is_cause,
         profile: blocker.profile.clone(),
         kind: blocker.kind,
         reason: blocker.reason.clone(),

@@ -1,61 +1,43 @@
-//! Surprises that the change brings in, although it removes nothing and completes.
+//! Finds surprises in a change that neither remove nor stall anything.
 
 use std::collections::BTreeSet;
 
+use fleet_twin_model::Name;
 use fleet_twin_model::wording::{count, some_of};
 
 use crate::Proposal;
 use crate::findings::{Clusters, Findings, Warning, WarningKind};
+use crate::read::edit::FieldChange;
 use crate::simulate::trial::Trial;
 
-/// The fields of a chart's entry that Sveltos does not compare with the installed release.
-const CHART_IDENTITY: [&str; 2] = [".chartName", ".repositoryURL"];
+/// The fields of a `helmCharts` entry that Sveltos does not compare with the installed release.
+const CHART_IDENTITY_FIELDS: [&str; 2] = [".chartName", ".repositoryURL"];
 
 impl Trial<'_> {
-    /// `maxUpdate` rations only edits of the profile itself.
-    pub fn add_bypassed_limits(&self, findings: &mut Findings) {
+    /// Warns if more clusters update at once than `maxUpdate` allows. Sveltos applies that limit only to
+    /// edits of the profile itself.
+    pub fn add_max_update_warnings(&self, findings: &mut Findings) {
         for (name, peak) in self.peak_updating {
-            let matching = self
-                .new
-                .fleet
-                .managed()
-                .filter(|cluster| cluster.summary(name).is_some())
-                .count();
-            let Some(slots) = self
-                .new
-                .fleet
-                .profile(name)
-                .and_then(|profile| profile.spec.slots(matching))
-            else {
+            let Some(slots) = self.max_update_slots(name) else {
                 continue;
             };
-            let mut changed = Clusters::new();
-            for (id, record) in self.records {
-                if record
-                    .acts
-                    .values()
-                    .any(|act| act.profile.as_ref() == Some(name))
-                {
-                    changed.insert(self.new.fleet[*id].handle.name.clone());
-                }
-            }
+            let changed = self.clusters_changed_by(name);
             if *peak <= slots || changed.len() <= slots {
                 continue;
             }
-            let read = self
+            let edited_inputs: Vec<String> = self
                 .causes
-                .read_by(name)
+                .edited_inputs(name)
                 .iter()
-                .map(|edit| self.proposal.edits[*edit].key.to_string());
-            let read: Vec<String> = read.collect();
-            let edited = if !read.is_empty() {
-                some_of(&read)
-            } else if changed
+                .map(|edit| self.proposal.edits[*edit].key.to_string())
+                .collect();
+            let edited_clusters = changed
                 .iter()
                 .filter(|cluster| self.causes.edits_cluster(cluster))
-                .count()
-                > slots
-            {
+                .count();
+            let edited = if !edited_inputs.is_empty() {
+                some_of(&edited_inputs)
+            } else if edited_clusters > slots {
                 "the clusters".to_owned()
             } else {
                 continue;
@@ -68,31 +50,41 @@ impl Trial<'_> {
                 kind: WarningKind::MaxUpdateBypassed,
                 message,
             };
-            findings
-                .remarks
-                .warnings
-                .entry(warning)
-                .or_default()
-                .extend(changed);
+            findings.add_warning(warning, changed);
         }
+    }
+
+    fn clusters_changed_by(&self, profile: &Name) -> Clusters {
+        self.records
+            .keys()
+            .filter(|id| {
+                self.changes_on(**id)
+                    .any(|(_, record)| record.profile.as_ref() == Some(profile))
+            })
+            .map(|id| self.new.fleet[*id].handle.name.clone())
+            .collect()
     }
 }
 
 impl Proposal {
-    /// For the edits, of those that are not `effective`, that point a release at another chart.
-    pub(crate) fn charts_not_upgraded(&self, effective: &BTreeSet<usize>) -> Vec<Warning> {
+    /// Warns of each edit that points a release at another chart, and yet has no effect.
+    pub(crate) fn chart_not_upgraded_warnings(
+        &self,
+        effective_edits: &BTreeSet<usize>,
+    ) -> Vec<Warning> {
+        let names_other_chart = |field: &&FieldChange| {
+            !field.is_drift
+                && CHART_IDENTITY_FIELDS
+                    .iter()
+                    .any(|suffix| field.path.ends_with(suffix))
+        };
         let mut warnings = Vec::new();
-        for (position, edit) in self.edits.iter().enumerate() {
-            let renames = |path: &str| CHART_IDENTITY.iter().any(|field| path.ends_with(field));
-            let Some(field) = edit
-                .fields
-                .iter()
-                .find(|field| renames(&field.path) && !field.is_drift)
-            else {
-                continue;
-            };
-            if !effective.contains(&position) {
-                let (file, line) = field.place();
+        for (index, edit) in self.edits.iter().enumerate() {
+            if !effective_edits.contains(&index)
+                && let Some(field) = edit.fields.iter().find(names_other_chart)
+            {
+                let file = field.file();
+                let line = field.line();
                 let message = format!(
                     "{file}:{line} names another chart, which Sveltos takes only at the next change of version, values or patches"
                 );

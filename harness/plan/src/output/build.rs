@@ -1,385 +1,411 @@
-//! From the tally of all trials to the plan.
+//! Builds the plan from the results of all trials.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use fleet_twin_model::event::StallKind;
+use fleet_twin_model::event::{StallKind, Unknown};
 use fleet_twin_model::{Diagnostic, Name};
 use fleet_twin_timeline::judge::Verdict;
 
+use super::report::{self, Change, Group, Race, Variant};
+use super::{diff, phrases, summary};
 use crate::analyze::cause::Cause;
-use crate::findings::{Conditions, Content, Occurrence, PlannedChange, UnknownImpact, Warning};
-use crate::output::report::{self, Change, Group, Race, Variant};
-use crate::output::{diff, phrases};
-use crate::read::edit::{Edit, How};
-use crate::simulate::results::{Seen, Tally};
-use crate::simulate::seeds::ALL_CONDITIONS;
+use crate::findings::{Clusters, Content, Occurrence, Occurrences, PlannedChange, UnknownImpact};
+use crate::read::edit::{ChangeType, Edit};
+use crate::simulate::results::{Aggregate, TrialResults};
+use crate::simulate::seeds::{SEEDS_FOR_ALL_SETUPS, TrialSetup};
 use crate::verdict::{self, Finding};
 use crate::{Plan, Policy, Proposal};
 
 impl Plan {
-    pub(crate) fn new(proposal: &Proposal, tally: &Tally, policy: &Policy) -> Self {
-        let mut changes: Vec<Change> = tally
-            .deeds
-            .iter()
-            .map(|(deed, seen)| change(deed, seen, proposal, tally, policy))
-            .collect();
-        changes.sort_by_key(|it| {
-            (
-                !it.destructive,
-                it.allowed,
-                it.action,
-                !it.removes_cni,
-                Reverse(it.clusters.len()),
-            )
-        });
-        let (stalls, unknown) = (stalls(proposal, tally), unknowns(proposal, tally));
-        let warnings = warnings(proposal, tally);
+    pub(crate) fn new(proposal: &Proposal, results: &TrialResults, policy: &Policy) -> Self {
+        let changes = changes(proposal, results, policy);
+        let stalls = stalls(proposal, results);
+        let unknown = unknowns(proposal, results);
+        let warnings = warnings(proposal, results);
         let findings = (changes.iter().map(Finding::Change))
             .chain(stalls.iter().map(Finding::Stall))
             .chain(unknown.iter().map(Finding::Unknown))
             .chain(warnings.iter().map(|_| Finding::Warning));
         let verdict = verdict::decide(findings, policy);
-        let versions: BTreeSet<_> = tally
-            .conditions
-            .iter()
-            .map(|conditions| conditions.sveltos)
-            .collect();
-        let (measures, remarks) = (&tally.measures, &tally.remarks);
-        let made_up = proposal.made_up.iter().map(|cluster| report::MadeUp {
-            name: cluster.key().path(),
-            labels: cluster.labels(),
-        });
+
+        let versions: BTreeSet<_> = results.setups.iter().map(|setup| setup.sveltos).collect();
+        let metrics = &results.metrics;
+        let observations = &results.observations;
         let mut plan = Self {
             passed: verdict == Verdict::Passed,
             summary: String::new(),
             sveltos: versions.last().copied().unwrap_or_default(),
             sveltos_versions: versions.into_iter().collect(),
             seeds: report::Seeds {
-                tried: tally.trials(),
-                on_whole_fleet: tally.on_whole_fleet,
-                sample_size: tally.sample_size,
+                tried: results.trials(),
+                on_whole_fleet: results.trials_on_whole_fleet,
+                sample_size: results.sample_size,
             },
-            cluster_count: remarks.clusters.len(),
+            cluster_count: observations.clusters.len(),
             unchanged_count: 0,
-            made_up_clusters: made_up.collect(),
-            race: changes.iter().any(|it| it.race.is_some())
-                || stalls.iter().any(|it| it.race.is_some()),
+            made_up_clusters: made_up_clusters(proposal),
+            race: changes.iter().any(|change| change.race.is_some())
+                || stalls.iter().any(|stall| stall.race.is_some()),
             groups: groups(&changes),
-            handovers: handovers(tally),
-            pods: pods(tally),
-            hides_pods: remarks.hides_pods,
-            peak_degraded: measures.peak_degraded,
+            handovers: handovers(results),
+            pods: workloads(results),
+            has_unknown_pods: observations.has_unknown_pods,
+            peak_degraded: metrics.peak_degraded,
             duration: report::RolloutDuration {
-                shortest: tally.shortest,
-                longest: measures.duration,
+                shortest: results.shortest_duration,
+                longest: metrics.duration,
             },
             downtime: report::Downtime {
-                agent: measures.downtime.agent,
-                network: measures.downtime.network,
-                nodes_without_agent: measures.nodes_without_agent,
-                nodes_without_network: measures.nodes_without_network,
+                agent: metrics.downtime.agent,
+                network: metrics.downtime.network,
+                nodes_without_agent: metrics.nodes_without_agent,
+                nodes_without_network: metrics.nodes_without_network,
             },
             without_effect: if verdict == Verdict::Unknown {
                 Vec::new()
             } else {
-                without_effect(proposal, tally)
+                without_effect(proposal, results)
             },
-            notes: notes(proposal, tally),
-            unused_allowances: unused_allowances(policy, tally),
+            notes: notes(proposal, results),
+            unused_allowances: unused_allowances(policy, results),
             warnings,
             verdict,
             changes,
             stalls,
             unknown,
         };
-        plan.unchanged_count = plan.unchanged(&remarks.clusters);
-        plan.summary = phrases::summary(&plan);
+        plan.unchanged_count = plan.count_unchanged(&observations.clusters);
+        plan.summary = summary::headline(&plan);
         plan
     }
 
-    fn unchanged(&self, all: &BTreeSet<Name>) -> usize {
-        let doubts = || {
-            self.unknown
-                .iter()
-                .filter(|it| it.withholds_verdict)
-                .map(|it| &it.clusters)
-        };
-        let changed = self
-            .changes
+    fn count_unchanged(&self, clusters: &Clusters) -> usize {
+        let blocking_unknowns = self
+            .unknown
             .iter()
-            .map(|it| &it.clusters)
-            .chain(self.handovers.iter().map(|it| &it.clusters));
-        let reached: BTreeSet<&Name> = changed
-            .chain(self.stalls.iter().map(|it| &it.clusters))
-            .chain(doubts())
-            .flatten()
-            .collect();
-        all.iter()
+            .filter(|unknown| unknown.withholds_verdict);
+        let mut reached: BTreeSet<&Name> = BTreeSet::new();
+        reached.extend(self.changes.iter().flat_map(|change| &change.clusters));
+        reached.extend(
+            self.handovers
+                .iter()
+                .flat_map(|handover| &handover.clusters),
+        );
+        reached.extend(self.stalls.iter().flat_map(|stall| &stall.clusters));
+        reached.extend(blocking_unknowns.flat_map(|unknown| &unknown.clusters));
+        clusters
+            .iter()
             .filter(|cluster| !reached.contains(cluster))
             .count()
     }
 }
 
-fn handovers(tally: &Tally) -> Vec<report::Handover> {
-    let rows = tally
-        .remarks
-        .handovers
-        .iter()
-        .map(|(it, clusters)| report::Handover {
-            target: it.target.clone(),
-            from: it.from.clone(),
-            to: it.to.clone(),
-            clusters: in_order(clusters),
-        });
-    rows.collect()
-}
-
-fn pods(tally: &Tally) -> Vec<report::Workload> {
-    let rows = tally
-        .measures
-        .pods
-        .iter()
-        .map(|(name, pods)| report::Workload {
-            namespace: name.namespace.clone(),
-            workload: name.workload.clone(),
-            kind: name.kind.clone(),
-            pods: *pods,
-        });
-    rows.collect()
-}
-
-fn in_order<'a>(clusters: impl IntoIterator<Item = &'a Name>) -> Vec<Name> {
+/// Sorts names so that `edge-2` comes before `edge-10`.
+fn in_natural_order<'a>(clusters: impl IntoIterator<Item = &'a Name>) -> Vec<Name> {
     let mut clusters: Vec<Name> = clusters.into_iter().cloned().collect();
     clusters.sort_by(|a, b| natord::compare(a, b));
     clusters
 }
 
+/// The changes, the most harmful first.
+fn changes(proposal: &Proposal, results: &TrialResults, policy: &Policy) -> Vec<Change> {
+    let mut changes: Vec<Change> = results
+        .changes
+        .iter()
+        .map(|(planned, aggregate)| change(planned, aggregate, proposal, results, policy))
+        .collect();
+    changes.sort_by_key(|change| {
+        (
+            !change.destructive,
+            change.allowed,
+            change.action,
+            !change.removes_cni,
+            Reverse(change.clusters.len()),
+        )
+    });
+    changes
+}
+
 fn change(
-    deed: &PlannedChange,
-    seen: &Seen<BTreeMap<Name, Occurrence>>,
+    planned: &PlannedChange,
+    aggregate: &Aggregate<Occurrences>,
     proposal: &Proposal,
-    tally: &Tally,
+    results: &TrialResults,
     policy: &Policy,
 ) -> Change {
-    let occurrences = || seen.what.values();
-    let mut alike: BTreeMap<_, (&Occurrence, Vec<&Name>)> = BTreeMap::new();
-    for (cluster, it) in &seen.what {
-        let contents = match &it.to {
-            Some(to) => (
-                it.from.as_ref().map(Content::digest),
-                Some(to.digest()),
-                None,
-            ),
-            None => (None, None, it.from.as_ref().and_then(Content::version)),
-        };
-        alike
-            .entry((contents, it.is_transient))
-            .or_insert((it, Vec::new()))
-            .1
-            .push(cluster);
-    }
-    let variant = |(it, clusters): (&Occurrence, Vec<&Name>)| Variant {
-        clusters: in_order(clusters),
-        from: it.from.as_ref().and_then(Content::version).cloned(),
-        to: it.to.as_ref().and_then(Content::version).cloned(),
-        transient: it.is_transient,
-        diff: it
-            .to
-            .as_ref()
-            .map(|to| diff::between(it.from.as_ref(), to))
-            .unwrap_or_default(),
-    };
-    let mut variants: Vec<Variant> = alike.into_values().map(variant).collect();
-    variants.sort_by(|a, b| {
-        b.clusters
-            .len()
-            .cmp(&a.clusters.len())
-            .then_with(|| natord::compare(&a.clusters[0], &b.clusters[0]))
-    });
-    let destructive = deed.verb.removes();
+    let occurrences = || aggregate.merged.values();
+    let destructive = planned.action.is_removal();
+    let profiles: BTreeSet<&Name> = occurrences()
+        .filter_map(|occurrence| occurrence.profile.as_ref())
+        .collect();
+    let causes: BTreeSet<Cause> = occurrences()
+        .flat_map(|occurrence| &occurrence.causes)
+        .copied()
+        .collect();
     Change {
-        action: deed.verb,
-        target: deed.target.clone(),
-        clusters: in_order(seen.what.keys()),
-        ok: !deed.fails,
-        allowed: destructive && policy.accepts(deed),
-        transient: occurrences().all(|it| it.is_transient),
+        action: planned.action,
+        target: planned.target.clone(),
+        clusters: in_natural_order(aggregate.merged.keys()),
+        ok: !planned.fails,
+        destructive,
+        allowed: destructive && policy.accepts(planned),
+        transient: occurrences().all(|occurrence| occurrence.is_transient),
         gone_for: occurrences()
-            .map(|it| it.gone_for)
+            .map(|occurrence| occurrence.gone_for)
             .max()
             .unwrap_or_default(),
-        removes_cni: occurrences().any(|it| it.removes_cni),
-        race: race(seen, seen.what.len(), tally.trials(), tally),
-        profiles: occurrences()
-            .filter_map(|it| it.profile.clone())
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .collect(),
-        causes: causes(
-            &occurrences().flat_map(|it| &it.causes).copied().collect(),
-            proposal,
-        ),
-        destructive,
-        variants,
+        removes_cni: occurrences().any(|occurrence| occurrence.removes_cni),
+        race: race(aggregate, aggregate.merged.len(), results.trials(), results),
+        profiles: profiles.into_iter().cloned().collect(),
+        causes: describe_causes(&causes, proposal),
+        variants: variants(&aggregate.merged),
     }
 }
 
-/// None if every trial showed it, and on the same clusters.
-fn race<T>(seen: &Seen<T>, clusters: usize, trials: u32, tally: &Tally) -> Option<Race> {
-    let spread = seen
-        .spread
-        .as_ref()
-        .map(|spread| (*spread.start(), *spread.end()));
-    (seen.trials < trials || spread != Some((clusters, clusters))).then(|| Race {
-        seeds: seen.trials,
-        seed: seen.seed,
-        clusters_per_seed: spread,
-        only_orders: unless_all(seen, tally, |conditions| conditions.order),
-        only_sveltos: unless_all(seen, tally, |conditions| conditions.sveltos),
-        is_partial: seen.trials < trials,
+/// Groups the clusters on which a change is the same in every detail, the largest group first.
+fn variants(occurrences: &Occurrences) -> Vec<Variant> {
+    let mut alike: BTreeMap<_, (&Occurrence, Vec<&Name>)> = BTreeMap::new();
+    for (cluster, occurrence) in occurrences {
+        let from = occurrence.from.as_ref();
+        // A removal has no diff, so only the version that it removes tells its variants apart.
+        let contents = match &occurrence.to {
+            Some(to) => (from.map(Content::digest), Some(to.digest()), None),
+            None => (None, None, from.and_then(Content::version)),
+        };
+        let (_, clusters) = alike
+            .entry((contents, occurrence.is_transient))
+            .or_insert((occurrence, Vec::new()));
+        clusters.push(cluster);
+    }
+    let mut variants = Vec::new();
+    for (occurrence, clusters) in alike.into_values() {
+        let from = occurrence.from.as_ref();
+        let to = occurrence.to.as_ref();
+        variants.push(Variant {
+            clusters: in_natural_order(clusters),
+            from: from.and_then(Content::version).cloned(),
+            to: to.and_then(Content::version).cloned(),
+            transient: occurrence.is_transient,
+            diff: to.map(|to| diff::between(from, to)).unwrap_or_default(),
+        });
+    }
+    variants.sort_by(|a, b| {
+        let by_size = b.clusters.len().cmp(&a.clusters.len());
+        by_size.then_with(|| natord::compare(&a.clusters[0], &b.clusters[0]))
+    });
+    variants
+}
+
+/// Describes how the seeds disagree on a finding. There is no race if each of the `trials` showed it on
+/// all of its `clusters`.
+fn race<T>(
+    aggregate: &Aggregate<T>,
+    clusters: usize,
+    trials: u32,
+    results: &TrialResults,
+) -> Option<Race> {
+    let range = aggregate.clusters_per_trial.as_ref();
+    let clusters_per_seed = range.map(|range| (*range.start(), *range.end()));
+    let is_partial = aggregate.trials < trials;
+    if !is_partial && clusters_per_seed == Some((clusters, clusters)) {
+        return None;
+    }
+    Some(Race {
+        seeds: aggregate.trials,
+        seed: aggregate.first_seed,
+        clusters_per_seed,
+        only_orders: required_values(aggregate, results, |setup| setup.order),
+        only_sveltos: required_values(aggregate, results, |setup| setup.sveltos),
+        is_partial,
     })
 }
 
-/// The values of one condition under which something was seen. Empty if that is all of them, or if too few
-/// trials were played to tell a condition from chance.
-fn unless_all<T, V: Ord>(
-    seen: &Seen<T>,
-    tally: &Tally,
-    value: impl Fn(&Conditions) -> V,
+/// The values of one part of the setup under which a finding was seen. The list is empty if those are all
+/// the values played, or if too few trials showed the finding to tell a requirement from chance.
+fn required_values<T, V: Ord>(
+    aggregate: &Aggregate<T>,
+    results: &TrialResults,
+    value_of: impl Fn(&TrialSetup) -> V,
 ) -> Vec<V> {
-    let shown: BTreeSet<V> = seen.conditions.iter().map(&value).collect();
-    let played: BTreeSet<V> = tally.conditions.iter().map(&value).collect();
-    if shown == played || seen.trials < ALL_CONDITIONS {
+    let seen: BTreeSet<V> = aggregate.setups.iter().map(&value_of).collect();
+    let played: BTreeSet<V> = results.setups.iter().map(&value_of).collect();
+    if seen == played || aggregate.trials < SEEDS_FOR_ALL_SETUPS {
         Vec::new()
     } else {
-        shown.into_iter().collect()
+        seen.into_iter().collect()
     }
 }
 
-fn warnings(proposal: &Proposal, tally: &Tally) -> Vec<report::Warning> {
-    let mut all = tally.remarks.warnings.clone();
-    let of_files = proposal
-        .warnings
-        .iter()
-        .cloned()
-        .chain(proposal.charts_not_upgraded(&tally.remarks.effective));
-    all.extend(of_files.map(|warning| (warning, BTreeSet::new())));
-    let mut rows = Vec::new();
-    for (Warning { kind, message }, clusters) in all {
-        rows.push(report::Warning {
-            kind,
-            message,
-            clusters: in_order(&clusters),
-        });
-    }
-    rows
-}
-
-fn causes(causes: &BTreeSet<Cause>, proposal: &Proposal) -> Vec<report::Cause> {
+fn describe_causes(causes: &BTreeSet<Cause>, proposal: &Proposal) -> Vec<report::Cause> {
     causes
         .iter()
-        .map(|cause| described(&proposal.edits[cause.edit], cause.field, proposal))
+        .map(|cause| describe_cause(*cause, proposal))
         .collect()
 }
 
-fn described(edit: &Edit, field: usize, proposal: &Proposal) -> report::Cause {
-    let field = &edit.fields[field];
-    let (file, line) = field.place();
-    let is_source = edit.old.is_none() && edit.new.is_none();
+fn describe_cause(cause: Cause, proposal: &Proposal) -> report::Cause {
+    let edit = &proposal.edits[cause.edit];
+    let field = &edit.fields[cause.field];
+    let is_in_old_manifests = field.change_type == ChangeType::Removed && !field.is_drift;
     report::Cause {
-        file: file.into(),
-        line,
-        object: if is_source {
-            format!("a file of {}", edit.key)
-        } else {
+        file: field.file().into(),
+        line: field.line(),
+        object: if edit.has_object() {
             edit.key.to_string()
+        } else {
+            format!("a file of {}", edit.key)
         },
         field: field.path.clone(),
-        how: field.how,
-        commit: proposal
-            .base
-            .clone()
-            .filter(|_| field.how == How::Removed && !field.is_drift),
+        change_type: field.change_type,
+        commit: if is_in_old_manifests {
+            proposal.base.clone()
+        } else {
+            None
+        },
     }
 }
 
-fn stalls(proposal: &Proposal, tally: &Tally) -> Vec<report::Stall> {
-    let stalls = tally.stalls.iter().map(|(stall, seen)| {
-        // How many clusters wait for a slot is a figure of the whole fleet.
+fn stalls(proposal: &Proposal, results: &TrialResults) -> Vec<report::Stall> {
+    let mut stalls = Vec::new();
+    for (stall, aggregate) in &results.stalls {
+        // Only the whole fleet shows how many clusters wait for a maxUpdate slot.
         let trials = if stall.kind == StallKind::RolloutHeld {
-            tally.on_whole_fleet
+            results.trials_on_whole_fleet
         } else {
-            tally.trials()
+            results.trials()
         };
-        report::Stall {
+        let extent = &aggregate.merged;
+        stalls.push(report::Stall {
             profile: stall.profile.clone(),
             kind: stall.kind,
             reason: stall.reason.clone(),
-            clusters: in_order(&seen.what.clusters),
-            new: !stall.is_old,
-            fails_plan: !stall.is_old || proposal.is_export,
-            root: !stall.follows,
-            race: race(seen, seen.what.clusters.len(), trials, tally),
-            causes: causes(&seen.what.causes, proposal),
-        }
-    });
-    stalls.collect()
+            clusters: in_natural_order(&extent.clusters),
+            new: !stall.is_preexisting,
+            fails_plan: !stall.is_preexisting || proposal.is_export,
+            root: !stall.is_secondary,
+            race: race(aggregate, extent.clusters.len(), trials, results),
+            causes: describe_causes(&extent.causes, proposal),
+        });
+    }
+    stalls
 }
 
-fn notes(proposal: &Proposal, tally: &Tally) -> Vec<String> {
-    let remarked = tally.remarks.notes.iter().map(ToString::to_string);
-    proposal.notes.iter().cloned().chain(remarked).collect()
-}
-
-/// Those that bear on the change come first.
-fn unknowns(proposal: &Proposal, tally: &Tally) -> Vec<report::Unknown> {
-    let everywhere = &tally.remarks.clusters;
-    let found = tally
-        .remarks
-        .unknowns
-        .iter()
-        .map(|((unknown, bearing), clusters)| (unknown, *bearing, clusters));
-    let all = proposal
-        .gaps
-        .iter()
-        .map(|gap| (gap, UnknownImpact::Verdict, everywhere))
-        .chain(found);
-    let rows = all.map(|(unknown, bearing, clusters)| report::Unknown {
-        kind: unknown.kind,
-        cause: unknown.cause.clone(),
-        help: unknown
-            .help
-            .replace("` in a scenario", "` in a scenario given as --fleet")
-            .into(),
-        clusters: in_order(if clusters.is_empty() {
-            everywhere
+/// The unknowns, with those that withhold the verdict first.
+fn unknowns(proposal: &Proposal, results: &TrialResults) -> Vec<report::Unknown> {
+    let all_clusters = &results.observations.clusters;
+    let mut unknowns = Vec::new();
+    for unknown in &proposal.unknowns {
+        unknowns.push(describe_unknown(
+            unknown,
+            UnknownImpact::BlocksVerdict,
+            all_clusters,
+        ));
+    }
+    for ((unknown, impact), clusters) in &results.observations.unknowns {
+        let clusters = if clusters.is_empty() {
+            all_clusters
         } else {
             clusters
-        }),
-        withholds_verdict: bearing == UnknownImpact::Verdict,
-    });
-    let mut rows: Vec<_> = rows.collect();
-    rows.sort_by_key(|row| !row.withholds_verdict);
-    rows
+        };
+        unknowns.push(describe_unknown(unknown, *impact, clusters));
+    }
+    unknowns.sort_by_key(|unknown| !unknown.withholds_verdict);
+    unknowns
 }
 
-fn groups(changes: &[Change]) -> Vec<Group> {
-    let mut of_cluster: BTreeMap<&Name, Vec<usize>> = BTreeMap::new();
-    for (position, change) in changes.iter().enumerate() {
-        change
-            .clusters
-            .iter()
-            .for_each(|cluster| of_cluster.entry(cluster).or_default().push(position));
+fn describe_unknown(
+    unknown: &Unknown,
+    impact: UnknownImpact,
+    clusters: &Clusters,
+) -> report::Unknown {
+    // The help is shared with `run`. A user of `plan` also needs to know how to pass a scenario.
+    let help = unknown
+        .help
+        .replace("` in a scenario", "` in a scenario given as --fleet");
+    report::Unknown {
+        kind: unknown.kind,
+        cause: unknown.cause.clone(),
+        help: help.into(),
+        clusters: in_natural_order(clusters),
+        withholds_verdict: impact == UnknownImpact::BlocksVerdict,
     }
-    let mut alike: BTreeMap<Vec<usize>, Vec<&Name>> = BTreeMap::new();
-    of_cluster
+}
+
+fn warnings(proposal: &Proposal, results: &TrialResults) -> Vec<report::Warning> {
+    let mut warnings = results.observations.warnings.clone();
+    let not_upgraded = proposal.chart_not_upgraded_warnings(&results.observations.effective_edits);
+    for warning in proposal.warnings.iter().cloned().chain(not_upgraded) {
+        warnings.insert(warning, Clusters::new());
+    }
+    warnings
         .into_iter()
-        .for_each(|(cluster, changes)| alike.entry(changes).or_default().push(cluster));
-    let mut groups: Vec<_> = alike
+        .map(|(warning, clusters)| report::Warning {
+            kind: warning.kind,
+            message: warning.message,
+            clusters: in_natural_order(&clusters),
+        })
+        .collect()
+}
+
+fn made_up_clusters(proposal: &Proposal) -> Vec<report::MadeUpCluster> {
+    let clusters = proposal.made_up_clusters.iter();
+    clusters
+        .map(|cluster| report::MadeUpCluster {
+            name: cluster.key().path(),
+            labels: cluster.labels(),
+        })
+        .collect()
+}
+
+fn handovers(results: &TrialResults) -> Vec<report::Handover> {
+    let handovers = results.observations.handovers.iter();
+    handovers
+        .map(|(handover, clusters)| report::Handover {
+            target: handover.target.clone(),
+            from: handover.from.clone(),
+            to: handover.to.clone(),
+            clusters: in_natural_order(clusters),
+        })
+        .collect()
+}
+
+fn workloads(results: &TrialResults) -> Vec<report::Workload> {
+    let workloads = results.metrics.pods.iter();
+    workloads
+        .map(|(name, pods)| report::Workload {
+            namespace: name.namespace.clone(),
+            workload: name.workload.clone(),
+            kind: name.kind.clone(),
+            pods: *pods,
+        })
+        .collect()
+}
+
+fn notes(proposal: &Proposal, results: &TrialResults) -> Vec<String> {
+    let from_trials = results.observations.notes.iter().map(ToString::to_string);
+    proposal.notes.iter().cloned().chain(from_trials).collect()
+}
+
+/// Groups the clusters that get the same changes. Groups with a removal come first, and then larger ones.
+fn groups(changes: &[Change]) -> Vec<Group> {
+    let mut changes_by_cluster: BTreeMap<&Name, Vec<usize>> = BTreeMap::new();
+    for (index, change) in changes.iter().enumerate() {
+        for cluster in &change.clusters {
+            changes_by_cluster.entry(cluster).or_default().push(index);
+        }
+    }
+    let mut clusters_by_changes: BTreeMap<Vec<usize>, Vec<&Name>> = BTreeMap::new();
+    for (cluster, indexes) in changes_by_cluster {
+        clusters_by_changes
+            .entry(indexes)
+            .or_default()
+            .push(cluster);
+    }
+    let mut groups: Vec<Group> = clusters_by_changes
         .into_iter()
         .map(|(changes, clusters)| Group {
-            clusters: in_order(clusters),
+            clusters: in_natural_order(clusters),
             changes,
         })
         .collect();
@@ -392,51 +418,67 @@ fn groups(changes: &[Change]) -> Vec<Group> {
     groups
 }
 
-fn without_effect(proposal: &Proposal, tally: &Tally) -> Vec<String> {
-    let idle =
-        proposal.edits.iter().enumerate().filter(|(at, edit)| {
-            !tally.remarks.effective.contains(at) && !edit.only_undoes_drift()
-        });
-    let edits = idle.map(|(_, edit)| {
-        let profile = edit
-            .new
-            .as_ref()
-            .or(edit.old.as_ref())
-            .and_then(|object| object.profile());
-        let why = match profile {
-            Some(profile) if profile.spec.is_dry_run() => "; it is in DryRun",
-            Some(profile) if profile.is_paused() => "; it is paused",
-            Some(profile) if profile.spec.is_one_time() => "; it is OneTime",
-            Some(_) if !tally.remarks.in_use.contains(&*edit.key.path()) => {
-                match proposal.knows_fleet {
-                    true => "; it matches no ready cluster",
-                    false => {
-                        "; it matches no cluster of the manifests, so pass your fleet with --fleet"
-                    }
-                }
-            }
-            _ => "",
-        };
-        phrases::cause(&described(edit, 0, proposal)) + why
-    });
-    edits
-        .chain(
-            proposal
-                .unread
-                .keys()
-                .map(|file| format!("{file}: no object was read from it")),
-        )
-        .collect()
+/// Describes the edits and the changed files that cause no finding.
+fn without_effect(proposal: &Proposal, results: &TrialResults) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (index, edit) in proposal.edits.iter().enumerate() {
+        if !results.observations.effective_edits.contains(&index) && !edit.only_undoes_drift() {
+            let cause = describe_cause(
+                Cause {
+                    edit: index,
+                    field: 0,
+                },
+                proposal,
+            );
+            lines.push(phrases::cause(&cause) + why_without_effect(edit, proposal, results));
+        }
+    }
+    for file in proposal.unread_files.keys() {
+        lines.push(format!("{file}: no object was read from it"));
+    }
+    lines
 }
 
-fn unused_allowances(policy: &Policy, tally: &Tally) -> Vec<Diagnostic> {
-    let removals = || tally.deeds.keys().filter(|deed| deed.verb.removes());
-    let unaccepted = removals().any(|deed| !policy.accepts(deed));
-    let unused = policy
+/// A clause that says why the edit of a profile has no effect, or nothing if there is no plain reason.
+fn why_without_effect(edit: &Edit, proposal: &Proposal, results: &TrialResults) -> &'static str {
+    let object = edit.new.as_ref().or(edit.old.as_ref());
+    let Some(profile) = object.and_then(|object| object.profile()) else {
+        return "";
+    };
+    if profile.spec.is_dry_run() {
+        "; it is in DryRun"
+    } else if profile.is_paused() {
+        "; it is paused"
+    } else if profile.spec.is_one_time() {
+        "; it is OneTime"
+    } else if results
+        .observations
+        .profiles_in_use
+        .contains(&*edit.key.path())
+    {
+        ""
+    } else if proposal.knows_fleet {
+        "; it matches no ready cluster"
+    } else {
+        "; it matches no cluster of the manifests, so pass your fleet with --fleet"
+    }
+}
+
+/// Warns of each `--allow` that accepts nothing. That is worth saying only if some removal is not accepted.
+fn unused_allowances(policy: &Policy, results: &TrialResults) -> Vec<Diagnostic> {
+    let removals = || {
+        results
+            .changes
+            .keys()
+            .filter(|change| change.action.is_removal())
+    };
+    if removals().all(|removal| policy.accepts(removal)) {
+        return Vec::new();
+    }
+    policy
         .allow
         .iter()
-        .filter(|allowance| unaccepted && !removals().any(|deed| allowance.accepts(deed)));
-    unused
+        .filter(|allowance| !removals().any(|removal| allowance.accepts(removal)))
         .map(|allowance| {
             Diagnostic::new(format!("--allow {allowance} accepts nothing in this plan"))
         })

@@ -1,122 +1,122 @@
-//! How the content of a release or an object changes, as the lines of a unified diff. Secret data is masked.
+//! Shows how the content of a release or an object changes, as the lines of a unified diff. Secret data is
+//! masked.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use fleet_twin_model::api::{Hidden, MASK, Manifest};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use similar::TextDiff;
 
 use crate::findings::Content;
 
 const CONTEXT_LINES: usize = 2;
-const ONLY_SECRET: &str = "# only Secret data differs\n";
 
 pub(crate) fn between(from: Option<&Content>, to: &Content) -> String {
     match (from, to) {
-        (Some(Content::Object(from)), Content::Object(to)) => objects(Some(from), to),
-        (_, Content::Object(to)) => objects(None, to),
-        (Some(Content::Release(was, had)), Content::Release(is, has)) => {
-            let values = lines(
-                Some(was.values.masked_beside(&is.values)),
-                is.values.masked_beside(&was.values),
+        (Some(Content::Object(old)), Content::Object(new)) => object_diff(Some(old), new),
+        (_, Content::Object(new)) => object_diff(None, new),
+        (Some(Content::Release(old, old_objects)), Content::Release(new, new_objects)) => {
+            let values = yaml_diff(
+                Some(old.values.masked_beside(&new.values)),
+                new.values.masked_beside(&old.values),
             );
-            let values = explained(values, was.values.digest() != is.values.digest());
-            if had.is_empty() || has.is_empty() {
-                values
-            } else {
-                values + &chart_objects(had, has)
+            let mut diff = or_secret_notice(values, old.values.digest() != new.values.digest());
+            if !old_objects.is_empty() && !new_objects.is_empty() {
+                diff += &chart_objects_diff(old_objects, new_objects);
             }
+            diff
         }
-        (_, Content::Release(is, _)) => lines(None, is.values.masked()),
+        (_, Content::Release(new, _)) => yaml_diff(None, new.values.masked()),
     }
 }
 
-fn objects(from: Option<&Arc<Manifest>>, to: &Manifest) -> String {
-    let hidden = from
-        .map_or_else(Hidden::default, |from| from.hidden().clone())
-        .union(to.hidden());
-    // Text that is secret on one side is so on both.
+fn object_diff(old: Option<&Manifest>, new: &Manifest) -> String {
+    // Text that is secret in one version is masked in both.
+    let hidden = old
+        .map_or_else(Hidden::default, |old| old.hidden().clone())
+        .union(new.hidden());
     let masked = |object: &Manifest| {
         let mut body = object.masked();
         hidden.mask(&mut body);
         body
     };
-    let mut is = masked(to);
-    if to.key().is_secret()
-        && let Some(old_data) = from.and_then(|from| from.body()["data"].as_object())
+    let mut new_body = masked(new);
+    if new.key().is_secret()
+        && let Some(old_data) = old.and_then(|old| old.body()["data"].as_object())
     {
         // The diff names the keys of a Secret that change, unless they came from Secret data themselves.
-        for (key, old) in old_data {
-            if to.body()["data"].get(key).is_some_and(|new| new != old)
-                && is["data"].get(key).is_some()
-            {
-                is["data"][key] = format!("{MASK}, changed").into();
+        for (key, old_value) in old_data {
+            let is_changed = new.body()["data"]
+                .get(key)
+                .is_some_and(|new_value| new_value != old_value);
+            if is_changed && new_body["data"].get(key).is_some() {
+                new_body["data"][key] = format!("{MASK}, changed").into();
             }
         }
     }
-    explained(
-        lines(from.map(|from| masked(from)), is),
-        from.is_some_and(|from| from.digest() != to.digest()),
-    )
+    let differs = old.is_some_and(|old| old.digest() != new.digest());
+    or_secret_notice(yaml_diff(old.map(masked), new_body), differs)
 }
 
-/// The objects of a real chart: those that go first, then those that come, then those that change.
-fn chart_objects(had: &[Arc<Manifest>], has: &[Arc<Manifest>]) -> String {
-    let old: BTreeMap<_, _> = had.iter().map(|object| (object.key(), object)).collect();
-    let kept: BTreeSet<_> = has.iter().map(|object| object.key()).collect();
-    let removed = old
-        .keys()
-        .filter(|key| !kept.contains(*key))
-        .map(|key| format!("-# the chart no longer has {key}\n"));
-    let added = kept
+/// Lists the objects that a real chart drops, then those that it adds, and then the diffs of the rest.
+fn chart_objects_diff(old_objects: &[Arc<Manifest>], new_objects: &[Arc<Manifest>]) -> String {
+    let old_by_key: BTreeMap<_, _> = old_objects
         .iter()
-        .filter(|key| !old.contains_key(*key))
-        .map(|key| format!("+# the chart adds {key}\n"));
-    let changed = has.iter().filter_map(|object| {
-        let was = old
-            .get(object.key())
-            .filter(|was| was.digest() != object.digest())?;
-        Some(format!(
-            "# {}\n{}",
-            object.key(),
-            objects(Some(was), object)
-        ))
-    });
-    removed.chain(added).chain(changed).collect()
+        .map(|object| (object.key(), object))
+        .collect();
+    let new_keys: BTreeSet<_> = new_objects.iter().map(|object| object.key()).collect();
+    let mut diff = String::new();
+    for key in old_by_key.keys().filter(|key| !new_keys.contains(*key)) {
+        diff += &format!("-# the chart no longer has {key}\n");
+    }
+    for key in new_keys.iter().filter(|key| !old_by_key.contains_key(*key)) {
+        diff += &format!("+# the chart adds {key}\n");
+    }
+    for new in new_objects {
+        if let Some(old) = old_by_key.get(new.key())
+            && old.digest() != new.digest()
+        {
+            diff += &format!("# {}\n{}", new.key(), object_diff(Some(old), new));
+        }
+    }
+    diff
 }
 
-fn explained(diff: String, differs: bool) -> String {
+/// Replaces an empty diff of contents that do differ, since masking has then hidden the difference.
+fn or_secret_notice(diff: String, differs: bool) -> String {
     if diff.is_empty() && differs {
-        ONLY_SECRET.into()
+        "# only Secret data differs\n".into()
     } else {
         diff
     }
 }
 
-fn lines(from: Option<Value>, to: Value) -> String {
-    let written = |value: Value| {
-        if value.as_object().is_some_and(|it| it.is_empty()) {
+fn yaml_diff(old: Option<Value>, new: Value) -> String {
+    let to_yaml = |value: Value| {
+        if value.as_object().is_some_and(Map::is_empty) {
             String::new()
         } else {
             fleet_twin_yaml::write(&value)
         }
     };
-    let (from, to) = (from.map(written).unwrap_or_default(), written(to));
-    let diff = TextDiff::from_lines(&from, &to);
-    let hunks = diff.grouped_ops(CONTEXT_LINES).into_iter().map(|hunk| {
-        let changes = hunk
+    let old = old.map(to_yaml).unwrap_or_default();
+    let new = to_yaml(new);
+    let diff = TextDiff::from_lines(&old, &new);
+    let mut hunks = Vec::new();
+    for operations in diff.grouped_ops(CONTEXT_LINES) {
+        let mut hunk = String::new();
+        for change in operations
             .iter()
-            .flat_map(|operation| diff.iter_changes(operation));
-        changes
-            .map(|change| {
-                format!(
-                    "{}{}\n",
-                    change.tag(),
-                    change.value().trim_end_matches('\n')
-                )
-            })
-            .collect::<String>()
-    });
-    hunks.collect::<Vec<_>>().join("...\n")
+            .flat_map(|operation| diff.iter_changes(operation))
+        {
+            hunk += &format!(
+                "{}{}\n",
+                change.tag(),
+                change.value().trim_end_matches('\n')
+            );
+        }
+        hunks.push(hunk);
+    }
+    hunks.join("...\n")
 }

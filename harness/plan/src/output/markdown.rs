@@ -1,12 +1,13 @@
-//! A plan for a pull-request comment: the verdict and the removals first, and the diffs folded away.
+//! Prints a plan for a pull-request comment: the verdict and the removals first, and the diffs folded away.
 
 use fleet_twin_model::wording::{printable, printable_block, some_of};
 use fleet_twin_timeline::report::markdown::{escape, fenced};
 
+use super::phrases::{self, truncate};
+use super::report::{Change, Variant};
+use super::sections::{Entry, sections};
+use super::summary;
 use crate::Plan;
-use crate::output::phrases::{self, first};
-use crate::output::report::Change;
-use crate::output::sections::{Entry, sections};
 
 /// GitHub refuses a comment of more than 65,536 characters. The rest is room for a workflow's own words.
 const MAX_BYTES: usize = 60_000;
@@ -14,187 +15,173 @@ const MAX_ROWS: usize = 40;
 const MAX_ENTRIES: usize = 15;
 const MAX_VARIANTS: usize = 3;
 const MAX_DIFF_LINES: usize = 60;
-/// Of one line, such as an error message or a value.
-const MAX_CHARACTERS: usize = 500;
-/// The sections that a reviewer should not have to open.
-const OPEN: [&str; 5] = ["Stalls", "Unknown", "Warnings", "Ownership", "On the way"];
-const CUT_SHORT: &str = "\nSome details do not fit in a comment. `--format json` has them all.\n";
+/// The longest line that is shown whole, such as an error message or a value.
+const MAX_LINE_CHARACTERS: usize = 500;
+const TRUNCATION_NOTICE: &str =
+    "\nSome details do not fit in a comment. `--format json` has them all.\n";
 
 pub(crate) fn render(plan: &Plan) -> String {
-    let (conclusion, flag) = phrases::conclusion(plan);
     let mut out = format!(
         "## fleet-twin plan\n\n**{}**\n\n{}.\n",
-        cell(&conclusion),
-        cell(&format!("Plan: {}", plan.summary))
+        inline(&summary::conclusion(plan)),
+        inline(&format!("Plan: {}", plan.summary))
     );
-    out.extend(
-        phrases::setting(plan)
-            .iter()
-            .map(|line| format!("\n<sub>{}</sub>\n", cell(line))),
-    );
-    let (destructive, others) = plan
-        .changes
-        .split_at(plan.changes.partition_point(|it| it.destructive));
-    let accept = flag.map(|flag| {
-        format!(
-            "\nIf that is intended, accept it with:\n\n{}",
-            fenced("text", &(printable(&flag) + "\n"))
-        )
-    });
-    let (open, folded): (Vec<_>, Vec<_>) = sections(plan)
-        .into_iter()
-        .partition(|it| OPEN.contains(&it.0));
-    let parts = [
-        table("Destructive", destructive, plan),
-        accept.unwrap_or_default(),
-        table("Changes", others, plan),
-    ]
-    .into_iter()
-    .chain(
-        open.iter()
-            .map(|(heading, entries)| format!("\n### {heading}\n\n{}", list(entries))),
-    )
-    .chain(
-        plan.changes
-            .iter()
-            .take(2 * MAX_ROWS)
-            .map(|change| diffs(change, plan)),
-    )
-    .chain(folded.iter().map(|(heading, entries)| {
-        details(&format!("{heading} ({})", entries.len()), &list(entries))
-    }));
-    let mut is_cut = false;
-    for part in parts {
-        let fits = out.len() + part.len() + CUT_SHORT.len() <= MAX_BYTES;
-        out += if fits { &part } else { "" };
-        is_cut |= !fits;
+    for line in summary::setup_lines(plan) {
+        out += &format!("\n<sub>{}</sub>\n", inline(&line));
     }
-    out + if is_cut { CUT_SHORT } else { "" }
+    let mut is_truncated = false;
+    for block in blocks(plan) {
+        if out.len() + block.len() + TRUNCATION_NOTICE.len() <= MAX_BYTES {
+            out += &block;
+        } else {
+            is_truncated = true;
+        }
+    }
+    if is_truncated {
+        out += TRUNCATION_NOTICE;
+    }
+    out
+}
+
+/// The body of the comment, the most important block first. Each is either printed whole or left out.
+fn blocks(plan: &Plan) -> Vec<String> {
+    let (destructive, others) = plan.split_changes();
+    let sections = sections(plan);
+    let mut blocks = vec![table("Destructive", destructive, plan)];
+    if let Some(option) = summary::suggested_allow(plan) {
+        let code = fenced("text", &(printable(&option) + "\n"));
+        blocks.push(format!("\nIf that is intended, accept it with:\n\n{code}"));
+    }
+    blocks.push(table("Changes", others, plan));
+    for section in sections.iter().filter(|section| !section.is_folded) {
+        blocks.push(format!(
+            "\n### {}\n\n{}",
+            section.heading,
+            list(&section.entries)
+        ));
+    }
+    for change in plan.changes.iter().take(2 * MAX_ROWS) {
+        blocks.push(diffs(change, plan));
+    }
+    for section in sections.iter().filter(|section| section.is_folded) {
+        let title = format!("{} ({})", section.heading, section.entries.len());
+        blocks.push(folded(&title, &list(&section.entries)));
+    }
+    blocks
 }
 
 fn table(heading: &str, changes: &[Change], plan: &Plan) -> String {
     if changes.is_empty() {
         return String::new();
     }
-    let stacked = |lines: Vec<String>| {
-        lines
-            .iter()
-            .map(|line| cell(line))
-            .collect::<Vec<_>>()
-            .join("<br>")
-    };
-    let mut rows = format!(
+    let mut table = format!(
         "\n### {heading}\n\n| Action | What | Where | Caused by |\n| --- | --- | --- | --- |\n"
     );
-    let mut shown = 0;
-    while let Some(change) = changes
-        .get(shown)
-        .filter(|_| shown < MAX_ROWS && rows.len() < MAX_BYTES / 3)
-    {
-        let verb = phrases::verb(change);
-        let action = if change.destructive {
-            format!("**{verb}**")
-        } else {
-            verb
-        };
-        let what = stacked(
-            [
-                vec![phrases::subject(change)],
-                phrases::remarks(change, plan),
-            ]
-            .concat(),
-        );
-        let place = stacked(vec![
-            phrases::reach(&change.clusters, change.race.as_ref()),
-            some_of(&change.clusters),
-        ]);
-        rows += &format!(
-            "| {action} | {what} | {place} | {} |\n",
-            stacked(phrases::causes(&change.causes, phrases::cause))
-        );
-        shown += 1;
+    let mut rows = 0;
+    for change in changes.iter().take(MAX_ROWS) {
+        if table.len() >= MAX_BYTES / 3 {
+            break;
+        }
+        table += &row(change, plan);
+        rows += 1;
     }
-    rows + &first(changes, shown)
-        .1
-        .map(|more| format!("| | {more} | | |\n"))
-        .unwrap_or_default()
+    if let (_, Some(more)) = truncate(changes, rows) {
+        table += &format!("| | {more} | | |\n");
+    }
+    table
+}
+
+fn row(change: &Change, plan: &Plan) -> String {
+    let verb = phrases::verb(change);
+    let action = if change.destructive {
+        format!("**{verb}**")
+    } else {
+        verb
+    };
+    let mut description = vec![phrases::target_with_versions(change)];
+    description.extend(phrases::change_details(change, plan));
+    let what = cell(&description);
+    let clusters = cell(&[
+        phrases::cluster_count(&change.clusters, change.race.as_ref()),
+        some_of(&change.clusters),
+    ]);
+    let causes = cell(&phrases::cause_lines(&change.causes, ""));
+    format!("| {action} | {what} | {clusters} | {causes} |\n")
+}
+
+fn cell(lines: &[String]) -> String {
+    let lines: Vec<String> = lines.iter().map(|line| inline(line)).collect();
+    lines.join("<br>")
 }
 
 fn list(entries: &[Entry]) -> String {
-    let (shown, more) = first(entries, MAX_ENTRIES);
-    let items = shown.iter().map(|Entry(statement, details)| {
-        let (details, more) = first(details, MAX_ENTRIES);
-        let below: String = details
-            .iter()
-            .chain(&more)
-            .map(|line| format!("  - {}\n", cell(line)))
-            .collect();
-        format!("- {}\n{below}", cell(statement))
-    });
-    items
-        .chain(more.map(|more| format!("- {more}\n")))
-        .collect()
+    let mut out = String::new();
+    let (entries, more_entries) = truncate(entries, MAX_ENTRIES);
+    for entry in entries {
+        out += &format!("- {}\n", inline(&entry.statement));
+        let (details, more_details) = truncate(&entry.details, MAX_ENTRIES);
+        for line in details.iter().chain(&more_details) {
+            out += &format!("  - {}\n", inline(line));
+        }
+    }
+    if let Some(more) = more_entries {
+        out += &format!("- {more}\n");
+    }
+    out
 }
 
 fn diffs(change: &Change, plan: &Plan) -> String {
-    let says_nothing = matches!(&change.variants[..], [only] if only.diff.is_empty());
-    if says_nothing || !phrases::has_telling_diff(change, plan) {
+    let has_nothing_to_show = matches!(&change.variants[..], [only] if only.diff.is_empty());
+    if has_nothing_to_show || !phrases::has_useful_diff(change, plan) {
         return String::new();
     }
-    let (variants, more) = first(&change.variants, MAX_VARIANTS);
-    let blocks = variants.iter().map(|variant| {
-        let diff: Vec<String> = printable_block(&variant.diff)
-            .lines()
-            .map(|line| shortened(line) + "\n")
-            .collect();
-        let (shown, more) = first(&diff, MAX_DIFF_LINES);
-        let lines = shown.concat()
-            + &more
-                .map(|more| format!("{more} lines\n"))
-                .unwrap_or_default();
-        let title =
-            (change.variants.len() > 1).then(|| cell(&phrases::variant_line(variant)) + "\n\n");
-        title.unwrap_or_default()
-            + &if lines.is_empty() {
-                lines
-            } else {
-                fenced("diff", &lines)
-            }
-    });
-    let body: Vec<String> = blocks
-        .chain(more.map(|more| format!("{more} variants\n")))
-        .collect();
-    // Escapes do not work inside <summary>, so only the characters of ordinary names go there.
-    let safe = |c: char| {
-        if c.is_ascii_alphanumeric() || " ./:-".contains(c) {
-            c
+    let mut paragraphs = Vec::new();
+    let (variants, more) = truncate(&change.variants, MAX_VARIANTS);
+    for variant in variants {
+        let title = if change.variants.len() > 1 {
+            inline(&phrases::variant_title(variant)) + "\n\n"
         } else {
-            '?'
-        }
-    };
-    details(
-        &format!(
-            "Diff of {}",
-            shortened(&change.target.to_string())
-                .chars()
-                .map(safe)
-                .collect::<String>()
-        ),
-        &body.join("\n"),
-    )
+            String::new()
+        };
+        paragraphs.push(title + &fenced_diff(variant));
+    }
+    if let Some(more) = more {
+        paragraphs.push(format!("{more} variants\n"));
+    }
+    // Escapes do not work inside <summary>, so only the characters of ordinary names go there.
+    let is_unsafe = |c: char| !c.is_ascii_alphanumeric() && !" ./:-".contains(c);
+    let target = shortened(&change.target.to_string()).replace(is_unsafe, "?");
+    folded(&format!("Diff of {target}"), &paragraphs.join("\n"))
 }
 
-fn details(summary: &str, body: &str) -> String {
+fn fenced_diff(variant: &Variant) -> String {
+    let lines: Vec<String> = printable_block(&variant.diff)
+        .lines()
+        .map(|line| shortened(line) + "\n")
+        .collect();
+    if lines.is_empty() {
+        return String::new();
+    }
+    let (shown, more) = truncate(&lines, MAX_DIFF_LINES);
+    let mut diff = shown.concat();
+    if let Some(more) = more {
+        diff += &format!("{more} lines\n");
+    }
+    fenced("diff", &diff)
+}
+
+fn folded(summary: &str, body: &str) -> String {
     format!("\n<details><summary>{summary}</summary>\n\n{body}\n</details>\n")
 }
 
 fn shortened(line: &str) -> String {
-    match line.char_indices().nth(MAX_CHARACTERS) {
+    match line.char_indices().nth(MAX_LINE_CHARACTERS) {
         Some((end, _)) => format!("{}...", &line[..end]),
         None => line.into(),
     }
 }
 
-fn cell(text: &str) -> String {
+/// The text, made safe to stand within a line of Markdown.
+fn inline(text: &str) -> String {
     escape(&shortened(&printable(text)))
 }

@@ -1,7 +1,11 @@
-pub(crate) mod build;
-pub(crate) mod diff;
-pub(crate) mod markdown;
-pub(crate) mod phrases;
+//! The last stage: builds the plan from the results of all trials, and prints it as text, Markdown or
+//! JSON.
+
+mod build;
+mod diff;
+mod markdown;
+mod phrases;
 pub(crate) mod report;
-pub(crate) mod sections;
-pub(crate) mod text;
+mod sections;
+mod summary;
+mod text;

@@ -1,170 +1,92 @@
-//! The words that the text and the Markdown of a plan share. None is escaped yet.
+//! The wording of single findings, which text and Markdown share. It is not yet escaped for either.
 
-use fleet_twin_model::wording::{count, shell_word, some_of};
+use fleet_twin_model::wording::{count, some_of};
 use fleet_twin_model::{Name, SveltosVersion};
-use fleet_twin_timeline::judge::Verdict;
 
+use super::report::{Cause, Change, Handover, Race, Variant};
 use crate::Plan;
-use crate::findings::{Target, Verb};
+use crate::findings::{Action, Target};
 use crate::objects::is_cluster;
-use crate::output::report::{Cause, Change, Handover, Race, Variant};
-use crate::read::edit::How;
+use crate::read::edit::ChangeType;
 use crate::simulate::order::Order;
 
 /// How many causes of one change are named.
 const MAX_CAUSES: usize = 3;
-/// How many removals a suggested `--allow` names.
-const MAX_NAMED: usize = 5;
 
-/// The first `most` items, and the words for the rest.
-pub(crate) fn first<T>(items: &[T], most: usize) -> (&[T], Option<String>) {
-    let shown = &items[..items.len().min(most)];
+/// The first `limit` items and, if there are more, words such as `... and 2 more`.
+pub(crate) fn truncate<T>(items: &[T], limit: usize) -> (&[T], Option<String>) {
+    if items.len() <= limit {
+        return (items, None);
+    }
     (
-        shown,
-        (shown.len() < items.len()).then(|| format!("... and {} more", items.len() - shown.len())),
+        &items[..limit],
+        Some(format!("... and {} more", items.len() - limit)),
     )
 }
 
-/// The plan in one sentence, led by the worst in it.
-pub(crate) fn summary(plan: &Plan) -> String {
-    let doubt = plan
-        .unknown
-        .iter()
-        .find(|unknown| unknown.withholds_verdict);
-    let more = |all: usize, noun| {
-        if all > 1 {
-            format!(", with {}", count(all - 1, noun))
-        } else {
-            String::new()
-        }
-    };
-    let mut parts = Vec::new();
-    if let Some(worst) = plan.changes.first() {
-        let name = if let Target::Release(release) = &worst.target {
-            release.name().into()
-        } else {
-            worst.target.to_string()
-        };
-        let (verb, place) = (verb(worst), place(worst));
-        let back = if worst.destructive && worst.transient {
-            " for a time"
-        } else {
-            ""
-        };
-        parts.push(format!(
-            "{verb} {name}{back}{place}{}",
-            more(plan.changes.len(), "more change")
-        ));
-    } else if let Some(handover) = plan.handovers.first() {
-        parts.push(handover_line(handover) + &more(plan.handovers.len(), "more handover"));
-    }
-    if let Some(stall) = plan.stalls.first() {
-        let on = if stall.clusters.is_empty() {
-            String::new()
-        } else {
-            format!(" on {}", reach(&stall.clusters, stall.race.as_ref()))
-        };
-        parts.push(format!(
-            "{} {}{on}",
-            stall.profile,
-            if stall.new { "stalls" } else { "stays stalled" }
-        ));
-    }
-    parts.extend(doubt.map(|_| {
-        if parts.is_empty() {
-            "what this change does is not known"
-        } else {
-            "not all is known"
-        }
-        .into()
-    }));
-    if parts.is_empty() {
-        let idle = match plan.without_effect.len() {
-            0 => String::new(),
-            many => format!(", despite {}", count(many, "edit")),
-        };
-        return format!(
-            "no changes on {}{idle}",
-            count(plan.cluster_count, "cluster")
-        );
-    }
-    let is_held = plan.stalls.iter().any(|stall| stall.clusters.is_empty());
-    parts.extend((plan.unchanged_count > 0).then(|| {
-        format!(
-            "{} {}",
-            plan.unchanged_count,
-            if is_held { "not reached" } else { "unchanged" }
-        )
-    }));
-    let causes = plan
-        .changes
-        .first()
-        .map(|it| &it.causes)
-        .or(plan.stalls.first().map(|it| &it.causes));
-    parts.extend(
-        causes
-            .and_then(|causes| causes.first())
-            .map(|cause| format!("caused by {}", position(cause))),
-    );
-    parts.join("; ")
-}
-
+/// The action as a verb, such as `uninstalls`, `may uninstall` or `fails to upgrade`.
 pub(crate) fn verb(change: &Change) -> String {
-    let word = if change.action == Verb::Rollback {
+    let is_rollback = change.action == Action::Rollback;
+    let infinitive = if is_rollback {
         "roll back"
     } else {
-        change.action.word()
+        change.action.as_str()
     };
-    match (change.ok, &change.race) {
-        (false, _) => format!("fails to {word}"),
-        (true, Some(race)) if race.is_partial => format!("may {word}"),
-        (true, _) if change.action == Verb::Rollback => "rolls back".into(),
-        (true, _) => format!("{word}s"),
+    if !change.ok {
+        format!("fails to {infinitive}")
+    } else if change.race.as_ref().is_some_and(|race| race.is_partial) {
+        format!("may {infinitive}")
+    } else if is_rollback {
+        "rolls back".into()
+    } else {
+        format!("{infinitive}s")
     }
 }
 
+/// Whether the change deletes the object that registers a cluster with Sveltos.
 fn is_deregistration(change: &Change) -> bool {
     matches!(&change.target, Target::Object(key) if is_cluster(key) && change.profiles.is_empty())
 }
 
-/// ` on 12 clusters`; nothing for a cluster's own deletion.
-pub(crate) fn place(change: &Change) -> String {
+/// Words such as ` on 12 clusters`. The deletion of a cluster needs none.
+pub(crate) fn on_clusters(change: &Change) -> String {
     if is_deregistration(change) {
         String::new()
     } else {
-        format!(" on {}", reach(&change.clusters, change.race.as_ref()))
+        format!(
+            " on {}",
+            cluster_count(&change.clusters, change.race.as_ref())
+        )
     }
 }
 
-/// `12 clusters`, or `2 to 3 of 12 clusters` if the seed decides which.
-pub(crate) fn reach(clusters: &[Name], race: Option<&Race>) -> String {
+/// Words such as `12 clusters`, or `2 to 3 of 12 clusters` if the seed decides which.
+pub(crate) fn cluster_count(clusters: &[Name], race: Option<&Race>) -> String {
+    if matches!(clusters, [only] if *only == "management") {
+        return "the management cluster".into();
+    }
     let all = count(clusters.len(), "cluster");
-    match (clusters, race.and_then(|race| race.clusters_per_seed)) {
-        ([only], _) if *only == "management" => "the management cluster".into(),
-        (_, Some((fewest, most))) if most < clusters.len() && fewest == most => {
+    match race.and_then(|race| race.clusters_per_seed) {
+        Some((fewest, most)) if most < clusters.len() && fewest == most => {
             format!("{most} of {all}")
         }
-        (_, Some((fewest, most))) if most < clusters.len() => {
-            format!("{fewest} to {most} of {all}")
-        }
-        (_, Some((fewest, _))) if fewest < clusters.len() => format!("up to {all}"),
-        _ => all,
+        Some((fewest, most)) if most < clusters.len() => format!("{fewest} to {most} of {all}"),
+        Some((fewest, _)) if fewest < clusters.len() => format!("up to {all}"),
+        Some(_) | None => all,
     }
 }
 
-/// The target, with its versions if they are the same on all clusters.
-pub(crate) fn subject(change: &Change) -> String {
-    let all: Vec<String> = change.variants.iter().map(versions).collect();
-    match all
-        .first()
-        .filter(|first| !first.is_empty() && all.iter().all(|other| other == *first))
-    {
-        Some(versions) => format!("{} {versions}", change.target),
-        None => change.target.to_string(),
+/// The target, with its chart versions if they are the same on all clusters.
+pub(crate) fn target_with_versions(change: &Change) -> String {
+    let mut versions: Vec<String> = change.variants.iter().map(chart_versions).collect();
+    versions.dedup();
+    match &versions[..] {
+        [same] if !same.is_empty() => format!("{} {same}", change.target),
+        _ => change.target.to_string(),
     }
 }
 
-fn versions(variant: &Variant) -> String {
+fn chart_versions(variant: &Variant) -> String {
     match (&variant.from, &variant.to) {
         (Some(from), Some(to)) if from != to => format!("{from} -> {to}"),
         (Some(version), _) | (_, Some(version)) => version.to_string(),
@@ -172,256 +94,162 @@ fn versions(variant: &Variant) -> String {
     }
 }
 
-/// `on 3 clusters (a, b, c): 1.0.0 -> 2.0.0`, for a change that has several variants.
-pub(crate) fn variant_line(variant: &Variant) -> String {
-    let details = [
-        versions(variant),
-        if variant.transient {
-            "undone later".into()
-        } else {
-            String::new()
-        },
-    ];
-    let details: Vec<String> = details
-        .into_iter()
-        .filter(|detail| !detail.is_empty())
-        .collect();
-    format!(
-        "on {}{}{}",
-        some_of(&variant.clusters),
-        if details.is_empty() { "" } else { ": " },
-        details.join(", ")
-    )
+/// A line such as `on a, b, c: 1.0.0 -> 2.0.0`, for a change that has several variants.
+pub(crate) fn variant_title(variant: &Variant) -> String {
+    let mut details = Vec::new();
+    let versions = chart_versions(variant);
+    if !versions.is_empty() {
+        details.push(versions);
+    }
+    if variant.transient {
+        details.push("undone later".into());
+    }
+    let clusters = some_of(&variant.clusters);
+    if details.is_empty() {
+        format!("on {clusters}")
+    } else {
+        format!("on {clusters}: {}", details.join(", "))
+    }
 }
 
 /// Whether the diffs of a change say more than that all of an object is new.
-pub(crate) fn has_telling_diff(change: &Change, plan: &Plan) -> bool {
+pub(crate) fn has_useful_diff(change: &Change, plan: &Plan) -> bool {
     let is_recreated = || {
         plan.changes
             .iter()
             .any(|other| other.destructive && other.target == change.target)
     };
-    change.action != Verb::Create || is_recreated()
+    change.action != Action::Create || is_recreated()
 }
 
-/// What a reviewer should know about a change, its causes aside.
-pub(crate) fn remarks(change: &Change, plan: &Plan) -> Vec<String> {
-    let some = if change.transient {
+/// The lines that tell a reviewer more about a change, apart from its causes.
+pub(crate) fn change_details(change: &Change, plan: &Plan) -> Vec<String> {
+    let variants = &change.variants;
+    let mut lines = Vec::new();
+    if change.removes_cni {
+        lines.push("this is a CNI: without it, nodes lose their pod network".into());
+    }
+    if change.action == Action::Uninstall && variants.iter().all(|variant| variant.from.is_none()) {
+        lines.push("wherever it is installed, which the input does not show".into());
+    }
+    if variants.iter().any(|variant| variant.transient) {
+        lines.push(transient_detail(change));
+    }
+    if is_deregistration(change) {
+        let outcome = match change.target.kind() {
+            "Cluster" => "Cluster API destroys the cluster",
+            _ => "Sveltos stops managing the cluster, and leaves its add-ons in place",
+        };
+        lines.push(outcome.into());
+    }
+    let is_unchanged = |variant: &Variant| variant.from == variant.to && variant.diff.is_empty();
+    if change.action == Action::Upgrade && variants.iter().all(is_unchanged) {
+        let reasons = "with the same version and values: for new patches, for a retry, or because Helm keeps the old values when it is given none";
+        lines.push(reasons.into());
+    }
+    if change.allowed {
+        lines.push("accepted by --allow".into());
+    }
+    if let Some(race) = &change.race {
+        lines.extend(race_details(race, plan));
+    }
+    lines
+}
+
+fn transient_detail(change: &Change) -> String {
+    let scope = if change.transient {
         ""
     } else {
         " on some clusters"
     };
-    let undone = change
-        .variants
-        .iter()
-        .any(|variant| variant.transient)
-        .then(|| match change.action {
-            Verb::Uninstall => format!(
-                "only on the way{some}: installed again after up to {}",
-                change.gone_for
-            ),
-            Verb::Delete => format!(
-                "only on the way{some}: recreated after up to {}",
-                change.gone_for
-            ),
-            Verb::Install | Verb::Create => {
-                format!("only on the way{some}: removed again by the end")
-            }
-            _ => format!("only on the way{some}: undone by the end"),
-        });
-    let fate = is_deregistration(change).then(|| match change.target.kind() {
-        "Cluster" => "Cluster API destroys the cluster".to_owned(),
-        _ => "Sveltos stops managing the cluster, and leaves its add-ons in place".to_owned(),
-    });
-    let is_same = |variant: &Variant| variant.from == variant.to && variant.diff.is_empty();
-    let remarks = [
-        change.removes_cni.then(|| "this is a CNI: without it, nodes lose their pod network".to_owned()),
-        (change.action == Verb::Uninstall && change.variants.iter().all(|variant| variant.from.is_none()))
-            .then(|| "wherever it is installed, which the input does not show".to_owned()),
-        undone,
-        fate,
-        (change.action == Verb::Upgrade && change.variants.iter().all(is_same))
-            .then(|| "with the same version and values: for new patches, for a retry, or because Helm keeps the old values when it is given none".to_owned()),
-        change.allowed.then(|| "accepted by --allow".to_owned()),
-    ];
-    let races = change.race.iter().flat_map(|it| race(it, plan));
-    remarks.into_iter().flatten().chain(races).collect()
+    let outcome = match change.action {
+        Action::Uninstall => format!("installed again after up to {}", change.gone_for),
+        Action::Delete => format!("recreated after up to {}", change.gone_for),
+        Action::Install | Action::Create => "removed again by the end".into(),
+        Action::Rollback | Action::Upgrade | Action::Update => "undone by the end".into(),
+    };
+    format!("only on the way{scope}: {outcome}")
 }
 
-/// How often something happens, and what it takes.
-pub(crate) fn race(race: &Race, plan: &Plan) -> Vec<String> {
+/// The lines that say on how many seeds a finding occurs, and under which conditions.
+pub(crate) fn race_details(race: &Race, plan: &Plan) -> Vec<String> {
     if !race.is_partial {
         return vec![
             "depends on a race: which clusters it happens on differs from seed to seed".into(),
         ];
     }
-    let replay = race
+    let example = race
         .seed
         .map(|seed| format!(", such as {}", seed.0))
         .unwrap_or_default();
     let mut lines = vec![format!(
-        "depends on a race: it happens on {} of {} seeds{replay}",
+        "depends on a race: it happens on {} of {} seeds{example}",
         race.seeds, plan.seeds.tried
     )];
     if !race.only_orders.is_empty() && !race.only_orders.contains(&Order::Together) {
-        lines.push(if race.only_orders.contains(&Order::PruneFirst) {
-            "only if deletions are applied first, as Argo CD does; if your tool deletes last, pass --prune-last".into()
+        let condition = if race.only_orders.contains(&Order::PruneFirst) {
+            "only if deletions are applied first, as Argo CD does; if your tool deletes last, pass --prune-last"
         } else {
-            "only if one edit is applied before another; merge the one that is needed first by itself".into()
-        });
+            "only if one edit is applied before another; merge the one that is needed first by itself"
+        };
+        lines.push(condition.into());
     }
     if !race.only_sveltos.is_empty() {
         lines.push(format!(
             "only on Sveltos {}; name yours with --sveltos",
-            versions_in_words(&race.only_sveltos)
+            sveltos_versions(&race.only_sveltos)
         ));
     }
     lines
 }
 
-fn versions_in_words(versions: &[SveltosVersion]) -> String {
-    versions
-        .iter()
-        .map(ToString::to_string)
-        .collect::<Vec<_>>()
-        .join(" and ")
+pub(crate) fn sveltos_versions(versions: &[SveltosVersion]) -> String {
+    let versions: Vec<String> = versions.iter().map(ToString::to_string).collect();
+    versions.join(" and ")
 }
 
-pub(crate) fn position(cause: &Cause) -> String {
-    let commit = cause
-        .commit
-        .as_ref()
-        .map(|commit| format!(" in {commit}"))
-        .unwrap_or_default();
-    format!("{}:{}{commit}", cause.file, cause.line)
+/// The file and line of a cause, such as `cni.yaml:14` or `cni.yaml:14 in origin/main`.
+pub(crate) fn location(cause: &Cause) -> String {
+    match &cause.commit {
+        Some(commit) => format!("{}:{} in {commit}", cause.file, cause.line),
+        None => format!("{}:{}", cause.file, cause.line),
+    }
 }
 
-/// `cni.yaml:14: spec.clusterSelector of ClusterProfile cni changes`.
+/// A line such as `cni.yaml:14: clusterSelector of ClusterProfile cni changes`.
 pub(crate) fn cause(cause: &Cause) -> String {
-    let how = match cause.how {
-        How::Added => "is added",
-        How::Changed => "changes",
-        How::Removed => "is removed",
+    let verb = match cause.change_type {
+        ChangeType::Added => "is added",
+        ChangeType::Changed => "changes",
+        ChangeType::Removed => "is removed",
     };
     let field = match cause.field.strip_prefix("metadata.labels.") {
         Some(label) => format!("label {label} of "),
         None if cause.field.is_empty() => String::new(),
         None => format!("{} of ", cause.field.trim_start_matches("spec.")),
     };
-    format!("{}: {field}{} {how}", position(cause), cause.object)
+    format!("{}: {field}{} {verb}", location(cause), cause.object)
 }
 
-/// The first few, each as `describe` words it.
-pub(crate) fn causes(causes: &[Cause], describe: fn(&Cause) -> String) -> Vec<String> {
-    let (shown, more) = first(causes, MAX_CAUSES);
-    shown.iter().map(describe).chain(more).collect()
+/// A line for each of the first few causes, starting with `prefix`.
+pub(crate) fn cause_lines(causes: &[Cause], prefix: &str) -> Vec<String> {
+    let (shown, more) = truncate(causes, MAX_CAUSES);
+    let lines = shown
+        .iter()
+        .map(|shown| format!("{prefix}{}", cause(shown)));
+    lines.chain(more).collect()
 }
 
-pub(crate) fn caused_by(all: &[Cause]) -> Vec<String> {
-    causes(all, |it| format!("caused by {}", cause(it)))
+pub(crate) fn caused_by(causes: &[Cause]) -> Vec<String> {
+    cause_lines(causes, "caused by ")
 }
 
-pub(crate) fn handover_line(
-    Handover {
-        target,
-        from,
-        to,
-        clusters,
-    }: &Handover,
-) -> String {
-    let on = reach(clusters, None);
-    match (from, to) {
+pub(crate) fn handover(handover: &Handover) -> String {
+    let target = &handover.target;
+    let on = cluster_count(&handover.clusters, None);
+    match (&handover.from, &handover.to) {
         (Some(from), Some(to)) => format!("hands {target} over from {from} to {to} on {on}"),
         (None, Some(to)) => format!("lets {to} adopt {target} on {on}"),
         (_, None) => format!("leaves {target} in place, managed by no profile, on {on}"),
     }
-}
-
-/// What was played.
-pub(crate) fn setting(plan: &Plan) -> Vec<String> {
-    let seeds = &plan.seeds;
-    let sample = match seeds.tried - seeds.on_whole_fleet {
-        0 => String::new(),
-        rest => format!(
-            " ({rest} of them on a sample of {})",
-            count(seeds.sample_size, "cluster")
-        ),
-    };
-    let race = match (plan.race, seeds.tried) {
-        (true, _) => " The result depends on a race.",
-        (false, tried) if tried == 1 || plan.verdict == Verdict::Unknown => "",
-        (false, _) => " All seeds agree.",
-    };
-    let (clusters, tried) = (
-        count(plan.cluster_count, "cluster"),
-        count(seeds.tried as usize, "seed"),
-    );
-    let made_up = "The input has no cluster, so they are made up from the selectors. Pass yours with --fleet.";
-    let played = format!(
-        "Sveltos {}, {clusters}, {tried}{sample}.{race} Times are modelled.",
-        versions_in_words(&plan.sveltos_versions)
-    );
-    [played]
-        .into_iter()
-        .chain((!plan.made_up_clusters.is_empty()).then(|| made_up.into()))
-        .collect()
-}
-
-/// The last word, and the flag that would accept the removals.
-pub(crate) fn conclusion(plan: &Plan) -> (String, Option<String>) {
-    let refused: Vec<&Change> = plan
-        .changes
-        .iter()
-        .filter(|it| it.destructive && !it.allowed)
-        .collect();
-    let stalls = plan.stalls.iter().any(|stall| stall.fails_plan);
-    let words = match plan.verdict {
-        Verdict::Passed => {
-            let kept = if plan.changes.iter().any(|it| it.allowed) {
-                "every removal is accepted"
-            } else {
-                "nothing is removed"
-            };
-            let warnings = if plan.warnings.is_empty() {
-                String::new()
-            } else {
-                format!(", with {}", count(plan.warnings.len(), "warning"))
-            };
-            format!(
-                "PASSED{warnings}: {kept} and nothing stalls. Whether images exist and applications work is not checked."
-            )
-        }
-        Verdict::Unknown => "NO VERDICT: the change reaches something that is not known".into(),
-        Verdict::Failed | Verdict::Error => match (refused.len(), stalls) {
-            (0, true) => "FAILED: the change stalls".into(),
-            (0, false) => format!(
-                "FAILED: --strict does not pass a change with {}",
-                count(plan.warnings.len(), "warning")
-            ),
-            (many, _) => {
-                let and = if stalls {
-                    "the change stalls, and "
-                } else {
-                    ""
-                };
-                format!(
-                    "FAILED: {and}{} {} not accepted",
-                    count(many, "destructive action"),
-                    if many == 1 { "is" } else { "are" }
-                )
-            }
-        },
-    };
-    let names = refused
-        .iter()
-        .map(|change| shell_word(&change.target.to_string().replacen(' ', "/", 1)));
-    let accepted = if refused.len() <= MAX_NAMED {
-        names.collect::<Vec<_>>().join(",")
-    } else {
-        "all".into()
-    };
-    (
-        words,
-        (!refused.is_empty()).then(|| format!("--allow {accepted}")),
-    )
 }

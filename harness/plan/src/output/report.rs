@@ -1,4 +1,4 @@
-//! What a plan says. Its JSON form is a released format.
+//! The contents of a plan. Their JSON form is a released format.
 
 use fleet_twin_model::api::Labels;
 use fleet_twin_model::event::{StallKind, UnknownKind};
@@ -7,26 +7,26 @@ use fleet_twin_timeline::judge::Verdict;
 use fleet_twin_timeline::report::seconds;
 use serde::{Serialize, Serializer};
 
-use crate::findings::{Pods, Target, Verb, WarningKind};
+use crate::findings::{Action, PodCounts, Target, WarningKind};
 use crate::output::{markdown, text};
-use crate::read::edit::How;
+use crate::read::edit::ChangeType;
 use crate::simulate::order::Order;
 
 /// The ways to print a plan.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
-    /// For a terminal.
+    /// Text for a terminal.
     Text {
         /// Whether to leave nothing out of long lists and diffs.
         verbose: bool,
     },
-    /// For programs.
+    /// JSON for programs.
     Json,
-    /// For a pull-request comment, within GitHub's limit on its length.
+    /// Markdown for a pull-request comment, within GitHub's limit on its length.
     Markdown,
 }
 
-/// What a change does.
+/// The predicted effects of a change, and the verdict on it.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Plan {
@@ -38,9 +38,9 @@ pub struct Plan {
     pub(crate) sveltos_versions: Vec<SveltosVersion>,
     pub(crate) seeds: Seeds,
     pub(crate) cluster_count: usize,
-    /// The clusters with no change, no stall and no unknown that bears on the change.
+    /// How many clusters have no change, no stall and no unknown that withholds the verdict.
     pub(crate) unchanged_count: usize,
-    pub(crate) made_up_clusters: Vec<MadeUp>,
+    pub(crate) made_up_clusters: Vec<MadeUpCluster>,
     pub(crate) changes: Vec<Change>,
     pub(crate) handovers: Vec<Handover>,
     pub(crate) stalls: Vec<Stall>,
@@ -52,11 +52,11 @@ pub struct Plan {
     pub(crate) pods: Vec<Workload>,
     /// Whether there are pods that the twin does not know.
     #[serde(skip)]
-    pub(crate) hides_pods: bool,
+    pub(crate) has_unknown_pods: bool,
     pub(crate) peak_degraded: usize,
     pub(crate) duration: RolloutDuration,
     pub(crate) downtime: Downtime,
-    /// Edits and files that nothing above follows from.
+    /// The edits and changed files that cause none of the findings.
     pub(crate) without_effect: Vec<String>,
     pub(crate) notes: Vec<String>,
     #[serde(skip)]
@@ -68,12 +68,12 @@ pub struct Plan {
 pub(crate) struct Seeds {
     pub tried: u32,
     pub on_whole_fleet: u32,
-    /// How many clusters the others were played on.
+    /// How many clusters the remaining seeds were played on.
     pub sample_size: usize,
 }
 
 #[derive(Serialize)]
-pub(crate) struct MadeUp {
+pub(crate) struct MadeUpCluster {
     pub name: String,
     pub labels: Labels,
 }
@@ -81,15 +81,15 @@ pub(crate) struct MadeUp {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Change {
-    pub action: Verb,
-    #[serde(flatten, serialize_with = "target")]
+    pub action: Action,
+    #[serde(flatten, serialize_with = "serialize_target")]
     pub target: Target,
-    /// On any seed.
+    /// The clusters on which any seed shows the change.
     pub clusters: Vec<Name>,
     pub ok: bool,
     pub destructive: bool,
     pub allowed: bool,
-    /// Whether it is undone by the end, on every cluster.
+    /// Whether the change is undone by the end, on every cluster.
     pub transient: bool,
     #[serde(rename = "goneSeconds", serialize_with = "seconds")]
     pub gone_for: Duration,
@@ -97,7 +97,7 @@ pub(crate) struct Change {
     pub race: Option<Race>,
     pub profiles: Vec<Name>,
     pub causes: Vec<Cause>,
-    /// The largest first.
+    /// The variant with the most clusters comes first.
     pub variants: Vec<Variant>,
 }
 
@@ -111,12 +111,13 @@ pub(crate) struct Variant {
     pub diff: String,
 }
 
+/// How the seeds disagree on a change or a stall.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Race {
     /// How many seeds show it.
     pub seeds: u32,
-    /// The first that does on the whole fleet.
+    /// The first seed that shows it on the whole fleet.
     pub seed: Option<Seed>,
     /// The fewest and the most clusters that one of those seeds shows it on.
     pub clusters_per_seed: Option<(usize, usize)>,
@@ -134,17 +135,18 @@ pub(crate) struct Cause {
     pub file: String,
     pub line: u32,
     pub object: String,
-    /// Empty for the whole object.
+    /// The path of the field, which is empty if the cause is the whole object.
     pub field: String,
-    /// What is removed has its place in the old state.
-    pub how: How,
-    /// The commit that the place is in, if not the working tree.
+    /// The file and line of a removed field are those of the old state.
+    #[serde(rename = "how")]
+    pub change_type: ChangeType,
+    /// The commit that the file and line refer to, unless they are in the working tree.
     pub commit: Option<String>,
 }
 
 #[derive(Serialize)]
 pub(crate) struct Handover {
-    #[serde(flatten, serialize_with = "target")]
+    #[serde(flatten, serialize_with = "serialize_target")]
     pub target: Target,
     pub from: Option<Name>,
     pub to: Option<Name>,
@@ -158,11 +160,12 @@ pub(crate) struct Stall {
     pub kind: StallKind,
     pub reason: String,
     pub clusters: Vec<Name>,
-    /// False if the profile was stalled there before the change too.
+    /// Whether the profile was not yet stalled there before the change.
     pub new: bool,
-    /// False for an older stall that no export confirms, which only withholds the verdict.
+    /// Whether the stall fails the plan. An older one that no export confirms only withholds the
+    /// verdict.
     pub fails_plan: bool,
-    /// False if it only follows from another.
+    /// Whether the stall is a root cause, and not the result of another stall.
     pub root: bool,
     pub race: Option<Race>,
     pub causes: Vec<Cause>,
@@ -182,7 +185,7 @@ pub(crate) struct Unknown {
 pub(crate) struct Warning {
     pub kind: WarningKind,
     pub message: String,
-    /// Empty if it is about no cluster in particular.
+    /// The list is empty if the warning is about no cluster in particular.
     pub clusters: Vec<Name>,
 }
 
@@ -190,7 +193,7 @@ pub(crate) struct Warning {
 #[derive(Serialize)]
 pub(crate) struct Group {
     pub clusters: Vec<Name>,
-    /// Positions in the list of changes.
+    /// Indexes into the list of changes.
     pub changes: Vec<usize>,
 }
 
@@ -200,7 +203,7 @@ pub(crate) struct Workload {
     pub workload: Name,
     pub kind: Name,
     #[serde(flatten)]
-    pub pods: Pods,
+    pub pods: PodCounts,
 }
 
 #[derive(Serialize)]
@@ -211,7 +214,7 @@ pub(crate) struct RolloutDuration {
     pub longest: Duration,
 }
 
-/// Of the node that is out for longest.
+/// The longest CNI outage of any one node.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Downtime {
@@ -221,11 +224,11 @@ pub(crate) struct Downtime {
     pub network: Duration,
     /// How many nodes never get their agent back. Their outage is longer than `agent` says.
     pub nodes_without_agent: usize,
-    /// How many never get their pod network back.
+    /// How many nodes never get their pod network back.
     pub nodes_without_network: usize,
 }
 
-fn target<S: Serializer>(target: &Target, serializer: S) -> Result<S::Ok, S::Error> {
+fn serialize_target<S: Serializer>(target: &Target, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_map([
         ("kind", target.kind()),
         ("namespace", target.namespace()),
@@ -234,7 +237,8 @@ fn target<S: Serializer>(target: &Target, serializer: S) -> Result<S::Ok, S::Err
 }
 
 impl Plan {
-    /// Failed for a removal that is not allowed or a stall, and else unknown if an unknown bears on the change.
+    /// The plan fails on a stall, or on a removal that is not allowed. Otherwise its verdict is
+    /// unknown if the change reaches an unknown.
     pub fn verdict(&self) -> Verdict {
         self.verdict
     }
@@ -244,7 +248,13 @@ impl Plan {
         &self.unused_allowances
     }
 
-    /// The plan as one document.
+    /// The destructive changes, which are sorted first, and the others.
+    pub(crate) fn split_changes(&self) -> (&[Change], &[Change]) {
+        let destructive = self.changes.partition_point(|change| change.destructive);
+        self.changes.split_at(destructive)
+    }
+
+    /// Prints the plan as one document.
     pub fn render(&self, format: Format) -> String {
         match format {
             Format::Text { verbose } => text::render(self, verbose),

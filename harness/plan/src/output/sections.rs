@@ -1,22 +1,89 @@
-//! The parts of a plan that follow its changes, as lists that both text and Markdown lay out.
+//! The sections of a plan that follow its changes, as lists that both text and Markdown lay out.
 
-use fleet_twin_model::Duration;
 use fleet_twin_model::wording::{count, label_list, some_of};
+use fleet_twin_model::{Duration, Name};
 
+use super::phrases::{self, cluster_count};
+use super::report::{Group, MadeUpCluster, Stall, Warning};
 use crate::Plan;
-use crate::findings::Pods;
-use crate::output::phrases::{caused_by, handover_line, race, reach};
-use crate::output::report::{Group, Stall, Unknown, Warning};
+use crate::findings::PodCounts;
 
-/// A statement, and lines that go below it.
-pub(crate) struct Entry(pub String, pub Vec<String>);
+pub(crate) struct Section {
+    pub heading: &'static str,
+    pub entries: Vec<Entry>,
+    /// Whether Markdown folds the section away, since a reviewer can do without it.
+    pub is_folded: bool,
+}
 
-fn stall(stall: &Stall, plan: &Plan) -> Entry {
+impl Section {
+    fn open(heading: &'static str, entries: impl IntoIterator<Item = Entry>) -> Self {
+        Self {
+            heading,
+            entries: entries.into_iter().collect(),
+            is_folded: false,
+        }
+    }
+
+    fn folded(heading: &'static str, entries: impl IntoIterator<Item = Entry>) -> Self {
+        Self {
+            is_folded: true,
+            ..Self::open(heading, entries)
+        }
+    }
+}
+
+/// A statement, and the lines that go below it.
+pub(crate) struct Entry {
+    pub statement: String,
+    pub details: Vec<String>,
+}
+
+impl Entry {
+    fn plain(statement: impl Into<String>) -> Self {
+        Self {
+            statement: statement.into(),
+            details: Vec::new(),
+        }
+    }
+}
+
+/// The sections that are not empty, in the order in which text prints them.
+pub(crate) fn sections(plan: &Plan) -> Vec<Section> {
+    let handovers = plan.handovers.iter().map(phrases::handover);
+    let mut sections = vec![
+        Section::open(
+            "Stalls",
+            plan.stalls.iter().map(|stall| stall_entry(stall, plan)),
+        ),
+        Section::open("Unknown", unknown_entries(plan, true)),
+        Section::open("Warnings", plan.warnings.iter().map(warning_entry)),
+        Section::open("Ownership", handovers.map(Entry::plain)),
+        Section::open("On the way", rollout_entries(plan)),
+        Section::folded("Clusters with the same changes", group_entries(plan)),
+        Section::folded(
+            "Unknown, with no bearing on the verdict",
+            unknown_entries(plan, false),
+        ),
+        Section::folded(
+            "Edits that change no add-on",
+            plan.without_effect.iter().map(Entry::plain),
+        ),
+        Section::folded("Notes", plan.notes.iter().map(Entry::plain)),
+        Section::folded(
+            "Made-up clusters",
+            plan.made_up_clusters.iter().map(made_up_entry),
+        ),
+    ];
+    sections.retain(|section| !section.entries.is_empty());
+    sections
+}
+
+fn stall_entry(stall: &Stall, plan: &Plan) -> Entry {
     let on = match &stall.clusters[..] {
         [] => String::new(),
         clusters => format!(
             " on {} ({})",
-            reach(clusters, stall.race.as_ref()),
+            cluster_count(clusters, stall.race.as_ref()),
             some_of(clusters)
         ),
     };
@@ -25,209 +92,166 @@ fn stall(stall: &Stall, plan: &Plan) -> Entry {
     } else {
         ", as before the change"
     };
-    let details = stall
-        .race
-        .iter()
-        .flat_map(|it| race(it, plan))
-        .chain(caused_by(&stall.causes));
-    Entry(
-        format!("{}{on}{since}: {}", stall.profile, stall.reason),
-        details.collect(),
-    )
-}
-
-fn unknown(unknown: &Unknown) -> Entry {
-    let on = format!(
-        "on {} ({})",
-        count(unknown.clusters.len(), "cluster"),
-        some_of(&unknown.clusters)
-    );
-    Entry(
-        unknown.cause.to_string(),
-        vec![on, unknown.help.to_string()],
-    )
-}
-
-fn warning(warning: &Warning) -> Entry {
-    let on = format!(
-        "on {} ({})",
-        count(warning.clusters.len(), "cluster"),
-        some_of(&warning.clusters)
-    );
-    Entry(
-        warning.message.clone(),
-        if warning.clusters.is_empty() {
-            Vec::new()
-        } else {
-            vec![on]
-        },
-    )
-}
-
-fn outage(what: &str, longest: Duration, nodes_left_out: usize) -> Option<String> {
-    if nodes_left_out > 0 {
-        return Some(format!(
-            "{what}: for good, on {}",
-            count(nodes_left_out, "node")
-        ));
+    let mut details = match &stall.race {
+        Some(race) => phrases::race_details(race, plan),
+        None => Vec::new(),
+    };
+    details.extend(phrases::caused_by(&stall.causes));
+    Entry {
+        statement: format!("{}{on}{since}: {}", stall.profile, stall.reason),
+        details,
     }
-    (longest > Duration::ZERO).then(|| format!("{what}: up to {longest} per node"))
 }
 
-fn group(group: &Group, plan: &Plan) -> Entry {
-    let deeds: Vec<String> = group
+fn unknown_entries(plan: &Plan, withholds_verdict: bool) -> impl Iterator<Item = Entry> {
+    plan.unknown
+        .iter()
+        .filter(move |unknown| unknown.withholds_verdict == withholds_verdict)
+        .map(|unknown| Entry {
+            statement: unknown.cause.to_string(),
+            details: vec![clusters_line(&unknown.clusters), unknown.help.to_string()],
+        })
+}
+
+fn warning_entry(warning: &Warning) -> Entry {
+    let mut entry = Entry::plain(&warning.message);
+    if !warning.clusters.is_empty() {
+        entry.details.push(clusters_line(&warning.clusters));
+    }
+    entry
+}
+
+fn clusters_line(clusters: &[Name]) -> String {
+    format!(
+        "on {} ({})",
+        count(clusters.len(), "cluster"),
+        some_of(clusters)
+    )
+}
+
+/// A single group would only repeat the list of changes, so it is left out.
+fn group_entries(plan: &Plan) -> Vec<Entry> {
+    if plan.groups.len() <= 1 {
+        return Vec::new();
+    }
+    plan.groups
+        .iter()
+        .map(|group| group_entry(group, plan))
+        .collect()
+}
+
+fn group_entry(group: &Group, plan: &Plan) -> Entry {
+    let changes: Vec<String> = group
         .changes
         .iter()
-        .map(|at| &plan.changes[*at])
-        .map(|it| format!("{} {}", it.action.word(), it.target))
+        .map(|index| &plan.changes[*index])
+        .map(|change| format!("{} {}", change.action.as_str(), change.target))
         .collect();
-    Entry(
-        format!(
-            "{} ({}): {}",
-            reach(&group.clusters, None),
-            some_of(&group.clusters),
-            some_of(&deeds)
-        ),
-        Vec::new(),
-    )
+    Entry::plain(format!(
+        "{} ({}): {}",
+        cluster_count(&group.clusters, None),
+        some_of(&group.clusters),
+        some_of(&changes)
+    ))
 }
 
-fn pods(
-    Pods {
-        restarted,
-        removed,
-        added,
-        ..
-    }: Pods,
-) -> String {
-    let counts = [
-        (restarted, "restarted"),
-        (removed, "removed"),
-        (added, "added"),
-    ];
-    counts
-        .iter()
-        .filter(|(many, _)| *many > 0)
-        .map(|(many, word)| format!("{many} {word}"))
-        .collect::<Vec<_>>()
-        .join(", ")
+fn made_up_entry(cluster: &MadeUpCluster) -> Entry {
+    let labels = if cluster.labels.is_empty() {
+        "no labels".into()
+    } else {
+        label_list(&cluster.labels)
+    };
+    Entry::plain(format!("{}: {labels}", cluster.name))
 }
 
-fn on_the_way(plan: &Plan) -> Vec<Entry> {
+/// The disruption during the rollout, and its duration.
+fn rollout_entries(plan: &Plan) -> Vec<Entry> {
     if plan.changes.is_empty() {
         return Vec::new();
     }
-    let total = plan.pods.iter().fold(Pods::default(), |all, it| Pods {
-        restarted: all.restarted + it.pods.restarted,
-        removed: all.removed + it.pods.removed,
-        added: all.added + it.pods.added,
-        cluster_count: 0,
-    });
-    let workloads = plan.pods.iter().map(|it| {
-        format!(
-            "{} {}/{}: {} on {}",
-            it.kind,
-            it.namespace,
-            it.workload,
-            pods(it.pods),
-            count(it.pods.cluster_count, "cluster")
-        )
-    });
-    let known = if plan.hides_pods {
+    let caveat = if plan.has_unknown_pods {
         ", not counting unknown pods"
     } else {
         ""
     };
-    let (shortest, longest) = (
-        plan.duration.shortest.to_string(),
-        plan.duration.longest.to_string(),
-    );
+    let downtime = &plan.downtime;
+    let shortest = plan.duration.shortest.to_string();
+    let longest = plan.duration.longest.to_string();
     let duration = if shortest == longest {
         longest
     } else {
         format!("{shortest} to {longest}")
     };
-    let downtime = &plan.downtime;
-    let outages = outage(
+
+    let mut entries = vec![pods_entry(plan, caveat)];
+    entries.extend(outage_entry(
         "CNI agent down",
         downtime.agent,
         downtime.nodes_without_agent,
-    )
-    .into_iter()
-    .chain(outage(
+    ));
+    entries.extend(outage_entry(
         "pod network down",
         downtime.network,
         downtime.nodes_without_network,
     ));
-    let lines = [
-        format!("peak clusters degraded: {}{known}", plan.peak_degraded),
-        format!("modelled duration: {duration}"),
-    ];
-    let churn = match (plan.pods.is_empty(), plan.hides_pods) {
-        (true, true) => "not known".into(),
-        (true, false) => "none restarted".into(),
-        (false, _) => pods(total) + known,
-    };
-    let plain = outages.chain(lines).map(|line| Entry(line, Vec::new()));
-    [Entry(format!("pods: {churn}"), workloads.collect())]
-        .into_iter()
-        .chain(plain)
-        .collect()
+    entries.push(Entry::plain(format!(
+        "peak clusters degraded: {}{caveat}",
+        plan.peak_degraded
+    )));
+    entries.push(Entry::plain(format!("modelled duration: {duration}")));
+    entries
 }
 
-/// Everything but the changes, under its heading. Empty sections are left out.
-pub(crate) fn sections(plan: &Plan) -> Vec<(&'static str, Vec<Entry>)> {
-    let plain = |lines: &[String]| {
-        lines
-            .iter()
-            .map(|line| Entry(line.clone(), Vec::new()))
-            .collect()
+fn pods_entry(plan: &Plan, caveat: &str) -> Entry {
+    let mut total = PodCounts::default();
+    let mut details = Vec::new();
+    for workload in &plan.pods {
+        total.restarted += workload.pods.restarted;
+        total.removed += workload.pods.removed;
+        total.added += workload.pods.added;
+        details.push(format!(
+            "{} {}/{}: {} on {}",
+            workload.kind,
+            workload.namespace,
+            workload.workload,
+            pod_counts(workload.pods),
+            count(workload.pods.cluster_count, "cluster")
+        ));
+    }
+    let counts = if !plan.pods.is_empty() {
+        pod_counts(total) + caveat
+    } else if plan.has_unknown_pods {
+        "not known".into()
+    } else {
+        "none restarted".into()
     };
-    let unknowns = |bears| {
-        plan.unknown
-            .iter()
-            .filter(|it| it.withholds_verdict == bears)
-            .map(unknown)
-            .collect()
-    };
-    let made_up = plan.made_up_clusters.iter().map(|cluster| {
-        let labels = if cluster.labels.is_empty() {
-            "no labels".into()
-        } else {
-            label_list(&cluster.labels)
-        };
-        Entry(format!("{}: {labels}", cluster.name), Vec::new())
-    });
-    let sections: [(_, Vec<Entry>); 10] = [
-        (
-            "Stalls",
-            plan.stalls.iter().map(|it| stall(it, plan)).collect(),
-        ),
-        ("Unknown", unknowns(true)),
-        ("Warnings", plan.warnings.iter().map(warning).collect()),
-        (
-            "Ownership",
-            plan.handovers
-                .iter()
-                .map(|it| Entry(handover_line(it), Vec::new()))
-                .collect(),
-        ),
-        ("On the way", on_the_way(plan)),
-        (
-            "Clusters with the same changes",
-            plan.groups
-                .iter()
-                .filter(|_| plan.groups.len() > 1)
-                .map(|it| group(it, plan))
-                .collect(),
-        ),
-        ("Unknown, with no bearing on the verdict", unknowns(false)),
-        ("Edits that change no add-on", plain(&plan.without_effect)),
-        ("Notes", plain(&plan.notes)),
-        ("Made-up clusters", made_up.collect()),
+    Entry {
+        statement: format!("pods: {counts}"),
+        details,
+    }
+}
+
+fn pod_counts(pods: PodCounts) -> String {
+    let counts = [
+        (pods.restarted, "restarted"),
+        (pods.removed, "removed"),
+        (pods.added, "added"),
     ];
-    sections
-        .into_iter()
-        .filter(|(_, entries)| !entries.is_empty())
-        .collect()
+    let parts: Vec<String> = counts
+        .iter()
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, word)| format!("{number} {word}"))
+        .collect();
+    parts.join(", ")
+}
+
+fn outage_entry(what: &str, longest: Duration, nodes_down_for_good: usize) -> Option<Entry> {
+    if nodes_down_for_good > 0 {
+        let nodes = count(nodes_down_for_good, "node");
+        Some(Entry::plain(format!("{what}: for good, on {nodes}")))
+    } else if longest > Duration::ZERO {
+        Some(Entry::plain(format!("{what}: up to {longest} per node")))
+    } else {
+        None
+    }
 }

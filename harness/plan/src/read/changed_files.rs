@@ -1,151 +1,164 @@
-//! What the changed files have to do with the objects that were loaded.
+//! Relates the changed files to the objects that were loaded.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use fleet_twin_files::Files;
 use fleet_twin_input::load::{AS_BUILT, is_flux_kustomization};
-use fleet_twin_model::api::text;
+use fleet_twin_model::api::{Manifest, text};
 use fleet_twin_model::event::{Unknown, UnknownKind};
 use fleet_twin_programs::LocalKustomization;
 use fleet_twin_yaml::Origin;
 
-use crate::read::file_tree::{ChangedFile, Root, shown};
-use crate::read::roots::{Loaded, Sides};
-use crate::read::state_diff::Side;
+use super::State;
+use super::file_tree::{ChangedFile, display_path};
+use super::roots::{LoadedState, ManifestRoots};
 
-/// The changed files that no object was read from, each with whether it may still reach the management cluster.
-pub(crate) type Unread = BTreeMap<String, bool>;
+/// A manifest with one of these texts may define a profile, a cluster, or content for a profile.
+const RELEVANT_TEXTS: [&str; 4] = [
+    "projectsveltos.io/v",
+    "cluster.x-k8s.io/v",
+    "kind: ConfigMap",
+    "kind: Secret",
+];
 
-/// Where the changed files define or patch each object, by its kind and name.
-pub(crate) fn written_places(
-    sides: &Sides,
-    files: &[ChangedFile],
-    old: &Loaded,
-    new: &Loaded,
-) -> BTreeMap<(Side, String, String), Origin> {
-    let mut places = BTreeMap::new();
-    if !old
-        .objects
-        .iter()
-        .chain(&new.objects)
-        .any(|object| object.origin().file().ends_with(AS_BUILT))
-    {
-        return places;
-    }
-    for file in files {
-        for (side, roots, path) in [
-            (Side::Old, &sides.old, &file.old),
-            (Side::New, &sides.new, &file.new),
-        ] {
-            let source = path
-                .as_ref()
-                .and_then(|path| roots[0].files.source(path).ok());
-            for document in source
-                .and_then(|source| fleet_twin_yaml::read(&source).ok())
-                .unwrap_or_default()
-            {
-                let (kind, name) = (
-                    text(&document.value["kind"]),
-                    text(&document.value["metadata"]["name"]),
-                );
-                places.insert((side, kind.to_owned(), name.to_owned()), document.origin);
+/// The changed files that no object was read from, each with whether some other tool may still apply
+/// it to the management cluster.
+pub(crate) type UnreadFiles = BTreeMap<String, bool>;
+
+/// Where the changed files define or patch each object, by state, kind and name. A plan points there,
+/// and not into the output of kustomize.
+#[derive(Default)]
+pub(crate) struct KustomizeOrigins(BTreeMap<(State, String, String), Origin>);
+
+impl KustomizeOrigins {
+    pub fn find(
+        roots: &ManifestRoots,
+        files: &[ChangedFile],
+        old: &LoadedState,
+        new: &LoadedState,
+    ) -> Self {
+        let mut origins = Self::default();
+        let mut objects = old.objects.iter().chain(&new.objects);
+        if !objects.any(|object| is_built_by_kustomize(object)) {
+            return origins;
+        }
+        for file in files {
+            for state in [State::Old, State::New] {
+                let documents = file
+                    .path_in(state)
+                    .and_then(|path| roots.files(state).source(path).ok())
+                    .and_then(|source| fleet_twin_yaml::read(&source).ok());
+                for document in documents.unwrap_or_default() {
+                    let kind = text(&document.value["kind"]).to_owned();
+                    let name = text(&document.value["metadata"]["name"]).to_owned();
+                    origins.0.insert((state, kind, name), document.origin);
+                }
             }
         }
+        origins
     }
-    places
+
+    /// The object's origin in a changed file if kustomize built it from one, and else its own.
+    pub fn origin_of(&self, object: &Manifest, state: State) -> Origin {
+        let key = (
+            state,
+            object.key().kind.to_string(),
+            object.key().name.to_string(),
+        );
+        match self.0.get(&key) {
+            Some(origin) if is_built_by_kustomize(object) => origin.clone(),
+            Some(_) | None => object.origin().clone(),
+        }
+    }
 }
 
-/// Those that are neither the origin of an object nor an input of a kustomization. Below a kustomization
-/// only what it lists is read, and Flux or Argo CD may be pointed at the rest.
-pub(crate) fn unread(sides: &Sides, files: &[ChangedFile], old: &Loaded, new: &Loaded) -> Unread {
-    let has_flux = old
-        .objects
-        .iter()
-        .chain(&new.objects)
-        .any(|it| is_flux_kustomization(it.key()));
-    let mut unread = Unread::new();
-    for (root, loaded, side) in [
-        (&sides.old[0], old, Side::Old),
-        (&sides.new[0], new, Side::New),
-    ] {
-        let read = inputs(root, loaded);
-        let paths = files.iter().filter_map(|file| {
-            if side == Side::Old {
-                file.old.as_ref()
-            } else {
-                file.new.as_ref()
+fn is_built_by_kustomize(object: &Manifest) -> bool {
+    object.origin().file().ends_with(AS_BUILT)
+}
+
+/// Finds the changed files that are neither the origin of an object nor an input of a kustomization.
+/// Below a kustomization only the listed files are read, but Flux or Argo CD may apply the rest.
+pub(crate) fn unread_files(
+    roots: &ManifestRoots,
+    changed: &[ChangedFile],
+    old: &LoadedState,
+    new: &LoadedState,
+) -> UnreadFiles {
+    let mut objects = old.objects.iter().chain(&new.objects);
+    let has_flux = objects.any(|object| is_flux_kustomization(object.key()));
+    let mut unread = UnreadFiles::new();
+    for (state, loaded) in [(State::Old, old), (State::New, new)] {
+        let files = roots.files(state);
+        let read = input_files(files, loaded);
+        for path in changed.iter().filter_map(|file| file.path_in(state)) {
+            if read.contains(&files.identity(path)) {
+                continue;
             }
-        });
-        for path in paths.filter(|path| !read.contains(&root.files.identity(path))) {
-            let twin = files
+            // A file that both states have is reported once, under its new path.
+            let new_path = changed
                 .iter()
                 .find(|file| file.old.as_ref() == Some(path))
                 .and_then(|file| file.new.as_ref());
-            *unread.entry(shown(twin.unwrap_or(path))).or_default() |=
-                may_be_applied(root, path, has_flux);
+            let name = display_path(new_path.unwrap_or(path));
+            *unread.entry(name).or_default() |= may_be_applied(files, path, has_flux);
         }
     }
     unread
 }
 
-pub(crate) fn as_unknown(file: &str) -> Unknown {
+pub(crate) fn unlisted_file_unknown(file: &str) -> Unknown {
     let cause = format!("{file} changes, and no kustomization that was loaded lists it");
-    Unknown::new(
-        UnknownKind::FileNotRead,
-        cause,
-        "if Flux or another tool applies it, name its folder too",
-    )
+    let help = "if Flux or another tool applies it, name its folder too";
+    Unknown::new(UnknownKind::FileNotRead, cause, help)
 }
 
-/// The files that the objects of a side were read or built from, by their identity.
-pub(crate) fn inputs(root: &Root, loaded: &Loaded) -> BTreeSet<PathBuf> {
-    let objects = loaded.objects.iter().chain(&loaded.omissions.shadowed);
-    let origins: BTreeSet<&str> = objects.map(|object| object.origin().file()).collect();
-    let files = |origin: &str| match origin
-        .strip_suffix(AS_BUILT)
-        .and_then(|file| Path::new(file).parent())
-    {
-        Some(folder) => LocalKustomization::find(&root.files.identity(folder))
-            .files()
-            .map(Into::into)
-            .collect(),
-        None => vec![root.files.identity(Path::new(origin))],
-    };
-    origins.into_iter().flat_map(files).collect()
+/// The identities of the files from which the objects of a state were read or built.
+pub(crate) fn input_files(files: &dyn Files, loaded: &LoadedState) -> BTreeSet<PathBuf> {
+    let origins: BTreeSet<&str> = loaded
+        .definitions()
+        .map(|object| object.origin().file())
+        .collect();
+    let mut inputs = BTreeSet::new();
+    for origin in origins {
+        let kustomization_folder = origin
+            .strip_suffix(AS_BUILT)
+            .and_then(|file| Path::new(file).parent());
+        if let Some(folder) = kustomization_folder {
+            let kustomization = LocalKustomization::find(&files.identity(folder));
+            inputs.extend(kustomization.files().map(PathBuf::from));
+        } else {
+            inputs.insert(files.identity(Path::new(origin)));
+        }
+    }
+    inputs
 }
 
-fn may_be_applied(root: &Root, path: &Path, has_flux: bool) -> bool {
-    let is_beside = |folder: &Path, names: &[&str]| {
-        names
-            .iter()
-            .any(|name| root.files.on_disk(&folder.join(name)).is_ok())
+/// Whether another tool may apply a file that was skipped because a kustomization above it does not
+/// list it.
+fn may_be_applied(files: &dyn Files, path: &Path, has_flux: bool) -> bool {
+    let has_ancestor_with = |skipped_levels, names: &[&str]| {
+        let has_file = |folder: &Path| {
+            names
+                .iter()
+                .any(|name| files.on_disk(&folder.join(name)).is_ok())
+        };
+        path.ancestors().skip(skipped_levels).any(has_file)
     };
-    let is_below = |levels, names: &[&str]| {
-        path.ancestors()
-            .skip(levels)
-            .any(|folder| is_beside(folder, names))
-    };
-    let (names, content) = (
-        LocalKustomization::FILE_NAMES,
-        root.files.read(path).unwrap_or_default(),
-    );
-    let says = |words: &str| {
+    let kustomization_names = LocalKustomization::FILE_NAMES;
+    if kustomization_names.iter().any(|name| path.ends_with(name)) {
+        // The file is a kustomization itself, so its own folder does not count.
+        return has_ancestor_with(2, &kustomization_names);
+    }
+    let content = files.read(path).unwrap_or_default();
+    let mentions = |words: &str| {
         content
             .lines()
             .any(|line| line.contains(words) && !line.trim_start().starts_with('#'))
     };
-    if names.iter().any(|name| path.ends_with(name)) {
-        return is_below(2, &names);
-    }
-    let is_wanted = [
-        "projectsveltos.io/v",
-        "cluster.x-k8s.io/v",
-        "kind: ConfigMap",
-        "kind: Secret",
-    ]
-    .into_iter()
-    .any(says);
-    (is_wanted || (has_flux && says("apiVersion")))
-        && is_below(1, &names)
-        && !is_below(1, &["Chart.yaml"])
+    let is_relevant =
+        RELEVANT_TEXTS.into_iter().any(mentions) || (has_flux && mentions("apiVersion"));
+    is_relevant
+        && has_ancestor_with(1, &kustomization_names)
+        && !has_ancestor_with(1, &["Chart.yaml"])
 }

@@ -1,21 +1,23 @@
-//! Comparing the two states file by file, which shows what a comparison of their objects cannot.
+//! Compares the two states file by file, which also finds changes to files that give no object.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fleet_twin_files::Files;
+use fleet_twin_files::{Disk, Files};
 use fleet_twin_model::Digest;
 
-/// A file or a folder, on one side of the change.
+use super::State;
+
+/// A file or a folder, in the file system of one of the two states.
 #[derive(Clone)]
 pub(crate) struct Root {
     pub files: Arc<dyn Files>,
     pub path: PathBuf,
 }
 
-/// A file that is new, gone or different. It has a path on each side that has it.
+/// A file that is new, gone or different. It has a path in each state that contains it.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct ChangedFile {
     pub old: Option<PathBuf>,
@@ -23,12 +25,39 @@ pub(crate) struct ChangedFile {
 }
 
 impl ChangedFile {
+    pub fn path_in(&self, state: State) -> Option<&PathBuf> {
+        match state {
+            State::Old => self.old.as_ref(),
+            State::New => self.new.as_ref(),
+        }
+    }
+
+    /// The file's paths, the new one first.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.new.iter().chain(&self.old).map(PathBuf::as_path)
     }
 }
 
 impl Root {
+    pub fn new(files: Arc<dyn Files>, path: impl Into<PathBuf>) -> Self {
+        Self {
+            files,
+            path: path.into(),
+        }
+    }
+
+    pub fn on_disk(path: impl Into<PathBuf>) -> Self {
+        Self::new(Arc::new(Disk), path)
+    }
+
+    /// Leaves the files and folders with these identities out of every folder listing.
+    pub fn hide(&mut self, hidden: Vec<PathBuf>) {
+        self.files = Arc::new(FilteredFiles {
+            files: self.files.clone(),
+            hidden,
+        });
+    }
+
     pub fn exists(&self) -> bool {
         self.files.on_disk(&self.path).is_ok()
     }
@@ -49,23 +78,30 @@ pub(crate) fn changed_files(
     new: &[Root],
     wanted: fn(&Path) -> bool,
 ) -> Vec<ChangedFile> {
-    let (old, new) = (listing(old, wanted), listing(new, wanted));
-    let places: BTreeSet<_> = old.keys().chain(new.keys()).collect();
-    let compare = |place| {
-        let (old, new) = (old.get(place), new.get(place));
-        let path = |entry: Option<&(Digest, PathBuf)>| entry.map(|(_, path)| path.clone());
-        (old.map(|entry| entry.0) != new.map(|entry| entry.0)).then(|| ChangedFile {
-            old: path(old),
-            new: path(new),
-        })
-    };
-    places.into_iter().filter_map(compare).collect()
+    let old = list_files(old, wanted);
+    let new = list_files(new, wanted);
+    let keys: BTreeSet<_> = old.keys().chain(new.keys()).collect();
+    let mut changed = Vec::new();
+    for key in keys {
+        let old_file = old.get(key);
+        let new_file = new.get(key);
+        if old_file.map(|file| file.digest) != new_file.map(|file| file.digest) {
+            changed.push(ChangedFile {
+                old: old_file.map(|file| file.path.clone()),
+                new: new_file.map(|file| file.path.clone()),
+            });
+        }
+    }
+    changed
 }
 
-fn listing(
-    roots: &[Root],
-    wanted: fn(&Path) -> bool,
-) -> BTreeMap<(usize, PathBuf), (Digest, PathBuf)> {
+struct ListedFile {
+    digest: Digest,
+    path: PathBuf,
+}
+
+/// The `wanted` files, by the index of their root and their path below it.
+fn list_files(roots: &[Root], wanted: fn(&Path) -> bool) -> BTreeMap<(usize, PathBuf), ListedFile> {
     let mut found = BTreeMap::new();
     for (index, root) in roots.iter().enumerate() {
         for path in files_below(root, wanted) {
@@ -74,24 +110,22 @@ fn listing(
                 .read(&path)
                 .map(|text| text.replace("\r\n", "\n").into_bytes());
             let digest = Digest::of(&content.or_else(|_| root.files.bytes(&path)).ok());
-            let inside = path.strip_prefix(&root.path).unwrap_or(&path).to_owned();
-            found.insert((index, inside), (digest, path));
+            let relative = path.strip_prefix(&root.path).unwrap_or(&path).to_owned();
+            found.insert((index, relative), ListedFile { digest, path });
         }
     }
     found
 }
 
 /// The `wanted` files at or below the root.
-pub(crate) fn files_below(
-    Root { files, path: top }: &Root,
-    wanted: fn(&Path) -> bool,
-) -> Vec<PathBuf> {
+pub(crate) fn files_below(root: &Root, wanted: fn(&Path) -> bool) -> Vec<PathBuf> {
+    let files = &root.files;
     let mut found = Vec::new();
-    let mut pending = vec![top.clone()];
-    let mut seen = BTreeSet::new();
+    let mut pending = vec![root.path.clone()];
+    let mut visited = BTreeSet::new();
     while let Some(path) = pending.pop() {
         match files.entries(&path) {
-            Some(entries) if seen.insert(files.identity(&path)) => {
+            Some(entries) if visited.insert(files.identity(&path)) => {
                 pending.extend(entries.unwrap_or_default())
             }
             // A pipe cannot be read twice.
@@ -104,26 +138,26 @@ pub(crate) fn files_below(
     found
 }
 
-/// Files of which some do not show in their folders.
-pub(crate) struct Without {
-    pub files: Arc<dyn Files>,
-    /// By their identity.
-    pub hidden: Vec<PathBuf>,
+/// A file system that leaves some entries out of its folder listings.
+struct FilteredFiles {
+    files: Arc<dyn Files>,
+    /// The identities of the entries to leave out.
+    hidden: Vec<PathBuf>,
 }
 
-impl Files for Without {
+impl Files for FilteredFiles {
     fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
         self.files.bytes(path)
     }
 
     fn list(&self, path: &Path) -> Option<io::Result<Vec<PathBuf>>> {
-        let shows = |entry: &PathBuf| {
+        let is_visible = |entry: &PathBuf| {
             self.hidden.is_empty() || !self.hidden.contains(&self.identity(entry))
         };
         Some(
             self.files
                 .list(path)?
-                .map(|entries| entries.into_iter().filter(shows).collect()),
+                .map(|entries| entries.into_iter().filter(is_visible).collect()),
         )
     }
 
@@ -136,8 +170,8 @@ impl Files for Without {
     }
 }
 
-/// As reports name a file.
-pub(crate) fn shown(path: &Path) -> String {
+/// The path as a plan prints it, without a leading `./`.
+pub(crate) fn display_path(path: &Path) -> String {
     path.strip_prefix(".")
         .unwrap_or(path)
         .to_string_lossy()

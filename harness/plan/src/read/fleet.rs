@@ -1,4 +1,4 @@
-//! Reading `--fleet`. If its files are among those that change, it has an old and a new state too.
+//! Reads `--fleet`. If its files are among those that change, it has an old and a new state too.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -12,84 +12,104 @@ use fleet_twin_model::api::{Manifest, is_summary};
 use fleet_twin_model::event::{Unknown, UnknownKind};
 use fleet_twin_model::{Diagnostic, Digest, World};
 
+use super::roots::{ManifestRoots, RootPair};
 use crate::Request;
-use crate::read::roots::Sides;
 
-/// The fleet on both sides of the change.
+/// The fleet in both states.
 pub(crate) struct FleetInput {
-    /// As the new state has it. Its `old_charts` are those of the old state.
+    /// The fleet of the new state, as a scenario. Its `old_charts` are those of the old state.
     pub scenario: Scenario,
     pub old_objects: Vec<Arc<Manifest>>,
     pub new_objects: Vec<Arc<Manifest>>,
-    /// Set if the old state of the fleet cannot be read.
-    pub gap: Option<Unknown>,
+    /// An unknown, if the old state of the fleet cannot be read.
+    pub unknown: Option<Unknown>,
 }
 
 impl FleetInput {
-    /// Reads the fleet, and keeps `sides` from reading its files again as manifests.
-    pub fn read(request: &Request, sides: &mut Sides) -> Result<Self, Diagnostic> {
-        let mut places = Vec::new();
-        let mut old_paths = Vec::new();
-        let mut new_paths = Vec::new();
-        let mut unpaired = Vec::new();
-        let mut old_files: Option<Arc<dyn Files>> = None;
-        for path in &request.fleet {
-            let place = sides.places_of(path).filter(|_| path != "-");
-            match &place {
-                Some((old, new)) if old.exists() && new.exists() => {
-                    old_paths.push(old.path.clone());
-                    new_paths.push(new.path.clone());
-                    old_files = Some(old.files.clone());
-                }
-                // Only one state has it, as when an export is written into the working tree.
-                Some(_) | None => {
-                    unpaired.push(path.clone());
+    /// Reads the fleet, and keeps `roots` from loading its files again as manifests.
+    pub fn read(request: &Request, roots: &mut ManifestRoots) -> Result<Self, Diagnostic> {
+        let paths = FleetPaths::find(request, roots);
+        roots.hide(&paths.located);
+        let mut scenario = load(&[&paths.unpaired[..], &paths.new].concat(), request)?;
+
+        let mut old_scenario = None;
+        let mut unknown = None;
+        if let Some(files) = paths.old_files {
+            match Scenario::from_files(files, &paths.old, &request.overrides) {
+                Ok(loaded) => old_scenario = Some(loaded),
+                Err(problem) => {
+                    let cause = format!("the fleet of the old state cannot be read: {problem}");
+                    let help = "correct the fleet in a change of its own";
+                    unknown = Some(Unknown::new(UnknownKind::FileNotRead, cause, help));
                 }
             }
-            places.extend(place);
         }
-        sides.hide(&places);
-        let mut scenario = load(&[&unpaired[..], &new_paths].concat(), request)?;
-        let new_objects = objects_of(&scenario);
-        let old = old_files
-            .map(|files| Scenario::from_files(files, &old_paths, &request.overrides))
-            .transpose();
-        let gap = old.as_ref().err().map(|problem| {
-            let cause = format!("the fleet of the old state cannot be read: {problem}");
-            Unknown::new(
-                UnknownKind::FileNotRead,
-                cause,
-                "correct the fleet in a change of its own",
-            )
-        });
-        let old = old.unwrap_or_default();
-        let old_models = old.as_ref().map_or(&[][..], |old| &old.charts);
-        let models = old_charts(old_models, &scenario.charts, sides);
+        let old_models = old_scenario.as_ref().map_or(&[][..], |old| &old.charts);
         scenario.old_charts = Some(OldCharts {
-            models,
+            models: old_chart_models(old_models, &scenario.charts, roots),
             ..OldCharts::default()
         });
+
+        let new_objects = objects_of(&scenario);
         let mut old_objects = new_objects.clone();
-        if let Some(old) = &old {
-            let is_unpaired = |object: &Arc<Manifest>| {
+        if let Some(old_scenario) = &old_scenario {
+            old_objects.retain(|object| {
                 let file = Path::new(object.origin().file());
-                unpaired
+                paths
+                    .unpaired
                     .iter()
                     .any(|path| file.starts_with(&*name_of(path)))
-            };
-            old_objects.retain(is_unpaired);
-            old_objects.extend(objects_of(old));
+            });
+            old_objects.extend(objects_of(old_scenario));
         }
         // A newer export tells what has happened meanwhile, which is no part of the change.
-        if summaries(&old_objects) != summaries(&new_objects) {
+        if summary_digests(&old_objects) != summary_digests(&new_objects) {
             old_objects.clone_from(&new_objects);
         }
         Ok(Self {
             scenario,
             old_objects,
             new_objects,
-            gap,
+            unknown,
         })
+    }
+}
+
+/// The values of `--fleet`, sorted by whether both states have them.
+#[derive(Default)]
+struct FleetPaths {
+    /// The paths that both states have, as the old state names them.
+    old: Vec<PathBuf>,
+    /// The same paths, as the new state names them.
+    new: Vec<PathBuf>,
+    /// The file system of `old`, unless that list is empty.
+    old_files: Option<Arc<dyn Files>>,
+    /// The paths that at most one state has, such as an export that was written into the working tree.
+    unpaired: Vec<PathBuf>,
+    /// Every path that has a location in both states, whether or not a file is there.
+    located: Vec<RootPair>,
+}
+
+impl FleetPaths {
+    fn find(request: &Request, roots: &ManifestRoots) -> Self {
+        let mut paths = Self::default();
+        for path in &request.fleet {
+            let pair = if path == "-" {
+                None
+            } else {
+                roots.locate(path)
+            };
+            match &pair {
+                Some(RootPair { old, new }) if old.exists() && new.exists() => {
+                    paths.old.push(old.path.clone());
+                    paths.new.push(new.path.clone());
+                    paths.old_files = Some(old.files.clone());
+                }
+                Some(_) | None => paths.unpaired.push(path.clone()),
+            }
+            paths.located.extend(pair);
+        }
+        paths
     }
 }
 
@@ -103,53 +123,48 @@ fn load(paths: &[PathBuf], request: &Request) -> Result<Scenario, Diagnostic> {
     let has_clusters = objects_of(&scenario)
         .iter()
         .any(|object| makes_cluster(object.key()));
-    match paths.first() {
-        Some(first) if !has_clusters => {
-            let cause = "the fleet holds no SveltosCluster and no Cluster API Cluster";
-            let help = "export it again, from all namespaces; without --fleet, clusters are made up from the selectors";
-            Err(Diagnostic::in_file(&name_of(first), cause).help(help))
-        }
-        _ => Ok(scenario),
+    if !has_clusters && let Some(first) = paths.first() {
+        let cause = "the fleet holds no SveltosCluster and no Cluster API Cluster";
+        let help = "export it again, from all namespaces; without --fleet, clusters are made up from the selectors";
+        return Err(Diagnostic::in_file(&name_of(first), cause).help(help));
     }
+    Ok(scenario)
 }
 
 fn objects_of(scenario: &Scenario) -> Vec<Arc<Manifest>> {
-    scenario
-        .fleet
-        .iter()
-        .map(|(cluster, _)| cluster)
+    let generated_clusters = scenario.fleet.iter().map(|(cluster, _)| cluster);
+    generated_clusters
         .chain(&scenario.manifests)
         .cloned()
         .collect()
 }
 
-fn summaries(objects: &[Arc<Manifest>]) -> BTreeMap<String, Digest> {
-    let summaries = objects.iter().filter(|object| is_summary(object.key()));
-    summaries
+fn summary_digests(objects: &[Arc<Manifest>]) -> BTreeMap<String, Digest> {
+    objects
+        .iter()
+        .filter(|object| is_summary(object.key()))
         .map(|summary| (summary.key().path(), summary.digest()))
         .collect()
 }
 
-/// The chart models of the old state, with each `path` leading to where that state has the chart. A model that
-/// the change adds holds for the old state too, since adding it is how a user clears an unknown.
-fn old_charts(old: &[ChartModel], new: &[ChartModel], sides: &Sides) -> Vec<ChartModel> {
-    let describing = old
+/// The chart models of the old state, with each `path` leading to where that state has the chart. A
+/// model that the change adds holds for the old state too, since adding it is how a user clears an
+/// unknown.
+fn old_chart_models(
+    old: &[ChartModel],
+    new: &[ChartModel],
+    roots: &ManifestRoots,
+) -> Vec<ChartModel> {
+    let with_content = old
         .iter()
         .filter(|chart| chart.path.is_some() || chart.workloads.is_some());
-    let mut charts: Vec<ChartModel> = describing.chain(new).chain(old).cloned().collect();
+    let mut charts: Vec<ChartModel> = with_content.chain(new).chain(old).cloned().collect();
     for chart in &mut charts {
-        if let Some((place, _)) = chart
-            .path
-            .as_ref()
-            .and_then(|path| sides.places_of(Path::new(path)))
+        if let Some(path) = &chart.path
+            && let Some(pair) = roots.locate(Path::new(path))
         {
-            chart.path = Some(
-                place
-                    .files
-                    .identity(&place.path)
-                    .to_string_lossy()
-                    .into_owned(),
-            );
+            let old_path = pair.old.files.identity(&pair.old.path);
+            chart.path = Some(old_path.to_string_lossy().into_owned());
         }
     }
     charts

@@ -18,24 +18,25 @@ const GITLINK: &str = "160000 ";
 pub(crate) struct Commit {
     /// The top of the working tree.
     pub root: PathBuf,
-    copy: PathBuf,
+    /// The temporary folder into which the commit is checked out.
+    checkout: PathBuf,
     id: String,
     _scratch: TempDir,
 }
 
 impl Commit {
-    /// The commit `reference` of the repository that holds `near`.
+    /// Checks out the commit `reference` of the repository that contains the path `near`.
     pub fn check_out(reference: &str, near: &Path) -> Result<Self, Diagnostic> {
-        let whole = resolved(near);
-        let folder = whole
+        let absolute = real_path(near);
+        let folder = absolute
             .ancestors()
             .find(|folder| folder.is_dir())
-            .unwrap_or(&whole);
+            .unwrap_or(&absolute);
         let root =
             output(git(folder).args(["rev-parse", "--show-toplevel"])).map_err(|problem| {
                 problem.help("--base needs git, and --after inside a Git working tree")
             })?;
-        let root = resolved(Path::new(&root));
+        let root = real_path(Path::new(&root));
         let name = format!("{reference}^{{commit}}");
         let id = output(git(&root).args(["rev-parse", "--verify", "--end-of-options", &name]))
             .map_err(|_| {
@@ -44,18 +45,23 @@ impl Commit {
             })?;
         let scratch = TempDir::new()
             .map_err(|error| Diagnostic::new(format!("cannot make a temporary folder: {error}")))?;
-        let place = resolved(scratch.path());
-        write_tree(&root, &id, &place.join("index"), &place.join("tree"))?;
+        let scratch_path = real_path(scratch.path());
+        write_tree(
+            &root,
+            &id,
+            &scratch_path.join("index"),
+            &scratch_path.join("tree"),
+        )?;
         Ok(Self {
             root,
-            copy: place.join("tree"),
+            checkout: scratch_path.join("tree"),
             id,
             _scratch: scratch,
         })
     }
 
     /// The files of the commit that the working tree no longer has.
-    pub fn deleted_since(&self) -> Result<Vec<PathBuf>, Diagnostic> {
+    pub fn deleted_files(&self) -> Result<Vec<PathBuf>, Diagnostic> {
         let arguments = [
             "diff-index",
             "-z",
@@ -72,7 +78,7 @@ impl Commit {
     }
 
     /// The files that differ from the commit or are new, ignored ones aside, as paths from the current folder.
-    pub fn changed_since(&self) -> Result<Vec<PathBuf>, Diagnostic> {
+    pub fn changed_files(&self) -> Result<Vec<PathBuf>, Diagnostic> {
         let tracked = output(git(&self.root).args([
             "diff-index",
             "-z",
@@ -91,14 +97,14 @@ impl Commit {
             // Git also lists a file that was only touched. A pipe must not be opened.
             let is_special = path.exists() && !path.is_file();
             if !is_special && self.bytes(&path).ok() != Disk.bytes(&path).ok() {
-                changed.push(self.seen_from_here(name));
+                changed.push(self.relative_to_current_dir(name));
             }
         }
         Ok(changed)
     }
 
     /// The files and folders of the working tree that Git ignores, and the other checkouts inside it.
-    pub fn foreign_entries(&self) -> Result<Vec<PathBuf>, Diagnostic> {
+    pub fn ignored_paths_and_checkouts(&self) -> Result<Vec<PathBuf>, Diagnostic> {
         let others = ["ls-files", "-z", "--others", "--exclude-standard"];
         let ignored = output(
             git(&self.root)
@@ -117,40 +123,44 @@ impl Commit {
             .collect())
     }
 
-    /// The files of the working tree that Git tracks and that have this text, as paths from the current folder.
-    pub fn files_with(&self, text: &str) -> Vec<PathBuf> {
+    /// The files of the working tree that Git tracks and that contain `text`, as paths from the current folder.
+    pub fn files_containing(&self, text: &str) -> Vec<PathBuf> {
         // `git grep` fails when it finds nothing.
         let names = output(git(&self.root).args(["grep", "-z", "-l", "-I", "-F", "-e", text]))
             .unwrap_or_default();
         names
             .split_terminator('\0')
-            .map(|name| self.seen_from_here(name))
+            .map(|name| self.relative_to_current_dir(name))
             .collect()
     }
 
-    fn seen_from_here(&self, name: &str) -> PathBuf {
+    fn relative_to_current_dir(&self, name: &str) -> PathBuf {
         let path = self.root.join(name);
-        Path::new(".").join(pathdiff::diff_paths(&path, resolved(Path::new("."))).unwrap_or(path))
+        Path::new(".").join(pathdiff::diff_paths(&path, real_path(Path::new("."))).unwrap_or(path))
     }
 
-    pub fn holds(&self, path: &Path) -> bool {
-        resolved(path).starts_with(&self.root)
+    /// Whether the path lies in the working tree.
+    pub fn contains(&self, path: &Path) -> bool {
+        real_path(path).starts_with(&self.root)
     }
 
+    /// Translates a path of the working tree to the same path in the checkout.
     fn locate(&self, path: &Path) -> PathBuf {
         // The commit has links of its own, so those of the working tree count only up to its top.
-        let whole =
+        let absolute =
             path_clean::clean(std::path::absolute(path).unwrap_or_else(|_| path.to_owned()));
-        let whole = if whole.starts_with(&self.root) {
-            whole
+        let absolute = if absolute.starts_with(&self.root) {
+            absolute
         } else {
-            resolved(&whole)
+            real_path(&absolute)
         };
-        match whole.strip_prefix(&self.root) {
-            Ok(inside) if !whole.starts_with(&self.copy) => {
-                self.copy.components().chain(inside.components()).collect()
-            }
-            _ => whole,
+        match absolute.strip_prefix(&self.root) {
+            Ok(inside) if !absolute.starts_with(&self.checkout) => self
+                .checkout
+                .components()
+                .chain(inside.components())
+                .collect(),
+            _ => absolute,
         }
     }
 }
@@ -177,26 +187,23 @@ impl Files for Commit {
     }
 }
 
-/// The path without links, as far as it exists.
-pub(crate) fn resolved(path: &Path) -> PathBuf {
-    let whole = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let real = |part: &Path| {
-        Some(
-            part.canonicalize()
-                .ok()?
-                .components()
-                .chain(whole.strip_prefix(part).ok()?.components())
-                .collect(),
-        )
+/// The absolute path, with symbolic links resolved in the part of it that exists.
+pub(crate) fn real_path(path: &Path) -> PathBuf {
+    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let resolve = |ancestor: &Path| {
+        let existing = ancestor.canonicalize().ok()?;
+        let rest = absolute.strip_prefix(ancestor).ok()?;
+        Some(existing.components().chain(rest.components()).collect())
     };
-    whole
+    absolute
         .ancestors()
-        .find_map(real)
-        .unwrap_or_else(|| whole.clone())
+        .find_map(resolve)
+        .unwrap_or_else(|| absolute.clone())
 }
 
+/// Checks out the commit `id` and its submodules, using `index` in place of the repository's own.
 fn write_tree(repository: &Path, id: &str, index: &Path, into: &Path) -> Result<(), Diagnostic> {
-    let indexed = || {
+    let git_with_index = || {
         let mut command = git(repository);
         command.env("GIT_INDEX_FILE", index).args([
             "-c",
@@ -210,20 +217,20 @@ fn write_tree(repository: &Path, id: &str, index: &Path, into: &Path) -> Result<
         .map_err(|error| Diagnostic::new(format!("cannot check {id} out: {error}")))?;
     let mut prefix = OsString::from("--prefix=");
     prefix.push(into.join(""));
-    output(indexed().args(["read-tree", id]))?;
+    output(git_with_index().args(["read-tree", id]))?;
     output(
-        indexed()
+        git_with_index()
             .args(["checkout-index", "--all", "--force"])
             .arg(prefix),
     )?;
-    for entry in output(indexed().args(["ls-files", "--stage", "-z"]))?.split('\0') {
+    for entry in output(git_with_index().args(["ls-files", "--stage", "-z"]))?.split('\0') {
         let Some((pinned, path)) = entry
             .strip_prefix(GITLINK)
             .and_then(|rest| rest.split_once(" 0\t"))
         else {
             continue;
         };
-        let refuse = |cause: String| {
+        let submodule_error = |cause: String| {
             Diagnostic::new(format!(
                 "submodule {path} cannot be read as it was: {cause}"
             ))
@@ -231,11 +238,13 @@ fn write_tree(repository: &Path, id: &str, index: &Path, into: &Path) -> Result<
         };
         if repository.join(path).join(".git").exists() {
             write_tree(&repository.join(path), pinned, index, &into.join(path))
-                .map_err(|problem| refuse(problem.cause))?;
+                .map_err(|problem| submodule_error(problem.cause))?;
         } else if !output(git(repository).args(["ls-files", "--stage", "--", path]))?
             .contains(pinned)
         {
-            return Err(refuse("it has changed, and is not checked out".into()));
+            return Err(submodule_error(
+                "it has changed, and is not checked out".into(),
+            ));
         }
     }
     Ok(())
@@ -252,6 +261,7 @@ fn git(folder: &Path) -> Command {
     command
 }
 
+/// Runs the command, and returns its standard output.
 fn output(command: &mut Command) -> Result<String, Diagnostic> {
     let output = command
         .output()

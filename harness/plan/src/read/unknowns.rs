@@ -1,4 +1,4 @@
-//! Parts of a change that no trial can see, because they are not in the objects that were loaded or
+//! Finds the parts of a change that no trial can see, because they are not in the loaded objects or
 //! only take effect through something that the twin does not run.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,209 +11,223 @@ use fleet_twin_model::event::{Unknown, UnknownKind};
 use fleet_twin_model::references::inputs_of;
 use fleet_twin_model::{Diagnostic, DiagnosticKind, Digest};
 
-use crate::objects::{is_cluster, is_for_sveltos};
-use crate::read::edit::Edit;
-use crate::read::file_tree::ChangedFile;
-use crate::read::roots::Loaded;
-use crate::read::{cascade, placeholders, unloadable};
+use super::edit::{Edit, all_versions};
+use super::file_tree::ChangedFile;
+use super::roots::LoadedState;
+use super::{cascade, placeholders, selection, unloadable};
+use crate::objects::is_for_sveltos;
 
-/// Kinds whose effect depends on what runs inside the managed clusters, which no manifest tells.
-const REACTIVE: [&str; 3] = ["Classifier", "EventSource", "EventTrigger"];
+/// The kinds whose effect depends on what runs inside the managed clusters, which no manifest tells.
+const CLUSTER_WATCHING_KINDS: [&str; 3] = ["Classifier", "EventSource", "EventTrigger"];
 
-pub(crate) struct Difference<'a> {
-    pub old: &'a Loaded,
-    pub new: &'a Loaded,
-    /// The management cluster before the change.
+/// Both states as they were loaded, and how they differ.
+pub(crate) struct LoadedChange<'a> {
+    pub old: &'a LoadedState,
+    pub new: &'a LoadedState,
+    /// The objects of the management cluster before the change.
     pub start: &'a [Arc<Manifest>],
     pub edits: &'a [Edit],
     pub files: &'a [ChangedFile],
 }
 
-impl Difference<'_> {
-    pub fn gaps(&self) -> BTreeSet<Unknown> {
-        let indirect = self.edits.iter().filter_map(|edit| self.indirect(edit));
-        let embedded = self.edits.iter().filter_map(|edit| self.embedded(edit));
-        let variables = placeholders::unknowns(self.start, self.edits);
-        self.left_out()
-            .chain(self.shadowed())
-            .chain(indirect)
-            .chain(embedded)
-            .chain(variables)
-            .chain(cascade::unknowns(self.start, self.edits))
-            .collect()
+impl LoadedChange<'_> {
+    pub fn unknowns(&self) -> BTreeSet<Unknown> {
+        let mut unknowns = BTreeSet::new();
+        unknowns.extend(self.skipped_charts());
+        unknowns.extend(self.broken_files());
+        unknowns.extend(self.edits_of_shadowed_definitions());
+        for edit in self.edits {
+            unknowns.extend(self.indirect_effect(edit));
+            unknowns.extend(self.embedded_sveltos_objects(edit));
+        }
+        unknowns.extend(placeholders::unknowns(self.start, self.edits));
+        unknowns.extend(cascade::unknowns(self.start, self.edits));
+        unknowns.extend(selection::unknowns(self.start, self.edits));
+        unknowns
     }
 
-    /// A broken file matters if it changed. A chart of Sveltos objects may react to any edit.
-    fn left_out(&self) -> impl Iterator<Item = Unknown> {
-        let changed = |place: &Path| {
-            self.files
-                .iter()
-                .flat_map(ChangedFile::paths)
-                .any(|path| path.starts_with(place))
+    fn has_changed_file_at(&self, file_or_folder: &Path) -> bool {
+        let mut paths = self.files.iter().flat_map(ChangedFile::paths);
+        paths.any(|path| path.starts_with(file_or_folder))
+    }
+
+    /// A Helm chart of Sveltos objects is not loaded, and its objects may react to any edit.
+    fn skipped_charts(&self) -> impl Iterator<Item = Unknown> {
+        let charts = if self.new.omissions.charts.is_empty() {
+            &self.old.omissions.charts
+        } else {
+            &self.new.omissions.charts
         };
-        let sides = [self.new, self.old];
-        let charts = sides
-            .into_iter()
-            .map(|side| &side.omissions.charts)
-            .find(|charts| !charts.is_empty());
-        let charts = charts
-            .into_iter()
-            .flatten()
-            .filter(move |chart| !self.edits.is_empty() || changed(folder_of(chart)));
-        let is_chart = |problem: &Diagnostic| {
-            self.new
+        charts
+            .iter()
+            .filter(|chart| !self.edits.is_empty() || self.has_changed_file_at(folder_of(chart)))
+            .map(left_out_unknown)
+    }
+
+    /// A file or a kustomization that cannot be loaded matters only if it changed.
+    fn broken_files(&self) -> Vec<Unknown> {
+        let mut unknowns = Vec::new();
+        for problem in self.new.warnings.iter().filter_map(why_left_out) {
+            let is_chart = self
+                .new
                 .omissions
                 .charts
                 .iter()
-                .any(|chart| chart.file == problem.file)
-        };
-        let broken = self
-            .new
-            .warnings
-            .iter()
-            .filter_map(why_left_out)
-            .filter(move |problem| {
-                let place = if problem.concern == DiagnosticKind::Unbuildable {
-                    folder_of(problem)
-                } else {
-                    file_of(problem)
-                };
-                !is_chart(problem) && changed(place)
-            });
-        charts.cloned().chain(broken).map(|problem| {
-            let cause = format!("{problem}, so the plan leaves it out");
-            Unknown::new(
-                UnknownKind::FileNotRead,
-                cause,
-                problem.help.as_deref().unwrap_or("correct the file"),
-            )
-        })
+                .any(|chart| chart.file == problem.file);
+            let path = if problem.concern == DiagnosticKind::Unbuildable {
+                folder_of(&problem)
+            } else {
+                file_of(&problem)
+            };
+            if !is_chart && self.has_changed_file_at(path) {
+                unknowns.push(left_out_unknown(&problem));
+            }
+        }
+        unknowns
     }
 
     /// Of several definitions of an object only the last is played, so an edit to another goes unseen.
-    fn shadowed(&self) -> impl Iterator<Item = Unknown> {
-        let unused = |side: &Loaded| -> BTreeMap<(Arc<ObjectKey>, Digest), Arc<Manifest>> {
-            let shadowed = side
-                .omissions
-                .shadowed
-                .iter()
-                .filter(|object| self.matters(object.key()));
-            let differs = |object: &&Arc<Manifest>| {
-                !side
-                    .objects
-                    .iter()
-                    .any(|used| used.digest() == object.digest())
-            };
-            shadowed
-                .filter(differs)
-                .map(|object| ((object.key().clone(), object.digest()), object.clone()))
-                .collect()
-        };
-        let (old, new) = (unused(self.old), unused(self.new));
-        let mut changed = BTreeMap::new();
+    fn edits_of_shadowed_definitions(&self) -> impl Iterator<Item = Unknown> {
+        let old = self.shadowed_definitions(self.old);
+        let new = self.shadowed_definitions(self.new);
+        let mut origins = BTreeMap::new();
         for (ours, theirs) in [(&old, &new), (&new, &old)] {
-            let only_ours = ours
-                .iter()
-                .filter(|(identity, _)| !theirs.contains_key(identity));
-            changed.extend(
-                only_ours.map(|((key, _), object)| (key.clone(), object.origin().to_string())),
-            );
+            for (definition, object) in ours {
+                if !theirs.contains_key(definition) {
+                    origins.insert(object.key().clone(), object.origin().to_string());
+                }
+            }
         }
-        changed.into_iter().map(|(key, place)| {
-            let cause = format!("{key} is defined more than once, and the change is to a definition that is not played, at {place}");
-            Unknown::new(UnknownKind::FileNotRead, cause, "remove one, or plan each overlay by itself")
+        origins.into_iter().map(|(key, origin)| {
+            let cause = format!(
+                "{key} is defined more than once, and the change is to a definition that is not played, at {origin}"
+            );
+            let help = "remove one, or plan each overlay by itself";
+            Unknown::new(UnknownKind::FileNotRead, cause, help)
         })
     }
 
-    /// Some other controller may apply the Sveltos objects inside an object that no profile reads.
-    fn embedded(&self, edit: &Edit) -> Option<Unknown> {
-        let embeds = edit
-            .old
+    /// The relevant definitions that a different, later one of the same object replaces.
+    fn shadowed_definitions(
+        &self,
+        state: &LoadedState,
+    ) -> BTreeMap<(Arc<ObjectKey>, Digest), Arc<Manifest>> {
+        let is_played = |object: &Manifest| {
+            state
+                .objects
+                .iter()
+                .any(|used| used.digest() == object.digest())
+        };
+        state
+            .omissions
+            .shadowed
             .iter()
-            .chain(&edit.new)
-            .any(|object| unloadable::embeds_sveltos_objects(object));
-        if !embeds || self.matters(&edit.key) || is_flux_kustomization(&edit.key) {
-            return None;
-        }
-        Some(unloadable::unknown(Path::new(edit.fields[0].place().0)))
+            .filter(|object| self.is_relevant(object.key()) && !is_played(object))
+            .map(|object| ((object.key().clone(), object.digest()), object.clone()))
+            .collect()
     }
 
-    fn matters(&self, key: &ObjectKey) -> bool {
+    /// Some other controller may apply the Sveltos objects inside an object that no profile reads.
+    fn embedded_sveltos_objects(&self, edit: &Edit) -> Option<Unknown> {
+        let mut versions = edit.old.iter().chain(&edit.new);
+        let embeds = versions.any(|object| unloadable::embeds_sveltos_objects(object));
+        if !embeds || self.is_relevant(&edit.key) || is_flux_kustomization(&edit.key) {
+            return None;
+        }
+        Some(unloadable::unknown(Path::new(edit.file())))
+    }
+
+    /// Whether Sveltos acts on the object, or something refers to it.
+    fn is_relevant(&self, key: &ObjectKey) -> bool {
         is_for_sveltos(key) || self.readers_of(key).next().is_some()
     }
 
     fn objects(&self) -> impl Iterator<Item = &Arc<Manifest>> {
-        self.start
-            .iter()
-            .chain(self.edits.iter().filter_map(|edit| edit.new.as_ref()))
+        all_versions(self.start, self.edits)
     }
 
     fn readers_of(&self, key: &ObjectKey) -> impl Iterator<Item = &Arc<Manifest>> {
-        let readers = self
-            .objects()
-            .filter(|object| Profile::is_profile(object.key()) || is_opaque(object.key()));
-        readers.filter(|object| inputs_of(object).iter().any(|it| it.may_mean(key)))
+        self.objects()
+            .filter(|object| Profile::is_profile(object.key()) || is_unpredictable(object.key()))
+            .filter(|object| {
+                inputs_of(object)
+                    .iter()
+                    .any(|reference| reference.may_mean(key))
+            })
     }
 
-    fn indirect(&self, edit: &Edit) -> Option<Unknown> {
-        let (key, (file, line)) = (&edit.key, edit.fields[0].place());
-        let through = if is_opaque(key) {
-            Some(key)
-        } else if is_cluster(key) {
-            self.objects()
-                .find(|object| object.key().kind == "EventTrigger" && flips(object, edit))
-                .map(|it| it.key())
-        } else {
-            self.readers_of(key)
-                .map(|reader| reader.key())
-                .find(|reader| is_opaque(reader))
+    /// The unknown for an edit that takes effect through a controller whose result cannot be predicted.
+    fn indirect_effect(&self, edit: &Edit) -> Option<Unknown> {
+        let Some(reached) = self.unpredictable_object_reached_by(edit) else {
+            return self.generated_secret_unknown(edit);
         };
-        match through {
-            Some(opaque) if is_for_sveltos(opaque) => Some(Unknown::new(
-                UnknownKind::ClusterState,
-                format!("the change reaches {opaque}, whose effect depends on what runs in the clusters"),
-                "rehearse it in a scenario that puts those objects there",
-            )),
-            Some(opaque) => Some(Unknown::new(
-                UnknownKind::Unsupported,
-                format!("the change reaches Flux's {opaque}, which is not followed"),
-                "plan what `flux build kustomization` prints for the two states",
-            )),
-            None => self.secret_made_of(edit).map(|secret| {
-                let cause = format!(
-                    "{key} changes at {file}:{line}, and may define Secret {secret}, which a profile reads"
-                );
-                Unknown::new(
-                    UnknownKind::SecretMasked,
-                    cause,
-                    "plan with that Secret, or a stand-in for it, in both states",
-                )
-            }),
+        if is_for_sveltos(reached) {
+            let cause = format!(
+                "the change reaches {reached}, whose effect depends on what runs in the clusters"
+            );
+            let help = "rehearse it in a scenario that puts those objects there";
+            Some(Unknown::new(UnknownKind::ClusterState, cause, help))
+        } else {
+            let cause = format!("the change reaches Flux's {reached}, which is not followed");
+            let help = "plan what `flux build kustomization` prints for the two states";
+            Some(Unknown::new(UnknownKind::Unsupported, cause, help))
         }
     }
 
-    /// As a SealedSecret or an ExternalSecret does.
-    fn secret_made_of(&self, edit: &Edit) -> Option<String> {
-        let maker = edit.new.as_ref().or(edit.old.as_ref())?;
-        if edit.key.is_secret() || !edit.key.kind.ends_with("Secret") {
+    fn unpredictable_object_reached_by<'e>(&'e self, edit: &'e Edit) -> Option<&'e Arc<ObjectKey>> {
+        if is_unpredictable(&edit.key) {
+            Some(&edit.key)
+        } else if edit.is_of_cluster() {
+            self.objects()
+                .find(|object| {
+                    object.key().kind == "EventTrigger" && changes_trigger_match(object, edit)
+                })
+                .map(|trigger| trigger.key())
+        } else {
+            self.readers_of(&edit.key)
+                .map(|reader| reader.key())
+                .find(|reader| is_unpredictable(reader))
+        }
+    }
+
+    /// The unknown for an edit of a SealedSecret, an ExternalSecret or the like, if a profile reads the
+    /// Secret that it generates.
+    fn generated_secret_unknown(&self, edit: &Edit) -> Option<Unknown> {
+        let key = &edit.key;
+        let generator = edit.new.as_ref().or(edit.old.as_ref())?;
+        if key.is_secret() || !key.kind.ends_with("Secret") {
             return None;
         }
         let names = [
-            &*edit.key.name,
-            text(&maker.body()["spec"]["target"]["name"]),
+            &*key.name,
+            text(&generator.body()["spec"]["target"]["name"]),
         ];
         let profiles = self
             .objects()
             .filter(|object| Profile::is_profile(object.key()));
         // If a profile reads both names, its last mention decides which one is reported.
-        let mut read = profiles.flat_map(|profile| inputs_of(profile).into_iter().rev());
-        read.find_map(|it| {
-            names
-                .iter()
-                .find(|name| it.kind == "Secret" && !name.is_empty() && it.may_have_name(name))
-        })
-        .map(ToString::to_string)
+        let secret = profiles
+            .flat_map(|profile| inputs_of(profile).into_iter().rev())
+            .filter(|reference| reference.kind == "Secret")
+            .find_map(|reference| {
+                names
+                    .iter()
+                    .find(|name| !name.is_empty() && reference.may_have_name(name))
+            })?;
+        let file = edit.file();
+        let line = edit.fields[0].line();
+        let cause = format!(
+            "{key} changes at {file}:{line}, and may define Secret {secret}, which a profile reads"
+        );
+        let help = "plan with that Secret, or a stand-in for it, in both states";
+        Some(Unknown::new(UnknownKind::SecretMasked, cause, help))
     }
+}
+
+fn left_out_unknown(problem: &Diagnostic) -> Unknown {
+    let cause = format!("{problem}, so the plan leaves it out");
+    let help = problem.help.as_deref().unwrap_or("correct the file");
+    Unknown::new(UnknownKind::FileNotRead, cause, help)
 }
 
 fn file_of(problem: &Diagnostic) -> &Path {
@@ -224,16 +238,17 @@ fn folder_of(problem: &Diagnostic) -> &Path {
     file_of(problem).parent().unwrap_or(file_of(problem))
 }
 
-fn is_opaque(key: &ObjectKey) -> bool {
-    (key.group == kinds::LIB_GROUP && REACTIVE.contains(&&*key.kind)) || is_flux_kustomization(key)
+/// Whether the manifests alone cannot tell what the object does.
+fn is_unpredictable(key: &ObjectKey) -> bool {
+    (key.group == kinds::LIB_GROUP && CLUSTER_WATCHING_KINDS.contains(&&*key.kind))
+        || is_flux_kustomization(key)
 }
 
-/// Whether the edit of a cluster takes it into the trigger's sight, or out of it.
-fn flips(trigger: &Manifest, edit: &Edit) -> bool {
+/// Whether the edit of a cluster makes it start or stop matching the trigger's `sourceClusterSelector`.
+fn changes_trigger_match(trigger: &Manifest, edit: &Edit) -> bool {
+    let (Some(old), Some(new)) = (&edit.old, &edit.new) else {
+        return false;
+    };
     let selector = Selector::written(&trigger.body()["spec"]["sourceClusterSelector"]);
-    let matches = |cluster: &Arc<Manifest>| selector.matches(&cluster.labels());
-    edit.old
-        .as_ref()
-        .zip(edit.new.as_ref())
-        .is_some_and(|(old, new)| matches(old) != matches(new))
+    selector.matches(&old.labels()) != selector.matches(&new.labels())
 }

@@ -6,13 +6,13 @@ use fleet_twin_model::api::{Manifest, items, kinds};
 use fleet_twin_model::event::{Unknown, UnknownKind};
 use fleet_twin_model::references::Reference;
 
-use crate::read::file_tree::shown;
+use super::file_tree::display_path;
 
 /// Prose may quote manifests, and nothing applies it.
-const DOCUMENTS: [&str; 9] = [
+const DOCUMENT_EXTENSIONS: [&str; 9] = [
     "md", "markdown", "mdx", "rst", "adoc", "txt", "html", "svg", "log",
 ];
-const TEMPLATES: [&str; 11] = [
+const TEMPLATE_EXTENSIONS: [&str; 11] = [
     "j2",
     "jinja",
     "jinja2",
@@ -27,37 +27,39 @@ const TEMPLATES: [&str; 11] = [
 ];
 
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|own| {
+    path.extension().is_some_and(|actual| {
         extensions
             .iter()
-            .any(|extension| own.eq_ignore_ascii_case(extension))
+            .any(|extension| actual.eq_ignore_ascii_case(extension))
     })
 }
 
 pub(crate) fn is_document(path: &Path) -> bool {
-    has_extension(path, &DOCUMENTS)
+    has_extension(path, &DOCUMENT_EXTENSIONS)
 }
 
-/// Whether the name says that a program makes something else of the file.
+/// Whether the file has the extension of a template language.
 pub(crate) fn is_template(path: &Path) -> bool {
-    has_extension(path, &TEMPLATES)
+    has_extension(path, &TEMPLATE_EXTENSIONS)
 }
 
-/// Whether the text is a scenario, whose manifests are only played. Pipelines have `steps` too, but not these.
-pub(crate) fn is_rehearsal(text: &str) -> bool {
-    const OWN_STEPS: [&str; 3] = ["settle", "expect", "eventually"];
+/// Whether the text is a scenario, whose manifests are only simulated. CI pipelines have `steps`
+/// too, but none with these names.
+pub(crate) fn is_scenario(text: &str) -> bool {
+    const SCENARIO_STEPS: [&str; 3] = ["settle", "expect", "eventually"];
     let Ok(value) = fleet_twin_yaml::parse(text) else {
         return false;
     };
     let mut steps = items(&value["steps"]);
     steps.any(|step| {
-        OWN_STEPS
+        SCENARIO_STEPS
             .iter()
             .any(|name| step == name || step.get(name).is_some())
     })
 }
 
-/// The words of the text, without its comment lines. Any notation for objects then reads `kind`, `ClusterProfile`.
+/// Splits the text into words, leaving out comment lines. In YAML, JSON or any other notation, a
+/// profile then has the word `kind` followed by `ClusterProfile`.
 fn words(text: &str) -> Vec<&str> {
     let lines = text
         .lines()
@@ -71,7 +73,8 @@ fn has_kind(words: &[&str], kind: &str) -> bool {
     words.windows(2).any(|pair| pair == ["kind", kind])
 }
 
-/// Whether this is the rest of an `apiVersion`. A policy that only names a kind goes on with `/Kind`.
+/// Whether the text is what follows the group in an `apiVersion`, such as `/v1beta1`. A policy that
+/// only names a kind continues with `/Kind`.
 fn is_version(text: &str) -> bool {
     text.strip_prefix("/v")
         .is_some_and(|version| !version.contains('/'))
@@ -104,7 +107,7 @@ pub(crate) fn may_define(text: &str, references: &[Reference]) -> bool {
             .any(|pair| pair[0] == "name" && reference.may_have_name(pair[1]));
         is_named
             && (has_kind(&words, &reference.kind)
-                || generator.is_some_and(|it| words.contains(&it)))
+                || generator.is_some_and(|generator| words.contains(&generator)))
     })
 }
 
@@ -123,10 +126,11 @@ pub(crate) fn embeds_sveltos_objects(object: &Manifest) -> bool {
     })
 }
 
+/// The unknown for a changed file that holds Sveltos objects in such a form.
 pub(crate) fn unknown(path: &Path) -> Unknown {
     let cause = format!(
         "{} changes, and holds objects for Sveltos in a form that cannot be evaluated",
-        shown(path)
+        display_path(path)
     );
     Unknown::new(
         UnknownKind::FileNotRead,

@@ -1,4 +1,4 @@
-//! Which versions of Sveltos a change must pass on.
+//! Finds the versions of Sveltos on which a change must pass.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -9,20 +9,20 @@ use fleet_twin_model::event::{FeatureStatus, Unknown, UnknownKind};
 
 use crate::objects::is_for_sveltos;
 
-const IMAGE: &str = "projectsveltos/addon-controller:";
-const CHART: &str = "projectsveltos";
+const CONTROLLER_IMAGE: &str = "projectsveltos/addon-controller:";
+const SVELTOS_CHART: &str = "projectsveltos";
 
-/// What the input says of the version.
 pub(crate) struct Versions {
-    /// Oldest first, and never empty.
+    /// The versions to play, oldest first. The list is never empty.
     pub played: Vec<SveltosVersion>,
-    /// Where the version was read, if it was.
+    /// A note that names the manifest from which the version was read.
     pub note: Option<String>,
-    /// Set if the input names a version that is not modelled.
+    /// An unknown, if the input names a version that is not modelled.
     pub unknown: Option<Unknown>,
 }
 
 impl Versions {
+    /// The one version that `--sveltos` or the scenario names.
     pub fn named(version: SveltosVersion) -> Self {
         Self {
             played: vec![version],
@@ -31,8 +31,8 @@ impl Versions {
         }
     }
 
-    /// For the objects of the fleet and of both states.
-    pub fn shown_by(objects: &[&Arc<Manifest>]) -> Self {
+    /// Detects the versions from the objects of the fleet and of both states.
+    pub fn detect(objects: &[&Arc<Manifest>]) -> Self {
         let mut versions = Self {
             played: Vec::new(),
             note: None,
@@ -42,12 +42,12 @@ impl Versions {
         for object in objects {
             let tags = installed_versions(object);
             for tag in tags.into_iter().filter_map(minor_version) {
-                let place = object.origin();
+                let origin = object.origin();
                 if let Ok(version) = tag.parse::<SveltosVersion>() {
                     found.insert(version);
-                    versions.note = Some(format!("the version of Sveltos is taken from {place}"));
+                    versions.note = Some(format!("the version of Sveltos is taken from {origin}"));
                 } else {
-                    let cause = format!("{place} installs Sveltos {tag}, which is not modelled");
+                    let cause = format!("{origin} installs Sveltos {tag}, which is not modelled");
                     let help = format!(
                         "pass --sveltos {} to plan as the newest that is",
                         SveltosVersion::NEWEST
@@ -59,7 +59,7 @@ impl Versions {
         }
         if found.is_empty() {
             found.insert(SveltosVersion::NEWEST);
-            if !objects.iter().any(|object| needs_transitions(object)) {
+            if !objects.iter().any(|object| uses_transition_from(object)) {
                 found.insert(SveltosVersion::OLDEST_ASSUMED);
             }
         }
@@ -68,7 +68,8 @@ impl Versions {
     }
 }
 
-/// `1.14` for `v1.14.0`, `1.14.x` or `~1.14.2`. None for a branch, or a range that spans minor versions.
+/// Returns `1.14` for `v1.14.0`, `1.14.x` or `~1.14.2`, and `None` for a branch or a range that
+/// spans minor versions.
 fn minor_version(tag: &str) -> Option<String> {
     let mut parts = tag
         .trim_start_matches(['~', '=', 'v'])
@@ -85,7 +86,13 @@ fn installed_versions(object: &Manifest) -> Vec<&str> {
             let images = items(&spec["template"]["spec"]["containers"])
                 .map(|container| text(&container["image"]));
             return images
-                .filter_map(|image| image.split_once(IMAGE)?.1.split(['@', '-']).next())
+                .filter_map(|image| {
+                    image
+                        .split_once(CONTROLLER_IMAGE)?
+                        .1
+                        .split(['@', '-'])
+                        .next()
+                })
                 .collect();
         }
         "HelmRelease" => vec![(
@@ -101,14 +108,14 @@ fn installed_versions(object: &Manifest) -> Vec<&str> {
         }
         _ => Vec::new(),
     };
-    let own = charts
+    let sveltos_charts = charts
         .into_iter()
-        .filter(|(chart, _)| text(chart).rsplit('/').next() == Some(CHART));
-    own.map(|(_, version)| text(version)).collect()
+        .filter(|(chart, _)| text(chart).rsplit('/').next() == Some(SVELTOS_CHART));
+    sveltos_charts.map(|(_, version)| text(version)).collect()
 }
 
 /// Whether the object has a field or a status that came with `transitionFrom`.
-fn needs_transitions(object: &Manifest) -> bool {
+fn uses_transition_from(object: &Manifest) -> bool {
     if let Some(summary) = ExportedSummary::of(object) {
         return summary
             .features()

@@ -19,7 +19,7 @@ const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Order {
-    /// All at once: referenced content, profiles, clusters, and then deletions.
+    /// All edits at once: referenced content, profiles, clusters, and then deletions.
     Together,
     /// The deletions, a pause, and then the rest, as Argo CD does.
     PruneFirst,
@@ -27,13 +27,13 @@ pub(crate) enum Order {
     Shuffled,
 }
 
-/// What is known of when the user's tool deletes objects.
+/// When the user's deployment tool deletes the objects that the manifests no longer hold.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Pruning {
-    /// Nothing, so every order is played.
+    /// The tool may delete at any time, so every order is played.
     #[default]
     AnyTime,
-    /// It deletes only after it has applied everything else.
+    /// The tool deletes only after it has applied everything else.
     Last,
 }
 
@@ -48,18 +48,18 @@ impl Order {
     }
 }
 
-/// The edits to make at once, and those to make after the [`PAUSE`].
+/// Splits the edits into those to apply at once, and those to apply after the [`PAUSE`].
 pub(crate) fn batches(mut edits: Vec<&Edit>, seed: Seed, pruning: Pruning) -> [Vec<&Edit>; 2] {
     let draw = |edit: &Edit| seed.draw(Purpose::KeyOrder, Digest::of(&edit.key), 0);
-    let goes_last = |edit: &Edit| {
-        edit.is_deletion() && (pruning == Pruning::Last || asks_to_be_pruned_last(edit))
+    let is_pruned_last = |edit: &Edit| {
+        edit.is_deletion() && (pruning == Pruning::Last || has_prune_last_annotation(edit))
     };
     edits.sort_by_cached_key(|edit| {
-        let class = i8::from(Profile::is_profile(&edit.key)) + 2 * i8::from(is_cluster(&edit.key));
+        let rank = apply_rank(edit);
         (
             edit.is_deletion(),
             sync_wave(edit),
-            if edit.is_deletion() { -class } else { class },
+            if edit.is_deletion() { -rank } else { rank },
             draw(edit),
         )
     });
@@ -68,7 +68,7 @@ pub(crate) fn batches(mut edits: Vec<&Edit>, seed: Seed, pruning: Pruning) -> [V
         Order::PruneFirst => {
             let (pruned, rest): (Vec<_>, Vec<_>) = edits
                 .into_iter()
-                .partition(|edit| edit.is_deletion() && !goes_last(edit));
+                .partition(|edit| edit.is_deletion() && !is_pruned_last(edit));
             if pruned.is_empty() {
                 [rest, Vec::new()]
             } else {
@@ -77,7 +77,7 @@ pub(crate) fn batches(mut edits: Vec<&Edit>, seed: Seed, pruning: Pruning) -> [V
         }
         Order::Shuffled if edits.len() < 2 => [edits, Vec::new()],
         Order::Shuffled => {
-            edits.sort_by_cached_key(|edit| (goes_last(edit), sync_wave(edit), draw(edit)));
+            edits.sort_by_cached_key(|edit| (is_pruned_last(edit), sync_wave(edit), draw(edit)));
             let cut =
                 seed.draw(Purpose::EditOrder, Digest::default(), 0) % (edits.len() as u64 - 1);
             let later = edits.split_off(1 + cut as usize);
@@ -86,7 +86,19 @@ pub(crate) fn batches(mut edits: Vec<&Edit>, seed: Seed, pruning: Pruning) -> [V
     }
 }
 
-fn asks_to_be_pruned_last(edit: &Edit) -> bool {
+/// Referenced content is applied before profiles, and profiles before clusters. Deletions go the
+/// other way round.
+fn apply_rank(edit: &Edit) -> i8 {
+    if is_cluster(&edit.key) {
+        2
+    } else if Profile::is_profile(&edit.key) {
+        1
+    } else {
+        0
+    }
+}
+
+fn has_prune_last_annotation(edit: &Edit) -> bool {
     let options = edit
         .old
         .as_ref()

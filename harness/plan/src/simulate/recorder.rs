@@ -1,66 +1,71 @@
-//! Following the timeline from the moment of the change, for what the two settled states do not show.
+//! Follows the timeline from the moment of the change, to catch what the two settled states do not show.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use fleet_twin_model::api::{ClusterType, LiveObject};
+use fleet_twin_model::api::{ClusterType, LiveObject, ObjectKey};
 use fleet_twin_model::event::{Change, ClusterId, Event, Settlement, Unknown, UnknownScope};
 use fleet_twin_model::pod::{Network, PodStatus, WorkloadName};
 use fleet_twin_model::{Duration, Name, Time};
-use fleet_twin_timeline::view::{ClusterView, Downtime, Fleet};
+use fleet_twin_timeline::view::{ClusterView, Fleet};
 
-use crate::findings::{Content, Measures, PlannedChange, Pods, Target, Verb};
+use crate::analyze::targets::{content_of, has_cni, owner_of};
+use crate::findings::{Action, Content, PlannedChange, RolloutMetrics, Target};
 
-/// What the change does to a profile's summary on one cluster.
+/// What the change does to a profile's ClusterSummary on one cluster.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum SummaryTransition {
     #[default]
-    Stays,
-    Joins,
-    Leaves,
+    Updated,
+    Created,
+    Deleted,
 }
 
-/// A deed on one cluster, as it was last done.
+/// The last time that a planned change was carried out on one cluster.
 pub(crate) struct ChangeRecord {
+    /// The target's content afterwards. A removal leaves none.
     pub content: Option<Content>,
     pub profile: Option<Name>,
+    /// How long the target was gone, if a removal has been undone.
     pub gone_for: Duration,
     at: Time,
 }
 
+/// Everything that the change has done on one cluster.
 #[derive(Default)]
-pub(crate) struct Record {
-    pub acts: BTreeMap<PlannedChange, ChangeRecord>,
-    /// The profiles whose summary was created, rewritten or marked for deletion.
-    pub motions: BTreeMap<Name, SummaryTransition>,
-    /// What may have another owner now.
-    pub rewritten: BTreeSet<Target>,
+pub(crate) struct ClusterRecord {
+    pub changes: BTreeMap<PlannedChange, ChangeRecord>,
+    /// The profiles whose ClusterSummary was created, updated or marked for deletion.
+    pub transitions: BTreeMap<Name, SummaryTransition>,
+    /// The releases and objects whose owner was written, and so may be another profile now.
+    pub owner_writes: BTreeSet<Target>,
     pub unknowns: Vec<(UnknownScope, Unknown)>,
-    workloads: BTreeMap<Arc<WorkloadName>, Churn>,
+    workloads: BTreeMap<Arc<WorkloadName>, WorkloadRecord>,
     degraded_workloads: usize,
-    lacks_nodes: bool,
-    /// A cluster from manifests is simulated with a CNI of its own. One that Sveltos gave it is missed all the same.
-    lacks_cni: bool,
+    has_lost_nodes: bool,
+    /// Whether the CNI that Sveltos gave the cluster is gone. This counts even though a cluster from
+    /// manifests is simulated with a CNI of its own.
+    has_lost_cni: bool,
 }
 
 #[derive(Default)]
-struct Churn {
-    started: u64,
-    stopped: u64,
+struct WorkloadRecord {
+    pods_started: u64,
+    pods_stopped: u64,
     is_degraded: bool,
 }
 
 pub(crate) struct Recorder<'a> {
     before: &'a Fleet,
-    pub records: BTreeMap<ClusterId, Record>,
+    pub records: BTreeMap<ClusterId, ClusterRecord>,
     pub notes: BTreeSet<Name>,
     /// Whether the fleet was found to flap.
     pub flaps: bool,
     /// For each profile with `maxUpdate`, the most clusters that were updating at once.
     pub peak_updating: BTreeMap<Name, usize>,
     updating: BTreeMap<Name, BTreeSet<ClusterId>>,
-    last: Time,
-    degraded: usize,
+    last_event_at: Time,
+    degraded_clusters: usize,
     peak_degraded: usize,
 }
 
@@ -73,48 +78,47 @@ impl<'a> Recorder<'a> {
             flaps: false,
             peak_updating: BTreeMap::new(),
             updating: BTreeMap::new(),
-            last: before.now,
-            degraded: 0,
+            last_event_at: before.now,
+            degraded_clusters: 0,
             peak_degraded: 0,
         }
     }
 
-    /// Takes the events of one instant. `fleet` is as they leave it.
-    pub fn take(&mut self, events: impl Iterator<Item = Event>, fleet: &Fleet) {
+    /// Records the events of one instant. They have already been applied to `fleet`.
+    pub fn record(&mut self, events: impl Iterator<Item = Event>, fleet: &Fleet) {
         for event in events {
-            match (&event.change, &event.cluster) {
-                (Change::Note { text }, _) => _ = self.notes.insert(text.clone()),
-                (
-                    Change::Settled {
-                        outcome: Settlement::Flapping,
-                    },
-                    _,
-                ) => self.flaps = true,
-                (change, Some(cluster)) => {
-                    if let Change::Summary { profile, .. } | Change::SummaryDeleted { profile } =
-                        change
-                    {
-                        self.count_updating(profile, &fleet[cluster.id], fleet);
-                    }
-                    let record = self.records.entry(cluster.id).or_default();
-                    let was_degraded = record.is_degraded();
-                    record.take(&event, self.before.cluster(cluster.id), &fleet[cluster.id]);
-                    self.degraded = self.degraded + usize::from(record.is_degraded())
-                        - usize::from(was_degraded);
-                    self.last = event.t;
-                }
-                _ => {}
+            if let Change::Note { text } = &event.change {
+                self.notes.insert(text.clone());
+            } else if let Change::Settled {
+                outcome: Settlement::Flapping,
+            } = &event.change
+            {
+                self.flaps = true;
+            } else if let Some(cluster) = &event.cluster {
+                self.record_on_cluster(&event, cluster.id, fleet);
             }
         }
-        self.peak_degraded = self.peak_degraded.max(self.degraded);
+        self.peak_degraded = self.peak_degraded.max(self.degraded_clusters);
+    }
+
+    fn record_on_cluster(&mut self, event: &Event, id: ClusterId, fleet: &Fleet) {
+        if let Change::Summary { profile, .. } | Change::SummaryDeleted { profile } = &event.change
+        {
+            self.count_updating(profile, &fleet[id], fleet);
+        }
+        let record = self.records.entry(id).or_default();
+        self.degraded_clusters -= usize::from(record.is_degraded());
+        record.record(event, self.before.cluster(id), &fleet[id]);
+        self.degraded_clusters += usize::from(record.is_degraded());
+        self.last_event_at = event.t;
     }
 
     fn count_updating(&mut self, profile: &Name, cluster: &ClusterView, fleet: &Fleet) {
-        if !fleet
+        let has_max_update = fleet
             .profiles
             .get(profile)
-            .is_some_and(|view| view.outline.limited)
-        {
+            .is_some_and(|view| view.outline.limited);
+        if !has_max_update {
             return;
         }
         let updating = self.updating.entry(profile.clone()).or_default();
@@ -130,267 +134,234 @@ impl<'a> Recorder<'a> {
         *peak = updating.len().max(*peak);
     }
 
-    pub fn measures(&self, after: &Fleet) -> Measures {
-        let duration = self.last - self.before.now;
-        let mut measures = Measures {
+    pub fn metrics(&self, after: &Fleet) -> RolloutMetrics {
+        let mut metrics = RolloutMetrics {
             peak_degraded: self.peak_degraded,
-            duration,
-            ..Measures::default()
+            duration: self.last_event_at - self.before.now,
+            ..RolloutMetrics::default()
         };
         for (id, record) in &self.records {
-            for (
-                name,
-                Churn {
-                    started, stopped, ..
-                },
-            ) in &record.workloads
-            {
-                let restarted = *started.min(stopped);
-                if started + stopped > 0 {
-                    let all = measures.pods.entry(name.clone()).or_default();
-                    *all = Pods {
-                        restarted: all.restarted + restarted,
-                        removed: all.removed + stopped - restarted,
-                        added: all.added + started - restarted,
-                        cluster_count: all.cluster_count + 1,
-                    };
-                }
-            }
-            let earlier = self
-                .before
-                .cluster(*id)
-                .into_iter()
-                .flat_map(|cluster| &cluster.nodes);
-            for (was, is) in earlier.zip(&after[*id].nodes) {
-                if was.network != is.network && !after[*id].deleted {
-                    measures.nodes_without_agent += usize::from(is.network == Network::AgentDown);
-                    measures.nodes_without_network += usize::from(is.network == Network::Down);
-                }
-                let (was, is) = (was.downtime(self.before.now), is.downtime(after.now));
-                let since = |of: fn(Downtime) -> Duration| {
-                    of(measures.downtime)
-                        .max(Duration::millis(of(is).as_millis() - of(was).as_millis()))
-                };
-                measures.downtime = Downtime {
-                    agent: since(|down| down.agent),
-                    network: since(|down| down.network),
-                };
-            }
+            record.add_pod_counts(&mut metrics);
+            self.add_outages(*id, after, &mut metrics);
         }
-        measures
+        metrics
+    }
+
+    /// Adds the CNI outages that the nodes of one cluster have had since the change began.
+    fn add_outages(&self, id: ClusterId, after: &Fleet, metrics: &mut RolloutMetrics) {
+        let Some(old_cluster) = self.before.cluster(id) else {
+            return;
+        };
+        let new_cluster = &after[id];
+        let growth =
+            |old: Duration, new: Duration| Duration::millis(new.as_millis() - old.as_millis());
+        for (old_node, new_node) in old_cluster.nodes.iter().zip(&new_cluster.nodes) {
+            if old_node.network != new_node.network && !new_cluster.deleted {
+                metrics.nodes_without_agent += usize::from(new_node.network == Network::AgentDown);
+                metrics.nodes_without_network += usize::from(new_node.network == Network::Down);
+            }
+            let old = old_node.downtime(self.before.now);
+            let new = new_node.downtime(after.now);
+            let longest = &mut metrics.downtime;
+            longest.agent = longest.agent.max(growth(old.agent, new.agent));
+            longest.network = longest.network.max(growth(old.network, new.network));
+        }
     }
 }
 
-impl Record {
+impl ClusterRecord {
     fn is_degraded(&self) -> bool {
-        self.degraded_workloads > 0 || self.lacks_nodes || self.lacks_cni
+        self.degraded_workloads > 0 || self.has_lost_nodes || self.has_lost_cni
     }
 
-    fn take(&mut self, event: &Event, before: Option<&ClusterView>, now: &ClusterView) {
-        let mut act = |verb, target, fails| {
-            self.act(
-                PlannedChange {
-                    verb,
-                    target,
-                    fails,
-                },
-                event.t,
-                before,
-                now,
-            )
-        };
+    /// `before` is the cluster before the change, and `now` is the cluster after the event.
+    fn record(&mut self, event: &Event, before: Option<&ClusterView>, now: &ClusterView) {
+        if let Some(change) = planned_change(&event.change, before, now) {
+            self.record_change(change, event.t, before, now);
+        }
         match &event.change {
-            Change::Helm {
-                release,
-                action,
-                ok,
-                ..
-            } => act((*action).into(), Target::Release(release.clone()), !ok),
-            Change::Object { action, key } => {
-                act((*action).into(), Target::Object(key.clone()), false)
-            }
-            // A namespace or a CRD takes releases and objects with it, and no operation on them shows that.
-            Change::Release {
-                release,
-                newest: None,
-            } => {
-                let target = Target::Release(release.clone());
-                if before.is_some_and(|before| content(before, &target).is_some()) {
-                    act(Verb::Uninstall, target, false);
-                }
-            }
-            Change::Resource {
-                key, object: None, ..
-            } => {
-                let was = before.and_then(|before| before.objects.get(key));
-                // What an upgrade drops from a chart is a deletion of its own. What an uninstall removes is not.
-                let is_dropped = |release| {
-                    now.releases
-                        .get(release)
-                        .is_some_and(|it| it.installed().is_some())
-                };
-                if was.is_some_and(|it| {
-                    it.stamp.is_some()
-                        || it.release.as_ref().is_some_and(is_dropped)
-                        || ClusterType::of(key).is_some()
-                }) {
-                    act(Verb::Delete, Target::Object(key.clone()), false);
-                }
-            }
             Change::Resource {
                 key,
                 object: Some(LiveObject { stamp: Some(_), .. }),
                 ..
             } => {
-                self.rewritten.insert(Target::Object(key.clone()));
+                self.owner_writes.insert(Target::Object(key.clone()));
             }
             Change::Owner { release, .. } => {
-                _ = self.rewritten.insert(Target::Release(release.clone()))
+                self.owner_writes.insert(Target::Release(release.clone()));
             }
             Change::SummaryCreated { profile, .. } => {
-                _ = self
-                    .motions
+                self.transitions
                     .entry(profile.clone())
-                    .or_insert(SummaryTransition::Joins)
+                    .or_insert(SummaryTransition::Created);
             }
-            Change::Spec { profile, .. } => _ = self.motions.entry(profile.clone()).or_default(),
+            Change::Spec { profile, .. } => {
+                self.transitions
+                    .entry(profile.clone())
+                    .or_insert(SummaryTransition::Updated);
+            }
             Change::Leaving { profile } => {
-                _ = self
-                    .motions
-                    .insert(profile.clone(), SummaryTransition::Leaves)
+                self.transitions
+                    .insert(profile.clone(), SummaryTransition::Deleted);
             }
             Change::Unknown { scope, unknown } => {
-                self.unknowns.push((scope.clone(), unknown.clone()))
+                self.unknowns.push((scope.clone(), unknown.clone()));
             }
             Change::Pod(pod)
                 if pod.ready
                     || matches!(pod.status, PodStatus::Pending | PodStatus::Terminating) =>
             {
-                let churn = self.review(&pod.of, now);
-                churn.started += u64::from(pod.status == PodStatus::Pending);
-                churn.stopped += u64::from(pod.status == PodStatus::Terminating);
+                let workload = self.refresh_workload(&pod.of, now);
+                workload.pods_started += u64::from(pod.status == PodStatus::Pending);
+                workload.pods_stopped += u64::from(pod.status == PodStatus::Terminating);
             }
             Change::Workload { name, target } => {
-                self.review(name, now);
-                if name.kind == "DaemonSet" && (target.is_none() || self.lacks_cni) {
-                    let has_cni =
-                        |cluster: &ClusterView| cluster.objects_of("DaemonSet").any(is_cni_agent);
-                    self.lacks_cni = before.is_some_and(has_cni) && !has_cni(now);
+                self.refresh_workload(name, now);
+                if name.kind == "DaemonSet" && (target.is_none() || self.has_lost_cni) {
+                    self.has_lost_cni = before.is_some_and(has_cni) && !has_cni(now);
                 }
             }
             Change::Node { .. } => {
-                self.lacks_nodes = now.nodes.iter().any(|node| node.was_ready && !node.ready)
+                self.has_lost_nodes = now.nodes.iter().any(|node| node.was_ready && !node.ready);
             }
             _ => {}
         }
     }
 
-    fn review(&mut self, name: &Arc<WorkloadName>, now: &ClusterView) -> &mut Churn {
-        let same = now
+    /// Updates whether the workload is degraded, and returns its record.
+    fn refresh_workload(
+        &mut self,
+        name: &Arc<WorkloadName>,
+        now: &ClusterView,
+    ) -> &mut WorkloadRecord {
+        // Comparing pointers is quicker, and usually finds the workload.
+        let found = now
             .workloads
             .iter()
-            .find(|(known, _)| Arc::ptr_eq(known, name));
-        let found = same.or_else(|| now.workloads.iter().find(|(known, _)| known == name));
-        let is_degraded = found.is_some_and(|(_, workload)| workload.is_degraded());
-        let churn = self.workloads.entry(name.clone()).or_default();
-        self.degraded_workloads =
-            self.degraded_workloads + usize::from(is_degraded) - usize::from(churn.is_degraded);
-        churn.is_degraded = is_degraded;
-        churn
+            .find(|(known, _)| Arc::ptr_eq(known, name))
+            .or_else(|| now.workloads.iter().find(|(known, _)| known == name));
+        let record = self.workloads.entry(name.clone()).or_default();
+        self.degraded_workloads -= usize::from(record.is_degraded);
+        record.is_degraded = found.is_some_and(|(_, workload)| workload.is_degraded());
+        self.degraded_workloads += usize::from(record.is_degraded);
+        record
     }
 
-    fn act(
+    fn record_change(
         &mut self,
-        deed: PlannedChange,
+        change: PlannedChange,
         at: Time,
         before: Option<&ClusterView>,
         now: &ClusterView,
     ) {
-        let undoes = match deed.verb {
-            Verb::Install => Some(Verb::Uninstall),
-            Verb::Create => Some(Verb::Delete),
-            _ => None,
-        };
-        if let Some(removal) = undoes.and_then(|verb| {
-            self.acts.get_mut(&PlannedChange {
-                verb,
-                ..deed.clone()
-            })
-        }) {
-            removal.gone_for = removal.gone_for.max(at - removal.at);
+        if let Some(removal) = removal_undone_by(&change)
+            && let Some(record) = self.changes.get_mut(&removal)
+        {
+            record.gone_for = record.gone_for.max(at - record.at);
         }
-        let owners =
-            [before, Some(now)].map(|view| view.and_then(|view| owner(view, &deed.target)));
-        let (content, profile) = match owners {
-            [was, is] if deed.verb.removes() => (None, was.or(is)),
-            [was, is] => (content(now, &deed.target), is.or(was)),
+        let old_owner = before.and_then(|before| owner_of(before, &change.target));
+        let new_owner = owner_of(now, &change.target);
+        let (content, profile) = if change.action.is_removal() {
+            (None, old_owner.or(new_owner))
+        } else {
+            (content_of(now, &change.target), new_owner.or(old_owner))
         };
-        self.acts.insert(
-            deed,
-            ChangeRecord {
-                content,
-                profile,
-                gone_for: Duration::ZERO,
-                at,
-            },
-        );
+        let record = ChangeRecord {
+            content,
+            profile,
+            gone_for: Duration::ZERO,
+            at,
+        };
+        self.changes.insert(change, record);
     }
-}
 
-/// What the cluster holds of the target.
-pub(crate) fn content(cluster: &ClusterView, target: &Target) -> Option<Content> {
-    match target {
-        Target::Object(key) => cluster
-            .objects
-            .get(key)
-            .map(|object| Content::Object(object.manifest.clone())),
-        Target::Release(release) => {
-            let revision = cluster
-                .releases
-                .get(release)
-                .filter(|view| view.installed().is_some())?
-                .newest
-                .clone()?;
-            let real = revision
-                .defaults
-                .iter()
-                .flat_map(|_| cluster.objects.values());
-            let own = real.filter(|object| object.release.as_ref() == Some(release));
-            let objects = own.map(|object| object.manifest.clone()).collect();
-            Some(Content::Release(revision, objects))
+    fn add_pod_counts(&self, metrics: &mut RolloutMetrics) {
+        for (name, workload) in &self.workloads {
+            if workload.pods_started + workload.pods_stopped == 0 {
+                continue;
+            }
+            let restarted = workload.pods_started.min(workload.pods_stopped);
+            let total = metrics.pods.entry(name.clone()).or_default();
+            total.restarted += restarted;
+            total.removed += workload.pods_stopped - restarted;
+            total.added += workload.pods_started - restarted;
+            total.cluster_count += 1;
         }
     }
 }
 
-/// The profile that manages the target there.
-pub(crate) fn owner(cluster: &ClusterView, target: &Target) -> Option<Name> {
-    match target {
-        Target::Release(release) => cluster.releases.get(release)?.owner.clone(),
-        Target::Object(key) => match cluster.objects.get(key)? {
-            LiveObject {
-                stamp: Some(stamp), ..
-            } => stamp.profile(&cluster.handle.name),
-            object => cluster
-                .releases
-                .get(object.release.as_ref()?)?
-                .owner
-                .clone(),
-        },
-    }
-}
-
-/// Whether the target is, or holds, the DaemonSet that gives the nodes their pod network.
-pub(crate) fn is_cni(cluster: &ClusterView, target: &Target) -> bool {
-    let belongs = |object: &&LiveObject| match target {
-        Target::Release(release) => object.release.as_ref() == Some(release),
-        Target::Object(key) => object.manifest.key() == key,
+/// The Helm operation or object write that an event amounts to, if any.
+fn planned_change(
+    change: &Change,
+    before: Option<&ClusterView>,
+    now: &ClusterView,
+) -> Option<PlannedChange> {
+    let successful = |action, target| PlannedChange {
+        action,
+        target,
+        fails: false,
     };
-    cluster
-        .objects_of("DaemonSet")
-        .filter(belongs)
-        .any(is_cni_agent)
+    match change {
+        Change::Helm {
+            release,
+            action,
+            ok,
+            ..
+        } => Some(PlannedChange {
+            action: (*action).into(),
+            target: Target::Release(release.clone()),
+            fails: !ok,
+        }),
+        Change::Object { action, key } => {
+            Some(successful((*action).into(), Target::Object(key.clone())))
+        }
+        // Deleting a namespace or a CRD removes releases and objects without any operation on them.
+        Change::Release {
+            release,
+            newest: None,
+        } => {
+            let target = Target::Release(release.clone());
+            let was_installed = content_of(before?, &target).is_some();
+            was_installed.then(|| successful(Action::Uninstall, target))
+        }
+        Change::Resource {
+            key, object: None, ..
+        } if is_listed_deletion(key, before?, now) => {
+            Some(successful(Action::Delete, Target::Object(key.clone())))
+        }
+        _ => None,
+    }
 }
 
-fn is_cni_agent(object: &LiveObject) -> bool {
-    fleet_twin_model::workload::is_cni(&object.manifest)
+/// Whether a plan lists the disappearance of this object as a deletion. It does for an object that a
+/// profile deployed, for a cluster, and for an object that an upgrade drops from a chart. The objects of
+/// an uninstalled release are covered by the uninstall.
+fn is_listed_deletion(key: &Arc<ObjectKey>, before: &ClusterView, now: &ClusterView) -> bool {
+    let Some(object) = before.objects.get(key) else {
+        return false;
+    };
+    let release = object
+        .release
+        .as_ref()
+        .and_then(|release| now.releases.get(release));
+    object.stamp.is_some()
+        || release.is_some_and(|release| release.installed().is_some())
+        || ClusterType::of(key).is_some()
+}
+
+/// The removal that an install or a creation would undo.
+fn removal_undone_by(change: &PlannedChange) -> Option<PlannedChange> {
+    let action = match change.action {
+        Action::Install => Action::Uninstall,
+        Action::Create => Action::Delete,
+        Action::Uninstall
+        | Action::Delete
+        | Action::Rollback
+        | Action::Upgrade
+        | Action::Update => return None,
+    };
+    Some(PlannedChange {
+        action,
+        ..change.clone()
+    })
 }

@@ -1,207 +1,226 @@
-//! The findings of several trials as one. They are added in the order of their seeds.
+//! Merges the findings of several trials, which are added in the order of their seeds.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
 use fleet_twin_model::event::StallKind;
 use fleet_twin_model::{Digest, Duration, Name, Seed};
-use fleet_twin_timeline::view::Downtime;
 
+use super::seeds::TrialSetup;
 use crate::findings::{
-    Conditions, Findings, Measures, Occurrence, PlannedChange, Remarks, Stall, Stalled,
-    UnknownImpact,
+    Clusters, Findings, Observations, Occurrences, PlannedChange, RolloutMetrics, Stall,
+    StallExtent, UnknownImpact,
 };
 
+/// How many clusters of each group are in the sample.
+const SAMPLED_PER_GROUP: usize = 2;
+
 #[derive(Default)]
-pub(crate) struct Tally {
-    pub deeds: BTreeMap<PlannedChange, Seen<BTreeMap<Name, Occurrence>>>,
-    pub stalls: BTreeMap<Stall, Seen<Stalled>>,
-    pub remarks: Remarks,
-    /// The worst of each.
-    pub measures: Measures,
-    pub shortest: Duration,
-    /// Those of all the trials.
-    pub conditions: BTreeSet<Conditions>,
-    pub on_whole_fleet: u32,
-    pub on_sample: u32,
+pub(crate) struct TrialResults {
+    pub changes: BTreeMap<PlannedChange, Aggregate<Occurrences>>,
+    pub stalls: BTreeMap<Stall, Aggregate<StallExtent>>,
+    pub observations: Observations,
+    /// The worst value of each metric in any trial on the whole fleet.
+    pub metrics: RolloutMetrics,
+    pub shortest_duration: Duration,
+    /// The setups of all the trials.
+    pub setups: BTreeSet<TrialSetup>,
+    pub trials_on_whole_fleet: u32,
+    trials_on_sample: u32,
     pub sample_size: usize,
 }
 
-/// Something that some trials showed.
+/// One finding, merged over the trials that showed it.
 #[derive(Default)]
-pub(crate) struct Seen<T> {
-    pub what: T,
+pub(crate) struct Aggregate<T> {
+    pub merged: T,
+    /// How many trials showed the finding.
     pub trials: u32,
-    /// Those of the trials that showed it.
-    pub conditions: BTreeSet<Conditions>,
-    /// The first seed that showed it on the whole fleet.
-    pub seed: Option<Seed>,
-    /// On how many clusters of the whole fleet, in the trials that showed it.
-    pub spread: Option<RangeInclusive<usize>>,
+    /// The setups of those trials.
+    pub setups: BTreeSet<TrialSetup>,
+    /// The first seed that showed the finding on the whole fleet.
+    pub first_seed: Option<Seed>,
+    /// The fewest and the most clusters on which one trial on the whole fleet showed the finding.
+    pub clusters_per_trial: Option<RangeInclusive<usize>>,
 }
 
-/// Clusters that the change reaches in the same way. The first few of each class stand for it.
-pub(crate) type Classes = Vec<Vec<Name>>;
-
-impl<T> Seen<T> {
-    fn add(&mut self, seed: Seed, conditions: Conditions, clusters: usize) -> &mut T {
-        let (fewest, most) = self
-            .spread
-            .take()
-            .map_or((clusters, clusters), RangeInclusive::into_inner);
-        self.spread = Some(fewest.min(clusters)..=most.max(clusters));
+impl<T> Aggregate<T> {
+    fn count_trial(&mut self, setup: TrialSetup) {
         self.trials += 1;
-        self.conditions.insert(conditions);
-        self.seed.get_or_insert(seed);
-        &mut self.what
+        self.setups.insert(setup);
+    }
+
+    fn count_whole_fleet_trial(&mut self, seed: Seed, setup: TrialSetup, clusters: usize) {
+        self.count_trial(setup);
+        self.first_seed.get_or_insert(seed);
+        self.clusters_per_trial = Some(match &self.clusters_per_trial {
+            Some(range) => clusters.min(*range.start())..=clusters.max(*range.end()),
+            None => clusters..=clusters,
+        });
     }
 }
 
-impl Tally {
-    pub fn trials(&self) -> u32 {
-        self.on_whole_fleet + self.on_sample
+/// Groups of clusters that the change reaches in the same way. The first few of each group represent
+/// it in the sample. No group is empty.
+pub(crate) struct ClusterGroups(Vec<Vec<Name>>);
+
+impl ClusterGroups {
+    pub fn sample(&self) -> Clusters {
+        self.0
+            .iter()
+            .flat_map(|group| group.iter().take(SAMPLED_PER_GROUP))
+            .cloned()
+            .collect()
     }
 
-    pub fn add(&mut self, seed: Seed, conditions: Conditions, findings: Findings) {
+    /// The clusters that a cluster of the sample represents, itself included.
+    fn represented_by(&self, cluster: &Name) -> Vec<Name> {
+        let is_represented = |group: &&Vec<Name>| {
+            group
+                .iter()
+                .take(SAMPLED_PER_GROUP)
+                .any(|member| member == cluster)
+        };
+        match self.0.iter().find(is_represented) {
+            Some(group) => group.clone(),
+            None => vec![cluster.clone()],
+        }
+    }
+}
+
+impl TrialResults {
+    pub fn trials(&self) -> u32 {
+        self.trials_on_whole_fleet + self.trials_on_sample
+    }
+
+    /// Adds a trial on the whole fleet.
+    pub fn add(&mut self, seed: Seed, setup: TrialSetup, findings: Findings) {
         let Findings {
-            deeds,
+            changes,
             stalls,
-            remarks,
-            measures,
+            observations,
+            metrics,
         } = findings;
-        self.conditions.insert(conditions);
-        for (deed, occurrences) in deeds {
-            let known =
-                self.deeds
-                    .entry(deed)
-                    .or_default()
-                    .add(seed, conditions, occurrences.len());
+        self.setups.insert(setup);
+        for (change, occurrences) in changes {
+            let aggregate = self.changes.entry(change).or_default();
+            aggregate.count_whole_fleet_trial(seed, setup, occurrences.len());
             for (cluster, occurrence) in occurrences {
                 let gone_for = occurrence.gone_for;
-                let first = known.entry(cluster).or_insert(occurrence);
+                let first = aggregate.merged.entry(cluster).or_insert(occurrence);
                 first.gone_for = first.gone_for.max(gone_for);
             }
         }
-        for (stall, stalled) in stalls {
-            let known =
-                self.stalls
-                    .entry(stall)
-                    .or_default()
-                    .add(seed, conditions, stalled.clusters.len());
-            known.clusters.extend(stalled.clusters);
-            known.causes.extend(stalled.causes);
+        for (stall, extent) in stalls {
+            let aggregate = self.stalls.entry(stall).or_default();
+            aggregate.count_whole_fleet_trial(seed, setup, extent.clusters.len());
+            aggregate.merged.clusters.extend(extent.clusters);
+            aggregate.merged.causes.extend(extent.causes);
         }
-        self.shortest = if self.on_whole_fleet == 0 {
-            measures.duration
+        self.shortest_duration = if self.trials_on_whole_fleet == 0 {
+            metrics.duration
         } else {
-            self.shortest.min(measures.duration)
+            self.shortest_duration.min(metrics.duration)
         };
-        self.on_whole_fleet += 1;
-        self.remarks.add(remarks);
-        self.measures.add(measures);
+        self.trials_on_whole_fleet += 1;
+        self.observations.merge(observations);
+        self.metrics.keep_worst(metrics);
     }
 
-    /// What is new to a cluster of the sample may happen to any of its class.
-    pub fn add_sampled(&mut self, conditions: Conditions, findings: Findings, classes: &Classes) {
-        self.conditions.insert(conditions);
-        let class_of = |cluster: &Name| {
-            let class = classes.iter().find(|class| {
-                class
-                    .iter()
-                    .take(crate::simulate::seeds::STAND_INS)
-                    .any(|it| it == cluster)
-            });
-            class.map_or_else(|| vec![cluster.clone()], Clone::clone)
+    /// Adds a trial on the sample. A finding that is new to a cluster of the sample may occur on any
+    /// cluster of its group.
+    pub fn add_sampled(&mut self, setup: TrialSetup, findings: Findings, groups: &ClusterGroups) {
+        self.setups.insert(setup);
+        let whole_groups = |clusters: &Clusters| -> Clusters {
+            clusters
+                .iter()
+                .flat_map(|cluster| groups.represented_by(cluster))
+                .collect()
         };
-        for (deed, occurrences) in findings.deeds {
-            let seen = self.deeds.entry(deed).or_default();
-            seen.trials += 1;
-            seen.conditions.insert(conditions);
+        for (change, occurrences) in findings.changes {
+            let aggregate = self.changes.entry(change).or_default();
+            aggregate.count_trial(setup);
             for (cluster, occurrence) in occurrences {
-                if !seen.what.contains_key(&cluster) {
-                    seen.what.extend(
-                        class_of(&cluster)
-                            .into_iter()
-                            .map(|member| (member, occurrence.clone())),
-                    );
+                if aggregate.merged.contains_key(&cluster) {
+                    continue;
+                }
+                for member in groups.represented_by(&cluster) {
+                    aggregate.merged.insert(member, occurrence.clone());
                 }
             }
         }
-        for (stall, stalled) in findings.stalls {
-            // How many clusters wait for a slot is a figure of the whole fleet.
+        for (stall, extent) in findings.stalls {
+            // Only the whole fleet shows how many clusters wait for a maxUpdate slot.
             if stall.kind == StallKind::RolloutHeld {
                 continue;
             }
-            let seen = self.stalls.entry(stall).or_default();
-            seen.trials += 1;
-            seen.conditions.insert(conditions);
-            if seen.seed.is_none() {
-                seen.what
+            let aggregate = self.stalls.entry(stall).or_default();
+            aggregate.count_trial(setup);
+            if aggregate.first_seed.is_none() {
+                aggregate
+                    .merged
                     .clusters
-                    .extend(stalled.clusters.iter().flat_map(class_of));
-                seen.what.causes.extend(stalled.causes);
+                    .extend(whole_groups(&extent.clusters));
+                aggregate.merged.causes.extend(extent.causes);
             }
         }
-        for (unknown, clusters) in findings.remarks.unknowns {
-            if unknown.1 == UnknownImpact::Verdict && !self.remarks.unknowns.contains_key(&unknown)
-            {
-                self.remarks
-                    .unknowns
-                    .insert(unknown, clusters.iter().flat_map(class_of).collect());
+        for ((unknown, impact), clusters) in findings.observations.unknowns {
+            if impact == UnknownImpact::BlocksVerdict {
+                let entry = self.observations.unknowns.entry((unknown, impact));
+                entry.or_insert_with(|| whole_groups(&clusters));
             }
         }
-        self.remarks.effective.extend(findings.remarks.effective);
-        self.on_sample += 1;
+        self.observations
+            .effective_edits
+            .extend(findings.observations.effective_edits);
+        self.trials_on_sample += 1;
     }
 
-    pub fn classes(&self) -> Classes {
-        let mut classes: BTreeMap<(&BTreeSet<Digest>, Vec<bool>), Vec<Name>> = BTreeMap::new();
-        for (cluster, involvement) in &self.remarks.involvement {
-            let deeds = self
-                .deeds
+    /// Groups the clusters that the change reaches by their fingerprints, changes and stalls.
+    pub fn cluster_groups(&self) -> ClusterGroups {
+        let mut groups: BTreeMap<(&BTreeSet<Digest>, Vec<bool>), Vec<Name>> = BTreeMap::new();
+        for (cluster, fingerprints) in &self.observations.fingerprints {
+            let has_change = self
+                .changes
                 .values()
-                .map(|seen| seen.what.contains_key(cluster));
-            let stalls = self
+                .map(|change| change.merged.contains_key(cluster));
+            let has_stall = self
                 .stalls
                 .values()
-                .map(|seen| seen.what.clusters.contains(cluster));
-            classes
-                .entry((involvement, deeds.chain(stalls).collect()))
-                .or_default()
-                .push(cluster.clone());
+                .map(|stall| stall.merged.clusters.contains(cluster));
+            let key = (fingerprints, has_change.chain(has_stall).collect());
+            groups.entry(key).or_default().push(cluster.clone());
         }
-        classes.into_values().collect()
+        ClusterGroups(groups.into_values().collect())
     }
 }
 
-impl Remarks {
-    fn add(&mut self, other: Self) {
-        fn join<K: Ord, V: Ord>(
-            ours: &mut BTreeMap<K, BTreeSet<V>>,
-            theirs: BTreeMap<K, BTreeSet<V>>,
-        ) {
-            theirs
-                .into_iter()
-                .for_each(|(key, more)| ours.entry(key).or_default().extend(more));
-        }
+impl Observations {
+    fn merge(&mut self, other: Self) {
         self.clusters.extend(other.clusters);
-        self.hides_pods |= other.hides_pods;
+        self.has_unknown_pods |= other.has_unknown_pods;
         self.notes.extend(other.notes);
-        self.in_use.extend(other.in_use);
-        self.effective.extend(other.effective);
-        if self.unmatched.is_empty() {
-            self.unmatched = other.unmatched;
+        self.profiles_in_use.extend(other.profiles_in_use);
+        self.effective_edits.extend(other.effective_edits);
+        if self.unmatched_profiles.is_empty() {
+            self.unmatched_profiles = other.unmatched_profiles;
         }
-        self.dormant.extend(other.dormant);
-        join(&mut self.warnings, other.warnings);
-        join(&mut self.handovers, other.handovers);
-        join(&mut self.unknowns, other.unknowns);
-        join(&mut self.involvement, other.involvement);
+        self.paused_or_unready.extend(other.paused_or_unready);
+        merge_sets(&mut self.warnings, other.warnings);
+        merge_sets(&mut self.handovers, other.handovers);
+        merge_sets(&mut self.unknowns, other.unknowns);
+        merge_sets(&mut self.fingerprints, other.fingerprints);
     }
 }
 
-impl Measures {
-    fn add(&mut self, other: Self) {
+fn merge_sets<K: Ord, V: Ord>(into: &mut BTreeMap<K, BTreeSet<V>>, from: BTreeMap<K, BTreeSet<V>>) {
+    for (key, values) in from {
+        into.entry(key).or_default().extend(values);
+    }
+}
+
+impl RolloutMetrics {
+    fn keep_worst(&mut self, other: Self) {
         for (workload, pods) in other.pods {
             let worst = self.pods.entry(workload).or_default();
             *worst = pods.max(*worst);
@@ -210,10 +229,7 @@ impl Measures {
         self.nodes_without_agent = self.nodes_without_agent.max(other.nodes_without_agent);
         self.nodes_without_network = self.nodes_without_network.max(other.nodes_without_network);
         self.duration = self.duration.max(other.duration);
-        let (ours, theirs) = (self.downtime, other.downtime);
-        self.downtime = Downtime {
-            agent: ours.agent.max(theirs.agent),
-            network: ours.network.max(theirs.network),
-        };
+        self.downtime.agent = self.downtime.agent.max(other.downtime.agent);
+        self.downtime.network = self.downtime.network.max(other.downtime.network);
     }
 }

@@ -1,7 +1,8 @@
-//! Releases that a large fleet need not render on every cluster.
+//! Saves rendering the charts that the change does not touch on every cluster of a large fleet.
 //!
-//! A chart whose values differ by cluster takes a run of `helm` for each cluster. If the change does not reach the
-//! release, its objects matter only where something new collides with them, and a few clusters of each kind show that.
+//! A chart whose values differ by cluster takes a run of `helm` for each cluster. If the change does not
+//! reach the release, its objects matter only where something new collides with them. A few clusters of
+//! each group that matches the same profiles are enough to show that.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,63 +13,62 @@ use fleet_twin_model::pattern::fits;
 use crate::Proposal;
 use crate::objects::is_cluster;
 
-/// How many clusters render everything, of those that match the same profiles.
-const RENDERED_OF_EACH_KIND: usize = 3;
+/// How many clusters render every chart, of those that match the same profiles.
+const RENDERED_PER_GROUP: usize = 3;
 
 impl Proposal {
-    /// If the change does run Helm on such a release after all, the plan has no verdict.
-    pub(crate) fn spare_bystanders(&mut self) {
+    /// Tells the scenario which releases to render on only some clusters. If the change does run Helm
+    /// on such a release elsewhere after all, the plan has no verdict.
+    pub(crate) fn limit_chart_rendering(&mut self) {
         let profiles: Vec<&Profile> = self
             .objects()
             .filter_map(|object| object.profile().map(AsRef::as_ref))
             .collect();
-        let (needed, others): (Vec<&Profile>, Vec<&Profile>) = profiles
-            .iter()
-            .copied()
-            .partition(|profile| profile.spec.has_checks() || self.edits_reach_profile(profile));
-        let needed: BTreeSet<String> = needed
-            .iter()
-            .flat_map(|profile| profile.spec.wanted_releases())
-            .collect();
-        let mut bystanders = BTreeSet::new();
-        for release in others
-            .iter()
-            .flat_map(|profile| profile.spec.wanted_releases())
-        {
-            if !needed.iter().any(|pattern| fits(pattern, &release)) {
-                bystanders.extend(
-                    release
-                        .split_once('/')
-                        .map(|(namespace, name)| ReleaseKey::new(namespace, name)),
-                );
+        let releases = self.untouched_releases(&profiles);
+        let clusters = self.fully_rendered_clusters(&profiles);
+        if let Some(old_charts) = &mut self.scenario.old_charts {
+            old_charts.bystanders = releases;
+            old_charts.rendered_clusters = clusters;
+        }
+    }
+
+    /// The releases that belong to no profile which has checks or which the change reaches.
+    fn untouched_releases(&self, profiles: &[&Profile]) -> BTreeSet<ReleaseKey> {
+        let mut needed = BTreeSet::new();
+        let mut others = BTreeSet::new();
+        for profile in profiles {
+            if profile.spec.has_checks() || self.edits_reach_profile(profile) {
+                needed.extend(profile.spec.wanted_releases());
+            } else {
+                others.extend(profile.spec.wanted_releases());
             }
         }
-        let edited = self.edits.iter().filter(|edit| is_cluster(&edit.key));
-        let mut rendered: BTreeSet<Name> = edited.map(|edit| edit.key.path().into()).collect();
-        let mut kinds: BTreeMap<Vec<bool>, usize> = BTreeMap::new();
-        for cluster in self
-            .scenario
-            .manifests
+        others
             .iter()
-            .filter(|object| is_cluster(object.key()))
-        {
-            let (name, labels) = (cluster.key().path(), cluster.labels());
-            let seen = kinds
-                .entry(
-                    profiles
-                        .iter()
-                        .map(|it| it.choice.matches_path(&name, &labels))
-                        .collect(),
-                )
-                .or_default();
-            *seen += 1;
-            if *seen <= RENDERED_OF_EACH_KIND {
+            .filter(|release| !needed.iter().any(|pattern| fits(pattern, release)))
+            .filter_map(|release| release.split_once('/'))
+            .map(|(namespace, name)| ReleaseKey::new(namespace, name))
+            .collect()
+    }
+
+    /// The clusters that the change edits, and the first few of each group.
+    fn fully_rendered_clusters(&self, profiles: &[&Profile]) -> BTreeSet<Name> {
+        let edited = self.edits.iter().filter(|edit| edit.is_of_cluster());
+        let mut rendered: BTreeSet<Name> = edited.map(|edit| edit.key.path().into()).collect();
+        let mut group_sizes: BTreeMap<Vec<bool>, usize> = BTreeMap::new();
+        let objects = self.scenario.manifests.iter();
+        for cluster in objects.filter(|object| is_cluster(object.key())) {
+            let name = cluster.key().path();
+            let labels = cluster.labels();
+            let matches = profiles
+                .iter()
+                .map(|profile| profile.choice.matches_path(&name, &labels));
+            let size = group_sizes.entry(matches.collect()).or_default();
+            *size += 1;
+            if *size <= RENDERED_PER_GROUP {
                 rendered.insert(name.into());
             }
         }
-        if let Some(old) = &mut self.scenario.old_charts {
-            old.bystanders = bystanders;
-            old.rendered_clusters = rendered;
-        }
+        rendered
     }
 }
