@@ -50,17 +50,19 @@ fn all_tests() -> Vec<Trial> {
 /// These need `etcd`, the Kubernetes servers, `kubectl`, `kustomize`, `openssl`, `ps`, Helm 4 as `helm` and Helm 3 as
 /// `helm3`. Tests start in this order, so the longest come first.
 fn tests_on_control_planes() -> Vec<Trial> {
+    let helms = [("helm_4", Helm::Four), ("helm_3", Helm::Three)];
     let mut tests = vec![
         // This one also needs Sveltos's add-on controller, named by SVELTOS_CONTROLLER.
         test(sveltos::real_sveltos::a_real_sveltos_does_what_the_twin_does),
-        test(repository::charts_come_from_where_the_profiles_say),
         test(sveltos::a_management_cluster_is_played_to_exported_and_watched),
         test(controllers::every_kind_works_as_simulated),
+        test(repository::charts_come_from_where_the_profiles_say),
     ];
     tests.extend(cases(
-        contract::real_clusters_keep_it,
-        [("helm_4", Helm::Four), ("helm_3", Helm::Three)],
+        repository::logins_and_signatures_work_as_in_sveltos,
+        helms,
     ));
+    tests.extend(cases(contract::real_clusters_keep_it, helms));
     tests.extend([
         test(library::a_lower_tier_takes_a_release_over_and_gives_it_back),
         test(library::a_rollout_takes_one_cluster_at_a_time),

@@ -15,16 +15,6 @@ pub fn charts_come_from_where_the_profiles_say() {
     let registries = Registries::start();
     registries.folder.use_helm(Helm::Four);
     what_sveltos_might_get_elsewhere_has_no_verdict(&registries, &planes[0]);
-    for helm in [Helm::Four, Helm::Three] {
-        registries.folder.use_helm(helm);
-        logins_and_signatures_work_as_in_sveltos(&registries, &planes[0], helm);
-        planes[0].kubectl(&[
-            "delete",
-            "secrets,deployments,configmaps",
-            "--all",
-            "--namespace=apps",
-        ]);
-    }
     what_the_user_supplies_or_waives_is_used(&registries, &planes[0]);
     hooks_are_patched_unless_the_strategy_says_no(&planes[0]);
 }
@@ -142,13 +132,13 @@ fn what_sveltos_might_get_elsewhere_has_no_verdict(registries: &Registries, plan
     }
 }
 
-fn logins_and_signatures_work_as_in_sveltos(
-    registries: &Registries,
-    plane: &ControlPlane,
-    helm: Helm,
-) {
+pub fn logins_and_signatures_work_as_in_sveltos(helm: Helm) {
+    let planes = ControlPlanes::start(&[1]);
+    let plane = &planes[0];
+    let registries = Registries::start();
+    registries.folder.use_helm(helm);
     let mut cases = registries.working();
-    // That one waits for retries, and does not depend on helm.
+    // The case `late` waits for retries, and does not depend on the version of Helm.
     cases.extend(
         registries
             .failing()

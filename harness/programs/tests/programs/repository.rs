@@ -56,9 +56,9 @@ fn only_an_exact_version_outlives_its_repository() {
     requests.join().unwrap();
     let serving = server.clone();
     let requests = thread::spawn(move || {
-        serving
-            .incoming_requests()
-            .for_each(|request| request.respond(Response::empty(503)).unwrap());
+        for request in serving.incoming_requests() {
+            request.respond(Response::empty(503)).unwrap();
+        }
     });
     assert_eq!(pull("1.2.3").unwrap(), "1.2.3");
     assert!(matches!(pull("^1.0"), Err(Error::Unavailable { .. })));

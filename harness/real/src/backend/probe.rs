@@ -92,13 +92,17 @@ fn pod(name: &str, mut container: Value) -> Value {
         json!({"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": labels}});
     container["volumeMounts"] = json!([{"name": "www", "mountPath": "/www"}]);
     json!({
-        "apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "namespace": NAMESPACE, "labels": labels},
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"name": name, "namespace": NAMESPACE, "labels": labels},
         "spec": {
             "containers": [container],
             "volumes": [{"name": "www", "emptyDir": {}}],
             "automountServiceAccountToken": false,
             "terminationGracePeriodSeconds": 0,
-            "affinity": {"podAntiAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "podAffinityTerm": on_another_node}]}},
+            "affinity": {"podAntiAffinity": {
+                "preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "podAffinityTerm": on_another_node}],
+            }},
             // The pod stays on a node that loses its network, but is not put on one.
             "tolerations": [
                 {"key": "node-role.kubernetes.io/control-plane", "operator": "Exists"},

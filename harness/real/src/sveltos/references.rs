@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use fleet_twin_model::api::text;
 use fleet_twin_model::references::{self, Form, Reference, Scope};
 use serde_json::Value;
 
-use super::text;
-use crate::cluster::metadata;
+use crate::cluster::{api_group, metadata};
 
 /// The namespaces and names, as written, for each API group and kind.
 #[derive(Default)]
@@ -16,7 +16,7 @@ pub(super) struct References(BTreeMap<(String, String), Names>);
 struct Names {
     /// Each name, with its namespaces.
     literal: BTreeMap<String, BTreeSet<String>>,
-    /// Name and namespace.
+    /// Each name that is a template, with its namespace.
     templated: BTreeSet<(String, String)>,
 }
 
@@ -44,31 +44,30 @@ impl References {
         }
     }
 
-    /// Each API group and kind.
+    /// Each API group and kind that is referred to.
     pub fn kinds(&self) -> impl Iterator<Item = &(String, String)> {
         self.0.keys()
     }
 
     /// Whether a reference may mean this object. No namespace means the cluster's, which can be any.
-    pub fn include(&self, object: &Value) -> bool {
-        let group = text(&object["apiVersion"])
-            .split_once('/')
-            .map_or("", |(group, _)| group);
+    pub fn may_mean(&self, object: &Value) -> bool {
+        let group = api_group(object);
         let Some(names) = self.0.get(&(group.into(), text(&object["kind"]).into())) else {
             return false;
         };
-        let (namespace, name) = (metadata(object, "namespace"), metadata(object, "name"));
-        let is_there = |written: &String| {
+        let namespace = metadata(object, "namespace");
+        let name = metadata(object, "name");
+        let fits_namespace = |written: &String| {
             written.is_empty() || namespace.is_empty() || may_render(written, namespace)
         };
         names
             .literal
             .get(name)
-            .is_some_and(|namespaces| namespaces.iter().any(is_there))
+            .is_some_and(|namespaces| namespaces.iter().any(fits_namespace))
             || names
                 .templated
                 .iter()
-                .any(|(written, namespace)| may_render(written, name) && is_there(namespace))
+                .any(|(written, namespace)| may_render(written, name) && fits_namespace(namespace))
     }
 }
 
@@ -117,10 +116,15 @@ mod tests {
     ) {
         let mut references = References::default();
         references.add(&json!({
-            "helmCharts": [{"valuesFrom": [{"kind": "Secret", "namespace": "a", "name": "values"}], "registryCredentialsConfig": {"credentials": {"name": "login"}}}],
-            "templateResourceRefs": [{"resource": {"apiVersion": "v1", "kind": "Secret", "name": "{{ .Cluster.metadata.name }}-token"}}],
+            "helmCharts": [{
+                "valuesFrom": [{"kind": "Secret", "namespace": "a", "name": "values"}],
+                "registryCredentialsConfig": {"credentials": {"name": "login"}},
+            }],
+            "templateResourceRefs": [{
+                "resource": {"apiVersion": "v1", "kind": "Secret", "name": "{{ .Cluster.metadata.name }}-token"},
+            }],
         }));
         let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": namespace, "name": name}});
-        assert_eq!(references.include(&secret), included);
+        assert_eq!(references.may_mean(&secret), included);
     }
 }

@@ -41,7 +41,11 @@ fn track() -> impl Strategy<Value = &'static str> {
 }
 
 fn chart() -> impl Strategy<Value = (&'static str, Value)> {
-    let options = prop_oneof![6 => Just(json!({})), 1 => Just(json!({"wait": true, "timeout": "20s"})), 1 => Just(json!({"atomic": true, "timeout": "20s"}))];
+    let options = prop_oneof![
+        6 => Just(json!({})),
+        1 => Just(json!({"wait": true, "timeout": "20s"})),
+        1 => Just(json!({"atomic": true, "timeout": "20s"})),
+    ];
     (
         sample::select(&["1.0.0", "1.0.0", "2.0.0", "2.0.0", "8.0.0", "9.0.0"][..]),
         options,
@@ -61,7 +65,12 @@ fn spec() -> impl Strategy<Value = Value> {
             (0..PROFILES).prop_map(|index| [format!("p{index}")]),
         )
     };
-    let mode = prop_oneof![9 => Just("Continuous"), 1 => Just("OneTime"), 1 => Just("DryRun"), 1 => Just("ContinuousWithDriftDetection")];
+    let mode = prop_oneof![
+        9 => Just("Continuous"),
+        1 => Just("OneTime"),
+        1 => Just("DryRun"),
+        1 => Just("ContinuousWithDriftDetection"),
+    ];
     let content = (
         option::weighted(0.7, chart()),
         option::weighted(0.4, chart()),
@@ -72,29 +81,47 @@ fn spec() -> impl Strategy<Value = Value> {
         prop::bool::weighted(0.2),
         prop::bool::weighted(0.15),
     );
-    (selector, sample::select(&[50, 100, 100][..]), other(0.2), other(0.3), mode, content, flags).prop_map(
-        |(labels, tier, depends_on, transition_from, mode, (alpha, beta, reference), (on_conflict, on_error, leave))| {
-            let charts = [("alpha", alpha), ("beta", beta)].into_iter().filter_map(|(name, chart)| {
+    let tier = sample::select(&[50, 100, 100][..]);
+    let parts = (selector, tier, other(0.2), other(0.3), mode, content, flags);
+    parts.prop_map(|parts| {
+        let (labels, tier, depends_on, transition_from, mode, content, flags) = parts;
+        let (alpha, beta, config_map) = content;
+        let (on_conflict, on_error, leaves_policies) = flags;
+        let charts = [("alpha", alpha), ("beta", beta)]
+            .into_iter()
+            .filter_map(|(release, chart)| {
                 let (version, options) = chart?;
-                let source = json!({"repositoryURL": "https://charts.example.test", "repositoryName": "demo", "chartName": "demo/app"});
-                let mut entry = json!({"chartVersion": version, "releaseName": name, "releaseNamespace": "apps", "options": options});
-                json_patch::merge(&mut entry, &source);
-                Some(entry)
+                Some(chart_entry(release, version, &options))
             });
-            json!({
-                "clusterSelector": {"matchLabels": labels},
-                "tier": tier,
-                "dependsOn": depends_on,
-                "transitionFrom": transition_from,
-                "syncMode": mode,
-                "helmCharts": charts.collect::<Value>(),
-                "policyRefs": reference.map(|index| json!([{"kind": "ConfigMap", "namespace": "default", "name": format!("content-{index}")}])),
-                "continueOnConflict": on_conflict,
-                "continueOnError": on_error,
-                "stopMatchingBehavior": if leave { "LeavePolicies" } else { "WithdrawPolicies" },
-            })
-        },
-    )
+        let policy_refs = config_map.map(|index| {
+            let name = format!("content-{index}");
+            json!([{"kind": "ConfigMap", "namespace": "default", "name": name}])
+        });
+        json!({
+            "clusterSelector": {"matchLabels": labels},
+            "tier": tier,
+            "dependsOn": depends_on,
+            "transitionFrom": transition_from,
+            "syncMode": mode,
+            "helmCharts": charts.collect::<Value>(),
+            "policyRefs": policy_refs,
+            "continueOnConflict": on_conflict,
+            "continueOnError": on_error,
+            "stopMatchingBehavior": if leaves_policies { "LeavePolicies" } else { "WithdrawPolicies" },
+        })
+    })
+}
+
+fn chart_entry(release: &str, version: &str, options: &Value) -> Value {
+    json!({
+        "repositoryURL": "https://charts.example.test",
+        "repositoryName": "demo",
+        "chartName": "demo/app",
+        "chartVersion": version,
+        "releaseName": release,
+        "releaseNamespace": "apps",
+        "options": options,
+    })
 }
 
 fn edit() -> impl Strategy<Value = Edit> {
@@ -143,20 +170,35 @@ fn apply(object: &Value) -> Value {
 fn apply_profile(index: usize, spec: &Value) -> Value {
     let mut spec = spec.clone();
     spec["maxUpdate"] = json!(MAX_UPDATE[index]);
-    let metadata = json!({"name": format!("p{index}")});
-    apply(
-        &json!({"apiVersion": "config.projectsveltos.io/v1beta1", "kind": "ClusterProfile", "metadata": metadata, "spec": spec}),
-    )
+    apply(&json!({
+        "apiVersion": "config.projectsveltos.io/v1beta1",
+        "kind": "ClusterProfile",
+        "metadata": {"name": format!("p{index}")},
+        "spec": spec,
+    }))
 }
 
 /// Both ConfigMaps hold the same Deployment. An API server refuses it when `replicas` is negative.
 fn apply_content(index: usize, replicas: i32) -> Value {
-    let template = json!({"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [{"name": "web", "image": format!("web:{index}")}]}});
-    let spec = json!({"replicas": replicas, "selector": {"matchLabels": {"app": "web"}}, "template": template});
-    let web = json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web", "namespace": "apps"}, "spec": spec});
-    apply(
-        &json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": format!("content-{index}")}, "data": {"web": web.to_string()}}),
-    )
+    let web = json!({
+        "apiVersion": "apps/v1",
+        "kind": "Deployment",
+        "metadata": {"name": "web", "namespace": "apps"},
+        "spec": {
+            "replicas": replicas,
+            "selector": {"matchLabels": {"app": "web"}},
+            "template": {
+                "metadata": {"labels": {"app": "web"}},
+                "spec": {"containers": [{"name": "web", "image": format!("web:{index}")}]},
+            },
+        },
+    });
+    apply(&json!({
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": format!("content-{index}")},
+        "data": {"web": web.to_string()},
+    }))
 }
 
 impl Case {

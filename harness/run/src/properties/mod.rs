@@ -139,9 +139,12 @@ proptest! {
     fn a_release_has_one_owner(case in case(), delays_results: bool) {
         let played = play(&settling(&case), delays_results, true);
         let mut managers: BTreeMap<(String, String), Vec<&Value>> = BTreeMap::new();
-        let live = |object: &&Value| object["kind"] == "ClusterSummary" && object["metadata"]["deletionTimestamp"].is_null();
+        let live = |object: &&Value| {
+            object["kind"] == "ClusterSummary" && object["metadata"]["deletionTimestamp"].is_null()
+        };
         for summary in items(&played.state["management"]).filter(live) {
-            for entry in items(&summary["status"]["helmReleaseSummaries"]).filter(|entry| entry["status"] == "Managing") {
+            let entries = items(&summary["status"]["helmReleaseSummaries"]);
+            for entry in entries.filter(|entry| entry["status"] == "Managing") {
                 let key = (summary["spec"]["clusterName"].to_string(), entry["releaseName"].to_string());
                 managers.entry(key).or_default().push(&summary["metadata"]["name"]);
             }
@@ -150,7 +153,10 @@ proptest! {
     }
 
     #[test]
-    fn no_more_slots_are_taken_than_max_update_allows(case in case().prop_map(Case::always_writable), delays_results: bool) {
+    fn no_more_slots_are_taken_than_max_update_allows(
+        case in case().prop_map(Case::always_writable),
+        delays_results: bool,
+    ) {
         let mut taken = [0_usize; MAX_UPDATE.len()];
         for event in play(&settling(&case), delays_results, true).events().filter(|event| event["type"] == "slot") {
             let profile: usize = event["profile"].as_str().unwrap()[1..].parse().unwrap();

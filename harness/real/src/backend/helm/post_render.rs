@@ -35,7 +35,7 @@ name: fleet-twin
 version: 1.0.0
 runtime: subprocess
 runtimeConfig:
-  platformCommand: [{helm: /bin/sh, args: ["${HELM_PLUGIN_DIR}/render"]}]
+  platformCommand: [{command: /bin/sh, args: ["${HELM_PLUGIN_DIR}/render"]}]
 "#;
 
 pub(super) struct PostRenderer<'a> {

@@ -58,7 +58,12 @@ pub(super) fn write(
         );
         return Err(unknown(cause, "list the chart's `versions` under `charts`"));
     }
-    let chart_yaml = json!({"apiVersion": "v2", "name": model.name, "version": model.version, "annotations": {STAND_IN_MARK: "true"}});
+    let chart_yaml = json!({
+        "apiVersion": "v2",
+        "name": model.name,
+        "version": model.version,
+        "annotations": {STAND_IN_MARK: "true"},
+    });
     let objects: String = objects(model, environment)
         .iter()
         .map(|object| format!("---\n{}\n", json_as_yaml(object)))
@@ -91,16 +96,24 @@ fn objects(model: &Model, environment: &Environment<'_>) -> Vec<Value> {
             .map(|agent| keeper(agent, environment)),
     );
     if model.fails {
-        // The API server refuses this key. As a hook, it fails the revision before any pod has changed.
-        let mut refused = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "fails-to-apply"}});
-        refused["data"] =
-            json!({format!("version {} of the chart fails to apply", model.version): ""});
-        if environment.runs_hooks {
-            refused["metadata"]["annotations"] = json!({"helm.sh/hook": "pre-install,pre-upgrade"});
-        }
-        objects.push(refused);
+        objects.push(invalid_object(model, environment));
     }
     objects
+}
+
+/// A ConfigMap with a key that an API server refuses. As a hook, it fails the revision before any pod has changed.
+fn invalid_object(model: &Model, environment: &Environment<'_>) -> Value {
+    let key = format!("version {} of the chart fails to apply", model.version);
+    let mut object = json!({
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": "fails-to-apply"},
+        "data": {key: ""},
+    });
+    if environment.runs_hooks {
+        object["metadata"]["annotations"] = json!({"helm.sh/hook": "pre-install,pre-upgrade"});
+    }
+    object
 }
 
 /// The model's workload with containers that run.
@@ -132,7 +145,6 @@ fn with_runnable_containers(
         main = cni_container("agent", workload, environment);
         pod["volumes"] = cni_volumes();
     }
-    let exec_probe = |command: &str, delay: u64| json!({"exec": {"command": [command]}, "initialDelaySeconds": delay, "timeoutSeconds": 10});
     match ready_after.as_deref().map(str::parse::<Duration>) {
         Some(Ok(delay)) => {
             main["startupProbe"] = exec_probe("true", delay.as_millis() / 1000);
@@ -142,7 +154,7 @@ fn with_runnable_containers(
         None => {}
     }
     pod["containers"] = json!([main]);
-    // What needs no pod network runs on nodes that are not Ready, and a simulated cluster has no other taint.
+    // A pod that needs no pod network runs on nodes that are not Ready, and a simulated cluster has no other taint.
     pod["tolerations"] = if pod["hostNetwork"] == true {
         json!([{"operator": "Exists"}])
     } else {
@@ -151,13 +163,29 @@ fn with_runnable_containers(
     body
 }
 
+fn exec_probe(command: &str, delay_seconds: u64) -> Value {
+    json!({
+        "exec": {"command": [command]},
+        "initialDelaySeconds": delay_seconds,
+        "timeoutSeconds": 10,
+    })
+}
+
 /// A container that the strictest Pod Security level admits.
 pub(super) fn container(name: &str, image: &str, script: &str) -> Value {
-    let security = json!({
-        "runAsNonRoot": true, "runAsUser": 65534, "allowPrivilegeEscalation": false,
-        "capabilities": {"drop": ["ALL"]}, "seccompProfile": {"type": "RuntimeDefault"},
-    });
-    json!({"name": name, "image": image, "imagePullPolicy": "IfNotPresent", "command": ["sh", "-c", script], "securityContext": security})
+    json!({
+        "name": name,
+        "image": image,
+        "imagePullPolicy": "IfNotPresent",
+        "command": ["sh", "-c", script],
+        "securityContext": {
+            "runAsNonRoot": true,
+            "runAsUser": 65534,
+            "allowPrivilegeEscalation": false,
+            "capabilities": {"drop": ["ALL"]},
+            "seccompProfile": {"type": "RuntimeDefault"},
+        },
+    })
 }
 
 /// The DaemonSet that removes the CNI's configuration on an uninstall. An agent cannot tell that from an upgrade, but
@@ -166,13 +194,19 @@ fn keeper(agent: &Manifest, environment: &Environment<'_>) -> Value {
     let name = format!("{}{KEEPER_SUFFIX}", agent.key().name);
     let labels = json!({"fleet-twin.io/keeper-of": agent.key().name});
     let pod = json!({
-        "hostNetwork": true, "tolerations": [{"operator": "Exists"}], "terminationGracePeriodSeconds": 10,
-        "containers": [cni_container("keeper", agent, environment)], "volumes": cni_volumes(),
+        "hostNetwork": true,
+        "tolerations": [{"operator": "Exists"}],
+        "terminationGracePeriodSeconds": 10,
+        "containers": [cni_container("keeper", agent, environment)],
+        "volumes": cni_volumes(),
     });
     json!({
-        "apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": {"name": name, "namespace": agent.key().namespace},
+        "apiVersion": "apps/v1",
+        "kind": "DaemonSet",
+        "metadata": {"name": name, "namespace": agent.key().namespace},
         "spec": {
-            "selector": {"matchLabels": labels}, "updateStrategy": {"type": "OnDelete"},
+            "selector": {"matchLabels": labels},
+            "updateStrategy": {"type": "OnDelete"},
             "template": {"metadata": {"labels": labels}, "spec": pod},
         },
     })
@@ -197,7 +231,10 @@ fn cni_container(role: &str, agent: &Manifest, environment: &Environment<'_>) ->
         {"name": "NODES", "value": environment.nodes.iter().filter_map(node_line).collect::<String>()},
         {"name": "NODE", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}},
     ]);
-    container["volumeMounts"] = json!([{"name": "config", "mountPath": "/config"}, {"name": "plugins", "mountPath": "/plugins", "readOnly": true}]);
+    container["volumeMounts"] = json!([
+        {"name": "config", "mountPath": "/config"},
+        {"name": "plugins", "mountPath": "/plugins", "readOnly": true},
+    ]);
     container["securityContext"] = json!({"runAsUser": 0, "capabilities": {"add": ["NET_ADMIN"]}});
     container
 }
