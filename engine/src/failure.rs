@@ -8,11 +8,11 @@ use fleet_twin_model::status_message::{self, StatusMessage};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Failure {
-    /// Tried again at once.
+    /// The job is tried again at once.
     Retriable(Stall),
-    /// Not tried again until the feature's hash changes.
+    /// The job is not tried again until the feature's hash changes.
     NonRetriable(Stall),
-    /// A health or pre-deploy check did not pass; tried again after a minute.
+    /// A health or pre-deploy check did not pass. The job is tried again after a minute.
     Check(Stall),
     /// Other profiles have yet to claim their charts, so nothing may be uninstalled.
     AwaitingClaims,
@@ -52,7 +52,7 @@ impl Failure {
         }
     }
 
-    /// What a summary's status shows for it.
+    /// The failure as a summary's status shows it.
     pub fn stall(&self) -> Stall {
         match self {
             Self::Retriable(stall) | Self::NonRetriable(stall) | Self::Check(stall) => {

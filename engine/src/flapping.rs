@@ -76,6 +76,10 @@ impl FlapDetector {
         self.flapping
     }
 
+    pub fn prefetch_row(&self, cluster: ClusterId) {
+        self.spending.prefetch(cluster);
+    }
+
     pub fn add_link(&mut self, runtime: &mut Runtime, cluster: ClusterId, link: Link) {
         let rounds = self.histories.entry(cluster).or_default().add(link);
         if rounds >= MAX_ROUNDS {

@@ -98,7 +98,7 @@ fn roles_bound_to<'a>(
         .collect()
 }
 
-/// What `edit` may write, by API group. It has no right to roles, quotas or anything without a namespace.
+/// The resources that the role `edit` may write, by API group. It has no right to roles, quotas or anything without a namespace.
 const EDITABLE: &[(&str, &str)] = &[
     (
         "",
@@ -114,38 +114,44 @@ const EDITABLE: &[(&str, &str)] = &[
 
 /// A role that can write and that every cluster has, without what CRDs aggregate into it.
 pub(crate) fn built_in_role(kind: &str, name: &str) -> Option<&'static Value> {
-    static ROLES: LazyLock<Value> = LazyLock::new(|| {
-        let rule = |verbs: &str, (group, resources): (&str, &str)| {
-            let [verbs, resources] =
-                [verbs, resources].map(|list| list.split(' ').collect::<Value>());
-            json!({"verbs": verbs, "apiGroups": [group], "resources": resources})
-        };
-        let write = |what| {
-            rule(
-                "get list watch create update patch delete deletecollection",
-                what,
-            )
-        };
-        let read = rule(
-            "get list watch",
-            ("", "endpoints limitranges namespaces resourcequotas"),
-        );
-        let edit: Vec<Value> = EDITABLE.iter().copied().map(write).chain([read]).collect();
-        let admin = [
-            &edit[..],
-            &[write((kinds::RBAC_GROUP, "rolebindings roles"))],
-        ]
-        .concat();
-        json!({"cluster-admin": {"rules": [rule("*", ("*", "*"))]}, "admin": {"rules": admin}, "edit": {"rules": edit}})
-    });
-    ROLES.get(name).filter(|_| kind == "ClusterRole")
+    static CLUSTER_ROLES: LazyLock<Value> = LazyLock::new(built_in_cluster_roles);
+    match kind {
+        "ClusterRole" => CLUSTER_ROLES.get(name),
+        _ => None,
+    }
 }
 
-/// The kind and name of the role that a binding in `namespace` gives a ServiceAccount, if it names that.
+fn built_in_cluster_roles() -> Value {
+    const READ: &str = "get list watch";
+    const WRITE: &str = "get list watch create update patch delete deletecollection";
+    let rule = |verbs: &str, group: &str, resources: &str| {
+        let words = |list: &str| list.split(' ').collect::<Value>();
+        json!({"verbs": words(verbs), "apiGroups": [group], "resources": words(resources)})
+    };
+    let editable = EDITABLE.iter();
+    let mut edit: Vec<_> = editable
+        .map(|(group, resources)| rule(WRITE, group, resources))
+        .collect();
+    edit.push(rule(
+        READ,
+        "",
+        "endpoints limitranges namespaces resourcequotas",
+    ));
+    let mut admin = edit.clone();
+    admin.push(rule(WRITE, kinds::RBAC_GROUP, "rolebindings roles"));
+    json!({
+        "cluster-admin": {"rules": [rule("*", "*", "*")]},
+        "admin": {"rules": admin},
+        "edit": {"rules": edit},
+    })
+}
+
+/// The kind and the name of the role that a binding in `namespace` gives a ServiceAccount, if that is
+/// among its subjects.
 pub(crate) fn bound_role<'a>(
     binding: &'a Value,
     namespace: &str,
-    (account_namespace, account): (&str, &str),
+    (account_namespace, account): Account<'_>,
 ) -> Option<(&'a str, &'a str)> {
     items(&binding["subjects"]).find(|subject| match subject["kind"].as_str() {
         Some("ServiceAccount") => {
@@ -164,7 +170,7 @@ pub(crate) fn bound_role<'a>(
 }
 
 /// The API server's refusal. A key without a name stands for all objects of its kind.
-pub(crate) fn forbidden((namespace, account): (&str, &str), verb: &str, key: &ObjectKey) -> String {
+pub(crate) fn forbidden((namespace, account): Account<'_>, verb: &str, key: &ObjectKey) -> String {
     let resource = kinds::plural(&key.kind);
     let name = if key.name.is_empty() {
         String::new()

@@ -5,8 +5,8 @@ use std::fmt::Display;
 use fleet_twin_model::event::{Unknown, UnknownKind};
 use serde_json::{Value, json};
 
-/// By kind; an empty one stands for all. Every real object of that kind has, or soon gets, these fields.
-const ADDED: [(&str, &[&str]); 5] = [
+/// The fields that every real object of a kind has, or soon gets. An empty kind stands for all.
+const SERVER_FIELDS: [(&str, &[&str]); 5] = [
     ("", &["creationTimestamp", "uid", "resourceVersion"]),
     (
         "Pod",
@@ -33,7 +33,7 @@ const ADDED: [(&str, &[&str]); 5] = [
     ("Deployment", &["lastTransitionTime", "lastUpdateTime"]),
 ];
 
-const TIMES: [&str; 6] = [
+const TIMESTAMP_FIELDS: [&str; 6] = [
     "creationTimestamp",
     "startTime",
     "startedAt",
@@ -41,18 +41,18 @@ const TIMES: [&str; 6] = [
     "lastTransitionTime",
     "lastUpdateTime",
 ];
-const CLOCKS: [&str; 4] = ["os.time()", "os.date(", ".now(", ".ago("];
+const CLOCK_CALLS: [&str; 4] = ["os.time()", "os.date(", ".now(", ".ago("];
 
 /// More restarts than any script tolerates.
 const MANY_RESTARTS: u32 = 1_000_000;
 
-fn is_real(object: &Value) -> bool {
+fn is_from_real_cluster(object: &Value) -> bool {
     ["uid", "resourceVersion"]
         .iter()
         .all(|field| !object["metadata"][field].is_null())
 }
 
-fn names(code: &str, field: &str) -> bool {
+fn mentions(code: &str, field: &str) -> bool {
     code.contains(field)
         && code
             .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
@@ -74,7 +74,7 @@ pub(crate) fn unsimulated_input(
             "apply an object that has the field, with a step inside the clusters",
         ));
     }
-    let field = time_held_against_clock(code, object)?;
+    let field = timestamp_compared_with_clock(code, object)?;
     let cause = format!(
         "{reader} reads the clock and the {field} of a real {kind}, and a run has a clock of its own"
     );
@@ -87,43 +87,58 @@ pub(crate) fn unsimulated_input(
 
 /// A field that `code` names, and that `object` would have in a real cluster but does not have here.
 pub(crate) fn missing_field(code: &str, object: &Value) -> Option<&'static str> {
-    let is_simulated = !is_real(object);
-    let of_kind = ADDED
+    if is_from_real_cluster(object) {
+        return None;
+    }
+    let of_kind = SERVER_FIELDS
         .iter()
-        .filter(|(kind, _)| is_simulated && (kind.is_empty() || object["kind"] == *kind));
+        .filter(|(kind, _)| kind.is_empty() || object["kind"] == *kind);
     of_kind
         .flat_map(|(_, fields)| *fields)
         .copied()
-        .find(|field| names(code, field) && !has_field(object, field))
+        .find(|field| mentions(code, field) && !has_field(object, field))
 }
 
 /// A time that a real cluster wrote into `object`, if `code` names it and reads the clock.
-fn time_held_against_clock(code: &str, object: &Value) -> Option<&'static str> {
-    let reads_clock = is_real(object) && CLOCKS.iter().any(|clock| code.contains(clock));
-    TIMES
+fn timestamp_compared_with_clock(code: &str, object: &Value) -> Option<&'static str> {
+    if !is_from_real_cluster(object) || !CLOCK_CALLS.iter().any(|call| code.contains(call)) {
+        return None;
+    }
+    TIMESTAMP_FIELDS
         .into_iter()
-        .find(|field| reads_clock && names(code, field) && has_field(object, field))
+        .find(|field| mentions(code, field) && has_field(object, field))
 }
 
-fn container_statuses(object: &mut Value) -> impl Iterator<Item = &mut Value> {
-    let is_simulated_pod = object["kind"] == "Pod" && !is_real(object);
-    let statuses = object
-        .pointer_mut("/status/containerStatuses")
-        .filter(|_| is_simulated_pod);
-    statuses.and_then(Value::as_array_mut).into_iter().flatten()
+/// The container statuses of a simulated pod. Any other object has none.
+fn simulated_container_statuses(object: &mut Value) -> &mut [Value] {
+    if object["kind"] != "Pod" || is_from_real_cluster(object) {
+        return &mut [];
+    }
+    items_at(object, "/status/containerStatuses")
 }
 
-fn crashes(container: &Value) -> bool {
+fn items_at<'a>(object: &'a mut Value, pointer: &str) -> &'a mut [Value] {
+    match object.pointer_mut(pointer) {
+        Some(Value::Array(items)) => items,
+        _ => &mut [],
+    }
+}
+
+fn is_crash_looping(container: &Value) -> bool {
     container["state"]["waiting"]["reason"] == "CrashLoopBackOff"
 }
 
-/// A simulated container that crashes counts one restart for ever. Returns whether the object has one.
+/// A simulated container that crashes counts one restart for ever. This gives it as many as it would
+/// reach in time, and returns whether the object has such a container.
 pub(crate) fn simulate_many_restarts(object: &mut Value) -> bool {
-    let crashing = container_statuses(object).filter(|container| crashes(container));
-    crashing
-        .map(|container| container["restartCount"] = MANY_RESTARTS.into())
-        .count()
-        > 0
+    let mut has_crashing_container = false;
+    for container in simulated_container_statuses(object) {
+        if is_crash_looping(container) {
+            container["restartCount"] = MANY_RESTARTS.into();
+            has_crashing_container = true;
+        }
+    }
+    has_crashing_container
 }
 
 fn has_field(value: &Value, field: &str) -> bool {
@@ -138,39 +153,36 @@ fn has_field(value: &Value, field: &str) -> bool {
 
 /// Adds the defaults that scripts and templates commonly rely on.
 pub(crate) fn add_defaults(object: &mut Value) {
-    let default = |parent: &mut Value, field: &str, value: Value| {
-        if let Some(fields) = parent.as_object_mut() {
-            fields.entry(field).or_insert(value);
-        }
-    };
     if object["kind"] == "Service" || object["kind"] == "Ingress" {
-        default(object, "status", json!({"loadBalancer": {}}));
+        set_default(object, "status", json!({"loadBalancer": {}}));
     }
     if object["kind"] == "Namespace" {
         let label = json!({"metadata": {"labels": {"kubernetes.io/metadata.name": object["metadata"]["name"]}}});
         json_patch::merge(object, &label);
     }
-    for container in container_statuses(object) {
-        let last = if crashes(container) {
+    for container in simulated_container_statuses(object) {
+        let last = if is_crash_looping(container) {
             json!({"terminated": {"reason": "Error", "exitCode": 1}})
         } else {
             json!({})
         };
-        default(container, "lastState", last);
+        set_default(container, "lastState", last);
     }
-    let is_service = object["kind"] == "Service";
-    if let Some(spec) = object.get_mut("spec").filter(|_| is_service) {
-        default(spec, "type", "ClusterIP".into());
-        for port in spec
-            .get_mut("ports")
-            .and_then(Value::as_array_mut)
-            .into_iter()
-            .flatten()
-        {
+    if object["kind"] == "Service"
+        && let Some(spec) = object.get_mut("spec")
+    {
+        set_default(spec, "type", "ClusterIP".into());
+        for port in items_at(spec, "/ports") {
             let number = port["port"].clone();
-            default(port, "protocol", "TCP".into());
-            default(port, "targetPort", number);
+            set_default(port, "protocol", "TCP".into());
+            set_default(port, "targetPort", number);
         }
+    }
+}
+
+fn set_default(parent: &mut Value, field: &str, value: Value) {
+    if let Some(fields) = parent.as_object_mut() {
+        fields.entry(field).or_insert(value);
     }
 }
 

@@ -6,6 +6,7 @@ use std::ops::{Index, IndexMut};
 
 use fleet_twin_model::api::ObjectKey;
 use fleet_twin_model::event::ClusterId;
+use fleet_twin_model::prefetch::prefetch;
 
 /// The position of a row in a table.
 pub(crate) trait Id: Copy {
@@ -120,6 +121,14 @@ impl<I: Id, T: Default> SideTable<I, T> {
             self.grow_to(id);
         }
         &mut self.rows[id.index()]
+    }
+
+    /// Starts loading the row of `id`, and does not wait for it.
+    #[inline]
+    pub fn prefetch(&self, id: I) {
+        if let Some(row) = self.get(id) {
+            prefetch(row);
+        }
     }
 
     #[cold]

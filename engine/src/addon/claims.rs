@@ -134,7 +134,11 @@ impl ReleaseClaims {
         })
     }
 
-    pub fn prefetch(&self, cluster: ClusterId) {
+    pub fn prefetch_row(&self, cluster: ClusterId) {
+        self.by_cluster.prefetch(cluster);
+    }
+
+    pub fn prefetch_queues(&self, cluster: ClusterId) {
         if let Some(queues) = self.by_cluster.get(cluster) {
             prefetch(queues.as_slice());
         }

@@ -13,6 +13,8 @@ use super::export::resource_summary;
 use super::{Summaries, SummaryId};
 use crate::runtime::{POLL_INTERVAL, Runtime, Timer, Urgency};
 
+type ObjectInCluster = (ClusterId, Arc<ObjectKey>);
+
 /// For each feature of a summary, the objects that it has deployed.
 pub(super) type ResourceSummary = [Vec<TrackedObject>; 3];
 
@@ -22,7 +24,7 @@ pub(super) type ResourceSummary = [Vec<TrackedObject>; 3];
 #[derive(Default)]
 pub(super) struct DriftDetector {
     tracked: BTreeMap<SummaryId, ResourceSummary>,
-    watchers: BTreeMap<(ClusterId, Arc<ObjectKey>), BTreeSet<(SummaryId, Feature)>>,
+    watchers: BTreeMap<ObjectInCluster, BTreeSet<(SummaryId, Feature)>>,
     /// The features that have drifted, each with the release if it is Helm. The summary may be gone.
     flags: BTreeSet<(SummaryId, Feature, Option<ReleaseKey>)>,
     is_collection_due: bool,
@@ -43,7 +45,7 @@ impl TrackedObject {
             .is_some()
     }
 
-    fn watch_key(&self) -> (ClusterId, Arc<ObjectKey>) {
+    fn watch_key(&self) -> ObjectInCluster {
         (self.cluster, self.manifest.key().clone())
     }
 }

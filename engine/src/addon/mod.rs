@@ -341,22 +341,37 @@ impl AddonController {
     #[inline]
     pub fn prefetch_for_timers(&self, runtime: &Runtime) {
         // A reconcile is over sooner than memory arrives, so each pointer is given the time of two.
-        prefetch::summaries(runtime, &self.summaries, &self.claims, |places| {
-            runtime.timers.summary_ahead(2 * places + 1)
-        });
+        prefetch::summaries(
+            runtime,
+            &self.summaries,
+            &self.claims,
+            &self.retries,
+            |places| runtime.timers.summary_ahead(2 * places + 1),
+        );
     }
 }
 
 /// Jobs.
 impl AddonController {
     /// Gives a job to each idle worker that looks at the queue now. The caller starts their passes.
-    pub fn dispatch_jobs(&mut self, runtime: &mut Runtime) -> StartedWorkers {
+    pub fn dispatch_jobs(
+        &mut self,
+        runtime: &mut Runtime,
+        flapping: &FlapDetector,
+    ) -> StartedWorkers {
         let started = self
             .workers
             .dispatch(runtime, &mut self.summaries, &self.retries);
-        self.upcoming = prefetch::summaries(runtime, &self.summaries, &self.claims, |places| {
-            self.workers.queued_summary(places)
-        });
+        self.upcoming = prefetch::summaries(
+            runtime,
+            &self.summaries,
+            &self.claims,
+            &self.retries,
+            |places| self.workers.queued_summary(places),
+        );
+        if let Some(upcoming) = self.upcoming {
+            flapping.prefetch_row(upcoming.next);
+        }
         started
     }
 

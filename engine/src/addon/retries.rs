@@ -63,6 +63,10 @@ impl RetryTracker {
         retries.map(|retries| retries.version).unwrap_or_default()
     }
 
+    pub fn prefetch_row(&self, cluster: ClusterId) {
+        self.clusters.prefetch(cluster);
+    }
+
     pub fn any_job_has_failed(&self) -> bool {
         self.any_job_has_failed
     }
@@ -134,9 +138,19 @@ impl RetryTracker {
         cluster: ClusterId,
         change: &Change,
     ) {
-        if !self.has_failed(cluster) {
-            return;
+        if self.has_failed(cluster) {
+            self.observe_after_failure(runtime, summaries, cluster, change);
         }
+    }
+
+    #[inline(never)]
+    fn observe_after_failure(
+        &mut self,
+        runtime: &mut Runtime,
+        summaries: &mut Summaries,
+        cluster: ClusterId,
+        change: &Change,
+    ) {
         match change {
             Change::Fault { .. } | Change::Node { .. } | Change::Resource { by_hand: true, .. } => {
                 self.advance(runtime, summaries, cluster);

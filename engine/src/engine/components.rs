@@ -224,7 +224,7 @@ impl Components {
             runtime.counters.reconciles += 1;
         }
         match timer {
-            Timer::DispatchJobs => return self.addon.dispatch_jobs(runtime),
+            Timer::DispatchJobs => return self.addon.dispatch_jobs(runtime, &self.flapping),
             Timer::ThrottleEnds(worker) => {
                 self.addon
                     .on_throttle_ended(runtime, &mut self.flapping, worker)

@@ -201,6 +201,7 @@ impl Engine {
         }
     }
 
+    #[inline(never)]
     fn fire(&mut self, at: Time, timer: Timer) {
         let started = self.components.borrow_mut().fire(at, timer);
         for worker in started {

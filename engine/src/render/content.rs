@@ -1,5 +1,6 @@
 //! The entries of `policyRefs` and `kustomizationRefs`, and the objects that come out of them.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fleet_twin_model::api::keys::TEMPLATE;
@@ -18,24 +19,24 @@ use fleet_twin_yaml::{Document, Origin};
 use serde_json::Value;
 
 use super::Patches;
-use super::renderer::{Renderer, Text};
-use super::resources::{decode, reference_digest};
+use super::Renderer;
+use super::references::{decode, reference_digest};
+use super::templates::TemplateCall;
+use super::text::Text;
 use super::text_secrecy::TextSecrecy;
 use crate::failure::Failure;
 
 const LUA: &str = "projectsveltos.io/lua";
 const ARCHIVE: &str = "kustomize.tar.gz";
 
-/// One entry, resolved for a cluster.
+/// An entry of `policyRefs` or `kustomizationRefs`, resolved for a cluster.
 pub(crate) struct Content {
-    /// What its objects are stamped with as their source.
+    /// The object that the owner metadata of the entry's objects names as their source.
     pub reference: ObjectKey,
     pub location: Location,
-    /// What the feature's hash covers of it.
+    /// The entry's part of its feature's hash.
     pub(super) hash: Digest,
-    treatment: Treatment,
-    /// Whether a Secret holds the files.
-    secret: bool,
+    processing: Processing,
 }
 
 /// Where an entry's text is.
@@ -78,21 +79,77 @@ impl<'a> Texts<'a> {
     }
 }
 
-enum Treatment {
-    Plain,
+/// What is done to an entry's text before it is read as manifests.
+enum Processing {
+    None,
     Template,
     Lua,
-    /// Templated with these values, if there are any, and then moved to the namespace.
+    /// The text is a template for these values, if there are any. Its objects are moved to the namespace.
     Kustomize {
         values: Vec<(Name, Value)>,
-        /// The same values with other Secret data; none if no Secret has a part in them.
+        /// The same values with other Secret data, if a Secret has a part in them.
         decoys: Option<Vec<(Name, Value)>>,
         namespace: Name,
     },
 }
 
+/// What an entry refers to.
+enum Referent {
+    /// A ConfigMap or a Secret.
+    Data(Arc<Manifest>),
+    /// A Flux source, with its object if the management cluster has that.
+    Flux(ObjectKey, Option<Arc<Manifest>>),
+    Url(Name),
+}
+
+impl Referent {
+    fn key(&self) -> ObjectKey {
+        match self {
+            Self::Data(object) => ObjectKey::clone(object.key()),
+            Self::Flux(key, _) => key.clone(),
+            Self::Url(url) => ObjectKey {
+                name: url.clone(),
+                ..ObjectKey::first_of("URL")
+            },
+        }
+    }
+
+    fn object(&self) -> Option<&Manifest> {
+        match self {
+            Self::Data(object) => Some(object),
+            Self::Flux(_, object) => object.as_deref(),
+            Self::Url(_) => None,
+        }
+    }
+
+    fn into_location(self, path: Name) -> Location {
+        let ignore = self
+            .object()
+            .and_then(|object| object.body()["spec"]["ignore"].as_str());
+        let ignore = ignore.unwrap_or_default().into();
+        let source = match self {
+            Self::Data(object) => return Location::Data(object),
+            Self::Flux(key, _) => SourceRef::Flux(key),
+            Self::Url(url) => SourceRef::Url(url),
+        };
+        Location::Source(SourceRequest {
+            source,
+            path,
+            ignore,
+        })
+    }
+
+    fn into_kustomize_input(self) -> Result<KustomizeInput, Failure> {
+        match self {
+            Self::Data(object) => read_archive(&object),
+            Self::Flux(key, _) => Ok(KustomizeInput::Source(SourceRef::Flux(key))),
+            Self::Url(url) => Ok(KustomizeInput::Source(SourceRef::Url(url))),
+        }
+    }
+}
+
 impl Renderer<'_> {
-    /// None for an optional reference to something that is not there.
+    /// Returns none for an optional reference to something that is not there.
     pub(super) fn content(
         &mut self,
         feature: Feature,
@@ -101,175 +158,99 @@ impl Renderer<'_> {
     ) -> Result<Option<Content>, Failure> {
         let (namespace, name) = self
             .render_reference(&entry.namespace, &entry.name, origin)
-            .map_err(for_good)?;
-        let path: Name = self
-            .expand_field(&entry.path, || origin.key("path"))
-            .map_err(for_good)?
-            .as_str()
-            .into();
-        let (reference, object, source) = match (entry.kind, &entry.remote_url) {
-            (Some(kind @ (RefKind::ConfigMap | RefKind::Secret)), _) => {
-                let key = kind.key(&namespace, &name);
-                let Some(object) = self.data_object(&key)? else {
-                    return if entry.optional {
-                        Ok(None)
-                    } else {
-                        Err(Failure::absent_data(&key))
-                    };
-                };
-                (key, Some(object), None)
-            }
-            (Some(kind), _) => {
-                let key = kind.key(&namespace, &name);
-                (
-                    key.clone(),
-                    self.find(key.clone()).map(|found| found.manifest.clone()),
-                    Some(SourceRef::Flux(key)),
-                )
-            }
-            (None, url) => {
-                let url = url
-                    .as_ref()
-                    .map(|remote| remote.url.clone())
-                    .unwrap_or_default();
-                let url = self.render_name(&url, || origin.key("remoteURL").key("url"))?;
-                (
-                    ObjectKey {
-                        name: url.clone(),
-                        ..ObjectKey::first_of("URL")
-                    },
-                    None,
-                    Some(SourceRef::Url(url)),
-                )
-            }
+            .map_err(without_retry)?;
+        let path = self
+            .render_field(&entry.path, || origin.key("path"))
+            .map_err(without_retry)?;
+        let path = Name::from(path.as_str());
+        let Some(referent) = self.referent(entry, &namespace, &name, origin)? else {
+            return Ok(None);
         };
-        let annotated = |name| {
-            object
-                .as_ref()
-                .is_some_and(|object| object.annotation(name).is_some())
+        let processing = match feature {
+            Feature::Kustomize => self.kustomize_processing(entry, origin)?,
+            Feature::Resources | Feature::Helm => policy_processing(entry, referent.object()),
         };
-        let treatment = match feature {
-            Feature::Kustomize => self.kustomize_treatment(entry, origin)?,
-            _ if annotated(TEMPLATE)
-                || entry
-                    .remote_url
-                    .as_ref()
-                    .is_some_and(|remote| remote.template) =>
-            {
-                Treatment::Template
-            }
-            _ if annotated(LUA) => Treatment::Lua,
-            _ => Treatment::Plain,
+        let values = match &processing {
+            Processing::Kustomize { values, .. } => values.as_slice(),
+            _ => &[],
         };
-        let values = if let Treatment::Kustomize { values, .. } = &treatment {
-            &values[..]
-        } else {
-            &[]
-        };
-        let hash = Digest::of(&(object.as_deref().map(reference_digest), values));
-        let location = match (feature, source, object) {
-            (Feature::Kustomize, source, object) => {
-                Location::Build(self.build(entry, origin, path, source, object)?)
-            }
-            (_, Some(source), object) => {
-                let ignore = object
-                    .as_ref()
-                    .and_then(|object| object.body()["spec"]["ignore"].as_str());
-                Location::Source(SourceRequest {
-                    source,
-                    path,
-                    ignore: ignore.unwrap_or_default().into(),
-                })
-            }
-            (_, None, object) => Location::Data(object.expect("a ConfigMap or Secret was found")),
+        let hash = Digest::of(&(referent.object().map(reference_digest), values));
+        let reference = referent.key();
+        let location = match feature {
+            Feature::Kustomize => Location::Build(KustomizeRequest {
+                input: referent.into_kustomize_input()?,
+                path,
+                components: self.components(entry, origin)?,
+            }),
+            Feature::Resources | Feature::Helm => referent.into_location(path),
         };
         Ok(Some(Content {
-            secret: reference.is_secret(),
             reference,
             location,
             hash,
-            treatment,
+            processing,
         }))
     }
 
-    fn build(
+    /// Returns none for an optional ConfigMap or Secret that is not there.
+    fn referent(
         &mut self,
         entry: &ContentRef,
+        namespace: &Name,
+        name: &Name,
         origin: &Origin,
-        path: Name,
-        source: Option<SourceRef>,
-        object: Option<Arc<Manifest>>,
-    ) -> Result<KustomizeRequest, Failure> {
-        let input = match (source, object) {
-            (Some(source), _) => KustomizeInput::Source(source),
-            (None, object) => {
-                let object = object.expect("a ConfigMap or Secret was found");
-                let field = if object.key().is_secret() {
-                    "data"
-                } else {
-                    "binaryData"
-                };
-                let missing = || {
-                    Failure::retriable(format!("{} has no {ARCHIVE} in its {field}", object.key()))
-                };
-                let bytes = decode(
-                    &object,
-                    object.body()[field][ARCHIVE].as_str().ok_or_else(missing)?,
-                )?;
-                KustomizeInput::Archive {
-                    bytes: bytes.into(),
-                    is_secret: object.key().is_secret(),
-                }
-            }
+    ) -> Result<Option<Referent>, Failure> {
+        let Some(kind) = entry.kind else {
+            let url = entry.remote_url.as_ref().map(|remote| remote.url.clone());
+            let url = self.render_name(&url.unwrap_or_default(), || {
+                origin.key("remoteURL").key("url")
+            })?;
+            return Ok(Some(Referent::Url(url)));
         };
-        let expand = |component| {
-            Ok(self
-                .expand_field(component, || origin.key("components"))?
-                .as_str()
-                .into())
-        };
-        Ok(KustomizeRequest {
-            input,
-            path,
-            components: entry
-                .components
-                .iter()
-                .map(expand)
-                .collect::<Result<_, Failure>>()?,
-        })
+        let key = kind.key(namespace, name);
+        if !matches!(kind, RefKind::ConfigMap | RefKind::Secret) {
+            let object = self.find(key.clone()).map(|found| found.manifest.clone());
+            return Ok(Some(Referent::Flux(key, object)));
+        }
+        match self.data_object(&key)? {
+            Some(object) => Ok(Some(Referent::Data(object))),
+            None if entry.optional => Ok(None),
+            None => Err(Failure::absent_data(&key)),
+        }
     }
 
-    fn kustomize_treatment(
+    fn components(&mut self, entry: &ContentRef, origin: &Origin) -> Result<Vec<Name>, Failure> {
+        let render = |component| {
+            let rendered = self.render_field(component, || origin.key("components"))?;
+            Ok(rendered.as_str().into())
+        };
+        entry.components.iter().map(render).collect()
+    }
+
+    /// Of values with one key, a plain `valuesFrom` wins over a templated one, and that over an inline one.
+    fn kustomize_processing(
         &mut self,
         entry: &ContentRef,
         origin: &Origin,
-    ) -> Result<Treatment, Failure> {
-        let mut texts = Vec::new();
+    ) -> Result<Processing, Failure> {
+        let mut texts = BTreeMap::new();
         for (key, value) in &entry.values {
-            texts.push((
-                key.clone(),
-                self.expand_field(value, || origin.key("values").key(key))?,
-            ));
+            let text = self.render_field(value, || origin.key("values").key(key))?;
+            texts.insert(key.clone(), text);
         }
-        let [plain, templated] = self.texts_from(&entry.values_from, &origin.key("valuesFrom"))?;
-        let texts: std::collections::BTreeMap<_, _> =
-            texts.into_iter().chain(templated).chain(plain).collect();
-        let values: Vec<(Name, Value)> = texts
-            .iter()
-            .map(|(key, text)| (key.clone(), text.as_str().into()))
-            .collect();
+        let referenced = self.texts_from(&entry.values_from, &origin.key("valuesFrom"))?;
+        texts.extend(referenced.templated);
+        texts.extend(referenced.plain);
+        let value = |(key, text): (&Name, &Text)| (key.clone(), Value::from(text.as_str()));
         let decoy = |(key, text): (&Name, &Text)| {
-            let decoy = text
-                .secrecy
-                .decoy_of(text.as_str())
-                .unwrap_or_else(|| scramble(text.as_str()).into());
+            let decoy = text.secrecy.decoy_of(text.as_str());
+            let decoy = decoy.unwrap_or_else(|| scramble(text.as_str()).into());
             (key.clone(), Value::from(&*decoy))
         };
         let holds_secrets = texts.values().any(|text| !text.secrecy.is_public());
-        let decoys = holds_secrets.then(|| texts.iter().map(decoy).collect());
-        Ok(Treatment::Kustomize {
-            values,
-            decoys,
+        Ok(Processing::Kustomize {
+            values: texts.iter().map(value).collect(),
+            decoys: holds_secrets.then(|| texts.iter().map(decoy).collect()),
             namespace: entry.target_namespace.clone(),
         })
     }
@@ -280,7 +261,7 @@ impl Renderer<'_> {
         for text in self.texts(holder)? {
             let key = Digest::of(&("plain", text.digest(), holder.key()));
             let read = || read_objects(&text, "").map(Arc::from);
-            objects.extend_from_slice(&self.renders.objects.get_or_compute(key, read)?);
+            objects.extend_from_slice(&self.render_cache.objects.get_or_compute(key, read)?);
         }
         Ok(objects)
     }
@@ -298,46 +279,78 @@ impl Renderer<'_> {
                 .iter()
                 .map(|file| Text {
                     text: file.clone(),
-                    secrecy: TextSecrecy::secret_if(content.secret),
+                    secrecy: TextSecrecy::secret_if(content.reference.is_secret()),
                 })
                 .collect(),
         };
-        let objects_of = |text: Text| {
-            let (text, namespace) = match &content.treatment {
-                Treatment::Plain => (text, ""),
-                Treatment::Template => (self.expand(&text)?, ""),
-                Treatment::Lua => (self.run_lua(&text)?, ""),
-                Treatment::Kustomize {
-                    values, namespace, ..
-                } if values.is_empty() => (text, &**namespace),
-                Treatment::Kustomize {
-                    values,
-                    decoys,
-                    namespace,
-                } => {
-                    let decoys = decoys.as_deref().map(template_data);
-                    (
-                        self.run(
-                            &text,
-                            Functions::Content,
-                            &template_data(values),
-                            decoys.as_deref(),
-                        )?,
-                        &**namespace,
-                    )
-                }
-            };
-            let key = Digest::of(&(text.digest(), &content.reference, patches.digest, namespace));
-            self.renders.objects.get_or_compute(key, || {
-                let objects = read_objects(&text, namespace)?;
-                patches
-                    .apply(&objects, Mode::Resources)
-                    .map(Arc::from)
-                    .map_err(|message| Failure::of_kind(StallKind::InvalidPatch, message))
-            })
+        let namespace = match &content.processing {
+            Processing::Kustomize { namespace, .. } => &**namespace,
+            _ => "",
         };
-        texts.into_iter().map(objects_of).collect()
+        let mut groups = Vec::with_capacity(texts.len());
+        for text in texts {
+            let text = self.process(text, &content.processing)?;
+            let key = Digest::of(&(text.digest(), &content.reference, patches.digest, namespace));
+            groups.push(self.render_cache.objects.get_or_compute(key, || {
+                let objects = read_objects(&text, namespace)?;
+                match patches.apply(&objects, Mode::Resources) {
+                    Ok(patched) => Ok(Arc::from(patched)),
+                    Err(message) => Err(Failure::of_kind(StallKind::InvalidPatch, message)),
+                }
+            })?);
+        }
+        Ok(groups)
     }
+
+    fn process(&mut self, text: Text, processing: &Processing) -> Result<Text, Failure> {
+        match processing {
+            Processing::None => Ok(text),
+            Processing::Template => self.render_text(&text),
+            Processing::Lua => self.run_lua(&text),
+            Processing::Kustomize { values, .. } if values.is_empty() => Ok(text),
+            Processing::Kustomize { values, decoys, .. } => self.run_template(TemplateCall {
+                template: &text,
+                functions: Functions::Content,
+                data: &template_data(values),
+                decoy_data: decoys.as_deref().map(template_data).as_deref(),
+            }),
+        }
+    }
+}
+
+/// The processing of an entry of `policyRefs`, which the annotations of its object decide.
+fn policy_processing(entry: &ContentRef, object: Option<&Manifest>) -> Processing {
+    let has_annotation = |name| object.is_some_and(|object| object.annotation(name).is_some());
+    let is_url_template = entry
+        .remote_url
+        .as_ref()
+        .is_some_and(|remote| remote.template);
+    if has_annotation(TEMPLATE) || is_url_template {
+        Processing::Template
+    } else if has_annotation(LUA) {
+        Processing::Lua
+    } else {
+        Processing::None
+    }
+}
+
+/// The archive of a kustomization in a ConfigMap or a Secret.
+fn read_archive(object: &Manifest) -> Result<KustomizeInput, Failure> {
+    let key = object.key();
+    let field = if key.is_secret() {
+        "data"
+    } else {
+        "binaryData"
+    };
+    let Some(encoded) = object.body()[field][ARCHIVE].as_str() else {
+        return Err(Failure::retriable(format!(
+            "{key} has no {ARCHIVE} in its {field}"
+        )));
+    };
+    Ok(KustomizeInput::Archive {
+        bytes: decode(object, encoded)?.into(),
+        is_secret: key.is_secret(),
+    })
 }
 
 fn template_data(values: &[(Name, Value)]) -> Vec<(&str, &Value)> {
@@ -345,7 +358,7 @@ fn template_data(values: &[(Name, Value)]) -> Vec<(&str, &Value)> {
 }
 
 /// An error in a reference's own fields is not retried.
-fn for_good(failure: Failure) -> Failure {
+fn without_retry(failure: Failure) -> Failure {
     match failure {
         Failure::Retriable(stall) => {
             Failure::NonRetriable(stall.prefixed("failed to instantiate a reference: "))
@@ -354,13 +367,14 @@ fn for_good(failure: Failure) -> Failure {
     }
 }
 
+/// The manifests in a text. They are moved to `namespace` unless that is empty.
 fn read_objects(text: &Text, namespace: &str) -> Result<Vec<Arc<Manifest>>, Failure> {
-    let refuse = |cause: String| {
+    let unreadable = |cause: String| {
         Failure::Retriable(StatusMessage::UnreadableContent { cause: &cause }.into())
     };
     let documents = text
         .yaml()?
-        .map_err(|error| refuse(format!("{}: {}", text.position(error.line), error.cause)))?;
+        .map_err(|error| unreadable(format!("{}: {}", text.position(error.line), error.cause)))?;
     let documents: Vec<Document> = documents.into_iter().flat_map(Manifest::split).collect();
     let hidden = text.secrecy.hidden_in(&documents);
     let read = |(mut document, mut hidden): (Document, Hidden)| {
@@ -378,7 +392,7 @@ fn read_objects(text: &Text, namespace: &str) -> Result<Vec<Arc<Manifest>>, Fail
             hidden = hidden.in_every_field();
         }
         Manifest::new(document.value, document.origin, hidden)
-            .map_err(|problem| refuse(problem.to_string()))
+            .map_err(|problem| unreadable(problem.to_string()))
     };
     documents.into_iter().zip(hidden).map(read).collect()
 }

@@ -10,18 +10,22 @@ use fleet_twin_model::api::{Feature, ObjectKey, Profile};
 use fleet_twin_model::event::Stall;
 use serde_json::json;
 
-use super::resources::Resources;
+use super::resources::TemplateResources;
 use super::{Chart, Content, Patches, Renderer};
 use crate::failure::Failure;
 
+/// The content of a reference, or none if that is optional and its object is not there.
+type ResolvedContent = Result<Option<Content>, Failure>;
+
+/// A profile rendered for one cluster, as far as that needs no backend.
 pub(crate) struct Inputs {
-    resources: Arc<Resources>,
+    resources: Arc<TemplateResources>,
     /// Whether every required `templateResourceRefs` entry was there.
     fetched: Result<(), Failure>,
     charts: Result<Vec<Chart>, Failure>,
     patches: Result<Arc<Patches>, Failure>,
-    /// For each feature, one for each of its references.
-    contents: [Vec<Result<Option<Content>, Failure>>; 3],
+    /// For each feature, the content of each of its references.
+    contents: [Vec<ResolvedContent>; 3],
     hashes: [Digest; 3],
     reads: Vec<ObjectKey>,
     depends_on_cluster: bool,
@@ -29,7 +33,7 @@ pub(crate) struct Inputs {
 }
 
 impl Inputs {
-    /// An error here stops all three features.
+    /// The chart entries. An error here stops all three features.
     pub fn charts(&self) -> Result<&[Chart], Failure> {
         self.fetched.clone()?;
         self.charts.as_deref().map_err(Clone::clone)
@@ -65,23 +69,15 @@ impl Inputs {
         self.is_volatile
     }
 
-    pub fn contents(&self, feature: Feature) -> &[Result<Option<Content>, Failure>] {
+    pub fn contents(&self, feature: Feature) -> &[ResolvedContent] {
         &self.contents[feature as usize]
     }
 
     /// The feature's hash, or why Sveltos cannot compute one and so starts no job.
     pub fn hash(&self, feature: Feature) -> Result<Digest, Stall> {
-        let charts = self
-            .charts
-            .iter()
-            .flatten()
-            .filter(|_| feature == Feature::Helm);
-        let mut errors = self
-            .patches
-            .as_ref()
-            .err()
-            .into_iter()
-            .chain(charts.filter_map(|c| c.request.as_ref().err()));
+        let charts = charts_of(feature, &self.charts).iter();
+        let chart_errors = charts.filter_map(|chart| chart.request.as_ref().err());
+        let mut errors = self.patches.as_ref().err().into_iter().chain(chart_errors);
         match errors.find(|failure| !matches!(failure, Failure::Unknown(_))) {
             // While `valuesFrom` or `patchesFrom` lacks an object there is no hash, so no other edit shows in it.
             Some(Failure::NonRetriable(_)) => Ok(Digest::default()),
@@ -100,63 +96,27 @@ impl Renderer<'_> {
 
     pub fn into_inputs(mut self, profile: &Profile) -> Inputs {
         self.spec_hidden = profile.hidden.clone();
-        let fetched = self
-            .fetch_resources(profile)
-            .map(|resources| self.resources = Arc::new(resources));
+        let fetched = match self.fetch_resources(profile) {
+            Ok(resources) => {
+                self.resources = Arc::new(resources);
+                Ok(())
+            }
+            Err(failure) => Err(failure),
+        };
         let patches = self.patches(profile);
         let charts = self.charts(profile, &patches);
-        let contents = Feature::ALL.map(|feature| {
-            let list = profile.origin.key(if feature == Feature::Kustomize {
-                "kustomizationRefs"
-            } else {
-                "policyRefs"
-            });
-            let entries = profile.spec.refs(feature).iter().enumerate();
-            entries
-                .map(|(index, entry)| self.content(feature, entry, &list.index(index)))
-                .collect::<Vec<_>>()
-        });
-        let spec = &profile.spec;
-        let common = Digest::of(&(
-            (
-                spec.sync_mode,
-                spec.reloader,
-                spec.tier(),
-                spec.continue_on_conflict,
-            ),
-            (
-                &self.resources.json,
-                patches.as_ref().ok().map(|patches| patches.hash),
-                json!(spec.drift_exclusions),
-            ),
-        ));
+        let contents = Feature::ALL.map(|feature| self.contents(profile, feature));
+        let common = common_hash(profile, &self.resources, &patches);
         let hashes = Feature::ALL.map(|feature| {
-            let checks: Vec<_> = spec
-                .validate_healths
-                .iter()
-                .filter(|check| check.feature == feature)
-                .collect();
-            let charts = charts
-                .iter()
-                .flatten()
-                .filter(|_| feature == Feature::Helm)
-                .map(|chart| chart.hash);
-            let references = spec
-                .refs(feature)
-                .iter()
-                .zip(&contents[feature as usize])
-                .map(|(entry, content)| {
-                    Digest::of(&(
-                        entry,
-                        content
-                            .as_ref()
-                            .map(|found| found.as_ref().map(|found| found.hash))
-                            .map_err(Failure::message),
-                    ))
-                });
-            Digest::of(&(common, checks, Digest::of_set(charts.chain(references))))
+            let charts = charts_of(feature, &charts);
+            feature_hash(
+                profile,
+                feature,
+                common,
+                charts,
+                &contents[feature as usize],
+            )
         });
-        let reads = std::mem::take(&mut self.reads).into_iter().collect();
         Inputs {
             resources: self.resources.clone(),
             fetched,
@@ -164,9 +124,70 @@ impl Renderer<'_> {
             patches,
             contents,
             hashes,
-            reads,
-            depends_on_cluster: self.per_cluster,
-            is_volatile: self.volatile,
+            depends_on_cluster: self.depends_on_cluster,
+            is_volatile: self.is_volatile,
+            reads: self.into_reads().into_iter().collect(),
         }
     }
+
+    fn contents(&mut self, profile: &Profile, feature: Feature) -> Vec<ResolvedContent> {
+        let list = profile.origin.key(match feature {
+            Feature::Kustomize => "kustomizationRefs",
+            Feature::Resources | Feature::Helm => "policyRefs",
+        });
+        let entries = profile.spec.refs(feature).iter().enumerate();
+        entries
+            .map(|(index, entry)| self.content(feature, entry, &list.index(index)))
+            .collect()
+    }
+}
+
+/// The charts that belong to a feature: all for Helm if they could be rendered, and otherwise none.
+fn charts_of(feature: Feature, charts: &Result<Vec<Chart>, Failure>) -> &[Chart] {
+    match charts {
+        Ok(charts) if feature == Feature::Helm => charts,
+        _ => &[],
+    }
+}
+
+/// The part of the hash that all three features share.
+fn common_hash(
+    profile: &Profile,
+    resources: &TemplateResources,
+    patches: &Result<Arc<Patches>, Failure>,
+) -> Digest {
+    let spec = &profile.spec;
+    let options = (
+        spec.sync_mode,
+        spec.reloader,
+        spec.tier(),
+        spec.continue_on_conflict,
+    );
+    let patches = patches.as_ref().ok().map(|patches| patches.hash);
+    Digest::of(&(
+        options,
+        (&resources.json, patches, json!(spec.drift_exclusions)),
+    ))
+}
+
+/// The order of charts and references does not count.
+fn feature_hash(
+    profile: &Profile,
+    feature: Feature,
+    common: Digest,
+    charts: &[Chart],
+    contents: &[ResolvedContent],
+) -> Digest {
+    let checks = profile.spec.validate_healths.iter();
+    let checks: Vec<_> = checks.filter(|check| check.feature == feature).collect();
+    let references = profile.spec.refs(feature).iter().zip(contents);
+    let references = references.map(|(entry, content)| {
+        let hash = match content {
+            Ok(content) => Ok(content.as_ref().map(|content| content.hash)),
+            Err(failure) => Err(failure.message()),
+        };
+        Digest::of(&(entry, hash))
+    });
+    let charts = charts.iter().map(|chart| chart.hash);
+    Digest::of(&(common, checks, Digest::of_set(charts.chain(references))))
 }

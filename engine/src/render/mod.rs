@@ -8,9 +8,12 @@ mod inputs;
 mod partial_cluster;
 mod patches;
 pub mod preview;
+mod references;
 mod registry;
 mod renderer;
 mod resources;
+mod templates;
+mod text;
 mod text_secrecy;
 
 use std::sync::Arc;

@@ -7,7 +7,7 @@ use fleet_twin_model::event::UnknownKind;
 use fleet_twin_template::Gap;
 use serde_json::{Map, Value};
 
-use super::renderer::Text;
+use super::text::Text;
 use crate::failure::Failure;
 
 /// The fields that a made-up cluster has, with values that no real one need have. The first covers `namespace` too.
@@ -17,7 +17,7 @@ const INVENTED_FIELDS: [&str; 3] = [
     "Cluster.status.version",
 ];
 /// The functions by which a template tells one cluster from another.
-const TESTS: [&str; 14] = [
+const COMPARING_FUNCTIONS: [&str; 14] = [
     "eq",
     "ne",
     "lt",
@@ -85,7 +85,7 @@ pub(super) fn check_made_up(
     gap: Option<Gap>,
     reads_secret: bool,
 ) -> Result<(), Failure> {
-    let what = match gap {
+    let needed = match gap {
         // A key may have come from a Secret.
         Some(Gap::Key(_)) if reads_secret || !template.secrecy.is_public() => {
             "a label or a field".to_owned()
@@ -96,8 +96,9 @@ pub(super) fn check_made_up(
         None => return Ok(()),
     };
     let place = template.position(1);
-    let cause =
-        format!("the template at {place} needs {what} of a cluster, which a made-up cluster lacks");
+    let cause = format!(
+        "the template at {place} needs {needed} of a cluster, which a made-up cluster lacks"
+    );
     Err(Failure::unknown(
         UnknownKind::MadeUpCluster,
         cause,
@@ -116,7 +117,7 @@ fn tests_invented_field(template: &str) -> bool {
     let is_test = |action: &str| {
         action
             .split([' ', '(', '|'])
-            .any(|word| TESTS.contains(&word))
+            .any(|word| COMPARING_FUNCTIONS.contains(&word))
     };
     let mut readers =
         actions().filter(|action| INVENTED_FIELDS.iter().any(|field| action.contains(field)));

@@ -1,6 +1,6 @@
 //! What a profile would give a cluster, rendered without running the controllers.
 //!
-//! A pass stops at its first failure, and never starts behind a closed gate. A preview goes through
+//! A pass stops at its first failure, and never starts while its summary waits for another. A preview goes through
 //! every entry regardless, so that one mistake hides no other. Whatever is absent is unknown.
 
 use std::collections::BTreeMap;
@@ -16,9 +16,10 @@ use fleet_twin_model::{Digest, Name};
 use fleet_twin_template::ErrorKind;
 use fleet_twin_yaml::Origin;
 
-use super::charts::read_values;
-use super::renderer::{Renderer, Text};
-use super::{Location, Patches, RenderCache, Texts};
+use super::Renderer;
+use super::charts::{read_values, release_key};
+use super::text::Text;
+use super::{Patches, RenderCache, Texts};
 use crate::failure::Failure;
 use crate::management::InformerCache;
 
@@ -28,7 +29,7 @@ pub struct Preview(InformerCache);
 /// What one profile gives one cluster.
 #[derive(Default)]
 pub struct Rendering {
-    /// In the order of `helmCharts`.
+    /// The releases, in the order of `helmCharts`.
     pub releases: Vec<PreviewRelease>,
     /// The objects of `policyRefs` and `kustomizationRefs`.
     pub objects: Vec<PreviewObject>,
@@ -36,7 +37,7 @@ pub struct Rendering {
     pub values: Vec<(SourceText, bool)>,
     /// The ConfigMaps, Secrets and sources that content comes from, and the entry that names each.
     pub references: Vec<(ObjectKey, Origin)>,
-    /// What cannot be rendered.
+    /// The entries that cannot be rendered.
     pub flaws: Vec<Flaw>,
     /// Whether a template was run for the cluster.
     pub is_templated: bool,
@@ -48,9 +49,9 @@ pub struct PreviewRelease {
     pub release: ReleaseKey,
     pub chart: Name,
     pub version: Name,
-    /// All its values, merged; none if some cannot be had.
+    /// The release's merged values, or none if some cannot be had.
     pub values: Option<Arc<Values>>,
-    /// False if its action is Uninstall.
+    /// Whether the entry's action is Install rather than Uninstall.
     pub installs: bool,
 }
 
@@ -58,11 +59,13 @@ pub struct PreviewRelease {
 pub struct PreviewObject {
     pub manifest: Arc<Manifest>,
     pub feature: Feature,
-    /// The entry that it comes from, what that refers to, and the entry's tier.
+    /// The entry of the profile that the object comes from.
     pub entry: Origin,
+    /// The ConfigMap, Secret or source that the entry refers to.
     pub reference: ObjectKey,
+    /// The entry's tier.
     pub tier: i32,
-    /// Whether it goes to the management cluster.
+    /// Whether the object goes to the management cluster.
     pub is_local: bool,
 }
 
@@ -70,13 +73,13 @@ pub struct PreviewObject {
 pub struct Flaw {
     pub kind: FlawKind,
     pub entry: Origin,
-    /// Free of Secret data.
+    /// The failure, whose message holds no Secret data.
     pub stall: Stall,
-    /// Whether it stops all three features, with no status that says so.
+    /// Whether the flaw stops all three features, with no status that says so.
     pub is_silent: bool,
 }
 
-/// Whose fault a [`Flaw`] is.
+/// The cause of a [`Flaw`].
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum FlawKind {
     /// A template does not parse, whatever the cluster.
@@ -87,7 +90,7 @@ pub enum FlawKind {
     Content,
     /// A Secret is there, but Sveltos does not see it.
     Unseen,
-    /// The twin cannot tell. This is how to let it.
+    /// The twin cannot tell. The text says what would let it.
     Unknown(Name),
 }
 
@@ -107,54 +110,54 @@ impl Preview {
     ) -> Vec<Arc<Rendering>> {
         // An absent object then counts only where a template reads it.
         let profile = profile.clone().edited(|spec| {
-            spec.template_resource_refs
-                .iter_mut()
-                .for_each(|entry| entry.optional = true)
+            for entry in &mut spec.template_resource_refs {
+                entry.optional = true;
+            }
         });
-        let mut renders = RenderCache::default();
-        let mut shared: BTreeMap<Name, Arc<Rendering>> = BTreeMap::new();
-        let render = |cluster: &&Manifest| {
+        let mut render_cache = RenderCache::default();
+        let mut by_namespace: BTreeMap<Name, Arc<Rendering>> = BTreeMap::new();
+        let mut renderings = Vec::with_capacity(clusters.len());
+        for cluster in clusters {
             let namespace = &cluster.key().namespace;
-            shared.get(namespace).cloned().unwrap_or_else(|| {
-                let scope = Renderer::apart(&self.0, &mut renders, cluster);
-                let mut walk = Walk {
-                    scope,
-                    rendering: Rendering::default(),
-                    fetch: &mut *fetch,
-                };
-                walk.profile(&profile);
-                let rendering = Arc::new(Rendering {
-                    is_templated: walk.scope.per_cluster,
-                    ..walk.rendering
-                });
-                if !rendering.is_templated {
-                    shared.insert(namespace.clone(), rendering.clone());
-                }
-                rendering
-            })
-        };
-        clusters.iter().map(render).collect()
+            if let Some(shared) = by_namespace.get(namespace) {
+                renderings.push(shared.clone());
+                continue;
+            }
+            let previewer = Previewer {
+                renderer: Renderer::standalone(&self.0, &mut render_cache, cluster),
+                rendering: Rendering::default(),
+                fetch,
+            };
+            let rendering = Arc::new(previewer.render(&profile));
+            if !rendering.is_templated {
+                by_namespace.insert(namespace.clone(), rendering.clone());
+            }
+            renderings.push(rendering);
+        }
+        renderings
     }
 }
 
-struct Walk<'a> {
-    scope: Renderer<'a>,
+/// Goes through every entry of one profile for one cluster.
+struct Previewer<'a> {
+    renderer: Renderer<'a>,
     rendering: Rendering,
     fetch: &'a mut dyn FnMut(Operation) -> JobResult,
 }
 
-impl Walk<'_> {
+impl Previewer<'_> {
+    /// Runs one step, and records its failure as a flaw of `entry`.
     fn attempt<T>(
         &mut self,
         entry: &Origin,
         step: impl FnOnce(&mut Self) -> Result<T, Failure>,
     ) -> Option<T> {
-        self.scope.template_error = None;
+        self.renderer.template_error = None;
         let failure = match step(self) {
             Ok(result) => return Some(result),
             Err(failure) => failure,
         };
-        let kind = match (&failure, self.scope.template_error) {
+        let kind = match (&failure, self.renderer.template_error) {
             (Failure::Unknown(unknown), _) => FlawKind::Unknown(unknown.help.clone()),
             (_, Some(ErrorKind::Parse)) => FlawKind::Syntax,
             (_, Some(_)) => FlawKind::Evaluation,
@@ -171,64 +174,80 @@ impl Walk<'_> {
         None
     }
 
-    fn profile(&mut self, profile: &Profile) {
-        let (spec, at) = (&profile.spec, |field| profile.origin.key(field));
-        let fetched = self.attempt(&at("templateResourceRefs"), |walk| {
-            walk.scope.fetch_resources(profile)
+    fn render(mut self, profile: &Profile) -> Rendering {
+        let origin = profile.origin.key("templateResourceRefs");
+        let resources = self.attempt(&origin, |previewer| {
+            previewer.renderer.fetch_resources(profile)
         });
-        self.scope.resources = Arc::new(fetched.unwrap_or_default());
-        let (has_resources, first) = (self.rendering.flaws.is_empty(), self.rendering.flaws.len());
-        for (index, source) in spec.patches_from.iter().enumerate() {
-            self.texts_from(source, &at("patchesFrom").index(index));
+        let lacks_resources = resources.is_none();
+        self.renderer.resources = Arc::new(resources.unwrap_or_default());
+        let first_other_flaw = self.rendering.flaws.len();
+
+        let patches = self.patches(profile);
+        for (index, chart) in profile.spec.helm_charts.iter().enumerate() {
+            self.chart(chart, &profile.origin.key("helmCharts").index(index));
         }
-        let patches = self.attempt(&at("patches"), |walk| {
-            let patches = walk.scope.patches(profile)?;
-            patches
-                .post_render(&[])
-                .map(|_| patches)
-                .map_err(Failure::retriable)
+        self.contents(profile, Feature::Resources, "policyRefs", &patches);
+        self.contents(profile, Feature::Kustomize, "kustomizationRefs", &patches);
+
+        // Templates that fail for want of the resources would only repeat that flaw.
+        if lacks_resources {
+            let mut others = self.rendering.flaws.split_off(first_other_flaw);
+            others.retain(|flaw| flaw.kind != FlawKind::Evaluation);
+            self.rendering.flaws.append(&mut others);
+        }
+        Rendering {
+            is_templated: self.renderer.depends_on_cluster,
+            ..self.rendering
+        }
+    }
+
+    /// The profile's patches, or none at all if one is flawed.
+    fn patches(&mut self, profile: &Profile) -> Arc<Patches> {
+        for (index, source) in profile.spec.patches_from.iter().enumerate() {
+            self.texts_from(source, &profile.origin.key("patchesFrom").index(index));
+        }
+        let patches = self.attempt(&profile.origin.key("patches"), |previewer| {
+            let patches = previewer.renderer.patches(profile)?;
+            patches.post_render(&[]).map_err(Failure::retriable)?;
+            Ok(patches)
         });
-        let patches = patches.unwrap_or_default();
-        for (index, chart) in spec.helm_charts.iter().enumerate() {
-            self.chart(chart, &at("helmCharts").index(index));
-        }
-        for (feature, list) in [
-            (Feature::Resources, "policyRefs"),
-            (Feature::Kustomize, "kustomizationRefs"),
-        ] {
-            for (index, entry) in spec.refs(feature).iter().enumerate() {
-                let origin = at(list).index(index);
-                for (index, source) in entry.values_from.iter().enumerate() {
-                    self.texts_from(source, &origin.key("valuesFrom").index(index));
-                }
-                self.attempt(&origin, |walk| {
-                    walk.content(feature, entry, &origin, &patches)
-                });
+        patches.unwrap_or_default()
+    }
+
+    fn contents(&mut self, profile: &Profile, feature: Feature, field: &str, patches: &Patches) {
+        for (index, entry) in profile.spec.refs(feature).iter().enumerate() {
+            let origin = profile.origin.key(field).index(index);
+            for (index, source) in entry.values_from.iter().enumerate() {
+                self.texts_from(source, &origin.key("valuesFrom").index(index));
             }
-        }
-        if !has_resources {
-            let later = self.rendering.flaws.split_off(first);
-            self.rendering.flaws.extend(
-                later
-                    .into_iter()
-                    .filter(|flaw| flaw.kind != FlawKind::Evaluation),
-            );
+            self.attempt(&origin, |previewer| {
+                previewer.content(feature, entry, &origin, patches)
+            });
         }
     }
 
     fn chart(&mut self, written: &HelmChart, origin: &Origin) {
-        let (first, values) = (self.rendering.flaws.len(), origin.key("values"));
-        let once = self.attempt(&values, |walk| {
-            walk.scope.expand_field(&written.values, || values.clone())
+        let first_flaw = self.rendering.flaws.len();
+        let values_origin = origin.key("values");
+        let rendered_once = self.attempt(&values_origin, |previewer| {
+            previewer
+                .renderer
+                .render_field(&written.values, || values_origin.clone())
         });
-        let entry = self.attempt(origin, |walk| walk.scope.expand_entry(written, origin));
-        self.rendering.flaws[first..]
-            .iter_mut()
-            .for_each(|flaw| flaw.is_silent = true);
-        let inline = once
-            .as_ref()
-            .and_then(|once| self.attempt(&values, |walk| walk.scope.expand(once)));
-        self.values(inline, &values);
+        let entry = self.attempt(origin, |previewer| {
+            previewer.renderer.render_chart_entry(written, origin)
+        });
+        for flaw in &mut self.rendering.flaws[first_flaw..] {
+            flaw.is_silent = true;
+        }
+        // Sveltos renders inline values twice.
+        if let Some(text) = &rendered_once {
+            let rendered_twice = self.attempt(&values_origin, |previewer| {
+                previewer.renderer.render_text(text)
+            });
+            self.values(rendered_twice, &values_origin);
+        }
         let Some(entry) = entry else { return };
         for (index, source) in entry.values_from.iter().enumerate() {
             let origin = origin.key("valuesFrom").index(index);
@@ -237,8 +256,9 @@ impl Walk<'_> {
         }
         self.rendering.releases.push(PreviewRelease {
             entry: origin.clone(),
-            release: ReleaseKey::new(&entry.release_namespace, &entry.release_name),
-            values: once.and_then(|once| self.scope.values(&once, &entry, origin).ok()),
+            release: release_key(&entry),
+            values: rendered_once
+                .and_then(|inline| self.renderer.values(&inline, &entry, origin).ok()),
             chart: entry.chart_name,
             version: entry.chart_version,
             installs: entry.helm_chart_action == ChartAction::Install,
@@ -247,10 +267,11 @@ impl Walk<'_> {
 
     fn values(&mut self, texts: impl IntoIterator<Item = Text>, origin: &Origin) {
         for text in texts.into_iter().filter(|text| !text.as_str().is_empty()) {
-            self.attempt(origin, |walk| {
-                // The key of a list of one, so that merging a chart's values finds them read.
-                walk.scope
-                    .renders
+            self.attempt(origin, |previewer| {
+                // This is the key of a list of one text, so that merging a chart's values finds it read already.
+                previewer
+                    .renderer
+                    .render_cache
                     .values
                     .get_or_compute(Digest::of(&vec![text.digest()]), || {
                         read_values(&text).map(Arc::new)
@@ -263,21 +284,22 @@ impl Walk<'_> {
     }
 
     fn texts_from(&mut self, source: &ValueFrom, origin: &Origin) -> Vec<Text> {
-        let texts = self.attempt(origin, |walk| {
+        let texts = self.attempt(origin, |previewer| {
             let (namespace, name) =
-                walk.scope
+                previewer
+                    .renderer
                     .render_reference(&source.namespace, &source.name, origin)?;
-            walk.rendering
+            previewer
+                .rendering
                 .references
                 .push((source.kind.key(&namespace, &name), origin.clone()));
-            walk.scope.texts_from(std::slice::from_ref(source), origin)
+            previewer
+                .renderer
+                .texts_from(std::slice::from_ref(source), origin)
         });
-        texts
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|(_, text)| text)
-            .collect()
+        let texts = texts.unwrap_or_default();
+        let all = texts.plain.into_iter().chain(texts.templated);
+        all.map(|(_, text)| text).collect()
     }
 
     fn content(
@@ -289,26 +311,21 @@ impl Walk<'_> {
     ) -> Result<(), Failure> {
         if let Some(kind) = entry.kind {
             let (namespace, name) =
-                self.scope
+                self.renderer
                     .render_reference(&entry.namespace, &entry.name, origin)?;
             self.rendering
                 .references
                 .push((kind.key(&namespace, &name), origin.clone()));
         }
-        let Some(content) = self.scope.content(feature, entry, origin)? else {
+        let Some(content) = self.renderer.content(feature, entry, origin)? else {
             return Ok(());
         };
-        let reply = match &content.location {
-            Location::Data(_) => Reply::Done,
-            Location::Source(request) => {
-                (self.fetch)(Operation::ReadSource(Box::new(request.clone())))?
-            }
-            Location::Build(request) => {
-                (self.fetch)(Operation::Kustomize(Box::new(request.clone())))?
-            }
+        let reply = match content.location.read_operation() {
+            Some(operation) => (self.fetch)(operation)?,
+            None => Reply::Done,
         };
         let groups =
-            self.scope
+            self.renderer
                 .objects(&content, &Texts::of(&content.location, &reply), patches)?;
         let objects = groups
             .iter()

@@ -1,4 +1,4 @@
-//! Reading a chart entry's `registryCredentialsConfig` and signatures, with the Secrets that they name.
+//! Reads a chart entry's `registryCredentialsConfig` and signatures, with the Secrets that they name.
 //!
 //! Mirrors addon-controller v1.14, `controllers/handlers_helm.go` and `source_integrity.go`. These Secrets may be of
 //! any type, and no hash covers them.
@@ -12,8 +12,8 @@ use fleet_twin_model::{Digest, Name};
 use fleet_twin_yaml::Origin;
 use serde_json::Value;
 
-use super::renderer::Renderer;
-use super::resources::{decode, reference_digest};
+use super::Renderer;
+use super::references::{decode, reference_digest};
 use crate::failure::Failure;
 
 const DOCKER_TYPE: &str = "kubernetes.io/dockerconfigjson";
@@ -21,9 +21,10 @@ const DOCKER_TYPE: &str = "kubernetes.io/dockerconfigjson";
 /// Sveltos reads a registry's Secrets on every pass, also when the release needs no change.
 pub(crate) fn check_registry_for_deploy(registry: &Registry) -> Result<(), Failure> {
     check_registry_for_teardown(registry)?;
-    match &registry.secrets {
-        Some(secrets) => unless_failed(&secrets.login),
-        None => Ok(()),
+    match registry.secrets.as_ref().map(|secrets| &secrets.login) {
+        Some(Err(JobError::Failed(cause))) => Err(Failure::retriable(cause)),
+        // Data that is redacted matters only to a backend that pulls the chart.
+        _ => Ok(()),
     }
 }
 
@@ -35,16 +36,16 @@ pub(crate) fn check_registry_for_teardown(registry: &Registry) -> Result<(), Fai
     }
 }
 
-/// Data that is redacted matters only to a backend that pulls the chart.
-fn unless_failed<T>(result: &Result<T, JobError>) -> Result<(), Failure> {
-    match result {
-        Err(JobError::Failed(cause)) => Err(Failure::retriable(cause)),
-        _ => Ok(()),
-    }
-}
+/// A Secret if the entry names one, or why it cannot be had.
+type OptionalSecret = Result<Option<Arc<Manifest>>, JobError>;
 
-/// A Secret that the entry may name.
-type Named = Result<Option<Arc<Manifest>>, JobError>;
+/// The Secrets that a chart entry names.
+struct NamedSecrets {
+    credentials: OptionalSecret,
+    /// The Secret with the certificate of the registry's authority.
+    authority: OptionalSecret,
+    keyring: OptionalSecret,
+}
 
 impl Renderer<'_> {
     pub(super) fn registry(
@@ -57,44 +58,33 @@ impl Renderer<'_> {
             .registry_credentials_config
             .as_ref()
             .unwrap_or(&Value::Null);
-        let signature = match &entry.repository_url {
-            url if SourceRef::from_chart_url(url).is_some() => None,
-            url if url.starts_with("oci://") => entry
-                .signature_verification
-                .as_ref()
-                .map(|_| Signature::Cosign),
-            _ => entry
-                .provenance_verification
-                .as_ref()
-                .map(|_| Signature::Provenance),
+        let signature = signature_of(entry);
+        let names_secrets = !config["credentials"].is_null() || !config["ca"].is_null();
+        let provenance = match signature {
+            Some(Signature::Provenance) => entry.provenance_verification.as_ref(),
+            _ => None,
         };
-        let names_secrets = !(config["credentials"].is_null() && config["ca"].is_null());
-        let provenance = entry
-            .provenance_verification
-            .as_ref()
-            .filter(|_| signature == Some(Signature::Provenance));
-        let secrets = (names_secrets || provenance.is_some()).then(|| {
+        let mut secrets = None;
+        if names_secrets || provenance.is_some() {
             // A Profile is confined to its namespace, but for its keyring.
-            let (own, at) = (
-                &profile.key.namespace,
-                origin.key("registryCredentialsConfig"),
-            );
-            let [credentials, authority] =
-                ["credentials", "ca"].map(|field| self.secret(&config[field], own, &at.key(field)));
-            let keyring = provenance.map_or(Ok(None), |provenance| {
-                let at = origin.key("provenanceVerification").key("keyringSecretRef");
-                let named = self.secret(&provenance["keyringSecretRef"], &Name::default(), &at)?;
-                named.map(Some).ok_or_else(|| {
-                    JobError::failed("provenanceVerification has no keyringSecretRef")
-                })
-            });
+            let namespace = &profile.key.namespace;
+            let config_origin = origin.key("registryCredentialsConfig");
+            let named = NamedSecrets {
+                credentials: self.secret(
+                    &config["credentials"],
+                    namespace,
+                    &config_origin.key("credentials"),
+                ),
+                authority: self.secret(&config["ca"], namespace, &config_origin.key("ca")),
+                keyring: provenance.map_or(Ok(None), |provenance| self.keyring(provenance, origin)),
+            };
             let key = config["key"].as_str().unwrap_or_default();
-            Arc::new(read_secrets(
-                [credentials, authority, keyring],
+            secrets = Some(Arc::new(read_secrets(
+                named,
                 key,
                 host(&entry.repository_url),
-            ))
-        });
+            )));
+        }
         Registry {
             plain_http: config["plainHTTP"] == true,
             insecure_skip_tls_verify: config["insecureSkipTLSVerify"] == true,
@@ -104,21 +94,36 @@ impl Renderer<'_> {
         }
     }
 
-    /// A `confinement` that is not empty replaces the reference's namespace.
-    fn secret(&mut self, reference: &Value, confinement: &Name, origin: &Origin) -> Named {
+    fn keyring(&mut self, provenance: &Value, entry: &Origin) -> OptionalSecret {
+        let origin = entry.key("provenanceVerification").key("keyringSecretRef");
+        match self.secret(&provenance["keyringSecretRef"], &Name::default(), &origin)? {
+            None => Err(JobError::failed(
+                "provenanceVerification has no keyringSecretRef",
+            )),
+            found => Ok(found),
+        }
+    }
+
+    /// A `forced_namespace` that is not empty replaces the reference's own.
+    fn secret(
+        &mut self,
+        reference: &Value,
+        forced_namespace: &Name,
+        origin: &Origin,
+    ) -> OptionalSecret {
         if reference.is_null() {
             return Ok(None);
         }
         let mut field = |field: &str| {
             let written = Name::from(reference[field].as_str().unwrap_or_default());
-            self.expand_field(&written, || origin.key(field))
+            self.render_field(&written, || origin.key(field))
                 .map(|text| Name::from(text.as_str()))
-                .map_err(as_error)
+                .map_err(to_job_error)
         };
-        let namespace = if confinement.is_empty() {
+        let namespace = if forced_namespace.is_empty() {
             field("namespace")?
         } else {
-            confinement.clone()
+            forced_namespace.clone()
         };
         let name = field("name")?;
         let key = RefKind::Secret.key(
@@ -136,71 +141,103 @@ impl Renderer<'_> {
                     "secrets \"{name}\" not found in namespace {}",
                     key.namespace
                 );
-                Err(as_error(self.absent(&key, Failure::retriable(cause))))
+                Err(to_job_error(
+                    self.failure_for_absent(&key, Failure::retriable(cause)),
+                ))
             }
         }
     }
 }
 
-fn read_secrets(named: [Named; 3], key: &str, host: &str) -> RegistrySecrets {
-    let outline =
-        |secret: &Arc<Manifest>| (reference_digest(secret), secret.body()["type"].clone());
-    let outlines = named.each_ref().map(|it| match it {
-        Ok(secret) => Ok(secret.as_ref().map(outline)),
-        Err(error) => Err(format!("{error:?}")),
-    });
-    let [credentials, authority, keyring] = named;
-    let absence = credentials.as_ref().and(authority.as_ref()).err().cloned();
-    let required = |named: Named, key: &str| {
-        let entry = |secret: Arc<Manifest>| {
-            let path = secret.key().path();
-            entry(&secret, key)?
-                .ok_or_else(|| JobError::failed(format!("secret {path} has no key {key}")))
-        };
-        named?.map(entry).transpose()
-    };
-    // `key` must exist, and yet the login is never taken from it.
-    let keyed = credentials
-        .clone()
-        .map(|secret| secret.filter(|it| is_docker(it) && !key.is_empty()));
-    let authority = required(authority, "ca.crt");
-    let faults = [
-        required(keyed, key).err(),
-        authority.as_ref().err().cloned(),
-    ];
-    RegistrySecrets {
-        found: absence
-            .or(faults
-                .into_iter()
-                .flatten()
-                .find(|fault| matches!(fault, JobError::Failed(_))))
-            .map_or(Ok(()), Err),
-        login: credentials.and_then(|secret| secret.map(|secret| login(&secret, host)).transpose()),
-        authority,
-        keyring: required(keyring, "keyring.gpg"),
-        digest: Digest::of(&(outlines, key)),
+/// The signature that the entry asks to verify. A chart from a Flux source has none.
+fn signature_of(entry: &HelmChart) -> Option<Signature> {
+    if SourceRef::from_chart_url(&entry.repository_url).is_some() {
+        None
+    } else if entry.repository_url.starts_with("oci://") {
+        entry
+            .signature_verification
+            .is_some()
+            .then_some(Signature::Cosign)
+    } else {
+        entry
+            .provenance_verification
+            .is_some()
+            .then_some(Signature::Provenance)
     }
 }
 
-fn as_error(failure: Failure) -> JobError {
+/// `key` is the `key` of `registryCredentialsConfig`.
+fn read_secrets(named: NamedSecrets, key: &str, host: &str) -> RegistrySecrets {
+    let contents =
+        [&named.credentials, &named.authority, &named.keyring].map(|secret| match secret {
+            Ok(Some(secret)) => Ok(Some((
+                reference_digest(secret),
+                secret.body()["type"].clone(),
+            ))),
+            Ok(None) => Ok(None),
+            Err(error) => Err(format!("{error:?}")),
+        });
+    RegistrySecrets {
+        found: check_presence(&named, key),
+        login: match named.credentials {
+            Ok(Some(secret)) => login(&secret, host).map(Some),
+            Ok(None) => Ok(None),
+            Err(error) => Err(error),
+        },
+        authority: required_entry(&named.authority, "ca.crt"),
+        keyring: required_entry(&named.keyring, "keyring.gpg"),
+        digest: Digest::of(&(contents, key)),
+    }
+}
+
+/// Fails if the credentials or the authority's certificate are missing. Redacted data counts as present.
+fn check_presence(named: &NamedSecrets, key: &str) -> Result<(), JobError> {
+    let credentials = named.credentials.clone()?;
+    named.authority.clone()?;
+    let require = |secret: &OptionalSecret, key: &str| match required_entry(secret, key) {
+        Err(missing @ JobError::Failed(_)) => Err(missing),
+        Err(JobError::Unknown(_)) | Ok(_) => Ok(()),
+    };
+    // `key` must exist, and yet the login is never taken from it.
+    if !key.is_empty() && credentials.is_some_and(|secret| is_docker_config(&secret)) {
+        require(&named.credentials, key)?;
+    }
+    require(&named.authority, "ca.crt")
+}
+
+/// The data under `key`, which a Secret that is named must have.
+fn required_entry(secret: &OptionalSecret, key: &str) -> Result<Option<Vec<u8>>, JobError> {
+    let Some(secret) = secret.clone()? else {
+        return Ok(None);
+    };
+    match data_entry(&secret, key)? {
+        None => Err(JobError::failed(format!(
+            "secret {} has no key {key}",
+            secret.key().path()
+        ))),
+        found => Ok(found),
+    }
+}
+
+fn to_job_error(failure: Failure) -> JobError {
     match failure {
         Failure::Unknown(unknown) => JobError::Unknown(unknown),
         other => JobError::failed(other.message()),
     }
 }
 
-fn is_docker(secret: &Manifest) -> bool {
+fn is_docker_config(secret: &Manifest) -> bool {
     secret.body()["type"] == DOCKER_TYPE
 }
 
-fn entry(secret: &Manifest, key: &str) -> Result<Option<Vec<u8>>, JobError> {
+fn data_entry(secret: &Manifest, key: &str) -> Result<Option<Vec<u8>>, JobError> {
     secret.body()["data"][key]
         .as_str()
-        .map(|encoded| decode(secret, encoded).map_err(as_error))
+        .map(|encoded| decode(secret, encoded).map_err(to_job_error))
         .transpose()
 }
 
-/// With its port.
+/// The host of a URL or an address, with its port.
 fn host(address: &str) -> &str {
     let rest = address.split_once("://").map_or(address, |(_, rest)| rest);
     let authority = rest.split('/').next().unwrap_or_default();
@@ -209,26 +246,12 @@ fn host(address: &str) -> &str {
 
 fn login(secret: &Manifest, registry: &str) -> Result<Login, JobError> {
     let name = &secret.key().name;
-    let text =
-        |key| Ok(String::from_utf8_lossy(&entry(secret, key)?.unwrap_or_default()).into_owned());
-    let (username, password) = if is_docker(secret) {
-        let config: Value = serde_json::from_str(&text(".dockerconfigjson")?).map_err(|_| {
-            JobError::failed(format!("unable to load Docker config from Secret '{name}'"))
-        })?;
-        let mut entries = config["auths"].as_object().into_iter().flatten();
-        let like = || {
-            entries
-                .find(|(address, _)| host(address) == registry)
-                .map(|(_, entry)| entry)
-        };
-        let entry = config["auths"].get(registry).or_else(like).ok_or_else(|| {
-            JobError::failed(format!(
-                "no auth config for '{registry}' in the docker-registry Secret '{name}'"
-            ))
-        })?;
-        docker_login(entry).ok_or_else(|| {
-            JobError::failed(format!("unable to load Docker config from Secret '{name}'"))
-        })?
+    let text = |key| {
+        let bytes = data_entry(secret, key)?.unwrap_or_default();
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    };
+    let (username, password) = if is_docker_config(secret) {
+        login_in_docker_config(name, &text(".dockerconfigjson")?, registry)?
     } else {
         (text("username")?, text("password")?)
     };
@@ -240,7 +263,33 @@ fn login(secret: &Manifest, registry: &str) -> Result<Login, JobError> {
     Ok(Login { username, password })
 }
 
-/// `auth` wins over the two fields.
+/// The user name and the password for a registry. An address in the config may be a whole URL.
+fn login_in_docker_config(
+    secret_name: &str,
+    config: &str,
+    registry: &str,
+) -> Result<(String, String), JobError> {
+    let unreadable = || {
+        JobError::failed(format!(
+            "unable to load Docker config from Secret '{secret_name}'"
+        ))
+    };
+    let config: Value = serde_json::from_str(config).map_err(|_| unreadable())?;
+    let with_same_host = || {
+        let mut entries = config["auths"].as_object()?.iter();
+        entries
+            .find(|(address, _)| host(address) == registry)
+            .map(|(_, entry)| entry)
+    };
+    let Some(entry) = config["auths"].get(registry).or_else(with_same_host) else {
+        return Err(JobError::failed(format!(
+            "no auth config for '{registry}' in the docker-registry Secret '{secret_name}'"
+        )));
+    };
+    docker_login(entry).ok_or_else(unreadable)
+}
+
+/// The user name and the password in an entry of `auths`. Its `auth` wins over the two plain fields.
 fn docker_login(entry: &Value) -> Option<(String, String)> {
     let field = |name: &str| entry[name].as_str().unwrap_or_default();
     if field("auth").is_empty() {
@@ -263,7 +312,12 @@ mod tests {
         let mut secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s", "namespace": "a"}});
         json_patch::merge(&mut secret, &body);
         let secret = Manifest::new(secret, Origin::generated("a test"), Hidden::default()).unwrap();
-        let secrets = read_secrets([Ok(Some(secret)), Ok(None), Ok(None)], key, "r.test:5000");
+        let named = NamedSecrets {
+            credentials: Ok(Some(secret)),
+            authority: Ok(None),
+            keyring: Ok(None),
+        };
+        let secrets = read_secrets(named, key, "r.test:5000");
         match secrets.found.and(secrets.login) {
             Ok(login) => login
                 .map(|login| format!("{}/{}", login.username, login.password))

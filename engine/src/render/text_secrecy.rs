@@ -15,7 +15,7 @@ pub(super) enum TextSecrecy {
     Mixed {
         /// The template or script, which is public.
         template: Name,
-        /// What it makes of a decoy; none if it fails on one.
+        /// Its output for a decoy of the data, or none if it fails on that.
         decoy: Option<Name>,
     },
 }
@@ -33,7 +33,7 @@ impl TextSecrecy {
         matches!(self, Self::Public)
     }
 
-    /// What stands for `text` in a second rendering; none if that is not known.
+    /// The text that stands for `text` in a second rendering, if that is known.
     pub fn decoy_of(&self, text: &str) -> Option<Name> {
         match self {
             Self::Public => Some(text.into()),
@@ -57,7 +57,7 @@ impl TextSecrecy {
         }
     }
 
-    /// What to hide in each of the text's documents. The items of a List count as documents.
+    /// The data to hide in each of the text's documents. The items of a List count as documents.
     pub fn hidden_in(&self, documents: &[Document]) -> Vec<Hidden> {
         let (template, decoy) = match self {
             Self::Public => return vec![Hidden::default(); documents.len()],

@@ -140,6 +140,10 @@ impl Summaries {
         &index.expect("a summary is listed under its profile").name
     }
 
+    pub(super) fn prefetch_row(&self, cluster: ClusterId) {
+        self.by_cluster.prefetch(cluster);
+    }
+
     pub(super) fn prefetch_address(&self, id: SummaryId) {
         prefetch(&self.rows[id.index()]);
     }

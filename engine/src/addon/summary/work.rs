@@ -162,3 +162,59 @@ impl Work {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const WORKER: u16 = 3;
+
+    fn running() -> Work {
+        let mut work = Work::default();
+        work.request(Ticket::MIN);
+        work.start(WORKER);
+        work
+    }
+
+    fn success() -> Attempt {
+        Attempt {
+            outcome: Ok(()),
+            started: ClusterVersion::default(),
+        }
+    }
+
+    #[test]
+    fn a_result_is_dropped_if_a_newer_job_is_wanted() {
+        let mut work = running();
+        work.request(Ticket::MAX);
+        work.finish(WORKER, success());
+        assert!(work.take_result().is_none());
+        assert!(work.is_busy());
+    }
+
+    #[test]
+    fn a_teardown_waits_for_the_running_deploy_job() {
+        let mut work = running();
+        work.turn_to_teardown();
+        assert!(!work.is_teardown());
+        work.finish(WORKER, success());
+        work.turn_to_teardown();
+        assert!(work.is_teardown());
+        assert!(work.take_result().is_none());
+    }
+
+    #[test]
+    fn a_retry_stays_parked_until_the_generation_advances() {
+        let mut work = Work::default();
+        work.record_failure(Failure::retriable("refused"), Some(7));
+        assert_eq!(work.review_parking(7), Parking::StaysParked);
+        assert_eq!(work.review_parking(8), Parking::Unparked);
+        assert_eq!(work.review_parking(8), Parking::NotParked);
+    }
+
+    #[test]
+    #[should_panic(expected = "a feature's jobs never overlap")]
+    fn a_second_worker_cannot_start_the_same_feature() {
+        running().start(WORKER + 1);
+    }
+}
