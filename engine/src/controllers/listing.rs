@@ -1,6 +1,7 @@
-//! What a cluster holds of the kinds that resource selectors name.
+//! Lists the objects in a cluster that resource selectors may select.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
 use fleet_twin_model::Name;
@@ -12,13 +13,15 @@ use serde_json::Value;
 use super::Task;
 use crate::server_fields;
 
+/// The objects of one kind and namespace.
 #[derive(Clone)]
 pub(super) struct Listing {
     pub objects: Vec<Value>,
+    /// The ways in which the listing falls short of a real cluster's.
     pub gaps: Vec<(Gap, Unknown)>,
 }
 
-/// By group, kind and namespace.
+/// The listings for several selectors, by group, kind and namespace.
 #[derive(Clone, Default)]
 pub(super) struct Listings(BTreeMap<(Name, Name, Name), Listing>);
 
@@ -35,7 +38,7 @@ impl Listing {
             .map(|(_, unknown)| unknown)
     }
 
-    /// The objects whose names and labels fit.
+    /// The objects whose names and labels match the selector.
     pub fn admitted<'a>(
         &'a self,
         selector: &'a ResourceSelector,
@@ -44,20 +47,21 @@ impl Listing {
     }
 
     /// Why `reader`, which runs `script` over what `selector` selects, might see something else under Sveltos.
-    pub fn blind_spot(
+    pub fn unsimulated_input(
         &self,
         reader: &str,
         selector: &ResourceSelector,
         script: &Script,
     ) -> Option<Unknown> {
-        let (kind, objects) = (&selector.kind, self.admitted(selector));
-        let is_built_in =
-            kinds::is_built_in(&selector.group, kind) == Some(true) && !selector.version.is_empty();
+        let kind = &selector.kind;
+        let objects = self.admitted(selector);
+        let is_built_in = kinds::is_built_in(&selector.group, kind) == Some(true);
         let mut versions = objects
             .clone()
             .filter_map(|object| object["apiVersion"].as_str()?.rsplit('/').next());
-        if let Some(version) =
-            versions.find(|version| is_built_in && *version != &*selector.version)
+        if is_built_in
+            && !selector.version.is_empty()
+            && let Some(version) = versions.find(|version| *version != &*selector.version)
         {
             let cause = format!(
                 "{reader} reads {kind} objects as {}, which a cluster may not serve",
@@ -76,7 +80,7 @@ impl Listing {
         code.find_map(|code| {
             objects
                 .clone()
-                .find_map(|it| server_fields::unsimulated_input(reader, kind, code, it))
+                .find_map(|object| server_fields::unsimulated_input(reader, kind, code, object))
         })
     }
 }
@@ -86,23 +90,22 @@ impl Listings {
         &self.0[&listing_key(selector)]
     }
 
-    /// As they will be once the simulated pods that crash have done so for long. None if no such pod does.
+    /// The listings as they will be once the crashing pods have restarted many times, if any pod crashes.
     pub fn after_many_restarts(&self) -> Option<Self> {
         let mut later = self.clone();
-        let objects = later
+        let mut has_crashing_pod = false;
+        for object in later
             .0
             .values_mut()
-            .flat_map(|listing| &mut listing.objects);
-        (objects
-            .map(server_fields::simulate_many_restarts)
-            .filter(|has_crashed| *has_crashed)
-            .count()
-            > 0)
-        .then_some(later)
+            .flat_map(|listing| &mut listing.objects)
+        {
+            has_crashing_pod |= server_fields::simulate_many_restarts(object);
+        }
+        has_crashing_pod.then_some(later)
     }
 }
 
-impl Task {
+impl<C> Task<C> {
     /// Fails if the cluster does not answer.
     pub async fn ping(&self, cluster: ClusterId) -> Result<(), JobError> {
         let key = Arc::new(ObjectKey::new("", "Namespace", "", "kube-system"));
@@ -114,16 +117,18 @@ impl Task {
         cluster: ClusterId,
         selector: &ResourceSelector,
     ) -> Result<Listing, JobError> {
-        let (objects, gaps) = match self
+        let reply = self
             .call(cluster, Operation::List(selector.request()))
-            .await?
-        {
+            .await?;
+        let (objects, gaps) = match reply {
             Reply::Listed(objects) => (objects, Vec::new()),
             Reply::Partial(objects, gaps) => (objects, gaps),
             other => unreachable!("a backend answers this operation with a listing, not {other:?}"),
         };
         let mut objects = objects.unwrap_or_default();
-        objects.iter_mut().for_each(server_fields::add_defaults);
+        for object in &mut objects {
+            server_fields::add_defaults(object);
+        }
         Ok(Listing { objects, gaps })
     }
 
@@ -135,9 +140,7 @@ impl Task {
     ) -> Result<Listings, JobError> {
         let mut listings = Listings::default();
         for selector in selectors {
-            if let std::collections::btree_map::Entry::Vacant(slot) =
-                listings.0.entry(listing_key(selector))
-            {
+            if let Entry::Vacant(slot) = listings.0.entry(listing_key(selector)) {
                 slot.insert(self.list(cluster, selector).await?);
             }
         }

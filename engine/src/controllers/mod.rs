@@ -1,47 +1,48 @@
 //! The controllers beside the add-on controller, and the one place at which the engine calls them.
 //!
-//! Each keeps its state in [`Controllers`], is woken by a [`Wake`], and reaches clusters through a
-//! [`Task`]. In a fleet that has none of its objects, each returns at once from every hook.
+//! Each controller owns its state, and gets a [`Manager`] and whatever else it uses as arguments.
+//! It may read another controller but never changes one: [`Controllers`] routes between them.
+//! In a fleet that has none of its objects, each returns at once from every call.
 //!
 //! Work is per cluster: one cluster's change makes no controller look at another, but for a
 //! ManagementClusterClassifier that reads the clusters' objects.
 
 mod access;
 mod agent;
-mod attend;
 mod classifier;
 mod health;
 mod listing;
-mod logging;
+mod manager;
 mod names;
 mod probe;
 mod progress;
 mod promotion;
 mod reloader;
 mod task;
+mod timer;
 mod trigger;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
-
-use serde_json::Value;
-pub(crate) use task::Tasks;
 
 use fleet_twin_model::api::{
     Automation, ClusterType, Feature, Hidden, LiveObject, Manifest, ObjectKey, Resource, Secrets,
-    Tenant,
+    Source, SourceKind, Tenant,
 };
-use fleet_twin_model::event::{Change, ClusterId, Stall, Unknown};
+use fleet_twin_model::event::{Change, ClusterId, Unknown};
 use fleet_twin_model::job::JobError;
-use fleet_twin_model::{Digest, Name, Time};
+use fleet_twin_model::{Name, Time};
+use serde_json::{Value, json};
 
+use self::manager::{Manager, ManagerState};
 use self::task::Task;
+pub(crate) use self::task::Tasks;
+pub(crate) use self::timer::ControllerTimer;
 use crate::addon::{AddonRequest, AddonView, OtherControllers, SummaryChange, SummaryEvent};
 use crate::failure::Failure;
 use crate::flapping::{FlapDetector, Link};
 use crate::management::{ManagementCluster, StoredObject};
 use crate::render::RenderCache;
-use crate::runtime::{KeyedTimer, Runtime, Timer};
+use crate::runtime::Runtime;
 use crate::scripts::ScriptRunner;
 
 /// All that the controllers may use of the rest of the engine. Each gets only the parts that it needs.
@@ -56,64 +57,25 @@ pub(crate) struct Context<'a> {
     pub addon_requests: &'a mut Vec<AddonRequest>,
 }
 
-/// The controllers together with their context, on which their methods are defined.
-struct State<'a> {
-    controllers: &'a mut Controllers,
-    runtime: &'a mut Runtime,
-    management: &'a mut ManagementCluster,
-    render_cache: &'a mut RenderCache,
-    scripts: &'a mut ScriptRunner,
-    flapping: &'a mut FlapDetector,
-    addon: AddonView<'a>,
-    addon_requests: &'a mut Vec<AddonRequest>,
-}
-
-/// Why a controller runs.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Wake {
-    /// What triggers, classifiers and health checks want of a cluster may have changed.
-    Attend(ClusterId),
-    /// The cluster's agent works off its queue.
-    Survey(ClusterId),
-    /// Health scripts that asked for it are run again.
-    Reevaluate(ClusterId),
-    /// The agent's reports are copied to the management cluster.
-    Collect(ClusterId),
-    /// The workloads whose mounted data has changed are rolled.
-    Reload(ClusterId),
-    /// A SveltosCluster is probed.
-    Probe(ClusterId),
-    /// What RoleRequests want of a cluster may have changed.
-    Access(ClusterId),
-    /// A ClusterPromotion may be able to go on.
-    Promotion(promotion::PromotionId),
-    /// Some ManagementClusterClassifier is due.
-    ManagementClassifiers,
-}
-
+/// Owns the controllers, and routes each input to those that it concerns.
 #[derive(Default)]
 pub(crate) struct Controllers {
-    due: BTreeMap<Wake, Time>,
-    spawned: Vec<task::Spawned>,
-    /// What the timeline last said to be holding up each object on each cluster.
-    stalls: BTreeMap<(ClusterId, Name), Stall>,
-    /// Whether there has ever been a source, a trigger, a ClusterHealthCheck or a classifier.
-    attends: bool,
+    manager: ManagerState,
     agents: agent::Agents,
     triggers: trigger::Triggers,
     classifiers: classifier::Classifiers,
-    health: health::Health,
+    health_checks: health::HealthChecks,
     reloaders: reloader::Reloaders,
     probes: probe::Probes,
-    access: access::Access,
+    role_requests: access::RoleRequests,
     promotions: promotion::Promotions,
 }
 
 /// The entry points for the engine.
 impl Controllers {
     /// Whether a timer that fires at `at` is still wanted.
-    pub fn is_due(&self, wake: Wake, at: Time) -> bool {
-        self.due.get(&wake) == Some(&at)
+    pub fn is_due(&self, timer: ControllerTimer, at: Time) -> bool {
+        self.manager.is_due(timer, at)
     }
 
     /// Whether [`observe`](Self::observe) has any use for a change of a pod or a node.
@@ -124,7 +86,7 @@ impl Controllers {
 
     #[inline]
     pub fn has_spawned_tasks(&self) -> bool {
-        !self.spawned.is_empty()
+        self.manager.has_spawned_tasks()
     }
 
     /// When work is next due that recurs for ever. It runs only if time gets that far for another reason.
@@ -135,23 +97,48 @@ impl Controllers {
 
     /// Sets the timers of the recurring work that is due.
     pub fn resume_recurring_work(&mut self, runtime: &mut Runtime) {
-        self.resume_recurring_probes(runtime);
+        self.probes
+            .resume_recurring(&mut self.manager.with(runtime));
     }
 
-    pub fn on_timer(&mut self, context: &mut Context<'_>, wake: Wake) {
-        self.due.remove(&wake);
-        logging::log_wake(context.runtime, wake);
-        let mut this = State::new(self, context);
-        match wake {
-            Wake::Attend(cluster) => this.reconcile_cluster(cluster),
-            Wake::Survey(cluster) => this.start_survey(cluster),
-            Wake::Reevaluate(cluster) => this.reevaluate(cluster),
-            Wake::Collect(cluster) => this.collect_reports(cluster),
-            Wake::Reload(cluster) => this.start_reload(cluster),
-            Wake::Probe(cluster) => this.probe(cluster),
-            Wake::Access(cluster) => this.reconcile_access(cluster),
-            Wake::Promotion(id) => this.reconcile_promotion(id),
-            Wake::ManagementClassifiers => this.run_management_classifiers(),
+    pub fn on_timer(&mut self, context: &mut Context<'_>, timer: ControllerTimer) {
+        self.manager.on_timer_fired(timer);
+        timer.log(context.runtime);
+        let manager = &mut self.manager.with(context.runtime);
+        match timer {
+            ControllerTimer::ReconcileCluster(cluster) => self.reconcile_cluster(context, cluster),
+            ControllerTimer::EvaluateSources(cluster) => self.agents.start_round(manager, cluster),
+            ControllerTimer::RequeueHealthChecks(cluster) => {
+                self.agents.requeue_health_checks(manager, cluster)
+            }
+            ControllerTimer::CollectReports(cluster) => {
+                for report in self.agents.collect_reports(manager.runtime, cluster) {
+                    self.triggers.on_report_collected(cluster, &report);
+                    manager.enqueue_cluster(cluster);
+                }
+            }
+            ControllerTimer::ReloadWorkloads(cluster) => {
+                self.reloaders.start_reload(manager, cluster)
+            }
+            ControllerTimer::ProbeCluster(cluster) => {
+                self.probes
+                    .start_probe(manager, context.management, cluster);
+                self.forward_connection_changes(context);
+            }
+            ControllerTimer::ReconcileRoleRequests(cluster) => self.role_requests.reconcile(
+                manager,
+                context.management,
+                context.render_cache,
+                context.addon_requests,
+                cluster,
+            ),
+            ControllerTimer::ReconcilePromotion(id) => {
+                self.promotions
+                    .reconcile(manager, context.management, context.addon, id)
+            }
+            ControllerTimer::EvaluateManagementClassifiers => self
+                .classifiers
+                .evaluate_management_classifiers(manager, context.management, context.scripts),
         }
     }
 
@@ -162,34 +149,72 @@ impl Controllers {
         key: &Arc<ObjectKey>,
         stored: Option<&StoredObject>,
     ) {
-        let mut this = State::new(self, context);
-        this.automation_delivered(key, stored);
-        this.access_delivered(key, stored);
-        this.kubeconfig_delivered(key);
-        this.management_classifier_delivered(key, stored);
+        let manager = &mut self.manager.with(context.runtime);
+        let management = &mut *context.management;
+        let resource = stored.map(|stored| &stored.resource);
+
+        let mut concerns_all_clusters = self
+            .triggers
+            .on_watch_event(manager, management, key, stored);
+        concerns_all_clusters |= self
+            .agents
+            .on_watch_event(manager, management, key, resource);
+        concerns_all_clusters |= self.health_checks.on_watch_event(key, resource);
+        if concerns_all_clusters {
+            manager.enable_cluster_reconciles();
+            for cluster in manager.runtime.clusters.managed_ids() {
+                manager.enqueue_cluster(cluster);
+            }
+        }
+        self.role_requests.on_watch_event(manager, key, resource);
+        if key.is_secret() {
+            self.probes.on_secret_event(manager, management, key);
+        }
+        self.classifiers.on_watch_event(manager, key, resource);
         if key.kind == "ClusterPromotion" {
-            this.promotion_delivered(key, stored);
+            self.promotions.on_watch_event(manager, key, resource);
         }
         if let Some(stored) = stored {
-            this.look_for_version_label(&stored.object.manifest);
+            self.probes
+                .look_for_version_label(manager, management, &stored.object.manifest);
         }
+        self.forward_connection_changes(context);
     }
 
     /// A cluster's object has changed, or a set has selected or dropped the cluster.
     pub fn on_cluster_changed(&mut self, context: &mut Context<'_>, cluster: ClusterId) {
-        let mut this = State::new(self, context);
-        this.retry_triggers(cluster);
-        this.controllers.attend(this.runtime, cluster);
-        this.schedule_reload(cluster);
-        this.cluster_changed_for_probes(cluster);
-        this.cluster_changed_for_access(cluster);
-        this.controllers
-            .wake_promotions(this.runtime, None, false, None);
+        let manager = &mut self.manager.with(context.runtime);
+        self.triggers.retry_failures(cluster);
+        manager.enqueue_cluster(cluster);
+        self.reloaders.schedule(manager, cluster);
+        self.probes
+            .on_cluster_changed(manager, context.management, cluster);
+        self.forward_connection_changes(context);
+
+        let manager = &mut self.manager.with(context.runtime);
+        self.role_requests.enqueue(manager, cluster);
+        self.promotions.on_cluster_changed(manager);
     }
 
     /// A backend has seen a change in a managed cluster.
     pub fn observe(&mut self, context: &mut Context<'_>, cluster: ClusterId, change: &Change) {
-        State::new(self, context).controllers_observe(cluster, change);
+        let manager = &mut self.manager.with(context.runtime);
+        let may_be_selected = self.agents.observe(manager, cluster, change);
+        if may_be_selected
+            && let Change::Resource {
+                key,
+                object,
+                by_hand: false,
+            } = change
+            && let Some(write) = context.addon.describe_write(cluster, key, object.as_ref())
+        {
+            context
+                .flapping
+                .add_link(manager.runtime, cluster, Link::Write(write));
+        }
+        self.reloaders.observe(manager, cluster, change);
+        self.probes.observe(manager, cluster, change);
+        self.role_requests.observe(manager, cluster, change);
     }
 
     /// The agent of a cluster gets a CloudEvent that was published under `nats_subject`.
@@ -200,20 +225,19 @@ impl Controllers {
         nats_subject: &str,
         event: &Value,
     ) {
-        State::new(self, context).receive_cloud_event(cluster, nats_subject, event);
+        let manager = &mut self.manager.with(context.runtime);
+        self.agents
+            .on_cloud_event(manager, cluster, nats_subject, event);
     }
 
-    /// The timers and the tasks are gone.
+    /// Sveltos has restarted, so the timers and the tasks are gone.
     pub fn restart(&mut self, context: &mut Context<'_>) {
-        self.spawned.clear();
-        for (wake, at) in std::mem::take(&mut self.due) {
-            self.wake_at(context.runtime, wake, at);
-        }
-        let mut this = State::new(self, context);
-        this.resume_agents();
-        this.resume_reloaders();
-        this.resume_probes();
-        this.resume_access();
+        let manager = &mut self.manager.with(context.runtime);
+        manager.restart();
+        self.agents.restart(manager);
+        self.reloaders.restart(manager);
+        self.probes.restart(manager);
+        self.role_requests.restart(manager);
     }
 
     /// Adds the status that a controller keeps for a stored object.
@@ -225,35 +249,89 @@ impl Controllers {
         object: &mut Value,
     ) {
         let key = stored.object.manifest.key();
-        object["status"] = match &stored.resource {
+        match &stored.resource {
             Resource::Cluster(cluster) if ClusterType::of(key) == Some(ClusterType::Sveltos) => {
-                return self.export_probe(runtime, cluster, object);
+                probe::add_implied_status(runtime, cluster, object);
             }
             Resource::Automation(Automation::Trigger(trigger)) => {
-                self.trigger_status(runtime, addon.sets, trigger)
+                object["status"] = self
+                    .triggers
+                    .status(runtime, addon.sets, &self.agents, trigger);
             }
             Resource::Automation(Automation::Health(check)) => {
-                self.health_status(runtime, check.key())
+                object["status"] = self.health_checks.status(runtime, check.key());
             }
-            Resource::RoleRequest(request) => self.role_request_status(runtime, request),
-            _ => return,
-        };
+            Resource::RoleRequest(request) => {
+                object["status"] = self.role_requests.status(runtime, request);
+            }
+            _ => {}
+        }
     }
 
     /// Visits the objects that only the controllers hold.
     pub fn export_derived_objects(&self, secrets: Secrets, visit: &mut dyn FnMut(Value)) {
-        self.export_agent_reports(secrets, visit);
+        for report in self.agents.published_reports() {
+            visit(report.to_json(secrets));
+        }
     }
 
-    /// Sets a timer, unless it is set for an earlier time already. It outlasts a restart.
-    fn wake_at(&mut self, runtime: &mut Runtime, wake: Wake, at: Time) {
-        if self.due.get(&wake).is_none_or(|due| *due > at) {
-            self.due.insert(wake, at);
-            let timer = KeyedTimer {
-                timer: Timer::Controller(wake),
-                salt: Digest::of(&wake),
-            };
-            runtime.timers.push(at, timer);
+    /// EventTriggers, classifiers and ClusterHealthChecks share the agent, so they are reconciled
+    /// together, a cluster at a time.
+    fn reconcile_cluster(&mut self, context: &mut Context<'_>, cluster: ClusterId) {
+        let Context {
+            runtime,
+            management,
+            render_cache,
+            flapping,
+            addon,
+            ..
+        } = context;
+        runtime.counters.clusters_visited += 1;
+        let manager = &mut self.manager.with(runtime);
+
+        let mut sources = self.triggers.match_cluster(
+            manager.runtime,
+            management.cache(),
+            render_cache,
+            addon.sets,
+            cluster,
+        );
+        sources.extend(self.health_checks.match_cluster(manager, cluster));
+        self.agents
+            .deploy_sources(manager, management, cluster, &sources);
+
+        let agents = &self.agents;
+        self.classifiers
+            .reconcile(manager, management, flapping, agents, cluster);
+        self.triggers
+            .reconcile(manager, management, render_cache, flapping, agents, cluster);
+        self.health_checks.reconcile(
+            manager,
+            management.cache(),
+            addon.summaries,
+            agents,
+            cluster,
+        );
+
+        let report_status = |source: &Source| match source.kind() {
+            SourceKind::Events => self.triggers.report_status(cluster, source.key()),
+            SourceKind::Classifier => self.classifiers.report_status(cluster, source.key()),
+            SourceKind::Health => json!({}),
+        };
+        self.agents
+            .publish_reports(manager.runtime, management, cluster, report_status);
+    }
+
+    /// To the other controllers, a kubeconfig that stops working is an outage of its cluster.
+    fn forward_connection_changes(&mut self, context: &mut Context<'_>) {
+        let manager = &mut self.manager.with(context.runtime);
+        for (cluster, outage) in self.probes.take_connection_changes() {
+            self.agents.observe(manager, cluster, &outage);
+            self.reloaders.observe(manager, cluster, &outage);
+            self.role_requests.observe(manager, cluster, &outage);
+            context
+                .addon_requests
+                .push(AddonRequest::ConnectionChanged(cluster));
         }
     }
 }
@@ -261,16 +339,16 @@ impl Controllers {
 /// The entry points for the add-on controller.
 impl OtherControllers for Controllers {
     fn on_summary_event(&mut self, runtime: &mut Runtime, profile: &Name, event: SummaryEvent) {
-        use SummaryChange::{
-            DeletionStarted, FeatureStatusChanged, ProvisionedChanged, Removed, SpecChanged,
-        };
+        use SummaryChange::{DeletionStarted, FeatureStatusChanged, ProvisionedChanged, Removed};
+        let manager = &mut self.manager.with(runtime);
         if !matches!(event.change, ProvisionedChanged | Removed) {
-            self.wake_promotions(runtime, Some(profile), event.change == SpecChanged, None);
+            self.promotions
+                .on_summary_event(manager, profile, event.change);
         }
         if matches!(event.change, FeatureStatusChanged | DeletionStarted)
-            && self.health.covers(event.cluster)
+            && self.health_checks.covers(event.cluster)
         {
-            self.attend(runtime, event.cluster);
+            manager.enqueue_cluster(event.cluster);
         }
     }
 
@@ -281,12 +359,14 @@ impl OtherControllers for Controllers {
         profile: &Name,
         unknown: &Unknown,
     ) {
-        self.wake_promotions(runtime, Some(profile), false, Some(unknown));
-        self.doubt_agent(runtime, cluster, profile);
+        let manager = &mut self.manager.with(runtime);
+        self.promotions
+            .on_summary_unknown(manager, profile, unknown);
+        self.agents.on_summary_unknown(manager, cluster, profile);
     }
 
     fn kubeconfig_error(&self, runtime: &Runtime, cluster: ClusterId) -> Option<JobError> {
-        self.lockout(runtime, cluster)
+        self.probes.kubeconfig_error(runtime, cluster)
     }
 
     fn require_tenant_kubeconfig(
@@ -296,7 +376,8 @@ impl OtherControllers for Controllers {
         cluster: ClusterId,
         tenant: &Tenant,
     ) -> Result<(), Failure> {
-        self.require_kubeconfig(runtime, management, cluster, tenant)
+        self.role_requests
+            .require_kubeconfig(runtime, management, cluster, tenant)
     }
 
     fn set_reloader(
@@ -307,51 +388,19 @@ impl OtherControllers for Controllers {
         feature: Feature,
         objects: Option<&[Arc<Manifest>]>,
     ) -> Vec<ObjectKey> {
-        self.write_reloader(runtime, cluster, (profile, feature), objects)
+        self.reloaders
+            .set_reloader(runtime, cluster, profile, feature, objects)
     }
 
     fn record_mounted(&mut self, cluster: ClusterId, key: ObjectKey, object: Option<&LiveObject>) {
-        self.record_mounted_data(cluster, key, object);
+        self.reloaders.record_mounted(cluster, key, object);
     }
 
     fn secret_data_in(&self, cluster: ClusterId, object: Option<&Value>) -> Hidden {
-        self.hidden_in_listed(cluster, object)
+        self.agents.secret_data_in(cluster, object)
     }
 
     fn is_read_by_classifier(&self, key: &ObjectKey) -> bool {
-        self.classifiers.management.reads(key)
-    }
-}
-
-impl<'a> State<'a> {
-    fn new(controllers: &'a mut Controllers, context: &'a mut Context<'_>) -> Self {
-        Self {
-            controllers,
-            runtime: context.runtime,
-            management: context.management,
-            render_cache: context.render_cache,
-            scripts: context.scripts,
-            flapping: context.flapping,
-            addon: context.addon,
-            addon_requests: context.addon_requests,
-        }
-    }
-
-    fn controllers_observe(&mut self, cluster: ClusterId, change: &Change) {
-        let is_selected = self.agent_observe(cluster, change);
-        if is_selected
-            && let Change::Resource {
-                key,
-                object,
-                by_hand: false,
-            } = change
-            && let Some(write) = self.addon.describe_write(cluster, key, object.as_ref())
-        {
-            self.flapping
-                .add_link(self.runtime, cluster, Link::Write(write));
-        }
-        self.reloader_observe(cluster, change);
-        self.observe_for_probes(cluster, change);
-        self.observe_for_access(cluster, change);
+        self.classifiers.reads_stored_object(key)
     }
 }

@@ -1,4 +1,4 @@
-//! The names that Sveltos draws or hashes, and the labels that it can write.
+//! The names that Sveltos draws at random or hashes, and the validation of label values.
 
 use fleet_twin_model::Digest;
 use sha2::{Digest as _, Sha256};
@@ -13,24 +13,24 @@ pub(super) fn random_text(draw: Digest, length: usize) -> String {
 }
 
 /// The SHA-256 of the text, in 64 hexadecimal digits.
-pub(super) fn hashed(text: &str) -> String {
+pub(super) fn sha256_hex(text: &str) -> String {
     Sha256::digest(text)
         .iter()
         .map(|byte| format!("{byte:02x}"))
         .collect()
 }
 
-/// An API server's refusal of a label, if its value is none.
-pub(super) fn label_refusal(key: &str, value: &str) -> Option<String> {
+/// The error with which an API server rejects the label, if its value is invalid.
+pub(super) fn label_error(key: &str, value: &str) -> Option<String> {
     let is_allowed = value
         .bytes()
         .all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
-    let rule = match value.len() {
-        64.. => "must be no more than 63 characters",
-        _ if !is_allowed || value.trim_matches(['-', '_', '.']) != value => {
-            "must consist of alphanumeric characters, '-', '_' or '.', and start and end with an alphanumeric one"
-        }
-        _ => return None,
+    let rule = if value.len() > 63 {
+        "must be no more than 63 characters"
+    } else if !is_allowed || value.trim_matches(['-', '_', '.']) != value {
+        "must consist of alphanumeric characters, '-', '_' or '.', and start and end with an alphanumeric one"
+    } else {
+        return None;
     };
     Some(format!(
         "metadata.labels: Invalid value {value:?} of {key}: {rule}"

@@ -1,15 +1,12 @@
-//! How far the controller of an object has got with a cluster, for its status and for the timeline.
+//! How far the controller of an object has got with a cluster, as the object's status shows it.
 
 use fleet_twin_model::Name;
+use fleet_twin_model::api::Manifest;
 use fleet_twin_model::api::keys::PAUSED;
-use fleet_twin_model::api::{Manifest, ObjectKey};
-use fleet_twin_model::event::{Change, ClusterId, Stall, StallKind};
 use serde_json::{Value, json};
 
-use crate::controllers::{Controllers, State};
-use crate::runtime::Runtime;
+use crate::runtime::ClusterEntry;
 
-/// How far an object has got with one cluster.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) enum Progress {
     Provisioning(Option<Name>),
@@ -26,6 +23,21 @@ impl Progress {
             Self::Provisioned | Self::Removing => None,
         }
     }
+
+    /// The cluster's entry in `status.clusterInfo`.
+    pub fn cluster_info(&self, cluster: &ClusterEntry) -> Value {
+        let status = match self {
+            Self::Provisioning(_) => "Provisioning",
+            Self::Provisioned => "Provisioned",
+            Self::Failed(_) => "Failed",
+            Self::Removing => "Removing",
+        };
+        json!({
+            "cluster": cluster.object_reference(),
+            "status": status,
+            "failureMessage": self.message(),
+        })
+    }
 }
 
 /// Whether the object itself tells its controller to deploy nothing.
@@ -33,61 +45,7 @@ pub(super) fn is_paused(object: &Manifest) -> bool {
     object.annotation(PAUSED).is_some()
 }
 
-impl State<'_> {
-    /// Says that the controller of `by` fails on a cluster with this message, or no longer does.
-    pub(super) fn set_failure(
-        &mut self,
-        cluster: ClusterId,
-        by: &ObjectKey,
-        message: Option<Name>,
-    ) {
-        self.set_stall(
-            cluster,
-            by,
-            message.map(|message| Stall::new(StallKind::Failed, message)),
-        );
-    }
-
-    /// Says why `by` does not get on with a cluster, or that it does. While it does not, the fleet is blocked.
-    pub(super) fn set_stall(&mut self, cluster: ClusterId, by: &ObjectKey, reason: Option<Stall>) {
-        let (by, stalls) = (Name::from(by.to_string()), &mut self.controllers.stalls);
-        let before = match &reason {
-            Some(reason) => stalls.insert((cluster, by.clone()), reason.clone()),
-            None => stalls.remove(&(cluster, by.clone())),
-        };
-        if before != reason {
-            self.runtime
-                .emit(cluster, Change::stalled(by, reason.as_ref()));
-        }
-    }
-}
-
-impl Controllers {
-    /// Whether a pause, or a cluster that is not ready, keeps the controller of `object` from the cluster.
-    pub(super) fn holds_back(
-        &self,
-        runtime: &Runtime,
-        cluster: ClusterId,
-        object: &Manifest,
-    ) -> bool {
-        let slot = &runtime.clusters[cluster];
-        let is_paused = slot.is_paused() || is_paused(object);
-        slot.cached.is_some() && !slot.deleting && (is_paused || !slot.is_ready())
-    }
-
-    /// An entry of `status.clusterInfo`.
-    pub(super) fn cluster_info(
-        &self,
-        runtime: &Runtime,
-        cluster: ClusterId,
-        progress: &Progress,
-    ) -> Value {
-        let status = match progress {
-            Progress::Provisioning(_) => "Provisioning",
-            Progress::Provisioned => "Provisioned",
-            Progress::Failed(_) => "Failed",
-            Progress::Removing => "Removing",
-        };
-        json!({"cluster": runtime.clusters[cluster].object_reference(), "status": status, "failureMessage": progress.message()})
-    }
+/// Whether a pause, or a cluster that is not ready, keeps the controller of `object` from the cluster.
+pub(super) fn is_paused_or_not_ready(cluster: &ClusterEntry, object: &Manifest) -> bool {
+    !cluster.is_gone() && (!cluster.accepts_deployments() || is_paused(object))
 }

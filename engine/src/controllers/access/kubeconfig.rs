@@ -1,57 +1,95 @@
 //! A tenant's kubeconfig for a cluster, which is a Secret of the management cluster.
 
+use std::collections::BTreeMap;
+
 use fleet_twin_model::api::{Manifest, ObjectKey, RoleRequest, Tenant};
 use fleet_twin_model::event::{ClusterId, UnknownKind};
 use fleet_twin_model::{Duration, World};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::controllers::names::hashed;
-use crate::controllers::{Controllers, State};
+use super::{ClusterAccess, RoleRequests};
+use crate::addon::AddonRequest;
+use crate::controllers::names::sha256_hex;
 use crate::failure::Failure;
 use crate::management::{ManagementCluster, Writer};
 use crate::runtime::Runtime;
 
-const DEFAULT_LIFETIME: u64 = 365 * 24 * 3600;
+const DEFAULT_EXPIRATION_SECONDS: u64 = 365 * 24 * 3600;
 
 /// The Secret of the management cluster that holds a tenant's kubeconfig for a cluster.
-pub(super) fn kubeconfig_key(cluster: &ObjectKey, tenant: &Tenant) -> ObjectKey {
-    let hash = hashed(&format!(
+fn kubeconfig_key(cluster: &ObjectKey, tenant: &Tenant) -> ObjectKey {
+    let hash = sha256_hex(&format!(
         "{}{}{}",
         cluster.name, tenant.namespace, tenant.name
     ));
     ObjectKey::new("", "Secret", &cluster.namespace, &format!("sveltos-{hash}"))
 }
 
-impl State<'_> {
-    /// No token is requested, so the kubeconfig is a stand-in.
-    pub(super) fn issue_kubeconfig(&mut self, cluster: ClusterId, request: &RoleRequest) {
-        let (cluster, tenant) = (&self.runtime.clusters[cluster].key, &request.tenant);
-        let key = kubeconfig_key(cluster, tenant);
-        let lifetime = request.manifest.body()["spec"]["expirationSeconds"]
-            .as_u64()
-            .unwrap_or(DEFAULT_LIFETIME);
-        let labels = json!({
-            "projectsveltos.io/role-cluster": cluster.name,
-            "projectsveltos.io/role-service-account-name": tenant.name,
-            "projectsveltos.io/role-service-account-namespace": tenant.namespace,
-        });
-        let secret: Value = json!({
-            "apiVersion": "v1",
-            "kind": "Secret",
-            "metadata": {"name": key.name, "namespace": key.namespace, "labels": labels},
-            "stringData": {"kubeconfig": "simulated", "expirationTime": (self.runtime.now() + Duration::seconds(lifetime)).timestamp()},
-        });
-        let secret = Manifest::generated(secret, request.manifest.origin().clone());
-        if let Err(problem) = self
-            .management
-            .apply(self.runtime, &secret, Writer::Controller)
-        {
-            self.runtime.note(problem.to_string());
+impl ClusterAccess {
+    /// A tenant gets a kubeconfig once one of its requests has succeeded, and keeps it while it has a grant.
+    pub(super) fn sync_kubeconfigs(
+        &mut self,
+        runtime: &mut Runtime,
+        management: &mut ManagementCluster,
+        addon_requests: &mut Vec<AddonRequest>,
+        cluster: ClusterId,
+    ) {
+        let mut entitled = BTreeMap::new();
+        for (key, grant) in &self.grants {
+            let tenant = &grant.request.tenant;
+            if !self.failures.contains_key(key) || self.tenants.contains(tenant) {
+                entitled.insert(tenant.clone(), &grant.request);
+            }
         }
+        for tenant in &self.tenants {
+            if !entitled.contains_key(tenant) {
+                let key = kubeconfig_key(&runtime.clusters[cluster].key, tenant);
+                management.delete(runtime, &key, Writer::Controller);
+                addon_requests.push(AddonRequest::TenantKubeconfigChanged(cluster));
+            }
+        }
+        for (tenant, request) in &entitled {
+            if !self.tenants.contains(tenant) {
+                issue_kubeconfig(runtime, management, cluster, request);
+                addon_requests.push(AddonRequest::TenantKubeconfigChanged(cluster));
+            }
+        }
+        self.tenants = entitled.into_keys().collect();
     }
 }
 
-impl Controllers {
+/// No token is requested, so the kubeconfig is a stand-in.
+fn issue_kubeconfig(
+    runtime: &mut Runtime,
+    management: &mut ManagementCluster,
+    cluster: ClusterId,
+    request: &RoleRequest,
+) {
+    let cluster = &runtime.clusters[cluster].key;
+    let tenant = &request.tenant;
+    let key = kubeconfig_key(cluster, tenant);
+    let lifetime = request.manifest.body()["spec"]["expirationSeconds"]
+        .as_u64()
+        .unwrap_or(DEFAULT_EXPIRATION_SECONDS);
+    let expires = runtime.now() + Duration::seconds(lifetime);
+    let labels = json!({
+        "projectsveltos.io/role-cluster": cluster.name,
+        "projectsveltos.io/role-service-account-name": tenant.name,
+        "projectsveltos.io/role-service-account-namespace": tenant.namespace,
+    });
+    let body = json!({
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "metadata": {"name": key.name, "namespace": key.namespace, "labels": labels},
+        "stringData": {"kubeconfig": "simulated", "expirationTime": expires.timestamp()},
+    });
+    let secret = Manifest::generated(body, request.manifest.origin().clone());
+    if let Err(problem) = management.apply(runtime, &secret, Writer::Controller) {
+        runtime.note(problem.to_string());
+    }
+}
+
+impl RoleRequests {
     /// Fails as a tenant's profile does on a cluster that no request has given it a kubeconfig for.
     pub fn require_kubeconfig(
         &self,
@@ -61,7 +99,6 @@ impl Controllers {
         tenant: &Tenant,
     ) -> Result<(), Failure> {
         let is_requested = self
-            .access
             .requests
             .values()
             .any(|request| request.tenant == *tenant);

@@ -1,7 +1,7 @@
 //! RoleRequests: a tenant's account, roles and bindings in each matching cluster, and its kubeconfig.
 //!
-//! Requests share accounts and roles, so the work is by cluster: all that its grants come to is held against
-//! what was last written there.
+//! Requests share accounts and roles, so the work is by cluster: the objects that all its grants need
+//! are compared with those that were last written there.
 //!
 //! Mirrors access-manager's `controllers/rolerequest_deployer.go`.
 
@@ -17,287 +17,310 @@ use fleet_twin_model::event::{Change, ClusterId, Unknown, UnknownScope};
 use fleet_twin_model::{Digest, Duration, Name};
 use serde_json::{Value, json};
 
-use self::kubeconfig::kubeconfig_key;
 use self::objects::Grant;
-use self::writes::write;
-use super::Wake;
 use super::progress::{Progress, is_paused};
+use super::{ControllerTimer, Manager, Task};
 use crate::addon::AddonRequest;
-use crate::controllers::{Controllers, State};
 use crate::failure::Failure;
-use crate::management::{StoredObject, Writer};
+use crate::management::{InformerCache, ManagementCluster};
+use crate::render::{RenderCache, Renderer};
 use crate::runtime::Runtime;
 
 const RETRY: Duration = Duration::seconds(20);
 
 type Key = Arc<ObjectKey>;
 
+/// The message of each request that has failed.
+type Failures = BTreeMap<Key, Name>;
+
+/// The RoleRequests, and what they have deployed to each cluster.
+///
+/// Invariant: at most one task writes to a cluster at a time, and the cluster's state is not removed
+/// while it does.
 #[derive(Default)]
-pub(super) struct Access {
+pub(super) struct RoleRequests {
+    /// The requests as of the last watch event.
     requests: BTreeMap<Key, Arc<RoleRequest>>,
-    clusters: BTreeMap<ClusterId, Standing>,
+    by_cluster: BTreeMap<ClusterId, ClusterAccess>,
     /// The clusters whose grants were read from each object.
     readers: BTreeMap<ObjectKey, BTreeSet<ClusterId>>,
 }
 
-/// What the requests have in one cluster.
+/// The state of all requests in one cluster.
 #[derive(Default)]
-struct Standing {
+struct ClusterAccess {
+    /// The grant of each request.
     grants: BTreeMap<Key, Grant>,
-    /// The content of each object that was written, and a request that it was written for.
-    written: BTreeMap<Key, (Digest, Key)>,
-    kubeconfigs: BTreeSet<Tenant>,
-    /// Why each request's last attempt failed.
-    failures: BTreeMap<Key, Name>,
-    doubts: BTreeSet<Unknown>,
-    is_running: bool,
+    written: BTreeMap<Key, WrittenObject>,
+    /// The tenants that have a kubeconfig for the cluster.
+    tenants: BTreeSet<Tenant>,
+    failures: Failures,
+    reported_unknowns: BTreeSet<Unknown>,
+    is_writing: bool,
+    /// Whether a reconcile came due while the task was writing.
     is_stale: bool,
 }
 
-impl State<'_> {
-    fn standing(&mut self, cluster: ClusterId) -> &mut Standing {
-        self.controllers.access.clusters.entry(cluster).or_default()
-    }
+struct WrittenObject {
+    digest: Digest,
+    /// One of the requests that the object was written for.
+    request: Key,
+}
 
-    pub(super) fn access_delivered(&mut self, key: &Key, stored: Option<&StoredObject>) {
-        let access = &mut self.controllers.access;
-        let is_request = match stored.map(|stored| &stored.resource) {
+impl RoleRequests {
+    pub fn on_watch_event(
+        &mut self,
+        manager: &mut Manager<'_>,
+        key: &Key,
+        resource: Option<&Resource>,
+    ) {
+        let is_request = match resource {
             Some(Resource::RoleRequest(request)) => {
-                access.requests.insert(key.clone(), request.clone());
+                self.requests.insert(key.clone(), request.clone());
                 true
             }
-            _ => access.requests.remove(key).is_some(),
+            _ => self.requests.remove(key).is_some(),
         };
-        let readers = access.readers.remove(key).unwrap_or_default();
-        let all = self
-            .runtime
-            .clusters
-            .ids()
-            .skip(1)
-            .take_while(|_| is_request);
-        all.chain(readers)
-            .for_each(|cluster| self.cluster_changed_for_access(cluster));
+        if is_request {
+            for cluster in manager.runtime.clusters.managed_ids() {
+                self.enqueue(manager, cluster);
+            }
+        }
+        for cluster in self.readers.remove(key).unwrap_or_default() {
+            self.enqueue(manager, cluster);
+        }
     }
 
-    pub(super) fn cluster_changed_for_access(&mut self, cluster: ClusterId) {
-        let access = &self.controllers.access;
-        if access.clusters.contains_key(&cluster)
-            || access
+    /// Has the cluster reconciled at once, if any request concerns it.
+    pub fn enqueue(&self, manager: &mut Manager<'_>, cluster: ClusterId) {
+        let entry = &manager.runtime.clusters[cluster];
+        if self.by_cluster.contains_key(&cluster)
+            || self
                 .requests
                 .values()
-                .any(|it| self.runtime.clusters[cluster].matches(&it.choice))
+                .any(|request| entry.matches(&request.choice))
         {
-            self.controllers.wake_at(
-                self.runtime,
-                Wake::Access(cluster),
-                self.runtime.now() + Duration::millis(1),
-            );
+            reconcile_after(manager, cluster, Duration::millis(1));
         }
     }
 
     /// A retry that failed as before is parked until the cluster is healed or edited.
-    pub(super) fn observe_for_access(&mut self, cluster: ClusterId, change: &Change) {
+    pub fn observe(&self, manager: &mut Manager<'_>, cluster: ClusterId, change: &Change) {
         if matches!(
             change,
             Change::Fault { .. } | Change::Resource { by_hand: true, .. }
-        ) && self
-            .controllers
-            .access
-            .clusters
-            .get(&cluster)
-            .is_some_and(|it| !it.failures.is_empty() || it.is_running)
+        ) && let Some(access) = self.by_cluster.get(&cluster)
+            && (access.is_writing || !access.failures.is_empty())
         {
-            self.controllers.wake_at(
-                self.runtime,
-                Wake::Access(cluster),
-                self.runtime.now() + RETRY,
-            );
+            reconcile_after(manager, cluster, RETRY);
         }
     }
 
-    /// The writes under way were dropped.
-    pub(super) fn resume_access(&mut self) {
-        let clusters = self.controllers.access.clusters.iter_mut();
-        let dropped: Vec<_> = clusters
-            .filter_map(|(id, it)| std::mem::take(&mut it.is_running).then_some(*id))
-            .collect();
-        dropped
-            .into_iter()
-            .for_each(|cluster| self.cluster_changed_for_access(cluster));
+    /// Starts again the writes that were under way.
+    pub fn restart(&mut self, manager: &mut Manager<'_>) {
+        for (cluster, access) in &mut self.by_cluster {
+            if access.is_writing {
+                access.is_writing = false;
+                reconcile_after(manager, *cluster, Duration::millis(1));
+            }
+        }
     }
 
-    pub(super) fn reconcile_access(&mut self, cluster: ClusterId) {
-        let slot = &self.runtime.clusters[cluster];
-        let (is_gone, is_ready, is_paused) = (
-            slot.cached.is_none() || slot.deleting,
-            slot.is_ready(),
-            slot.is_paused(),
-        );
-        let standing = self.standing(cluster);
-        standing.is_stale = standing.is_running;
-        if standing.is_running {
+    pub fn reconcile(
+        &mut self,
+        manager: &mut Manager<'_>,
+        management: &mut ManagementCluster,
+        render_cache: &mut RenderCache,
+        addon_requests: &mut Vec<AddonRequest>,
+        cluster: ClusterId,
+    ) {
+        let access = self.by_cluster.entry(cluster).or_default();
+        access.is_stale = access.is_writing;
+        if access.is_writing {
             return;
         }
-        if is_gone {
-            (standing.grants, standing.written) = Default::default();
-            self.conclude_access(cluster, BTreeMap::new());
-            self.controllers.access.clusters.remove(&cluster);
-        } else if is_paused {
-            self.abandon_deleted(cluster);
-        } else if is_ready {
-            let mut failures = self.update_grants(cluster);
-            let writes = self.plan_writes(cluster, &mut failures);
-            self.standing(cluster).is_running = true;
-            self.spawn(async move |task| {
-                write(&task, cluster, writes, &mut failures).await;
-                task.with(|state| state.conclude_access(cluster, failures));
+        let entry = &manager.runtime.clusters[cluster];
+        if entry.is_gone() {
+            access.grants.clear();
+            access.finish(
+                manager,
+                management,
+                addon_requests,
+                cluster,
+                Failures::new(),
+            );
+            self.by_cluster.remove(&cluster);
+        } else if entry.is_paused() {
+            access.abandon_deleted(manager, &self.requests, cluster);
+        } else if entry.is_ready() {
+            access.is_writing = true;
+            let mut failures =
+                self.update_grants(manager.runtime, management.cache(), render_cache, cluster);
+            let writes = self
+                .writing_to(cluster)
+                .plan_writes(manager.runtime, &mut failures);
+            manager.spawn(async move |task: Task<Self>| {
+                writes::run(&task, cluster, writes, &mut failures).await;
+                task.with(|role_requests, manager, management, addon_requests| {
+                    let access = role_requests.writing_to(cluster);
+                    access.finish(manager, management, addon_requests, cluster, failures);
+                });
             });
         }
     }
 
-    /// A request that is deleted while the cluster is paused leaves everything behind.
-    fn abandon_deleted(&mut self, cluster: ClusterId) {
-        let Access {
-            requests, clusters, ..
-        } = &mut self.controllers.access;
-        let standing = clusters.entry(cluster).or_default();
-        let deleted: Vec<_> = standing
-            .grants
-            .extract_if(.., |key, _| !requests.contains_key(key))
-            .collect();
-        standing
-            .written
-            .retain(|_, (_, request)| deleted.iter().all(|(key, _)| key != request));
-        standing
-            .failures
-            .retain(|request, _| requests.contains_key(request));
-        standing.kubeconfigs.retain(|tenant| {
-            standing
-                .grants
-                .values()
-                .any(|grant| grant.request.tenant == *tenant)
-        });
-        for (key, _) in deleted {
-            self.set_stall(cluster, &key, None);
-            self.runtime.note(format!(
-                "{key} was deleted while a cluster was paused, so its tenant keeps the roles there"
-            ));
-        }
+    /// The state of a cluster that is being written to.
+    fn writing_to(&mut self, cluster: ClusterId) -> &mut ClusterAccess {
+        let access = self
+            .by_cluster
+            .get_mut(&cluster)
+            .expect("a cluster keeps its state while it is written to");
+        assert!(access.is_writing, "only one task writes to a cluster");
+        access
     }
 
     /// Reads the roles of the requests that match, and returns why some could not be read.
-    fn update_grants(&mut self, cluster: ClusterId) -> BTreeMap<Key, Name> {
-        let mut failures = BTreeMap::new();
-        let mut before = std::mem::take(&mut self.standing(cluster).grants);
-        for (key, request) in self.controllers.access.requests.clone() {
-            let (held, matches) = (
-                before.remove(&key),
-                self.runtime.clusters[cluster].matches(&request.choice),
-            );
-            let grant = match (matches, is_paused(&request.manifest)) {
-                (_, true) => held,
-                (false, _) if request.follows_selector => None,
-                (false, _) => held.inspect(|_| {
-                    self.runtime.note(format!(
+    fn update_grants(
+        &mut self,
+        runtime: &mut Runtime,
+        cache: &InformerCache,
+        render_cache: &mut RenderCache,
+        cluster: ClusterId,
+    ) -> Failures {
+        let access = self.by_cluster.entry(cluster).or_default();
+        access
+            .grants
+            .retain(|key, _| self.requests.contains_key(key));
+        let mut failures = Failures::new();
+        for (key, request) in &self.requests {
+            if is_paused(&request.manifest) {
+                continue;
+            }
+            if !runtime.clusters[cluster].matches(&request.choice) {
+                if request.follows_selector {
+                    access.grants.remove(key);
+                } else if access.grants.contains_key(key) {
+                    runtime.note(format!(
                         "a cluster that stops matching {key} keeps its roles until the request is deleted"
                     ));
-                }),
-                (true, _) => self.read_grant(cluster, &request).map(Some).unwrap_or_else(|failure| {
-                    failures.insert(key.clone(), self.access_failure(cluster, failure));
-                    held
-                }),
-            };
-            self.standing(cluster)
-                .grants
-                .extend(grant.map(|grant| (key, grant)));
+                }
+                continue;
+            }
+            let mut renderer = Renderer::for_cluster(runtime, cache, render_cache, cluster);
+            let grant = Grant::read(&mut renderer, request);
+            for read in renderer.into_reads() {
+                self.readers.entry(read).or_default().insert(cluster);
+            }
+            match grant {
+                Ok(grant) => {
+                    access.grants.insert(key.clone(), grant);
+                }
+                Err(failure) => {
+                    access.report_if_unknown(runtime, cluster, &failure);
+                    failures.insert(key.clone(), failure.message().into());
+                }
+            }
         }
         failures
     }
 
-    fn access_failure(&mut self, cluster: ClusterId, failure: Failure) -> Name {
-        if let Failure::Unknown(unknown) = &failure
-            && self.standing(cluster).doubts.insert(unknown.clone())
-        {
-            self.runtime.emit(
-                cluster,
-                Change::Unknown {
-                    scope: UnknownScope::Cluster,
-                    unknown: unknown.clone(),
-                },
-            );
+    pub fn status(&self, runtime: &Runtime, request: &RoleRequest) -> Value {
+        let key = request.manifest.key();
+        let mut matching = Vec::new();
+        let mut cluster_info = Vec::new();
+        for cluster in runtime.clusters.ids() {
+            let entry = &runtime.clusters[cluster];
+            let access = self.by_cluster.get(&cluster);
+            let matches = entry.matches(&request.choice);
+            if matches {
+                matching.push(cluster);
+            }
+            if matches || access.is_some_and(|access| access.grants.contains_key(key)) {
+                let progress =
+                    access.map_or(Progress::Provisioning(None), |access| access.progress(key));
+                cluster_info.push(progress.cluster_info(entry));
+            }
         }
-        failure.message().into()
-    }
-
-    fn conclude_access(&mut self, cluster: ClusterId, failures: BTreeMap<Key, Name>) {
-        let standing = self.standing(cluster);
-        let before = std::mem::replace(&mut standing.failures, failures.clone());
-        standing.is_running = false;
-        let served = standing.grants.iter().filter(|(key, grant)| {
-            !failures.contains_key(*key) || standing.kubeconfigs.contains(&grant.request.tenant)
-        });
-        let served: BTreeMap<_, _> = served
-            .map(|(_, grant)| (grant.request.tenant.clone(), grant.request.clone()))
-            .collect();
-        let had = std::mem::replace(&mut standing.kubeconfigs, served.keys().cloned().collect());
-        let wait = match standing.is_stale {
-            true => Some(Duration::millis(1)),
-            false => (!failures.is_empty() && failures != before).then_some(RETRY),
-        };
-        for tenant in had.iter().filter(|tenant| !served.contains_key(*tenant)) {
-            self.management.delete(
-                self.runtime,
-                &Arc::new(kubeconfig_key(&self.runtime.clusters[cluster].key, tenant)),
-                Writer::Controller,
-            );
-            self.addon_requests
-                .push(AddonRequest::TenantKubeconfigChanged(cluster));
-        }
-        for (_, request) in served.iter().filter(|(tenant, _)| !had.contains(*tenant)) {
-            self.issue_kubeconfig(cluster, request);
-            self.addon_requests
-                .push(AddonRequest::TenantKubeconfigChanged(cluster));
-        }
-        for key in before.keys().chain(failures.keys()) {
-            self.set_failure(cluster, key, failures.get(key).cloned());
-        }
-        wait.into_iter().for_each(|wait| {
-            self.controllers.wake_at(
-                self.runtime,
-                Wake::Access(cluster),
-                self.runtime.now() + wait,
-            )
-        });
+        without_empty(json!({
+            "matchingClusters": runtime.clusters.object_references(matching),
+            "clusterInfo": cluster_info,
+        }))
     }
 }
 
-impl Controllers {
-    pub(super) fn role_request_status(&self, runtime: &Runtime, request: &RoleRequest) -> Value {
-        let key = request.manifest.key();
-        let matching = || {
-            runtime
-                .clusters
-                .ids()
-                .filter(|cluster| runtime.clusters[*cluster].matches(&request.choice))
-        };
-        let standing = |cluster: ClusterId| self.access.clusters.get(&cluster);
-        let is_held =
-            |cluster| standing(cluster).is_some_and(|standing| standing.grants.contains_key(key));
-        let concerned = runtime.clusters.ids().filter(|cluster| {
-            is_held(*cluster) || runtime.clusters[*cluster].matches(&request.choice)
-        });
-        let info = concerned.map(|cluster| {
-            let progress = match standing(cluster).and_then(|standing| standing.failures.get(key)) {
-                Some(failure) => Progress::Failed(failure.clone()),
-                None if is_held(cluster) && standing(cluster).is_some_and(|it| !it.is_running) => {
-                    Progress::Provisioned
-                }
-                None => Progress::Provisioning(None),
-            };
-            self.cluster_info(runtime, cluster, &progress)
-        });
-        without_empty(
-            json!({"matchingClusters": runtime.clusters.object_references(matching()), "clusterInfo": info.collect::<Value>()}),
-        )
+impl ClusterAccess {
+    fn progress(&self, request: &Key) -> Progress {
+        match self.failures.get(request) {
+            Some(failure) => Progress::Failed(failure.clone()),
+            None if self.grants.contains_key(request) && !self.is_writing => Progress::Provisioned,
+            None => Progress::Provisioning(None),
+        }
     }
+
+    /// A request that is deleted while the cluster is paused leaves everything behind.
+    fn abandon_deleted(
+        &mut self,
+        manager: &mut Manager<'_>,
+        requests: &BTreeMap<Key, Arc<RoleRequest>>,
+        cluster: ClusterId,
+    ) {
+        for (key, _) in self
+            .grants
+            .extract_if(.., |key, _| !requests.contains_key(key))
+        {
+            self.written.retain(|_, written| written.request != key);
+            manager.set_stall(cluster, &key, None);
+            manager.runtime.note(format!(
+                "{key} was deleted while a cluster was paused, so its tenant keeps the roles there"
+            ));
+        }
+        self.failures
+            .retain(|request, _| requests.contains_key(request));
+        self.tenants.retain(|tenant| {
+            self.grants
+                .values()
+                .any(|grant| grant.request.tenant == *tenant)
+        });
+    }
+
+    fn report_if_unknown(&mut self, runtime: &mut Runtime, cluster: ClusterId, failure: &Failure) {
+        if let Failure::Unknown(unknown) = failure
+            && self.reported_unknowns.insert(unknown.clone())
+        {
+            let change = Change::Unknown {
+                scope: UnknownScope::Cluster,
+                unknown: unknown.clone(),
+            };
+            runtime.emit(cluster, change);
+        }
+    }
+
+    /// Ends a reconcile: updates the kubeconfigs and the stalls, and schedules a retry if one may help.
+    fn finish(
+        &mut self,
+        manager: &mut Manager<'_>,
+        management: &mut ManagementCluster,
+        addon_requests: &mut Vec<AddonRequest>,
+        cluster: ClusterId,
+        failures: Failures,
+    ) {
+        self.is_writing = false;
+        let previous = std::mem::replace(&mut self.failures, failures);
+        self.sync_kubeconfigs(manager.runtime, management, addon_requests, cluster);
+        for key in previous.keys().chain(self.failures.keys()) {
+            manager.set_failure(cluster, key, self.failures.get(key).cloned());
+        }
+        if self.is_stale {
+            reconcile_after(manager, cluster, Duration::millis(1));
+        } else if !self.failures.is_empty() && self.failures != previous {
+            reconcile_after(manager, cluster, RETRY);
+        }
+    }
+}
+
+fn reconcile_after(manager: &mut Manager<'_>, cluster: ClusterId, delay: Duration) {
+    manager.schedule(
+        ControllerTimer::ReconcileRoleRequests(cluster),
+        manager.now() + delay,
+    );
 }

@@ -1,6 +1,6 @@
-//! The writes that bring a cluster to what its grants come to.
+//! The writes that give a cluster the objects that its grants need.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use fleet_twin_model::Name;
@@ -8,99 +8,101 @@ use fleet_twin_model::api::{DeploymentType, Feature, Manifest, OwnerMetadata};
 use fleet_twin_model::event::ClusterId;
 use fleet_twin_model::job::{ApplyRequest, Operation};
 
-use super::Key;
-use super::objects::Wanted;
-use crate::controllers::{State, Task};
+use super::objects::DesiredObjects;
+use super::{ClusterAccess, Failures, Key, RoleRequests, WrittenObject};
+use crate::controllers::Task;
+use crate::failure::Failure;
+use crate::runtime::Runtime;
 
-/// One write to a cluster. No manifest means a deletion.
 pub(super) struct Write {
     request: Key,
     key: Key,
+    /// The object to apply, or none to delete it.
     manifest: Option<Arc<Manifest>>,
 }
 
-impl State<'_> {
-    pub(super) fn plan_writes(
-        &mut self,
-        cluster: ClusterId,
-        failures: &mut BTreeMap<Key, Name>,
-    ) -> Vec<Write> {
-        let standing = self.standing(cluster);
-        let Wanted {
-            objects,
-            conflicts,
-            notes,
-        } = Wanted::of(&standing.grants);
-        failures.extend(conflicts);
-        let stale = standing
-            .written
-            .iter()
-            .filter(|(key, _)| objects.iter().all(|(_, object)| object.key() != *key));
-        let deletions: Vec<_> = stale
-            .map(|(key, (_, request))| Write {
-                request: request.clone(),
-                key: key.clone(),
-                manifest: None,
-            })
-            .collect();
-        let is_new = |object: &Manifest| {
-            standing
-                .written
-                .get(object.key())
-                .is_none_or(|(digest, _)| *digest != object.digest())
-        };
-        let applies = objects.into_iter().filter(|(_, object)| is_new(object));
-        let applies = applies.map(|(request, object)| Write {
-            request,
-            key: object.key().clone(),
-            manifest: Some(object),
-        });
-        let writes = applies.chain(deletions).collect();
-        notes.into_iter().for_each(|text| self.runtime.note(text));
+impl ClusterAccess {
+    /// Returns the applies and then the deletions, and adds the requests' conflicts to `failures`.
+    pub(super) fn plan_writes(&self, runtime: &mut Runtime, failures: &mut Failures) -> Vec<Write> {
+        let desired = DesiredObjects::of(&self.grants);
+        failures.extend(desired.conflicts);
+        for note in desired.notes {
+            runtime.note(note);
+        }
+        let mut writes = Vec::new();
+        for (request, object) in &desired.objects {
+            let written = self.written.get(object.key());
+            if written.is_none_or(|written| written.digest != object.digest()) {
+                writes.push(Write {
+                    request: request.clone(),
+                    key: object.key().clone(),
+                    manifest: Some(object.clone()),
+                });
+            }
+        }
+        for (key, written) in &self.written {
+            if desired
+                .objects
+                .iter()
+                .all(|(_, object)| object.key() != key)
+            {
+                writes.push(Write {
+                    request: written.request.clone(),
+                    key: key.clone(),
+                    manifest: None,
+                });
+            }
+        }
         writes
+    }
+
+    fn record_write(&mut self, write: Write) {
+        if let Some(manifest) = write.manifest {
+            let written = WrittenObject {
+                digest: manifest.digest(),
+                request: write.request,
+            };
+            self.written.insert(write.key, written);
+        } else {
+            self.written.remove(&write.key);
+        }
     }
 }
 
 /// A write that fails stops the later ones of its request.
-pub(super) async fn write(
-    task: &Task,
+pub(super) async fn run(
+    task: &Task<RoleRequests>,
     cluster: ClusterId,
     writes: Vec<Write>,
-    failures: &mut BTreeMap<Key, Name>,
+    failures: &mut Failures,
 ) {
-    // With no claim in it, no profile takes the object for its own.
-    let stamp = OwnerMetadata {
+    // With no claim in the metadata, no profile takes the object for its own.
+    let owner = Arc::new(OwnerMetadata {
         feature: Feature::Resources,
         deployment_type: DeploymentType::Remote,
         summary: Name::default(),
         claim: None,
-    };
-    let (stamp, mut stopped) = (Arc::new(stamp), BTreeSet::new());
-    for Write {
-        request,
-        key,
-        manifest,
-    } in writes
-    {
-        if stopped.contains(&request) {
+    });
+    let mut stopped = BTreeSet::new();
+    for write in writes {
+        if stopped.contains(&write.request) {
             continue;
         }
-        let operation = match &manifest {
-            Some(manifest) => Operation::Apply(Box::new(ApplyRequest::plain(manifest, &stamp))),
-            None => Operation::Delete(key.clone()),
+        let operation = match &write.manifest {
+            Some(manifest) => Operation::Apply(Box::new(ApplyRequest::plain(manifest, &owner))),
+            None => Operation::Delete(write.key.clone()),
         };
         let result = task.call(cluster, operation).await;
-        task.with(|state| match (result, manifest) {
-            (Ok(_), Some(manifest)) => {
-                _ = state
-                    .standing(cluster)
-                    .written
-                    .insert(key, (manifest.digest(), request))
-            }
-            (Ok(_), None) => _ = state.standing(cluster).written.remove(&key),
-            (Err(error), _) => {
-                failures.insert(request.clone(), state.access_failure(cluster, error.into()));
-                stopped.insert(request);
+        task.with(|role_requests, manager, _, _| {
+            let access = role_requests.writing_to(cluster);
+            match result {
+                Ok(_) => access.record_write(write),
+                Err(error) => {
+                    let failure = Failure::from(error);
+                    access.report_if_unknown(manager.runtime, cluster, &failure);
+                    failures.insert(write.request.clone(), failure.message().into());
+                    stopped.insert(write.request);
+                }
             }
         });
     }

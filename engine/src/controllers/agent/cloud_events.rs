@@ -4,45 +4,58 @@ use fleet_twin_model::api::{Criterion, Rule, Source};
 use fleet_twin_model::event::{Change, ClusterId};
 use serde_json::Value;
 
-use crate::controllers::State;
+use super::Agents;
+use crate::controllers::Manager;
 
-impl State<'_> {
+impl Agents {
     /// An event that no source in the cluster asks for is lost.
-    pub fn receive_cloud_event(&mut self, cluster: ClusterId, nats_subject: &str, event: &Value) {
-        let matches = |source: &Source| match &source.rule {
-            Rule::Events { criteria } => criteria
-                .iter()
-                .any(|criterion| meets(criterion, nats_subject, event)),
-            _ => false,
-        };
-        let agent = self.controllers.agents.clusters.get_mut(&cluster);
-        let watches = agent
-            .into_iter()
-            .flat_map(|agent| agent.watches.values_mut());
-        let mut takers = Vec::new();
-        for watch in watches.filter(|watch| watch.installed && matches(&watch.source)) {
-            watch.inbox.push(event.clone());
-            takers.push(watch.source.key().clone());
-        }
-        let about = format!(
+    pub fn on_cloud_event(
+        &mut self,
+        manager: &mut Manager<'_>,
+        cluster: ClusterId,
+        nats_subject: &str,
+        event: &Value,
+    ) {
+        let description = format!(
             "a CloudEvent of type {} about {}",
             event["type"], event["subject"]
         );
-        if takers.is_empty() {
-            let text =
-                format!("{about} is lost: no EventSource that has reached the cluster asks for it");
-            self.runtime
+        let mut is_received = false;
+        if let Some(agent) = self.by_cluster.get_mut(&cluster) {
+            for deployed in agent.sources.values_mut() {
+                if deployed.is_installed && asks_for(&deployed.source, nats_subject, event) {
+                    deployed.cloud_events.push(event.clone());
+                    manager.runtime.record_action(
+                        cluster,
+                        deployed.key(),
+                        format!("receives {description}"),
+                    );
+                    is_received = true;
+                }
+            }
+            agent.schedule(manager, cluster);
+        }
+        if !is_received {
+            let text = format!(
+                "{description} is lost: no EventSource that has reached the cluster asks for it"
+            );
+            manager
+                .runtime
                 .emit(cluster, Change::Note { text: text.into() });
         }
-        takers.iter().for_each(|source| {
-            self.runtime
-                .record_action(cluster, source, format!("receives {about}"))
-        });
-        self.controllers.schedule_agent(self.runtime, cluster);
     }
 }
 
-/// An expression that does not compile matches nothing.
+fn asks_for(source: &Source, nats_subject: &str, event: &Value) -> bool {
+    match &source.rule {
+        Rule::Events { criteria } => criteria
+            .iter()
+            .any(|criterion| meets(criterion, nats_subject, event)),
+        Rule::Classifier { .. } | Rule::Health { .. } => false,
+    }
+}
+
+/// A regular expression that does not compile matches nothing.
 fn meets(criterion: &Criterion, nats_subject: &str, event: &Value) -> bool {
     let attribute = |name: &str| event[name].as_str().unwrap_or_default();
     let pairs = [

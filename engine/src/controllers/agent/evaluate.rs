@@ -1,51 +1,67 @@
-//! What a source finds among the listed objects.
+//! Evaluates one source over the objects that were listed in a cluster.
 
 use fleet_twin_model::api::keys::TENANT_NAME;
 use fleet_twin_model::api::{
     Findings, MASK, Matched, ResourceHealth, Rule, Source, VersionConstraint,
 };
 use fleet_twin_model::event::{ClusterId, UnknownKind};
+use fleet_twin_model::{Duration, Name, Time};
 use fleet_twin_script::{Error, Input, Output};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::blind_spots::{missing_fields, missing_status};
-use crate::controllers::State;
+use super::imported::ImportedReport;
+use super::kubernetes_version;
+use super::unknowns::{missing_fields, missing_status};
 use crate::controllers::listing::Listings;
+use crate::controllers::{ControllerTimer, Manager};
 use crate::failure::Failure;
+use crate::runtime::POLL_INTERVAL;
+use crate::scripts::ScriptRunner;
 
-impl State<'_> {
-    pub(super) fn evaluate(
+/// For how long after a change a script that reads the clock may ask to run again.
+const MAX_REEVALUATION_TIME: Duration = Duration::seconds(3600);
+
+pub(super) struct Evaluator<'a, 'm> {
+    pub manager: &'a mut Manager<'m>,
+    pub scripts: &'a mut ScriptRunner,
+    pub cluster: ClusterId,
+    pub source: &'a Source,
+    /// When a change in the cluster last queued the source.
+    pub changed_at: Time,
+    /// A profile whose work in the cluster is unknown.
+    pub unknown_profile: Option<&'a Name>,
+}
+
+impl Evaluator<'_, '_> {
+    pub fn evaluate(
         &mut self,
-        cluster: ClusterId,
-        source: &Source,
         listings: &Listings,
+        imported: Option<&mut ImportedReport>,
     ) -> Result<Findings, Failure> {
-        let labels = &source.manifest.body()["metadata"]["labels"];
-        if !labels[TENANT_NAME].is_null() {
-            let cause = format!(
-                "{} reads with a tenant's rights, which is not modelled",
-                source.key()
-            );
+        let source = self.source;
+        if !source.manifest.body()["metadata"]["labels"][TENANT_NAME].is_null() {
             return Err(Failure::unknown(
                 UnknownKind::Unsupported,
-                cause,
+                format!(
+                    "{} reads with a tenant's rights, which is not modelled",
+                    source.key()
+                ),
                 "remove its serviceaccount labels to read with full rights",
             ));
         }
-        let has_given = self
-            .controllers
-            .agents
-            .watch(cluster, source.key())
-            .is_some_and(|watch| watch.has_given());
         if let Rule::Classifier { versions, .. } = &source.rule {
-            match self.meets_versions(cluster, source, versions) {
+            match self.meets_versions(versions) {
                 Ok(true) => {}
                 Ok(false) => return Ok(Findings::Match(false)),
-                Err(Failure::Unknown(_)) if has_given => {
-                    return self.with_given(cluster, source, Findings::Match(false));
+                Err(failure) => {
+                    return match (failure, imported) {
+                        (Failure::Unknown(_), Some(imported)) => {
+                            imported.merge(source, Findings::Match(false))
+                        }
+                        (failure, _) => Err(failure),
+                    };
                 }
-                Err(failure) => return Err(failure),
             }
         }
         if let Some(unknown) =
@@ -53,161 +69,167 @@ impl State<'_> {
         {
             return Err(Failure::Unknown(unknown));
         }
-        let findings = self.find(cluster, source, listings)?;
+        let findings = self.find(listings)?;
+
+        let mut unknown = self.missing_objects(listings);
+        if imported.is_some() {
+            // The imported report stands for the objects that the listings lack.
+            unknown = None;
+        }
+        let unknown = unknown
+            .or_else(|| self.unsimulated_restarts(listings, &findings))
+            .or_else(|| self.unknown_deployment());
         // More objects cannot undo a match that only needs some to be there.
         let is_certain = findings == Findings::Match(true) && source.aggregate.text.is_empty();
-        let missing = self
-            .missing_objects(source, listings)
-            .filter(|_| !has_given);
-        let missing =
-            missing.or_else(|| self.restarts_matter(cluster, (source, listings), &findings));
-        match missing
-            .or_else(|| self.unknown_writer(cluster, source))
-            .filter(|_| !is_certain)
-        {
-            Some(unknown) => Err(Failure::Unknown(unknown)),
-            None => self.with_given(cluster, source, findings),
+        if !is_certain && let Some(unknown) = unknown {
+            return Err(Failure::Unknown(unknown));
+        }
+        match imported {
+            Some(imported) => imported.merge(source, findings),
+            None => Ok(findings),
         }
     }
 
-    fn meets_versions(
-        &self,
-        cluster: ClusterId,
-        source: &Source,
-        versions: &[VersionConstraint],
-    ) -> Result<bool, Failure> {
-        let meets = |constraint: &VersionConstraint| {
-            let version = self.kubernetes_version(cluster).ok_or_else(|| {
-                let cause = format!(
-                    "{} reads the Kubernetes version, which the cluster's object does not give",
-                    source.key()
-                );
-                Failure::unknown(
-                    UnknownKind::ClusterState,
-                    cause,
-                    "give the cluster a status with `ready: true` and its `version`",
-                )
-            })?;
-            let malformed = || {
-                format!(
+    fn meets_versions(&self, constraints: &[VersionConstraint]) -> Result<bool, Failure> {
+        if constraints.is_empty() {
+            return Ok(true);
+        }
+        let Some(version) = kubernetes_version(&self.manager.runtime.clusters[self.cluster]) else {
+            let cause = format!(
+                "{} reads the Kubernetes version, which the cluster's object does not give",
+                self.source.key()
+            );
+            return Err(Failure::unknown(
+                UnknownKind::ClusterState,
+                cause,
+                "give the cluster a status with `ready: true` and its `version`",
+            ));
+        };
+        let mut meets_all = true;
+        for constraint in constraints {
+            meets_all &= constraint.admits(&version).ok_or_else(|| {
+                Failure::retriable(format!(
                     "{version} cannot be compared with the version `{}`",
                     constraint.version
-                )
-            };
-            constraint
-                .admits(&version)
-                .ok_or_else(|| Failure::retriable(malformed()))
-        };
-        versions
-            .iter()
-            .try_fold(true, |all, constraint| Ok(meets(constraint)? && all))
+                ))
+            })?;
+        }
+        Ok(meets_all)
     }
 
-    pub(super) fn find(
-        &mut self,
-        cluster: ClusterId,
-        source: &Source,
-        listings: &Listings,
-    ) -> Result<Findings, Failure> {
-        let (mut selected, mut each_found_some) = (Vec::new(), true);
+    /// Runs the source's selectors and its script, taking the listings to be complete.
+    pub fn find(&mut self, listings: &Listings) -> Result<Findings, Failure> {
+        let source = self.source;
+        let runtime = &*self.manager.runtime;
+        let mut selected = Vec::new();
+        let mut each_selector_matches = true;
         for selector in &source.selectors {
-            let found =
-                self.scripts
-                    .select(self.runtime, selector, &listings.of(selector).objects)?;
-            each_found_some &= !found.is_empty();
+            let found = self
+                .scripts
+                .select(runtime, selector, &listings.of(selector).objects)?;
+            each_selector_matches &= !found.is_empty();
             selected.extend(found.into_iter().cloned());
         }
         let script = &source.aggregate;
-        Ok(match source.rule {
-            Rule::Classifier { .. } if script.text.is_empty() => Findings::Match(each_found_some),
+        match source.rule {
+            Rule::Classifier { .. } if script.text.is_empty() => {
+                Ok(Findings::Match(each_selector_matches))
+            }
             Rule::Classifier { .. } => {
+                let objects = Value::from(selected);
                 let read = |output: Output| output.flag("matching");
-                Findings::Match(self.scripts.run(
-                    self.runtime,
-                    script,
-                    Input::Objects(&selected.into()),
-                    read,
-                )?)
+                let is_match = self
+                    .scripts
+                    .run(runtime, script, Input::Objects(&objects), read)?;
+                Ok(Findings::Match(is_match))
             }
             Rule::Events { .. } => {
                 if !script.text.is_empty() {
+                    let objects = Value::from(selected);
                     let read = |output: Output| {
                         output
                             .list("resources")?
                             .into_iter()
-                            .map(with_kind)
+                            .map(require_kind)
                             .collect()
                     };
-                    selected = self.scripts.run(
-                        self.runtime,
-                        script,
-                        Input::Objects(&selected.into()),
-                        read,
-                    )?;
+                    selected = self
+                        .scripts
+                        .run(runtime, script, Input::Objects(&objects), read)?;
                 }
-                Findings::Events(
-                    selected
-                        .into_iter()
-                        .map(|object| matched(source, object))
-                        .collect(),
-                )
+                let reported = selected
+                    .into_iter()
+                    .map(|object| to_reported(source, object));
+                Ok(Findings::Events(reported.collect()))
             }
-            Rule::Health { per_object } => {
-                Findings::Health(self.judge_health(cluster, source, selected, per_object)?)
-            }
-        })
+            Rule::Health { per_object } => self
+                .evaluate_health(selected, per_object)
+                .map(Findings::Health),
+        }
     }
 
-    fn judge_health(
+    fn evaluate_health(
         &mut self,
-        cluster: ClusterId,
-        source: &Source,
         selected: Vec<Value>,
         per_object: bool,
     ) -> Result<Vec<ResourceHealth>, Failure> {
-        let (mut judged, mut again) = (Vec::new(), false);
-        let mut note = |entry: Output, object: Value| {
-            again |= entry.volatile && entry.flag("reEvaluate")?;
+        let source = self.source;
+        let script = &source.aggregate;
+        let runtime = &*self.manager.runtime;
+        let mut statuses = Vec::new();
+        let mut asks_to_run_again = false;
+        let mut record = |entry: Output, object: Value| {
+            asks_to_run_again |= entry.volatile && entry.flag("reEvaluate")?;
             if !entry.flag("ignore")? {
-                judged.push(resource_health(&entry, object, source)?);
+                statuses.push(resource_health(&entry, object, source)?);
             }
             Ok(())
         };
         if per_object {
             for object in &selected {
-                self.scripts.run(
-                    self.runtime,
-                    &source.aggregate,
-                    Input::Object(object),
-                    |entry| note(entry, object.clone()),
-                )?;
+                let read = |entry| record(entry, object.clone());
+                self.scripts
+                    .run(runtime, script, Input::Object(object), read)?;
             }
         } else {
-            self.scripts.run(
-                self.runtime,
-                &source.aggregate,
-                Input::Objects(&selected.into()),
-                |output| {
-                    output
-                        .tables("resources")?
-                        .into_iter()
-                        .try_for_each(|entry| {
-                            let object = entry.field("resource", "table", |value| {
-                                value.is_object().then(|| value.clone())
-                            })?;
-                            note(entry, with_kind(object)?)
-                        })
-                },
-            )?;
+            let read = |output: Output| {
+                for entry in output.tables("resources")? {
+                    let object = entry.field("resource", "table", |value| {
+                        value.is_object().then(|| value.clone())
+                    })?;
+                    record(entry, require_kind(object)?)?;
+                }
+                Ok(())
+            };
+            self.scripts
+                .run(runtime, script, Input::Objects(&selected.into()), read)?;
         }
-        if again {
-            self.evaluate_again(cluster, source)?;
+        if asks_to_run_again {
+            self.schedule_reevaluation()?;
         }
-        Ok(judged)
+        Ok(statuses)
+    }
+
+    fn schedule_reevaluation(&mut self) -> Result<(), Failure> {
+        let now = self.manager.now();
+        if now - self.changed_at >= MAX_REEVALUATION_TIME {
+            let cause = format!(
+                "{} reads the clock, and still asks to be run again after an hour",
+                self.source.key()
+            );
+            return Err(Failure::unknown(
+                UnknownKind::Limit,
+                cause,
+                "leave out `reEvaluate`, or let it end",
+            ));
+        }
+        let timer = ControllerTimer::RequeueHealthChecks(self.cluster);
+        self.manager.schedule(timer, now + POLL_INTERVAL);
+        Ok(())
     }
 }
 
-fn with_kind(object: Value) -> Result<Value, Error> {
+fn require_kind(object: Value) -> Result<Value, Error> {
     if object["kind"].is_string() {
         Ok(object)
     } else {
@@ -215,7 +237,8 @@ fn with_kind(object: Value) -> Result<Value, Error> {
     }
 }
 
-fn matched(source: &Source, object: Value) -> Matched {
+/// A report holds the whole object only if the source says `collectResources`.
+fn to_reported(source: &Source, object: Value) -> Matched {
     if source.collects {
         Matched::whole(object)
     } else {
@@ -232,14 +255,14 @@ fn resource_health(
         Error::script("`status` must be Healthy, Progressing, Degraded or Suspended")
     })?;
     let message = entry.text("message")?;
-    let quotes_secret = object["kind"] == "Secret" && !message.is_empty();
-    let message = if quotes_secret {
+    let may_quote_secret = object["kind"] == "Secret" && !message.is_empty();
+    let message = if may_quote_secret {
         MASK.into()
     } else {
         message.into()
     };
     Ok(ResourceHealth {
-        object: matched(source, object),
+        object: to_reported(source, object),
         status,
         message,
     })

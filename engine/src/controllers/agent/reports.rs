@@ -1,192 +1,215 @@
-//! Collecting the agents' findings, and the objects by which the timeline and exports show them.
+//! Collects the agents' results, and builds the objects by which the timeline and exports show them.
 
 use std::sync::Arc;
 
 use fleet_twin_model::api::{
-    Hidden, LiveObject, Manifest, ObjectKey, Secrets, Source, SourceKind, kinds, without_empty,
+    Hidden, LiveObject, Manifest, ObjectKey, Source, SourceKind, items, kinds, without_empty,
 };
 use fleet_twin_model::event::{Change, ClusterId};
 use fleet_twin_yaml::Origin;
 use serde_json::{Value, json};
 
-use super::Watch;
-use crate::controllers::{Controllers, State};
+use super::{Agents, DeployedSource, Evaluation};
+use crate::controllers::Manager;
+use crate::management::ManagementCluster;
+use crate::runtime::{ClusterEntry, Runtime};
 
-impl State<'_> {
+/// Says that the management cluster has a new report of a source.
+pub(in crate::controllers) struct CollectedReport {
+    pub source: Arc<ObjectKey>,
+    pub cloud_events: Vec<Value>,
+}
+
+impl Agents {
     /// A cluster that is not ready is skipped, and a paused one too, except for its health.
-    pub(in crate::controllers) fn collect_reports(&mut self, cluster: ClusterId) {
-        let (is_ready, is_paused) = (
-            self.runtime.clusters[cluster].is_ready(),
-            self.runtime.clusters[cluster].is_paused(),
-        );
+    pub fn collect_reports(
+        &mut self,
+        runtime: &Runtime,
+        cluster: ClusterId,
+    ) -> Vec<CollectedReport> {
+        let entry = &runtime.clusters[cluster];
+        if !entry.is_ready() {
+            return Vec::new();
+        }
         let agent = self
-            .controllers
-            .agents
-            .clusters
+            .by_cluster
             .get_mut(&cluster)
-            .filter(|_| is_ready);
-        let mut collected = Vec::new();
-        for (key, watch) in agent.into_iter().flat_map(|agent| &mut agent.watches) {
-            let is_held = is_paused && watch.source.kind() != SourceKind::Health;
-            if !is_held && (watch.pending.is_some() || !watch.inbox.is_empty()) {
-                watch.collected = watch.pending.take().or(watch.collected.take());
-                collected.push((key.clone(), std::mem::take(&mut watch.inbox)));
+            .expect("only an agent sets this timer");
+        let mut reports = Vec::new();
+        for (key, deployed) in &mut agent.sources {
+            let is_skipped = entry.is_paused() && deployed.source.kind() != SourceKind::Health;
+            if is_skipped || !deployed.awaits_collection() {
+                continue;
             }
+            if let Some(evaluation) = deployed.pending.take() {
+                deployed.collected = Some(evaluation);
+            }
+            reports.push(CollectedReport {
+                source: key.clone(),
+                cloud_events: std::mem::take(&mut deployed.cloud_events),
+            });
         }
-        for (source, cloud_events) in collected {
-            self.events_collected(cluster, &source, &cloud_events);
-            self.controllers.attend(self.runtime, cluster);
-        }
+        reports
     }
 
     /// Puts each report that has changed on the timeline. One in the input stays as it was written.
-    pub(in crate::controllers) fn publish_reports(&mut self, cluster: ClusterId) {
-        let current = |watch: &Watch| {
-            let report = self
-                .report_of(cluster, watch)
-                .filter(|report| watch.given.is_none() && !self.management.contains(report.key()));
-            let digest = report.as_ref().map(|report| report.digest());
-            (digest
-                != watch
-                    .published
-                    .as_ref()
-                    .map(|known| known.manifest.digest()))
-            .then(|| (watch.source.key().clone(), report))
+    /// `status_of` gives the part of a report's status that the source's controller writes.
+    pub fn publish_reports(
+        &mut self,
+        runtime: &mut Runtime,
+        management: &ManagementCluster,
+        cluster: ClusterId,
+        status_of: impl Fn(&Source) -> Value,
+    ) {
+        let Some(agent) = self.by_cluster.get_mut(&cluster) else {
+            return;
         };
-        for (source, report) in self
-            .controllers
-            .agents
-            .watches(cluster)
-            .filter_map(current)
-            .collect::<Vec<_>>()
-        {
-            let Some(watch) = self.controllers.agents.watch_mut(cluster, &source) else {
-                continue;
+        for deployed in agent.sources.values_mut() {
+            let source = &deployed.source;
+            let report = match &deployed.collected {
+                Some(evaluation) if deployed.imported.is_none() => build_report(
+                    &runtime.clusters[cluster],
+                    source,
+                    evaluation,
+                    status_of(source),
+                ),
+                _ => None,
             };
-            let object = report.map(LiveObject::existing);
-            match (
-                std::mem::replace(&mut watch.published, object.clone()),
-                object,
-            ) {
-                (_, Some(new)) => {
-                    self.show(ClusterId::MANAGEMENT, new.manifest.key().clone(), Some(new))
-                }
-                (old, None) => self.withdraw_agent_report(old),
-            }
+            let report = report.filter(|report| !management.contains(report.key()));
+            deployed.publish(runtime, management, report);
         }
     }
 
-    fn report_of(&self, cluster: ClusterId, watch: &Watch) -> Option<Arc<Manifest>> {
-        let (outcome, kind, source) = (
-            watch.collected.as_ref()?,
-            watch.source.kind(),
-            watch.source.key(),
-        );
-        let (slot, infix) = (
-            &self.runtime.clusters[cluster],
-            self.runtime.clusters[cluster].cluster_type().infix(),
-        );
-        let (prefix, status) = match kind {
-            SourceKind::Events => (
-                "eventreport",
-                json!({"failureMessage": self.event_failure(cluster, source)}),
-            ),
-            SourceKind::Classifier => ("classifier", self.label_status(cluster, source)),
-            SourceKind::Health => ("healthcheckreport", json!({})),
-        };
-        let mut body = json!({
-            "apiVersion": format!("{}/v1beta1", kinds::LIB_GROUP),
-            "kind": kind.report_kind(),
-            "metadata": {
-                "name": format!("{infix}--{}--{}", source.name, slot.key.name),
-                "namespace": slot.key.namespace,
-                "labels": {
-                    format!("projectsveltos.io/{}-name", kind.kind().to_lowercase()): source.name,
-                    format!("{prefix}.projectsveltos.io/cluster-name"): slot.key.name,
-                    format!("{prefix}.projectsveltos.io/cluster-type"): infix,
-                },
-            },
-            "spec": {
-                "clusterNamespace": slot.key.namespace,
-                "clusterName": slot.key.name,
-                "clusterType": slot.cluster_type(),
-                kind.name_field(): source.name,
-            },
-            "status": {"phase": "Processed"},
-        });
-        json_patch::merge(
-            &mut body,
-            &json!({"spec": outcome.findings.to_spec(), "status": without_empty(status)}),
-        );
-        // Text that is hidden cannot be found again inside base64.
-        let entries = fleet_twin_model::api::items(&body["spec"]["resourceStatuses"])
-            .map(|entry| &entry["resource"]);
-        let encoded = entries
-            .chain([&body["spec"]["resources"]])
-            .filter(|_| !outcome.hidden.is_empty());
-        let hidden = outcome
-            .hidden
-            .union(&Hidden::scalars(&encoded.cloned().collect(), ""));
-        Manifest::new(body, Origin::generated("Sveltos"), hidden).ok()
-    }
-
-    pub(super) fn withdraw_source(&mut self, cluster: ClusterId, watch: Watch) {
-        self.set_stall(cluster, watch.source.key(), None);
-        if watch.installed || watch.collected.is_some() {
-            self.show(cluster, watch.source.key().clone(), None);
-        }
-        self.withdraw_agent_report(watch.published);
-    }
-
-    fn withdraw_agent_report(&mut self, report: Option<LiveObject>) {
-        if let Some(key) = report
-            .map(|report| report.manifest.key().clone())
-            .filter(|key| !self.management.contains(key))
-        {
-            self.show(ClusterId::MANAGEMENT, key, None);
-        }
-    }
-
-    /// The copy of a source inside a cluster.
-    pub(super) fn show_source(&mut self, cluster: ClusterId, source: &Source) {
-        let mark =
-            json!({"metadata": {"annotations": {"projectsveltos.io/deployed-by-sveltos": "true"}}});
-        let copy = source
-            .manifest
-            .merge_patched(&mark, source.manifest.origin())
-            .ok();
-        self.show(
-            cluster,
-            source.key().clone(),
-            copy.map(LiveObject::existing),
-        );
-    }
-
-    fn show(&mut self, cluster: ClusterId, key: Arc<ObjectKey>, object: Option<LiveObject>) {
-        self.runtime.emit(
-            cluster,
-            Change::Resource {
-                key,
-                object,
-                by_hand: false,
-            },
-        );
+    pub fn published_reports(&self) -> impl Iterator<Item = &LiveObject> {
+        let sources = self
+            .by_cluster
+            .values()
+            .flat_map(|agent| agent.sources.values());
+        sources.filter_map(|deployed| deployed.published.as_ref())
     }
 }
 
-impl Controllers {
-    pub(in crate::controllers) fn export_agent_reports(
-        &self,
-        secrets: Secrets,
-        visit: &mut dyn FnMut(Value),
-    ) {
-        let watches = self
-            .agents
-            .clusters
-            .values()
-            .flat_map(|agent| agent.watches.values());
-        watches
-            .filter_map(|watch| watch.published.as_ref())
-            .for_each(|report| visit(report.to_json(secrets)));
+impl DeployedSource {
+    /// Shows the copy of the source inside the cluster.
+    pub(super) fn install(&mut self, runtime: &mut Runtime, cluster: ClusterId) {
+        self.is_installed = true;
+        let manifest = &self.source.manifest;
+        let patch =
+            json!({"metadata": {"annotations": {"projectsveltos.io/deployed-by-sveltos": "true"}}});
+        let copy = manifest.merge_patched(&patch, manifest.origin()).ok();
+        emit_object(runtime, cluster, self.key(), copy.map(LiveObject::existing));
     }
+
+    /// Takes the copy of the source, its stall and its report off the timeline.
+    pub(super) fn withdraw(
+        mut self,
+        manager: &mut Manager<'_>,
+        management: &ManagementCluster,
+        cluster: ClusterId,
+    ) {
+        manager.set_stall(cluster, self.key(), None);
+        if self.is_installed || self.collected.is_some() {
+            emit_object(manager.runtime, cluster, self.key(), None);
+        }
+        self.publish(manager.runtime, management, None);
+    }
+
+    fn publish(
+        &mut self,
+        runtime: &mut Runtime,
+        management: &ManagementCluster,
+        report: Option<Arc<Manifest>>,
+    ) {
+        let published_digest = self
+            .published
+            .as_ref()
+            .map(|published| published.manifest.digest());
+        if report.as_ref().map(|report| report.digest()) == published_digest {
+            return;
+        }
+        let previous = self.published.take();
+        if let Some(report) = report {
+            self.published = Some(LiveObject::existing(report.clone()));
+            emit_object(
+                runtime,
+                ClusterId::MANAGEMENT,
+                report.key(),
+                self.published.clone(),
+            );
+        } else if let Some(previous) = previous
+            && !management.contains(previous.manifest.key())
+        {
+            emit_object(
+                runtime,
+                ClusterId::MANAGEMENT,
+                previous.manifest.key(),
+                None,
+            );
+        }
+    }
+}
+
+fn emit_object(
+    runtime: &mut Runtime,
+    cluster: ClusterId,
+    key: &Arc<ObjectKey>,
+    object: Option<LiveObject>,
+) {
+    let change = Change::Resource {
+        key: key.clone(),
+        object,
+        by_hand: false,
+    };
+    runtime.emit(cluster, change);
+}
+
+/// Builds an EventReport, a ClassifierReport or a HealthCheckReport.
+fn build_report(
+    cluster: &ClusterEntry,
+    source: &Source,
+    evaluation: &Evaluation,
+    status: Value,
+) -> Option<Arc<Manifest>> {
+    let kind = source.kind();
+    let source_name = &source.key().name;
+    let cluster_type = cluster.cluster_type().infix();
+    let prefix = match kind {
+        SourceKind::Events => "eventreport",
+        SourceKind::Classifier => "classifier",
+        SourceKind::Health => "healthcheckreport",
+    };
+    let mut body = json!({
+        "apiVersion": format!("{}/v1beta1", kinds::LIB_GROUP),
+        "kind": kind.report_kind(),
+        "metadata": {
+            "name": format!("{cluster_type}--{source_name}--{}", cluster.key.name),
+            "namespace": cluster.key.namespace,
+            "labels": {
+                format!("projectsveltos.io/{}-name", kind.kind().to_lowercase()): source_name,
+                format!("{prefix}.projectsveltos.io/cluster-name"): cluster.key.name,
+                format!("{prefix}.projectsveltos.io/cluster-type"): cluster_type,
+            },
+        },
+        "spec": {
+            "clusterNamespace": cluster.key.namespace,
+            "clusterName": cluster.key.name,
+            "clusterType": cluster.cluster_type(),
+            kind.name_field(): source_name,
+        },
+        "status": {"phase": "Processed"},
+    });
+    let results = json!({"spec": evaluation.findings.to_spec(), "status": without_empty(status)});
+    json_patch::merge(&mut body, &results);
+
+    // Secret data cannot be found again inside base64, so the encoded objects are hidden whole.
+    let mut encoded = Vec::new();
+    if !evaluation.hidden.is_empty() {
+        let statuses = items(&body["spec"]["resourceStatuses"]);
+        encoded.extend(statuses.map(|entry| entry["resource"].clone()));
+        encoded.push(body["spec"]["resources"].clone());
+    }
+    let hidden = evaluation
+        .hidden
+        .union(&Hidden::scalars(&encoded.into(), ""));
+    Manifest::new(body, Origin::generated("Sveltos"), hidden).ok()
 }

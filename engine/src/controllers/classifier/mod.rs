@@ -1,213 +1,180 @@
 //! The classifier controller: matching classifiers of both kinds label the cluster, and the first to ask owns a key.
 //!
-//! Mirrors classifier's `controllers/classifier_controller.go` and its key manager.
+//! Mirrors classifier's `controllers/classifier_controller.go`.
 
+mod label_owners;
 mod management;
 mod reports;
 mod search;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use fleet_twin_model::Name;
-use fleet_twin_model::api::{Findings, Labels, ObjectKey, Rule};
+use fleet_twin_model::api::{Findings, Labels, ObjectKey, Resource, Rule};
 use fleet_twin_model::event::ClusterId;
 use serde_json::{Map, Value, json};
 
-use super::names::label_refusal;
-use crate::controllers::State;
-use crate::flapping::Link;
+use self::label_owners::{LabelEdit, LabelOwners};
+use self::management::ManagementClassifiers;
+use super::Manager;
+use super::agent::Agents;
+use super::names::label_error;
+use crate::flapping::{FlapDetector, Link};
+use crate::management::ManagementCluster;
+use crate::runtime::Runtime;
+use crate::scripts::ScriptRunner;
 
+/// Classifiers and ManagementClusterClassifiers, and the labels that they own.
+///
+/// Invariant: each label key of a cluster has at most one owner, and only that owner edits it.
 #[derive(Default)]
 pub(super) struct Classifiers {
-    owners: BTreeMap<ClusterId, Queues>,
-    pub management: management::Instances,
+    owners: BTreeMap<ClusterId, LabelOwners>,
+    management_classifiers: ManagementClassifiers,
+    /// The ManagementClusterClassifierReports that have been written for each cluster.
+    reports: BTreeMap<ClusterId, BTreeSet<Arc<ObjectKey>>>,
 }
 
-/// For each label key, the classifiers that want it. The first owns it.
-type Queues = BTreeMap<Name, Vec<Arc<ObjectKey>>>;
-
 /// The classifiers that match a cluster, each with its labels.
-type Matching = BTreeMap<Arc<ObjectKey>, Labels>;
+type MatchingClassifiers = BTreeMap<Arc<ObjectKey>, Labels>;
 
-/// What one classifier does to one key: sets it, or removes it.
-type Edit = (Arc<ObjectKey>, Name, Option<Name>);
+impl Classifiers {
+    /// Whether a ManagementClusterClassifier reads this object of the management cluster.
+    pub fn reads_stored_object(&self, key: &ObjectKey) -> bool {
+        self.management_classifiers.reads(key)
+    }
 
-impl State<'_> {
-    pub(super) fn classify(&mut self, cluster: ClusterId) {
-        let mut queues = self
-            .controllers
-            .classifiers
-            .owners
-            .remove(&cluster)
-            .unwrap_or_default();
-        let object = self
-            .management
-            .get(&self.runtime.clusters[cluster].key)
-            .map(|stored| stored.object.manifest.clone());
-        if let Some(object) = object {
-            let (matching, present) = (
-                self.matching_classifiers(cluster),
-                &object.body()["metadata"]["labels"],
-            );
-            let mut edits = self.release_labels(&mut queues, &matching);
-            edits.retain(|(_, key, _)| !present[&**key].is_null());
+    pub fn on_watch_event(
+        &mut self,
+        manager: &mut Manager<'_>,
+        key: &Arc<ObjectKey>,
+        resource: Option<&Resource>,
+    ) {
+        self.management_classifiers
+            .on_watch_event(manager, key, resource);
+    }
+
+    pub fn evaluate_management_classifiers(
+        &mut self,
+        manager: &mut Manager<'_>,
+        management: &mut ManagementCluster,
+        scripts: &mut ScriptRunner,
+    ) {
+        self.management_classifiers
+            .evaluate_due(manager, management, scripts);
+    }
+
+    /// Brings the cluster's labels in line with the classifiers that match it.
+    pub fn reconcile(
+        &mut self,
+        manager: &mut Manager<'_>,
+        management: &mut ManagementCluster,
+        flapping: &mut FlapDetector,
+        agents: &Agents,
+        cluster: ClusterId,
+    ) {
+        let mut owners = self.owners.remove(&cluster).unwrap_or_default();
+        if let Some(stored) = management.get(&manager.runtime.clusters[cluster].key) {
+            let present = &stored.object.manifest.body()["metadata"]["labels"];
+            let matching = self.matching(manager.runtime, agents, cluster);
+            let mut edits = owners.release(manager.runtime, &matching);
+            edits.retain(|edit| !present[&*edit.key].is_null());
             // Another classifier takes a key over only when it hears of the removal, so for a moment it is not set.
             if edits.is_empty() {
-                edits = claim_labels(&mut queues, &matching, present);
-                self.postpone_management_edits(cluster, &queues, &mut edits);
+                edits = owners.claim(&matching, present);
+                self.management_classifiers
+                    .postpone_edits(manager, cluster, &owners, &mut edits);
             }
-            if !queues.is_empty() {
-                self.controllers.classifiers.owners.insert(cluster, queues);
+            if !owners.is_empty() {
+                self.owners.insert(cluster, owners);
             }
-            self.edit_labels(cluster, edits);
+            if !edits.is_empty() {
+                self.edit_labels(manager, management, flapping, cluster, edits);
+            }
         }
-        self.write_management_reports(cluster);
+        self.write_management_reports(manager.runtime, management, cluster);
     }
 
-    fn edit_labels(&mut self, cluster: ClusterId, edits: Vec<Edit>) {
-        if edits.is_empty() {
-            return;
+    /// The part of a report's status that says which of its keys the classifier owns.
+    pub fn report_status(&self, cluster: ClusterId, classifier: &Arc<ObjectKey>) -> Value {
+        match self.owners.get(&cluster) {
+            Some(owners) => owners.status(classifier),
+            None => LabelOwners::default().status(classifier),
         }
-        let (object, mut labels) = (self.runtime.clusters[cluster].key.clone(), Map::new());
-        for (classifier, key, value) in edits {
-            let action = value
-                .as_ref()
-                .map_or(format!("removes the label {key}"), |value| {
-                    format!("sets the label {key}={value}")
-                });
-            let link = if self.controllers.classifiers.management.reads(&object) {
-                Link::Local
-            } else {
-                Link::Decision
-            };
-            self.flapping.add_link(
-                self.runtime,
-                cluster,
-                link(format!("{classifier} {action}").into()),
-            );
-            self.runtime.record_action(cluster, &classifier, action);
-            labels.insert(key.to_string(), json!(value));
-        }
-        self.management.edit(self.runtime, &object, |object| {
-            json_patch::merge(object, &json!({"metadata": {"labels": labels}}))
-        });
-        self.controllers.attend(self.runtime, cluster);
     }
 
-    /// One whose labels an API server refuses counts as no match.
-    fn matching_classifiers(&mut self, cluster: ClusterId) -> Matching {
-        let watches = self.controllers.agents.watches(cluster);
-        let matching = watches.filter(|watch| {
-            watch
-                .collected
-                .as_ref()
-                .is_some_and(|it| it.findings == Findings::Match(true))
-        });
-        let labels = matching.filter_map(|watch| {
-            match &self
-                .controllers
-                .agents
-                .sources
-                .get(watch.source.key())?
-                .rule
+    /// A classifier whose labels an API server would reject counts as no match.
+    fn matching(
+        &self,
+        runtime: &mut Runtime,
+        agents: &Agents,
+        cluster: ClusterId,
+    ) -> MatchingClassifiers {
+        let mut matching = MatchingClassifiers::new();
+        for deployed in agents.deployed_on(cluster) {
+            if let Some(evaluation) = deployed.collected()
+                && evaluation.findings == Findings::Match(true)
+                && let Some(source) = agents.source(deployed.key())
+                && let Rule::Classifier { labels, .. } = &source.rule
             {
-                Rule::Classifier { labels, .. } => {
-                    Some((watch.source.key().clone(), labels.clone()))
-                }
-                _ => None,
+                matching.insert(deployed.key().clone(), labels.clone());
             }
-        });
-        let mut matching: Matching = labels
-            .chain(
-                self.controllers
-                    .classifiers
-                    .management
-                    .naming(&self.runtime.clusters[cluster].key),
-            )
-            .collect();
+        }
+        for (classifier, labels) in self
+            .management_classifiers
+            .matching(&runtime.clusters[cluster].key)
+        {
+            matching.insert(classifier.clone(), labels.clone());
+        }
         matching.retain(|classifier, labels| {
-            let refusal = labels
+            let error = labels
                 .iter()
-                .find_map(|(key, value)| label_refusal(key, value));
-            refusal
-                .map(|refusal| {
-                    self.runtime
-                        .note(format!("{classifier} cannot label a cluster: {refusal}"))
-                })
-                .is_none()
+                .find_map(|(key, value)| label_error(key, value));
+            if let Some(error) = &error {
+                runtime.note(format!("{classifier} cannot label a cluster: {error}"));
+            }
+            error.is_none()
         });
         matching
     }
 
-    /// Drops the claims that have ended, and returns the removals that follow.
-    fn release_labels(&mut self, queues: &mut Queues, matching: &Matching) -> Vec<Edit> {
-        let mut removals = Vec::new();
-        for (key, queue) in queues.iter_mut() {
-            let owner = queue[0].clone();
-            match matching.get(&owner) {
-                None => removals.push((owner, key.clone(), None)),
-                Some(labels) if !labels.contains_key(key) => {
-                    self.runtime.note(format!(
-                        "{owner} no longer lists the label {key}; Sveltos leaves it on the clusters"
-                    ));
-                }
-                Some(_) => {}
-            }
-            queue.retain(|classifier| {
-                matching
-                    .get(classifier)
-                    .is_some_and(|labels| labels.contains_key(key))
-            });
-        }
-        queues.retain(|_, queue| !queue.is_empty());
-        removals
-    }
-
-    /// The part of a report's status that says which of its keys the classifier owns.
-    pub(super) fn label_status(&self, cluster: ClusterId, classifier: &Arc<ObjectKey>) -> Value {
-        let queues = self
-            .controllers
-            .classifiers
-            .owners
-            .get(&cluster)
-            .into_iter()
-            .flatten();
-        let (managed, unmanaged): (Vec<_>, Vec<_>) = queues
-            .filter(|(_, queue)| queue.contains(classifier))
-            .partition(|(_, queue)| queue[0] == *classifier);
-        let is_plain = |classifier: &ObjectKey| classifier.kind == "Classifier";
-        let conflict = |(key, queue): (&Name, &Vec<Arc<ObjectKey>>)| {
-            let prefix = if is_plain(&queue[0]) { "" } else { "mgmt:" };
-            let words = if is_plain(classifier) {
-                "manage this"
-            } else {
-                "manages this label"
-            };
-            json!({"key": key, "failureMessage": format!("classifier {prefix}{} currently {words}", queue[0].name)})
+    fn edit_labels(
+        &self,
+        manager: &mut Manager<'_>,
+        management: &mut ManagementCluster,
+        flapping: &mut FlapDetector,
+        cluster: ClusterId,
+        edits: Vec<LabelEdit>,
+    ) {
+        let cluster_key = manager.runtime.clusters[cluster].key.clone();
+        let link = if self.reads_stored_object(&cluster_key) {
+            Link::Local
+        } else {
+            Link::Decision
         };
-        json!({
-            "deploymentStatus": is_plain(classifier).then_some("Provisioned"),
-            "managedLabels": managed.into_iter().map(|(key, _)| key).collect::<Vec<_>>(),
-            "unmanagedLabels": unmanaged.into_iter().map(conflict).collect::<Value>(),
-        })
-    }
-}
-
-/// Queues each classifier for its keys, and returns what the owners have to write.
-fn claim_labels(queues: &mut Queues, matching: &Matching, present: &Value) -> Vec<Edit> {
-    let mut edits = Vec::new();
-    for (classifier, (key, value)) in matching
-        .iter()
-        .flat_map(|(by, labels)| labels.iter().map(move |it| (by, it)))
-    {
-        let queue = queues.entry(key.clone()).or_default();
-        if !queue.contains(classifier) {
-            queue.push(classifier.clone());
+        let mut labels = Map::new();
+        for LabelEdit {
+            classifier,
+            key,
+            value,
+        } in edits
+        {
+            let action = match &value {
+                Some(value) => format!("sets the label {key}={value}"),
+                None => format!("removes the label {key}"),
+            };
+            flapping.add_link(
+                manager.runtime,
+                cluster,
+                link(format!("{classifier} {action}").into()),
+            );
+            manager.runtime.record_action(cluster, &classifier, action);
+            labels.insert(key.to_string(), json!(value));
         }
-        if queue[0] == *classifier && present[&**key] != **value {
-            edits.push((classifier.clone(), key.clone(), Some(value.clone())));
-        }
+        let patch = json!({"metadata": {"labels": labels}});
+        management.edit(manager.runtime, &cluster_key, |object| {
+            json_patch::merge(object, &patch)
+        });
+        manager.enqueue_cluster(cluster);
     }
-    edits
 }

@@ -1,4 +1,4 @@
-//! ManagementClusterClassifierReports: one for each classifier and cluster that it names.
+//! ManagementClusterClassifierReports: one for each classifier and cluster that it matches.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -8,57 +8,48 @@ use fleet_twin_model::event::ClusterId;
 use fleet_twin_yaml::Origin;
 use serde_json::json;
 
-use crate::controllers::State;
-use crate::controllers::names::hashed;
-use crate::management::Writer;
+use super::Classifiers;
+use crate::controllers::names::sha256_hex;
+use crate::management::{ManagementCluster, Writer};
+use crate::runtime::{ClusterEntry, Runtime};
 
-impl State<'_> {
-    pub(super) fn write_management_reports(&mut self, cluster: ClusterId) {
-        let (instances, key) = (
-            &self.controllers.classifiers.management,
-            &self.runtime.clusters[cluster].key,
-        );
-        let naming = instances
-            .naming(key)
-            .filter(|_| self.management.contains(key));
-        let reports: Vec<_> = naming
-            .map(|(classifier, _)| self.management_report(cluster, &classifier))
-            .collect();
+impl Classifiers {
+    pub(super) fn write_management_reports(
+        &mut self,
+        runtime: &mut Runtime,
+        management: &mut ManagementCluster,
+        cluster: ClusterId,
+    ) {
+        let entry = &runtime.clusters[cluster];
+        let mut reports = Vec::new();
+        if management.contains(&entry.key) {
+            for (classifier, _) in self.management_classifiers.matching(&entry.key) {
+                reports.push(self.management_report(entry, classifier));
+            }
+        }
         let wanted: BTreeSet<_> = reports.iter().map(|report| report.key().clone()).collect();
-        let before = self
-            .controllers
-            .classifiers
-            .management
-            .reports
-            .remove(&cluster)
-            .unwrap_or_default();
-        before.difference(&wanted).for_each(|key| {
-            self.management
-                .delete(self.runtime, key, Writer::Controller)
-        });
+        let previous = self.reports.remove(&cluster).unwrap_or_default();
+        for key in previous.difference(&wanted) {
+            management.delete(runtime, key, Writer::Controller);
+        }
         for report in reports {
-            if let Err(problem) = self
-                .management
-                .apply(self.runtime, &report, Writer::Controller)
-            {
-                self.runtime.note(problem.to_string());
+            if let Err(problem) = management.apply(runtime, &report, Writer::Controller) {
+                runtime.note(problem.to_string());
             }
         }
         if !wanted.is_empty() {
-            self.controllers
-                .classifiers
-                .management
-                .reports
-                .insert(cluster, wanted);
+            self.reports.insert(cluster, wanted);
         }
     }
 
-    fn management_report(&self, cluster: ClusterId, classifier: &Arc<ObjectKey>) -> Arc<Manifest> {
-        let (key, cluster_type) = (
-            &self.runtime.clusters[cluster].key,
-            self.runtime.clusters[cluster].cluster_type(),
-        );
-        let name = hashed(&format!(
+    fn management_report(
+        &self,
+        cluster: &ClusterEntry,
+        classifier: &Arc<ObjectKey>,
+    ) -> Arc<Manifest> {
+        let key = &cluster.key;
+        let cluster_type = cluster.cluster_type();
+        let name = sha256_hex(&format!(
             "{}:{}:{}",
             cluster_type.infix(),
             classifier.name,
@@ -79,7 +70,7 @@ impl State<'_> {
                 "clusterName": key.name,
                 "clusterType": cluster_type,
             },
-            "status": self.label_status(cluster, classifier),
+            "status": self.report_status(cluster.id(), classifier),
         });
         Manifest::generated(without_empty(body), Origin::generated("Sveltos"))
     }

@@ -11,14 +11,17 @@ use fleet_twin_model::api::{
 use fleet_twin_model::event::UnknownKind;
 use fleet_twin_script::{Input, Output};
 
-use crate::controllers::State;
 use crate::controllers::listing::Listing;
+use crate::controllers::probe::add_implied_status;
 use crate::failure::Failure;
+use crate::management::ManagementCluster;
 use crate::rbac::{allows, forbidden};
+use crate::runtime::Runtime;
+use crate::scripts::ScriptRunner;
 
 /// The role through which administrators widen the controller's rights.
 const EXTRA_ROLE: &str = "classifier-controller-role-extra";
-/// The kinds that its own role lets it list, as far as they are stored here.
+/// The kinds that the controller's own role lets it list, as far as they are stored here.
 const OWN_KINDS: [&str; 8] = [
     "Classifier",
     "Cluster",
@@ -30,125 +33,129 @@ const OWN_KINDS: [&str; 8] = [
     "SveltosCluster",
 ];
 
-pub(super) struct Found {
+pub(super) struct SearchResult {
     pub clusters: BTreeSet<ObjectKey>,
-    /// What is wrong with some entry of the script's result.
-    pub complaint: Option<Name>,
+    /// The message about the first invalid entry in the script's result.
+    pub error: Option<Name>,
     /// Whether no object that the input might lack could be selected.
     pub is_complete: bool,
 }
 
-impl State<'_> {
-    pub(super) fn search(&mut self, classifier: &ManagementClassifier) -> Result<Found, Failure> {
-        let (mut selected, mut is_complete) = (Vec::new(), true);
-        for selector in &classifier.selectors {
-            let listing = self.list_stored(classifier, selector)?;
-            let is_one = !selector.name.is_empty() && listing.admitted(selector).next().is_some();
-            is_complete &= is_one || ClusterType::of(&first_of(selector)).is_some();
-            for object in listing.objects {
-                match self
-                    .scripts
-                    .selects(self.runtime, selector, &object, Input::Argument)
-                {
-                    Ok(is_selected) => selected.extend(is_selected.then_some(object)),
-                    Err(Failure::Unknown(unknown)) => return Err(Failure::Unknown(unknown)),
-                    Err(failure) => self.runtime.note(format!(
-                        "{} leaves out the objects on which its `evaluate` fails: {}",
-                        classifier.key(),
-                        failure.message()
-                    )),
-                }
+pub(super) fn search(
+    runtime: &mut Runtime,
+    management: &ManagementCluster,
+    scripts: &mut ScriptRunner,
+    classifier: &ManagementClassifier,
+) -> Result<SearchResult, Failure> {
+    let mut selected = Vec::new();
+    let mut is_complete = true;
+    for selector in &classifier.selectors {
+        let listing = list_stored(runtime, management, classifier, selector)?;
+        let found_by_name =
+            !selector.name.is_empty() && listing.admitted(selector).next().is_some();
+        let selects_clusters = ClusterType::of(&first_key(selector)).is_some();
+        is_complete &= found_by_name || selects_clusters;
+        for object in listing.objects {
+            match scripts.selects(runtime, selector, &object, Input::Argument) {
+                Ok(true) => selected.push(object),
+                Ok(false) => {}
+                Err(Failure::Unknown(unknown)) => return Err(Failure::Unknown(unknown)),
+                Err(failure) => runtime.note(format!(
+                    "{} leaves out the objects on which its `evaluate` fails: {}",
+                    classifier.key(),
+                    failure.message()
+                )),
             }
         }
-        let has_secret = selected.iter().any(|object| object["kind"] == "Secret");
-        let read = |output: Output| Ok((output.items(), output.volatile));
-        let (entries, volatile) = self.scripts.run(
-            self.runtime,
-            &classifier.script,
-            Input::ObjectsToList(&selected.into()),
-            read,
-        )?;
-        if volatile {
-            let cause = format!(
+    }
+    let has_read_secret = selected.iter().any(|object| object["kind"] == "Secret");
+    let read = |output: Output| Ok((output.items(), output.volatile));
+    let (entries, is_volatile) = scripts.run(
+        runtime,
+        &classifier.script,
+        Input::ObjectsToList(&selected.into()),
+        read,
+    )?;
+    if is_volatile {
+        return Err(Failure::unknown(
+            UnknownKind::Unsupported,
+            format!(
                 "{} reads the clock or draws a random number",
                 classifier.key()
-            );
-            return Err(Failure::unknown(
-                UnknownKind::Unsupported,
-                cause,
-                "have it decide by the objects alone",
-            ));
-        }
-        let mut found = Found {
-            clusters: BTreeSet::new(),
-            complaint: None,
-            is_complete,
-        };
-        entries
-            .iter()
-            .for_each(|entry| found.add(entry, has_secret));
-        Ok(found)
-    }
-
-    fn list_stored(
-        &self,
-        classifier: &ManagementClassifier,
-        selector: &ResourceSelector,
-    ) -> Result<Listing, Failure> {
-        let (first, reader) = (first_of(selector), classifier.key().to_string());
-        let extra = self.management.get(&ObjectKey::new(
-            kinds::RBAC_GROUP,
-            "ClusterRole",
-            "",
-            EXTRA_ROLE,
+            ),
+            "have it decide by the objects alone",
         ));
-        if !OWN_KINDS.contains(&&*first.kind)
-            && extra.is_some_and(|role| !allows(role.object.manifest.body(), "list", &first))
+    }
+    let mut result = SearchResult {
+        clusters: BTreeSet::new(),
+        error: None,
+        is_complete,
+    };
+    for entry in &entries {
+        result.add(entry, has_read_secret);
+    }
+    Ok(result)
+}
+
+fn list_stored(
+    runtime: &Runtime,
+    management: &ManagementCluster,
+    classifier: &ManagementClassifier,
+    selector: &ResourceSelector,
+) -> Result<Listing, Failure> {
+    require_list_permission(management, &first_key(selector))?;
+    let reader = classifier.key().to_string();
+    if is_written_by_controllers(selector, &classifier.script.text) {
+        let cause = format!(
+            "{reader} reads what controllers write of {} objects, which it cannot here",
+            selector.kind
+        );
+        return Err(Failure::unknown(
+            UnknownKind::Unsupported,
+            cause,
+            "leave it out, and write what it does as steps",
+        ));
+    }
+    let mut objects = Vec::new();
+    for stored in management.list(&selector.kind, &selector.namespace) {
+        let key = stored.object.manifest.key();
+        if key.group != selector.group || !selector.may_admit(key, None) || stored.deleted.is_some()
         {
-            return Err(Failure::retriable(forbidden(
-                ("projectsveltos", "classifier-manager"),
-                "list",
-                &first,
-            )));
+            continue;
         }
-        if is_written_by_controllers(selector, &classifier.script.text) {
-            let cause = format!(
-                "{reader} reads what controllers write of {} objects, which it cannot here",
-                first.kind
-            );
-            return Err(Failure::unknown(
-                UnknownKind::Unsupported,
-                cause,
-                "leave it out, and write what it does as steps",
-            ));
+        let mut object = stored.object.to_json(Secrets::Shown);
+        if let Resource::Cluster(cluster) = &stored.resource
+            && ClusterType::of(key) == Some(ClusterType::Sveltos)
+        {
+            add_implied_status(runtime, cluster, &mut object);
         }
-        let of_kind = self.management.list(&selector.kind, &selector.namespace);
-        let of_kind = of_kind.map(|stored| (stored.object.manifest.key(), stored));
-        let in_reach = of_kind.filter(|(key, it)| {
-            key.group == selector.group && selector.may_admit(key, None) && it.deleted.is_none()
-        });
-        let objects = in_reach.map(|(key, stored)| {
-            let mut object = stored.object.to_json(Secrets::Shown);
-            if let (Resource::Cluster(cluster), Some(ClusterType::Sveltos)) =
-                (&stored.resource, ClusterType::of(key))
-            {
-                self.controllers
-                    .export_probe(self.runtime, cluster, &mut object);
-            }
-            object
-        });
-        let listing = Listing {
-            objects: objects.collect(),
-            gaps: Vec::new(),
-        };
-        listing
-            .blind_spot(&reader, selector, &classifier.script)
-            .map_or(Ok(listing), |it| Err(Failure::Unknown(it)))
+        objects.push(object);
+    }
+    let listing = Listing {
+        objects,
+        gaps: Vec::new(),
+    };
+    match listing.unsimulated_input(&reader, selector, &classifier.script) {
+        Some(unknown) => Err(Failure::Unknown(unknown)),
+        None => Ok(listing),
     }
 }
 
-impl Found {
-    /// An entry with a field that is no text is skipped.
+/// If the input lacks the extra role, the controller is taken to have the right.
+fn require_list_permission(management: &ManagementCluster, key: &ObjectKey) -> Result<(), Failure> {
+    let extra_role = ObjectKey::new(kinds::RBAC_GROUP, "ClusterRole", "", EXTRA_ROLE);
+    if !OWN_KINDS.contains(&&*key.kind)
+        && let Some(role) = management.get(&extra_role)
+        && !allows(role.object.manifest.body(), "list", key)
+    {
+        let account = ("projectsveltos", "classifier-manager");
+        return Err(Failure::retriable(forbidden(account, "list", key)));
+    }
+    Ok(())
+}
+
+impl SearchResult {
+    /// An entry with a field that is not a string is skipped.
     fn add(&mut self, entry: &Output, is_secret: bool) {
         let [Ok(kind), Ok(namespace), Ok(name)] =
             ["kind", "namespace", "name"].map(|field| entry.text(field))
@@ -164,20 +171,21 @@ impl Found {
                 } else {
                     format!("{namespace}/{name}")
                 };
-                let complaint = format!(
+                let error = format!(
                     "classificationLua returned invalid kind for cluster {cluster}: must be Cluster or SveltosCluster"
                 );
-                self.complaint.get_or_insert(complaint.into());
+                self.error.get_or_insert(error.into());
                 return;
             }
         };
-        self.clusters
-            .extend((!namespace.is_empty()).then(|| cluster_type.key(&namespace, &name)));
+        if !namespace.is_empty() {
+            self.clusters.insert(cluster_type.key(&namespace, &name));
+        }
     }
 }
 
 /// The least key that the selector can admit.
-fn first_of(selector: &ResourceSelector) -> ObjectKey {
+fn first_key(selector: &ResourceSelector) -> ObjectKey {
     ObjectKey {
         group: selector.group.clone(),
         namespace: selector.namespace.clone(),

@@ -1,188 +1,192 @@
-//! The ClusterHealthCheck controller: liveness checks for each matching cluster, and who hears of them.
+//! The ClusterHealthCheck controller: it evaluates liveness checks for each matching cluster, and sends notifications.
 //!
-//! Mirrors healthcheck-manager's `controllers/{liveness,clusterhealthcheck_deployer}.go`.
+//! Mirrors healthcheck-manager's `controllers/clusterhealthcheck_deployer.go`.
 
+mod liveness;
 mod notify;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fleet_twin_model::api::{
-    ClusterHealthCheck, Feature, Findings, HealthStatus, Hidden, Liveness, LivenessKind, ObjectKey,
-    without_empty,
+    Automation, ClusterHealthCheck, Liveness, LivenessKind, ObjectKey, Resource, without_empty,
 };
-use fleet_twin_model::event::{
-    Change, ClusterId, FeatureStatus, Stall, StallKind, Unknown, UnknownScope,
-};
+use fleet_twin_model::event::{Change, ClusterId, Stall, StallKind, Unknown, UnknownScope};
 use fleet_twin_model::status_message::CANNOT_PROCEED;
-use fleet_twin_model::{Digest, Duration, Name, Time, World};
+use fleet_twin_model::{Digest, Duration, Name, Time};
 use serde_json::{Value, json};
 
-use super::Wake;
-use super::progress::Progress;
-use crate::controllers::{Controllers, State};
+use self::liveness::Condition;
+use super::agent::Agents;
+use super::progress::{Progress, is_paused_or_not_ready};
+use super::{ControllerTimer, Manager};
+use crate::addon::Summaries;
+use crate::management::InformerCache;
 use crate::runtime::Runtime;
 
-/// When the controller looks at a deployment of its own again, unless something wakes it sooner.
+/// When the controller looks at its deployment of the HealthChecks again, unless something wakes it sooner.
 const RETRY: Duration = Duration::seconds(20);
-/// How long such a deployment takes.
-const DEPLOYMENT: Duration = Duration::seconds(1);
+/// How long that deployment takes.
+const DEPLOYMENT_TIME: Duration = Duration::seconds(1);
 /// Sveltos ends lines so that Markdown breaks them.
-const BREAK: &str = "  \n";
+const LINE_BREAK: &str = "  \n";
 
+/// The ClusterHealthChecks, and the state of each on the clusters that it matches.
+///
+/// Invariant: after [`match_cluster`](Self::match_cluster), the cluster has a state for exactly the
+/// checks that match it. A cluster that none matches is not listed.
 #[derive(Default)]
-pub(super) struct Health {
-    /// As the controller last saw them.
-    pub checks: BTreeMap<Arc<ObjectKey>, Arc<ClusterHealthCheck>>,
-    entries: BTreeMap<ClusterId, BTreeMap<Arc<ObjectKey>, Entry>>,
+pub(super) struct HealthChecks {
+    /// The checks as of the last watch event.
+    checks: BTreeMap<Arc<ObjectKey>, Arc<ClusterHealthCheck>>,
+    by_cluster: BTreeMap<ClusterId, BTreeMap<Arc<ObjectKey>, CheckState>>,
 }
 
 /// One ClusterHealthCheck on one cluster.
-struct Entry {
-    /// The spec that is being deployed, and since when.
+struct CheckState {
+    cluster: ClusterId,
+    /// The digest of the spec that is being deployed.
     spec: Digest,
-    since: Time,
+    deploying_since: Time,
     progress: Progress,
-    /// None until the first evaluation.
+    /// The results of the last evaluation, if there has been one.
     conditions: Option<Vec<Condition>>,
-    evaluated: Time,
-    /// For each notification that was tried, why it was not delivered.
+    evaluated_at: Time,
+    /// For each notification that was tried, the reason if it was not delivered.
     deliveries: BTreeMap<Name, Option<Name>>,
-    doubted: bool,
+    has_reported_unknown: bool,
 }
 
-#[derive(Clone, PartialEq, Eq)]
-struct Condition {
-    name: Name,
-    kind: LivenessKind,
-    /// None while it passes.
-    failure: Option<String>,
-}
-
-impl Condition {
-    fn type_name(&self) -> String {
-        format!("{:?}:{}", self.kind, self.name)
-    }
-}
-
-impl Health {
+impl HealthChecks {
     pub fn covers(&self, cluster: ClusterId) -> bool {
-        self.entries.contains_key(&cluster)
+        self.by_cluster.contains_key(&cluster)
     }
 
-    /// Whether some check's notifications use this Secret.
-    pub fn reads(&self, key: &ObjectKey) -> bool {
+    /// Returns whether the object is a check or a Secret that one reads, which concerns every cluster.
+    pub fn on_watch_event(&mut self, key: &Arc<ObjectKey>, resource: Option<&Resource>) -> bool {
+        match resource {
+            Some(Resource::Automation(Automation::Health(check))) => {
+                self.checks.insert(key.clone(), check.clone());
+                true
+            }
+            Some(_) => self.reads_secret(key),
+            None => self.checks.remove(key).is_some() || self.reads_secret(key),
+        }
+    }
+
+    fn reads_secret(&self, key: &ObjectKey) -> bool {
         let mut recipients = self.checks.values().flat_map(|check| &check.recipients);
         key.is_secret() && recipients.any(|recipient| recipient.secret().as_ref() == Some(key))
     }
-}
 
-impl State<'_> {
-    /// Gives the cluster an entry for each check that matches it, and returns the HealthChecks that those need.
-    pub(super) fn match_health_checks(&mut self, cluster: ClusterId) -> Vec<ObjectKey> {
-        let mut before = self
-            .controllers
-            .health
-            .entries
-            .remove(&cluster)
-            .unwrap_or_default();
-        let (mut entries, mut sources) = (BTreeMap::new(), Vec::new());
-        for (key, check) in &self.controllers.health.checks {
-            if self.runtime.clusters[cluster].matches(&check.choice) {
-                let (now, progress, deliveries) = (
-                    self.runtime.now(),
-                    Progress::Provisioning(None),
-                    BTreeMap::new(),
-                );
-                let fresh = Entry {
-                    spec: check.digest,
-                    since: now,
-                    progress,
-                    conditions: None,
-                    evaluated: now,
-                    deliveries,
-                    doubted: false,
-                };
-                entries.insert(key.clone(), before.remove(key).unwrap_or(fresh));
+    /// Finds the checks that match the cluster, and returns the HealthChecks that those need.
+    pub fn match_cluster(
+        &mut self,
+        manager: &mut Manager<'_>,
+        cluster: ClusterId,
+    ) -> Vec<ObjectKey> {
+        let mut previous = self.by_cluster.remove(&cluster).unwrap_or_default();
+        let mut states = BTreeMap::new();
+        let mut sources = Vec::new();
+        for (key, check) in &self.checks {
+            if manager.runtime.clusters[cluster].matches(&check.choice) {
+                let state = previous
+                    .remove(key)
+                    .unwrap_or_else(|| CheckState::new(cluster, check, manager.now()));
+                states.insert(key.clone(), state);
                 sources.extend(check.sources());
             }
         }
-        before
-            .keys()
-            .for_each(|key| self.set_stall(cluster, key, None));
-        if !entries.is_empty() {
-            self.controllers.health.entries.insert(cluster, entries);
+        for key in previous.keys() {
+            manager.set_stall(cluster, key, None);
+        }
+        if !states.is_empty() {
+            self.by_cluster.insert(cluster, states);
         }
         sources
     }
 
-    pub(super) fn check_health(&mut self, cluster: ClusterId) {
-        let Some(mut entries) = self.controllers.health.entries.remove(&cluster) else {
+    pub fn reconcile(
+        &mut self,
+        manager: &mut Manager<'_>,
+        cache: &InformerCache,
+        summaries: &Summaries,
+        agents: &Agents,
+        cluster: ClusterId,
+    ) {
+        let Some(states) = self.by_cluster.get_mut(&cluster) else {
             return;
         };
-        for (key, entry) in &mut entries {
-            let check = self.controllers.health.checks[key].clone();
-            if std::mem::replace(&mut entry.spec, check.digest) != check.digest {
-                (entry.since, entry.progress) = (self.runtime.now(), Progress::Provisioning(None));
+        for (key, state) in states {
+            let check = self
+                .checks
+                .get(key)
+                .expect("a cluster is matched just before it is reconciled");
+            if state.spec != check.digest {
+                state.spec = check.digest;
+                state.deploying_since = manager.now();
+                state.progress = Progress::Provisioning(None);
             }
-            entry.progress = self.health_progress(cluster, &check, entry);
-            let is_known = check.sources().all(|key| {
-                self.controllers
-                    .agents
-                    .watch(cluster, &key)
-                    .is_none_or(|it| !it.doubted)
+            state.progress = state.next_progress(manager, agents, check);
+            let has_unknown_source = check.sources().any(|source| {
+                agents
+                    .deployed(cluster, &source)
+                    .is_some_and(|deployed| deployed.has_reported_unknown())
             });
-            if entry.progress == Progress::Provisioned && is_known {
-                let conditions = check
-                    .liveness
-                    .iter()
-                    .map(|liveness| self.condition(cluster, liveness))
-                    .collect();
-                self.notify(cluster, &check, entry, conditions);
+            if state.progress == Progress::Provisioned && !has_unknown_source {
+                let evaluate = |liveness| Condition::evaluate(summaries, agents, cluster, liveness);
+                let conditions = check.liveness.iter().map(evaluate).collect();
+                state.notify(manager, cache, check, conditions);
             }
-            let undelivered = entry.deliveries.iter().find_map(|(name, failure)| {
-                Some(
-                    format!(
-                        "notification {name} is not delivered: {}",
-                        failure.as_ref()?
-                    )
-                    .into(),
-                )
-            });
-            let is_held = self
-                .controllers
-                .holds_back(self.runtime, cluster, &check.manifest);
-            let kind = if is_held {
-                StallKind::Paused
-            } else {
-                StallKind::Failed
-            };
-            let message = entry.progress.message().cloned().or(undelivered);
-            let stall = message.map(|message| Stall::new(kind, message));
-            self.set_stall(cluster, key, stall.filter(|_| !entry.doubted));
+            let stall = state.stall(manager.runtime, check);
+            manager.set_stall(cluster, key, stall);
         }
-        self.controllers.health.entries.insert(cluster, entries);
     }
 
-    fn health_progress(
+    pub fn status(&self, runtime: &Runtime, key: &ObjectKey) -> Value {
+        let states = self
+            .by_cluster
+            .values()
+            .filter_map(|states| states.get(key));
+        let clusters = states.clone().map(|state| state.cluster);
+        without_empty(json!({
+            "matchingClusters": runtime.clusters.object_references(clusters),
+            "clusterCondition": states.map(|state| state.status(runtime)).collect::<Value>(),
+        }))
+    }
+}
+
+impl CheckState {
+    fn new(cluster: ClusterId, check: &ClusterHealthCheck, now: Time) -> Self {
+        Self {
+            cluster,
+            spec: check.digest,
+            deploying_since: now,
+            progress: Progress::Provisioning(None),
+            conditions: None,
+            evaluated_at: now,
+            deliveries: BTreeMap::new(),
+            has_reported_unknown: false,
+        }
+    }
+
+    fn next_progress(
         &mut self,
-        cluster: ClusterId,
+        manager: &mut Manager<'_>,
+        agents: &Agents,
         check: &ClusterHealthCheck,
-        entry: &mut Entry,
     ) -> Progress {
-        if self
-            .controllers
-            .holds_back(self.runtime, cluster, &check.manifest)
-        {
-            entry.since = self.runtime.now();
+        let now = manager.now();
+        if is_paused_or_not_ready(&manager.runtime.clusters[self.cluster], &check.manifest) {
+            self.deploying_since = now;
             return Progress::Provisioning(Some(CANNOT_PROCEED.into()));
         }
-        let is_astray = |it: &&Liveness| {
-            it.kind == LivenessKind::HealthCheck
-                && it.liveness_source_ref.is_some()
-                && it.source().is_none()
+        let has_invalid_ref = |liveness: &&Liveness| {
+            liveness.kind == LivenessKind::HealthCheck
+                && liveness.liveness_source_ref.is_some()
+                && liveness.source().is_none()
         };
-        if let Some(liveness) = check.liveness.iter().find(is_astray) {
+        if let Some(liveness) = check.liveness.iter().find(has_invalid_ref) {
             let message = format!(
                 "the livenessSourceRef of {} is not a HealthCheck of lib.projectsveltos.io",
                 liveness.name
@@ -191,138 +195,81 @@ impl State<'_> {
         }
         let mut has_all_reports = true;
         for source in check.sources() {
-            let Some(watch) = self.controllers.agents.watch(cluster, &source) else {
-                self.doubt_absence(cluster, entry, &source);
+            let Some(deployed) = agents.deployed(self.cluster, &source) else {
+                self.report_absent(manager, &source);
                 return Progress::Failed(format!("{source} does not exist").into());
             };
-            if let Some(failure) = watch.failure.as_ref().filter(|_| !watch.installed) {
+            if !deployed.is_installed()
+                && let Some(failure) = deployed.failure()
+            {
                 return Progress::Failed(failure.clone());
             }
-            has_all_reports &= watch.collected.is_some();
+            has_all_reports &= deployed.collected().is_some();
         }
-        let waited = self.runtime.now() - entry.since;
-        if entry.progress == Progress::Provisioned || (has_all_reports && waited >= DEPLOYMENT) {
+        let waited = now - self.deploying_since;
+        if self.progress == Progress::Provisioned || (has_all_reports && waited >= DEPLOYMENT_TIME)
+        {
             return Progress::Provisioned;
         }
-        if entry.progress.message().is_some() {
-            entry.since = self.runtime.now();
+        if self.progress.message().is_some() {
+            self.deploying_since = now;
         } else if waited >= RETRY {
             return Progress::Provisioned;
         }
-        self.controllers
-            .wake_at(self.runtime, Wake::Attend(cluster), entry.since + RETRY);
+        manager.schedule(
+            ControllerTimer::ReconcileCluster(self.cluster),
+            self.deploying_since + RETRY,
+        );
         Progress::Provisioning(None)
     }
 
-    /// An object that a partial input lacks may well exist.
-    fn doubt_absence(&mut self, cluster: ClusterId, entry: &mut Entry, key: &ObjectKey) {
-        if self.runtime.settings().world == World::Open
-            && !std::mem::replace(&mut entry.doubted, true)
-        {
-            let unknown = Unknown::absent(key);
-            self.runtime.emit(
-                cluster,
-                Change::Unknown {
-                    scope: UnknownScope::Health,
-                    unknown,
-                },
-            );
+    /// An object that a partial input lacks may well exist, so its absence is an unknown.
+    fn report_absent(&mut self, manager: &mut Manager<'_>, key: &ObjectKey) {
+        if manager.is_input_partial() && !self.has_reported_unknown {
+            self.has_reported_unknown = true;
+            let change = Change::Unknown {
+                scope: UnknownScope::Health,
+                unknown: Unknown::absent(key),
+            };
+            manager.runtime.emit(self.cluster, change);
         }
     }
 
-    /// Without a report, a HealthCheck fails with an empty message.
-    fn condition(&self, cluster: ClusterId, liveness: &Liveness) -> Condition {
-        let failure = match liveness.kind {
-            LivenessKind::Addons => (!self.addons_are_provisioned(cluster)).then(String::new),
-            LivenessKind::HealthCheck => {
-                let watch = liveness
-                    .source()
-                    .and_then(|source| self.controllers.agents.watch(cluster, &source));
-                match watch.and_then(|watch| watch.collected.as_deref()) {
-                    Some(outcome) => unhealthy(&outcome.findings, &outcome.hidden),
-                    None => Some(String::new()),
-                }
-            }
+    fn stall(&self, runtime: &Runtime, check: &ClusterHealthCheck) -> Option<Stall> {
+        if self.has_reported_unknown {
+            return None;
+        }
+        let undelivered = self.deliveries.iter().find_map(|(name, failure)| {
+            let failure = failure.as_ref()?;
+            Some(format!("notification {name} is not delivered: {failure}").into())
+        });
+        let message = self.progress.message().cloned().or(undelivered)?;
+        let kind = if is_paused_or_not_ready(&runtime.clusters[self.cluster], &check.manifest) {
+            StallKind::Paused
+        } else {
+            StallKind::Failed
         };
-        Condition {
-            name: liveness.name.clone(),
-            kind: liveness.kind,
-            failure,
-        }
+        Some(Stall::new(kind, message))
     }
 
-    /// A feature that has no status yet does not count.
-    fn addons_are_provisioned(&self, cluster: ClusterId) -> bool {
-        let live = self
-            .addon
-            .summaries
-            .on_cluster(cluster)
+    /// The cluster's entry in `status.clusterCondition`.
+    fn status(&self, runtime: &Runtime) -> Value {
+        let conditions = self
+            .conditions
             .iter()
-            .map(|id| &self.addon.summaries[*id])
-            .filter(|it| it.deleted.is_none());
-        let mut features = live
-            .flat_map(|summary| Feature::ALL.map(|feature| summary.status.feature(feature)))
-            .flatten();
-        features.all(|feature| feature.status == FeatureStatus::Provisioned)
-    }
-}
-
-/// None if every entry is healthy.
-fn unhealthy(findings: &Findings, hidden: &Hidden) -> Option<String> {
-    let Findings::Health(entries) = findings else {
-        return None;
-    };
-    let mut text = String::new();
-    for entry in entries
-        .iter()
-        .filter(|entry| entry.status != HealthStatus::Healthy)
-    {
-        let object = &entry.object.reference;
-        text += &format!(
-            "{}: {}/{} status is {}{BREAK}",
-            object.kind, object.namespace, object.name, entry.status
-        );
-        if !entry.message.is_empty() {
-            text += &format!("Message: {}{BREAK}", hidden.mask_text(&entry.message));
-        }
-    }
-    (!text.is_empty()).then_some(text)
-}
-
-impl Controllers {
-    pub(super) fn health_status(&self, runtime: &Runtime, key: &ObjectKey) -> Value {
-        let entries = self.health.entries.iter();
-        let entries: Vec<_> = entries
-            .filter_map(|(cluster, entries)| Some((*cluster, entries.get(key)?)))
-            .collect();
-        let of_cluster = |(cluster, entry): &(ClusterId, &Entry)| {
-            let condition = |condition: &Condition| {
-                json!({
-                    "name": condition.name,
-                    "type": condition.type_name(),
-                    "status": if condition.failure.is_none() { "True" } else { "False" },
-                    "severity": condition.failure.as_ref().map(|_| "Warning"),
-                    "message": condition.failure,
-                    "lastTransitionTime": entry.evaluated.timestamp(),
-                })
+            .flatten()
+            .map(|condition| condition.status(self.evaluated_at));
+        let notifications = self.deliveries.iter().map(|(name, failure)| {
+            let status = match failure {
+                None => "Delivered",
+                Some(_) => "FailedToDeliver",
             };
-            let summary = |(name, failure): (&Name, &Option<Name>)| {
-                let status = if failure.is_none() {
-                    "Delivered"
-                } else {
-                    "FailedToDeliver"
-                };
-                json!({"name": name, "status": status, "failureMessage": failure})
-            };
-            json!({
-                "clusterInfo": self.cluster_info(runtime, *cluster, &entry.progress),
-                "conditions": entry.conditions.iter().flatten().map(condition).collect::<Value>(),
-                "notificationSummaries": entry.deliveries.iter().map(summary).collect::<Value>(),
-            })
-        };
-        without_empty(json!({
-            "matchingClusters": runtime.clusters.object_references(entries.iter().map(|(cluster, _)| *cluster)),
-            "clusterCondition": entries.iter().map(of_cluster).collect::<Value>(),
-        }))
+            json!({"name": name, "status": status, "failureMessage": failure})
+        });
+        json!({
+            "clusterInfo": self.progress.cluster_info(&runtime.clusters[self.cluster]),
+            "conditions": conditions.collect::<Value>(),
+            "notificationSummaries": notifications.collect::<Value>(),
+        })
     }
 }

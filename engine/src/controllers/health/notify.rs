@@ -7,15 +7,19 @@ use std::sync::Arc;
 use fleet_twin_model::Name;
 use fleet_twin_model::api::keys::SECRET_TYPE;
 use fleet_twin_model::api::{ClusterHealthCheck, Recipient};
-use fleet_twin_model::event::{Change, Channel, ClusterId, Notification};
+use fleet_twin_model::event::{Change, Channel, Notification};
 use fleet_twin_model::status_message::LIVENESS_CHECK;
 
-use super::{BREAK, Condition, Entry};
-use crate::controllers::State;
+use super::liveness::Condition;
+use super::{CheckState, LINE_BREAK};
+use crate::controllers::Manager;
+use crate::management::InformerCache;
+use crate::runtime::ClusterEntry;
 
-/// The most that the note of a Kubernetes Event holds.
-const EVENT_BYTES: usize = 1024;
+/// The longest note that a Kubernetes Event holds.
+const MAX_EVENT_BYTES: usize = 1024;
 
+/// The keys that the Secret of a notification must have.
 fn required_keys(channel: Channel) -> &'static [&'static str] {
     match channel {
         Channel::KubernetesEvent => &[],
@@ -28,90 +32,62 @@ fn required_keys(channel: Channel) -> &'static [&'static str] {
     }
 }
 
-impl State<'_> {
-    /// Everyone hears of the first evaluation and of each change. One that failed is tried again when it can succeed.
+impl CheckState {
+    /// Every recipient hears of the first evaluation and of each change. A failed delivery is tried again.
     pub(super) fn notify(
         &mut self,
-        cluster: ClusterId,
+        manager: &mut Manager<'_>,
+        cache: &InformerCache,
         check: &ClusterHealthCheck,
-        entry: &mut Entry,
         conditions: Vec<Condition>,
     ) {
-        let is_news = entry
-            .conditions
-            .as_ref()
-            .is_none_or(|before| conditions.iter().any(|now| !before.contains(now)));
+        let has_changed = self.conditions.as_ref().is_none_or(|previous| {
+            conditions
+                .iter()
+                .any(|condition| !previous.contains(condition))
+        });
         let passing = conditions
             .iter()
             .all(|condition| condition.failure.is_none());
-        entry.deliveries.retain(|name, _| {
+        self.deliveries.retain(|name, _| {
             check
                 .recipients
                 .iter()
                 .any(|recipient| recipient.name == *name)
         });
         for recipient in &check.recipients {
-            let before = entry.deliveries.get(&recipient.name).cloned();
-            if !is_news && before == Some(None) {
+            let was_delivered = self.deliveries.get(&recipient.name) == Some(&None);
+            if was_delivered && !has_changed {
                 continue;
             }
-            let failure = self.obstacle(cluster, entry, recipient);
-            entry
+            let failure = self.delivery_failure(manager, cache, recipient);
+            let previous = self
                 .deliveries
                 .insert(recipient.name.clone(), failure.clone());
-            if is_news || before.as_ref() != Some(&failure) {
+            if has_changed || previous.as_ref() != Some(&failure) {
+                let cluster = &manager.runtime.clusters[self.cluster];
                 let notification = Notification {
                     cluster_health_check: check.key().name.clone(),
                     name: recipient.name.clone(),
                     channel: recipient.channel,
                     passing,
-                    message: self.message(cluster, &conditions, recipient.channel).into(),
+                    message: message(cluster, &conditions, recipient.channel).into(),
                     failure,
                 };
-                self.runtime
-                    .emit(cluster, Change::Notification(Arc::new(notification)));
+                manager
+                    .runtime
+                    .emit(self.cluster, Change::Notification(Arc::new(notification)));
             }
         }
-        (entry.conditions, entry.evaluated) = (Some(conditions), self.runtime.now());
-    }
-
-    fn message(&self, cluster: ClusterId, conditions: &[Condition], channel: Channel) -> String {
-        const CUT: &str = "...(truncated)";
-        let failing = |condition: &Condition| {
-            let message = condition.failure.as_ref()?;
-            Some(format!(
-                "{LIVENESS_CHECK} \"{}\" failing{BREAK}{message}{BREAK}",
-                condition.type_name()
-            ))
-        };
-        let failures: String = conditions.iter().filter_map(failing).collect();
-        let (slot, body) = (
-            &self.runtime.clusters[cluster],
-            if failures.is_empty() {
-                "All liveness checks are passing"
-            } else {
-                &failures
-            },
-        );
-        let text = format!(
-            "Cluster {:?}:{}{BREAK}{body}",
-            slot.cluster_type(),
-            slot.key.path()
-        );
-        if channel == Channel::KubernetesEvent && text.len() > EVENT_BYTES {
-            return format!(
-                "{}{CUT}",
-                &text[..text.floor_char_boundary(EVENT_BYTES - CUT.len())]
-            );
-        }
-        text
+        self.conditions = Some(conditions);
+        self.evaluated_at = manager.now();
     }
 
     /// Why Sveltos could not even try to send. The service itself is taken to accept every message.
-    fn obstacle(
+    fn delivery_failure(
         &mut self,
-        cluster: ClusterId,
-        entry: &mut Entry,
+        manager: &mut Manager<'_>,
+        cache: &InformerCache,
         recipient: &Recipient,
     ) -> Option<Name> {
         if recipient.channel == Channel::KubernetesEvent {
@@ -120,13 +96,8 @@ impl State<'_> {
         let Some(key) = recipient.secret() else {
             return Some("notificationRef must name a v1 Secret".into());
         };
-        let Some(secret) = self
-            .management
-            .cache()
-            .get(&key)
-            .map(|object| object.manifest.body())
-        else {
-            self.doubt_absence(cluster, entry, &key);
+        let Some(secret) = cache.get(&key).map(|object| object.manifest.body()) else {
+            self.report_absent(manager, &key);
             return Some(format!("{key} does not exist").into());
         };
         if recipient.channel != Channel::Smtp && secret["type"] != SECRET_TYPE {
@@ -137,4 +108,29 @@ impl State<'_> {
             .find(|name| secret["data"][name].is_null())?;
         Some(format!("{key} has no {missing}").into())
     }
+}
+
+fn message(cluster: &ClusterEntry, conditions: &[Condition], channel: Channel) -> String {
+    const TRUNCATED: &str = "...(truncated)";
+    let mut body = String::new();
+    for condition in conditions {
+        if let Some(failure) = &condition.failure {
+            let name = condition.type_name();
+            body +=
+                &format!("{LIVENESS_CHECK} \"{name}\" failing{LINE_BREAK}{failure}{LINE_BREAK}");
+        }
+    }
+    if body.is_empty() {
+        body += "All liveness checks are passing";
+    }
+    let mut text = format!(
+        "Cluster {:?}:{}{LINE_BREAK}{body}",
+        cluster.cluster_type(),
+        cluster.key.path()
+    );
+    if channel == Channel::KubernetesEvent && text.len() > MAX_EVENT_BYTES {
+        text.truncate(text.floor_char_boundary(MAX_EVENT_BYTES - TRUNCATED.len()));
+        text += TRUNCATED;
+    }
+    text
 }

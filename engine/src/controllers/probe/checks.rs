@@ -2,77 +2,66 @@
 //!
 //! Mirrors sveltoscluster-manager's `controllers/cluster_checks.go`.
 
-use fleet_twin_model::World;
-use fleet_twin_model::api::{Cluster, ClusterCheck, MASK};
-use fleet_twin_model::event::{ClusterId, UnknownKind};
+use fleet_twin_model::api::{Cluster, ClusterCheck, MASK, ResourceSelector};
+use fleet_twin_model::event::{ClusterId, Unknown, UnknownKind};
 use fleet_twin_model::job::Gap;
 use fleet_twin_script::{Input, Output};
 use serde_json::Value;
 
+use super::Probes;
 use crate::controllers::Task;
+use crate::controllers::listing::Listing;
 use crate::failure::Failure;
 
-pub(super) async fn run(task: &Task, id: ClusterId, cluster: &Cluster) -> Result<(), Failure> {
+pub(super) async fn run(
+    task: &Task<Probes>,
+    id: ClusterId,
+    cluster: &Cluster,
+) -> Result<(), Failure> {
     task.ping(id).await?;
-    task.with(|state| state.renew_token(id, cluster));
-    let checks = cluster.probing.iter().flat_map(|probing| {
-        if cluster.ready {
-            &probing.liveness
-        } else {
-            &probing.readiness
-        }
+    task.with(|probes, manager, management| {
+        probes.renew_token(manager.runtime, management, id, cluster)
     });
+    let Some(options) = &cluster.probing else {
+        return Ok(());
+    };
+    let checks = if cluster.ready {
+        &options.liveness
+    } else {
+        &options.readiness
+    };
     for check in checks {
         run_check(task, id, check).await?;
     }
     Ok(())
 }
 
-async fn run_check(task: &Task, cluster: ClusterId, check: &ClusterCheck) -> Result<(), Failure> {
-    let (mut selected, mut lacking) = (Vec::new(), None);
+async fn run_check(
+    task: &Task<Probes>,
+    cluster: ClusterId,
+    check: &ClusterCheck,
+) -> Result<(), Failure> {
+    let mut selected = Vec::new();
+    let mut unknown_chart_objects = None;
     for selector in &check.selectors {
         let listing = task.list(cluster, selector).await?;
-        if let Some(unknown) = listing.blind_spot(
-            &format!("cluster check {}", check.name),
-            selector,
-            &check.condition,
-        ) {
+        if let Some(unknown) = unsimulated_input(check, selector, &listing) {
             return Err(Failure::Unknown(unknown));
         }
-        let lacks_status = listing
-            .admitted(selector)
-            .any(|object| object["status"].is_null());
-        let reads_status = || {
-            selector.code().any(|code| code.contains("status"))
-                || check.condition.text.contains("status")
-        };
-        for (gap, unknown) in listing.gaps {
-            match gap {
-                Gap::ChartObjects => lacking = Some(unknown),
-                Gap::Status if !(lacks_status && reads_status()) => {}
-                Gap::Status | Gap::Workloads => return Err(Failure::Unknown(unknown)),
+        for (gap, unknown) in &listing.gaps {
+            if *gap == Gap::ChartObjects {
+                unknown_chart_objects = Some(unknown.clone());
             }
         }
-        selected.extend(
-            task.with(|state| {
-                state
-                    .scripts
-                    .select(state.runtime, selector, &listing.objects)
-            })?
-            .into_iter()
-            .cloned(),
-        );
+        let found = task.with_scripts(|_, manager, scripts, _| {
+            scripts.select(manager.runtime, selector, &listing.objects)
+        })?;
+        selected.extend(found.into_iter().cloned());
     }
-    let (is_secret, is_empty) = (
-        selected.iter().any(|object| object["kind"] == "Secret"),
-        selected.is_empty(),
-    );
-    task.with(|state| {
-        let is_secret = is_secret
-            || !state
-                .controllers
-                .hidden_in_listed(cluster, &selected)
-                .is_empty();
+    task.with_scripts(|probes, manager, scripts, agents| {
+        let has_secret_data = selected.iter().any(|object| object["kind"] == "Secret")
+            || !agents.secret_data_in(cluster, &selected).is_empty();
+        let found_nothing = selected.is_empty();
         let read = |output: Output| {
             Ok((
                 output.flag("pass")?,
@@ -80,29 +69,57 @@ async fn run_check(task: &Task, cluster: ClusterId, check: &ClusterCheck) -> Res
                 output.volatile,
             ))
         };
-        let (passes, message, volatile) = state.scripts.run(
-            state.runtime,
+        let objects = Value::from(selected);
+        let (passes, message, is_volatile) = scripts.run(
+            manager.runtime,
             &check.condition,
-            Input::Objects(&Value::from(selected)),
+            Input::Objects(&objects),
             read,
         )?;
-        state.probe_of(cluster).is_stale |= volatile;
-        let message = if is_secret { MASK } else { &message };
-        match lacking.filter(|_| is_empty) {
-            _ if passes => Ok(()),
-            Some(unknown) => Err(Failure::Unknown(unknown)),
-            None if state.runtime.settings().world == World::Open => Err(Failure::unknown(
-                UnknownKind::ClusterState,
-                format!(
-                    "cluster check {} fails on the objects that the input shows, which are not all",
-                    check.name
-                ),
-                "rehearse it in a scenario that applies the objects which it reads",
-            )),
-            None => Err(Failure::retriable(format!(
-                "cluster check {} failed (message: {message})",
-                check.name
-            ))),
+        probes.probe_mut(cluster).is_stale |= is_volatile;
+        if passes {
+            return Ok(());
         }
+        if found_nothing && let Some(unknown) = unknown_chart_objects {
+            return Err(Failure::Unknown(unknown));
+        }
+        let name = &check.name;
+        if manager.is_input_partial() {
+            let cause = format!(
+                "cluster check {name} fails on the objects that the input shows, which are not all"
+            );
+            return Err(Failure::unknown(
+                UnknownKind::ClusterState,
+                cause,
+                "rehearse it in a scenario that applies the objects which it reads",
+            ));
+        }
+        let message = if has_secret_data { MASK } else { &message };
+        Err(Failure::retriable(format!(
+            "cluster check {name} failed (message: {message})"
+        )))
     })
+}
+
+/// An unknown if the check reads something that the listing cannot show, whatever its result would be.
+fn unsimulated_input(
+    check: &ClusterCheck,
+    selector: &ResourceSelector,
+    listing: &Listing,
+) -> Option<Unknown> {
+    let reader = format!("cluster check {}", check.name);
+    if let Some(unknown) = listing.unsimulated_input(&reader, selector, &check.condition) {
+        return Some(unknown);
+    }
+    let lacks_status = listing
+        .admitted(selector)
+        .any(|object| object["status"].is_null());
+    let mut code = selector.code().chain([&check.condition.text]);
+    let reads_missing_status = lacks_status && code.any(|code| code.contains("status"));
+    let (_, unknown) = listing.gaps.iter().find(|(gap, _)| match gap {
+        Gap::Workloads => true,
+        Gap::Status => reads_missing_status,
+        Gap::ChartObjects => false,
+    })?;
+    Some(unknown.clone())
 }

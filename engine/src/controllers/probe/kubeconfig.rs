@@ -13,22 +13,15 @@ use fleet_twin_model::job::JobError;
 use fleet_twin_model::{Digest, Name, Time, World};
 use serde_json::Value;
 
-use crate::addon::AddonRequest;
-use crate::controllers::{Controllers, State};
-use crate::runtime::Runtime;
+use crate::management::ManagementCluster;
+use crate::runtime::{ClusterEntry, Clusters, Runtime};
 
-/// What follows a cluster's name in the name of its Secret, unless it names one.
-const SUFFIXES: [(ClusterType, &str); 2] = [
-    (ClusterType::Sveltos, "-sveltos-kubeconfig"),
-    (ClusterType::Capi, "-kubeconfig"),
-];
-
+/// Invariant: only a kubeconfig that the run has seen or renewed is tracked, and only such a one can fail.
 #[derive(Default)]
 pub(super) struct Kubeconfigs {
-    /// Only those that the run has seen or renewed.
-    known: BTreeMap<ClusterId, Kubeconfig>,
-    /// The clusters that have named each Secret.
-    named: BTreeMap<ObjectKey, BTreeSet<ClusterId>>,
+    tracked: BTreeMap<ClusterId, Kubeconfig>,
+    /// The clusters that have named each Secret in their spec.
+    named_by: BTreeMap<ObjectKey, BTreeSet<ClusterId>>,
     /// Whether any Secret has had a default name.
     has_default_names: bool,
 }
@@ -37,219 +30,195 @@ pub(super) struct Kubeconfigs {
 struct Kubeconfig {
     was_stored: bool,
     token: Option<Token>,
-    /// Why it does not work.
-    defect: Option<Name>,
+    /// Why the kubeconfig does not work.
+    error: Option<Name>,
 }
 
 /// A token that a renewal has issued. It is in use for as long as the cluster points at the same content.
 struct Token {
-    place: Place,
+    location: Location,
     expires: Time,
 }
 
 /// Where a cluster's kubeconfig is.
 #[derive(PartialEq, Eq)]
-pub(super) struct Place {
+pub(super) struct Location {
     pub secret: ObjectKey,
-    /// Empty for any.
+    /// The key in the Secret's data. If it is empty, the first key is used.
     key: Name,
-    /// None if it is not there.
+    /// The digest of the kubeconfig, if it is there.
     content: Option<Digest>,
 }
 
-impl State<'_> {
-    pub(in crate::controllers) fn kubeconfig_delivered(&mut self, key: &ObjectKey) {
-        if !key.is_secret() {
-            return;
-        }
-        let kubeconfigs = &mut self.controllers.probes.kubeconfigs;
-        let mut readers = kubeconfigs.named.get(key).cloned().unwrap_or_default();
-        for (cluster_type, suffix) in SUFFIXES {
-            if let Some(name) = key.name.strip_suffix(suffix) {
-                kubeconfigs.has_default_names = true;
-                readers.extend(
-                    self.runtime
-                        .clusters
-                        .find(&cluster_type.key(&key.namespace, name)),
-                );
+impl Kubeconfigs {
+    pub fn error(&self, runtime: &Runtime, cluster: ClusterId) -> Option<JobError> {
+        let error = self.tracked.get(&cluster)?.error.clone()?;
+        Some(match runtime.settings().world {
+            World::Closed => JobError::Failed(error),
+            World::Open => JobError::Unknown(Unknown::new(
+                UnknownKind::InputMissing,
+                format!("a cluster's kubeconfig leaves the input: {error}"),
+                "keep its Secret in the input, or leave it out before the change too",
+            )),
+        })
+    }
+
+    /// Returns the clusters whose kubeconfig the Secret may hold.
+    pub fn on_secret_event(
+        &mut self,
+        clusters: &Clusters,
+        secret: &ObjectKey,
+    ) -> BTreeSet<ClusterId> {
+        let mut readers = self.named_by.get(secret).cloned().unwrap_or_default();
+        for cluster_type in [ClusterType::Sveltos, ClusterType::Capi] {
+            if let Some(name) = secret.name.strip_suffix(default_suffix(cluster_type)) {
+                self.has_default_names = true;
+                readers.extend(clusters.find(&cluster_type.key(&secret.namespace, name)));
             }
         }
         readers
-            .into_iter()
-            .for_each(|cluster| self.review_kubeconfig(cluster));
     }
 
-    /// None for a cluster that Sveltos does not call: one that is going, or is in pull mode.
-    pub(super) fn kubeconfig_place(&self, id: ClusterId) -> Option<Place> {
-        let (cluster, cluster_type) = (
-            &self.runtime.clusters[id].key,
-            self.runtime.clusters[id].cluster_type(),
-        );
-        let stored = self
-            .management
-            .get(cluster)
-            .filter(|stored| stored.deleted.is_none())?;
+    /// Finds out whether the kubeconfig works. If that has changed, returns the start or the end of an outage.
+    pub fn check(
+        &mut self,
+        runtime: &mut Runtime,
+        management: &ManagementCluster,
+        cluster: ClusterId,
+    ) -> Option<Change> {
+        let entry = &runtime.clusters[cluster];
+        let names_secret = entry
+            .cached
+            .as_ref()
+            .is_some_and(|object| named_secret(&object.manifest).is_some());
+        if !(names_secret || self.has_default_names || self.tracked.contains_key(&cluster)) {
+            return None;
+        }
+        let Some(location) = Location::of(management, entry) else {
+            self.tracked.remove(&cluster);
+            return None;
+        };
+        if names_secret {
+            self.named_by
+                .entry(location.secret.clone())
+                .or_default()
+                .insert(cluster);
+        }
+        if location.content.is_some() {
+            self.tracked.entry(cluster).or_default().was_stored = true;
+        }
+        let kubeconfig = self.tracked.get_mut(&cluster)?;
+        if let Some(token) = &kubeconfig.token
+            && token.location.key != location.key
+        {
+            runtime.note(
+                "kubeconfigKeyName no longer names the renewed token, and the older one is taken not to have expired".into(),
+            );
+        }
+        let error = kubeconfig.find_error(management, &location, runtime.now());
+        if kubeconfig.error == error {
+            return None;
+        }
+        let action = match &error {
+            Some(error) => format!("has no working kubeconfig: {error}"),
+            None => "has a working kubeconfig again".into(),
+        };
+        let key = runtime.clusters[cluster].key.clone();
+        runtime.record_action(cluster, &key, action);
+        kubeconfig.error = error;
+        Some(Change::Fault {
+            kind: FaultKind::Unreachable,
+            active: kubeconfig.error.is_some(),
+        })
+    }
+
+    /// Says that the kubeconfig which the cluster now points at holds a token that is good until `expires`.
+    pub fn record_token(
+        &mut self,
+        management: &ManagementCluster,
+        cluster: &ClusterEntry,
+        expires: Time,
+    ) {
+        let token = Location::of(management, cluster).map(|location| Token { location, expires });
+        self.tracked.entry(cluster.id()).or_default().token = token;
+    }
+}
+
+impl Kubeconfig {
+    fn find_error(
+        &self,
+        management: &ManagementCluster,
+        location: &Location,
+        now: Time,
+    ) -> Option<Name> {
+        if self.was_stored && location.content.is_none() {
+            let error = if !management.contains(&location.secret) {
+                format!("Failed to get secret {}: not found", location.secret.path())
+            } else if location.key.is_empty() {
+                "data section is empty".into()
+            } else {
+                format!("data section does not contain key: {}", location.key)
+            };
+            return Some(error.into());
+        }
+        let token = self.token.as_ref()?;
+        let has_expired = token.location == *location && token.expires <= now;
+        has_expired.then(|| "Unauthorized".into())
+    }
+}
+
+impl Location {
+    /// A cluster that Sveltos does not call has no location: one that is being deleted, or is in pull mode.
+    pub fn of(management: &ManagementCluster, cluster: &ClusterEntry) -> Option<Self> {
+        let stored = management.get(&cluster.key)?;
         let Resource::Cluster(object) = &stored.resource else {
             return None;
         };
-        let (_, suffix) = SUFFIXES
-            .into_iter()
-            .find(|(own, _)| *own == cluster_type && !object.pull_mode)?;
-        let default = || {
-            ObjectKey::new(
-                "",
-                "Secret",
-                &cluster.namespace,
-                &format!("{}{suffix}", cluster.name),
-            )
-        };
-        let secret = named_secret(&object.manifest).unwrap_or_else(default);
-        let key = text(&object.manifest.body()["spec"]["kubeconfigKeyName"]);
-        let data = self
-            .management
+        if stored.deleted.is_some() || object.pull_mode {
+            return None;
+        }
+        let secret = named_secret(&object.manifest).unwrap_or_else(|| {
+            let suffix = default_suffix(cluster.cluster_type());
+            let name = format!("{}{suffix}", cluster.key.name);
+            ObjectKey::new("", "Secret", &cluster.key.namespace, &name)
+        });
+        let key = non_empty(&object.manifest.body()["spec"]["kubeconfigKeyName"]);
+        let data = management
             .get(&secret)
-            .and_then(|it| it.object.manifest.body()["data"].as_object());
-        let content: Option<&Value> =
-            data.and_then(|data| key.map_or(data.values().next(), |key| data.get(key)));
-        Some(Place {
+            .and_then(|stored| stored.object.manifest.body()["data"].as_object());
+        let content = data.and_then(|data| match key {
+            Some(key) => data.get(key),
+            None => data.values().next(),
+        });
+        Some(Self {
             secret,
             key: key.unwrap_or_default().into(),
             content: content.map(Digest::of),
         })
     }
+}
 
-    /// Finds out whether the kubeconfig works. To the controllers a change of that is an outage, or its end.
-    pub(super) fn review_kubeconfig(&mut self, cluster: ClusterId) {
-        let (kubeconfigs, slot) = (
-            &self.controllers.probes.kubeconfigs,
-            &self.runtime.clusters[cluster],
-        );
-        let names_one = slot
-            .cached
-            .as_ref()
-            .is_some_and(|it| named_secret(&it.manifest).is_some());
-        if !(names_one || kubeconfigs.has_default_names || kubeconfigs.known.contains_key(&cluster))
-        {
-            return;
-        }
-        let (place, now) = (self.kubeconfig_place(cluster), self.runtime.now());
-        let has_secret = place
-            .as_ref()
-            .is_some_and(|place| self.management.contains(&place.secret));
-        let kubeconfigs = &mut self.controllers.probes.kubeconfigs;
-        let Some(place) = place else {
-            kubeconfigs.known.remove(&cluster);
-            return;
-        };
-        if names_one {
-            kubeconfigs
-                .named
-                .entry(place.secret.clone())
-                .or_default()
-                .insert(cluster);
-        }
-        if place.content.is_some() {
-            kubeconfigs.known.entry(cluster).or_default().was_stored = true;
-        }
-        let Some(kubeconfig) = kubeconfigs.known.get_mut(&cluster) else {
-            return;
-        };
-        let defect = kubeconfig.find_defect(&place, has_secret, now);
-        let is_reverted = kubeconfig
-            .token
-            .as_ref()
-            .is_some_and(|token| token.place.key != place.key);
-        let has_changed = std::mem::replace(&mut kubeconfig.defect, defect.clone()) != defect;
-        if is_reverted {
-            self.runtime.note("kubeconfigKeyName no longer names the renewed token, and the older one is taken not to have expired".into());
-        }
-        if has_changed {
-            let action = defect
-                .as_ref()
-                .map_or("has a working kubeconfig again".into(), |defect| {
-                    format!("has no working kubeconfig: {defect}")
-                });
-            self.runtime.record_action(
-                cluster,
-                &self.runtime.clusters[cluster].key.clone(),
-                action,
-            );
-            let outage = Change::Fault {
-                kind: FaultKind::Unreachable,
-                active: defect.is_some(),
-            };
-            self.controllers_observe(cluster, &outage);
-            self.addon_requests
-                .push(AddonRequest::ConnectionChanged(cluster));
-        }
-    }
-
-    /// The kubeconfig that the cluster points at now holds a token that is good until `expires`.
-    pub(super) fn record_token(&mut self, cluster: ClusterId, expires: Time) {
-        let token = self
-            .kubeconfig_place(cluster)
-            .map(|place| Token { place, expires });
-        self.controllers
-            .probes
-            .kubeconfigs
-            .known
-            .entry(cluster)
-            .or_default()
-            .token = token;
+/// The text after a cluster's name in the name of its Secret, unless the cluster names one.
+fn default_suffix(cluster_type: ClusterType) -> &'static str {
+    match cluster_type {
+        ClusterType::Sveltos => "-sveltos-kubeconfig",
+        ClusterType::Capi => "-kubeconfig",
     }
 }
 
-impl Kubeconfig {
-    fn find_defect(&self, place: &Place, has_secret: bool, now: Time) -> Option<Name> {
-        let is_missing = self.was_stored && place.content.is_none();
-        let defect = match &self.token {
-            _ if is_missing && !has_secret => {
-                format!("Failed to get secret {}: not found", place.secret.path())
-            }
-            _ if is_missing && place.key.is_empty() => "data section is empty".into(),
-            _ if is_missing => format!("data section does not contain key: {}", place.key),
-            Some(token) if token.place == *place && token.expires <= now => "Unauthorized".into(),
-            _ => return None,
-        };
-        Some(defect.into())
-    }
-}
-
-fn text(value: &Value) -> Option<&str> {
+fn non_empty(value: &Value) -> Option<&str> {
     value.as_str().filter(|text| !text.is_empty())
 }
 
 /// The Secret in `kubeconfigName`, or in the older `kubeconfigSecretRef`.
 fn named_secret(cluster: &Manifest) -> Option<ObjectKey> {
-    let (spec, own) = (&cluster.body()["spec"], &*cluster.key().namespace);
-    let older = &spec["kubeconfigSecretRef"];
-    let (namespace, name) = match text(&spec["kubeconfigName"]) {
-        Some(name) => (own, name),
-        None => (
-            text(&older["namespace"]).unwrap_or(own),
-            text(&older["name"])?,
-        ),
-    };
-    Some(ObjectKey::new("", "Secret", namespace, name))
-}
-
-impl Controllers {
-    /// Why Sveltos cannot call the cluster at all.
-    pub fn lockout(&self, runtime: &Runtime, cluster: ClusterId) -> Option<JobError> {
-        let defect = self
-            .probes
-            .kubeconfigs
-            .known
-            .get(&cluster)?
-            .defect
-            .clone()?;
-        Some(match runtime.settings().world {
-            World::Closed => JobError::Failed(defect),
-            World::Open => JobError::Unknown(Unknown::new(
-                UnknownKind::InputMissing,
-                format!("a cluster's kubeconfig leaves the input: {defect}"),
-                "keep its Secret in the input, or leave it out before the change too",
-            )),
-        })
+    let spec = &cluster.body()["spec"];
+    let own_namespace = &*cluster.key().namespace;
+    if let Some(name) = non_empty(&spec["kubeconfigName"]) {
+        return Some(ObjectKey::new("", "Secret", own_namespace, name));
     }
+    let reference = &spec["kubeconfigSecretRef"];
+    let namespace = non_empty(&reference["namespace"]).unwrap_or(own_namespace);
+    let name = non_empty(&reference["name"])?;
+    Some(ObjectKey::new("", "Secret", namespace, name))
 }

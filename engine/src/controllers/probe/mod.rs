@@ -15,220 +15,297 @@ mod window;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use fleet_twin_model::api::{Cluster, ClusterType, Upcoming, Window};
+use fleet_twin_model::api::{Cluster, ClusterType, ObjectKey, Upcoming, Window};
 use fleet_twin_model::event::{Change, ClusterId, FaultKind, Unknown, UnknownScope};
-use fleet_twin_model::{Digest, Duration, Name, Time, World};
+use fleet_twin_model::job::JobError;
+use fleet_twin_model::{Digest, Duration, Name, Time};
 use serde_json::json;
 
-use super::Wake;
-use crate::controllers::{Controllers, State};
+use self::kubeconfig::Kubeconfigs;
+use self::status::{record_failure, record_success, write_status};
+pub(super) use self::version::add_implied_status;
+use super::{ControllerTimer, Manager, Task};
 use crate::failure::Failure;
-use crate::runtime::Runtime;
+use crate::management::ManagementCluster;
+use crate::runtime::{ClusterEntry, Runtime};
 
-const PERIOD: Duration = Duration::seconds(60);
+const PROBE_INTERVAL: Duration = Duration::seconds(60);
 
+/// The probes of the SveltosClusters that need any, and the state of all clusters' kubeconfigs.
+///
+/// Invariant: a probe that recurs for ever is never scheduled in the past, and has no timer until
+/// its time has come for another reason. A timer would keep the fleet from settling.
 #[derive(Default)]
 pub(super) struct Probes {
-    clusters: BTreeMap<ClusterId, Probe>,
-    /// Probes that recur for ever. They would keep a fleet from settling, so they run only as time passes anyway.
+    by_cluster: BTreeMap<ClusterId, Probe>,
     recurring: BTreeSet<(Time, ClusterId)>,
     /// Whether an object of the management cluster has named the version label.
-    is_label_named: bool,
+    is_version_label_named: bool,
     /// The version that each labelled cluster was last seen with.
     versions: BTreeMap<ClusterId, Name>,
-    kubeconfigs: kubeconfig::Kubeconfigs,
+    kubeconfigs: Kubeconfigs,
+    /// The outages, and ends of outages, that the other controllers have yet to hear of.
+    connection_changes: Vec<(ClusterId, Change)>,
 }
 
 #[derive(Default)]
 struct Probe {
-    /// Its ticks are counted from here.
+    /// The time from which the probe's ticks are counted.
     since: Time,
-    /// Of the checks that it was last started for.
+    /// The digest of the cluster's readiness and liveness checks, if it has any.
     checks: Option<Digest>,
     is_running: bool,
     /// Whether the next tick may find something new.
     is_stale: bool,
+    /// The cluster's `activeWindow`, and when it next opens and closes.
     window: Option<(Window, Upcoming)>,
-    doubts: BTreeSet<Unknown>,
+    reported_unknowns: BTreeSet<Unknown>,
 }
 
 impl Probes {
+    pub fn is_empty(&self) -> bool {
+        self.by_cluster.is_empty()
+    }
+
     /// When the next recurring probe runs, if time gets that far for another reason.
     pub fn next_recurring(&self) -> Option<Time> {
         self.recurring.first().map(|(due, _)| *due)
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.clusters.is_empty()
-    }
-}
-
-impl State<'_> {
-    /// None for a cluster that has no probes: one of Cluster API, or one that is gone.
-    fn probed(&self, cluster: ClusterId) -> Option<Arc<Cluster>> {
-        let slot = &self.runtime.clusters[cluster];
-        slot.cached
-            .clone()
-            .filter(|_| !slot.deleting && slot.cluster_type() == ClusterType::Sveltos)
-    }
-
-    fn probe_of(&mut self, cluster: ClusterId) -> &mut Probe {
-        self.controllers.probes.clusters.entry(cluster).or_default()
-    }
-
-    pub(super) fn cluster_changed_for_probes(&mut self, cluster: ClusterId) {
-        self.review_kubeconfig(cluster);
-        let (probes, cached) = (
-            &self.controllers.probes,
-            &self.runtime.clusters[cluster].cached,
-        );
-        let is_known = probes.clusters.contains_key(&cluster);
-        if !is_known
-            && !self.is_version_label_read()
-            && cached
-                .as_ref()
-                .is_none_or(|cached| cached.probing.is_none())
+    /// Sets the timers of the recurring probes that are due.
+    pub fn resume_recurring(&mut self, manager: &mut Manager<'_>) {
+        let now = manager.now();
+        while let Some(&(due, cluster)) = self.recurring.first()
+            && due <= now
         {
+            self.recurring.pop_first();
+            manager.schedule(ControllerTimer::ProbeCluster(cluster), now);
+        }
+    }
+
+    /// Why Sveltos cannot call the cluster at all, if its kubeconfig does not work.
+    pub fn kubeconfig_error(&self, runtime: &Runtime, cluster: ClusterId) -> Option<JobError> {
+        self.kubeconfigs.error(runtime, cluster)
+    }
+
+    pub fn take_connection_changes(&mut self) -> Vec<(ClusterId, Change)> {
+        std::mem::take(&mut self.connection_changes)
+    }
+
+    pub fn on_secret_event(
+        &mut self,
+        manager: &mut Manager<'_>,
+        management: &ManagementCluster,
+        secret: &ObjectKey,
+    ) {
+        for cluster in self
+            .kubeconfigs
+            .on_secret_event(&manager.runtime.clusters, secret)
+        {
+            self.check_kubeconfig(manager, management, cluster);
+        }
+    }
+
+    pub fn on_cluster_changed(
+        &mut self,
+        manager: &mut Manager<'_>,
+        management: &mut ManagementCluster,
+        id: ClusterId,
+    ) {
+        self.check_kubeconfig(manager, management, id);
+        let entry = &manager.runtime.clusters[id];
+        let has_options = entry
+            .cached
+            .as_ref()
+            .is_some_and(|cluster| cluster.probing.is_some());
+        let needs_probe = has_options || self.by_cluster.contains_key(&id);
+        if !needs_probe && !self.is_version_label_read(manager.runtime) {
             return;
         }
-        let Some(cached) = self.probed(cluster) else {
-            if self.controllers.probes.clusters.remove(&cluster).is_some() {
-                self.set_stall(cluster, &self.runtime.clusters[cluster].key.clone(), None);
+        let Some(cluster) = sveltos_cluster(entry) else {
+            if self.by_cluster.remove(&id).is_some() {
+                let key = entry.key.clone();
+                manager.set_stall(id, &key, None);
             }
             return;
         };
-        if cached.probing.is_some() || is_known {
-            let checks = cached
-                .probing
-                .as_ref()
-                .filter(|probing| probing.has_checks())
-                .map(|probing| probing.digest);
-            let (now, probe) = (self.runtime.now(), self.probe_of(cluster));
-            if std::mem::replace(&mut probe.checks, checks) != checks {
-                (probe.since, probe.is_stale) = (now, true);
-                self.controllers.wake_at(
-                    self.runtime,
-                    Wake::Probe(cluster),
-                    now + Duration::millis(1),
-                );
-                // A partial input describes clusters that are there already, and have passed their readiness checks.
-                if self.runtime.settings().world == World::Open
-                    && !is_known
-                    && cached.manifest.body()["status"].is_null()
-                {
-                    self.write_status(cluster, json!({"ready": true}));
-                }
-            }
-            self.turn_window(cluster, &cached);
-            self.schedule_renewal(cluster, &cached);
+        if needs_probe {
+            self.update_checks(manager, management, id, &cluster);
+            self.apply_window(manager.runtime, management, id, &cluster);
+            self.schedule_renewal(manager.runtime, management, id, &cluster);
         }
-        self.label_version(cluster, &cached);
+        self.write_version_label(manager.runtime, management, id, &cluster);
     }
 
-    pub(super) fn observe_for_probes(&mut self, cluster: ClusterId, change: &Change) {
-        let matters = match change {
+    /// Probes the cluster at once if its checks have changed.
+    fn update_checks(
+        &mut self,
+        manager: &mut Manager<'_>,
+        management: &mut ManagementCluster,
+        id: ClusterId,
+        cluster: &Cluster,
+    ) {
+        let checks = cluster
+            .probing
+            .as_ref()
+            .filter(|options| options.has_checks())
+            .map(|options| options.digest);
+        let is_new = !self.by_cluster.contains_key(&id);
+        let probe = self.probe_mut(id);
+        if probe.checks == checks {
+            return;
+        }
+        probe.checks = checks;
+        probe.since = manager.now();
+        probe.is_stale = true;
+        manager.schedule(
+            ControllerTimer::ProbeCluster(id),
+            probe.since + Duration::millis(1),
+        );
+        // A partial input describes clusters that are there already, and have passed their readiness checks.
+        if manager.is_input_partial() && is_new && cluster.manifest.body()["status"].is_null() {
+            write_status(manager.runtime, management, cluster, json!({"ready": true}));
+        }
+    }
+
+    pub fn observe(&mut self, manager: &mut Manager<'_>, cluster: ClusterId, change: &Change) {
+        let may_change_result = match change {
             Change::Fault { kind, .. } => *kind == FaultKind::Unreachable,
             Change::Resource { .. }
             | Change::Pod(_)
             | Change::Node { .. }
             | Change::Workload { .. } => self
-                .controllers
-                .probes
-                .clusters
+                .by_cluster
                 .get(&cluster)
                 .is_some_and(|probe| probe.checks.is_some()),
             _ => false,
         };
-        if matters {
-            self.probe_on_next_tick(cluster);
+        if may_change_result {
+            self.probe_mut(cluster).run_on_next_tick(manager, cluster);
         }
     }
 
-    fn next_probe_tick(&mut self, cluster: ClusterId, after: Time) -> Time {
-        self.probe_of(cluster)
-            .since
-            .next_tick(PERIOD, after + Duration::millis(1))
+    /// Runs again the probes that were under way.
+    pub fn restart(&mut self, manager: &mut Manager<'_>) {
+        for (cluster, probe) in &mut self.by_cluster {
+            if probe.is_running {
+                probe.is_running = false;
+                probe.run_on_next_tick(manager, *cluster);
+            }
+        }
     }
 
-    fn probe_on_next_tick(&mut self, cluster: ClusterId) {
-        self.probe_of(cluster).is_stale = true;
-        let tick = self.next_probe_tick(cluster, self.runtime.now());
-        self.controllers
-            .wake_at(self.runtime, Wake::Probe(cluster), tick);
-    }
-
-    /// The probes under way were dropped.
-    pub(super) fn resume_probes(&mut self) {
-        let probes = self.controllers.probes.clusters.iter_mut();
-        let dropped: Vec<_> = probes
-            .filter_map(|(id, probe)| std::mem::take(&mut probe.is_running).then_some(*id))
-            .collect();
-        dropped
-            .into_iter()
-            .for_each(|cluster| self.probe_on_next_tick(cluster));
-    }
-
-    pub(super) fn probe(&mut self, cluster: ClusterId) {
-        let Some(cached) = self.probed(cluster) else {
+    pub fn start_probe(
+        &mut self,
+        manager: &mut Manager<'_>,
+        management: &mut ManagementCluster,
+        id: ClusterId,
+    ) {
+        assert!(
+            self.connection_changes.is_empty(),
+            "connection changes are passed on before a timer fires"
+        );
+        let Some(cluster) = sveltos_cluster(&manager.runtime.clusters[id]) else {
             return;
         };
-        self.turn_window(cluster, &cached);
-        self.review_kubeconfig(cluster);
-        let (renews, probe) = (self.is_renewal_due(&cached), self.probe_of(cluster));
-        if probe.is_running || !(probe.is_stale || renews) || cached.pull_mode {
+        self.apply_window(manager.runtime, management, id, &cluster);
+        self.check_kubeconfig(manager, management, id);
+        let probe = self.probe_mut(id);
+        let has_work = probe.is_stale || renewal::is_due(manager.runtime, management, &cluster);
+        if probe.is_running || !has_work || cluster.pull_mode {
             return;
         }
-        (probe.is_running, probe.is_stale) = (true, false);
-        self.spawn(async move |task| {
-            let outcome = checks::run(&task, cluster, &cached).await;
-            task.with(|state| state.conclude_probe(cluster, outcome));
+        probe.is_running = true;
+        probe.is_stale = false;
+        manager.spawn(async move |task: Task<Self>| {
+            let outcome = checks::run(&task, id, &cluster).await;
+            task.with(|probes, manager, management| {
+                probes.finish_probe(manager, management, id, outcome)
+            });
         });
     }
 
-    fn conclude_probe(&mut self, cluster: ClusterId, outcome: Result<(), Failure>) {
-        let Some(cached) = self.probed(cluster) else {
+    fn finish_probe(
+        &mut self,
+        manager: &mut Manager<'_>,
+        management: &mut ManagementCluster,
+        id: ClusterId,
+        outcome: Result<(), Failure>,
+    ) {
+        let Some(cluster) = sveltos_cluster(&manager.runtime.clusters[id]) else {
             return;
         };
-        let goes_on = match outcome {
-            Ok(()) => self.record_success(cluster, &cached),
+        let probe = self.probe_mut(id);
+        let needs_another_probe = match outcome {
+            Ok(()) => record_success(manager, management, id, &cluster),
             Err(Failure::Unknown(unknown)) => {
-                self.doubt_cluster(cluster, unknown);
+                probe.report_unknown(manager.runtime, id, unknown);
                 false
             }
-            Err(failure) => self.record_failure(cluster, &cached, failure.message()),
+            Err(failure) => record_failure(manager, management, id, &cluster, failure.message()),
         };
-        let probe = self.probe_of(cluster);
         probe.is_running = false;
-        if goes_on {
-            self.probe_on_next_tick(cluster);
+        if needs_another_probe {
+            probe.run_on_next_tick(manager, id);
         } else if probe.is_stale {
-            let tick = self.next_probe_tick(cluster, self.runtime.now());
-            self.controllers.probes.recurring.insert((tick, cluster));
+            let tick = probe.tick_after(manager.now());
+            self.schedule_recurring(manager.runtime, id, tick);
         }
     }
 
-    fn doubt_cluster(&mut self, cluster: ClusterId, unknown: Unknown) {
-        if self.probe_of(cluster).doubts.insert(unknown.clone()) {
-            self.runtime.emit(
-                cluster,
-                Change::Unknown {
-                    scope: UnknownScope::Cluster,
-                    unknown,
-                },
-            );
+    /// To the controllers, a kubeconfig that stops working is an outage, which ends when it works again.
+    fn check_kubeconfig(
+        &mut self,
+        manager: &mut Manager<'_>,
+        management: &ManagementCluster,
+        cluster: ClusterId,
+    ) {
+        if let Some(outage) = self.kubeconfigs.check(manager.runtime, management, cluster) {
+            self.observe(manager, cluster, &outage);
+            self.connection_changes.push((cluster, outage));
+        }
+    }
+
+    fn schedule_recurring(&mut self, runtime: &Runtime, cluster: ClusterId, at: Time) {
+        assert!(
+            at >= runtime.now(),
+            "a recurring probe is not scheduled in the past"
+        );
+        self.recurring.insert((at, cluster));
+    }
+
+    /// The cluster's probe, which is made if it has none.
+    fn probe_mut(&mut self, cluster: ClusterId) -> &mut Probe {
+        self.by_cluster.entry(cluster).or_default()
+    }
+}
+
+impl Probe {
+    fn tick_after(&self, time: Time) -> Time {
+        self.since
+            .next_tick(PROBE_INTERVAL, time + Duration::millis(1))
+    }
+
+    fn run_on_next_tick(&mut self, manager: &mut Manager<'_>, cluster: ClusterId) {
+        self.is_stale = true;
+        manager.schedule(
+            ControllerTimer::ProbeCluster(cluster),
+            self.tick_after(manager.now()),
+        );
+    }
+
+    fn report_unknown(&mut self, runtime: &mut Runtime, cluster: ClusterId, unknown: Unknown) {
+        if self.reported_unknowns.insert(unknown.clone()) {
+            let scope = UnknownScope::Cluster;
+            runtime.emit(cluster, Change::Unknown { scope, unknown });
         }
     }
 }
 
-impl Controllers {
-    pub fn resume_recurring_probes(&mut self, runtime: &mut Runtime) {
-        while self
-            .probes
-            .next_recurring()
-            .is_some_and(|due| due <= runtime.now())
-            && let Some((_, cluster)) = self.probes.recurring.pop_first()
-        {
-            self.wake_at(runtime, Wake::Probe(cluster), runtime.now());
-        }
+/// The cluster's object, unless the cluster has no probes: it is one of Cluster API, or it is gone.
+fn sveltos_cluster(entry: &ClusterEntry) -> Option<Arc<Cluster>> {
+    if entry.deleting || entry.cluster_type() != ClusterType::Sveltos {
+        return None;
     }
+    entry.cached.clone()
 }

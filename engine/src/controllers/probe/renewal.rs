@@ -8,84 +8,102 @@ use fleet_twin_model::event::ClusterId;
 use fleet_twin_model::{Duration, Time, World};
 use serde_json::json;
 
-use crate::controllers::State;
+use super::kubeconfig::Location;
+use super::status::{creation_time, stored_time, write_status};
+use super::{PROBE_INTERVAL, Probes};
+use crate::management::ManagementCluster;
+use crate::runtime::Runtime;
 
-/// An API server takes a token for this long after it has expired.
+/// An API server accepts a token for this long after it has expired.
 const LEEWAY: Duration = Duration::seconds(60);
 
-impl State<'_> {
-    /// None if nothing is renewed. A partial input is asked what a change does, and a renewal is no part of that.
-    fn renewal_due(&self, cluster: &Cluster) -> Option<Time> {
-        let renewal = cluster.probing.as_ref()?.renewal.as_ref()?;
-        let last = self.stored_time(cluster, "/status/lastReconciledTokenRequestAt");
-        let last = last.unwrap_or_else(|| self.creation_time(cluster));
-        let due = last.saturating_add_unsigned(renewal.period().as_millis() / 1000)
-            - Time::ZERO.unix_seconds();
-        (self.runtime.settings().world == World::Closed)
-            .then(|| Time::ZERO + Duration::seconds(due.max(0).unsigned_abs()))
+/// When the cluster's token is next renewed, if it ever is.
+fn next_renewal(
+    runtime: &Runtime,
+    management: &ManagementCluster,
+    cluster: &Cluster,
+) -> Option<Time> {
+    // A partial input is asked what a change does, and a renewal is no part of that.
+    if runtime.settings().world == World::Open {
+        return None;
     }
+    let renewal = cluster.probing.as_ref()?.renewal.as_ref()?;
+    let period_seconds = renewal.period().as_millis() / 1000;
+    let last = stored_time(runtime, cluster, "/status/lastReconciledTokenRequestAt")
+        .unwrap_or_else(|| creation_time(runtime, management, cluster));
+    let due = last.saturating_add_unsigned(period_seconds) - Time::ZERO.unix_seconds();
+    Some(Time::ZERO + Duration::seconds(due.max(0).unsigned_abs()))
+}
 
-    pub(super) fn is_renewal_due(&self, cluster: &Cluster) -> bool {
-        self.renewal_due(cluster)
-            .is_some_and(|due| due <= self.runtime.now())
-    }
+pub(super) fn is_due(runtime: &Runtime, management: &ManagementCluster, cluster: &Cluster) -> bool {
+    next_renewal(runtime, management, cluster).is_some_and(|due| due <= runtime.now())
+}
 
-    pub(super) fn schedule_renewal(&mut self, id: ClusterId, cluster: &Cluster) {
-        if let Some(due) = self.renewal_due(cluster) {
-            let tick = self.probe_of(id).since.next_tick(
-                super::PERIOD,
-                due.max(self.runtime.now() + Duration::millis(1)),
-            );
-            self.controllers.probes.recurring.insert((tick, id));
+impl Probes {
+    pub(super) fn schedule_renewal(
+        &mut self,
+        runtime: &Runtime,
+        management: &ManagementCluster,
+        id: ClusterId,
+        cluster: &Cluster,
+    ) {
+        if let Some(due) = next_renewal(runtime, management, cluster) {
+            let earliest = due.max(runtime.now() + Duration::millis(1));
+            let tick = self.probe_mut(id).since.next_tick(PROBE_INTERVAL, earliest);
+            self.schedule_recurring(runtime, id, tick);
         }
     }
 
-    pub(super) fn renew_token(&mut self, id: ClusterId, cluster: &Cluster) {
-        let renewal = cluster
-            .probing
-            .as_ref()
-            .and_then(|probing| probing.renewal.as_ref());
-        let Some((renewal, place)) = renewal
-            .filter(|_| self.is_renewal_due(cluster))
-            .zip(self.kubeconfig_place(id))
-        else {
+    pub(super) fn renew_token(
+        &mut self,
+        runtime: &mut Runtime,
+        management: &mut ManagementCluster,
+        id: ClusterId,
+        cluster: &Cluster,
+    ) {
+        let options = cluster.probing.as_ref();
+        let Some(renewal) = options.and_then(|options| options.renewal.as_ref()) else {
             return;
         };
-        let (key, now) = (cluster.manifest.key(), self.runtime.now().timestamp());
-        let data =
-            json!({"data": {renewal.key(): BASE64_STANDARD.encode(format!("simulated at {now}"))}});
-        self.management.edit(self.runtime, &place.secret, |secret| {
-            json_patch::merge(secret, &data)
+        if !is_due(runtime, management, cluster) {
+            return;
+        }
+        let Some(location) = Location::of(management, &runtime.clusters[id]) else {
+            return;
+        };
+        let key = cluster.manifest.key();
+        let now = runtime.now().timestamp();
+        let kubeconfig = BASE64_STANDARD.encode(format!("simulated at {now}"));
+        let patch = json!({"data": {renewal.key(): kubeconfig}});
+        management.edit(runtime, &location.secret, |secret| {
+            json_patch::merge(secret, &patch)
         });
-        self.management.edit(self.runtime, key, |object| {
+        management.edit(runtime, key, |object| {
             object["spec"]["kubeconfigKeyName"] = renewal.key().into();
-            if let Some(option) = object
-                .pointer_mut("/spec/tokenRequestRenewalOption")
-                .filter(|_| renewal.is_too_slow())
+            if renewal.is_too_slow()
+                && let Some(option) = object.pointer_mut("/spec/tokenRequestRenewalOption")
             {
                 option["renewTokenRequestInterval"] = option["tokenDuration"].clone();
             }
         });
-        self.write_status(id, json!({"lastReconciledTokenRequestAt": now}));
-        let spec = &cluster.manifest.body()["spec"];
-        if spec["kubeconfigKeyName"] != renewal.key() {
-            self.runtime.record_action(
-                id,
-                key,
-                format!(
-                    "renews its token, and from now on uses the key {}",
-                    renewal.key()
-                ),
+        let status = json!({"lastReconciledTokenRequestAt": now});
+        write_status(runtime, management, cluster, status);
+        if cluster.manifest.body()["spec"]["kubeconfigKeyName"] != renewal.key() {
+            let action = format!(
+                "renews its token, and from now on uses the key {}",
+                renewal.key()
             );
+            runtime.record_action(id, key, action);
         }
         if renewal.is_too_slow() {
-            self.runtime.note(
+            runtime.note(
                 "Sveltos lowers a renewTokenRequestInterval that is longer than the tokenDuration"
                     .into(),
             );
         }
-        let expires = self.runtime.now() + renewal.lifetime() + LEEWAY;
-        self.record_token(id, expires);
-        self.controllers.probes.recurring.insert((expires, id));
+        let expires = runtime.now() + renewal.lifetime() + LEEWAY;
+        self.kubeconfigs
+            .record_token(management, &runtime.clusters[id], expires);
+        self.schedule_recurring(runtime, id, expires);
     }
 }

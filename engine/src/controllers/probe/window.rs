@@ -1,97 +1,135 @@
 //! A cluster's `activeWindow`, which overwrites its `spec.paused`.
 
-use fleet_twin_model::api::{Cluster, Upcoming};
+use fleet_twin_model::api::Cluster;
 use fleet_twin_model::event::ClusterId;
 use fleet_twin_model::{Time, World};
 use serde_json::json;
 
-use crate::controllers::State;
+use super::Probes;
+use super::status::{creation_time, write_status};
+use crate::management::ManagementCluster;
+use crate::runtime::Runtime;
 
-impl State<'_> {
-    /// Pauses or unpauses the cluster as its window says, and asks to be called again at the next turn.
-    pub(super) fn turn_window(&mut self, id: ClusterId, cluster: &Cluster) {
-        let (key, now, known) = (
-            cluster.manifest.key(),
-            self.runtime.now(),
-            self.probe_of(id).window.take(),
-        );
+impl Probes {
+    /// Pauses or unpauses the cluster as its window says, and schedules a probe for the next change.
+    pub(super) fn apply_window(
+        &mut self,
+        runtime: &mut Runtime,
+        management: &mut ManagementCluster,
+        id: ClusterId,
+        cluster: &Cluster,
+    ) {
+        let key = cluster.manifest.key();
+        let now = runtime.now();
+        let probe = self.probe_mut(id);
+        let previous = probe.window.take();
         let Some(window) = cluster
             .probing
             .as_ref()
-            .and_then(|probing| probing.window.as_ref())
+            .and_then(|options| options.window.as_ref())
         else {
-            if known.is_some() {
-                self.write_status(id, json!({"nextUnpause": null, "nextPause": null}));
+            if previous.is_some() {
+                clear_window_status(runtime, management, cluster);
             }
             return;
         };
-        // A cluster that is there already has had its window for long.
-        let is_old = self.runtime.settings().world == World::Open
+        // A cluster that was there before the run has had its window for long.
+        let predates_run = runtime.settings().world == World::Open
             || !cluster.manifest.body()["status"]["nextPause"].is_null();
-        let is_established = is_old && known.is_none() && now == Time::ZERO;
-        let is_new = !is_established && known.as_ref().is_none_or(|(known, _)| known != window);
-        if is_new && window.is_overdue(self.creation_time(cluster), now.unix_seconds()) {
-            return self.pause_for_good(id, cluster);
+        let is_established = predates_run && previous.is_none() && now == Time::ZERO;
+        let known_times = previous
+            .filter(|(previous, _)| previous == window)
+            .map(|(_, times)| times);
+        let is_new = !is_established && known_times.is_none();
+        if is_new
+            && window.is_overdue(
+                creation_time(runtime, management, cluster),
+                now.unix_seconds(),
+            )
+        {
+            pause_for_good(runtime, management, id, cluster);
+            return;
         }
-        let current =
-            known.filter(|(known, next)| known == window && now <= next.opens.max(next.closes));
-        let mut next = match current.map_or_else(|| window.after(now), |(_, next)| Ok(next)) {
-            Ok(next) => next,
+
+        let times = match known_times {
+            Some(times) if now <= times.opens.max(times.closes) => Ok(times),
+            _ => window.after(now),
+        };
+        let mut times = match times {
+            Ok(times) => times,
             Err(unknown) => {
-                self.management.edit(self.runtime, key, |object| {
-                    object["spec"]["paused"] = true.into()
-                });
-                return self.doubt_cluster(id, unknown);
+                set_paused(runtime, management, cluster, true);
+                probe.report_unknown(runtime, id, unknown);
+                return;
             }
         };
-        if next.is_open() && is_established {
-            next = Upcoming { opens: now, ..next };
-        } else if next.is_open() {
-            self.runtime.note(format!(
+        if times.is_open() && is_established {
+            times.opens = now;
+        } else if times.is_open() {
+            runtime.note(format!(
                 "the activeWindow of {key} was set while it was open, so Sveltos never unpauses the cluster"
             ));
         }
-        let is_open = next.opens <= now && now <= next.closes;
-        self.probe_of(id).window = Some((window.clone(), next));
-        let tick = self.next_probe_tick(id, if is_open { next.closes } else { next.opens });
-        self.controllers.probes.recurring.insert((tick, id));
-        let stored = self
-            .management
-            .get(key)
-            .map(|stored| &stored.object.manifest.body()["spec"]["paused"]);
-        if stored.is_some_and(|paused| (*paused == true) == is_open) {
-            self.management.edit(self.runtime, key, |object| {
-                object["spec"]["paused"] = (!is_open).into()
-            });
-            self.runtime.record_action(
-                id,
-                key,
-                if is_open {
-                    "is unpaused by its activeWindow"
-                } else {
-                    "is paused by its activeWindow"
-                },
-            );
-        }
-        self.write_status(
-            id,
-            json!({"nextUnpause": next.opens.timestamp(), "nextPause": next.closes.timestamp()}),
-        );
-    }
+        let is_open = times.opens <= now && now <= times.closes;
+        probe.window = Some((window.clone(), times));
+        let tick = probe.tick_after(if is_open { times.closes } else { times.opens });
+        self.schedule_recurring(runtime, id, tick);
 
-    /// Sveltos counts a new window's firings from the cluster's creation, and never gets past that.
-    fn pause_for_good(&mut self, id: ClusterId, cluster: &Cluster) {
-        let key = cluster.manifest.key();
-        self.runtime.note(format!(
-            "the activeWindow of {key} would have fired over 100 times since the cluster was created, so Sveltos never unpauses it"
-        ));
-        if !cluster.paused {
-            self.management.edit(self.runtime, key, |object| {
-                object["spec"]["paused"] = true.into()
-            });
-            self.runtime
-                .record_action(id, key, "is paused by its activeWindow");
+        let should_pause = !is_open;
+        let is_paused = management
+            .get(key)
+            .map(|stored| stored.object.manifest.body()["spec"]["paused"] == true);
+        if is_paused.is_some_and(|is_paused| is_paused != should_pause) {
+            set_paused(runtime, management, cluster, should_pause);
+            let action = if should_pause {
+                "is paused by its activeWindow"
+            } else {
+                "is unpaused by its activeWindow"
+            };
+            runtime.record_action(id, key, action);
         }
-        self.write_status(id, json!({"nextUnpause": null, "nextPause": null}));
+        let status = json!({
+            "nextUnpause": times.opens.timestamp(),
+            "nextPause": times.closes.timestamp(),
+        });
+        write_status(runtime, management, cluster, status);
     }
+}
+
+/// Sveltos counts a new window's firings from the cluster's creation, and gives up after 100.
+fn pause_for_good(
+    runtime: &mut Runtime,
+    management: &mut ManagementCluster,
+    id: ClusterId,
+    cluster: &Cluster,
+) {
+    let key = cluster.manifest.key();
+    runtime.note(format!(
+        "the activeWindow of {key} would have fired over 100 times since the cluster was created, so Sveltos never unpauses it"
+    ));
+    if !cluster.paused {
+        set_paused(runtime, management, cluster, true);
+        runtime.record_action(id, key, "is paused by its activeWindow");
+    }
+    clear_window_status(runtime, management, cluster);
+}
+
+fn set_paused(
+    runtime: &mut Runtime,
+    management: &mut ManagementCluster,
+    cluster: &Cluster,
+    paused: bool,
+) {
+    management.edit(runtime, cluster.manifest.key(), |object| {
+        object["spec"]["paused"] = paused.into()
+    });
+}
+
+fn clear_window_status(
+    runtime: &mut Runtime,
+    management: &mut ManagementCluster,
+    cluster: &Cluster,
+) {
+    let status = json!({"nextUnpause": null, "nextPause": null});
+    write_status(runtime, management, cluster, status);
 }

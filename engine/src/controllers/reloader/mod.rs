@@ -12,141 +12,213 @@ use fleet_twin_model::event::{Change, ClusterId};
 use fleet_twin_model::{Digest, Name};
 use serde_json::{Value, json};
 
-use super::Wake;
-use super::agent::{MAX_TRIES, next_collection};
-use crate::controllers::{Controllers, State};
+use super::agent::{MAX_TRIES, next_collection, next_evaluation};
+use super::{ControllerTimer, Manager};
 use crate::runtime::Runtime;
 
+/// The Reloaders in each cluster that has ever had one.
+///
+/// Invariant: at most one task rolls a cluster's workloads at a time, and no timer for another is
+/// set meanwhile. Only workloads that some Reloader lists are watched.
 #[derive(Default)]
-pub(super) struct Reloaders(BTreeMap<ClusterId, Watched>);
+pub(super) struct Reloaders {
+    by_cluster: BTreeMap<ClusterId, ClusterReloaders>,
+}
 
-/// What the agent of one cluster holds.
 #[derive(Default)]
-struct Watched {
-    /// The Reloader objects, by profile and feature.
-    lists: BTreeMap<(Name, Feature), Vec<Arc<ObjectKey>>>,
-    /// What each listed workload mounts.
+struct ClusterReloaders {
+    /// The workloads that each Reloader object lists, by profile and feature.
+    workloads: BTreeMap<(Name, Feature), Vec<Arc<ObjectKey>>>,
+    /// The ConfigMaps and Secrets that each listed workload mounts.
     mounts: BTreeMap<Arc<ObjectKey>, Vec<ObjectKey>>,
-    /// The data of each mounted object; none while it is not there.
+    /// The digest of each mounted object's data, or none while the object does not exist.
     data: BTreeMap<ObjectKey, Option<Digest>>,
-    /// The ReloaderReports: the objects whose workloads have yet to be rolled.
+    /// The mounted objects whose workloads have yet to be rolled. Each stands for a ReloaderReport.
     changed: BTreeSet<ObjectKey>,
-    reloading: bool,
+    is_reloading: bool,
+    /// The number of reloads in a row that have failed.
     failures: u8,
 }
 
 impl Reloaders {
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.by_cluster.is_empty()
+    }
+
+    /// Writes the Reloader of one feature of a profile, or deletes it if `objects` is none. Returns the
+    /// mounted objects whose data is not known yet, for [`record_mounted`](Self::record_mounted).
+    pub fn set_reloader(
+        &mut self,
+        runtime: &mut Runtime,
+        cluster: ClusterId,
+        profile: &Name,
+        feature: Feature,
+        objects: Option<&[Arc<Manifest>]>,
+    ) -> Vec<ObjectKey> {
+        let Some(objects) = objects else {
+            return self.delete_reloader(runtime, cluster, profile, feature);
+        };
+        let reloaders = self.by_cluster.entry(cluster).or_default();
+        let mut workloads = Vec::new();
+        for object in objects {
+            if kinds::is_workload(&object.key().kind) {
+                reloaders
+                    .mounts
+                    .insert(object.key().clone(), mounts_of(object));
+                workloads.push(object.key().clone());
+            }
+        }
+        let key = (profile.clone(), feature);
+        if reloaders.workloads.get(&key) != Some(&workloads) {
+            runtime.emit_derived_object(
+                cluster,
+                reloader_object(profile, feature, &workloads),
+                true,
+            );
+            reloaders.workloads.insert(key, workloads);
+        }
+        reloaders.forget_unlisted();
+        reloaders.unread_mounts()
+    }
+
+    fn delete_reloader(
+        &mut self,
+        runtime: &mut Runtime,
+        cluster: ClusterId,
+        profile: &Name,
+        feature: Feature,
+    ) -> Vec<ObjectKey> {
+        let Some(reloaders) = self.by_cluster.get_mut(&cluster) else {
+            return Vec::new();
+        };
+        if reloaders
+            .workloads
+            .remove(&(profile.clone(), feature))
+            .is_none()
+        {
+            return Vec::new();
+        }
+        runtime.emit_derived_object(cluster, reloader_object(profile, feature, &[]), false);
+        reloaders.forget_unlisted();
+        reloaders.unread_mounts()
+    }
+
+    pub fn record_mounted(
+        &mut self,
+        cluster: ClusterId,
+        key: ObjectKey,
+        object: Option<&LiveObject>,
+    ) {
+        if let Some(reloaders) = self.by_cluster.get_mut(&cluster) {
+            reloaders.data.insert(key, object.map(data_digest));
+        }
+    }
+
+    pub fn observe(&mut self, manager: &mut Manager<'_>, cluster: ClusterId, change: &Change) {
+        let Some(reloaders) = self.by_cluster.get_mut(&cluster) else {
+            return;
+        };
+        if let Change::Resource { key, object, .. } = change {
+            reloaders.on_object_changed(key, object.as_ref());
+        }
+        reloaders.failures = 0;
+        reloaders.schedule(manager, cluster);
+    }
+
+    /// Sets the timer for a reload, if the cluster needs one.
+    pub fn schedule(&self, manager: &mut Manager<'_>, cluster: ClusterId) {
+        if let Some(reloaders) = self.by_cluster.get(&cluster) {
+            reloaders.schedule(manager, cluster);
+        }
+    }
+
+    pub fn restart(&mut self, manager: &mut Manager<'_>) {
+        for (cluster, reloaders) in &mut self.by_cluster {
+            reloaders.is_reloading = false;
+            reloaders.failures = 0;
+            reloaders.schedule(manager, *cluster);
+        }
     }
 }
 
-impl Watched {
-    fn mounting(&self, changed: &ObjectKey) -> Vec<Arc<ObjectKey>> {
+impl ClusterReloaders {
+    /// The creation and the deletion of a mounted object roll nothing.
+    fn on_object_changed(&mut self, key: &ObjectKey, object: Option<&LiveObject>) {
+        if let Some(mounts) = self.mounts.get_mut(key)
+            && let Some(workload) = object
+        {
+            *mounts = mounts_of(&workload.manifest);
+        } else if self.mounts.values().any(|mounts| mounts.contains(key)) {
+            let data = object.map(data_digest);
+            let previous = self.data.insert(key.clone(), data).flatten();
+            if previous.is_some() && data.is_some() && previous != data {
+                self.changed.insert(key.clone());
+            }
+        }
+    }
+
+    fn schedule(&self, manager: &mut Manager<'_>, cluster: ClusterId) {
+        if !self.changed.is_empty() && !self.is_reloading && self.failures < MAX_TRIES {
+            let reported_at = next_evaluation(manager.runtime, cluster, manager.now());
+            manager.schedule(
+                ControllerTimer::ReloadWorkloads(cluster),
+                next_collection(reported_at),
+            );
+        }
+    }
+
+    fn forget_unlisted(&mut self) {
+        let listed: BTreeSet<_> = self.workloads.values().flatten().collect();
+        self.mounts.retain(|workload, _| listed.contains(workload));
+        let mounted: BTreeSet<_> = self.mounts.values().flatten().collect();
+        self.data.retain(|key, _| mounted.contains(key));
+    }
+
+    fn unread_mounts(&self) -> Vec<ObjectKey> {
+        let mounted = self.mounts.values().flatten();
+        let unread: BTreeSet<_> = mounted.filter(|key| !self.data.contains_key(key)).collect();
+        unread.into_iter().cloned().collect()
+    }
+
+    fn workloads_mounting(&self, object: &ObjectKey) -> Vec<Arc<ObjectKey>> {
         self.mounts
             .iter()
-            .filter(|(_, mounted)| mounted.contains(changed))
-            .map(|(key, _)| key.clone())
+            .filter(|(_, mounts)| mounts.contains(object))
+            .map(|(workload, _)| workload.clone())
             .collect()
     }
 }
 
 /// Only plain volumes count: no projected ones, and no references in the environment.
 fn mounts_of(workload: &Manifest) -> Vec<ObjectKey> {
-    let mounted = |volume: &Value| {
-        let names = [
-            ("ConfigMap", &volume["configMap"]["name"]),
-            ("Secret", &volume["secret"]["secretName"]),
-        ];
-        names.into_iter().find_map(|(kind, name)| {
-            Some(ObjectKey::new(
-                "",
-                kind,
-                &workload.key().namespace,
-                name.as_str()?,
-            ))
-        })
-    };
-    items(&workload.body()["spec"]["template"]["spec"]["volumes"])
-        .filter_map(mounted)
-        .collect()
+    let namespace = &workload.key().namespace;
+    let mut mounts = Vec::new();
+    for volume in items(&workload.body()["spec"]["template"]["spec"]["volumes"]) {
+        if let Some(name) = volume["configMap"]["name"].as_str() {
+            mounts.push(ObjectKey::new("", "ConfigMap", namespace, name));
+        } else if let Some(name) = volume["secret"]["secretName"].as_str() {
+            mounts.push(ObjectKey::new("", "Secret", namespace, name));
+        }
+    }
+    mounts
 }
 
-fn data_of(object: Option<&LiveObject>) -> Option<Digest> {
-    object.map(|object| {
-        Digest::of(&(
-            &object.manifest.body()["data"],
-            &object.manifest.body()["binaryData"],
-        ))
+fn data_digest(object: &LiveObject) -> Digest {
+    let body = object.manifest.body();
+    Digest::of(&(&body["data"], &body["binaryData"]))
+}
+
+fn reloader_object(profile: &str, feature: Feature, workloads: &[Arc<ObjectKey>]) -> Value {
+    let profile_name = profile.rsplit('/').next().unwrap_or_default();
+    json!({
+        "apiVersion": format!("{}/v1beta1", kinds::LIB_GROUP),
+        "kind": "Reloader",
+        "metadata": {
+            "name": format!("{profile_name}--{}", feature.to_string().to_lowercase()),
+            "labels": {"clusterprofile": profile_name, "feature": feature},
+        },
+        "spec": {"reloaderInfo": references(workloads)},
     })
-}
-
-impl State<'_> {
-    /// Creation and deletion do not count as changes.
-    pub(super) fn reloader_observe(&mut self, cluster: ClusterId, change: &Change) {
-        let Some(watched) = self.controllers.reloaders.0.get_mut(&cluster) else {
-            return;
-        };
-        if let Change::Resource { key, object, .. } = change {
-            if let (Some(mounted), Some(workload)) = (watched.mounts.get_mut(key), object) {
-                *mounted = mounts_of(&workload.manifest);
-            } else if watched
-                .mounts
-                .values()
-                .flatten()
-                .any(|mounted| *mounted == **key)
-            {
-                let data = data_of(object.as_ref());
-                let before = watched.data.insert(ObjectKey::clone(key), data).flatten();
-                if before.zip(data).is_some_and(|(before, now)| before != now) {
-                    watched.changed.insert(ObjectKey::clone(key));
-                }
-            }
-        }
-        watched.failures = 0;
-        self.schedule_reload(cluster);
-    }
-
-    pub(super) fn schedule_reload(&mut self, cluster: ClusterId) {
-        let is_due = |watched: &Watched| {
-            !watched.changed.is_empty() && !watched.reloading && watched.failures < MAX_TRIES
-        };
-        if self
-            .controllers
-            .reloaders
-            .0
-            .get(&cluster)
-            .is_some_and(is_due)
-        {
-            self.controllers.wake_at(
-                self.runtime,
-                Wake::Reload(cluster),
-                next_collection(self.controllers.next_evaluation(
-                    self.runtime,
-                    cluster,
-                    self.runtime.now(),
-                )),
-            );
-        }
-    }
-
-    pub(super) fn resume_reloaders(&mut self) {
-        self.controllers
-            .reloaders
-            .0
-            .values_mut()
-            .for_each(|watched| (watched.reloading, watched.failures) = (false, 0));
-        for cluster in self
-            .controllers
-            .reloaders
-            .0
-            .keys()
-            .copied()
-            .collect::<Vec<_>>()
-        {
-            self.schedule_reload(cluster);
-        }
-    }
 }
 
 fn references(workloads: &[Arc<ObjectKey>]) -> Value {
@@ -154,78 +226,4 @@ fn references(workloads: &[Arc<ObjectKey>]) -> Value {
         .iter()
         .map(|key| json!({"kind": key.kind, "namespace": key.namespace, "name": key.name}))
         .collect()
-}
-
-impl Controllers {
-    /// Writes the Reloader of one feature of a profile, or with none deletes it. Returns the mounted
-    /// objects whose data is not known yet, for [`record_mounted_data`](Self::record_mounted).
-    pub fn write_reloader(
-        &mut self,
-        runtime: &mut Runtime,
-        cluster: ClusterId,
-        (profile, feature): (&Name, Feature),
-        objects: Option<&[Arc<Manifest>]>,
-    ) -> Vec<ObjectKey> {
-        let (all, key) = (&mut self.reloaders.0, (profile.clone(), feature));
-        if objects.is_none()
-            && all
-                .get(&cluster)
-                .is_none_or(|watched| !watched.lists.contains_key(&key))
-        {
-            return Vec::new();
-        }
-        let watched = all.entry(cluster).or_default();
-        let workloads = objects
-            .into_iter()
-            .flatten()
-            .filter(|object| kinds::is_workload(&object.key().kind));
-        watched.mounts.extend(
-            workloads
-                .clone()
-                .map(|workload| (workload.key().clone(), mounts_of(workload))),
-        );
-        let list: Vec<_> = workloads.map(|workload| workload.key().clone()).collect();
-        let before = if objects.is_some() {
-            watched.lists.insert(key, list.clone())
-        } else {
-            watched.lists.remove(&key)
-        };
-        let listed: BTreeSet<_> = watched.lists.values().flatten().collect();
-        watched
-            .mounts
-            .retain(|workload, _| listed.contains(workload));
-        let mounted: BTreeSet<_> = watched.mounts.values().flatten().collect();
-        watched.data.retain(|key, _| mounted.contains(key));
-        let unread = mounted
-            .into_iter()
-            .filter(|key| !watched.data.contains_key(key))
-            .cloned()
-            .collect();
-        if before.as_ref() != objects.map(|_| &list) {
-            let (name, word) = (
-                profile.rsplit('/').next().unwrap_or_default(),
-                feature.to_string().to_lowercase(),
-            );
-            let labels = json!({"clusterprofile": name, "feature": feature});
-            let body = json!({
-                "apiVersion": format!("{}/v1beta1", kinds::LIB_GROUP),
-                "kind": "Reloader",
-                "metadata": {"name": format!("{name}--{word}"), "labels": labels},
-                "spec": {"reloaderInfo": references(&list)},
-            });
-            runtime.emit_derived_object(cluster, body, objects.is_some());
-        }
-        unread
-    }
-
-    pub fn record_mounted_data(
-        &mut self,
-        cluster: ClusterId,
-        key: ObjectKey,
-        object: Option<&LiveObject>,
-    ) {
-        if let Some(watched) = self.reloaders.0.get_mut(&cluster) {
-            watched.data.insert(key, data_of(object));
-        }
-    }
 }

@@ -10,109 +10,154 @@ use fleet_twin_model::job::{JobError, Operation, Reply};
 use fleet_twin_model::{Digest, Purpose};
 use serde_json::{Value, json};
 
-use super::references;
-use crate::controllers::names::{hashed, random_text};
-use crate::controllers::{State, Task};
+use super::{ClusterReloaders, Reloaders, references};
+use crate::controllers::names::{random_text, sha256_hex};
+use crate::controllers::{Manager, Task};
 use crate::failure::Failure;
+use crate::runtime::ClusterEntry;
 
-const VARIABLE: &str = "PROJECTSVELTOS";
+/// A new value of this environment variable in every container starts a rollout.
+const ROLLOUT_VARIABLE: &str = "PROJECTSVELTOS";
 
-impl State<'_> {
-    pub(in crate::controllers) fn start_reload(&mut self, cluster: ClusterId) {
-        let is_open = self.runtime.clusters[cluster].is_ready()
-            && !self.runtime.clusters[cluster].is_paused();
-        let Some(watched) = self
-            .controllers
-            .reloaders
-            .0
-            .get_mut(&cluster)
-            .filter(|_| is_open)
-        else {
+/// A mounted object whose data has changed, and the workloads that mount it.
+struct Reload {
+    changed: ObjectKey,
+    workloads: Vec<Arc<ObjectKey>>,
+}
+
+impl Reloaders {
+    pub fn start_reload(&mut self, manager: &mut Manager<'_>, cluster: ClusterId) {
+        if !manager.runtime.clusters[cluster].accepts_deployments() {
             return;
-        };
-        watched.reloading = true;
-        let reports: Vec<_> = watched
+        }
+        let reloaders = self.in_cluster(cluster);
+        assert!(
+            !reloaders.is_reloading,
+            "no reload is scheduled while one runs"
+        );
+        reloaders.is_reloading = true;
+        let reloads: Vec<_> = reloaders
             .changed
             .iter()
-            .map(|key| (key.clone(), watched.mounting(key)))
+            .map(|key| Reload {
+                changed: key.clone(),
+                workloads: reloaders.workloads_mounting(key),
+            })
             .collect();
-        self.spawn(async move |task| {
-            let mut failed = false;
-            for (changed, workloads) in reports {
-                let report =
-                    task.with(|state| state.reloader_report(cluster, &changed, &workloads));
-                task.with(|state| {
-                    state
-                        .runtime
-                        .emit_derived_object(ClusterId::MANAGEMENT, report.clone(), true)
-                });
-                let outcome = roll(&task, cluster, &changed, &workloads).await;
-                failed |= outcome.is_err();
-                task.with(|state| state.end_reload(cluster, &changed, report, outcome));
+        manager.spawn(async move |task: Task<Self>| {
+            let mut all_succeeded = true;
+            for reload in reloads {
+                all_succeeded &= reload.run(&task, cluster).await;
             }
-            task.with(|state| {
-                let watched = state.controllers.reloaders.0.entry(cluster).or_default();
-                (watched.reloading, watched.failures) =
-                    (false, if failed { watched.failures + 1 } else { 0 });
-                state.schedule_reload(cluster);
+            task.with(|reloaders, manager| {
+                reloaders.finish_reload(manager, cluster, all_succeeded)
             });
         });
     }
 
-    fn end_reload(
-        &mut self,
-        cluster: ClusterId,
-        changed: &ObjectKey,
-        report: Value,
-        outcome: Result<(), JobError>,
-    ) {
-        let failure = outcome
-            .err()
-            .map(|error| Failure::from(error).message().into());
-        if failure.is_none() {
-            self.controllers
-                .reloaders
-                .0
-                .entry(cluster)
-                .or_default()
-                .changed
-                .remove(changed);
-            self.runtime
-                .emit_derived_object(ClusterId::MANAGEMENT, report, false);
-        }
-        self.set_failure(cluster, &reloader_of(changed), failure);
+    fn finish_reload(&mut self, manager: &mut Manager<'_>, cluster: ClusterId, succeeded: bool) {
+        let reloaders = self.in_cluster(cluster);
+        assert!(reloaders.is_reloading, "a reload ends once");
+        reloaders.is_reloading = false;
+        reloaders.failures = if succeeded { 0 } else { reloaders.failures + 1 };
+        reloaders.schedule(manager, cluster);
     }
 
-    fn reloader_report(
+    fn in_cluster(&mut self, cluster: ClusterId) -> &mut ClusterReloaders {
+        self.by_cluster
+            .get_mut(&cluster)
+            .expect("a cluster that has had a Reloader stays listed")
+    }
+}
+
+impl Reload {
+    /// Returns whether every workload was rolled. Until then the ReloaderReport stays.
+    async fn run(&self, task: &Task<Reloaders>, cluster: ClusterId) -> bool {
+        let report = task.with(|_, manager| {
+            let report = self.report(&manager.runtime.clusters[cluster]);
+            manager
+                .runtime
+                .emit_derived_object(ClusterId::MANAGEMENT, report.clone(), true);
+            report
+        });
+        let outcome = self.roll_workloads(task, cluster).await;
+        let succeeded = outcome.is_ok();
+        task.with(|reloaders, manager| {
+            if succeeded {
+                reloaders.in_cluster(cluster).changed.remove(&self.changed);
+                manager
+                    .runtime
+                    .emit_derived_object(ClusterId::MANAGEMENT, report, false);
+            }
+            let failure = outcome
+                .err()
+                .map(|error| Failure::from(error).message().into());
+            manager.set_failure(cluster, &self.timeline_key(), failure);
+        });
+        succeeded
+    }
+
+    /// A workload that is gone counts as done.
+    async fn roll_workloads(
         &self,
+        task: &Task<Reloaders>,
         cluster: ClusterId,
-        changed: &ObjectKey,
-        workloads: &[Arc<ObjectKey>],
-    ) -> Value {
+    ) -> Result<(), JobError> {
+        for key in &self.workloads {
+            let Reply::Objects(found) = task.call(cluster, Operation::Get(key.clone())).await?
+            else {
+                continue;
+            };
+            let Some(workload) = found.first() else {
+                continue;
+            };
+            let draw =
+                task.with(|_, manager| manager.runtime.draw_now(Purpose::Script, Digest::of(key)));
+            let value = random_text(Digest(draw), 10);
+            let edited = workload
+                .manifest
+                .edited(|body| set_rollout_variable(body, &value));
+            let operation = Operation::Replace(edited.map_err(JobError::failed)?);
+            task.call(cluster, operation).await?;
+            task.with(|_, manager| {
+                manager
+                    .runtime
+                    .record_action(cluster, &self.timeline_key(), format!("rolls {key}"))
+            });
+        }
+        Ok(())
+    }
+
+    /// The name by which the timeline shows this reload.
+    fn timeline_key(&self) -> ObjectKey {
+        ObjectKey {
+            name: format!("of {}", self.changed).into(),
+            ..ObjectKey::first_of("Reloader")
+        }
+    }
+
+    fn report(&self, cluster: &ClusterEntry) -> Value {
         const PREFIX: &str = "reloaderreport.projectsveltos.io";
-        let (
-            slot,
-            ObjectKey {
-                kind,
-                namespace,
-                name,
-                ..
-            },
-        ) = (&self.runtime.clusters[cluster], changed);
+        let ObjectKey {
+            kind,
+            namespace,
+            name,
+            ..
+        } = &self.changed;
         let identity = format!(
             "{kind}--{namespace}--{name}--{}--{:?}",
-            slot.key.name,
-            slot.cluster_type()
+            cluster.key.name,
+            cluster.cluster_type()
         );
         json!({
             "apiVersion": format!("{}/v1beta1", kinds::LIB_GROUP),
             "kind": "ReloaderReport",
             "metadata": {
-                "name": hashed(&identity),
-                "namespace": slot.key.namespace,
+                "name": sha256_hex(&identity),
+                "namespace": cluster.key.namespace,
                 "labels": {
-                    format!("{PREFIX}/cluster-name"): slot.key.name,
-                    format!("{PREFIX}/cluster-type"): slot.cluster_type().infix(),
+                    format!("{PREFIX}/cluster-name"): cluster.key.name,
+                    format!("{PREFIX}/cluster-type"): cluster.cluster_type().infix(),
                 },
                 "annotations": {
                     format!("{PREFIX}/resource-kind"): kind.to_lowercase(),
@@ -121,68 +166,25 @@ impl State<'_> {
                 },
             },
             "spec": {
-                "clusterNamespace": slot.key.namespace,
-                "clusterName": slot.key.name,
-                "clusterType": slot.cluster_type(),
-                "resourcesToReload": references(workloads),
+                "clusterNamespace": cluster.key.namespace,
+                "clusterName": cluster.key.name,
+                "clusterType": cluster.cluster_type(),
+                "resourcesToReload": references(&self.workloads),
             },
         })
     }
 }
 
-/// How the timeline names the work that a changed object causes.
-fn reloader_of(changed: &ObjectKey) -> ObjectKey {
-    ObjectKey {
-        name: format!("of {changed}").into(),
-        ..ObjectKey::first_of("Reloader")
+fn set_rollout_variable(workload: &mut Value, value: &str) {
+    let Some(Value::Array(containers)) = workload.pointer_mut("/spec/template/spec/containers")
+    else {
+        return;
+    };
+    let variable = json!({"name": ROLLOUT_VARIABLE, "value": value});
+    for container in containers {
+        if container.is_object() {
+            let others = items(&container["env"]).filter(|other| other["name"] != ROLLOUT_VARIABLE);
+            container["env"] = others.chain([&variable]).cloned().collect();
+        }
     }
-}
-
-/// A new value of one variable in every container starts the rollout. A workload that is gone counts as done.
-async fn roll(
-    task: &Task,
-    cluster: ClusterId,
-    changed: &ObjectKey,
-    workloads: &[Arc<ObjectKey>],
-) -> Result<(), JobError> {
-    for key in workloads {
-        let Reply::Objects(found) = task.call(cluster, Operation::Get(key.clone())).await? else {
-            continue;
-        };
-        let Some(workload) = found.first() else {
-            continue;
-        };
-        let draw = task.with(|state| {
-            state.runtime.settings().seed.draw(
-                Purpose::Script,
-                Digest::of(key),
-                state.runtime.now().as_millis(),
-            )
-        });
-        let variable = json!({"name": VARIABLE, "value": random_text(Digest(draw), 10)});
-        let edited = workload.manifest.edited(|body| {
-            let containers = body
-                .pointer_mut("/spec/template/spec/containers")
-                .and_then(Value::as_array_mut);
-            for container in containers
-                .into_iter()
-                .flatten()
-                .filter(|container| container.is_object())
-            {
-                let others = items(&container["env"]).filter(|other| other["name"] != VARIABLE);
-                container["env"] = others.chain([&variable]).cloned().collect();
-            }
-        });
-        task.call(
-            cluster,
-            Operation::Replace(edited.map_err(JobError::failed)?),
-        )
-        .await?;
-        task.with(|state| {
-            state
-                .runtime
-                .record_action(cluster, &reloader_of(changed), format!("rolls {key}"))
-        });
-    }
-    Ok(())
 }

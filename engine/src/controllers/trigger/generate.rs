@@ -1,53 +1,108 @@
-//! One round of a trigger on one cluster: an instance for each event or for all, written to the store.
+//! Reconciles one trigger on one cluster: writes the objects for its events, and deletes the others.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use fleet_twin_model::Name;
-use fleet_twin_model::api::keys::{TENANT_NAME, TENANT_NAMESPACE};
-use fleet_twin_model::api::{EventTrigger, Labels, Manifest, Matched, ObjectKey};
-use fleet_twin_model::event::{ClusterId, UnknownKind};
-use serde_json::{Value, json};
+use fleet_twin_model::api::{EventTrigger, Manifest, ObjectKey};
+use fleet_twin_model::event::{Change, ClusterId, ObjectAction, Unknown, UnknownKind};
+use fleet_twin_model::{Duration, Name};
 
-use super::Binding;
-use super::generated::{Identity, identity, is_for_event, label, outlives_events};
-use super::instance::{Instance, TriggerEvent};
-use crate::controllers::State;
-use crate::controllers::agent::Outcome;
-use crate::controllers::names::label_refusal;
+use super::events::{TriggerEvent, trigger_events};
+use super::index::GeneratedIndex;
+use super::instance::Instance;
+use super::labels::{
+    Identity, common_labels, identity, is_for_same_event, is_from_cloud_event, label,
+};
+use super::{Binding, Readers};
+use crate::controllers::agent::{Agents, Evaluation};
+use crate::controllers::names::label_error;
+use crate::controllers::{ControllerTimer, Manager};
 use crate::failure::Failure;
-use crate::management::Writer;
-use crate::render::Renderer;
+use crate::flapping::{FlapDetector, Link};
+use crate::management::{ManagementCluster, Writer};
+use crate::render::{RenderCache, Renderer};
+use crate::server_fields::missing_field;
 
 /// The most profiles that one trigger generates for one cluster.
 const MAX_EVENTS: usize = 2000;
+/// An empty report is believed at the third collection that sees it.
+const EMPTY_REPORT_DELAY: Duration = Duration::seconds(20);
 
-/// The names that generated objects have already, by kind and by what they were made for.
-pub(super) type Names = BTreeMap<(Name, Identity), Name>;
+/// The names that generated objects have already, by kind and identity.
+pub(super) type ExistingNames = BTreeMap<(Name, Identity), Name>;
 
-impl State<'_> {
-    /// A failure ends the round. What was written before it stays, and nothing is removed.
-    pub(super) fn generate(
+/// Writes and deletes the generated objects of one source cluster.
+pub(super) struct ProfileGenerator<'a, 'm> {
+    pub manager: &'a mut Manager<'m>,
+    pub management: &'a mut ManagementCluster,
+    pub render_cache: &'a mut RenderCache,
+    pub flapping: &'a mut FlapDetector,
+    pub index: &'a mut GeneratedIndex,
+    pub readers: &'a mut Readers,
+    pub cluster: ClusterId,
+}
+
+impl ProfileGenerator<'_, '_> {
+    /// Brings a stale binding up to date with its source's report, if there is one to go by.
+    pub fn refresh(&mut self, agents: &Agents, binding: &mut Binding) {
+        let existing = self.index.objects_of(self.cluster, &binding.trigger);
+        if !binding.matches {
+            binding.unwanted = existing.into_keys().collect();
+            binding.is_stale = false;
+            binding.failure = None;
+            binding.empty_since = None;
+            return;
+        }
+        // Without its EventSource a trigger does nothing, and what it has generated stays.
+        let Some(source) = binding.source.clone() else {
+            return;
+        };
+        let Some(deployed) = agents.deployed(self.cluster, &source) else {
+            if self.manager.is_input_partial() {
+                let failure = Failure::Unknown(Unknown::absent(&source));
+                binding.record_failure(self.manager.runtime, self.cluster, failure);
+            }
+            return;
+        };
+        let Some(evaluation) = deployed.collected() else {
+            return;
+        };
+        if evaluation.findings.objects().next().is_none() && binding.cloud_events.is_empty() {
+            let now = self.manager.now();
+            let believed_at = *binding.empty_since.get_or_insert(now) + EMPTY_REPORT_DELAY;
+            let would_delete = existing.values().any(|labels| !is_from_cloud_event(labels));
+            if would_delete && believed_at > now {
+                self.manager
+                    .schedule(ControllerTimer::ReconcileCluster(self.cluster), believed_at);
+                return;
+            }
+        } else {
+            binding.empty_since = None;
+        }
+        binding.is_stale = false;
+        binding.failure = None;
+        if let Err(failure) = self.generate(binding, &source, evaluation) {
+            let failure = unsimulated_field(&failure, evaluation).unwrap_or(failure);
+            binding.record_failure(self.manager.runtime, self.cluster, failure);
+        }
+    }
+
+    /// A failure ends the round. The objects that were written before it stay, and nothing is removed.
+    fn generate(
         &mut self,
-        cluster: ClusterId,
         binding: &mut Binding,
         source: &ObjectKey,
-        outcome: &Outcome,
+        evaluation: &Evaluation,
     ) -> Result<(), Failure> {
         let trigger = binding.trigger.clone();
-        let existing = self.controllers.triggers.generated.of(cluster, &trigger);
-        let names: Names = existing
-            .iter()
-            .map(|(key, labels)| ((key.kind.clone(), identity(labels)), key.name.clone()))
-            .collect();
-        let matched: Vec<_> = outcome.findings.objects().collect();
-        let occasions = occasions(
+        let resources: Vec<_> = evaluation.findings.objects().collect();
+        let labels = common_labels(
+            &self.manager.runtime.clusters[self.cluster],
             &trigger,
-            self.common_labels(cluster, &trigger, source),
-            &matched,
-            &binding.cloud_events,
+            source,
         );
-        if occasions.len() > MAX_EVENTS {
+        let events = trigger_events(&trigger, labels, &resources, &binding.cloud_events);
+        if events.len() > MAX_EVENTS {
             let cause =
                 format!("it would generate more than {MAX_EVENTS} profiles for one cluster");
             return Err(Failure::unknown(
@@ -56,88 +111,76 @@ impl State<'_> {
                 "narrow its EventSource",
             ));
         }
-        let is_kept = |key: &Arc<ObjectKey>, labels: &Labels| {
-            outlives_events(labels) && !binding.unwanted.contains(key)
-        };
-        let kept = existing.iter().filter(|(key, labels)| is_kept(key, labels));
-        let mut wanted: BTreeMap<_, _> = kept
-            .map(|(key, labels)| (key.clone(), labels.clone()))
+
+        let existing = self.index.objects_of(self.cluster, &trigger);
+        let names: ExistingNames = existing
+            .iter()
+            .map(|(key, labels)| ((key.kind.clone(), identity(labels)), key.name.clone()))
             .collect();
-        let mut postponed = false;
-        for occasion in &occasions {
-            let labels = Arc::new(occasion.labels.clone());
-            let Some(objects) = self.instantiate(cluster, &trigger, occasion, (&names, outcome))?
-            else {
-                wanted.retain(|_, own| !(outlives_events(own) && is_for_event(own, &labels)));
+        let mut wanted = existing;
+        wanted.retain(|key, labels| is_from_cloud_event(labels) && !binding.unwanted.contains(key));
+        let mut is_postponed = false;
+        for event in &events {
+            let labels = Arc::new(event.labels.clone());
+            let Some(objects) = self.instantiate(&trigger, event, &names, evaluation)? else {
+                wanted.retain(|_, own| {
+                    !(is_from_cloud_event(own) && is_for_same_event(own, &labels))
+                });
                 continue;
             };
             for object in objects {
-                postponed |= !self.write_generated(cluster, &trigger, &object)?;
+                is_postponed |= !self.write(&trigger, &object)?;
                 wanted.insert(object.key().clone(), labels.clone());
             }
         }
-        let all = self.controllers.triggers.generated.of(cluster, &trigger);
-        binding.unwanted = all
-            .into_keys()
-            .filter(|key| !wanted.contains_key(key))
-            .collect();
-        binding.stale = postponed;
-        if !postponed {
+
+        let generated = self.index.objects_of(self.cluster, &trigger).into_keys();
+        binding.unwanted = generated.filter(|key| !wanted.contains_key(key)).collect();
+        binding.is_stale = is_postponed;
+        if !is_postponed {
             binding.cloud_events.clear();
         }
         Ok(())
     }
 
+    /// Renders the objects for an event. There are none for a CloudEvent that says to delete them.
     fn instantiate(
         &mut self,
-        cluster: ClusterId,
         trigger: &EventTrigger,
-        occasion: &TriggerEvent,
-        (names, outcome): (&Names, &Outcome),
+        event: &TriggerEvent,
+        names: &ExistingNames,
+        evaluation: &Evaluation,
     ) -> Result<Option<Vec<Arc<Manifest>>>, Failure> {
-        let destination = self.runtime.clusters.object_references([cluster]);
-        let mut instance = Instance::new(
-            Renderer::for_cluster(
-                self.runtime,
-                self.management.cache(),
-                self.render_cache,
-                cluster,
-            ),
-            trigger,
-            occasion,
-            names,
-            &outcome.hidden,
+        let runtime = &*self.manager.runtime;
+        let renderer = Renderer::for_cluster(
+            runtime,
+            self.management.cache(),
+            self.render_cache,
+            self.cluster,
         );
-        let objects = instance.objects(destination);
-        for read in instance.into_reads() {
-            self.controllers
-                .triggers
-                .readers
-                .entry(read)
-                .or_default()
-                .insert((cluster, trigger.key().clone()));
+        let mut instance = Instance::new(renderer, trigger, event, names, &evaluation.hidden);
+        let objects = instance.objects(runtime.clusters.object_references([self.cluster]));
+        for key in instance.into_reads() {
+            let readers = self.readers.entry(key).or_default();
+            readers.insert((self.cluster, trigger.key().clone()));
         }
         objects
     }
 
-    /// False if an earlier object of that name has yet to go.
-    fn write_generated(
-        &mut self,
-        cluster: ClusterId,
-        trigger: &EventTrigger,
-        object: &Arc<Manifest>,
-    ) -> Result<bool, Failure> {
+    /// Returns false if an earlier object of that name has yet to go.
+    fn write(&mut self, trigger: &EventTrigger, object: &Arc<Manifest>) -> Result<bool, Failure> {
+        let key = object.key();
         let mut labels = object.body()["metadata"]["labels"]
             .as_object()
             .into_iter()
             .flatten();
-        if let Some(refusal) = labels.find_map(|(key, value)| label_refusal(key, value.as_str()?)) {
+        if let Some(error) = labels.find_map(|(name, value)| label_error(name, value.as_str()?)) {
             return Err(Failure::retriable(format!(
-                "the generated {} is invalid: {refusal}",
-                object.key().kind
+                "the generated {} is invalid: {error}",
+                key.kind
             )));
         }
-        let stored = self.management.get(object.key());
+        let stored = self.management.get(key);
         if stored.is_some_and(|stored| stored.deleted.is_some()) {
             return Ok(false);
         }
@@ -145,146 +188,90 @@ impl State<'_> {
             ["eventtriggername", "clusterNamespace", "clustername"]
                 .map(|name| object.body()["metadata"]["labels"][&*label(name)].clone())
         };
-        let is_taken = stored.is_some_and(|stored| owner(&stored.object.manifest) != owner(object));
+        let has_other_owner =
+            stored.is_some_and(|stored| owner(&stored.object.manifest) != owner(object));
         let write = self
             .management
             .prepare_apply(object)
             .map_err(Failure::retriable)?;
-        if is_taken {
-            self.runtime.note(format!(
-                "{} overwrites {}, which is not its own for this cluster; put the cluster's name into the name format",
-                trigger.key(),
-                object.key()
+        if has_other_owner {
+            self.manager.runtime.note(format!(
+                "{} overwrites {key}, which is not its own for this cluster; put the cluster's name into the name format",
+                trigger.key()
             ));
         }
         if let Some(action) = write.outcome().action() {
             self.management
-                .commit(self.runtime, write, Writer::Controller)
+                .commit(self.manager.runtime, write, Writer::Controller)
                 .map_err(Failure::retriable)?;
-            self.index_generated(object.key(), Some(object));
-            self.announce_generated(cluster, trigger, action, object.key());
+            self.index
+                .update(self.manager, self.management, key, Some(object));
+            self.emit_generated(trigger, action, key);
         }
         Ok(true)
     }
 
-    fn common_labels(
-        &self,
-        cluster: ClusterId,
+    /// Deletes the unwanted profiles, and the content of each once it is gone: its teardown may need that.
+    pub fn delete_unwanted(&mut self, binding: &mut Binding) {
+        if binding.unwanted.is_empty() {
+            return;
+        }
+        let existing = self.index.objects_of(self.cluster, &binding.trigger);
+        binding
+            .unwanted
+            .retain(|key| existing.contains_key(key) && self.management.contains(key));
+        let (mut profiles, mut content): (Vec<_>, Vec<_>) = binding
+            .unwanted
+            .iter()
+            .partition(|key| key.kind == "ClusterProfile");
+        content.retain(|key| {
+            !profiles
+                .iter()
+                .any(|profile| is_for_same_event(&existing[*key], &existing[*profile]))
+        });
+        profiles.retain(|key| {
+            self.management
+                .get(key)
+                .is_some_and(|stored| stored.deleted.is_none())
+        });
+        for key in profiles.into_iter().chain(content) {
+            self.management
+                .delete(self.manager.runtime, key, Writer::Controller);
+            self.emit_generated(&binding.trigger, ObjectAction::Delete, key);
+        }
+    }
+
+    fn emit_generated(
+        &mut self,
         trigger: &EventTrigger,
-        source: &ObjectKey,
-    ) -> Labels {
-        let slot = &self.runtime.clusters[cluster];
-        let own = [
-            ("eventtriggername", trigger.key().name.clone()),
-            ("clusterNamespace", slot.key.namespace.clone()),
-            ("clustername", slot.key.name.clone()),
-            ("clustertype", format!("{:?}", slot.cluster_type()).into()),
-            ("eventreportname", source.name.clone()),
-            ("eventsourcename", source.name.clone()),
-        ];
-        let tenant = [TENANT_NAME, TENANT_NAMESPACE];
-        let inherited = |name: &str| {
-            Some((
-                name.into(),
-                trigger.manifest.body()["metadata"]["labels"][name]
-                    .as_str()?
-                    .into(),
-            ))
+        action: ObjectAction,
+        key: &Arc<ObjectKey>,
+    ) {
+        let change = Change::Generated {
+            trigger: trigger.key().name.clone(),
+            action,
+            key: key.clone(),
         };
-        own.into_iter()
-            .map(|(name, value)| (label(name), value))
-            .chain(tenant.into_iter().filter_map(inherited))
-            .collect()
+        self.manager.runtime.emit(self.cluster, change);
+        let decision = format!("{} {action}s a {}", trigger.key(), key.kind);
+        self.flapping.add_link(
+            self.manager.runtime,
+            self.cluster,
+            Link::Decision(decision.into()),
+        );
     }
 }
 
-/// What the trigger's templates are rendered for. Resources are told apart by namespace and name, not by kind.
-fn occasions(
-    trigger: &EventTrigger,
-    common: Labels,
-    matched: &[&Matched],
-    cloud_events: &[Value],
-) -> Vec<TriggerEvent> {
-    let reference = |object: &Matched| {
-        let it = &object.reference;
-        json!({"APIVersion": it.api_version, "Kind": it.kind, "Namespace": it.namespace, "Name": it.name, "UID": "", "ResourceVersion": "", "FieldPath": ""})
-    };
-    if !trigger.spec.one_for_event {
-        let data = [
-            (
-                "MatchingResources",
-                matched.iter().map(|object| reference(object)).collect(),
-            ),
-            (
-                "Resources",
-                matched
-                    .iter()
-                    .filter_map(|object| object.content.clone())
-                    .collect(),
-            ),
-            ("CloudEvents", cloud_events.into()),
-        ];
-        let is_empty = matched.is_empty() && cloud_events.is_empty();
-        return if is_empty {
-            Vec::new()
-        } else {
-            vec![TriggerEvent {
-                labels: common,
-                data,
-                is_cloud_event: false,
-            }]
-        };
-    }
-    let one = |own: Vec<(&str, Name)>, object: &Matched, event: Option<&Value>| TriggerEvent {
-        labels: common
-            .clone()
-            .into_iter()
-            .chain(own.into_iter().map(|(name, value)| (label(name), value)))
-            .collect(),
-        data: [
-            ("MatchingResource", reference(object)),
-            (
-                "Resource",
-                object.content.clone().unwrap_or_else(|| json!({})),
-            ),
-            ("CloudEvent", event.cloned().unwrap_or_else(|| json!({}))),
-        ],
-        is_cloud_event: event.is_some(),
-    };
-    let mut seen = BTreeSet::new();
-    let mut last: Vec<_> = matched
-        .iter()
-        .rev()
-        .filter(|it| seen.insert((&it.reference.namespace, &it.reference.name)))
-        .collect();
-    last.reverse();
-    let of_resources = last.into_iter().map(|object| {
-        let own = [
-            ("resourcenamespace", &object.reference.namespace),
-            ("resourcename", &object.reference.name),
-        ];
-        one(
-            own.into_iter()
-                .filter(|(_, value)| !value.is_empty())
-                .map(|(name, value)| (name, value.clone()))
-                .collect(),
-            object,
-            None,
-        )
-    });
-    let of_events = cloud_events.iter().map(|event| {
-        let attribute = |name: &str| {
-            event[name]
-                .as_str()
-                .unwrap_or_default()
-                .replace('/', "-")
-                .into()
-        };
-        let own = vec![
-            ("cesource", attribute("source")),
-            ("cesubject", attribute("subject")),
-        ];
-        one(own, &Matched::named(&Value::Null), Some(event))
-    });
-    of_resources.chain(of_events).collect()
+/// A template that fails for want of a field that is not simulated would not fail in a real cluster.
+fn unsimulated_field(failure: &Failure, evaluation: &Evaluation) -> Option<Failure> {
+    let mut contents = evaluation
+        .findings
+        .objects()
+        .filter_map(|object| object.content.as_ref());
+    let field = contents.find_map(|object| missing_field(failure.message(), object))?;
+    Some(Failure::unknown(
+        UnknownKind::ClusterState,
+        format!("a template reads the field {field} of a resource, which is not simulated"),
+        "give the resource that field with a `patch` step inside the clusters",
+    ))
 }

@@ -1,399 +1,382 @@
-//! The EventTrigger controller: from the events in a cluster to profiles, and their removal.
+//! The EventTrigger controller: it generates profiles from the events in a cluster, and removes them again.
 //!
-//! What a trigger generates has no owner reference. It is found again by its labels, so the profiles in
+//! A generated object has no owner reference. It is found again by its labels, so the profiles in
 //! an export are adopted too.
 //!
 //! Mirrors event-manager's `controllers/{eventtrigger_deployer,eventreport_collection}.go`.
 
+mod events;
 mod generate;
-mod generated;
+mod index;
 mod instance;
+mod labels;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use fleet_twin_model::api::{EventTrigger, ObjectKey, SourceKind, kinds, without_empty};
-use fleet_twin_model::event::{
-    Change, ClusterId, Stall, StallKind, Unknown, UnknownKind, UnknownScope,
+use fleet_twin_model::api::{
+    Automation, EventTrigger, Manifest, ObjectKey, Resource, SourceKind, items, kinds,
+    without_empty,
 };
+use fleet_twin_model::event::{Change, ClusterId, Stall, StallKind, Unknown, UnknownScope};
 use fleet_twin_model::status_message::CANNOT_PROCEED;
-use fleet_twin_model::{Duration, Name, Time, World};
+use fleet_twin_model::{Name, Time};
 use serde_json::{Value, json};
 
-use self::generated::Generated;
-use super::Wake;
-use super::progress::Progress;
+use self::generate::ProfileGenerator;
+use self::index::GeneratedIndex;
+use super::Manager;
+use super::agent::{Agents, CollectedReport};
+use super::progress::{Progress, is_paused_or_not_ready};
 use crate::addon::SetController;
-use crate::controllers::{Controllers, State};
 use crate::failure::Failure;
-use crate::render::Renderer;
-use crate::runtime::Runtime;
-use crate::server_fields::missing_field;
+use crate::flapping::FlapDetector;
+use crate::management::{InformerCache, ManagementCluster, StoredObject, Writer};
+use crate::render::{RenderCache, Renderer};
+use crate::runtime::{ClusterEntry, Runtime};
 
-/// An empty report is believed at the third collection that sees it.
-const CONFIRMATION: Duration = Duration::seconds(20);
+/// For each stored object, the clusters and triggers whose templates have read it.
+type Readers = BTreeMap<ObjectKey, BTreeSet<(ClusterId, Arc<ObjectKey>)>>;
 
+/// The EventTriggers, and the state of each on its source clusters.
+///
+/// Invariant: a binding lasts for as long as its trigger matches the cluster, and after that until
+/// every object that it has generated is gone.
 #[derive(Default)]
 pub(super) struct Triggers {
-    /// As the controller last saw them.
-    pub all: BTreeMap<Arc<ObjectKey>, Arc<EventTrigger>>,
+    /// The triggers as of the last watch event.
+    triggers: BTreeMap<Arc<ObjectKey>, Arc<EventTrigger>>,
     bindings: BTreeMap<ClusterId, BTreeMap<Arc<ObjectKey>, Binding>>,
-    generated: Generated,
-    /// The bindings whose templates were made from each object.
-    readers: BTreeMap<ObjectKey, BTreeSet<(ClusterId, Arc<ObjectKey>)>>,
+    generated: GeneratedIndex,
+    readers: Readers,
 }
 
 /// One trigger on one source cluster.
 struct Binding {
     trigger: Arc<EventTrigger>,
-    /// None if its name does not render.
+    /// The EventSource, unless its name does not render.
     source: Option<ObjectKey>,
-    /// False once the trigger is gone or no longer matches: the binding stays until its objects have gone.
+    /// Whether the trigger still exists and matches the cluster.
     matches: bool,
     /// Whether the profiles must be generated anew.
-    stale: bool,
+    is_stale: bool,
+    /// The CloudEvents that have yet to be acted on.
     cloud_events: Vec<Value>,
+    /// Since when the source's report has been empty.
     empty_since: Option<Time>,
-    /// Generated objects that are to go.
+    /// The generated objects that are to be deleted.
     unwanted: BTreeSet<Arc<ObjectKey>>,
     failure: Option<Name>,
-    doubted: bool,
+    has_reported_unknown: bool,
 }
 
 impl Triggers {
-    fn on(&self, cluster: ClusterId) -> impl Iterator<Item = &Binding> {
+    /// Returns whether a trigger was written or deleted, which concerns every cluster.
+    pub fn on_watch_event(
+        &mut self,
+        manager: &mut Manager<'_>,
+        management: &mut ManagementCluster,
+        key: &Arc<ObjectKey>,
+        stored: Option<&StoredObject>,
+    ) -> bool {
+        let manifest = stored.map(|stored| &*stored.object.manifest);
+        self.generated.update(manager, management, key, manifest);
+        self.invalidate_readers(manager, key);
+        match stored.map(|stored| &stored.resource) {
+            Some(Resource::Automation(Automation::Trigger(trigger))) => {
+                self.triggers.insert(key.clone(), trigger.clone());
+                true
+            }
+            Some(_) => false,
+            None => {
+                let was_trigger = self.triggers.remove(key).is_some();
+                if was_trigger {
+                    delete_dependents(manager.runtime, management, key);
+                }
+                was_trigger
+            }
+        }
+    }
+
+    fn invalidate_readers(&mut self, manager: &mut Manager<'_>, key: &ObjectKey) {
+        for (cluster, trigger) in self.readers.remove(key).unwrap_or_default() {
+            if let Some(bindings) = self.bindings.get_mut(&cluster)
+                && let Some(binding) = bindings.get_mut(&trigger)
+            {
+                binding.is_stale = true;
+                manager.enqueue_cluster(cluster);
+            }
+        }
+    }
+
+    pub fn on_report_collected(&mut self, cluster: ClusterId, report: &CollectedReport) {
+        for binding in self.bindings_mut(cluster) {
+            if binding.reads(&report.source) {
+                binding.is_stale = true;
+                binding.cloud_events.extend_from_slice(&report.cloud_events);
+            }
+        }
+    }
+
+    /// A change of a cluster's object makes no trigger render again, unless the trigger has failed.
+    pub fn retry_failures(&mut self, cluster: ClusterId) {
+        for binding in self.bindings_mut(cluster) {
+            binding.is_stale |= binding.failure.is_some();
+        }
+    }
+
+    /// Binds the triggers that match the cluster, and returns the EventSources that those need.
+    pub fn match_cluster(
+        &mut self,
+        runtime: &mut Runtime,
+        cache: &InformerCache,
+        render_cache: &mut RenderCache,
+        sets: &SetController,
+        cluster: ClusterId,
+    ) -> Vec<ObjectKey> {
+        let entry = &runtime.clusters[cluster];
+        let triggers = self.triggers.values();
+        let matching: Vec<_> = triggers
+            .filter(|trigger| selects_cluster(trigger, sets, entry))
+            .collect();
+        let mut bindings = self.bindings.remove(&cluster).unwrap_or_default();
+        // A cluster that is not ready matches nothing, but nothing can be taken out of it either.
+        if entry.is_ready() || entry.is_gone() {
+            for (key, binding) in &mut bindings {
+                let matches = matching.iter().any(|trigger| trigger.key() == key);
+                binding.is_stale |= binding.matches != matches;
+                binding.matches = matches;
+            }
+        }
+        for trigger in matching {
+            let binding = bindings
+                .entry(trigger.key().clone())
+                .or_insert_with(|| Binding::new(trigger.clone()));
+            binding.is_stale |= !Arc::ptr_eq(&binding.trigger, trigger);
+            binding.trigger = trigger.clone();
+
+            let origin = || trigger.manifest.origin().key("spec").key("eventSourceName");
+            let name = Renderer::for_cluster(runtime, cache, render_cache, cluster)
+                .render_name(&trigger.spec.event_source_name, origin);
+            let source = match name {
+                Ok(name) => Some(SourceKind::Events.key(&name)),
+                Err(failure) => {
+                    binding.record_failure(runtime, cluster, failure);
+                    None
+                }
+            };
+            binding.is_stale |= source != binding.source;
+            binding.source = source;
+        }
+        let sources = bindings
+            .values()
+            .filter(|binding| binding.matches)
+            .filter_map(|binding| binding.source.clone())
+            .collect();
+        if !bindings.is_empty() {
+            self.bindings.insert(cluster, bindings);
+        }
+        sources
+    }
+
+    pub fn reconcile(
+        &mut self,
+        manager: &mut Manager<'_>,
+        management: &mut ManagementCluster,
+        render_cache: &mut RenderCache,
+        flapping: &mut FlapDetector,
+        agents: &Agents,
+        cluster: ClusterId,
+    ) {
+        let Some(bindings) = self.bindings.get_mut(&cluster) else {
+            return;
+        };
+        for (key, binding) in bindings.iter_mut() {
+            let is_held = is_paused_or_not_ready(
+                &manager.runtime.clusters[cluster],
+                &binding.trigger.manifest,
+            );
+            if !is_held {
+                let mut generator = ProfileGenerator {
+                    manager,
+                    management,
+                    render_cache,
+                    flapping,
+                    index: &mut self.generated,
+                    readers: &mut self.readers,
+                    cluster,
+                };
+                if binding.is_stale {
+                    generator.refresh(agents, binding);
+                }
+                generator.delete_unwanted(binding);
+            }
+            let stall = match &binding.failure {
+                Some(message) => Some(Stall::new(StallKind::Failed, message.clone())),
+                None if is_held && binding.is_stale => {
+                    Some(Stall::new(StallKind::Paused, CANNOT_PROCEED))
+                }
+                None => None,
+            };
+            manager.set_stall(cluster, key, stall);
+        }
+        bindings.retain(|_, binding| {
+            binding.matches || binding.is_stale || !binding.unwanted.is_empty()
+        });
+        if bindings.is_empty() {
+            self.bindings.remove(&cluster);
+        }
+    }
+
+    /// Whether the source's events in this cluster may make a trigger deploy to other clusters.
+    pub fn affects_other_clusters(&self, cluster: ClusterId, source: &ObjectKey) -> bool {
+        self.bindings(cluster)
+            .any(|binding| binding.reads(source) && binding.trigger.reaches_far())
+    }
+
+    /// The part of an EventReport's status that this controller writes.
+    pub fn report_status(&self, cluster: ClusterId, source: &ObjectKey) -> Value {
+        let failure = self
+            .bindings(cluster)
+            .filter(|binding| binding.reads(source))
+            .find_map(|binding| binding.failure.as_ref());
+        json!({"failureMessage": failure})
+    }
+
+    pub fn status(
+        &self,
+        runtime: &Runtime,
+        sets: &SetController,
+        agents: &Agents,
+        trigger: &EventTrigger,
+    ) -> Value {
+        let mut matching = Vec::new();
+        let mut cluster_info = Vec::new();
+        for (cluster, bindings) in &self.bindings {
+            let Some(binding) = bindings.get(trigger.key()) else {
+                continue;
+            };
+            let entry = &runtime.clusters[*cluster];
+            if selects_cluster(trigger, sets, entry) {
+                matching.push(*cluster);
+            }
+            let progress = if is_paused_or_not_ready(entry, &trigger.manifest) {
+                Progress::Provisioning(Some(CANNOT_PROCEED.into()))
+            } else {
+                binding.progress(agents, *cluster)
+            };
+            cluster_info.push(progress.cluster_info(entry));
+        }
+        without_empty(json!({
+            "matchingClusters": runtime.clusters.object_references(matching),
+            "clusterInfo": cluster_info,
+        }))
+    }
+
+    fn bindings(&self, cluster: ClusterId) -> impl Iterator<Item = &Binding> {
         self.bindings
             .get(&cluster)
             .into_iter()
             .flat_map(BTreeMap::values)
     }
 
-    fn reading<'a>(
-        &'a self,
-        cluster: ClusterId,
-        source: &'a ObjectKey,
-    ) -> impl Iterator<Item = &'a Binding> {
-        self.on(cluster)
-            .filter(move |binding| binding.source.as_ref() == Some(source))
+    fn bindings_mut(&mut self, cluster: ClusterId) -> impl Iterator<Item = &mut Binding> {
+        self.bindings
+            .get_mut(&cluster)
+            .into_iter()
+            .flat_map(BTreeMap::values_mut)
     }
 }
 
 impl Binding {
     fn new(trigger: Arc<EventTrigger>) -> Self {
-        let (source, cloud_events, empty_since, unwanted, failure) = Default::default();
         Self {
             trigger,
-            source,
+            source: None,
             matches: true,
-            stale: true,
-            cloud_events,
-            empty_since,
-            unwanted,
-            failure,
-            doubted: false,
-        }
-    }
-}
-
-impl State<'_> {
-    /// Binds the triggers that match the cluster, and returns the EventSources that those need.
-    pub(super) fn match_triggers(&mut self, cluster: ClusterId) -> Vec<ObjectKey> {
-        let mut bindings = self
-            .controllers
-            .triggers
-            .bindings
-            .remove(&cluster)
-            .unwrap_or_default();
-        let slot = &self.runtime.clusters[cluster];
-        // A cluster that is not ready matches nothing, but nothing can be taken out of it either.
-        let is_frozen = slot.cached.is_some() && !slot.deleting && !slot.is_ready();
-        let all = self.controllers.triggers.all.values();
-        let matching: Vec<_> = all
-            .filter(|trigger| {
-                self.controllers
-                    .watches_cluster(self.runtime, self.addon.sets, trigger, cluster)
-            })
-            .cloned()
-            .collect();
-        for (key, binding) in bindings.iter_mut().filter(|_| !is_frozen) {
-            let matches = matching.iter().any(|trigger| trigger.key() == key);
-            binding.stale |= std::mem::replace(&mut binding.matches, matches) != matches;
-        }
-        for trigger in matching {
-            let binding = bindings
-                .entry(trigger.key().clone())
-                .or_insert_with(|| Binding::new(trigger.clone()));
-            binding.stale |= !Arc::ptr_eq(&binding.trigger, &trigger);
-            binding.trigger = trigger;
-            let source = self.source_of(&binding.trigger, cluster);
-            binding.stale |= source.as_ref().ok() != binding.source.as_ref();
-            binding.source = source
-                .map_err(|failure| self.fail(cluster, binding, failure))
-                .ok();
-        }
-        let sources = bindings
-            .values()
-            .filter(|it| it.matches)
-            .filter_map(|it| it.source.clone())
-            .collect();
-        if !bindings.is_empty() {
-            self.controllers.triggers.bindings.insert(cluster, bindings);
-        }
-        sources
-    }
-
-    fn source_of(
-        &mut self,
-        trigger: &EventTrigger,
-        cluster: ClusterId,
-    ) -> Result<ObjectKey, Failure> {
-        let origin = || trigger.manifest.origin().key("spec").key("eventSourceName");
-        let name = Renderer::for_cluster(
-            self.runtime,
-            self.management.cache(),
-            self.render_cache,
-            cluster,
-        )
-        .render_name(&trigger.spec.event_source_name, origin)?;
-        Ok(SourceKind::Events.key(&name))
-    }
-
-    pub(super) fn run_triggers(&mut self, cluster: ClusterId) {
-        let Some(mut bindings) = self.controllers.triggers.bindings.remove(&cluster) else {
-            return;
-        };
-        for (key, binding) in &mut bindings {
-            let is_held =
-                self.controllers
-                    .holds_back(self.runtime, cluster, &binding.trigger.manifest);
-            if !is_held {
-                if binding.stale {
-                    self.refresh(cluster, binding);
-                }
-                self.sweep(cluster, binding);
-            }
-            let waits =
-                (is_held && binding.stale).then(|| Stall::new(StallKind::Paused, CANNOT_PROCEED));
-            let fails = binding
-                .failure
-                .clone()
-                .map(|message| Stall::new(StallKind::Failed, message));
-            self.set_stall(cluster, key, fails.or(waits));
-        }
-        bindings
-            .retain(|_, binding| binding.matches || binding.stale || !binding.unwanted.is_empty());
-        if !bindings.is_empty() {
-            self.controllers.triggers.bindings.insert(cluster, bindings);
+            is_stale: true,
+            cloud_events: Vec::new(),
+            empty_since: None,
+            unwanted: BTreeSet::new(),
+            failure: None,
+            has_reported_unknown: false,
         }
     }
 
-    fn refresh(&mut self, cluster: ClusterId, binding: &mut Binding) {
-        let existing = self
-            .controllers
-            .triggers
-            .generated
-            .of(cluster, &binding.trigger);
-        if !binding.matches {
-            binding.unwanted = existing.into_keys().collect();
-            (binding.stale, binding.failure, binding.empty_since) = (false, None, None);
-            return;
+    fn reads(&self, source: &ObjectKey) -> bool {
+        self.source.as_ref() == Some(source)
+    }
+
+    fn progress(&self, agents: &Agents, cluster: ClusterId) -> Progress {
+        if !self.matches {
+            return Progress::Removing;
         }
-        // Without its EventSource a trigger does nothing, and what it has generated stays.
-        let Some(source) = binding.source.clone() else {
-            return;
-        };
-        let Some(watch) = self.controllers.agents.watch(cluster, &source) else {
-            if self.runtime.settings().world == World::Open {
-                self.fail(cluster, binding, Failure::Unknown(Unknown::absent(&source)));
-            }
-            return;
-        };
-        let Some(outcome) = watch.collected.clone() else {
-            return;
-        };
-        let is_empty =
-            outcome.findings.objects().next().is_none() && binding.cloud_events.is_empty();
-        binding.empty_since = binding
-            .empty_since
-            .or(Some(self.runtime.now()))
-            .filter(|_| is_empty);
-        let has_much_to_lose = existing
-            .values()
-            .any(|labels| !generated::outlives_events(labels));
-        if let Some(due) = binding
-            .empty_since
-            .map(|since| since + CONFIRMATION)
-            .filter(|due| has_much_to_lose && *due > self.runtime.now())
-        {
-            return self
-                .controllers
-                .wake_at(self.runtime, Wake::Attend(cluster), due);
-        }
-        (binding.stale, binding.failure) = (false, None);
-        if let Err(failure) = self.generate(cluster, binding, &source, &outcome) {
-            // A template that fails for want of such a field would not fail in a real cluster.
-            let mut contents = outcome
-                .findings
-                .objects()
-                .filter_map(|object| object.content.as_ref());
-            let unknown = contents
-                .find_map(|object| missing_field(failure.message(), object))
-                .map(|field| {
-                    let cause = format!(
-                        "a template reads the field {field} of a resource, which is not simulated"
-                    );
-                    Failure::unknown(
-                        UnknownKind::ClusterState,
-                        cause,
-                        "give the resource that field with a `patch` step inside the clusters",
-                    )
-                });
-            self.fail(cluster, binding, unknown.unwrap_or(failure));
+        let deployed = self
+            .source
+            .as_ref()
+            .and_then(|source| agents.deployed(cluster, source));
+        match deployed {
+            Some(deployed) if !deployed.is_installed() => match deployed.failure() {
+                Some(failure) => Progress::Failed(failure.clone()),
+                None => Progress::Provisioning(None),
+            },
+            _ => Progress::Provisioned,
         }
     }
 
-    fn fail(&mut self, cluster: ClusterId, binding: &mut Binding, failure: Failure) {
+    fn record_failure(&mut self, runtime: &mut Runtime, cluster: ClusterId, failure: Failure) {
         let Failure::Unknown(Unknown {
             kind, cause, help, ..
         }) = failure
         else {
-            return binding.failure = Some(failure.message().into());
+            self.failure = Some(failure.message().into());
+            return;
         };
-        if !std::mem::replace(&mut binding.doubted, true) {
-            let scope = if binding.trigger.reaches_far() {
+        if !self.has_reported_unknown {
+            self.has_reported_unknown = true;
+            let scope = if self.trigger.reaches_far() {
                 UnknownScope::Fleet
             } else {
                 UnknownScope::Cluster
             };
-            let unknown = Unknown::new(kind, format!("{}: {cause}", binding.trigger.key()), help);
-            self.runtime
-                .emit(cluster, Change::Unknown { scope, unknown });
+            let unknown = Unknown::new(kind, format!("{}: {cause}", self.trigger.key()), help);
+            runtime.emit(cluster, Change::Unknown { scope, unknown });
         }
-    }
-
-    /// The management cluster has a new report of a source.
-    pub(super) fn events_collected(
-        &mut self,
-        cluster: ClusterId,
-        source: &ObjectKey,
-        cloud_events: &[Value],
-    ) {
-        let bindings = self
-            .controllers
-            .triggers
-            .bindings
-            .get_mut(&cluster)
-            .into_iter()
-            .flat_map(BTreeMap::values_mut);
-        for binding in bindings.filter(|binding| binding.source.as_ref() == Some(source)) {
-            binding.stale = true;
-            binding.cloud_events.extend_from_slice(cloud_events);
-        }
-    }
-
-    /// A cluster's object is not among what makes a trigger render again, but a failure is retried.
-    pub(super) fn retry_triggers(&mut self, cluster: ClusterId) {
-        let bindings = self
-            .controllers
-            .triggers
-            .bindings
-            .get_mut(&cluster)
-            .into_iter()
-            .flat_map(BTreeMap::values_mut);
-        bindings.for_each(|binding| binding.stale |= binding.failure.is_some());
-    }
-
-    /// An object has changed that templates may have been made from.
-    pub(super) fn content_delivered(&mut self, key: &ObjectKey) {
-        for (cluster, trigger) in self
-            .controllers
-            .triggers
-            .readers
-            .remove(key)
-            .unwrap_or_default()
-        {
-            if let Some(binding) = self
-                .controllers
-                .triggers
-                .bindings
-                .get_mut(&cluster)
-                .and_then(|all| all.get_mut(&trigger))
-            {
-                binding.stale = true;
-                self.controllers.attend(self.runtime, cluster);
-            }
-        }
-    }
-
-    pub(super) fn events_reach_far(&self, cluster: ClusterId, source: &ObjectKey) -> bool {
-        self.controllers
-            .triggers
-            .reading(cluster, source)
-            .any(|binding| binding.trigger.reaches_far())
-    }
-
-    pub(super) fn event_failure(&self, cluster: ClusterId, source: &ObjectKey) -> Option<Name> {
-        self.controllers
-            .triggers
-            .reading(cluster, source)
-            .find_map(|binding| binding.failure.clone())
     }
 }
 
-impl Controllers {
-    pub(super) fn trigger_status(
-        &self,
-        runtime: &Runtime,
-        sets: &SetController,
-        trigger: &EventTrigger,
-    ) -> Value {
-        let bindings = self.triggers.bindings.iter();
-        let bound: Vec<_> = bindings
-            .filter_map(|(cluster, all)| Some((*cluster, all.get(trigger.key())?)))
-            .collect();
-        let info = |(cluster, binding): &(ClusterId, &Binding)| {
-            let watch = binding
-                .source
-                .as_ref()
-                .and_then(|source| self.agents.watch(*cluster, source));
-            let progress = match watch.filter(|watch| !watch.installed) {
-                _ if self.holds_back(runtime, *cluster, &trigger.manifest) => {
-                    Progress::Provisioning(Some(CANNOT_PROCEED.into()))
-                }
-                _ if !binding.matches => Progress::Removing,
-                Some(watch) => watch
-                    .failure
-                    .clone()
-                    .map_or(Progress::Provisioning(None), Progress::Failed),
-                None => Progress::Provisioned,
-            };
-            self.cluster_info(runtime, *cluster, &progress)
-        };
-        let matching = bound
-            .iter()
-            .map(|(cluster, _)| *cluster)
-            .filter(|cluster| self.watches_cluster(runtime, sets, trigger, *cluster));
-        without_empty(json!({
-            "matchingClusters": runtime.clusters.object_references(matching),
-            "clusterInfo": bound.iter().map(info).collect::<Value>(),
-        }))
-    }
+/// Whether the trigger takes its events from this cluster, by its selector or through a ClusterSet.
+fn selects_cluster(trigger: &EventTrigger, sets: &SetController, cluster: &ClusterEntry) -> bool {
+    let is_in_set = |name: &Name| {
+        let set = ObjectKey::new(kinds::LIB_GROUP, "ClusterSet", "", name);
+        sets.selects(&set, cluster.id())
+    };
+    cluster.matches(&trigger.choice)
+        || (cluster.cached.is_some() && trigger.spec.cluster_set_refs.iter().any(is_in_set))
+}
 
-    fn watches_cluster(
-        &self,
-        runtime: &Runtime,
-        sets: &SetController,
-        trigger: &EventTrigger,
-        cluster: ClusterId,
-    ) -> bool {
-        let is_selected_by = |name: &Name| {
-            sets.selects(
-                &ObjectKey::new(kinds::LIB_GROUP, "ClusterSet", "", name),
-                cluster,
-            )
-        };
-        runtime.clusters[cluster].matches(&trigger.choice)
-            || (runtime.clusters[cluster].cached.is_some()
-                && trigger.spec.cluster_set_refs.iter().any(is_selected_by))
+/// Sveltos writes no owner reference to a trigger. Where an input has one, Kubernetes's garbage collector follows it.
+fn delete_dependents(
+    runtime: &mut Runtime,
+    management: &mut ManagementCluster,
+    trigger: &ObjectKey,
+) {
+    let has_no_other_owner = |object: &Manifest| {
+        let mut owners = items(&object.body()["metadata"]["ownerReferences"]).peekable();
+        owners.peek().is_some()
+            && owners.all(|owner| owner["kind"] == *trigger.kind && owner["name"] == *trigger.name)
+    };
+    let dependents: Vec<_> = management
+        .iter()
+        .filter(|stored| has_no_other_owner(&stored.object.manifest))
+        .map(|stored| stored.object.manifest.key().clone())
+        .collect();
+    for key in dependents {
+        management.delete(runtime, &key, Writer::Controller);
+        runtime.record_action(
+            ClusterId::MANAGEMENT,
+            trigger,
+            format!("takes {key} with it"),
+        );
     }
 }

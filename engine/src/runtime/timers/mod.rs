@@ -10,7 +10,7 @@ use fleet_twin_model::{Digest, Duration, Purpose, Seed, Strategy, Time};
 
 use self::queue::{Entry, TimerQueue};
 use crate::addon::{ProfileId, SetId, SummaryId};
-use crate::controllers::Wake;
+use crate::controllers::ControllerTimer;
 
 /// How often Sveltos polls for unfinished work.
 pub(crate) const POLL_INTERVAL: Duration = Duration::seconds(10);
@@ -35,7 +35,7 @@ pub(crate) enum Timer {
     ReconcileProfile(ProfileId),
     ReconcileSummary(SummaryId),
     /// A controller other than the add-on controller runs.
-    Controller(Wake),
+    Controller(ControllerTimer),
 }
 
 /// How soon a change has a summary reconciled.

@@ -10,17 +10,18 @@ use fleet_twin_yaml::Origin;
 use serde_json::{Map, Value, json};
 
 use super::Instance;
-use crate::controllers::trigger::generated::label;
+use crate::controllers::trigger::labels::label;
 use crate::failure::Failure;
 
+/// The namespace of the rendered copies.
 const NAMESPACE: &str = "projectsveltos";
 
-/// What becomes of a reference to a ConfigMap or Secret that is not there.
+/// How to treat a reference to a ConfigMap or Secret that does not exist.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Missing {
-    Fails,
-    IsLeftOut,
-    IsPassedOn,
+pub(super) enum IfMissing {
+    Fail,
+    Omit,
+    Keep,
 }
 
 impl Instance<'_> {
@@ -29,7 +30,7 @@ impl Instance<'_> {
         &mut self,
         entry: &mut Value,
         origin: &Origin,
-        missing: Missing,
+        if_missing: IfMissing,
     ) -> Result<(), Failure> {
         self.render_fields(entry, &["namespace", "name"], origin)?;
         let text = |field: &str| entry[field].as_str().unwrap_or_default();
@@ -37,11 +38,11 @@ impl Instance<'_> {
             return Ok(());
         }
         let key = self.key_of(text("kind"), text("namespace"), text("name"));
-        let target = match self.content(&key, missing)? {
+        let target = match self.content(&key, if_missing)? {
             Some(original) if original.annotation(INSTANTIATE).is_some() => {
-                self.copy(&original, self.occasion.labels.clone(), None)?
+                self.render_copy(&original, self.event.labels.clone(), None)?
             }
-            None if missing == Missing::IsLeftOut => {
+            None if if_missing == IfMissing::Omit => {
                 *entry = Value::Null;
                 return Ok(());
             }
@@ -63,57 +64,54 @@ impl Instance<'_> {
     ) -> Result<(), Failure> {
         let namespace = self.render(&generator.namespace, origin.key("namespace"))?;
         let name = self.render(&generator.name, origin.key("name"))?;
-        let quirk = if generator.optional {
+        let prefix = if generator.optional {
             "Sveltos ignores `optional` on a generator: "
         } else {
             ""
         };
         let key = self.key_of(kind, &namespace, &name);
         let Some(original) = self
-            .content(&key, Missing::Fails)
-            .map_err(|failure| failure.prefixed(quirk))?
+            .content(&key, IfMissing::Fail)
+            .map_err(|failure| failure.prefixed(prefix))?
         else {
             return Ok(());
         };
         let name = self.render(&generator.name_format, origin.key("nameFormat"))?;
-        let mut labels = self.occasion.labels.clone();
+        let mut labels = self.event.labels.clone();
         labels
             .retain(|name, _| ![label("resourcename"), label("resourcenamespace")].contains(name));
         labels.insert(label("fromgenerator"), "ok".into());
-        self.copy(&original, labels, Some(name.into())).map(drop)
+        self.render_copy(&original, labels, Some(name.into()))
+            .map(drop)
     }
 
     fn key_of(&self, kind: &str, namespace: &str, name: &str) -> ObjectKey {
-        ObjectKey::new(
-            "",
-            kind,
-            if namespace.is_empty() {
-                &self.scope.cluster_key().namespace
-            } else {
-                namespace
-            },
-            name,
-        )
+        let namespace = match namespace {
+            "" => &*self.renderer.cluster_key().namespace,
+            namespace => namespace,
+        };
+        ObjectKey::new("", kind, namespace, name)
     }
 
     /// A ConfigMap or Secret: one that a generator has just made, or a stored one.
     fn content(
         &mut self,
         key: &ObjectKey,
-        missing: Missing,
+        if_missing: IfMissing,
     ) -> Result<Option<Arc<Manifest>>, Failure> {
         if let Some(copy) = self.copies.iter().find(|copy| **copy.key() == *key) {
             return Ok(Some(copy.clone()));
         }
-        match self.scope.data_object(key)? {
-            None if missing == Missing::Fails => Err(Failure::retriable(format!(
+        match self.renderer.data_object(key)? {
+            None if if_missing == IfMissing::Fail => Err(Failure::retriable(format!(
                 "referenced {key} does not exist"
             ))),
             found => Ok(found),
         }
     }
 
-    fn copy(
+    /// Renders the data of `original` into a new object, and returns the key of that.
+    fn render_copy(
         &mut self,
         original: &Manifest,
         mut labels: Labels,
@@ -124,33 +122,36 @@ impl Instance<'_> {
             (label("refnamespace"), from.namespace.clone()),
             (label("refname"), from.name.clone()),
         ]);
-        let (mut data, mut hidden) = (Map::new(), Hidden::default());
+        let mut data = Map::new();
+        let mut hidden = Hidden::default();
         let keys = original.body()["data"]
             .as_object()
             .into_iter()
             .flat_map(Map::keys);
-        for (key, template) in keys.zip(self.scope.data(original)?.iter()) {
+        for (key, template) in keys.zip(self.renderer.data(original)?.iter()) {
             let is_secret = from.is_secret()
                 || !original.hidden().is_empty()
-                || self.is_secret(template.source.text());
-            let text = self.expand(template.clone(), is_secret)?;
+                || self.may_expose_secrets(template.source.text());
+            let text = self.execute(template.clone(), is_secret)?;
             if is_secret && !from.is_secret() {
                 hidden = hidden.union(&Hidden::scalars(&text.as_str().into(), ""));
             }
-            data.insert(
-                key.clone(),
-                if from.is_secret() {
-                    BASE64_STANDARD.encode(text)
-                } else {
-                    text
-                }
-                .into(),
-            );
+            let stored = if from.is_secret() {
+                BASE64_STANDARD.encode(text)
+            } else {
+                text
+            };
+            data.insert(key.clone(), stored.into());
         }
         let name = name.unwrap_or_else(|| self.name_for(&from.kind, &labels));
         let mut body = json!({"apiVersion": "v1", "kind": from.kind, "data": data});
         let annotations = &original.body()["metadata"]["annotations"];
-        let metadata = json!({"name": name, "namespace": NAMESPACE, "labels": labels, "annotations": annotations});
+        let metadata = json!({
+            "name": name,
+            "namespace": NAMESPACE,
+            "labels": labels,
+            "annotations": annotations,
+        });
         json_patch::merge(
             &mut body,
             &json!({"metadata": metadata, "type": from.is_secret().then_some(SECRET_TYPE)}),

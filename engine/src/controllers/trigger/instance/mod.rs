@@ -1,4 +1,4 @@
-//! A trigger rendered for one occasion: its generators' copies, the copies of its content, and the profile.
+//! A trigger rendered for one event: its generators' copies, the copies of its content, and the profile.
 
 mod content;
 
@@ -13,13 +13,25 @@ use fleet_twin_model::{Digest, Name};
 use fleet_twin_yaml::Origin;
 use serde_json::{Value, json};
 
-use self::content::Missing;
-use super::generate::Names;
-use super::generated::identity;
+use self::content::IfMissing;
+use super::events::TriggerEvent;
+use super::generate::ExistingNames;
+use super::labels::identity;
 use crate::controllers::names::random_text;
 use crate::failure::Failure;
 use crate::render::Renderer;
 
+/// The fields of a `kustomizationRefs` entry that are templates.
+const KUSTOMIZATION_FIELDS: [&str; 6] = [
+    "namespace",
+    "name",
+    "path",
+    "targetNamespace",
+    "components",
+    "values",
+];
+
+/// The fields of a `helmCharts` entry that are templates.
 const CHART_FIELDS: [&str; 7] = [
     "repositoryURL",
     "repositoryName",
@@ -30,40 +42,32 @@ const CHART_FIELDS: [&str; 7] = [
     "values",
 ];
 
-/// One event, or all those of a report.
-pub(super) struct TriggerEvent {
-    pub labels: Labels,
-    /// What templates see beside `.Cluster`.
-    pub data: [(&'static str, Value); 3],
-    pub is_cloud_event: bool,
-}
-
 pub(super) struct Instance<'a> {
-    scope: Renderer<'a>,
+    renderer: Renderer<'a>,
     trigger: &'a EventTrigger,
-    occasion: &'a TriggerEvent,
-    names: &'a Names,
-    /// What Secrets may have put into the collected resources.
-    of_resources: &'a Hidden,
-    /// What the trigger's templates have made of that data.
+    event: &'a TriggerEvent,
+    names: &'a ExistingNames,
+    /// The Secret data that the collected resources may hold.
+    resource_secrets: &'a Hidden,
+    /// The text that the trigger's templates have made of that data.
     rendered_secrets: Hidden,
     copies: Vec<Arc<Manifest>>,
 }
 
 impl<'a> Instance<'a> {
     pub fn new(
-        scope: Renderer<'a>,
+        renderer: Renderer<'a>,
         trigger: &'a EventTrigger,
-        occasion: &'a TriggerEvent,
-        names: &'a Names,
-        of_resources: &'a Hidden,
+        event: &'a TriggerEvent,
+        names: &'a ExistingNames,
+        resource_secrets: &'a Hidden,
     ) -> Self {
         Self {
-            scope,
+            renderer,
             trigger,
-            occasion,
+            event,
             names,
-            of_resources,
+            resource_secrets,
             rendered_secrets: Hidden::default(),
             copies: Vec::new(),
         }
@@ -71,23 +75,19 @@ impl<'a> Instance<'a> {
 
     /// The stored objects that were looked for.
     pub fn into_reads(self) -> BTreeSet<ObjectKey> {
-        self.scope.into_reads()
+        self.renderer.into_reads()
     }
 
-    /// In the order in which they are written. None for a CloudEvent that says to delete them.
+    /// The objects in the order in which they are written, or none if a CloudEvent says to delete them.
     pub fn objects(
         &mut self,
         source_cluster: Value,
     ) -> Result<Option<Vec<Arc<Manifest>>>, Failure> {
-        let (spec, origin) = (
-            &self.trigger.spec,
-            self.trigger.manifest.origin().key("spec"),
-        );
-        if self.occasion.is_cloud_event {
-            match self
-                .render(&spec.cloud_event_action, origin.key("cloudEventAction"))?
-                .as_str()
-            {
+        let spec = &self.trigger.spec;
+        let origin = self.trigger.manifest.origin().key("spec");
+        if self.event.is_cloud_event {
+            let action = self.render(&spec.cloud_event_action, origin.key("cloudEventAction"))?;
+            match action.as_str() {
                 "Delete" => return Ok(None),
                 "" | "Create" => {}
                 _ => {
@@ -111,31 +111,29 @@ impl<'a> Instance<'a> {
             }
         }
         let name = match &*spec.profile_name_format {
-            "" => self.name_for("ClusterProfile", &self.occasion.labels),
+            "" => self.name_for("ClusterProfile", &self.event.labels),
             format => self.render(format, origin.key("profileNameFormat"))?.into(),
         };
         let mut profile = self.profile_spec(&origin)?;
         json_patch::merge(&mut profile, &self.destination(source_cluster, &origin)?);
         let hidden = self
             .rendered_secrets
-            .union(self.of_resources)
+            .union(self.resource_secrets)
             .union(self.trigger.manifest.hidden());
         let body = json!({
             "apiVersion": format!("{}/v1beta1", kinds::CONFIG_GROUP),
             "kind": "ClusterProfile",
-            "metadata": {"name": name, "labels": self.occasion.labels},
+            "metadata": {"name": name, "labels": self.event.labels},
             "spec": profile,
         });
         let profile = Manifest::new(body, self.trigger.manifest.origin().clone(), hidden)
             .map_err(Failure::retriable)?;
-        Ok(Some(
-            std::mem::take(&mut self.copies)
-                .into_iter()
-                .chain([profile])
-                .collect(),
-        ))
+        let mut objects = std::mem::take(&mut self.copies);
+        objects.push(profile);
+        Ok(Some(objects))
     }
 
+    /// The fields of the profile's spec that say which clusters it deploys to.
     fn destination(&mut self, source_cluster: Value, origin: &Origin) -> Result<Value, Failure> {
         let spec = &self.trigger.spec;
         if !spec.destination_cluster_selector.is_empty() {
@@ -169,28 +167,17 @@ impl<'a> Instance<'a> {
             self.resolve_values_from(chart, &origin)?;
         }
         for (entry, origin) in entries(&mut spec, "kustomizationRefs", origin) {
-            self.render_fields(
-                entry,
-                &[
-                    "namespace",
-                    "name",
-                    "path",
-                    "targetNamespace",
-                    "components",
-                    "values",
-                ],
-                &origin,
-            )?;
+            self.render_fields(entry, &KUSTOMIZATION_FIELDS, &origin)?;
             self.resolve_values_from(entry, &origin)?;
         }
         for (entry, origin) in entries(&mut spec, "policyRefs", origin) {
             self.render_fields(entry, &["path"], &origin)?;
-            let missing = if entry["optional"] == true {
-                Missing::IsLeftOut
+            let if_missing = if entry["optional"] == true {
+                IfMissing::Omit
             } else {
-                Missing::Fails
+                IfMissing::Fail
             };
-            self.resolve(entry, &origin, missing)?;
+            self.resolve(entry, &origin, if_missing)?;
         }
         if let Some(references) = spec.get_mut("policyRefs").and_then(Value::as_array_mut) {
             references.retain(|entry| !entry.is_null());
@@ -199,8 +186,10 @@ impl<'a> Instance<'a> {
     }
 
     fn resolve_values_from(&mut self, parent: &mut Value, origin: &Origin) -> Result<(), Failure> {
-        entries(parent, "valuesFrom", origin)
-            .try_for_each(|(entry, origin)| self.resolve(entry, &origin, Missing::IsPassedOn))
+        for (entry, origin) in entries(parent, "valuesFrom", origin) {
+            self.resolve(entry, &origin, IfMissing::Keep)?;
+        }
+        Ok(())
     }
 
     /// Sveltos draws the name at random. Here it follows from the labels, and so is the same on every seed.
@@ -217,43 +206,49 @@ impl<'a> Instance<'a> {
         fields: &[&str],
         origin: &Origin,
     ) -> Result<(), Failure> {
-        fields.iter().try_for_each(|field| {
-            parent
-                .get_mut(field)
-                .map_or(Ok(()), |value| self.render_texts(value, origin.key(field)))
-        })
+        for field in fields {
+            if let Some(value) = parent.get_mut(field) {
+                self.render_strings(value, origin.key(field))?;
+            }
+        }
+        Ok(())
     }
 
-    fn render_texts(&mut self, value: &mut Value, origin: Origin) -> Result<(), Failure> {
+    fn render_strings(&mut self, value: &mut Value, origin: Origin) -> Result<(), Failure> {
         match value {
-            Value::String(text) => self.render(text, origin).map(|rendered| *text = rendered),
-            Value::Array(items) => items
-                .iter_mut()
-                .enumerate()
-                .try_for_each(|(index, item)| self.render_texts(item, origin.index(index))),
-            Value::Object(entries) => entries
-                .iter_mut()
-                .try_for_each(|(key, entry)| self.render_texts(entry, origin.key(key))),
-            _ => Ok(()),
+            Value::String(text) => *text = self.render(text, origin)?,
+            Value::Array(items) => {
+                for (index, item) in items.iter_mut().enumerate() {
+                    self.render_strings(item, origin.index(index))?;
+                }
+            }
+            Value::Object(entries) => {
+                for (key, entry) in entries {
+                    self.render_strings(entry, origin.key(key))?;
+                }
+            }
+            _ => {}
         }
+        Ok(())
     }
 
     fn render(&mut self, template: &str, origin: Origin) -> Result<String, Failure> {
         if !template.contains("{{") {
             return Ok(template.into());
         }
-        let is_secret = self.is_secret(template);
+        let is_secret = self.may_expose_secrets(template);
         let template = SourceText::inside(origin, template);
-        let text = self.expand(template.clone(), is_secret)?;
+        let text = self.execute(template.clone(), is_secret)?;
         if is_secret {
+            // The parts of the text that differ when the Secret data is swapped for a decoy came from it.
             let no_words = PublicWords::default();
             let data = self
-                .occasion
+                .event
                 .data
                 .each_ref()
-                .map(|(field, value)| (*field, self.of_resources.decoy(value, &no_words)));
+                .map(|(field, value)| (*field, self.resource_secrets.decoy(value, &no_words)));
             let decoy = self
-                .scope
+                .renderer
                 .render_event_template(template, &data, is_secret)
                 .map_or(Value::Null, Value::from);
             let hidden = Hidden::differences(&text.as_str().into(), &decoy, &no_words);
@@ -263,16 +258,16 @@ impl<'a> Instance<'a> {
     }
 
     /// Whether the template may put Secret data from the collected resources into its output.
-    fn is_secret(&self, template: &str) -> bool {
-        !self.of_resources.is_empty()
+    fn may_expose_secrets(&self, template: &str) -> bool {
+        !self.resource_secrets.is_empty()
             && template.contains("{{")
             && template
                 .replace("MatchingResource", "")
                 .contains("Resource")
     }
 
-    fn expand(&mut self, template: SourceText, is_secret: bool) -> Result<String, Failure> {
-        self.scope
-            .render_event_template(template, &self.occasion.data, is_secret)
+    fn execute(&mut self, template: SourceText, is_secret: bool) -> Result<String, Failure> {
+        self.renderer
+            .render_event_template(template, &self.event.data, is_secret)
     }
 }

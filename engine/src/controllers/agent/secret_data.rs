@@ -1,4 +1,4 @@
-//! What Secrets put into the objects that a source looks at. A listing does not say.
+//! Tracks the Secret data in the objects that sources look at, because a listing does not mark it.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,17 +10,17 @@ use fleet_twin_model::api::{
 use fleet_twin_model::event::ClusterId;
 use serde_json::Value;
 
-use crate::controllers::Controllers;
 use crate::controllers::listing::Listings;
 
 fn is_workload_or_pod(kind: &str) -> bool {
     kind == "Pod" || kinds::is_workload(kind)
 }
 
+/// For each cluster, the Secret data in each object that has ever held some.
 #[derive(Default)]
-pub(super) struct Secrecy(BTreeMap<ClusterId, BTreeMap<Arc<ObjectKey>, Hidden>>);
+pub(super) struct SecretData(BTreeMap<ClusterId, BTreeMap<Arc<ObjectKey>, Hidden>>);
 
-impl Secrecy {
+impl SecretData {
     pub fn observe(&mut self, cluster: ClusterId, object: &LiveObject) {
         if !object.manifest.hidden().is_empty() {
             self.0.entry(cluster).or_default().insert(
@@ -30,15 +30,15 @@ impl Secrecy {
         }
     }
 
-    /// What to hide in the findings of a source, or without any in its error.
-    pub fn of(
+    /// The data to hide in the findings of a source or, if it has failed, in its error.
+    pub fn in_result(
         &self,
         cluster: ClusterId,
         source: &Source,
         listings: &Listings,
         findings: Option<&Findings>,
     ) -> Hidden {
-        let hidden = self.of_inputs(cluster, source, listings, findings);
+        let hidden = self.in_inputs(cluster, source, listings, findings);
         // A script can encode or split the data that it puts into a message, and then no search would find it.
         let reads_data = source
             .selectors
@@ -53,7 +53,7 @@ impl Secrecy {
         }
     }
 
-    fn of_inputs(
+    fn in_inputs(
         &self,
         cluster: ClusterId,
         source: &Source,
@@ -63,7 +63,7 @@ impl Secrecy {
         match findings {
             Some(Findings::Match(_)) => Hidden::default(),
             Some(Findings::Events(_)) if !source.collects => Hidden::default(),
-            Some(found) if source.aggregate.text.is_empty() => self.of_objects(
+            Some(found) if source.aggregate.text.is_empty() => self.in_objects(
                 cluster,
                 found.objects().filter_map(|object| object.content.as_ref()),
             ),
@@ -73,59 +73,46 @@ impl Secrecy {
                     .selectors
                     .iter()
                     .flat_map(|selector| listings.of(selector).admitted(selector));
-                self.of_objects(cluster, seen)
+                self.in_objects(cluster, seen)
             }
         }
     }
 
-    fn of_objects<'a>(
+    pub fn in_objects<'a>(
         &self,
         cluster: ClusterId,
         objects: impl Iterator<Item = &'a Value>,
     ) -> Hidden {
-        let (mut hidden, mut data) = (Hidden::default(), Vec::new());
+        let mut hidden = Hidden::default();
+        let mut secret_values = Vec::new();
         for object in objects {
-            let Reference {
-                kind,
-                namespace,
-                name,
-                ..
-            } = Matched::reference_to(object);
-            let is_behind = |key: &ObjectKey| {
-                let makes_it =
-                    kind == "Pod" && kinds::is_workload(&key.kind) && name.starts_with(&*key.name);
-                key.namespace == namespace && (makes_it || (key.kind == kind && key.name == name))
-            };
-            let fed = self
-                .0
-                .get(&cluster)
-                .into_iter()
-                .flatten()
-                .filter(|(key, _)| is_behind(key));
-            hidden = fed.fold(hidden, |all, (_, own)| all.union(own));
-            for stored in object["data"]
-                .as_object()
-                .filter(|_| kind == "Secret")
-                .into_iter()
-                .flat_map(|it| it.values())
+            let reference = Matched::reference_to(object);
+            for (key, data) in self.0.get(&cluster).into_iter().flatten() {
+                if is_or_owns(key, &reference) {
+                    hidden = hidden.union(data);
+                }
+            }
+            if reference.kind == "Secret"
+                && let Some(data) = object["data"].as_object()
             {
-                let bytes = BASE64_STANDARD
-                    .decode(stored.as_str().unwrap_or_default())
-                    .unwrap_or_default();
-                data.extend([stored.clone(), String::from_utf8_lossy(&bytes).into()]);
+                for encoded in data.values() {
+                    let decoded = BASE64_STANDARD
+                        .decode(encoded.as_str().unwrap_or_default())
+                        .unwrap_or_default();
+                    secret_values.push(encoded.clone());
+                    secret_values.push(String::from_utf8_lossy(&decoded).into());
+                }
             }
         }
-        hidden.union(&Hidden::scalars(&data.into(), ""))
+        hidden.union(&Hidden::scalars(&secret_values.into(), ""))
     }
 }
 
-impl Controllers {
-    /// What Secrets put into these objects, which were listed in the cluster.
-    pub(crate) fn hidden_in_listed<'a>(
-        &self,
-        cluster: ClusterId,
-        objects: impl IntoIterator<Item = &'a Value>,
-    ) -> Hidden {
-        self.agents.secrecy.of_objects(cluster, objects.into_iter())
-    }
+/// Whether `key` names the listed object itself or, for a pod, a workload that may have made it.
+fn is_or_owns(key: &ObjectKey, listed: &Reference) -> bool {
+    let is_same = key.kind == listed.kind && key.name == listed.name;
+    let owns_pod = listed.kind == "Pod"
+        && kinds::is_workload(&key.kind)
+        && listed.name.starts_with(&*key.name);
+    key.namespace == listed.namespace && (is_same || owns_pod)
 }
