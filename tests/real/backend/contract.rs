@@ -1,4 +1,5 @@
-//! The contract between the engine and every backend: the scenarios in `contract/`, which between them use every operation.
+//! The contract between the engine and every backend: the scenarios in `contract/`, which between them use
+//! every operation.
 
 use std::path::PathBuf;
 

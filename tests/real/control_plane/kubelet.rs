@@ -1,7 +1,8 @@
 //! Plays the kubelet of the nodes `node-1`, `node-2`, ...
 //!
 //! A pod is ready at once, unless an image's name holds `broken` (ImagePullBackOff), `crash` (CrashLoopBackOff)
-//! or `unready` (Running, but never ready, as also with a readiness check of `false`). A pod that may not be restarted succeeds at once.
+//! or `unready` (Running, but never ready, as also with a readiness check of `false`).
+//! A pod that may not be restarted succeeds at once.
 
 use fleet_twin_model::api::items;
 use fleet_twin_real::cluster::{ApplyOptions, Cluster, Kind, Scope, WatchUpdate, metadata};
