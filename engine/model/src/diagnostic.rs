@@ -1,25 +1,25 @@
-//! What is wrong with a user's input, where, and what to do about it.
+//! Errors and warnings about a user's input, each with its position and what to do about it.
 
 use std::fmt;
 
 use fleet_twin_yaml::{Origin, Source};
 
-/// An error or warning about input. Displays as `file:line: cause`, without the help.
+/// An error or warning about input. It displays as `file:line: cause`, without the help.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 pub struct Diagnostic {
     /// The file, when the problem is in one.
     pub file: Option<String>,
-    /// The line, from 1.
+    /// The line, counted from 1.
     pub line: Option<u32>,
-    /// What is wrong.
+    /// A description of the problem.
     pub cause: String,
-    /// What to do.
+    /// Advice on how to fix the problem.
     pub help: Option<String>,
-    /// What kind of problem it is. It is never shown.
+    /// The kind of problem, for code to decide on. It is never shown.
     pub concern: DiagnosticKind,
 }
 
-/// The kinds of problem that some reader tells apart.
+/// The kinds of problem that some code treats specially.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum DiagnosticKind {
     /// A field that Sveltos does not know.
@@ -72,7 +72,7 @@ impl Diagnostic {
         }
     }
 
-    /// Text in `source` that is not YAML.
+    /// A YAML syntax error in `source`.
     pub fn syntax(source: &Source, error: &fleet_twin_yaml::Error) -> Self {
         let help = if error.is_limit() {
             "split the file, or simplify it"
@@ -87,7 +87,7 @@ impl Diagnostic {
         .help(help)
     }
 
-    /// Adds what to do.
+    /// Adds advice on how to fix the problem.
     #[must_use]
     pub fn help(self, help: impl Into<String>) -> Self {
         Self {
@@ -96,33 +96,33 @@ impl Diagnostic {
         }
     }
 
-    /// Says what kind of problem it is.
+    /// Sets the kind of problem.
     #[must_use]
     pub fn about(self, concern: DiagnosticKind) -> Self {
         Self { concern, ..self }
     }
 
-    /// Suggests the candidate that `given` is probably a slip for, or else lists a few.
+    /// Suggests the candidate of which `given` is probably a misspelling, or else lists the candidates.
     #[must_use]
     pub fn suggest<'a>(self, given: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
-        const LISTED: usize = 16;
+        const MAX_LISTED: usize = 16;
         let candidates: Vec<&str> = candidates.into_iter().collect();
         if candidates.is_empty() {
             return self;
         }
-        let more = if candidates.len() > LISTED {
+        let more = if candidates.len() > MAX_LISTED {
             ", ..."
         } else {
             ""
         };
         let list = format!(
             "use one of: {}{more}",
-            candidates[..candidates.len().min(LISTED)].join(", ")
+            candidates[..candidates.len().min(MAX_LISTED)].join(", ")
         );
         self.suggest_or(given, candidates, list)
     }
 
-    /// Suggests the candidate that `given` is probably a slip for, or else gives the help `otherwise`.
+    /// Suggests the candidate of which `given` is probably a misspelling, or else gives the help `otherwise`.
     #[must_use]
     pub fn suggest_or<'a>(
         self,
@@ -130,18 +130,13 @@ impl Diagnostic {
         candidates: impl IntoIterator<Item = &'a str>,
         otherwise: impl Into<String>,
     ) -> Self {
-        let likeness = |candidate: &str| {
-            let (given, candidate) = (given.to_lowercase(), candidate.to_lowercase());
-            let contained = given.len() > 2 && candidate.contains(&given);
-            strsim::normalized_damerau_levenshtein(&given, &candidate)
-                + if contained { 0.5 } else { 0.0 }
-        };
+        const MIN_SIMILARITY: f64 = 0.6;
         let rated = candidates
             .into_iter()
-            .map(|candidate| (likeness(candidate), candidate));
-        // Of equally near ones the first wins.
-        match rated.min_by(|a, b| b.0.total_cmp(&a.0)) {
-            Some((likeness, nearest)) if likeness >= 0.6 => {
+            .map(|candidate| (similarity(given, candidate), candidate));
+        // The order is reversed for `min_by`, which takes the first of equals. `max_by` would take the last.
+        match rated.min_by(|(a, _), (b, _)| b.total_cmp(a)) {
+            Some((score, nearest)) if score >= MIN_SIMILARITY => {
                 self.help(format!("did you mean `{nearest}`?"))
             }
             _ => self.help(otherwise),
@@ -157,8 +152,8 @@ impl Diagnostic {
             ("unknown field `", "unknown key"),
             ("unknown variant `", "unknown name"),
         ] {
-            if let (Some((path, _)), [given, candidates @ ..]) =
-                (cause.split_once(serde_words), &quoted[..])
+            if let Some((path, _)) = cause.split_once(serde_words)
+                && let [given, candidates @ ..] = &quoted[..]
             {
                 let cause = format!("{path}{our_words} `{given}`");
                 return Self { cause, ..self }.suggest(given, candidates.iter().copied());
@@ -175,6 +170,15 @@ impl Diagnostic {
             _ => self,
         }
     }
+}
+
+/// Rates how alike two words are, ignoring case. A candidate that contains `given` gets a bonus.
+fn similarity(given: &str, candidate: &str) -> f64 {
+    let given = given.to_lowercase();
+    let candidate = candidate.to_lowercase();
+    let is_contained = given.len() > 2 && candidate.contains(&given);
+    let bonus = if is_contained { 0.5 } else { 0.0 };
+    strsim::normalized_damerau_levenshtein(&given, &candidate) + bonus
 }
 
 impl fmt::Display for Diagnostic {

@@ -16,19 +16,20 @@ use crate::{Distro, Name};
 /// The name of every stand-in that no `clusterRefs` entry names.
 pub const STAND_IN: &str = "stand-in-cluster";
 
-/// The value of a label that must exist, and be none of those that selectors list.
-const OTHER: &str = "other";
+/// The value of a label that must exist, but must not have any value that a selector lists.
+const UNLISTED_VALUE: &str = "other";
 /// This length leaves room for a number within the 63 characters of a label.
 const MAX_NAME_LENGTH: usize = 56;
-/// The most clusters that are made up to fill one set.
+/// The maximum number of clusters that are made up to fill one set.
 const MAX_REPLICAS: u64 = 100;
 
 /// The namespace and the labels of each cluster to make up.
 type Wanted = BTreeSet<(Name, Labels)>;
 
-/// One cluster with the fewest labels that the profile matches, to render its content for.
+/// Makes up one cluster with the fewest labels that the profile matches, so that its content can be rendered.
 ///
-/// The cluster stands in the namespace of the first of `objects` that the profile looks for beside its clusters.
+/// A reference without a namespace is looked up in the cluster's namespace. So the cluster is put in the namespace
+/// of the first of `objects` that such a reference names.
 pub fn stand_in<'a>(
     profile: &Profile,
     objects: impl Iterator<Item = &'a Arc<ObjectKey>> + Clone,
@@ -39,13 +40,13 @@ pub fn stand_in<'a>(
     let key = match (&labels, named) {
         (None, Some(named)) => named.clone(),
         _ => {
-            let neighbour = profile
+            let referenced = profile
                 .content_references()
                 .iter()
                 .filter(|reference| reference.follows_the_cluster())
                 .find_map(|reference| objects.clone().find(|key| reference.may_name(key)))
                 .filter(|key| choice.sees(key));
-            let namespace = neighbour.map_or(&profile.key.namespace, |key| &key.namespace);
+            let namespace = referenced.map_or(&profile.key.namespace, |key| &key.namespace);
             ClusterType::Sveltos.key(namespace, STAND_IN)
         }
     };
@@ -76,14 +77,14 @@ pub fn clusters<'a>(
     }
     let mut wanted = Wanted::new();
     for ((key, _), selectors) in &versions {
-        let namespace = or_default(&key.namespace);
+        let namespace = namespace_or_default(&key.namespace);
         for own in selectors {
             let Some(labels) = own.witness() else {
                 continue;
             };
             for other in selectors {
-                if let Some(apart) = set_apart(&labels, own, other) {
-                    wanted.insert((namespace.clone(), apart));
+                if let Some(distinguishing) = distinguishing_labels(&labels, own, other) {
+                    wanted.insert((namespace.clone(), distinguishing));
                 }
             }
             wanted.insert((namespace.clone(), labels));
@@ -106,7 +107,8 @@ pub fn overlaps(
     let others: Vec<(Name, Selector)> = others.iter().filter_map(choice).collect();
     let mut wanted = Wanted::new();
     for (own_namespace, own) in touched.iter().filter_map(choice) {
-        let mut widest = own.clone();
+        // This selector gains the requirements of every other one that it can be combined with.
+        let mut narrowest = own.clone();
         for (other_namespace, other) in &others {
             let namespace = match (&*own_namespace, &**other_namespace) {
                 ("", "") => "default",
@@ -117,19 +119,20 @@ pub fn overlaps(
             let Some(labels) = own.and(other).witness() else {
                 continue;
             };
-            if !own.witness().is_some_and(|alone| other.matches(&alone)) || namespace != "default" {
+            let is_already_covered =
+                namespace == "default" && own.witness().is_some_and(|alone| other.matches(&alone));
+            if !is_already_covered {
                 wanted.insert((Name::from(namespace), labels));
             }
-            if widest.and(other).witness().is_some() {
-                widest = widest.and(other);
+            let combined = narrowest.and(other);
+            if combined.witness().is_some() {
+                narrowest = combined;
             }
         }
-        if widest.witness() != own.witness() {
-            wanted.extend(
-                widest
-                    .witness()
-                    .map(|labels| (or_default(&own_namespace), labels)),
-            );
+        if let Some(labels) = narrowest.witness()
+            && own.witness().as_ref() != Some(&labels)
+        {
+            wanted.insert((namespace_or_default(&own_namespace), labels));
         }
     }
     manifests(BTreeMap::new(), wanted, is_taken)
@@ -147,7 +150,7 @@ pub fn more_of_each(
         let Some(first) = selector.witness() else {
             continue;
         };
-        let namespace = or_default(&object.key().namespace);
+        let namespace = namespace_or_default(&object.key().namespace);
         for (key, listed) in selector.listed_values() {
             for labels in variations(&first, key, &listed) {
                 if labels != first && selector.matches(&labels) {
@@ -167,7 +170,7 @@ pub fn more_of_each(
     manifests(BTreeMap::new(), wanted, is_taken)
 }
 
-fn or_default(namespace: &Name) -> Name {
+fn namespace_or_default(namespace: &Name) -> Name {
     if namespace.is_empty() {
         "default".into()
     } else {
@@ -213,7 +216,7 @@ fn cluster_body(key: &ObjectKey, labels: &Labels) -> Value {
 
 /// The labels with `key` absent, with each `listed` value, and with one value that is not listed.
 fn variations(labels: &Labels, key: &Name, listed: &[&str]) -> Vec<Labels> {
-    let mut unlisted = OTHER.to_owned();
+    let mut unlisted = UNLISTED_VALUE.to_owned();
     while listed.contains(&unlisted.as_str()) {
         unlisted.push('x');
     }
@@ -228,8 +231,8 @@ fn variations(labels: &Labels, key: &Name, listed: &[&str]) -> Vec<Labels> {
     variations
 }
 
-/// Labels that only `own` matches, if `other` matches `labels` too.
-fn set_apart(labels: &Labels, own: &Selector, other: &Selector) -> Option<Labels> {
+/// If both selectors match `labels`, finds a variation of them that only `own` matches.
+fn distinguishing_labels(labels: &Labels, own: &Selector, other: &Selector) -> Option<Labels> {
     if !other.matches(labels) {
         return None;
     }

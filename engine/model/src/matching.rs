@@ -1,8 +1,8 @@
 //! The one cluster matcher: whether a profile, a set or a trigger asks for a cluster, and why.
 //!
 //! A selector sees only ready clusters, and in a namespaced object only those of its namespace.
-//! `clusterRefs` name a cluster whether or not it is ready. Whom a set has selected, and which profiles
-//! depend on which, is state that the caller holds.
+//! `clusterRefs` name a cluster whether or not it is ready. The caller knows which clusters a set has
+//! selected, and which profiles depend on which.
 
 use std::fmt;
 
@@ -44,7 +44,7 @@ impl ClusterChoice {
     }
 }
 
-/// A cluster to hold against a profile.
+/// A cluster to test against a profile.
 #[derive(Clone, Copy)]
 pub struct Candidate<'a> {
     pub key: &'a ObjectKey,
@@ -54,7 +54,7 @@ pub struct Candidate<'a> {
     pub is_in_set: bool,
 }
 
-/// Why a profile matches a cluster.
+/// The reason why a profile matches a cluster.
 pub enum MatchReason {
     Labels(Selector),
     ClusterRefs,
@@ -64,7 +64,7 @@ pub enum MatchReason {
     Prerequisite(Name),
 }
 
-/// Why a profile does not match a cluster.
+/// The reason why a profile does not match a cluster.
 pub enum Mismatch {
     Labels(Vec<UnmetRequirement>),
     /// The profile sees only this namespace.

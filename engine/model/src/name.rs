@@ -1,23 +1,23 @@
-//! Shared text and content digests: cheap to copy and to compare.
+//! Shared text that is cheap to clone and to compare.
 
 use std::borrow::{Borrow, Cow};
 use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::marker::PhantomData;
 use std::ops::Deref;
-use std::str::FromStr;
 use std::sync::Arc;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::prefetch::prefetch;
+use crate::random::split_mix;
 
-/// How many bytes of a name are compared as numbers.
+/// The number of leading bytes of a name that are compared as one integer.
 const HEAD: usize = 16;
-/// Up to this length a name is looked for among the recent ones.
-const SHORT: usize = 32;
+/// A name up to this length is looked up in [`RECENT`] before it is allocated.
+const MAX_CACHED_LENGTH: usize = 32;
+/// [`RECENT`] has two to the power of this many slots.
 const RECENT_BITS: u32 = 9;
 
 /// Immutable text that is shared rather than copied. It is one word wide, as events and tables are full of it.
@@ -33,13 +33,13 @@ struct Text {
 }
 
 thread_local! {
-    /// The short names that were made lately. Kinds, namespaces and labels are then one allocation each.
-    /// Of two in one place the less shared makes way, so the names of a fleet's clusters do not push those out.
+    /// A cache of recently made short names, so that a kind, a namespace or a label is one allocation.
+    /// Each slot holds two names. A new one evicts the less shared, so cluster names do not push the common ones out.
     static RECENT: RefCell<Vec<[Option<Name>; 2]>> = RefCell::new(vec![[None, None]; 1 << RECENT_BITS]);
 }
 
 impl Name {
-    /// Out of line, so that the rest of a comparison is small enough to be inlined.
+    /// Compares names whose heads are equal. It is out of line, so that the rest of a comparison can be inlined.
     #[inline(never)]
     fn cmp_past_head(&self, other: &Self) -> Ordering {
         match self.len().min(other.len()) {
@@ -49,7 +49,8 @@ impl Name {
     }
 
     fn new(text: Cow<'_, str>) -> Self {
-        let (mut head, length) = ([0; HEAD], text.len().min(HEAD));
+        let length = text.len().min(HEAD);
+        let mut head = [0; HEAD];
         head[..length].copy_from_slice(&text.as_bytes()[..length]);
         let head = u128::from_be_bytes(head);
         let allocate = |text: Cow<'_, str>| {
@@ -58,31 +59,26 @@ impl Name {
                 whole: text.into(),
             }))
         };
-        if text.len() > SHORT {
+        if text.len() > MAX_CACHED_LENGTH {
             return allocate(text);
         }
-        let slot = scramble(scramble((head >> 64) as u64) ^ head as u64) >> (64 - RECENT_BITS);
+        let slot = split_mix(split_mix((head >> 64) as u64) ^ head as u64) >> (64 - RECENT_BITS);
         RECENT.with_borrow_mut(|recent| {
             let pair = &mut recent[slot as usize];
-            let is_it = |name: &&Self| name.0.head == head && name.len() == text.len();
-            if let Some(name) = pair
-                .iter()
-                .flatten()
-                .filter(is_it)
-                .find(|name| ***name == *text)
-            {
-                return name.clone();
+            for name in pair.iter().flatten() {
+                if name.0.head == head && **name == *text {
+                    return name.clone();
+                }
             }
-            let [one, other] = pair
-                .each_ref()
-                .map(|name| name.as_ref().map(|it| Arc::strong_count(&it.0)));
-            pair[usize::from(other < one)]
-                .insert(allocate(text))
-                .clone()
+            // An empty entry has no count, and `None` is less than any count.
+            let share_count =
+                |entry: &Option<Self>| entry.as_ref().map(|name| Arc::strong_count(&name.0));
+            let evicted = usize::from(share_count(&pair[1]) < share_count(&pair[0]));
+            pair[evicted].insert(allocate(text)).clone()
         })
     }
 
-    /// Starts loading what a clone or a comparison reads.
+    /// Prefetches the memory that a clone or a comparison reads.
     #[inline]
     pub fn prefetch(&self) {
         prefetch(&*self.0);
@@ -199,78 +195,17 @@ impl schemars::JsonSchema for Name {
     }
 }
 
-/// A fingerprint of some content, the same in every process.
-#[derive(
-    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
-pub struct Digest(pub u64);
-
-impl Digest {
-    /// The fingerprint of `content`.
-    pub fn of<T: Hash + ?Sized>(content: &T) -> Self {
-        let mut hasher = siphasher::sip::SipHasher13::new();
-        content.hash(&mut hasher);
-        Self(hasher.finish())
-    }
-
-    /// The fingerprint of items whose order does not matter.
-    pub fn of_set(items: impl IntoIterator<Item = Digest>) -> Self {
-        Self(
-            items
-                .into_iter()
-                .fold(0, |sum, item| sum.wrapping_add(item.0)),
-        )
-    }
-
-    /// Widened to the 32 bytes in which Sveltos shows its hashes.
-    pub fn sha256(self) -> [u8; 32] {
-        <sha2::Sha256 as sha2::Digest>::digest(self.0.to_le_bytes()).into()
-    }
-}
-
-/// Deserializes text through `FromStr`, so that a parse error keeps the text's position.
-pub fn deserialize_parsed<'de, D, T>(
-    deserializer: D,
-    expecting: &'static str,
-) -> Result<T, D::Error>
-where
-    D: Deserializer<'de>,
-    T: FromStr<Err: fmt::Display>,
-{
-    struct Visitor<T>(&'static str, PhantomData<T>);
-
-    impl<T: FromStr<Err: fmt::Display>> de::Visitor<'_> for Visitor<T> {
-        type Value = T;
-
-        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            f.write_str(self.0)
-        }
-
-        fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
-            text.parse().map_err(E::custom)
-        }
-    }
-
-    deserializer.deserialize_str(Visitor(expecting, PhantomData))
-}
-
-/// The SplitMix64 output function.
-#[inline]
-pub fn scramble(word: u64) -> u64 {
-    let mut word = word.wrapping_add(0x9e37_79b9_7f4a_7c15);
-    word = (word ^ (word >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    word = (word ^ (word >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    word ^ (word >> 31)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Digest;
 
     #[test]
     fn a_much_used_name_stays_one_allocation_among_many_others() {
         let uses = vec![Name::from("SveltosCluster"); 3];
-        (0..10_000).for_each(|number| drop(Name::from(format!("edge-{number}"))));
+        for number in 0..10_000 {
+            drop(Name::from(format!("edge-{number}")));
+        }
         assert!(Arc::ptr_eq(&uses[0].0, &Name::from("SveltosCluster").0));
     }
 

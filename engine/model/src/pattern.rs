@@ -6,19 +6,22 @@ pub fn fits(pattern: &str, text: &str) -> bool {
         return pattern == text;
     };
     let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inside = text
+    let Some(mut remaining) = text
         .strip_prefix(start)
-        .and_then(|text| text.strip_suffix(end));
-    inside
-        .and_then(|inside| {
-            middle
-                .split('*')
-                .try_fold(inside, |left, part| Some(left.split_once(part)?.1))
-        })
-        .is_some()
+        .and_then(|text| text.strip_suffix(end))
+    else {
+        return false;
+    };
+    for part in middle.split('*') {
+        match remaining.split_once(part) {
+            Some((_, after)) => remaining = after,
+            None => return false,
+        }
+    }
+    true
 }
 
-/// The pattern of all that a template may turn into.
+/// A pattern for every text that the template may render as. One `*` spans its first to its last action.
 pub fn of_template(template: &str) -> String {
     match template.split_once("{{").zip(template.rsplit_once("}}")) {
         Some(((start, _), (_, end))) => format!("{}*{}", start.trim_end(), end.trim_start()),

@@ -1,4 +1,4 @@
-//! Pods and pod networks, as the timeline tells of them.
+//! Pods and pod networks, as events describe them.
 
 use std::fmt;
 use std::str::FromStr;
@@ -12,27 +12,24 @@ use crate::Name;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct PodChange {
-    /// The workload that it belongs to.
+    /// The workload that the pod belongs to.
     #[serde(flatten)]
     pub of: Arc<WorkloadName>,
-    /// Its name.
     pub name: PodName,
-    /// Where it runs; none until it is scheduled.
+    /// The pod has no node until it is scheduled.
     pub node: Option<Name>,
-    /// What kubectl prints for it.
     pub status: PodStatus,
-    /// Whether it serves.
     pub ready: bool,
-    /// Identifies the pod template that it was made from.
+    /// The revision of the pod template that the pod was made from.
     pub revision: u32,
     /// How many pods of the workload are ready after this change.
     pub ready_pods: u32,
-    /// Equal whenever the workload has as many ready, unready and terminating pods of each revision.
+    /// A fingerprint of how many ready, unready and terminating pods of each revision the workload has.
     #[serde(skip)]
     pub census: u64,
 }
 
-/// What identifies a workload in a cluster.
+/// The identity of a workload in a cluster.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct WorkloadName {
     pub namespace: Name,
@@ -40,12 +37,12 @@ pub struct WorkloadName {
     pub kind: Name,
 }
 
-/// What a workload is working toward.
+/// The desired state of a workload.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct WorkloadTarget {
-    /// How many pods it wants.
+    /// The desired number of pods.
     pub pods: u32,
-    /// Which pod template.
+    /// The revision of the current pod template.
     pub revision: u32,
 }
 
@@ -54,7 +51,7 @@ pub struct WorkloadTarget {
 pub enum PodName {
     /// `<workload>-<revision>-<suffix>` for a Deployment, `<workload>-<suffix>` for a DaemonSet.
     Generated {
-        /// Unique within the workload; only the low 23 bits are shown.
+        /// The suffix is unique within the workload. Only its low 23 bits are shown.
         suffix: u32,
         /// The ReplicaSet's hash.
         revision: Option<u32>,
@@ -63,24 +60,12 @@ pub enum PodName {
     },
     /// `<workload>-<ordinal>`, for a StatefulSet.
     Ordinal(Name, u32),
-    /// As a cluster or a trace gave it.
+    /// A name that a real cluster or a trace gave.
     Given(Name),
 }
 
 impl fmt::Display for PodName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        /// The characters of Kubernetes's generated names.
-        const ALPHABET: &[u8; 27] = b"bcdfghjklmnpqrstvwxz2456789";
-        let spell = |f: &mut fmt::Formatter<'_>, number: u64, length: u32| {
-            f.write_str("-")?;
-            (0..length).try_for_each(|place| {
-                write!(
-                    f,
-                    "{}",
-                    ALPHABET[(number / 27_u64.pow(place) % 27) as usize] as char
-                )
-            })
-        };
         match self {
             Self::Generated {
                 workload,
@@ -88,15 +73,26 @@ impl fmt::Display for PodName {
                 suffix,
             } => {
                 f.write_str(workload)?;
-                revision.map_or(Ok(()), |revision| {
-                    spell(f, u64::from(revision) * 1_000_003, 10)
-                })?;
-                spell(f, u64::from(suffix % (1 << 23)), 5)
+                if let Some(revision) = revision {
+                    write_name_part(f, u64::from(*revision) * 1_000_003, 10)?;
+                }
+                write_name_part(f, u64::from(suffix % (1 << 23)), 5)
             }
             Self::Ordinal(workload, ordinal) => write!(f, "{workload}-{ordinal}"),
             Self::Given(name) => f.write_str(name),
         }
     }
+}
+
+/// Writes a dash, and then `number` as `length` characters of the kind that Kubernetes's generated names have.
+fn write_name_part(f: &mut fmt::Formatter<'_>, number: u64, length: u32) -> fmt::Result {
+    const ALPHABET: &[u8; 27] = b"bcdfghjklmnpqrstvwxz2456789";
+    f.write_str("-")?;
+    for place in 0..length {
+        let digit = number / 27_u64.pow(place) % 27;
+        write!(f, "{}", char::from(ALPHABET[digit as usize]))?;
+    }
+    Ok(())
 }
 
 impl Serialize for PodName {
@@ -126,7 +122,7 @@ pub enum PodStatus {
     Terminating,
     /// The pod is gone.
     Deleted,
-    /// What only real pods show, such as `ImagePullBackOff`, `Init:Error` or `ExitCode:2`.
+    /// A status that only real pods show, such as `ImagePullBackOff`, `Init:Error` or `ExitCode:2`.
     Other(Reason),
 }
 
@@ -139,15 +135,15 @@ static REASONS: Mutex<Vec<Name>> = Mutex::new(Vec::new());
 
 impl Reason {
     /// Past this many different texts, the rest read as `Unknown`.
-    const MOST: usize = 1024;
+    const MAX_DISTINCT: usize = 1024;
 
-    fn of(text: &str) -> Self {
+    fn intern(text: &str) -> Self {
         let mut seen = REASONS.lock().unwrap_or_else(PoisonError::into_inner);
         let index = seen
             .iter()
             .position(|known| known == text)
             .unwrap_or(seen.len());
-        if index == seen.len() && index < Self::MOST {
+        if index == seen.len() && index < Self::MAX_DISTINCT {
             seen.push(text.into());
         }
         Self(index as u16)
@@ -162,7 +158,16 @@ impl Reason {
 }
 
 impl PodStatus {
-    /// Whether the pod is through, and only kept as a record.
+    /// Parses a status such as `Init:1/3`.
+    fn parse_init(text: &str) -> Option<Self> {
+        let (done, of) = text.strip_prefix("Init:")?.split_once('/')?;
+        Some(Self::Init {
+            done: done.parse().ok()?,
+            of: of.parse().ok()?,
+        })
+    }
+
+    /// Whether the pod has terminated, and is only kept as a record.
     pub fn has_ended(self) -> bool {
         let is_final = |text: &str| {
             matches!(
@@ -200,13 +205,6 @@ impl FromStr for PodStatus {
 
     fn from_str(text: &str) -> Result<Self, String> {
         use PodStatus::*;
-        let init = || {
-            let (done, of) = text.strip_prefix("Init:")?.split_once('/')?;
-            Some(Init {
-                done: done.parse().ok()?,
-                of: of.parse().ok()?,
-            })
-        };
         let plain = [
             Pending,
             ContainerCreating,
@@ -216,14 +214,20 @@ impl FromStr for PodStatus {
             Terminating,
             Deleted,
         ];
-        let found = plain
+        let known = plain
             .into_iter()
             .find(|status| status.to_string() == text)
-            .or_else(init);
+            .or_else(|| Self::parse_init(text));
+        if let Some(status) = known {
+            return Ok(status);
+        }
         let is_word =
             (1..=128).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_graphic());
-        let found = found.or_else(|| is_word.then(|| Other(Reason::of(text))));
-        found.ok_or_else(|| format!("`{text}` is not a pod status"))
+        if is_word {
+            Ok(Other(Reason::intern(text)))
+        } else {
+            Err(format!("`{text}` is not a pod status"))
+        }
     }
 }
 
@@ -235,7 +239,7 @@ impl Serialize for PodStatus {
 
 impl<'de> Deserialize<'de> for PodStatus {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        crate::name::deserialize_parsed(deserializer, "a pod status")
+        crate::deserialize_parsed(deserializer, "a pod status")
     }
 }
 
@@ -245,7 +249,6 @@ impl<'de> Deserialize<'de> for PodStatus {
 pub enum Network {
     /// No CNI has run on the node yet.
     Absent,
-    /// It works.
     Up,
     /// The CNI's agent is restarting. Running pods keep their datapath; new pods cannot start.
     AgentDown,

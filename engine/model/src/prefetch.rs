@@ -7,7 +7,7 @@
 const CACHE_LINE: usize = 64;
 /// An `Arc` keeps its counts just before its content.
 const COUNTS: usize = 2 * size_of::<usize>();
-/// Of a longer list only a part is read.
+/// No more than this is prefetched of one value, since only a part of a longer list is read.
 const MAX_BYTES: usize = 2048;
 
 /// Starts loading `value`, and does not wait for it.

@@ -2,14 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::name::scramble;
 use crate::{Digest, Duration};
 
 /// The number that fixes every race of a run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Seed(pub u64);
 
-/// What a draw decides. A new one goes last, since its position is part of every draw.
+/// The decision that a random draw is for. A new variant goes last, since its position is part of every draw.
 #[derive(Debug, Clone, Copy)]
 pub enum Purpose {
     TieBreak,
@@ -41,7 +40,7 @@ impl Seed {
         self.dice(purpose, entity).draw(counter)
     }
 
-    /// A draw from `low..=high`.
+    /// The `counter`th draw as a duration within `range`, both ends included.
     #[inline]
     pub fn between(
         self,
@@ -56,10 +55,19 @@ impl Seed {
     /// All the draws for `purpose` about `entity`.
     #[inline]
     pub fn dice(self, purpose: Purpose, entity: Digest) -> RandomStream {
-        RandomStream(scramble(
-            scramble(scramble(self.0) ^ purpose as u64) ^ entity.0,
-        ))
+        let state = split_mix(self.0);
+        let state = split_mix(state ^ purpose as u64);
+        RandomStream(split_mix(state ^ entity.0))
     }
+}
+
+/// The SplitMix64 output function.
+#[inline]
+pub(crate) fn split_mix(word: u64) -> u64 {
+    let mut word = word.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    word = (word ^ (word >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    word = (word ^ (word >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    word ^ (word >> 31)
 }
 
 /// The draws of one seed, for one purpose, about one entity.
@@ -69,7 +77,7 @@ pub struct RandomStream(u64);
 impl RandomStream {
     #[inline]
     fn draw(self, counter: u64) -> u64 {
-        scramble(self.0 ^ counter)
+        split_mix(self.0 ^ counter)
     }
 
     /// The `counter`th draw, from `low..=high`.

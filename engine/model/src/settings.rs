@@ -15,10 +15,10 @@ pub struct SveltosVersion {
     minor: u16,
 }
 
-/// What one version of Sveltos does that another does not.
+/// The behaviours that only some versions of Sveltos have.
 #[derive(Debug, Clone, Copy)]
 pub struct Behaviours {
-    /// A leaving profile lets every other matching profile claim its charts before it uninstalls.
+    /// A profile that leaves a cluster lets every other matching profile claim its charts before it uninstalls.
     pub handover_guard: bool,
     /// `transitionFrom` is a field of profiles.
     pub transition_from: bool,
@@ -33,7 +33,7 @@ impl SveltosVersion {
         minor: 16,
     };
 
-    /// The oldest version that a plan reckons with when its input does not show which one runs.
+    /// The oldest version that a plan considers when its input does not show which one runs.
     pub const OLDEST_ASSUMED: Self = Self {
         major: 1,
         minor: 14,
@@ -96,11 +96,11 @@ impl Serialize for SveltosVersion {
 
 impl<'de> Deserialize<'de> for SveltosVersion {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        crate::name::deserialize_parsed(deserializer, "a Sveltos version such as 1.16")
+        crate::deserialize_parsed(deserializer, "a Sveltos version such as 1.16")
     }
 }
 
-/// What the absence of a referenced object means.
+/// Whether the input is complete, which decides what the absence of a referenced object means.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum World {
     /// The input is everything there is, so the reference fails as in Sveltos.
@@ -123,17 +123,15 @@ pub enum Strategy {
 /// Everything that is fixed for a run.
 #[derive(Debug, Clone, Copy)]
 pub struct Settings {
-    /// Whose behaviour to follow.
+    /// The version of Sveltos to simulate.
     pub version: SveltosVersion,
-    /// Decides the races.
+    /// The seed decides every race.
     pub seed: Seed,
     /// How many deploy and teardown jobs run at once.
     pub workers: NonZeroU16,
     /// How many calls a second the add-on controller makes to the management cluster, for each kind.
     pub kube_api_qps: NonZeroU16,
-    /// What an absent reference means.
     pub world: World,
-    /// How the controllers find their work.
     pub strategy: Strategy,
     /// Whether something outside the management cluster, such as a check, reads the clusters' version label.
     pub reads_version_label: bool,

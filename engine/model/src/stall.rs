@@ -1,4 +1,4 @@
-//! Why a ClusterSummary, a controller or a workload does not get on.
+//! The reasons why a ClusterSummary, a controller or a workload makes no progress.
 //!
 //! Decisions are made on the [`StallKind`]. The message is for people, and may quote text that a user wrote.
 
@@ -11,13 +11,11 @@ use crate::Name;
 /// A failure or a wait, with the words that Sveltos shows for it.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Stall {
-    /// What sort of failure or wait it is.
     pub kind: StallKind,
-    /// What the status says.
     pub message: Name,
 }
 
-/// The sorts of failure and wait. Their serialized names are part of traces and of JSON output.
+/// The kinds of failure and wait. Their serialized names are part of traces and of JSON output.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum StallKind {
@@ -35,9 +33,9 @@ pub enum StallKind {
     SuccessorPending,
     /// A teardown waits for other profiles to claim their charts.
     AwaitingClaims,
-    /// Another profile keeps a Helm release.
+    /// Another profile manages a Helm release.
     ReleaseConflict,
-    /// Another profile keeps an object.
+    /// Another profile owns an object.
     ObjectConflict,
     /// A ConfigMap, a Secret or a template's resource does not exist.
     ReferenceMissing,
@@ -67,7 +65,7 @@ pub enum StallKind {
     DryRun,
     /// Any other failure.
     Failed,
-    /// A feature stays at work, with no failure to show.
+    /// A feature never finishes, and shows no failure.
     Unfinished,
     /// Clusters wait for a `maxUpdate` slot, or cannot be given a summary.
     RolloutHeld,
@@ -84,7 +82,6 @@ pub enum StallKind {
 }
 
 impl Stall {
-    /// A stall of this kind, with this message.
     pub fn new(kind: StallKind, message: impl Into<Name>) -> Self {
         Self {
             kind,
@@ -100,7 +97,7 @@ impl Stall {
 }
 
 impl StallKind {
-    /// Whether another profile keeps something.
+    /// Whether another profile owns a release or an object that this one wants.
     pub fn is_conflict(self) -> bool {
         matches!(self, Self::ReleaseConflict | Self::ObjectConflict)
     }

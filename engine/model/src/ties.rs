@@ -1,4 +1,5 @@
-//! The ties between profiles, along which an unknown or a failure of one reaches others.
+//! The links along which an unknown or a failure of one profile reaches others: `dependsOn`, `transitionFrom`
+//! and shared Helm releases.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -8,16 +9,16 @@ use crate::api::{ChartAction, Profile, ReleaseKey};
 use crate::event::ProfileOutline;
 use crate::pattern::fits;
 
-/// Which ties count. `transitionFrom` ties both ways under either rule.
+/// The rule for which links count. `transitionFrom` links both ways under either rule.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum TieRule {
-    /// For checks: `dependsOn` ties both ways, and a shared release must be spelled alike.
+    /// The rule for checks: `dependsOn` links both ways, and a shared release must be spelled alike.
     Mutual,
-    /// For plans: `dependsOn` leads only to the prerequisite, and releases are compared as patterns.
+    /// The rule for plans: `dependsOn` leads only to the prerequisite, and releases are compared as patterns.
     Needs,
 }
 
-/// What one version of a profile says of other profiles.
+/// The fields by which one version of a profile may be linked to others.
 pub struct Ties<'a> {
     /// The profile's name in the timeline.
     name: &'a Name,
@@ -29,7 +30,7 @@ pub struct Ties<'a> {
 }
 
 impl<'a> Ties<'a> {
-    /// The ties that the timeline records. They include the releases that the profile uninstalls.
+    /// The links that the timeline records. They include the releases that the profile uninstalls.
     pub fn of_outline(name: &'a Name, outline: &'a ProfileOutline) -> Self {
         Self {
             name,
@@ -40,7 +41,7 @@ impl<'a> Ties<'a> {
         }
     }
 
-    /// The ties in a spec. A listed name stands for the profiles of that name in every namespace.
+    /// The links in a spec. A listed name stands for the profiles of that name in every namespace.
     pub fn of_profile(name: &'a Name, profile: &'a Profile) -> Self {
         Self {
             name,
@@ -73,8 +74,8 @@ impl<'a> Ties<'a> {
     }
 }
 
-/// The profile `start`, and then those that it is tied to, directly or through others, nearest first.
-/// `profiles` may hold several versions under one name, and the ties of each count.
+/// The profile `start`, and then those that it is linked to, directly or through others, nearest first.
+/// `profiles` may hold several versions under one name, and the links of each count.
 pub fn tied_profiles<'a>(start: &'a Name, profiles: &[Ties<'a>], rule: TieRule) -> Vec<&'a Name> {
     let mut tied = vec![start];
     let mut seen = BTreeSet::from([start]);

@@ -9,9 +9,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// Time 0 of every run is 2026-01-01T00:00:00Z.
 const START_UNIX_SECONDS: i64 = 1_767_225_600;
-const LONGEST: Duration = Duration::seconds(10 * 366 * 24 * 3600);
+const MAX_DURATION: Duration = Duration::seconds(10 * 366 * 24 * 3600);
 
-/// A moment, counted from the start of the run. Serializes as fractional seconds.
+/// A moment, counted from the start of the run. It serializes as fractional seconds.
 #[derive(
     Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
@@ -26,7 +26,7 @@ impl Time {
     /// The start of the run.
     pub const ZERO: Self = Self(0);
 
-    /// After every other moment.
+    /// A moment that is later than every other.
     pub const NEVER: Self = Self(u64::MAX);
 
     /// Milliseconds since the start.
@@ -62,25 +62,20 @@ impl Time {
 }
 
 impl Duration {
-    /// No time at all.
     pub const ZERO: Self = Self(0);
 
-    /// So many milliseconds.
     pub const fn millis(count: u64) -> Self {
         Self(count)
     }
 
-    /// So many seconds.
     pub const fn seconds(count: u64) -> Self {
         Self(count.saturating_mul(1000))
     }
 
-    /// The length in milliseconds.
     pub const fn as_millis(self) -> u64 {
         self.0
     }
 
-    /// The length in seconds.
     pub fn as_seconds(self) -> f64 {
         self.0 as f64 / 1000.0
     }
@@ -100,8 +95,8 @@ impl From<f64> for Time {
 
 impl Add<Duration> for Time {
     type Output = Time;
-    fn add(self, span: Duration) -> Time {
-        Time(self.0.saturating_add(span.0))
+    fn add(self, duration: Duration) -> Time {
+        Time(self.0.saturating_add(duration.0))
     }
 }
 
@@ -138,14 +133,14 @@ impl FromStr for Duration {
     fn from_str(text: &str) -> Result<Self, String> {
         let duration = humantime::parse_duration(text.trim())
             .map_err(|_| format!("`{text}` is not a duration; write it like 90s, 5m or 72h"))?;
-        if duration > std::time::Duration::from_millis(LONGEST.0) {
+        if duration > std::time::Duration::from_millis(MAX_DURATION.0) {
             return Err(format!("`{text}` is longer than the limit of 10 years"));
         }
         Ok(Self(duration.as_millis() as u64))
     }
 }
 
-/// Rounded for reading: `0.4s`, `13s`, `2m05s`, `72h00m`.
+/// A duration is rounded for reading: `0.4s`, `13s`, `2m05s`, `72h00m`.
 impl fmt::Display for Duration {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let seconds = (self.0 + 500) / 1000;
@@ -161,7 +156,7 @@ impl fmt::Display for Duration {
     }
 }
 
-/// A clock reading: `0:02.4`, `12:05.0`, `3:00:10`.
+/// A time displays like a clock: `0:02.4`, `12:05.0`, `3:00:10`.
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let seconds = self.0 / 1000;
@@ -185,18 +180,18 @@ impl fmt::Display for Time {
 
 impl Serialize for Duration {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let unit = if self.0.is_multiple_of(1000) {
+        let (count, unit) = if self.0.is_multiple_of(1000) {
             (self.0 / 1000, "s")
         } else {
             (self.0, "ms")
         };
-        serializer.collect_str(&format_args!("{}{}", unit.0, unit.1))
+        serializer.collect_str(&format_args!("{count}{unit}"))
     }
 }
 
 impl<'de> Deserialize<'de> for Duration {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        crate::name::deserialize_parsed(deserializer, "a duration such as 90s")
+        crate::deserialize_parsed(deserializer, "a duration such as 90s")
     }
 }
 
@@ -222,16 +217,16 @@ mod tests {
     #[case("1m0s", 60_000, "1m00s")]
     #[case("400ms", 400, "0.4s")]
     #[case("0s", 0, "0s")]
-    fn spans_parse_and_display(#[case] text: &str, #[case] millis: u64, #[case] shown: &str) {
-        let span: Duration = text.parse().unwrap();
+    fn durations_parse_and_display(#[case] text: &str, #[case] millis: u64, #[case] shown: &str) {
+        let duration: Duration = text.parse().unwrap();
         assert_eq!(
-            (span.as_millis(), span.to_string().as_str()),
+            (duration.as_millis(), duration.to_string().as_str()),
             (millis, shown)
         );
     }
 
     #[rstest]
-    fn other_text_is_no_span(#[values("90", "soon", "-1s", "999999h")] text: &str) {
+    fn other_text_is_no_duration(#[values("90", "soon", "-1s", "999999h")] text: &str) {
         assert!(text.parse::<Duration>().is_err());
     }
 

@@ -1,4 +1,4 @@
-//! What the twin cannot evaluate.
+//! Unknowns: the parts of a run that the twin cannot evaluate, and so reports instead of guessing.
 
 use std::fmt;
 
@@ -9,24 +9,24 @@ use crate::Name;
 /// Something that the twin cannot evaluate.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Unknown {
-    /// What is missing.
+    /// A description of what is missing.
     pub cause: Name,
-    /// How to supply it.
+    /// Advice on how to supply what is missing.
     pub help: Name,
-    /// Decisions are made on this, and never on the words.
+    /// Decisions are made on the kind, and never on the text.
     #[serde(default)]
     pub kind: UnknownKind,
 }
 
-/// The sorts of unknown. Their serialized names are part of traces and of JSON output.
+/// The kinds of unknown. Their serialized names are part of traces and of JSON output.
 #[derive(
     Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
 #[serde(rename_all = "kebab-case")]
 pub enum UnknownKind {
-    /// A chart could not be had, or could not be rendered here.
+    /// A chart could not be pulled or found, or could not be rendered here.
     ChartUnavailable,
-    /// A chart has Helm hooks, which are not played.
+    /// A chart has Helm hooks, which are not simulated.
     ChartHooks,
     /// A chart asks the cluster with `lookup`.
     ChartLookup,
@@ -54,13 +54,12 @@ pub enum UnknownKind {
     DryRun,
     /// The input is past a limit of the twin.
     Limit,
-    /// The twin does not model this.
+    /// The twin does not model this behaviour.
     #[default]
     Unsupported,
 }
 
 impl Unknown {
-    /// An unknown with this cause, and this way to make it known.
     pub fn new(kind: UnknownKind, cause: impl Into<Name>, help: impl Into<Name>) -> Self {
         Self {
             kind,
@@ -69,7 +68,7 @@ impl Unknown {
         }
     }
 
-    /// A partial input lacks this object, which may exist all the same.
+    /// The unknown for an object that a partial input lacks, and that may exist all the same.
     pub fn absent(key: impl fmt::Display) -> Self {
         Self::new(
             UnknownKind::InputMissing,

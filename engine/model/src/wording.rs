@@ -6,7 +6,7 @@ use crate::Name;
 use crate::api::{Labels, mask_url_passwords};
 use crate::event::Notification;
 
-/// `1 cluster`, `2 clusters`.
+/// A number with its noun, such as `1 cluster` or `2 clusters`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
@@ -26,7 +26,7 @@ pub fn first_of(names: &[impl Deref<Target = str>], total: usize) -> String {
     }
 }
 
-/// `env=prod,zone=east`.
+/// Labels in the form `env=prod,zone=east`.
 pub fn label_list(labels: &Labels) -> String {
     labels
         .iter()
@@ -35,7 +35,7 @@ pub fn label_list(labels: &Labels) -> String {
         .join(",")
 }
 
-/// Without the message's first line, which names the cluster.
+/// Describes a notification in one line. The message's first line, which names the cluster, is left out.
 pub fn notification(sent: &Notification) -> String {
     let Notification {
         cluster_health_check,
@@ -62,29 +62,33 @@ pub fn notification(sent: &Notification) -> String {
     format!("ClusterHealthCheck {cluster_health_check} {verb} {name} ({channel}): {text}")
 }
 
-/// `a -> b -> and again`.
+/// A feedback loop in the form `a -> b -> and again`.
 pub fn cycle(links: &[Name]) -> String {
     format!("{} -> and again", links.join(" -> "))
 }
 
-/// Text as one argument of a command that the user may copy.
+/// Quotes text as one argument of a command that the user may copy.
 pub fn shell_word(text: &str) -> String {
     shlex::try_quote(text).map_or_else(|_| text.into(), String::from)
 }
 
-/// Text as one line that cannot steer a terminal: line breaks become spaces, and other controls escapes.
-/// The password of a URL is masked.
+/// Makes one line that is safe to print on a terminal. Line breaks become spaces, other control characters
+/// are escaped, and the password of a URL is masked.
 pub fn printable(text: &str) -> String {
     without_controls(&mask_url_passwords(text))
 }
 
+/// Whether `c` is a bidirectional control, a line or paragraph separator, or a noncharacter that XML forbids.
+fn disturbs_layout(c: char) -> bool {
+    matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}' | '\u{fffe}' | '\u{ffff}')
+}
+
 fn without_controls(text: &str) -> String {
-    let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}' | '\u{fffe}' | '\u{ffff}');
     let mut line = String::with_capacity(text.len());
     for c in text.trim_end().chars() {
         match c {
             '\n' | '\t' => line.push(' '),
-            c if c.is_control() || reorders(c) => line.extend(c.escape_default()),
+            c if c.is_control() || disturbs_layout(c) => line.extend(c.escape_default()),
             c => line.push(c),
         }
     }
@@ -93,12 +97,17 @@ fn without_controls(text: &str) -> String {
 
 /// As [`printable`], but lines stay lines and keep their spaces. The caller masks the text, if it is to be masked.
 pub fn printable_block(text: &str) -> String {
-    text.lines()
-        .map(|line| without_controls(line) + &line[line.trim_end_matches(' ').len()..] + "\n")
-        .collect()
+    let mut block = String::new();
+    for line in text.lines() {
+        let trailing_spaces = &line[line.trim_end_matches(' ').len()..];
+        block += &without_controls(line);
+        block += trailing_spaces;
+        block.push('\n');
+    }
+    block
 }
 
-/// Each text as one [`printable`] line after `indent`.
+/// Formats each text as one [`printable`] line after `indent`.
 pub fn lines(indent: &str, lines: impl IntoIterator<Item = String>) -> String {
     lines
         .into_iter()
@@ -106,15 +115,20 @@ pub fn lines(indent: &str, lines: impl IntoIterator<Item = String>) -> String {
         .collect()
 }
 
-/// Rows as columns two spaces apart, each line after `indent`.
+/// Formats rows as columns two spaces apart, each line after `indent`.
 pub fn columns(indent: &str, rows: &[Vec<String>]) -> String {
+    const MAX_PADDED_WIDTH: usize = 100;
     let rows: Vec<Vec<String>> = rows
         .iter()
         .map(|row| row.iter().map(|cell| printable(cell)).collect())
         .collect();
     let mut widths = vec![0; rows.iter().map(Vec::len).max().unwrap_or(0)];
     for (column, cell) in rows.iter().flat_map(|row| row.iter().enumerate()) {
-        widths[column] = cell.chars().count().min(100).max(widths[column]);
+        widths[column] = cell
+            .chars()
+            .count()
+            .min(MAX_PADDED_WIDTH)
+            .max(widths[column]);
     }
     let line = |row: &Vec<String>| {
         let cells: Vec<String> = row

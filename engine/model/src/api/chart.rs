@@ -10,22 +10,19 @@ use serde_json::Value;
 use super::{Labels, ValueFrom, Values};
 use crate::{Duration, Name};
 
-/// What identifies a Helm release in a cluster: `namespace/name`.
+/// The identity of a Helm release in a cluster: `namespace/name`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ReleaseKey(Name);
 
 impl ReleaseKey {
-    /// The release `name` in `namespace`.
     pub fn new(namespace: &str, name: &str) -> Self {
         Self(format!("{namespace}/{name}").into())
     }
 
-    /// The release's namespace.
     pub fn namespace(&self) -> &str {
         self.slash().map_or("", |slash| &self.0[..slash])
     }
 
-    /// The release's name.
     pub fn name(&self) -> &str {
         self.slash().map_or(&self.0, |slash| &self.0[slash + 1..])
     }
@@ -34,7 +31,7 @@ impl ReleaseKey {
         self.0.bytes().position(|byte| byte == b'/')
     }
 
-    /// `namespace/name`.
+    /// The key as `namespace/name`.
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -166,7 +163,10 @@ impl HelmOptions {
     /// all keeps the old ones, unless it resets them.
     pub fn upgraded_values(&self, old: Option<&Arc<Values>>, new: &Arc<Values>) -> Arc<Values> {
         let options = &self.upgrade_options;
-        match old.filter(|_| !options.reset_values) {
+        if options.reset_values {
+            return new.clone();
+        }
+        match old {
             Some(old) if options.reuse_values || options.reset_then_reuse_values => {
                 Arc::new(old.overlaid(new))
             }

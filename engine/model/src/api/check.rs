@@ -73,13 +73,16 @@ enum Operation {
 }
 
 impl Check {
+    /// Whether the object passes the check's `labelFilters`.
     pub fn selects(&self, object: &Value) -> bool {
-        self.label_filters.iter().all(|filter| filter.holds(object))
+        self.label_filters
+            .iter()
+            .all(|filter| filter.matches(object))
     }
 }
 
 impl LabelFilter {
-    pub fn holds(&self, object: &Value) -> bool {
+    pub fn matches(&self, object: &Value) -> bool {
         let value = object["metadata"]["labels"][&*self.key].as_str();
         match self.operation {
             Operation::Equal => value == Some(&self.value),

@@ -6,24 +6,26 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::reference::ObjectRef;
-use super::{Labels, Manifest, ObjectKey, Probing, Selector, kinds, parse_at};
+use super::{
+    Labels, Manifest, ObjectKey, Probing, Selector, items, kinds, parse_at, without_empty,
+};
 use crate::{Diagnostic, DiagnosticKind, Name};
 
-/// The most nodes of one cluster, as in Kubernetes.
+/// The maximum number of nodes in one cluster, as in Kubernetes.
 pub const MAX_NODES: u16 = 5000;
 
 /// How a cluster is registered.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ClusterType {
-    /// By a Cluster API Cluster.
+    /// A Cluster API Cluster.
     Capi,
-    /// By a SveltosCluster.
+    /// A SveltosCluster.
     Sveltos,
 }
 
 impl ClusterType {
-    /// The fields of a template's root that stand for objects which a Cluster API Cluster refers to, each with the
-    /// field of its spec.
+    /// The objects that a Cluster API Cluster refers to. Each pair is the name under which a template sees the
+    /// object, and the field of the Cluster's spec that refers to it.
     pub const CAPI_OBJECTS: [(&str, &str); 2] = [
         ("InfrastructureProvider", "infrastructureRef"),
         ("KubeadmControlPlane", "controlPlaneRef"),
@@ -38,7 +40,7 @@ impl ClusterType {
         }
     }
 
-    /// The key of such a cluster's object.
+    /// The key of the object that registers a cluster of this type.
     pub fn key(self, namespace: &str, name: &str) -> ObjectKey {
         match self {
             Self::Capi => ObjectKey::new(kinds::CAPI_GROUP, "Cluster", namespace, name),
@@ -46,7 +48,7 @@ impl ClusterType {
         }
     }
 
-    /// The word for it in generated names.
+    /// The word for this type in the names that Sveltos generates.
     pub fn infix(self) -> &'static str {
         match self {
             Self::Capi => "capi",
@@ -55,6 +57,7 @@ impl ClusterType {
     }
 }
 
+/// A SveltosCluster or a Cluster API Cluster.
 #[derive(Debug)]
 pub struct Cluster {
     pub manifest: Arc<Manifest>,
@@ -72,29 +75,18 @@ impl Cluster {
         cluster_type: ClusterType,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Self, Diagnostic> {
-        let (body, status) = (manifest.body(), &manifest.body()["status"]);
-        let initialized = |condition: &Value| {
-            condition["type"] == "ControlPlaneInitialized" && condition["status"] == "True"
-        };
+        let body = manifest.body();
+        let status = &body["status"];
         let probing = match cluster_type {
             ClusterType::Sveltos => Probing::parse(manifest, warnings)?,
             ClusterType::Capi => None,
         };
-        // A cluster in Git has no status; it is taken to be one that works, unless checks are to tell.
-        let is_unchecked = probing
+        // A cluster in Git has no status. It counts as ready, unless it has readiness checks to decide that.
+        let has_readiness_checks = probing
             .as_ref()
-            .is_none_or(|probing| probing.readiness.is_empty());
-        let ready = (is_unchecked && status.as_object().is_none_or(serde_json::Map::is_empty))
-            || match cluster_type {
-                ClusterType::Sveltos => status["ready"] == true,
-                ClusterType::Capi => {
-                    status["controlPlaneReady"] == true
-                        || status["initialization"]["controlPlaneInitialized"] == true
-                        || status["conditions"]
-                            .as_array()
-                            .is_some_and(|all| all.iter().any(initialized))
-                }
-            };
+            .is_some_and(|probing| !probing.readiness.is_empty());
+        let has_status = status.as_object().is_some_and(|fields| !fields.is_empty());
+        let ready = (!has_readiness_checks && !has_status) || status_is_ready(status, cluster_type);
         Ok(Self {
             manifest: manifest.clone(),
             labels: Arc::new(metadata_map(manifest, "labels")?),
@@ -104,6 +96,19 @@ impl Cluster {
             pull_mode: body["spec"]["pullMode"] == true,
             probing,
         })
+    }
+}
+
+fn status_is_ready(status: &Value, cluster_type: ClusterType) -> bool {
+    match cluster_type {
+        ClusterType::Sveltos => status["ready"] == true,
+        ClusterType::Capi => {
+            status["controlPlaneReady"] == true
+                || status["initialization"]["controlPlaneInitialized"] == true
+                || items(&status["conditions"]).any(|condition| {
+                    condition["type"] == "ControlPlaneInitialized" && condition["status"] == "True"
+                })
+        }
     }
 }
 
@@ -119,7 +124,7 @@ pub(super) fn metadata_map(manifest: &Manifest, field: &str) -> Result<Labels, D
     )
 }
 
-/// The clusters that a profile or a set asks for by itself. The `matching` module holds it against a cluster.
+/// The `clusterSelector` and `clusterRefs` of a profile or a set. The `matching` module tests clusters against them.
 #[derive(Debug, Clone, Default)]
 pub struct ClusterChoice {
     pub selector: Selector,
@@ -171,9 +176,9 @@ pub(super) fn cluster_key(
 pub struct Set {
     pub choice: ClusterChoice,
     pub max_replicas: usize,
-    /// Its `clusterRefs`, in order.
+    /// The clusters of `clusterRefs`, in the order of the spec.
     pub refs: Vec<ObjectKey>,
-    /// The clusters that its status says are selected.
+    /// The clusters of `status.selectedClusterRefs`.
     pub exported: Vec<ObjectKey>,
 }
 
@@ -207,35 +212,34 @@ pub(super) fn structured_selector(
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Value, Diagnostic> {
     let mut spec = manifest.body()["spec"].clone();
-    structure_selector(&mut spec, "clusterSelector", manifest, warnings)?;
+    convert_string_selector(&mut spec, "clusterSelector", manifest, warnings)?;
     Ok(spec)
 }
 
-/// Does so to the selector in any field of a spec.
-pub(super) fn structure_selector(
+/// Rewrites the selector in `field` of a spec from the old string form into today's.
+pub(super) fn convert_string_selector(
     spec: &mut Value,
     field: &str,
     manifest: &Manifest,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<(), Diagnostic> {
-    if let Some(text) = spec[field].as_str() {
-        let origin = manifest.origin().key("spec").key(field);
-        let selector: Selector = text
-            .parse()
-            .map_err(|cause| Diagnostic::at(&origin, cause))?;
-        let selector = json!(selector);
-        if !manifest.api_version().ends_with("/v1alpha1") {
-            let problem = Diagnostic::at(
-                &origin,
-                format!("today's Sveltos refuses a {field} that is a string"),
-            )
-            .about(DiagnosticKind::OtherVersion);
-            warnings.push(problem.help(format!(
-                "write it as {}",
-                super::without_empty(selector.clone())
-            )));
-        }
-        spec[field] = selector;
+    let Some(text) = spec[field].as_str() else {
+        return Ok(());
+    };
+    let origin = manifest.origin().key("spec").key(field);
+    let selector: Selector = text
+        .parse()
+        .map_err(|cause| Diagnostic::at(&origin, cause))?;
+    let selector = json!(selector);
+    if !manifest.api_version().ends_with("/v1alpha1") {
+        let cause = format!("today's Sveltos refuses a {field} that is a string");
+        let help = format!("write it as {}", without_empty(selector.clone()));
+        warnings.push(
+            Diagnostic::at(&origin, cause)
+                .about(DiagnosticKind::OtherVersion)
+                .help(help),
+        );
     }
+    spec[field] = selector;
     Ok(())
 }

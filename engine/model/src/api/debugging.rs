@@ -58,7 +58,7 @@ struct Entry {
 }
 
 impl LogLevels {
-    /// Of two entries for one component, the later counts.
+    /// Reads a DebuggingConfiguration. If a component has two entries, the later one counts.
     pub fn parse(manifest: &Manifest, warnings: &mut Vec<Diagnostic>) -> Result<Self, Diagnostic> {
         let spec: DebuggingSpec = parse_at(
             &manifest.body()["spec"],
@@ -75,6 +75,7 @@ impl LogLevels {
         Ok(Self(levels))
     }
 
+    /// Whether every component logs at the default level.
     pub fn is_quiet(&self) -> bool {
         self.0.is_empty()
     }

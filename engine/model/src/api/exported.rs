@@ -13,13 +13,12 @@ pub struct ExportedSummary<'a>(&'a Value);
 /// An entry of `helmReleaseSummaries`. DryRun leaves that list as it was (addon-controller's
 /// `updateStatusForReferencedHelmReleases`).
 pub struct ExportedRelease<'a> {
-    /// Which release.
     pub key: ReleaseKey,
-    /// Whether the summary manages it. With a status that is not known here, it has no conflict either.
+    /// Whether the summary manages the release. An unrecognized status counts as neither managed nor in conflict.
     pub is_managed: bool,
-    /// The `conflictMessage`, if another summary manages it.
+    /// The `conflictMessage`, if another summary manages the release.
     pub conflict: Option<&'a str>,
-    /// Its chart's name and version. Sveltos records them only after a success, and older versions of it never.
+    /// The chart's name and version. Sveltos records them only after a success, and its older versions never do.
     pub chart: Option<(&'a str, &'a str)>,
     /// Whether the last attempt failed.
     pub has_failed: bool,
@@ -27,11 +26,10 @@ pub struct ExportedRelease<'a> {
 
 /// An entry of `featureSummaries`.
 pub struct ExportedFeature<'a> {
-    /// Which feature.
     pub feature: Feature,
     /// A status that is no [`FeatureStatus`] is kept as it is spelled.
     pub status: Result<FeatureStatus, &'a str>,
-    /// Its `failureMessage`.
+    /// The `failureMessage`.
     pub failure: Option<&'a str>,
 }
 
@@ -41,17 +39,17 @@ pub fn is_summary(key: &ObjectKey) -> bool {
 }
 
 impl<'a> ExportedSummary<'a> {
-    /// None for any other object.
+    /// Views the object as a ClusterSummary, if it is one.
     pub fn of(object: &'a Manifest) -> Option<Self> {
         is_summary(object.key()).then(|| Self(object.body()))
     }
 
-    /// Of an object that is known to be a ClusterSummary.
+    /// Views the body of an object that is known to be a ClusterSummary.
     pub fn new(body: &'a Value) -> Self {
         Self(body)
     }
 
-    /// Its cluster, as the timeline names it.
+    /// The summary's cluster, as `namespace/name`.
     pub fn cluster(self) -> String {
         format!(
             "{}/{}",
@@ -81,7 +79,7 @@ impl<'a> ExportedSummary<'a> {
             .filter(|(_, name)| !name.is_empty())
     }
 
-    /// Whether it belongs to the profile that the timeline names so.
+    /// Whether the summary belongs to `profile`: a ClusterProfile's name, or a Profile's `namespace/name`.
     pub fn is_of(self, profile: &str) -> bool {
         let wanted = match profile.split_once('/') {
             Some((namespace, _)) if namespace != text(&self.0["spec"]["clusterNamespace"]) => {
@@ -93,12 +91,12 @@ impl<'a> ExportedSummary<'a> {
         self.owners().any(|owner| owner == wanted)
     }
 
-    /// The version of its profile's spec that it was last given.
+    /// The summary's copy of its profile's spec, which may be behind the profile.
     pub fn profile_spec(self) -> &'a Value {
         &self.0["spec"]["clusterProfileSpec"]
     }
 
-    /// Its status, for the fields that are plain text.
+    /// The raw status, for reading the fields that are plain text.
     pub fn status(self) -> &'a Value {
         &self.0["status"]
     }
@@ -115,7 +113,7 @@ impl<'a> ExportedSummary<'a> {
         })
     }
 
-    /// Why it does not get on, apart from what its features say.
+    /// The reason why the summary as a whole makes no progress. Each feature may have a failure of its own.
     pub fn waiting(self) -> Option<Stall> {
         let status = self.status();
         if status["reconciliationSuspended"] == true {
@@ -132,11 +130,11 @@ impl<'a> ExportedSummary<'a> {
     /// The features that are Provisioned.
     pub fn provisioned(self) -> impl Iterator<Item = Feature> {
         self.features()
-            .filter(|it| it.status == Ok(FeatureStatus::Provisioned))
-            .map(|it| it.feature)
+            .filter(|entry| entry.status == Ok(FeatureStatus::Provisioned))
+            .map(|entry| entry.feature)
     }
 
-    /// The releases that it manages or contends for.
+    /// The releases that the summary manages, or is in conflict over.
     pub fn releases(self) -> impl Iterator<Item = ExportedRelease<'a>> {
         items(&self.status()["helmReleaseSummaries"]).map(|entry| ExportedRelease {
             key: ReleaseKey::new(
@@ -152,7 +150,7 @@ impl<'a> ExportedSummary<'a> {
         })
     }
 
-    /// The kinds that it has applied, each as `Kind.version.group`. DryRun adds to them too.
+    /// The kinds that the summary has applied, each as `Kind.version.group`. DryRun adds to them too.
     pub fn deployed_kinds(self) -> impl Iterator<Item = &'a str> {
         let entries =
             items(&self.status()["deployedGVKs"]).chain(items(&self.status()["featureSummaries"]));

@@ -14,7 +14,7 @@ pub const FLUX_GROUP: &str = "source.toolkit.fluxcd.io";
 /// The group of roles and their bindings.
 pub const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
 
-/// Group, namespaced kinds, cluster-scoped kinds.
+/// An API group, its namespaced kinds and its cluster-scoped kinds. Spaces separate the kinds.
 type Group = (&'static str, &'static str, &'static str);
 
 const BUILT_IN: &[Group] = &[
@@ -83,35 +83,33 @@ const SVELTOS: &[Group] = &[
     (CAPI_GROUP, "Cluster ClusterClass", ""),
 ];
 
-/// For each known kind and its group, whether it has no namespace.
+/// Maps each known `(kind, group)` to whether it is cluster-scoped.
 static CLUSTER_SCOPED: LazyLock<BTreeMap<(&str, &str), bool>> = LazyLock::new(|| {
-    let lists =
-        |&(group, namespaced, scoped): &Group| [(group, namespaced, false), (group, scoped, true)];
-    let lists = BUILT_IN.iter().chain(SVELTOS).flat_map(lists);
-    lists
-        .flat_map(|(group, kinds, scoped)| {
-            kinds
-                .split_whitespace()
-                .map(move |kind| ((kind, group), scoped))
-        })
-        .collect()
+    let mut scopes = BTreeMap::new();
+    for &(group, namespaced, cluster_scoped) in BUILT_IN.iter().chain(SVELTOS) {
+        for kind in namespaced.split_whitespace() {
+            scopes.insert((kind, group), false);
+        }
+        for kind in cluster_scoped.split_whitespace() {
+            scopes.insert((kind, group), true);
+        }
+    }
+    scopes
 });
 
-/// Whether every cluster serves this kind. `None` for a group that a CRD would add.
+/// Whether every cluster serves this kind. There is no answer for a group that a CRD would add.
 pub fn is_built_in(group: &str, kind: &str) -> Option<bool> {
     is_among(BUILT_IN, group, kind)
 }
 
-/// Whether today's Sveltos has this kind. `None` for a group that is not its own or Cluster API's.
+/// Whether today's Sveltos has this kind. There is no answer outside the groups of Sveltos and Cluster API.
 pub fn is_of_sveltos(group: &str, kind: &str) -> Option<bool> {
     is_among(SVELTOS, group, kind)
 }
 
 fn is_among(groups: &[Group], group: &str, kind: &str) -> Option<bool> {
-    groups
-        .iter()
-        .any(|entry| entry.0 == group)
-        .then(|| CLUSTER_SCOPED.contains_key(&(kind, group)))
+    let is_known_group = groups.iter().any(|(name, ..)| *name == group);
+    is_known_group.then(|| CLUSTER_SCOPED.contains_key(&(kind, group)))
 }
 
 /// Whether objects of this kind have no namespace. Unknown kinds go by the `Cluster...` convention.
@@ -140,7 +138,7 @@ pub fn is_built_in_namespace(name: &str) -> bool {
 pub fn sveltos_kinds(group: &str) -> impl Iterator<Item = &'static str> {
     SVELTOS
         .iter()
-        .filter(move |entry| entry.0 == group)
+        .filter(move |(name, ..)| *name == group)
         .flat_map(kinds_in)
 }
 
@@ -149,8 +147,12 @@ pub fn known_kinds() -> impl Iterator<Item = &'static str> {
     SVELTOS.iter().chain(BUILT_IN).flat_map(kinds_in)
 }
 
-fn kinds_in(entry: &Group) -> impl Iterator<Item = &'static str> + use<> {
-    entry.1.split_whitespace().chain(entry.2.split_whitespace())
+fn kinds_in(
+    &(_, namespaced, cluster_scoped): &Group,
+) -> impl Iterator<Item = &'static str> + use<> {
+    namespaced
+        .split_whitespace()
+        .chain(cluster_scoped.split_whitespace())
 }
 
 /// The lower-case plural by which roles and kubectl name a kind.

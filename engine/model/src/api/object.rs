@@ -11,32 +11,33 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::keys::{LAST_APPLIED, TEMPLATE};
+use super::secrecy::{mask_data, mask_embedded_secrets};
 use super::{Hidden, MASK, Profile, kinds};
 use crate::{Diagnostic, Digest, Name, SveltosVersion};
 
 /// Labels or annotations.
 pub type Labels = BTreeMap<Name, Name>;
 
-/// What identifies an object in a cluster. Displays as `Kind namespace/name`.
+/// The identity of an object in a cluster. It displays as `Kind namespace/name`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ObjectKey {
-    /// Such as `Deployment`.
     pub kind: Name,
-    /// Empty for a cluster-scoped object.
+    /// The namespace is empty for a cluster-scoped object.
     pub namespace: Name,
-    /// The object's name.
     pub name: Name,
-    /// The API group; empty for the core group.
+    /// The API group, which is empty for the core group.
     pub group: Name,
 }
 
 impl ObjectKey {
     /// The key under which an API server stores such an object: namespace defaulted or dropped.
     pub fn new(group: &str, kind: &str, namespace: &str, name: &str) -> Self {
-        let namespace = match namespace {
-            _ if kinds::is_cluster_scoped(group, kind, !namespace.is_empty()) => "",
-            "" => "default",
-            given => given,
+        let namespace = if kinds::is_cluster_scoped(group, kind, !namespace.is_empty()) {
+            ""
+        } else if namespace.is_empty() {
+            "default"
+        } else {
+            namespace
         };
         Self {
             kind: kind.into(),
@@ -55,7 +56,6 @@ impl ObjectKey {
         }
     }
 
-    /// Whether this is a Secret.
     pub fn is_secret(&self) -> bool {
         self.kind == "Secret" && self.group.is_empty()
     }
@@ -77,7 +77,7 @@ impl fmt::Display for ObjectKey {
     }
 }
 
-/// An object's content, with where it came from and what in it is secret. Immutable and shared.
+/// An object's content, its position in the input, and the parts of it that are secret. It is immutable and shared.
 pub struct Manifest {
     key: Arc<ObjectKey>,
     body: Value,
@@ -127,7 +127,10 @@ impl Manifest {
         let is_list = value["kind"]
             .as_str()
             .is_some_and(|kind| kind.ends_with("List"));
-        match value.get_mut("items").filter(|_| is_list).map(Value::take) {
+        if !is_list {
+            return vec![Document { value, origin }];
+        }
+        match value.get_mut("items").map(Value::take) {
             Some(Value::Array(items)) => {
                 let origin = origin.key("items");
                 let items = items.into_iter().enumerate();
@@ -166,7 +169,6 @@ impl Manifest {
         Ok(patched)
     }
 
-    /// What identifies it.
     pub fn key(&self) -> &Arc<ObjectKey> {
         &self.key
     }
@@ -176,32 +178,30 @@ impl Manifest {
         &self.body
     }
 
-    /// Equal for equal content.
+    /// The digest of the content.
     pub fn digest(&self) -> Digest {
         self.digest
     }
 
-    /// Where it was written.
+    /// The object's position in the input.
     pub fn origin(&self) -> &Origin {
         &self.origin
     }
 
-    /// What Secrets put into it.
+    /// The parts of the content that came from Secrets.
     pub fn hidden(&self) -> &Hidden {
         &self.hidden
     }
 
-    /// Such as `apps/v1`.
     pub fn api_version(&self) -> &str {
         self.body["apiVersion"].as_str().unwrap_or_default()
     }
 
-    /// Its labels; none if they are malformed.
+    /// The object's labels. Malformed labels read as empty.
     pub fn labels(&self) -> Labels {
         Labels::deserialize(&self.body["metadata"]["labels"]).unwrap_or_default()
     }
 
-    /// The value of one annotation.
     pub fn annotation(&self, name: &str) -> Option<&str> {
         self.body["metadata"]["annotations"][name].as_str()
     }
@@ -234,8 +234,8 @@ impl Manifest {
             .expect("only the API server validates")
     }
 
-    /// What `read` makes of the content, worked out once however many clusters hold the object.
-    /// A program keeps one type of reading.
+    /// Caches the result of `read`, so that it is computed once however many clusters hold the object.
+    /// There is one slot, so every caller in a program must ask for the same `T`.
     pub fn reading<T: Any + Send + Sync>(&self, read: impl FnOnce(&Self) -> T) -> &T {
         self.reading
             .get_or_init(|| Box::new(read(self)))
@@ -254,24 +254,12 @@ impl Manifest {
             json_patch::merge(&mut body, &shown);
         }
         let mut holds_secrets = self.key.is_secret();
-        match body.get_mut("data") {
-            None | Some(Value::Null) => {}
-            Some(Value::Object(entries)) if holds_secrets => {
-                entries.values_mut().for_each(|value| *value = MASK.into())
+        if let Some(data) = body.get_mut("data").filter(|data| !data.is_null()) {
+            if self.key.is_secret() {
+                mask_data(data);
+            } else if self.key.kind == "ConfigMap" {
+                holds_secrets = mask_secrets_in_config_map(data);
             }
-            Some(data) if holds_secrets => *data = MASK.into(),
-            Some(Value::Object(entries)) if self.key.kind == "ConfigMap" => {
-                for entry in entries.values_mut() {
-                    if let Some(masked) = entry
-                        .as_str()
-                        .and_then(super::secrecy::mask_embedded_secrets)
-                    {
-                        *entry = masked.into();
-                        holds_secrets = true;
-                    }
-                }
-            }
-            Some(_) => {}
         }
         if holds_secrets && self.annotation(LAST_APPLIED).is_some() {
             body["metadata"]["annotations"][LAST_APPLIED] = MASK.into();
@@ -286,34 +274,55 @@ impl fmt::Debug for Manifest {
     }
 }
 
-fn read_key(body: &Value, origin: &Origin) -> Result<ObjectKey, Diagnostic> {
-    let text = |value: &'_ Value, origin: Origin, field: &str| match value {
-        Value::String(text) if !text.is_empty() => Ok(text.clone()),
-        Value::Null | Value::String(_) => Err(Diagnostic::at(
-            &origin,
-            format!("the object has no {field}"),
-        )
-        .help("every object needs apiVersion, kind and metadata.name")),
-        _ => Err(Diagnostic::at(&origin, format!("{field} is not a string"))
-            .help("put the value in quotes")),
+/// Masks the Secrets that are written out in a ConfigMap's `data`, and returns whether there were any.
+fn mask_secrets_in_config_map(data: &mut Value) -> bool {
+    let Some(entries) = data.as_object_mut() else {
+        return false;
     };
-    let (metadata, at) = (&body["metadata"], origin.key("metadata"));
-    let api_version = text(&body["apiVersion"], origin.key("apiVersion"), "apiVersion")?;
-    let kind = text(&body["kind"], origin.key("kind"), "kind")?;
-    let name = text(&metadata["name"], at.key("name"), "metadata.name")?;
-    let namespace = match &metadata["namespace"] {
-        Value::Null => String::new(),
-        Value::String(namespace) => namespace.clone(),
-        other => text(other, at.key("namespace"), "metadata.namespace")?,
-    };
-    Ok(ObjectKey::new(
-        api_version.split_once('/').map_or("", |(group, _)| group),
-        &kind,
-        &namespace,
-        &name,
-    ))
+    let mut has_masked = false;
+    for entry in entries.values_mut() {
+        if let Some(masked) = entry.as_str().and_then(mask_embedded_secrets) {
+            *entry = masked.into();
+            has_masked = true;
+        }
+    }
+    has_masked
 }
 
+fn read_key(body: &Value, origin: &Origin) -> Result<ObjectKey, Diagnostic> {
+    let metadata = &body["metadata"];
+    let at = origin.key("metadata");
+    let api_version = required_text(&body["apiVersion"], &origin.key("apiVersion"), "apiVersion")?;
+    let kind = required_text(&body["kind"], &origin.key("kind"), "kind")?;
+    let name = required_text(&metadata["name"], &at.key("name"), "metadata.name")?;
+    let namespace = match &metadata["namespace"] {
+        Value::Null => "",
+        Value::String(namespace) => namespace.as_str(),
+        other => required_text(other, &at.key("namespace"), "metadata.namespace")?,
+    };
+    let group = api_version.split_once('/').map_or("", |(group, _)| group);
+    Ok(ObjectKey::new(group, kind, namespace, name))
+}
+
+fn required_text<'a>(
+    value: &'a Value,
+    origin: &Origin,
+    field: &str,
+) -> Result<&'a str, Diagnostic> {
+    match value {
+        Value::String(text) if !text.is_empty() => Ok(text),
+        Value::Null | Value::String(_) => {
+            let problem = Diagnostic::at(origin, format!("the object has no {field}"));
+            Err(problem.help("every object needs apiVersion, kind and metadata.name"))
+        }
+        _ => {
+            let problem = Diagnostic::at(origin, format!("{field} is not a string"));
+            Err(problem.help("put the value in quotes"))
+        }
+    }
+}
+
+/// Moves a Secret's `stringData` into its `data`, as an API server does.
 fn encode_string_data(
     body: &mut Value,
     origin: &Origin,
@@ -359,7 +368,7 @@ pub fn label_patch<'a>(remove: impl IntoIterator<Item = &'a Name>, set: &Labels)
     for (key, value) in set {
         labels.insert(key.to_string(), value.to_string().into());
     }
-    serde_json::json!({"metadata": {"labels": labels}})
+    json!({"metadata": {"labels": labels}})
 }
 
 #[cfg(test)]

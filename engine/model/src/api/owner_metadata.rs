@@ -6,22 +6,22 @@ use serde_json::{Value, json};
 use super::{DeploymentType, Feature, ObjectKey};
 use crate::{Digest, Name};
 
-/// That of an object which an older Sveltos stamped without one.
+/// The tier of an object that an older Sveltos deployed without a tier annotation.
 const DEFAULT_TIER: i32 = 100;
 
-/// Who deployed an object, from what, and for which cluster.
+/// Records which profile deployed an object, from which reference, and for which cluster.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct OwnerMetadata {
     pub feature: Feature,
     pub deployment_type: DeploymentType,
-    /// `<capi|sveltos>-<namespace>-<cluster>`: tells apart the Local objects of different clusters.
+    /// The value is `<capi|sveltos>-<namespace>-<cluster>`. It tells apart the Local objects of different clusters.
     pub summary: Name,
-    /// Gone once the owner has left under LeavePolicies.
+    /// Sveltos removes the claim when the owner leaves the cluster under LeavePolicies.
     pub claim: Option<Claim>,
 }
 
-/// The part of a stamp that decides conflicts.
+/// The annotations that decide conflicts: the owning profile and the reference, each with its tier.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Claim {
@@ -36,19 +36,13 @@ pub struct Claim {
 
 impl Claim {
     pub fn same_owner(&self, other: &Self) -> bool {
-        (&self.owner_kind, &self.owner_name) == (&other.owner_kind, &other.owner_name)
+        self.owner_kind == other.owner_kind && self.owner_name == other.owner_name
     }
 
     pub fn same_reference(&self, other: &Self) -> bool {
-        (
-            &self.reference_kind,
-            &self.reference_namespace,
-            &self.reference_name,
-        ) == (
-            &other.reference_kind,
-            &other.reference_namespace,
-            &other.reference_name,
-        )
+        self.reference_kind == other.reference_kind
+            && self.reference_namespace == other.reference_namespace
+            && self.reference_name == other.reference_name
     }
 }
 
@@ -61,14 +55,12 @@ impl OwnerMetadata {
     /// The owning profile as the timeline names it, for an object deployed for `cluster` (`namespace/name`).
     pub fn profile(&self, cluster: &str) -> Option<Name> {
         let claim = self.claim.as_ref()?;
-        let namespace = cluster
-            .split_once('/')
-            .filter(|_| claim.owner_kind == "Profile");
-        Some(
-            namespace.map_or(claim.owner_name.clone(), |(namespace, _)| {
-                format!("{namespace}/{}", claim.owner_name).into()
-            }),
-        )
+        match cluster.split_once('/') {
+            Some((namespace, _)) if claim.owner_kind == "Profile" => {
+                Some(format!("{namespace}/{}", claim.owner_name).into())
+            }
+            _ => Some(claim.owner_name.clone()),
+        }
     }
 
     /// Whether the object was deployed for `cluster` (`namespace/name`).
@@ -81,11 +73,9 @@ impl OwnerMetadata {
     /// Whether the object's content came from this ConfigMap, Secret or source.
     pub fn is_from(&self, reference: &ObjectKey) -> bool {
         self.claim.as_ref().is_some_and(|claim| {
-            (
-                &claim.reference_kind,
-                &claim.reference_namespace,
-                &claim.reference_name,
-            ) == (&reference.kind, &reference.namespace, &reference.name)
+            claim.reference_kind == reference.kind
+                && claim.reference_namespace == reference.namespace
+                && claim.reference_name == reference.name
         })
     }
 
@@ -94,7 +84,7 @@ impl OwnerMetadata {
         self.feature
     }
 
-    /// Takes the stamp out of a real object's `metadata`, if it has one.
+    /// Reads Sveltos's labels and annotations from a real object's `metadata`, and removes them from it.
     pub fn take_from(metadata: &mut Value) -> Option<Self> {
         let feature = Feature::deserialize(&metadata["labels"]["projectsveltos.io/reason"]).ok()?;
         let text =
@@ -124,20 +114,21 @@ impl OwnerMetadata {
         };
         // A Service hands its labels, but not its annotations, on to its endpoints.
         let summary = name("clustersummary").or_else(|| claim.as_ref().map(|_| Name::default()))?;
-        let stamp = Self {
+        let owner = Self {
             feature,
             deployment_type,
             summary,
             claim,
         };
-        for (field, marks) in stamp.metadata(Digest::default()).as_object()? {
+        for (field, written) in owner.metadata(Digest::default()).as_object()? {
             metadata[field]
                 .as_object_mut()?
-                .retain(|key, _| marks[key].is_null());
+                .retain(|key, _| written[key].is_null());
         }
-        Some(stamp)
+        Some(owner)
     }
 
+    /// The labels and annotations that Sveltos writes on an object whose content has this digest.
     pub(super) fn metadata(&self, content: Digest) -> Value {
         let hash: String = content
             .sha256()

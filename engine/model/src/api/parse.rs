@@ -1,4 +1,4 @@
-//! From an untyped object to a typed one, with errors and warnings that name the line.
+//! Parsing JSON into typed objects, with errors and warnings that name the line.
 
 use std::borrow::Cow;
 
@@ -19,14 +19,14 @@ pub fn parse_at<T: DeserializeOwned + serde::Serialize>(
 ) -> Result<T, Diagnostic> {
     let value = without_nulls(value);
     let mut unknown = Vec::new();
+    // Tracking the path of an error costs more than parsing a second time when there is one.
     let parsed: T = serde_ignored::deserialize(&*value, |path| unknown.push(steps(&path)))
-        // Keeping track of the path costs more than reading again after a mistake.
         .or_else(|_| serde_path_to_error::deserialize(&*value))
-        .map_err(|error| mistake(&error, origin, field))?;
+        .map_err(|error| parse_error(&error, origin, field))?;
     if !unknown.is_empty() || holds_a_list(&value) {
         let known = serde_json::to_value(&parsed).unwrap_or_default();
         if let Some(path) = list_for_mapping(&value, &known) {
-            let (origin, name) = follow(&path, origin, field);
+            let (origin, name) = locate(&path, origin, field);
             let problem = Diagnostic::at(
                 &origin,
                 format!("{name}: a list is given, and a mapping is expected"),
@@ -42,7 +42,7 @@ pub fn parse_at<T: DeserializeOwned + serde::Serialize>(
     Ok(parsed)
 }
 
-fn mistake(
+fn parse_error(
     error: &serde_path_to_error::Error<serde_json::Error>,
     origin: &Origin,
     field: &str,
@@ -64,7 +64,7 @@ fn mistake(
     Diagnostic::at(&origin, format!("{path}: {}", error.inner())).reworded()
 }
 
-/// `value` without its null entries; an empty mapping for null itself. It is copied only if it has any.
+/// Drops the null entries of `value`, and turns null itself into an empty mapping. It copies only if it has to.
 fn without_nulls(value: &Value) -> Cow<'_, Value> {
     match value {
         Value::Null => Cow::Owned(Map::new().into()),
@@ -85,7 +85,7 @@ fn holds_a_null(value: &Value) -> bool {
     }
 }
 
-/// `value` without the nulls, empty lists, empty strings and falses that Go leaves out.
+/// Drops the nulls, falses and empty strings, lists and mappings that Go's `omitempty` leaves out.
 pub fn without_empty(mut value: Value) -> Value {
     retain(&mut value, &|entry| match entry {
         Value::Null => false,
@@ -100,7 +100,11 @@ pub fn without_empty(mut value: Value) -> Value {
 
 fn retain(value: &mut Value, keep: &impl Fn(&Value) -> bool) {
     match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| retain(item, keep)),
+        Value::Array(items) => {
+            for item in items {
+                retain(item, keep);
+            }
+        }
         Value::Object(entries) => entries.retain(|_, entry| {
             retain(entry, keep);
             keep(entry)
@@ -134,7 +138,7 @@ fn holds_a_list(value: &Value) -> bool {
             .is_some_and(|entries| entries.values().any(holds_a_list))
 }
 
-/// Where a list was taken for a mapping. serde fills a struct from a list too, which an API server refuses.
+/// Finds a list in place of a mapping. serde fills a struct from a list, but an API server refuses it.
 fn list_for_mapping(given: &Value, known: &Value) -> Option<Vec<Step>> {
     let (step, rest) = match given {
         Value::Array(_) if known.is_object() => return Some(Vec::new()),
@@ -149,8 +153,8 @@ fn list_for_mapping(given: &Value, known: &Value) -> Option<Vec<Step>> {
     Some([step].into_iter().chain(rest).collect())
 }
 
-/// The place and the name of what lies at `path` below `field`.
-fn follow(path: &[Step], origin: &Origin, field: &str) -> (Origin, String) {
+/// The position and the dotted name of the value at `path` below `field`.
+fn locate(path: &[Step], origin: &Origin, field: &str) -> (Origin, String) {
     path.iter().fold(
         (origin.clone(), field.to_owned()),
         |(origin, name), step| match step {
@@ -161,7 +165,7 @@ fn follow(path: &[Step], origin: &Origin, field: &str) -> (Origin, String) {
 }
 
 fn unknown_field(path: &[Step], origin: &Origin, field: &str, known: &Value) -> Diagnostic {
-    let (origin, name) = follow(path, origin, field);
+    let (origin, name) = locate(path, origin, field);
     let problem = Diagnostic::at(
         &origin,
         format!("unknown field {name}, which Sveltos ignores"),

@@ -1,4 +1,4 @@
-//! What a SveltosCluster's spec asks of its probes.
+//! The parts of a SveltosCluster's spec that its controller acts on: active window, token renewal and checks.
 
 use std::sync::Arc;
 
@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use super::{Labels, Manifest, ResourceSelector, Script, Window, parse_at};
 use crate::{Diagnostic, DiagnosticKind, Digest, Duration, Name};
 
-/// An API server issues no token for less.
-const SHORTEST_TOKEN: Duration = Duration::seconds(600);
+/// An API server issues no token with a shorter lifetime.
+const MIN_TOKEN_LIFETIME: Duration = Duration::seconds(600);
 
 #[derive(Debug)]
 pub struct Probing {
@@ -18,10 +18,11 @@ pub struct Probing {
     pub renewal: Option<Renewal>,
     pub readiness: Vec<ClusterCheck>,
     pub liveness: Vec<ClusterCheck>,
-    /// Equal for equal checks.
+    /// The digest of the readiness and liveness checks.
     pub digest: Digest,
 }
 
+/// An entry of `readinessChecks` or `livenessChecks`.
 #[derive(Debug)]
 pub struct ClusterCheck {
     pub name: Name,
@@ -71,7 +72,7 @@ struct CheckSpec {
 }
 
 impl Probing {
-    /// None if the spec has no window, no checks and no token to renew.
+    /// Reads a SveltosCluster's spec. The result is `None` if it has no window, no checks and no token to renew.
     pub fn parse(
         manifest: &Manifest,
         warnings: &mut Vec<Diagnostic>,
@@ -81,49 +82,19 @@ impl Probing {
         }
         let origin = manifest.origin().key("spec");
         let spec: ClusterSpec = parse_at(&manifest.body()["spec"], &origin, "spec", warnings)?;
-        if !spec.kubeconfig_secret_ref.is_null() {
-            let name = spec.kubeconfig_secret_ref["name"]
-                .as_str()
-                .unwrap_or("NAME");
-            let problem = Diagnostic::at(
-                &origin.key("kubeconfigSecretRef"),
-                "today's Sveltos ignores kubeconfigSecretRef",
-            )
-            .about(DiagnosticKind::OtherVersion);
-            warnings.push(problem.help(format!(
-                "write `kubeconfigName: {name}`; the Secret must be in the cluster's namespace"
-            )));
-        }
-        warnings.extend(
-            spec.active_window
-                .as_ref()
-                .and_then(|window| window.warning(&origin.key("activeWindow"))),
-        );
-        if spec
-            .token_request_renewal_option
-            .as_ref()
-            .is_some_and(Renewal::is_refused)
-        {
-            let at = origin.key("tokenRequestRenewalOption").key("tokenDuration");
-            let cause = "an API server issues no token for less than 10 minutes, so Sveltos never renews this one";
-            warnings.push(
-                Diagnostic::at(&at, cause)
-                    .help("make it longer than renewTokenRequestInterval, or leave it out"),
-            );
-        }
+        warnings.extend(spec.warnings(&origin));
         let probing = Self {
             renewal: spec
                 .token_request_renewal_option
                 .filter(|renewal| !renewal.is_refused()),
-            readiness: checks(&spec.readiness_checks, &origin, "readinessChecks", warnings)?,
-            liveness: checks(&spec.liveness_checks, &origin, "livenessChecks", warnings)?,
+            readiness: parse_checks(&spec.readiness_checks, &origin, "readinessChecks", warnings)?,
+            liveness: parse_checks(&spec.liveness_checks, &origin, "livenessChecks", warnings)?,
             digest: Digest::of(&json!([spec.readiness_checks, spec.liveness_checks])),
             window: spec.active_window,
         };
-        Ok(
-            (probing.window.is_some() || probing.renewal.is_some() || probing.has_checks())
-                .then(|| Arc::new(probing)),
-        )
+        let is_needed =
+            probing.window.is_some() || probing.renewal.is_some() || probing.has_checks();
+        Ok(is_needed.then(|| Arc::new(probing)))
     }
 
     pub fn has_checks(&self) -> bool {
@@ -131,8 +102,41 @@ impl Probing {
     }
 }
 
+impl ClusterSpec {
+    /// Warns of the fields that have no effect as they are written.
+    fn warnings(&self, origin: &Origin) -> Vec<Diagnostic> {
+        let mut warnings = Vec::new();
+        if !self.kubeconfig_secret_ref.is_null() {
+            let name = self.kubeconfig_secret_ref["name"]
+                .as_str()
+                .unwrap_or("NAME");
+            let cause = "today's Sveltos ignores kubeconfigSecretRef";
+            let help = format!(
+                "write `kubeconfigName: {name}`; the Secret must be in the cluster's namespace"
+            );
+            warnings.push(
+                Diagnostic::at(&origin.key("kubeconfigSecretRef"), cause)
+                    .about(DiagnosticKind::OtherVersion)
+                    .help(help),
+            );
+        }
+        if let Some(window) = &self.active_window {
+            warnings.extend(window.warning(&origin.key("activeWindow")));
+        }
+        if let Some(renewal) = &self.token_request_renewal_option
+            && renewal.is_refused()
+        {
+            let at = origin.key("tokenRequestRenewalOption").key("tokenDuration");
+            let cause = "an API server issues no token for less than 10 minutes, so Sveltos never renews this one";
+            let help = "make it longer than renewTokenRequestInterval, or leave it out";
+            warnings.push(Diagnostic::at(&at, cause).help(help));
+        }
+        warnings
+    }
+}
+
 impl Renewal {
-    /// From one renewal to the next.
+    /// The time between two renewals. Sveltos renews ten minutes early if the interval is long enough.
     pub fn period(&self) -> Duration {
         const EARLY: Duration = Duration::seconds(600);
         if self.interval > EARLY {
@@ -142,7 +146,7 @@ impl Renewal {
         }
     }
 
-    /// For how long a new token is valid.
+    /// The time for which a new token is valid.
     pub fn lifetime(&self) -> Duration {
         if self.token_duration == Duration::ZERO {
             self.interval + Duration::seconds(1800)
@@ -166,34 +170,33 @@ impl Renewal {
     }
 
     fn is_refused(&self) -> bool {
-        self.lifetime() < SHORTEST_TOKEN
+        self.lifetime() < MIN_TOKEN_LIFETIME
     }
 }
 
-fn checks(
+fn parse_checks(
     entries: &[CheckSpec],
     spec: &Origin,
     list: &str,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<ClusterCheck>, Diagnostic> {
-    let check = |(index, entry): (usize, &CheckSpec)| {
-        let (origin, field) = (
-            spec.key(list).index(index),
-            format!("spec.{list}[{index}].resourceSelectors"),
-        );
-        Ok(ClusterCheck {
+    let mut checks = Vec::new();
+    for (index, entry) in entries.iter().enumerate() {
+        let origin = spec.key(list).index(index);
+        let selectors = ResourceSelector::parse_list(
+            &entry.resource_selectors,
+            &origin.key("resourceSelectors"),
+            &format!("spec.{list}[{index}].resourceSelectors"),
+            warnings,
+        )?;
+        checks.push(ClusterCheck {
             name: entry.name.clone(),
-            selectors: ResourceSelector::parse_list(
-                &entry.resource_selectors,
-                &origin.key("resourceSelectors"),
-                &field,
-                warnings,
-            )?,
+            selectors,
             condition: Script {
                 text: entry.condition.clone(),
                 origin: origin.key("condition"),
             },
-        })
-    };
-    entries.iter().enumerate().map(check).collect()
+        });
+    }
+    Ok(checks)
 }

@@ -44,7 +44,7 @@ pub enum Feature {
 }
 
 impl Feature {
-    /// All three, in the order in which Sveltos queues deployments.
+    /// The features, in the order in which Sveltos queues their deployments.
     pub const ALL: [Self; 3] = [Self::Resources, Self::Helm, Self::Kustomize];
 }
 
@@ -150,9 +150,13 @@ pub struct Spec {
 }
 
 impl Spec {
-    /// Lower wins.
+    /// The profile's tier. In a conflict, the lower tier wins.
     pub fn tier(&self) -> i32 {
         self.tier.0
+    }
+
+    fn digest(&self) -> Digest {
+        Digest::of(&serde_json::json!(self))
     }
 
     pub fn uses(&self, feature: Feature) -> bool {
@@ -168,6 +172,7 @@ impl Spec {
             .filter(|feature| self.uses(*feature))
     }
 
+    /// The feature's list of references: `policyRefs` or `kustomizationRefs`.
     pub fn refs(&self, feature: Feature) -> &[ContentRef] {
         match feature {
             Feature::Resources => &self.policy_refs,
@@ -271,7 +276,7 @@ impl Spec {
         self.release_patterns(ChartAction::Uninstall).collect()
     }
 
-    /// How many of `matching` clusters may update at once; `None` for all of them.
+    /// How many of the `matching` clusters `maxUpdate` lets update at once, or `None` if there is no limit.
     pub fn slots(&self, matching: usize) -> Option<usize> {
         let slots = match self.max_update? {
             MaxUpdate::Clusters(count) => count as usize,
@@ -286,11 +291,11 @@ impl Spec {
 pub struct Profile {
     pub key: Arc<ObjectKey>,
     pub spec: Spec,
-    /// Equal for equal specs.
+    /// The digest of the spec.
     pub digest: Digest,
-    /// Where the spec stands.
+    /// The position of the spec.
     pub origin: Origin,
-    /// Where the object's metadata stands.
+    /// The position of the object's metadata.
     pub metadata_origin: Origin,
     pub choice: ClusterChoice,
     /// The references in the spec as it was written. [`Profile::edited`] leaves them as they are.
@@ -299,7 +304,7 @@ pub struct Profile {
     pub annotations: Labels,
     /// Whether any text of the spec holds a template action.
     pub templated: bool,
-    /// What a Secret put into the spec, when another profile deployed this one.
+    /// The parts of the spec that came from a Secret, when another profile deployed this one.
     pub hidden: Hidden,
 }
 
@@ -323,39 +328,24 @@ impl Profile {
         version: SveltosVersion,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Self, Diagnostic> {
-        let (key, origin) = (manifest.key().clone(), manifest.origin().key("spec"));
+        let key = manifest.key().clone();
+        let origin = manifest.origin().key("spec");
         let raw = structured_selector(manifest, warnings)?;
         let mut spec: Spec = parse_at(&raw, &origin, "spec", warnings)?;
         check_rules(&spec, &origin)?;
-        if raw["maxUpdate"]
-            .as_str()
-            .is_some_and(|text| !text.ends_with('%'))
-        {
-            let problem = Diagnostic::at(
-                &origin.key("maxUpdate"),
-                "Sveltos reads a quoted maxUpdate as a percentage",
-            )
-            .about(DiagnosticKind::QuotedMaxUpdate);
-            warnings.push(problem.help("remove the quotes for a number of clusters"));
-        }
-        if !spec.transition_from.is_empty() && !version.behaviours().transition_from {
-            let cause = format!("Sveltos {version} has no transitionFrom and ignores it");
-            warnings.push(
-                Diagnostic::at(&origin.key("transitionFrom"), cause)
-                    .about(DiagnosticKind::OtherVersion)
-                    .help("it needs Sveltos 1.15 or later"),
-            );
-            spec.transition_from.clear();
-        }
+        warnings.extend(quoted_max_update_warning(&raw, &origin));
+        drop_unsupported_transition(&mut spec, version, &origin, warnings);
         if manifest.api_version().ends_with("/v1alpha1") {
             // That version had no `optional`, and went on without an object that was not there yet.
-            spec.template_resource_refs
-                .iter_mut()
-                .for_each(|reference| reference.optional = true);
+            for reference in &mut spec.template_resource_refs {
+                reference.optional = true;
+            }
         }
-        move_sets(&mut spec, &origin, warnings);
-        confine(&mut spec, &key.namespace);
-        let profile = Self {
+        move_sets_to_set_refs(&mut spec, &origin, warnings);
+        if !key.namespace.is_empty() {
+            confine_to_namespace(&mut spec, &key.namespace);
+        }
+        Ok(Self {
             choice: ClusterChoice::new(&spec.cluster_selector, &spec.cluster_refs, &key.namespace),
             references: references::find_all(&manifest.body()["spec"]).into(),
             metadata_origin: manifest.origin().key("metadata"),
@@ -363,21 +353,18 @@ impl Profile {
             annotations: metadata_map(manifest, "annotations")?,
             templated: raw.to_string().contains("{{"),
             hidden: manifest.hidden().clone(),
-            digest: Digest::default(),
+            digest: spec.digest(),
             key,
             spec,
             origin,
-        };
-        Ok(profile.edited(|_| {}))
+        })
     }
 
     /// The same profile with another spec.
     pub fn edited(mut self, edit: impl FnOnce(&mut Spec)) -> Self {
         edit(&mut self.spec);
-        Self {
-            digest: Digest::of(&serde_json::json!(self.spec)),
-            ..self
-        }
+        self.digest = self.spec.digest();
+        self
     }
 
     /// The key of the profile that this one means by `name`: same kind, same namespace.
@@ -415,12 +402,12 @@ impl Profile {
             .map(move |name| ObjectKey::new(kinds::LIB_GROUP, kind, namespace, name))
     }
 
-    /// Where a field of the spec stands.
+    /// The position of a field of the spec.
     pub fn at(&self, field: &str) -> Origin {
         self.origin.key(field)
     }
 
-    /// Where a release's entry of `helmCharts` stands, or the list itself if a template names the release.
+    /// The position of a release's entry in `helmCharts`, or of the list itself if a template names the release.
     pub fn chart_origin(&self, release: &ReleaseKey) -> Origin {
         let list = self.at("helmCharts");
         match self.spec.chart_index(release) {
@@ -431,7 +418,8 @@ impl Profile {
 
     /// Whether this profile lists `other` in `transitionFrom`.
     pub fn succeeds(&self, other: &ObjectKey) -> bool {
-        (&self.key.kind, &self.key.namespace) == (&other.kind, &other.namespace)
+        self.key.kind == other.kind
+            && self.key.namespace == other.namespace
             && self.key.name != other.name
             && self.spec.transition_from.contains(&other.name)
     }
@@ -444,7 +432,7 @@ impl Profile {
         self.annotations.contains_key(PAUSED)
     }
 
-    /// The EventTrigger that generated it.
+    /// The EventTrigger that generated the profile.
     pub fn trigger(&self) -> Option<&Name> {
         self.labels.get(TRIGGER_LABEL)
     }
@@ -456,8 +444,39 @@ impl Profile {
     }
 }
 
-/// A page of Sveltos's documentation lists sets among the clusters.
-fn move_sets(spec: &mut Spec, origin: &Origin, warnings: &mut Vec<Diagnostic>) {
+fn quoted_max_update_warning(raw: &Value, origin: &Origin) -> Option<Diagnostic> {
+    if raw["maxUpdate"].as_str()?.ends_with('%') {
+        return None;
+    }
+    let cause = "Sveltos reads a quoted maxUpdate as a percentage";
+    Some(
+        Diagnostic::at(&origin.key("maxUpdate"), cause)
+            .about(DiagnosticKind::QuotedMaxUpdate)
+            .help("remove the quotes for a number of clusters"),
+    )
+}
+
+/// Clears `transitionFrom`, with a warning, if this version of Sveltos has no such field.
+fn drop_unsupported_transition(
+    spec: &mut Spec,
+    version: SveltosVersion,
+    origin: &Origin,
+    warnings: &mut Vec<Diagnostic>,
+) {
+    if spec.transition_from.is_empty() || version.behaviours().transition_from {
+        return;
+    }
+    let cause = format!("Sveltos {version} has no transitionFrom and ignores it");
+    warnings.push(
+        Diagnostic::at(&origin.key("transitionFrom"), cause)
+            .about(DiagnosticKind::OtherVersion)
+            .help("it needs Sveltos 1.15 or later"),
+    );
+    spec.transition_from.clear();
+}
+
+/// Moves sets out of `clusterRefs`, with a warning. A page of Sveltos's documentation lists them there.
+fn move_sets_to_set_refs(spec: &mut Spec, origin: &Origin, warnings: &mut Vec<Diagnostic>) {
     for set in spec
         .cluster_refs
         .extract_if(.., |entry| matches!(&*entry.kind, "ClusterSet" | "Set"))
@@ -476,22 +495,20 @@ fn move_sets(spec: &mut Spec, origin: &Origin, warnings: &mut Vec<Diagnostic>) {
 }
 
 /// A Profile reaches only content in its own namespace, whatever its references say.
-fn confine(spec: &mut Spec, namespace: &Name) {
+fn confine_to_namespace(spec: &mut Spec, namespace: &Name) {
     for reference in spec
         .policy_refs
         .iter_mut()
         .chain(&mut spec.kustomization_refs)
-        .filter(|_| !namespace.is_empty())
     {
         reference.namespace = namespace.clone();
-        reference
-            .values_from
-            .iter_mut()
-            .for_each(|source| source.namespace = namespace.clone());
+        for source in &mut reference.values_from {
+            source.namespace = namespace.clone();
+        }
     }
 }
 
-/// The rules of Sveltos's CRD that the types do not express.
+/// Checks the rules of Sveltos's CRD that the types do not express.
 pub(super) fn check_rules(spec: &Spec, origin: &Origin) -> Result<(), Diagnostic> {
     if spec.tier() < 1 {
         return Err(Diagnostic::at(&origin.key("tier"), "spec.tier is below 1")
@@ -506,9 +523,8 @@ pub(super) fn check_rules(spec: &Spec, origin: &Origin) -> Result<(), Diagnostic
         let from_repository = SourceRef::from_chart_url(&chart.repository_url).is_none()
             && (chart.repository_url.starts_with("http")
                 || chart.repository_url.starts_with("oci"));
-        if let Some((field, _)) = fields
-            .iter()
-            .find(|(_, value)| from_repository && value.is_empty())
+        if from_repository
+            && let Some((field, _)) = fields.iter().find(|(_, value)| value.is_empty())
         {
             let cause =
                 format!("spec.helmCharts[{index}]: a chart from a repository needs {field}");

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{Diagnostic, Digest, Duration, Name, SveltosVersion};
 
-/// Names the ClusterPromotion that generated a profile.
+/// This label names the ClusterPromotion that generated a profile.
 pub const PROMOTION_LABEL: &str = "config.projectsveltos.io/promotionname";
 const VERIFICATION_LABEL: &str = "config.projectsveltos.io/promotion-verification";
 
@@ -21,7 +21,7 @@ pub struct Promotion {
     pub manifest: Arc<Manifest>,
     pub stages: Vec<Stage>,
     pub preserves_profiles: bool,
-    /// Equal for promotions that differ in nothing but their approvals.
+    /// The digest of the profile spec and the stages. An approval does not change it.
     pub digest: Digest,
 }
 
@@ -50,7 +50,7 @@ struct Trigger {
     manual: Option<Gate>,
 }
 
-/// What stands between a deployed stage and the next.
+/// A stage's `auto` or `manual` trigger: the conditions for moving on to the next stage.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Gate {
@@ -74,6 +74,18 @@ impl Stage {
             .as_ref()
             .is_some_and(|trigger| trigger.manual.is_some())
     }
+
+    /// A copy for the promotion's digest, in which a manual trigger has no approval and no window.
+    fn without_approval(&self) -> Self {
+        let mut stage = self.clone();
+        if let Some(trigger) = &mut stage.trigger
+            && let Some(gate) = &mut trigger.manual
+        {
+            gate.approved = false;
+            gate.promotion_window = None;
+        }
+        stage
+    }
 }
 
 impl Promotion {
@@ -85,55 +97,27 @@ impl Promotion {
         let origin = manifest.origin().key("spec");
         let spec: PromotionSpec = parse_at(&manifest.body()["spec"], &origin, "spec", warnings)?;
         super::profile::check_rules(&spec.profile_spec, &origin.key("profileSpec"))?;
-        if spec.stages.is_empty() {
-            return Err(
-                Diagnostic::at(&origin.key("stages"), "spec.stages is empty").help("add a stage"),
-            );
-        }
-        let mut unapproved = spec.stages.clone();
-        for (index, stage) in unapproved.iter_mut().enumerate() {
-            let origin = origin.key("stages").index(index);
-            if spec.stages[..index]
-                .iter()
-                .any(|earlier| earlier.name == stage.name)
-            {
-                return Err(Diagnostic::at(
-                    &origin,
-                    format!("two stages are called {}", stage.name),
-                )
-                .help("rename one"));
-            }
-            let Some(Trigger { auto, manual }) = &mut stage.trigger else {
-                continue;
-            };
-            if auto.is_some() == manual.is_some() {
-                let cause =
-                    format!("spec.stages[{index}].trigger needs exactly one of auto and manual");
-                return Err(Diagnostic::at(&origin.key("trigger"), cause).help("keep one"));
-            }
-            let window = auto
-                .as_ref()
-                .and_then(|gate| gate.promotion_window.as_ref());
-            warnings.extend(window.and_then(|window| window.warning(&origin.key("trigger"))));
-            manual
-                .iter_mut()
-                .for_each(|gate| (gate.approved, gate.promotion_window) = (false, None));
-        }
+        check_stages(&spec.stages, &origin.key("stages"), warnings)?;
+        let unapproved: Vec<Stage> = spec.stages.iter().map(Stage::without_approval).collect();
         let promotion = Self {
             manifest: manifest.clone(),
             digest: Digest::of(&json!([spec.profile_spec, unapproved])),
             stages: spec.stages,
             preserves_profiles: spec.preserve_cluster_profiles_on_delete,
         };
-        let mut of_profile = Vec::new();
-        Profile::parse(&*promotion.stage_profile(0)?, version, &mut of_profile)?;
-        // Unknown fields have been told of already, under their paths in the promotion.
-        of_profile.retain(|new| {
-            warnings
+        let mut profile_warnings = Vec::new();
+        Profile::parse(
+            &*promotion.stage_profile(0)?,
+            version,
+            &mut profile_warnings,
+        )?;
+        // Unknown fields are already reported, under their paths in the promotion.
+        profile_warnings.retain(|new| {
+            !warnings
                 .iter()
-                .all(|told| (&told.file, told.line) != (&new.file, new.line))
+                .any(|old| old.file == new.file && old.line == new.line)
         });
-        warnings.extend(of_profile);
+        warnings.extend(profile_warnings);
         Ok(promotion)
     }
 
@@ -145,56 +129,52 @@ impl Promotion {
     pub fn stage_profile(&self, stage: usize) -> Result<Arc<Manifest>, Diagnostic> {
         let spec = self.manifest.body()["spec"]["profileSpec"].clone();
         let origin = self.manifest.origin().key("spec").key("profileSpec");
-        self.generated(
-            self.profile(&self.profile_name(stage), stage, spec),
-            stage,
-            &origin,
-        )
+        let body = self.profile_body(&self.profile_name(stage), stage, spec);
+        self.generated_manifest(body, stage, &origin)
     }
 
-    /// What runs the checks of a stage's gate, if it has any. They become the `validateHealths` of the last
-    /// object: a profile that deploys what they need.
+    /// The objects that run the checks of a stage's gate, if it has any. The last object is a profile that deploys
+    /// what the checks need, and has them as its `validateHealths`.
     pub fn verification(&self, stage: usize) -> Result<Vec<Arc<Manifest>>, Diagnostic> {
         let gate = self.stages[stage].gate().cloned().unwrap_or_default();
-        let (mut content, mut checks) = (
-            json!(gate.pre_health_check_deployment),
-            gate.post_delay_health_checks,
-        );
+        let mut checks = gate.post_delay_health_checks;
         if gate.pre_health_check_deployment.is_empty() && checks.is_empty() {
             return Ok(Vec::new());
         }
-        let (name, mut bodies) = (
-            format!("{}-verification", self.profile_name(stage)),
-            Vec::new(),
-        );
-        if gate.pre_health_check_deployment.is_empty() {
-            // Checks run only for a feature that has some content.
+        let name = format!("{}-verification", self.profile_name(stage));
+        let mut bodies = Vec::new();
+        let content = if gate.pre_health_check_deployment.is_empty() {
+            // Checks run only for a feature that has some content, so the profile gets an empty ConfigMap.
             let metadata = json!({"name": name, "namespace": "projectsveltos"});
             bodies.push(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}));
-            content = json!([{"kind": "ConfigMap", "namespace": "projectsveltos", "name": name}]);
+            json!([{"kind": "ConfigMap", "namespace": "projectsveltos", "name": name}])
+        } else {
+            json!(gate.pre_health_check_deployment)
+        };
+        for check in &mut checks {
+            check.feature = Feature::Resources;
         }
-        checks
-            .iter_mut()
-            .for_each(|check| check.feature = Feature::Resources);
         let spec = without_empty(json!({"policyRefs": content, "validateHealths": checks}));
-        bodies.push_mut(self.profile(&name, stage, spec))["metadata"]["labels"]
-            [VERIFICATION_LABEL] = "true".into();
+        let mut profile = self.profile_body(&name, stage, spec);
+        profile["metadata"]["labels"][VERIFICATION_LABEL] = "true".into();
+        bodies.push(profile);
+
         let mode = if self.stages[stage].is_manual() {
             "manual"
         } else {
             "auto"
         };
-        let gate = self.origin_of(stage).key("trigger").key(mode);
+        let gate = self.stage_origin(stage).key("trigger").key(mode);
         let origin = gate
             .with("policyRefs", gate.key("preHealthCheckDeployment"))
             .with("validateHealths", gate.key("postDelayHealthChecks"));
         bodies
             .into_iter()
-            .map(|body| self.generated(body, stage, &origin))
+            .map(|body| self.generated_manifest(body, stage, &origin))
             .collect()
     }
 
-    fn profile(&self, name: &str, stage: usize, mut spec: Value) -> Value {
+    fn profile_body(&self, name: &str, stage: usize, mut spec: Value) -> Value {
         spec["clusterSelector"] = without_empty(json!(self.stages[stage].cluster_selector));
         json!({
             "apiVersion": format!("{}/v1beta1", kinds::CONFIG_GROUP),
@@ -204,7 +184,8 @@ impl Promotion {
         })
     }
 
-    fn generated(
+    /// Wraps a generated object, so that its diagnostics point to the promotion's own lines.
+    fn generated_manifest(
         &self,
         body: Value,
         stage: usize,
@@ -212,7 +193,7 @@ impl Promotion {
     ) -> Result<Arc<Manifest>, Diagnostic> {
         let spec = spec.with(
             "clusterSelector",
-            self.origin_of(stage).key("clusterSelector"),
+            self.stage_origin(stage).key("clusterSelector"),
         );
         Manifest::new(
             body,
@@ -221,7 +202,7 @@ impl Promotion {
         )
     }
 
-    fn origin_of(&self, stage: usize) -> Origin {
+    fn stage_origin(&self, stage: usize) -> Origin {
         self.manifest
             .origin()
             .key("spec")
@@ -230,13 +211,48 @@ impl Promotion {
     }
 }
 
-/// All that a ClusterPromotion writes on its way through its stages; nothing for any other object.
+/// Checks the rules for `spec.stages`, which stands at `origin`.
+fn check_stages(
+    stages: &[Stage],
+    origin: &Origin,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<(), Diagnostic> {
+    if stages.is_empty() {
+        return Err(Diagnostic::at(origin, "spec.stages is empty").help("add a stage"));
+    }
+    for (index, stage) in stages.iter().enumerate() {
+        let origin = origin.index(index);
+        if stages[..index]
+            .iter()
+            .any(|earlier| earlier.name == stage.name)
+        {
+            let cause = format!("two stages are called {}", stage.name);
+            return Err(Diagnostic::at(&origin, cause).help("rename one"));
+        }
+        let Some(Trigger { auto, manual }) = &stage.trigger else {
+            continue;
+        };
+        if auto.is_some() == manual.is_some() {
+            let cause =
+                format!("spec.stages[{index}].trigger needs exactly one of auto and manual");
+            return Err(Diagnostic::at(&origin.key("trigger"), cause).help("keep one"));
+        }
+        if let Some(gate) = auto
+            && let Some(window) = &gate.promotion_window
+        {
+            warnings.extend(window.warning(&origin.key("trigger")));
+        }
+    }
+    Ok(())
+}
+
+/// The objects that a ClusterPromotion writes on its way through its stages. Any other kind writes none.
 pub fn promoted_by(
     manifest: &Arc<Manifest>,
     version: SveltosVersion,
 ) -> Result<Vec<Arc<Manifest>>, Diagnostic> {
-    if (&*manifest.key().group, &*manifest.key().kind) != (kinds::CONFIG_GROUP, "ClusterPromotion")
-    {
+    let key = manifest.key();
+    if key.group != kinds::CONFIG_GROUP || key.kind != "ClusterPromotion" {
         return Ok(Vec::new());
     }
     let promotion = Promotion::parse(manifest, version, &mut Vec::new())?;

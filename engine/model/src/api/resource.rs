@@ -1,4 +1,4 @@
-//! What an object of the management cluster is to the controllers.
+//! Parsing an object of the management cluster into the type that its controller works with.
 
 use std::sync::Arc;
 
@@ -27,7 +27,7 @@ pub enum Resource {
     Promotion(Arc<Promotion>),
     Debugging(LogLevels),
     ManagementClassifier(Arc<ManagementClassifier>),
-    /// Something that profiles may refer to.
+    /// Any other object. Profiles may refer to it.
     Content,
 }
 
@@ -39,51 +39,54 @@ impl Resource {
     ) -> Result<Self, Diagnostic> {
         let key = manifest.key();
         if key.group.ends_with("projectsveltos.io") {
-            warnings.extend(outdated(manifest));
+            warnings.extend(kind_or_version_warning(manifest));
         }
-        Ok(match (&*key.group, &*key.kind, ClusterType::of(key)) {
-            (_, _, Some(cluster_type)) => {
-                Self::Cluster(Arc::new(Cluster::parse(manifest, cluster_type, warnings)?))
-            }
-            (kinds::CONFIG_GROUP, "ClusterProfile" | "Profile", _) => {
+        if let Some(cluster_type) = ClusterType::of(key) {
+            let cluster = Cluster::parse(manifest, cluster_type, warnings)?;
+            return Ok(Self::Cluster(Arc::new(cluster)));
+        }
+        Ok(match (&*key.group, &*key.kind) {
+            (kinds::CONFIG_GROUP, "ClusterProfile" | "Profile") => {
                 Self::Profile(Arc::new(Profile::parse(manifest, version, warnings)?))
             }
-            (kinds::LIB_GROUP, "ClusterSet" | "Set", _) => {
+            (kinds::LIB_GROUP, "ClusterSet" | "Set") => {
                 Self::Set(Arc::new(Set::parse(manifest, warnings)?))
             }
-            (kinds::LIB_GROUP, "RoleRequest", _) => {
+            (kinds::LIB_GROUP, "RoleRequest") => {
                 Self::RoleRequest(Arc::new(RoleRequest::parse(manifest, warnings)?))
             }
-            (kinds::CONFIG_GROUP, "ClusterPromotion", _) => {
+            (kinds::CONFIG_GROUP, "ClusterPromotion") => {
                 Self::Promotion(Arc::new(Promotion::parse(manifest, version, warnings)?))
             }
-            (kinds::LIB_GROUP, "DebuggingConfiguration", _) => {
+            (kinds::LIB_GROUP, "DebuggingConfiguration") => {
                 Self::Debugging(LogLevels::parse(manifest, warnings)?)
             }
-            (kinds::LIB_GROUP, "ManagementClusterClassifier", _) => Self::ManagementClassifier(
+            (kinds::LIB_GROUP, "ManagementClusterClassifier") => Self::ManagementClassifier(
                 Arc::new(ManagementClassifier::parse(manifest, warnings)?),
             ),
-            (group, "ClusterProfile" | "SveltosCluster", _)
+            (group, "ClusterProfile" | "SveltosCluster")
                 if group.is_empty() || group.contains("sveltos") =>
             {
-                let right = if key.kind == "ClusterProfile" {
+                let right_group = if key.kind == "ClusterProfile" {
                     kinds::CONFIG_GROUP
                 } else {
                     kinds::LIB_GROUP
                 };
                 let cause = format!("there is no {} in {}", key.kind, manifest.api_version());
                 return Err(Diagnostic::at(&manifest.origin().key("apiVersion"), cause)
-                    .help(format!("use {right}/v1beta1")));
+                    .help(format!("use {right_group}/v1beta1")));
             }
-            (kinds::LIB_GROUP, ..) => Automation::parse(manifest, version, warnings)?
+            (kinds::LIB_GROUP, _) => Automation::parse(manifest, version, warnings)?
                 .map_or(Self::Content, Self::Automation),
             _ => Self::Content,
         })
     }
 }
 
-fn outdated(manifest: &Manifest) -> Option<Diagnostic> {
-    let (key, origin) = (manifest.key(), manifest.origin());
+/// Warns of a retired kind, an unknown kind, or an API version that Sveltos no longer serves.
+fn kind_or_version_warning(manifest: &Manifest) -> Option<Diagnostic> {
+    let key = manifest.key();
+    let origin = manifest.origin();
     if let Some((kind, advice)) = RETIRED.iter().find(|(kind, _)| key.kind == *kind) {
         return Some(
             Diagnostic::at(
@@ -102,10 +105,13 @@ fn outdated(manifest: &Manifest) -> Option<Diagnostic> {
         .about(DiagnosticKind::UnknownKind);
         return Some(problem.suggest(&key.kind, kinds::sveltos_kinds(&key.group)));
     }
-    (!manifest.api_version().ends_with("/v1beta1")).then(|| {
-        let cause = format!("today's Sveltos does not serve {}", manifest.api_version());
+    if manifest.api_version().ends_with("/v1beta1") {
+        return None;
+    }
+    let cause = format!("today's Sveltos does not serve {}", manifest.api_version());
+    Some(
         Diagnostic::at(&origin.key("apiVersion"), cause)
             .about(DiagnosticKind::OtherVersion)
-            .help(format!("use {}/v1beta1", key.group))
-    })
+            .help(format!("use {}/v1beta1", key.group)),
+    )
 }

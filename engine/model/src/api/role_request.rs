@@ -21,7 +21,8 @@ pub struct RoleRequest {
     pub choice: ClusterChoice,
     pub tenant: Tenant,
     pub roles: Vec<RoleRef>,
-    /// Whether a cluster that stops matching loses the roles, as the page with the old spelling says.
+    /// Whether a cluster that stops matching loses the roles. Sveltos's documentation says so on the page that
+    /// still uses `spec.admin`, so this is set for requests in that form.
     pub follows_selector: bool,
 }
 
@@ -53,7 +54,7 @@ struct RequestSpec {
 }
 
 impl Tenant {
-    /// The ServiceAccount that stands for it in a managed cluster.
+    /// The ServiceAccount that represents the tenant in a managed cluster.
     pub fn account(&self) -> ObjectKey {
         ObjectKey::new(
             "",
@@ -70,16 +71,12 @@ impl RoleRefKind {
     }
 
     pub fn key(self, namespace: &str, name: &str) -> ObjectKey {
-        ObjectKey::new(
-            if self.is_role() {
-                kinds::RBAC_GROUP
-            } else {
-                ""
-            },
-            &format!("{self:?}"),
-            namespace,
-            name,
-        )
+        let group = if self.is_role() {
+            kinds::RBAC_GROUP
+        } else {
+            ""
+        };
+        ObjectKey::new(group, &format!("{self:?}"), namespace, name)
     }
 }
 
@@ -101,15 +98,10 @@ impl RoleRequest {
         };
         let follows_selector = tenant.name.is_empty() && !spec.admin.is_empty();
         if follows_selector {
-            let namespace = if tenant.namespace.is_empty() {
-                "default".into()
-            } else {
-                tenant.namespace
-            };
-            tenant = Tenant {
-                namespace,
-                name: spec.admin,
-            };
+            tenant.name = spec.admin;
+            if tenant.namespace.is_empty() {
+                tenant.namespace = "default".into();
+            }
             let help = format!(
                 "write `serviceAccountName: {}` and `serviceAccountNamespace: {}`",
                 tenant.name, tenant.namespace
@@ -129,12 +121,10 @@ impl RoleRequest {
                     .help(format!("add `{field}`")));
             }
         }
-        for (index, role) in spec
-            .role_refs
-            .iter()
-            .enumerate()
-            .filter(|(_, role)| role.kind.is_role())
-        {
+        for (index, role) in spec.role_refs.iter().enumerate() {
+            if !role.kind.is_role() {
+                continue;
+            }
             let cause = format!("today's Sveltos refuses a roleRef of kind {:?}", role.kind);
             let problem = Diagnostic::at(&origin.key("roleRefs").index(index), cause)
                 .about(DiagnosticKind::OtherVersion);

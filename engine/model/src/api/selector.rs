@@ -35,7 +35,6 @@ enum Operator {
 }
 
 impl Selector {
-    /// Whether there is no requirement.
     pub fn is_empty(&self) -> bool {
         self.match_labels.is_empty() && self.match_expressions.is_empty()
     }
@@ -62,25 +61,21 @@ impl Selector {
 
     /// Each requirement as a selector of its own, with the label that it is about.
     pub fn requirements(&self) -> impl Iterator<Item = (&Name, Self)> {
-        let equal = self.match_labels.iter().map(|(key, value)| {
-            (
-                key,
-                Self {
-                    match_labels: [(key.clone(), value.clone())].into(),
-                    ..Self::default()
-                },
-            )
+        let equalities = self.match_labels.iter().map(|(key, value)| {
+            let requirement = Self {
+                match_labels: [(key.clone(), value.clone())].into(),
+                ..Self::default()
+            };
+            (key, requirement)
         });
-        let other = self.match_expressions.iter().map(|expression| {
-            (
-                &expression.key,
-                Self {
-                    match_expressions: vec![expression.clone()],
-                    ..Self::default()
-                },
-            )
+        let expressions = self.match_expressions.iter().map(|expression| {
+            let requirement = Self {
+                match_expressions: vec![expression.clone()],
+                ..Self::default()
+            };
+            (&expression.key, requirement)
         });
-        equal.chain(other)
+        equalities.chain(expressions)
     }
 
     /// The values that the requirements list, for each label that they are about.
@@ -96,7 +91,7 @@ impl Selector {
         listed
     }
 
-    /// The selector of what both match.
+    /// A selector with the requirements of both.
     #[must_use]
     pub fn and(&self, other: &Self) -> Self {
         let mut both = self.clone();
@@ -113,60 +108,63 @@ impl Selector {
         both
     }
 
-    /// The fewest labels that it matches; none if there are none that it does.
+    /// A smallest set of labels that the selector matches, or `None` if it can match nothing.
     pub fn witness(&self) -> Option<Labels> {
         let mut labels = self.match_labels.clone();
-        for key in self
-            .match_expressions
-            .iter()
-            .map(|expression| &expression.key)
-        {
-            let listed = self
-                .match_expressions
-                .iter()
-                .filter(|it| it.key == *key)
-                .flat_map(|it| &it.values);
-            let spellings = (0..).map(|more| Name::from(format!("other{}", "x".repeat(more))));
-            let unlisted = spellings
-                .filter(|value| listed.clone().all(|listed| listed != value))
-                .take(1);
-            let mut candidates = [None]
-                .into_iter()
-                .chain(listed.clone().cloned().chain(unlisted).map(Some));
-            let fits = |value: &Option<Name>| {
-                let alone: Labels = value
-                    .iter()
-                    .map(|value| (key.clone(), value.clone()))
-                    .collect();
-                self.requirements()
-                    .all(|(other, requirement)| other != key || requirement.matches(&alone))
-            };
-            if !labels.contains_key(key) {
-                labels.extend(candidates.find(fits)?.map(|value| (key.clone(), value)));
+        for Expression { key, .. } in &self.match_expressions {
+            if labels.contains_key(key) || self.allows(key, None) {
+                continue;
             }
+            labels.insert(key.clone(), self.allowed_value(key)?);
         }
         self.matches(&labels).then_some(labels)
     }
 
-    /// The selector in a field of a spec, in either of its forms. A malformed one matches nothing.
-    pub fn written(field: &serde_json::Value) -> Self {
-        field
-            .as_str()
-            .map_or_else(|| Self::deserialize(field).ok(), |text| text.parse().ok())
-            .unwrap_or_default()
+    /// A value that meets every requirement on `key`: the first listed one that does, or else an unlisted one.
+    fn allowed_value(&self, key: &Name) -> Option<Name> {
+        let listed = self
+            .match_expressions
+            .iter()
+            .filter(|expression| expression.key == *key)
+            .flat_map(|expression| &expression.values);
+        let unlisted = (0..)
+            .map(|length| Name::from(format!("other{}", "x".repeat(length))))
+            .filter(|candidate| listed.clone().all(|value| value != candidate))
+            .take(1);
+        listed
+            .clone()
+            .cloned()
+            .chain(unlisted)
+            .find(|value| self.allows(key, Some(value)))
     }
 
-    fn add(&mut self, Requirement { key, test }: Requirement) -> Option<()> {
+    /// Whether every requirement on `key` holds when the label has this value, or is absent.
+    fn allows(&self, key: &Name, value: Option<&Name>) -> bool {
+        let labels = Labels::from_iter(value.map(|value| (key.clone(), value.clone())));
+        self.requirements()
+            .all(|(label, requirement)| label != key || requirement.matches(&labels))
+    }
+
+    /// The selector in a field of a spec, in either of its forms. A malformed one matches nothing.
+    pub fn written(field: &serde_json::Value) -> Self {
+        match field.as_str() {
+            Some(text) => text.parse().unwrap_or_default(),
+            None => Self::deserialize(field).unwrap_or_default(),
+        }
+    }
+
+    /// Adds a requirement, and returns whether a structured selector can express it.
+    fn try_add(&mut self, Requirement { key, test }: Requirement) -> bool {
         let (operator, values) = match test {
             Test::In(values) => (Operator::In, values),
             Test::NotIn(values) => (Operator::NotIn, values),
             Test::Exists => (Operator::Exists, Vec::new()),
             Test::DoesNotExist => (Operator::DoesNotExist, Vec::new()),
             // The structured form, which a profile's selector becomes, cannot compare numbers.
-            Test::Above(_) | Test::Below(_) => return None,
+            Test::Above(_) | Test::Below(_) => return false,
         };
-        let (key, values): (Name, Vec<Name>) =
-            (key.into(), values.into_iter().map(Name::from).collect());
+        let key = Name::from(key);
+        let values: Vec<Name> = values.into_iter().map(Name::from).collect();
         match (operator, &values[..]) {
             (Operator::In, [value]) if !self.match_labels.contains_key(&key) => {
                 self.match_labels.insert(key, value.clone());
@@ -177,7 +175,7 @@ impl Selector {
                 values,
             }),
         }
-        Some(())
+        true
     }
 }
 
@@ -187,9 +185,15 @@ impl FromStr for Selector {
     fn from_str(text: &str) -> Result<Self, String> {
         let mut selector = Self::default();
         for term in Requirement::terms(text) {
-            term.parse().ok().and_then(|requirement| selector.add(requirement)).ok_or_else(|| {
-                format!("`{term}` is not a label requirement; write it like env=prod or zone in (a,b)")
-            })?;
+            let is_added = match term.parse() {
+                Ok(requirement) => selector.try_add(requirement),
+                Err(_) => false,
+            };
+            if !is_added {
+                return Err(format!(
+                    "`{term}` is not a label requirement; write it like env=prod or zone in (a,b)"
+                ));
+            }
         }
         Ok(selector)
     }
@@ -197,23 +201,24 @@ impl FromStr for Selector {
 
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let equal = self
+        let equalities = self
             .match_labels
             .iter()
             .map(|(key, value)| format!("{key}={value}"));
-        let other = self.match_expressions.iter().map(
-            |Expression {
-                 key,
-                 operator,
-                 values,
-             }| match operator {
-                Operator::In => format!("{key} in ({})", values.join(",")),
-                Operator::NotIn => format!("{key} notin ({})", values.join(",")),
-                Operator::Exists => key.to_string(),
-                Operator::DoesNotExist => format!("!{key}"),
-            },
-        );
-        f.write_str(&equal.chain(other).collect::<Vec<_>>().join(","))
+        let expressions = self.match_expressions.iter().map(Expression::to_string);
+        f.write_str(&equalities.chain(expressions).collect::<Vec<_>>().join(","))
+    }
+}
+
+impl fmt::Display for Expression {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let key = &self.key;
+        match self.operator {
+            Operator::In => write!(f, "{key} in ({})", self.values.join(",")),
+            Operator::NotIn => write!(f, "{key} notin ({})", self.values.join(",")),
+            Operator::Exists => write!(f, "{key}"),
+            Operator::DoesNotExist => write!(f, "!{key}"),
+        }
     }
 }
 

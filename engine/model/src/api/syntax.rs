@@ -23,7 +23,7 @@ pub fn check_syntax(kind: &str, body: &Value, origin: &Origin) -> Result<(), Dia
     if kind == "ConfigMap" || kind == "Secret" {
         for field in ["data", "stringData", "binaryData"] {
             if entries(&body[field]).any(|(key, _)| !is_data_key(key)) {
-                // The key is not quoted, since that of a Secret may be secret too.
+                // The message does not quote the key, since a Secret's keys may be secret too.
                 let problem =
                     Diagnostic::at(&origin.key(field), format!("a key of {field} is invalid"));
                 return Err(problem

@@ -6,19 +6,18 @@ use serde_json::{Map, Value};
 use super::{Hidden, PublicWords};
 use crate::Digest;
 
-/// The values given to a release: always a mapping. Serializes with secret parts masked.
+/// The values given to a release. They are always a mapping, and serialize with their secret parts masked.
 #[derive(Debug, Clone)]
 pub struct Values {
     json: Value,
-    /// What came from Secrets, field by field.
+    /// The parts that came from Secrets, each hidden in its own field.
     hidden_by_path: Hidden,
-    /// The same texts, for whatever a chart makes of the values.
+    /// The same texts, hidden in every field, for whatever a chart makes of the values.
     hidden: Hidden,
     digest: Digest,
 }
 
 impl Values {
-    /// Values with these entries.
     pub fn new(entries: Map<String, Value>, hidden: Hidden) -> Self {
         Self::of_mapping(Value::Object(entries), hidden)
     }
@@ -51,12 +50,12 @@ impl Values {
         json
     }
 
-    /// What Secrets put into them.
+    /// The texts that came from Secrets.
     pub fn hidden(&self) -> &Hidden {
         &self.hidden
     }
 
-    /// Whether they hold Secret data, or a URL with a password.
+    /// Whether the values hold Secret data, or a URL with a password.
     pub fn hold_secrets(&self) -> bool {
         !self.hidden_by_path.is_empty() || self.masked() != self.json
     }
@@ -71,17 +70,15 @@ impl Values {
         self.hidden_by_path.removed_from(&self.json)
     }
 
-    /// Equal for equal values.
     pub fn digest(&self) -> Digest {
         self.digest
     }
 
-    /// Whether no value is set.
     pub fn is_empty(&self) -> bool {
         self.json.as_object().is_none_or(Map::is_empty)
     }
 
-    /// These values under `later`: mappings merge, and anything else is replaced.
+    /// Lays `later` over these values. Mappings merge, and anything else is replaced.
     #[must_use]
     pub fn overlaid(&self, later: &Self) -> Self {
         let mut json = self.json.clone();
@@ -89,7 +86,7 @@ impl Values {
         Self::of_mapping(json, self.hidden_together_with(later))
     }
 
-    /// A key that either side has in the open is no secret.
+    /// The secret parts of both sides. A key that either side shows openly is not secret.
     fn hidden_together_with(&self, other: &Self) -> Hidden {
         let shows = |values: &Self, key: &str| {
             !values.hidden_by_path.hides_key(key) && has_key(&values.json, key)
@@ -108,9 +105,9 @@ impl Values {
 fn overlay(base: &mut Value, later: &Value) {
     match (base, later) {
         (Value::Object(base), Value::Object(later)) => {
-            later
-                .iter()
-                .for_each(|(key, value)| overlay(base.entry(key).or_insert(Value::Null), value));
+            for (key, value) in later {
+                overlay(base.entry(key).or_insert(Value::Null), value);
+            }
         }
         (base, later) => *base = later.clone(),
     }

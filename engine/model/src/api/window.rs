@@ -21,7 +21,7 @@ pub struct Window {
     to: Name,
 }
 
-/// When a window next opens, and when it next closes. While it is open, it closes first.
+/// The times at which a window next opens and next closes. An open window closes first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Upcoming {
     pub opens: Time,
@@ -29,18 +29,19 @@ pub struct Upcoming {
 }
 
 impl Window {
+    /// The window's next opening and closing after `now`.
     pub fn after(&self, now: Time) -> Result<Upcoming, Unknown> {
         Ok(Upcoming {
-            opens: next(&self.from, now)?,
-            closes: next(&self.to, now)?,
+            opens: next_firing(&self.from, now)?,
+            closes: next_firing(&self.to, now)?,
         })
     }
 
-    /// Whether either schedule has fired too often between these seconds since 1970 for Sveltos to catch up.
+    /// Whether either schedule has fired too often between these Unix times for Sveltos to catch up.
     pub fn is_overdue(&self, since: i64, now: i64) -> bool {
         [&self.from, &self.to]
             .into_iter()
-            .filter_map(|schedule| parse(schedule))
+            .filter_map(|schedule| parse_schedule(schedule))
             .any(|cron| {
                 let mut firings = std::iter::successors(firing_after(&cron, since), |last| {
                     firing_after(&cron, *last)
@@ -51,9 +52,8 @@ impl Window {
 
     /// The warning about a schedule that cannot be followed.
     pub fn warning(&self, origin: &Origin) -> Option<Diagnostic> {
-        self.after(Time::ZERO)
-            .err()
-            .map(|unknown| Diagnostic::at(origin, &*unknown.cause).help(&*unknown.help))
+        let unknown = self.after(Time::ZERO).err()?;
+        Some(Diagnostic::at(origin, &*unknown.cause).help(&*unknown.help))
     }
 }
 
@@ -63,7 +63,7 @@ impl Upcoming {
     }
 }
 
-fn parse(schedule: &str) -> Option<Cron> {
+fn parse_schedule(schedule: &str) -> Option<Cron> {
     CronParser::builder()
         .seconds(Seconds::Disallowed)
         .year(Year::Disallowed)
@@ -72,28 +72,23 @@ fn parse(schedule: &str) -> Option<Cron> {
         .ok()
 }
 
-/// In seconds since 1970.
+/// The first firing after `second`. Both are Unix times.
 fn firing_after(cron: &Cron, second: i64) -> Option<i64> {
     let civil = Offset::UTC.to_datetime(Timestamp::from_second(second).ok()?);
-    Some(
-        Offset::UTC
-            .to_timestamp(cron.find_next_occurrence(&civil, false).ok()?)
-            .ok()?
-            .as_second(),
-    )
+    let firing = cron.find_next_occurrence(&civil, false).ok()?;
+    Some(Offset::UTC.to_timestamp(firing).ok()?.as_second())
 }
 
-fn next(schedule: &str, now: Time) -> Result<Time, Unknown> {
-    let firing = parse(schedule).and_then(|cron| firing_after(&cron, now.unix_seconds()));
-    firing
-        .map(|second| Time::ZERO + Duration::seconds(second.abs_diff(Time::ZERO.unix_seconds())))
-        .ok_or_else(|| {
-            Unknown::new(
-                UnknownKind::Unsupported,
-                format!("`{schedule}` is not a cron schedule that the twin can follow"),
-                "write five fields in UTC, such as `0 22 * * 5`",
-            )
-        })
+fn next_firing(schedule: &str, now: Time) -> Result<Time, Unknown> {
+    let firing = parse_schedule(schedule).and_then(|cron| firing_after(&cron, now.unix_seconds()));
+    let Some(second) = firing else {
+        return Err(Unknown::new(
+            UnknownKind::Unsupported,
+            format!("`{schedule}` is not a cron schedule that the twin can follow"),
+            "write five fields in UTC, such as `0 22 * * 5`",
+        ));
+    };
+    Ok(Time::ZERO + Duration::seconds(second.abs_diff(Time::ZERO.unix_seconds())))
 }
 
 #[cfg(test)]
@@ -117,7 +112,7 @@ mod tests {
         #[case] minute: u64,
     ) {
         let at = |minute: u64| Time::ZERO + Duration::seconds(minute * 60);
-        assert_eq!(next(schedule, at(now)), Ok(at(minute)));
+        assert_eq!(next_firing(schedule, at(now)), Ok(at(minute)));
     }
 
     #[rstest]
@@ -132,6 +127,6 @@ mod tests {
         )]
         text: &str,
     ) {
-        assert!(next(text, Time::ZERO).is_err());
+        assert!(next_firing(text, Time::ZERO).is_err());
     }
 }

@@ -26,7 +26,7 @@ fn list_items<'a>(object: &'a Manifest, list: &str) -> impl Iterator<Item = &'a 
         .flat_map(items)
 }
 
-/// The indexes of a profile's `helmCharts` whose `chartVersion` is a number, for want of quotes.
+/// The indexes of a profile's `helmCharts` whose `chartVersion` is a number because it lacks quotes.
 pub fn numeric_chart_versions(object: &Manifest) -> Vec<usize> {
     if !Profile::is_profile(object.key()) {
         return Vec::new();
@@ -69,9 +69,9 @@ pub fn cluster_refs(object: &Manifest) -> impl Iterator<Item = ObjectKey> {
     })
 }
 
-/// The words with which an object chooses its clusters.
+/// The label keys, label values and names by which an object chooses its clusters.
 pub struct ChoiceWords<'a> {
-    /// The labels that its structured selectors ask about.
+    /// The label keys in the object's structured selectors.
     pub labels: BTreeSet<&'a str>,
     /// The names of its sets, the label values of those selectors, and the names and namespaces in `clusterRefs`.
     pub values: Vec<&'a str>,

@@ -9,10 +9,8 @@ use crate::Name;
 pub struct ClusterId(pub u32);
 
 impl ClusterId {
-    /// The management cluster.
     pub const MANAGEMENT: Self = Self(0);
 
-    /// As an index.
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -22,15 +20,14 @@ impl ClusterId {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct ClusterRef {
-    /// Its id within this run.
+    /// The id is valid only within one run.
     #[serde(skip)]
     pub id: ClusterId,
-    /// `namespace/name`, or `management`.
+    /// The name is `namespace/name`, or `management`.
     pub name: Name,
 }
 
 impl ClusterRef {
-    /// The management cluster.
     pub fn management() -> Self {
         Self {
             id: ClusterId::MANAGEMENT,

@@ -26,20 +26,18 @@ pub use crate::stall::{Stall, StallKind};
 pub use crate::unknown::{Unknown, UnknownKind};
 use crate::{Name, Time};
 
-/// Something that happened.
+/// One entry of the timeline.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Event {
-    /// When.
     pub t: Time,
-    /// What.
     #[serde(flatten)]
     pub change: Change,
-    /// Where, unless it concerns the whole fleet.
+    /// An event that concerns the whole fleet has no cluster.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cluster: Option<ClusterRef>,
 }
 
-/// What an event says. `profile` is a profile's name, or `namespace/name` for a Profile.
+/// The content of an event. A `profile` field holds a ClusterProfile's name, or a Profile's `namespace/name`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(
     tag = "type",
@@ -59,7 +57,7 @@ pub enum Change {
     Settled {
         outcome: Settlement,
     },
-    /// The controllers lost their memory.
+    /// The controllers restarted, and lost their in-memory state.
     Restart,
     /// A cluster was registered, or its object was edited.
     Cluster {
@@ -79,7 +77,7 @@ pub enum Change {
     ProfileDeleted {
         profile: Name,
     },
-    /// How many clusters hold a `maxUpdate` slot, and how many wait for one.
+    /// The number of clusters that hold a `maxUpdate` slot (`updating`), or that wait for one (`held`), changed.
     Rollout {
         profile: Name,
         slots: usize,
@@ -106,15 +104,15 @@ pub enum Change {
         feature: Feature,
         status: FeatureStatus,
         message: Name,
-        /// Set when there is a message.
+        /// The kind is set whenever there is a message.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         kind: Option<StallKind>,
     },
-    /// Why a summary does not get on, when no feature's status says so; empty when it does get on.
+    /// A summary waits for a reason that no feature's status shows. An empty reason means that the wait is over.
     Waiting {
         profile: Name,
         reason: Name,
-        /// Set when there is a reason.
+        /// The kind is set whenever there is a reason.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         kind: Option<StallKind>,
     },
@@ -137,7 +135,7 @@ pub enum Change {
         version: Name,
         ok: bool,
     },
-    /// A release's newest revision changed; none when the release is gone.
+    /// A release's newest revision changed. `newest` is `None` when the release is gone.
     Release {
         release: ReleaseKey,
         newest: Option<Arc<Revision>>,
@@ -156,7 +154,7 @@ pub enum Change {
         object: Option<LiveObject>,
         by_hand: bool,
     },
-    /// A workload wants another number of pods, or another revision of them; none when it is gone.
+    /// A workload wants another number of pods, or another revision of them. `target` is `None` when it is gone.
     Workload {
         #[serde(flatten)]
         name: Arc<WorkloadName>,
@@ -171,7 +169,7 @@ pub enum Change {
     NodeDeleted {
         name: Name,
     },
-    /// The state of a node's pod network.
+    /// The state of a node's pod network changed.
     Network {
         node: Name,
         state: Network,
@@ -193,11 +191,11 @@ pub enum Change {
         #[serde(flatten)]
         key: Arc<ObjectKey>,
     },
-    /// Why an object other than a profile does not get on with a cluster; empty when it does get on.
+    /// An object other than a profile makes no progress on a cluster. An empty reason ends the stall.
     Stalled {
         by: Name,
         reason: Name,
-        /// Set when there is a reason.
+        /// The kind is set whenever there is a reason.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         kind: Option<StallKind>,
     },
@@ -221,14 +219,14 @@ pub enum Change {
 }
 
 impl Change {
-    /// A feature has this status, and fails or waits in this way.
+    /// Builds a [`Change::Summary`]. `stall` is the feature's failure or wait, if it has one.
     pub fn summary(
         profile: Name,
         feature: Feature,
         status: FeatureStatus,
         stall: Option<&Stall>,
     ) -> Self {
-        let (kind, message) = parts_of(stall);
+        let (kind, message) = kind_and_message(stall);
         Self::Summary {
             profile,
             feature,
@@ -238,9 +236,9 @@ impl Change {
         }
     }
 
-    /// A summary waits in this way, or no longer does.
+    /// Builds a [`Change::Waiting`]. Without a `stall`, it says that the wait is over.
     pub fn waiting(profile: Name, stall: Option<&Stall>) -> Self {
-        let (kind, reason) = parts_of(stall);
+        let (kind, reason) = kind_and_message(stall);
         Self::Waiting {
             profile,
             reason,
@@ -248,27 +246,20 @@ impl Change {
         }
     }
 
-    /// An object other than a profile is stalled in this way, or no longer is.
+    /// Builds a [`Change::Stalled`]. Without a `stall`, it says that the stall is over.
     pub fn stalled(by: Name, stall: Option<&Stall>) -> Self {
-        let (kind, reason) = parts_of(stall);
+        let (kind, reason) = kind_and_message(stall);
         Self::Stalled { by, reason, kind }
     }
 
     /// The failure or the wait that the event reports. A trace may hold its message without a kind.
     pub fn stall(&self) -> Option<Stall> {
-        let (Self::Summary { message, kind, .. }
-        | Self::Waiting {
-            reason: message,
-            kind,
-            ..
-        }
-        | Self::Stalled {
-            reason: message,
-            kind,
-            ..
-        }) = self
-        else {
-            return None;
+        let (message, kind) = match self {
+            Self::Summary { message, kind, .. } => (message, kind),
+            Self::Waiting { reason, kind, .. } | Self::Stalled { reason, kind, .. } => {
+                (reason, kind)
+            }
+            _ => return None,
         };
         match kind {
             Some(kind) => Some(Stall::new(*kind, message.clone())),
@@ -276,7 +267,7 @@ impl Change {
         }
     }
 
-    /// Whether it is a change of a pod or a node. Most are.
+    /// Whether the event is about a pod, a node or a node's network. Most events are.
     #[inline]
     pub fn is_churn(&self) -> bool {
         matches!(
@@ -286,7 +277,7 @@ impl Change {
     }
 }
 
-fn parts_of(stall: Option<&Stall>) -> (Option<StallKind>, Name) {
+fn kind_and_message(stall: Option<&Stall>) -> (Option<StallKind>, Name) {
     match stall {
         Some(stall) => (Some(stall.kind), stall.message.clone()),
         None => (None, Name::default()),

@@ -1,4 +1,4 @@
-//! What a ClusterHealthCheck sends.
+//! The notifications that a ClusterHealthCheck sends.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,16 +9,14 @@ use crate::api::Channel;
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Notification {
-    /// Whose it is.
     pub cluster_health_check: Name,
-    /// The name of its entry in `notifications`.
+    /// The name of the entry in `notifications`.
     pub name: Name,
     /// That entry's `type`.
     pub channel: Channel,
     /// Whether every liveness check passes.
     pub passing: bool,
-    /// The text.
     pub message: Name,
-    /// Why it could not be delivered.
+    /// The reason why the message could not be delivered.
     pub failure: Option<Name>,
 }

@@ -1,21 +1,21 @@
-//! What events say of profiles and their summaries.
+//! The details of profiles and summaries that events carry.
 
 use serde::{Deserialize, Serialize};
 
 use crate::Name;
 use crate::api::{Feature, ReleaseKey};
 
-/// How a profile relates to others, and what it may own.
+/// A profile's relations to other profiles, and the releases that it may own.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ProfileOutline {
     pub depends_on: Vec<Name>,
     pub transition_from: Vec<Name>,
-    /// As the spec writes them, templates included.
+    /// The releases as the spec writes them, templates included.
     pub releases: Vec<ReleaseKey>,
-    /// Whether it sets `maxUpdate`.
+    /// Whether the profile sets `maxUpdate`.
     pub limited: bool,
-    /// The EventTrigger that generated it.
+    /// The EventTrigger that generated the profile.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trigger: Option<Name>,
 }
@@ -26,7 +26,6 @@ pub struct ProfileOutline {
 pub struct Features([bool; 3]);
 
 impl Features {
-    /// Each of them.
     pub fn iter(self) -> impl Iterator<Item = Feature> {
         Feature::ALL
             .into_iter()
@@ -37,9 +36,9 @@ impl Features {
 impl FromIterator<Feature> for Features {
     fn from_iter<I: IntoIterator<Item = Feature>>(features: I) -> Self {
         let mut set = Self::default();
-        features
-            .into_iter()
-            .for_each(|feature| set.0[feature as usize] = true);
+        for feature in features {
+            set.0[feature as usize] = true;
+        }
         set
     }
 }

@@ -1,4 +1,4 @@
-//! What events say of Helm releases.
+//! The details of Helm releases that events carry.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use crate::Name;
 use crate::api::Values;
 use crate::event::Unknown;
 
-/// What Helm did.
+/// A Helm operation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum HelmAction {
@@ -25,15 +25,15 @@ pub struct Revision {
     pub version: Name,
     pub revision: u32,
     pub status: ReleaseStatus,
-    /// The values supplied.
+    /// The values that the profile supplied.
     pub values: Arc<Values>,
-    /// The chart's own values, when the real chart is at hand.
+    /// The chart's default values, if the real chart is available.
     #[serde(skip)]
     pub defaults: Option<Arc<Values>>,
     /// Whether the chart was not rendered, so that at most its workloads are in the cluster.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub modelled: bool,
-    /// What a plan has not seen of the chart. None if it has seen everything, and outside a plan.
+    /// The parts of the chart that a plan could not evaluate. This is `None` if there are none, and outside a plan.
     #[serde(skip)]
     pub unseen: Option<Arc<UnseenChart>>,
 }
@@ -41,19 +41,19 @@ pub struct Revision {
 /// The ways in which Helm may do more with a revision's chart than the simulation does.
 #[derive(Debug, Default)]
 pub struct UnseenChart {
-    /// Why its objects may not be the real ones. This matters to any upgrade to it or from it.
+    /// The simulated objects may not be the real ones. This matters to any upgrade to or from the revision.
     pub objects: Option<Unknown>,
-    /// Set when the files that stood for it are those of another version of the chart.
+    /// The files that were rendered belong to another version of the chart.
     pub other_version: Option<Unknown>,
-    /// What an install of it may run.
+    /// An install may run hooks.
     pub install_hooks: Option<Unknown>,
-    /// What an upgrade to it may run.
+    /// An upgrade to the revision may run hooks.
     pub upgrade_hooks: Option<Unknown>,
-    /// What an uninstall of it runs.
+    /// An uninstall runs hooks.
     pub delete_hooks: Option<Unknown>,
-    /// Set when Sveltos verifies its signature.
+    /// Sveltos verifies the chart's signature.
     pub signature: Option<Unknown>,
-    /// Set when it renders otherwise for an upgrade.
+    /// The chart renders differently for an upgrade than for an install.
     pub upgrade: Option<Unknown>,
 }
 

@@ -1,17 +1,17 @@
-//! How far an unknown reaches.
+//! The scope of an unknown.
 
 use serde::{Deserialize, Serialize};
 
 use crate::Name;
 use crate::api::Feature;
 
-/// How far an unknown reaches.
+/// The part of the fleet that an unknown may affect.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "scope", rename_all = "camelCase")]
 pub enum UnknownScope {
     /// The pods of a release, or of a workload too large to simulate.
     Pods { namespace: Name },
-    /// What a profile does on the event's cluster: with one feature, or with all.
+    /// A profile's work on the event's cluster: one feature, or all of them if `feature` is `None`.
     Profile {
         profile: Name,
         feature: Option<Feature>,

@@ -21,7 +21,7 @@ use crate::{Digest, Name};
 /// Identifies a job. A result whose job the engine no longer waits for is dropped.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct JobId {
-    /// None for a job of a task.
+    /// The worker that runs the job. The tasks of other controllers run outside the pool, and have none.
     pub worker: Option<u16>,
     pub serial: u64,
 }
@@ -34,16 +34,16 @@ pub struct Job {
     pub operation: Operation,
 }
 
-/// The clusters of the jobs that wait at the head of the workers' queue.
+/// The clusters of the first two jobs in the workers' queue. A backend may prefetch their memory.
 #[derive(Debug, Clone, Copy)]
 pub struct Upcoming {
-    /// Of the first. It was `then` the time before, so its record has arrived.
+    /// The first job's cluster. It was `then` in the previous hint, so its record is already in the CPU's cache.
     pub next: ClusterId,
-    /// Of the second.
+    /// The second job's cluster.
     pub then: ClusterId,
 }
 
-/// What a backend can be asked. Each names the [`Reply`] that it gets.
+/// An operation that a backend carries out. Each comment ends with the [`Reply`] that the operation gets.
 #[derive(Debug)]
 pub enum Operation {
     /// Read a release's newest revision: `Release`.
@@ -54,11 +54,10 @@ pub enum Operation {
     Upgrade(Arc<ReleaseRequest>),
     /// `helm uninstall`: `Done`.
     Uninstall {
-        /// Which.
         release: ReleaseKey,
-        /// Whether its revisions stay.
+        /// Whether the release's revisions stay.
         keep_history: bool,
-        /// The profile's entry for it, whose options apply; none for a release that has left the list.
+        /// The profile's entry for the release, whose options apply. A release that has left `helmCharts` has none.
         entry: Option<Arc<ReleaseRequest>>,
     },
     /// `helm test`: `Done`.
@@ -67,15 +66,15 @@ pub enum Operation {
     DropRevision(ReleaseKey),
     /// List the objects of a release: `Objects`.
     ListRelease(ReleaseKey),
-    /// Read one object: `Objects`, with it or empty.
+    /// Read one object: `Objects`, which is empty if the object does not exist.
     Get(Arc<ObjectKey>),
-    /// Apply one object: `Objects`, with it as stored.
+    /// Apply one object: `Objects`, with the object as it is stored.
     Apply(Box<ApplyRequest>),
-    /// List the objects of these kinds that carry a stamp: `Objects`.
+    /// List the objects of these kinds that carry Sveltos's owner metadata: `Objects`.
     ListOwned(Vec<Name>),
     /// Delete one object: `Done`.
     Delete(Arc<ObjectKey>),
-    /// Replace an object's stamp and leave its content: `Done`.
+    /// Replace an object's owner metadata and leave its content: `Done`.
     SetOwner(Arc<ObjectKey>, Arc<OwnerMetadata>),
     /// Replace an object's content as `kubectl edit` does, and leave its marks of ownership: `Done`.
     Replace(Arc<Manifest>),
@@ -83,11 +82,11 @@ pub enum Operation {
     List(ListRequest),
     /// Read the manifest files under a path of a source: `Files`.
     ReadSource(Box<SourceRequest>),
-    /// Run Kustomize: `Files`, with one.
+    /// Run Kustomize: `Files`, with one file.
     Kustomize(Box<KustomizeRequest>),
 }
 
-/// What to install or upgrade to.
+/// The chart, values and options of an install or an upgrade.
 #[derive(Debug, Clone)]
 pub struct ReleaseRequest {
     pub release: ReleaseKey,
@@ -99,17 +98,17 @@ pub struct ReleaseRequest {
     pub values: Arc<Values>,
     pub options: HelmOptions,
     pub registry: Registry,
-    /// To apply to the chart's output.
+    /// The patches to apply to the chart's output.
     pub patches: Arc<Patches>,
     pub drift_exclusions: Vec<DriftExclusion>,
-    /// Whether it only says that the release exists, so that its chart is not to be rendered.
+    /// Whether the request only says that the release exists, so that its chart is not to be rendered.
     pub is_placeholder: bool,
-    /// Equal for requests that render alike.
+    /// Requests that render alike have the same digest.
     pub digest: Digest,
 }
 
 impl ReleaseRequest {
-    /// For a release that an export lists, and whose values cannot be had.
+    /// A request for a release that an export lists, and whose values are not available.
     pub fn placeholder(release: &ReleaseKey, chart: &str, version: &str) -> Arc<Self> {
         Arc::new(Self {
             release: release.clone(),
@@ -131,7 +130,6 @@ impl ReleaseRequest {
 /// The files to read from a source.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SourceRequest {
-    /// The source that holds them.
     pub source: SourceRef,
     /// The folder within the source.
     pub path: Name,
@@ -139,7 +137,7 @@ pub struct SourceRequest {
     pub ignore: Name,
 }
 
-/// What to build.
+/// A kustomization to build.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct KustomizeRequest {
     pub input: KustomizeInput,
@@ -147,38 +145,35 @@ pub struct KustomizeRequest {
     pub components: Vec<Name>,
 }
 
-/// Where a kustomization's files are.
+/// The location of a kustomization's files.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum KustomizeInput {
-    /// In a source.
     Source(SourceRef),
-    /// In a gzipped tar archive.
+    /// A gzipped tar archive.
     Archive {
-        /// The packed files.
         bytes: Arc<[u8]>,
-        /// Whether a Secret holds them.
+        /// Whether the archive comes from a Secret.
         is_secret: bool,
     },
 }
 
-/// What an operation returns.
+/// The result of an operation that succeeded.
 #[derive(Debug)]
 pub enum Reply {
-    /// Nothing to tell.
     Done,
     /// A release's newest revision.
     Release(Option<Arc<Revision>>),
     /// Stored objects.
     Objects(Vec<LiveObject>),
-    /// Objects as kubectl would print them; none when the cluster does not serve the kind.
+    /// Objects as kubectl would print them, or `None` if the cluster does not serve the kind.
     Listed(Option<Vec<Value>>),
     /// The objects that a simulation knows, and the ways in which a real cluster might list others.
     Partial(Option<Vec<Value>>, Vec<(Gap, Unknown)>),
-    /// Texts, each with its place.
+    /// The texts of files, each with its position.
     Files(Arc<[SourceText]>),
 }
 
-/// What a simulated listing lacks.
+/// The part of a listing that the simulation cannot supply.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Gap {
     /// The workloads and pods of a chart that has no model.
@@ -192,9 +187,8 @@ pub enum Gap {
 /// The text of one file or data key.
 #[derive(Debug, Clone)]
 pub struct SourceText {
-    /// The text, which knows its place.
     pub source: Arc<fleet_twin_yaml::Source>,
-    /// Equal for equal texts.
+    /// The digest of the text.
     pub digest: Digest,
 }
 
@@ -216,21 +210,19 @@ impl SourceText {
     }
 }
 
-/// Why an operation has no reply.
+/// The reason why an operation has no reply.
 #[derive(Debug, Clone)]
 pub enum JobError {
-    /// It failed, as it would under Sveltos.
+    /// The operation failed, as it would under Sveltos.
     Failed(Name),
     /// The backend cannot tell what would happen.
     Unknown(Unknown),
 }
 
 impl JobError {
-    /// A failure with this message.
     pub fn failed(message: impl ToString) -> Self {
         Self::Failed(message.to_string().into())
     }
 }
 
-/// How a job ended.
 pub type JobResult = Result<Reply, JobError>;

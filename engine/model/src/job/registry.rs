@@ -1,4 +1,4 @@
-//! How a chart's repository is reached, and what the chart must prove.
+//! The credentials, TLS settings and signature checks for pulling a chart.
 
 use std::fmt;
 use std::sync::Arc;
@@ -6,16 +6,16 @@ use std::sync::Arc;
 use super::JobError;
 use crate::Digest;
 
-/// What a chart entry says of its repository, beside the address.
+/// The repository settings of an entry of `helmCharts`, apart from the URL.
 #[derive(Debug, Clone, Default, Hash)]
 pub struct Registry {
     pub plain_http: bool,
     pub insecure_skip_tls_verify: bool,
     /// Whether the entry has `credentials` or `ca`.
     pub names_secrets: bool,
-    /// What Sveltos verifies before each install and upgrade.
+    /// The signature that Sveltos verifies before each install and upgrade.
     pub signature: Option<Signature>,
-    /// None unless the entry names one.
+    /// The content of the Secrets that the entry names, if it names any.
     pub secrets: Option<Arc<RegistrySecrets>>,
 }
 
@@ -28,9 +28,9 @@ pub enum Signature {
     Provenance,
 }
 
-/// What the entry's Secrets hold, each with why it cannot be had.
+/// The content of a chart entry's Secrets. A field holds an error if its part cannot be read.
 pub struct RegistrySecrets {
-    /// From `credentials`.
+    /// The user name and password of `credentials`.
     pub login: Result<Option<Login>, JobError>,
     /// The certificates of `ca`.
     pub authority: Result<Option<Vec<u8>>, JobError>,
@@ -41,7 +41,7 @@ pub struct RegistrySecrets {
     pub digest: Digest,
 }
 
-/// Both are set, or both are empty.
+/// Credentials for a repository. Either both fields are set, or both are empty.
 pub struct Login {
     pub username: String,
     pub password: String,

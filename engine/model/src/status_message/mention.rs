@@ -1,32 +1,32 @@
-//! Whom and what a message names.
+//! Finding the checks, releases, objects and positions that a status message names.
 
 use super::LIVENESS_CHECK;
 use crate::Diagnostic;
 use crate::api::{ObjectKey, ReleaseKey};
 
-/// Something that a message may name as the subject of its trouble.
+/// Something that a status message may name as the subject of a failure.
 #[derive(Debug, Clone, Copy)]
 pub enum Mention<'a> {
     /// A check that does not pass.
     Check(&'a str),
     /// A release that fails, by its name alone.
     FailedRelease(&'a str),
-    /// A release that another profile keeps.
+    /// A release that another profile manages.
     LostRelease(&'a ReleaseKey),
-    /// The same, by its name alone.
+    /// A release that another profile manages, by its name alone.
     LostReleaseNamed(&'a str),
-    /// An object that another profile keeps.
+    /// An object that another profile owns.
     LostObject(&'a ObjectKey),
-    /// The kind of an object that a reference misses.
+    /// The kind of a referenced object that does not exist.
     AbsentKind(&'a str),
-    /// That object's name.
+    /// The name of a referenced object that does not exist.
     AbsentName(&'a str),
 }
 
 impl Mention<'_> {
-    /// Whether `message` names it.
+    /// Whether `message` names this subject.
     pub fn is_in(self, message: &str) -> bool {
-        message.contains(&match self {
+        let phrase = match self {
             Self::Check(name) => format!("check '{name}'"),
             Self::FailedRelease(name) => format!("releaseName={name}:"),
             Self::LostRelease(release) => format!("chart {release}. "),
@@ -36,7 +36,8 @@ impl Mention<'_> {
             }
             Self::AbsentKind(kind) => format!("resource: {kind} "),
             Self::AbsentName(name) => format!("/{name} does not exist"),
-        })
+        };
+        message.contains(&phrase)
     }
 }
 
@@ -45,7 +46,7 @@ pub fn keeper_in(message: &str) -> Option<&str> {
     message.split(' ').nth(1)
 }
 
-/// The kind and the name of the profile that keeps the first contested object.
+/// The kind and the name of the profile that owns the first object of a conflict message.
 pub fn rival_in(message: &str) -> Option<(&str, &str)> {
     let (_, rest) = message.split_once("currently deploying this resource is ")?;
     rest.split_once(';')?.0.split_once(' ')
@@ -58,25 +59,22 @@ pub fn is_about_liveness(line: &str) -> bool {
 
 /// The key that a template read and a map lacks, as Go's message quotes it.
 pub fn missing_key_in(message: &str) -> Option<&str> {
-    message
-        .split_once("no entry for key \"")?
-        .1
-        .split('"')
-        .next()
+    let (_, rest) = message.split_once("no entry for key \"")?;
+    rest.split('"').next()
 }
 
 /// The file, the line and the cause that a message holds, if it does.
 pub fn place_in(message: &str) -> Option<Diagnostic> {
-    let leads = [
+    let prefixes = [
         "template at ",
         "script at ",
         "chart values at ",
         "patch at ",
         "policy from data: ",
     ];
-    let start = leads
+    let start = prefixes
         .iter()
-        .filter_map(|lead| Some(message.find(lead)? + lead.len()))
+        .filter_map(|prefix| Some(message.find(prefix)? + prefix.len()))
         .min()?;
     let rest = &message[start..];
     rest.match_indices(": ").find_map(|(end, _)| {

@@ -5,8 +5,9 @@ mod recognize;
 
 use std::fmt;
 
-pub use self::mention::keeper_in;
-pub use self::mention::{Mention, is_about_liveness, missing_key_in, place_in, rival_in};
+pub use self::mention::{
+    Mention, is_about_liveness, keeper_in, missing_key_in, place_in, rival_in,
+};
 use crate::api::{Claim, Feature, ObjectKey, ReleaseKey, kinds};
 use crate::event::{Stall, StallKind};
 
@@ -16,10 +17,10 @@ pub const CANNOT_PROCEED: &str = "cannot proceed deploying. Either cluster is pa
 pub const CLUSTER_NOT_READY: &str = "cluster is not ready";
 pub const CLUSTER_PAUSED: &str = "Cluster is paused";
 pub const DRY_RUN: &str = "mode is DryRun. Nothing is reconciled";
-/// It leads each line about a check in a notification.
+/// This prefix starts each line about a check in a notification.
 pub const LIVENESS_CHECK: &str = "Liveness check";
 pub const INEXACT_VERSION: &str = "invalid semantic version";
-/// It leads the message of the check.
+/// This prefix goes before the message of the check that fails.
 pub const PRE_DEPLOY_FAILS: &str = "failed to validate preDeployChecks ";
 pub const TEARDOWN_AWAITS_CLUSTER: &str = "teardown waits for the cluster to be ready";
 pub const TOO_MANY_ERRORS: &str = "the maximum number of consecutive errors has been reached";
@@ -88,7 +89,7 @@ pub enum StatusMessage<'a> {
         feature: Feature,
         cause: &'a str,
     },
-    /// It leads the message of what went wrong with the chart.
+    /// A prefix for the message that says what went wrong with the chart.
     ChartFails {
         chart: &'a str,
         release: &'a ReleaseKey,
@@ -142,16 +143,13 @@ impl fmt::Display for StatusMessage<'_> {
             Self::ReleaseConflict { release, keeper } => {
                 write!(f, "cannot manage chart {release}. {keeper}.")
             }
-            Self::ObjectConflict {
-                object:
-                    ObjectKey {
-                        kind,
-                        namespace,
-                        name,
-                        ..
-                    },
-                theirs,
-            } => {
+            Self::ObjectConflict { object, theirs } => {
+                let ObjectKey {
+                    kind,
+                    namespace,
+                    name,
+                    ..
+                } = object;
                 let Claim {
                     owner_kind,
                     owner_name,
@@ -198,8 +196,8 @@ impl fmt::Display for StatusMessage<'_> {
 }
 
 impl From<StatusMessage<'_>> for Stall {
-    fn from(sentence: StatusMessage<'_>) -> Self {
-        let kind = match sentence {
+    fn from(message: StatusMessage<'_>) -> Self {
+        let kind = match message {
             StatusMessage::TemplateFails { .. } => StallKind::TemplateError,
             StatusMessage::ScriptFails { .. } => StallKind::ScriptError,
             StatusMessage::PatchFails { .. } => StallKind::InvalidPatch,
@@ -221,7 +219,7 @@ impl From<StatusMessage<'_>> for Stall {
             StatusMessage::CheckFails { .. } => StallKind::CheckFailed,
             StatusMessage::ChartFails { .. } => StallKind::HelmFailed,
         };
-        Self::new(kind, sentence.to_string())
+        Self::new(kind, message.to_string())
     }
 }
 

@@ -6,7 +6,7 @@
 use super::INEXACT_VERSION;
 use crate::event::{Stall, StallKind};
 
-/// Sveltos's own words for each kind.
+/// The phrases that identify each kind. They come from Sveltos, or from traces that have no `kind`.
 const PHRASES: [(&str, StallKind); 23] = [
     ("Cluster is paused", StallKind::Paused),
     ("Either cluster is paused or not ready", StallKind::Paused),
@@ -22,6 +22,7 @@ const PHRASES: [(&str, StallKind); 23] = [
     (" to claim their charts", StallKind::AwaitingClaims),
     ("cannot manage chart", StallKind::ReleaseConflict),
     ("A conflict was detected", StallKind::ObjectConflict),
+    // Sveltos writes both "Referenced" and "referenced".
     ("eferenced resource: ", StallKind::ReferenceMissing),
     ("template at ", StallKind::TemplateError),
     ("script at ", StallKind::ScriptError),
@@ -46,7 +47,7 @@ const PHRASES: [(&str, StallKind); 23] = [
 ];
 
 impl Stall {
-    /// The stall that a message from outside tells of. None for an empty message.
+    /// Classifies a message from outside. An empty message means that there is no stall.
     pub fn recognize(message: &str) -> Option<Self> {
         if message.is_empty() {
             return None;

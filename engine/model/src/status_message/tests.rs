@@ -57,8 +57,8 @@ const AT: &str = "a.yaml:3";
 #[case(StatusMessage::CheckFails { name: "up", feature: Feature::Helm, cause: "Cluster is paused" })]
 #[case(StatusMessage::ChartFails { chart: "repo/web", release: &release() })]
 #[case(StatusMessage::ReleaseConflict { release: &release(), keeper: "ClusterSummary a managing it" })]
-fn a_sentence_is_recognized_whatever_it_quotes(#[case] sentence: StatusMessage<'_>) {
-    let stall = Stall::from(sentence);
+fn a_message_is_recognized_whatever_it_quotes(#[case] message: StatusMessage<'_>) {
+    let stall = Stall::from(message);
     assert_eq!(Stall::recognize(&stall.message), Some(stall));
 }
 
@@ -116,7 +116,7 @@ fn a_message_names_its_subject_and_no_other(
 }
 
 #[test]
-fn a_conflict_names_the_prize_and_who_has_it() {
+fn a_conflict_names_the_release_or_object_and_its_owner() {
     assert!(Mention::LostRelease(&release()).is_in(&release_conflict()));
     assert_eq!(
         keeper_in(&StatusMessage::Keeper { summary: "rival" }.to_string()),
@@ -132,9 +132,9 @@ fn a_conflict_names_the_prize_and_who_has_it() {
 #[case(StatusMessage::UnreadableValues { at: AT, cause: "no" })]
 #[case(StatusMessage::PatchFails { at: AT, cause: "no" })]
 #[case(StatusMessage::UnreadableContent { cause: "a.yaml:3: no" })]
-fn a_mistake_in_a_file_gives_its_place(#[case] sentence: StatusMessage<'_>) {
+fn a_mistake_in_a_file_gives_its_place(#[case] message: StatusMessage<'_>) {
     assert_eq!(
-        place_in(&sentence.to_string()).unwrap().to_string(),
+        place_in(&message.to_string()).unwrap().to_string(),
         "a.yaml:3: no"
     );
 }
@@ -155,9 +155,12 @@ fn the_place_is_taken_out_of_a_longer_message(
 ) {
     let found = place_in(message);
     let found = found.as_ref();
-    assert_eq!(found.and_then(|it| it.file.as_deref()), file);
+    assert_eq!(found.and_then(|problem| problem.file.as_deref()), file);
     assert_eq!(
-        (found.and_then(|it| it.line), found.map(|it| &*it.cause)),
+        (
+            found.and_then(|problem| problem.line),
+            found.map(|problem| &*problem.cause)
+        ),
         (line, cause)
     );
 }

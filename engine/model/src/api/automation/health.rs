@@ -1,7 +1,8 @@
-//! ClusterHealthCheck: what must hold on which clusters, and whom to tell.
+//! ClusterHealthCheck: the liveness checks to run on the selected clusters, and the notifications to send.
 
 use std::sync::Arc;
 
+use fleet_twin_yaml::Origin;
 use serde::{Deserialize, Serialize};
 
 use super::SourceKind;
@@ -13,13 +14,14 @@ use crate::{Diagnostic, DiagnosticKind, Digest, Name};
 #[derive(Debug)]
 pub struct ClusterHealthCheck {
     pub manifest: Arc<Manifest>,
-    /// Equal for equal specs.
+    /// The digest of the spec.
     pub digest: Digest,
     pub choice: ClusterChoice,
     pub liveness: Vec<Liveness>,
     pub recipients: Vec<Recipient>,
 }
 
+/// An entry of `livenessChecks`.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Liveness {
@@ -66,29 +68,8 @@ impl ClusterHealthCheck {
             "spec",
             warnings,
         )?;
-        let today = format!("{}/v1beta1", kinds::LIB_GROUP);
         for (index, check) in spec.liveness_checks.iter().enumerate() {
-            if check.source().is_some()
-                && let Some(reference) = check
-                    .liveness_source_ref
-                    .as_ref()
-                    .filter(|it| it.api_version != *today)
-            {
-                let at = origin
-                    .key("livenessChecks")
-                    .index(index)
-                    .key("livenessSourceRef")
-                    .key("apiVersion");
-                let cause = format!(
-                    "today's Sveltos fails a livenessSourceRef to {}",
-                    reference.api_version
-                );
-                warnings.push(
-                    Diagnostic::at(&at, cause)
-                        .about(DiagnosticKind::OtherVersion)
-                        .help(format!("use {today}")),
-                );
-            }
+            warnings.extend(check.api_version_warning(&origin, index));
         }
         Ok(Self {
             manifest: manifest.clone(),
@@ -103,31 +84,50 @@ impl ClusterHealthCheck {
         self.manifest.key()
     }
 
-    /// The HealthChecks that it refers to.
+    /// The HealthChecks that the liveness checks refer to.
     pub fn sources(&self) -> impl Iterator<Item = ObjectKey> {
         self.liveness.iter().filter_map(Liveness::source)
     }
 }
 
 impl Liveness {
-    /// None unless it refers to a HealthCheck.
+    /// The HealthCheck that this liveness check refers to, if any.
     pub fn source(&self) -> Option<ObjectKey> {
-        let reference = self
-            .liveness_source_ref
-            .as_ref()
-            .filter(|_| self.kind == LivenessKind::HealthCheck)?;
-        ((reference.group(), &*reference.kind) == (kinds::LIB_GROUP, "HealthCheck"))
-            .then(|| SourceKind::Health.key(&reference.name))
+        let reference = self.liveness_source_ref.as_ref()?;
+        let is_health_check = self.kind == LivenessKind::HealthCheck
+            && reference.group() == kinds::LIB_GROUP
+            && reference.kind == "HealthCheck";
+        is_health_check.then(|| SourceKind::Health.key(&reference.name))
+    }
+
+    /// Warns if this entry, at `index` in the spec's list, names its HealthCheck by an old `apiVersion`.
+    fn api_version_warning(&self, spec: &Origin, index: usize) -> Option<Diagnostic> {
+        let current = format!("{}/v1beta1", kinds::LIB_GROUP);
+        let written = &self.liveness_source_ref.as_ref()?.api_version;
+        if self.source().is_none() || *written == *current {
+            return None;
+        }
+        let origin = spec
+            .key("livenessChecks")
+            .index(index)
+            .key("livenessSourceRef")
+            .key("apiVersion");
+        let cause = format!("today's Sveltos fails a livenessSourceRef to {written}");
+        Some(
+            Diagnostic::at(&origin, cause)
+                .about(DiagnosticKind::OtherVersion)
+                .help(format!("use {current}")),
+        )
     }
 }
 
 impl Recipient {
-    /// None unless it refers to a Secret.
+    /// The Secret that `notificationRef` names, if it names one.
     pub fn secret(&self) -> Option<ObjectKey> {
-        let reference = self
-            .notification_ref
-            .as_ref()
-            .filter(|it| it.kind == "Secret" && it.api_version == "v1")?;
+        let reference = self.notification_ref.as_ref()?;
+        if reference.kind != "Secret" || reference.api_version != "v1" {
+            return None;
+        }
         Some(ObjectKey::new(
             "",
             "Secret",

@@ -15,7 +15,7 @@ pub struct ManagementClassifier {
     pub manifest: Arc<Manifest>,
     pub selectors: Vec<ResourceSelector>,
     pub script: Script,
-    /// Equal for equal selectors and scripts.
+    /// The digest of the selectors and the script.
     pub search: Digest,
     pub labels: Labels,
 }
@@ -35,7 +35,8 @@ impl ManagementClassifier {
     ) -> Result<Self, Diagnostic> {
         let origin = manifest.origin().key("spec");
         let spec: Spec = parse_at(&manifest.body()["spec"], &origin, "spec", warnings)?;
-        let (entries, at) = (&spec.match_resources, origin.key("matchResources"));
+        let entries = &spec.match_resources;
+        let at = origin.key("matchResources");
         Ok(Self {
             manifest: manifest.clone(),
             selectors: ResourceSelector::parse_list(entries, &at, "spec.matchResources", warnings)?,
@@ -56,7 +57,7 @@ impl ManagementClassifier {
         self.manifest.key()
     }
 
-    /// Whether the object may be among those that it selects, or have been.
+    /// Whether the selectors may pick the object now, or may have picked it earlier.
     pub fn reads(&self, key: &ObjectKey) -> bool {
         self.selectors
             .iter()

@@ -9,51 +9,46 @@ mod trigger;
 
 use std::sync::Arc;
 
-pub use health::Channel;
-pub use health::{ClusterHealthCheck, Liveness, LivenessKind, Recipient};
+pub use health::{Channel, ClusterHealthCheck, Liveness, LivenessKind, Recipient};
 pub use management::ManagementClassifier;
 pub use report::{Findings, HealthStatus, Matched, Reference, Report, ResourceHealth};
-pub use selection::ListRequest;
-pub use selection::{ResourceSelector, Script};
+pub use selection::{ListRequest, ResourceSelector, Script};
 pub use source::{Criterion, Rule, Source, SourceKind, VersionConstraint};
-pub use trigger::TRIGGER_PROFILE_FIELDS;
-pub use trigger::{EventTrigger, Generator};
+pub use trigger::{EventTrigger, Generator, TRIGGER_PROFILE_FIELDS};
 
 use super::Manifest;
 use crate::{Diagnostic, SveltosVersion};
 
+/// A parsed object of Sveltos's event, classifier or health check framework.
 #[derive(Debug, Clone)]
 pub enum Automation {
-    /// What the agent evaluates.
+    /// An EventSource, a Classifier or a HealthCheck, which the agent evaluates.
     Source(Arc<Source>),
-    /// What an agent reported before the run.
+    /// A report that an agent wrote before the run.
     Report(Arc<Report>),
     Trigger(Arc<EventTrigger>),
     Health(Arc<ClusterHealthCheck>),
 }
 
 impl Automation {
-    /// None for another kind of Sveltos's `lib` group.
+    /// Parses an object of Sveltos's `lib` group. The result is `None` if its kind is not one of these.
     pub fn parse(
         manifest: &Arc<Manifest>,
         version: SveltosVersion,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Option<Self>, Diagnostic> {
         let kind = &*manifest.key().kind;
-        Ok(Some(
-            match (kind, SourceKind::named(kind), SourceKind::reported_by(kind)) {
-                ("EventTrigger", ..) => {
-                    Self::Trigger(Arc::new(EventTrigger::parse(manifest, version, warnings)?))
-                }
-                ("ClusterHealthCheck", ..) => {
-                    Self::Health(Arc::new(ClusterHealthCheck::parse(manifest, warnings)?))
-                }
-                (_, Some(kind), _) => {
-                    Self::Source(Arc::new(Source::parse(kind, manifest, warnings)?))
-                }
-                (_, _, Some(kind)) => Self::Report(Arc::new(Report::parse(kind, manifest)?)),
-                _ => return Ok(None),
-            },
-        ))
+        let parsed = if kind == "EventTrigger" {
+            Self::Trigger(Arc::new(EventTrigger::parse(manifest, version, warnings)?))
+        } else if kind == "ClusterHealthCheck" {
+            Self::Health(Arc::new(ClusterHealthCheck::parse(manifest, warnings)?))
+        } else if let Some(source_kind) = SourceKind::named(kind) {
+            Self::Source(Arc::new(Source::parse(source_kind, manifest, warnings)?))
+        } else if let Some(source_kind) = SourceKind::reported_by(kind) {
+            Self::Report(Arc::new(Report::parse(source_kind, manifest)?))
+        } else {
+            return Ok(None);
+        };
+        Ok(Some(parsed))
     }
 }

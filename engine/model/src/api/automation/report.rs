@@ -1,4 +1,4 @@
-//! What the agent finds for one source in one cluster, and the reports that say so.
+//! EventReport, ClassifierReport and HealthCheckReport: the agent's results for one source in one cluster.
 
 use std::fmt;
 
@@ -7,9 +7,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::SourceKind;
-use crate::api::{ClusterType, Manifest, ObjectKey, parse_at};
+use crate::api::{ClusterType, Manifest, ObjectKey, parse_at, text, without_empty};
 use crate::{Diagnostic, Name};
 
+/// Sveltos writes this after each object in an EventReport's `resources`.
+const SEPARATOR: &str = "---";
+
+/// The content of a report.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Findings {
     Events(Vec<Matched>),
@@ -21,10 +25,11 @@ pub enum Findings {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Matched {
     pub reference: Reference,
-    /// The object itself, under `collectResources`.
+    /// The object itself, if the source sets `collectResources`.
     pub content: Option<Value>,
 }
 
+/// The identity of an object, as a report spells it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Reference {
@@ -35,6 +40,7 @@ pub struct Reference {
     pub api_version: Name,
 }
 
+/// An entry of a HealthCheckReport's `resourceStatuses`.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ResourceHealth {
     pub object: Matched,
@@ -58,7 +64,7 @@ impl fmt::Display for HealthStatus {
 }
 
 impl Matched {
-    /// With its content, as `collectResources` asks.
+    /// Lists the object with its content, as `collectResources` asks.
     pub fn whole(object: Value) -> Self {
         Self {
             reference: Self::reference_to(&object),
@@ -66,6 +72,7 @@ impl Matched {
         }
     }
 
+    /// Lists the object without its content.
     pub fn named(object: &Value) -> Self {
         Self {
             reference: Self::reference_to(object),
@@ -74,30 +81,41 @@ impl Matched {
     }
 
     pub fn reference_to(object: &Value) -> Reference {
-        let text = |value: &Value| Name::from(value.as_str().unwrap_or_default());
         Reference {
-            kind: text(&object["kind"]),
-            namespace: text(&object["metadata"]["namespace"]),
-            name: text(&object["metadata"]["name"]),
-            api_version: text(&object["apiVersion"]),
+            kind: text(&object["kind"]).into(),
+            namespace: text(&object["metadata"]["namespace"]).into(),
+            name: text(&object["metadata"]["name"]).into(),
+            api_version: text(&object["apiVersion"]).into(),
         }
     }
 }
 
+impl ResourceHealth {
+    fn to_entry(&self) -> Value {
+        let content = self.object.content.as_ref();
+        without_empty(json!({
+            "objectRef": self.object.reference,
+            "healthStatus": self.status,
+            "message": self.message,
+            "resource": content.map(|content| BASE64_STANDARD.encode(content.to_string())),
+        }))
+    }
+}
+
 impl Findings {
-    /// The objects that it lists.
+    /// The objects that the report lists.
     pub fn objects(&self) -> impl Iterator<Item = &Matched> {
-        let (matched, judged): (&[_], &[_]) = match self {
+        let (matched, statuses): (&[_], &[_]) = match self {
             Self::Events(matched) => (matched, &[]),
-            Self::Health(judged) => (&[], judged),
+            Self::Health(statuses) => (&[], statuses),
             Self::Match(_) => (&[], &[]),
         };
         matched
             .iter()
-            .chain(judged.iter().map(|entry| &entry.object))
+            .chain(statuses.iter().map(|entry| &entry.object))
     }
 
-    /// The fields of a report's spec that hold it.
+    /// The findings as fields of a report's spec.
     pub fn to_spec(&self) -> Value {
         match self {
             Self::Match(matches) => json!({"match": matches}),
@@ -110,28 +128,15 @@ impl Findings {
                 let resources = (!contents.is_empty()).then(|| BASE64_STANDARD.encode(contents));
                 json!({"matchingResources": references, "resources": resources})
             }
-            Self::Health(judged) => {
-                let entry = |ResourceHealth {
-                                 object,
-                                 status,
-                                 message,
-                             }: &ResourceHealth| {
-                    let resource = object
-                        .content
-                        .as_ref()
-                        .map(|content| BASE64_STANDARD.encode(content.to_string()));
-                    let entry = json!({"objectRef": object.reference, "healthStatus": status, "message": message, "resource": resource});
-                    crate::api::without_empty(entry)
-                };
-                json!({"resourceStatuses": judged.iter().map(entry).collect::<Value>()})
+            Self::Health(statuses) => {
+                let entries: Value = statuses.iter().map(ResourceHealth::to_entry).collect();
+                json!({"resourceStatuses": entries})
             }
         }
     }
 }
 
-const SEPARATOR: &str = "---";
-
-/// A report in the input. It tells of objects that the twin's clusters do not hold.
+/// A report in the input. It describes objects that the simulated clusters do not hold.
 #[derive(Debug)]
 pub struct Report {
     pub cluster: ObjectKey,
@@ -162,14 +167,28 @@ struct Status {
     message: Name,
 }
 
+impl From<Status> for ResourceHealth {
+    fn from(entry: Status) -> Self {
+        Self {
+            object: Matched {
+                reference: entry.object_ref,
+                content: None,
+            },
+            status: entry.health_status,
+            message: entry.message,
+        }
+    }
+}
+
 impl Report {
     pub fn parse(kind: SourceKind, manifest: &Manifest) -> Result<Self, Diagnostic> {
-        let (raw, origin) = (&manifest.body()["spec"], manifest.origin().key("spec"));
+        let raw = &manifest.body()["spec"];
+        let origin = manifest.origin().key("spec");
         let spec: Spec = parse_at(raw, &origin, "spec", &mut Vec::new())?;
         let findings = match kind {
             SourceKind::Classifier => Findings::Match(spec.matches),
             SourceKind::Events => {
-                let contents = collected(&spec.resources);
+                let contents = decode_resources(&spec.resources);
                 let with_content = |reference: Reference| {
                     let found = contents.iter().find(|object| object.reference == reference);
                     found.cloned().unwrap_or(Matched {
@@ -185,19 +204,7 @@ impl Report {
                 )
             }
             SourceKind::Health => {
-                let entry = |Status {
-                                 object_ref,
-                                 health_status,
-                                 message,
-                             }| ResourceHealth {
-                    object: Matched {
-                        reference: object_ref,
-                        content: None,
-                    },
-                    status: health_status,
-                    message,
-                };
-                Findings::Health(spec.resource_statuses.into_iter().map(entry).collect())
+                Findings::Health(spec.resource_statuses.into_iter().map(Into::into).collect())
             }
         };
         let cluster_type = spec.cluster_type.unwrap_or(ClusterType::Sveltos);
@@ -210,9 +217,10 @@ impl Report {
 }
 
 /// The objects in an EventReport's `resources`, as far as they can be read: an export may have masked them.
-fn collected(encoded: &str) -> Vec<Matched> {
+fn decode_resources(encoded: &str) -> Vec<Matched> {
     let bytes = BASE64_STANDARD.decode(encoded).unwrap_or_default();
-    let (mut rest, mut objects) = (&bytes[..], Vec::new());
+    let mut rest = &bytes[..];
+    let mut objects = Vec::new();
     loop {
         let mut stream = serde_json::Deserializer::from_slice(rest).into_iter();
         let Some(Ok(object)) = stream.next() else {
@@ -236,6 +244,9 @@ mod tests {
         };
         let objects = vec![object("one"), object("two")];
         let spec = Findings::Events(objects.clone()).to_spec();
-        assert_eq!(collected(spec["resources"].as_str().unwrap()), objects);
+        assert_eq!(
+            decode_resources(spec["resources"].as_str().unwrap()),
+            objects
+        );
     }
 }

@@ -8,7 +8,7 @@ use crate::api::check::{CelRule, LabelFilter};
 use crate::api::{Labels, ObjectKey, Selector, kinds, parse_at};
 use crate::{Diagnostic, Name};
 
-/// Lua text, and where it stands. It is empty when there is none.
+/// A Lua script and its position. The text is empty if the spec has no script.
 #[derive(Debug, Clone)]
 pub struct Script {
     pub text: Name,
@@ -113,34 +113,39 @@ impl ResourceSelector {
         }
     }
 
-    /// Whether the name and the labels of a listed object fit. Its scripts have yet to be asked.
+    /// Whether a listed object passes the filters on name and labels. Scripts and CEL rules are not run here.
     pub fn admits(&self, object: &Value) -> bool {
         let metadata = &object["metadata"];
         let labels = || Labels::deserialize(&metadata["labels"]).unwrap_or_default();
         (self.name.is_empty() || metadata["name"] == *self.name)
             && metadata["deletionTimestamp"].is_null()
-            && self.label_filters.iter().all(|filter| filter.holds(object))
+            && self
+                .label_filters
+                .iter()
+                .all(|filter| filter.matches(object))
             && (self.selector.is_empty() || self.selector.matches(&labels()))
     }
 
-    /// Whether it may admit the stored object with this key, or that workload's pods. A deleted one has no content.
+    /// Whether the selector may pick this stored object or, if it is a workload, its pods.
+    /// A deleted object has no `content`.
     pub fn may_admit(&self, key: &ObjectKey, content: Option<&Value>) -> bool {
-        let fits = match self.kind == "Pod" && kinds::is_workload(&key.kind) {
-            true => {
-                !self.name.is_empty()
-                    || content.is_none_or(|workload| self.admits(&workload["spec"]["template"]))
-            }
-            false => {
-                key.kind == self.kind
-                    && content.map_or(self.name.is_empty() || self.name == key.name, |it| {
-                        self.admits(it)
-                    })
-            }
-        };
-        fits && (self.namespace.is_empty() || self.namespace == key.namespace)
+        if !self.namespace.is_empty() && self.namespace != key.namespace {
+            return false;
+        }
+        if self.kind == "Pod" && kinds::is_workload(&key.kind) {
+            return !self.name.is_empty()
+                || content.is_none_or(|workload| self.admits(&workload["spec"]["template"]));
+        }
+        if key.kind != self.kind {
+            return false;
+        }
+        match content {
+            Some(object) => self.admits(object),
+            None => self.name.is_empty() || self.name == key.name,
+        }
     }
 
-    /// The text of its script and of its rules.
+    /// The source text of the CEL rules and of the Lua script.
     pub fn code(&self) -> impl Iterator<Item = &Name> {
         self.rules
             .iter()
@@ -149,7 +154,7 @@ impl ResourceSelector {
     }
 }
 
-/// Which objects to list. An empty namespace means all.
+/// A request to list the objects of one kind. An empty namespace means all namespaces.
 #[derive(Debug)]
 pub struct ListRequest {
     pub group: Name,

@@ -3,12 +3,18 @@
 use std::sync::Arc;
 
 use fleet_twin_go::semver;
+use fleet_twin_yaml::Origin;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{ResourceSelector, Script};
 use crate::api::{Labels, Manifest, ObjectKey, kinds, parse_at};
 use crate::{Diagnostic, DiagnosticKind, Digest, Name};
+
+/// The field of a Classifier that selects objects.
+const CONSTRAINT: &str = "deployedResourceConstraint";
+/// The list that older versions of Sveltos had in its place.
+const OLD_CONSTRAINTS: &str = "deployedResourceConstraints";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SourceKind {
@@ -20,25 +26,41 @@ pub enum SourceKind {
 impl SourceKind {
     const ALL: [Self; 3] = [Self::Events, Self::Classifier, Self::Health];
 
+    /// Looks up the kind of a source, such as `EventSource`.
     pub fn named(kind: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|own| own.kind() == kind)
+        Self::ALL.into_iter().find(|source| source.kind() == kind)
     }
 
+    /// Looks up the kind of a report, such as `EventReport`.
     pub fn reported_by(kind: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|own| own.report_kind() == kind)
+        Self::ALL
+            .into_iter()
+            .find(|source| source.report_kind() == kind)
     }
 
     pub fn kind(self) -> &'static str {
-        ["EventSource", "Classifier", "HealthCheck"][self as usize]
+        match self {
+            Self::Events => "EventSource",
+            Self::Classifier => "Classifier",
+            Self::Health => "HealthCheck",
+        }
     }
 
     pub fn report_kind(self) -> &'static str {
-        ["EventReport", "ClassifierReport", "HealthCheckReport"][self as usize]
+        match self {
+            Self::Events => "EventReport",
+            Self::Classifier => "ClassifierReport",
+            Self::Health => "HealthCheckReport",
+        }
     }
 
     /// The field by which a report names its source.
     pub fn name_field(self) -> &'static str {
-        ["eventSourceName", "classifierName", "healthCheckName"][self as usize]
+        match self {
+            Self::Events => "eventSourceName",
+            Self::Classifier => "classifierName",
+            Self::Health => "healthCheckName",
+        }
     }
 
     pub fn key(self, name: &str) -> ObjectKey {
@@ -46,10 +68,11 @@ impl SourceKind {
     }
 }
 
+/// An EventSource, a Classifier or a HealthCheck.
 #[derive(Debug)]
 pub struct Source {
     pub manifest: Arc<Manifest>,
-    /// Equal for equal specs.
+    /// The digest of the spec.
     pub digest: Digest,
     pub selectors: Vec<ResourceSelector>,
     /// The script that sees all the selected objects.
@@ -59,6 +82,7 @@ pub struct Source {
     pub rule: Rule,
 }
 
+/// The part of a [`Source`] that is particular to its kind.
 #[derive(Debug)]
 pub enum Rule {
     Events {
@@ -68,13 +92,13 @@ pub enum Rule {
         labels: Labels,
         versions: Vec<VersionConstraint>,
     },
-    /// In the old shape the script sees one object at a time.
     Health {
+        /// Whether the script sees one object at a time, as it does in the old form of the spec.
         per_object: bool,
     },
 }
 
-/// Regular expressions that a CloudEvent must all match.
+/// An entry of `messagingMatchCriteria`: regular expressions, all of which a CloudEvent must match.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Criterion {
@@ -84,6 +108,7 @@ pub struct Criterion {
     pub cloud_event_subject: Name,
 }
 
+/// An entry of a Classifier's `kubernetesVersionConstraints`.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct VersionConstraint {
     pub version: Name,
@@ -179,7 +204,7 @@ impl Source {
         }
     }
 
-    /// Whether what it finds may depend on the status of the objects that `selector` gives.
+    /// Whether the source's result may depend on the status of the objects that `selector` picks.
     pub fn reads_status(&self, selector: &ResourceSelector) -> bool {
         selector
             .code()
@@ -191,7 +216,9 @@ impl Source {
         let origin = self.manifest.origin().key("spec");
         let (spec, old_script) =
             self.read_old_selector("resourceSelectors[].evaluate", warnings)?;
-        if let (Some(script), Some(selector)) = (old_script, self.selectors.first_mut()) {
+        if let Some(script) = old_script
+            && let Some(selector) = self.selectors.first_mut()
+        {
             selector.script = script;
         }
         let spec: EventSourceSpec = parse_at(&spec, &origin, "spec", warnings)?;
@@ -221,46 +248,46 @@ impl Source {
             origin: origin.key("evaluateHealth"),
         });
         self.collects = spec.collect_resources;
-        let missing = match (self.selectors.is_empty(), self.aggregate.text.is_empty()) {
-            (true, _) => "resourceSelectors",
-            (_, true) => "evaluateHealth",
-            _ => return Ok(()),
+        let missing = if self.selectors.is_empty() {
+            "resourceSelectors"
+        } else if self.aggregate.text.is_empty() {
+            "evaluateHealth"
+        } else {
+            return Ok(());
         };
         Err(Diagnostic::at(&origin, format!("spec: missing field `{missing}`")).reworded())
     }
 
     fn read_classifier(&mut self, warnings: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
-        const OLD: &str = "deployedResourceConstraints";
-        const NEW: &str = "deployedResourceConstraint";
         let origin = self.manifest.origin().key("spec");
         let mut raw = self.manifest.body()["spec"].clone();
-        // For a while the list had today's name.
-        let old = if raw[NEW].is_array() { NEW } else { OLD };
-        if let Some(list) = raw.as_object_mut().and_then(|fields| fields.remove(old)) {
-            raw[OLD] = list;
+        // For a while the old list had the name of today's field.
+        let list_field = if raw[CONSTRAINT].is_array() {
+            CONSTRAINT
+        } else {
+            OLD_CONSTRAINTS
+        };
+        if let Some(list) = raw
+            .as_object_mut()
+            .and_then(|fields| fields.remove(list_field))
+        {
+            raw[OLD_CONSTRAINTS] = list;
         }
         let spec: ClassifierSpec = parse_at(&raw, &origin, "spec", warnings)?;
-        let mut constraints: Vec<_> = spec
-            .deployed_resource_constraint
-            .map(|only| (only, origin.key(NEW), format!("spec.{NEW}")))
-            .into_iter()
-            .collect();
+        let mut constraints = Vec::new();
+        if let Some(constraint) = spec.deployed_resource_constraint {
+            constraints.push((
+                constraint,
+                origin.key(CONSTRAINT),
+                format!("spec.{CONSTRAINT}"),
+            ));
+        }
         if !spec.deployed_resource_constraints.is_empty() {
-            let cause = match old {
-                NEW => format!("today's Sveltos refuses a {NEW} that is a list"),
-                _ => format!(
-                    "today's Sveltos has no {OLD}, and without it this Classifier matches every cluster"
-                ),
-            };
-            let help = format!("write {NEW}, with one list of resourceSelectors");
-            warnings.push(
-                Diagnostic::at(&origin.key(old), cause)
-                    .about(DiagnosticKind::OtherVersion)
-                    .help(help),
-            );
+            warnings.push(constraint_list_warning(list_field, &origin));
         }
         for (index, entry) in spec.deployed_resource_constraints.iter().enumerate() {
-            let (at, field) = (origin.key(old).index(index), format!("spec.{old}[{index}]"));
+            let at = origin.key(list_field).index(index);
+            let field = format!("spec.{list_field}[{index}]");
             if entry["kind"].is_null() {
                 constraints.push((parse_at(entry, &at, &field, warnings)?, at, field));
             } else {
@@ -293,30 +320,27 @@ impl Source {
     fn add_selectors(
         &mut self,
         entries: &[Value],
-        parent: &fleet_twin_yaml::Origin,
+        parent: &Origin,
         field: &str,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<(), Diagnostic> {
-        let (origin, field) = (
-            parent.key("resourceSelectors"),
-            format!("{field}.resourceSelectors"),
-        );
+        let origin = parent.key("resourceSelectors");
+        let field = format!("{field}.resourceSelectors");
         self.selectors.extend(ResourceSelector::parse_list(
             entries, &origin, &field, warnings,
         )?);
         Ok(())
     }
 
-    /// The spec once was a single selector with a `script`. Returns the rest of the spec, and that script.
+    /// Reads the old form of the spec, which was a single selector with a `script`. Returns the rest of the spec,
+    /// and that script. The warning names `script_field` as the script's place today.
     fn read_old_selector(
         &mut self,
-        script_is_now: &str,
+        script_field: &str,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<(Value, Option<Script>), Diagnostic> {
-        let (mut spec, origin) = (
-            self.manifest.body()["spec"].clone(),
-            self.manifest.origin().key("spec"),
-        );
+        let mut spec = self.manifest.body()["spec"].clone();
+        let origin = self.manifest.origin().key("spec");
         let Some(fields) = spec
             .as_object_mut()
             .filter(|fields| fields.contains_key("kind"))
@@ -325,7 +349,7 @@ impl Source {
         };
         let cause = format!("today's Sveltos has no spec.kind in a {}", self.key().kind);
         let help = format!(
-            "put group, version and kind into resourceSelectors, and script into {script_is_now}"
+            "put group, version and kind into resourceSelectors, and script into {script_field}"
         );
         warnings.push(
             Diagnostic::at(&origin.key("kind"), cause)
@@ -350,6 +374,22 @@ impl Source {
             .transpose()?;
         Ok((spec, text.map(|text| Script { text, origin })))
     }
+}
+
+/// Warns of a Classifier that has a list of constraints in `field`.
+fn constraint_list_warning(field: &str, spec: &Origin) -> Diagnostic {
+    let cause = if field == CONSTRAINT {
+        format!("today's Sveltos refuses a {CONSTRAINT} that is a list")
+    } else {
+        format!(
+            "today's Sveltos has no {OLD_CONSTRAINTS}, and without it this Classifier matches every cluster"
+        )
+    };
+    Diagnostic::at(&spec.key(field), cause)
+        .about(DiagnosticKind::OtherVersion)
+        .help(format!(
+            "write {CONSTRAINT}, with one list of resourceSelectors"
+        ))
 }
 
 impl VersionConstraint {

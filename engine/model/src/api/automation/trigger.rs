@@ -1,11 +1,11 @@
-//! EventTrigger: the template of the profiles that events give rise to.
+//! EventTrigger: a template for the profiles that Sveltos generates from events.
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::api::cluster::structure_selector;
+use crate::api::cluster::convert_string_selector;
 use crate::api::reference::ObjectRef;
 use crate::api::{ClusterChoice, Manifest, ObjectKey, Profile, Selector, parse_at};
 use crate::{Diagnostic, Name, SveltosVersion};
@@ -38,11 +38,12 @@ pub struct EventTrigger {
     pub manifest: Arc<Manifest>,
     pub choice: ClusterChoice,
     pub spec: Spec,
-    /// The spec of its profiles, before templates are rendered and a destination is added.
+    /// The spec of the generated profiles, before templates are rendered and a destination is added.
     pub profile: Value,
     deploys_locally: bool,
 }
 
+/// The fields of an EventTrigger's spec that do not reach its profiles.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Spec {
@@ -59,6 +60,7 @@ pub struct Spec {
     patches_from: Vec<Value>,
 }
 
+/// An entry of `configMapGenerator` or `secretGenerator`.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Generator {
@@ -76,31 +78,20 @@ impl EventTrigger {
         version: SveltosVersion,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Self, Diagnostic> {
-        let (mut raw, origin) = (
-            manifest.body()["spec"].clone(),
-            manifest.origin().key("spec"),
-        );
+        let mut raw = manifest.body()["spec"].clone();
+        let origin = manifest.origin().key("spec");
         for field in ["sourceClusterSelector", "destinationClusterSelector"] {
-            structure_selector(&mut raw, field, manifest, warnings)?;
+            convert_string_selector(&mut raw, field, manifest, warnings)?;
         }
-        let take = |field| raw.as_object_mut()?.remove_entry(field);
-        let profile = Value::Object(
-            TRIGGER_PROFILE_FIELDS
-                .into_iter()
-                .filter_map(take)
-                .collect::<Map<_, _>>(),
-        );
+        let profile = take_profile_fields(&mut raw);
         let spec: Spec = parse_at(&raw, &origin, "spec", warnings)?;
         if spec.event_source_name.is_empty() {
             return Err(
                 Diagnostic::at(&origin, "spec: missing field `eventSourceName`").reworded(),
             );
         }
-        let parsed = Profile::parse(
-            &*manifest.edited(|body| body["spec"] = profile.clone())?,
-            version,
-            warnings,
-        )?;
+        let as_profile = manifest.edited(|body| body["spec"] = profile.clone())?;
+        let parsed = Profile::parse(&as_profile, version, warnings)?;
         if !spec.patches_from.is_empty() {
             let cause = "Sveltos does not pass an EventTrigger's patchesFrom on to its profiles";
             warnings.push(Diagnostic::at(&origin.key("patchesFrom"), cause).help("use `patches`"));
@@ -119,10 +110,21 @@ impl EventTrigger {
         self.manifest.key()
     }
 
-    /// Whether its profiles can change something other than the cluster that the event is in.
+    /// Whether the generated profiles can change a cluster other than the one in which the event happens.
     pub fn reaches_far(&self) -> bool {
         !self.spec.destination_cluster_selector.is_empty()
             || self.spec.destination_cluster.is_some()
             || self.deploys_locally
     }
+}
+
+/// Moves the [`TRIGGER_PROFILE_FIELDS`] out of a trigger's spec, into a spec of their own.
+fn take_profile_fields(spec: &mut Value) -> Value {
+    let mut profile = Map::new();
+    if let Some(fields) = spec.as_object_mut() {
+        for field in TRIGGER_PROFILE_FIELDS {
+            profile.extend(fields.remove_entry(field));
+        }
+    }
+    Value::Object(profile)
 }

@@ -3,11 +3,11 @@
 use fleet_twin_yaml::Source;
 use serde_json::{Map, Value};
 
-use super::hidden::within;
+use super::hidden::with_path;
 use super::urls::replace_url_passwords;
 use super::{Hidden, PublicWords};
 
-/// Text in which every letter and digit is another. Length, lines and punctuation stay, so that a template which
+/// Replaces every letter and digit with another. Length, lines and punctuation stay, so that a template which
 /// checks or parses the text most likely still works.
 pub fn scramble(text: &str) -> String {
     let is_only_punctuation = !text.chars().any(char::is_alphanumeric);
@@ -61,16 +61,14 @@ impl Hidden {
             Value::Object(entries) => {
                 let mut decoy = Map::new();
                 for (key, entry) in entries {
-                    let entry = within(path, key, |path| self.decoy_at(path, entry, public));
+                    let entry = with_path(path, key, |path| self.decoy_at(path, entry, public));
                     let is_secret = self.hides_key(key) && !public.has_key(key);
-                    decoy.insert(
-                        if is_secret {
-                            scramble(key)
-                        } else {
-                            key.clone()
-                        },
-                        entry,
-                    );
+                    let key = if is_secret {
+                        scramble(key)
+                    } else {
+                        key.clone()
+                    };
+                    decoy.insert(key, entry);
                 }
                 decoy.into()
             }
@@ -111,7 +109,7 @@ impl Hidden {
             Value::Object(entries) => {
                 let mut kept = Map::new();
                 for (key, entry) in entries.iter().filter(|(key, _)| !self.hides_key(key)) {
-                    if let Some(entry) = within(path, key, |path| self.removed_at(path, entry)) {
+                    if let Some(entry) = with_path(path, key, |path| self.removed_at(path, entry)) {
                         kept.insert(key.clone(), entry);
                     }
                 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::hidden::{Parts, scalar_text, within};
+use super::hidden::{Parts, scalar_text, with_path};
 use super::{Hidden, PublicWords};
 
 impl Hidden {
@@ -25,7 +25,7 @@ impl Hidden {
         public: &PublicWords,
     ) -> Self {
         let document = documents[index];
-        let is_namesake = |other: &&&Value| {
+        let is_same_object = |other: &&&Value| {
             document["metadata"]["name"].is_string()
                 && other["kind"] == document["kind"]
                 && other["metadata"]["name"] == document["metadata"]["name"]
@@ -37,8 +37,8 @@ impl Hidden {
             None
         };
         let decoy = in_same_place
-            .filter(is_namesake)
-            .or_else(|| decoys.iter().find(is_namesake))
+            .filter(is_same_object)
+            .or_else(|| decoys.iter().find(is_same_object))
             .or(in_same_place);
         Self::differences(document, decoy.copied().unwrap_or(&Value::Null), public)
     }
@@ -61,7 +61,7 @@ impl Comparison<'_> {
                     if decoy.get(key).is_none() && !self.public.has_key(key) {
                         self.parts.add_key(key);
                     }
-                    within(path, key, |path| self.compare(path, entry, &decoy[key]));
+                    with_path(path, key, |path| self.compare(path, entry, &decoy[key]));
                 }
             }
             Value::Array(items) => {

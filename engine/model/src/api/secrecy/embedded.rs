@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::MASK;
 
-/// Masks the data of each Secret in a text of manifests. None if it holds no Secret.
+/// Masks the data of each Secret in a text of manifests. The result is `None` if there is nothing to mask.
 pub fn mask_embedded_secrets(text: &str) -> Option<String> {
     if !text.contains("Secret") {
         return None;
@@ -41,7 +41,7 @@ fn mask_document(text: String) -> String {
 fn declares_a_secret(text: &str) -> bool {
     let words: Vec<&str> = text
         .split(|c: char| !c.is_alphanumeric())
-        .filter(|it| !it.is_empty())
+        .filter(|word| !word.is_empty())
         .collect();
     words.windows(2).any(|pair| pair == ["kind", "Secret"])
         && words
@@ -52,28 +52,33 @@ fn declares_a_secret(text: &str) -> bool {
 /// Returns whether the object, or an item of the List, had anything to mask.
 fn mask_object(object: &mut Value) -> bool {
     let mut has_masked = false;
-    for item in object
-        .get_mut("items")
-        .and_then(Value::as_array_mut)
-        .into_iter()
-        .flatten()
-    {
-        has_masked |= mask_object(item);
+    if let Some(Value::Array(items)) = object.get_mut("items") {
+        for item in items {
+            has_masked |= mask_object(item);
+        }
     }
     if object["kind"] != "Secret" {
         return has_masked;
     }
     for field in ["data", "stringData"] {
-        match object.get_mut(field) {
-            None | Some(Value::Null) => continue,
-            Some(Value::Object(entries)) => {
-                entries.values_mut().for_each(|value| *value = MASK.into())
-            }
-            Some(other) => *other = MASK.into(),
+        if let Some(data) = object.get_mut(field).filter(|data| !data.is_null()) {
+            mask_data(data);
+            has_masked = true;
         }
-        has_masked = true;
     }
     has_masked
+}
+
+/// Masks each value of a Secret's `data` or `stringData`, or the whole field if it is not a mapping.
+pub fn mask_data(data: &mut Value) {
+    match data {
+        Value::Object(entries) => {
+            for value in entries.values_mut() {
+                *value = MASK.into();
+            }
+        }
+        other => *other = MASK.into(),
+    }
 }
 
 #[cfg(test)]

@@ -14,7 +14,7 @@ const SHORTEST_INSIDE_TEXT: usize = 4;
 /// Secret text of this length is unlikely to stand elsewhere by chance, so it is hidden in every field.
 const SHORTEST_UNIQUE_TEXT: usize = 10;
 
-/// What to hide in a value. It holds texts as well as paths, so that it survives merges and patches.
+/// The parts of a value to mask in output. It holds texts as well as paths, so it survives merges and patches.
 #[derive(Debug, Clone, Default)]
 pub struct Hidden(Option<Arc<Parts>>);
 
@@ -25,7 +25,7 @@ pub(super) struct Parts {
     texts: BTreeSet<String>,
     /// Short texts, such as `true` or `admin`, that are hidden only in the field with this path.
     texts_by_path: BTreeMap<String, BTreeSet<String>>,
-    /// Keys of mappings.
+    /// Keys that are hidden in every mapping.
     keys: BTreeSet<String>,
 }
 
@@ -52,7 +52,7 @@ impl Parts {
         }
     }
 
-    /// A usual field name, such as `password`, tells nothing and stays readable.
+    /// Hides a key, unless it is a usual field name such as `password`, which reveals nothing.
     pub fn add_key(&mut self, key: &str) {
         if !is_field_name(key) {
             self.keys.insert(key.to_owned());
@@ -62,7 +62,11 @@ impl Parts {
     fn add_all(&mut self, value: &Value, public: &str) {
         match value {
             Value::Null => {}
-            Value::Array(items) => items.iter().for_each(|item| self.add_all(item, public)),
+            Value::Array(items) => {
+                for item in items {
+                    self.add_all(item, public);
+                }
+            }
             Value::Object(entries) => {
                 for (key, entry) in entries {
                     if !public.contains(key) {
@@ -97,12 +101,11 @@ impl Hidden {
         parts.into()
     }
 
-    /// Whether there is nothing to hide.
     pub fn is_empty(&self) -> bool {
         self.0.is_none()
     }
 
-    /// What either hides.
+    /// Hides everything that `self` or `other` hides.
     #[must_use]
     pub fn union(&self, other: &Self) -> Self {
         let (Some(ours), Some(theirs)) = (&self.0, &other.0) else {
@@ -187,10 +190,14 @@ impl Hidden {
     fn mask_at(&self, path: &mut String, value: &mut Value) {
         match value {
             Value::Null => {}
-            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_at(path, item)),
+            Value::Array(items) => {
+                for item in items {
+                    self.mask_at(path, item);
+                }
+            }
             Value::Object(entries) => {
                 for (key, entry) in entries.iter_mut() {
-                    within(path, key, |path| self.mask_at(path, entry));
+                    with_path(path, key, |path| self.mask_at(path, entry));
                 }
                 self.mask_keys(entries);
             }
@@ -276,7 +283,11 @@ impl Hidden {
 }
 
 /// Calls `visit` with the path of the entry `key`. The items of a list share the list's path.
-pub(super) fn within<T>(path: &mut String, key: &str, visit: impl FnOnce(&mut String) -> T) -> T {
+pub(super) fn with_path<T>(
+    path: &mut String,
+    key: &str,
+    visit: impl FnOnce(&mut String) -> T,
+) -> T {
     let length = path.len();
     path.push('/');
     path.push_str(key);

@@ -12,22 +12,21 @@ mod public_words;
 mod urls;
 
 pub use decoy::{scramble, scramble_data};
-pub use embedded::mask_embedded_secrets;
+pub use embedded::{mask_data, mask_embedded_secrets};
 pub use fleet_twin_yaml::MASK;
 pub use hidden::Hidden;
 pub use public_words::PublicWords;
 pub use urls::mask_url_passwords;
 
-/// Whether a value is given with its Secret data.
+/// Whether output shows Secret data.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Secrets {
-    /// Each piece is replaced by [`MASK`].
+    /// Each piece of Secret data is replaced by [`MASK`].
     Masked,
-    /// In the clear.
     Shown,
 }
 
-/// From `--show-secrets`.
+/// Converts the value of `--show-secrets`.
 impl From<bool> for Secrets {
     fn from(are_shown: bool) -> Self {
         if are_shown { Self::Shown } else { Self::Masked }

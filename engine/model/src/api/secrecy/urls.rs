@@ -26,7 +26,7 @@ pub fn mask_url_passwords(text: &str) -> Cow<'_, str> {
     replace_url_passwords(text, |_| MASK.to_owned())
 }
 
-/// The result is borrowed if there is nothing to replace.
+/// Passes each credential in a URL through `replace`. The result is borrowed if there is none.
 pub(super) fn replace_url_passwords(text: &str, replace: impl Fn(&str) -> String) -> Cow<'_, str> {
     let mut replaced = String::new();
     let mut copied = 0;
@@ -81,7 +81,7 @@ fn user_password(before: &str, url: &str) -> Option<Range<usize>> {
         return None;
     }
     let after_digits = password.trim_start_matches(|c: char| c.is_ascii_digit());
-    // Only these have paths with an `@`. In any other, `7/x` is a password.
+    // Only web and OCI URLs have paths with an `@`. In any other URL, `7/x` is a password.
     let is_path = after_digits.starts_with('/') && (is_web || before.ends_with("oci"));
     let is_port = after_digits.len() < password.len()
         && (is_path || after_digits.starts_with(['?', ',', '<']));
