@@ -38,7 +38,7 @@ pub enum Format {
     Json,
 }
 
-pub fn answer(command: Live) -> Result<Verdict, Diagnostic> {
+pub fn run(command: Live) -> Result<Verdict, Diagnostic> {
     match command {
         Live::Snapshot(arguments) => sveltos::to_verdict(sveltos::snapshot(arguments)),
         Live::Watch(arguments) => sveltos::to_verdict(sveltos::watch(&arguments)),

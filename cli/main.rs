@@ -66,7 +66,7 @@ fn dispatch(command: Command) -> Result<Verdict, Diagnostic> {
         Command::Lint(arguments) => lint::lint(&arguments),
         Command::Plan(arguments) => plan::plan(arguments),
         Command::Explore(arguments) => explore::explore(&arguments),
-        Command::Live(command) => live::answer(command),
+        Command::Live(command) => live::run(command),
         Command::Bench(arguments) => bench::bench(&arguments),
         Command::Schema => {
             output::print(&format!("{:#}\n", Scenario::schema()))?;

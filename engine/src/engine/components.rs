@@ -205,7 +205,7 @@ impl Components {
             Timer::ReconcileSet(id) => self.addon.is_set_due(id, at),
             Timer::ReconcileProfile(id) => self.addon.is_profile_due(id, at),
             Timer::ReconcileSummary(id) => self.addon.is_summary_due(id, at),
-            Timer::Controller(wake) => self.controllers.is_due(wake, at),
+            Timer::Controller(timer) => self.controllers.is_due(timer, at),
             Timer::SummaryWatchEvent(..)
             | Timer::DispatchJobs
             | Timer::NotifyPrerequisites
@@ -247,8 +247,8 @@ impl Components {
                 &mut self.controllers,
                 id,
             ),
-            Timer::Controller(wake) => {
-                self.with_controllers(|controllers, context| controllers.on_timer(context, wake));
+            Timer::Controller(timer) => {
+                self.with_controllers(|controllers, context| controllers.on_timer(context, timer));
             }
         }
         self.propagate_writes();

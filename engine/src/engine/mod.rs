@@ -151,10 +151,9 @@ impl Engine {
         }
     }
 
-    /// Whether the engine has any use for [churn](fleet_twin_model::event::Change::is_churn). While it
-    /// has none, a driver may pass over the instants that hold nothing else, up to the next deadline.
+    /// Whether any controller has a use for the changes of pods and nodes.
     #[inline]
-    pub fn follows_churn(&self) -> bool {
+    fn follows_churn(&self) -> bool {
         let Components {
             addon, controllers, ..
         } = &*self.components.borrow();

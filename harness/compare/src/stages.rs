@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::BufRead;
 use std::sync::Arc;
 
-use fleet_twin_model::api::{Labels, kinds};
+use fleet_twin_model::api::{written, Labels, kinds};
 use fleet_twin_model::event::{Change, ClusterId, Event, Settlement, Unknown, UnknownScope};
 use fleet_twin_model::wording::count;
 use fleet_twin_model::{Diagnostic, Name};
@@ -184,7 +184,7 @@ impl<R: BufRead> StageReader<R> {
                 ..
             } if key.group == kinds::CONFIG_GROUP && key.kind.ends_with("Profile") => {
                 // A trace holds the masked body, which need not parse as a profile.
-                let is_dry = object.manifest.body()["spec"]["syncMode"] == "DryRun";
+                let is_dry = written::is_dry_run(&object.manifest);
                 if is_dry {
                     self.dry_run_profiles.insert(key.path().into());
                 } else {

@@ -21,9 +21,6 @@ pub trait Controller {
     /// Whether an event has given it something to reconcile.
     fn has_work(&self) -> bool;
 
-    /// Whether a change of a pod can give it work. If so, the run does not skip over such changes.
-    fn watches_pods(&self) -> bool;
-
     /// Reconciles the next object that is due. The run makes the writes before it calls again, until there
     /// is no object left.
     fn reconcile_next(&mut self, context: &Context<'_>) -> Result<Option<Vec<Write>>, Diagnostic>;
@@ -119,12 +116,6 @@ impl Controllers {
     pub fn has_work(&self) -> bool {
         let mut started = self.started.iter().flatten();
         started.any(|controller| controller.has_work())
-    }
-
-    #[inline]
-    pub fn watch_pods(&self) -> bool {
-        let mut started = self.started.iter().flatten();
-        started.any(|controller| controller.watches_pods())
     }
 
     /// The writes of the first controller that has an object to reconcile.

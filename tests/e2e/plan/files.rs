@@ -167,16 +167,6 @@ fn chart_in_a_source() -> String {
 }
 
 #[rstest]
-#[case::a_crd(
-    prod_web("1.0.0"),
-    other_object(
-        "apiextensions.k8s.io/v1",
-        "CustomResourceDefinition",
-        "clusterprofiles.config.projectsveltos.io",
-        &json!({"group": "config.projectsveltos.io", "names": {"kind": "ClusterProfile"}})
-    ),
-    String::new()
-)]
 #[case::an_application(
     prod_web("1.0.0"),
     other_object("argoproj.io/v1alpha1", "Application", "all", &json!({"source": {"path": "."}})),
@@ -191,6 +181,18 @@ fn an_edit_of_what_a_profile_stands_on_has_no_verdict(
     #[case] new: String,
 ) {
     plan(&(both.clone() + &old), &(both + &new)).exits(3);
+}
+
+#[test]
+fn removing_the_crd_of_profiles_uninstalls_what_they_deployed() {
+    let crd = other_object(
+        "apiextensions.k8s.io/v1",
+        "CustomResourceDefinition",
+        "clusterprofiles.config.projectsveltos.io",
+        &json!({"group": "config.projectsveltos.io", "names": {"kind": "ClusterProfile"}}),
+    );
+    let output = plan(&(prod_web("1.0.0") + &crd), &prod_web("1.0.0")).exits(1);
+    assert!(output.stdout.contains("uninstalls web on 2 clusters"), "{}", output.stdout);
 }
 
 #[test]

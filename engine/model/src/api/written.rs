@@ -26,6 +26,11 @@ fn list_items<'a>(object: &'a Manifest, list: &str) -> impl Iterator<Item = &'a 
         .flat_map(items)
 }
 
+/// Whether `syncMode` is DryRun.
+pub fn is_dry_run(object: &Manifest) -> bool {
+    object.body()["spec"]["syncMode"] == "DryRun"
+}
+
 /// The indexes of a profile's `helmCharts` whose `chartVersion` is a number because it lacks quotes.
 pub fn numeric_chart_versions(object: &Manifest) -> Vec<usize> {
     if !Profile::is_profile(object.key()) {

@@ -38,7 +38,7 @@ impl Settled {
         run.play();
         run.stopped_by()?;
         let mut management = Vec::new();
-        run.engine
+        run.sveltos.engine
             .export(secrets, &mut |object| management.push(object));
         let settled = run
             .timeline

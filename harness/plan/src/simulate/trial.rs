@@ -72,7 +72,7 @@ pub(crate) fn play(
     let initial_notes = run.timeline.account.notes.clone();
 
     hold_touched_profiles(proposal, &mut run);
-    while first_settlement(&run).is_none() && run.stride() {}
+    while first_settlement(&run).is_none() && run.step() {}
     run.stopped_by()?;
     let old = Snapshot::of(&run);
     let flaps_before = first_settlement(&run) == Some(Settlement::Flapping);
@@ -134,7 +134,7 @@ fn hold_touched_profiles(proposal: &Proposal, run: &mut Run<'_>) {
         let key = &profile.key;
         let is_only_in_git = !proposal.edits.is_empty() && !proposal.fleet_keys.contains(key);
         if edits_any_cluster || is_only_in_git || causes.edits_reach(name) {
-            run.engine.hold_profile(key);
+            run.sveltos.engine.hold_profile(key);
         }
     }
 }
@@ -154,7 +154,7 @@ fn play_change(
         .filter(|edit| edit.has_object())
         .collect();
     for edit in &edits {
-        run.engine.account_for(&edit.key);
+        run.sveltos.engine.account_for(&edit.key);
     }
     let [first_batch, second_batch] = order::batches(edits, seed, proposal.pruning);
     let mut refused = apply_batch(&first_batch, proposal, run);
@@ -165,7 +165,7 @@ fn play_change(
         }
         refused.extend(apply_batch(&second_batch, proposal, run));
     }
-    run.engine.release_profiles();
+    run.sveltos.engine.release_profiles();
     while run.step() {
         record_events(run, recorder);
     }
@@ -200,11 +200,11 @@ fn apply_batch(batch: &[&Edit], proposal: &Proposal, run: &mut Run<'_>) -> Vec<R
 
 fn apply(edit: &Edit, proposal: &Proposal, run: &mut Run<'_>) -> Result<(), Diagnostic> {
     let Some(new) = &edit.new else {
-        run.engine.delete(&edit.key);
+        run.sveltos.engine.delete(&edit.key);
         return Ok(());
     };
     match proposal.topologies.get(&edit.key) {
         Some(topology) => run.register(&[(new.clone(), *topology)]),
-        None => run.engine.apply(new),
+        None => run.sveltos.engine.apply(new),
     }
 }

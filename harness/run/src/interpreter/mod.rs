@@ -77,11 +77,6 @@ impl<'a, S: Sveltos> Run<'a, S> {
         self.phase != Phase::Ended
     }
 
-    /// The same as [`step`](Self::step).
-    pub fn stride(&mut self) -> bool {
-        self.step()
-    }
-
     /// Runs to the end.
     pub fn play(&mut self) {
         while self.step() {}

@@ -111,20 +111,6 @@ impl<'a> Run<'a> {
     }
 }
 
-impl std::ops::Deref for Run<'_> {
-    type Target = Twin;
-
-    fn deref(&self) -> &Twin {
-        &self.sveltos
-    }
-}
-
-impl std::ops::DerefMut for Run<'_> {
-    fn deref_mut(&mut self) -> &mut Twin {
-        &mut self.sveltos
-    }
-}
-
 impl Twin {
     /// Tells the engine whether time will pass even if the fleet settles, and restarts its count of flapping work.
     fn begin_wait(&mut self, wait: Wait) {

@@ -273,11 +273,6 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// Whether the step has checks, which any event may fulfil.
-    pub fn is_waiting(&self) -> bool {
-        !self.expectations.is_empty()
-    }
-
     /// Whether there is no point in waiting longer for the step's checks.
     pub fn is_decided(&self) -> bool {
         self.met_at.is_some() || self.expectations.iter().any(Expectation::is_broken)

@@ -82,10 +82,6 @@ impl Controller for RafayController {
         !self.inbox.is_empty() || !self.dirty.is_empty()
     }
 
-    fn watches_pods(&self) -> bool {
-        !self.clusters.is_empty()
-    }
-
     fn reconcile_next(&mut self, context: &Context<'_>) -> Result<Option<Vec<Write>>, Diagnostic> {
         if self.round.is_none() {
             self.round = Some(self.read_inbox()?);
