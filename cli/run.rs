@@ -103,7 +103,7 @@ fn play(
         Backend::Sveltos => return crate::live::sveltos::play(&scenario, arguments, trace, state),
         Backend::Kind | Backend::Kubeconfig => {
             match real::prepare(&mut scenario, arguments.backend, &arguments.real)? {
-                Ok(backend) => Run::on(&scenario, backend),
+                Ok(backend) => Run::with_backend(&scenario, backend),
                 Err(failure) => return Ok(Report::unstarted(scenario.name(), failure)),
             }
         }

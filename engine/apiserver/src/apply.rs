@@ -38,7 +38,7 @@ pub(crate) fn apply(
         return Ok((LiveObject::existing(desired.clone()), Applied::Created));
     };
     let (mut object, outcome) = replace(current, merged_content(current, desired, keep))?;
-    object.applied = desired.clone();
+    object.last_applied = desired.clone();
     Ok((object, outcome))
 }
 
@@ -47,10 +47,10 @@ pub(crate) fn apply_as_sveltos(
     current: Option<&LiveObject>,
     request: &ApplyRequest,
 ) -> Result<(LiveObject, Applied), AdmissionError> {
-    let adopted = current.filter(|object| object.stamp.is_none()).map(adopt);
+    let adopted = current.filter(|object| object.owner.is_none()).map(adopt);
     let current = adopted.as_ref().or(current);
     let (mut object, outcome) = apply(current, &request.manifest, &request.keep)?;
-    object.stamp = Some(request.stamp.clone());
+    object.owner = Some(request.owner.clone());
     Ok((object, outcome))
 }
 
@@ -63,7 +63,7 @@ fn adopt(object: &LiveObject) -> LiveObject {
         "metadata": {"name": key.name, "namespace": key.namespace},
     });
     LiveObject {
-        applied: Manifest::generated(identity, object.manifest.origin().clone()),
+        last_applied: Manifest::generated(identity, object.manifest.origin().clone()),
         ..object.clone()
     }
 }

@@ -13,11 +13,11 @@ pub(crate) fn merged_content(
     keep: &[String],
 ) -> Arc<Manifest> {
     let live = &current.manifest;
-    let is_as_applied = live.digest() == current.applied.digest();
+    let is_as_applied = live.digest() == current.last_applied.digest();
     if is_as_applied && keep.is_empty() {
         return desired.clone();
     }
-    let mut body = three_way(current.applied.body(), desired.body(), live.body());
+    let mut body = three_way(current.last_applied.body(), desired.body(), live.body());
     current.copy_values_into(&mut body, keep);
     let hidden = desired.hidden().union(live.hidden());
     Manifest::new(body, desired.origin().clone(), hidden).unwrap_or_else(|_| desired.clone())

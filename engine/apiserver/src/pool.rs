@@ -42,14 +42,14 @@ fn slot(object: &LiveObject) -> usize {
 fn is_same(one: &LiveObject, other: &LiveObject) -> bool {
     let LiveObject {
         manifest,
-        applied,
-        stamp,
+        last_applied: applied,
+        owner: stamp,
         release,
         generation,
     } = one;
     Arc::ptr_eq(manifest, &other.manifest)
-        && Arc::ptr_eq(applied, &other.applied)
-        && stamp.as_ref().map(Arc::as_ptr) == other.stamp.as_ref().map(Arc::as_ptr)
+        && Arc::ptr_eq(applied, &other.last_applied)
+        && stamp.as_ref().map(Arc::as_ptr) == other.owner.as_ref().map(Arc::as_ptr)
         && *release == other.release
         && *generation == other.generation
 }

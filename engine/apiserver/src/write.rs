@@ -56,7 +56,7 @@ impl<R: Record> ApiServer<R> {
         let current = self.live(manifest.key());
         let (object, outcome) = apply(current, manifest, &[])?;
         let changes_ownership =
-            current.is_none_or(|current| current.applied.digest() != manifest.digest());
+            current.is_none_or(|current| current.last_applied.digest() != manifest.digest());
         Ok(Write {
             object,
             outcome,
@@ -88,7 +88,7 @@ impl<R: Record> ApiServer<R> {
     pub fn prepare_sveltos_apply(&self, request: &ApplyRequest) -> Result<Write, ApiError> {
         let current = self.live(request.manifest.key());
         let (object, outcome) = apply_as_sveltos(current, request)?;
-        let changes_ownership = current.is_none_or(|current| current.stamp != object.stamp);
+        let changes_ownership = current.is_none_or(|current| current.owner != object.owner);
         Ok(Write {
             object,
             outcome,
@@ -123,7 +123,7 @@ impl<R: Record> ApiServer<R> {
     /// Replaces Sveltos's owner metadata, and leaves the content. Returns `None` if the object is gone.
     pub fn prepare_set_owner(&self, key: &ObjectKey, owner: Arc<OwnerMetadata>) -> Option<Write> {
         let mut object = self.live(key)?.clone();
-        object.stamp = Some(owner);
+        object.owner = Some(owner);
         Some(Write {
             object,
             outcome: Applied::Unchanged,

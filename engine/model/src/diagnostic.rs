@@ -16,7 +16,7 @@ pub struct Diagnostic {
     /// Advice on how to fix the problem.
     pub help: Option<String>,
     /// The kind of problem, for code to decide on. It is never shown.
-    pub concern: DiagnosticKind,
+    pub kind: DiagnosticKind,
 }
 
 /// The kinds of problem that some code treats specially.
@@ -52,7 +52,7 @@ impl Diagnostic {
             line: None,
             cause: cause.into(),
             help: None,
-            concern: DiagnosticKind::Other,
+            kind: DiagnosticKind::Other,
         }
     }
 
@@ -99,7 +99,10 @@ impl Diagnostic {
     /// Sets the kind of problem.
     #[must_use]
     pub fn about(self, concern: DiagnosticKind) -> Self {
-        Self { concern, ..self }
+        Self {
+            kind: concern,
+            ..self
+        }
     }
 
     /// Suggests the candidate of which `given` is probably a misspelling, or else lists the candidates.

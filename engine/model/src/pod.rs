@@ -26,7 +26,7 @@ pub struct PodChange {
     pub ready_pods: u32,
     /// A fingerprint of how many ready, unready and terminating pods of each revision the workload has.
     #[serde(skip)]
-    pub census: u64,
+    pub pod_counts_digest: u64,
 }
 
 /// The identity of a workload in a cluster.

@@ -74,7 +74,7 @@ impl DriftDetector {
                     DeploymentType::Remote => summary.cluster,
                 },
                 content: Some(watched_content(&object.manifest, exclusions)),
-                manifest: object.applied,
+                manifest: object.last_applied,
                 release: match feature {
                     Feature::Helm => object.release,
                     Feature::Resources | Feature::Kustomize => None,

@@ -329,7 +329,7 @@ impl Importer<'_> {
             );
             for manifest in groups.iter().flat_map(|objects| objects.iter()) {
                 let object = LiveObject {
-                    stamp: Some(owner.clone()),
+                    owner: Some(owner.clone()),
                     ..LiveObject::existing(manifest.clone())
                 };
                 match entry.deployment_type {

@@ -296,7 +296,7 @@ fn fingerprint(change: &Change) -> Option<Digest> {
     match change {
         Change::Resource { key, object, .. } => {
             let object = object.as_ref();
-            let content = object.map(|object| (object.manifest.digest(), &object.stamp));
+            let content = object.map(|object| (object.manifest.digest(), &object.owner));
             Some(Digest::of(&(key, content)))
         }
         Change::Release { release, newest } => {
@@ -304,7 +304,7 @@ fn fingerprint(change: &Change) -> Option<Digest> {
             let revision = newest.map(|new| (&new.version, new.status, new.values.digest()));
             Some(Digest::of(&(release, revision)))
         }
-        Change::Pod(pod) => Some(Digest::of(&(&pod.of, pod.status, pod.census))),
+        Change::Pod(pod) => Some(Digest::of(&(&pod.of, pod.status, pod.pod_counts_digest))),
         _ => None,
     }
 }

@@ -37,7 +37,7 @@ impl AddonView<'_> {
     ) -> Option<Name> {
         let is_likely_writer = |id: &SummaryId| match object {
             Some(LiveObject {
-                stamp: Some(metadata),
+                owner: Some(metadata),
                 ..
             }) => metadata.owner() == Some(&self.summaries[*id].spec.key.name),
             Some(LiveObject {

@@ -48,7 +48,7 @@ impl ManagementCluster {
         kinds
             .iter()
             .flat_map(|kind| self.list(kind, ""))
-            .filter(|stored| stored.deleted.is_none() && stored.object.stamp.is_some())
+            .filter(|stored| stored.deleted.is_none() && stored.object.owner.is_some())
             .map(|stored| stored.object.clone())
             .collect()
     }

@@ -194,7 +194,7 @@ fn add_objects(cluster: &ClusterView, facts: &mut Facts) {
         if key.kind == "Namespace" {
             continue;
         }
-        let Some(owner_metadata) = &object.stamp else {
+        let Some(owner_metadata) = &object.owner else {
             continue;
         };
         let text = match owner_metadata.owner() {
@@ -255,7 +255,7 @@ fn describe_summary(summary: &SummaryView) -> String {
     } else {
         features.join(", ")
     };
-    if summary.leaving {
+    if summary.is_deleting {
         format!("marked for deletion; {status_text}")
     } else {
         status_text

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::BufRead;
 use std::sync::Arc;
 
-use fleet_twin_model::api::{written, Labels, kinds};
+use fleet_twin_model::api::{Labels, kinds, written};
 use fleet_twin_model::event::{Change, ClusterId, Event, Settlement, Unknown, UnknownScope};
 use fleet_twin_model::wording::count;
 use fleet_twin_model::{Diagnostic, Name};

@@ -52,7 +52,7 @@ pub(super) struct ClusterDetails {
 pub(super) struct SummaryTimes {
     pub created: Time,
     /// When the summary last moved to another [`Stage`].
-    pub staged: Time,
+    pub stage_since: Time,
     /// The position at which the summary last got a spec.
     spec: Position,
 }
@@ -150,8 +150,8 @@ impl Scene {
     }
 
     /// The time at which a summary reached its current [`Stage`].
-    pub fn staged(&self, cluster: &ClusterView, summary: &SummaryView) -> Time {
-        self.times(cluster, summary).staged
+    pub fn stage_since(&self, cluster: &ClusterView, summary: &SummaryView) -> Time {
+        self.times(cluster, summary).stage_since
     }
 
     /// When a pod was created, and how often it has crashed.
@@ -167,14 +167,14 @@ impl Scene {
     pub fn is_held(&self, cluster: &ClusterView, summary: &SummaryView) -> bool {
         self.rollouts.get(&summary.profile).is_some_and(|rollout| {
             rollout.is_holding
-                && !summary.leaving
+                && !summary.is_deleting
                 && self.times(cluster, summary).spec < rollout.edited
         })
     }
 
     /// The profile that takes over from a summary which is on its way out.
     pub fn successor(&self, cluster: &ClusterView, summary: &SummaryView) -> Option<&Name> {
-        if !summary.leaving {
+        if !summary.is_deleting {
             return None;
         }
         let successors = self
@@ -185,7 +185,7 @@ impl Scene {
         successors.map(|(name, _)| name).find(|name| {
             cluster
                 .summary(name)
-                .is_some_and(|successor| !successor.leaving)
+                .is_some_and(|successor| !successor.is_deleting)
                 || summary
                     .waiting
                     .as_ref()
@@ -339,7 +339,7 @@ impl Scene {
         match (&event.change, before) {
             (_, None) if is_new => times.push(SummaryTimes {
                 created: event.t,
-                staged: event.t,
+                stage_since: event.t,
                 spec: self.position,
             }),
             (Change::SummaryDeleted { .. }, Some((index, _))) => {
@@ -352,7 +352,7 @@ impl Scene {
             .adjust_totals(id, profile, 1)
             .filter(|after| Some(*after) != before)
         {
-            Arc::make_mut(&mut self.details[id.index()]).summaries[index].staged = event.t;
+            Arc::make_mut(&mut self.details[id.index()]).summaries[index].stage_since = event.t;
         }
     }
 
@@ -370,14 +370,14 @@ impl Scene {
         let summary = &summaries[index];
         let rollout = self.rollouts.entry(profile.clone()).or_default();
         let stage = summary.stage();
-        let total = if summary.leaving {
+        let total = if summary.is_deleting {
             &mut rollout.leaving
         } else {
             &mut rollout.stages[stage as usize]
         };
         *total = total.saturating_add_signed(delta);
         let is_stale = self.details[id.index()].summaries[index].spec < rollout.edited;
-        if is_stale && stage == Stage::Done && !summary.leaving {
+        if is_stale && stage == Stage::Done && !summary.is_deleting {
             rollout.stale = rollout.stale.saturating_add_signed(delta);
         }
         Some((index, stage))

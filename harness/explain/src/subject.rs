@@ -120,7 +120,7 @@ impl Scene {
 }
 
 fn pod_object(cluster: &ClusterView, workload: &WorkloadName, pod: &PodView) -> Value {
-    let Some(owner) = cluster.owner_of(workload) else {
+    let Some(owner) = cluster.object_of_workload(workload) else {
         let metadata = json!({"name": pod.name, "namespace": workload.namespace});
         return json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"nodeName": pod.node}});
     };

@@ -159,14 +159,14 @@ impl Activity {
 
 /// Plays the scenario without faults, and returns the activity of each step and the run's signature.
 fn observe_activity(scenario: &Scenario, renders: &Renders) -> (Vec<Activity>, Signature) {
-    let mut run = Run::reusing(scenario, renders);
+    let mut run = Run::with_render_cache(scenario, renders);
     let mut activities: Vec<Activity> = Vec::new();
     let mut step_started = Time::ZERO;
-    run.timeline.tap = Some(Vec::new());
+    run.timeline.event_buffer = Some(Vec::new());
     while run.step() {
         for event in run
             .timeline
-            .tap
+            .event_buffer
             .iter_mut()
             .flat_map(|events| events.drain(..))
         {
@@ -199,7 +199,7 @@ fn can_settle_before(
     steps.insert(index, PlannedStep::Added(json!("settle")));
     let mut with_settle = scenario.clone();
     set_steps(&mut with_settle, scenario, &steps);
-    let mut run = Run::reusing(&with_settle, renders);
+    let mut run = Run::with_render_cache(&with_settle, renders);
     run.play();
     Signature::of(&run).has_verdicts_of(reference)
 }

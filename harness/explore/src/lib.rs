@@ -127,7 +127,7 @@ impl<'a> SeedRunner<'a> {
             faults::set_steps(&mut self.scenario, self.original, &steps);
         }
         self.scenario.settings.seed = seed;
-        let mut run = Run::reusing(&self.scenario, &self.renders);
+        let mut run = Run::with_render_cache(&self.scenario, &self.renders);
         run.play();
         read(&run, faults)
     }

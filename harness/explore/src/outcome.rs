@@ -58,7 +58,7 @@ impl Signature {
     }
 
     pub fn of(run: &Run<'_>) -> Self {
-        let account = &run.timeline.account;
+        let account = &run.timeline.summary;
         let fleet = &run.timeline.fleet;
         let helm = account.helm.keys().cloned().map(RunFact::Helm);
         let objects = account
@@ -95,7 +95,7 @@ impl Signature {
             .collect();
         Self {
             unmet,
-            is_stopped: run.problem().is_some(),
+            is_stopped: run.error().is_some(),
             facts,
         }
     }

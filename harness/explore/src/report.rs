@@ -112,7 +112,7 @@ impl Outcome {
             events: signature.facts.iter().map(ToString::to_string).collect(),
             faults: faults.iter().map(ToString::to_string).collect(),
             problems: run
-                .problem()
+                .error()
                 .into_iter()
                 .chain(
                     unmet

@@ -236,8 +236,8 @@ impl<'a> Shrinker<'a> {
                 SeedRunner::new(&scenario, None).play(self.seed, |run, _| {
                     let unmet = unmet_checks(run).into_iter();
                     let errors = unmet.filter(|(_, outcome)| outcome.verdict == Verdict::Error);
-                    let begun = run.timeline.account.steps.len();
-                    let wrong_step = match run.problem() {
+                    let begun = run.timeline.summary.steps.len();
+                    let wrong_step = match run.error() {
                         Some(_) => Some(begun.checked_sub(1)?),
                         None => run.timeline.judge.first_wrong_step(&run.timeline.fleet),
                     };
@@ -291,7 +291,7 @@ impl<'a> Shrinker<'a> {
 /// Whether the run has no error, and its target check fails with one of the findings in `pattern`.
 fn fails_with_pattern(run: &Run<'_>, target: CheckId, pattern: &BTreeSet<String>) -> bool {
     let unmet = unmet_checks(run);
-    let has_error = run.problem().is_some()
+    let has_error = run.error().is_some()
         || unmet
             .iter()
             .any(|(_, outcome)| outcome.verdict == Verdict::Error);

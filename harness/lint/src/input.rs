@@ -77,8 +77,8 @@ impl Input {
         let fleet = self.scenario.fleet.iter().map(|(cluster, _)| cluster);
         let start: Vec<_> = fleet.chain(&self.scenario.manifests).cloned().collect();
         let steps = self.scenario.steps.iter();
-        let applies =
-            steps.filter(|step| !step.manifests.is_empty() && step.action.inside().is_none());
+        let applies = steps
+            .filter(|step| !step.manifests.is_empty() && step.action.target_clusters().is_none());
         let later = applies.scan(start.clone(), |state, step| {
             state.retain(|old| step.manifests.iter().all(|new| new.key() != old.key()));
             state.extend(step.manifests.iter().cloned());

@@ -66,16 +66,16 @@ impl Forecast {
             sim: crate::twin::simulation(scenario),
             clusters: Rc::clone(&recorded),
         };
-        let mut run = Run::on(scenario, Box::new(backend));
+        let mut run = Run::with_backend(scenario, Box::new(backend));
         run.play();
 
-        let steps_begun = run.timeline.account.steps.len();
+        let steps_begun = run.timeline.summary.steps.len();
         let last_step = steps_begun
             .checked_sub(1)
             .and_then(|index| scenario.steps.get(index));
         // An edit inside a managed cluster may fail only here, for an object that the real cluster has.
-        if last_step.is_none_or(|step| step.action.inside().is_none()) {
-            run.stopped_by()?;
+        if last_step.is_none_or(|step| step.action.target_clusters().is_none()) {
+            run.result()?;
         }
         let mut clusters: Vec<ClusterForecast> = recorded.take().into_values().collect();
         clusters.extend(unreached_clusters(scenario, &clusters));
@@ -90,7 +90,7 @@ impl Forecast {
             named_objects: named_objects(scenario),
             named_workloads: named_workloads(scenario),
             ended: run.now(),
-            is_complete: !has_unknowns && run.problem().is_none(),
+            is_complete: !has_unknowns && run.error().is_none(),
         })
     }
 }
@@ -224,7 +224,7 @@ fn named_objects(scenario: &Scenario) -> BTreeSet<ObjectFilter> {
     let inside = scenario
         .steps
         .iter()
-        .filter(|step| step.action.inside().is_some());
+        .filter(|step| step.action.target_clusters().is_some());
     let edited = inside.filter_map(|step| match &step.action {
         Action::Patch(patch) => Some((&patch.kind, Some(&patch.name))),
         Action::Delete(target) => Some((&target.kind, Some(&target.name))),

@@ -117,7 +117,7 @@ impl Worker {
 
     fn play(&mut self, seed: Seed, position: u64) -> Rank {
         self.scenario.set_seed(seed);
-        let mut run = Run::reusing(&self.scenario, &self.renders);
+        let mut run = Run::with_render_cache(&self.scenario, &self.renders);
         run.play();
         let report = run.report();
         let rank = match report.verdict() {

@@ -206,7 +206,7 @@ impl Workload {
             ready: pod.ready,
             revision: pod.revision,
             ready_pods: self.census.ready,
-            census: self.census.fingerprint,
+            pod_counts_digest: self.census.fingerprint,
         }
     }
 

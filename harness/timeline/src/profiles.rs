@@ -86,7 +86,7 @@ impl Fleet {
                     // The timeline does not say whom a set has selected, but a summary shows it.
                     is_in_set: cluster
                         .summary(name)
-                        .is_some_and(|summary| !summary.leaving),
+                        .is_some_and(|summary| !summary.is_deleting),
                 }),
             };
             Some((name.clone(), Matching { profile, verdict }))

@@ -26,7 +26,7 @@ impl SummaryView {
             {
                 Stage::Failed
             }
-            Some((FeatureStatus::Provisioned | FeatureStatus::Removed, _)) if !self.leaving => {
+            Some((FeatureStatus::Provisioned | FeatureStatus::Removed, _)) if !self.is_deleting => {
                 Stage::Done
             }
             _ => Stage::Working,

@@ -15,11 +15,11 @@ pub struct Timeline<'a> {
     scenario: &'a Scenario,
     pub fleet: Fleet,
     pub judge: Judge<'a>,
-    pub account: RunSummary,
+    pub summary: RunSummary,
     surprises: Surprises,
     pub trace: Option<TraceWriter<'a>>,
     /// The events that a viewer has not taken yet. This is `None` when there is no viewer.
-    pub tap: Option<Vec<Event>>,
+    pub event_buffer: Option<Vec<Event>>,
 }
 
 impl<'a> Timeline<'a> {
@@ -28,10 +28,10 @@ impl<'a> Timeline<'a> {
             scenario,
             fleet: Fleet::default(),
             judge: Judge::new(scenario),
-            account: RunSummary::default(),
+            summary: RunSummary::default(),
             surprises: Surprises::default(),
             trace: None,
-            tap: None,
+            event_buffer: None,
         }
     }
 
@@ -41,7 +41,7 @@ impl<'a> Timeline<'a> {
         if let (Change::Pod(pod), Some(cluster)) = (&event.change, &event.cluster) {
             self.fleet.fold_pod(event.t, cluster, pod);
             self.judge.observe_pod(event, pod, &self.fleet);
-            self.account.record_pod(event, pod);
+            self.summary.record_pod(event, pod);
             self.write_out(event);
             return;
         }
@@ -59,7 +59,7 @@ impl<'a> Timeline<'a> {
     fn dispatch(&mut self, event: &Event) {
         self.fleet.fold(event);
         self.judge.observe(event, &self.fleet);
-        self.account.record(event, &self.fleet);
+        self.summary.record(event, &self.fleet);
         self.write_out(event);
     }
 
@@ -68,7 +68,7 @@ impl<'a> Timeline<'a> {
         if let Some(trace) = &mut self.trace {
             trace.write(event);
         }
-        if let Some(tap) = &mut self.tap {
+        if let Some(tap) = &mut self.event_buffer {
             tap.push(event.clone());
         }
     }
@@ -78,7 +78,7 @@ impl<'a> Timeline<'a> {
         Report::new(
             self.scenario,
             &self.fleet,
-            &self.account,
+            &self.summary,
             &self.judge,
             stopped_by,
         )

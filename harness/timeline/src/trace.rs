@@ -106,7 +106,7 @@ impl<'a> TraceWriter<'a> {
             content,
             body: (content == next).then(|| manifest.masked()),
             generation: object.generation,
-            owner: object.stamp.clone(),
+            owner: object.owner.clone(),
             release: object.release.clone(),
         }
     }
@@ -257,7 +257,7 @@ impl<R: BufRead> Reader<R> {
             .ok_or("it refers to content that no earlier line holds")?;
         Ok(LiveObject {
             generation: stored.generation,
-            stamp: stored.owner,
+            owner: stored.owner,
             release: stored.release,
             ..LiveObject::existing(manifest.clone())
         })

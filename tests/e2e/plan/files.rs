@@ -192,7 +192,11 @@ fn removing_the_crd_of_profiles_uninstalls_what_they_deployed() {
         &json!({"group": "config.projectsveltos.io", "names": {"kind": "ClusterProfile"}}),
     );
     let output = plan(&(prod_web("1.0.0") + &crd), &prod_web("1.0.0")).exits(1);
-    assert!(output.stdout.contains("uninstalls web on 2 clusters"), "{}", output.stdout);
+    assert!(
+        output.stdout.contains("uninstalls web on 2 clusters"),
+        "{}",
+        output.stdout
+    );
 }
 
 #[test]

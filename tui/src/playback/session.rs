@@ -25,7 +25,7 @@ pub struct Session<'r, 'a> {
 impl<'r, 'a> Session<'r, 'a> {
     /// Watches `run`, which has not begun.
     pub fn new(run: &'r mut Run<'a>) -> Self {
-        run.timeline.tap = Some(Vec::new());
+        run.timeline.event_buffer = Some(Vec::new());
         Self {
             run,
             injections: Vec::new(),
@@ -39,7 +39,7 @@ impl<'r, 'a> Session<'r, 'a> {
         for event in self
             .run
             .timeline
-            .tap
+            .event_buffer
             .iter_mut()
             .flat_map(|tap| tap.drain(..))
         {
@@ -53,7 +53,7 @@ impl<'r, 'a> Session<'r, 'a> {
 
 impl Drop for Session<'_, '_> {
     fn drop(&mut self) {
-        self.run.timeline.tap = None;
+        self.run.timeline.event_buffer = None;
     }
 }
 
@@ -70,7 +70,7 @@ impl Feed for Session<'_, '_> {
         self.run.step();
         self.is_at_last_injection = false;
         self.drain(events);
-        self.run.problem().cloned().map_or(Ok(()), Err)
+        self.run.error().cloned().map_or(Ok(()), Err)
     }
 
     fn standings(&self) -> Vec<Standing> {
@@ -106,7 +106,7 @@ impl Steering for Session<'_, '_> {
         let title = step.title();
         let events_before = events.len();
         let spent = at - self.resumed_at;
-        let outcome = self.run.interrupt(&step);
+        let outcome = self.run.inject_step(&step);
         self.drain(events);
         if outcome.is_err() && events.len() > events_before {
             self.partial_failure

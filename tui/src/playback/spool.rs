@@ -173,9 +173,9 @@ impl Spool {
         };
         Some(StoredObject {
             manifest: self.intern(&object.manifest),
-            applied: self.intern(&object.applied),
+            applied: self.intern(&object.last_applied),
             generation: object.generation,
-            owner: object.stamp.clone(),
+            owner: object.owner.clone(),
             release: object.release.clone(),
         })
     }
@@ -192,8 +192,8 @@ impl Spool {
     fn restore(&self, stored: StoredObject) -> LiveObject {
         LiveObject {
             manifest: self.manifests[stored.manifest].clone(),
-            applied: self.manifests[stored.applied].clone(),
-            stamp: stored.owner,
+            last_applied: self.manifests[stored.applied].clone(),
+            owner: stored.owner,
             release: stored.release,
             generation: stored.generation,
         }

@@ -97,8 +97,12 @@ fn slots(scene: &Scene, profile: &Name, clock: Time, width: u16) -> Option<Line<
         let (glyph, _, style) =
             theme::stage(summary.map_or(Stage::Blocked, |summary| summary.stage()));
         let stuck = summary.filter(|summary| summary.stage() == Stage::Failed);
-        let age = stuck
-            .map(|summary| format!(" ({})", theme::age(clock - scene.staged(cluster, summary))));
+        let age = stuck.map(|summary| {
+            format!(
+                " ({})",
+                theme::age(clock - scene.stage_since(cluster, summary))
+            )
+        });
         let holder = span(
             format!(
                 " {glyph} {}{}",

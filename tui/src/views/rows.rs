@@ -195,9 +195,9 @@ impl<'a> Entry<'a> {
             Column::Status => (Stage::Failed as u64 - self.stage() as u64, self.status()),
             Column::Version => (0, self.versions().next().unwrap_or_default()),
             Column::Age => {
-                let changed_at = self
-                    .summary
-                    .map_or(0, |summary| scene.staged(self.cluster, summary).as_millis());
+                let changed_at = self.summary.map_or(0, |summary| {
+                    scene.stage_since(self.cluster, summary).as_millis()
+                });
                 (u64::MAX - changed_at, "")
             }
             Column::Message => (self.message().is_empty().into(), self.message()),

@@ -168,7 +168,7 @@ fn is_held(scene: &Scene, entry: Entry<'_>) -> bool {
 fn message<'a>(scene: &Scene, entry: Entry<'a>) -> &'a str {
     match entry.message() {
         "" if is_held(scene, entry) => "waits for a maxUpdate slot",
-        "" if entry.summary.is_some_and(|summary| summary.leaving) => "marked for deletion",
+        "" if entry.summary.is_some_and(|summary| summary.is_deleting) => "marked for deletion",
         message => message,
     }
 }
@@ -204,7 +204,7 @@ pub(super) fn cells(
     };
     let age = entry
         .summary
-        .map(|summary| theme::age(clock - scene.staged(entry.cluster, summary)));
+        .map(|summary| theme::age(clock - scene.stage_since(entry.cluster, summary)));
     vec![
         span(
             format!("{bracket}{}", entry.profile),

@@ -14,9 +14,9 @@ pub struct LiveObject {
     /// The object's present content.
     pub manifest: Arc<Manifest>,
     /// The manifest that was applied last. A field that the next apply leaves out is removed only if it is here.
-    pub applied: Arc<Manifest>,
+    pub last_applied: Arc<Manifest>,
     /// The owner metadata that Sveltos puts on the objects of policyRefs and kustomizationRefs.
-    pub stamp: Option<Arc<OwnerMetadata>>,
+    pub owner: Option<Arc<OwnerMetadata>>,
     /// The Helm release that the object is part of.
     pub release: Option<ReleaseKey>,
     /// Counts changes of content, from 1.
@@ -27,9 +27,9 @@ impl LiveObject {
     /// An object that is there already, whether or not an API server would take it today.
     pub fn existing(manifest: Arc<Manifest>) -> Self {
         Self {
-            applied: manifest.clone(),
+            last_applied: manifest.clone(),
             manifest,
-            stamp: None,
+            owner: None,
             release: None,
             generation: 1,
         }
@@ -63,8 +63,8 @@ impl LiveObject {
             self.manifest.masked()
         };
         let mut metadata = json!({"generation": self.generation});
-        if let Some(owner) = &self.stamp {
-            let hash = Digest::of(&self.applied.masked());
+        if let Some(owner) = &self.owner {
+            let hash = Digest::of(&self.last_applied.masked());
             json_patch::merge(&mut metadata, &owner.metadata(hash));
         }
         if let Some(release) = &self.release {
@@ -95,7 +95,7 @@ pub enum ObjectAction {
 #[derive(Debug)]
 pub struct ApplyRequest {
     pub manifest: Arc<Manifest>,
-    pub stamp: Arc<OwnerMetadata>,
+    pub owner: Arc<OwnerMetadata>,
     pub create_namespace: bool,
     /// Delete and create the object if the update is refused.
     pub force: bool,
@@ -110,7 +110,7 @@ impl ApplyRequest {
     pub fn plain(manifest: &Arc<Manifest>, owner: &Arc<OwnerMetadata>) -> Self {
         Self {
             manifest: manifest.clone(),
-            stamp: owner.clone(),
+            owner: owner.clone(),
             create_namespace: true,
             force: false,
             keep: Vec::new(),

@@ -103,7 +103,7 @@ pub(super) fn object_report(current: Option<&LiveObject>, proposed: &LiveObject)
         }
     };
     ObjectReport {
-        manifest: proposed.applied.clone(),
+        manifest: proposed.last_applied.clone(),
         action,
         message,
     }
@@ -114,7 +114,7 @@ fn is_unchanged(current: &LiveObject, proposed: &LiveObject) -> bool {
         (Some(old), Some(new)) => old.same_owner(new) && old.same_reference(new),
         _ => false,
     };
-    has_same_source && current.applied.digest() == proposed.applied.digest()
+    has_same_source && current.last_applied.digest() == proposed.last_applied.digest()
 }
 
 fn diff(deployed: &Value, proposed: &Value) -> String {

@@ -269,7 +269,7 @@ impl Pass {
             .is_some();
         ApplyRequest {
             manifest: manifest.clone(),
-            stamp: owner.clone(),
+            owner: owner.clone(),
             create_namespace: !entry.skip_namespace_creation,
             force: entry.force || asks_for_force,
             keep: if self.detects_drift() {
@@ -328,7 +328,7 @@ impl Pass {
 
 /// The profile and the reference that the object's metadata names as its owner.
 pub(super) fn claim_on(object: &LiveObject) -> Option<&Claim> {
-    object.stamp.as_ref()?.claim.as_ref()
+    object.owner.as_ref()?.claim.as_ref()
 }
 
 /// The text by which the Local objects of one cluster's summaries are told from those of another's.

@@ -89,7 +89,7 @@ impl Pass {
                     claim.owner_kind == profile.kind && claim.owner_name == profile.name
                 })
         };
-        objects.retain(|object| object.stamp.as_deref().is_some_and(is_own));
+        objects.retain(|object| object.owner.as_deref().is_some_and(is_own));
         Ok(objects)
     }
 
@@ -102,7 +102,7 @@ impl Pass {
             let verb = if leaves_object { "update" } else { "delete" };
             self.authorize_locally(&[verb], &key)?;
         }
-        let operation = match object.stamp.as_deref() {
+        let operation = match object.owner.as_deref() {
             Some(owner) if leaves_object => {
                 let unclaimed = OwnerMetadata {
                     claim: None,

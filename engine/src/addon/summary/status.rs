@@ -257,7 +257,7 @@ impl Records {
         now: Time,
     ) {
         let objects = applied.iter().map(|(target, object)| DeployedObject {
-            manifest: object.applied.clone(),
+            manifest: object.last_applied.clone(),
             target: *target,
             at: now,
         });

@@ -35,7 +35,7 @@ pub struct Model {
     /// The chart's workloads, before any patch.
     pub workloads: Vec<Arc<Manifest>>,
     /// Whether this version fails to apply.
-    pub fails: bool,
+    pub fails_to_apply: bool,
     /// Set for a chart that has no model.
     pub unknown_pods: Option<Unknown>,
 }
@@ -110,7 +110,7 @@ impl Supplies {
             name: short_chart_name(&rendering.chart).into(),
             version: rendering.version,
             workloads: rendering.objects,
-            fails: rendering.fails_to_apply,
+            fails_to_apply: rendering.fails_to_apply,
             unknown_pods: rendering.unknown_pods,
         })
     }

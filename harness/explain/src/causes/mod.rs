@@ -219,7 +219,7 @@ impl Chain<'_> {
         }
         for (name, workload) in &cluster.workloads {
             let release = cluster
-                .owner_of(name)
+                .object_of_workload(name)
                 .and_then(|object| cluster.releases.get(object.release.as_ref()?));
             let owner = release.and_then(|release| release.owner.as_ref());
             let is_foreign = profile
@@ -382,7 +382,7 @@ impl Chain<'_> {
                 self.explain_node(cluster, &node.name, 1);
             }
         }
-        self.explain_owner(cluster, cluster.owner_of(workload), 0);
+        self.explain_owner(cluster, cluster.object_of_workload(workload), 0);
     }
 
     /// Adds the release or profile that deployed an object.
@@ -393,7 +393,7 @@ impl Chain<'_> {
             self.fact(cluster, depth, format!("{key} is part of a release"));
             self.explain_release(cluster, release, depth + 1);
         } else if let Some(owner) = object
-            .stamp
+            .owner
             .as_ref()
             .and_then(|metadata| metadata.profile(&cluster.handle.name))
         {

@@ -144,7 +144,7 @@ impl Chain<'_> {
             .into_iter()
             .position(|name| Some(name) == awaited);
         let place = match (awaited, index_in_depends_on) {
-            (_, Some(index)) if !summary.leaving => {
+            (_, Some(index)) if !summary.is_deleting => {
                 own.map(|own| own.at("dependsOn").index(index).into())
             }
             (Some(other), _) => {
@@ -166,10 +166,10 @@ impl Chain<'_> {
         .at(place);
         match (awaited, kind) {
             (Some(other), Reason::Dependency)
-                if summary.leaving
+                if summary.is_deleting
                     && cluster
                         .summary(other)
-                        .is_some_and(|dependent| !dependent.leaving) =>
+                        .is_some_and(|dependent| !dependent.is_deleting) =>
             {
                 let text = format!(
                     "{other} stays on {}, and so keeps its prerequisite",
@@ -236,7 +236,7 @@ impl Chain<'_> {
         depth: usize,
     ) {
         let name = &summary.profile;
-        let leaving = if summary.leaving {
+        let leaving = if summary.is_deleting {
             " is being removed"
         } else {
             ""
@@ -255,13 +255,13 @@ impl Chain<'_> {
         let stall = failure.unwrap_or_else(|| Stall::new(StallKind::Unfinished, ""));
         let message = &*stall.message;
         let has_departed = depth == 0
-            && !summary.leaving
+            && !summary.is_deleting
             && self
                 .matchings(cluster)
                 .get(name)
                 .is_some_and(|matching| matching.verdict.is_err());
         let is_frozen = own.is_some_and(Profile::is_paused) || self.scene.progress(name).held > 0;
-        if own.is_some_and(|profile| profile.spec.is_dry_run()) && !summary.leaving {
+        if own.is_some_and(|profile| profile.spec.is_dry_run()) && !summary.is_deleting {
             let text = format!(
                 "{name} on {} is in DryRun, so it deploys nothing and is never provisioned",
                 cluster.short_name()
@@ -355,12 +355,12 @@ impl Chain<'_> {
             .chain(management)
             .filter(|(key, _)| Mention::LostObject(key).is_in(message));
         let objects = objects.filter_map(|(key, object)| {
-            let name = object.stamp.as_ref()?.profile(&cluster.handle.name)?;
+            let name = object.owner.as_ref()?.profile(&cluster.handle.name)?;
             let owner = fleet.profile(&name)?;
             Some((
                 key.to_string(),
                 name,
-                object.applied.origin().clone(),
+                object.last_applied.origin().clone(),
                 owner,
             ))
         });
@@ -389,7 +389,7 @@ impl Chain<'_> {
             if name != *loser
                 && cluster
                     .summary(&name)
-                    .is_some_and(|summary| summary.leaving)
+                    .is_some_and(|summary| summary.is_deleting)
             {
                 self.explain_summary(cluster, &name, depth + 1);
             }

@@ -36,13 +36,14 @@ impl Settled {
         scenario.steps.push(scenario.read_step("settle")?);
         let mut run = Run::new(&scenario);
         run.play();
-        run.stopped_by()?;
+        run.result()?;
         let mut management = Vec::new();
-        run.sveltos.engine
+        run.sveltos
+            .engine
             .export(secrets, &mut |object| management.push(object));
         let settled = run
             .timeline
-            .account
+            .summary
             .steps
             .last()
             .and_then(|step| step.settled.as_ref());

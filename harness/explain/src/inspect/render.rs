@@ -41,14 +41,14 @@ impl Settled {
         };
         let shown = |object: &LiveObject| {
             if self.secrets == Secrets::Shown {
-                object.applied.body().clone()
+                object.last_applied.body().clone()
             } else {
-                object.applied.masked()
+                object.last_applied.masked()
             }
         };
         for (location_note, object) in self.raw_objects(cluster) {
             let is_granted =
-                !object.applied.body()["metadata"]["labels"]["projectsveltos.io/role-request"]
+                !object.last_applied.body()["metadata"]["labels"]["projectsveltos.io/role-request"]
                     .is_null();
             let otherwise = if is_granted {
                 "a RoleRequest"
@@ -56,14 +56,14 @@ impl Settled {
                 "nobody"
             };
             let owner = object
-                .stamp
+                .owner
                 .as_ref()
                 .and_then(|metadata| metadata.owner())
                 .map_or(otherwise, |owner| owner);
             add(
                 format!(
                     "From {}, by {owner}{location_note}",
-                    object.applied.origin()
+                    object.last_applied.origin()
                 ),
                 &shown(object),
             );
@@ -92,7 +92,7 @@ impl Settled {
                 .filter(|object| object.release.as_ref() == Some(key))
             {
                 add(
-                    format!("From {}, in release {key}", object.applied.origin()),
+                    format!("From {}, in release {key}", object.last_applied.origin()),
                     &shown(object),
                 );
             }
@@ -147,14 +147,14 @@ impl Settled {
             .flat_map(|management| management.objects.values());
         let local = local.filter(|object| {
             object
-                .stamp
+                .owner
                 .as_ref()
                 .is_some_and(|metadata| metadata.is_for(&cluster.handle.name))
         });
         let remote = cluster
             .objects
             .values()
-            .filter(|object| object.stamp.is_some());
+            .filter(|object| object.owner.is_some());
         local
             .map(|object| (", in the management cluster", object))
             .chain(remote.map(|object| ("", object)))

@@ -130,7 +130,7 @@ impl Settled {
             }
         }
         for (location_note, object) in self.raw_objects(cluster) {
-            let Some(metadata) = &object.stamp else {
+            let Some(metadata) = &object.owner else {
                 continue;
             };
             let Some(profile) = metadata.profile(&cluster.handle.name) else {
@@ -182,7 +182,7 @@ impl Settled {
         ]);
         let mut run = Run::new(&scenario);
         run.play();
-        run.stopped_by()?;
+        run.result()?;
         Ok(run.report().last_step_lines())
     }
 }

@@ -53,9 +53,9 @@ pub fn why(mut scenario: Scenario, question: &Question) -> Result<Answer, Diagno
     let mut run = Run::new(&scenario);
     let mut scene = Scene::default();
     let mut exported = None;
-    run.timeline.tap = Some(Vec::new());
+    run.timeline.event_buffer = Some(Vec::new());
     while run.has_steps_left() && run.step() {
-        if let Some(tap) = &mut run.timeline.tap {
+        if let Some(tap) = &mut run.timeline.event_buffer {
             for event in tap.drain(..) {
                 scene.fold(&event);
             }
@@ -68,7 +68,7 @@ pub fn why(mut scenario: Scenario, question: &Question) -> Result<Answer, Diagno
             export::overlay(exported.insert(scene.clone()), &summaries);
         }
     }
-    run.stopped_by()?;
+    run.result()?;
     let id = scene.fleet.asked_for(&question.cluster)?;
     if id == ClusterId::MANAGEMENT {
         return Err(Diagnostic::new("management is not a managed cluster").help("name one that is"));
@@ -79,7 +79,7 @@ pub fn why(mut scenario: Scenario, question: &Question) -> Result<Answer, Diagno
     let subject = subject(&shown.unwrap_or(&scene).fleet, id, question)?;
     let ends_settled = run
         .timeline
-        .account
+        .summary
         .steps
         .last()
         .and_then(|step| step.settled.as_ref());

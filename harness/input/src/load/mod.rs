@@ -127,7 +127,9 @@ impl<'a> Loader<'a> {
         if source.text().trim().is_empty() {
             let problem = Diagnostic::at(&Origin::document(source, 1), "the file is empty")
                 .help("check what wrote it; a command that fails leaves an empty file behind");
-            self.omissions.blank.get_or_insert_with(|| problem.clone());
+            self.omissions
+                .empty_file
+                .get_or_insert_with(|| problem.clone());
             self.warn_left_out(problem);
         }
         self.text(source)

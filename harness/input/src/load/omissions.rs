@@ -59,7 +59,7 @@ pub struct Omissions {
     /// The names that profiles refer to, as written.
     referenced: BTreeSet<String>,
     /// The first file that was named and is empty.
-    pub blank: Option<Diagnostic>,
+    pub empty_file: Option<Diagnostic>,
     /// The Helm charts that hold Sveltos objects.
     pub charts: Vec<Diagnostic>,
     /// The definitions that a later one of the same object replaced.

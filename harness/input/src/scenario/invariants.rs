@@ -60,7 +60,7 @@ pub struct MaxUpdating {
     pub profile: Name,
     /// How many.
     #[serde(rename = "clusters")]
-    pub most: usize,
+    pub max_clusters: usize,
     /// Which clusters count. By default, all.
     among: Option<Clusters>,
     from: Option<usize>,
@@ -71,7 +71,7 @@ pub struct MaxUpdating {
 pub struct MaxDegraded {
     /// How many.
     #[serde(rename = "clusters")]
-    pub most: usize,
+    pub max_clusters: usize,
     pub namespace: Option<Name>,
     pub workload: Option<Name>,
     /// Which clusters count. By default, all.
@@ -205,7 +205,11 @@ impl fmt::Display for Invariant {
             }) => {
                 write!(f, "{kind} {} is never deleted", path(namespace, name))
             }
-            Self::MaxUpdating(MaxUpdating { profile, most, .. }) => {
+            Self::MaxUpdating(MaxUpdating {
+                profile,
+                max_clusters: most,
+                ..
+            }) => {
                 write!(
                     f,
                     "{profile} updates at most {} at once",
@@ -213,7 +217,7 @@ impl fmt::Display for Invariant {
                 )
             }
             Self::MaxDegraded(MaxDegraded {
-                most,
+                max_clusters: most,
                 namespace,
                 workload,
                 ..

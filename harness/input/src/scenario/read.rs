@@ -79,7 +79,7 @@ impl Scenario {
             loader.path(path)?;
         }
         scenario.manifests = loader.finish()?;
-        scenario.empty_file = omissions.blank.take();
+        scenario.empty_file = omissions.empty_file.take();
         if scenario.manifests.is_empty() && !paths.is_empty() {
             return Err(no_objects(paths, &scenario.warnings));
         }
@@ -189,7 +189,7 @@ impl Scenario {
             name: file.name.unwrap_or_else(|| file_stem.as_ref().into()),
             description: file.description.unwrap_or_default(),
             warnings: reader.warnings,
-            empty_file: reader.omissions.blank,
+            empty_file: reader.omissions.empty_file,
             named_paths: reader.named_paths,
             names_seed: overrides.seed.or(file.seed).is_some(),
             timings: file.timings,

@@ -57,7 +57,7 @@ impl<'a> Reader<'a> {
                 step.source = Some(self.source(entry, &step.origin.key("source"))?)
             }
             Action::Apply(apply) | Action::Sync(apply) => {
-                let destination = if step.action.inside().is_some() {
+                let destination = if step.action.target_clusters().is_some() {
                     Destination::Managed
                 } else {
                     Destination::Management
@@ -81,7 +81,7 @@ impl<'a> Reader<'a> {
             }
             _ => {}
         }
-        if step.action.inside().is_none() {
+        if step.action.target_clusters().is_none() {
             self.track_clusters(&step)?;
         }
         Ok(step)
@@ -188,10 +188,10 @@ impl<'a> Reader<'a> {
                     line: None,
                     cause,
                     help,
-                    concern,
+                    kind: concern,
                 } => Diagnostic {
                     help,
-                    concern,
+                    kind: concern,
                     ..Diagnostic::at(&origin(index), format!("{file} {cause}"))
                 },
                 placed => placed,

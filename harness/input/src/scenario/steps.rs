@@ -68,7 +68,7 @@ pub struct StaleReads {
     pub kind: Option<Name>,
     /// For how long from now. The step itself takes no time.
     #[serde(rename = "for")]
-    pub span: Duration,
+    pub duration: Duration,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -218,7 +218,7 @@ impl Action {
     }
 
     /// The managed clusters inside which an `apply`, `sync`, `patch` or `delete` acts.
-    pub fn inside(&self) -> Option<&Clusters> {
+    pub fn target_clusters(&self) -> Option<&Clusters> {
         match self {
             Self::Apply(Short::Full(Apply { clusters, .. }))
             | Self::Sync(Short::Full(Apply { clusters, .. }))
@@ -289,7 +289,10 @@ impl fmt::Display for Action {
                 clusters,
             }) => write!(f, "heal {clusters}"),
             Self::Restart(_) => f.write_str("restart the controllers"),
-            Self::StaleReads(StaleReads { kind, span }) => {
+            Self::StaleReads(StaleReads {
+                kind,
+                duration: span,
+            }) => {
                 write!(
                     f,
                     "stale reads of {} objects for {span}",
@@ -305,7 +308,7 @@ impl fmt::Display for Action {
                 )
             }
         }?;
-        if let Some(clusters) = self.inside() {
+        if let Some(clusters) = self.target_clusters() {
             write!(f, " in {clusters}")?;
         }
         Ok(())

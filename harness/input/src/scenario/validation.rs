@@ -148,7 +148,7 @@ fn validate_step(step: &mut Keyed<Action>, origin: &Origin) -> Result<(), Diagno
             );
         }
         Action::Fault(fault) => return validate_fault(fault, &origin.key("fault")),
-        Action::StaleReads(stale) if stale.span == Duration::ZERO => {
+        Action::StaleReads(stale) if stale.duration == Duration::ZERO => {
             return Err(Diagnostic::at(origin, "this step holds nothing back")
                 .help("give `for` a longer time"));
         }

@@ -99,7 +99,7 @@ fn missing_template_annotation(object: &Manifest) -> Option<Diagnostic> {
 fn invalid_object(repository: &Repository<'_>, object: &PreviewObject) -> Option<Diagnostic> {
     let problem = validate(&object.manifest, repository.input.scenario.settings.version).err()?;
     // A partial object is a patch for one that is there already.
-    if problem.concern == DiagnosticKind::RequiredField {
+    if problem.kind == DiagnosticKind::RequiredField {
         return None;
     }
     if object.manifest.hidden().is_empty() {

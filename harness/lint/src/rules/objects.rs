@@ -16,7 +16,7 @@ const MAX_LABEL_LENGTH: usize = 63;
 
 /// The rule for a warning of the loader, or `None` for a warning about something that was not read.
 fn rule_for(warning: &Diagnostic) -> Option<Rule> {
-    match warning.concern {
+    match warning.kind {
         _ if why_left_out(warning).is_some() => None,
         DiagnosticKind::UnknownField => Some(Rule::UnknownField),
         DiagnosticKind::QuotedMaxUpdate => Some(Rule::MaxUpdateQuoted),

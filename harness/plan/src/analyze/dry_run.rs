@@ -80,7 +80,7 @@ impl Analysis<'_> {
             .filter(|cluster| {
                 cluster
                     .summary(name)
-                    .is_some_and(|summary| !summary.leaving)
+                    .is_some_and(|summary| !summary.is_deleting)
             })
             .map(|cluster| &*cluster.handle.name)
             .collect();

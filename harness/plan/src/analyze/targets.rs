@@ -39,7 +39,7 @@ pub(crate) fn owner_of(cluster: &ClusterView, target: &Target) -> Option<Name> {
         Target::Release(release) => release,
         Target::Object(key) => {
             let object = cluster.objects.get(key)?;
-            if let Some(owner) = &object.stamp {
+            if let Some(owner) = &object.owner {
                 return owner.profile(&cluster.handle.name);
             }
             object.release.as_ref()?

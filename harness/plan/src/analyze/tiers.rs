@@ -86,7 +86,7 @@ impl Trial<'_> {
         for cluster in self.old.fleet.managed().chain(self.new.fleet.managed()) {
             for object in cluster.objects.values() {
                 let owner = object
-                    .stamp
+                    .owner
                     .as_ref()
                     .and_then(|owner| owner.profile(&cluster.handle.name));
                 if owner.as_ref() == Some(name) {

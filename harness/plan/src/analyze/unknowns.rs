@@ -108,7 +108,7 @@ impl<'a> Analysis<'a> {
         let has_waiting_teardown = |other: &Name| {
             cluster
                 .summary(other)
-                .is_some_and(|summary| summary.leaving && summary.waiting.is_some())
+                .is_some_and(|summary| summary.is_deleting && summary.waiting.is_some())
         };
         touched
             .into_iter()

@@ -257,7 +257,7 @@ fn nothing_to_plan(new: &LoadedState) -> Diagnostic {
     let flux = new
         .warnings
         .iter()
-        .find(|warning| warning.concern == DiagnosticKind::FluxNotFollowed);
+        .find(|warning| warning.kind == DiagnosticKind::FluxNotFollowed);
     match new.omissions.charts.first().or(flux) {
         Some(reason) => reason.clone(),
         None => Diagnostic::new("neither state holds a ClusterProfile or a Profile")

@@ -74,7 +74,7 @@ impl LoadedChange<'_> {
                 .charts
                 .iter()
                 .any(|chart| chart.file == problem.file);
-            let path = if problem.concern == DiagnosticKind::Unbuildable {
+            let path = if problem.kind == DiagnosticKind::Unbuildable {
                 folder_of(&problem)
             } else {
                 file_of(&problem)

@@ -182,7 +182,7 @@ impl ClusterRecord {
         match &event.change {
             Change::Resource {
                 key,
-                object: Some(LiveObject { stamp: Some(_), .. }),
+                object: Some(LiveObject { owner: Some(_), .. }),
                 ..
             } => {
                 self.owner_writes.insert(Target::Object(key.clone()));
@@ -344,7 +344,7 @@ fn is_listed_deletion(key: &Arc<ObjectKey>, before: &ClusterView, now: &ClusterV
         .release
         .as_ref()
         .and_then(|release| now.releases.get(release));
-    object.stamp.is_some()
+    object.owner.is_some()
         || release.is_some_and(|release| release.installed().is_some())
         || ClusterType::of(key).is_some()
 }

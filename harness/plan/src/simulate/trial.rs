@@ -66,21 +66,21 @@ pub(crate) fn play(
     scenario: &Scenario,
     renders: &Renders,
 ) -> Result<Findings, Diagnostic> {
-    let mut run = Run::reusing(scenario, renders);
+    let mut run = Run::with_render_cache(scenario, renders);
     run.step();
     let exported = run.timeline.fleet.clone();
-    let initial_notes = run.timeline.account.notes.clone();
+    let initial_notes = run.timeline.summary.notes.clone();
 
     hold_touched_profiles(proposal, &mut run);
     while first_settlement(&run).is_none() && run.step() {}
-    run.stopped_by()?;
+    run.result()?;
     let old = Snapshot::of(&run);
     let flaps_before = first_settlement(&run) == Some(Settlement::Flapping);
-    let old_state_notes = run.timeline.account.notes.clone();
+    let old_state_notes = run.timeline.summary.notes.clone();
 
     let mut recorder = Recorder::new(&old.fleet);
     let refused_edits = play_change(proposal, scenario.settings.seed, &mut run, &mut recorder);
-    run.stopped_by()?;
+    run.result()?;
     let new = Snapshot::of(&run);
 
     let trial = Trial {
@@ -111,7 +111,7 @@ pub(crate) fn play(
 
 /// How the scenario's first `settle` step ended, once it has.
 fn first_settlement(run: &Run<'_>) -> Option<Settlement> {
-    let (_, outcome, _) = run.timeline.account.steps.first()?.settled.as_ref()?;
+    let (_, outcome, _) = run.timeline.summary.steps.first()?.settled.as_ref()?;
     Some(*outcome)
 }
 
@@ -146,7 +146,7 @@ fn play_change(
     run: &mut Run<'_>,
     recorder: &mut Recorder<'_>,
 ) -> Vec<RefusedEdit> {
-    run.timeline.tap = Some(Vec::new());
+    run.timeline.event_buffer = Some(Vec::new());
     run.begin_change();
     let edits: Vec<&Edit> = proposal
         .edits
@@ -177,7 +177,7 @@ fn play_change(
 fn record_events(run: &mut Run<'_>, recorder: &mut Recorder<'_>) {
     let events = run
         .timeline
-        .tap
+        .event_buffer
         .iter_mut()
         .flat_map(|events| events.drain(..));
     recorder.record(events, &run.timeline.fleet);

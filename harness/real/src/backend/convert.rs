@@ -41,7 +41,7 @@ pub(super) fn to_live_object(object: &Value, hidden: Hidden) -> Option<LiveObjec
     remove_bookkeeping(body["metadata"].as_object_mut()?, release.is_some());
     let manifest = Manifest::new(body, ORIGIN.clone(), hidden).ok()?;
     Some(LiveObject {
-        stamp: owner,
+        owner,
         release,
         generation: object["metadata"]["generation"].as_u64().unwrap_or(1) as u32,
         ..LiveObject::existing(manifest)
@@ -67,7 +67,7 @@ pub(super) fn with_owner_metadata(
     owner: Option<&Arc<OwnerMetadata>>,
 ) -> Value {
     let object = LiveObject {
-        stamp: owner.cloned(),
+        owner: owner.cloned(),
         ..LiveObject::existing(manifest.clone())
     };
     let mut body = object.to_json(Secrets::Shown);
@@ -152,18 +152,18 @@ mod tests {
         assert_eq!(
             (
                 object.generation,
-                &**object.stamp.as_ref().unwrap().owner().unwrap()
+                &**object.owner.as_ref().unwrap().owner().unwrap()
             ),
             (3, "web")
         );
         let again = to_live_object(
-            &with_owner_metadata(&object.manifest, object.stamp.as_ref()),
+            &with_owner_metadata(&object.manifest, object.owner.as_ref()),
             Hidden::default(),
         )
         .unwrap();
         assert_eq!(
-            (again.stamp, again.manifest.digest()),
-            (object.stamp, object.manifest.digest())
+            (again.owner, again.manifest.digest()),
+            (object.owner, object.manifest.digest())
         );
     }
 

@@ -108,7 +108,7 @@ impl ClusterConnection {
             Some(before) => before.kept_in(&request.manifest, &request.keep),
             None => request.manifest.clone(),
         };
-        let body = convert::with_owner_metadata(&manifest, Some(&request.stamp));
+        let body = convert::with_owner_metadata(&manifest, Some(&request.owner));
         let options = ApplyOptions {
             manager: SVELTOS_FIELD_MANAGER,
             create_namespace: false,
@@ -126,7 +126,7 @@ impl ClusterConnection {
             self.delete(&key).await?;
             self.wait_until_deleted(&kind, &key).await?;
             before = None;
-            let body = convert::with_owner_metadata(&request.manifest, Some(&request.stamp));
+            let body = convert::with_owner_metadata(&request.manifest, Some(&request.owner));
             outcome = self.cluster.apply(&body, options).await;
         }
         let stored = outcome.map_err(|error| masked_refusal(error, &request.manifest))?;
@@ -141,7 +141,7 @@ impl ClusterConnection {
         }
         let observed = self.get_observed(&kind, &key.namespace, &key.name).await?;
         let applied = observed.or(after).map(|object| LiveObject {
-            applied: request.manifest.clone(),
+            last_applied: request.manifest.clone(),
             ..object
         });
         Ok(Reply::Objects(applied.into_iter().collect()))
@@ -187,7 +187,7 @@ impl ClusterConnection {
         let Some(current) = self.get(key).await? else {
             return Ok(Reply::Done);
         };
-        let before = convert::with_owner_metadata(&current.manifest, current.stamp.as_ref());
+        let before = convert::with_owner_metadata(&current.manifest, current.owner.as_ref());
         let after = convert::with_owner_metadata(&current.manifest, Some(owner));
         let _guard = self.begin_write(ActiveWrite::Object(key.clone()));
         self.patch(&current.manifest, convert::merge_patch(&before, &after))
@@ -211,7 +211,7 @@ impl ClusterConnection {
                     .iter()
                     .filter(|object| !is_terminating(object))
                     .filter_map(|object| self.to_live_object(kind, object))
-                    .filter(|object| object.stamp.is_some()),
+                    .filter(|object| object.owner.is_some()),
             );
         }
         Ok(Reply::Objects(owned))

@@ -246,7 +246,7 @@ impl WorkloadTracker {
             ready: state.ready,
             revision: state.revision,
             ready_pods: pods.values().filter(|pod| pod.ready).count() as u32,
-            census: Digest::of_set(digests).0,
+            pod_counts_digest: Digest::of_set(digests).0,
         };
         self.emit(Change::Pod(change));
     }

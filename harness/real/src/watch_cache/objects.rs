@@ -150,7 +150,7 @@ fn changes_for(update: &ObjectUpdate<'_>, shown: &LiveObject, policy: &impl Poli
 }
 
 fn look_alike(a: &LiveObject, b: &LiveObject) -> bool {
-    a.manifest.digest() == b.manifest.digest() && a.stamp == b.stamp && a.release == b.release
+    a.manifest.digest() == b.manifest.digest() && a.owner == b.owner && a.release == b.release
 }
 
 /// Whether the object is being deleted, or is a workload whose controller has not seen its latest spec.

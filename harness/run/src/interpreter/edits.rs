@@ -92,7 +92,7 @@ impl<S: Sveltos> Run<'_, S> {
 
     /// An `apply`, `sync`, `patch` or `delete` acts on the management cluster, unless it names `clusters`.
     fn clusters_written_by(&self, step: &Step) -> Result<Vec<ClusterId>, RunError> {
-        let Some(clusters) = step.action.inside() else {
+        let Some(clusters) = step.action.target_clusters() else {
             return Ok(vec![ClusterId::MANAGEMENT]);
         };
         let origin = step.origin.key(step.action.key()).key("clusters");

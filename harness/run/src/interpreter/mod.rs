@@ -106,13 +106,13 @@ impl<'a, S: Sveltos> Run<'a, S> {
     }
 
     /// Why the run stopped before its last step, if it did.
-    pub fn problem(&self) -> Option<&Diagnostic> {
+    pub fn error(&self) -> Option<&Diagnostic> {
         self.error.as_ref().map(RunError::diagnostic)
     }
 
     /// As [`problem`](Self::problem), for a caller that passes the error on.
-    pub fn stopped_by(&self) -> Result<(), Diagnostic> {
-        self.problem().cloned().map_or(Ok(()), Err)
+    pub fn result(&self) -> Result<(), Diagnostic> {
+        self.error().cloned().map_or(Ok(()), Err)
     }
 
     fn stop(&mut self, error: RunError) {

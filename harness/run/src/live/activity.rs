@@ -173,7 +173,9 @@ fn fingerprint(change: &Change) -> Option<Digest> {
         )),
         Change::Object { action, key } => Digest::of(&(action, key)),
         // A CronJob makes pods for ever.
-        Change::Pod(pod) if pod.of.kind != "Job" => Digest::of(&(&pod.of, pod.status, pod.census)),
+        Change::Pod(pod) if pod.of.kind != "Job" => {
+            Digest::of(&(&pod.of, pod.status, pod.pod_counts_digest))
+        }
         Change::Node { name, ready } => Digest::of(&(name, ready)),
         _ => return None,
     };

@@ -153,7 +153,7 @@ impl Footprint {
     }
 
     fn add_step(&mut self, index: usize, step: &Step) -> Result<(), Diagnostic> {
-        if let Some(clusters) = step.action.inside()
+        if let Some(clusters) = step.action.target_clusters()
             && !names_management(clusters)
         {
             self.managed_cluster_steps.push(step.title());

@@ -338,7 +338,7 @@ fn is_initial_state(event: &Event) -> bool {
             ..
         } => {
             let cluster = event.cluster.as_ref().map(|cluster| cluster.id);
-            cluster == Some(ClusterId::MANAGEMENT) && object.stamp.is_none()
+            cluster == Some(ClusterId::MANAGEMENT) && object.owner.is_none()
         }
         Change::Profile { .. } => true,
         _ => false,
@@ -363,10 +363,10 @@ impl Feed for Run<'_, LiveSveltos> {
     }
 
     fn pull(&mut self, events: &mut Vec<Event>) -> Result<(), Diagnostic> {
-        self.timeline.tap = Some(Vec::new());
+        self.timeline.event_buffer = Some(Vec::new());
         self.step();
-        events.extend(self.timeline.tap.take().unwrap_or_default());
-        self.stopped_by()
+        events.extend(self.timeline.event_buffer.take().unwrap_or_default());
+        self.result()
     }
 
     fn standings(&self) -> Vec<Standing> {

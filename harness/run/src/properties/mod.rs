@@ -61,7 +61,7 @@ fn play(scenario: &Scenario, delays_results: bool, traced: bool) -> Played {
     let mut trace = Vec::new();
     let mut state = Vec::new();
     let mut run = if delays_results {
-        Run::on(
+        Run::with_backend(
             scenario,
             Box::new(DelayedBackend::new(crate::twin::simulation(scenario))),
         )

@@ -60,16 +60,16 @@ fn simulation_reusing(scenario: &Scenario, renders: &Renders) -> Sim {
 impl<'a> Run<'a> {
     /// A run against simulated clusters.
     pub fn new(scenario: &'a Scenario) -> Self {
-        Self::on(scenario, Box::new(simulation(scenario)))
+        Self::with_backend(scenario, Box::new(simulation(scenario)))
     }
 
     /// A simulated run that shares what charts and kustomizations render with other runs.
-    pub fn reusing(scenario: &'a Scenario, renders: &Renders) -> Self {
-        Self::on(scenario, Box::new(simulation_reusing(scenario, renders)))
+    pub fn with_render_cache(scenario: &'a Scenario, renders: &Renders) -> Self {
+        Self::with_backend(scenario, Box::new(simulation_reusing(scenario, renders)))
     }
 
     /// A run against the clusters of `backend`.
-    pub fn on(scenario: &'a Scenario, backend: Box<dyn Backend>) -> Self {
+    pub fn with_backend(scenario: &'a Scenario, backend: Box<dyn Backend>) -> Self {
         let twin = Twin {
             engine: Engine::new(scenario.settings),
             backend,

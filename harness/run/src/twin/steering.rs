@@ -18,7 +18,7 @@ impl Run<'_> {
     pub fn inject(&mut self, step: &str) -> Result<(), Diagnostic> {
         let step = self.read_edit(step)?;
         self.catch_up(self.now());
-        self.interrupt(&step)?;
+        self.inject_step(&step)?;
         Ok(())
     }
 
@@ -61,7 +61,7 @@ impl Run<'_> {
         let time_passes = match self.phase {
             Phase::During(..) => true,
             // Real clusters go on after the run has ended.
-            Phase::Ended => self.is_real() && self.problem().is_none(),
+            Phase::Ended => self.is_real() && self.error().is_none(),
             Phase::Unstarted | Phase::Before(_) => false,
         };
         if time_passes {
@@ -81,8 +81,8 @@ impl Run<'_> {
     }
 
     /// Does `step` in a run that has caught up, and returns where in the scenario that was.
-    pub fn interrupt(&mut self, step: &Step) -> Result<Place, Diagnostic> {
-        if let Some(problem) = self.problem() {
+    pub fn inject_step(&mut self, step: &Step) -> Result<Place, Diagnostic> {
+        if let Some(problem) = self.error() {
             return Err(Diagnostic::new(format!("the run has stopped: {problem}")));
         }
         self.perform(step)

@@ -172,7 +172,9 @@ impl Twin {
                 self.engine.restart();
                 self.backend.abandon_jobs();
             }
-            Action::StaleReads(stale) => self.engine.stale_reads(stale.kind.clone(), stale.span),
+            Action::StaleReads(stale) => {
+                self.engine.stale_reads(stale.kind.clone(), stale.duration)
+            }
             other => unreachable!("the interpreter does `{other}` itself"),
         }
         Ok(())

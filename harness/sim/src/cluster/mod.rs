@@ -131,7 +131,7 @@ impl Cluster {
                 .map(|object| Reply::Objects(vec![object]))
                 .map_err(JobError::failed),
             Operation::ListOwned(kinds) => Ok(self.list_objects(|object| {
-                object.stamp.is_some() && kinds.contains(&object.manifest.key().kind)
+                object.owner.is_some() && kinds.contains(&object.manifest.key().kind)
             })),
             Operation::Delete(key) => {
                 self.sveltos_delete(world, &key);

@@ -89,7 +89,7 @@ impl DeletedWorkloads {
         };
         let profile = || {
             object
-                .stamp
+                .owner
                 .as_ref()?
                 .profile(&cluster.handle.name)
                 .map(Owner::Profile)
@@ -109,7 +109,7 @@ impl Owner {
                 .is_none_or(|view| view.installed().is_none()),
             Self::Profile(profile) => cluster
                 .summary(profile)
-                .is_none_or(|summary| summary.leaving),
+                .is_none_or(|summary| summary.is_deleting),
         }
     }
 }

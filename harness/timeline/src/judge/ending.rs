@@ -187,7 +187,7 @@ impl EndState<'_> {
                 // A teardown waits for every other profile on the cluster to claim its charts.
                 let is_leaving = cluster
                     .summary(profile)
-                    .is_some_and(|summary| summary.leaving);
+                    .is_some_and(|summary| summary.is_deleting);
                 is_leaving || tied_profiles(self.fleet, other).contains(&profile)
             }
             _ => false,

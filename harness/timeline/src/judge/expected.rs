@@ -247,7 +247,7 @@ fn says_not_deployed(
     if !lists_release(profile, check, fleet)
         || cluster
             .summary(profile)
-            .is_some_and(|summary| summary.leaving)
+            .is_some_and(|summary| summary.is_deleting)
     {
         return false;
     }

@@ -54,7 +54,7 @@ pub(super) fn check_applied(
     scenario: &Scenario,
     fleet: &Fleet,
 ) -> Result<(), Diagnostic> {
-    if let Some(clusters) = step.action.inside()
+    if let Some(clusters) = step.action.target_clusters()
         && fleet
             .select(clusters, &step.origin)
             .is_ok_and(|ids| !ids.contains(&ClusterId::MANAGEMENT))
@@ -143,7 +143,7 @@ fn check_known(
         let mut warnings = validate(object, scenario.settings.version).unwrap_or_default();
         warnings.retain(|warning| {
             matches!(
-                warning.concern,
+                warning.kind,
                 DiagnosticKind::UnknownField | DiagnosticKind::UnknownKind
             )
         });

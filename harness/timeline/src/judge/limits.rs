@@ -92,7 +92,7 @@ impl InvariantState {
                 cluster
                     .summary(&spec.profile)
                     .is_some_and(|summary| summary.is_updating()),
-                spec.most,
+                spec.max_clusters,
             ),
             (
                 Invariant::MaxDegraded(spec),
@@ -103,7 +103,7 @@ impl InvariantState {
                 self.count(
                     id,
                     is_degraded(spec, cluster) || self.deleted_workloads.any_in(id),
-                    spec.most,
+                    spec.max_clusters,
                 )
             }
             (Invariant::MaxDowntime(spec), None | Some(Change::Network { .. })) => {

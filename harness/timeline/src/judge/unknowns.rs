@@ -51,7 +51,7 @@ impl<'a> Unknowns<'a> {
         let is_leaving = self
             .cluster
             .summary(name)
-            .is_some_and(|summary| summary.leaving && summary.waiting.is_some());
+            .is_some_and(|summary| summary.is_deleting && summary.waiting.is_some());
         let here = self.profile_unknowns().find(|(profile, about, _)| {
             let other_feature = feature.is_some() && about.is_some() && *about != feature;
             if *profile == name {
@@ -114,7 +114,7 @@ impl<'a> Unknowns<'a> {
             .for_cluster()
             .or_else(|| self.for_owning_profile(object))
             .or_else(|| self.for_release(object.release.as_ref()?.as_str()));
-        let is_unowned = object.stamp.is_none() && object.release.is_none();
+        let is_unowned = object.owner.is_none() && object.release.is_none();
         if is_unowned {
             unknown.or_else(|| self.for_any_profile())
         } else {
@@ -126,7 +126,7 @@ impl<'a> Unknowns<'a> {
         if !self.fleet.doubts_profiles {
             return None;
         }
-        let metadata = object.stamp.as_ref()?;
+        let metadata = object.owner.as_ref()?;
         let owner = metadata.owner()?;
         self.fleet
             .profiles

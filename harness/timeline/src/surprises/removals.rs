@@ -51,7 +51,7 @@ impl Removals {
                 object,
                 by_hand: false,
             } if id != ClusterId::MANAGEMENT => match object {
-                Some(object) if object.stamp.is_some() => {
+                Some(object) if object.owner.is_some() => {
                     self.on_object_written(cluster, key, object, notes)
                 }
                 Some(_) => {}
@@ -151,7 +151,7 @@ impl Removals {
         }
         if cluster
             .summary(&profile)
-            .is_some_and(|summary| summary.leaving)
+            .is_some_and(|summary| summary.is_deleting)
         {
             self.withdrawn.insert((cluster.handle.id, profile.clone()));
         }
@@ -172,7 +172,7 @@ impl Removals {
             .remove(&(cluster.handle.id, release.clone()));
         if cluster
             .summary(profile)
-            .is_some_and(|summary| summary.leaving)
+            .is_some_and(|summary| summary.is_deleting)
         {
             self.withdrawn.insert(entry);
             if was_adopted {
@@ -235,7 +235,7 @@ impl Removals {
 }
 
 fn owner(cluster: &ClusterView, object: &LiveObject) -> Option<Name> {
-    object.stamp.as_ref()?.profile(&cluster.handle.name)
+    object.owner.as_ref()?.profile(&cluster.handle.name)
 }
 
 fn adoption_note(profile: &str, what: impl std::fmt::Display) -> String {

@@ -111,7 +111,7 @@ impl Rollouts {
     ) {
         let failed = self.failed.get(profile).filter(|failed| **failed != id);
         let summary = failed.and_then(|failed| fleet[*failed].summary(profile));
-        if summary.is_some_and(|summary| !summary.leaving && summary.stage() == Stage::Failed) {
+        if summary.is_some_and(|summary| !summary.is_deleting && summary.stage() == Stage::Failed) {
             notes.add(Quirk::ContinuesAfterFailure, profile, || format!(
                 "{profile} goes on to more clusters after it has failed on one: a rollout stops only when every \
                  maxUpdate slot is stuck"
@@ -169,7 +169,7 @@ fn on_blocked_rollout(fleet: &Fleet, name: &Name, notes: &mut Notes) {
     let live_stage = |cluster: &'_ ClusterView| {
         cluster
             .summary(name)
-            .filter(|summary| !summary.leaving)
+            .filter(|summary| !summary.is_deleting)
             .map(|summary| summary.stage())
     };
     let view = &fleet.profiles[name];

@@ -246,7 +246,7 @@ fn check_unready_pods(cluster: &ClusterView, notes: &mut Notes) {
             .release
             .as_ref()
             .and_then(|release| cluster.releases.get(release)?.owner.clone());
-        let owner = release.or_else(|| object.stamp.as_ref()?.profile(&cluster.handle.name));
+        let owner = release.or_else(|| object.owner.as_ref()?.profile(&cluster.handle.name));
         if let Some(profile) = owner
             && cluster
                 .summary(&profile)

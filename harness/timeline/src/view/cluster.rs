@@ -138,7 +138,7 @@ impl ClusterView {
                 self.edit_summary(profile, |summary| summary.waiting = event.change.stall());
             }
             Change::Leaving { profile } => {
-                self.edit_summary(profile, |summary| summary.leaving = true);
+                self.edit_summary(profile, |summary| summary.is_deleting = true);
             }
             Change::Owner { release, profile } => {
                 self.release_mut(release).owner.clone_from(profile);

@@ -43,7 +43,7 @@ impl ClusterView {
     }
 
     /// The object that a workload stands for.
-    pub fn owner_of(&self, workload: &WorkloadName) -> Option<&LiveObject> {
+    pub fn object_of_workload(&self, workload: &WorkloadName) -> Option<&LiveObject> {
         let namespace = Some(&*workload.namespace);
         self.find_object(&workload.kind, namespace, &workload.workload)
     }

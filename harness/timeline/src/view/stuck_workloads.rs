@@ -76,8 +76,8 @@ impl ClusterView {
     }
 
     fn deploying_profile(&self, workload: &WorkloadName) -> Option<Name> {
-        let object = self.owner_of(workload)?;
-        match (&object.release, &object.stamp) {
+        let object = self.object_of_workload(workload)?;
+        match (&object.release, &object.owner) {
             (Some(release), _) => self.releases.get(release)?.owner.clone(),
             (None, Some(owner)) => owner.profile(&self.handle.name),
             (None, None) => None,

@@ -15,7 +15,7 @@ pub struct SummaryView {
     /// Why the summary makes no progress, when no feature's status says so.
     pub waiting: Option<Stall>,
     /// Whether the summary is being deleted.
-    pub leaving: bool,
+    pub is_deleting: bool,
 }
 
 impl SummaryView {
@@ -26,7 +26,7 @@ impl SummaryView {
             statuses: Default::default(),
             stall_kinds: Default::default(),
             waiting: None,
-            leaving: false,
+            is_deleting: false,
         }
     }
 
@@ -52,7 +52,7 @@ impl SummaryView {
     }
 
     pub fn is_updating(&self) -> bool {
-        !self.leaving
+        !self.is_deleting
             && self.statuses.iter().flatten().any(|(status, _)| {
                 matches!(status, FeatureStatus::Provisioning | FeatureStatus::Failed)
             })

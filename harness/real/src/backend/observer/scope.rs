@@ -118,7 +118,7 @@ impl RunScope {
             .release
             .as_ref()
             .is_some_and(|release| self.release_inputs.contains(release));
-        if object.stamp.is_some() || is_of_known_release || self.written_objects.contains_key(key) {
+        if object.owner.is_some() || is_of_known_release || self.written_objects.contains_key(key) {
             return true;
         }
         let is_bundled_cni = self.topology.cni == Cni::Default

@@ -82,7 +82,7 @@ fn a_node_loses_its_network_with_the_agents_workload_and_not_with_its_pod() {
             ready,
             revision: 0,
             ready_pods: 0,
-            census: 0,
+            pod_counts_digest: 0,
         })));
     }
     observer.handle(WatchEvent::Workload(Change::Workload {

@@ -95,7 +95,7 @@ fn objects(model: &Model, environment: &Environment<'_>) -> Vec<Value> {
             .filter(|workload| is_cni(workload))
             .map(|agent| keeper(agent, environment)),
     );
-    if model.fails {
+    if model.fails_to_apply {
         objects.push(invalid_object(model, environment));
     }
     objects

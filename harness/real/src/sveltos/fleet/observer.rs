@@ -193,7 +193,7 @@ impl Policy for LivePolicy {
         let origin = Origin::generated("the cluster");
         let manifest = Manifest::new(body, origin, self.hidden.clone()).ok()?;
         Some(LiveObject {
-            stamp: owner.map(Arc::new),
+            owner: owner.map(Arc::new),
             release: release_of(object),
             generation: object["metadata"]["generation"].as_u64().unwrap_or(1) as u32,
             ..LiveObject::existing(manifest)
@@ -209,7 +209,7 @@ impl Policy for LivePolicy {
         update: &ObjectUpdate<'_>,
         shown: &LiveObject,
     ) -> Option<ObjectAction> {
-        if !update.is_new || shown.stamp.is_none() {
+        if !update.is_new || shown.owner.is_none() {
             return None;
         }
         match (update.presence, update.before) {
